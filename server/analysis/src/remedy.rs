@@ -1,0 +1,73 @@
+//! What a check proposes. It becomes text edits only when the user asks for fixes.
+
+use kubetf_hcl::{Address, Span};
+use kubetf_kubernetes::{FieldPath, Node};
+use smol_str::SmolStr;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Remedy {
+    /// Names the other manager or the new value, and says so if the object would be replaced.
+    pub title: String,
+    /// It changes nothing that the user meant, so `check --fix` takes it.
+    pub safe: bool,
+    pub action: Action,
+}
+
+impl Remedy {
+    pub fn safe(title: impl Into<String>, action: Action) -> Remedy {
+        Remedy { title: title.into(), safe: true, action }
+    }
+
+    pub fn risky(title: impl Into<String>, action: Action) -> Remedy {
+        Remedy { title: title.into(), safe: false, action }
+    }
+}
+
+/// Paths and values are the API's, and are about the finding's instance.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Sets the field, adding it and its parents if they are not written.
+    SetField(FieldPath, Node),
+    RemoveField(FieldPath),
+    RenameField(FieldPath, SmolStr),
+    MoveField {
+        from: FieldPath,
+        to: FieldPath,
+    },
+    WrapInList(FieldPath),
+    /// Makes a Secret's `stringData` into `data`, with `base64encode`.
+    EncodeStringData,
+
+    /// These five act on the argument, block or key at the span, with names and values as they are written there.
+    RenameAt(Span, SmolStr),
+    RemoveAt(Span),
+    SetAt(Span, Node),
+    InsertAt(Span, SmolStr, Node),
+    InsertBlockAt(Span, SmolStr),
+
+    ForceConflicts,
+    /// Adds a path, in the provider's syntax, to `computed_fields`, and keeps the defaults.
+    Compute(String),
+    /// Ignores changes to the field in the family's own way: `ignore_changes` or `ignore_fields`.
+    Ignore(FieldPath),
+    /// Adds a path, in the provider's syntax, to `wait.fields`.
+    AwaitField(String),
+
+    /// Carries the object over from this address: `moved`, or across types `removed` and `import`.
+    CarryOver {
+        from: Address,
+    },
+    Import,
+    /// Adds `removed`, without destroy, for this address.
+    Forget(Address),
+    /// Makes the block this type, updates references, and keeps the live object.
+    Migrate(SmolStr),
+
+    /// These run a command and edit nothing.
+    Plan,
+    PlanReplacement,
+    RepairState,
+    SelectContext(String),
+    SelectEnvironment(String),
+    Trust,
+}

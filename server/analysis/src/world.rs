@@ -1,0 +1,48 @@
+//! Everything that the analysis of one root module depends on.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use kubetf_hcl::{Evaluation, ProviderAddress};
+use kubetf_kubernetes::Snapshot;
+use kubetf_provider::State;
+
+use crate::finding::{Code, Severity};
+use crate::remedy::Remedy;
+
+#[derive(Clone, Debug)]
+pub struct World {
+    pub evaluation: Arc<Evaluation>,
+    /// The state, or why it is unknown.
+    pub state: Result<Arc<State>, String>,
+    /// One for each provider configuration that a Kubernetes resource uses.
+    pub bindings: BTreeMap<ProviderAddress, Binding>,
+    pub options: Arc<Options>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Binding {
+    Bound {
+        /// The context, or else the server, as messages name it. Bindings with one `server` are one cluster.
+        name: String,
+        server: String,
+        snapshot: Arc<Snapshot>,
+        /// Other contexts to choose, should this cluster be the wrong one.
+        alternatives: Vec<Remedy>,
+    },
+    /// Gives one `cluster` finding, with these remedies.
+    Unbound { reason: String, remedies: Vec<Remedy> },
+    /// The user asked for no cluster.
+    Offline,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    pub dry_run: bool,
+    /// The minor release of Kubernetes 1 to judge removed APIs by.
+    pub kubernetes_minor: Option<u32>,
+    /// The major and minor version of hashicorp/kubernetes in the lock file.
+    pub provider_version: Option<(u32, u32)>,
+    /// `None` switches a code off.
+    pub severities: BTreeMap<Code, Option<Severity>>,
+}

@@ -1,0 +1,163 @@
+//! The syntax tree of native and JSON Terraform files, with operators grouped as Terraform groups them.
+
+use std::sync::Arc;
+
+use bigdecimal::BigDecimal;
+use smol_str::SmolStr;
+
+use crate::span::{SourceFile, Span};
+
+#[derive(Debug)]
+pub struct File {
+    pub source: Arc<SourceFile>,
+    /// A top-level block whose text has not changed keeps its `Arc` and its anchor from one parse to the next.
+    pub body: Body,
+    pub errors: Vec<SyntaxError>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub span: Span,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub attributes: Vec<Attribute>,
+    pub blocks: Vec<Arc<Block>>,
+    /// A syntax error may hide more items.
+    pub damaged: bool,
+}
+
+impl Body {
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.attributes.iter().find(|attribute| attribute.name.text == name)
+    }
+
+    pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Arc<Block>> {
+        self.blocks.iter().filter(move |block| block.kind.text == kind)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub kind: Name,
+    pub labels: Vec<Name>,
+    pub body: Body,
+    /// From the kind to the last label.
+    pub header: Span,
+    /// From the kind to the closing brace.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    pub name: Name,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    pub text: SmolStr,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    /// Did not parse; evaluates to unknown.
+    Damaged,
+    Null,
+    Bool(bool),
+    Number(Arc<BigDecimal>),
+    /// A quoted string with no interpolation, or a bare object key.
+    String(SmolStr),
+    Template(Vec<TemplatePart>),
+    Tuple(Vec<Expr>),
+    /// An item that did not parse has a damaged key.
+    Object(Vec<ObjectItem>),
+    Variable(SmolStr),
+    Attribute(Box<Expr>, Name),
+    Index(Box<Expr>, Box<Expr>),
+    /// The source, and what is done to each of its elements, which stands as [`ExprKind::SplatItem`].
+    Splat(Box<Expr>, Box<Expr>),
+    SplatItem,
+    Call(Box<Call>),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
+    For(Box<For>),
+    Parens(Box<Expr>),
+}
+
+#[derive(Clone, Debug)]
+pub struct ObjectItem {
+    pub key: Expr,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// With its namespace, as in `provider::kubernetes::manifest_decode`.
+    pub name: Name,
+    pub arguments: Vec<Expr>,
+    pub expands_last: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct For {
+    pub key_name: Option<Name>,
+    pub value_name: Name,
+    pub collection: Expr,
+    /// Set where the result is an object.
+    pub key: Option<Expr>,
+    pub value: Expr,
+    pub condition: Option<Expr>,
+    pub groups: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum TemplatePart {
+    /// Escapes, `~` and heredoc indentation are already applied. A literal holds at most one source line.
+    Literal(SmolStr, Span),
+    Interpolation(Expr),
+    If {
+        condition: Box<Expr>,
+        then: Vec<TemplatePart>,
+        otherwise: Vec<TemplatePart>,
+    },
+    For {
+        key_name: Option<Name>,
+        value_name: Name,
+        collection: Box<Expr>,
+        body: Vec<TemplatePart>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOp {
+    Not,
+    Negate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Modulo,
+}

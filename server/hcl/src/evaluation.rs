@@ -1,0 +1,163 @@
+//! What evaluating a root module gives.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use crate::address::{Address, InstanceKey, ModulePath};
+use crate::ast::Block;
+use crate::span::Span;
+use crate::value::Value;
+
+#[derive(Debug, Default)]
+pub struct Evaluation {
+    pub root: PathBuf,
+    /// Every instance of every wanted block. One that an edit did not touch keeps its `Arc`.
+    pub instances: Vec<Arc<Instance>>,
+    /// Every wanted block in every module instance, even one with no instances.
+    pub resources: Vec<ResourceBlock>,
+    /// Every module instance, the root first.
+    pub modules: Vec<Module>,
+    /// Every module call, even one with no instances.
+    pub calls: Vec<ModuleCall>,
+    pub providers: Vec<Arc<Provider>>,
+    pub moves: Vec<Move>,
+    pub removals: Vec<Removal>,
+    pub imports: Vec<Import>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug)]
+pub struct Instance {
+    pub address: Address,
+    pub block: Arc<Block>,
+    /// Arguments and nested blocks, with `dynamic` expanded and meta-arguments left out.
+    pub body: Value,
+    pub provider: ProviderAddress,
+    pub lifecycle: Lifecycle,
+    /// False where its own or an enclosing module's `count` or `for_each` is unknown.
+    pub certain: bool,
+    /// Inside a downloaded module: the header of the user's own `module` block that leads to it.
+    pub remote_call: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Lifecycle {
+    /// An empty path stands for `all`.
+    pub ignore_changes: Vec<Vec<Step>>,
+    pub prevent_destroy: bool,
+    pub create_before_destroy: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// `.name`
+    Attribute(SmolStr),
+    /// `["key"]`
+    Key(SmolStr),
+    /// `[0]`
+    Index(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct ResourceBlock {
+    /// With no instance key.
+    pub address: Address,
+    pub block: Arc<Block>,
+    pub repetition: Repetition,
+    pub remote_call: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Repetition {
+    Single,
+    /// The name of `count` or `for_each`, and the keys that it gives if they are known.
+    Repeated {
+        span: Span,
+        keys: Option<Arc<[InstanceKey]>>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub path: ModulePath,
+    pub folder: PathBuf,
+    pub files: Vec<Arc<crate::ast::File>>,
+    pub is_remote: bool,
+    /// A syntax error or an unreadable file may hide blocks.
+    pub damaged: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ModuleCall {
+    pub caller: ModulePath,
+    pub name: SmolStr,
+    pub block: Arc<Block>,
+    pub repetition: Repetition,
+    /// The called folder, or why it cannot be read.
+    pub folder: Result<PathBuf, String>,
+    pub remote_call: Option<Span>,
+}
+
+/// A provider configuration, after inheritance and `providers` maps.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ProviderAddress {
+    /// The module that holds the `provider` block; the root if there is none.
+    pub module: ModulePath,
+    /// The local name, such as `kubernetes-alpha`.
+    pub name: SmolStr,
+    pub alias: Option<SmolStr>,
+    /// In lower case and without the host, such as `hashicorp/kubernetes`.
+    pub source: SmolStr,
+}
+
+#[derive(Debug)]
+pub struct Provider {
+    pub address: ProviderAddress,
+    pub header: Span,
+    pub body: Value,
+}
+
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub from: Endpoint,
+    pub to: Endpoint,
+}
+
+#[derive(Clone, Debug)]
+pub struct Removal {
+    /// With no instance keys.
+    pub from: Endpoint,
+    pub destroy: bool,
+}
+
+/// An address in a `moved` or `removed` block, made absolute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    Module(ModulePath),
+    Resource(Address),
+}
+
+#[derive(Clone, Debug)]
+pub struct Import {
+    /// A key that cannot be worked out is [`InstanceKey::Unknown`].
+    pub to: Address,
+    pub id: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub span: Span,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProblemKind {
+    /// HCL, a template or YAML does not parse.
+    Syntax,
+    Limit,
+    /// A file of the configuration cannot be read.
+    Unreadable,
+}

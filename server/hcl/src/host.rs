@@ -1,0 +1,69 @@
+//! All that evaluation needs from outside.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::evaluation::Instance;
+use crate::value::Value;
+
+/// Files as the user sees them, unsaved buffers included. Asked on every evaluation, so it answers from memory
+/// where it can, with the same `Arc` while a file is unchanged. An error is a reason to show to the user.
+pub trait Host {
+    /// A Terraform, variable or module-manifest file.
+    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable>;
+    /// A file that an expression names.
+    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, Unreadable>;
+    /// Sorted by name, with symlinks followed.
+    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FolderEntry {
+    pub name: String,
+    pub is_folder: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it does not exist")]
+    Missing,
+    /// Too large, or not a regular file.
+    #[error("{0}")]
+    PastLimit(String),
+    #[error("{0}")]
+    Other(String),
+}
+
+/// What the providers and the state add to the configuration.
+pub trait Resources {
+    /// Whether blocks of this type are evaluated even if nothing refers to them.
+    fn is_wanted(&self, resource_type: &str) -> bool;
+    /// What a reference to the instance gives: an open object, whose absent attributes are unknown.
+    fn value(&self, instance: &Instance) -> Value;
+    /// Changes whenever `value` might give another answer for the same instance.
+    fn revision(&self) -> u64;
+}
+
+/// What Terraform would be told on its command line and in its environment.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Inputs {
+    /// `None` where it is not known.
+    pub workspace: Option<String>,
+    /// `TF_VAR_NAME`, keyed by `NAME`.
+    pub environment: Vec<(String, String)>,
+    /// `-var` and `-var-file`, in order.
+    pub arguments: Vec<VariableArgument>,
+    /// Until they are, a variable is unknown if a `.tfvars` file that Terraform would not load sets it.
+    pub var_files_chosen: bool,
+    /// Terragrunt or Terramate supplies the variables, so all are unknown.
+    pub driven: bool,
+    pub home: Option<PathBuf>,
+    /// `TF_DATA_DIR`, where it is not `.terraform`.
+    pub data_dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum VariableArgument {
+    Value { name: String, text: String },
+    File(PathBuf),
+}

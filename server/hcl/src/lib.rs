@@ -1,0 +1,14 @@
+//! Terraform text to values that remember their origin. Knows Terraform, not Kubernetes, and does no I/O.
+
+pub mod address;
+pub mod ast;
+pub mod evaluation;
+pub mod host;
+pub mod span;
+pub mod value;
+
+pub use address::{Address, InstanceKey, ModulePath, ModuleStep, ResourceMode};
+pub use evaluation::{Evaluation, Instance, ProviderAddress};
+pub use host::{Host, Inputs, Resources};
+pub use span::{Anchor, Location, SourceFile, Span};
+pub use value::{Data, Entry, Object, Text, Value};

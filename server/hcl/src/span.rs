@@ -1,0 +1,62 @@
+//! Places in source text.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// A byte range counted from its anchor, so that an edit to one block moves no span of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub anchor: Anchor,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// The origin of what no file holds: a flag, the environment, the state.
+    pub const NOWHERE: Span = Span { anchor: Anchor(0), start: 0, end: 0 };
+
+    pub fn is_nowhere(self) -> bool {
+        self.anchor == Self::NOWHERE.anchor
+    }
+
+    pub fn or(self, fallback: Span) -> Span {
+        if self.is_nowhere() { fallback } else { self }
+    }
+
+    pub fn contains(self, other: Span) -> bool {
+        self.anchor == other.anchor && self.start <= other.start && other.end <= self.end
+    }
+}
+
+/// One version of a top-level block, or of a whole file that is not HCL. Other text means another anchor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Anchor(u32);
+
+impl Anchor {
+    pub fn fresh() -> Anchor {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        Anchor(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct SourceFile {
+    /// Absolute, with no `.` or `..`.
+    pub path: PathBuf,
+    pub text: Arc<str>,
+}
+
+/// A span resolved to its file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub file: Arc<SourceFile>,
+    pub range: Range<usize>,
+}
+
+impl Location {
+    pub fn text(&self) -> &str {
+        &self.file.text[self.range.clone()]
+    }
+}

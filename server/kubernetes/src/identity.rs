@@ -1,0 +1,47 @@
+//! What names a kind and an object.
+
+use std::fmt;
+
+use smol_str::{SmolStr, format_smolstr};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Gvk {
+    /// Empty for the core group.
+    pub group: SmolStr,
+    pub version: SmolStr,
+    pub kind: SmolStr,
+}
+
+impl Gvk {
+    pub fn new(api_version: &str, kind: &str) -> Gvk {
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        Gvk { group: group.into(), version: version.into(), kind: kind.into() }
+    }
+
+    pub fn api_version(&self) -> SmolStr {
+        if self.group.is_empty() { self.version.clone() } else { format_smolstr!("{}/{}", self.group, self.version) }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.group == group && self.kind == kind
+    }
+}
+
+/// One object, read in one version of its API.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectRef {
+    pub gvk: Gvk,
+    /// `None` for a cluster-scoped kind.
+    pub namespace: Option<SmolStr>,
+    pub name: SmolStr,
+}
+
+/// Prints as `Deployment shop/web`.
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{} {namespace}/{}", self.gvk.kind, self.name),
+            None => write!(f, "{} {}", self.gvk.kind, self.name),
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! JSON that may be partly unknown. It is shared and compact, since thousands of live objects stay in memory.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smol_str::SmolStr;
+
+use crate::path::{FieldPath, Step};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Node {
+    Unknown,
+    #[default]
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    String(SmolStr),
+    List(Arc<[Node]>),
+    Map(Map),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Map {
+    entries: Arc<[(SmolStr, Node)]>,
+    /// There may be more keys.
+    pub open: bool,
+}
+
+impl Map {
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        let index = self.entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()?;
+        Some(&self.entries[index].1)
+    }
+
+    /// Sorted by key.
+    pub fn entries(&self) -> &[(SmolStr, Node)] {
+        &self.entries
+    }
+
+    pub fn with_open(self, open: bool) -> Map {
+        Map { open, ..self }
+    }
+}
+
+/// Of entries with one key the last counts.
+impl FromIterator<(SmolStr, Node)> for Map {
+    fn from_iter<I: IntoIterator<Item = (SmolStr, Node)>>(entries: I) -> Map {
+        let mut entries: Vec<_> = entries.into_iter().collect();
+        if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            entries.reverse();
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            entries.dedup_by(|a, b| a.0 == b.0);
+        }
+        Map { entries: entries.into(), open: false }
+    }
+}
+
+impl Node {
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.as_map()?.get(key)
+    }
+
+    pub fn step(&self, step: &Step) -> Option<&Node> {
+        match step {
+            Step::Key(key) => self.get(key),
+            Step::Index(index) => self.items().get(*index),
+        }
+    }
+
+    pub fn at(&self, path: &FieldPath) -> Option<&Node> {
+        path.0.iter().try_fold(self, Node::step)
+    }
+
+    /// Follows keys alone, as in `node.dotted("metadata.name")`.
+    pub fn dotted(&self, keys: &str) -> Option<&Node> {
+        keys.split('.').try_fold(self, Node::get)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Node::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        match self {
+            Node::Map(map) => Some(map),
+            _ => None,
+        }
+    }
+
+    /// Empty unless this is a list.
+    pub fn items(&self) -> &[Node] {
+        match self {
+            Node::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    /// Empty unless this is a map.
+    pub fn entries(&self) -> &[(SmolStr, Node)] {
+        self.as_map().map_or(&[], Map::entries)
+    }
+
+    /// Whether nothing at or below this node is unknown or open.
+    pub fn is_known(&self) -> bool {
+        match self {
+            Node::Unknown => false,
+            Node::List(items) => items.iter().all(Node::is_known),
+            Node::Map(map) => !map.open && map.entries.iter().all(|(_, node)| node.is_known()),
+            _ => true,
+        }
+    }
+}
+
+impl From<&str> for Node {
+    fn from(text: &str) -> Node {
+        Node::String(text.into())
+    }
+}
+
+/// An unknown member is left out of a map; an unknown item is `null`, which keeps the later indexes.
+impl Serialize for Node {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Node::Unknown | Node::Null => serializer.serialize_unit(),
+            Node::Bool(value) => serializer.serialize_bool(*value),
+            Node::Int(value) => serializer.serialize_i64(*value),
+            Node::Float(value) => serializer.serialize_f64(*value),
+            Node::String(text) => serializer.serialize_str(text),
+            Node::List(items) => serializer.collect_seq(items.iter()),
+            Node::Map(map) => {
+                let known = map.entries.iter().filter(|(_, node)| !matches!(node, Node::Unknown));
+                serializer.collect_map(known.map(|(key, node)| (key, node)))
+            }
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Node, D::Error> {
+        deserializer.deserialize_any(NodeVisitor)
+    }
+}
+
+struct NodeVisitor;
+
+impl<'de> Visitor<'de> for NodeVisitor {
+    type Value = Node;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Node, E> {
+        Ok(Node::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Node, E> {
+        Ok(Node::Bool(value))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Node, E> {
+        Ok(Node::Int(value))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Node, E> {
+        Ok(i64::try_from(value).map_or(Node::Float(value as f64), Node::Int))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Node, E> {
+        Ok(Node::Float(value))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Node, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Node::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Node, A::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Node::Map)
+    }
+}

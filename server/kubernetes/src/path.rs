@@ -1,0 +1,66 @@
+//! Paths to the fields of an object.
+
+use std::fmt;
+
+use smol_str::SmolStr;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FieldPath(pub Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Step {
+    Key(SmolStr),
+    Index(usize),
+}
+
+impl FieldPath {
+    /// From keys alone, as in `FieldPath::dotted("spec.replicas")`.
+    pub fn dotted(keys: &str) -> FieldPath {
+        FieldPath(keys.split('.').map(|key| Step::Key(key.into())).collect())
+    }
+
+    pub fn key(&self, key: impl Into<SmolStr>) -> FieldPath {
+        self.with(Step::Key(key.into()))
+    }
+
+    pub fn index(&self, index: usize) -> FieldPath {
+        self.with(Step::Index(index))
+    }
+
+    pub fn with(&self, step: Step) -> FieldPath {
+        FieldPath(self.0.iter().cloned().chain([step]).collect())
+    }
+
+    pub fn parent(&self) -> Option<FieldPath> {
+        self.0.split_last().map(|(_, rest)| FieldPath(rest.to_vec()))
+    }
+
+    pub fn starts_with(&self, prefix: &FieldPath) -> bool {
+        self.0.starts_with(&prefix.0)
+    }
+
+    /// Whether one of the two lies at or below the other.
+    pub fn overlaps(&self, other: &FieldPath) -> bool {
+        self.starts_with(other) || other.starts_with(self)
+    }
+}
+
+/// Prints as `spec.containers[0].name` or `metadata.labels["example.com/tier"]`.
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Index(index) => write!(f, "[{index}]")?,
+                Step::Key(key) if !is_bare(key) => write!(f, "[{}]", serde_json::Value::from(key.as_str()))?,
+                Step::Key(key) if position == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_bare(key: &str) -> bool {
+    key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}

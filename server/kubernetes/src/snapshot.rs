@@ -1,0 +1,117 @@
+//! What analysis wants to know of a cluster, and what has been seen of it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use crate::identity::{Gvk, ObjectRef};
+use crate::node::Node;
+
+/// The whole set for one root module: what is no longer named is no longer watched.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wants {
+    /// Kinds whose schemas are needed.
+    pub kinds: BTreeSet<Gvk>,
+    pub objects: BTreeSet<ObjectRef>,
+    /// Collections whose names an editor offers in completion.
+    pub names: BTreeSet<Collection>,
+    /// Objects whose warning events an editor shows.
+    pub events: BTreeSet<ObjectRef>,
+    pub dry_runs: Vec<Arc<DryRun>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Collection {
+    pub gvk: Gvk,
+    pub namespace: Option<SmolStr>,
+}
+
+/// What has been seen so far. A part that has not changed keeps its `Arc` from one snapshot to the next.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub reach: Reach,
+    pub objects: FxHashMap<ObjectRef, Live>,
+    pub names: FxHashMap<Collection, Arc<[SmolStr]>>,
+    /// Newest first.
+    pub events: FxHashMap<ObjectRef, Arc<[Event]>>,
+    /// By [`DryRun::id`].
+    pub verdicts: FxHashMap<u64, Arc<Verdict>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Reach {
+    #[default]
+    Connecting,
+    Reached,
+    /// One line that names the cause.
+    Failed(String),
+}
+
+#[derive(Clone, Debug)]
+pub enum Live {
+    Present(Arc<LiveObject>),
+    /// The API server said so.
+    Absent,
+    Unobserved(Unobserved),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unobserved {
+    /// Not asked for yet, or not answered yet.
+    Pending,
+    /// The cluster as a whole is not reached.
+    Offline,
+    /// Forbidden, or failed for this object alone: one line that names the cause.
+    Refused(SmolStr),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct LiveObject {
+    /// As the server gives it, with `apiVersion`, `kind`, `status` and `metadata.managedFields`.
+    pub body: Node,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub reason: SmolStr,
+    pub message: String,
+    pub time: SmolStr,
+}
+
+/// A request that the provider would send, to be made with `dryRun=All`.
+#[derive(Debug, PartialEq)]
+pub struct DryRun {
+    /// A hash of the request and of the live object that it would meet, less its status.
+    pub id: u64,
+    pub target: ObjectRef,
+    pub verb: Verb,
+    pub field_manager: SmolStr,
+    pub body: Node,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Verb {
+    /// Server-side apply. Always forced, since a conflict hides other faults and is worked out locally.
+    Apply,
+    Create,
+    /// A JSON merge patch.
+    MergePatch,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Outcome {
+    /// The object as it would be stored.
+    Accepted(Node),
+    /// The HTTP status code and the `Status` object.
+    Refused(u16, Node),
+    /// No answer came: one line that names the cause.
+    Failed(String),
+}

@@ -1,0 +1,55 @@
+//! What plan and apply would do to an object that is live.
+
+use kubetf_kubernetes::snapshot::Verb;
+use kubetf_kubernetes::{FieldPath, Node};
+use smol_str::SmolStr;
+
+#[derive(Debug, Default)]
+pub struct Forecast {
+    /// What plan would show. Empty where it is in sync, as far as it is known.
+    pub differences: Vec<Difference>,
+    /// What an update in place would send; `None` if nothing is sent.
+    pub request: Option<Request>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Difference {
+    /// In the desired object. Where a list item is live only, the list.
+    pub path: FieldPath,
+    /// The same field in the live object, whose lists may be in another order.
+    pub live_path: FieldPath,
+    /// `None` where apply would remove the field. Values are in the API's form.
+    pub desired: Option<Node>,
+    pub live: Option<Node>,
+    pub cause: Cause,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The configuration differs from what the state recorded.
+    Edited,
+    /// The configuration is what the state recorded, and the cluster has changed.
+    Drifted,
+    /// The state is unknown or cannot tell: only the field's managers can.
+    Unknown,
+    /// The server stores the same value in another spelling, or not at all.
+    Respelt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Update,
+    Replace,
+    /// Planned as an update, and then left out of the request.
+    NeverSent,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub verb: Verb,
+    pub field_manager: SmolStr,
+    /// Only server-side apply without force can meet a conflict.
+    pub force: bool,
+    pub body: Node,
+}
