@@ -1,5 +1,8 @@
 //! Terraform's addresses of modules and resource instances.
 
+use std::fmt::{self, Display, Formatter, Write};
+use std::str::FromStr;
+
 use smol_str::SmolStr;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -34,4 +37,233 @@ pub enum InstanceKey {
     Name(SmolStr),
     /// Stands for all instances of a block whose `count` or `for_each` is unknown. Prints as nothing.
     Unknown,
+}
+
+/// A provider configuration, after inheritance and `providers` maps.
+///
+/// Prints as users write it (`kubernetes.east`), and is read as a state spells it (`provider["HOST/hashicorp/kubernetes"].east`).
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ProviderAddress {
+    /// The module that holds the `provider` block; the root if there is none.
+    pub module: ModulePath,
+    /// The local name, such as `kubernetes-alpha`.
+    pub name: SmolStr,
+    pub alias: Option<SmolStr>,
+    /// In lower case and without the host, such as `hashicorp/kubernetes`.
+    pub source: SmolStr,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is not the address of a {expected}")]
+pub struct InvalidAddress {
+    text: String,
+    expected: &'static str,
+}
+
+impl Address {
+    pub fn with_key(&self, key: InstanceKey) -> Address {
+        Address { key, ..self.clone() }
+    }
+}
+
+impl ModulePath {
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn child(&self, name: SmolStr, key: InstanceKey) -> ModulePath {
+        ModulePath(self.0.iter().cloned().chain([ModuleStep { name, key }]).collect())
+    }
+
+    fn write_as_prefix(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.is_root() { Ok(()) } else { write!(f, "{self}.") }
+    }
+}
+
+/// `Registry.Example/Alekc/kubectl` gives `alekc/kubectl`, and `kubernetes` gives `hashicorp/kubernetes`.
+pub(crate) fn provider_source(written: &str) -> SmolStr {
+    let written = written.to_lowercase();
+    let mut parts = written.rsplit('/');
+    let name = parts.next().unwrap_or_default();
+    let namespace = parts.next().filter(|namespace| *namespace != "-").unwrap_or("hashicorp");
+    smol_str::format_smolstr!("{namespace}/{name}")
+}
+
+impl Display for Address {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.module.write_as_prefix(f)?;
+        let mode = if self.mode == ResourceMode::Data { "data." } else { "" };
+        write!(f, "{mode}{}.{}{}", self.resource_type, self.name, self.key)
+    }
+}
+
+impl Display for ModulePath {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (index, step) in self.0.iter().enumerate() {
+            write!(f, "{}module.{}{}", if index == 0 { "" } else { "." }, step.name, step.key)?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for ProviderAddress {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.module.write_as_prefix(f)?;
+        f.write_str(&self.name)?;
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+    }
+}
+
+impl Display for InstanceKey {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let name = match self {
+            InstanceKey::None | InstanceKey::Unknown => return Ok(()),
+            InstanceKey::Index(index) => return write!(f, "[{index}]"),
+            InstanceKey::Name(name) => name,
+        };
+        f.write_str("[\"")?;
+        for (at, c) in name.char_indices() {
+            match c {
+                '\n' => f.write_str("\\n")?,
+                '\r' => f.write_str("\\r")?,
+                '\t' => f.write_str("\\t")?,
+                '"' | '\\' => write!(f, "\\{c}")?,
+                '$' | '%' if name[at + 1..].starts_with('{') => write!(f, "{c}{c}")?,
+                _ if c.is_control() => write!(f, "\\u{:04x}", u32::from(c))?,
+                _ => f.write_char(c)?,
+            }
+        }
+        f.write_str("\"]")
+    }
+}
+
+impl FromStr for Address {
+    type Err = InvalidAddress;
+
+    fn from_str(text: &str) -> Result<Address, InvalidAddress> {
+        parse(text, "resource", Address::from_steps)
+    }
+}
+
+impl FromStr for ModulePath {
+    type Err = InvalidAddress;
+
+    fn from_str(text: &str) -> Result<ModulePath, InvalidAddress> {
+        parse(text, "module", |steps| match ModulePath::split_off(steps) {
+            (module, []) => Some(module),
+            _ => None,
+        })
+    }
+}
+
+impl FromStr for ProviderAddress {
+    type Err = InvalidAddress;
+
+    fn from_str(text: &str) -> Result<ProviderAddress, InvalidAddress> {
+        parse(text, "provider", |steps| {
+            let (module, [(word, InstanceKey::Name(source)), alias @ ..]) = ModulePath::split_off(steps) else {
+                return None;
+            };
+            let source = provider_source(source);
+            let name = source.rsplit('/').next()?.into();
+            let address =
+                ProviderAddress { module, name, alias: alias.first().map(|(alias, _)| alias.clone()), source };
+            (word == "provider" && alias.len() <= 1).then_some(address)
+        })
+    }
+}
+
+/// One dotted part of an address, with the key that follows it.
+pub(crate) type AddressStep = (SmolStr, InstanceKey);
+
+impl Address {
+    pub(crate) fn from_steps(steps: &[AddressStep]) -> Option<Address> {
+        let (module, rest) = ModulePath::split_off(steps);
+        let (mode, rest) = match rest {
+            [(word, InstanceKey::None), rest @ ..] if word == "data" => (ResourceMode::Data, rest),
+            _ => (ResourceMode::Managed, rest),
+        };
+        let [(resource_type, InstanceKey::None), (name, key)] = rest else { return None };
+        Some(Address { module, mode, resource_type: resource_type.clone(), name: name.clone(), key: key.clone() })
+    }
+}
+
+impl ModulePath {
+    /// The leading `module.NAME` pairs, and what follows them.
+    pub(crate) fn split_off(mut steps: &[AddressStep]) -> (ModulePath, &[AddressStep]) {
+        let mut path = Vec::new();
+        while let [(word, InstanceKey::None), (name, key), rest @ ..] = steps
+            && word == "module"
+        {
+            path.push(ModuleStep { name: name.clone(), key: key.clone() });
+            steps = rest;
+        }
+        (ModulePath(path), steps)
+    }
+}
+
+fn parse<T>(
+    text: &str,
+    expected: &'static str,
+    read: impl Fn(&[AddressStep]) -> Option<T>,
+) -> Result<T, InvalidAddress> {
+    split_steps(text.trim())
+        .and_then(|steps| read(&steps))
+        .ok_or_else(|| InvalidAddress { text: text.to_owned(), expected })
+}
+
+fn split_steps(mut text: &str) -> Option<Vec<AddressStep>> {
+    let mut steps = Vec::new();
+    while !text.is_empty() {
+        if !steps.is_empty() {
+            text = text.strip_prefix('.')?;
+        }
+        let (name, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
+        if name.is_empty() || name.contains(|c: char| c.is_ascii() && !c.is_alphanumeric() && c != '_' && c != '-') {
+            return None;
+        }
+        let (key, rest) = rest.strip_prefix('[').map_or(Some((InstanceKey::None, rest)), split_key)?;
+        steps.push((name.into(), key));
+        text = rest;
+    }
+    Some(steps)
+}
+
+/// Reads up to and including the closing bracket.
+fn split_key(text: &str) -> Option<(InstanceKey, &str)> {
+    if !text.starts_with('"') {
+        let (digits, rest) = text.split_once(']')?;
+        return Some((InstanceKey::Index(digits.parse().ok()?), rest));
+    }
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    let name = strings.next()?.ok()?.replace("$${", "${").replace("%%{", "%{");
+    Some((InstanceKey::Name(name.into()), text[strings.byte_offset()..].strip_prefix(']')?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_print_as_they_are_read() {
+        for text in ["a.b", "data.a.b[3]", r#"module.m["x.y]\"\n$${z}"].module.n[0].a.b["é"]"#, "module.data.a.module"]
+        {
+            assert_eq!(text.parse::<Address>().unwrap().to_string(), text);
+        }
+        assert_eq!("".parse(), Ok(ModulePath::default()));
+        assert_eq!(r#"a.b["$${x}"]"#.parse::<Address>().unwrap().key, InstanceKey::Name("${x}".into()));
+    }
+
+    #[test]
+    fn refuses_what_is_no_address() {
+        for text in ["", "a", "a.b.c", "a.b[", "a.b[x]", "a[0].b", "module.m", "a.b c", "a..b", "a.b."] {
+            assert!(text.parse::<Address>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn reads_the_provider_of_a_state() {
+        let address: ProviderAddress = r#"module.m.provider["example.com/Alekc/kubectl"].east"#.parse().unwrap();
+        assert_eq!((address.to_string().as_str(), address.source.as_str()), ("module.m.kubectl.east", "alekc/kubectl"));
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+pub use crate::address::ProviderAddress;
 use crate::address::{Address, InstanceKey, ModulePath};
 use crate::ast::Block;
 use crate::span::Span;
@@ -98,18 +99,6 @@ pub struct ModuleCall {
     /// The called folder, or why it cannot be read.
     pub folder: Result<PathBuf, String>,
     pub remote_call: Option<Span>,
-}
-
-/// A provider configuration, after inheritance and `providers` maps.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ProviderAddress {
-    /// The module that holds the `provider` block; the root if there is none.
-    pub module: ModulePath,
-    /// The local name, such as `kubernetes-alpha`.
-    pub name: SmolStr,
-    pub alias: Option<SmolStr>,
-    /// In lower case and without the host, such as `hashicorp/kubernetes`.
-    pub source: SmolStr,
 }
 
 #[derive(Debug)]
