@@ -1,5 +1,6 @@
 //! What each Terraform resource family makes of its configuration and state, and what it would send. No I/O.
 
+pub mod convert;
 pub mod desired;
 pub mod forecast;
 pub mod state;
