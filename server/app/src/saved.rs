@@ -1,0 +1,81 @@
+//! What the user has decided: trusted folders, and each root's environment and context.
+//! It is kept outside the repository, so that no repository can decide it for them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{folders, store};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Trust {
+    pub folders: BTreeSet<PathBuf>,
+}
+
+impl store::Format for Trust {
+    const VERSION: u32 = 1;
+}
+
+impl Trust {
+    pub fn file() -> Result<PathBuf> {
+        in_state_folder("trust.json")
+    }
+
+    /// The trusted folder that holds `folder`. A symlink in a trusted folder lends its target no trust.
+    pub fn covering(&self, folder: &Path) -> Option<&Path> {
+        let folder = real(folder);
+        self.folders.iter().map(PathBuf::as_path).find(|trusted| folder.starts_with(trusted))
+    }
+
+    pub fn grant(folder: &Path) -> Result<()> {
+        store::update(&Trust::file()?, |trust: &mut Trust| _ = trust.folders.insert(real(folder)))
+    }
+
+    /// Also withdraws the trust in every folder below.
+    pub fn revoke(folder: &Path) -> Result<()> {
+        let folder = real(folder);
+        store::update(&Trust::file()?, |trust: &mut Trust| trust.folders.retain(|it| !it.starts_with(&folder)))
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Choices {
+    roots: BTreeMap<PathBuf, RootChoices>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RootChoices {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<String>,
+    /// By Terraform workspace.
+    pub contexts: BTreeMap<String, String>,
+}
+
+impl store::Format for Choices {
+    const VERSION: u32 = 1;
+}
+
+impl Choices {
+    pub fn file() -> Result<PathBuf> {
+        in_state_folder("choices.json")
+    }
+
+    pub fn of(&self, root: &Path) -> RootChoices {
+        self.roots.get(&real(root)).cloned().unwrap_or_default()
+    }
+
+    pub fn change(root: &Path, change: impl FnOnce(&mut RootChoices)) -> Result<()> {
+        store::update(&Choices::file()?, |all: &mut Choices| change(all.roots.entry(real(root)).or_default()))
+    }
+}
+
+fn in_state_folder(name: &str) -> Result<PathBuf> {
+    Ok(folders::state().context("there is no home folder to keep it in: set HOME")?.join(name))
+}
+
+fn real(folder: &Path) -> PathBuf {
+    folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
+}
