@@ -1,11 +1,24 @@
 //! Kubernetes objects, schemas, validation and field ownership. Knows no HCL, and does no I/O.
 
+pub mod catalog;
 pub mod identity;
+mod kind;
+pub mod lifecycle;
+mod nearest;
 pub mod node;
 pub mod path;
+mod quantity;
+pub mod schema;
+mod secret;
 pub mod snapshot;
 
+pub use catalog::{Catalog, Lookup};
 pub use identity::{Gvk, ObjectRef};
+pub use kind::Kind;
+pub use nearest::{nearest, same_but_for_style};
 pub use node::{Map, Node};
 pub use path::{FieldPath, Step};
+pub use quantity::Quantity;
+pub use schema::{ListType, Schema, Type};
+pub use secret::is_secret;
 pub use snapshot::{Live, LiveObject, Snapshot, Wants};

@@ -86,6 +86,22 @@ impl Node {
         }
     }
 
+    pub fn as_int(&self) -> Option<i64> {
+        match self {
+            Node::Int(number) => Some(*number),
+            Node::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(63) => Some(*number as i64),
+            _ => None,
+        }
+    }
+
+    pub fn as_number(&self) -> Option<f64> {
+        match self {
+            Node::Int(number) => Some(*number as f64),
+            Node::Float(number) => Some(*number),
+            _ => None,
+        }
+    }
+
     pub fn as_map(&self) -> Option<&Map> {
         match self {
             Node::Map(map) => Some(map),
@@ -106,6 +122,20 @@ impl Node {
         self.as_map().map_or(&[], Map::entries)
     }
 
+    /// Drops the null members of maps, at any depth.
+    pub fn without_nulls(&self) -> Node {
+        match self {
+            Node::List(items) => Node::List(items.iter().map(Node::without_nulls).collect()),
+            Node::Map(map) => {
+                let set = map.entries.iter().filter(|(_, node)| *node != Node::Null);
+                Node::Map(
+                    set.map(|(key, node)| (key.clone(), node.without_nulls())).collect::<Map>().with_open(map.open),
+                )
+            }
+            other => other.clone(),
+        }
+    }
+
     /// Whether nothing at or below this node is unknown or open.
     pub fn is_known(&self) -> bool {
         match self {
@@ -120,6 +150,13 @@ impl Node {
 impl From<&str> for Node {
     fn from(text: &str) -> Node {
         Node::String(text.into())
+    }
+}
+
+/// Prints as JSON on one line.
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
 }
 

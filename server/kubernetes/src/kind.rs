@@ -1,0 +1,51 @@
+//! A kind that can be created, with its schema.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use crate::identity::Gvk;
+use crate::node::Node;
+use crate::schema::{Document, Schema};
+
+#[derive(Debug)]
+pub struct Kind {
+    pub gvk: Gvk,
+    pub plural: SmolStr,
+    pub namespaced: bool,
+    /// Defined by a CRD: its schema is enforced to the letter, and values are stored as they are sent.
+    pub is_custom: bool,
+    /// `status` is a subresource, so a write to the object leaves it alone.
+    pub has_status: bool,
+    pub schema: Schema,
+}
+
+impl Kind {
+    /// The served versions of a CustomResourceDefinition. A schema that is partly unknown accepts everything.
+    pub fn from_crd(crd: &Node) -> Vec<Arc<Kind>> {
+        let versions = crd.dotted("spec.versions").map_or(&[][..], Node::items);
+        let served = versions.iter().filter(|version| version.get("served") != Some(&Node::Bool(false)));
+        served.filter_map(|version| Kind::from_crd_version(crd, version)).map(Arc::new).collect()
+    }
+
+    fn from_crd_version(crd: &Node, version: &Node) -> Option<Kind> {
+        let text = |path| crd.dotted(path).and_then(Node::as_str).map(SmolStr::from);
+        let schema = version
+            .dotted("schema.openAPIV3Schema")
+            .filter(|schema| schema.is_known())
+            .and_then(|schema| serde_json::to_string(&schema.without_nulls()).ok());
+        let anything = r#"{"type":"object","x-kubernetes-preserve-unknown-fields":true}"#;
+        Some(Kind {
+            gvk: Gvk {
+                group: text("spec.group")?,
+                version: version.get("name")?.as_str()?.into(),
+                kind: text("spec.names.kind")?,
+            },
+            plural: text("spec.names.plural")?,
+            namespaced: text("spec.scope")? == "Namespaced",
+            is_custom: true,
+            has_status: version.dotted("subresources.status").is_some_and(|status| *status != Node::Null),
+            schema: Document::parse_custom(schema.as_deref().unwrap_or(anything)),
+        })
+    }
+}

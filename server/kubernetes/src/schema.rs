@@ -1,0 +1,201 @@
+//! The shape of an object, as OpenAPI v3 or a CRD gives it. A schema's children are parsed when first reached.
+
+mod document;
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use regex::Regex;
+use serde::Deserialize;
+use smol_str::SmolStr;
+
+pub(crate) use document::Document;
+pub use document::Lazy;
+
+use crate::node::Node;
+use crate::path::{FieldPath, Step};
+
+/// A CRD's own schema refers to itself, so a walk must follow a value or limit its depth.
+#[derive(Debug, Default)]
+pub struct Schema {
+    /// The name of the definition, such as `io.k8s.api.core.v1.Container`. Empty inside a custom resource.
+    pub name: SmolStr,
+    pub ty: Type,
+    pub format: SmolStr,
+    pub description: Option<Box<str>>,
+    /// As published. A built-in kind lists fields here that the server fills in or does without.
+    pub required: Vec<SmolStr>,
+    pub enumeration: Vec<Node>,
+    /// As published. On a built-in kind `{}`, `""`, `0` and `false` only say that the field is no pointer.
+    pub default: Option<Node>,
+    pub nullable: bool,
+    pub list_type: ListType,
+    pub list_keys: Vec<SmolStr>,
+    /// A map or struct that one manager owns whole.
+    pub atomic: bool,
+    pub preserve_unknown: bool,
+    pub embedded_resource: bool,
+    pub constraints: Option<Box<Constraints>>,
+    properties: Vec<(SmolStr, Lazy)>,
+    items: Option<Lazy>,
+    additional: Option<Lazy>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Type {
+    Object,
+    Array,
+    String,
+    Integer,
+    Number,
+    Boolean,
+    IntOrString,
+    /// Only on built-in kinds: a custom resource's quantity is an int-or-string with a pattern.
+    Quantity,
+    #[default]
+    #[serde(other)]
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ListType {
+    Set,
+    Map,
+    #[default]
+    #[serde(other)]
+    Atomic,
+}
+
+/// What only CRDs declare.
+#[derive(Debug, Default)]
+pub struct Constraints {
+    pub minimum: Option<f64>,
+    pub maximum: Option<f64>,
+    pub exclusive_minimum: bool,
+    pub exclusive_maximum: bool,
+    pub multiple_of: Option<f64>,
+    /// Of characters, items or keys, as the type has it.
+    pub min_size: Option<usize>,
+    pub max_size: Option<usize>,
+    pub pattern: Option<String>,
+    pub regex: OnceLock<Option<Regex>>,
+    pub all_of: Vec<Lazy>,
+    pub any_of: Vec<Lazy>,
+    pub one_of: Vec<Lazy>,
+    pub not: Option<Lazy>,
+    pub rules: Vec<Rule>,
+}
+
+/// An entry of `x-kubernetes-validations`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Rule {
+    pub rule: String,
+    pub message: Option<String>,
+    pub message_expression: Option<String>,
+    pub field_path: Option<String>,
+    pub optional_old_self: bool,
+    #[serde(skip)]
+    pub program: OnceLock<Option<Arc<kube_cel::cel::Program>>>,
+}
+
+impl Schema {
+    /// Accepts every value.
+    pub fn any() -> &'static Schema {
+        static ANY: LazyLock<Schema> = LazyLock::new(|| Schema { preserve_unknown: true, ..Schema::default() });
+        &ANY
+    }
+
+    /// `Container` for `io.k8s.api.core.v1.Container`.
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    pub fn property(&self, name: &str) -> Option<&Schema> {
+        let index = self.properties.binary_search_by(|(key, _)| key.as_str().cmp(name)).ok()?;
+        Some(self.properties[index].1.get())
+    }
+
+    /// Sorted by name. Parses every one: prefer [`Schema::property_names`] where names will do.
+    pub fn properties(&self) -> impl Iterator<Item = (&SmolStr, &Schema)> {
+        self.properties.iter().map(|(name, schema)| (name, schema.get()))
+    }
+
+    pub fn property_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.properties.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn has_properties(&self) -> bool {
+        !self.properties.is_empty()
+    }
+
+    pub fn items(&self) -> Option<&Schema> {
+        self.items.as_ref().map(Lazy::get)
+    }
+
+    /// The schema of a map's values.
+    pub fn additional(&self) -> Option<&Schema> {
+        self.additional.as_ref().map(Lazy::get)
+    }
+
+    /// A property, or else a map's value.
+    pub fn member(&self, key: &str) -> Option<&Schema> {
+        self.property(key).or_else(|| self.additional())
+    }
+
+    pub fn step(&self, step: &Step) -> Option<&Schema> {
+        match step {
+            Step::Key(key) => self.member(key),
+            Step::Index(_) => self.items(),
+        }
+    }
+
+    pub fn at(&self, path: &FieldPath) -> Option<&Schema> {
+        path.0.iter().try_fold(self, Schema::step)
+    }
+
+    /// Whether the schema says nothing of what is inside.
+    pub fn is_free_form(&self) -> bool {
+        self.preserve_unknown && self.properties.is_empty() && self.additional.is_none() && self.items.is_none()
+    }
+
+    pub fn is_required(&self, name: &str) -> bool {
+        self.required.iter().any(|required| required == name)
+    }
+
+    /// The text of each CEL rule.
+    pub fn rules(&self) -> impl Iterator<Item = &str> {
+        self.cel_rules().iter().map(|rule| rule.rule.as_str())
+    }
+
+    pub fn pattern(&self) -> Option<&str> {
+        self.constraints.as_ref()?.pattern.as_deref()
+    }
+
+    /// The least and the greatest number allowed.
+    pub fn range(&self) -> (Option<f64>, Option<f64>) {
+        self.constraints.as_ref().map_or((None, None), |limits| (limits.minimum, limits.maximum))
+    }
+
+    pub(crate) fn cel_rules(&self) -> &[Rule] {
+        self.constraints.as_ref().map_or(&[], |constraints| &constraints.rules)
+    }
+}
+
+impl Type {
+    /// With its article, as a message names it.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Type::Object => "an object",
+            Type::Array => "a list",
+            Type::String => "a string",
+            Type::Integer => "a whole number",
+            Type::Number => "a number",
+            Type::Boolean => "true or false",
+            Type::IntOrString => "a whole number or a string",
+            Type::Quantity => "a quantity",
+            Type::Any => "any value",
+        }
+    }
+}
