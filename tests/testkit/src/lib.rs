@@ -1,1 +1,16 @@
+//! What the end-to-end tests share: real programs, a throwaway control plane, an isolated project and an LSP client.
+//!
+//! Everything here panics on failure, with what it saw.
 
+mod audit;
+mod control_plane;
+mod lsp;
+mod process;
+mod project;
+pub mod tools;
+
+pub use audit::AuditEvent;
+pub use control_plane::ControlPlane;
+pub use lsp::{Editor, LspClient};
+pub use process::{PATIENCE, Ran, eventually, run, run_with_input};
+pub use project::Project;

@@ -1,0 +1,75 @@
+//! What each editor tells a server that it can do.
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Editor {
+    /// UTF-16; prompts, lenses, refreshes and file watching.
+    VsCode,
+    /// UTF-8 first; as VS Code, but it watches no files on Linux.
+    Neovim,
+    /// UTF-8 first; no prompts, lenses or refreshes. It shows documents without saying so.
+    Helix,
+}
+
+impl Editor {
+    pub const ALL: [Editor; 3] = [Editor::VsCode, Editor::Neovim, Editor::Helix];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Editor::VsCode => "Visual Studio Code",
+            Editor::Neovim => "Neovim",
+            Editor::Helix => "helix",
+        }
+    }
+
+    pub fn capabilities(self) -> Value {
+        let encodings = match self {
+            Editor::VsCode => json!(["utf-16"]),
+            Editor::Neovim => json!(["utf-8", "utf-16", "utf-32"]),
+            Editor::Helix => json!(["utf-8", "utf-32", "utf-16"]),
+        };
+        let kinds = ["", "quickfix", "refactor", "refactor.extract", "refactor.inline", "refactor.rewrite", "source"];
+        let mut all = json!({
+            "general": { "positionEncodings": encodings },
+            "window": { "workDoneProgress": true },
+            "workspace": {
+                "applyEdit": true,
+                "configuration": true,
+                "workspaceFolders": true,
+                "workspaceEdit": { "documentChanges": true, "resourceOperations": ["create", "rename", "delete"] },
+                "didChangeWatchedFiles": { "dynamicRegistration": self != Editor::Neovim },
+                "inlayHint": { "refreshSupport": self != Editor::Helix },
+            },
+            "textDocument": {
+                "synchronization": { "didSave": true },
+                "publishDiagnostics": { "versionSupport": true, "tagSupport": { "valueSet": [1, 2] } },
+                "completion": { "completionItem": { "snippetSupport": true, "documentationFormat": ["markdown"] } },
+                "hover": { "contentFormat": ["markdown", "plaintext"] },
+                "inlayHint": {},
+                "codeAction": {
+                    "codeActionLiteralSupport": { "codeActionKind": { "valueSet": kinds } },
+                    "isPreferredSupport": true,
+                    "disabledSupport": true,
+                    "dataSupport": true,
+                    "resolveSupport": { "properties": ["edit", "command"] },
+                },
+            },
+        });
+        if self != Editor::Helix {
+            all["window"]["showMessage"] = json!({ "messageActionItem": { "additionalPropertiesSupport": true } });
+            all["window"]["showDocument"] = json!({ "support": true });
+            all["workspace"]["codeLens"] = json!({ "refreshSupport": true });
+            all["textDocument"]["codeLens"] = json!({});
+            all["textDocument"]["publishDiagnostics"]["relatedInformation"] = json!(true);
+            all["textDocument"]["publishDiagnostics"]["codeDescriptionSupport"] = json!(true);
+        }
+        all
+    }
+
+    /// Whether it answers this request with "method not found".
+    pub(super) fn refuses(self, method: &str) -> bool {
+        let unknown = ["window/showMessageRequest", "workspace/inlayHint/refresh", "workspace/codeLens/refresh"];
+        self == Editor::Helix && unknown.contains(&method)
+    }
+}

@@ -1,0 +1,161 @@
+//! A temporary folder of Terraform files, with a home and an environment of its own.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::control_plane::ControlPlane;
+use crate::process::{Ran, run};
+use crate::tools;
+
+/// Programs run in it inherit nothing but `PATH`, so none finds the user's own kubeconfig, settings or caches.
+pub struct Project {
+    _scratch: TempDir,
+    root: PathBuf,
+    home: PathBuf,
+    environment: BTreeMap<String, OsString>,
+}
+
+impl Default for Project {
+    fn default() -> Project {
+        Project::new()
+    }
+}
+
+impl Project {
+    /// With no cluster. `PATH` starts with kubetf and the folder that [`tools::cluster`] installs.
+    pub fn new() -> Project {
+        let scratch = tempfile::Builder::new().prefix("kubetf-test-").tempdir().unwrap();
+        let base = scratch.path().canonicalize().unwrap();
+        let (root, home) = (base.join("project"), base.join("home"));
+        std::fs::create_dir(&root).unwrap();
+        std::fs::create_dir(&home).unwrap();
+
+        let tools = tools::cluster_folder();
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let own = [tools::kubetf().parent().unwrap().to_owned(), tools.join("bin")];
+        let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
+        let environment = [
+            ("PATH", path),
+            ("LANG", "C.UTF-8".into()),
+            ("HOME", home.clone().into()),
+            ("XDG_CACHE_HOME", home.join(".cache").into()),
+            ("XDG_CONFIG_HOME", home.join(".config").into()),
+            ("XDG_DATA_HOME", home.join(".local/share").into()),
+            ("XDG_STATE_HOME", home.join(".local/state").into()),
+            ("TF_CLI_CONFIG_FILE", tools.join("terraformrc").into()),
+            ("CHECKPOINT_DISABLE", "1".into()),
+        ];
+        let environment = environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Project { _scratch: scratch, root, home, environment }
+    }
+
+    /// With its own copy of the plane's kubeconfig, which `KUBECONFIG` and `KUBE_CONFIG_PATH` name.
+    pub fn on(plane: &ControlPlane) -> Project {
+        let mut project = Project::new();
+        let kubeconfig = project.kubeconfig();
+        project.write(&kubeconfig, std::fs::read(plane.kubeconfig()).unwrap());
+        project.set_env("KUBECONFIG", &kubeconfig);
+        project.set_env("KUBE_CONFIG_PATH", &kubeconfig);
+        project
+    }
+
+    /// Adds a context, with a cluster and a user of the same name, that is `admin` on this plane.
+    pub fn add_context(&self, name: &str, plane: &ControlPlane) {
+        let authority = plane.certificate_authority();
+        let server = ["--server", &plane.server(), "--certificate-authority", authority.to_str().unwrap()];
+        run(self.command("kubectl").args(["config", "set-cluster", name]).args(server)).ok();
+        self.kubectl(&["config", "set-credentials", name, "--token", &plane.token("admin")]).ok();
+        self.kubectl(&["config", "set-context", name, "--cluster", name, "--user", name]).ok();
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Beside the root. The XDG folders are in their usual places under it.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.home.join(".kube/config")
+    }
+
+    pub fn path(&self, file: impl AsRef<Path>) -> PathBuf {
+        self.root.join(file)
+    }
+
+    /// Makes the folders on the way.
+    pub fn write(&self, file: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> &Project {
+        let path = self.path(file);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+        self
+    }
+
+    #[track_caller]
+    pub fn read(&self, file: impl AsRef<Path>) -> String {
+        std::fs::read_to_string(self.path(file)).unwrap()
+    }
+
+    /// Copies what a folder of the repository holds into the root.
+    pub fn copy_from(&self, folder: impl AsRef<Path>) -> &Project {
+        let folder = tools::repository().join(folder);
+        for entry in walkdir::WalkDir::new(&folder).into_iter().map(Result::unwrap) {
+            if entry.file_type().is_file() {
+                self.write(entry.path().strip_prefix(&folder).unwrap(), std::fs::read(entry.path()).unwrap());
+            }
+        }
+        self
+    }
+
+    pub fn set_env(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.environment.insert(name.to_owned(), value.as_ref().to_owned());
+    }
+
+    pub fn unset_env(&mut self, name: &str) {
+        self.environment.remove(name);
+    }
+
+    pub fn environment(&self) -> &BTreeMap<String, OsString> {
+        &self.environment
+    }
+
+    /// A program to be run in the root, in the project's environment.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).env_clear().envs(&self.environment);
+        command
+    }
+
+    #[track_caller]
+    pub fn kubetf(&self, arguments: &[&str]) -> Ran {
+        run(self.command(tools::kubetf()).args(arguments))
+    }
+
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &[&str]) -> Ran {
+        run(self.command("kubectl").args(arguments))
+    }
+
+    #[track_caller]
+    pub fn terraform(&self, arguments: &[&str]) -> Ran {
+        run(self.command("terraform").args(arguments))
+    }
+
+    #[track_caller]
+    pub fn tofu(&self, arguments: &[&str]) -> Ran {
+        run(self.command("tofu").args(arguments))
+    }
+
+    /// `terraform init` and `apply`, which must succeed.
+    #[track_caller]
+    pub fn init_and_apply(&self) {
+        self.terraform(&["init", "-no-color"]).ok();
+        self.terraform(&["apply", "-no-color", "-auto-approve"]).ok();
+    }
+}
