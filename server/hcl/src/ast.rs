@@ -19,6 +19,16 @@ pub struct File {
 pub struct SyntaxError {
     pub span: Span,
     pub message: String,
+    /// The text may be valid, but is past one of the limits in [`crate::syntax`].
+    pub past_limit: bool,
+}
+
+/// A template file. One with errors is a single damaged interpolation.
+#[derive(Debug)]
+pub struct Template {
+    pub parts: Vec<TemplatePart>,
+    pub span: Span,
+    pub errors: Vec<SyntaxError>,
 }
 
 #[derive(Clone, Debug, Default)]

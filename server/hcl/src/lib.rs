@@ -4,11 +4,14 @@ pub mod address;
 pub mod ast;
 pub mod evaluation;
 pub mod host;
+mod sources;
 pub mod span;
+pub mod syntax;
 pub mod value;
 
 pub use address::{Address, InstanceKey, ModulePath, ModuleStep, ResourceMode};
 pub use evaluation::{Evaluation, Instance, ProviderAddress};
 pub use host::{Host, Inputs, Resources};
+pub use sources::Sources;
 pub use span::{Anchor, Location, SourceFile, Span};
 pub use value::{Data, Entry, Object, Text, Value};

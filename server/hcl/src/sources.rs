@@ -1,0 +1,143 @@
+//! The files that an evaluation has read, parsed once per version, and the way from a span back to its file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::ast::{File, Template};
+use crate::span::{Anchor, Location, SourceFile, Span};
+use crate::syntax::{self, Parsed};
+
+/// Cheap to clone. A clone keeps resolving its spans after the original has moved on.
+#[derive(Clone, Debug, Default)]
+pub struct Sources(Arc<Tables>);
+
+#[derive(Clone, Debug, Default)]
+struct Tables {
+    ids: FxHashMap<Arc<Path>, FileId>,
+    versions: FxHashMap<FileId, Version>,
+    /// Each anchor's file, and its offset there.
+    anchors: FxHashMap<Anchor, (FileId, u32)>,
+}
+
+/// The anchor of a version's whole text.
+type FileId = Anchor;
+
+#[derive(Clone, Debug)]
+struct Version {
+    source: Arc<SourceFile>,
+    parsed: Option<Arc<Parsed>>,
+    template: Option<Arc<Template>>,
+}
+
+impl Sources {
+    /// Parses a configuration or variables file, as JSON if its name ends in `.json`.
+    pub fn parse(&mut self, path: &Path, text: Arc<str>) -> Arc<File> {
+        let previous = self.version(path).and_then(|version| version.parsed.clone());
+        let id = self.add_text(path, text).anchor;
+        let version = &self.0.versions[&id];
+        if let Some(parsed) = &version.parsed {
+            return parsed.file.clone();
+        }
+        let parsed = Arc::new(syntax::parse_file(&version.source, id, previous.as_deref()));
+        let tables = Arc::make_mut(&mut self.0);
+        tables.anchors.extend(parsed.items.iter().map(|item| (item.anchor, (id, item.range.start as u32))));
+        tables.versions.entry(id).and_modify(|version| version.parsed = Some(parsed.clone()));
+        parsed.file.clone()
+    }
+
+    /// Parses a file for `templatefile`.
+    pub fn parse_template(&mut self, path: &Path, text: Arc<str>) -> Arc<Template> {
+        let span = self.add_text(path, text);
+        let version = &self.0.versions[&span.anchor];
+        if let Some(template) = &version.template {
+            return template.clone();
+        }
+        let template = Arc::new(syntax::parse_template(&version.source.text, span));
+        let versions = &mut Arc::make_mut(&mut self.0).versions;
+        versions.entry(span.anchor).and_modify(|version| version.template = Some(template.clone()));
+        template
+    }
+
+    /// The span of a whole file. Its anchor lasts as long as the text is the same.
+    pub fn add_text(&mut self, path: &Path, text: Arc<str>) -> Span {
+        let end = text.len() as u32;
+        let is_current = |id: &FileId| {
+            let known = &self.0.versions[id].source.text;
+            Arc::ptr_eq(known, &text) || *known == text
+        };
+        if let Some(anchor) = self.0.ids.get(path).copied().filter(is_current) {
+            return Span { anchor, start: 0, end };
+        }
+        let anchor = Anchor::fresh();
+        let source = Arc::new(SourceFile { path: path.to_owned(), text });
+        let tables = Arc::make_mut(&mut self.0);
+        tables.remove(path);
+        tables.ids.insert(path.into(), anchor);
+        tables.anchors.insert(anchor, (anchor, 0));
+        tables.versions.insert(anchor, Version { source, parsed: None, template: None });
+        Span { anchor, start: 0, end }
+    }
+
+    /// `None` for a span of no file, or of text that has changed since.
+    pub fn locate(&self, span: Span) -> Option<Location> {
+        let (id, offset) = self.0.anchors.get(&span.anchor)?;
+        let file = self.0.versions.get(id)?.source.clone();
+        let place = |at: u32| file.text.floor_char_boundary(*offset as usize + at as usize);
+        let range = place(span.start)..place(span.end.max(span.start));
+        Some(Location { file, range })
+    }
+
+    /// The empty span at a byte offset, comparable with the spans of the top-level block around it.
+    pub fn span_at(&self, path: &Path, offset: usize) -> Option<Span> {
+        let id = *self.0.ids.get(path)?;
+        let version = self.0.versions.get(&id).filter(|version| offset <= version.source.text.len())?;
+        let items = version.parsed.as_ref().map_or(&[][..], |parsed| &parsed.items);
+        let item = items[..items.partition_point(|item| item.range.start <= offset)].last();
+        let (anchor, base) = match item {
+            Some(item) if offset <= item.range.end => (item.anchor, item.range.start),
+            _ => (id, 0),
+        };
+        let at = (offset - base) as u32;
+        Some(Span { anchor, start: at, end: at })
+    }
+
+    /// The tree of a file that was given to [`Sources::parse`].
+    pub fn file(&self, path: &Path) -> Option<&Arc<File>> {
+        Some(&self.version(path)?.parsed.as_ref()?.file)
+    }
+
+    /// The text of any file, HCL or not.
+    pub fn source(&self, path: &Path) -> Option<&Arc<SourceFile>> {
+        Some(&self.version(path)?.source)
+    }
+
+    /// In no particular order.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.ids.keys().map(|path| &**path)
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&Path) -> bool) {
+        let dropped: Vec<_> = self.0.ids.keys().filter(|path| !keep(path)).cloned().collect();
+        for path in dropped {
+            Arc::make_mut(&mut self.0).remove(&path);
+        }
+    }
+
+    fn version(&self, path: &Path) -> Option<&Version> {
+        self.0.versions.get(self.0.ids.get(path)?)
+    }
+}
+
+impl Tables {
+    fn remove(&mut self, path: &Path) {
+        let Some(id) = self.ids.remove(path) else { return };
+        self.anchors.remove(&id);
+        if let Some(parsed) = self.versions.remove(&id).and_then(|version| version.parsed) {
+            for item in &parsed.items {
+                self.anchors.remove(&item.anchor);
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Text to syntax tree, one top-level item at a time.
+//!
+//! tree-sitter-hcl builds the tree, but it ignores line breaks, rejects some valid spellings, and after a fault can
+//! lose the rest of the file. So it never sees the text as written. `screen` finds an item's end and its first fault,
+//! and writes an `outline` of it that the grammar reads without error. `lower` turns that tree into the `ast`.
+
+mod json;
+mod literal;
+mod lower;
+mod outline;
+mod screen;
+pub mod token;
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::ast::{Attribute, Body, Expr, ExprKind, File, SyntaxError, Template, TemplatePart};
+use crate::span::{Anchor, SourceFile, Span};
+use lower::Placement;
+
+/// How deeply brackets, blocks, conditionals and directives may nest.
+pub const MAX_NESTING: usize = 200;
+/// How many operators and traversal steps may stand above any one operand.
+pub const MAX_OPERATIONS: usize = 1000;
+/// The most digits of a number, and its largest exponent.
+pub const MAX_DIGITS: usize = 4000;
+
+/// A file, with what its next version can reuse.
+#[derive(Debug)]
+pub(crate) struct Parsed {
+    pub file: Arc<File>,
+    pub items: Vec<Item>,
+}
+
+/// A top-level block or attribute, with the rest of its last line.
+#[derive(Clone, Debug)]
+pub(crate) struct Item {
+    pub anchor: Anchor,
+    pub range: Range<usize>,
+    content: Arc<(Body, Vec<SyntaxError>)>,
+}
+
+/// Parses an expression that no file holds, such as the value of `--var`.
+pub fn parse_expression(text: &str) -> Result<Expr, String> {
+    let outline = screen::expression(text).map_err(|fault| fault.message)?;
+    Ok(lower::value(text, &outline, &Placement::at(Span::NOWHERE)))
+}
+
+/// Parses a template whose text stands at `span`, which may be [`Span::NOWHERE`].
+pub fn parse_template(text: &str, span: Span) -> Template {
+    template(text, &Placement::at(span))
+}
+
+fn template(text: &str, placement: &Placement<'_>) -> Template {
+    let span = placement.span(0..text.len());
+    let (value, errors) = match screen::template(text) {
+        Ok(outline) => (lower::value(text, &outline, placement), Vec::new()),
+        Err(fault) => (Expr { kind: ExprKind::Damaged, span }, vec![placement.error(fault)]),
+    };
+    let parts = match value.kind {
+        ExprKind::Template(parts) => parts,
+        _ => vec![TemplatePart::Interpolation(value)],
+    };
+    Template { parts, span, errors }
+}
+
+/// `whole` is the anchor of the file's whole text.
+pub(crate) fn parse_file(source: &Arc<SourceFile>, whole: Anchor, previous: Option<&Parsed>) -> Parsed {
+    if source.path.extension().is_some_and(|extension| extension == "json") {
+        return Parsed { file: Arc::new(json::parse(source, whole)), items: Vec::new() };
+    }
+    let items = items(&source.text, Reusable::of(previous));
+    let mut file = File { source: source.clone(), body: Body::default(), errors: Vec::new() };
+    for item in &items {
+        let (body, errors) = &*item.content;
+        file.body.attributes.extend_from_slice(&body.attributes);
+        file.body.blocks.extend_from_slice(&body.blocks);
+        file.body.damaged |= body.damaged;
+        file.errors.extend_from_slice(errors);
+    }
+    drop_repeated(&mut file.body.attributes, &mut file.errors);
+    Parsed { file: Arc::new(file), items }
+}
+
+fn items(text: &str, mut reusable: Reusable<'_>) -> Vec<Item> {
+    let mut items = Vec::new();
+    let mut start = token::skip_blank_lines(text, token::after_bom(text));
+    while start < text.len() {
+        let rest = &text[start..];
+        let item = reusable.take(rest, |old, item| item.is_self_contained(old) && rest.starts_with(old));
+        let item = item.unwrap_or_else(|| {
+            let screened = screen::item(rest, token::indent_at(text, start));
+            let rest = &rest[..screened.end];
+            reusable.take(rest, |old, _| old == rest).unwrap_or_else(|| Item::lower(rest, screened))
+        });
+        let range = start..start + item.range.len();
+        start = token::skip_blank_lines(text, range.end);
+        items.push(Item { range, ..item });
+    }
+    items
+}
+
+impl Item {
+    fn lower(text: &str, screened: screen::Screened) -> Item {
+        let anchor = Anchor::fresh();
+        let placement = Placement::at(Span { anchor, start: 0, end: 0 });
+        let (body, mut errors) = lower::body(text, &screened.outline, &placement);
+        if let Some(fault) = screened.fault {
+            // What else looks wrong in a broken block may be an effect of the fault.
+            errors = vec![placement.error(fault)];
+        }
+        Item { anchor, range: 0..text.len(), content: Arc::new((body, errors)) }
+    }
+
+    /// Whether it ends where it does whatever follows.
+    fn is_self_contained(&self, text: &str) -> bool {
+        self.content.1.is_empty() && text.ends_with('\n')
+    }
+}
+
+/// The items of a file's previous version with their texts, by first line.
+#[derive(Default)]
+struct Reusable<'a>(FxHashMap<&'a str, VecDeque<(&'a str, &'a Item)>>);
+
+impl<'a> Reusable<'a> {
+    fn of(previous: Option<&'a Parsed>) -> Reusable<'a> {
+        let mut reusable = Reusable::default();
+        let Some(previous) = previous else { return reusable };
+        for item in &previous.items {
+            let text = &previous.file.source.text[item.range.clone()];
+            reusable.0.entry(&text[..token::line_end(text, 0)]).or_default().push_back((text, item));
+        }
+        reusable
+    }
+
+    fn take(&mut self, text: &str, fits: impl Fn(&str, &Item) -> bool) -> Option<Item> {
+        let candidates = self.0.get_mut(&text[..token::line_end(text, 0)])?;
+        let index = candidates.iter().position(|(old, item)| fits(old, item))?;
+        candidates.remove(index).map(|(_, item)| item.clone())
+    }
+}
+
+/// Keeps the first attribute of each name, as Terraform does.
+fn drop_repeated(attributes: &mut Vec<Attribute>, errors: &mut Vec<SyntaxError>) {
+    if attributes.len() < 2 {
+        return;
+    }
+    let mut seen = FxHashSet::default();
+    attributes.retain(|Attribute { name, .. }| {
+        let is_first = seen.insert(name.text.clone());
+        if !is_first {
+            let message = format!("`{}` is already set, and an argument may be set only once", name.text);
+            errors.push(SyntaxError { span: name.span, message, past_limit: false });
+        }
+        is_first
+    });
+}

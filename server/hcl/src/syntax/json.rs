@@ -1,0 +1,232 @@
+//! Terraform's JSON syntax, as the same tree that the native syntax gives.
+//!
+//! JSON does not say which objects are blocks, so only the top-level ones become blocks here. All inside them is
+//! left as attributes, for those who know the schema.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::value::RawValue;
+
+use super::lower::Placement;
+use super::screen::Fault;
+use super::{MAX_NESTING, drop_repeated, literal, token};
+use crate::ast::{Attribute, Block, Body, Expr, ExprKind, File, Name, ObjectItem, SyntaxError};
+use crate::span::{Anchor, SourceFile, Span};
+
+pub(super) fn parse(source: &Arc<SourceFile>, anchor: Anchor) -> File {
+    let text = &*source.text;
+    let mut lowering = Lowering { text, file: Placement::at(Span { anchor, start: 0, end: 0 }), errors: Vec::new() };
+    let is_configuration =
+        source.path.to_string_lossy().rsplit('.').nth(1).is_some_and(|it| matches!(it, "tf" | "tofu"));
+    let body = match read(text) {
+        Ok(root) => lowering.body(&root, if is_configuration { FILE } else { VARIABLES }),
+        Err(fault) => lowering.damaged_body(fault),
+    };
+    File { source: source.clone(), body, errors: lowering.errors }
+}
+
+/// Stand for the kind of block around the top level.
+const FILE: &str = "";
+const VARIABLES: &str = "tfvars";
+
+fn label_count(kind: &str) -> usize {
+    match kind {
+        "resource" | "data" | "ephemeral" | "action" => 2,
+        "variable" | "output" | "module" | "provider" | "check" => 1,
+        _ => 0,
+    }
+}
+
+/// What the strings in an attribute's value stand for.
+#[derive(Clone, Copy, PartialEq)]
+enum Strings {
+    Literals,
+    Templates,
+}
+
+struct Json {
+    range: Range<usize>,
+    shape: Shape,
+}
+
+enum Shape {
+    Scalar,
+    Array(Vec<Json>),
+    Object(Vec<(Json, Json)>),
+}
+
+fn read(text: &str) -> Result<Json, Fault> {
+    let start = token::after_bom(text);
+    if let Err(error) = serde_json::from_str::<&RawValue>(&text[start..]) {
+        let line: usize = text[start..].split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let at = text.floor_char_boundary((start + line + error.column()).min(text.trim_end().len()).saturating_sub(1));
+        let message = error.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        return Err(Fault::new(at..text.ceil_char_boundary(at + 1), format!("this is not valid JSON: {cause}")));
+    }
+    value_at(text.as_bytes(), skip_separators(text.as_bytes(), start), 0)
+}
+
+/// Finds the extent of a value and of its parts, which serde_json does not tell, in text that it has accepted.
+fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<Json, Fault> {
+    let mut at = start + 1;
+    let shape = match bytes[start] {
+        b'[' | b'{' if depth >= MAX_NESTING => return Err(Fault::too_deep(start..at)),
+        opener @ (b'[' | b'{') => {
+            let mut items = Vec::new();
+            at = skip_separators(bytes, at);
+            while !matches!(bytes[at], b']' | b'}') {
+                let item = value_at(bytes, at, depth + 1)?;
+                at = skip_separators(bytes, item.range.end);
+                items.push(item);
+            }
+            at += 1;
+            let mut items = items.into_iter();
+            match opener {
+                b'[' => Shape::Array(items.collect()),
+                _ => Shape::Object(std::iter::from_fn(|| items.next().zip(items.next())).collect()),
+            }
+        }
+        b'"' => {
+            while bytes[at] != b'"' {
+                at += if bytes[at] == b'\\' { 2 } else { 1 };
+            }
+            at += 1;
+            Shape::Scalar
+        }
+        _ => {
+            at += bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+            Shape::Scalar
+        }
+    };
+    Ok(Json { range: start..at, shape })
+}
+
+fn skip_separators(bytes: &[u8], at: usize) -> usize {
+    at + bytes[at..].iter().take_while(|byte| byte.is_ascii_whitespace() || b",:".contains(byte)).count()
+}
+
+struct Lowering<'a> {
+    text: &'a str,
+    file: Placement<'a>,
+    errors: Vec<SyntaxError>,
+}
+
+impl Lowering<'_> {
+    fn body(&mut self, json: &Json, parent: &str) -> Body {
+        let Shape::Object(properties) = &json.shape else {
+            return self.damaged_body(Fault::new(json.range.start..json.range.start + 1, "expected a JSON object"));
+        };
+        let mut body = Body::default();
+        for (key, value) in properties {
+            let name = self.name(key);
+            let strings = match parent {
+                _ if name.text == "//" => continue,
+                FILE => {
+                    self.blocks(value, &mut vec![name], &mut body.blocks);
+                    continue;
+                }
+                VARIABLES | "variable" | "terraform" => Strings::Literals,
+                _ => Strings::Templates,
+            };
+            body.attributes.push(Attribute { name, value: self.expression(value, strings) });
+        }
+        drop_repeated(&mut body.attributes, &mut self.errors);
+        body
+    }
+
+    fn damaged_body(&mut self, fault: Fault) -> Body {
+        self.errors.push(self.file.error(fault));
+        Body { damaged: true, ..Body::default() }
+    }
+
+    /// `header` holds the kind and the labels read so far.
+    fn blocks(&mut self, json: &Json, header: &mut Vec<Name>, out: &mut Vec<Arc<Block>>) {
+        match &json.shape {
+            Shape::Array(items) => items.iter().for_each(|item| self.blocks(item, header, out)),
+            Shape::Object(properties) if header.len() <= label_count(&header[0].text) => {
+                for (key, value) in properties {
+                    header.push(self.name(key));
+                    self.blocks(value, header, out);
+                    header.pop();
+                }
+            }
+            Shape::Object(_) => {
+                // Blocks share their kind and first labels, so only the last name is this block's own.
+                let own = header[header.len() - 1].span;
+                let (kind, labels) = (header[0].clone(), header[1..].to_vec());
+                let body = self.body(json, &kind.text);
+                let span = Span { end: json.range.end as u32, ..own };
+                out.push(Arc::new(Block { kind, labels, body, header: own, span }));
+            }
+            Shape::Scalar if &self.text[json.range.clone()] == "null" || header[header.len() - 1].text == "//" => {}
+            Shape::Scalar => {
+                self.errors.push(self.file.error(Fault::new(json.range.clone(), "expected a JSON object")))
+            }
+        }
+    }
+
+    fn name(&self, key: &Json) -> Name {
+        let text = self.decode(key).unwrap_or_default();
+        Name { text: literal::normalised(&text), span: self.file.span(key.range.clone()) }
+    }
+
+    fn decode(&self, string: &Json) -> Option<String> {
+        serde_json::from_str(&self.text[string.range.clone()]).ok()
+    }
+
+    fn expression(&mut self, json: &Json, strings: Strings) -> Expr {
+        let kind = match (&json.shape, &self.text[json.range.clone()]) {
+            (Shape::Array(items), _) => ExprKind::Tuple(items.iter().map(|it| self.expression(it, strings)).collect()),
+            (Shape::Object(properties), _) => {
+                let item = |(key, value): &(Json, Json)| ObjectItem {
+                    key: self.expression(key, strings),
+                    value: self.expression(value, strings),
+                };
+                ExprKind::Object(properties.iter().map(item).collect())
+            }
+            (_, "null") => ExprKind::Null,
+            (_, "true") => ExprKind::Bool(true),
+            (_, "false") => ExprKind::Bool(false),
+            (_, source) if source.starts_with('"') => self.string(json, strings).unwrap_or(ExprKind::Damaged),
+            (_, source) => match literal::number(source, json.range.clone()) {
+                Ok(number) => ExprKind::Number(Arc::new(number)),
+                Err(fault) => {
+                    self.errors.push(self.file.error(fault));
+                    ExprKind::Damaged
+                }
+            },
+        };
+        Expr { kind, span: self.file.span(json.range.clone()) }
+    }
+
+    fn string(&mut self, json: &Json, strings: Strings) -> Option<ExprKind> {
+        let text = self.decode(json)?;
+        let has_sequences = text.contains("${") || text.contains("%{");
+        if strings == Strings::Literals || !has_sequences {
+            return Some(ExprKind::String(literal::normalised(&text)));
+        }
+        let offsets = source_offsets(&self.text[json.range.clone()], &text);
+        let placement = Placement::decoded(self.file.span(json.range.clone()), &offsets);
+        let mut template = super::template(&text, &placement);
+        self.errors.append(&mut template.errors);
+        Some(ExprKind::Template(template.parts))
+    }
+}
+
+/// Where in a quoted JSON string each byte of its value, and the end, is written.
+fn source_offsets(quoted: &str, value: &str) -> Vec<u32> {
+    let mut offsets = Vec::with_capacity(value.len() + 1);
+    let mut at = 1;
+    for character in value.chars() {
+        offsets.resize(offsets.len() + character.len_utf8(), at as u32);
+        at += match &quoted.as_bytes()[at..] {
+            [b'\\', b'u', ..] => 6 * character.len_utf16(),
+            [b'\\', ..] => 2,
+            _ => character.len_utf8(),
+        };
+    }
+    offsets.push(at as u32);
+    offsets
+}

@@ -1,0 +1,160 @@
+//! Screens quoted strings, heredocs and template files.
+
+use super::{Fault, Screen, Step, unclosed};
+use crate::syntax::token::{self, Kind, Token};
+use crate::syntax::{MAX_NESTING, literal};
+
+/// What ends a template.
+#[derive(Clone, Copy)]
+enum Until<'a> {
+    Quote(Token<'a>),
+    Marker(Token<'a>, &'a str),
+    End,
+}
+
+/// An `if`, `else` or `for` that waits for its end.
+type Directive<'a> = Token<'a>;
+
+impl<'a> Screen<'a> {
+    pub(super) fn string(&mut self, opener: Token<'a>) -> Step {
+        self.take_as(opener, "\"");
+        match token::heredoc_marker(opener.text) {
+            Some(marker) => self.template(Until::Marker(opener, marker)),
+            None => self.template(Until::Quote(opener)),
+        }
+    }
+
+    pub(super) fn bare_template(&mut self) -> Step {
+        self.imply("\"");
+        self.template(Until::End)
+    }
+
+    pub(super) fn label(&mut self, quote: Token<'a>) -> Step {
+        self.take_as(quote, "\"");
+        match self.literal(Until::Quote(quote))? {
+            Some(sequence) => Err(Fault::new(sequence.range(), "a block's label cannot hold `${` or `%{`")),
+            None => Ok(()),
+        }
+    }
+
+    fn template(&mut self, until: Until<'a>) -> Step {
+        let outer = self.nesting;
+        let mut open = Vec::new();
+        let mut read = || {
+            while let Some(opener) = self.literal(until)? {
+                if outer + open.len() >= MAX_NESTING {
+                    return Err(Fault::too_deep(opener.range()));
+                }
+                self.nesting = outer + open.len();
+                self.nested(true, |screen| screen.sequence(opener, &mut open))?;
+            }
+            Ok(())
+        };
+        let result = read();
+        self.nesting = outer;
+        result?;
+        match open.pop() {
+            Some(directive) => Err(unclosed(directive, end_of(directive))),
+            None => Ok(()),
+        }
+    }
+
+    /// Skips text up to the next `${` or `%{`, which it returns, or else takes the template's end.
+    fn literal(&mut self, until: Until<'a>) -> Step<Option<Token<'a>>> {
+        let (text, mut at) = (self.text, self.at);
+        let bytes = text.as_bytes();
+        loop {
+            if let Until::Marker(_, marker) = until
+                && bytes[at - 1] == b'\n'
+                && text[at..token::line_end(text, at)].trim() == marker
+            {
+                return Ok(self.close_template(at, token::line_end(text, at)));
+            }
+            at += match (&bytes[at..], until) {
+                ([b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..], _) => 3,
+                ([b'$' | b'%', b'{', rest @ ..], _) => {
+                    let length = if rest.first() == Some(&b'~') { 3 } else { 2 };
+                    return Ok(Some(Token { kind: Kind::Symbol, text: &text[at..at + length], start: at }));
+                }
+                ([b'"', ..], Until::Quote(_)) => return Ok(self.close_template(at, at + 1)),
+                ([b'\\', ..], Until::Quote(_)) => literal::escape(&text[at..]).ok_or_else(|| bad_escape(text, at))?.1,
+                ([] | [b'\n' | b'\r', ..], Until::Quote(quote)) => {
+                    let start = quote.start.max(token::line_start(text, at));
+                    return Err(Fault::new(
+                        start..at,
+                        "this string is not closed with `\"` before the end of the line",
+                    ));
+                }
+                ([], Until::Marker(opener, marker)) => return Err(unclosed(opener, marker)),
+                ([], Until::End) => return Ok(self.close_template(at, at)),
+                _ => 1,
+            };
+        }
+    }
+
+    fn close_template(&mut self, start: usize, end: usize) -> Option<Token<'a>> {
+        self.outline.push("\"", start..end);
+        self.at = end;
+        None
+    }
+
+    /// An interpolation or a directive, from its opener to its `}`.
+    fn sequence(&mut self, opener: Token<'a>, open: &mut Vec<Directive<'a>>) -> Step {
+        self.take_as(opener, &opener.text[..2]);
+        if opener.text.starts_with('$') {
+            self.expression()?;
+        } else {
+            self.directive(open)?;
+        }
+        let closer = self.peek();
+        match (closer.kind, closer.text) {
+            (_, "}" | "~}") => self.take_as(closer, "}"),
+            (Kind::End, _) | (_, "\"") => return Err(unclosed(opener, "}")),
+            _ => {
+                let (sign, opener) = (&opener.text[..1], &opener.text[..2]);
+                return Err(
+                    self.expected(&format!("`}}` to close `{opener}` (a literal one is written `{sign}{opener}`)"))
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn directive(&mut self, open: &mut Vec<Directive<'a>>) -> Step {
+        let keyword = self.peek();
+        match keyword.text {
+            "for" => self.for_clause()?,
+            "if" => {
+                self.take(keyword);
+                self.expression()?;
+            }
+            "else" | "endif" | "endfor" => {
+                let fits = |opener: &Directive<'_>| match keyword.text {
+                    "else" => opener.text == "if",
+                    end => end_of(*opener) == end,
+                };
+                if open.pop_if(|opener| fits(opener)).is_none() {
+                    let wanted = open.last().map_or("nothing is open".into(), |it| format!("`{}` is due", end_of(*it)));
+                    return Err(Fault::new(keyword.range(), format!("unexpected `{}`: {wanted}", keyword.text)));
+                }
+                self.take(keyword);
+            }
+            _ => {
+                return Err(self.expected("`if`, `else`, `endif`, `for` or `endfor` (a literal `%{` is written `%%{`)"));
+            }
+        }
+        if !keyword.text.starts_with("end") {
+            open.push(keyword);
+        }
+        Ok(())
+    }
+}
+
+fn end_of(directive: Directive<'_>) -> &'static str {
+    if directive.text == "for" { "endfor" } else { "endif" }
+}
+
+fn bad_escape(text: &str, at: usize) -> Fault {
+    let end = text.ceil_char_boundary(at + 2).min(token::line_end(text, at));
+    Fault::new(at..end, r#"the escapes are \n, \r, \t, \", \\, \uNNNN and \UNNNNNNNN; write a backslash as \\"#)
+}

@@ -1,0 +1,147 @@
+//! The words and lines of HCL outside strings. Knows no grammar.
+
+use std::ops::Range;
+
+use unicode_normalization::char::is_combining_mark;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Name,
+    Number,
+    /// An operator, a bracket, or the quote that opens a string.
+    Symbol,
+    /// `<<EOT` with its line break.
+    Heredoc,
+    /// A line break, with the comment before it.
+    Newline,
+    End,
+    /// A character that HCL has no use for.
+    Stray,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub kind: Kind,
+    pub text: &'a str,
+    pub start: usize,
+}
+
+impl Token<'_> {
+    pub fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.end()
+    }
+}
+
+/// The first token at or after `from`, past spaces and `/* */` comments.
+pub fn next(text: &str, from: usize) -> Token<'_> {
+    let start = skip_spaces(text, from);
+    let rest = &text[start..];
+    let (kind, length) = match rest.as_bytes() {
+        [] => (Kind::End, 0),
+        [b'\n', ..] => (Kind::Newline, 1),
+        [b'\r', b'\n', ..] => (Kind::Newline, 2),
+        [b'#', ..] | [b'/', b'/', ..] => (Kind::Newline, next_line(rest, 0)),
+        [b'0'..=b'9', ..] => (Kind::Number, number_length(rest.as_bytes())),
+        [b'<', b'<', ..] if heredoc_marker(rest).is_some() => (Kind::Heredoc, next_line(rest, 0)),
+        [b'.', b'.', b'.', ..] => (Kind::Symbol, 3),
+        [b'=' | b'!' | b'<' | b'>', b'=', ..]
+        | [b'=', b'>', ..]
+        | [b'&', b'&', ..]
+        | [b'|', b'|', ..]
+        | [b':', b':', ..]
+        | [b'~', b'}', ..] => (Kind::Symbol, 2),
+        [b'{' | b'}' | b'[' | b']' | b'(' | b')' | b'"' | b',' | b'.' | b'?' | b':' | b'=', ..]
+        | [b'!' | b'<' | b'>' | b'+' | b'-' | b'*' | b'/' | b'%', ..] => (Kind::Symbol, 1),
+        _ => match name_length(rest) {
+            0 => (Kind::Stray, rest.ceil_char_boundary(1)),
+            length => (Kind::Name, length),
+        },
+    };
+    Token { kind, text: &rest[..length], start }
+}
+
+/// Whether `text` can be written bare, as the name of an attribute or a key.
+pub fn is_name(text: &str) -> bool {
+    !text.is_empty() && name_length(text) == text.len()
+}
+
+fn skip_spaces(text: &str, mut at: usize) -> usize {
+    loop {
+        match &text.as_bytes()[at..] {
+            [b' ' | b'\t', ..] => at += 1,
+            [b'/', b'*', rest @ ..] => match memchr::memmem::find(rest, b"*/") {
+                Some(length) => at += length + 4,
+                None => return at,
+            },
+            _ => return at,
+        }
+    }
+}
+
+fn name_length(text: &str) -> usize {
+    if !text.starts_with(|first: char| first.is_alphabetic() || first == '_') {
+        return 0;
+    }
+    let continues = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '·') || is_combining_mark(c);
+    text.find(|c| !continues(c)).unwrap_or(text.len())
+}
+
+/// Takes `1.2.3` whole, as Terraform does before it refuses it.
+fn number_length(bytes: &[u8]) -> usize {
+    let (mut at, mut length) = (0, 0);
+    loop {
+        at += match &bytes[at..] {
+            [b'0'..=b'9' | b'.', ..] => 1,
+            [b'e' | b'E', b'0'..=b'9', ..] => 2,
+            [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => 3,
+            _ => return length,
+        };
+        if bytes[at - 1] != b'.' {
+            length = at;
+        }
+    }
+}
+
+/// The `EOT` of text that starts with `<<EOT` or `<<-EOT` and a line break.
+pub(crate) fn heredoc_marker(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("<<-").or_else(|| text.strip_prefix("<<"))?;
+    let (marker, rest) = rest.split_at(name_length(rest));
+    (!marker.is_empty() && (rest.starts_with('\n') || rest.starts_with("\r\n"))).then_some(marker)
+}
+
+pub(crate) fn after_bom(text: &str) -> usize {
+    text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len()
+}
+
+/// The start of the next token that is not a line break or a comment.
+pub(crate) fn skip_blank_lines(text: &str, from: usize) -> usize {
+    let mut token = next(text, from);
+    while token.kind == Kind::Newline {
+        token = next(text, token.end());
+    }
+    token.start
+}
+
+pub fn line_start(text: &str, at: usize) -> usize {
+    memchr::memrchr(b'\n', &text.as_bytes()[..at]).map_or_else(|| after_bom(text).min(at), |index| index + 1)
+}
+
+/// Where the line around `at` ends, before its LF or CRLF.
+pub fn line_end(text: &str, at: usize) -> usize {
+    let line = &text[at..next_line(text, at)];
+    at + line.strip_suffix("\r\n").or_else(|| line.strip_suffix('\n')).unwrap_or(line).len()
+}
+
+/// The start of the line after the one around `at`, or the end of the text.
+pub fn next_line(text: &str, at: usize) -> usize {
+    memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |index| at + index + 1)
+}
+
+/// The number of spaces and tabs that open the line around `at`.
+pub fn indent_at(text: &str, at: usize) -> usize {
+    text[line_start(text, at)..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
+}
