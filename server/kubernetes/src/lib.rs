@@ -1,16 +1,22 @@
 //! Kubernetes objects, schemas, validation and field ownership. Knows no HCL, and does no I/O.
 
 pub mod catalog;
+mod field;
+pub mod health;
 pub mod identity;
+pub mod immutable;
 mod kind;
 pub mod lifecycle;
 mod nearest;
 pub mod node;
+pub mod ownership;
 pub mod path;
 mod quantity;
+pub mod references;
 pub mod schema;
 mod secret;
 pub mod snapshot;
+pub mod stored_form;
 
 pub use catalog::{Catalog, Lookup};
 pub use identity::{Gvk, ObjectRef};

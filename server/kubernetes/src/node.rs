@@ -122,6 +122,43 @@ impl Node {
         self.as_map().map_or(&[], Map::entries)
     }
 
+    /// A copy with the field set, and its parents added; or, given `None`, with the field taken out of its map.
+    pub fn with(&self, path: &[Step], value: Option<Node>) -> Node {
+        let Some((step, rest)) = path.split_first() else { return value.unwrap_or_default() };
+        match (step, self) {
+            (Step::Index(at), Node::List(items)) if *at < items.len() => {
+                let mut items = items.to_vec();
+                items[*at] = items[*at].with(rest, value);
+                Node::List(items.into())
+            }
+            (Step::Key(key), Node::Map(_) | Node::Null) if value.is_some() || self.get(key).is_some() => {
+                let is_kept = value.is_some() || !rest.is_empty();
+                let member = is_kept.then(|| (key.clone(), self.get(key).unwrap_or(&Node::Null).with(rest, value)));
+                let others = self.entries().iter().filter(|(name, _)| name != key).cloned();
+                Node::Map(others.chain(member).collect::<Map>().with_open(self.is_open()))
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// Whether this is a map that may have more keys.
+    pub fn is_open(&self) -> bool {
+        self.as_map().is_some_and(|map| map.open)
+    }
+
+    /// Equality as JSON has it, where `1` and `1.0` are one number.
+    pub fn equals(&self, other: &Node) -> bool {
+        match (self, other) {
+            (Node::Int(_), Node::Float(_)) | (Node::Float(_), Node::Int(_)) => self.as_number() == other.as_number(),
+            (Node::List(a), Node::List(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.equals(b)),
+            (Node::Map(a), Node::Map(b)) => {
+                a.entries.len() == b.entries.len()
+                    && a.entries.iter().zip(b.entries.iter()).all(|(a, b)| a.0 == b.0 && a.1.equals(&b.1))
+            }
+            _ => self == other,
+        }
+    }
+
     /// Drops the null members of maps, at any depth.
     pub fn without_nulls(&self) -> Node {
         match self {

@@ -164,6 +164,26 @@ impl Schema {
         self.required.iter().any(|required| required == name)
     }
 
+    /// Whether two items of this list are the same entry: by their keys, with defaults, or by value in a set.
+    pub fn same_entry(&self, a: &Node, b: &Node) -> bool {
+        if self.list_type != ListType::Map {
+            return a.equals(b);
+        }
+        self.list_keys.iter().all(|name| match (self.entry_key(a, name), self.entry_key(b, name)) {
+            (Some(a), Some(b)) => *a != Node::Unknown && a.equals(b),
+            (None, None) => true,
+            _ => false,
+        })
+    }
+
+    pub(crate) fn entry_key<'a>(&'a self, item: &'a Node, name: &str) -> Option<&'a Node> {
+        match item.get(name) {
+            None if item.is_open() || *item == Node::Unknown => Some(&Node::Unknown),
+            None | Some(Node::Null) => self.items()?.property(name)?.default.as_ref(),
+            written => written,
+        }
+    }
+
     /// The text of each CEL rule.
     pub fn rules(&self) -> impl Iterator<Item = &str> {
         self.cel_rules().iter().map(|rule| rule.rule.as_str())
