@@ -1,0 +1,117 @@
+//! Finding `terraform` or `tofu`, and running its commands that only read.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdout, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::working_dir::read_record;
+
+/// A backend that does not answer must not hold a root's state for ever.
+const QUERY_LIMIT: Duration = Duration::from_secs(120);
+
+/// The program, with the root and the workspace that every command of it is for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Terraform {
+    pub program: PathBuf,
+    pub root: PathBuf,
+    pub workspace: String,
+}
+
+impl Terraform {
+    /// The program that the `terraform` setting names, else whichever of the two suits the root. Runs nothing.
+    pub fn find(setting: Option<&str>, root: &Path, workspace: &str) -> Result<Terraform, String> {
+        let program = match setting.filter(|name| !name.is_empty()) {
+            Some(name) => find_program(name, root)
+                .ok_or_else(|| format!("cannot find `{name}`, which the `terraform` setting names"))?,
+            None => {
+                let names = if is_for_tofu(root) { ["tofu", "terraform"] } else { ["terraform", "tofu"] };
+                let found = names.iter().find_map(|name| find_program(name, root));
+                found.ok_or("cannot find `terraform` or `tofu` on PATH: install one, or set `terraform` to its path")?
+            }
+        };
+        Ok(Terraform { program, root: root.to_owned(), workspace: workspace.to_owned() })
+    }
+
+    /// Such as `tofu`.
+    pub fn name(&self) -> String {
+        self.program.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.current_dir(&self.root).env("TF_WORKSPACE", &self.workspace);
+        command.env("TF_IN_AUTOMATION", "1").env("TF_INPUT", "0").env("CHECKPOINT_DISABLE", "1");
+        // Terraform's logs hold secrets.
+        for variable in ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER", "TF_LOG_PATH"] {
+            command.env_remove(variable);
+        }
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Runs a command that takes no lock, and hands its output to `read` as it comes.
+    pub(crate) fn query<T>(
+        &self,
+        subcommand: &[&str],
+        arguments: &[&std::ffi::OsStr],
+        read: impl FnOnce(&mut ChildStdout) -> T,
+    ) -> Result<T, String> {
+        let what = format!("`{} {}`", self.name(), subcommand.join(" "));
+        let spawned = self.command().args(subcommand).arg("-no-color").args(arguments).spawn();
+        let mut child = spawned.map_err(|error| format!("cannot run {what}: {error}"))?;
+        let (Some(mut stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) else {
+            unreachable!("both streams are piped")
+        };
+        let complaints = std::thread::spawn(move || {
+            let mut bytes = Vec::new();
+            let _ = stderr.read_to_end(&mut bytes);
+            String::from_utf8_lossy(&bytes).into_owned()
+        });
+        let (reading, done) = mpsc::channel::<()>();
+        let watchdog = std::thread::spawn(move || {
+            if done.recv_timeout(QUERY_LIMIT) == Err(RecvTimeoutError::Timeout) {
+                let _ = child.kill();
+                let _ = child.wait();
+                return None;
+            }
+            child.wait().ok()
+        });
+        let answer = read(&mut stdout);
+        let _ = std::io::copy(&mut stdout, &mut std::io::sink());
+        drop(reading);
+        match watchdog.join().ok().flatten() {
+            Some(status) if status.success() => Ok(answer),
+            Some(_) => Err(format!("{what} failed: {}", headline(&complaints.join().unwrap_or_default()))),
+            None => Err(format!("{what} gave no answer in {} s", QUERY_LIMIT.as_secs())),
+        }
+    }
+}
+
+/// The summary of the first error. The lines after it may quote source and values.
+pub(crate) fn headline(stderr: &str) -> &str {
+    let mut lines = stderr.lines().map(str::trim);
+    let summary = lines.clone().find_map(|line| line.strip_prefix("Error: "));
+    summary.or_else(|| lines.find(|line| !line.is_empty())).unwrap_or("it gave no reason")
+}
+
+fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
+    if Path::new(name).components().count() > 1 {
+        return Some(root.join(name)).filter(|path| path.is_file());
+    }
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    let path = std::env::var_os("PATH")?;
+    // A relative entry would find a program that the repository ships.
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(&file)).find(|path| path.is_file())
+}
+
+/// Each program signs the lock file that it writes, and only OpenTofu reads `.tofu` files.
+fn is_for_tofu(root: &Path) -> bool {
+    let mut files = root.read_dir().into_iter().flatten().flatten();
+    files.any(|file| [".tofu", ".tofu.json"].iter().any(|end| file.file_name().to_string_lossy().ends_with(end)))
+        || read_record(&root.join(".terraform.lock.hcl")).is_some_and(|lock| lock.contains("\"tofu init\""))
+}

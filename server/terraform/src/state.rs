@@ -1,0 +1,228 @@
+//! Reading a state, from its file or from `terraform state pull`.
+//!
+//! A state is mostly the schemas of `kubernetes_manifest` objects, written out again for every instance.
+//! They are skipped unparsed, and only one attribute at a time is held as text.
+
+mod stream;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kubetf_hcl::{Address, InstanceKey, ModulePath, ProviderAddress, ResourceMode};
+use kubetf_kubernetes::Node;
+use kubetf_provider::{Recorded, State};
+use smol_str::SmolStr;
+
+use crate::program::Terraform;
+use stream::{Fault, Stream};
+
+const FORMAT_VERSION: u64 = 4;
+/// A longer attribute of another provider's resource is unknown. Data sources may fetch whole bundles of YAML.
+const LONGEST_FOREIGN_ATTRIBUTE: usize = 64 << 10;
+const LONGEST_FOREIGN_DATA: usize = 4 << 20;
+
+/// Why the state is unknown. None of these quotes it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("there is no state file at {}", .0.display())]
+    Missing(PathBuf),
+    #[error("the backend has no state for the workspace `{0}`")]
+    NoWorkspace(String),
+    #[error("cannot read the state: {0}")]
+    Unreadable(String),
+    /// Terraform empties the file and writes it again, many times in an apply.
+    #[error("the state is empty or half written")]
+    Incomplete,
+    #[error("the state is damaged, or not a Terraform state, near byte {0}")]
+    Damaged(u64),
+    #[error("the state has format version {0}, from a newer Terraform: upgrade kubetf")]
+    Newer(u64),
+    #[error("the state has format version {0}, from before Terraform 0.12: apply once to upgrade it")]
+    Older(u64),
+    /// [`pull`] can still give it.
+    #[error("the state is encrypted")]
+    Encrypted,
+    #[error("{0}")]
+    Pull(String),
+}
+
+pub fn read(path: &Path) -> Result<State, Error> {
+    let unreadable = |error: std::io::Error| match error.kind() {
+        ErrorKind::NotFound => Error::Missing(path.to_owned()),
+        _ => Error::Unreadable(format!("{}: {error}", path.display())),
+    };
+    if !path.metadata().map_err(unreadable)?.is_file() {
+        return Err(Error::Unreadable(format!("{} is not a regular file", path.display())));
+    }
+    parse(File::open(path).map_err(unreadable)?)
+}
+
+/// Asks Terraform for the state, which never touches the disk. Only for a trusted root.
+pub fn pull(terraform: &Terraform) -> Result<State, Error> {
+    let absent = || Error::NoWorkspace(terraform.workspace.clone());
+    // Several backends lock and create a workspace when asked for its state.
+    // `default` is listed whether or not it exists, and some backends have no list.
+    if terraform.workspace != "default" {
+        let listed = terraform.query(&["workspace", "list"], &[], |output| {
+            let mut lines = BufReader::new(output).lines().map_while(Result::ok);
+            lines.any(|line| line.trim_start_matches('*').trim() == terraform.workspace)
+        });
+        if !listed.map_err(Error::Pull)? {
+            return Err(absent());
+        }
+    }
+    match terraform.query(&["state", "pull"], &[], |output| parse(output)).map_err(Error::Pull)? {
+        Err(Error::Incomplete) => Err(absent()),
+        state => state,
+    }
+}
+
+pub(crate) fn parse(input: impl Read) -> Result<State, Error> {
+    let mut stream = Stream::new(BufReader::with_capacity(128 << 10, input));
+    let mut state = State::default();
+    let (mut version, mut encrypted) = (None, false);
+    let outcome = stream.members(|stream, key| {
+        match key {
+            "version" => version = Some(stream.parse()?),
+            "lineage" => state.lineage = stream.parse()?,
+            "serial" => state.serial = stream.parse()?,
+            "resources" => stream.items(|stream| add_resource(stream, &mut state))?,
+            _ => {
+                encrypted |= key == "encrypted_data";
+                stream.skip()?;
+            }
+        }
+        Ok(())
+    });
+    match (version, outcome) {
+        _ if encrypted => Err(Error::Encrypted),
+        (Some(version), _) if version > FORMAT_VERSION => Err(Error::Newer(version)),
+        (Some(version), _) if version < FORMAT_VERSION => Err(Error::Older(version)),
+        (_, Err(Fault::Ended)) => Err(Error::Incomplete),
+        (_, Err(Fault::Io(error))) => Err(Error::Unreadable(error.to_string())),
+        (None, _) | (_, Err(Fault::Malformed)) => Err(Error::Damaged(stream.position())),
+        (Some(_), Ok(())) => Ok(state),
+    }
+}
+
+#[derive(Default)]
+struct Instance {
+    key: Node,
+    deposed: bool,
+    tainted: bool,
+    attributes: Vec<Attribute>,
+    sensitive: Vec<SmolStr>,
+    identity: Node,
+}
+
+struct Attribute {
+    name: SmolStr,
+    value: Node,
+    length: usize,
+}
+
+fn add_resource(stream: &mut Stream<impl BufRead>, state: &mut State) -> Result<(), Fault> {
+    let [mut mode, mut resource_type, mut name, mut provider] = <[SmolStr; 4]>::default();
+    let mut module = ModulePath::default();
+    let mut instances = Vec::new();
+    stream.members(|stream, key| {
+        match key {
+            "module" => module = stream.parse::<String>()?.parse().map_err(|_| Fault::Malformed)?,
+            "mode" => mode = stream.parse()?,
+            "type" => resource_type = stream.parse()?,
+            "name" => name = stream.parse()?,
+            "provider" => provider = stream.parse()?,
+            "instances" => stream.items(|stream| read_instance(stream).map(|instance| instances.push(instance)))?,
+            _ => stream.skip()?,
+        }
+        Ok(())
+    })?;
+    let mode = if mode == "data" { ResourceMode::Data } else { ResourceMode::Managed };
+    let block = Address { module, mode, resource_type, name, key: InstanceKey::None };
+    let provider_alias = provider.parse::<ProviderAddress>().ok().and_then(|provider| provider.alias);
+    for instance in instances.into_iter().filter(|instance| !instance.deposed) {
+        let key = match instance.key {
+            Node::Int(index) => InstanceKey::Index(index.unsigned_abs()),
+            Node::String(name) => InstanceKey::Name(name),
+            _ => InstanceKey::None,
+        };
+        let recorded = Recorded {
+            provider_alias: provider_alias.clone(),
+            tainted: instance.tainted,
+            attributes: Node::Map(instance.attributes.into_iter().map(|attribute| keep(&block, attribute)).collect()),
+            sensitive: instance.sensitive,
+            identity: instance.identity,
+        };
+        state.instances.insert(block.with_key(key), Arc::new(recorded));
+    }
+    Ok(())
+}
+
+fn read_instance(stream: &mut Stream<impl BufRead>) -> Result<Instance, Fault> {
+    let mut instance = Instance::default();
+    stream.members(|stream, key| {
+        match key {
+            "index_key" => instance.key = stream.parse()?,
+            "deposed" => instance.deposed = stream.parse::<Option<SmolStr>>()?.is_some_and(|key| !key.is_empty()),
+            "status" => instance.tainted = stream.parse::<Node>()?.as_str() == Some("tainted"),
+            "identity" => instance.identity = stream.parse()?,
+            "sensitive_attributes" => instance.sensitive = first_steps(&stream.parse()?),
+            "attributes" => stream.members(|stream, name| {
+                read_attribute(stream, name).map(|attribute| instance.attributes.push(attribute))
+            })?,
+            _ => stream.skip()?,
+        }
+        Ok(())
+    })?;
+    Ok(instance)
+}
+
+fn first_steps(paths: &Node) -> Vec<SmolStr> {
+    let first = paths.items().iter().filter_map(|path| path.items().first()?.get("value")?.as_str());
+    let mut names: Vec<_> = first.map(SmolStr::from).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+/// An attribute with no fixed type is stored as `{"value": ..., "type": ...}`.
+fn read_attribute(stream: &mut Stream<impl BufRead>, name: &str) -> Result<Attribute, Fault> {
+    let start = stream.position();
+    let mut value = if stream.peek()? == b'{' {
+        let mut members = Vec::new();
+        stream.members(|stream, key| {
+            let is_type = key == "type" && stream.peek()? == b'[';
+            members.push((key.into(), if is_type { stream.skip().map(|()| Node::Unknown)? } else { stream.parse()? }));
+            Ok(())
+        })?;
+        Node::Map(members.into_iter().collect())
+    } else {
+        stream.parse()?
+    };
+    if let Some((Node::Unknown, bare)) = as_dynamic(&value) {
+        value = if name == "object" { bare.without_nulls() } else { bare.clone() };
+    }
+    Ok(Attribute { name: name.into(), value, length: (stream.position() - start) as usize })
+}
+
+fn as_dynamic(attribute: &Node) -> Option<(&Node, &Node)> {
+    attribute.get("type").zip(attribute.get("value")).filter(|_| attribute.entries().len() == 2)
+}
+
+fn keep(block: &Address, Attribute { name, value, length }: Attribute) -> (SmolStr, Node) {
+    // A ConfigMap's data may look just like a dynamic string.
+    if block.resource_type.starts_with("kubernetes_") || block.resource_type.starts_with("kubectl_") {
+        return (name, value);
+    }
+    let longest = if block.mode == ResourceMode::Data { LONGEST_FOREIGN_DATA } else { LONGEST_FOREIGN_ATTRIBUTE };
+    match as_dynamic(&value) {
+        _ if length > longest => (name, Node::Unknown),
+        Some((kind, bare)) if matches!(kind.as_str(), Some("string" | "number" | "bool")) => (name, bare.clone()),
+        _ => (name, value),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,200 @@
+//! Walks JSON in constant memory. It only finds where values end: serde_json parses the ones that are wanted.
+//!
+//! serde_json's own reader goes byte by byte, which takes ten times as long over what is skipped.
+
+use std::io::BufRead;
+
+use memchr::{memchr_iter, memchr2, memchr3};
+use serde::de::DeserializeOwned;
+use smol_str::SmolStr;
+
+pub(super) struct Stream<R> {
+    input: R,
+    position: u64,
+    text: Vec<u8>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("it ends early")]
+    Ended,
+    #[error("it is malformed")]
+    Malformed,
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl<R: BufRead> Stream<R> {
+    pub fn new(input: R) -> Stream<R> {
+        Stream { input, position: 0, text: Vec::new() }
+    }
+
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// Calls `member` for each key of an object or of `null`. It must take the value.
+    pub fn members(&mut self, mut member: impl FnMut(&mut Self, &str) -> Result<(), Fault>) -> Result<(), Fault> {
+        self.sequence(b'{', b'}', |stream| {
+            let key: SmolStr = stream.parse()?;
+            stream.expect(b':')?;
+            member(stream, &key)
+        })
+    }
+
+    /// Calls `item` at each item of an array or of `null`. It must take the item.
+    pub fn items(&mut self, item: impl FnMut(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+        self.sequence(b'[', b']', item)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
+        self.text.clear();
+        self.pass_value(true)?;
+        serde_json::from_slice(&self.text).map_err(|_| Fault::Malformed)
+    }
+
+    pub fn skip(&mut self) -> Result<(), Fault> {
+        self.pass_value(false)
+    }
+
+    /// The next byte that is not white space or a byte order mark.
+    pub fn peek(&mut self) -> Result<u8, Fault> {
+        let mut next = 0;
+        self.pass(false, |chunk| {
+            let at = chunk.iter().position(|byte| !byte.is_ascii_whitespace() && !b"\xef\xbb\xbf".contains(byte))?;
+            next = chunk[at];
+            Some(at)
+        })?;
+        Ok(next)
+    }
+
+    fn sequence(
+        &mut self,
+        open: u8,
+        close: u8,
+        mut each: impl FnMut(&mut Self) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        if self.peek()? == b'n' {
+            return self.parse();
+        }
+        self.expect(open)?;
+        while self.peek()? != close {
+            each(self)?;
+            if self.peek()? != close {
+                self.expect(b',')?;
+            }
+        }
+        self.expect(close)
+    }
+
+    fn expect(&mut self, byte: u8) -> Result<(), Fault> {
+        if self.peek()? != byte {
+            return Err(Fault::Malformed);
+        }
+        self.pass(false, |_| Some(1))
+    }
+
+    fn pass_value(&mut self, keep: bool) -> Result<(), Fault> {
+        match self.peek()? {
+            b'"' => self.pass(keep, end_of_string()),
+            b'{' => self.pass(keep, end_of_brackets(b'{', b'}')),
+            b'[' => self.pass(keep, end_of_brackets(b'[', b']')),
+            _ => self.pass(keep, |chunk| chunk.iter().position(|byte| b",]}".contains(byte))),
+        }
+    }
+
+    /// Consumes chunks up to the offset that `end` finds in one.
+    fn pass(&mut self, keep: bool, mut end: impl FnMut(&[u8]) -> Option<usize>) -> Result<(), Fault> {
+        loop {
+            let chunk = self.input.fill_buf()?;
+            if chunk.is_empty() {
+                return Err(Fault::Ended);
+            }
+            let found = end(chunk);
+            let length = found.unwrap_or(chunk.len());
+            if keep {
+                self.text.extend_from_slice(&chunk[..length]);
+            }
+            self.input.consume(length);
+            self.position += length as u64;
+            if found.is_some() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn end_of_string() -> impl FnMut(&[u8]) -> Option<usize> {
+    // Past the opening quote, or past a byte that the last chunk escaped.
+    let mut from = 1;
+    move |chunk| {
+        while let Some(offset) = chunk.get(from..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
+            if chunk[from + offset] == b'"' {
+                return Some(from + offset + 1);
+            }
+            from += offset + 2;
+        }
+        from = from.saturating_sub(chunk.len());
+        None
+    }
+}
+
+/// Stops only at one kind of bracket and at escapes. Whether a stop is inside a string follows from counting quotes.
+fn end_of_brackets(open: u8, close: u8) -> impl FnMut(&[u8]) -> Option<usize> {
+    let (mut from, mut depth, mut quotes) = (0, 0_usize, 0_usize);
+    move |chunk| {
+        while let Some(rest) = chunk.get(from..) {
+            let stop = memchr3(open, close, b'\\', rest);
+            quotes += memchr_iter(b'"', &rest[..stop.unwrap_or(rest.len())]).count();
+            let Some(offset) = stop else { break };
+            from += offset + 1;
+            match rest[offset] {
+                b'\\' => from += 1,
+                _ if quotes % 2 == 1 => {}
+                byte if byte == open => depth += 1,
+                _ if depth == 1 => return Some(from),
+                _ => depth -= 1,
+            }
+        }
+        from = from.saturating_sub(chunk.len());
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::BufReader;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn random_value(random: &mut fastrand::Rng, depth: u32) -> Value {
+        let text = |random: &mut fastrand::Rng| -> String {
+            (0..random.usize(..5)).filter_map(|_| random.choice(['"', '\\', '[', ']', '{', '}', ',', 'é'])).collect()
+        };
+        match random.u32(..if depth == 0 { 3 } else { 5 }) {
+            0 => Value::Null,
+            1 => json!(random.i32(..)),
+            2 => json!(text(random)),
+            3 => (0..random.usize(..4)).map(|_| random_value(random, depth - 1)).collect(),
+            _ => (0..random.usize(..4)).map(|_| (text(random), random_value(random, depth - 1))).collect(),
+        }
+    }
+
+    #[test]
+    fn finds_the_same_values_as_serde_wherever_the_chunks_end() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for round in 0..2000 {
+            let values: Vec<_> = (0..4).map(|_| random_value(&mut random, 4)).collect();
+            let text = if round % 2 == 0 { json!(values).to_string() } else { format!("{:#}", json!(values)) };
+            let mut stream = Stream::new(BufReader::with_capacity(random.usize(1..20), text.as_bytes()));
+            let mut expected = values.iter();
+            let outcome = stream.items(|stream| match expected.next().unwrap() {
+                _ if random.bool() => stream.skip(),
+                value => stream.parse::<Value>().map(|found| assert_eq!(&found, value, "{text}")),
+            });
+            assert!(outcome.is_ok() && expected.next().is_none(), "{text}");
+        }
+    }
+}
