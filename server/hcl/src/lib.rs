@@ -8,6 +8,7 @@ mod sources;
 pub mod span;
 pub mod syntax;
 pub mod value;
+pub mod write;
 
 pub use address::{Address, InstanceKey, ModulePath, ModuleStep, ResourceMode};
 pub use evaluation::{Evaluation, Instance, ProviderAddress};

@@ -10,6 +10,7 @@ mod lower;
 mod outline;
 mod screen;
 pub mod token;
+mod walk;
 
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ast::{Attribute, Body, Expr, ExprKind, File, SyntaxError, Template, TemplatePart};
 use crate::span::{Anchor, SourceFile, Span};
 use lower::Placement;
+pub(crate) use screen::string_end;
 
 /// How deeply brackets, blocks, conditionals and directives may nest.
 pub const MAX_NESTING: usize = 200;

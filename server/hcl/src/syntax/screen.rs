@@ -61,6 +61,12 @@ pub(super) fn template(text: &str) -> Step<Outline> {
     Screen::attribute_of(text, Screen::bare_template)
 }
 
+/// Where the string or heredoc that starts with `opener` ends; if it has a fault, where its first line does.
+pub(crate) fn string_end(text: &str, opener: Token<'_>) -> usize {
+    let mut screen = Screen::new(text);
+    screen.string(opener).map_or_else(|_| token::line_end(text, opener.start), |()| screen.at)
+}
+
 struct Screen<'a> {
     text: &'a str,
     /// The end of the last token taken.

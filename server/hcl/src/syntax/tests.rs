@@ -1,26 +1,156 @@
-//! Tests of parsing, through `Sources`.
+//! Tests of parsing. This file holds what they share, and those of valid text.
+
+mod faults;
+mod files;
+mod generated;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::Sources;
+use crate::ast::{Body, Expr, ExprKind, File, TemplatePart};
+
+fn parse(name: &str, text: &str) -> (Sources, Arc<File>) {
+    let mut sources = Sources::default();
+    let file = sources.parse(&Path::new("/root").join(name), text.into());
+    (sources, file)
+}
+
+/// Spells out the grouping.
+fn show(expression: &Expr) -> String {
+    let list = |items: Vec<&Expr>| items.into_iter().map(show).collect::<Vec<_>>().join(" ");
+    let parts = list(expression.children());
+    match &expression.kind {
+        ExprKind::Damaged => "?".into(),
+        ExprKind::Null => "Null".into(),
+        ExprKind::Bool(value) => format!("Bool:{value}"),
+        ExprKind::Number(number) => number.to_plain_string(),
+        ExprKind::String(text) => format!("{text:?}"),
+        ExprKind::Variable(name) => name.to_string(),
+        ExprKind::SplatItem => "*".into(),
+        ExprKind::Template(parts) => format!("<{}>", show_parts(parts)),
+        ExprKind::Tuple(_) => format!("[{parts}]"),
+        ExprKind::Object(_) => format!("{{{parts}}}"),
+        ExprKind::Attribute(_, name) => format!("{parts}.{}", name.text),
+        ExprKind::Index(source, key) => format!("{}[{}]", show(source), show(key)),
+        ExprKind::Splat(..) => format!("Splat({parts})"),
+        ExprKind::Call(call) => format!("{}({parts}{})", call.name.text, if call.expands_last { "..." } else { "" }),
+        ExprKind::Unary(operator, _) => format!("{operator:?}({parts})"),
+        ExprKind::Binary(operator, ..) => format!("{operator:?}({parts})"),
+        ExprKind::Conditional(..) => format!("If({parts})"),
+        ExprKind::For(it) => format!("For({} {parts}{})", it.value_name.text, if it.groups { " ..." } else { "" }),
+        ExprKind::Parens(_) => format!("({parts})"),
+    }
+}
+
+fn show_parts(parts: &[TemplatePart]) -> String {
+    let show_part = |part: &TemplatePart| match part {
+        TemplatePart::Literal(text, _) => format!("{text:?}"),
+        TemplatePart::Interpolation(value) => show(value),
+        TemplatePart::If { condition, then, otherwise } => {
+            format!("If({} <{}> <{}>)", show(condition), show_parts(then), show_parts(otherwise))
+        }
+        TemplatePart::For { collection, body, .. } => format!("For({} <{}>)", show(collection), show_parts(body)),
+    };
+    parts.iter().map(show_part).collect::<Vec<_>>().join(" ")
+}
+
+fn show_body(body: &Body) -> String {
+    let attributes = body.attributes.iter().map(|it| format!("{}={}", it.name.text, show(&it.value)));
+    let blocks = body.blocks.iter().map(|block| {
+        let labels: String = block.labels.iter().map(|label| format!(":{}", label.text)).collect();
+        format!("{}{labels}{{{}}}", block.kind.text, show_body(&block.body))
+    });
+    attributes.chain(blocks).chain(body.damaged.then(|| "?".into())).collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn check(cases: &[(&str, &str)]) {
+    for (source, expected) in cases {
+        let (sources, file) = parse("a.tfvars", &format!("x = {source}\n"));
+        assert_eq!(file.errors, [], "{source}");
+        let value = &file.body.attributes[0].value;
+        assert_eq!(show(value), *expected, "{source}");
+        assert_eq!(sources.locate(value.span).unwrap().text(), *source);
+    }
+}
 
 #[test]
-fn reads_every_kind_of_expression() {
-    let text = r#"resource "a" "b" {
-  x = !var.a && 1e3 + a.*.b[0] * f(1, [2,3]...) > a[ * ].b.0 ? "${a} %{ if b ~} c %{ else }d%{ endif }" : { for k, v in m : k => v... if v }
-  y = {
-    a = b
-    (c) = provider :: x :: y(1)
-    -1 : <<-É
-      %{ for a in b }${a}%{ endfor }
-    É
-  }
-  z { a = [for x in y : (x)] }
-  w = ""
+fn traversals_bind_more_tightly_than_operators() {
+    check(&[
+        ("!var.a", "Not(var.a)"),
+        ("var.a + var.b", "Add(var.a var.b)"),
+        ("1 + a[0] * 2", "Add(1 Multiply(a[0] 2))"),
+        ("-a.b - -1 - 2", "Subtract(Subtract(Negate(a.b) Negate(1)) 2)"),
+        ("a || b && c == d < e", "Or(a And(b Equal(c Less(d e))))"),
+        ("(a /* c */ + b).c", "(Add(a b)).c"),
+        ("f(a).b[0].1", "f(a).b[0][1]"),
+    ]);
 }
-"#;
-    let file = Sources::default().parse(Path::new("/main.tf"), text.into());
-    assert_eq!(file.errors, []);
-    assert!(!format!("{file:?}").contains("Damaged"), "{file:#?}");
-    assert_eq!(file.body.blocks[0].body.attributes.len(), 3);
+
+#[test]
+fn conditionals_nest_to_the_right() {
+    check(&[("a ? b : c ? d : e", "If(a b If(c d e))"), ("a ? b ? c : d : e.f", "If(a If(b c d) e.f)")]);
+}
+
+#[test]
+fn an_index_in_brackets_ends_an_attribute_splat() {
+    check(&[
+        ("a.*.b[0]", "Splat(a *.b)[0]"),
+        ("a.*.b.0", "Splat(a *.b[0])"),
+        ("a[*].b[0]", "Splat(a *.b[0])"),
+        ("a[*].b[*].c", "Splat(a Splat(*.b *.c))"),
+        ("!a[*].b == c.*", "Equal(Not(Splat(a *.b)) Splat(c *))"),
+    ]);
+}
+
+#[test]
+fn strings_keep_the_spaces_at_their_edges() {
+    check(&[
+        (r#"" a ""#, r#"" a ""#),
+        (r#""""#, r#""""#),
+        (r#""${a} ${b}""#, r#"<a " " b>"#),
+        (r#"" ${~ a ~} b""#, r#"<"" a "b">"#),
+        (r##""# /* $${a} %%{b} $a \u00e9\n\\""##, r##""# /* ${a} %{b} $a é\n\\""##),
+        ("\"e\u{301}\"", "\"é\""),
+        (r#""%{ if a }b%{ else }%{ for c in d }e%{ endfor }%{ endif }""#, r#"<If(a <"b"> <For(d <"e">)>)>"#),
+    ]);
+}
+
+#[test]
+fn heredocs_have_a_literal_for_each_line() {
+    check(&[
+        ("<<X\n  a\\n\n\"\nX", r#"<"  a\\n\n" "\"\n">"#),
+        ("<<-X\n    a\n\n  ${b} c\n  X", r#"<"  a\n" "\n" "" b " c\n">"#),
+        ("<<X\nX", "<>"),
+        ("<<X\n${<<Y\nX1\nY\n}\nX", r#"<<"X1\n"> "\n">"#),
+    ]);
+}
+
+#[test]
+fn reads_what_the_grammar_rejects() {
+    check(&[
+        ("1e3", "1000"),
+        ("1E-2", "0.01"),
+        ("{\n a = b\n (c) = d\n -1 = e\n}", r#"{"a" b (c) d Negate(1) e}"#),
+        ("a[ * ].b", "Splat(a *.b)"),
+        ("provider :: a :: b(c...)", "provider::a::b(c...)"),
+        ("<<É\na\nÉ", r#"<"a\n">"#),
+    ]);
+}
+
+#[test]
+fn keywords_are_names_where_they_can_be() {
+    check(&[
+        ("{ null = true, if : in, a.b = for }", r#"{"null" Bool:true "if" in a.b for}"#),
+        ("[for in in if : for if null]", "For(in if for Null)"),
+        ("{\n for k, v in m :\n k => v...\n if v\n}", "For(v m k v v ...)"),
+    ]);
+}
+
+#[test]
+fn a_lone_expression_may_span_lines() {
+    assert_eq!(super::parse_expression("1 +\n a\n").map(|it| show(&it)).as_deref(), Ok("Add(1 a)"));
+    assert!(super::parse_expression("a b").is_err());
+    assert!(super::parse_expression("").is_err());
 }

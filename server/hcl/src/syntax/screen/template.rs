@@ -1,8 +1,11 @@
 //! Screens quoted strings, heredocs and template files.
 
 use super::{Fault, Screen, Step, unclosed};
+use crate::syntax::literal;
 use crate::syntax::token::{self, Kind, Token};
-use crate::syntax::{MAX_NESTING, literal};
+
+/// The grammar's scanner has room for some sixty strings inside each other, so each counts as several levels.
+const LEVELS_OF_A_SEQUENCE: usize = 4;
 
 /// What ends a template.
 #[derive(Clone, Copy)]
@@ -42,10 +45,7 @@ impl<'a> Screen<'a> {
         let mut open = Vec::new();
         let mut read = || {
             while let Some(opener) = self.literal(until)? {
-                if outer + open.len() >= MAX_NESTING {
-                    return Err(Fault::too_deep(opener.range()));
-                }
-                self.nesting = outer + open.len();
+                self.nesting = outer + open.len() + LEVELS_OF_A_SEQUENCE - 1;
                 self.nested(true, |screen| screen.sequence(opener, &mut open))?;
             }
             Ok(())

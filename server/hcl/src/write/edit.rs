@@ -1,0 +1,180 @@
+//! Edits to the text of one file that keep its comments, line endings and alignment.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::layout::{self, indent};
+use crate::syntax::token::{self, Kind};
+
+/// Collects changes, all in terms of the original text. New text is given with LF and as if it stood at the margin.
+#[derive(Clone, Debug)]
+pub struct Editor {
+    text: Arc<str>,
+    changes: Vec<(Range<usize>, String)>,
+}
+
+impl Editor {
+    pub fn new(text: Arc<str>) -> Editor {
+        Editor { text, changes: Vec::new() }
+    }
+
+    pub fn text(&self) -> &Arc<str> {
+        &self.text
+    }
+
+    /// Replaces an expression or a name. Later lines of `code` are indented like the line that it starts on.
+    pub fn replace(&mut self, range: Range<usize>, code: &str) {
+        let code = self.indented(code, self.margin(range.start));
+        self.splice(range, &code);
+    }
+
+    /// Replaces bytes with `text` as it is, but for its line endings.
+    pub fn splice(&mut self, range: Range<usize>, text: &str) {
+        let uses_crlf = self.text[..token::next_line(&self.text, 0)].ends_with("\r\n");
+        let change = (range, if uses_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() });
+        if !self.changes.contains(&change) {
+            self.changes.push(change);
+        }
+    }
+
+    /// Removes an attribute, a block, or an item of an object or a tuple, with its comma.
+    /// A comment after it stays, on a line of its own.
+    pub fn remove_item(&mut self, item: Range<usize>) {
+        let text = self.text.clone();
+        let comma = Some(token::next(&text, item.end)).filter(|token| token.text == ",");
+        let end = comma.map_or(item.end, |comma| comma.end());
+        let after = text.len() - text[end..].trim_start_matches([' ', '\t']).len();
+        let before = text[..item.start].trim_end_matches([' ', '\t']);
+        let range = if before.len() <= token::line_start(&text, item.start) && after == token::line_end(&text, end) {
+            self.with_spare_blank_line(before.len()..token::next_line(&text, end))
+        } else if comma.is_none() && before.ends_with(',') {
+            before.len() - 1..end
+        } else if before.ends_with('{') && text[after..].starts_with('}') {
+            before.len()..after
+        } else if after == token::line_end(&text, end) {
+            before.len()..after
+        } else {
+            item.start..after
+        };
+        self.splice(range, "");
+    }
+
+    /// Widens whole lines by a blank one that would be left doubled, or next to a bracket.
+    fn with_spare_blank_line(&self, lines: Range<usize>) -> Range<usize> {
+        let text = &*self.text;
+        let previous =
+            token::line_start(text, lines.start - usize::from(text[..lines.start].ends_with('\n')))..lines.start;
+        let next = lines.end..token::next_line(text, lines.end);
+        match (text[previous.clone()].trim(), text[next.clone()].trim()) {
+            ("", after) if after.is_empty() && next.is_empty() || after.starts_with(['}', ']']) => {
+                previous.start..lines.end
+            }
+            (before, "") if before.is_empty() || before.ends_with(['{', '[']) => lines.start..next.end,
+            _ => lines,
+        }
+    }
+
+    /// Adds `item` last to the block, object or tuple that ends where `container` does.
+    pub fn append_item(&mut self, container: Range<usize>, kind: Container, item: &str) {
+        let text = self.text.clone();
+        let closer = container.end - 1;
+        let tokens: Vec<_> = layout::tokens(&text[container.start..closer]).collect();
+        let mut code = tokens.iter().filter(|token| token.kind != Kind::Newline);
+        let Some(opener) = code.find(|token| matches!(token.text, "{" | "[")) else { return };
+        let (first, last) = (code.clone().next(), code.next_back());
+        let (inside, end) = (container.start + opener.end(), container.start + last.unwrap_or(opener).end());
+        let lacks_comma = last.is_some_and(|last| last.text != ",");
+        let outer = self.margin(inside - 1);
+        let first = first.map(|first| self.margin(container.start + first.start)).filter(|it| it.len() > outer.len());
+        let margin =
+            first.map_or_else(|| format!("{outer}{}", if outer.contains('\t') { "\t" } else { "  " }), Into::into);
+        let comma = if kind == Container::Tuple { "," } else { "" };
+        let line = format!("{margin}{}{comma}\n", self.indented(item, &margin));
+        let line_start = token::line_start(&text, closer);
+        if line_start > end && text[line_start..closer].trim().is_empty() {
+            let gap = kind == Container::Block && last.is_some() && is_block(item);
+            if kind == Container::Tuple && lacks_comma {
+                self.splice(end..end, if last.is_some_and(|it| it.kind == Kind::Heredoc) { "\n," } else { "," });
+            }
+            self.splice(line_start..line_start, &format!("{}{line}", if gap { "\n" } else { "" }));
+        } else if kind == Container::Block || (last.is_none() && (kind == Container::Object || item.contains('\n'))) {
+            let only = text[inside..closer].trim();
+            let only = if only.is_empty() { String::new() } else { format!("{margin}{only}\n") };
+            self.splice(inside..closer, &format!("\n{only}{line}{outer}"));
+        } else {
+            let separator = if lacks_comma {
+                ", "
+            } else if last.is_some() {
+                " "
+            } else {
+                ""
+            };
+            self.replace(end..end, &format!("{separator}{item}"));
+        }
+    }
+
+    /// Adds `item` on a line of its own after the line on which `sibling` ends.
+    pub fn insert_after(&mut self, sibling: Range<usize>, item: &str) {
+        let margin = self.margin(sibling.start);
+        let gap = if is_block(item) { "\n" } else { "" };
+        let at = token::next_line(&self.text, sibling.end);
+        let open_line = if self.text[..at].ends_with('\n') { "" } else { "\n" };
+        let lines = format!("{open_line}{gap}{margin}{}\n", self.indented(item, margin));
+        self.splice(at..at, &lines);
+    }
+
+    /// The new text of an HCL file, aligned next to each change. `None` if two changes overlap.
+    pub fn finish(&self) -> Option<String> {
+        let (text, changed) = self.apply()?;
+        let touches = |run: Range<usize>, change: &Range<usize>| {
+            let lines = token::line_start(&text, change.start)..=token::next_line(&text, change.end);
+            run.start <= *lines.end() && *lines.start() <= run.end
+        };
+        Some(layout::align_where(&text, |run| changed.iter().any(|change| touches(run.clone(), change))))
+    }
+
+    /// The new text of a file in another language.
+    pub fn finish_verbatim(&self) -> Option<String> {
+        self.apply().map(|(text, _)| text)
+    }
+
+    fn apply(&self) -> Option<(String, Vec<Range<usize>>)> {
+        let mut changes: Vec<_> = self.changes.iter().collect();
+        changes.sort_by_key(|(range, _)| (range.start, range.end));
+        let (mut text, mut changed, mut at) = (String::new(), Vec::new(), 0);
+        for (range, new) in changes {
+            text.push_str(self.text.get(at..range.start)?);
+            changed.push(text.len()..text.len() + new.len());
+            text.push_str(new);
+            at = range.end;
+        }
+        Some((text + self.text.get(at..)?, changed))
+    }
+
+    /// The indentation of the line around `at`.
+    pub fn margin(&self, at: usize) -> &str {
+        &self.text[token::line_start(&self.text, at)..][..token::indent_at(&self.text, at)]
+    }
+
+    fn indented(&self, code: &str, margin: &str) -> String {
+        if !margin.contains('\t') || code.contains("<<") {
+            return indent(code, margin);
+        }
+        let with_tabs = code.split_inclusive('\n').map(|line| {
+            let rest = line.trim_start_matches("  ");
+            "\t".repeat((line.len() - rest.len()) / 2) + rest
+        });
+        indent(&with_tabs.collect::<String>(), margin)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    Block,
+    Object,
+    Tuple,
+}
+
+fn is_block(item: &str) -> bool {
+    layout::tokens(item).find(|token| matches!(token.text, "=" | "{")).is_some_and(|token| token.text == "{")
+}
