@@ -3,12 +3,16 @@
 pub mod address;
 pub mod ast;
 pub mod evaluation;
+pub mod functions;
 pub mod host;
+pub mod number;
 mod sources;
 pub mod span;
 pub mod syntax;
+pub mod types;
 pub mod value;
 pub mod write;
+pub mod yaml;
 
 pub use address::{Address, InstanceKey, ModulePath, ModuleStep, ResourceMode};
 pub use evaluation::{Evaluation, Instance, ProviderAddress};

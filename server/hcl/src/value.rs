@@ -1,5 +1,9 @@
 //! Evaluated values: cheap to clone, possibly unknown, and aware of where they were written.
 
+mod compare;
+mod summary;
+mod text;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,6 +11,10 @@ use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
 use crate::span::Span;
+use summary::Summary;
+pub use summary::{MAX_DEPTH, MAX_WEIGHT};
+pub use text::TextBuilder;
+pub(crate) use text::Traced;
 
 #[derive(Clone, Debug)]
 pub struct Value {
@@ -45,10 +53,16 @@ pub struct Text {
 
 #[derive(Debug)]
 pub enum TextSource {
-    /// A template or a file, in order.
+    /// A template or a file, in order. Bytes between pieces, such as those that `indent` adds, were written nowhere.
     Pieces(Vec<Piece>),
     /// The argument of `yamlencode` or `jsonencode`.
-    Encoded(Value),
+    Encoded(Value, Encoding),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Yaml,
+    Json,
 }
 
 #[derive(Clone, Debug)]
@@ -63,14 +77,17 @@ pub struct Piece {
 pub enum PieceKind {
     /// Stands in the source at `span`, byte for byte unless it holds an escape.
     Literal,
-    /// Came from the expression at `span`. The value may be unknown, or have a source of its own.
+    /// Came from the expression at `span`. The value may be unknown.
     Interpolated(Value),
+    /// A directive at `span` that may write whole lines, and the unknown value that decides which.
+    UnknownLines(Value),
 }
 
 #[derive(Clone, Debug)]
 pub struct List {
     pub kind: ListKind,
     pub items: Arc<[Value]>,
+    summary: Summary,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +109,7 @@ pub struct Object {
     pub open: bool,
     /// A map to Terraform's type system, not an object.
     pub is_map: bool,
+    summary: Summary,
 }
 
 #[derive(Clone, Debug)]
@@ -104,13 +122,36 @@ pub struct Entry {
     pub value: Value,
 }
 
+impl Entry {
+    /// An entry whose key is written nowhere but at `at`.
+    pub fn at(key: impl Into<SmolStr>, value: Value, at: Span) -> Entry {
+        Entry { key: key.into(), key_span: at, value_span: at, value }
+    }
+
+    pub fn with_value(&self, value: Value) -> Entry {
+        Entry { key: self.key.clone(), key_span: self.key_span, value_span: self.value_span, value }
+    }
+}
+
+impl List {
+    /// False where there may be more or fewer items: unknown items of a set may turn out equal.
+    pub fn has_known_length(&self) -> bool {
+        match self.kind {
+            ListKind::OpenBlocks => false,
+            ListKind::Set => self.items.len() < 2 || !self.summary.has_unknown,
+            _ => true,
+        }
+    }
+}
+
 impl Object {
     /// Of entries with one key the last counts, as in Terraform.
     pub fn new(mut entries: Vec<Entry>, open: bool) -> Object {
         entries.reverse();
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         entries.dedup_by(|a, b| a.key == b.key);
-        Object { entries: entries.into(), open, is_map: false }
+        let summary = Summary::of(entries.iter().map(|entry| (entry.key.len(), &entry.value)));
+        Object { entries: entries.into(), open, is_map: false, summary }
     }
 
     /// Sorted by key.
@@ -142,11 +183,38 @@ impl Value {
     }
 
     pub fn list(kind: ListKind, items: impl IntoIterator<Item = Value>, origin: Span) -> Value {
-        Value::new(Data::List(List { kind, items: items.into_iter().collect() }), origin)
+        let items: Arc<[Value]> = items.into_iter().collect();
+        let summary = Summary::of(items.iter().map(|item| (0, item)));
+        Value::new(Data::List(List { kind, items, summary }), origin)
+    }
+
+    pub fn map(entries: Vec<Entry>, open: bool, origin: Span) -> Value {
+        Value::new(Data::Object(Object { is_map: true, ..Object::new(entries, open) }), origin)
+    }
+
+    pub fn bool(truth: bool, origin: Span) -> Value {
+        Value::new(Data::Bool(truth), origin)
+    }
+
+    pub fn null(origin: Span) -> Value {
+        Value::new(Data::Null, origin)
     }
 
     pub fn object(entries: Vec<Entry>, open: bool, origin: Span) -> Value {
         Value::new(Data::Object(Object::new(entries, open)), origin)
+    }
+
+    /// Makes the whole value sensitive if `sensitive` is set.
+    pub fn marked(mut self, sensitive: bool) -> Value {
+        // A source with a sensitive part says that the other parts may be shown, which is no longer so.
+        if sensitive && self.as_text().is_some_and(Text::has_sensitive_part) {
+            self = match &self.data {
+                Data::Unknown(unknown) => Value::unknown(unknown.reason.clone(), self.origin),
+                _ => Value::string(self.as_str().unwrap_or_default(), self.origin),
+            };
+        }
+        self.sensitive |= sensitive;
+        self
     }
 
     pub fn is_unknown(&self) -> bool {
@@ -161,6 +229,43 @@ impl Value {
         match &self.data {
             Data::String(text) => Some(&text.text),
             _ => None,
+        }
+    }
+
+    /// A string, or what is known of one.
+    pub fn as_text(&self) -> Option<&Text> {
+        match &self.data {
+            Data::String(text) => Some(text),
+            Data::Unknown(unknown) => unknown.partial.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        match self.data {
+            Data::Bool(truth) => Some(truth),
+            _ => None,
+        }
+    }
+
+    pub fn as_number(&self) -> Option<&BigDecimal> {
+        match &self.data {
+            Data::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// As in "a string", for messages.
+    pub fn type_name(&self) -> &'static str {
+        match &self.data {
+            Data::Unknown(_) => "an unknown value",
+            Data::Null => "null",
+            Data::Bool(_) => "a bool",
+            Data::Number(_) => "a number",
+            Data::String(_) => "a string",
+            Data::List(list) if list.kind == ListKind::Set => "a set",
+            Data::List(_) => "a list",
+            Data::Object(_) => "an object",
         }
     }
 

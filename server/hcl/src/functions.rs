@@ -1,0 +1,97 @@
+//! Terraform's functions, on values that may be partly unknown. `try`, `can` and `convert` need their arguments
+//! unevaluated, so they belong to the evaluator.
+
+mod arguments;
+mod collections;
+mod documents;
+mod encodings;
+mod files;
+mod format;
+mod json;
+mod network;
+mod numbers;
+mod objects;
+mod patterns;
+mod strings;
+mod table;
+mod time;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::host::{FolderEntry, Unreadable};
+use crate::span::Span;
+use crate::value::{MAX_WEIGHT, Object, Text, Value};
+use arguments::{Call, Stop};
+pub(crate) use json::emit as emit_json;
+use table::Secrecy;
+
+/// Calls a function. What kubetf cannot know, such as the time or another provider's function, is an unknown value.
+pub fn call(name: &str, args: Vec<Value>, at: Span, cx: &mut dyn Context) -> Result<Value, Failure> {
+    let Some((arity, secrecy, run)) = table::find(name.strip_prefix("core::").unwrap_or(name)) else {
+        return Ok(Value::unknown(format!("kubetf does not know the function `{name}`"), at));
+    };
+    if !arity.contains(&args.len()) {
+        return Err(Failure::Error(format!("`{name}` does not take {} arguments", args.len())));
+    }
+    let holds_sensitive = args.iter().any(Value::holds_sensitive);
+    let sensitive = match secrecy {
+        Secrecy::Whole => holds_sensitive,
+        Secrecy::Parts => args.iter().any(Value::is_wholly_sensitive),
+        Secrecy::Own => false,
+    };
+    cx.spend(args.iter().map(work_on_text).sum())?;
+    let result = match run(&mut Call { name, args: &args, at, cx }) {
+        Ok(result) => result.marked(sensitive),
+        Err(Stop::Unknown(reason)) => Value::unknown(reason, at).marked(holds_sensitive),
+        Err(Stop::Failed(Failure::Error(why))) => return Err(Failure::Error(format!("`{name}` fails: {why}"))),
+        Err(Stop::Failed(failure)) => return Err(failure),
+    };
+    result.within_limits()?;
+    cx.spend(work_on_text(&result) + member_count(&result) / 4)?;
+    Ok(result)
+}
+
+/// What functions need from the evaluator.
+pub trait Context {
+    /// The root module's folder, where Terraform would run.
+    fn root(&self) -> &Path;
+    fn home(&self) -> Option<&Path>;
+    fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable>;
+    fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable>;
+    /// The span of a whole file that is not HCL.
+    fn add_text(&mut self, path: &Path, text: Arc<str>) -> Span;
+    fn render_file(&mut self, path: &Path, text: Arc<str>, variables: &Object, at: Span) -> Result<Value, Failure>;
+    fn render_string(&mut self, text: &Text, variables: &Object, at: Span) -> Result<Value, Failure>;
+    /// Counts work, in steps of about one expression each, and fails once there has been too much.
+    fn spend(&mut self, work: usize) -> Result<(), Failure>;
+}
+
+/// No message holds a sensitive value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Terraform fails too.
+    Error(String),
+    /// Terraform fails too, because a template or a document does not parse.
+    Syntax { span: Span, message: String },
+    /// Past one of kubetf's limits; Terraform may well succeed.
+    Limit(String),
+}
+
+impl Failure {
+    /// Fails if a value of this weight would be too large.
+    pub fn check_size(weight: usize) -> Result<(), Failure> {
+        if weight > MAX_WEIGHT {
+            return Err(Failure::Limit(format!("a value is larger than {} MiB", MAX_WEIGHT >> 20)));
+        }
+        Ok(())
+    }
+}
+
+fn work_on_text(value: &Value) -> usize {
+    value.as_text().map_or(0, |text| text.text.len() / 256)
+}
+
+fn member_count(value: &Value) -> usize {
+    value.as_items().map(<[_]>::len).or(value.as_object().map(|object| object.entries().len())).unwrap_or(0)
+}

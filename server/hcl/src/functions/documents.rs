@@ -1,0 +1,138 @@
+//! Encoding and decoding YAML, JSON, CSV and manifests.
+
+use std::sync::Arc;
+
+use super::arguments::{Call, Outcome, Stop, unknown};
+use super::{Failure, json};
+use crate::types::mismatch;
+use crate::value::{Encoding, Entry, ListKind, Text, TextBuilder, TextSource, Value};
+use crate::yaml::{self, Dialect};
+
+/// The result remembers the value, so that decoding it again loses nothing, even where parts are unknown.
+pub(super) fn encode(call: &mut Call, encoding: Encoding) -> Outcome {
+    let value = &call.args[0];
+    call.walk(value)?;
+    let reason = value.unknown_reason();
+    let mut out = TextBuilder::default();
+    match encoding {
+        _ if reason.is_some() => {}
+        Encoding::Yaml => yaml::emit(value, &mut out),
+        Encoding::Json => json::emit(value, &mut out),
+    }
+    let text = Text { text: out.text().into(), source: Some(Arc::new(TextSource::Encoded(value.clone(), encoding))) };
+    Ok(Value { sensitive: value.holds_sensitive(), ..Value::from_text(text, reason, call.at) })
+}
+
+pub(super) fn yamldecode(call: &mut Call) -> Outcome {
+    match &documents(call, Dialect::Terraform)?[..] {
+        [] => Err("there is no document".into()),
+        [only] => Ok(only.clone()),
+        [_, second, ..] => {
+            let message = "`yamldecode` reads one document, and here is a second".into();
+            Err(Failure::Syntax { span: second.origin.or(call.at), message }.into())
+        }
+    }
+}
+
+pub(super) fn jsondecode(call: &mut Call) -> Outcome {
+    let text = &call.args[0];
+    if let Some(known) = text.as_str()
+        && let Err(error) = serde_json::from_str::<&serde_json::value::RawValue>(known)
+    {
+        let line_start: usize = known.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let span = yaml::locate(text, line_start + error.column().saturating_sub(1));
+        return Err(Failure::Syntax { span, message: format!("invalid JSON: {error}") }.into());
+    }
+    documents(call, Dialect::Json)?.pop().ok_or_else(|| unknown(text))
+}
+
+pub(super) fn manifest_decode(call: &mut Call) -> Outcome {
+    match &manifests(call)?[..] {
+        [only] => Ok(only.clone()),
+        several if several.iter().any(Value::is_unknown) => Err(unknown(&call.args[0])),
+        _ => Err("there must be exactly one manifest".into()),
+    }
+}
+
+pub(super) fn manifest_decode_multi(call: &mut Call) -> Outcome {
+    let manifests = manifests(call)?;
+    match manifests.iter().find(|manifest| manifest.is_unknown()) {
+        Some(any_number) if manifests.len() == 1 => Err(unknown(any_number)),
+        Some(_) => Ok(Value::list(ListKind::OpenBlocks, manifests, call.at)),
+        None => Ok(call.tuple(manifests)),
+    }
+}
+
+/// The provider's exact layout is not reproduced, so the text is unknown. What it decodes to is known.
+pub(super) fn manifest_encode(call: &mut Call) -> Outcome {
+    let value = &call.args[0];
+    call.walk(value)?;
+    let reason = "kubetf does not work out the exact text of `manifest_encode`";
+    let source = match value.as_items() {
+        None => TextSource::Encoded(manifest(value)?.clone(), Encoding::Yaml),
+        Some(items) => {
+            let mut out = TextBuilder::default();
+            for item in items {
+                out.glue("---\n");
+                yaml::emit(manifest(item)?, &mut out);
+            }
+            // A hole in a comment leaves the documents known and the text not.
+            out.glue("# ");
+            out.hole(&Value::unknown(reason, call.at), call.at);
+            return Ok(out.finish(call.at).marked(value.sensitive));
+        }
+    };
+    let text = Text { text: "".into(), source: Some(Arc::new(source)) };
+    Ok(Value { sensitive: value.holds_sensitive(), ..Value::from_text(text, Some(reason.into()), call.at) })
+}
+
+pub(super) fn csvdecode(call: &mut Call) -> Outcome {
+    let text = call.text(0)?;
+    // Go is strict about stray quotes and keeps a byte order mark, where this reader is not and does not.
+    if text.starts_with('\u{feff}') || text.matches('"').count() % 2 == 1 {
+        return Err(call.unsupported("of this text"));
+    }
+    let text = text.replace("\r\n", "\n");
+    let mut reader = csv::ReaderBuilder::new().terminator(csv::Terminator::Any(b'\n')).from_reader(text.as_bytes());
+    let names = reader.headers().map_err(|_| "the text is not CSV")?.clone();
+    let (mut rows, mut weight) = (Vec::new(), 0);
+    for record in reader.records() {
+        let record = record.map_err(|_| "the rows differ in length")?;
+        let entries = names.iter().zip(&record).map(|(name, field)| Entry::at(name, call.string(field), call.at));
+        let row = Value::object(entries.collect(), false, call.at);
+        weight += row.weight();
+        Failure::check_size(weight)?;
+        rows.push(row);
+    }
+    if names.is_empty() || names.iter().collect::<rustc_hash::FxHashSet<_>>().len() < names.len() {
+        return Err("the header is missing, or has a name twice".into());
+    }
+    Ok(call.list(rows))
+}
+
+fn documents(call: &mut Call, dialect: Dialect) -> Outcome<Vec<Value>> {
+    let documents = yaml::decode(&call.partial_text(0)?, dialect).map_err(|error| match error.past_limit {
+        true => Failure::Limit(error.message),
+        false => Failure::Syntax { span: error.span.or(call.at), message: error.message },
+    })?;
+    documents.iter().try_for_each(|document| call.walk(document))?;
+    Ok(documents)
+}
+
+fn manifests(call: &mut Call) -> Outcome<Vec<Value>> {
+    let mut documents = documents(call, Dialect::Kubernetes)?;
+    documents.retain(|document| document.as_object().is_none_or(|object| object.open || !object.entries().is_empty()));
+    documents.iter().try_for_each(|document| manifest(document).map(drop))?;
+    Ok(documents)
+}
+
+fn manifest(value: &Value) -> Outcome<&Value> {
+    let missing = match value.as_object() {
+        None if value.is_unknown() => None,
+        None => return Err(mismatch("a manifest", value).into()),
+        Some(object) => {
+            ["apiVersion", "kind", "metadata"].into_iter().find(|key| !object.open && object.entry(key).is_none())
+        }
+    };
+    missing.map_or(Ok(value), |key| Err(Stop::from(format!("a manifest has no `{key}`"))))
+}

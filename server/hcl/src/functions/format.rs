@@ -1,0 +1,173 @@
+//! `format` and `formatlist`.
+
+use bigdecimal::{BigDecimal, RoundingMode, Signed};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::arguments::{Call, Outcome, Stop, decimal, list, text, unknown, wholly_known};
+use super::{Failure, json};
+use crate::value::{TextBuilder, Value};
+use crate::{number, types};
+
+pub(super) fn format(call: &mut Call) -> Outcome {
+    call.args.iter().try_for_each(|argument| call.walk(argument))?;
+    render(call, &call.text(0)?, &call.args[1..])
+}
+
+pub(super) fn formatlist(call: &mut Call) -> Outcome {
+    call.args.iter().try_for_each(|argument| call.walk(argument))?;
+    let (layout, arguments) = (call.text(0)?, &call.args[1..]);
+    let mut length = None;
+    for argument in
+        arguments.iter().filter(|value| value.as_items().is_some() || value.is_unknown() && value.as_text().is_none())
+    {
+        let own = list(argument)?.items.len();
+        if *length.get_or_insert(own) != own {
+            return Err("the lists differ in length".into());
+        }
+    }
+    let mut weight = 0;
+    let rows = (0..length.unwrap_or(1)).map(|row| {
+        let values: Vec<_> =
+            arguments.iter().map(|value| value.as_items().map_or(value, |items| &items[row]).clone()).collect();
+        let text = render(call, &layout, &values)?;
+        weight += text.weight();
+        Failure::check_size(weight)?;
+        Ok(text)
+    });
+    Ok(call.list(rows.collect::<Outcome<Vec<_>>>()?))
+}
+
+/// An unknown argument leaves a hole.
+fn render(call: &Call, layout: &str, arguments: &[Value]) -> Outcome {
+    let mut out = TextBuilder::default();
+    let (mut rest, mut next, mut used) = (layout, 0, 0);
+    while let Some((before, after)) = rest.split_once('%') {
+        out.glue(before);
+        if let Some(after) = after.strip_prefix('%') {
+            out.glue("%");
+            rest = after;
+            continue;
+        }
+        let (verb, after) = Verb::parse(after).ok_or("the format has a malformed verb")?;
+        let index = verb.argument.unwrap_or(next);
+        let value = arguments.get(index).ok_or("there are too few arguments")?;
+        Failure::check_size(out.weight().saturating_add(verb.width.max(verb.precision).unwrap_or(0)))?;
+        match verb.apply(call, value) {
+            Ok(text) => out.stand_in(&text, value, value.origin),
+            Err(Stop::Unknown(reason)) => out.hole(&Value::unknown(reason, call.at), call.at),
+            Err(failure) => return Err(failure),
+        }
+        (rest, next, used) = (after, index + 1, used.max(index + 1));
+    }
+    out.glue(rest);
+    if used < arguments.len() { Err("there are too many arguments".into()) } else { Ok(out.finish(call.at)) }
+}
+
+struct Verb<'a> {
+    flags: &'a str,
+    width: Option<usize>,
+    precision: Option<usize>,
+    argument: Option<usize>,
+    letter: char,
+}
+
+impl<'a> Verb<'a> {
+    /// From after the `%`. Gives the rest of the text too.
+    fn parse(text: &'a str) -> Option<(Verb<'a>, &'a str)> {
+        fn digits(text: &str) -> (Option<usize>, &str) {
+            let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+            ((!digits.is_empty()).then(|| digits.parse().unwrap_or(usize::MAX)), rest)
+        }
+        let (flags, rest) = text.split_at(text.find(|c| !"0#-+ ".contains(c))?);
+        let (width, rest) = digits(rest);
+        let (precision, rest) =
+            rest.strip_prefix('.').map(digits).map_or((None, rest), |(size, rest)| (size.or(Some(0)), rest));
+        let (argument, rest) = match rest.strip_prefix('[').map(digits) {
+            Some((number, rest)) => (Some(number?.checked_sub(1)?), rest.strip_prefix(']')?),
+            None => (None, rest),
+        };
+        let letter = rest.chars().next().filter(char::is_ascii_alphabetic)?;
+        Some((Verb { flags, width, precision, argument, letter }, &rest[1..]))
+    }
+
+    fn apply(&self, call: &Call, value: &Value) -> Outcome<String> {
+        match self.letter {
+            'v' => Ok(self.padded(self.natural(call, wholly_known(value)?)?)),
+            't' => Ok(types::to_bool(value)?.ok_or_else(|| unknown(value))?.to_string()),
+            's' | 'q' => {
+                let length = self.precision.filter(|length| *length > 0).unwrap_or(usize::MAX);
+                let cut: String = text(value)?.graphemes(true).take(length).collect();
+                Ok(self.padded(if self.letter == 'q' { json::quoted(&cut) } else { cut }))
+            }
+            'd' | 'b' | 'o' | 'x' | 'X' => self.whole(&*decimal(value)?),
+            'f' => self.fixed(call, &*decimal(value)?),
+            'e' | 'E' | 'g' | 'G' => decimal(value).and(Err(call.unsupported("with an exponent"))),
+            _ => Err("the format has a verb that means nothing".into()),
+        }
+    }
+
+    fn natural(&self, call: &Call, value: &Value) -> Outcome<String> {
+        match (value.as_str(), value.as_number()) {
+            (Some(text), _) if !self.has('#') => Ok(text.into()),
+            (_, Some(number)) if !self.has('#') => match number.order_of_magnitude() {
+                -4..=5 => Ok(number::format(number)),
+                _ => Err(call.unsupported("with an exponent")),
+            },
+            _ => {
+                let mut out = TextBuilder::default();
+                json::emit(value, &mut out);
+                Ok(out.text().into())
+            }
+        }
+    }
+
+    fn whole(&self, number: &BigDecimal) -> Outcome<String> {
+        if !number.is_integer() {
+            return Err("a whole number is required".into());
+        }
+        let size = number.with_scale(0).into_bigint_and_exponent().0.abs();
+        let (prefix, digits) = match self.letter {
+            'b' => ("0b", size.to_str_radix(2)),
+            'o' => ("0", size.to_str_radix(8)),
+            'x' => ("0x", size.to_str_radix(16)),
+            'X' => ("0X", size.to_str_radix(16).to_uppercase()),
+            _ => ("", size.to_string()),
+        };
+        if self.precision == Some(0) && digits == "0" {
+            return Ok(String::new());
+        }
+        let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
+        Ok(self.signed(number, if self.has('#') { prefix } else { "" }, &digits, self.precision.is_none()))
+    }
+
+    fn fixed(&self, call: &Call, number: &BigDecimal) -> Outcome<String> {
+        let places = self.precision.unwrap_or(6);
+        let rounded = |mode| number.abs().with_scale_round(places as i64, mode);
+        // Which way a tie goes depends on binary digits that are not kept here.
+        if places > 100 || rounded(RoundingMode::HalfUp) != rounded(RoundingMode::HalfDown) {
+            return Err(call.unsupported("to this precision"));
+        }
+        Ok(self.signed(number, "", &rounded(RoundingMode::HalfUp).to_plain_string(), true))
+    }
+
+    fn signed(&self, number: &BigDecimal, prefix: &str, digits: &str, may_pad_with_zeros: bool) -> String {
+        let sign = if number.is_negative() { Some('-') } else { ['+', ' '].into_iter().find(|flag| self.has(*flag)) };
+        let lead: String = sign.into_iter().chain(prefix.chars()).collect();
+        let missing = self.width.unwrap_or(0).saturating_sub(lead.len() + digits.len());
+        match (self.has('-'), self.has('0') && may_pad_with_zeros) {
+            (true, _) => format!("{lead}{digits}{}", " ".repeat(missing)),
+            (_, true) => format!("{lead}{}{digits}", "0".repeat(missing)),
+            _ => format!("{}{lead}{digits}", " ".repeat(missing)),
+        }
+    }
+
+    fn padded(&self, text: String) -> String {
+        let missing = self.width.map_or(0, |width| width.saturating_sub(text.graphemes(true).count()));
+        let padding = if self.has('0') { "0" } else { " " }.repeat(missing);
+        if self.has('-') { text + &padding } else { padding + &text }
+    }
+
+    fn has(&self, flag: char) -> bool {
+        self.flags.contains(flag)
+    }
+}

@@ -1,0 +1,91 @@
+//! Functions of numbers.
+
+use bigdecimal::num_bigint::BigInt;
+use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
+
+use super::arguments::{Call, Outcome, decimal, list, unknown};
+use crate::number;
+use crate::types::mismatch;
+use crate::value::Value;
+
+/// Terraform's own limit.
+const MAX_RANGE: usize = 1024;
+
+pub(super) fn abs(call: &mut Call) -> Outcome {
+    call.numeric(call.number(0)?.abs())
+}
+
+pub(super) fn round(call: &mut Call, mode: RoundingMode) -> Outcome {
+    call.numeric(call.number(0)?.with_scale_round(0, mode))
+}
+
+pub(super) fn signum(call: &mut Call) -> Outcome {
+    call.numeric(call.integer(0)?.signum())
+}
+
+pub(super) fn extreme(call: &mut Call, pick: fn(BigDecimal, BigDecimal) -> BigDecimal) -> Outcome {
+    call.numeric(numbers(call.args)?.into_iter().reduce(pick).unwrap_or_default())
+}
+
+pub(super) fn sum(call: &mut Call) -> Outcome {
+    let terms = numbers(&list(&call.args[0])?.items)?;
+    let (first, rest) = terms.split_first().ok_or("the list is empty")?;
+    call.cx.spend(terms.len())?;
+    call.numeric(rest.iter().try_fold(first.clone(), |sum, term| number::add(&sum, term))?)
+}
+
+/// Go's floating-point routines differ from Rust's in the last digit, so only exact results are given.
+pub(super) fn pow(call: &mut Call) -> Outcome {
+    let (base, exponent) = (number::to_i64(&*call.number(0)?), number::to_i64(&*call.number(1)?));
+    let power = base.zip(exponent).and_then(|(base, exponent)| base.checked_pow(exponent.try_into().ok()?));
+    call.numeric(power.filter(|power| power.unsigned_abs() <= 1 << 53).ok_or_else(|| call.unsupported("inexactly"))?)
+}
+
+/// As `pow`: only small powers of two are exact on both sides.
+pub(super) fn log(call: &mut Call) -> Outcome {
+    let (number, base) = (call.number(0)?.to_f64().unwrap_or(f64::NAN), call.number(1)?.to_f64().unwrap_or(f64::NAN));
+    let exponent = (0..=20).find(|exponent| base == 2.0 && number == f64::from(1 << exponent));
+    call.numeric(exponent.ok_or_else(|| call.unsupported("inexactly"))?)
+}
+
+pub(super) fn parseint(call: &mut Call) -> Outcome {
+    let value = &call.args[0];
+    if value.is_unknown() {
+        return Err(unknown(value));
+    }
+    let (text, radix) = (value.as_str().ok_or_else(|| mismatch("a string", value))?, call.integer(1)?);
+    match radix {
+        2..=36 if text.len() <= 1000 => {
+            let parsed = BigInt::parse_bytes(text.as_bytes(), radix as u32).filter(|_| !text.contains('_'));
+            call.numeric(parsed.ok_or("the text is not a number in that base")?)
+        }
+        2..=62 => Err(call.unsupported("of such a number")),
+        _ => Err("the base must be from 2 to 62".into()),
+    }
+}
+
+pub(super) fn range(call: &mut Call) -> Outcome {
+    let mut bounds = numbers(call.args)?;
+    if bounds.len() == 1 {
+        bounds.insert(0, 0.into());
+    }
+    let (mut next, end) = (bounds[0].clone(), &bounds[1]);
+    let step = bounds.get(2).cloned().unwrap_or_else(|| if *end < next { -1 } else { 1 }.into());
+    let is_before = |a: &BigDecimal, b: &BigDecimal| if step.is_negative() { a > b } else { a < b };
+    if is_before(end, &next) {
+        return Err("the step leads away from the end".into());
+    }
+    let mut items = Vec::new();
+    while is_before(&next, end) {
+        if items.len() == MAX_RANGE {
+            return Err(format!("there would be more than {MAX_RANGE} numbers").into());
+        }
+        items.push(Value::number(next.clone(), call.at));
+        next = number::add(&next, &step)?;
+    }
+    Ok(call.list(items))
+}
+
+fn numbers(values: &[Value]) -> Outcome<Vec<BigDecimal>> {
+    values.iter().map(|value| Ok((*decimal(value)?).clone())).collect()
+}

@@ -1,0 +1,147 @@
+//! Terraform's numbers. It computes in binary with 512 bits and prints the shortest decimal that reads back the same;
+//! a number here is that decimal, and arithmetic rounds as Terraform's does.
+
+use std::num::NonZeroU64;
+
+use bigdecimal::num_bigint::BigInt;
+use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive, Zero};
+
+const PRECISION: i64 = 512;
+/// Any decimal of this many digits survives the trip through binary.
+const SAFE_DIGITS: u64 = 153;
+/// Beyond this power of ten, writing a number out would cost too much.
+const MAX_EXPONENT: u64 = 5000;
+
+/// As `tostring` gives it.
+pub fn format(number: &BigDecimal) -> String {
+    if is_manageable(number) { number.normalized().to_plain_string() } else { number.to_scientific_notation() }
+}
+
+/// A decimal with an optional sign, fraction and exponent.
+pub fn parse(text: &str) -> Option<BigDecimal> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let mantissa = unsigned.split(['e', 'E']).next()?;
+    let is_decimal = mantissa.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+        && mantissa.bytes().any(|byte| byte.is_ascii_digit());
+    if !is_decimal || text.len() as u64 > MAX_EXPONENT {
+        return None;
+    }
+    text.parse().ok().filter(is_manageable)
+}
+
+/// `None` unless it is whole and fits.
+pub fn to_i64(number: &BigDecimal) -> Option<i64> {
+    (is_manageable(number) && number.is_integer()).then(|| number.to_i64())?
+}
+
+pub fn add(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+    compute(a, b, |a, b| a + b, Binary::add)
+}
+
+pub fn subtract(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+    add(a, &-b)
+}
+
+pub fn multiply(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+    compute(a, b, |a, b| a * b, Binary::multiply)
+}
+
+/// Fails on zero, where Terraform has an infinity that no Kubernetes object can hold.
+pub fn divide(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+    if b.is_zero() {
+        return Err("division by zero".into());
+    }
+    Ok(Binary::of(a)?.divide(&Binary::of(b)?).to_decimal())
+}
+
+pub fn modulo(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+    if b.is_zero() {
+        return Ok(a.clone());
+    }
+    if let (Some(a), Some(b)) = (to_i64(a), to_i64(b)) {
+        return Ok(a.wrapping_rem(b).into());
+    }
+    subtract(a, &multiply(b, &divide(a, b)?.with_scale_round(0, RoundingMode::Down))?)
+}
+
+pub(crate) fn is_manageable(number: &BigDecimal) -> bool {
+    number.fractional_digit_count().unsigned_abs() <= MAX_EXPONENT && number.digits() <= MAX_EXPONENT
+}
+
+fn compute(
+    a: &BigDecimal,
+    b: &BigDecimal,
+    whole: fn(i128, i128) -> i128,
+    binary: fn(&Binary, &Binary) -> Binary,
+) -> Result<BigDecimal, String> {
+    match (to_i64(a), to_i64(b)) {
+        (Some(a), Some(b)) => Ok(whole(a.into(), b.into()).into()),
+        _ => Ok(binary(&Binary::of(a)?, &Binary::of(b)?).to_decimal()),
+    }
+}
+
+/// `mantissa * 2^exponent`, with a mantissa of exactly [`PRECISION`] bits, or zero.
+#[derive(PartialEq)]
+struct Binary {
+    mantissa: BigInt,
+    exponent: i64,
+}
+
+impl Binary {
+    fn of(number: &BigDecimal) -> Result<Binary, String> {
+        if !is_manageable(number) {
+            return Err(format!("a number has more than {MAX_EXPONENT} digits"));
+        }
+        let (digits, scale) = number.as_bigint_and_exponent();
+        let power = BigInt::from(10).pow(scale.unsigned_abs() as u32);
+        Ok(if scale > 0 { Binary::ratio(&digits, &power, 0) } else { Binary::ratio(&(digits * power), &1.into(), 0) })
+    }
+
+    /// The nearest to `numerator / denominator * 2^exponent`, ties to even.
+    fn ratio(numerator: &BigInt, denominator: &BigInt, exponent: i64) -> Binary {
+        if numerator.is_zero() {
+            return Binary { mantissa: BigInt::zero(), exponent: 0 };
+        }
+        let headroom = (PRECISION + 2 + denominator.bits() as i64 - numerator.bits() as i64).max(0);
+        let (scaled, divisor) = (numerator.abs() << headroom, denominator.abs());
+        let quotient = &scaled / &divisor;
+        let mut excess = quotient.bits() - PRECISION as u64;
+        let is_tie = (scaled % divisor).is_zero() && quotient.trailing_zeros() == Some(excess - 1);
+        let mut mantissa = &quotient >> excess;
+        if quotient.bit(excess - 1) && (!is_tie || mantissa.bit(0)) {
+            mantissa += 1;
+        }
+        if mantissa.bits() > PRECISION as u64 {
+            mantissa >>= 1;
+            excess += 1;
+        }
+        let mantissa = mantissa * numerator.signum() * denominator.signum();
+        Binary { mantissa, exponent: exponent - headroom + excess as i64 }
+    }
+
+    fn add(&self, other: &Binary) -> Binary {
+        let exponent = self.exponent.min(other.exponent);
+        let aligned = |number: &Binary| &number.mantissa << (number.exponent - exponent);
+        Binary::ratio(&(aligned(self) + aligned(other)), &1.into(), exponent)
+    }
+
+    fn multiply(&self, other: &Binary) -> Binary {
+        Binary::ratio(&(&self.mantissa * &other.mantissa), &1.into(), self.exponent + other.exponent)
+    }
+
+    fn divide(&self, other: &Binary) -> Binary {
+        Binary::ratio(&self.mantissa, &other.mantissa, self.exponent - other.exponent)
+    }
+
+    fn to_decimal(&self) -> BigDecimal {
+        let exact = match u32::try_from(-self.exponent) {
+            Ok(places) => BigDecimal::new(&self.mantissa * BigInt::from(5).pow(places), places.into()),
+            Err(_) => BigDecimal::from(&self.mantissa << self.exponent),
+        };
+        (SAFE_DIGITS..SAFE_DIGITS + 4)
+            .filter_map(NonZeroU64::new)
+            .map(|digits| exact.with_precision_round(digits, RoundingMode::HalfEven).normalized())
+            .find(|shorter| Binary::of(shorter).is_ok_and(|again| again == *self))
+            .unwrap_or(exact)
+    }
+}

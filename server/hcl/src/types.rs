@@ -1,0 +1,160 @@
+//! Type constraints, and Terraform's conversions between types. Errors name types and keys, never a value.
+
+mod constraint;
+mod unify;
+
+use std::sync::Arc;
+
+use bigdecimal::BigDecimal;
+use smol_str::SmolStr;
+
+use crate::number;
+use crate::span::Span;
+use crate::value::{Data, Entry, List, ListKind, Object, Value};
+pub use unify::unify;
+
+#[derive(Clone, Debug)]
+pub enum Type {
+    Any,
+    String,
+    Number,
+    Bool,
+    List(Box<Type>),
+    Set(Box<Type>),
+    Map(Box<Type>),
+    Tuple(Vec<Type>),
+    Object(Vec<Attribute>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Attribute {
+    pub name: SmolStr,
+    pub span: Span,
+    pub of: Type,
+    /// What an optional attribute is when it is absent or null.
+    pub default: Option<Value>,
+}
+
+/// Null and unknown values pass as they are, and every value keeps its origin.
+pub fn convert(value: &Value, to: &Type) -> Result<Value, String> {
+    let data = match (&value.data, to) {
+        (Data::Null | Data::Unknown(_), _) | (_, Type::Any) | (Data::String(_), Type::String) => value.data.clone(),
+        (_, Type::String) => Value::string(to_text(value)?.unwrap_or_default(), value.origin).data,
+        (_, Type::Number) => Data::Number(to_number(value)?.unwrap_or_default()),
+        (_, Type::Bool) => Data::Bool(to_bool(value)?.unwrap_or_default()),
+        (Data::List(list), _) => return Ok(convert_list(value, list, to)?.marked(value.sensitive)),
+        (Data::Object(object), Type::Map(element)) => convert_to_map(object, element)?,
+        (Data::Object(object), Type::Object(attributes)) => convert_to_object(object, attributes, value.origin)?,
+        _ => return Err(mismatch(to.name(), value)),
+    };
+    Ok(Value { data, ..*value })
+}
+
+/// `None` if the value is unknown. Null is an error.
+pub fn to_text(value: &Value) -> Result<Option<SmolStr>, String> {
+    match &value.data {
+        Data::Unknown(_) => Ok(None),
+        Data::String(text) => Ok(Some(text.text.clone())),
+        Data::Number(value) => Ok(Some(number::format(value).into())),
+        Data::Bool(truth) => Ok(Some(SmolStr::new_static(if *truth { "true" } else { "false" }))),
+        _ => Err(mismatch("a string", value)),
+    }
+}
+
+/// `None` if the value is unknown. Null is an error.
+pub fn to_number(value: &Value) -> Result<Option<Arc<BigDecimal>>, String> {
+    match &value.data {
+        Data::Unknown(_) => Ok(None),
+        Data::Number(number) => Ok(Some(number.clone())),
+        Data::String(text) => match number::parse(&text.text) {
+            Some(number) => Ok(Some(Arc::new(number))),
+            None => Err("a number is required, and the string does not hold one".into()),
+        },
+        _ => Err(mismatch("a number", value)),
+    }
+}
+
+/// `None` if the value is unknown. Null is an error.
+pub fn to_bool(value: &Value) -> Result<Option<bool>, String> {
+    match (&value.data, value.as_str()) {
+        (Data::Unknown(_), _) => Ok(None),
+        (Data::Bool(truth), _) => Ok(Some(*truth)),
+        (_, Some("true" | "1")) => Ok(Some(true)),
+        (_, Some("false" | "0")) => Ok(Some(false)),
+        _ => Err(mismatch("a bool", value)),
+    }
+}
+
+pub(crate) fn mismatch(wanted: &str, found: &Value) -> String {
+    format!("{wanted} is required, not {}", found.type_name())
+}
+
+fn convert_list(value: &Value, list: &List, to: &Type) -> Result<Value, String> {
+    if !list.has_known_length() && !matches!((list.kind, to), (ListKind::Set, Type::Set(_))) {
+        return Ok(value.blanked());
+    }
+    match to {
+        Type::List(element) => Ok(Value::list(ListKind::List, convert_all(list.items.iter(), element)?, value.origin)),
+        Type::Set(element) => Ok(Value::set(convert_all(list.items.iter(), element)?, value.origin)),
+        Type::Tuple(elements) if elements.len() == list.items.len() => {
+            let items = list.items.iter().zip(elements).map(|(item, to)| convert(item, to));
+            Ok(Value::list(ListKind::Tuple, items.collect::<Result<Vec<_>, _>>()?, value.origin))
+        }
+        Type::Tuple(elements) => Err(format!("a tuple of {} elements is required", elements.len())),
+        _ => Err(mismatch(to.name(), value)),
+    }
+}
+
+fn convert_all<'a>(items: impl Iterator<Item = &'a Value>, to: &Type) -> Result<Vec<Value>, String> {
+    let converted = items.map(|item| convert(item, to)).collect::<Result<Vec<_>, _>>()?;
+    if to.leaves_a_choice() { unify(&converted) } else { Ok(converted) }
+}
+
+fn convert_to_map(object: &Object, element: &Type) -> Result<Data, String> {
+    let values = convert_all(object.entries().iter().map(|entry| &entry.value), element)?;
+    let entries = object.entries().iter().zip(values).map(|(entry, value)| entry.with_value(value));
+    Ok(Value::map(entries.collect(), object.open, Span::NOWHERE).data)
+}
+
+fn convert_to_object(object: &Object, attributes: &[Attribute], origin: Span) -> Result<Data, String> {
+    let convert_attribute = |attribute: &Attribute| {
+        let name = &attribute.name;
+        let filled = |value| Entry::at(name.clone(), value, attribute.span);
+        match (object.entry(name), &attribute.default) {
+            (Some(entry), Some(default)) if entry.value.is_null() => Ok(entry.with_value(default.clone())),
+            (Some(entry), _) => match convert(&entry.value, &attribute.of) {
+                Ok(value) => Ok(entry.with_value(value)),
+                Err(why) => Err(format!("attribute `{name}`: {why}")),
+            },
+            (None, _) if object.open => Ok(filled(Value::unknown("the object is only partly known", origin))),
+            (None, Some(default)) => Ok(filled(default.clone())),
+            (None, None) => Err(format!("attribute `{name}` is required")),
+        }
+    };
+    Ok(Data::Object(Object::new(attributes.iter().map(convert_attribute).collect::<Result<_, _>>()?, false)))
+}
+
+impl Type {
+    fn name(&self) -> &'static str {
+        match self {
+            Type::Any => "a value",
+            Type::String => "a string",
+            Type::Number => "a number",
+            Type::Bool => "a bool",
+            Type::List(_) | Type::Tuple(_) => "a list",
+            Type::Set(_) => "a set",
+            Type::Map(_) => "a map",
+            Type::Object(_) => "an object",
+        }
+    }
+
+    fn leaves_a_choice(&self) -> bool {
+        match self {
+            Type::Any => true,
+            Type::String | Type::Number | Type::Bool => false,
+            Type::List(element) | Type::Set(element) | Type::Map(element) => element.leaves_a_choice(),
+            Type::Tuple(elements) => elements.iter().any(Type::leaves_a_choice),
+            Type::Object(attributes) => attributes.iter().any(|attribute| attribute.of.leaves_a_choice()),
+        }
+    }
+}

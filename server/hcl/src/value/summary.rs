@@ -1,0 +1,103 @@
+//! Facts about everything below a value. They are worked out as a collection is built, because shared parts make
+//! a walk cost exponentially more than the value's memory.
+
+use smol_str::SmolStr;
+
+use super::{Data, ListKind, Text, TextSource, Value};
+use crate::functions::Failure;
+
+/// The largest value, in bytes of text plus [`NODE_WEIGHT`] for each value, with shared parts counted each time.
+pub const MAX_WEIGHT: usize = 32 << 20;
+pub const MAX_DEPTH: usize = 200;
+const NODE_WEIGHT: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Summary {
+    weight: u32,
+    depth: u16,
+    pub(super) has_unknown: bool,
+    has_sensitive: bool,
+}
+
+impl Summary {
+    /// Of children, each with the length of its key.
+    pub(super) fn of<'a>(children: impl Iterator<Item = (usize, &'a Value)>) -> Summary {
+        children.fold(Summary::default(), |sum, (key_length, child)| Summary {
+            weight: sum.weight.saturating_add(u32::try_from(key_length + child.weight()).unwrap_or(u32::MAX)),
+            depth: sum.depth.max(u16::try_from(child.depth()).unwrap_or(u16::MAX)),
+            has_unknown: sum.has_unknown || !child.is_wholly_known(),
+            has_sensitive: sum.has_sensitive || child.holds_sensitive(),
+        })
+    }
+}
+
+impl Value {
+    pub fn is_wholly_known(&self) -> bool {
+        match &self.data {
+            Data::Unknown(_) => false,
+            Data::List(list) => list.kind != ListKind::OpenBlocks && !list.summary.has_unknown,
+            Data::Object(object) => !object.open && !object.summary.has_unknown,
+            _ => true,
+        }
+    }
+
+    pub fn holds_sensitive(&self) -> bool {
+        self.sensitive || self.summary().is_some_and(|summary| summary.has_sensitive)
+    }
+
+    /// Why the value is not wholly known.
+    pub fn unknown_reason(&self) -> Option<SmolStr> {
+        if self.is_wholly_known() {
+            return None;
+        }
+        let below = match &self.data {
+            Data::Unknown(unknown) => Some(unknown.reason.clone()),
+            Data::List(list) => list.items.iter().find_map(Value::unknown_reason),
+            Data::Object(object) => object.entries().iter().find_map(|entry| entry.value.unknown_reason()),
+            _ => None,
+        };
+        below.or(Some(SmolStr::new_static("a collection is only partly known")))
+    }
+
+    /// About the bytes that a copy with nothing shared would take.
+    pub fn weight(&self) -> usize {
+        let below = match (&self.data, self.as_text()) {
+            (_, Some(text)) => text.weight(),
+            (Data::Number(number), _) => number.fractional_digit_count().unsigned_abs().min(1 << 30) as usize,
+            _ => self.summary().map_or(0, |summary| summary.weight as usize),
+        };
+        below + NODE_WEIGHT
+    }
+
+    pub fn depth(&self) -> usize {
+        match self.as_text().and_then(|text| text.source.as_deref()) {
+            Some(TextSource::Encoded(value, _)) => value.depth() + 1,
+            _ => self.summary().map_or(0, |summary| usize::from(summary.depth) + 1),
+        }
+    }
+
+    pub fn within_limits(&self) -> Result<(), Failure> {
+        if self.depth() > MAX_DEPTH {
+            return Err(Failure::Limit(format!("a value is nested more than {MAX_DEPTH} levels deep")));
+        }
+        Failure::check_size(self.weight())
+    }
+
+    fn summary(&self) -> Option<&Summary> {
+        match &self.data {
+            Data::List(list) => Some(&list.summary),
+            Data::Object(object) => Some(&object.summary),
+            _ => None,
+        }
+    }
+}
+
+impl Text {
+    fn weight(&self) -> usize {
+        match self.source.as_deref() {
+            Some(TextSource::Pieces(pieces)) => self.text.len() + pieces.len() * NODE_WEIGHT,
+            Some(TextSource::Encoded(value, _)) => self.text.len().max(value.weight()),
+            None => self.text.len(),
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Building and cutting strings so that each byte keeps the place where it was written.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use super::{Data, Encoding, Piece, PieceKind, Text, TextSource, Unknown, Value};
+use crate::span::Span;
+use crate::{functions, types, yaml};
+
+/// Joins literals and values into a string. An unknown value leaves a hole.
+#[derive(Debug, Default)]
+pub struct TextBuilder {
+    text: String,
+    pieces: Vec<Piece>,
+}
+
+impl TextBuilder {
+    pub fn literal(&mut self, text: &str, span: Span) {
+        if !text.is_empty() {
+            self.push(text, span, PieceKind::Literal);
+        }
+    }
+
+    /// Adds the value of the expression at `span`. Fails on what a template cannot hold.
+    pub fn interpolate(&mut self, value: &Value, span: Span) -> Result<(), String> {
+        let text = types::to_text(value)?;
+        let has_structure = value.as_text().is_some_and(|inner| match inner.source.as_deref() {
+            Some(TextSource::Encoded(..)) => true,
+            Some(TextSource::Pieces(_)) => value.is_unknown() || inner.text.contains('\n'),
+            None => false,
+        });
+        if has_structure && !value.is_wholly_sensitive() {
+            let traced = Traced::of(value);
+            self.copy(&traced, 0..traced.text.len());
+        } else {
+            self.stand_in(&text.unwrap_or_default(), value, span);
+        }
+        Ok(())
+    }
+
+    /// Leaves a hole for an `if` or `for` directive of several lines whose outcome depends on `unknown`.
+    pub fn unknown_lines(&mut self, unknown: &Value, span: Span) {
+        self.push("", span, PieceKind::UnknownLines(unknown.blanked()));
+    }
+
+    /// What the string weighs so far.
+    pub fn weight(&self) -> usize {
+        self.text.len() + self.pieces.len() * size_of::<Span>() * 2
+    }
+
+    pub fn finish(self, origin: Span) -> Value {
+        let sensitive = self.pieces.iter().any(Piece::is_sensitive);
+        let reason = self.pieces.iter().find_map(|piece| piece.hole()?.unknown_reason());
+        if reason.is_none() && !is_nfc(&self.text) {
+            return Value::string(self.text.nfc().collect::<String>(), origin).marked(sensitive);
+        }
+        let text = Text { text: self.text.into(), source: Some(Arc::new(TextSource::Pieces(self.pieces))) };
+        Value { sensitive, ..Value::from_text(text, reason, origin) }
+    }
+
+    /// Adds text that was written nowhere.
+    pub(crate) fn glue(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    /// Adds text that stands for a value as a whole.
+    pub(crate) fn stand_in(&mut self, text: &str, value: &Value, span: Span) {
+        // Without its own pieces, so that a chain of templates does not keep every link alive.
+        let bare = match &value.data {
+            Data::String(inner) => Data::String(Text { text: inner.text.clone(), source: None }),
+            Data::Unknown(unknown) if unknown.partial.is_some() => {
+                Data::Unknown(Arc::new(Unknown { reason: unknown.reason.clone(), partial: None }))
+            }
+            other => other.clone(),
+        };
+        self.push(text, span, PieceKind::Interpolated(Value { data: bare, ..*value }));
+    }
+
+    /// Leaves a hole for all of a value that is not wholly known.
+    pub(crate) fn hole(&mut self, value: &Value, span: Span) {
+        self.push("", span, PieceKind::Interpolated(value.blanked()));
+    }
+
+    /// Adds some bytes of another string, with the holes among them and at both ends.
+    pub(crate) fn copy(&mut self, from: &Traced, range: Range<usize>) {
+        self.copy_with_holes(from, range, |_| true);
+    }
+
+    /// `keeps` is asked about the offset of each hole.
+    pub(crate) fn copy_with_holes(&mut self, from: &Traced, range: Range<usize>, keeps: impl Fn(usize) -> bool) {
+        let base = self.text.len();
+        self.text.push_str(&from.text[range.clone()]);
+        for piece in from.pieces_touching(&range) {
+            let cut = piece.bytes().start.max(range.start)..piece.bytes().end.min(range.end);
+            if !cut.is_empty() || piece.range.is_empty() && keeps(cut.start) {
+                let moved = |offset: usize| (base + offset - range.start) as u32;
+                let range = moved(cut.start)..moved(cut.end);
+                self.pieces.push(Piece { range, span: piece.span_of(cut), kind: piece.kind.clone() });
+            }
+        }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    fn push(&mut self, text: &str, span: Span, kind: PieceKind) {
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        self.pieces.push(Piece { range: start..self.text.len() as u32, span, kind });
+    }
+}
+
+/// The known bytes of a string with their pieces, however the string was made.
+#[derive(Clone)]
+pub(crate) struct Traced {
+    pub(crate) text: SmolStr,
+    source: Arc<TextSource>,
+}
+
+impl Traced {
+    pub(crate) fn of(value: &Value) -> Traced {
+        let mut builder = TextBuilder::default();
+        match value.as_text() {
+            Some(Text { text, source: Some(source) }) => match &**source {
+                TextSource::Pieces(_) => return Traced { text: text.clone(), source: source.clone() },
+                TextSource::Encoded(inner, Encoding::Yaml) => yaml::emit(inner, &mut builder),
+                TextSource::Encoded(inner, Encoding::Json) => functions::emit_json(inner, &mut builder),
+            },
+            _ => builder.stand_in(&types::to_text(value).ok().flatten().unwrap_or_default(), value, value.origin),
+        }
+        Traced::built(builder)
+    }
+
+    pub(crate) fn built(builder: TextBuilder) -> Traced {
+        Traced { text: builder.text.into(), source: Arc::new(TextSource::Pieces(builder.pieces)) }
+    }
+
+    pub(crate) fn pieces(&self) -> &[Piece] {
+        match &*self.source {
+            TextSource::Pieces(pieces) => pieces,
+            TextSource::Encoded(..) => &[],
+        }
+    }
+
+    /// Those that overlap the range or border on it.
+    pub(crate) fn pieces_touching(&self, range: &Range<usize>) -> &[Piece] {
+        let pieces = self.pieces();
+        let first = pieces.partition_point(|piece| piece.bytes().end < range.start);
+        let end = pieces.partition_point(|piece| piece.bytes().start <= range.end);
+        &pieces[first..end.max(first)]
+    }
+
+    pub(crate) fn slice(&self, range: Range<usize>, origin: Span) -> Value {
+        let mut builder = TextBuilder::default();
+        builder.copy(self, range);
+        builder.finish(origin)
+    }
+}
+
+impl Piece {
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        self.range.start as usize..self.range.end as usize
+    }
+
+    pub(crate) fn value(&self) -> Option<&Value> {
+        match &self.kind {
+            PieceKind::Interpolated(value) | PieceKind::UnknownLines(value) => Some(value),
+            PieceKind::Literal => None,
+        }
+    }
+
+    pub(crate) fn hole(&self) -> Option<&Value> {
+        self.value().filter(|value| value.is_unknown())
+    }
+
+    pub(crate) fn is_sensitive(&self) -> bool {
+        self.value().is_some_and(|value| value.sensitive)
+    }
+
+    /// Where some of the piece's bytes were written: exactly, unless it is an expression or holds an escape.
+    pub(crate) fn span_of(&self, bytes: Range<usize>) -> Span {
+        let is_verbatim = (self.span.end - self.span.start) as usize == self.bytes().len();
+        if self.value().is_some() || !is_verbatim {
+            return self.span;
+        }
+        let moved = |offset: usize| self.span.start + (offset - self.bytes().start) as u32;
+        Span { start: moved(bytes.start), end: moved(bytes.end), ..self.span }
+    }
+}
+
+impl Text {
+    pub(crate) fn has_sensitive_part(&self) -> bool {
+        match self.source.as_deref() {
+            Some(TextSource::Pieces(pieces)) => pieces.iter().any(Piece::is_sensitive),
+            Some(TextSource::Encoded(value, _)) => value.holds_sensitive(),
+            None => false,
+        }
+    }
+}
+
+impl Value {
+    /// A known string, or one that is partly known for the given reason.
+    pub(crate) fn from_text(text: Text, unknown_because: Option<SmolStr>, origin: Span) -> Value {
+        match unknown_because {
+            Some(reason) => Value::new(Data::Unknown(Arc::new(Unknown { reason, partial: Some(text) })), origin),
+            None => Value::new(Data::String(text), origin),
+        }
+    }
+
+    /// An unknown value in place of one that is not wholly known.
+    pub(crate) fn blanked(&self) -> Value {
+        Value::unknown(self.unknown_reason().unwrap_or_default(), self.origin).marked(self.holds_sensitive())
+    }
+
+    /// False for a string that is sensitive only through some of its parts: decoded, the others may be shown.
+    pub(crate) fn is_wholly_sensitive(&self) -> bool {
+        self.sensitive && !self.as_text().is_some_and(Text::has_sensitive_part)
+    }
+}

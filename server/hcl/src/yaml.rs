@@ -1,0 +1,114 @@
+//! YAML text to values that keep their origins, even where the text has holes, and values back to text.
+
+mod draft;
+mod encode;
+mod reader;
+mod scalars;
+
+use std::ops::Range;
+
+use crate::span::Span;
+use crate::value::{Data, ListKind, TextSource, Traced, Value};
+use draft::Draft;
+pub(crate) use encode::emit;
+pub use encode::encode;
+
+/// They differ in what a plain scalar means, and in merge keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// `yamldecode`.
+    Terraform,
+    /// YAML 1.1 as kubectl and `manifest_decode` read it. Empty documents are left out.
+    Kubernetes,
+    /// Text that is already known to be JSON.
+    Json,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub span: Span,
+    /// Never quotes the text.
+    pub message: String,
+    /// The text may be fine, but is too much for kubetf.
+    pub past_limit: bool,
+}
+
+/// The documents of a string. A hole gives an unknown value, an open object or a list of unknown length, and a
+/// document that does not parse is unknown if a hole may be the cause. If the string is sensitive only through
+/// what was interpolated into it, only those parts of the result are.
+pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, Error> {
+    let mut documents = match text.as_text().map(|known| known.source.as_deref()) {
+        None if text.is_unknown() => return Ok(vec![text.clone()]),
+        Some(Some(TextSource::Encoded(value, _))) if dialect == Dialect::Kubernetes => vec![value.clone()],
+        Some(Some(TextSource::Encoded(value, _))) => vec![as_decoded(value)],
+        _ => {
+            let draft = Draft::of(&Traced::of(text), text.origin);
+            let read = document_ranges(draft.text()).into_iter().map(|range| reader::read(&draft, range, dialect));
+            read.collect::<Result<Vec<_>, _>>()?.concat()
+        }
+    };
+    documents.retain(|document| dialect != Dialect::Kubernetes || !document.is_null());
+    let sensitive = text.is_wholly_sensitive();
+    Ok(documents.into_iter().map(|document| document.marked(sensitive)).collect())
+}
+
+/// Each document that is not empty, as a string that keeps its origins.
+pub fn split(text: &Value) -> Vec<Value> {
+    if !matches!(text.as_text().map(|known| known.source.as_deref()), Some(None | Some(TextSource::Pieces(_)))) {
+        return vec![text.clone()];
+    }
+    let (traced, sensitive) = (Traced::of(text), text.is_wholly_sensitive());
+    let documents = document_ranges(&traced.text).into_iter().map(|range| {
+        let whole = &traced.text[range.clone()];
+        let marker = whole.split_inclusive('\n').next().filter(|line| line.trim_end() == "---").map_or(0, str::len);
+        traced.slice(range.start + marker..range.end, text.origin).marked(sensitive)
+    });
+    documents.filter(|document| document.as_str().is_none_or(|text| text.lines().any(has_content))).collect()
+}
+
+/// Where a byte of a string was written.
+pub(crate) fn locate(text: &Value, offset: usize) -> Span {
+    Draft::of(&Traced::of(text), text.origin).span(offset..offset + 1)
+}
+
+/// Documents are read one by one, so that a hole which spoils one leaves the others known.
+fn document_ranges(text: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
+    let (mut offset, mut has_begun) = (start, false);
+    for line in text[start..].split_inclusive('\n') {
+        let is_marker =
+            line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+        if is_marker && has_begun {
+            ranges.push(start..offset);
+            start = offset;
+        }
+        has_begun |= is_marker || has_content(line);
+        offset += line.len();
+    }
+    ranges.push(start..offset);
+    ranges
+}
+
+fn has_content(line: &str) -> bool {
+    let trimmed = line.trim();
+    !(trimmed.is_empty()
+        || trimmed.starts_with('#')
+        || line.starts_with('%')
+        || line.split('#').next().map(str::trim_end) == Some("---"))
+}
+
+/// What encoding and decoding makes of a value: every list a tuple, and every map an object.
+fn as_decoded(value: &Value) -> Value {
+    let data = match &value.data {
+        Data::List(list) if list.has_known_length() => {
+            Value::list(ListKind::Tuple, list.items.iter().map(as_decoded), value.origin).data
+        }
+        Data::Object(object) => {
+            let entries = object.entries().iter().map(|entry| entry.with_value(as_decoded(&entry.value)));
+            Value::object(entries.collect(), object.open, value.origin).data
+        }
+        other => other.clone(),
+    };
+    Value { data, ..*value }
+}

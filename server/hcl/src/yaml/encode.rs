@@ -1,0 +1,190 @@
+//! Writes YAML byte for byte as `yamlencode` does, since people hash and compare the result.
+
+use std::fmt::Write;
+
+use crate::number;
+use crate::span::Span;
+use crate::value::{Data, Entry, TextBuilder, Value};
+
+const WIDTH: usize = 80;
+/// A longer key is written after `?`, on a line of its own.
+const MAX_SIMPLE_KEY: usize = 128;
+
+/// What is unknown is left blank.
+pub fn encode(value: &Value) -> String {
+    let mut out = TextBuilder::default();
+    emit(value, &mut out);
+    out.text().to_owned()
+}
+
+/// What is unknown becomes a hole.
+pub(crate) fn emit(value: &Value, out: &mut TextBuilder) {
+    let mut emitter = Emitter { out, sensitive: false };
+    emitter.node(value, value.origin, 0, Place::Root);
+    emitter.end_line();
+    if matches!(value.data, Data::Null | Data::Bool(_) | Data::Number(_)) {
+        out.glue("...\n");
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Root,
+    /// After `-`, or the `:` of a long key: a collection starts on the same line.
+    Item,
+    /// After `key:`.
+    Field,
+}
+
+struct Emitter<'a> {
+    out: &'a mut TextBuilder,
+    /// Within a sensitive collection.
+    sensitive: bool,
+}
+
+impl Emitter<'_> {
+    /// `outer` is the indentation of the collection that holds the value.
+    fn node(&mut self, value: &Value, span: Span, outer: usize, place: Place) {
+        let was_sensitive = self.sensitive;
+        self.sensitive |= value.sensitive;
+        let inner = if place == Place::Root { 0 } else { outer + 2 };
+        match &value.data {
+            Data::List(list) if list.has_known_length() && !list.items.is_empty() => {
+                let indent = if place == Place::Field { outer } else { inner };
+                for (index, item) in list.items.iter().enumerate() {
+                    self.start_member(indent, index == 0, place);
+                    self.out.glue("-");
+                    self.node(item, item.origin, indent, Place::Item);
+                }
+            }
+            Data::Object(object) if !object.entries().is_empty() => {
+                for (index, entry) in object.entries().iter().enumerate() {
+                    self.start_member(inner, index == 0, place);
+                    self.entry(entry, inner);
+                }
+                if object.open {
+                    self.start_member(inner, false, place);
+                    self.out.hole(value, span);
+                    self.out.glue("\n");
+                }
+            }
+            _ => {
+                self.out.glue(if place == Place::Root { "" } else { " " });
+                self.scalar(value, span, outer + 2);
+            }
+        }
+        self.sensitive = was_sensitive;
+    }
+
+    fn start_member(&mut self, indent: usize, is_first: bool, place: Place) {
+        match place {
+            Place::Root if is_first => {}
+            Place::Item if is_first => self.out.glue(" "),
+            _ => {
+                self.end_line();
+                self.out.glue(&" ".repeat(indent));
+            }
+        }
+    }
+
+    fn entry(&mut self, entry: &Entry, indent: usize) {
+        let key = Value::string(entry.key.clone(), entry.key_span).marked(self.sensitive);
+        if entry.key.len() <= MAX_SIMPLE_KEY && !entry.key.contains(is_break) {
+            self.out.stand_in(&quoted(&entry.key, None), &key, entry.key_span);
+            self.out.glue(":");
+            self.node(&entry.value, entry.value_span, indent, Place::Field);
+        } else {
+            self.out.glue("? ");
+            self.scalar(&key, entry.key_span, indent + 2);
+            self.start_member(indent, false, Place::Field);
+            self.out.glue(":");
+            self.node(&entry.value, entry.value_span, indent, Place::Item);
+        }
+    }
+
+    fn scalar(&mut self, value: &Value, span: Span, indent: usize) {
+        let text = match &value.data {
+            _ if !value.is_wholly_known() => return self.out.hole(value, span),
+            Data::String(text) if fits_a_block(&text.text) => block(&text.text, indent),
+            Data::String(text) => {
+                let column = self.out.text().chars().rev().take_while(|c| *c != '\n').count();
+                quoted(&text.text, Some((column, indent)))
+            }
+            Data::Number(value) => number::format(value),
+            Data::Bool(truth) => truth.to_string(),
+            Data::List(_) => "[]".into(),
+            Data::Object(_) => "{}".into(),
+            Data::Null | Data::Unknown(_) => "null".into(),
+        };
+        self.out.stand_in(&text, &Value { sensitive: self.sensitive, ..value.clone() }, span);
+    }
+
+    fn end_line(&mut self) {
+        if !self.out.text().ends_with(is_break) {
+            self.out.glue("\n");
+        }
+    }
+}
+
+fn is_break(character: char) -> bool {
+    matches!(character, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+fn is_printable(character: char) -> bool {
+    matches!(character, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && character != '\u{feff}'
+}
+
+fn fits_a_block(text: &str) -> bool {
+    let ends_a_line_with_space = text.split(is_break).any(|line| line.ends_with(' '));
+    text.contains('\n') && text.chars().all(is_printable) && !ends_a_line_with_space
+}
+
+fn block(text: &str, indent: usize) -> String {
+    let indentation = if text.starts_with(|c| c == ' ' || is_break(c)) { "2" } else { "" };
+    let chomping = match text.strip_suffix(is_break) {
+        None => "-",
+        Some(rest) if rest.is_empty() || rest.ends_with(is_break) => "+",
+        Some(_) => "",
+    };
+    let mut out = format!("|{indentation}{chomping}\n");
+    for line in text.split_inclusive(is_break) {
+        let padding = if line.starts_with(is_break) { 0 } else { indent };
+        _ = write!(out, "{:padding$}{line}", "");
+    }
+    out
+}
+
+/// Given the column and the indentation, it folds long lines at spaces.
+fn quoted(text: &str, folding: Option<(usize, usize)>) -> String {
+    let mut out = String::from('"');
+    let mut column = folding.map_or(0, |(column, _)| column + 1);
+    for (at, character) in text.char_indices() {
+        let may_fold =
+            character == ' ' && column > WIDTH && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ');
+        let before = out.len();
+        match folding {
+            Some((_, indent)) if may_fold => {
+                let guard = if text[at + 1..].starts_with(' ') { "\\" } else { "" };
+                _ = write!(out, "\n{:indent$}{guard}", "");
+                column = indent + guard.len();
+            }
+            _ => {
+                escape(character, &mut out);
+                column += out[before..].chars().count();
+            }
+        }
+    }
+    out + "\""
+}
+
+fn escape(character: char, out: &mut String) {
+    const NAMED: &str = "\0\u{7}\u{8}\t\n\u{b}\u{c}\r\u{1b}\"\\\u{85}\u{2028}\u{2029}";
+    const NAMES: &str = "0abtnvfre\"\\NLP";
+    match NAMED.chars().zip(NAMES.chars()).find(|(named, _)| *named == character) {
+        Some((_, name)) => out.extend(['\\', name]),
+        None if is_printable(character) => out.push(character),
+        None if character <= '\u{ff}' => _ = write!(out, "\\x{:02X}", character as u32),
+        None if character <= '\u{ffff}' => _ = write!(out, "\\u{:04X}", character as u32),
+        None => _ = write!(out, "\\U{:08X}", character as u32),
+    }
+}
