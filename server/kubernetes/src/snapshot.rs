@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use crate::catalog::Catalog;
 use crate::identity::{Gvk, ObjectRef};
 use crate::node::Node;
 
@@ -32,6 +33,8 @@ pub struct Collection {
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub reach: Reach,
+    /// `None` until the cluster has been reached. It outlasts a later failure.
+    pub catalog: Option<Arc<Catalog>>,
     pub objects: FxHashMap<ObjectRef, Live>,
     pub names: FxHashMap<Collection, Arc<[SmolStr]>>,
     /// Newest first.

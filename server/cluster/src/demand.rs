@@ -1,0 +1,52 @@
+//! What all the root modules on one cluster want of it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kubetf_kubernetes::Wants;
+
+#[derive(Clone, Default)]
+pub(crate) struct Demand {
+    roots: BTreeMap<PathBuf, Arc<Wants>>,
+    /// Goes up with every change, refreshes included.
+    pub revision: u64,
+    pub refreshes: u64,
+}
+
+impl Demand {
+    pub fn set(&mut self, root: &Path, wants: &Wants) {
+        if !self.roots.get(root).is_some_and(|old| are_same(old, wants)) {
+            self.roots.insert(root.into(), Arc::new(wants.clone()));
+            self.revision += 1;
+        }
+    }
+
+    pub fn remove(&mut self, root: &Path) {
+        self.revision += u64::from(self.roots.remove(root).is_some());
+    }
+
+    pub fn refresh(&mut self) {
+        self.refreshes += 1;
+        self.revision += 1;
+    }
+
+    pub fn union(&self) -> Wants {
+        let mut all = Wants::default();
+        for wants in self.roots.values() {
+            all.kinds.extend(wants.kinds.iter().cloned());
+            all.objects.extend(wants.objects.iter().cloned());
+            all.names.extend(wants.names.iter().cloned());
+            all.events.extend(wants.events.iter().cloned());
+            all.dry_runs.extend(wants.dry_runs.iter().cloned());
+        }
+        all
+    }
+}
+
+/// Compares dry runs by id, and not by their bodies.
+fn are_same(a: &Wants, b: &Wants) -> bool {
+    let Wants { kinds, objects, names, events, dry_runs } = a;
+    (kinds, objects, names, events) == (&b.kinds, &b.objects, &b.names, &b.events)
+        && dry_runs.iter().map(|run| run.id).eq(b.dry_runs.iter().map(|run| run.id))
+}

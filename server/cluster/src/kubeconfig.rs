@@ -1,0 +1,98 @@
+//! Kubeconfig files, and the endpoints that they hold.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use kube::config::{self, KubeconfigError};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::endpoint::{Endpoint, Fields};
+
+#[derive(Clone, Default)]
+pub struct Kubeconfig(config::Kubeconfig);
+
+/// Names in a kubeconfig. With none given, its current context counts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Selection<'a> {
+    pub context: Option<&'a str>,
+    pub cluster: Option<&'a str>,
+    pub user: Option<&'a str>,
+}
+
+impl Kubeconfig {
+    /// Merges files as kubectl does: the first to give a name wins, and of several files some may be missing.
+    pub fn read(paths: &[PathBuf]) -> Result<Kubeconfig, String> {
+        let present: Vec<_> = paths.iter().filter(|path| path.exists()).collect();
+        if let ([], Some(first)) = (present.as_slice(), paths.first()) {
+            return Err(unreadable(first, "it does not exist"));
+        }
+        present.into_iter().try_fold(Kubeconfig::default(), |merged, path| {
+            merged.0.merge(read_file(path)?).map(Kubeconfig).map_err(|error| unreadable(path, error))
+        })
+    }
+
+    pub fn contexts(&self) -> impl Iterator<Item = &str> {
+        self.0.contexts.iter().map(|context| context.name.as_str())
+    }
+
+    pub fn current_context(&self) -> Option<&str> {
+        self.0.current_context.as_deref()
+    }
+
+    /// The endpoint is empty if nothing is selected and there is no current context.
+    pub fn endpoint(&self, selection: Selection<'_>) -> Result<Endpoint, String> {
+        let context = selection.context.or(self.current_context()).map(|name| self.context(name)).transpose()?;
+        let cluster = selection.cluster.or(context.map(|context| context.cluster.as_str()));
+        let user = selection.user.or(context.and_then(|context| context.user.as_deref()));
+        Ok(Endpoint {
+            cluster: cluster.map(|name| self.cluster(name)).transpose()?.unwrap_or_default(),
+            user: fields(
+                &self.0.auth_infos.iter().find(|named| Some(&*named.name) == user).map(|named| &named.auth_info),
+            ),
+            plugin_folder: None,
+        })
+    }
+
+    fn context(&self, name: &str) -> Result<&config::Context, String> {
+        let named = self.0.contexts.iter().find(|named| named.name == name);
+        named.and_then(|named| named.context.as_ref()).ok_or_else(|| format!("the kubeconfig has no context `{name}`"))
+    }
+
+    fn cluster(&self, name: &str) -> Result<Fields, String> {
+        let named = self.0.clusters.iter().find(|named| named.name == name);
+        named.map(|named| fields(&named.cluster)).ok_or_else(|| format!("the kubeconfig has no cluster `{name}`"))
+    }
+}
+
+fn read_file(path: &Path) -> Result<config::Kubeconfig, String> {
+    // A pipe or a device might never end.
+    if !path.is_file() {
+        return Err(unreadable(path, "it is not a regular file"));
+    }
+    let mut config = config::Kubeconfig::read_from(path).map_err(|error| match error {
+        KubeconfigError::ReadConfig(error, _) if error.kind() == ErrorKind::NotFound => {
+            unreadable(path, "it does not exist")
+        }
+        KubeconfigError::ReadConfig(error, _) => unreadable(path, error),
+        // The parser's own message quotes the lines around the fault, tokens and all.
+        KubeconfigError::Parse(error) => match error.location() {
+            Some(location) => unreadable(path, format!("line {} is not valid in a kubeconfig", location.line())),
+            None => unreadable(path, "it is not a kubeconfig"),
+        },
+        other => unreadable(path, other),
+    })?;
+    // kubectl writes an empty name for "none", which must not hide a later file's choice.
+    config.current_context.take_if(|name| name.is_empty());
+    Ok(config)
+}
+
+fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
+    format!("the kubeconfig {} cannot be read: {cause}", path.display())
+}
+
+fn fields(part: &impl Serialize) -> Fields {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(part) else { return Fields::new() };
+    fields.retain(|_, value| !value.is_null() && value != "");
+    fields
+}
