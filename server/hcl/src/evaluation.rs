@@ -1,5 +1,6 @@
 //! What evaluating a root module gives.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -7,7 +8,9 @@ use smol_str::SmolStr;
 
 pub use crate::address::ProviderAddress;
 use crate::address::{Address, InstanceKey, ModulePath};
-use crate::ast::Block;
+use crate::ast::{Block, SyntaxError};
+use crate::eval::Recollection;
+use crate::sources::Sources;
 use crate::span::Span;
 use crate::value::Value;
 
@@ -26,7 +29,26 @@ pub struct Evaluation {
     pub moves: Vec<Move>,
     pub removals: Vec<Removal>,
     pub imports: Vec<Import>,
+    /// The managed blocks that are not wanted, in every module instance, whatever their `count` or `for_each`.
+    pub other_resources: Vec<Address>,
+    pub backend: Option<Backend>,
+    /// From the lock file, by [`ProviderAddress::source`].
+    pub provider_versions: BTreeMap<SmolStr, String>,
+    /// The variable files in and below the root that Terraform loads only when told to, and that were not named.
+    pub unloaded_var_files: Vec<PathBuf>,
+    /// The syntax errors of the configuration's own files too.
     pub problems: Vec<Problem>,
+    /// Resolves every span in here.
+    pub sources: Sources,
+    pub recollection: Recollection,
+}
+
+#[derive(Debug)]
+pub struct Backend {
+    /// The label of the `backend` block, or `cloud`.
+    pub kind: SmolStr,
+    pub header: Span,
+    pub body: Value,
 }
 
 #[derive(Debug)]
@@ -142,7 +164,14 @@ pub struct Problem {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl From<&SyntaxError> for Problem {
+    fn from(error: &SyntaxError) -> Problem {
+        let kind = if error.past_limit { ProblemKind::Limit } else { ProblemKind::Syntax };
+        Problem { kind, span: error.span, message: error.message.clone() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ProblemKind {
     /// HCL, a template or YAML does not parse.
     Syntax,

@@ -1,9 +1,11 @@
 //! All that evaluation needs from outside.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::evaluation::Instance;
+use crate::functions::{Context, Failure};
 use crate::value::Value;
 
 /// Files as the user sees them, unsaved buffers included. Asked on every evaluation, so it answers from memory
@@ -34,12 +36,51 @@ pub enum Unreadable {
     Other(String),
 }
 
+/// Files that exist only in memory, by absolute path.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryHost(pub BTreeMap<PathBuf, Arc<str>>);
+
+impl MemoryHost {
+    pub fn write(&mut self, path: impl Into<PathBuf>, text: &str) {
+        self.0.insert(path.into(), text.into());
+    }
+}
+
+impl Host for MemoryHost {
+    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable> {
+        self.0.get(path).cloned().ok_or(Unreadable::Missing)
+    }
+
+    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
+        self.read_configuration(path).map(Arc::from)
+    }
+
+    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+        let entry = |path: &PathBuf| {
+            let mut below = path.strip_prefix(folder).ok()?.iter();
+            Some(FolderEntry { name: below.next()?.to_string_lossy().into(), is_folder: below.next().is_some() })
+        };
+        let mut entries: Vec<_> = self.0.keys().filter_map(entry).collect();
+        entries.dedup();
+        if entries.is_empty() { Err(Unreadable::Missing) } else { Ok(entries.into()) }
+    }
+}
+
 /// What the providers and the state add to the configuration.
 pub trait Resources {
     /// Whether blocks of this type are evaluated even if nothing refers to them.
     fn is_wanted(&self, resource_type: &str) -> bool;
+    /// Whether `provider` blocks of this type, such as `kubernetes`, are evaluated.
+    fn is_wanted_provider(&self, provider_type: &str) -> bool {
+        self.is_wanted(&format!("{provider_type}_manifest"))
+    }
+    /// Whether the resource type has a nested block at this path, which a JSON file cannot tell from an argument.
+    fn is_block(&self, _resource_type: &str, _path: &[&str]) -> bool {
+        false
+    }
     /// What a reference to the instance gives: an open object, whose absent attributes are unknown.
-    fn value(&self, instance: &Instance) -> Value;
+    /// Files are to be read through `cx`.
+    fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure>;
     /// Changes whenever `value` might give another answer for the same instance.
     fn revision(&self) -> u64;
 }

@@ -2,9 +2,13 @@
 
 pub mod address;
 pub mod ast;
+mod eval;
 pub mod evaluation;
+pub mod files;
 pub mod functions;
 pub mod host;
+mod limits;
+mod module;
 pub mod number;
 mod sources;
 pub mod span;
@@ -15,8 +19,12 @@ pub mod write;
 pub mod yaml;
 
 pub use address::{Address, InstanceKey, ModulePath, ModuleStep, ResourceMode};
+pub use eval::{Evaluator, Recollection};
 pub use evaluation::{Evaluation, Instance, ProviderAddress};
-pub use host::{Host, Inputs, Resources};
+pub use host::{Host, Inputs, MemoryHost, Resources};
+pub use limits::STACK_SIZE;
+pub use module::calls::called_folders;
+pub use module::is_configuration_file;
 pub use sources::Sources;
 pub use span::{Anchor, Location, SourceFile, Span};
 pub use value::{Data, Entry, Object, Text, Value};

@@ -1,0 +1,107 @@
+//! Evaluates a root module on demand, and again after an edit at the cost of what the edit touches.
+//!
+//! Each local, variable, output, expansion and instance is a [`memo::Query`], answered in a [`frame::Frame`] that notes
+//! what it reads. [`walk`] asks for the wanted instances; all else is evaluated only if they need it.
+
+mod body;
+mod calls;
+mod collections;
+mod declarations;
+mod expansion;
+mod expression;
+mod frame;
+mod identical;
+mod memo;
+mod operators;
+mod providers;
+mod references;
+mod run;
+mod template;
+mod variables;
+mod walk;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use self::frame::Frame;
+use self::memo::Memo;
+use self::run::Run;
+use crate::address::{Address, ModulePath};
+use crate::ast::Expr;
+use crate::evaluation::Evaluation;
+use crate::files::Seen;
+use crate::host::{Host, Inputs, Resources};
+use crate::module::{Declarations, Symbol};
+use crate::sources::Sources;
+use crate::value::Value;
+
+/// Keep one for each root module. A clone is cheap, and shares what has been worked out so far.
+#[derive(Clone, Default)]
+pub struct Evaluator {
+    sources: Sources,
+    last: Recollection,
+}
+
+/// What an evaluation read and worked out.
+#[derive(Clone, Default)]
+pub struct Recollection(Arc<Past>);
+
+#[derive(Default)]
+struct Past {
+    root: PathBuf,
+    inputs: Inputs,
+    memo: Memo,
+    modules: FxHashMap<PathBuf, Arc<Declarations>>,
+    seen: Seen,
+}
+
+impl Evaluator {
+    /// `root` is absolute. The calling thread needs a stack of [`crate::STACK_SIZE`].
+    pub fn evaluate(&mut self, root: &Path, inputs: &Inputs, host: &dyn Host, resources: &dyn Resources) -> Evaluation {
+        let mut run = Run::new(root, inputs, host, resources, &mut self.sources, &self.last.0);
+        let evaluation = walk::evaluate(&mut run);
+        let past = run.finish();
+        self.sources.retain(|path| past.seen.has_read(path));
+        self.last = Recollection(Arc::new(past));
+        Evaluation { sources: self.sources.clone(), recollection: self.last.clone(), ..evaluation }
+    }
+}
+
+impl Evaluation {
+    /// The value of `expr` in a module instance. `instance` gives `count` and `each` their values. Does no I/O.
+    pub fn value_of(
+        &self,
+        module: &ModulePath,
+        instance: Option<&Address>,
+        expr: &Expr,
+        resources: &dyn Resources,
+    ) -> Value {
+        let past = &self.recollection.0;
+        let mut sources = self.sources.clone();
+        let mut run = Run::new(&past.root, &past.inputs, &past.seen, resources, &mut sources, past);
+        let mut frame = Frame::new(&mut run, Arc::new(module.clone()));
+        if let Some(Address { mode, resource_type, name, key, .. }) = instance {
+            frame.enter_instance(&Symbol::Resource(*mode, resource_type.clone(), name.clone()), key);
+        }
+        frame.eval(expr)
+    }
+
+    /// The files that the result depends on, missing ones included.
+    pub fn paths_read(&self) -> impl Iterator<Item = &Path> {
+        self.recollection.0.seen.paths()
+    }
+
+    /// The folders whose entries the result depends on.
+    pub fn folders_listed(&self) -> impl Iterator<Item = &Path> {
+        self.recollection.0.seen.folders()
+    }
+}
+
+impl fmt::Debug for Recollection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recollection").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,163 @@
+//! Function calls: those that see their arguments unevaluated, and what the others need from the evaluator.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::collections::has_known_elements;
+use super::frame::{Fault, Frame, unknown_from};
+use super::memo::{Answer, Subject};
+use crate::ast::{Call, Expr, ExprKind, Template};
+use crate::functions::{self, Context, Failure};
+use crate::host::{FolderEntry, Unreadable};
+use crate::limits::STEP;
+use crate::span::Span;
+use crate::syntax::parse_template;
+use crate::types::{Type, convert};
+use crate::value::{Data, Object, Text, Value};
+
+enum Attempt {
+    Succeeds(Value),
+    Fails(Value),
+    /// It may go either way, by something unknown.
+    InDoubt(Value),
+}
+
+impl Frame<'_, '_> {
+    pub fn call(&mut self, call: &Call, at: Span) -> Value {
+        let name = call.name.text.strip_prefix("core::").unwrap_or(&call.name.text);
+        match (name, call.arguments.as_slice()) {
+            ("try", alternatives) if !call.expands_last => return self.first_that_succeeds(alternatives, at),
+            ("can", [expr]) => {
+                return match self.attempt(expr, at) {
+                    Attempt::Succeeds(_) => Value::bool(true, at),
+                    Attempt::Fails(_) => Value::bool(false, at),
+                    Attempt::InDoubt(unknown) => unknown,
+                };
+            }
+            ("convert", [value, constraint]) => {
+                let value = self.eval(value);
+                return self.constrain(value, constraint, at);
+            }
+            _ => {}
+        }
+        let mut arguments: Vec<_> = call.arguments.iter().map(|argument| self.eval(argument)).collect();
+        if let Some(last) = arguments.pop_if(|_| call.expands_last) {
+            match last.as_items() {
+                Some(items) if has_known_elements(&last) => {
+                    arguments.extend(items.iter().map(|item| item.clone().marked(last.sensitive)));
+                }
+                None if !last.is_unknown() => return self.error("only a list can be expanded with `...`", at),
+                _ => return unknown_from(&last, at),
+            }
+        }
+        let result = functions::call(name, arguments, at, self);
+        result
+            .and_then(|value| self.charge(bytes_of_top_level(&value)).map(|()| value))
+            .unwrap_or_else(|failure| self.fail(failure, at))
+    }
+
+    fn first_that_succeeds(&mut self, alternatives: &[Expr], at: Span) -> Value {
+        let mut last_failure = Value::unknown("`try` has no arguments", at);
+        for alternative in alternatives {
+            match self.attempt(alternative, at) {
+                Attempt::Succeeds(value) | Attempt::InDoubt(value) => return value,
+                Attempt::Fails(unknown) => last_failure = unknown,
+            }
+        }
+        self.faults.push(Fault::Error);
+        last_failure
+    }
+
+    fn attempt(&mut self, expr: &Expr, at: Span) -> Attempt {
+        let before = self.faults.len();
+        let value = self.eval(expr);
+        if self.faults[before..].iter().any(Fault::fails_in_terraform) {
+            self.faults.truncate(before);
+            Attempt::Fails(unknown_from(&value, at))
+        } else if value.is_wholly_known() || (is_traversal(expr) && !(value.is_unknown() && value.as_text().is_none()))
+        {
+            // A traversal that arrives at something has not failed, whatever is unknown inside that.
+            Attempt::Succeeds(value)
+        } else {
+            Attempt::InDoubt(unknown_from(&value, at))
+        }
+    }
+
+    /// Converts `value` to the type that `constraint` spells.
+    pub fn constrain(&mut self, value: Value, constraint: &Expr, at: Span) -> Value {
+        if let Err(failure) = self.charge_for_reading(&value) {
+            return self.fail(failure, at);
+        }
+        let converted =
+            Type::from_expr(constraint, &mut |default| self.eval(default)).and_then(|to| convert(&value, &to));
+        converted.map(|value| self.bounded(value)).unwrap_or_else(|why| self.error(why, at))
+    }
+
+    fn render_parsed(&mut self, template: &Template, variables: &Object, at: Span) -> Value {
+        let variables = Value::new(Data::Object(variables.clone()), at);
+        self.render(&template.parts, variables, template.span.or(at))
+    }
+}
+
+/// Results may all be kept, so the budget must bound their memory too.
+fn bytes_of_top_level(value: &Value) -> usize {
+    let children = value.as_items().map(<[_]>::len).or(value.as_object().map(|object| object.entries().len()));
+    children.unwrap_or(0) * STEP + value.as_text().map_or(0, |text| text.text.len())
+}
+
+fn is_traversal(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Variable(_) => true,
+        ExprKind::Attribute(base, _) | ExprKind::Index(base, _) | ExprKind::Parens(base) => is_traversal(base),
+        _ => false,
+    }
+}
+
+impl Context for Frame<'_, '_> {
+    fn root(&self) -> &Path {
+        self.run.root
+    }
+
+    fn home(&self) -> Option<&Path> {
+        self.run.inputs.home.as_deref()
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
+        match self.ask_root(Subject::File(path.to_owned())) {
+            Some(Answer::File(content)) => content,
+            _ => self.run.files.data(path),
+        }
+    }
+
+    fn list(&mut self, path: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+        match self.ask_root(Subject::Folder(path.to_owned())) {
+            Some(Answer::Folder(entries)) => entries,
+            _ => self.run.files.list(path),
+        }
+    }
+
+    fn add_text(&mut self, path: &Path, text: Arc<str>) -> Span {
+        self.run.sources.add_text(path, text)
+    }
+
+    fn render_file(&mut self, path: &Path, text: Arc<str>, variables: &Object, at: Span) -> Result<Value, Failure> {
+        let template = self.run.sources.parse_template(path, text);
+        match template.errors.first() {
+            Some(error) if error.past_limit => Err(Failure::Limit(error.message.clone())),
+            Some(error) => Err(Failure::Syntax { span: error.span, message: error.message.clone() }),
+            None => Ok(self.render_parsed(&template, variables, at)),
+        }
+    }
+
+    fn render_string(&mut self, text: &Text, variables: &Object, at: Span) -> Result<Value, Failure> {
+        let template = parse_template(&text.text, Span::NOWHERE);
+        if !template.errors.is_empty() {
+            return Err(Failure::Error("the template does not parse".into()));
+        }
+        Ok(self.render_parsed(&template, variables, at))
+    }
+
+    fn spend(&mut self, work: usize) -> Result<(), Failure> {
+        self.charge(work.saturating_mul(STEP))
+    }
+}

@@ -1,0 +1,143 @@
+//! Works out the answer to each kind of query.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::collections::record;
+use super::frame::Frame;
+use super::memo::{Answer, Part, Subject};
+use super::providers::{self, Placement, provider_of};
+use crate::address::{Address, InstanceKey};
+use crate::ast::{Block, ExprKind};
+use crate::evaluation::Instance;
+use crate::module::Symbol;
+use crate::module::statements::{flag, lifecycle};
+use crate::module::variable_files::VariableFiles;
+use crate::span::Span;
+use crate::value::Value;
+
+const RESOURCE_META: &[&str] =
+    &["count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection"];
+const PROVIDER_META: &[&str] = &["alias", "version", "for_each"];
+
+impl Frame<'_, '_> {
+    pub fn answer(&mut self, subject: &Subject, block: Option<&Arc<Block>>) -> Answer {
+        match subject {
+            Subject::Declared(symbol, part) => block.and_then(|block| self.declared(symbol, part, block)),
+            Subject::Outputs(only) => Some(Answer::Value(self.outputs(only.as_ref()))),
+            Subject::Placement(name) => self.run.scope(&self.module).ok().map(|scope| {
+                let placement =
+                    Placement { provider: providers::resolve(&scope, name), remote_call: scope.remote_call };
+                Answer::Placement(Arc::new(placement))
+            }),
+            Subject::VariableFiles => {
+                let run = &mut *self.run;
+                let files = VariableFiles::find(run.root, run.inputs, &mut run.files, run.sources);
+                run.problems.extend(files.problems.iter().cloned());
+                Some(Answer::VariableFiles(Arc::new(files)))
+            }
+            Subject::File(path) => Some(Answer::File(self.run.files.data(path))),
+            Subject::Folder(path) => Some(Answer::Folder(self.run.files.list(path))),
+            Subject::ResourcesRevision => Some(Answer::Revision(self.run.resources.revision())),
+        }
+        .unwrap_or(Answer::Absent)
+    }
+
+    fn declared(&mut self, symbol: &Symbol, part: &Part, block: &Arc<Block>) -> Option<Answer> {
+        let value = match (symbol, part) {
+            (_, Part::Expansion) => return Some(Answer::Expansion(Arc::new(self.expand(block)))),
+            (_, Part::Instance(key)) => return Some(Answer::Instance(Arc::new(self.instance(symbol, key, block)?))),
+            (_, Part::Argument(key, name)) => self.call_argument(symbol, key, name, block)?,
+            (Symbol::Local(name), _) => self.eval(&block.body.attribute(name)?.value),
+            (Symbol::Variable(name), _) => self.variable(name, block),
+            (Symbol::Output(_), _) => self.output(block),
+            (Symbol::Provider(_), _) => self.body(block, PROVIDER_META),
+            (Symbol::Resource(..), _) => self.resource(symbol, block),
+            (Symbol::Call(name), Part::Output(only)) => self.module_call(name, Some(only), block),
+            (Symbol::Call(name), Part::Value) => self.module_call(name, None, block),
+        };
+        Some(Answer::Value(value))
+    }
+
+    fn instance(&mut self, symbol: &Symbol, key: &InstanceKey, block: &Arc<Block>) -> Option<Instance> {
+        let Symbol::Resource(mode, resource_type, name) = symbol else { return None };
+        let subject = Subject::Placement(provider_of(resource_type, block));
+        let Answer::Placement(placement) = self.ask_in(self.module.clone(), subject)? else { return None };
+        self.enter_instance(symbol, key);
+        let module = (*self.module).clone();
+        let address =
+            Address { module, mode: *mode, resource_type: resource_type.clone(), name: name.clone(), key: key.clone() };
+        // OpenTofu can pick one of several provider instances by a key, and each may be another cluster.
+        let picks_provider =
+            block.body.attribute("provider").is_some_and(|provider| matches!(provider.value.kind, ExprKind::Index(..)));
+        let is_expanded =
+            address.module.0.iter().map(|step| &step.key).chain([key]).all(|key| *key != InstanceKey::Unknown);
+        let body = self.body(block, RESOURCE_META);
+        Some(Instance {
+            address,
+            block: block.clone(),
+            body: if body.is_unknown() { Value::object(Vec::new(), true, block.header) } else { body },
+            provider: placement.provider.clone(),
+            lifecycle: lifecycle(block),
+            certain: is_expanded && !picks_provider,
+            remote_call: placement.remote_call,
+        })
+    }
+
+    fn resource(&mut self, symbol: &Symbol, block: &Block) -> Value {
+        self.ask_root(Subject::ResourcesRevision);
+        let resources = self.run.resources;
+        let value = self.expansion(symbol).gather(block.header, |key| {
+            let Some(Answer::Instance(instance)) = self.ask(symbol.clone(), Part::Instance(key.clone())) else {
+                return Value::unknown(format!("`{symbol}` depends on itself"), block.header);
+            };
+            resources.value(&instance, self).unwrap_or_else(|failure| self.fail(failure, block.header))
+        });
+        self.bounded(value)
+    }
+
+    fn call_argument(&mut self, symbol: &Symbol, key: &InstanceKey, name: &str, call: &Block) -> Option<Value> {
+        let Some(argument) = call.body.attribute(name) else {
+            return call.body.damaged.then(|| Value::unknown(format!("`{symbol}` has a syntax error"), call.header));
+        };
+        self.enter_instance(symbol, key);
+        Some(self.eval(&argument.value))
+    }
+
+    fn module_call(&mut self, name: &SmolStr, only: Option<&SmolStr>, call: &Block) -> Value {
+        let value = self.expansion(&Symbol::Call(name.clone())).gather(call.header, |key| {
+            let callee = Arc::new(self.module.child(name.clone(), key.clone()));
+            match self.ask_in(callee, Subject::Outputs(only.cloned())) {
+                Some(Answer::Value(outputs)) => Value { origin: call.header, ..outputs },
+                _ => Value::unknown(format!("`module.{name}` depends on itself"), call.header),
+            }
+        });
+        self.bounded(value)
+    }
+
+    fn outputs(&mut self, only: Option<&SmolStr>) -> Value {
+        let module = match self.run.scope(&self.module) {
+            Ok(scope) => scope.module.clone(),
+            Err(why) => return Value::unknown(format!("`{}` is not read: {why}", self.module), Span::NOWHERE),
+        };
+        let names = module.symbols.iter().filter_map(|symbol| match symbol {
+            Symbol::Output(name) if only.is_none_or(|only| only == name) => Some(name),
+            _ => None,
+        });
+        let fields =
+            names.map(|name| (name.clone(), self.value_of(Symbol::Output(name.clone()), Part::Value, Span::NOWHERE)));
+        record(fields, module.is_damaged(), Span::NOWHERE)
+    }
+
+    fn output(&mut self, block: &Block) -> Value {
+        let Some(value) = block.body.attribute("value") else {
+            return Value::unknown("the output has no value", block.header);
+        };
+        let value = self.eval(&value.value).marked(flag(&block.body, "sensitive") == Some(true));
+        match block.body.attribute("type") {
+            Some(constraint) => self.constrain(value, &constraint.value, block.header),
+            None => value,
+        }
+    }
+}

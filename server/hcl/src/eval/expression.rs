@@ -1,0 +1,132 @@
+//! Evaluates an expression by its kind, and picks parts out of values.
+
+use bigdecimal::ToPrimitive;
+
+use super::frame::{Frame, unknown_from};
+use crate::ast::{Expr, ExprKind};
+use crate::span::Span;
+use crate::types::{to_number, to_text};
+use crate::value::{Data, ListKind, Value};
+
+/// The name that a splat's element goes by. No identifier spells it.
+const SPLAT_ITEM: &str = "*";
+
+impl Frame<'_, '_> {
+    pub fn eval(&mut self, expr: &Expr) -> Value {
+        self.nested(expr.span, |frame| frame.eval_kind(expr))
+    }
+
+    fn eval_kind(&mut self, expr: &Expr) -> Value {
+        let at = expr.span;
+        match &expr.kind {
+            ExprKind::Damaged => Value::unknown("it has a syntax error", at),
+            ExprKind::Null => Value::null(at),
+            ExprKind::Bool(flag) => Value::bool(*flag, at),
+            ExprKind::Number(number) => Value::new(Data::Number(number.clone()), at),
+            ExprKind::String(text) => Value::string(text.clone(), at),
+            ExprKind::Template(parts) => self.template(parts, at),
+            ExprKind::Tuple(items) => self.tuple(items, at),
+            ExprKind::Object(items) => self.object(items, at),
+            ExprKind::Variable(name) => self.name(name, at),
+            ExprKind::Attribute(base, name) => self.traverse(base, &name.text, at),
+            ExprKind::Index(base, key) => {
+                let (base, key) = (self.eval(base), self.eval(key));
+                self.index(&base, &key, at)
+            }
+            ExprKind::Splat(source, each) => self.splat(source, each, at),
+            ExprKind::SplatItem => self.name(SPLAT_ITEM, at),
+            ExprKind::Call(call) => self.call(call, at),
+            ExprKind::Unary(operator, operand) => self.unary(*operator, operand, at),
+            ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right, at),
+            ExprKind::Conditional(condition, then, otherwise) => self.conditional(condition, then, otherwise, at),
+            ExprKind::For(for_expr) => self.for_expression(for_expr, at),
+            ExprKind::Parens(inner) => self.eval(inner),
+        }
+    }
+
+    /// `base.name`
+    fn traverse(&mut self, base: &Expr, name: &str, at: Span) -> Value {
+        if let Some(value) = self.reference(base, name, at) {
+            return value;
+        }
+        let base = self.eval_for_attribute(base, name);
+        self.attribute(&base, name, at)
+    }
+
+    pub fn attribute(&mut self, base: &Value, name: &str, at: Span) -> Value {
+        match &base.data {
+            Data::Unknown(_) => unknown_from(base, at),
+            Data::Object(object) => match object.entry(name) {
+                Some(entry) => entry.value.clone(),
+                None if object.open => Value::unknown(format!("`{name}` is not known before apply"), at),
+                None => self.error(format!("the object has no attribute `{name}`"), at),
+            },
+            // Only the provider's schema tells whether a lone nested block is an object or a list of one.
+            Data::List(list) if list.kind == ListKind::Blocks && list.items.len() == 1 => {
+                self.attribute(&list.items[0], name, at)
+            }
+            Data::List(list) if list.kind == ListKind::OpenBlocks => unknown_from(base, at),
+            _ => self.error(format!("`{name}` is read from something that is not an object"), at),
+        }
+        .marked(base.sensitive)
+    }
+
+    pub fn index(&mut self, base: &Value, key: &Value, at: Span) -> Value {
+        match &base.data {
+            Data::Null => self.error("null has no elements", at),
+            Data::Unknown(_) => unknown_from(base, at),
+            Data::Object(object) => match to_text(key) {
+                Ok(Some(name)) => match object.entry(&name) {
+                    Some(entry) => entry.value.clone(),
+                    None if object.open => Value::unknown("the map is only partly known", at),
+                    None => self.error("the map has no such key", at),
+                },
+                Ok(None) => unknown_from(key, at),
+                Err(why) => self.error(why, at),
+            },
+            Data::List(list) if list.kind == ListKind::OpenBlocks => unknown_from(base, at),
+            Data::List(list) if list.kind != ListKind::Set => match to_number(key) {
+                Ok(Some(number)) => {
+                    let index = number.to_usize().filter(|_| number.is_integer());
+                    let item = index.and_then(|index| list.items.get(index)).cloned();
+                    item.unwrap_or_else(|| self.error("the list has no such index", at))
+                }
+                Ok(None) => unknown_from(key, at),
+                Err(why) => self.error(why, at),
+            },
+            _ => self.error("only lists and maps have elements to index", at),
+        }
+        .marked(base.sensitive || key.sensitive)
+    }
+
+    fn splat(&mut self, source: &Expr, each: &Expr, at: Span) -> Value {
+        let source = match first_attribute(each) {
+            Some(name) => self.eval_for_attribute(source, name),
+            None => self.eval(source),
+        };
+        let (kind, items) = match &source.data {
+            Data::Unknown(_) => return unknown_from(&source, at),
+            Data::Null => (ListKind::Tuple, &[][..]),
+            Data::List(_) if !super::collections::has_known_elements(&source) => return unknown_from(&source, at),
+            Data::List(list) if list.kind == ListKind::Tuple => (ListKind::Tuple, &list.items[..]),
+            Data::List(list) => (ListKind::List, &list.items[..]),
+            _ => (ListKind::Tuple, std::slice::from_ref(&source)),
+        };
+        let mut results = Vec::with_capacity(items.len());
+        for item in items {
+            self.names.push((SPLAT_ITEM.into(), item.clone()));
+            results.push(self.eval(each));
+            self.names.pop();
+        }
+        self.bounded(Value::list(kind, results, at).marked(source.sensitive))
+    }
+}
+
+/// The `a` of `[*].a.b[0]`.
+fn first_attribute(each: &Expr) -> Option<&str> {
+    match &each.kind {
+        ExprKind::Attribute(base, name) if matches!(base.kind, ExprKind::SplatItem) => Some(&name.text),
+        ExprKind::Attribute(base, _) | ExprKind::Index(base, _) | ExprKind::Splat(base, _) => first_attribute(base),
+        _ => None,
+    }
+}

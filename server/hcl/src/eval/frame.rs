@@ -1,0 +1,176 @@
+//! The context in which one query is answered: the names in scope, what it has read and what has failed.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+use super::memo::{Answer, Need, Part, Query, Subject, Trace};
+use super::run::Run;
+use crate::address::ModulePath;
+use crate::evaluation::{Problem, ProblemKind};
+use crate::functions::Failure;
+use crate::limits::{MAX_NESTING, MAX_ROOT_STEPS, MAX_STEPS, STEP};
+use crate::module::Symbol;
+use crate::span::Span;
+use crate::value::Value;
+
+pub(super) struct Frame<'r, 'a> {
+    pub run: &'r mut Run<'a>,
+    pub module: Arc<ModulePath>,
+    /// `each`, `count` and the variables of loops, innermost last.
+    pub names: Vec<(SmolStr, Value)>,
+    /// Inside a template file, its variables. They hide all of the module.
+    pub template_variables: Option<Value>,
+    /// What fails is unknown, so that the rest can still be checked, and is noted here, so that `try` can tell.
+    pub faults: Vec<Fault>,
+    trace: Trace,
+    needed: FxHashSet<u64>,
+    base_nesting: usize,
+}
+
+pub(super) enum Fault {
+    /// Terraform would fail here, and says why itself.
+    Error,
+    Problem(Problem),
+}
+
+impl Fault {
+    pub fn fails_in_terraform(&self) -> bool {
+        !matches!(self, Fault::Problem(Problem { kind: ProblemKind::Limit, .. }))
+    }
+}
+
+impl<'r, 'a> Frame<'r, 'a> {
+    pub fn new(run: &'r mut Run<'a>, module: Arc<ModulePath>) -> Frame<'r, 'a> {
+        Frame {
+            base_nesting: run.nesting,
+            run,
+            module,
+            names: Vec::new(),
+            template_variables: None,
+            faults: Vec::new(),
+            trace: Trace::default(),
+            needed: FxHashSet::default(),
+        }
+    }
+
+    pub fn finish(mut self) -> Trace {
+        let mut has_limit = false;
+        for fault in self.faults {
+            // Past a limit all that follows fails too.
+            if let Fault::Problem(problem) = fault
+                && !(problem.kind == ProblemKind::Limit && std::mem::replace(&mut has_limit, true))
+            {
+                self.trace.problems.push(problem);
+            }
+        }
+        self.trace.needs.shrink_to_fit();
+        self.trace
+    }
+
+    /// `None` if the query depends on itself.
+    pub fn ask_in(&mut self, module: Arc<ModulePath>, subject: Subject) -> Option<Answer> {
+        let Some(record) = self.run.ask(&Query { module, subject }) else {
+            self.trace.volatile = true;
+            return None;
+        };
+        if self.needed.insert(record.version) {
+            let nesting = self.run.nesting - self.base_nesting;
+            self.trace.needs.push(Need { query: record.query.clone(), version: record.version, nesting });
+        }
+        Some(record.answer.clone())
+    }
+
+    pub fn ask(&mut self, symbol: Symbol, part: Part) -> Option<Answer> {
+        self.ask_in(self.module.clone(), Subject::Declared(symbol, part))
+    }
+
+    /// For what is the same in every module.
+    pub fn ask_root(&mut self, subject: Subject) -> Option<Answer> {
+        let root = if self.module.is_root() { self.module.clone() } else { Arc::default() };
+        self.ask_in(root, subject)
+    }
+
+    pub fn error(&mut self, reason: impl Into<SmolStr>, at: Span) -> Value {
+        self.faults.push(Fault::Error);
+        Value::unknown(reason, at)
+    }
+
+    pub fn fail(&mut self, failure: Failure, at: Span) -> Value {
+        let problem = match failure {
+            Failure::Error(reason) => return self.error(reason, at),
+            Failure::Syntax { span, message } => Problem { kind: ProblemKind::Syntax, span: span.or(at), message },
+            Failure::Limit(message) => Problem { kind: ProblemKind::Limit, span: at, message },
+        };
+        let value = Value::unknown(problem.message.as_str(), at);
+        let repeats_limit = |last: &Fault| problem.kind == ProblemKind::Limit && !last.fails_in_terraform();
+        if !self.faults.last().is_some_and(repeats_limit) {
+            self.faults.push(Fault::Problem(problem));
+        }
+        value
+    }
+
+    /// Runs `evaluate` one level deeper, if the limits allow.
+    pub fn nested(&mut self, at: Span, evaluate: impl FnOnce(&mut Self) -> Value) -> Value {
+        if let Err(failure) = self.descend() {
+            return self.fail(failure, at);
+        }
+        self.run.nesting += 1;
+        let value = evaluate(self);
+        self.run.nesting -= 1;
+        value
+    }
+
+    fn descend(&mut self) -> Result<(), Failure> {
+        if self.run.is_too_deep() {
+            self.trace.volatile = true;
+            return Err(Failure::Limit(format!("expressions and references are nested more than {MAX_NESTING} deep")));
+        }
+        self.charge(STEP)
+    }
+
+    pub fn charge(&mut self, work: usize) -> Result<(), Failure> {
+        if self.trace.work <= MAX_STEPS * STEP {
+            let work = work.min(MAX_STEPS * STEP + 1);
+            self.trace.work += work;
+            self.run.work += work;
+        }
+        if self.run.work > MAX_ROOT_STEPS * STEP {
+            self.trace.volatile = true;
+            Err(Failure::Limit(root_work_message()))
+        } else if self.trace.work > MAX_STEPS * STEP {
+            Err(Failure::Limit(format!("evaluating this takes more than {MAX_STEPS} steps")))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Counts a pass over all of a value, which is quicker than evaluating as much.
+    pub fn charge_for_reading(&mut self, value: &Value) -> Result<(), Failure> {
+        self.charge(value.weight() / 4)
+    }
+
+    /// Counts one turn of a loop. False if the loop must stop.
+    pub fn step(&mut self, at: Span) -> bool {
+        self.charge(STEP).map_err(|failure| self.fail(failure, at)).is_ok()
+    }
+
+    /// The value, unless it is too large or too deep.
+    pub fn bounded(&mut self, value: Value) -> Value {
+        match value.within_limits() {
+            Ok(()) => value,
+            Err(failure) => self.fail(failure, value.origin),
+        }
+    }
+}
+
+pub(super) fn root_work_message() -> String {
+    format!("evaluating this root module takes more than {MAX_ROOT_STEPS} steps")
+}
+
+/// An unknown that has the reason of `cause`, and none of its text.
+pub(super) fn unknown_from(cause: &Value, at: Span) -> Value {
+    let reason = cause.unknown_reason().unwrap_or(SmolStr::new_static("it depends on something that is not known"));
+    Value::unknown(reason, at).marked(cause.sensitive)
+}

@@ -1,0 +1,93 @@
+//! Whether a new answer equals the old one in every respect, origins included, so that what read it can stand.
+
+use std::sync::Arc;
+
+use super::expansion::Expansion;
+use super::memo::Answer;
+use crate::value::{Data, Entry, Piece, PieceKind, Text, TextSource, Value};
+
+/// Values share their parts, so a small one can spell out a huge tree. Past this many parts they count as different.
+const MAX_COMPARED: usize = 1_000_000;
+
+pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
+    let mut comparison = Comparison { left: MAX_COMPARED };
+    match (a, b) {
+        (Answer::Absent, Answer::Absent) => true,
+        (Answer::Value(a), Answer::Value(b)) => comparison.values(a, b),
+        (Answer::Expansion(a), Answer::Expansion(b)) => comparison.expansions(a, b),
+        (Answer::Instance(a), Answer::Instance(b)) => {
+            Arc::ptr_eq(&a.block, &b.block)
+                && (&a.provider, a.certain, a.remote_call) == (&b.provider, b.certain, b.remote_call)
+                && comparison.values(&a.body, &b.body)
+        }
+        (Answer::Placement(a), Answer::Placement(b)) => a == b,
+        (Answer::VariableFiles(a), Answer::VariableFiles(b)) => a.is_same(b),
+        (Answer::File(a), Answer::File(b)) => a == b,
+        (Answer::Folder(a), Answer::Folder(b)) => a == b,
+        (Answer::Revision(a), Answer::Revision(b)) => a == b,
+        _ => false,
+    }
+}
+
+struct Comparison {
+    left: usize,
+}
+
+impl Comparison {
+    fn expansions(&mut self, a: &Expansion, b: &Expansion) -> bool {
+        (a.repeater, &a.keys) == (b.repeater, &b.keys)
+            && self.all(&a.iterators, &b.iterators, Self::values)
+            && self.all(a.unknown.as_slice(), b.unknown.as_slice(), Self::values)
+    }
+
+    fn values(&mut self, a: &Value, b: &Value) -> bool {
+        if self.left == 0 || (a.origin, a.sensitive) != (b.origin, b.sensitive) {
+            return false;
+        }
+        self.left -= 1;
+        match (&a.data, &b.data) {
+            (Data::Unknown(a), Data::Unknown(b)) => {
+                a.reason == b.reason && self.all(a.partial.as_slice(), b.partial.as_slice(), Self::texts)
+            }
+            (Data::Null, Data::Null) => true,
+            (Data::Bool(a), Data::Bool(b)) => a == b,
+            (Data::Number(a), Data::Number(b)) => a == b,
+            (Data::String(a), Data::String(b)) => self.texts(a, b),
+            (Data::List(a), Data::List(b)) => a.kind == b.kind && self.all(&a.items, &b.items, Self::values),
+            (Data::Object(a), Data::Object(b)) => {
+                (a.open, a.is_map) == (b.open, b.is_map) && self.all(a.entries(), b.entries(), Self::entries)
+            }
+            _ => false,
+        }
+    }
+
+    fn entries(&mut self, a: &Entry, b: &Entry) -> bool {
+        (&a.key, a.key_span, a.value_span) == (&b.key, b.key_span, b.value_span) && self.values(&a.value, &b.value)
+    }
+
+    fn texts(&mut self, a: &Text, b: &Text) -> bool {
+        a.text == b.text
+            && match (a.source.as_deref(), b.source.as_deref()) {
+                (None, None) => true,
+                (Some(TextSource::Pieces(a)), Some(TextSource::Pieces(b))) => self.all(a, b, Self::pieces),
+                (Some(TextSource::Encoded(a, from)), Some(TextSource::Encoded(b, to))) => {
+                    from == to && self.values(a, b)
+                }
+                _ => false,
+            }
+    }
+
+    fn pieces(&mut self, a: &Piece, b: &Piece) -> bool {
+        (&a.range, a.span) == (&b.range, b.span)
+            && match (&a.kind, &b.kind) {
+                (PieceKind::Literal, PieceKind::Literal) => true,
+                (PieceKind::Interpolated(a), PieceKind::Interpolated(b))
+                | (PieceKind::UnknownLines(a), PieceKind::UnknownLines(b)) => self.values(a, b),
+                _ => false,
+            }
+    }
+
+    fn all<T>(&mut self, a: &[T], b: &[T], same: fn(&mut Self, &T, &T) -> bool) -> bool {
+        std::ptr::eq(a, b) || (a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(self, a, b)))
+    }
+}

@@ -1,0 +1,58 @@
+//! Which provider configuration a module means by a name.
+
+use super::run::Scope;
+use crate::address::{ModulePath, ProviderAddress};
+use crate::ast::{Block, ExprKind};
+use crate::module::statements::provider_name;
+use crate::module::{ProviderName, Symbol};
+use crate::span::Span;
+
+/// What an instance takes from the modules around it.
+#[derive(PartialEq, Eq)]
+pub(super) struct Placement {
+    pub provider: ProviderAddress,
+    pub remote_call: Option<Span>,
+}
+
+pub(super) fn provider_of(resource_type: &str, resource: &Block) -> ProviderName {
+    let named = resource.body.attribute("provider").and_then(|provider| provider_name(&provider.value));
+    named.unwrap_or_else(|| ProviderName {
+        name: resource_type.split('_').next().unwrap_or_default().into(),
+        alias: None,
+    })
+}
+
+/// Looks in the module, then through its call's `providers`, then for the same provider in the caller.
+pub(super) fn resolve(mut scope: &Scope, name: &ProviderName) -> ProviderAddress {
+    let source = scope.module.source_of(&name.name);
+    let mut wanted = name.clone();
+    let module = loop {
+        let Some((caller, call)) = &scope.caller else { break ModulePath::default() };
+        let local = scope.module.local_name(&source, &wanted.name).map(|name| ProviderName { name, ..wanted.clone() });
+        if let Some(local) = local {
+            wanted = local;
+            let passed = passed_by(call, &wanted);
+            if passed.is_none()
+                && scope.module.block(&Symbol::Provider(wanted.clone())).is_some_and(|block| configures(block))
+            {
+                break (*scope.path).clone();
+            }
+            wanted = passed.unwrap_or(wanted);
+        }
+        scope = caller;
+    };
+    let name = scope.module.local_name(&source, &wanted.name).unwrap_or(wanted.name);
+    ProviderAddress { module, name, alias: wanted.alias, source }
+}
+
+/// An empty `provider` block in a called module only says that the module expects one.
+pub(super) fn configures(provider: &Block) -> bool {
+    let body = &provider.body;
+    let is_setting = |name: &str| !matches!(name, "alias" | "version");
+    body.damaged || !body.blocks.is_empty() || body.attributes.iter().any(|attribute| is_setting(&attribute.name.text))
+}
+
+fn passed_by(call: &Block, wanted: &ProviderName) -> Option<ProviderName> {
+    let ExprKind::Object(items) = &call.body.attribute("providers")?.value.kind else { return None };
+    provider_name(&items.iter().find(|item| provider_name(&item.key).as_ref() == Some(wanted))?.value)
+}

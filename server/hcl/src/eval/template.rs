@@ -1,0 +1,115 @@
+//! Templates. The result remembers its pieces, and has a hole wherever one is unknown.
+
+use super::collections::has_known_elements;
+use super::frame::{Frame, unknown_from};
+use crate::ast::TemplatePart;
+use crate::functions::Failure;
+use crate::limits::STEP;
+use crate::span::Span;
+use crate::value::{TextBuilder, Value};
+
+#[derive(Default)]
+struct Output {
+    text: TextBuilder,
+    /// A sensitive value decided which parts there are.
+    sensitive: bool,
+    /// A limit was reached, so the text breaks off.
+    cut_short: Option<Value>,
+}
+
+impl Frame<'_, '_> {
+    pub fn template(&mut self, parts: &[TemplatePart], at: Span) -> Value {
+        // A lone interpolation is its value, whatever the type.
+        if let [TemplatePart::Interpolation(only)] = parts {
+            return self.eval(only);
+        }
+        let mut output = Output::default();
+        self.write_parts(parts, &mut output, at);
+        let text = output.cut_short.unwrap_or_else(|| output.text.finish(at));
+        self.bounded(text.marked(output.sensitive))
+    }
+
+    /// Evaluates a template that sees `variables` and nothing of the module.
+    pub fn render(&mut self, parts: &[TemplatePart], variables: Value, at: Span) -> Value {
+        let names = std::mem::take(&mut self.names);
+        let outer = self.template_variables.replace(variables);
+        let value = self.nested(at, |frame| frame.template(parts, at));
+        (self.names, self.template_variables) = (names, outer);
+        value
+    }
+
+    fn write_parts(&mut self, parts: &[TemplatePart], output: &mut Output, at: Span) {
+        for part in parts {
+            match part {
+                _ if output.cut_short.is_some() => return,
+                TemplatePart::Literal(text, span) => {
+                    if self.has_room(text.len(), output, at) {
+                        output.text.literal(text, *span);
+                    }
+                }
+                TemplatePart::Interpolation(expr) => {
+                    let value = self.eval(expr);
+                    self.write_value(&value, expr.span, output);
+                }
+                TemplatePart::If { condition, then, otherwise } => {
+                    let value = self.eval(condition);
+                    output.sensitive |= value.sensitive;
+                    match self.truth(&value, condition.span) {
+                        Ok(flag) => self.write_nested(if flag { then } else { otherwise }, output, at),
+                        Err(unknown) => self.leave_open(part, &unknown, condition.span, output),
+                    }
+                }
+                TemplatePart::For { key_name, value_name, collection: over, body } => {
+                    let (collection, names) = (self.collection(over), (key_name.as_ref(), value_name));
+                    output.sensitive |= collection.sensitive;
+                    if !has_known_elements(&collection) {
+                        self.leave_open(part, &unknown_from(&collection, over.span), over.span, output);
+                    } else if !self.iterate(&collection, names, |frame, _| frame.write_nested(body, output, at)) {
+                        output.cut_short = Some(Value::unknown("evaluating it takes too long", at));
+                    }
+                }
+            }
+        }
+    }
+
+    fn write_nested(&mut self, parts: &[TemplatePart], output: &mut Output, at: Span) {
+        self.run.nesting += 1;
+        self.write_parts(parts, output, at);
+        self.run.nesting -= 1;
+    }
+
+    /// Stands in for a directive whose condition or collection is unknown.
+    fn leave_open(&mut self, directive: &TemplatePart, unknown: &Value, at: Span, output: &mut Output) {
+        if !holds_line_break(directive) {
+            self.write_value(unknown, at, output);
+        } else if self.has_room(0, output, at) {
+            output.text.unknown_lines(unknown, at);
+        }
+    }
+
+    fn write_value(&mut self, value: &Value, at: Span, output: &mut Output) {
+        if self.has_room(value.as_text().map_or(0, |text| text.text.len()), output, at)
+            && let Err(why) = output.text.interpolate(value, at)
+        {
+            let hole = self.error(why, at);
+            self.write_value(&hole, at, output);
+        }
+    }
+
+    fn has_room(&mut self, bytes: usize, output: &mut Output, at: Span) -> bool {
+        if let Err(failure) = self.charge(bytes + STEP).and_then(|()| Failure::check_size(output.text.weight() + bytes))
+        {
+            output.cut_short = Some(self.fail(failure, at));
+        }
+        output.cut_short.is_none()
+    }
+}
+
+fn holds_line_break(part: &TemplatePart) -> bool {
+    match part {
+        TemplatePart::Literal(text, _) => text.contains('\n'),
+        TemplatePart::Interpolation(_) => false,
+        TemplatePart::If { then, otherwise, .. } => then.iter().chain(otherwise).any(holds_line_break),
+        TemplatePart::For { body, .. } => body.iter().any(holds_line_break),
+    }
+}

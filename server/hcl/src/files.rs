@@ -1,0 +1,96 @@
+//! Paths, and the record of what one evaluation asked of its host.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::host::{FolderEntry, Host, Unreadable};
+
+/// Asks the host once for each path, so that one evaluation sees one version of it.
+pub(crate) struct Files<'a> {
+    host: &'a dyn Host,
+    pub seen: Seen,
+}
+
+/// The host's answers. As a host it gives them again, with no I/O.
+#[derive(Debug, Default)]
+pub(crate) struct Seen {
+    configuration: Answers<str>,
+    data: Answers<[u8]>,
+    folders: Answers<[FolderEntry]>,
+}
+
+type Answers<T> = FxHashMap<PathBuf, Result<Arc<T>, Unreadable>>;
+
+impl<'a> Files<'a> {
+    pub fn new(host: &'a dyn Host) -> Files<'a> {
+        Files { host, seen: Seen::default() }
+    }
+
+    pub fn configuration(&mut self, path: &Path) -> Result<Arc<str>, Unreadable> {
+        self.seen.configuration.entry(path.to_owned()).or_insert_with(|| self.host.read_configuration(path)).clone()
+    }
+
+    pub fn data(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
+        self.seen.data.entry(path.to_owned()).or_insert_with(|| self.host.read_data(path)).clone()
+    }
+
+    pub fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+        self.seen.folders.entry(folder.to_owned()).or_insert_with(|| self.host.list(folder)).clone()
+    }
+}
+
+impl Seen {
+    pub fn has_read(&self, path: &Path) -> bool {
+        self.configuration.contains_key(path) || self.data.contains_key(path)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.configuration.keys().chain(self.data.keys()).map(PathBuf::as_path)
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.keys().map(PathBuf::as_path)
+    }
+}
+
+impl Host for Seen {
+    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable> {
+        replay(&self.configuration, path)
+    }
+
+    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
+        replay(&self.data, path)
+    }
+
+    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+        replay(&self.folders, folder)
+    }
+}
+
+fn replay<T: ?Sized>(answers: &Answers<T>, path: &Path) -> Result<Arc<T>, Unreadable> {
+    answers.get(path).cloned().unwrap_or_else(|| Err(Unreadable::Other("no Kubernetes resource needs it".into())))
+}
+
+/// Joins and drops `.` and `..` without looking at the disk, as Terraform does.
+pub fn join(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let mut joined = PathBuf::new();
+    for component in folder.join(path).components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(joined.pop()),
+            other => joined.push(other),
+        }
+    }
+    joined
+}
+
+/// The way from `root` to `path`, with forward slashes.
+pub fn relative(root: &Path, path: &Path) -> String {
+    let shared = root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let up = root.components().skip(shared).map(|_| "..".into());
+    let down = path.components().skip(shared).map(|component| component.as_os_str().to_string_lossy());
+    let steps: Vec<_> = up.chain(down).collect();
+    if steps.is_empty() { ".".into() } else { steps.join("/") }
+}

@@ -1,0 +1,68 @@
+//! Where the module that a `module` block calls is found.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::statements::literal;
+use super::{configuration_files, is_override};
+use crate::address::ModulePath;
+use crate::ast::Block;
+use crate::files::{Files, join};
+use crate::host::Host;
+use crate::sources::Sources;
+
+/// The folders that the `module` blocks of `folder` name by a relative path, whatever their `count`.
+pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
+    let Ok(entries) = host.list(folder) else { return Vec::new() };
+    let mut calls = BTreeMap::new();
+    for path in configuration_files(&entries).map(|name| folder.join(name)) {
+        let Some(text) = host.read_configuration(&path).ok().filter(|text| may_call_modules(text)) else { continue };
+        for call in Sources::default().parse(&path, text).body.blocks_of("module") {
+            if let (Some(name), Some(_)) = (call.labels.first(), call.body.attribute("source"))
+                && (is_override(&path) || !calls.contains_key(&name.text))
+            {
+                calls.insert(name.text.clone(), local_folder(folder, call));
+            }
+        }
+    }
+    let mut folders: Vec<_> = calls.into_values().flatten().collect();
+    folders.sort();
+    folders.dedup();
+    folders
+}
+
+/// Spares parsing most files. `path.module` and `module.name` are the common mentions that are no call.
+fn may_call_modules(text: &str) -> bool {
+    memchr::memmem::find_iter(text.as_bytes(), "module")
+        .any(|at| !text[..at].ends_with('.') && text[at + "module".len()..].starts_with([' ', '\t', '"', '/']))
+}
+
+/// `None` unless the source is a relative path.
+pub(crate) fn local_folder(caller: &Path, call: &Block) -> Option<PathBuf> {
+    let source = literal(&call.body.attribute("source")?.value)?.replace('\\', "/");
+    (source.starts_with("./") || source.starts_with("../")).then(|| join(caller, source))
+}
+
+/// What `terraform init` has recorded of the modules of one root.
+#[derive(Default)]
+pub(crate) struct Installed(FxHashMap<String, PathBuf>);
+
+impl Installed {
+    pub fn read(root: &Path, data_dir: Option<&Path>, files: &mut Files<'_>) -> Installed {
+        let path = join(root, data_dir.unwrap_or(Path::new(".terraform"))).join("modules").join("modules.json");
+        let manifest: Option<serde_json::Value> =
+            files.configuration(&path).ok().and_then(|text| serde_json::from_str(&text).ok());
+        let modules = manifest.iter().filter_map(|manifest| manifest["Modules"].as_array()).flatten();
+        let folder = |module: &serde_json::Value| {
+            Some((module["Key"].as_str()?.to_owned(), join(root, module["Dir"].as_str()?)))
+        };
+        Installed(modules.filter_map(folder).collect())
+    }
+
+    pub fn folder(&self, module: &ModulePath) -> Option<PathBuf> {
+        let names: Vec<_> = module.0.iter().map(|step| step.name.as_str()).collect();
+        self.0.get(&names.join(".")).cloned()
+    }
+}

@@ -1,0 +1,148 @@
+//! A root module written as one string, and values written as one line.
+
+use std::path::Path;
+
+use kubetf_hcl::evaluation::ProblemKind;
+use kubetf_hcl::functions::{Context, Failure};
+use kubetf_hcl::value::ListKind;
+use kubetf_hcl::{Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, ModulePath, Resources, Span, Value};
+use kubetf_hcl::{STACK_SIZE, syntax};
+
+pub const ROOT: &str = "/repo/root";
+
+#[derive(Default)]
+pub struct Fixture {
+    pub host: MemoryHost,
+    pub inputs: Inputs,
+    pub resources: Configured,
+    pub evaluator: Evaluator,
+}
+
+/// Wants the types that start with `kube`. A reference gives what is configured, and the revision as `generation`.
+#[derive(Default)]
+pub struct Configured {
+    pub revision: u64,
+}
+
+impl Resources for Configured {
+    fn is_wanted(&self, resource_type: &str) -> bool {
+        resource_type.starts_with("kube")
+    }
+
+    fn is_block(&self, _: &str, path: &[&str]) -> bool {
+        matches!(path, ["metadata"] | ["spec"] | ["spec", "port"])
+    }
+
+    fn value(&self, instance: &Instance, _: &mut dyn Context) -> Result<Value, Failure> {
+        let mut entries = instance.body.as_object().unwrap().entries().to_vec();
+        entries.push(kubetf_hcl::Entry::at("generation", Value::number(self.revision, Span::NOWHERE), Span::NOWHERE));
+        Ok(Value::object(entries, true, instance.body.origin))
+    }
+
+    fn revision(&self) -> u64 {
+        self.revision
+    }
+}
+
+impl Fixture {
+    /// A line `#- PATH` starts a file; what comes before any is `main.tf`.
+    pub fn new(files: &str) -> Fixture {
+        let mut fixture = Fixture::default();
+        for section in format!("main.tf\n{files}").split("\n#- ") {
+            let (name, text) = section.split_once('\n').unwrap_or((section, ""));
+            fixture.write(name, &format!("{text}\n"));
+        }
+        fixture
+    }
+
+    pub fn write(&mut self, name: &str, text: &str) {
+        self.host.write(kubetf_hcl::files::join(Path::new(ROOT), name), text);
+    }
+
+    pub fn replace(&mut self, name: &str, old: &str, new: &str) {
+        let text = self.host.0[&Path::new(ROOT).join(name)].clone();
+        assert!(text.contains(old));
+        self.write(name, &text.replacen(old, new, 1));
+    }
+
+    pub fn evaluate(&mut self) -> Evaluation {
+        let evaluate = || self.evaluator.evaluate(Path::new(ROOT), &self.inputs, &self.host, &self.resources);
+        let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
+        std::thread::scope(|scope| thread.spawn_scoped(scope, evaluate).unwrap().join().unwrap())
+    }
+
+    /// The value of an expression in the root module.
+    pub fn value(&mut self, expression: &str) -> Value {
+        self.write("probe.tf", &format!("resource \"kube_probe\" \"it\" {{\n  it = {expression}\n}}\n"));
+        let evaluation = self.evaluate();
+        let probe = evaluation.instances.iter().find(|instance| instance.address.resource_type == "kube_probe");
+        probe.unwrap().body.get("it").unwrap().clone()
+    }
+
+    /// Checks lines of the form `EXPRESSION ==> VALUE`.
+    #[track_caller]
+    pub fn check(&mut self, table: &str) {
+        for (expression, expected) in table.lines().filter_map(|line| line.split_once("==>")) {
+            assert_eq!(show(&self.value(expression)), expected.trim(), "{expression}");
+        }
+    }
+}
+
+pub fn evaluate(files: &str) -> Evaluation {
+    Fixture::new(files).evaluate()
+}
+
+/// Each instance as `ADDRESS BODY`.
+pub fn instances(evaluation: &Evaluation) -> Vec<String> {
+    let line = |instance: &Instance| {
+        format!("{}{} {}", instance.address, if instance.certain { "" } else { "?" }, show(&instance.body))
+    };
+    evaluation.instances.iter().map(|instance| line(instance)).collect()
+}
+
+/// Each problem with its `FILE:LINE`.
+pub fn problems(evaluation: &Evaluation) -> Vec<(ProblemKind, String)> {
+    evaluation.problems.iter().map(|problem| (problem.kind, place(evaluation, problem.span))).collect()
+}
+
+pub fn place(evaluation: &Evaluation, span: Span) -> String {
+    let location = evaluation.sources.locate(span).unwrap();
+    let line = location.file.text[..location.range.start].matches('\n').count() + 1;
+    format!("{}:{line}", kubetf_hcl::files::relative(Path::new(ROOT), &location.file.path))
+}
+
+pub fn hover(evaluation: &Evaluation, module: &str, instance: Option<&str>, expression: &str) -> String {
+    let (module, instance): (ModulePath, _) = (module.parse().unwrap(), instance.map(|text| text.parse().unwrap()));
+    let expr = syntax::parse_expression(expression).unwrap();
+    show(&evaluation.value_of(&module, instance.as_ref(), &expr, &Configured::default()))
+}
+
+/// Unknown is `?`, open is `...` and sensitive is `!`.
+pub fn show(value: &Value) -> String {
+    let join = |parts: Vec<String>, open: bool| {
+        parts.into_iter().chain(open.then(|| "...".into())).collect::<Vec<_>>().join(", ")
+    };
+    let shown = match &value.data {
+        Data::Unknown(unknown) => {
+            unknown.partial.as_ref().map_or("?".into(), |text| format!("?{:?}", text.text.as_str()))
+        }
+        Data::Null => "null".into(),
+        Data::Bool(truth) => truth.to_string(),
+        Data::Number(number) => kubetf_hcl::number::format(number).to_string(),
+        Data::String(text) => format!("{:?}", text.text.as_str()),
+        Data::List(list) => {
+            let kind = match list.kind {
+                ListKind::Tuple => "",
+                ListKind::List => "list",
+                ListKind::Set => "set",
+                ListKind::Blocks | ListKind::OpenBlocks => "blocks",
+            };
+            format!("{kind}[{}]", join(list.items.iter().map(show).collect(), list.kind == ListKind::OpenBlocks))
+        }
+        Data::Object(object) => {
+            let entries = object.entries().iter().map(|entry| format!("{} = {}", entry.key, show(&entry.value)));
+            format!("{}{{{}}}", if object.is_map { "map" } else { "" }, join(entries.collect(), object.open))
+        }
+    };
+    if value.sensitive { format!("!{shown}") } else { shown }
+}

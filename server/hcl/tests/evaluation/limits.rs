@@ -1,0 +1,97 @@
+//! Configurations that would never finish, or never fit, give a `limit` problem and leave the rest checked.
+
+use kubetf_hcl::Evaluation;
+use kubetf_hcl::evaluation::ProblemKind;
+
+use crate::fixture::{Fixture, evaluate, instances};
+
+fn with_value(expression: &str, rest: &str) -> String {
+    format!("resource \"kube_x\" \"fine\" {{ n = 1 }}\nresource \"kube_x\" \"it\" {{\n  n = {expression}\n}}\n{rest}")
+}
+
+/// `local.l0` is `first`, and each later one is `next` with `@` for the one before.
+fn chain(first: &str, next: &str, length: usize) -> String {
+    let links: String =
+        (1..=length).map(|n| format!("  l{n} = {}\n", next.replace('@', &format!("local.l{}", n - 1)))).collect();
+    with_value(&format!("local.l{length}"), &format!("locals {{\n  l0 = {first}\n{links}}}"))
+}
+
+#[track_caller]
+fn check_limit(files: &str, message: &str) -> Evaluation {
+    let mut fixture = Fixture::new(files);
+    let evaluation = fixture.evaluate();
+    assert!(evaluation.problems.iter().any(|problem| problem.message.contains(message)), "{:?}", evaluation.problems);
+    assert!(evaluation.problems.iter().all(|problem| problem.kind == ProblemKind::Limit));
+    assert_eq!(evaluation.instances[0].address.name, "fine");
+    assert!(evaluation.instances[0].body.is_wholly_known());
+    assert_eq!(fixture.evaluate().problems, evaluation.problems);
+    evaluation
+}
+
+#[test]
+fn locals_that_double() {
+    for next in ["[@, @]", r#""${@}${@}""#, "{ a = @, b = @ }"] {
+        check_limit(&chain(r#""x""#, next, 60), "larger than");
+    }
+    check_limit(&chain(r#"["x"]"#, "concat(@, @)", 60), "larger than");
+}
+
+#[test]
+fn a_long_chain_of_references() {
+    assert_eq!(instances(&evaluate(&chain("0", "@ + 1", 500)))[1], "kube_x.it {n = 500}");
+    for next in ["@", "try(upper(@), 1)", r#"[for v in [1] : "%{for w in [1]}${@}%{endfor}"][0]"#] {
+        check_limit(&chain("0", next, 2000), "nested more than");
+    }
+    check_limit(&chain("0", "[@]", 300), "nested more than");
+}
+
+#[test]
+fn a_long_chain_of_resources() {
+    let links: String =
+        (1..1500).map(|n| format!("resource \"other\" \"r{n}\" {{ n = other.r{}.n }}\n", n + 1)).collect();
+    check_limit(&with_value("other.r1.n", &links), "nested more than");
+}
+
+#[test]
+fn a_template_that_renders_itself() {
+    check_limit(&with_value(r#"templatefile("t", {})"#, "#- t\nx${templatefile(\"t\", {})}"), "nested more than");
+}
+
+#[test]
+fn endless_loops() {
+    let nested = "[for a in local.r : [for b in local.r : [for c in local.r : 1 if false]]]";
+    let evaluation = check_limit(&with_value(nested, "locals { r = range(1000) }"), "steps");
+    assert_eq!(evaluation.problems.len(), 1);
+}
+
+#[test]
+fn much_work_spread_over_many_instances() {
+    let rest = r#"
+locals { text = format("%1000000s", "") }
+resource "kube_x" "many" {
+  count = 5000
+  n     = length("${local.text}${count.index}" == "" ? [] : [])
+}"#;
+    assert_eq!(check_limit(&with_value("1", rest), "root module takes").problems.len(), 1);
+}
+
+#[test]
+fn a_huge_count_is_checked_once() {
+    let evaluation = check_limit(&with_value("1", r#"resource "kube_x" "many" { count = 1000000000 }"#), "instances");
+    assert_eq!(instances(&evaluation)[2], "kube_x.many? {}");
+}
+
+#[test]
+fn modules_that_call_themselves_or_multiply() {
+    check_limit(&with_value("module.me.x", r#"module "me" { source = "./" }"#), "calls itself");
+    let levels = |calls: &str, depth| -> String {
+        let level = |n| format!("#- ../m{n}/main.tf\n{}\n", calls.replace('@', &format!("source = \"../m{}\"", n + 1)));
+        format!(
+            "module \"a\" {{ source = \"../m0\" }}\n{}#- ../m{depth}/main.tf\n",
+            (0..depth).map(level).collect::<String>()
+        )
+    };
+    check_limit(&with_value("1", &levels("module \"a\" { @ }", 40)), "nested more than");
+    check_limit(&with_value("1", &levels("module \"a\" {\n  @\n  count = 1000\n}", 3)), "module instances");
+    check_limit(&with_value("1", &levels("module \"a\" { @ }\nmodule \"b\" { @ }", 20)), "module instances");
+}

@@ -1,0 +1,195 @@
+//! An evaluation after an edit equals a fresh one, and keeps what the edit did not touch.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use kubetf_hcl::{Evaluation, Span, Value};
+
+use crate::fixture::{Fixture, instances};
+
+/// The instances that an edit gives a new `Arc`.
+fn touched(fixture: &mut Fixture, edit: impl FnOnce(&mut Fixture)) -> Vec<String> {
+    let before = fixture.evaluate();
+    edit(fixture);
+    let mut after = fixture.evaluate().instances;
+    after.retain(|instance| !before.instances.iter().any(|old| Arc::ptr_eq(old, instance)));
+    after.iter().map(|instance| instance.address.name.to_string()).collect()
+}
+
+#[test]
+fn an_edit_touches_only_the_instances_that_it_changes() {
+    let fixture = &mut Fixture::new(
+        r#"
+locals { a = 1 }
+locals { positive = local.a > 0 }
+variable "v" {}
+resource "kube_x" "plain" { n = 100 }
+resource "kube_x" "local" { n = local.a }
+resource "kube_x" "derived" { n = local.positive }
+resource "kube_x" "file" { n = file("f") }
+resource "kube_x" "variable" { n = var.v }
+resource "kube_x" "configured" { n = kube_x.plain.n }
+resource "kube_x" "recorded" { n = kube_x.plain.generation }
+#- f
+one
+#- terraform.tfvars
+v = 1
+other = 1"#,
+    );
+    assert_eq!(touched(fixture, |it| it.replace("main.tf", "locals", "# moves all\nlocals")), [""; 0]);
+    assert_eq!(touched(fixture, |it| it.replace("main.tf", "a = 1", "a = 2")), ["local"]);
+    assert_eq!(touched(fixture, |it| it.replace("main.tf", "100", "200")), ["plain", "configured"]);
+    assert_eq!(touched(fixture, |it| it.replace("f", "one", "two")), ["file"]);
+    assert_eq!(touched(fixture, |it| it.replace("terraform.tfvars", "v = 1", "v = 2")), ["variable"]);
+    assert_eq!(touched(fixture, |it| it.replace("terraform.tfvars", "other = 1", "other = 2")), [""; 0]);
+    assert_eq!(touched(fixture, |it| it.resources.revision += 1), ["recorded"]);
+}
+
+const EXPRESSIONS: &[&str] = &[
+    "1",
+    "2",
+    "null",
+    "\"a\"",
+    "{ k = @ }",
+    "[@, @]",
+    "\"x${@}\"",
+    "try(@.k, @)",
+    "@ == 1 ? @ : 3",
+    "(@",
+    "sensitive(@)",
+    "local.a",
+    "local.b",
+    "local.c",
+    "var.v",
+    "var.w",
+    "count.index",
+    "each.key",
+    "path.module",
+    "module.m.o",
+    "module.m[0].o",
+    "module.m",
+    "kube_x.a.n",
+    "kube_x.b[*].n",
+    "kube_x.a.generation",
+    "file(\"f\")",
+    "yamldecode(file(\"f\"))",
+    "templatefile(\"f\", { n = @ })",
+    "fileset(\".\", \"*\")",
+];
+
+/// The file of each part that is edited, and the forms that it takes.
+const PARTS: &[(&str, &[&str])] = &[
+    ("main.tf", &["locals {\n a = @\n b = @\n}"]),
+    ("main.tf", &["locals {\n c = @\n}"]),
+    ("main.tf", &["variable \"v\" {\n default = 1\n}", "variable \"v\" {\n type = string\n}"]),
+    (
+        "main.tf",
+        &["resource \"kube_x\" \"a\" {\n n = @\n}", "resource \"kube_x\" \"a\" {\n n = @\n provider = kube.b\n}"],
+    ),
+    (
+        "b.tf",
+        &[
+            "resource \"kube_x\" \"b\" {\n count = @\n n = @\n}",
+            "resource \"kube_x\" \"b\" {\n for_each = { k = @ }\n n = @\n}",
+        ],
+    ),
+    (
+        "b.tf",
+        &[
+            "module \"m\" {\n source = \"./m\"\n w = @\n}",
+            "module \"m\" {\n source = \"./m\"\n count = 2\n w = @\n providers = { kube = kube.b }\n}",
+            "module \"m\" {\n source = \"./other\"\n}",
+            "module \"m\" {\n source = \"acme/m/kube\"\n w = @\n}",
+        ],
+    ),
+    ("b.tf", &["provider \"kube\" {\n host = @\n}"]),
+    ("override.tf", &["locals {\n a = @\n}", "resource \"kube_x\" \"a\" {\n extra = @\n}"]),
+    ("m/main.tf", &["variable \"w\" {\n default = 5\n}", "variable \"w\" {}"]),
+    ("m/main.tf", &["output \"o\" {\n value = @\n}", "output \"o\" {\n value = var.w\n}"]),
+    ("m/main.tf", &["resource \"kube_x\" \"a\" {\n n = [var.w, @]\n}"]),
+    ("m/main.tf", &["provider \"kube\" {\n host = 1\n}", "locals {\n a = @\n}"]),
+    ("other/main.tf.json", &[r#"{ "resource": { "kube_x": { "a": { "n": "${path.module}" } } } }"#]),
+    (".terraform/modules/modules.json", &[r#"{ "Modules": [{ "Key": "m", "Dir": "m" }] }"#]),
+    ("terraform.tfvars", &["v = 2", "v = \"b\"", "v ="]),
+    ("prod.tfvars", &["v = 3", "unrelated = 1"]),
+    ("f", &["k: 1", "k: ${n}", "k: ["]),
+];
+
+fn fill(form: &str, depth: usize, random: &mut fastrand::Rng) -> String {
+    let choices: Vec<_> = EXPRESSIONS.iter().filter(|choice| depth > 0 || !choice.contains('@')).collect();
+    let mut pieces = form.split('@');
+    let first = pieces.next().unwrap().to_owned();
+    pieces.fold(first, |text, piece| {
+        text + &fill(choices[random.usize(..choices.len())], depth.saturating_sub(1), random) + piece
+    })
+}
+
+fn random_part(forms: &[&str], random: &mut fastrand::Rng) -> Option<String> {
+    (random.usize(..6) > 0).then(|| fill(forms[random.usize(..forms.len())], 2, random))
+}
+
+#[test]
+fn memoised_equals_fresh_over_random_edits() {
+    for seed in 0..20 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let mut parts: Vec<_> = PARTS.iter().map(|(_, forms)| random_part(forms, random)).collect();
+        let mut fixture = Fixture::default();
+        for edit in 0..50 {
+            let index = random.usize(..PARTS.len());
+            parts[index] = random_part(PARTS[index].1, random);
+            fixture.resources.revision += u64::from(random.usize(..10) == 0);
+            fixture.inputs.var_files_chosen ^= random.usize(..20) == 0;
+            fixture.host.0.clear();
+            for (file, _) in PARTS {
+                let of_file = PARTS.iter().zip(&parts).filter(|((name, _), _)| name == file);
+                let text: String = of_file.filter_map(|(_, part)| Some(format!("{}\n", part.as_ref()?))).collect();
+                if !text.is_empty() {
+                    fixture.write(file, &text);
+                }
+            }
+            let memoised = fixture.evaluate();
+            let kept = std::mem::take(&mut fixture.evaluator);
+            assert_eq!(
+                describe(&memoised),
+                describe(&fixture.evaluate()),
+                "seed {seed}, edit {edit}: {:#?}",
+                fixture.host
+            );
+            fixture.evaluator = kept;
+        }
+    }
+}
+
+/// Everything observable, with spans as places in files, since anchors differ from one evaluator to the next.
+fn describe(evaluation: &Evaluation) -> String {
+    let mut text = instances(evaluation).join("\n");
+    for instance in &evaluation.instances {
+        let call = instance.remote_call.map(|span| locate(evaluation, span));
+        write!(text, "\n{:?} {call:?}", instance.provider).unwrap();
+        describe_origins(evaluation, &instance.body, &mut text);
+    }
+    evaluation.providers.iter().for_each(|provider| describe_origins(evaluation, &provider.body, &mut text));
+    for problem in &evaluation.problems {
+        write!(text, "\n{} {}", locate(evaluation, problem.span), problem.message).unwrap();
+    }
+    let mut paths: Vec<_> = evaluation.paths_read().chain(evaluation.folders_listed()).collect();
+    paths.sort();
+    format!("{text}\n{paths:?}")
+}
+
+fn describe_origins(evaluation: &Evaluation, value: &Value, text: &mut String) {
+    write!(text, " {} {:?}", locate(evaluation, value.origin), value.unknown_reason()).unwrap();
+    for entry in value.as_object().map_or(&[][..], |object| object.entries()) {
+        write!(text, " {} {}", locate(evaluation, entry.key_span), locate(evaluation, entry.value_span)).unwrap();
+        describe_origins(evaluation, &entry.value, text);
+    }
+    value.as_items().unwrap_or_default().iter().for_each(|item| describe_origins(evaluation, item, text));
+}
+
+fn locate(evaluation: &Evaluation, span: Span) -> String {
+    if span.is_nowhere() {
+        return "nowhere".into();
+    }
+    let location = evaluation.sources.locate(span).expect("no span outlives its text");
+    format!("{}{:?}", location.file.path.display(), location.range)
+}
