@@ -2,8 +2,9 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdout, Command, Stdio};
+use std::process::{ChildStderr, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -63,14 +64,8 @@ impl Terraform {
         let what = format!("`{} {}`", self.name(), subcommand.join(" "));
         let spawned = self.command().args(subcommand).arg("-no-color").args(arguments).spawn();
         let mut child = spawned.map_err(|error| format!("cannot run {what}: {error}"))?;
-        let (Some(mut stdout), Some(mut stderr)) = (child.stdout.take(), child.stderr.take()) else {
-            unreachable!("both streams are piped")
-        };
-        let complaints = std::thread::spawn(move || {
-            let mut bytes = Vec::new();
-            let _ = stderr.read_to_end(&mut bytes);
-            String::from_utf8_lossy(&bytes).into_owned()
-        });
+        let mut stdout = child.stdout.take().ok_or_else(|| format!("cannot read from {what}"))?;
+        let complaints = drain(child.stderr.take());
         let (reading, done) = mpsc::channel::<()>();
         let watchdog = std::thread::spawn(move || {
             if done.recv_timeout(QUERY_LIMIT) == Err(RecvTimeoutError::Timeout) {
@@ -89,6 +84,15 @@ impl Terraform {
             None => Err(format!("{what} gave no answer in {} s", QUERY_LIMIT.as_secs())),
         }
     }
+}
+
+/// Reads on a thread of its own, so that the child never blocks on a full pipe.
+pub(crate) fn drain(stderr: Option<ChildStderr>) -> JoinHandle<String> {
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let _ = stderr.map(|mut stderr| stderr.read_to_end(&mut bytes));
+        String::from_utf8_lossy(&bytes).into_owned()
+    })
 }
 
 /// The summary of the first error. The lines after it may quote source and values.

@@ -1,0 +1,157 @@
+//! Runs the commands of one job. What they print stays in memory until it has been scrubbed.
+
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+
+use serde::Deserialize;
+
+use super::{Ending, Outcome, POLL, file, id_of, publish};
+use crate::diagnostic::Diagnostic;
+use crate::plan::Shown;
+use crate::platform;
+use crate::program::{Terraform, drain};
+use crate::secrets::Secrets;
+
+pub(super) struct Runner {
+    pub terraform: Terraform,
+    pub secrets: Secrets,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Whether the next command may be interrupted.
+    pub cancellable: bool,
+    /// What has been done to which instance.
+    pub log: Vec<String>,
+    folder: PathBuf,
+    interrupted: bool,
+}
+
+/// One line of `-json` output. Its own message is not used, since it may hold an ID or a provisioner's output.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Event {
+    pub r#type: String,
+    pub hook: Hook,
+    diagnostic: Option<Diagnostic>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Hook {
+    pub resource: Resource,
+    pub action: String,
+    pub elapsed_seconds: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Resource {
+    pub addr: String,
+}
+
+impl Runner {
+    pub fn new(terraform: Terraform, folder: PathBuf, secrets: Secrets) -> Runner {
+        let (diagnostics, log) = (Vec::new(), Vec::new());
+        Runner { terraform, secrets, diagnostics, cancellable: true, log, folder, interrupted: false }
+    }
+
+    pub fn id(&self) -> String {
+        id_of(&self.folder)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub fn report(&self, progress: &str) {
+        let _ = publish(&self.path(file::PROGRESS), progress.as_bytes());
+    }
+
+    /// Whether the command succeeded. If not, there is an error among the diagnostics.
+    pub fn run(&mut self, arguments: &[impl AsRef<OsStr>], mut observe: impl FnMut(&mut Runner, Event)) -> bool {
+        let cancel = self.cancellable.then(|| self.path(file::CANCEL));
+        if cancel.as_ref().is_some_and(|request| request.exists()) {
+            self.interrupted = true;
+            return self.fail("it had not begun");
+        }
+        let mut child = match self.terraform.command().args(arguments).spawn() {
+            Ok(child) => child,
+            Err(error) => return self.fail(format!("cannot run {}: {error}", self.terraform.program.display())),
+        };
+        let complaints = drain(child.stderr.take());
+        let (reading, done) = mpsc::channel::<()>();
+        let process = child.id();
+        let canceller = std::thread::spawn(move || {
+            while done.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                if cancel.as_ref().is_some_and(|request| request.exists()) {
+                    platform::interrupt(process);
+                    return true;
+                }
+            }
+            false
+        });
+        let errors = self.errors();
+        let lines = child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
+        for mut event in lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice::<Event>(&line).ok()) {
+            self.diagnostics.extend(event.diagnostic.take());
+            observe(self, event);
+        }
+        // Until the child is waited for, its id cannot be another process's.
+        drop(reading);
+        self.interrupted |= canceller.join().unwrap_or_default();
+        let succeeded = child.wait().is_ok_and(|status| status.success());
+        if !succeeded && self.errors() == errors {
+            self.diagnostics.push(Diagnostic::from_text(&complaints.join().unwrap_or_default()));
+        }
+        succeeded
+    }
+
+    /// Always false.
+    pub fn fail(&mut self, reason: impl Into<String>) -> bool {
+        self.diagnostics.push(Diagnostic::error(reason));
+        false
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.path(file::CANCEL).exists()
+    }
+
+    /// Learns the secrets of the saved plan and of the state as it is now, if there is anything to scrub.
+    pub fn learn_secrets(&mut self) {
+        if self.diagnostics.iter().all(Diagnostic::asks_for_init) {
+            return;
+        }
+        let plan = self.path(file::SAVED_PLAN);
+        for source in plan.exists().then_some(Some(plan.as_path())).into_iter().chain([None]) {
+            Shown::read(&self.terraform, source).iter().for_each(|shown| shown.add_secrets_to(&mut self.secrets));
+        }
+    }
+
+    /// `done` says what was achieved, whether or not that was everything.
+    pub fn finish(self, kind: &str, succeeded: bool, done: &str) -> Outcome {
+        let diagnostics: Vec<_> = self.diagnostics.iter().cloned().map(|it| it.scrubbed(&self.secrets)).collect();
+        let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
+        let (ending, cause) = match () {
+            () if succeeded => (Ending::Succeeded, String::new()),
+            () if self.interrupted => (Ending::Cancelled, String::new()),
+            () if kind != "init" && self.diagnostics.iter().any(Diagnostic::asks_for_init) => {
+                (Ending::NeedsInit, "the root is not initialised, or has changed since it was".into())
+            }
+            () => (Ending::Failed, errors.next().map(Diagnostic::message).unwrap_or_default()),
+        };
+        let parts = [cause.trim_end_matches('.'), done];
+        let message = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ");
+
+        let details = diagnostics.iter().map(|diagnostic| format!("\n{}", diagnostic.in_full()));
+        let lines: Vec<_> = self.log.iter().cloned().chain(details).chain([format!("\n{message}\n")]).collect();
+        let log = self.path(&format!("{kind}-{}.log", self.id()));
+        let document = std::fs::write(&log, lines.join("\n").trim_start()).is_ok().then_some(log);
+        // After an interrupt, providers report it as errors of their own.
+        let diagnostics = if ending == Ending::Cancelled { Vec::new() } else { diagnostics };
+        Outcome { ending, message, diagnostics, plan: None, document }
+    }
+
+    fn errors(&self) -> usize {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count()
+    }
+}

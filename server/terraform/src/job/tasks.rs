@@ -1,0 +1,79 @@
+//! Init, plan and apply.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+use super::runner::{Event, Runner};
+use super::{Ending, Outcome, file};
+use crate::plan::{self, Shown};
+
+pub(super) fn init(mut runner: Runner) -> Outcome {
+    let succeeded = runner.run(&["init", "-input=false", "-no-color"], |_, _| ());
+    runner.finish("init", succeeded, "")
+}
+
+pub(super) fn plan(mut runner: Runner, flags: &[String], mut preface: Vec<String>, plain_bodies: &[String]) -> Outcome {
+    let saved = runner.path(file::SAVED_PLAN);
+    let mut arguments = Vec::from(["plan", "-json", "-input=false", "-out"].map(OsString::from));
+    arguments.push(saved.clone().into());
+    arguments.extend(flags.iter().map(OsString::from));
+    let mut refreshed = 0;
+    let planned = runner.run(&arguments, |runner, event| {
+        if event.r#type == "refresh_complete" {
+            refreshed += 1;
+            runner.report(&format!("{refreshed} refreshed: {}", event.hook.resource.addr));
+        }
+    });
+    let shown = planned.then(|| Shown::read(&runner.terraform, Some(&saved)).map_err(|reason| runner.fail(reason)));
+    let Some(Ok(shown)) = shown else {
+        runner.learn_secrets();
+        return runner.finish("plan", false, "");
+    };
+    if runner.is_cancelled() {
+        return Outcome { ending: Ending::Cancelled, ..Outcome::default() };
+    }
+
+    shown.add_secrets_to(&mut runner.secrets);
+    let summary = shown.summary();
+    let warnings = runner.diagnostics.iter().map(|warning| warning.clone().scrubbed(&runner.secrets).message());
+    preface.extend(warnings.map(|warning| format!("Warning: {warning}")));
+    if !summary.is_empty() {
+        let how = "go back to a Terraform file and take the code action, or run kubetf.apply";
+        preface.push(format!("\nTo apply it, {how} {}.", runner.id()));
+    }
+    // An editor does not read again a file that it has open, so each plan has a name of its own.
+    let document = runner.path(&format!("plan-{}.diff", runner.id()));
+    let text = plan::render(&shown, &runner.id(), &preface, plain_bodies, &runner.secrets);
+    if let Err(error) = std::fs::write(&document, text) {
+        runner.fail(format!("cannot write {}: {error}", document.display()));
+        return runner.finish("plan", false, "");
+    }
+    let outcome = runner.finish("plan", true, &summary.to_string());
+    Outcome { plan: Some(summary), document: Some(document), ..outcome }
+}
+
+pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
+    let mut arguments = Vec::from(["apply", "-json", "-input=false"].map(OsString::from));
+    arguments.push(runner.path(file::SAVED_PLAN).into());
+    let mut done = BTreeMap::<String, usize>::new();
+    let succeeded = runner.run(&arguments, |runner, Event { r#type, hook, .. }| {
+        let step = format!("{} {}", hook.action, hook.resource.addr);
+        match r#type.as_str() {
+            "apply_complete" => {
+                runner.log.push(format!("done: {step}"));
+                *done.entry(hook.action).or_default() += 1;
+            }
+            "apply_errored" => runner.log.push(format!("FAILED: {step}")),
+            "apply_start" | "apply_progress" => {
+                let finished: usize = done.iter().filter(|(action, _)| *action != "read").map(|(_, count)| count).sum();
+                let waited =
+                    if hook.elapsed_seconds > 0.0 { format!(" ({} s)", hook.elapsed_seconds) } else { "".into() };
+                runner.report(&format!("{finished} of {changes} done: {step}{waited}"));
+            }
+            _ => {}
+        }
+    });
+    runner.learn_secrets();
+    let [added, changed, destroyed] = ["create", "update", "delete"].map(|action| done.get(action).unwrap_or(&0));
+    runner.finish("apply", succeeded, &format!("{added} added, {changed} changed, {destroyed} destroyed"))
+}

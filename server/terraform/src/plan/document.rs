@@ -1,0 +1,230 @@
+//! A plan as the `.diff` file that the user reads before applying it.
+
+use kubetf_kubernetes::{Node, Step};
+use smol_str::SmolStr;
+
+use super::{Action, Change, ResourceChange, Shown, outline};
+use crate::secrets::{Secrets, is_secret_object, is_typed_secret};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// `plain_bodies` are the `kubectl_manifest` instances known to hold nothing sensitive.
+/// Their provider marks every `yaml_body`, and repeats it with no marks at all.
+pub(crate) fn render(plan: &Shown, id: &str, preface: &[String], plain_bodies: &[String], secrets: &Secrets) -> String {
+    let mut changes: Vec<_> = plan.resource_changes.iter().filter_map(|it| Some((it.action()?, it))).collect();
+    changes.sort_by_key(|(action, _)| *action);
+
+    let mut lines = vec![format!("# Plan {id}: {}", plan.summary())];
+    for (action, resource) in changes.iter().filter(|(action, _)| *action <= Action::Replace) {
+        lines.push(format!("- {}S {}", action.verb().to_uppercase(), title(resource, secrets)));
+    }
+    lines.push("#".into());
+    lines.extend(preface.iter().flat_map(|note| note.split('\n')).map(|line| format!("# {line}").trim_end().into()));
+
+    for (action, resource) in changes {
+        lines.extend([String::new(), format!("@@ {} {} @@", action.verb(), title(resource, secrets))]);
+        lines.extend(remarks(resource).map(|remark| format!("# {}", secrets.scrub(&remark))));
+        if matches!(action, Action::Replace | Action::Update | Action::Create) {
+            lines.extend(attribute_lines(resource, action, plain_bodies.contains(&resource.address), secrets));
+        }
+    }
+    if plan.changed_outputs().next().is_some() {
+        lines.extend([String::new(), "@@ outputs @@".into()]);
+        lines.extend(plan.changed_outputs().flat_map(|(name, change)| output_lines(name, change, secrets)));
+    }
+    lines.join("\n") + "\n"
+}
+
+/// The address, and the Kubernetes object where there is one.
+fn title(resource: &ResourceChange, secrets: &Secrets) -> String {
+    let Change { before, after, .. } = &resource.change;
+    let attributes = if *before == Node::Null { after } else { before };
+    let object = attributes.get("object").filter(|object| object.as_map().is_some()).unwrap_or(attributes);
+    let metadata = object.get("metadata").map_or(object, |metadata| metadata.items().first().unwrap_or(metadata));
+    let text = |node: &Node, key| node.get(key)?.as_str().filter(|text| !text.is_empty()).map(|it| secrets.scrub(it));
+    let Some(name) = text(metadata, "name").filter(|_| resource.r#type.starts_with("kube")) else {
+        return resource.address.clone();
+    };
+    let kind = text(object, "kind").map(|kind| kind + " ").unwrap_or_default();
+    let namespace = text(metadata, "namespace").map(|namespace| namespace + "/").unwrap_or_default();
+    format!("{} ({})", resource.address, format!("{kind}{namespace}{name}").escape_debug())
+}
+
+fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
+    let reason = resource.action_reason.as_deref().and_then(|reason| {
+        Some(match reason {
+            "replace_because_tainted" => "It is tainted: its last create failed part way.",
+            "replace_by_request" => "Its replacement was asked for.",
+            "replace_by_triggers" => "Its `replace_triggered_by` fired.",
+            "delete_because_no_resource_config" => "Its block is not in the configuration.",
+            "delete_because_no_module" => "Its module instance is not in the configuration.",
+            "delete_because_wrong_repetition" => "Its block gained or lost `count` or `for_each`.",
+            "delete_because_count_index" => "Its index is past `count`.",
+            "delete_because_each_key" => "Its key is not in `for_each`.",
+            "delete_because_no_move_target" => "It is moved to an address that is not in the configuration.",
+            _ => return None,
+        })
+    });
+    let forced = resource.change.replace_paths.items().iter().map(|path| {
+        let steps = path.items().iter().map(|step| match step {
+            Node::String(key) => Step::Key(key.clone()),
+            index => Step::Index(index.as_int().unwrap_or_default() as usize),
+        });
+        format!("{} cannot change in place.", kubetf_kubernetes::FieldPath(steps.collect()))
+    });
+    let remarks = [
+        reason.map(str::to_owned),
+        resource.previous_address.as_ref().map(|address| format!("It moves here from {address}.")),
+        resource.deposed.as_ref().map(|_| "This is the old object of an unfinished replacement.".into()),
+        (resource.change.importing != Node::Null).then(|| "It exists already, and is imported.".into()),
+        (resource.change.actions == ["forget"]).then(|| "It leaves the state, and is not destroyed.".into()),
+    ];
+    remarks.into_iter().flatten().chain(forced)
+}
+
+fn attribute_lines(resource: &ResourceChange, action: Action, is_plain: bool, secrets: &Secrets) -> Vec<String> {
+    let change = &resource.change;
+    let (before, after) = (&change.before, &with_unknowns(&change.after, &change.after_unknown));
+    let mut marks = vec![change.before_sensitive.clone(), change.after_sensitive.clone()];
+    let [before, after] = match resource.r#type.as_str() {
+        "kubernetes_manifest" => {
+            let sides = manifest_sides(before, after, action);
+            marks = manifest_marks(&marks, &sides);
+            sides
+        }
+        "kubectl_manifest" => {
+            let shown = is_plain && !is_secret_object(before) && !is_secret_object(after);
+            let left_out = if shown { "yaml_body" } else { "yaml_body_parsed" };
+            let is_kept = |key: &str| key != left_out && !key.ends_with("_incluster");
+            [before, after].map(|side| without_blanks(&retain(side, is_kept)))
+        }
+        other => {
+            if is_typed_secret(other) {
+                // The keys say what changes, and are no secret.
+                marks.iter_mut().for_each(|it| *it = retain(it, |key| !matches!(key, "data" | "binary_data")));
+                marks.extend(
+                    [before, after]
+                        .map(|side| each_leaf(&retain(side, |key| key.ends_with("data") && key != "metadata"))),
+                );
+            }
+            [before, after].map(without_blanks)
+        }
+    };
+    outline::difference(&before, &after, &Vec::from_iter(&marks), secrets)
+}
+
+/// An update compares the live object with what will be sent, so that it shows the drift that it undoes.
+fn manifest_sides(before: &Node, after: &Node, action: Action) -> [Node; 2] {
+    let planned = after.get("object");
+    [before, after].map(|side| {
+        let written = side.get("manifest").filter(|manifest| **manifest != Node::Null);
+        let body = match action {
+            Action::Update => settle(side.get("object"), planned, written),
+            _ => written.map(Node::without_nulls),
+        };
+        let arguments = without_blanks(&retain(side, |key| !matches!(key, "manifest" | "object")));
+        Node::Map(arguments.entries().iter().cloned().chain(body.map(|body| ("manifest".into(), body))).collect())
+    })
+}
+
+/// The object without the schema's empty slots. Where the provider plans an unknown, it is what was written.
+fn settle(object: Option<&Node>, planned: Option<&Node>, written: Option<&Node>) -> Option<Node> {
+    if planned == Some(&Node::Unknown) {
+        return written.filter(|written| **written != Node::Null).map(Node::without_nulls);
+    }
+    let child = |step: Step| {
+        let [object, planned, written] = [object, planned, written].map(|node| node?.step(&step));
+        settle(object, planned, written)
+    };
+    match object? {
+        Node::Null => None,
+        Node::Map(map) => {
+            let set = map.entries().iter().filter_map(|(key, _)| Some((key.clone(), child(Step::Key(key.clone()))?)));
+            Some(Node::Map(set.collect())).filter(|map| !map.entries().is_empty() || written.is_some())
+        }
+        Node::List(items) => {
+            Some(Node::List((0..items.len()).map(|index| child(Step::Index(index)).unwrap_or_default()).collect()))
+        }
+        scalar => Some(scalar.clone()),
+    }
+}
+
+/// Terraform marks `manifest` only, and knows nothing of Secrets.
+fn manifest_marks(given: &[Node], sides: &[Node; 2]) -> Vec<Node> {
+    let bodies = || sides.iter().filter_map(|side| side.get("manifest"));
+    let mut inner = vec![member("metadata", member("annotations", member(LAST_APPLIED, Node::Bool(true))))];
+    for mark in given.iter().flat_map(|marks| [marks.get("manifest"), marks.get("object")]).flatten() {
+        match mark {
+            Node::Bool(true) => inner.extend(bodies().map(each_leaf)),
+            _ => inner.push(mark.clone()),
+        }
+    }
+    if bodies().any(is_secret_object) {
+        inner.extend(bodies().map(|body| each_leaf(&retain(body, |key| matches!(key, "data" | "stringData")))));
+    }
+    let arguments = given.iter().map(|marks| retain(marks, |key| key != "manifest"));
+    arguments.chain(inner.into_iter().map(|marks| member("manifest", marks))).collect()
+}
+
+fn output_lines(name: &str, change: &Change, secrets: &Secrets) -> Vec<String> {
+    let named = |value: &Node| member(name, value.clone()).without_nulls();
+    let after = with_unknowns(&change.after, &change.after_unknown);
+    let marks = [&named(&change.before_sensitive), &named(&change.after_sensitive)];
+    outline::difference(&named(&change.before), &named(&after), &marks, secrets)
+}
+
+fn with_unknowns(value: &Node, unknown: &Node) -> Node {
+    match (value, unknown) {
+        (_, Node::Bool(true)) => Node::Unknown,
+        (Node::Map(map), Node::Map(unknown)) => {
+            let merged = unknown
+                .entries()
+                .iter()
+                .map(|(key, unknown)| (key.clone(), with_unknowns(map.get(key).unwrap_or(&Node::Null), unknown)));
+            Node::Map(map.entries().iter().cloned().chain(merged).collect())
+        }
+        (Node::List(items), Node::List(unknown)) if items.len() == unknown.len() => {
+            Node::List(items.iter().zip(unknown.iter()).map(|(item, unknown)| with_unknowns(item, unknown)).collect())
+        }
+        _ => value.clone(),
+    }
+}
+
+/// Providers store an unset attribute as null, `""`, `[]` or `{}`, and not always as the same one.
+fn without_blanks(value: &Node) -> Node {
+    let is_blank = |value: &Node| match value {
+        Node::Null => true,
+        Node::String(text) => text.is_empty(),
+        Node::List(items) => items.is_empty(),
+        Node::Map(map) => map.entries().is_empty(),
+        _ => false,
+    };
+    match value {
+        Node::List(items) => Node::List(items.iter().map(without_blanks).collect()),
+        Node::Map(map) => {
+            let members = map.entries().iter().map(|(key, member)| (key.clone(), without_blanks(member)));
+            Node::Map(members.filter(|(_, member)| !is_blank(member)).collect())
+        }
+        other => other.clone(),
+    }
+}
+
+/// Marks that hide the value's scalars and show its keys.
+fn each_leaf(value: &Node) -> Node {
+    match value {
+        Node::List(items) => Node::List(items.iter().map(each_leaf).collect()),
+        Node::Map(map) => Node::Map(map.entries().iter().map(|(key, it)| (key.clone(), each_leaf(it))).collect()),
+        _ => Node::Bool(*value != Node::Null),
+    }
+}
+
+fn retain(map: &Node, is_kept: impl Fn(&str) -> bool) -> Node {
+    Node::Map(map.entries().iter().filter(|(key, _)| is_kept(key)).cloned().collect())
+}
+
+fn member(key: &str, value: Node) -> Node {
+    Node::Map([(SmolStr::from(key), value)].into_iter().collect())
+}
+
+#[cfg(test)]
+mod tests;

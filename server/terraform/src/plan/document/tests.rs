@@ -1,0 +1,117 @@
+use serde_json::{Value, json};
+
+use super::*;
+
+fn document(resource_changes: Value) -> String {
+    let plan: Shown = serde_json::from_value(json!({ "resource_changes": resource_changes })).unwrap();
+    let mut secrets = Secrets::default();
+    plan.add_secrets_to(&mut secrets);
+    render(&plan, "12345", &["Cluster: test".into()], &["kubectl_manifest.plain".into()], &secrets)
+}
+
+fn resource(address: &str, actions: &[&str], mut change: Value) -> Value {
+    change["actions"] = json!(actions);
+    json!({ "address": address, "type": address.split('.').next(), "change": change })
+}
+
+fn deployment(replicas: u32, labels: Value, env: Value) -> Value {
+    json!({
+        "apiVersion": "apps/v1", "kind": "Deployment",
+        "metadata": { "name": "web", "namespace": "shop", "labels": labels },
+        "spec": { "replicas": replicas, "containers": [{ "name": "app", "image": "web:1", "env": env }] },
+    })
+}
+
+#[test]
+fn puts_what_is_lost_first() {
+    let named = |name| json!({ "metadata": [{ "name": name, "namespace": "", "labels": {} }] });
+    let renamed = json!({ "before": named("a"), "after": named("b"), "replace_paths": [["metadata", 0, "name"]] });
+    let mut gone = resource("kubernetes_namespace_v1.old", &["delete"], json!({ "before": named("old") }));
+    gone["action_reason"] = json!("delete_because_no_resource_config");
+    let text = document(json!([
+        resource(
+            "terraform_data.new",
+            &["create"],
+            json!({ "after": { "input": 1 }, "after_unknown": { "id": true } })
+        ),
+        resource("terraform_data.same", &["no-op"], json!({})),
+        resource("kubernetes_namespace_v1.renamed", &["delete", "create"], renamed),
+        gone,
+    ]));
+    insta::assert_snapshot!(text, @r#"
+    # Plan 12345: 1 to destroy, 1 to replace, 1 to add
+    - DESTROYS kubernetes_namespace_v1.old (old)
+    - REPLACES kubernetes_namespace_v1.renamed (a)
+    #
+    # Cluster: test
+
+    @@ destroy kubernetes_namespace_v1.old (old) @@
+    # Its block is not in the configuration.
+
+    @@ replace kubernetes_namespace_v1.renamed (a) @@
+    # metadata[0].name cannot change in place.
+      metadata:
+    -   - name: "a"
+    +   - name: "b"
+
+    @@ add terraform_data.new @@
+    + id: (known after apply)
+    + input: 1
+    "#);
+}
+
+#[test]
+fn an_update_shows_the_drift_that_it_undoes_and_hides_what_only_the_manifest_marks() {
+    let env = |value| json!([{ "name": "MODE", "value": "fast" }, { "name": "KEY", "value": value }]);
+    let marks = json!({ "manifest": { "spec": { "containers": [{ "env": [{}, { "value": true }] }] } } });
+    let change = json!({
+        "before": {
+            "manifest": deployment(2, json!({ "tier": "a" }), env("old-key")),
+            "object": deployment(5, json!({ "tier": "a", "theirs": "x" }), env("edited-in-the-cluster")),
+        },
+        "after": {
+            "manifest": deployment(2, json!({ "tier": "b" }), env("new-key")),
+            "object": deployment(2, Value::Null, env("new-key")),
+        },
+        "after_unknown": { "object": { "metadata": { "labels": true, "uid": true } } },
+        "before_sensitive": marks, "after_sensitive": marks,
+    });
+    insta::assert_snapshot!(document(json!([resource("kubernetes_manifest.web", &["update"], change)])), @r#"
+    # Plan 12345: 1 to change
+    #
+    # Cluster: test
+
+    @@ change kubernetes_manifest.web (Deployment shop/web) @@
+      manifest:
+        metadata:
+          labels:
+    -       tier: "a"
+    +       tier: "b"
+        spec:
+          containers:
+            - name: "app"
+              env:
+                - name: "KEY"
+    -             value: (sensitive)
+    +             value: (sensitive)
+    -     replicas: 5
+    +     replicas: 2
+    "#);
+}
+
+#[test]
+fn a_secret_shows_its_keys_and_no_value_anywhere() {
+    let secret = json!({ "apiVersion": "v1", "kind": "Secret", "data": { "password": "b3BlbiBzZXNhbWU=" } });
+    let body = |kind, parsed| json!({ "after": { "kind": kind, "yaml_body_parsed": parsed } });
+    let text = document(json!([
+        resource("kubernetes_manifest.a", &["create"], json!({ "after": { "manifest": secret, "object": secret } })),
+        resource("kubernetes_secret_v1.b", &["create"], json!({ "after": { "data": { "pin": "7" } } })),
+        resource("terraform_data.c", &["create"], json!({ "after": { "input": "say open sesame\n@@ twice" } })),
+        resource("kubectl_manifest.plain", &["create"], body("ConfigMap", "data:\n  mode: fast\n")),
+        resource("kubectl_manifest.other", &["create"], body("ConfigMap", "data:\n  token: derived\n")),
+    ]));
+    for shown in ["password: (sensitive)", "pin: (sensitive)", "+   say (sensitive)\n+   @@ twice", "mode: fast"] {
+        assert!(text.contains(shown), "{shown} is not in\n{text}");
+    }
+    assert!(!["sesame", "b3Blb", "derived"].iter().any(|hidden| text.contains(hidden)), "{text}");
+}

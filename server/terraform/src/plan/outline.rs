@@ -1,0 +1,158 @@
+//! The difference between two values, as an indented outline with the secrets masked.
+
+use kubetf_kubernetes::Node;
+use similar::{Algorithm, ChangeTag};
+
+use crate::secrets::{MASK, Secrets};
+
+/// The changed lines and the lines that they stand under, each after `+`, `-` or a space.
+/// Each of `marks` has the shape of the values, with `true` at what is sensitive.
+pub(super) fn difference(before: &Node, after: &Node, marks: &[&Node], secrets: &Secrets) -> Vec<String> {
+    let (before, after) = (lines_of(before, marks), lines_of(after, marks));
+    let compared = |lines: &[Line]| lines.iter().map(Line::compared).collect::<Vec<_>>();
+    let (old, new) = (compared(&before), compared(&after));
+    let steps = similar::capture_diff_slices(Algorithm::Patience, &old, &new);
+    let changes: Vec<_> = steps.iter().flat_map(|step| step.iter_changes(&old, &new)).collect();
+
+    let (mut wanted_before, mut wanted_after) = (vec![false; before.len()], vec![false; after.len()]);
+    for change in &changes {
+        match (change.old_index(), change.new_index()) {
+            (Some(removed), None) => want(&before, &mut wanted_before, removed),
+            (None, Some(added)) => want(&after, &mut wanted_after, added),
+            _ => {}
+        }
+    }
+    let shown = changes.iter().filter_map(|change| {
+        let old = change.old_index().filter(|&index| wanted_before[index]).map(|index| &before[index]);
+        let new = change.new_index().filter(|&index| wanted_after[index]).map(|index| &after[index]);
+        let sign = match change.tag() {
+            ChangeTag::Delete => '-',
+            ChangeTag::Insert => '+',
+            ChangeTag::Equal => ' ',
+        };
+        Some(format!("{sign} {}", new.or(old)?.shown(secrets)))
+    });
+    shown.collect()
+}
+
+fn want(lines: &[Line], wanted: &mut [bool], index: usize) {
+    for index in std::iter::successors(Some(index), |&index| lines[index].under) {
+        wanted[index] = true;
+    }
+}
+
+struct Line {
+    /// The keys that lead here. Indexes are left out, so that an inserted item shifts nothing.
+    place: String,
+    indent: String,
+    key: Option<String>,
+    content: Content,
+    /// The line to show along with this one: its parent, or the name of the list item that it is in.
+    under: Option<usize>,
+}
+
+enum Content {
+    /// More lines follow, under this introduction.
+    Opening(&'static str),
+    Scalar(Node),
+    Masked(Node),
+    /// One line of a longer string.
+    Text(String),
+}
+
+impl Line {
+    fn compared(&self) -> String {
+        let content = match &self.content {
+            Content::Opening(mark) => (*mark).to_owned(),
+            Content::Scalar(value) | Content::Masked(value) => format!("{value:?}"),
+            Content::Text(text) => text.clone(),
+        };
+        format!("{}{}\0{content}", self.indent, self.place)
+    }
+
+    fn shown(&self, secrets: &Secrets) -> String {
+        let content = match &self.content {
+            Content::Opening(mark) => (*mark).to_owned(),
+            Content::Masked(Node::Unknown) | Content::Scalar(Node::Unknown) => "(known after apply)".into(),
+            Content::Masked(_) => MASK.into(),
+            Content::Scalar(Node::String(text)) if secrets.is_one(text) => MASK.into(),
+            Content::Scalar(Node::String(text)) => Node::from(secrets.scrub(text).as_str()).to_string(),
+            Content::Scalar(value @ Node::Bool(_)) => value.to_string(),
+            Content::Scalar(value) => secrets.scrub(&value.to_string()),
+            Content::Text(text) => secrets.scrub(text).replace(|it: char| it.is_control() && it != '\t', "\u{fffd}"),
+        };
+        // A key is a name, even where some Secret happens to hold the same word.
+        let key = self.key.as_ref().map(|key| format!("{}: ", key.escape_debug())).unwrap_or_default();
+        format!("{}{key}{content}", self.indent).trim_end().to_owned()
+    }
+}
+
+fn lines_of(value: &Node, marks: &[&Node]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    add_children(&mut lines, value, marks, &Spot { place: String::new(), indent: String::new(), under: None });
+    lines
+}
+
+struct Spot {
+    place: String,
+    indent: String,
+    under: Option<usize>,
+}
+
+impl Spot {
+    fn line(&self, key: Option<&str>, content: Content) -> Line {
+        let place = format!("{}.{}", self.place, key.unwrap_or_default());
+        Line { place, indent: self.indent.clone(), key: key.map(str::to_owned), content, under: self.under }
+    }
+}
+
+fn add_children(lines: &mut Vec<Line>, value: &Node, marks: &[&Node], spot: &Spot) {
+    for (key, member) in value.entries() {
+        add_value(lines, Some(key), member, &step(marks, |mark| mark.get(key)), spot);
+    }
+    for (index, item) in value.items().iter().enumerate() {
+        add_item(lines, item, &step(marks, |mark| mark.items().get(index)), spot);
+    }
+}
+
+/// The item's name comes first, as the line that the rest stands under.
+fn add_item(lines: &mut Vec<Line>, item: &Node, marks: &[&Node], list: &Spot) {
+    let first = lines.len();
+    let mut spot = Spot { place: list.place.clone(), indent: format!("{}  ", list.indent), under: list.under };
+    if item.entries().is_empty() || is_marked(marks) {
+        add_value(lines, None, item, marks, &spot);
+    } else {
+        let (name, rest): (Vec<_>, Vec<_>) = item.entries().iter().partition(|(key, _)| key == "name");
+        for (key, member) in name.into_iter().chain(rest) {
+            add_value(lines, Some(key), member, &step(marks, |mark| mark.get(key)), &spot);
+            spot.under = Some(first);
+        }
+    }
+    lines[first].indent = format!("{}- ", list.indent);
+}
+
+fn add_value(lines: &mut Vec<Line>, key: Option<&str>, value: &Node, marks: &[&Node], spot: &Spot) {
+    let text = value.as_str().filter(|text| text.trim_end().contains('\n'));
+    let content = match value {
+        _ if is_marked(marks) => Content::Masked(value.clone()),
+        _ if text.is_some() => Content::Opening("|"),
+        _ if !value.entries().is_empty() || !value.items().is_empty() => Content::Opening(""),
+        _ => Content::Scalar(value.clone()),
+    };
+    let line = spot.line(key, content);
+    let inside = Spot { place: line.place.clone(), indent: format!("{}  ", spot.indent), under: Some(lines.len()) };
+    let opens = matches!(line.content, Content::Opening(_));
+    lines.push(line);
+    if opens {
+        lines.extend(text.into_iter().flat_map(str::lines).map(|text| inside.line(None, Content::Text(text.into()))));
+        add_children(lines, value, marks, &inside);
+    }
+}
+
+fn is_marked(marks: &[&Node]) -> bool {
+    marks.contains(&&Node::Bool(true))
+}
+
+fn step<'a>(marks: &[&'a Node], into: impl Fn(&'a Node) -> Option<&'a Node>) -> Vec<&'a Node> {
+    marks.iter().filter_map(|mark| into(mark)).collect()
+}

@@ -1,0 +1,238 @@
+//! The values that must not be shown, and their removal from text.
+//!
+//! Terraform hides only what is marked sensitive, and only in its own words. Providers and API servers quote values
+//! freely, and a manifest's `object` repeats them unmarked.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kubetf_hcl::value::{PieceKind, TextSource};
+use kubetf_hcl::yaml::{self, Dialect};
+use kubetf_hcl::{Data, Span, Value};
+use kubetf_kubernetes::Node;
+use kubetf_provider::convert::to_node;
+use serde::{Deserialize, Serialize};
+
+pub(crate) const MASK: &str = "(sensitive)";
+
+/// A shorter secret, such as `1`, is hidden only between quotes.
+const SHORTEST_WORD: usize = 4;
+/// A shorter one is hidden only as a whole word.
+const SHORTEST_ANYWHERE: usize = 8;
+/// A shorter piece of a sensitive document, such as `TCP`, is not a secret wherever else it occurs.
+const SHORTEST_PIECE: usize = 13;
+
+/// Every spelling of each. It has no `Debug`, so that no log can hold it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Secrets(BTreeSet<String>);
+
+impl Secrets {
+    /// Adds what is marked sensitive in a configured value, and its data if it is a Secret.
+    pub fn add_configured(&mut self, value: &Value) {
+        self.add_secret_data(&to_node(value));
+        self.add_sensitive(value);
+    }
+
+    /// Adds the credentials in a `provider` block, marked or not.
+    pub fn add_credentials(&mut self, provider: &Value) {
+        self.add_sensitive(provider);
+        let body = to_node(provider);
+        for credential in ["token", "password", "client_key"].iter().filter_map(|name| body.get(name)) {
+            self.add_all(credential, 1);
+        }
+        for environment in body.get("exec").into_iter().flat_map(Node::items).filter_map(|exec| exec.get("env")) {
+            self.add_all(environment, SHORTEST_PIECE);
+        }
+    }
+
+    /// Adds a resource's secrets, from its attributes and their marks as `show -json` prints them.
+    pub(crate) fn add_resource(&mut self, resource_type: &str, attributes: &Node, marks: &Node) {
+        if resource_type == "kubectl_manifest" {
+            // The provider marks every body, whatever it holds.
+            let body = attributes.get("yaml_body").and_then(Node::as_str).unwrap_or_default();
+            let documents = yaml::decode(&Value::string(body, Span::NOWHERE), Dialect::Kubernetes);
+            return documents.iter().flatten().for_each(|document| self.add_secret_data(&to_node(document)));
+        }
+        self.add_marked(attributes, marks);
+        attributes.entries().iter().for_each(|(_, attribute)| self.add_secret_data(attribute));
+        if is_typed_secret(resource_type) {
+            attributes.get("data").into_iter().for_each(|data| self.add_all(data, 1));
+        }
+    }
+
+    /// `marks` has the shape of `value`, with `true` at what is sensitive.
+    pub(crate) fn add_marked(&mut self, value: &Node, marks: &Node) {
+        if *marks == Node::Bool(true) {
+            return self.add_whole(value);
+        }
+        for (key, marks) in marks.entries() {
+            value.get(key).into_iter().for_each(|member| self.add_marked(member, marks));
+        }
+        value.items().iter().zip(marks.items()).for_each(|(item, marks)| self.add_marked(item, marks));
+    }
+
+    pub(crate) fn add(&mut self, secret: &str) {
+        let decoded = BASE64_STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        for text in [secret].into_iter().chain(decoded.as_deref()).filter(|text| !text.trim().is_empty()) {
+            let quoted = Node::from(text).to_string();
+            let escaped = &quoted[1..quoted.len() - 1];
+            // Go's JSON also escapes what HTML would read.
+            let for_html = escaped.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+            self.0.extend([text.trim().into(), escaped.into(), for_html, BASE64_STANDARD.encode(text)]);
+            self.0.extend(text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_PIECE).map(String::from));
+        }
+    }
+
+    pub(crate) fn scrub(&self, text: &str) -> String {
+        let occurrences = self.0.iter().filter(|secret| text.contains(secret.as_str()));
+        let mut found: Vec<Range<usize>> = occurrences
+            .flat_map(|secret| text.match_indices(secret.as_str()).map(|(start, it)| start..start + it.len()))
+            .filter(|range| stands_out(text, range))
+            .collect();
+        found.sort_by_key(|range| range.start);
+        let (mut scrubbed, mut copied) = (String::new(), 0);
+        for range in found {
+            if range.start >= copied {
+                scrubbed.extend([&text[copied..range.start], MASK]);
+            }
+            copied = copied.max(range.end);
+        }
+        scrubbed + &text[copied..]
+    }
+
+    /// Whether the value is a secret as it stands.
+    pub(crate) fn is_one(&self, value: &str) -> bool {
+        self.0.contains(value.trim())
+    }
+
+    fn add_sensitive(&mut self, value: &Value) {
+        if value.sensitive {
+            self.add_whole(&to_node(value));
+        }
+        let text = match &value.data {
+            Data::List(list) => return list.items.iter().for_each(|item| self.add_sensitive(item)),
+            Data::Object(object) => return object.entries().iter().for_each(|entry| self.add_sensitive(&entry.value)),
+            Data::String(text) => Some(text),
+            Data::Unknown(unknown) => unknown.partial.as_ref(),
+            _ => None,
+        };
+        match text.and_then(|text| text.source.as_deref()) {
+            Some(TextSource::Encoded(part, _)) => self.add_sensitive(part),
+            Some(TextSource::Pieces(pieces)) => {
+                for piece in pieces {
+                    if let PieceKind::Interpolated(part) = &piece.kind {
+                        self.add_sensitive(part);
+                    }
+                }
+            }
+            None => {}
+        }
+    }
+
+    /// One sensitive variable in a template marks the whole manifest that is decoded from it.
+    fn add_whole(&mut self, value: &Node) {
+        if value.get("apiVersion").is_none() {
+            return self.add_all(value, 1);
+        }
+        for (key, member) in value.entries() {
+            match key.as_str() {
+                "apiVersion" | "kind" => {}
+                "metadata" => member.entries().iter().filter(|(_, it)| it.as_map().is_some()).for_each(|(_, map)| {
+                    self.add_all(map, SHORTEST_PIECE);
+                }),
+                _ => self.add_all(member, SHORTEST_PIECE),
+            }
+        }
+    }
+
+    fn add_secret_data(&mut self, object: &Node) {
+        if is_secret_object(object) {
+            ["data", "stringData"].iter().filter_map(|key| object.get(key)).for_each(|data| self.add_all(data, 1));
+        }
+    }
+
+    fn add_all(&mut self, value: &Node, shortest: usize) {
+        match value {
+            Node::String(text) if text.len() >= shortest => self.add(text),
+            Node::Int(_) | Node::Float(_) => self.add_all(&Node::from(value.to_string().as_str()), shortest),
+            Node::List(items) => items.iter().for_each(|item| self.add_all(item, shortest)),
+            Node::Map(map) => map.entries().iter().for_each(|(_, member)| self.add_all(member, shortest)),
+            _ => {}
+        }
+    }
+}
+
+pub(crate) fn is_secret_object(object: &Node) -> bool {
+    object.get("kind").and_then(Node::as_str) == Some("Secret")
+}
+
+pub(crate) fn is_typed_secret(resource_type: &str) -> bool {
+    resource_type.starts_with("kubernetes_secret")
+}
+
+fn stands_out(text: &str, range: &Range<usize>) -> bool {
+    let neighbours = [text[..range.start].chars().next_back(), text[range.end..].chars().next()];
+    match range.len() {
+        SHORTEST_ANYWHERE.. => true,
+        SHORTEST_WORD.. => !neighbours.iter().flatten().any(|it| it.is_alphanumeric()),
+        _ => neighbours.iter().all(|it| matches!(it, Some('"' | '\'' | '\\'))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn of_resource(resource_type: &str, attributes: serde_json::Value, marks: serde_json::Value) -> Secrets {
+        let node = |value| serde_json::from_value::<Node>(value).unwrap();
+        let mut secrets = Secrets::default();
+        secrets.add_resource(resource_type, &node(attributes), &node(marks));
+        secrets
+    }
+
+    #[test]
+    fn hides_a_secret_in_clear_in_base64_and_escaped() {
+        let data = json!({ "a": BASE64_STANDARD.encode("pa\"ss&word") });
+        let secrets =
+            of_resource("kubernetes_manifest", json!({ "object": { "kind": "Secret", "data": data } }), json!({}));
+        for spelling in ["pa\"ss&word", "cGEic3Mmd29yZA==", r#"pa\"ss&word"#, r#"pa\"ss\u0026word"#] {
+            assert_eq!(secrets.scrub(&format!("was {spelling}!")), "was (sensitive)!");
+        }
+    }
+
+    #[test]
+    fn short_secrets_do_not_shred_the_message() {
+        let secrets = of_resource("kubernetes_secret_v1", json!({ "data": { "a": "1", "b": "admin" } }), json!({}));
+        assert_eq!(
+            secrets.scrub(r#"v1 has 1 value, "1", for admin and the administrator"#),
+            r#"v1 has 1 value, "(sensitive)", for (sensitive) and the administrator"#
+        );
+    }
+
+    #[test]
+    fn overlapping_secrets_leave_no_tail() {
+        let secrets = of_resource("a_b", json!({ "keys": ["abcdefgh12", "gh12345678"] }), json!({ "keys": true }));
+        assert_eq!(secrets.scrub("<abcdefgh12345678>"), "<(sensitive)>");
+    }
+
+    #[test]
+    fn a_sensitive_manifest_does_not_make_its_kind_and_name_secret() {
+        let manifest = json!({
+            "apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": { "name": "a-rather-long-name" },
+            "spec": { "protocol": "TCP", "token": "0123456789abcdef" },
+        });
+        let secrets = of_resource("kubernetes_manifest", json!({ "manifest": manifest }), json!({ "manifest": true }));
+        let harmless = "networking.k8s.io/v1 NetworkPolicy a-rather-long-name \"TCP\"";
+        assert_eq!(secrets.scrub(&format!("{harmless} 0123456789abcdef")), format!("{harmless} (sensitive)"));
+    }
+
+    #[test]
+    fn of_a_yaml_body_only_secret_data_counts() {
+        let body = json!({ "yaml_body": "apiVersion: v1\nkind: Secret\nstringData:\n  key: open sesame\n" });
+        let secrets = of_resource("kubectl_manifest", body, json!({ "yaml_body": true }));
+        assert_eq!(secrets.scrub("apiVersion: v1, open sesame"), "apiVersion: v1, (sensitive)");
+    }
+}
