@@ -77,7 +77,7 @@ impl GroupVersion {
         Arc::new(GroupVersion { resources, stale, schemas, kinds })
     }
 
-    fn kind(&self, index: usize) -> Lookup {
+    fn kind(&self, index: usize, release: Option<u32>) -> Lookup {
         let document = match &self.schemas {
             None => return Lookup::SchemaPending,
             Some(Err(why)) => return Lookup::Unavailable(why.clone()),
@@ -89,7 +89,7 @@ impl GroupVersion {
             // The server names a CRD's schema after its group, reversed.
             let reversed: Vec<_> = gvk.group.rsplit('.').chain([gvk.version.as_str(), &gvk.kind]).collect();
             let is_custom = schema.name == reversed.join(".");
-            Some(Arc::new(Kind { gvk, plural, namespaced, is_custom, has_status, schema }))
+            Some(Arc::new(Kind { gvk, plural, namespaced, is_custom, has_status, release, schema }))
         });
         kind.clone().map_or_else(|| Lookup::Unavailable("the cluster publishes no schema for it".into()), Lookup::Found)
     }
@@ -101,7 +101,7 @@ impl Catalog {
         let group = self.groups.get(&api_version);
         if let Some(group) = group {
             if let Some(index) = group.resources.iter().position(|resource| resource.gvk.kind == gvk.kind) {
-                return group.kind(index);
+                return group.kind(index, self.minor());
             }
             if group.stale {
                 return Lookup::Unavailable(format!("the API {api_version} does not answer").into());

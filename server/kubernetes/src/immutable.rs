@@ -5,12 +5,13 @@ use crate::kind::Kind;
 use crate::node::Node;
 use crate::path::{FieldPath, Step};
 use crate::stored_form;
+use crate::validate::cel;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Forbidden {
     /// The field that may not change: `changed`, or one that holds it.
     pub field: FieldPath,
-    /// A clause that quotes no value, such as "a Deployment's `spec.selector` cannot change".
+    /// A clause that quotes no value, such as "`spec.selector` of this Deployment cannot change".
     pub reason: String,
 }
 
@@ -19,6 +20,10 @@ pub fn forbids(old: &Node, new: &Node, kind: &Kind, changed: &FieldPath) -> Opti
     let (before, after) = (old.at(changed), new.at(changed));
     if stored_form::same(before, after, kind, changed) || falls_back_to_default(before, after, kind, changed) {
         return None;
+    }
+    if kind.is_custom {
+        let (field, rule) = cel::broken_transition(old, new, kind, changed)?;
+        return Some(Forbidden { reason: format!("a rule of its CRD forbids the change: {rule}"), field });
     }
     let change = Change { old: Field::root(old), new: Field::root(new), path: changed };
     let (field, when) = match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {

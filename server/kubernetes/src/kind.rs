@@ -17,6 +17,8 @@ pub struct Kind {
     pub is_custom: bool,
     /// `status` is a subresource, so a write to the object leaves it alone.
     pub has_status: bool,
+    /// The minor release of the server that published it.
+    pub release: Option<u32>,
     pub schema: Schema,
 }
 
@@ -44,6 +46,7 @@ impl Kind {
             plural: text("spec.names.plural")?,
             namespaced: text("spec.scope")? == "Namespaced",
             is_custom: true,
+            release: None,
             has_status: version.dotted("subresources.status").is_some_and(|status| *status != Node::Null),
             schema: Document::parse_custom(schema.as_deref().unwrap_or(anything)),
         })

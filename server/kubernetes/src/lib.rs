@@ -13,10 +13,12 @@ pub mod ownership;
 pub mod path;
 mod quantity;
 pub mod references;
+mod rules;
 pub mod schema;
 mod secret;
 pub mod snapshot;
 pub mod stored_form;
+mod validate;
 
 pub use catalog::{Catalog, Lookup};
 pub use identity::{Gvk, ObjectRef};
@@ -28,3 +30,4 @@ pub use quantity::Quantity;
 pub use schema::{ListType, Schema, Type};
 pub use secret::is_secret;
 pub use snapshot::{Live, LiveObject, Snapshot, Wants};
+pub use validate::{Hint, Violation, ViolationKind, validate};

@@ -126,11 +126,13 @@ impl Node {
     pub fn with(&self, path: &[Step], value: Option<Node>) -> Node {
         let Some((step, rest)) = path.split_first() else { return value.unwrap_or_default() };
         match (step, self) {
-            (Step::Index(at), Node::List(items)) if *at < items.len() => {
+            (Step::Index(at), Node::List(items)) if *at < items.len() + usize::from(value.is_some()) => {
                 let mut items = items.to_vec();
+                items.resize(items.len().max(at + 1), Node::Null);
                 items[*at] = items[*at].with(rest, value);
                 Node::List(items.into())
             }
+            (Step::Index(0), Node::Null) if value.is_some() => Node::List([self.with(rest, value)].into()),
             (Step::Key(key), Node::Map(_) | Node::Null) if value.is_some() || self.get(key).is_some() => {
                 let is_kept = value.is_some() || !rest.is_empty();
                 let member = is_kept.then(|| (key.clone(), self.get(key).unwrap_or(&Node::Null).with(rest, value)));

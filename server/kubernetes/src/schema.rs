@@ -2,14 +2,14 @@
 
 mod document;
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
 pub(crate) use document::Document;
-pub use document::Lazy;
+pub(crate) use document::Lazy;
 
 use crate::node::Node;
 use crate::path::{FieldPath, Step};
@@ -34,7 +34,7 @@ pub struct Schema {
     pub atomic: bool,
     pub preserve_unknown: bool,
     pub embedded_resource: bool,
-    pub constraints: Option<Box<Constraints>>,
+    pub(crate) constraints: Option<Box<Constraints>>,
     properties: Vec<(SmolStr, Lazy)>,
     items: Option<Lazy>,
     additional: Option<Lazy>,
@@ -69,7 +69,7 @@ pub enum ListType {
 
 /// What only CRDs declare.
 #[derive(Debug, Default)]
-pub struct Constraints {
+pub(crate) struct Constraints {
     pub minimum: Option<f64>,
     pub maximum: Option<f64>,
     pub exclusive_minimum: bool,
@@ -90,14 +90,14 @@ pub struct Constraints {
 /// An entry of `x-kubernetes-validations`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Rule {
+pub(crate) struct Rule {
     pub rule: String,
     pub message: Option<String>,
     pub message_expression: Option<String>,
     pub field_path: Option<String>,
     pub optional_old_self: bool,
     #[serde(skip)]
-    pub program: OnceLock<Option<Arc<kube_cel::cel::Program>>>,
+    pub expression: OnceLock<Option<kube_cel::cel::IdedExpr>>,
 }
 
 impl Schema {

@@ -179,7 +179,7 @@ fn range_in(text: &str, part: &RawValue) -> Range<usize> {
 }
 
 /// A schema that is parsed on first use. Each use of a definition has its own, so recursive ones form no cycle.
-pub struct Lazy {
+pub(crate) struct Lazy {
     document: Arc<Document>,
     range: Range<usize>,
     parsed: OnceLock<Box<Schema>>,

@@ -1,0 +1,99 @@
+//! Volumes, claims and storage classes.
+
+use super::container::not_negative;
+use super::syntax::Form;
+use crate::field::Field;
+use crate::node::Node;
+use crate::quantity::Quantity;
+use crate::validate::Report;
+
+pub(super) fn volume(volume: &Field<'_>, report: &mut Report<'_>) {
+    Form::Label.check(&volume.get("name"), report);
+    let sources: Vec<_> = volume.entries().map(|(key, _)| key.as_str()).filter(|key| *key != "name").collect();
+    report.at_most_one(volume, &sources);
+    for (source, name) in [("secret", "secretName"), ("configMap", "name"), ("ephemeral", "volumeClaimTemplate")] {
+        if volume.get(source).is_set() {
+            report.require(&volume.get(source).key(name), "");
+        }
+    }
+    let own = ["secret", "configMap", "downwardAPI", "projected"].map(|key| volume.get(key));
+    let projected = volume.each("projected.sources.*").into_iter().flat_map(|source| source.entries());
+    for files in own.into_iter().chain(projected.map(|(_, source)| source)) {
+        mode(&files.get("defaultMode"), report);
+        files.each("items.*.mode").iter().for_each(|field| mode(field, report));
+        Form::RelativePath.check_each(&files, "items.*.path", report);
+    }
+    for token in volume.each("projected.sources.*.serviceAccountToken") {
+        report.at_least(&token.get("expirationSeconds"), 600);
+    }
+    not_negative(&volume.get("emptyDir.sizeLimit"), report);
+    volume.each("ephemeral.volumeClaimTemplate").iter().for_each(|template| claim(template, report));
+    paths(volume, report);
+}
+
+fn mode(mode: &Field<'_>, report: &mut Report<'_>) {
+    let Some(written) = mode.int().filter(|bits| !(0..=0o777).contains(bits)) else { return };
+    let violation = report.invalid(mode, "be a file mode between 0 and 511, which is octal 0777");
+    if let Some(meant) = i64::from_str_radix(&written.to_string(), 8).ok().filter(|bits| (0..=0o777).contains(bits)) {
+        violation.propose(Node::Int(meant));
+    }
+}
+
+fn paths(source: &Field<'_>, report: &mut Report<'_>) {
+    for path in [source.get("hostPath.path"), source.get("local.path")] {
+        if path.text().is_some_and(|text| text.split('/').any(|part| part == "..")) {
+            report.invalid(&path, "not contain `..`");
+        }
+    }
+    let export = source.get("nfs.path");
+    if export.text().is_some_and(|text| !text.starts_with('/')) {
+        report.invalid(&export, "start with `/`");
+    }
+}
+
+/// A claim, or a template of one.
+pub(super) fn claim(claim: &Field<'_>, report: &mut Report<'_>) {
+    let spec = claim.get("spec");
+    if !spec.is_set() {
+        return report.require(&spec, "");
+    }
+    access_and_size(&spec, "resources.requests.storage", report);
+}
+
+pub(super) fn persistent_volume(volume: &Field<'_>, report: &mut Report<'_>) {
+    const SETTINGS: &str = "accessModes capacity claimRef mountOptions nodeAffinity persistentVolumeReclaimPolicy \
+                            storageClassName volumeAttributesClassName volumeMode";
+    let spec = volume.get("spec");
+    access_and_size(&spec, "capacity.storage", report);
+    paths(&spec, report);
+    let keys = spec.entries().filter(|(_, value)| *value.node != Node::Null).map(|(key, _)| key.as_str());
+    let sources: Vec<_> = keys.filter(|key| !SETTINGS.split(' ').any(|setting| setting == *key)).collect();
+    report.exactly_one(&spec, if sources.is_empty() { &["csi", "nfs", "local", "hostPath"] } else { &sources });
+    if spec.get("local").is_set() {
+        report.require(&spec.get("nodeAffinity"), " for a local volume");
+    }
+}
+
+fn access_and_size(spec: &Field<'_>, size: &str, report: &mut Report<'_>) {
+    let (modes, size) = (spec.get("accessModes"), spec.get(size));
+    report.require(&modes, "");
+    for mode in modes.items() {
+        report.one_of(&mode, &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]);
+        if mode.is("ReadWriteOncePod") && modes.items().any(|other| other.is_set() && other.node != mode.node) {
+            report.invalid(&mode, "then be the only access mode");
+        }
+    }
+    report.require(&size, "");
+    if size.quantity().is_some_and(|size| size <= Quantity::ZERO) {
+        report.invalid(&size, "be above 0");
+    }
+    Form::Subdomain.check(&spec.get("storageClassName"), report);
+}
+
+pub(super) fn class(class: &Field<'_>, report: &mut Report<'_>) {
+    let provisioner = class.get("provisioner");
+    if provisioner.text().is_some_and(|name| !Form::Qualified.accepts(&name.to_lowercase())) {
+        report.invalid(&provisioner, Form::Qualified.must());
+    }
+    report.one_of(&class.get("reclaimPolicy"), &["Delete", "Retain"]);
+}

@@ -1,0 +1,211 @@
+//! What a schema asks of values that have the right type.
+
+use regex::RegexBuilder;
+use rustc_hash::FxHashMap;
+
+use super::{Hint, Pair, Report, ViolationKind, formats};
+use crate::field::Field;
+use crate::kind::Kind;
+use crate::node::Node;
+use crate::schema::{Constraints, Lazy, ListType, Schema, Type};
+use crate::stored_form::omits_zero;
+
+pub(super) fn check(root: &Field<'_>, kind: &Kind, old: Option<&Node>, report: &mut Report<'_>) {
+    visit(&Pair::root(root, &kind.schema, old.filter(|_| kind.is_custom)), !kind.is_custom, report);
+}
+
+/// `is_go` says that a Go type stands behind the schema, and the server's own code enforces it, more loosely.
+fn visit(pair: &Pair<'_>, is_go: bool, report: &mut Report<'_>) {
+    let Pair { field, schema, .. } = pair;
+    if matches!(field.node, Node::Unknown | Node::Null) {
+        return;
+    }
+    let is_go = is_go || schema.short_name() == "ObjectMeta";
+    let before = report.found.len();
+    if is_go {
+        go_value(field, schema, report);
+    } else {
+        custom_value(field, schema, report);
+    }
+    if report.found.len() > before && pair.is_unchanged() {
+        report.found.truncate(before);
+    }
+    pair.children().for_each(|child| visit(&child, is_go, report));
+}
+
+/// Required as published, yet the server defaults them or accepts their zero.
+const NOT_ENFORCED: &[(&str, &str)] = &[
+    ("CSIDriver", "spec"),
+    ("CSINode", "spec"),
+    ("CSINodeSpec", "drivers"),
+    ("ControllerRevision", "revision"),
+    ("CustomResourceDefinitionVersion", "served"),
+    ("CustomResourceDefinitionVersion", "storage"),
+    ("EndpointSlice", "endpoints"),
+    ("Event", "involvedObject"),
+    ("HTTPHeader", "value"),
+    ("ISCSIPersistentVolumeSource", "lun"),
+    ("ISCSIVolumeSource", "lun"),
+    ("LimitRangeSpec", "limits"),
+    ("PodFailurePolicy", "rules"),
+    ("PodFailurePolicyOnPodConditionsPattern", "status"),
+    ("PreferredSchedulingTerm", "preference"),
+    ("PriorityClass", "value"),
+    ("RoleRef", "apiGroup"),
+    ("SleepAction", "seconds"),
+    ("StatefulSetSpec", "serviceName"),
+    ("Sysctl", "value"),
+    ("TokenRequest", "audience"),
+];
+
+fn go_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
+    for name in schema.required.iter().filter(|name| !NOT_ENFORCED.contains(&(schema.short_name(), name))) {
+        report.require(&field.key(name), "");
+    }
+    for (key, member) in field.entries() {
+        // An empty string is the field's zero, unless the field is a pointer.
+        let allowed = schema.property(key).map_or(&[][..], |property| &property.enumeration);
+        if member.is("") && !allowed.is_empty() && !allowed.contains(member.node) && is_pointer(schema, key) {
+            report.not_among(&member, allowed);
+        }
+    }
+    if field.is_set() && !schema.enumeration.is_empty() && !schema.enumeration.contains(field.node) {
+        report.not_among(field, &schema.enumeration);
+    }
+    formats::check_go(field, schema, report);
+    repeated_keys(field, schema, ViolationKind::DuplicateKey, report);
+}
+
+fn is_pointer(owner: &Schema, key: &str) -> bool {
+    !owner.is_required(key) && !omits_zero(owner, key) && owner.property(key).is_some_and(|it| it.default.is_none())
+}
+
+fn custom_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
+    let embedded = ["apiVersion", "kind"].into_iter().filter(|_| schema.embedded_resource);
+    for name in schema.required.iter().map(|name| name.as_str()).chain(embedded) {
+        if field.node.as_map().is_some_and(|map| map.get(name).is_none()) {
+            report.require(&field.key(name), "");
+        }
+    }
+    let is_allowed = || schema.enumeration.iter().any(|allowed| allowed.equals(field.node));
+    if !schema.enumeration.is_empty() && field.node.is_known() && !is_allowed() {
+        return report.not_among(field, &schema.enumeration);
+    }
+    formats::check_custom(field, schema, report);
+    repeated_keys(field, schema, ViolationKind::InvalidValue, report);
+    if let Some(constraints) = &schema.constraints {
+        number(field, constraints, report);
+        size(field, constraints, report);
+        pattern(field, constraints, report);
+        logic(field, schema, constraints, report);
+    }
+}
+
+fn repeated_keys(list: &Field<'_>, schema: &Schema, kind: ViolationKind, report: &mut Report<'_>) {
+    if schema.list_type == ListType::Atomic || list.node.items().len() < 2 {
+        return;
+    }
+    let mut seen = FxHashMap::default();
+    for (index, item) in list.items().enumerate() {
+        let keys = schema.list_keys.iter().map(|name| schema.entry_key(item.node, name).cloned().unwrap_or_default());
+        let identity = if schema.list_type == ListType::Set { item.node.clone() } else { Node::List(keys.collect()) };
+        if !identity.is_known() {
+            continue;
+        }
+        let first = *seen.entry(identity.to_string()).or_insert(index);
+        if first != index {
+            let key = schema.list_keys.iter().map(|name| item.key(name)).find(Field::is_set).unwrap_or(item);
+            let names = schema.list_keys.join("` and `");
+            let same = if names.is_empty() { "value".to_owned() } else { format!("`{names}`") };
+            report.about(kind, &key, format_args!("be unique: item {first} of the list has the same {same}"));
+        }
+    }
+}
+
+fn number(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
+    let Some(number) = field.node.as_number() else { return };
+    let bounds = [
+        (limits.minimum, limits.exclusive_minimum, -1.0, ["at least", "above"]),
+        (limits.maximum, limits.exclusive_maximum, 1.0, ["at most", "below"]),
+    ];
+    for (bound, is_exclusive, outward, words) in bounds {
+        let Some(bound) = bound.filter(|bound| (number - bound) * outward > 0.0 || is_exclusive && number == *bound)
+        else {
+            continue;
+        };
+        let nearest = Node::Float(bound).as_int().map_or(Node::Float(bound), Node::Int);
+        let violation = report.invalid(field, format_args!("be {} {bound}", words[usize::from(is_exclusive)]));
+        violation.hint = (!is_exclusive).then_some(Hint::Set(nearest));
+    }
+    let is_multiple = |factor: &f64| (number / factor - (number / factor).round()).abs() < 1e-6;
+    if let Some(factor) = limits.multiple_of.filter(|factor| *factor > 0.0 && !is_multiple(factor)) {
+        report.invalid(field, format_args!("be a multiple of {factor}"));
+    }
+}
+
+fn size(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
+    let (size, unit) = match field.node {
+        Node::String(text) => (text.chars().count(), "character"),
+        Node::List(items) => (items.len(), "item"),
+        // An unknown member may turn out null, and be dropped.
+        Node::Map(map) if !map.open && map.entries().iter().all(|(_, it)| *it != Node::Unknown) => {
+            (map.entries().len(), "key")
+        }
+        _ => return,
+    };
+    let too_few = limits.min_size.filter(|least| size < *least).map(|least| ("least", least));
+    if let Some((end, count)) = too_few.or(limits.max_size.filter(|most| size > *most).map(|most| ("most", most))) {
+        report.invalid(field, format_args!("have at {end} {count} {unit}{}", if count == 1 { "" } else { "s" }));
+    }
+}
+
+fn pattern(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
+    let (Some(pattern), Some(text)) = (&limits.pattern, field.node.as_str()) else { return };
+    // Go's classes such as `\w` are ASCII and Rust's are not: they agree only on ASCII text. The two also read
+    // `&&`, `--` and `~~` in a class differently.
+    let differs = ["&&", "--", "~~"].iter().any(|operator| pattern.contains(operator))
+        || !text.is_ascii() && [r"\W", r"\D", r"\S", r"\b", r"\B", "[^"].iter().any(|class| pattern.contains(class));
+    let regex = limits.regex.get_or_init(|| RegexBuilder::new(pattern).size_limit(1 << 22).build().ok());
+    if !differs && regex.as_ref().is_some_and(|regex| !regex.is_match(text)) {
+        report.invalid(field, format_args!("match `{}`", pattern.replace('\n', " ")));
+    }
+}
+
+fn logic(field: &Field<'_>, schema: &Schema, limits: &Constraints, report: &mut Report<'_>) {
+    for part in &limits.all_of {
+        visit(&Pair::root(field, part.get(), None), false, report);
+    }
+    // An int-or-string spells its two types as alternatives, and its type is already checked.
+    if !field.node.is_known() || schema.ty == Type::IntOrString {
+        return;
+    }
+    let fault = |part: &Lazy| {
+        let mut trial = report.trial();
+        visit(&Pair::root(field, part.get(), None), false, &mut trial);
+        trial.found.into_iter().next().map(|violation| violation.masked)
+    };
+    let [any_of, one_of] = [&limits.any_of, &limits.one_of].map(|parts| parts.iter().map(fault).collect::<Vec<_>>());
+    let is_excluded = limits.not.as_ref().is_some_and(|part| fault(part).is_none() && is_fully_read(part.get()));
+    for faults in [&any_of, &one_of].into_iter().filter(|faults| !faults.is_empty()) {
+        if let Some(faults) = faults.iter().cloned().collect::<Option<Vec<_>>>() {
+            report.invalid(field, format_args!("meet one of its schema's alternatives: {}", faults.join(", or ")));
+        }
+    }
+    let met = limits.one_of.iter().zip(&one_of).filter(|(part, fault)| fault.is_none() && is_fully_read(part.get()));
+    if met.count() > 1 {
+        let keys: Vec<_> = limits.one_of.iter().flat_map(|part| &part.get().required).map(|key| key.as_str()).collect();
+        let about = if keys.is_empty() { String::new() } else { format!(" (`{}`)", keys.join("`, `")) };
+        report.invalid(field, format_args!("meet only one of its schema's alternatives{about}"));
+    }
+    if is_excluded {
+        report.invalid(field, "not have a form that its schema excludes");
+    }
+}
+
+/// Whether finding no fault proves that a value meets the schema. Formats and patterns are checked only in part.
+fn is_fully_read(schema: &Schema) -> bool {
+    let parts =
+        schema.constraints.iter().flat_map(|it| it.all_of.iter().chain(&it.any_of).chain(&it.one_of).chain(&it.not));
+    let below = schema.properties().map(|(_, property)| property).chain(schema.items());
+    schema.format.is_empty() && schema.pattern().is_none() && parts.map(Lazy::get).chain(below).all(is_fully_read)
+}
