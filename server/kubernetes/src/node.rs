@@ -175,6 +175,16 @@ impl Node {
         }
     }
 
+    /// As JSON, cut to a length that suits a message.
+    pub fn brief(&self) -> String {
+        const LENGTH: usize = 60;
+        let text = self.to_string();
+        match text.char_indices().nth(LENGTH) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
+    }
+
     /// Whether nothing at or below this node is unknown or open.
     pub fn is_known(&self) -> bool {
         match self {

@@ -70,6 +70,18 @@ pub enum Unobserved {
     Refused(SmolStr),
 }
 
+/// A present object equals only itself: comparing bodies would cost as much as checking them.
+impl PartialEq for Live {
+    fn eq(&self, other: &Live) -> bool {
+        match (self, other) {
+            (Live::Present(a), Live::Present(b)) => Arc::ptr_eq(a, b),
+            (Live::Absent, Live::Absent) => true,
+            (Live::Unobserved(a), Live::Unobserved(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct LiveObject {
     /// As the server gives it, with `apiVersion`, `kind`, `status` and `metadata.managedFields`.

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use kubetf_hcl::{Instance, Span, Value};
-use kubetf_kubernetes::{FieldPath, Gvk, Node, Step};
+use kubetf_kubernetes::{FieldPath, Gvk, Node, Step, is_secret};
 use smol_str::SmolStr;
+
+use crate::kubectl;
 
 #[derive(Debug)]
 pub struct Desired {
@@ -43,13 +45,14 @@ pub struct Place {
 
 impl Desired {
     pub fn place(&self, path: &FieldPath) -> Place {
-        let header = self.instance.block.header;
+        let whole = ["manifest", "yaml_body"].into_iter().find_map(|name| self.instance.body.entry(name));
+        let header = whole.map_or(self.instance.block.header, |entry| entry.key_span);
         let mut place =
             Place { key: header, expression: self.written.origin, origin: self.written.origin, exact: true };
         let mut value = &self.written;
         for step in &path.0 {
             let next = match step {
-                Step::Key(key) => value.entry(key).map(|entry| (entry.key_span, entry.value_span, &entry.value)),
+                Step::Key(key) => entry(value, key, path).map(|entry| (entry.key_span, entry.value_span, &entry.value)),
                 Step::Index(index) => {
                     value.as_items().and_then(|items| items.get(*index)).map(|item| (item.origin, item.origin, item))
                 }
@@ -63,6 +66,35 @@ impl Desired {
         }
         place
     }
+
+    /// Whether the field, configured or live, is or holds something that must not be shown.
+    pub fn is_sensitive(&self, path: &FieldPath) -> bool {
+        let is_secret = match &self.gvk {
+            Ok(gvk) => is_secret(gvk, path),
+            Err(_) => is_secret(&Gvk::new("v1", "Secret"), path),
+        };
+        is_secret || is_marked(&self.written, &path.0) || kubectl::lists_as_sensitive(self, path)
+    }
+}
+
+/// A key of a Secret's `data` may be written in its `stringData`.
+fn entry<'a>(value: &'a Value, key: &str, path: &FieldPath) -> Option<&'a kubetf_hcl::Entry> {
+    let plain = || match path.0.as_slice() {
+        [Step::Key(data), Step::Key(name)] if data == "data" && key == "data" => {
+            value.entry("stringData").filter(|plain| plain.value.get(name).is_some())
+        }
+        _ => None,
+    };
+    plain().or_else(|| value.entry(key))
+}
+
+fn is_marked(value: &Value, path: &[Step]) -> bool {
+    let Some((step, rest)) = path.split_first() else { return value.holds_sensitive() };
+    let below = match step {
+        Step::Key(key) => value.get(key),
+        Step::Index(index) => value.as_items().and_then(|items| items.get(*index)),
+    };
+    value.sensitive || below.is_some_and(|below| is_marked(below, rest))
 }
 
 /// The object as the provider would create it.
@@ -84,6 +116,21 @@ pub struct Fault {
     /// One line that stands alone. Never holds a sensitive value.
     pub message: String,
     pub mend: Vec<Mend>,
+}
+
+impl Fault {
+    pub(crate) fn new(kind: FaultKind, span: Span, message: impl Into<String>) -> Fault {
+        Fault { kind, span, path: None, message: message.into(), mend: Vec::new() }
+    }
+
+    pub(crate) fn at(desired: &Desired, path: &FieldPath, kind: FaultKind, message: impl Into<String>) -> Fault {
+        Fault { path: Some(path.clone()), ..Fault::new(kind, desired.place(path).key, message) }
+    }
+
+    pub(crate) fn mended(mut self, mends: impl IntoIterator<Item = Mend>) -> Fault {
+        self.mend.extend(mends);
+        self
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,4 +161,6 @@ pub enum Mend {
     InsertBlock(SmolStr),
     /// List this path, in the provider's syntax, in `computed_fields`.
     Compute(String),
+    /// Make a Secret's `stringData` into `data`.
+    EncodeStringData,
 }

@@ -43,6 +43,8 @@ pub enum Effect {
     Replace,
     /// Planned as an update, and then left out of the request.
     NeverSent,
+    /// Planned as a removal, but server-side apply keeps what another manager or the server added.
+    Kept,
 }
 
 #[derive(Clone, Debug)]
@@ -52,4 +54,20 @@ pub struct Request {
     /// Only server-side apply without force can meet a conflict.
     pub force: bool,
     pub body: Node,
+}
+
+impl Forecast {
+    pub fn replaces(&self) -> bool {
+        self.differences.iter().any(|difference| difference.effect == Effect::Replace)
+    }
+
+    /// The live object with the planned values in it.
+    pub fn outcome(&self, live: &Node) -> Node {
+        let changes = || self.differences.iter().filter(|difference| difference.effect != Effect::Kept);
+        let mut removals: Vec<_> = changes().filter(|difference| difference.desired.is_none()).collect();
+        // The last item goes first, so that the indexes of the others still hold.
+        removals.sort_by(|a, b| b.live_path.cmp(&a.live_path));
+        let writes = changes().filter(|difference| difference.desired.is_some());
+        writes.chain(removals).fold(live.clone(), |node, change| node.with(&change.live_path.0, change.desired.clone()))
+    }
 }

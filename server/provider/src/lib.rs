@@ -1,9 +1,23 @@
 //! What each Terraform resource family makes of its configuration and state, and what it would send. No I/O.
 
+mod arguments;
+mod compare;
 pub mod convert;
 pub mod desired;
+mod family;
 pub mod forecast;
+mod kubectl;
+pub mod manifest;
+mod references;
 pub mod state;
+pub mod typed;
+mod untyped;
 
 pub use desired::{Desired, Family, Place};
+pub use family::{
+    Update, adopts, deletes, desire, edits, field_manager, forecast, handles, ignores_changes, import_id, in_use,
+    may_have_made, prepare, recorded_object,
+};
+pub use kubectl::flat_path;
+pub use references::References;
 pub use state::{Recorded, State};

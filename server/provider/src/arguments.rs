@@ -1,0 +1,60 @@
+//! Reading a resource's own arguments, which Terraform converts to the types that the provider declares.
+
+use kubetf_hcl::{Data, Instance, Value};
+use kubetf_kubernetes::nearest;
+
+use crate::desired::{Fault, FaultKind, Mend};
+
+/// `None` where it is unknown.
+pub(crate) fn flag(body: &Value, name: &str) -> Option<bool> {
+    match body.get(name).map(|value| &value.data) {
+        None | Some(Data::Null) => Some(false),
+        Some(Data::Bool(value)) => Some(*value),
+        Some(Data::String(text)) => text.text.parse().ok(),
+        Some(_) => None,
+    }
+}
+
+/// The argument, unless it is absent or null.
+pub(crate) fn set<'a>(body: &'a Value, name: &str) -> Option<&'a Value> {
+    body.get(name).filter(|value| !value.is_null())
+}
+
+/// The nested blocks of one type. A `.tf.json` file may give a single one as an object.
+pub(crate) fn blocks<'a>(body: &'a Value, name: &str) -> &'a [Value] {
+    match body.get(name) {
+        Some(value) if value.as_object().is_some() => std::slice::from_ref(value),
+        Some(value) => value.as_items().unwrap_or_default(),
+        None => &[],
+    }
+}
+
+/// `None` where the list or an item is unknown.
+pub(crate) fn strings(list: &Value) -> Option<Vec<&str>> {
+    list.as_items()?.iter().map(Value::as_str).collect()
+}
+
+/// Faults for the arguments and blocks of `body` that are not among `known`.
+pub(crate) fn undeclared<'a>(owner: &'a str, body: &'a Value, known: &'a [&str]) -> impl Iterator<Item = Fault> + 'a {
+    let entries = body.as_object().map(|object| object.entries()).unwrap_or_default();
+    entries.iter().filter(|entry| !known.contains(&entry.key.as_str())).map(move |entry| {
+        let near = nearest(&entry.key, known.iter().copied());
+        let advice = near.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        let message = format!("`{}` is not an argument of {owner}{advice}", entry.key);
+        Fault::new(FaultKind::UnknownField, entry.key_span, message).mended(near.map(|name| Mend::Rename(name.into())))
+    })
+}
+
+/// The argument that holds the whole object, or the fault that it is missing.
+pub(crate) fn required(instance: &Instance, name: &str, faults: &mut Vec<Fault>) -> Value {
+    if let Some(value) = instance.body.get(name) {
+        return value.clone();
+    }
+    let misspelt =
+        faults.iter().flat_map(|fault| &fault.mend).any(|mend| matches!(mend, Mend::Rename(to) if to == name));
+    if !misspelt && instance.body.as_object().is_some_and(|body| !body.open) {
+        let message = format!("{} needs the argument `{name}`", instance.address.resource_type);
+        faults.push(Fault::new(FaultKind::MissingField, instance.block.header, message));
+    }
+    Value::unknown(format!("`{name}` is not set"), instance.block.header)
+}

@@ -1,0 +1,166 @@
+//! One face for the three resource families.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use kubetf_hcl::{Address, Evaluation, Instance, ModulePath, ProviderAddress, ResourceMode};
+use kubetf_kubernetes::{FieldPath, Kind, LiveObject, ObjectRef, Step};
+use smol_str::SmolStr;
+
+use crate::desired::{Desired, Family, Prepared};
+use crate::forecast::{Cause, Difference, Forecast};
+use crate::state::{Recorded, State};
+use crate::{kubectl, manifest, typed, untyped};
+
+const MANIFEST: &str = "kubernetes_manifest";
+const KUBECTL: &str = "kubectl_manifest";
+
+/// Whether resources of this type are Kubernetes objects, or parts of one.
+pub fn handles(resource_type: &str) -> bool {
+    resource_type == MANIFEST || resource_type == KUBECTL || typed::handles(resource_type)
+}
+
+/// `None` for what is not a Kubernetes object.
+pub fn desire(instance: &Arc<Instance>, provider_version: Option<(u32, u32)>) -> Option<Desired> {
+    match instance.address.resource_type.as_str() {
+        _ if instance.address.mode == ResourceMode::Data => None,
+        MANIFEST => Some(manifest::desire(instance)),
+        KUBECTL => Some(kubectl::desire(instance)),
+        other => typed::handles(other).then(|| typed::desire(instance, provider_version)),
+    }
+}
+
+pub fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
+    match desired.family {
+        Family::Manifest => manifest::prepare(desired, kind),
+        Family::Kubectl => kubectl::prepare(desired, kind),
+        Family::Typed | Family::Partial => typed::prepare(desired, kind),
+    }
+}
+
+/// The live object that an apply would meet.
+pub struct Update<'a> {
+    pub kind: Option<&'a Kind>,
+    pub live: &'a LiveObject,
+    pub recorded: Option<&'a Recorded>,
+    /// The state is known not to hold the object, and this apply imports or adopts it.
+    pub adopts: bool,
+    pub provider: Option<&'a kubetf_hcl::evaluation::Provider>,
+}
+
+pub fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> Forecast {
+    match desired.family {
+        Family::Manifest => manifest::forecast(desired, prepared, update),
+        Family::Kubectl => kubectl::forecast(desired, prepared, update),
+        Family::Typed | Family::Partial => {
+            typed::forecast(desired, prepared, update.kind, update.recorded, update.live, update.provider)
+        }
+    }
+}
+
+/// How the configuration differs from what was last applied, whatever the cluster holds.
+pub fn edits(desired: &Desired, prepared: &Prepared, kind: Option<&Kind>, recorded: &Recorded) -> Vec<Difference> {
+    let applied = match desired.family {
+        Family::Manifest => manifest::applied(recorded, kind),
+        Family::Kubectl => kubectl::applied(recorded, kind),
+        Family::Typed | Family::Partial => None,
+    };
+    let Some(applied) = applied.filter(|applied| applied.as_map().is_some() && *applied != prepared.object) else {
+        return Vec::new();
+    };
+    let live = LiveObject { body: untyped::as_stored(&applied, kind) };
+    let update = Update { kind, live: &live, recorded: Some(recorded), adopts: false, provider: None };
+    let mut differences = forecast(desired, prepared, &update).differences;
+    differences.retain(|difference| difference.cause == Cause::Edited);
+    differences
+}
+
+/// Whether `ignore_changes` keeps a change to the object's name, namespace, kind or version out of the plan.
+pub fn ignores_changes(desired: &Desired, path: &FieldPath) -> bool {
+    let instance = &desired.instance;
+    match desired.family {
+        Family::Manifest => manifest::ignored_paths(instance).any(|ignored| path.starts_with(&ignored)),
+        Family::Kubectl => kubectl::ignores(instance, "yaml_body"),
+        Family::Typed | Family::Partial => instance.lifecycle.ignore_changes.iter().any(|steps| {
+            let mut ignored = manifest::field_path(steps);
+            ignored.0.retain(|step| matches!(step, Step::Key(_)));
+            path.starts_with(&ignored)
+        }),
+    }
+}
+
+/// The name under which the resource's writes appear in `managedFields`.
+pub fn field_manager(desired: &Desired) -> SmolStr {
+    match desired.family {
+        Family::Manifest => manifest::field_manager(&desired.instance).0,
+        Family::Kubectl => kubectl::field_manager(&desired.instance).0,
+        Family::Typed | Family::Partial => typed::field_manager(desired),
+    }
+}
+
+/// Whether creating the resource succeeds though the object exists.
+pub fn adopts(resource_type: &str) -> bool {
+    resource_type == KUBECTL || typed::adopts(resource_type)
+}
+
+/// Whether destroying the resource deletes the object.
+pub fn deletes(resource_type: &str, recorded: &Recorded) -> bool {
+    match resource_type {
+        KUBECTL => recorded.attributes.get("apply_only") != Some(&kubetf_kubernetes::Node::Bool(true)),
+        other => !typed::adopts(other),
+    }
+}
+
+/// The object that a state holds at an address, and its UID if that is recorded.
+pub fn recorded_object(address: &Address, recorded: &Recorded) -> Option<(ObjectRef, Option<SmolStr>)> {
+    match address.resource_type.as_str() {
+        _ if address.mode == ResourceMode::Data => None,
+        MANIFEST => Some((manifest::recorded_object(recorded)?, None)),
+        KUBECTL => kubectl::recorded_object(recorded),
+        other => typed::recorded_object(other, recorded),
+    }
+}
+
+/// `None` where the type cannot be imported.
+pub fn import_id(desired: &Desired, object: &ObjectRef) -> Option<String> {
+    let (api_version, kind, name) = (object.gvk.api_version(), &object.gvk.kind, &object.name);
+    let namespace = |prefix: &str| object.namespace.as_ref().map(|name| format!("{prefix}{name}")).unwrap_or_default();
+    match desired.family {
+        Family::Manifest => {
+            Some(format!("apiVersion={api_version},kind={kind}{},name={name}", namespace(",namespace=")))
+        }
+        Family::Kubectl => Some(format!("{api_version}//{kind}//{name}{}", namespace("//"))),
+        Family::Typed | Family::Partial => typed::import_id(desired, object),
+    }
+}
+
+/// The provider configurations that Kubernetes resources use, in the configuration or only in the state.
+pub fn in_use(evaluation: &Evaluation, state: Option<&State>) -> BTreeSet<ProviderAddress> {
+    let resources = evaluation.instances.iter().filter(|instance| instance.address.mode == ResourceMode::Managed);
+    let configured: BTreeSet<_> = resources.map(|instance| &instance.provider).collect();
+    let mut used: BTreeSet<_> = configured.into_iter().cloned().collect();
+    let held = state.into_iter().flat_map(|state| &state.instances);
+    for (address, recorded) in held.filter(|(address, _)| address.mode == ResourceMode::Managed) {
+        if !used.iter().any(|provider| may_have_made(provider, address, recorded)) && handles(&address.resource_type) {
+            used.insert(implied_provider(evaluation, address, recorded));
+        }
+    }
+    used
+}
+
+/// Whether the state's entry could belong to this provider configuration.
+pub fn may_have_made(provider: &ProviderAddress, address: &Address, recorded: &Recorded) -> bool {
+    let in_scope = address.module.0.iter().map(|step| &step.name).take(provider.module.0.len());
+    provider.alias == recorded.provider_alias
+        && provider.source.ends_with("kubectl") == (address.resource_type == KUBECTL)
+        && in_scope.eq(provider.module.0.iter().map(|step| &step.name))
+}
+
+fn implied_provider(evaluation: &Evaluation, address: &Address, recorded: &Recorded) -> ProviderAddress {
+    let mut written = evaluation.providers.iter().map(|provider| &provider.address);
+    written.find(|provider| may_have_made(provider, address, recorded)).cloned().unwrap_or_else(|| {
+        let name = if address.resource_type == KUBECTL { "kubectl" } else { "kubernetes" };
+        let (module, alias) = (ModulePath::default(), recorded.provider_alias.clone());
+        ProviderAddress { module, name: name.into(), alias, source: format!("hashicorp/{name}").into() }
+    })
+}

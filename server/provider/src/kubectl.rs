@@ -1,0 +1,158 @@
+//! `kubectl_manifest`: one YAML document, applied as `kubectl apply` would apply it.
+
+mod documents;
+mod update;
+mod wait;
+
+use std::sync::Arc;
+
+use kubetf_hcl::yaml::{self, Dialect};
+use kubetf_hcl::{Data, Entry, Instance, Value};
+use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Step};
+use smol_str::SmolStr;
+
+pub(crate) use documents::{DATA_SOURCES, documents};
+pub(crate) use update::{applied, field_manager, forecast, ignores};
+
+use crate::convert::{to_node, unwritten};
+use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};
+use crate::state::Recorded;
+use crate::{arguments, untyped};
+
+const ARGUMENTS: [&str; 16] = [
+    "yaml_body",
+    "apply_only",
+    "delete_cascade",
+    "field_manager",
+    "force_conflicts",
+    "force_new",
+    "ignore_fields",
+    "override_namespace",
+    "sensitive_fields",
+    "server_side_apply",
+    "timeouts",
+    "upgrade_api_version",
+    "validate_schema",
+    "wait",
+    "wait_for",
+    "wait_for_rollout",
+];
+
+pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
+    // The forks keep adding arguments, so only a near miss is surely wrong.
+    let undeclared = arguments::undeclared("kubectl_manifest", &instance.body, &ARGUMENTS);
+    let mut faults: Vec<_> = undeclared.filter(|fault| !fault.mend.is_empty()).collect();
+    let written = written(instance, &mut faults);
+    let gvk = untyped::gvk(&written);
+    let mut desired = Desired { instance: instance.clone(), family: Family::Kubectl, gvk, written, faults };
+    desired.faults.extend(untyped::identity_faults(&desired));
+    desired
+}
+
+fn written(instance: &Instance, faults: &mut Vec<Fault>) -> Value {
+    let text = arguments::required(instance, "yaml_body", faults);
+    with_namespace(first_document(instance, &text, faults), instance.body.entry("override_namespace"))
+}
+
+fn first_document(instance: &Instance, text: &Value, faults: &mut Vec<Fault>) -> Value {
+    let argument = instance.body.entry("yaml_body").map_or(instance.block.header, |entry| entry.key_span);
+    let unreadable = Value::unknown("`yaml_body` is not a YAML document", argument);
+    if matches!(text.data, Data::Object(_) | Data::List(_)) {
+        let message = "`yaml_body` must be a string: pass an object through `yamlencode`";
+        faults.push(Fault::new(FaultKind::WrongType, argument, message));
+        return unreadable;
+    }
+    match yaml::decode(text, Dialect::Kubernetes) {
+        Ok(documents) => {
+            let mut documents = documents.into_iter().filter(|document| !document.is_null());
+            let first = documents.next().unwrap_or(unreadable);
+            if let Some(kind) = documents.next().as_ref().and_then(|second| second.entry("kind")) {
+                let message = "kubectl_manifest applies only the first document of `yaml_body`, and drops this one \
+                               without a word: split them with kubectl_file_documents";
+                faults.push(Fault::new(FaultKind::InvalidValue, kind.key_span.or(argument), message));
+            }
+            first
+        }
+        Err(error) => {
+            let kind = if error.past_limit { FaultKind::Limit } else { FaultKind::Syntax };
+            faults.push(Fault::new(kind, error.span.or(argument), error.message));
+            unreadable
+        }
+    }
+}
+
+fn with_namespace(object: Value, replacement: Option<&Entry>) -> Value {
+    let replacement = replacement.filter(|entry| !entry.value.is_null() && entry.value.as_str() != Some(""));
+    let (Some(replacement), Some(metadata)) = (replacement, object.entry("metadata")) else { return object };
+    let namespace = Entry { key: "namespace".into(), ..replacement.clone() };
+    with_entry(&object, metadata.with_value(with_entry(&metadata.value, namespace)))
+}
+
+fn with_entry(value: &Value, entry: Entry) -> Value {
+    let Some(object) = value.as_object() else { return value.clone() };
+    let entries = object.entries().iter().cloned().chain([entry]).collect();
+    Value::object(entries, object.open, value.origin).marked(value.sensitive)
+}
+
+pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
+    Prepared { object: sendable(to_node(&desired.written), kind), faults: wait::faults(&desired.instance) }
+}
+
+/// The namespace as the scope needs it, and no `status`, which the server ignores.
+fn sendable(object: Node, kind: Option<&Kind>) -> Node {
+    let namespace = FieldPath::dotted("metadata.namespace");
+    let Some((kind, metadata)) = kind.zip(object.get("metadata").and_then(Node::as_map)) else { return object };
+    let is_unset =
+        metadata.get("namespace").map_or(!metadata.open, |set| *set == Node::Null || set.as_str() == Some(""));
+    let object = match (kind.namespaced, is_unset) {
+        (false, _) => object.with(&namespace.0, None),
+        (true, true) => object.with(&namespace.0, Some("default".into())),
+        (true, false) => object,
+    };
+    if kind.has_status { object.with(&FieldPath::dotted("status").0, None) } else { object }
+}
+
+/// A path as `ignore_fields` and `sensitive_fields` spell it: every step after a dot, and nothing quoted.
+pub fn flat_path(path: &FieldPath) -> String {
+    let step = |step: &Step| match step {
+        Step::Key(key) => key.to_string(),
+        Step::Index(index) => index.to_string(),
+    };
+    path.0.iter().map(step).collect::<Vec<_>>().join(".")
+}
+
+fn is_at_or_below(flat: &str, prefix: &str) -> bool {
+    flat.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+pub(crate) fn lists_as_sensitive(desired: &Desired, path: &FieldPath) -> bool {
+    let Some(listed) = arguments::set(&desired.instance.body, "sensitive_fields") else { return false };
+    let flat = flat_path(path);
+    let overlaps = |listed: &&str| flat.is_empty() || is_at_or_below(&flat, listed) || is_at_or_below(listed, &flat);
+    arguments::strings(listed).is_none_or(|listed| listed.iter().any(overlaps))
+}
+
+/// The namespace is as written, so it is absent for `default` and may be set on a cluster-scoped kind.
+pub(crate) fn recorded_object(recorded: &Recorded) -> Option<(ObjectRef, Option<SmolStr>)> {
+    let text = |name| recorded.attributes.get(name).and_then(Node::as_str).filter(|text| !text.is_empty());
+    let object = ObjectRef {
+        gvk: Gvk::new(text("api_version")?, text("kind")?),
+        namespace: text("namespace").map(SmolStr::from),
+        name: text("name")?.into(),
+    };
+    Some((object, text("live_uid").or(text("uid")).map(SmolStr::from)))
+}
+
+pub(crate) fn reference(instance: &Instance) -> Value {
+    let written = written(instance, &mut Vec::new());
+    let metadata = |name| written.get("metadata")?.get(name);
+    let derived = [
+        ("api_version", written.get("apiVersion")),
+        ("kind", written.get("kind")),
+        ("name", metadata("name")),
+        ("namespace", metadata("namespace")),
+    ];
+    let derived = derived.into_iter().filter_map(|(name, value)| Some(unwritten(name, value?.clone())));
+    let configured = instance.body.as_object().map(|body| body.entries()).unwrap_or_default();
+    Value::object(configured.iter().cloned().chain(derived).collect(), true, instance.block.header)
+}

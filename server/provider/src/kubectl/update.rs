@@ -1,0 +1,132 @@
+//! What the provider plans and sends for an object that is live. It compares only what the YAML writes.
+
+use kubetf_hcl::evaluation::Step as IgnoredStep;
+use kubetf_hcl::yaml::{self, Dialect};
+use kubetf_hcl::{Instance, Span, Value};
+use kubetf_kubernetes::snapshot::Verb;
+use kubetf_kubernetes::{FieldPath, Kind, Map, Node};
+use smol_str::SmolStr;
+
+use super::{flat_path, is_at_or_below, sendable};
+use crate::arguments;
+use crate::compare::{self, Past, Rules};
+use crate::convert::to_node;
+use crate::desired::{Desired, Prepared};
+use crate::family::Update;
+use crate::forecast::{Cause, Difference, Effect, Forecast, Request};
+use crate::state::Recorded;
+use crate::untyped::{as_stored, is_server_set};
+
+const NEVER_COMPARED: [&str; 3] = [
+    "metadata.finalizers",
+    "metadata.ownerReferences",
+    "metadata.annotations.kubectl.kubernetes.io/last-applied-configuration",
+];
+
+pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> Forecast {
+    let (instance, kind, live) = (&desired.instance, update.kind, &update.live.body);
+    let applied = update.recorded.and_then(|recorded| applied(recorded, kind));
+    let object = applied.as_ref().filter(|_| ignores(instance, "yaml_body")).unwrap_or(&prepared.object);
+    let stored_past = applied.as_ref().map(|applied| as_stored(applied, kind));
+    let past = match &stored_past {
+        Some(applied) => Past::Was(applied),
+        None if update.adopts => Past::Unset,
+        None => Past::Unknown,
+    };
+    let rules = Rules { whole_maps: false, skips: &|path, _, _| is_server_set(path) };
+    let mut differences =
+        compare::differences(&rules, kind.map(|kind| &kind.schema), &as_stored(object, kind), past, live);
+    // A list item that another manager added is seen by plan, but kubectl's merge leaves it alone.
+    differences.retain(|difference| difference.desired.is_some() || difference.cause == Cause::Edited);
+
+    let is_edited = update.adopts || applied.as_ref().is_some_and(|applied| applied != object);
+    if !is_edited && differences.iter().all(|difference| is_hidden(instance, difference)) {
+        return Forecast::default();
+    }
+    let replaces = is_edited && !update.adopts && arguments::flag(&instance.body, "force_new") == Some(true);
+    for difference in &mut differences {
+        difference.effect = if replaces { Effect::Replace } else { Effect::Update };
+        // The provider compares with what the server stored, so a value that admission rewrote is no drift.
+        if difference.cause == Cause::Drifted && difference.live.is_some() {
+            difference.cause = Cause::Unknown;
+        }
+    }
+    let mut forecast = Forecast { differences, request: None };
+    let (field_manager, force) = field_manager(instance);
+    forecast.request = Some(match is_server_side(instance) {
+        true => Request { verb: Verb::Apply, field_manager, force, body: object.without_nulls() },
+        false => {
+            Request { verb: Verb::MergePatch, field_manager, force, body: client_side_patch(&forecast, object, live) }
+        }
+    });
+    forecast.differences.retain(|difference| !is_hidden(instance, difference));
+    forecast
+}
+
+fn is_server_side(instance: &Instance) -> bool {
+    arguments::flag(&instance.body, "server_side_apply") == Some(true)
+}
+
+/// The name that it writes under, and whether it takes fields from others, as client-side apply always does.
+pub(crate) fn field_manager(instance: &Instance) -> (SmolStr, bool) {
+    if !is_server_side(instance) {
+        return ("HashiCorp".into(), true);
+    }
+    let name = arguments::set(&instance.body, "field_manager");
+    let force =
+        arguments::flag(&instance.body, "force_conflicts").unwrap_or(true) || name.is_some_and(Value::is_unknown);
+    (name.and_then(Value::as_str).unwrap_or("kubectl").into(), force)
+}
+
+pub(crate) fn applied(recorded: &Recorded, kind: Option<&Kind>) -> Option<Node> {
+    let text = |name| recorded.attributes.get(name).and_then(Node::as_str).filter(|text| !text.is_empty());
+    let documents = yaml::decode(&Value::string(text("yaml_body")?, Span::NOWHERE), Dialect::Kubernetes).ok()?;
+    let object = to_node(documents.iter().find(|document| !document.is_null())?);
+    let object = match text("override_namespace") {
+        Some(namespace) => object.with(&FieldPath::dotted("metadata.namespace").0, Some(namespace.into())),
+        None => object,
+    };
+    Some(sendable(object, kind))
+}
+
+pub(crate) fn ignores(instance: &Instance, attribute: &str) -> bool {
+    instance.lifecycle.ignore_changes.iter().any(|steps| match steps.first() {
+        None => true,
+        Some(step) => *step == IgnoredStep::Attribute(attribute.into()),
+    })
+}
+
+/// Whether a change in the cluster to this field leaves the plan empty. Any other update still sends the field.
+fn is_hidden(instance: &Instance, difference: &Difference) -> bool {
+    let flat = flat_path(&difference.path);
+    let listed = arguments::set(&instance.body, "ignore_fields").map_or(Some(Vec::new()), arguments::strings);
+    let is_listed =
+        listed.is_none_or(|listed| listed.iter().chain(&NEVER_COMPARED).any(|prefix| is_at_or_below(&flat, prefix)));
+    let is_only_spacing = match (&difference.desired, &difference.live) {
+        (Some(Node::String(desired)), Some(Node::String(live))) => desired.trim() == live.trim(),
+        _ => false,
+    };
+    let is_unknowably_ignored = difference.cause == Cause::Unknown && ignores(instance, "yaml_body");
+    difference.cause != Cause::Edited
+        && (is_listed || is_only_spacing || is_unknowably_ignored || ignores(instance, "yaml_incluster"))
+}
+
+/// A JSON merge patch with the effect of kubectl's three-way merge.
+fn client_side_patch(forecast: &Forecast, object: &Node, live: &Node) -> Node {
+    let mut after = forecast.outcome(live);
+    // A Deployment's strategy retains only the keys that are written.
+    let rolling = FieldPath::dotted("spec.strategy.rollingUpdate");
+    if object.dotted("spec.strategy.type").and_then(Node::as_str) == Some("Recreate") && object.at(&rolling).is_none() {
+        after = after.with(&rolling.0, None);
+    }
+    merge_patch(live, &after)
+}
+
+fn merge_patch(before: &Node, after: &Node) -> Node {
+    let (Node::Map(before), Node::Map(after)) = (before, after) else { return after.clone() };
+    let removed =
+        before.entries().iter().filter(|(key, _)| after.get(key).is_none()).map(|(key, _)| (key.clone(), Node::Null));
+    let changed = after.entries().iter().filter(|(key, value)| before.get(key) != Some(value));
+    let changed = changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Node::Null), value)));
+    Node::Map(removed.chain(changed).collect::<Map>())
+}

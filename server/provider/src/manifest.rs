@@ -1,0 +1,147 @@
+//! `kubernetes_manifest`: converted to the cluster's schema, and written by server-side apply.
+
+mod computed;
+mod habits;
+mod shape;
+mod traversal;
+mod update;
+mod wait;
+
+use std::sync::Arc;
+
+use kubetf_hcl::{Instance, Value};
+use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Schema};
+use smol_str::SmolStr;
+
+pub use habits::inconsistencies;
+pub(crate) use traversal::field_path;
+pub(crate) use update::{applied, forecast, ignored_paths};
+pub use wait::{awaited, unmet_wait};
+
+use crate::convert::{from_node, to_node, unwritten};
+use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};
+use crate::state::Recorded;
+use crate::{arguments, untyped};
+
+const ARGUMENTS: [&str; 7] = ["manifest", "computed_fields", "field_manager", "object", "timeouts", "wait", "wait_for"];
+
+pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
+    let body = &instance.body;
+    let mut faults: Vec<_> = arguments::undeclared("kubernetes_manifest", body, &ARGUMENTS).collect();
+    let nested: [(_, &[_]); 3] = [
+        ("field_manager", &["name", "force_conflicts"]),
+        ("timeouts", &["create", "update", "delete"]),
+        ("wait", &["fields", "rollout", "condition"]),
+    ];
+    for (name, known) in nested {
+        faults.extend(arguments::blocks(body, name).iter().flat_map(|block| arguments::undeclared(name, block, known)));
+    }
+    faults.extend(timeout_faults(body));
+    let written = arguments::required(instance, "manifest", &mut faults);
+    let gvk = untyped::gvk(&written);
+    let mut desired = Desired { instance: instance.clone(), family: Family::Manifest, gvk, written, faults };
+    desired.faults.extend(untyped::identity_faults(&desired));
+    desired
+}
+
+fn timeout_faults(body: &Value) -> impl Iterator<Item = Fault> {
+    let blocks = arguments::blocks(body, "timeouts").iter().filter_map(Value::as_object);
+    let bad = blocks
+        .flat_map(|block| block.entries())
+        .filter(|entry| entry.value.as_str().is_some_and(|text| !is_duration(text)));
+    bad.map(|entry| {
+        let message = format!("the `{}` timeout must be a duration such as \"90s\", \"10m\" or \"1h30m\"", entry.key);
+        Fault::new(FaultKind::InvalidValue, entry.key_span, message)
+    })
+}
+
+fn is_duration(text: &str) -> bool {
+    static GO_DURATION: std::sync::LazyLock<Option<regex::Regex>> = std::sync::LazyLock::new(|| {
+        regex::Regex::new(r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$").ok()
+    });
+    GO_DURATION.as_ref().is_none_or(|duration| duration.is_match(text))
+}
+
+pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
+    let object = shape::coerce(&to_node(&desired.written), schema(kind));
+    let mut faults = habits::faults(desired, &object, kind);
+    faults.extend(computed::faults(&desired.instance));
+    faults.extend(wait::faults(desired, kind));
+    Prepared { object, faults }
+}
+
+fn schema(kind: Option<&Kind>) -> Option<&Schema> {
+    kind.map(|kind| &kind.schema)
+}
+
+/// The name that it applies under, and whether it forces conflicts. What is unknown is taken as forced.
+pub(crate) fn field_manager(instance: &Instance) -> (SmolStr, bool) {
+    let Some(block) = arguments::blocks(&instance.body, "field_manager").first() else {
+        return ("Terraform".into(), instance.body.as_object().is_none_or(|body| body.open));
+    };
+    let name = arguments::set(block, "name");
+    let force = arguments::flag(block, "force_conflicts").unwrap_or(true) || name.is_some_and(Value::is_unknown);
+    (name.and_then(Value::as_str).unwrap_or("Terraform").into(), force)
+}
+
+/// The field's path as `computed_fields` and `wait.fields` must spell it.
+pub fn spell_path(path: &FieldPath, kind: Option<&Kind>) -> String {
+    traversal::spell(&traversal::steps_to(path, schema(kind)))
+}
+
+/// The entry for `computed_fields` that leaves the field to the cluster. Naming one key of a map would drop
+/// its value from the request, so that gives the whole map.
+pub fn computed_entry(path: &FieldPath, kind: Option<&Kind>) -> String {
+    let declared = |length: &usize| {
+        let parent = schema(kind).and_then(|schema| schema.at(&FieldPath(path.0[..*length - 1].to_vec())));
+        matches!(shape::Shape::of(parent), shape::Shape::Struct(_))
+    };
+    let length = (1..=path.0.len()).rev().find(declared).unwrap_or(path.0.len());
+    spell_path(&FieldPath(path.0[..length].to_vec()), kind)
+}
+
+pub(crate) fn recorded_object(recorded: &Recorded) -> Option<ObjectRef> {
+    let object = ["object", "manifest"].into_iter().find_map(|name| arguments_object(recorded, name))?;
+    let text = |path| object.dotted(path).and_then(Node::as_str);
+    Some(ObjectRef {
+        gvk: Gvk::new(text("apiVersion")?, text("kind")?),
+        namespace: text("metadata.namespace").filter(|namespace| !namespace.is_empty()).map(SmolStr::from),
+        name: text("metadata.name")?.into(),
+    })
+}
+
+fn arguments_object<'a>(recorded: &'a Recorded, name: &str) -> Option<&'a Node> {
+    recorded.attributes.get(name).filter(|node| node.as_map().is_some())
+}
+
+/// `object` is what the state holds while the manifest is unchanged, and else known only where it is configured.
+pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Value {
+    let mut entries = instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
+    if let Some(manifest) = instance.body.get("manifest") {
+        let unchanged = recorded.filter(|recorded| recorded.attributes.get("manifest") == Some(&to_node(manifest)));
+        let object = match unchanged.and_then(|recorded| recorded.attributes.get("object")) {
+            Some(object) => Value { sensitive: manifest.holds_sensitive() || is_secret(manifest), ..from_node(object) },
+            None => manifest.clone(),
+        };
+        entries.push(unwritten("object", opened(&object)));
+    }
+    Value::object(entries, true, instance.block.header)
+}
+
+fn is_secret(manifest: &Value) -> bool {
+    untyped::gvk(manifest).is_ok_and(|gvk| gvk.is("", "Secret"))
+}
+
+/// The server may add a key at any depth.
+pub(crate) fn opened(value: &Value) -> Value {
+    let reopened = match (value.as_object(), value.as_items()) {
+        (Some(object), _) => {
+            let set = object.entries().iter().filter(|entry| !entry.value.is_null());
+            let entries = set.map(|entry| kubetf_hcl::Entry { value: opened(&entry.value), ..entry.clone() });
+            Value::object(entries.collect(), true, value.origin)
+        }
+        (_, Some(items)) => Value::list(kubetf_hcl::value::ListKind::Tuple, items.iter().map(opened), value.origin),
+        _ => return value.clone(),
+    };
+    Value { sensitive: value.sensitive, ..reopened }
+}

@@ -1,0 +1,45 @@
+//! `computed_fields`: the fields whose value the provider leaves to the cluster.
+
+use kubetf_hcl::Instance;
+use kubetf_kubernetes::{FieldPath, Schema};
+
+use super::traversal;
+use crate::arguments;
+use crate::desired::{Fault, FaultKind};
+
+const DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
+
+pub(super) struct Computed(Vec<FieldPath>);
+
+impl Computed {
+    /// Where the list is unknown, so is every field's value.
+    pub(super) fn of(instance: &Instance, schema: Option<&Schema>) -> Computed {
+        let Some(list) = arguments::set(&instance.body, "computed_fields") else {
+            return Computed(DEFAULT.map(FieldPath::dotted).into());
+        };
+        let Some(entries) = arguments::strings(list) else { return Computed(vec![FieldPath::default()]) };
+        let matching = entries.into_iter().filter_map(traversal::parse).filter_map(|steps| {
+            let path = traversal::field_path(&steps);
+            (schema.is_none() || traversal::steps_to(&path, schema) == steps).then_some(path)
+        });
+        Computed(matching.collect())
+    }
+
+    pub(super) fn names(&self, path: &FieldPath) -> bool {
+        self.0.contains(path)
+    }
+
+    pub(super) fn covers(&self, path: &FieldPath) -> bool {
+        self.0.iter().any(|computed| path.starts_with(computed))
+    }
+}
+
+pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {
+    let entries = instance.body.get("computed_fields").and_then(|list| list.as_items()).unwrap_or_default();
+    let bad = entries.iter().filter(|entry| entry.as_str().is_some_and(|text| traversal::parse(text).is_none()));
+    bad.map(|entry| {
+        let message = "plan fails on this path: write `.name` for a field, `[0]` for an item and `[\"key\"]` for a map key; \
+                       there are no wildcards";
+        Fault::new(FaultKind::InvalidValue, entry.origin.or(instance.block.header), message)
+    })
+}

@@ -1,0 +1,165 @@
+//! What the provider refuses or never converges on, though the API would accept it.
+
+use kubetf_kubernetes::stored_form::{self, Why};
+use kubetf_kubernetes::{FieldPath, Kind, Node, Schema, Step};
+
+use super::computed::Computed;
+use super::shape::Shape;
+use super::{computed_entry, schema};
+use crate::compare::{self, Past, Rules};
+use crate::desired::{Desired, Fault, FaultKind, Mend, Prepared};
+use crate::untyped;
+
+const INCONSISTENT: &str = "so apply fails with \"inconsistent result after apply\" and never converges";
+
+pub(super) fn faults(desired: &Desired, object: &Node, kind: Option<&Kind>) -> Vec<Fault> {
+    let mut habits = Habits { desired, computed: Computed::of(&desired.instance, schema(kind)), faults: Vec::new() };
+    let status = FieldPath::dotted("status");
+    if object.get("status").is_some() {
+        let message = "kubernetes_manifest refuses `status`: the cluster sets it";
+        habits.faults.push(Fault::at(desired, &status, FaultKind::UnknownField, message).mended([Mend::Remove]));
+    }
+    habits.name(object);
+    if let Some(kind) = kind {
+        habits.namespace(object, kind);
+        habits.walk(object, Shape::of(Some(&kind.schema)), &mut FieldPath::default());
+        habits.rewrites(object, kind);
+    }
+    habits.faults
+}
+
+struct Habits<'a> {
+    desired: &'a Desired,
+    computed: Computed,
+    faults: Vec<Fault>,
+}
+
+impl Habits<'_> {
+    fn push(&mut self, path: &FieldPath, kind: FaultKind, message: String, mends: impl IntoIterator<Item = Mend>) {
+        let is_reported = self.faults.iter().any(|fault| fault.path.as_ref().is_some_and(|at| path.starts_with(at)));
+        let is_excused = kind == FaultKind::PerpetualDiff && self.computed.covers(path);
+        if !is_reported && !is_excused {
+            self.faults.push(Fault::at(self.desired, path, kind, message).mended(mends));
+        }
+    }
+
+    fn name(&mut self, object: &Node) {
+        let Some(metadata) = object.get("metadata").and_then(Node::as_map).filter(|metadata| !metadata.open) else {
+            return;
+        };
+        if metadata.get("name").is_none() && metadata.get("generateName").is_some() {
+            let message = "kubernetes_manifest needs `metadata.name`: it cannot apply with `generateName` alone";
+            self.push(&FieldPath::dotted("metadata.name"), FaultKind::MissingField, message.into(), []);
+        }
+    }
+
+    fn namespace(&mut self, object: &Node, kind: &Kind) {
+        let Some(metadata) = object.get("metadata").and_then(Node::as_map) else { return };
+        let (path, name) = (FieldPath::dotted("metadata.namespace"), &kind.gvk.kind);
+        let needed = || format!("a {name} needs `metadata.namespace`: kubernetes_manifest has no default namespace");
+        let is_misspelt = || {
+            kubetf_kubernetes::nearest(
+                "namespace",
+                metadata.entries().iter().map(|(key, _)| key.as_str()).filter(|key| *key != "name"),
+            )
+            .is_some()
+        };
+        match (metadata.get("namespace"), kind.namespaced) {
+            (None, true) if !metadata.open && !is_misspelt() => {
+                self.push(&path, FaultKind::Namespace, needed(), [Mend::Insert("namespace".into(), "default".into())]);
+            }
+            (Some(namespace), true) if *namespace == Node::Null || namespace.as_str() == Some("") => {
+                self.push(&path, FaultKind::Namespace, needed(), [Mend::Set("default".into())]);
+            }
+            (Some(Node::String(_)), false) => {
+                let message = format!("a {name} is cluster-scoped, so kubernetes_manifest refuses a namespace on it");
+                self.push(&path, FaultKind::Namespace, message, [Mend::Remove]);
+            }
+            _ => {}
+        }
+    }
+
+    fn walk(&mut self, node: &Node, shape: Shape<'_>, path: &mut FieldPath) {
+        let members = node.entries().iter().map(|(key, value)| (Step::Key(key.clone()), value));
+        let items = node.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item));
+        for (step, value) in members.chain(items) {
+            let below = shape.below(&step);
+            path.0.push(step);
+            match (shape, below) {
+                (Shape::Struct(parent), None) => self.undeclared(parent, path),
+                (Shape::Struct(_), Some(schema)) if *value == Node::Null => self.null_property(schema, path),
+                (Shape::Map(_) | Shape::List(_), Some(_)) if *value == Node::Null => {
+                    let message = format!("`{path}` is null, which the provider leaves out, {INCONSISTENT}");
+                    self.push(path, FaultKind::PerpetualDiff, message, [Mend::Remove]);
+                }
+                (_, Some(_)) => self.walk(value, Shape::of(below), path),
+                (_, None) => {}
+            }
+            path.0.pop();
+        }
+    }
+
+    /// Other undeclared keys are the schema's to report.
+    fn undeclared(&mut self, parent: &Schema, path: &FieldPath) {
+        if parent.preserve_unknown && !untyped::is_server_set(path) && *path != FieldPath::dotted("metadata") {
+            let message = format!(
+                "the schema does not declare `{path}`: the API would keep it, but kubernetes_manifest refuses or drops it"
+            );
+            self.push(path, FaultKind::UnknownField, message, []);
+        }
+    }
+
+    fn null_property(&mut self, schema: &Schema, path: &FieldPath) {
+        // The provider fills a null object with its properties, and a null namespace is how a scope is left open.
+        if !matches!(Shape::of(Some(schema)), Shape::Struct(_)) {
+            let message = format!("`{path}` is written as null, so every plan shows an update: leave it out instead");
+            self.push(path, FaultKind::PerpetualDiff, message, [Mend::Remove]);
+        }
+    }
+
+    fn rewrites(&mut self, object: &Node, kind: &Kind) {
+        for rewrite in stored_form::rewrites(object, kind) {
+            let (message, mend) = match rewrite.why {
+                Why::WriteOnly => {
+                    (format!("the server moves `stringData` into `data`, {INCONSISTENT}"), Mend::EncodeStringData)
+                }
+                _ => rewritten(self.desired, &rewrite.path, rewrite.stored.as_ref()),
+            };
+            self.push(&rewrite.path, FaultKind::PerpetualDiff, message, [mend]);
+        }
+    }
+}
+
+fn rewritten(desired: &Desired, path: &FieldPath, stored: Option<&Node>) -> (String, Mend) {
+    match stored {
+        Some(stored) if desired.is_sensitive(path) => {
+            (format!("the server stores another value at `{path}`, {INCONSISTENT}"), Mend::Set(stored.clone()))
+        }
+        Some(stored) => {
+            (format!("the server stores `{path}` as {}, {INCONSISTENT}", stored.brief()), Mend::Set(stored.clone()))
+        }
+        None => (format!("the server does not store `{path}` with this value, {INCONSISTENT}"), Mend::Remove),
+    }
+}
+
+/// The planned values that a dry run's answer lacks or changes: admission and the server's own additions.
+pub fn inconsistencies(desired: &Desired, prepared: &Prepared, kind: &Kind, stored: &Node) -> Vec<Fault> {
+    let computed = Computed::of(&desired.instance, Some(&kind.schema));
+    let is_reported = |path: &FieldPath| prepared.faults.iter().any(|fault| fault.path.as_ref() == Some(path));
+    let skips = |path: &FieldPath, _: Option<&Node>, _: Past<'_>| {
+        computed.names(path) || untyped::is_server_set(path) || is_reported(path)
+    };
+    let rules = Rules { whole_maps: true, skips: &skips };
+    let differences = compare::differences(&rules, Some(&kind.schema), &prepared.object, Past::Unknown, stored);
+    let faults = differences.into_iter().map(|difference| {
+        let path = &difference.path;
+        let compute = Mend::Compute(computed_entry(path, Some(kind)));
+        if difference.desired.is_none() {
+            let message = format!("the server adds `{}` to what is configured, {INCONSISTENT}", difference.live_path);
+            return Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([compute]);
+        }
+        let (message, mend) = rewritten(desired, path, difference.live.as_ref());
+        Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([compute, mend])
+    });
+    faults.collect()
+}

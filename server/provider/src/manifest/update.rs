@@ -1,0 +1,184 @@
+//! What the provider plans and sends for an object that is live. It sends the live value of every field that the
+//! manifest leaves unset, so it conflicts, and fails, where a bare server-side apply would not.
+
+use kubetf_hcl::Instance;
+use kubetf_hcl::evaluation::Step as IgnoredStep;
+use kubetf_kubernetes::snapshot::Verb;
+use kubetf_kubernetes::{FieldPath, Kind, LiveObject, Map, Node, Schema, Step, ownership};
+
+use super::computed::Computed;
+use super::shape::{Shape, coerce};
+use super::{field_manager, schema, traversal};
+use crate::compare::{self, Past, Rules};
+use crate::desired::{Desired, Prepared};
+use crate::family::Update;
+use crate::forecast::{Cause, Difference, Effect, Forecast, Request};
+use crate::state::Recorded;
+use crate::untyped::{as_stored, is_server_set};
+
+pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> Forecast {
+    let (kind, live) = (update.kind, update.live);
+    let applied = update.recorded.and_then(|recorded| applied(recorded, kind));
+    let object = match &applied {
+        Some(applied) if *applied != Node::Null => keep_ignored(&desired.instance, &prepared.object, applied),
+        _ => prepared.object.clone(),
+    };
+    let past = match &applied {
+        Some(applied) => Past::Was(applied),
+        None if update.adopts => Past::Unset,
+        None => Past::Unknown,
+    };
+    let computed = Computed::of(&desired.instance, schema(kind));
+    let (name, force) = field_manager(&desired.instance);
+
+    let mut differences = differences(&computed, &object, past, kind, live);
+    differences.retain(|difference| !is_unknowably_ignored(&desired.instance, difference));
+    let replaces = kind.is_some_and(|kind| !kind.schema.has_properties());
+    for difference in &mut differences {
+        difference.effect = match difference.desired {
+            _ if replaces => Effect::Replace,
+            None if difference.cause != Cause::Edited && stays(difference, kind, live, &name) => Effect::Kept,
+            _ => Effect::Update,
+        };
+    }
+    let is_edited = !matches!(past, Past::Unknown) && applied.as_ref() != Some(&object);
+    let request = (is_edited || !differences.is_empty()).then(|| {
+        let mut body = Body { computed: &computed, path: FieldPath::default() };
+        let body = body.field(schema(kind), Some(&object), past, Some(&live.body)).unwrap_or_default();
+        Request { verb: Verb::Apply, field_manager: name, force, body: body.without_nulls() }
+    });
+    Forecast { differences, request }
+}
+
+/// Null after an import.
+pub(crate) fn applied(recorded: &Recorded, kind: Option<&Kind>) -> Option<Node> {
+    recorded.attributes.get("manifest").map(|manifest| coerce(manifest, schema(kind)))
+}
+
+/// The provider does not see that `stringData` ends up in `data`.
+fn comparable(object: &Node, kind: Option<&Kind>) -> Node {
+    let is_secret = kind.is_some_and(|kind| kind.gvk.is("", "Secret"));
+    as_stored(&if is_secret { object.with(&[Step::Key("stringData".into())], None) } else { object.clone() }, kind)
+}
+
+fn differences(
+    computed: &Computed,
+    object: &Node,
+    past: Past<'_>,
+    kind: Option<&Kind>,
+    live: &LiveObject,
+) -> Vec<Difference> {
+    let stored_past = match past {
+        Past::Was(applied) => Some(comparable(applied, kind)),
+        _ => None,
+    };
+    let skips = |path: &FieldPath, now: Option<&Node>, past: Past<'_>| {
+        is_server_set(path) || (computed.names(path) && is_unchanged(now, past))
+    };
+    let rules = Rules { whole_maps: true, skips: &skips };
+    let past = stored_past.as_ref().map_or(past, Past::Was);
+    let mut found = compare::differences(&rules, schema(kind), &comparable(object, kind), past, &live.body);
+    // A computed field that changed is planned as unknown, so what others added to it does no harm.
+    found.retain(|difference| {
+        difference.desired.is_some() || difference.cause == Cause::Edited || !computed.covers(&difference.path)
+    });
+    found
+}
+
+fn is_unchanged(now: Option<&Node>, past: Past<'_>) -> bool {
+    match past {
+        Past::Unknown => true,
+        Past::Unset => now.is_none(),
+        Past::Was(was) => now == Some(was),
+    }
+}
+
+pub(crate) fn ignored_paths(instance: &Instance) -> impl Iterator<Item = FieldPath> {
+    instance.lifecycle.ignore_changes.iter().filter_map(|steps| match steps.split_first() {
+        None => Some(FieldPath::default()),
+        Some((IgnoredStep::Attribute(name), rest)) if name == "manifest" => Some(traversal::field_path(rest)),
+        Some(_) => None,
+    })
+}
+
+/// `ignore_changes` makes Terraform plan with the value that it last applied. It does not hide the live one.
+fn keep_ignored(instance: &Instance, object: &Node, applied: &Node) -> Node {
+    ignored_paths(instance).fold(object.clone(), |object, path| object.with(&path.0, applied.at(&path).cloned()))
+}
+
+fn is_unknowably_ignored(instance: &Instance, difference: &Difference) -> bool {
+    difference.cause == Cause::Unknown && ignored_paths(instance).any(|path| difference.path.starts_with(&path))
+}
+
+/// Whether server-side apply leaves a field in place when it is not sent.
+fn stays(difference: &Difference, kind: Option<&Kind>, live: &LiveObject, manager: &str) -> bool {
+    let path = &difference.live_path;
+    let is_atomic = |length: usize| {
+        let enclosing = schema(kind).and_then(|schema| schema.at(&FieldPath(path.0[..length].to_vec())));
+        enclosing
+            .is_some_and(|schema| schema.atomic || (schema.items().is_some() && schema.list_type == Default::default()))
+    };
+    let managers = ownership::managers(&live.body, path);
+    !(0..path.0.len()).any(is_atomic) && (managers.is_empty() || managers.iter().any(|other| other.name != manager))
+}
+
+struct Body<'a> {
+    computed: &'a Computed,
+    path: FieldPath,
+}
+
+impl Body<'_> {
+    fn field(
+        &mut self,
+        schema: Option<&Schema>,
+        now: Option<&Node>,
+        past: Past<'_>,
+        live: Option<&Node>,
+    ) -> Option<Node> {
+        let set = now.filter(|node| **node != Node::Null);
+        if self.computed.names(&self.path) && set.is_some() && is_unchanged(now, past) {
+            return live.cloned();
+        }
+        match (Shape::of(schema), set) {
+            (Shape::Struct(schema), None | Some(Node::Map(_))) => self.members(schema, set, past, live),
+            (Shape::List(schema), Some(Node::List(items))) => {
+                let items = items.iter().enumerate().filter_map(|(index, item)| {
+                    // By index, not by key: an inserted item inherits what the server gave the one before it.
+                    self.below(Step::Index(index), Some(schema), Some(item), past, live)
+                });
+                Some(Node::List(items.collect()))
+            }
+            (_, Some(_)) => set.cloned(),
+            (_, None) if matches!(past, Past::Was(_)) || is_server_set(&self.path) => None,
+            (_, None) => live.cloned(),
+        }
+    }
+
+    fn members(&mut self, schema: &Schema, set: Option<&Node>, past: Past<'_>, live: Option<&Node>) -> Option<Node> {
+        let keys = set.into_iter().chain(live).flat_map(Node::entries).map(|(key, _)| key);
+        let mut keys: Vec<_> = keys.filter(|key| !self.path.0.is_empty() || *key != "status").collect();
+        keys.sort();
+        keys.dedup();
+        let members = keys.into_iter().filter_map(|key| {
+            let now = set.and_then(|set| set.get(key));
+            Some((key.clone(), self.below(Step::Key(key.clone()), Some(schema.property(key)?), now, past, live)?))
+        });
+        let members = members.collect::<Map>().with_open(set.and_then(Node::as_map).is_some_and(|map| map.open));
+        (set.is_some() || !members.entries().is_empty()).then_some(Node::Map(members))
+    }
+
+    fn below(
+        &mut self,
+        step: Step,
+        schema: Option<&Schema>,
+        now: Option<&Node>,
+        past: Past<'_>,
+        live: Option<&Node>,
+    ) -> Option<Node> {
+        let (past, live) = (past.step(&step), live.and_then(|live| live.step(&step)));
+        self.path.0.push(step);
+        let sent = self.field(schema, now, past, live);
+        self.path.0.pop();
+        sent
+    }
+}
