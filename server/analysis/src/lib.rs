@@ -1,9 +1,24 @@
 //! Findings, fixes and editor features, as pure functions of an evaluated root module and a cluster snapshot.
 
+mod analyser;
+mod checks;
+pub mod diff;
 pub mod finding;
+#[cfg(test)]
+mod fixture;
+mod kinds;
+mod ledger;
+mod object;
 pub mod remedy;
+pub mod render;
+mod report;
+mod root;
+#[cfg(test)]
+mod tests;
 pub mod world;
 
+pub use analyser::{Analyser, Analysis};
 pub use finding::{Code, Finding, Severity, Skip};
+pub use object::Object;
 pub use remedy::{Action, Remedy};
 pub use world::{Binding, World};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kubetf_hcl::{Evaluation, ProviderAddress};
-use kubetf_kubernetes::Snapshot;
+use kubetf_kubernetes::{Kind, Snapshot};
 use kubetf_provider::State;
 
 use crate::finding::{Code, Severity};
@@ -17,6 +17,8 @@ pub struct World {
     pub state: Result<Arc<State>, String>,
     /// One for each provider configuration that a Kubernetes resource uses.
     pub bindings: BTreeMap<ProviderAddress, Binding>,
+    /// Saved schemas and CRD files, for the kinds of which no cluster tells.
+    pub saved_kinds: Vec<Arc<Kind>>,
     pub options: Arc<Options>,
 }
 

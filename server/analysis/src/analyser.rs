@@ -1,0 +1,195 @@
+//! Runs the checks over a root module, and remembers each object's result for as long as its inputs are the same.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use kubetf_hcl::Instance;
+use kubetf_kubernetes::snapshot::{Unobserved, Verdict};
+use kubetf_kubernetes::{Kind, Live, Node, ObjectRef, Wants};
+use kubetf_provider::Desired;
+use kubetf_provider::desired::Prepared;
+use rustc_hash::FxHashMap;
+
+use crate::checks::{self, Situation, Tally};
+use crate::finding::{Finding, Skip};
+use crate::kinds::{self, Resolution, Same};
+use crate::ledger::{Ledger, Standing};
+use crate::object::Object;
+use crate::report;
+use crate::root::Root;
+use crate::world::{Options, World};
+
+#[derive(Debug)]
+pub struct Analysis {
+    pub world: World,
+    pub objects: Vec<Arc<Object>>,
+    /// By file and position.
+    pub findings: Vec<Finding>,
+    pub skipped: Vec<Skip>,
+    /// The instances that a schema was held against.
+    pub checked: usize,
+    /// By server.
+    pub wants: BTreeMap<String, Wants>,
+}
+
+/// One for each root module.
+#[derive(Clone, Debug, Default)]
+pub struct Analyser {
+    options: Arc<Options>,
+    ledger: Option<Arc<Ledger>>,
+    /// By the address of the instance in memory, which the entry keeps alive.
+    memos: FxHashMap<usize, Memo>,
+    reads: checks::unawaited::Reads,
+}
+
+#[derive(Clone, Debug)]
+struct Memo {
+    desired: Arc<Desired>,
+    /// The kinds that it defines, if it is a CRD.
+    defines: Vec<Arc<Kind>>,
+    prepared: Option<(Option<Same<Kind>>, Arc<Prepared>)>,
+    object: Option<(Situation, Arc<Object>)>,
+    verdict: Option<(Same<Verdict>, Arc<checks::verdict::Answer>)>,
+}
+
+impl Analyser {
+    pub fn analyse(&mut self, world: World) -> Analysis {
+        if self.options != world.options {
+            self.options = world.options.clone();
+            self.memos.clear();
+        }
+        self.ledger = world.state.as_ref().ok().map(|state| Ledger::new(self.ledger.take(), state, &world.evaluation));
+        let mut tally = Tally::default();
+        let mut memos = self.recall(&world, &mut tally);
+        let root = survey(&world, self.ledger.as_deref(), &memos, &mut tally);
+
+        let mut objects = Vec::with_capacity(memos.len());
+        for memo in &mut memos {
+            let instance = memo.desired.instance.clone();
+            objects.extend(guarded(&instance, &mut tally, |tally| memo.examine(&root, tally)));
+        }
+        let checked = objects.iter().filter(|object| object.skip.is_none()).count();
+        checks::across(&root, &objects, &mut tally);
+        self.reads.check(&root, &objects, &mut tally);
+        let findings = report::finish(&world, &objects, tally.findings);
+        self.memos.extend(memos.into_iter().map(|memo| (key(&memo.desired.instance), memo)));
+        Analysis { world, objects, findings, skipped: tally.skipped, checked, wants: tally.wants }
+    }
+
+    /// Takes out the memo of each instance, and drops the rest.
+    fn recall(&mut self, world: &World, tally: &mut Tally) -> Vec<Memo> {
+        let recalled = world.evaluation.instances.iter().filter_map(|instance| {
+            let fresh = |_: &mut Tally| Memo::new(instance, &world.options);
+            self.memos.remove(&key(instance)).or_else(|| guarded(instance, tally, fresh).flatten())
+        });
+        let memos = recalled.collect();
+        self.memos.clear();
+        memos
+    }
+}
+
+fn key(instance: &Arc<Instance>) -> usize {
+    Arc::as_ptr(instance).addr()
+}
+
+/// A panic costs one object, visibly, and not the findings of all others.
+fn guarded<T>(instance: &Instance, tally: &mut Tally, work: impl FnOnce(&mut Tally) -> T) -> Option<T> {
+    let result = catch_unwind(AssertUnwindSafe(|| work(tally))).ok();
+    if result.is_none() {
+        tally.crashed(instance);
+    }
+    result
+}
+
+fn survey<'a>(world: &'a World, ledger: Option<&'a Ledger>, memos: &[Memo], tally: &mut Tally) -> Root<'a> {
+    let defined = memos.iter().flat_map(|memo| memo.defines.iter().map(move |kind| (kind, &memo.desired.instance)));
+    let definitions = defined.map(|(kind, by)| (kind.gvk.clone(), (kind.clone(), by.address.clone()))).collect();
+    let unreadable =
+        memos.iter().find(|memo| memo.desired.gvk.is_err() || (is_crd(&memo.desired) && memo.defines.is_empty()));
+    let unreadable = unreadable.map(|memo| memo.desired.instance.address.clone());
+    let mut root =
+        Root { world, ledger, definitions, unreadable, wrong_servers: Vec::new(), supplier: OnceCell::new() };
+    root.wrong_servers = checks::wrong_cluster::check(&root, tally);
+    root
+}
+
+fn is_crd(desired: &Desired) -> bool {
+    desired.gvk.as_ref().is_ok_and(|gvk| gvk.is("apiextensions.k8s.io", "CustomResourceDefinition"))
+}
+
+impl Memo {
+    fn new(instance: &Arc<Instance>, options: &Options) -> Option<Memo> {
+        let desired = kubetf_provider::desire(instance, options.provider_version)?;
+        let defines = match is_crd(&desired) {
+            true => Kind::from_crd(&kubetf_provider::convert::to_node(&desired.written)),
+            false => Vec::new(),
+        };
+        Some(Memo { desired: Arc::new(desired), defines, prepared: None, object: None, verdict: None })
+    }
+
+    fn examine(&mut self, root: &Root<'_>, tally: &mut Tally) -> Arc<Object> {
+        let site = root.site(&self.desired.instance.provider);
+        let resolution = kinds::resolve(root, &site, &self.desired);
+        let prepared = self.prepare(&resolution);
+        let situation = self.situation(root, resolution, &prepared.object);
+        let object = match self.object.take() {
+            Some((before, object)) if before == situation => object,
+            _ => {
+                self.verdict = None;
+                Arc::new(checks::examine(&self.desired, prepared, &situation, &root.world.options))
+            }
+        };
+        tally.add(&object, &situation, root);
+        self.object = Some((situation, object.clone()));
+
+        let verdict = object.dry_run.as_ref().and_then(|dry_run| site.cluster?.1.verdicts.get(&dry_run.id));
+        self.verdict = verdict.map(|verdict| match self.verdict.take() {
+            Some(known) if Arc::ptr_eq(&known.0.0, verdict) => known,
+            _ => (Same(verdict.clone()), Arc::new(checks::verdict::read(&object, verdict))),
+        });
+        tally.add_findings(&object, self.verdict.as_ref().map(|(_, answer)| answer.as_ref()));
+        object
+    }
+
+    fn prepare(&mut self, resolution: &Resolution) -> Arc<Prepared> {
+        match &self.prepared {
+            Some((kind, prepared)) if *kind == resolution.kind => prepared.clone(),
+            _ => {
+                let kind = resolution.kind.as_ref().map(|kind| kind.0.as_ref());
+                let prepared = Arc::new(kubetf_provider::prepare(&self.desired, kind));
+                self.prepared = Some((resolution.kind.clone(), prepared.clone()));
+                prepared
+            }
+        }
+    }
+
+    fn situation(&self, root: &Root<'_>, resolution: Resolution, object: &Node) -> Situation {
+        let instance = &self.desired.instance;
+        let site = root.site(&instance.provider);
+        let target = target(&self.desired, &resolution, object);
+        let standing = root.ledger.map_or(Standing::Unknown, |ledger| ledger.standing(root, instance, target.as_ref()));
+        let observed = target.as_ref().filter(|_| resolution.is_served && instance.certain);
+        let former = match &standing {
+            Standing::Held(Same(held)) if !target.as_ref().is_some_and(|target| held.is(target)) => {
+                site.catalog().and_then(|catalog| held.in_cluster(catalog))
+            }
+            _ => None,
+        };
+        Situation {
+            live: observed.map_or(Live::Unobserved(Unobserved::Offline), |target| site.live(target)),
+            former: former.map(|former| (site.live(&former), former)),
+            provider: root.provider(&instance.provider).cloned().map(Same),
+            resolution,
+            target,
+            standing,
+        }
+    }
+}
+
+fn target(desired: &Desired, resolution: &Resolution, object: &Node) -> Option<ObjectRef> {
+    let text = |path| object.dotted(path).and_then(Node::as_str).filter(|text| !text.is_empty());
+    let namespace = if resolution.namespaced? { Some(text("metadata.namespace")?.into()) } else { None };
+    Some(ObjectRef { gvk: desired.gvk.clone().ok()?, namespace, name: text("metadata.name")?.into() })
+}

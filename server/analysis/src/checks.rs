@@ -1,0 +1,159 @@
+//! The checks, one to a file: first those of a single object, then those that compare objects.
+
+mod change;
+mod cluster;
+mod dangling_reference;
+mod deprecated;
+mod destroy;
+mod duplicate;
+mod faults;
+mod health;
+mod kind;
+mod namespace;
+mod presence;
+mod schema;
+mod tally;
+pub(crate) mod unawaited;
+pub(crate) mod verdict;
+pub(crate) mod wrong_cluster;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use kubetf_hcl::evaluation::Provider;
+use kubetf_kubernetes::snapshot::{DryRun, Verb};
+use kubetf_kubernetes::{Live, Node, ObjectRef, ownership, references};
+use kubetf_provider::desired::Prepared;
+use kubetf_provider::forecast::{Forecast, Request};
+use kubetf_provider::{Desired, Family, Update};
+use smol_str::SmolStr;
+
+pub(crate) use tally::Tally;
+
+use crate::finding::Severity;
+use crate::kinds::{Resolution, Same, Trouble};
+use crate::ledger::Standing;
+use crate::object::Object;
+use crate::root::Root;
+use crate::world::Options;
+
+/// All that the checks of one object read, besides its configuration.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Situation {
+    pub resolution: Resolution,
+    pub target: Option<ObjectRef>,
+    pub live: Live,
+    pub standing: Standing,
+    /// The other object that the state holds at its address, which apply would replace.
+    pub former: Option<(Live, ObjectRef)>,
+    pub provider: Option<Same<Provider>>,
+}
+
+pub(crate) fn examine(
+    desired: &Arc<Desired>,
+    prepared: Arc<Prepared>,
+    situation: &Situation,
+    options: &Options,
+) -> Object {
+    let resolution = &situation.resolution;
+    let mut object = Object {
+        desired: desired.clone(),
+        references: desired.gvk.as_ref().map(|gvk| references::of(gvk, &prepared.object)).unwrap_or_default(),
+        prepared,
+        kind: resolution.kind.as_ref().map(|kind| kind.0.clone()),
+        target: situation.target.clone(),
+        live: situation.live.clone(),
+        recorded: match &situation.standing {
+            Standing::Held(held) => Some(held.0.recorded.clone()),
+            _ => None,
+        },
+        forecast: None,
+        standing: situation.standing.clone(),
+        findings: Vec::new(),
+        skip: match &resolution.trouble {
+            Some(Trouble::Unseen(why)) => Some(why.to_string()),
+            _ => resolution.kind.is_none().then(|| "the cluster does not serve its kind".to_owned()),
+        },
+        dry_run: None,
+    };
+    object.forecast = forecast(&object, situation);
+
+    let mut findings = faults::check(&object);
+    findings.extend(kind::check(&object, resolution));
+    schema::check(&object, &mut findings);
+    presence::check(&object, situation, &mut findings);
+    change::check(&object, &mut findings);
+    findings.extend(health::check(&object));
+    findings.extend(deprecated::check(&object, resolution, options));
+
+    let is_valid = findings.iter().all(|finding| finding.severity != Severity::Error);
+    object.dry_run = (options.dry_run && is_valid && resolution.is_served).then(|| dry_run(&object)).flatten();
+    object.findings = findings;
+    object
+}
+
+pub(crate) fn across(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
+    let created = duplicate::check(root, objects, tally);
+    namespace::check(root, objects, &created, tally);
+    dangling_reference::check(root, objects, &created, tally);
+    destroy::check(root, objects, tally);
+    cluster::check(root, objects, tally);
+    tally.findings.extend(faults::of_configuration(&root.world.evaluation));
+}
+
+fn forecast(object: &Object, situation: &Situation) -> Option<Forecast> {
+    let (live, desired) = (object.present()?, &object.desired);
+    let takes_over = kubetf_provider::adopts(&object.address().resource_type);
+    let adopts = match &situation.standing {
+        Standing::Held(held) if presence::is_replaced(object, &held.0) => return None,
+        Standing::Held(_) => false,
+        Standing::Imported => true,
+        Standing::New if takes_over => true,
+        // With no state, only its manager's name shows that the object is this resource's.
+        Standing::Unknown
+            if takes_over
+                || change::is_written_by_it(object, &ownership::managers(&live.body, &Default::default())) =>
+        {
+            false
+        }
+        _ => return None,
+    };
+    let update = Update {
+        kind: object.kind.as_deref(),
+        live,
+        recorded: object.recorded.as_deref(),
+        adopts,
+        provider: situation.provider.as_ref().map(|provider| provider.0.as_ref()),
+    };
+    object.kind.is_some().then(|| kubetf_provider::forecast(desired, &object.prepared, &update))
+}
+
+fn dry_run(object: &Object) -> Option<Arc<DryRun>> {
+    let request = match (&object.live, &object.forecast) {
+        (Live::Absent, _) if object.is_whole() => Request {
+            verb: if object.desired.family == Family::Manifest { Verb::Apply } else { Verb::Create },
+            field_manager: kubetf_provider::field_manager(&object.desired),
+            force: true,
+            body: object.prepared.object.without_nulls(),
+        },
+        (Live::Present(_), Some(forecast)) if !forecast.replaces() => forecast.request.clone()?,
+        _ => return None,
+    };
+    if !object.prepared.object.is_known() || !request.body.is_known() {
+        return None;
+    }
+    let (target, Request { verb, field_manager, body, .. }) = (object.target.clone()?, request);
+    let mut hasher = DefaultHasher::new();
+    (&target, verb, &field_manager, body.to_string()).hash(&mut hasher);
+    for (key, value) in object.present().map_or(&[][..], |live| live.body.entries()) {
+        let lasting = |(name, _): &&(SmolStr, Node)| name != "resourceVersion" && name != "managedFields";
+        match key.as_str() {
+            "status" => {}
+            "metadata" => {
+                value.entries().iter().filter(lasting).for_each(|(_, node)| node.to_string().hash(&mut hasher))
+            }
+            _ => value.to_string().hash(&mut hasher),
+        }
+    }
+    Some(Arc::new(DryRun { id: hasher.finish(), target, verb, field_manager, body }))
+}

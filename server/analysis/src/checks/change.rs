@@ -1,0 +1,263 @@
+//! What apply would do to each field that differs from the live object:
+//! `immutable-field`, `ssa-conflict`, `drift`, `perpetual-diff`, `data-loss` and `pending-change`.
+
+use kubetf_kubernetes::ownership::{self, Conflict, Manager};
+use kubetf_kubernetes::snapshot::Verb;
+use kubetf_kubernetes::{FieldPath, Kind, Node, immutable};
+use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
+use kubetf_provider::{Family, manifest};
+
+use super::presence::{self, plan};
+use crate::finding::{Code, Finding, Severity};
+use crate::ledger::Standing;
+use crate::object::Object;
+use crate::remedy::{Action, Remedy};
+
+pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
+    if let (Some(forecast), Some(live), Some(kind)) = (&object.forecast, object.present(), &object.kind) {
+        let update = Update { object, kind, forecast, live: &live.body };
+        if forecast.replaces() {
+            let replacing = forecast.differences.iter().filter(|difference| difference.effect == Effect::Replace);
+            add_new(findings, replacing.filter_map(|difference| update.replacement(difference)));
+            return;
+        }
+        add_new(findings, update.forbidden());
+        add_new(findings, update.conflicts());
+        add_new(findings, forecast.differences.iter().filter_map(|difference| update.change(difference)));
+    }
+    // An edit is pending even where the cluster is unseen, or already has the new value.
+    if let Standing::Held(held) = &object.standing
+        && !presence::is_replaced(object, &held.0)
+        && !matches!(object.live, kubetf_kubernetes::Live::Absent)
+    {
+        let edits = kubetf_provider::edits(&object.desired, &object.prepared, object.kind.as_deref(), &held.0.recorded);
+        add_new(findings, edits.iter().map(|edit| pending(object, edit)));
+    }
+}
+
+/// One cause gives one finding, and the gravest comes first.
+fn add_new(findings: &mut Vec<Finding>, candidates: impl IntoIterator<Item = Finding>) {
+    let earlier = findings.len();
+    for candidate in candidates {
+        let graver: Vec<_> = findings[..earlier]
+            .iter()
+            .filter(|other| other.severity >= candidate.severity.min(Severity::Error))
+            .collect();
+        let overlaps =
+            |other: &&Finding| other.path.as_ref().zip(candidate.path.as_ref()).is_some_and(|(a, b)| a.overlaps(b));
+        if !graver.iter().any(overlaps) {
+            findings.push(candidate);
+        }
+    }
+}
+
+/// Whether one of the managers is the resource itself.
+pub(super) fn is_written_by_it(object: &Object, managers: &[Manager]) -> bool {
+    let name = kubetf_provider::field_manager(&object.desired);
+    managers.iter().any(|manager| manager.name == name && manager.subresource.is_none())
+}
+
+struct Update<'a> {
+    object: &'a Object,
+    kind: &'a Kind,
+    forecast: &'a Forecast,
+    live: &'a Node,
+}
+
+impl Update<'_> {
+    fn forbidden(&self) -> Vec<Finding> {
+        let changes = self
+            .forecast
+            .differences
+            .iter()
+            .filter(|change| change.cause != Cause::Respelt && change.effect != Effect::Kept);
+        let mut changes = changes.peekable();
+        let Some(after) = changes.peek().map(|_| self.forecast.outcome(self.live)) else { return Vec::new() };
+        let mut found: Vec<(FieldPath, Finding)> = Vec::new();
+        for change in changes {
+            let Some(forbidden) = immutable::forbids(self.live, &after, self.kind, &change.live_path) else { continue };
+            let outcome = match change.effect {
+                Effect::NeverSent => "apply reports success without sending it, and every plan shows it again",
+                _ => "plan shows an update, and apply fails",
+            };
+            let message = format!(
+                "`{}` {}, and cannot change: {}; {outcome}",
+                change.live_path,
+                self.state_of(change),
+                forbidden.reason
+            );
+            let replace = Remedy::risky(
+                format!("Plan a replacement, which deletes {}", self.object.label()),
+                Action::PlanReplacement,
+            );
+            let finding = self.object.finding_at(Code::ImmutableField, &change.path, message);
+            let is_repeat = found.iter().any(|(field, other)| *field == forbidden.field && other.span == finding.span);
+            found.extend((!is_repeat).then(|| (forbidden.field, finding.with(self.take_live(change)).with([replace]))));
+        }
+        found.into_iter().map(|(_, finding)| finding).collect()
+    }
+
+    fn conflicts(&self) -> Vec<Finding> {
+        let request = self.forecast.request.as_ref().filter(|request| request.verb == Verb::Apply && !request.force);
+        let conflicts =
+            request.map(|request| ownership::conflicts(self.live, &request.body, &request.field_manager, self.kind));
+        conflicts.iter().flatten().map(|conflict| self.conflict(conflict)).collect()
+    }
+
+    fn conflict(&self, conflict: &Conflict) -> Finding {
+        let (object, path, owner) = (self.object, &conflict.path, &conflict.manager);
+        let value = conflict.live.as_ref().map_or_else(|| "unset".to_owned(), |live| object.show(path, live));
+        let message = format!("`{path}` is {value} in the cluster, set by {owner}: apply would fail on a conflict");
+        let is_written = object.desired.place(path).exact;
+        let take = conflict.live.clone().filter(|_| is_written && !object.desired.is_sensitive(path));
+        let take = take.map(|live| {
+            Remedy::risky(format!("Take the live value {}", live.brief()), Action::SetField(path.clone(), live))
+        });
+        let remove =
+            Remedy::risky(format!("Drop `{path}`, leaving it to {}", owner.name), Action::RemoveField(path.clone()));
+        let force =
+            Remedy::risky(format!("Force conflicts, taking the field from {}", owner.name), Action::ForceConflicts);
+        let yielding = is_written.then(|| [self.ignore(path), remove]);
+        object
+            .finding_at(Code::SsaConflict, path, message)
+            .with(take)
+            .with(yielding.into_iter().flatten())
+            .with([force])
+    }
+
+    fn change(&self, change: &Difference) -> Option<Finding> {
+        let (object, path, field) = (self.object, &change.path, &change.live_path);
+        let (message, remedies) = match (change.effect, change.cause) {
+            (_, Cause::Respelt) => {
+                let stored = change.live.as_ref().map_or_else(|| "nothing".to_owned(), |live| object.show(path, live));
+                let respell = self.take_live(change).map(|remedy| Remedy { safe: true, ..remedy });
+                (
+                    format!("the server stores {stored} for `{field}`, so every plan shows an update"),
+                    Vec::from_iter(respell),
+                )
+            }
+            (Effect::NeverSent, _) => (
+                format!(
+                    "`{field}` {}, and the provider never sends a change to it: every plan shows it again",
+                    self.state_of(change)
+                ),
+                self.take_live(change).into_iter().collect(),
+            ),
+            (Effect::Kept, _) => (
+                format!(
+                    "`{field}` is only in the cluster{}: apply cannot remove it, and fails with \"inconsistent result after apply\"",
+                    self.credit(change)
+                ),
+                self.take_live(change).into_iter().chain([self.ignore(path)]).collect(),
+            ),
+            _ if self.is_drift(change) => return Some(self.drift(change, "")),
+            (_, Cause::Unknown) => return None,
+            _ => return Some(pending(object, change)),
+        };
+        Some(object.finding_at(Code::PerpetualDiff, path, message).with(remedies))
+    }
+
+    fn replacement(&self, change: &Difference) -> Option<Finding> {
+        let cause = format!("`{}` {} and cannot change in place", change.live_path, self.state_of(change));
+        let finding = presence::replacement(self.object, Some(&change.path), true, &cause);
+        match finding.code {
+            Code::DataLoss => Some(finding.with(self.take_live(change)).with([plan()])),
+            _ if self.is_drift(change) => Some(self.drift(change, ", by replacing the object")),
+            _ => (self.object.standing != Standing::Unknown).then(|| finding.with([plan()])),
+        }
+    }
+
+    fn is_drift(&self, change: &Difference) -> bool {
+        let is_new_here = !matches!(self.object.standing, Standing::Held(_) | Standing::Unknown);
+        match change.cause {
+            _ if is_new_here => false,
+            Cause::Drifted => true,
+            Cause::Unknown => {
+                let was_applied =
+                    || is_written_by_it(self.object, &ownership::managers(self.live, &FieldPath::default()));
+                change.live.is_some()
+                    && self.other_manager(change).is_some()
+                    && (self.object.recorded.is_some() || was_applied())
+            }
+            Cause::Edited | Cause::Respelt => false,
+        }
+    }
+
+    fn drift(&self, change: &Difference, means: &str) -> Finding {
+        let undoing = match &change.desired {
+            Some(desired) if change.live.is_some() => {
+                format!("change it back to {}", self.object.show(&change.path, desired))
+            }
+            Some(_) => "put it back".to_owned(),
+            None => "remove it".to_owned(),
+        };
+        let (field, state, credit) = (&change.live_path, self.state_of(change), self.credit(change));
+        let message = format!("`{field}` {state}{credit}; apply would {undoing}{means}");
+        let finding = self.object.finding_at(Code::Drift, &change.path, message);
+        finding.with(self.take_live(change)).with([self.ignore(&change.path), plan()])
+    }
+
+    fn state_of(&self, change: &Difference) -> String {
+        match &change.live {
+            Some(live) => format!("is {} in the cluster", show_live(self.object, change, live)),
+            None => "is not in the cluster".to_owned(),
+        }
+    }
+
+    /// The manager that wrote the field last, unless that was the resource itself.
+    fn other_manager(&self, change: &Difference) -> Option<Manager> {
+        let mut managers = ownership::managers(self.live, &change.live_path).into_iter();
+        managers.find(|manager| !is_written_by_it(self.object, std::slice::from_ref(manager)))
+    }
+
+    fn credit(&self, change: &Difference) -> String {
+        let manager = change.live.as_ref().and_then(|_| self.other_manager(change));
+        manager.map(|manager| format!(", set by {manager}")).unwrap_or_default()
+    }
+
+    fn take_live(&self, change: &Difference) -> Option<Remedy> {
+        let Some(live) = change.live.clone() else {
+            return Some(Remedy::risky(
+                format!("Remove `{}`, as in the cluster", change.path),
+                Action::RemoveField(change.path.clone()),
+            ));
+        };
+        let is_extra_item = change.path.0.len() < change.live_path.0.len();
+        let path = match is_extra_item {
+            true => {
+                change.path.index(self.object.prepared.object.at(&change.path).map_or(0, |list| list.items().len()))
+            }
+            false => change.path.clone(),
+        };
+        let title = format!("Take the live value {}", live.brief());
+        (!self.object.hides_live(change)).then(|| Remedy::risky(title, Action::SetField(path, live)))
+    }
+
+    fn ignore(&self, path: &FieldPath) -> Remedy {
+        if self.object.desired.family == Family::Manifest {
+            let entry = manifest::computed_entry(path, Some(self.kind));
+            return Remedy::risky(format!("Leave `{entry}` to the cluster (computed_fields)"), Action::Compute(entry));
+        }
+        Remedy::risky(format!("Ignore changes to `{path}`"), Action::Ignore(path.clone()))
+    }
+}
+
+fn show_live(object: &Object, change: &Difference, live: &Node) -> String {
+    if object.hides_live(change) { "(sensitive)".to_owned() } else { live.brief() }
+}
+
+fn pending(object: &Object, change: &Difference) -> Finding {
+    let (path, field) = (&change.path, &change.live_path);
+    let message = match (&change.desired, &change.live) {
+        (Some(desired), Some(live)) => {
+            format!(
+                "apply would change `{path}` from {} to {}",
+                show_live(object, change, live),
+                object.show(path, desired)
+            )
+        }
+        (Some(desired), None) => format!("apply would set `{path}` to {}", object.show(path, desired)),
+        (None, _) => format!("apply would remove `{field}`"),
+    };
+    object.finding_at(Code::PendingChange, path, message).with([plan()])
+}

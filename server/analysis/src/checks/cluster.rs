@@ -1,0 +1,75 @@
+//! `cluster`, and the skips for all that could not be seen: the cluster, the state, a module.
+
+use std::sync::Arc;
+
+use kubetf_hcl::{ProviderAddress, Span};
+use kubetf_kubernetes::Live;
+use kubetf_kubernetes::snapshot::{Reach, Unobserved};
+
+use super::Tally;
+use crate::finding::{Code, Finding};
+use crate::object::Object;
+use crate::report::start_of_root;
+use crate::root::Root;
+use crate::world::Binding;
+
+pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
+    let mut gaps: Vec<String> = Vec::new();
+    for (provider, binding) in &root.world.bindings {
+        let (reason, remedies) = match binding {
+            Binding::Offline => ("the cluster: kubetf is offline".to_owned(), None),
+            Binding::Unbound { reason, remedies } => (format!("a cluster: {reason}"), Some(remedies.as_slice())),
+            Binding::Bound { name, snapshot, alternatives, .. } => {
+                match (&snapshot.reach, refusal(objects, provider)) {
+                    (Reach::Failed(why), _) => (format!("{name}: {why}"), Some(alternatives.as_slice())),
+                    (_, Some(why)) => (format!("all of {name}: {why}"), Some(&[][..])),
+                    _ => continue,
+                }
+            }
+        };
+        let message = format!("not checked against {reason}");
+        if !gaps.contains(&message) {
+            let finding = remedies
+                .map(|remedies| Finding::new(Code::Cluster, home_of(root, provider), &message).with(remedies.to_vec()));
+            tally.findings.extend(finding);
+            gaps.push(message);
+        }
+    }
+    if let Some(why) = root.world.state.as_ref().err().filter(|_| !objects.is_empty()) {
+        gaps.push(format!("not checked against the state: {why}"));
+    }
+    if !gaps.is_empty() {
+        tally.skip(gaps.join("; "));
+    }
+    for call in &root.world.evaluation.calls {
+        let reason = call.folder.as_ref().err().map(|why| format!("the module `{}` is not checked: {why}", call.name));
+        if let Some(reason) = reason.filter(|reason| !tally.skipped.iter().any(|skip| skip.reason == *reason)) {
+            tally.skip(reason);
+        }
+    }
+}
+
+fn refusal<'a>(objects: &'a [Arc<Object>], provider: &ProviderAddress) -> Option<&'a str> {
+    objects.iter().find_map(|object| match &object.live {
+        Live::Unobserved(Unobserved::Refused(why)) if object.instance().provider == *provider => Some(why.as_str()),
+        _ => None,
+    })
+}
+
+/// The `provider` block, else the first resource that uses it.
+pub(super) fn home_of(root: &Root<'_>, provider: &ProviderAddress) -> Span {
+    let evaluation = &root.world.evaluation;
+    let first_resource = || {
+        let users = evaluation.instances.iter().filter(|instance| instance.provider == *provider);
+        let headers = users
+            .map(|instance| (instance.address.module.0.len(), instance.remote_call.unwrap_or(instance.block.header)));
+        let located = headers.filter_map(|(depth, header)| Some((depth, evaluation.sources.locate(header)?, header)));
+        let first =
+            located.min_by(|a, b| (a.0, &a.1.file.path, a.1.range.start).cmp(&(b.0, &b.1.file.path, b.1.range.start)));
+        first.map(|(_, _, header)| header)
+    };
+    root.provider(provider)
+        .map(|block| block.header)
+        .or_else(first_resource)
+        .unwrap_or_else(|| start_of_root(evaluation))
+}

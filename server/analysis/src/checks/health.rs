@@ -1,0 +1,25 @@
+//! `unhealthy`: the live object is as configured, but its rollout failed or its wait is not met.
+
+use kubetf_kubernetes::health::{self, State};
+use kubetf_provider::{Family, manifest};
+
+use crate::finding::{Code, Finding};
+use crate::object::Object;
+
+pub(super) fn check(object: &Object) -> Option<Finding> {
+    let (live, label) = (&object.present()?.body, || object.label());
+    object.forecast.as_ref().filter(|_| object.is_whole())?;
+    let wait =
+        (object.desired.family == Family::Manifest).then(|| manifest::unmet_wait(object.instance(), live)).flatten();
+    if let Some((span, unmet)) = wait {
+        return Some(object.finding_on(
+            Code::Unhealthy,
+            span,
+            format!("{} does not meet its wait now: {unmet}", label()),
+        ));
+    }
+    let health = health::of(object.gvk()?, live)?;
+    let waits = object.instance().body.get("wait").and_then(|wait| wait.as_items()?.first()?.get("rollout")?.as_bool());
+    let is_unmet = health.state == State::Failed || (health.state == State::Progressing && waits == Some(true));
+    is_unmet.then(|| object.finding(Code::Unhealthy, format!("{} is not ready: {}", label(), health.summary)))
+}

@@ -1,0 +1,131 @@
+//! Whether the state, the cluster and the configuration agree on which object this is:
+//! `missing-object`, `unmanaged-object`, `renamed`, `state-id`, and replacement for a new identity.
+
+use kubetf_hcl::Address;
+use kubetf_kubernetes::{FieldPath, Live, Node};
+use kubetf_provider::{Family, typed};
+
+use super::Situation;
+use crate::finding::{Code, Finding};
+use crate::ledger::{Held, Standing};
+use crate::object::{Object, stored_data};
+use crate::remedy::{Action, Remedy};
+
+pub(super) fn check(object: &Object, situation: &Situation, findings: &mut Vec<Finding>) {
+    match (&object.standing, &object.live) {
+        (Standing::Held(held), _) => findings.extend(held_here(object, &held.0, situation)),
+        (Standing::Renamed { from, is_forgotten }, Live::Present(_) | Live::Unobserved(_)) if object.is_whole() => {
+            findings.push(renamed(object, from, *is_forgotten));
+        }
+        (Standing::New, Live::Present(_)) => findings.extend(unmanaged(object)),
+        (Standing::New | Standing::Renamed { .. }, Live::Absent) if object.is_whole() => {
+            let message = format!("{} is not applied yet: apply would create it", object.label());
+            findings.push(object.finding(Code::PendingChange, message).with([plan()]));
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn plan() -> Remedy {
+    Remedy::risky("Plan", Action::Plan)
+}
+
+fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding> {
+    if let Some(fault) = typed::state_fault(&held.address.resource_type, &held.recorded) {
+        let repair = Remedy::risky("Repair the state, keeping the live object", Action::RepairState);
+        return vec![object.finding(Code::StateId, fault).with([repair])];
+    }
+    if let Some((path, before)) = new_identity(object, held) {
+        let is_live = |live: &Live| matches!(live, Live::Present(_));
+        let former = situation.former.as_ref().map_or(&object.live, |(live, _)| live);
+        let collision = (situation.former.is_some() && is_live(&object.live)).then(|| unmanaged(object)).flatten();
+        let keep =
+            Remedy::risky(format!("Keep the applied value {}", before.brief()), Action::SetField(path.clone(), before));
+        let keep = (!object.desired.is_sensitive(&path)).then_some(keep);
+        let finding = replacement(object, Some(&path), is_live(former), &format!("`{path}` changed"));
+        return [finding.with(keep).with([plan()])]
+            .into_iter()
+            .chain(collision.map(|found| Finding { remedies: Vec::new(), ..found }))
+            .collect();
+    }
+    match &object.live {
+        Live::Absent if object.is_whole() => {
+            let message = format!(
+                "{} is in the state, but gone from the cluster: it was deleted outside Terraform, and apply would create it again",
+                object.label()
+            );
+            vec![object.finding(Code::MissingObject, message).with([plan()])]
+        }
+        live if held.recorded.tainted => {
+            let cause = "it is tainted, since its last apply failed (`terraform untaint` keeps it)";
+            vec![replacement(object, None, matches!(live, Live::Present(_)), cause).with([plan()])]
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn is_replaced(object: &Object, held: &Held) -> bool {
+    held.recorded.tainted || new_identity(object, held).is_some()
+}
+
+/// The field that makes it another object than the one in the state, and its value there.
+fn new_identity(object: &Object, held: &Held) -> Option<(FieldPath, Node)> {
+    let (now, before) = (object.target.as_ref()?, held.object.as_ref()?);
+    let upgrades = object.instance().body.get("upgrade_api_version").is_some_and(|flag| flag.as_bool() != Some(false));
+    let pins_version = matches!(object.desired.family, Family::Manifest | Family::Kubectl) && !upgrades;
+    let (field, value) = if now.name != before.name {
+        ("metadata.name", before.name.clone())
+    } else if now.gvk.kind != before.gvk.kind {
+        ("kind", before.gvk.kind.clone())
+    } else if pins_version && now.gvk != before.gvk {
+        ("apiVersion", before.gvk.api_version())
+    } else if now.gvk.group == before.gvk.group && !held.is(now) {
+        ("metadata.namespace", before.namespace.clone().unwrap_or_else(|| "default".into()))
+    } else {
+        return None;
+    };
+    let path = FieldPath::dotted(field);
+    (!kubetf_provider::ignores_changes(&object.desired, &path)).then_some((path, Node::String(value)))
+}
+
+/// `data-loss` where the replaced object is live and holds data, else `pending-change`.
+pub(super) fn replacement(object: &Object, path: Option<&FieldPath>, is_live: bool, cause: &str) -> Finding {
+    let deletes =
+        object.recorded.as_ref().is_none_or(|held| kubetf_provider::deletes(&object.address().resource_type, held));
+    let kind = object.gvk().map_or("object", |gvk| &gvk.kind);
+    let (code, message) = match object.gvk().and_then(stored_data).filter(|_| is_live && deletes) {
+        Some(data) => {
+            (Code::DataLoss, format!("{cause}, so apply would delete the live {kind}, and {data}, to create a new one"))
+        }
+        None => (Code::PendingChange, format!("{cause}, so apply would replace the {kind}")),
+    };
+    match path {
+        Some(path) => object.finding_at(code, path, message),
+        None => object.finding(code, message),
+    }
+}
+
+fn unmanaged(object: &Object) -> Option<Finding> {
+    let message =
+        format!("{} exists but is not in the state, so apply would fail to create it; import it", object.label());
+    let import = Remedy::risky("Add an `import` block", Action::Import);
+    (!kubetf_provider::adopts(&object.address().resource_type))
+        .then(|| object.finding(Code::UnmanagedObject, message).with([import]))
+}
+
+fn renamed(object: &Object, from: &Address, is_forgotten: bool) -> Finding {
+    let harm = match (is_forgotten, object.gvk().and_then(stored_data)) {
+        (true, _) => "nothing imports it here, so apply would fail to create it".to_owned(),
+        (false, Some(data)) => format!("apply would delete it, and {data}"),
+        (false, None) => "apply would delete it".to_owned(),
+    };
+    let message = format!("the state holds {} as `{from}`, which has left the configuration: {harm}", object.label());
+    let remedy = match (is_forgotten, from.resource_type == object.address().resource_type) {
+        (true, _) => Remedy::risky("Add an `import` block", Action::Import),
+        (false, same_type) => {
+            let blocks = if same_type { "a `moved` block" } else { "`removed` and `import` blocks" };
+            Remedy::risky(format!("Keep the object: add {blocks}"), Action::CarryOver { from: from.clone() })
+        }
+    };
+    object.finding(Code::Renamed, message).with([remedy])
+}

@@ -1,0 +1,127 @@
+//! `unawaited`: an expression reads a key of a manifest's `object` that nothing promises will be there.
+
+use std::sync::Arc;
+
+use kubetf_hcl::ast::{Block, Body, Expr, ExprKind, TemplatePart};
+use kubetf_hcl::{Anchor, Span};
+use kubetf_kubernetes::{FieldPath, Node, Step};
+use kubetf_provider::{Family, manifest};
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::Tally;
+use crate::finding::{Code, Finding};
+use crate::object::Object;
+use crate::remedy::{Action, Remedy};
+use crate::root::Root;
+
+/// The reads in each top-level block, kept while its text is the same.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Reads(FxHashMap<Anchor, Vec<Read>>);
+
+/// `kubernetes_manifest.RESOURCE.object.PATH`
+#[derive(Clone, Debug)]
+struct Read {
+    resource: SmolStr,
+    path: FieldPath,
+    span: Span,
+}
+
+impl Reads {
+    pub fn check(&mut self, root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
+        let mut previous = std::mem::take(&mut self.0);
+        for module in root.world.evaluation.modules.iter().filter(|module| !module.is_remote) {
+            for block in module.files.iter().flat_map(|file| &file.body.blocks) {
+                let anchor = block.span.anchor;
+                let reads =
+                    self.0.entry(anchor).or_insert_with(|| previous.remove(&anchor).unwrap_or_else(|| reads_in(block)));
+                for read in reads {
+                    let mut named = objects.iter().filter(|object| {
+                        let address = object.address();
+                        object.desired.family == Family::Manifest
+                            && address.name == read.resource
+                            && address.module == module.path
+                    });
+                    tally.findings.extend(named.find_map(|object| unawaited(object, read)));
+                }
+            }
+        }
+    }
+}
+
+fn unawaited(object: &Object, read: &Read) -> Option<Finding> {
+    let (kind, path) = (object.kind.as_ref()?, &read.path);
+    // A field that the schema declares reads as null when it is unset; an absent key of a map fails the run.
+    let is_map_key = matches!(path.0.last()?, Step::Key(_)) && kind.schema.at(&path.parent()?)?.additional().is_some();
+    let is_configured = match object.prepared.object.at(&path.parent()?) {
+        Some(Node::Map(map)) => map.open || object.prepared.object.at(path).is_some(),
+        other => other == Some(&Node::Unknown) || !object.prepared.object.get("metadata")?.is_known(),
+    };
+    let is_awaited = manifest::awaited(object.instance())?.iter().any(|awaited| awaited == path);
+    if !is_map_key || is_configured || is_awaited {
+        return None;
+    }
+    let field = manifest::spell_path(path, Some(kind));
+    let message = format!(
+        "`{field}` is neither configured nor waited for, so this fails with \"Invalid index\" if apply ends before something sets it"
+    );
+    let wait = Remedy::risky(format!("Wait for `{field}`"), Action::AwaitField(field));
+    Some(Finding { path: Some(path.clone()), ..object.finding_on(Code::Unawaited, read.span, message) }.with([wait]))
+}
+
+fn reads_in(block: &Block) -> Vec<Read> {
+    let mut reads = Vec::new();
+    visit_body(&block.body, &mut reads);
+    reads
+}
+
+fn visit_body(body: &Body, reads: &mut Vec<Read>) {
+    body.attributes.iter().for_each(|attribute| visit(&attribute.value, reads));
+    body.blocks.iter().for_each(|block| visit_body(&block.body, reads));
+}
+
+fn visit(expr: &Expr, reads: &mut Vec<Read>) {
+    if let Some(read) = as_read(expr) {
+        return reads.push(read);
+    }
+    let mut each = |parts: &mut dyn Iterator<Item = &Expr>| parts.for_each(|part| visit(part, reads));
+    match &expr.kind {
+        ExprKind::Call(call) if matches!(call.name.text.as_str(), "try" | "can") => {}
+        ExprKind::Call(call) => each(&mut call.arguments.iter()),
+        ExprKind::Tuple(items) => each(&mut items.iter()),
+        ExprKind::Object(items) => each(&mut items.iter().map(|item| &item.value)),
+        ExprKind::Template(parts) => each(&mut parts.iter().filter_map(|part| match part {
+            TemplatePart::Interpolation(inner) => Some(inner),
+            _ => None,
+        })),
+        ExprKind::Attribute(inner, _) | ExprKind::Unary(_, inner) | ExprKind::Parens(inner) => visit(inner, reads),
+        ExprKind::Index(a, b) | ExprKind::Binary(_, a, b) => each(&mut [&**a, &**b].into_iter()),
+        ExprKind::For(each_of) => each(&mut [&each_of.collection, &each_of.value].into_iter()),
+        // A branch of a conditional may be guarded by its condition.
+        ExprKind::Conditional(condition, ..) => visit(condition, reads),
+        _ => {}
+    }
+}
+
+fn as_read(whole: &Expr) -> Option<Read> {
+    let (mut expr, mut steps) = (whole, Vec::new());
+    loop {
+        let (inner, step) = match &expr.kind {
+            ExprKind::Variable(name) if name == "kubernetes_manifest" => break,
+            ExprKind::Attribute(inner, name) => (inner, Some(Step::Key(name.text.clone()))),
+            ExprKind::Index(inner, key) => match &key.kind {
+                ExprKind::String(key) => (inner, Some(Step::Key(key.clone()))),
+                ExprKind::Number(index) => (inner, index.to_string().parse().ok().map(Step::Index)),
+                _ => (inner, None),
+            },
+            _ => return None,
+        };
+        steps.push(step);
+        expr = inner;
+    }
+    steps.reverse();
+    let Some(Some(Step::Key(resource))) = steps.first() else { return None };
+    let object = steps.iter().take(3).skip(1).position(|step| *step == Some(Step::Key("object".into())))?;
+    let path = steps[object + 2..].iter().cloned().collect::<Option<_>>()?;
+    Some(Read { resource: resource.clone(), path: FieldPath(path), span: whole.span })
+}

@@ -1,0 +1,119 @@
+//! Desired against live, field by field, for `kubetf diff` and the editors' diff views.
+
+use std::fmt::Write;
+
+use kubetf_kubernetes::snapshot::Unobserved;
+use kubetf_kubernetes::{FieldPath, Live, Node, ownership};
+use kubetf_provider::forecast::{Cause, Difference, Effect};
+
+use crate::analyser::Analysis;
+use crate::object::Object;
+use crate::render::{masked, to_yaml};
+
+#[derive(Debug, Default)]
+pub struct Diff {
+    /// In the syntax of a unified diff: `-` is live and `+` is desired.
+    pub text: String,
+    pub in_sync: usize,
+    /// Those that differ or are not in the cluster.
+    pub differing: usize,
+    pub not_compared: usize,
+}
+
+pub fn of(analysis: &Analysis) -> Diff {
+    let mut diff = Diff::default();
+    for object in &analysis.objects {
+        let heading = |what: &str| format!("@@ {}: {} {what} @@\n", object.address(), object.label());
+        let (count, text) = match (&object.live, differences(object)) {
+            (Live::Absent, _) => {
+                let body = to_yaml(&masked(object, &FieldPath::default(), &object.prepared.object).without_nulls());
+                (&mut diff.differing, heading("is not in the cluster") + &signed('+', &body))
+            }
+            (_, Some(differences)) if differences.is_empty() => (&mut diff.in_sync, String::new()),
+            (_, Some(differences)) => {
+                let fields: String = differences.iter().map(|difference| field(object, difference)).collect();
+                (&mut diff.differing, heading("differs") + &fields)
+            }
+            (live, None) => (&mut diff.not_compared, heading(&format!("is not compared: {}", why_not(object, live)))),
+        };
+        *count += 1;
+        diff.text += &if text.is_empty() { text } else { text + "\n" };
+    }
+    let _infallible = writeln!(
+        diff.text,
+        "{} in sync, {} differing, {} not compared",
+        diff.in_sync, diff.differing, diff.not_compared
+    );
+    diff
+}
+
+/// The live object and what apply would make of it, as YAML that differs only where they do.
+pub fn sides(object: &Object) -> (String, String) {
+    let root = FieldPath::default();
+    let Some((live, differences)) = object.present().zip(differences(object)) else {
+        return (String::new(), to_yaml(&masked(object, &root, &object.prepared.object).without_nulls()));
+    };
+    let noise = [
+        FieldPath::dotted("metadata.managedFields"),
+        FieldPath::dotted("status"),
+        FieldPath::dotted("metadata.annotations").key(LAST_APPLIED),
+    ];
+    let tidy =
+        |body: &Node| to_yaml(&noise.iter().fold(masked(object, &root, body), |body, path| body.with(&path.0, None)));
+    let hidden = differences.iter().filter(|difference| object.hides_live(difference) && difference.live.is_some());
+    let before = hidden
+        .fold(live.body.clone(), |body, difference| body.with(&difference.live_path.0, Some("(sensitive)".into())));
+    let after = kubetf_provider::forecast::Forecast { differences, request: None }.outcome(&live.body);
+    (tidy(&before), tidy(&after))
+}
+
+/// kubectl's copy of the whole object, secrets included.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// An object that this resource does not manage yet is compared as if it were imported.
+fn differences(object: &Object) -> Option<Vec<Difference>> {
+    if let Some(forecast) = &object.forecast {
+        return Some(forecast.differences.clone());
+    }
+    let (kind, live) = (Some(object.kind.as_deref()?), object.present()?);
+    let update = kubetf_provider::Update { kind, live, recorded: None, adopts: true, provider: None };
+    Some(kubetf_provider::forecast(&object.desired, &object.prepared, &update).differences)
+}
+
+fn why_not(object: &Object, live: &Live) -> String {
+    match (live, &object.skip) {
+        (_, Some(skip)) => skip.clone(),
+        (Live::Unobserved(Unobserved::Refused(why)), _) => why.to_string(),
+        _ if object.target.is_none() || !object.instance().certain => {
+            "its name, namespace or count is unknown".to_owned()
+        }
+        _ => "the cluster is not seen".to_owned(),
+    }
+}
+
+fn field(object: &Object, difference: &Difference) -> String {
+    let live = object.present().filter(|_| difference.cause != Cause::Edited && difference.live.is_some());
+    let manager = live.and_then(|live| ownership::managers(&live.body, &difference.live_path).into_iter().next());
+    let notes = [
+        manager.map(|manager| format!("set by {manager}")),
+        (difference.effect == Effect::Replace).then(|| "replaces the object".to_owned()),
+        matches!(difference.effect, Effect::NeverSent | Effect::Kept).then(|| "apply does not change it".to_owned()),
+    ];
+    let notes: String = notes.into_iter().flatten().map(|note| format!("; {note}")).collect();
+    let side = |sign, node: &Option<Node>, is_hidden: bool| match node {
+        Some(_) if is_hidden => signed(sign, "(sensitive)"),
+        Some(node) => signed(sign, &to_yaml(node)),
+        None => String::new(),
+    };
+    let (live, desired) = (object.hides_live(difference), object.desired.is_sensitive(&difference.path));
+    format!(
+        "  {}{notes}\n{}{}",
+        difference.live_path,
+        side('-', &difference.live, live),
+        side('+', &difference.desired, desired)
+    )
+}
+
+fn signed(sign: char, text: &str) -> String {
+    text.lines().map(|line| format!("{sign}   {line}\n")).collect()
+}

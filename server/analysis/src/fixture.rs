@@ -1,0 +1,152 @@
+//! Root modules, states and clusters for tests, written as text.
+//!
+//! A fixture is `main.tf`, then more files after `#- NAME` lines. `#- live` holds objects and `#- state` a map from
+//! address to attributes, both as YAML. A line that should have a finding ends in `# expect: CODE`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use kubetf_hcl::yaml::{self, Dialect};
+use kubetf_hcl::{Evaluator, Inputs, MemoryHost, Span, Value};
+use kubetf_kubernetes::snapshot::Reach;
+use kubetf_kubernetes::{Catalog, Gvk, Live, LiveObject, Node, ObjectRef, Snapshot};
+use kubetf_provider::convert::to_node;
+use kubetf_provider::{Recorded, References, State};
+
+use crate::world::Options;
+use crate::{Analyser, Analysis, Binding, Finding, Severity, World};
+
+pub(crate) const ROOT: &str = "/project";
+
+#[derive(Clone)]
+pub(crate) struct Fixture {
+    /// By name within [`ROOT`].
+    pub files: BTreeMap<String, String>,
+    pub options: Options,
+    live: Option<Vec<Arc<LiveObject>>>,
+    state: Option<Arc<State>>,
+    references: References,
+    evaluator: Evaluator,
+    analyser: Analyser,
+}
+
+impl Fixture {
+    pub fn new(text: &str) -> Fixture {
+        let text = format!("main.tf\n{}", text.strip_prefix('\n').unwrap_or(text));
+        let sections = text.split("\n#- ").map(|section| section.split_once('\n').unwrap_or((section, "")));
+        let mut files: BTreeMap<_, _> =
+            sections.map(|(name, text)| (name.to_owned(), format!("{}\n", text.trim_end()))).collect();
+        let live = files
+            .remove("live")
+            .map(|text| documents(&text).into_iter().map(|body| Arc::new(LiveObject { body })).collect());
+        let state = files.remove("state").map(|text| Arc::new(state(&text)));
+        let (references, evaluator) = (References::new(state.clone()), Evaluator::default());
+        Fixture {
+            files,
+            options: Options::default(),
+            live,
+            state,
+            references,
+            evaluator,
+            analyser: Analyser::default(),
+        }
+    }
+
+    /// Memoised from the last call, as in the editor. The cluster answers until nothing more is wanted.
+    pub fn analyse(&mut self) -> Analysis {
+        let mut host = MemoryHost::default();
+        for (name, text) in &self.files {
+            host.write(Path::new(ROOT).join(name), text);
+        }
+        let inputs = Inputs { workspace: Some("default".into()), ..Inputs::default() };
+        let evaluation = Arc::new(self.evaluator.evaluate(Path::new(ROOT), &inputs, &host, &self.references));
+        let mut snapshot =
+            Snapshot { reach: Reach::Reached, catalog: Some(Catalog::builtin().clone()), ..Snapshot::default() };
+        loop {
+            let binding = match self.live {
+                Some(_) => Binding::Bound {
+                    name: "test".into(),
+                    server: "server".into(),
+                    snapshot: Arc::new(snapshot.clone()),
+                    alternatives: Vec::new(),
+                },
+                None => Binding::Offline,
+            };
+            let providers = kubetf_provider::in_use(&evaluation, self.state.as_deref());
+            let analysis = self.analyser.analyse(World {
+                evaluation: evaluation.clone(),
+                state: self.state.clone().ok_or_else(|| "there is none".to_owned()),
+                bindings: providers.into_iter().map(|provider| (provider, binding.clone())).collect(),
+                saved_kinds: Vec::new(),
+                options: Arc::new(self.options.clone()),
+            });
+            let seen = snapshot.objects.len();
+            let wanted = analysis.wants.values().flat_map(|wants| &wants.objects);
+            snapshot.objects.extend(wanted.map(|object| (object.clone(), self.observe(object))));
+            if snapshot.objects.len() == seen {
+                return analysis;
+            }
+        }
+    }
+
+    fn observe(&self, object: &ObjectRef) -> Live {
+        let found = self.live.iter().flatten().find(|live| {
+            let text = |path| live.body.dotted(path).and_then(Node::as_str);
+            Gvk::new(text("apiVersion").unwrap(), text("kind").unwrap()) == object.gvk
+                && (text("metadata.namespace"), text("metadata.name"))
+                    == (object.namespace.as_deref(), Some(&object.name))
+        });
+        found.cloned().map_or(Live::Absent, Live::Present)
+    }
+}
+
+/// Errors, warnings, and infos of a code that is expected somewhere must be on exactly the marked lines.
+#[track_caller]
+pub(crate) fn check(text: &str) -> Analysis {
+    let mut fixture = Fixture::new(text);
+    let analysis = fixture.analyse();
+    let mut expected = BTreeSet::new();
+    for (name, text) in &fixture.files {
+        for (index, line) in text.lines().enumerate() {
+            let codes = line.split_once("# expect: ").into_iter().flat_map(|(_, codes)| codes.split(", "));
+            expected.extend(codes.map(|code| (format!("{name}:{}", index + 1), code)));
+        }
+    }
+    let counts = |finding: &&Finding| {
+        finding.severity > Severity::Info || expected.iter().any(|(_, code)| *code == finding.code.name())
+    };
+    let found: BTreeSet<_> = analysis
+        .findings
+        .iter()
+        .filter(counts)
+        .map(|finding| (line_of(&analysis, finding), finding.code.name()))
+        .collect();
+    assert_eq!(found, expected, "\n{}", listing(&analysis).join("\n"));
+    analysis
+}
+
+/// Each finding as `FILE:LINE CODE MESSAGE`.
+pub(crate) fn listing(analysis: &Analysis) -> Vec<String> {
+    let line = |finding| format!("{} {} {}", line_of(analysis, finding), finding.code.name(), finding.message);
+    analysis.findings.iter().map(line).collect()
+}
+
+fn line_of(analysis: &Analysis, finding: &Finding) -> String {
+    let at = analysis.world.evaluation.sources.locate(finding.span).unwrap();
+    let line = at.file.text[..at.range.start].matches('\n').count() + 1;
+    format!("{}:{line}", at.file.path.strip_prefix(ROOT).unwrap().display())
+}
+
+fn documents(text: &str) -> Vec<Node> {
+    yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes).unwrap().iter().map(to_node).collect()
+}
+
+fn state(text: &str) -> State {
+    let instances = documents(text).into_iter().flat_map(|map| map.entries().to_vec()).map(|(address, attributes)| {
+        let recorded =
+            Recorded { provider_alias: None, tainted: false, attributes, sensitive: Vec::new(), identity: Node::Null };
+        (address.parse().unwrap(), Arc::new(recorded))
+    });
+    State { instances: instances.collect(), ..State::default() }
+}

@@ -1,0 +1,237 @@
+//! The state's Kubernetes objects, at the addresses that they have once `moved` blocks are applied.
+
+use std::sync::Arc;
+
+use kubetf_hcl::evaluation::{Endpoint, Repetition};
+use kubetf_hcl::{Address, Evaluation, Instance, InstanceKey, ModulePath, Span};
+use kubetf_kubernetes::{Catalog, ObjectRef};
+use kubetf_provider::{Recorded, State};
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use crate::kinds::Same;
+use crate::root::Root;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Ledger {
+    state: Arc<State>,
+    moves: Vec<(Endpoint, Endpoint)>,
+    /// In the order of their addresses in the state.
+    pub entries: Vec<Arc<Held>>,
+    by_address: FxHashMap<Address, usize>,
+    by_name: FxHashMap<SmolStr, Vec<usize>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Held {
+    pub address: Address,
+    pub recorded: Arc<Recorded>,
+    pub object: Option<ObjectRef>,
+    pub uid: Option<SmolStr>,
+}
+
+/// How a resource instance stands with the state.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Standing {
+    Unknown,
+    Held(Same<Held>),
+    New,
+    Imported,
+    /// Its object is held at an address that has left the configuration.
+    Renamed {
+        from: Address,
+        is_forgotten: bool,
+    },
+    /// Its object is held at an address that the configuration still has, or may have.
+    Taken,
+}
+
+/// Why an address is no longer in the configuration.
+pub(crate) enum Departure {
+    /// The `count` or `for_each` here no longer gives its key.
+    Key(Span),
+    Block,
+}
+
+impl Ledger {
+    /// `previous` is kept if nothing that it depends on has changed.
+    pub fn new(previous: Option<Arc<Ledger>>, state: &Arc<State>, evaluation: &Evaluation) -> Arc<Ledger> {
+        let moves: Vec<_> = evaluation.moves.iter().map(|moved| (moved.from.clone(), moved.to.clone())).collect();
+        if let Some(same) = previous.filter(|previous| Arc::ptr_eq(&previous.state, state) && previous.moves == moves) {
+            return same;
+        }
+        let ours = state.instances.iter().filter(|(address, _)| {
+            address.mode == kubetf_hcl::ResourceMode::Managed && kubetf_provider::handles(&address.resource_type)
+        });
+        let entries: Vec<_> =
+            ours.map(|(address, recorded)| Arc::new(Held::new(address, recorded, &moves, state))).collect();
+        let by_address = entries.iter().enumerate().map(|(index, held)| (held.address.clone(), index)).collect();
+        let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (index, held) in entries.iter().enumerate() {
+            if let Some(object) = &held.object {
+                by_name.entry(object.name.clone()).or_default().push(index);
+            }
+        }
+        Arc::new(Ledger { state: state.clone(), moves, entries, by_address, by_name })
+    }
+
+    pub fn standing(&self, root: &Root<'_>, instance: &Instance, target: Option<&ObjectRef>) -> Standing {
+        let (evaluation, address) = (&root.world.evaluation, &instance.address);
+        if !instance.certain {
+            return Standing::Unknown;
+        }
+        let twin = || self.by_address.get(&counted_twin(address)?);
+        if let Some(&index) = self.by_address.get(address).or_else(twin) {
+            return Standing::Held(Same(self.entries[index].clone()));
+        }
+        if evaluation.modules.iter().any(|module| module.damaged) {
+            return Standing::Unknown;
+        }
+        let is_imported = evaluation.imports.iter().any(|import| may_be(&import.to, address));
+        let unheld = if is_imported { Standing::Imported } else { Standing::New };
+        let Some(holder) = target.and_then(|target| self.holder(root, instance, target)) else { return unheld };
+        let is_forgotten = is_forgotten(evaluation, holder);
+        match departure(evaluation, &holder.address) {
+            None => Standing::Taken,
+            Some(_) if is_forgotten && (is_imported || kubetf_provider::adopts(&address.resource_type)) => unheld,
+            Some(_) => Standing::Renamed { from: holder.address.clone(), is_forgotten },
+        }
+    }
+
+    fn holder(&self, root: &Root<'_>, instance: &Instance, target: &ObjectRef) -> Option<&Held> {
+        let cluster = root.cluster_id(&instance.provider);
+        let named = self.by_name.get(&target.name)?.iter().map(|&index| self.entries[index].as_ref());
+        let mut whole = named.filter(|held| !kubetf_provider::typed::is_partial(&held.address.resource_type));
+        whole.find(|held| held.is(target) && root.maker(held).is_some_and(|maker| root.cluster_id(maker) == cluster))
+    }
+}
+
+impl Held {
+    fn new(address: &Address, recorded: &Arc<Recorded>, moves: &[(Endpoint, Endpoint)], state: &State) -> Held {
+        let (object, uid) = kubetf_provider::recorded_object(address, recorded).unzip();
+        let step = |address: &Address| {
+            let mut moved = moves.iter().filter_map(|(from, to)| moved(address, from, to));
+            moved.find(|to| to != address && !state.instances.contains_key(to))
+        };
+        let chain = std::iter::successors(Some(address.clone()), step).take(moves.len() + 1);
+        Held {
+            address: chain.last().unwrap_or_else(|| address.clone()),
+            recorded: recorded.clone(),
+            object,
+            uid: uid.flatten(),
+        }
+    }
+
+    /// Whether it is this object, in whatever version of the API.
+    pub fn is(&self, target: &ObjectRef) -> bool {
+        self.scoped(target.namespace.is_some()).is_some_and(|object| {
+            object.gvk.is(&target.gvk.group, &target.gvk.kind)
+                && object.name == target.name
+                && object.namespace == target.namespace
+        })
+    }
+
+    /// The object as a cluster names it, in a version that the cluster serves.
+    pub fn in_cluster(&self, catalog: &Catalog) -> Option<ObjectRef> {
+        let gvk = &self.object.as_ref()?.gvk;
+        let any_version = || catalog.resources().find(|resource| resource.gvk.is(&gvk.group, &gvk.kind));
+        let resource = catalog.resource(gvk).or_else(any_version);
+        let Some(resource) = resource else { return self.object.clone() };
+        Some(ObjectRef { gvk: resource.gvk.clone(), ..self.scoped(resource.namespaced)? })
+    }
+
+    /// A `kubectl_manifest` records its namespace as written, whatever the kind's scope.
+    fn scoped(&self, namespaced: bool) -> Option<ObjectRef> {
+        let object = self.object.clone()?;
+        let namespace = namespaced.then(|| object.namespace.clone().unwrap_or_else(|| "default".into()));
+        Some(ObjectRef { namespace, ..object })
+    }
+}
+
+fn moved(address: &Address, from: &Endpoint, to: &Endpoint) -> Option<Address> {
+    let is_whole = |from: &InstanceKey, to: &InstanceKey| *from == InstanceKey::None && *to == InstanceKey::None;
+    match (from, to) {
+        (Endpoint::Resource(from), Endpoint::Resource(to)) if is_whole(&from.key, &to.key) => {
+            (block_of(address) == *from).then(|| Address { key: address.key.clone(), ..to.clone() })
+        }
+        (Endpoint::Resource(from), Endpoint::Resource(to)) => (address == from).then(|| to.clone()),
+        (Endpoint::Module(from), Endpoint::Module(to)) => {
+            let (inside, rest) = address.module.0.split_at_checked(from.0.len())?;
+            let (mut expected, mut steps) = (from.0.clone(), to.0.clone());
+            if is_whole(&from.0.last()?.key, &to.0.last()?.key) {
+                expected.last_mut()?.key = inside.last()?.key.clone();
+                steps.last_mut()?.key = inside.last()?.key.clone();
+            }
+            steps.extend_from_slice(rest);
+            (expected == inside).then(|| Address { module: ModulePath(steps), ..address.clone() })
+        }
+        _ => None,
+    }
+}
+
+fn block_of(address: &Address) -> Address {
+    Address { key: InstanceKey::None, ..address.clone() }
+}
+
+/// Terraform carries an object over by itself when `count` is added or removed.
+fn counted_twin(address: &Address) -> Option<Address> {
+    let key = match address.key {
+        InstanceKey::None => InstanceKey::Index(0),
+        InstanceKey::Index(0) => InstanceKey::None,
+        _ => return None,
+    };
+    Some(Address { key, ..address.clone() })
+}
+
+fn may_be(pattern: &Address, address: &Address) -> bool {
+    let fits = |pattern: &InstanceKey, key: &InstanceKey| *pattern == InstanceKey::Unknown || pattern == key;
+    let mut steps = pattern.module.0.iter().zip(&address.module.0);
+    (&pattern.resource_type, &pattern.name, pattern.module.0.len())
+        == (&address.resource_type, &address.name, address.module.0.len())
+        && fits(&pattern.key, &address.key)
+        && steps.all(|(pattern, step)| pattern.name == step.name && fits(&pattern.key, &step.key))
+}
+
+/// Whether apply drops the entry from the state and leaves its object alone.
+pub(crate) fn is_forgotten(evaluation: &Evaluation, held: &Held) -> bool {
+    let address = &held.address;
+    let names = |path: &ModulePath| path.0.iter().map(|step| step.name.clone()).collect::<Vec<_>>();
+    let mut kept = evaluation.removals.iter().filter(|removal| !removal.destroy);
+    !kubetf_provider::deletes(&address.resource_type, &held.recorded)
+        || kept.any(|removal| match &removal.from {
+            Endpoint::Module(module) => names(&address.module).starts_with(&names(module)),
+            Endpoint::Resource(block) => {
+                (&block.resource_type, &block.name) == (&address.resource_type, &address.name)
+                    && names(&block.module) == names(&address.module)
+            }
+        })
+}
+
+/// `None` where the configuration still has the address, or may have it.
+pub(crate) fn departure(evaluation: &Evaluation, address: &Address) -> Option<Departure> {
+    let gives = |repetition: &Repetition, key: &InstanceKey| match repetition {
+        Repetition::Single => Some(*key == InstanceKey::None),
+        Repetition::Repeated { keys, .. } => keys.as_ref().map(|keys| keys.contains(key)),
+    };
+    let by_key = |repetition: &Repetition, header: Span, remote_call: Option<Span>| match repetition {
+        Repetition::Repeated { span, .. } => Departure::Key(remote_call.unwrap_or(*span)),
+        Repetition::Single => Departure::Key(remote_call.unwrap_or(header)),
+    };
+    for (depth, step) in address.module.0.iter().enumerate() {
+        let caller = &address.module.0[..depth];
+        let call = evaluation.calls.iter().find(|call| call.name == step.name && call.caller.0 == caller);
+        let Some(call) = call else { return Some(Departure::Block) };
+        if !gives(&call.repetition, &step.key)? {
+            return Some(by_key(&call.repetition, call.block.header, call.remote_call));
+        }
+        call.folder.as_ref().ok()?;
+    }
+    evaluation.modules.iter().find(|module| module.path == address.module)?;
+    let block = block_of(address);
+    let Some(resource) = evaluation.resources.iter().find(|resource| resource.address == block) else {
+        return Some(Departure::Block);
+    };
+    let twin = counted_twin(address).and_then(|twin| gives(&resource.repetition, &twin.key));
+    (!gives(&resource.repetition, &address.key)? && twin != Some(true))
+        .then(|| by_key(&resource.repetition, resource.block.header, resource.remote_call))
+}

@@ -1,0 +1,119 @@
+//! One resource instance, with all that is known of its object.
+
+use std::sync::Arc;
+
+use kubetf_hcl::{Address, Instance, Span};
+use kubetf_kubernetes::references::Reference;
+use kubetf_kubernetes::snapshot::DryRun;
+use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, Node, ObjectRef};
+use kubetf_provider::desired::Prepared;
+use kubetf_provider::forecast::{Cause, Difference, Forecast};
+use kubetf_provider::{Desired, Family, Recorded};
+
+use crate::finding::{Code, Finding};
+use crate::ledger::Standing;
+
+#[derive(Debug)]
+pub struct Object {
+    pub desired: Arc<Desired>,
+    pub prepared: Arc<Prepared>,
+    pub kind: Option<Arc<Kind>>,
+    /// `None` while its kind, name or namespace is unknown.
+    pub target: Option<ObjectRef>,
+    pub live: Live,
+    pub recorded: Option<Arc<Recorded>>,
+    /// Set where apply would meet the live object.
+    pub forecast: Option<Forecast>,
+    pub(crate) standing: Standing,
+    pub(crate) references: Vec<Reference>,
+    /// Those that need nothing of the other objects.
+    pub findings: Vec<Finding>,
+    /// Why no schema was held against it.
+    pub(crate) skip: Option<String>,
+    pub(crate) dry_run: Option<Arc<DryRun>>,
+}
+
+impl Object {
+    pub fn instance(&self) -> &Instance {
+        &self.desired.instance
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.desired.instance.address
+    }
+
+    pub fn header(&self) -> Span {
+        self.desired.instance.block.header
+    }
+
+    pub fn gvk(&self) -> Option<&Gvk> {
+        self.desired.gvk.as_ref().ok()
+    }
+
+    pub fn present(&self) -> Option<&LiveObject> {
+        match &self.live {
+            Live::Present(live) => Some(live),
+            _ => None,
+        }
+    }
+
+    /// Whether it creates a whole object.
+    pub fn is_whole(&self) -> bool {
+        self.desired.family != Family::Partial
+    }
+
+    /// As a message names it: `Deployment shop/web`.
+    pub fn label(&self) -> String {
+        let is_hidden = |path| self.desired.is_sensitive(&FieldPath::dotted(path));
+        match (&self.target, self.gvk()) {
+            (Some(target), _) if !is_hidden("metadata.name") && !is_hidden("metadata.namespace") => target.to_string(),
+            (_, Some(gvk)) => format!("the {}", gvk.kind),
+            (_, None) => "the object".to_owned(),
+        }
+    }
+
+    /// A configured or live value of the field, short enough for a message and never a secret.
+    pub fn show(&self, path: &FieldPath, value: &Node) -> String {
+        if self.desired.is_sensitive(path) { "(sensitive)".to_owned() } else { value.brief() }
+    }
+
+    /// A live value may also be a secret that the configuration held until this edit.
+    pub fn hides_live(&self, change: &Difference) -> bool {
+        let was_marked = self.recorded.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty());
+        self.desired.is_sensitive(&change.path) || (was_marked && change.cause == Cause::Edited)
+    }
+
+    /// A finding on the `resource` line.
+    pub(crate) fn finding(&self, code: Code, message: impl Into<String>) -> Finding {
+        self.finding_on(code, self.header(), message)
+    }
+
+    pub(crate) fn finding_on(&self, code: Code, span: Span, message: impl Into<String>) -> Finding {
+        Finding { address: Some(self.address().clone()), ..Finding::new(code, span.or(self.header()), message) }
+    }
+
+    /// A finding on the field's key, which also points to where its value came from.
+    pub(crate) fn finding_at(&self, code: Code, path: &FieldPath, message: impl Into<String>) -> Finding {
+        let place = self.desired.place(path);
+        let mut finding = Finding { path: Some(path.clone()), ..self.finding_on(code, place.key, message) };
+        if place.exact && !place.origin.is_nowhere() && !place.expression.contains(place.origin) {
+            finding.related.push((place.origin, "the value comes from here".to_owned()));
+        }
+        finding
+    }
+
+    /// Whether a finding already covers the field, or something around or inside it.
+    pub(crate) fn is_reported(findings: &[Finding], path: &FieldPath) -> bool {
+        findings.iter().any(|finding| finding.path.as_ref().is_some_and(|at| at.overlaps(path)))
+    }
+}
+
+/// The kinds whose deletion takes stored data with it, and what is lost.
+pub(crate) fn stored_data(gvk: &Gvk) -> Option<&'static str> {
+    match (gvk.group.as_str(), gvk.kind.as_str()) {
+        ("", "Namespace") => Some("everything in it"),
+        ("", "PersistentVolume" | "PersistentVolumeClaim") => Some("the data on its volume"),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => Some("every object of its kind"),
+        _ => None,
+    }
+}
