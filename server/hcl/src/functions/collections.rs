@@ -5,7 +5,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::Failure;
 use super::arguments::{Call, Outcome, closed_object, list, sequence, text, unknown, wholly_known};
-use crate::types::{self, Type, mismatch, unify};
+use crate::types::{self, Type, unify};
 use crate::value::{Data, List, ListKind, Value};
 
 pub(super) fn length(call: &mut Call) -> Outcome {
@@ -118,9 +118,7 @@ pub(super) fn coalesce(call: &mut Call) -> Outcome {
 
 pub(super) fn coalescelist(call: &mut Call) -> Outcome {
     let given = call.args.iter().filter(|argument| !argument.is_null());
-    if let Some(other) = given.clone().find(|value| !value.is_unknown() && value.as_items().is_none()) {
-        return Err(mismatch("a list", other).into());
-    }
+    given.clone().filter(|value| value.is_wholly_known()).try_for_each(|value| sequence(value).map(drop))?;
     for argument in given {
         if !sequence(argument)?.items.is_empty() {
             return Ok(argument.clone());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::arguments::{Call, Outcome, Stop, unknown};
 use super::{Failure, json};
 use crate::types::mismatch;
-use crate::value::{Encoding, Entry, ListKind, Text, TextBuilder, TextSource, Value};
+use crate::value::{Encoding, Entry, ListKind, Text, TextBuilder, TextSource, Traced, Value};
 use crate::yaml::{self, Dialect};
 
 /// The result remembers the value, so that decoding it again loses nothing, even where parts are unknown.
@@ -24,7 +24,7 @@ pub(super) fn encode(call: &mut Call, encoding: Encoding) -> Outcome {
 }
 
 pub(super) fn yamldecode(call: &mut Call) -> Outcome {
-    match &documents(call, Dialect::Terraform)?[..] {
+    match &documents(call, &call.partial_text(0)?, Dialect::Terraform)?[..] {
         [] => Err("there is no document".into()),
         [only] => Ok(only.clone()),
         [_, second, ..] => {
@@ -43,7 +43,7 @@ pub(super) fn jsondecode(call: &mut Call) -> Outcome {
         let span = yaml::locate(text, line_start + error.column().saturating_sub(1));
         return Err(Failure::Syntax { span, message: format!("invalid JSON: {error}") }.into());
     }
-    documents(call, Dialect::Json)?.pop().ok_or_else(|| unknown(text))
+    documents(call, &call.partial_text(0)?, Dialect::Json)?.pop().ok_or_else(|| unknown(text))
 }
 
 pub(super) fn manifest_decode(call: &mut Call) -> Outcome {
@@ -110,8 +110,8 @@ pub(super) fn csvdecode(call: &mut Call) -> Outcome {
     Ok(call.list(rows))
 }
 
-fn documents(call: &mut Call, dialect: Dialect) -> Outcome<Vec<Value>> {
-    let documents = yaml::decode(&call.partial_text(0)?, dialect).map_err(|error| match error.past_limit {
+fn documents(call: &mut Call, text: &Value, dialect: Dialect) -> Outcome<Vec<Value>> {
+    let documents = yaml::decode(text, dialect).map_err(|error| match error.past_limit {
         true => Failure::Limit(error.message),
         false => Failure::Syntax { span: error.span.or(call.at), message: error.message },
     })?;
@@ -120,10 +120,22 @@ fn documents(call: &mut Call, dialect: Dialect) -> Outcome<Vec<Value>> {
 }
 
 fn manifests(call: &mut Call) -> Outcome<Vec<Value>> {
-    let mut documents = documents(call, Dialect::Kubernetes)?;
+    let parts = split_as_the_provider_does(&call.partial_text(0)?);
+    let decoded = parts.iter().map(|part| documents(call, part, Dialect::Kubernetes));
+    let mut documents = decoded.collect::<Outcome<Vec<_>>>()?.concat();
     documents.retain(|document| document.as_object().is_none_or(|object| object.open || !object.entries().is_empty()));
     documents.iter().try_for_each(|document| manifest(document).map(drop))?;
     Ok(documents)
+}
+
+/// It drops the white space before each `---`, so a block scalar that ends a document loses its last line break.
+fn split_as_the_provider_does(text: &Value) -> Vec<Value> {
+    let mut parts = yaml::split(text);
+    for part in parts.iter_mut().rev().skip(1) {
+        let traced = Traced::of(part);
+        *part = traced.trimmed_to(traced.text.trim_end(), part.origin).marked(part.is_wholly_sensitive());
+    }
+    parts
 }
 
 fn manifest(value: &Value) -> Outcome<&Value> {

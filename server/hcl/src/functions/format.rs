@@ -92,7 +92,7 @@ impl<'a> Verb<'a> {
 
     fn apply(&self, call: &Call, value: &Value) -> Outcome<String> {
         match self.letter {
-            'v' => Ok(self.padded(self.natural(call, wholly_known(value)?)?)),
+            'v' => Ok(self.padded(self.natural(wholly_known(value)?))),
             't' => Ok(types::to_bool(value)?.ok_or_else(|| unknown(value))?.to_string()),
             's' | 'q' => {
                 let length = self.precision.filter(|length| *length > 0).unwrap_or(usize::MAX);
@@ -106,17 +106,17 @@ impl<'a> Verb<'a> {
         }
     }
 
-    fn natural(&self, call: &Call, value: &Value) -> Outcome<String> {
+    fn natural(&self, value: &Value) -> String {
         match (value.as_str(), value.as_number()) {
-            (Some(text), _) if !self.has('#') => Ok(text.into()),
+            (Some(text), _) if !self.has('#') => text.into(),
             (_, Some(number)) if !self.has('#') => match number.order_of_magnitude() {
-                -4..=5 => Ok(number::format(number)),
-                _ => Err(call.unsupported("with an exponent")),
+                -4..=5 => number::format(number),
+                power => format!("{}e{power:+03}", number::format(&(number * BigDecimal::new(1.into(), power)))),
             },
             _ => {
                 let mut out = TextBuilder::default();
                 json::emit(value, &mut out);
-                Ok(out.text().into())
+                out.text().into()
             }
         }
     }

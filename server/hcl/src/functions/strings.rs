@@ -54,19 +54,9 @@ pub(super) fn trim(call: &mut Call, kept: for<'a> fn(&'a str, &str) -> &'a str) 
     let value = call.partial_text(0)?;
     let cut = if call.args.len() > 1 { call.text(1)? } else { "".into() };
     let traced = Traced::of(&value);
-    let mut range = range_within(&traced.text, kept(&traced.text, &cut));
-    // A hole may be where the cutting stops.
-    for hole in traced.pieces().iter().filter(|piece| piece.hole().is_some()) {
-        range = range.start.min(hole.bytes().start)..range.end.max(hole.bytes().end);
-    }
-    let is_whole = range.len() == traced.text.len();
-    Ok(if is_whole { value } else { traced.slice(range, call.at) }
-        .marked(call.args[1..].iter().any(|cut| cut.sensitive)))
-}
-
-fn range_within(whole: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
-    start..start + part.len()
+    let part = kept(&traced.text, &cut);
+    let trimmed = if part.len() == traced.text.len() { value } else { traced.trimmed_to(part, call.at) };
+    Ok(trimmed.marked(call.args[1..].iter().any(|cut| cut.sensitive)))
 }
 
 /// A hole may hold the separator, so the string must be known.
@@ -75,7 +65,7 @@ pub(super) fn split(call: &mut Call) -> Outcome {
     let traced = Traced::of(&call.args[1]);
     let parts = traced.text.split(separator.as_str()).filter(|part| !part.is_empty() || !separator.is_empty());
     Failure::check_size(parts.clone().count() * size_of::<Value>() * 2)?;
-    Ok(call.list(parts.map(|part| traced.slice(range_within(&traced.text, part), call.at))))
+    Ok(call.list(parts.map(|part| traced.slice(traced.range_of(part), call.at))))
 }
 
 pub(super) fn join(call: &mut Call) -> Outcome {

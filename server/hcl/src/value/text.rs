@@ -154,6 +154,18 @@ impl Traced {
         &pieces[first..end.max(first)]
     }
 
+    /// Where a slice of the text lies in it.
+    pub(crate) fn range_of(&self, part: &str) -> Range<usize> {
+        let start = part.as_ptr().addr() - self.text.as_ptr().addr();
+        start..start + part.len()
+    }
+
+    /// A slice of the text, widened to hold every hole: a hole may be where trimming stops.
+    pub(crate) fn trimmed_to(&self, part: &str, origin: Span) -> Value {
+        let holes = self.pieces().iter().filter(|piece| piece.hole().is_some()).map(|piece| piece.bytes().start);
+        self.slice(holes.fold(self.range_of(part), |range, hole| range.start.min(hole)..range.end.max(hole)), origin)
+    }
+
     pub(crate) fn slice(&self, range: Range<usize>, origin: Span) -> Value {
         let mut builder = TextBuilder::default();
         builder.copy(self, range);

@@ -95,7 +95,10 @@ impl Draft {
         let line_end = self.text()[fault..].find('\n').map_or(document.end, |length| fault + length);
         self.holes(document.start..line_end).iter().any(|hole| {
             let between = self.text().get(hole.at..self.line_start(fault)).unwrap_or_default();
-            hole.lines_from.is_some() || between.lines().filter(|line| super::has_content(line)).nth(1).is_none()
+            let is_in_value = self.text()[self.line_start(hole.at)..hole.at].contains(": ");
+            hole.lines_from.is_some()
+                || !is_in_value
+                || between.lines().filter(|line| super::has_content(line)).nth(1).is_none()
         })
     }
 

@@ -169,7 +169,7 @@ fn quoted(text: &str, folding: Option<(usize, usize)>) -> String {
                 column = indent + guard.len();
             }
             _ => {
-                escape(character, &mut out);
+                escape(character, text.starts_with('\u{feff}'), &mut out);
                 column += out[before..].chars().count();
             }
         }
@@ -177,12 +177,13 @@ fn quoted(text: &str, folding: Option<(usize, usize)>) -> String {
     out + "\""
 }
 
-fn escape(character: char, out: &mut String) {
+/// After a leading byte order mark, Terraform's emitter escapes everything.
+fn escape(character: char, always: bool, out: &mut String) {
     const NAMED: &str = "\0\u{7}\u{8}\t\n\u{b}\u{c}\r\u{1b}\"\\\u{85}\u{2028}\u{2029}";
     const NAMES: &str = "0abtnvfre\"\\NLP";
     match NAMED.chars().zip(NAMES.chars()).find(|(named, _)| *named == character) {
         Some((_, name)) => out.extend(['\\', name]),
-        None if is_printable(character) => out.push(character),
+        None if is_printable(character) && !always => out.push(character),
         None if character <= '\u{ff}' => _ = write!(out, "\\x{:02X}", character as u32),
         None if character <= '\u{ffff}' => _ = write!(out, "\\u{:04X}", character as u32),
         None => _ = write!(out, "\\U{:08X}", character as u32),

@@ -34,7 +34,9 @@ pub(super) fn read(draft: &Draft, range: Range<usize>, dialect: Dialect) -> Resu
     };
     let error = |at: usize, message, past_limit| Error { span: draft.span(at..at + 1), message, past_limit };
     match reader.documents() {
-        Ok(documents) if documents.is_empty() && !draft.holes(range.clone()).is_empty() => Ok(vec![unknown()]),
+        Ok(documents) if documents.iter().all(Value::is_null) && !draft.holes(range.clone()).is_empty() => {
+            Ok(vec![unknown()])
+        }
         Ok(documents) => Ok(documents),
         Err(Fault::Invalid(at, why)) if !draft.may_excuse(&range, at) => {
             // A fault at the very end belongs to the last line that holds anything.
@@ -97,6 +99,7 @@ impl<'a> Reader<'a> {
             | ErrorKind::FlowMappingValueAdjacentCollection
             | ErrorKind::InvalidMappingValueWhitespace
             | ErrorKind::MissingDocumentEndBeforeDirective => Fault::Doubtful,
+            ErrorKind::UnknownAnchor if !self.draft.holes(self.base..at).is_empty() => Fault::Doubtful,
             ErrorKind::UnexpectedCharacter { .. } => Fault::Invalid(at, "this character cannot start a value".into()),
             _ if self.dialect == Dialect::Json => Fault::Doubtful,
             kind => Fault::Invalid(at, kind.to_string()),
@@ -153,6 +156,12 @@ impl<'a> Reader<'a> {
         } else {
             range.start..range.start + source.len()
         };
+        // In `{a: b:, c: d}`, the Go parsers take the second colon as part of the value.
+        if scalar.style == ScalarKind::Plain
+            && matches!(self.draft.text().get(range.end..range.end + 2), Some(":," | ":]" | ":}"))
+        {
+            return Err(Fault::Doubtful);
+        }
         let data = match self.hole_in(&written, is_absent || scalar.is_block()) {
             Some(hole) => hole.value.data.clone(),
             None => {
@@ -239,12 +248,12 @@ impl<'a> Reader<'a> {
 
     /// In both dialects merged keys override those written before them. Tells whether there may be more.
     fn merge(&mut self, value: &Value, at: usize, entries: &mut Vec<Entry>) -> Result<bool, Fault> {
-        let mut sources: Vec<_> = value.as_items().unwrap_or(std::slice::from_ref(value)).iter().collect();
-        if self.dialect == Dialect::Kubernetes {
-            sources.reverse();
+        // Whether `yamldecode` takes a list here depends on its version.
+        if self.dialect == Dialect::Terraform && value.as_items().is_some() {
+            return Err(Fault::Doubtful);
         }
         let mut open = false;
-        for source in sources {
+        for source in value.as_items().unwrap_or(std::slice::from_ref(value)).iter().rev() {
             match source.as_object() {
                 Some(object) => {
                     let marked = |entry: &Entry| entry.with_value(entry.value.clone().marked(source.sensitive));

@@ -22,12 +22,12 @@ pub(super) struct Scalar<'a> {
 impl Scalar<'_> {
     pub fn resolve(self, dialect: Dialect) -> Result<Data, &'static str> {
         let text = self.text;
-        // Terraform looks for numbers and booleans in block scalars too.
-        let is_text = self.is_quoted() || self.is_block() && dialect != Dialect::Terraform;
+
         match self.tag.map(Tag::core_suffix) {
             Some(Some("str")) => Ok(string(text)),
             Some(_) => Ok(unknown("kubetf does not evaluate YAML tags")),
-            None if is_text => Ok(string(text)),
+            None if self.is_block() && text.is_empty() && dialect == Dialect::Terraform => Ok(Data::Null),
+            None if self.style != ScalarKind::Plain => Ok(string(text)),
             None => match (word(text), dialect) {
                 (Some(data), _) => Ok(data),
                 _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => Ok(string(text)),
