@@ -10,6 +10,7 @@ mod kubectl;
 pub mod manifest;
 mod references;
 pub mod state;
+pub mod target;
 pub mod typed;
 mod untyped;
 

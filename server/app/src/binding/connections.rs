@@ -1,0 +1,217 @@
+//! The open clusters, and which root module uses which. Roots with one endpoint share one connection.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use kubetf_analysis::{Action, Binding, Remedy};
+use kubetf_cluster::{Cluster, Endpoint, Mode, Options};
+use kubetf_hcl::{Evaluation, ProviderAddress};
+use kubetf_kubernetes::{Snapshot, Wants};
+use rustc_hash::FxHashMap;
+use tokio::runtime::Handle;
+
+use super::decision::{self, Decision, Outcome};
+use super::kubeconfigs::{Kubeconfigs, Surroundings};
+use super::watcher::KubeconfigWatcher;
+use super::{Chosen, Question, Request};
+
+/// A half-typed `host` must not be sent a token, nor a half-typed `command` be run.
+const TYPING_PAUSE: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Connections(Arc<Shared>);
+
+struct Shared {
+    options: Options,
+    surroundings: Surroundings,
+    watcher: Option<KubeconfigWatcher>,
+    /// Goes up whenever the kubeconfigs must be read again.
+    revision: Arc<AtomicU64>,
+    open: Mutex<Open>,
+}
+
+#[derive(Default)]
+struct Open {
+    roots: FxHashMap<PathBuf, Root>,
+    clusters: Vec<(Endpoint, Arc<Cluster>)>,
+}
+
+struct Root {
+    question: Question,
+    revision: u64,
+    decisions: Vec<Decision>,
+    /// The user's contexts, if one of them may have to be offered.
+    contexts: Vec<Chosen>,
+    /// By server, each with the snapshot that the root was last given.
+    clusters: BTreeMap<String, (Arc<Cluster>, Arc<Snapshot>)>,
+}
+
+impl Connections {
+    /// `on_change` is called when a snapshot or a kubeconfig has changed.
+    pub fn new(
+        runtime: Handle,
+        mode: Mode,
+        cache_dir: Option<PathBuf>,
+        on_change: impl Fn() + Send + Sync + 'static,
+    ) -> Connections {
+        let options = Options { runtime, mode, cache_dir, delay: Duration::ZERO, on_change: Arc::new(on_change) };
+        let revision = Arc::new(AtomicU64::new(0));
+        let (counter, on_change) = (revision.clone(), options.on_change.clone());
+        let on_kubeconfig_change = move || {
+            counter.fetch_add(1, Ordering::Relaxed);
+            on_change();
+        };
+        let watcher = (mode == Mode::Watch)
+            .then(|| KubeconfigWatcher::new(options.runtime.clone(), on_kubeconfig_change))
+            .flatten();
+        Connections(Arc::new(Shared {
+            options,
+            surroundings: Surroundings::of_process(),
+            watcher,
+            revision,
+            open: Mutex::default(),
+        }))
+    }
+
+    /// The bindings with their latest snapshots. Files are read only if the request or a kubeconfig has changed.
+    pub fn bind(&self, request: &Request<'_>) -> BTreeMap<ProviderAddress, Binding> {
+        let path = &request.evaluation.root;
+        let mut question = Question::new(request, &self.0.surroundings);
+        let revision = self.0.revision.load(Ordering::Relaxed);
+        let mut open = self.open();
+        let previous = open.roots.remove(path);
+        if let Some(previous) = &previous {
+            keep_hidden_blocks(&mut question, &previous.question, request.evaluation);
+        }
+        let mut root = match previous {
+            Some(root) if root.question == question && root.revision == revision => root,
+            previous => self.rebind(&mut open, question, revision, previous),
+        };
+        root.clusters.values_mut().for_each(|(cluster, snapshot)| *snapshot = cluster.snapshot());
+        let bindings =
+            root.decisions.iter().map(|decision| (decision.provider.clone(), root.binding(decision))).collect();
+        open.roots.insert(path.clone(), root);
+        self.close_unused(&mut open);
+        bindings
+    }
+
+    /// Replaces what the root wants of each of its servers.
+    pub fn want(&self, root: &Path, wants: &BTreeMap<String, Wants>) {
+        let nothing = Wants::default();
+        for (server, (cluster, _)) in self.open().roots.get(root).into_iter().flat_map(|root| &root.clusters) {
+            cluster.want(root, wants.get(server).unwrap_or(&nothing));
+        }
+    }
+
+    pub fn release(&self, root: &Path) {
+        let mut open = self.open();
+        for (cluster, _) in open.roots.remove(root).into_iter().flat_map(|root| root.clusters.into_values()) {
+            cluster.release(root);
+        }
+        self.close_unused(&mut open);
+    }
+
+    /// Waits until all that the root wants has been answered or has failed. True if there is news since it was bound.
+    pub async fn settled(&self, root: &Path) -> bool {
+        let clusters: Vec<_> =
+            self.open().roots.get(root).into_iter().flat_map(|root| root.clusters.values().cloned()).collect();
+        for (cluster, _) in &clusters {
+            cluster.settled().await;
+        }
+        clusters.iter().any(|(cluster, given)| !Arc::ptr_eq(&cluster.snapshot(), given))
+    }
+
+    /// Reads the kubeconfigs and the clusters again.
+    pub fn refresh(&self) {
+        self.0.revision.fetch_add(1, Ordering::Relaxed);
+        self.open().clusters.iter().for_each(|(_, cluster)| cluster.refresh());
+    }
+
+    fn rebind(&self, open: &mut Open, question: Question, revision: u64, previous: Option<Root>) -> Root {
+        let watch = |file: &Path| self.0.watcher.iter().for_each(|watcher| watcher.watch(file));
+        let mut kubeconfigs = Kubeconfigs::new(&self.0.surroundings, question.kubeconfig.as_deref(), &watch);
+        let decisions = decision::decide(&question, &mut kubeconfigs);
+        let contexts = if question.offline || decisions.is_empty() { Vec::new() } else { kubeconfigs.contexts() };
+        let contexts =
+            contexts.into_iter().map(|context| Chosen { name: context.name, server: context.server }).collect();
+
+        let is_edited = previous.as_ref().is_some_and(|previous| previous.question.targets != question.targets);
+        let may_be_half_typed =
+            is_edited && question.trusted && question.targets.iter().any(|(_, it)| it.own_setting().is_some());
+        let delay = if may_be_half_typed && self.0.options.mode == Mode::Watch { TYPING_PAUSE } else { Duration::ZERO };
+        let mut clusters = BTreeMap::new();
+        for decision in &decisions {
+            if let Outcome::Bound(Chosen { server, .. }, endpoint) = &decision.outcome {
+                let connect = || (open.cluster(endpoint, Options { delay, ..self.0.options.clone() }), Arc::default());
+                clusters.entry(server.clone()).or_insert_with(connect);
+            }
+        }
+        for (old, _) in previous.into_iter().flat_map(|previous| previous.clusters.into_values()) {
+            if !clusters.values().any(|(new, _)| Arc::ptr_eq(new, &old)) {
+                old.release(&question.root);
+            }
+        }
+        Root { question, revision, decisions, contexts, clusters }
+    }
+
+    /// `check` keeps them, since the next root is likely to use the same.
+    fn close_unused(&self, open: &mut Open) {
+        if self.0.options.mode == Mode::Watch {
+            open.clusters.retain(|(_, cluster)| Arc::strong_count(cluster) > 1);
+        }
+    }
+
+    fn open(&self) -> MutexGuard<'_, Open> {
+        self.0.open.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Open {
+    fn cluster(&mut self, endpoint: &Endpoint, options: Options) -> Arc<Cluster> {
+        if let Some((_, cluster)) = self.clusters.iter().find(|(known, _)| known == endpoint) {
+            return cluster.clone();
+        }
+        let cluster = Arc::new(Cluster::open(endpoint.clone(), options));
+        self.clusters.push((endpoint.clone(), cluster.clone()));
+        cluster
+    }
+}
+
+impl Root {
+    fn binding(&self, decision: &Decision) -> Binding {
+        let select = |context: &Chosen| {
+            Remedy::risky(
+                format!("Check against context `{}`", context.name),
+                Action::SelectContext(context.name.clone()),
+            )
+        };
+        match &decision.outcome {
+            Outcome::Offline => Binding::Offline,
+            Outcome::Bound(Chosen { name, server }, _) => Binding::Bound {
+                name: name.clone(),
+                server: server.clone(),
+                snapshot: self.clusters[server].1.clone(),
+                alternatives: self.contexts.iter().filter(|context| context.name != *name).map(select).collect(),
+            },
+            Outcome::Unbound { needs_trust } => {
+                let trust = needs_trust.then(|| Remedy::risky("Trust this folder", Action::Trust));
+                let remedies = trust.into_iter().chain(self.contexts.iter().map(select)).collect();
+                Binding::Unbound { reason: decision.why.clone(), remedies }
+            }
+        }
+    }
+}
+
+/// A syntax error may hide a `provider` block for a moment. Without it, `KUBE_*` variables could lead to another cluster.
+fn keep_hidden_blocks(question: &mut Question, previous: &Question, evaluation: &Evaluation) {
+    for (provider, target) in &mut question.targets {
+        let is_hidden = !evaluation.providers.iter().any(|block| block.address == *provider)
+            && evaluation.modules.iter().any(|module| module.path == provider.module && module.damaged);
+        if let Some((_, known)) = previous.targets.iter().find(|(known, _)| is_hidden && known == provider) {
+            target.clone_from(known);
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The order of precedence: the user's choice, the provider's own rules, then a context with the provider's server.
+
+use kubetf_cluster::Endpoint;
+use kubetf_hcl::ProviderAddress;
+use kubetf_provider::target::Target;
+use sha2::{Digest, Sha256};
+
+use super::kubeconfigs::{Context, Kubeconfigs};
+use super::route::{self, Obstacle, Route};
+use super::{Chosen, Question};
+
+pub(super) struct Decision {
+    pub provider: ProviderAddress,
+    pub outcome: Outcome,
+    pub why: String,
+    pub terraform_server: Result<String, String>,
+}
+
+pub(super) enum Outcome {
+    Bound(Chosen, Endpoint),
+    Unbound { needs_trust: bool },
+    Offline,
+}
+
+/// An outcome, and the reason for it.
+type Reasoned = (Outcome, String);
+
+pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> Vec<Decision> {
+    let routes: Vec<_> =
+        question.targets.iter().map(|(_, target)| route::follow(target, question, kubeconfigs)).collect();
+    let servers: Vec<_> = routes.iter().map(|route| route.as_ref().ok().map(|route| route.server.clone())).collect();
+    let mut decisions = Vec::new();
+    for (index, ((provider, target), route)) in question.targets.iter().zip(routes).enumerate() {
+        let terraform_server = route.as_ref().map(|route| route.server.clone()).map_err(|it| it.reason.clone());
+        let choice =
+            question.choice.as_ref().map(|(name, how)| (chosen_context(name, target, question, kubeconfigs), how));
+        let (outcome, why) = match choice {
+            _ if question.offline => (Outcome::Offline, "you asked to work offline".into()),
+            Some((Err(fault), how)) => unbound(format!("{how} cannot be followed: {fault}").into()),
+            Some((Ok(context), how)) if steers(&context, index, &servers, question) => {
+                bound_to(context, format!("{how} names it"))
+            }
+            _ => match with_setting(target, kubeconfigs) {
+                Some(target) => by_route(
+                    route::follow(&target, question, kubeconfigs),
+                    "the `kubeconfig` setting leads to",
+                    kubeconfigs,
+                ),
+                None => by_route(route, "the provider uses", kubeconfigs),
+            },
+        };
+        let mut decision = Decision { provider: provider.clone(), outcome, why, terraform_server };
+        conceal(&mut decision, target, kubeconfigs);
+        decisions.push(decision);
+    }
+    decisions
+}
+
+/// Many kubeconfigs have a context called `default`, so the provider's own file is tried first.
+fn chosen_context(
+    name: &str,
+    target: &Target,
+    question: &Question,
+    kubeconfigs: &mut Kubeconfigs<'_>,
+) -> Result<Context, String> {
+    let paths = route::readable(target, question, kubeconfigs).ok().filter(|_| kubeconfigs.setting.is_none());
+    let in_providers_file = paths.and_then(|paths| Context::of(&*kubeconfigs.read(&paths).ok()?, name));
+    in_providers_file.map_or_else(|| kubeconfigs.context(name), Ok)
+}
+
+/// One context cannot stand for several clusters. It stands for the one that has its server, or else for that of the
+/// default provider; configurations that are known to go elsewhere keep their own.
+fn steers(context: &Context, index: usize, servers: &[Option<String>], question: &Question) -> bool {
+    let Some(server) = &servers[index] else { return true };
+    if servers.iter().flatten().any(|server| *server == context.server) {
+        return *server == context.server;
+    }
+    let main = question.targets.iter().position(|(provider, _)| provider.alias.is_none()).unwrap_or_default();
+    let is_default = question.targets[index].0.alias.is_none();
+    servers[main].as_ref().map_or(is_default, |main| main == server)
+}
+
+/// The `kubeconfig` setting stands in for a file that the provider takes from its surroundings. It does not replace
+/// a host or a particular file, since its current context may be any cluster.
+fn with_setting(target: &Target, kubeconfigs: &Kubeconfigs<'_>) -> Option<Target> {
+    let setting = kubeconfigs.setting.clone()?;
+    let names_a_file = target.written.iter().any(|name| name.starts_with("config_path"));
+    let is_default = target.kubeconfigs.iter().eq(&kubeconfigs.surroundings.default_kubeconfig());
+    let is_elsewhere = target.context.is_some() && !target.kubeconfigs.iter().any(|path| path.exists());
+    (target.host.is_none() && (!names_a_file || is_default || is_elsewhere))
+        .then(|| Target { kubeconfigs: vec![setting], ..target.clone() })
+}
+
+fn by_route(route: Result<Route, Obstacle>, how: &str, kubeconfigs: &mut Kubeconfigs<'_>) -> Reasoned {
+    let Route { server, source, context, endpoint } = match route {
+        Ok(route) => route,
+        Err(obstacle) => return unbound(obstacle),
+    };
+    let is_signed_in = endpoint.as_ref().is_ok_and(|endpoint| !endpoint.user.is_empty());
+    let name = context.as_ref().map_or(&server, |context| &context.name).clone();
+    let has_server = |context: &Context| context.server == server;
+    let stand_in =
+        if is_signed_in { None } else { context.or_else(|| kubeconfigs.contexts().into_iter().find(has_server)) };
+    match (stand_in, endpoint) {
+        (Some(context), endpoint) => {
+            let instead = endpoint.err().map_or("the provider has no credentials".into(), |obstacle| obstacle.reason);
+            bound_to(context, format!("its server is that of {source}, and {instead}"))
+        }
+        (None, Ok(endpoint)) => (Outcome::Bound(Chosen { name, server }, endpoint), format!("{how} {source}")),
+        (None, Err(Obstacle { reason, needs_trust })) => {
+            let fault = kubeconfigs.fault().map(|fault| format!(" ({fault})")).unwrap_or_default();
+            unbound(Obstacle {
+                reason: format!("{reason}, and none of your contexts has the server {server}{fault}"),
+                needs_trust,
+            })
+        }
+    }
+}
+
+fn bound_to(Context { name, server, endpoint }: Context, why: String) -> Reasoned {
+    (Outcome::Bound(Chosen { name, server }, endpoint), why)
+}
+
+fn unbound(Obstacle { reason, needs_trust }: Obstacle) -> Reasoned {
+    (Outcome::Unbound { needs_trust }, reason)
+}
+
+/// Takes sensitive values out of what is shown. A host that the user's own kubeconfig gives is no secret of the folder.
+fn conceal(decision: &mut Decision, target: &Target, kubeconfigs: &mut Kubeconfigs<'_>) {
+    let mut masks = Vec::new();
+    if let Ok(server) = &decision.terraform_server
+        && target.sensitive.iter().any(|(name, _)| *name == "host")
+        && !kubeconfigs.contexts().iter().any(|context| context.server == *server)
+    {
+        // Servers are told apart by this text.
+        masks.push((server.clone(), format!("(sensitive host {:.8x})", Sha256::digest(server))));
+    }
+    let selectors = target.sensitive.iter().filter(|(name, _)| name.starts_with("config_"));
+    masks.extend(selectors.map(|(_, text)| (text.trim_start_matches("~/").to_owned(), "(sensitive)".into())));
+
+    let (Ok(terraform_server) | Err(terraform_server)) = &mut decision.terraform_server;
+    let mut shown = vec![terraform_server, &mut decision.why];
+    if let Outcome::Bound(Chosen { name, server }, _) = &mut decision.outcome {
+        shown.extend([name, server]);
+    }
+    for text in shown {
+        *text = masks.iter().fold(text.clone(), |text, (secret, mask)| text.replace(secret, mask));
+    }
+}
