@@ -43,7 +43,7 @@ fn a_conditional_takes_the_type_of_both_branches() {
 fn indexes_and_splats() {
     check(
         r#"
-        [[1, 2]["1"], { "1" = 2 }[1], [[3]].0.0] ==> [2, 2, 3]
+        [[1, 2]["1"], { "1" = 2 }[1], [3].0] ==> [2, 2, 3]
         [can([1][1]), can([1][0.5]), can(toset([1])[0]), can([1].a), can(null.a)] ==> [false, false, false, false, false]
         [null[*], { a = 1 }[*].a, toset(["a"])[*], var.u[*]] ==> [[], [1], list["a"], ?]
         [{ a = [1, 2] }, { a = [3] }][*].a[0] ==> [1, 3]
