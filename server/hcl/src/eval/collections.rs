@@ -126,6 +126,13 @@ impl Frame<'_, '_> {
         }
         let mut entries = Vec::new();
         let names = (for_expr.key_name.as_ref(), &for_expr.value_name);
+        // Terraform tries the condition on an unknown element first, so it can fail even if there is no element.
+        if let (Some(condition), None) = (&for_expr.condition, elements(&collection).next()) {
+            let (outer, element) = (self.names.len(), Value::unknown("there is no element", at));
+            self.names.extend(names.0.into_iter().chain([names.1]).map(|name| (name.text.clone(), element.clone())));
+            self.eval(condition);
+            self.names.truncate(outer);
+        }
         if !self.iterate(&collection, names, |frame, from| entries.extend(frame.for_item(for_expr, from, &mut keys))) {
             return Value::unknown("evaluating it takes too long", at);
         }

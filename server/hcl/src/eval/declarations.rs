@@ -49,6 +49,7 @@ impl Frame<'_, '_> {
             (_, Part::Expansion) => return Some(Answer::Expansion(Arc::new(self.expand(block)))),
             (_, Part::Instance(key)) => return Some(Answer::Instance(Arc::new(self.instance(symbol, key, block)?))),
             (_, Part::Argument(key, name)) => self.call_argument(symbol, key, name, block)?,
+            (_, Part::Strings) => self.strings_in_type(block)?,
             (Symbol::Local(name), _) => self.eval(&block.body.attribute(name)?.value),
             (Symbol::Variable(name), _) => self.variable(name, block),
             (Symbol::Output(_), _) => self.output(block),

@@ -9,7 +9,7 @@ use super::collections::{Element, elements, record};
 use super::frame::{Frame, unknown_from};
 use super::memo::{Answer, Part};
 use crate::address::InstanceKey;
-use crate::ast::{Attribute, Block};
+use crate::ast::{Attribute, Block, ExprKind};
 use crate::evaluation::Repetition;
 use crate::functions::Failure;
 use crate::limits::{MAX_BLOCK_INSTANCES, STEP};
@@ -107,6 +107,13 @@ impl Frame<'_, '_> {
     pub fn expand(&mut self, block: &Block) -> Expansion {
         let Some((kind, Attribute { name, value: expr })) = repeater(block) else { return Expansion::single() };
         let value = self.eval(expr);
+        // `flag ? [] : unknown` is a set to Terraform, which knows the type of the unknown.
+        let value = match &value.data {
+            Data::List(list) if list.kind == ListKind::Tuple && !matches!(expr.kind, ExprKind::Tuple(_)) => {
+                Value::set(list.items.iter().cloned(), value.origin).marked(value.sensitive)
+            }
+            _ => value,
+        };
         let instances = match kind {
             _ if value.is_unknown() => Ok(Vec::new()),
             Repeater::Count => counted(&value, name.span),

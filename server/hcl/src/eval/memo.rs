@@ -53,6 +53,8 @@ pub(super) enum Part {
     Value,
     /// What a reference to a module call gives, with all outputs but one left out.
     Output(SmolStr),
+    /// Of a variable: a value in the shape of its type, with a string wherever the type has one.
+    Strings,
     Expansion,
     Instance(InstanceKey),
     /// What an instance of a module call passes for a variable.

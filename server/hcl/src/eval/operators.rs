@@ -70,7 +70,7 @@ impl Frame<'_, '_> {
 
     pub fn conditional(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr, at: Span) -> Value {
         let condition = self.eval(condition);
-        let (taken, other) = match self.truth(&condition, at) {
+        let (taken, other_branch) = match self.truth(&condition, at) {
             Ok(true) => (then, otherwise),
             Ok(false) => (otherwise, then),
             Err(unknown) => return unknown,
@@ -78,9 +78,12 @@ impl Frame<'_, '_> {
         let taken = self.eval(taken);
         // The other branch may fail freely, but its type counts: `true ? 1 : "a"` is a string.
         let kept = self.faults.len();
-        let other = self.eval(other);
+        let mut other = self.eval(other_branch);
         self.faults.truncate(kept);
         let sensitive = condition.sensitive || (other.sensitive && !taken.sensitive);
+        if (other.is_null() || other.is_unknown()) && matches!(taken.data, Data::Number(_) | Data::Bool(_)) {
+            other = self.sample_of_type(other_branch).unwrap_or(other);
+        }
         self.in_common_type(taken, other, at).marked(sensitive)
     }
 

@@ -1,7 +1,5 @@
 //! What the names in an expression stand for: `var.x`, `local.x`, `module.x`, `path.x` and resources.
 
-use std::sync::Arc;
-
 use super::frame::Frame;
 use super::memo::{Answer, Part};
 use crate::address::ResourceMode;
@@ -77,7 +75,8 @@ impl Frame<'_, '_> {
         self.expansion(&Symbol::Call(call.into())).repeater.is_none()
     }
 
-    fn free_name<'e>(&self, expr: &'e Expr) -> Option<&'e str> {
+    /// A name that no loop or template has given a meaning.
+    pub fn free_name<'e>(&self, expr: &'e Expr) -> Option<&'e str> {
         let ExprKind::Variable(name) = &expr.kind else { return None };
         let is_bound = self.template_variables.is_some() || self.names.iter().any(|(bound, _)| bound == name);
         (!is_bound).then_some(name)
@@ -97,7 +96,7 @@ impl Frame<'_, '_> {
             ("path", "root") => Some(".".into()),
             ("path", "cwd") => Some(self.run.root.to_string_lossy().replace('\\', "/")),
             ("path", "module") => {
-                let scope = self.run.scope(&Arc::clone(&self.module)).ok();
+                let scope = self.run.scope(&self.module).ok();
                 scope.map(|scope| relative(self.run.root, &scope.module.folder))
             }
             ("terraform" | "tofu", "workspace") => self.run.inputs.workspace.clone(),

@@ -1,20 +1,23 @@
 //! The value of a variable: what the caller or Terraform's inputs supply, else its default, in its type.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use super::collections::record;
 use super::frame::Frame;
 use super::memo::{Answer, Part, Subject};
 use crate::address::ModulePath;
-use crate::ast::{Block, ExprKind};
+use crate::ast::{Block, Expr, ExprKind};
 use crate::files::{join, relative};
 use crate::host::VariableArgument;
 use crate::module::Symbol;
 use crate::module::statements::flag;
 use crate::module::variable_files::VariableFiles;
+use crate::span::Span;
 use crate::syntax::parse_expression;
+use crate::types::Type;
 use crate::value::Value;
 
 impl Frame<'_, '_> {
@@ -33,6 +36,21 @@ impl Frame<'_, '_> {
             Some(constraint) => self.constrain(value.marked(sensitive), &constraint.value, block.header),
             None => value.marked(sensitive),
         }
+    }
+
+    /// A string if `expr` reads a variable, or a part of one, whose type is `string`.
+    /// Null and unknown values do not keep their type, yet in a conditional it converts the other branch.
+    pub fn sample_of_type(&mut self, expr: &Expr) -> Option<Value> {
+        let ExprKind::Attribute(base, name) = &expr.kind else { return None };
+        if self.free_name(base) == Some("var") {
+            return Some(self.value_of(Symbol::Variable(name.text.clone()), Part::Strings, expr.span));
+        }
+        self.sample_of_type(base)?.get(&name.text).cloned()
+    }
+
+    pub fn strings_in_type(&mut self, variable: &Block) -> Option<Value> {
+        let constraint = &variable.body.attribute("type")?.value;
+        strings(&Type::from_expr(constraint, &mut |_| Value::null(Span::NOWHERE)).ok()?)
     }
 
     fn argument(&mut self, name: &SmolStr, block: &Block) -> Option<Value> {
@@ -58,8 +76,7 @@ impl Frame<'_, '_> {
             VariableArgument::File(path) => self.input_in_file(&files, &join(root, path), name, block),
         });
         let unchosen = || {
-            let sets_it =
-                |path: &&std::path::PathBuf| files.file(path).is_some_and(|file| file.body.attribute(name).is_some());
+            let sets_it = |path: &&PathBuf| files.file(path).is_some_and(|file| file.body.attribute(name).is_some());
             let path = relative(root, files.unloaded.iter().find(sets_it)?);
             Some(Value::unknown(
                 format!("`var.{name}` is set in `{path}`; choose the variable files to use"),
@@ -96,11 +113,23 @@ impl Frame<'_, '_> {
             matches!(&constraint.value.kind, ExprKind::Variable(name) if matches!(name.as_str(), "string" | "number" | "bool"))
         });
         if is_literal {
-            return Value::string(text, crate::span::Span::NOWHERE);
+            return Value::string(text, Span::NOWHERE);
         }
         match parse_expression(text) {
             Ok(expr) => self.eval(&expr),
             Err(_) => Value::unknown("the value given for a variable does not parse", block.header),
         }
+    }
+}
+
+fn strings(of: &Type) -> Option<Value> {
+    match of {
+        Type::String => Some(Value::string("", Span::NOWHERE)),
+        Type::Object(attributes) => {
+            let fields =
+                attributes.iter().filter_map(|attribute| Some((attribute.name.clone(), strings(&attribute.of)?)));
+            Some(record(fields, true, Span::NOWHERE))
+        }
+        _ => None,
     }
 }

@@ -13,7 +13,7 @@ resource "kube_x" "counted" {
   count = "2"
   n     = count.index
 }
-resource "kube_x" "none" { count = 0 }
+resource "kube_x" "none" { for_each = true ? [] : toset(var.u) }
 resource "kube_x" "keyed" {
   for_each = { a = var.u, b = 1 }
   n        = [each.key, each.value]

@@ -93,6 +93,22 @@ loose  = null"#,
 }
 
 #[test]
+fn a_null_or_unknown_variable_lends_its_type_to_a_conditional() {
+    let variables = r#"
+variable "text" { type = string }
+variable "app" {
+  type    = object({ tag = optional(string), port = optional(number) })
+  default = {}
+}"#;
+    Fixture::new(variables).check(
+        r#"
+        true ? 1 : var.text ==> "1"
+        [var.app.tag != null ? var.app.tag : 2, var.app.port != null ? var.app.port : 3] ==> ["2", 3]
+    "#,
+    );
+}
+
+#[test]
 fn the_workspace_is_unknown_until_it_is_given() {
     let mut fixture = Fixture::new("");
     fixture.check(r#"[terraform.workspace, path.root, path.module, path.cwd] ==> [?, ".", ".", "/repo/root"]"#);

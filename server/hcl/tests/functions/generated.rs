@@ -6,6 +6,8 @@ use crate::console::{ask, assert_never_wrong};
 
 /// Adding zero keeps clear of `-0`, which Terraform prints and kubetf does not.
 ///
+/// One branch of a conditional has a plain type, since an unknown branch cannot convert the other.
+///
 /// For each sort of value, its literals and the forms that make one. `<x>` stands for an expression of sort `x`.
 const GRAMMAR: &[(char, &[&str], &[&str])] = &[
     (
@@ -33,6 +35,12 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
             "element(<l>, <n>)",
             "lookup(<m>, <s>, <s>)",
             "(<b> ? <s> : <s>)",
+            r#"(<b> ? <n> : "a")"#,
+            r#""%{if <b>}${<v>}%{else} ${<s>} %{~endif}""#,
+            r#""%{for k, v in <l>}${k}=${v},%{endfor}""#,
+            "(<l>)[<n>]",
+            "(<m>)[<s>]",
+            "try((<m>).a, <s>)",
         ],
     ),
     (
@@ -60,6 +68,10 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
             "alltrue([<b>, <b>])",
             "anytrue([<b>, <b>])",
             "(<n> < <n>)",
+            "(<b> && <b>)",
+            "(<b> || (<m>).a != <s>)",
+            "!<b>",
+            "can((<v>)[0])",
         ],
     ),
     (
@@ -67,6 +79,11 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
         &["[]", r#"["b", "a", "b"]"#, r#"["", "a"]"#],
         &[
             "[<s>, <s>]",
+            "(<b> ? <l> : [])",
+            "[for v in <l> : v if v != <s>]",
+            "[for k, v in <m> : k]",
+            "(<l>)[*]",
+            "[<m>, <m>][*].a",
             "tolist(<l>)",
             "toset(<l>)",
             "concat(<l>, <l>)",
@@ -91,6 +108,9 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
         &["{}", r#"{ a = "x", b = "y" }"#],
         &[
             "{ a = <s> }",
+            "(<b> ? <m> : {})",
+            "{ for v in <l> : v => <s> }",
+            "{ for k, v in <m> : k => v if v != <s> }",
             "{ (<s>) = <s>, c = <s> }",
             "tomap(<m>)",
             "merge(<m>, <m>)",
@@ -108,6 +128,10 @@ const GRAMMAR: &[(char, &[&str], &[&str])] = &[
             "<l>",
             "<m>",
             "[<v>, <v>]",
+            "(<b> ? <v> : null)",
+            "(<v>)[*]",
+            "try((<v>).k, <v>)",
+            "{ for v in <l> : v => <n>... }",
             "{ k = <v> }",
             "setproduct(<l>, <l>)",
             "chunklist(<l>, 2)",
