@@ -1,6 +1,21 @@
 //! The workspace that joins the other crates, and its two front ends: the language server and the command line.
 
+mod awaited;
 pub mod binding;
+mod cli;
+mod config;
+mod edits;
+mod files;
 pub mod folders;
-pub mod saved;
+mod layout;
+mod lines;
+mod lsp;
+mod root;
+mod saved;
+mod settings;
+mod status;
 pub mod store;
+mod threads;
+mod workspace;
+
+pub use cli::main;

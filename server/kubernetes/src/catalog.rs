@@ -139,6 +139,13 @@ impl Catalog {
         self.groups.keys().map(SmolStr::as_str)
     }
 
+    /// With only the groups whose `apiVersion` is kept.
+    pub fn only(&self, keep: impl Fn(&str) -> bool) -> Catalog {
+        let mut catalog = self.clone();
+        catalog.groups.retain(|api_version, _| keep(api_version));
+        catalog
+    }
+
     /// 34 for Kubernetes 1.34.
     pub fn minor(&self) -> Option<u32> {
         lifecycle::parse_minor(self.version.as_ref()?)

@@ -1,0 +1,54 @@
+//! The command line.
+
+mod arguments;
+mod baseline;
+mod check;
+mod commands;
+mod fix;
+mod objects;
+mod output;
+mod report;
+mod roots;
+mod schemas;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use self::arguments::{Command, Invocation};
+use crate::{lsp, threads};
+
+/// What the exit status says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Clean = 0,
+    Found = 1,
+    Failed = 2,
+}
+
+pub fn main() -> ExitCode {
+    threads::quieten_panics();
+    let task = || {
+        run().unwrap_or_else(|error| {
+            output::complain(&format!("{error:#}"));
+            Outcome::Failed
+        })
+    };
+    let outcome = threads::builder("main").spawn(task).ok().and_then(|thread| thread.join().ok());
+    ExitCode::from(outcome.unwrap_or(Outcome::Failed) as u8)
+}
+
+fn run() -> Result<Outcome> {
+    let Some(Invocation { command, settings }) = arguments::parse()? else { return Ok(Outcome::Clean) };
+    match command {
+        Command::Lsp { .. } => Ok(if lsp::serve(settings)? { Outcome::Clean } else { Outcome::Found }),
+        Command::Check(arguments) => check::run(&arguments, settings),
+        Command::Render(arguments) => objects::render(&arguments, settings),
+        Command::Diff(arguments) => objects::diff(&arguments, settings),
+        Command::Convert { file } => commands::convert(file.as_deref()),
+        Command::Status(arguments) => commands::status(&arguments, settings),
+        Command::Explain { code } => commands::explain(code.as_deref()),
+        Command::Trust(arguments) => commands::trust(&arguments),
+        Command::Schemas(arguments) => schemas::run(&arguments, settings),
+    }
+}

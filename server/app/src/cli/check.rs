@@ -1,0 +1,50 @@
+//! `kubetf check`.
+
+use anyhow::Result;
+
+use super::arguments::{Check, ReportFormat};
+use super::baseline::Baseline;
+use super::report::{Report, RootReport};
+use super::roots::{Roots, Visited};
+use super::{Outcome, fix, output};
+use crate::settings::Settings;
+use crate::store;
+
+/// One fix may uncover another fault, or overlap another fix.
+const FIX_ROUNDS: usize = 10;
+
+pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
+    let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
+    let mut roots = Roots::find(&arguments.paths, settings)?;
+    let (mut visited, mut fixed) = (analyse(&roots, arguments), 0);
+    for _ in 0..if arguments.fix { FIX_ROUNDS } else { 0 } {
+        let mut reports = visited.results.clone();
+        baseline.iter().for_each(|baseline| _ = baseline.leave_out(&mut reports));
+        match fix::apply(&reports, &mut roots.workspace.files) {
+            Ok(0) => break,
+            Ok(count) => (visited, fixed) = (analyse(&roots, arguments), fixed + count),
+            Err(error) => {
+                visited = analyse(&roots, arguments);
+                visited.failures.insert(format!("{error:#}"));
+                break;
+            }
+        }
+    }
+    if let Some(file) = &arguments.write_baseline {
+        if visited.failures.is_empty() {
+            store::write(file, baseline.insert(Baseline::of(&visited.results)))?;
+        } else {
+            output::remark(&format!("{} was not written, as the check is incomplete", file.display()));
+        }
+    }
+    let in_baseline = baseline.map_or(0, |baseline| baseline.leave_out(&mut visited.results));
+    let report = Report { roots: &visited.results, failures: &visited.failures, in_baseline, fixed };
+    let text = report.format(arguments.format, arguments.fail_on)?;
+    if arguments.format == ReportFormat::Text { output::print(&text) } else { output::print_data(&text) }?;
+    let is_found = report.findings().any(|(_, finding)| arguments.fail_on.includes(finding.severity));
+    Ok(visited.finish(if is_found { Outcome::Found } else { Outcome::Clean }))
+}
+
+fn analyse(roots: &Roots, arguments: &Check) -> Visited<RootReport> {
+    roots.visit(|root, failures| RootReport::of(root, roots, arguments, failures))
+}

@@ -1,0 +1,82 @@
+//! The small commands: `convert`, `status`, `explain` and `trust`.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use kubetf_analysis::Code;
+use kubetf_hcl::files::join;
+
+use super::Outcome;
+use super::arguments::{self, StatusFormat, working_folder};
+use super::output::{self, BOLD, printable};
+use super::roots::Roots;
+use crate::config::unknown_name;
+use crate::saved::Trust;
+use crate::settings::Settings;
+use crate::status::Status;
+use crate::store;
+
+pub fn convert(file: Option<&Path>) -> Result<Outcome> {
+    let (name, yaml) = match file.filter(|file| *file != Path::new("-")) {
+        Some(file) => (file.display().to_string(), std::fs::read_to_string(file)),
+        None if file.is_none() && io::stdin().is_terminal() => bail!("name a YAML file, or pipe one in"),
+        None => ("standard input".into(), io::read_to_string(io::stdin())),
+    };
+    let yaml = yaml.with_context(|| format!("cannot read {name}"))?;
+    output::print_data(&crate::awaited::convert::yaml_to_hcl(&yaml).map_err(|error| anyhow!("{name}: {error}"))?)?;
+    Ok(Outcome::Clean)
+}
+
+pub fn status(arguments: &arguments::Status, settings: Settings) -> Result<Outcome> {
+    let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
+    let visited = roots.visit(|root, _| Status::of(root, &roots.workspace, roots.name(root.path())));
+    match arguments.format {
+        StatusFormat::Json => output::print_data(&(serde_json::to_string_pretty(&visited.results)? + "\n"))?,
+        StatusFormat::Text => output::print(&visited.results.iter().map(table).collect::<Vec<_>>().join("\n"))?,
+    }
+    Ok(visited.finish(Outcome::Clean))
+}
+
+fn table(status: &Status) -> String {
+    status.rows().iter().map(|(label, text)| format!("{BOLD}{label:<12}{BOLD:#} {}\n", printable(text))).collect()
+}
+
+pub fn explain(name: Option<&str>) -> Result<Outcome> {
+    let Some(name) = name else {
+        let row =
+            |code: &Code| format!("{:<19} {:<8} {}\n", code.name(), code.default_severity().name(), summary(*code));
+        return output::print(&Code::ALL.iter().map(row).collect::<String>()).map(|()| Outcome::Clean);
+    };
+    let code =
+        Code::from_name(name).with_context(|| unknown_name("code", name, Code::ALL.iter().map(|it| it.name())))?;
+    output::print(crate::awaited::explain(code)).map(|()| Outcome::Clean)
+}
+
+/// The first sentence of a code's page.
+pub fn summary(code: Code) -> String {
+    let mut paragraphs = crate::awaited::explain(code).split("\n\n");
+    let opening = paragraphs.find(|paragraph| !paragraph.starts_with('#')).unwrap_or_default().replace('\n', " ");
+    opening.split_inclusive(". ").next().unwrap_or_default().trim().into()
+}
+
+pub fn trust(arguments: &arguments::Trust) -> Result<Outcome> {
+    let saved = || Ok::<_, anyhow::Error>(store::read::<Trust>(&Trust::file()?)?.unwrap_or_default());
+    let folder = join(&working_folder()?, &arguments.path);
+    let lines = if arguments.list {
+        saved()?.folders.iter().map(|folder| folder.display().to_string()).collect()
+    } else if arguments.revoke {
+        Trust::revoke(&folder)?;
+        if let Some(above) = saved()?.covering(&folder) {
+            bail!("{} is still trusted, since {} is: revoke that", folder.display(), above.display());
+        }
+        vec![format!("{} is not trusted.", folder.display())]
+    } else if folder.is_dir() {
+        Trust::grant(&folder)?;
+        vec![format!("{} is trusted: kubetf may now run its Terraform and use its credentials.", folder.display())]
+    } else {
+        bail!("{} is not a folder", arguments.path.display());
+    };
+    output::print(&lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>())?;
+    Ok(Outcome::Clean)
+}

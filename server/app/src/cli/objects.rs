@@ -1,0 +1,89 @@
+//! `kubetf render` and `kubetf diff`.
+
+use anyhow::Result;
+use kubetf_analysis::render::{self, Rendered};
+use kubetf_analysis::{Code, diff};
+use serde::Serialize;
+
+use super::Outcome;
+use super::arguments::{Diff, ObjectFormat, Render};
+use super::output::{self, BOLD, GREEN, RED, printable};
+use super::report::root_title;
+use super::roots::Roots;
+use crate::lines::Lines;
+use crate::root::Root;
+use crate::settings::Settings;
+use crate::status::without_cluster;
+
+#[derive(Serialize)]
+struct InRoot {
+    root: String,
+    #[serde(flatten)]
+    rendered: Rendered,
+}
+
+pub fn render(arguments: &Render, settings: Settings) -> Result<Outcome> {
+    let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
+    let visited = roots.visit(|root, failures| {
+        failures.extend(gaps(root, &roots));
+        let objects =
+            root.analysis().into_iter().flat_map(|analysis| render::objects(analysis, arguments.show_secrets));
+        objects.map(|rendered| InRoot { root: roots.name(root.path()), rendered }).collect::<Vec<_>>()
+    });
+    let objects: Vec<_> = visited.results.iter().flatten().collect();
+    let document = |object: &&InRoot| match roots.count() {
+        1 => object.rendered.to_yaml(),
+        _ => format!("# {}\n{}", printable(&root_title(&object.root)), object.rendered.to_yaml()),
+    };
+    output::print_data(&match arguments.format {
+        ObjectFormat::Json => serde_json::to_string_pretty(&objects)? + "\n",
+        ObjectFormat::Yaml => objects.iter().map(document).collect::<Vec<_>>().join("---\n"),
+    })?;
+    Ok(visited.finish(Outcome::Clean))
+}
+
+pub fn diff(arguments: &Diff, settings: Settings) -> Result<Outcome> {
+    let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
+    let visited = roots.visit(|root, failures| {
+        let (name, analysis) = (roots.name(root.path()), root.analysis()?);
+        let unseen = analysis.world.bindings.values().filter_map(without_cluster);
+        failures.extend(unseen.map(|why| format!("{}: {why}", root_title(&name))).chain(gaps(root, &roots)));
+        (!analysis.objects.is_empty() || roots.count() == 1).then(|| (name, diff::of(analysis)))
+    });
+    let mut text = String::new();
+    for (name, diff) in visited.results.iter().flatten() {
+        if roots.count() > 1 {
+            text += &format!("{}{BOLD}== {} =={BOLD:#}\n\n", if text.is_empty() { "" } else { "\n" }, printable(name));
+        }
+        text.extend(diff.text.lines().map(coloured));
+    }
+    output::print(&text)?;
+    let differs = visited.results.iter().flatten().any(|(_, diff)| diff.differing > 0);
+    Ok(visited.finish(if differs && arguments.exit_code { Outcome::Found } else { Outcome::Clean }))
+}
+
+fn coloured(line: &str) -> String {
+    let style = match line.chars().next() {
+        Some('+') => GREEN,
+        Some('-') => RED,
+        Some('@') => BOLD,
+        _ => Default::default(),
+    };
+    format!("{style}{}{style:#}\n", printable(line))
+}
+
+/// The errors that may hide objects. What only needs `terraform init`, or is past a limit, is remarked on instead.
+fn gaps(root: &Root, roots: &Roots) -> Vec<String> {
+    for call in root.analysis().iter().flat_map(|analysis| &analysis.world.evaluation.calls) {
+        if let Err(why) = &call.folder {
+            output::remark(&format!("the module `{}` is left out: {why}", call.name));
+        }
+    }
+    let mut errors = Vec::new();
+    for (finding, at) in root.findings().filter(|(finding, _)| matches!(finding.code, Code::Syntax | Code::Limit)) {
+        let line = Lines::new(&at.file.text).position(at.range.start).line;
+        let text = format!("{}:{line}: {}", roots.name(&at.file.path), finding.message);
+        if finding.code == Code::Syntax { errors.push(text) } else { output::remark(&text) }
+    }
+    errors
+}

@@ -1,0 +1,159 @@
+//! What `check` found, with every place resolved, and the formats that it is printed in.
+
+mod github;
+mod json;
+mod junit;
+mod sarif;
+pub mod snippet;
+mod text;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use crate::awaited::fixes::Edit;
+use anyhow::Result;
+use kubetf_analysis::{Analysis, Binding, Code, Finding, Severity, Skip};
+use kubetf_hcl::Location;
+
+use self::snippet::{Snippet, Snippets};
+use super::arguments::{Check, FailOn, ReportFormat};
+use super::baseline::Identity;
+use super::roots::Roots;
+use crate::lines::{Lines, Position};
+use crate::root::Root;
+use crate::status::without_cluster;
+
+pub struct Report<'a> {
+    pub roots: &'a [RootReport],
+    /// Why the check is incomplete.
+    pub failures: &'a BTreeSet<String>,
+    pub in_baseline: usize,
+    pub fixed: usize,
+}
+
+#[derive(Clone, Default)]
+pub struct RootReport {
+    name: String,
+    pub findings: Vec<Reported>,
+    skipped: Vec<Skip>,
+    checked: usize,
+    /// The clusters that answered.
+    clusters: BTreeSet<String>,
+    /// Some of its objects were checked with no cluster.
+    is_offline: bool,
+}
+
+#[derive(Clone)]
+pub struct Reported {
+    place: Place,
+    code: Code,
+    pub severity: Severity,
+    message: String,
+    address: Option<String>,
+    related: Vec<(Place, String)>,
+    snippet: Option<Snippet>,
+    /// The titles of the remedies that edit the configuration, and whether each is safe.
+    remedies: Vec<(String, bool)>,
+    pub identity: Identity,
+    /// Worked out for `--fix` only.
+    pub safe_fix: Option<Vec<Edit>>,
+}
+
+#[derive(Clone)]
+struct Place {
+    /// Relative to the working directory.
+    file: String,
+    start: Position,
+    end: Position,
+}
+
+impl Report<'_> {
+    pub fn format(&self, format: ReportFormat, fail_on: FailOn) -> Result<String> {
+        Ok(match format {
+            ReportFormat::Text => text::format(self),
+            ReportFormat::Json => serde_json::to_string_pretty(&json::format(self))? + "\n",
+            ReportFormat::Sarif => serde_json::to_string_pretty(&sarif::format(self))? + "\n",
+            ReportFormat::Github => github::format(self),
+            ReportFormat::Junit => junit::format(self, fail_on)?,
+        })
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&RootReport, &Reported)> {
+        self.roots.iter().flat_map(|root| root.findings.iter().map(move |finding| (root, finding)))
+    }
+
+    fn skips(&self) -> impl Iterator<Item = (&RootReport, &Skip)> {
+        self.roots.iter().flat_map(|root| root.skipped.iter().map(move |skip| (root, skip)))
+    }
+
+    fn checked(&self) -> usize {
+        self.roots.iter().map(|root| root.checked).sum()
+    }
+}
+
+impl RootReport {
+    pub fn of(root: &Root, roots: &Roots, arguments: &Check, failures: &mut Vec<String>) -> RootReport {
+        let mut report = RootReport { name: roots.name(root.path()), ..RootReport::default() };
+        let Some(analysis) = root.analysis() else { return report };
+        (report.checked, report.skipped) = (analysis.checked, root.skipped());
+        for binding in analysis.world.bindings.values() {
+            let problem = without_cluster(binding);
+            report.is_offline |= problem.is_some();
+            match (problem, binding) {
+                (None, Binding::Bound { name, .. }) => _ = report.clusters.insert(name.clone()),
+                (Some(why), _) if arguments.require_cluster || matches!(binding, Binding::Bound { .. }) => {
+                    failures.push(format!("{}: {why}", root_title(&report.name)));
+                }
+                _ => {}
+            }
+        }
+        report.findings = Reported::all(root, analysis, roots, arguments);
+        report
+    }
+}
+
+impl Reported {
+    fn all(root: &Root, analysis: &Analysis, roots: &Roots, arguments: &Check) -> Vec<Reported> {
+        let snippets = (arguments.format == ReportFormat::Text).then(|| Snippets::new(analysis));
+        let located: Vec<_> = root.findings().map(|(finding, at)| (finding, at, related(analysis, finding))).collect();
+        let mut lines = HashMap::<&Path, Lines<'_>>::new();
+        for location in located.iter().flat_map(|(_, at, related)| related.iter().map(|(at, _)| at).chain([at])) {
+            lines.entry(&location.file.path).or_insert_with(|| Lines::new(&location.file.text));
+        }
+        let place = |Location { file, range }: &Location| {
+            let lines = &lines[file.path.as_path()];
+            Place { file: roots.name(&file.path), start: lines.position(range.start), end: lines.position(range.end) }
+        };
+        let reported = located.iter().map(|(finding, at, related)| Reported {
+            place: place(at),
+            code: finding.code,
+            severity: finding.severity,
+            message: finding.message.clone(),
+            address: finding.address.as_ref().map(ToString::to_string),
+            related: related.iter().map(|(at, message)| (place(at), message.to_string())).collect(),
+            snippet: snippets.as_ref().and_then(|it| it.of(finding, at, &lines[at.file.path.as_path()])),
+            remedies: edit_titles(finding),
+            identity: Identity::of(finding, at, root.path(), root.top()),
+            safe_fix: arguments.fix.then(|| root.safe_fix(&roots.workspace, finding)).flatten(),
+        });
+        reported.collect()
+    }
+}
+
+fn related<'a>(analysis: &Analysis, finding: &'a Finding) -> Vec<(Location, &'a str)> {
+    let sources = &analysis.world.evaluation.sources;
+    finding.related.iter().filter_map(|(span, message)| Some((sources.locate(*span)?, message.as_str()))).collect()
+}
+
+fn edit_titles(finding: &Finding) -> Vec<(String, bool)> {
+    let editing = finding.remedies.iter().filter(|remedy| crate::lsp::command_name(&remedy.action).is_none());
+    editing.map(|remedy| (remedy.title.clone(), remedy.safe)).collect()
+}
+
+pub fn root_title(name: &str) -> String {
+    if name == "." { "the root module".into() } else { format!("root module {name}") }
+}
+
+fn describe_skip(skip: &Skip) -> String {
+    skip.address.as_ref().map_or_else(|| skip.reason.clone(), |address| format!("{address}: {}", skip.reason))
+}

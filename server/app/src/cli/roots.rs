@@ -1,0 +1,169 @@
+//! From the paths on the command line to analysed root modules.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use kubetf_cluster::Mode;
+use kubetf_hcl::files::{join, relative};
+use tokio::runtime::Runtime;
+
+use super::Outcome;
+use super::arguments::working_folder;
+use super::output::{self, Progress};
+use crate::files::{Access, View};
+use crate::layout::{Layout, RootFolder};
+use crate::root::Root;
+use crate::settings::Settings;
+use crate::workspace::{self, Workspace};
+use crate::{binding, folders, threads};
+
+/// Most of a live root's time goes on waiting, so more are under way than there are cores.
+const LIVE_ROOTS_AT_ONCE: usize = 8;
+
+pub struct Roots {
+    pub workspace: Workspace,
+    /// The working directory.
+    pub here: PathBuf,
+    runtime: &'static Runtime,
+    /// Each with the folder that the user is taken to have opened.
+    found: Vec<(RootFolder, PathBuf)>,
+    /// What kept a folder from being looked through.
+    problems: Vec<String>,
+}
+
+/// What a command made of each root, and the errors that do not stop the others.
+pub struct Visited<T> {
+    pub results: Vec<T>,
+    pub failures: BTreeSet<String>,
+}
+
+struct Visit<T> {
+    result: Option<T>,
+    failures: Vec<String>,
+    /// A variable file that was asked for.
+    lacks: Option<PathBuf>,
+}
+
+impl Roots {
+    pub fn find(paths: &[PathBuf], settings: Settings) -> Result<Roots> {
+        if !settings.offline {
+            binding::check_settings(settings.context.as_deref(), settings.kubeconfig.as_deref())
+                .map_err(|it| anyhow!(it))?;
+        }
+        let runtime = workspace::runtime()?;
+        let workspace = Workspace::new(settings, Mode::Once, Default::default(), runtime.handle().clone(), || {});
+        let mut roots = Roots { workspace, here: working_folder()?, runtime, found: Vec::new(), problems: Vec::new() };
+        let (mut folders, mut files) = (Vec::new(), Vec::new());
+        for given in paths {
+            let path = join(&roots.here, given);
+            let is_folder = path.metadata().with_context(|| format!("cannot read {}", given.display()))?.is_dir();
+            if is_folder { folders.push(path) } else { files.push(path) }
+        }
+        roots.add_folders(&folders);
+        roots.add_files(&files);
+        roots.found.sort();
+        roots.found.dedup_by(|a, b| a.0.path == b.0.path);
+        Ok(roots)
+    }
+
+    /// For a command that has nothing to say without a root.
+    pub fn find_some(path: &Path, settings: Settings) -> Result<Roots> {
+        let roots = Roots::find(&[path.into()], settings)?;
+        if roots.found.is_empty() {
+            bail!("there is no Terraform root module at or under {}", path.display());
+        }
+        Ok(roots)
+    }
+
+    pub fn count(&self) -> usize {
+        self.found.len()
+    }
+
+    pub fn name(&self, path: &Path) -> String {
+        relative(&self.here, path)
+    }
+
+    /// Analyses each root with all that its cluster and state can tell, and keeps only what `visit` makes of it.
+    /// `visit` adds to its second argument whatever kept it from doing all that was asked.
+    pub fn visit<T: Send>(&self, visit: impl Fn(&Root, &mut Vec<String>) -> T + Sync) -> Visited<T> {
+        let progress = Progress::new(self.found.len());
+        let task = |(folder, top): &(RootFolder, PathBuf)| {
+            progress.start(&self.name(&folder.path));
+            let visited = threads::guard(|| self.visit_one(Root::new(folder.clone(), top, &self.workspace), &visit));
+            visited.unwrap_or_else(|why| Visit::failed(vec![format!("{}: {why}", self.name(&folder.path))]))
+        };
+        let visits = match self.workspace.settings.offline {
+            true => threads::map(&self.found, task),
+            false => threads::map_on(LIVE_ROOTS_AT_ONCE, &self.found, task),
+        };
+        let mut failures: BTreeSet<_> =
+            visits.iter().flat_map(|it| &it.failures).chain(&self.problems).cloned().collect();
+        // An environment of the whole repository may leave some roots without a variable file, but hardly all.
+        let lacked_by_all = visits.iter().map(|visit| visit.lacks.as_ref()).reduce(Option::and).flatten();
+        failures.extend(lacked_by_all.map(|file| format!("the variable file {} does not exist", self.name(file))));
+        Visited { results: visits.into_iter().filter_map(|visit| visit.result).collect(), failures }
+    }
+
+    pub fn wait<T>(&self, future: impl Future<Output = T>) -> T {
+        self.runtime.block_on(future)
+    }
+
+    fn visit_one<T>(&self, mut root: Root, visit: impl Fn(&Root, &mut Vec<String>) -> T) -> Visit<T> {
+        if !root.setup.mistakes.is_empty() {
+            return Visit::failed(root.setup.mistakes.iter().map(|mistake| mistake.describe(&self.here)).collect());
+        }
+        root.settle(&self.workspace, self.runtime.handle());
+        let mut failures = Vec::new();
+        let result = Some(visit(&root, &mut failures));
+        Visit { result, failures, lacks: root.setup.missing_variables.first().cloned() }
+    }
+
+    fn add_folders(&mut self, tops: &[PathBuf]) {
+        // A folder that is asked for by name is checked, even if `exclude` covers it.
+        let exempt: Vec<_> = tops.iter().filter(|top| self.workspace.excludes_folder(top)).collect();
+        let layout = self.scan(tops, &exempt);
+        for root in layout.roots() {
+            let given = tops.iter().find(|top| root.path.starts_with(top)).unwrap_or(&root.path);
+            let opened = self.opened(given);
+            self.found.push((root, opened));
+        }
+    }
+
+    fn add_files(&mut self, files: &[PathBuf]) {
+        let top_of = |file: &Path| self.opened(file.parent().unwrap_or(file));
+        let files: Vec<_> = files.iter().map(|file| (top_of(file), file)).collect();
+        for top in files.iter().map(|(top, _)| top).collect::<BTreeSet<_>>() {
+            let layout = self.scan(std::slice::from_ref(top), &[]);
+            let using = files.iter().filter(|(its_top, _)| its_top == top).flat_map(|(_, it)| layout.roots_using(it));
+            self.found.extend(using.map(|root| (root, top.clone())));
+        }
+    }
+
+    fn opened(&self, folder: &Path) -> PathBuf {
+        folders::workspace_of(folder, Some(&self.here))
+    }
+
+    fn scan(&mut self, tops: &[PathBuf], exempt: &[&PathBuf]) -> Layout {
+        let (mut layout, workspace) = (Layout::default(), &self.workspace);
+        let is_excluded =
+            |file: &Path| !exempt.iter().any(|top| file.starts_with(top)) && workspace.excludes(file, &workspace.files);
+        layout.scan(tops, usize::MAX, &[], || View::new(&workspace.files, &Access::Anywhere), is_excluded);
+        self.problems.append(&mut layout.unreadable);
+        layout
+    }
+}
+
+impl<T> Visit<T> {
+    fn failed(failures: Vec<String>) -> Visit<T> {
+        Visit { result: None, failures, lacks: None }
+    }
+}
+
+impl<T> Visited<T> {
+    /// Prints the failures.
+    pub fn finish(&self, otherwise: Outcome) -> Outcome {
+        self.failures.iter().for_each(|failure| output::complain(failure));
+        if self.failures.is_empty() { otherwise } else { Outcome::Failed }
+    }
+}

@@ -1,0 +1,227 @@
+//! Which folders are root modules: those with Terraform files that no other checked folder calls.
+
+mod drivers;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use kubetf_hcl::Host;
+use walkdir::WalkDir;
+
+use crate::files::{Stamp, real_path};
+use crate::threads;
+pub use drivers::{Driver, driver_in};
+
+#[derive(Default)]
+pub struct Layout {
+    /// By real path.
+    modules: BTreeMap<PathBuf, Module>,
+    terragrunt: drivers::TerragruntSources,
+    /// Folders that could not be listed, and why.
+    pub unreadable: Vec<String>,
+}
+
+#[derive(Clone)]
+struct Module {
+    folder: PathBuf,
+    files: Vec<(PathBuf, Option<Stamp>)>,
+    /// Real paths.
+    calls: Vec<PathBuf>,
+}
+
+/// A root module, and whether a Terragrunt unit elsewhere takes it as its source.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RootFolder {
+    pub path: PathBuf,
+    pub is_terragrunt_source: bool,
+}
+
+impl Layout {
+    /// Looks through `tops`, reading only the folders whose files have changed since the last scan.
+    /// `also` are files that may exist only in the editor.
+    pub fn scan<H: Host>(
+        &mut self,
+        tops: &[PathBuf],
+        depth: usize,
+        also: &[PathBuf],
+        host: impl Fn() -> H + Sync,
+        is_excluded: impl Fn(&Path) -> bool,
+    ) {
+        let mut files_by_folder = BTreeMap::<PathBuf, BTreeSet<PathBuf>>::new();
+        let mut units = Vec::new();
+        for file in self.walk(tops, depth).into_iter().chain(also.iter().cloned()) {
+            if file.extension().is_some_and(|extension| extension == "hcl") {
+                units.push(file);
+            } else if let Some(folder) = file.parent().filter(|_| is_module_file(&file) && !is_excluded(&file)) {
+                files_by_folder.entry(folder.into()).or_default().insert(file);
+            }
+        }
+        let found: Vec<_> = files_by_folder.into_iter().collect();
+        let modules = threads::map(&found, |(folder, files)| self.module(folder, files, &host()));
+        self.modules = modules.into_iter().collect();
+        self.terragrunt = drivers::TerragruntSources::read(&units, &host());
+    }
+
+    /// Makes the next scan read a folder again, for a change that is only in a buffer.
+    pub fn forget(&mut self, folder: &Path) {
+        if let Some(module) = self.modules.get_mut(&real_path(folder)) {
+            module.files.clear();
+        }
+    }
+
+    pub fn roots(&self) -> Vec<RootFolder> {
+        self.real_roots().into_iter().map(|real| self.root_folder(real)).collect()
+    }
+
+    /// The root that a folder is, or else the only one below it.
+    pub fn root_in(&self, folder: &Path) -> Vec<RootFolder> {
+        let mut below: Vec<_> = self.roots().into_iter().filter(|root| root.path.starts_with(folder)).collect();
+        let is_alone = below.len() == 1;
+        below.retain(|root| is_alone || root.path == folder);
+        below
+    }
+
+    /// The roots that use a file. One that is not Terraform's is taken to belong to the nearest module above it.
+    pub fn roots_using(&self, file: &Path) -> Vec<RootFolder> {
+        let is_known = |folder: &PathBuf| {
+            self.modules.contains_key(folder) || self.modules.values().any(|module| module.calls.contains(folder))
+        };
+        let levels = if is_module_file(file) { 1 } else { usize::MAX };
+        let Some(folder) = file.ancestors().skip(1).take(levels).map(real_path).find(is_known) else {
+            return Vec::new();
+        };
+        let using = self.real_roots().into_iter().filter(|root| self.reached_from(root).contains(folder.as_path()));
+        using.map(|real| self.root_folder(real)).collect()
+    }
+
+    fn walk(&mut self, tops: &[PathBuf], depth: usize) -> Vec<PathBuf> {
+        let is_passed_over = |name: &str| name.starts_with('.') || name == "node_modules";
+        let mut files = Vec::new();
+        self.unreadable.clear();
+        for top in tops {
+            let entries = WalkDir::new(top).max_depth(depth).into_iter();
+            for entry in
+                entries.filter_entry(|it| it.depth() == 0 || !it.file_name().to_str().is_none_or(is_passed_over))
+            {
+                match entry {
+                    Ok(entry) if entry.file_type().is_dir() => {}
+                    Ok(entry) => files.push(entry.into_path()),
+                    Err(error) => self.unreadable.push(error.to_string()),
+                }
+            }
+        }
+        files
+    }
+
+    fn module(&self, folder: &Path, files: &BTreeSet<PathBuf>, host: &dyn Host) -> (PathBuf, Module) {
+        let real = real_path(folder);
+        let files: Vec<_> = files.iter().map(|file| (file.clone(), Stamp::of(file))).collect();
+        let calls = match self.modules.get(&real) {
+            Some(known) if known.files == files => known.calls.clone(),
+            // Should this panic, analysing the folder will too, and that is reported.
+            _ => threads::guard(|| kubetf_hcl::called_folders(folder, host))
+                .map_or(Vec::new(), |called| called.iter().map(|folder| real_path(folder)).collect()),
+        };
+        (real, Module { folder: folder.into(), files, calls })
+    }
+
+    fn real_roots(&self) -> BTreeSet<&Path> {
+        let calls =
+            self.modules.iter().flat_map(|(caller, module)| module.calls.iter().filter(move |it| *it != caller));
+        let called: BTreeSet<_> = calls.collect();
+        let (uncalled, others): (Vec<_>, Vec<_>) = self.modules.keys().partition(|real| !called.contains(real));
+        let (mut roots, mut reached) = (BTreeSet::new(), BTreeSet::new());
+        // Of folders that only call each other the first is taken, so that none goes unchecked.
+        for real in uncalled.into_iter().chain(others) {
+            if !reached.contains(real.as_path()) {
+                reached.extend(self.reached_from(real));
+                roots.insert(real.as_path());
+            }
+        }
+        roots
+    }
+
+    fn reached_from<'a>(&'a self, root: &'a Path) -> BTreeSet<&'a Path> {
+        let (mut reached, mut pending) = (BTreeSet::new(), vec![root]);
+        while let Some(folder) = pending.pop() {
+            if let (true, Some(module)) = (reached.insert(folder), self.modules.get(folder)) {
+                pending.extend(module.calls.iter().map(PathBuf::as_path));
+            }
+        }
+        reached
+    }
+
+    fn root_folder(&self, real: &Path) -> RootFolder {
+        let path = self.modules[real].folder.clone();
+        RootFolder { is_terragrunt_source: self.terragrunt.includes(&path), path }
+    }
+}
+
+pub fn is_module_file(path: &Path) -> bool {
+    path.file_name().and_then(|name| name.to_str()).is_some_and(kubetf_hcl::is_configuration_file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files::{Access, Files, View};
+    use kubetf_hcl::files::relative;
+
+    fn call(source: &str) -> String {
+        format!("module \"m\" {{\n  source = \"{source}\"\n  count = 0\n}}\n")
+    }
+
+    fn scanned(files: &[(&str, &str)]) -> (tempfile::TempDir, Layout) {
+        let top = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            std::fs::create_dir_all(top.path().join(name).parent().unwrap()).unwrap();
+            std::fs::write(top.path().join(name), text).unwrap();
+        }
+        let (mut layout, files) = (Layout::default(), Files::default());
+        let is_excluded = |file: &Path| file.starts_with(top.path().join("examples"));
+        layout.scan(&[top.path().into()], usize::MAX, &[], || View::new(&files, &Access::Anywhere), is_excluded);
+        (top, layout)
+    }
+
+    fn names(top: &tempfile::TempDir, roots: Vec<RootFolder>) -> Vec<String> {
+        roots.iter().map(|root| relative(top.path(), &root.path)).collect()
+    }
+
+    #[test]
+    fn roots_are_the_folders_that_no_checked_folder_calls() {
+        let (top, layout) = scanned(&[
+            ("prod/main.tf", &call("../modules/app")),
+            ("test/main.tofu", &call("../modules/app")),
+            ("other/main.tf.json", "{}"),
+            ("modules/app/main.tf", &call("./inner")),
+            ("modules/app/inner/main.tf", ""),
+            ("modules/lib/main.tf", ""),
+            ("examples/main.tf", &call("../modules/lib")),
+            ("prod/.terraform/modules/x/main.tf", ""),
+        ]);
+        assert_eq!(names(&top, layout.roots()), ["modules/lib", "other", "prod", "test"]);
+        for file in ["modules/app/inner/main.tf", "modules/app/templates/a.yaml"] {
+            assert_eq!(names(&top, layout.roots_using(&top.path().join(file))), ["prod", "test"]);
+        }
+        assert!(layout.roots_using(&top.path().join("examples/main.tf")).is_empty());
+    }
+
+    #[test]
+    fn modules_that_call_themselves_or_each_other_are_still_checked() {
+        let (top, layout) = scanned(&[("a/m.tf", &call("../b")), ("b/m.tf", &call("../a")), ("c/m.tf", &call("./"))]);
+        assert_eq!(names(&top, layout.roots()), ["a", "c"]);
+    }
+
+    #[test]
+    fn the_source_of_a_terragrunt_unit_is_marked() {
+        let (top, layout) = scanned(&[
+            ("live/a/terragrunt.hcl", "terraform {\n  source = \"../../modules//a\"\n}\n"),
+            ("live/b/terragrunt.hcl", "terraform {\n  source = \"${get_repo_root()}/modules/b?ref=v1\"\n}\n"),
+            ("modules/a/main.tf", ""),
+            ("modules/b/main.tf", ""),
+            ("modules/c/main.tf", ""),
+        ]);
+        let marked = layout.roots().into_iter().filter(|root| root.is_terragrunt_source).collect();
+        assert_eq!(names(&top, marked), ["modules/a", "modules/b"]);
+    }
+}

@@ -1,0 +1,47 @@
+//! Lines and columns as reports give them: from 1, in characters, with a byte order mark not counted.
+
+use std::ops::Range;
+
+pub struct Lines<'a> {
+    text: &'a str,
+    starts: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a str) -> Lines<'a> {
+        let first = text.len() - text.trim_start_matches('\u{feff}').len();
+        Lines { text, starts: [first].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect() }
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let line = self.starts.partition_point(|start| *start <= offset).max(1);
+        let before = self.text.get(self.starts[line - 1]..offset).unwrap_or("");
+        Position { line, column: before.chars().count() + 1 }
+    }
+
+    /// The bytes of a line that `position` gave, without its ending.
+    pub fn range(&self, line: usize) -> Range<usize> {
+        let start = self.starts[line - 1];
+        start..start + self.text[start..].lines().next().map_or(0, str::len)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_characters_from_one() {
+        let text = "\u{feff}a\r\né😀 = x\r\n";
+        let lines = Lines::new(text);
+        let at = |needle| lines.position(text.find(needle).unwrap());
+        assert_eq!([at("a"), at("x")], [Position { line: 1, column: 1 }, Position { line: 2, column: 6 }]);
+        assert_eq!([1, 2, 3].map(|line| &text[lines.range(line)]), ["a", "é😀 = x", ""]);
+    }
+}

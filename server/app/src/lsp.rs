@@ -1,0 +1,36 @@
+//! The language server.
+//!
+//! [`transport`] reads messages, [`server`] hands each to the [`worker`] thread, and there a [`session::Session`] holds
+//! the documents and roots. [`editor`] is the way back to the client.
+
+mod actions;
+mod commands;
+mod diagnostics;
+mod documents;
+mod editor;
+mod objects;
+mod server;
+mod session;
+mod settings;
+mod text;
+mod transport;
+mod worker;
+
+use anyhow::{Context, Result};
+use tower_lsp::LspService;
+
+pub use self::actions::command_name;
+use self::server::Server;
+use crate::settings::Settings;
+use crate::workspace;
+
+/// Serves until the client leaves. Gives whether it asked for a shutdown first.
+pub fn serve(flags: Settings) -> Result<bool> {
+    let (input, output) = transport::take_stdio().context("cannot use standard input and output")?;
+    let (service, socket) = LspService::build(|client| Server::new(client, flags))
+        .custom_method("kubetf/status", Server::status)
+        .custom_method("kubetf/objects", Server::objects)
+        .custom_method("kubetf/objectYaml", Server::object_yaml)
+        .finish();
+    Ok(workspace::runtime()?.block_on(transport::serve(input, output, service, socket)))
+}

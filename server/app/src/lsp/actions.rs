@@ -1,0 +1,221 @@
+//! Code actions: the fixes of findings, refactorings, and commands for editors that have no other way to run one.
+//! Each carries its edit or command: Helix never runs a command that `codeAction/resolve` adds.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::awaited::fixes::{Edit, Fix};
+use crate::awaited::refactor;
+use kubetf_analysis::{Action, Finding};
+use kubetf_hcl::{Address, SourceFile};
+use serde_json::json;
+use tower_lsp::lsp_types::{
+    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, CreateFile, DocumentChangeOperation,
+    DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, Position, ResourceOp, ResourceOperationKind,
+    TextDocumentEdit, TextEdit, WorkspaceEdit,
+};
+
+use super::diagnostics::{diagnostic, folder_uri};
+use super::documents::Document;
+use super::session::Session;
+use crate::edits;
+use crate::root::Root;
+
+const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.kubetf");
+pub const KINDS: [CodeActionKind; 3] = [CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE, FIX_ALL];
+
+/// Each fix is tried out by analysing its result, and a line in a `for_each` may hold a thousand findings.
+const FINDINGS_AT_ONCE: usize = 12;
+
+/// The document as one root sees it.
+struct Site<'a> {
+    session: &'a Session,
+    root: &'a Root,
+    path: &'a Path,
+    selection: Range<usize>,
+    /// The whole lines of the selection.
+    lines: Range<usize>,
+}
+
+pub fn at(session: &Session, params: &CodeActionParams) -> Vec<CodeActionOrCommand> {
+    let Some(document) = session.documents.get(&params.text_document.uri) else { return Vec::new() };
+    let covers = |asked: &CodeActionKind, kind: &CodeActionKind| {
+        asked.as_str().is_empty() || format!("{}.", kind.as_str()).starts_with(&format!("{}.", asked.as_str()))
+    };
+    let is_wanted = |kind| match &params.context.only {
+        Some(only) => only.iter().any(|asked| covers(asked, &kind)),
+        None => kind != FIX_ALL,
+    };
+    let sites: Vec<_> = session
+        .roots_of(document)
+        .into_iter()
+        .map(|(root, path)| Site::new(session, root, path, document, params))
+        .collect();
+    let mut actions = Vec::new();
+    if is_wanted(CodeActionKind::QUICKFIX) {
+        actions.extend(sites.iter().flat_map(Site::fixes).chain(sites.iter().take(1).flat_map(Site::commands)));
+    }
+    if is_wanted(CodeActionKind::REFACTOR_REWRITE) {
+        actions.extend(sites.iter().take(1).flat_map(Site::refactorings));
+    }
+    if is_wanted(FIX_ALL) {
+        actions.extend(sites.first().and_then(Site::fix_all));
+    }
+    let mut distinct = Vec::<CodeAction>::new();
+    for action in actions {
+        let effect = |it: &CodeAction| it.command.as_ref().map(|it| (it.command.clone(), it.arguments.clone()));
+        if !distinct.iter().any(|earlier| earlier.edit == action.edit && effect(earlier) == effect(&action)) {
+            distinct.push(action);
+        }
+    }
+    distinct.into_iter().map(CodeActionOrCommand::CodeAction).collect()
+}
+
+impl<'a> Site<'a> {
+    fn new(
+        session: &'a Session,
+        root: &'a Root,
+        path: &'a Path,
+        document: &Document,
+        params: &CodeActionParams,
+    ) -> Self {
+        let (start, end, text) = (params.range.start, params.range.end, &document.text);
+        // Helix's cursor at the end of a line is a selection that ends at the start of the next.
+        let last_line = if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
+        let lines = text.offset(Position::new(start.line, 0))..text.offset(Position::new(last_line, u32::MAX));
+        Site { session, root, path, selection: text.offset(start)..text.offset(end), lines }
+    }
+
+    fn is_on_lines(&self, at: &kubetf_hcl::Location) -> bool {
+        at.file.path == self.path && at.range.start <= self.lines.end && self.lines.start <= at.range.end
+    }
+
+    fn fixes(&self) -> Vec<CodeAction> {
+        let mut here: Vec<_> =
+            self.root.findings().filter(|(it, at)| !it.remedies.is_empty() && self.is_on_lines(at)).collect();
+        here.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity));
+        let mut actions = Vec::new();
+        for (finding, at) in here.into_iter().take(FINDINGS_AT_ONCE) {
+            let diagnostics = Some(vec![diagnostic(&self.session.documents, self.root, finding, &at)]);
+            for (rank, fix) in self.root.fixes(&self.session.workspace, finding).into_iter().enumerate() {
+                let is_preferred = (rank == 0 && fix.safe && fix.command.is_none()).then_some(true);
+                let action = self.action(fix, CodeActionKind::QUICKFIX, Some(finding));
+                actions.extend(action.map(|it| CodeAction { diagnostics: diagnostics.clone(), is_preferred, ..it }));
+            }
+        }
+        actions
+    }
+
+    fn refactorings(&self) -> Vec<CodeAction> {
+        let found = self.root.analysis().map(|analysis| refactor::at(analysis, self.path, self.selection.clone()));
+        found.into_iter().flatten().filter_map(|fix| self.action(fix, CodeActionKind::REFACTOR_REWRITE, None)).collect()
+    }
+
+    fn fix_all(&self) -> Option<CodeAction> {
+        let here = self.root.findings().filter(|(_, at)| at.file.path == self.path);
+        let fixes: Vec<_> =
+            here.filter_map(|(finding, _)| self.root.safe_fix(&self.session.workspace, finding)).collect();
+        let (edits, count) = edits::combine(fixes.iter().map(Vec::as_slice));
+        let fix = Fix { title: "Apply kubetf's safe fixes".into(), safe: true, edits, command: None };
+        self.action(fix, FIX_ALL, None).filter(|_| count > 0)
+    }
+
+    /// What can be done for the root as a whole, offered on the first line of each Kubernetes resource.
+    fn commands(&self) -> Vec<CodeAction> {
+        let Some(evaluation) = self.root.analysis().map(|analysis| &analysis.world.evaluation) else {
+            return Vec::new();
+        };
+        let mut headers = evaluation.resources.iter().filter_map(|it| evaluation.sources.locate(it.block.header));
+        if !headers.any(|header| self.is_on_lines(&header)) {
+            return Vec::new();
+        }
+        let (setup, root) = (&self.root.setup, folder_uri(self.root.path()));
+        let title = "Compare with the cluster";
+        let mut commands = vec![Command::new(title.into(), "kubetf.diff".into(), Some(vec![json!({ "uri": root })]))];
+        for name in self.root.environments().into_iter().filter(|name| setup.environment.as_ref() != Some(name)) {
+            commands.extend(command(
+                &format!("Use the environment {name}"),
+                &Action::SelectEnvironment(name),
+                &root,
+                None,
+            ));
+        }
+        if !setup.is_trusted() {
+            commands.extend(command("Trust this folder, so that kubetf may run its code", &Action::Trust, &root, None));
+        }
+        let action = |command: Command| CodeAction {
+            title: command.title.clone(),
+            kind: Some(CodeActionKind::QUICKFIX),
+            command: Some(command),
+            ..CodeAction::default()
+        };
+        commands.into_iter().map(action).collect()
+    }
+
+    fn action(&self, fix: Fix, kind: CodeActionKind, finding: Option<&Finding>) -> Option<CodeAction> {
+        let (root, address) = (folder_uri(self.root.path()), finding.and_then(|finding| finding.address.as_ref()));
+        let command = fix.command.as_ref().and_then(|action| command(&fix.title, action, &root, address));
+        let edit = if fix.edits.is_empty() { None } else { Some(self.workspace_edit(&fix.edits)?) };
+        Some(CodeAction { title: fix.title, kind: Some(kind), edit, command, ..CodeAction::default() })
+    }
+
+    /// `None` if it needs a new file and the client can make none.
+    fn workspace_edit(&self, edits: &[Edit]) -> Option<WorkspaceEdit> {
+        let (documents, sources) = (&self.session.documents, &self.root.analysis()?.world.evaluation.sources);
+        let client = self.session.editor.capabilities.workspace.as_ref().and_then(|it| it.workspace_edit.as_ref());
+        let mut by_file = BTreeMap::<&PathBuf, Vec<&Edit>>::new();
+        edits.iter().for_each(|edit| by_file.entry(&edit.path).or_default().push(edit));
+        let (mut created, mut changed) = (Vec::new(), Vec::new());
+        for (path, edits) in by_file {
+            let (uri, empty) = (documents.uri(path)?, SourceFile { path: path.clone(), text: "".into() });
+            if sources.source(path).is_none() {
+                client?.resource_operations.as_ref().filter(|all| all.contains(&ResourceOperationKind::Create))?;
+                created.push(ResourceOp::Create(CreateFile { uri: uri.clone(), options: None, annotation_id: None }));
+            }
+            let text = documents.text_of(sources.source(path).map_or(&empty, |source| source));
+            let edits: Vec<_> =
+                edits.iter().map(|edit| TextEdit::new(text.range(&edit.range), edit.text.clone())).collect();
+            let version = documents.of_path(path).map(|document| document.version);
+            changed.push((OptionalVersionedTextDocumentIdentifier { uri, version }, edits));
+        }
+        if created.is_empty() && client.is_none_or(|client| client.document_changes != Some(true)) {
+            return Some(WorkspaceEdit::new(
+                changed.into_iter().map(|(document, edits)| (document.uri, edits)).collect(),
+            ));
+        }
+        // Versions keep the client from applying a fix to text that has changed since.
+        let changed = changed.into_iter().map(|(text_document, edits)| {
+            DocumentChangeOperation::Edit(TextDocumentEdit {
+                text_document,
+                edits: edits.into_iter().map(OneOf::Left).collect(),
+            })
+        });
+        let operations = created.into_iter().map(DocumentChangeOperation::Op).chain(changed).collect();
+        Some(WorkspaceEdit { document_changes: Some(DocumentChanges::Operations(operations)), ..Default::default() })
+    }
+}
+
+/// The command of an action that edits nothing.
+pub fn command_name(action: &Action) -> Option<&'static str> {
+    match action {
+        Action::Plan | Action::PlanReplacement => Some("kubetf.plan"),
+        Action::RepairState => Some("kubetf.repairState"),
+        Action::SelectContext(_) => Some("kubetf.selectContext"),
+        Action::SelectEnvironment(_) => Some("kubetf.selectEnvironment"),
+        Action::Trust => Some("kubetf.trust"),
+        _ => None,
+    }
+}
+
+fn command(title: &str, action: &Action, root: &str, address: Option<&Address>) -> Option<Command> {
+    let mut argument = json!({ "uri": root });
+    match action {
+        Action::PlanReplacement => argument["replace"] = json!(address?.to_string()),
+        Action::RepairState => argument["address"] = json!(address?.to_string()),
+        Action::SelectContext(name) => argument["context"] = json!(name),
+        Action::SelectEnvironment(name) => argument["environment"] = json!(name),
+        _ => {}
+    }
+    Some(Command::new(title.into(), command_name(action)?.into(), Some(vec![argument])))
+}

@@ -1,0 +1,139 @@
+//! Pushes findings and status to the client, where they differ from what it has.
+//! Pushing is the only way that repaints in every editor when the cluster changes and the text does not.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use kubetf_analysis::{Code, Finding, Severity};
+use kubetf_hcl::Location;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
+use tower_lsp::lsp_types::{
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, MessageType, NumberOrString,
+    PublishDiagnosticsParams, Url,
+};
+
+use super::documents::Documents;
+use super::editor::Editor;
+use super::session::Session;
+use crate::root::Root;
+use crate::status::Summary;
+
+const SOURCE: &str = "kubetf";
+
+#[derive(Default)]
+pub struct Published {
+    /// With the document's version, so that an edit is always answered.
+    diagnostics: BTreeMap<Url, (Option<i32>, Vec<Diagnostic>)>,
+    summaries: Vec<Summary>,
+    complaints: BTreeSet<String>,
+}
+
+enum StatusChanged {}
+
+impl Notification for StatusChanged {
+    type Params = Value;
+    const METHOD: &'static str = "kubetf/statusChanged";
+}
+
+impl Published {
+    /// Shows each problem that has no line to go on, once.
+    pub fn complain(&mut self, editor: &Editor, problems: impl IntoIterator<Item = String>) {
+        for problem in problems.into_iter().filter(|problem| self.complaints.insert(problem.clone())) {
+            editor.message(MessageType::ERROR, &problem);
+        }
+    }
+}
+
+impl Session {
+    pub fn publish(&mut self) {
+        let mut current: BTreeMap<_, _> = self.diagnostics().into_iter().map(|(uri, all)| (uri, (None, all))).collect();
+        for document in self.documents.all() {
+            current.entry(document.uri.clone()).or_default().0 = Some(document.version);
+        }
+        let before = std::mem::replace(&mut self.published.diagnostics, current);
+        let (current, cleared) = (&self.published.diagnostics, (None, Vec::new()));
+        let gone = before.iter().filter(|(uri, (_, all))| !all.is_empty() && !current.contains_key(uri));
+        let changed = current.iter().filter(|(uri, now)| before.get(uri) != Some(now));
+        for (uri, (version, all)) in changed.chain(gone.map(|(uri, _)| (uri, &cleared))) {
+            self.editor.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(uri.clone(), all.clone(), *version));
+        }
+
+        let summaries: Vec<_> = self.roots.values().map(|root| Summary::of(root, folder_uri(root.path()))).collect();
+        if summaries != self.published.summaries {
+            self.editor.notify::<StatusChanged>(json!({ "roots": summaries }));
+            self.published.summaries = summaries;
+        }
+        let mistakes =
+            self.roots.values().flat_map(|root| root.setup.mistakes.iter().map(|it| it.describe(root.top())));
+        // Not while the user is in the middle of typing one, where its line shows it.
+        let is_editing = self.documents.all().any(|document| document.path.ends_with(crate::config::FILE_NAME));
+        self.published.complain(&self.editor, mistakes.filter(|_| !is_editing));
+    }
+
+    fn diagnostics(&self) -> Vec<(Url, Vec<Diagnostic>)> {
+        let mut by_file = FxHashMap::<_, Vec<Diagnostic>>::default();
+        for root in self.roots.values() {
+            for (finding, at) in root.findings() {
+                let converted = diagnostic(&self.documents, root, finding, &at);
+                by_file.entry(at.file.path.clone()).or_default().push(converted);
+            }
+            for (at, message) in root.setup.mistakes.iter().filter_map(|it| Some((it.location.as_ref()?, &it.message)))
+            {
+                by_file.entry(at.file.path.clone()).or_default().push(bare(
+                    &self.documents,
+                    at,
+                    Severity::Error,
+                    message,
+                ));
+            }
+        }
+        let mut by_uri = BTreeMap::<Url, Vec<Diagnostic>>::new();
+        for (path, all) in by_file {
+            if let Some(uri) = self.documents.uri(&path) {
+                by_uri.entry(uri).or_default().extend(all);
+            }
+        }
+        by_uri.into_iter().map(|(uri, all)| (uri, without_repeats(all))).collect()
+    }
+}
+
+pub fn diagnostic(documents: &Documents, root: &Root, finding: &Finding, at: &Location) -> Diagnostic {
+    let related = finding.related.iter().filter_map(|(span, message)| {
+        let location = documents.location(&root.analysis()?.world.evaluation.sources.locate(*span)?)?;
+        Some(DiagnosticRelatedInformation { location, message: message.clone() })
+    });
+    Diagnostic {
+        code: Some(NumberOrString::String(finding.code.name().into())),
+        related_information: Some(related.collect::<Vec<_>>()).filter(|related| !related.is_empty()),
+        tags: (finding.code == Code::Deprecated).then(|| vec![DiagnosticTag::DEPRECATED]),
+        ..bare(documents, at, finding.severity, &finding.message)
+    }
+}
+
+pub fn folder_uri(folder: &Path) -> String {
+    Url::from_file_path(folder).map(String::from).unwrap_or_default()
+}
+
+fn bare(documents: &Documents, at: &Location, severity: Severity, message: &str) -> Diagnostic {
+    Diagnostic {
+        range: documents.text_of(&at.file).range(&at.range),
+        severity: Some(match severity {
+            Severity::Error => DiagnosticSeverity::ERROR,
+            Severity::Warning => DiagnosticSeverity::WARNING,
+            Severity::Info => DiagnosticSeverity::INFORMATION,
+        }),
+        source: Some(SOURCE.into()),
+        message: message.into(),
+        ..Diagnostic::default()
+    }
+}
+
+/// Every root that calls a shared module finds the same faults in it.
+fn without_repeats(mut all: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut seen = FxHashSet::default();
+    all.retain(|it| seen.insert((it.range.start.line, it.range.start.character, it.message.clone())));
+    all.sort_by_key(|it| it.range.start);
+    all
+}

@@ -1,0 +1,283 @@
+//! One root module's way from files to findings. Both front ends use it, so they agree.
+
+mod setup;
+mod state;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::awaited::fixes::{self, Edit, Fix};
+use kubetf_analysis::world::Options;
+use kubetf_analysis::{Analyser, Analysis, Binding, Finding, Skip, World};
+use kubetf_hcl::files::relative;
+use kubetf_hcl::{Evaluation, Evaluator, Location, ProviderAddress, SourceFile};
+use kubetf_provider::References;
+use tokio::runtime::Handle;
+
+pub use self::setup::Setup;
+use self::state::StateSource;
+pub use self::state::backend_of;
+use crate::binding::{Connections, Request};
+use crate::edits;
+use crate::files::{PathSet, View, real_path};
+use crate::layout::RootFolder;
+use crate::workspace::Workspace;
+
+/// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry runs.
+pub const ROUNDS: usize = 8;
+
+pub struct Root {
+    pub folder: RootFolder,
+    /// The folder that bounds it while it is not trusted.
+    top: PathBuf,
+    pub setup: Setup,
+    pub state: StateSource,
+    connections: Connections,
+    evaluator: Evaluator,
+    references: References,
+    evaluation: Option<Arc<Evaluation>>,
+    /// The real paths that the evaluation depends on.
+    seen: PathSet,
+    analyser: Analyser,
+    analysis: Option<Arc<Analysis>>,
+}
+
+impl Root {
+    /// Evaluates nothing yet.
+    pub fn new(folder: RootFolder, top: &Path, workspace: &Workspace) -> Root {
+        Root {
+            setup: Setup::resolve(&folder, top, workspace),
+            folder,
+            top: top.into(),
+            state: StateSource::default(),
+            connections: workspace.connections.clone(),
+            evaluator: Evaluator::default(),
+            references: References::new(None),
+            evaluation: None,
+            seen: PathSet::default(),
+            analyser: Analyser::default(),
+            analysis: None,
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.folder.path
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    pub fn analysis(&self) -> Option<&Arc<Analysis>> {
+        self.analysis.as_ref()
+    }
+
+    /// Whether the configuration takes in a real path.
+    pub fn reads(&self, real: &Path) -> bool {
+        self.seen.contains(real)
+    }
+
+    /// Whether anything of this root depends on a real path.
+    pub fn uses(&self, real: &Path) -> bool {
+        self.seen.contains(real) || self.setup.seen.contains(real) || self.state.seen.contains(real)
+    }
+
+    pub fn note_changes(&mut self, changed: &PathSet, workspace: &Workspace) {
+        if !changed.is_disjoint(&self.setup.seen) {
+            self.configure(workspace);
+        } else if !changed.is_disjoint(&self.seen) {
+            self.evaluation = None;
+        }
+        self.state.note_changes(changed);
+    }
+
+    /// For when the settings have changed.
+    pub fn configure(&mut self, workspace: &Workspace) {
+        self.setup = Setup::resolve(&self.folder, &self.top, workspace);
+        self.evaluation = None;
+        self.state.relocate();
+    }
+
+    /// Drops what a panic may have left half made.
+    pub fn start_afresh(&mut self) {
+        (self.evaluator, self.evaluation, self.analyser, self.analysis) = Default::default();
+    }
+
+    /// Analyses with what is known now, and waits for nothing. Gives whether there is a new analysis.
+    pub fn update(&mut self, workspace: &Workspace) -> bool {
+        let mut evaluation = self.evaluate(workspace);
+        if self.state.update(&evaluation, &self.setup, workspace) {
+            (self.references, self.evaluation) = (References::new(self.state.current().ok()), None);
+            evaluation = self.evaluate(workspace);
+        }
+        let bindings = self.connections.bind(&self.request(&evaluation, workspace));
+        let options = Arc::new(self.options(&evaluation, workspace));
+        let saved_kinds = self.setup.kinds.clone();
+        let world = World { evaluation, state: self.state.current(), bindings, saved_kinds, options };
+        if self.analysis.as_ref().is_some_and(|last| is_same(&last.world, &world)) {
+            return false;
+        }
+        let analysis = self.analysis.insert(Arc::new(self.analyser.analyse(world)));
+        self.connections.want(&self.folder.path, &analysis.wants);
+        true
+    }
+
+    /// Analyses until the state and the clusters have nothing to add. They are read at the same time.
+    pub fn settle(&mut self, workspace: &Workspace, runtime: &Handle) {
+        self.update(workspace);
+        for _ in 0..ROUNDS {
+            runtime.block_on(self.connections.settled(self.path()));
+            self.state.wait();
+            let Some(before) = self.analysis.clone() else { return };
+            self.update(workspace);
+            if !self.state.is_loading() && self.analysis.as_ref().is_some_and(|now| now.wants == before.wants) {
+                return;
+            }
+        }
+    }
+
+    /// The findings to show, each with its place.
+    pub fn findings(&self) -> impl Iterator<Item = (&Finding, Location)> {
+        let findings = self.analysis.iter().flat_map(|analysis| &analysis.findings);
+        findings.map(|finding| (finding, self.locate(finding))).filter(|(_, at)| !self.setup.excludes(&at.file.path))
+    }
+
+    /// A finding with no place of its own goes at the start of the root's first file.
+    pub fn locate(&self, finding: &Finding) -> Location {
+        let evaluation = self.analysis.as_ref().map(|analysis| &analysis.world.evaluation);
+        evaluation.and_then(|evaluation| evaluation.sources.locate(finding.span)).unwrap_or_else(|| {
+            let first =
+                evaluation.and_then(|evaluation| Some(evaluation.modules.first()?.files.first()?.source.clone()));
+            let file = first.unwrap_or_else(|| Arc::new(SourceFile { path: self.path().into(), text: "".into() }));
+            Location { file, range: 0..0 }
+        })
+    }
+
+    pub fn skipped(&self) -> Vec<Skip> {
+        let Some(analysis) = self.analysis.as_ref() else { return Vec::new() };
+        let mut reasons = self.setup.remarks.clone();
+        let offered = self.variable_files_on_offer();
+        if !offered.is_empty() && !self.setup.inputs.var_files_chosen && !analysis.objects.is_empty() {
+            let (files, flag) =
+                (offered.join(", "), if self.setup.environments().is_empty() { "--var-file" } else { "--env" });
+            reasons.push(format!(
+                "the variables set in {files} are unknown until one is chosen, with {flag} or in the editor"
+            ));
+        }
+        reasons.into_iter().map(|reason| Skip { address: None, reason }).chain(analysis.skipped.clone()).collect()
+    }
+
+    /// The environments of `kubetf.toml`, or else the variable files that could stand for one.
+    pub fn environments(&self) -> Vec<String> {
+        let mut names = self.setup.environments();
+        if names.is_empty() {
+            names.extend(self.variable_files_on_offer().into_iter().chain(self.setup.environment.clone()));
+            names.sort();
+        }
+        names
+    }
+
+    pub fn fixes(&self, workspace: &Workspace, finding: &Finding) -> Vec<Fix> {
+        let Some(analysis) = &self.analysis else { return Vec::new() };
+        fixes::resolve(analysis, finding, &mut |edits| self.analyse_with(edits, workspace))
+    }
+
+    /// The edits of the best safe fix, if it may be written without asking.
+    pub fn safe_fix(&self, workspace: &Workspace, finding: &Finding) -> Option<Vec<Edit>> {
+        let remedies = vec![finding.remedies.iter().find(|remedy| remedy.safe)?.clone()];
+        let fixes = self.fixes(workspace, &Finding { remedies, ..finding.clone() });
+        let edits = fixes.into_iter().find(|fix| fix.safe && !fix.edits.is_empty())?.edits;
+        let may_write = |path: &Path| self.setup.access.allows(&real_path(path)) && !self.setup.excludes(path);
+        edits.iter().all(|edit| may_write(&edit.path)).then_some(edits)
+    }
+
+    pub fn binding_request<'a>(&'a self, workspace: &'a Workspace) -> Option<Request<'a>> {
+        Some(self.request(&self.analysis.as_ref()?.world.evaluation, workspace))
+    }
+
+    fn evaluate(&mut self, workspace: &Workspace) -> Arc<Evaluation> {
+        if let Some(evaluation) = &self.evaluation {
+            return evaluation.clone();
+        }
+        let view = View::new(&workspace.files, &self.setup.access);
+        let evaluation = self.evaluator.evaluate(&self.folder.path, &self.setup.inputs, &view, &self.references);
+        self.seen = view.into_seen();
+        self.evaluation.insert(Arc::new(evaluation)).clone()
+    }
+
+    /// The analysis as it would be after these edits.
+    fn analyse_with(&self, edits: &[Edit], workspace: &Workspace) -> Option<Analysis> {
+        let view = View::new(&workspace.files, &self.setup.access);
+        let texts = edits::apply(edits, &view)?;
+        let view = view.with_edits(&texts);
+        let evaluation = self.evaluator.clone().evaluate(self.path(), &self.setup.inputs, &view, &self.references);
+        let world = World { evaluation: Arc::new(evaluation), ..self.analysis.as_ref()?.world.clone() };
+        Some(self.analyser.clone().analyse(world))
+    }
+
+    fn request<'a>(&'a self, evaluation: &'a Evaluation, workspace: &'a Workspace) -> Request<'a> {
+        let (settings, setup) = (&workspace.settings, &self.setup);
+        Request {
+            evaluation,
+            state: self.state.known(),
+            context: settings.context.as_deref(),
+            environment_context: setup.environment_context.as_deref(),
+            saved_context: setup.saved_context.as_deref(),
+            kubeconfig: settings.kubeconfig.as_deref(),
+            // With a mistake in what chooses the cluster, any cluster would be a guess.
+            offline: settings.offline || !setup.mistakes.is_empty(),
+            trusted: setup.is_trusted(),
+            driver: setup.driver.map(|driver| driver.name()),
+        }
+    }
+
+    fn options(&self, evaluation: &Evaluation, workspace: &Workspace) -> Options {
+        let settings = &workspace.settings;
+        let is_editor = workspace.mode == kubetf_cluster::Mode::Watch;
+        Options {
+            dry_run: settings.dry_run && (self.setup.is_trusted() || !is_editor),
+            kubernetes_minor: settings.kubernetes_minor,
+            severities: self.setup.config.as_ref().map(|config| config.severities.clone()).unwrap_or_default(),
+            provider_version: evaluation.provider_versions.get("hashicorp/kubernetes").and_then(|it| release(it)),
+        }
+    }
+
+    fn variable_files_on_offer(&self) -> Vec<String> {
+        let files = self.analysis.iter().flat_map(|analysis| &analysis.world.evaluation.unloaded_var_files);
+        files.filter(|_| self.setup.driver.is_none()).map(|file| relative(self.path(), file)).collect()
+    }
+}
+
+impl Drop for Root {
+    fn drop(&mut self) {
+        self.connections.release(&self.folder.path);
+    }
+}
+
+/// The major and minor number of a version such as `2.38.0`.
+fn release(version: &str) -> Option<(u32, u32)> {
+    let mut numbers = version.split('.').map(|number| number.parse().ok());
+    numbers.next()?.zip(numbers.next()?)
+}
+
+/// Options come from the setup, and a new setup means a new evaluation.
+fn is_same(a: &World, b: &World) -> bool {
+    Arc::ptr_eq(&a.evaluation, &b.evaluation)
+        && a.state.as_ref().map(Arc::as_ptr) == b.state.as_ref().map(Arc::as_ptr)
+        && same_bindings(&a.bindings, &b.bindings)
+}
+
+fn same_bindings(a: &BTreeMap<ProviderAddress, Binding>, b: &BTreeMap<ProviderAddress, Binding>) -> bool {
+    let same = |pair: (&Binding, &Binding)| match pair {
+        (
+            Binding::Bound { name, snapshot, alternatives, .. },
+            Binding::Bound { name: other, snapshot: seen, alternatives: offered, .. },
+        ) => name == other && Arc::ptr_eq(snapshot, seen) && alternatives == offered,
+        (Binding::Unbound { reason, remedies }, Binding::Unbound { reason: other, remedies: offered }) => {
+            reason == other && remedies == offered
+        }
+        pair => matches!(pair, (Binding::Offline, Binding::Offline)),
+    };
+    a.keys().eq(b.keys()) && a.values().zip(b.values()).all(same)
+}

@@ -1,0 +1,191 @@
+//! What the settings, `kubetf.toml`, the saved choices and trust come to for one root.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use kubetf_hcl::Inputs;
+use kubetf_hcl::files::{join, relative};
+use kubetf_hcl::host::{Unreadable, VariableArgument};
+use kubetf_kubernetes::Kind;
+use kubetf_terraform::{Terraform, WorkingDir};
+
+use crate::config::{Config, Environment, Mistake, unknown_name};
+use crate::files::{Access, PathSet, View, real_path};
+use crate::layout::{Driver, RootFolder, driver_in};
+use crate::saved::{Choices, Trust};
+use crate::settings::Settings;
+use crate::store;
+use crate::workspace::Workspace;
+
+pub struct Setup {
+    pub access: Access,
+    /// The saved folder that makes it trusted, unless a setting does.
+    pub trusted_by: Option<PathBuf>,
+    pub driver: Option<Driver>,
+    pub config: Option<Arc<Config>>,
+    pub kinds: Vec<Arc<Kind>>,
+    pub environment: Option<String>,
+    pub environment_context: Option<String>,
+    pub saved_context: Option<String>,
+    /// Terraform's workspace.
+    pub workspace: String,
+    /// Plan and apply take their variables from here, too.
+    pub inputs: Inputs,
+    /// Variable files that were asked for, and that this root lacks.
+    pub missing_variables: Vec<PathBuf>,
+    /// With any of these, the root's variables, cluster and state are not known.
+    pub mistakes: Vec<Mistake>,
+    /// What was asked for and had to be passed over.
+    pub remarks: Vec<String>,
+    /// The real paths that all this depends on.
+    pub seen: PathSet,
+    /// It was asked for by name, though `exclude` covers it.
+    is_exempt: bool,
+}
+
+impl Setup {
+    pub fn resolve(root: &RootFolder, top: &Path, workspace: &Workspace) -> Setup {
+        let (settings, view) = (&workspace.settings, View::new(&workspace.files, &Access::Anywhere));
+        let (mut mistakes, mut remarks) = (Vec::new(), Vec::new());
+        let trusted_by = saved::<Trust>(Trust::file(), &view, &mut remarks).covering(&root.path).map(Path::to_owned);
+        let choices = saved::<Choices>(Choices::file(), &view, &mut remarks).of(&root.path);
+        let access = access(top, settings, trusted_by.is_some());
+
+        let confined = View::new(&workspace.files, &access);
+        let config = workspace.config(&root.path, &view).map_err(|it| mistakes.push(it)).ok().flatten();
+        let kinds = config.as_ref().and_then(|it| workspace.kinds(it, &confined).map_err(|it| mistakes.push(it)).ok());
+        let name = settings.environment.clone().or(choices.environment).filter(|_| mistakes.is_empty());
+        let found = name.map(|name| find_environment(&name, config.as_deref(), &root.path, &view).map(|it| (name, it)));
+        let note = |mistake: Mistake| match settings.environment {
+            Some(_) => mistakes.push(mistake),
+            None => remarks.push(format!("the saved choice was passed over: {}", mistake.message)),
+        };
+        let chosen = found.and_then(|found| found.map_err(note).ok());
+        let (environment, chosen) = chosen.unzip();
+        let Environment { var_files, workspace: named_workspace, context } = chosen.unwrap_or_default();
+
+        let working_dir = WorkingDir::new(&root.path);
+        working_dir.records().iter().for_each(|record| _ = view.stamp(record));
+        let selected = named_workspace.unwrap_or_else(|| working_dir.selected_workspace());
+        let driver = driver_in(root, &view);
+        let is_unknown = driver.is_some() || !mistakes.is_empty();
+        let asked = var_files.into_iter().map(VariableArgument::File).chain(settings.variables.iter().cloned());
+        let (arguments, missing_variables) = existing_variables(asked, &root.path, &view);
+        remarks.extend(
+            missing_variables
+                .iter()
+                .map(|file| format!("the variable file {} does not exist", relative(&root.path, file))),
+        );
+        let names_a_file = arguments.iter().any(|argument| matches!(argument, VariableArgument::File(_)));
+        let inputs = Inputs {
+            workspace: (!is_unknown).then(|| selected.clone()),
+            environment: environment_variables(),
+            var_files_chosen: missing_variables.is_empty() && (names_a_file || environment.is_some()),
+            arguments,
+            driven: driver.is_some() || !missing_variables.is_empty(),
+            home: std::env::home_dir(),
+            data_dir: Some(working_dir.data_dir().into()),
+        };
+        let is_exempt = config.as_ref().is_some_and(|config| config.excludes_folder(&root.path));
+        let seen = confined.into_seen().into_iter().chain(view.into_seen()).collect();
+        Setup {
+            access,
+            trusted_by,
+            driver,
+            config,
+            kinds: kinds.unwrap_or_default(),
+            environment,
+            environment_context: context,
+            saved_context: choices.contexts.get(&selected).cloned(),
+            workspace: selected,
+            inputs,
+            missing_variables,
+            mistakes,
+            remarks,
+            seen,
+            is_exempt,
+        }
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.access == Access::Anywhere
+    }
+
+    pub fn excludes(&self, file: &Path) -> bool {
+        !self.is_exempt && self.config.as_ref().is_some_and(|config| config.excludes(file))
+    }
+
+    /// Those of `kubetf.toml`.
+    pub fn environments(&self) -> Vec<String> {
+        self.config.iter().flat_map(|config| config.environments.keys().cloned()).collect()
+    }
+
+    /// Finds the program, and runs nothing.
+    pub fn terraform(&self, root: &Path, settings: &Settings) -> Result<Terraform, String> {
+        Terraform::find(settings.terraform.as_deref(), root, &self.workspace)
+    }
+}
+
+/// A file that cannot be read grants and chooses nothing.
+fn saved<T: store::Format + Default>(file: Result<PathBuf>, view: &View<'_>, remarks: &mut Vec<String>) -> T {
+    let Ok(file) = file else { return T::default() };
+    let read = match view.read_text(&file, u64::MAX) {
+        Err(Unreadable::Missing) => return T::default(),
+        Err(why) => Err(format!("{}: {why}", file.display())),
+        Ok(text) => store::parse(&file, &text).map_err(|error| error.to_string()),
+    };
+    read.map_err(|why| remarks.push(format!("what you saved was passed over: {why}"))).unwrap_or_default()
+}
+
+fn access(top: &Path, settings: &Settings, is_saved_as_trusted: bool) -> Access {
+    if settings.trusted || is_saved_as_trusted {
+        return Access::Anywhere;
+    }
+    let named = settings.variables.iter().filter_map(|argument| match argument {
+        VariableArgument::File(file) if file.is_absolute() => Some(real_path(file)),
+        _ => None,
+    });
+    Access::Within { workspace: real_path(top), named: named.collect() }
+}
+
+/// A variable file stands for an environment of its own.
+fn find_environment(name: &str, config: Option<&Config>, root: &Path, view: &View<'_>) -> Result<Environment, Mistake> {
+    if let Some(environment) = config.and_then(|config| config.environments.get(name)) {
+        return Ok(environment.clone());
+    }
+    if name.trim_end_matches(".json").ends_with(".tfvars") && view.stamp(&root.join(name)).is_some() {
+        return Ok(Environment { var_files: vec![name.into()], ..Environment::default() });
+    }
+    let Some(config) = config else {
+        return Err(Mistake::new(format!("unknown environment `{}`: there is no kubetf.toml", name.escape_debug())));
+    };
+    let message = unknown_name("environment", name, config.environments.keys().map(String::as_str));
+    let first = config.source.text.find("environments").map_or(0..0, |start| start..start + "environments".len());
+    Err(config.mistake(first, message))
+}
+
+/// The arguments with their files made absolute, and the files that do not exist.
+fn existing_variables(
+    asked: impl Iterator<Item = VariableArgument>,
+    root: &Path,
+    view: &View<'_>,
+) -> (Vec<VariableArgument>, Vec<PathBuf>) {
+    let (mut arguments, mut missing) = (Vec::new(), Vec::new());
+    for argument in asked {
+        match &argument {
+            VariableArgument::Value { .. } => arguments.push(argument),
+            VariableArgument::File(file) => match join(root, file) {
+                file if view.stamp(&file).is_some() => arguments.push(VariableArgument::File(file)),
+                file => missing.push(file),
+            },
+        }
+    }
+    (arguments, missing)
+}
+
+fn environment_variables() -> Vec<(String, String)> {
+    let all = std::env::vars_os();
+    all.filter_map(|(name, value)| Some((name.to_str()?.strip_prefix("TF_VAR_")?.into(), value.into_string().ok()?)))
+        .collect()
+}

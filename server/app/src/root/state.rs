@@ -1,0 +1,210 @@
+//! Keeps one root's state current. It is read on a thread of its own: it can be 100 MB, or far away.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::time::Duration;
+
+use kubetf_cluster::Mode;
+use kubetf_hcl::Evaluation;
+use kubetf_hcl::files::relative;
+use kubetf_provider::State;
+use kubetf_terraform::state::{self, Error};
+use kubetf_terraform::{Backend, StateLocation, Terraform, WorkingDir};
+use tokio::sync::oneshot;
+
+use super::Setup;
+use crate::files::{Access, PathSet, View, real_path};
+use crate::threads;
+use crate::workspace::Workspace;
+
+/// During an apply the file is often half written. The editor keeps the last whole state while it waits this out.
+const REWRITE_PAUSES: [Duration; 8] = [Duration::from_millis(125); 8];
+
+type Loaded = Result<Arc<State>, String>;
+
+#[derive(Default)]
+pub struct StateSource {
+    /// The real paths that it depends on.
+    pub seen: PathSet,
+    /// What `origin` was worked out from, while that still holds.
+    located_for: Option<Basis>,
+    origin: Option<Origin>,
+    is_outdated: bool,
+    loading: Option<Receiver<Loaded>>,
+    loaded: Option<Loaded>,
+    /// Dropped when the reading ends.
+    waiting: Vec<oneshot::Sender<()>>,
+    /// The state last reported by `update`.
+    reported: Option<Arc<State>>,
+}
+
+#[derive(PartialEq)]
+struct Basis {
+    backend: Option<Backend>,
+    uses_kubernetes: bool,
+}
+
+#[derive(Clone, PartialEq)]
+enum Origin {
+    /// With the program that may decrypt it.
+    File(PathBuf, Option<Terraform>),
+    Backend(String, Terraform),
+    Unknown(String),
+}
+
+impl StateSource {
+    /// The state, or why it is unknown.
+    pub fn current(&self) -> Loaded {
+        self.loaded.clone().unwrap_or_else(|| Err("the state is still being read".into()))
+    }
+
+    pub fn known(&self) -> Option<&State> {
+        self.loaded.as_ref()?.as_deref().ok()
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.loading.is_some()
+    }
+
+    /// Ends when the reading that is under way does. `None` if there is none.
+    pub fn when_loaded(&mut self) -> Option<oneshot::Receiver<()>> {
+        let (sender, receiver) = self.is_loading().then(oneshot::channel)?;
+        self.waiting.push(sender);
+        Some(receiver)
+    }
+
+    /// Where it is read from.
+    pub fn describe(&self, root: &Path) -> Option<String> {
+        match self.origin.as_ref()? {
+            Origin::File(path, _) => Some(relative(root, path)),
+            Origin::Backend(kind, terraform) => {
+                Some(format!("the `{kind}` backend, by `{} state pull`", terraform.name()))
+            }
+            Origin::Unknown(_) => None,
+        }
+    }
+
+    /// Makes the next update read it again.
+    pub fn reload(&mut self) {
+        self.is_outdated = true;
+        self.relocate();
+    }
+
+    pub(super) fn relocate(&mut self) {
+        self.located_for = None;
+    }
+
+    pub(super) fn note_changes(&mut self, changed: &PathSet) {
+        if !changed.is_disjoint(&self.seen) {
+            self.reload();
+        }
+    }
+
+    /// Starts reading if that is due, and takes in what has been read. Gives whether the known state is another one.
+    pub(super) fn update(&mut self, evaluation: &Evaluation, setup: &Setup, workspace: &Workspace) -> bool {
+        let uses_kubernetes = !evaluation.resources.is_empty() || !evaluation.providers.is_empty();
+        let basis = Basis { backend: backend_of(evaluation), uses_kubernetes };
+        if self.located_for.as_ref() != Some(&basis) {
+            let view = View::new(&workspace.files, &Access::Anywhere);
+            let origin = locate(&evaluation.root, &basis, setup, workspace, &view);
+            (self.located_for, self.seen) = (Some(basis), view.into_seen());
+            if self.origin.as_ref() != Some(&origin) {
+                (self.origin, self.loaded, self.loading, self.is_outdated) = (Some(origin), None, None, true);
+            }
+        }
+        match self.loading.as_ref().map(Receiver::try_recv) {
+            Some(Err(TryRecvError::Empty)) | None => {}
+            Some(result) => self.finish(result.ok()),
+        }
+        if self.is_outdated && !self.is_loading() {
+            self.is_outdated = false;
+            self.start(workspace);
+        }
+        if !self.is_loading() {
+            self.waiting.clear();
+        }
+        let before = std::mem::replace(&mut self.reported, self.loaded.clone().and_then(Result::ok));
+        before.as_ref().map(Arc::as_ptr) != self.reported.as_ref().map(Arc::as_ptr)
+    }
+
+    pub(super) fn wait(&mut self) {
+        if let Some(loading) = &self.loading {
+            self.finish(loading.recv().ok());
+        }
+    }
+
+    fn start(&mut self, workspace: &Workspace) {
+        let origin = match self.origin.clone() {
+            Some(Origin::Unknown(why)) => return self.loaded = Some(Err(why)),
+            Some(origin) => origin,
+            None => return,
+        };
+        let (sender, receiver) = mpsc::channel();
+        let (wake, pauses) =
+            (workspace.wake.clone(), if workspace.mode == Mode::Watch { &REWRITE_PAUSES[..] } else { &[] });
+        // If the thread does not start, the sender is dropped, and that is reported.
+        _ = threads::builder("state").spawn(move || {
+            _ = sender.send(threads::guard(|| load(&origin, pauses)).flatten());
+            wake();
+        });
+        self.loading = Some(receiver);
+    }
+
+    fn finish(&mut self, result: Option<Loaded>) {
+        self.loading = None;
+        self.loaded = Some(result.unwrap_or_else(|| Err("no thread could be started to read the state".into())));
+    }
+}
+
+pub fn backend_of(evaluation: &Evaluation) -> Option<Backend> {
+    let backend = evaluation.backend.as_ref()?;
+    let path = |name| backend.body.get(name)?.as_str().map(PathBuf::from);
+    Some(Backend { kind: backend.kind.to_string(), path: path("path"), workspace_dir: path("workspace_dir") })
+}
+
+fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view: &View<'_>) -> Origin {
+    if let Some(driver) = setup.driver {
+        return Origin::Unknown(format!("{} keeps this root's state", driver.name()));
+    } else if !setup.mistakes.is_empty() || !setup.missing_variables.is_empty() {
+        return Origin::Unknown("the root's environment is not known".into());
+    }
+    let terraform = || match (setup.is_trusted(), workspace.settings.offline) {
+        (false, _) => Err("the folder is not trusted: run `kubetf trust`".into()),
+        (_, true) => Err("kubetf is offline".into()),
+        _ if !basis.uses_kubernetes => Err("the root has no Kubernetes resources".into()),
+        _ => setup.terraform(root, &workspace.settings),
+    };
+    let working_dir = WorkingDir::new(root);
+    working_dir.records().iter().for_each(|record| _ = view.stamp(record));
+    match working_dir.locate_state(basis.backend.as_ref(), &setup.workspace) {
+        StateLocation::Unknown(why) => Origin::Unknown(why),
+        StateLocation::File(path) if !setup.access.allows(&real_path(&path)) => {
+            Origin::Unknown("the state is outside the workspace, which is not trusted: run `kubetf trust`".into())
+        }
+        StateLocation::File(path) if view.stamp(&path).is_none() => {
+            Origin::Unknown(Error::Missing(relative(root, &path).into()).to_string())
+        }
+        StateLocation::File(path) => Origin::File(path, terraform().ok()),
+        StateLocation::Remote(kind) => match terraform() {
+            Ok(terraform) => Origin::Backend(kind, terraform),
+            Err(why) => Origin::Unknown(format!("the state is in the `{kind}` backend, and {why}")),
+        },
+    }
+}
+
+fn load(origin: &Origin, pauses: &[Duration]) -> Loaded {
+    let read = match origin {
+        Origin::Unknown(why) => return Err(why.clone()),
+        Origin::Backend(_, terraform) => state::pull(terraform),
+        Origin::File(path, terraform) => match (state::read(path), terraform, pauses) {
+            (Err(Error::Encrypted), Some(terraform), _) => state::pull(terraform),
+            (Err(Error::Incomplete), _, [pause, rest @ ..]) => {
+                std::thread::sleep(*pause);
+                return load(origin, rest);
+            }
+            (read, ..) => read,
+        },
+    };
+    read.map(Arc::new).map_err(|error| error.to_string())
+}
