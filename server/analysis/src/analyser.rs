@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use kubetf_hcl::Instance;
 use kubetf_kubernetes::snapshot::{Unobserved, Verdict};
-use kubetf_kubernetes::{Kind, Live, Node, ObjectRef, Wants};
+use kubetf_kubernetes::{FieldPath, Kind, Live, Node, ObjectRef, Wants};
 use kubetf_provider::Desired;
 use kubetf_provider::desired::Prepared;
 use rustc_hash::FxHashMap;
@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use crate::checks::{self, Situation, Tally};
 use crate::finding::{Finding, Skip};
 use crate::kinds::{self, Resolution, Same};
-use crate::ledger::{Ledger, Standing};
+use crate::ledger::{Held, Ledger, Standing};
 use crate::object::Object;
 use crate::report;
 use crate::root::Root;
@@ -168,8 +168,11 @@ impl Memo {
     fn situation(&self, root: &Root<'_>, resolution: Resolution, object: &Node) -> Situation {
         let instance = &self.desired.instance;
         let site = root.site(&instance.provider);
-        let target = target(&self.desired, &resolution, object);
+        let mut target = target(&self.desired, &resolution, object);
         let standing = root.ledger.map_or(Standing::Unknown, |ledger| ledger.standing(root, instance, target.as_ref()));
+        if let (Standing::Held(Same(held)), Some(target)) = (&standing, &mut target) {
+            keep_ignored_identity(&self.desired, held, target);
+        }
         let observed = target.as_ref().filter(|_| resolution.is_served && instance.certain);
         let former = match &standing {
             Standing::Held(Same(held)) if !target.as_ref().is_some_and(|target| held.is(target)) => {
@@ -185,6 +188,20 @@ impl Memo {
             target,
             standing,
         }
+    }
+}
+
+/// Under `ignore_changes` a new name or namespace in the configuration still means the object in the state.
+fn keep_ignored_identity(desired: &Desired, held: &Held, target: &mut ObjectRef) {
+    let Some(applied) = held.object.as_ref().filter(|_| !desired.instance.lifecycle.ignore_changes.is_empty()) else {
+        return;
+    };
+    let is_ignored = |path| kubetf_provider::ignores_changes(desired, &FieldPath::dotted(path));
+    if is_ignored("metadata.name") {
+        target.name = applied.name.clone();
+    }
+    if is_ignored("metadata.namespace") && target.namespace.is_some() && applied.namespace.is_some() {
+        target.namespace = applied.namespace.clone();
     }
 }
 

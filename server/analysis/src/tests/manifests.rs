@@ -1,1 +1,181 @@
+use crate::fixture::{check, listing};
 
+fn service(extra: &str) -> String {
+    format!(
+        r#"resource "kubernetes_manifest" "web" {{
+  manifest = {{
+    apiVersion = "v1"
+    kind       = "Service"
+    metadata   = {{ name = "web", namespace = "shop" }}
+    spec       = {{ ports = [{{ port = "80", targetPort = "8080" }}] }}
+  }}
+  {extra}
+}}"#
+    )
+}
+
+#[test]
+fn scalars_are_converted_as_the_provider_converts_them() {
+    let analysis = check(
+        r#"
+resource "kubernetes_manifest" "a" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "a", namespace = "shop" }
+    immutable  = "true"
+    data       = { small = 1.5, on = true, large = 123456789012 }
+  }
+}"#,
+    );
+    let object = &analysis.objects[0].prepared.object;
+    assert_eq!(object.get("data").unwrap().to_string(), r#"{"large":"1.23456789e+11","on":"true","small":"1.5"}"#);
+    assert_eq!(object.get("immutable").unwrap().to_string(), "true");
+    let ports = check(&service("")).objects[0].prepared.object.dotted("spec.ports").unwrap().to_string();
+    assert_eq!(ports, r#"[{"port":80,"targetPort":8080}]"#);
+}
+
+#[test]
+fn what_the_server_rewrites_never_converges_unless_it_is_computed() {
+    check(
+        r#"
+resource "kubernetes_manifest" "a" {
+  computed_fields = ["metadata.labels", "metadata.annotations", "spec.containers[1].resources"]
+  manifest = {
+    apiVersion = "v1"
+    kind       = "Pod"
+    metadata = {
+      name        = "a"
+      namespace   = "shop"
+      labels      = { unset = null }
+      annotations = null # expect: perpetual-diff
+    }
+    spec = {
+      affinity    = null
+      hostNetwork = false # expect: perpetual-diff
+      containers = [
+        { name = "a", image = "a", resources = { limits = { cpu = "0.5" } } }, # expect: perpetual-diff
+        { name = "b", image = "b", resources = { limits = { cpu = "0.5" } } },
+      ]
+    }
+    status = {} # expect: unknown-field
+  }
+}"#,
+    );
+}
+
+#[test]
+fn a_wait_that_cannot_match_offers_the_path_that_does() {
+    for (written, meant) in [
+        ("status.loadbalancer.ingress[0].ip", "status.loadBalancer.ingress[0].ip"),
+        ("status.loadBalancer.ingress.ip", "status.loadBalancer.ingress[0].ip"),
+        ("status.loadBalancer.ingress.0.ip", "status.loadBalancer.ingress[0].ip"),
+        ("metadata.annotations.ready", r#"metadata.annotations["ready"]"#),
+        ("metadata.annotations.example.com/ready", r#"metadata.annotations["example.com/ready"]"#),
+        (r#"spec[\"clusterIP\"]"#, "spec.clusterIP"),
+    ] {
+        let wait = |path: &str, mark| service(&format!("wait {{\n fields = {{ \"{path}\" = \"*\" }} {mark}\n}}"));
+        let analysis = check(&wait(written, "# expect: wait-field"));
+        assert_eq!(analysis.findings[0].remedies[0].title, format!("Change to `{meant}`"), "{written}");
+        check(&wait(&meant.replace('"', "\\\""), ""));
+    }
+}
+
+#[test]
+fn other_waits_that_are_never_met() {
+    check(&service("wait {\n rollout = true # expect: wait-field\n}"));
+    check(&service("wait {\n fields = { \"status.loadBalancer\" = \"*\" } # expect: wait-field\n}"));
+    check(&service("wait {\n fields = { \"spec.type\" = \"(\" } # expect: wait-field\n}"));
+    check(&service("wait {\n fields = { \"spec.type\" = \"*\" }\n rollout = false # expect: wait-field\n}"));
+    check(&service("wait {\n condition {\n type = \"Ready\"\n status = true # expect: wait-field\n}\n}"));
+    check(&service("timeouts {\n create = \"1d\" # expect: invalid-value\n update = \"1h30m\"\n}"));
+}
+
+#[test]
+fn reading_a_key_that_nothing_promises() {
+    let output = |read: &str| format!("\noutput \"a\" {{\n value = {read}\n}}");
+    let read = r#"kubernetes_manifest.web.object.metadata.annotations["ready"]"#;
+    check(&(service("") + &output(&format!("{read} # expect: unawaited"))));
+    let quiet = [
+        service("") + &output(&format!("try({read}, null)")),
+        service("") + &output("kubernetes_manifest.web.object.spec.clusterIP"),
+        service("wait {\n fields = { \"metadata.annotations[\\\"ready\\\"]\" = \"*\" }\n}") + &output(read),
+    ];
+    for text in quiet {
+        assert_eq!(listing(&check(&text)), [""; 0]);
+    }
+}
+
+#[test]
+fn kinds_without_a_cluster_are_judged_only_where_that_is_safe() {
+    let object = |api_version: &str, kind: &str, more: &str| {
+        format!(
+            "resource \"kubernetes_manifest\" \"a\" {{\n manifest = {{ apiVersion = \"{api_version}\", kind = \"{kind}\", \
+             metadata = {{ name = \"a\", namespace = \"b\" }} }} {more}\n}}\nvariable \"on\" {{}}"
+        )
+    };
+    check(&object("apps/v1", "Deploymnt", "# expect: unknown-kind"));
+    check(&object("v1", "Deployment", "# expect: unknown-kind"));
+    check(&object("policy/v1beta1", "PodDisruptionBudget", "# expect: removed-api"));
+    for unseen in [
+        object("example.com/v1", "Widget", ""),
+        object("admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicy", ""),
+        object("policy/v1beta1", "PodDisruptionBudget", "\n count = var.on ? 1 : 0"),
+    ] {
+        let analysis = check(&unseen);
+        assert_eq!((analysis.checked, analysis.skipped.iter().filter(|skip| skip.address.is_some()).count()), (0, 1));
+    }
+}
+
+#[test]
+fn a_release_not_yet_applied_may_bring_the_kind_and_the_namespace() {
+    let objects = |marks: [&str; 2]| {
+        format!(
+            r#"resource "kubernetes_manifest" "a" {{
+  manifest = {{ apiVersion = "example.com/v1", kind = "Widget", metadata = {{ name = "a" }} }} {}
+}}
+resource "kubernetes_manifest" "b" {{
+  manifest = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "b", namespace = "later" }} }} {}
+}}
+resource "helm_release" "operator" {{}}
+#- live
+"#,
+            marks[0], marks[1]
+        )
+    };
+    check(&objects(["", ""]));
+    check(&(objects(["# expect: unknown-kind", "# expect: namespace"]) + "\n#- state\nhelm_release.operator: {}"));
+}
+
+#[test]
+fn documents_keep_their_lines_through_the_data_sources() {
+    let analysis = check(
+        r#"
+data "kubectl_path_documents" "all" {
+  pattern = "${path.module}/objects/*.yaml"
+  vars    = { version = "policy/v1beta1" }
+}
+resource "kubectl_manifest" "each" {
+  for_each  = data.kubectl_path_documents.all.manifests
+  yaml_body = each.value
+}
+resource "kubectl_manifest" "both" {
+  yaml_body = <<-YAML
+    {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}
+    ---
+    {apiVersion: v1, kind: ConfigMap, metadata: {name: b}} # expect: invalid-value
+  YAML
+}
+#- objects/two.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: web, namespace: shop}
+---
+apiVersion: ${version} # expect: removed-api
+kind: PodDisruptionBudget
+metadata: {name: web}
+"#,
+    );
+    let addresses: Vec<_> = analysis.objects.iter().map(|object| object.address().to_string()).collect();
+    assert!(addresses.contains(&r#"kubectl_manifest.each["/api/v1/namespaces/shop/serviceaccounts/web"]"#.to_owned()));
+}

@@ -37,8 +37,7 @@ struct Habits<'a> {
 impl Habits<'_> {
     fn push(&mut self, path: &FieldPath, kind: FaultKind, message: String, mends: impl IntoIterator<Item = Mend>) {
         let is_reported = self.faults.iter().any(|fault| fault.path.as_ref().is_some_and(|at| path.starts_with(at)));
-        let is_excused = kind == FaultKind::PerpetualDiff && self.computed.covers(path);
-        if !is_reported && !is_excused {
+        if !is_reported {
             self.faults.push(Fault::at(self.desired, path, kind, message).mended(mends));
         }
     }
@@ -88,10 +87,6 @@ impl Habits<'_> {
             match (shape, below) {
                 (Shape::Struct(parent), None) => self.undeclared(parent, path),
                 (Shape::Struct(_), Some(schema)) if *value == Node::Null => self.null_property(schema, path),
-                (Shape::Map(_) | Shape::List(_), Some(_)) if *value == Node::Null => {
-                    let message = format!("`{path}` is null, which the provider leaves out, {INCONSISTENT}");
-                    self.push(path, FaultKind::PerpetualDiff, message, [Mend::Remove]);
-                }
                 (_, Some(_)) => self.walk(value, Shape::of(below), path),
                 (_, None) => {}
             }
@@ -110,18 +105,24 @@ impl Habits<'_> {
     }
 
     fn null_property(&mut self, schema: &Schema, path: &FieldPath) {
-        // The provider fills a null object with its properties, and a null namespace is how a scope is left open.
-        if !matches!(Shape::of(Some(schema)), Shape::Struct(_)) {
+        // The provider fills a null object with its properties. Listing the null itself as computed does not help.
+        let is_inside_computed = path.parent().is_some_and(|parent| self.computed.covers(&parent));
+        if !matches!(Shape::of(Some(schema)), Shape::Struct(_)) && !is_inside_computed {
             let message = format!("`{path}` is written as null, so every plan shows an update: leave it out instead");
             self.push(path, FaultKind::PerpetualDiff, message, [Mend::Remove]);
         }
     }
 
     fn rewrites(&mut self, object: &Node, kind: &Kind) {
-        for rewrite in stored_form::rewrites(object, kind) {
+        let mut rewrites = stored_form::rewrites(object, kind);
+        rewrites.retain(|rewrite| !self.computed.covers(&rewrite.path));
+        for rewrite in rewrites {
             let (message, mend) = match rewrite.why {
                 Why::WriteOnly => {
                     (format!("the server moves `stringData` into `data`, {INCONSISTENT}"), Mend::EncodeStringData)
+                }
+                Why::NullMember => {
+                    (format!("`{}` is null, which the provider leaves out, {INCONSISTENT}", rewrite.path), Mend::Remove)
                 }
                 _ => rewritten(self.desired, &rewrite.path, rewrite.stored.as_ref()),
             };
