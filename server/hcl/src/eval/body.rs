@@ -6,6 +6,7 @@ use super::collections::{elements, has_known_elements};
 use super::expansion::iterator;
 use super::frame::{Frame, unknown_from};
 use crate::ast::Block;
+use crate::limits::STEP;
 use crate::module::statements::provider_name;
 use crate::span::Span;
 use crate::value::{Entry, ListKind, Value};
@@ -66,7 +67,7 @@ impl Frame<'_, '_> {
         let unknown = (!has_known_elements(&collection)).then(|| unknown_from(&collection, for_each.value.span));
         group.is_open |= unknown.is_some();
         for value in elements(&collection).map(|element| iterator(element, for_each.name.span)).chain(unknown) {
-            if !self.step(for_each.value.span) {
+            if self.afford(STEP, for_each.value.span).is_err() {
                 group.is_open = true;
                 return;
             }

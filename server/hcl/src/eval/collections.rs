@@ -6,6 +6,7 @@ use smol_str::SmolStr;
 
 use super::frame::{Frame, unknown_from};
 use crate::ast::{Expr, ExprKind, For, Name, ObjectItem};
+use crate::limits::STEP;
 use crate::span::Span;
 use crate::types::to_text;
 use crate::value::{Data, Entry, ListKind, Value};
@@ -94,24 +95,22 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// Calls `turn` for each element with the loop's variables set. False if a limit cut it short.
+    /// Calls `turn` for each element with the loop's variables set. Fails with an unknown if a limit cuts it short.
     pub fn iterate(
         &mut self,
         collection: &Value,
         (key_name, value_name): (Option<&Name>, &Name),
         mut turn: impl FnMut(&mut Self, Option<&Entry>),
-    ) -> bool {
+    ) -> Result<(), Value> {
         let outer = self.names.len();
         for Element { key, value, entry } in elements(collection) {
             self.names.extend(key_name.map(|name| (name.text.clone(), key)));
             self.names.push((value_name.text.clone(), value));
             turn(self, entry);
             self.names.truncate(outer);
-            if !self.step(collection.origin) {
-                return false;
-            }
+            self.afford(STEP, value_name.span)?;
         }
-        true
+        Ok(())
     }
 
     pub fn for_expression(&mut self, for_expr: &For, at: Span) -> Value {
@@ -133,8 +132,9 @@ impl Frame<'_, '_> {
             self.eval(condition);
             self.names.truncate(outer);
         }
-        if !self.iterate(&collection, names, |frame, from| entries.extend(frame.for_item(for_expr, from, &mut keys))) {
-            return Value::unknown("evaluating it takes too long", at);
+        let add = |frame: &mut Self, from: Option<&Entry>| entries.extend(frame.for_item(for_expr, from, &mut keys));
+        if let Err(unknown) = self.iterate(&collection, names, add) {
+            return unknown;
         }
         let result = match (keys.some_unknown, &for_expr.key) {
             (Some(unknown), _) if !tolerates_gaps => Value { origin: at, ..unknown },

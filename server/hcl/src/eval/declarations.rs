@@ -11,12 +11,15 @@ use super::providers::{self, Placement, provider_of};
 use crate::address::{Address, InstanceKey};
 use crate::ast::{Block, ExprKind};
 use crate::evaluation::Instance;
+use crate::limits::STEP;
 use crate::module::Symbol;
 use crate::module::statements::{flag, lifecycle};
 use crate::module::variable_files::VariableFiles;
 use crate::span::Span;
 use crate::value::Value;
 
+/// What remembering an answer costs.
+const RECORD_WORK: usize = 6 * STEP;
 const RESOURCE_META: &[&str] =
     &["count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection"];
 const PROVIDER_META: &[&str] = &["alias", "version", "for_each"];
@@ -45,6 +48,8 @@ impl Frame<'_, '_> {
     }
 
     fn declared(&mut self, symbol: &Symbol, part: &Part, block: &Arc<Block>) -> Option<Answer> {
+        // A spent budget shows at the first expression.
+        _ = self.charge(RECORD_WORK + block.body.attributes.len() / 8);
         let value = match (symbol, part) {
             (_, Part::Expansion) => return Some(Answer::Expansion(Arc::new(self.expand(block)))),
             (_, Part::Instance(key)) => return Some(Answer::Instance(Arc::new(self.instance(symbol, key, block)?))),
@@ -89,13 +94,15 @@ impl Frame<'_, '_> {
     fn resource(&mut self, symbol: &Symbol, block: &Block) -> Value {
         self.ask_root(Subject::ResourcesRevision);
         let resources = self.run.resources;
-        let value = self.expansion(symbol).gather(block.header, |key| {
+        self.expansion(symbol).gather(block.header, |key| {
+            if let Err(unknown) = self.afford(STEP, block.header) {
+                return unknown;
+            }
             let Some(Answer::Instance(instance)) = self.ask(symbol.clone(), Part::Instance(key.clone())) else {
                 return Value::unknown(format!("`{symbol}` depends on itself"), block.header);
             };
             resources.value(&instance, self).unwrap_or_else(|failure| self.fail(failure, block.header))
-        });
-        self.bounded(value)
+        })
     }
 
     fn call_argument(&mut self, symbol: &Symbol, key: &InstanceKey, name: &str, call: &Block) -> Option<Value> {
@@ -108,6 +115,9 @@ impl Frame<'_, '_> {
 
     fn module_call(&mut self, name: &SmolStr, only: Option<&SmolStr>, call: &Block) -> Value {
         let value = self.expansion(&Symbol::Call(name.clone())).gather(call.header, |key| {
+            if let Err(unknown) = self.afford(STEP, call.header) {
+                return unknown;
+            }
             let callee = Arc::new(self.module.child(name.clone(), key.clone()));
             match self.ask_in(callee, Subject::Outputs(only.cloned())) {
                 Some(Answer::Value(outputs)) => Value { origin: call.header, ..outputs },
@@ -122,12 +132,12 @@ impl Frame<'_, '_> {
             Ok(scope) => scope.module.clone(),
             Err(why) => return Value::unknown(format!("`{}` is not read: {why}", self.module), Span::NOWHERE),
         };
-        let names = module.symbols.iter().filter_map(|symbol| match symbol {
-            Symbol::Output(name) if only.is_none_or(|only| only == name) => Some(name),
-            _ => None,
+        let only = only.map(|name| Symbol::Output(name.clone()));
+        let symbols = if only.is_some() { only.as_slice() } else { &module.symbols };
+        let fields = symbols.iter().filter_map(|symbol| {
+            let Symbol::Output(name) = symbol else { return None };
+            Some((name.clone(), self.value_of(symbol.clone(), Part::Value, module.block(symbol)?.header)))
         });
-        let fields =
-            names.map(|name| (name.clone(), self.value_of(Symbol::Output(name.clone()), Part::Value, Span::NOWHERE)));
         record(fields, module.is_damaged(), Span::NOWHERE)
     }
 

@@ -15,7 +15,7 @@ use crate::functions::Failure;
 use crate::limits::{MAX_BLOCK_INSTANCES, STEP};
 use crate::module::Symbol;
 use crate::span::Span;
-use crate::types::to_number;
+use crate::types::{to_bool, to_number};
 use crate::value::{Data, ListKind, Value};
 
 pub(super) struct Expansion {
@@ -33,14 +33,17 @@ pub(super) struct Expansion {
 pub(super) enum Repeater {
     Count,
     ForEach,
+    /// OpenTofu's `enabled` in `lifecycle`: the one instance, or none.
+    Enabled,
 }
 
 /// What keeping an instance costs, besides its body.
 const INSTANCE_WORK: usize = 20 * STEP;
 
 pub(super) fn repeater(block: &Block) -> Option<(Repeater, &Attribute)> {
-    let count = block.body.attribute("count").map(|count| (Repeater::Count, count));
-    count.or_else(|| Some((Repeater::ForEach, block.body.attribute("for_each")?)))
+    let own = |repeater, name| Some((repeater, block.body.attribute(name)?));
+    let enabled = || Some((Repeater::Enabled, block.body.blocks_of("lifecycle").next()?.body.attribute("enabled")?));
+    own(Repeater::Count, "count").or_else(|| own(Repeater::ForEach, "for_each")).or_else(enabled)
 }
 
 impl Expansion {
@@ -68,7 +71,8 @@ impl Expansion {
     pub fn gather(&self, at: Span, mut value_of: impl FnMut(&InstanceKey) -> Value) -> Value {
         match (self.repeater, &self.unknown) {
             (_, Some(why)) if self.keys.is_empty() => why.clone(),
-            (None, _) => value_of(&InstanceKey::None),
+            (Some((Repeater::Enabled, _)), _) if self.keys.is_empty() => Value::null(at),
+            (None | Some((Repeater::Enabled, _)), _) => value_of(&InstanceKey::None),
             (Some((Repeater::Count, _)), _) => Value::list(ListKind::Tuple, self.keys.iter().map(value_of), at),
             (Some((Repeater::ForEach, _)), unknown) => {
                 let field = |key: &InstanceKey| match key {
@@ -118,6 +122,7 @@ impl Frame<'_, '_> {
             _ if value.is_unknown() => Ok(Vec::new()),
             Repeater::Count => counted(&value, name.span),
             Repeater::ForEach => keyed(&value, name.span),
+            Repeater::Enabled => enabled(&value),
         };
         let instances =
             instances.and_then(|instances| self.charge(instances.len() * INSTANCE_WORK).map(|()| instances));
@@ -141,6 +146,11 @@ fn counted(count: &Value, at: Span) -> Result<Vec<(InstanceKey, Value)>, Failure
     let count = count.to_u64().filter(|count| *count <= MAX_BLOCK_INSTANCES as u64).ok_or_else(too_many)?;
     let iterator = |index| record([(SmolStr::new_static("index"), Value::number(index, at))], false, at);
     Ok((0..count).map(|index| (InstanceKey::Index(index), iterator(index))).collect())
+}
+
+fn enabled(flag: &Value) -> Result<Vec<(InstanceKey, Value)>, Failure> {
+    let is_enabled = to_bool(flag).map_err(Failure::Error)? == Some(true);
+    Ok(is_enabled.then(|| (InstanceKey::None, flag.clone())).into_iter().collect())
 }
 
 fn keyed(collection: &Value, at: Span) -> Result<Vec<(InstanceKey, Value)>, Failure> {

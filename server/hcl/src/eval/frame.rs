@@ -151,9 +151,9 @@ impl<'r, 'a> Frame<'r, 'a> {
         self.charge(value.weight() / 4)
     }
 
-    /// Counts one turn of a loop. False if the loop must stop.
-    pub fn step(&mut self, at: Span) -> bool {
-        self.charge(STEP).map_err(|failure| self.fail(failure, at)).is_ok()
+    /// Counts work, and past a limit gives the unknown that stands for its result.
+    pub fn afford(&mut self, work: usize, at: Span) -> Result<(), Value> {
+        self.charge(work).map_err(|failure| self.fail(failure, at))
     }
 
     /// The value, unless it is too large or too deep.

@@ -2,9 +2,10 @@
 
 use super::frame::Frame;
 use super::memo::{Answer, Part};
-use crate::address::ResourceMode;
+use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Expr, ExprKind};
 use crate::files::relative;
+use crate::limits::STEP;
 use crate::module::Symbol;
 use crate::span::Span;
 use crate::value::Value;
@@ -72,7 +73,7 @@ impl Frame<'_, '_> {
     }
 
     fn has_one_instance(&mut self, call: &str) -> bool {
-        self.expansion(&Symbol::Call(call.into())).repeater.is_none()
+        *self.expansion(&Symbol::Call(call.into())).keys == [InstanceKey::None]
     }
 
     /// A name that no loop or template has given a meaning.
@@ -84,6 +85,9 @@ impl Frame<'_, '_> {
 
     /// An undeclared name is unknown, not an error: `try` cannot catch it, and a syntax error may hide its block.
     pub fn value_of(&mut self, symbol: Symbol, part: Part, at: Span) -> Value {
+        if let Err(unknown) = self.afford(STEP, at) {
+            return unknown;
+        }
         match self.ask(symbol.clone(), part) {
             Some(Answer::Value(value)) => value,
             Some(_) => Value::unknown(format!("`{symbol}` is not declared"), at),

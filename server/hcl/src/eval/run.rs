@@ -138,7 +138,7 @@ impl<'a> Run<'a> {
         folder.and_then(|folder| self.load(&folder).ok()).ok_or(why)
     }
 
-    fn refuse(&mut self, call: &Block, why: String) -> String {
+    pub fn refuse(&mut self, call: &Block, why: String) -> String {
         let message = format!("this module is not checked: {why}");
         self.problems.push(Problem { kind: ProblemKind::Limit, span: call.header, message });
         why

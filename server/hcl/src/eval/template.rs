@@ -64,8 +64,10 @@ impl Frame<'_, '_> {
                     output.sensitive |= collection.sensitive;
                     if !has_known_elements(&collection) {
                         self.leave_open(part, &unknown_from(&collection, over.span), over.span, output);
-                    } else if !self.iterate(&collection, names, |frame, _| frame.write_nested(body, output, at)) {
-                        output.cut_short = Some(Value::unknown("evaluating it takes too long", at));
+                    } else if let Err(unknown) =
+                        self.iterate(&collection, names, |frame, _| frame.write_nested(body, output, at))
+                    {
+                        output.cut_short = Some(unknown);
                     }
                 }
             }

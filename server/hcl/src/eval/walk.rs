@@ -12,18 +12,21 @@ use super::frame::{Frame, root_work_message, unknown_from};
 use super::memo::{Answer, Part, Query, Subject};
 use super::providers::configures;
 use super::run::{Run, Scope};
-use crate::address::{Address, InstanceKey, ProviderAddress, ResourceMode, provider_source};
+use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress, ResourceMode, provider_source};
 use crate::ast::Block;
 use crate::evaluation::{
     Backend, Endpoint, Evaluation, Import, Module, ModuleCall, Move, Problem, ProblemKind, Provider, Removal,
     ResourceBlock,
 };
 use crate::functions::Failure;
-use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES};
+use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES, STEP};
 use crate::module::statements::{endpoint, flag, literal, literal_key};
 use crate::module::{ProviderName, Symbol};
 use crate::span::Span;
 use crate::value::{Data, Value};
+
+/// What listing one block of a module instance costs.
+const BLOCK_WORK: usize = 2 * STEP;
 
 pub(super) fn evaluate(run: &mut Run<'_>) -> Evaluation {
     let mut walk = Walk { result: Evaluation { root: run.root.to_owned(), ..Evaluation::default() }, run };
@@ -35,7 +38,7 @@ pub(super) fn evaluate(run: &mut Run<'_>) -> Evaluation {
         Err(message) => {
             let folder = walk.run.root.to_owned();
             walk.result.modules.push(Module {
-                path: Default::default(),
+                path: ModulePath::default(),
                 folder,
                 files: Vec::new(),
                 is_remote: false,
@@ -143,11 +146,21 @@ impl<'a> Walk<'_, 'a> {
             if self.result.calls[index].folder.is_err() {
                 break;
             }
-            match self.run.scope(&Arc::new(scope.path.child(name.clone(), key))) {
+            match self.enter(scope.path.child(name.clone(), key), block) {
                 Ok(callee) => self.module(&callee),
                 Err(why) => self.result.calls[index].folder = Err(why),
             }
         }
+    }
+
+    fn enter(&mut self, path: ModulePath, call: &Block) -> Result<Arc<Scope>, String> {
+        if self.result.instances.len() >= MAX_INSTANCES {
+            return Err(self.run.refuse(call, format!("there are more than {MAX_INSTANCES} resource instances")));
+        }
+        let callee = self.run.scope(&Arc::new(path))?;
+        let blocks = callee.module.symbols.len() + callee.module.statements.len();
+        let is_affordable = self.in_frame(&callee, |frame| frame.afford(blocks * BLOCK_WORK, call.header).is_ok());
+        if is_affordable { Ok(callee) } else { Err(root_work_message()) }
     }
 
     /// Counts as unknown if it has more instances than there is room for.

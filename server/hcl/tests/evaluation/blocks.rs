@@ -49,6 +49,15 @@ resource "kube_x" "secret" { for_each = toset([sensitive("a")]) }"#,
 }
 
 #[test]
+fn opentofu_can_switch_a_block_off() {
+    let block =
+        |name: &str| format!("resource \"kube_x\" \"{name}\" {{\n  n = 1\n  lifecycle {{ enabled = {name} }}\n}}\n");
+    let mut fixture = Fixture::new(&["true", "false", "unknown"].map(block).concat());
+    assert_eq!(instances(&fixture.evaluate()), ["kube_x.true {n = 1}", "kube_x.unknown? {n = 1}"]);
+    fixture.check("[kube_x.true.n, kube_x.false, kube_x.unknown] ==> [1, null, ?]");
+}
+
+#[test]
 fn dynamic_blocks_join_the_static_ones_in_order() {
     let evaluation = evaluate(
         r#"

@@ -95,3 +95,13 @@ fn modules_that_call_themselves_or_multiply() {
     check_limit(&with_value("1", &levels("module \"a\" {\n  @\n  count = 1000\n}", 3)), "module instances");
     check_limit(&with_value("1", &levels("module \"a\" { @ }\nmodule \"b\" { @ }", 20)), "module instances");
 }
+
+#[test]
+fn many_instances_of_a_large_module() {
+    let module = |block: &str| {
+        let blocks: String = (0..1000).map(|n| block.replace('@', &n.to_string()) + "\n").collect();
+        format!("module \"m\" {{\n  source = \"./m\"\n  count = 10000\n}}\n#- m/main.tf\n{blocks}")
+    };
+    check_limit(&with_value("1", &module(r#"resource "kube_x" "r@" {}"#)), "resource instances");
+    check_limit(&with_value("1", &module(r#"variable "v@" {}"#)), "root module takes");
+}
