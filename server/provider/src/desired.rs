@@ -12,6 +12,8 @@ use crate::kubectl;
 pub struct Desired {
     pub instance: Arc<Instance>,
     pub family: Family,
+    /// The major and minor version of hashicorp/kubernetes, for a typed resource whose root has a lock file.
+    pub provider_version: Option<(u32, u32)>,
     /// The kind, or why it is not known.
     pub gvk: Result<Gvk, SmolStr>,
     /// What the user wrote, in the API's shape and with the API's names. Each entry keeps the spans of the argument,

@@ -53,7 +53,7 @@ pub fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> 
         Family::Manifest => manifest::forecast(desired, prepared, update),
         Family::Kubectl => kubectl::forecast(desired, prepared, update),
         Family::Typed | Family::Partial => {
-            typed::forecast(desired, prepared, update.kind, update.recorded, update.live, update.provider)
+            typed::forecast(desired, prepared, update.recorded, update.live, update.provider)
         }
     }
 }
@@ -63,7 +63,7 @@ pub fn edits(desired: &Desired, prepared: &Prepared, kind: Option<&Kind>, record
     let applied = match desired.family {
         Family::Manifest => manifest::applied(recorded, kind),
         Family::Kubectl => kubectl::applied(recorded, kind),
-        Family::Typed | Family::Partial => None,
+        Family::Typed | Family::Partial => typed::applied(desired, recorded),
     };
     let Some(applied) = applied.filter(|applied| applied.as_map().is_some() && *applied != prepared.object) else {
         return Vec::new();

@@ -44,7 +44,8 @@ pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
     let mut faults: Vec<_> = undeclared.filter(|fault| !fault.mend.is_empty()).collect();
     let written = written(instance, &mut faults);
     let gvk = untyped::gvk(&written);
-    let mut desired = Desired { instance: instance.clone(), family: Family::Kubectl, gvk, written, faults };
+    let mut desired =
+        Desired { instance: instance.clone(), family: Family::Kubectl, provider_version: None, gvk, written, faults };
     desired.faults.extend(untyped::identity_faults(&desired));
     desired
 }

@@ -39,7 +39,8 @@ pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
     faults.extend(timeout_faults(body));
     let written = arguments::required(instance, "manifest", &mut faults);
     let gvk = untyped::gvk(&written);
-    let mut desired = Desired { instance: instance.clone(), family: Family::Manifest, gvk, written, faults };
+    let mut desired =
+        Desired { instance: instance.clone(), family: Family::Manifest, provider_version: None, gvk, written, faults };
     desired.faults.extend(untyped::identity_faults(&desired));
     desired
 }

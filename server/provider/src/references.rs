@@ -31,6 +31,10 @@ impl Resources for References {
         family::handles(resource_type)
     }
 
+    fn is_block(&self, resource_type: &str, path: &[&str]) -> bool {
+        typed::is_block(resource_type, path)
+    }
+
     fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure> {
         let recorded = self.state.as_ref().and_then(|state| state.instances.get(&instance.address));
         let recorded = recorded.map(Arc::as_ref).filter(|recorded| !recorded.tainted);

@@ -1,57 +1,141 @@
-//! The typed resources. None is understood yet.
+//! The typed resources of hashicorp/kubernetes, all driven by one table: see [`schema`].
+//!
+//! A body is first held against the provider's schema (`arguments`), then given the API's shape (`expand`). Against a
+//! live object `compare` finds what a plan would show, and `update` what an apply would send.
+
+mod arguments;
+mod compare;
+mod expand;
+mod habits;
+mod hidden;
+mod identity;
+mod part;
+mod reference;
+pub mod schema;
+mod spell;
+mod update;
+mod validators;
+mod wire;
 
 use std::sync::Arc;
 
-use kubetf_hcl::evaluation::Provider;
-use kubetf_hcl::{Instance, Value};
-use kubetf_kubernetes::{Kind, LiveObject, ObjectRef};
+use kubetf_hcl::{Instance, Span, Value};
+use kubetf_kubernetes::{Gvk, Kind};
 use smol_str::SmolStr;
 
+use crate::convert::{to_node, unwritten};
 use crate::desired::{Desired, Family, Prepared};
-use crate::forecast::Forecast;
-use crate::state::Recorded;
+use schema::{Resource, Role};
 
-pub fn handles(_: &str) -> bool {
-    false
+pub use identity::{import_id, recorded_object, state_fault};
+pub use reference::reference;
+pub use spell::spell;
+pub use update::{applied, forecast};
+
+/// The provider's major and minor version, where a lock file gives them.
+pub type Version = Option<(u32, u32)>;
+
+/// The last release that has the embedded schema.
+const NEWEST: (u32, u32) = (3, 2);
+
+pub fn handles(resource_type: &str) -> bool {
+    schema::resource(resource_type).is_some()
 }
-pub fn is_partial(_: &str) -> bool {
-    false
+
+/// Whether kubetf's picture of the provider is exact for this version.
+pub fn is_tested(version: (u32, u32)) -> bool {
+    ((3, 0)..=NEWEST).contains(&version)
 }
-pub fn adopts(_: &str) -> bool {
-    false
+
+/// The type to use in place of a deprecated one.
+pub fn successor(resource_type: &str) -> Option<&'static str> {
+    schema::resource(resource_type)?.successor
 }
-pub fn successor(_: &str) -> Option<&'static str> {
-    None
+
+/// Whether creating the resource succeeds though the object exists, and destroying it deletes nothing.
+pub fn adopts(resource_type: &str) -> bool {
+    schema::resource(resource_type).is_some_and(|resource| !matches!(resource.role, Role::Owns | Role::Unread))
 }
-pub fn state_fault(_: &str, _: &Recorded) -> Option<String> {
-    None
+
+/// Whether the resource manages only part of an object that something else creates.
+pub fn is_partial(resource_type: &str) -> bool {
+    schema::resource(resource_type).is_some_and(|resource| matches!(resource.role, Role::Part | Role::Adopts))
 }
-pub(crate) fn desire(instance: &Arc<Instance>, _: Option<(u32, u32)>) -> Desired {
-    let (gvk, written) = (Err("typed resources are not read".into()), instance.body.clone());
-    Desired { instance: instance.clone(), family: Family::Typed, gvk, written, faults: Vec::new() }
+
+/// Whether a plan never looks at the live object.
+pub fn is_unread(resource_type: &str) -> bool {
+    schema::resource(resource_type).is_some_and(|resource| matches!(resource.role, Role::Unread | Role::Request))
 }
-pub(crate) fn prepare(_: &Desired, _: Option<&Kind>) -> Prepared {
-    Prepared { object: Default::default(), faults: Vec::new() }
+
+/// Whether the type has a nested block at this path of block types.
+pub fn is_block(resource_type: &str, path: &[&str]) -> bool {
+    let top = schema::resource(resource_type).map(Resource::block);
+    let nested = |block: &schema::Block, name: &&str| block.field(name).filter(|field| field.is_block())?.nested();
+    top.and_then(|top| path.iter().try_fold(top, nested)).is_some()
 }
-pub(crate) fn forecast(
-    _: &Desired,
-    _: &Prepared,
-    _: Option<&Kind>,
-    _: Option<&Recorded>,
-    _: &LiveObject,
-    _: Option<&Provider>,
-) -> Forecast {
-    Forecast::default()
+
+pub fn field_manager(desired: &Desired) -> SmolStr {
+    match resource_of(&desired.instance) {
+        Some(resource) if resource.role == Role::Part => part::field_manager(&desired.instance.body),
+        _ => SmolStr::new_static(update::MANAGER),
+    }
 }
-pub(crate) fn field_manager(_: &Desired) -> SmolStr {
-    "HashiCorp".into()
+
+pub fn desire(instance: &Arc<Instance>, provider_version: Version) -> Desired {
+    let desired = |family, gvk, written, faults| Desired {
+        instance: instance.clone(),
+        family,
+        provider_version,
+        gvk,
+        written,
+        faults,
+    };
+    let Some(resource) = resource_of(instance) else {
+        let reason = SmolStr::new_static("kubetf does not know this resource type");
+        let written = Value::unknown(reason.clone(), instance.block.header);
+        return desired(Family::Typed, Err(reason), written, Vec::new());
+    };
+    let (body, mut faults) = arguments::read(resource, instance, provider_version);
+    let (mut written, habits) = expand::expand(resource, instance, &body);
+    if provider_version.is_none_or(|version| version <= NEWEST) {
+        faults.extend(habits);
+    }
+    if resource.role == Role::Part {
+        written = part::arrange(resource, &body, &written);
+    }
+    let gvk = gvk(resource, &body);
+    let family = if is_partial(&instance.address.resource_type) { Family::Partial } else { Family::Typed };
+    let written = with_kind(&written, &gvk, &body);
+    desired(family, gvk, written, faults)
 }
-pub(crate) fn recorded_object(_: &str, _: &Recorded) -> Option<(ObjectRef, Option<SmolStr>)> {
-    None
+
+pub fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
+    let object = expand::with_open_lists(&desired.written);
+    let object = match kind {
+        Some(kind) if desired.family == Family::Partial => part::scoped(&object, kind),
+        _ => object,
+    };
+    Prepared { object, faults: Vec::new() }
 }
-pub(crate) fn import_id(_: &Desired, _: &ObjectRef) -> Option<String> {
-    None
+
+fn resource_of(instance: &Instance) -> Option<&'static Resource> {
+    schema::resource(&instance.address.resource_type)
 }
-pub(crate) fn reference(instance: &Instance, _: Option<&Recorded>) -> Value {
-    instance.body.clone()
+
+fn gvk(resource: &Resource, body: &Value) -> Result<Gvk, SmolStr> {
+    if resource.role == Role::Request {
+        return Err("it makes a request, and leaves no object to check".into());
+    }
+    resource.gvk(&to_node(body)).ok_or_else(|| "its `api_version` or `kind` is not known".into())
+}
+
+/// A kind that an argument gives keeps that argument's place.
+fn with_kind(written: &Value, gvk: &Result<Gvk, SmolStr>, body: &Value) -> Value {
+    let (Some(object), Ok(gvk)) = (written.as_object(), gvk) else { return written.clone() };
+    let named = [("apiVersion", "api_version", gvk.api_version()), ("kind", "kind", gvk.kind.clone())];
+    let named = named.map(|(key, argument, text)| match body.entry(argument) {
+        Some(entry) => kubetf_hcl::Entry { key: key.into(), ..entry.clone() },
+        None => unwritten(key, Value::string(text, Span::NOWHERE)),
+    });
+    Value::object([object.entries(), &named].concat(), object.open, written.origin)
 }

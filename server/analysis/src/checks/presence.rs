@@ -31,7 +31,9 @@ pub(super) fn plan() -> Remedy {
 }
 
 fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding> {
-    if let Some(fault) = typed::state_fault(&held.address.resource_type, &held.recorded) {
+    if let Some(fault) =
+        typed::state_fault(&held.address.resource_type, &held.recorded, object.desired.provider_version)
+    {
         let repair = Remedy::risky("Repair the state, keeping the live object", Action::RepairState);
         return vec![object.finding(Code::StateId, fault).with([repair])];
     }
@@ -49,7 +51,7 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
             .collect();
     }
     match &object.live {
-        Live::Absent if object.is_whole() => {
+        Live::Absent if object.is_whole() && !typed::is_unread(&held.address.resource_type) => {
             let message = format!(
                 "{} is in the state, but gone from the cluster: it was deleted outside Terraform, and apply would create it again",
                 object.label()

@@ -1,0 +1,152 @@
+//! Gives a checked body the API's shape and names, keeping the place where each field is written.
+
+use kubetf_hcl::value::ListKind;
+use kubetf_hcl::{Data, Entry, Instance, Span, Value};
+use kubetf_kubernetes::{Map, Node, Step};
+
+use super::arguments::blocks_in;
+use super::habits::Habits;
+use super::schema::{Block, Field, Resource, Scalar, Trait};
+use super::wire;
+use crate::convert::{from_node, to_node, unwritten};
+use crate::desired::Fault;
+
+/// The object, and the faults that the provider's way of sending and reading it will cause.
+pub(super) fn expand(resource: &Resource, instance: &Instance, body: &Value) -> (Value, Vec<Fault>) {
+    let mut habits = Habits::new(&instance.lifecycle);
+    (object(&mut habits, resource.block(), body), habits.faults)
+}
+
+/// As [`to_node`], but blocks of an unknown number are kept, and an unknown item stands for the rest.
+pub(super) fn with_open_lists(value: &Value) -> Node {
+    match &value.data {
+        Data::List(list) => {
+            let rest = (list.kind == ListKind::OpenBlocks).then_some(Node::Unknown);
+            Node::List(list.items.iter().map(with_open_lists).chain(rest).collect())
+        }
+        Data::Object(object) => {
+            let entries = object.entries().iter().map(|entry| (entry.key.clone(), with_open_lists(&entry.value)));
+            Node::Map(entries.collect::<Map>().with_open(object.open))
+        }
+        _ => to_node(value),
+    }
+}
+
+fn object(habits: &mut Habits<'_>, block: &Block, body: &Value) -> Value {
+    let Some(written) = body.as_object() else { return body.clone() };
+    let (mut entries, mut open) = (Vec::<Entry>::new(), written.open);
+    for field in &block.fields {
+        let Some(entry) = written.entry(field.name) else {
+            entries.extend(supplied(block, field, body));
+            continue;
+        };
+        let is_sent = wire::is_sent(field, body);
+        let value = habits.within(Step::Key(field.name.into()), field.api.map(|api| Step::Key(api.into())), |habits| {
+            habits.check(field, entry, is_sent);
+            match is_sent {
+                Some(true) if field.api.is_some() || field.is(Trait::Inline) => member(habits, field, &entry.value),
+                None => Some(Value::unknown("it is not known whether the provider sends it", entry.value.origin)),
+                _ => None,
+            }
+        });
+        match (value, field.api) {
+            (Some(value), Some(api)) => add(&mut entries, Entry { key: api.into(), ..entry.with_value(value) }),
+            (Some(inline), None) => {
+                open |= inline.as_object().is_none_or(|members| members.open);
+                entries.extend(inline.as_object().into_iter().flat_map(|members| members.entries()).cloned());
+            }
+            (None, _) => {}
+        }
+    }
+    Value::object(entries, open, body.origin).marked(body.sensitive)
+}
+
+/// What the provider sends for a field that is not written.
+fn supplied(block: &Block, field: &Field, body: &Value) -> Option<Entry> {
+    let written = body.as_object().filter(|body| !body.open)?;
+    let api = field.api.filter(|_| wire::is_sent(field, body) == Some(true))?;
+    // A block with nothing in it, not even a default, reaches the provider as no values at all.
+    let has_values = || !written.entries().is_empty() || block.fields.iter().any(|field| field.default.is_some());
+    let value = match (&field.default, field.scalar) {
+        (Some(default), _) => wire::sent(field, default),
+        _ if !field.is(Trait::ZeroSent) || !has_values() => return None,
+        (_, Some(Scalar::Bool)) => Node::Bool(false),
+        _ => Node::Int(0),
+    };
+    Some(unwritten(api, from_node(&value)))
+}
+
+/// A Secret's plain and binary data share one map.
+fn add(entries: &mut Vec<Entry>, entry: Entry) {
+    let Some(earlier) = entries.iter_mut().find(|earlier| earlier.key == entry.key) else { return entries.push(entry) };
+    let parts = [&earlier.value, &entry.value].map(Value::as_object);
+    let members = parts.iter().flatten().flat_map(|part| part.entries()).cloned().collect();
+    let open = parts.iter().any(|part| part.is_none_or(|part| part.open));
+    *earlier = entry.with_value(Value::map(members, open, entry.value.origin).marked(true));
+}
+
+fn member(habits: &mut Habits<'_>, field: &Field, value: &Value) -> Option<Value> {
+    match (field.nested(), blocks_in(value)) {
+        (Some(block), Some((kind, items))) => nested(habits, field, block, kind, items, value.origin),
+        _ => argument(field, value),
+    }
+}
+
+fn nested(
+    habits: &mut Habits<'_>,
+    field: &Field,
+    block: &Block,
+    kind: ListKind,
+    items: &[Value],
+    origin: Span,
+) -> Option<Value> {
+    let is_list = field.is(Trait::ApiList);
+    let mut expand = |(index, item): (usize, &Value)| {
+        let step = || Step::Index(index);
+        match field.container {
+            Some(_) => habits.within(step(), is_list.then(step), |habits| object(habits, block, item)),
+            None => object(habits, block, item),
+        }
+    };
+    if !is_list {
+        let unknown = || Value::unknown("the `for_each` of its dynamic block is not known", origin);
+        return if kind == ListKind::OpenBlocks {
+            Some(unknown())
+        } else {
+            items.iter().enumerate().next().map(expand)
+        };
+    }
+    let mut items: Vec<_> = items.iter().enumerate().map(&mut expand).collect();
+    if field.is(Trait::Spread) {
+        items = items.iter().flat_map(spread).collect();
+    }
+    Some(Value::list(kind, items, origin))
+}
+
+/// One item for each block inside `item`.
+fn spread(item: &Value) -> Vec<Value> {
+    const ORDER: [&str; 4] = ["secret", "configMap", "downwardAPI", "serviceAccountToken"];
+    let alone = |entry: &Entry| Value::object(vec![entry.clone()], false, item.origin);
+    ORDER.iter().filter_map(|key| item.entry(key)).map(alone).collect()
+}
+
+/// `None` for a zero that the provider leaves out.
+fn argument(field: &Field, value: &Value) -> Option<Value> {
+    let send = |scalar: &Value| match scalar.as_str() {
+        Some(text) if field.wire.is_some() => {
+            Value { data: from_node(&wire::sent(field, &text.into())).data, ..*scalar }
+        }
+        _ => scalar.clone(),
+    };
+    let (is_zero, sent) = match &value.data {
+        Data::Object(map) => {
+            let members = map.entries().iter().map(|member| member.with_value(send(&member.value)));
+            (map.entries().is_empty() && !map.open, Value::map(members.collect(), map.open, value.origin))
+        }
+        Data::List(list) => (list.items.is_empty(), Value::list(list.kind, list.items.iter().map(send), value.origin)),
+        _ => (wire::is_zero(field, &to_node(value)), send(value)),
+    };
+    let overrides_default = field.default.is_some() && value.as_str().is_none();
+    let is_kept = !is_zero || overrides_default || field.is(Trait::Required) || field.is(Trait::ZeroSent);
+    is_kept.then(|| sent.marked(value.sensitive))
+}

@@ -1,0 +1,150 @@
+//! What the provider never reads back as it was written, so that every plan shows the same change.
+
+use kubetf_hcl::evaluation::{Lifecycle, Step as Ignored};
+use kubetf_hcl::value::ListKind;
+use kubetf_hcl::{Entry, Span, Value};
+use kubetf_kubernetes::{FieldPath, Step};
+
+use super::arguments::blocks_in;
+use super::schema::{Field, Trait};
+use super::{hidden, wire};
+use crate::convert::to_node;
+use crate::desired::{Fault, FaultKind, Mend};
+
+/// Follows a walk through the body.
+pub(super) struct Habits<'a> {
+    lifecycle: &'a Lifecycle,
+    argument: Vec<Step>,
+    path: FieldPath,
+    pub faults: Vec<Fault>,
+}
+
+impl<'a> Habits<'a> {
+    pub(super) fn new(lifecycle: &'a Lifecycle) -> Habits<'a> {
+        Habits { lifecycle, argument: Vec::new(), path: FieldPath::default(), faults: Vec::new() }
+    }
+
+    /// Visits one step further into the body, which may be no step in the API.
+    pub(super) fn within<T>(&mut self, argument: Step, api: Option<Step>, visit: impl FnOnce(&mut Self) -> T) -> T {
+        let depth = self.path.0.len();
+        self.argument.push(argument);
+        self.path.0.extend(api);
+        let result = visit(self);
+        self.argument.pop();
+        self.path.0.truncate(depth);
+        result
+    }
+
+    pub(super) fn check(&mut self, field: &Field, entry: &Entry, is_sent: Option<bool>) {
+        if is_sent == Some(false) || field.is(Trait::NeverRead) {
+            return self.lost(field, entry);
+        }
+        match (blocks_in(&entry.value), entry.value.as_object()) {
+            (Some((ListKind::Blocks, items)), _) => self.blocks(field, items),
+            (_, Some(map)) => {
+                for member in map.entries() {
+                    let step = Step::Key(member.key.clone());
+                    let at = member.key_span.or(entry.key_span);
+                    self.within(step.clone(), Some(step), |habits| {
+                        habits.spelling(field, at, &member.value);
+                        if hidden::is_job_label(field, &member.key) {
+                            let cause = format!("the provider never reads the label `{}` of a Job", member.key);
+                            habits.report(at, &cause, Some(Mend::Remove));
+                        }
+                    });
+                }
+            }
+            _ => self.spelling(field, entry.key_span, &entry.value),
+        }
+    }
+
+    fn lost(&mut self, field: &Field, entry: &Entry) {
+        let value = to_node(&entry.value);
+        let is_read_back = field.default.as_ref().map_or_else(|| wire::is_zero(field, &value), |it| *it == value);
+        let cause = match field.sent_if.map(|condition| condition.split_once('=')) {
+            // Write-only data is in no plan.
+            _ if is_read_back || !value.is_known() || field.is(Trait::Sensitive) => return,
+            Some(Some((neighbour, wanted))) => format!("sends `{}` only if `{neighbour}` is \"{wanted}\"", field.name),
+            _ if field.is(Trait::NeverRead) => {
+                return self.report(entry.key_span, &format!("the provider never reads `{}` back", field.name), None);
+            }
+            _ => format!("accepts `{}` here but never sends it", field.name),
+        };
+        self.report(entry.key_span, &format!("the provider {cause}"), Some(Mend::Remove));
+    }
+
+    fn blocks(&mut self, field: &Field, items: &[Value]) {
+        let name = field.name;
+        if let [_, second, ..] = items
+            && !field.is(Trait::ApiList)
+        {
+            self.report(second.origin, &format!("the API holds only one `{name}`"), None);
+        }
+        for (index, item) in items.iter().enumerate() {
+            let members = item.as_object().filter(|item| !item.open).map(|item| item.entries());
+            let inner = members.unwrap_or_default().iter().filter_map(|member| blocks_in(&member.value));
+            let certain: usize =
+                inner.filter(|(kind, _)| *kind == ListKind::Blocks).map(|(_, items)| items.len()).sum();
+            let (cause, mend) = match members {
+                Some([]) if field.is(Trait::EmptyIsAbsent) => {
+                    (format!("the provider reads an empty `{name}` back as none"), Some(Mend::Remove))
+                }
+                _ if field.is(Trait::Spread) && certain > 1 => {
+                    (format!("the provider reads each block in `{name}` back as a `{name}` of its own"), None)
+                }
+                _ if field.is(Trait::HidesNodeTolerations) && hidden::is_node_toleration(&to_node(item)) => {
+                    ("the provider never reads a Pod's toleration of a node condition".to_owned(), None)
+                }
+                _ => continue,
+            };
+            let step = Step::Index(index);
+            let api = field.is(Trait::ApiList).then(|| step.clone());
+            self.within(step, api, |habits| habits.report(item.origin, &cause, mend));
+        }
+    }
+
+    fn spelling(&mut self, field: &Field, at: Span, value: &Value) {
+        let Some(stored) = value.as_str().and_then(|text| wire::respelt(field, text)) else { return };
+        let name = field.name;
+        match value.sensitive {
+            true => self.report(at, &format!("the value in `{name}` is read back in another spelling"), None),
+            false => {
+                let cause = format!("{} in `{name}` is read back as \"{stored}\"", to_node(value));
+                self.report(at, &cause, Some(Mend::Set(stored.as_str().into())));
+            }
+        }
+    }
+
+    fn report(&mut self, span: Span, cause: &str, mend: Option<Mend>) {
+        if is_ignored(self.lifecycle, &self.argument) {
+            return;
+        }
+        // A field that is never sent has no path of its own, and must not silence the rest of its parent.
+        let has_own_path = !self.argument.is_empty() && self.path.0.last() == self.argument.last();
+        self.faults.push(Fault {
+            kind: FaultKind::PerpetualDiff,
+            span,
+            path: has_own_path.then(|| self.path.clone()),
+            message: format!("{cause}, so every plan will show this change again"),
+            mend: mend.into_iter().collect(),
+        });
+    }
+}
+
+/// Whether `ignore_changes` covers the argument at this path in the body.
+pub(super) fn is_ignored(lifecycle: &Lifecycle, argument: &[Step]) -> bool {
+    lifecycle.ignore_changes.iter().any(|ignored| ignored.len() <= argument.len() && agree(ignored, argument))
+}
+
+/// Whether `ignore_changes` covers the argument, or anything in it.
+pub(super) fn is_partly_ignored(lifecycle: &Lifecycle, argument: &[Step]) -> bool {
+    lifecycle.ignore_changes.iter().any(|ignored| agree(ignored, argument))
+}
+
+fn agree(ignored: &[Ignored], argument: &[Step]) -> bool {
+    ignored.iter().zip(argument).all(|pair| match pair {
+        (Ignored::Attribute(name) | Ignored::Key(name), Step::Key(key)) => name == key,
+        (Ignored::Index(ignored), Step::Index(index)) => ignored == index,
+        _ => false,
+    })
+}

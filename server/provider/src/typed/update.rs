@@ -1,0 +1,127 @@
+//! What a plan would show for a typed resource whose object is live, and what an update would send.
+
+use kubetf_hcl::evaluation::Provider;
+use kubetf_hcl::value::ListKind;
+use kubetf_hcl::{Span, Value};
+use kubetf_kubernetes::snapshot::Verb;
+use kubetf_kubernetes::{FieldPath, LiveObject, Map, Node};
+
+use super::compare::blocks::items_of;
+use super::compare::{Comparison, Sides, Trail};
+use super::schema::{Block, Role, Trait};
+use super::{arguments, expand, field_manager, is_unread, part, resource_of, wire};
+use crate::convert::{from_node, to_node, unwritten};
+use crate::desired::{Desired, Prepared};
+use crate::forecast::{Cause, Difference, Effect, Forecast, Request};
+use crate::state::Recorded;
+
+/// The API server takes it from the provider's user agent.
+pub(super) const MANAGER: &str = "HashiCorp";
+
+pub fn forecast(
+    desired: &Desired,
+    prepared: &Prepared,
+    recorded: Option<&Recorded>,
+    live: &LiveObject,
+    provider: Option<&Provider>,
+) -> Forecast {
+    let instance = &desired.instance;
+    let Some(resource) = resource_of(instance).filter(|_| !is_unread(&instance.address.resource_type)) else {
+        return Forecast::default();
+    };
+    let (body, _) = arguments::read(resource, instance, desired.provider_version);
+    let recorded = recorded.map(|recorded| &recorded.attributes);
+    let comparison = Comparison {
+        lifecycle: &instance.lifecycle,
+        provider,
+        desired: &prepared.object,
+        live: &live.body,
+        manager: &field_manager(desired),
+        is_part: resource.role == Role::Part,
+        hides_in_templates: desired.provider_version.is_some_and(|version| version < (2, 25)),
+        has_state: recorded.is_some(),
+    };
+    if comparison.is_part {
+        return part::forecast(&comparison, resource, &body, recorded);
+    }
+    let sides = Sides { configured: Some(&body), recorded, live: Some(&live.body) };
+    let mut differences = comparison.block(resource.block(), &Trail::default(), sides);
+    differences.extend(new_revision(&comparison, resource.block(), &body, recorded));
+    let mut forecast = Forecast { differences, request: None };
+    if forecast.replaces() {
+        // The new object is made from all of the configuration.
+        let unsent = forecast.differences.iter_mut().filter(|difference| difference.effect == Effect::NeverSent);
+        unsent.for_each(|difference| difference.effect = Effect::Update);
+    } else {
+        forecast.request = request(&forecast.differences, &live.body);
+    }
+    forecast
+}
+
+/// The object as the state last saw it.
+pub fn applied(desired: &Desired, recorded: &Recorded) -> Option<Node> {
+    let resource = resource_of(&desired.instance).filter(|resource| resource.role != Role::Part)?;
+    let body = as_body(resource.block(), &recorded.attributes);
+    Some(to_node(&expand::expand(resource, &desired.instance, &body).0))
+}
+
+fn as_body(block: &Block, recorded: &Node) -> Value {
+    let entries = block.fields.iter().filter_map(|field| {
+        let node = recorded.get(field.name).filter(|node| **node != Node::Null)?;
+        let value = match (field.nested(), items_of(Some(node))) {
+            (Some(_), []) => return None,
+            (Some(block), items) => {
+                Value::list(ListKind::Blocks, items.iter().map(|item| as_body(block, item)), Span::NOWHERE)
+            }
+            (None, _) => from_node(node),
+        };
+        Some(unwritten(field.name, value))
+    });
+    Value::object(entries.collect(), false, Span::NOWHERE)
+}
+
+/// Write-only data is sent when its revision changes, and is otherwise never compared.
+fn new_revision(
+    comparison: &Comparison<'_>,
+    block: &Block,
+    body: &Value,
+    recorded: Option<&Node>,
+) -> Option<Difference> {
+    let recorded = recorded?;
+    let mut write_only = block.fields.iter().filter(|field| field.is(Trait::Sensitive));
+    let revised = write_only.find(|field| {
+        let is_new = |revision: &str| body.get(revision).map(to_node).as_ref() != recorded.get(revision);
+        wire::is_sent(field, body) == Some(true) && field.sent_if.is_some_and(is_new)
+    })?;
+    let path = FieldPath::dotted(revised.api?);
+    let (desired, live) = (comparison.desired.at(&path).cloned(), comparison.live.at(&path).cloned());
+    Some(Difference { live_path: path.clone(), path, desired, live, cause: Cause::Edited, effect: Effect::Update })
+}
+
+/// The provider sends a JSON patch or the whole object. A merge patch to the same outcome gets the same verdict.
+fn request(differences: &[Difference], live: &Node) -> Option<Request> {
+    let sent: Vec<_> = differences.iter().filter(|difference| difference.effect == Effect::Update).cloned().collect();
+    if sent.is_empty() {
+        return None;
+    }
+    let mut outcome = Forecast { differences: sent, request: None }.outcome(live);
+    if outcome.dotted("spec.strategy.type").and_then(Node::as_str) == Some("Recreate") {
+        // The one stale default that the provider clears by itself.
+        outcome = outcome.with(&FieldPath::dotted("spec.strategy.rollingUpdate").0, None);
+    }
+    Some(Request {
+        verb: Verb::MergePatch,
+        field_manager: MANAGER.into(),
+        force: true,
+        body: merge_patch(live, &outcome),
+    })
+}
+
+fn merge_patch(before: &Node, after: &Node) -> Node {
+    let (Node::Map(before), Node::Map(after)) = (before, after) else { return after.clone() };
+    let gone =
+        before.entries().iter().filter(|(key, _)| after.get(key).is_none()).map(|(key, _)| (key.clone(), Node::Null));
+    let changed = after.entries().iter().filter(|(key, value)| before.get(key) != Some(value));
+    let changed = changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Node::Null), value)));
+    Node::Map(gone.chain(changed).collect::<Map>().with_open(after.open))
+}

@@ -1,0 +1,98 @@
+//! The provider's own rules for a value, some of them stricter than the API's.
+
+use std::net::IpAddr;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use kubetf_hcl::Value;
+use kubetf_kubernetes::{Node, nearest};
+
+use super::schema::{Field, Format, Trait, Wire};
+use crate::convert::to_node;
+use crate::desired::FaultKind;
+
+pub(super) struct Refusal {
+    pub kind: FaultKind,
+    /// Follows the argument's name.
+    pub reason: String,
+    pub meant: Option<Node>,
+}
+
+/// `value` has the argument's type already.
+pub(super) fn refusal(field: &Field, value: &Value) -> Option<Refusal> {
+    let (kind, wanted, meant) = match to_node(value) {
+        Node::Int(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
+        Node::String(text) if field.wire == Some(Wire::Integer) && !text.is_empty() => match text.parse() {
+            Ok(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
+            Err(_) => (FaultKind::WrongType, "a whole number".to_owned(), None),
+        },
+        Node::String(text) => {
+            let (wanted, meant) = unacceptable(field, &text)?;
+            (FaultKind::InvalidValue, wanted, meant)
+        }
+        _ => return None,
+    };
+    let advice = meant.as_ref().filter(|_| !value.sensitive).map(|meant| format!("; did you mean {meant}?"));
+    Some(Refusal {
+        kind,
+        reason: format!("must be {wanted}, not {}{}", shown(value), advice.unwrap_or_default()),
+        meant,
+    })
+}
+
+/// The value itself where it is short and may be shown; else its type.
+pub(super) fn shown(value: &Value) -> String {
+    const LONGEST: usize = 80;
+    let is_scalar = value.as_items().is_none() && value.as_object().is_none();
+    let text = is_scalar.then(|| to_node(value).to_string()).filter(|text| text.len() <= LONGEST);
+    match text {
+        Some(text) if !value.sensitive => text,
+        _ if is_scalar => "what is written".to_owned(),
+        _ => value.type_name().to_owned(),
+    }
+}
+
+fn out_of_range(field: &Field, number: i64) -> Option<String> {
+    match (field.min, field.max) {
+        (Some(min), Some(max)) if !(min..=max).contains(&number) => Some(format!("between {min} and {max}")),
+        (Some(min), None) if number < min => Some(format!("at least {min}")),
+        _ => None,
+    }
+}
+
+/// What is wanted in place of the text, and the text that was probably meant.
+fn unacceptable(field: &Field, text: &str) -> Option<(String, Option<Node>)> {
+    let allowed = || field.one_of.iter().map(String::as_str);
+    if allowed().any(|one| one == text || field.is(Trait::AnyCase) && one.eq_ignore_ascii_case(text)) {
+        return None;
+    }
+    let wanted = match (field.format, field.wire) {
+        (Some(Format::Address), _) if text.parse::<IpAddr>().is_err() => "an IP address",
+        (Some(Format::Subdomain), _) if text.len() > 253 || !text.split('.').all(is_label) => {
+            "at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"
+        }
+        (Some(Format::LabelPrefix), _) if text.len() > 64 || !is_label(text.trim_end_matches('-')) => {
+            "at most 63 lower-case letters, digits and `-`, starting with a letter or digit"
+        }
+        (None, Some(Wire::Encoded)) if BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).is_err() => "base64",
+        (None, Some(Wire::Octal)) if !is_mode(text) => {
+            let meant = Some(format!("0{text}")).filter(|meant| text.len() == 3 && is_mode(meant));
+            return Some(("an octal string from \"0\" to \"0777\"".to_owned(), meant.as_deref().map(Node::from)));
+        }
+        (None, _) if !field.one_of.is_empty() => {
+            let listed: Vec<_> = allowed().map(|one| Node::from(one).to_string()).collect();
+            return Some((format!("one of {}", listed.join(", ")), nearest(text, allowed()).map(Node::from)));
+        }
+        _ => return None,
+    };
+    Some((wanted.to_owned(), None))
+}
+
+fn is_label(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| is_plain(c) || c == '-')
+}
+
+fn is_mode(text: &str) -> bool {
+    text.starts_with('0') && u32::from_str_radix(text, 8).is_ok_and(|mode| mode <= 0o777)
+}
