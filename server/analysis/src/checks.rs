@@ -72,7 +72,7 @@ pub(crate) fn examine(
         findings: Vec::new(),
         skip: match &resolution.trouble {
             Some(Trouble::Unseen(why)) => Some(why.to_string()),
-            _ => resolution.kind.is_none().then(|| "the cluster does not serve its kind".to_owned()),
+            _ => resolution.kind.is_none().then(|| "its kind is not served, so there is no schema".to_owned()),
         },
         dry_run: None,
     };
