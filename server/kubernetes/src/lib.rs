@@ -19,6 +19,7 @@ mod secret;
 pub mod snapshot;
 pub mod stored_form;
 mod validate;
+pub mod verdict;
 
 pub use catalog::{Catalog, Lookup};
 pub use identity::{Gvk, ObjectRef};

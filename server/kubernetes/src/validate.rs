@@ -65,7 +65,7 @@ pub fn validate(object: &Node, kind: &Kind, old: Option<&Node>) -> Vec<Violation
         let is_accepted = |violation: &Violation| {
             violation.kind == ViolationKind::InvalidValue && accepted.iter().any(|it| it.message == violation.message)
         };
-        found.retain(|violation| !is_accepted(violation) && !is_supplied_by_another(violation, old));
+        found.retain(|it| !is_accepted(it) && !is_supplied_by_another(it, old) && !is_waived(it, kind, object, old));
     }
     found
 }
@@ -129,6 +129,23 @@ pub(crate) fn with_defaults(value: &Node, schema: &Schema) -> Node {
             Node::Map(defaults.chain(written).collect::<Map>().with_open(map.open))
         }
         _ => value.clone(),
+    }
+}
+
+/// The rules that the server applies to a new object and not to this update.
+fn is_waived(violation: &Violation, kind: &Kind, object: &Node, old: &Node) -> bool {
+    let path = &violation.path;
+    match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
+        // A change of type clears the fields that the new type forbids, if the update leaves them as they are.
+        ("", "Service") => {
+            violation.kind == ViolationKind::InvalidValue
+                && violation.hint == Some(Hint::Remove)
+                && object.at(path) == old.at(path)
+        }
+        ("networking.k8s.io", "Ingress") => {
+            violation.quotes.contains(&FieldPath::dotted("spec.ingressClassName")) && path.0.len() > 2
+        }
+        _ => false,
     }
 }
 

@@ -11,6 +11,11 @@ pub(super) fn container(container: &Field<'_>, report: &mut Report<'_>) {
     Form::Label.check(&container.get("name"), report);
     report.require(&container.get("image"), "");
     report.unique(container.each("ports.*.name"));
+    for protocol in ["TCP", "UDP", "SCTP"] {
+        let shares =
+            |port: &Field<'_>| port.get("protocol").text_or("TCP") == Some(protocol) && port.get("hostIP").is_unset();
+        report.unique(container.get("ports").items().filter(shares).map(|port| port.get("hostPort")));
+    }
     report.unique(container.each("volumeMounts.*.mountPath"));
     for mount in container.get("volumeMounts").items() {
         Form::RelativePath.check(&mount.get("subPath"), report);

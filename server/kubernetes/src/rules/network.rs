@@ -11,7 +11,12 @@ pub(super) fn ingress(ingress: &Field<'_>, report: &mut Report<'_>) {
     if spec.get("defaultBackend").is_unset() {
         report.require(&spec.get("rules"), " when there is no `defaultBackend`");
     }
-    Form::Subdomain.check(&spec.get("ingressClassName"), report);
+    let (class, annotation) =
+        (spec.get("ingressClassName"), ingress.get("metadata.annotations").key("kubernetes.io/ingress.class"));
+    Form::Subdomain.check(&class, report);
+    if class.is_set() && annotation.is_set() && class.node != annotation.node {
+        report.invalid(&annotation, "equal `spec.ingressClassName`").against(&class);
+    }
     Form::Subdomain.check_each(&spec, "tls.*.secretName", report);
     for host in spec.each("rules.*.host").iter().chain(&spec.each("tls.*.hosts.*")) {
         if host.text().is_some_and(|name| !Form::Subdomain.accepts(name.strip_prefix("*.").unwrap_or(name))) {

@@ -1,0 +1,79 @@
+//! What the server stores in place of what it was sent.
+
+use kubetf_kubernetes::stored_form::{Why, rewrites, same, stored};
+use kubetf_kubernetes::{FieldPath, Node};
+
+use crate::api::Api;
+use crate::samples::{assert_none, edit, fields, json, sample, samples, zero_of};
+
+#[test]
+fn predicts_which_zero_values_are_lost() {
+    let Some(api) = Api::open("zeros") else { return };
+    let (mut wrong, mut lost) = (Vec::new(), 0);
+    for (name, valid) in samples("zeros") {
+        let kind = api.kind(&valid);
+        assert_eq!(rewrites(&valid, &kind), [], "{name}");
+        for (path, value) in fields(&valid) {
+            let zero = zero_of(&value);
+            let object = valid.with(&path.0, Some(zero.clone()));
+            let answer = api.try_create(&object);
+            // The server may add to a map or struct, which is another matter.
+            let is_kept = answer.body.at(&path).is_some_and(|kept| *kept == zero || kept.as_map().is_some());
+            let is_predicted = rewrites(&object, &kind).iter().any(|rewrite| rewrite.path == path);
+            let is_filled = is_predicted && answer.body.at(&path).is_some_and(|kept| !kept.entries().is_empty());
+            if answer.is_accepted() && is_kept == is_predicted && !is_filled {
+                wrong.push(format!("{name} {path} = {zero} is stored as {:?}", answer.body.at(&path)));
+            }
+            lost += usize::from(answer.is_accepted() && is_predicted);
+        }
+    }
+    assert_none(&wrong);
+    assert!(lost > 100, "only {lost} were lost");
+}
+
+#[test]
+fn spells_quantities_as_the_server_does() {
+    let Some(api) = Api::open("quantities") else { return };
+    let numbers =
+        "0 1 5 8 12 1000 1024 1536 2048 1000000 0.5 1.5 1.0 1.125 1.250 0.125 0.0001 1.000001 007 +1 +8 1. .5 1..2";
+    let suffixes = ["", "m", "u", "k", "M", "G", "Ki", "Mi", "Gi", "Ti", "e3", "E3", "e-3", "e2", "K", "mi"];
+    let pod = sample("deployment");
+    let (kind, mut wrong) = (api.kind(&pod), Vec::new());
+    for text in numbers.split(' ').flat_map(|number| suffixes.map(|suffix| format!("{number}{suffix}"))) {
+        let volumes = format!(r#"[{{"name": "scratch", "emptyDir": {{"sizeLimit": "{text}"}}}}]"#);
+        let places =
+            ["spec.template.spec.containers[0].resources.limits.cpu", "spec.template.spec.volumes[0].emptyDir"];
+        let object = edit(&edit(&pod, places[0], &format!("{text:?}")), "spec.template.spec.volumes", &volumes);
+        let (answer, predicted) = (api.try_create(&object), stored(&object, &kind));
+        assert_eq!(answer.is_accepted(), kubetf_kubernetes::Quantity::parse(&text).is_some(), "{text}");
+        for path in places.iter().filter(|_| answer.is_accepted()) {
+            let path = kubetf_kubernetes::verdict::locate(path, &object).unwrap();
+            if predicted.at(&path) != answer.body.at(&path) {
+                wrong.push(format!("{text}: {:?}, not {:?}", answer.body.at(&path), predicted.at(&path)));
+            }
+            assert!(same(object.at(&path), answer.body.at(&path), &kind, &path), "{text}");
+        }
+    }
+    assert_none(&wrong);
+}
+
+#[test]
+fn string_data_is_stored_as_data() {
+    let Some(api) = Api::open("string-data") else { return };
+    let secret = edit(&sample("secret"), "stringData", r#"{"user": "root", "password": "é"}"#);
+    let (kind, live) = (api.kind(&secret), api.try_create(&secret).accepted());
+    let predicted = stored(&secret, &kind);
+    assert_eq!((predicted.get("data"), predicted.get("stringData")), (live.get("data"), None));
+    assert_eq!(rewrites(&secret, &kind).iter().map(|rewrite| rewrite.why).collect::<Vec<_>>(), [Why::WriteOnly]);
+}
+
+#[test]
+fn a_zero_is_the_same_as_absent_only_where_it_is_omitted() {
+    let kind = kubetf_kubernetes::Catalog::builtin().kind(&crate::samples::gvk_of(&sample("deployment"))).unwrap();
+    let is_absent = |field, value| same(Some(&json(value)), None, &kind, &FieldPath::dotted(field));
+    assert!(
+        is_absent("spec.paused", "false") && is_absent("spec.strategy", "{}") && is_absent("metadata.labels", "{}")
+    );
+    assert!(!is_absent("spec.replicas", "0") && !is_absent("metadata.labels", r#"{"a": ""}"#));
+    assert!(same(Some(&Node::Unknown), None, &kind, &FieldPath::dotted("spec.replicas")));
+}
