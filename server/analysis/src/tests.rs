@@ -5,3 +5,4 @@ mod identity;
 mod manifests;
 mod memo;
 mod reporting;
+mod validation;

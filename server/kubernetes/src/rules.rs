@@ -37,7 +37,8 @@ pub(crate) fn check(object: &Field<'_>, kind: &Kind, report: &mut Report<'_>) {
 }
 
 const NEED_SPEC: &str = "APIService CronJob DaemonSet Deployment HorizontalPodAutoscaler Ingress IngressClass Job \
-                         PersistentVolume PersistentVolumeClaim Pod ReplicaSet ReplicationController Service StatefulSet";
+                         PersistentVolume PersistentVolumeClaim Pod ReplicaSet ReplicationController Service StatefulSet \
+                         ValidatingAdmissionPolicy";
 
 type Rule = fn(&Field<'_>, &mut Report<'_>);
 
@@ -59,6 +60,7 @@ fn visit(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
 fn kind_rule(kind: &str) -> Option<Rule> {
     Some(match kind {
         "APIService" => extensions::api_service,
+        "CSIDriver" => storage::driver,
         "ClusterRole" => access::cluster_role,
         "ClusterRoleBinding" => access::cluster_role_binding,
         "ConfigMap" => data::config_map,
@@ -78,10 +80,12 @@ fn kind_rule(kind: &str) -> Option<Rule> {
         "ReplicaSet" => workloads::replica_set,
         "Role" => access::role,
         "RoleBinding" => access::role_binding,
+        "RuntimeClass" => scheduling::runtime_class,
         "Secret" => data::secret,
         "Service" => service::service,
         "StatefulSet" => workloads::stateful_set,
         "StorageClass" => storage::class,
+        "ValidatingAdmissionPolicy" => extensions::admission_policy,
         _ => return None,
     })
 }
@@ -115,6 +119,7 @@ fn type_rule(name: &str) -> Option<Rule> {
         "ResourceQuotaSpec" => scaling::quota,
         "SeccompProfile" | "AppArmorProfile" => pod::profile,
         "SecurityContext" => container::security_context,
+        "RuleWithOperations" | "NamedRuleWithOperations" => extensions::operation_rule,
         "Toleration" => scheduling::toleration,
         "TopologySpreadConstraint" => scheduling::spread_constraint,
         "Volume" => storage::volume,

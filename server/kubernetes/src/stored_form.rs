@@ -87,6 +87,7 @@ pub(crate) fn omits_zero(owner: &Schema, field: &str) -> bool {
         LazyLock::new(|| include_str!("../data/omitted.txt").lines().filter_map(|line| line.split_once(' ')).collect());
     let is_defaulted = match (owner.short_name(), field) {
         ("ServicePort", "targetPort") | ("RoleRef", "apiGroup") => true,
+        ("PodFailurePolicyOnPodConditionsPattern", "status") => true,
         ("APIServiceSpec", "group" | "insecureSkipTLSVerify") => true,
         // The inlined LocalObjectReference, as in a `secretKeyRef`.
         (_, "name") => {

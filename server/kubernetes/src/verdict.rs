@@ -58,7 +58,8 @@ pub fn refusal(code: u16, status: &Node, body: &Node, scrub: &dyn Fn(&str) -> St
         }
         400 | 500 if says(&["cannot unmarshal"]) => whole(CauseKind::WrongType, message),
         400 | 500 if says(&["quantities must", "cannot be handled as", "duplicate nodePort", "illegal base64"]) => {
-            whole(CauseKind::Invalid, message)
+            let words = message.split_once("unable to convert").and_then(|(_, rest)| rest.split_once(": "));
+            whole(CauseKind::Invalid, words.map_or(message, |(_, words)| words))
         }
         413 => whole(CauseKind::Invalid, message),
         _ => inconclusive(),

@@ -98,6 +98,14 @@ pub fn field_manager(desired: &Desired) -> SmolStr {
     }
 }
 
+pub fn applies_server_side(desired: &Desired) -> bool {
+    match desired.family {
+        Family::Manifest | Family::Partial => true,
+        Family::Kubectl => kubectl::is_server_side(&desired.instance),
+        Family::Typed => false,
+    }
+}
+
 /// Whether creating the resource succeeds though the object exists.
 pub fn adopts(resource_type: &str) -> bool {
     resource_type == KUBECTL || typed::adopts(resource_type)

@@ -12,7 +12,7 @@ use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Step};
 use smol_str::SmolStr;
 
 pub(crate) use documents::{DATA_SOURCES, documents};
-pub(crate) use update::{applied, field_manager, forecast, ignores};
+pub(crate) use update::{applied, field_manager, forecast, ignores, is_server_side};
 
 use crate::convert::{to_node, unwritten};
 use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};

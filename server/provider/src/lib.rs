@@ -9,6 +9,7 @@ pub mod forecast;
 mod kubectl;
 pub mod manifest;
 mod references;
+pub mod secrets;
 pub mod state;
 pub mod target;
 pub mod typed;
@@ -16,8 +17,8 @@ mod untyped;
 
 pub use desired::{Desired, Family, Place};
 pub use family::{
-    Update, adopts, deletes, desire, edits, field_manager, forecast, handles, ignores_changes, import_id, in_use,
-    may_have_made, prepare, recorded_object,
+    Update, adopts, applies_server_side, deletes, desire, edits, field_manager, forecast, handles, ignores_changes,
+    import_id, in_use, may_have_made, prepare, recorded_object,
 };
 pub use kubectl::flat_path;
 pub use references::References;

@@ -5,12 +5,11 @@ pub mod job;
 mod plan;
 mod platform;
 mod program;
-mod secrets;
 pub mod state;
 mod working_dir;
 
 pub use diagnostic::{Diagnostic, Position};
+pub use kubetf_provider::secrets::{self, Secrets};
 pub use plan::{Action, Summary};
 pub use program::Terraform;
-pub use secrets::Secrets;
 pub use working_dir::{Backend, StateLocation, WorkingDir};

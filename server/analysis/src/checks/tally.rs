@@ -39,9 +39,10 @@ impl Tally {
 
     pub fn add_findings(&mut self, object: &Object, answer: Option<&Answer>) {
         let answered = answer.map_or(&[][..], |answer| &answer.findings);
-        // A value that the server rewrites on every apply is not someone's change.
+        // A value that the server rewrites on every apply is not someone's change, and apply cannot undo a fixed one.
         let is_explained = |finding: &Finding| {
-            let rewritten = answered.iter().filter(|other| other.code == Code::PerpetualDiff);
+            let rewritten =
+                answered.iter().filter(|other| matches!(other.code, Code::PerpetualDiff | Code::ImmutableField));
             finding.code == Code::Drift && rewritten.into_iter().any(|other| other.path == finding.path)
         };
         self.findings.extend(object.findings.iter().filter(|finding| !is_explained(finding)).chain(answered).cloned());

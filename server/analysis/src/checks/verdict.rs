@@ -1,10 +1,15 @@
-//! What a dry run adds.
+//! What a dry run adds: `rejected`, `server-warning`, and the faults that only the server knows.
 
 use kubetf_kubernetes::snapshot::{Outcome, Verdict};
+use kubetf_kubernetes::verdict::{self, Cause, CauseKind, Refusal};
+use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_provider::forecast::Difference;
+use kubetf_provider::secrets::Secrets;
 use kubetf_provider::{Family, manifest};
 
-use crate::finding::Finding;
+use crate::finding::{Code, Finding};
 use crate::object::Object;
+use crate::remedy::{Action, Remedy};
 
 #[derive(Debug, Default)]
 pub(crate) struct Answer {
@@ -14,18 +19,102 @@ pub(crate) struct Answer {
 }
 
 pub(crate) fn read(object: &Object, verdict: &Verdict) -> Answer {
+    let body = object.dry_run.as_ref().map_or(&object.prepared.object, |dry_run| &dry_run.body);
+    let secrets = secrets(object);
+    let scrub = |text: &str| secrets.scrub(text);
     let mut answer = Answer::default();
-    match (&verdict.outcome, &object.kind) {
-        (Outcome::Accepted(stored), Some(kind)) if object.desired.family == Family::Manifest => {
-            let faults = manifest::inconsistencies(&object.desired, &object.prepared, kind, stored);
-            let is_new = |finding: &Finding| {
-                let mut earlier = object.findings.iter().filter(|other| other.code == finding.code);
-                !earlier.any(|other| other.path.as_ref().zip(finding.path.as_ref()).is_some_and(|(a, b)| a.overlaps(b)))
-            };
-            answer.findings.extend(faults.iter().map(|fault| super::faults::finding(object, fault)).filter(is_new));
-        }
-        (Outcome::Failed(why), _) => answer.skip = Some(why.clone()),
-        _ => {}
+    match &verdict.outcome {
+        Outcome::Accepted(stored) => answer.findings = inconsistencies(object, stored),
+        Outcome::Refused(code, status) => match verdict::refusal(*code, status, body, &scrub) {
+            Refusal::Faults(causes) => {
+                causes.iter().for_each(|cause| add(&mut answer.findings, refused(object, cause)))
+            }
+            Refusal::Inconclusive(why) => answer.skip = Some(why),
+        },
+        Outcome::Failed(why) => answer.skip = Some(scrub(why)),
     }
+    let warnings = verdict.warnings.iter().map(|text| verdict::warning(text, body, &scrub));
+    answer.findings.extend(warnings.filter_map(|warning| warned(object, &warning)));
     answer
+}
+
+/// The server and its webhooks quote values freely, live ones too.
+fn secrets(object: &Object) -> Secrets {
+    let mut secrets = Secrets::default();
+    secrets.add_configured(&object.desired.written);
+    secrets.add_secret_data(&object.prepared.object);
+    object.present().into_iter().for_each(|live| secrets.add_secret_data(&live.body));
+    let hidden = changes(object).filter(|change| object.hides_live(change));
+    for value in hidden.flat_map(|change| [&change.live, &change.desired]).flatten() {
+        secrets.add_marked(value, &Node::Bool(true));
+    }
+    secrets
+}
+
+fn changes(object: &Object) -> impl Iterator<Item = &Difference> {
+    object.forecast.iter().flat_map(|forecast| &forecast.differences)
+}
+
+fn inconsistencies(object: &Object, stored: &Node) -> Vec<Finding> {
+    let Some(kind) = object.kind.as_ref().filter(|_| object.desired.family == Family::Manifest) else {
+        return Vec::new();
+    };
+    let faults = manifest::inconsistencies(&object.desired, &object.prepared, kind, stored);
+    let is_new = |finding: &Finding| {
+        let mut earlier = object.findings.iter().filter(|other| other.code == finding.code);
+        !earlier.any(|other| other.path.as_ref().zip(finding.path.as_ref()).is_some_and(|(a, b)| a.overlaps(b)))
+    };
+    faults.iter().map(|fault| super::faults::finding(object, fault)).filter(is_new).collect()
+}
+
+/// The server often faults one field in several ways.
+fn add(findings: &mut Vec<Finding>, finding: Finding) {
+    if !findings.iter().any(|other| other.path.is_some() && other.path == finding.path) {
+        findings.push(finding);
+    }
+}
+
+fn refused(object: &Object, cause: &Cause) -> Finding {
+    let words = &cause.message;
+    let Some(path) = cause.path.as_ref().filter(|_| cause.kind != CauseKind::Admission) else {
+        return object.finding(Code::Rejected, format!("the cluster refuses {}: {words}", object.label()));
+    };
+    let code = match cause.kind {
+        CauseKind::Immutable if object.present().is_some() => return immutable(object, path, words),
+        CauseKind::Missing => Code::MissingField,
+        CauseKind::UnknownField => Code::UnknownField,
+        CauseKind::WrongType => Code::WrongType,
+        _ => Code::InvalidValue,
+    };
+    object.finding_at(code, path, format!("the API server refuses `{path}`: {words}"))
+}
+
+/// The server names the whole of what is fixed, or even its Go name: the finding goes on the nearest change.
+fn immutable(object: &Object, fixed: &FieldPath, words: &str) -> Finding {
+    let shared = |change: &&Difference| change.live_path.0.iter().zip(&fixed.0).take_while(|(a, b)| a == b).count();
+    let change = changes(object).filter(|change| shared(change) > 0).max_by_key(shared);
+    let path = change.map_or(fixed, |change| &change.path);
+    let live = change.filter(|change| !object.hides_live(change)).and_then(|change| change.live.clone());
+    let take = live.map(|live| {
+        Remedy::risky(format!("Take the live value {}", live.brief()), Action::SetField(path.clone(), live))
+    });
+    let replace =
+        Remedy::risky(format!("Plan a replacement, which deletes {}", object.label()), Action::PlanReplacement);
+    let message = format!("the API server refuses to change `{path}`: {words}");
+    object.finding_at(Code::ImmutableField, path, message).with(take).with([replace])
+}
+
+fn warned(object: &Object, warning: &Cause) -> Option<Finding> {
+    let words = &warning.message;
+    // These two have findings of their own.
+    let is_retired = || object.findings.iter().any(|finding| finding.code == Code::Deprecated);
+    if words.starts_with("unknown field") || warning.path.is_none() && words.contains("is deprecated") && is_retired() {
+        return None;
+    }
+    Some(match &warning.path {
+        Some(path) => {
+            object.finding_at(Code::ServerWarning, path, format!("the API server warns of `{path}`: {words}"))
+        }
+        None => object.finding(Code::ServerWarning, format!("the API server warns of {}: {words}", object.label())),
+    })
 }

@@ -80,11 +80,19 @@ pub(super) fn webhooks(configuration: &Field<'_>, report: &mut Report<'_>) {
         if client.get("url").text().is_some_and(|url| !url.to_lowercase().starts_with("https://")) {
             report.invalid(&client.get("url"), "start with `https://`");
         }
-        for rule in webhook.get("rules").items().filter(Field::is_set) {
-            for key in ["operations", "apiGroups", "apiVersions", "resources"] {
-                report.require(&rule.get(key), "");
-            }
-            report.one_of(&rule.get("scope"), &["Cluster", "Namespaced", "*"]);
-        }
     }
+}
+
+pub(super) fn admission_policy(policy: &Field<'_>, report: &mut Report<'_>) {
+    report.require(&policy.get("spec.matchConstraints.resourceRules"), "");
+    if policy.get("spec.auditAnnotations").is_unset() {
+        report.require(&policy.get("spec.validations"), " when there are no `auditAnnotations`");
+    }
+}
+
+pub(super) fn operation_rule(rule: &Field<'_>, report: &mut Report<'_>) {
+    for key in ["operations", "apiGroups", "apiVersions", "resources"] {
+        report.require(&rule.get(key), "");
+    }
+    report.one_of(&rule.get("scope"), &["Cluster", "Namespaced", "*"]);
 }

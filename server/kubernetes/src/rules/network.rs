@@ -13,7 +13,7 @@ pub(super) fn ingress(ingress: &Field<'_>, report: &mut Report<'_>) {
     }
     let (class, annotation) =
         (spec.get("ingressClassName"), ingress.get("metadata.annotations").key("kubernetes.io/ingress.class"));
-    Form::Subdomain.check(&class, report);
+    Form::Subdomain.check_even_empty(&class, report);
     if class.is_set() && annotation.is_set() && class.node != annotation.node {
         report.invalid(&annotation, "equal `spec.ingressClassName`").against(&class);
     }

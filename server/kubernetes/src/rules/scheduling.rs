@@ -59,3 +59,7 @@ pub(super) fn priority_class(class: &Field<'_>, report: &mut Report<'_>) {
         Some(_) => {}
     }
 }
+
+pub(super) fn runtime_class(class: &Field<'_>, report: &mut Report<'_>) {
+    Form::Label.check(&class.get("handler"), report);
+}

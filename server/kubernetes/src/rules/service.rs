@@ -10,6 +10,7 @@ pub(super) fn service(service: &Field<'_>, report: &mut Report<'_>) {
     let spec = service.get("spec");
     ports(&spec, report);
     metadata::labels(&spec.get("selector"), report);
+    Form::Qualified.check_even_empty(&spec.get("loadBalancerClass"), report);
     Form::Ip.check_each(&spec, "externalIPs.*", report);
     for range in spec.each("loadBalancerSourceRanges.*") {
         if range.text().is_some_and(|range| !is_cidr(range.trim())) {
@@ -34,7 +35,7 @@ fn ports(spec: &Field<'_>, report: &mut Report<'_>) {
             report.require(&port.get("name"), " when a Service has several ports");
         }
         Form::Label.check(&port.get("name"), report);
-        Form::Qualified.check(&port.get("appProtocol"), report);
+        Form::Qualified.check_even_empty(&port.get("appProtocol"), report);
         port_number(&port.get("port"), report);
         optional_port_number(&port.get("nodePort"), report);
         if port.get("targetPort").int() != Some(0) {

@@ -25,6 +25,13 @@ pub(super) fn volume(volume: &Field<'_>, report: &mut Report<'_>) {
     }
     for token in volume.each("projected.sources.*.serviceAccountToken") {
         report.at_least(&token.get("expirationSeconds"), 600);
+        Form::RelativePath.check(&token.get("path"), report);
+    }
+    for source in ["projected.sources.*.secret", "projected.sources.*.configMap"] {
+        volume.each(source).iter().filter(|it| it.is_set()).for_each(|it| report.require(&it.get("name"), ""));
+    }
+    for file in volume.each("downwardAPI.items.*") {
+        report.exactly_one(&file, &["fieldRef", "resourceFieldRef"]);
     }
     not_negative(&volume.get("emptyDir.sizeLimit"), report);
     volume.each("ephemeral.volumeClaimTemplate").iter().for_each(|template| claim(template, report));
@@ -72,6 +79,9 @@ pub(super) fn persistent_volume(volume: &Field<'_>, report: &mut Report<'_>) {
     if spec.get("local").is_set() {
         report.require(&spec.get("nodeAffinity"), " for a local volume");
     }
+    if spec.get("nodeAffinity").is_set() {
+        report.require(&spec.get("nodeAffinity.required"), "");
+    }
 }
 
 fn access_and_size(spec: &Field<'_>, size: &str, report: &mut Report<'_>) {
@@ -88,6 +98,13 @@ fn access_and_size(spec: &Field<'_>, size: &str, report: &mut Report<'_>) {
         report.invalid(&size, "be above 0");
     }
     Form::Subdomain.check(&spec.get("storageClassName"), report);
+}
+
+pub(super) fn driver(driver: &Field<'_>, report: &mut Report<'_>) {
+    report.one_of(&driver.get("spec.fsGroupPolicy"), &["File", "None", "ReadWriteOnceWithFSType"]);
+    for mode in driver.each("spec.volumeLifecycleModes.*") {
+        report.one_of(&mode, &["Persistent", "Ephemeral"]);
+    }
 }
 
 pub(super) fn class(class: &Field<'_>, report: &mut Report<'_>) {

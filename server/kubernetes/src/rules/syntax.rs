@@ -84,8 +84,18 @@ impl Form {
         }
     }
 
+    /// For a list's item or a Go pointer, where `""` is a value and not the lack of one.
+    pub fn check_even_empty(self, field: &Field<'_>, report: &mut Report<'_>) {
+        if field.is("") {
+            report.require(field, "");
+        }
+        self.check(field, report);
+    }
+
     pub fn check_each(self, from: &Field<'_>, pattern: &str, report: &mut Report<'_>) {
-        from.each(pattern).iter().for_each(|field| self.check(field, report));
+        let check =
+            if pattern.ends_with('*') && self != Form::LabelValue { Form::check_even_empty } else { Form::check };
+        from.each(pattern).iter().for_each(|field| check(self, field, report));
     }
 
     pub fn check_keys(self, map: &Field<'_>, report: &mut Report<'_>) {

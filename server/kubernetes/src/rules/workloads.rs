@@ -94,6 +94,9 @@ pub(super) fn job_spec(spec: &Field<'_>, report: &mut Report<'_>) {
     for key in ["parallelism", "completions", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished"] {
         report.at_least(&spec.get(key), 0);
     }
+    for rule in spec.each("podFailurePolicy.rules.*") {
+        report.exactly_one(&rule, &["onExitCodes", "onPodConditions"]);
+    }
     match spec.get("completionMode").text_or("NonIndexed") {
         // With neither of the two, both default to 1.
         Some("Indexed") if spec.get("parallelism").is_set() => {

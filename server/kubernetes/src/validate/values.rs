@@ -59,7 +59,7 @@ const NOT_ENFORCED: &[(&str, &str)] = &[
 ];
 
 fn go_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
-    for name in schema.required.iter().filter(|name| !NOT_ENFORCED.contains(&(schema.short_name(), name))) {
+    for name in schema.required.iter().filter(|name| is_enforced(schema, name)) {
         report.require(&field.key(name), "");
     }
     for (key, member) in field.entries() {
@@ -69,6 +69,15 @@ fn go_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
             report.not_among(&member, allowed);
         }
     }
+    if let Some(item_schema) = schema.items() {
+        for item in field.items().filter(Field::is_unset) {
+            if !item_schema.enumeration.is_empty() {
+                report.not_among(&item, &item_schema.enumeration);
+            } else if item_schema.required.iter().any(|name| is_enforced(item_schema, name)) {
+                report.invalid(&item, "not be null");
+            }
+        }
+    }
     if field.is_set() && !schema.enumeration.is_empty() && !schema.enumeration.contains(field.node) {
         report.not_among(field, &schema.enumeration);
     }
@@ -76,8 +85,16 @@ fn go_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
     repeated_keys(field, schema, ViolationKind::DuplicateKey, report);
 }
 
+fn is_enforced(owner: &Schema, required: &str) -> bool {
+    !NOT_ENFORCED.contains(&(owner.short_name(), required))
+}
+
 fn is_pointer(owner: &Schema, key: &str) -> bool {
-    !owner.is_required(key) && !omits_zero(owner, key) && owner.property(key).is_some_and(|it| it.default.is_none())
+    // This one is a pointer, and yet the server lets it be empty.
+    key != "reclaimPolicy"
+        && !owner.is_required(key)
+        && !omits_zero(owner, key)
+        && owner.property(key).is_some_and(|it| it.default.is_none())
 }
 
 fn custom_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {

@@ -66,9 +66,7 @@ impl Api {
     }
 
     pub fn try_update(&self, object: &Node) -> Answer {
-        let unversioned = crate::samples::edit(object, "metadata.resourceVersion", "-");
-        let needs_version = self.kind(object).is_custom;
-        self.write("PUT", if needs_version { object } else { &unversioned }, "dryRun=All", "application/json")
+        self.write("PUT", object, "dryRun=All", "application/json")
     }
 
     pub fn apply(&self, object: &Node, query: &str) -> Answer {

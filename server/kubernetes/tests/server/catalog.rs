@@ -20,8 +20,6 @@ fn the_embedded_catalog_is_the_servers() {
     let kind = live.kind(&gvk).unwrap();
     assert!(kind.schema.property("spec").unwrap().description.is_some());
     assert!(kind.schema.property_names().eq(builtin.kind(&gvk).unwrap().schema.property_names()));
-    let saved = Catalog::load(&live.save().unwrap()).unwrap();
-    assert_eq!(saved.kind(&gvk).unwrap().schema.description, kind.schema.description);
 }
 
 #[test]
@@ -36,4 +34,8 @@ fn reads_an_older_servers_discovery_and_keeps_what_has_not_changed() {
     catalog.add_schemas("batch/v1", get("/openapi/v3/apis/batch/v1").as_bytes()).unwrap();
     let again = Catalog::discover(&[listed.as_bytes()], Some(&catalog)).unwrap();
     assert!(Arc::ptr_eq(&catalog.kind(&gvk).unwrap(), &again.kind(&gvk).unwrap()));
+
+    let saved = Catalog::load(&catalog.save().unwrap()).unwrap();
+    assert!(saved.resources().eq(catalog.resources()));
+    assert!(saved.kind(&gvk).unwrap().schema.description.is_some());
 }

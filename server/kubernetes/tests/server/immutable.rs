@@ -16,7 +16,7 @@ pub fn disagreement(api: &Api, live: &Node, changed: &Node, path: &FieldPath) ->
 fn agrees_with_the_server_on_a_change_to_each_field() {
     let Some(api) = Api::open("updates") else { return };
     let (mut wrong, mut tried) = (Vec::new(), 0);
-    // A controller writes to a CRD after it is created, and an update of one must carry the latest version.
+    // The server writes to a CRD after it is created, which makes the answer to the create stale.
     for (_, valid) in samples("updates").into_iter().filter(|(name, _)| *name != "crd") {
         let live = api.create(&valid).accepted();
         for (path, value) in fields(&valid).into_iter().filter_map(|(path, value)| Some((path, neighbour(&value)?))) {

@@ -56,22 +56,11 @@ fn no_spoilt_field_raises_a_false_alarm() {
             };
             for spoilt in [None, Some(zero_of(&value))].into_iter().chain(odd.map(Some)) {
                 let object = valid.with(&path.0, spoilt.clone());
-                match faults(&object, &kind).first() {
-                    Some(fault) if api.try_create(&object).is_accepted() => {
-                        alarms.push(format!("{name} {path} = {spoilt:?}: {}", fault.message));
-                    }
-                    Some(_) => confirmed += 1,
-                    None => {
-                        let answer = api.try_create(&object); //MISS
-                        if !answer.is_accepted() {
-                            eprintln!(
-                                "MISS {name} {path} = {:?}: {}",
-                                spoilt.map(|it| it.to_string()),
-                                answer.message()
-                            );
-                        } //MISS
-                    }
+                let Some(fault) = faults(&object, &kind).pop() else { continue };
+                if api.try_create(&object).is_accepted() {
+                    alarms.push(format!("{name} {path} = {spoilt:?}: {}", fault.message));
                 }
+                confirmed += 1;
             }
         }
     }

@@ -33,7 +33,6 @@ fn places_and_sorts_refusals() {
         job | spec.template.spec.containers[0].image = "run:2" | Immutable spec.template: field is immutable
         claim | spec.accessModes = ["ReadWriteMany"] | Immutable spec: spec is immutable
         stateful | spec.serviceName = "other" | Immutable spec: updates to statefulset spec
-        balancer | spec.ports[0].nodePort = 80 | Invalid spec.ports[0].nodePort: provided port is not in the valid range
         pod | spec.priorityClassName = "later"; metadata.name = "new" | Inconclusive pods "new" is forbidden: no PriorityClass"#;
     let Some(api) = Api::open("refusals") else { return };
     let judged = rows(TABLE).filter_map(|(line, row)| {

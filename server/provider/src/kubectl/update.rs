@@ -63,7 +63,7 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
     forecast
 }
 
-fn is_server_side(instance: &Instance) -> bool {
+pub(crate) fn is_server_side(instance: &Instance) -> bool {
     arguments::flag(&instance.body, "server_side_apply") == Some(true)
 }
 

@@ -11,10 +11,11 @@ use kubetf_hcl::value::{PieceKind, TextSource};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Span, Value};
 use kubetf_kubernetes::Node;
-use kubetf_provider::convert::to_node;
 use serde::{Deserialize, Serialize};
 
-pub(crate) const MASK: &str = "(sensitive)";
+use crate::convert::to_node;
+
+pub const MASK: &str = "(sensitive)";
 
 /// A shorter secret, such as `1`, is hidden only between quotes.
 const SHORTEST_WORD: usize = 4;
@@ -47,7 +48,7 @@ impl Secrets {
     }
 
     /// Adds a resource's secrets, from its attributes and their marks as `show -json` prints them.
-    pub(crate) fn add_resource(&mut self, resource_type: &str, attributes: &Node, marks: &Node) {
+    pub fn add_resource(&mut self, resource_type: &str, attributes: &Node, marks: &Node) {
         if resource_type == "kubectl_manifest" {
             // The provider marks every body, whatever it holds.
             let body = attributes.get("yaml_body").and_then(Node::as_str).unwrap_or_default();
@@ -62,7 +63,7 @@ impl Secrets {
     }
 
     /// `marks` has the shape of `value`, with `true` at what is sensitive.
-    pub(crate) fn add_marked(&mut self, value: &Node, marks: &Node) {
+    pub fn add_marked(&mut self, value: &Node, marks: &Node) {
         if *marks == Node::Bool(true) {
             return self.add_whole(value);
         }
@@ -72,7 +73,7 @@ impl Secrets {
         value.items().iter().zip(marks.items()).for_each(|(item, marks)| self.add_marked(item, marks));
     }
 
-    pub(crate) fn add(&mut self, secret: &str) {
+    pub fn add(&mut self, secret: &str) {
         let decoded = BASE64_STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok());
         for text in [secret].into_iter().chain(decoded.as_deref()).filter(|text| !text.trim().is_empty()) {
             let quoted = Node::from(text).to_string();
@@ -84,7 +85,7 @@ impl Secrets {
         }
     }
 
-    pub(crate) fn scrub(&self, text: &str) -> String {
+    pub fn scrub(&self, text: &str) -> String {
         let occurrences = self.0.iter().filter(|secret| text.contains(secret.as_str()));
         let mut found: Vec<Range<usize>> = occurrences
             .flat_map(|secret| text.match_indices(secret.as_str()).map(|(start, it)| start..start + it.len()))
@@ -102,7 +103,7 @@ impl Secrets {
     }
 
     /// Whether the value is a secret as it stands.
-    pub(crate) fn is_one(&self, value: &str) -> bool {
+    pub fn is_one(&self, value: &str) -> bool {
         self.0.contains(value.trim())
     }
 
@@ -146,7 +147,8 @@ impl Secrets {
         }
     }
 
-    fn add_secret_data(&mut self, object: &Node) {
+    /// Adds the data of an object that is a Secret.
+    pub fn add_secret_data(&mut self, object: &Node) {
         if is_secret_object(object) {
             ["data", "stringData"].iter().filter_map(|key| object.get(key)).for_each(|data| self.add_all(data, 1));
         }
@@ -163,11 +165,11 @@ impl Secrets {
     }
 }
 
-pub(crate) fn is_secret_object(object: &Node) -> bool {
+pub fn is_secret_object(object: &Node) -> bool {
     object.get("kind").and_then(Node::as_str) == Some("Secret")
 }
 
-pub(crate) fn is_typed_secret(resource_type: &str) -> bool {
+pub fn is_typed_secret(resource_type: &str) -> bool {
     resource_type.starts_with("kubernetes_secret")
 }
 
