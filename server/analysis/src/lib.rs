@@ -6,6 +6,7 @@ pub mod diff;
 pub mod finding;
 #[cfg(test)]
 mod fixture;
+pub mod ide;
 mod kinds;
 mod ledger;
 mod object;

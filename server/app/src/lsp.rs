@@ -7,6 +7,7 @@ mod actions;
 mod commands;
 mod diagnostics;
 mod documents;
+mod editing;
 mod editor;
 mod objects;
 mod server;

@@ -1,5 +1,6 @@
 //! One root module's way from files to findings. Both front ends use it, so they agree.
 
+mod browsing;
 mod setup;
 mod state;
 
@@ -12,9 +13,11 @@ use kubetf_analysis::world::Options;
 use kubetf_analysis::{Analyser, Analysis, Binding, Finding, Skip, World};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{Evaluation, Evaluator, Location, ProviderAddress, SourceFile};
+use kubetf_kubernetes::Wants;
 use kubetf_provider::References;
 use tokio::runtime::Handle;
 
+use self::browsing::Browsing;
 pub use self::setup::Setup;
 use self::state::StateSource;
 pub use self::state::backend_of;
@@ -41,6 +44,8 @@ pub struct Root {
     seen: PathSet,
     analyser: Analyser,
     analysis: Option<Arc<Analysis>>,
+    /// Only in an editor.
+    browsing: Option<Browsing>,
 }
 
 impl Root {
@@ -58,6 +63,7 @@ impl Root {
             seen: PathSet::default(),
             analyser: Analyser::default(),
             analysis: None,
+            browsing: (workspace.mode == kubetf_cluster::Mode::Watch).then(Browsing::default),
         }
     }
 
@@ -118,9 +124,22 @@ impl Root {
         if self.analysis.as_ref().is_some_and(|last| is_same(&last.world, &world)) {
             return false;
         }
-        let analysis = self.analysis.insert(Arc::new(self.analyser.analyse(world)));
-        self.connections.want(&self.folder.path, &analysis.wants);
+        self.analysis = Some(Arc::new(self.analyser.analyse(world)));
+        self.ask_clusters();
         true
+    }
+
+    /// Adds what a completion would like to know of a server.
+    pub fn browse(&mut self, server: String, wants: Wants) {
+        if self.browsing.as_mut().is_some_and(|browsing| browsing.note(server, wants)) {
+            self.ask_clusters();
+        }
+    }
+
+    fn ask_clusters(&self) {
+        let Some(analysis) = &self.analysis else { return };
+        let widened = self.browsing.as_ref().map(|browsing| browsing.wants(analysis));
+        self.connections.want(self.path(), widened.as_ref().unwrap_or(&analysis.wants));
     }
 
     /// Analyses until the state and the clusters have nothing to add. They are read at the same time.
@@ -206,13 +225,21 @@ impl Root {
         self.evaluation.insert(Arc::new(evaluation)).clone()
     }
 
+    /// The evaluation as it would be with other text in one file.
+    pub fn evaluate_with(&self, path: &Path, text: &str, workspace: &Workspace) -> Arc<Evaluation> {
+        self.evaluate_edited(&BTreeMap::from([(real_path(path), text.into())]), workspace)
+    }
+
+    fn evaluate_edited(&self, texts: &BTreeMap<PathBuf, Arc<str>>, workspace: &Workspace) -> Arc<Evaluation> {
+        let view = View::new(&workspace.files, &self.setup.access).with_edits(texts);
+        Arc::new(self.evaluator.clone().evaluate(self.path(), &self.setup.inputs, &view, &self.references))
+    }
+
     /// The analysis as it would be after these edits.
     fn analyse_with(&self, edits: &[Edit], workspace: &Workspace) -> Option<Analysis> {
-        let view = View::new(&workspace.files, &self.setup.access);
-        let texts = edits::apply(edits, &view)?;
-        let view = view.with_edits(&texts);
-        let evaluation = self.evaluator.clone().evaluate(self.path(), &self.setup.inputs, &view, &self.references);
-        let world = World { evaluation: Arc::new(evaluation), ..self.analysis.as_ref()?.world.clone() };
+        let texts = edits::apply(edits, &View::new(&workspace.files, &self.setup.access))?;
+        let world =
+            World { evaluation: self.evaluate_edited(&texts, workspace), ..self.analysis.as_ref()?.world.clone() };
         Some(self.analyser.clone().analyse(world))
     }
 

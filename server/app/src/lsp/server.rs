@@ -16,7 +16,7 @@ use super::session::Session;
 use super::settings::{self, Layers};
 use super::text::Encoding;
 use super::worker::Worker;
-use super::{actions, commands};
+use super::{actions, commands, editing};
 use crate::settings::Settings;
 
 /// After this a client that does not answer is taken to have no more settings.
@@ -131,6 +131,37 @@ impl LanguageServer for Server {
         }
     }
 
+    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
+        self.link().worker.ask(move |session| editing::completion(session, &params)).await
+    }
+
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        self.link().worker.ask(move |session| editing::hover(session, &params.text_document_position_params)).await
+    }
+
+    async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        self.link().worker.ask(move |session| editing::hints(session, &params)).await
+    }
+
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        self.link().worker.ask(move |session| editing::lenses(session, &params.text_document.uri)).await
+    }
+
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+        self.link()
+            .worker
+            .ask(move |session| editing::definitions(session, &params.text_document_position_params))
+            .await
+    }
+
+    async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
+        self.link().worker.ask(move |session| editing::references(session, &params.text_document_position)).await
+    }
+
+    async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
+        self.link().worker.ask(move |session| editing::symbols(session, &params.query)).await
+    }
+
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         self.link().worker.ask(move |session| Some(actions::at(session, &params))).await
     }
@@ -156,7 +187,7 @@ fn capabilities(client: &ClientCapabilities) -> ServerCapabilities {
         code_action_provider: Some(actions.into()),
         execute_command_provider: Some(ExecuteCommandOptions { commands: commands::names(), ..Default::default() }),
         workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
-        ..Default::default()
+        ..editing::capabilities()
     }
 }
 

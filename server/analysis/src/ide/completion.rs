@@ -1,0 +1,132 @@
+//! Completion of keys and values in Kubernetes objects, and nowhere else.
+
+mod keys;
+mod kinds;
+mod names;
+mod paths;
+mod skeleton;
+mod spelling;
+mod values;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use kubetf_kubernetes::{Catalog, FieldPath, Gvk, Kind, Node, Schema, Step, Wants};
+use kubetf_provider::Family;
+use kubetf_provider::convert::to_node;
+
+use super::cursor::{Cursor, Language};
+use super::probe::{self, Probe, Reevaluate};
+use super::{Cluster, View};
+
+#[derive(Debug, Default)]
+pub struct Completions {
+    /// What each item replaces.
+    pub range: Range<usize>,
+    /// The best first.
+    pub items: Vec<Item>,
+    /// Asking again after more typing may give other items.
+    pub is_incomplete: bool,
+    /// A server, and what to watch on it for the completions to come.
+    pub wants: Option<(String, Wants)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub label: String,
+    pub kind: ItemKind,
+    pub detail: String,
+    /// Markdown.
+    pub documentation: Option<String>,
+    /// Plain text, on one line.
+    pub text: String,
+    /// In the protocol's snippet syntax, indented from its first line.
+    pub snippet: Option<String>,
+    /// Text to insert at another offset too.
+    pub also: Option<(usize, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemKind {
+    Key,
+    Value,
+    Kind,
+    Name,
+    Skeleton,
+}
+
+pub fn complete(view: View, path: &Path, offset: usize, reevaluate: Reevaluate) -> Option<Completions> {
+    let text = &view.sources().source(path)?.text;
+    let cursor = Cursor::at(path, text, offset)?;
+    let probe = probe::run(view.analysis, path, &cursor, reevaluate)?;
+    let cluster = Cluster::of(view.analysis, &probe.desired.instance.provider);
+    let object = to_node(&probe.desired.written);
+    let mut site = Site { view, text, cursor: &cursor, probe: &probe, cluster, object, kind: None };
+    site.kind = site.gvk().and_then(|gvk| kinds::find(&site, gvk));
+    let mut wants = names::likely_wants(&site);
+    let mut is_incomplete = !probe.is_in_object;
+    let items = site.items(&mut wants, &mut is_incomplete);
+    is_incomplete |= site.gvk().is_some_and(|gvk| kinds::is_pending(&site, gvk));
+    let wants = cluster.map(|cluster| (cluster.server.to_owned(), wants));
+    Some(Completions { range: cursor.word.clone(), items, is_incomplete, wants })
+}
+
+/// The place being typed, in its object.
+struct Site<'a> {
+    view: View<'a>,
+    text: &'a str,
+    cursor: &'a Cursor,
+    probe: &'a Probe,
+    cluster: Option<Cluster<'a>>,
+    /// With the probe in it.
+    object: Node,
+    kind: Option<Arc<Kind>>,
+}
+
+impl Site<'_> {
+    fn items(&self, wants: &mut Wants, is_incomplete: &mut bool) -> Vec<Item> {
+        let path = &self.probe.path;
+        let is_typed = matches!(self.probe.desired.family, Family::Typed | Family::Partial);
+        let is_scalar =
+            self.schema(path).is_some_and(|schema| !skeleton::is_collection(schema) && !schema.is_free_form());
+        if let Some(items) = values::of_typed_argument(self) {
+            items
+        } else if !self.probe.is_in_object {
+            paths::complete(self)
+        } else if !self.probe.is_key || is_scalar && self.cursor.language != Language::Hcl {
+            let mut items = values::complete(self);
+            items.extend(names::complete(self, wants, is_incomplete));
+            items
+        } else if is_typed {
+            // Their arguments and blocks are terraform-ls's to offer.
+            Vec::new()
+        } else {
+            keys::complete(self)
+        }
+    }
+
+    fn gvk(&self) -> Option<&Gvk> {
+        self.probe.desired.gvk.as_ref().ok()
+    }
+
+    fn string(&self, dotted: &str) -> Option<&str> {
+        self.object.dotted(dotted)?.as_str().filter(|text| !text.is_empty() && *text != super::cursor::PROBE)
+    }
+
+    /// Every object has the same `metadata`, even one of an unknown kind.
+    fn schema(&self, path: &FieldPath) -> Option<&Schema> {
+        static COMMON: std::sync::LazyLock<Option<Arc<Kind>>> =
+            std::sync::LazyLock::new(|| Catalog::builtin().kind(&Gvk::new("v1", "Namespace")));
+        let own = self.kind.as_ref().and_then(|kind| kind.schema.at(path));
+        let is_common = matches!(path.0.first(), Some(Step::Key(key)) if key == "metadata");
+        let is_declared = self.kind.as_ref().is_some_and(|kind| !kind.is_custom);
+        if is_common && !is_declared { COMMON.as_ref()?.schema.at(path) } else { own }
+    }
+}
+
+impl Item {
+    fn new(kind: ItemKind, label: impl Into<String>, text: String, detail: impl Into<String>) -> Item {
+        Item { label: label.into(), kind, detail: detail.into(), documentation: None, text, snippet: None, also: None }
+    }
+}

@@ -1,0 +1,63 @@
+//! The kinds on offer: the cluster's or else the built-in ones, saved ones, and those of CRDs in the configuration.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use kubetf_kubernetes::{Catalog, Gvk, Kind, Lookup, Node};
+
+use super::{Item, ItemKind, Site};
+use crate::ide::pointers::defined_kinds;
+
+pub(super) fn find(site: &Site, gvk: &Gvk) -> Option<Arc<Kind>> {
+    let analysis = site.view.analysis;
+    let saved = || analysis.world.saved_kinds.iter().find(|kind| kind.gvk == *gvk).cloned();
+    let in_use =
+        || analysis.objects.iter().filter_map(|object| object.kind.as_ref()).find(|kind| kind.gvk == *gvk).cloned();
+    let defined = || {
+        let crd = analysis.objects.iter().find(|object| defined_kinds(object).any(|defined| defined == *gvk))?;
+        Kind::from_crd(&crd.prepared.object).into_iter().find(|kind| kind.gvk == *gvk)
+    };
+    catalog(site).kind(gvk).or_else(|| Catalog::builtin().kind(gvk)).or_else(in_use).or_else(defined).or_else(saved)
+}
+
+pub(super) fn is_pending(site: &Site, gvk: &Gvk) -> bool {
+    matches!(catalog(site).lookup(gvk), Lookup::SchemaPending)
+}
+
+/// In every version.
+pub(super) fn all(site: &Site) -> BTreeSet<Gvk> {
+    let analysis = site.view.analysis;
+    let served = catalog(site).resources().map(|resource| resource.gvk.clone());
+    let saved = analysis.world.saved_kinds.iter().map(|kind| kind.gvk.clone());
+    served.chain(saved).chain(analysis.objects.iter().flat_map(|object| defined_kinds(object))).collect()
+}
+
+/// Those of one `apiVersion`, or else each kind in its best version. By name.
+pub(super) fn offered(site: &Site, api_version: Option<&str>) -> Vec<Gvk> {
+    let mut kinds: Vec<_> = all(site).into_iter().collect();
+    if kinds.iter().any(|gvk| Some(gvk.api_version().as_str()) == api_version) {
+        kinds.retain(|gvk| Some(gvk.api_version().as_str()) == api_version);
+    }
+    kinds.sort_by_cached_key(|gvk| (gvk.kind.clone(), gvk.group.clone(), rank(gvk)));
+    kinds.dedup_by(|a, b| a.is(&b.group, &b.kind));
+    kinds
+}
+
+/// Lower for a better version: stable before beta before alpha, then the newest.
+pub(super) fn rank(gvk: &Gvk) -> (bool, bool, Reverse<smol_str::SmolStr>) {
+    (gvk.version.contains("alpha"), gvk.version.contains("beta"), Reverse(gvk.version.clone()))
+}
+
+pub(super) fn skeleton_item(gvk: &Gvk, snippet: String) -> Item {
+    let detail = format!("{} with its required fields", gvk.api_version());
+    Item { snippet: Some(snippet), ..Item::new(ItemKind::Skeleton, gvk.kind.as_str(), String::new(), detail) }
+}
+
+pub(super) fn kind_item(site: &Site, gvk: &Gvk) -> Item {
+    site.value_item(ItemKind::Kind, &Node::String(gvk.kind.clone()), gvk.api_version())
+}
+
+fn catalog<'a>(site: &Site<'a>) -> &'a Catalog {
+    site.cluster.and_then(|cluster| cluster.snapshot.catalog.as_ref()).unwrap_or(Catalog::builtin())
+}

@@ -1,0 +1,146 @@
+//! The names of other objects and of their parts, from the configuration and from the cluster.
+
+use kubetf_kubernetes::references::{self, Part, pod_spec_path};
+use kubetf_kubernetes::snapshot::{Collection, Unobserved};
+use kubetf_kubernetes::{FieldPath, Gvk, Live, Node, ObjectRef, Step, Wants};
+
+use kubetf_provider::Family;
+
+use super::{Item, ItemKind, Site};
+use crate::ide::may_share_cluster;
+use crate::ide::pointers::{self, volume_names};
+use crate::object::Object;
+
+/// What the object is likely to name next, so that the names are there by the time they are asked for.
+/// Secrets are listed only when a field asks for one.
+pub(super) fn likely_wants(site: &Site) -> Wants {
+    let mut wants = Wants::default();
+    let group = site.string("apiVersion").filter(|_| site.gvk().is_none());
+    let one_of_group = group.and_then(|version| {
+        super::kinds::offered(site, Some(version)).pop().filter(|gvk| gvk.api_version() == version)
+    });
+    wants.kinds.extend(site.gvk().cloned().or(one_of_group));
+    if let Some(namespace) = site.string("metadata.namespace").filter(|name| namespace_exists(site, name))
+        && site.gvk().and_then(pod_spec_path).is_some()
+    {
+        let kinds = ["ConfigMap", "ServiceAccount"].map(|kind| Gvk::new("v1", kind));
+        wants.names.extend(kinds.map(|gvk| Collection { gvk, namespace: Some(namespace.into()) }));
+    }
+    wants
+}
+
+fn namespace_exists(site: &Site, name: &str) -> bool {
+    let names = site.cluster.and_then(|cluster| cluster.snapshot.names.get(&pointers::namespaces()));
+    names.is_some_and(|names| names.iter().any(|other| other == name))
+}
+
+pub(super) fn complete(site: &Site, wants: &mut Wants, is_incomplete: &mut bool) -> Vec<Item> {
+    let no_kind = Gvk::new("", "");
+    let gvk = site.gvk().unwrap_or(&no_kind);
+    let path = &site.probe.path;
+    for reference in pointers::references(gvk, &site.object, site.kind.as_deref()) {
+        let references::Reference { gvk, name, namespace, namespaced, part, .. } = reference;
+        let namespace = namespaced.then(|| namespace.unwrap_or("default".into()));
+        match part {
+            _ if reference.path == *path => return objects(site, Collection { gvk, namespace }, wants, is_incomplete),
+            Some((at, part)) if at == *path => {
+                return parts(site, ObjectRef { gvk, namespace, name }, &part, wants, is_incomplete);
+            }
+            _ => {}
+        }
+    }
+    let names = volume_names(gvk, &site.object, path).into_iter();
+    names.map(|(_, name)| site.value_item(ItemKind::Name, name, "volume")).collect()
+}
+
+fn objects(site: &Site, collection: Collection, wants: &mut Wants, is_incomplete: &mut bool) -> Vec<Item> {
+    let mut offer = Offer { site, items: Vec::new() };
+    for (object, name) in configured(site, &collection.gvk, collection.namespace.as_deref()) {
+        offer.add(&Node::from(name), object.address().to_string());
+    }
+    if let Some(cluster) = site.cluster {
+        let live = cluster.snapshot.names.get(&collection);
+        *is_incomplete |= live.is_none();
+        for name in live.iter().flat_map(|names| names.iter()) {
+            offer.add(&Node::String(name.clone()), format!("{} in {}", collection.gvk.kind, cluster.name));
+        }
+        wants.names.insert(collection);
+    }
+    offer.items
+}
+
+/// The keys of a Secret or ConfigMap, or the ports of a Service.
+fn parts(site: &Site, target: ObjectRef, part: &Part, wants: &mut Wants, is_incomplete: &mut bool) -> Vec<Item> {
+    let written = configured(site, &target.gvk, target.namespace.as_deref()).filter(|(_, name)| *name == target.name);
+    let shown = written.filter(|(object, _)| !has_sensitive_keys(object));
+    let mut bodies: Vec<_> = shown.map(|(object, _)| &object.prepared.object).collect();
+    match site.cluster.map(|cluster| cluster.snapshot.objects.get(&target)) {
+        Some(Some(Live::Present(live))) => bodies.push(&live.body),
+        Some(None | Some(Live::Unobserved(Unobserved::Pending))) => *is_incomplete = true,
+        _ => {}
+    }
+    let mut offer = Offer { site, items: Vec::new() };
+    for body in bodies {
+        let members: Vec<Node> = match part {
+            Part::Key(_) => KEYED
+                .iter()
+                .filter_map(|name| body.get(name))
+                .flat_map(Node::entries)
+                .map(|(key, _)| Node::String(key.clone()))
+                .collect(),
+            Part::Port(_) => {
+                let field = if site.probe.path.0.last() == Some(&Step::Key("name".into())) { "name" } else { "port" };
+                body.dotted("spec.ports")
+                    .into_iter()
+                    .flat_map(Node::items)
+                    .filter_map(|port| port.get(field).cloned())
+                    .collect()
+            }
+        };
+        members.iter().filter(|member| member.is_known()).for_each(|member| offer.add(member, target.to_string()));
+    }
+    wants.objects.insert(target);
+    offer.items
+}
+
+const KEYED: [&str; 3] = ["data", "binaryData", "stringData"];
+
+fn has_sensitive_keys(object: &Object) -> bool {
+    // A typed Secret's data is always marked, which says nothing of its keys.
+    let written =
+        if object.desired.family == Family::Typed { &object.instance().body } else { &object.desired.written };
+    written.sensitive || KEYED.iter().filter_map(|name| written.get(name)).any(|map| map.sensitive)
+}
+
+/// An object whose namespace is unknown may be in the right one.
+fn configured<'a>(
+    site: &'a Site,
+    gvk: &'a Gvk,
+    namespace: Option<&'a str>,
+) -> impl Iterator<Item = (&'a Object, &'a str)> {
+    let (analysis, provider) = (site.view.analysis, &site.probe.desired.instance.provider);
+    let is_own_unknown = site.object.dotted("metadata.namespace") == Some(&Node::Unknown);
+    analysis.objects.iter().filter_map(move |object| {
+        object.gvk().filter(|other| other.is(&gvk.group, &gvk.kind) && object.is_whole())?;
+        let text = |dotted| object.prepared.object.dotted(dotted).and_then(Node::as_str);
+        let is_there = is_own_unknown || text("metadata.namespace").zip(namespace).is_none_or(|(a, b)| a == b);
+        let is_shown = !object.desired.is_sensitive(&FieldPath::dotted("metadata.name"));
+        let is_offered = is_there && is_shown && may_share_cluster(analysis, provider, &object.instance().provider);
+        Some((object.as_ref(), text("metadata.name").filter(|name| is_offered && !name.is_empty())?))
+    })
+}
+
+struct Offer<'a> {
+    site: &'a Site<'a>,
+    items: Vec<Item>,
+}
+
+impl Offer<'_> {
+    /// The first of a name counts.
+    fn add(&mut self, value: &Node, detail: String) {
+        let item = self.site.value_item(ItemKind::Name, value, detail);
+        if !self.items.iter().any(|other| other.label == item.label) {
+            self.items.push(item);
+        }
+    }
+}

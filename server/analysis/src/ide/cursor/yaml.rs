@@ -1,0 +1,82 @@
+//! The cursor on a line of YAML, in a file, a template or a heredoc.
+
+use kubetf_hcl::syntax::token::{line_end, line_start};
+
+use super::{Cursor, Language, PROBE, Quotes, replaced, with_quotes};
+
+/// After `- `, and on the line below a key, a scalar looks like the start of a key. It is probed as one.
+pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
+    let line = line_start(text, offset)..line_end(text, offset);
+    let before = text.get(line.start..offset)?;
+    let Place { start, is_key, closers } = place(before)?;
+    let start = line.start + start;
+    let language = if closers.is_empty() { Language::Yaml } else { Language::FlowYaml };
+    let (word, quotes) = match text[start..offset].chars().next() {
+        Some(quote @ ('"' | '\'')) => match text[start + 1..line.end].find(quote) {
+            Some(length) if start + 1 + length < offset => return None,
+            Some(length) => (start + 1..start + 1 + length, Quotes::Closed(quote)),
+            None => (start + 1..offset, Quotes::Unclosed(quote)),
+        },
+        _ => {
+            let rest = &text[offset..line.end];
+            let ends_word = |c: char| c.is_whitespace() || ",]}".contains(c) || is_key && c == ':';
+            (start..offset + rest.find(ends_word).unwrap_or(rest.len()), Quotes::None)
+        }
+    };
+    if text[word.clone()].contains([' ', '$', '%']) || text[word.clone()].starts_with(['-', '|', '>', '&', '*', '!']) {
+        return None;
+    }
+    let whole = with_quotes(&word, quotes);
+    let rest = &text[whole.end..line.end];
+    let has_separator = rest.trim_start().starts_with(':');
+    let missing = if rest.trim().is_empty() { closers.iter().rev().collect() } else { String::new() };
+    let probe = format!("{PROBE}{}{missing}", if is_key && !has_separator { ": " } else { "" });
+    Some(Cursor { language, word, quotes, has_separator, patched: replaced(text, whole, &probe) })
+}
+
+struct Place {
+    /// Of the scalar that the line ends in.
+    start: usize,
+    is_key: bool,
+    /// Of the flow collections that are open.
+    closers: Vec<char>,
+}
+
+/// `None` in a comment or an interpolation.
+fn place(line: &str) -> Option<Place> {
+    let mut place = Place { start: 0, is_key: true, closers: Vec::new() };
+    let mut at = 0;
+    while let Some(next) = line[at..].chars().next() {
+        let (rest, is_first, is_flow) = (&line[at..], at == place.start, !place.closers.is_empty());
+        at += next.len_utf8();
+        match next {
+            '#' if is_first || line[..at - 1].ends_with(' ') => return None,
+            '$' | '%' if rest[1..].starts_with('{') => {
+                at += rest.find('}')?;
+                continue;
+            }
+            '"' | '\'' if is_first => {
+                at += rest[1..].find(next).map_or(rest.len() - 1, |length| length + 1);
+                continue;
+            }
+            ' ' | '\t' if is_first => {}
+            '-' if is_first && rest.starts_with("- ") => {}
+            ':' if rest.starts_with(": ") => place.is_key = false,
+            // With no space yet, a value would run into its key.
+            ':' if rest == ":" && place.is_key => return None,
+            '[' | '{' if is_first => {
+                place.closers.push(if next == '[' { ']' } else { '}' });
+                place.is_key = next == '{';
+            }
+            ',' if is_flow => place.is_key = place.closers.last() == Some(&'}'),
+            ']' | '}' if is_flow => {
+                place.closers.pop();
+                place.start = usize::MAX;
+                continue;
+            }
+            _ => continue,
+        }
+        place.start = at;
+    }
+    (place.start <= line.len()).then_some(place)
+}

@@ -1,0 +1,107 @@
+//! Inlay hints: names that are computed, and live values that differ.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use kubetf_hcl::Location;
+use kubetf_hcl::syntax::token::line_end;
+use kubetf_kubernetes::{FieldPath, Node, stored_form};
+
+use super::{View, fields};
+use crate::object::Object;
+
+/// VS Code cuts the hints of a line off after this many characters.
+const MAX_LENGTH: usize = 42;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Hint {
+    pub offset: usize,
+    pub label: String,
+}
+
+/// `with_live` is for editors that can be told to ask again: in others a live value would go stale unseen.
+pub fn hints(view: View, path: &Path, range: Range<usize>, with_live: bool) -> Vec<Hint> {
+    let mut labels = BTreeMap::<(usize, &str), Vec<String>>::new();
+    let mut add = |at: Location, prefix, text: String| {
+        let offset = at.range.end.min(line_end(&at.file.text, at.range.start));
+        if at.file.path == path && (range.start..=range.end).contains(&offset) {
+            let texts = labels.entry((offset, prefix)).or_default();
+            // More than these would not be shown.
+            if texts.len() < MAX_LENGTH && !texts.contains(&text) {
+                texts.push(text);
+            }
+        }
+    };
+    let names = ["metadata.name", "metadata.namespace"].map(FieldPath::dotted);
+    for object in &view.analysis.objects {
+        for (at, name) in names.iter().filter_map(|field| computed(view, object, field)) {
+            add(at, "= ", name);
+        }
+        let differences = if with_live { differences(object) } else { Vec::new() };
+        for (at, value) in differences.into_iter().filter_map(|(field, live)| differing(view, object, &field, live)) {
+            add(at, "live: ", value);
+        }
+    }
+    labels.into_iter().map(|((offset, prefix), texts)| Hint { offset, label: shortened(prefix, &texts) }).collect()
+}
+
+fn computed(view: View, object: &Object, field: &FieldPath) -> Option<(Location, String)> {
+    let name = object.prepared.object.at(field)?.as_str().filter(|_| !object.desired.is_sensitive(field))?;
+    let place = Some(object.desired.place(field)).filter(|place| place.exact)?;
+    let at = view.sources().locate(place.expression)?;
+    let is_computed = at.text().trim_matches(['"', '\'']) != name;
+    is_computed.then(|| (past_interpolation(at), name.to_owned()))
+}
+
+/// Each field with its live value. An object that the resource does not manage yet has no forecast.
+fn differences(object: &Object) -> Vec<(FieldPath, Option<&Node>)> {
+    let mut found = Vec::new();
+    match (&object.forecast, object.present(), &object.kind) {
+        (Some(forecast), ..) => found.extend(forecast.differences.iter().map(|it| (it.path.clone(), it.live.as_ref()))),
+        (None, Some(live), Some(kind)) => {
+            let mut pending = vec![(FieldPath::default(), &object.prepared.object)];
+            while let Some((path, written)) = pending.pop() {
+                pending.extend(written.entries().iter().map(|(key, child)| (path.key(key.clone()), child)));
+                pending.extend(written.items().iter().enumerate().map(|(index, item)| (path.index(index), item)));
+                if !matches!(written, Node::Map(_) | Node::List(_) | Node::Unknown | Node::Null) {
+                    let seen = fields::live_path(object, &path).and_then(|at| live.body.at(&at));
+                    let differs =
+                        seen.is_some() && seen != Some(written) && !stored_form::same(Some(written), seen, kind, &path);
+                    found.extend(differs.then_some((path, seen)));
+                }
+            }
+        }
+        _ => {}
+    }
+    found
+}
+
+fn differing(view: View, object: &Object, field: &FieldPath, live: Option<&Node>) -> Option<(Location, String)> {
+    let place = Some(object.desired.place(field)).filter(|place| place.exact)?;
+    let shown = match live {
+        None => "not set".into(),
+        Some(Node::Map(_) | Node::List(_)) => "differs".into(),
+        Some(live) if fields::hides_live(object, field, live) => "differs".into(),
+        Some(live) => live.brief(),
+    };
+    let is_collection = matches!(object.prepared.object.at(field), Some(Node::Map(_) | Node::List(_)));
+    let at = view.sources().locate(if is_collection { place.key } else { place.expression })?;
+    let end = if is_collection { line_end(&at.file.text, at.range.start) } else { at.range.end };
+    Some((past_interpolation(Location { range: at.range.start..end, ..at }), shown))
+}
+
+/// In YAML an expression ends before its `}`, and before the quote that may follow.
+fn past_interpolation(mut at: Location) -> Location {
+    let (before, after) = (&at.file.text[..at.range.start], &at.file.text[at.range.end..]);
+    let is_open = before.ends_with("${") || at.text().matches("${").count() > at.text().matches('}').count();
+    if is_open && after.starts_with('}') {
+        at.range.end += if after[1..].starts_with(['"', '\'']) { 2 } else { 1 };
+    }
+    at
+}
+
+fn shortened(prefix: &str, texts: &[String]) -> String {
+    let label = format!("{prefix}{}", texts.join(", ")).replace(char::is_control, " ");
+    if label.chars().count() > MAX_LENGTH { label.chars().take(MAX_LENGTH - 1).chain(['…']).collect() } else { label }
+}
