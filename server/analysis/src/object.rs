@@ -79,7 +79,11 @@ impl Object {
 
     /// A live value may also be a secret that the configuration held until this edit.
     pub fn hides_live(&self, change: &Difference) -> bool {
-        let was_marked = self.recorded.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty());
+        let was_marked = match self.desired.family {
+            // The state marks every `yaml_body`, so it tells nothing.
+            Family::Kubectl => self.desired.written.holds_sensitive(),
+            _ => self.recorded.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty()),
+        };
         let may_be_secret = !matches!(change.live, Some(Node::Int(_) | Node::Bool(_)));
         self.desired.is_sensitive(&change.path) || (was_marked && change.cause == Cause::Edited && may_be_secret)
     }

@@ -1,7 +1,7 @@
 //! What plan and apply would do to an object that is live.
 
 use kubetf_kubernetes::snapshot::Verb;
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::{FieldPath, Map, Node, Step};
 use smol_str::SmolStr;
 
 #[derive(Debug, Default)]
@@ -68,6 +68,33 @@ impl Forecast {
         // The last item goes first, so that the indexes of the others still hold.
         removals.sort_by(|a, b| b.live_path.cmp(&a.live_path));
         let writes = changes().filter(|difference| difference.desired.is_some());
-        writes.chain(removals).fold(live.clone(), |node, change| node.with(&change.live_path.0, change.desired.clone()))
+        let written = writes.fold(live.clone(), |node, change| node.with(&change.live_path.0, change.desired.clone()));
+        removals.into_iter().fold(written, |node, change| without(&node, &change.live_path))
     }
+
+    /// A JSON merge patch with the effect of the typed resources' JSON patch, or of kubectl's three-way merge.
+    pub(crate) fn as_merge_patch(&self, live: &Node) -> Node {
+        let mut outcome = self.outcome(live);
+        if outcome.dotted("spec.strategy.type").and_then(Node::as_str) == Some("Recreate") {
+            // The one stale default that both clear.
+            outcome = without(&outcome, &FieldPath::dotted("spec.strategy.rollingUpdate"));
+        }
+        merge_patch(live, &outcome)
+    }
+}
+
+fn without(node: &Node, path: &FieldPath) -> Node {
+    let (Some(Step::Index(gone)), Some(list)) = (path.0.last(), path.parent()) else { return node.with(&path.0, None) };
+    let items = node.at(&list).map_or(&[][..], Node::items).iter().enumerate();
+    let kept = items.filter(|(index, _)| index != gone).map(|(_, item)| item.clone());
+    node.with(&list.0, Some(Node::List(kept.collect())))
+}
+
+fn merge_patch(before: &Node, after: &Node) -> Node {
+    let (Node::Map(before), Node::Map(after)) = (before, after) else { return after.clone() };
+    let gone =
+        before.entries().iter().filter(|(key, _)| after.get(key).is_none()).map(|(key, _)| (key.clone(), Node::Null));
+    let changed = after.entries().iter().filter(|(key, value)| before.get(key) != Some(value));
+    let changed = changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Node::Null), value)));
+    Node::Map(gone.chain(changed).collect::<Map>().with_open(after.open))
 }

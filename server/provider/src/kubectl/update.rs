@@ -4,7 +4,7 @@ use kubetf_hcl::evaluation::Step as IgnoredStep;
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Instance, Span, Value};
 use kubetf_kubernetes::snapshot::Verb;
-use kubetf_kubernetes::{FieldPath, Kind, Map, Node};
+use kubetf_kubernetes::{FieldPath, Kind, Node};
 use smol_str::SmolStr;
 
 use super::{flat_path, is_at_or_below, sendable};
@@ -55,9 +55,7 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
     let (field_manager, force) = field_manager(instance);
     forecast.request = Some(match is_server_side(instance) {
         true => Request { verb: Verb::Apply, field_manager, force, body: object.without_nulls() },
-        false => {
-            Request { verb: Verb::MergePatch, field_manager, force, body: client_side_patch(&forecast, object, live) }
-        }
+        false => Request { verb: Verb::MergePatch, field_manager, force, body: forecast.as_merge_patch(live) },
     });
     forecast.differences.retain(|difference| !is_hidden(instance, difference));
     forecast
@@ -109,24 +107,4 @@ fn is_hidden(instance: &Instance, difference: &Difference) -> bool {
     let is_unknowably_ignored = difference.cause == Cause::Unknown && ignores(instance, "yaml_body");
     difference.cause != Cause::Edited
         && (is_listed || is_only_spacing || is_unknowably_ignored || ignores(instance, "yaml_incluster"))
-}
-
-/// A JSON merge patch with the effect of kubectl's three-way merge.
-fn client_side_patch(forecast: &Forecast, object: &Node, live: &Node) -> Node {
-    let mut after = forecast.outcome(live);
-    // A Deployment's strategy retains only the keys that are written.
-    let rolling = FieldPath::dotted("spec.strategy.rollingUpdate");
-    if object.dotted("spec.strategy.type").and_then(Node::as_str) == Some("Recreate") && object.at(&rolling).is_none() {
-        after = after.with(&rolling.0, None);
-    }
-    merge_patch(live, &after)
-}
-
-fn merge_patch(before: &Node, after: &Node) -> Node {
-    let (Node::Map(before), Node::Map(after)) = (before, after) else { return after.clone() };
-    let removed =
-        before.entries().iter().filter(|(key, _)| after.get(key).is_none()).map(|(key, _)| (key.clone(), Node::Null));
-    let changed = after.entries().iter().filter(|(key, value)| before.get(key) != Some(value));
-    let changed = changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Node::Null), value)));
-    Node::Map(removed.chain(changed).collect::<Map>())
 }

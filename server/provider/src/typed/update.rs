@@ -4,7 +4,7 @@ use kubetf_hcl::evaluation::Provider;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::snapshot::Verb;
-use kubetf_kubernetes::{FieldPath, LiveObject, Map, Node};
+use kubetf_kubernetes::{FieldPath, LiveObject, Node};
 
 use super::compare::blocks::items_of;
 use super::compare::{Comparison, Sides, Trail};
@@ -104,24 +104,10 @@ fn request(differences: &[Difference], live: &Node) -> Option<Request> {
     if sent.is_empty() {
         return None;
     }
-    let mut outcome = Forecast { differences: sent, request: None }.outcome(live);
-    if outcome.dotted("spec.strategy.type").and_then(Node::as_str) == Some("Recreate") {
-        // The one stale default that the provider clears by itself.
-        outcome = outcome.with(&FieldPath::dotted("spec.strategy.rollingUpdate").0, None);
-    }
     Some(Request {
         verb: Verb::MergePatch,
         field_manager: MANAGER.into(),
         force: true,
-        body: merge_patch(live, &outcome),
+        body: Forecast { differences: sent, request: None }.as_merge_patch(live),
     })
-}
-
-fn merge_patch(before: &Node, after: &Node) -> Node {
-    let (Node::Map(before), Node::Map(after)) = (before, after) else { return after.clone() };
-    let gone =
-        before.entries().iter().filter(|(key, _)| after.get(key).is_none()).map(|(key, _)| (key.clone(), Node::Null));
-    let changed = after.entries().iter().filter(|(key, value)| before.get(key) != Some(value));
-    let changed = changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Node::Null), value)));
-    Node::Map(gone.chain(changed).collect::<Map>().with_open(after.open))
 }
