@@ -113,6 +113,11 @@ impl Sources {
         Some(&self.version(path)?.source)
     }
 
+    /// Whether the file was given to [`Sources::parse_template`].
+    pub fn is_template(&self, path: &Path) -> bool {
+        self.version(path).is_some_and(|version| version.template.is_some())
+    }
+
     /// In no particular order.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.0.ids.keys().map(|path| &**path)

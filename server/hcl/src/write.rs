@@ -1,5 +1,6 @@
 //! Writes HCL as `terraform fmt` lays it out: values as text, and edits to text that is already there.
 
+mod change;
 mod edit;
 mod layout;
 
@@ -8,8 +9,9 @@ mod tests;
 
 use std::fmt::Write;
 
+pub use change::Change;
 pub use edit::{Container, Editor};
-pub use layout::{align, indent, outdent};
+pub use layout::{align, indent, outdent, tokens};
 
 use crate::syntax::token;
 use crate::value::{Data, Entry, Value};

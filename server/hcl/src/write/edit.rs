@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::change::{self, Change};
 use super::layout::{self, indent};
 use crate::syntax::token::{self, Kind};
 
@@ -10,7 +11,7 @@ use crate::syntax::token::{self, Kind};
 #[derive(Clone, Debug)]
 pub struct Editor {
     text: Arc<str>,
-    changes: Vec<(Range<usize>, String)>,
+    changes: Vec<Change>,
 }
 
 impl Editor {
@@ -28,13 +29,21 @@ impl Editor {
         self.splice(range, &code);
     }
 
+    /// Puts an expression between `before` and `after`.
+    pub fn surround(&mut self, range: Range<usize>, before: &str, after: &str) {
+        let ends_in_heredoc = layout::tokens(&self.text[range.start..token::next_line(&self.text, range.end)])
+            .any(|token| token.kind == Kind::Heredoc && token.end() == range.len());
+        let after =
+            self.indented(&format!("{}{after}", if ends_in_heredoc { "\n" } else { "" }), self.margin(range.start));
+        self.splice(range.start..range.start, before);
+        self.splice(range.end..range.end, &after);
+    }
+
     /// Replaces bytes with `text` as it is, but for its line endings.
     pub fn splice(&mut self, range: Range<usize>, text: &str) {
         let uses_crlf = self.text[..token::next_line(&self.text, 0)].ends_with("\r\n");
-        let change = (range, if uses_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() });
-        if !self.changes.contains(&change) {
-            self.changes.push(change);
-        }
+        let text = if uses_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() };
+        self.changes.push(Change { range, text });
     }
 
     /// Removes an attribute, a block, or an item of an object or a tuple, with its comma.
@@ -49,9 +58,7 @@ impl Editor {
             self.with_spare_blank_line(before.len()..token::next_line(&text, end))
         } else if comma.is_none() && before.ends_with(',') {
             before.len() - 1..end
-        } else if before.ends_with('{') && text[after..].starts_with('}') {
-            before.len()..after
-        } else if after == token::line_end(&text, end) {
+        } else if after == token::line_end(&text, end) || (before.ends_with('{') && text[after..].starts_with('}')) {
             before.len()..after
         } else {
             item.start..after
@@ -123,32 +130,25 @@ impl Editor {
         self.splice(at..at, &lines);
     }
 
-    /// The new text of an HCL file, aligned next to each change. `None` if two changes overlap.
-    pub fn finish(&self) -> Option<String> {
-        let (text, changed) = self.apply()?;
-        let touches = |run: Range<usize>, change: &Range<usize>| {
-            let lines = token::line_start(&text, change.start)..=token::next_line(&text, change.end);
-            run.start <= *lines.end() && *lines.start() <= run.end
+    /// The changes to an HCL file in order, with those that align the lines next to them. `None` if two overlap.
+    pub fn finish(&self) -> Option<Vec<Change>> {
+        let changes = self.finish_verbatim()?;
+        let text = Change::apply(&self.text, 0..self.text.len(), &changes);
+        let lines =
+            |landing: Range<usize>| token::line_start(&text, landing.start)..token::next_line(&text, landing.end);
+        let touched: Vec<_> = change::landings(&changes).into_iter().map(lines).collect();
+        let is_touched = |run: Range<usize>| {
+            touched.get(touched.partition_point(|lines| lines.end < run.start)).is_some_and(|it| it.start <= run.end)
         };
-        Some(layout::align_where(&text, |run| changed.iter().any(|change| touches(run.clone(), change))))
+        Some(change::compose(&changes, &text, &layout::alignment(&text, is_touched)))
     }
 
-    /// The new text of a file in another language.
-    pub fn finish_verbatim(&self) -> Option<String> {
-        self.apply().map(|(text, _)| text)
-    }
-
-    fn apply(&self) -> Option<(String, Vec<Range<usize>>)> {
-        let mut changes: Vec<_> = self.changes.iter().collect();
-        changes.sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut text, mut changed, mut at) = (String::new(), Vec::new(), 0);
-        for (range, new) in changes {
-            text.push_str(self.text.get(at..range.start)?);
-            changed.push(text.len()..text.len() + new.len());
-            text.push_str(new);
-            at = range.end;
-        }
-        Some((text + self.text.get(at..)?, changed))
+    /// The changes to a file in another language.
+    pub fn finish_verbatim(&self) -> Option<Vec<Change>> {
+        let mut changes = self.changes.clone();
+        changes.sort_by_key(|change| (change.range.start, change.range.end));
+        changes.dedup();
+        changes.is_sorted_by(|a, b| a.range.end <= b.range.start).then_some(changes)
     }
 
     /// The indentation of the line around `at`.

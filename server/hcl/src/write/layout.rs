@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::Change;
 use crate::syntax::token::{self, Kind, Token};
 
 /// Lines up each run of `=` signs and of trailing comments.
 pub fn align(text: &str) -> String {
-    align_where(text, |_| true)
+    Change::apply(text, 0..text.len(), &alignment(text, |_| true))
 }
 
 /// Puts `prefix` before every line but the first, except blank ones and those whose indentation is part of a string.
@@ -50,8 +51,8 @@ fn may_shift(token: &Token<'_>, remove: &str) -> bool {
     token.kind != Kind::Heredoc || (token.text.starts_with("<<-") && !has_strip_marker() && all_indented())
 }
 
-/// Aligns the runs whose bytes `is_wanted`.
-pub(super) fn align_where(text: &str, is_wanted: impl Fn(Range<usize>) -> bool) -> String {
+/// The changes, in order, that align the runs whose bytes `is_wanted`.
+pub(super) fn alignment(text: &str, is_wanted: impl Fn(Range<usize>) -> bool) -> Vec<Change> {
     let mut lines = lines(text);
     for column in [SIGN, COMMENT] {
         for run in lines.chunk_by_mut(|a, b| a.cells[column].is_some() == b.cells[column].is_some()) {
@@ -63,7 +64,7 @@ pub(super) fn align_where(text: &str, is_wanted: impl Fn(Range<usize>) -> bool) 
             }
         }
     }
-    lines.iter().map(|line| line.render(text, line.range.end)).collect()
+    lines.iter().flat_map(Line::changes).filter(|change| text[change.range.clone()] != change.text).collect()
 }
 
 const SIGN: usize = 0;
@@ -79,22 +80,15 @@ struct Line {
 }
 
 impl Line {
-    fn render(&self, text: &str, end: usize) -> String {
-        let (mut rendered, mut at) = (String::new(), self.range.start);
-        for (cell, padding) in self.cells.iter().zip(self.padding) {
-            if let (Some(cell), Some(padding)) = (cell, padding)
-                && cell.end <= end
-                && cell.start < end
-            {
-                rendered.extend([&text[at..cell.start], &" ".repeat(padding)]);
-                at = cell.end;
-            }
-        }
-        rendered + &text[at..end]
+    fn changes(&self) -> impl Iterator<Item = Change> {
+        let cells = self.cells.iter().zip(self.padding);
+        cells.filter_map(|(cell, padding)| Some(Change { range: cell.clone()?, text: " ".repeat(padding?) }))
     }
 
     fn width_before(&self, text: &str, column: usize) -> usize {
-        self.cells[column].as_ref().map_or(0, |cell| self.render(text, cell.start).graphemes(true).count())
+        let end = self.cells[column].as_ref().map_or(self.range.start, |cell| cell.start);
+        let earlier: Vec<_> = self.changes().filter(|change| change.range.start < end).collect();
+        Change::apply(text, self.range.start..end, &earlier).graphemes(true).count()
     }
 }
 
@@ -127,7 +121,7 @@ fn lines(text: &str) -> Vec<Line> {
 }
 
 /// The tokens of code, with each string and heredoc as one.
-pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
+pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     let whole = move |at: usize| {
         let token = token::next(text, at);
         let is_string = token.kind == Kind::Heredoc || token.text == "\"";

@@ -73,7 +73,8 @@ fn check(marked: &str, edit: impl Fn(&mut Editor, Range<usize>), expected: &str)
         let range = marked.find('«').unwrap()..marked.find('»').unwrap() - '«'.len_utf8();
         let mut editor = Editor::new(marked.replace(['«', '»'], "").into());
         edit(&mut editor, range);
-        assert_eq!(editor.finish().unwrap(), saved(expected));
+        let text = editor.text();
+        assert_eq!(Change::apply(text, 0..text.len(), &editor.finish().unwrap()), saved(expected));
     }
 }
 
@@ -127,6 +128,16 @@ fn appends_items_in_the_container_s_own_layout() {
         check(marked, |editor, container| editor.append_item(container, kind, item), expected);
     }
     check("\n«x {}»", |editor, block| editor.insert_after(block, "y {}"), "\nx {}\n\ny {}\n");
+}
+
+#[test]
+fn changes_repeat_nothing_that_stays() {
+    let mut editor = Editor::new("a = \"secret\"\nb = \"secret\"\n".into());
+    editor.replace(0..1, "long");
+    editor.surround(4..12, "f(", ")");
+    let texts: Vec<_> = editor.finish().unwrap().into_iter().map(|change| change.text).collect();
+    assert_eq!(texts, ["long", "f(", ")", "    "]);
+    check("a = «<<X\nb\nX»\n", |editor, value| editor.surround(value, "f(", ")"), "a = f(<<X\nb\nX\n)\n");
 }
 
 #[test]

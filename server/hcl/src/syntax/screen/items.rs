@@ -177,7 +177,11 @@ impl<'a> Screen<'a> {
     fn starts_top_level_item(&self, line: usize, among_attributes: bool) -> bool {
         let first = token::next(self.text, line);
         let second = token::next(self.text, first.end());
-        let fits = if second.text == "=" { among_attributes } else { TOP_LEVEL_BLOCKS.contains(&first.text) };
+        let fits = match second.text {
+            "=" => among_attributes,
+            ":" => false,
+            _ => TOP_LEVEL_BLOCKS.contains(&first.text),
+        };
         first.kind == Kind::Name && fits && self.indent(line) <= self.first_indent
     }
 

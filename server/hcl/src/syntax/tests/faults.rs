@@ -124,9 +124,16 @@ fn a_half_typed_line_costs_only_itself() {
 
 #[test]
 fn a_half_typed_top_level_item_hides_no_other() {
-    for line in
-        ["res", "resource \"a", "resource \"a\" \"b\"", "resource \"a\" \"b\" {", "locals {\n  a = [", "}", "/*"]
-    {
+    for line in [
+        "res",
+        "resource \"a",
+        "resource \"a\" \"b\"",
+        "resource \"a\" \"b\" {",
+        "locals {\n  a = [",
+        "}",
+        "/*",
+        "kind: ConfigMap\ndata:\n  a: b",
+    ] {
         let (_, file) = parse("main.tf", &format!("locals {{\n  a = 1\n}}\n{line}\nlocals {{\n  b = 2\n}}\n"));
         let shown = show_body(&file.body);
         assert!(shown.starts_with("locals{a=1}") && shown.contains("locals{b=2}"), "{line}: {shown}");
