@@ -183,7 +183,7 @@ fn counted_twin(address: &Address) -> Option<Address> {
     Some(Address { key, ..address.clone() })
 }
 
-fn may_be(pattern: &Address, address: &Address) -> bool {
+pub(crate) fn may_be(pattern: &Address, address: &Address) -> bool {
     let fits = |pattern: &InstanceKey, key: &InstanceKey| *pattern == InstanceKey::Unknown || pattern == key;
     let mut steps = pattern.module.0.iter().zip(&address.module.0);
     (&pattern.resource_type, &pattern.name, pattern.module.0.len())

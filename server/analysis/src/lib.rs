@@ -2,14 +2,17 @@
 
 mod analyser;
 mod checks;
+pub mod convert;
 pub mod diff;
 pub mod finding;
+pub mod fixes;
 #[cfg(test)]
 mod fixture;
 pub mod ide;
 mod kinds;
 mod ledger;
 mod object;
+pub mod refactor;
 pub mod remedy;
 pub mod render;
 mod report;

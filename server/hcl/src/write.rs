@@ -10,7 +10,7 @@ mod tests;
 use std::fmt::Write;
 
 pub use change::Change;
-pub use edit::{Container, Editor};
+pub use edit::{Container, Editor, is_block};
 pub use layout::{align, indent, outdent, tokens};
 
 use crate::syntax::token;

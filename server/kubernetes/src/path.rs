@@ -13,6 +13,15 @@ pub enum Step {
     Index(usize),
 }
 
+impl Step {
+    pub fn as_key(&self) -> Option<&str> {
+        match self {
+            Step::Key(key) => Some(key),
+            Step::Index(_) => None,
+        }
+    }
+}
+
 impl FieldPath {
     /// From keys alone, as in `FieldPath::dotted("spec.replicas")`.
     pub fn dotted(keys: &str) -> FieldPath {

@@ -175,6 +175,7 @@ pub enum Container {
     Tuple,
 }
 
-fn is_block(item: &str) -> bool {
+/// Whether the text of an item is a block, and not an argument.
+pub fn is_block(item: &str) -> bool {
     layout::tokens(item).find(|token| matches!(token.text, "=" | "{")).is_some_and(|token| token.text == "{")
 }

@@ -1,0 +1,241 @@
+//! `moved`, `removed` and `import` blocks, which carry a live object from one address to another.
+//!
+//! An `import` is never written without what stops the old address from being destroyed, since that would delete
+//! the object.
+
+use std::collections::BTreeSet;
+
+use kubetf_hcl::ast::Block;
+use kubetf_hcl::evaluation::{Endpoint, Module};
+use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, Span, write};
+use kubetf_kubernetes::{FieldPath, ObjectRef};
+use kubetf_provider::Desired;
+
+use super::draft::Draft;
+use super::{arguments, site};
+use crate::{Action, Analysis, Object};
+
+/// Carries over or imports every instance of the object's block that needs it.
+pub(super) fn adopt(draft: &mut Draft<'_>, analysis: &Analysis, own: &Object) -> Option<()> {
+    let (mut moves, mut imports) = (Vec::new(), Vec::new());
+    for object in instances(analysis, &own.instance().block) {
+        let mut actions = object.findings.iter().flat_map(|finding| &finding.remedies).map(|remedy| &remedy.action);
+        match actions.find(|action| matches!(action, Action::CarryOver { .. } | Action::Import)) {
+            Some(Action::CarryOver { from }) if from.resource_type == object.address().resource_type => {
+                moves.push((from, object));
+            }
+            Some(Action::CarryOver { from }) => imports.push((Some(from), object)),
+            Some(_) => imports.push((None, object)),
+            None => {}
+        }
+    }
+    write_moves(draft, analysis, &moves)?;
+    for (from, object) in &imports {
+        from.map_or(Some(()), |from| forget(draft, from, Some(object)))?;
+    }
+    let unimported = imports.iter().filter(|(_, object)| !is_imported(draft.evaluation, object.address()));
+    let unimported: Vec<_> = unimported.map(|(_, object)| *object).collect();
+    unimported.iter().try_for_each(|object| import(draft, object, &object.desired, object.target.as_ref()?))
+}
+
+pub(crate) fn instances<'a>(analysis: &'a Analysis, block: &'a Block) -> impl Iterator<Item = &'a Object> + Clone {
+    analysis.objects.iter().map(|object| &**object).filter(|object| object.header() == block.header)
+}
+
+fn write_moves(draft: &mut Draft<'_>, analysis: &Analysis, moves: &[(&Address, &Object)]) -> Option<()> {
+    let evaluation = draft.evaluation;
+    if moves.iter().any(|(from, _)| removal_of(evaluation, from).is_some()) {
+        return None;
+    }
+    let is_whole = is_whole_block(analysis, moves);
+    for (from, object) in moves {
+        let to = object.address();
+        let (from, to) = match is_whole {
+            true => (from.with_key(InstanceKey::None), to.with_key(InstanceKey::None)),
+            false => ((*from).clone(), to.clone()),
+        };
+        // A block in a module speaks for all its instances, which only a rename of the whole resource may do.
+        let is_alone = || {
+            evaluation.modules.iter().filter(|it| Some(&it.folder) == folder_of(evaluation, &to.module)).count() == 1
+        };
+        let is_beside = from.module == to.module && object.instance().remote_call.is_none() && (is_whole || is_alone());
+        let spell = |address: &Address| if is_beside { local(address) } else { address.to_string() };
+        let block =
+            write::bracketed("moved {", [format!("from = {}", spell(&from)), format!("to = {}", spell(&to))], "}");
+        add_block(
+            draft,
+            if is_beside { Some(object.instance().block.span) } else { anchor_in_root(evaluation, object) },
+            &block,
+        )?;
+    }
+    Some(())
+}
+
+/// Whether one `moved` block without keys does just these moves. Terraform skips it if the new address holds anything.
+fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
+    let Ok(state) = &analysis.world.state else { return false };
+    let held = |block: &Address| state.instances.keys().filter(|it| it.with_key(block.key.clone()) == *block).count();
+    let block_of = |address: &Address| address.with_key(InstanceKey::None);
+    let sources: BTreeSet<_> = moves.iter().map(|(from, _)| local(&block_of(from))).collect();
+    sources.len() == 1
+        && moves.iter().all(|(from, object)| {
+            let leaving = moves.iter().filter(|(other, _)| block_of(other) == block_of(from)).count();
+            from.key == object.address().key
+                && !is_configured(&analysis.world.evaluation, from)
+                && held(from) <= leaving
+                && held(object.address()) == 0
+        })
+}
+
+/// Drops `address` from the state and keeps its object. `heir` is the instance that takes it over.
+pub(super) fn forget(draft: &mut Draft<'_>, address: &Address, heir: Option<&Object>) -> Option<()> {
+    let evaluation = draft.evaluation;
+    let in_root = heir.and_then(|heir| anchor_in_root(evaluation, heir));
+    if let Some(removal) = removal_of(evaluation, address) {
+        return arguments::set(draft, removal?, Some("lifecycle"), "destroy", "false");
+    }
+    if is_configured(evaluation, address) {
+        // `removed` takes no keys and no block that is still there, so the instance first gets an address of its own.
+        let name = crate::convert::snake_case(&format!("{}_{}{}_released", address.module, address.name, address.key));
+        let spare = format!("{}.{name}", address.resource_type);
+        let moved = write::bracketed("moved {", [format!("from = {address}"), format!("to = {spare}")], "}");
+        add_block(draft, in_root, &moved)?;
+        return add_block(draft, in_root, &removed(&spare));
+    }
+    // Inside the module it also protects the objects of other roots that call it.
+    let own_module = heir.filter(|heir| {
+        heir.instance().remote_call.is_none() && names(&heir.address().module) == names(&address.module)
+    });
+    let block = Address { key: InstanceKey::None, module: without_keys(&address.module), ..address.clone() };
+    match own_module {
+        Some(heir) => add_block(draft, Some(heir.instance().block.span), &removed(&local(&block))),
+        None => add_block(draft, in_root, &removed(&block.to_string())),
+    }
+}
+
+pub(crate) fn removed(from: &str) -> String {
+    let lifecycle = write::bracketed("\nlifecycle {", ["destroy = false".into()], "}");
+    write::bracketed("removed {", [format!("from = {from}"), lifecycle], "}")
+}
+
+/// Imports `live` to the address of `desired`, which is or succeeds `object`. Terraform allows that in the root alone.
+pub(crate) fn import(draft: &mut Draft<'_>, object: &Object, desired: &Desired, live: &ObjectRef) -> Option<()> {
+    let id = import_id(draft, object, desired, live)?;
+    let block = write::bracketed("import {", [format!("to = {}", desired.instance.address), format!("id = {id}")], "}");
+    add_block(draft, anchor_in_root(draft.evaluation, object), &block)
+}
+
+/// Where a name depends on variables the ID does too, so that another environment imports its own object.
+fn import_id(draft: &Draft<'_>, object: &Object, desired: &Desired, live: &ObjectRef) -> Option<String> {
+    let (mut pattern, mut expressions) = (live.clone(), Vec::new());
+    let parts = [("metadata.name", Some(&mut pattern.name)), ("metadata.namespace", pattern.namespace.as_mut())];
+    for (field, part) in parts {
+        let path = FieldPath::dotted(field);
+        if object.desired.is_sensitive(&path) {
+            return None;
+        }
+        let expression = variable_expression(draft, object, &path).filter(|_| object.target.as_ref() == Some(live));
+        if let Some((part, expression)) = part.zip(expression) {
+            // No name can hold this, and quoting leaves it as it is.
+            *part = format!("<{field}>").into();
+            expressions.push((part.clone(), expression));
+        }
+    }
+    let id = write::quote(&kubetf_provider::import_id(desired, &pattern)?);
+    Some(expressions.into_iter().fold(id, |id, (mark, expression)| {
+        let quoted = expression.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        match quoted {
+            _ if id == format!("\"{mark}\"") => expression.clone(),
+            Some(template) => id.replace(mark.as_str(), template),
+            None => id.replace(mark.as_str(), &format!("${{{expression}}}")),
+        }
+    }))
+}
+
+/// The text at a field's key, if it may vary and means the same in an `import` block.
+fn variable_expression(draft: &Draft<'_>, object: &Object, path: &FieldPath) -> Option<String> {
+    let (sources, place) = (draft.sources(), object.desired.place(path));
+    let expression =
+        site::expression(sources, place.expression).filter(|_| place.exact && object.address().module.is_root())?;
+    let holder = site::blocks_around(sources, place.origin).first().map(|block| block.kind.text.as_str());
+    let is_fixed = matches!(holder, Some("locals" | "resource"))
+        && site::expression(sources, place.origin).is_some_and(site::is_literal);
+    let is_portable =
+        site::references(expression).iter().all(|names| matches!(names[0], "var" | "local" | "terraform"));
+    let is_simple = matches!(expression.kind, kubetf_hcl::ast::ExprKind::Template(_))
+        || !sources.locate(expression.span)?.text().contains('"');
+    let at = sources.locate(expression.span).filter(|at| draft.is_hcl(&at.file.path) && !at.text().contains('\n'))?;
+    (!is_fixed && is_portable && is_simple && object.instance().block.span.contains(expression.span))
+        .then(|| at.text().to_owned())
+}
+
+pub(crate) fn is_imported(evaluation: &Evaluation, address: &Address) -> bool {
+    evaluation.imports.iter().any(|import| crate::ledger::may_be(&import.to, address))
+}
+
+/// Adds a top-level block after `neighbour`, or else at the end of the root's first file.
+pub(crate) fn add_block(draft: &mut Draft<'_>, neighbour: Option<Span>, block: &str) -> Option<()> {
+    let is_plain = |draft: &Draft<'_>, span: &Span| {
+        let path = draft.sources().locate(*span).map(|at| at.file.path.clone()).unwrap_or_default();
+        let is_override =
+            path.file_stem().is_some_and(|stem| stem == "override" || stem.to_string_lossy().ends_with("_override"));
+        draft.is_hcl(&path) && !is_override
+    };
+    let root = draft.evaluation.modules.first()?;
+    let ends = root.files.iter().filter_map(|file| match file.body.blocks.last() {
+        Some(last) => Some(last.span),
+        None => draft.sources().span_at(&file.source.path, file.source.text.len()),
+    });
+    let place = neighbour.into_iter().chain(ends).find(|span| is_plain(draft, span))?;
+    draft.in_hcl(place).map(|(editor, range)| editor.insert_after(range, block))
+}
+
+/// The object's block if that is in the root, or else the root's `module` block that leads to it.
+fn anchor_in_root(evaluation: &Evaluation, object: &Object) -> Option<Span> {
+    let Some(step) = object.address().module.0.first() else { return Some(object.instance().block.span) };
+    evaluation.calls.iter().find(|call| call.caller.is_root() && call.name == step.name).map(|call| call.block.span)
+}
+
+/// `Some` if a `removed` block names the address's resource, with that block if it can be told.
+fn removal_of<'a>(evaluation: &'a Evaluation, address: &Address) -> Option<Option<&'a Block>> {
+    let names_it = |from: &Endpoint| matches!(from, Endpoint::Resource(it) if is_same_block(it, address));
+    evaluation.removals.iter().find(|removal| names_it(&removal.from))?;
+    let is_written = |module: &&Module| names(&address.module).starts_with(&names(&module.path));
+    let files = evaluation.modules.iter().filter(is_written).flat_map(|module| &module.files);
+    let mut blocks = files.flat_map(|file| file.body.blocks_of("removed"));
+    let ending = [address.resource_type.as_str(), address.name.as_str()];
+    let is_it =
+        |block: &Block| Some(site::references(&block.body.attribute("from")?.value).first()?.ends_with(&ending));
+    Some(blocks.find(|block| is_it(block) == Some(true)).map(|block| &**block))
+}
+
+/// Whether the address's block is written, or may be in a module that has no instance to look into.
+fn is_configured(evaluation: &Evaluation, address: &Address) -> bool {
+    let wanted = names(&address.module);
+    let is_unseen = evaluation.calls.iter().any(|call| {
+        let called = [names(&call.caller), vec![call.name.as_str()]].concat();
+        wanted.starts_with(&called) && !evaluation.modules.iter().any(|module| names(&module.path) == called)
+    });
+    is_unseen || evaluation.resources.iter().any(|resource| is_same_block(&resource.address, address))
+}
+
+fn is_same_block(a: &Address, b: &Address) -> bool {
+    (a.mode, &a.resource_type, &a.name) == (b.mode, &b.resource_type, &b.name) && names(&a.module) == names(&b.module)
+}
+
+fn folder_of<'a>(evaluation: &'a Evaluation, path: &ModulePath) -> Option<&'a std::path::PathBuf> {
+    evaluation.modules.iter().find(|module| module.path == *path).map(|module| &module.folder)
+}
+
+/// The address as its own module spells it.
+fn local(address: &Address) -> String {
+    Address { module: ModulePath::default(), ..address.clone() }.to_string()
+}
+
+pub(crate) fn names(path: &ModulePath) -> Vec<&str> {
+    path.0.iter().map(|step| step.name.as_str()).collect()
+}
+
+fn without_keys(path: &ModulePath) -> ModulePath {
+    path.0.iter().fold(ModulePath::default(), |path, step| path.child(step.name.clone(), InstanceKey::None))
+}

@@ -1,0 +1,223 @@
+//! Writes an operation on a field where that field is written: in HCL here, and in YAML or JSON through `markup`.
+
+mod add;
+mod reshape;
+
+use kubetf_hcl::ast::{Block, Expr, ExprKind};
+use kubetf_hcl::value::ListKind;
+use kubetf_hcl::{Data, Entry, Evaluation, Span, Value, write};
+use kubetf_kubernetes::{FieldPath, Node, Step};
+use kubetf_provider::Family;
+use kubetf_provider::convert::{from_node, to_node};
+
+use super::draft::Draft;
+use super::markup::Markup;
+use super::operation::{Operation, Verb, below, tree, value_at};
+use super::site::{self, Language};
+use crate::Object;
+
+/// How far from the field an edit is made.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// At the literal that the value comes from, which may feed other fields too.
+    Origin,
+    /// At the expression of each key that differs.
+    Keys,
+    /// At the field's own key, whose whole expression is replaced.
+    Whole,
+}
+
+/// The ways to write `operation`, the least intrusive first.
+pub(super) fn drafts<'a>(
+    evaluation: &'a Evaluation,
+    object: &Object,
+    operation: Operation,
+) -> Vec<(Draft<'a>, Operation)> {
+    let tree = tree(object);
+    let mut ways = vec![(Reach::Origin, operation.clone())];
+    match &operation.verb {
+        Verb::Set(_) => ways.extend([Reach::Keys, Reach::Whole].map(|reach| (reach, operation.clone()))),
+        // The server may not store the empty map or list that would be left.
+        Verb::Remove => {
+            let parent =
+                operation.path.parent().filter(|parent| value_at(&tree, &parent.0).is_some_and(has_one_member));
+            ways.extend(parent.map(|path| (Reach::Origin, Operation { path, verb: Verb::Remove })));
+        }
+        _ => {}
+    }
+    let write = |(reach, operation): (Reach, Operation)| {
+        let mut writer = Writer { draft: Draft::new(evaluation), object, tree: &tree, reach };
+        match &operation.verb {
+            Verb::Set(value) => writer.set(&operation.path, value),
+            Verb::Remove => writer.remove(&operation.path),
+            Verb::Move(to) if to.parent() == operation.path.parent() => writer.rename(&operation.path, to),
+            Verb::Move(to) => writer.relocate(&operation.path, to),
+            Verb::Wrap => writer.wrap(&operation.path),
+            Verb::Encode(to) => writer.encode(&operation.path, to),
+        }?;
+        Some((writer.draft, operation))
+    };
+    ways.into_iter().filter_map(write).collect()
+}
+
+struct Writer<'a, 'o> {
+    draft: Draft<'a>,
+    object: &'o Object,
+    tree: &'o Value,
+    reach: Reach,
+}
+
+impl<'a, 'o> Writer<'a, 'o> {
+    fn set(&mut self, path: &FieldPath, new: &Node) -> Option<()> {
+        let Some(old) = self.value(path) else { return self.add(path, new) };
+        let is_block = is_blocks(old) || path.parent().and_then(|parent| self.value(&parent)).is_some_and(is_blocks);
+        match (&old.data, new) {
+            _ if self.is_same(old, new) => Some(()),
+            _ if self.reach == Reach::Whole && !is_block => self.set_expression(path, old, new),
+            (Data::Object(object), Node::Map(map)) => {
+                let is_gone = |entry: &&Entry| map.get(&entry.key).is_none() && !entry.value.is_null();
+                for entry in object.entries().iter().filter(is_gone) {
+                    self.remove(&path.key(entry.key.clone()))?;
+                }
+                map.entries().iter().try_for_each(|(key, member)| self.set(&path.key(key.clone()), member))
+            }
+            (Data::List(list), Node::List(items)) => {
+                (items.len()..list.items.len()).try_for_each(|index| self.remove(&path.index(index)))?;
+                items.iter().enumerate().try_for_each(|(index, item)| self.set(&path.index(index), item))
+            }
+            _ if is_block => None,
+            _ if self.reach == Reach::Origin && self.set_origin(path, old, new).is_some() => Some(()),
+            _ => self.set_expression(path, old, new),
+        }
+    }
+
+    fn set_origin(&mut self, path: &FieldPath, old: &Value, new: &Node) -> Option<()> {
+        if self.language(old.origin)? == Language::Hcl {
+            self.expression(old.origin).filter(|origin| site::is_literal(origin))?;
+            return self.draft.replace(old.origin, &self.code_in_place_of(old, new)?);
+        }
+        if self.entry(path).is_some_and(|entry| entry.value_span == old.origin) {
+            return None;
+        }
+        Markup::at(&mut self.draft, old.origin)?.set_scalar(new)
+    }
+
+    fn set_expression(&mut self, path: &FieldPath, old: &Value, new: &Node) -> Option<()> {
+        let Some(entry) = self.entry(path) else {
+            return match self.element(path) {
+                Some(element) => self.overwrite(element.span, old, new),
+                None => self.set_origin(path, old, new),
+            };
+        };
+        match self.language(entry.key_span)? {
+            Language::Hcl => self.overwrite(entry.value_span, old, new),
+            Language::Markup { .. } => Markup::at(&mut self.draft, entry.key_span)?.set_member(entry.value_span, new),
+        }
+    }
+
+    /// Refuses to write over a comment.
+    fn overwrite(&mut self, span: Span, old: &Value, new: &Node) -> Option<()> {
+        let location = self.draft.sources().locate(span)?;
+        if write::tokens(location.text()).any(|token| token.text.starts_with('#') || token.text.starts_with("//")) {
+            return None;
+        }
+        self.draft.replace(span, &self.code_in_place_of(old, new)?)
+    }
+
+    /// A typed resource takes many numbers as strings: one that was written bare stays so.
+    fn code_in_place_of(&self, old: &Value, new: &Node) -> Option<String> {
+        let digits = new.as_str().filter(|text| text.parse::<i64>().is_ok_and(|number| number.to_string() == *text));
+        match digits {
+            Some(digits) if self.is_typed() && old.as_number().is_some() => Some(digits.into()),
+            _ => code(new),
+        }
+    }
+
+    fn remove(&mut self, path: &FieldPath) -> Option<()> {
+        let (value, parent) = (self.value(path)?, self.value(&path.parent()?)?);
+        if is_blocks(value) {
+            return (0..value.as_items()?.len()).try_for_each(|index| self.remove(&path.index(index)));
+        } else if is_blocks(parent) {
+            return self.draft.remove(self.static_block(value)?.span);
+        }
+        let entry = self.entry(path);
+        let start = entry.map_or(value.origin, |entry| entry.key_span);
+        match (entry, self.element(path)) {
+            (_, Some(element)) => self.draft.remove(element.span),
+            (Some(_), _) if self.language(start)? == Language::Hcl => {
+                self.draft.remove(site::member(self.draft.sources(), start)?.0)
+            }
+            _ => {
+                let end = entry.map_or(value.origin, |entry| entry.value_span);
+                Markup::at(&mut self.draft, start)?.remove(end, entry.is_some(), has_one_member(parent))
+            }
+        }
+    }
+
+    fn is_same(&self, old: &Value, new: &Node) -> bool {
+        old.is_wholly_known() && if self.is_typed() { is_alike(old, new) } else { to_node(old).equals(new) }
+    }
+
+    fn is_typed(&self) -> bool {
+        matches!(self.object.desired.family, Family::Typed | Family::Partial)
+    }
+
+    fn value(&self, path: &FieldPath) -> Option<&'o Value> {
+        value_at(self.tree, &path.0)
+    }
+
+    fn entry(&self, path: &FieldPath) -> Option<&'o Entry> {
+        let (Step::Key(key), parent) = path.0.split_last()? else { return None };
+        value_at(self.tree, parent)?.entry(key)
+    }
+
+    /// The expression of a list's item, where the list is a tuple written out in HCL.
+    fn element(&self, path: &FieldPath) -> Option<&'a Expr> {
+        let (Step::Index(index), parent) = path.0.split_last()? else { return None };
+        let list = value_at(self.tree, parent)?;
+        let ExprKind::Tuple(elements) = &self.expression(list.origin)?.kind else { return None };
+        elements.get(*index).filter(|_| list.as_items().is_some_and(|items| items.len() == elements.len()))
+    }
+
+    /// The block that gave this item, unless `dynamic` did.
+    fn static_block(&self, item: &Value) -> Option<&'a Block> {
+        site::block(self.draft.sources(), item.origin).filter(|block| block.kind.text != "content")
+    }
+
+    fn expression(&self, span: Span) -> Option<&'a Expr> {
+        site::expression(self.draft.sources(), span).filter(|_| self.language(span) == Some(Language::Hcl))
+    }
+
+    fn language(&self, span: Span) -> Option<Language> {
+        site::language(self.draft.sources(), span)
+    }
+}
+
+/// Equal but for nulls, and for the conversions between scalars that Terraform makes.
+pub(super) fn is_alike(value: &Value, node: &Node) -> bool {
+    let text = |node: &Node| node.as_str().map_or_else(|| node.to_string(), str::to_owned);
+    let member = |step: Step, node| below(value, &step).is_some_and(|value| is_alike(value, node));
+    match (&value.data, node) {
+        (Data::Object(object), Node::Map(map)) => {
+            object.entries().iter().all(|entry| entry.value.is_null() || map.get(&entry.key).is_some())
+                && map.entries().iter().all(|(key, node)| member(Step::Key(key.clone()), node))
+        }
+        (Data::List(list), Node::List(items)) => {
+            list.items.len() == items.len() && items.iter().enumerate().all(|(at, node)| member(Step::Index(at), node))
+        }
+        (Data::Unknown(_), _) => false,
+        _ => text(&to_node(value)) == text(node),
+    }
+}
+
+fn code(value: &Node) -> Option<String> {
+    write::value(&from_node(value))
+}
+
+fn is_blocks(value: &Value) -> bool {
+    matches!(&value.data, Data::List(list) if matches!(list.kind, ListKind::Blocks | ListKind::OpenBlocks))
+}
+
+fn has_one_member(value: &Value) -> bool {
+    value.as_object().map(|object| object.entries().len()).or(value.as_items().map(<[_]>::len)) == Some(1)
+}

@@ -1,0 +1,167 @@
+//! Judges a fix by the analysis of its result.
+
+use kubetf_hcl::{Address, Data, Value};
+use kubetf_kubernetes::{FieldPath, Step};
+use kubetf_provider::forecast::Forecast;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::fields::is_alike;
+use super::operation::{Operation, Verb, tree, value_at};
+use super::{Attempt, Fix};
+use crate::ledger::Standing;
+use crate::{Action, Analysis, Code, Finding, Object, Severity};
+
+impl Attempt<'_> {
+    /// Whether the finding is gone, no error or warning has come, and no field has changed that did not want to.
+    pub(super) fn succeeds(&self, operation: Option<&Operation>, after: &Analysis) -> bool {
+        let is_cleared = count(after, self.finding) < count(self.analysis, self.finding);
+        let known: rustc_hash::FxHashSet<_> = all_findings(self.analysis).map(rough_identity).collect();
+        let mut grave = after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
+        is_cleared
+            && grave.all(|finding| known.contains(&rough_identity(finding)))
+            && after.world.evaluation.problems.len() <= self.analysis.world.evaluation.problems.len()
+            && self.pairs(after).is_some_and(|pairs| pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
+    }
+
+    /// Each object before and after. `None` if one comes or goes.
+    fn pairs<'b>(&'b self, after: &'b Analysis) -> Option<Vec<(&'b Object, &'b Object)>> {
+        let by_address: FxHashMap<_, _> = after.objects.iter().map(|object| (object.address(), &**object)).collect();
+        let counterpart = |address: &Address| match self.action {
+            Action::Migrate(successor) if !by_address.contains_key(address) => {
+                by_address.get(&Address { resource_type: successor.clone(), ..address.clone() })
+            }
+            _ => by_address.get(address),
+        };
+        let pairs = self.analysis.objects.iter().map(|object| Some((&**object, *counterpart(object.address())?)));
+        pairs.collect::<Option<Vec<_>>>().filter(|pairs| pairs.len() == after.objects.len())
+    }
+
+    fn is_wanted(&self, operation: Option<&Operation>, old: &Object, new: &Object) -> bool {
+        let is_own = self.object.is_some_and(|own| own.address() == old.address());
+        let Some(operation) = operation else {
+            return old.address() != new.address() || changes(&old.desired.written, &new.desired.written).is_empty();
+        };
+        if std::sync::Arc::ptr_eq(&old.desired, &new.desired) {
+            return !is_own;
+        }
+        let (before, after) = (tree(old), tree(new));
+        let alike = old
+            .findings
+            .iter()
+            .chain(&self.analysis.findings)
+            .filter(|finding| finding.code == self.finding.code && finding.address.as_ref() == Some(old.address()));
+        let proposed =
+            alike.flat_map(|it| it.remedies.iter().filter_map(|remedy| Operation::of(old, it, &remedy.action)));
+        let mut wanted: Vec<_> = proposed.filter(|other| other.agrees_with(operation)).collect();
+        wanted.extend(is_own.then(|| operation.clone()));
+        let is_done = |operation: &Operation| is_done(operation, &before, &after);
+        (!is_own || is_done(operation))
+            && changes(&before, &after).iter().all(|path| wanted.iter().any(|it| it.covers(path) && is_done(it)))
+    }
+
+    /// Says in the title what the remedy could not know.
+    pub(super) fn with_risks(&self, mut fix: Fix, after: &Analysis) -> Fix {
+        let pairs = self.pairs(after).unwrap_or_default();
+        let is_block_wide = matches!(self.action, Action::ForceConflicts | Action::Compute(_) | Action::Ignore(_));
+        let instances =
+            pairs.iter().filter(|(old, _)| self.object.is_some_and(|own| own.header() == old.header())).count();
+        if is_block_wide && instances > 1 {
+            fix.title += &format!(" (for all {instances} instances)");
+        }
+        if let Some(risk) = pairs.iter().filter_map(|(old, new)| replacement(old, new)).min() {
+            fix.safe = false;
+            fix.title += if fix.title.contains("(replaces") { "" } else { risk };
+        }
+        fix
+    }
+}
+
+fn replacement(old: &Object, new: &Object) -> Option<&'static str> {
+    let replaces = |object: &Object| object.forecast.as_ref().is_some_and(Forecast::replaces);
+    let is_other = old.address() == new.address() && old.target.is_some() && old.target != new.target;
+    match &new.standing {
+        _ if replaces(new) && !replaces(old) => Some(" (replaces the object)"),
+        Standing::Held(held) if is_other && new.target.as_ref().is_some_and(|target| !held.0.is(target)) => {
+            Some(" (replaces the object)")
+        }
+        Standing::Unknown if is_other && old.present().is_some() => Some(" (replaces the object if it is applied)"),
+        _ => None,
+    }
+}
+
+/// Whether the result is what the operation meant, and not merely unknown.
+fn is_done(operation: &Operation, before: &Value, after: &Value) -> bool {
+    let (old, new) = (value_at(before, &operation.path.0), value_at(after, &operation.path.0));
+    let mut above = (0..operation.path.0.len()).map(|length| &operation.path.0[..length]);
+    let is_readable = !above.any(|path| value_at(after, path).is_some_and(Value::is_unknown));
+    let is_same = |new: Option<&Value>| old.zip(new).is_some_and(|(old, new)| changes(old, new).is_empty());
+    is_readable
+        && match &operation.verb {
+            Verb::Set(value) => new.is_some_and(|new| is_alike(new, value)),
+            Verb::Remove => removed_only(before, after, &operation.path),
+            Verb::Move(to) => new.is_none() && (is_same(value_at(after, &to.0)) || value_at(before, &to.0).is_some()),
+            Verb::Wrap => is_same(new.and_then(Value::as_items).and_then(<[_]>::first)),
+            Verb::Encode(to) => new.is_none() && value_at(after, &to.0).is_some(),
+        }
+}
+
+/// Removing an item shifts the later ones, which must be all that happens to its list.
+fn removed_only(before: &Value, after: &Value, path: &FieldPath) -> bool {
+    let Some((Step::Index(index), list)) = path.0.split_last() else {
+        return value_at(after, &path.0)
+            .is_none_or(|value| value.is_null() || value.as_items().is_some_and(<[_]>::is_empty));
+    };
+    let items = |tree| value_at(tree, list).and_then(Value::as_items).unwrap_or_default();
+    let mut kept = items(before).iter().enumerate().filter(|(at, _)| at != index).zip(items(after));
+    items(before).len() == items(after).len() + 1 && kept.all(|((_, old), new)| changes(old, new).is_empty())
+}
+
+/// The paths at which two values differ.
+fn changes(old: &Value, new: &Value) -> Vec<FieldPath> {
+    let mut found = Vec::new();
+    collect_changes(old, new, &mut FieldPath::default(), &mut found);
+    found
+}
+
+fn collect_changes(old: &Value, new: &Value, path: &mut FieldPath, found: &mut Vec<FieldPath>) {
+    let steps: Vec<Step> = match (&old.data, &new.data) {
+        (Data::Object(a), Data::Object(b)) if a.open == b.open => {
+            let added = b.entries().iter().filter(|entry| a.entry(&entry.key).is_none());
+            a.entries().iter().chain(added).map(|entry| Step::Key(entry.key.clone())).collect()
+        }
+        (Data::List(a), Data::List(b)) if a.items.len() == b.items.len() => {
+            (0..a.items.len()).map(Step::Index).collect()
+        }
+        (Data::Unknown(a), Data::Unknown(b)) => {
+            let is_same = a.partial.as_ref().map(|it| &it.text) == b.partial.as_ref().map(|it| &it.text);
+            return found.extend((!is_same).then(|| path.clone()));
+        }
+        _ => return found.extend((old.equals(new) != Some(true)).then(|| path.clone())),
+    };
+    for step in steps {
+        let pair = super::operation::below(old, &step).zip(super::operation::below(new, &step));
+        path.0.push(step);
+        match pair {
+            Some((old, new)) => collect_changes(old, new, path, found),
+            None => found.push(path.clone()),
+        }
+        path.0.pop();
+    }
+}
+
+/// What is reported, and what was merged into it or silenced.
+fn all_findings(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
+    analysis.findings.iter().chain(analysis.objects.iter().flat_map(|object| &object.findings))
+}
+
+fn count(analysis: &Analysis, like: &Finding) -> usize {
+    let is_like = |it: &&Finding| (it.code, &it.address, &it.path) == (like.code, &like.address, &like.path);
+    all_findings(analysis).filter(is_like).count()
+}
+
+/// Survives a change of the resource's type, and items that shift in their lists.
+fn rough_identity(finding: &Finding) -> (Code, Option<Address>, Vec<&str>) {
+    let address = finding.address.clone().map(|address| Address { resource_type: SmolStr::default(), ..address });
+    (finding.code, address, finding.path.iter().flat_map(|path| &path.0).filter_map(Step::as_key).collect())
+}

@@ -1,0 +1,180 @@
+//! What changes inside a `kubectl_manifest`, and in references to it, when it becomes a `kubernetes_manifest`.
+
+use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind};
+use kubetf_hcl::yaml::{self, Dialect};
+use kubetf_hcl::{Entry, Span, Value, write};
+use kubetf_kubernetes::{FieldPath, validate};
+use kubetf_provider::Desired;
+use kubetf_provider::convert::to_node;
+
+use super::uses::Use;
+use crate::convert::{in_written_order, tidy};
+use crate::fixes::draft::Draft;
+use crate::fixes::{arguments, site};
+use crate::{Analysis, Binding, Object};
+
+pub(super) const SUCCESSOR: &str = "kubernetes_manifest";
+
+const KEPT: [&str; 4] = ["count", "for_each", "depends_on", "yaml_body"];
+/// Any other argument has no counterpart, and dropping it could do harm, as with `apply_only`.
+const DROPPED: [&str; 5] = ["force_conflicts", "server_side_apply", "validate_schema", "wait", "wait_for_rollout"];
+
+pub(super) struct Rewrite<'a> {
+    block: &'a Block,
+    yaml_body: &'a Attribute,
+    form: Form<'a>,
+    uses: &'a [Use<'a>],
+    /// The arguments of `field_manager` that go on writing as kubectl did.
+    field_manager: Vec<String>,
+    awaits_rollout: bool,
+}
+
+enum Form<'a> {
+    /// The argument of `yamlencode`.
+    Encoded(&'a Expr),
+    /// YAML with nothing to evaluate and no comment to lose becomes an object.
+    Literal(Value),
+    Decoded,
+}
+
+impl<'a> Rewrite<'a> {
+    pub fn plan(
+        analysis: &Analysis,
+        block: &'a Block,
+        uses: &'a [Use<'a>],
+        objects: &[&Object],
+    ) -> Option<Rewrite<'a>> {
+        let (body, first) = (&block.body, objects.first()?);
+        let is_known = |it: &Attribute| {
+            KEPT.contains(&&*it.name.text) || (DROPPED.contains(&&*it.name.text) && site::is_literal(&it.value))
+        };
+        let is_portable = |it: &Block| it.kind.text == "lifecycle" && it.body.attribute("ignore_changes").is_none();
+        let is_followed =
+            |it: &Use<'_>| it.attribute.map_or(it.argument == "depends_on", |name| reading(&name.text).is_some());
+        let has_counterpart = body.attributes.iter().all(is_known) && body.blocks.iter().all(|it| is_portable(it));
+        if !(has_counterpart && uses.iter().all(is_followed) && objects.iter().all(|it| is_convertible(analysis, it))) {
+            return None;
+        }
+        let flag =
+            |name| first.instance().body.get(name).is_some_and(|value| to_node(value).to_string().contains("true"));
+        // Client-side apply takes any field without asking, and leaves its own name on those that it set.
+        let name = flag("server_side_apply").then(|| "name = \"kubectl\"".to_owned());
+        let force = (name.is_none() || flag("force_conflicts")).then(|| "force_conflicts = true".to_owned());
+        let rolls_out = |object: &&Object| {
+            object
+                .gvk()
+                .is_some_and(|gvk| ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|it| gvk.is("apps", it)))
+        };
+        let yaml_body = body.attribute("yaml_body")?;
+        Some(Rewrite {
+            block,
+            yaml_body,
+            form: form(analysis, &yaml_body.value, first),
+            uses,
+            field_manager: name.into_iter().chain(force).collect(),
+            awaits_rollout: flag("wait_for_rollout") && objects.iter().all(rolls_out),
+        })
+    }
+
+    /// What the new block evaluates to. `None` where `yamldecode` would read the YAML otherwise than kubectl did.
+    pub fn body(&self, object: &Object) -> Option<Value> {
+        let manifest = match &self.form {
+            Form::Literal(value) => value.clone(),
+            Form::Encoded(_) => object.desired.written.clone(),
+            Form::Decoded => {
+                let documents = yaml::decode(object.instance().body.get("yaml_body")?, Dialect::Terraform).ok()?;
+                let [only] = &documents[..] else { return None };
+                (to_node(only) == to_node(&object.desired.written)).then(|| only.clone())?
+            }
+        };
+        Some(Value::object(vec![Entry::at("manifest", manifest, self.yaml_body.name.span)], false, self.block.header))
+    }
+
+    pub fn write(&self, draft: &mut Draft<'_>) -> Option<()> {
+        let old = self.yaml_body.value.span;
+        draft.replace(self.yaml_body.name.span, "manifest")?;
+        match &self.form {
+            Form::Literal(value) => {
+                let has_crlf = draft.sources().locate(old)?.file.text.contains('\r');
+                draft.replace(old, &if has_crlf { write::value(value) } else { write::value_with_heredocs(value) }?)?;
+            }
+            Form::Encoded(inner) => {
+                draft.replace(Span { end: inner.span.start, ..old }, "")?;
+                draft.replace(Span { start: inner.span.end, ..old }, "")?;
+            }
+            Form::Decoded => draft.surround(old, "yamldecode(", ")")?,
+        }
+        for dropped in self.block.body.attributes.iter().filter(|it| DROPPED.contains(&&*it.name.text)) {
+            draft.remove(site::whole(dropped))?;
+        }
+        arguments::add_to_block(
+            draft,
+            self.block,
+            &write::bracketed("field_manager {", self.field_manager.clone(), "}"),
+        )?;
+        if self.awaits_rollout {
+            arguments::set(draft, self.block, Some("wait"), "rollout", "true")?;
+        }
+        let mut attributes = self.uses.iter().filter_map(|it| it.attribute);
+        attributes.try_for_each(|name| draft.replace(name.span, reading(&name.text)?))
+    }
+}
+
+fn form<'a>(analysis: &Analysis, yaml_body: &'a Expr, object: &Object) -> Form<'a> {
+    let written = &object.desired.written;
+    let source = analysis.world.evaluation.sources.locate(yaml_body.span);
+    let text = source.as_ref().map_or("", |at| at.text());
+    match (&yaml_body.kind, object.gvk()) {
+        (ExprKind::Call(call), _) if matches!(call.name.text.as_str(), "yamlencode" | "jsonencode") => {
+            match &call.arguments[..] {
+                // Line breaks may stand inside the call's brackets that the bare argument does not allow.
+                [only]
+                    if !call.expands_last
+                        && (matches!(only.kind, ExprKind::Object(_) | ExprKind::Call(_)) || !text.contains('\n')) =>
+                {
+                    let is_tight = text.starts_with(&format!("{}(", call.name.text))
+                        && !text[call.name.text.len() + 1..].starts_with(char::is_whitespace);
+                    if is_tight { Form::Encoded(only) } else { Form::Decoded }
+                }
+                _ => Form::Decoded,
+            }
+        }
+        (_, Some(gvk)) if site::is_literal(yaml_body) && !text.contains('#') => {
+            Form::Literal(in_written_order(&tidy(&to_node(written), gvk, object.kind.as_deref()), Some(written)))
+        }
+        _ => Form::Decoded,
+    }
+}
+
+/// What stands for an attribute of the old resource.
+fn reading(attribute: &str) -> Option<&'static str> {
+    Some(match attribute {
+        "api_version" => "manifest.apiVersion",
+        "kind" => "manifest.kind",
+        "name" => "manifest.metadata.name",
+        "namespace" => "manifest.metadata.namespace",
+        _ => return None,
+    })
+}
+
+/// `kubernetes_manifest` prints Secrets in its plans, and replaces on every change an object whose kind has no schema.
+fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
+    let server = |binding: &Binding| match binding {
+        Binding::Bound { server, .. } => Some(server.clone()),
+        _ => None,
+    };
+    let (provider, bindings) = (&object.instance().provider, &analysis.world.bindings);
+    let own = bindings.get(provider).and_then(server);
+    let mut heirs = bindings.iter().filter(|(other, _)| other.name == "kubernetes" && other.alias.is_none());
+    let is_same_cluster =
+        heirs.all(|(_, binding)| own.is_none() || server(binding).is_none() || server(binding) == own);
+    let has_schema = object.kind.as_ref().is_some_and(|kind| kind.schema.has_properties());
+    is_same_cluster && provider.alias.is_none() && has_schema && !object.desired.is_sensitive(&FieldPath::default())
+}
+
+/// Whether the stricter provider takes the object as it is.
+pub(super) fn converges(object: &Object, desired: &Desired) -> bool {
+    let prepared = kubetf_provider::prepare(desired, object.kind.as_deref());
+    let is_valid = object.kind.as_ref().is_some_and(|kind| validate(&prepared.object, kind, None).is_empty());
+    is_valid && object.desired.faults.is_empty() && desired.faults.is_empty() && prepared.faults.is_empty()
+}

@@ -1,0 +1,189 @@
+//! Gives a resource another type, and keeps its live objects: Terraform forgets them, and imports them again.
+
+use std::sync::Arc;
+
+use kubetf_hcl::ast::{Block, Expr, ExprKind};
+use kubetf_hcl::evaluation::Module;
+use kubetf_hcl::{Address, Evaluation, Instance, Span, Value};
+use kubetf_kubernetes::{Live, ObjectRef};
+use kubetf_provider::Desired;
+
+use super::uses::{Use, Uses};
+use super::{blocks, ingress, kubectl};
+use crate::fixes::addresses::{self, names};
+use crate::fixes::draft::{Draft, is_json};
+use crate::ledger::Standing;
+use crate::{Analysis, Code, Object};
+
+pub(super) struct Migration<'a> {
+    block: &'a Block,
+    successor: &'a str,
+    uses: &'a [Use<'a>],
+    /// The type's name in each `import` block that is there already.
+    imports: Vec<Span>,
+    instances: Vec<(&'a Object, Desired)>,
+    rewrite: Rewrite<'a>,
+}
+
+/// What changes inside the block.
+enum Rewrite<'a> {
+    Nothing,
+    Ingress,
+    Kubectl(kubectl::Rewrite<'a>),
+}
+
+impl<'a> Migration<'a> {
+    /// `None` wherever it is not certain that every object is kept and every reference still holds.
+    pub fn plan(
+        analysis: &'a Analysis,
+        module: &Module,
+        uses: &'a Uses<'a>,
+        block: &'a Block,
+        successor: &'a str,
+    ) -> Option<Migration<'a>> {
+        let evaluation = &analysis.world.evaluation;
+        let [old, name] = &block.labels[..] else { return None };
+        let uses = uses.of(&old.text, &name.text);
+        let objects: Vec<&Object> = addresses::instances(analysis, block).collect();
+        // An import is followed by an update, which would set off such a replacement.
+        let triggers = uses.iter().any(|it| it.argument == "replace_triggered_by");
+        if triggers
+            || !is_plainly_written(evaluation, module, block, successor)
+            || !objects.iter().all(|it| is_settled(it))
+        {
+            return None;
+        }
+        let imports = existing_imports(evaluation, block);
+        let rewrite = match old.text.as_str() {
+            "kubectl_manifest" if imports.is_empty() => {
+                Rewrite::Kubectl(kubectl::Rewrite::plan(analysis, block, uses, &objects)?)
+            }
+            "kubectl_manifest" => return None,
+            "kubernetes_ingress" => {
+                ingress::rewrite(&mut Draft::new(evaluation), block)?;
+                Rewrite::Ingress
+            }
+            _ => Rewrite::Nothing,
+        };
+        let instance = |object: &'a Object| {
+            let body = match &rewrite {
+                Rewrite::Kubectl(rewrite) => rewrite.body(object)?,
+                _ => object.instance().body.clone(),
+            };
+            let desired = succeed(analysis, object, successor, body)?;
+            let fits = match rewrite {
+                Rewrite::Nothing => desired.faults.len() <= object.desired.faults.len(),
+                Rewrite::Ingress => true,
+                Rewrite::Kubectl(_) => kubectl::converges(object, &desired),
+            };
+            fits.then_some((object, desired))
+        };
+        let instances = objects.into_iter().map(instance).collect::<Option<_>>()?;
+        Some(Migration { block, successor, uses, imports, instances, rewrite })
+    }
+
+    pub fn write(&self, draft: &mut Draft<'_>) -> Option<()> {
+        let [old, name] = &self.block.labels[..] else { return None };
+        draft.replace(old.span, &format!("\"{}\"", self.successor))?;
+        let mut mentions = self.uses.iter().map(|it| it.resource_type).chain(self.imports.iter().copied());
+        mentions.try_for_each(|span| draft.replace(span, self.successor))?;
+        match &self.rewrite {
+            Rewrite::Nothing => {}
+            Rewrite::Ingress => ingress::rewrite(draft, self.block)?,
+            Rewrite::Kubectl(rewrite) => rewrite.write(draft)?,
+        }
+        // Even with nothing in this state: another workspace or root may hold the old address.
+        addresses::add_block(
+            draft,
+            Some(self.block.span),
+            &addresses::removed(&format!("{}.{}", old.text, name.text)),
+        )?;
+        let evaluation = draft.evaluation;
+        for (object, desired) in self.instances.iter().filter(|(object, _)| needs_import(evaluation, object)) {
+            addresses::import(draft, object, desired, &applied_object(object)?)?;
+        }
+        Some(())
+    }
+}
+
+/// Whether all that names the resource can be found and edited, and its new address is free.
+fn is_plainly_written(evaluation: &Evaluation, module: &Module, block: &Block, successor: &str) -> bool {
+    let [old, name] = &block.labels[..] else { return false };
+    let is_namesake = |other: &&Block| match &other.labels[..] {
+        [kind, label] => {
+            other.kind.text == "resource"
+                && label.text == name.text
+                && (kind.text == old.text || kind.text == successor)
+        }
+        _ => false,
+    };
+    let in_json =
+        module.files.iter().any(|file| is_json(&file.source.path) && file.source.text.contains(old.text.as_str()));
+    let is_whole = !module.is_remote && evaluation.modules.iter().all(|module| !module.damaged);
+    is_whole && !in_json && blocks(module).filter(is_namesake).count() == 1
+}
+
+/// A rename that is not carried over yet must be mended first, or its old address would still be destroyed.
+fn is_settled(object: &Object) -> bool {
+    let is_troubled = object.findings.iter().any(|finding| matches!(finding.code, Code::Renamed | Code::StateId));
+    object.instance().certain && !is_troubled && (object.standing == Standing::New || applied_object(object).is_some())
+}
+
+/// Importing what does not exist fails the plan.
+fn needs_import(evaluation: &Evaluation, object: &Object) -> bool {
+    let is_served = object.kind.is_some();
+    let may_exist = !(is_served && matches!(object.live, Live::Absent));
+    matches!(object.standing, Standing::Held(_) | Standing::Unknown)
+        && may_exist
+        && !addresses::is_imported(evaluation, object.address())
+}
+
+/// The object that the address stands for now, which an edit to its name has not changed yet.
+fn applied_object(object: &Object) -> Option<ObjectRef> {
+    match &object.standing {
+        Standing::Held(held) if !object.target.as_ref().is_some_and(|target| held.0.is(target)) => {
+            held.0.object.clone()
+        }
+        _ => object.target.clone(),
+    }
+}
+
+fn succeed(analysis: &Analysis, object: &Object, successor: &str, body: Value) -> Option<Desired> {
+    let old = object.instance();
+    let instance = Instance {
+        address: Address { resource_type: successor.into(), ..old.address.clone() },
+        body,
+        block: old.block.clone(),
+        provider: old.provider.clone(),
+        lifecycle: old.lifecycle.clone(),
+        ..*old
+    };
+    kubetf_provider::desire(&Arc::new(instance), analysis.world.options.provider_version)
+}
+
+fn existing_imports(evaluation: &Evaluation, block: &Block) -> Vec<Span> {
+    let instances = evaluation.resources.iter().filter(|resource| resource.block.header == block.header);
+    let spellings: Vec<Vec<&str>> = instances
+        .map(|it| {
+            let modules = names(&it.address.module).into_iter().flat_map(|name| ["module", name]);
+            modules.chain([it.address.resource_type.as_str(), &it.address.name]).collect()
+        })
+        .collect();
+    let imports = evaluation.modules.first().into_iter().flat_map(blocks).filter(|it| it.kind.text == "import");
+    let mention = |import: &Block| {
+        let steps = written_names(&import.body.attribute("to")?.value);
+        let is_it = spellings.iter().any(|spelling| spelling.iter().eq(steps.iter().map(|(name, _)| name)));
+        steps.iter().nth_back(1).filter(|_| is_it).map(|(_, span)| *span)
+    };
+    imports.filter_map(mention).collect()
+}
+
+/// The names in an address, without its keys.
+fn written_names(address: &Expr) -> Vec<(&str, Span)> {
+    match &address.kind {
+        ExprKind::Variable(name) => vec![(name, address.span)],
+        ExprKind::Attribute(base, name) => [written_names(base), vec![(&name.text, name.span)]].concat(),
+        ExprKind::Index(base, _) => written_names(base),
+        _ => Vec::new(),
+    }
+}
