@@ -7,6 +7,7 @@ mod config;
 mod edits;
 mod files;
 pub mod folders;
+mod jobs;
 mod layout;
 mod lines;
 mod lsp;

@@ -9,6 +9,7 @@ mod diagnostics;
 mod documents;
 mod editing;
 mod editor;
+mod jobs;
 mod objects;
 mod server;
 mod session;
@@ -17,21 +18,28 @@ mod text;
 mod transport;
 mod worker;
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use tower_lsp::LspService;
 
 pub use self::actions::command_name;
 use self::server::Server;
+use crate::jobs::Jobs;
 use crate::settings::Settings;
 use crate::workspace;
 
 /// Serves until the client leaves. Gives whether it asked for a shutdown first.
 pub fn serve(flags: Settings) -> Result<bool> {
     let (input, output) = transport::take_stdio().context("cannot use standard input and output")?;
-    let (service, socket) = LspService::build(|client| Server::new(client, flags))
+    let jobs = Arc::new(Jobs::default());
+    let (service, socket) = LspService::build(|client| Server::new(client, flags, jobs.clone()))
+        .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
         .custom_method("kubetf/status", Server::status)
         .custom_method("kubetf/objects", Server::objects)
         .custom_method("kubetf/objectYaml", Server::object_yaml)
         .finish();
-    Ok(workspace::runtime()?.block_on(transport::serve(input, output, service, socket)))
+    let was_shut_down = workspace::runtime()?.block_on(transport::serve(input, output, service, socket));
+    jobs.abandon();
+    Ok(was_shut_down)
 }

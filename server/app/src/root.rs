@@ -20,10 +20,10 @@ use tokio::runtime::Handle;
 use self::browsing::Browsing;
 pub use self::setup::Setup;
 use self::state::StateSource;
-pub use self::state::backend_of;
 use crate::binding::{Connections, Request};
 use crate::edits;
 use crate::files::{PathSet, View, real_path};
+use crate::jobs::Jobs;
 use crate::layout::RootFolder;
 use crate::workspace::Workspace;
 
@@ -44,6 +44,8 @@ pub struct Root {
     seen: PathSet,
     analyser: Analyser,
     analysis: Option<Arc<Analysis>>,
+    /// Terraform's own, from the last job.
+    reported: Vec<Finding>,
     /// Only in an editor.
     browsing: Option<Browsing>,
 }
@@ -63,6 +65,7 @@ impl Root {
             seen: PathSet::default(),
             analyser: Analyser::default(),
             analysis: None,
+            reported: Vec::new(),
             browsing: (workspace.mode == kubetf_cluster::Mode::Watch).then(Browsing::default),
         }
     }
@@ -156,9 +159,18 @@ impl Root {
         }
     }
 
+    pub fn take_findings_from(&mut self, jobs: &Jobs) {
+        let Some(World { evaluation, options, .. }) = self.analysis.as_ref().map(|it| &it.world) else { return };
+        let graded = |finding: Finding| {
+            let severity = options.severities.get(&finding.code).map_or(Some(finding.severity), |chosen| *chosen)?;
+            Some(Finding { severity, ..finding })
+        };
+        self.reported = jobs.findings(evaluation).into_iter().filter_map(graded).collect();
+    }
+
     /// The findings to show, each with its place.
     pub fn findings(&self) -> impl Iterator<Item = (&Finding, Location)> {
-        let findings = self.analysis.iter().flat_map(|analysis| &analysis.findings);
+        let findings = self.analysis.iter().flat_map(|analysis| &analysis.findings).chain(&self.reported);
         findings.map(|finding| (finding, self.locate(finding))).filter(|(_, at)| !self.setup.excludes(&at.file.path))
     }
 

@@ -13,4 +13,4 @@ pub use audit::AuditEvent;
 pub use control_plane::ControlPlane;
 pub use lsp::{Editor, LspClient};
 pub use process::{PATIENCE, Ran, eventually, run, run_with_input};
-pub use project::Project;
+pub use project::{Project, files_under};

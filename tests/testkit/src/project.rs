@@ -105,10 +105,9 @@ impl Project {
     /// Copies what a folder of the repository holds into the root.
     pub fn copy_from(&self, folder: impl AsRef<Path>) -> &Project {
         let folder = tools::repository().join(folder);
-        for entry in walkdir::WalkDir::new(&folder).into_iter().map(Result::unwrap) {
-            if entry.file_type().is_file() {
-                self.write(entry.path().strip_prefix(&folder).unwrap(), std::fs::read(entry.path()).unwrap());
-            }
+        assert!(folder.is_dir(), "{} is not a folder", folder.display());
+        for file in files_under(&folder) {
+            self.write(file.strip_prefix(&folder).unwrap(), std::fs::read(&file).unwrap());
         }
         self
     }
@@ -158,4 +157,10 @@ impl Project {
         self.terraform(&["init", "-no-color"]).ok();
         self.terraform(&["apply", "-no-color", "-auto-approve"]).ok();
     }
+}
+
+/// Every regular file in or below the folder. One that vanishes meanwhile is left out.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()
 }

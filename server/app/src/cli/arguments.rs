@@ -53,6 +53,12 @@ pub enum Command {
         #[arg(long, hide = true)]
         stdio: bool,
     },
+    /// Supervise one Terraform job for the language server
+    #[command(hide = true)]
+    Job {
+        #[arg(long)]
+        detached: bool,
+    },
 }
 
 #[derive(Args)]

@@ -18,6 +18,7 @@ use tower_lsp::lsp_types::{
 
 use super::diagnostics::{diagnostic, folder_uri};
 use super::documents::Document;
+use super::jobs;
 use super::session::Session;
 use crate::edits;
 use crate::root::Root;
@@ -123,13 +124,22 @@ impl<'a> Site<'a> {
 
     /// What can be done for the root as a whole, offered on the first line of each Kubernetes resource.
     fn commands(&self) -> Vec<CodeAction> {
-        let Some(evaluation) = self.root.analysis().map(|analysis| &analysis.world.evaluation) else {
-            return Vec::new();
+        let is_on_header = self.root.analysis().map(|analysis| &analysis.world.evaluation).is_some_and(|evaluation| {
+            let mut headers = evaluation.resources.iter().filter_map(|it| evaluation.sources.locate(it.block.header));
+            headers.any(|header| self.is_on_lines(&header))
+        });
+        let mut commands = if is_on_header { self.root_commands() } else { Vec::new() };
+        commands.extend(jobs::commands(&self.session.jobs, self.root.path(), is_on_header));
+        let action = |command: Command| CodeAction {
+            title: command.title.clone(),
+            kind: Some(CodeActionKind::QUICKFIX),
+            command: Some(command),
+            ..CodeAction::default()
         };
-        let mut headers = evaluation.resources.iter().filter_map(|it| evaluation.sources.locate(it.block.header));
-        if !headers.any(|header| self.is_on_lines(&header)) {
-            return Vec::new();
-        }
+        commands.into_iter().map(action).collect()
+    }
+
+    fn root_commands(&self) -> Vec<Command> {
         let (setup, root) = (&self.root.setup, folder_uri(self.root.path()));
         let title = "Compare with the cluster";
         let mut commands = vec![Command::new(title.into(), "kubetf.diff".into(), Some(vec![json!({ "uri": root })]))];
@@ -144,13 +154,7 @@ impl<'a> Site<'a> {
         if !setup.is_trusted() {
             commands.extend(command("Trust this folder, so that kubetf may run its code", &Action::Trust, &root, None));
         }
-        let action = |command: Command| CodeAction {
-            title: command.title.clone(),
-            kind: Some(CodeActionKind::QUICKFIX),
-            command: Some(command),
-            ..CodeAction::default()
-        };
-        commands.into_iter().map(action).collect()
+        commands
     }
 
     fn action(&self, fix: Fix, kind: CodeActionKind, finding: Option<&Finding>) -> Option<CodeAction> {

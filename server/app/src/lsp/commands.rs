@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{self, ErrorCode};
 use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 
-use super::objects;
 use super::server::Link;
 use super::session::Session;
+use super::{jobs, objects};
 use crate::config::unknown_name;
 use crate::saved::{Choices, Trust};
 use crate::{binding, folders};
@@ -46,7 +46,7 @@ enum Selection {
 }
 
 pub fn names() -> Vec<String> {
-    NAMES.map(String::from).into()
+    jobs::NAMES.into_iter().chain(NAMES).map(String::from).collect()
 }
 
 pub fn failure(message: String) -> jsonrpc::Error {
@@ -54,6 +54,9 @@ pub fn failure(message: String) -> jsonrpc::Error {
 }
 
 pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
+    if jobs::NAMES.contains(&params.command.as_str()) {
+        return jobs::execute(link, params).await;
+    }
     let refuse = |why: String| {
         link.editor.message(MessageType::ERROR, &why);
         jsonrpc::Error::invalid_params(why)
@@ -72,7 +75,7 @@ pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Resu
         "kubetf.trust" => (true, trust(own, uri).boxed()),
         "kubetf.refresh" => (false, refresh(own).boxed()),
         "kubetf.status" => (true, objects::show_status(own, uri).boxed()),
-        other => return Err(refuse(unknown_name("command", other, NAMES))),
+        other => return Err(refuse(unknown_name("command", other, jobs::NAMES.into_iter().chain(NAMES)))),
     };
     run_as_job(link, wait || is_quick, task).await
 }

@@ -48,6 +48,7 @@ impl Published {
 
 impl Session {
     pub fn publish(&mut self) {
+        self.roots.values_mut().for_each(|root| root.take_findings_from(&self.jobs));
         let mut current: BTreeMap<_, _> = self.diagnostics().into_iter().map(|(uri, all)| (uri, (None, all))).collect();
         for document in self.documents.all() {
             current.entry(document.uri.clone()).or_default().0 = Some(document.version);

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use kubetf_analysis::Analysis;
 use kubetf_analysis::ide::{self, LensAction, View};
+use kubetf_hcl::Address;
 use serde_json::json;
 use tower_lsp::lsp_types::*;
 
@@ -43,7 +44,9 @@ fn ask<T>(session: &Session, uri: &Url, question: impl Fn(&Site) -> Option<T>) -
     session.roots_of(document).into_iter().find_map(|(root, path)| {
         let analysis = root.analysis()?;
         let workspace = root.setup.inputs.workspace.as_deref();
-        let view = View { analysis, describe: kubetf_cluster::describe, workspace, planned: &|_| None };
+        let actions = session.jobs.planned(root.path());
+        let planned = |address: &Address| actions.get(address).map(|action| action.verb());
+        let view = View { analysis, describe: kubetf_cluster::describe, workspace, planned: &planned };
         question(&Site { document, root, path, view })
     })
 }

@@ -1,6 +1,6 @@
 //! The protocol's methods. Each hands its work to the worker before it first waits, which keeps them in order.
 
-use std::sync::{OnceLock, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use serde_json::{Map, Value};
@@ -16,7 +16,8 @@ use super::session::Session;
 use super::settings::{self, Layers};
 use super::text::Encoding;
 use super::worker::Worker;
-use super::{actions, commands, editing};
+use super::{actions, commands, editing, jobs};
+use crate::jobs::Jobs;
 use crate::settings::Settings;
 
 /// After this a client that does not answer is taken to have no more settings.
@@ -25,6 +26,7 @@ const SETTINGS_DEADLINE: Duration = Duration::from_secs(2);
 pub struct Server {
     client: Client,
     flags: Settings,
+    jobs: Arc<Jobs>,
     link: OnceLock<Link>,
     first_section: OnceLock<mpsc::Sender<Map<String, Value>>>,
 }
@@ -34,15 +36,20 @@ pub struct Server {
 pub struct Link {
     pub worker: Worker,
     pub editor: Editor,
+    pub jobs: Arc<Jobs>,
 }
 
 impl Server {
-    pub fn new(client: Client, flags: Settings) -> Server {
-        Server { client, flags, link: OnceLock::new(), first_section: OnceLock::new() }
+    pub fn new(client: Client, flags: Settings, jobs: Arc<Jobs>) -> Server {
+        Server { client, flags, jobs, link: OnceLock::new(), first_section: OnceLock::new() }
     }
 
     pub fn link(&self) -> &Link {
         self.link.get().expect("tower-lsp passes nothing on before `initialize` has succeeded")
+    }
+
+    pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
+        jobs::cancel_progress(self.link(), &params);
     }
 
     fn tell(&self, change: impl FnOnce(&mut Session) + Send + 'static) {
@@ -77,20 +84,21 @@ impl LanguageServer for Server {
         let (first_section, sections) = mpsc::channel();
         _ = self.first_section.set(first_section);
         let editor = Editor::new(self.client.clone(), params.capabilities);
-        let (its_editor, runtime) = (editor.clone(), Handle::current());
+        let (its_editor, jobs, runtime) = (editor.clone(), self.jobs.clone(), Handle::current());
         let worker = Worker::start(move |worker| {
             // Nothing is analysed until the client has been asked: its section may say `offline`, or name a cluster.
             let section = sections.recv_timeout(patience).unwrap_or_default();
-            Session::new(its_editor, worker, folders, Layers { section, ..layers }, runtime)
+            Session::new(its_editor, worker, jobs, folders, Layers { section, ..layers }, runtime)
         });
         let worker = worker.map_err(|error| commands::failure(format!("cannot start a thread: {error}")))?;
         worker.tell(Session::apply_settings);
-        self.link.set(Link { worker, editor }).map_err(|_| Error::invalid_request())?;
+        self.link.set(Link { worker, editor, jobs: self.jobs.clone() }).map_err(|_| Error::invalid_request())?;
         let server_info = ServerInfo { name: "kubetf".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
         Ok(InitializeResult { capabilities, server_info: Some(server_info) })
     }
 
     async fn initialized(&self, _: InitializedParams) {
+        jobs::adopt(self.link());
         self.ask_for_settings().await;
     }
 
@@ -100,6 +108,7 @@ impl LanguageServer for Server {
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         self.tell(move |session| session.open(params.text_document));
+        jobs::adopt(self.link());
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {

@@ -4,6 +4,7 @@ mod loading;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kubetf_cluster::Mode;
@@ -14,10 +15,12 @@ use tower_lsp::lsp_types::{DidChangeTextDocumentParams, MessageType, TextDocumen
 use super::diagnostics::Published;
 use super::documents::Documents;
 use super::editor::Editor;
+use super::jobs;
 use super::settings::Layers;
 use super::text::Encoding;
 use super::worker::Worker;
 use crate::files::{Files, PathSet, Watcher};
+use crate::jobs::Jobs;
 use crate::layout::Layout;
 use crate::root::Root;
 use crate::workspace::Workspace;
@@ -33,8 +36,9 @@ pub struct Session {
     pub documents: Documents,
     pub roots: BTreeMap<PathBuf, Root>,
     pub published: Published,
+    pub jobs: Arc<Jobs>,
     /// The client's workspace folders.
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
     layers: Layers,
     /// By the folder that each was scanned from.
     layouts: BTreeMap<PathBuf, Layout>,
@@ -55,7 +59,14 @@ struct Due {
 }
 
 impl Session {
-    pub fn new(editor: Editor, worker: Worker, folders: Vec<PathBuf>, layers: Layers, runtime: Handle) -> Session {
+    pub fn new(
+        editor: Editor,
+        worker: Worker,
+        jobs: Arc<Jobs>,
+        folders: Vec<PathBuf>,
+        layers: Layers,
+        runtime: Handle,
+    ) -> Session {
         let watching = worker.clone();
         let watcher = Watcher::new(move || watching.tell(Session::note_disk_change)).inspect_err(|error| {
             editor.message(MessageType::WARNING, &format!("changes outside the editor will be missed: {error}"));
@@ -64,7 +75,7 @@ impl Session {
         let workspace = Workspace::new(layers.flags.clone(), Mode::Watch, Files::watched(watcher.ok()), runtime, wake);
         let documents = Documents::new(Encoding::negotiate(&editor.capabilities));
         let (roots, published, layouts, focus, due) = Default::default();
-        Session { editor, workspace, documents, roots, published, folders, layers, layouts, focus, due }
+        Session { editor, workspace, documents, roots, published, jobs, folders, layers, layouts, focus, due }
     }
 
     pub fn open(&mut self, document: TextDocumentItem) {
@@ -167,6 +178,7 @@ impl Session {
             self.documents.forget_closed();
             self.due.scan |= self.roots.keys().any(|root| !root.is_dir()) || self.has_document_without_root();
             self.due.changed.extend(changed);
+            jobs::notice_edits(self);
             self.due.hints = true;
         }
     }

@@ -157,7 +157,7 @@ impl StateSource {
     }
 }
 
-pub fn backend_of(evaluation: &Evaluation) -> Option<Backend> {
+fn backend_of(evaluation: &Evaluation) -> Option<Backend> {
     let backend = evaluation.backend.as_ref()?;
     let path = |name| backend.body.get(name)?.as_str().map(PathBuf::from);
     Some(Backend { kind: backend.kind.to_string(), path: path("path"), workspace_dir: path("workspace_dir") })

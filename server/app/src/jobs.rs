@@ -1,0 +1,311 @@
+//! Init, plan, apply and state repair: when each may run, and what is remembered of it. Knows no editor protocol.
+//!
+//! A plan is applied once, to the cluster and workspace and from the sources that it was made for, or not at all.
+//! Errors are sentences for the user. Calls that take a [`Situation`] read the disk.
+
+mod findings;
+mod orders;
+mod terms;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, anyhow, bail};
+use kubetf_analysis::{Analysis, Finding};
+use kubetf_hcl::{Address, Evaluation, Inputs};
+use kubetf_terraform::job::{Ending, Job, Kind, Order, Outcome, Task};
+use kubetf_terraform::{Action, Diagnostic, Summary, Terraform};
+
+pub use self::orders::Scope;
+use self::terms::Terms;
+use crate::binding::Choice;
+use crate::folders;
+
+/// One editor's jobs. Another editor's meet them only at Terraform's state lock.
+#[derive(Default)]
+pub struct Jobs {
+    roots: Mutex<BTreeMap<PathBuf, RootJobs>>,
+}
+
+/// A root module as the analysis sees it now.
+pub struct Situation {
+    pub analysis: Arc<Analysis>,
+    pub inputs: Inputs,
+    /// With the analysis's workspace, or why the program or the environment is not known.
+    pub terraform: Result<Terraform, String>,
+    pub trusted: bool,
+    /// Such as Terragrunt.
+    pub driver: Option<String>,
+    /// Its sources whose buffers differ from the disk.
+    pub unsaved: Vec<PathBuf>,
+    pub choices: Vec<Choice>,
+}
+
+/// What the user can do next in a root.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Offer {
+    Cancel(Kind),
+    Init,
+    Plan,
+    Apply { id: String, title: String },
+}
+
+#[derive(Default)]
+struct RootJobs {
+    running: Option<Arc<Job>>,
+    plan: Option<Plan>,
+    /// The id of the last plan that was voided, and why.
+    void: Option<(String, String)>,
+    needs_init: bool,
+    /// Of the last job, until there is an evaluation to place them in.
+    diagnostics: Vec<Diagnostic>,
+    findings: Vec<Finding>,
+}
+
+struct Plan {
+    job: Arc<Job>,
+    terms: Arc<Terms>,
+    /// `None` until it has been made.
+    summary: Option<Summary>,
+}
+
+impl Jobs {
+    pub fn init(&self, situation: &Situation) -> Result<Arc<Job>> {
+        let order = orders::of(situation, terms::program(situation)?, Task::Init);
+        self.roots().entry(situation.root().into()).or_default().start(Kind::Init, &order)
+    }
+
+    pub fn plan(&self, situation: &Situation, scope: &Scope) -> Result<Arc<Job>> {
+        let terms = Arc::new(Terms::of(situation)?);
+        let order = orders::of(situation, terms.terraform.clone(), orders::plan(situation, &terms, scope));
+        let mut roots = self.roots();
+        let root = roots.entry(situation.root().into()).or_default();
+        let job = root.start(Kind::Plan, &order)?;
+        root.plan = Some(Plan { job: job.clone(), terms, summary: None });
+        Ok(job)
+    }
+
+    pub fn root_of_plan(&self, id: &str) -> Result<PathBuf> {
+        let roots = self.roots();
+        let found = roots.iter().find(|(_, root)| root.ready(id).is_some());
+        let void = roots.values().filter_map(|root| root.void.as_ref()).find(|(void, _)| void == id);
+        found
+            .map(|(path, _)| path.clone())
+            .ok_or_else(|| void.map_or_else(|| no_such_plan(id), |(_, why)| void_plan(id, why)))
+    }
+
+    /// What applying the plan would do, if it still may be applied. If its terms no longer hold, it is deleted.
+    pub fn review(&self, situation: &Situation, id: &str) -> Result<String> {
+        let found =
+            self.with_root(situation.root(), |root| root.ready(id).map(|(it, _)| (it.terms.clone(), it.title())));
+        let (terms, title) = found.flatten().ok_or_else(|| no_such_plan(id))?;
+        if let Some(change) = terms.first_change(situation)? {
+            self.with_root(situation.root(), |root| root.void_plan(&terms, &change));
+            return Err(void_plan(id, &change));
+        }
+        Ok(title)
+    }
+
+    pub fn apply(&self, situation: &Situation, id: &str) -> Result<Arc<Job>> {
+        self.review(situation, id)?;
+        let mut roots = self.roots();
+        let root = roots.entry(situation.root().into()).or_default();
+        let (plan, summary) = root.ready(id).ok_or_else(|| no_such_plan(id))?;
+        let task = Task::Apply { changes: summary.totals().iter().sum() };
+        let order = orders::of(situation, plan.terms.terraform.clone(), task);
+        let job = create(Kind::Apply, situation.root())?;
+        job.take_plan(&plan.job).with_context(|| format!("plan {id} is no longer on disk"))?;
+        root.launch(job, &order)
+    }
+
+    /// The question to ask before [`Self::repair`], if that could go ahead.
+    pub fn review_repair(situation: &Situation, address: &Address) -> Result<String> {
+        let terms = Terms::of(situation)?;
+        let id = orders::import_id(situation, address)?;
+        Ok(format!(
+            "Repair {address}? kubetf backs up the state, and Terraform removes the instance from it and imports `{id}` \
+             from {}. The live object is not touched.",
+            terms.destination()
+        ))
+    }
+
+    pub fn repair(&self, situation: &Situation, address: &Address) -> Result<Arc<Job>> {
+        let terms = Terms::of(situation)?;
+        let task = orders::repair(situation, address, &private_folder("backups")?)?;
+        let order = orders::of(situation, terms.terraform, task);
+        self.roots().entry(situation.root().into()).or_default().start(Kind::Repair, &order)
+    }
+
+    pub fn running(&self) -> Vec<Arc<Job>> {
+        self.roots().values().filter_map(|root| root.running.clone()).collect()
+    }
+
+    /// Takes over the applies and repairs that an earlier server left in these roots.
+    pub fn adopt(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Arc<Job>> {
+        let Ok(folder) = private_folder("jobs") else { return Vec::new() };
+        let adopted: Vec<_> = Job::adopt(&folder, is_wanted).into_iter().map(Arc::new).collect();
+        for job in adopted.iter().filter(|job| job.is_running()) {
+            self.roots().entry(job.root().into()).or_default().running.get_or_insert_with(|| job.clone());
+        }
+        adopted
+    }
+
+    /// Blocks until the job ends.
+    pub fn finish(&self, job: &Arc<Job>, progress: impl FnMut(&str)) -> Outcome {
+        let mut outcome = job.wait(progress);
+        if let Some(why) = self.void_if_edited(job.root()).filter(|_| outcome.plan.is_some()) {
+            outcome = Outcome { message: format!("{why} meanwhile. Plan again"), ..Outcome::default() };
+        }
+        let mut roots = self.roots();
+        let root = roots.entry(job.root().into()).or_default();
+        root.running.take_if(|running| Arc::ptr_eq(running, job));
+        if let Some(plan) = root.plan.take_if(|plan| Arc::ptr_eq(&plan.job, job)) {
+            let summary = outcome.plan.clone().filter(|summary| !summary.is_empty());
+            root.plan = summary.map(|summary| Plan { summary: Some(summary), ..plan });
+        }
+        root.needs_init =
+            outcome.ending == Ending::NeedsInit || (job.kind() == Kind::Init && outcome.ending != Ending::Succeeded);
+        root.diagnostics = if root.needs_init { Vec::new() } else { outcome.diagnostics.clone() };
+        root.findings.clear();
+        outcome
+    }
+
+    /// Deletes the root's plan if one of its sources has changed on disk, and says which.
+    /// A plan that is still being made is left to [`Self::finish`].
+    pub fn void_if_edited(&self, root: &Path) -> Option<String> {
+        let terms = self.with_root(root, |root| {
+            root.plan.as_ref().filter(|plan| !plan.job.is_running()).map(|plan| plan.terms.clone())
+        })??;
+        let file = terms.edited_source()?;
+        let why = format!("{file} has changed");
+        self.with_root(root, |root| root.void_plan(&terms, &why));
+        Some(why)
+    }
+
+    pub fn roots_with_plans(&self) -> Vec<PathBuf> {
+        self.roots().iter().filter(|(_, root)| root.ready_plan().is_some()).map(|(path, _)| path.clone()).collect()
+    }
+
+    /// For when the editor quits: plans are of no use to anyone else. Applies and repairs go on.
+    pub fn abandon(&self) {
+        for plan in self.roots().values_mut().filter_map(|root| root.plan.take()) {
+            plan.job.cancel();
+            plan.job.discard_plan();
+        }
+    }
+
+    /// Apply is never first, since some editors preselect the first action.
+    pub fn offers(&self, root: &Path) -> Vec<Offer> {
+        let offers = self.with_root(root, |root| match &root.running {
+            Some(job) => vec![Offer::Cancel(job.kind())],
+            None => {
+                let apply = root.ready_plan().map(|(plan, _)| Offer::Apply { id: plan.job.id(), title: plan.title() });
+                root.needs_init.then_some(Offer::Init).into_iter().chain([Offer::Plan]).chain(apply).collect()
+            }
+        });
+        offers.unwrap_or_else(|| vec![Offer::Plan])
+    }
+
+    /// What the root's current plan does to each instance that it touches.
+    pub fn planned(&self, root: &Path) -> BTreeMap<Address, Action> {
+        let summary = self.with_root(root, |root| root.ready_plan().map(|(_, summary)| summary.clone())).flatten();
+        let actions = summary.unwrap_or_default().actions.into_iter().rev();
+        actions.filter_map(|(address, action)| Some((address.parse().ok()?, action))).collect()
+    }
+
+    /// Terraform's diagnostics from the root's last job. Each lasts until its block is edited.
+    pub fn findings(&self, evaluation: &Evaluation) -> Vec<Finding> {
+        let current = self.with_root(&evaluation.root, |root| {
+            root.findings.extend(findings::place(&std::mem::take(&mut root.diagnostics), evaluation));
+            root.findings.retain(|finding| evaluation.sources.locate(finding.span).is_some());
+            root.findings.clone()
+        });
+        current.unwrap_or_default()
+    }
+
+    fn with_root<T>(&self, root: &Path, act: impl FnOnce(&mut RootJobs) -> T) -> Option<T> {
+        self.roots().get_mut(root).map(act)
+    }
+
+    fn roots(&self) -> MutexGuard<'_, BTreeMap<PathBuf, RootJobs>> {
+        self.roots.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Situation {
+    pub fn root(&self) -> &Path {
+        &self.evaluation().root
+    }
+
+    fn evaluation(&self) -> &Evaluation {
+        &self.analysis.world.evaluation
+    }
+}
+
+impl RootJobs {
+    fn start(&mut self, kind: Kind, order: &Order) -> Result<Arc<Job>> {
+        if let Some(job) = &self.running {
+            bail!("a job is running in this root already ({}): wait for it, or cancel it", job.kind().name());
+        }
+        self.launch(create(kind, &order.terraform.root)?, order)
+    }
+
+    /// Any job voids the plan before it, so a root with a plan to apply has none running.
+    fn launch(&mut self, job: Job, order: &Order) -> Result<Arc<Job>> {
+        self.plan.take().inspect(|plan| plan.job.discard_plan());
+        let mut supervisor = Command::new(std::env::current_exe()?);
+        supervisor.arg("job");
+        if let Err(error) = job.start(supervisor, order) {
+            job.mark_reported();
+            bail!("cannot start the job ({error}). If kubetf was upgraded, restart it");
+        }
+        Ok(self.running.insert(Arc::new(job)).clone())
+    }
+
+    fn void_plan(&mut self, terms: &Arc<Terms>, why: &str) {
+        if let Some(plan) = self.plan.take_if(|plan| Arc::ptr_eq(&plan.terms, terms)) {
+            plan.job.discard_plan();
+            self.void = Some((plan.job.id(), why.into()));
+        }
+    }
+
+    fn ready_plan(&self) -> Option<(&Plan, &Summary)> {
+        let plan = self.plan.as_ref()?;
+        Some((plan, plan.summary.as_ref()?))
+    }
+
+    fn ready(&self, id: &str) -> Option<(&Plan, &Summary)> {
+        self.ready_plan().filter(|(plan, _)| plan.job.id() == id)
+    }
+}
+
+impl Plan {
+    fn title(&self) -> String {
+        let (id, destination) = (self.job.id(), self.terms.destination());
+        match &self.summary {
+            Some(summary) if summary.loses_objects() => {
+                format!("Apply DESTRUCTIVE plan {id} ({summary}) to {destination}")
+            }
+            summary => format!("Apply plan {id} ({}) to {destination}", summary.clone().unwrap_or_default()),
+        }
+    }
+}
+
+fn create(kind: Kind, root: &Path) -> Result<Job> {
+    let folder = private_folder("jobs")?;
+    Job::create(&folder, kind, root).with_context(|| format!("cannot write in {}", folder.display()))
+}
+
+fn private_folder(name: &str) -> Result<PathBuf> {
+    Ok(folders::state().context("there is no home folder to keep plans in")?.join(name))
+}
+
+fn void_plan(id: &str, why: &str) -> anyhow::Error {
+    anyhow!("plan {id} is void, since {why}. Plan again")
+}
+
+fn no_such_plan(id: &str) -> anyhow::Error {
+    anyhow!("there is no plan {id} to apply. An id is good once, until the next job or change of sources. Plan again")
+}

@@ -1,0 +1,264 @@
+//! The commands that run Terraform, and their code actions. The rules are in [`crate::jobs`].
+
+mod watching;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use kubetf_hcl::Address;
+use kubetf_terraform::job::{Ending, Job};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+use tower_lsp::jsonrpc;
+use tower_lsp::lsp_types::{Command, ExecuteCommandParams, MessageType, Url};
+
+pub use self::watching::{adopt, cancel_progress, notice_edits};
+use super::commands::{Outcome, run_as_job};
+use super::diagnostics::folder_uri;
+use super::server::Link;
+use super::session::Session;
+use crate::binding;
+use crate::files::{PathSet, real_path};
+use crate::jobs::{Jobs, Offer, Scope, Situation};
+
+pub const NAMES: [&str; 5] = ["kubetf.plan", "kubetf.apply", "kubetf.cancel", "kubetf.init", "kubetf.repairState"];
+
+/// A prompt that has been left this long counts as refused.
+const PROMPT_DEADLINE: Duration = Duration::from_secs(300);
+/// Neovim's prompts take keys meant for the buffer, so there is none once the user may be typing again.
+const PROMPT_WINDOW: Duration = Duration::from_secs(3);
+/// The state may hold the provider's host, but a silent backend is for Terraform to report.
+const STATE_DEADLINE: Duration = Duration::from_secs(30);
+
+/// Held from a command's arrival until its job runs, so that a cancel sent just after finds that job.
+static STARTING: Mutex<()> = Mutex::const_new(());
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Argument {
+    uri: Option<Url>,
+    wait: bool,
+    /// Digits, as a number or a string.
+    plan: Value,
+    target: Option<Addresses>,
+    replace: Option<Addresses>,
+    destroy: bool,
+    address: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected an address or a list of addresses")]
+enum Addresses {
+    One(String),
+    Many(Vec<String>),
+}
+
+pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
+    let argument = parse(&params.command, params.arguments.into_iter().next()).map_err(|why| {
+        let why = format!("{}: {why}", params.command);
+        link.editor.message(MessageType::ERROR, &why);
+        jsonrpc::Error::invalid_params(why)
+    })?;
+    let (own, wait) = (link.clone(), argument.wait);
+    let task = match params.command.as_str() {
+        "kubetf.plan" => plan(own, argument).boxed(),
+        "kubetf.apply" => apply(own, argument.plan).boxed(),
+        "kubetf.cancel" => cancel(own, argument.uri).boxed(),
+        "kubetf.init" => init(own, argument.uri).boxed(),
+        _ => repair(own, argument).boxed(),
+    };
+    run_as_job(link, wait, task).await
+}
+
+/// A misspelt `target` would plan everything, so unknown keys are errors.
+fn parse(command: &str, given: Option<Value>) -> Outcome<Argument> {
+    match (command, given.unwrap_or_default()) {
+        (_, Value::Null) => Ok(Argument::default()),
+        ("kubetf.apply", plan @ (Value::Number(_) | Value::String(_))) => Ok(Argument { plan, ..Argument::default() }),
+        ("kubetf.repairState", Value::String(text)) => Ok(Argument { address: Some(text), ..Argument::default() }),
+        (_, object @ Value::Object(_)) => serde_json::from_value(object).map_err(|error| error.to_string()),
+        _ => Err("its argument must be an object".into()),
+    }
+}
+
+/// A plain plan is offered only where the root's other commands are. The steps after one are offered on every line.
+pub fn commands(jobs: &Jobs, root: &Path, is_on_header: bool) -> Vec<Command> {
+    let (offers, here) = (jobs.offers(root), json!({ "uri": folder_uri(root) }));
+    let is_shown = is_on_header || offers != [Offer::Plan];
+    let commands = offers.into_iter().filter(|_| is_shown).map(|offer| match offer {
+        Offer::Cancel(kind) => (format!("Cancel the running {}", kind.name()), "kubetf.cancel", here.clone()),
+        Offer::Init => ("Initialise this root (init)".into(), "kubetf.init", here.clone()),
+        Offer::Plan => ("Plan".into(), "kubetf.plan", here.clone()),
+        Offer::Apply { id, title } => (title, "kubetf.apply", json!({ "plan": id })),
+    });
+    commands.map(|(title, name, argument)| Command::new(title, name.into(), Some(vec![argument]))).collect()
+}
+
+async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argument) -> Outcome {
+    let asked = Instant::now();
+    let list = |addresses| match addresses {
+        Some(Addresses::One(address)) => vec![address],
+        Some(Addresses::Many(addresses)) => addresses,
+        None => Vec::new(),
+    };
+    let scope = Scope { targets: list(target), replacements: list(replace), destroy };
+    let job = start(&link, uri, move |jobs, situation| jobs.plan(situation, &scope)).await?;
+    let outcome = watching::follow(&link, &job).await?;
+    if outcome.ending == Ending::NeedsInit && link.editor.can_prompt() && asked.elapsed() < PROMPT_WINDOW {
+        let (link, root) = (link.clone(), Url::from_file_path(job.root()).ok());
+        let offer = async move {
+            let is_wanted =
+                confirm(&link.clone(), "This root needs `init` before it can be planned.", "Run init").await;
+            if is_wanted { run_as_job(&link, true, init(link.clone(), root)).await } else { Ok(Value::Null) }
+        };
+        tokio::spawn(offer);
+    }
+    let (Some(summary), Some(document)) = (&outcome.plan, &outcome.document) else {
+        return watching::tell(&link, &job, &outcome, "");
+    };
+    let (id, document) = (job.id(), link.editor.show_document(document));
+    let next = if summary.is_empty() {
+        String::new()
+    } else {
+        format!(". To apply it: kubetf.apply {id}, or the code action")
+    };
+    let kind = if summary.loses_objects() { MessageType::WARNING } else { MessageType::INFO };
+    link.editor.message(kind, &format!("plan {id}: {summary}{next}"));
+    let [add, change, destroy] = summary.totals();
+    Ok(json!({ "plan": id, "add": add, "change": change, "destroy": destroy, "document": document }))
+}
+
+async fn apply(link: Link, plan: Value) -> Outcome {
+    let id = match plan {
+        Value::Null => {
+            let advice = "nothing was applied. Run kubetf.plan and read the plan. Then take its code action, \
+                          or give its id to kubetf.apply";
+            link.editor.message(MessageType::INFO, advice);
+            return Ok(Value::Null);
+        }
+        Value::String(id) => id,
+        other => other.to_string(),
+    };
+    let root = Url::from_file_path(link.jobs.root_of_plan(&id).map_err(sentence)?).ok();
+    if link.editor.can_prompt() {
+        let id = id.clone();
+        let title = act(&link, root.clone(), move |jobs, situation| jobs.review(situation, &id)).await?;
+        if !confirm(&link, &format!("{title}?"), "Apply").await {
+            link.editor.message(MessageType::INFO, "nothing was applied");
+            return Ok(Value::Null);
+        }
+    }
+    // This looks at the terms afresh: they may have changed while the prompt was open.
+    let job = start(&link, root, move |jobs, situation| jobs.apply(situation, &id)).await?;
+    watching::tell(&link, &job, &watching::follow(&link, &job).await?, "")
+}
+
+async fn init(link: Link, uri: Option<Url>) -> Outcome {
+    let job = start(&link, uri, Jobs::init).await?;
+    watching::tell(&link, &job, &watching::follow(&link, &job).await?, "")
+}
+
+async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome {
+    let address = address.ok_or("kubetf.repairState needs an `address`: take the fix of a `state-id` finding")?;
+    let address = address.parse::<Address>().map_err(|error| error.to_string())?;
+    // The user may move to another root while the prompt is open.
+    let root = Url::from_file_path(link.in_session(move |session| session.root_for(uri.as_ref())).await?).ok();
+    if link.editor.can_prompt() {
+        let address = address.clone();
+        let question = act(&link, root.clone(), move |_, situation| Jobs::review_repair(situation, &address)).await?;
+        if !confirm(&link, &question, "Repair").await {
+            link.editor.message(MessageType::INFO, "the state was left as it is");
+            return Ok(Value::Null);
+        }
+    }
+    let job = start(&link, root, move |jobs, situation| jobs.repair(situation, &address)).await?;
+    watching::tell(&link, &job, &watching::follow(&link, &job).await?, "")
+}
+
+async fn cancel(link: Link, uri: Option<Url>) -> Outcome {
+    drop(STARTING.lock().await);
+    let mut running = link.jobs.running();
+    if uri.is_some() || running.len() > 1 {
+        let roots = link.in_session(move |session| session.roots_for(uri.as_ref())).await?;
+        running = roots.iter().filter_map(|root| running.iter().find(|job| job.root() == root).cloned()).collect();
+    }
+    let Some(job) = running.into_iter().next() else {
+        link.editor.message(MessageType::INFO, "no job is running here");
+        return Ok(Value::Null);
+    };
+    watching::cancel(&link, &job);
+    off_thread(move || job.wait(|_| ())).await.map(|_| Value::Null)
+}
+
+/// Cancel comes first, as the choice that a stray key makes. An error prompt is the one that VS Code leaves up.
+async fn confirm(link: &Link, question: &str, yes: &str) -> bool {
+    let options = ["Cancel".to_owned(), yes.to_owned()];
+    let answer = tokio::time::timeout(PROMPT_DEADLINE, link.editor.prompt(MessageType::ERROR, question, &options));
+    answer.await.ok().flatten().is_some_and(|answer| answer == yes)
+}
+
+async fn start(
+    link: &Link,
+    uri: Option<Url>,
+    begin: impl FnOnce(&Jobs, &Situation) -> anyhow::Result<Arc<Job>> + Send + 'static,
+) -> Outcome<Arc<Job>> {
+    let _turn = STARTING.lock().await;
+    act(link, uri, begin).await
+}
+
+/// Runs `task` on the root as it is on disk at this moment.
+async fn act<T: Send + 'static>(
+    link: &Link,
+    uri: Option<Url>,
+    task: impl FnOnce(&Jobs, &Situation) -> anyhow::Result<T> + Send + 'static,
+) -> Outcome<T> {
+    let find = move |session: &mut Session| {
+        session.reread_disk();
+        let root = session.root_for(uri.as_ref())?;
+        Ok((session.roots.get_mut(&root).and_then(|root| root.state.when_loaded()), root))
+    };
+    let (loading, root) = link.in_session(find).await?;
+    if let Some(loading) = loading {
+        _ = tokio::time::timeout(STATE_DEADLINE, loading).await;
+    }
+    let situation = link.in_session(move |session| situation(session, root)).await?;
+    let jobs = link.jobs.clone();
+    off_thread(move || task(&jobs, &situation)).await?.map_err(sentence)
+}
+
+fn situation(session: &Session, path: PathBuf) -> Outcome<Situation> {
+    let closed = || format!("{} is no longer open", path.display());
+    let root = session.roots.get(&path).ok_or_else(closed)?;
+    let (setup, workspace) = (&root.setup, &session.workspace);
+    let (analysis, request) = root.analysis().zip(root.binding_request(workspace)).ok_or_else(closed)?;
+    let terraform = match (setup.mistakes.first(), setup.missing_variables.first()) {
+        (Some(mistake), _) => Err(mistake.describe(root.top())),
+        (_, Some(file)) => Err(format!("the variable file {} does not exist", file.display())),
+        _ => setup.terraform(&path, &workspace.settings),
+    };
+    let unsaved: PathSet = workspace.files.unsaved().map(Into::into).collect();
+    let sources = analysis.world.evaluation.paths_read().chain(setup.config.iter().map(|it| it.source.path.as_path()));
+    Ok(Situation {
+        analysis: analysis.clone(),
+        inputs: setup.inputs.clone(),
+        terraform,
+        trusted: setup.is_trusted(),
+        driver: request.driver.map(String::from),
+        unsaved: sources.filter(|path| unsaved.contains(&*real_path(path))).map(Path::to_owned).collect(),
+        choices: binding::choose(&request),
+    })
+}
+
+async fn off_thread<T: Send + 'static>(task: impl FnOnce() -> T + Send + 'static) -> Outcome<T> {
+    let (reply, answer) = tokio::sync::oneshot::channel();
+    let spawned = crate::threads::builder("job").spawn(move || _ = reply.send(task()));
+    spawned.map_err(|error| format!("cannot start a thread: {error}"))?;
+    answer.await.map_err(|_| "an internal error stopped the command".into())
+}
+
+fn sentence(error: anyhow::Error) -> String {
+    format!("{error:#}")
+}
