@@ -1,0 +1,155 @@
+//! One small change to a JSON tree: a key, a value or a type.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+pub struct Mutation {
+    /// A JSON pointer to the object or list that changes.
+    parent: String,
+    /// A key, or an index.
+    step: String,
+    change: Change,
+}
+
+enum Change {
+    Remove,
+    Replace(Value),
+    Insert(Value),
+    Rename(String),
+}
+
+/// Values that are valid where another of their group is, though the server may respell or refuse the change.
+const ALIKE: [&[&str]; 13] = [
+    &["TCP", "UDP"],
+    &["IfNotPresent", "Always", "Never", "OnFailure"],
+    &["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"],
+    &["RollingUpdate", "Recreate", "OnDelete"],
+    &["Parallel", "OrderedReady"],
+    &["ReadWriteOnce", "ReadWriteMany"],
+    &["Retain", "Delete"],
+    &["Disk", "Memory"],
+    &["None", "ClientIP"],
+    &["In", "Exists", "Equal"],
+    &["100m", "500m", "0.5", "1000m", "2"],
+    &["64Mi", "1Gi", "5Gi", "8Gi", "50Gi", "1024Mi", "1.5Gi", "5G"],
+    &["25%", "50%", "1", "150%"],
+];
+
+impl Mutation {
+    /// Leaves `metadata` itself in place.
+    pub fn choose(tree: &Value, random: &mut Rng) -> Mutation {
+        let mut places = Vec::new();
+        collect(tree, String::new(), &mut places);
+        places.retain(|(parent, step, _)| !parent.is_empty() || *step != "metadata");
+        let (parent, step, value) = places.swap_remove(random.usize(..places.len()));
+        let is_item = tree.pointer(&parent).unwrap().is_array();
+        let change = match (random.u8(..10), value) {
+            (0, _) => Change::Remove,
+            (1, _) if is_item => Change::Insert(value.clone()),
+            (1, _) => Change::Rename(misspelt(&step, random)),
+            (2, _) => Change::Replace(retyped(value, random)),
+            (_, Value::Object(members)) if members.values().all(Value::is_string) => {
+                let key = random.choice(["extra", "example.com/extra", "example.kubernetes.io/extra"]).unwrap();
+                let parent = format!("{parent}/{}", escape(&step));
+                return Mutation { parent, step: key.to_owned(), change: Change::Insert(json!("1")) };
+            }
+            (_, Value::Object(_) | Value::Array(_)) if random.u8(..4) > 0 => return Mutation::choose(tree, random),
+            _ => Change::Replace(revalued(value, random)),
+        };
+        Mutation { parent, step, change }
+    }
+
+    pub fn apply(&self, tree: &mut Value) {
+        match (tree.pointer_mut(&self.parent).unwrap(), &self.change) {
+            (Value::Object(members), Change::Remove) => drop(members.remove(&self.step)),
+            (Value::Object(members), Change::Rename(key)) => {
+                let value = members.remove(&self.step).unwrap();
+                members.insert(key.clone(), value);
+            }
+            (Value::Object(members), Change::Replace(value) | Change::Insert(value)) => {
+                members.insert(self.step.clone(), value.clone());
+            }
+            (Value::Array(items), change) => {
+                let index = self.step.parse().unwrap();
+                match change {
+                    Change::Insert(value) => items.insert(index, value.clone()),
+                    Change::Replace(value) => items[index] = value.clone(),
+                    _ => drop(items.remove(index)),
+                }
+            }
+            _ => unreachable!("only objects and lists have members"),
+        }
+    }
+
+    pub fn as_patch(&self) -> Value {
+        let path = self.pointer(&self.step);
+        json!([match &self.change {
+            Change::Remove => json!({ "op": "remove", "path": path }),
+            Change::Replace(value) => json!({ "op": "replace", "path": path, "value": value }),
+            Change::Insert(value) => json!({ "op": "add", "path": path, "value": value }),
+            Change::Rename(key) => json!({ "op": "move", "from": path, "path": self.pointer(key) }),
+        }])
+    }
+
+    /// The key that it makes up, as a JSON pointer.
+    pub fn new_key(&self) -> Option<String> {
+        match &self.change {
+            Change::Rename(key) => Some(self.pointer(key)),
+            Change::Insert(_) if self.step.parse::<usize>().is_err() => Some(self.pointer(&self.step)),
+            _ => None,
+        }
+    }
+
+    fn pointer(&self, step: &str) -> String {
+        format!("{}/{}", self.parent, escape(step))
+    }
+}
+
+fn collect<'a>(tree: &'a Value, at: String, places: &mut Vec<(String, String, &'a Value)>) {
+    let members: Vec<_> = match tree {
+        Value::Object(members) => members.iter().map(|(key, value)| (key.clone(), value)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        _ => return,
+    };
+    for (step, value) in members {
+        collect(value, format!("{at}/{}", escape(&step)), places);
+        places.push((at.clone(), step, value));
+    }
+}
+
+fn escape(step: &str) -> String {
+    step.replace('~', "~0").replace('/', "~1")
+}
+
+fn misspelt(key: &str, random: &mut Rng) -> String {
+    let at = random.usize(..key.len());
+    format!("{}{}", &key[..=at], &key[at..])
+}
+
+fn retyped(value: &Value, random: &mut Rng) -> Value {
+    match value {
+        _ if random.u8(..4) == 0 => Value::Null,
+        Value::Number(_) | Value::Bool(_) => json!(value.to_string()),
+        Value::String(_) if random.bool() => json!(7),
+        Value::Array(items) => items.first().cloned().unwrap_or_default(),
+        _ => json!([value]),
+    }
+}
+
+fn revalued(value: &Value, random: &mut Rng) -> Value {
+    match value {
+        Value::Bool(truth) => json!(!truth),
+        Value::Number(number) => {
+            let next = number.as_i64().unwrap_or_default() + 1;
+            json!(random.choice([next, next, next, 0, -1]))
+        }
+        Value::String(text) => match (ALIKE.iter().find(|group| group.contains(&text.as_str())), random.u8(..8)) {
+            (_, 0) => json!(""),
+            (_, 1) => json!(format!("{}_", text.to_uppercase())),
+            (Some(group), _) => json!(random.choice(group.iter().filter(|other| *other != text).collect::<Vec<_>>())),
+            (None, _) => json!(format!("{text}0")),
+        },
+        Value::Array(_) => json!([]),
+        _ => json!({}),
+    }
+}

@@ -1,0 +1,164 @@
+//! Takes many mutants through one root module: kubetf's check, then the real plan, apply and next plan.
+
+use std::collections::BTreeMap;
+
+use kubetf_testkit::{ControlPlane, Project};
+use serde_json::{Value, json};
+
+use crate::mutant::{Mutant, Stage};
+use crate::mutation::Mutation;
+
+pub struct Trial {
+    pub mutant: Mutant,
+    pub findings: Vec<Value>,
+    pub was_planned: bool,
+    pub fate: Fate,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Fate {
+    Converges,
+    Fails(String),
+    NeverConverges,
+    LosesField,
+    LosesData,
+    UndoesChange,
+}
+
+/// What one run of Terraform says, by mutant's name.
+#[derive(Default)]
+struct Report {
+    actions: BTreeMap<String, String>,
+    errors: BTreeMap<String, String>,
+}
+
+pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
+    let project = Project::on(plane);
+    // With one mutant of each provider in the files, `init` installs both.
+    mutants.iter().for_each(|mutant| _ = project.write(mutant.file(), mutant.valid_configuration()));
+    project.terraform(&["init"]).ok();
+    mutants.iter().for_each(|mutant| restore(&project, mutant));
+    let first = terraform(&project, &["apply", "-auto-approve"]);
+    assert_eq!(first.errors, BTreeMap::new(), "the samples are valid");
+
+    for mutant in &mut mutants {
+        if mutant.stage == Stage::Outside {
+            change_live_object(plane, mutant);
+        }
+        project.write(mutant.file(), mutant.mutated_configuration());
+    }
+    let checked = project.kubetf(&["check", "--format=json", "--fail-on=never", "--require-cluster"]).json();
+
+    let mut errors = BTreeMap::new();
+    let planned = plan_the_rest(&project, &mutants, &mut errors, &["plan", "-out=saved"]);
+    errors.extend(terraform(&project, &["apply", "saved"]).errors);
+    let next = plan_the_rest(&project, &mutants, &mut errors, &["plan"]);
+
+    let trial = |mutant: Mutant| {
+        let action = planned.actions.get(&mutant.name).map(String::as_str);
+        let fate = match errors.remove(&mutant.name) {
+            _ if action == Some("replace") && mutant.kind().starts_with("PersistentVolume") => Fate::LosesData,
+            Some(error) => Fate::Fails(error),
+            None if next.actions.contains_key(&mutant.name) => Fate::NeverConverges,
+            None if mutant.stage == Stage::Outside && action.is_some() => Fate::UndoesChange,
+            None if has_lost_key(plane, &mutant) => Fate::LosesField,
+            None => Fate::Converges,
+        };
+        let findings = checked["findings"].as_array().unwrap().iter().filter(|found| found["file"] == mutant.file());
+        Trial { findings: findings.cloned().collect(), was_planned: action.is_some(), fate, mutant }
+    };
+    mutants.into_iter().map(trial).collect()
+}
+
+/// Back to what was first applied.
+fn restore(project: &Project, mutant: &Mutant) {
+    project.write(
+        mutant.file(),
+        if mutant.stage == Stage::Create { "{}".to_owned() } else { mutant.valid_configuration() },
+    );
+}
+
+/// One fault fails the whole plan, so the mutants that cause one are taken out until it passes.
+fn plan_the_rest(
+    project: &Project,
+    mutants: &[Mutant],
+    errors: &mut BTreeMap<String, String>,
+    command: &[&str],
+) -> Report {
+    loop {
+        for mutant in mutants.iter().filter(|mutant| errors.contains_key(&mutant.name)) {
+            project.write(mutant.file(), "{}");
+            forget(project, mutant);
+        }
+        let report = terraform(project, command);
+        if report.errors.is_empty() {
+            return report;
+        }
+        assert!(report.errors.keys().any(|name| !errors.contains_key(name)), "{:#?}", report.errors);
+        errors.extend(report.errors);
+    }
+}
+
+fn forget(project: &Project, mutant: &Mutant) {
+    let mut state: Value = serde_json::from_str(&project.read("terraform.tfstate")).unwrap();
+    let resources = state["resources"].as_array_mut().unwrap();
+    if let Some(index) = resources.iter().position(|resource| resource["name"] == mutant.name) {
+        resources.remove(index);
+        project.write("terraform.tfstate", state.to_string());
+    }
+}
+
+fn terraform(project: &Project, command: &[&str]) -> Report {
+    let ran = project.terraform(&[&command[..1], &["-json", "-parallelism=20"], &command[1..]].concat());
+    let mut report = Report::default();
+    for event in ran.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+        let (change, diagnostic) = (&event["change"], &event["diagnostic"]);
+        if event["type"] == "planned_change" {
+            report.actions.insert(text(&change["resource"]["resource_name"]), text(&change["action"]));
+        } else if diagnostic["severity"] == "error" {
+            let error = format!("{}: {}", text(&diagnostic["summary"]), text(&diagnostic["detail"]));
+            let culprit =
+                culprit(diagnostic).unwrap_or_else(|| panic!("no mutant is named in {error}\n{}", ran.stderr));
+            report.errors.entry(culprit).or_insert(error);
+        }
+    }
+    report
+}
+
+/// Some errors have a file, and some name the resource only in their text.
+fn culprit(diagnostic: &Value) -> Option<String> {
+    let all = format!("{} {} {}", diagnostic["range"]["filename"], diagnostic["address"], diagnostic["detail"]);
+    let is_name = |word: &&str| {
+        let numbers = word.strip_prefix('r').and_then(|rest| rest.split_once('m'));
+        numbers.is_some_and(|(seed, index)| seed.parse::<u64>().is_ok() && index.parse::<u64>().is_ok())
+    };
+    all.split(|c: char| !c.is_ascii_alphanumeric()).find(is_name).map(str::to_owned)
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn live_object(plane: &ControlPlane, mutant: &Mutant) -> Value {
+    let [namespace, object] = mutant.selection();
+    plane.kubectl(&["get", &namespace, &object, "--output=json"]).json()
+}
+
+/// Tries a few changes, until the server takes one.
+fn change_live_object(plane: &ControlPlane, mutant: &mut Mutant) {
+    let mut live = live_object(plane, mutant);
+    live["metadata"] = json!({ "labels": live["metadata"]["labels"] });
+    live.as_object_mut().unwrap().retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind" | "status"));
+    let [namespace, object] = mutant.selection();
+    mutant.mutation = (0..4).map(|_| Mutation::choose(&live, &mut mutant.random)).find(|mutation| {
+        let patch = format!("--patch={}", mutation.as_patch());
+        let ran = plane.kubectl(&["patch", &namespace, &object, "--type=json", "--field-manager=operator", &patch]);
+        ran.stdout.trim_end().ends_with("patched")
+    });
+}
+
+fn has_lost_key(plane: &ControlPlane, mutant: &Mutant) -> bool {
+    let is_sent_as_written = !mutant.is_typed() && mutant.stage != Stage::Outside;
+    let key = mutant.mutation.as_ref().and_then(Mutation::new_key).filter(|_| is_sent_as_written);
+    key.is_some_and(|key| live_object(plane, mutant).pointer(&key).is_none())
+}
