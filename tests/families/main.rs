@@ -1,4 +1,6 @@
-//! Applies one configuration, with modules, templates and all three families, with the real providers.
+//! Applies configurations with the real providers, and holds what kubetf says of them against the outcome.
+
+use std::collections::BTreeSet;
 
 use kubetf_testkit::{ControlPlane, Project};
 use serde_json::{Value, json};
@@ -13,7 +15,7 @@ fn render_agrees_with_the_cluster_and_check_is_silent() {
     let before = project.kubetf(&["check", "--format=json", "--require-cluster"]);
     assert_eq!(before.status, Some(0), "{}", before.text());
 
-    project.terraform(&["apply", "-auto-approve"]).ok();
+    project.terraform(&["apply", "-no-color", "-auto-approve"]).ok();
     project.terraform(&["plan", "-no-color", "-detailed-exitcode"]).ok();
 
     let rendered = project.kubetf(&["render", "--format=json", "--show-secrets"]).json();
@@ -39,11 +41,33 @@ fn render_agrees_with_the_cluster_and_check_is_silent() {
     }
 
     let after = project.kubetf(&["check", "--format=json", "--require-cluster"]).json();
-    // No node runs the pods, so nothing becomes healthy.
+    // No node runs the pods, so nothing becomes healthy; and Endpoints is on its way out.
     let findings: Vec<_> =
-        after["findings"].as_array().unwrap().iter().filter(|it| it["code"] != "unhealthy").collect();
+        after["findings"].as_array().unwrap().iter().filter(|it| it["code"] != "unhealthy" && it["code"] != "deprecated").collect();
     assert_eq!(findings, Vec::<&Value>::new());
     assert_eq!((&after["checked"], &after["skipped"]), (&json!(rendered.len()), &json!([])));
+}
+
+#[test]
+fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let project = Project::on(plane);
+    project.copy_from("tests/families/habits").terraform(&["init"]).ok();
+    let alarmed = || {
+        let checked = project.kubetf(&["check", "--format=json", "--require-cluster"]).json();
+        let alarms = checked["findings"].as_array().unwrap().iter().filter(|it| it["severity"] != "info");
+        alarms.inspect(|it| assert_eq!(it["code"], "perpetual-diff", "{it}")).map(|it| it["address"].to_string()).collect()
+    };
+    let before: BTreeSet<_> = alarmed();
+
+    project.terraform(&["apply", "-no-color", "-auto-approve"]).ok();
+    let plan = project.terraform(&["plan", "-json"]).ok();
+    let events = plan.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let changes = events.filter(|event| event["type"] == "planned_change");
+    let planned: BTreeSet<_> = changes.map(|event| event["change"]["resource"]["addr"].to_string()).collect();
+    assert!(planned.len() > 10 && planned.iter().all(|address| !address.contains(".fine-")), "{planned:#?}");
+    assert_eq!(before, planned);
+    assert_eq!(alarmed(), planned);
 }
 
 /// A part is no whole object, and a Job cannot be replaced without the selector that the server gave it.

@@ -71,6 +71,7 @@ fn supplied(block: &Block, field: &Field, body: &Value) -> Option<Entry> {
         (Some(default), _) => wire::sent(field, default),
         _ if !field.is(Trait::ZeroSent) || !has_values() => return None,
         (_, Some(Scalar::Bool)) => Node::Bool(false),
+        (_, Some(Scalar::String)) => "".into(),
         _ => Node::Int(0),
     };
     Some(unwritten(api, from_node(&value)))
