@@ -42,8 +42,12 @@ fn render_agrees_with_the_cluster_and_check_is_silent() {
 
     let after = project.kubetf(&["check", "--format=json", "--require-cluster"]).json();
     // No node runs the pods, so nothing becomes healthy; and Endpoints is on its way out.
-    let findings: Vec<_> =
-        after["findings"].as_array().unwrap().iter().filter(|it| it["code"] != "unhealthy" && it["code"] != "deprecated").collect();
+    let findings: Vec<_> = after["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["code"] != "unhealthy" && it["code"] != "deprecated")
+        .collect();
     assert_eq!(findings, Vec::<&Value>::new());
     assert_eq!((&after["checked"], &after["skipped"]), (&json!(rendered.len()), &json!([])));
 }
@@ -56,7 +60,10 @@ fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
     let alarmed = || {
         let checked = project.kubetf(&["check", "--format=json", "--require-cluster"]).json();
         let alarms = checked["findings"].as_array().unwrap().iter().filter(|it| it["severity"] != "info");
-        alarms.inspect(|it| assert_eq!(it["code"], "perpetual-diff", "{it}")).map(|it| it["address"].to_string()).collect()
+        alarms
+            .inspect(|it| assert_eq!(it["code"], "perpetual-diff", "{it}"))
+            .map(|it| it["address"].to_string())
+            .collect()
     };
     let before: BTreeSet<_> = alarmed();
 
@@ -67,7 +74,8 @@ fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
     let planned: BTreeSet<_> = changes.map(|event| event["change"]["resource"]["addr"].to_string()).collect();
     assert!(planned.len() > 10 && planned.iter().all(|address| !address.contains(".fine-")), "{planned:#?}");
     assert_eq!(before, planned);
-    assert_eq!(alarmed(), planned);
+    // That the server would default these again is known only from a dry run, and a replacement has none.
+    assert_eq!(alarmed(), planned.into_iter().filter(|address| !address.contains(".defaulted-")).collect());
 }
 
 /// A part is no whole object, and a Job cannot be replaced without the selector that the server gave it.

@@ -5,4 +5,5 @@ mod identity;
 mod manifests;
 mod memo;
 mod reporting;
+mod typed;
 mod validation;

@@ -11,6 +11,7 @@ mod hidden;
 mod identity;
 mod part;
 mod reference;
+mod rewrites;
 pub mod schema;
 mod spell;
 mod update;
@@ -29,6 +30,7 @@ use schema::{Resource, Role};
 
 pub use identity::{import_id, recorded_object, state_fault};
 pub use reference::reference;
+pub use rewrites::{rewritten_on_create, undone_on_update};
 pub use spell::spell;
 pub use update::{applied, forecast};
 

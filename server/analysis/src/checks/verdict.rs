@@ -1,11 +1,12 @@
 //! What a dry run adds: `rejected`, `server-warning`, and the faults that only the server knows.
 
+use kubetf_hcl::evaluation::Provider;
 use kubetf_kubernetes::snapshot::{Outcome, Verdict};
 use kubetf_kubernetes::verdict::{self, Cause, CauseKind, Refusal};
 use kubetf_kubernetes::{FieldPath, Node};
 use kubetf_provider::forecast::Difference;
 use kubetf_provider::secrets::Secrets;
-use kubetf_provider::{Family, manifest};
+use kubetf_provider::{Family, manifest, typed};
 
 use crate::finding::{Code, Finding};
 use crate::object::Object;
@@ -18,13 +19,13 @@ pub(crate) struct Answer {
     pub skip: Option<String>,
 }
 
-pub(crate) fn read(object: &Object, verdict: &Verdict) -> Answer {
+pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provider>) -> Answer {
     let body = object.dry_run.as_ref().map_or(&object.prepared.object, |dry_run| &dry_run.body);
     let secrets = secrets(object);
     let scrub = |text: &str| secrets.scrub(text);
     let mut answer = Answer::default();
     match &verdict.outcome {
-        Outcome::Accepted(stored) => answer.findings = inconsistencies(object, stored),
+        Outcome::Accepted(stored) => answer.findings = inconsistencies(object, stored, provider),
         Outcome::Refused(code, status) => match verdict::refusal(*code, status, body, &scrub) {
             Refusal::Faults(causes) => {
                 causes.iter().for_each(|cause| add(&mut answer.findings, refused(object, cause)))
@@ -55,11 +56,14 @@ fn changes(object: &Object) -> impl Iterator<Item = &Difference> {
     object.forecast.iter().flat_map(|forecast| &forecast.differences)
 }
 
-fn inconsistencies(object: &Object, stored: &Node) -> Vec<Finding> {
-    let Some(kind) = object.kind.as_ref().filter(|_| object.desired.family == Family::Manifest) else {
-        return Vec::new();
+fn inconsistencies(object: &Object, stored: &Node, provider: Option<&Provider>) -> Vec<Finding> {
+    let (desired, prepared) = (&object.desired, &object.prepared);
+    let faults = match (desired.family, &object.kind, object.forecast.as_ref().zip(object.present())) {
+        (Family::Manifest, Some(kind), _) => manifest::inconsistencies(desired, prepared, kind, stored),
+        (Family::Typed, _, None) => typed::rewritten_on_create(desired, prepared, stored, provider),
+        (Family::Typed, _, Some((forecast, live))) => typed::undone_on_update(desired, forecast, &live.body, stored),
+        _ => Vec::new(),
     };
-    let faults = manifest::inconsistencies(&object.desired, &object.prepared, kind, stored);
     let is_new = |finding: &Finding| {
         let mut earlier = object.findings.iter().filter(|other| other.code == finding.code);
         !earlier.any(|other| other.path.as_ref().zip(finding.path.as_ref()).is_some_and(|(a, b)| a.overlaps(b)))

@@ -154,7 +154,7 @@ resource "kubernetes_manifest" "login" {
 fn answer(code: u16, status: serde_json::Value, warnings: &[&str]) -> Answer {
     let outcome = Outcome::Refused(code, serde_json::from_value(status).unwrap());
     let warnings = warnings.iter().map(|text| (*text).to_owned()).collect();
-    verdict::read(&check(LOGIN).objects[0], &Verdict { outcome, warnings })
+    verdict::read(&check(LOGIN).objects[0], &Verdict { outcome, warnings }, None)
 }
 
 #[test]

@@ -1,0 +1,150 @@
+use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_provider::typed;
+
+use crate::fixture::{Fixture, check, listing};
+
+fn pod(container: &str, spec: &str) -> String {
+    format!(
+        "resource \"kubernetes_pod_v1\" \"web\" {{\n metadata {{ name = \"web\" }}\n spec {{\n \
+         container {{\n name = \"web\"\n image = \"web\"\n {container}\n }}\n {spec}\n }}\n}}\n"
+    )
+}
+
+fn json(text: &str) -> Node {
+    serde_json::from_str(text).unwrap()
+}
+
+#[test]
+fn what_terraform_refuses_is_reported_once_where_it_is_written() {
+    for (container, words) in [
+        ("imagePullPolicy = \"Always\" # expect: unknown-field", "did you mean `image_pull_policy`?"),
+        ("ports { container_port = 80 } # expect: unknown-field", "did you mean `port`?"),
+        ("port { containerPort = 80 } # expect: unknown-field", "did you mean `container_port`?"),
+        ("port { name = \"http\" } # expect: missing-field", "needs the argument `container_port`"),
+        ("port { container_port = null } # expect: missing-field", "needs the argument `container_port`"),
+        ("port { container_port = \"http\" } # expect: wrong-type", "a whole number"),
+        ("port { container_port = 80.5 } # expect: wrong-type", "a whole number"),
+        ("port { container_port = 70000 } # expect: invalid-value", "between 1 and 65535"),
+        ("resources = { limits = {} } # expect: wrong-type", "is a block, not an argument"),
+        ("args { one = 1 } # expect: wrong-type", "is an argument, not a block"),
+        ("args = \"serve\" # expect: wrong-type", "must be a list"),
+        ("args = [\"serve\", null] # expect: wrong-type", "must be a string"),
+        ("resources {}\n resources {} # expect: invalid-value", "at most 1"),
+        ("termination_message_policy = \"file\" # expect: invalid-value", "did you mean \"File\"?"),
+        ("termination_message_policy = sensitive(\"file\") # expect: invalid-value", "not what is written"),
+    ] {
+        let found = listing(&check(&pod(container, "")));
+        assert!(matches!(&found[..], [only] if only.contains(words)), "{found:?}");
+    }
+}
+
+#[test]
+fn what_some_release_accepts_is_no_alarm_under_that_release() {
+    let oldest = pod("resources {\n limits { cpu = 1 }\n }", "");
+    let newer = pod("resize_policy { resource_name = \"cpu\" }", "");
+    let misspelt = pod("workingDir = \"/\"", "");
+    for (text, version, alarms) in [
+        (&oldest, None, 0),
+        (&oldest, Some((1, 13)), 0),
+        (&oldest, Some((2, 38)), 1),
+        (&newer, Some((3, 1)), 1),
+        (&newer, Some((3, 9)), 0),
+        (&misspelt, Some((3, 9)), 1),
+    ] {
+        let mut fixture = Fixture::new(text);
+        fixture.options.provider_version = version;
+        assert_eq!(fixture.analyse().findings.len(), alarms, "{version:?}\n{text}");
+    }
+}
+
+#[test]
+fn blocks_of_an_unknown_number_are_checked_but_not_counted() {
+    let dynamic =
+        |name, content| format!("dynamic \"{name}\" {{\n for_each = var.unset\n content {{ {content} }}\n}}\n");
+    let handlers = dynamic("exec", "command = [\"true\"]") + &dynamic("tcp_socket", "port = 80");
+    let container =
+        format!("liveness_probe {{\n{handlers}}}\n volume_mount {{\n name = \"data\"\n mount_path = \"/data\"\n}}");
+    let volumes = "dynamic \"volume\" {\n for_each = var.unset\n content {\n name = volume.key\n emptydir {} # expect: unknown-field\n}\n}";
+    check(&format!("variable \"unset\" {{}}\n{}", pod(&container, volumes)));
+}
+
+const HELD: &str = "#- state
+kubernetes_config_map_v1.settings:
+  id: default/settings
+  data: {level: LEVEL}
+  metadata: [{name: settings, namespace: default, uid: one, labels: {}, annotations: {}}]";
+
+/// The live level was set by `kubectl`, after Terraform's own write.
+fn settings(data: &str, extra: &str, recorded: &str, live: &str, annotation: &str) -> String {
+    format!(
+        "resource \"kubernetes_config_map_v1\" \"settings\" {{\n metadata {{ name = \"settings\" }} {}\n data = {data}\n {extra}\n}}\n\
+         #- live\n{{apiVersion: v1, kind: ConfigMap, data: {{level: {live}}}, metadata: {{name: settings, namespace: default, \
+         uid: one, annotations: {{{annotation}}}, managedFields: [\
+         {{manager: HashiCorp, operation: Update, time: '2030-01-02T00:00:00Z', fieldsV1: {{'f:immutable': {{}}}}}}, \
+         {{manager: kubectl, operation: Update, time: 'WHEN', fieldsV1: {{'f:data': {{'f:level': {{}}}}}}}}]}}}}\n{}",
+        if annotation.starts_with("extra") { "# expect: drift" } else { "" },
+        HELD.replace("LEVEL", recorded),
+    )
+}
+
+#[test]
+fn drift_that_a_refresh_wrote_into_the_state_is_still_drift() {
+    let refreshed = |mark| settings(&format!("{{ level = \"info\" }} # expect: {mark}"), "", "debug", "debug", "");
+    check(&refreshed("drift").replace("WHEN", "2030-01-03T00:00:00Z"));
+    // Made by hand, imported and applied since: this is an edit.
+    check(&refreshed("pending-change").replace("WHEN", "2030-01-01T00:00:00Z"));
+}
+
+#[test]
+fn hidden_and_ignored_keys_are_not_drift() {
+    let annotated = |annotation| settings("{ level = \"info\" }", "", "info", "info", annotation);
+    check(&annotated("extra: set"));
+    check(&annotated("kubectl.kubernetes.io/note: set"));
+    check(&format!(
+        "provider \"kubernetes\" {{ ignore_annotations = [\"^mesh\"] }}\n{}",
+        annotated("mesh.example.com/on: set")
+    ));
+    for ignored in ["all", "[data]", "[data[\"level\"]]"] {
+        check(&settings(
+            "{ level = \"info\" }",
+            &format!("lifecycle {{ ignore_changes = {ignored} }}"),
+            "info",
+            "debug",
+            "",
+        ));
+    }
+}
+
+#[test]
+fn a_reference_takes_the_state_only_while_the_configuration_is_unchanged() {
+    for (level, uid) in [("info", Node::from("one")), ("debug", Node::Unknown)] {
+        let user = "resource \"kubernetes_config_map_v1\" \"user\" {\n metadata { name = \"user\" }\n data = {\n \
+                    id = kubernetes_config_map_v1.settings.id\n uid = kubernetes_config_map_v1.settings.metadata[0].uid\n}\n}\n";
+        let text = format!("{user}{}", settings(&format!("{{ level = \"{level}\" }}"), "", "info", "info", ""));
+        let analysis = Fixture::new(&text).analyse();
+        let object = &analysis.objects.iter().find(|object| object.address().name == "user").unwrap().prepared.object;
+        assert_eq!(
+            (object.dotted("data.id"), object.dotted("data.uid")),
+            (Some(&"default/settings".into()), Some(&uid))
+        );
+    }
+}
+
+#[test]
+fn api_paths_and_values_are_spelt_as_the_resource_writes_them() {
+    let analysis = check(&pod("", ""));
+    let spell = |path: FieldPath, value| {
+        let (path, value) = typed::spell(&analysis.objects[0].desired, &path, Some(&json(value)))?;
+        Some((path.to_string(), value?))
+    };
+    let volume = FieldPath::dotted("spec.volumes").index(1);
+    assert_eq!(
+        spell(volume.key("secret").key("defaultMode"), "288"),
+        Some(("spec[0].volume[1].secret[0].default_mode".to_owned(), "0440".into()))
+    );
+    assert_eq!(
+        spell(volume.clone(), r#"{"name": "a", "image": {}, "secret": {"secretName": "b", "defaultMode": 420}}"#),
+        Some(("spec[0].volume[1]".to_owned(), json(r#"{"name": "a", "secret": [{"secret_name": "b"}]}"#)))
+    );
+    assert_eq!(spell(volume.key("image"), "{}"), None);
+}
