@@ -29,7 +29,7 @@ fn every_attribute_of_the_real_provider_has_its_place_in_the_api() {
             Some(kind) => assert_eq!(resource.is_namespaced(), Some(kind.namespaced), "{name}"),
             None => _ = unserved.insert(name.trim_start_matches("kubernetes_")),
         }
-        walk(name, &real[name]["block"], resource.block(), kind.as_ref().map(|kind| &*kind.schema));
+        walk(name, &real[name]["block"], resource.block(), kind.as_ref().map(|kind| &kind.schema));
     }
     let retired = ["certificate_signing_request", "cron_job", "csi_driver", "ingress", "pod_disruption_budget"];
     let autoscalers = ["horizontal_pod_autoscaler", "horizontal_pod_autoscaler_v2beta2"];

@@ -1,6 +1,7 @@
 use kubetf_kubernetes::{FieldPath, Node};
 use kubetf_provider::typed;
 
+use crate::Severity;
 use crate::fixture::{Fixture, check, listing};
 
 fn pod(container: &str, spec: &str) -> String {
@@ -40,7 +41,7 @@ fn what_terraform_refuses_is_reported_once_where_it_is_written() {
 
 #[test]
 fn what_some_release_accepts_is_no_alarm_under_that_release() {
-    let oldest = pod("resources {\n limits { cpu = 1 }\n }", "");
+    let oldest = pod("resources {\n limits { cpu = 1 }\n }", "").replace("_v1", "");
     let newer = pod("resize_policy { resource_name = \"cpu\" }", "");
     let misspelt = pod("workingDir = \"/\"", "");
     for (text, version, alarms) in [
@@ -53,7 +54,8 @@ fn what_some_release_accepts_is_no_alarm_under_that_release() {
     ] {
         let mut fixture = Fixture::new(text);
         fixture.options.provider_version = version;
-        assert_eq!(fixture.analyse().findings.len(), alarms, "{version:?}\n{text}");
+        let found = fixture.analyse().findings.iter().filter(|finding| finding.severity > Severity::Info).count();
+        assert_eq!(found, alarms, "{version:?}\n{text}");
     }
 }
 

@@ -219,5 +219,6 @@ fn is_compared(block: &Block, field: &Field, trail: &Trail, body: &Value, record
         && is_readable
         && !names_it
         && !field.is(Trait::NeverRead)
+        && !field.is(Trait::NeverRefreshed)
         && !(field.is(Trait::Sensitive) && (field.sent_if.is_some() || block.fields.iter().any(is_write_only)))
 }

@@ -181,6 +181,7 @@ pub enum Trait {
     Spread,
     NeverSent,
     NeverRead,
+    NeverRefreshed,
     ZeroSent,
     AbsentIsDefault,
     EmptyIsAbsent,
