@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use super::collections::{elements, has_known_elements};
 use super::expansion::iterator;
-use super::frame::{Frame, unknown_from};
+use super::frame::{Fault, Frame, unknown_from};
 use crate::ast::Block;
 use crate::limits::STEP;
 use crate::module::statements::provider_name;
@@ -63,9 +63,12 @@ impl Frame<'_, '_> {
         };
         let renamed = dynamic.body.attribute("iterator").and_then(|iterator| provider_name(&iterator.value));
         let name = renamed.map_or_else(|| group.name.clone(), |renamed| renamed.name);
+        let faults = self.faults.len();
         let collection = self.collection(&for_each.value);
         let unknown = (!has_known_elements(&collection)).then(|| unknown_from(&collection, for_each.value.span));
         group.is_open |= unknown.is_some();
+        // Terraform never reaches the content, whose values are then often stand-ins for what is switched off.
+        let unknown = unknown.filter(|_| !self.faults[faults..].iter().any(Fault::fails_in_terraform));
         for value in elements(&collection).map(|element| iterator(element, for_each.name.span)).chain(unknown) {
             if self.afford(STEP, for_each.value.span).is_err() {
                 group.is_open = true;

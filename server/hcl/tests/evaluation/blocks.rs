@@ -87,6 +87,21 @@ resource "kube_x" "a" {
 }
 
 #[test]
+fn a_dynamic_block_whose_for_each_fails_has_no_content_to_check() {
+    let evaluation = evaluate(
+        r#"
+variable "sidecar" { default = null }
+resource "kube_x" "a" {
+  dynamic "container" {
+    for_each = var.sidecar.enabled ? [1] : []
+    content { name = try(var.sidecar.name, "") }
+  }
+}"#,
+    );
+    assert_eq!(instances(&evaluation), ["kube_x.a {container = blocks[...]}"]);
+}
+
+#[test]
 fn references_to_resources() {
     Fixture::new(
         r#"
