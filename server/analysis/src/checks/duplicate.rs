@@ -78,7 +78,7 @@ pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], tally: &mut
         let Some((first, later)) = clash.split_first() else { continue };
         for object in later {
             let message = format!(
-                "`{}` also creates {}: one of the two would fail, or they would overwrite each other",
+                "`{}` also creates {}: one of the two would fail, or removing either would delete it",
                 first.address(),
                 object.label()
             );

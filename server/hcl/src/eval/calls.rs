@@ -50,9 +50,11 @@ impl Frame<'_, '_> {
                 _ => return unknown_from(&last, at),
             }
         }
+        let shares_parts =
+            arguments.iter().any(|argument| argument.as_items().is_some() || argument.as_object().is_some());
         let result = functions::call(name, arguments, at, self);
         result
-            .and_then(|value| self.charge(bytes_of_top_level(&value)).map(|()| value))
+            .and_then(|value| self.charge(cost_of_result(&value, shares_parts)).map(|()| value))
             .unwrap_or_else(|failure| self.fail(failure, at))
     }
 
@@ -99,10 +101,13 @@ impl Frame<'_, '_> {
     }
 }
 
-/// Results may all be kept, so the budget must bound their memory too.
-fn bytes_of_top_level(value: &Value) -> usize {
-    let children = value.as_items().map(<[_]>::len).or(value.as_object().map(|object| object.entries().len()));
-    children.unwrap_or(0) * STEP + value.as_text().map_or(0, |text| text.text.len())
+/// Results may all be kept, so the budget must bound their memory too. A collection decoded from text is new throughout.
+fn cost_of_result(value: &Value, shares_parts: bool) -> usize {
+    match value.as_items().map(<[_]>::len).or(value.as_object().map(|object| object.entries().len())) {
+        Some(children) if shares_parts => children * STEP,
+        Some(_) => value.weight() * 2,
+        None => value.as_text().map_or(0, |text| text.text.len()),
+    }
 }
 
 fn is_traversal(expr: &Expr) -> bool {

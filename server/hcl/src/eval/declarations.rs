@@ -80,10 +80,12 @@ impl Frame<'_, '_> {
         let is_expanded =
             address.module.0.iter().map(|step| &step.key).chain([key]).all(|key| *key != InstanceKey::Unknown);
         let body = self.body(block, RESOURCE_META);
+        // Shared parts cost nothing here, but each instance's object spells them out.
+        let is_whole = !body.is_unknown() && self.afford(body.weight(), block.header).is_ok();
         Some(Instance {
             address,
             block: block.clone(),
-            body: if body.is_unknown() { Value::object(Vec::new(), true, block.header) } else { body },
+            body: if is_whole { body } else { Value::object(Vec::new(), true, block.header) },
             provider: placement.provider.clone(),
             lifecycle: lifecycle(block),
             certain: is_expanded && !picks_provider,

@@ -30,14 +30,19 @@ impl Frame<'_, '_> {
     /// The value of `base.name`, if that is a reference to something of the module.
     pub fn reference(&mut self, base: &Expr, name: &str, at: Span) -> Option<Value> {
         let symbol = match &base.kind {
-            ExprKind::Attribute(inner, resource_type) if self.free_name(inner) == Some("data") => {
-                Symbol::Resource(ResourceMode::Data, resource_type.text.clone(), name.into())
+            ExprKind::Attribute(inner, resource_type) => {
+                let mode = match self.free_name(inner)? {
+                    "data" => ResourceMode::Data,
+                    "resource" => ResourceMode::Managed,
+                    _ => return None,
+                };
+                Symbol::Resource(mode, resource_type.text.clone(), name.into())
             }
             _ => match self.free_name(base)? {
                 "var" => Symbol::Variable(name.into()),
                 "local" => Symbol::Local(name.into()),
                 "module" => Symbol::Call(name.into()),
-                "data" | "each" | "count" | "self" => return None,
+                "data" | "resource" | "each" | "count" | "self" => return None,
                 "ephemeral" => {
                     return Some(Value::unknown("an ephemeral resource has a value only while Terraform runs", at));
                 }

@@ -19,7 +19,19 @@ pub struct TextBuilder {
 
 impl TextBuilder {
     pub fn literal(&mut self, text: &str, span: Span) {
-        if !text.is_empty() {
+        if !is_nfc(text) {
+            // Normalising moves bytes. Line by line, that blurs only the places within the lines that change.
+            let whole = Piece { range: 0..text.len() as u32, span, kind: PieceKind::Literal };
+            let mut start = 0;
+            for line in text.split_inclusive('\n') {
+                self.push(
+                    &line.nfc().collect::<String>(),
+                    whole.span_of(start..start + line.len()),
+                    PieceKind::Literal,
+                );
+                start += line.len();
+            }
+        } else if !text.is_empty() {
             self.push(text, span, PieceKind::Literal);
         }
     }

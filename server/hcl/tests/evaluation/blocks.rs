@@ -125,7 +125,7 @@ resource "other" "loop" { n = other.loop.n }"#,
     )
     .check(
         r#"
-        [kube_ns.one.metadata[0].name, kube_ns.one.id, try(kube_ns.one.id, 1)] ==> ["a", ?, ?]
+        [resource.kube_ns.one.metadata[0].name, kube_ns.one.id, try(kube_ns.one.id, 1)] ==> ["a", ?, ?]
         [other.counted[*].n, data.other.keyed["k"].n, try(other.counted[2].n, "none")] ==> [[0, 1], "k", "none"]
         [other.maybe[0].n, length(other.maybe), other.loop.n] ==> [?, ?, ?]
     "#,

@@ -149,6 +149,14 @@ last: 3"#,
 }
 
 #[test]
+fn a_file_with_decomposed_accents_keeps_its_places() {
+    let evaluation = evaluate("resource \"kube_x\" \"a\" { it = yamldecode(file(\"f\")) }\n#- f\na: e\u{301}\nb: 1");
+    let decoded = evaluation.instances[0].body.get("it").unwrap();
+    assert_eq!(decoded.get("a").unwrap().as_str(), Some("\u{e9}"));
+    assert_eq!(place(&evaluation, decoded.entry("b").unwrap().key_span), "f:2");
+}
+
+#[test]
 fn a_template_sees_only_its_variables() {
     Fixture::new("locals {\n  a = 1\n}\n#- t\n${local.a}${n}").check(
         r#"

@@ -76,6 +76,13 @@ resource "kube_x" "many" {
 }
 
 #[test]
+fn a_large_value_that_many_instances_share() {
+    let many = "resource \"kube_x\" \"many\" {\n  count = 1000\n  n = local.l16\n}";
+    let evaluation = check_limit(&format!("{}\n{many}", chain("1", "[@, @]", 16)), "root module takes");
+    assert!(evaluation.instances.iter().map(|instance| instance.body.weight()).sum::<usize>() < 512 << 20);
+}
+
+#[test]
 fn a_huge_count_is_checked_once() {
     let evaluation = check_limit(&with_value("1", r#"resource "kube_x" "many" { count = 1000000000 }"#), "instances");
     assert_eq!(instances(&evaluation)[2], "kube_x.many? {}");
