@@ -67,6 +67,13 @@ fn completes_a_crd_installed_a_moment_ago() {
     offered(&mut client, "\"kit", "apps/v1");
     plane.apply("test", CRD);
 
+    client.replace(FILE, "apiVersion = \"kit", "Kett");
+    eventually("the whole skeleton", || {
+        let skeleton = offered(&mut client, "Kett", "Kettle");
+        skeleton["textEdit"]["newText"].as_str()?.contains("tea = ").then_some(())
+    });
+    client.replace(FILE, "Kett", "apiVersion = \"kit");
+
     let version = offered(&mut client, "\"kit", "kitchen.example.com/v1");
     assert_eq!(client.text_in(FILE, &version["textEdit"]["range"]), "kit");
     assert_eq!(version["textEdit"]["newText"], "kitchen.example.com/v1\"");
@@ -86,13 +93,13 @@ fn completes_a_crd_installed_a_moment_ago() {
 #[test]
 fn completes_live_names_and_keys_and_never_a_value() {
     let Some(plane) = ControlPlane::shared() else { return };
-    plane.namespace("pantry");
-    plane.kubectl(&["-n", "pantry", "create", "secret", "generic", "jam", "--from-literal=flavour=gooseberry"]).ok();
+    let pantry = plane.namespace("pantry");
+    plane.kubectl(&["-n", &pantry, "create", "secret", "generic", "jam", "--from-literal=flavour=gooseberry"]).ok();
     let pod = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = <<-EOT\n    apiVersion: v1\n    kind: Pod\n    metadata:\n      namespace: \n    spec:\n      containers:\n        - env:\n            - valueFrom:\n                secretKeyRef:\n                  name: \n                  key: \n  EOT\n}\n";
     let provider = "provider \"kubectl\" {\n  config_path = \"~/.kube/config\"\n}\n";
     let (_project, mut client) = start(plane, Editor::VsCode, &format!("{pod}{provider}"));
-    offered(&mut client, "namespace: ", "pantry");
-    client.replace(FILE, "namespace: ", "namespace: pantry");
+    offered(&mut client, "namespace: ", &pantry);
+    client.replace(FILE, "namespace: ", &format!("namespace: {pantry}"));
     offered(&mut client, " name: ", "jam");
     client.replace(FILE, " name: ", " name: jam");
     offered(&mut client, "key: ", "flavour");
@@ -102,19 +109,18 @@ fn completes_live_names_and_keys_and_never_a_value() {
 #[test]
 fn shows_live_values_managers_events_and_the_plan() {
     let Some(plane) = ControlPlane::shared() else { return };
-    plane.namespace("larder");
+    let larder = plane.namespace("larder");
     let fields = "apiVersion = \"v1\"\nkind = \"ConfigMap\"\nmetadata = { name = lower(\"SHELF\"), namespace = \"larder\" }\ndata = { jars = \"2\" }";
     let project = Project::on(plane);
-    project.write(FILE, manifest("shelf", fields)).init_and_apply();
+    project.write(FILE, manifest("shelf", &fields.replace("larder", &larder))).init_and_apply();
     let mut client = LspClient::start(&project, Editor::VsCode, json!({ "trusted": true }));
     client.open(FILE);
     hover_with(&mut client, "resource \"kub", "State: in sync");
 
-    plane.kubectl(&["-n", "larder", "patch", "configmap", "shelf", "-p", r#"{"data":{"jars":"5"}}"#]).ok();
-    let uid = plane.get("larder", "configmap/shelf").unwrap()["metadata"]["uid"].clone();
-    let subject =
-        json!({ "apiVersion": "v1", "kind": "ConfigMap", "namespace": "larder", "name": "shelf", "uid": uid });
-    let metadata = json!({ "name": "shelf.1", "namespace": "larder" });
+    plane.kubectl(&["-n", &larder, "patch", "configmap", "shelf", "-p", r#"{"data":{"jars":"5"}}"#]).ok();
+    let uid = plane.get(&larder, "configmap/shelf").unwrap()["metadata"]["uid"].clone();
+    let subject = json!({ "apiVersion": "v1", "kind": "ConfigMap", "namespace": larder, "name": "shelf", "uid": uid });
+    let metadata = json!({ "name": "shelf.1", "namespace": larder });
     let event = json!({ "apiVersion": "v1", "kind": "Event", "metadata": metadata, "involvedObject": subject, "type": "Warning", "reason": "Full", "message": "*no* room" });
     plane.apply("test", &event.to_string());
     assert!(hover_with(&mut client, "ja", "Live: `\"5\"`").contains("Set by `kubectl-patch`, at 20"));
@@ -128,7 +134,7 @@ fn shows_live_values_managers_events_and_the_plan() {
         (lenses[3]["command"]["command"].as_str().unwrap(), lenses[3]["command"]["arguments"][0].clone());
     argument["wait"] = json!(true);
     assert_eq!(client.execute(command, argument).unwrap()["change"], 1);
-    assert_eq!(client.request_all("textDocument/codeLens", FILE)[1]["command"]["title"], "drifted · plan: update");
+    assert_eq!(client.request_all("textDocument/codeLens", FILE)[1]["command"]["title"], "drifted · plan: change");
 
     let mut helix = LspClient::start(&project, Editor::Helix, json!({}));
     helix.open(FILE);

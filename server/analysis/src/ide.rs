@@ -16,7 +16,7 @@ mod tests;
 mod wants;
 
 use kubetf_hcl::{Address, ProviderAddress, Sources};
-use kubetf_kubernetes::{Schema, Snapshot};
+use kubetf_kubernetes::{Kind, Schema, Snapshot};
 
 pub use completion::{Completions, Item, ItemKind, complete};
 pub use hints::{Hint, hints};
@@ -59,6 +59,10 @@ impl<'a> Cluster<'a> {
 impl<'a> View<'a> {
     fn sources(&self) -> &'a Sources {
         &self.analysis.world.evaluation.sources
+    }
+
+    fn kind_description(&self, kind: &Kind) -> Option<String> {
+        kind.schema.description.as_deref().map(String::from).or_else(|| (self.describe)(&kind.schema.name, None))
     }
 
     fn field_description(&self, parent: &Schema, key: &str) -> Option<String> {

@@ -13,6 +13,9 @@ use draft::Draft;
 pub(crate) use encode::emit;
 pub use encode::encode;
 
+/// Each costs a look along its line, and a string that doubles can put any number on one.
+const MAX_HOLES: usize = 10_000;
+
 /// They differ in what a plain scalar means, and in merge keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -42,7 +45,11 @@ pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, Error> {
         Some(Some(TextSource::Encoded(value, _))) if dialect == Dialect::Kubernetes => vec![value.clone()],
         Some(Some(TextSource::Encoded(value, _))) => vec![as_decoded(value)],
         _ => {
-            let draft = Draft::of(&Traced::of(text), text.origin);
+            let traced = Traced::of(text);
+            if traced.pieces().iter().filter(|piece| piece.hole().is_some()).count() > MAX_HOLES {
+                return Ok(vec![text.blanked()]);
+            }
+            let draft = Draft::of(&traced, text.origin);
             let read = document_ranges(draft.text()).into_iter().map(|range| reader::read(&draft, range, dialect));
             read.collect::<Result<Vec<_>, _>>()?.concat()
         }

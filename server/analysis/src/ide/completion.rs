@@ -64,12 +64,18 @@ pub fn complete(view: View, path: &Path, offset: usize, reevaluate: Reevaluate) 
     let object = to_node(&probe.desired.written);
     let mut site = Site { view, text, cursor: &cursor, probe: &probe, cluster, object, kind: None };
     site.kind = site.gvk().and_then(|gvk| kinds::find(&site, gvk));
-    let mut wants = names::likely_wants(&site);
-    let mut is_incomplete = !probe.is_in_object;
-    let items = site.items(&mut wants, &mut is_incomplete);
-    is_incomplete |= site.gvk().is_some_and(|gvk| kinds::is_pending(&site, gvk));
+    let mut needs = Needs { wants: names::likely_wants(&site), is_incomplete: !probe.is_in_object };
+    kinds::ask_for_schemas(&site, &mut needs);
+    let items = site.items(&mut needs);
+    let Needs { wants, is_incomplete } = needs;
     let wants = cluster.map(|cluster| (cluster.server.to_owned(), wants));
     Some(Completions { range: cursor.word.clone(), items, is_incomplete, wants })
+}
+
+/// What the items depend on in the cluster.
+struct Needs {
+    wants: Wants,
+    is_incomplete: bool,
 }
 
 /// The place being typed, in its object.
@@ -85,7 +91,7 @@ struct Site<'a> {
 }
 
 impl Site<'_> {
-    fn items(&self, wants: &mut Wants, is_incomplete: &mut bool) -> Vec<Item> {
+    fn items(&self, needs: &mut Needs) -> Vec<Item> {
         let path = &self.probe.path;
         let is_typed = matches!(self.probe.desired.family, Family::Typed | Family::Partial);
         let is_scalar =
@@ -96,7 +102,7 @@ impl Site<'_> {
             paths::complete(self)
         } else if !self.probe.is_key || is_scalar && self.cursor.language != Language::Hcl {
             let mut items = values::complete(self);
-            items.extend(names::complete(self, wants, is_incomplete));
+            items.extend(names::complete(self, needs));
             items
         } else if is_typed {
             // Their arguments and blocks are terraform-ls's to offer.

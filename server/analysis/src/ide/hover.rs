@@ -84,10 +84,9 @@ fn schema(view: View, Field { object, path, .. }: &Field) -> Vec<String> {
         parent.property(key).map(|_| (parent, key, length + 1 == path.0.len()))
     });
     let is_required = declared.is_some_and(|(parent, key, is_own)| is_own && parent.is_required(key));
-    let of_kind =
-        || kind.schema.description.as_deref().map(String::from).or_else(|| (view.describe)(&kind.schema.name, None));
+
     let description = match *path == FieldPath::dotted("kind") {
-        true => of_kind(),
+        true => view.kind_description(kind),
         false => declared.and_then(|(parent, key, _)| view.field_description(parent, key)),
     };
     vec![

@@ -11,13 +11,14 @@ use crate::value::{Data, Entry, ListKind, Value};
 /// An unknown or open argument may override any earlier key: the key stays, and its value becomes unknown.
 pub(super) fn merge(call: &mut Call) -> Outcome {
     let mut entries: Vec<Entry> = Vec::new();
-    let mut open = false;
+    let (mut open, mut overridden) = (false, 0);
     for argument in call.args.iter().filter(|argument| !argument.is_null()) {
         let known = if argument.is_unknown() { None } else { Some(object(argument)?) };
         if known.is_none_or(|object| object.open) {
             open = true;
             let reason = argument.unknown_reason().unwrap_or_default();
-            for entry in &mut entries {
+            let first = std::mem::replace(&mut overridden, entries.len());
+            for entry in &mut entries[first..] {
                 entry.value = Value::unknown(reason.clone(), entry.value.origin).marked(entry.value.holds_sensitive());
             }
         }

@@ -31,7 +31,7 @@ pub fn evaluate_all(expressions: &[String], files: &[(&str, &str)], root: &Path)
     }
     let mut host = MemoryHost::default();
     for (name, text) in files.iter().chain([&("main.tf", main.as_str())]) {
-        host.write(root.join(name), *text);
+        host.write(root.join(name), text);
     }
     let inputs = Inputs { home: Some("/home/someone".into()), ..Inputs::default() };
     let evaluation = std::thread::scope(|scope| {

@@ -71,6 +71,11 @@ fn a_hole_hides_only_what_it_could_change() {
 }
 
 #[test]
+fn text_that_is_mostly_holes_is_unknown() {
+    assert_eq!(shown(&format!("a: {}", "x?".repeat(200_000))), "?");
+}
+
+#[test]
 fn splits_at_markers_and_drops_empty_documents() {
     let parts = split(&with_holes("\u{feff}# note\n---\na: |\n  ---\n---x: 1\n--- # none\n---\r\nb: ?\n---\n"));
     let documents: Vec<_> = parts.iter().map(|part| show(&decode(part, Dialect::Kubernetes).unwrap()[0])).collect();

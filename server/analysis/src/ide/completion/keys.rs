@@ -124,7 +124,7 @@ fn skeletons(site: &Site) -> Vec<Item> {
         None => kinds::offered(site, site.string("apiVersion")),
     };
     let lacking = gvks.iter().filter_map(|gvk| {
-        let mut entries = Skeleton::of_kind(gvk, kinds::find(site, gvk).as_deref());
+        let mut entries = Skeleton::of_kind(site, gvk);
         entries.retain(|(key, _)| site.object.get(key).is_none());
         let snippet = hanging(site, &Writer::new(site.cursor.language).entries(&entries));
         (entries.len() > 1).then(|| kinds::skeleton_item(gvk, snippet))

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use kubetf_kubernetes::{Catalog, Gvk, Kind, Lookup, Node};
 
-use super::{Item, ItemKind, Site};
+use super::{Item, ItemKind, Needs, Site};
+use crate::ide::markdown;
 use crate::ide::pointers::defined_kinds;
 
 pub(super) fn find(site: &Site, gvk: &Gvk) -> Option<Arc<Kind>> {
@@ -21,8 +22,33 @@ pub(super) fn find(site: &Site, gvk: &Gvk) -> Option<Arc<Kind>> {
     catalog(site).kind(gvk).or_else(|| Catalog::builtin().kind(gvk)).or_else(in_use).or_else(defined).or_else(saved)
 }
 
-pub(super) fn is_pending(site: &Site, gvk: &Gvk) -> bool {
+/// A cluster's schemas are fetched a group at a time, when wanted: that of the object's kind, or those of the kinds
+/// that it is about to become, so that their skeletons are whole by the time one is taken.
+pub(super) fn ask_for_schemas(site: &Site, needs: &mut Needs) {
+    const MAX_GROUPS: usize = 8;
+    let mut kinds = match site.gvk() {
+        Some(gvk) => vec![gvk.clone()],
+        None if site.probe.path.0.len() > 1 => return,
+        None => {
+            let typed = site.text[site.cursor.word.clone()].to_lowercase();
+            let mut offered = offered(site, site.string("apiVersion"));
+            offered.retain(|gvk| gvk.kind.to_lowercase().contains(&typed) && is_pending(site, gvk));
+            offered.sort_by_key(|gvk| (Catalog::builtin().resource(gvk).is_some(), gvk.clone()));
+            offered
+        }
+    };
+    kinds.dedup_by(|a, b| (&a.group, &a.version) == (&b.group, &b.version));
+    needs.is_incomplete |= kinds.iter().any(|gvk| is_pending(site, gvk));
+    needs.wants.kinds.extend(kinds.into_iter().take(MAX_GROUPS));
+}
+
+fn is_pending(site: &Site, gvk: &Gvk) -> bool {
     matches!(catalog(site).lookup(gvk), Lookup::SchemaPending)
+}
+
+/// Discovery tells this before the schema is there.
+pub(super) fn is_namespaced(site: &Site, gvk: &Gvk) -> bool {
+    catalog(site).resource(gvk).map(|it| it.namespaced).or_else(|| Some(find(site, gvk)?.namespaced)).unwrap_or(false)
 }
 
 /// In every version.
@@ -55,7 +81,9 @@ pub(super) fn skeleton_item(gvk: &Gvk, snippet: String) -> Item {
 }
 
 pub(super) fn kind_item(site: &Site, gvk: &Gvk) -> Item {
-    site.value_item(ItemKind::Kind, &Node::String(gvk.kind.clone()), gvk.api_version())
+    let description = find(site, gvk).and_then(|kind| site.view.kind_description(&kind));
+    let item = site.value_item(ItemKind::Kind, &Node::String(gvk.kind.clone()), gvk.api_version());
+    Item { documentation: description.map(|text| markdown::text(&text)), ..item }
 }
 
 fn catalog<'a>(site: &Site<'a>) -> &'a Catalog {

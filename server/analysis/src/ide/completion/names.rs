@@ -5,8 +5,9 @@ use kubetf_kubernetes::snapshot::{Collection, Unobserved};
 use kubetf_kubernetes::{FieldPath, Gvk, Live, Node, ObjectRef, Step, Wants};
 
 use kubetf_provider::Family;
+use rustc_hash::FxHashSet;
 
-use super::{Item, ItemKind, Site};
+use super::{Item, ItemKind, Needs, Site};
 use crate::ide::may_share_cluster;
 use crate::ide::pointers::{self, volume_names};
 use crate::object::Object;
@@ -15,11 +16,6 @@ use crate::object::Object;
 /// Secrets are listed only when a field asks for one.
 pub(super) fn likely_wants(site: &Site) -> Wants {
     let mut wants = Wants::default();
-    let group = site.string("apiVersion").filter(|_| site.gvk().is_none());
-    let one_of_group = group.and_then(|version| {
-        super::kinds::offered(site, Some(version)).pop().filter(|gvk| gvk.api_version() == version)
-    });
-    wants.kinds.extend(site.gvk().cloned().or(one_of_group));
     if let Some(namespace) = site.string("metadata.namespace").filter(|name| namespace_exists(site, name))
         && site.gvk().and_then(pod_spec_path).is_some()
     {
@@ -34,7 +30,7 @@ fn namespace_exists(site: &Site, name: &str) -> bool {
     names.is_some_and(|names| names.iter().any(|other| other == name))
 }
 
-pub(super) fn complete(site: &Site, wants: &mut Wants, is_incomplete: &mut bool) -> Vec<Item> {
+pub(super) fn complete(site: &Site, needs: &mut Needs) -> Vec<Item> {
     let no_kind = Gvk::new("", "");
     let gvk = site.gvk().unwrap_or(&no_kind);
     let path = &site.probe.path;
@@ -42,9 +38,9 @@ pub(super) fn complete(site: &Site, wants: &mut Wants, is_incomplete: &mut bool)
         let references::Reference { gvk, name, namespace, namespaced, part, .. } = reference;
         let namespace = namespaced.then(|| namespace.unwrap_or("default".into()));
         match part {
-            _ if reference.path == *path => return objects(site, Collection { gvk, namespace }, wants, is_incomplete),
+            _ if reference.path == *path => return objects(site, Collection { gvk, namespace }, needs),
             Some((at, part)) if at == *path => {
-                return parts(site, ObjectRef { gvk, namespace, name }, &part, wants, is_incomplete);
+                return parts(site, ObjectRef { gvk, namespace, name }, &part, needs);
             }
             _ => {}
         }
@@ -53,33 +49,33 @@ pub(super) fn complete(site: &Site, wants: &mut Wants, is_incomplete: &mut bool)
     names.map(|(_, name)| site.value_item(ItemKind::Name, name, "volume")).collect()
 }
 
-fn objects(site: &Site, collection: Collection, wants: &mut Wants, is_incomplete: &mut bool) -> Vec<Item> {
-    let mut offer = Offer { site, items: Vec::new() };
+fn objects(site: &Site, collection: Collection, needs: &mut Needs) -> Vec<Item> {
+    let mut offer = Offer { site, items: Vec::new(), labels: FxHashSet::default() };
     for (object, name) in configured(site, &collection.gvk, collection.namespace.as_deref()) {
         offer.add(&Node::from(name), object.address().to_string());
     }
     if let Some(cluster) = site.cluster {
         let live = cluster.snapshot.names.get(&collection);
-        *is_incomplete |= live.is_none();
+        needs.is_incomplete |= live.is_none();
         for name in live.iter().flat_map(|names| names.iter()) {
             offer.add(&Node::String(name.clone()), format!("{} in {}", collection.gvk.kind, cluster.name));
         }
-        wants.names.insert(collection);
+        needs.wants.names.insert(collection);
     }
     offer.items
 }
 
 /// The keys of a Secret or ConfigMap, or the ports of a Service.
-fn parts(site: &Site, target: ObjectRef, part: &Part, wants: &mut Wants, is_incomplete: &mut bool) -> Vec<Item> {
+fn parts(site: &Site, target: ObjectRef, part: &Part, needs: &mut Needs) -> Vec<Item> {
     let written = configured(site, &target.gvk, target.namespace.as_deref()).filter(|(_, name)| *name == target.name);
     let shown = written.filter(|(object, _)| !has_sensitive_keys(object));
     let mut bodies: Vec<_> = shown.map(|(object, _)| &object.prepared.object).collect();
     match site.cluster.map(|cluster| cluster.snapshot.objects.get(&target)) {
         Some(Some(Live::Present(live))) => bodies.push(&live.body),
-        Some(None | Some(Live::Unobserved(Unobserved::Pending))) => *is_incomplete = true,
+        Some(None | Some(Live::Unobserved(Unobserved::Pending))) => needs.is_incomplete = true,
         _ => {}
     }
-    let mut offer = Offer { site, items: Vec::new() };
+    let mut offer = Offer { site, items: Vec::new(), labels: FxHashSet::default() };
     for body in bodies {
         let members: Vec<Node> = match part {
             Part::Key(_) => KEYED
@@ -99,7 +95,7 @@ fn parts(site: &Site, target: ObjectRef, part: &Part, wants: &mut Wants, is_inco
         };
         members.iter().filter(|member| member.is_known()).for_each(|member| offer.add(member, target.to_string()));
     }
-    wants.objects.insert(target);
+    needs.wants.objects.insert(target);
     offer.items
 }
 
@@ -133,13 +129,14 @@ fn configured<'a>(
 struct Offer<'a> {
     site: &'a Site<'a>,
     items: Vec<Item>,
+    labels: FxHashSet<String>,
 }
 
 impl Offer<'_> {
     /// The first of a name counts.
     fn add(&mut self, value: &Node, detail: String) {
         let item = self.site.value_item(ItemKind::Name, value, detail);
-        if !self.items.iter().any(|other| other.label == item.label) {
+        if self.labels.insert(item.label.clone()) {
             self.items.push(item);
         }
     }

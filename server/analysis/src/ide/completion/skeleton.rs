@@ -3,6 +3,7 @@
 use kubetf_kubernetes::{Gvk, Kind, Schema, Type};
 
 use super::spelling::{self, snippet_text};
+use super::{Site, kinds};
 use crate::ide::cursor::Language;
 
 /// A CRD's schema may require itself without end.
@@ -40,9 +41,10 @@ pub(super) fn needed_keys(schema: &Schema) -> Vec<&str> {
 }
 
 impl Skeleton {
-    pub fn of_kind(gvk: &Gvk, kind: Option<&Kind>) -> Vec<(String, Skeleton)> {
+    pub fn of_kind(site: &Site, gvk: &Gvk) -> Vec<(String, Skeleton)> {
+        let kind = kinds::find(site, gvk);
         let mut metadata = vec![("name".to_owned(), Skeleton::Name)];
-        if kind.is_some_and(|kind| kind.namespaced) {
+        if kinds::is_namespaced(site, gvk) {
             metadata.push(("namespace".to_owned(), Skeleton::Blank { is_string: true }));
         }
         let mut entries = vec![

@@ -38,7 +38,7 @@ pub(super) fn of_typed_argument(site: &Site) -> Option<Vec<Item>> {
 
 fn whole_objects(site: &Site) -> Vec<Item> {
     let item = |gvk| {
-        let object = Skeleton::Map(Skeleton::of_kind(gvk, kinds::find(site, gvk).as_deref()));
+        let object = Skeleton::Map(Skeleton::of_kind(site, gvk));
         kinds::skeleton_item(gvk, Writer::new(Language::Hcl).value(&object))
     };
     kinds::offered(site, None).iter().map(item).collect()
