@@ -208,12 +208,14 @@ fn is_compared(block: &Block, field: &Field, trail: &Trail, body: &Value, record
     let names_it = matches!(field.name, "name" | "namespace") && trail.path.0 == [Step::Key("metadata".into())];
     // A state without the attribute was written by a release that has no such argument.
     let is_too_new = || recorded.is_some_and(|recorded| recorded.get(field.name).is_none());
-    let may_be_written = body.as_object().is_some_and(|body| body.open);
+    // The server fills the place of a block that is never sent, and that block is the fault.
+    let is_dropped = |other: &Field| other.is(Trait::NeverSent) && other.is_block() && body.get(other.name).is_some();
+    let may_be_written = || body.as_object().is_some_and(|body| body.open) || block.fields.iter().any(is_dropped);
     let is_write_only =
         |other: &Field| other.api == field.api && other.sent_if.is_some() && wire::is_sent(other, body) != Some(false);
     let is_readable = match is_written {
         true => wire::is_sent(field, body) == Some(true),
-        false => !may_be_written && !is_too_new() && !field.is(Trait::ReadIfWritten),
+        false => !may_be_written() && !is_too_new() && !field.is(Trait::ReadIfWritten),
     };
     (field.api.is_some() || field.is(Trait::Inline))
         && is_readable
