@@ -59,7 +59,8 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
         Fate::Fails(_) => has_error || has("perpetual-diff"),
         Fate::NeverConverges => has("perpetual-diff") || has("immutable-field") || has("unknown-field"),
         Fate::LosesField => has("unknown-field"),
-        Fate::LosesData => has("data-loss"),
+        // A fault in the very field that replaces it is reported first.
+        Fate::LosesData => has("data-loss") || has_error,
         Fate::UndoesChange => has("drift"),
     };
     (!is_named).then_some("wrong finding")

@@ -47,7 +47,7 @@ impl Mutant {
         let name = format!("r{seed}m{index}");
         let mut mutant = Mutant { name, stage, mutation: None, random: random.fork(), family, sample };
         if stage != Stage::Outside {
-            mutant.mutation = Some(Mutation::choose(&mutant.body(), &mut mutant.random));
+            mutant.mutation = Some(Mutation::choose(&mutant.body(), mutant.is_typed(), &mut mutant.random));
         }
         mutant
     }
@@ -59,7 +59,10 @@ impl Mutant {
     /// How kubectl names its object.
     pub fn selection(&self) -> [String; 2] {
         let namespace = self.sample["namespace"].as_str().unwrap_or("default");
-        [format!("--namespace={namespace}"), format!("{}/{}", self.kind(), self.name)]
+        // In the sample's own version, since the fields of an autoscaler differ from one to the next.
+        let api = self.sample["apiVersion"].as_str().unwrap().split_once('/');
+        let version = api.map(|(group, version)| format!(".{version}.{group}")).unwrap_or_default();
+        [format!("--namespace={namespace}"), format!("{}{version}/{}", self.kind(), self.name)]
     }
 
     pub fn is_typed(&self) -> bool {

@@ -35,17 +35,43 @@ const ALIKE: [&[&str]; 13] = [
     &["25%", "50%", "1", "150%"],
 ];
 
+/// Fields that no sample sets: a key beside which each belongs, its name in the API and in a typed resource, and a value.
+const UNSET: [(&str, &str, &str, &str); 14] = [
+    ("labels", "annotations", "annotations", r#"{"example.com/note": "1"}"#),
+    ("labels", "annotations", "annotations", r#"{"kubectl.kubernetes.io/restartedAt": "now"}"#),
+    ("labels", "annotations", "annotations", "{}"),
+    ("image", "stdin", "stdin", "true"),
+    ("image", "tty", "tty", "false"),
+    ("image", "command", "command", r#"["run"]"#),
+    ("image", "workingDir", "working_dir", r#""""#),
+    ("image", "lifecycle", "lifecycle", "{}"),
+    ("nodeSelector", "hostNetwork", "host_network", "true"),
+    ("nodeSelector", "serviceAccountName", "service_account_name", r#""web""#),
+    ("nodeSelector", "hostUsers", "host_users", "false"),
+    ("nodeSelector", "affinity", "affinity", "{}"),
+    ("replicas", "revisionHistoryLimit", "revision_history_limit", "3"),
+    ("sessionAffinity", "externalIPs", "external_ips", r#"["192.0.2.1"]"#),
+];
+
 impl Mutation {
     /// Leaves `metadata` itself in place.
-    pub fn choose(tree: &Value, random: &mut Rng) -> Mutation {
+    pub fn choose(tree: &Value, is_typed: bool, random: &mut Rng) -> Mutation {
         let mut places = Vec::new();
         collect(tree, String::new(), &mut places);
+        if random.u8(..5) == 0 {
+            return Mutation::of_unset_field(&places, is_typed, random);
+        }
         places.retain(|(parent, step, _)| !parent.is_empty() || *step != "metadata");
         let (parent, step, value) = places.swap_remove(random.usize(..places.len()));
         let is_item = tree.pointer(&parent).unwrap().is_array();
         let change = match (random.u8(..10), value) {
             (0, _) => Change::Remove,
             (1, _) if is_item => Change::Insert(value.clone()),
+            (3, _) if is_item && value["name"].is_string() => {
+                let mut sibling = value.clone();
+                sibling["name"] = json!("sibling");
+                Change::Insert(sibling)
+            }
             (1, _) => Change::Rename(misspelt(&step, random)),
             (2, _) => Change::Replace(retyped(value, random)),
             (_, Value::Object(members)) if members.values().all(Value::is_string) => {
@@ -53,10 +79,22 @@ impl Mutation {
                 let parent = format!("{parent}/{}", escape(&step));
                 return Mutation { parent, step: key.to_owned(), change: Change::Insert(json!("1")) };
             }
-            (_, Value::Object(_) | Value::Array(_)) if random.u8(..4) > 0 => return Mutation::choose(tree, random),
+            (_, Value::Object(_) | Value::Array(_)) if random.u8(..4) > 0 => {
+                return Mutation::choose(tree, is_typed, random);
+            }
             _ => Change::Replace(revalued(value, random)),
         };
         Mutation { parent, step, change }
+    }
+
+    fn of_unset_field(places: &[(String, String, &Value)], is_typed: bool, random: &mut Rng) -> Mutation {
+        let fitting = places.iter().flat_map(|(parent, step, _)| {
+            let is_beside = move |beside: &str| step.replace('_', "").eq_ignore_ascii_case(beside);
+            UNSET.iter().filter(move |field| is_beside(field.0)).map(move |field| (parent, field))
+        });
+        let (parent, (_, api, typed, value)) = random.choice(fitting.collect::<Vec<_>>()).unwrap();
+        let step = if is_typed { typed } else { api };
+        Mutation { parent: parent.clone(), step: step.to_string(), change: Change::Insert(value.parse().unwrap()) }
     }
 
     pub fn apply(&self, tree: &mut Value) {
@@ -95,6 +133,7 @@ impl Mutation {
     pub fn new_key(&self) -> Option<String> {
         match &self.change {
             Change::Rename(key) => Some(self.pointer(key)),
+            Change::Insert(_) if UNSET.iter().any(|field| field.1 == self.step) => None,
             Change::Insert(_) if self.step.parse::<usize>().is_err() => Some(self.pointer(&self.step)),
             _ => None,
         }

@@ -150,7 +150,7 @@ fn change_live_object(plane: &ControlPlane, mutant: &mut Mutant) {
     live["metadata"] = json!({ "labels": live["metadata"]["labels"] });
     live.as_object_mut().unwrap().retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind" | "status"));
     let [namespace, object] = mutant.selection();
-    mutant.mutation = (0..4).map(|_| Mutation::choose(&live, &mut mutant.random)).find(|mutation| {
+    mutant.mutation = (0..4).map(|_| Mutation::choose(&live, false, &mut mutant.random)).find(|mutation| {
         let patch = format!("--patch={}", mutation.as_patch());
         let ran = plane.kubectl(&["patch", &namespace, &object, "--type=json", "--field-manager=operator", &patch]);
         ran.stdout.trim_end().ends_with("patched")

@@ -44,11 +44,6 @@ pub fn handles(resource_type: &str) -> bool {
     schema::resource(resource_type).is_some()
 }
 
-/// Whether kubetf's picture of the provider is exact for this version.
-pub fn is_tested(version: (u32, u32)) -> bool {
-    ((3, 0)..=NEWEST).contains(&version)
-}
-
 /// The type to use in place of a deprecated one.
 pub fn successor(resource_type: &str) -> Option<&'static str> {
     schema::resource(resource_type)?.successor

@@ -70,6 +70,24 @@ fn blocks_of_an_unknown_number_are_checked_but_not_counted() {
     check(&format!("variable \"unset\" {{}}\n{}", pod(&container, volumes)));
 }
 
+#[test]
+fn parts_need_their_object_and_a_field_manager_of_their_own() {
+    let labels = |key: &str, name: &str, extra: &str, marks: [&str; 2]| {
+        format!(
+            "resource \"kubernetes_labels\" \"{key}\" {{ {}\n api_version = \"v1\"\n kind = \"Namespace\"\n \
+             metadata {{ name = \"{name}\" }} {}\n labels = {{ {key} = 1 }}\n {extra}\n}}\n",
+            marks[0], marks[1]
+        )
+    };
+    let resources = [
+        labels("first", "shop", "", ["", ""]),
+        labels("second", "shop", "", ["# expect: perpetual-diff", ""]),
+        labels("third", "shop", "field_manager = \"third\"", ["", ""]),
+        labels("fourth", "absent", "", ["", "# expect: dangling-reference"]),
+    ];
+    check(&format!("{}#- live\n{{apiVersion: v1, kind: Namespace, metadata: {{name: shop}}}}", resources.concat()));
+}
+
 const HELD: &str = "#- state
 kubernetes_config_map_v1.settings:
   id: default/settings

@@ -129,7 +129,7 @@ impl Comparison<'_> {
             Some(Data::Object(map)) => (map.entries(), map.open),
             _ => (&[][..], false),
         };
-        if members.is_empty() && field.is(Trait::Computed) {
+        if sides.configured.is_none() && field.is(Trait::Computed) {
             return Vec::new();
         }
         let recorded = |key: &str| Some(wire::sent(field, sides.recorded?.get(key)?));
