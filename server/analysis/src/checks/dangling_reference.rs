@@ -15,6 +15,7 @@ use crate::root::Root;
 pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], created: &Created<'a>, tally: &mut Tally) {
     for object in objects.iter().filter(|object| object.instance().certain) {
         let provider = &object.instance().provider;
+        tally.findings.extend(missing_host(root, object, created));
         for reference in object.references.iter().filter(|reference| !reference.optional) {
             let Some(named) = named(object, reference) else { continue };
             let finding = match created.find(root, root.cluster_id(provider), &named) {
@@ -40,6 +41,17 @@ pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], created: &C
             tally.findings.extend(finding);
         }
     }
+}
+
+/// A resource that manages part of an object fails unless the object is there. Every namespace gets its default account.
+fn missing_host<'a>(root: &Root<'a>, part: &'a Object, created: &Created<'a>) -> Option<Finding> {
+    let is_given = part.address().resource_type.starts_with("kubernetes_default_service_account");
+    let host = part.target.as_ref().filter(|_| !part.is_whole() && !is_given && matches!(part.live, Live::Absent))?;
+    let creator = created.find(root, root.cluster_id(&part.instance().provider), host);
+    (creator.is_none() && !created.may_hold(host) && root.hidden_supplier().is_none()).then(|| {
+        let message = format!("{} is neither in the cluster nor created here, and must exist first", part.label());
+        dangling(part, &FieldPath::dotted("metadata.name"), message, None)
+    })
 }
 
 fn named(object: &Object, reference: &Reference) -> Option<ObjectRef> {

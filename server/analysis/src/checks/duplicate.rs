@@ -70,7 +70,11 @@ pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], tally: &mut
     }
     for mut clash in clashes.into_values() {
         clash.retain(|object| !object.address().resource_type.starts_with("kubernetes_default_service_account"));
-        sort_as_written(root, &mut clash);
+        clash.sort_by_cached_key(|object| {
+            let location =
+                root.world.evaluation.sources.locate(object.instance().remote_call.unwrap_or(object.header()));
+            (location.map(|at| (at.file.path.clone(), at.range.start)), object.address().clone())
+        });
         let Some((first, later)) = clash.split_first() else { continue };
         for object in later {
             let message = format!(
@@ -85,12 +89,4 @@ pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], tally: &mut
         }
     }
     created
-}
-
-/// By file name and line.
-pub(super) fn sort_as_written(root: &Root<'_>, objects: &mut [&Object]) {
-    objects.sort_by_cached_key(|object| {
-        let location = root.world.evaluation.sources.locate(object.instance().remote_call.unwrap_or(object.header()));
-        (location.map(|at| (at.file.path.clone(), at.range.start)), object.address().clone())
-    });
 }

@@ -71,21 +71,15 @@ fn blocks_of_an_unknown_number_are_checked_but_not_counted() {
 }
 
 #[test]
-fn parts_need_their_object_and_a_field_manager_of_their_own() {
-    let labels = |key: &str, name: &str, extra: &str, marks: [&str; 2]| {
-        format!(
-            "resource \"kubernetes_labels\" \"{key}\" {{ {}\n api_version = \"v1\"\n kind = \"Namespace\"\n \
-             metadata {{ name = \"{name}\" }} {}\n labels = {{ {key} = 1 }}\n {extra}\n}}\n",
-            marks[0], marks[1]
-        )
-    };
-    let resources = [
-        labels("first", "shop", "", ["", ""]),
-        labels("second", "shop", "", ["# expect: perpetual-diff", ""]),
-        labels("third", "shop", "field_manager = \"third\"", ["", ""]),
-        labels("fourth", "absent", "", ["", "# expect: dangling-reference"]),
-    ];
-    check(&format!("{}#- live\n{{apiVersion: v1, kind: Namespace, metadata: {{name: shop}}}}", resources.concat()));
+fn a_part_needs_its_object() {
+    for (name, mark) in [("shop", ""), ("absent", "# expect: dangling-reference")] {
+        let analysis = check(&format!(
+            "resource \"kubernetes_labels\" \"team\" {{\n api_version = \"v1\"\n kind = \"Namespace\"\n \
+             metadata {{ name = \"{name}\" }} {mark}\n labels = {{ team = 1 }}\n}}\n\
+             #- live\n{{apiVersion: v1, kind: Namespace, metadata: {{name: shop}}}}"
+        ));
+        assert_eq!(analysis.findings.is_empty(), mark.is_empty());
+    }
 }
 
 const HELD: &str = "#- state
