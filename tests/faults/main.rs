@@ -1,0 +1,9 @@
+//! The real binary against a real control plane that misbehaves, and against folders that are not trusted.
+
+mod bindings;
+mod credentials;
+mod definitions;
+mod outages;
+mod rights;
+mod site;
+mod trust;

@@ -1,0 +1,191 @@
+//! A root with one ConfigMap that has drifted, so that a `drift` finding shows that the cluster is being read.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, Ran};
+use serde_json::{Value, json};
+
+pub const FILE: &str = "main.tf";
+
+pub struct Site<'a> {
+    pub plane: &'a ControlPlane,
+    pub project: Project,
+    pub namespace: String,
+}
+
+impl Site<'static> {
+    pub fn shared() -> Option<Site<'static>> {
+        ControlPlane::shared().map(Site::on)
+    }
+}
+
+impl<'a> Site<'a> {
+    pub fn on(plane: &'a ControlPlane) -> Site<'a> {
+        let site = Site { plane, project: Project::on(plane), namespace: plane.namespace("site") };
+        site.set_provider("");
+        site.set_state(&[]);
+        site.set_live_mode("wild");
+        site
+    }
+
+    pub fn set_provider(&self, arguments: &str) {
+        let resource = config_map("settings", &self.namespace, "");
+        self.project.write(FILE, format!("provider \"kubernetes\" {{\n{arguments}\n}}\n\n{resource}"));
+    }
+
+    pub fn append(&self, text: &str) {
+        self.project.write(FILE, self.project.read(FILE) + text);
+    }
+
+    pub fn set_state(&self, other_resources: &[Value]) {
+        let attributes = json!({
+            "id": format!("{}/settings", self.namespace),
+            "metadata": [{ "name": "settings", "namespace": self.namespace }],
+            "data": { "mode": "calm" },
+        });
+        let resources =
+            [&[recorded("managed", "kubernetes_config_map_v1", "settings", attributes)], other_resources].concat();
+        let state = json!({ "version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "site", "resources": resources });
+        self.project.write("terraform.tfstate", state.to_string());
+    }
+
+    pub fn set_live_mode(&self, mode: &str) {
+        let metadata = json!({ "name": "settings", "namespace": self.namespace });
+        let object = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": { "mode": mode } });
+        self.plane.apply("someone", &object.to_string());
+    }
+
+    /// Runs kubectl as `admin`, in the site's namespace.
+    pub fn kubectl(&self, arguments: &[&str]) -> String {
+        self.plane.kubectl(&[arguments, &["-n", &self.namespace]].concat()).ok()
+    }
+
+    /// Makes a service account with a cluster role in the site's namespace alone, and gives its token.
+    pub fn account(&self, name: &str, role: &str) -> String {
+        self.kubectl(&["create", "serviceaccount", name]);
+        let account = format!("{}:{name}", self.namespace);
+        self.kubectl(&["create", "rolebinding", name, "--clusterrole", role, "--serviceaccount", &account]);
+        self.kubectl(&["create", "token", name]).trim().to_owned()
+    }
+
+    /// Replaces the user's kubeconfig with one whose only context, `only`, has this user.
+    pub fn sign_in_as(&self, user: Value) {
+        self.project.write(self.project.kubeconfig(), self.kubeconfig(&self.plane.server(), user));
+    }
+
+    pub fn kubeconfig(&self, server: &str, user: Value) -> String {
+        let cluster = json!({ "server": server, "certificate-authority": self.plane.certificate_authority() });
+        let kubeconfig = json!({
+            "current-context": "only",
+            "clusters": [{ "name": "only", "cluster": cluster }],
+            "users": [{ "name": "only", "user": user }],
+            "contexts": [{ "name": "only", "context": { "cluster": "only", "user": "only" } }],
+        });
+        kubeconfig.to_string()
+    }
+
+    pub fn write_script(&self, path: impl AsRef<Path>, lines: &str) -> PathBuf {
+        let path = self.project.path(path);
+        self.project.write(&path, format!("#!/bin/sh\n{lines}\n"));
+        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
+        path
+    }
+
+    pub fn edit(&self, settings: Value) -> LspClient {
+        let mut client = LspClient::start(&self.project, Editor::Neovim, settings);
+        client.open(FILE);
+        client
+    }
+
+    pub fn check(&self, flags: &[&str]) -> Ran {
+        self.project.kubetf(&[&["check", "--format", "json"], flags].concat())
+    }
+
+    /// The codes that `check` reports, in order.
+    pub fn codes(&self, flags: &[&str]) -> Vec<String> {
+        let report = self.check(flags).json();
+        let findings = report["findings"].as_array().unwrap();
+        of_interest(findings).iter().map(|finding| finding["code"].as_str().unwrap().to_owned()).collect()
+    }
+}
+
+/// A second control plane, for one test at a time to stop or freeze. Each leaves it running.
+pub fn spare_plane() -> Option<MutexGuard<'static, ControlPlane>> {
+    static SPARE: OnceLock<Option<Mutex<ControlPlane>>> = OnceLock::new();
+    let plane = SPARE.get_or_init(|| ControlPlane::private().map(Mutex::new)).as_ref()?;
+    Some(plane.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+pub fn config_map(name: &str, namespace: &str, more: &str) -> String {
+    format!(
+        r#"resource "kubernetes_config_map_v1" "{name}" {{
+  {more}
+  metadata {{
+    name      = "{name}"
+    namespace = "{namespace}"
+  }}
+  data = {{ mode = "calm" }}
+}}
+"#
+    )
+}
+
+pub fn manifest(api_version: &str, kind: &str, namespace: &str, members: &str) -> String {
+    format!(
+        r#"resource "kubernetes_manifest" "other" {{
+  manifest = {{
+    apiVersion = "{api_version}"
+    kind       = "{kind}"
+    metadata   = {{ name = "other", namespace = "{namespace}" }}
+    {members}
+  }}
+}}
+"#
+    )
+}
+
+pub fn recorded(mode: &str, resource_type: &str, name: &str, attributes: Value) -> Value {
+    let provider = format!("provider[\"hashicorp/{}\"]", resource_type.split('_').next().unwrap());
+    let instances = json!([{ "schema_version": 0, "attributes": attributes }]);
+    json!({ "mode": mode, "type": resource_type, "name": name, "provider": provider, "instances": instances })
+}
+
+/// Every resource that a test adds is a pending change, whatever the cluster does.
+pub fn of_interest(findings: &[Value]) -> Vec<&Value> {
+    findings.iter().filter(|finding| finding["code"] != "pending-change").collect()
+}
+
+/// Waits until the file's findings have exactly these codes, in any order, and gives their messages.
+#[track_caller]
+pub fn expect(client: &LspClient, codes: &[&str]) -> String {
+    let all = client.wait_for_diagnostics(FILE, |all| {
+        let all = of_interest(all);
+        all.len() == codes.len() && codes.iter().all(|code| all.iter().any(|it| it["code"] == *code))
+    });
+    all.iter().map(|finding| finding["message"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
+}
+
+#[track_caller]
+pub fn expect_message(client: &LspClient, code: &str, part: &str) {
+    let matches = |finding: &Value| finding["code"] == code && finding["message"].as_str().unwrap().contains(part);
+    client.wait_for_diagnostics(FILE, |all| all.iter().any(matches));
+}
+
+/// Not even for a moment.
+#[track_caller]
+pub fn assert_never_reported(client: &LspClient, code: &str) {
+    let published = client.received("textDocument/publishDiagnostics");
+    let mut findings = published.iter().flat_map(|params| params["diagnostics"].as_array().unwrap());
+    assert_eq!(findings.find(|finding| finding["code"] == code), None);
+}
+
+/// Makes a typo, sees it reported, and takes it back.
+#[track_caller]
+pub fn assert_typing_is_answered(client: &mut LspClient) {
+    client.replace(FILE, "data = {", "dato = {");
+    client.wait_for_finding(FILE, "unknown-field");
+    client.replace(FILE, "dato = {", "data = {");
+    client.wait_for_no_finding(FILE, "unknown-field");
+}

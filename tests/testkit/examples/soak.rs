@@ -1,0 +1,237 @@
+//! Keeps the language server busy with edits, cluster churn and API server restarts, and reports what that leaves.
+//!
+//!     cargo run -p kubetf-testkit --example soak -- BINARY [MINUTES]
+//!
+//! It fails if watches leak, if memory keeps growing, or if the findings differ from those of a fresh `check`.
+//! Memory and sockets are read from `/proc`, so it needs Linux.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use fastrand::Rng;
+use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, run};
+use serde_json::{Value, json};
+
+const FILE: &str = "main.tf";
+const APPS: usize = 40;
+const STEP: Duration = Duration::from_millis(500);
+const STEPS_PER_CHURN: usize = 6;
+const MINUTES_PER_RESTART: u64 = 4;
+/// Longer than any pause between retries, and than the surveys that follow a change to a CRD.
+const CALM: Duration = Duration::from_secs(40);
+const MOST_GROWTH: f64 = 1.25;
+
+fn main() {
+    let mut arguments = std::env::args().skip(1);
+    let binary = fs::canonicalize(arguments.next().expect("usage: soak BINARY [MINUTES]")).expect("the binary exists");
+    let minutes: u64 = arguments.next().map_or(30, |minutes| minutes.parse().expect("a number of minutes"));
+    let plane = ControlPlane::private().expect("a control plane");
+    let mut soak = Soak::start(&plane, binary);
+    let watches_before = soak.watches_when_calm();
+
+    println!("minute   edits  changes  restarts  sockets  memory (MB)");
+    let memory: Vec<f64> = (1..=minutes).map(|minute| soak.run_minute(minute)).collect();
+
+    soak.set_text(&configuration(&[1; APPS], None));
+    let watches_after = soak.watches_when_calm();
+    let (shown, fresh) = (soak.shown_findings(), soak.fresh_findings());
+    let highest = |part: &[f64]| part.iter().copied().fold(0.0, f64::max);
+    let (early, late) = memory.split_at(memory.len().div_ceil(2));
+    println!("open watches: {watches_before} before, {watches_after} after");
+    println!("highest memory: {:.1} MB in the first half, {:.1} MB in the second", highest(early), highest(late));
+    println!("findings: {} in the editor, {} from a fresh check", shown.len(), fresh.len());
+    assert_eq!(shown, fresh, "the findings differ");
+    assert!(watches_after <= watches_before, "watches leaked");
+    assert!(highest(late) <= highest(early) * MOST_GROWTH, "memory keeps growing");
+}
+
+struct Soak<'a> {
+    plane: &'a ControlPlane,
+    binary: PathBuf,
+    project: Project,
+    client: LspClient,
+    random: Rng,
+    replicas: [usize; APPS],
+    edits: usize,
+    changes: usize,
+    restarts: usize,
+    /// A killed server logs no end to its watches, so the entries from before the last restart do not count.
+    stale_log_entries: usize,
+}
+
+impl<'a> Soak<'a> {
+    fn start(plane: &'a ControlPlane, binary: PathBuf) -> Soak<'a> {
+        let project = Project::on(plane);
+        project.write(FILE, configuration(&[1; APPS], None)).init_and_apply();
+        let mut client = LspClient::spawn(project.command(&binary).arg("lsp"), project.root(), Editor::Neovim);
+        client.initialize(json!({ "rootUri": client.uri(""), "initializationOptions": { "trusted": true } }));
+        client.open(FILE);
+        let (random, replicas) = (Rng::with_seed(1), [1; APPS]);
+        Soak {
+            plane,
+            binary,
+            project,
+            client,
+            random,
+            replicas,
+            edits: 0,
+            changes: 0,
+            restarts: 0,
+            stale_log_entries: 0,
+        }
+    }
+
+    /// Gives the resident memory at its end, in MB.
+    fn run_minute(&mut self, minute: u64) -> f64 {
+        let end = Instant::now() + Duration::from_secs(60);
+        if minute.is_multiple_of(MINUTES_PER_RESTART) {
+            self.plane.stop();
+            (0..10).for_each(|_| self.edit());
+            self.stale_log_entries = self.plane.audit().len();
+            self.plane.start();
+            self.restarts += 1;
+        }
+        while Instant::now() < end {
+            (0..STEPS_PER_CHURN).for_each(|_| self.edit());
+            self.churn();
+        }
+        let process = Path::new("/proc").join(self.client.pid().to_string());
+        let (sockets, memory) = (sockets(&process), resident_megabytes(&process));
+        println!("{minute:6} {:7} {:8} {:9} {sockets:8} {memory:12.1}", self.edits, self.changes, self.restarts);
+        memory
+    }
+
+    fn edit(&mut self) {
+        self.replicas[self.random.usize(..APPS)] = self.random.usize(1..4);
+        let text = configuration(&self.replicas, self.random.bool().then_some(self.edits));
+        let app = self.random.usize(..APPS);
+        let text = match self.random.usize(..6) {
+            0 => text.replacen("selector", "selecter", 1),
+            1 => text.replacen(&format!("\"app-{app}\""), &format!("\"app-{app}-{}\"", self.edits), 1),
+            2 => text.replacen(&format!("\"app-{app}\""), "\"app", 1),
+            _ => text,
+        };
+        self.set_text(&text);
+        self.edits += 1;
+        thread::sleep(STEP);
+    }
+
+    fn set_text(&mut self, text: &str) {
+        self.client.edit(FILE, 0..self.client.text(FILE).len(), text);
+    }
+
+    /// A change may fail, as when its object has been deleted.
+    fn churn(&mut self) {
+        let (app, number) = (format!("app-{}", self.random.usize(..APPS)), self.random.usize(1..5));
+        let status = json!({ "status": { "replicas": number } }).to_string();
+        let data = json!({ "data": { "mode": self.changes.to_string() } }).to_string();
+        let kubectl = |arguments: &[&str]| self.plane.kubectl(arguments);
+        match self.random.usize(..8) {
+            0 | 1 => kubectl(&["scale", "deployment", &app, "--replicas", &number.to_string()]),
+            2 => kubectl(&["patch", "deployment", &app, "--subresource", "status", "--type", "merge", "-p", &status]),
+            3 => kubectl(&["patch", "configmap", &app, "-p", &data]),
+            4 => kubectl(&["delete", "configmap", &app]),
+            5 => kubectl(&["create", "configmap", &app]),
+            6 => self.plane.kubectl_with_input(&["apply", "-f", "-"], &widget_definition(self.changes)),
+            _ => kubectl(&["delete", "crd", "widgets.soak.test"]),
+        };
+        self.changes += 1;
+    }
+
+    fn watches_when_calm(&self) -> usize {
+        thread::sleep(CALM);
+        let mut open = BTreeSet::new();
+        for event in self.plane.audit().split_off(self.stale_log_entries) {
+            if event.is_from_kubetf() && event.stage == "ResponseStarted" {
+                open.insert(event.id);
+            } else {
+                open.remove(&event.id);
+            }
+        }
+        open.len()
+    }
+
+    fn shown_findings(&self) -> BTreeSet<String> {
+        let line = |finding: &Value| finding["range"]["start"]["line"].as_u64().unwrap() + 1;
+        self.client
+            .wait_for_diagnostics(FILE, |_| true)
+            .iter()
+            .map(|finding| describe(line(finding), finding))
+            .collect()
+    }
+
+    fn fresh_findings(&self) -> BTreeSet<String> {
+        let report = run(self.project.command(&self.binary).args(["check", "--trust", "--format", "json"])).json();
+        let findings = report["findings"].as_array().unwrap();
+        findings.iter().map(|finding| describe(finding["line"].as_u64().unwrap(), finding)).collect()
+    }
+}
+
+fn describe(line: u64, finding: &Value) -> String {
+    format!("{line} {} {}", finding["code"], finding["message"])
+}
+
+/// `widget` names a custom resource to add, so that the set of wanted objects keeps changing.
+fn configuration(replicas: &[usize], widget: Option<usize>) -> String {
+    let app = |(index, replicas): (usize, &usize)| {
+        format!(
+            r#"resource "kubernetes_manifest" "app_{index}" {{
+  manifest = {{
+    apiVersion = "apps/v1"
+    kind       = "Deployment"
+    metadata   = {{ name = "app-{index}", namespace = "default" }}
+    spec = {{
+      replicas = {replicas}
+      selector = {{ matchLabels = {{ app = "a{index}" }} }}
+      template = {{
+        metadata = {{ labels = {{ app = "a{index}" }} }}
+        spec     = {{ containers = [{{ name = "main", image = "app:1" }}] }}
+      }}
+    }}
+  }}
+}}
+resource "kubernetes_config_map_v1" "app_{index}" {{
+  metadata {{ name = "app-{index}" }}
+  data = {{ mode = "calm" }}
+}}
+"#
+        )
+    };
+    let secrets = r#"resource "kubernetes_secret_v1" "key" {
+  count = 3
+  metadata { name = "key-${count.index}" }
+}
+"#;
+    let widget = widget.map(|name| {
+        let manifest =
+            format!(r#"{{ apiVersion = "soak.test/v1", kind = "Widget", metadata = {{ name = "w{name}" }} }}"#);
+        format!("resource \"kubernetes_manifest\" \"widget\" {{\n  manifest = {manifest}\n}}\n")
+    });
+    replicas.iter().enumerate().map(app).chain([secrets.to_owned()]).chain(widget).collect()
+}
+
+fn widget_definition(revision: usize) -> String {
+    let schema = json!({ "openAPIV3Schema": { "type": "object", "description": revision.to_string() } });
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": { "name": "widgets.soak.test" },
+        "spec": {
+            "group": "soak.test", "scope": "Cluster", "names": { "kind": "Widget", "plural": "widgets" },
+            "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
+        },
+    });
+    definition.to_string()
+}
+
+fn sockets(process: &Path) -> usize {
+    let targets = fs::read_dir(process.join("fd")).unwrap().filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
+    targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count()
+}
+
+fn resident_megabytes(process: &Path) -> f64 {
+    let status = fs::read_to_string(process.join("status")).unwrap();
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok());
+    kilobytes.expect("the server is alive") / 1024.0
+}
