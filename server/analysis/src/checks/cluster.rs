@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use kubetf_hcl::{ProviderAddress, Span};
-use kubetf_kubernetes::Live;
 use kubetf_kubernetes::snapshot::{Reach, Unobserved};
+use kubetf_kubernetes::{Live, Lookup, Snapshot};
+use smol_str::SmolStr;
 
 use super::Tally;
 use crate::finding::{Code, Finding};
@@ -20,7 +21,7 @@ pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally)
             Binding::Offline => ("the cluster: kubetf is offline".to_owned(), None),
             Binding::Unbound { reason, remedies } => (format!("a cluster: {reason}"), Some(remedies.as_slice())),
             Binding::Bound { name, snapshot, alternatives, .. } => {
-                match (&snapshot.reach, refusal(objects, provider)) {
+                match (&snapshot.reach, refusal(objects, provider).or_else(|| dead_api(objects, provider, snapshot))) {
                     (Reach::Failed(why), _) => (format!("{name}: {why}"), Some(alternatives.as_slice())),
                     (_, Some(why)) => (format!("all of {name}: {why}"), Some(&[][..])),
                     _ => continue,
@@ -49,11 +50,19 @@ pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally)
     }
 }
 
-fn refusal<'a>(objects: &'a [Arc<Object>], provider: &ProviderAddress) -> Option<&'a str> {
+fn refusal(objects: &[Arc<Object>], provider: &ProviderAddress) -> Option<SmolStr> {
     objects.iter().find_map(|object| match &object.live {
-        Live::Unobserved(Unobserved::Refused(why)) if object.instance().provider == *provider => Some(why.as_str()),
+        Live::Unobserved(Unobserved::Refused(why)) if object.instance().provider == *provider => Some(why.clone()),
         _ => None,
     })
+}
+
+/// The objects of a group that does not answer are never asked for, since it is not known where they live.
+fn dead_api(objects: &[Arc<Object>], provider: &ProviderAddress, snapshot: &Snapshot) -> Option<SmolStr> {
+    let catalog = snapshot.catalog.as_ref()?;
+    let skipped = objects.iter().filter(|object| object.skip.is_some() && object.instance().provider == *provider);
+    let mut unlisted = skipped.filter_map(|object| object.gvk()).filter(|gvk| catalog.resource(gvk).is_none());
+    unlisted.find_map(|gvk| if let Lookup::Unavailable(why) = catalog.lookup(gvk) { Some(why) } else { None })
 }
 
 /// The `provider` block, else the first resource that uses it.
