@@ -25,7 +25,8 @@ const LONGEST_BUSY_PAUSE: u64 = 3;
 
 pub(crate) struct Api {
     endpoint: Endpoint,
-    signed_in: tokio::sync::Mutex<Option<Arc<SignedIn>>>,
+    /// A failure is kept too, or each waiting request would run a hanging plugin in its turn.
+    signed_in: tokio::sync::Mutex<Option<Result<Arc<SignedIn>, Failure>>>,
     awaited: Semaphore,
     /// By the wall clock, which goes on while a laptop sleeps.
     last_answer: Mutex<SystemTime>,
@@ -55,6 +56,11 @@ impl Api {
     /// Any answer but 401 and 429 is `Ok`.
     pub async fn send(&self, request: &Request<Vec<u8>>, patience: Duration) -> Result<Response<Body>, Failure> {
         let _turn = self.awaited.acquire().await;
+        self.send_at_once(request, patience).await
+    }
+
+    /// Goes ahead of the requests that wait their turn, which takes long if none of them is answered.
+    pub async fn send_at_once(&self, request: &Request<Vec<u8>>, patience: Duration) -> Result<Response<Body>, Failure> {
         let mut rejected = None;
         let mut retries = 0;
         loop {
@@ -94,19 +100,19 @@ impl Api {
     /// What a plugin issued is kept unless `forget` is set: each run may ask something of the user.
     pub async fn disconnect(&self, forget: bool) {
         let mut current = self.signed_in.lock().await;
-        *current = match current.take().filter(|_| !forget) {
-            Some(signed_in) => signed_in.reconnect(&self.endpoint).await.ok().map(Arc::new),
-            None => None,
+        *current = match current.take() {
+            Some(Ok(signed_in)) if !forget => signed_in.reconnect(&self.endpoint).await.ok().map(|new| Ok(Arc::new(new))),
+            _ => None,
         };
     }
 
     /// Of many requests that are rejected together, only the first signs in again.
     async fn sign_in(&self, rejected: Option<&Arc<SignedIn>>) -> Result<Arc<SignedIn>, Failure> {
         let mut current = self.signed_in.lock().await;
-        current.take_if(|current| current.has_expired() || rejected.is_some_and(|old| Arc::ptr_eq(old, current)));
+        let is_spent = |current: &Arc<SignedIn>| current.has_expired() || rejected.is_some_and(|old| Arc::ptr_eq(old, current));
         match &*current {
-            Some(signed_in) => Ok(signed_in.clone()),
-            None => Ok(current.insert(Arc::new(SignedIn::new(&self.endpoint).await?)).clone()),
+            Some(outcome) if !outcome.as_ref().is_ok_and(is_spent) => outcome.clone(),
+            _ => current.insert(SignedIn::new(&self.endpoint).await.map(Arc::new)).clone(),
         }
     }
 }

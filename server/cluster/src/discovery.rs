@@ -31,10 +31,9 @@ pub(crate) struct Survey {
 
 impl Survey {
     pub async fn take(api: &Api) -> Result<Survey, Failure> {
-        // Alone at first, so that a failing credential plugin runs once, and not once for each request.
-        let core = api.get("/api", AGGREGATED).await?;
-        let (groups, version, schema_urls) = tokio::join!(api.get("/apis", AGGREGATED), version(api), schema_urls(api));
-        let groups = groups?;
+        let (core, groups, version, schema_urls) =
+            tokio::join!(api.get("/api", AGGREGATED), api.get("/apis", AGGREGATED), version(api), schema_urls(api));
+        let (core, groups) = (core?, groups?);
         let unaggregated = unaggregated_versions(&groups)?;
         let mut survey = Survey {
             version: optional(version)?,
@@ -131,7 +130,7 @@ async fn schema_urls(api: &Api) -> Result<BTreeMap<String, String>, Failure> {
 /// Fails if the cluster as a whole is lost.
 pub(crate) async fn probe(api: &Api) -> Result<(), Failure> {
     let request = api::get_request("/version", JSON)?;
-    let response = api.send(&request, PROBE_PATIENCE).await?;
+    let response = api.send_at_once(&request, PROBE_PATIENCE).await?;
     let status = response.status();
     let body = timeout(PROBE_PATIENCE, api::read(response.into_body())).await;
     let body = body.map_err(|_| Failure::silence(PROBE_PATIENCE))??;

@@ -39,7 +39,7 @@ enum Stop {
     /// With the number of objects in the scope.
     TooWide(usize),
     ListAgain,
-    /// What was read stands, and cannot be watched.
+    /// What was read stands, but its watch is forbidden or has expired.
     Unwatchable(Failure),
     Failed(Failure),
 }

@@ -35,8 +35,6 @@ impl Objects {
     }
 
     pub fn reconcile(&mut self, catalog: &Catalog, wants: &Wants, publisher: &mut Publisher) {
-        let kept = self.answered.iter().filter(|object| wants.objects.contains(object)).count();
-        let is_typing = self.link.mode == Mode::Watch && kept < self.wanted && !self.feeds.is_empty();
         self.wanted = wants.objects.len();
         self.answered.retain(|object| wants.objects.contains(object));
         publisher.draft.objects.retain(|object, _| wants.objects.contains(object));
@@ -48,7 +46,9 @@ impl Objects {
             publisher.observe(object.clone(), without_asking(catalog, object));
         }
         let scopes = scope::assign(possible, &self.sizes);
+        let running = self.feeds.len();
         self.feeds.retain(|scope, _| scopes.contains_key(scope));
+        let is_typing = self.link.mode == Mode::Watch && self.feeds.len() < running;
         for (scope, objects) in scopes {
             match self.feeds.get(&scope) {
                 Some((wanted, _)) if **wanted.borrow() == objects => {}
