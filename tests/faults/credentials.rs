@@ -61,6 +61,18 @@ fn a_token_that_stops_working_is_replaced_unnoticed() {
 }
 
 #[test]
+fn a_credential_is_kept_until_its_expiry_time() {
+    let Some(site) = Site::shared() else { return };
+    let status = |year| json!({ "status": { "token": site.plane.token("viewer"), "expirationTimestamp": format!("{year}-01-01T00:00:00Z") } });
+    let (expired, valid) = (status(2001), status(2999));
+    site.use_plugin(&format!(
+        "if [ \"$(wc -l <\"$HOME/runs\")\" -eq 1 ]; then echo '{expired}'; else echo '{valid}'; fi"
+    ));
+    assert_eq!(site.codes(&[]), ["drift"]);
+    assert_eq!(site.plugin_runs(), 2);
+}
+
+#[test]
 fn a_token_file_is_read_again_until_it_is_accepted() {
     let Some(site) = Site::shared() else { return };
     site.set_token("expired");

@@ -53,3 +53,12 @@ fn a_user_who_may_only_discover_is_told_so_until_that_changes() {
     let refused = site.plane.audit().into_iter().filter(|it| it.user.ends_with(":newcomer") && it.code == 403);
     assert!(refused.count() < 40);
 }
+
+#[test]
+fn a_refusal_does_not_give_away_a_sensitive_name() {
+    let Some(site) = Site::shared() else { return };
+    let resource = config_map("a", &site.namespace, "").replace("= \"a\"", "= sensitive(\"marked-secret\")");
+    site.project.write(FILE, resource);
+    let report = site.check(&["--context", "nobody"]).text();
+    assert!(report.contains("cannot be read") && !report.contains("marked-secret"), "{report}");
+}

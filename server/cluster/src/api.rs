@@ -60,7 +60,11 @@ impl Api {
     }
 
     /// Goes ahead of the requests that wait their turn, which takes long if none of them is answered.
-    pub async fn send_at_once(&self, request: &Request<Vec<u8>>, patience: Duration) -> Result<Response<Body>, Failure> {
+    pub async fn send_at_once(
+        &self,
+        request: &Request<Vec<u8>>,
+        patience: Duration,
+    ) -> Result<Response<Body>, Failure> {
         let mut rejected = None;
         let mut retries = 0;
         loop {
@@ -101,7 +105,9 @@ impl Api {
     pub async fn disconnect(&self, forget: bool) {
         let mut current = self.signed_in.lock().await;
         *current = match current.take() {
-            Some(Ok(signed_in)) if !forget => signed_in.reconnect(&self.endpoint).await.ok().map(|new| Ok(Arc::new(new))),
+            Some(Ok(signed_in)) if !forget => {
+                signed_in.reconnect(&self.endpoint).await.ok().map(|new| Ok(Arc::new(new)))
+            }
             _ => None,
         };
     }
@@ -109,7 +115,8 @@ impl Api {
     /// Of many requests that are rejected together, only the first signs in again.
     async fn sign_in(&self, rejected: Option<&Arc<SignedIn>>) -> Result<Arc<SignedIn>, Failure> {
         let mut current = self.signed_in.lock().await;
-        let is_spent = |current: &Arc<SignedIn>| current.has_expired() || rejected.is_some_and(|old| Arc::ptr_eq(old, current));
+        let is_spent =
+            |current: &Arc<SignedIn>| current.has_expired() || rejected.is_some_and(|old| Arc::ptr_eq(old, current));
         match &*current {
             Some(outcome) if !outcome.as_ref().is_ok_and(is_spent) => outcome.clone(),
             _ => current.insert(SignedIn::new(&self.endpoint).await.map(Arc::new)).clone(),

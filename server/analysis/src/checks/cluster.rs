@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kubetf_hcl::{ProviderAddress, Span};
 use kubetf_kubernetes::snapshot::{Reach, Unobserved};
-use kubetf_kubernetes::{Live, Lookup, Snapshot};
+use kubetf_kubernetes::{FieldPath, Live, Lookup, Snapshot};
 use smol_str::SmolStr;
 
 use super::Tally;
@@ -52,7 +52,16 @@ pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally)
 
 fn refusal(objects: &[Arc<Object>], provider: &ProviderAddress) -> Option<SmolStr> {
     objects.iter().find_map(|object| match &object.live {
-        Live::Unobserved(Unobserved::Refused(why)) if object.instance().provider == *provider => Some(why.clone()),
+        Live::Unobserved(Unobserved::Refused(why)) if object.instance().provider == *provider => {
+            // The server's message names the object.
+            let is_hidden = ["metadata.name", "metadata.namespace"]
+                .map(|path| object.desired.is_sensitive(&FieldPath::dotted(path)));
+            Some(if is_hidden.contains(&true) {
+                format!("`{}` cannot be read", object.address()).into()
+            } else {
+                why.clone()
+            })
+        }
         _ => None,
     })
 }
