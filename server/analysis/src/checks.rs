@@ -12,6 +12,7 @@ mod kind;
 mod namespace;
 mod presence;
 mod schema;
+mod shared_manager;
 mod tally;
 pub(crate) mod unawaited;
 pub(crate) mod verdict;
@@ -94,6 +95,7 @@ pub(crate) fn examine(
 
 pub(crate) fn across(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
     let created = duplicate::check(root, objects, tally);
+    shared_manager::check(root, objects, &created, tally);
     namespace::check(root, objects, &created, tally);
     dangling_reference::check(root, objects, &created, tally);
     destroy::check(root, objects, tally);

@@ -90,7 +90,8 @@ impl Walk<'_> {
     fn members(&mut self, schema: Option<&Schema>, desired: &Map, past: Past<'_>, live: &Map) {
         let is_struct = schema.is_some_and(Schema::has_properties);
         for (key, value) in desired.entries().iter().filter(|(_, value)| *value != Node::Null) {
-            let (step, member) = (Step::Key(key.clone()), schema.and_then(|schema| schema.member(key)));
+            let free_form = schema.filter(|schema| schema.is_free_form());
+            let (step, member) = (Step::Key(key.clone()), schema.and_then(|schema| schema.member(key)).or(free_form));
             if member.is_some() || !is_struct || schema.is_some_and(|schema| schema.preserve_unknown) {
                 self.below(&step, &step, |walk| walk.field(member, Some(value), past.step(&step), live.get(key)));
             }

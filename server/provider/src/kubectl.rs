@@ -96,7 +96,7 @@ fn with_entry(value: &Value, entry: Entry) -> Value {
 }
 
 pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
-    Prepared { object: sendable(to_node(&desired.written), kind), faults: wait::faults(&desired.instance) }
+    Prepared { object: sendable(to_node(&desired.written), kind), faults: wait::faults(&desired.instance, kind) }
 }
 
 /// The namespace as the scope needs it, and no `status`, which the server ignores.

@@ -14,6 +14,7 @@ pub mod state;
 pub mod target;
 pub mod typed;
 mod untyped;
+mod waits;
 
 pub use desired::{Desired, Family, Place};
 pub use family::{

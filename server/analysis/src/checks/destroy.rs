@@ -35,16 +35,11 @@ fn destroyed(root: &Root<'_>, held: &Held, departure: Departure, tally: &mut Tal
     let (address, object, provider) = (&held.address, held.object.as_ref()?, root.maker(held)?);
     let observed = root.site(provider).catalog().and_then(|catalog| held.in_cluster(catalog));
     let live = observed.map(|object| tally.observe(root, provider, &object));
-    let (span, cause, keep) = match departure {
-        Departure::Key(span) => (span, "is no longer among the instances", None),
-        Departure::Block => {
-            let keep = Remedy::risky(
-                "Keep the object: add a `removed` block without destroy",
-                Action::Forget(address.clone()),
-            );
-            (start_of_root(&root.world.evaluation), "has left the configuration", Some(keep))
-        }
+    let (span, cause) = match departure {
+        Departure::Key(span) => (span, "is no longer among the instances"),
+        Departure::Block => (start_of_root(&root.world.evaluation), "has left the configuration"),
     };
+    let keep = Remedy::risky("Keep the object: add a `removed` block without destroy", Action::Forget(address.clone()));
     let is_named = held.recorded.sensitive.iter().all(|attribute| attribute != "metadata");
     let label = if is_named { object.to_string() } else { format!("its {}", object.gvk.kind) };
     let message = format!("`{address}` {cause}, so apply would delete {label}");
@@ -53,5 +48,5 @@ fn destroyed(root: &Root<'_>, held: &Held, departure: Departure, tally: &mut Tal
         (Some(Live::Present(_)), Some(data)) => Finding::new(Code::DataLoss, span, format!("{message}, and {data}")),
         _ => Finding::new(Code::PendingDestroy, span, message),
     };
-    Some(Finding { address: Some(address.clone()), ..finding }.with(keep).with([plan()]))
+    Some(Finding { address: Some(address.clone()), ..finding }.with([keep, plan()]))
 }

@@ -25,7 +25,7 @@ pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provide
     let scrub = |text: &str| secrets.scrub(text);
     let mut answer = Answer::default();
     match &verdict.outcome {
-        Outcome::Accepted(stored) => answer.findings = inconsistencies(object, stored, provider),
+        Outcome::Accepted(stored) => answer.findings = inconsistencies(object, body, stored, provider),
         Outcome::Refused(code, status) => match verdict::refusal(*code, status, body, &scrub) {
             Refusal::Faults(causes) => {
                 causes.iter().for_each(|cause| add(&mut answer.findings, refused(object, cause)))
@@ -56,10 +56,10 @@ fn changes(object: &Object) -> impl Iterator<Item = &Difference> {
     object.forecast.iter().flat_map(|forecast| &forecast.differences)
 }
 
-fn inconsistencies(object: &Object, stored: &Node, provider: Option<&Provider>) -> Vec<Finding> {
+fn inconsistencies(object: &Object, sent: &Node, stored: &Node, provider: Option<&Provider>) -> Vec<Finding> {
     let (desired, prepared) = (&object.desired, &object.prepared);
     let faults = match (desired.family, &object.kind, object.forecast.as_ref().zip(object.present())) {
-        (Family::Manifest, Some(kind), _) => manifest::inconsistencies(desired, prepared, kind, stored),
+        (Family::Manifest, Some(kind), _) => manifest::inconsistencies(desired, prepared, kind, sent, stored),
         (Family::Typed, _, None) => typed::rewritten_on_create(desired, prepared, stored, provider),
         (Family::Typed, _, Some((forecast, live))) => typed::undone_on_update(desired, forecast, &live.body, stored),
         _ => Vec::new(),

@@ -92,6 +92,55 @@ fn other_waits_that_are_never_met() {
 }
 
 #[test]
+fn a_wait_for_a_value_or_condition_that_the_kind_never_has() {
+    let waiting = |api_version: &str, kind: &str, wait: &str| {
+        format!(
+            "resource \"kubernetes_manifest\" \"a\" {{\n manifest = merge({{ apiVersion = \"{api_version}\" }}, var.rest, \
+             {{ apiVersion = \"{api_version}\", kind = \"{kind}\" }})\n wait {{\n {wait}\n }}\n}}\nvariable \"rest\" {{}}"
+        )
+    };
+    let condition =
+        |name: &str, mark: &str| format!("condition {{\n type = \"{name}\" {mark}\n status = \"True\"\n }}");
+    check(&waiting("apps/v1", "Deployment", &condition("Ready", "# expect: wait-field")));
+    check(&waiting("apps/v1", "Deployment", &condition("Available", "")));
+    check(&waiting("batch/v1", "Job", &condition("Completed", "# expect: wait-field")));
+    check(&waiting("v1", "Pod", &condition("example.com/gate", "")));
+    check(&waiting("v1", "Pod", r#"fields = { "status.phase" = "running" } # expect: wait-field"#));
+    check(&waiting("v1", "Pod", r#"fields = { "status.phase" = "^(Running|Succeeded)$" }"#));
+}
+
+#[test]
+fn kubectl_waits_by_its_own_path_syntax() {
+    let waiting = |key: &str, mark: &str| {
+        format!(
+            "resource \"kubectl_manifest\" \"a\" {{\n \
+             yaml_body = \"{{apiVersion: v1, kind: Service, metadata: {{name: a}}, spec: {{ports: [{{port: 80}}]}}}}\"\n \
+             wait_for {{\n field {{\n key = \"{key}\" {mark}\n value = \"a\"\n }}\n }}\n}}"
+        )
+    };
+    let meant = "status.loadBalancer.ingress.[0].ip";
+    check(&waiting(meant, ""));
+    for written in
+        ["status.loadBalancer.ingress[0].ip", "status.loadbalancer.ingress.[0].ip", "status.loadBalancer.ingress.ip"]
+    {
+        let analysis = check(&waiting(written, "# expect: wait-field"));
+        assert_eq!(analysis.findings[0].remedies[0].title, format!("Change to \"{meant}\""));
+    }
+}
+
+#[test]
+fn parts_of_one_object_need_a_manager_each() {
+    let part = |name: &str, mark: &str, manager: &str| {
+        format!(
+            "resource \"kubernetes_{name}\" \"a\" {{\n api_version = \"v1\"\n kind = \"Namespace\"\n \
+             metadata {{ name = \"shop\" }}\n {name} = {{ a = \"b\" }} {mark}\n {manager}\n}}\n"
+        )
+    };
+    check(&(part("annotations", "", "") + &part("labels", "# expect: perpetual-diff", "")));
+    check(&(part("annotations", "", "") + &part("labels", "", "field_manager = \"labels\"")));
+}
+
+#[test]
 fn reading_a_key_that_nothing_promises() {
     let output = |read: &str| format!("\noutput \"a\" {{\n value = {read}\n}}");
     let read = r#"kubernetes_manifest.web.object.metadata.annotations["ready"]"#;

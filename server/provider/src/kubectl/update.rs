@@ -36,8 +36,10 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
     let rules = Rules { whole_maps: false, skips: &|path, _, _| is_server_set(path) };
     let mut differences =
         compare::differences(&rules, kind.map(|kind| &kind.schema), &as_stored(object, kind), past, live);
-    // A list item that another manager added is seen by plan, but kubectl's merge leaves it alone.
-    differences.retain(|difference| difference.desired.is_some() || difference.cause == Cause::Edited);
+    // A merge keeps the list items that others added. Only a custom resource's lists are replaced whole, client-side.
+    if is_server_side(instance) || !kind.is_some_and(|kind| kind.is_custom) {
+        differences.retain(|difference| difference.desired.is_some() || difference.cause == Cause::Edited);
+    }
 
     let is_edited = update.adopts || applied.as_ref().is_some_and(|applied| applied != object);
     if !is_edited && differences.iter().all(|difference| is_hidden(instance, difference)) {

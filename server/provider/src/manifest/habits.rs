@@ -144,7 +144,7 @@ fn rewritten(desired: &Desired, path: &FieldPath, stored: Option<&Node>) -> (Str
 }
 
 /// The planned values that a dry run's answer lacks or changes: admission and the server's own additions.
-pub fn inconsistencies(desired: &Desired, prepared: &Prepared, kind: &Kind, stored: &Node) -> Vec<Fault> {
+pub fn inconsistencies(desired: &Desired, prepared: &Prepared, kind: &Kind, sent: &Node, stored: &Node) -> Vec<Fault> {
     let computed = Computed::of(&desired.instance, Some(&kind.schema));
     let is_reported = |path: &FieldPath| prepared.faults.iter().any(|fault| fault.path.as_ref() == Some(path));
     let skips = |path: &FieldPath, _: Option<&Node>, _: Past<'_>| {
@@ -162,5 +162,14 @@ pub fn inconsistencies(desired: &Desired, prepared: &Prepared, kind: &Kind, stor
         let (message, mend) = rewritten(desired, path, difference.live.as_ref());
         Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([compute, mend])
     });
-    faults.collect()
+    // An update plans the live `data`, which the new `stringData` then changes.
+    let plain = FieldPath::dotted("stringData");
+    let is_overwritten =
+        sent.at(&plain).is_some() && sent.get("data").is_some_and(|data| stored.get("data") != Some(data));
+    let message = format!(
+        "the server moves `stringData` into `data`, which `computed_fields` excuses only at creation, {INCONSISTENT}"
+    );
+    let moved = (is_overwritten && kind.gvk.is("", "Secret") && computed.names(&plain))
+        .then(|| Fault::at(desired, &plain, FaultKind::PerpetualDiff, message).mended([Mend::EncodeStringData]));
+    faults.chain(moved).collect()
 }

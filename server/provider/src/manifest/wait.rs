@@ -2,15 +2,14 @@
 
 use kubetf_hcl::evaluation::Step;
 use kubetf_hcl::{Entry, Instance, Span, Value};
-use kubetf_kubernetes::{self as kubernetes, FieldPath, Kind, Node, Schema, nearest};
+use kubetf_kubernetes::{self as kubernetes, FieldPath, Kind, Node, Schema, Type, nearest};
 use regex::Regex;
 
 use super::shape::Shape;
 use super::traversal;
 use crate::arguments;
-use crate::desired::{Desired, Fault, FaultKind, Mend};
-
-const TIMES_OUT: &str = "so apply waits until it times out";
+use crate::desired::{Desired, Fault, Mend};
+use crate::waits::{self, TIMES_OUT, fault};
 
 /// `wait_for` wins over `wait`.
 fn wait_of(instance: &Instance) -> Option<&Value> {
@@ -43,12 +42,8 @@ pub(super) fn faults(desired: &Desired, kind: Option<&Kind>) -> Vec<Fault> {
     }
     let mut faults: Vec<_> = fields(wait).iter().filter_map(|field| field_fault(field, kind)).collect();
     faults.extend(rollout_fault(desired, wait));
-    faults.extend(conditions.iter().filter_map(|condition| condition_fault(condition, kind)));
+    faults.extend(conditions.iter().filter_map(|condition| waits::condition_fault(condition, kind)));
     faults
-}
-
-fn fault(span: Span, message: String) -> Fault {
-    Fault::new(FaultKind::WaitField, span, message)
 }
 
 fn rollout_fault(desired: &Desired, wait: &Value) -> Option<Fault> {
@@ -60,26 +55,6 @@ fn rollout_fault(desired: &Desired, wait: &Value) -> Option<Fault> {
         gvk.kind
     );
     Some(fault(rollout.key_span, message).mended([Mend::Remove]))
-}
-
-fn condition_fault(condition: &Value, kind: Option<&Kind>) -> Option<Fault> {
-    if let Some(kind) = kind
-        && let Err(miss) = follow(&[Step::Attribute("status".into()), Step::Attribute("conditions".into())], kind)
-        && miss.depth < 2
-        && !miss.parent.is_some_and(|parent| parent.preserve_unknown)
-    {
-        return Some(fault(condition.origin, format!("a {} has no `status.conditions`, {TIMES_OUT}", kind.gvk.kind)));
-    }
-    let status = condition.entry("status")?;
-    let written = match &status.value.data {
-        kubetf_hcl::Data::Bool(value) => value.to_string(),
-        _ => status.value.as_str()?.to_owned(),
-    };
-    let meant = ["True", "False", "Unknown"]
-        .into_iter()
-        .find(|meant| meant.eq_ignore_ascii_case(&written) && *meant != written)?;
-    let message = format!("a condition's status is \"{meant}\", and case counts, {TIMES_OUT}");
-    Some(fault(status.key_span, message).mended([Mend::Set(meant.into())]))
 }
 
 fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
@@ -99,7 +74,8 @@ fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
     }
     let kind = kind?;
     let problem = match follow(&steps, kind) {
-        Ok(Shape::Scalar(_) | Shape::Free) => return None,
+        Ok(Shape::Free) => return None,
+        Ok(Shape::Scalar(_)) => return value_fault(field, kind.schema.at(&traversal::field_path(&steps))?),
         Ok(_) => {
             return Some(fault(
                 span,
@@ -111,6 +87,21 @@ fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
     let mended = respell(text, kind);
     let advice = mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
     Some(fault(span, format!("{problem}, {TIMES_OUT}{advice}")).mended(mended.map(|to| Mend::Rename(to.into()))))
+}
+
+/// The field has few possible values, and the pattern matches none of them.
+fn value_fault(field: &Entry, schema: &Schema) -> Option<Fault> {
+    let written = field.value.as_str().filter(|pattern| *pattern != "*")?;
+    let values = match schema.ty {
+        Type::Boolean => vec!["true", "false"],
+        _ => schema.enumeration.iter().map(Node::as_str).collect::<Option<_>>()?,
+    };
+    let pattern = Regex::new(written).ok()?;
+    if values.is_empty() || values.iter().chain(&[""]).any(|value| pattern.is_match(value)) {
+        return None;
+    }
+    let message = format!("`{}` is only ever {}, and case counts, {TIMES_OUT}", field.key, values.join(", "));
+    Some(fault(field.key_span, message).mended(nearest(written, values).map(|value| Mend::Set(value.into()))))
 }
 
 /// Only what Go's RE2 refuses as well: it takes a stray brace, for one, which Rust's engine does not.
