@@ -116,6 +116,9 @@ enum Outcome {
 }
 
 fn run(pair: &Pair<'_>, rule: &Rule, budget: &mut u64) -> Outcome {
+    if is_too_long(&rule.rule) {
+        return Outcome::TooCostly;
+    }
     let Some(expression) = rule.expression.get_or_init(|| parse(&rule.rule)) else { return Outcome::Holds };
     let extent = cost::Extent::of([Some(pair.field.node), pair.old].into_iter().flatten());
     // This interpreter counts a string's bytes, and the server's its characters.
@@ -151,11 +154,22 @@ fn scope(pair: &Pair<'_>, rule: &Rule) -> Context<'static> {
     scope
 }
 
-/// The generated parser recurses without a limit of its own on chains, and panics on some faults of syntax.
+/// The parser recurses for each bracket, even past its own limit, and for each link of a chain such as `a + b + c`.
+fn is_too_long(text: &str) -> bool {
+    const MOST_LINKS: usize = 400;
+    const DEEPEST: usize = 20;
+    let mut depths = text.chars().scan(0_usize, |depth, c| {
+        *depth = (*depth + usize::from("([{".contains(c))).saturating_sub(usize::from(")]}".contains(c)));
+        Some(*depth)
+    });
+    text.matches(['.', '+', '-', '*', '/', '%', '(', '[', '<', '>', '=', '?']).count() > MOST_LINKS
+        || depths.any(|depth| depth > DEEPEST)
+}
+
+/// The generated parser panics on some faults of syntax.
 fn parse(text: &str) -> Option<IdedExpr> {
-    const LONGEST: usize = 8192;
     let parse = || Parser::new().enable_optional_syntax(true).max_recursion_depth(32).parse(text).ok();
-    (text.len() <= LONGEST).then(|| panic::catch_unwind(parse).ok()?)?
+    (!is_too_long(text)).then(|| panic::catch_unwind(parse).ok()?)?
 }
 
 fn evaluate(scope: &Context<'_>, expression: &IdedExpr) -> Option<Value> {

@@ -49,9 +49,11 @@ impl Api {
     pub fn open_as(name: &str, context: &str) -> Option<Api> {
         let plane = ControlPlane::shared()?;
         let namespace = plane.namespace(name);
-        let mut command = Command::new(tools::cluster()?.join("bin/kubectl"));
+        // The shell ends the proxy when its input closes, so that it cannot outlive even a test that aborts.
+        let mut command = Command::new("sh");
+        command.args(["-c", r#""$@" & read -r _; kill $!"#, "sh"]).arg(tools::cluster()?.join("bin/kubectl"));
         command.args(["proxy", "--port=0", "--context", context, "--kubeconfig"]).arg(plane.kubeconfig());
-        let mut proxy = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut proxy = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(proxy.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let address = line.rsplit(' ').next().unwrap().to_owned();
         Some(Api { plane, namespace, proxy, address, catalog: Catalog::builtin().as_ref().clone() })
@@ -149,7 +151,7 @@ fn prefix(gvk: &Gvk) -> String {
 
 impl Drop for Api {
     fn drop(&mut self) {
-        self.proxy.kill().unwrap();
+        // Waiting closes its input.
         self.proxy.wait().unwrap();
     }
 }

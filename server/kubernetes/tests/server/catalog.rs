@@ -39,3 +39,35 @@ fn reads_an_older_servers_discovery_and_keeps_what_has_not_changed() {
     assert!(saved.resources().eq(catalog.resources()));
     assert!(saved.kind(&gvk).unwrap().schema.description.is_some());
 }
+
+#[test]
+fn reads_saved_schemas_of_this_version_and_no_later() {
+    let saved = include_str!("saved-schemas-v1.json");
+    let kind = Catalog::load(saved).unwrap().kind(&Gvk::new("example.com/v1", "Shelf")).unwrap();
+    assert!(kind.is_custom && kind.schema.property("days").is_some());
+    let newer = Catalog::load(r#"{"version": 2, "other": []}"#).unwrap_err();
+    assert_eq!(newer.to_string(), "format version 2 is newer than this kubetf can read");
+}
+
+#[test]
+fn says_why_a_kind_is_not_found() {
+    let mut catalog = Catalog::builtin().as_ref().clone();
+    let stale = r#"{"items": [{"metadata": {"name": "metrics.k8s.io"}, "versions": [{"version": "v1", "freshness": "Stale"}]}]}"#;
+    let down = Catalog::discover(&[stale.as_bytes()], None).unwrap();
+    assert!(matches!(down.lookup(&Gvk::new("metrics.k8s.io/v1", "PodMetrics")), Lookup::Unavailable(_)));
+
+    catalog.fail_schemas("batch/v1", "timed out");
+    for (api_version, kind, expected) in [
+        ("v1", "configmap", r#"UnknownKind { nearest: Some("ConfigMap") }"#),
+        (
+            "autoscaling/v2beta2",
+            "HorizontalPodAutoscaler",
+            r#"UnservedVersion { served: ["autoscaling/v2", "autoscaling/v1"] }"#,
+        ),
+        ("extensions/v1beta1", "Ingress", r#"UnservedVersion { served: ["networking.k8s.io/v1"] }"#),
+        ("example.com/v1", "Service", "UnknownGroup"),
+        ("batch/v1", "Job", r#"Unavailable("timed out")"#),
+    ] {
+        assert_eq!(format!("{:?}", catalog.lookup(&Gvk::new(api_version, kind))), expected);
+    }
+}

@@ -3,8 +3,11 @@
 mod api;
 mod catalog;
 mod custom;
+mod health;
 mod immutable;
+mod limits;
 mod ownership;
+mod references;
 mod rules;
 mod samples;
 mod stored_form;

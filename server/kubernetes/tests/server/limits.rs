@@ -1,0 +1,62 @@
+//! Input that is costly or senseless gives an answer, and soon.
+
+use kubetf_kubernetes::verdict::locate;
+use kubetf_kubernetes::{Kind, Node, Quantity, ViolationKind, validate};
+
+use crate::samples::{edit, json, sample};
+
+/// The violations of 200 numbers and a string under this rule.
+fn under_rule(rule: &str) -> Vec<ViolationKind> {
+    let spec = serde_json::json!({
+        "type": "object",
+        "properties": { "list": { "type": "array", "items": { "type": "integer" } }, "text": { "type": "string" } },
+        "x-kubernetes-validations": [{ "rule": rule }],
+    });
+    let crd = edit(&sample("crd"), "spec.versions[0].schema.openAPIV3Schema.properties.spec", &spec.to_string());
+    let list: Vec<_> = (0..200).collect();
+    let shelf = serde_json::json!({ "metadata": { "name": "a" }, "spec": { "list": list, "text": "abcdefgh" } });
+    validate(&json(&shelf.to_string()), &Kind::from_crd(&crd)[0], None).iter().map(|it| it.kind).collect()
+}
+
+#[test]
+fn a_costly_rule_is_a_limit() {
+    for rule in [
+        "self.list.all(a, self.list.all(b, self.list.all(c, self.list.all(d, a + b + c + d >= 0))))".to_owned(),
+        format!("[self.text]{}.size() > 0", ".map(a, a + a)".repeat(40)),
+        format!("[self.list]{}.size() > 0", ".map(a, [a, a])".repeat(40)),
+        format!("self.text{}.size() > 0", ".replace('', 'aaaaaaaaaaaaaaaa')".repeat(12)),
+        "(".repeat(100),
+        "lists.range(1000000000).size() > 0".to_owned(),
+        format!("0{} > 0", " + 1".repeat(1500)),
+        format!("0{} > 0", " + 1".repeat(200_000)),
+    ] {
+        assert_eq!(under_rule(&rule), [ViolationKind::Limit], "{}", &rule[..30]);
+    }
+}
+
+#[test]
+fn a_rule_of_a_usual_cost_runs() {
+    assert_eq!(under_rule("self.list.all(a, self.list.exists_one(b, a == b))"), []);
+    assert_eq!(under_rule("self.list.filter(a, a > 5).all(a, a < 100)"), [ViolationKind::InvalidValue]);
+}
+
+#[test]
+fn a_rule_that_cannot_be_read_or_run_gives_nothing() {
+    for rule in ["self.(", "", "'", "self.absent > 1", "1 / 0 == 1", "unheard(self)"] {
+        assert_eq!(under_rule(rule), [], "{rule}");
+    }
+}
+
+#[test]
+fn odd_quantities_and_paths_do_not_panic() {
+    let digits = "9".repeat(150);
+    for text in ["1e9223372036854775807", "1e-9223372036854775808", "-9e99", &digits, &format!("{digits}Ei"), "-", "é"]
+    {
+        let stored = Quantity::stored(&Node::from(text), true);
+        assert_eq!(stored.is_some(), Quantity::parse(text).is_some(), "{text}");
+    }
+    let pod = sample("pod");
+    for field in ["", ".", "[", "spec..", "spec.containers[é", r#"spec.containers[name="\"]"#, "spec[]]"] {
+        assert!(locate(field, &pod).is_none_or(|path| path.to_string().starts_with("spec")), "{field}");
+    }
+}
