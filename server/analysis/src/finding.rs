@@ -61,6 +61,13 @@ macro_rules! codes {
                 }
             }
 
+            /// Its page of the manual, in Markdown.
+            pub fn page(self) -> &'static str {
+                match self {
+                    $(Code::$variant => include_str!(concat!("../../../docs/findings/", $name, ".md")),)*
+                }
+            }
+
             pub fn default_severity(self) -> Severity {
                 match self {
                     $(Code::$variant => Severity::$severity,)*
@@ -129,4 +136,47 @@ impl Finding {
         self.remedies.extend(remedies);
         self
     }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Code, Severity};
+    use crate::fixture::{Fixture, check};
+
+    fn example(code: Code) -> &'static str {
+        code.page().split_once("```hcl\n").and_then(|(_, rest)| rest.split_once("```")).unwrap().0
+    }
+
+    #[test]
+    fn each_code_has_a_whole_page_and_a_row_in_the_index() {
+        let index = include_str!("../../../docs/findings/README.md");
+        for code in Code::ALL {
+            let (name, page) = (code.name(), code.page());
+            let severity =
+                if *code == Code::Terraform { "as Terraform gives it" } else { code.default_severity().name() };
+            let headings: Vec<_> = page.lines().filter(|line| line.starts_with('#')).collect();
+            assert_eq!(headings, [&format!("# {name}"), "## Why it matters", "## Example", "## Fixes"]);
+            assert!(page.contains(&format!("Severity: {severity}.")) && example(*code).contains("# here"), "{name}");
+            assert!(index.contains(&format!("| [{name}]({name}.md) | {severity} |")), "{name}");
+        }
+    }
+
+    #[test]
+    fn an_example_that_needs_only_files_gives_its_code_and_the_others_are_sound() {
+        // These two tell of the binding, which a fixture does not make, and of a kind that no cluster has.
+        for code in Code::ALL.iter().filter(|code| !matches!(code, Code::Cluster | Code::UnknownKind)) {
+            if code.page().contains("Needs: nothing but the files") {
+                check(&example(*code).replace("# here", &format!("# expect: {}", code.name())));
+            } else {
+                let findings = Fixture::new(example(*code)).analyse().findings;
+                assert!(findings.iter().all(|finding| finding.severity == Severity::Info), "{findings:?}");
+            }
+        }
+        check(&format!(
+            "{}\n#- live\n{NAMESPACE}",
+            example(Code::UnknownKind).replace("# here", "# expect: unknown-kind")
+        ));
+    }
+
+    const NAMESPACE: &str = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
 }
