@@ -35,7 +35,10 @@ pub fn lenses(view: View, path: &Path) -> Vec<Lens> {
     }
     let mut lenses = Vec::new();
     for ((start, end), objects) in &blocks {
-        let mut add = |title: String, action| lenses.push(Lens { range: *start..*end, title, action });
+        let first = lenses.len();
+        // Neovim orders the lenses of a line by column, and shuffles those that share one.
+        let mut add =
+            |title: String, action| lenses.push(Lens { range: start + lenses.len() - first..*end, title, action });
         if blocks.keys().next() == Some(&(*start, *end)) {
             add(surroundings(view, blocks.values().flatten().copied()), LensAction::SelectContext);
         }

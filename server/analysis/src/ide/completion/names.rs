@@ -58,7 +58,7 @@ fn objects(site: &Site, collection: Collection, needs: &mut Needs) -> Vec<Item> 
         let live = cluster.snapshot.names.get(&collection);
         needs.is_incomplete |= live.is_none();
         for name in live.iter().flat_map(|names| names.iter()) {
-            offer.add(&Node::String(name.clone()), format!("{} in {}", collection.gvk.kind, cluster.name));
+            offer.add(&Node::String(name.clone()), format!("live {}", collection.gvk.kind));
         }
         needs.wants.names.insert(collection);
     }

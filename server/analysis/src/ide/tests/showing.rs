@@ -1,5 +1,8 @@
 //! Hover, hints and lenses.
 
+use std::ops::Range;
+
+use kubetf_hcl::syntax::token::line_start;
 use kubetf_kubernetes::snapshot::Event;
 
 use super::{Editor, WIDGET_CRD};
@@ -158,9 +161,10 @@ fn hints_show_computed_names_and_live_values_that_differ() {
 #[test]
 fn lenses_say_how_each_resource_stands() {
     let shown = |view: View, editor: &Editor| {
+        let header = |range: Range<usize>| &editor.text()[line_start(editor.text(), range.start)..range.end];
         let line = |lens: ide::Lens| match lens.action {
-            ide::LensAction::Plan(Some(target)) => format!("{} | Plan {target}\n", &editor.text()[lens.range]),
-            _ => format!("{} | {}\n", &editor.text()[lens.range], lens.title),
+            ide::LensAction::Plan(Some(target)) => format!("{} | Plan {target}\n", header(lens.range)),
+            _ => format!("{} | {}\n", header(lens.range), lens.title),
         };
         ide::lenses(view, &editor.path).into_iter().map(line).collect::<String>()
     };
