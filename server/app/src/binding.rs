@@ -1,5 +1,6 @@
 //! Which cluster each provider configuration of a root module is checked against, and why. Never a guess.
 
+mod backend;
 mod connections;
 mod decision;
 mod kubeconfigs;
@@ -14,6 +15,7 @@ use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_provider::State;
 use kubetf_provider::target::Target;
 
+pub use self::backend::has_default_workspace;
 pub use self::connections::Connections;
 use self::decision::Outcome;
 use self::kubeconfigs::{Kubeconfigs, Surroundings};
@@ -96,7 +98,7 @@ pub fn check_settings(context: Option<&str>, kubeconfig: Option<&Path>) -> Resul
 }
 
 /// All that a decision depends on, besides the kubeconfigs.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 struct Question {
     root: PathBuf,
     targets: Vec<(ProviderAddress, Target)>,

@@ -89,18 +89,14 @@ impl Jobs {
 
     pub fn root_of_plan(&self, id: &str) -> Result<PathBuf> {
         let roots = self.roots();
-        let found = roots.iter().find(|(_, root)| root.ready(id).is_some());
-        let void = roots.values().filter_map(|root| root.void.as_ref()).find(|(void, _)| void == id);
-        found
-            .map(|(path, _)| path.clone())
-            .ok_or_else(|| void.map_or_else(|| no_such_plan(id), |(_, why)| void_plan(id, why)))
+        let (path, root) = roots.iter().find(|(_, root)| root.has_made(id)).ok_or_else(|| no_such_plan(id))?;
+        root.ready(id).map(|_| path.clone())
     }
 
     /// What applying the plan would do, if it still may be applied. If its terms no longer hold, it is deleted.
     pub fn review(&self, situation: &Situation, id: &str) -> Result<String> {
-        let found =
-            self.with_root(situation.root(), |root| root.ready(id).map(|(it, _)| (it.terms.clone(), it.title())));
-        let (terms, title) = found.flatten().ok_or_else(|| no_such_plan(id))?;
+        let look = |root: &mut RootJobs| root.ready(id).map(|(plan, _)| (plan.terms.clone(), plan.title()));
+        let (terms, title) = self.with_root(situation.root(), look).ok_or_else(|| no_such_plan(id))??;
         if let Some(change) = terms.first_change(situation)? {
             self.with_root(situation.root(), |root| root.void_plan(&terms, &change));
             return Err(void_plan(id, &change));
@@ -112,7 +108,7 @@ impl Jobs {
         self.review(situation, id)?;
         let mut roots = self.roots();
         let root = roots.entry(situation.root().into()).or_default();
-        let (plan, summary) = root.ready(id).ok_or_else(|| no_such_plan(id))?;
+        let (plan, summary) = root.ready(id)?;
         let task = Task::Apply { changes: summary.totals().iter().sum() };
         let order = orders::of(situation, plan.terms.terraform.clone(), task);
         let job = create(Kind::Apply, situation.root())?;
@@ -276,8 +272,15 @@ impl RootJobs {
         Some((plan, plan.summary.as_ref()?))
     }
 
-    fn ready(&self, id: &str) -> Option<(&Plan, &Summary)> {
-        self.ready_plan().filter(|(plan, _)| plan.job.id() == id)
+    fn has_made(&self, id: &str) -> bool {
+        self.ready(id).is_ok() || self.void.as_ref().is_some_and(|(void, _)| void == id)
+    }
+
+    fn ready(&self, id: &str) -> Result<(&Plan, &Summary)> {
+        self.ready_plan().filter(|(plan, _)| plan.job.id() == id).ok_or_else(|| match &self.void {
+            Some((void, why)) if void == id => void_plan(id, why),
+            _ => no_such_plan(id),
+        })
     }
 }
 

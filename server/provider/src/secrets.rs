@@ -107,6 +107,11 @@ impl Secrets {
         self.0.contains(value.trim())
     }
 
+    /// Whether the text holds a secret of several lines.
+    pub fn spans_lines_of(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| secret.contains('\n') && text.contains(secret))
+    }
+
     fn add_sensitive(&mut self, value: &Value) {
         if value.sensitive {
             self.add_whole(&to_node(value));

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use kubetf_kubernetes::Node;
 use serde::Deserialize;
 
 const DEFAULT_WORKSPACE: &str = "default";
@@ -40,7 +41,7 @@ struct InitRecord {
 struct InitBackend {
     r#type: String,
     #[serde(default)]
-    config: serde_json::Value,
+    config: Node,
 }
 
 impl WorkingDir {
@@ -81,7 +82,7 @@ impl WorkingDir {
         // What init recorded includes `-backend-config`, which overrides the block.
         let setting = |name: &str, written: fn(&Backend) -> Option<PathBuf>, default: &str| {
             let configured = configured.and_then(|backend| {
-                let recorded = initialised.as_ref().and_then(|backend| backend.config[name].as_str());
+                let recorded = initialised.as_ref().and_then(|backend| backend.config.get(name)?.as_str());
                 recorded.map(PathBuf::from).or_else(|| written(backend))
             });
             self.root.join(configured.unwrap_or_else(|| default.into()))
@@ -92,6 +93,11 @@ impl WorkingDir {
             let folder = setting("workspace_dir", |backend| backend.workspace_dir.clone(), "terraform.tfstate.d");
             folder.join(workspace).join("terraform.tfstate")
         })
+    }
+
+    /// As `init` recorded them, `-backend-config` included. They may hold credentials.
+    pub fn backend_settings(&self) -> Node {
+        self.initialised_backend().map(|backend| backend.config).unwrap_or_default()
     }
 
     fn initialised_backend(&self) -> Option<InitBackend> {

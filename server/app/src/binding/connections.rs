@@ -124,6 +124,10 @@ impl Connections {
         clusters.iter().any(|(cluster, given)| !Arc::ptr_eq(&cluster.snapshot(), given))
     }
 
+    pub fn runtime(&self) -> &Handle {
+        &self.0.options.runtime
+    }
+
     /// Reads the kubeconfigs and the clusters again.
     pub fn refresh(&self) {
         self.0.revision.fetch_add(1, Ordering::Relaxed);

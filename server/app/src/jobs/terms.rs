@@ -31,6 +31,14 @@ pub(super) fn program(situation: &Situation) -> Result<Terraform> {
             "{driver} drives this root, and supplies variables and a backend that kubetf cannot see: run {driver} itself"
         );
     }
+    if let Some(backend) = &situation.evaluation().backend
+        && matches!(backend.kind.as_str(), "cloud" | "remote")
+    {
+        let block = if backend.kind == "cloud" { "a `cloud` block" } else { "the `remote` backend" };
+        bail!(
+            "with {block} Terraform runs elsewhere, with variables and a cluster that kubetf cannot see: run it there"
+        );
+    }
     ensure!(situation.trusted, "this folder is not trusted, and Terraform would run its code: run kubetf.trust first");
     situation.terraform.clone().map_err(Error::msg)
 }
@@ -38,14 +46,6 @@ pub(super) fn program(situation: &Situation) -> Result<Terraform> {
 impl Terms {
     pub fn of(situation: &Situation) -> Result<Terms> {
         let terms = Terms::as_they_are(situation)?;
-        if let Some(backend) = &situation.evaluation().backend
-            && matches!(backend.kind.as_str(), "cloud" | "remote")
-        {
-            let block = if backend.kind == "cloud" { "a `cloud` block" } else { "the `remote` backend" };
-            bail!(
-                "with {block} Terraform runs elsewhere, with variables and a cluster that kubetf cannot see: run it there"
-            );
-        }
         for Choice { provider, cluster, terraform_server, .. } in &terms.choices {
             if let (Some(bound), Ok(server)) = (cluster, terraform_server) {
                 ensure!(

@@ -11,12 +11,13 @@ use kubetf_hcl::files::relative;
 use kubetf_provider::State;
 use kubetf_terraform::state::{self, Error};
 use kubetf_terraform::{Backend, StateLocation, Terraform, WorkingDir};
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::Setup;
 use crate::files::{Access, PathSet, View, real_path};
-use crate::threads;
 use crate::workspace::Workspace;
+use crate::{binding, threads};
 
 /// During an apply the file is often half written. The editor keeps the last whole state while it waits this out.
 const REWRITE_PAUSES: [Duration; 8] = [Duration::from_millis(125); 8];
@@ -143,9 +144,10 @@ impl StateSource {
         let (sender, receiver) = mpsc::channel();
         let (wake, pauses) =
             (workspace.wake.clone(), if workspace.mode == Mode::Watch { &REWRITE_PAUSES[..] } else { &[] });
+        let runtime = workspace.connections.runtime().clone();
         // If the thread does not start, the sender is dropped, and that is reported.
         _ = threads::builder("state").spawn(move || {
-            _ = sender.send(threads::guard(|| load(&origin, pauses)).flatten());
+            _ = sender.send(threads::guard(|| load(&origin, pauses, &runtime)).flatten());
             wake();
         });
         self.loading = Some(receiver);
@@ -193,15 +195,23 @@ fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view
     }
 }
 
-fn load(origin: &Origin, pauses: &[Duration]) -> Loaded {
+fn load(origin: &Origin, pauses: &[Duration], runtime: &Handle) -> Loaded {
     let read = match origin {
         Origin::Unknown(why) => return Err(why.clone()),
+        Origin::Backend(kind, terraform) if kind == "kubernetes" && terraform.workspace == "default" => {
+            let settings = WorkingDir::new(&terraform.root).backend_settings();
+            match binding::has_default_workspace(&terraform.root, &settings, runtime) {
+                Ok(true) => state::pull(terraform),
+                Ok(false) => Err(Error::NoWorkspace(terraform.workspace.clone())),
+                Err(why) => return Err(format!("cannot read the `kubernetes` backend: {why}")),
+            }
+        }
         Origin::Backend(_, terraform) => state::pull(terraform),
         Origin::File(path, terraform) => match (state::read(path), terraform, pauses) {
             (Err(Error::Encrypted), Some(terraform), _) => state::pull(terraform),
             (Err(Error::Incomplete), _, [pause, rest @ ..]) => {
                 std::thread::sleep(*pause);
-                return load(origin, rest);
+                return load(origin, rest, runtime);
             }
             (read, ..) => read,
         },

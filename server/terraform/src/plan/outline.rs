@@ -8,7 +8,8 @@ use crate::secrets::{MASK, Secrets};
 /// The changed lines and the lines that they stand under, each after `+`, `-` or a space.
 /// Each of `marks` has the shape of the values, with `true` at what is sensitive.
 pub(super) fn difference(before: &Node, after: &Node, marks: &[&Node], secrets: &Secrets) -> Vec<String> {
-    let (before, after) = (lines_of(before, marks), lines_of(after, marks));
+    let [before, after] =
+        [before, after].map(|side| lines_of(side, &[marks, &[&long_secrets(side, secrets)]].concat()));
     let compared = |lines: &[Line]| lines.iter().map(Line::compared).collect::<Vec<_>>();
     let (old, new) = (compared(&before), compared(&after));
     let steps = similar::capture_diff_slices(Algorithm::Patience, &old, &new);
@@ -33,6 +34,15 @@ pub(super) fn difference(before: &Node, after: &Node, marks: &[&Node], secrets: 
         Some(format!("{sign} {}", new.or(old)?.shown(secrets)))
     });
     shown.collect()
+}
+
+/// Marks the strings that hold a secret of several lines, which would not be found in them line by line.
+fn long_secrets(value: &Node, secrets: &Secrets) -> Node {
+    match value {
+        Node::String(text) => Node::Bool(text.contains('\n') && secrets.spans_lines_of(text)),
+        Node::List(items) => Node::List(items.iter().map(|item| long_secrets(item, secrets)).collect()),
+        _ => Node::Map(value.entries().iter().map(|(key, it)| (key.clone(), long_secrets(it, secrets))).collect()),
+    }
 }
 
 fn want(lines: &[Line], wanted: &mut [bool], index: usize) {
@@ -81,8 +91,7 @@ impl Line {
             Content::Scalar(value) => secrets.scrub(&value.to_string()),
             Content::Text(text) => secrets.scrub(text).replace(|it: char| it.is_control() && it != '\t', "\u{fffd}"),
         };
-        // A key is a name, even where some Secret happens to hold the same word.
-        let key = self.key.as_ref().map(|key| format!("{}: ", key.escape_debug())).unwrap_or_default();
+        let key = self.key.as_ref().map(|key| format!("{}: ", secrets.scrub(key).escape_debug())).unwrap_or_default();
         format!("{}{key}{content}", self.indent).trim_end().to_owned()
     }
 }

@@ -115,3 +115,14 @@ fn a_secret_shows_its_keys_and_no_value_anywhere() {
     }
     assert!(!["sesame", "b3Blb", "derived"].iter().any(|hidden| text.contains(hidden)), "{text}");
 }
+
+#[test]
+fn a_secret_that_lost_its_mark_is_found_by_value() {
+    let data = json!({ "file": "user=a\npin=1234", "token": "0123456789" });
+    let copy = json!({ "input": "[db]\nuser=a\npin=1234\n", "allowed": { "0123456789": true } });
+    let text = document(json!([
+        resource("kubernetes_secret_v1.a", &["no-op"], json!({ "after": { "data": data } })),
+        resource("terraform_data.copy", &["create"], json!({ "after": copy })),
+    ]));
+    assert!(text.ends_with("+ allowed:\n+   (sensitive): true\n+ input: (sensitive)\n"), "{text}");
+}

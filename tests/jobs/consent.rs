@@ -1,0 +1,146 @@
+//! A plan is applied once, to the cluster and workspace and from the sources that it was made for, or not at all.
+
+use kubetf_testkit::eventually;
+
+use super::*;
+
+#[test]
+fn a_plan_does_not_follow_a_context_switch() {
+    let (Some(first), Some(second)) = (ControlPlane::shared(), ControlPlane::private()) else { return };
+    let namespace = first.namespace("switch");
+    second.kubectl(&["create", "namespace", &namespace]).ok();
+    let project = initialised(first, &config_map(&namespace, "web", "1"));
+    project.add_context("other", &second);
+    let use_context = |name| project.kubectl(&["config", "use-context", name]).ok();
+    let mut client = open(&project, Editor::Neovim);
+
+    let planned = plan(&mut client);
+    use_context("other");
+    assert_refused(apply(&mut client, &planned), &["void", &first.server(), &second.server()]);
+    assert!(saved_plans(&project).is_empty());
+    use_context("admin");
+    assert_refused(apply(&mut client, &planned), &["void"]);
+
+    // The same, while the prompt is open.
+    let planned = plan(&mut client);
+    client.hold_prompts();
+    client.forget();
+    client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
+    client.wait_for("window/showMessageRequest", |_| true);
+    use_context("other");
+    client.reply("window/showMessageRequest", json!({ "title": "Apply" }));
+    client.wait_for_message("void");
+
+    // The setting steers kubetf to one cluster, and Terraform would go to the other.
+    let mut steered = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
+    assert_refused(run_job(&mut steered, "kubetf.plan", json!({})), &[&first.server(), &second.server()]);
+    assert!(first.get(&namespace, "configmap/web").is_none() && second.get(&namespace, "configmap/web").is_none());
+    assert!(!second.audit().iter().any(|event| event.is_write() && event.uri.contains("configmaps")));
+}
+
+#[test]
+fn an_id_is_good_once_and_only_the_newest() {
+    let Some(project) = offline(OFFLINE) else { return };
+    let mut client = open(&project, Editor::Helix);
+    let (older, newer) = (plan(&mut client), plan(&mut client));
+    assert_eq!(saved_plans(&project).len(), 1);
+
+    client.execute("kubetf.apply", Value::Null).unwrap();
+    client.wait_for_message("nothing was applied");
+    assert_refused(apply(&mut client, &older), &["no plan"]);
+    assert_refused(apply(&mut client, &json!({ "plan": "../1" })), &["no plan"]);
+    assert!(!project.path("terraform.tfstate").exists());
+
+    let argument = json!({ "command": "kubetf.apply", "arguments": [{ "plan": newer["plan"], "wait": true }] });
+    let twice = [(); 2].map(|()| client.send_request("workspace/executeCommand", argument.clone()));
+    assert_eq!(twice.map(|id| client.response(id).is_ok()), [true, false]);
+    assert_refused(apply(&mut client, &newer), &["no plan"]);
+}
+
+#[test]
+fn any_change_of_sources_or_workspace_voids_the_plan() {
+    let Some(project) =
+        offline(&format!("{OFFLINE}variable \"a\" {{ default = 1 }}\nmodule \"m\" {{ source = \"./m\" }}\n"))
+    else {
+        return;
+    };
+    project.write("m/main.tf", OFFLINE);
+    project.terraform(&["init"]).ok();
+    let mut client = open(&project, Editor::Helix);
+    let changes = [
+        ("m/main.tf", "locals {}\n", "m/main.tf has changed"),
+        ("new.tf", "locals {}\n", "new.tf has changed"),
+        ("x.auto.tfvars", "a = 2\n", "x.auto.tfvars has changed"),
+        (".terraform/environment", "staging", "workspace"),
+    ];
+    for (file, text, reason) in changes {
+        let planned = plan(&mut client);
+        project.write(file, text);
+        assert_refused(apply(&mut client, &planned), &["void", reason]);
+        assert!(saved_plans(&project).is_empty());
+    }
+    assert!(!files_under(project.root()).iter().any(|file| file.ends_with("terraform.tfstate")));
+}
+
+#[test]
+fn an_unsaved_buffer_stops_plan_and_apply_and_saving_deletes_the_plan() {
+    let Some(project) = offline(OFFLINE) else { return };
+    let mut client = open(&project, Editor::Helix);
+    let planned = plan(&mut client);
+    client.replace("main.tf", "first", "second");
+    assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["main.tf has unsaved changes"]);
+    assert_refused(apply(&mut client, &planned), &["main.tf has unsaved changes"]);
+
+    client.save("main.tf");
+    eventually("the saved plan to be deleted", || saved_plans(&project).is_empty().then_some(()));
+    assert!(!job_actions(&mut client, "input").iter().any(|title| title.contains("Apply")));
+}
+
+#[test]
+fn only_a_yes_at_the_prompt_applies() {
+    let Some(project) = offline(OFFLINE) else { return };
+    let mut client = open(&project, Editor::VsCode);
+    let planned = plan(&mut client);
+    project.write("README.md", "not a source");
+
+    assert_eq!(apply(&mut client, &planned), Ok(Value::Null));
+    let prompt = client.wait_for("window/showMessageRequest", |_| true);
+    assert_eq!(prompt["actions"], json!([{ "title": "Cancel" }, { "title": "Apply" }]));
+    client.answer_prompts("Cancel");
+    assert_eq!(apply(&mut client, &planned), Ok(Value::Null));
+    assert!(!project.path("terraform.tfstate").exists());
+
+    client.answer_prompts("Apply");
+    apply(&mut client, &planned).unwrap();
+    assert_holds(&project.read("terraform.tfstate"), &["first"]);
+}
+
+#[test]
+fn terraform_does_not_run_until_the_folder_is_trusted() {
+    let Some(project) = offline(OFFLINE) else { return };
+    let mut client = LspClient::start(&project, Editor::Helix, json!({}));
+    client.open("main.tf");
+    assert_refused(run_job(&mut client, "kubetf.init", json!({})), &["not trusted"]);
+    assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["not trusted"]);
+    assert_refused(run_job(&mut client, "kubetf.repairState", json!({ "address": "a_b.c" })), &["not trusted"]);
+    assert!(!project.home().join(".local/state/kubetf/jobs").read_dir().is_ok_and(|mut jobs| jobs.next().is_some()));
+
+    client.execute("kubetf.trust", Value::Null).unwrap();
+    assert_eq!(plan(&mut client)["add"], 1);
+}
+
+#[test]
+fn a_saved_plan_goes_when_its_editor_does() {
+    let Some(project) = offline(OFFLINE) else { return };
+    let mut client = open(&project, Editor::Helix);
+    plan(&mut client);
+    client.shutdown();
+    assert!(saved_plans(&project).is_empty());
+
+    let mut killed = open(&project, Editor::Helix);
+    let planned = plan(&mut killed);
+    killed.kill();
+    let mut next = open(&project, Editor::Helix);
+    eventually("the saved plan to be deleted", || saved_plans(&project).is_empty().then_some(()));
+    assert_refused(apply(&mut next, &planned), &["no plan"]);
+}

@@ -1,0 +1,64 @@
+//! `kubetf.repairState`, on the two acceptance cases whose state breaks every plan.
+
+use kubetf_testkit::run;
+
+use super::*;
+
+fn broken(plane: &ControlPlane, case: &str) -> Project {
+    let project = Project::on(plane);
+    project.copy_from(format!("tests/cases/{case}"));
+    run(project.command("bash").arg("setup.sh")).ok();
+    project
+}
+
+fn backups(project: &Project) -> Vec<PathBuf> {
+    files_under(&project.home().join(".local/state/kubetf/backups"))
+}
+
+#[test]
+fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let project = broken(plane, "core-legacy-state-id");
+    let (live, before) = (plane.get("default", "priorityclass/core-urgent"), project.read("terraform.tfstate"));
+    let mut client = open(&project, Editor::VsCode);
+    client.wait_for_finding("main.tf", "state-id");
+    let address = json!({ "address": "kubernetes_priority_class.urgent" });
+
+    assert_refused(run_job(&mut client, "kubetf.repairState", json!({})), &["address"]);
+    assert_eq!(run_job(&mut client, "kubetf.repairState", address.clone()), Ok(Value::Null));
+    assert_eq!(project.read("terraform.tfstate"), before);
+
+    client.answer_prompts("Repair");
+    client.take_action("main.tf", "resource \"", "Repair");
+    let message = client.wait_for_message("repair succeeded");
+    client.wait_for_no_finding("main.tf", "state-id");
+    assert_holds(&document(&plan(&mut client)), &["no changes"]);
+    assert_eq!(plane.get("default", "priorityclass/core-urgent"), live);
+    assert_refused(run_job(&mut client, "kubetf.repairState", address.clone()), &["needs no repair"]);
+
+    assert_eq!(backups(&project).len(), 1);
+    let way_back = &message[message.find("terraform state push").unwrap()..];
+    run(project.command("sh").args(["-c", way_back])).ok();
+    client.wait_for_finding("main.tf", "state-id");
+
+    // With the object gone the import fails, and the instance must not be lost.
+    plane.kubectl(&["delete", "priorityclass/core-urgent"]).ok();
+    assert_refused(run_job(&mut client, "kubetf.repairState", address), &["non-existent", "The state is as before"]);
+    assert_holds(&project.read("terraform.tfstate"), &["\"/core-urgent\""]);
+}
+
+#[test]
+fn a_null_identity_is_repaired_and_nothing_is_replaced() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let project = broken(plane, "rollout-timeout-wedges-the-state");
+    let live = plane.get("wedged-reports", "deployment/renderer");
+    let mut client = open(&project, Editor::Helix);
+
+    run_job(&mut client, "kubetf.repairState", json!({ "address": "kubernetes_deployment_v1.renderer" })).unwrap();
+    let planned = plan(&mut client);
+    assert_eq!([&planned["add"], &planned["destroy"]], [0, 0], "{}", document(&planned));
+    client.wait_for_no_finding("main.tf", "state-id");
+    assert_eq!(plane.get("wedged-reports", "deployment/renderer"), live);
+    let copies = files_under(project.root()).into_iter().filter(|it| it.extension().is_some_and(|it| it == "backup"));
+    assert_eq!(copies.collect::<Vec<_>>(), [project.path("terraform.tfstate.backup")]);
+}
