@@ -16,7 +16,7 @@ use crate::failure::Failure;
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
-/// A server sends a bookmark about once a minute. A longer silence may be a dead connection.
+/// A busy server sends a bookmark about once a minute. A quiet one sends nothing, and neither does a dead connection.
 const LONGEST_SILENCE: Duration = Duration::from_secs(90);
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');

@@ -14,6 +14,9 @@ use crate::mirror::{self, Warning};
 use crate::publisher::{News, Publisher};
 use crate::task::Task;
 
+/// Each costs a list and a watch.
+const MOST_NAMESPACES_WITH_EVENTS: usize = 10;
+
 pub(super) struct Extras {
     link: Link,
     names: BTreeMap<Collection, Mirror<()>>,
@@ -49,6 +52,7 @@ impl Extras {
 
         let namespaces: BTreeSet<_> =
             wants.events.iter().map(event_namespace).filter(|name| is_addressable(name)).collect();
+        let namespaces: BTreeSet<_> = namespaces.into_iter().take(MOST_NAMESPACES_WITH_EVENTS).collect();
         self.warnings.retain(|namespace, _| namespaces.contains(namespace.as_str()));
         for namespace in namespaces {
             let start = || Mirror::start(mirror::warnings(self.link.clone(), namespace.into()));
