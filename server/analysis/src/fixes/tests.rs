@@ -1,1 +1,103 @@
-//! Tests.
+//! Tests of fixes, written as a fixture in which a line that starts with `-|` goes and one with `+|` comes.
+
+mod addresses;
+mod hcl;
+mod markup;
+mod shared;
+
+use std::collections::BTreeMap;
+
+use super::{Edit, Fix, resolve};
+use crate::fixture::{Fixture, ROOT, listing};
+
+/// The fixture before and after.
+pub(crate) fn sides(diff: &str) -> (Fixture, Fixture) {
+    let side = |own: &str, other: &str| {
+        let lines = diff.lines().filter(|line| !line.starts_with(other));
+        Fixture::new(&lines.map(|line| line.strip_prefix(own).unwrap_or(line)).collect::<Vec<_>>().join("\n"))
+    };
+    (side("-|", "+|"), side("+|", "-|"))
+}
+
+pub(crate) fn edited(fixture: &Fixture, edits: &[Edit]) -> Fixture {
+    let mut fixture = fixture.clone();
+    for edit in edits.iter().rev() {
+        let name = edit.path.strip_prefix(ROOT).unwrap().to_str().unwrap();
+        fixture.files.get_mut(name).unwrap().replace_range(edit.range.clone(), &edit.text);
+    }
+    fixture
+}
+
+#[track_caller]
+pub(crate) fn assert_same_files(actual: &Fixture, expected: &Fixture) {
+    let show = |files: &BTreeMap<String, String>| files.values().cloned().collect::<String>();
+    assert!(actual.files == expected.files, "got:\n{}\nexpected:\n{}", show(&actual.files), show(&expected.files));
+}
+
+/// The fix for the first remedy with this in its title. There must be such a remedy.
+#[track_caller]
+fn offered(fixture: &Fixture, title: &str) -> Option<Fix> {
+    let analysis = fixture.clone().analyse();
+    let Some(finding) = analysis.findings.iter().find(|it| it.remedies.iter().any(|it| it.title.contains(title)))
+    else {
+        let titles: Vec<_> = analysis.findings.iter().flat_map(|it| &it.remedies).map(|it| &it.title).collect();
+        panic!("no remedy {title:?} among {titles:#?} of {:#?}", listing(&analysis));
+    };
+    let fixes = resolve(&analysis, finding, &mut |edits| Some(edited(fixture, edits).analyse()));
+    fixes.into_iter().find(|fix| fix.title.contains(title))
+}
+
+/// Takes the fix, in the files as written and again with CRLF.
+#[track_caller]
+fn check(title: &str, diff: &str) -> Fix {
+    let (before, after) = sides(diff);
+    let with_crlf = |mut fixture: Fixture| {
+        fixture.files.values_mut().for_each(|text| *text = text.replace('\n', "\r\n"));
+        fixture
+    };
+    let mut fixes = Vec::new();
+    for (before, after) in [(before.clone(), after.clone()), (with_crlf(before), with_crlf(after))] {
+        let Some(fix) = offered(&before, title) else { panic!("{title:?} is not offered for{diff}") };
+        assert_same_files(&edited(&before, &fix.edits), &after);
+        fixes.push(fix);
+    }
+    fixes.remove(0)
+}
+
+#[track_caller]
+fn refuses(title: &str, text: &str) {
+    assert_eq!(offered(&Fixture::new(text), title), None);
+}
+
+/// A `kubernetes_manifest` of a Pod, with these lines in its `spec`.
+fn pod(name: &str, spec: &str) -> String {
+    format!(
+        r#"resource "kubernetes_manifest" "{name}" {{
+  manifest = {{
+    apiVersion = "v1"
+    kind       = "Pod"
+    metadata   = {{ name = "{name}", namespace = "shop" }}
+    spec = {{{spec}
+    }}
+  }}
+}}
+"#
+    )
+}
+
+/// The live ConfigMap `shop/NAME`, whose data someone has changed to `data`.
+fn changed_config_map(name: &str, data: &str) -> String {
+    format!(
+        "---\n{{apiVersion: v1, kind: ConfigMap, data: {data}, metadata: {{name: {name}, namespace: shop, managedFields: [
+  {{manager: HashiCorp, operation: Update, fieldsV1: {{}}}},
+  {{manager: someone, operation: Update, fieldsV1: {{'f:data': {{'f:size': {{}}, 'f:extra': {{}}}}}}}}]}}}}\n"
+    )
+}
+
+/// A typed ConfigMap with this as its `data`.
+fn config_map(name: &str, data: &str) -> String {
+    format!(
+        "resource \"kubernetes_config_map_v1\" \"{name}\" {{\n  metadata {{\n    name      = \"{name}\"\n    \
+         namespace = \"shop\"\n  }}\n{data}\n}}\n"
+    )
+}

@@ -19,9 +19,14 @@ impl Attempt<'_> {
         let known: rustc_hash::FxHashSet<_> = all_findings(self.analysis).map(rough_identity).collect();
         let mut grave = after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
         is_cleared
-            && grave.all(|finding| known.contains(&rough_identity(finding)))
+            && grave.all(|finding| known.contains(&rough_identity(finding)) || self.foretells(finding))
             && after.world.evaluation.problems.len() <= self.analysis.world.evaluation.problems.len()
             && self.pairs(after).is_some_and(|pairs| pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
+    }
+
+    /// A forced conflict is drift: apply takes the field back, as the fix says that it will.
+    fn foretells(&self, finding: &Finding) -> bool {
+        *self.action == Action::ForceConflicts && finding.code == Code::Drift
     }
 
     /// Each object before and after. `None` if one comes or goes.

@@ -1,0 +1,113 @@
+//! Fixes that carry objects between addresses.
+
+use super::{check, refuses};
+
+const KEEP: &str = "Keep the object";
+
+/// A `kubernetes_manifest` of a Namespace.
+fn namespace(label: &str, name: &str, repetition: &str) -> String {
+    format!(
+        "resource \"kubernetes_manifest\" \"{label}\" {{{repetition}\n  \
+         manifest = {{ apiVersion = \"v1\", kind = \"Namespace\", metadata = {{ name = {name} }} }}\n}}"
+    )
+}
+
+/// Live Namespaces, and the addresses at which the state holds them, if it does.
+fn world(namespaces: &[(&str, &str)]) -> String {
+    let object = |name| format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}");
+    let live: String = namespaces.iter().map(|(name, _)| format!("\n---\n{}", object(name))).collect();
+    let held = namespaces.iter().filter(|(_, address)| !address.is_empty()).map(|(name, address)| {
+        format!("\n'{address}': {{id: {name}, metadata: [{{name: {name}}}], manifest: {}}}", object(name))
+    });
+    format!("\n#- live{live}\n#- state{}", held.collect::<String>())
+}
+
+/// Top-level blocks that the fix adds.
+fn added(blocks: &[&str]) -> String {
+    blocks.iter().flat_map(|block| [""].into_iter().chain(block.lines())).map(|line| format!("\n+|{line}")).collect()
+}
+
+fn moved(from: &str, to: &str) -> String {
+    format!("moved {{\n  from = {from}\n  to   = {to}\n}}")
+}
+
+fn removed(from: &str) -> String {
+    format!("removed {{\n  from = {from}\n\n  lifecycle {{\n    destroy = false\n  }}\n}}")
+}
+
+fn import(to: &str, name: &str) -> String {
+    format!("import {{\n  to = {to}\n  id = \"apiVersion=v1,kind=Namespace,name={name}\"\n}}")
+}
+
+const EACH: &str = "\n  for_each = toset([\"a\", \"b\"])";
+
+#[test]
+fn one_moved_block_carries_a_renamed_block_s_instances() {
+    let held = world(&[("a", "kubernetes_manifest.old[\"a\"]"), ("b", "kubernetes_manifest.old[\"b\"]")]);
+    let blocks = added(&[&moved("kubernetes_manifest.old", "kubernetes_manifest.new")]);
+    check(KEEP, &format!("{}{blocks}{held}", namespace("new", "each.key", EACH)));
+}
+
+#[test]
+fn instances_move_one_by_one_where_their_keys_change_or_the_new_block_holds_some() {
+    let (a, b) = ("kubernetes_manifest.new[\"a\"]", "kubernetes_manifest.new[\"b\"]");
+    let (first, second) = ("kubernetes_manifest.new[0]", "kubernetes_manifest.new[1]");
+    let block = namespace("new", "each.key", EACH);
+    let blocks = added(&[&moved(first, a), &moved(second, b)]);
+    check(KEEP, &format!("{block}{blocks}{}", world(&[("a", first), ("b", second)])));
+    let old = "kubernetes_manifest.old[\"b\"]";
+    check(KEEP, &format!("{block}{}{}", added(&[&moved(old, b)]), world(&[("a", a), ("b", old)])));
+}
+
+#[test]
+fn another_type_takes_removed_and_import_together() {
+    let (block, held) = (namespace("a", "\"a\"", ""), world(&[("a", "kubernetes_namespace_v1.a")]));
+    let (removal, import) = (removed("kubernetes_namespace_v1.a"), import("kubernetes_manifest.a", "a"));
+    check(KEEP, &format!("{block}{}{held}", added(&[&removal, &import])));
+    check(KEEP, &format!("{block}{}\n\n{import}{held}", added(&[&removal])));
+    let destroying =
+        "removed {\n  from = kubernetes_namespace_v1.a\n+|\n+|  lifecycle {\n+|    destroy = false\n+|  }\n}";
+    check(KEEP, &format!("{block}{}\n\n{destroying}{held}", added(&[&import])));
+}
+
+#[test]
+fn an_instance_of_a_block_that_stays_is_moved_out_before_it_is_forgotten() {
+    let old = "resource \"kubernetes_namespace_v1\" \"old\" {\n  count = 0\n  metadata {}\n}";
+    let (from, spare) = ("kubernetes_namespace_v1.old[0]", "kubernetes_namespace_v1.old_0_released");
+    let blocks = added(&[&moved(from, spare), &removed(spare), &import("kubernetes_manifest.a", "a")]);
+    check(KEEP, &format!("{old}\n{}{blocks}{}", namespace("a", "\"a\"", ""), world(&[("a", from)])));
+}
+
+#[test]
+fn import_goes_in_the_root_and_the_rest_in_the_module() {
+    let call = "module \"m\" {\n  source = \"./m\"\n}";
+    let (block, to) = (namespace("a", "\"a\"", ""), "module.m.kubernetes_manifest.a");
+    let (imported, removal) = (added(&[&import(to, "a")]), added(&[&removed("kubernetes_namespace_v1.a")]));
+    let held = world(&[("a", "module.m.kubernetes_namespace_v1.a")]);
+    check(KEEP, &format!("{call}{imported}\n#- m/main.tf\n{block}{removal}{held}"));
+    let from_root = added(&[&moved("kubernetes_manifest.a", to)]);
+    check(KEEP, &format!("{call}{from_root}\n#- m/main.tf\n{block}{}", world(&[("a", "kubernetes_manifest.a")])));
+}
+
+#[test]
+fn imports_every_instance_that_exists() {
+    let block = namespace("a", "each.key", "\n  for_each = toset([\"a\", \"b\", \"c\"])");
+    let blocks = added(&[&import("kubernetes_manifest.a[\"a\"]", "a"), &import("kubernetes_manifest.a[\"c\"]", "c")]);
+    check("`import`", &format!("{block}{blocks}{}", world(&[("a", ""), ("c", "")])));
+}
+
+#[test]
+fn an_import_s_id_follows_the_variables_that_the_name_does() {
+    let block =
+        format!("variable \"stage\" {{\n  default = \"a\"\n}}\n{}", namespace("a", "\"shop-${var.stage}\"", ""));
+    let blocks = added(&[&import("kubernetes_manifest.a", "shop-${var.stage}")]);
+    check("`import`", &format!("{block}{blocks}{}", world(&[("shop-a", "")])));
+    let secret = block.replace("default", "sensitive = true\n  default");
+    refuses("`import`", &format!("{secret}{}", world(&[("shop-a", "")])));
+}
+
+#[test]
+fn forgets_an_object_whose_block_is_gone() {
+    let held = world(&[("a", "module.m[\"x\"].kubernetes_manifest.a[0]")]);
+    check(KEEP, &format!("locals {{}}{}{held}", added(&[&removed("module.m.kubernetes_manifest.a")])));
+}

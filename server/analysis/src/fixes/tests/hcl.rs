@@ -1,0 +1,187 @@
+//! Fixes in object literals and typed blocks.
+
+use super::{changed_config_map, check, config_map, pod, refuses};
+
+#[test]
+fn renames_a_key_and_realigns_its_neighbours() {
+    let spec = r#"
+-|      hostname     = "a" # one
+-|      restartPolcy = "Never"
+-|      containers   = [{ name = "a", image = "a" }]
++|      hostname      = "a" # one
++|      restartPolicy = "Never"
++|      containers    = [{ name = "a", image = "a" }]"#;
+    check("Change to `restartPolicy`", &pod("a", spec));
+}
+
+#[test]
+fn moves_a_key_to_its_depth_with_its_expression() {
+    let spec = r#"
+-|      imagePullPolicy = lower("A") == "a" ? "Always" : "Never"
+      containers = [{
+-|        name  = "a"
+-|        image = "a"
++|        name            = "a"
++|        image           = "a"
++|        imagePullPolicy = lower("A") == "a" ? "Always" : "Never"
+      }]"#;
+    check("Move to", &pod("a", spec));
+}
+
+#[test]
+fn wraps_a_value_in_a_list() {
+    let spec = r#"
+-|      containers = {
++|      containers = [{
+        name  = "a" # kept
+        image = "a"
+-|      }
++|      }]"#;
+    check("Wrap in a list", &pod("a", spec));
+}
+
+#[test]
+fn adds_a_missing_field() {
+    let spec = r#"
+-|      containers = [{ image = "a" }]
++|      containers = [{ image = "a", name = "change-me" }]"#;
+    check("Add `spec.containers[0].name`", &pod("a", spec));
+}
+
+#[test]
+fn removes_a_map_whose_only_member_goes() {
+    let spec = r#"
+-|      nodeSelector = { a = null }
+-|      containers   = [{ name = "a", image = "a" }]
++|      containers = [{ name = "a", image = "a" }]"#;
+    assert!(check("Remove `spec.nodeSelector", &pod("a", spec)).safe);
+}
+
+#[test]
+fn removes_an_item_of_a_list() {
+    let spec = r#"
+-|      containers = [{ name = "a", image = "a", args = ["x", null, "y"] }]
++|      containers = [{ name = "a", image = "a", args = ["x", "y"] }]"#;
+    check("Remove `spec.containers[0].args[1]`", &pod("a", spec));
+}
+
+#[test]
+fn encodes_string_data_without_repeating_it() {
+    let secret = |data: &str| {
+        format!(
+            "locals {{\n  plain = {{ a = \"hunter2\" }}\n}}\nresource \"kubernetes_manifest\" \"a\" {{\n  manifest = {{\n    \
+             apiVersion = \"v1\"\n    kind       = \"Secret\"\n    metadata   = {{ name = \"a\", namespace = \"shop\" }}\n\
+             {data}\n  }}\n}}"
+        )
+    };
+    for data in [
+        "-|    stringData = { a = \"hunter2\" }\n+|    data       = { a = base64encode(\"hunter2\") }",
+        "-|    stringData = local.plain\n+|    data       = { for key, value in local.plain : key => base64encode(value) }",
+    ] {
+        assert!(!format!("{:?}", check("base64encode", &secret(data))).contains("hunter2"));
+    }
+}
+
+#[test]
+fn mends_arguments_and_blocks_of_a_typed_resource() {
+    let service = |spec: &str| {
+        format!(
+            "resource \"kubernetes_service_v1\" \"a\" {{\n  metadata {{\n    name = \"a\"\n  }}\n  spec {{{spec}\n  }}\n}}"
+        )
+    };
+    check("Change to `port`", &service("\n-|    ports {\n+|    port {\n      port = 80\n    }"));
+    check("Remove it", &service("\n    port {\n      port = 80\n    }\n-|\n-|    nonsense {\n-|    }"));
+    check(
+        "\"NodePort\"",
+        &service("\n-|    type = \"Nodeport\"\n+|    type = \"NodePort\"\n    port {\n      port = 80\n    }"),
+    );
+    let job = r#"resource "kubernetes_job_v1" "a" {
+  metadata { name = "a" }
+  spec {
+    template {
+      spec {
+        container {
+          name  = "a"
+          image = "a"
+        }
+      }
++|
++|      metadata {}
+    }
+  }
+}"#;
+    check("Add a `metadata` block", job);
+}
+
+#[test]
+fn takes_or_ignores_a_live_value_in_a_typed_resource() {
+    let live = |data| format!("#- live\n{}", changed_config_map("a", data));
+    let take = config_map("a", "-|  data = { size = 1 }\n+|  data = { size = 2 }");
+    check("Take the live value", &format!("{take}{}", live("{size: '2'}")));
+    let add = config_map("a", "-|  data = { size = 1 }\n+|  data = { size = 1, extra = \"$${x}\" }");
+    check("Take the live value", &format!("{add}{}", live("{size: '1', extra: '${x}'}")));
+    let ignore = "  data = { size = 1 }\n+|\n+|  lifecycle {\n+|    ignore_changes = [data[\"size\"]]\n+|  }";
+    check("Ignore changes", &format!("{}{}", config_map("a", ignore), live("{size: '2'}")));
+}
+
+#[test]
+fn ends_a_conflict_in_each_of_four_ways() {
+    let scaled = |replicas: &str, more: &str| {
+        const TEMPLATE: &str = "selector: {matchLabels: {a: b}}, \
+            template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}";
+        format!(
+            r#"resource "kubernetes_manifest" "a" {{
+  manifest = {{
+    apiVersion = "apps/v1"
+    kind       = "Deployment"
+    metadata   = {{ name = "a", namespace = "shop" }}
+    spec = {{
+{replicas}
+      selector = {{ matchLabels = {{ a = "b" }} }}
+      template = {{ metadata = {{ labels = {{ a = "b" }} }}, spec = {{ containers = [{{ name = "a", image = "a" }}] }} }}
+    }}
+  }}{more}
+}}
+#- live
+{{apiVersion: apps/v1, kind: Deployment, spec: {{replicas: 5, {TEMPLATE}}}, metadata: {{name: a, namespace: shop, managedFields: [
+  {{manager: Terraform, operation: Apply, fieldsV1: {{}}}},
+  {{manager: scaler, operation: Update, fieldsV1: {{"f:spec": {{"f:replicas": {{}}}}}}}}]}}}}
+#- state
+kubernetes_manifest.a:
+  manifest: {{apiVersion: apps/v1, kind: Deployment, metadata: {{name: a, namespace: shop}}, spec: {{replicas: 2, {TEMPLATE}}}}}"#
+        )
+    };
+    let kept = "      replicas = 2";
+    check("Take the live value", &scaled("-|      replicas = 2\n+|      replicas = 5", ""));
+    check("Drop", &scaled("-|      replicas = 2", ""));
+    check("Force", &scaled(kept, "\n+|\n+|  field_manager {\n+|    force_conflicts = true\n+|  }"));
+    let defaults = "\n+|  computed_fields = [\"metadata.annotations\", \"metadata.labels\", \"spec.replicas\"]";
+    check("computed_fields", &scaled(kept, defaults));
+    check(
+        "computed_fields",
+        &scaled(kept, "\n-|  computed_fields = [\"data\"]\n+|  computed_fields = [\"data\", \"spec.replicas\"]"),
+    );
+}
+
+#[test]
+fn waits_for_a_field_unless_another_form_of_waiting_is_there() {
+    let read = |wait: &str| {
+        format!(
+            r#"resource "kubernetes_manifest" "a" {{
+  manifest = {{ apiVersion = "v1", kind = "Namespace", metadata = {{ name = "a" }} }}{wait}
+}}
+output "a" {{
+  value = kubernetes_manifest.a.object.metadata.annotations["x"]
+}}"#
+        )
+    };
+    let wait =
+        "\n+|\n+|  wait {\n+|    fields = {\n+|      \"metadata.annotations[\\\"x\\\"]\" = \".+\"\n+|    }\n+|  }";
+    check("Wait for", &read(wait));
+    refuses("Wait for", &read("\n  wait_for = { fields = { \"status.phase\" = \"Active\" } }"));
+}
+
+#[test]
+fn a_fix_that_brings_a_new_error_is_not_offered() {
+    refuses("Remove `spec.contaners`", &pod("a", "\n      contaners = [{ name = \"a\", image = \"a\" }]"));
+}
