@@ -96,7 +96,7 @@ fn item(entry: &Entry, heredocs: bool) -> Option<String> {
 }
 
 /// `None` where a heredoc cannot hold the text exactly, or an editor that trims lines would change it.
-fn heredoc(text: &str) -> Option<String> {
+pub fn heredoc(text: &str) -> Option<String> {
     let lines: Vec<&str> = text.strip_suffix('\n')?.split('\n').collect();
     let is_plain = |line: &&str| *line == line.trim_end() && !line.contains(|c| c != '\t' && is_invisible(c));
     let is_flush = |line: &&str| line.starts_with(|first: char| !first.is_whitespace());

@@ -4,8 +4,9 @@
 //! the object.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use kubetf_hcl::ast::Block;
+use kubetf_hcl::ast::{Block, ExprKind};
 use kubetf_hcl::evaluation::{Endpoint, Module};
 use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, Span, write};
 use kubetf_kubernetes::{FieldPath, ObjectRef};
@@ -120,9 +121,16 @@ pub(crate) fn removed(from: &str) -> String {
 
 /// Imports `live` to the address of `desired`, which is or succeeds `object`. Terraform allows that in the root alone.
 pub(crate) fn import(draft: &mut Draft<'_>, object: &Object, desired: &Desired, live: &ObjectRef) -> Option<()> {
-    let id = import_id(draft, object, desired, live)?;
+    let id = import_id(draft, object, desired, live).filter(|_| survives_import(desired))?;
     let block = write::bracketed("import {", [format!("to = {}", desired.instance.address), format!("id = {id}")], "}");
     add_block(draft, anchor_in_root(draft.evaluation, object), &block)
+}
+
+/// An import reads all of a typed Secret into `data`. If it is immutable, `binary_data` then forces a replacement.
+pub(crate) fn survives_import(desired: &Desired) -> bool {
+    let set = |name| desired.instance.body.get(name).filter(|value| !value.is_null() && value.as_bool() != Some(false));
+    let is_secret = desired.gvk.as_ref().is_ok_and(|gvk| gvk.is("", "Secret"));
+    !(is_secret && set("immutable").is_some() && set("binary_data").is_some())
 }
 
 /// Where a name depends on variables the ID does too, so that another environment imports its own object.
@@ -162,8 +170,8 @@ fn variable_expression(draft: &Draft<'_>, object: &Object, path: &FieldPath) -> 
         && site::expression(sources, place.origin).is_some_and(site::is_literal);
     let is_portable =
         site::references(expression).iter().all(|names| matches!(names[0], "var" | "local" | "terraform"));
-    let is_simple = matches!(expression.kind, kubetf_hcl::ast::ExprKind::Template(_))
-        || !sources.locate(expression.span)?.text().contains('"');
+    let is_simple =
+        matches!(expression.kind, ExprKind::Template(_)) || !sources.locate(expression.span)?.text().contains('"');
     let at = sources.locate(expression.span).filter(|at| draft.is_hcl(&at.file.path) && !at.text().contains('\n'))?;
     (!is_fixed && is_portable && is_simple && object.instance().block.span.contains(expression.span))
         .then(|| at.text().to_owned())
@@ -223,7 +231,7 @@ fn is_same_block(a: &Address, b: &Address) -> bool {
     (a.mode, &a.resource_type, &a.name) == (b.mode, &b.resource_type, &b.name) && names(&a.module) == names(&b.module)
 }
 
-fn folder_of<'a>(evaluation: &'a Evaluation, path: &ModulePath) -> Option<&'a std::path::PathBuf> {
+fn folder_of<'a>(evaluation: &'a Evaluation, path: &ModulePath) -> Option<&'a PathBuf> {
     evaluation.modules.iter().find(|module| module.path == *path).map(|module| &module.folder)
 }
 

@@ -94,7 +94,7 @@ impl<'a, 'o> Writer<'a, 'o> {
     fn set_origin(&mut self, path: &FieldPath, old: &Value, new: &Node) -> Option<()> {
         if self.language(old.origin)? == Language::Hcl {
             self.expression(old.origin).filter(|origin| site::is_literal(origin))?;
-            return self.draft.replace(old.origin, &self.code_in_place_of(old, new)?);
+            return self.overwrite(old.origin, old, new);
         }
         if self.entry(path).is_some_and(|entry| entry.value_span == old.origin) {
             return None;
@@ -115,13 +115,18 @@ impl<'a, 'o> Writer<'a, 'o> {
         }
     }
 
-    /// Refuses to write over a comment.
+    /// Refuses to write over a comment. A heredoc stays one if it can.
     fn overwrite(&mut self, span: Span, old: &Value, new: &Node) -> Option<()> {
         let location = self.draft.sources().locate(span)?;
-        if write::tokens(location.text()).any(|token| token.text.starts_with('#') || token.text.starts_with("//")) {
+        let text = location.text();
+        let code: String =
+            write::tokens(text).map(|it| it.text).filter(|it| !it.starts_with('#') && !it.starts_with("//")).collect();
+        let visible = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
+        if visible(&code) < visible(text) {
             return None;
         }
-        self.draft.replace(span, &self.code_in_place_of(old, new)?)
+        let heredoc = new.as_str().filter(|_| text.starts_with("<<") && !text.contains('\r')).and_then(write::heredoc);
+        self.draft.replace(span, &heredoc.or_else(|| self.code_in_place_of(old, new))?)
     }
 
     /// A typed resource takes many numbers as strings: one that was written bare stays so.

@@ -55,7 +55,8 @@ impl<'a> Reach<'a> {
 
     fn follow(&mut self, module: &'a Module, is_affected: &dyn Fn(&Expr) -> bool) -> Option<()> {
         for block in module.files.iter().flat_map(|file| &file.body.blocks).filter(|it| it.kind.text != "variable") {
-            for attribute in block.body.attributes.iter().filter(|attribute| is_affected(&attribute.value)) {
+            let arguments = block.body.attributes.iter().filter(|attribute| attribute.name.text != "depends_on");
+            for attribute in arguments.filter(|attribute| is_affected(&attribute.value)) {
                 self.pass_on(module, block, Some(attribute), &[])?;
             }
             if block.body.blocks.iter().any(|inner| inner.body.values().into_iter().any(is_affected)) {

@@ -1,13 +1,15 @@
 //! Judges a fix by the analysis of its result.
 
+use std::sync::Arc;
+
 use kubetf_hcl::{Address, Data, Value};
 use kubetf_kubernetes::{FieldPath, Step};
 use kubetf_provider::forecast::Forecast;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::fields::is_alike;
-use super::operation::{Operation, Verb, tree, value_at};
+use super::operation::{Operation, Verb, below, tree, value_at};
 use super::{Attempt, Fix};
 use crate::ledger::Standing;
 use crate::{Action, Analysis, Code, Finding, Object, Severity};
@@ -16,7 +18,7 @@ impl Attempt<'_> {
     /// Whether the finding is gone, no error or warning has come, and no field has changed that did not want to.
     pub(super) fn succeeds(&self, operation: Option<&Operation>, after: &Analysis) -> bool {
         let is_cleared = count(after, self.finding) < count(self.analysis, self.finding);
-        let known: rustc_hash::FxHashSet<_> = all_findings(self.analysis).map(rough_identity).collect();
+        let known: FxHashSet<_> = all_findings(self.analysis).map(rough_identity).collect();
         let mut grave = after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
         is_cleared
             && grave.all(|finding| known.contains(&rough_identity(finding)) || self.foretells(finding))
@@ -24,9 +26,16 @@ impl Attempt<'_> {
             && self.pairs(after).is_some_and(|pairs| pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
     }
 
-    /// A forced conflict is drift: apply takes the field back, as the fix says that it will.
+    /// Whether a new finding is no fault of the fix, but what it says that it does, or what it brings to light.
     fn foretells(&self, finding: &Finding) -> bool {
-        *self.action == Action::ForceConflicts && finding.code == Code::Drift
+        // Until an object is carried over, apply would delete it or fail, so how its fields differ is not reported.
+        let is_difference =
+            matches!(finding.code, Code::Drift | Code::SsaConflict | Code::ImmutableField | Code::PerpetualDiff);
+        match self.action {
+            Action::ForceConflicts => finding.code == Code::Drift,
+            Action::CarryOver { .. } | Action::Import => is_difference,
+            _ => false,
+        }
     }
 
     /// Each object before and after. `None` if one comes or goes.
@@ -44,12 +53,12 @@ impl Attempt<'_> {
 
     fn is_wanted(&self, operation: Option<&Operation>, old: &Object, new: &Object) -> bool {
         let is_own = self.object.is_some_and(|own| own.address() == old.address());
+        if Arc::ptr_eq(&old.desired, &new.desired) {
+            return !is_own || operation.is_none();
+        }
         let Some(operation) = operation else {
             return old.address() != new.address() || changes(&old.desired.written, &new.desired.written).is_empty();
         };
-        if std::sync::Arc::ptr_eq(&old.desired, &new.desired) {
-            return !is_own;
-        }
         let (before, after) = (tree(old), tree(new));
         let alike = old
             .findings
@@ -145,7 +154,7 @@ fn collect_changes(old: &Value, new: &Value, path: &mut FieldPath, found: &mut V
         _ => return found.extend((old.equals(new) != Some(true)).then(|| path.clone())),
     };
     for step in steps {
-        let pair = super::operation::below(old, &step).zip(super::operation::below(new, &step));
+        let pair = below(old, &step).zip(below(new, &step));
         path.0.push(step);
         match pair {
             Some((old, new)) => collect_changes(old, new, path, found),

@@ -76,7 +76,7 @@ impl<'a> Migration<'a> {
                 Rewrite::Ingress => true,
                 Rewrite::Kubectl(_) => kubectl::converges(object, &desired),
             };
-            fits.then_some((object, desired))
+            (fits && can_import(object, &desired)).then_some((object, desired))
         };
         let instances = objects.into_iter().map(instance).collect::<Option<_>>()?;
         Some(Migration { block, successor, uses, imports, instances, rewrite })
@@ -126,7 +126,12 @@ fn is_plainly_written(evaluation: &Evaluation, module: &Module, block: &Block, s
 /// A rename that is not carried over yet must be mended first, or its old address would still be destroyed.
 fn is_settled(object: &Object) -> bool {
     let is_troubled = object.findings.iter().any(|finding| matches!(finding.code, Code::Renamed | Code::StateId));
-    object.instance().certain && !is_troubled && (object.standing == Standing::New || applied_object(object).is_some())
+    object.instance().certain && !is_troubled
+}
+
+fn can_import(object: &Object, desired: &Desired) -> bool {
+    let has_id = || applied_object(object).is_some_and(|live| kubetf_provider::import_id(desired, &live).is_some());
+    object.standing == Standing::New || (has_id() && addresses::survives_import(desired))
 }
 
 /// Importing what does not exist fails the plan.

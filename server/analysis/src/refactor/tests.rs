@@ -89,6 +89,9 @@ fn does_not_migrate_what_it_cannot_keep_whole() {
     let block = sides(NAMESPACE).0.files["main.tf"].clone();
     for text in [
         block.replace("\"shop\"", "timestamp()"),
+        block
+            .replace("namespace", "secret")
+            .replace("  metadata", "  immutable = true\n  binary_data = {}\n  metadata"),
         block.replace("  metadata", "  count = length(timestamp())\n  metadata"),
         format!("{block}resource \"kubernetes_namespace_v1\" \"a\" {{}}"),
         format!(

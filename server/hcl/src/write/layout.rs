@@ -55,7 +55,8 @@ fn may_shift(token: &Token<'_>, remove: &str) -> bool {
 pub(super) fn alignment(text: &str, is_wanted: impl Fn(Range<usize>) -> bool) -> Vec<Change> {
     let mut lines = lines(text);
     for column in [SIGN, COMMENT] {
-        for run in lines.chunk_by_mut(|a, b| a.cells[column].is_some() == b.cells[column].is_some()) {
+        let joins = |line: &Line| line.cells[column].is_some() && !(column == SIGN && line.is_unbalanced);
+        for run in lines.chunk_by_mut(|a, b| joins(a) && joins(b)) {
             if run[0].cells[column].is_some() && is_wanted(run[0].range.start..run[run.len() - 1].range.end) {
                 let widest = run.iter().map(|line| line.width_before(text, column)).max().unwrap_or(0);
                 for line in run {
@@ -74,9 +75,11 @@ const COMMENT: usize = 1;
 #[derive(Default)]
 struct Line {
     range: Range<usize>,
-    /// The spaces before the `=` of a value that ends on this line, and before a trailing comment.
+    /// The spaces before the first `=`, and before a trailing comment.
     cells: [Option<Range<usize>>; 2],
     padding: [Option<usize>; 2],
+    /// Its value goes on below, or ends a bracket around it, so its `=` lines up with no other.
+    is_unbalanced: bool,
 }
 
 impl Line {
@@ -103,7 +106,7 @@ fn lines(text: &str) -> Vec<Line> {
         let step = i32::from(counts && line.cells[SIGN].is_some());
         match (token.kind, token.text) {
             (Kind::Newline | Kind::End, _) => {
-                line.cells[SIGN].take_if(|_| open != 0);
+                line.is_unbalanced = open != 0;
                 line.cells[COMMENT] = cell.filter(|_| token.text.starts_with(['#', '/']));
                 line.range.end = token.end();
                 lines.push(std::mem::replace(&mut line, Line { range: token.end()..token.end(), ..Line::default() }));

@@ -93,6 +93,12 @@ fn realigns_only_next_to_a_change() {
 }
 
 #[test]
+fn a_value_that_comes_to_span_lines_leaves_the_alignment() {
+    let lengthen = |editor: &mut Editor, value| editor.replace(value, "[\n]");
+    check("a    = «1»\nlong = 2\n", lengthen, "a = [\n]\nlong = 2\n");
+}
+
+#[test]
 fn removes_items_and_keeps_comments() {
     for (marked, expected) in [
         ("x {\n  a    = 1\n  «long = 2»\n}\n", "x {\n  a = 1\n}\n"),

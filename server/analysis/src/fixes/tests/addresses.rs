@@ -1,6 +1,6 @@
 //! Fixes that carry objects between addresses.
 
-use super::{check, refuses};
+use super::{changed_config_map, check, config_map, refuses};
 
 const KEEP: &str = "Keep the object";
 
@@ -57,6 +57,15 @@ fn instances_move_one_by_one_where_their_keys_change_or_the_new_block_holds_some
     check(KEEP, &format!("{block}{blocks}{}", world(&[("a", first), ("b", second)])));
     let old = "kubernetes_manifest.old[\"b\"]";
     check(KEEP, &format!("{block}{}{}", added(&[&moved(old, b)]), world(&[("a", a), ("b", old)])));
+}
+
+#[test]
+fn drift_that_comes_to_light_does_not_hold_up_a_move() {
+    let blocks = added(&[&moved("kubernetes_config_map_v1.old", "kubernetes_config_map_v1.a")]);
+    let state =
+        "kubernetes_config_map_v1.old: {id: shop/a, metadata: [{name: a, namespace: shop}], data: {size: small}}";
+    let (block, live) = (config_map("a", "  data = { size = \"small\" }"), changed_config_map("a", "{size: large}"));
+    check(KEEP, &format!("{}{blocks}\n#- live\n{live}#- state\n{state}", block.trim_end()));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Fixes in object literals and typed blocks.
 
-use super::{changed_config_map, check, config_map, pod, refuses};
+use super::{assert_same_files, changed_config_map, check, config_map, edited, offered, pod, refuses, sides};
 
 #[test]
 fn renames_a_key_and_realigns_its_neighbours() {
@@ -122,6 +122,17 @@ fn takes_or_ignores_a_live_value_in_a_typed_resource() {
     check("Take the live value", &format!("{add}{}", live("{size: '1', extra: '${x}'}")));
     let ignore = "  data = { size = 1 }\n+|\n+|  lifecycle {\n+|    ignore_changes = [data[\"size\"]]\n+|  }";
     check("Ignore changes", &format!("{}{}", config_map("a", ignore), live("{size: '2'}")));
+}
+
+#[test]
+fn writes_over_no_comment_and_keeps_a_heredoc() {
+    let live = |data| format!("#- live\n{}", changed_config_map("a", data));
+    let commented = config_map("a", "  data = { size = upper(/* why */ \"a\") }");
+    refuses("Take the live value", &format!("{commented}{}", live("{size: b}")));
+
+    let heredoc = config_map("a", "  data = {\n    size = <<-EOT\n      a\n+|      b\n    EOT\n  }");
+    let (before, after) = sides(&format!("{heredoc}{}", live(r#"{size: "a\nb\n"}"#)));
+    assert_same_files(&edited(&before, &offered(&before, "Take the live value").unwrap().edits), &after);
 }
 
 #[test]
