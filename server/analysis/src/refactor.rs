@@ -68,9 +68,9 @@ fn migrations(analysis: &Analysis, module: &Module, own: &Block, is_on_header: b
 fn successor(block: &Block) -> Option<&'static str> {
     match (block.kind.text.as_str(), block.labels.first()?.text.as_str()) {
         ("resource", "kubectl_manifest") => Some(kubectl::SUCCESSOR),
-        // Only the second version of the API has these.
-        ("resource", "kubernetes_horizontal_pod_autoscaler") if uses_metrics(block) => {
-            Some("kubernetes_horizontal_pod_autoscaler_v2")
+        // The second version of the API has no `target_cpu_utilization_percentage`, and the provider would drop it.
+        ("resource", "kubernetes_horizontal_pod_autoscaler") if !uses_metrics(block) => {
+            Some("kubernetes_horizontal_pod_autoscaler_v1")
         }
         ("resource", resource_type) => kubetf_provider::typed::successor(resource_type),
         _ => None,

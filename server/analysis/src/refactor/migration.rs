@@ -72,7 +72,7 @@ impl<'a> Migration<'a> {
             };
             let desired = succeed(analysis, object, successor, body)?;
             let fits = match rewrite {
-                Rewrite::Nothing => desired.faults.len() <= object.desired.faults.len(),
+                Rewrite::Nothing => adds_no_fault(object, &desired),
                 Rewrite::Ingress => true,
                 Rewrite::Kubectl(_) => kubectl::converges(object, &desired),
             };
@@ -127,6 +127,11 @@ fn is_plainly_written(evaluation: &Evaluation, module: &Module, block: &Block, s
 fn is_settled(object: &Object) -> bool {
     let is_troubled = object.findings.iter().any(|finding| matches!(finding.code, Code::Renamed | Code::StateId));
     object.instance().certain && !is_troubled
+}
+
+fn adds_no_fault(object: &Object, desired: &Desired) -> bool {
+    let prepared = kubetf_provider::prepare(desired, object.kind.as_deref());
+    desired.faults.len() + prepared.faults.len() <= object.desired.faults.len() + object.prepared.faults.len()
 }
 
 fn can_import(object: &Object, desired: &Desired) -> bool {

@@ -109,6 +109,18 @@ fn does_not_migrate_what_it_cannot_keep_whole() {
 }
 
 #[test]
+fn an_autoscaler_goes_to_the_version_that_has_its_arguments() {
+    for (target, version) in [("target_cpu_utilization_percentage = 50", "_v1,"), ("behavior {}", "_v2,")] {
+        let text = format!(
+            "resource \"kubernetes_horizontal_pod_autoscaler\" \"a\" {{\n  metadata {{ name = \"a\" }}\n  \
+             spec {{\n    {target}\n  }}\n}}"
+        );
+        let titles: Vec<_> = offered(&Fixture::new(&text), "resource").into_iter().map(|fix| fix.title).collect();
+        assert!(matches!(&titles[..], [only] if only.contains(version)), "{titles:?}");
+    }
+}
+
+#[test]
 fn rewrites_the_backends_of_an_ingress() {
     let diff = format!(
         r#"

@@ -120,3 +120,10 @@ fn forgets_an_object_whose_block_is_gone() {
     let held = world(&[("a", "module.m[\"x\"].kubernetes_manifest.a[0]")]);
     check(KEEP, &format!("locals {{}}{}{held}", added(&[&removed("module.m.kubernetes_manifest.a")])));
 }
+
+#[test]
+fn forgets_an_instance_whose_key_is_gone() {
+    let (from, spare) = ("kubernetes_manifest.a[\"c\"]", "kubernetes_manifest.a_c_released");
+    let blocks = added(&[&moved(from, spare), &removed(spare)]);
+    check(KEEP, &format!("{}{blocks}{}", namespace("a", "each.key", EACH), world(&[("c", from)])));
+}
