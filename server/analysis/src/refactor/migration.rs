@@ -5,8 +5,9 @@ use std::sync::Arc;
 use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::{Address, Evaluation, Instance, Span, Value};
-use kubetf_kubernetes::{Live, ObjectRef};
+use kubetf_kubernetes::{Catalog, Live, Node, ObjectRef};
 use kubetf_provider::Desired;
+use smol_str::SmolStr;
 
 use super::uses::{Use, Uses};
 use super::{blocks, ingress, kubectl};
@@ -76,7 +77,8 @@ impl<'a> Migration<'a> {
                 Rewrite::Ingress => true,
                 Rewrite::Kubectl(_) => kubectl::converges(object, &desired),
             };
-            (fits && can_import(object, &desired)).then_some((object, desired))
+            let can_import = !needs_import(evaluation, object) || applied_object(object, &desired).is_some();
+            (fits && can_import).then_some((object, desired))
         };
         let instances = objects.into_iter().map(instance).collect::<Option<_>>()?;
         Some(Migration { block, successor, uses, imports, instances, rewrite })
@@ -100,7 +102,7 @@ impl<'a> Migration<'a> {
         )?;
         let evaluation = draft.evaluation;
         for (object, desired) in self.instances.iter().filter(|(object, _)| needs_import(evaluation, object)) {
-            addresses::import(draft, object, desired, &applied_object(object)?)?;
+            addresses::import(draft, object, desired, &applied_object(object, desired)?)?;
         }
         Some(())
     }
@@ -134,28 +136,35 @@ fn adds_no_fault(object: &Object, desired: &Desired) -> bool {
     desired.faults.len() + prepared.faults.len() <= object.desired.faults.len() + object.prepared.faults.len()
 }
 
-fn can_import(object: &Object, desired: &Desired) -> bool {
-    let has_id = || applied_object(object).is_some_and(|live| kubetf_provider::import_id(desired, &live).is_some());
-    object.standing == Standing::New || (has_id() && addresses::survives_import(desired))
-}
-
 /// Importing what does not exist fails the plan.
 fn needs_import(evaluation: &Evaluation, object: &Object) -> bool {
-    let is_served = object.kind.is_some();
-    let may_exist = !(is_served && matches!(object.live, Live::Absent));
-    matches!(object.standing, Standing::Held(_) | Standing::Unknown)
-        && may_exist
-        && !addresses::is_imported(evaluation, object.address())
+    let is_served = object.findings.iter().all(|finding| finding.code != Code::RemovedApi);
+    let may_exist = match object.standing {
+        _ if is_served && matches!(object.live, Live::Absent) => false,
+        Standing::Held(_) => true,
+        // With no backend there is no state file, and a type whose API is gone cannot have been applied since.
+        Standing::Unknown => is_served || evaluation.backend.is_some(),
+        _ => false,
+    };
+    may_exist && !addresses::is_imported(evaluation, object.address())
 }
 
 /// The object that the address stands for now, which an edit to its name has not changed yet.
-fn applied_object(object: &Object) -> Option<ObjectRef> {
-    match &object.standing {
+/// `None` where it is unknown, or `successor` cannot import it.
+fn applied_object(object: &Object, successor: &Desired) -> Option<ObjectRef> {
+    let unserved = || {
+        let text = |path| object.prepared.object.dotted(path).and_then(Node::as_str).map(SmolStr::from);
+        let kind = Catalog::builtin().kind(successor.gvk.as_ref().ok()?)?;
+        let namespace = if kind.namespaced { Some(text("metadata.namespace")?) } else { None };
+        Some(ObjectRef { gvk: kind.gvk.clone(), namespace, name: text("metadata.name")? })
+    };
+    let live = match &object.standing {
         Standing::Held(held) if !object.target.as_ref().is_some_and(|target| held.0.is(target)) => {
             held.0.object.clone()
         }
-        _ => object.target.clone(),
-    }
+        _ => object.target.clone().or_else(unserved),
+    };
+    live.filter(|live| kubetf_provider::import_id(successor, live).is_some() && addresses::survives_import(successor))
 }
 
 fn succeed(analysis: &Analysis, object: &Object, successor: &str, body: Value) -> Option<Desired> {

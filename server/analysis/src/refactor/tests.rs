@@ -85,6 +85,14 @@ fn imports_nothing_that_is_not_applied_or_is_imported_already() {
 }
 
 #[test]
+fn a_type_whose_api_is_gone_is_imported_only_where_a_state_may_hold_it() {
+    let block = NAMESPACE.replace("namespace", "cron_job");
+    let (removal, import) = (removed("kubernetes_cron_job.a"), import("kubernetes_cron_job_v1.a", "default/shop"));
+    check("name =", "Migrate to", &format!("{block}\n{removal}"));
+    check("name =", "Migrate to", &format!("{block}\n{removal}\n{import}\nterraform {{\n  backend \"s3\" {{}}\n}}"));
+}
+
+#[test]
 fn does_not_migrate_what_it_cannot_keep_whole() {
     let block = sides(NAMESPACE).0.files["main.tf"].clone();
     for text in [
@@ -116,7 +124,7 @@ fn an_autoscaler_goes_to_the_version_that_has_its_arguments() {
              spec {{\n    {target}\n  }}\n}}"
         );
         let titles: Vec<_> = offered(&Fixture::new(&text), "resource").into_iter().map(|fix| fix.title).collect();
-        assert!(matches!(&titles[..], [only] if only.contains(version)), "{titles:?}");
+        assert!(matches!(&titles[..], [only] if only.contains(version)), "{target}: {titles:?}");
     }
 }
 
