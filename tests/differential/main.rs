@@ -53,7 +53,7 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
     let has_error = alarms().any(|finding| finding["severity"] == "error");
     let is_named = match &trial.fate {
         Fate::Converges if alarms().next().is_some() => return Some("false alarm"),
-        Fate::Converges if trial.mutant.stage == Stage::Edit && trial.was_planned => has("pending-change"),
+        Fate::Converges if trial.mutant.stage == Stage::Edit && trial.changes_object => has("pending-change"),
         Fate::Converges => true,
         _ if alarms().next().is_none() => return Some("miss"),
         Fate::Fails(_) => has_error || has("perpetual-diff"),

@@ -36,7 +36,7 @@ const ALIKE: [&[&str]; 13] = [
 ];
 
 /// Fields that no sample sets: a key beside which each belongs, its name in the API and in a typed resource, and a value.
-const UNSET: [(&str, &str, &str, &str); 14] = [
+const UNSET: [(&str, &str, &str, &str); 16] = [
     ("labels", "annotations", "annotations", r#"{"example.com/note": "1"}"#),
     ("labels", "annotations", "annotations", r#"{"kubectl.kubernetes.io/restartedAt": "now"}"#),
     ("labels", "annotations", "annotations", "{}"),
@@ -44,6 +44,8 @@ const UNSET: [(&str, &str, &str, &str); 14] = [
     ("image", "tty", "tty", "false"),
     ("image", "command", "command", r#"["run"]"#),
     ("image", "workingDir", "working_dir", r#""""#),
+    ("image", "livenessProbe", "liveness_probe", r#"{"exec": {"command": ["true"]}}"#),
+    ("image", "securityContext", "security_context", r#"{"privileged": false}"#),
     ("image", "lifecycle", "lifecycle", "{}"),
     ("nodeSelector", "hostNetwork", "host_network", "true"),
     ("nodeSelector", "serviceAccountName", "service_account_name", r#""web""#),
@@ -137,6 +139,11 @@ impl Mutation {
             Change::Insert(_) if self.step.parse::<usize>().is_err() => Some(self.pointer(&self.step)),
             _ => None,
         }
+    }
+
+    /// A plan shows it, but no field of the object changes.
+    pub fn adds_nothing(&self) -> bool {
+        self.step == "annotations" && matches!(&self.change, Change::Insert(value) if *value == json!({}))
     }
 
     fn pointer(&self, step: &str) -> String {

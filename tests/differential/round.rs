@@ -11,7 +11,7 @@ use crate::mutation::Mutation;
 pub struct Trial {
     pub mutant: Mutant,
     pub findings: Vec<Value>,
-    pub was_planned: bool,
+    pub changes_object: bool,
     pub fate: Fate,
 }
 
@@ -65,7 +65,8 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
             None => Fate::Converges,
         };
         let findings = checked["findings"].as_array().unwrap().iter().filter(|found| found["file"] == mutant.file());
-        Trial { findings: findings.cloned().collect(), was_planned: action.is_some(), fate, mutant }
+        let changes_object = action.is_some() && !mutant.mutation.as_ref().is_some_and(Mutation::adds_nothing);
+        Trial { findings: findings.cloned().collect(), changes_object, fate, mutant }
     };
     mutants.into_iter().map(trial).collect()
 }

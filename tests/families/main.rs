@@ -78,6 +78,28 @@ fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
     assert_eq!(alarmed(), planned.into_iter().filter(|address| !address.contains(".defaulted-")).collect());
 }
 
+#[test]
+fn edits_fail_exactly_where_kubetf_says() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let project = Project::on(plane);
+    project.copy_from("tests/families/edits").terraform(&["init"]).ok();
+    project.terraform(&["apply", "-no-color", "-auto-approve", "-var=step=0"]).ok();
+    let checked = project.kubetf(&["check", "--format=json", "--require-cluster"]).json();
+    let alarms = checked["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "info");
+    let alarmed: BTreeSet<_> = alarms.map(|finding| finding["address"].as_str().unwrap()).collect();
+
+    let applied = project.terraform(&["apply", "-json", "-auto-approve"]).stdout;
+    let events = applied.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let errors: Vec<_> = events.filter(|event| event["diagnostic"]["severity"] == "error").collect();
+    // An inconsistent result names its resource only in the text.
+    let text = json!(errors).to_string();
+    let words: BTreeSet<_> = text.split([' ', ',', '"']).collect();
+    let listed = project.terraform(&["state", "list"]).ok();
+    let failed: BTreeSet<_> = listed.lines().filter(|address| words.contains(address)).collect();
+    assert!(failed.len() > 3 && failed.iter().all(|address| !address.contains(".fine_")), "{errors:#?}");
+    assert_eq!(alarmed, failed);
+}
+
 /// A part is no whole object, and a Job cannot be replaced without the selector that the server gave it.
 fn can_be_put_back(entry: &Value) -> bool {
     !entry["address"].as_str().unwrap().ends_with(".part") && entry["object"]["kind"] != "Job"

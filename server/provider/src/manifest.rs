@@ -3,6 +3,7 @@
 mod computed;
 mod habits;
 mod shape;
+mod side_effects;
 mod traversal;
 mod update;
 mod wait;
@@ -14,6 +15,7 @@ use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Schema};
 use smol_str::SmolStr;
 
 pub use habits::inconsistencies;
+pub use side_effects::{Updated, side_effects};
 pub(crate) use traversal::field_path;
 pub(crate) use update::{applied, forecast, ignored_paths};
 pub use wait::{awaited, unmet_wait};

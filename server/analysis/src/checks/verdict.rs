@@ -59,7 +59,16 @@ fn changes(object: &Object) -> impl Iterator<Item = &Difference> {
 fn inconsistencies(object: &Object, sent: &Node, stored: &Node, provider: Option<&Provider>) -> Vec<Finding> {
     let (desired, prepared) = (&object.desired, &object.prepared);
     let faults = match (desired.family, &object.kind, object.forecast.as_ref().zip(object.present())) {
-        (Family::Manifest, Some(kind), _) => manifest::inconsistencies(desired, prepared, kind, sent, stored),
+        (Family::Manifest, Some(kind), update) => {
+            let mut faults = manifest::inconsistencies(desired, prepared, kind, sent, stored);
+            if let Some(((forecast, live), recorded)) =
+                update.zip(object.recorded.as_deref()).filter(|_| faults.is_empty())
+            {
+                let update = manifest::Updated { forecast, recorded, live: &live.body, stored };
+                faults = manifest::side_effects(desired, prepared, kind, &update);
+            }
+            faults
+        }
         (Family::Typed, _, None) => typed::rewritten_on_create(desired, prepared, stored, provider),
         (Family::Typed, _, Some((forecast, live))) => typed::undone_on_update(desired, forecast, &live.body, stored),
         _ => Vec::new(),

@@ -130,6 +130,21 @@ fn hidden_and_ignored_keys_are_not_drift() {
 }
 
 #[test]
+fn write_only_data_is_compared_by_its_revision_alone() {
+    for (revision, findings) in [(1, 0), (2, 1)] {
+        let analysis = check(&format!(
+            "resource \"kubernetes_secret_v1\" \"login\" {{\n metadata {{ name = \"login\" }}\n \
+             data_wo = {{ password = \"new\" }}\n data_wo_revision = {revision}\n}}\n\
+             #- live\n{{apiVersion: v1, kind: Secret, type: Opaque, data: {{password: b2xk}}, \
+             metadata: {{name: login, namespace: default}}}}\n\
+             #- state\nkubernetes_secret_v1.login:\n  {{id: default/login, type: Opaque, data: null, data_wo_revision: 1, \
+             metadata: [{{name: login, namespace: default}}]}}"
+        ));
+        assert_eq!(analysis.findings.len(), findings, "{:?}", listing(&analysis));
+    }
+}
+
+#[test]
 fn a_reference_takes_the_state_only_while_the_configuration_is_unchanged() {
     for (level, uid) in [("info", Node::from("one")), ("debug", Node::Unknown)] {
         let user = "resource \"kubernetes_config_map_v1\" \"user\" {\n metadata { name = \"user\" }\n data = {\n \

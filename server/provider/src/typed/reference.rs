@@ -4,6 +4,7 @@ use kubetf_hcl::evaluation::Lifecycle;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Instance, Span, Value};
 use kubetf_kubernetes::{FieldPath, Node};
+use smol_str::SmolStr;
 
 use super::arguments::{self, blocks_in};
 use super::compare::blocks::items_of;
@@ -100,8 +101,10 @@ impl View<'_> {
                 _ if is_ignored(self.lifecycle, &at.0) || field.sent_if.is_some() => true,
                 (Some(block), Some((ListKind::Blocks, items))) => {
                     let held = items_of(held);
-                    let agrees =
-                        |(index, item)| held.iter().any(|held| self.agrees(block, &at.index(index), item, held));
+                    let agrees = |(index, item): (usize, &Value)| {
+                        let peers = if field.container == Some(Container::Set) { held } else { &held[index..=index] };
+                        peers.iter().any(|held| self.agrees(block, &at.index(index), item, held))
+                    };
                     items.len() == held.len() && items.iter().enumerate().all(agrees)
                 }
                 _ => is_partly_ignored(self.lifecycle, &at.0) || holds(field, &to_node(&entry.value), held),
@@ -115,9 +118,8 @@ fn holds(field: &Field, configured: &Node, held: Option<&Node>) -> bool {
     match configured {
         _ if wire::is_zero(field, configured) => wire::is_zero(field, held) || field.is(Trait::Computed),
         Node::Map(map) => {
-            let same = |(key, value): &(_, Node)| {
-                held.get(smol_str::SmolStr::as_str(key)).is_some_and(|held| wire::same(field, value, held))
-            };
+            let same =
+                |(key, value): &(SmolStr, Node)| held.get(key).is_some_and(|held| wire::same(field, value, held));
             !map.open && map.entries().len() == held.entries().len() && map.entries().iter().all(same)
         }
         Node::List(items) if field.container == Some(Container::Set) => {
