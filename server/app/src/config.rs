@@ -15,6 +15,8 @@ use kubetf_hcl::{Location, SourceFile};
 use crate::lines::Lines;
 
 pub const FILE_NAME: &str = "kubetf.toml";
+/// A pattern that matches a file of this name matches every file in its folder.
+pub const ANY_FILE: &str = "any name";
 
 #[derive(Debug)]
 pub struct Config {
@@ -56,7 +58,7 @@ impl Config {
 
     /// Whether it excludes every file in a folder, whatever its name.
     pub fn excludes_folder(&self, folder: &Path) -> bool {
-        self.excludes(&folder.join("any name"))
+        self.excludes(&folder.join(ANY_FILE))
     }
 
     pub fn mistake(&self, range: Range<usize>, message: String) -> Mistake {

@@ -4,25 +4,36 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::awaited::fixes::Edit;
+use kubetf_analysis::fixes::Edit;
+use kubetf_analysis::{Action, Finding};
 use kubetf_hcl::Host;
 use kubetf_hcl::host::Unreadable;
 
 use crate::files::real_path;
 
 /// The edits of as many fixes as can be made together, and the number of those fixes.
-/// A fix that several instances or roots share is made once.
+/// An edit that several fixes share is made once.
 pub fn combine<'a>(fixes: impl IntoIterator<Item = &'a [Edit]>) -> (Vec<Edit>, usize) {
     let (mut taken, mut count) = (Vec::<(PathBuf, &Edit)>::new(), 0);
     for fix in fixes {
-        let edits: Vec<_> = fix.iter().map(|edit| (real_path(&edit.path), edit)).collect();
+        let mut edits: Vec<_> = fix.iter().map(|edit| (real_path(&edit.path), edit)).collect();
+        let same = |a: &Edit, b: &Edit| a.range == b.range && a.text == b.text;
+        edits.retain(|(file, edit)| !taken.iter().any(|(other, made)| same(edit, made) && file == other));
         let touch = |a: &Edit, b: &Edit| a.range.start <= b.range.end && b.range.start <= a.range.end;
-        if !edits.iter().any(|(file, edit)| taken.iter().any(|(other, made)| touch(edit, made) && file == other)) {
+        let clashes =
+            edits.iter().any(|(file, edit)| taken.iter().any(|(other, made)| touch(edit, made) && file == other));
+        if !edits.is_empty() && !clashes {
             taken.extend(edits);
             count += 1;
         }
     }
     (taken.into_iter().map(|(_, edit)| edit.clone()).collect(), count)
+}
+
+/// Whether two findings have the same fixes, as the instances of one block often do. Working one out costs an analysis.
+pub fn are_fixed_alike(a: &Finding, b: &Finding) -> bool {
+    let is_about_a_field = a.path.is_some() && a.remedies.iter().all(|it| it.action != Action::PlanReplacement);
+    is_about_a_field && (a.span, &a.related, &a.remedies) == (b.span, &b.related, &b.remedies)
 }
 
 /// The new text of each edited file, by real path. `None` if an edit does not fit its file.

@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use kubetf_hcl::Host;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
+use crate::config::ANY_FILE;
 use crate::files::{Stamp, real_path};
 use crate::threads;
 pub use drivers::{Driver, driver_in};
@@ -49,7 +50,7 @@ impl Layout {
     ) {
         let mut files_by_folder = BTreeMap::<PathBuf, BTreeSet<PathBuf>>::new();
         let mut units = Vec::new();
-        for file in self.walk(tops, depth).into_iter().chain(also.iter().cloned()) {
+        for file in self.walk(tops, depth, &is_excluded).into_iter().chain(also.iter().cloned()) {
             if file.extension().is_some_and(|extension| extension == "hcl") {
                 units.push(file);
             } else if let Some(folder) = file.parent().filter(|_| is_module_file(&file) && !is_excluded(&file)) {
@@ -94,15 +95,17 @@ impl Layout {
         using.map(|real| self.root_folder(real)).collect()
     }
 
-    fn walk(&mut self, tops: &[PathBuf], depth: usize) -> Vec<PathBuf> {
+    fn walk(&mut self, tops: &[PathBuf], depth: usize, is_excluded: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
         let is_passed_over = |name: &str| name.starts_with('.') || name == "node_modules";
+        let is_wanted = |entry: &DirEntry| {
+            !entry.file_name().to_str().is_none_or(is_passed_over)
+                && (!entry.file_type().is_dir() || !is_excluded(&entry.path().join(ANY_FILE)))
+        };
         let mut files = Vec::new();
         self.unreadable.clear();
         for top in tops {
             let entries = WalkDir::new(top).max_depth(depth).into_iter();
-            for entry in
-                entries.filter_entry(|it| it.depth() == 0 || !it.file_name().to_str().is_none_or(is_passed_over))
-            {
+            for entry in entries.filter_entry(|it| it.depth() == 0 || is_wanted(it)) {
                 match entry {
                     Ok(entry) if entry.file_type().is_dir() => {}
                     Ok(entry) => files.push(entry.into_path()),

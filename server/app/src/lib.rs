@@ -1,12 +1,11 @@
 //! The workspace that joins the other crates, and its two front ends: the language server and the command line.
 
-mod awaited;
-pub mod binding;
+mod binding;
 mod cli;
 mod config;
 mod edits;
 mod files;
-pub mod folders;
+mod folders;
 mod jobs;
 mod layout;
 mod lines;
@@ -15,7 +14,7 @@ mod root;
 mod saved;
 mod settings;
 mod status;
-pub mod store;
+mod store;
 mod threads;
 mod workspace;
 

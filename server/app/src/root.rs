@@ -8,12 +8,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::awaited::fixes::{self, Edit, Fix};
+use kubetf_analysis::fixes::{self, Edit, Fix};
 use kubetf_analysis::world::Options;
 use kubetf_analysis::{Analyser, Analysis, Binding, Finding, Skip, World};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{Evaluation, Evaluator, Location, ProviderAddress, SourceFile};
 use kubetf_kubernetes::Wants;
+use kubetf_kubernetes::snapshot::Reach;
 use kubetf_provider::References;
 use tokio::runtime::Handle;
 
@@ -153,7 +154,9 @@ impl Root {
             self.state.wait();
             let Some(before) = self.analysis.clone() else { return };
             self.update(workspace);
-            if !self.state.is_loading() && self.analysis.as_ref().is_some_and(|now| now.wants == before.wants) {
+            let is_final =
+                |now: &Arc<Analysis>| now.wants == before.wants && !now.world.bindings.values().any(is_connecting);
+            if !self.state.is_loading() && self.analysis.as_ref().is_some_and(is_final) {
                 return;
             }
         }
@@ -214,8 +217,16 @@ impl Root {
         fixes::resolve(analysis, finding, &mut |edits| self.analyse_with(edits, workspace))
     }
 
-    /// The edits of the best safe fix, if it may be written without asking.
-    pub fn safe_fix(&self, workspace: &Workspace, finding: &Finding) -> Option<Vec<Edit>> {
+    /// Gives each finding's best safe fix, if that may be written without asking.
+    pub fn safe_fixer<'a>(&'a self, workspace: &'a Workspace) -> impl FnMut(&'a Finding) -> Option<Vec<Edit>> {
+        let mut last = None::<(&Finding, Option<Vec<Edit>>)>;
+        move |finding| match last.take().filter(|(earlier, _)| edits::are_fixed_alike(earlier, finding)) {
+            Some(shared) => last.insert(shared).1.clone(),
+            None => last.insert((finding, self.safe_fix(workspace, finding))).1.clone(),
+        }
+    }
+
+    fn safe_fix(&self, workspace: &Workspace, finding: &Finding) -> Option<Vec<Edit>> {
         let remedies = vec![finding.remedies.iter().find(|remedy| remedy.safe)?.clone()];
         let fixes = self.fixes(workspace, &Finding { remedies, ..finding.clone() });
         let edits = fixes.into_iter().find(|fix| fix.safe && !fix.edits.is_empty())?.edits;
@@ -292,6 +303,11 @@ impl Drop for Root {
     fn drop(&mut self) {
         self.connections.release(&self.folder.path);
     }
+}
+
+/// The state, once read, may have given the same server other credentials.
+fn is_connecting(binding: &Binding) -> bool {
+    matches!(binding, Binding::Bound { snapshot, .. } if snapshot.reach == Reach::Connecting)
 }
 
 /// The major and minor number of a version such as `2.38.0`.

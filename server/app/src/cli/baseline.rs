@@ -33,6 +33,7 @@ pub struct Identity {
     root: String,
     code: String,
     /// The instance's address, or else the file.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     subject: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     field: String,
@@ -84,20 +85,21 @@ impl Baseline {
 
 impl Identity {
     pub fn of(finding: &Finding, location: &Location, root: &Path, workspace: &Path) -> Identity {
-        let file = || relative(workspace, &location.file.path);
-        let field = match &finding.path {
-            Some(path) => {
+        let subject = match (finding.code, &finding.address) {
+            // These go on whichever resource comes first.
+            (Code::Cluster | Code::WrongCluster, _) => String::new(),
+            (Code::Deprecated, Some(address)) => address.resource_type.to_string(),
+            (_, Some(address)) => address.to_string(),
+            (_, None) => relative(workspace, &location.file.path),
+        };
+        let field = match (finding.code, &finding.path) {
+            (Code::Cluster | Code::WrongCluster | Code::Deprecated | Code::Syntax, _) => String::new(),
+            (_, Some(path)) => {
                 FieldPath(path.0.iter().filter(|it| matches!(it, Step::Key(_))).cloned().collect()).to_string()
             }
-            None if finding.code == Code::Syntax => String::new(),
-            None => snippet::key_at(location).unwrap_or_default().into(),
+            (_, None) => snippet::key_at(location).unwrap_or_default().into(),
         };
-        Identity {
-            root: relative(workspace, root),
-            code: finding.code.name().into(),
-            subject: finding.address.as_ref().map_or_else(file, ToString::to_string),
-            field,
-        }
+        Identity { root: relative(workspace, root), code: finding.code.name().into(), subject, field }
     }
 
     pub fn fingerprint(&self) -> String {

@@ -10,8 +10,9 @@ use super::{Outcome, fix, output};
 use crate::settings::Settings;
 use crate::store;
 
-/// One fix may uncover another fault, or overlap another fix.
-const FIX_ROUNDS: usize = 10;
+/// A fix may uncover another fault, overlap another fix, or mend one of the many instances that a finding stands for.
+/// The bound is only for fixes that undo each other.
+const FIX_ROUNDS: usize = 200;
 
 pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
     let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;

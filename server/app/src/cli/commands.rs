@@ -24,7 +24,7 @@ pub fn convert(file: Option<&Path>) -> Result<Outcome> {
         None => ("standard input".into(), io::read_to_string(io::stdin())),
     };
     let yaml = yaml.with_context(|| format!("cannot read {name}"))?;
-    output::print_data(&crate::awaited::convert::yaml_to_hcl(&yaml).map_err(|error| anyhow!("{name}: {error}"))?)?;
+    output::print_data(&kubetf_analysis::convert::yaml_to_hcl(&yaml).map_err(|error| anyhow!("{name}: {error}"))?)?;
     Ok(Outcome::Clean)
 }
 
@@ -50,12 +50,12 @@ pub fn explain(name: Option<&str>) -> Result<Outcome> {
     };
     let code =
         Code::from_name(name).with_context(|| unknown_name("code", name, Code::ALL.iter().map(|it| it.name())))?;
-    output::print(crate::awaited::explain(code)).map(|()| Outcome::Clean)
+    output::print(code.page()).map(|()| Outcome::Clean)
 }
 
 /// The first sentence of a code's page.
 pub fn summary(code: Code) -> String {
-    let mut paragraphs = crate::awaited::explain(code).split("\n\n");
+    let mut paragraphs = code.page().split("\n\n");
     let opening = paragraphs.find(|paragraph| !paragraph.starts_with('#')).unwrap_or_default().replace('\n', " ");
     opening.split_inclusive(". ").next().unwrap_or_default().trim().into()
 }

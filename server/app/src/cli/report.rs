@@ -10,8 +10,8 @@ mod text;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use crate::awaited::fixes::Edit;
 use anyhow::Result;
+use kubetf_analysis::fixes::Edit;
 use kubetf_analysis::{Analysis, Binding, Code, Finding, Severity, Skip};
 use kubetf_hcl::Location;
 
@@ -124,6 +124,7 @@ impl Reported {
             let lines = &lines[file.path.as_path()];
             Place { file: roots.name(&file.path), start: lines.position(range.start), end: lines.position(range.end) }
         };
+        let mut safe_fix = root.safe_fixer(&roots.workspace);
         let reported = located.iter().map(|(finding, at, related)| Reported {
             place: place(at),
             code: finding.code,
@@ -134,7 +135,7 @@ impl Reported {
             snippet: snippets.as_ref().and_then(|it| it.of(finding, at, &lines[at.file.path.as_path()])),
             remedies: edit_titles(finding),
             identity: Identity::of(finding, at, root.path(), root.top()),
-            safe_fix: arguments.fix.then(|| root.safe_fix(&roots.workspace, finding)).flatten(),
+            safe_fix: arguments.fix.then(|| safe_fix(finding)).flatten(),
         });
         reported.collect()
     }

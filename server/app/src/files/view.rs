@@ -10,6 +10,7 @@ use kubetf_hcl::host::{FolderEntry, Unreadable};
 
 use super::disk::{Content, Entry};
 use super::{Files, PathSet, Stamp, real_path};
+use crate::layout::is_module_file;
 
 /// Four times the largest file seen in public configurations.
 const SIZE_LIMIT: u64 = 8 << 20;
@@ -102,7 +103,7 @@ impl Host for View<'_> {
     /// A module may lie anywhere, but a symlink may not pass off some other file as Terraform's.
     fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable> {
         let entry = self.entry(path);
-        if entry.stamp.is_some() && !crate::layout::is_module_file(&entry.real) {
+        if entry.stamp.is_some() && !is_named_as_terraforms(&entry.real) {
             self.permit(&entry)?;
         }
         self.text(&entry, SIZE_LIMIT)
@@ -132,4 +133,9 @@ impl Host for View<'_> {
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries.into())
     }
+}
+
+fn is_named_as_terraforms(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    is_module_file(path) || name.trim_end_matches(".json").ends_with(".tfvars") || name == "modules.json"
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::awaited::fixes::{Edit, Fix};
-use crate::awaited::refactor;
+use kubetf_analysis::fixes::{Edit, Fix};
+use kubetf_analysis::refactor;
 use kubetf_analysis::{Action, Finding};
 use kubetf_hcl::{Address, SourceFile};
 use serde_json::json;
@@ -95,6 +95,7 @@ impl<'a> Site<'a> {
     fn fixes(&self) -> Vec<CodeAction> {
         let mut here: Vec<_> =
             self.root.findings().filter(|(it, at)| !it.remedies.is_empty() && self.is_on_lines(at)).collect();
+        here.dedup_by(|a, b| edits::are_fixed_alike(a.0, b.0));
         here.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity));
         let mut actions = Vec::new();
         for (finding, at) in here.into_iter().take(FINDINGS_AT_ONCE) {
@@ -115,8 +116,8 @@ impl<'a> Site<'a> {
 
     fn fix_all(&self) -> Option<CodeAction> {
         let here = self.root.findings().filter(|(_, at)| at.file.path == self.path);
-        let fixes: Vec<_> =
-            here.filter_map(|(finding, _)| self.root.safe_fix(&self.session.workspace, finding)).collect();
+        let mut safe_fix = self.root.safe_fixer(&self.session.workspace);
+        let fixes: Vec<_> = here.filter_map(|(finding, _)| safe_fix(finding)).collect();
         let (edits, count) = edits::combine(fixes.iter().map(Vec::as_slice));
         let fix = Fix { title: "Apply kubetf's safe fixes".into(), safe: true, edits, command: None };
         self.action(fix, FIX_ALL, None).filter(|_| count > 0)

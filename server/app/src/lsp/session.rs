@@ -92,7 +92,7 @@ impl Session {
 
     pub fn close(&mut self, uri: &Url) {
         self.documents.close(uri, &mut self.workspace.files, &mut self.due.changed);
-        self.due.roots = true;
+        (self.focus.named, self.due.roots) = (None, true);
     }
 
     pub fn change_folders(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) {

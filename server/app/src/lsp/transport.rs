@@ -41,7 +41,7 @@ pub async fn serve<S: LanguageServer>(
     let mut was_shut_down = false;
     loop {
         tokio::select! {
-            Some(request) = to_client.next() => outbox.send(&request),
+            Some(request) = to_client.next() => outbox.send(&without_null_params(request)),
             message = incoming.recv() => match message {
                 None => break,
                 Some(Incoming::Request(request)) if request.method() == "exit" => break,
@@ -107,16 +107,23 @@ fn read_frame(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
 
 fn decode(body: &str) -> Incoming {
     let parsed = serde_json::from_str(body).or_else(|_| serde_json::from_str(&without_lone_surrogates(body)));
-    let Ok(Value::Object(mut message)) = parsed else { return Incoming::Invalid(Error::parse_error()) };
-    // tower-lsp refuses `"params": null` on a method that takes none.
-    if message.get("params").is_some_and(Value::is_null) {
-        message.remove("params");
-    }
+    let Ok(Value::Object(message)) = parsed else { return Incoming::Invalid(Error::parse_error()) };
     let decoded = match message.contains_key("method") {
-        true => serde_json::from_value(message.into()).map(Incoming::Request),
+        true => serde_json::from_value(message.into()).map(without_null_params).map(Incoming::Request),
         false => serde_json::from_value(message.into()).map(Incoming::Response),
     };
     decoded.unwrap_or_else(|_| Incoming::Invalid(Error::invalid_request()))
+}
+
+/// For a method that takes none, tower-lsp refuses `"params": null` from the client, and sends it against JSON-RPC's rules.
+fn without_null_params(request: Request) -> Request {
+    if !request.params().is_some_and(Value::is_null) {
+        return request;
+    }
+    match request.into_parts() {
+        (method, Some(id), _) => Request::build(method).id(id).finish(),
+        (method, None, _) => Request::build(method).finish(),
+    }
 }
 
 /// An editor's buffer may hold half of a surrogate pair. Its replacement is as long, so positions stay right.

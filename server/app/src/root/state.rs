@@ -31,6 +31,8 @@ pub struct StateSource {
     /// What `origin` was worked out from, while that still holds.
     located_for: Option<Basis>,
     origin: Option<Origin>,
+    /// Other roots are not worth a run of Terraform. It stays set, as deleting the last resource is when the state matters.
+    has_used_kubernetes: bool,
     is_outdated: bool,
     loading: Option<Receiver<Loaded>>,
     loaded: Option<Loaded>,
@@ -104,8 +106,8 @@ impl StateSource {
 
     /// Starts reading if that is due, and takes in what has been read. Gives whether the known state is another one.
     pub(super) fn update(&mut self, evaluation: &Evaluation, setup: &Setup, workspace: &Workspace) -> bool {
-        let uses_kubernetes = !evaluation.resources.is_empty() || !evaluation.providers.is_empty();
-        let basis = Basis { backend: backend_of(evaluation), uses_kubernetes };
+        self.has_used_kubernetes |= !evaluation.resources.is_empty() || !evaluation.providers.is_empty();
+        let basis = Basis { backend: backend_of(evaluation), uses_kubernetes: self.has_used_kubernetes };
         if self.located_for.as_ref() != Some(&basis) {
             let view = View::new(&workspace.files, &Access::Anywhere);
             let origin = locate(&evaluation.root, &basis, setup, workspace, &view);

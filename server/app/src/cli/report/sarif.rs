@@ -47,7 +47,7 @@ pub fn format(report: &Report<'_>) -> Value {
 }
 
 fn rule(code: Code) -> Value {
-    let page = crate::awaited::explain(code);
+    let page = code.page();
     json!({
         "id": code.name(),
         "shortDescription": { "text": summary(code) },

@@ -18,8 +18,8 @@ use crate::{config, folders};
 pub struct Focus {
     /// The documents worked in, the latest last.
     recent: Vec<Url>,
-    /// What a command last named that is in no loaded root.
-    named: Option<PathBuf>,
+    /// What a command last named that was in no loaded root. It keeps its root loaded until a document is closed.
+    pub named: Option<PathBuf>,
 }
 
 impl Focus {
@@ -100,6 +100,9 @@ impl Session {
             self.workspace.files.retain(is_used);
             self.documents.forget_closed();
         }
+        // A document with no root, as after a checkout has taken its folder away, may get one again.
+        let view = View::new(&self.workspace.files, &Access::Anywhere);
+        self.documents.all().for_each(|document| _ = view.stamp(&document.path));
         has_dropped
     }
 
