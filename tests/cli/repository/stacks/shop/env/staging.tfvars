@@ -1,0 +1,2 @@
+cluster   = "staging"
+log_level = "debug"

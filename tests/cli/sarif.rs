@@ -1,0 +1,108 @@
+//! `--format sarif`, held to what the SARIF 2.1.0 schema says of each object that kubetf writes.
+
+use serde_json::{Value, json};
+
+use crate::formats::mixed_project;
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Text,
+    Flag,
+    AtLeast(u64),
+    OneOf(&'static [&'static str]),
+    UriReference,
+    TextMap,
+    /// The schema asks most lists for unique items.
+    List(&'static Shape),
+    /// Its properties, the required ones marked `!`. The schema allows none that it does not define.
+    Object(&'static [(&'static str, Shape)]),
+}
+
+use Shape::*;
+
+const LEVEL: Shape = OneOf(&["none", "note", "warning", "error"]);
+const MESSAGE: Shape = Object(&[("!text", Text), ("markdown", Text)]);
+const REGION: Shape = Object(&[
+    ("!startLine", AtLeast(1)),
+    ("startColumn", AtLeast(1)),
+    ("endLine", AtLeast(1)),
+    ("endColumn", AtLeast(1)),
+]);
+const LOCATION: Shape = Object(&[
+    ("id", AtLeast(0)),
+    ("message", MESSAGE),
+    ("physicalLocation", Object(&[("!artifactLocation", Object(&[("uri", UriReference)])), ("region", REGION)])),
+    ("logicalLocations", List(&Object(&[("fullyQualifiedName", Text), ("kind", Text)]))),
+]);
+const RULE: Shape = Object(&[
+    ("!id", Text),
+    ("shortDescription", MESSAGE),
+    ("help", MESSAGE),
+    ("defaultConfiguration", Object(&[("level", LEVEL)])),
+]);
+const RESULT: Shape = Object(&[
+    ("!message", MESSAGE),
+    ("ruleId", Text),
+    ("ruleIndex", AtLeast(0)),
+    ("level", LEVEL),
+    ("locations", List(&LOCATION)),
+    ("relatedLocations", List(&LOCATION)),
+    ("partialFingerprints", TextMap),
+]);
+const INVOCATION: Shape = Object(&[
+    ("!executionSuccessful", Flag),
+    ("toolExecutionNotifications", List(&Object(&[("!message", MESSAGE), ("level", LEVEL)]))),
+]);
+const RUN: Shape = Object(&[
+    ("!tool", Object(&[("!driver", Object(&[("!name", Text), ("version", Text), ("rules", List(&RULE))]))])),
+    ("columnKind", OneOf(&["utf16CodeUnits", "unicodeCodePoints"])),
+    ("invocations", List(&INVOCATION)),
+    ("results", List(&RESULT)),
+]);
+const LOG: Shape = Object(&[("$schema", UriReference), ("!version", OneOf(&["2.1.0"])), ("!runs", List(&RUN))]);
+
+fn assert_fits(value: &Value, shape: Shape) {
+    let fits = match (shape, value) {
+        (Text, Value::String(_)) | (Flag, Value::Bool(_)) => true,
+        (AtLeast(least), number) => number.as_u64() >= Some(least),
+        (OneOf(names), Value::String(name)) => names.contains(&name.as_str()),
+        (UriReference, Value::String(uri)) => uri.chars().all(|c| c.is_ascii_alphanumeric() || "%/:.-_~".contains(c)),
+        (TextMap, Value::Object(map)) => map.values().all(Value::is_string),
+        (List(item), Value::Array(items)) => {
+            items.iter().for_each(|it| assert_fits(it, *item));
+            items.iter().enumerate().all(|(index, it)| !items[..index].contains(it))
+        }
+        (Object(properties), Value::Object(map)) => {
+            let shape_of = |key: &str| properties.iter().find(|(name, _)| name.trim_start_matches('!') == key);
+            map.iter()
+                .for_each(|(key, it)| assert_fits(it, shape_of(key).unwrap_or_else(|| panic!("{key} in {value}")).1));
+            properties.iter().filter_map(|(name, _)| name.strip_prefix('!')).all(|name| map.contains_key(name))
+        }
+        _ => false,
+    };
+    assert!(fits, "{value}");
+}
+
+#[test]
+fn the_log_fits_the_schema_and_its_rule_indexes_are_right() {
+    let project = mixed_project();
+    let log = project.kubetf(&["check", "--format", "sarif", "--require-cluster"]).json();
+    assert_fits(&log, LOG);
+    let (run, results) = (&log["runs"][0], log["runs"][0]["results"].as_array().unwrap());
+    for result in results {
+        assert_eq!(
+            run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],
+            result["ruleId"]
+        );
+    }
+    let file = &results.last().unwrap()["locations"][0]["physicalLocation"]["artifactLocation"]["uri"];
+    assert_eq!(file, "b%2C%20%C3%A9%20%26%20c/main.tf");
+    assert_eq!(run["invocations"][0]["executionSuccessful"], false);
+}
+
+#[test]
+fn a_clean_run_has_an_empty_list_of_results() {
+    let log = crate::project_with(&[("main.tf", "")]).kubetf(&["check", "--format", "sarif"]).json();
+    assert_fits(&log, LOG);
+    assert_eq!(log["runs"][0]["results"], json!([]));
+}

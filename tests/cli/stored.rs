@@ -1,0 +1,94 @@
+//! What users have stored must stay readable: `samples/` holds each format as it was released.
+
+use kubetf_testkit::{ControlPlane, Project};
+use serde_json::json;
+
+use crate::{TYPO, alarms, assert_refused, check, config_map, project_with};
+
+const STATE_FOLDER: &str = "../home/.local/state/kubetf";
+
+fn misspelt_widget() -> String {
+    config_map("a", "spec = { sise = 1 }").replace("\"v1\"", "\"example.com/v1\"").replace("ConfigMap", "Widget")
+}
+
+fn for_project(sample: &str, project: &Project) -> String {
+    sample.replace("/srv/shop", project.root().to_str().unwrap())
+}
+
+#[test]
+fn kubetf_toml_and_saved_schemas() {
+    let project = project_with(&[
+        ("kubetf.toml", include_str!("samples/kubetf.v1.toml")),
+        ("schemas.json", include_str!("samples/schemas.v1.json")),
+        ("env/prod.tfvars", ""),
+        ("examples/a/main.tf", "broken {"),
+        ("main.tf", &misspelt_widget()),
+    ]);
+    let ran = check(&project, &["--env", "prod"]);
+    assert_eq!(alarms(&ran), ["main.tf:1 cluster", "main.tf:6 unknown-field"]);
+    assert!(ran.stdout.contains("prod-eu"));
+
+    project
+        .write("schemas.json", include_str!("samples/schemas.v1.json").replacen("\"version\": 1", "\"version\": 2", 1));
+    assert_refused(&check(&project, &[]), &["kubetf.toml:3:", "schemas.json", "2"]);
+}
+
+#[test]
+fn a_baseline() {
+    let project = project_with(&[("main.tf", &config_map("a", TYPO))]);
+    check(&project, &["--offline", "--write-baseline", "written.json"]).ok();
+    assert_eq!(project.read("written.json"), include_str!("samples/baseline.v1.json"));
+    check(&project, &["--baseline", "written.json"]).ok();
+}
+
+#[test]
+fn trust_and_choices() {
+    let project = project_with(&[("main.tf", &config_map("a", "")), ("blue.tfvars", "")]);
+    project.kubetf(&["trust"]).ok();
+    assert_eq!(
+        project.read(format!("{STATE_FOLDER}/trust.json")),
+        for_project(include_str!("samples/trust.v1.json"), &project)
+    );
+    project
+        .write(format!("{STATE_FOLDER}/choices.json"), for_project(include_str!("samples/choices.v1.json"), &project));
+    let status = project.kubetf(&["status", "--format", "json"]).json()[0].take();
+    assert_eq!(json!([status["trusted"], status["environment"]]), json!([true, "blue.tfvars"]));
+    assert!(status["clusters"][0]["problem"].as_str().unwrap().contains("saved-context"), "{status}");
+}
+
+#[test]
+fn trust_from_a_newer_version_grants_nothing_and_is_kept() {
+    let project = project_with(&[("main.tf", &config_map("a", ""))]);
+    let newer = for_project(include_str!("samples/trust.v1.json"), &project).replace(": 1", ": 2");
+    project.write(format!("{STATE_FOLDER}/trust.json"), &newer);
+    let status = project.kubetf(&["status"]).ok();
+    assert!(status.contains("not trusted") && status.contains("trust.json:2"), "{status}");
+    assert_refused(&project.kubetf(&["trust"]), &["trust.json", "upgrade"]);
+    assert_eq!(project.read(format!("{STATE_FOLDER}/trust.json")), newer);
+}
+
+#[test]
+fn crd_files_stand_in_for_a_cluster() {
+    let project =
+        project_with(&[("main.tf", &misspelt_widget()), ("crds/a.yaml", include_str!("samples/widgets.yaml"))]);
+    assert_eq!(check(&project, &[]).json()["checked"], 0);
+    assert_eq!(alarms(&check(project.write("kubetf.toml", "schemas = [\"crds\"]"), &[])), ["main.tf:6 unknown-field"]);
+    assert_refused(
+        &check(project.write("kubetf.toml", "schemas = [\"absent.yaml\"]"), &[]),
+        &["kubetf.toml:1:", "absent.yaml"],
+    );
+}
+
+#[test]
+fn schemas_saved_by_a_user_with_no_rights_check_custom_resources_offline() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    plane.apply("test", include_str!("samples/widgets.yaml"));
+    plane.kubectl(&["wait", "--for=condition=Established", "crd/widgets.example.com"]).ok();
+    let project = Project::on(plane);
+    project.write("main.tf", misspelt_widget());
+    kubetf_testkit::eventually("the server to publish the schema", || {
+        project.kubetf(&["schemas", "--context", "nobody"]).stderr.contains("Saved 1 kind ").then_some(())
+    });
+    project.write("kubetf.toml", "schemas = [\"kubetf.schemas.json\"]");
+    assert_eq!(alarms(&check(&project, &["--offline"])), ["main.tf:6 unknown-field"]);
+}

@@ -1,0 +1,63 @@
+//! The language server, through the real binary.
+
+mod commands;
+mod disk;
+mod editors;
+mod protocol;
+mod roots;
+mod story;
+
+use kubetf_testkit::{Editor, LspClient, Project};
+use serde_json::{Value, json};
+
+fn config_map(name: &str, line: &str) -> String {
+    format!(
+        r#"resource "kubernetes_manifest" "{name}" {{
+  manifest = {{
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = {{ name = "{name}", namespace = "default" }}
+    {line}
+  }}
+}}
+"#
+    )
+}
+
+fn misspelt(name: &str) -> String {
+    config_map(name, "imutable = true")
+}
+
+fn correct(name: &str) -> String {
+    config_map(name, "immutable = true")
+}
+
+fn project_with(files: &[(&str, &str)]) -> Project {
+    let project = Project::new();
+    for (name, text) in files {
+        project.write(name, text);
+    }
+    project
+}
+
+/// An offline server in an editor that reports no changes on disk, with one file open.
+fn editing(project: &Project, file: &str) -> LspClient {
+    let mut client = LspClient::start(project, Editor::Neovim, json!({ "offline": true }));
+    client.open(file);
+    client
+}
+
+/// Waits until the file has exactly these codes.
+#[track_caller]
+fn wait_for_codes(client: &LspClient, file: &str, codes: &[&str]) -> Vec<Value> {
+    client.wait_for_diagnostics(file, |all| all.iter().map(|it| &it["code"]).eq(codes))
+}
+
+/// Waits until the latest status of the loaded roots is accepted.
+#[track_caller]
+fn wait_for_status(client: &LspClient, accept: impl Fn(&[Value]) -> bool) {
+    client.wait("a status", |received| {
+        let latest = received.iter().rfind(|message| message["method"] == "kubetf/statusChanged")?;
+        accept(latest["params"]["roots"].as_array()?).then_some(())
+    });
+}
