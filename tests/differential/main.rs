@@ -11,7 +11,7 @@ mod round;
 use kubetf_testkit::ControlPlane;
 use serde_json::Value;
 
-use mutant::{Mutant, Stage};
+use mutant::Mutant;
 use round::{Fate, Trial};
 
 const MUTANTS_IN_A_ROUND: usize = 36;
@@ -53,7 +53,7 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
     let has_error = alarms().any(|finding| finding["severity"] == "error");
     let is_named = match &trial.fate {
         Fate::Converges if alarms().next().is_some() => return Some("false alarm"),
-        Fate::Converges if trial.mutant.stage == Stage::Edit && trial.changes_object => has("pending-change"),
+        Fate::Converges if trial.changes_object => has("pending-change"),
         Fate::Converges => true,
         _ if alarms().next().is_none() => return Some("miss"),
         Fate::Fails(_) => has_error || has("perpetual-diff"),

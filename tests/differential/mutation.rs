@@ -141,11 +141,6 @@ impl Mutation {
         }
     }
 
-    /// A plan shows it, but no field of the object changes.
-    pub fn adds_nothing(&self) -> bool {
-        self.step == "annotations" && matches!(&self.change, Change::Insert(value) if *value == json!({}))
-    }
-
     fn pointer(&self, step: &str) -> String {
         format!("{}/{}", self.parent, escape(step))
     }

@@ -11,6 +11,7 @@ use crate::mutation::Mutation;
 pub struct Trial {
     pub mutant: Mutant,
     pub findings: Vec<Value>,
+    /// It is an edit that was applied, and the live object is not what it was.
     pub changes_object: bool,
     pub fate: Fate,
 }
@@ -41,9 +42,12 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
     let first = terraform(&project, &["apply", "-auto-approve"]);
     assert_eq!(first.errors, BTreeMap::new(), "the samples are valid");
 
+    let mut before_edit = BTreeMap::new();
     for mutant in &mut mutants {
-        if mutant.stage == Stage::Outside {
-            change_live_object(plane, mutant);
+        match mutant.stage {
+            Stage::Create => {}
+            Stage::Edit => _ = before_edit.insert(mutant.name.clone(), content(plane, mutant)),
+            Stage::Outside => change_live_object(plane, mutant),
         }
         project.write(mutant.file(), mutant.mutated_configuration());
     }
@@ -65,7 +69,8 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
             None => Fate::Converges,
         };
         let findings = checked["findings"].as_array().unwrap().iter().filter(|found| found["file"] == mutant.file());
-        let changes_object = action.is_some() && !mutant.mutation.as_ref().is_some_and(Mutation::adds_nothing);
+        let before = before_edit.get(&mutant.name).filter(|_| fate == Fate::Converges && action.is_some());
+        let changes_object = before.is_some_and(|before| *before != content(plane, &mutant));
         Trial { findings: findings.cloned().collect(), changes_object, fate, mutant }
     };
     mutants.into_iter().map(trial).collect()
@@ -145,11 +150,17 @@ fn live_object(plane: &ControlPlane, mutant: &Mutant) -> Value {
     plane.kubectl(&["get", &namespace, &object, "--output=json"]).json()
 }
 
-/// Tries a few changes, until the server takes one.
-fn change_live_object(plane: &ControlPlane, mutant: &mut Mutant) {
+/// The live object, less what names it and what controllers write.
+fn content(plane: &ControlPlane, mutant: &Mutant) -> Value {
     let mut live = live_object(plane, mutant);
     live["metadata"] = json!({ "labels": live["metadata"]["labels"] });
     live.as_object_mut().unwrap().retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind" | "status"));
+    live
+}
+
+/// Tries a few changes, until the server takes one.
+fn change_live_object(plane: &ControlPlane, mutant: &mut Mutant) {
+    let live = content(plane, mutant);
     let [namespace, object] = mutant.selection();
     mutant.mutation = (0..4).map(|_| Mutation::choose(&live, false, &mut mutant.random)).find(|mutation| {
         let patch = format!("--patch={}", mutation.as_patch());

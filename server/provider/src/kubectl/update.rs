@@ -102,11 +102,13 @@ fn is_hidden(instance: &Instance, difference: &Difference) -> bool {
     let listed = arguments::set(&instance.body, "ignore_fields").map_or(Some(Vec::new()), arguments::strings);
     let is_listed =
         listed.is_none_or(|listed| listed.iter().chain(&NEVER_COMPARED).any(|prefix| is_at_or_below(&flat, prefix)));
-    let is_only_spacing = match (&difference.desired, &difference.live) {
-        (Some(Node::String(desired)), Some(Node::String(live))) => desired.trim() == live.trim(),
+    // The provider compares trimmed text, so `8080` is `"8080"`.
+    let text = |value: &Node| value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+    let reads_alike = match (&difference.desired, &difference.live) {
+        (Some(desired), Some(live)) => text(desired) == text(live),
         _ => false,
     };
     let is_unknowably_ignored = difference.cause == Cause::Unknown && ignores(instance, "yaml_body");
     difference.cause != Cause::Edited
-        && (is_listed || is_only_spacing || is_unknowably_ignored || ignores(instance, "yaml_incluster"))
+        && (is_listed || reads_alike || is_unknowably_ignored || ignores(instance, "yaml_incluster"))
 }
