@@ -47,7 +47,7 @@ fn an_apply_outlives_a_killed_server_and_the_next_one_follows_it() {
 
 #[test]
 fn the_next_start_says_once_how_an_apply_ended_unseen() {
-    let Some(project) = offline(&GATED.replace("done\"", "done; exit 7\"")) else { return };
+    let Some(project) = offline(&GATED.replace("done\"", "done; echo try terraform init; exit 7\"")) else { return };
     let mut first = open(&project, Editor::Helix);
     start_gated_apply(&project, &mut first);
     assert_eq!(first.shutdown(), Some(0));

@@ -112,7 +112,8 @@ impl Jobs {
         let task = Task::Apply { changes: summary.totals().iter().sum() };
         let order = orders::of(situation, plan.terms.terraform.clone(), task);
         let job = create(Kind::Apply, situation.root())?;
-        job.take_plan(&plan.job).with_context(|| format!("plan {id} is no longer on disk"))?;
+        let taken = job.take_plan(&plan.job).inspect_err(|_| job.mark_reported());
+        taken.with_context(|| format!("plan {id} is no longer on disk"))?;
         root.launch(job, &order)
     }
 

@@ -83,9 +83,12 @@ impl Diagnostic {
         format!("{}{address}{place}: {}\n{}", self.severity, self.summary, self.detail).trim_end().to_owned()
     }
 
+    /// An error in a resource may say anything, as a provisioner's output is part of it.
     pub(crate) fn asks_for_init(&self) -> bool {
         let text = format!("{} {}", self.summary, self.detail);
-        self.is_error() && ["terraform init", "tofu init"].iter().any(|command| text.contains(command))
+        self.is_error()
+            && self.address.is_none()
+            && ["terraform init", "tofu init"].iter().any(|command| text.contains(command))
     }
 
     pub(crate) fn scrubbed(self, secrets: &Secrets) -> Diagnostic {
