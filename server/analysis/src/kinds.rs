@@ -126,7 +126,8 @@ fn trouble(root: &Root<'_>, site: &Site<'_>, desired: &Desired, gvk: &Gvk, missi
     }
     if site.catalog().is_some() {
         let supplier = (!is_builtin_group).then(|| root.hidden_supplier()).flatten();
-        return supplier.map_or(found, |supplier| unseen(&format!("its CRD may come with {supplier}")));
+        let remedy = "check again once the cluster has it, or offline with the CRD under `schemas` in kubetf.toml";
+        return supplier.map_or(found, |supplier| unseen(&format!("its CRD may come with {supplier}; {remedy}")));
     }
     let minor = root.world.options.kubernetes_minor.or(builtin.minor()).unwrap_or_default();
     let is_sure = match (&found, retirement) {

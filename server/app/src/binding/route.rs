@@ -42,7 +42,9 @@ pub(super) fn follow(
     kubeconfigs: &mut Kubeconfigs<'_>,
 ) -> Result<Route, Obstacle> {
     if let Some(driver) = &question.driver {
-        return Err(format!("{driver} drives this root, so its provider's settings are not known").into());
+        return Err(
+            format!("{driver} drives this root, so its provider's settings are not known: choose a context").into()
+        );
     }
     if let Some(reason) = target.unknown_server() {
         return Err(reason.into());

@@ -1,10 +1,13 @@
 //! `kubetf check`.
 
 use anyhow::Result;
+use kubetf_analysis::Analysis;
+use kubetf_kubernetes::Live;
+use kubetf_kubernetes::snapshot::Unobserved;
 
 use super::arguments::{Check, ReportFormat};
 use super::baseline::Baseline;
-use super::report::{Report, RootReport};
+use super::report::{Report, RootReport, root_title};
 use super::roots::{Roots, Visited};
 use super::{Outcome, fix, output};
 use crate::settings::Settings;
@@ -47,5 +50,20 @@ pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
 }
 
 fn analyse(roots: &Roots, arguments: &Check) -> Visited<RootReport> {
-    roots.visit(|root, failures| RootReport::of(root, roots, arguments, failures))
+    roots.visit(|root, failures| {
+        if arguments.require_cluster && root.analysis().is_some_and(|analysis| is_shut_out(analysis)) {
+            failures.push(format!(
+                "{}: the cluster refuses to show any of its objects",
+                root_title(&roots.name(root.path()))
+            ));
+        }
+        RootReport::of(root, roots, arguments, failures)
+    })
+}
+
+/// A cluster that answers and shows nothing would let a drift job pass for ever.
+fn is_shut_out(analysis: &Analysis) -> bool {
+    let any = |test: fn(&Live) -> bool| analysis.objects.iter().any(|object| test(&object.live));
+    any(|live| matches!(live, Live::Unobserved(Unobserved::Refused(_))))
+        && !any(|live| matches!(live, Live::Present(_) | Live::Absent))
 }

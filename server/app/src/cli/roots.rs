@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use kubetf_cluster::Mode;
+use kubetf_hcl::Evaluator;
 use kubetf_hcl::files::{join, relative};
+use kubetf_provider::References;
 use tokio::runtime::Runtime;
 
 use super::Outcome;
 use super::arguments::working_folder;
 use super::output::{self, Progress};
-use crate::files::{Access, View};
-use crate::layout::{Layout, RootFolder};
-use crate::root::Root;
+use crate::files::{Access, View, real_path};
+use crate::layout::{Layout, RootFolder, is_module_file};
+use crate::root::{Root, Setup};
 use crate::settings::Settings;
 use crate::workspace::{self, Workspace};
 use crate::{binding, folders, threads};
@@ -135,9 +137,26 @@ impl Roots {
         let files: Vec<_> = files.iter().map(|file| (top_of(file), file)).collect();
         for top in files.iter().map(|(top, _)| top).collect::<BTreeSet<_>>() {
             let layout = self.scan(std::slice::from_ref(top), &[]);
-            let using = files.iter().filter(|(its_top, _)| its_top == top).flat_map(|(_, it)| layout.roots_using(it));
+            let given = || files.iter().filter(|(its_top, _)| its_top == top).map(|(_, file)| *file);
+            let data: Vec<_> = given().filter(|file| !is_module_file(file)).map(|file| real_path(file)).collect();
+            let using = given().flat_map(|file| layout.roots_using(file)).chain(self.readers(&data, &layout, top));
             self.found.extend(using.map(|root| (root, top.clone())));
         }
+    }
+
+    /// YAML, templates and variable files may lie anywhere, so only an evaluation tells which roots read them.
+    fn readers(&self, real_paths: &[PathBuf], layout: &Layout, top: &Path) -> Vec<RootFolder> {
+        let candidates = if real_paths.is_empty() { Vec::new() } else { layout.roots() };
+        let reads = |root: &RootFolder| {
+            let setup = Setup::resolve(root, top, &self.workspace);
+            let view = View::new(&self.workspace.files, &setup.access);
+            Evaluator::default().evaluate(&root.path, &setup.inputs, &view, &References::new(None));
+            let seen = view.into_seen();
+            real_paths.iter().map(PathBuf::as_path).any(|path| seen.contains(path) || setup.seen.contains(path))
+        };
+        // One that cannot be evaluated is kept, so that its failure is reported.
+        let if_reading = |root: &RootFolder| threads::guard(|| reads(root)).unwrap_or(true).then(|| root.clone());
+        threads::map(&candidates, if_reading).into_iter().flatten().collect()
     }
 
     fn opened(&self, folder: &Path) -> PathBuf {
