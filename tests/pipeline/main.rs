@@ -1,0 +1,150 @@
+//! What a team puts in its pipeline: the role of a drift job, the GitHub Action and the pre-commit hook.
+
+mod action;
+mod hook;
+
+use kubetf_testkit::{ControlPlane, Project, Ran, eventually, tools};
+use serde_json::json;
+
+const ACCOUNT: &str = "system:serviceaccount:terraform:kubetf-drift";
+const NIGHTLY: [&str; 7] = ["check", "--env=prod", "--trust", "--require-cluster", "--no-dry-run", "--format", "json"];
+
+/// What the check finds in `estate`, each with the resource that the role must name for it.
+const FOUND: [(&str, &str); 7] = [
+    ("namespaces", "drift kubernetes_namespace_v1.shop"),
+    ("configmaps", "missing-object kubernetes_config_map_v1.shop[\"deleted\"]"),
+    ("configmaps", "drift kubernetes_config_map_v1.shop[\"shop\"]"),
+    ("serviceaccounts", "drift kubernetes_service_account_v1.shop"),
+    ("deployments", "drift kubernetes_deployment_v1.shop"),
+    ("services", "drift kubernetes_service_v1.shop"),
+    ("ingresses", "drift kubernetes_ingress_v1.shop"),
+];
+
+#[test]
+fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
+    let Some(plane) = ControlPlane::private() else { return };
+    let job = drifted_estate(&plane);
+
+    let nightly = job.kubetf(&NIGHTLY);
+    assert_eq!((nightly.status, alarms(&nightly)), (Some(1), found_without("")), "{nightly:?}");
+    assert_eq!(nightly.json()["skipped"], json!([]));
+    assert!(!plane.audit().iter().any(|event| event.user == ACCOUNT && (event.is_write() || event.is_dry_run())));
+
+    let rules = plane.get("", "clusterrole/kubetf-drift").unwrap()["rules"].clone();
+    for (index, rule) in rules.as_array().unwrap().iter().enumerate() {
+        assert_eq!((&rule["verbs"], rule["apiGroups"].as_array().unwrap().len()), (&json!(["get"]), 1));
+        for (place, resource) in rule["resources"].as_array().unwrap().iter().enumerate() {
+            let (resource, mut fewer) = (resource.as_str().unwrap(), rules.clone());
+            fewer[index]["resources"][place] = json!("nothing");
+            plane.kubectl(&["patch", "clusterrole/kubetf-drift", "-p", &json!({ "rules": fewer }).to_string()]).ok();
+            await_refusal(&plane, ["get", resource, "--namespace=shop"]);
+            let blinder = job.kubetf(&NIGHTLY);
+            assert_ne!(found_without(resource), found_without(""), "nothing needs {resource}");
+            assert_eq!((blinder.status, alarms(&blinder)), (Some(1), found_without(resource)), "{blinder:?}");
+            assert!(blinder.json()["skipped"].to_string().contains(resource), "{blinder:?}");
+        }
+    }
+
+    plane.kubectl(&["patch", "clusterrole/kubetf-drift", "-p", &json!({ "rules": rules }).to_string()]).ok();
+    let state_rules = &plane.get("terraform", "role/kubetf-drift").unwrap()["rules"];
+    assert_eq!(state_rules, &json!([{ "apiGroups": [""], "resources": ["secrets"], "verbs": ["list"] }]));
+    plane.kubectl(&["delete", "--namespace=terraform", "role/kubetf-drift"]).ok();
+    await_refusal(&plane, ["list", "secrets", "--namespace=terraform"]);
+    let stateless = job.kubetf(&NIGHTLY);
+    assert!(!stateless.stdout.contains("missing-object"), "{stateless:?}");
+    assert!(stateless.json()["skipped"].to_string().contains("not checked against the state"), "{stateless:?}");
+
+    plane.kubectl(&["delete", "clusterrolebinding/kubetf-drift"]).ok();
+    await_refusal(&plane, ["get", "namespaces", "--namespace=shop"]);
+    let blind = job.kubetf(&NIGHTLY);
+    assert!(blind.status == Some(2) && blind.stderr.contains("refuses to show"), "{blind:?}");
+}
+
+#[test]
+fn a_changed_file_stands_for_the_roots_that_read_it_wherever_it_lies() {
+    let project = Project::new();
+    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../shared/a.yaml\"))\n}\n";
+    project.write("reader/main.tf", reader).write("other/main.tf", config_map("dta")).write("kubetf.toml", "");
+    project.write("shared/a.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a, lables: {}}\n");
+    project.write("shared/unread.yaml", "");
+    let found = |file| alarms(&project.kubetf(&["check", "--offline", "--format", "json", file]));
+    assert_eq!(found("shared/a.yaml"), ["unknown-field kubernetes_manifest.a"]);
+    assert_eq!(found("shared/unread.yaml"), [""; 0]);
+    assert_eq!(found("kubetf.toml").len(), 2);
+}
+
+/// Applies `estate` and changes its objects. Gives a fresh checkout that has only the role's account to sign in with.
+fn drifted_estate(plane: &ControlPlane) -> Project {
+    let checkout = || {
+        let mut project = Project::on(plane);
+        project.copy_from("tests/pipeline/estate");
+        project.set_env("TF_WORKSPACE", "prod");
+        project
+    };
+    plane.kubectl_with_input(&["apply", "-f", "-"], &shipped("examples/ci/drift-role.yaml")).ok();
+    checkout().init_and_apply();
+    let objects = ["ns/shop", "cm/shop", "sa/shop", "deploy/shop", "svc/shop", "ing/shop"];
+    plane.kubectl(&[&["label", "--overwrite", "--namespace=shop"], &objects[..], &["tier=other"]].concat()).ok();
+    plane.kubectl(&["delete", "--namespace=shop", "cm/deleted"]).ok();
+
+    let mut job = checkout();
+    let token = plane.kubectl(&["create", "token", "--namespace=terraform", "kubetf-drift"]).ok();
+    let cluster = json!({ "server": plane.server(), "certificate-authority": plane.certificate_authority() });
+    let kubeconfig = json!({
+        "current-context": "prod",
+        "clusters": [{ "name": "prod", "cluster": cluster }],
+        "users": [{ "name": "drift", "user": { "token": token.trim() } }],
+        "contexts": [{ "name": "prod", "context": { "cluster": "prod", "user": "drift" } }],
+    });
+    job.write(job.kubeconfig(), kubeconfig.to_string());
+    job.terraform(&["init", "-input=false"]).ok();
+    job.unset_env("TF_WORKSPACE");
+    job
+}
+
+/// The server takes a moment to notice a changed role.
+fn await_refusal(plane: &ControlPlane, right: [&str; 3]) {
+    let question = [&["auth", "can-i", "--as", ACCOUNT], &right[..]].concat();
+    eventually("the role to change", || plane.kubectl(&question).stdout.starts_with("no").then_some(()));
+}
+
+fn found_without(resource: &str) -> Vec<String> {
+    let mut found: Vec<_> = FOUND.iter().filter(|it| it.0 != resource).map(|it| it.1.to_owned()).collect();
+    found.sort();
+    found
+}
+
+fn alarms(check: &Ran) -> Vec<String> {
+    let report = check.json();
+    let alarms = report["findings"].as_array().unwrap().iter().filter(|it| it["severity"] != "info");
+    let mut named: Vec<_> =
+        alarms.map(|it| format!("{} {}", it["code"].as_str().unwrap(), it["address"].as_str().unwrap())).collect();
+    named.sort();
+    named
+}
+
+fn shipped(file: &str) -> String {
+    std::fs::read_to_string(tools::repository().join(file)).unwrap()
+}
+
+/// The YAML examples of the manual's page that hold `word`.
+fn documented(word: &str) -> Vec<String> {
+    let page = shipped("docs/ci.md");
+    let examples = page.split("```").filter_map(|part| part.strip_prefix("yaml\n"));
+    examples.filter(|example| example.contains(word)).map(str::to_owned).collect()
+}
+
+/// A ConfigMap with `key` on line 6, where `data` belongs.
+fn config_map(key: &str) -> String {
+    format!(
+        r#"resource "kubernetes_manifest" "settings" {{
+  manifest = {{
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = {{ name = "settings", namespace = "default" }}
+    {key} = {{ mode = "calm" }}
+  }}
+}}
+"#
+    )
+}
