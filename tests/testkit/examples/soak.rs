@@ -5,7 +5,7 @@
 //! It fails if watches leak, if memory keeps growing, or if the findings differ from those of a fresh `check`.
 //! Memory and sockets are read from `/proc`, so it needs Linux.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -29,21 +29,23 @@ fn main() {
     let minutes: u64 = arguments.next().map_or(30, |minutes| minutes.parse().expect("a number of minutes"));
     let plane = ControlPlane::private().expect("a control plane");
     let mut soak = Soak::start(&plane, binary);
-    let watches_before = soak.watches_when_calm();
 
     println!("minute   edits  changes  restarts  sockets  memory (MB)");
     let memory: Vec<f64> = (1..=minutes).map(|minute| soak.run_minute(minute)).collect();
 
     soak.set_text(&configuration(&[1; APPS], None));
-    let watches_after = soak.watches_when_calm();
+    let watches = soak.watches_when_calm();
     let (shown, fresh) = (soak.shown_findings(), soak.fresh_findings());
+    // What is watched depends on what the cluster holds by now, so the measure is a fresh server, not the start.
+    soak.client = open_editor(&soak.project, &soak.binary);
+    let fresh_watches = soak.watches_when_calm();
     let highest = |part: &[f64]| part.iter().copied().fold(0.0, f64::max);
     let (early, late) = memory.split_at(memory.len().div_ceil(2));
-    println!("open watches: {watches_before} before, {watches_after} after");
+    println!("open watches: {}, and {} for a fresh server: {watches:#?}", watches.len(), fresh_watches.len());
     println!("highest memory: {:.1} MB in the first half, {:.1} MB in the second", highest(early), highest(late));
     println!("findings: {} in the editor, {} from a fresh check", shown.len(), fresh.len());
     assert_eq!(shown, fresh, "the findings differ");
-    assert!(watches_after <= watches_before, "watches leaked");
+    assert_eq!(watches, fresh_watches, "the watches differ");
     assert!(highest(late) <= highest(early) * MOST_GROWTH, "memory keeps growing");
 }
 
@@ -65,9 +67,7 @@ impl<'a> Soak<'a> {
     fn start(plane: &'a ControlPlane, binary: PathBuf) -> Soak<'a> {
         let project = Project::on(plane);
         project.write(FILE, configuration(&[1; APPS], None)).init_and_apply();
-        let mut client = LspClient::spawn(project.command(&binary).arg("lsp"), project.root(), Editor::Neovim);
-        client.initialize(json!({ "rootUri": client.uri(""), "initializationOptions": { "trusted": true } }));
-        client.open(FILE);
+        let client = open_editor(&project, &binary);
         let (random, replicas) = (Rng::with_seed(1), [1; APPS]);
         Soak {
             plane,
@@ -140,17 +140,20 @@ impl<'a> Soak<'a> {
         self.changes += 1;
     }
 
-    fn watches_when_calm(&self) -> usize {
+    /// The path of each open watch, sorted.
+    fn watches_when_calm(&self) -> Vec<String> {
         thread::sleep(CALM);
-        let mut open = BTreeSet::new();
+        let mut open = BTreeMap::new();
         for event in self.plane.audit().split_off(self.stale_log_entries) {
             if event.is_from_kubetf() && event.stage == "ResponseStarted" {
-                open.insert(event.id);
+                open.insert(event.id, event.uri.split('?').next().unwrap().to_owned());
             } else {
                 open.remove(&event.id);
             }
         }
-        open.len()
+        let mut paths: Vec<_> = open.into_values().collect();
+        paths.sort();
+        paths
     }
 
     fn shown_findings(&self) -> BTreeSet<String> {
@@ -167,6 +170,13 @@ impl<'a> Soak<'a> {
         let findings = report["findings"].as_array().unwrap();
         findings.iter().map(|finding| describe(finding["line"].as_u64().unwrap(), finding)).collect()
     }
+}
+
+fn open_editor(project: &Project, binary: &Path) -> LspClient {
+    let mut client = LspClient::spawn(project.command(binary).arg("lsp"), project.root(), Editor::Neovim);
+    client.initialize(json!({ "rootUri": client.uri(""), "initializationOptions": { "trusted": true } }));
+    client.open(FILE);
+    client
 }
 
 fn describe(line: u64, finding: &Value) -> String {
