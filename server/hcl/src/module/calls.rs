@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::statements::literal;
-use super::{configuration_files, is_override};
+use super::{configuration_files, is_json, is_override};
 use crate::address::ModulePath;
 use crate::ast::Block;
 use crate::files::{Files, join};
 use crate::host::Host;
 use crate::sources::Sources;
+use crate::syntax;
 
 /// The folders that the `module` blocks of `folder` name by a relative path, whatever their `count`.
 pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
@@ -19,7 +21,7 @@ pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
     let mut calls = BTreeMap::new();
     for path in configuration_files(&entries).map(|name| folder.join(name)) {
         let Some(text) = host.read_configuration(&path).ok().filter(|text| may_call_modules(text)) else { continue };
-        for call in Sources::default().parse(&path, text).body.blocks_of("module") {
+        for call in &module_blocks(&path, text) {
             if let (Some(name), Some(_)) = (call.labels.first(), call.body.attribute("source"))
                 && (is_override(&path) || !calls.contains_key(&name.text))
             {
@@ -31,6 +33,13 @@ pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
     folders.sort();
     folders.dedup();
     folders
+}
+
+fn module_blocks(path: &Path, text: Arc<str>) -> Vec<Arc<Block>> {
+    match is_json(path) {
+        true => Sources::default().parse(path, text).body.blocks_of("module").cloned().collect(),
+        false => syntax::blocks_of(&text, "module"),
+    }
 }
 
 /// Spares parsing most files. `path.module` and `module.name` are the common mentions that are no call.

@@ -80,3 +80,14 @@ fn a_fault_in_json_is_on_its_line() {
     }
     assert_eq!(parse("main.tf.json", "").1.errors.len(), 1);
 }
+
+#[test]
+fn many_blocks_of_one_shape_each_keep_their_own_text() {
+    let block = |index| format!("a \"n{index}\" {{\n  x = \"{}\"\n  y = [var.v{index}]\n}}\n", "é".repeat(index % 7));
+    let (sources, file) = parse("main.tf", &(0..2000).map(block).collect::<String>());
+    assert_eq!(file.body.blocks.len(), 2000);
+    for (index, parsed) in file.body.blocks.iter().enumerate() {
+        assert_eq!(sources.locate(parsed.span).unwrap().text(), block(index).trim_end());
+        assert_eq!(show_body(&parsed.body), format!("x=\"{}\" y=[var.v{index}]", "é".repeat(index % 7)));
+    }
+}
