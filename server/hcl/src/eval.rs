@@ -31,7 +31,7 @@ use self::memo::Memo;
 use self::run::Run;
 use crate::address::{Address, ModulePath};
 use crate::ast::Expr;
-use crate::evaluation::Evaluation;
+use crate::evaluation::{Evaluation, Provider};
 use crate::files::Seen;
 use crate::host::{Host, Inputs, Resources};
 use crate::module::{Declarations, Symbol};
@@ -55,6 +55,7 @@ struct Past {
     inputs: Inputs,
     memo: Memo,
     modules: FxHashMap<PathBuf, Arc<Declarations>>,
+    providers: Vec<Arc<Provider>>,
     seen: Seen,
 }
 
@@ -63,7 +64,7 @@ impl Evaluator {
     pub fn evaluate(&mut self, root: &Path, inputs: &Inputs, host: &dyn Host, resources: &dyn Resources) -> Evaluation {
         let mut run = Run::new(root, inputs, host, resources, &mut self.sources, &self.last.0);
         let evaluation = walk::evaluate(&mut run);
-        let past = run.finish();
+        let past = run.finish(&evaluation);
         self.sources.retain(|path| past.seen.has_read(path));
         self.last = Recollection(Arc::new(past));
         Evaluation { sources: self.sources.clone(), recollection: self.last.clone(), ..evaluation }

@@ -25,6 +25,7 @@ pub struct Evaluation {
     pub modules: Vec<Module>,
     /// Every module call, even one with no instances.
     pub calls: Vec<ModuleCall>,
+    /// One that an edit did not touch keeps its `Arc`.
     pub providers: Vec<Arc<Provider>>,
     pub moves: Vec<Move>,
     pub removals: Vec<Removal>,

@@ -136,6 +136,9 @@ impl Declarations {
     }
 
     fn collect_blocks(&mut self) {
+        let count = self.files.iter().map(|file| file.body.blocks.len()).sum();
+        self.blocks.reserve(count);
+        self.symbols.reserve(count);
         let mut files = self.files.clone();
         files.sort_by_key(|file| is_override(&file.source.path));
         for file in &files {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::expansion::Expansion;
 use super::memo::Answer;
+use crate::evaluation::Provider;
 use crate::value::{Data, Entry, Piece, PieceKind, Text, TextSource, Value};
 
 /// Values share their parts, so a small one can spell out a huge tree. Past this many parts they count as different.
@@ -27,6 +28,10 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
         (Answer::Revision(a), Answer::Revision(b)) => a == b,
         _ => false,
     }
+}
+
+pub(super) fn identical_providers(a: &Provider, b: &Provider) -> bool {
+    (a.header, &a.address) == (b.header, &b.address) && Comparison { left: MAX_COMPARED }.values(&a.body, &b.body)
 }
 
 struct Comparison {

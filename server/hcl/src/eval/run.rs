@@ -9,7 +9,7 @@ use super::Past;
 use super::memo::Memo;
 use crate::address::{InstanceKey, ModulePath};
 use crate::ast::Block;
-use crate::evaluation::{Problem, ProblemKind};
+use crate::evaluation::{Evaluation, Problem, ProblemKind, Provider};
 use crate::files::{Files, relative};
 use crate::host::{Host, Inputs, Resources, Unreadable};
 use crate::limits::{MAX_MODULE_DEPTH, MAX_MODULE_INSTANCES, MAX_NESTING};
@@ -27,6 +27,7 @@ pub(super) struct Run<'a> {
     pub memo: Memo,
     /// `None` if it was made from other inputs.
     pub earlier_memo: Option<&'a Memo>,
+    pub earlier_providers: &'a [Arc<Provider>],
     pub problems: Vec<Problem>,
     pub nesting: usize,
     pub work: usize,
@@ -69,6 +70,7 @@ impl<'a> Run<'a> {
             sources,
             memo: past.memo.successor(),
             earlier_memo: (past.root == root && past.inputs == *inputs).then_some(&past.memo),
+            earlier_providers: &past.providers,
             problems: Vec::new(),
             nesting: 0,
             work: 0,
@@ -79,9 +81,16 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub fn finish(self) -> Past {
+    pub fn finish(self, evaluation: &Evaluation) -> Past {
         let Run { root, inputs, memo, modules, files, .. } = self;
-        Past { root: root.to_owned(), inputs: inputs.clone(), memo, modules, seen: files.seen }
+        Past {
+            root: root.to_owned(),
+            inputs: inputs.clone(),
+            memo,
+            modules,
+            providers: evaluation.providers.clone(),
+            seen: files.seen,
+        }
     }
 
     pub fn is_too_deep(&self) -> bool {

@@ -9,6 +9,7 @@ use smol_str::SmolStr;
 use super::collections::{elements, has_known_elements};
 use super::expansion::{Expansion, iterator, repeater};
 use super::frame::{Frame, root_work_message, unknown_from};
+use super::identical::identical_providers;
 use super::memo::{Answer, Part, Query, Subject};
 use super::providers::configures;
 use super::run::{Run, Scope};
@@ -197,7 +198,9 @@ impl<'a> Walk<'_, 'a> {
         {
             let address =
                 ProviderAddress { module: (*scope.path).clone(), name: name.clone(), alias: alias.clone(), source };
-            self.result.providers.push(Arc::new(Provider { address, header: block.header, body }));
+            let provider = Provider { address, header: block.header, body };
+            let earlier = self.run.earlier_providers.iter().find(|earlier| identical_providers(earlier, &provider));
+            self.result.providers.push(earlier.cloned().unwrap_or_else(|| Arc::new(provider)));
         }
     }
 
