@@ -12,13 +12,13 @@ use kubetf_provider::Desired;
 use kubetf_provider::desired::Prepared;
 use rustc_hash::FxHashMap;
 
-use crate::checks::{self, Situation, Tally};
+use crate::checks::{self, MergedNeeds, Share, Situation, Tally};
 use crate::finding::{Finding, Skip};
 use crate::kinds::{self, Resolution, Same};
 use crate::ledger::{Held, Ledger, Standing};
 use crate::object::Object;
 use crate::report;
-use crate::root::Root;
+use crate::root::{Root, Surroundings};
 use crate::world::{Options, World};
 
 #[derive(Debug)]
@@ -40,7 +40,9 @@ pub struct Analyser {
     options: Arc<Options>,
     ledger: Option<Arc<Ledger>>,
     /// By the address of the instance in memory, which the entry keeps alive.
-    memos: FxHashMap<usize, Memo>,
+    memos: FxHashMap<usize, Arc<Memo>>,
+    surroundings: Surroundings,
+    needs: MergedNeeds,
     reads: checks::unawaited::Reads,
 }
 
@@ -49,10 +51,17 @@ struct Memo {
     desired: Arc<Desired>,
     /// The kinds that it defines, if it is a CRD.
     defines: Vec<Arc<Kind>>,
+    /// It is of unknown kind, or a CRD that cannot be read.
+    is_unreadable: bool,
+    /// Its result stands for as long as the [`Surroundings`] do, whatever else is edited.
+    is_settled: bool,
+    share: Share,
     prepared: Option<(Option<Same<Kind>>, Arc<Prepared>)>,
     object: Option<(Situation, Arc<Object>)>,
     verdict: Option<(Same<Verdict>, Arc<checks::verdict::Answer>)>,
 }
+
+type Recalled<'a> = (&'a Arc<Instance>, Arc<Memo>);
 
 impl Analyser {
     pub fn analyse(&mut self, world: World) -> Analysis {
@@ -63,26 +72,35 @@ impl Analyser {
         self.ledger = world.state.as_ref().ok().map(|state| Ledger::new(self.ledger.take(), state, &world.evaluation));
         let mut tally = Tally::default();
         let mut memos = self.recall(&world, &mut tally);
-        let root = survey(&world, self.ledger.as_deref(), &memos, &mut tally);
+        let root = survey(&world, self.ledger.as_ref(), &memos, &mut tally);
+        let before = std::mem::replace(&mut self.surroundings, root.surroundings());
+        let is_alike = before == self.surroundings;
 
-        let mut objects = Vec::with_capacity(memos.len());
-        for memo in &mut memos {
-            let instance = memo.desired.instance.clone();
-            objects.extend(guarded(&instance, &mut tally, |tally| memo.examine(&root, tally)));
+        let (mut objects, mut needs) = (Vec::with_capacity(memos.len()), Vec::with_capacity(memos.len()));
+        for (instance, memo) in &mut memos {
+            if !(is_alike && memo.is_settled) {
+                guarded(instance, &mut tally, || Arc::make_mut(memo).examine(&root));
+            }
+            if let Some((_, object)) = &memo.object {
+                objects.push(object.clone());
+                needs.extend(memo.share.needs.clone());
+                tally.add(&memo.share);
+            }
         }
+        tally.add_needs(self.needs.of(needs));
         let checked = objects.iter().filter(|object| object.skip.is_none()).count();
         checks::across(&root, &objects, &mut tally);
         self.reads.check(&root, &objects, &mut tally);
         let findings = report::finish(&world, &objects, tally.findings);
-        self.memos.extend(memos.into_iter().map(|memo| (key(&memo.desired.instance), memo)));
+        self.memos.extend(memos.into_iter().map(|(instance, memo)| (key(instance), memo)));
         Analysis { world, objects, findings, skipped: tally.skipped, checked, wants: tally.wants }
     }
 
     /// Takes out the memo of each instance, and drops the rest.
-    fn recall(&mut self, world: &World, tally: &mut Tally) -> Vec<Memo> {
+    fn recall<'a>(&mut self, world: &'a World, tally: &mut Tally) -> Vec<Recalled<'a>> {
         let recalled = world.evaluation.instances.iter().filter_map(|instance| {
-            let fresh = |_: &mut Tally| Memo::new(instance, &world.options);
-            self.memos.remove(&key(instance)).or_else(|| guarded(instance, tally, fresh).flatten())
+            let fresh = || Memo::new(instance, &world.options).map(Arc::new);
+            Some((instance, self.memos.remove(&key(instance)).or_else(|| guarded(instance, tally, fresh).flatten())?))
         });
         let memos = recalled.collect();
         self.memos.clear();
@@ -95,20 +113,23 @@ fn key(instance: &Arc<Instance>) -> usize {
 }
 
 /// A panic costs one object, visibly, and not the findings of all others.
-fn guarded<T>(instance: &Instance, tally: &mut Tally, work: impl FnOnce(&mut Tally) -> T) -> Option<T> {
-    let result = catch_unwind(AssertUnwindSafe(|| work(tally))).ok();
+fn guarded<T>(instance: &Instance, tally: &mut Tally, work: impl FnOnce() -> T) -> Option<T> {
+    let result = catch_unwind(AssertUnwindSafe(work)).ok();
     if result.is_none() {
         tally.crashed(instance);
     }
     result
 }
 
-fn survey<'a>(world: &'a World, ledger: Option<&'a Ledger>, memos: &[Memo], tally: &mut Tally) -> Root<'a> {
-    let defined = memos.iter().flat_map(|memo| memo.defines.iter().map(move |kind| (kind, &memo.desired.instance)));
+fn survey<'a>(
+    world: &'a World,
+    ledger: Option<&'a Arc<Ledger>>,
+    memos: &[Recalled<'_>],
+    tally: &mut Tally,
+) -> Root<'a> {
+    let defined = memos.iter().flat_map(|(instance, memo)| memo.defines.iter().map(move |kind| (kind, instance)));
     let definitions = defined.map(|(kind, by)| (kind.gvk.clone(), (kind.clone(), by.address.clone()))).collect();
-    let unreadable =
-        memos.iter().find(|memo| memo.desired.gvk.is_err() || (is_crd(&memo.desired) && memo.defines.is_empty()));
-    let unreadable = unreadable.map(|memo| memo.desired.instance.address.clone());
+    let unreadable = memos.iter().find(|(_, memo)| memo.is_unreadable).map(|(instance, _)| instance.address.clone());
     let mut root =
         Root { world, ledger, definitions, unreadable, wrong_servers: Vec::new(), supplier: OnceCell::new() };
     root.wrong_servers = checks::wrong_cluster::check(&root, tally);
@@ -126,32 +147,44 @@ impl Memo {
             true => Kind::from_crd(&kubetf_provider::convert::to_node(&desired.written)),
             false => Vec::new(),
         };
-        Some(Memo { desired: Arc::new(desired), defines, prepared: None, object: None, verdict: None })
+        Some(Memo {
+            is_unreadable: desired.gvk.is_err() || (is_crd(&desired) && defines.is_empty()),
+            is_settled: false,
+            share: Share::default(),
+            desired: Arc::new(desired),
+            defines,
+            prepared: None,
+            object: None,
+            verdict: None,
+        })
     }
 
-    fn examine(&mut self, root: &Root<'_>, tally: &mut Tally) -> Arc<Object> {
+    /// A panic leaves it with no object.
+    fn examine(&mut self, root: &Root<'_>) {
+        let earlier = self.object.take();
+        self.is_settled = false;
         let site = root.site(&self.desired.instance.provider);
         let resolution = kinds::resolve(root, &site, &self.desired);
         let prepared = self.prepare(&resolution);
         let situation = self.situation(root, resolution, &prepared.object);
-        let object = match self.object.take() {
+        let object = match earlier {
             Some((before, object)) if before == situation => object,
             _ => {
                 self.verdict = None;
                 Arc::new(checks::examine(&self.desired, prepared, &situation, &root.world.options))
             }
         };
-        tally.add(&object, &situation, root);
         let provider = situation.provider.as_ref().map(|provider| provider.0.clone());
-        self.object = Some((situation, object.clone()));
-
         let verdict = object.dry_run.as_ref().and_then(|dry_run| site.cluster?.1.verdicts.get(&dry_run.id));
         self.verdict = verdict.map(|verdict| match self.verdict.take() {
             Some(known) if Arc::ptr_eq(&known.0.0, verdict) => known,
             _ => (Same(verdict.clone()), Arc::new(checks::verdict::read(&object, verdict, provider.as_deref()))),
         });
-        tally.add_findings(&object, self.verdict.as_ref().map(|(_, answer)| answer.as_ref()));
-        object
+        self.share = Share::of(&object, &situation, self.verdict.as_ref().map(|(_, answer)| answer.as_ref()), root);
+        // Why a kind is missing, and how an address that the state lacks came about, depend on the other blocks.
+        self.is_settled = situation.resolution.kind.is_some()
+            && (root.ledger.is_none() || matches!(situation.standing, Standing::Held(_)));
+        self.object = Some((situation, object));
     }
 
     fn prepare(&mut self, resolution: &Resolution) -> Arc<Prepared> {

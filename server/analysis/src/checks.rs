@@ -12,6 +12,7 @@ mod kind;
 mod namespace;
 mod presence;
 mod schema;
+mod share;
 mod shared_manager;
 mod tally;
 pub(crate) mod unawaited;
@@ -19,7 +20,7 @@ pub(crate) mod verdict;
 pub(crate) mod wrong_cluster;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kubetf_hcl::evaluation::Provider;
 use kubetf_kubernetes::snapshot::{DryRun, Verb};
@@ -29,6 +30,7 @@ use kubetf_provider::forecast::{Forecast, Request};
 use kubetf_provider::{Desired, Family, Update};
 use smol_str::SmolStr;
 
+pub(crate) use share::{MergedNeeds, Share};
 pub(crate) use tally::Tally;
 
 use crate::finding::Severity;
@@ -76,6 +78,7 @@ pub(crate) fn examine(
             _ => resolution.kind.is_none().then(|| "its kind is not served, so there is no schema".to_owned()),
         },
         dry_run: None,
+        anchors: OnceLock::new(),
     };
     object.forecast = forecast(&object, situation);
 

@@ -1,8 +1,8 @@
 //! One resource instance, with all that is known of its object.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use kubetf_hcl::{Address, Instance, Span};
+use kubetf_hcl::{Address, Anchor, Instance, Span};
 use kubetf_kubernetes::references::Reference;
 use kubetf_kubernetes::snapshot::DryRun;
 use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, Node, ObjectRef};
@@ -31,6 +31,8 @@ pub struct Object {
     /// Why no schema was held against it.
     pub(crate) skip: Option<String>,
     pub(crate) dry_run: Option<Arc<DryRun>>,
+    /// The blocks and files in which any part of it is written, once an editor has asked.
+    pub(crate) anchors: OnceLock<Vec<Anchor>>,
 }
 
 impl Object {

@@ -9,6 +9,7 @@ use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{Catalog, Gvk, Kind, Live, ObjectRef, Snapshot};
 use rustc_hash::FxHashMap;
 
+use crate::kinds::Same;
 use crate::ledger::{Held, Ledger};
 use crate::world::{Binding, World};
 
@@ -29,7 +30,7 @@ const SUPPLIERS: [&str; 10] = [
 pub(crate) struct Root<'a> {
     pub world: &'a World,
     /// `None` where the state is unknown.
-    pub ledger: Option<&'a Ledger>,
+    pub ledger: Option<&'a Arc<Ledger>>,
     /// The kinds that CRDs in the configuration define, and the resource that holds each.
     pub definitions: FxHashMap<Gvk, (Arc<Kind>, Address)>,
     /// A resource of unknown kind, or a CRD that cannot be read.
@@ -37,6 +38,17 @@ pub(crate) struct Root<'a> {
     /// The servers that hold none of the state's objects.
     pub wrong_servers: Vec<&'a str>,
     pub supplier: OnceCell<Option<String>>,
+}
+
+/// All of a [`Root`] that bears on an object whose kind is known and whose standing is settled.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Surroundings {
+    ledger: Option<Same<Ledger>>,
+    clusters: Vec<(ProviderAddress, String, Same<Snapshot>)>,
+    wrong_servers: Vec<String>,
+    providers: Vec<Same<Provider>>,
+    definitions: FxHashMap<Gvk, (Same<Kind>, Address)>,
+    saved_kinds: Vec<Same<Kind>>,
 }
 
 /// Where a provider configuration's objects live.
@@ -69,6 +81,22 @@ pub(crate) enum ClusterId<'a> {
 }
 
 impl<'a> Root<'a> {
+    pub fn surroundings(&self) -> Surroundings {
+        let clusters = self.world.bindings.iter().filter_map(|(provider, binding)| {
+            let Binding::Bound { server, snapshot, .. } = binding else { return None };
+            Some((provider.clone(), server.clone(), Same(snapshot.clone())))
+        });
+        let definitions = self.definitions.iter();
+        Surroundings {
+            ledger: self.ledger.cloned().map(Same),
+            clusters: clusters.collect(),
+            wrong_servers: self.wrong_servers.iter().map(ToString::to_string).collect(),
+            providers: self.world.evaluation.providers.iter().cloned().map(Same).collect(),
+            definitions: definitions.map(|(gvk, (kind, by))| (gvk.clone(), (Same(kind.clone()), by.clone()))).collect(),
+            saved_kinds: self.world.saved_kinds.iter().cloned().map(Same).collect(),
+        }
+    }
+
     pub fn server(&self, provider: &ProviderAddress) -> Option<&'a str> {
         match self.world.bindings.get(provider)? {
             Binding::Bound { server, .. } => Some(server),

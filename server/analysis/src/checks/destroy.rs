@@ -17,13 +17,18 @@ use crate::root::Root;
 pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
     let evaluation = &root.world.evaluation;
     let Some(ledger) = root.ledger.filter(|_| evaluation.modules.iter().all(|module| !module.damaged)) else { return };
-    let claims = objects.iter().filter_map(|object| match &object.standing {
-        Standing::Held(held) => Some(&held.0.address),
-        Standing::Renamed { from, .. } => Some(from),
-        _ => None,
-    });
-    let claimed: FxHashSet<_> = claims.collect();
-    for held in ledger.entries.iter().filter(|held| !claimed.contains(&held.address)) {
+    let (mut kept, mut renamed) = (FxHashSet::default(), FxHashSet::default());
+    kept.reserve(objects.len());
+    for object in objects {
+        match &object.standing {
+            Standing::Held(held) => _ = kept.insert(Arc::as_ptr(&held.0)),
+            Standing::Renamed { from, .. } => _ = renamed.insert(from),
+            _ => {}
+        }
+    }
+    for held in
+        ledger.entries.iter().filter(|held| !kept.contains(&Arc::as_ptr(held)) && !renamed.contains(&held.address))
+    {
         let departure =
             ledger::departure(evaluation, &held.address).filter(|_| !ledger::is_forgotten(evaluation, held));
         let finding = departure.and_then(|departure| destroyed(root, held, departure, tally));

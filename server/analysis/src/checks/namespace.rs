@@ -17,7 +17,7 @@ pub(super) fn named(name: &str) -> ObjectRef {
 
 pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], created: &Created<'a>, tally: &mut Tally) {
     let path = FieldPath::dotted("metadata.namespace");
-    let is_new = |object: &&Arc<Object>| object.is_whole() && object.instance().certain && object.present().is_none();
+    let is_new = |object: &&Arc<Object>| object.present().is_none() && object.is_whole() && object.instance().certain;
     for object in objects.iter().filter(is_new) {
         let provider = &object.instance().provider;
         let Some(namespace) = object.target.as_ref().and_then(|target| target.namespace.as_deref()).map(named) else {

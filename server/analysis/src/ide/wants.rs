@@ -10,11 +10,18 @@ use crate::Analysis;
 
 /// Adds the namespaces, the events of live objects, and the names that could go where one is still empty.
 pub fn wants(analysis: &Analysis, by_server: &mut BTreeMap<String, Wants>) {
-    for object in &analysis.objects {
-        let cluster = Cluster::of(analysis, &object.instance().provider);
+    for objects in analysis.objects.chunk_by(|a, b| a.instance().provider == b.instance().provider) {
+        let cluster = Cluster::of(analysis, &objects[0].instance().provider);
         let Some(wants) = cluster.and_then(|cluster| by_server.get_mut(cluster.server)) else { continue };
-        wants.events.extend(object.present().and(object.target.as_ref()).cloned());
-        for blank in object.references.iter().filter(|reference| reference.name.is_empty()) {
+        let live = objects.iter().filter_map(|object| object.present().and(object.target.clone()));
+        // The first run is most often the only one, and a set is built quicker than it is filled.
+        if wants.events.is_empty() {
+            wants.events = live.collect()
+        } else {
+            wants.events.extend(live)
+        }
+        let references = objects.iter().flat_map(|object| &object.references);
+        for blank in references.filter(|reference| reference.name.is_empty()) {
             if blank.namespace.is_some() == blank.namespaced {
                 wants.names.insert(Collection { gvk: blank.gvk.clone(), namespace: blank.namespace.clone() });
             }

@@ -1,8 +1,12 @@
 use std::sync::Arc;
 
 use crate::fixture::{Fixture, listing};
+use crate::{Analyser, Analysis, World};
 
 const ROOT: &str = r#"
+provider "kubernetes" {
+  ignore_labels = ["^x"]
+}
 locals {
   namespace = "shop"
   labels    = { app = "web" }
@@ -51,6 +55,7 @@ fn a_memoised_analysis_equals_a_fresh_one() {
     let mut random = fastrand::Rng::with_seed(7);
     let mut edited = Fixture::new(ROOT);
     let original = edited.files.clone();
+    let (first, mut in_still_cluster) = (edited.analyse().world, [Analyser::default(), Analyser::default()]);
     for _ in 0..300 {
         if random.u8(..4) == 0 {
             edited.files = original.clone();
@@ -61,11 +66,24 @@ fn a_memoised_analysis_equals_a_fresh_one() {
 
         let mut fresh = Fixture::new(ROOT);
         fresh.files = edited.files.clone();
-        let (memoised, fresh) = (edited.analyse(), fresh.analyse());
-        assert_eq!(listing(&memoised), listing(&fresh), "{:#?}", edited.files);
-        assert_eq!((&memoised.skipped, memoised.checked), (&fresh.skipped, fresh.checked));
-        assert_eq!(memoised.wants, fresh.wants);
+        let memoised = edited.analyse();
+        assert_same(&memoised, &fresh.analyse(), &edited);
+
+        // While the snapshot and the state stay the same, untouched objects are not looked at.
+        for (state, analyser) in
+            [first.state.clone(), Err("there is none".to_owned())].into_iter().zip(&mut in_still_cluster)
+        {
+            let world = World { evaluation: memoised.world.evaluation.clone(), state, ..first.clone() };
+            assert_same(&analyser.analyse(world.clone()), &Analyser::default().analyse(world), &edited);
+        }
     }
+}
+
+#[track_caller]
+fn assert_same(memoised: &Analysis, fresh: &Analysis, edited: &Fixture) {
+    assert_eq!(listing(memoised), listing(fresh), "{:#?}", edited.files);
+    assert_eq!((&memoised.skipped, memoised.checked), (&fresh.skipped, fresh.checked));
+    assert_eq!(memoised.wants, fresh.wants);
 }
 
 #[test]
