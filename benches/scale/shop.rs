@@ -64,7 +64,9 @@ impl Shop {
 }
 
 pub fn locals(namespace: &str) -> String {
-    format!("locals {{\n  namespace = \"{namespace}\"\n  pull      = \"IfNotPresent\"\n}}\n")
+    format!(
+        "provider \"kubernetes\" {{}}\n\nlocals {{\n  namespace = \"{namespace}\"\n  pull      = \"IfNotPresent\"\n}}\n"
+    )
 }
 
 pub fn deployment(name: &str) -> String {
