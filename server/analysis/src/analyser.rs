@@ -1,11 +1,10 @@
 //! Runs the checks over a root module, and remembers each object's result for as long as its inputs are the same.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use kubetf_hcl::Instance;
+use kubetf_hcl::{Instance, parallel};
 use kubetf_kubernetes::snapshot::{Unobserved, Verdict};
 use kubetf_kubernetes::{FieldPath, Kind, Live, Node, ObjectRef, Wants};
 use kubetf_provider::Desired;
@@ -20,6 +19,9 @@ use crate::object::Object;
 use crate::report;
 use crate::root::{Root, Surroundings};
 use crate::world::{Options, World};
+
+/// A few milliseconds of work.
+const OBJECTS_WORTH_A_THREAD: usize = 50;
 
 #[derive(Debug)]
 pub struct Analysis {
@@ -61,7 +63,13 @@ struct Memo {
     verdict: Option<(Same<Verdict>, Arc<checks::verdict::Answer>)>,
 }
 
-type Recalled<'a> = (&'a Arc<Instance>, Arc<Memo>);
+/// An instance during one analysis.
+struct Entry<'a> {
+    instance: &'a Arc<Instance>,
+    /// `None` if it describes no object.
+    memo: Option<Arc<Memo>>,
+    has_crashed: bool,
+}
 
 impl Analyser {
     pub fn analyse(&mut self, world: World) -> Analysis {
@@ -71,41 +79,47 @@ impl Analyser {
         }
         self.ledger = world.state.as_ref().ok().map(|state| Ledger::new(self.ledger.take(), state, &world.evaluation));
         let mut tally = Tally::default();
-        let mut memos = self.recall(&world, &mut tally);
-        let root = survey(&world, self.ledger.as_ref(), &memos, &mut tally);
-        let before = std::mem::replace(&mut self.surroundings, root.surroundings());
-        let is_alike = before == self.surroundings;
+        let mut entries = self.recall(&world);
+        let root = survey(&world, self.ledger.as_ref(), &entries, &mut tally);
+        let is_alike = std::mem::replace(&mut self.surroundings, root.surroundings()) == self.surroundings;
+        let is_due = |entry: &Entry<'_>| entry.memo.as_ref().is_some_and(|memo| !(is_alike && memo.is_settled));
+        work_on(&mut entries, is_due, |entry| {
+            entry.memo.iter_mut().for_each(|memo| Arc::make_mut(memo).examine(&root))
+        });
 
-        let (mut objects, mut needs) = (Vec::with_capacity(memos.len()), Vec::with_capacity(memos.len()));
-        for (instance, memo) in &mut memos {
-            if !(is_alike && memo.is_settled) {
-                guarded(instance, &mut tally, || Arc::make_mut(memo).examine(&root));
-            }
-            if let Some((_, object)) = &memo.object {
-                objects.push(object.clone());
-                needs.extend(memo.share.needs.clone());
-                tally.add(&memo.share);
-            }
-        }
-        tally.add_needs(self.needs.of(needs));
+        let objects = gather(&entries, &mut self.needs, &mut tally);
         let checked = objects.iter().filter(|object| object.skip.is_none()).count();
         checks::across(&root, &objects, &mut tally);
         self.reads.check(&root, &objects, &mut tally);
         let findings = report::finish(&world, &objects, tally.findings);
-        self.memos.extend(memos.into_iter().map(|(instance, memo)| (key(instance), memo)));
+        self.memos.extend(entries.into_iter().filter_map(|entry| Some((key(entry.instance), entry.memo?))));
         Analysis { world, objects, findings, skipped: tally.skipped, checked, wants: tally.wants }
     }
 
     /// Takes out the memo of each instance, and drops the rest.
-    fn recall<'a>(&mut self, world: &'a World, tally: &mut Tally) -> Vec<Recalled<'a>> {
-        let recalled = world.evaluation.instances.iter().filter_map(|instance| {
-            let fresh = || Memo::new(instance, &world.options).map(Arc::new);
-            Some((instance, self.memos.remove(&key(instance)).or_else(|| guarded(instance, tally, fresh).flatten())?))
-        });
-        let memos = recalled.collect();
+    fn recall<'a>(&mut self, world: &'a World) -> Vec<Entry<'a>> {
+        let entry = |instance| Entry { instance, memo: self.memos.remove(&key(instance)), has_crashed: false };
+        let mut entries: Vec<_> = world.evaluation.instances.iter().map(entry).collect();
         self.memos.clear();
-        memos
+        let begin = |entry: &mut Entry<'_>| entry.memo = Memo::new(entry.instance, &world.options).map(Arc::new);
+        work_on(&mut entries, |entry| entry.memo.is_none(), begin);
+        entries
     }
+}
+
+fn gather(entries: &[Entry<'_>], merged: &mut MergedNeeds, tally: &mut Tally) -> Vec<Arc<Object>> {
+    let (mut objects, mut needs) = (Vec::with_capacity(entries.len()), Vec::with_capacity(entries.len()));
+    for entry in entries {
+        if entry.has_crashed {
+            tally.crashed(entry.instance);
+        } else if let Some(Memo { object: Some((_, object)), share, .. }) = entry.memo.as_deref() {
+            objects.push(object.clone());
+            needs.extend(share.needs.clone());
+            tally.add(share);
+        }
+    }
+    tally.add_needs(merged.of(needs));
+    objects
 }
 
 fn key(instance: &Arc<Instance>) -> usize {
@@ -113,25 +127,21 @@ fn key(instance: &Arc<Instance>) -> usize {
 }
 
 /// A panic costs one object, visibly, and not the findings of all others.
-fn guarded<T>(instance: &Instance, tally: &mut Tally, work: impl FnOnce() -> T) -> Option<T> {
-    let result = catch_unwind(AssertUnwindSafe(work)).ok();
-    if result.is_none() {
-        tally.crashed(instance);
-    }
-    result
+fn work_on<'a>(entries: &mut [Entry<'a>], is_due: impl Fn(&Entry<'a>) -> bool, work: impl Fn(&mut Entry<'a>) + Sync) {
+    let due: Vec<_> = entries.iter_mut().filter(|entry| is_due(entry)).collect();
+    let is_much = due.len() > OBJECTS_WORTH_A_THREAD;
+    parallel::for_each(due, is_much, |entry| {
+        entry.has_crashed = catch_unwind(AssertUnwindSafe(|| work(entry))).is_err()
+    });
 }
 
-fn survey<'a>(
-    world: &'a World,
-    ledger: Option<&'a Arc<Ledger>>,
-    memos: &[Recalled<'_>],
-    tally: &mut Tally,
-) -> Root<'a> {
-    let defined = memos.iter().flat_map(|(instance, memo)| memo.defines.iter().map(move |kind| (kind, instance)));
+fn survey<'a>(world: &'a World, ledger: Option<&'a Arc<Ledger>>, entries: &[Entry<'_>], tally: &mut Tally) -> Root<'a> {
+    let memos = || entries.iter().filter_map(|entry| entry.memo.as_deref());
+    let defined = memos().flat_map(|memo| memo.defines.iter().map(move |kind| (kind, &memo.desired.instance)));
     let definitions = defined.map(|(kind, by)| (kind.gvk.clone(), (kind.clone(), by.address.clone()))).collect();
-    let unreadable = memos.iter().find(|(_, memo)| memo.is_unreadable).map(|(instance, _)| instance.address.clone());
+    let unreadable = memos().find(|memo| memo.is_unreadable).map(|memo| memo.desired.instance.address.clone());
     let mut root =
-        Root { world, ledger, definitions, unreadable, wrong_servers: Vec::new(), supplier: OnceCell::new() };
+        Root { world, ledger, definitions, unreadable, wrong_servers: Vec::new(), supplier: OnceLock::new() };
     root.wrong_servers = checks::wrong_cluster::check(&root, tally);
     root
 }
@@ -159,15 +169,13 @@ impl Memo {
         })
     }
 
-    /// A panic leaves it with no object.
     fn examine(&mut self, root: &Root<'_>) {
-        let earlier = self.object.take();
         self.is_settled = false;
         let site = root.site(&self.desired.instance.provider);
         let resolution = kinds::resolve(root, &site, &self.desired);
         let prepared = self.prepare(&resolution);
         let situation = self.situation(root, resolution, &prepared.object);
-        let object = match earlier {
+        let object = match self.object.take() {
             Some((before, object)) if before == situation => object,
             _ => {
                 self.verdict = None;

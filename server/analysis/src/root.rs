@@ -1,7 +1,6 @@
 //! What one analysis knows of the root module as a whole.
 
-use std::cell::OnceCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kubetf_hcl::evaluation::Provider;
 use kubetf_hcl::{Address, InstanceKey, ProviderAddress};
@@ -37,7 +36,7 @@ pub(crate) struct Root<'a> {
     pub unreadable: Option<Address>,
     /// The servers that hold none of the state's objects.
     pub wrong_servers: Vec<&'a str>,
-    pub supplier: OnceCell<Option<String>>,
+    pub supplier: OnceLock<Option<String>>,
 }
 
 /// All of a [`Root`] that bears on an object whose kind is known and whose standing is settled.

@@ -10,6 +10,7 @@ pub mod host;
 mod limits;
 mod module;
 pub mod number;
+pub mod parallel;
 mod sources;
 pub mod span;
 pub mod syntax;

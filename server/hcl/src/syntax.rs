@@ -18,13 +18,12 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
-use std::thread;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ast::{Attribute, Block, Body, Expr, ExprKind, File, SyntaxError, Template, TemplatePart};
-use crate::limits::STACK_SIZE;
+use crate::parallel;
 use crate::span::{Anchor, SourceFile, Span};
 use lower::Placement;
 pub(crate) use screen::string_end;
@@ -50,10 +49,8 @@ pub(crate) struct Parsed {
 pub(crate) struct Item {
     pub anchor: Anchor,
     pub range: Range<usize>,
-    content: Arc<Content>,
+    content: Arc<(Body, Vec<SyntaxError>)>,
 }
-
-type Content = (Body, Vec<SyntaxError>);
 
 /// Parses an expression that no file holds, such as the value of `--var`.
 pub fn parse_expression(text: &str) -> Result<Expr, String> {
@@ -84,7 +81,7 @@ pub(crate) fn parse_file(source: &Arc<SourceFile>, whole: Anchor, previous: Opti
     if source.path.extension().is_some_and(|extension| extension == "json") {
         return Parsed { file: Arc::new(json::parse(source, whole)), items: Vec::new() };
     }
-    let items = lowered(&pieces(&source.text, Reusable::of(previous)));
+    let items = items(&source.text, Reusable::of(previous), |_| true);
     let mut file = File { source: source.clone(), body: Body::default(), errors: Vec::new() };
     for item in &items {
         let (body, errors) = &*item.content;
@@ -99,77 +96,47 @@ pub(crate) fn parse_file(source: &Arc<SourceFile>, whole: Anchor, previous: Opti
 
 /// The top-level blocks of one type in a native file, with the others left unparsed.
 pub(crate) fn blocks_of(text: &str, kind: &str) -> Vec<Arc<Block>> {
-    let mut pieces = pieces(text, Reusable::default());
-    let may_be_wanted = |new: &New<'_>| new.text.starts_with(kind) || !new.text.starts_with(char::is_alphabetic);
-    pieces.retain(|(_, piece)| matches!(piece, Piece::New(new) if may_be_wanted(new)));
-    lowered(&pieces).iter().flat_map(|item| item.content.0.blocks_of(kind)).cloned().collect()
+    let may_be_one = |item: &str| item.starts_with(kind) || !item.starts_with(char::is_alphabetic);
+    let items = items(text, Reusable::default(), may_be_one);
+    items.iter().flat_map(|item| item.content.0.blocks_of(kind)).cloned().collect()
 }
 
-enum Piece<'a> {
-    Known(Item),
-    New(New<'a>),
-}
-
-/// An item that has been screened.
-struct New<'a> {
-    text: &'a str,
-    anchor: Anchor,
-    screened: screen::Screened,
-    content: OnceLock<Arc<Content>>,
-}
-
-/// Cuts a file into its items.
-fn pieces<'a>(text: &'a str, mut reusable: Reusable<'_>) -> Vec<(Range<usize>, Piece<'a>)> {
-    let mut pieces = Vec::new();
+/// A new item whose text is not wanted is left empty.
+fn items(text: &str, mut reusable: Reusable<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<Item> {
+    let mut items = Vec::new();
     let mut start = token::skip_blank_lines(text, token::after_bom(text));
     while start < text.len() {
-        let rest = &text[start..];
-        let known = reusable.take(rest, |old, item| item.is_self_contained(old) && rest.starts_with(old));
-        let piece = known.map(Piece::Known).unwrap_or_else(|| {
+        let (rest, mut pending) = (&text[start..], None);
+        let item = reusable.take(rest, |old, item| item.is_self_contained(old) && rest.starts_with(old));
+        let item = item.unwrap_or_else(|| {
             let screened = screen::item(rest, token::indent_at(text, start));
-            let text = &rest[..screened.end];
-            let new = || Piece::New(New { text, anchor: Anchor::fresh(), screened, content: OnceLock::new() });
-            reusable.take(text, |old, _| old == text).map_or_else(new, Piece::Known)
+            let rest = &rest[..screened.end];
+            reusable.take(rest, |old, _| old == rest).unwrap_or_else(|| {
+                pending = is_wanted(rest).then_some(screened);
+                Item { anchor: Anchor::fresh(), range: 0..rest.len(), content: Arc::default() }
+            })
         });
-        let length = match &piece {
-            Piece::Known(item) => item.range.len(),
-            Piece::New(new) => new.text.len(),
-        };
-        pieces.push((start..start + length, piece));
-        start = token::skip_blank_lines(text, start + length);
+        let range = start..start + item.range.len();
+        start = token::skip_blank_lines(text, range.end);
+        items.push((Item { range, ..item }, pending));
     }
-    pieces
-}
-
-/// Where much is new, a second thread works from the end until the two meet.
-fn lowered(pieces: &[(Range<usize>, Piece<'_>)]) -> Vec<Item> {
-    let new = pieces.iter().filter_map(|(_, piece)| if let Piece::New(new) = piece { Some(new) } else { None });
-    let is_much = new.clone().skip(1).map(|new| new.screened.outline.len()).sum::<usize>() > OUTLINE_WORTH_A_THREAD;
-    let item = |(range, piece): &(Range<usize>, Piece<'_>)| match piece {
-        Piece::Known(item) => Item { range: range.clone(), ..item.clone() },
-        Piece::New(new) => Item { anchor: new.anchor, range: range.clone(), content: new.content().clone() },
-    };
-    thread::scope(|scope| {
-        if is_much {
-            let from_the_end = || new.rev().for_each(|new| _ = new.content());
-            _ = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, from_the_end);
-        }
-        pieces.iter().map(item).collect()
-    })
-}
-
-impl New<'_> {
-    fn content(&self) -> &Arc<Content> {
-        self.content.get_or_init(|| {
-            let placement = Placement::at(Span { anchor: self.anchor, start: 0, end: 0 });
-            let (body, errors) = lower::body(self.text, &self.screened.outline, &placement);
-            // What else looks wrong in a broken block may be an effect of the fault.
-            Arc::new((body, self.screened.fault.clone().map_or(errors, |fault| vec![placement.error(fault)])))
-        })
-    }
+    let new: Vec<_> = items.iter_mut().filter_map(|(item, pending)| Some((item, pending.take()?))).collect();
+    let is_much = new.iter().map(|(_, screened)| screened.outline.len()).sum::<usize>() > OUTLINE_WORTH_A_THREAD;
+    parallel::for_each(new, is_much, |(item, screened)| item.lower(text, screened));
+    items.into_iter().map(|(item, _)| item).collect()
 }
 
 impl Item {
+    fn lower(&mut self, file: &str, screened: screen::Screened) {
+        let placement = Placement::at(Span { anchor: self.anchor, start: 0, end: 0 });
+        let (body, mut errors) = lower::body(&file[self.range.clone()], &screened.outline, &placement);
+        if let Some(fault) = screened.fault {
+            // What else looks wrong in a broken block may be an effect of the fault.
+            errors = vec![placement.error(fault)];
+        }
+        self.content = Arc::new((body, errors));
+    }
+
     /// Whether it ends where it does whatever follows.
     fn is_self_contained(&self, text: &str) -> bool {
         self.content.1.is_empty() && text.ends_with('\n')

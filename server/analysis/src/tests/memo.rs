@@ -97,3 +97,15 @@ fn an_edit_examines_only_the_objects_that_it_touches() {
         assert_eq!(Arc::ptr_eq(before, after), after.address().name != "settings", "{}", after.address());
     }
 }
+
+#[test]
+fn objects_examined_on_several_threads_each_get_their_own_findings() {
+    let many = ROOT.replace("count    = 2", "count    = 300").replace("data = { a", "\"dota${count.index}\" = { a");
+    let analysis = Fixture::new(&many).analyse();
+    let settings: Vec<_> = analysis.objects.iter().filter(|object| object.address().name == "settings").collect();
+    assert_eq!(settings.len(), 300);
+    for (index, object) in settings.iter().enumerate() {
+        let field = format!("`dota{index}`");
+        assert!(object.findings.iter().any(|finding| finding.message.contains(&field)), "{:?}", object.findings);
+    }
+}

@@ -19,7 +19,7 @@ pub(super) struct Screened {
     pub fault: Option<Fault>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) struct Fault {
     pub range: Range<usize>,
     pub message: String,
