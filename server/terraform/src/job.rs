@@ -203,12 +203,15 @@ impl Job {
 
     /// Blocks until the job ends, passing on each new line of progress.
     pub fn wait(&self, mut progress: impl FnMut(&str)) -> Outcome {
-        let mut last = String::new();
-        while self.is_running() {
-            let now = fs::read_to_string(self.folder.join(file::PROGRESS)).unwrap_or_default();
-            if now != last {
-                progress(&now);
-                last = now;
+        let mut shown = 0;
+        loop {
+            let has_ended = !self.is_running();
+            let text = fs::read_to_string(self.folder.join(file::PROGRESS)).unwrap_or_default();
+            let whole_lines = text.rfind('\n').map_or(0, |end| end + 1);
+            text.get(shown..whole_lines).unwrap_or_default().lines().for_each(&mut progress);
+            shown = shown.max(whole_lines);
+            if has_ended {
+                break;
             }
             std::thread::sleep(POLL);
         }

@@ -1,13 +1,14 @@
 //! Runs the commands of one job. What they print stays in memory until it has been scrubbed.
 
 use std::ffi::OsStr;
-use std::io::{BufRead, BufReader};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use serde::Deserialize;
 
-use super::{Ending, Outcome, POLL, file, id_of, publish};
+use super::{Ending, Outcome, POLL, file, id_of};
 use crate::diagnostic::Diagnostic;
 use crate::plan::Shown;
 use crate::platform;
@@ -64,7 +65,8 @@ impl Runner {
     }
 
     pub fn report(&self, progress: &str) {
-        let _ = publish(&self.path(file::PROGRESS), progress.as_bytes());
+        let file = File::options().create(true).append(true).open(self.path(file::PROGRESS));
+        let _ = file.and_then(|mut file| file.write_all(format!("{progress}\n").as_bytes()));
     }
 
     /// Whether the command succeeded. If not, there is an error among the diagnostics.

@@ -61,14 +61,18 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
         match r#type.as_str() {
             "apply_complete" => {
                 runner.log.push(format!("done: {step}"));
+                runner.report(&format!("done: {step}"));
                 *done.entry(hook.action).or_default() += 1;
             }
-            "apply_errored" => runner.log.push(format!("FAILED: {step}")),
+            "apply_errored" => {
+                runner.log.push(format!("FAILED: {step}"));
+                runner.report(&format!("FAILED: {step}"));
+            }
             "apply_start" | "apply_progress" => {
                 let finished: usize = done.iter().filter(|(action, _)| *action != "read").map(|(_, count)| count).sum();
                 let waited =
                     if hook.elapsed_seconds > 0.0 { format!(" ({} s)", hook.elapsed_seconds) } else { "".into() };
-                runner.report(&format!("{finished} of {changes} done: {step}{waited}"));
+                runner.report(&format!("{step}{waited}; {finished} of {changes} done"));
             }
             _ => {}
         }

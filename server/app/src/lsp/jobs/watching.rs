@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use kubetf_terraform::job::{self, Ending, Job, Kind};
 use serde_json::{Value, json};
-use tower_lsp::lsp_types::notification::Progress;
+use tower_lsp::lsp_types::notification::{LogMessage, Progress};
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::{
-    MessageType, ProgressParams, ProgressParamsValue, ProgressToken, Url, WorkDoneProgress, WorkDoneProgressBegin,
-    WorkDoneProgressCancelParams, WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport,
+    LogMessageParams, MessageType, ProgressParams, ProgressParamsValue, ProgressToken, Url, WorkDoneProgress,
+    WorkDoneProgressBegin, WorkDoneProgressCancelParams, WorkDoneProgressCreateParams, WorkDoneProgressEnd,
+    WorkDoneProgressReport,
 };
 
 use super::off_thread;
@@ -27,9 +28,12 @@ const TOKEN_DEADLINE: Duration = Duration::from_secs(2);
 pub(super) async fn follow(link: &Link, job: &Arc<Job>) -> Outcome<job::Outcome> {
     link.editor.refresh_hints();
     let bar = Bar::begin(&link.editor, job).await;
-    let (jobs, followed) = (link.jobs.clone(), job.clone());
-    let outcome =
-        off_thread(move || jobs.finish(&followed, |line| bar.iter().for_each(|bar| bar.report(line)))).await?;
+    let (jobs, followed, editor) = (link.jobs.clone(), job.clone(), link.editor.clone());
+    let show = move |line: &str| {
+        editor.notify::<LogMessage>(LogMessageParams { typ: MessageType::INFO, message: line.into() });
+        bar.iter().for_each(|bar| bar.report(line));
+    };
+    let outcome = off_thread(move || jobs.finish(&followed, show)).await?;
     let (root, kind) = (job.root().to_owned(), job.kind());
     let take_in = move |session: &mut Session| {
         if let Some(root) = session.roots.get_mut(&root).filter(|_| kind != Kind::Plan) {
