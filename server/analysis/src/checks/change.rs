@@ -14,6 +14,9 @@ use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 
 pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
+    // The field that a misspelt key was meant to be is not being removed on purpose.
+    let is_misspelt = findings.iter().any(|finding| finding.code == Code::UnknownField);
+    let is_meant = |change: &&Difference| !(is_misspelt && change.desired.is_none() && change.cause == Cause::Edited);
     if let (Some(forecast), Some(live), Some(kind)) = (&object.forecast, object.present(), &object.kind) {
         let update = Update { object, kind, forecast, live: &live.body };
         if forecast.replaces() {
@@ -23,7 +26,10 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
         }
         add_new(findings, update.forbidden());
         add_new(findings, update.conflicts());
-        add_new(findings, forecast.differences.iter().filter_map(|difference| update.change(difference)));
+        add_new(
+            findings,
+            forecast.differences.iter().filter(is_meant).filter_map(|difference| update.change(difference)),
+        );
     }
     // An edit is pending even where the cluster is unseen, or already has the new value.
     if let Standing::Held(held) = &object.standing
@@ -31,7 +37,7 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
         && !matches!(object.live, kubetf_kubernetes::Live::Absent)
     {
         let edits = kubetf_provider::edits(&object.desired, &object.prepared, object.kind.as_deref(), &held.0.recorded);
-        add_new(findings, edits.iter().map(|edit| pending(object, edit)));
+        add_new(findings, edits.iter().filter(is_meant).map(|edit| pending(object, edit)));
     }
 }
 
