@@ -10,6 +10,7 @@ mod output;
 mod report;
 mod roots;
 mod schemas;
+mod setup;
 
 use std::process::ExitCode;
 
@@ -50,6 +51,9 @@ fn run() -> Result<Outcome> {
         Command::Status(arguments) => commands::status(&arguments, settings),
         Command::Explain { code } => commands::explain(code.as_deref()),
         Command::Trust(arguments) => commands::trust(&arguments),
+        Command::Setup { editor } => setup::editor(editor),
+        Command::Completions { shell } => setup::completions(shell),
+        Command::Man => setup::man(),
         Command::Schemas(arguments) => schemas::run(&arguments, settings),
     }
 }

@@ -47,6 +47,12 @@ pub enum Command {
     Trust(Trust),
     /// Save the bound cluster's custom schemas, for checking where there is no cluster
     Schemas(Schemas),
+    /// Print the configuration to paste into an editor
+    Setup { editor: Editor },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// Serve the Language Server Protocol on standard input and output
     Lsp {
         /// Some editors always pass this
@@ -59,6 +65,12 @@ pub enum Command {
         #[arg(long)]
         detached: bool,
     },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Editor {
+    Helix,
+    Neovim,
 }
 
 #[derive(Args)]

@@ -1,0 +1,63 @@
+-- What the server last said of each root, for the status line.
+local M = {}
+
+---@class kubetf.Summary
+---@field root string
+---@field workspace string?
+---@field environment string?
+---@field clusters { name: string?, connection: string }[]
+---@field counts { errors: integer, warnings: integer }
+
+---@type table<integer, kubetf.Summary[]> by client
+local roots = {}
+
+---@type string? what a running job is doing
+M.job = nil
+
+---@param result { roots: kubetf.Summary[] }
+---@param context lsp.HandlerContext
+function M.on_change(_, result, context)
+  roots[context.client_id] = result.roots
+  vim.cmd.redrawstatus({ bang = true })
+end
+
+--- The innermost root around the current buffer; for a module outside all of them, the first.
+---@return kubetf.Summary?
+local function current()
+  local client = vim.lsp.get_clients({ name = 'kubetf', bufnr = 0 })[1]
+  local loaded = client and roots[client.id] or {}
+  local path, found = vim.api.nvim_buf_get_name(0), nil
+  for _, summary in ipairs(loaded) do
+    if vim.fs.relpath(vim.uri_to_fname(summary.root), path) and (not found or #summary.root > #found.root) then
+      found = summary
+    end
+  end
+  return found or loaded[1]
+end
+
+--- JSON's null may arrive as vim.NIL, which is true.
+---@return string?
+local function text(value)
+  return type(value) == 'string' and value or nil
+end
+
+---@return string
+function M.line()
+  local summary = current()
+  if not summary or #summary.clusters == 0 then
+    return M.job or ''
+  end
+  local parts = {}
+  for _, cluster in ipairs(summary.clusters) do
+    local name = text(cluster.name)
+    local shown = name and (cluster.connection == 'connected' and name or ('%s (%s)'):format(name, cluster.connection))
+    if not vim.list_contains(parts, shown or cluster.connection) then
+      table.insert(parts, shown or cluster.connection)
+    end
+  end
+  table.insert(parts, text(summary.environment) or text(summary.workspace) or '?')
+  table.insert(parts, M.job or ('E%d W%d'):format(summary.counts.errors, summary.counts.warnings))
+  return table.concat(parts, ' · ')
+end
+
+return M
