@@ -1,0 +1,70 @@
+// Plan and apply: remembers the last plan, shows Terraform's output, and asks for consent in a modal.
+
+import * as vscode from "vscode";
+import type { ExecuteCommandSignature, MessageActionItem, ShowMessageRequestParams } from "vscode-languageclient/node";
+
+import type { Plan } from "./protocol";
+
+const RUNS_TERRAFORM = ["kubetf.plan", "kubetf.apply", "kubetf.init", "kubetf.repairState"];
+
+export class Jobs {
+  private plans: Plan[] = [];
+
+  constructor(private readonly output: vscode.OutputChannel) {}
+
+  /** The plan in view, or else the last one. */
+  get planToApply(): Plan | undefined {
+    const path = vscode.window.activeTextEditor?.document.uri.fsPath;
+    return this.plans.find((plan) => pathOf(plan) === path) ?? this.plans.at(-1);
+  }
+
+  /** Every command of the server passes through here, from the palette, a lens or a quick fix. */
+  async run(command: string, args: unknown[], next: ExecuteCommandSignature): Promise<unknown> {
+    if (command === "kubetf.trust" && !vscode.workspace.isTrusted) {
+      return vscode.commands.executeCommand("workbench.trust.manage");
+    }
+    if (!RUNS_TERRAFORM.includes(command) || (args[0] !== undefined && typeof args[0] !== "object")) {
+      return next(command, args);
+    }
+    this.output.show(true);
+    // The server has already shown why it failed.
+    const result = await Promise.resolve(next(command, [{ ...args[0], wait: true }])).catch(() => null);
+    if (command === "kubetf.plan" && result) {
+      this.plans.push(result);
+      await vscode.commands.executeCommand("setContext", "kubetf.planDocuments", this.plans.map(pathOf));
+    }
+    return result;
+  }
+
+  async ask({ message, actions = [] }: ShowMessageRequestParams): Promise<MessageActionItem | null> {
+    const [refusal, consent] = actions;
+    if (actions.length !== 2 || refusal?.title !== "Cancel" || !consent) {
+      const titles = actions.map((action) => action.title);
+      const title = await vscode.window.showQuickPick(titles, { title: message });
+      return actions.find((action) => action.title === title) ?? null;
+    }
+    const plan = this.plans.find((plan) => message.includes(`plan ${plan.plan} `));
+    const detail = plan && (await heading(plan));
+    // Enter takes a modal's first button, so that one must be harmless.
+    const look = plan ? "Read the Plan" : "Not Now";
+    const choice = await vscode.window.showWarningMessage(message, { modal: true, detail }, look, consent.title);
+    if (choice === look && plan) {
+      await vscode.window.showTextDocument(vscode.Uri.parse(plan.document));
+    }
+    return choice === consent.title ? consent : null;
+  }
+}
+
+function pathOf(plan: Plan): string {
+  return vscode.Uri.parse(plan.document).fsPath;
+}
+
+/** The lines at the top of a plan that name what it destroys, and where. */
+async function heading(plan: Plan): Promise<string> {
+  const text = (await vscode.workspace.openTextDocument(vscode.Uri.parse(plan.document))).getText();
+  const lines = text.slice(0, text.indexOf("\n@@")).split("\n");
+  const losses = lines.filter((line) => line.startsWith("- "));
+  const shown = losses.length > 12 ? [...losses.slice(0, 10), `- and ${losses.length - 10} more`] : losses;
+  const places = lines.filter((line) => /^# (Cluster|Workspace):/.test(line));
+  return [...shown, ...places].map((line) => line.slice(2).replace(/ +/g, " ")).join("\n");
+}

@@ -1,0 +1,111 @@
+// Starts and restarts the language server, and passes it the settings and the workspace's trust.
+
+import * as vscode from "vscode";
+import {
+  CloseAction,
+  DidChangeConfigurationNotification,
+  ErrorAction,
+  LanguageClient,
+  RevealOutputChannelOn,
+  ShowMessageRequest,
+  type CloseHandlerResult,
+  type LanguageClientOptions,
+} from "vscode-languageclient/node";
+
+import { findBinary } from "./binary";
+import type { Jobs } from "./jobs";
+import { statusChanged, type Place } from "./protocol";
+
+const SETTINGS = ["context", "kubeconfig", "offline", "dryRun", "environment", "varFiles", "kubernetesVersion", "terraform"];
+const CONFIGURATION = "**/*.{tf,tofu,tfvars,tf.json,tofu.json,tfvars.json}";
+const DATA = "**/{*.yaml,*.yml,*.tftpl,*.tpl,kubetf.toml}";
+
+export class Server {
+  private client?: LanguageClient;
+  private crashes: number[] = [];
+  private readonly changed = new vscode.EventEmitter<void>();
+  /** Fires when a root's status may have changed. */
+  readonly onDidChange = this.changed.event;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly output: vscode.LogOutputChannel,
+    private readonly jobs: Jobs,
+  ) {}
+
+  get running(): LanguageClient | undefined {
+    return this.client?.isRunning() ? this.client : undefined;
+  }
+
+  /** The Terraform file in view. With none, the server takes the one last worked in. */
+  get place(): Place {
+    const document = vscode.window.activeTextEditor?.document;
+    const isOurs = document && vscode.languages.match({ scheme: "file", pattern: CONFIGURATION }, document) > 0;
+    return isOurs ? { uri: document.uri.toString() } : {};
+  }
+
+  async restart(): Promise<void> {
+    await this.stop();
+    try {
+      const client = new LanguageClient("kubetf", { command: await findBinary(this.context), args: ["lsp"] }, this.options());
+      client.onNotification(statusChanged, () => this.changed.fire());
+      client.onRequest(ShowMessageRequest.type, (question) => this.jobs.ask(question));
+      client.onDidChangeState(() => this.changed.fire());
+      this.client = client;
+      await client.start();
+    } catch (error) {
+      void this.report(`kubetf did not start: ${error instanceof Error ? error.message : error}`);
+    }
+  }
+
+  async stop(): Promise<void> {
+    const client = this.running;
+    this.client = undefined;
+    await client?.stop();
+  }
+
+  /** The server answers by asking for the settings again. */
+  async configure(): Promise<void> {
+    await this.running?.sendNotification(DidChangeConfigurationNotification.type, { settings: null });
+  }
+
+  private options(): LanguageClientOptions {
+    return {
+      // By path, since a `.tf` file is plain text where no Terraform extension is installed.
+      documentSelector: [CONFIGURATION, DATA].map((pattern) => ({ scheme: "file", pattern })),
+      initializationOptions: settings,
+      outputChannel: this.output,
+      revealOutputChannelOn: RevealOutputChannelOn.Never,
+      middleware: {
+        workspace: { configuration: ({ items }) => items.map(settings) },
+        executeCommand: (command, args, next) => this.jobs.run(command, args, next),
+      },
+      errorHandler: { error: () => ({ action: ErrorAction.Continue }), closed: () => this.crashed() },
+    };
+  }
+
+  private crashed(): CloseHandlerResult {
+    this.crashes = [...this.crashes.filter((time) => Date.now() - time < 180_000), Date.now()];
+    const givesUp = this.crashes.length >= 3;
+    const next = givesUp ? "again, and is not restarted. Please report it with its output" : "and was restarted";
+    void this.report(`kubetf stopped unexpectedly ${next}. A running apply goes on.`);
+    return { action: givesUp ? CloseAction.DoNotRestart : CloseAction.Restart, handled: true };
+  }
+
+  private async report(message: string): Promise<void> {
+    const actions = {
+      "Show Output": () => this.output.show(),
+      Settings: () => vscode.commands.executeCommand("workbench.action.openSettings", "kubetf.serverPath"),
+      Restart: () => this.restart(),
+    };
+    const choice = await vscode.window.showErrorMessage(message, ...(Object.keys(actions) as (keyof typeof actions)[]));
+    await (choice && actions[choice]());
+  }
+}
+
+/** Trust is VS Code's to give: no settings file can. */
+function settings(): Record<string, unknown> {
+  const section = vscode.workspace.getConfiguration("kubetf");
+  const set = SETTINGS.map((name) => [name, section.get(name)]).filter(([, value]) => value !== "");
+  return { ...Object.fromEntries(set), trusted: vscode.workspace.isTrusted };
+}
