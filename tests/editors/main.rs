@@ -1,0 +1,20 @@
+//! The whole loop in each real editor, against a real control plane: a typo, drift, the conflict's fix, plan, apply.
+
+mod helix;
+mod neovim;
+mod queries;
+mod story;
+mod terminal;
+mod tour;
+mod vscode;
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use kubetf_testkit::tools;
+
+/// The folder whose `bin` holds nvim, hx and tmux.
+fn terminal_editors() -> Option<PathBuf> {
+    static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
+    FOLDER.get_or_init(|| tools::install("terminal-editors", &["nvim=0.12.2", "helix=25.07.1", "tmux"])).clone()
+}

@@ -1,0 +1,117 @@
+use std::path::Path;
+
+use kubetf_testkit::{Project, Ran, run, tools};
+
+use crate::story::{REPLICAS_LINE, Story};
+use crate::terminal::Terminal;
+use crate::terminal_editors;
+
+fn with_plugin() -> String {
+    let plugin = tools::repository().join("editors/neovim");
+    format!("vim.opt.runtimepath:append([[{}]])\nvim.lsp.enable('kubetf')\n", plugin.display())
+}
+
+/// Runs Lua after the plugin's set-up. An error in it fails the run.
+pub fn headless(project: &Project, editors: &Path, lua: &str) -> Ran {
+    run_lua(project, editors, &(with_plugin() + lua))
+}
+
+fn run_lua(project: &Project, editors: &Path, lua: &str) -> Ran {
+    let script = project.home().join("test.lua");
+    project.write(&script, lua);
+    run(project.command(editors.join("bin/nvim")).args(["--clean", "-n", "--headless", "-l"]).arg(script))
+}
+
+#[test]
+fn the_whole_loop() {
+    let Some((editors, story)) = terminal_editors().zip(Story::applied("neovim")) else { return };
+    let statusline = r#"vim.o.statusline = "%f %= %{v:lua.require('kubetf').statusline()}""#;
+    story.project.write(story.project.home().join(".config/nvim/init.lua"), with_plugin() + statusline);
+    let nvim = Terminal::start(&story.project, &editors, &[editors.join("bin/nvim").to_str().unwrap(), "main.tf"]);
+    nvim.sees("admin · default · E0 W0");
+    nvim.sees("in sync");
+
+    nvim.line(&format!(":{REPLICAS_LINE}s/replicas/replcas"));
+    nvim.sees("did you mean `replicas`?");
+    nvim.text("u");
+    nvim.sees_no("did you mean");
+
+    story.scale();
+    nvim.sees("is 5 in the cluster, set by kubectl");
+    nvim.sees("live: 5");
+    nvim.sees_no("in sync");
+    nvim.text(&format!("{REPLICAS_LINE}G^gra"));
+    let menu = nvim.sees("Force conflicts");
+    let number = menu.lines().find(|line| line.contains("Force conflicts")).unwrap().split(':').next().unwrap();
+    nvim.line(number.trim());
+    nvim.sees("apply would change it back to 2");
+    nvim.line(":silent write");
+
+    nvim.line(":Kubetf trust");
+    nvim.sees("trusted");
+    nvim.text(":Kubetf pl\t");
+    nvim.sees(":Kubetf plan");
+    nvim.key("Enter");
+    nvim.sees("1 to change");
+    nvim.until("the plan", |screen| screen.lines().any(|line| line.starts_with('-') && line.contains("replicas: 5")));
+    nvim.line(":Kubetf apply");
+    nvim.sees("2: Apply");
+    nvim.line("2");
+    nvim.sees("apply succeeded");
+    nvim.line(":edit main.tf");
+    nvim.sees("admin · default · E0 W0");
+    nvim.sees_no("live: 5");
+    nvim.line(":Kubetf log");
+    nvim.sees("done: update kubernetes_manifest.web");
+    story.assert_ending();
+}
+
+const TYPO: &str = r#"resource "kubernetes_manifest" "a" {
+  manifest = { apiVersion = "v1", kind = "Namespace", metadata = { name = "a", lables = {} } }
+}
+"#;
+
+const FINDS_THE_TYPO: &str = "
+vim.cmd.edit('main.tofu')
+local function found() return vim.iter(vim.diagnostic.get(0)):any(function(it) return it.code == 'unknown-field' end) end
+assert(vim.wait(60000, found), 'no finding')
+";
+
+#[test]
+fn what_setup_prints_works_without_the_plugin() {
+    let Some(editors) = terminal_editors() else { return };
+    let project = Project::new();
+    let printed = project.write("main.tofu", TYPO).kubetf(&["setup", "neovim"]).ok();
+    run_lua(&project, &editors, &(printed + FINDS_THE_TYPO)).ok();
+}
+
+#[test]
+fn health_help_and_a_crash() {
+    let Some(editors) = terminal_editors() else { return };
+    let project = Project::new();
+    let rest = "
+vim.cmd.checkhealth('kubetf')
+io.write(table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, false), '\\n'))
+local copy = vim.fn.tempname()
+vim.fn.mkdir(copy)
+vim.fn.filecopy(vim.api.nvim_get_runtime_file('doc/kubetf.txt', false)[1], copy .. '/kubetf.txt')
+vim.cmd.helptags(copy)
+local said = ''
+vim.notify = function(message) said = said .. message end
+vim.uv.kill(vim.api.nvim_get_proc_children(vim.fn.getpid())[1], 'sigkill')
+assert(vim.wait(60000, function() return said:find('stopped') end))
+io.write(said)
+";
+    let output = headless(project.write("main.tofu", TYPO), &editors, &format!("{FINDS_THE_TYPO}{rest}")).ok();
+    for expected in ["OK kubetf 0.", "the server is enabled", "stopped unexpectedly"] {
+        assert!(output.contains(expected), "{output}");
+    }
+}
+
+#[test]
+fn a_missing_server_says_how_to_get_it() {
+    let Some(editors) = terminal_editors() else { return };
+    let lua = "vim.lsp.config('kubetf', { cmd = { 'absent-kubetf', 'lsp' } })\nvim.cmd.edit('main.tf')";
+    let output = headless(Project::new().write("main.tf", TYPO), &editors, lua).text();
+    assert!(output.contains("absent-kubetf was not found. Install it"), "{output}");
+}

@@ -1,0 +1,80 @@
+//! A program in a tmux of its own, typed at and read as a user would.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use kubetf_testkit::{PATIENCE, Project, run};
+
+pub struct Terminal<'a> {
+    project: &'a Project,
+    tmux: PathBuf,
+}
+
+impl<'a> Terminal<'a> {
+    pub fn start(project: &'a Project, tools: &Path, command: &[&str]) -> Terminal<'a> {
+        let terminal = Terminal { project, tmux: tools.join("bin/tmux") };
+        terminal.tmux(&[&["-f", "/dev/null", "new-session", "-d", "-x", "190", "-y", "40"], command].concat());
+        terminal
+    }
+
+    /// Types the text and presses Enter.
+    pub fn line(&self, text: &str) {
+        self.text(text);
+        self.key("Enter");
+    }
+
+    pub fn text(&self, text: &str) {
+        self.tmux(&["send-keys", "-l", text]);
+    }
+
+    pub fn key(&self, name: &str) {
+        self.tmux(&["send-keys", name]);
+    }
+
+    #[track_caller]
+    pub fn sees(&self, text: &str) -> String {
+        self.until(text, |screen| screen.contains(text))
+    }
+
+    #[track_caller]
+    pub fn sees_no(&self, text: &str) -> String {
+        self.until(&format!("no {text}"), |screen| !screen.contains(text))
+    }
+
+    #[track_caller]
+    pub fn until(&self, what: &str, accept: impl Fn(&str) -> bool) -> String {
+        let start = Instant::now();
+        loop {
+            let screen = self.tmux(&["capture-pane", "-p"]);
+            if accept(&screen) {
+                return screen;
+            }
+            let screen: Vec<_> = screen.lines().filter(|line| !matches!(line.trim(), "" | "~")).collect();
+            let screen = screen.join("\n");
+            assert!(start.elapsed() < PATIENCE, "gave up waiting for {what:?} on this screen:\n{screen}");
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    /// The screen with its colours as escape sequences.
+    pub fn coloured(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-e"])
+    }
+
+    #[track_caller]
+    fn tmux(&self, arguments: &[&str]) -> String {
+        run(self.command().args(arguments)).ok()
+    }
+
+    fn command(&self) -> std::process::Command {
+        let mut command = self.project.command(&self.tmux);
+        command.env("COLORTERM", "truecolor").args(["-u", "-S"]).arg(self.project.home().join("tmux"));
+        command
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        _ = self.command().arg("kill-server").output();
+    }
+}

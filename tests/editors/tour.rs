@@ -1,0 +1,19 @@
+use kubetf_testkit::{Project, run_with_input, tools};
+
+#[test]
+fn the_tour_leaves_drift_and_a_conflict_to_find_and_then_cleans_up() {
+    let Some(programs) = tools::cluster() else { return };
+    let project = Project::new();
+    let mut tour = project.command(tools::repository().join("scripts/tour"));
+    tour.env("TOOLS", programs).env("SHELL", "bash").env("KUBETF", tools::kubetf());
+    let output = run_with_input(&mut tour, "kubetf check --format github; echo \"folder $PWD\"").ok();
+    let faults: Vec<_> =
+        output.lines().filter(|line| line.starts_with("::error") || line.starts_with("::warning")).collect();
+    assert_eq!(faults.len(), 3, "{output}");
+    for code in ["ssa-conflict", "drift", "missing-object"] {
+        assert!(faults.iter().any(|fault| fault.contains(code)), "{output}");
+    }
+    let folder = output.lines().find_map(|line| line.strip_prefix("folder ")).unwrap();
+    assert!(!std::path::Path::new(folder).exists());
+    assert_eq!(project.kubetf(&["trust", "--list"]).ok(), "");
+}
