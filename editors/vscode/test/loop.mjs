@@ -31,8 +31,11 @@ function writeSettings(more) {
     // VS Code takes its PATH from a login shell, which may find another Terraform.
     "kubetf.terraform": execFileSync("which", ["terraform"], { encoding: "utf8" }).trim(),
   };
-  mkdirSync(join(homedir(), "user/User"), { recursive: true });
-  writeFileSync(join(homedir(), "user/User/settings.json"), JSON.stringify({ ...quiet, ...more }));
+  // In the browser, settings of a machine's scope are read from a file of their own.
+  for (const scope of ["User", "Machine"]) {
+    mkdirSync(join(homedir(), "user", scope), { recursive: true });
+    writeFileSync(join(homedir(), "user", scope, "settings.json"), JSON.stringify({ ...quiet, ...more }));
+  }
 }
 
 async function addressOf(server) {
