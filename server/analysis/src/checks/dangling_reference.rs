@@ -33,7 +33,7 @@ pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], created: &C
                     Live::Present(live) => missing_part(object, reference, &named, &live.body),
                     Live::Absent if root.hidden_supplier().is_none() => {
                         let message = format!("{named} is neither in the cluster nor created here");
-                        Some(dangling(object, &reference.path, message, nearest(&named.name, created.names(&named))))
+                        Some(dangling(object, &reference.path, message, created.nearest(&named)))
                     }
                     _ => None,
                 },

@@ -1,8 +1,9 @@
 //! `duplicate-object`: two resources create one object.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use kubetf_kubernetes::ObjectRef;
+use kubetf_kubernetes::{ObjectRef, nearest};
 use rustc_hash::FxHashMap;
 
 use super::Tally;
@@ -15,6 +16,8 @@ pub(super) struct Created<'a> {
     named: FxHashMap<Identity<'a>, &'a Object>,
     /// Those whose name or namespace is unknown.
     unnamed: Vec<&'a Object>,
+    /// One slip in a local can have every object miss the same name.
+    suggested: RefCell<FxHashMap<ObjectRef, Option<&'a str>>>,
 }
 
 type Identity<'a> = (ClusterId<'a>, &'a str, &'a str, Option<&'a str>, &'a str);
@@ -40,21 +43,20 @@ impl<'a> Created<'a> {
         })
     }
 
-    pub fn names(&self, like: &ObjectRef) -> impl Iterator<Item = &'a str> {
-        let mut names: Vec<_> = self
-            .named
-            .keys()
-            .filter(|key| (key.2, key.3) == (&like.gvk.kind, like.namespace.as_deref()))
-            .map(|key| key.4)
-            .collect();
-        names.sort_unstable();
-        names.into_iter()
+    /// The name that may have been meant, among those of its kind in its namespace.
+    pub fn nearest(&self, missing: &ObjectRef) -> Option<&'a str> {
+        let is_alike = |key: &&Identity<'a>| (key.2, key.3) == (&missing.gvk.kind, missing.namespace.as_deref());
+        let search = || nearest(&missing.name, self.named.keys().filter(is_alike).map(|key| key.4));
+        *self.suggested.borrow_mut().entry(missing.clone()).or_insert_with(search)
     }
 }
 
 pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], tally: &mut Tally) -> Created<'a> {
-    let mut created =
-        Created { named: FxHashMap::with_capacity_and_hasher(objects.len(), Default::default()), unnamed: Vec::new() };
+    let mut created = Created {
+        named: FxHashMap::with_capacity_and_hasher(objects.len(), Default::default()),
+        unnamed: Vec::new(),
+        suggested: RefCell::default(),
+    };
     let mut clashes: FxHashMap<Identity<'a>, Vec<&'a Object>> = FxHashMap::default();
     for object in objects.iter().map(Arc::as_ref).filter(|object| object.is_whole()) {
         let Some(target) = object.target.as_ref().filter(|_| object.instance().certain) else {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubetf_kubernetes::{FieldPath, Gvk, Live, ObjectRef, nearest};
+use kubetf_kubernetes::{FieldPath, Gvk, Live, ObjectRef};
 
 use super::Tally;
 use super::duplicate::Created;
@@ -40,7 +40,7 @@ pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], created: &C
             }
             continue;
         }
-        let near = nearest(&namespace.name, created.names(&namespace)).filter(|_| !object.desired.is_sensitive(&path));
+        let near = created.nearest(&namespace).filter(|_| !object.desired.is_sensitive(&path));
         let advice = near.map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
         let message =
             format!("the namespace {name} is neither in the cluster nor created here, so apply would fail{advice}");

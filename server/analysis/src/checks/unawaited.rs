@@ -1,9 +1,10 @@
 //! `unawaited`: an expression reads a key of a manifest's `object` that nothing promises will be there.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use kubetf_hcl::ast::{Block, Body, Expr, ExprKind, TemplatePart};
-use kubetf_hcl::{Anchor, Span};
+use kubetf_hcl::{Anchor, ModulePath, Span};
 use kubetf_kubernetes::{FieldPath, Node, Step};
 use kubetf_provider::{Family, manifest};
 use rustc_hash::FxHashMap;
@@ -30,23 +31,29 @@ struct Read {
 impl Reads {
     pub fn check(&mut self, root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
         let mut previous = std::mem::take(&mut self.0);
+        self.0.reserve(previous.len());
+        let by_block = OnceCell::new();
         for module in root.world.evaluation.modules.iter().filter(|module| !module.is_remote) {
             for block in module.files.iter().flat_map(|file| &file.body.blocks) {
                 let anchor = block.span.anchor;
                 let reads =
                     self.0.entry(anchor).or_insert_with(|| previous.remove(&anchor).unwrap_or_else(|| reads_in(block)));
                 for read in reads {
-                    let mut named = objects.iter().filter(|object| {
-                        let address = object.address();
-                        object.desired.family == Family::Manifest
-                            && address.name == read.resource
-                            && address.module == module.path
-                    });
+                    let by_block = by_block.get_or_init(|| manifests_by_block(objects));
+                    let mut named = by_block.get(&(&module.path, read.resource.clone())).into_iter().flatten();
                     tally.findings.extend(named.find_map(|object| unawaited(object, read)));
                 }
             }
         }
     }
+}
+
+fn manifests_by_block(objects: &[Arc<Object>]) -> FxHashMap<(&ModulePath, SmolStr), Vec<&Object>> {
+    let mut by_block = FxHashMap::<_, Vec<&Object>>::default();
+    for object in objects.iter().filter(|object| object.desired.family == Family::Manifest) {
+        by_block.entry((&object.address().module, object.address().name.clone())).or_default().push(object);
+    }
+    by_block
 }
 
 fn unawaited(object: &Object, read: &Read) -> Option<Finding> {
