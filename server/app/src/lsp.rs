@@ -31,7 +31,7 @@ use crate::workspace;
 
 /// Serves until the client leaves. Gives whether it asked for a shutdown first.
 pub fn serve(flags: Settings) -> Result<bool> {
-    let (input, output) = transport::take_stdio().context("cannot use standard input and output")?;
+    let (input, output) = kubetf_platform::take_stdio().context("cannot use standard input and output")?;
     let jobs = Arc::new(Jobs::default());
     let (service, socket) = LspService::build(|client| Server::new(client, flags, jobs.clone()))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)

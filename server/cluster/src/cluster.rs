@@ -42,8 +42,7 @@ pub struct Options {
 
 impl Cluster {
     pub fn open(endpoint: Endpoint, options: Options) -> Cluster {
-        #[cfg(unix)]
-        allow_many_sockets();
+        kubetf_platform::allow_many_sockets();
         let _entered = options.runtime.enter();
         let (demand, demanded) = watch::channel(Demand::default());
         let (publisher, published) = Publisher::new(options.on_change.clone());
@@ -74,16 +73,5 @@ impl Cluster {
     pub async fn settled(&self) {
         let revision = self.demand.borrow().revision;
         let _ = self.published.clone().wait_for(|published| published.settled >= Some(revision)).await;
-    }
-}
-
-/// Each watch has a socket of its own, and macOS starts a program with room for 256.
-#[cfg(unix)]
-fn allow_many_sockets() {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    const ENOUGH: u64 = 10_000;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < ENOUGH) {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(maximum.unwrap_or(ENOUGH).min(ENOUGH)), maximum });
     }
 }

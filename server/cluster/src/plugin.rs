@@ -58,8 +58,7 @@ fn command(program: &str, plugin: &ExecConfig, endpoint: &Endpoint) -> Command {
     if let Some(folder) = &endpoint.plugin_folder {
         command.current_dir(folder);
     }
-    #[cfg(unix)]
-    command.process_group(0);
+    kubetf_platform::start_own_group(command.as_std_mut());
     command
 }
 
@@ -80,12 +79,10 @@ impl ProcessGroup {
     }
 }
 
-#[cfg(unix)]
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process_group};
-        if let Some(group) = self.0.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = kill_process_group(group, Signal::KILL);
+        if let Some(leader) = self.0 {
+            kubetf_platform::kill_group(leader);
         }
     }
 }

@@ -20,7 +20,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
 use crate::plan::Summary;
-use crate::platform;
 use crate::program::Terraform;
 use crate::secrets::Secrets;
 pub use supervisor::supervise;
@@ -125,7 +124,7 @@ pub enum Ending {
 impl Job {
     /// Makes a folder for it in `jobs`.
     pub fn create(jobs: &Path, kind: Kind, root: &Path) -> io::Result<Job> {
-        platform::create_private_folder(jobs)?;
+        kubetf_platform::create_private_folder(jobs)?;
         let folder = loop {
             let folder = jobs.join(fastrand::u32(10_000..100_000).to_string());
             match fs::create_dir(&folder) {
@@ -133,7 +132,7 @@ impl Job {
                 made => break made.map(|()| folder)?,
             }
         };
-        platform::create_private_folder(&folder)?;
+        kubetf_platform::create_private_folder(&folder)?;
         let owner = File::create(folder.join(file::OWNER))?;
         owner.lock()?;
         let about = About { version: FORMAT_VERSION, kind, root: root.to_owned() };

@@ -3,7 +3,6 @@
 mod diagnostic;
 pub mod job;
 mod plan;
-mod platform;
 mod program;
 pub mod state;
 mod working_dir;

@@ -156,24 +156,6 @@ fn write_in_background(mut output: impl Write + Send + 'static) -> (Outbox, toki
     (Outbox(sender), flushed)
 }
 
-/// Takes standard input and output for the protocol alone. Child processes inherit the usual descriptors,
-/// and would otherwise eat requests or print into replies.
-#[cfg(unix)]
-pub fn take_stdio() -> io::Result<(impl Read + Send, impl Write + Send)> {
-    use std::fs::File;
-    use std::os::fd::AsFd;
-
-    let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
-    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    rustix::stdio::dup2_stdout(io::stderr())?;
-    Ok((File::from(input), File::from(output)))
-}
-
-#[cfg(not(unix))]
-pub fn take_stdio() -> io::Result<(impl Read + Send, impl Write + Send)> {
-    Ok((io::stdin(), io::stdout()))
-}
-
 #[cfg(test)]
 mod tests {
     use tower_lsp::jsonrpc::Result;

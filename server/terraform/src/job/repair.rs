@@ -7,7 +7,7 @@ use kubetf_provider::State;
 
 use super::Outcome;
 use super::runner::Runner;
-use crate::{platform, state};
+use crate::state;
 
 /// Once the instance is out of the state, giving up on a lock would leave it out.
 const PATIENT: &str = "-lock-timeout=10m";
@@ -25,8 +25,8 @@ pub(super) fn run(mut runner: Runner, address: &str, import_id: &str, flags: &[S
 fn back_up(runner: &Runner, address: &str, backup: &Path) -> Result<State, String> {
     runner.report("backing up the state");
     let unwritable = |error: std::io::Error| format!("cannot write {}: {error}", backup.display());
-    platform::create_private_folder(backup.parent().unwrap_or(backup)).map_err(unwritable)?;
-    let mut file = platform::create_private_file(backup).map_err(unwritable)?;
+    kubetf_platform::create_private_folder(backup.parent().unwrap_or(backup)).map_err(unwritable)?;
+    let mut file = kubetf_platform::create_private_file(backup).map_err(unwritable)?;
     let copied = runner.terraform.query(&["state", "pull"], &[], |output| std::io::copy(output, &mut file))?;
     copied.and_then(|_| file.sync_all()).map_err(unwritable)?;
     let mut state = state::read(backup).map_err(|error| format!("cannot back up the state: {error}"))?;

@@ -11,7 +11,6 @@ use serde::Deserialize;
 use super::{Ending, Outcome, POLL, file, id_of};
 use crate::diagnostic::Diagnostic;
 use crate::plan::Shown;
-use crate::platform;
 use crate::program::{Terraform, drain};
 use crate::secrets::Secrets;
 
@@ -86,7 +85,7 @@ impl Runner {
         let canceller = std::thread::spawn(move || {
             while done.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
                 if cancel.as_ref().is_some_and(|request| request.exists()) {
-                    platform::interrupt(process);
+                    kubetf_platform::interrupt(process);
                     return true;
                 }
             }

@@ -6,7 +6,6 @@ use std::process::Command;
 
 use super::runner::Runner;
 use super::{Ending, Order, Task, file, is_locked, publish, repair, tasks};
-use crate::platform;
 
 const DETACHED: &str = "--detached";
 
@@ -17,7 +16,7 @@ pub fn supervise() -> io::Result<()> {
         let mut again = Command::new(std::env::current_exe()?);
         return again.args(std::env::args_os().skip(1)).arg(DETACHED).spawn().map(drop);
     }
-    platform::leave_session();
+    kubetf_platform::leave_session();
     let Order { terraform, task, mut secrets } = serde_json::from_reader(io::stdin().lock())?;
     let folder = std::env::current_dir()?;
     let running = File::create(folder.join(file::RUNNING))?;

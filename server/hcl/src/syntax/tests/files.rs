@@ -9,7 +9,7 @@ use crate::ast::ExprKind;
 
 #[test]
 fn blocks_keep_their_identity_while_their_text_is_the_same() {
-    let path = Path::new("/root/main.tf");
+    let path = Path::new("/project/main.tf");
     let (mut sources, old) = parse("main.tf", "a {\n  x = 1\n}\nmoved {}\nmoved {}\nlocals {\n  x =\n}\n");
     let before = sources.clone();
     assert!(Arc::ptr_eq(&old, &sources.parse(path, old.source.text.to_string().into())));
@@ -44,7 +44,7 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
 #[test]
 fn a_template_file_has_no_escapes_and_no_end_marker() {
     let mut sources = Sources::default();
-    let path = Path::new("/root/a.yaml");
+    let path = Path::new("/project/a.yaml");
     let template = sources.parse_template(path, "a: \"\\${b}\"\n%{ for c in d ~}\n- $${e}\n%{ endfor ~}\n".into());
     assert_eq!(show_parts(&template.parts), r#""a: \"\\" b "\"\n" For(d <"" "- ${e}\n">) """#);
     assert_eq!(sources.add_text(path, sources.source(path).unwrap().text.clone()), template.span);

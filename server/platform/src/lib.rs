@@ -1,0 +1,22 @@
+//! All that differs between operating systems. Only Linux is tested.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(not(unix), path = "windows.rs")]
+mod system;
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::path::Path;
+
+pub use system::{allow_many_sockets, interrupt, kill_group, leave_session, start_own_group, take_stdio};
+
+/// Makes the folder, and any above it that are missing, for the user alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    system::private_folder(DirBuilder::new().recursive(true)).create(path)?;
+    system::restrict(path)
+}
+
+/// Fails if the file exists.
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    system::private_file(OpenOptions::new().write(true).create_new(true)).open(path)
+}

@@ -1,0 +1,67 @@
+//! Linux and macOS.
+
+use std::fs::{DirBuilder, File, OpenOptions, Permissions};
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
+
+pub fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
+    builder.mode(0o700)
+}
+
+pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+    options.mode(0o600)
+}
+
+pub fn restrict(folder: &Path) -> io::Result<()> {
+    std::fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+/// Out of reach of a closing terminal, and of a signal to the editor's process group.
+pub fn leave_session() {
+    let _ = rustix::process::setsid();
+}
+
+/// Not to its group: Terraform tells its providers to stop in its own time.
+pub fn interrupt(process: u32) {
+    if let Some(pid) = pid(process) {
+        let _ = rustix::process::kill_process(pid, Signal::INT);
+    }
+}
+
+pub fn start_own_group(command: &mut Command) {
+    command.process_group(0);
+}
+
+pub fn kill_group(leader: u32) {
+    if let Some(group) = pid(leader) {
+        let _ = rustix::process::kill_process_group(group, Signal::KILL);
+    }
+}
+
+fn pid(process: u32) -> Option<Pid> {
+    Pid::from_raw(process.try_into().ok()?)
+}
+
+/// Each watch has a socket of its own, and macOS starts a program with room for 256.
+pub fn allow_many_sockets() {
+    const ENOUGH: u64 = 10_000;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < ENOUGH) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(maximum.unwrap_or(ENOUGH).min(ENOUGH)), maximum });
+    }
+}
+
+/// Takes standard input and output for the protocol alone. Child processes inherit the usual descriptors,
+/// and would otherwise eat requests or print into replies.
+pub fn take_stdio() -> io::Result<(impl Read + Send, impl Write + Send)> {
+    let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    Ok((File::from(input), File::from(output)))
+}
