@@ -25,9 +25,9 @@ fn the_hook_stops_a_new_finding_and_lets_the_baseline_pass() {
 
     let project = Project::new();
     let manifest = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
-    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../shared/a b.yaml\"))\n}\n";
+    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../common/a b.yaml\"))\n}\n";
     project.write(".pre-commit-config.yaml", configuration).write("old/main.tf", config_map("dta"));
-    project.write("new/main.tf", reader).write("shared/a b.yaml", manifest);
+    project.write("new/main.tf", reader).write("common/a b.yaml", manifest);
     project.kubetf(&["check", "--offline", "--write-baseline", "kubetf.baseline.json"]).ok();
     commit_all(&project);
     let stage = |file: &str, text: &str| {
@@ -36,8 +36,8 @@ fn the_hook_stops_a_new_finding_and_lets_the_baseline_pass() {
     };
 
     assert!(stage("README.md", "Shop\n").ok().contains("Skipped"));
-    assert!(stage("shared/a b.yaml", &format!("{manifest}  labels: {{a: b}}\n")).ok().contains("Passed"));
-    let stopped = stage("shared/a b.yaml", &format!("{manifest}  lables: {{a: b}}\n"));
-    assert!(stopped.status == Some(1) && stopped.stdout.contains("shared/a b.yaml:5:3"), "{stopped:?}");
+    assert!(stage("common/a b.yaml", &format!("{manifest}  labels: {{a: b}}\n")).ok().contains("Passed"));
+    let stopped = stage("common/a b.yaml", &format!("{manifest}  lables: {{a: b}}\n"));
+    assert!(stopped.status == Some(1) && stopped.stdout.contains("common/a b.yaml:5:3"), "{stopped:?}");
     assert!(stopped.stdout.contains("1 in the baseline"), "{stopped:?}");
 }

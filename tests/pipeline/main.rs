@@ -63,13 +63,13 @@ fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
 #[test]
 fn a_changed_file_stands_for_the_roots_that_read_it_wherever_it_lies() {
     let project = Project::new();
-    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../shared/a.yaml\"))\n}\n";
+    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../common/a.yaml\"))\n}\n";
     project.write("reader/main.tf", reader).write("other/main.tf", config_map("dta")).write("kubetf.toml", "");
-    project.write("shared/a.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a, lables: {}}\n");
-    project.write("shared/unread.yaml", "");
+    project.write("common/a.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a, lables: {}}\n");
+    project.write("common/unread.yaml", "");
     let found = |file| alarms(&project.kubetf(&["check", "--offline", "--format", "json", file]));
-    assert_eq!(found("shared/a.yaml"), ["unknown-field kubernetes_manifest.a"]);
-    assert_eq!(found("shared/unread.yaml"), [""; 0]);
+    assert_eq!(found("common/a.yaml"), ["unknown-field kubernetes_manifest.a"]);
+    assert_eq!(found("common/unread.yaml"), [""; 0]);
     assert_eq!(found("kubetf.toml").len(), 2);
 }
 
