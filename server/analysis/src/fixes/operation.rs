@@ -114,7 +114,7 @@ pub(super) fn spell(object: &Object, path: &FieldPath, value: Option<&Node>) -> 
 }
 
 /// The path of the key, block or item that is written at `span`.
-fn path_of(tree: &Value, span: Span, header: Span) -> Option<FieldPath> {
+pub(super) fn path_of(tree: &Value, span: Span, header: Span) -> Option<FieldPath> {
     fn search(value: &Value, span: Span, path: &FieldPath) -> Option<FieldPath> {
         match &value.data {
             Data::Object(object) => object.entries().iter().find_map(|entry| {

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::fields::is_alike;
-use super::operation::{Operation, Verb, below, tree, value_at};
+use super::operation::{Operation, Verb, below, path_of, tree, value_at};
 use super::{Attempt, Fix};
 use crate::ledger::Standing;
 use crate::{Action, Analysis, Code, Finding, Object, Severity};
@@ -17,11 +17,13 @@ use crate::{Action, Analysis, Code, Finding, Object, Severity};
 impl Attempt<'_> {
     /// Whether the finding is gone, no error or warning has come, and no field has changed that did not want to.
     pub(super) fn succeeds(&self, operation: Option<&Operation>, after: &Analysis) -> bool {
-        let is_cleared = count(after, self.finding) < count(self.analysis, self.finding);
+        let was_hidden = |finding: &Finding| operation.is_some_and(|operation| uncovers(operation, after, finding));
+        let left = alike(after, self.finding).filter(|finding| !was_hidden(finding));
+        let is_cleared = left.count() < alike(self.analysis, self.finding).count();
         let known: FxHashSet<_> = all_findings(self.analysis).map(rough_identity).collect();
         let mut grave = after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
         is_cleared
-            && grave.all(|finding| known.contains(&rough_identity(finding)) || self.foretells(finding))
+            && grave.all(|it| known.contains(&rough_identity(it)) || self.foretells(it) || was_hidden(it))
             && after.world.evaluation.problems.len() <= self.analysis.world.evaluation.problems.len()
             && self.pairs(after).is_some_and(|pairs| pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
     }
@@ -88,6 +90,25 @@ impl Attempt<'_> {
             fix.title += if fix.title.contains("(replaces") { "" } else { risk };
         }
         fix
+    }
+}
+
+/// Nothing is checked inside a value whose key or shape is wrong, so mending that can show a second fault there.
+fn uncovers(operation: &Operation, after: &Analysis, finding: &Finding) -> bool {
+    let mended = match &operation.verb {
+        Verb::Move(to) => to,
+        Verb::Wrap => &operation.path,
+        _ => return false,
+    };
+    let place = || {
+        let object = after.objects.iter().find(|object| Some(object.address()) == finding.address.as_ref())?;
+        path_of(&tree(object), finding.span, object.header()).filter(|path| path.starts_with(mended))
+    };
+    match finding.code {
+        Code::MissingField | Code::InvalidValue | Code::PerpetualDiff => place().is_some(),
+        // On the key itself these say that the fix guessed wrong.
+        Code::UnknownField | Code::WrongType => place().is_some_and(|path| path != *mended),
+        _ => false,
     }
 }
 
@@ -169,9 +190,8 @@ fn all_findings(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
     analysis.findings.iter().chain(analysis.objects.iter().flat_map(|object| &object.findings))
 }
 
-fn count(analysis: &Analysis, like: &Finding) -> usize {
-    let is_like = |it: &&Finding| (it.code, &it.address, &it.path) == (like.code, &like.address, &like.path);
-    all_findings(analysis).filter(is_like).count()
+fn alike<'a>(analysis: &'a Analysis, like: &'a Finding) -> impl Iterator<Item = &'a Finding> {
+    all_findings(analysis).filter(|it| (it.code, &it.address, &it.path) == (like.code, &like.address, &like.path))
 }
 
 /// Survives a change of the resource's type, and items that shift in their lists.

@@ -196,3 +196,24 @@ output "a" {{
 fn a_fix_that_brings_a_new_error_is_not_offered() {
     refuses("Remove `spec.contaners`", &pod("a", "\n      contaners = [{ name = \"a\", image = \"a\" }]"));
 }
+
+#[test]
+fn mends_a_key_or_a_shape_that_hides_a_second_fault() {
+    let spec = r#"
+-|      contaners = [{ name = "a", imagee = "a", imagePullPolicy = "always" }]
++|      containers = [{ name = "a", imagee = "a", imagePullPolicy = "always" }]"#;
+    check("Change to `containers`", &pod("a", spec));
+    let spec = r#"
+-|      containers = { name = "a", imagee = "a" }
++|      containers = [{ name = "a", imagee = "a" }]"#;
+    check("Wrap in a list", &pod("a", spec));
+    let typed = r#"
+resource "kubernetes_namespace_v1" "a" {
+-|  metdata {
++|  metadata {
+    name  = "a"
+    lbels = {}
+  }
+}"#;
+    check("Change to `metadata`", typed);
+}
