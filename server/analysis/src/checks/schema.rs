@@ -76,10 +76,20 @@ fn counts(object: &Object, update: &Update<'_>, violation: &Violation, earlier: 
             let is_argument = |it: &Finding| matches!(it.code, Code::UnknownField | Code::MissingField);
             let was_absent = object.prepared.object.at(&violation.path).is_none();
             !(was_absent && object.desired.family == Family::Manifest && is_supplied()
+                || was_absent && may_be_kept(object, update, &violation.path)
                 || is_typed && earlier.iter().any(is_argument))
         }
     };
     applies && !earlier.iter().any(is_covered)
+}
+
+/// Once a manager has written in another version of the API, as the autoscaler's controller does, server-side apply
+/// can fail to remove a field that it no longer sends. Only a dry run tells.
+fn may_be_kept(object: &Object, update: &Update<'_>, path: &FieldPath) -> bool {
+    let Some(old) = update.old.filter(|old| old.at(path).is_some()) else { return false };
+    let entries = old.dotted("metadata.managedFields").map_or(&[][..], Node::items);
+    let mut versions = entries.iter().filter_map(|entry| entry.get("apiVersion"));
+    kubetf_provider::applies_server_side(&object.desired) && versions.any(|it| Some(it) != old.get("apiVersion"))
 }
 
 fn finding(object: &Object, kind: &Kind, mut violation: Violation) -> Finding {

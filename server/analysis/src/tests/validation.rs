@@ -177,3 +177,24 @@ fn a_cause_goes_on_the_member_that_it_quotes_and_rights_are_a_skip() {
     let forbidden = answer(403, serde_json::json!({ "message": "User \"a\" cannot patch resource \"secrets\"" }), &[]);
     assert!(forbidden.findings.is_empty() && forbidden.skip.is_some());
 }
+
+#[test]
+fn a_dropped_field_is_left_to_the_dry_run_where_managers_use_two_versions() {
+    let emptied = |version: &str, mark: &str| {
+        check(&format!(
+            r#"resource "kubectl_manifest" "a" {{
+  server_side_apply = true
+  yaml_body = "{{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {{name: a, namespace: shop, labels: {{a: b}}}}, spec: {{maxReplicas: 4}}}}" {mark}
+}}
+#- live
+{{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {{maxReplicas: 4, scaleTargetRef: {{kind: Deployment, name: a}}}},
+  metadata: {{name: a, namespace: shop, managedFields: [
+    {{manager: kubectl, operation: Apply, apiVersion: autoscaling/v1, fieldsV1: {{"f:spec": {{"f:scaleTargetRef": {{}}}}}}}},
+    {{manager: controller, operation: Update, apiVersion: autoscaling/{version}, fieldsV1: {{"f:status": {{}}}}}}]}}}}
+#- state
+{{}}"#
+        ))
+    };
+    emptied("v1", "# expect: missing-field");
+    emptied("v2", "");
+}
