@@ -157,8 +157,10 @@ impl Memo {
             true => Kind::from_crd(&kubetf_provider::convert::to_node(&desired.written)),
             false => Vec::new(),
         };
+        let may_be_crd =
+            desired.unparsed().map_or(desired.gvk.is_err(), |text| text.contains("CustomResourceDefinition"));
         Some(Memo {
-            is_unreadable: desired.gvk.is_err() || (is_crd(&desired) && defines.is_empty()),
+            is_unreadable: may_be_crd || (is_crd(&desired) && defines.is_empty()),
             is_settled: false,
             share: Share::default(),
             desired: Arc::new(desired),
@@ -191,6 +193,7 @@ impl Memo {
         self.share = Share::of(&object, &situation, self.verdict.as_ref().map(|(_, answer)| answer.as_ref()), root);
         // Why a kind is missing, and how an address that the state lacks came about, depend on the other blocks.
         self.is_settled = situation.resolution.kind.is_some()
+            && situation.arrival.is_none()
             && (root.ledger.is_none() || matches!(situation.standing, Standing::Held(_)));
         self.object = Some((situation, object));
     }
@@ -222,7 +225,14 @@ impl Memo {
             }
             _ => None,
         };
+        let arrival = match (&standing, &target, root.ledger) {
+            (Standing::Held(Same(held)), Some(target), Some(ledger)) if !held.is(target) => {
+                Some(ledger.arrival(root, instance, Some(target)))
+            }
+            _ => None,
+        };
         Situation {
+            arrival,
             live: observed.map_or(Live::Unobserved(Unobserved::Offline), |target| site.live(target)),
             former: former.map(|former| (site.live(&former), former)),
             provider: root.provider(&instance.provider).cloned().map(Same),

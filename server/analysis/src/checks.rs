@@ -9,6 +9,7 @@ mod duplicate;
 mod faults;
 mod health;
 mod kind;
+mod lack;
 mod namespace;
 mod presence;
 mod schema;
@@ -24,7 +25,7 @@ use std::sync::{Arc, OnceLock};
 
 use kubetf_hcl::evaluation::Provider;
 use kubetf_kubernetes::snapshot::{DryRun, Verb};
-use kubetf_kubernetes::{Live, Node, ObjectRef, ownership, references};
+use kubetf_kubernetes::{Live, Node, ObjectRef, references};
 use kubetf_provider::desired::Prepared;
 use kubetf_provider::forecast::{Forecast, Request};
 use kubetf_provider::{Desired, Family, Update};
@@ -49,6 +50,8 @@ pub(crate) struct Situation {
     pub standing: Standing,
     /// The other object that the state holds at its address, which apply would replace.
     pub former: Option<(Live, ObjectRef)>,
+    /// Where its address holds another object, how its own stands with the state.
+    pub arrival: Option<Standing>,
     pub provider: Option<Same<Provider>>,
 }
 
@@ -72,6 +75,10 @@ pub(crate) fn examine(
         },
         forecast: None,
         standing: situation.standing.clone(),
+        renamed_from: match situation.arrival.as_ref().unwrap_or(&situation.standing) {
+            Standing::Renamed { from, .. } if desired.family != Family::Partial => Some(from.clone()),
+            _ => None,
+        },
         findings: Vec::new(),
         skip: match &resolution.trouble {
             Some(Trouble::Unseen(why)) => Some(why.to_string()),
@@ -101,6 +108,7 @@ pub(crate) fn across(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally
     shared_manager::check(root, objects, &created, tally);
     namespace::check(root, objects, &created, tally);
     dangling_reference::check(root, objects, &created, tally);
+    lack::check(root, objects, tally);
     destroy::check(root, objects, tally);
     cluster::check(root, objects, tally);
     tally.findings.extend(faults::of_configuration(&root.world.evaluation));
@@ -115,12 +123,7 @@ fn forecast(object: &Object, situation: &Situation) -> Option<Forecast> {
         Standing::Imported => true,
         Standing::New if takes_over => true,
         // With no state, only its manager's name shows that the object is this resource's.
-        Standing::Unknown
-            if takes_over
-                || change::is_written_by_it(object, &ownership::managers(&live.body, &Default::default())) =>
-        {
-            false
-        }
+        Standing::Unknown if takes_over || change::seems_applied(object, &live.body) => false,
         _ => return None,
     };
     let update = Update {
@@ -141,7 +144,9 @@ fn dry_run(object: &Object) -> Option<Arc<DryRun>> {
             force: true,
             body: object.prepared.object.without_nulls(),
         },
-        (Live::Present(_), Some(forecast)) if !forecast.replaces() => forecast.request.clone()?,
+        (Live::Present(_), Some(forecast)) if !forecast.replaces() && !change::may_be_replaced(object) => {
+            forecast.request.clone()?
+        }
         _ => return None,
     };
     if !object.prepared.object.is_known() || !request.body.is_known() {

@@ -76,7 +76,7 @@ impl Ledger {
     }
 
     pub fn standing(&self, root: &Root<'_>, instance: &Instance, target: Option<&ObjectRef>) -> Standing {
-        let (evaluation, address) = (&root.world.evaluation, &instance.address);
+        let address = &instance.address;
         if !instance.certain {
             return Standing::Unknown;
         }
@@ -84,6 +84,12 @@ impl Ledger {
         if let Some(&index) = self.by_address.get(address).or_else(twin) {
             return Standing::Held(Same(self.entries[index].clone()));
         }
+        self.arrival(root, instance, target)
+    }
+
+    /// The standing of an object that the instance's own address does not hold.
+    pub fn arrival(&self, root: &Root<'_>, instance: &Instance, target: Option<&ObjectRef>) -> Standing {
+        let (evaluation, address) = (&root.world.evaluation, &instance.address);
         if evaluation.modules.iter().any(|module| module.damaged) {
             return Standing::Unknown;
         }

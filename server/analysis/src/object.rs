@@ -25,6 +25,8 @@ pub struct Object {
     /// Set where apply would meet the live object.
     pub forecast: Option<Forecast>,
     pub(crate) standing: Standing,
+    /// The address that holds its object in the state, and has left the configuration.
+    pub(crate) renamed_from: Option<Address>,
     pub(crate) references: Vec<Reference>,
     /// Those that need nothing of the other objects.
     pub findings: Vec<Finding>,

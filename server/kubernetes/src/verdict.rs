@@ -12,7 +12,9 @@ use crate::validate::cel::one_line;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refusal {
     Faults(Vec<Cause>),
-    /// It is about rights, time or something else that is missing, and says nothing of the object.
+    /// Admission misses something, such as an account or a class, which the same apply may yet create.
+    Lacking(String),
+    /// It is about rights, time or the namespace, and says nothing of the object.
     Inconclusive(String),
 }
 
@@ -46,8 +48,10 @@ pub fn refusal(code: u16, status: &Node, body: &Node, scrub: &dyn Fn(&str) -> St
     let is_denial = says(&["denied the request", "denied request"]);
     let causes: Vec<_> = status.each("details.causes.*").iter().filter_map(|it| cause(it, body, scrub)).collect();
     match code {
-        // What admission misses, such as an account or a class, the same apply may yet create.
-        _ if (is_denial || code == 403) && says(&ABSENCES) => inconclusive(),
+        _ if (is_denial || code == 403) && says(&ABSENCES) => match says(&UNTRACEABLE) || says(&RIGHTS_AND_TIME) {
+            true => inconclusive(),
+            false => Refusal::Lacking(one_line(&scrub(without_subject(message)))),
+        },
         _ if is_denial && causes.iter().any(|cause| cause.path.is_some()) => Refusal::Faults(causes),
         _ if is_denial => whole(CauseKind::Admission, without_subject(message)),
         422 if !causes.is_empty() => Refusal::Faults(causes),
@@ -67,6 +71,9 @@ pub fn refusal(code: u16, status: &Node, body: &Node, scrub: &dyn Fn(&str) -> St
 }
 
 const ABSENCES: [&str; 4] = ["not found", "was found", "does not exist", "no params found"];
+
+/// A policy does not name its parameters, a controller brings the default account, and RBAC answers in these words too.
+const UNTRACEABLE: [&str; 3] = ["no params found", "serviceaccount \"default\"", "RBAC: "];
 
 const RIGHTS_AND_TIME: [&str; 8] = [
     " cannot ",

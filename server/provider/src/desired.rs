@@ -69,6 +69,12 @@ impl Desired {
         place
     }
 
+    /// The YAML, if it is all known and does not parse. Once mended, it can only be of a kind that it names.
+    pub fn unparsed(&self) -> Option<&str> {
+        let is_broken = self.faults.iter().any(|fault| fault.kind == FaultKind::Syntax);
+        self.instance.body.get("yaml_body").filter(|_| is_broken)?.as_str()
+    }
+
     /// Whether the field, configured or live, is or holds something that must not be shown.
     pub fn is_sensitive(&self, path: &FieldPath) -> bool {
         let is_secret = match &self.gvk {

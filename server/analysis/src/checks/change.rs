@@ -57,10 +57,26 @@ fn add_new(findings: &mut Vec<Finding>, candidates: impl IntoIterator<Item = Fin
     }
 }
 
+/// Whether the managers of the live object suggest that the resource made it. A manager that loses its last field
+/// leaves the list, so in a small object only those who edited it may remain.
+pub(super) fn seems_applied(object: &Object, live: &Node) -> bool {
+    const EDITS: [&str; 6] = ["annotate", "edit", "label", "patch", "rollout", "set"];
+    let managers = ownership::managers(live, &FieldPath::default());
+    let is_edit = |manager: &Manager| manager.name.strip_prefix("kubectl-").is_some_and(|verb| EDITS.contains(&verb));
+    is_written_by_it(object, &managers)
+        || managers.iter().any(is_edit) && managers.iter().all(|it| is_edit(it) || it.subresource.is_some())
+}
+
 /// Whether one of the managers is the resource itself.
-pub(super) fn is_written_by_it(object: &Object, managers: &[Manager]) -> bool {
+fn is_written_by_it(object: &Object, managers: &[Manager]) -> bool {
     let name = kubetf_provider::field_manager(&object.desired);
     managers.iter().any(|manager| manager.name == name && manager.subresource.is_none())
+}
+
+/// With `force_new` an edit replaces the object, and only the state shows whether a difference is an edit.
+pub(super) fn may_be_replaced(object: &Object) -> bool {
+    let force_new = object.instance().body.get("force_new").filter(|flag| !flag.is_null());
+    object.standing == Standing::Unknown && force_new.is_some_and(|flag| flag.as_bool() != Some(false))
 }
 
 struct Update<'a> {
@@ -72,6 +88,9 @@ struct Update<'a> {
 
 impl Update<'_> {
     fn forbidden(&self) -> Vec<Finding> {
+        if may_be_replaced(self.object) {
+            return Vec::new();
+        }
         let changes = self
             .forecast
             .differences
@@ -179,11 +198,9 @@ impl Update<'_> {
             _ if is_new_here => false,
             Cause::Drifted => true,
             Cause::Unknown => {
-                let was_applied =
-                    || is_written_by_it(self.object, &ownership::managers(self.live, &FieldPath::default()));
                 change.live.is_some()
                     && self.other_manager(change).is_some()
-                    && (self.object.recorded.is_some() || was_applied())
+                    && (self.object.recorded.is_some() || seems_applied(self.object, self.live))
             }
             Cause::Edited | Cause::Respelt => false,
         }

@@ -20,11 +20,10 @@ pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally)
     let (mut kept, mut renamed) = (FxHashSet::default(), FxHashSet::default());
     kept.reserve(objects.len());
     for object in objects {
-        match &object.standing {
-            Standing::Held(held) => _ = kept.insert(Arc::as_ptr(&held.0)),
-            Standing::Renamed { from, .. } => _ = renamed.insert(from),
-            _ => {}
+        if let Standing::Held(held) = &object.standing {
+            kept.insert(Arc::as_ptr(&held.0));
         }
+        renamed.extend(&object.renamed_from);
     }
     for held in
         ledger.entries.iter().filter(|held| !kept.contains(&Arc::as_ptr(held)) && !renamed.contains(&held.address))

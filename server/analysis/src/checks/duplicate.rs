@@ -40,6 +40,7 @@ impl<'a> Created<'a> {
             let name = other.prepared.object.dotted("metadata.name").and_then(|name| name.as_str());
             other.gvk().is_some_and(|gvk| gvk.is(&object.gvk.group, &object.gvk.kind))
                 && name.is_none_or(|name| name == object.name)
+                || other.desired.unparsed().is_some_and(|text| text.contains(object.gvk.kind.as_str()))
         })
     }
 

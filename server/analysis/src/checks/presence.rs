@@ -40,7 +40,14 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
     if let Some((path, before)) = new_identity(object, held) {
         let is_live = |live: &Live| matches!(live, Live::Present(_));
         let former = situation.former.as_ref().map_or(&object.live, |(live, _)| live);
-        let collision = (situation.former.is_some() && is_live(&object.live)).then(|| unmanaged(object)).flatten();
+        // Its address is taken, so Terraform would ignore an `import` and refuse a `moved`: there is no fix to offer.
+        let collision = match (&situation.arrival, &object.live) {
+            (Some(Standing::New | Standing::Imported), Live::Present(_)) => unmanaged(object),
+            (Some(Standing::Renamed { from, is_forgotten }), Live::Present(_) | Live::Unobserved(_)) => {
+                object.is_whole().then(|| renamed(object, from, *is_forgotten))
+            }
+            _ => None,
+        };
         let keep =
             Remedy::risky(format!("Keep the applied value {}", before.brief()), Action::SetField(path.clone(), before));
         let keep = (!object.desired.is_sensitive(&path)).then_some(keep);

@@ -17,6 +17,8 @@ pub(crate) struct Answer {
     pub findings: Vec<Finding>,
     /// Why the dry run told nothing.
     pub skip: Option<String>,
+    /// What admission said that it misses.
+    pub lack: Option<String>,
 }
 
 pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provider>) -> Answer {
@@ -30,6 +32,7 @@ pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provide
             Refusal::Faults(causes) => {
                 causes.iter().for_each(|cause| add(&mut answer.findings, refused(object, cause)))
             }
+            Refusal::Lacking(words) => answer.lack = Some(words),
             Refusal::Inconclusive(why) => answer.skip = Some(why),
         },
         Outcome::Failed(why) => answer.skip = Some(scrub(why)),
@@ -87,10 +90,14 @@ fn add(findings: &mut Vec<Finding>, finding: Finding) {
     }
 }
 
+pub(super) fn rejected(object: &Object, words: &str) -> Finding {
+    object.finding(Code::Rejected, format!("the cluster refuses {}: {words}", object.label()))
+}
+
 fn refused(object: &Object, cause: &Cause) -> Finding {
     let words = &cause.message;
     let Some(path) = cause.path.as_ref().filter(|_| cause.kind != CauseKind::Admission) else {
-        return object.finding(Code::Rejected, format!("the cluster refuses {}: {words}", object.label()));
+        return rejected(object, words);
     };
     let code = match cause.kind {
         CauseKind::Immutable if object.present().is_some() => return immutable(object, path, words),

@@ -127,3 +127,40 @@ kubectl_manifest.a:
     check(&text("", "lifecycle { ignore_changes = all }", "someone"));
     check(&text("", "", "HashiCorp"));
 }
+
+#[test]
+fn with_no_state_an_edit_that_took_every_field_is_still_seen() {
+    let edited = |manager: &str, mark: &str| {
+        check(&format!(
+            r#"resource "kubernetes_manifest" "a" {{
+  manifest = {{
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = {{ name = "a", namespace = "shop" }}
+    data       = {{ level = "info" }} {mark}
+  }}
+}}
+#- live
+{{apiVersion: v1, kind: ConfigMap, data: {{level: debug}}, metadata: {{name: a, namespace: shop, managedFields: [
+  {{manager: {manager}, operation: Update, fieldsV1: {{"f:data": {{"f:level": {{}}}}}}}}]}}}}"#
+        ));
+    };
+    edited("kubectl-edit", "# expect: ssa-conflict");
+    edited("kubectl-create", "");
+}
+
+#[test]
+fn with_no_state_force_new_may_replace_what_cannot_change() {
+    let retyped = |force_new: bool, mark: &str| {
+        check(&format!(
+            r#"resource "kubectl_manifest" "a" {{
+  force_new = {force_new}
+  yaml_body = "{{apiVersion: v1, kind: Secret, metadata: {{name: a, namespace: shop}}, type: example.com/a}}" {mark}
+}}
+#- live
+{{apiVersion: v1, kind: Secret, type: Opaque, metadata: {{name: a, namespace: shop}}}}"#
+        ))
+    };
+    retyped(false, "# expect: immutable-field");
+    retyped(true, "");
+}

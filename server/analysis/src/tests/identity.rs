@@ -118,3 +118,27 @@ resource "kubectl_manifest" "pod" {
     let titles: Vec<_> = analysis.findings.iter().map(|finding| finding.remedies[0].title.as_str()).collect();
     assert_eq!(titles, [r#"Change to "settings""#, r#"Change to "colour""#]);
 }
+
+#[test]
+fn an_object_that_shifts_to_another_index_is_not_unmanaged() {
+    let held =
+        [("kubernetes_manifest.a[0]", "a"), ("kubernetes_manifest.a[1]", "b"), ("kubernetes_manifest.a[2]", "c")];
+    let shifted = |names: &str, mark| {
+        let block = block("a", &format!("${{{names}[count.index]}}"), mark, &format!("count = length({names})"));
+        check(&(block.replacen("} }\n", "} } # expect: data-loss\n", 1) + &world(&["a", "b", "c", "d"], &held)));
+    };
+    shifted(r#"["b", "c"]"#, "# expect: renamed");
+    shifted(r#"["c", "b", "a"]"#, "");
+    shifted(r#"["a", "b", "d"]"#, "# expect: unmanaged-object");
+}
+
+#[test]
+fn labelling_an_object_does_not_carry_it_over() {
+    let labels = r#"resource "kubernetes_labels" "a" { # expect: data-loss
+  api_version = "v1"
+  kind        = "Namespace"
+  metadata { name = "shop" }
+  labels = { a = "b" }
+}"#;
+    check(&(labels.to_owned() + &world(&["shop"], &[("kubernetes_manifest.old", "shop")])));
+}

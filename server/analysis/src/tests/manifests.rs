@@ -228,3 +228,62 @@ metadata: {name: web}
     let addresses: Vec<_> = analysis.objects.iter().map(|object| object.address().to_string()).collect();
     assert!(addresses.contains(&r#"kubectl_manifest.each["/api/v1/namespaces/shop/serviceaccounts/web"]"#.to_owned()));
 }
+
+#[test]
+fn what_the_server_always_adds_to_needs_no_dry_run() {
+    let manifest = |api: &str, kind: &str, metadata: &str, spec: &str, extra: &str| {
+        check(&format!(
+            "resource \"kubernetes_manifest\" \"a\" {{\n{extra}\nmanifest = {{ apiVersion = \"{api}\", kind = \"{kind}\"\n\
+             metadata = {{ name = \"a\", namespace = \"shop\"\n{metadata}\n}}\nspec = {{\n{spec}\n}} }}\n}}"
+        ));
+    };
+    let (mark, containers) = ("# expect: perpetual-diff", r#"containers = [{ name = "a", image = "a" }]"#);
+    let job = |mark| {
+        format!(
+            r#"template = {{ metadata = {{ labels = {{ a = "b" }} }}, spec = {{ restartPolicy = "Never", {containers} }} }} {mark}"#
+        )
+    };
+    manifest("batch/v1", "Job", "", &job(mark), "");
+    manifest("batch/v1", "Job", "", &job(""), r#"computed_fields = ["spec.template.metadata.labels"]"#);
+    manifest(
+        "batch/v1",
+        "Job",
+        "",
+        &(job("") + "\nmanualSelector = true\nselector = { matchLabels = { a = \"b\" } }"),
+        "",
+    );
+    manifest(
+        "v1",
+        "Pod",
+        "",
+        &format!("{containers}\ntolerations = [{{ key = \"a\", operator = \"Exists\" }}] {mark}"),
+        "",
+    );
+    manifest("v1", "Pod", "", &format!("{containers}\ntolerations = [{{ operator = \"Exists\" }}]"), "");
+    let claim = r#"accessModes = ["ReadWriteOnce"], resources = { requests = { storage = "1Gi" } }"#;
+    manifest("v1", "PersistentVolumeClaim", &format!("finalizers = [\"example.com/a\"] {mark}"), claim, "");
+    manifest("v1", "PersistentVolumeClaim", r#"finalizers = ["kubernetes.io/pvc-protection"]"#, claim, "");
+}
+
+#[test]
+fn yaml_that_does_not_parse_may_bring_only_a_kind_that_it_names() {
+    let root = |broken: &str, marks: [&str; 2]| {
+        check(&format!(
+            r#"resource "kubectl_manifest" "broken" {{
+  yaml_body = "kind: {broken}\na: b: c" # expect: syntax
+}}
+resource "kubernetes_manifest" "a" {{
+  manifest = {{ apiVersion = "example.com/v1", kind = "Widget", metadata = {{ name = "a" }} }} {}
+}}
+resource "kubernetes_manifest" "b" {{
+  manifest = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "b", namespace = "later" }} }} {}
+}}
+#- live
+"#,
+            marks[0], marks[1]
+        ));
+    };
+    root("Service", ["# expect: unknown-kind", "# expect: namespace"]);
+    root("Namespace", ["# expect: unknown-kind", ""]);
+    root("CustomResourceDefinition", ["", ""]);
+}

@@ -11,6 +11,7 @@ const FORCED: &str = "dryRun=All&fieldManager=Terraform&force=true";
 
 fn read(answer: &Answer, body: &Node) -> String {
     match refusal(answer.code, &answer.body, body, &str::to_owned) {
+        Refusal::Lacking(why) => format!("Lacking {why}"),
         Refusal::Inconclusive(why) => format!("Inconclusive {why}"),
         Refusal::Faults(causes) => {
             assert!(causes.iter().all(|cause| !cause.message.contains(['\n', '{']) || cause.message.contains("regex")));
@@ -33,7 +34,7 @@ fn places_and_sorts_refusals() {
         job | spec.template.spec.containers[0].image = "run:2" | Immutable spec.template: field is immutable
         claim | spec.accessModes = ["ReadWriteMany"] | Immutable spec: spec is immutable
         stateful | spec.serviceName = "other" | Immutable spec: updates to statefulset spec
-        pod | spec.priorityClassName = "later"; metadata.name = "new" | Inconclusive pods "new" is forbidden: no PriorityClass"#;
+        pod | spec.priorityClassName = "later"; metadata.name = "new" | Lacking no PriorityClass"#;
     let Some(api) = Api::open("refusals") else { return };
     let judged = rows(TABLE).filter_map(|(line, row)| {
         api.apply(&sample(row[0]), "fieldManager=Terraform&force=true").accepted();
