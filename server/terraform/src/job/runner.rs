@@ -4,7 +4,10 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
@@ -13,6 +16,9 @@ use crate::diagnostic::Diagnostic;
 use crate::plan::Shown;
 use crate::program::{Terraform, drain};
 use crate::secrets::Secrets;
+
+/// An apply that has taken no step by then is stuck, on its backend for instance, and is interrupted all the same.
+const LONGEST_START: Duration = Duration::from_secs(20);
 
 pub(super) struct Runner {
     pub terraform: Terraform,
@@ -82,9 +88,14 @@ impl Runner {
         let complaints = drain(child.stderr.take());
         let (reading, done) = mpsc::channel::<()>();
         let process = child.id();
+        // Terraform acknowledges an interrupt that comes before an apply's first step, and then applies everything.
+        let is_apply = arguments.first().is_some_and(|command| command.as_ref() == "apply");
+        let has_begun = Arc::new(AtomicBool::new(!is_apply));
+        let (listens, start) = (has_begun.clone(), Instant::now());
         let canceller = std::thread::spawn(move || {
             while done.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                if cancel.as_ref().is_some_and(|request| request.exists()) {
+                let listens = listens.load(Ordering::Relaxed) || start.elapsed() > LONGEST_START;
+                if listens && cancel.as_ref().is_some_and(|request| request.exists()) {
                     kubetf_platform::interrupt(process);
                     return true;
                 }
@@ -94,6 +105,7 @@ impl Runner {
         let errors = self.errors();
         let lines = child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
         for mut event in lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice::<Event>(&line).ok()) {
+            has_begun.fetch_or(event.r#type == "apply_start", Ordering::Relaxed);
             self.diagnostics.extend(event.diagnostic.take());
             observe(self, event);
         }
