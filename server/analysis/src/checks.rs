@@ -61,6 +61,8 @@ pub(crate) fn examine(
     situation: &Situation,
     options: &Options,
 ) -> Object {
+    #[cfg(test)]
+    assert_ne!(desired.instance.address.name, crate::fixture::PANICS);
     let resolution = &situation.resolution;
     let mut object = Object {
         desired: desired.clone(),

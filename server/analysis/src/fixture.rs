@@ -18,6 +18,8 @@ use crate::world::Options;
 use crate::{Analyser, Analysis, Binding, Finding, Severity, World};
 
 pub(crate) const ROOT: &str = "/project";
+/// The checks of a resource with this name panic.
+pub(crate) const PANICS: &str = "panics";
 
 #[derive(Clone)]
 pub(crate) struct Fixture {

@@ -1,4 +1,4 @@
-use crate::fixture::{Fixture, check, listing};
+use crate::fixture::{Fixture, PANICS, check, listing};
 use crate::{Code, Severity};
 
 const NO_NAMESPACE: &str =
@@ -23,6 +23,24 @@ fn a_comment_silences_only_the_codes_that_it_names() {
     check(&block("// kubetf:ignore drift, namespace because of the webhook\r\n # more words", ""));
     check(&block("# kubetf:ignore drift", "# expect: namespace"));
     check(&block("provider = kubernetes # kubetf:ignore namespace", "# expect: namespace"));
+}
+
+#[test]
+fn a_check_that_panics_costs_only_its_own_object() {
+    let block = |name: &str, marks: [&str; 2]| {
+        format!(
+            "resource \"kubernetes_manifest\" \"{name}\" {{ {}\n count = 1\n {NO_NAMESPACE} {}\n}}\n",
+            marks[0], marks[1]
+        )
+    };
+    let text = block(PANICS, ["# expect: limit", ""]) + &block("sound", ["", "# expect: namespace"]);
+    let analysis = check(&text);
+    let skipped: Vec<_> =
+        analysis.skipped.iter().filter_map(|skip| Some(skip.address.as_ref()?.name.as_str())).collect();
+    assert_eq!((skipped, analysis.checked), (vec![PANICS], 1));
+
+    let mut fixture = Fixture::new(&text);
+    assert_eq!(listing(&fixture.analyse()), listing(&fixture.analyse()));
 }
 
 #[test]
