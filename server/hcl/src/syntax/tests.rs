@@ -12,7 +12,7 @@ use crate::ast::{Body, Expr, ExprKind, File, TemplatePart};
 
 fn parse(name: &str, text: &str) -> (Sources, Arc<File>) {
     let mut sources = Sources::default();
-    let file = sources.parse(&Path::new("/root").join(name), text.into());
+    let file = sources.parse(&Path::new("/project").join(name), text.into());
     (sources, file)
 }
 

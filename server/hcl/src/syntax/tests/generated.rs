@@ -212,7 +212,7 @@ fn mutated_text_parses_as_it_would_afresh_and_is_never_damaged_in_silence() {
         let (mut sources, _) = parse(name, &text);
         for _ in 0..8 {
             mutate(&mut rng, &mut text);
-            let file = sources.parse(&Path::new("/root").join(name), text.as_str().into());
+            let file = sources.parse(&Path::new("/project").join(name), text.as_str().into());
             let (shown, fresh) = (show_body(&file.body), parse(name, &text).1);
             assert_eq!((&shown, file.errors.len()), (&show_body(&fresh.body), fresh.errors.len()), "{text}");
             assert!(!file.body.damaged || !file.errors.is_empty(), "{text}");
