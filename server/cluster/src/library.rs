@@ -73,6 +73,12 @@ impl Library {
         })
     }
 
+    /// Whether one of the kinds is served, and the server has published no schema for it.
+    pub fn is_unpublished(&self, kinds: &BTreeSet<Gvk>) -> bool {
+        let mut served = kinds.iter().filter(|gvk| self.catalog.resource(gvk).is_some());
+        served.any(|gvk| self.catalog.kind(gvk).is_none() && !self.failed.contains(&gvk.api_version()))
+    }
+
     /// Fails only if the cluster as a whole is lost.
     pub async fn load(&mut self, api: &Api, api_versions: BTreeSet<SmolStr>) -> Result<(), Failure> {
         let (survey, cache) = (self.survey.clone(), self.cache.clone());

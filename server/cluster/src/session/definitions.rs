@@ -15,6 +15,8 @@ use crate::task::Task;
 
 /// Discovery and OpenAPI follow a change to a CRD at their own pace, so it is looked for several times.
 const SURVEYS_AFTER_CHANGE_MS: [u64; 3] = [200, 1500, 5000];
+/// A new CRD is served about a second before its schema is published.
+const PAUSES_FOR_A_SCHEMA_MS: [u64; 4] = [400, 700, 900, 2000];
 
 pub(super) struct Definitions {
     link: Link,
@@ -90,6 +92,13 @@ impl Definitions {
                     library.survey(&link.api).await?;
                 }
                 library.load(&link.api, library.lacking(&kinds)).await?;
+                for pause in PAUSES_FOR_A_SCHEMA_MS {
+                    if library.is_unpublished(&kinds) {
+                        sleep(Duration::from_millis(pause)).await;
+                        library.survey(&link.api).await?;
+                        library.load(&link.api, library.lacking(&kinds)).await?;
+                    }
+                }
                 Ok(library)
             };
             link.report(Report::Library(updated.await));
