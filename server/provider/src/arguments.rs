@@ -52,9 +52,11 @@ pub(crate) fn required(instance: &Instance, name: &str, faults: &mut Vec<Fault>)
     }
     let misspelt =
         faults.iter().flat_map(|fault| &fault.mend).any(|mend| matches!(mend, Mend::Rename(to) if to == name));
-    if !misspelt && instance.body.as_object().is_some_and(|body| !body.open) {
+    let is_whole = instance.body.as_object().is_some_and(|body| !body.open);
+    if !misspelt && is_whole {
         let message = format!("{} needs the argument `{name}`", instance.address.resource_type);
         faults.push(Fault::new(FaultKind::MissingField, instance.block.header, message));
     }
-    Value::unknown(format!("`{name}` is not set"), instance.block.header)
+    let lack = if is_whole { "is not set" } else { "could not be read" };
+    Value::unknown(format!("`{name}` {lack}"), instance.block.header)
 }
