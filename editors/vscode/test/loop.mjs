@@ -14,6 +14,7 @@ import process from "node:process";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
+const PATIENCE = 90_000;
 const [vsix, executablePath, namespace] = process.argv.slice(2);
 const folders = ["--user-data-dir", join(homedir(), "user"), "--extensions-dir", join(homedir(), "extensions")];
 const env = { ...process.env, EXTENSIONS_GALLERY: "{}" };
@@ -51,11 +52,27 @@ async function story(page) {
   const click = (selector, hasText) => page.locator(selector, { hasText }).first().click();
   const picture = (name) => process.env.SCREENSHOTS && page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
   const status = (text) => sees('[id="kubetf.kubetf.status"]', text);
-  const palette = async (title) => {
-    await page.keyboard.press("F1");
-    await page.locator(".quick-input-box input").fill(`>${title}`);
-    await click(".quick-input-list .monaco-list-row", title);
+  // A menu closes when an editor or a panel takes the focus late, so it is opened again, as a user would.
+  const inMenu = async (choose) => {
+    page.setDefaultTimeout(PATIENCE / 10);
+    for (let attempt = 1; ; attempt++) {
+      try {
+        await choose();
+        break;
+      } catch (error) {
+        if (attempt === 10) throw error;
+        await page.keyboard.press("Escape");
+      }
+    }
+    page.setDefaultTimeout(PATIENCE);
   };
+  const palette = (title, choice) =>
+    inMenu(async () => {
+      await page.keyboard.press("F1");
+      await page.locator(".quick-input-box input").fill(`>${title}`);
+      await click(".quick-input-list .monaco-list-row", title);
+      if (choice) await click(".quick-input-list .monaco-list-row", choice);
+    });
   const toReplicas = async () => {
     await page.locator(".view-line", { hasText: /repl.?cas/ }).first().click({ position: { x: 70, y: 5 } });
     await page.keyboard.press("Home");
@@ -77,20 +94,21 @@ async function story(page) {
   await sees(".monaco-list-row", "differs, ssa-conflict");
   await palette("Problems: Focus on Problems View");
   await sees(".marker-message", "is 5 in the cluster");
-  await toReplicas();
-  await page.keyboard.press("Control+.");
-  const force = page.locator(".action-widget .monaco-list-row", { hasText: "Force conflicts" });
-  await force.waitFor();
-  await picture("conflict");
-  // The menu ignores the mouse until it has moved.
-  const { x, y } = await force.boundingBox();
-  await page.mouse.move(x + 40, y + 10, { steps: 3 });
-  await force.click();
+  await inMenu(async () => {
+    await toReplicas();
+    await page.keyboard.press("Control+.");
+    const force = page.locator(".action-widget .monaco-list-row", { hasText: "Force conflicts" });
+    await force.waitFor();
+    await picture("conflict");
+    // The menu ignores the mouse until it has moved.
+    const { x, y } = await force.boundingBox();
+    await page.mouse.move(x + 40, y + 10, { steps: 3 });
+    await force.click();
+  });
   await sees(".squiggly-warning");
   await page.keyboard.press("Control+s");
 
-  await palette("kubetf: Compare an Object Side by Side");
-  await click(".quick-input-list .monaco-list-row", "Deployment");
+  await palette("kubetf: Compare an Object Side by Side", "Deployment");
   await sees(".monaco-diff-editor .view-line", /replicas:.5/);
   await picture("side-by-side");
   await click(".monaco-list-row", "differs, drift");
@@ -98,10 +116,12 @@ async function story(page) {
 
   await palette("kubetf: Plan");
   await sees(".notification-toast", "not trusted");
-  await click('[id="kubetf.kubetf.status"]');
-  await sees(".quick-input-list .monaco-list-row", "Select context");
-  await picture("status");
-  await click(".quick-input-list .monaco-list-row", "Trust this folder");
+  await inMenu(async () => {
+    await click('[id="kubetf.kubetf.status"]');
+    await sees(".quick-input-list .monaco-list-row", "Select context");
+    await picture("status");
+    await click(".quick-input-list .monaco-list-row", "Trust this folder");
+  });
   await page.locator(".workspace-trust-editor").getByRole("button", { name: /^Trust/ }).first().click();
   await page.locator('[id="kubetf.kubetf.status"] .codicon-shield').waitFor({ state: "detached" });
   await page.keyboard.press("Escape");
@@ -133,7 +153,7 @@ const offline = ["--disable-gpu", "--disable-quic", "--disable-background-networ
 const browser = await chromium.launch({ executablePath, args: offline });
 const page = await browser.newPage({ viewport: { width: 1360, height: 720 } });
 try {
-  page.setDefaultTimeout(90_000);
+  page.setDefaultTimeout(PATIENCE);
   await page.goto(`${await addressOf(server)}?folder=${encodeURIComponent(process.cwd())}`);
   await story(page);
 } catch (error) {
