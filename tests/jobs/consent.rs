@@ -38,6 +38,23 @@ fn a_plan_does_not_follow_a_context_switch() {
     assert!(!second.audit().iter().any(|event| event.is_write() && event.uri.contains("configmaps")));
 }
 
+/// Behind a gateway every context has the same server, and the credentials pick the cluster.
+#[test]
+fn a_plan_names_and_keeps_to_terraforms_own_context_among_those_of_one_server() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let namespace = plane.namespace("gateway");
+    let project = initialised(plane, &config_map(&namespace, "web", "1"));
+    project.add_context("other", plane);
+    let mut client = open_with(&project, Editor::Helix, json!({ "context": "viewer" }));
+
+    let planned = plan(&mut client);
+    assert_holds(&document(&planned), &["(context admin)"]);
+    assert!(job_actions(&mut client, "data").last().unwrap().ends_with("to admin"));
+    project.kubectl(&["config", "use-context", "other"]).ok();
+    assert_refused(apply(&mut client, &planned), &["void", "(context admin)", "(context other)"]);
+    assert!(plane.get(&namespace, "configmap/web").is_none());
+}
+
 #[test]
 fn an_id_is_good_once_and_only_the_newest() {
     let Some(project) = offline(OFFLINE) else { return };

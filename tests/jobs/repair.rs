@@ -28,6 +28,17 @@ fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
     assert_eq!(run_job(&mut client, "kubetf.repairState", address.clone()), Ok(Value::Null));
     assert_eq!(project.read("terraform.tfstate"), before);
 
+    // A yes holds only for the cluster that the question named.
+    client.hold_prompts();
+    client.forget();
+    client.execute("kubetf.repairState", address.clone()).unwrap();
+    client.wait_for("window/showMessageRequest", |_| true);
+    project.kubectl(&["config", "use-context", "viewer"]).ok();
+    client.reply("window/showMessageRequest", json!({ "title": "Repair" }));
+    client.wait_for_message("nothing was repaired");
+    assert_eq!(project.read("terraform.tfstate"), before);
+    project.kubectl(&["config", "use-context", "admin"]).ok();
+
     client.answer_prompts("Repair");
     client.take_action("main.tf", "resource \"", "Repair");
     let message = client.wait_for_message("repair succeeded");

@@ -51,6 +51,8 @@ pub struct Choice {
     pub why: String,
     /// Where Terraform itself would go, spelled like [`Chosen::server`], or why that is not known.
     pub terraform_server: Result<String, String>,
+    /// The context that takes Terraform there. Behind a gateway, many clusters have one server.
+    pub terraform_context: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +77,7 @@ pub fn choose(request: &Request<'_>) -> Vec<Choice> {
             },
             why: decision.why,
             terraform_server: decision.terraform_server,
+            terraform_context: decision.terraform_context,
         })
         .collect()
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use kubetf_analysis::{Analysis, Finding};
 use kubetf_hcl::{Address, Evaluation, Inputs};
 use kubetf_terraform::job::{Ending, Job, Kind, Order, Outcome, Task};
@@ -128,7 +128,13 @@ impl Jobs {
         ))
     }
 
-    pub fn repair(&self, situation: &Situation, address: &Address) -> Result<Arc<Job>> {
+    /// `agreed` is the question that the user said yes to, if they were asked.
+    pub fn repair(&self, situation: &Situation, address: &Address, agreed: Option<&str>) -> Result<Arc<Job>> {
+        let question = Jobs::review_repair(situation, address)?;
+        ensure!(
+            agreed.is_none_or(|agreed| agreed == question),
+            "the cluster, the workspace or the object is no longer the one that you agreed to: nothing was repaired"
+        );
         let terms = Terms::of(situation)?;
         let task = orders::repair(situation, address, &private_folder("backups")?)?;
         let order = orders::of(situation, terms.terraform, task);

@@ -14,6 +14,7 @@ pub(super) struct Decision {
     pub outcome: Outcome,
     pub why: String,
     pub terraform_server: Result<String, String>,
+    pub terraform_context: Option<String>,
 }
 
 pub(super) enum Outcome {
@@ -32,6 +33,7 @@ pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> 
     let mut decisions = Vec::new();
     for (index, ((provider, target), route)) in question.targets.iter().zip(routes).enumerate() {
         let terraform_server = route.as_ref().map(|route| route.server.clone()).map_err(|it| it.reason.clone());
+        let terraform_context = route.as_ref().ok().and_then(|route| Some(route.context.as_ref()?.name.clone()));
         let choice =
             question.choice.as_ref().map(|(name, how)| (chosen_context(name, target, question, kubeconfigs), how));
         let (outcome, why) = match choice {
@@ -49,7 +51,7 @@ pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> 
                 None => by_route(route, "the provider uses", kubeconfigs),
             },
         };
-        let mut decision = Decision { provider: provider.clone(), outcome, why, terraform_server };
+        let mut decision = Decision { provider: provider.clone(), outcome, why, terraform_server, terraform_context };
         conceal(&mut decision, target, kubeconfigs);
         decisions.push(decision);
     }
@@ -140,6 +142,7 @@ fn conceal(decision: &mut Decision, target: &Target, kubeconfigs: &mut Kubeconfi
 
     let (Ok(terraform_server) | Err(terraform_server)) = &mut decision.terraform_server;
     let mut shown = vec![terraform_server, &mut decision.why];
+    shown.extend(&mut decision.terraform_context);
     if let Outcome::Bound(Chosen { name, server }, _) = &mut decision.outcome {
         shown.extend([name, server]);
     }

@@ -12,7 +12,7 @@ use kubetf_terraform::job::{Order, Task};
 use kubetf_terraform::{Secrets, Terraform};
 
 use super::Situation;
-use super::terms::Terms;
+use super::terms::{Terms, context_name};
 
 /// What to plan, if not simply everything.
 #[derive(Debug, Default)]
@@ -88,8 +88,7 @@ fn preface(situation: &Situation, terms: &Terms) -> Vec<String> {
     let Terraform { root, workspace, program } = &terms.terraform;
     let mut lines = vec![format!("Root:      {}", root.display()), format!("Workspace: {workspace}")];
     lines.extend(terms.choices.iter().map(|choice| {
-        let name = choice.cluster.as_ref().map(|bound| bound.name.as_str());
-        let cluster = match (&choice.terraform_server, name) {
+        let cluster = match (&choice.terraform_server, context_name(choice)) {
             (Ok(server), Some(name)) if name != server => format!("{server} (context {name})"),
             (Ok(server), _) => server.clone(),
             (Err(why), _) => format!("NOT KNOWN, as {why}"),

@@ -66,10 +66,9 @@ impl Terms {
     /// Why a plan made on these terms is void. An error is an obstacle that may pass.
     pub fn first_change(&self, situation: &Situation) -> Result<Option<String>> {
         let now = Terms::as_they_are(situation)?;
-        let server = |choice: &Choice| choice.terraform_server.clone().ok();
         let moved = self.choices.iter().find_map(|then| {
-            let now = now.choices.iter().find(|now| now.provider == then.provider).and_then(server);
-            let [from, to] = [&server(then), &now].map(|it| it.clone().unwrap_or("an unknown server".into()));
+            let now = now.choices.iter().find(|now| now.provider == then.provider);
+            let [from, to] = [Some(then), now].map(|it| it.and_then(route).unwrap_or("an unknown server".into()));
             (from != to).then(|| format!("it was made for {from}, and provider {} would now go to {to}", then.provider))
         });
         let (then, current) = (&self.terraform, &now.terraform);
@@ -94,10 +93,9 @@ impl Terms {
 
     /// Where Terraform goes, in a few words.
     pub fn destination(&self) -> String {
-        let names = self.choices.iter().map(|choice| match (&choice.terraform_server, &choice.cluster) {
-            (Ok(_), Some(bound)) => bound.name.as_str(),
-            (Ok(server), None) => server,
-            (Err(_), _) => "a cluster that kubetf cannot tell",
+        let names = self.choices.iter().map(|choice| match &choice.terraform_server {
+            Ok(server) => context_name(choice).unwrap_or(server),
+            Err(_) => "a cluster that kubetf cannot tell",
         });
         let mut places = Vec::from_iter(names.collect::<BTreeSet<_>>()).join(" and ");
         if places.is_empty() || self.terraform.workspace != "default" {
@@ -128,6 +126,17 @@ impl Terms {
     fn name(&self, path: &Path) -> String {
         relative(&self.terraform.root, path)
     }
+}
+
+/// Terraform's own context. Where it uses none, the name that kubetf knows its server by.
+pub(super) fn context_name(choice: &Choice) -> Option<&str> {
+    choice.terraform_context.as_deref().or(choice.cluster.as_ref().map(|bound| bound.name.as_str()))
+}
+
+/// All that is known to decide which cluster Terraform reaches.
+fn route(choice: &Choice) -> Option<String> {
+    let server = choice.terraform_server.as_ref().ok()?;
+    Some(choice.terraform_context.as_ref().map_or(server.clone(), |context| format!("{server} (context {context})")))
 }
 
 /// The folders are listed afresh, since word of a new file may not have reached the analysis yet.

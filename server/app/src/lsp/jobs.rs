@@ -166,6 +166,7 @@ async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome 
     let address = address.parse::<Address>().map_err(|error| error.to_string())?;
     // The user may move to another root while the prompt is open.
     let root = Url::from_file_path(link.in_session(move |session| session.root_for(uri.as_ref())).await?).ok();
+    let mut agreed = None;
     if link.editor.can_prompt() {
         let address = address.clone();
         let question = act(&link, root.clone(), move |_, situation| Jobs::review_repair(situation, &address)).await?;
@@ -173,8 +174,9 @@ async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome 
             link.editor.message(MessageType::INFO, "the state was left as it is");
             return Ok(Value::Null);
         }
+        agreed = Some(question);
     }
-    let job = start(&link, root, move |jobs, situation| jobs.repair(situation, &address)).await?;
+    let job = start(&link, root, move |jobs, situation| jobs.repair(situation, &address, agreed.as_deref())).await?;
     watching::tell(&link, &job, &watching::follow(&link, &job).await?, "")
 }
 
