@@ -50,7 +50,7 @@ pub fn resolve(analysis: &Analysis, finding: &Finding, reanalyse: Reanalyse<'_>)
 /// `None` where the remedy cannot be written, would not help, or would change something else too.
 fn resolve_one(analysis: &Analysis, finding: &Finding, remedy: &Remedy, reanalyse: Reanalyse<'_>) -> Option<Fix> {
     let fix = Fix { title: remedy.title.clone(), safe: remedy.safe, edits: Vec::new(), command: None };
-    if is_command(&remedy.action) {
+    if remedy.action.is_command() {
         return Some(Fix { command: Some(remedy.action.clone()), ..fix });
     }
     let object = analysis.objects.iter().find(|object| Some(object.address()) == finding.address.as_ref());
@@ -65,11 +65,6 @@ fn resolve_one(analysis: &Analysis, finding: &Finding, remedy: &Remedy, reanalys
         tried.push(edits);
     }
     None
-}
-
-fn is_command(action: &Action) -> bool {
-    use Action::{Plan, PlanReplacement, RepairState, SelectContext, SelectEnvironment, Trust};
-    matches!(action, Plan | PlanReplacement | RepairState | SelectContext(_) | SelectEnvironment(_) | Trust)
 }
 
 /// One remedy of one finding.

@@ -71,3 +71,10 @@ pub enum Action {
     SelectEnvironment(String),
     Trust,
 }
+
+impl Action {
+    pub fn is_command(&self) -> bool {
+        use Action::{Plan, PlanReplacement, RepairState, SelectContext, SelectEnvironment, Trust};
+        matches!(self, Plan | PlanReplacement | RepairState | SelectContext(_) | SelectEnvironment(_) | Trust)
+    }
+}

@@ -23,7 +23,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tower_lsp::LspService;
 
-pub use self::actions::command_name;
 use self::server::Server;
 use crate::jobs::Jobs;
 use crate::settings::Settings;

@@ -147,7 +147,7 @@ fn related<'a>(analysis: &Analysis, finding: &'a Finding) -> Vec<(Location, &'a 
 }
 
 fn edit_titles(finding: &Finding) -> Vec<(String, bool)> {
-    let editing = finding.remedies.iter().filter(|remedy| crate::lsp::command_name(&remedy.action).is_none());
+    let editing = finding.remedies.iter().filter(|remedy| !remedy.action.is_command());
     editing.map(|remedy| (remedy.title.clone(), remedy.safe)).collect()
 }
 

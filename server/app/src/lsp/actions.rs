@@ -201,26 +201,16 @@ impl<'a> Site<'a> {
     }
 }
 
-/// The command of an action that edits nothing.
-pub fn command_name(action: &Action) -> Option<&'static str> {
-    match action {
-        Action::Plan | Action::PlanReplacement => Some("kubetf.plan"),
-        Action::RepairState => Some("kubetf.repairState"),
-        Action::SelectContext(_) => Some("kubetf.selectContext"),
-        Action::SelectEnvironment(_) => Some("kubetf.selectEnvironment"),
-        Action::Trust => Some("kubetf.trust"),
-        _ => None,
-    }
-}
-
+/// `None` for an action that edits.
 fn command(title: &str, action: &Action, root: &str, address: Option<&Address>) -> Option<Command> {
-    let mut argument = json!({ "uri": root });
-    match action {
-        Action::PlanReplacement => argument["replace"] = json!(address?.to_string()),
-        Action::RepairState => argument["address"] = json!(address?.to_string()),
-        Action::SelectContext(name) => argument["context"] = json!(name),
-        Action::SelectEnvironment(name) => argument["environment"] = json!(name),
-        _ => {}
-    }
-    Some(Command::new(title.into(), command_name(action)?.into(), Some(vec![argument])))
+    let (name, argument) = match action {
+        Action::Plan => ("kubetf.plan", json!({ "uri": root })),
+        Action::PlanReplacement => ("kubetf.plan", json!({ "uri": root, "replace": address?.to_string() })),
+        Action::RepairState => ("kubetf.repairState", json!({ "uri": root, "address": address?.to_string() })),
+        Action::SelectContext(name) => ("kubetf.selectContext", json!({ "uri": root, "context": name })),
+        Action::SelectEnvironment(name) => ("kubetf.selectEnvironment", json!({ "uri": root, "environment": name })),
+        Action::Trust => ("kubetf.trust", json!({ "uri": root })),
+        _ => return None,
+    };
+    Some(Command::new(title.into(), name.into(), Some(vec![argument])))
 }
