@@ -15,7 +15,7 @@ use kubetf_hcl::{Sources, Span, Value, write};
 use kubetf_kubernetes::{Catalog, Gvk, Kind, Node};
 use kubetf_provider::convert::to_node;
 
-pub(crate) use tidy::{in_written_order, tidy};
+pub(crate) use tidy::{SERVER_METADATA, in_written_order, tidy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

@@ -40,7 +40,7 @@ impl Rendered {
 }
 
 /// A configured or live value of the field, with every secret in it replaced.
-pub fn masked(object: &Object, path: &FieldPath, node: &Node) -> Node {
+pub(crate) fn masked(object: &Object, path: &FieldPath, node: &Node) -> Node {
     if !object.desired.is_sensitive(path) {
         return node.clone();
     }
@@ -76,6 +76,6 @@ fn unknown_paths(node: &Node, path: &FieldPath, found: &mut Vec<String>) {
 }
 
 /// Block YAML as kubectl prints it. Unknown members are left out.
-pub fn to_yaml(node: &Node) -> String {
+pub(crate) fn to_yaml(node: &Node) -> String {
     serde_saphyr::to_string(node).unwrap_or_else(|_| format!("{node}\n"))
 }

@@ -1,6 +1,6 @@
 //! Terraform's addresses of modules and resource instances.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{self, Display, Formatter};
 use std::str::FromStr;
 
 use smol_str::SmolStr;
@@ -116,24 +116,11 @@ impl Display for ProviderAddress {
 
 impl Display for InstanceKey {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let name = match self {
-            InstanceKey::None | InstanceKey::Unknown => return Ok(()),
-            InstanceKey::Index(index) => return write!(f, "[{index}]"),
-            InstanceKey::Name(name) => name,
-        };
-        f.write_str("[\"")?;
-        for (at, c) in name.char_indices() {
-            match c {
-                '\n' => f.write_str("\\n")?,
-                '\r' => f.write_str("\\r")?,
-                '\t' => f.write_str("\\t")?,
-                '"' | '\\' => write!(f, "\\{c}")?,
-                '$' | '%' if name[at + 1..].starts_with('{') => write!(f, "{c}{c}")?,
-                _ if c.is_control() => write!(f, "\\u{:04x}", u32::from(c))?,
-                _ => f.write_char(c)?,
-            }
+        match self {
+            InstanceKey::None | InstanceKey::Unknown => Ok(()),
+            InstanceKey::Index(index) => write!(f, "[{index}]"),
+            InstanceKey::Name(name) => write!(f, "[{}]", crate::write::quote(name)),
         }
-        f.write_str("\"]")
     }
 }
 

@@ -73,17 +73,31 @@ fn replay<T: ?Sized>(answers: &Answers<T>, path: &Path) -> Result<Arc<T>, Unread
     answers.get(path).cloned().unwrap_or_else(|| Err(Unreadable::Other("no Kubernetes resource needs it".into())))
 }
 
-/// Joins and drops `.` and `..` without looking at the disk, as Terraform does.
 pub fn join(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
-    let mut joined = PathBuf::new();
-    for component in folder.join(path).components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(joined.pop()),
-            other => joined.push(other),
+    clean(&folder.join(path))
+}
+
+/// Takes out `.` and `..` without looking at the disk, as Terraform does.
+pub(crate) fn clean(path: &Path) -> PathBuf {
+    let mut cleaned = PathBuf::new();
+    for part in path.components() {
+        match (part, cleaned.components().next_back()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = cleaned.pop(),
+            _ => cleaned.push(part),
         }
     }
-    joined
+    cleaned
+}
+
+pub fn is_json(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "json")
+}
+
+pub fn is_override(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let stem = name.trim_end_matches(".json").rsplit_once('.').map_or("", |(stem, _)| stem);
+    stem == "override" || stem.ends_with("_override")
 }
 
 /// The way from `root` to `path`, with forward slashes.

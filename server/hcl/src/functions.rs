@@ -80,7 +80,7 @@ pub enum Failure {
 
 impl Failure {
     /// Fails if a value of this weight would be too large.
-    pub fn check_size(weight: usize) -> Result<(), Failure> {
+    pub(crate) fn check_size(weight: usize) -> Result<(), Failure> {
         if weight > MAX_WEIGHT {
             return Err(Failure::Limit(format!("a value is larger than {} MiB", MAX_WEIGHT >> 20)));
         }

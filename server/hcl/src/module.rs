@@ -20,7 +20,7 @@ use self::statements::{literal, provider_name};
 use crate::address::{ResourceMode, provider_source};
 use crate::ast::{Block, ExprKind, File};
 use crate::evaluation::{Problem, ProblemKind};
-use crate::files::Files;
+use crate::files::{Files, is_json, is_override};
 use crate::host::{FolderEntry, Unreadable};
 use crate::sources::Sources;
 use crate::span::Span;
@@ -233,16 +233,6 @@ fn configuration_files(entries: &[FolderEntry]) -> impl Iterator<Item = &str> {
         .filter_map(|name| name.rsplit_once(".tofu").map(|(stem, json)| format!("{stem}.tf{json}")))
         .collect();
     names.filter(move |name| is_configuration_file(name) && !tofu_twins.iter().any(|twin| twin == name))
-}
-
-fn is_json(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "json")
-}
-
-fn is_override(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let stem = name.trim_end_matches(".json").rsplit_once('.').map_or("", |(stem, _)| stem);
-    stem == "override" || stem.ends_with("_override")
 }
 
 pub(crate) fn same_arcs<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {

@@ -34,27 +34,27 @@ pub fn to_i64(number: &BigDecimal) -> Option<i64> {
     (is_manageable(number) && number.is_integer()).then(|| number.to_i64())?
 }
 
-pub fn add(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+pub(crate) fn add(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
     compute(a, b, |a, b| a + b, Binary::add)
 }
 
-pub fn subtract(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+pub(crate) fn subtract(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
     add(a, &-b)
 }
 
-pub fn multiply(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+pub(crate) fn multiply(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
     compute(a, b, |a, b| a * b, Binary::multiply)
 }
 
 /// Fails on zero, where Terraform has an infinity that no Kubernetes object can hold.
-pub fn divide(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+pub(crate) fn divide(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
     if b.is_zero() {
         return Err("division by zero".into());
     }
     Ok(Binary::of(a)?.divide(&Binary::of(b)?).to_decimal())
 }
 
-pub fn modulo(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
+pub(crate) fn modulo(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
     if b.is_zero() {
         return Ok(a.clone());
     }

@@ -23,17 +23,18 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ast::{Attribute, Block, Body, Expr, ExprKind, File, SyntaxError, Template, TemplatePart};
-use crate::parallel;
 use crate::span::{Anchor, SourceFile, Span};
+use crate::{files, parallel};
+pub(crate) use json::error_offset as json_error_offset;
 use lower::Placement;
 pub(crate) use screen::string_end;
 
 /// How deeply brackets, blocks, conditionals and directives may nest.
-pub const MAX_NESTING: usize = 200;
+const MAX_NESTING: usize = 200;
 /// How many operators and traversal steps may stand above any one operand.
-pub const MAX_OPERATIONS: usize = 1000;
+const MAX_OPERATIONS: usize = 1000;
 /// The most digits of a number, and its largest exponent.
-pub const MAX_DIGITS: usize = 4000;
+const MAX_DIGITS: usize = 4000;
 /// In bytes: a few milliseconds of the grammar's time.
 const OUTLINE_WORTH_A_THREAD: usize = 8 << 10;
 
@@ -59,7 +60,7 @@ pub fn parse_expression(text: &str) -> Result<Expr, String> {
 }
 
 /// Parses a template whose text stands at `span`, which may be [`Span::NOWHERE`].
-pub fn parse_template(text: &str, span: Span) -> Template {
+pub(crate) fn parse_template(text: &str, span: Span) -> Template {
     template(text, &Placement::at(span))
 }
 
@@ -78,7 +79,7 @@ fn template(text: &str, placement: &Placement<'_>) -> Template {
 
 /// `whole` is the anchor of the file's whole text.
 pub(crate) fn parse_file(source: &Arc<SourceFile>, whole: Anchor, previous: Option<&Parsed>) -> Parsed {
-    if source.path.extension().is_some_and(|extension| extension == "json") {
+    if files::is_json(&source.path) {
         return Parsed { file: Arc::new(json::parse(source, whole)), items: Vec::new() };
     }
     let items = items(&source.text, Reusable::of(previous), |_| true);
@@ -104,7 +105,7 @@ pub(crate) fn blocks_of(text: &str, kind: &str) -> Vec<Arc<Block>> {
 /// A new item whose text is not wanted is left empty.
 fn items(text: &str, mut reusable: Reusable<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<Item> {
     let mut items = Vec::new();
-    let mut start = token::skip_blank_lines(text, token::after_bom(text));
+    let mut start = token::next_in_code(text, token::after_bom(text)).start;
     while start < text.len() {
         let (rest, mut pending) = (&text[start..], None);
         let item = reusable.take(rest, |old, item| item.is_self_contained(old) && rest.starts_with(old));
@@ -117,7 +118,7 @@ fn items(text: &str, mut reusable: Reusable<'_>, is_wanted: impl Fn(&str) -> boo
             })
         });
         let range = start..start + item.range.len();
-        start = token::skip_blank_lines(text, range.end);
+        start = token::next_in_code(text, range.end).start;
         items.push((Item { range, ..item }, pending));
     }
     let new: Vec<_> = items.iter_mut().filter_map(|(item, pending)| Some((item, pending.take()?))).collect();

@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 use crate::number;
 use crate::span::Span;
 use crate::value::{Data, Entry, List, ListKind, Object, Value};
-pub use unify::unify;
+pub(crate) use unify::unify;
 
 #[derive(Clone, Debug)]
 pub enum Type {
@@ -62,7 +62,7 @@ pub fn to_text(value: &Value) -> Result<Option<SmolStr>, String> {
 }
 
 /// `None` if the value is unknown. Null is an error.
-pub fn to_number(value: &Value) -> Result<Option<Arc<BigDecimal>>, String> {
+pub(crate) fn to_number(value: &Value) -> Result<Option<Arc<BigDecimal>>, String> {
     match &value.data {
         Data::Unknown(_) => Ok(None),
         Data::Number(number) => Ok(Some(number.clone())),

@@ -12,9 +12,9 @@ use smol_str::SmolStr;
 
 use crate::span::Span;
 use summary::Summary;
-pub use summary::{MAX_DEPTH, MAX_WEIGHT};
+pub(crate) use summary::{MAX_DEPTH, MAX_WEIGHT};
 pub use text::TextBuilder;
-pub(crate) use text::Traced;
+pub(crate) use text::{Traced, normalised};
 
 #[derive(Clone, Debug)]
 pub struct Value {

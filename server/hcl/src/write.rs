@@ -11,7 +11,9 @@ use std::fmt::Write;
 
 pub use change::Change;
 pub use edit::{Container, Editor, is_block};
-pub use layout::{align, indent, outdent, tokens};
+pub(crate) use layout::align;
+use layout::indent;
+pub use layout::{outdent, tokens};
 
 use crate::syntax::token;
 use crate::value::{Data, Entry, Value};
@@ -69,7 +71,7 @@ fn expression(value: &Value, heredocs: bool) -> Option<String> {
         Data::Unknown(_) => return None,
         Data::Null => "null".into(),
         Data::Bool(value) => value.to_string(),
-        Data::Number(number) => number.normalized().to_plain_string(),
+        Data::Number(number) => crate::number::format(number),
         Data::String(text) => quote(&text.text),
         Data::List(list) => {
             let items = list.items.iter().map(|item| expression(item, heredocs)).collect::<Option<Vec<_>>>()?;

@@ -11,7 +11,6 @@ use crate::span::Span;
 use crate::value::{Data, ListKind, TextSource, Traced, Value};
 use draft::Draft;
 pub(crate) use encode::emit;
-pub use encode::encode;
 
 /// Each costs a look along its line, and a string that doubles can put any number on one.
 const MAX_HOLES: usize = 10_000;
@@ -71,6 +70,17 @@ pub fn split(text: &Value) -> Vec<Value> {
         traced.slice(range.start + marker..range.end, text.origin).marked(sensitive)
     });
     documents.filter(|document| document.as_str().is_none_or(|text| text.lines().any(has_content))).collect()
+}
+
+/// Whether the string needs no quotes: Terraform and Kubernetes both read it back, inside brackets too.
+pub fn is_plain(text: &str) -> bool {
+    let reads_back = |dialect| {
+        let documents = decode(&Value::string(text, Span::NOWHERE), dialect).unwrap_or_default();
+        documents.first().and_then(Value::as_str) == Some(text)
+    };
+    text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '/')
+        && text.chars().all(|character| character.is_ascii_alphanumeric() || "-_./:@".contains(character))
+        && [Dialect::Terraform, Dialect::Kubernetes].into_iter().all(reads_back)
 }
 
 /// Where a byte of a string was written.

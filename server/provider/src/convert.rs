@@ -3,7 +3,7 @@
 use bigdecimal::{BigDecimal, ToPrimitive};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Span, Value};
-use kubetf_kubernetes::{Map, Node};
+use kubetf_kubernetes::{Map, Node, Step};
 
 pub fn to_node(value: &Value) -> Node {
     match &value.data {
@@ -47,4 +47,18 @@ pub fn from_node(node: &Node) -> Value {
 /// An entry that the provider or the state supplies.
 pub fn unwritten(key: &str, value: Value) -> Entry {
     Entry { key: key.into(), key_span: Span::NOWHERE, value_span: Span::NOWHERE, value }
+}
+
+pub fn below<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
+    match step {
+        Step::Key(key) => value.get(key),
+        Step::Index(index) => value.as_items()?.get(*index),
+    }
+}
+
+/// The entries of an object or the items of a list, each with the step to it.
+pub fn members(value: &Value) -> impl Iterator<Item = (Step, &Value)> {
+    let entries = value.as_object().into_iter().flat_map(|object| object.entries());
+    let items = value.as_items().into_iter().flatten().enumerate().map(|(index, item)| (Step::Index(index), item));
+    entries.map(|entry| (Step::Key(entry.key.clone()), &entry.value)).chain(items)
 }

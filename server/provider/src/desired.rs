@@ -98,11 +98,7 @@ fn entry<'a>(value: &'a Value, key: &str, path: &FieldPath) -> Option<&'a kubetf
 
 fn is_marked(value: &Value, path: &[Step]) -> bool {
     let Some((step, rest)) = path.split_first() else { return value.holds_sensitive() };
-    let below = match step {
-        Step::Key(key) => value.get(key),
-        Step::Index(index) => value.as_items().and_then(|items| items.get(*index)),
-    };
-    value.sensitive || below.is_some_and(|below| is_marked(below, rest))
+    value.sensitive || crate::convert::below(value, step).is_some_and(|below| is_marked(below, rest))
 }
 
 /// The object as the provider would create it.

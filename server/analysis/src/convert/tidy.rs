@@ -5,16 +5,15 @@ use kubetf_hcl::{Entry, Span, Value};
 use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, stored_form};
 use kubetf_provider::convert::from_node;
 
-const SERVER_FIELDS: [&str; 9] = [
-    "status",
-    "metadata.creationTimestamp",
-    "metadata.deletionGracePeriodSeconds",
-    "metadata.deletionTimestamp",
-    "metadata.generation",
-    "metadata.managedFields",
-    "metadata.resourceVersion",
-    "metadata.selfLink",
-    "metadata.uid",
+pub(crate) const SERVER_METADATA: [&str; 8] = [
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "selfLink",
+    "uid",
 ];
 
 /// Labels and annotations that kubectl and the built-in controllers write. One that ends in `/` is a prefix.
@@ -40,7 +39,7 @@ pub(crate) fn tidy(object: &Node, gvk: &Gvk, kind: Option<&Kind>) -> Node {
     if object.dotted("metadata.uid").or(object.dotted("metadata.resourceVersion")).is_some() {
         object = without_allocations(object, gvk);
     }
-    let object = without(object, &SERVER_FIELDS);
+    let object = without(without(object, ["status"]), SERVER_METADATA.map(|key| format!("metadata.{key}")));
     let Some(kind) = kind else { return object };
     let written = object.dotted("metadata.namespace").filter(|namespace| namespace.as_str() != Some("")).cloned();
     let namespace = kind.namespaced.then(|| written.unwrap_or("default".into()));
@@ -61,7 +60,7 @@ fn without_allocations(object: Node, gvk: &Gvk) -> Node {
         _ if is_job => &["spec.selector"],
         _ => &[],
     };
-    let mut object = without(without(object, allocated), &["metadata.ownerReferences", "metadata.finalizers"]);
+    let mut object = without(without(object, allocated), ["metadata.ownerReferences", "metadata.finalizers"]);
     let is_server_key = |key: &str| {
         let matches = |known: &&str| key == *known || (known.ends_with('/') && key.starts_with(known));
         SERVER_KEYS.iter().any(matches) || (is_job && matches!(key, "controller-uid" | "job-name"))
@@ -76,9 +75,9 @@ fn without_allocations(object: Node, gvk: &Gvk) -> Node {
     (0..count).fold(object, |object, index| object.with(&templates.index(index).key("status").0, None))
 }
 
-fn without(object: Node, fields: &[&str]) -> Node {
-    fields.iter().fold(object, |object, field| match object.dotted(field) {
-        Some(_) => object.with(&FieldPath::dotted(field).0, None),
+fn without(object: Node, fields: impl IntoIterator<Item: AsRef<str>>) -> Node {
+    fields.into_iter().fold(object, |object, field| match object.dotted(field.as_ref()) {
+        Some(_) => object.with(&FieldPath::dotted(field.as_ref()).0, None),
         None => object,
     })
 }

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use kubetf_hcl::ast::{Block, ExprKind};
 use kubetf_hcl::evaluation::{Endpoint, Module};
-use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, Span, write};
+use kubetf_hcl::files::is_override;
+use kubetf_hcl::{Address, Evaluation, InstanceKey, Location, ModulePath, Span, write};
 use kubetf_kubernetes::{FieldPath, ObjectRef};
 use kubetf_provider::Desired;
 
@@ -183,18 +184,13 @@ pub(crate) fn is_imported(evaluation: &Evaluation, address: &Address) -> bool {
 
 /// Adds a top-level block after `neighbour`, or else at the end of the root's first file.
 pub(crate) fn add_block(draft: &mut Draft<'_>, neighbour: Option<Span>, block: &str) -> Option<()> {
-    let is_plain = |draft: &Draft<'_>, span: &Span| {
-        let path = draft.sources().locate(*span).map(|at| at.file.path.clone()).unwrap_or_default();
-        let is_override =
-            path.file_stem().is_some_and(|stem| stem == "override" || stem.to_string_lossy().ends_with("_override"));
-        draft.is_hcl(&path) && !is_override
-    };
+    let is_plain = |at: Location| draft.is_hcl(&at.file.path) && !is_override(&at.file.path);
     let root = draft.evaluation.modules.first()?;
     let ends = root.files.iter().filter_map(|file| match file.body.blocks.last() {
         Some(last) => Some(last.span),
         None => draft.sources().span_at(&file.source.path, file.source.text.len()),
     });
-    let place = neighbour.into_iter().chain(ends).find(|span| is_plain(draft, span))?;
+    let place = neighbour.into_iter().chain(ends).find(|span| draft.sources().locate(*span).is_some_and(is_plain))?;
     draft.in_hcl(place).map(|(editor, range)| editor.insert_after(range, block))
 }
 

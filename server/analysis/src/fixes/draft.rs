@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use kubetf_hcl::files::is_json;
 use kubetf_hcl::write::Editor;
 use kubetf_hcl::{Evaluation, Sources, Span};
 
@@ -50,7 +51,7 @@ impl<'a> Draft<'a> {
         self.in_hcl(item).map(|(editor, range)| editor.remove_item(range))
     }
 
-    pub fn may_edit(&self, path: &Path) -> bool {
+    fn may_edit(&self, path: &Path) -> bool {
         let mut downloaded = self.evaluation.modules.iter().filter(|module| module.is_remote);
         path.iter().all(|part| part != ".terraform") && !downloaded.any(|module| path.starts_with(&module.folder))
     }
@@ -72,8 +73,4 @@ impl<'a> Draft<'a> {
         }
         Some(edits)
     }
-}
-
-pub(crate) fn is_json(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "json")
 }

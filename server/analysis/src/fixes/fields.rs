@@ -8,11 +8,11 @@ use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Evaluation, Span, Value, write};
 use kubetf_kubernetes::{FieldPath, Node, Step};
 use kubetf_provider::Family;
-use kubetf_provider::convert::{from_node, to_node};
+use kubetf_provider::convert::{below, from_node, to_node};
 
 use super::draft::Draft;
 use super::markup::Markup;
-use super::operation::{Operation, Verb, below, tree, value_at};
+use super::operation::{Operation, Verb, tree, value_at};
 use super::site::{self, Language};
 use crate::Object;
 

@@ -2,6 +2,7 @@
 
 use kubetf_hcl::{Data, Span, Value};
 use kubetf_kubernetes::{FieldPath, Map, Node, Step};
+use kubetf_provider::convert::below;
 use kubetf_provider::{Family, typed};
 
 use crate::{Action, Finding, Object};
@@ -35,13 +36,6 @@ pub(super) fn tree(object: &Object) -> Value {
         _ => entry.clone(),
     });
     Value::object(entries.collect(), arguments.open, body.origin)
-}
-
-pub(super) fn below<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
-    match step {
-        Step::Key(key) => value.get(key),
-        Step::Index(index) => value.as_items()?.get(*index),
-    }
 }
 
 pub(super) fn value_at<'a>(tree: &'a Value, path: &[Step]) -> Option<&'a Value> {

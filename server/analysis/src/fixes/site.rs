@@ -1,9 +1,8 @@
 //! From a span back to the syntax that stands there.
 
 use kubetf_hcl::ast::{Attribute, Block, Body, Expr, ExprKind, TemplatePart};
+use kubetf_hcl::files::is_json;
 use kubetf_hcl::{Sources, Span};
-
-use super::draft::is_json;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Language {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use kubetf_hcl::{Address, Data, Value};
 use kubetf_kubernetes::{FieldPath, Step};
+use kubetf_provider::convert::below;
 use kubetf_provider::forecast::Forecast;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::fields::is_alike;
-use super::operation::{Operation, Verb, below, path_of, tree, value_at};
+use super::operation::{Operation, Verb, path_of, tree, value_at};
 use super::{Attempt, Fix};
 use crate::ledger::Standing;
 use crate::{Action, Analysis, Code, Finding, Object, Severity};

@@ -6,6 +6,7 @@ use std::path::Path;
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::{FieldPath, Node, Step, ownership};
+use kubetf_provider::convert::{below, to_node};
 
 use super::fields::{self, Field};
 use super::markdown::{self, code};
@@ -114,10 +115,7 @@ fn is_path_sensitive(object: &Object, path: &FieldPath) -> bool {
 /// From the whole object down to the field.
 fn written_along<'a>(object: &'a Object, path: &'a FieldPath) -> impl Iterator<Item = &'a Value> {
     let mut steps = path.0.iter();
-    std::iter::successors(Some(&object.desired.written), move |value| match steps.next()? {
-        Step::Key(key) => value.get(key),
-        Step::Index(index) => value.as_items()?.get(*index),
-    })
+    std::iter::successors(Some(&object.desired.written), move |value| below(value, steps.next()?))
 }
 
 fn values(view: View, field: &Field, has_peers: bool) -> String {
@@ -134,7 +132,7 @@ fn configured(view: View, Field { object, path, .. }: &Field) -> Option<String> 
     let shown = match value.unknown_reason().filter(|_| value.is_unknown()) {
         Some(reason) => return Some(format!("Value: unknown ({})", markdown::line(&reason.replace('`', "")))),
         None if source.is_none() && (value.as_object().is_some() || value.as_items().is_some()) => return None,
-        None => code(&object.show(path, &kubetf_provider::convert::to_node(value))),
+        None => code(&object.show(path, &to_node(value))),
     };
     Some(format!("Value: {shown}{}", source.map(|source| format!(", from {}", code(&source))).unwrap_or_default()))
 }

@@ -48,8 +48,7 @@ impl Guesses {
         if key != "namespace" && !self.is_custom {
             return None;
         }
-        let parent =
-            path.0.iter().rev().find_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
+        let parent = path.0.iter().rev().find_map(Step::as_key);
         let parent = parent.unwrap_or_default().to_ascii_lowercase();
         let subject = if key == "name" { parent.as_str() } else { &key.to_ascii_lowercase() };
         let subject = ["keyref", "ref", "name"].iter().find_map(|end| subject.strip_suffix(end)).unwrap_or(subject);

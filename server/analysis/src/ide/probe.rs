@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use kubetf_hcl::ast::{Block, Body, Expr, ExprKind};
 use kubetf_hcl::{Evaluation, Span, Value};
-use kubetf_kubernetes::{FieldPath, Step};
+use kubetf_kubernetes::FieldPath;
 use kubetf_provider::Desired;
+use kubetf_provider::convert::members;
 use rustc_hash::FxHashSet;
 
 use super::cursor::{Cursor, PROBE};
@@ -57,9 +58,7 @@ fn search(evaluation: &Evaluation, value: &Value) -> Option<(FieldPath, bool)> {
     if value.as_str() == Some(PROBE) || value.entry(PROBE).is_some() || value.is_unknown() && was_refused() {
         return Some((FieldPath::default(), value.as_object().is_some()));
     }
-    let entries = value.as_object().into_iter().flat_map(|object| object.entries());
-    let items = value.as_items().into_iter().flatten().enumerate().map(|(index, item)| (Step::Index(index), item));
-    entries.map(|entry| (Step::Key(entry.key.clone()), &entry.value)).chain(items).find_map(|(step, child)| {
+    members(value).find_map(|(step, child)| {
         let (mut path, is_key) = search(evaluation, child)?;
         path.0.insert(0, step);
         Some((path, is_key))

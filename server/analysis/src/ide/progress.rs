@@ -3,6 +3,7 @@
 use kubetf_hcl::Value;
 use kubetf_kubernetes::snapshot::{Reach, Unobserved};
 use kubetf_kubernetes::{FieldPath, Live, health};
+use kubetf_provider::convert::members;
 use kubetf_provider::forecast::Cause;
 
 use super::{Cluster, View};
@@ -61,12 +62,7 @@ pub(super) fn without_secrets(object: &Object, text: &str) -> String {
         if let Some(secret) = value.as_str().filter(|secret| !secret.is_empty()) {
             *text = text.replace(secret, "(sensitive)");
         }
-        for entry in value.as_object().into_iter().flat_map(|map| map.entries()) {
-            hide(object, &entry.value, &path.key(entry.key.clone()), text);
-        }
-        for (index, item) in value.as_items().into_iter().flatten().enumerate() {
-            hide(object, item, &path.index(index), text);
-        }
+        members(value).for_each(|(step, member)| hide(object, member, &path.with(step), text));
     }
     let mut text = text.to_owned();
     hide(object, &object.desired.written, &FieldPath::default(), &mut text);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::evaluation::Module;
+use kubetf_hcl::files::is_json;
 use kubetf_hcl::{Address, Evaluation, Instance, Span, Value};
 use kubetf_kubernetes::{Catalog, Live, Node, ObjectRef};
 use kubetf_provider::Desired;
@@ -12,7 +13,7 @@ use smol_str::SmolStr;
 use super::uses::{Use, Uses};
 use super::{blocks, ingress, kubectl};
 use crate::fixes::addresses::{self, names};
-use crate::fixes::draft::{Draft, is_json};
+use crate::fixes::draft::Draft;
 use crate::ledger::Standing;
 use crate::{Analysis, Code, Object};
 

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
-use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{Context, Failure};
 use crate::number;
 use crate::span::Span;
 use crate::types::{self, Type, mismatch};
-use crate::value::{Data, List, ListKind, Object, Value};
+use crate::value::{Data, List, ListKind, Object, Value, normalised};
 
 pub(super) struct Call<'a> {
     pub name: &'a str,
@@ -80,8 +79,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn string(&self, text: impl AsRef<str>) -> Value {
-        let text = text.as_ref();
-        if is_nfc(text) { Value::string(text, self.at) } else { Value::string(text.nfc().collect::<String>(), self.at) }
+        Value::string(normalised(text.as_ref()), self.at)
     }
 
     pub fn bool(&self, truth: bool) -> Outcome {

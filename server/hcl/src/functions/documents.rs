@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::arguments::{Call, Outcome, Stop, unknown};
 use super::{Failure, json};
+use crate::syntax;
 use crate::types::mismatch;
 use crate::value::{Encoding, Entry, ListKind, Text, TextBuilder, TextSource, Traced, Value};
 use crate::yaml::{self, Dialect};
@@ -39,8 +40,7 @@ pub(super) fn jsondecode(call: &mut Call) -> Outcome {
     if let Some(known) = text.as_str()
         && let Err(error) = serde_json::from_str::<&serde_json::value::RawValue>(known)
     {
-        let line_start: usize = known.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let span = yaml::locate(text, line_start + error.column().saturating_sub(1));
+        let span = yaml::locate(text, syntax::json_error_offset(known, &error));
         return Err(Failure::Syntax { span, message: format!("invalid JSON: {error}") }.into());
     }
     documents(call, &call.partial_text(0)?, Dialect::Json)?.pop().ok_or_else(|| unknown(text))

@@ -1,12 +1,13 @@
 //! Functions of paths, files and templates. Relative paths start at the root module, where Terraform runs.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::GlobBuilder;
 
 use super::Failure;
 use super::arguments::{Call, Outcome, Stop, object, unknown};
+use crate::files::{clean, join};
 use crate::host::Unreadable;
 use crate::value::{TextBuilder, Value};
 
@@ -60,7 +61,7 @@ pub(super) fn fileset(call: &mut Call) -> Outcome {
         if level > MAX_FOLDER_DEPTH {
             return Err(Failure::Limit(format!("`fileset` goes more than {MAX_FOLDER_DEPTH} folders deep")).into());
         }
-        let entries = match call.cx.list(&clean(&base.join(&folder))) {
+        let entries = match call.cx.list(&join(&base, &folder)) {
             Err(Unreadable::Missing) => continue,
             listed => listed.map_err(|why| Stop::Unknown(cannot_read(call, &why).into()))?,
         };
@@ -78,7 +79,7 @@ pub(super) fn fileset(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn abspath(call: &mut Call) -> Outcome {
-    let path = clean(&call.cx.root().join(call.text(0)?.as_str()));
+    let path = join(call.cx.root(), call.text(0)?.as_str());
     Ok(call.string(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")))
 }
 
@@ -122,7 +123,7 @@ fn cannot_read(call: &Call, why: &Unreadable) -> String {
 }
 
 fn resolve(call: &Call, path: &str) -> Outcome<PathBuf> {
-    Ok(clean(&call.cx.root().join(expand_home(call, path)?)))
+    Ok(join(call.cx.root(), expand_home(call, path)?))
 }
 
 fn expand_home(call: &Call, path: &str) -> Outcome<PathBuf> {
@@ -130,21 +131,8 @@ fn expand_home(call: &Call, path: &str) -> Outcome<PathBuf> {
         None => Ok(path.into()),
         Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
             let home = call.cx.home().ok_or(Stop::Unknown("the home folder is not known".into()))?;
-            Ok(clean(&home.join(rest.trim_start_matches(['/', '\\']))))
+            Ok(join(home, rest.trim_start_matches(['/', '\\'])))
         }
         Some(_) => Err("another user's home folder cannot be named".into()),
     }
-}
-
-/// Takes out `.` and `..` without looking at the disk, as Terraform does.
-fn clean(path: &Path) -> PathBuf {
-    let mut cleaned = PathBuf::new();
-    for part in path.components() {
-        match (part, cleaned.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => _ = cleaned.pop(),
-            _ => cleaned.push(part),
-        }
-    }
-    cleaned
 }

@@ -13,6 +13,7 @@ use super::screen::Fault;
 use super::{MAX_NESTING, drop_repeated, literal, token};
 use crate::ast::{Attribute, Block, Body, Expr, ExprKind, File, Name, ObjectItem, SyntaxError};
 use crate::span::{Anchor, SourceFile, Span};
+use crate::value::normalised;
 
 pub(super) fn parse(source: &Arc<SourceFile>, anchor: Anchor) -> File {
     let text = &*source.text;
@@ -59,13 +60,18 @@ enum Shape {
 fn read(text: &str) -> Result<Json, Fault> {
     let start = token::after_bom(text);
     if let Err(error) = serde_json::from_str::<&RawValue>(&text[start..]) {
-        let line: usize = text[start..].split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-        let at = text.floor_char_boundary((start + line + error.column()).min(text.trim_end().len()).saturating_sub(1));
+        let at = start + error_offset(&text[start..], &error);
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
         return Err(Fault::new(at..text.ceil_char_boundary(at + 1), format!("this is not valid JSON: {cause}")));
     }
     value_at(text.as_bytes(), skip_separators(text.as_bytes(), start), 0)
+}
+
+/// The start of the character that serde_json stopped at, or of the last one where the text ends too soon.
+pub(crate) fn error_offset(text: &str, error: &serde_json::Error) -> usize {
+    let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    text.floor_char_boundary((line + error.column()).min(text.trim_end().len()).saturating_sub(1))
 }
 
 /// Finds the extent of a value and of its parts, which serde_json does not tell, in text that it has accepted.
@@ -169,7 +175,7 @@ impl Lowering<'_> {
 
     fn name(&self, key: &Json) -> Name {
         let text = self.decode(key).unwrap_or_default();
-        Name { text: literal::normalised(&text), span: self.file.span(key.range.clone()) }
+        Name { text: normalised(&text), span: self.file.span(key.range.clone()) }
     }
 
     fn decode(&self, string: &Json) -> Option<String> {
@@ -205,7 +211,7 @@ impl Lowering<'_> {
         let text = self.decode(json)?;
         let has_sequences = text.contains("${") || text.contains("%{");
         if strings == Strings::Literals || !has_sequences {
-            return Some(ExprKind::String(literal::normalised(&text)));
+            return Some(ExprKind::String(normalised(&text)));
         }
         let offsets = source_offsets(&self.text[json.range.clone()], &text);
         let placement = Placement::decoded(self.file.span(json.range.clone()), &offsets);

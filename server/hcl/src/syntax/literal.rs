@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
-use unicode_normalization::UnicodeNormalization;
 
 use super::MAX_DIGITS;
 use super::screen::Fault;
 use crate::ast::BinaryOp;
+use crate::value::normalised;
 
 pub(super) fn number(text: &str, range: Range<usize>) -> Result<BigDecimal, Fault> {
     if let Ok(small) = text.parse::<i64>() {
@@ -75,9 +75,4 @@ pub(super) fn text(mut source: &str, is_quoted: bool) -> SmolStr {
         source = &source[length..];
     }
     normalised(&value)
-}
-
-/// Terraform holds every string in Unicode's composed form.
-pub(super) fn normalised(text: &str) -> SmolStr {
-    if text.is_ascii() { text.into() } else { text.nfc().collect() }
 }

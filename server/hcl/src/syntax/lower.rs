@@ -12,6 +12,7 @@ use super::token::{self, Kind};
 use super::{drop_repeated, literal};
 use crate::ast::{Attribute, Block, Body, Call, Expr, ExprKind, For, Name, ObjectItem, SyntaxError};
 use crate::span::Span;
+use crate::value::normalised;
 
 /// Where parsed text stands in its file.
 pub(super) struct Placement<'a> {
@@ -132,7 +133,7 @@ impl<'a> Lowering<'a> {
             let key_id = sides.next()?;
             let mut key = self.expression(key_id)?;
             if matches!(key.kind, ExprKind::Variable(_) | ExprKind::Null | ExprKind::Bool(_)) {
-                key.kind = ExprKind::String(literal::normalised(self.source(key_id)));
+                key.kind = ExprKind::String(normalised(self.source(key_id)));
             }
             items.push(ObjectItem { key, value: self.expression(sides.next()?)? });
         }

@@ -123,11 +123,7 @@ impl<'a> Screen<'a> {
     }
 
     fn peek_past_newlines(&self) -> Token<'a> {
-        let mut token = token::next(self.text, self.at);
-        while token.kind == Kind::Newline {
-            token = token::next(self.text, token.end());
-        }
-        token
+        token::next_in_code(self.text, self.at)
     }
 
     fn take_as(&mut self, token: Token<'_>, spelling: &str) {

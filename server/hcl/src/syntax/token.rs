@@ -117,13 +117,13 @@ pub(crate) fn after_bom(text: &str) -> usize {
     text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len()
 }
 
-/// The start of the next token that is not a line break or a comment.
-pub(crate) fn skip_blank_lines(text: &str, from: usize) -> usize {
+/// The next token that is not a line break or a comment.
+pub(crate) fn next_in_code(text: &str, from: usize) -> Token<'_> {
     let mut token = next(text, from);
     while token.kind == Kind::Newline {
         token = next(text, token.end());
     }
-    token.start
+    token
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {

@@ -6,7 +6,7 @@ use crate::value::Value;
 
 impl Type {
     /// `evaluate` gives the value of an optional attribute's default.
-    pub fn from_expr(expr: &Expr, evaluate: &mut dyn FnMut(&Expr) -> Value) -> Result<Type, String> {
+    pub(crate) fn from_expr(expr: &Expr, evaluate: &mut dyn FnMut(&Expr) -> Value) -> Result<Type, String> {
         match &expr.kind {
             ExprKind::Parens(inner) => Type::from_expr(inner, evaluate),
             ExprKind::Variable(keyword) => match keyword.as_str() {

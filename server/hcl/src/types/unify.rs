@@ -4,7 +4,7 @@ use super::{Attribute, Type, convert};
 use crate::value::{Data, List, ListKind, Object, Value};
 
 /// The values, converted to their common type. Null, unknown and open values carry no type here, so they fit any.
-pub fn unify(values: &[Value]) -> Result<Vec<Value>, String> {
+pub(crate) fn unify(values: &[Value]) -> Result<Vec<Value>, String> {
     let common = common_type(values.iter().collect()).ok_or("the values cannot be converted to one type")?;
     values.iter().map(|value| if has_type(value) { convert(value, &common) } else { Ok(value.clone()) }).collect()
 }

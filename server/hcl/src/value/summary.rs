@@ -7,8 +7,8 @@ use super::{Data, ListKind, Text, TextSource, Value};
 use crate::functions::Failure;
 
 /// The largest value, in bytes of text plus [`NODE_WEIGHT`] for each value, with shared parts counted each time.
-pub const MAX_WEIGHT: usize = 32 << 20;
-pub const MAX_DEPTH: usize = 200;
+pub(crate) const MAX_WEIGHT: usize = 32 << 20;
+pub(crate) const MAX_DEPTH: usize = 200;
 const NODE_WEIGHT: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -76,7 +76,7 @@ impl Value {
         }
     }
 
-    pub fn within_limits(&self) -> Result<(), Failure> {
+    pub(crate) fn within_limits(&self) -> Result<(), Failure> {
         if self.depth() > MAX_DEPTH {
             return Err(Failure::Limit(format!("a value is nested more than {MAX_DEPTH} levels deep")));
         }

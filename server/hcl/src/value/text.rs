@@ -24,11 +24,7 @@ impl TextBuilder {
             let whole = Piece { range: 0..text.len() as u32, span, kind: PieceKind::Literal };
             let mut start = 0;
             for line in text.split_inclusive('\n') {
-                self.push(
-                    &line.nfc().collect::<String>(),
-                    whole.span_of(start..start + line.len()),
-                    PieceKind::Literal,
-                );
+                self.push(&normalised(line), whole.span_of(start..start + line.len()), PieceKind::Literal);
                 start += line.len();
             }
         } else if !text.is_empty() {
@@ -67,7 +63,7 @@ impl TextBuilder {
         let sensitive = self.pieces.iter().any(Piece::is_sensitive);
         let reason = self.pieces.iter().find_map(|piece| piece.hole()?.unknown_reason());
         if reason.is_none() && !is_nfc(&self.text) {
-            return Value::string(self.text.nfc().collect::<String>(), origin).marked(sensitive);
+            return Value::string(normalised(&self.text), origin).marked(sensitive);
         }
         let text = Text { text: self.text.into(), source: Some(Arc::new(TextSource::Pieces(self.pieces))) };
         Value { sensitive, ..Value::from_text(text, reason, origin) }
@@ -244,4 +240,9 @@ impl Value {
     pub(crate) fn is_wholly_sensitive(&self) -> bool {
         self.sensitive && !self.as_text().is_some_and(Text::has_sensitive_part)
     }
+}
+
+/// Terraform holds every string in Unicode's composed form.
+pub(crate) fn normalised(text: &str) -> SmolStr {
+    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
 }

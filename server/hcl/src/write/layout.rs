@@ -8,12 +8,12 @@ use super::Change;
 use crate::syntax::token::{self, Kind, Token};
 
 /// Lines up each run of `=` signs and of trailing comments.
-pub fn align(text: &str) -> String {
+pub(crate) fn align(text: &str) -> String {
     Change::apply(text, 0..text.len(), &alignment(text, |_| true))
 }
 
 /// Puts `prefix` before every line but the first, except blank ones and those whose indentation is part of a string.
-pub fn indent(text: &str, prefix: &str) -> String {
+pub(super) fn indent(text: &str, prefix: &str) -> String {
     shift(text, "", prefix)
 }
 

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use crate::span::Span;
+use crate::syntax::token;
 use crate::value::{Piece, PieceKind, TextBuilder, Traced, Value};
 
 const PLACEHOLDER: &str = "x";
@@ -103,7 +104,7 @@ impl Draft {
     }
 
     fn line_start(&self, offset: usize) -> usize {
-        memchr::memrchr(b'\n', &self.text().as_bytes()[..offset]).map_or(0, |at| at + 1)
+        token::line_start(self.text(), offset)
     }
 
     fn overlapping(&self, range: &Range<usize>) -> impl DoubleEndedIterator<Item = &Piece> + use<'_> {

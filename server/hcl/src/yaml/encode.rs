@@ -10,13 +10,6 @@ const WIDTH: usize = 80;
 /// A longer key is written after `?`, on a line of its own.
 const MAX_SIMPLE_KEY: usize = 128;
 
-/// What is unknown is left blank.
-pub fn encode(value: &Value) -> String {
-    let mut out = TextBuilder::default();
-    emit(value, &mut out);
-    out.text().to_owned()
-}
-
 /// What is unknown becomes a hole.
 pub(crate) fn emit(value: &Value, out: &mut TextBuilder) {
     let mut emitter = Emitter { out, sensitive: false };

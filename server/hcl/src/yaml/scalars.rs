@@ -5,12 +5,11 @@ use std::sync::{Arc, LazyLock};
 use bigdecimal::BigDecimal;
 use granit_parser::{ScalarKind, Tag};
 use regex::Regex;
-use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::Dialect;
 use crate::number;
 use crate::span::Span;
-use crate::value::{Data, Value};
+use crate::value::{Data, Value, normalised};
 
 #[derive(Clone, Copy)]
 pub(super) struct Scalar<'a> {
@@ -118,8 +117,7 @@ fn timestamp(text: &str) -> Option<Data> {
 }
 
 fn string(text: &str) -> Data {
-    let text = if is_nfc(text) { text.into() } else { text.nfc().collect::<smol_str::SmolStr>() };
-    Value::string(text, Span::NOWHERE).data
+    Value::string(normalised(text), Span::NOWHERE).data
 }
 
 fn numeric(number: BigDecimal) -> Data {

@@ -5,20 +5,11 @@ use kubetf_kubernetes::{FieldPath, Node, Schema, Step};
 use super::skeleton::{self, Naming, Skeleton, Writer};
 use super::spelling::{self, snippet_text};
 use super::{Item, ItemKind, Site, kinds};
+use crate::convert::SERVER_METADATA;
 use crate::ide::cursor::{Language, PROBE, Quotes};
 use crate::ide::markdown;
 
 const IDENTITY: [&str; 3] = ["apiVersion", "kind", "metadata"];
-const SET_BY_SERVER: [&str; 8] = [
-    "creationTimestamp",
-    "deletionGracePeriodSeconds",
-    "deletionTimestamp",
-    "generation",
-    "managedFields",
-    "resourceVersion",
-    "selfLink",
-    "uid",
-];
 
 pub(super) fn complete(site: &Site) -> Vec<Item> {
     let path = &site.probe.path;
@@ -54,7 +45,7 @@ fn is_writable(site: &Site, parent: Option<&Schema>, name: &str) -> bool {
     let is_cluster_scoped = site.kind.as_ref().is_some_and(|kind| !kind.namespaced);
     match parent.map(Schema::short_name) {
         _ if site.probe.path.0.is_empty() => name != "status",
-        Some("ObjectMeta") => !(SET_BY_SERVER.contains(&name) || name == "namespace" && is_cluster_scoped),
+        Some("ObjectMeta") => !(SERVER_METADATA.contains(&name) || name == "namespace" && is_cluster_scoped),
         _ => true,
     }
 }

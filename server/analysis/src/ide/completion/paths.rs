@@ -14,8 +14,7 @@ const STATUS_DEPTH: usize = 5;
 const MAX_PATHS: usize = 500;
 
 pub(super) fn complete(site: &Site) -> Vec<Item> {
-    let keys =
-        site.probe.path.0.iter().filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
+    let keys = site.probe.path.0.iter().filter_map(Step::as_key);
     let is_manifest = site.probe.desired.family == Family::Manifest;
     let constants =
         |values: &[&str]| values.iter().map(|text| site.value_item(ItemKind::Value, &Node::from(*text), "")).collect();

@@ -1,8 +1,7 @@
 //! How a key or a value is written at the cursor.
 
 use kubetf_hcl::syntax::token::{indent_at, line_start};
-use kubetf_hcl::yaml::{self, Dialect};
-use kubetf_hcl::{Span, Value, write};
+use kubetf_hcl::{write, yaml};
 use kubetf_kubernetes::Node;
 
 use super::{Item, ItemKind, Site};
@@ -59,14 +58,7 @@ pub(super) fn separator(language: Language) -> &'static str {
 
 /// YAML is quoted only where it must be: `True` and `1.0` would not be strings.
 pub(super) fn string(language: Language, text: &str) -> String {
-    let is_simple = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
-    let reads_back = |dialect| {
-        let documents = yaml::decode(&Value::string(text, Span::NOWHERE), dialect);
-        documents.is_ok_and(|documents| documents.first().and_then(Value::as_str) == Some(text))
-    };
-    let is_plain =
-        language != Language::Hcl && is_simple && reads_back(Dialect::Kubernetes) && reads_back(Dialect::Terraform);
-    if is_plain { text.to_owned() } else { write::quote(text) }
+    if language != Language::Hcl && yaml::is_plain(text) { text.to_owned() } else { write::quote(text) }
 }
 
 pub(super) fn snippet_text(text: &str) -> String {

@@ -23,8 +23,7 @@ pub(super) fn complete(site: &Site) -> Vec<Item> {
 
 /// What a typed resource's own schema allows, which may be less than the API does, or spelt otherwise.
 pub(super) fn of_typed_argument(site: &Site) -> Option<Vec<Item>> {
-    let mut names =
-        site.probe.argument.0.iter().filter_map(|step| if let Step::Key(name) = step { Some(name) } else { None });
+    let mut names = site.probe.argument.0.iter().filter_map(Step::as_key);
     let first =
         typed::schema::resource(&site.probe.desired.instance.address.resource_type)?.block().field(names.next()?)?;
     let field = names.try_fold(first, |field, name| field.nested()?.field(name))?;

@@ -116,7 +116,7 @@ impl Lowering<'_> {
 
     /// The `0` of `.0`, which has no node.
     fn legacy_index(&self, id: Id) -> Option<Expr> {
-        let digits = token::next(self.text, token::skip_blank_lines(self.text, self.nodes[id].source.start + 1));
+        let digits = token::next_in_code(self.text, self.nodes[id].source.start + 1);
         Some(Expr { kind: number(digits.text)?, span: self.placement.span(digits.range()) })
     }
 }

@@ -61,7 +61,7 @@ impl<'a> Screen<'a> {
             (_, "(") => self.enclosed(token, ")", Screen::expression),
             (_, "[" | "{") => {
                 let is_object = token.text == "{";
-                let first = token::next(self.text, token::skip_blank_lines(self.text, token.end()));
+                let first = token::next_in_code(self.text, token.end());
                 if first.text == "for" {
                     self.enclosed(token, if is_object { "}" } else { "]" }, |screen| screen.for_expression(is_object))
                 } else {

@@ -247,7 +247,7 @@ impl<'a> Screen<'a> {
         let mut line = first.start;
         loop {
             let after = self.line_after(line);
-            let next = token::next(self.text, token::skip_blank_lines(self.text, after));
+            let next = token::next_in_code(self.text, after);
             let indent = self.indent(next.start);
             if next.kind == Kind::End || indent < own || (indent == own && !matches!(next.text, "}" | "]" | ")")) {
                 return self.text[..after].trim_end_matches(['\r', '\n']).len().max(first.end());
