@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
+use kubetf_provider::secrets::Secrets;
 use serde::{Deserialize, Serialize};
-
-use crate::secrets::Secrets;
 
 /// The source snippet and the values beside it are left out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! pipe, and its output holds secrets, so a plain file will not do. A job therefore runs under a [`supervise`]
 //! process that belongs to no editor. The two sides meet in the job's folder, where any later server can find it.
 
+mod canceller;
 mod repair;
 mod runner;
 mod supervisor;
@@ -15,13 +16,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use kubetf_provider::secrets::Secrets;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
 use crate::plan::Summary;
 use crate::program::Terraform;
-use crate::secrets::Secrets;
 pub use supervisor::supervise;
 
 const FORMAT_VERSION: u32 = 1;

@@ -8,7 +8,6 @@ pub mod state;
 mod working_dir;
 
 pub use diagnostic::{Diagnostic, Position};
-pub use kubetf_provider::secrets::{self, Secrets};
 pub use plan::{Action, Summary};
 pub use program::Terraform;
 pub use working_dir::{Backend, StateLocation, WorkingDir};

@@ -9,10 +9,10 @@ use std::io::BufReader;
 use std::path::Path;
 
 use kubetf_kubernetes::Node;
+use kubetf_provider::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 
 use crate::program::Terraform;
-use crate::secrets::Secrets;
 pub(crate) use document::render;
 
 #[derive(Default, Deserialize)]

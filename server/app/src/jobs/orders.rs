@@ -7,9 +7,10 @@ use anyhow::{Context, Result, ensure};
 use kubetf_hcl::Address;
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
+use kubetf_provider::secrets::Secrets;
 use kubetf_provider::{Family, typed};
+use kubetf_terraform::Terraform;
 use kubetf_terraform::job::{Order, Task};
-use kubetf_terraform::{Secrets, Terraform};
 
 use super::Situation;
 use super::terms::{Terms, context_name};

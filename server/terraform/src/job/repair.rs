@@ -5,8 +5,8 @@ use std::path::Path;
 use kubetf_hcl::Address;
 use kubetf_provider::State;
 
-use super::Outcome;
 use super::runner::Runner;
+use super::{Kind, Outcome};
 use crate::state;
 
 /// Once the instance is out of the state, giving up on a lock would leave it out.
@@ -18,7 +18,7 @@ pub(super) fn run(mut runner: Runner, address: &str, import_id: &str, flags: &[S
         Err(reason) => (runner.fail(reason), "Nothing was changed".into()),
     };
     runner.learn_secrets();
-    runner.finish("repair", succeeded, &done)
+    runner.finish(Kind::Repair, succeeded, &done)
 }
 
 /// Gives the state as it will be without the instance.

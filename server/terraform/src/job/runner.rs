@@ -4,21 +4,15 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
 
+use kubetf_provider::secrets::Secrets;
 use serde::Deserialize;
 
-use super::{Ending, Outcome, POLL, file, id_of};
+use super::canceller::Canceller;
+use super::{Ending, Kind, Outcome, file, id_of};
 use crate::diagnostic::Diagnostic;
 use crate::plan::Shown;
 use crate::program::{Terraform, drain};
-use crate::secrets::Secrets;
-
-/// An apply that has taken no step by then is stuck, on its backend for instance, and is interrupted all the same.
-const LONGEST_START: Duration = Duration::from_secs(20);
 
 pub(super) struct Runner {
     pub terraform: Terraform,
@@ -76,8 +70,7 @@ impl Runner {
 
     /// Whether the command succeeded. If not, there is an error among the diagnostics.
     pub fn run(&mut self, arguments: &[impl AsRef<OsStr>], mut observe: impl FnMut(&mut Runner, Event)) -> bool {
-        let cancel = self.cancellable.then(|| self.path(file::CANCEL));
-        if cancel.as_ref().is_some_and(|request| request.exists()) {
+        if self.cancellable && self.is_cancelled() {
             self.interrupted = true;
             return self.fail("it had not begun");
         }
@@ -86,32 +79,18 @@ impl Runner {
             Err(error) => return self.fail(format!("cannot run {}: {error}", self.terraform.program.display())),
         };
         let complaints = drain(child.stderr.take());
-        let (reading, done) = mpsc::channel::<()>();
-        let process = child.id();
-        // Terraform acknowledges an interrupt that comes before an apply's first step, and then applies everything.
         let is_apply = arguments.first().is_some_and(|command| command.as_ref() == "apply");
-        let has_begun = Arc::new(AtomicBool::new(!is_apply));
-        let (listens, start) = (has_begun.clone(), Instant::now());
-        let canceller = std::thread::spawn(move || {
-            while done.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                let listens = listens.load(Ordering::Relaxed) || start.elapsed() > LONGEST_START;
-                if listens && cancel.as_ref().is_some_and(|request| request.exists()) {
-                    kubetf_platform::interrupt(process);
-                    return true;
-                }
-            }
-            false
-        });
+        let canceller = self.cancellable.then(|| Canceller::start(child.id(), self.path(file::CANCEL), is_apply));
         let errors = self.errors();
         let lines = child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
         for mut event in lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice::<Event>(&line).ok()) {
-            has_begun.fetch_or(event.r#type == "apply_start", Ordering::Relaxed);
+            if event.r#type == "apply_start" {
+                canceller.iter().for_each(Canceller::note_step);
+            }
             self.diagnostics.extend(event.diagnostic.take());
             observe(self, event);
         }
-        // Until the child is waited for, its id cannot be another process's.
-        drop(reading);
-        self.interrupted |= canceller.join().unwrap_or_default();
+        self.interrupted |= canceller.is_some_and(Canceller::stop);
         let succeeded = child.wait().is_ok_and(|status| status.success());
         if !succeeded && self.errors() == errors {
             self.diagnostics.push(Diagnostic::from_text(&complaints.join().unwrap_or_default()));
@@ -141,13 +120,13 @@ impl Runner {
     }
 
     /// `done` says what was achieved, whether or not that was everything.
-    pub fn finish(self, kind: &str, succeeded: bool, done: &str) -> Outcome {
+    pub fn finish(self, kind: Kind, succeeded: bool, done: &str) -> Outcome {
         let diagnostics: Vec<_> = self.diagnostics.iter().cloned().map(|it| it.scrubbed(&self.secrets)).collect();
         let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let (ending, cause) = match () {
             () if succeeded => (Ending::Succeeded, String::new()),
             () if self.interrupted => (Ending::Cancelled, String::new()),
-            () if kind != "init" && self.diagnostics.iter().any(Diagnostic::asks_for_init) => {
+            () if kind != Kind::Init && self.diagnostics.iter().any(Diagnostic::asks_for_init) => {
                 (Ending::NeedsInit, "the root is not initialised, or has changed since it was".into())
             }
             () => (Ending::Failed, errors.next().map(Diagnostic::message).unwrap_or_default()),
@@ -157,7 +136,7 @@ impl Runner {
 
         let details = diagnostics.iter().map(|diagnostic| format!("\n{}", diagnostic.in_full()));
         let lines: Vec<_> = self.log.iter().cloned().chain(details).chain([format!("\n{message}\n")]).collect();
-        let log = self.path(&format!("{kind}-{}.log", self.id()));
+        let log = self.path(&format!("{}-{}.log", kind.name(), self.id()));
         let document = std::fs::write(&log, lines.join("\n").trim_start()).is_ok().then_some(log);
         // After an interrupt, providers report it as errors of their own.
         let diagnostics = if ending == Ending::Cancelled { Vec::new() } else { diagnostics };

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use super::runner::{Event, Runner};
-use super::{Ending, Outcome, file};
+use super::{Ending, Kind, Outcome, file};
 use crate::plan::{self, Shown};
 
 pub(super) fn init(mut runner: Runner) -> Outcome {
     let succeeded = runner.run(&["init", "-input=false", "-no-color"], |_, _| ());
-    runner.finish("init", succeeded, "")
+    runner.finish(Kind::Init, succeeded, "")
 }
 
 pub(super) fn plan(mut runner: Runner, flags: &[String], mut preface: Vec<String>, plain_bodies: &[String]) -> Outcome {
@@ -27,7 +27,7 @@ pub(super) fn plan(mut runner: Runner, flags: &[String], mut preface: Vec<String
     let shown = planned.then(|| Shown::read(&runner.terraform, Some(&saved)).map_err(|reason| runner.fail(reason)));
     let Some(Ok(shown)) = shown else {
         runner.learn_secrets();
-        return runner.finish("plan", false, "");
+        return runner.finish(Kind::Plan, false, "");
     };
     if runner.is_cancelled() {
         return Outcome { ending: Ending::Cancelled, ..Outcome::default() };
@@ -46,9 +46,9 @@ pub(super) fn plan(mut runner: Runner, flags: &[String], mut preface: Vec<String
     let text = plan::render(&shown, &runner.id(), &preface, plain_bodies, &runner.secrets);
     if let Err(error) = std::fs::write(&document, text) {
         runner.fail(format!("cannot write {}: {error}", document.display()));
-        return runner.finish("plan", false, "");
+        return runner.finish(Kind::Plan, false, "");
     }
-    let outcome = runner.finish("plan", true, &summary.to_string());
+    let outcome = runner.finish(Kind::Plan, true, &summary.to_string());
     Outcome { plan: Some(summary), document: Some(document), ..outcome }
 }
 
@@ -79,5 +79,5 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
     });
     runner.learn_secrets();
     let [added, changed, destroyed] = ["create", "update", "delete"].map(|action| done.get(action).unwrap_or(&0));
-    runner.finish("apply", succeeded, &format!("{added} added, {changed} changed, {destroyed} destroyed"))
+    runner.finish(Kind::Apply, succeeded, &format!("{added} added, {changed} changed, {destroyed} destroyed"))
 }

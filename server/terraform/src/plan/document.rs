@@ -1,10 +1,10 @@
 //! A plan as the `.diff` file that the user reads before applying it.
 
 use kubetf_kubernetes::{Node, Step};
+use kubetf_provider::secrets::{Secrets, is_secret_object, is_typed_secret};
 use smol_str::SmolStr;
 
 use super::{Action, Change, ResourceChange, Shown, outline};
-use crate::secrets::{Secrets, is_secret_object, is_typed_secret};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 

@@ -1,9 +1,8 @@
 //! The difference between two values, as an indented outline with the secrets masked.
 
 use kubetf_kubernetes::Node;
+use kubetf_provider::secrets::{MASK, Secrets};
 use similar::{Algorithm, ChangeTag};
-
-use crate::secrets::{MASK, Secrets};
 
 /// The changed lines and the lines that they stand under, each after `+`, `-` or a space.
 /// Each of `marks` has the shape of the values, with `true` at what is sensitive.
