@@ -25,6 +25,13 @@ impl<'a> Lines<'a> {
         Position { line, column: before.chars().count() + 1 }
     }
 
+    /// A column past the end of its line stands for that end. `None` if there is no such line.
+    pub fn offset(&self, Position { line, column }: Position) -> Option<usize> {
+        let range = (1..=self.starts.len()).contains(&line).then(|| self.range(line))?;
+        let character = self.text[range.clone()].char_indices().nth(column.saturating_sub(1));
+        Some(character.map_or(range.end, |(within, _)| range.start + within))
+    }
+
     /// The bytes of a line that `position` gave, without its ending.
     pub fn range(&self, line: usize) -> Range<usize> {
         let start = self.starts[line - 1];
@@ -42,6 +49,8 @@ mod tests {
         let lines = Lines::new(text);
         let at = |needle| lines.position(text.find(needle).unwrap());
         assert_eq!([at("a"), at("x")], [Position { line: 1, column: 1 }, Position { line: 2, column: 6 }]);
+        let offset = |line, column| lines.offset(Position { line, column });
+        assert_eq!([offset(2, 6), offset(1, 9), offset(4, 1)], [text.find('x'), text.find('\r'), None]);
         assert_eq!([1, 2, 3].map(|line| &text[lines.range(line)]), ["a", "é😀 = x", ""]);
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::files::real_path;
 use crate::{folders, store};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -25,17 +26,17 @@ impl Trust {
 
     /// The trusted folder that holds `folder`. A symlink in a trusted folder lends its target no trust.
     pub fn covering(&self, folder: &Path) -> Option<&Path> {
-        let folder = real(folder);
+        let folder = real_path(folder);
         self.folders.iter().map(PathBuf::as_path).find(|trusted| folder.starts_with(trusted))
     }
 
     pub fn grant(folder: &Path) -> Result<()> {
-        store::update(&Trust::file()?, |trust: &mut Trust| _ = trust.folders.insert(real(folder)))
+        store::update(&Trust::file()?, |trust: &mut Trust| _ = trust.folders.insert(real_path(folder)))
     }
 
     /// Also withdraws the trust in every folder below.
     pub fn revoke(folder: &Path) -> Result<()> {
-        let folder = real(folder);
+        let folder = real_path(folder);
         store::update(&Trust::file()?, |trust: &mut Trust| trust.folders.retain(|it| !it.starts_with(&folder)))
     }
 }
@@ -64,18 +65,14 @@ impl Choices {
     }
 
     pub fn of(&self, root: &Path) -> RootChoices {
-        self.roots.get(&real(root)).cloned().unwrap_or_default()
+        self.roots.get(&real_path(root)).cloned().unwrap_or_default()
     }
 
     pub fn change(root: &Path, change: impl FnOnce(&mut RootChoices)) -> Result<()> {
-        store::update(&Choices::file()?, |all: &mut Choices| change(all.roots.entry(real(root)).or_default()))
+        store::update(&Choices::file()?, |all: &mut Choices| change(all.roots.entry(real_path(root)).or_default()))
     }
 }
 
 fn in_state_folder(name: &str) -> Result<PathBuf> {
     Ok(folders::state().context("there is no home folder to keep it in: set HOME")?.join(name))
-}
-
-fn real(folder: &Path) -> PathBuf {
-    folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
 }

@@ -1,4 +1,6 @@
 //! The descriptions of built-in kinds and their fields, for when no cluster gives them.
+//!
+//! They are in this crate because it alone depends on k8s-openapi, which is slow to build.
 
 use std::sync::LazyLock;
 

@@ -1,6 +1,5 @@
 //! Kubeconfig files, and the endpoints that they hold.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use kube::config::{self, KubeconfigError};
@@ -71,9 +70,6 @@ fn read_file(path: &Path) -> Result<config::Kubeconfig, String> {
         return Err(unreadable(path, "it is not a regular file"));
     }
     let mut config = config::Kubeconfig::read_from(path).map_err(|error| match error {
-        KubeconfigError::ReadConfig(error, _) if error.kind() == ErrorKind::NotFound => {
-            unreadable(path, "it does not exist")
-        }
         KubeconfigError::ReadConfig(error, _) => unreadable(path, error),
         // The parser's own message quotes the lines around the fault, tokens and all.
         KubeconfigError::Parse(error) => match error.location() {

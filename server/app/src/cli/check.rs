@@ -20,20 +20,10 @@ const FIX_ROUNDS: usize = 200;
 pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
     let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     let mut roots = Roots::find(&arguments.paths, settings)?;
-    let (mut visited, mut fixed) = (analyse(&roots, arguments), 0);
-    for _ in 0..if arguments.fix { FIX_ROUNDS } else { 0 } {
-        let mut reports = visited.results.clone();
-        baseline.iter().for_each(|baseline| _ = baseline.leave_out(&mut reports));
-        match fix::apply(&reports, &mut roots.workspace.files) {
-            Ok(0) => break,
-            Ok(count) => (visited, fixed) = (analyse(&roots, arguments), fixed + count),
-            Err(error) => {
-                visited = analyse(&roots, arguments);
-                visited.failures.insert(format!("{error:#}"));
-                break;
-            }
-        }
-    }
+    let (mut visited, fixed) = match arguments.fix {
+        true => fix_and_analyse(&mut roots, arguments, baseline.as_ref()),
+        false => (analyse(&roots, arguments), 0),
+    };
     if let Some(file) = &arguments.write_baseline {
         if visited.failures.is_empty() {
             store::write(file, baseline.insert(Baseline::of(&visited.results)))?;
@@ -47,6 +37,27 @@ pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
     if arguments.format == ReportFormat::Text { output::print(&text) } else { output::print_data(&text) }?;
     let is_found = report.findings().any(|(_, finding)| arguments.fail_on.includes(finding.severity));
     Ok(visited.finish(if is_found { Outcome::Found } else { Outcome::Clean }))
+}
+
+/// Gives what is left, and the number of fixes made.
+fn fix_and_analyse(roots: &mut Roots, arguments: &Check, baseline: Option<&Baseline>) -> (Visited<RootReport>, usize) {
+    let (mut visited, mut fixed) = (analyse(roots, arguments), 0);
+    for _ in 0..FIX_ROUNDS {
+        let mut reports = visited.results.clone();
+        if let Some(baseline) = baseline {
+            baseline.leave_out(&mut reports);
+        }
+        match fix::apply(&reports, &mut roots.workspace.files) {
+            Ok(0) => break,
+            Ok(count) => (visited, fixed) = (analyse(roots, arguments), fixed + count),
+            Err(error) => {
+                visited = analyse(roots, arguments);
+                visited.failures.insert(format!("{error:#}"));
+                break;
+            }
+        }
+    }
+    (visited, fixed)
 }
 
 fn analyse(roots: &Roots, arguments: &Check) -> Visited<RootReport> {

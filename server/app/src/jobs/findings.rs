@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use kubetf_analysis::{Code, Finding, Severity};
 use kubetf_hcl::files::join;
 use kubetf_hcl::{Address, Evaluation, InstanceKey, Span};
-use kubetf_terraform::{Diagnostic, Position};
+use kubetf_terraform::Diagnostic;
+
+use crate::lines::{Lines, Position};
 
 /// One that has no place is left out: the job's own message and log have it.
 pub(super) fn place(diagnostics: &[Diagnostic], evaluation: &Evaluation) -> Vec<Finding> {
@@ -52,16 +54,10 @@ fn given_span(diagnostic: &Diagnostic, evaluation: &Evaluation) -> Option<Span> 
         let call = evaluation.calls.iter().find(|call| call.folder.as_ref() == Ok(&module.folder))?;
         return Some(call.remote_call.unwrap_or(call.block.header));
     }
-    let text = &evaluation.sources.source(&path)?.text;
-    let (start, end) = (offset(text, range.start)?, offset(text, range.end)?);
+    // Not Terraform's own byte offsets, which count a byte order mark and line endings that a buffer may lack.
+    let lines = Lines::new(&evaluation.sources.source(&path)?.text);
+    let offset = |at: kubetf_terraform::Position| lines.offset(Position { line: at.line, column: at.column });
+    let (start, end) = (offset(range.start)?, offset(range.end)?);
     let at = evaluation.sources.span_at(&path, start)?;
     Some(Span { end: at.start + u32::try_from(end.saturating_sub(start)).ok()?, ..at })
-}
-
-/// Not Terraform's own byte offsets, which count a byte order mark and line endings that a buffer may lack.
-fn offset(text: &str, Position { line, column }: Position) -> Option<usize> {
-    let body = text.trim_start_matches('\u{feff}');
-    let before: usize = body.split_inclusive('\n').take(line.checked_sub(1)?).map(str::len).sum();
-    let characters = body[before..].lines().next().unwrap_or_default().chars().take(column.checked_sub(1)?);
-    Some(text.len() - body.len() + before + characters.map(char::len_utf8).sum::<usize>())
 }

@@ -57,14 +57,10 @@ pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Resu
     if jobs::NAMES.contains(&params.command.as_str()) {
         return jobs::execute(link, params).await;
     }
-    let refuse = |why: String| {
-        link.editor.message(MessageType::ERROR, &why);
-        jsonrpc::Error::invalid_params(why)
-    };
     let argument = match params.arguments.into_iter().next() {
         None | Some(Value::Null) => Argument::default(),
         Some(Value::String(name)) => Argument { name: Some(name), ..Argument::default() },
-        Some(other) => serde_json::from_value(other).map_err(|it| refuse(format!("{}: {it}", params.command)))?,
+        Some(other) => serde_json::from_value(other).map_err(|it| link.refuse(format!("{}: {it}", params.command)))?,
     };
     let (own, Argument { uri, wait, name }) = (link.clone(), argument);
     // What needs neither the user nor the network is over at once, so its reply need not be empty.
@@ -75,7 +71,7 @@ pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Resu
         "kubetf.trust" => (true, trust(own, uri).boxed()),
         "kubetf.refresh" => (false, refresh(own).boxed()),
         "kubetf.status" => (true, objects::show_status(own, uri).boxed()),
-        other => return Err(refuse(unknown_name("command", other, jobs::NAMES.into_iter().chain(NAMES)))),
+        other => return Err(link.refuse(unknown_name("command", other, jobs::NAMES.into_iter().chain(NAMES)))),
     };
     run_as_job(link, wait || is_quick, task).await
 }
@@ -101,6 +97,12 @@ pub async fn run_as_job(
 }
 
 impl Link {
+    /// Shows what is wrong with a command's name or argument, and gives the reply.
+    pub fn refuse(&self, why: String) -> jsonrpc::Error {
+        self.editor.message(MessageType::ERROR, &why);
+        jsonrpc::Error::invalid_params(why)
+    }
+
     /// Runs `task` on the worker, for a command.
     pub async fn in_session<T: Send + 'static>(
         &self,

@@ -57,11 +57,8 @@ enum Addresses {
 }
 
 pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
-    let argument = parse(&params.command, params.arguments.into_iter().next()).map_err(|why| {
-        let why = format!("{}: {why}", params.command);
-        link.editor.message(MessageType::ERROR, &why);
-        jsonrpc::Error::invalid_params(why)
-    })?;
+    let argument = parse(&params.command, params.arguments.into_iter().next());
+    let argument = argument.map_err(|why| link.refuse(format!("{}: {why}", params.command)))?;
     let (own, wait) = (link.clone(), argument.wait);
     let task = match params.command.as_str() {
         "kubetf.plan" => plan(own, argument).boxed(),
@@ -108,13 +105,7 @@ async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argume
     let job = start(&link, uri, move |jobs, situation| jobs.plan(situation, &scope)).await?;
     let outcome = watching::follow(&link, &job).await?;
     if outcome.ending == Ending::NeedsInit && link.editor.can_prompt() && asked.elapsed() < PROMPT_WINDOW {
-        let (link, root) = (link.clone(), Url::from_file_path(job.root()).ok());
-        let offer = async move {
-            let is_wanted =
-                confirm(&link.clone(), "This root needs `init` before it can be planned.", "Run init").await;
-            if is_wanted { run_as_job(&link, true, init(link.clone(), root)).await } else { Ok(Value::Null) }
-        };
-        tokio::spawn(offer);
+        tokio::spawn(offer_init(link.clone(), Url::from_file_path(job.root()).ok()));
     }
     let (Some(summary), Some(document)) = (&outcome.plan, &outcome.document) else {
         return watching::tell(&link, &job, &outcome, "");
@@ -153,12 +144,18 @@ async fn apply(link: Link, plan: Value) -> Outcome {
     }
     // This looks at the terms afresh: they may have changed while the prompt was open.
     let job = start(&link, root, move |jobs, situation| jobs.apply(situation, &id)).await?;
-    watching::tell(&link, &job, &watching::follow(&link, &job).await?, "")
+    watching::see_through(&link, &job, "").await
 }
 
 async fn init(link: Link, uri: Option<Url>) -> Outcome {
     let job = start(&link, uri, Jobs::init).await?;
-    watching::tell(&link, &job, &watching::follow(&link, &job).await?, "")
+    watching::see_through(&link, &job, "").await
+}
+
+async fn offer_init(link: Link, root: Option<Url>) {
+    if confirm(&link, "This root needs `init` before it can be planned.", "Run init").await {
+        _ = run_as_job(&link, true, init(link.clone(), root)).await;
+    }
 }
 
 async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome {
@@ -177,7 +174,7 @@ async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome 
         agreed = Some(question);
     }
     let job = start(&link, root, move |jobs, situation| jobs.repair(situation, &address, agreed.as_deref())).await?;
-    watching::tell(&link, &job, &watching::follow(&link, &job).await?, "")
+    watching::see_through(&link, &job, "").await
 }
 
 async fn cancel(link: Link, uri: Option<Url>) -> Outcome {

@@ -24,6 +24,11 @@ use crate::threads;
 /// A client that has not taken the progress token by then gets no progress.
 const TOKEN_DEADLINE: Duration = Duration::from_secs(2);
 
+/// Follows the job, and says how it ended.
+pub(super) async fn see_through(link: &Link, job: &Arc<Job>, when: &str) -> Outcome {
+    tell(link, job, &follow(link, job).await?, when)
+}
+
 /// Shows progress until the job ends, and then has the root read and published again.
 pub(super) async fn follow(link: &Link, job: &Arc<Job>) -> Outcome<job::Outcome> {
     link.editor.refresh_hints();
@@ -86,7 +91,7 @@ pub fn adopt(link: &Link) {
             if job.is_running() {
                 link.editor.message(MessageType::INFO, &format!("{}{when} is still running", job.kind().name()));
             }
-            _ = run_as_job(&link, false, async move { tell(&own, &job, &follow(&own, &job).await?, &when) }).await;
+            _ = run_as_job(&link, false, async move { see_through(&own, &job, &when).await }).await;
         }
         Outcome::Ok(Value::Null)
     });
