@@ -86,6 +86,17 @@ fn a_file_that_is_not_text_is_reported_beside_the_rest() {
 }
 
 #[test]
+fn convert_reads_what_powershell_saves_and_refuses_to_guess_a_code_page() {
+    let yaml = "apiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: a}\r\ndata: {drink: café}\r\n";
+    let project = Project::new();
+    let utf16: Vec<_> = format!("\u{feff}{yaml}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    project.write("clean.yaml", yaml).write("saved.yaml", utf16).write("latin.yaml", b"drink: caf\xe9\n");
+    let converted = project.kubetf(&["convert", "saved.yaml"]).ok();
+    assert!(converted.contains("café") && converted == project.kubetf(&["convert", "clean.yaml"]).ok());
+    assert_refused(&project.kubetf(&["convert", "latin.yaml"]), &["latin.yaml", "not UTF-8"]);
+}
+
+#[test]
 fn an_empty_folder_passes_and_says_so() {
     assert!(Project::new().kubetf(&["check"]).ok().contains("no Terraform root module"));
 }

@@ -1,9 +1,9 @@
 //! The small commands: `convert`, `status`, `explain` and `trust`.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use kubetf_analysis::Code;
 use kubetf_hcl::files::join;
 
@@ -18,12 +18,15 @@ use crate::status::Status;
 use crate::store;
 
 pub fn convert(file: Option<&Path>) -> Result<Outcome> {
-    let (name, yaml) = match file.filter(|file| *file != Path::new("-")) {
-        Some(file) => (file.display().to_string(), std::fs::read_to_string(file)),
+    let (name, bytes) = match file.filter(|file| *file != Path::new("-")) {
+        Some(file) => (file.display().to_string(), std::fs::read(file)),
         None if file.is_none() && io::stdin().is_terminal() => bail!("name a YAML file, or pipe one in"),
-        None => ("standard input".into(), io::read_to_string(io::stdin())),
+        None => ("standard input".into(), io::stdin().lock().bytes().collect()),
     };
-    let yaml = yaml.with_context(|| format!("cannot read {name}"))?;
+    let bytes = bytes.with_context(|| format!("cannot read {name}"))?;
+    // A byte order mark comes first: Windows PowerShell saves what kubectl prints as UTF-16.
+    let (yaml, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!is_malformed, "cannot read {name}: it is not {} text", encoding.name());
     output::print_data(&kubetf_analysis::convert::yaml_to_hcl(&yaml).map_err(|error| anyhow!("{name}: {error}"))?)?;
     Ok(Outcome::Clean)
 }
