@@ -48,7 +48,7 @@ fn the_whole_loop() {
     nvim.line(":silent write");
 
     nvim.line(":Kubetf trust");
-    nvim.sees("trusted");
+    assert!(nvim.sees("trusted").lines().any(|line| line.starts_with("kubetf: /")));
     nvim.text(":Kubetf pl\t");
     nvim.sees(":Kubetf plan");
     nvim.key("Enter");

@@ -25,7 +25,7 @@ end
 ---@param text string
 ---@param highlight string?
 local function echo(text, highlight)
-  local line = 'kubetf: ' .. text:gsub('%s+', ' ')
+  local line = text:gsub('%s+', ' ')
   local fitting = vim.fn.strdisplaywidth(line) < vim.v.echospace and line or vim.fn.strcharpart(line, 0, vim.v.echospace - 2) .. '…'
   vim.api.nvim_echo({ { fitting, highlight } }, false, {})
 end
@@ -39,7 +39,7 @@ end
 function M.on_message(_, params)
   append(params.message)
   if params.type == vim.lsp.protocol.MessageType.Error then
-    vim.notify('kubetf: ' .. params.message, vim.log.levels.ERROR)
+    vim.notify(params.message, vim.log.levels.ERROR)
   else
     echo(params.message, params.type == vim.lsp.protocol.MessageType.Warning and 'WarningMsg' or nil)
   end
