@@ -3,13 +3,13 @@
 use std::io::Read;
 use std::process::Stdio;
 
-use kubetf_testkit::Project;
+use kubetf_testkit::{Project, config_map};
 
-use crate::{TYPO, alarms, assert_refused, check, config_map, project_with};
+use crate::{TYPO, alarms, assert_refused};
 
 #[test]
 fn a_bad_path_or_flag_is_named_in_one_line() {
-    let project = project_with(&[("main.tf", &config_map("a", "")), ("garbled", "a: [")]);
+    let project = Project::with(&[("main.tf", &config_map("a", "")), ("garbled", "a: [")]);
     for (arguments, cause) in [
         (&["check", "nowhere"][..], "nowhere"),
         (&["check", "--ofline"], "--offline"),
@@ -37,13 +37,13 @@ fn a_bad_path_or_flag_is_named_in_one_line() {
 #[test]
 fn a_mistake_in_kubetf_toml_hides_nothing_of_other_roots() {
     let typo = config_map("a", TYPO);
-    let project = project_with(&[("a/main.tf", &typo), ("b/main.tf", &typo), ("a/kubetf.toml", "\nseverty = {}")]);
-    let ran = check(&project, &[]);
+    let project = Project::with(&[("a/main.tf", &typo), ("b/main.tf", &typo), ("a/kubetf.toml", "\nseverty = {}")]);
+    let ran = project.check(&[]);
     assert_refused(&ran, &["a/kubetf.toml:2:", "`severty`", "`severity`"]);
     assert_eq!(alarms(&ran), ["b/main.tf:6 unknown-field"]);
 
     project.write("a/kubetf.toml", "version = 1\n\n[environments.production]\n");
-    assert_refused(&check(&project, &["a", "--env", "prodution"]), &["kubetf.toml:3:", "`prodution`", "`production`"]);
+    assert_refused(&project.check(&["a", "--env", "prodution"]), &["kubetf.toml:3:", "`prodution`", "`production`"]);
 }
 
 #[test]
@@ -51,8 +51,8 @@ fn an_unreachable_cluster_hides_nothing_of_other_roots() {
     let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let provider = format!("provider \"kubernetes\" {{\n  host = \"https://{closed_port}\"\n}}\n");
     let typo = config_map("a", TYPO);
-    let project = project_with(&[("a/main.tf", &typo), ("a/provider.tf", &provider), ("b/main.tf", &typo)]);
-    let ran = check(&project, &["--trust"]);
+    let project = Project::with(&[("a/main.tf", &typo), ("a/provider.tf", &provider), ("b/main.tf", &typo)]);
+    let ran = project.check(&["--trust"]);
     assert_refused(&ran, &["root module a", &closed_port.to_string()]);
     assert_eq!(alarms(&ran), ["a/main.tf:6 unknown-field", "b/main.tf:6 unknown-field"]);
 }
@@ -63,15 +63,10 @@ fn a_file_saved_on_windows_reads_like_a_clean_one() {
     let clean = clean + &config_map("a", "imutable = local.body.imutable");
     let clean = clean.replace("manifest = {", "manifest = merge(local.body, {").replace("\n  }\n}", "\n  })\n}");
     let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n").replace("    ", "\t\t\t\t"));
-    let project = project_with(&[("clean/main.tf", &clean), ("my café/main.tf", &saved)]);
+    let project = Project::with(&[("clean/main.tf", &clean), ("my café/main.tf", &saved)]);
     let places = |folder| {
-        let report = check(&project, &[folder, "--offline"]).json();
-        report["findings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| format!("{}:{}", it["line"], it["column"]))
-            .collect::<Vec<_>>()
+        let findings = project.check(&[folder, "--offline"]).findings();
+        findings.iter().map(|it| format!("{}:{}", it["line"], it["column"])).collect::<Vec<_>>()
     };
     assert_eq!(places("clean"), ["1:19", "7:5"]);
     assert_eq!(places("my café"), places("clean"));
@@ -79,9 +74,9 @@ fn a_file_saved_on_windows_reads_like_a_clean_one() {
 
 #[test]
 fn a_file_that_is_not_text_is_reported_beside_the_rest() {
-    let project = project_with(&[("main.tf", &config_map("a", TYPO))]);
+    let project = Project::with(&[("main.tf", &config_map("a", TYPO))]);
     project.write("latin.tf", b"# caf\xe9\n");
-    let ran = check(&project, &["--offline"]);
+    let ran = project.check(&["--offline"]);
     assert!(alarms(&ran).contains(&"main.tf:6 unknown-field".into()) && ran.stdout.contains("UTF-8"), "{ran:?}");
 }
 
@@ -104,7 +99,7 @@ fn an_empty_folder_passes_and_says_so() {
 #[test]
 fn a_reader_that_leaves_early_is_no_failure() {
     let many: String = (0..1000).map(|number| config_map(&format!("c{number}"), TYPO)).collect();
-    let project = project_with(&[("main.tf", &many)]);
+    let project = Project::with(&[("main.tf", &many)]);
     for (command, status) in [("check", 1), ("render", 0)] {
         let mut kubetf = project.command("kubetf");
         let mut child = kubetf.arg(command).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

@@ -1,17 +1,17 @@
 //! `--write-baseline` and `--baseline`.
 
-use kubetf_testkit::run;
+use kubetf_testkit::{Project, config_map, run};
 
-use crate::{TYPO, alarms, assert_refused, check, config_map, project_with};
+use crate::{TYPO, alarms, assert_refused};
 
 #[test]
 fn listed_findings_stay_out_wherever_they_move() {
     let (old, other) = (config_map("old", TYPO), config_map("other", TYPO));
-    let project = project_with(&[("site/main.tf", &format!("{old}{other}")), ("kubetf.toml", "")]);
-    check(&project, &["--write-baseline", "baseline.json"]).ok();
+    let project = Project::with(&[("site/main.tf", &format!("{old}{other}")), ("kubetf.toml", "")]);
+    project.check(&["--write-baseline", "baseline.json"]).ok();
 
     project.write("site/main.tf", format!("# A comment.\n\n{other}")).write("site/moved.tf", &old);
-    let ran = check(&project, &["--baseline", "baseline.json", "--fail-on", "info"]);
+    let ran = project.check(&["--baseline", "baseline.json", "--fail-on", "info"]);
     assert_eq!((ran.status, ran.json()["findings"].clone()), (Some(0), serde_json::json!([])));
 
     let mut from_inside = project.command("kubetf");
@@ -20,17 +20,17 @@ fn listed_findings_stay_out_wherever_they_move() {
 
 #[test]
 fn a_new_finding_shows_beside_listed_ones() {
-    let project = project_with(&[("main.tf", &config_map("old", TYPO))]);
-    check(&project, &["--write-baseline", "baseline.json"]).ok();
+    let project = Project::with(&[("main.tf", &config_map("old", TYPO))]);
+    project.check(&["--write-baseline", "baseline.json"]).ok();
     project.write("main.tf", config_map("new", TYPO) + &config_map("old", &format!("dta = {{}}\n{TYPO}")));
-    let ran = check(&project, &["--baseline", "baseline.json"]);
+    let ran = project.check(&["--baseline", "baseline.json"]);
     assert_eq!(alarms(&ran), ["main.tf:6 unknown-field", "main.tf:14 unknown-field"]);
     assert_eq!(ran.status, Some(1));
 }
 
 #[test]
 fn a_newer_or_damaged_baseline_is_refused() {
-    let project = project_with(&[("main.tf", "")]);
+    let project = Project::with(&[("main.tf", "")]);
     let misspelt =
         "{\"version\": 1, \"findings\": [\n{\"root\": \".\", \"code\": \"drfit\", \"subject\": \"a\", \"count\": 1}]}";
     for (text, cause) in [
@@ -38,13 +38,13 @@ fn a_newer_or_damaged_baseline_is_refused() {
         ("{\"version\": 1,\n<<<<<<<", "baseline.json:2:"),
         (misspelt, "baseline.json:2: unknown code `drfit`: the nearest is `drift`"),
     ] {
-        assert_refused(&check(project.write("baseline.json", text), &["--baseline", "baseline.json"]), &[cause]);
+        assert_refused(&project.write("baseline.json", text).check(&["--baseline", "baseline.json"]), &[cause]);
     }
 }
 
 #[test]
 fn an_incomplete_check_leaves_the_baseline_as_it_is() {
-    let project = project_with(&[("main.tf", &config_map("a", TYPO)), ("baseline.json", "earlier")]);
-    assert_eq!(check(&project, &["--write-baseline", "baseline.json", "--require-cluster"]).status, Some(2));
+    let project = Project::with(&[("main.tf", &config_map("a", TYPO)), ("baseline.json", "earlier")]);
+    assert_eq!(project.check(&["--write-baseline", "baseline.json", "--require-cluster"]).status, Some(2));
     assert_eq!(project.read("baseline.json"), "earlier");
 }

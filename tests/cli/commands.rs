@@ -1,9 +1,9 @@
 //! Which roots are checked with which variables, and the commands beside `check`.
 
-use kubetf_testkit::{Project, run, run_with_input, tools};
+use kubetf_testkit::{Project, config_map, run, run_with_input, tools};
 use serde_json::json;
 
-use crate::{TYPO, alarms, check, config_map, project_with};
+use crate::{TYPO, alarms};
 
 const CALL: &str = "module \"app\" {\n  source = \"../modules/app\"\n}\n";
 
@@ -22,15 +22,10 @@ fn the_demo_shows_findings_with_no_cluster() {
 #[test]
 fn a_file_stands_for_the_roots_that_use_it() {
     let (typo, other) = (config_map("a", TYPO), config_map("other", TYPO));
-    let project = project_with(&[("a/m.tf", CALL), ("b/m.tf", CALL), ("c/m.tf", &other), ("modules/app/m.tf", &typo)]);
+    let project = Project::with(&[("a/m.tf", CALL), ("b/m.tf", CALL), ("c/m.tf", &other), ("modules/app/m.tf", &typo)]);
     let roots = |paths: &[&str]| {
-        let report = check(&project, &[paths, &["--offline"]].concat()).json();
-        report["findings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| it["root"].as_str().unwrap().to_owned())
-            .collect::<Vec<_>>()
+        let findings = project.check(&[paths, &["--offline"]].concat()).findings();
+        findings.iter().map(|it| it["root"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(roots(&["modules/app/m.tf"]), ["a", "b"]);
     assert_eq!(roots(&["a/m.tf", "a", "c/m.tf"]), ["a", "c"]);
@@ -43,28 +38,28 @@ fn kubetf_toml_excludes_folders_and_sets_severities() {
     let typo = config_map("a", TYPO);
     let settings =
         "exclude = [\"examples/**\", \"modules\"]\nseverity = { unknown-field = \"info\", cluster = \"off\" }";
-    let project = project_with(&[("examples/x/m.tf", &typo), ("a/m.tf", CALL), ("modules/app/m.tf", &typo)]);
+    let project = Project::with(&[("examples/x/m.tf", &typo), ("a/m.tf", CALL), ("modules/app/m.tf", &typo)]);
     project.write("b/m.tf", &typo).write("kubetf.toml", settings);
     let found = |paths: &[&str]| {
-        let report = serde_json::from_str::<serde_json::Value>(&check(&project, paths).ok()).unwrap();
+        let report = serde_json::from_str::<serde_json::Value>(&project.check(paths).ok()).unwrap();
         report["findings"].as_array().unwrap().iter().map(|it| json!([it["file"], it["severity"]])).collect::<Vec<_>>()
     };
     assert_eq!(found(&[]), [json!(["b/m.tf", "info"])]);
     assert_eq!(found(&["examples/x"]), [json!(["examples/x/m.tf", "info"])]);
     assert!(found(&["examples/x/m.tf"]).is_empty());
-    assert_eq!(check(&project, &["--fail-on", "info"]).status, Some(1));
+    assert_eq!(project.check(&["--fail-on", "info"]).status, Some(1));
 }
 
 #[test]
 fn variables_follow_terraforms_order() {
     let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned() + &config_map("a", "data = { v = var.v }");
-    let mut project = project_with(&[("main.tf", &main)]);
+    let mut project = Project::with(&[("main.tf", &main)]);
     project.set_env("TF_VAR_v", "environment");
     assert_eq!(rendered_data(&project, &[]), json!({ "v": "environment" }));
 
     project.write("env/prod.tfvars", "v = \"file\"");
     assert_eq!(rendered_data(&project, &[]), json!({}));
-    assert!(check(&project, &[]).json()["skipped"].to_string().contains("env/prod.tfvars"));
+    assert!(project.check(&[]).json()["skipped"].to_string().contains("env/prod.tfvars"));
     assert_eq!(rendered_data(&project, &["--var", "v=flag", "--var-file", "env/prod.tfvars"]), json!({ "v": "file" }));
     assert_eq!(rendered_data(&project, &["--var-file", "env/prod.tfvars", "--var", "v=flag"]), json!({ "v": "flag" }));
 
@@ -76,15 +71,15 @@ fn variables_follow_terraforms_order() {
 fn a_root_that_another_tool_drives_has_unknown_variables() {
     let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned() + &config_map("a", "data = { v = var.v }");
     for (file, tool) in [("terragrunt.hcl", "Terragrunt"), ("stack.tm.hcl", "Terramate")] {
-        let project = project_with(&[("main.tf", &main), (file, "")]);
+        let project = Project::with(&[("main.tf", &main), (file, "")]);
         assert_eq!(rendered_data(&project, &[]), json!({}));
-        assert!(check(&project, &[]).json()["skipped"].to_string().contains(tool));
+        assert!(project.check(&[]).json()["skipped"].to_string().contains(tool));
     }
 }
 
 #[test]
 fn a_file_outside_the_workspace_is_read_only_once_trusted() {
-    let project = project_with(&[("main.tf", &config_map("a", "data = { v = file(\"../home/key\") }"))]);
+    let project = Project::with(&[("main.tf", &config_map("a", "data = { v = file(\"../home/key\") }"))]);
     project.write("../home/key", "private");
     assert_eq!(rendered_data(&project, &[]), json!({}));
     assert_eq!(rendered_data(&project, &["--trust"]), json!({ "v": "private" }));
@@ -98,7 +93,7 @@ fn a_file_outside_the_workspace_is_read_only_once_trusted() {
 #[test]
 fn render_masks_secrets_and_lists_what_is_unknown() {
     let secret = config_map("a", "data = { key = \"aHVudGVyMg==\", other = var.v }").replace("ConfigMap", "Secret");
-    let project = project_with(&[("main.tf", &format!("variable \"v\" {{}}\n{secret}"))]);
+    let project = Project::with(&[("main.tf", &format!("variable \"v\" {{}}\n{secret}"))]);
     assert_eq!(project.kubetf(&["render", "--format", "json"]).json()[0]["unknown"], json!(["data.other"]));
     assert!(!project.kubetf(&["render"]).ok().contains("aHVudGVyMg"));
     assert!(project.kubetf(&["render", "--show-secrets"]).ok().contains("key: aHVudGVyMg=="));
@@ -110,16 +105,16 @@ fn converted_yaml_checks_clean_and_renders_the_same() {
     let yaml =
         "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\ndata: {script: 'echo ${HOME}'}\n";
     project.write("main.tf", run_with_input(project.command("kubetf").arg("convert"), yaml).ok());
-    assert_eq!(alarms(&check(&project, &[])), [""; 0]);
+    assert_eq!(alarms(&project.check(&[])), [""; 0]);
     assert_eq!(rendered_data(&project, &[]), json!({ "script": "echo ${HOME}" }));
 }
 
 #[test]
 fn status_says_what_is_missing() {
-    let mut project = project_with(&[("main.tf", &config_map("a", ""))]);
+    let mut project = Project::with(&[("main.tf", &config_map("a", ""))]);
     project.write(
         ".terraform.lock.hcl",
-        "provider \"registry.terraform.io/hashicorp/kubernetes\" {\n  version = \"2.38.0\"\n}\n",
+        "provider \"providers.test/hashicorp/kubernetes\" {\n  version = \"2.38.0\"\n}\n",
     );
     project.set_env("PATH", tools::kubetf().parent().unwrap());
     project.set_env("TF_WORKSPACE", "blue");

@@ -1,6 +1,8 @@
 //! `check --fix`.
 
-use crate::{TYPO, alarms, check, config_map, project_with};
+use kubetf_testkit::{Project, config_map};
+
+use crate::{TYPO, alarms};
 
 const QUOTA: &str = r#"resource "kubernetes_manifest" "quota" {
   manifest = {
@@ -24,8 +26,8 @@ fn mended(text: &str) -> String {
 #[test]
 fn safe_fixes_keep_comments_and_the_files_own_form() {
     let saved = format!("\u{feff}{}", QUOTA.replace('\n', "\r\n"));
-    let project = project_with(&[("main.tf", &saved)]);
-    let ran = check(&project, &["--fix"]);
+    let project = Project::with(&[("main.tf", &saved)]);
+    let ran = project.check(&["--fix"]);
     assert_eq!((ran.status, ran.json()["fixed"].as_u64()), (Some(0), Some(2)), "{ran:?}");
     assert_eq!(project.read("main.tf"), mended(&saved));
 }
@@ -33,8 +35,8 @@ fn safe_fixes_keep_comments_and_the_files_own_form() {
 #[test]
 fn a_module_that_two_roots_share_is_fixed_once() {
     let call = "module \"m\" {\n  source = \"../module\"\n}\n";
-    let project = project_with(&[("a/main.tf", call), ("b/main.tf", call), ("module/main.tf", QUOTA)]);
-    check(&project, &["--fix"]).ok();
+    let project = Project::with(&[("a/main.tf", call), ("b/main.tf", call), ("module/main.tf", QUOTA)]);
+    project.check(&["--fix"]).ok();
     assert_eq!(project.read("module/main.tf"), mended(QUOTA));
 }
 
@@ -44,26 +46,26 @@ fn each_instance_is_fixed_where_its_own_value_is_written() {
     let quotas = QUOTA.replace("  manifest", "  for_each = local.sizes\n  manifest").replace("\"0.5\"", "each.value");
     let main =
         format!("locals {{\n  sizes = {{\n{values}  }}\n}}\n{}", quotas.replace("name = \"quota\"", "name = each.key"));
-    let project = project_with(&[("main.tf", &main)]);
-    check(&project, &["--fix"]).ok();
+    let project = Project::with(&[("main.tf", &main)]);
+    project.check(&["--fix"]).ok();
     assert_eq!(project.read("main.tf"), mended(&main));
 }
 
 #[test]
 fn a_fix_that_needs_judgement_is_left_to_the_user() {
     let unclear = config_map("a", &TYPO.replace("imutable", "colour"));
-    let project = project_with(&[("main.tf", &unclear)]);
-    assert_eq!(alarms(&check(&project, &["--fix"])), ["main.tf:6 unknown-field"]);
+    let project = Project::with(&[("main.tf", &unclear)]);
+    assert_eq!(alarms(&project.check(&["--fix"])), ["main.tf:6 unknown-field"]);
     assert_eq!(project.read("main.tf"), unclear);
 }
 
 #[cfg(unix)]
 #[test]
 fn a_symlink_stays_one_and_leads_no_fix_out_of_the_workspace() {
-    let project = project_with(&[(".shared/quota.tf", QUOTA), ("../outside.tf", QUOTA), ("a/x", ""), ("b/x", "")]);
+    let project = Project::with(&[(".shared/quota.tf", QUOTA), ("../outside.tf", QUOTA), ("a/x", ""), ("b/x", "")]);
     std::os::unix::fs::symlink("../.shared/quota.tf", project.path("a/main.tf")).unwrap();
     std::os::unix::fs::symlink("../../outside.tf", project.path("b/main.tf")).unwrap();
-    check(&project, &["--fix"]);
+    project.check(&["--fix"]);
     assert!(project.path("a/main.tf").is_symlink());
     assert_eq!([project.read(".shared/quota.tf"), project.read("../outside.tf")], [mended(QUOTA), QUOTA.into()]);
 }

@@ -1,22 +1,22 @@
 //! The reports: their shape, and that users' text stays text and secrets stay out.
 
-use kubetf_testkit::{Project, run};
+use kubetf_testkit::{Project, config_map, run};
 use serde_json::json;
 
-use crate::{TYPO, check, config_map, project_with};
+use crate::TYPO;
 
 /// Two roots with a finding of each severity, a skipped object, and awkward text in a path and a key.
 pub fn mixed_project() -> Project {
     let custom = config_map("custom", "").replace("\"v1\"", "\"example.com/v1\"").replace("ConfigMap", "Widget");
     let quota = config_map("quota", "spec = { hard = { cpu = \"0.5\" } }").replace("ConfigMap", "ResourceQuota");
     let awkward = config_map("awkward", "\"<a&b> 100%\\n::error::\\u001b[2J\" = 1");
-    project_with(&[("a/main.tf", &(config_map("a", TYPO) + &custom + &quota)), ("b, é & c/main.tf", &awkward)])
+    Project::with(&[("a/main.tf", &(config_map("a", TYPO) + &custom + &quota)), ("b, é & c/main.tf", &awkward)])
 }
 
 #[test]
 fn json_has_the_documented_shape() {
-    let project = project_with(&[("site/main.tf", &config_map("a", TYPO))]);
-    let ran = check(&project, &["--offline"]);
+    let project = Project::with(&[("site/main.tf", &config_map("a", TYPO))]);
+    let ran = project.check(&["--offline"]);
     let (report, finding) = (ran.json(), &ran.json()["findings"][0]);
     let fields = ["file", "line", "column", "code", "severity", "root", "address"].map(|key| finding[key].clone());
     assert_eq!(json!(fields), json!(["site/main.tf", 6, 5, "unknown-field", "error", "site", "kubernetes_manifest.a"]));
@@ -39,8 +39,8 @@ fn text_github_and_junit_reports() {
 #[test]
 fn fail_on_sets_the_exit_status() {
     let quota = config_map("quota", "spec = { hard = { cpu = \"0.5\" } }").replace("ConfigMap", "ResourceQuota");
-    let project = project_with(&[("main.tf", &quota)]);
-    let statuses = ["error", "warning", "info", "never"].map(|level| check(&project, &["--fail-on", level]).status);
+    let project = Project::with(&[("main.tf", &quota)]);
+    let statuses = ["error", "warning", "info", "never"].map(|level| project.check(&["--fail-on", level]).status);
     assert_eq!(statuses, [0, 1, 1, 0].map(Some));
 }
 
@@ -65,7 +65,7 @@ fn no_report_quotes_a_line_that_holds_a_secret() {
             .replace("\n  }\n}", "\n  })\n}")
         + &secret("data = { key = base64encode(local.all.other) }");
     let sensitive = "variable \"v\" {\n  sensitive = true\n}\n".to_owned() + &config_map("a", "immutable = var.v");
-    let project = project_with(&[
+    let project = Project::with(&[
         ("invalid/main.tf", &secret("data = { key = \"hunter2!\" }")),
         ("misspelt/main.tf", &secret("stringDta = { key = \"hunter2\" }")),
         ("unclosed/main.tf", &secret("stringData = { key = \"hunter2 }")),
@@ -84,7 +84,7 @@ fn no_report_quotes_a_line_that_holds_a_secret() {
             &("provider \"kubernetes\" { token = \"hunter2\" }\n".to_owned() + &config_map("a", TYPO)),
         ),
     ]);
-    let report = check(&project, &["--write-baseline", "baseline.json"]).json();
+    let report = project.check(&["--write-baseline", "baseline.json"]).json();
     assert!(report["inBaseline"].as_u64() >= Some(14), "{report}");
     assert!(!project.read("baseline.json").contains("hunter2"));
     for format in ["text", "json", "sarif", "github", "junit"] {

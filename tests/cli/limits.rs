@@ -1,9 +1,9 @@
 //! Past a limit comes a `limit` finding, in bounded memory, and the rest is still checked.
 #![cfg(target_os = "linux")]
 
-use kubetf_testkit::{Project, run};
+use kubetf_testkit::{Project, config_map, run};
 
-use crate::{TYPO, alarms, config_map, project_with};
+use crate::{TYPO, alarms};
 
 /// 1 GiB, in KiB. `ulimit -d` counts the threads' whole stacks too, so the real bound is lower.
 const MEMORY: &str = "1048576";
@@ -20,7 +20,7 @@ fn assert_stops_at_a_limit(project: &Project) {
 }
 
 fn with_value(prelude: &str, expression: &str) -> Project {
-    project_with(&[("main.tf", &(prelude.to_owned() + &config_map("a", &format!("data = {{ v = {expression} }}"))))])
+    Project::with(&[("main.tf", &(prelude.to_owned() + &config_map("a", &format!("data = {{ v = {expression} }}"))))])
 }
 
 #[test]
@@ -45,14 +45,14 @@ fn locals_that_double() {
 #[test]
 fn a_huge_count() {
     let main = config_map("a", "").replace("  manifest", "  count = 1000000000\n  manifest");
-    assert_stops_at_a_limit(&project_with(&[("main.tf", &main)]));
+    assert_stops_at_a_limit(&Project::with(&[("main.tf", &main)]));
 }
 
 #[test]
 fn a_module_that_calls_itself() {
     let calls = "module \"a\" {\n  source = \"./\"\n}\nmodule \"b\" {\n  source = \"./\"\n}\n";
     let main = "module \"loop\" {\n  source = \"./loop\"\n}\n";
-    assert_stops_at_a_limit(&project_with(&[("main.tf", main), ("loop/main.tf", calls)]));
+    assert_stops_at_a_limit(&Project::with(&[("main.tf", main), ("loop/main.tf", calls)]));
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_costly_cel_rule() {
     );
     let widget = config_map("a", "spec = { list = range(1000) }").replace("\"v1\"", "\"example.com/v1\"");
     let main = widget.replace("ConfigMap", "Widget");
-    assert_stops_at_a_limit(&project_with(&[
+    assert_stops_at_a_limit(&Project::with(&[
         ("main.tf", &main),
         ("crd.yaml", &crd),
         ("kubetf.toml", "schemas = [\"crd.yaml\"]"),

@@ -10,45 +10,18 @@ mod sarif;
 mod stored;
 mod team;
 
-use kubetf_testkit::{Project, Ran};
+use kubetf_testkit::Ran;
 use serde_json::Value;
 
-/// A ConfigMap with `line` as its sixth line.
-fn config_map(name: &str, line: &str) -> String {
-    format!(
-        r#"resource "kubernetes_manifest" "{name}" {{
-  manifest = {{
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = {{ name = "{name}", namespace = "default" }}
-    {line}
-  }}
-}}
-"#
-    )
-}
-
-/// A line for [`config_map`] that gives `unknown-field`.
+/// A line for `config_map` that gives `unknown-field`.
 const TYPO: &str = "imutable   = true";
-
-fn project_with(files: &[(&str, &str)]) -> Project {
-    let project = Project::new();
-    for (name, text) in files {
-        project.write(name, text);
-    }
-    project
-}
-
-fn check(project: &Project, arguments: &[&str]) -> Ran {
-    project.kubetf(&[&["check", "--format", "json"], arguments].concat())
-}
 
 /// The errors and warnings, each as `FILE:LINE CODE`.
 #[track_caller]
 fn alarms(ran: &Ran) -> Vec<String> {
     let describe =
         |it: &Value| format!("{}:{} {}", it["file"].as_str().unwrap(), it["line"], it["code"].as_str().unwrap());
-    ran.json()["findings"].as_array().unwrap().iter().filter(|it| it["severity"] != "info").map(describe).collect()
+    ran.alarms().iter().map(describe).collect()
 }
 
 /// It exited with 2, and said why in one line that holds each of `parts`.

@@ -102,7 +102,7 @@ fn the_log_fits_the_schema_and_its_rule_indexes_are_right() {
 
 #[test]
 fn a_clean_run_has_an_empty_list_of_results() {
-    let log = crate::project_with(&[("main.tf", "")]).kubetf(&["check", "--format", "sarif"]).json();
+    let log = kubetf_testkit::Project::with(&[("main.tf", "")]).kubetf(&["check", "--format", "sarif"]).json();
     assert_fits(&log, LOG);
     assert_eq!(log["runs"][0]["results"], json!([]));
 }

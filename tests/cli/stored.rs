@@ -1,9 +1,9 @@
 //! What users have stored must stay readable: `samples/` holds each format as it was released.
 
-use kubetf_testkit::{ControlPlane, Project};
+use kubetf_testkit::{ControlPlane, Project, config_map};
 use serde_json::json;
 
-use crate::{TYPO, alarms, assert_refused, check, config_map, project_with};
+use crate::{TYPO, alarms, assert_refused};
 
 const STATE_FOLDER: &str = "../home/.local/state/kubetf";
 
@@ -17,33 +17,33 @@ fn for_project(sample: &str, project: &Project) -> String {
 
 #[test]
 fn kubetf_toml_and_saved_schemas() {
-    let project = project_with(&[
+    let project = Project::with(&[
         ("kubetf.toml", include_str!("samples/kubetf.v1.toml")),
         ("schemas.json", include_str!("samples/schemas.v1.json")),
         ("env/prod.tfvars", ""),
         ("examples/a/main.tf", "broken {"),
         ("main.tf", &misspelt_widget()),
     ]);
-    let ran = check(&project, &["--env", "prod"]);
+    let ran = project.check(&["--env", "prod"]);
     assert_eq!(alarms(&ran), ["main.tf:1 cluster", "main.tf:6 unknown-field"]);
     assert!(ran.stdout.contains("prod-eu"));
 
     project
         .write("schemas.json", include_str!("samples/schemas.v1.json").replacen("\"version\": 1", "\"version\": 2", 1));
-    assert_refused(&check(&project, &[]), &["kubetf.toml:3:", "schemas.json", "2"]);
+    assert_refused(&project.check(&[]), &["kubetf.toml:3:", "schemas.json", "2"]);
 }
 
 #[test]
 fn a_baseline() {
-    let project = project_with(&[("main.tf", &config_map("a", TYPO))]);
-    check(&project, &["--offline", "--write-baseline", "written.json"]).ok();
+    let project = Project::with(&[("main.tf", &config_map("a", TYPO))]);
+    project.check(&["--offline", "--write-baseline", "written.json"]).ok();
     assert_eq!(project.read("written.json"), include_str!("samples/baseline.v1.json"));
-    check(&project, &["--baseline", "written.json"]).ok();
+    project.check(&["--baseline", "written.json"]).ok();
 }
 
 #[test]
 fn trust_and_choices() {
-    let project = project_with(&[("main.tf", &config_map("a", "")), ("blue.tfvars", "")]);
+    let project = Project::with(&[("main.tf", &config_map("a", "")), ("blue.tfvars", "")]);
     project.kubetf(&["trust"]).ok();
     assert_eq!(
         project.read(format!("{STATE_FOLDER}/trust.json")),
@@ -58,7 +58,7 @@ fn trust_and_choices() {
 
 #[test]
 fn trust_from_a_newer_version_grants_nothing_and_is_kept() {
-    let project = project_with(&[("main.tf", &config_map("a", ""))]);
+    let project = Project::with(&[("main.tf", &config_map("a", ""))]);
     let newer = for_project(include_str!("samples/trust.v1.json"), &project).replace(": 1", ": 2");
     project.write(format!("{STATE_FOLDER}/trust.json"), &newer);
     let status = project.kubetf(&["status"]).ok();
@@ -70,11 +70,11 @@ fn trust_from_a_newer_version_grants_nothing_and_is_kept() {
 #[test]
 fn crd_files_stand_in_for_a_cluster() {
     let project =
-        project_with(&[("main.tf", &misspelt_widget()), ("crds/a.yaml", include_str!("samples/widgets.yaml"))]);
-    assert_eq!(check(&project, &[]).json()["checked"], 0);
-    assert_eq!(alarms(&check(project.write("kubetf.toml", "schemas = [\"crds\"]"), &[])), ["main.tf:6 unknown-field"]);
+        Project::with(&[("main.tf", &misspelt_widget()), ("crds/a.yaml", include_str!("samples/widgets.yaml"))]);
+    assert_eq!(project.check(&[]).json()["checked"], 0);
+    assert_eq!(alarms(&project.write("kubetf.toml", "schemas = [\"crds\"]").check(&[])), ["main.tf:6 unknown-field"]);
     assert_refused(
-        &check(project.write("kubetf.toml", "schemas = [\"absent.yaml\"]"), &[]),
+        &project.write("kubetf.toml", "schemas = [\"absent.yaml\"]").check(&[]),
         &["kubetf.toml:1:", "absent.yaml"],
     );
 }
@@ -90,5 +90,5 @@ fn schemas_saved_by_a_user_with_no_rights_check_custom_resources_offline() {
         project.kubetf(&["schemas", "--context", "nobody"]).stderr.contains("Saved 1 kind ").then_some(())
     });
     project.write("kubetf.toml", "schemas = [\"kubetf.schemas.json\"]");
-    assert_eq!(alarms(&check(&project, &["--offline"])), ["main.tf:6 unknown-field"]);
+    assert_eq!(alarms(&project.check(&["--offline"])), ["main.tf:6 unknown-field"]);
 }

@@ -2,7 +2,7 @@
 
 use kubetf_testkit::{ControlPlane, Project};
 
-use crate::{alarms, check};
+use crate::alarms;
 
 fn apply(project: &Project, stack: &str, environment: &str) {
     let terraform =
@@ -20,7 +20,7 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
     project.add_context("staging", staging);
     project.add_context("prod", &prod);
 
-    let first_run = check(&project, &[]);
+    let first_run = project.check(&[]);
     assert_eq!((first_run.status, alarms(&first_run)), (Some(0), vec![]), "{first_run:?}");
 
     apply(&project, "shop", "prod");
@@ -28,7 +28,7 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
     apply(&project, "blog", "staging");
     let states = || staging.kubectl(&["get", "secrets,leases", "-n", "default", "-o", "json"]).ok();
     let before = states();
-    assert!(check(&project, &["--env", "staging"]).json()["skipped"].to_string().contains("kubetf trust"));
+    assert!(project.check(&["--env", "staging"]).json()["skipped"].to_string().contains("kubetf trust"));
     project.kubetf(&["trust"]).ok();
 
     let clean = project.kubetf(&["check", "--env", "staging", "--require-cluster"]).ok();
@@ -36,7 +36,7 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
 
     prod.kubectl(&["patch", "-n", "shop", "configmap/settings", "-p", r#"{"data": {"log_level": "trace"}}"#]).ok();
     staging.kubectl(&["delete", "-n", "blog", "configmap/settings"]).ok();
-    let (in_staging, in_prod) = (check(&project, &["--env", "staging"]), check(&project, &["--env", "prod"]));
+    let (in_staging, in_prod) = (project.check(&["--env", "staging"]), project.check(&["--env", "prod"]));
     assert_eq!(alarms(&in_staging), ["modules/service/main.tf:15 missing-object"]);
     assert_eq!(in_staging.json()["findings"][0]["root"], "stacks/blog");
     assert_eq!(alarms(&in_prod), ["modules/service/main.tf:21 drift"]);

@@ -81,7 +81,7 @@ fn an_unbound_root_offers_the_users_contexts_and_remembers_the_choice() {
     site.project.unset_env("KUBE_CONFIG_PATH");
     let mut client = site.edit(json!({}));
     expect(&client, &["cluster"]);
-    assert_eq!(site.check(&["--require-cluster"]).status, Some(2));
+    assert_eq!(site.project.check(&["--require-cluster"]).status, Some(2));
     assert!(
         !site.plane.audit().iter().any(|it| it.is_from_kubetf() && it.uri.contains(&format!("/{}/", site.namespace)))
     );

@@ -13,7 +13,8 @@ const PRINT_TOKEN: &str = r#"printf '{"status":{"token":"%s"}}' "$(cat "$HOME/to
 impl Site<'_> {
     /// Each run adds a line to `runs` in the home folder.
     fn use_plugin(&self, lines: &str) {
-        let plugin = self.write_script(self.project.home().join("plugin"), &format!("echo >>\"$HOME/runs\"\n{lines}"));
+        let plugin =
+            self.project.write_script(self.project.home().join("plugin"), &format!("echo >>\"$HOME/runs\"\n{lines}"));
         self.sign_in_as(json!({ "exec": { "apiVersion": "client.authentication.k8s.io/v1", "command": plugin } }));
     }
 
@@ -90,7 +91,7 @@ fn a_failing_plugin_is_named_and_not_quoted() {
     site.use_plugin(&format!(
         "[ -f \"$HOME/token\" ] || {{ echo marked-secret; echo marked-secret >&2; exit 3; }}\n{PRINT_TOKEN}"
     ));
-    let check = site.check(&[]);
+    let check = site.project.check(&[]);
     assert_eq!((check.status, site.plugin_runs()), (Some(2), 1), "{}", check.text());
 
     let client = site.edit(json!({}));

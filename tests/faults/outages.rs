@@ -12,7 +12,7 @@ fn a_server_that_is_absent_at_the_start_or_restarts_is_found_again() {
     let Some(plane) = spare_plane() else { return };
     let site = Site::on(&plane);
     plane.stop();
-    let check = site.check(&[]);
+    let check = site.project.check(&[]);
     let mut client = site.edit(json!({}));
     let message = expect(&client, &["cluster"]);
     assert_typing_is_answered(&mut client);
@@ -39,7 +39,7 @@ fn a_frozen_server_does_not_hold_up_typing() {
 
     plane.freeze();
     let check = std::thread::scope(|scope| {
-        let check = scope.spawn(|| site.check(&[]));
+        let check = scope.spawn(|| site.project.check(&[]));
         eventually("typing to bring the freeze to light", || {
             assert_typing_is_answered(&mut client);
             client.wait_for_diagnostics(FILE, |_| true).iter().any(|it| it["code"] == "cluster").then_some(())

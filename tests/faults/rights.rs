@@ -40,7 +40,7 @@ fn the_right_to_get_is_enough_without_list_and_watch() {
 fn a_user_who_may_only_discover_is_told_so_until_that_changes() {
     let Some(site) = Site::shared() else { return };
     site.sign_in_as(json!({ "token": site.account("newcomer", "granted-later") }));
-    let check = site.check(&[]);
+    let check = site.project.check(&[]);
     assert_eq!(check.status, Some(0), "{}", check.text());
     assert!(check.json()["skipped"].to_string().contains("forbidden"));
 
@@ -59,6 +59,6 @@ fn a_refusal_does_not_give_away_a_sensitive_name() {
     let Some(site) = Site::shared() else { return };
     let resource = config_map("a", &site.namespace, "").replace("= \"a\"", "= sensitive(\"marked-secret\")");
     site.project.write(FILE, resource);
-    let report = site.check(&["--context", "nobody"]).text();
+    let report = site.project.check(&["--context", "nobody"]).text();
     assert!(report.contains("cannot be read") && !report.contains("marked-secret"), "{report}");
 }

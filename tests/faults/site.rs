@@ -1,10 +1,8 @@
 //! A root with one ConfigMap that has drifted, so that a `drift` finding shows that the cluster is being read.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, Ran};
+use kubetf_testkit::{ControlPlane, Editor, LspClient, Project};
 use serde_json::{Value, json};
 
 pub const FILE: &str = "main.tf";
@@ -76,21 +74,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn kubeconfig(&self, server: &str, user: Value) -> String {
-        let cluster = json!({ "server": server, "certificate-authority": self.plane.certificate_authority() });
-        let kubeconfig = json!({
-            "current-context": "only",
-            "clusters": [{ "name": "only", "cluster": cluster }],
-            "users": [{ "name": "only", "user": user }],
-            "contexts": [{ "name": "only", "context": { "cluster": "only", "user": "only" } }],
-        });
-        kubeconfig.to_string()
-    }
-
-    pub fn write_script(&self, path: impl AsRef<Path>, lines: &str) -> PathBuf {
-        let path = self.project.path(path);
-        self.project.write(&path, format!("#!/bin/sh\n{lines}\n"));
-        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
-        path
+        self.plane.kubeconfig_with("only", server, user)
     }
 
     pub fn edit(&self, settings: Value) -> LspClient {
@@ -99,15 +83,10 @@ impl<'a> Site<'a> {
         client
     }
 
-    pub fn check(&self, flags: &[&str]) -> Ran {
-        self.project.kubetf(&[&["check", "--format", "json"], flags].concat())
-    }
-
     /// The codes that `check` reports, in order.
     pub fn codes(&self, flags: &[&str]) -> Vec<String> {
-        let report = self.check(flags).json();
-        let findings = report["findings"].as_array().unwrap();
-        of_interest(findings).iter().map(|finding| finding["code"].as_str().unwrap().to_owned()).collect()
+        let findings = self.project.check(flags).findings();
+        of_interest(&findings).iter().map(|finding| finding["code"].as_str().unwrap().to_owned()).collect()
     }
 }
 

@@ -37,19 +37,19 @@ impl Listener {
 /// `check`, `status` and the editor all leave `happened` false, and still validate. With trust it comes true.
 #[track_caller]
 fn assert_needs_trust(site: &Site<'_>, flags: &[&str], codes: &[&str], happened: impl Fn() -> bool) {
-    site.check(flags);
+    site.project.check(flags);
     site.project.kubetf(&[&["status"], flags].concat());
     let mut client = site.edit(json!({ "environment": flags.get(1) }));
     expect(&client, codes);
     assert_typing_is_answered(&mut client);
     client.shutdown();
     assert!(!happened());
-    site.check(&[flags, &["--trust"]].concat());
+    site.project.check(&[flags, &["--trust"]].concat());
     assert!(happened());
 }
 
 fn write_marking_plugin(site: &Site<'_>) -> impl Fn() -> bool + use<> {
-    site.write_script("plugin", "touch \"$HOME/ran\"");
+    site.project.write_script("plugin", "touch \"$HOME/ran\"");
     let mark = site.project.home().join("ran");
     move || mark.exists()
 }

@@ -17,9 +17,9 @@ fn writes(plane: &ControlPlane, namespace: &str) -> usize {
 /// The codes of the warnings and errors, and the reasons for skips.
 fn check(project: &mut Project, workspace: &str, flags: &[&str]) -> (Vec<String>, String) {
     project.set_env("TF_WORKSPACE", workspace);
-    let report = project.kubetf(&[&["check", "--format", "json"], flags].concat()).json();
-    let findings = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "info");
-    (findings.map(|finding| finding["code"].as_str().unwrap().to_owned()).collect(), report["skipped"].to_string())
+    let ran = project.check(flags);
+    let codes = ran.alarms().iter().map(|finding| finding["code"].as_str().unwrap().to_owned()).collect();
+    (codes, ran.json()["skipped"].to_string())
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! The commands that need no cluster.
 
-use kubetf_testkit::{Editor, LspClient, Project};
+use kubetf_testkit::{Editor, LspClient, Project, config_map};
 use serde_json::{Value, json};
 
-use crate::{config_map, editing, project_with, wait_for_codes, wait_for_status};
+use crate::{editing, wait_for_codes, wait_for_status};
 
 fn with_variable_files() -> Project {
     let main = "variable \"v\" {}\n".to_owned() + &config_map("a", "immutable = var.v");
-    project_with(&[("main.tf", &main), ("env/bad.tfvars", "v = []"), ("env/good.tfvars", "v = true")])
+    Project::with(&[("main.tf", &main), ("env/bad.tfvars", "v = []"), ("env/good.tfvars", "v = true")])
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_client_that_cannot_prompt_is_told_the_choices() {
 #[test]
 fn trust_is_granted_by_an_action_and_withdrawn_from_outside() {
     let project =
-        project_with(&[("site/main.tf", &config_map("a", "immutable = yamldecode(file(\"../../home/value\"))"))]);
+        Project::with(&[("site/main.tf", &config_map("a", "immutable = yamldecode(file(\"../../home/value\"))"))]);
     project.write("../home/value", "[]");
     let mut client = editing(&project, "site/main.tf");
     wait_for_codes(&client, "site/main.tf", &[]);

@@ -2,13 +2,15 @@
 
 use std::fs;
 
-use crate::{config_map, correct, editing, misspelt, project_with, wait_for_codes, wait_for_status};
+use kubetf_testkit::{Project, config_map};
+
+use crate::{correct, editing, misspelt, wait_for_codes, wait_for_status};
 
 const CALL: &str = "module \"app\" {\n  source = \"./modules/app\"\n}\n";
 
 #[test]
 fn an_unopened_file_is_followed_through_changes_renames_and_deletion() {
-    let project = project_with(&[("main.tf", "")]);
+    let project = Project::with(&[("main.tf", "")]);
     let client = editing(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &[]);
 
@@ -29,7 +31,7 @@ fn an_unopened_file_is_followed_through_changes_renames_and_deletion() {
 
 #[test]
 fn a_module_folder_may_go_and_come_back() {
-    let project = project_with(&[("main.tf", CALL)]);
+    let project = Project::with(&[("main.tf", CALL)]);
     let client = editing(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &[]);
     for _ in 0..2 {
@@ -45,7 +47,7 @@ fn a_module_folder_may_go_and_come_back() {
 
 #[test]
 fn the_root_itself_may_go_and_come_back() {
-    let project = project_with(&[("site/main.tf", ""), ("site/other.tf", &misspelt("a"))]);
+    let project = Project::with(&[("site/main.tf", ""), ("site/other.tf", &misspelt("a"))]);
     let client = editing(&project, "site/main.tf");
     wait_for_codes(&client, "site/other.tf", &["unknown-field"]);
     fs::remove_dir_all(project.path("site")).unwrap();
@@ -57,7 +59,7 @@ fn the_root_itself_may_go_and_come_back() {
 
 #[test]
 fn an_open_file_that_was_renamed_is_no_duplicate_of_itself() {
-    let project = project_with(&[("main.tf", &misspelt("a"))]);
+    let project = Project::with(&[("main.tf", &misspelt("a"))]);
     let client = editing(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &["unknown-field"]);
     fs::rename(project.path("main.tf"), project.path("renamed.tf")).unwrap();
@@ -67,7 +69,7 @@ fn an_open_file_that_was_renamed_is_no_duplicate_of_itself() {
 
 #[test]
 fn a_buffer_counts_over_its_file_until_it_is_closed() {
-    let project = project_with(&[("main.tf", ""), ("other.tf", &misspelt("a"))]);
+    let project = Project::with(&[("main.tf", ""), ("other.tf", &misspelt("a"))]);
     let mut client = editing(&project, "main.tf");
     client.open_with("other.tf", &correct("a"));
     client.open_with("unsaved.tf", &misspelt("b"));
@@ -83,7 +85,7 @@ fn a_buffer_counts_over_its_file_until_it_is_closed() {
 fn a_yaml_file_gets_its_own_findings_opened_or_not() {
     let main = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../yaml/a.yaml\"))\n}\n";
     let yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\n";
-    let project = project_with(&[("site/main.tf", main), ("yaml/a.yaml", &format!("\u{feff}imutable: true\n{yaml}"))]);
+    let project = Project::with(&[("site/main.tf", main), ("yaml/a.yaml", &format!("\u{feff}imutable: true\n{yaml}"))]);
     let mut client = editing(&project, "site/main.tf");
     assert_eq!(wait_for_codes(&client, "yaml/a.yaml", &["unknown-field"])[0]["range"]["end"]["character"], 8);
     client.open_with("yaml/a.yaml", yaml);
@@ -96,7 +98,7 @@ fn a_yaml_file_gets_its_own_findings_opened_or_not() {
 #[cfg(unix)]
 #[test]
 fn a_symlink_follows_its_target_on_disk_and_in_a_buffer() {
-    let project = project_with(&[("site/main.tf", ""), (".shared/a.tf", &correct("a"))]);
+    let project = Project::with(&[("site/main.tf", ""), (".shared/a.tf", &correct("a"))]);
     std::os::unix::fs::symlink("../.shared/a.tf", project.path("site/a.tf")).unwrap();
     let mut client = editing(&project, "site/main.tf");
     wait_for_codes(&client, "site/main.tf", &[]);
@@ -109,7 +111,7 @@ fn a_symlink_follows_its_target_on_disk_and_in_a_buffer() {
 
 #[test]
 fn kubetf_toml_and_the_selected_workspace_are_followed() {
-    let project = project_with(&[("site/main.tf", &misspelt("a"))]);
+    let project = Project::with(&[("site/main.tf", &misspelt("a"))]);
     let client = editing(&project, "site/main.tf");
     wait_for_codes(&client, "site/main.tf", &["unknown-field"]);
 
@@ -130,7 +132,7 @@ fn kubetf_toml_and_the_selected_workspace_are_followed() {
 #[cfg(target_os = "linux")]
 #[test]
 fn an_idle_server_does_not_run() {
-    let project = project_with(&[("main.tf", &misspelt("a"))]);
+    let project = Project::with(&[("main.tf", &misspelt("a"))]);
     let client = editing(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &["unknown-field"]);
     let switches = || {

@@ -1,13 +1,13 @@
 //! What differs between clients: encodings, edits, refreshes and the way that settings arrive.
 
-use kubetf_testkit::{Editor, LspClient};
+use kubetf_testkit::{Editor, LspClient, Project, config_map};
 use serde_json::json;
 
-use crate::{config_map, correct, editing, misspelt, project_with, wait_for_codes, wait_for_status};
+use crate::{correct, editing, misspelt, wait_for_codes, wait_for_status};
 
 #[test]
 fn each_editor_gets_positions_and_fixes_in_its_own_encoding() {
-    let project = project_with(&[("main.tf", &config_map("a", "/* é😀 */ immutable = true").replace('\n', "\r\n"))]);
+    let project = Project::with(&[("main.tf", &config_map("a", "/* é😀 */ immutable = true").replace('\n', "\r\n"))]);
     for (editor, encoding) in Editor::ALL.into_iter().zip(["utf-16", "utf-8", "utf-8"]) {
         let mut client = LspClient::start(&project, editor, json!({ "offline": true }));
         assert_eq!(client.initialized["capabilities"]["positionEncoding"], encoding);
@@ -26,7 +26,7 @@ fn each_editor_gets_positions_and_fixes_in_its_own_encoding() {
 
 #[test]
 fn a_client_with_no_capabilities_gets_plain_edits_and_no_requests() {
-    let project = project_with(&[("main.tf", &misspelt("a"))]);
+    let project = Project::with(&[("main.tf", &misspelt("a"))]);
     let mut client = LspClient::spawn(project.command("kubetf").arg("lsp"), project.root(), Editor::Helix);
     client.initialize(json!({ "rootUri": client.uri(""), "capabilities": {} }));
     client.open("main.tf");
@@ -40,7 +40,7 @@ fn a_client_with_no_capabilities_gets_plain_edits_and_no_requests() {
 
 #[test]
 fn hints_are_refreshed_twice_after_opening_and_after_an_outside_change() {
-    let project = project_with(&[("main.tf", &correct("a"))]);
+    let project = Project::with(&[("main.tf", &correct("a"))]);
     let clients = [Editor::Neovim, Editor::Helix].map(|editor| {
         let mut client = LspClient::start(&project, editor, json!({ "offline": true }));
         client.open("main.tf");
@@ -63,7 +63,7 @@ fn hints_are_refreshed_twice_after_opening_and_after_an_outside_change() {
 #[test]
 fn settings_take_effect_without_a_restart() {
     let main = "variable \"v\" {\n  default = true\n}\n".to_owned() + &config_map("a", "immutable = var.v");
-    let project = project_with(&[("main.tf", &main), ("env/bad.tfvars", "v = []")]);
+    let project = Project::with(&[("main.tf", &main), ("env/bad.tfvars", "v = []")]);
     let mut client = editing(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &[]);
 
@@ -82,7 +82,7 @@ fn settings_take_effect_without_a_restart() {
 fn fix_all_is_offered_only_when_asked_for() {
     let quota = config_map("a", "spec = { hard = { cpu = \"0.5\", memory = \"1024Mi\" } }")
         .replace("ConfigMap", "ResourceQuota");
-    let project = project_with(&[("main.tf", &quota)]);
+    let project = Project::with(&[("main.tf", &quota)]);
     let mut client = editing(&project, "main.tf");
     assert!(client.code_actions("main.tf", "cpu").iter().all(|action| action["kind"] == "quickfix"));
     let (document, range) = (json!({ "uri": client.uri("main.tf") }), client.range_of("main.tf", "resource"));

@@ -7,22 +7,8 @@ mod protocol;
 mod roots;
 mod story;
 
-use kubetf_testkit::{Editor, LspClient, Project};
+use kubetf_testkit::{Editor, LspClient, Project, config_map};
 use serde_json::{Value, json};
-
-fn config_map(name: &str, line: &str) -> String {
-    format!(
-        r#"resource "kubernetes_manifest" "{name}" {{
-  manifest = {{
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = {{ name = "{name}", namespace = "default" }}
-    {line}
-  }}
-}}
-"#
-    )
-}
 
 fn misspelt(name: &str) -> String {
     config_map(name, "imutable = true")
@@ -30,14 +16,6 @@ fn misspelt(name: &str) -> String {
 
 fn correct(name: &str) -> String {
     config_map(name, "immutable = true")
-}
-
-fn project_with(files: &[(&str, &str)]) -> Project {
-    let project = Project::new();
-    for (name, text) in files {
-        project.write(name, text);
-    }
-    project
 }
 
 /// An offline server in an editor that reports no changes on disk, with one file open.

@@ -1,13 +1,13 @@
 //! The ways in which a server on tower-lsp is known to hang, crash or lose edits.
 
-use kubetf_testkit::{Editor, LspClient};
+use kubetf_testkit::{Editor, LspClient, Project};
 use serde_json::{Value, json};
 
-use crate::{correct, editing, misspelt, project_with, wait_for_codes};
+use crate::{correct, editing, misspelt, wait_for_codes};
 
 /// An editor whose user leaves a prompt open, and the id of the request that waits for it.
-fn prompting() -> (kubetf_testkit::Project, LspClient, u64) {
-    let project = project_with(&[("main.tf", &correct("a")), ("blue.tfvars", "")]);
+fn prompting() -> (Project, LspClient, u64) {
+    let project = Project::with(&[("main.tf", &correct("a")), ("blue.tfvars", "")]);
     let mut client = editing(&project, "main.tf");
     client.hold_prompts();
     let id = select_environment(&mut client);
@@ -52,7 +52,7 @@ fn the_end_of_the_input_ends_the_server_though_a_prompt_is_open() {
 
 #[test]
 fn an_undecodable_message_is_answered_and_the_server_goes_on() {
-    let project = project_with(&[("main.tf", &correct("a"))]);
+    let project = Project::with(&[("main.tf", &correct("a"))]);
     let mut client = editing(&project, "main.tf");
     for body in [&b"{oops"[..], b"[]", b"\xff", br#"{"jsonrpc": "2.0", "id": 77, "result": null}"#] {
         client.send_raw(body);
@@ -66,7 +66,7 @@ fn an_undecodable_message_is_answered_and_the_server_goes_on() {
 
 #[test]
 fn half_a_surrogate_pair_keeps_the_document_in_step() {
-    let project = project_with(&[("main.tf", &correct("a"))]);
+    let project = Project::with(&[("main.tf", &correct("a"))]);
     let mut client = LspClient::start(&project, Editor::VsCode, json!({ "offline": true }));
     client.open("main.tf");
     let change = json!({ "text": misspelt("a").replace("imutable", "/* HALF */ imutable") });
@@ -79,7 +79,7 @@ fn half_a_surrogate_pair_keeps_the_document_in_step() {
 
 #[test]
 fn a_uri_comes_back_as_the_client_spelt_it() {
-    let project = project_with(&[("a@b c/main.tf", "")]);
+    let project = Project::with(&[("a@b c/main.tf", "")]);
     let client = LspClient::start(&project, Editor::VsCode, json!({ "offline": true }));
     let uri = client.uri("a@b c/main.tf").replace('@', "%40");
     for uri in ["untitled:Untitled-1", &uri] {
@@ -93,7 +93,7 @@ fn a_uri_comes_back_as_the_client_spelt_it() {
 #[cfg(target_os = "linux")]
 #[test]
 fn child_processes_cannot_reach_the_protocols_streams() {
-    let project = project_with(&[("main.tf", "")]);
+    let project = Project::with(&[("main.tf", "")]);
     let client = editing(&project, "main.tf");
     let descriptor = |number| std::fs::read_link(format!("/proc/{}/fd/{number}", client.pid())).unwrap();
     assert_eq!([descriptor(0), descriptor(1)], ["/dev/null".into(), descriptor(2)]);
@@ -101,7 +101,7 @@ fn child_processes_cannot_reach_the_protocols_streams() {
 
 #[test]
 fn half_typed_text_leaves_the_findings_of_other_blocks() {
-    let project = project_with(&[("main.tf", &misspelt("first"))]);
+    let project = Project::with(&[("main.tf", &misspelt("first"))]);
     let mut client = editing(&project, "main.tf");
     for letter in correct("second").chars() {
         let end = client.text("main.tf").len();

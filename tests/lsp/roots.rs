@@ -3,13 +3,13 @@
 use kubetf_testkit::{Editor, LspClient, Project};
 use serde_json::json;
 
-use crate::{correct, editing, misspelt, project_with, wait_for_codes, wait_for_status};
+use crate::{correct, editing, misspelt, wait_for_codes, wait_for_status};
 
 const CALL: &str = "module \"app\" {\n  source = \"../modules/app\"\n}\n";
 
 fn repository() -> Project {
     let typo = misspelt("a");
-    project_with(&[("a/main.tf", CALL), ("b/main.tf", CALL), ("c/main.tf", &typo), ("modules/app/main.tf", &typo)])
+    Project::with(&[("a/main.tf", CALL), ("b/main.tf", CALL), ("c/main.tf", &typo), ("modules/app/main.tf", &typo)])
 }
 
 #[track_caller]
@@ -36,7 +36,7 @@ fn opening_a_file_loads_only_the_roots_that_use_it() {
 
 #[test]
 fn a_module_becomes_a_root_while_nothing_calls_it() {
-    let project = project_with(&[("a/main.tf", CALL), ("modules/app/main.tf", "")]);
+    let project = Project::with(&[("a/main.tf", CALL), ("modules/app/main.tf", "")]);
     let mut client = editing(&project, "a/main.tf");
     client.open("modules/app/main.tf");
     wait_for_roots(&client, &["a"]);
@@ -79,7 +79,7 @@ fn with_no_workspace_folder_the_repository_is_looked_through() {
 
 #[test]
 fn an_edit_republishes_its_own_file_and_no_other() {
-    let project = project_with(&[("main.tf", &correct("a")), ("other.tf", &misspelt("b"))]);
+    let project = Project::with(&[("main.tf", &correct("a")), ("other.tf", &misspelt("b"))]);
     let mut client = editing(&project, "main.tf");
     wait_for_codes(&client, "other.tf", &["unknown-field"]);
     client.forget();
@@ -96,10 +96,10 @@ fn the_editor_and_check_agree() {
     project.copy_from("examples/demo");
     let mut client = LspClient::start(&project, Editor::VsCode, json!({}));
     client.open("variables.tf");
-    let findings = project.kubetf(&["check", "--format", "json"]).json()["findings"].take();
-    assert!(findings.as_array().unwrap().len() > 3);
+    let findings = project.check(&[]).findings();
+    assert!(findings.len() > 3);
     for file in ["main.tf", "versions.tf", "manifests/ingress.yaml"] {
-        let of_check = findings.as_array().unwrap().iter().filter(|it| it["file"] == file);
+        let of_check = findings.iter().filter(|it| it["file"] == file);
         let expected: Vec<_> =
             of_check.map(|it| json!([it["line"].as_u64().unwrap() - 1, it["code"], it["message"]])).collect();
         client.wait_for_diagnostics(file, |all| {

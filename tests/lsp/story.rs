@@ -1,9 +1,9 @@
 //! The whole loop on a real cluster: a typo, someone else's change, the fix, plan and apply.
 
-use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, eventually};
+use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, config_map, eventually};
 use serde_json::json;
 
-use crate::{config_map, wait_for_codes, wait_for_status};
+use crate::{wait_for_codes, wait_for_status};
 
 const DEPLOYMENT: &str = r#"resource "kubernetes_manifest" "web" {
   manifest = {

@@ -1,6 +1,6 @@
 //! `action.yml`, with its step run as a runner would.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 
 use kubetf_testkit::{Project, Ran, files_under, run, tools};
 use serde_json::Value;
@@ -106,9 +106,8 @@ fn a_release_is_installed_only_if_its_checksum_matches() {
 fn with_no_release_cargo_is_asked_to_build_the_actions_own_source() {
     let project = on_a_bare_runner();
     // A real build would take minutes.
-    let cargo = project.home().join("bin/cargo");
-    project.write(&cargo, format!("#!/bin/sh\necho \"$*\"\nln -s '{}' \"$6/bin\"\n", tools::kubetf().display()));
-    std::fs::set_permissions(&cargo, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let cargo = format!("echo \"$*\"\nln -s '{}' \"$6/bin\"", tools::kubetf().display());
+    project.write_script(project.home().join("bin/cargo"), &cargo);
     let step = run_action(&project, &[]);
     assert_annotates_the_typo(&step);
     assert!(step.stdout.contains(&format!("install --locked --path {} --root", tools::repository().display())));

@@ -4,7 +4,7 @@ mod action;
 mod hook;
 
 use kubetf_testkit::{ControlPlane, Project, Ran, eventually, tools};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const ACCOUNT: &str = "system:serviceaccount:terraform:kubetf-drift";
 const NIGHTLY: [&str; 7] = ["check", "--env=prod", "--trust", "--require-cluster", "--no-dry-run", "--format", "json"];
@@ -67,7 +67,7 @@ fn a_changed_file_stands_for_the_roots_that_read_it_wherever_it_lies() {
     project.write("reader/main.tf", reader).write("other/main.tf", config_map("dta")).write("kubetf.toml", "");
     project.write("common/a.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a, lables: {}}\n");
     project.write("common/unread.yaml", "");
-    let found = |file| alarms(&project.kubetf(&["check", "--offline", "--format", "json", file]));
+    let found = |file| alarms(&project.check(&["--offline", file]));
     assert_eq!(found("common/a.yaml"), ["unknown-field kubernetes_manifest.a"]);
     assert_eq!(found("common/unread.yaml"), [""; 0]);
     assert_eq!(found("kubetf.toml").len(), 2);
@@ -89,14 +89,7 @@ fn drifted_estate(plane: &ControlPlane) -> Project {
 
     let mut job = checkout();
     let token = plane.kubectl(&["create", "token", "--namespace=terraform", "kubetf-drift"]).ok();
-    let cluster = json!({ "server": plane.server(), "certificate-authority": plane.certificate_authority() });
-    let kubeconfig = json!({
-        "current-context": "prod",
-        "clusters": [{ "name": "prod", "cluster": cluster }],
-        "users": [{ "name": "drift", "user": { "token": token.trim() } }],
-        "contexts": [{ "name": "prod", "context": { "cluster": "prod", "user": "drift" } }],
-    });
-    job.write(job.kubeconfig(), kubeconfig.to_string());
+    job.write(job.kubeconfig(), plane.kubeconfig_with("prod", &plane.server(), json!({ "token": token.trim() })));
     job.terraform(&["init", "-input=false"]).ok();
     job.unset_env("TF_WORKSPACE");
     job
@@ -115,10 +108,8 @@ fn found_without(resource: &str) -> Vec<String> {
 }
 
 fn alarms(check: &Ran) -> Vec<String> {
-    let report = check.json();
-    let alarms = report["findings"].as_array().unwrap().iter().filter(|it| it["severity"] != "info");
-    let mut named: Vec<_> =
-        alarms.map(|it| format!("{} {}", it["code"].as_str().unwrap(), it["address"].as_str().unwrap())).collect();
+    let name = |it: &Value| format!("{} {}", it["code"].as_str().unwrap(), it["address"].as_str().unwrap());
+    let mut named: Vec<_> = check.alarms().iter().map(name).collect();
     named.sort();
     named
 }
@@ -136,15 +127,5 @@ fn documented(word: &str) -> Vec<String> {
 
 /// A ConfigMap with `key` on line 6, where `data` belongs.
 fn config_map(key: &str) -> String {
-    format!(
-        r#"resource "kubernetes_manifest" "settings" {{
-  manifest = {{
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = {{ name = "settings", namespace = "default" }}
-    {key} = {{ mode = "calm" }}
-  }}
-}}
-"#
-    )
+    kubetf_testkit::config_map("settings", &format!("{key} = {{ mode = \"calm\" }}"))
 }

@@ -166,8 +166,8 @@ impl<'a> Soak<'a> {
     }
 
     fn fresh_findings(&self) -> BTreeSet<String> {
-        let report = run(self.project.command(&self.binary).args(["check", "--trust", "--format", "json"])).json();
-        let findings = report["findings"].as_array().unwrap();
+        let findings =
+            run(self.project.command(&self.binary).args(["check", "--trust", "--format", "json"])).findings();
         findings.iter().map(|finding| describe(finding["line"].as_u64().unwrap(), finding)).collect()
     }
 }

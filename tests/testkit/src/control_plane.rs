@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::audit::{self, AuditEvent};
 use crate::process::{Ran, run, run_with_input};
@@ -84,6 +84,18 @@ impl ControlPlane {
 
     pub fn kubeconfig(&self) -> PathBuf {
         self.folder.join("kubeconfig")
+    }
+
+    /// The text of a kubeconfig whose only context has this name, server and user, and trusts this plane.
+    pub fn kubeconfig_with(&self, name: &str, server: &str, user: Value) -> String {
+        let cluster = json!({ "server": server, "certificate-authority": self.certificate_authority() });
+        let kubeconfig = json!({
+            "current-context": name,
+            "clusters": [{ "name": name, "cluster": cluster }],
+            "users": [{ "name": name, "user": user }],
+            "contexts": [{ "name": name, "context": { "cluster": name, "user": name } }],
+        });
+        kubeconfig.to_string()
     }
 
     /// The PEM file that the server's certificate is checked against.

@@ -4,6 +4,7 @@
 
 mod audit;
 mod control_plane;
+mod fixtures;
 mod lsp;
 mod process;
 mod project;
@@ -11,6 +12,7 @@ pub mod tools;
 
 pub use audit::AuditEvent;
 pub use control_plane::ControlPlane;
+pub use fixtures::config_map;
 pub use lsp::{Editor, LspClient};
 pub use process::{PATIENCE, Ran, eventually, run, run_with_input};
 pub use project::{Project, files_under};

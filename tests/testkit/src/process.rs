@@ -35,6 +35,18 @@ impl Ran {
         }
     }
 
+    /// Those of a JSON report.
+    #[track_caller]
+    pub fn findings(&self) -> Vec<Value> {
+        self.json()["findings"].as_array().expect("a report").clone()
+    }
+
+    /// The findings that are errors or warnings.
+    #[track_caller]
+    pub fn alarms(&self) -> Vec<Value> {
+        self.findings().into_iter().filter(|finding| finding["severity"] != "info").collect()
+    }
+
     /// Both streams.
     pub fn text(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)

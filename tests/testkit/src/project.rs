@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -53,6 +54,15 @@ impl Project {
         Project { _scratch: scratch, root, home, environment }
     }
 
+    /// With no cluster, and these files.
+    pub fn with(files: &[(&str, &str)]) -> Project {
+        let project = Project::new();
+        for (name, text) in files {
+            project.write(name, text);
+        }
+        project
+    }
+
     /// With its own copy of the plane's kubeconfig, which `KUBECONFIG` and `KUBE_CONFIG_PATH` name.
     pub fn on(plane: &ControlPlane) -> Project {
         let mut project = Project::new();
@@ -97,6 +107,14 @@ impl Project {
         self
     }
 
+    /// Writes a shell script that can be run, and gives its path.
+    pub fn write_script(&self, file: impl AsRef<Path>, lines: &str) -> PathBuf {
+        let path = self.path(file);
+        self.write(&path, format!("#!/bin/sh\n{lines}\n"));
+        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
+        path
+    }
+
     #[track_caller]
     pub fn read(&self, file: impl AsRef<Path>) -> String {
         std::fs::read_to_string(self.path(file)).unwrap()
@@ -134,6 +152,12 @@ impl Project {
     #[track_caller]
     pub fn kubetf(&self, arguments: &[&str]) -> Ran {
         run(self.command(tools::kubetf()).args(arguments))
+    }
+
+    /// `kubetf check`, with its report as JSON.
+    #[track_caller]
+    pub fn check(&self, arguments: &[&str]) -> Ran {
+        self.kubetf(&[&["check", "--format", "json"], arguments].concat())
     }
 
     #[track_caller]
