@@ -8,6 +8,10 @@ use super::{Failure, json};
 use crate::value::{TextBuilder, Value};
 use crate::{number, types};
 
+const DEFAULT_PRECISION: usize = 6;
+/// Much further on, the binary digits of Terraform's numbers show.
+const MAX_PRECISION: usize = 100;
+
 pub(super) fn format(call: &mut Call) -> Outcome {
     call.args.iter().try_for_each(|argument| call.walk(argument))?;
     render(call, &call.text(0)?, &call.args[1..])
@@ -100,8 +104,11 @@ impl<'a> Verb<'a> {
                 Ok(self.padded(if self.letter == 'q' { json::quoted(&cut) } else { cut }))
             }
             'd' | 'b' | 'o' | 'x' | 'X' => self.whole(&*decimal(value)?),
-            'f' => self.fixed(call, &*decimal(value)?),
-            'e' | 'E' | 'g' | 'G' => decimal(value).and(Err(call.unsupported("with an exponent"))),
+            'e' | 'E' | 'f' | 'g' | 'G' => {
+                let number = decimal(value)?;
+                let digits = self.fractional(&number.abs()).ok_or_else(|| call.unsupported("to this precision"))?;
+                Ok(self.signed(&number, "", &digits, true))
+            }
             _ => Err("the format has a verb that means nothing".into()),
         }
     }
@@ -109,10 +116,7 @@ impl<'a> Verb<'a> {
     fn natural(&self, value: &Value) -> String {
         match (value.as_str(), value.as_number()) {
             (Some(text), _) if !self.has('#') => text.into(),
-            (_, Some(number)) if !self.has('#') => match number.order_of_magnitude() {
-                -4..=5 => number::format(number),
-                power => format!("{}e{power:+03}", number::format(&(number * BigDecimal::new(1.into(), power)))),
-            },
+            (_, Some(number)) if !self.has('#') => shortest(number, DEFAULT_PRECISION),
             _ => {
                 let mut out = TextBuilder::default();
                 json::emit(value, &mut out);
@@ -140,14 +144,16 @@ impl<'a> Verb<'a> {
         Ok(self.signed(number, if self.has('#') { prefix } else { "" }, &digits, self.precision.is_none()))
     }
 
-    fn fixed(&self, call: &Call, number: &BigDecimal) -> Outcome<String> {
-        let places = self.precision.unwrap_or(6);
-        let rounded = |mode| number.abs().with_scale_round(places as i64, mode);
-        // Which way a tie goes depends on binary digits that are not kept here.
-        if places > 100 || rounded(RoundingMode::HalfUp) != rounded(RoundingMode::HalfDown) {
-            return Err(call.unsupported("to this precision"));
-        }
-        Ok(self.signed(number, "", &rounded(RoundingMode::HalfUp).to_plain_string(), true))
+    fn fractional(&self, size: &BigDecimal) -> Option<String> {
+        let precision = Some(self.precision.unwrap_or(DEFAULT_PRECISION)).filter(|it| *it <= MAX_PRECISION)?;
+        let significant = |digits: usize| rounded(size, digits as i64 - 1 - size.order_of_magnitude());
+        let text = match (self.letter.to_ascii_lowercase(), self.precision) {
+            ('f', _) => rounded(size, precision as i64)?.to_plain_string(),
+            ('e', _) => scientific(&significant(precision + 1)?, |it| it.with_scale(precision as i64)),
+            (_, None) => shortest(size, DEFAULT_PRECISION),
+            (_, Some(_)) => shortest(&significant(precision.max(1))?, precision.max(1)),
+        };
+        Some(if self.letter.is_ascii_uppercase() { text.to_uppercase() } else { text })
     }
 
     fn signed(&self, number: &BigDecimal, prefix: &str, digits: &str, may_pad_with_zeros: bool) -> String {
@@ -170,4 +176,25 @@ impl<'a> Verb<'a> {
     fn has(&self, flag: char) -> bool {
         self.flags.contains(flag)
     }
+}
+
+/// `None` for a tie: which way it goes depends on binary digits that are not kept here.
+fn rounded(number: &BigDecimal, places: i64) -> Option<BigDecimal> {
+    let [up, down] = [RoundingMode::HalfUp, RoundingMode::HalfDown].map(|mode| number.with_scale_round(places, mode));
+    (up == down).then_some(up)
+}
+
+/// With no needless zeros, and with an exponent if it is tiny or has more than `whole_digits` before the point.
+fn shortest(number: &BigDecimal, whole_digits: usize) -> String {
+    if (-4..whole_digits as i64).contains(&number.order_of_magnitude()) {
+        number::format(number)
+    } else {
+        scientific(number, BigDecimal::normalized)
+    }
+}
+
+/// `fit` gives the part before the exponent its number of places.
+fn scientific(number: &BigDecimal, fit: impl Fn(&BigDecimal) -> BigDecimal) -> String {
+    let power = number.order_of_magnitude();
+    format!("{}e{power:+03}", fit(&(number * BigDecimal::new(1.into(), power))).to_plain_string())
 }

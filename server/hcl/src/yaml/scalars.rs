@@ -21,10 +21,15 @@ pub(super) struct Scalar<'a> {
 impl Scalar<'_> {
     pub fn resolve(self, dialect: Dialect) -> Result<Data, &'static str> {
         let text = self.text;
-
-        match self.tag.map(Tag::core_suffix) {
-            Some(Some("str")) => Ok(string(text)),
-            Some(_) => Ok(unknown("kubetf does not evaluate YAML tags")),
+        let tag = self.tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default());
+        match tag.as_deref() {
+            Some("str") => Ok(string(text)),
+            Some("binary") if dialect == Dialect::Terraform => Ok(string(text)),
+            Some(tag) => {
+                let data = Scalar { tag: None, ..self }.resolve(dialect)?;
+                let holds = self.reads_as_untagged(tag, &data, dialect);
+                Ok(if holds { data } else { unknown("kubetf does not evaluate this YAML tag") })
+            }
             None if self.is_block() && text.is_empty() && dialect == Dialect::Terraform => Ok(Data::Null),
             None if self.style != ScalarKind::Plain => Ok(string(text)),
             None => match (word(text), dialect) {
@@ -40,6 +45,18 @@ impl Scalar<'_> {
                 (_, Dialect::Kubernetes) => Ok(kubernetes_number(text).map_or_else(|| string(text), numeric)),
                 (_, Dialect::Json) => Ok(number::parse(text).map_or_else(|| unknown("a number is too long"), numeric)),
             },
+        }
+    }
+
+    /// The Go parsers differ on a tag that says more than the text does.
+    fn reads_as_untagged(self, tag: &str, untagged: &Data, dialect: Dialect) -> bool {
+        match (tag, untagged) {
+            ("int", Data::Number(number)) => number.is_integer(),
+            ("float", Data::Number(_)) | ("bool", Data::Bool(_)) | ("null", Data::Null) => true,
+            _ if dialect != Dialect::Terraform || self.is_block() => false,
+            ("int" | "float" | "bool" | "null", _) => self.is_quoted(),
+            ("timestamp", _) => self.is_quoted() || timestamp(self.text).is_some(),
+            _ => false,
         }
     }
 
