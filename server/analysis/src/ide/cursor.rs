@@ -21,6 +21,8 @@ pub(super) struct Cursor {
     /// For a key: its `=` or `:` is there already.
     pub has_separator: bool,
     pub patched: String,
+    /// For YAML: `patched` with blanks for what seems unfinished on other lines, if anything does.
+    pub mended: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +47,10 @@ impl Cursor {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("tf" | "tofu" | "tfvars") => hcl::cursor(text, offset),
             Some("json") => None,
-            _ => yaml::cursor(text, offset),
+            _ => {
+                let cursor = yaml::cursor(text, offset)?;
+                Some(Cursor { mended: yaml::mended(&cursor, 0..cursor.patched.len()), ..cursor })
+            }
         }
     }
 }

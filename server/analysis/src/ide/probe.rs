@@ -32,10 +32,12 @@ pub(super) struct Probe {
 }
 
 pub(super) fn run(analysis: &Analysis, path: &Path, cursor: &Cursor, reevaluate: Reevaluate) -> Option<Probe> {
-    let evaluation = reevaluate(path, &cursor.patched);
-    find(analysis, &evaluation).or_else(|| {
-        let forced = with_probe_reached(&evaluation, path, cursor)?;
-        find(analysis, &reevaluate(path, &forced))
+    [&cursor.patched].into_iter().chain(&cursor.mended).find_map(|text| {
+        let evaluation = reevaluate(path, text);
+        find(analysis, &evaluation).or_else(|| {
+            let forced = with_probe_reached(&evaluation, path, text, cursor.word.start)?;
+            find(analysis, &reevaluate(path, &forced))
+        })
     })
 }
 
@@ -66,12 +68,11 @@ fn search(evaluation: &Evaluation, value: &Value) -> Option<(FieldPath, bool)> {
 }
 
 /// The text with all that could switch the probe off taken away: a `count` of zero, an empty loop, a false condition.
-fn with_probe_reached(evaluation: &Evaluation, path: &Path, cursor: &Cursor) -> Option<String> {
-    let mut forcing =
-        Forcing { evaluation, at: evaluation.sources.span_at(path, cursor.word.start)?, edits: Vec::new() };
+fn with_probe_reached(evaluation: &Evaluation, path: &Path, text: &str, probe: usize) -> Option<String> {
+    let mut forcing = Forcing { evaluation, at: evaluation.sources.span_at(path, probe)?, edits: Vec::new() };
     forcing.body(&evaluation.sources.file(path)?.body);
     forcing.edits.sort_by_key(|(range, _)| std::cmp::Reverse((range.start, range.end)));
-    let mut text = cursor.patched.clone();
+    let mut text = text.to_owned();
     for (range, with) in &forcing.edits {
         text.get(range.clone())?;
         text.replace_range(range.clone(), with);

@@ -1,6 +1,8 @@
 //! The cursor in a Terraform file.
 
-use kubetf_hcl::syntax::token::{self, Kind, line_end, line_start};
+use std::ops::Range;
+
+use kubetf_hcl::syntax::token::{self, Kind, line_end, line_start, next_line};
 
 use super::lexemes::{self, Form, Lexeme};
 use super::{Cursor, Language, PROBE, Quotes, replaced, with_quotes, yaml};
@@ -21,7 +23,7 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
             Form::Heredoc { marker, is_closed } if is_inside || !is_closed => {
                 let line = line_start(text, offset);
                 let is_in_body = range.start < line && (!is_closed || line_end(text, offset) < range.end);
-                return is_in_body.then(|| in_heredoc(text, offset, (!is_closed).then_some(marker), range.end))?;
+                return is_in_body.then(|| in_heredoc(text, offset, (!is_closed).then_some(marker), range))?;
             }
             Form::Newline if is_inside => return None,
             _ if range.start == offset => {}
@@ -53,19 +55,20 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
     };
     let patched = replaced(text, whole.clone(), &probe);
     let patched = with_brackets_closed(&patched, whole.start, line_end(&patched, whole.start));
-    Some(Cursor { language: Language::Hcl, word, quotes, has_separator, patched })
+    Some(Cursor { language: Language::Hcl, word, quotes, has_separator, patched, mended: None })
 }
 
-fn in_heredoc(text: &str, offset: usize, missing_marker: Option<&str>, end: usize) -> Option<Cursor> {
+fn in_heredoc(text: &str, offset: usize, missing_marker: Option<&str>, heredoc: Range<usize>) -> Option<Cursor> {
     let mut cursor = yaml::cursor(text, offset)?;
-    let mut end = (end + cursor.patched.len()).checked_sub(text.len())?;
+    let mut end = (heredoc.end + cursor.patched.len()).checked_sub(text.len())?;
     if let Some(marker) = missing_marker {
         let at = line_end(&cursor.patched, cursor.word.start);
         cursor.patched.insert_str(at, &format!("\n{marker}\n"));
         end = at + marker.len() + 1;
     }
     cursor.patched = with_brackets_closed(&cursor.patched, cursor.word.start, end);
-    Some(cursor)
+    let body = next_line(text, heredoc.start)..line_start(&cursor.patched, end);
+    Some(Cursor { mended: yaml::mended(&cursor, body), ..cursor })
 }
 
 /// Brackets that the block leaves open are taken to be the innermost at `line_end`, the ones just typed.

@@ -107,6 +107,23 @@ fn enum_values_on_half_typed_lines() {
 }
 
 #[test]
+fn other_lines_may_be_half_typed_too() {
+    for (hcl, yaml) in [
+        ("ima", "ima"),
+        ("image = \"é", "image: \"é"),
+        ("image\"a\"", "image:a"),
+        ("ports = [{ name = \"a\" }, 1 1]", "ports: [{name: a}"),
+        ("env = [{ na }]", "env:\n    - na\n      value: a"),
+    ] {
+        for lines in ["OTHER|imagePullPolicy: $0", "imagePullPolicy: $0|OTHER"] {
+            let hcl = lines.replace(':', " =").replace('|', "\n        ").replace("OTHER", hcl);
+            let yaml = lines.replace('|', "\n    ").replace("OTHER", yaml);
+            everywhere(&hcl, &yaml, |labels| labels == ["Always", "IfNotPresent", "Never"]);
+        }
+    }
+}
+
+#[test]
 fn nothing_in_expressions_comments_or_text() {
     for (hcl, yaml) in
         [("# ima$0", "# ima$0"), ("image = var.$0", "image: a # $0"), ("image = \"${$0}\"", "image: |\n      ima$0")]
