@@ -27,6 +27,13 @@ resource "kubernetes_config_map_v1" "shrinking" {
   }
 }
 
+resource "kubernetes_config_map_v1" "growing" {
+  metadata {
+    name      = "single"
+    namespace = "NS"
+  }
+}
+
 resource "kubernetes_persistent_volume_claim_v1" "replaced" {
   wait_until_bound = false
   metadata {
@@ -106,6 +113,8 @@ fn objects_outlive_changes_to_their_addresses() {
     root.change("main.tf", "count = 2", "for_each = toset([\"0\", \"1\"])");
     root.change("main.tf", "count.index", "each.key");
     root.change("main.tf", ", \"leaves\"", "");
+    root.change("main.tf", "\"growing\" {", "\"growing\" {\n  for_each = toset([\"one-of-many\"])");
+    root.change("main.tf", "\"single\"", "each.key");
     root.change("main.tf", "slow", "fast");
     root.change("tenant/main.tf", "\"kubernetes_config_map\"", "\"kubernetes_config_map_v1\"");
     root.change("tenant/main.tf", "\"old\"", "\"new\"");
@@ -113,6 +122,7 @@ fn objects_outlive_changes_to_their_addresses() {
     for (file, needle, title) in [
         ("main.tf", "\"new\"", "`moved`"),
         ("main.tf", "\"rekeyed\"", "`moved`"),
+        ("main.tf", "one-of-many", "without destroy"),
         ("main.tf", "fast", "Take the live value"),
         ("tenant/main.tf", "\"retyped\"", "`removed` and `import`"),
         ("tenant/main.tf", "\"new\"", "`moved`"),

@@ -4,6 +4,7 @@ pub(crate) mod addresses;
 pub(crate) mod arguments;
 pub(crate) mod draft;
 mod fields;
+mod inputs;
 mod markup;
 mod operation;
 mod reach;
@@ -60,7 +61,7 @@ fn resolve_one(analysis: &Analysis, finding: &Finding, remedy: &Remedy, reanalys
         let Some(edits) = draft.edits().filter(|edits| !edits.is_empty() && !tried.contains(edits)) else { continue };
         let after = reanalyse(&edits).filter(|after| attempt.succeeds(operation.as_ref(), after));
         if let Some(after) = after {
-            return Some(attempt.with_risks(Fix { edits, ..fix }, &after));
+            return Some(attempt.with_risks(Fix { edits, ..fix }, operation.as_ref(), &after));
         }
         tried.push(edits);
     }
@@ -83,7 +84,7 @@ impl<'a> Attempt<'a> {
             && let Some(operation) = Operation::of(object, self.finding, self.action)
         {
             let drafts = fields::drafts(evaluation, object, operation).into_iter();
-            let contained = drafts.filter(|(draft, _)| !reach::escapes(evaluation, draft.touched()));
+            let contained = drafts.filter(|(draft, it)| !reach::escapes(evaluation, draft.touched(), &it.verb));
             return contained.map(|(draft, operation)| (draft, Some(operation))).collect();
         }
         let mut draft = Draft::new(evaluation);

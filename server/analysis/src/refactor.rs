@@ -15,8 +15,8 @@ use std::path::Path;
 use kubetf_hcl::ast::Block;
 use kubetf_hcl::evaluation::Module;
 
-use crate::fixes::Fix;
 use crate::fixes::draft::Draft;
+use crate::fixes::{Fix, site};
 use crate::{Analysis, Object};
 use migration::Migration;
 use uses::Uses;
@@ -24,8 +24,7 @@ use uses::Uses;
 /// The refactorings for a cursor or a selection, given as bytes of a file.
 pub fn at(analysis: &Analysis, path: &Path, range: Range<usize>) -> Vec<Fix> {
     let evaluation = &analysis.world.evaluation;
-    let holds = |module: &&Module| module.files.iter().any(|file| file.source.path == path);
-    let Some(module) = evaluation.modules.iter().find(holds) else { return Vec::new() };
+    let Some(module) = site::module(evaluation, path) else { return Vec::new() };
     let cursor = evaluation.sources.span_at(path, range.start);
     match blocks(module).find(|block| cursor.is_some_and(|cursor| block.span.contains(cursor))) {
         Some(block) => {

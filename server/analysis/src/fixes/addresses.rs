@@ -46,7 +46,11 @@ pub(crate) fn instances<'a>(analysis: &'a Analysis, block: &'a Block) -> impl It
 
 fn write_moves(draft: &mut Draft<'_>, analysis: &Analysis, moves: &[(&Address, &Object)]) -> Option<()> {
     let evaluation = draft.evaluation;
-    if moves.iter().any(|(from, _)| removal_of(evaluation, from).is_some()) {
+    // With no key on either side, `moved` speaks of the whole block, and Terraform refuses it while that is there.
+    let takes_block = |from: &Address, to: &Address| {
+        to.key == InstanceKey::None && evaluation.resources.iter().any(|resource| resource.address == *from)
+    };
+    if moves.iter().any(|(from, to)| removal_of(evaluation, from).is_some() || takes_block(from, to.address())) {
         return None;
     }
     let is_whole = is_whole_block(analysis, moves);
@@ -62,13 +66,8 @@ fn write_moves(draft: &mut Draft<'_>, analysis: &Analysis, moves: &[(&Address, &
         };
         let is_beside = from.module == to.module && object.instance().remote_call.is_none() && (is_whole || is_alone());
         let spell = |address: &Address| if is_beside { local(address) } else { address.to_string() };
-        let block =
-            write::bracketed("moved {", [format!("from = {}", spell(&from)), format!("to = {}", spell(&to))], "}");
-        add_block(
-            draft,
-            if is_beside { Some(object.instance().block.span) } else { anchor_in_root(evaluation, object) },
-            &block,
-        )?;
+        let neighbour = if is_beside { Some(object.instance().block.span) } else { anchor_in_root(evaluation, object) };
+        add_block(draft, neighbour, &moved(&spell(&from), &spell(&to)))?;
     }
     Some(())
 }
@@ -100,8 +99,9 @@ pub(super) fn forget(draft: &mut Draft<'_>, address: &Address, heir: Option<&Obj
         // `removed` takes no keys and no block that is still there, so the instance first gets an address of its own.
         let name = crate::convert::snake_case(&format!("{}_{}{}_released", address.module, address.name, address.key));
         let spare = format!("{}.{name}", address.resource_type);
-        let moved = write::bracketed("moved {", [format!("from = {address}"), format!("to = {spare}")], "}");
-        add_block(draft, in_root, &moved)?;
+        // With no key on either side, `moved` would speak of the whole block.
+        let key = if address.key == InstanceKey::None { "[0]" } else { "" };
+        add_block(draft, in_root, &moved(&address.to_string(), &format!("{spare}{key}")))?;
         return add_block(draft, in_root, &removed(&spare));
     }
     // Inside the module it also protects the objects of other roots that call it.
@@ -113,6 +113,10 @@ pub(super) fn forget(draft: &mut Draft<'_>, address: &Address, heir: Option<&Obj
         Some(heir) => add_block(draft, Some(heir.instance().block.span), &removed(&local(&block))),
         None => add_block(draft, in_root, &removed(&block.to_string())),
     }
+}
+
+fn moved(from: &str, to: &str) -> String {
+    write::bracketed("moved {", [format!("from = {from}"), format!("to = {to}")], "}")
 }
 
 pub(crate) fn removed(from: &str) -> String {

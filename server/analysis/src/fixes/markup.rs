@@ -74,7 +74,9 @@ impl<'e> Markup<'e> {
         let start = if has_key { self.range.start } else { self.dash_before(self.range.start)? };
         let end = self.block_end(start);
         let before = self.text[..start].trim_end();
-        let (range, text) = if is_only && before.ends_with([':', '-']) {
+        // A directive below may write more members with other variables.
+        let is_last = is_only && !(self.is_template && self.text[end..].trim_start().starts_with("%{"));
+        let (range, text) = if is_last && before.ends_with([':', '-']) {
             (before.len()..end, if has_key { " {}" } else { " []" })
         } else if self.text[line_start(&self.text, start)..start].trim().is_empty() {
             (line_start(&self.text, start)..next_line(&self.text, end), "")

@@ -1,31 +1,33 @@
 //! Whether an edit to a local, a variable or a file would change something that kubetf does not analyse.
 //!
-//! A second analysis shows every Kubernetes field that changes, but not a database's size or a provider's host.
-//! So references are followed by name, and any that may lead to such a block counts.
+//! A second analysis shows every Kubernetes field that changes, but not a database's size, a provider's host or a
+//! field that is unknown. So references are followed by name, and any that may lead to one of those counts.
 
 use std::path::Path;
 
-use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind};
+use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind, TemplatePart};
 use kubetf_hcl::evaluation::Module;
-use kubetf_hcl::{Evaluation, Span};
+use kubetf_hcl::{Evaluation, Span, Value};
 
+use super::operation::Verb;
 use super::site;
 
-pub(super) fn escapes(evaluation: &Evaluation, touched: &[Span]) -> bool {
+pub(super) fn escapes(evaluation: &Evaluation, touched: &[Span], verb: &Verb) -> bool {
     let mut reach = Reach { evaluation, changed: Vec::new() };
     if touched.iter().any(|span| reach.start_at(*span).is_none()) {
         return true;
     }
     let mut done = 0;
     while let Some((folder, names)) = reach.changed.get(done).cloned() {
-        let is_affected =
-            |value: &Expr| site::references(value).iter().any(|it| it.iter().zip(&names).all(|(a, b)| a == b));
+        let is_affected = |value: &Expr| reads(value, &names);
         if reach.modules().filter(|it| it.folder == folder).any(|module| reach.follow(module, &is_affected).is_none()) {
             return true;
         }
         done += 1;
     }
-    false
+    // A key or a shape that is wrong for one field is hardly right for another, but a value may be.
+    let is_shared_value = matches!(verb, Verb::Set(_)) && !reach.changed.is_empty();
+    is_shared_value && evaluation.instances.iter().any(|instance| reach.feeds_unknown(&instance.body, Span::NOWHERE))
 }
 
 /// Its methods give `None` where the change gets out.
@@ -41,7 +43,8 @@ impl<'a> Reach<'a> {
         let file = sources.locate(span)?.file;
         if sources.file(&file.path).is_none() {
             let name = file.path.file_name()?.to_str()?;
-            let reads_it = |value: &Expr| sources.locate(value.span).is_some_and(|at| at.text().contains(name));
+            let names_it = |value: &Expr| sources.locate(value.span).is_some_and(|at| at.text().contains(name));
+            let reads_it = |value: &Expr| names_it(value) || may_open(value, &file.path);
             return self.modules().try_for_each(|module| self.follow(module, &reads_it));
         }
         let (attribute, keys) = (site::attribute_around(sources, span), keys_around(self.evaluation, span));
@@ -49,8 +52,7 @@ impl<'a> Reach<'a> {
             self.add(&self.evaluation.root, [&["var", &*attribute?.name.text], &keys[..]].concat());
             return Some(());
         };
-        let module = self.modules().find(|module| module.files.iter().any(|it| it.source.path == file.path))?;
-        self.pass_on(module, block, attribute, &keys)
+        self.pass_on(site::module(self.evaluation, &file.path)?, block, attribute, &keys)
     }
 
     fn follow(&mut self, module: &'a Module, is_affected: &dyn Fn(&Expr) -> bool) -> Option<()> {
@@ -80,6 +82,13 @@ impl<'a> Reach<'a> {
             ("locals", Some(name)) => self.add(&module.folder, [&["local", name], keys].concat()),
             ("variable", Some("default")) => self.add(&module.folder, [&["var", label], keys].concat()),
             ("variable", _) => self.add(&module.folder, vec!["var", label]),
+            // A change to the keys shows in the addresses of the module's objects.
+            ("module", Some("for_each")) if self.has_objects(module, label) => {
+                let arguments = block.body.attributes.iter().filter(|it| it.name.text != "for_each");
+                for argument in arguments.filter(|it| reads(&it.value, &["each"])) {
+                    self.pass_on(module, block, Some(argument), &[])?;
+                }
+            }
             ("module", Some("count" | "for_each")) => return None,
             ("module", Some(name)) => {
                 let call = calls.clone().find(|call| call.block.span == block.span)?;
@@ -101,6 +110,30 @@ impl<'a> Reach<'a> {
         Some(())
     }
 
+    fn has_objects(&self, caller: &Module, call: &str) -> bool {
+        self.evaluation.instances.iter().filter(|instance| instance.certain).any(|instance| {
+            let below = instance.address.module.0.strip_prefix(&caller.path.0[..]);
+            below.and_then(<[_]>::first).is_some_and(|step| step.name == call)
+        })
+    }
+
+    /// `written` is the expression that gave the value.
+    fn feeds_unknown(&self, value: &Value, written: Span) -> bool {
+        let sources = &self.evaluation.sources;
+        match (value.as_object(), value.as_items()) {
+            // What is known of a string shows the change.
+            _ if value.is_wholly_known() || value.as_text().is_some() => false,
+            (Some(object), _) => {
+                object.entries().iter().any(|entry| self.feeds_unknown(&entry.value, entry.value_span))
+            }
+            (_, Some(items)) => items.iter().any(|item| self.feeds_unknown(item, item.origin)),
+            _ => site::expression(sources, written).zip(sources.locate(written)).is_some_and(|(expression, at)| {
+                let mut here = self.changed.iter().filter(|(folder, _)| at.file.path.parent() == Some(folder));
+                here.any(|(_, names)| reads(expression, names))
+            }),
+        }
+    }
+
     fn add(&mut self, folder: &'a Path, names: Vec<&'a str>) {
         let change = (folder, names);
         if !self.changed.contains(&change) {
@@ -113,6 +146,35 @@ impl<'a> Reach<'a> {
         let mut seen = rustc_hash::FxHashSet::default();
         self.evaluation.modules.iter().filter(move |module| seen.insert(&module.folder))
     }
+}
+
+/// Whether it refers to what `names` lead to, to a part of that, or to something that holds it.
+fn reads(expression: &Expr, names: &[&str]) -> bool {
+    site::references(expression).iter().any(|reference| reference.iter().zip(names).all(|(a, b)| a == b))
+}
+
+/// Whether it reads a file by a computed name that may be `path`, as `file("config/${var.stage}.yaml")` does.
+/// A name of which nothing is written out counts only where the text is decoded: otherwise it is a key or a script.
+fn may_open(expression: &Expr, path: &Path) -> bool {
+    let calls = |names: [&'static str; 2]| {
+        expression.descendants().filter_map(move |part| match &part.kind {
+            ExprKind::Call(call) if names.contains(&call.name.text.as_str()) => call.arguments.first(),
+            _ => None,
+        })
+    };
+    let (path, is_decoded) = (path.to_string_lossy(), calls(["yamldecode", "jsondecode"]).next().is_some());
+    calls(["file", "templatefile"]).any(|name| {
+        let parts = match &name.kind {
+            ExprKind::String(_) => return false,
+            ExprKind::Template(parts) => &parts[..],
+            _ => &[],
+        };
+        let texts =
+            parts.iter().filter_map(|part| if let TemplatePart::Literal(text, _) = part { Some(text) } else { None });
+        let steps: Vec<_> =
+            texts.flat_map(|text| text.split('/')).filter(|step| !matches!(*step, "" | "." | "..")).collect();
+        if steps.is_empty() { is_decoded } else { steps.iter().all(|step| path.contains(step)) }
+    })
 }
 
 /// The keys that lead to the span through the object literals that open an attribute's value.

@@ -1,8 +1,11 @@
 //! From a span back to the syntax that stands there.
 
+use std::path::Path;
+
 use kubetf_hcl::ast::{Attribute, Block, Body, Expr, ExprKind, TemplatePart};
+use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::files::is_json;
-use kubetf_hcl::{Sources, Span};
+use kubetf_hcl::{Evaluation, Sources, Span};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Language {
@@ -28,6 +31,11 @@ pub(crate) fn language(sources: &Sources, span: Span) -> Option<Language> {
         }
         _ => Some(Language::Hcl),
     }
+}
+
+/// The first instance of the module that the file is part of.
+pub(crate) fn module<'a>(evaluation: &'a Evaluation, path: &Path) -> Option<&'a Module> {
+    evaluation.modules.iter().find(|module| module.files.iter().any(|file| file.source.path == path))
 }
 
 /// The blocks that hold the span, the outermost first.

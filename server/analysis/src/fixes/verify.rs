@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use kubetf_hcl::{Address, Data, Value};
 use kubetf_kubernetes::{FieldPath, Step};
-use kubetf_provider::convert::below;
+use kubetf_provider::convert::{below, members};
 use kubetf_provider::forecast::Forecast;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::fields::is_alike;
 use super::operation::{Operation, Verb, path_of, tree, value_at};
-use super::{Attempt, Fix};
+use super::{Attempt, Fix, inputs};
 use crate::ledger::Standing;
 use crate::{Action, Analysis, Code, Finding, Object, Severity};
 
@@ -60,7 +60,8 @@ impl Attempt<'_> {
             return !is_own || operation.is_none();
         }
         let Some(operation) = operation else {
-            return old.address() != new.address() || changes(&old.desired.written, &new.desired.written).is_empty();
+            let is_same = changes(&old.desired.written, &new.desired.written).is_empty();
+            return old.address() != new.address() || is_same && !breaks_an_argument(old, new);
         };
         let (before, after) = (tree(old), tree(new));
         let alike = old
@@ -78,13 +79,19 @@ impl Attempt<'_> {
     }
 
     /// Says in the title what the remedy could not know.
-    pub(super) fn with_risks(&self, mut fix: Fix, after: &Analysis) -> Fix {
+    pub(super) fn with_risks(&self, mut fix: Fix, operation: Option<&Operation>, after: &Analysis) -> Fix {
         let pairs = self.pairs(after).unwrap_or_default();
         let is_block_wide = matches!(self.action, Action::ForceConflicts | Action::Compute(_) | Action::Ignore(_));
         let instances =
             pairs.iter().filter(|(old, _)| self.object.is_some_and(|own| own.header() == old.header())).count();
         if is_block_wide && instances > 1 {
             fix.title += &format!(" (for all {instances} instances)");
+        }
+        let discards = operation.is_some_and(|operation| matches!(operation.verb, Verb::Set(_) | Verb::Remove));
+        let evaluation = &self.analysis.world.evaluation;
+        if fix.safe && discards && fix.edits.iter().any(|edit| inputs::drops_one(evaluation, edit)) {
+            fix.safe = false;
+            fix.title += " (whatever the variables)";
         }
         if let Some(risk) = pairs.iter().filter_map(|(old, new)| replacement(old, new)).min() {
             fix.safe = false;
@@ -111,6 +118,13 @@ fn uncovers(operation: &Operation, after: &Analysis, finding: &Finding) -> bool 
         Code::UnknownField | Code::WrongType => place().is_some_and(|path| path != *mended),
         _ => false,
     }
+}
+
+/// An expression that fails is unknown here, as is `concat` around a list that turns out to be null.
+fn breaks_an_argument(old: &Object, new: &Object) -> bool {
+    members(&old.instance().body).any(|(name, before)| {
+        before.is_wholly_known() && below(&new.instance().body, &name).is_some_and(|after| !after.is_wholly_known())
+    })
 }
 
 fn replacement(old: &Object, new: &Object) -> Option<&'static str> {

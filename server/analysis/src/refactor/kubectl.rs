@@ -2,7 +2,7 @@
 
 use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind};
 use kubetf_hcl::yaml::{self, Dialect};
-use kubetf_hcl::{Entry, Span, Value, write};
+use kubetf_hcl::{Entry, Span, Value, types, write};
 use kubetf_kubernetes::{FieldPath, validate};
 use kubetf_provider::Desired;
 use kubetf_provider::convert::to_node;
@@ -55,16 +55,18 @@ impl<'a> Rewrite<'a> {
         if !(has_counterpart && uses.iter().all(is_followed) && objects.iter().all(|it| is_convertible(analysis, it))) {
             return None;
         }
-        let flag =
-            |name| first.instance().body.get(name).is_some_and(|value| to_node(value).to_string().contains("true"));
+        let setting = |name| types::to_bool(first.instance().body.get(name)?).ok()?;
+        let flag = |name| setting(name) == Some(true);
         // Client-side apply takes any field without asking, and leaves its own name on those that it set.
         let name = flag("server_side_apply").then(|| "name = \"kubectl\"".to_owned());
         let force = (name.is_none() || flag("force_conflicts")).then(|| "force_conflicts = true".to_owned());
-        let rolls_out = |object: &&Object| {
-            object
-                .gvk()
-                .is_some_and(|gvk| ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|it| gvk.is("apps", it)))
+        // It is on unless it is switched off, but only for a Deployment does every kubectl provider then wait.
+        let awaited: &[&str] = match setting("wait_for_rollout") {
+            Some(true) => &["Deployment", "DaemonSet", "StatefulSet"],
+            Some(false) => &[],
+            None => &["Deployment"],
         };
+        let is_awaited = |it: &&Object| it.gvk().is_some_and(|gvk| awaited.iter().any(|kind| gvk.is("apps", kind)));
         let yaml_body = body.attribute("yaml_body")?;
         Some(Rewrite {
             block,
@@ -72,7 +74,7 @@ impl<'a> Rewrite<'a> {
             form: form(analysis, &yaml_body.value, first),
             uses,
             field_manager: name.into_iter().chain(force).collect(),
-            awaits_rollout: flag("wait_for_rollout") && objects.iter().all(rolls_out),
+            awaits_rollout: objects.iter().all(is_awaited),
         })
     }
 

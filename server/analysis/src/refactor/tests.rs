@@ -198,6 +198,18 @@ fn makes_a_manifest_of_each_form_of_yaml_body() {
 }
 
 #[test]
+fn a_deployment_is_still_waited_for() {
+    let deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: a}, spec: {selector: \
+        {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}";
+    for (setting, waits) in [("", true), ("wait_for_rollout = \"true\"", true), ("wait_for_rollout = false", false)] {
+        let block = format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = file(\"a.yaml\")\n  {setting}\n}}");
+        let fixture = Fixture::new(&format!("{block}\n#- a.yaml\n{deployment}"));
+        let after = edited(&fixture, &offered(&fixture, "resource")[0].edits);
+        assert_eq!(after.files["main.tf"].contains("  wait {\n    rollout = true\n  }"), waits, "{setting}");
+    }
+}
+
+#[test]
 fn leaves_a_kubectl_manifest_that_would_behave_otherwise() {
     let block = |inside: &str| format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = {inside}\n}}\n");
     let encoded = format!("yamlencode({OBJECT})");

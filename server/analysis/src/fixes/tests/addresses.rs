@@ -127,3 +127,20 @@ fn forgets_an_instance_whose_key_is_gone() {
     let blocks = added(&[&moved(from, spare), &removed(spare)]);
     check(KEEP, &format!("{}{blocks}{}", namespace("a", "each.key", EACH), world(&[("c", from)])));
 }
+
+#[test]
+fn an_object_with_no_key_is_not_taken_for_its_block_that_has_gained_keys() {
+    let (from, spare) = ("kubernetes_manifest.a", "kubernetes_manifest.a_released");
+    let (block, held) = (namespace("a", "each.key", EACH), world(&[("c", from)]));
+    check(KEEP, &format!("{block}{}{held}", added(&[&moved(from, &format!("{spare}[0]")), &removed(spare)])));
+    refuses(KEEP, &format!("{block}\n{}{held}", namespace("b", "\"c\"", "")));
+}
+
+#[test]
+fn each_instance_of_a_module_imports_its_own_object() {
+    let call = "module \"m\" {\n  source   = \"./m\"\n  for_each = toset([\"a\", \"b\"])\n  name     = each.key\n}";
+    let imports = ["a", "b"].map(|key| import(&format!("module.m[\"{key}\"].kubernetes_manifest.a"), key));
+    let module = format!("variable \"name\" {{}}\n{}", namespace("a", "var.name", ""));
+    let (blocks, live) = (added(&[&imports[0], &imports[1]]), world(&[("a", ""), ("b", "")]));
+    check("`import`", &format!("{call}{blocks}\n#- m/main.tf\n{module}{live}"));
+}

@@ -172,6 +172,9 @@ kubernetes_manifest.a:
         "computed_fields",
         &scaled(kept, "\n-|  computed_fields = [\"data\"]\n+|  computed_fields = [\"data\", \"spec.replicas\"]"),
     );
+    let listed = "\n-|  computed_fields = tolist([\"data\"])\n+|  computed_fields = concat(tolist([\"data\"]), [\"spec.replicas\"])";
+    check("computed_fields", &scaled(kept, listed));
+    refuses("computed_fields", &scaled(kept, "\n  computed_fields = one([])"));
 }
 
 #[test]

@@ -81,6 +81,14 @@ fn adds_no_key_inside_a_directive() {
 }
 
 #[test]
+fn a_map_that_a_directive_adds_to_is_not_closed() {
+    let resource = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = templatefile(\"a.yaml\", { on = false })\n}";
+    let spec = "\n  containers: [{name: a, image: a}]\n  securityContext:\n-|    nonsense: 1\n\
+        %{ if on ~}\n    runAsUser: 1\n%{ endif ~}";
+    check("Remove", &format!("{resource}\n#- a.yaml\n{HEAD}{spec}"));
+}
+
+#[test]
 fn leaves_yaml_in_a_quoted_string_alone() {
     let yaml = "apiVersion: v1\\nkind: ConfigMap\\nmetadata: {name: a}\\ndatta: {}";
     refuses("Change to `data`", &format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = \"{yaml}\"\n}}"));

@@ -1,6 +1,6 @@
 //! Fixes to values that are written elsewhere, and may feed more than the field at fault.
 
-use super::{changed_config_map, check, config_map, pod, refuses};
+use super::{changed_config_map, check, config_map, offered, pod, refuses, sides};
 
 const TAKE: &str = "Take the live value";
 
@@ -29,6 +29,7 @@ fn edits_the_key_where_the_literal_feeds_something_else() {
     for other in [
         config_map("b", "  data = { size = local.size }"),
         config_map("b", "  data = { size = \"${local.size}-${timestamp()}\" }"),
+        config_map("b", "  data = { size = timestamp() == \"\" ? local.size : \"tiny\" }"),
         "resource \"database\" \"b\" {\n  size = local.size\n}".into(),
         "locals {\n  b = [local.size]\n}\nprovider \"cloud\" {\n  sizes = local.b\n}".into(),
         "module \"b\" {\n  source = \"./b\"\n  x = local.size\n}\n#- b/main.tf\nvariable \"x\" {}\n\
@@ -80,6 +81,20 @@ fn one_instance_does_not_change_the_others() {
 }
 
 #[test]
+fn follows_a_module_s_for_each_into_it() {
+    let text = |each: &str, rest: &str| {
+        format!(
+            "module \"m\" {{\n  source   = \"./m\"\n{each}\n  size     = each.value\n}}\n#- m/main.tf\nvariable \"size\" {{}}\n{}",
+            drifted(rest, "  data = { size = var.size }")
+        )
+    };
+    let (old, new) = ("  for_each = { a = \"small\" }", "  for_each = { a = \"large\" }");
+    check(TAKE, &text(&format!("-|{old}\n+|{new}"), ""));
+    let shared = sides(&text(old, "resource \"database\" \"b\" {\n  size = var.size\n}")).0;
+    assert!(offered(&shared, TAKE).unwrap().edits.iter().all(|edit| edit.path.ends_with("m/main.tf")));
+}
+
+#[test]
 fn never_edits_a_downloaded_module() {
     let call = |size: &str, data: &str| {
         format!(
@@ -94,4 +109,40 @@ fn never_edits_a_downloaded_module() {
     refuses(TAKE, &call("", data));
     refuses("Ignore changes", &call("", data));
     check(TAKE, &call("-|  size   = \"small\"\n+|  size   = \"large\"", data));
+}
+
+#[test]
+fn a_file_that_is_read_by_a_computed_name_may_feed_something_else() {
+    let files = |name: &str, database: &str, size: &str| {
+        format!(
+            "variable \"file\" {{\n  default = \"config/default.yaml\"\n}}\n\
+             locals {{\n  config = yamldecode(file({name}))\n}}\n\
+             resource \"database\" \"b\" {{\n  size = {database}\n}}\n#- config/default.yaml\n{size}"
+        )
+    };
+    let (kept, replaced) = ("  data = { size = local.config.size }", "  data = { size = \"large\" }");
+    for name in ["\"${path.module}/config/${terraform.workspace}.yaml\"", "var.file"] {
+        check(TAKE, &drifted(&files(name, "local.config.size", "size: small"), &format!("-|{kept}\n+|{replaced}")));
+        for unrelated in ["file(\"values/${terraform.workspace}.yaml\")", "file(\"${path.module}/${var.key}\")"] {
+            check(TAKE, &drifted(&files(name, unrelated, "-|size: small\n+|size: large"), kept));
+        }
+    }
+}
+
+#[test]
+fn a_fix_that_drops_a_variable_is_not_safe() {
+    let inputs = "variable \"v\" {\n  default = []\n}\nlocals {\n  fixed = []\n  passed = var.v\n}\n";
+    for (value, is_safe) in [("[]", true), ("local.fixed", true), ("var.v", false), ("concat(local.passed)", false)] {
+        let spec =
+            format!("\n-|      tolerations = {value}\n\n      containers = [{{ name = \"a\", image = \"a\" }}]\n");
+        let fixture = sides(&format!("{inputs}{}", pod("a", &spec))).0;
+        let fix = offered(&fixture, "Remove `spec.tolerations`").unwrap();
+        assert_eq!((fix.safe, fix.title.contains("variables")), (is_safe, !is_safe), "{value}");
+    }
+    let limited = |cpu: &str| {
+        let spec = "\n      containers = [{ name = \"a\", image = \"a\", resources = { limits = { cpu = CPU } } }]";
+        let variable = "variable \"cpu\" {\n  default = 0.5\n}\n";
+        offered(&sides(&format!("{variable}{}", pod("a", &spec.replace("CPU", cpu)))).0, "\"500m\"").unwrap().safe
+    };
+    assert!(limited("var.cpu") && !limited("var.cpu * 1"));
 }
