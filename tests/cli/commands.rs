@@ -91,6 +91,20 @@ fn a_file_outside_the_workspace_is_read_only_once_trusted() {
 }
 
 #[test]
+fn a_link_does_not_pass_off_a_file_outside_as_the_selected_workspace() {
+    let main = config_map("a", "data = { v = terraform.workspace }");
+    let mut project = Project::with(&[("main.tf", &main), ("../home/environment", "private")]);
+    std::os::unix::fs::symlink(project.home(), project.path(".terraform")).unwrap();
+    for command in ["check", "status", "render"] {
+        assert!(!project.kubetf(&[command]).ok().contains("private"), "{command}");
+    }
+    assert!(project.check(&[]).json()["skipped"].to_string().contains("kubetf trust"));
+    assert_eq!(rendered_data(&project, &["--trust"]), json!({ "v": "private" }));
+    project.set_env("TF_DATA_DIR", "../home");
+    assert_eq!(rendered_data(&project, &[]), json!({ "v": "private" }));
+}
+
+#[test]
 fn render_masks_secrets_and_lists_what_is_unknown() {
     let secret = config_map("a", "data = { key = \"aHVudGVyMg==\", other = var.v }").replace("ConfigMap", "Secret");
     let project = Project::with(&[("main.tf", &format!("variable \"v\" {{}}\n{secret}"))]);

@@ -61,10 +61,17 @@ impl WorkingDir {
     }
 
     /// The workspace that Terraform would use: `TF_WORKSPACE`, else the selected one.
-    pub fn selected_workspace(&self) -> String {
-        let overridden = std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty());
-        let selected = || Some(read_record(&self.selection_file())?.trim().to_owned()).filter(|name| !name.is_empty());
-        overridden.or_else(selected).unwrap_or_else(|| DEFAULT_WORKSPACE.into())
+    /// `None` if the file that selects it may not be read.
+    pub fn selected_workspace(&self, may_read: impl Fn(&Path) -> bool) -> Option<String> {
+        if let Some(name) = std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()) {
+            return Some(name);
+        }
+        let file = self.selection_file();
+        if file.exists() && !may_read(&file) {
+            return None;
+        }
+        let record = read_record(&file).unwrap_or_default();
+        Some(Some(record.trim()).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_WORKSPACE).into())
     }
 
     pub fn locate_state(&self, configured: Option<&Backend>, workspace: &str) -> StateLocation {

@@ -67,7 +67,9 @@ impl Setup {
 
         let working_dir = WorkingDir::new(&root.path);
         working_dir.records().iter().for_each(|record| _ = view.stamp(record));
-        let selected = named_workspace.unwrap_or_else(|| working_dir.selected_workspace());
+        // A link in the repository could pass off any file as the name. `TF_DATA_DIR` is the user's own choice.
+        let may_read = |file: &Path| !join(&root.path, file).starts_with(top) || access.allows(&real_path(file));
+        let selected = named_workspace.or_else(|| working_dir.selected_workspace(may_read));
         let driver = driver_in(root, &view);
         let is_unknown = driver.is_some() || !mistakes.is_empty();
         let asked = var_files.into_iter().map(VariableArgument::File).chain(settings.variables.iter().cloned());
@@ -79,7 +81,7 @@ impl Setup {
         );
         let names_a_file = arguments.iter().any(|argument| matches!(argument, VariableArgument::File(_)));
         let inputs = Inputs {
-            workspace: (!is_unknown).then(|| selected.clone()),
+            workspace: selected.clone().filter(|_| !is_unknown),
             environment: environment_variables(),
             var_files_chosen: missing_variables.is_empty() && (names_a_file || environment.is_some()),
             arguments,
@@ -87,6 +89,7 @@ impl Setup {
             home: std::env::home_dir(),
             data_dir: Some(working_dir.data_dir().into()),
         };
+        let selected = selected.unwrap_or_else(|| "(unknown)".into());
         let is_exempt = config.as_ref().is_some_and(|config| config.excludes_folder(&root.path));
         let seen = confined.into_seen().into_iter().chain(view.into_seen()).collect();
         Setup {

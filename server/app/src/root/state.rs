@@ -172,6 +172,9 @@ fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view
         return Origin::Unknown(format!("{} keeps this root's state", driver.name()));
     } else if !setup.mistakes.is_empty() || !setup.missing_variables.is_empty() {
         return Origin::Unknown("the root's environment is not known".into());
+    } else if setup.inputs.workspace.is_none() {
+        let why = "Terraform's selected workspace is kept outside the folder, which is not trusted: run `kubetf trust`";
+        return Origin::Unknown(why.into());
     }
     let terraform = || match (setup.is_trusted(), workspace.settings.offline) {
         (false, _) => Err("the folder is not trusted: run `kubetf trust`".into()),
