@@ -132,10 +132,12 @@ pub(crate) fn import(draft: &mut Draft<'_>, object: &Object, desired: &Desired, 
 }
 
 /// An import reads all of a typed Secret into `data`. If it is immutable, `binary_data` then forces a replacement.
+/// Write-only data would stay in the state from then on, and be written anew, which rotates a generated password.
 pub(crate) fn survives_import(desired: &Desired) -> bool {
-    let set = |name| desired.instance.body.get(name).filter(|value| !value.is_null() && value.as_bool() != Some(false));
+    let is_set = |name| desired.instance.body.get(name).is_some_and(|it| !it.is_null() && it.as_bool() != Some(false));
     let is_secret = desired.gvk.as_ref().is_ok_and(|gvk| gvk.is("", "Secret"));
-    !(is_secret && set("immutable").is_some() && set("binary_data").is_some())
+    let is_write_only = is_set("data_wo_revision") || is_set("binary_data_wo_revision");
+    !(is_secret && (is_write_only || is_set("immutable") && is_set("binary_data")))
 }
 
 /// Where a name depends on variables the ID does too, so that another environment imports its own object.

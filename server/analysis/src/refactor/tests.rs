@@ -100,6 +100,9 @@ fn does_not_migrate_what_it_cannot_keep_whole() {
         block
             .replace("namespace", "secret")
             .replace("  metadata", "  immutable = true\n  binary_data = {}\n  metadata"),
+        block
+            .replace("namespace", "secret")
+            .replace("  metadata", "  data_wo = {}\n  data_wo_revision = 1\n  metadata"),
         block.replace("  metadata", "  count = length(timestamp())\n  metadata"),
         format!("{block}resource \"kubernetes_namespace_v1\" \"a\" {{}}"),
         format!(

@@ -1,7 +1,10 @@
 //! Types a Deployment a character at a time, and asks for everything after each.
 
+use std::path::Path;
+
 use super::Editor;
 use crate::ide;
+use crate::ide::cursor::Cursor;
 
 /// `»` stands before each word that completion should offer, from before its first letter to its last.
 const HCL: &str = r#"resource "kubernetes_manifest" "wéb" {
@@ -56,6 +59,21 @@ fn in_hcl_above_another_block() {
 #[test]
 fn in_a_heredoc_above_another_block() {
     type_out(YAML, AFTER);
+}
+
+#[test]
+fn any_text_has_a_word_around_the_cursor_or_no_cursor() {
+    let pieces: Vec<_> =
+        "a|é|\u{feff}| |\t|\n|\r\n|: |:|- |=|,|#|\"|'|\\|[|]|{|}|(|${|%{|<<E\n|\nE\n".split('|').collect();
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..4000 {
+        let text: String = (0..rng.usize(..14)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        for (name, offset) in ["a.tf", "a.yaml"].into_iter().flat_map(|name| (0..=text.len()).map(move |at| (name, at)))
+        {
+            let Some(Cursor { word, .. }) = Cursor::at(Path::new(name), &text, offset) else { continue };
+            assert!(text.get(word.clone()).is_some() && (word.start..=word.end).contains(&offset), "{text:?} {offset}");
+        }
+    }
 }
 
 fn type_out(script: &str, after: &str) {
