@@ -42,6 +42,8 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
     let first = terraform(&project, &["apply", "-auto-approve"]);
     assert_eq!(first.errors, BTreeMap::new(), "the samples are valid");
 
+    mutants.iter().for_each(|mutant| await_controller(plane, mutant));
+
     let mut before_edit = BTreeMap::new();
     for mutant in &mut mutants {
         match mutant.stage {
@@ -74,6 +76,15 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
         Trial { findings: findings.cloned().collect(), changes_object, fate, mutant }
     };
     mutants.into_iter().map(trial).collect()
+}
+
+/// An autoscaler's controller first writes some 15 seconds after it is created, and in another version of the API. That
+/// changes what a server-side apply removes, so it must not come between the check and the apply.
+fn await_controller(plane: &ControlPlane, mutant: &Mutant) {
+    if mutant.kind() == "HorizontalPodAutoscaler" && mutant.stage != Stage::Create {
+        let ([namespace, _], object) = (mutant.selection(), format!("hpa.v2.autoscaling/{}", mutant.name));
+        plane.kubectl(&["wait", &namespace, &object, "--for=condition=AbleToScale=False", "--timeout=180s"]).ok();
+    }
 }
 
 /// Back to what was first applied.
