@@ -9,8 +9,8 @@ mod duplicate;
 mod faults;
 mod health;
 mod kind;
-mod lack;
 mod namespace;
+mod obstacle;
 mod presence;
 mod schema;
 mod share;
@@ -110,7 +110,7 @@ pub(crate) fn across(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally
     shared_manager::check(root, objects, &created, tally);
     namespace::check(root, objects, &created, tally);
     dangling_reference::check(root, objects, &created, tally);
-    lack::check(root, objects, tally);
+    obstacle::check(root, objects, tally);
     destroy::check(root, objects, tally);
     cluster::check(root, objects, tally);
     tally.findings.extend(faults::of_configuration(&root.world.evaluation));

@@ -97,7 +97,8 @@ fn field(object: &Object, difference: &Difference) -> String {
     let notes = [
         manager.map(|manager| format!("set by {manager}")),
         (difference.effect == Effect::Replace).then(|| "replaces the object".to_owned()),
-        matches!(difference.effect, Effect::NeverSent | Effect::Kept).then(|| "apply does not change it".to_owned()),
+        matches!(difference.effect, Effect::NeverSent | Effect::Kept | Effect::Fails)
+            .then(|| "apply does not change it".to_owned()),
     ];
     let notes: String = notes.into_iter().flatten().map(|note| format!("; {note}")).collect();
     let side = |sign, node: &Option<Node>, is_hidden: bool| match node {

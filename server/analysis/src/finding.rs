@@ -132,6 +132,11 @@ impl Finding {
         }
     }
 
+    /// Whether both are about fields, and one lies at or below the other.
+    pub(crate) fn overlaps(&self, other: &Finding) -> bool {
+        self.path.as_ref().zip(other.path.as_ref()).is_some_and(|(a, b)| a.overlaps(b))
+    }
+
     pub fn with(mut self, remedies: impl IntoIterator<Item = Remedy>) -> Finding {
         self.remedies.extend(remedies);
         self

@@ -4,6 +4,8 @@ use kubetf_hcl::{Address, Span};
 use kubetf_kubernetes::{FieldPath, Node};
 use smol_str::SmolStr;
 
+use crate::object::Object;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Remedy {
     /// Names the other manager or the new value, and says so if the object would be replaced.
@@ -14,12 +16,28 @@ pub struct Remedy {
 }
 
 impl Remedy {
-    pub fn safe(title: impl Into<String>, action: Action) -> Remedy {
-        Remedy { title: title.into(), safe: true, action }
-    }
-
     pub fn risky(title: impl Into<String>, action: Action) -> Remedy {
         Remedy { title: title.into(), safe: false, action }
+    }
+
+    pub(crate) fn take_live(path: FieldPath, live: Node) -> Remedy {
+        Remedy::risky(format!("Take the live value {}", live.brief()), Action::SetField(path, live))
+    }
+
+    pub(crate) fn compute(entry: String) -> Remedy {
+        Remedy::risky(format!("Leave `{entry}` to the cluster (computed_fields)"), Action::Compute(entry))
+    }
+
+    pub(crate) fn import() -> Remedy {
+        Remedy::risky("Add an `import` block", Action::Import)
+    }
+
+    pub(crate) fn plan() -> Remedy {
+        Remedy::risky("Plan", Action::Plan)
+    }
+
+    pub(crate) fn replace(object: &Object) -> Remedy {
+        Remedy::risky(format!("Plan a replacement, which deletes {}", object.label()), Action::PlanReplacement)
     }
 }
 

@@ -44,6 +44,16 @@ impl FieldPath {
         self.0.split_last().map(|(_, rest)| FieldPath(rest.to_vec()))
     }
 
+    /// Its first `depth` steps.
+    pub fn prefix(&self, depth: usize) -> FieldPath {
+        FieldPath(self.0.iter().take(depth).cloned().collect())
+    }
+
+    /// How many steps the two have in common at their start.
+    pub fn shared_depth(&self, other: &FieldPath) -> usize {
+        self.0.iter().zip(&other.0).take_while(|(a, b)| a == b).count()
+    }
+
     pub fn starts_with(&self, prefix: &FieldPath) -> bool {
         self.0.starts_with(&prefix.0)
     }

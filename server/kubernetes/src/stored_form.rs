@@ -67,10 +67,11 @@ pub fn same(a: Option<&Node>, b: Option<&Node>, kind: &Kind, path: &FieldPath) -
     path.0.iter().fold(Slot::root(kind), Slot::step).same(a.unwrap_or(&Node::Null), b.unwrap_or(&Node::Null))
 }
 
-const SERVER_SET: [&str; 5] = [
+const SERVER_SET: [&str; 6] = [
     "metadata.creationTimestamp",
     "metadata.deletionTimestamp",
     "metadata.generation",
+    "metadata.resourceVersion",
     "metadata.selfLink",
     "metadata.uid",
 ];

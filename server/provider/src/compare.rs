@@ -115,16 +115,16 @@ impl Walk<'_> {
     }
 
     fn keyed_items(&mut self, schema: &Schema, desired: &[Node], past: Past<'_>, live: &[Node]) {
-        let key = |item| key_of(schema, item);
-        if desired.iter().any(|item| *item == Node::Unknown || key(item).contains(&Some(&Node::Unknown))) {
+        // An item whose key is unknown is the same entry as none, not even itself.
+        if !desired.iter().all(|item| schema.same_entry(item, item)) {
             return;
         }
         let mut unmatched: Vec<usize> = (0..live.len()).collect();
         let mut next = live.len();
-        let past_of =
-            |item: &Node| past.find(|list| list.items().iter().find(|old| key_of(schema, old) == key_of(schema, item)));
+        let past_of = |item: &Node| past.find(|list| list.items().iter().find(|old| schema.same_entry(item, old)));
         for (index, item) in desired.iter().enumerate().filter(|(_, item)| **item != Node::Null) {
-            let found = unmatched.iter().position(|&at| key(&live[at]) == key(item)).map(|at| unmatched.remove(at));
+            let found =
+                unmatched.iter().position(|&at| schema.same_entry(item, &live[at])).map(|at| unmatched.remove(at));
             let at = found.unwrap_or(next);
             next += usize::from(found.is_none());
             self.below(&Step::Index(index), &Step::Index(at), |walk| {
@@ -162,15 +162,6 @@ impl Walk<'_> {
             effect: Effect::Update,
         });
     }
-}
-
-/// The values of a list item's keys, with the defaults that the server gives them.
-fn key_of<'a>(list: &'a Schema, item: &'a Node) -> Vec<Option<&'a Node>> {
-    let default = |key: &str| list.items()?.property(key)?.default.as_ref();
-    list.list_keys
-        .iter()
-        .map(|key| item.get(key).filter(|value| **value != Node::Null).or_else(|| default(key)))
-        .collect()
 }
 
 fn is_same(desired: &Node, live: Option<&Node>) -> bool {

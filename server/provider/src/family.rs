@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use crate::desired::{Desired, Family, Prepared};
 use crate::forecast::{Cause, Difference, Forecast};
 use crate::state::{Recorded, State};
-use crate::{kubectl, manifest, typed, untyped};
+use crate::{arguments, kubectl, manifest, typed, untyped};
 
 const MANIFEST: &str = "kubernetes_manifest";
 const KUBECTL: &str = "kubectl_manifest";
@@ -87,6 +87,20 @@ pub fn ignores_changes(desired: &Desired, path: &FieldPath) -> bool {
             path.starts_with(&ignored)
         }),
     }
+}
+
+/// Whether a new `apiVersion` replaces the object.
+pub fn pins_version(desired: &Desired) -> bool {
+    match desired.family {
+        Family::Manifest => true,
+        Family::Kubectl => arguments::flag(&desired.instance.body, "upgrade_api_version") == Some(false),
+        Family::Typed | Family::Partial => false,
+    }
+}
+
+/// Whether `force_new` is set, or may be.
+pub fn may_replace_on_any_edit(desired: &Desired) -> bool {
+    desired.family == Family::Kubectl && arguments::flag(&desired.instance.body, "force_new") != Some(false)
 }
 
 /// The name under which the resource's writes appear in `managedFields`.

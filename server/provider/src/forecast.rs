@@ -45,6 +45,8 @@ pub enum Effect {
     NeverSent,
     /// Planned as a removal, but server-side apply keeps what another manager or the server added.
     Kept,
+    /// Planned as an update, whose patch the server cannot apply.
+    Fails,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +61,12 @@ pub struct Request {
 impl Forecast {
     pub fn replaces(&self) -> bool {
         self.differences.iter().any(|difference| difference.effect == Effect::Replace)
+    }
+
+    /// The path of the difference that lies closest to the field, or else the field's own.
+    pub fn nearest_change<'a>(&'a self, field: &'a FieldPath) -> &'a FieldPath {
+        let paths = self.differences.iter().map(|difference| &difference.path);
+        paths.max_by_key(|path| path.shared_depth(field)).unwrap_or(field)
     }
 
     /// The live object with the planned values in it.

@@ -15,7 +15,7 @@ pub(crate) use documents::{DATA_SOURCES, documents};
 pub(crate) use update::{applied, field_manager, forecast, ignores, is_server_side};
 
 use crate::convert::{to_node, unwritten};
-use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};
+use crate::desired::{Desired, Family, Fault, FaultKind, Mend, Prepared};
 use crate::state::Recorded;
 use crate::{arguments, untyped};
 
@@ -96,7 +96,21 @@ fn with_entry(value: &Value, entry: Entry) -> Value {
 }
 
 pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
-    Prepared { object: sendable(to_node(&desired.written), kind), faults: wait::faults(&desired.instance, kind) }
+    let object = sendable(to_node(&desired.written), kind);
+    let mut faults = wait::faults(&desired.instance, kind);
+    faults.extend(oversize(&desired.instance, &object));
+    Prepared { object, faults }
+}
+
+/// A client-side apply keeps a copy of the object in an annotation. A dry run of the bare object does not show that.
+fn oversize(instance: &Instance, object: &Node) -> Option<Fault> {
+    const MOST_BYTES: usize = 256 * 1024;
+    let is_client_side = arguments::flag(&instance.body, "server_side_apply") == Some(false);
+    (is_client_side && object.to_string().len() > MOST_BYTES).then(|| {
+let message = "a client-side apply copies the object into an annotation, and this one is over the 256 KiB that those may hold: set `server_side_apply = true`";
+let mend = Mend::Insert("server_side_apply".into(), Node::Bool(true));
+Fault::new(FaultKind::InvalidValue, instance.block.header, message).mended([mend])
+})
 }
 
 /// The namespace as the scope needs it, and no `status`, which the server ignores.

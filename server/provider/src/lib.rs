@@ -19,7 +19,7 @@ mod waits;
 pub use desired::{Desired, Family, Place};
 pub use family::{
     Update, adopts, applies_server_side, deletes, desire, edits, field_manager, forecast, handles, ignores_changes,
-    import_id, in_use, may_have_made, prepare, recorded_object,
+    import_id, in_use, may_have_made, may_replace_on_any_edit, pins_version, prepare, recorded_object,
 };
 pub use kubectl::flat_path;
 pub use references::References;

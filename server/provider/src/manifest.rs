@@ -8,17 +8,19 @@ mod traversal;
 mod update;
 mod wait;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Schema};
+use regex::Regex;
 use smol_str::SmolStr;
 
+pub use computed::lost_on_create;
 pub use habits::inconsistencies;
 pub use side_effects::{Updated, side_effects};
 pub(crate) use traversal::field_path;
 pub(crate) use update::{applied, forecast, ignored_paths};
-pub use wait::{awaited, unmet_wait};
+pub use wait::{awaited, awaits_rollout, unmet_wait};
 
 use crate::convert::{from_node, to_node, unwritten};
 use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};
@@ -59,10 +61,10 @@ fn timeout_faults(body: &Value) -> impl Iterator<Item = Fault> {
 }
 
 fn is_duration(text: &str) -> bool {
-    static GO_DURATION: std::sync::LazyLock<Option<regex::Regex>> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$").ok()
+    static GO_DURATION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$").expect("the pattern is valid")
     });
-    GO_DURATION.as_ref().is_none_or(|duration| duration.is_match(text))
+    GO_DURATION.is_match(text)
 }
 
 pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
@@ -96,11 +98,11 @@ pub fn spell_path(path: &FieldPath, kind: Option<&Kind>) -> String {
 /// its value from the request, so that gives the whole map.
 pub fn computed_entry(path: &FieldPath, kind: Option<&Kind>) -> String {
     let declared = |length: &usize| {
-        let parent = schema(kind).and_then(|schema| schema.at(&FieldPath(path.0[..*length - 1].to_vec())));
+        let parent = schema(kind).and_then(|schema| schema.at(&path.prefix(length - 1)));
         matches!(shape::Shape::of(parent), shape::Shape::Struct(_))
     };
     let length = (1..=path.0.len()).rev().find(declared).unwrap_or(path.0.len());
-    spell_path(&FieldPath(path.0[..length].to_vec()), kind)
+    spell_path(&path.prefix(length), kind)
 }
 
 pub(crate) fn recorded_object(recorded: &Recorded) -> Option<ObjectRef> {

@@ -4,10 +4,11 @@ use kubetf_hcl::{Data, Instance, Value};
 use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, nearest, stored_form};
 use smol_str::{SmolStr, format_smolstr};
 
+use crate::arguments;
 use crate::desired::{Desired, Fault, FaultKind, Mend};
 
 /// Metadata that the server sets, and that neither provider compares.
-pub(crate) const SERVER_METADATA: [&str; 6] =
+const SERVER_METADATA: [&str; 6] =
     ["uid", "creationTimestamp", "resourceVersion", "generation", "selfLink", "managedFields"];
 
 pub(crate) fn gvk(written: &Value) -> Result<Gvk, SmolStr> {
@@ -30,13 +31,26 @@ pub(crate) fn identity_faults(desired: &Desired) -> Vec<Fault> {
     let fault = |name: &str| {
         let path = root.key(name);
         match object.entry(name).map(|entry| &entry.value.data) {
+            // A list of objects has none, and its kind is the fault.
+            None if name == "metadata" && object.entry("items").is_some() => None,
             None | Some(Data::Null) => Some(absent(desired, name)),
             Some(Data::String(_) | Data::Unknown(_)) => None,
             Some(_) if name == "metadata" => None,
             Some(_) => Some(Fault::at(desired, &path, FaultKind::WrongType, format!("`{name}` must be a string"))),
         }
     };
-    ["apiVersion", "kind", "metadata"].into_iter().filter_map(fault).collect()
+    ["apiVersion", "kind", "metadata"].into_iter().filter_map(fault).chain(unnamed(desired)).collect()
+}
+
+/// The API would make a name up, but an apply must say which object it is about.
+fn unnamed(desired: &Desired) -> Option<Fault> {
+    let metadata = desired.written.get("metadata")?;
+    let is_set = |name| arguments::set(metadata, name).is_some();
+    (!metadata.as_object()?.open && is_set("generateName") && !is_set("name")).then(|| {
+        let resource_type = &desired.instance.address.resource_type;
+        let message = format!("{resource_type} needs `metadata.name`: it cannot apply with `generateName` alone");
+        Fault::at(desired, &FieldPath::dotted("metadata.name"), FaultKind::MissingField, message)
+    })
 }
 
 fn not_an_object(instance: &Instance, data: &Data) -> String {

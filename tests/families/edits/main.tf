@@ -98,3 +98,56 @@ resource "kubernetes_deployment_v1" "fine_recreate" {
     }
   }
 }
+
+resource "kubernetes_role_binding_v1" "moved_subject" {
+  metadata {
+    name = "moved-subject"
+  }
+  role_ref {
+    api_group = "rbac.authorization.k8s.io"
+    kind      = "ClusterRole"
+    name      = "view"
+  }
+  dynamic "subject" {
+    for_each = slice(["Group", "ServiceAccount"], var.step, 2)
+    content {
+      kind = subject.value
+      name = "reader"
+    }
+  }
+}
+
+resource "kubernetes_cluster_role_v1" "first_rule" {
+  metadata {
+    name = "first-rule"
+  }
+  dynamic "rule" {
+    for_each = range(var.step)
+    content {
+      non_resource_urls = ["/healthz"]
+      verbs             = ["get"]
+    }
+  }
+}
+
+resource "kubernetes_service_v1" "fine_new_name" {
+  metadata {
+    name = "fine-name-${var.step}"
+  }
+  spec {
+    type = "NodePort"
+    port {
+      port      = 80
+      node_port = 30060
+    }
+  }
+}
+
+resource "kubectl_manifest" "outgrown" {
+  yaml_body = yamlencode({
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "outgrown" }
+    data       = { for line in range(var.step * 1000) : "line-${line}" => format("%0300d", line) }
+  })
+}

@@ -3,12 +3,12 @@
 
 use kubetf_kubernetes::ownership::{self, Conflict, Manager};
 use kubetf_kubernetes::snapshot::Verb;
-use kubetf_kubernetes::{FieldPath, Kind, Node, immutable};
+use kubetf_kubernetes::{FieldPath, Kind, Live, Node, immutable};
 use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
 use kubetf_provider::{Family, manifest};
 
-use super::presence::{self, plan};
-use crate::finding::{Code, Finding, Severity};
+use super::presence;
+use crate::finding::{Code, Finding};
 use crate::ledger::Standing;
 use crate::object::Object;
 use crate::remedy::{Action, Remedy};
@@ -34,7 +34,7 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
     // An edit is pending even where the cluster is unseen, or already has the new value.
     if let Standing::Held(held) = &object.standing
         && !presence::is_replaced(object, &held.0)
-        && !matches!(object.live, kubetf_kubernetes::Live::Absent)
+        && !matches!(object.live, Live::Absent)
     {
         let edits = kubetf_provider::edits(&object.desired, &object.prepared, object.kind.as_deref(), &held.0.recorded);
         add_new(findings, edits.iter().filter(is_meant).map(|edit| pending(object, edit)));
@@ -45,13 +45,8 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
 fn add_new(findings: &mut Vec<Finding>, candidates: impl IntoIterator<Item = Finding>) {
     let earlier = findings.len();
     for candidate in candidates {
-        let graver: Vec<_> = findings[..earlier]
-            .iter()
-            .filter(|other| other.severity >= candidate.severity.min(Severity::Error))
-            .collect();
-        let overlaps =
-            |other: &&Finding| other.path.as_ref().zip(candidate.path.as_ref()).is_some_and(|(a, b)| a.overlaps(b));
-        if !graver.iter().any(overlaps) {
+        let covers = |other: &Finding| other.severity >= candidate.severity && other.overlaps(&candidate);
+        if !findings[..earlier].iter().any(covers) {
             findings.push(candidate);
         }
     }
@@ -75,8 +70,7 @@ fn is_written_by_it(object: &Object, managers: &[Manager]) -> bool {
 
 /// With `force_new` an edit replaces the object, and only the state shows whether a difference is an edit.
 pub(super) fn may_be_replaced(object: &Object) -> bool {
-    let force_new = object.instance().body.get("force_new").filter(|flag| !flag.is_null());
-    object.standing == Standing::Unknown && force_new.is_some_and(|flag| flag.as_bool() != Some(false))
+    object.standing == Standing::Unknown && kubetf_provider::may_replace_on_any_edit(&object.desired)
 }
 
 struct Update<'a> {
@@ -105,19 +99,15 @@ impl Update<'_> {
                 Effect::NeverSent => "apply reports success without sending it, and every plan shows it again",
                 _ => "plan shows an update, and apply fails",
             };
-            let message = format!(
-                "`{}` {}, and cannot change: {}; {outcome}",
-                change.live_path,
-                self.state_of(change),
-                forbidden.reason
-            );
-            let replace = Remedy::risky(
-                format!("Plan a replacement, which deletes {}", self.object.label()),
-                Action::PlanReplacement,
-            );
+            let message =
+                format!("`{}` {}, and {}; {outcome}", change.live_path, self.state_of(change), forbidden.reason);
+
             let finding = self.object.finding_at(Code::ImmutableField, &change.path, message);
             let is_repeat = found.iter().any(|(field, other)| *field == forbidden.field && other.span == finding.span);
-            found.extend((!is_repeat).then(|| (forbidden.field, finding.with(self.take_live(change)).with([replace]))));
+            if !is_repeat {
+                found
+                    .push((forbidden.field, finding.with(self.take_live(change)).with([Remedy::replace(self.object)])));
+            }
         }
         found.into_iter().map(|(_, finding)| finding).collect()
     }
@@ -135,9 +125,7 @@ impl Update<'_> {
         let message = format!("`{path}` is {value} in the cluster, set by {owner}: apply would fail on a conflict");
         let is_written = object.desired.place(path).exact;
         let take = conflict.live.clone().filter(|_| is_written && !object.desired.is_sensitive(path));
-        let take = take.map(|live| {
-            Remedy::risky(format!("Take the live value {}", live.brief()), Action::SetField(path.clone(), live))
-        });
+        let take = take.map(|live| Remedy::take_live(path.clone(), live));
         let remove =
             Remedy::risky(format!("Drop `{path}`, leaving it to {}", owner.name), Action::RemoveField(path.clone()));
         let force =
@@ -168,6 +156,12 @@ impl Update<'_> {
                 ),
                 self.take_live(change).into_iter().collect(),
             ),
+            (Effect::Fails, _) => (
+                format!(
+                    "`{field}` is empty in the cluster, and the provider's patch needs a list to add to, so every apply fails: add one item with kubectl, or replace the object"
+                ),
+                vec![Remedy::replace(object)],
+            ),
             (Effect::Kept, _) => (
                 format!(
                     "`{field}` is only in the cluster{}: apply cannot remove it, and fails with \"inconsistent result after apply\"",
@@ -186,9 +180,9 @@ impl Update<'_> {
         let cause = format!("`{}` {} and cannot change in place", change.live_path, self.state_of(change));
         let finding = presence::replacement(self.object, Some(&change.path), true, &cause);
         match finding.code {
-            Code::DataLoss => Some(finding.with(self.take_live(change)).with([plan()])),
+            Code::DataLoss => Some(finding.with(self.take_live(change)).with([Remedy::plan()])),
             _ if self.is_drift(change) => Some(self.drift(change, ", by replacing the object")),
-            _ => (self.object.standing != Standing::Unknown).then(|| finding.with([plan()])),
+            _ => (self.object.standing != Standing::Unknown).then(|| finding.with([Remedy::plan()])),
         }
     }
 
@@ -217,7 +211,7 @@ impl Update<'_> {
         let (field, state, credit) = (&change.live_path, self.state_of(change), self.credit(change));
         let message = format!("`{field}` {state}{credit}; apply would {undoing}{means}");
         let finding = self.object.finding_at(Code::Drift, &change.path, message);
-        finding.with(self.take_live(change)).with([self.ignore(&change.path), plan()])
+        finding.with(self.take_live(change)).with([self.ignore(&change.path), Remedy::plan()])
     }
 
     fn state_of(&self, change: &Difference) -> String {
@@ -252,14 +246,13 @@ impl Update<'_> {
             }
             false => change.path.clone(),
         };
-        let title = format!("Take the live value {}", live.brief());
-        (!self.object.hides_live(change)).then(|| Remedy::risky(title, Action::SetField(path, live)))
+
+        (!self.object.hides_live(change)).then(|| Remedy::take_live(path, live))
     }
 
     fn ignore(&self, path: &FieldPath) -> Remedy {
         if self.object.desired.family == Family::Manifest {
-            let entry = manifest::computed_entry(path, Some(self.kind));
-            return Remedy::risky(format!("Leave `{entry}` to the cluster (computed_fields)"), Action::Compute(entry));
+            return Remedy::compute(manifest::computed_entry(path, Some(self.kind)));
         }
         Remedy::risky(format!("Ignore changes to `{path}`"), Action::Ignore(path.clone()))
     }
@@ -282,5 +275,5 @@ fn pending(object: &Object, change: &Difference) -> Finding {
         (Some(desired), None) => format!("apply would set `{path}` to {}", object.show(path, desired)),
         (None, _) => format!("apply would remove `{field}`"),
     };
-    object.finding_at(Code::PendingChange, path, message).with([plan()])
+    object.finding_at(Code::PendingChange, path, message).with([Remedy::plan()])
 }

@@ -6,7 +6,7 @@ use kubetf_kubernetes::Live;
 use rustc_hash::FxHashSet;
 
 use super::Tally;
-use super::presence::plan;
+
 use crate::finding::{Code, Finding};
 use crate::ledger::{self, Departure, Held, Standing};
 use crate::object::{Object, stored_data};
@@ -52,5 +52,5 @@ fn destroyed(root: &Root<'_>, held: &Held, departure: Departure, tally: &mut Tal
         (Some(Live::Present(_)), Some(data)) => Finding::new(Code::DataLoss, span, format!("{message}, and {data}")),
         _ => Finding::new(Code::PendingDestroy, span, message),
     };
-    Some(Finding { address: Some(address.clone()), ..finding }.with([keep, plan()]))
+    Some(Finding { address: Some(address.clone()), ..finding }.with([keep, Remedy::plan()]))
 }

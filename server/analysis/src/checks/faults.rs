@@ -2,15 +2,33 @@
 
 use kubetf_hcl::Evaluation;
 use kubetf_hcl::evaluation::ProblemKind;
-use kubetf_provider::Family;
+use kubetf_kubernetes::Live;
 use kubetf_provider::desired::{Fault, FaultKind, Mend};
+use kubetf_provider::{Family, manifest};
 
+use super::presence;
 use crate::finding::{Code, Finding};
+use crate::ledger::Standing;
 use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 
 pub(super) fn check(object: &Object) -> Vec<Finding> {
-    object.desired.faults.iter().chain(&object.prepared.faults).map(|fault| finding(object, fault)).collect()
+    let (desired, prepared) = (&object.desired, &object.prepared);
+    let on_create = match &object.kind {
+        Some(kind) if desired.family == Family::Manifest && is_created(object) => {
+            manifest::lost_on_create(desired, prepared, kind)
+        }
+        _ => Vec::new(),
+    };
+    desired.faults.iter().chain(&prepared.faults).chain(&on_create).map(|fault| finding(object, fault)).collect()
+}
+
+fn is_created(object: &Object) -> bool {
+    match &object.standing {
+        Standing::New => true,
+        Standing::Held(held) if presence::is_replaced(object, &held.0) => true,
+        _ => object.live == Live::Absent,
+    }
 }
 
 pub(super) fn of_configuration(evaluation: &Evaluation) -> impl Iterator<Item = Finding> {
@@ -56,7 +74,7 @@ fn remedy(object: &Object, fault: &Fault, mend: &Mend) -> Option<Remedy> {
         (Mend::Set(value), None) => (format!("Change to {}", value.brief()), Action::SetAt(fault.span, value)),
         (Mend::Insert(name, value), None) => (format!("Add `{name}`"), Action::InsertAt(fault.span, name, value)),
         (Mend::InsertBlock(name), _) => (format!("Add a `{name}` block"), Action::InsertBlockAt(fault.span, name)),
-        (Mend::Compute(path), _) => (format!("Leave `{path}` to the cluster (computed_fields)"), Action::Compute(path)),
+        (Mend::Compute(entry), _) => return Some(Remedy::compute(entry)),
         (Mend::EncodeStringData, _) => ("Write it as `data`, with base64encode".to_owned(), Action::EncodeStringData),
     };
     let is_safe = match (fault.kind, mend) {

@@ -9,9 +9,8 @@ use crate::object::Object;
 pub(super) fn check(object: &Object) -> Option<Finding> {
     let (live, label) = (&object.present()?.body, || object.label());
     object.forecast.as_ref().filter(|_| object.is_whole())?;
-    let wait =
-        (object.desired.family == Family::Manifest).then(|| manifest::unmet_wait(object.instance(), live)).flatten();
-    if let Some((span, unmet)) = wait {
+    let waiter = (object.desired.family == Family::Manifest).then(|| object.instance());
+    if let Some((span, unmet)) = waiter.and_then(|waiter| manifest::unmet_wait(waiter, live)) {
         return Some(object.finding_on(
             Code::Unhealthy,
             span,
@@ -19,7 +18,8 @@ pub(super) fn check(object: &Object) -> Option<Finding> {
         ));
     }
     let health = health::of(object.gvk()?, live)?;
-    let waits = object.instance().body.get("wait").and_then(|wait| wait.as_items()?.first()?.get("rollout")?.as_bool());
-    let is_unmet = health.state == State::Failed || (health.state == State::Progressing && waits == Some(true));
+
+    let is_unmet = health.state == State::Failed
+        || health.state == State::Progressing && waiter.is_some_and(manifest::awaits_rollout);
     is_unmet.then(|| object.finding(Code::Unhealthy, format!("{} is not ready: {}", label(), health.summary)))
 }

@@ -3,7 +3,7 @@
 
 use kubetf_hcl::Address;
 use kubetf_kubernetes::{FieldPath, Live, Node};
-use kubetf_provider::{Family, typed};
+use kubetf_provider::typed;
 
 use super::Situation;
 use crate::finding::{Code, Finding};
@@ -20,14 +20,10 @@ pub(super) fn check(object: &Object, situation: &Situation, findings: &mut Vec<F
         (Standing::New, Live::Present(_)) => findings.extend(unmanaged(object)),
         (Standing::New | Standing::Renamed { .. }, Live::Absent) if object.is_whole() => {
             let message = format!("{} is not applied yet: apply would create it", object.label());
-            findings.push(object.finding(Code::PendingChange, message).with([plan()]));
+            findings.push(object.finding(Code::PendingChange, message).with([Remedy::plan()]));
         }
         _ => {}
     }
-}
-
-pub(super) fn plan() -> Remedy {
-    Remedy::risky("Plan", Action::Plan)
 }
 
 fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding> {
@@ -52,7 +48,7 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
             Remedy::risky(format!("Keep the applied value {}", before.brief()), Action::SetField(path.clone(), before));
         let keep = (!object.desired.is_sensitive(&path)).then_some(keep);
         let finding = replacement(object, Some(&path), is_live(former), &format!("`{path}` changed"));
-        return [finding.with(keep).with([plan()])]
+        return [finding.with(keep).with([Remedy::plan()])]
             .into_iter()
             .chain(collision.map(|found| Finding { remedies: Vec::new(), ..found }))
             .collect();
@@ -63,11 +59,11 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
                 "{} is in the state, but gone from the cluster: it was deleted outside Terraform, and apply would create it again",
                 object.label()
             );
-            vec![object.finding(Code::MissingObject, message).with([plan()])]
+            vec![object.finding(Code::MissingObject, message).with([Remedy::plan()])]
         }
         live if held.recorded.tainted => {
             let cause = "it is tainted, since its last apply failed (`terraform untaint` keeps it)";
-            vec![replacement(object, None, matches!(live, Live::Present(_)), cause).with([plan()])]
+            vec![replacement(object, None, matches!(live, Live::Present(_)), cause).with([Remedy::plan()])]
         }
         _ => Vec::new(),
     }
@@ -80,13 +76,12 @@ pub(super) fn is_replaced(object: &Object, held: &Held) -> bool {
 /// The field that makes it another object than the one in the state, and its value there.
 fn new_identity(object: &Object, held: &Held) -> Option<(FieldPath, Node)> {
     let (now, before) = (object.target.as_ref()?, held.object.as_ref()?);
-    let upgrades = object.instance().body.get("upgrade_api_version").is_some_and(|flag| flag.as_bool() != Some(false));
-    let pins_version = matches!(object.desired.family, Family::Manifest | Family::Kubectl) && !upgrades;
+
     let (field, value) = if now.name != before.name {
         ("metadata.name", before.name.clone())
     } else if now.gvk.kind != before.gvk.kind {
         ("kind", before.gvk.kind.clone())
-    } else if pins_version && now.gvk != before.gvk {
+    } else if now.gvk != before.gvk && kubetf_provider::pins_version(&object.desired) {
         ("apiVersion", before.gvk.api_version())
     } else if now.gvk.group == before.gvk.group && !held.is(now) {
         ("metadata.namespace", before.namespace.clone().unwrap_or_else(|| "default".into()))
@@ -117,9 +112,9 @@ pub(super) fn replacement(object: &Object, path: Option<&FieldPath>, is_live: bo
 fn unmanaged(object: &Object) -> Option<Finding> {
     let message =
         format!("{} exists but is not in the state, so apply would fail to create it; import it", object.label());
-    let import = Remedy::risky("Add an `import` block", Action::Import);
+
     (!kubetf_provider::adopts(&object.address().resource_type))
-        .then(|| object.finding(Code::UnmanagedObject, message).with([import]))
+        .then(|| object.finding(Code::UnmanagedObject, message).with([Remedy::import()]))
 }
 
 fn renamed(object: &Object, from: &Address, is_forgotten: bool) -> Finding {
@@ -130,7 +125,7 @@ fn renamed(object: &Object, from: &Address, is_forgotten: bool) -> Finding {
     };
     let message = format!("the state holds {} as `{from}`, which has left the configuration: {harm}", object.label());
     let remedy = match (is_forgotten, from.resource_type == object.address().resource_type) {
-        (true, _) => Remedy::risky("Add an `import` block", Action::Import),
+        (true, _) => Remedy::import(),
         (false, same_type) => {
             let blocks = if same_type { "a `moved` block" } else { "`removed` and `import` blocks" };
             Remedy::risky(format!("Keep the object: add {blocks}"), Action::CarryOver { from: from.clone() })

@@ -122,9 +122,7 @@ fn is_dropped(object: &Object, path: &FieldPath) -> bool {
 /// A manifest's update also sends the live values of the fields that it leaves unset, which its edit may rule out.
 fn stale_default(object: &Object, mut violation: Violation) -> Finding {
     violation.mask();
-    let edits = object.forecast.iter().flat_map(|forecast| &forecast.differences).map(|difference| &difference.path);
-    let shared = |path: &&FieldPath| path.0.iter().zip(&violation.path.0).take_while(|(a, b)| a == b).count();
-    let cause = edits.max_by_key(shared).unwrap_or(&violation.path);
+    let cause = object.forecast.as_ref().map_or(&violation.path, |forecast| forecast.nearest_change(&violation.path));
     let message = format!(
         "{}; the provider sends the live values of unset fields along with this edit, so apply would fail",
         violation.message

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kubetf_hcl::Address;
 use kubetf_kubernetes::snapshot::{DryRun, Unobserved};
 use kubetf_kubernetes::{Gvk, Live, ObjectRef, Wants};
 use smol_str::SmolStr;
 
 use super::Situation;
+use super::obstacle::Obstacle;
 use super::verdict::Answer;
 use crate::finding::{Code, Finding, Skip};
 use crate::object::Object;
@@ -18,7 +18,7 @@ use crate::root::Root;
 pub(crate) struct Share {
     pub findings: Vec<Finding>,
     pub skipped: Vec<Skip>,
-    pub lack: Option<(Address, String)>,
+    pub obstacle: Option<Obstacle>,
     /// `None` unless its provider is bound.
     pub needs: Option<Arc<Needs>>,
     pub dry_run: Option<Arc<DryRun>>,
@@ -54,7 +54,7 @@ impl Share {
         Share {
             findings: findings(object, answer.map_or(&[], |answer| &answer.findings)),
             skipped: unchecked.into_iter().chain(unanswered).collect(),
-            lack: answer.and_then(|answer| Some((object.address().clone(), answer.lack.clone()?))),
+            obstacle: answer.and_then(|answer| answer.obstacle.clone()),
             needs,
             dry_run: object.dry_run.clone().filter(|dry_run| !is_early(object, dry_run, root)),
         }

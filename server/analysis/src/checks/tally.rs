@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use kubetf_hcl::{Address, Instance, ProviderAddress};
+use kubetf_hcl::{Instance, ProviderAddress};
 use kubetf_kubernetes::{Live, ObjectRef, Wants};
 
 use super::Share;
+use super::obstacle::Obstacle;
 use crate::finding::{Code, Finding, Skip};
 use crate::root::Root;
 
@@ -13,8 +14,7 @@ use crate::root::Root;
 pub(crate) struct Tally {
     pub findings: Vec<Finding>,
     pub skipped: Vec<Skip>,
-    /// The dry runs that admission refused for want of something, with its words.
-    pub lacks: Vec<(Address, String)>,
+    pub obstacles: Vec<Obstacle>,
     pub wants: BTreeMap<String, Wants>,
 }
 
@@ -22,7 +22,7 @@ impl Tally {
     pub fn add(&mut self, share: &Share) {
         self.findings.extend_from_slice(&share.findings);
         self.skipped.extend_from_slice(&share.skipped);
-        self.lacks.extend(share.lack.clone());
+        self.obstacles.extend(share.obstacle.clone());
         if let Some((dry_run, needs)) = share.dry_run.as_ref().zip(share.needs.as_ref()) {
             self.wants_of(&needs.server).dry_runs.push(dry_run.clone());
         }

@@ -8,17 +8,18 @@ use kubetf_provider::forecast::Difference;
 use kubetf_provider::secrets::Secrets;
 use kubetf_provider::{Family, manifest, typed};
 
+use super::obstacle::Obstacle;
 use crate::finding::{Code, Finding};
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::remedy::Remedy;
 
 #[derive(Debug, Default)]
 pub(crate) struct Answer {
     pub findings: Vec<Finding>,
     /// Why the dry run told nothing.
     pub skip: Option<String>,
-    /// What admission said that it misses.
-    pub lack: Option<String>,
+    /// A refusal that counts only if this apply does not lift it.
+    pub obstacle: Option<Obstacle>,
 }
 
 pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provider>) -> Answer {
@@ -26,13 +27,20 @@ pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provide
     let secrets = secrets(object);
     let scrub = |text: &str| secrets.scrub(text);
     let mut answer = Answer::default();
+    let obstacle =
+        |words, is_lack, findings| Some(Obstacle { address: object.address().clone(), words, is_lack, findings });
     match &verdict.outcome {
         Outcome::Accepted(stored) => answer.findings = inconsistencies(object, body, stored, provider),
         Outcome::Refused(code, status) => match verdict::refusal(*code, status, body, &scrub) {
-            Refusal::Faults(causes) => {
-                causes.iter().for_each(|cause| add(&mut answer.findings, refused(object, cause)))
+            // Nothing that apply does first lets a fixed field change.
+            Refusal::Faults(causes) if causes.iter().any(|cause| cause.kind == CauseKind::Immutable) => {
+                answer.findings = refusals(object, &causes)
             }
-            Refusal::Lacking(words) => answer.lack = Some(words),
+            Refusal::Faults(causes) => {
+                let words: Vec<_> = causes.iter().map(|cause| cause.message.as_str()).collect();
+                answer.obstacle = obstacle(words.join("; "), false, refusals(object, &causes));
+            }
+            Refusal::Lacking(words) => answer.obstacle = obstacle(words.clone(), true, vec![rejected(object, &words)]),
             Refusal::Inconclusive(why) => answer.skip = Some(why),
         },
         Outcome::Failed(why) => answer.skip = Some(scrub(why)),
@@ -76,21 +84,23 @@ fn inconsistencies(object: &Object, sent: &Node, stored: &Node, provider: Option
         (Family::Typed, _, Some((forecast, live))) => typed::undone_on_update(desired, forecast, &live.body, stored),
         _ => Vec::new(),
     };
-    let is_new = |finding: &Finding| {
-        let mut earlier = object.findings.iter().filter(|other| other.code == finding.code);
-        !earlier.any(|other| other.path.as_ref().zip(finding.path.as_ref()).is_some_and(|(a, b)| a.overlaps(b)))
-    };
+    let is_new =
+        |finding: &Finding| !object.findings.iter().any(|other| other.code == finding.code && other.overlaps(finding));
     faults.iter().map(|fault| super::faults::finding(object, fault)).filter(is_new).collect()
 }
 
 /// The server often faults one field in several ways.
-fn add(findings: &mut Vec<Finding>, finding: Finding) {
-    if !findings.iter().any(|other| other.path.is_some() && other.path == finding.path) {
-        findings.push(finding);
+fn refusals(object: &Object, causes: &[Cause]) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    for finding in causes.iter().map(|cause| refused(object, cause)) {
+        if !findings.iter().any(|other| other.path.is_some() && other.path == finding.path) {
+            findings.push(finding);
+        }
     }
+    findings
 }
 
-pub(super) fn rejected(object: &Object, words: &str) -> Finding {
+fn rejected(object: &Object, words: &str) -> Finding {
     object.finding(Code::Rejected, format!("the cluster refuses {}: {words}", object.label()))
 }
 
@@ -111,17 +121,13 @@ fn refused(object: &Object, cause: &Cause) -> Finding {
 
 /// The server names the whole of what is fixed, or even its Go name: the finding goes on the nearest change.
 fn immutable(object: &Object, fixed: &FieldPath, words: &str) -> Finding {
-    let shared = |change: &&Difference| change.live_path.0.iter().zip(&fixed.0).take_while(|(a, b)| a == b).count();
+    let shared = |change: &&Difference| change.live_path.shared_depth(fixed);
     let change = changes(object).filter(|change| shared(change) > 0).max_by_key(shared);
     let path = change.map_or(fixed, |change| &change.path);
     let live = change.filter(|change| !object.hides_live(change)).and_then(|change| change.live.clone());
-    let take = live.map(|live| {
-        Remedy::risky(format!("Take the live value {}", live.brief()), Action::SetField(path.clone(), live))
-    });
-    let replace =
-        Remedy::risky(format!("Plan a replacement, which deletes {}", object.label()), Action::PlanReplacement);
+    let take = live.map(|live| Remedy::take_live(path.clone(), live));
     let message = format!("the API server refuses to change `{path}`: {words}");
-    object.finding_at(Code::ImmutableField, path, message).with(take).with([replace])
+    object.finding_at(Code::ImmutableField, path, message).with(take).with([Remedy::replace(object)])
 }
 
 fn warned(object: &Object, warning: &Cause) -> Option<Finding> {

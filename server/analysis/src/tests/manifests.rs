@@ -49,6 +49,8 @@ resource "kubernetes_manifest" "a" {
       namespace   = "shop"
       labels      = { unset = null }
       annotations = null # expect: perpetual-diff
+
+      resourceVersion = "12" # expect: perpetual-diff
     }
     spec = {
       affinity    = null
@@ -286,4 +288,89 @@ resource "kubernetes_manifest" "b" {{
     root("Service", ["# expect: unknown-kind", "# expect: namespace"]);
     root("Namespace", ["# expect: unknown-kind", ""]);
     root("CustomResourceDefinition", ["", ""]);
+}
+
+const RELEASE: &str = r#"
+resource "kubectl_manifest" "definition" {
+  yaml_body = <<-YAML
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: releases.example.com}
+    spec:
+      group: example.com
+      scope: Cluster
+      names: {kind: Release, plural: releases}
+      versions:
+        - name: v1
+          storage: true
+          schema:
+            openAPIV3Schema:
+              type: object
+              properties: {values: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+  YAML
+}"#;
+
+#[test]
+fn a_null_in_a_free_form_value_never_converges() {
+    check(&format!(
+        r#"resource "kubernetes_manifest" "a" {{
+  manifest = {{
+    apiVersion = "example.com/v1"
+    kind       = "Release"
+    metadata   = {{ name = "a" }}
+    values = {{
+      empty = {{ map = {{}}, list = [], text = "" }}
+      unset = null # expect: perpetual-diff
+      hosts = [{{ name = "a", tls = null }}] # expect: perpetual-diff
+    }}
+  }}
+}}{RELEASE}"#
+    ));
+}
+
+#[test]
+fn a_map_key_in_computed_fields_is_lost_only_on_create() {
+    let annotated = |entries: &str, mark: &str, state: &str| {
+        check(&format!(
+            r#"resource "kubernetes_manifest" "a" {{
+  computed_fields = [{entries}]
+  manifest = {{
+    apiVersion = "v1"
+    kind       = "Namespace"
+    metadata   = {{ name = "a", annotations = {{ owner = "shop" }} }} {mark}
+  }}
+}}
+#- state
+{{{state}}}"#
+        ));
+    };
+    let owner = r#""metadata.annotations[\"owner\"]""#;
+    annotated(owner, "# expect: perpetual-diff", "");
+    annotated(owner, "", "kubernetes_manifest.a: {manifest: {apiVersion: v1, kind: Namespace, metadata: {name: a}}}");
+    annotated(&format!(r#"{owner}, "metadata.annotations""#), "", "");
+    annotated(r#""metadata.annotations[\"other\"]""#, "", "");
+}
+
+#[test]
+fn a_client_side_apply_has_no_room_for_a_large_object() {
+    let large = |argument: &str, mark: &str| {
+        format!(
+            "resource \"kubectl_manifest\" \"a\" {{ {mark}\n {argument}\n \
+             yaml_body = \"{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: {}}}}}\"\n}}",
+            "x".repeat(300_000)
+        )
+    };
+    check(&large("", "# expect: invalid-value"));
+    check(&large("server_side_apply = true", ""));
+}
+
+#[test]
+fn what_kubectl_cannot_apply_is_one_finding() {
+    for (object, code) in
+        [("kind: ConfigMap, metadata: {generateName: a}", "missing-field"), ("kind: List, items: []", "unknown-kind")]
+    {
+        check(&format!(
+            "resource \"kubectl_manifest\" \"a\" {{\n yaml_body = \"{{apiVersion: v1, {object}}}\" # expect: {code}\n}}"
+        ));
+    }
 }

@@ -161,8 +161,13 @@ fn answer(code: u16, status: serde_json::Value, warnings: &[&str]) -> Answer {
 fn a_denial_is_rejected_and_quotes_no_secret() {
     let message = "admission webhook \"a.example.com\" denied the request: hunter2hunter2 is weak";
     let answer = answer(400, serde_json::json!({ "message": message }), &["aHVudGVyMmh1bnRlcjI= is old"]);
-    let found: Vec<_> =
-        answer.findings.iter().map(|finding| (finding.code, finding.message.rsplit(": ").next())).collect();
+    let found: Vec<_> = answer
+        .obstacle
+        .iter()
+        .flat_map(|it| &it.findings)
+        .chain(&answer.findings)
+        .map(|finding| (finding.code, finding.message.rsplit(": ").next()))
+        .collect();
     let expected = [(Code::Rejected, "(sensitive) is weak"), (Code::ServerWarning, "(sensitive) is old")];
     assert_eq!(found, expected.map(|(code, words)| (code, Some(words))));
 }
@@ -171,11 +176,11 @@ fn a_denial_is_rejected_and_quotes_no_secret() {
 fn a_cause_goes_on_the_member_that_it_quotes_and_rights_are_a_skip() {
     let cause = serde_json::json!({ "field": "metadata.labels", "message": "Invalid value: \"gold\": no" });
     let invalid = answer(422, serde_json::json!({ "details": { "causes": [cause, cause] } }), &[]);
-    let messages: Vec<_> = invalid.findings.iter().map(|finding| finding.message.as_str()).collect();
+    let messages: Vec<_> = invalid.obstacle.unwrap().findings.into_iter().map(|finding| finding.message).collect();
     assert_eq!(messages, ["the API server refuses `metadata.labels.tier`: no"]);
 
     let forbidden = answer(403, serde_json::json!({ "message": "User \"a\" cannot patch resource \"secrets\"" }), &[]);
-    assert!(forbidden.findings.is_empty() && forbidden.skip.is_some());
+    assert!(forbidden.findings.is_empty() && forbidden.obstacle.is_none() && forbidden.skip.is_some());
 }
 
 #[test]

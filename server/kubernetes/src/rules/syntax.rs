@@ -26,9 +26,9 @@ pub(super) enum Form {
 impl Form {
     pub fn accepts(self, text: &str) -> bool {
         match self {
-            Form::Label => text.len() <= 63 && is_label(text),
+            Form::Label => text.len() <= 63 && is_dns_label(text),
             Form::ServiceName => Form::Label.accepts(text) && !text.starts_with(|c: char| c.is_ascii_digit()),
-            Form::Subdomain => text.len() <= 253 && text.split('.').all(is_label),
+            Form::Subdomain => text.len() <= 253 && text.split('.').all(is_dns_label),
             Form::PathSegment => !matches!(text, "." | "..") && !text.contains(['/', '%']),
             Form::Qualified => match text.split_once('/') {
                 Some((prefix, name)) => Form::Subdomain.accepts(prefix) && is_word(name),
@@ -36,7 +36,7 @@ impl Form {
             },
             Form::LabelValue => text.is_empty() || is_word(text),
             Form::PortName => {
-                text.len() <= 15 && is_label(text) && !text.contains("--") && text.contains(char::is_alphabetic)
+                text.len() <= 15 && is_dns_label(text) && !text.contains("--") && text.contains(char::is_alphabetic)
             }
             Form::DataKey => {
                 (1..=253).contains(&text.len())
@@ -155,7 +155,8 @@ pub(crate) fn is_cidr(text: &str) -> bool {
     })
 }
 
-fn is_label(text: &str) -> bool {
+/// Lower-case letters, digits and inner dashes, of any length.
+pub fn is_dns_label(text: &str) -> bool {
     has_plain_ends(text) && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
 }
 

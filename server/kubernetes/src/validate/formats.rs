@@ -59,7 +59,7 @@ pub(super) fn check_custom(field: &Field<'_>, schema: &Schema, report: &mut Repo
 }
 
 /// As Go reads it: padded, with line breaks skipped and stray bits allowed.
-pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     const LENIENT: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,
         GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),

@@ -1,11 +1,12 @@
 //! `computed_fields`: the fields whose value the provider leaves to the cluster.
 
 use kubetf_hcl::Instance;
-use kubetf_kubernetes::{FieldPath, Schema};
+use kubetf_kubernetes::{FieldPath, Kind, Node, Schema};
 
-use super::traversal;
+use super::shape::Shape;
+use super::{spell_path, traversal};
 use crate::arguments;
-use crate::desired::{Fault, FaultKind};
+use crate::desired::{Desired, Fault, FaultKind, Mend, Prepared};
 
 const DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
@@ -42,4 +43,20 @@ pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {
                        there are no wildcards";
         Fault::new(FaultKind::InvalidValue, entry.origin.or(instance.block.header), message)
     })
+}
+
+/// The configured values that an entry names through a map's key. The provider leaves them out of a new object.
+pub fn lost_on_create(desired: &Desired, prepared: &Prepared, kind: &Kind) -> Vec<Fault> {
+    let computed = Computed::of(&desired.instance, Some(&kind.schema));
+    let fault = |path: &FieldPath| {
+        let mut above = (0..path.0.len()).map(|depth| path.prefix(depth));
+        let map = above.find(|above| matches!(Shape::of(kind.schema.at(above)), Shape::Map(_)))?;
+        let is_set = prepared.object.at(path).is_some_and(|value| !matches!(value, Node::Null | Node::Unknown));
+        (is_set && !computed.covers(&map)).then(|| {
+let whole = spell_path(&map, Some(kind));
+let message = format!("`computed_fields` names `{path}` by a map's key, so the provider creates the object without it: name `{whole}` instead");
+Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([Mend::Compute(whole)])
+})
+    };
+    computed.0.iter().filter_map(fault).collect()
 }

@@ -19,7 +19,7 @@ pub(super) fn faults(desired: &Desired, object: &Node, kind: Option<&Kind>) -> V
         let message = "kubernetes_manifest refuses `status`: the cluster sets it";
         habits.faults.push(Fault::at(desired, &status, FaultKind::UnknownField, message).mended([Mend::Remove]));
     }
-    habits.name(object);
+
     if let Some(kind) = kind {
         habits.namespace(object, kind);
         habits.walk(object, Shape::of(Some(&kind.schema)), &mut FieldPath::default());
@@ -40,16 +40,6 @@ impl Habits<'_> {
         let is_reported = self.faults.iter().any(|fault| fault.path.as_ref().is_some_and(|at| path.starts_with(at)));
         if !is_reported {
             self.faults.push(Fault::at(self.desired, path, kind, message).mended(mends));
-        }
-    }
-
-    fn name(&mut self, object: &Node) {
-        let Some(metadata) = object.get("metadata").and_then(Node::as_map).filter(|metadata| !metadata.open) else {
-            return;
-        };
-        if metadata.get("name").is_none() && metadata.get("generateName").is_some() {
-            let message = "kubernetes_manifest needs `metadata.name`: it cannot apply with `generateName` alone";
-            self.push(&FieldPath::dotted("metadata.name"), FaultKind::MissingField, message.into(), []);
         }
     }
 
@@ -89,6 +79,12 @@ impl Habits<'_> {
                 (Shape::Struct(parent), None) => self.undeclared(parent, path),
                 (Shape::Struct(_), Some(schema)) if *value == Node::Null => self.null_property(schema, path),
                 (_, Some(_)) => self.walk(value, Shape::of(below), path),
+                // The root of a CRD with no schema is free-form too, and has rules of its own.
+                (Shape::Free, None) if path.0.len() == 1 || self.computed.covers(path) => {}
+                (Shape::Free, None) if *value == Node::Null => {
+                    self.push(path, FaultKind::PerpetualDiff, null_member(path), [Mend::Remove]);
+                }
+                (Shape::Free, None) => self.walk(value, Shape::Free, path),
                 (_, None) => {}
             }
             path.0.pop();
@@ -122,9 +118,7 @@ impl Habits<'_> {
                 Why::WriteOnly => {
                     (format!("the server moves `stringData` into `data`, {INCONSISTENT}"), Mend::EncodeStringData)
                 }
-                Why::NullMember => {
-                    (format!("`{}` is null, which the provider leaves out, {INCONSISTENT}", rewrite.path), Mend::Remove)
-                }
+                Why::NullMember => (null_member(&rewrite.path), Mend::Remove),
                 _ => rewritten(self.desired, &rewrite.path, rewrite.stored.as_ref()),
             };
             self.push(&rewrite.path, FaultKind::PerpetualDiff, message, [mend]);
@@ -171,6 +165,10 @@ fn addition(object: &Node, kind: &Kind) -> Option<(FieldPath, &'static str)> {
         _ => return None,
     };
     is_missing.then(|| (FieldPath::dotted(path), added))
+}
+
+fn null_member(path: &FieldPath) -> String {
+    format!("`{path}` is null, which the provider leaves out, {INCONSISTENT}")
 }
 
 fn rewritten(desired: &Desired, path: &FieldPath, stored: Option<&Node>) -> (String, Mend) {

@@ -33,9 +33,7 @@ pub fn side_effects(desired: &Desired, prepared: &Prepared, kind: &Kind, update:
 
     let mut faults: Vec<Fault> = Vec::new();
     for field in &changed {
-        let shared = |edit: &&FieldPath| edit.0.iter().zip(&field.0).take_while(|(a, b)| a == b).count();
-        let edit =
-            update.forecast.differences.iter().map(|difference| &difference.path).max_by_key(shared).unwrap_or(field);
+        let edit = update.forecast.nearest_change(field);
         if faults.iter().all(|fault| fault.path.as_ref() != Some(edit)) {
             faults.push(Fault::at(
                 desired,

@@ -114,7 +114,7 @@ fn is_unknowably_ignored(instance: &Instance, difference: &Difference) -> bool {
 fn stays(difference: &Difference, kind: Option<&Kind>, live: &LiveObject, manager: &str) -> bool {
     let path = &difference.live_path;
     let is_atomic = |length: usize| {
-        let enclosing = schema(kind).and_then(|schema| schema.at(&FieldPath(path.0[..length].to_vec())));
+        let enclosing = schema(kind).and_then(|schema| schema.at(&path.prefix(length)));
         enclosing
             .is_some_and(|schema| schema.atomic || (schema.items().is_some() && schema.list_type == Default::default()))
     };

@@ -28,6 +28,10 @@ pub fn awaited(instance: &Instance) -> Option<Vec<FieldPath>> {
     is_known.then(|| paths.map(|steps| traversal::field_path(&steps)).collect())
 }
 
+pub fn awaits_rollout(instance: &Instance) -> bool {
+    wait_of(instance).is_some_and(|wait| arguments::flag(wait, "rollout") == Some(true))
+}
+
 pub(super) fn faults(desired: &Desired, kind: Option<&Kind>) -> Vec<Fault> {
     let Some(wait) = wait_of(&desired.instance) else { return Vec::new() };
     let is_set = |entry: &&Entry| !entry.value.is_null() && !entry.value.is_unknown();
@@ -49,7 +53,7 @@ pub(super) fn faults(desired: &Desired, kind: Option<&Kind>) -> Vec<Fault> {
 fn rollout_fault(desired: &Desired, wait: &Value) -> Option<Fault> {
     let gvk = desired.gvk.as_ref().ok()?;
     let rolls_out = ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|kind| gvk.is("apps", kind));
-    let rollout = wait.entry("rollout").filter(|_| arguments::flag(wait, "rollout") == Some(true) && !rolls_out)?;
+    let rollout = wait.entry("rollout").filter(|_| awaits_rollout(&desired.instance) && !rolls_out)?;
     let message = format!(
         "only a Deployment, DaemonSet or StatefulSet rolls out: apply creates the {}, then fails and leaves it out of the state",
         gvk.kind

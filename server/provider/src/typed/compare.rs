@@ -24,6 +24,8 @@ pub(super) struct Comparison<'a> {
     /// Releases before 2.25 hid the same keys in a template's metadata as in an object's own.
     pub hides_in_templates: bool,
     pub has_state: bool,
+    /// Pairs the items of every list by their index, as the provider does, and not so as to show the fewest changes.
+    pub by_position: bool,
 }
 
 /// One field in the body, the desired object and the live one.

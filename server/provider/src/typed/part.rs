@@ -114,7 +114,7 @@ pub(super) fn forecast(
 fn in_live(path: &FieldPath, body: &Value, live: &Node) -> Option<FieldPath> {
     let Some(at) = path.0.iter().position(|step| matches!(step, Step::Index(_))) else { return Some(path.clone()) };
     let name = container_name(body)?.value.as_str()?;
-    let containers = live.at(&FieldPath(path.0[..at].to_vec()))?.items();
+    let containers = live.at(&path.prefix(at))?.items();
     let index = containers.iter().position(|container| container.get("name").and_then(Node::as_str) == Some(name))?;
     let mut found = path.clone();
     found.0[at] = Step::Index(index);

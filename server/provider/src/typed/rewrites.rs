@@ -1,7 +1,7 @@
 //! What a dry run shows of changes that will never settle: the server's defaults, and what webhooks add.
 
 use kubetf_hcl::evaluation::Provider;
-use kubetf_kubernetes::{FieldPath, LiveObject, Node};
+use kubetf_kubernetes::{LiveObject, Node};
 
 use super::update::forecast;
 use crate::desired::{Desired, Fault, FaultKind, Prepared};
@@ -23,8 +23,7 @@ pub fn undone_on_update(desired: &Desired, planned: &Forecast, live: &Node, stor
     let is_undone = |difference: &&Difference| {
         let path = &difference.live_path;
         // Where a list has another length, the same index is not the same item.
-        let length =
-            |object: &Node, depth| object.at(&FieldPath(path.0[..depth].to_vec())).map(|list| list.items().len());
+        let length = |object: &Node, depth| object.at(&path.prefix(depth)).map(|list| list.items().len());
         let is_same_place = (0..path.0.len()).all(|depth| length(live, depth) == length(stored, depth));
         difference.effect == Effect::Update
             && is_same_place

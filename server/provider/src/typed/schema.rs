@@ -196,6 +196,7 @@ pub enum Trait {
     ReplacesIfImmutable,
     ReplacesIfSmaller,
     UpdateIgnored,
+    AddedByIndex,
 }
 
 #[derive(Deserialize)]

@@ -40,20 +40,25 @@ pub fn forecast(
         is_part: resource.role == Role::Part,
         hides_in_templates: desired.provider_version.is_some_and(|version| version < (2, 25)),
         has_state: recorded.is_some(),
+        by_position: false,
     };
     if comparison.is_part {
         return part::forecast(&comparison, resource, &body, recorded);
     }
     let sides = Sides { configured: Some(&body), recorded, live: Some(&live.body) };
-    let mut differences = comparison.block(resource.block(), &Trail::default(), sides);
-    differences.extend(new_revision(&comparison, resource.block(), &body, recorded));
-    let mut forecast = Forecast { differences, request: None };
+    let differences = |comparison: &Comparison<'_>| {
+        let mut differences = comparison.block(resource.block(), &Trail::default(), sides);
+        differences.extend(new_revision(comparison, resource.block(), &body, recorded));
+        differences
+    };
+    let mut forecast = Forecast { differences: differences(&comparison), request: None };
     if forecast.replaces() {
         // The new object is made from all of the configuration.
         let unsent = forecast.differences.iter_mut().filter(|difference| difference.effect == Effect::NeverSent);
         unsent.for_each(|difference| difference.effect = Effect::Update);
-    } else {
-        forecast.request = request(&forecast.differences, &live.body);
+    } else if !forecast.differences.is_empty() {
+        // An item that moves takes on the computed values of the one that was in its place.
+        forecast.request = request(differences(&Comparison { by_position: true, ..comparison }), &live.body);
     }
     forecast
 }
@@ -99,8 +104,8 @@ fn new_revision(
 }
 
 /// The provider sends a JSON patch or the whole object. A merge patch to the same outcome gets the same verdict.
-fn request(differences: &[Difference], live: &Node) -> Option<Request> {
-    let sent: Vec<_> = differences.iter().filter(|difference| difference.effect == Effect::Update).cloned().collect();
+fn request(mut sent: Vec<Difference>, live: &Node) -> Option<Request> {
+    sent.retain(|difference| difference.effect == Effect::Update);
     if sent.is_empty() {
         return None;
     }

@@ -2,10 +2,8 @@
 
 use std::net::IpAddr;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use kubetf_hcl::Value;
-use kubetf_kubernetes::{Node, nearest};
+use kubetf_kubernetes::{Node, decode_base64, is_dns_label, nearest};
 
 use super::schema::{Field, Format, Trait, Wire};
 use crate::convert::to_node;
@@ -68,13 +66,13 @@ fn unacceptable(field: &Field, text: &str) -> Option<(String, Option<Node>)> {
     }
     let wanted = match (field.format, field.wire) {
         (Some(Format::Address), _) if text.parse::<IpAddr>().is_err() => "an IP address",
-        (Some(Format::Subdomain), _) if text.len() > 253 || !text.split('.').all(is_label) => {
+        (Some(Format::Subdomain), _) if text.len() > 253 || !text.split('.').all(is_dns_label) => {
             "at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"
         }
-        (Some(Format::LabelPrefix), _) if text.len() > 64 || !is_label(text.trim_end_matches('-')) => {
+        (Some(Format::LabelPrefix), _) if text.len() > 64 || !is_dns_label(text.trim_end_matches('-')) => {
             "at most 63 lower-case letters, digits and `-`, starting with a letter or digit"
         }
-        (None, Some(Wire::Encoded)) if BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).is_err() => "base64",
+        (None, Some(Wire::Encoded)) if decode_base64(text).is_none() => "base64",
         (None, Some(Wire::Octal)) if !is_mode(text) => {
             let meant = Some(format!("0{text}")).filter(|meant| text.len() == 3 && is_mode(meant));
             return Some(("an octal string from \"0\" to \"0777\"".to_owned(), meant.as_deref().map(Node::from)));
@@ -86,11 +84,6 @@ fn unacceptable(field: &Field, text: &str) -> Option<(String, Option<Node>)> {
         _ => return None,
     };
     Some((wanted.to_owned(), None))
-}
-
-fn is_label(text: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| is_plain(c) || c == '-')
 }
 
 fn is_mode(text: &str) -> bool {

@@ -5,7 +5,7 @@ use kubetf_hcl::value::ListKind;
 use kubetf_kubernetes::Node;
 
 use super::{Comparison, Sides, Trail, effect};
-use crate::forecast::Difference;
+use crate::forecast::{Difference, Effect};
 use crate::typed::arguments::blocks_in;
 use crate::typed::habits::{is_ignored, is_partly_ignored};
 use crate::typed::hidden;
@@ -35,6 +35,10 @@ impl Comparison<'_> {
         if kind == ListKind::OpenBlocks || keeps_live || configured.iter().any(|item| is_never_read(field, item)) {
             return Vec::new();
         }
+        if field.is(Trait::AddedByIndex) && items_of(sides.live).is_empty() && !configured.is_empty() {
+            let as_recorded = items_of(sides.recorded).len() == configured.len();
+            return vec![Difference { effect: Effect::Fails, ..self.difference(field, trail, None, as_recorded) }];
+        }
         let live = items_of(sides.live).iter().enumerate();
         let live = live.filter(|(index, item)| self.reads(field, block, trail, configured, *index, item)).collect();
         let lists = Lists { field, block, trail, configured, recorded: items_of(sides.recorded), live };
@@ -48,7 +52,12 @@ impl Comparison<'_> {
             (None, Some(live)) => self.removed(&lists, live).into_iter().collect(),
             (None, None) => Vec::new(),
         };
-        self.pairs(&lists).into_iter().flat_map(compare).collect()
+        let mut found: Vec<_> = self.pairs(&lists).into_iter().flat_map(compare).collect();
+        if field.is(Trait::ReadIfWritten) && self.has_state && lists.recorded.is_empty() {
+            // The provider has not read what else is there, so it removes none of it.
+            found.retain(|difference| difference.desired.is_some());
+        }
+        found
     }
 
     fn reads(
@@ -81,7 +90,10 @@ impl Comparison<'_> {
             left.retain(|&index| !all.iter().any(|&live| is_equal(index, live)));
             all.retain(|&live| !(0..lists.configured.len()).any(|index| is_equal(index, live)));
             right = all;
-        } else if left.len() != right.len() && !is_partly_ignored(self.lifecycle, &lists.trail.argument.0) {
+        } else if !self.by_position
+            && left.len() != right.len()
+            && !is_partly_ignored(self.lifecycle, &lists.trail.argument.0)
+        {
             while left.last().zip(right.last()).is_some_and(|(&index, &live)| is_equal(index, live)) {
                 left.pop();
                 right.pop();
