@@ -190,7 +190,7 @@ class Builder:
         }
         field = {"name": member.name, "api": name if is_sent else None, "container": member.container}
         field |= {"scalar": member.scalar, "wire": wire(member, element, rows), "most": member.most} | facts
-        field |= {"sent_if": rows.pop("sent-if", None), "conflicts": rows.pop("conflicts", None)}
+        field |= {name.replace("-", "_"): rows.pop(name, None) for name in ("sent-if", "conflicts", "filled-in")}
         field["traits"] = sorted({trait for trait, holds in traits.items() if holds} | rows.keys())
         same = [(major, m) for major, old in before for m in old if m.name == member.name]
         field |= differences_before(member, same)

@@ -39,14 +39,14 @@ fn faults(plane: &ControlPlane, case: &Path) -> Vec<String> {
     if setup.status != Some(0) {
         return vec![format!("setup.sh failed: {}", setup.stderr)];
     }
-    let check = project.kubetf(&["check", ".", "--format", "json"]);
+    let check = project.check(&["."]);
     if !matches!(check.status, Some(0 | 1)) {
         return vec![format!("exit status {:?}: {}", check.status, check.stderr)];
     }
 
-    let report = check.json();
+    let alarms = check.alarms();
     let mut found = BTreeMap::<Place, Vec<&Value>>::new();
-    for finding in report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "info") {
+    for finding in &alarms {
         let text = |key: &str| finding[key].as_str().unwrap().to_owned();
         found.entry((text("file"), finding["line"].as_u64().unwrap(), text("code"))).or_default().push(finding);
     }

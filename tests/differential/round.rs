@@ -53,7 +53,7 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
         }
         project.write(mutant.file(), mutant.mutated_configuration());
     }
-    let checked = project.kubetf(&["check", "--format=json", "--fail-on=never", "--require-cluster"]).json();
+    let found = project.check(&["--fail-on=never", "--require-cluster"]).findings();
 
     let mut errors = BTreeMap::new();
     let planned = plan_the_rest(&project, &mutants, &mut errors, &["plan", "-out=saved"]);
@@ -70,7 +70,7 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
             None if has_lost_key(plane, &mutant) => Fate::LosesField,
             None => Fate::Converges,
         };
-        let findings = checked["findings"].as_array().unwrap().iter().filter(|found| found["file"] == mutant.file());
+        let findings = found.iter().filter(|finding| finding["file"] == mutant.file());
         let before = before_edit.get(&mutant.name).filter(|_| fate == Fate::Converges && action.is_some());
         let changes_object = before.is_some_and(|before| *before != content(plane, &mutant));
         Trial { findings: findings.cloned().collect(), changes_object, fate, mutant }

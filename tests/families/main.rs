@@ -12,7 +12,7 @@ fn render_agrees_with_the_cluster_and_check_is_silent() {
     project.copy_from("tests/families/configuration");
     plane.apply("installer", &project.read("existing.yaml"));
     project.terraform(&["init"]).ok();
-    let before = project.kubetf(&["check", "--format=json", "--require-cluster"]);
+    let before = project.check(&["--require-cluster"]);
     assert_eq!(before.status, Some(0), "{}", before.text());
 
     project.terraform(&["apply", "-no-color", "-auto-approve"]).ok();
@@ -40,15 +40,12 @@ fn render_agrees_with_the_cluster_and_check_is_silent() {
         assert_holds(&put_back, &live, &name);
     }
 
-    let after = project.kubetf(&["check", "--format=json", "--require-cluster"]).json();
+    let after = project.check(&["--require-cluster"]);
     // No node runs the pods, so nothing becomes healthy; and Endpoints is on its way out.
-    let findings: Vec<_> = after["findings"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|it| it["code"] != "unhealthy" && it["code"] != "deprecated")
-        .collect();
-    assert_eq!(findings, Vec::<&Value>::new());
+    let mut findings = after.findings();
+    findings.retain(|it| it["code"] != "unhealthy" && it["code"] != "deprecated");
+    assert_eq!(findings, Vec::<Value>::new());
+    let after = after.json();
     assert_eq!((&after["checked"], &after["skipped"]), (&json!(rendered.len()), &json!([])));
 }
 
@@ -58,9 +55,9 @@ fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
     let project = Project::on(plane);
     project.copy_from("tests/families/habits").terraform(&["init"]).ok();
     let alarmed = || {
-        let checked = project.kubetf(&["check", "--format=json", "--require-cluster"]).json();
-        let alarms = checked["findings"].as_array().unwrap().iter().filter(|it| it["severity"] != "info");
+        let alarms = project.check(&["--require-cluster"]).alarms();
         alarms
+            .iter()
             .inspect(|it| assert_eq!(it["code"], "perpetual-diff", "{it}"))
             .map(|it| it["address"].to_string())
             .collect()
@@ -84,9 +81,8 @@ fn edits_fail_exactly_where_kubetf_says() {
     let project = Project::on(plane);
     project.copy_from("tests/families/edits").terraform(&["init"]).ok();
     project.terraform(&["apply", "-no-color", "-auto-approve", "-var=step=0"]).ok();
-    let checked = project.kubetf(&["check", "--format=json", "--require-cluster"]).json();
-    let alarms = checked["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "info");
-    let alarmed: BTreeSet<_> = alarms.map(|finding| finding["address"].as_str().unwrap()).collect();
+    let alarms = project.check(&["--require-cluster"]).alarms();
+    let alarmed: BTreeSet<_> = alarms.iter().map(|finding| finding["address"].as_str().unwrap()).collect();
 
     let applied = project.terraform(&["apply", "-json", "-auto-approve"]).stdout;
     let events = applied.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());

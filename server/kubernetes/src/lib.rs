@@ -1,5 +1,6 @@
 //! Kubernetes objects, schemas, validation and field ownership. Knows no HCL, and does no I/O.
 
+pub mod additions;
 pub mod catalog;
 mod field;
 pub mod health;

@@ -13,6 +13,7 @@ use crate::node::{Map, Node};
 use crate::path::{FieldPath, Step};
 use crate::quantity::Quantity;
 use crate::schema::{Schema, Type};
+use crate::validate::formats::decode_base64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rewrite {
@@ -27,6 +28,8 @@ pub enum Why {
     Quantity,
     /// Times are stored in UTC, in whole seconds.
     Time,
+    /// Bytes are stored in one line of base64.
+    Base64,
     /// An empty or zero value reads back as absent, or as the default.
     Empty,
     /// A null among a map's values or a list's items.
@@ -183,6 +186,9 @@ impl<'a> Slot<'a> {
         if self.is_go && self.schema.short_name() == "Time" {
             let time: jiff::Timestamp = value.as_str()?.parse().ok()?;
             return Some((format!("{time:.0}"), Why::Time));
+        }
+        if self.is_go && self.schema.format == "byte" {
+            return Some((BASE64_STANDARD.encode(decode_base64(value.as_str()?)?), Why::Base64));
         }
         None
     }

@@ -28,11 +28,12 @@ use crate::convert::{to_node, unwritten};
 use crate::desired::{Desired, Family, Prepared};
 use schema::{Resource, Role};
 
-pub use identity::{import_id, recorded_object, state_fault};
-pub use reference::reference;
+pub use identity::state_fault;
+pub(crate) use identity::{import_id, recorded_object};
+pub(crate) use reference::reference;
 pub use rewrites::{rewritten_on_create, undone_on_update};
 pub use spell::spell;
-pub use update::{applied, forecast};
+pub(crate) use update::{applied, forecast};
 
 /// The provider's major and minor version, where a lock file gives them.
 pub type Version = Option<(u32, u32)>;
@@ -40,7 +41,7 @@ pub type Version = Option<(u32, u32)>;
 /// The last release that has the embedded schema.
 const NEWEST: (u32, u32) = (3, 2);
 
-pub fn handles(resource_type: &str) -> bool {
+pub(crate) fn handles(resource_type: &str) -> bool {
     schema::resource(resource_type).is_some()
 }
 
@@ -50,7 +51,7 @@ pub fn successor(resource_type: &str) -> Option<&'static str> {
 }
 
 /// Whether creating the resource succeeds though the object exists, and destroying it deletes nothing.
-pub fn adopts(resource_type: &str) -> bool {
+pub(crate) fn adopts(resource_type: &str) -> bool {
     schema::resource(resource_type).is_some_and(|resource| !matches!(resource.role, Role::Owns | Role::Unread))
 }
 
@@ -71,14 +72,14 @@ pub fn is_block(resource_type: &str, path: &[&str]) -> bool {
     top.and_then(|top| path.iter().try_fold(top, nested)).is_some()
 }
 
-pub fn field_manager(desired: &Desired) -> SmolStr {
+pub(crate) fn field_manager(desired: &Desired) -> SmolStr {
     match resource_of(&desired.instance) {
         Some(resource) if resource.role == Role::Part => part::field_manager(&desired.instance.body),
         _ => SmolStr::new_static(update::MANAGER),
     }
 }
 
-pub fn desire(instance: &Arc<Instance>, provider_version: Version) -> Desired {
+pub(crate) fn desire(instance: &Arc<Instance>, provider_version: Version) -> Desired {
     let desired = |family, gvk, written, faults| Desired {
         instance: instance.clone(),
         family,
@@ -94,7 +95,7 @@ pub fn desire(instance: &Arc<Instance>, provider_version: Version) -> Desired {
     };
     let (body, mut faults) = arguments::read(resource, instance, provider_version);
     let (mut written, habits) = expand::expand(resource, instance, &body);
-    if provider_version.is_none_or(|version| version <= NEWEST) {
+    if has_known_habits(provider_version) {
         faults.extend(habits);
     }
     if resource.role == Role::Part {
@@ -106,13 +107,17 @@ pub fn desire(instance: &Arc<Instance>, provider_version: Version) -> Desired {
     desired(family, gvk, written, faults)
 }
 
-pub fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
+pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
     let object = expand::with_open_lists(&desired.written);
     let object = match kind {
         Some(kind) if desired.family == Family::Partial => part::scoped(&object, kind),
         _ => object,
     };
-    Prepared { object, faults: Vec::new() }
+    Prepared { faults: habits::filled_limits(desired, &object), object }
+}
+
+fn has_known_habits(version: Version) -> bool {
+    version.is_none_or(|version| version <= NEWEST)
 }
 
 fn resource_of(instance: &Instance) -> Option<&'static Resource> {

@@ -177,3 +177,28 @@ fn api_paths_and_values_are_spelt_as_the_resource_writes_them() {
     );
     assert_eq!(spell(volume.key("image"), "{}"), None);
 }
+
+#[test]
+fn what_the_server_fills_in_is_known_without_a_dry_run() {
+    let probe =
+        |path: &str, mark: &str| format!("liveness_probe {{\n http_get {{ {mark}\n port = 80\n {path}\n }}\n }}");
+    check(&pod(&probe("", "# expect: perpetual-diff"), ""));
+    check(&pod(&probe("path = \"/\"", ""), ""));
+    let limits = |mark: &str, defaults: &str, lifecycle: &str| {
+        check(&format!(
+            "resource \"kubernetes_limit_range_v1\" \"a\" {{\n metadata {{ name = \"a\" }}\n spec {{\n limit {{ {mark}\n \
+             type = \"Container\"\n max = {{ cpu = 2, memory = \"1Gi\" }}\n {defaults}\n }}\n }}\n {lifecycle}\n}}"
+        ));
+    };
+    let both = "default = { cpu = 1, memory = \"1Gi\" }";
+    limits("# expect: perpetual-diff", "", "");
+    limits("", "", "lifecycle { ignore_changes = [spec[0].limit[0].default] }");
+    limits("", both, "");
+    limits("", &format!("{both}\n default_request = {{ cpu = 1 }} # expect: perpetual-diff"), "");
+}
+
+#[test]
+fn a_blank_block_that_crashes_the_provider() {
+    check(&pod("", "image_pull_secrets { name = \"\" } # expect: invalid-value"));
+    check(&pod("", "image_pull_secrets { name = uuid() }"));
+}

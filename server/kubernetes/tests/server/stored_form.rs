@@ -1,7 +1,7 @@
 //! What the server stores in place of what it was sent.
 
 use kubetf_kubernetes::stored_form::{Why, rewrites, same, stored};
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::{FieldPath, Node, additions};
 
 use crate::api::Api;
 use crate::samples::{assert_none, edit, fields, json, sample, samples, zero_of};
@@ -76,4 +76,41 @@ fn a_zero_is_the_same_as_absent_only_where_it_is_omitted() {
     );
     assert!(!is_absent("spec.replicas", "0") && !is_absent("metadata.labels", r#"{"a": ""}"#));
     assert!(same(Some(&Node::Unknown), None, &kind, &FieldPath::dotted("spec.replicas")));
+}
+
+#[test]
+fn base64_is_stored_in_one_line() {
+    let Some(api) = Api::open("base64") else { return };
+    let secret = edit(&sample("secret"), "data", r#"{"wrapped": "YWJj\nZGVm\n", "stray": "YWJ=", "tidy": "YWI="}"#);
+    let (kind, live) = (api.kind(&secret), api.try_create(&secret).accepted());
+    assert_eq!(stored(&secret, &kind).get("data"), live.get("data"));
+    assert_eq!(rewrites(&secret, &kind).iter().filter(|rewrite| rewrite.why == Why::Base64).count(), 2);
+}
+
+#[test]
+fn predicts_which_maps_and_lists_the_server_adds_to() {
+    let Some(api) = Api::open("additions") else { return };
+    let partial = [
+        (
+            "pod",
+            "spec.containers[0].resources",
+            r#"{"limits": {"cpu": "1", "memory": "1Gi"}, "requests": {"cpu": "1"}}"#,
+        ),
+        (
+            "limits",
+            "spec.limits",
+            r#"[{"type": "Container", "max": {"cpu": "2"}, "defaultRequest": {"memory": "1Gi"}}]"#,
+        ),
+    ];
+    let partial = partial.map(|(name, path, value)| edit(&sample(name), path, value));
+    let mut added = 0;
+    for object in samples("additions").into_iter().map(|(_, object)| object).chain(partial) {
+        let live = api.try_create(&object).accepted();
+        let size = |node: Option<&Node>| node.map_or(0, |node| node.entries().len() + node.items().len());
+        for addition in additions::of(&api.kind(&object).gvk, &object) {
+            assert!(size(live.at(&addition.path)) > size(object.at(&addition.path)), "{addition:?} in {object}");
+            added += 1;
+        }
+    }
+    assert!(added >= 9, "only {added} were predicted");
 }

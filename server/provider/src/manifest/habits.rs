@@ -1,7 +1,8 @@
 //! What the provider refuses or never converges on, though the API would accept it.
 
+use kubetf_kubernetes::additions::Addition;
 use kubetf_kubernetes::stored_form::{self, Why};
-use kubetf_kubernetes::{FieldPath, Kind, Node, Schema, Step};
+use kubetf_kubernetes::{FieldPath, Kind, Node, Schema, Step, additions};
 
 use super::computed::Computed;
 use super::shape::Shape;
@@ -24,7 +25,7 @@ pub(super) fn faults(desired: &Desired, object: &Node, kind: Option<&Kind>) -> V
         habits.namespace(object, kind);
         habits.walk(object, Shape::of(Some(&kind.schema)), &mut FieldPath::default());
         habits.rewrites(object, kind);
-        habits.addition(object, kind);
+        habits.additions(object, kind);
     }
     habits.faults
 }
@@ -125,46 +126,15 @@ impl Habits<'_> {
         }
     }
 
-    /// A dry run shows these too, but there is none in a new namespace, for a reader, or once the object is tainted.
-    fn addition(&mut self, object: &Node, kind: &Kind) {
-        let Some((path, added)) = addition(object, kind).filter(|(path, _)| !self.computed.covers(path)) else {
-            return;
-        };
-        let message = format!("the server adds {added} to `{path}`, {INCONSISTENT}");
-        self.push(&path, FaultKind::PerpetualDiff, message, [Mend::Compute(computed_entry(&path, Some(kind)))]);
+    /// The provider expects a map or list that is set to stay as it is.
+    fn additions(&mut self, object: &Node, kind: &Kind) {
+        for Addition { path, added } in additions::of(&kind.gvk, object) {
+            if object.at(&path).is_some_and(|value| *value != Node::Null) && !self.computed.covers(&path) {
+                let message = format!("the server adds {added} to `{path}`, {INCONSISTENT}");
+                self.push(&path, FaultKind::PerpetualDiff, message, [Mend::Compute(computed_entry(&path, Some(kind)))]);
+            }
+        }
     }
-}
-
-/// A configured map or list that the server adds to when it creates the object, and what it adds.
-fn addition(object: &Node, kind: &Kind) -> Option<(FieldPath, &'static str)> {
-    let set = |path: &str| object.dotted(path).filter(|value| **value != Node::Null);
-    let known = |path: &str| set(path).filter(|value| value.is_known());
-    let (path, added, is_missing) = match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
-        ("batch", "Job") => {
-            let path = "spec.template.metadata.labels";
-            let labels = set(path)?.as_map().filter(|labels| !labels.open)?;
-            let is_generated = !object.get("spec")?.as_map()?.open
-                && set("spec.manualSelector").is_none_or(|manual| *manual == Node::Bool(false));
-            (path, "the Job's name and UID", is_generated && labels.get("controller-uid").is_none())
-        }
-        ("", "Pod") => {
-            let tolerations = known("spec.tolerations")?.items();
-            let fits = |toleration: &Node, field, wanted| {
-                toleration.get(field).and_then(Node::as_str).is_none_or(|text| text.is_empty() || text == wanted)
-            };
-            let tolerates = |key| tolerations.iter().any(|it| fits(it, "key", key) && fits(it, "effect", "NoExecute"));
-            let has_both = tolerates("node.kubernetes.io/not-ready") && tolerates("node.kubernetes.io/unreachable");
-            ("spec.tolerations", "its tolerations of a failed node", !has_both)
-        }
-        ("", name @ ("PersistentVolume" | "PersistentVolumeClaim")) => {
-            let added =
-                if name == "PersistentVolume" { "kubernetes.io/pv-protection" } else { "kubernetes.io/pvc-protection" };
-            let finalizers = known("metadata.finalizers")?.items();
-            ("metadata.finalizers", added, finalizers.iter().all(|finalizer| finalizer.as_str() != Some(added)))
-        }
-        _ => return None,
-    };
-    is_missing.then(|| (FieldPath::dotted(path), added))
 }
 
 fn null_member(path: &FieldPath) -> String {

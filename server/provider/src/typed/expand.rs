@@ -37,6 +37,9 @@ fn object(habits: &mut Habits<'_>, block: &Block, body: &Value) -> Value {
     let (mut entries, mut open) = (Vec::<Entry>::new(), written.open);
     for field in &block.fields {
         let Some(entry) = written.entry(field.name) else {
+            if !written.open {
+                habits.unset(field, body.origin);
+            }
             entries.extend(supplied(block, field, body));
             continue;
         };

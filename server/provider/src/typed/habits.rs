@@ -1,15 +1,18 @@
-//! What the provider never reads back as it was written, so that every plan shows the same change.
+//! What the provider never reads back as it was written, so that every plan shows the same change, and what it crashes on.
 
 use kubetf_hcl::evaluation::{Lifecycle, Step as Ignored};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Entry, Span, Value};
-use kubetf_kubernetes::{FieldPath, Step};
+use kubetf_kubernetes::additions::{self, Addition};
+use kubetf_kubernetes::{FieldPath, Node, Step};
 
 use super::arguments::blocks_in;
 use super::schema::{Field, Trait};
-use super::{hidden, wire};
+use super::{has_known_habits, hidden, spell, wire};
 use crate::convert::to_node;
-use crate::desired::{Fault, FaultKind, Mend};
+use crate::desired::{Desired, Fault, FaultKind, Mend};
+
+const AGAIN: &str = "so every plan will show this change again";
 
 /// Follows a walk through the body.
 pub(super) struct Habits<'a> {
@@ -58,6 +61,16 @@ impl<'a> Habits<'a> {
         }
     }
 
+    /// For a field that the block at `span` leaves out.
+    pub(super) fn unset(&mut self, field: &Field, span: Span) {
+        let (Some(value), Some(api)) = (field.filled_in, field.api) else { return };
+        let cause = format!("the server sets `{}` to \"{value}\" where it is left out", field.name);
+        let mend = Mend::Insert(field.name.into(), value.into());
+        self.within(Step::Key(field.name.into()), Some(Step::Key(api.into())), |habits| {
+            habits.report(span, &cause, Some(mend))
+        });
+    }
+
     fn lost(&mut self, field: &Field, entry: &Entry) {
         let value = to_node(&entry.value);
         let is_read_back = field.default.as_ref().map_or_else(|| wire::is_zero(field, &value), |it| *it == value);
@@ -81,6 +94,10 @@ impl<'a> Habits<'a> {
             self.report(second.origin, &format!("the API holds only one `{name}`"), None);
         }
         for (index, item) in items.iter().enumerate() {
+            if field.is(Trait::CrashesIfEmpty) && is_blank(field, item) {
+                let message = format!("the provider crashes at apply on a `{name}` block whose values are all empty");
+                self.faults.push(Fault::new(FaultKind::InvalidValue, item.origin, message));
+            }
             let members = item.as_object().filter(|item| !item.open).map(|item| item.entries());
             let inner = members.unwrap_or_default().iter().filter_map(|member| blocks_in(&member.value));
             let certain: usize =
@@ -125,10 +142,33 @@ impl<'a> Habits<'a> {
             kind: FaultKind::PerpetualDiff,
             span,
             path: has_own_path.then(|| self.path.clone()),
-            message: format!("{cause}, so every plan will show this change again"),
+            message: format!("{cause}, {AGAIN}"),
             mend: mend.into_iter().collect(),
         });
     }
+}
+
+/// Whether the block reaches the provider as no values at all.
+fn is_blank(field: &Field, item: &Value) -> bool {
+    let is_zero = |member: &Entry| {
+        let declared = field.nested().and_then(|block| block.field(&member.key));
+        declared.is_some_and(|declared| wire::is_zero(declared, &to_node(&member.value)))
+    };
+    item.as_object().is_some_and(|item| !item.open && item.entries().iter().all(is_zero))
+}
+
+/// The defaults that the server takes from a LimitRange's other limits. What it adds to other kinds is hidden or computed.
+pub(super) fn filled_limits(desired: &Desired, object: &Node) -> Vec<Fault> {
+    let gvk =
+        desired.gvk.as_ref().ok().filter(|gvk| gvk.is("", "LimitRange") && has_known_habits(desired.provider_version));
+    let fault = |Addition { path, added }| {
+        let (argument, _) = spell(desired, &path, None)?;
+        let is_computed = path.0.last()?.as_key() == Some("defaultRequest") && object.at(&path).is_none();
+        (!is_computed && !is_partly_ignored(&desired.instance.lifecycle, &argument.0)).then(|| {
+            Fault::at(desired, &path, FaultKind::PerpetualDiff, format!("the server adds {added} to `{path}`, {AGAIN}"))
+        })
+    };
+    gvk.into_iter().flat_map(|gvk| additions::of(gvk, object)).filter_map(fault).collect()
 }
 
 /// Whether `ignore_changes` covers the argument at this path in the body.

@@ -95,6 +95,8 @@ pub struct Field {
     /// How many such blocks there may be.
     pub most: Option<usize>,
     pub default: Option<Node>,
+    /// What the server puts in where it is left out, and the provider does not expect.
+    pub filled_in: Option<&'static str>,
     #[serde(default)]
     pub one_of: Vec<String>,
     pub min: Option<i64>,
@@ -197,6 +199,7 @@ pub enum Trait {
     ReplacesIfSmaller,
     UpdateIgnored,
     AddedByIndex,
+    CrashesIfEmpty,
 }
 
 #[derive(Deserialize)]
