@@ -151,3 +151,25 @@ resource "kubectl_manifest" "outgrown" {
     data       = { for line in range(var.step * 1000) : "line-${line}" => format("%0300d", line) }
   })
 }
+
+resource "kubernetes_config_map_v1" "name_taken" {
+  metadata {
+    name = "name-taken"
+  }
+  immutable = true
+  data      = { step = var.step }
+  lifecycle {
+    create_before_destroy = true
+  }
+}
+
+resource "kubernetes_config_map_v1" "fine_generated_name" {
+  metadata {
+    generate_name = "fine-generated-"
+  }
+  immutable = true
+  data      = { step = var.step }
+  lifecycle {
+    create_before_destroy = true
+  }
+}

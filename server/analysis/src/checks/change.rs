@@ -73,6 +73,16 @@ pub(super) fn may_be_replaced(object: &Object) -> bool {
     object.standing == Standing::Unknown && kubetf_provider::may_replace_on_any_edit(&object.desired)
 }
 
+/// Whether a replacement would be created while the object is still there, and under the same name.
+fn is_blocked_by_its_name(object: &Object) -> bool {
+    let lifecycle = &object.instance().lifecycle;
+    lifecycle.create_before_destroy
+        && !lifecycle.prevent_destroy
+        && matches!(object.standing, Standing::Held(_))
+        && !kubetf_provider::adopts(&object.address().resource_type)
+        && object.prepared.object.dotted("metadata.name").and_then(Node::as_str).is_some()
+}
+
 struct Update<'a> {
     object: &'a Object,
     kind: &'a Kind,
@@ -178,6 +188,14 @@ impl Update<'_> {
 
     fn replacement(&self, change: &Difference) -> Option<Finding> {
         let cause = format!("`{}` {} and cannot change in place", change.live_path, self.state_of(change));
+        if is_blocked_by_its_name(self.object) {
+            let message = format!(
+                "{cause}; with `create_before_destroy`, apply fails to create the new object, whose name is taken"
+            );
+            return Some(
+                self.object.finding_at(Code::ImmutableField, &change.path, message).with(self.take_live(change)),
+            );
+        }
         let finding = presence::replacement(self.object, Some(&change.path), true, &cause);
         match finding.code {
             Code::DataLoss => Some(finding.with(self.take_live(change)).with([Remedy::plan()])),

@@ -97,12 +97,15 @@ pub(super) fn replacement(object: &Object, path: Option<&FieldPath>, is_live: bo
     let deletes =
         object.recorded.as_ref().is_none_or(|held| kubetf_provider::deletes(&object.address().resource_type, held));
     let kind = object.gvk().map_or("object", |gvk| &gvk.kind);
-    let (code, message) = match object.gvk().and_then(stored_data).filter(|_| is_live && deletes) {
+    let (code, mut message) = match object.gvk().and_then(stored_data).filter(|_| is_live && deletes) {
         Some(data) => {
             (Code::DataLoss, format!("{cause}, so apply would delete the live {kind}, and {data}, to create a new one"))
         }
         None => (Code::PendingChange, format!("{cause}, so apply would replace the {kind}")),
     };
+    if object.instance().lifecycle.prevent_destroy {
+        message += "; for now, `prevent_destroy` fails the plan";
+    }
     match path {
         Some(path) => object.finding_at(code, path, message),
         None => object.finding(code, message),

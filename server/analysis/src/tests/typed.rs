@@ -202,3 +202,19 @@ fn a_blank_block_that_crashes_the_provider() {
     check(&pod("", "image_pull_secrets { name = \"\" } # expect: invalid-value"));
     check(&pod("", "image_pull_secrets { name = uuid() }"));
 }
+
+#[test]
+fn a_replacement_that_prevent_destroy_stops_says_so() {
+    let analysis = check(
+        r#"
+resource "kubernetes_namespace_v1" "a" {
+  metadata { name = "new" } # expect: data-loss
+  lifecycle { prevent_destroy = true }
+}
+#- live
+{apiVersion: v1, kind: Namespace, metadata: {name: old}}
+#- state
+kubernetes_namespace_v1.a: {id: old, metadata: [{name: old}]}"#,
+    );
+    assert!(listing(&analysis)[0].ends_with("`prevent_destroy` fails the plan"), "{:?}", listing(&analysis));
+}
