@@ -1,8 +1,10 @@
 //! Evaluates a root module on demand, and again after an edit at the cost of what the edit touches.
 //!
-//! Each local, variable, output, expansion and instance is a [`memo::Query`], answered in a [`frame::Frame`] that notes
+//! Each local, variable, output, expansion and instance is a [`query::Query`], answered in a [`frame::Frame`] that notes
 //! what it reads. [`walk`] asks for the wanted instances; all else is evaluated only if they need it.
+//! After an edit the [`memo::Memo`] leads from what has changed to the answers that read it, and the rest are not looked at.
 
+mod asking;
 mod body;
 mod calls;
 mod collections;
@@ -11,9 +13,11 @@ mod expansion;
 mod expression;
 mod frame;
 mod identical;
+mod listing;
 mod memo;
 mod operators;
 mod providers;
+mod query;
 mod references;
 mod run;
 mod template;
@@ -57,17 +61,27 @@ struct Past {
     modules: FxHashMap<PathBuf, Arc<Declarations>>,
     providers: Vec<Arc<Provider>>,
     seen: Seen,
+    /// Where a limit falls depends on the order of all the work, so near one every answer must be confirmed.
+    is_far_from_limits: bool,
 }
 
 impl Evaluator {
     /// `root` is absolute. The calling thread needs a stack of [`crate::STACK_SIZE`].
     pub fn evaluate(&mut self, root: &Path, inputs: &Inputs, host: &dyn Host, resources: &dyn Resources) -> Evaluation {
-        let mut run = Run::new(root, inputs, host, resources, &mut self.sources, &self.last.0);
-        let evaluation = walk::evaluate(&mut run);
-        let past = run.finish(&evaluation);
-        self.sources.retain(|path| past.seen.has_read(path));
-        self.last = Recollection(Arc::new(past));
-        Evaluation { sources: self.sources.clone(), recollection: self.last.clone(), ..evaluation }
+        let mut may_skip = self.last.0.is_far_from_limits;
+        loop {
+            let mut run = Run::new(root, inputs, host, resources, &mut self.sources, &self.last.0);
+            run.affected = may_skip.then(|| run.find_affected()).flatten();
+            let (evaluation, inputs_read) = (walk::evaluate(&mut run), run.inputs_read());
+            let past = run.finish(&evaluation);
+            // An input that has fallen out of use must not count among the files read.
+            let is_exact = past.is_far_from_limits && inputs_read.iter().all(|input| past.memo.get(input).is_some());
+            self.sources.retain(|path| past.seen.has_read(path));
+            self.last = Recollection(Arc::new(past));
+            if is_exact || !std::mem::take(&mut may_skip) {
+                return Evaluation { sources: self.sources.clone(), recollection: self.last.clone(), ..evaluation };
+            }
+        }
     }
 }
 
@@ -93,11 +107,6 @@ impl Evaluation {
     /// The files that the result depends on, missing ones included.
     pub fn paths_read(&self) -> impl Iterator<Item = &Path> {
         self.recollection.0.seen.paths()
-    }
-
-    /// The folders whose entries the result depends on.
-    pub fn folders_listed(&self) -> impl Iterator<Item = &Path> {
-        self.recollection.0.seen.folders()
     }
 }
 

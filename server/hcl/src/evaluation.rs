@@ -1,15 +1,15 @@
 //! What evaluating a root module gives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-pub use crate::address::ProviderAddress;
-use crate::address::{Address, InstanceKey, ModulePath};
+use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress};
 use crate::ast::{Block, SyntaxError};
 use crate::eval::Recollection;
+use crate::sharing::Batches;
 use crate::sources::Sources;
 use crate::span::Span;
 use crate::value::Value;
@@ -18,26 +18,29 @@ use crate::value::Value;
 pub struct Evaluation {
     pub root: PathBuf,
     /// Every instance of every wanted block. One that an edit did not touch keeps its `Arc`.
-    pub instances: Vec<Arc<Instance>>,
+    /// A batch holds whole blocks, of one file and one module instance.
+    pub instances: Batches<Arc<Instance>>,
     /// Every wanted block in every module instance, even one with no instances.
-    pub resources: Vec<ResourceBlock>,
+    pub resources: Batches<ResourceBlock>,
     /// Every module instance, the root first.
     pub modules: Vec<Module>,
     /// Every module call, even one with no instances.
     pub calls: Vec<ModuleCall>,
     /// One that an edit did not touch keeps its `Arc`.
     pub providers: Vec<Arc<Provider>>,
+    /// Those of the managed instances, with a block or not.
+    pub used_providers: BTreeSet<ProviderAddress>,
     pub moves: Vec<Move>,
     pub removals: Vec<Removal>,
     pub imports: Vec<Import>,
     /// The managed blocks that are not wanted, in every module instance, whatever their `count` or `for_each`.
-    pub other_resources: Vec<Address>,
+    pub other_resources: Batches<OtherResource>,
     pub backend: Option<Backend>,
     /// From the lock file, by [`ProviderAddress::source`].
     pub provider_versions: BTreeMap<SmolStr, String>,
     /// The variable files in and below the root that Terraform loads only when told to, and that were not named.
     pub unloaded_var_files: Vec<PathBuf>,
-    /// The syntax errors of the configuration's own files too.
+    /// By file and position. The syntax errors of the configuration's own files too.
     pub problems: Vec<Problem>,
     /// Resolves every span in here.
     pub sources: Sources,
@@ -93,7 +96,13 @@ pub struct ResourceBlock {
     pub remote_call: Option<Span>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug, PartialEq, Eq)]
+pub struct OtherResource {
+    pub address: Address,
+    pub has_provisioner: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Repetition {
     Single,
     /// The name of `count` or `for_each`, and the keys that it gives if they are known.

@@ -49,10 +49,6 @@ impl Seen {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.configuration.keys().chain(self.data.keys()).map(PathBuf::as_path)
     }
-
-    pub fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.folders.keys().map(PathBuf::as_path)
-    }
 }
 
 impl Host for Seen {

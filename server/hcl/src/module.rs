@@ -1,44 +1,54 @@
 //! What the files of one folder declare, before anything is evaluated.
 
 pub(crate) mod calls;
+mod contents;
 mod json;
 mod overrides;
 pub(crate) mod statements;
 pub(crate) mod variable_files;
 
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rpds::HashTrieMapSync;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::SmolStr;
 
+pub(crate) use self::contents::Batch;
+use self::contents::Contents;
 use self::json::IsBlock;
-use self::statements::{literal, provider_name};
+use self::overrides::Declared;
+use self::statements::literal;
 use crate::address::{ResourceMode, provider_source};
 use crate::ast::{Block, ExprKind, File};
 use crate::evaluation::{Problem, ProblemKind};
-use crate::files::{Files, is_json, is_override};
+use crate::files::{Files, is_override};
 use crate::host::{FolderEntry, Unreadable};
+use crate::sharing::{Same, same_arcs};
 use crate::sources::Sources;
-use crate::span::Span;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(crate) struct Declarations {
     pub folder: PathBuf,
     pub files: Vec<Arc<File>>,
     pub problems: Vec<Problem>,
-    /// In the order of files and lines, without the locals.
+    /// Its resources, in the order of files and lines.
+    pub batches: Vec<Same<Batch>>,
+    /// Its providers, module calls, variables and outputs, in that order too.
     pub symbols: Vec<Symbol>,
     /// `moved`, `removed` and `import` blocks.
     pub statements: Vec<Arc<Block>>,
     /// A `backend` or `cloud` block.
     pub backend: Option<Arc<Block>>,
+    /// Those that the version before declared otherwise, or not at all, or alone.
+    pub edited: Vec<Symbol>,
     /// From local name to source.
     required_providers: BTreeMap<SmolStr, SmolStr>,
-    blocks: FxHashMap<Symbol, Declared>,
+    /// For each of `files`.
+    contents: Vec<Arc<Contents>>,
+    blocks: HashTrieMapSync<Symbol, Declared, FxBuildHasher>,
     unreadable: Vec<(PathBuf, Unreadable)>,
 }
 
@@ -73,15 +83,8 @@ impl fmt::Display for Symbol {
     }
 }
 
-#[derive(Debug)]
-struct Declared {
-    block: Arc<Block>,
-    /// What `block` was made from, unless it stands in a file as it is.
-    parts: Vec<Arc<Block>>,
-}
-
 impl Declarations {
-    /// Gives `previous` back if no file has changed, and otherwise keeps the `Arc` of each unchanged block.
+    /// Gives `previous` back if no file has changed, and otherwise looks only into the files that have.
     pub fn load(
         folder: &Path,
         files: &mut Files<'_>,
@@ -97,19 +100,14 @@ impl Declarations {
                 Err(why) => module.unreadable.push((path, why)),
             }
         }
-        if let Some(previous) = previous
-            && same_arcs(&previous.files, &module.files)
-            && previous.unreadable == module.unreadable
-        {
-            return Ok(previous.clone());
+        match previous {
+            Some(same) if same_arcs(&same.files, &module.files) && same.unreadable == module.unreadable => {
+                return Ok(same.clone());
+            }
+            Some(previous) => module.read_files(previous, is_block),
+            None => module.read_files(&Declarations::default(), is_block),
         }
-        module.collect_blocks();
-        for (symbol, declared) in module.blocks.iter_mut().filter(|(_, declared)| !declared.parts.is_empty()) {
-            declared.block = match previous.and_then(|previous| previous.blocks.get(symbol)) {
-                Some(before) if same_arcs(&before.parts, &declared.parts) => before.block.clone(),
-                _ => combine(&declared.parts, sources, is_block),
-            };
-        }
+        module.gather_contents();
         module.problems = module.files.iter().flat_map(|file| syntax_problems(file)).collect();
         module.problems.extend(module.unreadable.iter().map(|(path, why)| unreadable_problem(path, why, sources)));
         Ok(Arc::new(module))
@@ -117,6 +115,15 @@ impl Declarations {
 
     pub fn block(&self, symbol: &Symbol) -> Option<&Arc<Block>> {
         self.blocks.get(symbol).map(|declared| &declared.block)
+    }
+
+    /// `None` unless this is the first file to declare it.
+    pub fn block_from(&self, file: &Path, symbol: &Symbol) -> Option<&Arc<Block>> {
+        self.blocks.get(symbol).filter(|declared| *declared.parts[0].0 == *file).map(|declared| &declared.block)
+    }
+
+    pub fn symbol_count(&self) -> usize {
+        self.blocks.size()
     }
 
     /// Whether a syntax error or an unreadable file may hide blocks.
@@ -135,48 +142,54 @@ impl Declarations {
         names.find(|name| self.source_of(name) == source).map(SmolStr::new)
     }
 
-    fn collect_blocks(&mut self) {
-        let count = self.files.iter().map(|file| file.body.blocks.len()).sum();
-        self.blocks.reserve(count);
-        self.symbols.reserve(count);
-        let mut files = self.files.clone();
-        files.sort_by_key(|file| is_override(&file.source.path));
-        for file in &files {
-            let (is_override, is_json) = (is_override(&file.source.path), is_json(&file.source.path));
-            let lowered = |block: &Arc<Block>| if is_json { json::lower(block, &|_, _| false) } else { block.clone() };
-            for block in &file.body.blocks {
-                match block.kind.text.as_str() {
-                    "terraform" => self.add_settings(&lowered(block)),
-                    "moved" | "removed" | "import" => self.statements.push(lowered(block)),
-                    "locals" => {
-                        for attribute in &block.body.attributes {
-                            let declared = Declared { block: block.clone(), parts: Vec::new() };
-                            self.blocks.insert(Symbol::Local(attribute.name.text.clone()), declared);
-                        }
-                    }
-                    _ => self.declare(block, is_override, is_json),
+    fn read_files(&mut self, previous: &Declarations, is_block: IsBlock<'_>) {
+        self.blocks = previous.blocks.clone();
+        let earlier = previous.files.iter().zip(&previous.contents);
+        let mut earlier: FxHashMap<_, _> = earlier.map(|pair| (pair.0.source.path.as_os_str(), pair)).collect();
+        let nothing = Contents::default();
+        for file in self.files.clone() {
+            let contents = match earlier.remove(file.source.path.as_os_str()) {
+                Some((same, contents)) if Arc::ptr_eq(same, &file) => contents.clone(),
+                other => {
+                    let before = other.map_or(&nothing, |(_, contents)| contents);
+                    let after = Contents::of(&file, before);
+                    self.replace_blocks(&file.source.path, before, &after, is_block);
+                    Arc::new(after)
                 }
-            }
+            };
+            self.contents.push(contents);
+        }
+        for (gone, contents) in earlier.into_values() {
+            self.replace_blocks(&gone.source.path, contents, &nothing, is_block);
         }
     }
 
-    fn declare(&mut self, block: &Arc<Block>, is_override: bool, is_json: bool) {
-        let Some(symbol) = symbol_of(block) else { return };
-        match self.blocks.entry(symbol) {
-            Entry::Vacant(entry) => {
-                self.symbols.push(entry.key().clone());
-                let parts = if is_json { vec![block.clone()] } else { Vec::new() };
-                entry.insert(Declared { block: block.clone(), parts });
+    fn replace_blocks(&mut self, file: &Path, before: &Contents, after: &Contents, is_block: IsBlock<'_>) {
+        let file = Arc::<Path>::from(file);
+        let removed = before.blocks.keys().filter(|symbol| !after.blocks.contains_key(symbol));
+        let written = after.blocks.iter().map(|(symbol, blocks)| (symbol, blocks.as_slice()));
+        let written = written.filter(|(symbol, now)| !before.blocks.get(symbol).is_some_and(|old| same_arcs(old, now)));
+        for (symbol, blocks) in written.chain(removed.map(|symbol| (symbol, &[][..]))) {
+            let mut parts = self.blocks.get(symbol).map(|declared| declared.parts.clone()).unwrap_or_default();
+            parts.retain(|(other, _)| *other != file);
+            parts.extend(blocks.iter().map(|block| (file.clone(), block.clone())));
+            match Declared::of(symbol, parts, is_block) {
+                Some(declared) => self.blocks.insert_mut(symbol.clone(), declared),
+                None => _ = self.blocks.remove_mut(symbol),
             }
-            Entry::Occupied(entry) if is_override => {
-                let declared = entry.into_mut();
-                if declared.parts.is_empty() {
-                    declared.parts.push(declared.block.clone());
-                }
-                declared.parts.push(block.clone());
-            }
-            // Terraform refuses a second declaration, and says so itself.
-            Entry::Occupied(_) => {}
+            self.edited.push(symbol.clone());
+        }
+    }
+
+    fn gather_contents(&mut self) {
+        let mut files: Vec<_> = self.files.iter().cloned().zip(self.contents.iter().cloned()).collect();
+        files.sort_by_cached_key(|(file, _)| is_override(&file.source.path));
+        for (file, contents) in files {
+            let own = contents.symbols.iter().filter(|symbol| self.block_from(&file.source.path, symbol).is_some());
+            self.symbols.extend(own.cloned().collect::<Vec<_>>());
+            self.batches.extend_from_slice(&contents.batches);
+            self.statements.extend_from_slice(&contents.statements);
+            contents.settings.iter().for_each(|settings| self.add_settings(settings));
         }
     }
 
@@ -196,29 +209,6 @@ impl Declarations {
     }
 }
 
-fn symbol_of(block: &Block) -> Option<Symbol> {
-    Some(match (block.kind.text.as_str(), block.labels.as_slice()) {
-        ("variable", [name]) => Symbol::Variable(name.text.clone()),
-        ("output", [name]) => Symbol::Output(name.text.clone()),
-        ("module", [name]) => Symbol::Call(name.text.clone()),
-        ("resource", [kind, name]) => Symbol::Resource(ResourceMode::Managed, kind.text.clone(), name.text.clone()),
-        ("data", [kind, name]) => Symbol::Resource(ResourceMode::Data, kind.text.clone(), name.text.clone()),
-        ("provider", [name]) => {
-            let alias = block.body.attribute("alias").and_then(|alias| provider_name(&alias.value));
-            Symbol::Provider(ProviderName { name: name.text.clone(), alias: alias.map(|alias| alias.name) })
-        }
-        _ => return None,
-    })
-}
-
-fn combine(parts: &[Arc<Block>], sources: &Sources, is_block: IsBlock<'_>) -> Arc<Block> {
-    let lowered = |block: &Arc<Block>| match sources.locate(block.header) {
-        Some(location) if is_json(&location.file.path) => json::lower(block, is_block),
-        _ => block.clone(),
-    };
-    parts[1..].iter().fold(lowered(&parts[0]), |base, part| overrides::merge(&base, &lowered(part)))
-}
-
 /// Whether Terraform or OpenTofu reads a file of this name as part of a module.
 pub fn is_configuration_file(name: &str) -> bool {
     let native = name.strip_suffix(".json").unwrap_or(name);
@@ -235,17 +225,13 @@ fn configuration_files(entries: &[FolderEntry]) -> impl Iterator<Item = &str> {
     names.filter(move |name| is_configuration_file(name) && !tofu_twins.iter().any(|twin| twin == name))
 }
 
-pub(crate) fn same_arcs<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {
-    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| Arc::ptr_eq(a, b))
-}
-
 fn syntax_problems(file: &File) -> impl Iterator<Item = Problem> {
     file.errors.iter().map(Problem::from)
 }
 
 /// An empty text stands in for the file, so that the problem has a place in it.
 fn unreadable_problem(path: &Path, why: &Unreadable, sources: &mut Sources) -> Problem {
-    let span: Span = sources.add_text(path, Arc::from(""));
+    let span = sources.add_text(path, Arc::from(""));
     let kind = if matches!(why, Unreadable::PastLimit(_)) { ProblemKind::Limit } else { ProblemKind::Unreadable };
     let name = path.file_name().unwrap_or_default().display();
     Problem { kind, span, message: format!("`{name}` cannot be read: {why}") }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::collections::has_known_elements;
 use super::frame::{Fault, Frame, unknown_from};
-use super::memo::{Answer, Subject};
+use super::query::{Answer, Input};
 use crate::ast::{Call, Expr, ExprKind, Template};
 use crate::functions::{self, Context, Failure};
 use crate::host::{FolderEntry, Unreadable};
@@ -128,14 +128,14 @@ impl Context for Frame<'_, '_> {
     }
 
     fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
-        match self.ask_root(Subject::File(path.to_owned())) {
+        match self.ask_root(Input::File(path.to_owned())) {
             Some(Answer::File(content)) => content,
             _ => self.run.files.data(path),
         }
     }
 
     fn list(&mut self, path: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
-        match self.ask_root(Subject::Folder(path.to_owned())) {
+        match self.ask_root(Input::Folder(path.to_owned())) {
             Some(Answer::Folder(entries)) => entries,
             _ => self.run.files.list(path),
         }

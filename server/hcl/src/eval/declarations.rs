@@ -6,15 +6,15 @@ use smol_str::SmolStr;
 
 use super::collections::record;
 use super::frame::Frame;
-use super::memo::{Answer, Part, Subject};
 use super::providers::{self, Placement, provider_of};
-use crate::address::{Address, InstanceKey};
+use super::query::{Answer, Exterior, Input, Part, Subject};
+use crate::address::InstanceKey;
 use crate::ast::{Block, ExprKind};
 use crate::evaluation::Instance;
 use crate::limits::STEP;
-use crate::module::Symbol;
 use crate::module::statements::{flag, lifecycle};
 use crate::module::variable_files::VariableFiles;
+use crate::module::{Declarations, Symbol};
 use crate::span::Span;
 use crate::value::Value;
 
@@ -29,22 +29,37 @@ impl Frame<'_, '_> {
         match subject {
             Subject::Declared(symbol, part) => block.and_then(|block| self.declared(symbol, part, block)),
             Subject::Outputs(only) => Some(Answer::Value(self.outputs(only.as_ref()))),
-            Subject::Placement(name) => self.run.scope(&self.module).ok().map(|scope| {
-                let placement =
-                    Placement { provider: providers::resolve(&scope, name), remote_call: scope.remote_call };
-                Answer::Placement(Arc::new(placement))
-            }),
-            Subject::VariableFiles => {
-                let run = &mut *self.run;
-                let files = VariableFiles::find(run.root, run.inputs, &mut run.files, run.sources);
-                run.problems.extend(files.problems.iter().cloned());
-                Some(Answer::VariableFiles(Arc::new(files)))
-            }
-            Subject::File(path) => Some(Answer::File(self.run.files.data(path))),
-            Subject::Folder(path) => Some(Answer::Folder(self.run.files.list(path))),
-            Subject::ResourcesRevision => Some(Answer::Revision(self.run.resources.revision())),
+            Subject::Listing(batch) => self.listing(batch).map(|listing| Answer::Listing(Arc::new(listing))),
+            Subject::Input(input) => self.input(input),
         }
         .unwrap_or(Answer::Absent)
+    }
+
+    fn input(&mut self, input: &Input) -> Option<Answer> {
+        let run = &mut *self.run;
+        Some(match input {
+            Input::Exterior => Answer::Exterior(run.scope(&self.module).map(|scope| Arc::new(exterior(&scope.module)))),
+            Input::Placement(name) => {
+                let scope = run.scope(&self.module).ok()?;
+                let provider = providers::resolve(&scope, name);
+                Answer::Placement(Arc::new(Placement { provider, remote_call: scope.remote_call }))
+            }
+            Input::VariableFiles => {
+                let files = VariableFiles::find(run.root, run.inputs, &mut run.files, run.sources);
+                run.problems.extend(files.problems.iter().cloned());
+                Answer::VariableFiles(Arc::new(files))
+            }
+            Input::File(path) => Answer::File(run.files.data(path)),
+            Input::Folder(path) => Answer::Folder(run.files.list(path)),
+            Input::ResourcesRevision => Answer::Revision(run.resources.revision()),
+        })
+    }
+
+    pub fn placement(&mut self, resource_type: &str, resource: &Block) -> Option<Arc<Placement>> {
+        match self.ask_input(Input::Placement(provider_of(resource_type, resource)))? {
+            Answer::Placement(placement) => Some(placement),
+            _ => None,
+        }
     }
 
     fn declared(&mut self, symbol: &Symbol, part: &Part, block: &Arc<Block>) -> Option<Answer> {
@@ -67,13 +82,9 @@ impl Frame<'_, '_> {
     }
 
     fn instance(&mut self, symbol: &Symbol, key: &InstanceKey, block: &Arc<Block>) -> Option<Instance> {
-        let Symbol::Resource(mode, resource_type, name) = symbol else { return None };
-        let subject = Subject::Placement(provider_of(resource_type, block));
-        let Answer::Placement(placement) = self.ask_in(self.module.clone(), subject)? else { return None };
+        let address = self.address(symbol, key.clone())?;
+        let placement = self.placement(&address.resource_type, block)?;
         self.enter_instance(symbol, key);
-        let module = (*self.module).clone();
-        let address =
-            Address { module, mode: *mode, resource_type: resource_type.clone(), name: name.clone(), key: key.clone() };
         // OpenTofu can pick one of several provider instances by a key, and each may be another cluster.
         let picks_provider =
             block.body.attribute("provider").is_some_and(|provider| matches!(provider.value.kind, ExprKind::Index(..)));
@@ -94,7 +105,7 @@ impl Frame<'_, '_> {
     }
 
     fn resource(&mut self, symbol: &Symbol, block: &Block) -> Value {
-        self.ask_root(Subject::ResourcesRevision);
+        self.ask_root(Input::ResourcesRevision);
         let resources = self.run.resources;
         self.expansion(symbol).gather(block.header, |key| {
             if let Err(unknown) = self.afford(STEP, block.header) {
@@ -130,17 +141,20 @@ impl Frame<'_, '_> {
     }
 
     fn outputs(&mut self, only: Option<&SmolStr>) -> Value {
-        let module = match self.run.scope(&self.module) {
-            Ok(scope) => scope.module.clone(),
-            Err(why) => return Value::unknown(format!("`{}` is not read: {why}", self.module), Span::NOWHERE),
+        let module = match self.ask_input(Input::Exterior) {
+            Some(Answer::Exterior(Ok(module))) => module,
+            Some(Answer::Exterior(Err(why))) => {
+                return Value::unknown(format!("`{}` is not read: {why}", self.module), Span::NOWHERE);
+            }
+            _ => return Value::unknown(format!("`{}` is not read", self.module), Span::NOWHERE),
         };
-        let only = only.map(|name| Symbol::Output(name.clone()));
-        let symbols = if only.is_some() { only.as_slice() } else { &module.symbols };
-        let fields = symbols.iter().filter_map(|symbol| {
-            let Symbol::Output(name) = symbol else { return None };
-            Some((name.clone(), self.value_of(symbol.clone(), Part::Value, module.block(symbol)?.header)))
-        });
-        record(fields, module.is_damaged(), Span::NOWHERE)
+        let names = module.outputs.iter().filter(|name| only.is_none_or(|only| only == *name));
+        let field = |name: &SmolStr| {
+            let symbol = Symbol::Output(name.clone());
+            let header = self.run.block(&self.module, &symbol)?.header;
+            Some((name.clone(), self.value_of(symbol, Part::Value, header)))
+        };
+        record(names.filter_map(field), module.is_damaged, Span::NOWHERE)
     }
 
     fn output(&mut self, block: &Block) -> Value {
@@ -153,4 +167,10 @@ impl Frame<'_, '_> {
             None => value,
         }
     }
+}
+
+fn exterior(module: &Declarations) -> Exterior {
+    let output = |symbol: &Symbol| if let Symbol::Output(name) = symbol { Some(name.clone()) } else { None };
+    let outputs = module.symbols.iter().filter_map(output).collect();
+    Exterior { folder: module.folder.clone(), outputs, is_damaged: module.is_damaged() }
 }

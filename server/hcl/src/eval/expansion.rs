@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::collections::{Element, elements, record};
 use super::frame::{Frame, unknown_from};
-use super::memo::{Answer, Part};
+use super::query::{Answer, Part};
 use crate::address::InstanceKey;
 use crate::ast::{Attribute, Block, ExprKind};
 use crate::evaluation::Repetition;
@@ -40,18 +40,18 @@ pub(super) enum Repeater {
 /// What keeping an instance costs, besides its body.
 const INSTANCE_WORK: usize = 20 * STEP;
 
-pub(super) fn repeater(block: &Block) -> Option<(Repeater, &Attribute)> {
+fn repeater(block: &Block) -> Option<(Repeater, &Attribute)> {
     let own = |repeater, name| Some((repeater, block.body.attribute(name)?));
     let enabled = || Some((Repeater::Enabled, block.body.blocks_of("lifecycle").next()?.body.attribute("enabled")?));
     own(Repeater::Count, "count").or_else(|| own(Repeater::ForEach, "for_each")).or_else(enabled)
 }
 
 impl Expansion {
-    pub fn single() -> Expansion {
+    fn single() -> Expansion {
         Expansion { repeater: None, keys: Arc::new([InstanceKey::None]), iterators: Vec::new(), unknown: None }
     }
 
-    pub fn unknown(repeater: Option<(Repeater, Span)>, why: Value) -> Expansion {
+    fn unknown(repeater: Option<(Repeater, Span)>, why: Value) -> Expansion {
         Expansion { repeater, keys: Arc::new([]), iterators: Vec::new(), unknown: Some(why) }
     }
 
@@ -94,6 +94,23 @@ impl Frame<'_, '_> {
                 Value::unknown(format!("`{symbol}` depends on itself"), Span::NOWHERE),
             )),
         }
+    }
+
+    /// Counts as unknown if it has more instances than there is `room` for within the root's `limit`.
+    pub fn expansion_within(
+        &mut self,
+        symbol: &Symbol,
+        block: &Block,
+        room: usize,
+        limit: (usize, &str),
+    ) -> Arc<Expansion> {
+        let Some((_, argument)) = repeater(block) else { return Arc::new(Expansion::single()) };
+        let (expansion, (most, of)) = (self.expansion(symbol), limit);
+        if expansion.keys.len() <= room {
+            return expansion;
+        }
+        let message = format!("the root module has more than {most} {of} instances, so this body is checked only once");
+        Arc::new(Expansion::unknown(expansion.repeater, self.run_out_of_room(message, argument.value.span)))
     }
 
     /// Gives `count` or `each` its value in one instance of a block.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use super::memo::{Answer, Need, Part, Query, Subject, Trace};
+use super::memo::{Need, Trace};
+use super::query::{Answer, Input, Part, Query, Subject};
 use super::run::Run;
 use crate::address::ModulePath;
 use crate::evaluation::{Problem, ProblemKind};
@@ -77,7 +78,9 @@ impl<'r, 'a> Frame<'r, 'a> {
         };
         if self.needed.insert(record.version) {
             let nesting = self.run.nesting - self.base_nesting;
-            self.trace.needs.push(Need { query: record.query.clone(), version: record.version, nesting });
+            let need = Need { query: record.query.clone(), version: record.version, nesting };
+            self.trace.height = self.trace.height.max(need.height_with(&record));
+            self.trace.needs.push(need);
         }
         Some(record.answer.clone())
     }
@@ -86,10 +89,14 @@ impl<'r, 'a> Frame<'r, 'a> {
         self.ask_in(self.module.clone(), Subject::Declared(symbol, part))
     }
 
+    pub fn ask_input(&mut self, input: Input) -> Option<Answer> {
+        self.ask_in(self.module.clone(), Subject::Input(input))
+    }
+
     /// For what is the same in every module.
-    pub fn ask_root(&mut self, subject: Subject) -> Option<Answer> {
+    pub fn ask_root(&mut self, input: Input) -> Option<Answer> {
         let root = if self.module.is_root() { self.module.clone() } else { Arc::default() };
-        self.ask_in(root, subject)
+        self.ask_in(root, Subject::Input(input))
     }
 
     pub fn error(&mut self, reason: impl Into<SmolStr>, at: Span) -> Value {
@@ -111,6 +118,14 @@ impl<'r, 'a> Frame<'r, 'a> {
         value
     }
 
+    /// For a limit that depends on how much came before.
+    pub fn run_out_of_room(&mut self, message: String, at: Span) -> Value {
+        let value = Value::unknown(message.as_str(), at);
+        self.trace.volatile = true;
+        self.trace.problems.push(Problem { kind: ProblemKind::Limit, span: at, message });
+        value
+    }
+
     /// Runs `evaluate` one level deeper, if the limits allow.
     pub fn nested(&mut self, at: Span, evaluate: impl FnOnce(&mut Self) -> Value) -> Value {
         if let Err(failure) = self.descend() {
@@ -123,6 +138,7 @@ impl<'r, 'a> Frame<'r, 'a> {
     }
 
     fn descend(&mut self) -> Result<(), Failure> {
+        self.trace.height = self.trace.height.max(self.run.nesting - self.base_nesting);
         if self.run.is_too_deep() {
             self.trace.volatile = true;
             return Err(Failure::Limit(format!("expressions and references are nested more than {MAX_NESTING} deep")));

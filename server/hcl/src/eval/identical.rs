@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::expansion::Expansion;
-use super::memo::Answer;
-use crate::evaluation::Provider;
+use super::listing::Listing;
+use super::query::Answer;
+use crate::evaluation::{Provider, ResourceBlock};
+use crate::sharing::same_arcs;
 use crate::value::{Data, Entry, Piece, PieceKind, Text, TextSource, Value};
 
 /// Values share their parts, so a small one can spell out a huge tree. Past this many parts they count as different.
@@ -21,6 +23,8 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
                 && (&a.provider, a.certain, a.remote_call) == (&b.provider, b.certain, b.remote_call)
                 && comparison.values(&a.body, &b.body)
         }
+        (Answer::Listing(a), Answer::Listing(b)) => identical_listings(a, b),
+        (Answer::Exterior(a), Answer::Exterior(b)) => a == b,
         (Answer::Placement(a), Answer::Placement(b)) => a == b,
         (Answer::VariableFiles(a), Answer::VariableFiles(b)) => a.is_same(b),
         (Answer::File(a), Answer::File(b)) => a == b,
@@ -32,6 +36,13 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
 
 pub(super) fn identical_providers(a: &Provider, b: &Provider) -> bool {
     (a.header, &a.address) == (b.header, &b.address) && Comparison { left: MAX_COMPARED }.values(&a.body, &b.body)
+}
+
+fn identical_listings(a: &Listing, b: &Listing) -> bool {
+    let traits = |it: &ResourceBlock| (Arc::as_ptr(&it.block), it.repetition.clone(), it.remote_call);
+    same_arcs(&a.instances, &b.instances)
+        && a.resources.iter().map(traits).eq(b.resources.iter().map(traits))
+        && *a.other_resources == *b.other_resources
 }
 
 struct Comparison {

@@ -1,86 +1,50 @@
-//! Answers each query once an evaluation, and takes over the last evaluation's answer if all that it read is unchanged.
+//! The answers of the last evaluation and what each one read, so that a change leads straight to those it may affect.
 
-use std::path::PathBuf;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use smol_str::SmolStr;
+use rpds::{HashTrieMapSync, RedBlackTreeSetSync};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::expansion::Expansion;
-use super::frame::Frame;
-use super::identical::identical;
-use super::providers::Placement;
-use super::run::Run;
-use crate::address::{InstanceKey, ModulePath};
+use super::query::{Answer, Query, Subject};
+use crate::address::ModulePath;
 use crate::ast::Block;
-use crate::evaluation::{Instance, Problem};
-use crate::host::{FolderEntry, Unreadable};
-use crate::limits::{MAX_ROOT_STEPS, STEP};
-use crate::module::variable_files::VariableFiles;
-use crate::module::{ProviderName, Symbol};
-use crate::value::Value;
+use crate::evaluation::Problem;
+use crate::module::Symbol;
+use crate::sharing::Same;
 
-#[derive(Default)]
+/// Cheap to clone.
+#[derive(Clone, Default)]
 pub(super) struct Memo {
-    /// `None` while the query is being answered.
-    records: FxHashMap<Arc<Query>, Option<Arc<Record>>>,
-    last_version: u64,
+    records: HashTrieMapSync<Arc<Query>, Arc<Record>, FxBuildHasher>,
+    readers: RedBlackTreeSetSync<(Source, QueryId)>,
+    /// What the walk itself asked. A record is kept while one of these leads to it.
+    tops: Vec<Same<Query>>,
+    /// The records that [`Record::is_asked_every_time`].
+    pub recurring: Vec<Arc<Record>>,
+    /// Of all records together.
+    pub work: usize,
+    pub last_version: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Query {
-    pub module: Arc<ModulePath>,
-    pub subject: Subject,
-}
+/// [`Same::id`] of a record's query, which lasts through all versions of the record.
+pub(super) type QueryId = usize;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Subject {
-    /// Depends on the block that declares the symbol, and on the queries that it asks.
-    Declared(Symbol, Part),
-    // The rest look outside the memo. They are cheap, and are answered anew in every evaluation.
-    /// All of the module's outputs, or one, as an object.
-    Outputs(Option<SmolStr>),
-    Placement(ProviderName),
-    VariableFiles,
-    File(PathBuf),
-    Folder(PathBuf),
-    ResourcesRevision,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Part {
-    /// What a reference gives. Of a provider, its body.
-    Value,
-    /// What a reference to a module call gives, with all outputs but one left out.
-    Output(SmolStr),
-    /// Of a variable: a value in the shape of its type, with a string wherever the type has one.
-    Strings,
-    Expansion,
-    Instance(InstanceKey),
-    /// What an instance of a module call passes for a variable.
-    Argument(InstanceKey, SmolStr),
-}
-
-#[derive(Clone)]
-pub(super) enum Answer {
-    Absent,
-    Value(Value),
-    Expansion(Arc<Expansion>),
-    Instance(Arc<Instance>),
-    Placement(Arc<Placement>),
-    VariableFiles(Arc<VariableFiles>),
-    File(Result<Arc<[u8]>, Unreadable>),
-    Folder(Result<Arc<[FolderEntry]>, Unreadable>),
-    Revision(u64),
+/// Something that is read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Source {
+    Answer(QueryId),
+    /// A hash, since to mistake one for another costs only a second look.
+    Block(u64),
 }
 
 pub(super) struct Record {
-    pub query: Arc<Query>,
+    pub query: Same<Query>,
     pub answer: Answer,
     /// Changes when the answer does.
     pub version: u64,
-    block: Option<Arc<Block>>,
-    trace: Trace,
+    pub block: Option<Arc<Block>>,
+    pub trace: Trace,
 }
 
 /// What working out an answer took.
@@ -90,82 +54,94 @@ pub(super) struct Trace {
     pub needs: Vec<Need>,
     pub problems: Vec<Problem>,
     pub work: usize,
-    /// The answer depends on more than its needs: on the host, or on what else was under way.
+    /// The deepest nesting below it, were none of its needs answered yet.
+    pub height: usize,
+    /// The answer depends on what else was under way.
     pub volatile: bool,
 }
 
 pub(super) struct Need {
-    pub query: Arc<Query>,
+    pub query: Same<Query>,
     pub version: u64,
     /// How deep in the asker's expressions.
     pub nesting: usize,
 }
 
-/// The nesting that one reference counts for.
-const QUERY_NESTING: usize = 2;
-
 impl Memo {
-    /// An empty memo whose versions differ from all of this one's.
-    pub fn successor(&self) -> Memo {
-        let records = FxHashMap::with_capacity_and_hasher(self.records.len(), Default::default());
-        Memo { records, last_version: self.last_version }
+    pub fn get(&self, query: &Query) -> Option<&Arc<Record>> {
+        self.records.get(query)
+    }
+
+    /// The queries that read any of these, directly or not, and those that are among them.
+    pub fn affected_by(&self, mut changed: Vec<Source>) -> FxHashSet<QueryId> {
+        let mut affected = FxHashSet::default();
+        while let Some(source) = changed.pop() {
+            if !matches!(source, Source::Answer(id) if !affected.insert(id)) {
+                changed.extend(self.readers_of(source).map(Source::Answer));
+            }
+        }
+        affected
+    }
+
+    /// Takes in an evaluation's answers, and drops the records that nothing leads to any more.
+    pub fn update(&mut self, answered: impl Iterator<Item = Arc<Record>>, tops: FxHashSet<Same<Query>>) {
+        let mut unread = std::mem::replace(&mut self.tops, tops.iter().cloned().collect());
+        self.recurring.clear();
+        for record in answered {
+            self.recurring.extend(record.is_asked_every_time().then(|| record.clone()));
+            if !self.get(&record.query).is_some_and(|known| Arc::ptr_eq(known, &record)) {
+                self.replace(record, &mut unread);
+            }
+        }
+        while let Some(query) = unread.pop() {
+            let is_read = tops.contains(&query) || self.readers_of(Source::Answer(query.id())).next().is_some();
+            if let Some(record) = self.get(&query).filter(|_| !is_read).cloned() {
+                self.unlink(&record, &mut unread);
+                self.records.remove_mut(&query.0);
+                self.work -= record.trace.work;
+            }
+        }
+        self.recurring.retain(|record| self.records.contains_key(&record.query.0));
+    }
+
+    fn replace(&mut self, record: Arc<Record>, unread: &mut Vec<Same<Query>>) {
+        let before = self.get(&record.query).cloned();
+        self.work = self.work + record.trace.work - before.as_ref().map_or(0, |before| before.trace.work);
+        if !before.as_ref().is_some_and(|before| before.needed().eq(record.needed())) {
+            before.inspect(|before| self.unlink(before, unread));
+            record.sources().for_each(|source| self.readers.insert_mut((source, record.query.id())));
+        }
+        self.records.insert_mut(record.query.0.clone(), record);
+    }
+
+    fn unlink(&mut self, record: &Record, unread: &mut Vec<Same<Query>>) {
+        record.sources().for_each(|source| _ = self.readers.remove_mut(&(source, record.query.id())));
+        unread.extend(record.needed().cloned());
+    }
+
+    fn readers_of(&self, source: Source) -> impl Iterator<Item = QueryId> {
+        self.readers.range((source, QueryId::MIN)..=(source, QueryId::MAX)).map(|(_, reader)| *reader)
     }
 }
 
-impl Run<'_> {
-    /// `None` if the query depends on itself.
-    pub fn ask(&mut self, query: &Query) -> Option<Arc<Record>> {
-        if let Some(record) = self.memo.records.get(query) {
-            return record.clone();
-        }
-        let before = self.earlier_memo.and_then(|memo| memo.records.get(query)?.as_ref());
-        let query = before.map_or_else(|| Arc::new(query.clone()), |record| record.query.clone());
-        self.memo.records.insert(query.clone(), None);
-        let block = match &query.subject {
-            Subject::Declared(symbol, _) => self.block(&query.module, symbol),
-            _ => None,
-        };
-        self.nesting += QUERY_NESTING;
-        let record = match before {
-            Some(record) if self.still_holds(record, block.as_ref()) => {
-                self.work += record.trace.work;
-                record.clone()
-            }
-            _ => self.work_out(query.clone(), block, before.map(Arc::as_ref)),
-        };
-        self.nesting -= QUERY_NESTING;
-        self.problems.extend(record.trace.problems.iter().cloned());
-        self.memo.records.insert(query, Some(record.clone()));
-        Some(record)
+impl Source {
+    pub fn block(module: &ModulePath, symbol: &Symbol) -> Source {
+        Source::Block(FxBuildHasher.hash_one((module, symbol)))
+    }
+}
+
+impl Record {
+    /// Its answer may change though nothing that it read has, or it has problems to report.
+    fn is_asked_every_time(&self) -> bool {
+        matches!(self.query.subject, Subject::Input(_)) || self.trace.volatile || !self.trace.problems.is_empty()
     }
 
-    /// Asks what a fresh evaluation would ask, in its order and at its depth, so that cycles and limits fall alike.
-    fn still_holds(&mut self, record: &Record, block: Option<&Arc<Block>>) -> bool {
-        !record.trace.volatile
-            && record.block.as_ref().map(Arc::as_ptr) == block.map(Arc::as_ptr)
-            && record.trace.needs.iter().all(|need| self.is_unchanged(need))
-            && self.work + record.trace.work <= MAX_ROOT_STEPS * STEP
+    fn needed(&self) -> impl Iterator<Item = &Same<Query>> {
+        self.trace.needs.iter().map(|need| &need.query)
     }
 
-    fn is_unchanged(&mut self, need: &Need) -> bool {
-        self.nesting += need.nesting;
-        let now = if self.is_too_deep() { None } else { self.ask(&need.query) };
-        self.nesting -= need.nesting;
-        now.is_some_and(|record| record.version == need.version)
-    }
-
-    fn work_out(&mut self, query: Arc<Query>, block: Option<Arc<Block>>, before: Option<&Record>) -> Arc<Record> {
-        let mut frame = Frame::new(self, query.module.clone());
-        let answer = frame.answer(&query.subject, block.as_ref());
-        let mut trace = frame.finish();
-        trace.volatile |= !matches!(query.subject, Subject::Declared(..));
-        let (answer, version) = match before {
-            Some(before) if identical(&before.answer, &answer) => (before.answer.clone(), before.version),
-            _ => {
-                self.memo.last_version += 1;
-                (answer, self.memo.last_version)
-            }
-        };
-        Arc::new(Record { query, answer, version, block, trace })
+    fn sources(&self) -> impl Iterator<Item = Source> {
+        let blocks = self.query.subject.symbols().iter().map(|symbol| Source::block(&self.query.module, symbol));
+        blocks.chain(self.needed().map(|query| Source::Answer(query.id())))
     }
 }

@@ -1,7 +1,7 @@
 //! What the names in an expression stand for: `var.x`, `local.x`, `module.x`, `path.x` and resources.
 
 use super::frame::Frame;
-use super::memo::{Answer, Part};
+use super::query::{Answer, Part};
 use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Expr, ExprKind};
 use crate::files::relative;

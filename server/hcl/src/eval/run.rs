@@ -3,18 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Past;
-use super::memo::Memo;
+use super::memo::{Memo, QueryId, Record};
+use super::query::{Query, Subject};
 use crate::address::{InstanceKey, ModulePath};
 use crate::ast::Block;
 use crate::evaluation::{Evaluation, Problem, ProblemKind, Provider};
 use crate::files::{Files, relative};
 use crate::host::{Host, Inputs, Resources, Unreadable};
-use crate::limits::{MAX_MODULE_DEPTH, MAX_MODULE_INSTANCES, MAX_NESTING};
+use crate::limits::{MAX_INSTANCES, MAX_MODULE_DEPTH, MAX_MODULE_INSTANCES, MAX_NESTING, MAX_ROOT_STEPS, STEP};
 use crate::module::calls::{Installed, local_folder};
 use crate::module::{Declarations, Symbol};
+use crate::sharing::Same;
 use crate::sources::Sources;
 use crate::span::Span;
 
@@ -24,13 +26,22 @@ pub(super) struct Run<'a> {
     pub resources: &'a dyn Resources,
     pub files: Files<'a>,
     pub sources: &'a mut Sources,
+    /// The last evaluation's, until this one is finished.
     pub memo: Memo,
-    /// `None` if it was made from other inputs.
-    pub earlier_memo: Option<&'a Memo>,
+    /// `None` for a query that is being answered.
+    pub answered: FxHashMap<Arc<Query>, Option<Arc<Record>>>,
+    /// Where this is known, the other answers of the memo stand as they are.
+    pub affected: Option<FxHashSet<QueryId>>,
+    /// What has been asked from outside any query.
+    pub tops: FxHashSet<Same<Query>>,
     pub earlier_providers: &'a [Arc<Provider>],
     pub problems: Vec<Problem>,
     pub nesting: usize,
     pub work: usize,
+    /// The greatest height of the `tops`.
+    pub height: usize,
+    /// How many more instances may be listed.
+    pub room: usize,
     earlier_modules: &'a FxHashMap<PathBuf, Arc<Declarations>>,
     modules: FxHashMap<PathBuf, Arc<Declarations>>,
     scopes: FxHashMap<Arc<ModulePath>, Result<Arc<Scope>, String>>,
@@ -68,12 +79,16 @@ impl<'a> Run<'a> {
             resources,
             files: Files::new(host),
             sources,
-            memo: past.memo.successor(),
-            earlier_memo: (past.root == root && past.inputs == *inputs).then_some(&past.memo),
+            memo: if past.root == root && past.inputs == *inputs { past.memo.clone() } else { Memo::default() },
+            answered: FxHashMap::default(),
+            affected: None,
+            tops: FxHashSet::default(),
             earlier_providers: &past.providers,
             problems: Vec::new(),
             nesting: 0,
             work: 0,
+            height: 0,
+            room: MAX_INSTANCES,
             earlier_modules: &past.modules,
             modules: FxHashMap::default(),
             scopes: FxHashMap::default(),
@@ -82,8 +97,12 @@ impl<'a> Run<'a> {
     }
 
     pub fn finish(self, evaluation: &Evaluation) -> Past {
-        let Run { root, inputs, memo, modules, files, .. } = self;
+        let Run { root, inputs, mut memo, answered, tops, modules, files, .. } = self;
+        memo.update(answered.into_values().flatten(), tops);
         Past {
+            is_far_from_limits: memo.work + self.work <= MAX_ROOT_STEPS * STEP
+                && self.height < MAX_NESTING
+                && self.scopes.len() <= MAX_MODULE_INSTANCES,
             root: root.to_owned(),
             inputs: inputs.clone(),
             memo,
@@ -91,6 +110,16 @@ impl<'a> Run<'a> {
             providers: evaluation.providers.clone(),
             seen: files.seen,
         }
+    }
+
+    pub fn inputs_read(&self) -> Vec<Arc<Query>> {
+        self.answered.keys().filter(|query| matches!(query.subject, Subject::Input(_))).cloned().collect()
+    }
+
+    /// Since the last evaluation.
+    pub fn edited_symbols<'m>(&self, module: &'m Arc<Declarations>) -> &'m [Symbol] {
+        let is_same = self.earlier_modules.get(&module.folder).is_some_and(|earlier| Arc::ptr_eq(earlier, module));
+        if is_same { &[] } else { &module.edited }
     }
 
     pub fn is_too_deep(&self) -> bool {

@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 use super::collections::record;
 use super::frame::Frame;
-use super::memo::{Answer, Part, Subject};
+use super::query::{Answer, Input, Part, Subject};
 use crate::address::ModulePath;
 use crate::ast::{Block, Expr, ExprKind};
 use crate::files::{join, relative};
@@ -90,7 +90,7 @@ impl Frame<'_, '_> {
     }
 
     pub fn variable_files(&mut self) -> Arc<VariableFiles> {
-        match self.ask_root(Subject::VariableFiles) {
+        match self.ask_root(Input::VariableFiles) {
             Some(Answer::VariableFiles(files)) => files,
             _ => Arc::default(),
         }

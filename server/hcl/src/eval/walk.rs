@@ -7,22 +7,22 @@ use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::collections::{elements, has_known_elements};
-use super::expansion::{Expansion, iterator, repeater};
+use super::expansion::iterator;
 use super::frame::{Frame, root_work_message, unknown_from};
 use super::identical::identical_providers;
-use super::memo::{Answer, Part, Query, Subject};
 use super::providers::configures;
+use super::query::{Answer, Input, Part, Subject};
 use super::run::{Run, Scope};
-use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress, ResourceMode, provider_source};
+use crate::address::{InstanceKey, ModulePath, ProviderAddress, provider_source};
 use crate::ast::Block;
 use crate::evaluation::{
     Backend, Endpoint, Evaluation, Import, Module, ModuleCall, Move, Problem, ProblemKind, Provider, Removal,
-    ResourceBlock,
 };
-use crate::functions::Failure;
 use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES, STEP};
 use crate::module::statements::{endpoint, flag, literal, literal_key};
-use crate::module::{ProviderName, Symbol};
+use crate::module::{Batch, ProviderName, Symbol};
+use crate::sharing::Same;
+use crate::sources::Sources;
 use crate::span::Span;
 use crate::value::{Data, Value};
 
@@ -31,6 +31,7 @@ const BLOCK_WORK: usize = 2 * STEP;
 
 pub(super) fn evaluate(run: &mut Run<'_>) -> Evaluation {
     let mut walk = Walk { result: Evaluation { root: run.root.to_owned(), ..Evaluation::default() }, run };
+    walk.enlist(Arc::default());
     match walk.run.scope(&Arc::default()) {
         Ok(root) => {
             walk.settings(&root);
@@ -48,7 +49,7 @@ pub(super) fn evaluate(run: &mut Run<'_>) -> Evaluation {
             walk.run.problems.push(Problem { kind: ProblemKind::Unreadable, span: Span::NOWHERE, message });
         }
     }
-    Evaluation { problems: distinct(std::mem::take(&mut walk.run.problems)), ..walk.result }
+    Evaluation { problems: distinct(std::mem::take(&mut walk.run.problems), walk.run.sources), ..walk.result }
 }
 
 struct Walk<'r, 'a> {
@@ -58,12 +59,13 @@ struct Walk<'r, 'a> {
 
 impl<'a> Walk<'_, 'a> {
     fn settings(&mut self, root: &Scope) {
-        self.result.unloaded_var_files = self.in_frame(root, |frame| frame.variable_files().unloaded.clone());
+        self.result.unloaded_var_files =
+            self.in_frame(root.path.clone(), |frame| frame.variable_files().unloaded.clone());
         self.result.provider_versions = self.locked_versions();
         self.result.backend = root.module.backend.as_ref().map(|block| Backend {
             kind: block.labels.first().unwrap_or(&block.kind).text.clone(),
             header: block.header,
-            body: self.in_frame(root, |frame| frame.body(block, &[])),
+            body: self.in_frame(root.path.clone(), |frame| frame.body(block, &[])),
         });
     }
 
@@ -88,11 +90,10 @@ impl<'a> Walk<'_, 'a> {
             is_remote: scope.remote_call.is_some(),
             damaged: module.is_damaged(),
         });
+        module.batches.iter().for_each(|batch| self.resources(scope, batch));
         for symbol in &module.symbols {
-            match symbol {
-                Symbol::Resource(..) => self.resource(scope, symbol),
-                Symbol::Provider(name) => self.provider(scope, symbol, name),
-                _ => {}
+            if let Symbol::Provider(name) = symbol {
+                self.provider(scope, symbol, name);
             }
         }
         module.statements.iter().for_each(|statement| self.statement(scope, statement));
@@ -103,37 +104,25 @@ impl<'a> Walk<'_, 'a> {
         }
     }
 
-    fn resource(&mut self, scope: &Scope, symbol: &Symbol) {
-        let (Symbol::Resource(mode, resource_type, name), Some(block)) = (symbol, scope.module.block(symbol)) else {
+    fn resources(&mut self, scope: &Scope, batch: &Same<Batch>) {
+        let Some(Answer::Listing(listing)) = self.ask(scope.path.clone(), Subject::Listing(batch.clone())) else {
             return;
         };
-        let module = (*scope.path).clone();
-        let address = Address {
-            module,
-            mode: *mode,
-            resource_type: resource_type.clone(),
-            name: name.clone(),
-            key: InstanceKey::None,
-        };
-        if !self.run.resources.is_wanted(resource_type) {
-            return self.result.other_resources.extend((*mode == ResourceMode::Managed).then_some(address));
+        self.run.room = self.run.room.saturating_sub(listing.instances.len());
+        self.result.instances.push(&listing.instances);
+        self.result.resources.push(&listing.resources);
+        self.result.other_resources.push(&listing.other_resources);
+        if !listing.used_providers.is_subset(&self.result.used_providers) {
+            self.result.used_providers.extend(listing.used_providers.iter().cloned());
         }
-        let room = MAX_INSTANCES.saturating_sub(self.result.instances.len());
-        let expansion = self.expansion(scope, symbol, block, room, || format!("{MAX_INSTANCES} resource instances"));
-        for key in expansion.keys_to_check() {
-            if let Some(Answer::Instance(instance)) = self.ask(scope, symbol, Part::Instance(key)) {
-                self.result.instances.push(instance);
-            }
-        }
-        let (block, repetition) = (block.clone(), expansion.repetition());
-        self.result.resources.push(ResourceBlock { address, block, repetition, remote_call: scope.remote_call });
     }
 
     fn call(&mut self, scope: &Scope, symbol: &Symbol, name: &SmolStr) {
         let Some(block) = scope.module.block(symbol) else { return };
         let room = MAX_MODULE_INSTANCES.saturating_sub(self.result.modules.len() - 1);
-        let expansion =
-            self.expansion(scope, symbol, block, room, || format!("{MAX_MODULE_INSTANCES} module instances"));
+        let expansion = self.in_frame(scope.path.clone(), |frame| {
+            frame.expansion_within(symbol, block, room, (MAX_MODULE_INSTANCES, "module"))
+        });
         let index = self.result.calls.len();
         self.result.calls.push(ModuleCall {
             caller: (*scope.path).clone(),
@@ -155,35 +144,20 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn enter(&mut self, path: ModulePath, call: &Block) -> Result<Arc<Scope>, String> {
-        if self.result.instances.len() >= MAX_INSTANCES {
+        if self.run.room == 0 {
             return Err(self.run.refuse(call, format!("there are more than {MAX_INSTANCES} resource instances")));
         }
-        let callee = self.run.scope(&Arc::new(path))?;
-        let blocks = callee.module.symbols.len() + callee.module.statements.len();
-        let is_affordable = self.in_frame(&callee, |frame| frame.afford(blocks * BLOCK_WORK, call.header).is_ok());
+        let path = Arc::new(path);
+        self.enlist(path.clone());
+        let callee = self.run.scope(&path)?;
+        let blocks = callee.module.symbol_count() + callee.module.statements.len();
+        let is_affordable = self.in_frame(path, |frame| frame.afford(blocks * BLOCK_WORK, call.header).is_ok());
         if is_affordable { Ok(callee) } else { Err(root_work_message()) }
     }
 
-    /// Counts as unknown if it has more instances than there is room for.
-    fn expansion(
-        &mut self,
-        scope: &Scope,
-        symbol: &Symbol,
-        block: &Block,
-        room: usize,
-        limit: impl Fn() -> String,
-    ) -> Arc<Expansion> {
-        let Some((_, argument)) = repeater(block) else { return Arc::new(Expansion::single()) };
-        self.in_frame(scope, |frame| match frame.expansion(symbol) {
-            expansion if expansion.keys.len() <= room => expansion,
-            expansion => {
-                let message = format!("the root module has more than {}, so this body is checked only once", limit());
-                Arc::new(Expansion::unknown(
-                    expansion.repeater,
-                    frame.fail(Failure::Limit(message), argument.value.span),
-                ))
-            }
-        })
+    /// Has the next evaluation look for edits in this module instance.
+    fn enlist(&mut self, module: Arc<ModulePath>) {
+        self.ask(module, Subject::Input(Input::Exterior));
     }
 
     /// Even one that no resource uses: the state may still hold objects that it made.
@@ -194,7 +168,8 @@ impl<'a> Walk<'_, 'a> {
         let source = scope.module.source_of(name);
         let provider_type = source.rsplit('/').next().unwrap_or_default();
         if self.run.resources.is_wanted_provider(provider_type)
-            && let Some(Answer::Value(body)) = self.ask(scope, symbol, Part::Value)
+            && let Some(Answer::Value(body)) =
+                self.ask(scope.path.clone(), Subject::Declared(symbol.clone(), Part::Value))
         {
             let address =
                 ProviderAddress { module: (*scope.path).clone(), name: name.clone(), alias: alias.clone(), source };
@@ -214,23 +189,24 @@ impl<'a> Walk<'_, 'a> {
                 self.result.removals.extend(address("from").map(|from| Removal { from, destroy }));
             }
             _ => {
-                let imports = self.in_frame(scope, |frame| frame.imports(block));
+                let imports = self.in_frame(scope.path.clone(), |frame| frame.imports(block));
                 self.result.imports.extend(imports);
             }
         }
     }
 
-    fn ask(&mut self, scope: &Scope, symbol: &Symbol, part: Part) -> Option<Answer> {
-        let query = Query { module: scope.path.clone(), subject: Subject::Declared(symbol.clone(), part) };
-        self.run.ask(&query).map(|record| record.answer.clone())
+    fn ask(&mut self, module: Arc<ModulePath>, subject: Subject) -> Option<Answer> {
+        self.in_frame(module.clone(), |frame| frame.ask_in(module, subject))
     }
 
     /// For the little that is not worth remembering.
-    fn in_frame<T>(&mut self, scope: &Scope, evaluate: impl FnOnce(&mut Frame<'_, 'a>) -> T) -> T {
-        let mut frame = Frame::new(self.run, scope.path.clone());
+    fn in_frame<T>(&mut self, module: Arc<ModulePath>, evaluate: impl FnOnce(&mut Frame<'_, 'a>) -> T) -> T {
+        let mut frame = Frame::new(self.run, module);
         let result = evaluate(&mut frame);
-        let problems = frame.finish().problems;
-        self.run.problems.extend(problems);
+        let trace = frame.finish();
+        self.run.problems.extend(trace.problems);
+        self.run.height = self.run.height.max(trace.height);
+        self.run.tops.extend(trace.needs.into_iter().map(|need| need.query));
         result
     }
 }
@@ -272,9 +248,11 @@ fn instance_key(key: &Value) -> InstanceKey {
 }
 
 /// One problem for each place, and only the first of those that the root's spent budget causes.
-fn distinct(mut problems: Vec<Problem>) -> Vec<Problem> {
+fn distinct(mut problems: Vec<Problem>, sources: &Sources) -> Vec<Problem> {
     let spent = root_work_message();
     let mut seen = FxHashSet::default();
     problems.retain(|problem| seen.insert((problem.message != spent).then_some((problem.span, problem.kind))));
+    problems
+        .sort_by_cached_key(|problem| sources.locate(problem.span).map(|at| (at.file.path.clone(), at.range.start)));
     problems
 }

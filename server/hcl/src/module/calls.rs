@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::configuration_files;
 use super::statements::literal;
-use super::{configuration_files, is_json, is_override};
 use crate::address::ModulePath;
 use crate::ast::Block;
-use crate::files::{Files, join};
+use crate::files::{Files, is_json, is_override, join};
 use crate::host::Host;
 use crate::sources::Sources;
 use crate::syntax;

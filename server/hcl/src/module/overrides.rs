@@ -1,11 +1,40 @@
-//! How a block in an override file changes the block that it names.
+//! The one block that a name stands for, where several files declare it.
 
+use std::path::Path;
 use std::sync::Arc;
 
+use super::Symbol;
+use super::json::{self, IsBlock};
 use crate::ast::Block;
+use crate::files::{is_json, is_override};
+
+pub(super) struct Declared {
+    pub block: Arc<Block>,
+    /// Each declaration with its file, in the order in which Terraform reads them. Never empty.
+    pub parts: Vec<Part>,
+}
+
+pub(super) type Part = (Arc<Path>, Arc<Block>);
+
+impl Declared {
+    pub fn of(symbol: &Symbol, mut parts: Vec<Part>, is_block: IsBlock<'_>) -> Option<Declared> {
+        parts.sort_by(|(a, _), (b, _)| (is_override(a), a).cmp(&(is_override(b), b)));
+        let lowered = |(file, block): &Part| if is_json(file) { json::lower(block, is_block) } else { block.clone() };
+        let (first, later) = parts.split_first()?;
+        let block = match symbol {
+            Symbol::Local(_) => later.last().unwrap_or(first).1.clone(),
+            // Terraform refuses a second declaration outside an override file, and says so itself.
+            _ => {
+                let changes = later.iter().filter(|(file, _)| is_override(file));
+                changes.fold(lowered(first), |base, change| merge(&base, &lowered(change)))
+            }
+        };
+        Some(Declared { block, parts })
+    }
+}
 
 /// Arguments replace their namesakes, and nested blocks all blocks of their type. `lifecycle` is merged in turn.
-pub(super) fn merge(base: &Block, change: &Block) -> Arc<Block> {
+fn merge(base: &Block, change: &Block) -> Arc<Block> {
     let mut merged = base.clone();
     let body = &mut merged.body;
     body.damaged |= change.body.damaged;

@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{is_configuration_file, same_arcs, syntax_problems, unreadable_problem};
+use super::{is_configuration_file, syntax_problems, unreadable_problem};
 use crate::ast::File;
 use crate::evaluation::Problem;
 use crate::files::{Files, join};
 use crate::host::{FolderEntry, Inputs, VariableArgument};
+use crate::sharing::same_arcs;
 use crate::sources::Sources;
 
 /// How many folders below a root are searched for variable files, nearest first.

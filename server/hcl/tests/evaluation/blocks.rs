@@ -270,7 +270,8 @@ provider "example.com/hashicorp/kubernetes" { version = "2.38.0" }"#,
     );
     assert_eq!(evaluation.backend.as_ref().unwrap().kind, "cloud");
     assert_eq!(evaluation.provider_versions["hashicorp/kubernetes"], "2.38.0");
-    assert_eq!(evaluation.other_resources, ["helm_release.chart".parse().unwrap()]);
+    let others: Vec<_> = evaluation.other_resources.iter().map(|other| other.address.to_string()).collect();
+    assert_eq!(others, ["helm_release.chart"]);
     assert!(evaluation.paths_read().all(|path| !path.ends_with("unread")));
 }
 

@@ -1,5 +1,6 @@
 //! A root module written as one string, and values written as one line.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use kubetf_hcl::evaluation::ProblemKind;
@@ -22,10 +23,12 @@ pub struct Fixture {
 #[derive(Default)]
 pub struct Configured {
     pub revision: u64,
+    pub blocks_listed: Cell<usize>,
 }
 
 impl Resources for Configured {
     fn is_wanted(&self, resource_type: &str) -> bool {
+        self.blocks_listed.update(|count| count + 1);
         resource_type.starts_with("kube")
     }
 
@@ -66,7 +69,8 @@ impl Fixture {
     }
 
     pub fn evaluate(&mut self) -> Evaluation {
-        let evaluate = || self.evaluator.evaluate(Path::new(ROOT), &self.inputs, &self.host, &self.resources);
+        let Fixture { evaluator, inputs, host, resources } = self;
+        let evaluate = move || evaluator.evaluate(Path::new(ROOT), inputs, host, resources);
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
         std::thread::scope(|scope| thread.spawn_scoped(scope, evaluate).unwrap().join().unwrap())
     }

@@ -11,9 +11,9 @@ use crate::fixture::{Fixture, instances};
 fn touched(fixture: &mut Fixture, edit: impl FnOnce(&mut Fixture)) -> Vec<String> {
     let before = fixture.evaluate();
     edit(fixture);
-    let mut after = fixture.evaluate().instances;
-    after.retain(|instance| !before.instances.iter().any(|old| Arc::ptr_eq(old, instance)));
-    after.iter().map(|instance| instance.address.name.to_string()).collect()
+    let after = fixture.evaluate().instances;
+    let new = after.iter().filter(|instance| !before.instances.iter().any(|old| Arc::ptr_eq(old, instance)));
+    new.map(|instance| instance.address.name.to_string()).collect()
 }
 
 #[test]
@@ -45,6 +45,45 @@ other = 1"#,
     assert_eq!(touched(fixture, |it| it.resources.revision += 1), ["recorded"]);
 }
 
+#[test]
+fn an_edit_looks_at_as_many_blocks_in_a_large_root_as_in_a_small_one() {
+    let looks_in_root_of = |files: usize| {
+        let mut fixture = Fixture::new("locals {\n  one = 1\n}\nresource \"kube_x\" \"one\" { n = local.one }");
+        for file in 0..files {
+            let pair = |n| {
+                format!(
+                    "resource \"kube_x\" \"a{file}_{n}\" {{ n = 100 }}\n\
+                     resource \"kube_x\" \"b{file}_{n}\" {{ n = [kube_x.a{file}_{n}.n, var.all] }}\n"
+                )
+            };
+            fixture.write(&format!("{file}.tf"), &(0..20).map(pair).collect::<String>());
+        }
+        fixture.write("variables.tf", "variable \"all\" { default = 1 }\n");
+        fixture.evaluate();
+        let edits =
+            [("0.tf", "100", "200"), ("0.tf", "200", "\""), ("0.tf", "a0_1", "c"), ("main.tf", "one = 1", "one = 2")];
+        edits.map(|(file, old, new)| {
+            fixture.replace(file, old, new);
+            fixture.resources.blocks_listed.set(0);
+            fixture.evaluate();
+            fixture.resources.blocks_listed.get()
+        })
+    };
+    assert_eq!(looks_in_root_of(50), looks_in_root_of(1));
+}
+
+#[test]
+fn a_limit_is_met_whether_or_not_the_way_to_it_is_remembered() {
+    let links: String = (1..=1500).map(|n| format!("locals {{ l{n} = local.l{} }}\n", n - 1)).collect();
+    let mut fixture = Fixture::new(&format!(
+        "resource \"kube_x\" \"it\" {{ n = local.l0 }}\n#- chain.tf\nlocals {{ l0 = 0 }}\n{links}"
+    ));
+    for (before, now, problems) in [(0, 750, 0), (750, 1500, 1), (1500, 750, 0)] {
+        fixture.replace("main.tf", &format!("l{before}"), &format!("l{now}"));
+        assert_eq!(fixture.evaluate().problems.len(), problems);
+    }
+}
+
 const EXPRESSIONS: &[&str] = &[
     "1",
     "2",
@@ -69,6 +108,7 @@ const EXPRESSIONS: &[&str] = &[
     "module.m[0].o",
     "module.m",
     "kube_x.a.n",
+    "other.o.n",
     "kube_x.b[*].n",
     "kube_x.a.generation",
     "file(\"f\")",
@@ -102,6 +142,10 @@ const PARTS: &[(&str, &[&str])] = &[
             "module \"m\" {\n source = \"acme/m/kube\"\n w = @\n}",
         ],
     ),
+    ("b.tf", &["resource \"kube_x\" \"a\" {\n twin = @\n}", "locals {\n c = @\n}"]),
+    ("b.tf", &["resource \"other\" \"o\" {\n n = @\n}", "resource \"other\" \"o\" {\n provisioner \"p\" {}\n}"]),
+    ("c.tf", &["import {\n to = kube_x.a\n id = @\n}", "resource \"kube_x\" \"c\" {\n count = 0\n}"]),
+    ("d.tf", &["resource \"kube_x\" \"d\" {\n n = @\n}"]),
     ("b.tf", &["provider \"kube\" {\n host = @\n}"]),
     ("override.tf", &["locals {\n a = @\n}", "resource \"kube_x\" \"a\" {\n extra = @\n}"]),
     ("m/main.tf", &["variable \"w\" {\n default = 5\n}", "variable \"w\" {}"]),
@@ -130,7 +174,7 @@ fn random_part(forms: &[&str], random: &mut fastrand::Rng) -> Option<String> {
 
 #[test]
 fn memoised_equals_fresh_over_random_edits() {
-    for seed in 0..20 {
+    for seed in 0..40 {
         let random = &mut fastrand::Rng::with_seed(seed);
         let mut parts: Vec<_> = PARTS.iter().map(|(_, forms)| random_part(forms, random)).collect();
         let mut fixture = Fixture::default();
@@ -168,11 +212,19 @@ fn describe(evaluation: &Evaluation) -> String {
         write!(text, "\n{:?} {call:?}", instance.provider).unwrap();
         describe_origins(evaluation, &instance.body, &mut text);
     }
+    for resource in &evaluation.resources {
+        let (header, call) =
+            (locate(evaluation, resource.block.header), resource.remote_call.map(|it| locate(evaluation, it)));
+        write!(text, "\n{} {header} {call:?}", resource.address).unwrap();
+    }
+    let others: Vec<_> = evaluation.other_resources.iter().collect();
+    write!(text, "\n{others:?} {:?}", evaluation.used_providers).unwrap();
+    evaluation.imports.iter().for_each(|import| describe_origins(evaluation, &import.id, &mut text));
     evaluation.providers.iter().for_each(|provider| describe_origins(evaluation, &provider.body, &mut text));
     for problem in &evaluation.problems {
         write!(text, "\n{} {}", locate(evaluation, problem.span), problem.message).unwrap();
     }
-    let mut paths: Vec<_> = evaluation.paths_read().chain(evaluation.folders_listed()).collect();
+    let mut paths: Vec<_> = evaluation.paths_read().collect();
     paths.sort();
     format!("{text}\n{paths:?}")
 }

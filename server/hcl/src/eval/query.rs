@@ -1,0 +1,92 @@
+//! What can be asked of an evaluation, and what comes back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::expansion::Expansion;
+use super::listing::Listing;
+use super::providers::Placement;
+use crate::address::{InstanceKey, ModulePath};
+use crate::evaluation::Instance;
+use crate::host::{FolderEntry, Unreadable};
+use crate::module::variable_files::VariableFiles;
+use crate::module::{Batch, ProviderName, Symbol};
+use crate::sharing::Same;
+use crate::value::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Query {
+    pub module: Arc<ModulePath>,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Subject {
+    Declared(Symbol, Part),
+    Listing(Same<Batch>),
+    /// All of the module's outputs, or one, as an object.
+    Outputs(Option<SmolStr>),
+    Input(Input),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Part {
+    /// What a reference gives. Of a provider, its body.
+    Value,
+    /// What a reference to a module call gives, with all outputs but one left out.
+    Output(SmolStr),
+    /// Of a variable: a value in the shape of its type, with a string wherever the type has one.
+    Strings,
+    Expansion,
+    Instance(InstanceKey),
+    /// What an instance of a module call passes for a variable.
+    Argument(InstanceKey, SmolStr),
+}
+
+/// These look outside the memo and ask nothing. They are cheap, and are answered anew in every evaluation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Input {
+    Exterior,
+    Placement(ProviderName),
+    VariableFiles,
+    File(PathBuf),
+    Folder(PathBuf),
+    ResourcesRevision,
+}
+
+#[derive(Clone)]
+pub(super) enum Answer {
+    Absent,
+    Value(Value),
+    Expansion(Arc<Expansion>),
+    Instance(Arc<Instance>),
+    Listing(Arc<Listing>),
+    /// Or why the module cannot be read.
+    Exterior(Result<Arc<Exterior>, String>),
+    Placement(Arc<Placement>),
+    VariableFiles(Arc<VariableFiles>),
+    File(Result<Arc<[u8]>, Unreadable>),
+    Folder(Result<Arc<[FolderEntry]>, Unreadable>),
+    Revision(u64),
+}
+
+/// A module instance as its caller sees it.
+#[derive(PartialEq, Eq)]
+pub(super) struct Exterior {
+    pub folder: PathBuf,
+    pub outputs: Vec<SmolStr>,
+    pub is_damaged: bool,
+}
+
+impl Subject {
+    /// Those whose blocks the answer depends on.
+    pub fn symbols(&self) -> &[Symbol] {
+        match self {
+            Subject::Declared(symbol, _) => std::slice::from_ref(symbol),
+            Subject::Listing(batch) => &batch.symbols,
+            Subject::Outputs(_) | Subject::Input(_) => &[],
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What one file declares, whatever the other files of its module do.
+
+use std::hash::BuildHasher;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::statements::provider_name;
+use super::{ProviderName, Symbol, json};
+use crate::address::ResourceMode;
+use crate::ast::{Block, File};
+use crate::files::is_json;
+use crate::sharing::Same;
+
+/// An edit costs a look at each batch, and more at each block of its own batch.
+const BLOCKS_IN_A_BATCH: u64 = 64;
+
+#[derive(Default)]
+pub(super) struct Contents {
+    pub blocks: FxHashMap<Symbol, Vec<Arc<Block>>>,
+    pub batches: Vec<Same<Batch>>,
+    /// Its providers, module calls, variables and outputs, in order.
+    pub symbols: Vec<Symbol>,
+    /// `moved`, `removed` and `import` blocks.
+    pub statements: Vec<Arc<Block>>,
+    /// `terraform` blocks.
+    pub settings: Vec<Arc<Block>>,
+}
+
+/// Neighbouring resources of one file, which are listed and checked together.
+#[derive(Debug)]
+pub(crate) struct Batch {
+    pub file: Arc<Path>,
+    pub symbols: Vec<Symbol>,
+}
+
+impl Contents {
+    /// Keeps each batch of the file's `earlier` version that has the same names.
+    pub fn of(file: &File, earlier: &Contents) -> Contents {
+        let (mut contents, mut resources) = (Contents::default(), Vec::new());
+        contents.blocks.reserve(file.body.blocks.len());
+        let is_json = is_json(&file.source.path);
+        let lowered = |block: &Arc<Block>| if is_json { json::lower(block, &|_, _| false) } else { block.clone() };
+        for block in &file.body.blocks {
+            match (block.kind.text.as_str(), symbol_of(block)) {
+                ("terraform", _) => contents.settings.push(lowered(block)),
+                ("moved" | "removed" | "import", _) => contents.statements.push(lowered(block)),
+                ("locals", _) => {
+                    let locals = block.body.attributes.iter().map(|local| Symbol::Local(local.name.text.clone()));
+                    contents.blocks.extend(locals.map(|local| (local, vec![block.clone()])));
+                }
+                (_, Some(symbol)) => {
+                    let namesakes = contents.blocks.entry(symbol.clone()).or_default();
+                    namesakes.push(block.clone());
+                    match symbol {
+                        _ if namesakes.len() > 1 => {}
+                        Symbol::Resource(..) => resources.push((symbol, block.as_ref())),
+                        _ => contents.symbols.push(symbol),
+                    }
+                }
+                (_, None) => {}
+            }
+        }
+        Contents { batches: batches(&file.source.path, &resources, &earlier.batches), ..contents }
+    }
+}
+
+/// Names decide where a batch ends, so that a new block changes no batch but its own.
+fn batches(path: &Path, resources: &[(Symbol, &Block)], earlier: &[Same<Batch>]) -> Vec<Same<Batch>> {
+    let earlier: FxHashMap<_, _> = earlier.iter().map(|batch| (&batch.symbols[0], batch)).collect();
+    let stands_alone = |block: &Block| block.body.attribute("for_each").is_some();
+    let are_together = |(symbol, first): &(Symbol, &Block), (_, second): &(Symbol, &Block)| {
+        !FxBuildHasher.hash_one(symbol).is_multiple_of(BLOCKS_IN_A_BATCH)
+            && !stands_alone(first)
+            && !stands_alone(second)
+    };
+    let batch = |members: &[(Symbol, &Block)]| {
+        let symbols = members.iter().map(|(symbol, _)| symbol);
+        match earlier.get(&members[0].0) {
+            Some(&batch) if symbols.clone().eq(&batch.symbols) => batch.clone(),
+            _ => Same(Arc::new(Batch { file: path.into(), symbols: symbols.cloned().collect() })),
+        }
+    };
+    resources.chunk_by(are_together).map(batch).collect()
+}
+
+fn symbol_of(block: &Block) -> Option<Symbol> {
+    Some(match (block.kind.text.as_str(), block.labels.as_slice()) {
+        ("variable", [name]) => Symbol::Variable(name.text.clone()),
+        ("output", [name]) => Symbol::Output(name.text.clone()),
+        ("module", [name]) => Symbol::Call(name.text.clone()),
+        ("resource", [kind, name]) => Symbol::Resource(ResourceMode::Managed, kind.text.clone(), name.text.clone()),
+        ("data", [kind, name]) => Symbol::Resource(ResourceMode::Data, kind.text.clone(), name.text.clone()),
+        ("provider", [name]) => {
+            let alias = block.body.attribute("alias").and_then(|alias| provider_name(&alias.value));
+            Symbol::Provider(ProviderName { name: name.text.clone(), alias: alias.map(|alias| alias.name) })
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,130 @@
+//! Values that one evaluation shares with the next, so that what is unchanged can be told without looking inside it.
+
+use std::hash::{Hash, Hasher};
+use std::ops::{Deref, Index};
+use std::sync::Arc;
+
+/// A list in parts. A part that an edit does not touch is the [`Same`] as before, and so is all that is made of it.
+#[derive(Debug)]
+pub struct Batches<T>(Vec<Same<[T]>>);
+
+/// An `Arc` that equals only itself.
+#[derive(Debug)]
+pub struct Same<T: ?Sized>(pub Arc<T>);
+
+impl<T> Batches<T> {
+    pub fn push(&mut self, batch: &Same<[T]>) {
+        self.0.extend((!batch.is_empty()).then(|| batch.clone()));
+    }
+
+    /// None is empty.
+    pub fn batches(&self) -> &[Same<[T]>] {
+        &self.0
+    }
+
+    pub fn iter(&self) -> Items<'_, T> {
+        self.into_iter()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|batch| batch.len()).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+type Items<'a, T> = std::iter::Flatten<std::slice::Iter<'a, Same<[T]>>>;
+
+impl<'a, T> IntoIterator for &'a Batches<T> {
+    type Item = &'a T;
+    type IntoIter = Items<'a, T>;
+
+    fn into_iter(self) -> Items<'a, T> {
+        self.0.iter().flatten()
+    }
+}
+
+impl<'a, T> FromIterator<&'a Same<[T]>> for Batches<T> {
+    fn from_iter<I: IntoIterator<Item = &'a Same<[T]>>>(batches: I) -> Batches<T> {
+        let mut all = Batches::default();
+        batches.into_iter().for_each(|batch| all.push(batch));
+        all
+    }
+}
+
+impl<T> Index<usize> for Batches<T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        self.iter().nth(index).expect("the index is within the list")
+    }
+}
+
+impl<T> Default for Batches<T> {
+    fn default() -> Batches<T> {
+        Batches(Vec::new())
+    }
+}
+
+impl<T: ?Sized> Same<T> {
+    /// No other has this number for as long as it lives.
+    pub fn id(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+}
+
+/// Whether two lists hold the very same items.
+pub fn same_arcs<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {
+    a.iter().map(Arc::as_ptr).eq(b.iter().map(Arc::as_ptr))
+}
+
+impl<T: ?Sized> Deref for Same<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: ?Sized> Clone for Same<T> {
+    fn clone(&self) -> Same<T> {
+        Same(self.0.clone())
+    }
+}
+
+impl<T: ?Sized> PartialEq for Same<T> {
+    fn eq(&self, other: &Same<T>) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl<T: ?Sized> Eq for Same<T> {}
+
+impl<T: ?Sized> Hash for Same<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id().hash(state);
+    }
+}
+
+impl<T> Default for Same<[T]> {
+    fn default() -> Same<[T]> {
+        Same(Arc::default())
+    }
+}
+
+impl<T> FromIterator<T> for Same<[T]> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Same<[T]> {
+        Same(items.into_iter().collect())
+    }
+}
+
+impl<'a, T> IntoIterator for &'a Same<[T]> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
