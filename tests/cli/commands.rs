@@ -91,6 +91,14 @@ fn a_file_outside_the_workspace_is_read_only_once_trusted() {
 }
 
 #[test]
+fn a_folder_outside_the_workspace_is_listed_only_once_trusted() {
+    let names = "data = { v = join(\",\", fileset(\"../home\", \"k*\")) }";
+    let project = Project::with(&[("main.tf", &config_map("a", names)), ("../home/key", "")]);
+    assert_eq!(rendered_data(&project, &[]), json!({}));
+    assert_eq!(rendered_data(&project, &["--trust"]), json!({ "v": "key" }));
+}
+
+#[test]
 fn a_link_does_not_pass_off_a_file_outside_as_the_selected_workspace() {
     let main = config_map("a", "data = { v = terraform.workspace }");
     let mut project = Project::with(&[("main.tf", &main), ("../home/environment", "private")]);

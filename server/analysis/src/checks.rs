@@ -1,4 +1,4 @@
-//! The checks, one to a file: first those of a single object, then those that compare objects.
+//! The checks, one to a file: those of a single object, those that hold it against the others, and those of the whole root.
 
 mod change;
 mod cluster;
@@ -11,6 +11,7 @@ mod health;
 mod kind;
 mod namespace;
 mod obstacle;
+mod others;
 mod presence;
 mod schema;
 mod share;
@@ -24,6 +25,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use kubetf_hcl::evaluation::Provider;
+use kubetf_hcl::{Batches, Same};
 use kubetf_kubernetes::snapshot::{DryRun, Verb};
 use kubetf_kubernetes::{Live, Node, ObjectRef, references};
 use kubetf_provider::desired::Prepared;
@@ -31,11 +33,16 @@ use kubetf_provider::forecast::{Forecast, Request};
 use kubetf_provider::{Desired, Family, Update};
 use smol_str::SmolStr;
 
-pub(crate) use share::{MergedNeeds, Share};
+pub(crate) use others::Others;
+pub(crate) use share::Share;
 pub(crate) use tally::Tally;
+use unawaited::Reads;
+use wrong_cluster::Strangers;
 
+use crate::census::Census;
 use crate::finding::Severity;
-use crate::kinds::{Resolution, Same, Trouble};
+use crate::ide;
+use crate::kinds::{Resolution, Trouble};
 use crate::ledger::Standing;
 use crate::object::Object;
 use crate::root::Root;
@@ -105,15 +112,36 @@ pub(crate) fn examine(
     object
 }
 
-pub(crate) fn across(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
-    let created = duplicate::check(root, objects, tally);
-    shared_manager::check(root, objects, &created, tally);
-    namespace::check(root, objects, &created, tally);
-    dangling_reference::check(root, objects, &created, tally);
-    obstacle::check(root, objects, tally);
-    destroy::check(root, objects, tally);
-    cluster::check(root, objects, tally);
+pub(crate) fn across(objects: &[Arc<Object>], others: &Others<'_>, reads: &Reads, tally: &mut Tally) {
+    let root = others.root;
+    for object in objects.iter().filter(|object| object.instance().certain) {
+        duplicate::check(object, others, tally);
+        shared_manager::check(object, others, tally);
+        namespace::check(object, others, tally);
+        dangling_reference::check(object, others, tally);
+    }
+    obstacle::hold_back_lesser_findings(objects, tally);
+    reads.check(root, objects, tally);
+    for object in objects.iter().filter(|_| root.world.options.is_editor) {
+        tally.wants_of(root, &object.instance().provider).into_iter().for_each(|wants| ide::add_wants(object, wants));
+    }
+}
+
+/// These run in every analysis, so they take what they need of the objects from their `shares`.
+pub(crate) fn of_root(
+    root: &Root<'_>,
+    census: &Census,
+    objects: &Batches<Arc<Object>>,
+    shares: &[&Share],
+    strangers: &Strangers,
+) -> Share {
+    let mut tally = Tally::default();
+    strangers.check(root, &mut tally);
+    obstacle::check(root, census, objects, shares, &mut tally);
+    destroy::check(root, census, shares, &mut tally);
+    cluster::check(root, !objects.is_empty(), shares, &mut tally);
     tally.findings.extend(faults::of_configuration(&root.world.evaluation));
+    Share::of(tally, &[], root)
 }
 
 fn forecast(object: &Object, situation: &Situation) -> Option<Forecast> {

@@ -27,6 +27,7 @@ pub(crate) struct Fixture {
     pub files: BTreeMap<String, String>,
     pub options: Options,
     live: Option<Vec<Arc<LiveObject>>>,
+    snapshot: Arc<Snapshot>,
     state: Option<Arc<State>>,
     references: References,
     evaluator: Evaluator,
@@ -48,6 +49,11 @@ impl Fixture {
             files,
             options: Options::default(),
             live,
+            snapshot: Arc::new(Snapshot {
+                reach: Reach::Reached,
+                catalog: Some(Catalog::builtin().clone()),
+                ..Snapshot::default()
+            }),
             state,
             references,
             evaluator,
@@ -63,14 +69,12 @@ impl Fixture {
         }
         let inputs = Inputs { workspace: Some("default".into()), ..Inputs::default() };
         let evaluation = Arc::new(self.evaluator.evaluate(Path::new(ROOT), &inputs, &host, &self.references));
-        let mut snapshot =
-            Snapshot { reach: Reach::Reached, catalog: Some(Catalog::builtin().clone()), ..Snapshot::default() };
         loop {
             let binding = match self.live {
                 Some(_) => Binding::Bound {
                     name: "test".into(),
                     server: "server".into(),
-                    snapshot: Arc::new(snapshot.clone()),
+                    snapshot: self.snapshot.clone(),
                     alternatives: Vec::new(),
                 },
                 None => Binding::Offline,
@@ -83,12 +87,13 @@ impl Fixture {
                 saved_kinds: Vec::new(),
                 options: Arc::new(self.options.clone()),
             });
-            let seen = snapshot.objects.len();
-            let wanted = analysis.wants.values().flat_map(|wants| &wants.objects);
-            snapshot.objects.extend(wanted.map(|object| (object.clone(), self.observe(object))));
-            if snapshot.objects.len() == seen {
+            let wanted = analysis.wants.values().flatten().flat_map(|wants| &wants.objects);
+            let unseen = wanted.filter(|object| !self.snapshot.objects.contains_key(object));
+            let observed: Vec<_> = unseen.map(|object| (object.clone(), self.observe(object))).collect();
+            if observed.is_empty() {
                 return analysis;
             }
+            Arc::make_mut(&mut self.snapshot).objects.extend(observed);
         }
     }
 
@@ -150,5 +155,5 @@ fn state(text: &str) -> State {
             Recorded { provider_alias: None, tainted: false, attributes, sensitive: Vec::new(), identity: Node::Null };
         (address.parse().unwrap(), Arc::new(recorded))
     });
-    State { instances: instances.collect(), ..State::default() }
+    instances.collect()
 }

@@ -24,7 +24,7 @@ pub use hover::{Hover, hover};
 pub use lenses::{Lens, LensAction, lenses};
 pub use navigation::{Symbol, definitions, references, symbols};
 pub use probe::Reevaluate;
-pub use wants::wants;
+pub(crate) use wants::add_wants;
 
 use crate::{Analysis, Binding};
 

@@ -2,28 +2,12 @@
 
 use std::sync::Arc;
 
-use kubetf_hcl::Address;
+use kubetf_hcl::{Address, Same};
 use kubetf_kubernetes::{Catalog, Gvk, Kind, Lookup, lifecycle};
 use kubetf_provider::{Desired, Family};
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::root::{Root, Site};
-
-/// Compares by identity, which is how the memo knows that a schema is unchanged.
-#[derive(Debug)]
-pub(crate) struct Same<T>(pub Arc<T>);
-
-impl<T> Clone for Same<T> {
-    fn clone(&self) -> Self {
-        Same(self.0.clone())
-    }
-}
-
-impl<T> PartialEq for Same<T> {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Resolution {
@@ -63,7 +47,7 @@ pub(crate) fn resolve(root: &Root<'_>, site: &Site<'_>, desired: &Desired) -> Re
     };
     let resource = catalog.resource(gvk);
     resolution.is_served = resource.is_some() && site.catalog().is_some();
-    let defined = root.definitions.get(gvk);
+    let defined = root.outline.definitions.get(gvk);
     let (kind, trouble) = match (catalog.lookup(gvk), defined) {
         // kubernetes_manifest plans by the CRD that is live; the others meet the one that this apply brings.
         (Lookup::Found(kind), None) => (Some(kind), None),
@@ -71,7 +55,10 @@ pub(crate) fn resolve(root: &Root<'_>, site: &Site<'_>, desired: &Desired) -> Re
         (Lookup::SchemaPending | Lookup::Unavailable(_), _) if resolution.is_served => stand_in(root, catalog, gvk),
         (_, Some((kind, definer))) => {
             let is_early = desired.family == Family::Manifest && site.catalog().is_some() && !resolution.is_served;
-            (Some(kind.clone()), (is_early && desired.instance.certain).then(|| Trouble::DefinedHere(definer.clone())))
+            (
+                Some(kind.0.clone()),
+                (is_early && desired.instance.certain).then(|| Trouble::DefinedHere(definer.clone())),
+            )
         }
         (missing, None) => match saved(root, gvk).filter(|_| site.catalog().is_none()) {
             Some(kind) => (Some(kind), None),
@@ -96,7 +83,7 @@ fn stand_in(root: &Root<'_>, catalog: &Catalog, gvk: &Gvk) -> (Option<Arc<Kind>>
     let builtin = Catalog::builtin();
     // A newer cluster has fields that the built-in schemas lack.
     let builtin = (catalog.minor() <= builtin.minor()).then(|| builtin.kind(gvk)).flatten();
-    match (builtin.or_else(|| root.definitions.get(gvk).map(|(kind, _)| kind.clone())), catalog.lookup(gvk)) {
+    match (builtin.or_else(|| root.outline.definitions.get(gvk).map(|(kind, _)| kind.0.clone())), catalog.lookup(gvk)) {
         (Some(kind), _) => (Some(kind), None),
         (None, Lookup::Unavailable(why)) => (None, Some(Trouble::Unseen(why))),
         (None, _) => (None, Some(Trouble::Unseen("its schema has not come from the cluster yet".into()))),

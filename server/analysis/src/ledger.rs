@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use kubetf_hcl::evaluation::{Endpoint, Repetition};
-use kubetf_hcl::{Address, Evaluation, Instance, InstanceKey, ModulePath, Span};
+use kubetf_hcl::{Address, Evaluation, Instance, InstanceKey, ModulePath, Same, Span};
 use kubetf_kubernetes::{Catalog, ObjectRef};
 use kubetf_provider::{Recorded, State};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use crate::kinds::Same;
 use crate::root::Root;
 
 #[derive(Clone, Debug)]
@@ -24,6 +23,8 @@ pub(crate) struct Ledger {
 
 #[derive(Debug)]
 pub(crate) struct Held {
+    /// Among the ledger's entries.
+    pub index: usize,
     pub address: Address,
     pub recorded: Arc<Recorded>,
     pub object: Option<ObjectRef>,
@@ -55,21 +56,23 @@ pub(crate) enum Departure {
 
 impl Ledger {
     /// `previous` is kept if nothing that it depends on has changed.
-    pub fn new(previous: Option<Arc<Ledger>>, state: &Arc<State>, evaluation: &Evaluation) -> Arc<Ledger> {
+    pub fn new(previous: Option<&Arc<Ledger>>, state: &Arc<State>, evaluation: &Evaluation) -> Arc<Ledger> {
         let moves: Vec<_> = evaluation.moves.iter().map(|moved| (moved.from.clone(), moved.to.clone())).collect();
         if let Some(same) = previous.filter(|previous| Arc::ptr_eq(&previous.state, state) && previous.moves == moves) {
-            return same;
+            return same.clone();
         }
         let ours = state.instances.iter().filter(|(address, _)| {
             address.mode == kubetf_hcl::ResourceMode::Managed && kubetf_provider::handles(&address.resource_type)
         });
-        let entries: Vec<_> =
-            ours.map(|(address, recorded)| Arc::new(Held::new(address, recorded, &moves, state))).collect();
-        let by_address = entries.iter().enumerate().map(|(index, held)| (held.address.clone(), index)).collect();
+        let entries: Vec<_> = ours
+            .enumerate()
+            .map(|(index, (address, recorded))| Arc::new(Held::new(index, address, recorded, &moves, state)))
+            .collect();
+        let by_address = entries.iter().map(|held| (held.address.clone(), held.index)).collect();
         let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (index, held) in entries.iter().enumerate() {
+        for held in &entries {
             if let Some(object) = &held.object {
-                by_name.entry(object.name.clone()).or_default().push(index);
+                by_name.entry(object.name.clone()).or_default().push(held.index);
             }
         }
         Arc::new(Ledger { state: state.clone(), moves, entries, by_address, by_name })
@@ -90,7 +93,7 @@ impl Ledger {
     /// The standing of an object that the instance's own address does not hold.
     pub fn arrival(&self, root: &Root<'_>, instance: &Instance, target: Option<&ObjectRef>) -> Standing {
         let (evaluation, address) = (&root.world.evaluation, &instance.address);
-        if evaluation.modules.iter().any(|module| module.damaged) {
+        if root.outline.is_damaged {
             return Standing::Unknown;
         }
         let is_imported = evaluation.imports.iter().any(|import| may_be(&import.to, address));
@@ -104,7 +107,8 @@ impl Ledger {
         }
     }
 
-    fn holder(&self, root: &Root<'_>, instance: &Instance, target: &ObjectRef) -> Option<&Held> {
+    /// The entry that holds the object, at whatever address.
+    pub fn holder(&self, root: &Root<'_>, instance: &Instance, target: &ObjectRef) -> Option<&Held> {
         let cluster = root.cluster_id(&instance.provider);
         let named = self.by_name.get(&target.name)?.iter().map(|&index| self.entries[index].as_ref());
         let mut whole = named.filter(|held| !kubetf_provider::typed::is_partial(&held.address.resource_type));
@@ -113,7 +117,13 @@ impl Ledger {
 }
 
 impl Held {
-    fn new(address: &Address, recorded: &Arc<Recorded>, moves: &[(Endpoint, Endpoint)], state: &State) -> Held {
+    fn new(
+        index: usize,
+        address: &Address,
+        recorded: &Arc<Recorded>,
+        moves: &[(Endpoint, Endpoint)],
+        state: &State,
+    ) -> Held {
         let (object, uid) = kubetf_provider::recorded_object(address, recorded).unzip();
         let step = |address: &Address| {
             let mut moved = moves.iter().filter_map(|(from, to)| moved(address, from, to));
@@ -121,6 +131,7 @@ impl Held {
         };
         let chain = std::iter::successors(Some(address.clone()), step).take(moves.len() + 1);
         Held {
+            index,
             address: chain.last().unwrap_or_else(|| address.clone()),
             recorded: recorded.clone(),
             object,
@@ -175,7 +186,7 @@ fn moved(address: &Address, from: &Endpoint, to: &Endpoint) -> Option<Address> {
     }
 }
 
-fn block_of(address: &Address) -> Address {
+pub(crate) fn block_of(address: &Address) -> Address {
     Address { key: InstanceKey::None, ..address.clone() }
 }
 

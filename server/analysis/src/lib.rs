@@ -1,6 +1,7 @@
 //! Findings, fixes and editor features, as pure functions of an evaluated root module and a cluster snapshot.
 
 mod analyser;
+mod census;
 mod checks;
 pub mod convert;
 pub mod diff;
@@ -19,9 +20,10 @@ mod report;
 mod root;
 #[cfg(test)]
 mod tests;
+mod topics;
 pub mod world;
 
-pub use analyser::{Analyser, Analysis};
+pub use analyser::{Analyser, Analysis, WantsByServer};
 pub use finding::{Code, Finding, Severity, Skip};
 pub use object::Object;
 pub use remedy::{Action, Remedy};

@@ -9,6 +9,7 @@ use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, Node, ObjectRef}
 use kubetf_provider::desired::Prepared;
 use kubetf_provider::forecast::{Cause, Difference, Forecast};
 use kubetf_provider::{Desired, Family, Recorded};
+use rustc_hash::FxHashSet;
 
 use crate::finding::{Code, Finding};
 use crate::ledger::Standing;
@@ -33,7 +34,6 @@ pub struct Object {
     /// Why no schema was held against it.
     pub(crate) skip: Option<String>,
     pub(crate) dry_run: Option<Arc<DryRun>>,
-    /// The blocks and files in which any part of it is written, once an editor has asked.
     pub(crate) anchors: OnceLock<Vec<Anchor>>,
 }
 
@@ -50,6 +50,22 @@ impl Object {
         self.desired.instance.block.header
     }
 
+    /// The blocks and files in which any part of it is written.
+    pub(crate) fn anchors(&self) -> &[Anchor] {
+        self.anchors.get_or_init(|| {
+            let (mut anchors, mut values) = (FxHashSet::from_iter([self.header().anchor]), vec![&self.desired.written]);
+            while let Some(value) = values.pop() {
+                anchors.insert(value.origin.anchor);
+                values.extend(value.as_items().into_iter().flatten());
+                for entry in value.as_object().into_iter().flat_map(|object| object.entries()) {
+                    anchors.extend([entry.key_span.anchor, entry.value_span.anchor]);
+                    values.push(&entry.value);
+                }
+            }
+            anchors.into_iter().collect()
+        })
+    }
+
     pub fn gvk(&self) -> Option<&Gvk> {
         self.desired.gvk.as_ref().ok()
     }
@@ -64,6 +80,11 @@ impl Object {
     /// Whether it creates a whole object.
     pub fn is_whole(&self) -> bool {
         self.desired.family != Family::Partial
+    }
+
+    /// Whether it takes over the account that every namespace is given.
+    pub(crate) fn is_default_account(&self) -> bool {
+        self.address().resource_type.starts_with("kubernetes_default_service_account")
     }
 
     /// As a message names it: `Deployment shop/web`.

@@ -1,71 +1,65 @@
 //! From what the checks found to what the user sees: placed in their own files, named, merged, silenced and sorted.
 
+mod placing;
+
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Evaluation, InstanceKey, Location, Span};
-use rustc_hash::FxHashMap;
+use kubetf_hcl::{Address, Batches, InstanceKey, Location, Same, SourceFile, Sources};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::placing::{by_file, start_of_root};
+use crate::checks::Share;
 use crate::finding::{Code, Finding};
-use crate::object::Object;
-use crate::world::World;
 
-pub(crate) fn finish(world: &World, objects: &[Arc<Object>], findings: Vec<Finding>) -> Vec<Finding> {
-    let evaluation = &world.evaluation;
-    let has_remote = evaluation.modules.iter().any(|module| module.is_remote);
-    let remote = objects
-        .iter()
-        .filter(|_| has_remote)
-        .filter_map(|object| Some((object.address(), object.instance().remote_call?)));
-    let calls: FxHashMap<_, _> = remote.collect();
+/// Each file's findings, by the lists that they were made from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Report(FxHashMap<Vec<Same<[Finding]>>, Arc<Finished>>);
 
-    let mut placed: Vec<_> = findings.into_iter().filter_map(|finding| place(world, &calls, finding)).collect();
-    placed.sort_by(|(a, first), (b, second)| {
-        let key = |at: &'_ Location, finding: &'_ Finding| (at.range.start, finding.code);
-        (&a.file.path, key(a, first), &first.address).cmp(&(&b.file.path, key(b, second), &second.address))
-    });
-    let mut deprecations = Vec::new();
-    placed.retain(|(at, finding)| {
-        let said = (finding.code == Code::Deprecated).then(|| (at.file.path.clone(), finding.message.clone()));
-        let is_repeat = said.as_ref().is_some_and(|said| deprecations.contains(said));
-        deprecations.extend(said.filter(|_| !is_repeat));
-        !is_repeat
-    });
-    merge(placed.into_iter().map(|(_, finding)| finding))
+#[derive(Debug)]
+struct Finished {
+    findings: Same<[Finding]>,
+    /// The file, and those that its findings point to.
+    files: FxHashSet<Same<SourceFile>>,
 }
 
-pub(crate) fn start_of_root(evaluation: &Evaluation) -> Span {
-    let first = evaluation.modules.first().and_then(|root| root.files.iter().map(|file| &file.source.path).min());
-    first.and_then(|path| evaluation.sources.span_at(path, 0)).unwrap_or(Span::NOWHERE)
-}
-
-/// `None` where it is switched off or silenced.
-fn place(world: &World, calls: &FxHashMap<&Address, Span>, mut finding: Finding) -> Option<(Location, Finding)> {
-    let evaluation = &world.evaluation;
-    finding.severity = *world.options.severities.get(&finding.code).unwrap_or(&Some(finding.severity)).as_ref()?;
-    let mut location = evaluation.sources.locate(finding.span);
-    let is_downloaded = |at: &Location| {
-        evaluation.modules.iter().any(|module| module.is_remote && at.file.path.starts_with(&module.folder))
-    };
-    if location.as_ref().is_none_or(is_downloaded) {
-        // Its author decides when to migrate it.
-        if finding.code == Code::Deprecated {
-            return None;
+impl Report {
+    pub fn finish(&mut self, sources: &Sources, shares: &[&Share]) -> Batches<Finding> {
+        let mut by_file = BTreeMap::<&Path, Vec<_>>::new();
+        for (path, findings) in shares.iter().flat_map(|share| &share.findings) {
+            by_file.entry(path).or_default().push(findings.clone());
         }
-        let call = finding.address.as_ref().and_then(|address| calls.get(address).copied());
-        let call = call.or_else(|| call_of(evaluation, location.as_ref()?));
-        finding.related.extend(location.map(|_| (finding.span, "in the downloaded module".to_owned())));
-        finding.span = call.unwrap_or_else(|| start_of_root(evaluation));
-        location = evaluation.sources.locate(finding.span);
+        let (mut earlier, mut all) = (std::mem::take(&mut self.0), Batches::default());
+        let is_current =
+            |file: &Same<SourceFile>| sources.source(&file.path).is_some_and(|it| Arc::ptr_eq(it, &file.0));
+        for lists in by_file.into_values() {
+            let kept = earlier.remove(&lists).filter(|finished| finished.files.iter().all(is_current));
+            let finished = kept.unwrap_or_else(|| Arc::new(Finished::of(&lists, sources)));
+            all.push(&finished.findings);
+            self.0.insert(lists, finished);
+        }
+        all
     }
-    location.filter(|at| !is_silenced(at, finding.code)).map(|at| (at, finding))
 }
 
-/// The user's own `module` block that leads to a downloaded file.
-fn call_of(evaluation: &Evaluation, at: &Location) -> Option<Span> {
-    let mut calls = evaluation.calls.iter().rev();
-    let call = calls.find(|call| call.folder.as_ref().is_ok_and(|folder| at.file.path.starts_with(folder)))?;
-    Some(call.remote_call.unwrap_or(call.block.header))
+impl Finished {
+    fn of(lists: &[Same<[Finding]>], sources: &Sources) -> Finished {
+        let findings = lists.iter().flatten();
+        let mut placed: Vec<_> =
+            findings.filter_map(|finding| Some((sources.locate(finding.span)?, finding))).collect();
+        let related =
+            placed.iter().flat_map(|(_, finding)| &finding.related).filter_map(|(span, _)| sources.locate(*span));
+        let files =
+            placed.first().map(|(at, _)| at.clone()).into_iter().chain(related).map(|at| Same(at.file)).collect();
+
+        placed.retain(|(at, finding)| !is_silenced(at, finding.code));
+        placed.sort_by_key(|(at, finding)| (at.range.start, finding.code, &finding.address));
+        let mut deprecations = FxHashSet::default();
+        placed.retain(|(_, finding)| finding.code != Code::Deprecated || deprecations.insert(&finding.message));
+        Finished { findings: merge(placed.into_iter().map(|(_, finding)| finding)), files }
+    }
 }
 
 /// `# kubetf:ignore CODE, CODE` on the line, or in the comment lines right above it.
@@ -85,13 +79,12 @@ fn is_silenced(at: &Location, code: Code) -> bool {
 }
 
 /// One finding for each place, code and instance, and one for all instances that share a message.
-fn merge(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
-    let mut merged: Vec<(Finding, usize, usize)> = Vec::new();
+fn merge<'a>(findings: impl Iterator<Item = &'a Finding>) -> Same<[Finding]> {
+    let mut merged: Vec<(&Finding, usize, usize)> = Vec::new();
     let (mut by_instance, mut by_message) = (FxHashMap::<_, usize>::default(), FxHashMap::<_, usize>::default());
     for finding in findings {
         let (place, index) = ((finding.span, finding.code), merged.len());
-        match (by_instance.entry((place, finding.address.clone())), by_message.entry((place, finding.message.clone())))
-        {
+        match (by_instance.entry((place, &finding.address)), by_message.entry((place, &finding.message))) {
             (Entry::Occupied(_), Entry::Occupied(_)) => {}
             (Entry::Occupied(same), Entry::Vacant(message)) => merged[*message.insert(*same.get())].1 += 1,
             (Entry::Vacant(instance), Entry::Occupied(same)) => merged[*instance.insert(*same.get())].2 += 1,
@@ -102,7 +95,7 @@ fn merge(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
             }
         }
     }
-    merged.into_iter().map(|(finding, fields, instances)| worded(finding, fields, instances)).collect()
+    merged.into_iter().map(|(finding, fields, instances)| worded(finding.clone(), fields, instances)).collect()
 }
 
 fn worded(mut finding: Finding, more_here: usize, more_instances: usize) -> Finding {

@@ -1,54 +1,41 @@
 //! What one analysis knows of the root module as a whole.
 
-use std::sync::{Arc, OnceLock};
+mod outline;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use kubetf_hcl::evaluation::Provider;
-use kubetf_hcl::{Address, InstanceKey, ProviderAddress};
+use kubetf_hcl::{ProviderAddress, Same};
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{Catalog, Gvk, Kind, Live, ObjectRef, Snapshot};
-use rustc_hash::FxHashMap;
+use kubetf_kubernetes::{Catalog, Kind, Live, ObjectRef, Snapshot};
 
-use crate::kinds::Same;
+pub(crate) use self::outline::Outline;
 use crate::ledger::{Held, Ledger};
 use crate::world::{Binding, World};
-
-/// Resource types that put objects into a cluster which kubetf cannot read from the configuration.
-const SUPPLIERS: [&str; 10] = [
-    "helm_release",
-    "aws_eks_addon",
-    "azurerm_kubernetes_cluster_extension",
-    "carvel_kapp",
-    "flux_bootstrap_git",
-    "k8s_manifest",
-    "kustomization_resource",
-    "null_resource",
-    "rancher2_app_v2",
-    "rancher2_namespace",
-];
 
 pub(crate) struct Root<'a> {
     pub world: &'a World,
     /// `None` where the state is unknown.
-    pub ledger: Option<&'a Arc<Ledger>>,
-    /// The kinds that CRDs in the configuration define, and the resource that holds each.
-    pub definitions: FxHashMap<Gvk, (Arc<Kind>, Address)>,
-    /// A resource of unknown kind, or a CRD that cannot be read.
-    pub unreadable: Option<Address>,
+    pub ledger: Option<Arc<Ledger>>,
+    pub outline: &'a Outline,
     /// The servers that hold none of the state's objects.
     pub wrong_servers: Vec<&'a str>,
-    pub supplier: OnceLock<Option<String>>,
+    /// The folders of remote modules.
+    downloaded: Vec<&'a Path>,
 }
 
-/// All of a [`Root`] that bears on an object whose kind is known and whose standing is settled.
+/// What bears on every object.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Surroundings {
     ledger: Option<Same<Ledger>>,
-    clusters: Vec<(ProviderAddress, String, Same<Snapshot>)>,
-    wrong_servers: Vec<String>,
+    clusters: Vec<(ProviderAddress, Option<SeenServer>)>,
     providers: Vec<Same<Provider>>,
-    definitions: FxHashMap<Gvk, (Same<Kind>, Address)>,
     saved_kinds: Vec<Same<Kind>>,
+    downloaded: Vec<PathBuf>,
 }
+
+type SeenServer = (String, Same<Snapshot>);
 
 /// Where a provider configuration's objects live.
 #[derive(Clone, Copy)]
@@ -80,20 +67,29 @@ pub(crate) enum ClusterId<'a> {
 }
 
 impl<'a> Root<'a> {
+    pub fn new(world: &'a World, ledger: Option<Arc<Ledger>>, outline: &'a Outline) -> Root<'a> {
+        let remote = world.evaluation.modules.iter().filter(|module| module.is_remote);
+        let mut downloaded: Vec<_> = remote.map(|module| module.folder.as_path()).collect();
+        downloaded.dedup();
+        Root { world, ledger, outline, wrong_servers: Vec::new(), downloaded }
+    }
+
     pub fn surroundings(&self) -> Surroundings {
-        let clusters = self.world.bindings.iter().filter_map(|(provider, binding)| {
-            let Binding::Bound { server, snapshot, .. } = binding else { return None };
-            Some((provider.clone(), server.clone(), Same(snapshot.clone())))
-        });
-        let definitions = self.definitions.iter();
+        let seen = |binding: &Binding| match binding {
+            Binding::Bound { server, snapshot, .. } => Some((server.clone(), Same(snapshot.clone()))),
+            _ => None,
+        };
         Surroundings {
-            ledger: self.ledger.cloned().map(Same),
-            clusters: clusters.collect(),
-            wrong_servers: self.wrong_servers.iter().map(ToString::to_string).collect(),
+            ledger: self.ledger.clone().map(Same),
+            clusters: self.world.bindings.iter().map(|(provider, binding)| (provider.clone(), seen(binding))).collect(),
             providers: self.world.evaluation.providers.iter().cloned().map(Same).collect(),
-            definitions: definitions.map(|(gvk, (kind, by))| (gvk.clone(), (Same(kind.clone()), by.clone()))).collect(),
             saved_kinds: self.world.saved_kinds.iter().cloned().map(Same).collect(),
+            downloaded: self.downloaded.iter().map(PathBuf::from).collect(),
         }
+    }
+
+    pub fn is_downloaded(&self, file: &Path) -> bool {
+        self.downloaded.iter().any(|folder| file.starts_with(folder))
     }
 
     pub fn server(&self, provider: &ProviderAddress) -> Option<&'a str> {
@@ -130,33 +126,7 @@ impl<'a> Root<'a> {
     }
 
     /// Something that this apply may run and kubetf cannot read, which may bring any CRD, namespace or object.
-    pub fn hidden_supplier(&self) -> Option<&str> {
-        self.supplier.get_or_init(|| self.find_supplier()).as_deref()
-    }
-
-    fn find_supplier(&self) -> Option<String> {
-        let evaluation = &self.world.evaluation;
-        let is_applied = |block: &Address| {
-            let held = self.world.state.iter().flat_map(|state| state.instances.keys());
-            held.into_iter().any(|address| Address { key: InstanceKey::None, ..address.clone() } == *block)
-        };
-        let may_supply =
-            |block: &&Address| SUPPLIERS.contains(&block.resource_type.as_str()) || self.runs_commands(block);
-        let resource = evaluation.other_resources.iter().filter(may_supply).find(|block| !is_applied(block));
-        let module = || evaluation.calls.iter().find(|call| call.folder.is_err());
-        let damaged = || evaluation.modules.iter().any(|module| module.damaged);
-        let resource = resource.or(self.unreadable.as_ref()).map(|address| format!("`{address}`"));
-        resource
-            .or_else(|| module().map(|call| format!("the module `{}`, which cannot be read", call.name)))
-            .or_else(|| damaged().then(|| "a block that does not parse".to_owned()))
-    }
-
-    fn runs_commands(&self, resource: &Address) -> bool {
-        let modules = self.world.evaluation.modules.iter().filter(|module| module.path == resource.module);
-        let mut blocks = modules.flat_map(|module| &module.files).flat_map(|file| file.body.blocks_of("resource"));
-        blocks.any(|block| {
-            block.labels.iter().map(|label| &label.text).eq([&resource.resource_type, &resource.name])
-                && block.body.blocks_of("provisioner").next().is_some()
-        })
+    pub fn hidden_supplier(&self) -> Option<&'a str> {
+        self.outline.supplier.as_deref()
     }
 }

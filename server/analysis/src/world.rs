@@ -7,7 +7,7 @@ use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_kubernetes::{Kind, Snapshot};
 use kubetf_provider::State;
 
-use crate::finding::{Code, Severity};
+use crate::finding::{Code, Finding, Severity};
 use crate::remedy::Remedy;
 
 #[derive(Clone, Debug)]
@@ -41,10 +41,20 @@ pub enum Binding {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     pub dry_run: bool,
+    /// Also wants what completion and hover show.
+    pub is_editor: bool,
     /// The minor release of Kubernetes 1 to judge removed APIs by.
     pub kubernetes_minor: Option<u32>,
     /// The major and minor version of hashicorp/kubernetes in the lock file.
     pub provider_version: Option<(u32, u32)>,
     /// `None` switches a code off.
     pub severities: BTreeMap<Code, Option<Severity>>,
+}
+
+impl Options {
+    /// With the severity that the user chose; `None` if they switched its code off.
+    pub fn graded(&self, finding: Finding) -> Option<Finding> {
+        let severity = self.severities.get(&finding.code).map_or(Some(finding.severity), |chosen| *chosen)?;
+        Some(Finding { severity, ..finding })
+    }
 }

@@ -147,7 +147,7 @@ impl Question {
 
 fn has_short_lived_token(target: &Target, state: &State) -> bool {
     let Some(token) = target.user.get("token").and_then(|token| token.as_str()) else { return false };
-    state.instances.iter().any(|(address, recorded)| {
+    state.sample().iter().any(|(address, recorded)| {
         SHORT_LIVED_TOKENS.iter().any(|(source, attribute)| {
             address.resource_type == *source
                 && recorded.attributes.get(attribute).and_then(|node| node.as_str()) == Some(token)

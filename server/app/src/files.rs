@@ -206,6 +206,7 @@ mod tests {
             assert!(matches!(view.read_data(&path), Err(Unreadable::Other(why)) if why.contains("trust")), "{path:?}");
             assert!(view.read_configuration(&path).is_err(), "{path:?}");
         }
+        assert!(view.list_data(&work).is_ok() && view.list_data(&work.join("up")).is_err());
         assert!(View::new(&files, &Access::Anywhere).read_data(&outside).is_ok());
     }
 

@@ -12,7 +12,7 @@ use kubetf_analysis::fixes::{self, Edit, Fix};
 use kubetf_analysis::world::Options;
 use kubetf_analysis::{Analyser, Analysis, Binding, Finding, Skip, World};
 use kubetf_hcl::files::relative;
-use kubetf_hcl::{Evaluation, Evaluator, Location, ProviderAddress, SourceFile};
+use kubetf_hcl::{Batches, Evaluation, Evaluator, Location, ProviderAddress, Same, SourceFile};
 use kubetf_kubernetes::Wants;
 use kubetf_kubernetes::snapshot::Reach;
 use kubetf_provider::References;
@@ -46,9 +46,8 @@ pub struct Root {
     analyser: Analyser,
     analysis: Option<Arc<Analysis>>,
     /// Terraform's own, from the last job.
-    reported: Vec<Finding>,
-    /// Only in an editor.
-    browsing: Option<Browsing>,
+    reported: Vec<Same<[Finding]>>,
+    browsing: Browsing,
 }
 
 impl Root {
@@ -67,7 +66,7 @@ impl Root {
             analyser: Analyser::default(),
             analysis: None,
             reported: Vec::new(),
-            browsing: (workspace.mode == kubetf_cluster::Mode::Watch).then(Browsing::default),
+            browsing: Browsing::default(),
         }
     }
 
@@ -135,15 +134,14 @@ impl Root {
 
     /// Adds what a completion would like to know of a server.
     pub fn browse(&mut self, server: String, wants: Wants) {
-        if self.browsing.as_mut().is_some_and(|browsing| browsing.note(server, wants)) {
+        if self.browsing.note(server, wants) {
             self.ask_clusters();
         }
     }
 
     fn ask_clusters(&self) {
         let Some(analysis) = &self.analysis else { return };
-        let widened = self.browsing.as_ref().map(|browsing| browsing.wants(analysis));
-        self.connections.want(self.path(), widened.as_ref().unwrap_or(&analysis.wants));
+        self.connections.want(self.path(), &self.browsing.added_to(analysis.wants.clone()));
     }
 
     /// Analyses until the state and the clusters have nothing to add. They are read at the same time.
@@ -164,17 +162,19 @@ impl Root {
 
     pub fn take_findings_from(&mut self, jobs: &Jobs) {
         let Some(World { evaluation, options, .. }) = self.analysis.as_ref().map(|it| &it.world) else { return };
-        let graded = |finding: Finding| {
-            let severity = options.severities.get(&finding.code).map_or(Some(finding.severity), |chosen| *chosen)?;
-            Some(Finding { severity, ..finding })
-        };
-        self.reported = jobs.findings(evaluation).into_iter().filter_map(graded).collect();
+        let graded = jobs.findings(evaluation).into_iter().filter_map(|finding| options.graded(finding));
+        self.reported = graded.map(|finding| Same::from_iter([finding])).collect();
     }
 
     /// The findings to show, each with its place.
     pub fn findings(&self) -> impl Iterator<Item = (&Finding, Location)> {
-        let findings = self.analysis.iter().flat_map(|analysis| &analysis.findings).chain(&self.reported);
-        findings.map(|finding| (finding, self.locate(finding))).filter(|(_, at)| !self.setup.excludes(&at.file.path))
+        self.findings_by_file().flatten().map(|finding| (finding, self.locate(finding)))
+    }
+
+    /// Each list is of one file, and is the same for as long as its findings and their places are.
+    pub fn findings_by_file(&self) -> impl Iterator<Item = &Same<[Finding]>> {
+        let lists = self.analysis.iter().flat_map(|analysis| analysis.findings.batches()).chain(&self.reported);
+        lists.filter(|findings| !self.setup.excludes(&self.locate(&findings[0]).file.path))
     }
 
     /// A finding with no place of its own goes at the start of the root's first file.
@@ -188,8 +188,8 @@ impl Root {
         })
     }
 
-    pub fn skipped(&self) -> Vec<Skip> {
-        let Some(analysis) = self.analysis.as_ref() else { return Vec::new() };
+    pub fn skipped(&self) -> Batches<Skip> {
+        let Some(analysis) = self.analysis.as_ref() else { return Batches::default() };
         let mut reasons = self.setup.remarks.clone();
         let offered = self.variable_files_on_offer();
         if !offered.is_empty() && !self.setup.inputs.var_files_chosen && !analysis.objects.is_empty() {
@@ -199,7 +199,8 @@ impl Root {
                 "the variables set in {files} are unknown until one is chosen, with {flag} or in the editor"
             ));
         }
-        reasons.into_iter().map(|reason| Skip { address: None, reason }).chain(analysis.skipped.clone()).collect()
+        let own = reasons.into_iter().map(|reason| Skip { address: None, reason }).collect();
+        [&own].into_iter().chain(analysis.skipped.batches()).collect()
     }
 
     /// The environments of `kubetf.toml`, or else the variable files that could stand for one.
@@ -287,6 +288,7 @@ impl Root {
         let is_editor = workspace.mode == kubetf_cluster::Mode::Watch;
         Options {
             dry_run: settings.dry_run && (self.setup.is_trusted() || !is_editor),
+            is_editor,
             kubernetes_minor: settings.kubernetes_minor,
             severities: self.setup.config.as_ref().map(|config| config.severities.clone()).unwrap_or_default(),
             provider_version: evaluation.provider_versions.get("hashicorp/kubernetes").and_then(|it| release(it)),

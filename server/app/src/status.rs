@@ -62,7 +62,7 @@ pub struct Status {
 impl Summary {
     pub fn of(root: &Root, name: String) -> Summary {
         let analysis = root.analysis();
-        let severities: Vec<_> = root.findings().map(|(finding, _)| finding.severity).collect();
+        let severities: Vec<_> = root.findings_by_file().flatten().map(|finding| finding.severity).collect();
         let count = |severity| severities.iter().filter(|it| **it == severity).count();
         let bindings = analysis.iter().flat_map(|analysis| &analysis.world.bindings);
         Summary {
@@ -137,8 +137,9 @@ impl Status {
         details.push(("Terraform", terraform.map_or_else(|why| why, |it| it.program.display().to_string())));
         details.extend(providers(root).into_iter().map(|line| ("Provider", line)));
         details.extend(root.setup.mistakes.iter().map(|mistake| ("Mistake", mistake.describe(root.path()))));
-        let unchecked = root.skipped().into_iter().filter(|skip| skip.address.is_none());
-        details.extend(unchecked.map(|skip| ("Skipped", skip.reason)));
+        let skipped = root.skipped();
+        let unchecked = skipped.iter().filter(|skip| skip.address.is_none());
+        details.extend(unchecked.map(|skip| ("Skipped", skip.reason.clone())));
         let unwatched = workspace.files.watcher().and_then(|watcher| watcher.failure());
         details.extend(unwatched.map(|why| ("Files", format!("some folders are not watched: {why}"))));
         let contexts = binding::contexts(workspace.settings.kubeconfig.as_deref()).unwrap_or_default();

@@ -8,18 +8,16 @@ use kubetf_kubernetes::Wants;
 
 #[derive(Clone, Default)]
 pub(crate) struct Demand {
-    roots: BTreeMap<PathBuf, Arc<Wants>>,
+    roots: BTreeMap<PathBuf, Arc<[Arc<Wants>]>>,
     /// Goes up with every change, refreshes included.
     pub revision: u64,
     pub refreshes: u64,
 }
 
 impl Demand {
-    pub fn set(&mut self, root: &Path, wants: &Wants) {
-        if !self.roots.get(root).is_some_and(|old| are_same(old, wants)) {
-            self.roots.insert(root.into(), Arc::new(wants.clone()));
-            self.revision += 1;
-        }
+    pub fn set(&mut self, root: &Path, parts: &[Arc<Wants>]) {
+        let is_same = |old: Arc<[_]>| old.len() == parts.len() && old.iter().zip(parts).all(|(a, b)| are_same(a, b));
+        self.revision += u64::from(!self.roots.insert(root.into(), parts.into()).is_some_and(is_same));
     }
 
     pub fn remove(&mut self, root: &Path) {
@@ -33,7 +31,7 @@ impl Demand {
 
     pub fn union(&self) -> Wants {
         let mut all = Wants::default();
-        for wants in self.roots.values() {
+        for wants in self.roots.values().flat_map(|parts| parts.iter()) {
             all.kinds.extend(wants.kinds.iter().cloned());
             all.objects.extend(wants.objects.iter().cloned());
             all.names.extend(wants.names.iter().cloned());
@@ -45,8 +43,9 @@ impl Demand {
 }
 
 /// Compares dry runs by id, and not by their bodies.
-fn are_same(a: &Wants, b: &Wants) -> bool {
-    let Wants { kinds, objects, names, events, dry_runs } = a;
-    (kinds, objects, names, events) == (&b.kinds, &b.objects, &b.names, &b.events)
-        && dry_runs.iter().map(|run| run.id).eq(b.dry_runs.iter().map(|run| run.id))
+fn are_same(a: &Arc<Wants>, b: &Arc<Wants>) -> bool {
+    let Wants { kinds, objects, names, events, dry_runs } = &**a;
+    Arc::ptr_eq(a, b)
+        || (kinds, objects, names, events) == (&b.kinds, &b.objects, &b.names, &b.events)
+            && dry_runs.iter().map(|run| run.id).eq(b.dry_runs.iter().map(|run| run.id))
 }

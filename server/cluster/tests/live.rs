@@ -48,7 +48,7 @@ impl Reader {
     }
 
     fn want(&self, wants: &Wants) -> Arc<Snapshot> {
-        self.cluster.want(Path::new("root"), wants);
+        self.cluster.want(Path::new("root"), &[wants.clone().into()]);
         self.runtime.block_on(async { tokio::time::timeout(PATIENCE, self.cluster.settled()).await }).unwrap();
         self.cluster.snapshot()
     }

@@ -19,6 +19,7 @@ pub(crate) struct Seen {
     configuration: Answers<str>,
     data: Answers<[u8]>,
     folders: Answers<[FolderEntry]>,
+    data_folders: Answers<[FolderEntry]>,
 }
 
 type Answers<T> = FxHashMap<PathBuf, Result<Arc<T>, Unreadable>>;
@@ -38,6 +39,10 @@ impl<'a> Files<'a> {
 
     pub fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
         self.seen.folders.entry(folder.to_owned()).or_insert_with(|| self.host.list(folder)).clone()
+    }
+
+    pub fn list_data(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+        self.seen.data_folders.entry(folder.to_owned()).or_insert_with(|| self.host.list_data(folder)).clone()
     }
 }
 
@@ -62,6 +67,10 @@ impl Host for Seen {
 
     fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
         replay(&self.folders, folder)
+    }
+
+    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+        replay(&self.data_folders, folder)
     }
 }
 

@@ -17,6 +17,10 @@ pub trait Host {
     fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, Unreadable>;
     /// Sorted by name, with symlinks followed.
     fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable>;
+    /// A folder that an expression names.
+    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+        self.list(folder)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -27,7 +27,7 @@ pub use host::{Host, Inputs, MemoryHost, Resources};
 pub use limits::STACK_SIZE;
 pub use module::calls::called_folders;
 pub use module::is_configuration_file;
-pub use sharing::{Batches, Same, same_arcs};
+pub use sharing::{Batches, Same, exchanged, same_arcs};
 pub use sources::Sources;
 pub use span::{Anchor, Location, SourceFile, Span};
 pub use value::{Data, Entry, Object, Text, Value};

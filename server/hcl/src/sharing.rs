@@ -4,6 +4,8 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Index};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 /// A list in parts. A part that an edit does not touch is the [`Same`] as before, and so is all that is made of it.
 #[derive(Debug)]
 pub struct Batches<T>(Vec<Same<[T]>>);
@@ -54,6 +56,14 @@ impl<'a, T> FromIterator<&'a Same<[T]>> for Batches<T> {
     }
 }
 
+impl<T> Batches<Arc<T>> {
+    /// The items that only `before` holds, and those that only this does. It looks into no batch that both hold.
+    pub fn exchanged_since<'a>(&'a self, before: &'a Self) -> [Vec<&'a Arc<T>>; 2] {
+        let [gone, new] = exchanged(before.0.iter().map(|it| &it.0), self.0.iter().map(|it| &it.0));
+        exchanged(gone.into_iter().flat_map(|it| it.iter()), new.into_iter().flat_map(|it| it.iter()))
+    }
+}
+
 impl<T> Index<usize> for Batches<T> {
     type Output = T;
 
@@ -78,6 +88,16 @@ impl<T: ?Sized> Same<T> {
 /// Whether two lists hold the very same items.
 pub fn same_arcs<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {
     a.iter().map(Arc::as_ptr).eq(b.iter().map(Arc::as_ptr))
+}
+
+/// The items that only the first list holds, and those that only the second does.
+pub fn exchanged<'a, T: ?Sized>(
+    before: impl IntoIterator<Item = &'a Arc<T>>,
+    after: impl IntoIterator<Item = &'a Arc<T>>,
+) -> [Vec<&'a Arc<T>>; 2] {
+    let mut gone: FxHashMap<_, _> = before.into_iter().map(|item| (Arc::as_ptr(item).addr(), item)).collect();
+    let new = after.into_iter().filter(|item| gone.remove(&Arc::as_ptr(item).addr()).is_none()).collect();
+    [gone.into_values().collect(), new]
 }
 
 impl<T: ?Sized> Deref for Same<T> {

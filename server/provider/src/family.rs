@@ -158,10 +158,8 @@ pub fn import_id(desired: &Desired, object: &ObjectRef) -> Option<String> {
 
 /// The provider configurations that Kubernetes resources use, in the configuration or only in the state.
 pub fn in_use(evaluation: &Evaluation, state: Option<&State>) -> BTreeSet<ProviderAddress> {
-    let resources = evaluation.instances.iter().filter(|instance| instance.address.mode == ResourceMode::Managed);
-    let configured: BTreeSet<_> = resources.map(|instance| &instance.provider).collect();
-    let mut used: BTreeSet<_> = configured.into_iter().cloned().collect();
-    let held = state.into_iter().flat_map(|state| &state.instances);
+    let mut used = evaluation.used_providers.clone();
+    let held = state.into_iter().flat_map(State::sample);
     for (address, recorded) in held.filter(|(address, _)| address.mode == ResourceMode::Managed) {
         if !used.iter().any(|provider| may_have_made(provider, address, recorded)) && handles(&address.resource_type) {
             used.insert(implied_provider(evaluation, address, recorded));

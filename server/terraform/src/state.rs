@@ -86,7 +86,6 @@ pub(crate) fn parse(input: impl Read) -> Result<State, Error> {
     let outcome = stream.members(|stream, key| {
         match key {
             "version" => version = Some(stream.parse()?),
-            "lineage" => state.lineage = stream.parse()?,
             "serial" => state.serial = stream.parse()?,
             "resources" => stream.items(|stream| add_resource(stream, &mut state))?,
             _ => {

@@ -7,23 +7,24 @@ use kubetf_kubernetes::snapshot::{Reach, Unobserved};
 use kubetf_kubernetes::{FieldPath, Live, Lookup, Snapshot};
 use smol_str::SmolStr;
 
-use super::Tally;
+use super::{Share, Tally};
 use crate::finding::{Code, Finding};
 use crate::object::Object;
 use crate::report::start_of_root;
 use crate::root::Root;
 use crate::world::Binding;
 
-pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
+pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally: &mut Tally) {
     let mut gaps: Vec<String> = Vec::new();
     for (provider, binding) in &root.world.bindings {
         let (reason, remedies) = match binding {
             Binding::Offline => ("the cluster: kubetf is offline".to_owned(), None),
             Binding::Unbound { reason, remedies } => (format!("a cluster: {reason}"), Some(remedies.as_slice())),
             Binding::Bound { name, snapshot, alternatives, .. } => {
-                match (&snapshot.reach, refusal(objects, provider).or_else(|| dead_api(objects, provider, snapshot))) {
+                let mut blind_spots = shares.iter().flat_map(|share| &share.blind_spots);
+                match (&snapshot.reach, blind_spots.find(|(blind, _)| blind == provider)) {
                     (Reach::Failed(why), _) => (format!("{name}: {why}"), Some(alternatives.as_slice())),
-                    (_, Some(why)) => (format!("all of {name}: {why}"), Some(&[][..])),
+                    (_, Some((_, why))) => (format!("all of {name}: {why}"), Some(&[][..])),
                     _ => continue,
                 }
             }
@@ -36,18 +37,27 @@ pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally)
             gaps.push(message);
         }
     }
-    if let Some(why) = root.world.state.as_ref().err().filter(|_| !objects.is_empty()) {
+    if let Some(why) = root.world.state.as_ref().err().filter(|_| has_objects) {
         gaps.push(format!("not checked against the state: {why}"));
     }
     if !gaps.is_empty() {
         tally.skip(gaps.join("; "));
     }
     for call in &root.world.evaluation.calls {
-        let reason = call.folder.as_ref().err().map(|why| format!("the module `{}` is not checked: {why}", call.name));
-        if let Some(reason) = reason.filter(|reason| !tally.skipped.iter().any(|skip| skip.reason == *reason)) {
-            tally.skip(reason);
+        if let Err(why) = &call.folder {
+            tally.skip(format!("the module `{}` is not checked: {why}", call.name));
         }
     }
+}
+
+/// For each provider, why some of these objects cannot be seen in its cluster.
+pub(super) fn blind_spots(root: &Root<'_>, objects: &[Arc<Object>]) -> Vec<(ProviderAddress, SmolStr)> {
+    let blind_spot = |(provider, binding): (&ProviderAddress, &Binding)| {
+        let Binding::Bound { snapshot, .. } = binding else { return None };
+        let why = refusal(objects, provider).or_else(|| dead_api(objects, provider, snapshot))?;
+        Some((provider.clone(), why))
+    };
+    root.world.bindings.iter().filter_map(blind_spot).collect()
 }
 
 fn refusal(objects: &[Arc<Object>], provider: &ProviderAddress) -> Option<SmolStr> {
@@ -78,7 +88,8 @@ fn dead_api(objects: &[Arc<Object>], provider: &ProviderAddress, snapshot: &Snap
 pub(super) fn home_of(root: &Root<'_>, provider: &ProviderAddress) -> Span {
     let evaluation = &root.world.evaluation;
     let first_resource = || {
-        let users = evaluation.instances.iter().filter(|instance| instance.provider == *provider);
+        let batches = evaluation.instances.batches().iter();
+        let users = batches.filter_map(|batch| batch.iter().find(|instance| instance.provider == *provider));
         let headers = users
             .map(|instance| (instance.address.module.0.len(), instance.remote_call.unwrap_or(instance.block.header)));
         let located = headers.filter_map(|(depth, header)| Some((depth, evaluation.sources.locate(header)?, header)));

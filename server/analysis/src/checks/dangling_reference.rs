@@ -1,57 +1,57 @@
 //! `dangling-reference`: a field names an object, key or port that is neither live nor created here.
 
-use std::sync::Arc;
-
 use kubetf_kubernetes::references::{Part, Reference};
 use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef, nearest};
 
-use super::Tally;
-use super::duplicate::Created;
+use super::{Others, Tally};
 use crate::finding::{Code, Finding};
 use crate::object::Object;
 use crate::remedy::{Action, Remedy};
-use crate::root::Root;
+use crate::topics::Topics;
 
-pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], created: &Created<'a>, tally: &mut Tally) {
-    for object in objects.iter().filter(|object| object.instance().certain) {
-        let provider = &object.instance().provider;
-        tally.findings.extend(missing_host(root, object, created));
-        for reference in object.references.iter().filter(|reference| !reference.optional) {
-            let Some(named) = named(object, reference) else { continue };
-            let finding = match created.find(root, root.cluster_id(provider), &named) {
-                // Others may have added to it, or a partial resource may.
-                Some(other)
-                    if other
-                        .present()
-                        .is_some_and(|live| missing_part(object, reference, &named, &live.body).is_none()) =>
-                {
-                    None
-                }
-                Some(other) => missing_part(object, reference, &named, &other.prepared.object),
-                None if created.may_hold(&named) => None,
-                None => match tally.observe(root, provider, &named) {
-                    Live::Present(live) => missing_part(object, reference, &named, &live.body),
-                    Live::Absent if root.hidden_supplier().is_none() => {
-                        let message = format!("{named} is neither in the cluster nor created here");
-                        Some(dangling(object, &reference.path, message, created.nearest(&named)))
-                    }
-                    _ => None,
-                },
-            };
-            tally.findings.extend(finding);
-        }
+pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
+    tally.findings.extend(missing_host(object, others, &mut tally.topics));
+    for reference in object.references.iter().filter(|reference| !reference.optional) {
+        let finding = named(object, reference).and_then(|named| missing(object, reference, &named, others, tally));
+        tally.findings.extend(finding);
     }
 }
 
-/// A resource that manages part of an object fails unless the object is there. Every namespace gets its default account.
-fn missing_host<'a>(root: &Root<'a>, part: &'a Object, created: &Created<'a>) -> Option<Finding> {
-    let is_given = part.address().resource_type.starts_with("kubernetes_default_service_account");
-    let host = part.target.as_ref().filter(|_| !part.is_whole() && !is_given && matches!(part.live, Live::Absent))?;
-    let creator = created.find(root, root.cluster_id(&part.instance().provider), host);
-    (creator.is_none() && !created.may_hold(host) && root.hidden_supplier().is_none()).then(|| {
-        let message = format!("{} is neither in the cluster nor created here, and must exist first", part.label());
-        dangling(part, &FieldPath::dotted("metadata.name"), message, None)
-    })
+fn missing(
+    object: &Object,
+    reference: &Reference,
+    named: &ObjectRef,
+    others: &Others<'_>,
+    tally: &mut Tally,
+) -> Option<Finding> {
+    let part_of = |body: &Node| missing_part(object, reference, named, body);
+    if let Some(creator) = others.creator(named, object, &mut tally.topics) {
+        // Others may have added to it, or a partial resource may.
+        let is_there = creator.present().is_some_and(|live| part_of(&live.body).is_none());
+        return part_of(&creator.prepared.object).filter(|_| !is_there);
+    }
+    if others.may_create(named, &mut tally.topics) {
+        return None;
+    }
+    match tally.observe(others.root, &object.instance().provider, named) {
+        Live::Present(live) => part_of(&live.body),
+        Live::Absent if others.hidden_supplier(&mut tally.topics).is_none() => {
+            let message = format!("{named} is neither in the cluster nor created here");
+            Some(dangling(object, &reference.path, message, others.nearest(named, &mut tally.topics)))
+        }
+        _ => None,
+    }
+}
+
+/// A resource that manages part of an object fails unless the object is there.
+fn missing_host(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Option<Finding> {
+    let is_missing = !part.is_whole() && !part.is_default_account() && matches!(part.live, Live::Absent);
+    let host = part.target.as_ref().filter(|_| is_missing)?;
+    let may_come = others.creator(host, part, asked).is_some()
+        || others.may_create(host, asked)
+        || others.hidden_supplier(asked).is_some();
+    let message = || format!("{} is neither in the cluster nor created here, and must exist first", part.label());
+    (!may_come).then(|| dangling(part, &FieldPath::dotted("metadata.name"), message(), None))
 }
 
 fn named(object: &Object, reference: &Reference) -> Option<ObjectRef> {
@@ -98,8 +98,19 @@ fn missing_part(object: &Object, reference: &Reference, named: &ObjectRef, body:
 }
 
 fn dangling(object: &Object, path: &FieldPath, message: String, near: Option<&str>) -> Finding {
+    with_suggestion(object, Code::DanglingReference, path, message, near)
+}
+
+/// A finding on a name, with the one that may have been meant.
+pub(super) fn with_suggestion(
+    object: &Object,
+    code: Code,
+    path: &FieldPath,
+    message: String,
+    near: Option<&str>,
+) -> Finding {
     let advice = near.map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
     let remedy =
         near.map(|name| Remedy::risky(format!("Change to \"{name}\""), Action::SetField(path.clone(), name.into())));
-    object.finding_at(Code::DanglingReference, path, message + &advice).with(remedy)
+    object.finding_at(code, path, message + &advice).with(remedy)
 }

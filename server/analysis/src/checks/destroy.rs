@@ -1,38 +1,32 @@
 //! `pending-destroy` and `data-loss`: the state holds an object at an address that has left the configuration.
 
-use std::sync::Arc;
-
 use kubetf_kubernetes::Live;
 use rustc_hash::FxHashSet;
 
-use super::Tally;
+use super::{Share, Tally};
 
+use crate::census::Census;
 use crate::finding::{Code, Finding};
-use crate::ledger::{self, Departure, Held, Standing};
-use crate::object::{Object, stored_data};
+use crate::ledger::{self, Departure, Held};
+use crate::object::stored_data;
 use crate::remedy::{Action, Remedy};
 use crate::report::start_of_root;
 use crate::root::Root;
 
-pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
-    let evaluation = &root.world.evaluation;
-    let Some(ledger) = root.ledger.filter(|_| evaluation.modules.iter().all(|module| !module.damaged)) else { return };
-    let (mut kept, mut renamed) = (FxHashSet::default(), FxHashSet::default());
-    kept.reserve(objects.len());
-    for object in objects {
-        if let Standing::Held(held) = &object.standing {
-            kept.insert(Arc::as_ptr(&held.0));
-        }
-        renamed.extend(&object.renamed_from);
-    }
-    for held in
-        ledger.entries.iter().filter(|held| !kept.contains(&Arc::as_ptr(held)) && !renamed.contains(&held.address))
-    {
-        let departure =
-            ledger::departure(evaluation, &held.address).filter(|_| !ledger::is_forgotten(evaluation, held));
-        let finding = departure.and_then(|departure| destroyed(root, held, departure, tally));
+pub(super) fn check(root: &Root<'_>, census: &Census, shares: &[&Share], tally: &mut Tally) {
+    let renamed: FxHashSet<_> = shares.iter().flat_map(|share| &share.renamed_from).collect();
+    for (held, departure) in departed(root, census).filter(|(held, _)| !renamed.contains(&held.address)) {
+        let finding = destroyed(root, held, departure, tally);
         tally.findings.extend(finding);
     }
+}
+
+/// The state's objects that apply deletes, since their addresses have left the configuration.
+pub(super) fn departed<'a>(root: &'a Root<'_>, census: &'a Census) -> impl Iterator<Item = (&'a Held, Departure)> {
+    let evaluation = &root.world.evaluation;
+    let unclaimed =
+        census.unclaimed().filter(|held| !root.outline.is_damaged && !ledger::is_forgotten(evaluation, held));
+    unclaimed.filter_map(|held| Some((held, ledger::departure(evaluation, &held.address)?)))
 }
 
 fn destroyed(root: &Root<'_>, held: &Held, departure: Departure, tally: &mut Tally) -> Option<Finding> {

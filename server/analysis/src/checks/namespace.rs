@@ -1,51 +1,35 @@
 //! `namespace`: an object is to be created in a namespace that is neither live nor created here.
 
-use std::sync::Arc;
-
+use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{FieldPath, Gvk, Live, ObjectRef};
 
-use super::Tally;
-use super::duplicate::Created;
+use super::dangling_reference::with_suggestion;
+use super::{Others, Tally};
 use crate::finding::Code;
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
-use crate::root::Root;
 
-pub(super) fn named(name: &str) -> ObjectRef {
-    ObjectRef { gvk: Gvk::new("v1", "Namespace"), namespace: None, name: name.into() }
+/// The one that apply would create the object in.
+pub(super) fn needed_by(object: &Object) -> Option<ObjectRef> {
+    let name = object.target.as_ref().filter(|_| object.present().is_none())?.namespace.clone()?;
+    Some(ObjectRef { gvk: Gvk::new("v1", "Namespace"), namespace: None, name })
 }
 
-pub(super) fn check<'a>(root: &Root<'a>, objects: &'a [Arc<Object>], created: &Created<'a>, tally: &mut Tally) {
+pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
+    let is_seen = !matches!(object.live, Live::Unobserved(Unobserved::Pending));
+    let Some(namespace) = needed_by(object).filter(|_| object.is_whole() && is_seen) else { return };
     let path = FieldPath::dotted("metadata.namespace");
-    let is_new = |object: &&Arc<Object>| object.present().is_none() && object.is_whole() && object.instance().certain;
-    for object in objects.iter().filter(is_new) {
-        let provider = &object.instance().provider;
-        let Some(namespace) = object.target.as_ref().and_then(|target| target.namespace.as_deref()).map(named) else {
-            continue;
-        };
-        let is_seen = !matches!(object.live, Live::Unobserved(kubetf_kubernetes::snapshot::Unobserved::Pending));
-        if !is_seen
-            || !matches!(tally.observe(root, provider, &namespace), Live::Absent)
-            || created.find(root, root.cluster_id(provider), &namespace).is_some()
-            || created.may_hold(&namespace)
-            || Object::is_reported(&object.findings, &path)
-        {
-            continue;
-        }
-        let name = object.show(&path, &namespace.name.as_str().into());
-        if let Some(supplier) = root.hidden_supplier() {
-            let reason = format!("the namespace {name} is not live, and may come with {supplier}");
-            if !tally.skipped.iter().any(|skip| skip.reason == reason) {
-                tally.skip(reason);
-            }
-            continue;
-        }
-        let near = created.nearest(&namespace).filter(|_| !object.desired.is_sensitive(&path));
-        let advice = near.map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
-        let message =
-            format!("the namespace {name} is neither in the cluster nor created here, so apply would fail{advice}");
-        let remedy = near
-            .map(|name| Remedy::risky(format!("Change to \"{name}\""), Action::SetField(path.clone(), name.into())));
-        tally.findings.push(object.finding_at(Code::Namespace, &path, message).with(remedy));
+    if !matches!(tally.observe(others.root, &object.instance().provider, &namespace), Live::Absent)
+        || others.creator(&namespace, object, &mut tally.topics).is_some()
+        || others.may_create(&namespace, &mut tally.topics)
+        || Object::is_reported(&object.findings, &path)
+    {
+        return;
     }
+    let name = object.show(&path, &namespace.name.as_str().into());
+    if let Some(supplier) = others.hidden_supplier(&mut tally.topics) {
+        return tally.skip(format!("the namespace {name} is not live, and may come with {supplier}"));
+    }
+    let near = others.nearest(&namespace, &mut tally.topics).filter(|_| !object.desired.is_sensitive(&path));
+    let message = format!("the namespace {name} is neither in the cluster nor created here, so apply would fail");
+    tally.findings.push(with_suggestion(object, Code::Namespace, &path, message, near));
 }

@@ -3,12 +3,13 @@
 
 use std::sync::Arc;
 
-use kubetf_hcl::Address;
+use kubetf_hcl::{Address, Batches};
 use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef};
 
-use super::{Tally, presence};
+use super::{Share, Tally, destroy, presence};
+use crate::census::Census;
 use crate::finding::{Code, Finding};
-use crate::ledger::{self, Held, Standing};
+use crate::ledger::{Held, Standing};
 use crate::object::Object;
 use crate::root::Root;
 
@@ -21,33 +22,48 @@ pub(crate) struct Obstacle {
     /// Admission misses something, such as an account or a class.
     pub is_lack: bool,
     pub findings: Vec<Finding>,
+    /// Those that say the same less surely, and are shown only if these are not.
+    pub lesser: Vec<Finding>,
 }
 
-pub(super) fn check(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
-    if tally.obstacles.is_empty() {
+pub(super) fn check(
+    root: &Root<'_>,
+    census: &Census,
+    objects: &Batches<Arc<Object>>,
+    shares: &[&Share],
+    tally: &mut Tally,
+) {
+    let mut obstacles = shares.iter().flat_map(|share| &share.obstacles).peekable();
+    if obstacles.peek().is_none() {
         return;
     }
-    let changes = changes(root, objects, tally);
-    for obstacle in std::mem::take(&mut tally.obstacles) {
-        let Obstacle { address, words, .. } = &obstacle;
+    let changes = changes(root, census, objects, tally);
+    for obstacle in obstacles {
+        let Obstacle { address, words, .. } = obstacle;
         let Some(object) = objects.iter().find(|object| object.address() == address) else { continue };
         let mut others = objects.iter().filter(|other| other.address() != address);
         let may_go = match obstacle.is_lack {
             true => root.hidden_supplier().is_some() || others.any(|other| may_bring(other, words)),
-            false => changes.iter().any(|change| change.may_lift(object, &obstacle)),
+            false => changes.iter().any(|change| change.may_lift(object, obstacle)),
         };
         if may_go {
             tally.skip(format!("no dry run of `{address}`, as this apply may change the answer: {words}"));
-            continue;
         }
-        let is_same_cause = |finding: &Finding| {
-            let mut quoted = object.references.iter().filter(|reference| words.contains(reference.name.as_str()));
+        tally.findings.extend_from_slice(if may_go { &obstacle.lesser } else { &obstacle.findings });
+    }
+}
+
+pub(super) fn hold_back_lesser_findings(objects: &[Arc<Object>], tally: &mut Tally) {
+    for Obstacle { address, words, lesser, .. } in tally.obstacles.iter_mut().filter(|obstacle| obstacle.is_lack) {
+        let references =
+            objects.iter().filter(|object| object.address() == address).flat_map(|object| &object.references);
+        let quoted: Vec<_> = references.filter(|it| words.contains(it.name.as_str())).map(|it| &it.path).collect();
+        let is_same_cause = |finding: &mut Finding| {
             finding.code == Code::DanglingReference
                 && finding.address.as_ref() == Some(address)
-                && quoted.any(|reference| finding.path.as_ref() == Some(&reference.path))
+                && finding.path.as_ref().is_some_and(|path| quoted.contains(&path))
         };
-        tally.findings.retain(|finding| !(obstacle.is_lack && is_same_cause(finding)));
-        tally.findings.extend(obstacle.findings);
+        lesser.extend(tally.findings.extract_if(.., is_same_cause));
     }
 }
 
@@ -74,7 +90,7 @@ struct Change {
     fields: Vec<FieldPath>,
 }
 
-fn changes(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) -> Vec<Change> {
+fn changes(root: &Root<'_>, census: &Census, objects: &Batches<Arc<Object>>, tally: &mut Tally) -> Vec<Change> {
     let written = objects.iter().filter_map(|object| {
         let fields = match (&object.live, &object.forecast) {
             (Live::Absent, _) => vec![FieldPath::default()],
@@ -84,7 +100,7 @@ fn changes(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) -> Vec<C
         let target = object.target.as_ref().filter(|_| !fields.is_empty())?.clone();
         Some(Change { target, before: object.present().map(|live| live.body.clone()), fields })
     });
-    let deleted = doomed(root, objects).filter_map(|held| {
+    let deleted = doomed(root, census, objects).filter_map(|held| {
         let provider = root.maker(held)?;
         let target = held.in_cluster(root.site(provider).catalog()?)?;
         let Live::Present(live) = tally.observe(root, provider, &target) else { return None };
@@ -94,17 +110,16 @@ fn changes(root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) -> Vec<C
 }
 
 /// The state's objects that apply deletes, for good or to replace them.
-fn doomed<'a>(root: &'a Root<'_>, objects: &'a [Arc<Object>]) -> impl Iterator<Item = &'a Held> {
-    let evaluation = &root.world.evaluation;
+fn doomed<'a>(
+    root: &'a Root<'_>,
+    census: &'a Census,
+    objects: &'a Batches<Arc<Object>>,
+) -> impl Iterator<Item = &'a Held> {
     let replaced = objects.iter().filter_map(|object| match &object.standing {
-        Standing::Held(held) if presence::is_replaced(object, &held.0) => Some(&held.0),
+        Standing::Held(held) if presence::is_replaced(object, held) => Some(&**held),
         _ => None,
     });
-    let held = root.ledger.into_iter().flat_map(|ledger| &ledger.entries);
-    let departed = held.filter(|held| {
-        ledger::departure(evaluation, &held.address).is_some() && !ledger::is_forgotten(evaluation, held)
-    });
-    replaced.chain(departed).map(Arc::as_ref)
+    replaced.chain(destroy::departed(root, census).map(|(held, _)| held))
 }
 
 impl Change {

@@ -1,41 +1,51 @@
-//! What the checks of one analysis add up to.
+//! What the checks of a batch, or of the root module as a whole, add up to while they run.
 
 use std::collections::BTreeMap;
 
 use kubetf_hcl::{Instance, ProviderAddress};
+use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{Live, ObjectRef, Wants};
 
-use super::Share;
 use super::obstacle::Obstacle;
+use super::verdict::Answer;
+use super::{Situation, namespace};
 use crate::finding::{Code, Finding, Skip};
+use crate::object::Object;
 use crate::root::Root;
+use crate::topics::Topics;
 
 #[derive(Default)]
 pub(crate) struct Tally {
     pub findings: Vec<Finding>,
+    /// Each is about one object.
     pub skipped: Vec<Skip>,
+    /// The other things that were not checked. Repeats are dropped later.
+    pub gaps: Vec<String>,
     pub obstacles: Vec<Obstacle>,
     pub wants: BTreeMap<String, Wants>,
+    pub topics: Topics,
 }
 
 impl Tally {
-    pub fn add(&mut self, share: &Share) {
-        self.findings.extend_from_slice(&share.findings);
-        self.skipped.extend_from_slice(&share.skipped);
-        self.obstacles.extend(share.obstacle.clone());
-        if let Some((dry_run, needs)) = share.dry_run.as_ref().zip(share.needs.as_ref()) {
-            self.wants_of(&needs.server).dry_runs.push(dry_run.clone());
-        }
-    }
+    /// Takes in what the checks of one object found, and what its dry run did.
+    pub fn add(&mut self, object: &Object, situation: &Situation, answer: Option<&Answer>, root: &Root<'_>) {
+        let answered = answer.map_or(&[][..], |answer| &answer.findings);
+        let own = object.findings.iter().filter(|finding| !is_explained(finding, answered));
+        self.findings.extend(own.chain(answered).cloned());
+        self.obstacles.extend(answer.and_then(|answer| answer.obstacle.clone()));
 
-    pub fn add_needs(&mut self, by_server: &BTreeMap<String, Wants>) {
-        for (server, needs) in by_server {
-            let wants = self.wants_of(server);
-            wants.kinds.extend(needs.kinds.iter().cloned());
-            // Copying a set is far quicker than filling one.
-            let observed = std::mem::replace(&mut wants.objects, needs.objects.clone());
-            wants.objects.extend(observed);
-        }
+        let address = object.address();
+        let unchecked = object.skip.clone().map(|reason| Skip { address: Some(address.clone()), reason });
+        let unanswered = answer.and_then(|answer| answer.skip.as_ref());
+        let unanswered =
+            unanswered.map(|why| Skip { address: None, reason: format!("no dry run of `{address}`: {why}") });
+        self.skipped.extend(unchecked.into_iter().chain(unanswered));
+
+        let Some(wants) = self.wants_of(root, &object.instance().provider) else { return };
+        wants.kinds.extend(object.gvk().cloned());
+        wants.objects.extend(object.target.clone().filter(|_| object.instance().certain));
+        wants.objects.extend(situation.former.as_ref().map(|(_, former)| former.clone()));
+        wants.dry_runs.extend(object.dry_run.clone().filter(|_| !is_early(object, root)));
     }
 
     pub fn crashed(&mut self, instance: &Instance) {
@@ -48,20 +58,32 @@ impl Tally {
 
     /// Something unchecked that is not a whole object.
     pub fn skip(&mut self, reason: String) {
-        self.skipped.push(Skip { address: None, reason });
+        self.gaps.push(reason);
     }
 
     /// Asks for the object, and gives what has been seen of it.
     pub fn observe(&mut self, root: &Root<'_>, provider: &ProviderAddress, object: &ObjectRef) -> Live {
-        if let Some(wants) = root.server(provider).map(|server| self.wants_of(server))
-            && !wants.objects.contains(object)
-        {
-            wants.objects.insert(object.clone());
-        }
+        self.wants_of(root, provider).into_iter().for_each(|wants| _ = wants.objects.insert(object.clone()));
         root.site(provider).live(object)
     }
 
-    fn wants_of(&mut self, server: &str) -> &mut Wants {
-        self.wants.entry(server.to_owned()).or_default()
+    /// `None` unless the provider is bound.
+    pub fn wants_of(&mut self, root: &Root<'_>, provider: &ProviderAddress) -> Option<&mut Wants> {
+        Some(self.wants.entry(root.server(provider)?.to_owned()).or_default())
     }
+}
+
+/// A value that the server rewrites on every apply is not someone's change, and apply cannot undo a fixed one.
+fn is_explained(finding: &Finding, answered: &[Finding]) -> bool {
+    let mut rewritten =
+        answered.iter().filter(|other| matches!(other.code, Code::PerpetualDiff | Code::ImmutableField));
+    finding.code == Code::Drift && rewritten.any(|other| other.path == finding.path)
+}
+
+/// The server refuses everything in a namespace that this apply has yet to create. One that may not be read is taken to exist.
+fn is_early(object: &Object, root: &Root<'_>) -> bool {
+    namespace::needed_by(object).is_some_and(|namespace| {
+        let namespace = root.site(&object.instance().provider).live(&namespace);
+        !matches!(namespace, Live::Present(_) | Live::Unobserved(Unobserved::Refused(_)))
+    })
 }

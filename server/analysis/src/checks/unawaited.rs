@@ -1,13 +1,14 @@
 //! `unawaited`: an expression reads a key of a manifest's `object` that nothing promises will be there.
 
-use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubetf_hcl::ast::{Block, Body, Expr, ExprKind, TemplatePart};
-use kubetf_hcl::{Anchor, ModulePath, Span};
+use kubetf_hcl::ast::{Block, Body, Expr, ExprKind, File, TemplatePart};
+use kubetf_hcl::{Evaluation, Span, exchanged};
 use kubetf_kubernetes::{FieldPath, Node, Step};
 use kubetf_provider::{Family, manifest};
-use rustc_hash::FxHashMap;
+use rpds::RedBlackTreeMapSync;
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::Tally;
@@ -15,10 +16,15 @@ use crate::finding::{Code, Finding};
 use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 use crate::root::Root;
+use crate::topics::{Topic, Topics};
 
-/// The reads in each top-level block, kept while its text is the same.
+/// The reads in the user's own modules.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reads(FxHashMap<Anchor, Vec<Read>>);
+pub(crate) struct Reads {
+    files: Vec<Arc<File>>,
+    /// By the manifest's name, with the folder of the module.
+    by_resource: RedBlackTreeMapSync<(SmolStr, Span), (PathBuf, Read)>,
+}
 
 /// `kubernetes_manifest.RESOURCE.object.PATH`
 #[derive(Clone, Debug)]
@@ -29,31 +35,47 @@ struct Read {
 }
 
 impl Reads {
-    pub fn check(&mut self, root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
-        let mut previous = std::mem::take(&mut self.0);
-        self.0.reserve(previous.len());
-        let by_block = OnceCell::new();
-        for module in root.world.evaluation.modules.iter().filter(|module| !module.is_remote) {
-            for block in module.files.iter().flat_map(|file| &file.body.blocks) {
-                let anchor = block.span.anchor;
-                let reads =
-                    self.0.entry(anchor).or_insert_with(|| previous.remove(&anchor).unwrap_or_else(|| reads_in(block)));
-                for read in reads {
-                    let by_block = by_block.get_or_init(|| manifests_by_block(objects));
-                    let mut named = by_block.get(&(&module.path, read.resource.clone())).into_iter().flatten();
-                    tally.findings.extend(named.find_map(|object| unawaited(object, read)));
+    /// Looks only into the blocks that have come or gone.
+    pub fn update(&mut self, evaluation: &Evaluation, changed: &mut Topics) {
+        let mut folders = FxHashSet::default();
+        let own = evaluation.modules.iter().filter(|it| !it.is_remote && folders.insert(it.folder.as_os_str()));
+        let files: Vec<_> = own.flat_map(|module| &module.files).cloned().collect();
+        let [gone, new] = exchanged(&self.files, &files);
+        let blocks =
+            |files: Vec<&'_ Arc<File>>| files.into_iter().flat_map(|it| it.body.blocks.clone()).collect::<Vec<_>>();
+        let (before, after) = (blocks(gone), blocks(new));
+        let [gone, new] = exchanged(&before, &after);
+        for read in gone.into_iter().flat_map(|block| reads_in(block)) {
+            changed.note(Topic::Reads(&read.resource));
+            self.by_resource.remove_mut(&(read.resource, read.span));
+        }
+        for read in new.into_iter().flat_map(|block| reads_in(block)) {
+            changed.note(Topic::Reads(&read.resource));
+            let folder = folder_of(evaluation, read.span).unwrap_or_default();
+            self.by_resource.insert_mut((read.resource.clone(), read.span), (folder, read));
+        }
+        self.files = files;
+    }
+
+    pub fn check(&self, root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
+        for instances in objects.chunk_by(|a, b| a.header() == b.header()) {
+            let (first, name) = (&instances[0], &instances[0].address().name);
+            if first.desired.family != Family::Manifest || first.instance().remote_call.is_some() {
+                continue;
+            }
+            tally.topics.note(Topic::Reads(name));
+            let from_name = self.by_resource.range((name.clone(), Span::NOWHERE)..).map(|(_, read)| read);
+            for (folder, read) in from_name.take_while(|(_, read)| read.resource == *name) {
+                if Some(folder) == folder_of(&root.world.evaluation, first.header()).as_ref() {
+                    tally.findings.extend(instances.iter().find_map(|object| unawaited(object, read)));
                 }
             }
         }
     }
 }
 
-fn manifests_by_block(objects: &[Arc<Object>]) -> FxHashMap<(&ModulePath, SmolStr), Vec<&Object>> {
-    let mut by_block = FxHashMap::<_, Vec<&Object>>::default();
-    for object in objects.iter().filter(|object| object.desired.family == Family::Manifest) {
-        by_block.entry((&object.address().module, object.address().name.clone())).or_default().push(object);
-    }
-    by_block
+fn folder_of(evaluation: &Evaluation, span: Span) -> Option<PathBuf> {
+    evaluation.sources.locate(span)?.file.path.parent().map(Path::to_owned)
 }
 
 fn unawaited(object: &Object, read: &Read) -> Option<Finding> {

@@ -27,8 +27,9 @@ pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provide
     let secrets = secrets(object);
     let scrub = |text: &str| secrets.scrub(text);
     let mut answer = Answer::default();
-    let obstacle =
-        |words, is_lack, findings| Some(Obstacle { address: object.address().clone(), words, is_lack, findings });
+    let obstacle = |words, is_lack, findings| {
+        Some(Obstacle { address: object.address().clone(), words, is_lack, findings, lesser: Vec::new() })
+    };
     match &verdict.outcome {
         Outcome::Accepted(stored) => answer.findings = inconsistencies(object, body, stored, provider),
         Outcome::Refused(code, status) => match verdict::refusal(*code, status, body, &scrub) {

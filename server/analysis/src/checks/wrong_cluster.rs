@@ -3,8 +3,8 @@
 use kubetf_hcl::ProviderAddress;
 use kubetf_kubernetes::{Live, Node};
 
-use super::Tally;
 use super::cluster::home_of;
+use super::{Share, Tally};
 use crate::finding::{Code, Finding};
 use crate::root::Root;
 use crate::world::Binding;
@@ -12,34 +12,55 @@ use crate::world::Binding;
 /// With fewer, deleting them all by hand is as likely.
 const EVIDENCE: usize = 3;
 
-/// Gives the servers that are the wrong ones.
-pub(crate) fn check<'a>(root: &Root<'a>, tally: &mut Tally) -> Vec<&'a str> {
-    let mut wrong = Vec::new();
-    for (provider, binding) in &root.world.bindings {
-        let Binding::Bound { name, server, alternatives, .. } = binding else { continue };
-        let Some(count) =
-            strangers(root, server, tally).filter(|count| *count >= EVIDENCE && !wrong.contains(&server.as_str()))
-        else {
-            continue;
-        };
-        let message = format!(
-            "{name} holds none of the {count} objects in the state: it is probably not the cluster that this was applied to, \
-             so nothing is checked against it"
-        );
-        tally
-            .findings
-            .push(Finding::new(Code::WrongCluster, home_of(root, provider), message).with(alternatives.clone()));
-        tally.skip(format!("not checked against {name}, which holds none of the state's objects"));
-        wrong.push(server.as_str());
+/// It depends only on the state and the clusters, so edits do not count it again.
+#[derive(Debug, Default)]
+pub(crate) struct Strangers {
+    /// Each wrong server, with a provider that is bound to it and the number of objects that it lacks.
+    wrong: Vec<(String, ProviderAddress, usize)>,
+    /// What counting wants to see.
+    pub share: Share,
+}
+
+impl Strangers {
+    pub fn count(root: &Root<'_>) -> Strangers {
+        let (mut wrong, mut servers, mut tally) = (Vec::new(), Vec::new(), Tally::default());
+        for provider in root.world.bindings.keys() {
+            let Some(server) = root.server(provider).filter(|server| !servers.contains(server)) else { continue };
+            servers.push(server);
+            let count = strangers(root, server, &mut tally).filter(|count| *count >= EVIDENCE);
+            wrong.extend(count.map(|count| (server.to_owned(), provider.clone(), count)));
+        }
+        Strangers { wrong, share: Share::of(tally, &[], root) }
     }
-    wrong
+
+    pub fn wrong_servers(&self) -> Vec<&str> {
+        self.wrong.iter().map(|(server, ..)| server.as_str()).collect()
+    }
+
+    pub(super) fn check(&self, root: &Root<'_>, tally: &mut Tally) {
+        for (_, provider, count) in &self.wrong {
+            let Some(Binding::Bound { name, alternatives, .. }) = root.world.bindings.get(provider) else { continue };
+            let message = format!(
+                "{name} holds none of the {count} objects in the state: it is probably not the cluster that this was \
+                 applied to, so nothing is checked against it"
+            );
+            tally
+                .findings
+                .push(Finding::new(Code::WrongCluster, home_of(root, provider), message).with(alternatives.clone()));
+            tally.skip(format!("not checked against {name}, which holds none of the state's objects"));
+        }
+    }
 }
 
 /// How many of the state's objects belong on the server; `None` unless every one is known not to be there.
 fn strangers(root: &Root<'_>, server: &str, tally: &mut Tally) -> Option<usize> {
     let is_here = |provider: &&ProviderAddress| root.server(provider) == Some(server);
-    let whole =
-        root.ledger?.entries.iter().filter(|held| !kubetf_provider::typed::is_partial(&held.address.resource_type));
+    let whole = root
+        .ledger
+        .as_ref()?
+        .entries
+        .iter()
+        .filter(|held| !kubetf_provider::typed::is_partial(&held.address.resource_type));
     let (mut count, mut is_settled) = (0, true);
     for (held, provider) in whole.filter_map(|held| Some((held, root.maker(held).filter(is_here)?))) {
         let Some(object) = held.in_cluster(root.site(provider).catalog()?) else { continue };

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use kubetf_hcl::{Anchor, Span, Value};
+use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::{FieldPath, ListType, Node, Schema, Step};
-use rustc_hash::FxHashSet;
 
 use crate::Analysis;
 use crate::object::Object;
@@ -19,16 +18,15 @@ pub(super) struct Field<'a> {
 /// The objects of the `resource` line at an offset.
 pub(super) fn declared_at<'a>(analysis: &'a Analysis, path: &Path, offset: usize) -> Vec<&'a Object> {
     let Some(at) = analysis.world.evaluation.sources.span_at(path, offset) else { return Vec::new() };
-    analysis.objects.iter().map(AsRef::as_ref).filter(|object| object.header().contains(at)).collect()
+    analysis.objects_near(path).filter(|object| object.header().contains(at)).collect()
 }
 
 /// At most one for each object: several share what a local or a `for_each` gives them.
 pub(super) fn at<'a>(analysis: &'a Analysis, path: &Path, offset: usize) -> Vec<Field<'a>> {
     let Some(at) = analysis.world.evaluation.sources.span_at(path, offset) else { return Vec::new() };
     let mut fields: Vec<_> = analysis
-        .objects
-        .iter()
-        .filter(|object| anchors_of(object).contains(&at.anchor))
+        .objects_near(path)
+        .filter(|object| object.anchors().contains(&at.anchor))
         .filter_map(|object| {
             let mut nearest = None;
             search(&object.desired.written, at, &mut Vec::new(), &mut nearest);
@@ -38,21 +36,6 @@ pub(super) fn at<'a>(analysis: &'a Analysis, path: &Path, offset: usize) -> Vec<
     let narrowest = fields.iter().map(|field| field.span).min_by_key(|span| span.end - span.start);
     fields.retain(|field| Some(field.span) == narrowest);
     fields
-}
-
-fn anchors_of(object: &Object) -> &[Anchor] {
-    object.anchors.get_or_init(|| {
-        let (mut anchors, mut values) = (FxHashSet::default(), vec![&object.desired.written]);
-        while let Some(value) = values.pop() {
-            anchors.insert(value.origin.anchor);
-            values.extend(value.as_items().into_iter().flatten());
-            for entry in value.as_object().into_iter().flat_map(|object| object.entries()) {
-                anchors.extend([entry.key_span.anchor, entry.value_span.anchor]);
-                values.push(&entry.value);
-            }
-        }
-        anchors.into_iter().collect()
-    })
 }
 
 type Found = Option<(Vec<Step>, Span)>;

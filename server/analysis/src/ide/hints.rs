@@ -34,7 +34,7 @@ pub fn hints(view: View, path: &Path, range: Range<usize>, with_live: bool) -> V
         }
     };
     let names = ["metadata.name", "metadata.namespace"].map(FieldPath::dotted);
-    for object in &view.analysis.objects {
+    for object in view.analysis.objects_near(path) {
         for (at, name) in names.iter().filter_map(|field| computed(view, object, field)) {
             add(at, "= ", name);
         }

@@ -28,7 +28,7 @@ pub enum LensAction {
 
 pub fn lenses(view: View, path: &Path) -> Vec<Lens> {
     let mut blocks = BTreeMap::<(usize, usize), Vec<&Object>>::new();
-    for object in &view.analysis.objects {
+    for object in view.analysis.objects_near(path) {
         if let Some(at) = view.sources().locate(object.header()).filter(|at| at.file.path == path) {
             blocks.entry((at.range.start, at.range.end)).or_default().push(object);
         }

@@ -10,7 +10,6 @@ use kubetf_hcl::{Evaluation, Span, Value};
 use kubetf_kubernetes::FieldPath;
 use kubetf_provider::Desired;
 use kubetf_provider::convert::members;
-use rustc_hash::FxHashSet;
 
 use super::cursor::{Cursor, PROBE};
 use crate::Analysis;
@@ -42,9 +41,8 @@ pub(super) fn run(analysis: &Analysis, path: &Path, cursor: &Cursor, reevaluate:
 }
 
 fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
-    let untouched: FxHashSet<_> = analysis.world.evaluation.instances.iter().map(Arc::as_ptr).collect();
-    let mut touched = evaluation.instances.iter().filter(|instance| !untouched.contains(&Arc::as_ptr(instance)));
-    touched.find_map(|instance| {
+    let [_, touched] = evaluation.instances.exchanged_since(&analysis.world.evaluation.instances);
+    touched.into_iter().find_map(|instance| {
         let desired = kubetf_provider::desire(instance, analysis.world.options.provider_version)?;
         let (in_object, in_body) = (search(evaluation, &desired.written), search(evaluation, &instance.body));
         let (path, is_key) = in_object.clone().or_else(|| in_body.clone())?;

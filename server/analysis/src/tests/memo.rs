@@ -1,7 +1,10 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use kubetf_hcl::Batches;
+
 use crate::fixture::{Fixture, listing};
-use crate::{Analyser, Analysis, World};
+use crate::{Analyser, Analysis, Code, World};
 
 const ROOT: &str = r#"
 provider "kubernetes" {
@@ -50,40 +53,152 @@ kubernetes_manifest.namespace: {manifest: {apiVersion: v1, kind: Namespace, meta
 kubernetes_manifest.settings[0]: {manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: s0, namespace: shop}, data: {a: "1"}}}
 "#;
 
-#[test]
-fn a_memoised_analysis_equals_a_fresh_one() {
-    let mut random = fastrand::Rng::with_seed(7);
-    let mut edited = Fixture::new(ROOT);
-    let original = edited.files.clone();
-    let (first, mut in_still_cluster) = (edited.analyse().world, [Analyser::default(), Analyser::default()]);
-    for _ in 0..300 {
-        if random.u8(..4) == 0 {
-            edited.files = original.clone();
-        }
-        let text = edited.files.get_mut(if random.u8(..6) == 0 { "account.yaml" } else { "main.tf" }).unwrap();
-        let at = random.usize(..text.len());
-        text.replace_range(at..at + random.usize(..2), random.choice(["", "x", "0", "1", "\n", "\"", "}"]).unwrap());
+/// Blocks that bear on one another, one to a line.
+const BLOCKS: &str = r#"
+resource "kubernetes_manifest" "namespace" { manifest = { apiVersion = "v1", kind = "Namespace", metadata = { name = "shop" } } }
+resource "kubernetes_manifest" "new_namespace" { manifest = { apiVersion = "v1", kind = "Namespace", metadata = { name = "lab" } } }
+resource "kubernetes_manifest" "near_namespace" { manifest = { apiVersion = "v1", kind = "Namespace", metadata = { name = "labs" } } }
+resource "kubernetes_manifest" "in_lab" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "notes", namespace = "lab" } } }
+resource "kubernetes_manifest" "renamed" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "s0", namespace = "shop" }, data = { a = "1" } } }
+resource "kubernetes_manifest" "settings" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "s0", namespace = "shop" }, data = { a = "1" } } }
+resource "kubernetes_manifest" "keys" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "keys", namespace = "shop" }, data = { a = "1" } } }
+resource "kubernetes_manifest" "twin" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "keys", namespace = "shop" }, data = { b = "1" } } }
+resource "kubernetes_manifest" "near" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "keyz", namespace = "shop" } } }
+resource "kubernetes_manifest" "unnamed" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = uuid(), namespace = "shop" } } }
+resource "kubernetes_manifest" "stranger" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "theirs", namespace = "shop" } } }
+resource "kubernetes_manifest" "pod" { manifest = { apiVersion = "v1", kind = "Pod", metadata = { name = "web", namespace = "shop" }, spec = { containers = [{ name = "web", image = "web", env = [{ name = "A", valueFrom = { configMapKeyRef = { name = "keys", key = "a" } } }] }] } } }
+resource "kubernetes_manifest" "crd" { manifest = { apiVersion = "apiextensions.k8s.io/v1", kind = "CustomResourceDefinition", metadata = { name = "pets.example.com" }, spec = { group = "example.com", scope = "Cluster", names = { kind = "Pet", plural = "pets" }, versions = [{ name = "v1", served = true, storage = true, schema = { openAPIV3Schema = { type = "object" } } }] } } }
+resource "kubectl_manifest" "pet" { yaml_body = "{apiVersion: example.com/v1, kind: Pet, metadata: {name: rex}, legs: 4}" }
+resource "kubernetes_labels" "one" { api_version = "v1"; kind = "ConfigMap"; labels = { a = "1" }; metadata {; name = "keys"; namespace = "shop"; } }
+resource "kubernetes_labels" "other" { api_version = "v1"; kind = "ConfigMap"; labels = { b = "1" }; metadata {; name = "keys"; namespace = "shop"; } }
+resource "helm_release" "chart" { name = "chart" }
+output "unawaited" { value = kubernetes_manifest.keys.object.metadata.annotations["later"] }
+import { to = kubernetes_manifest.stranger; id = "apiVersion=v1,kind=ConfigMap,namespace=shop,name=theirs" }
+moved { from = kubernetes_manifest.settings; to = kubernetes_manifest.renamed }
+removed { from = kubernetes_manifest.namespace; lifecycle { destroy = false } }
+provider "kubernetes" { ignore_labels = ["^x"] }
+# kubetf:ignore duplicate-object
+"#;
 
-        let mut fresh = Fixture::new(ROOT);
-        fresh.files = edited.files.clone();
-        let memoised = edited.analyse();
-        assert_same(&memoised, &fresh.analyse(), &edited);
+const CLUSTER_AND_STATE: &str = r#"
+#- live
+{apiVersion: v1, kind: Namespace, metadata: {name: shop}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: s0, namespace: shop}, data: {a: "2"}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: shop}}
+#- state
+kubernetes_manifest.namespace: {manifest: {apiVersion: v1, kind: Namespace, metadata: {name: shop}}}
+kubernetes_manifest.settings: {manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: s0, namespace: shop}, data: {a: "1"}}}
+"#;
 
-        // While the snapshot and the state stay the same, untouched objects are not looked at.
-        for (state, analyser) in
-            [first.state.clone(), Err("there is none".to_owned())].into_iter().zip(&mut in_still_cluster)
-        {
-            let world = World { evaluation: memoised.world.evaluation.clone(), state, ..first.clone() };
-            assert_same(&analyser.analyse(world.clone()), &Analyser::default().analyse(world), &edited);
-        }
+/// Holds the analyses of a changing configuration against those made from nothing.
+struct Comparison {
+    start: String,
+    edited: Fixture,
+    without_state: Analyser,
+}
+
+impl Comparison {
+    fn new(start: String) -> Comparison {
+        let mut edited = Fixture::new(&start);
+        edited.options.is_editor = true;
+        Comparison { start, edited, without_state: Analyser::default() }
+    }
+
+    fn analyse(&mut self) -> Analysis {
+        let mut fresh = Fixture::new(&self.start);
+        (fresh.files, fresh.options) = (self.edited.files.clone(), self.edited.options.clone());
+        let memoised = self.edited.analyse();
+        assert_eq!(listing(&memoised), listing(&fresh.analyse()), "{:#?}", self.edited.files);
+        self.assert_as_if_fresh(&memoised);
+        let without_state = World { state: Err("there is none".to_owned()), ..memoised.world.clone() };
+        let without_state = self.without_state.analyse(without_state);
+        self.assert_as_if_fresh(&without_state);
+        memoised
+    }
+
+    /// Within one evaluation, places and remedies can be compared too.
+    fn assert_as_if_fresh(&self, memoised: &Analysis) {
+        let fresh = Analyser::default().analyse(memoised.world.clone());
+        let [memoised, fresh] = [memoised, &fresh]
+            .map(|it| (Vec::from_iter(&it.findings), Vec::from_iter(&it.skipped), it.checked, &it.wants));
+        assert_eq!(memoised, fresh, "{:#?}", self.edited.files);
     }
 }
 
-#[track_caller]
-fn assert_same(memoised: &Analysis, fresh: &Analysis, edited: &Fixture) {
-    assert_eq!(listing(memoised), listing(fresh), "{:#?}", edited.files);
-    assert_eq!((&memoised.skipped, memoised.checked), (&fresh.skipped, fresh.checked));
-    assert_eq!(memoised.wants, fresh.wants);
+#[test]
+fn a_memoised_analysis_equals_a_fresh_one_while_typing() {
+    let (mut random, mut comparison) = (fastrand::Rng::with_seed(7), Comparison::new(ROOT.to_owned()));
+    let original = comparison.edited.files.clone();
+    for _ in 0..300 {
+        let files = &mut comparison.edited.files;
+        if random.u8(..4) == 0 {
+            *files = original.clone();
+        }
+        let text = files.get_mut(if random.u8(..6) == 0 { "account.yaml" } else { "main.tf" }).unwrap();
+        let at = random.usize(..text.len());
+        text.replace_range(at..at + random.usize(..2), random.choice(["", "x", "0", "1", "\n", "\"", "}"]).unwrap());
+        comparison.analyse();
+    }
+}
+
+#[test]
+fn a_memoised_analysis_equals_a_fresh_one_while_blocks_come_go_and_move() {
+    let (mut random, mut comparison) = (fastrand::Rng::with_seed(7), Comparison::new(CLUSTER_AND_STATE.to_owned()));
+    let spelled_out = |line: &str| match line.split_once(" { ") {
+        Some((header, body)) => format!("{header} {{\n{}\n}}\n", body[..body.len() - 1].replace(';', "\n")),
+        None => format!("{line}\n"),
+    };
+    // The last one does not parse.
+    let blocks: Vec<_> = BLOCKS.trim().lines().map(spelled_out).chain(["resource \"\n".to_owned()]).collect();
+    let (mut placed, mut codes) = (Vec::<(usize, u8)>::new(), BTreeSet::new());
+    for step in 0..600 {
+        let one = random.usize(..blocks.len());
+        for block in if step % 15 == 0 { 0..blocks.len() } else { one..one + 1 } {
+            placed.retain(|(other, _)| *other != block);
+            // Some of them switch many checks off.
+            let is_rare = ["helm_release", "uuid", "resource \"\n"].iter().any(|mark| blocks[block].contains(mark));
+            if random.u8(..10) < if is_rare { 2 } else { 6 } {
+                placed.insert(random.usize(..=placed.len()), (block, random.u8(..12)));
+            }
+        }
+        comparison.edited.files.clear();
+        for (block, file) in &placed {
+            comparison.edited.files.entry(format!("{file}.tf")).or_default().push_str(&blocks[*block]);
+        }
+        codes.extend(comparison.analyse().findings.iter().map(|finding| finding.code));
+    }
+    let across_objects = [
+        Code::DuplicateObject,
+        Code::DanglingReference,
+        Code::Namespace,
+        Code::PerpetualDiff,
+        Code::Unawaited,
+        Code::UnmanagedObject,
+        Code::UnknownField,
+        Code::UnknownKind,
+    ];
+    assert!(across_objects.iter().all(|code| codes.contains(code)), "{codes:?}");
+}
+
+#[test]
+fn an_edit_leaves_the_results_of_other_files_as_they_are() {
+    let file = |name: &str| {
+        let manifest =
+            r#"{ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "NAME", namespace = "shop" }, dota = 1 }"#;
+        format!("\n#- NAME.tf\nresource \"kubernetes_manifest\" \"NAME\" {{ manifest = {manifest} }}")
+            .replace("NAME", name)
+    };
+    let mut fixture = Fixture::new(&format!("\n{}{}{CLUSTER_AND_STATE}", file("a"), file("b")));
+    let before = fixture.analyse();
+    fixture.files.entry("a.tf".to_owned()).and_modify(|text| *text = text.replace("dota = 1", "dota = 2"));
+    let after = fixture.analyse();
+    fn kept<T>(before: &Batches<T>, after: &Batches<T>) -> Vec<bool> {
+        after.batches().iter().map(|batch| before.batches().contains(batch)).collect()
+    }
+    assert_eq!(kept(&before.objects, &after.objects), [false, true]);
+    assert_eq!(kept(&before.findings, &after.findings), [false, true]);
 }
 
 #[test]

@@ -50,5 +50,5 @@ fn severities_can_be_changed_or_switched_off() {
     fixture.options.severities.insert(Code::Namespace, Some(Severity::Info));
     assert_eq!(fixture.analyse().findings[0].severity, Severity::Info);
     fixture.options.severities.insert(Code::Namespace, None);
-    assert_eq!(fixture.analyse().findings, []);
+    assert!(fixture.analyse().findings.is_empty());
 }

@@ -38,7 +38,7 @@ pub fn has_default_workspace(root: &Path, settings: &Node, runtime: &Handle) -> 
     let options =
         Options { runtime: runtime.clone(), mode: Mode::Once, cache_dir: None, delay: Duration::ZERO, on_change };
     let cluster = Cluster::open(endpoint, options);
-    cluster.want(root, &Wants { objects: [secret.clone()].into(), ..Wants::default() });
+    cluster.want(root, &[Wants { objects: [secret.clone()].into(), ..Wants::default() }.into()]);
     runtime.block_on(cluster.settled());
     let snapshot = cluster.snapshot();
     match (snapshot.objects.get(&secret), &snapshot.reach) {

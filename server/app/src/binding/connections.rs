@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use kubetf_analysis::{Action, Binding, Remedy};
+use kubetf_analysis::{Action, Binding, Remedy, WantsByServer};
 use kubetf_cluster::{Cluster, Endpoint, Mode, Options};
 use kubetf_hcl::{Evaluation, ProviderAddress};
-use kubetf_kubernetes::{Snapshot, Wants};
+use kubetf_kubernetes::Snapshot;
 use rustc_hash::FxHashMap;
 use tokio::runtime::Handle;
 
@@ -99,10 +99,9 @@ impl Connections {
     }
 
     /// Replaces what the root wants of each of its servers.
-    pub fn want(&self, root: &Path, wants: &BTreeMap<String, Wants>) {
-        let nothing = Wants::default();
+    pub fn want(&self, root: &Path, wants: &WantsByServer) {
         for (server, (cluster, _)) in self.open().roots.get(root).into_iter().flat_map(|root| &root.clusters) {
-            cluster.want(root, wants.get(server).unwrap_or(&nothing));
+            cluster.want(root, wants.get(server).map_or(&[], Vec::as_slice));
         }
     }
 

@@ -86,8 +86,7 @@ impl Scene {
             };
             (address.parse().unwrap(), Arc::new(recorded))
         };
-        self.state =
-            Some(Arc::new(State { instances: data_sources.iter().map(recorded).collect(), ..State::default() }));
+        self.state = Some(Arc::new(data_sources.iter().map(recorded).collect::<State>()));
     }
 
     fn decide_all(&self, text: &str) -> Vec<Decision> {

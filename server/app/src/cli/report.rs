@@ -95,7 +95,7 @@ impl RootReport {
     pub fn of(root: &Root, roots: &Roots, arguments: &Check, failures: &mut Vec<String>) -> RootReport {
         let mut report = RootReport { name: roots.name(root.path()), ..RootReport::default() };
         let Some(analysis) = root.analysis() else { return report };
-        (report.checked, report.skipped) = (analysis.checked, root.skipped());
+        (report.checked, report.skipped) = (analysis.checked, root.skipped().iter().cloned().collect());
         for binding in analysis.world.bindings.values() {
             let problem = without_cluster(binding);
             report.is_offline |= problem.is_some();

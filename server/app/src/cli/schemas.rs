@@ -48,7 +48,7 @@ fn catalogs(root: &Root, roots: &Roots) -> Vec<Result<(String, Arc<Catalog>), St
         (why, _) => Err(why.unwrap_or_default()),
     };
     let wants = connections.bind(&request).into_values().flat_map(bound).map(|(server, catalog)| {
-        (server, Wants { kinds: custom_kinds(&catalog).cloned().collect(), ..Wants::default() })
+        (server, vec![Wants { kinds: custom_kinds(&catalog).cloned().collect(), ..Wants::default() }.into()])
     });
     connections.want(root.path(), &wants.collect());
     roots.wait(connections.settled(root.path()));

@@ -133,6 +133,11 @@ impl Host for View<'_> {
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries.into())
     }
+
+    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+        self.permit(&self.entry(folder))?;
+        self.list(folder)
+    }
 }
 
 fn is_named_as_terraforms(path: &Path) -> bool {

@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use kubetf_analysis::{Code, Finding, Severity};
-use kubetf_hcl::Location;
+use kubetf_hcl::{Location, Same};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
@@ -25,10 +26,15 @@ const SOURCE: &str = "kubetf";
 #[derive(Default)]
 pub struct Published {
     /// With the document's version, so that an edit is always answered.
-    diagnostics: BTreeMap<Url, (Option<i32>, Vec<Diagnostic>)>,
+    diagnostics: BTreeMap<Url, (Option<i32>, Vec<Converted>)>,
+    /// Each file's findings in the client's terms, while its documents are as they were.
+    converted: FxHashMap<Same<[Finding]>, (Url, Converted)>,
     summaries: Vec<Summary>,
     complaints: BTreeSet<String>,
 }
+
+/// `Diagnostic` is `Eq`, so two clones of one `Arc` are found equal without a look inside.
+type Converted = Arc<Vec<Diagnostic>>;
 
 enum StatusChanged {}
 
@@ -38,6 +44,11 @@ impl Notification for StatusChanged {
 }
 
 impl Published {
+    /// For when a file's URI, or the way to count its first line, may have changed.
+    pub fn forget_places(&mut self) {
+        self.converted.clear();
+    }
+
     /// Shows each problem that has no line to go on, once.
     pub fn complain(&mut self, editor: &Editor, problems: impl IntoIterator<Item = String>) {
         for problem in problems.into_iter().filter(|problem| self.complaints.insert(problem.clone())) {
@@ -58,7 +69,8 @@ impl Session {
         let gone = before.iter().filter(|(uri, (_, all))| !all.is_empty() && !current.contains_key(uri));
         let changed = current.iter().filter(|(uri, now)| before.get(uri) != Some(now));
         for (uri, (version, all)) in changed.chain(gone.map(|(uri, _)| (uri, &cleared))) {
-            self.editor.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(uri.clone(), all.clone(), *version));
+            let params = PublishDiagnosticsParams::new(uri.clone(), without_repeats(all), *version);
+            self.editor.notify::<PublishDiagnostics>(params);
         }
 
         let summaries: Vec<_> = self.roots.values().map(|root| Summary::of(root, folder_uri(root.path()))).collect();
@@ -73,31 +85,35 @@ impl Session {
         self.published.complain(&self.editor, mistakes.filter(|_| !is_editing));
     }
 
-    fn diagnostics(&self) -> Vec<(Url, Vec<Diagnostic>)> {
-        let mut by_file = FxHashMap::<_, Vec<Diagnostic>>::default();
+    fn diagnostics(&mut self) -> BTreeMap<Url, Vec<Converted>> {
+        let (documents, mut earlier) = (&self.documents, std::mem::take(&mut self.published.converted));
+        let mut by_uri = BTreeMap::<Url, Vec<_>>::new();
         for root in self.roots.values() {
-            for (finding, at) in root.findings() {
-                let converted = diagnostic(&self.documents, root, finding, &at);
-                by_file.entry(at.file.path.clone()).or_default().push(converted);
+            for findings in root.findings_by_file() {
+                let Some((uri, all)) = earlier.remove(findings).or_else(|| convert(documents, root, findings)) else {
+                    continue;
+                };
+                by_uri.entry(uri.clone()).or_default().push(all.clone());
+                self.published.converted.insert(findings.clone(), (uri, all));
             }
-            for (at, message) in root.setup.mistakes.iter().filter_map(|it| Some((it.location.as_ref()?, &it.message)))
-            {
-                by_file.entry(at.file.path.clone()).or_default().push(bare(
-                    &self.documents,
+            for mistake in &root.setup.mistakes {
+                let place = mistake.location.as_ref().and_then(|at| Some((at, documents.uri(&at.file.path)?)));
+                let Some((at, uri)) = place else { continue };
+                by_uri.entry(uri).or_default().push(Arc::new(vec![bare(
+                    documents,
                     at,
                     Severity::Error,
-                    message,
-                ));
+                    &mistake.message,
+                )]));
             }
         }
-        let mut by_uri = BTreeMap::<Url, Vec<Diagnostic>>::new();
-        for (path, all) in by_file {
-            if let Some(uri) = self.documents.uri(&path) {
-                by_uri.entry(uri).or_default().extend(all);
-            }
-        }
-        by_uri.into_iter().map(|(uri, all)| (uri, without_repeats(all))).collect()
+        by_uri
     }
+}
+
+fn convert(documents: &Documents, root: &Root, findings: &[Finding]) -> Option<(Url, Converted)> {
+    let uri = documents.uri(&root.locate(findings.first()?).file.path)?;
+    Some((uri, Arc::new(findings.iter().map(|it| diagnostic(documents, root, it, &root.locate(it))).collect())))
 }
 
 pub fn diagnostic(documents: &Documents, root: &Root, finding: &Finding, at: &Location) -> Diagnostic {
@@ -132,9 +148,10 @@ fn bare(documents: &Documents, at: &Location, severity: Severity, message: &str)
 }
 
 /// Every root that calls a shared module finds the same faults in it.
-fn without_repeats(mut all: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    let mut seen = FxHashSet::default();
-    all.retain(|it| seen.insert((it.range.start.line, it.range.start.character, it.message.clone())));
+fn without_repeats(lists: &[Converted]) -> Vec<Diagnostic> {
+    let (all, mut seen) = (lists.iter().flat_map(|list| list.iter()), FxHashSet::default());
+    let mut all: Vec<_> =
+        all.filter(|it| seen.insert((it.range.start.line, it.range.start.character, &it.message))).cloned().collect();
     all.sort_by_key(|it| it.range.start);
     all
 }

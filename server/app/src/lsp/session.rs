@@ -81,6 +81,7 @@ impl Session {
     pub fn open(&mut self, document: TextDocumentItem) {
         self.focus.work_in(&document.uri);
         self.documents.open(document);
+        self.published.forget_places();
         (self.due.roots, self.due.hints) = (true, true);
     }
 
@@ -92,6 +93,7 @@ impl Session {
 
     pub fn close(&mut self, uri: &Url) {
         self.documents.close(uri, &mut self.workspace.files, &mut self.due.changed);
+        self.published.forget_places();
         (self.focus.named, self.due.roots) = (None, true);
     }
 
@@ -176,6 +178,7 @@ impl Session {
         self.workspace.files.revalidate(&mut changed);
         if !changed.is_empty() {
             self.documents.forget_closed();
+            self.published.forget_places();
             self.due.scan |= self.roots.keys().any(|root| !root.is_dir()) || self.has_document_without_root();
             self.due.changed.extend(changed);
             jobs::notice_edits(self);

@@ -137,7 +137,7 @@ impl Context for Frame<'_, '_> {
     fn list(&mut self, path: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
         match self.ask_root(Input::Folder(path.to_owned())) {
             Some(Answer::Folder(entries)) => entries,
-            _ => self.run.files.list(path),
+            _ => self.run.files.list_data(path),
         }
     }
 

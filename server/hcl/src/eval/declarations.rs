@@ -50,7 +50,7 @@ impl Frame<'_, '_> {
                 Answer::VariableFiles(Arc::new(files))
             }
             Input::File(path) => Answer::File(run.files.data(path)),
-            Input::Folder(path) => Answer::Folder(run.files.list(path)),
+            Input::Folder(path) => Answer::Folder(run.files.list_data(path)),
             Input::ResourcesRevision => Answer::Revision(run.resources.revision()),
         })
     }

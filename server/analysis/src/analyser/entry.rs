@@ -1,0 +1,159 @@
+//! One instance's way to its object and its own findings. Each step is kept for as long as its inputs are the same.
+
+use std::sync::Arc;
+
+use kubetf_hcl::{Instance, Same};
+use kubetf_kubernetes::snapshot::{Unobserved, Verdict};
+use kubetf_kubernetes::{FieldPath, Kind, Live, Node, ObjectRef};
+use kubetf_provider::Desired;
+use kubetf_provider::desired::Prepared;
+
+use crate::checks::verdict::Answer;
+use crate::checks::{self, Situation, Tally};
+use crate::kinds::{self, Resolution};
+use crate::ledger::{Held, Standing};
+use crate::object::Object;
+use crate::root::Root;
+use crate::topics::Topic;
+use crate::world::Options;
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    desired: Arc<Desired>,
+    /// The kinds that it defines, if it is a CRD.
+    pub defines: Vec<Arc<Kind>>,
+    /// It is of unknown kind, or a CRD that cannot be read.
+    pub is_unreadable: bool,
+    prepared: Option<(Option<Same<Kind>>, Arc<Prepared>)>,
+    object: Option<(Situation, Arc<Object>)>,
+    verdict: Option<(Same<Verdict>, Arc<Answer>)>,
+}
+
+impl Entry {
+    pub fn new(instance: &Arc<Instance>, options: &Options) -> Option<Entry> {
+        let desired = kubetf_provider::desire(instance, options.provider_version)?;
+        let defines = match is_crd(&desired) {
+            true => Kind::from_crd(&kubetf_provider::convert::to_node(&desired.written)),
+            false => Vec::new(),
+        };
+        let may_be_crd =
+            desired.unparsed().map_or(desired.gvk.is_err(), |text| text.contains("CustomResourceDefinition"));
+        Some(Entry {
+            is_unreadable: may_be_crd || (is_crd(&desired) && defines.is_empty()),
+            desired: Arc::new(desired),
+            defines,
+            prepared: None,
+            object: None,
+            verdict: None,
+        })
+    }
+
+    pub fn object(&self) -> Option<&Arc<Object>> {
+        self.object.as_ref().map(|(_, object)| object)
+    }
+
+    pub fn examine(&mut self, root: &Root<'_>) {
+        let site = root.site(&self.desired.instance.provider);
+        let resolution = kinds::resolve(root, &site, &self.desired);
+        let prepared = self.prepare(&resolution);
+        let situation = self.situation(root, resolution, &prepared.object);
+        let object = match self.object.take() {
+            Some((before, object)) if before == situation => object,
+            _ => {
+                self.verdict = None;
+                Arc::new(checks::examine(&self.desired, prepared, &situation, &root.world.options))
+            }
+        };
+        let provider = situation.provider.as_ref().map(|provider| provider.0.clone());
+        let verdict = object.dry_run.as_ref().and_then(|dry_run| site.cluster?.1.verdicts.get(&dry_run.id));
+        self.verdict = verdict.map(|verdict| match self.verdict.take() {
+            Some(known) if Arc::ptr_eq(&known.0.0, verdict) => known,
+            _ => (Same(verdict.clone()), Arc::new(checks::verdict::read(&object, verdict, provider.as_deref()))),
+        });
+        self.object = Some((situation, object));
+    }
+
+    /// Adds its results, and what they depend on besides its instance and the root's surroundings.
+    pub fn add_to(&self, tally: &mut Tally, root: &Root<'_>) {
+        let Some((situation, object)) = &self.object else { return };
+        tally.add(object, situation, self.verdict.as_ref().map(|(_, answer)| answer.as_ref()), root);
+        object.gvk().inspect(|gvk| tally.topics.note(Topic::Definition(gvk)));
+        if object.kind.is_none() {
+            tally.topics.note(Topic::Supplier);
+        }
+        let is_arriving = situation.arrival.is_some() || !matches!(situation.standing, Standing::Held(_));
+        if let Some(ledger) = root.ledger.as_ref().filter(|_| is_arriving) {
+            let holder = object.target.as_ref().and_then(|target| ledger.holder(root, object.instance(), target));
+            tally.topics.note(if holder.is_some() { Topic::Anything } else { Topic::Imports });
+        }
+    }
+
+    fn prepare(&mut self, resolution: &Resolution) -> Arc<Prepared> {
+        match &self.prepared {
+            Some((kind, prepared)) if *kind == resolution.kind => prepared.clone(),
+            _ => {
+                let kind = resolution.kind.as_ref().map(|kind| kind.0.as_ref());
+                let prepared = Arc::new(kubetf_provider::prepare(&self.desired, kind));
+                self.prepared = Some((resolution.kind.clone(), prepared.clone()));
+                prepared
+            }
+        }
+    }
+
+    fn situation(&self, root: &Root<'_>, resolution: Resolution, object: &Node) -> Situation {
+        let instance = &self.desired.instance;
+        let site = root.site(&instance.provider);
+        let mut target = target(&self.desired, &resolution, object);
+        let standing =
+            root.ledger.as_ref().map_or(Standing::Unknown, |ledger| ledger.standing(root, instance, target.as_ref()));
+        if let (Standing::Held(Same(held)), Some(target)) = (&standing, &mut target) {
+            keep_ignored_identity(&self.desired, held, target);
+        }
+        let observed = target.as_ref().filter(|_| resolution.is_served && instance.certain);
+        let former = match &standing {
+            Standing::Held(Same(held)) if !target.as_ref().is_some_and(|target| held.is(target)) => {
+                site.catalog().and_then(|catalog| held.in_cluster(catalog))
+            }
+            _ => None,
+        };
+        let arrival = match (&standing, &target, &root.ledger) {
+            (Standing::Held(Same(held)), Some(target), Some(ledger)) if !held.is(target) => {
+                Some(ledger.arrival(root, instance, Some(target)))
+            }
+            _ => None,
+        };
+        Situation {
+            arrival,
+            live: observed.map_or(Live::Unobserved(Unobserved::Offline), |target| site.live(target)),
+            former: former.map(|former| (site.live(&former), former)),
+            provider: root.provider(&instance.provider).cloned().map(Same),
+            resolution,
+            target,
+            standing,
+        }
+    }
+}
+
+fn is_crd(desired: &Desired) -> bool {
+    desired.gvk.as_ref().is_ok_and(|gvk| gvk.is("apiextensions.k8s.io", "CustomResourceDefinition"))
+}
+
+/// Under `ignore_changes` a new name or namespace in the configuration still means the object in the state.
+fn keep_ignored_identity(desired: &Desired, held: &Held, target: &mut ObjectRef) {
+    let Some(applied) = held.object.as_ref().filter(|_| !desired.instance.lifecycle.ignore_changes.is_empty()) else {
+        return;
+    };
+    let is_ignored = |path| kubetf_provider::ignores_changes(desired, &FieldPath::dotted(path));
+    if is_ignored("metadata.name") {
+        target.name = applied.name.clone();
+    }
+    if is_ignored("metadata.namespace") && target.namespace.is_some() && applied.namespace.is_some() {
+        target.namespace = applied.namespace.clone();
+    }
+}
+
+fn target(desired: &Desired, resolution: &Resolution, object: &Node) -> Option<ObjectRef> {
+    let text = |path| object.dotted(path).and_then(Node::as_str).filter(|text| !text.is_empty());
+    let namespace = if resolution.namespaced? { Some(text("metadata.namespace")?.into()) } else { None };
+    Some(ObjectRef { gvk: desired.gvk.clone().ok()?, namespace, name: text("metadata.name")?.into() })
+}

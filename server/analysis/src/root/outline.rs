@@ -1,0 +1,84 @@
+//! What a root module holds that bears on some of its objects only: CRDs, imports, and what kubetf cannot read.
+
+use kubetf_hcl::evaluation::OtherResource;
+use kubetf_hcl::{Address, Same};
+use kubetf_kubernetes::{Gvk, Kind};
+use rustc_hash::FxHashMap;
+
+use crate::ledger::block_of;
+use crate::topics::{Topic, Topics};
+use crate::world::World;
+
+/// Resource types that put objects into a cluster which kubetf cannot read from the configuration.
+const SUPPLIERS: [&str; 10] = [
+    "helm_release",
+    "aws_eks_addon",
+    "azurerm_kubernetes_cluster_extension",
+    "carvel_kapp",
+    "flux_bootstrap_git",
+    "k8s_manifest",
+    "kustomization_resource",
+    "null_resource",
+    "rancher2_app_v2",
+    "rancher2_namespace",
+];
+
+#[derive(Debug, Default)]
+pub(crate) struct Outline {
+    /// The kinds that CRDs in the configuration define, and the resource that holds each.
+    pub definitions: FxHashMap<Gvk, Definition>,
+    /// A syntax error or an unreadable file may hide blocks.
+    pub is_damaged: bool,
+    pub(super) supplier: Option<String>,
+    imported: Vec<Address>,
+}
+
+type Definition = (Same<Kind>, Address);
+
+impl Outline {
+    /// `unreadable` is a resource of unknown kind, or a CRD that cannot be read.
+    pub fn of<'a>(
+        world: &World,
+        definitions: impl Iterator<Item = &'a Definition>,
+        unreadable: Option<&Address>,
+    ) -> Outline {
+        let evaluation = &world.evaluation;
+        let is_damaged = evaluation.modules.iter().any(|module| module.damaged);
+        let resource = pending_supplier(world).or(unreadable).map(|address| format!("`{address}`"));
+        let module = || evaluation.calls.iter().find(|call| call.folder.is_err());
+        Outline {
+            definitions: definitions.map(|definition| (definition.0.gvk.clone(), definition.clone())).collect(),
+            is_damaged,
+            supplier: resource
+                .or_else(|| module().map(|call| format!("the module `{}`, which cannot be read", call.name)))
+                .or_else(|| is_damaged.then(|| "a block that does not parse".to_owned())),
+            imported: evaluation.imports.iter().map(|import| import.to.clone()).collect(),
+        }
+    }
+
+    pub fn changes_since(&self, before: &Outline) -> Topics {
+        let mut changed = Topics::default();
+        changed.note(Topic::Anything);
+        let kinds = self.definitions.keys().chain(before.definitions.keys());
+        for gvk in kinds.filter(|gvk| self.definitions.get(gvk) != before.definitions.get(gvk)) {
+            changed.note(Topic::Definition(gvk));
+        }
+        if self.supplier != before.supplier {
+            changed.note(Topic::Supplier);
+        }
+        if (self.is_damaged, &self.imported) != (before.is_damaged, &before.imported) {
+            changed.note(Topic::Imports);
+        }
+        changed
+    }
+}
+
+/// One that is not applied yet.
+fn pending_supplier(world: &World) -> Option<&Address> {
+    let is_applied = |block: &Address| {
+        let mut from_block = world.state.iter().flat_map(|state| state.instances.range(block..));
+        from_block.next().is_some_and(|(first, _)| block_of(first) == *block)
+    };
+    let may_supply = |it: &&OtherResource| it.has_provisioner || SUPPLIERS.contains(&it.address.resource_type.as_str());
+    world.evaluation.other_resources.iter().filter(may_supply).map(|it| &it.address).find(|block| !is_applied(block))
+}
