@@ -127,7 +127,7 @@ pub(crate) fn across(objects: &[Arc<Object>], others: &Others<'_>, reads: &Reads
     }
 }
 
-/// These run in every analysis, so they take what they need of the objects from their `shares`.
+/// These run in every analysis, so they read the `shares`. Only a refused dry run has them pass over the `objects`.
 pub(crate) fn of_root(
     root: &Root<'_>,
     census: &Census,

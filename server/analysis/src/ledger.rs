@@ -169,7 +169,7 @@ fn moved(address: &Address, from: &Endpoint, to: &Endpoint) -> Option<Address> {
     let is_whole = |from: &InstanceKey, to: &InstanceKey| *from == InstanceKey::None && *to == InstanceKey::None;
     match (from, to) {
         (Endpoint::Resource(from), Endpoint::Resource(to)) if is_whole(&from.key, &to.key) => {
-            (block_of(address) == *from).then(|| Address { key: address.key.clone(), ..to.clone() })
+            (address.block() == *from).then(|| Address { key: address.key.clone(), ..to.clone() })
         }
         (Endpoint::Resource(from), Endpoint::Resource(to)) => (address == from).then(|| to.clone()),
         (Endpoint::Module(from), Endpoint::Module(to)) => {
@@ -184,10 +184,6 @@ fn moved(address: &Address, from: &Endpoint, to: &Endpoint) -> Option<Address> {
         }
         _ => None,
     }
-}
-
-pub(crate) fn block_of(address: &Address) -> Address {
-    Address { key: InstanceKey::None, ..address.clone() }
 }
 
 /// Terraform carries an object over by itself when `count` is added or removed.
@@ -244,7 +240,7 @@ pub(crate) fn departure(evaluation: &Evaluation, address: &Address) -> Option<De
         call.folder.as_ref().ok()?;
     }
     evaluation.modules.iter().find(|module| module.path == address.module)?;
-    let block = block_of(address);
+    let block = address.block();
     let Some(resource) = evaluation.resources.iter().find(|resource| resource.address == block) else {
         return Some(Departure::Block);
     };

@@ -50,8 +50,8 @@ impl Cluster {
         Cluster { demand, published, _supervisor }
     }
 
-    /// Replaces all that a root module wants to know, given in parts. Each call also shows that the user is at work, so a server that
-    /// has long been silent is asked whether it is still there.
+    /// Replaces all that a root module wants to know, given in parts. Each call also shows that the user is at work,
+    /// so a server that has long been silent is asked whether it is still there.
     pub fn want(&self, root: &Path, wants: &[Arc<Wants>]) {
         self.demand.send_modify(|demand| demand.set(root, wants));
     }

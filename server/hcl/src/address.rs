@@ -64,6 +64,11 @@ impl Address {
     pub fn with_key(&self, key: InstanceKey) -> Address {
         Address { key, ..self.clone() }
     }
+
+    /// Without its own key.
+    pub fn block(&self) -> Address {
+        self.with_key(InstanceKey::None)
+    }
 }
 
 impl ModulePath {

@@ -14,6 +14,14 @@ use crate::report::start_of_root;
 use crate::root::Root;
 use crate::world::Binding;
 
+/// Why some of a provider's objects cannot be seen in its cluster.
+#[derive(Debug)]
+pub(crate) struct BlindSpot {
+    provider: ProviderAddress,
+    is_refusal: bool,
+    why: SmolStr,
+}
+
 pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally: &mut Tally) {
     let mut gaps: Vec<String> = Vec::new();
     for (provider, binding) in &root.world.bindings {
@@ -21,10 +29,11 @@ pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally
             Binding::Offline => ("the cluster: kubetf is offline".to_owned(), None),
             Binding::Unbound { reason, remedies } => (format!("a cluster: {reason}"), Some(remedies.as_slice())),
             Binding::Bound { name, snapshot, alternatives, .. } => {
-                let mut blind_spots = shares.iter().flat_map(|share| &share.blind_spots);
-                match (&snapshot.reach, blind_spots.find(|(blind, _)| blind == provider)) {
+                let blind_spots =
+                    shares.iter().flat_map(|share| &share.blind_spots).filter(|it| it.provider == *provider);
+                match (&snapshot.reach, blind_spots.min_by_key(|it| !it.is_refusal)) {
                     (Reach::Failed(why), _) => (format!("{name}: {why}"), Some(alternatives.as_slice())),
-                    (_, Some((_, why))) => (format!("all of {name}: {why}"), Some(&[][..])),
+                    (_, Some(BlindSpot { why, .. })) => (format!("all of {name}: {why}"), Some(&[][..])),
                     _ => continue,
                 }
             }
@@ -50,12 +59,12 @@ pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally
     }
 }
 
-/// For each provider, why some of these objects cannot be seen in its cluster.
-pub(super) fn blind_spots(root: &Root<'_>, objects: &[Arc<Object>]) -> Vec<(ProviderAddress, SmolStr)> {
+pub(super) fn blind_spots(root: &Root<'_>, objects: &[Arc<Object>]) -> Vec<BlindSpot> {
     let blind_spot = |(provider, binding): (&ProviderAddress, &Binding)| {
         let Binding::Bound { snapshot, .. } = binding else { return None };
-        let why = refusal(objects, provider).or_else(|| dead_api(objects, provider, snapshot))?;
-        Some((provider.clone(), why))
+        let refusal = refusal(objects, provider);
+        let (is_refusal, why) = (refusal.is_some(), refusal.or_else(|| dead_api(objects, provider, snapshot))?);
+        Some(BlindSpot { provider: provider.clone(), is_refusal, why })
     };
     root.world.bindings.iter().filter_map(blind_spot).collect()
 }

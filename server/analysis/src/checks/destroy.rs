@@ -4,7 +4,6 @@ use kubetf_kubernetes::Live;
 use rustc_hash::FxHashSet;
 
 use super::{Share, Tally};
-
 use crate::census::Census;
 use crate::finding::{Code, Finding};
 use crate::ledger::{self, Departure, Held};
@@ -14,6 +13,10 @@ use crate::report::start_of_root;
 use crate::root::Root;
 
 pub(super) fn check(root: &Root<'_>, census: &Census, shares: &[&Share], tally: &mut Tally) {
+    // A block that does not parse may be any of them.
+    if root.outline.is_damaged {
+        return;
+    }
     let renamed: FxHashSet<_> = shares.iter().flat_map(|share| &share.renamed_from).collect();
     for (held, departure) in departed(root, census).filter(|(held, _)| !renamed.contains(&held.address)) {
         let finding = destroyed(root, held, departure, tally);
@@ -24,8 +27,7 @@ pub(super) fn check(root: &Root<'_>, census: &Census, shares: &[&Share], tally: 
 /// The state's objects that apply deletes, since their addresses have left the configuration.
 pub(super) fn departed<'a>(root: &'a Root<'_>, census: &'a Census) -> impl Iterator<Item = (&'a Held, Departure)> {
     let evaluation = &root.world.evaluation;
-    let unclaimed =
-        census.unclaimed().filter(|held| !root.outline.is_damaged && !ledger::is_forgotten(evaluation, held));
+    let unclaimed = census.unclaimed().filter(|held| !ledger::is_forgotten(evaluation, held));
     unclaimed.filter_map(|held| Some((held, ledger::departure(evaluation, &held.address)?)))
 }
 

@@ -1,9 +1,10 @@
 //! The other objects of the configuration, as the checks of one object may ask for them. Each question is noted.
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 
-use kubetf_hcl::ProviderAddress;
+use kubetf_hcl::{Address, Evaluation, ProviderAddress};
 use kubetf_kubernetes::{ObjectRef, nearest};
 use rustc_hash::FxHashMap;
 
@@ -61,7 +62,7 @@ impl<'a> Others<'a> {
         *self.suggested.borrow_mut().entry(Identity::of(missing)).or_insert_with_key(search)
     }
 
-    /// All the resources that write the object as this one does, whole or in part, by file and line. It is one of them.
+    /// All the resources that write the object as this one does, whole or in part, in order. It is one of them.
     pub fn rivals(&self, object: &Object, target: &ObjectRef, asked: &mut Topics) -> Rivals<'a> {
         let (identity, cluster) = (Identity::of(target), self.root.cluster_id(&object.instance().provider));
         asked.note(Topic::Object(&identity));
@@ -70,10 +71,9 @@ impl<'a> Others<'a> {
                 other.is_whole() == object.is_whole() && self.root.cluster_id(&other.instance().provider) == cluster
             };
             let mut rivals: Vec<_> = self.census.writers(identity.clone()).filter(is_rival).collect();
-            rivals.sort_by_cached_key(|it| {
-                let at = self.root.world.evaluation.sources.locate(it.instance().remote_call.unwrap_or(it.header()));
-                (at.map(|at| (at.file.path.clone(), at.range.start)), it.address())
-            });
+            if rivals.len() > 1 {
+                rivals.sort_by_cached_key(|rival| self.rank(rival));
+            }
             rivals.into()
         };
         let key = (object.instance().provider.clone(), identity.clone(), object.is_whole());
@@ -83,5 +83,15 @@ impl<'a> Others<'a> {
             asked.note(Topic::Anything);
         }
         rivals
+    }
+
+    /// By file and line. Of two parts, that of the calling module comes first.
+    fn rank<'o>(&self, rival: &'o Object) -> (Option<usize>, Option<(PathBuf, usize)>, &'o Address) {
+        let Evaluation { modules, sources, .. } = &*self.root.world.evaluation;
+        let (module, span) = match rival.is_whole() {
+            true => (None, rival.instance().remote_call.unwrap_or(rival.header())),
+            false => (modules.iter().position(|module| module.path == rival.address().module), rival.header()),
+        };
+        (module, sources.locate(span).map(|at| (at.file.path.clone(), at.range.start)), rival.address())
     }
 }

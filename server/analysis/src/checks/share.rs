@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, ProviderAddress, Same};
+use kubetf_hcl::{Address, Same};
 use kubetf_kubernetes::Wants;
-use smol_str::SmolStr;
 
+use super::cluster::BlindSpot;
 use super::obstacle::Obstacle;
 use super::{Tally, cluster};
 use crate::finding::{Finding, Skip};
@@ -25,8 +25,7 @@ pub(crate) struct Share {
     pub obstacles: Vec<Obstacle>,
     /// By server.
     pub wants: Vec<(String, Arc<Wants>)>,
-    /// Why some of a provider's objects cannot be seen.
-    pub blind_spots: Vec<(ProviderAddress, SmolStr)>,
+    pub blind_spots: Vec<BlindSpot>,
     /// The addresses in the state that hold its objects, and have left the configuration.
     pub renamed_from: Vec<Address>,
     pub topics: Topics,

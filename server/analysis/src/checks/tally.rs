@@ -12,7 +12,7 @@ use super::{Situation, namespace};
 use crate::finding::{Code, Finding, Skip};
 use crate::object::Object;
 use crate::root::Root;
-use crate::topics::Topics;
+use crate::topics::{Topic, Topics};
 
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -54,6 +54,7 @@ impl Tally {
         self.findings
             .push(Finding { address: address.clone(), ..Finding::new(Code::Limit, instance.block.header, reason) });
         self.skipped.push(Skip { address, reason: reason.to_owned() });
+        self.topics.note(Topic::Anything);
     }
 
     /// Something unchecked that is not a whole object.

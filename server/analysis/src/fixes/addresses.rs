@@ -57,7 +57,7 @@ fn write_moves(draft: &mut Draft<'_>, analysis: &Analysis, moves: &[(&Address, &
     for (from, object) in moves {
         let to = object.address();
         let (from, to) = match is_whole {
-            true => (from.with_key(InstanceKey::None), to.with_key(InstanceKey::None)),
+            true => (from.block(), to.block()),
             false => ((*from).clone(), to.clone()),
         };
         // A block in a module speaks for all its instances, which only a rename of the whole resource may do.
@@ -76,11 +76,10 @@ fn write_moves(draft: &mut Draft<'_>, analysis: &Analysis, moves: &[(&Address, &
 fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
     let Ok(state) = &analysis.world.state else { return false };
     let held = |block: &Address| state.instances.keys().filter(|it| it.with_key(block.key.clone()) == *block).count();
-    let block_of = |address: &Address| address.with_key(InstanceKey::None);
-    let sources: BTreeSet<_> = moves.iter().map(|(from, _)| local(&block_of(from))).collect();
+    let sources: BTreeSet<_> = moves.iter().map(|(from, _)| local(&from.block())).collect();
     sources.len() == 1
         && moves.iter().all(|(from, object)| {
-            let leaving = moves.iter().filter(|(other, _)| block_of(other) == block_of(from)).count();
+            let leaving = moves.iter().filter(|(other, _)| other.block() == from.block()).count();
             from.key == object.address().key
                 && !is_configured(&analysis.world.evaluation, from)
                 && held(from) <= leaving

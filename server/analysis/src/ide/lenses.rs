@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
-use kubetf_hcl::{Address, InstanceKey};
+use kubetf_hcl::Address;
 
 use super::{Cluster, View, progress};
 use crate::Binding;
@@ -48,7 +48,7 @@ pub fn lenses(view: View, path: &Path) -> Vec<Lens> {
         if objects.iter().any(|object| is_bound(view, object)) {
             add("Diff".into(), LensAction::Diff);
         }
-        let block = Address { key: InstanceKey::None, ..objects[0].address().clone() };
+        let block = objects[0].address().block();
         let is_one = objects.iter().all(|object| object.address().module == block.module && object.instance().certain);
         add("Plan".into(), LensAction::Plan(is_one.then_some(block)));
     }

@@ -50,7 +50,9 @@ fn place(
     finding.related.extend(location.as_ref().map(|_| (finding.span, "in the downloaded module".to_owned())));
     finding.span = finding.address.as_ref().and_then(|address| calls.get(address).copied()).unwrap_or_else(|| {
         asked.note(Topic::Anything);
-        location.and_then(|at| call_of(evaluation, &at)).unwrap_or_else(|| start_of_root(evaluation))
+        let instance = evaluation.instances.iter().find(|instance| Some(&instance.address) == finding.address.as_ref());
+        let call = instance.and_then(|instance| instance.remote_call).or_else(|| call_of(evaluation, &location?));
+        call.unwrap_or_else(|| start_of_root(evaluation))
     });
     Some((evaluation.sources.locate(finding.span)?, finding))
 }

@@ -5,7 +5,6 @@ use kubetf_hcl::{Address, Same};
 use kubetf_kubernetes::{Gvk, Kind};
 use rustc_hash::FxHashMap;
 
-use crate::ledger::block_of;
 use crate::topics::{Topic, Topics};
 use crate::world::World;
 
@@ -77,7 +76,7 @@ impl Outline {
 fn pending_supplier(world: &World) -> Option<&Address> {
     let is_applied = |block: &Address| {
         let mut from_block = world.state.iter().flat_map(|state| state.instances.range(block..));
-        from_block.next().is_some_and(|(first, _)| block_of(first) == *block)
+        from_block.next().is_some_and(|(first, _)| first.block() == *block)
     };
     let may_supply = |it: &&OtherResource| it.has_provisioner || SUPPLIERS.contains(&it.address.resource_type.as_str());
     world.evaluation.other_resources.iter().filter(may_supply).map(|it| &it.address).find(|block| !is_applied(block))

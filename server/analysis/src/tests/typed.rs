@@ -82,6 +82,14 @@ fn a_part_needs_its_object() {
     }
 }
 
+#[test]
+fn of_two_parts_under_one_manager_the_called_modules_is_reported() {
+    let part = "resource \"kubernetes_labels\" \"team\" {\n api_version = \"v1\"\n kind = \"Namespace\"\n \
+                metadata { name = \"shop\" }\n labels = { team = 1 } MARK\n}";
+    let [own, called] = ["", "# expect: perpetual-diff"].map(|mark| part.replace("MARK", mark));
+    check(&format!("module \"m\" {{ source = \"./m\" }}\n#- patches.tf\n{own}\n#- m/main.tf\n{called}"));
+}
+
 const HELD: &str = "#- state
 kubernetes_config_map_v1.settings:
   id: default/settings

@@ -37,7 +37,7 @@ pub(super) fn place(diagnostics: &[Diagnostic], evaluation: &Evaluation) -> Vec<
 
 fn span_of(diagnostic: &Diagnostic, address: Option<&Address>, evaluation: &Evaluation) -> Option<Span> {
     let given = given_span(diagnostic, evaluation);
-    let block = address.map(|address| address.with_key(InstanceKey::None));
+    let block = address.map(|address| address.block());
     let Some(resource) = evaluation.resources.iter().find(|resource| Some(&resource.address) == block.as_ref()) else {
         return given;
     };

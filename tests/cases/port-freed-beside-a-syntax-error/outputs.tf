@@ -1,0 +1,3 @@
+output "half" {
+  value = "typed # expect: syntax
+}
