@@ -81,13 +81,23 @@ pub fn editor(project: &Project) -> LspClient {
 }
 
 /// Types `wrong` over `right` and back again, and times each edit until `code` has come or gone.
-pub fn edits(client: &mut LspClient, file: &str, (right, wrong): (&str, &str), code: &str, count: usize) -> Samples {
+pub fn edits(client: &mut LspClient, file: &str, slip: (&str, &str), code: &str, count: usize) -> Samples {
+    edits_shown_in(client, [file, file], slip, code, count)
+}
+
+pub fn edits_shown_in(
+    client: &mut LspClient,
+    [file, shown_in]: [&str; 2],
+    (right, wrong): (&str, &str),
+    code: &str,
+    count: usize,
+) -> Samples {
     Samples::of(count, |round| {
         let is_faulty = round % 2 == 0;
         let (old, new) = if is_faulty { (right, wrong) } else { (wrong, right) };
         // The pace of a quick typist, so that caches are no warmer than in use.
         std::thread::sleep(Duration::from_millis(30));
         client.replace(file, old, new);
-        time(|| client.wait_for_diagnostics(file, |all| all.iter().any(|found| found["code"] == code) == is_faulty))
+        time(|| client.wait_for_diagnostics(shown_in, |all| all.iter().any(|found| found["code"] == code) == is_faulty))
     })
 }

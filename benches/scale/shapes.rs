@@ -78,15 +78,8 @@ fn many_instances() {
 fn shared_local(shop: &Shop) {
     let mut client = watching(shop);
     client.open("locals.tf");
-    let edits = Samples::of(20, |round| {
-        let is_faulty = round % 2 == 0;
-        let (old, new) = if is_faulty { ("IfNotPresent", "Sometimes") } else { ("Sometimes", "IfNotPresent") };
-        client.replace("locals.tf", old, new);
-        time(|| {
-            client
-                .wait_for_diagnostics(FILE, |all| all.iter().any(|found| found["code"] == "invalid-value") == is_faulty)
-        })
-    });
+    let edits =
+        measure::edits_shown_in(&mut client, ["locals.tf", FILE], ("IfNotPresent", "Sometimes"), "invalid-value", 20);
     row("an edit to a local that feeds 500 objects", check(&shop.project, OBJECTS), &edits, &client);
 }
 
