@@ -1,12 +1,13 @@
 //! Evaluates a root module on demand, and again after an edit at the cost of what the edit touches.
 //!
-//! Each local, variable, output, expansion and instance is a [`query::Query`], answered in a [`frame::Frame`] that notes
+//! Each local, variable, output, instance and batch of blocks is a [`query::Query`], answered in a [`frame::Frame`] that notes
 //! what it reads. [`walk`] asks for the wanted instances; all else is evaluated only if they need it.
 //! After an edit the [`memo::Memo`] leads from what has changed to the answers that read it, and the rest are not looked at.
 
 mod asking;
 mod body;
 mod calls;
+mod changes;
 mod collections;
 mod declarations;
 mod expansion;
@@ -20,6 +21,8 @@ mod providers;
 mod query;
 mod references;
 mod run;
+mod scopes;
+mod survey;
 mod template;
 mod variables;
 mod walk;

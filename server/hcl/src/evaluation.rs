@@ -18,14 +18,14 @@ use crate::value::Value;
 pub struct Evaluation {
     pub root: PathBuf,
     /// Every instance of every wanted block. One that an edit did not touch keeps its `Arc`.
-    /// A batch holds whole blocks, of one file and one module instance.
+    /// A batch holds whole blocks: of one file and one module instance, or of several small called modules.
     pub instances: Batches<Arc<Instance>>,
     /// Every wanted block in every module instance, even one with no instances.
     pub resources: Batches<ResourceBlock>,
     /// Every module instance, the root first.
-    pub modules: Vec<Module>,
-    /// Every module call, even one with no instances.
-    pub calls: Vec<ModuleCall>,
+    pub modules: Batches<Module>,
+    /// Every module call, even one with no instances, before the calls that it leads to.
+    pub calls: Batches<ModuleCall>,
     /// One that an edit did not touch keeps its `Arc`.
     pub providers: Vec<Arc<Provider>>,
     /// Those of the managed instances, with a block or not.
@@ -96,7 +96,7 @@ pub struct ResourceBlock {
     pub remote_call: Option<Span>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OtherResource {
     pub address: Address,
     pub has_provisioner: bool,

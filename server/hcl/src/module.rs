@@ -9,6 +9,7 @@ pub(crate) mod variable_files;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -32,11 +33,13 @@ use crate::sources::Sources;
 #[derive(Default)]
 pub(crate) struct Declarations {
     pub folder: PathBuf,
+    pub folder_hash: u64,
     pub files: Vec<Arc<File>>,
     pub problems: Vec<Problem>,
-    /// Its resources, in the order of files and lines.
-    pub batches: Vec<Same<Batch>>,
-    /// Its providers, module calls, variables and outputs, in that order too.
+    /// In the order of files and lines, as are the next three.
+    pub resources: Vec<Same<Batch>>,
+    pub calls: Vec<Same<Batch>>,
+    /// Its providers and outputs.
     pub symbols: Vec<Symbol>,
     /// `moved`, `removed` and `import` blocks.
     pub statements: Vec<Arc<Block>>,
@@ -45,7 +48,7 @@ pub(crate) struct Declarations {
     /// Those that the version before declared otherwise, or not at all, or alone.
     pub edited: Vec<Symbol>,
     /// From local name to source.
-    required_providers: BTreeMap<SmolStr, SmolStr>,
+    pub required_providers: BTreeMap<SmolStr, SmolStr>,
     /// For each of `files`.
     contents: Vec<Arc<Contents>>,
     blocks: HashTrieMapSync<Symbol, Declared, FxBuildHasher>,
@@ -92,7 +95,8 @@ impl Declarations {
         is_block: IsBlock<'_>,
         previous: Option<&Arc<Declarations>>,
     ) -> Result<Arc<Declarations>, Unreadable> {
-        let mut module = Declarations { folder: folder.to_owned(), ..Declarations::default() };
+        let folder_hash = FxBuildHasher.hash_one(folder);
+        let mut module = Declarations { folder: folder.to_owned(), folder_hash, ..Declarations::default() };
         for name in configuration_files(&files.list(folder)?) {
             let path = folder.join(name);
             match files.configuration(&path) {
@@ -187,7 +191,8 @@ impl Declarations {
         for (file, contents) in files {
             let own = contents.symbols.iter().filter(|symbol| self.block_from(&file.source.path, symbol).is_some());
             self.symbols.extend(own.cloned().collect::<Vec<_>>());
-            self.batches.extend_from_slice(&contents.batches);
+            self.resources.extend_from_slice(&contents.resources);
+            self.calls.extend_from_slice(&contents.calls);
             self.statements.extend_from_slice(&contents.statements);
             contents.settings.iter().for_each(|settings| self.add_settings(settings));
         }

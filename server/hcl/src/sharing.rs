@@ -28,6 +28,10 @@ impl<T> Batches<T> {
         self.into_iter()
     }
 
+    pub fn first(&self) -> Option<&T> {
+        self.iter().next()
+    }
+
     pub fn len(&self) -> usize {
         self.0.iter().map(|batch| batch.len()).sum()
     }

@@ -98,7 +98,11 @@ pub(super) fn home_of(root: &Root<'_>, provider: &ProviderAddress) -> Span {
     let evaluation = &root.world.evaluation;
     let first_resource = || {
         let batches = evaluation.instances.batches().iter();
-        let users = batches.filter_map(|batch| batch.iter().find(|instance| instance.provider == *provider));
+        // A batch of the root module is in the order of its file, but several called modules may share one.
+        let users = batches.flat_map(|batch| {
+            let users = batch.iter().filter(|instance| instance.provider == *provider);
+            users.take(if batch[0].address.module.is_root() { 1 } else { usize::MAX })
+        });
         let headers = users
             .map(|instance| (instance.address.module.0.len(), instance.remote_call.unwrap_or(instance.block.header)));
         let located = headers.filter_map(|(depth, header)| Some((depth, evaluation.sources.locate(header)?, header)));

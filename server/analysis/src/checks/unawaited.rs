@@ -58,7 +58,7 @@ impl Reads {
     }
 
     pub fn check(&self, root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
-        for instances in objects.chunk_by(|a, b| a.header() == b.header()) {
+        for instances in objects.chunk_by(|a, b| a.header() == b.header() && a.address().module == b.address().module) {
             let (first, name) = (&instances[0], &instances[0].address().name);
             if first.desired.family != Family::Manifest || first.instance().remote_call.is_some() {
                 continue;

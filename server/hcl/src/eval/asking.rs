@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use super::frame::Frame;
 use super::identical::identical;
-use super::memo::{Need, QueryId, Record, Source};
+use super::memo::{Footing, Need, Record};
 use super::query::{Answer, Query, Subject};
 use super::run::Run;
-use crate::ast::Block;
 use crate::limits::{MAX_ROOT_STEPS, STEP};
 use crate::sharing::Same;
 
@@ -28,17 +25,14 @@ impl Run<'_> {
         }
         let query = before.as_ref().map_or_else(|| Same(Arc::new(query.clone())), |record| record.query.clone());
         self.answered.insert(query.0.clone(), None);
-        let block = match &query.subject {
-            Subject::Declared(symbol, _) => self.block(&query.module, symbol),
-            _ => None,
-        };
+        let footing = self.footing(&query);
         self.nesting += QUERY_NESTING;
         let record = match before {
-            Some(record) if self.still_holds(&record, block.as_ref()) => {
+            Some(record) if self.still_holds(&record, &footing) => {
                 self.work += record.trace.work;
                 record
             }
-            _ => self.work_out(query.clone(), block, before.as_deref()),
+            _ => self.work_out(query.clone(), footing, before.as_deref()),
         };
         self.nesting -= QUERY_NESTING;
         self.problems.extend(record.trace.problems.iter().cloned());
@@ -46,39 +40,30 @@ impl Run<'_> {
         Some(record)
     }
 
-    /// Reads the last evaluation's inputs again, and gives the queries that what has changed may affect.
-    /// `None` where that cannot be told, since a module instance has another folder.
-    pub fn find_affected(&mut self) -> Option<FxHashSet<QueryId>> {
-        let mut changed = Vec::new();
-        for before in self.memo.recurring.clone() {
-            let Query { module, subject } = &*before.query;
-            let now = if matches!(subject, Subject::Input(_)) { self.ask(&before.query) } else { None };
-            if now.is_none_or(|now| now.version != before.version) {
-                changed.push(Source::Answer(before.query.id()));
-            }
-            if let Answer::Exterior(exterior) = &before.answer {
-                let scope = self.scope(module).ok();
-                if scope.as_ref().map(|scope| &scope.module.folder) != exterior.as_ref().ok().map(|it| &it.folder) {
-                    return None;
-                }
-                let edited = scope.iter().flat_map(|scope| self.edited_symbols(&scope.module));
-                changed.extend(edited.map(|symbol| Source::block(module, symbol)));
-            }
+    fn footing(&mut self, query: &Query) -> Footing {
+        if query.subject.symbols().is_empty() {
+            return Footing::default();
         }
-        Some(self.memo.affected_by(changed))
+        let Ok(scope) = self.scope(&query.module) else { return Footing::default() };
+        let block = if let Subject::Declared(symbol, _) = &query.subject { scope.module.block(symbol) } else { None };
+        Footing { folder_hash: scope.module.folder_hash, block: block.cloned().map(Same) }
     }
 
     fn is_unaffected(&self, record: &Record) -> bool {
         self.affected.as_ref().is_some_and(|affected| !affected.contains(&record.query.id()))
-            && !matches!(&record.answer, Answer::Listing(listing) if listing.instances.len() > self.room)
+            && match &record.answer {
+                Answer::Listing(listing) => listing.instances.len() <= self.room.instances,
+                Answer::Survey(survey) => self.room.holds(survey),
+                _ => true,
+            }
     }
 
     /// Asks what a fresh evaluation would ask, in its order and at its depth, so that cycles and limits fall alike.
-    fn still_holds(&mut self, record: &Record, block: Option<&Arc<Block>>) -> bool {
+    fn still_holds(&mut self, record: &Record, footing: &Footing) -> bool {
         // The others cost no more to answer than to confirm.
         matches!(record.query.subject, Subject::Declared(..))
             && !record.trace.volatile
-            && record.block.as_ref().map(Arc::as_ptr) == block.map(Arc::as_ptr)
+            && record.footing == *footing
             && record.trace.needs.iter().all(|need| self.is_unchanged(need, record.trace.height))
             && self.work + record.trace.work <= MAX_ROOT_STEPS * STEP
     }
@@ -90,9 +75,9 @@ impl Run<'_> {
         now.is_some_and(|now| now.version == need.version && need.height_with(&now) <= asker_height)
     }
 
-    fn work_out(&mut self, query: Same<Query>, block: Option<Arc<Block>>, before: Option<&Record>) -> Arc<Record> {
+    fn work_out(&mut self, query: Same<Query>, footing: Footing, before: Option<&Record>) -> Arc<Record> {
         let mut frame = Frame::new(self, query.module.clone());
-        let answer = frame.answer(&query.subject, block.as_ref());
+        let answer = frame.answer(&query.subject, footing.block.as_ref().map(|block| &block.0));
         let trace = frame.finish();
         let (answer, version) = match before {
             Some(before) if identical(&before.answer, &answer) => (before.answer.clone(), before.version),
@@ -101,7 +86,7 @@ impl Run<'_> {
                 (answer, self.memo.last_version)
             }
         };
-        Arc::new(Record { query, answer, version, block, trace })
+        Arc::new(Record { query, answer, version, footing, trace })
     }
 }
 

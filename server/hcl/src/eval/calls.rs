@@ -128,14 +128,14 @@ impl Context for Frame<'_, '_> {
     }
 
     fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
-        match self.ask_root(Input::File(path.to_owned())) {
+        match self.ask_input(Input::File(path.to_owned())) {
             Some(Answer::File(content)) => content,
             _ => self.run.files.data(path),
         }
     }
 
     fn list(&mut self, path: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
-        match self.ask_root(Input::Folder(path.to_owned())) {
+        match self.ask_input(Input::Folder(path.to_owned())) {
             Some(Answer::Folder(entries)) => entries,
             _ => self.run.files.list_data(path),
         }

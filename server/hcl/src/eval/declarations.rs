@@ -7,14 +7,15 @@ use smol_str::SmolStr;
 use super::collections::record;
 use super::frame::Frame;
 use super::providers::{self, Placement, provider_of};
-use super::query::{Answer, Exterior, Input, Part, Subject};
+use super::query::{Answer, Input, Part, Subject};
+use super::walk;
 use crate::address::InstanceKey;
 use crate::ast::{Block, ExprKind};
 use crate::evaluation::Instance;
 use crate::limits::STEP;
+use crate::module::Symbol;
 use crate::module::statements::{flag, lifecycle};
 use crate::module::variable_files::VariableFiles;
-use crate::module::{Declarations, Symbol};
 use crate::span::Span;
 use crate::value::Value;
 
@@ -30,20 +31,22 @@ impl Frame<'_, '_> {
             Subject::Declared(symbol, part) => block.and_then(|block| self.declared(symbol, part, block)),
             Subject::Outputs(only) => Some(Answer::Value(self.outputs(only.as_ref()))),
             Subject::Listing(batch) => self.listing(batch).map(|listing| Answer::Listing(Arc::new(listing))),
-            Subject::Input(input) => self.input(input),
+            Subject::Survey(batch) => walk::calls(self, batch).map(|survey| Answer::Survey(Arc::new(survey))),
+            Subject::Exterior => Some(Answer::Exterior(self.exterior().map(Arc::new))),
+            Subject::Placement(name) => self.run.scope(&self.module).ok().map(|scope| {
+                let (provider, remote_call) = (providers::resolve(&scope, name), self.remote_call(&scope));
+                Answer::Placement(Arc::new(Placement { provider, remote_call }))
+            }),
+            Subject::Input(input) => Some(self.input(input)),
         }
         .unwrap_or(Answer::Absent)
     }
 
-    fn input(&mut self, input: &Input) -> Option<Answer> {
+    fn input(&mut self, input: &Input) -> Answer {
         let run = &mut *self.run;
-        Some(match input {
-            Input::Exterior => Answer::Exterior(run.scope(&self.module).map(|scope| Arc::new(exterior(&scope.module)))),
-            Input::Placement(name) => {
-                let scope = run.scope(&self.module).ok()?;
-                let provider = providers::resolve(&scope, name);
-                Answer::Placement(Arc::new(Placement { provider, remote_call: scope.remote_call }))
-            }
+        match input {
+            Input::Module(folder) => Answer::Module(run.load(folder)),
+            Input::Installed => Answer::Installed(run.installed().clone()),
             Input::VariableFiles => {
                 let files = VariableFiles::find(run.root, run.inputs, &mut run.files, run.sources);
                 run.problems.extend(files.problems.iter().cloned());
@@ -52,11 +55,11 @@ impl Frame<'_, '_> {
             Input::File(path) => Answer::File(run.files.data(path)),
             Input::Folder(path) => Answer::Folder(run.files.list_data(path)),
             Input::ResourcesRevision => Answer::Revision(run.resources.revision()),
-        })
+        }
     }
 
     pub fn placement(&mut self, resource_type: &str, resource: &Block) -> Option<Arc<Placement>> {
-        match self.ask_input(Input::Placement(provider_of(resource_type, resource)))? {
+        match self.ask_here(Subject::Placement(provider_of(resource_type, resource)))? {
             Answer::Placement(placement) => Some(placement),
             _ => None,
         }
@@ -66,6 +69,7 @@ impl Frame<'_, '_> {
         // A spent budget shows at the first expression.
         _ = self.charge(RECORD_WORK + block.body.attributes.len() / 8);
         let value = match (symbol, part) {
+            (_, Part::Header) => return Some(Answer::Header(block.header)),
             (_, Part::Expansion) => return Some(Answer::Expansion(Arc::new(self.expand(block)))),
             (_, Part::Instance(key)) => return Some(Answer::Instance(Arc::new(self.instance(symbol, key, block)?))),
             (_, Part::Argument(key, name)) => self.call_argument(symbol, key, name, block)?,
@@ -105,7 +109,7 @@ impl Frame<'_, '_> {
     }
 
     fn resource(&mut self, symbol: &Symbol, block: &Block) -> Value {
-        self.ask_root(Input::ResourcesRevision);
+        self.ask_input(Input::ResourcesRevision);
         let resources = self.run.resources;
         self.expansion(symbol).gather(block.header, |key| {
             if let Err(unknown) = self.afford(STEP, block.header) {
@@ -141,7 +145,7 @@ impl Frame<'_, '_> {
     }
 
     fn outputs(&mut self, only: Option<&SmolStr>) -> Value {
-        let module = match self.ask_input(Input::Exterior) {
+        let module = match self.ask_here(Subject::Exterior) {
             Some(Answer::Exterior(Ok(module))) => module,
             Some(Answer::Exterior(Err(why))) => {
                 return Value::unknown(format!("`{}` is not read: {why}", self.module), Span::NOWHERE);
@@ -167,10 +171,4 @@ impl Frame<'_, '_> {
             None => value,
         }
     }
-}
-
-fn exterior(module: &Declarations) -> Exterior {
-    let output = |symbol: &Symbol| if let Symbol::Output(name) = symbol { Some(name.clone()) } else { None };
-    let outputs = module.symbols.iter().filter_map(output).collect();
-    Exterior { folder: module.folder.clone(), outputs, is_damaged: module.is_damaged() }
 }

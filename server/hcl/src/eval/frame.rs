@@ -86,17 +86,33 @@ impl<'r, 'a> Frame<'r, 'a> {
     }
 
     pub fn ask(&mut self, symbol: Symbol, part: Part) -> Option<Answer> {
-        self.ask_in(self.module.clone(), Subject::Declared(symbol, part))
+        self.ask_here(Subject::Declared(symbol, part))
+    }
+
+    pub fn ask_here(&mut self, subject: Subject) -> Option<Answer> {
+        self.ask_in(self.module.clone(), subject)
     }
 
     pub fn ask_input(&mut self, input: Input) -> Option<Answer> {
-        self.ask_in(self.module.clone(), Subject::Input(input))
-    }
-
-    /// For what is the same in every module.
-    pub fn ask_root(&mut self, input: Input) -> Option<Answer> {
         let root = if self.module.is_root() { self.module.clone() } else { Arc::default() };
         self.ask_in(root, Subject::Input(input))
+    }
+
+    /// Works with a budget and faults of its own, and counts what that reads as read here.
+    pub fn within<T>(&mut self, module: Arc<ModulePath>, evaluate: impl FnOnce(&mut Frame<'_, 'a>) -> T) -> T {
+        let mut inner = Frame::new(self.run, module);
+        let result = evaluate(&mut inner);
+        let Trace { needs, problems, work, height, volatile } = inner.finish();
+        self.trace.needs.extend(needs.into_iter().filter(|need| self.needed.insert(need.version)));
+        self.trace.problems.extend(problems);
+        self.trace.work += work;
+        self.trace.height = self.trace.height.max(height);
+        self.trace.volatile |= volatile;
+        result
+    }
+
+    pub fn mark_volatile(&mut self) {
+        self.trace.volatile = true;
     }
 
     pub fn error(&mut self, reason: impl Into<SmolStr>, at: Span) -> Value {

@@ -17,6 +17,7 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
     match (a, b) {
         (Answer::Absent, Answer::Absent) => true,
         (Answer::Value(a), Answer::Value(b)) => comparison.values(a, b),
+        (Answer::Header(a), Answer::Header(b)) => a == b,
         (Answer::Expansion(a), Answer::Expansion(b)) => comparison.expansions(a, b),
         (Answer::Instance(a), Answer::Instance(b)) => {
             Arc::ptr_eq(&a.block, &b.block)
@@ -26,6 +27,8 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
         (Answer::Listing(a), Answer::Listing(b)) => identical_listings(a, b),
         (Answer::Exterior(a), Answer::Exterior(b)) => a == b,
         (Answer::Placement(a), Answer::Placement(b)) => a == b,
+        (Answer::Module(a), Answer::Module(b)) => a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr),
+        (Answer::Installed(a), Answer::Installed(b)) => a == b,
         (Answer::VariableFiles(a), Answer::VariableFiles(b)) => a.is_same(b),
         (Answer::File(a), Answer::File(b)) => a == b,
         (Answer::Folder(a), Answer::Folder(b)) => a == b,

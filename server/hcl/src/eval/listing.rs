@@ -35,7 +35,7 @@ impl Frame<'_, '_> {
                 );
                 continue;
             }
-            let room = self.run.room.saturating_sub(instances.len());
+            let room = self.run.room.instances.saturating_sub(instances.len());
             let expansion = self.expansion_within(symbol, block, room, (MAX_INSTANCES, "resource"));
             for key in expansion.keys_to_check() {
                 if let Some(Answer::Instance(instance)) = self.ask(symbol.clone(), Part::Instance(key)) {

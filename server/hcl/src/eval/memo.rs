@@ -7,7 +7,6 @@ use rpds::{HashTrieMapSync, RedBlackTreeSetSync};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::query::{Answer, Query, Subject};
-use crate::address::ModulePath;
 use crate::ast::Block;
 use crate::evaluation::Problem;
 use crate::module::Symbol;
@@ -24,6 +23,8 @@ pub(super) struct Memo {
     pub recurring: Vec<Arc<Record>>,
     /// Of all records together.
     pub work: usize,
+    /// How many called module instances the records have looked into.
+    pub module_instances: usize,
     pub last_version: u64,
 }
 
@@ -43,8 +44,16 @@ pub(super) struct Record {
     pub answer: Answer,
     /// Changes when the answer does.
     pub version: u64,
-    pub block: Option<Arc<Block>>,
+    pub footing: Footing,
     pub trace: Trace,
+}
+
+/// Where the symbols of a query were looked up.
+#[derive(Default, PartialEq)]
+pub(super) struct Footing {
+    pub folder_hash: u64,
+    /// Of [`Subject::Declared`].
+    pub block: Option<Same<Block>>,
 }
 
 /// What working out an answer took.
@@ -99,6 +108,7 @@ impl Memo {
                 self.unlink(&record, &mut unread);
                 self.records.remove_mut(&query.0);
                 self.work -= record.trace.work;
+                self.module_instances -= usize::from(query.subject == Subject::Exterior);
             }
         }
         self.recurring.retain(|record| self.records.contains_key(&record.query.0));
@@ -107,7 +117,8 @@ impl Memo {
     fn replace(&mut self, record: Arc<Record>, unread: &mut Vec<Same<Query>>) {
         let before = self.get(&record.query).cloned();
         self.work = self.work + record.trace.work - before.as_ref().map_or(0, |before| before.trace.work);
-        if !before.as_ref().is_some_and(|before| before.needed().eq(record.needed())) {
+        self.module_instances += usize::from(before.is_none() && record.query.subject == Subject::Exterior);
+        if !before.as_ref().is_some_and(|before| before.reads_the_same_as(&record)) {
             before.inspect(|before| self.unlink(before, unread));
             record.sources().for_each(|source| self.readers.insert_mut((source, record.query.id())));
         }
@@ -125,8 +136,8 @@ impl Memo {
 }
 
 impl Source {
-    pub fn block(module: &ModulePath, symbol: &Symbol) -> Source {
-        Source::Block(FxBuildHasher.hash_one((module, symbol)))
+    pub fn block(folder_hash: u64, symbol: &Symbol) -> Source {
+        Source::Block(FxBuildHasher.hash_one((folder_hash, symbol)))
     }
 }
 
@@ -136,12 +147,17 @@ impl Record {
         matches!(self.query.subject, Subject::Input(_)) || self.trace.volatile || !self.trace.problems.is_empty()
     }
 
+    /// `other` answers the same query.
+    fn reads_the_same_as(&self, other: &Record) -> bool {
+        self.footing.folder_hash == other.footing.folder_hash && self.needed().eq(other.needed())
+    }
+
     fn needed(&self) -> impl Iterator<Item = &Same<Query>> {
         self.trace.needs.iter().map(|need| &need.query)
     }
 
     fn sources(&self) -> impl Iterator<Item = Source> {
-        let blocks = self.query.subject.symbols().iter().map(|symbol| Source::block(&self.query.module, symbol));
+        let blocks = self.query.subject.symbols().iter().map(|symbol| Source::block(self.footing.folder_hash, symbol));
         blocks.chain(self.needed().map(|query| Source::Answer(query.id())))
     }
 }

@@ -1,6 +1,6 @@
 //! Which provider configuration a module means by a name.
 
-use super::run::Scope;
+use super::scopes::Scope;
 use crate::address::{ModulePath, ProviderAddress};
 use crate::ast::{Block, ExprKind};
 use crate::module::statements::provider_name;
@@ -31,7 +31,7 @@ pub(super) fn resolve(mut scope: &Scope, name: &ProviderName) -> ProviderAddress
         let local = scope.module.local_name(&source, &wanted.name).map(|name| ProviderName { name, ..wanted.clone() });
         if let Some(local) = local {
             wanted = local;
-            let passed = passed_by(call, &wanted);
+            let passed = passed_by(call).find(|(inside, _)| *inside == wanted).and_then(|(_, outside)| outside);
             if passed.is_none()
                 && scope.module.block(&Symbol::Provider(wanted.clone())).is_some_and(|block| configures(block))
             {
@@ -52,7 +52,11 @@ pub(super) fn configures(provider: &Block) -> bool {
     body.damaged || !body.blocks.is_empty() || body.attributes.iter().any(|attribute| is_setting(&attribute.name.text))
 }
 
-fn passed_by(call: &Block, wanted: &ProviderName) -> Option<ProviderName> {
-    let ExprKind::Object(items) = &call.body.attribute("providers")?.value.kind else { return None };
-    provider_name(&items.iter().find(|item| provider_name(&item.key).as_ref() == Some(wanted))?.value)
+/// Each provider's name in the called module, and in the caller.
+pub(super) fn passed_by(call: &Block) -> impl Iterator<Item = (ProviderName, Option<ProviderName>)> {
+    let items = match call.body.attribute("providers").map(|providers| &providers.value.kind) {
+        Some(ExprKind::Object(items)) => &items[..],
+        _ => &[],
+    };
+    items.iter().filter_map(|item| Some((provider_name(&item.key)?, provider_name(&item.value))))
 }

@@ -8,12 +8,16 @@ use smol_str::SmolStr;
 use super::expansion::Expansion;
 use super::listing::Listing;
 use super::providers::Placement;
+use super::scopes::Exterior;
+use super::survey::Survey;
 use crate::address::{InstanceKey, ModulePath};
 use crate::evaluation::Instance;
 use crate::host::{FolderEntry, Unreadable};
+use crate::module::calls::Installed;
 use crate::module::variable_files::VariableFiles;
-use crate::module::{Batch, ProviderName, Symbol};
+use crate::module::{Batch, Declarations, ProviderName, Symbol};
 use crate::sharing::Same;
+use crate::span::Span;
 use crate::value::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +29,12 @@ pub(super) struct Query {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Subject {
     Declared(Symbol, Part),
+    /// Of a batch of resources.
     Listing(Same<Batch>),
+    /// Of all that a batch of module calls leads to.
+    Survey(Same<Batch>),
+    Exterior,
+    Placement(ProviderName),
     /// All of the module's outputs, or one, as an object.
     Outputs(Option<SmolStr>),
     Input(Input),
@@ -39,6 +48,7 @@ pub(super) enum Part {
     Output(SmolStr),
     /// Of a variable: a value in the shape of its type, with a string wherever the type has one.
     Strings,
+    Header,
     Expansion,
     Instance(InstanceKey),
     /// What an instance of a module call passes for a variable.
@@ -48,8 +58,8 @@ pub(super) enum Part {
 /// These look outside the memo and ask nothing. They are cheap, and are answered anew in every evaluation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Input {
-    Exterior,
-    Placement(ProviderName),
+    Module(PathBuf),
+    Installed,
     VariableFiles,
     File(PathBuf),
     Folder(PathBuf),
@@ -60,24 +70,20 @@ pub(super) enum Input {
 pub(super) enum Answer {
     Absent,
     Value(Value),
+    Header(Span),
     Expansion(Arc<Expansion>),
     Instance(Arc<Instance>),
     Listing(Arc<Listing>),
+    Survey(Arc<Survey>),
     /// Or why the module cannot be read.
     Exterior(Result<Arc<Exterior>, String>),
     Placement(Arc<Placement>),
+    Module(Result<Arc<Declarations>, Unreadable>),
+    Installed(Arc<Installed>),
     VariableFiles(Arc<VariableFiles>),
     File(Result<Arc<[u8]>, Unreadable>),
     Folder(Result<Arc<[FolderEntry]>, Unreadable>),
     Revision(u64),
-}
-
-/// A module instance as its caller sees it.
-#[derive(PartialEq, Eq)]
-pub(super) struct Exterior {
-    pub folder: PathBuf,
-    pub outputs: Vec<SmolStr>,
-    pub is_damaged: bool,
 }
 
 impl Subject {
@@ -85,8 +91,8 @@ impl Subject {
     pub fn symbols(&self) -> &[Symbol] {
         match self {
             Subject::Declared(symbol, _) => std::slice::from_ref(symbol),
-            Subject::Listing(batch) => &batch.symbols,
-            Subject::Outputs(_) | Subject::Input(_) => &[],
+            Subject::Listing(batch) | Subject::Survey(batch) => &batch.symbols,
+            Subject::Exterior | Subject::Placement(_) | Subject::Outputs(_) | Subject::Input(_) => &[],
         }
     }
 }

@@ -90,7 +90,7 @@ impl Frame<'_, '_> {
     }
 
     pub fn variable_files(&mut self) -> Arc<VariableFiles> {
-        match self.ask_root(Input::VariableFiles) {
+        match self.ask_input(Input::VariableFiles) {
             Some(Answer::VariableFiles(files)) => files,
             _ => Arc::default(),
         }

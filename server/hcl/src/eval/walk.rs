@@ -12,7 +12,9 @@ use super::frame::{Frame, root_work_message, unknown_from};
 use super::identical::identical_providers;
 use super::providers::configures;
 use super::query::{Answer, Input, Part, Subject};
-use super::run::{Run, Scope};
+use super::run::Run;
+use super::scopes::Scope;
+use super::survey::{FEW, Survey};
 use crate::address::{InstanceKey, ModulePath, ProviderAddress, provider_source};
 use crate::ast::Block;
 use crate::evaluation::{
@@ -21,7 +23,6 @@ use crate::evaluation::{
 use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES, STEP};
 use crate::module::statements::{endpoint, flag, literal, literal_key};
 use crate::module::{Batch, ProviderName, Symbol};
-use crate::sharing::Same;
 use crate::sources::Sources;
 use crate::span::Span;
 use crate::value::{Data, Value};
@@ -30,134 +31,129 @@ use crate::value::{Data, Value};
 const BLOCK_WORK: usize = 2 * STEP;
 
 pub(super) fn evaluate(run: &mut Run<'_>) -> Evaluation {
-    let mut walk = Walk { result: Evaluation { root: run.root.to_owned(), ..Evaluation::default() }, run };
-    walk.enlist(Arc::default());
-    match walk.run.scope(&Arc::default()) {
-        Ok(root) => {
-            walk.settings(&root);
-            walk.module(&root);
-        }
+    let root = run.root.to_owned();
+    let mut frame = Frame::new(run, Arc::default());
+    frame.ask_input(Input::Module(root.clone()));
+    let mut walk = Walk { frame: &mut frame, survey: Survey::default() };
+    let result = match walk.frame.run.scope(&Arc::default()) {
+        Ok(scope) => walk.root(&scope),
         Err(message) => {
-            let folder = walk.run.root.to_owned();
-            walk.result.modules.push(Module {
-                path: ModulePath::default(),
-                folder,
-                files: Vec::new(),
-                is_remote: false,
-                damaged: true,
-            });
-            walk.run.problems.push(Problem { kind: ProblemKind::Unreadable, span: Span::NOWHERE, message });
+            let (path, folder) = (ModulePath::default(), root.clone());
+            walk.survey.modules.push(Module { path, folder, files: Vec::new(), is_remote: false, damaged: true });
+            walk.frame.run.problems.push(Problem { kind: ProblemKind::Unreadable, span: Span::NOWHERE, message });
+            walk.survey.into()
+        }
+    };
+    let trace = frame.finish();
+    run.problems.extend(trace.problems);
+    run.height = trace.height;
+    run.tops.extend(trace.needs.into_iter().map(|need| need.query));
+    Evaluation { root, problems: distinct(std::mem::take(&mut run.problems), run.sources), ..result }
+}
+
+pub(super) fn calls(frame: &mut Frame<'_, '_>, batch: &Batch) -> Option<Survey> {
+    let scope = frame.run.scope(&frame.module).ok()?;
+    let mut walk = Walk { frame, survey: Survey::default() };
+    for symbol in &batch.symbols {
+        if let (Symbol::Call(name), Some(block)) = (symbol, scope.module.block_from(&batch.file, symbol)) {
+            walk.call(&scope, symbol, name, block);
         }
     }
-    Evaluation { problems: distinct(std::mem::take(&mut walk.run.problems), walk.run.sources), ..walk.result }
+    Some(walk.survey.closed())
 }
 
-struct Walk<'r, 'a> {
-    run: &'r mut Run<'a>,
-    result: Evaluation,
+struct Walk<'f, 'r, 'a> {
+    frame: &'f mut Frame<'r, 'a>,
+    survey: Survey,
 }
 
-impl<'a> Walk<'_, 'a> {
-    fn settings(&mut self, root: &Scope) {
-        self.result.unloaded_var_files =
-            self.in_frame(root.path.clone(), |frame| frame.variable_files().unloaded.clone());
-        self.result.provider_versions = self.locked_versions();
-        self.result.backend = root.module.backend.as_ref().map(|block| Backend {
+impl Walk<'_, '_, '_> {
+    fn root(mut self, root: &Scope) -> Evaluation {
+        let unloaded_var_files = self.frame.variable_files().unloaded.clone();
+        let provider_versions = locked_versions(self.frame.run);
+        let backend = root.module.backend.as_ref().map(|block| Backend {
             kind: block.labels.first().unwrap_or(&block.kind).text.clone(),
             header: block.header,
-            body: self.in_frame(root.path.clone(), |frame| frame.body(block, &[])),
+            body: self.frame.within(root.path.clone(), |frame| frame.body(block, &[])),
         });
-    }
-
-    fn locked_versions(&mut self) -> BTreeMap<SmolStr, String> {
-        let path = self.run.root.join(".terraform.lock.hcl");
-        let Ok(text) = self.run.files.configuration(&path) else { return BTreeMap::new() };
-        let version = |block: &Arc<Block>| {
-            Some((
-                provider_source(&block.labels.first()?.text),
-                literal(&block.body.attribute("version")?.value)?.into(),
-            ))
-        };
-        self.run.sources.parse(&path, text).body.blocks_of("provider").filter_map(version).collect()
+        self.module(root);
+        Evaluation { unloaded_var_files, provider_versions, backend, ..self.survey.into() }
     }
 
     fn module(&mut self, scope: &Scope) {
         let module = &scope.module;
-        self.result.modules.push(Module {
+        self.survey.modules.push(Module {
             path: (*scope.path).clone(),
             folder: module.folder.clone(),
             files: module.files.clone(),
-            is_remote: scope.remote_call.is_some(),
+            is_remote: scope.is_remote(),
             damaged: module.is_damaged(),
         });
-        module.batches.iter().for_each(|batch| self.resources(scope, batch));
+        let blocks = module.resources.iter().chain(&module.calls).map(|batch| batch.symbols.len());
+        let may_merge = !scope.path.is_root() && blocks.sum::<usize>() <= FEW;
+        for batch in &module.resources {
+            if let Some(Answer::Listing(listing)) =
+                self.frame.ask_in(scope.path.clone(), Subject::Listing(batch.clone()))
+            {
+                let room = &mut self.frame.run.room;
+                room.instances = room.instances.saturating_sub(listing.instances.len());
+                self.survey.add_listing(&listing, may_merge);
+            }
+        }
         for symbol in &module.symbols {
             if let Symbol::Provider(name) = symbol {
                 self.provider(scope, symbol, name);
             }
         }
         module.statements.iter().for_each(|statement| self.statement(scope, statement));
-        for symbol in &module.symbols {
-            if let Symbol::Call(name) = symbol {
-                self.call(scope, symbol, name);
+        for batch in &module.calls {
+            let room = self.frame.run.room;
+            if let Some(Answer::Survey(below)) = self.frame.ask_in(scope.path.clone(), Subject::Survey(batch.clone())) {
+                self.frame.run.room = room.less(&below);
+                self.survey.add(&below, may_merge);
             }
         }
     }
 
-    fn resources(&mut self, scope: &Scope, batch: &Same<Batch>) {
-        let Some(Answer::Listing(listing)) = self.ask(scope.path.clone(), Subject::Listing(batch.clone())) else {
-            return;
-        };
-        self.run.room = self.run.room.saturating_sub(listing.instances.len());
-        self.result.instances.push(&listing.instances);
-        self.result.resources.push(&listing.resources);
-        self.result.other_resources.push(&listing.other_resources);
-        if !listing.used_providers.is_subset(&self.result.used_providers) {
-            self.result.used_providers.extend(listing.used_providers.iter().cloned());
-        }
-    }
-
-    fn call(&mut self, scope: &Scope, symbol: &Symbol, name: &SmolStr) {
-        let Some(block) = scope.module.block(symbol) else { return };
-        let room = MAX_MODULE_INSTANCES.saturating_sub(self.result.modules.len() - 1);
-        let expansion = self.in_frame(scope.path.clone(), |frame| {
+    fn call(&mut self, scope: &Scope, symbol: &Symbol, name: &SmolStr, block: &Arc<Block>) {
+        let room = self.frame.run.room.modules;
+        let expansion = self.frame.within(scope.path.clone(), |frame| {
             frame.expansion_within(symbol, block, room, (MAX_MODULE_INSTANCES, "module"))
         });
-        let index = self.result.calls.len();
-        self.result.calls.push(ModuleCall {
+        let earlier_calls = std::mem::take(&mut self.survey.calls);
+        let folder = self.frame.called_module(scope, name, block).map(|module| module.folder.clone());
+        let folder = folder.and_then(|folder| {
+            expansion.keys_to_check().try_for_each(|key| self.enter(scope.path.child(name.clone(), key), block))?;
+            Ok(folder)
+        });
+        if folder.is_err() {
+            self.frame.mark_volatile();
+        }
+        let inner_calls = std::mem::replace(&mut self.survey.calls, earlier_calls);
+        self.survey.calls.push(ModuleCall {
             caller: (*scope.path).clone(),
             name: name.clone(),
             block: block.clone(),
             repetition: expansion.repetition(),
-            folder: self.run.called_module(scope, name, block).map(|module| module.folder.clone()),
-            remote_call: scope.remote_call,
+            folder,
+            remote_call: self.frame.remote_call(scope),
         });
-        for key in expansion.keys_to_check() {
-            if self.result.calls[index].folder.is_err() {
-                break;
-            }
-            match self.enter(scope.path.child(name.clone(), key), block) {
-                Ok(callee) => self.module(&callee),
-                Err(why) => self.result.calls[index].folder = Err(why),
-            }
-        }
+        self.survey.calls.add_all(&inner_calls, false);
     }
 
-    fn enter(&mut self, path: ModulePath, call: &Block) -> Result<Arc<Scope>, String> {
-        if self.run.room == 0 {
-            return Err(self.run.refuse(call, format!("there are more than {MAX_INSTANCES} resource instances")));
+    fn enter(&mut self, path: ModulePath, call: &Block) -> Result<(), String> {
+        if self.frame.run.room.instances == 0 {
+            return Err(self.frame.run.refuse(call, format!("there are more than {MAX_INSTANCES} resource instances")));
         }
         let path = Arc::new(path);
-        self.enlist(path.clone());
-        let callee = self.run.scope(&path)?;
-        let blocks = callee.module.symbol_count() + callee.module.statements.len();
-        let is_affordable = self.in_frame(path, |frame| frame.afford(blocks * BLOCK_WORK, call.header).is_ok());
-        if is_affordable { Ok(callee) } else { Err(root_work_message()) }
-    }
-
-    /// Has the next evaluation look for edits in this module instance.
-    fn enlist(&mut self, module: Arc<ModulePath>) {
-        self.ask(module, Subject::Input(Input::Exterior));
+        // So that the memo counts this instance.
+        self.frame.ask_in(path.clone(), Subject::Exterior);
+        let callee = self.frame.run.scope(&path)?;
+        let work = (callee.module.symbol_count() + callee.module.statements.len()) * BLOCK_WORK;
+        self.frame.within(path, |frame| frame.afford(work, call.header)).map_err(|_| root_work_message())?;
+        self.frame.run.room.modules = self.frame.run.room.modules.saturating_sub(1);
+        self.module(&callee);
+        Ok(())
     }
 
     /// Even one that no resource uses: the state may still hold objects that it made.
@@ -167,48 +163,43 @@ impl<'a> Walk<'_, 'a> {
         };
         let source = scope.module.source_of(name);
         let provider_type = source.rsplit('/').next().unwrap_or_default();
-        if self.run.resources.is_wanted_provider(provider_type)
+        if self.frame.run.resources.is_wanted_provider(provider_type)
             && let Some(Answer::Value(body)) =
-                self.ask(scope.path.clone(), Subject::Declared(symbol.clone(), Part::Value))
+                self.frame.ask_in(scope.path.clone(), Subject::Declared(symbol.clone(), Part::Value))
         {
             let address =
                 ProviderAddress { module: (*scope.path).clone(), name: name.clone(), alias: alias.clone(), source };
             let provider = Provider { address, header: block.header, body };
-            let earlier = self.run.earlier_providers.iter().find(|earlier| identical_providers(earlier, &provider));
-            self.result.providers.push(earlier.cloned().unwrap_or_else(|| Arc::new(provider)));
+            let earlier =
+                self.frame.run.earlier_providers.iter().find(|earlier| identical_providers(earlier, &provider));
+            self.survey.providers.push(earlier.cloned().unwrap_or_else(|| Arc::new(provider)));
         }
     }
 
     fn statement(&mut self, scope: &Scope, block: &Block) {
         let address = |name| endpoint(&scope.path, &block.body.attribute(name)?.value, &mut literal_key);
         match block.kind.text.as_str() {
-            "moved" => self.result.moves.extend(address("from").zip(address("to")).map(|(from, to)| Move { from, to })),
+            "moved" => self.survey.moves.extend(address("from").zip(address("to")).map(|(from, to)| Move { from, to })),
             "removed" => {
                 let destroy =
                     block.body.blocks_of("lifecycle").all(|lifecycle| flag(&lifecycle.body, "destroy") != Some(false));
-                self.result.removals.extend(address("from").map(|from| Removal { from, destroy }));
+                self.survey.removals.extend(address("from").map(|from| Removal { from, destroy }));
             }
             _ => {
-                let imports = self.in_frame(scope.path.clone(), |frame| frame.imports(block));
-                self.result.imports.extend(imports);
+                let imports = self.frame.within(scope.path.clone(), |frame| frame.imports(block));
+                self.survey.imports.extend(imports);
             }
         }
     }
+}
 
-    fn ask(&mut self, module: Arc<ModulePath>, subject: Subject) -> Option<Answer> {
-        self.in_frame(module.clone(), |frame| frame.ask_in(module, subject))
-    }
-
-    /// For the little that is not worth remembering.
-    fn in_frame<T>(&mut self, module: Arc<ModulePath>, evaluate: impl FnOnce(&mut Frame<'_, 'a>) -> T) -> T {
-        let mut frame = Frame::new(self.run, module);
-        let result = evaluate(&mut frame);
-        let trace = frame.finish();
-        self.run.problems.extend(trace.problems);
-        self.run.height = self.run.height.max(trace.height);
-        self.run.tops.extend(trace.needs.into_iter().map(|need| need.query));
-        result
-    }
+fn locked_versions(run: &mut Run<'_>) -> BTreeMap<SmolStr, String> {
+    let path = run.root.join(".terraform.lock.hcl");
+    let Ok(text) = run.files.configuration(&path) else { return BTreeMap::new() };
+    let version = |block: &Arc<Block>| {
+        Some((provider_source(&block.labels.first()?.text), literal(&block.body.attribute("version")?.value)?.into()))
+    };
+    run.sources.parse(&path, text).body.blocks_of("provider").filter_map(version).collect()
 }
 
 impl Frame<'_, '_> {

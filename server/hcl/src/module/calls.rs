@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 use super::configuration_files;
 use super::statements::literal;
@@ -48,14 +49,18 @@ fn may_call_modules(text: &str) -> bool {
         .any(|at| !text[..at].ends_with('.') && text[at + "module".len()..].starts_with([' ', '\t', '"', '/']))
 }
 
+pub(crate) fn source_of(call: &Block) -> Option<SmolStr> {
+    literal(&call.body.attribute("source")?.value)
+}
+
 /// `None` unless the source is a relative path.
 pub(crate) fn local_folder(caller: &Path, call: &Block) -> Option<PathBuf> {
-    let source = literal(&call.body.attribute("source")?.value)?.replace('\\', "/");
+    let source = source_of(call)?.replace('\\', "/");
     (source.starts_with("./") || source.starts_with("../")).then(|| join(caller, source))
 }
 
 /// What `terraform init` has recorded of the modules of one root.
-#[derive(Default)]
+#[derive(PartialEq)]
 pub(crate) struct Installed(FxHashMap<String, PathBuf>);
 
 impl Installed {

@@ -14,13 +14,15 @@ use crate::files::is_json;
 use crate::sharing::Same;
 
 /// An edit costs a look at each batch, and more at each block of its own batch.
-const BLOCKS_IN_A_BATCH: u64 = 64;
+const RESOURCES_IN_A_BATCH: u64 = 64;
+const CALLS_IN_A_BATCH: u64 = 32;
 
 #[derive(Default)]
 pub(super) struct Contents {
     pub blocks: FxHashMap<Symbol, Vec<Arc<Block>>>,
-    pub batches: Vec<Same<Batch>>,
-    /// Its providers, module calls, variables and outputs, in order.
+    pub resources: Vec<Same<Batch>>,
+    pub calls: Vec<Same<Batch>>,
+    /// Its providers and outputs, in order.
     pub symbols: Vec<Symbol>,
     /// `moved`, `removed` and `import` blocks.
     pub statements: Vec<Arc<Block>>,
@@ -28,7 +30,7 @@ pub(super) struct Contents {
     pub settings: Vec<Arc<Block>>,
 }
 
-/// Neighbouring resources of one file, which are listed and checked together.
+/// Neighbouring resources or module calls of one file, which are listed and checked together.
 #[derive(Debug)]
 pub(crate) struct Batch {
     pub file: Arc<Path>,
@@ -38,7 +40,7 @@ pub(crate) struct Batch {
 impl Contents {
     /// Keeps each batch of the file's `earlier` version that has the same names.
     pub fn of(file: &File, earlier: &Contents) -> Contents {
-        let (mut contents, mut resources) = (Contents::default(), Vec::new());
+        let (mut contents, mut resources, mut calls) = (Contents::default(), Vec::new(), Vec::new());
         contents.blocks.reserve(file.body.blocks.len());
         let is_json = is_json(&file.source.path);
         let lowered = |block: &Arc<Block>| if is_json { json::lower(block, &|_, _| false) } else { block.clone() };
@@ -56,24 +58,28 @@ impl Contents {
                     match symbol {
                         _ if namesakes.len() > 1 => {}
                         Symbol::Resource(..) => resources.push((symbol, block.as_ref())),
-                        _ => contents.symbols.push(symbol),
+                        Symbol::Call(_) => calls.push((symbol, block.as_ref())),
+                        Symbol::Provider(_) | Symbol::Output(_) => contents.symbols.push(symbol),
+                        Symbol::Variable(_) | Symbol::Local(_) => {}
                     }
                 }
                 (_, None) => {}
             }
         }
-        Contents { batches: batches(&file.source.path, &resources, &earlier.batches), ..contents }
+        Contents {
+            resources: batches(&file.source.path, &resources, RESOURCES_IN_A_BATCH, &earlier.resources),
+            calls: batches(&file.source.path, &calls, CALLS_IN_A_BATCH, &earlier.calls),
+            ..contents
+        }
     }
 }
 
 /// Names decide where a batch ends, so that a new block changes no batch but its own.
-fn batches(path: &Path, resources: &[(Symbol, &Block)], earlier: &[Same<Batch>]) -> Vec<Same<Batch>> {
+fn batches(path: &Path, blocks: &[(Symbol, &Block)], usual_size: u64, earlier: &[Same<Batch>]) -> Vec<Same<Batch>> {
     let earlier: FxHashMap<_, _> = earlier.iter().map(|batch| (&batch.symbols[0], batch)).collect();
     let stands_alone = |block: &Block| block.body.attribute("for_each").is_some();
     let are_together = |(symbol, first): &(Symbol, &Block), (_, second): &(Symbol, &Block)| {
-        !FxBuildHasher.hash_one(symbol).is_multiple_of(BLOCKS_IN_A_BATCH)
-            && !stands_alone(first)
-            && !stands_alone(second)
+        !FxBuildHasher.hash_one(symbol).is_multiple_of(usual_size) && !stands_alone(first) && !stands_alone(second)
     };
     let batch = |members: &[(Symbol, &Block)]| {
         let symbols = members.iter().map(|(symbol, _)| symbol);
@@ -82,7 +88,7 @@ fn batches(path: &Path, resources: &[(Symbol, &Block)], earlier: &[Same<Batch>])
             _ => Same(Arc::new(Batch { file: path.into(), symbols: symbols.cloned().collect() })),
         }
     };
-    resources.chunk_by(are_together).map(batch).collect()
+    blocks.chunk_by(are_together).map(batch).collect()
 }
 
 fn symbol_of(block: &Block) -> Option<Symbol> {

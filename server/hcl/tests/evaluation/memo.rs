@@ -73,6 +73,54 @@ fn an_edit_looks_at_as_many_blocks_in_a_large_root_as_in_a_small_one() {
 }
 
 #[test]
+fn an_edit_looks_at_as_many_module_calls_in_a_large_root_as_in_a_small_one() {
+    let batches_made_in_root_of = |files: usize| {
+        let mut fixture = Fixture::new(
+            "module \"all\" { source = \"./all\" }\n#- app/main.tf\nvariable \"n\" {}\nresource \"kube_x\" \"it\" { n = var.n }",
+        );
+        for file in 0..files {
+            let call = |n| format!("module \"m{file}_{n}\" {{\n  source = \"../app\"\n  n = 100\n}}\n");
+            fixture.write(&format!("all/{file}.tf"), &(0..20).map(call).collect::<String>());
+        }
+        let mut before = fixture.evaluate();
+        let edits = [("all/0.tf", "100", "200"), ("all/0.tf", "m0_1", "renamed"), ("main.tf", "}", " }")];
+        edits.map(|(file, old, new)| {
+            fixture.replace(file, old, new);
+            let after = fixture.evaluate();
+            let made = after.instances.batches().iter().filter(|it| !before.instances.batches().contains(it));
+            let instances = made.map(|batch| batch.len()).sum::<usize>();
+            before = after;
+            instances
+        })
+    };
+    assert_eq!(batches_made_in_root_of(50), batches_made_in_root_of(1));
+}
+
+#[test]
+fn an_edit_shows_in_a_module_whose_source_has_changed() {
+    let module = "locals { n = 1 }\nresource \"kube_x\" \"it\" { n = local.n }";
+    let mut fixture =
+        Fixture::new(&format!("module \"m\" {{ source = \"./a\" }}\n#- a/main.tf\n{module}\n#- b/main.tf\n{module}"));
+    fixture.evaluate();
+    fixture.replace("main.tf", "./a", "./b");
+    fixture.evaluate();
+    fixture.replace("b/main.tf", "n = 1", "n = 2");
+    assert_eq!(instances(&fixture.evaluate()), ["module.m.kube_x.it {n = 2}"]);
+}
+
+#[test]
+fn the_limit_on_instances_is_met_in_a_remembered_module() {
+    let mut fixture = Fixture::new(
+        "module \"first\" {\n  source = \"./m\"\n  count = 1\n}\n#- z.tf\n\
+         module \"last\" {\n  source = \"./m\"\n  count = 5000\n}\n#- m/main.tf\n",
+    );
+    for (before, now, problems) in [(1, 2, 0), (2, 5001, 1), (5001, 1, 0)] {
+        fixture.replace("main.tf", &format!("= {before}"), &format!("= {now}"));
+        assert_eq!(fixture.evaluate().problems.len(), problems);
+    }
+}
+
+#[test]
 fn a_limit_is_met_whether_or_not_the_way_to_it_is_remembered() {
     let links: String = (1..=1500).map(|n| format!("locals {{ l{n} = local.l{} }}\n", n - 1)).collect();
     let mut fixture = Fixture::new(&format!(
@@ -107,6 +155,7 @@ const EXPRESSIONS: &[&str] = &[
     "module.m.o",
     "module.m[0].o",
     "module.m",
+    "module.n.o",
     "kube_x.a.n",
     "other.o.n",
     "kube_x.b[*].n",
@@ -142,18 +191,54 @@ const PARTS: &[(&str, &[&str])] = &[
             "module \"m\" {\n source = \"acme/m/kube\"\n w = @\n}",
         ],
     ),
+    (
+        "c.tf",
+        &[
+            "module \"n\" {\n source = \"./m\"\n w = @\n}",
+            "module \"n\" {\n source = \"./m\"\n for_each = { k = @ }\n}",
+            "module \"n\" {\n source = \"./linked\"\n w = @\n}",
+            "module \"m\" {\n source = \"./other\"\n}",
+        ],
+    ),
+    (
+        "m/main.tf",
+        &[
+            "module \"m\" {\n source = \"../other\"\n w = @\n}",
+            "module \"m\" {\n source = \"../other\"\n w = @\n providers = { kube = kube.b }\n}",
+            "module \"m\" {\n source = \"./\"\n}",
+        ],
+    ),
+    (
+        "m/versions.tf",
+        &[
+            "terraform {\n required_providers {\n kube = { source = \"acme/kube\" }\n }\n}",
+            "moved {\n from = kube_x.z\n to = kube_x.a\n}",
+        ],
+    ),
+    ("other/w.tf", &["variable \"w\" {}\noutput \"o\" {\n value = var.w\n}", "locals {\n a = 1\n}"]),
+    ("other/w.tf", &["resource \"kube_x\" \"w\" {\n n = [@, local.a]\n}"]),
+    ("linked/main.tf", &["resource \"kube_x\" \"l\" {\n n = @\n}"]),
     ("b.tf", &["resource \"kube_x\" \"a\" {\n twin = @\n}", "locals {\n c = @\n}"]),
     ("b.tf", &["resource \"other\" \"o\" {\n n = @\n}", "resource \"other\" \"o\" {\n provisioner \"p\" {}\n}"]),
     ("c.tf", &["import {\n to = kube_x.a\n id = @\n}", "resource \"kube_x\" \"c\" {\n count = 0\n}"]),
     ("d.tf", &["resource \"kube_x\" \"d\" {\n n = @\n}"]),
     ("b.tf", &["provider \"kube\" {\n host = @\n}"]),
-    ("override.tf", &["locals {\n a = @\n}", "resource \"kube_x\" \"a\" {\n extra = @\n}"]),
+    (
+        "override.tf",
+        &["locals {\n a = @\n}", "resource \"kube_x\" \"a\" {\n extra = @\n}", "module \"m\" {\n w = @\n}"],
+    ),
     ("m/main.tf", &["variable \"w\" {\n default = 5\n}", "variable \"w\" {}"]),
     ("m/main.tf", &["output \"o\" {\n value = @\n}", "output \"o\" {\n value = var.w\n}"]),
     ("m/main.tf", &["resource \"kube_x\" \"a\" {\n n = [var.w, @]\n}"]),
     ("m/main.tf", &["provider \"kube\" {\n host = 1\n}", "locals {\n a = @\n}"]),
     ("other/main.tf.json", &[r#"{ "resource": { "kube_x": { "a": { "n": "${path.module}" } } } }"#]),
-    (".terraform/modules/modules.json", &[r#"{ "Modules": [{ "Key": "m", "Dir": "m" }] }"#]),
+    (
+        ".terraform/modules/modules.json",
+        &[
+            r#"{ "Modules": [{ "Key": "m", "Dir": "m" }] }"#,
+            r#"{ "Modules": [{ "Key": "m", "Dir": "other" }, { "Key": "n", "Dir": "m" }] }"#,
+        ],
+    ),
     ("terraform.tfvars", &["v = 2", "v = \"b\"", "v ="]),
     ("prod.tfvars", &["v = 3", "unrelated = 1"]),
     ("f", &["k: 1", "k: ${n}", "k: ["]),
@@ -217,6 +302,17 @@ fn describe(evaluation: &Evaluation) -> String {
             (locate(evaluation, resource.block.header), resource.remote_call.map(|it| locate(evaluation, it)));
         write!(text, "\n{} {header} {call:?}", resource.address).unwrap();
     }
+    for module in &evaluation.modules {
+        let files: Vec<_> = module.files.iter().map(|file| &file.source.text).collect();
+        write!(text, "\n{} {:?} {files:?} {} {}", module.path, module.folder, module.is_remote, module.damaged)
+            .unwrap();
+    }
+    for call in &evaluation.calls {
+        let (header, remote) =
+            (locate(evaluation, call.block.header), call.remote_call.map(|it| locate(evaluation, it)));
+        write!(text, "\n{} {header} {:?} {remote:?}", call.caller, call.folder).unwrap();
+    }
+    write!(text, "\n{:?}", evaluation.moves).unwrap();
     let others: Vec<_> = evaluation.other_resources.iter().collect();
     write!(text, "\n{others:?} {:?}", evaluation.used_providers).unwrap();
     evaluation.imports.iter().for_each(|import| describe_origins(evaluation, &import.id, &mut text));

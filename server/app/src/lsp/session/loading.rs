@@ -1,9 +1,13 @@
 //! Which roots are loaded, and which one a request is about. A root is loaded while an open document belongs to it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use kubetf_analysis::Analysis;
+use kubetf_hcl::evaluation::ModuleCall;
+use kubetf_hcl::exchanged;
 use kubetf_hcl::files::relative;
 use tower_lsp::lsp_types::Url;
 
@@ -170,8 +174,10 @@ impl Session {
 
 /// If so, a folder may have become a root or ceased to be one.
 pub fn calls_differ(before: &Analysis, after: &Analysis) -> bool {
-    fn called(analysis: &Analysis) -> BTreeSet<&PathBuf> {
-        analysis.world.evaluation.calls.iter().flat_map(|call| &call.folder).collect()
+    fn called<'a>(batches: &[&'a Arc<[ModuleCall]>]) -> BTreeSet<&'a OsStr> {
+        batches.iter().flat_map(|batch| batch.iter()).flat_map(|call| &call.folder).map(|it| it.as_os_str()).collect()
     }
-    called(before) != called(after)
+    let [before, after] = [before, after].map(|it| it.world.evaluation.calls.batches().iter().map(|batch| &batch.0));
+    let [gone, new] = exchanged(before, after);
+    called(&gone) != called(&new)
 }

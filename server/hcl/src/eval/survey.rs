@@ -1,0 +1,151 @@
+//! What a walk through some module instances has gathered.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::listing::Listing;
+use crate::address::ProviderAddress;
+use crate::evaluation::{
+    Evaluation, Import, Instance, Module, ModuleCall, Move, OtherResource, Provider, Removal, ResourceBlock,
+};
+use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES};
+use crate::sharing::{Batches, Same};
+
+/// A module with no more blocks than this shares its batches with its neighbours: every edit looks at each batch.
+pub(super) const FEW: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    instances: Gathering<Arc<Instance>>,
+    resources: Gathering<ResourceBlock>,
+    other_resources: Gathering<OtherResource>,
+    pub modules: Gathering<Module>,
+    pub calls: Gathering<ModuleCall>,
+    pub providers: Vec<Arc<Provider>>,
+    used_providers: BTreeSet<ProviderAddress>,
+    pub moves: Vec<Move>,
+    pub removals: Vec<Removal>,
+    pub imports: Vec<Import>,
+}
+
+/// [`Batches`] in the making.
+pub(super) struct Gathering<T> {
+    batches: Batches<T>,
+    loose: Vec<T>,
+    count: usize,
+}
+
+/// How many more instances the root's limits allow.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub instances: usize,
+    pub modules: usize,
+}
+
+impl Room {
+    pub const WHOLE: Room = Room { instances: MAX_INSTANCES, modules: MAX_MODULE_INSTANCES };
+
+    pub fn holds(self, survey: &Survey) -> bool {
+        survey.instances.count < self.instances && survey.modules.count <= self.modules
+    }
+
+    pub fn less(self, survey: &Survey) -> Room {
+        Room {
+            instances: self.instances.saturating_sub(survey.instances.count),
+            modules: self.modules.saturating_sub(survey.modules.count),
+        }
+    }
+}
+
+impl Survey {
+    pub fn add_listing(&mut self, listing: &Listing, may_merge: bool) {
+        self.instances.add(&listing.instances, may_merge);
+        self.resources.add(&listing.resources, may_merge);
+        self.other_resources.add(&listing.other_resources, may_merge);
+        self.use_providers(&listing.used_providers);
+    }
+
+    pub fn add(&mut self, other: &Survey, may_merge: bool) {
+        self.instances.add_all(&other.instances, may_merge);
+        self.resources.add_all(&other.resources, may_merge);
+        self.other_resources.add_all(&other.other_resources, may_merge);
+        self.modules.add_all(&other.modules, may_merge);
+        self.calls.add_all(&other.calls, may_merge);
+        self.providers.extend_from_slice(&other.providers);
+        self.use_providers(&other.used_providers);
+        self.moves.extend_from_slice(&other.moves);
+        self.removals.extend_from_slice(&other.removals);
+        self.imports.extend_from_slice(&other.imports);
+    }
+
+    pub fn closed(mut self) -> Survey {
+        self.instances.close_batch();
+        self.resources.close_batch();
+        self.other_resources.close_batch();
+        self.modules.close_batch();
+        self.calls.close_batch();
+        self
+    }
+
+    fn use_providers(&mut self, used: &BTreeSet<ProviderAddress>) {
+        if !used.is_subset(&self.used_providers) {
+            self.used_providers.extend(used.iter().cloned());
+        }
+    }
+}
+
+impl From<Survey> for Evaluation {
+    fn from(survey: Survey) -> Evaluation {
+        let survey = survey.closed();
+        Evaluation {
+            instances: survey.instances.batches,
+            resources: survey.resources.batches,
+            other_resources: survey.other_resources.batches,
+            modules: survey.modules.batches,
+            calls: survey.calls.batches,
+            providers: survey.providers,
+            used_providers: survey.used_providers,
+            moves: survey.moves,
+            removals: survey.removals,
+            imports: survey.imports,
+            ..Evaluation::default()
+        }
+    }
+}
+
+impl<T: Clone> Gathering<T> {
+    pub fn push(&mut self, item: T) {
+        self.count += 1;
+        self.loose.push(item);
+    }
+
+    fn add(&mut self, batch: &Same<[T]>, may_merge: bool) {
+        if may_merge && batch.len() <= FEW {
+            if self.loose.len() >= FEW * FEW {
+                self.close_batch();
+            }
+            self.loose.extend_from_slice(batch);
+        } else if !batch.is_empty() {
+            self.close_batch();
+            self.batches.push(batch);
+        }
+        self.count += batch.len();
+    }
+
+    pub fn add_all(&mut self, other: &Gathering<T>, may_merge: bool) {
+        other.batches.batches().iter().for_each(|batch| self.add(batch, may_merge));
+        other.loose.iter().for_each(|item| self.push(item.clone()));
+    }
+
+    fn close_batch(&mut self) {
+        if !self.loose.is_empty() {
+            self.batches.push(&self.loose.drain(..).collect());
+        }
+    }
+}
+
+impl<T> Default for Gathering<T> {
+    fn default() -> Gathering<T> {
+        Gathering { batches: Batches::default(), loose: Vec::new(), count: 0 }
+    }
+}
