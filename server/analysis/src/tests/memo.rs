@@ -72,6 +72,9 @@ resource "kubectl_manifest" "pet" { yaml_body = "{apiVersion: example.com/v1, ki
 resource "kubernetes_labels" "one" { api_version = "v1"; kind = "ConfigMap"; labels = { a = "1" }; metadata {; name = "keys"; namespace = "shop"; } }
 resource "kubernetes_labels" "other" { api_version = "v1"; kind = "ConfigMap"; labels = { b = "1" }; metadata {; name = "keys"; namespace = "shop"; } }
 resource "helm_release" "chart" { name = "chart" }
+module "local" { source = "./notes"; name = "keys" }
+module "second" { source = "./notes"; name = "keyz" }
+module "downloaded" { source = "acme/notes/kubernetes"; name = "s0" }
 output "unawaited" { value = kubernetes_manifest.keys.object.metadata.annotations["later"] }
 import { to = kubernetes_manifest.stranger; id = "apiVersion=v1,kind=ConfigMap,namespace=shop,name=theirs" }
 moved { from = kubernetes_manifest.settings; to = kubernetes_manifest.renamed }
@@ -79,6 +82,21 @@ removed { from = kubernetes_manifest.namespace; lifecycle { destroy = false } }
 provider "kubernetes" { ignore_labels = ["^x"] }
 # kubetf:ignore duplicate-object
 "#;
+
+const MODULE: &str = r#"
+variable "name" {}
+resource "kubernetes_manifest" "it" { manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = var.name, namespace = "shop" }, dota = 1 } }
+output "later" { value = kubernetes_manifest.it.object.metadata.annotations["later"] }
+"#;
+
+const MODULE_FILES: [(&str, &str); 3] = [
+    ("notes/main.tf", MODULE),
+    (".terraform/modules/downloaded/main.tf", MODULE),
+    (
+        ".terraform/modules/modules.json",
+        r#"{ "Modules": [{ "Key": "downloaded", "Dir": ".terraform/modules/downloaded" }] }"#,
+    ),
+];
 
 const CLUSTER_AND_STATE: &str = r#"
 #- live
@@ -163,7 +181,7 @@ fn a_memoised_analysis_equals_a_fresh_one_while_blocks_come_go_and_move() {
                 placed.insert(random.usize(..=placed.len()), (block, random.u8(..12)));
             }
         }
-        comparison.edited.files.clear();
+        comparison.edited.files = MODULE_FILES.map(|(name, text)| (name.to_owned(), text.to_owned())).into();
         for (block, file) in &placed {
             comparison.edited.files.entry(format!("{file}.tf")).or_default().push_str(&blocks[*block]);
         }
