@@ -166,7 +166,7 @@ impl<'a> Session<'a> {
             Report::Verdict(id, verdict) => self.dry_runs.take(id, verdict, publisher),
             Report::Library(library) => self.take_library(*library?),
             Report::DefinitionsChanged => self.definitions.note_change(),
-            Report::DefinitionsWatched(is_watched) => self.definitions.is_watched = is_watched,
+            Report::DefinitionsWatched(is_watched) => self.definitions.set_watched(is_watched),
             Report::Doubt => {
                 self.is_in_doubt = true;
                 self.probe();

@@ -178,6 +178,17 @@ fn a_watch_follows_the_wants_and_the_cluster_and_ends_with_them() {
 }
 
 #[test]
+fn a_crd_cannot_slip_in_between_discovery_and_the_watch() {
+    let Some(reader) = Reader::new(Mode::Watch) else { return };
+    reader.want(&Wants::default());
+    eventually("discovery after the watch has begun", || {
+        let requests = reader.requests("/", 1);
+        let mut since = requests.iter().skip_while(|request| !request.uri.contains("customresourcedefinitions"));
+        since.any(|request| request.uri == "/apis").then_some(())
+    });
+}
+
+#[test]
 fn a_restless_status_is_passed_on_once_a_second() {
     let Some(reader) = Reader::new(Mode::Watch) else { return };
     reader.kubectl(&["create", "quota", "0", "--hard", "pods=100"]);

@@ -26,7 +26,7 @@ pub(super) struct Definitions {
     planned: Vec<Instant>,
     backoff: Backoff,
     /// False where the user may not watch CRDs.
-    pub is_watched: bool,
+    is_watched: bool,
     _watches: Vec<Task>,
 }
 
@@ -58,6 +58,14 @@ impl Definitions {
             if let (Some(next), Some(first)) = (next, self.planned.last_mut()) {
                 *first = next.min(*first);
             }
+        }
+    }
+
+    /// A CRD may have come since the last survey, and before the watch began.
+    pub fn set_watched(&mut self, is_watched: bool) {
+        self.is_watched = is_watched;
+        if is_watched && self.planned.is_empty() {
+            self.planned.push(Instant::now() + Duration::from_millis(SURVEYS_AFTER_CHANGE_MS[0]));
         }
     }
 
