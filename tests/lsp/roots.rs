@@ -47,6 +47,15 @@ fn a_module_becomes_a_root_while_nothing_calls_it() {
 }
 
 #[test]
+fn a_call_counts_in_a_buffer_that_is_unsaved_when_it_is_opened() {
+    let project = Project::with(&[("a/main.tf", ""), ("modules/app/main.tf", "")]);
+    let mut client = editing(&project, "modules/app/main.tf");
+    wait_for_roots(&client, &["modules/app"]);
+    client.open_with("a/main.tf", CALL);
+    wait_for_roots(&client, &["a"]);
+}
+
+#[test]
 fn a_command_in_a_shared_module_takes_no_root_by_guessing() {
     let project = repository();
     let mut client = editing(&project, "modules/app/main.tf");

@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, MessageType, TextDocumentItem, Url};
 
 use super::diagnostics::Published;
-use super::documents::Documents;
+use super::documents::{Documents, path_of};
 use super::editor::Editor;
 use super::jobs;
 use super::settings::Layers;
@@ -79,6 +79,10 @@ impl Session {
     }
 
     pub fn open(&mut self, document: TextDocumentItem) {
+        // An editor may restore a buffer with unsaved module calls.
+        if let Some(folder) = path_of(&document.uri).as_deref().and_then(Path::parent) {
+            self.layouts.values_mut().for_each(|layout| layout.forget(folder));
+        }
         self.focus.work_in(&document.uri);
         self.documents.open(document);
         self.published.forget_places();
