@@ -1,8 +1,8 @@
 //! Evaluates a root module on demand, and again after an edit at the cost of what the edit touches.
 //!
-//! Each local, variable, output, instance and batch of blocks is a [`query::Query`], answered in a [`frame::Frame`] that notes
-//! what it reads. [`walk`] asks for the wanted instances; all else is evaluated only if they need it.
-//! After an edit the [`memo::Memo`] leads from what has changed to the answers that read it, and the rest are not looked at.
+//! Each local, variable, output, instance and batch of blocks is a [`query::Query`], answered in a [`frame::Frame`]
+//! that notes what it reads. [`walk`] asks for the wanted instances; all else is evaluated only if they need it.
+//! After an edit the [`memo::Memo`] leads from what has changed to the answers that read it, and to no others.
 
 mod asking;
 mod body;

@@ -32,7 +32,7 @@ impl Run<'_> {
     }
 }
 
-/// Whether each call that both versions of a module make has the same source, and each provider's name the same meaning.
+/// Whether each call that both versions make has the same source, and each provider's name the same meaning.
 fn is_wired_alike(before: &Declarations, now: &Declarations) -> bool {
     let is_alike = |symbol: &Symbol| match (symbol, before.block(symbol), now.block(symbol)) {
         (Symbol::Call(_), Some(a), Some(b)) => source_of(a) == source_of(b) && passed_by(a).eq(passed_by(b)),

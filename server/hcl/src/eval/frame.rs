@@ -104,6 +104,8 @@ impl<'r, 'a> Frame<'r, 'a> {
         let result = evaluate(&mut inner);
         let Trace { needs, problems, work, height, volatile } = inner.finish();
         self.trace.needs.extend(needs.into_iter().filter(|need| self.needed.insert(need.version)));
+        // At once too, since only the first place to find the root's budget spent is reported.
+        self.run.problems.extend(problems.iter().cloned());
         self.trace.problems.extend(problems);
         self.trace.work += work;
         self.trace.height = self.trace.height.max(height);

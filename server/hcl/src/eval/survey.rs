@@ -11,8 +11,9 @@ use crate::evaluation::{
 use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES};
 use crate::sharing::{Batches, Same};
 
-/// A module with no more blocks than this shares its batches with its neighbours: every edit looks at each batch.
+/// Every edit looks at each batch, so modules with no more resources and calls than this merge their small ones.
 pub(super) const FEW: usize = 8;
+const ITEMS_IN_A_MERGED_BATCH: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -121,7 +122,7 @@ impl<T: Clone> Gathering<T> {
 
     fn add(&mut self, batch: &Same<[T]>, may_merge: bool) {
         if may_merge && batch.len() <= FEW {
-            if self.loose.len() >= FEW * FEW {
+            if self.loose.len() >= ITEMS_IN_A_MERGED_BATCH {
                 self.close_batch();
             }
             self.loose.extend_from_slice(batch);

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::statements::provider_name;
 use super::{ProviderName, Symbol, json};
 use crate::address::ResourceMode;
-use crate::ast::{Block, File};
+use crate::ast::{Block, ExprKind, File};
 use crate::files::is_json;
 use crate::sharing::Same;
 
@@ -77,9 +77,8 @@ impl Contents {
 /// Names decide where a batch ends, so that a new block changes no batch but its own.
 fn batches(path: &Path, blocks: &[(Symbol, &Block)], usual_size: u64, earlier: &[Same<Batch>]) -> Vec<Same<Batch>> {
     let earlier: FxHashMap<_, _> = earlier.iter().map(|batch| (&batch.symbols[0], batch)).collect();
-    let stands_alone = |block: &Block| block.body.attribute("for_each").is_some();
     let are_together = |(symbol, first): &(Symbol, &Block), (_, second): &(Symbol, &Block)| {
-        !FxBuildHasher.hash_one(symbol).is_multiple_of(usual_size) && !stands_alone(first) && !stands_alone(second)
+        !FxBuildHasher.hash_one(symbol).is_multiple_of(usual_size) && !may_be_many(first) && !may_be_many(second)
     };
     let batch = |members: &[(Symbol, &Block)]| {
         let symbols = members.iter().map(|(symbol, _)| symbol);
@@ -89,6 +88,12 @@ fn batches(path: &Path, blocks: &[(Symbol, &Block)], usual_size: u64, earlier: &
         }
     };
     blocks.chunk_by(are_together).map(batch).collect()
+}
+
+/// Most other uses of `count` only switch a block on or off.
+fn may_be_many(block: &Block) -> bool {
+    let count = block.body.attribute("count").map(|count| &count.value.kind);
+    block.body.attribute("for_each").is_some() || matches!(count, Some(ExprKind::Number(_) | ExprKind::Call(_)))
 }
 
 fn symbol_of(block: &Block) -> Option<Symbol> {

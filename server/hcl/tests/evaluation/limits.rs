@@ -3,7 +3,7 @@
 use kubetf_hcl::Evaluation;
 use kubetf_hcl::evaluation::ProblemKind;
 
-use crate::fixture::{Fixture, evaluate, instances};
+use crate::fixture::{Fixture, evaluate, instances, place};
 
 fn with_value(expression: &str, rest: &str) -> String {
     format!("resource \"kube_x\" \"fine\" {{ n = 1 }}\nresource \"kube_x\" \"it\" {{\n  n = {expression}\n}}\n{rest}")
@@ -101,6 +101,15 @@ fn modules_that_call_themselves_or_multiply() {
     check_limit(&with_value("1", &levels("module \"a\" { @ }", 40)), "nested more than");
     check_limit(&with_value("1", &levels("module \"a\" {\n  @\n  count = 1000\n}", 3)), "module instances");
     check_limit(&with_value("1", &levels("module \"a\" { @ }\nmodule \"b\" { @ }", 20)), "module instances");
+}
+
+#[test]
+fn the_call_that_spends_the_budget_is_the_one_reported() {
+    let variables: String = (0..1000).map(|n| format!("variable \"v{n}\" {{}}\n")).collect();
+    let call = |name, count| format!("module \"{name}\" {{\n  source = \"./m\"\n  count = true ? {count} : 0\n}}\n");
+    let evaluation = evaluate(&format!("{}{}#- m/main.tf\n{variables}", call("a", 4000), call("b", 2)));
+    let places: Vec<_> = evaluation.problems.iter().map(|problem| place(&evaluation, problem.span)).collect();
+    assert_eq!(places, ["main.tf:1"]);
 }
 
 #[test]
