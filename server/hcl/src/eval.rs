@@ -75,8 +75,9 @@ impl Evaluator {
         loop {
             let mut run = Run::new(root, inputs, host, resources, &mut self.sources, &self.last.0);
             run.affected = may_skip.then(|| run.find_affected()).flatten();
-            let (evaluation, inputs_read) = (walk::evaluate(&mut run), run.inputs_read());
-            let past = run.finish(&evaluation);
+            let (evaluation, trace) = walk::evaluate(&mut run);
+            let inputs_read = run.inputs_read();
+            let past = run.finish(&evaluation, trace);
             // An input that has fallen out of use must not count among the files read.
             let is_exact = past.is_far_from_limits && inputs_read.iter().all(|input| past.memo.get(input).is_some());
             self.sources.retain(|path| past.seen.has_read(path));

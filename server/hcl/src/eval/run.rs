@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Past;
-use super::memo::{Memo, QueryId, Record};
+use super::memo::{Memo, QueryId, Record, Trace};
 use super::query::{Query, Subject};
 use super::scopes::Scope;
 use super::survey::Room;
@@ -17,7 +17,6 @@ use crate::host::{Host, Inputs, Resources};
 use crate::limits::{MAX_MODULE_INSTANCES, MAX_NESTING, MAX_ROOT_STEPS, STEP};
 use crate::module::Declarations;
 use crate::module::calls::Installed;
-use crate::sharing::Same;
 use crate::sources::Sources;
 
 pub(super) struct Run<'a> {
@@ -32,14 +31,10 @@ pub(super) struct Run<'a> {
     pub answered: FxHashMap<Arc<Query>, Option<Arc<Record>>>,
     /// Where this is known, the other answers of the memo stand as they are.
     pub affected: Option<FxHashSet<QueryId>>,
-    /// What has been asked from outside any query.
-    pub tops: FxHashSet<Same<Query>>,
     pub earlier_providers: &'a [Arc<Provider>],
     pub problems: Vec<Problem>,
     pub nesting: usize,
     pub work: usize,
-    /// The greatest height of the `tops`.
-    pub height: usize,
     pub room: Room,
     pub earlier_modules: &'a FxHashMap<PathBuf, Arc<Declarations>>,
     pub modules: FxHashMap<PathBuf, Arc<Declarations>>,
@@ -65,12 +60,10 @@ impl<'a> Run<'a> {
             memo: if past.root == root && past.inputs == *inputs { past.memo.clone() } else { Memo::default() },
             answered: FxHashMap::default(),
             affected: None,
-            tops: FxHashSet::default(),
             earlier_providers: &past.providers,
             problems: Vec::new(),
             nesting: 0,
             work: 0,
-            height: 0,
             room: Room::WHOLE,
             earlier_modules: &past.modules,
             modules: FxHashMap::default(),
@@ -79,12 +72,13 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub fn finish(self, evaluation: &Evaluation) -> Past {
-        let Run { root, inputs, mut memo, answered, tops, modules, files, .. } = self;
-        memo.update(answered.into_values().flatten(), tops);
+    /// `walk` is what was read from outside any query.
+    pub fn finish(self, evaluation: &Evaluation, walk: Trace) -> Past {
+        let Run { root, inputs, mut memo, answered, modules, files, .. } = self;
+        memo.update(answered.into_values().flatten(), walk.needs.into_iter().map(|need| need.query).collect());
         Past {
             is_far_from_limits: memo.work + self.work <= MAX_ROOT_STEPS * STEP
-                && self.height < MAX_NESTING
+                && walk.height < MAX_NESTING
                 && memo.module_instances < MAX_MODULE_INSTANCES,
             root: root.to_owned(),
             inputs: inputs.clone(),

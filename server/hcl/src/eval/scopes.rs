@@ -26,6 +26,8 @@ pub(super) struct Scope {
     pub caller: Option<(Arc<Scope>, Arc<Block>)>,
     /// Its call does not name it by a relative path.
     is_downloaded: bool,
+    /// What was read to find its folder.
+    consulted: Vec<Input>,
 }
 
 /// A module instance as its caller sees it.
@@ -48,13 +50,11 @@ impl Scope {
 
 impl Frame<'_, '_> {
     pub fn exterior(&mut self) -> Result<Exterior, String> {
-        let module = self.run.scope(&self.module).inspect_err(|_| self.mark_volatile())?;
-        if let (Some((caller, call)), Some(step)) = (&module.caller, module.path.0.last()) {
-            self.called_module(caller, &step.name, call)?;
-        }
+        let scope = self.run.scope(&self.module).inspect_err(|_| self.mark_volatile())?;
+        scope.consulted.iter().for_each(|input| _ = self.ask_input(input.clone()));
         let output = |symbol: &Symbol| if let Symbol::Output(name) = symbol { Some(name.clone()) } else { None };
-        let outputs = module.module.symbols.iter().filter_map(output).collect();
-        Ok(Exterior { outputs, is_damaged: module.module.is_damaged() })
+        let outputs = scope.module.symbols.iter().filter_map(output).collect();
+        Ok(Exterior { outputs, is_damaged: scope.module.is_damaged() })
     }
 
     pub fn called_module(&mut self, caller: &Scope, name: &str, call: &Block) -> Result<Arc<Declarations>, String> {
@@ -93,16 +93,17 @@ impl Run<'_> {
     fn enter(&mut self, path: &Arc<ModulePath>) -> Result<Scope, String> {
         let Some((last, above)) = path.0.split_last() else {
             let module = self.load(self.root).map_err(|why| format!("the folder cannot be read: {why}"))?;
-            return Ok(Scope { path: path.clone(), module, caller: None, is_downloaded: false });
+            return Ok(Scope { path: path.clone(), module, caller: None, is_downloaded: false, consulted: Vec::new() });
         };
         let caller = self.scope(&Arc::new(ModulePath(above.to_vec())))?;
         let call = caller.module.block(&Symbol::Call(last.name.clone())).ok_or("it is not declared")?.clone();
         if self.scopes.len() > MAX_MODULE_INSTANCES {
             return Err(self.refuse(&call, format!("there are more than {MAX_MODULE_INSTANCES} module instances")));
         }
-        let module = self.follow(&caller, &last.name, &call, &mut Vec::new())?;
+        let mut consulted = Vec::new();
+        let module = self.follow(&caller, &last.name, &call, &mut consulted)?;
         let is_downloaded = local_folder(&caller.module.folder, &call).is_none();
-        Ok(Scope { path: path.clone(), module, caller: Some((caller, call)), is_downloaded })
+        Ok(Scope { path: path.clone(), module, caller: Some((caller, call)), is_downloaded, consulted })
     }
 
     fn follow(

@@ -10,6 +10,7 @@ use super::collections::{elements, has_known_elements};
 use super::expansion::iterator;
 use super::frame::{Frame, root_work_message, unknown_from};
 use super::identical::identical_providers;
+use super::memo::Trace;
 use super::providers::configures;
 use super::query::{Answer, Input, Part, Subject};
 use super::run::Run;
@@ -30,7 +31,7 @@ use crate::value::{Data, Value};
 /// What listing one block of a module instance costs.
 const BLOCK_WORK: usize = 2 * STEP;
 
-pub(super) fn evaluate(run: &mut Run<'_>) -> Evaluation {
+pub(super) fn evaluate(run: &mut Run<'_>) -> (Evaluation, Trace) {
     let root = run.root.to_owned();
     let mut frame = Frame::new(run, Arc::default());
     frame.ask_input(Input::Module(root.clone()));
@@ -44,11 +45,9 @@ pub(super) fn evaluate(run: &mut Run<'_>) -> Evaluation {
             walk.survey.into()
         }
     };
-    let trace = frame.finish();
-    run.problems.extend(trace.problems);
-    run.height = trace.height;
-    run.tops.extend(trace.needs.into_iter().map(|need| need.query));
-    Evaluation { root, problems: distinct(std::mem::take(&mut run.problems), run.sources), ..result }
+    let mut trace = frame.finish();
+    run.problems.append(&mut trace.problems);
+    (Evaluation { root, problems: distinct(std::mem::take(&mut run.problems), run.sources), ..result }, trace)
 }
 
 pub(super) fn calls(frame: &mut Frame<'_, '_>, batch: &Batch) -> Option<Survey> {
