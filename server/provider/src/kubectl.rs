@@ -106,11 +106,12 @@ pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
 fn oversize(instance: &Instance, object: &Node) -> Option<Fault> {
     const MOST_BYTES: usize = 256 * 1024;
     let is_client_side = arguments::flag(&instance.body, "server_side_apply") == Some(false);
+    let message = "a client-side apply copies the object into an annotation, and this one is over the 256 KiB that \
+                   those may hold: set `server_side_apply = true`";
     (is_client_side && object.to_string().len() > MOST_BYTES).then(|| {
-let message = "a client-side apply copies the object into an annotation, and this one is over the 256 KiB that those may hold: set `server_side_apply = true`";
-let mend = Mend::Insert("server_side_apply".into(), Node::Bool(true));
-Fault::new(FaultKind::InvalidValue, instance.block.header, message).mended([mend])
-})
+        let mend = Mend::Insert("server_side_apply".into(), Node::Bool(true));
+        Fault::new(FaultKind::InvalidValue, instance.block.header, message).mended([mend])
+    })
 }
 
 /// The namespace as the scope needs it, and no `status`, which the server ignores.

@@ -53,10 +53,13 @@ pub fn lost_on_create(desired: &Desired, prepared: &Prepared, kind: &Kind) -> Ve
         let map = above.find(|above| matches!(Shape::of(kind.schema.at(above)), Shape::Map(_)))?;
         let is_set = prepared.object.at(path).is_some_and(|value| !matches!(value, Node::Null | Node::Unknown));
         (is_set && !computed.covers(&map)).then(|| {
-let whole = spell_path(&map, Some(kind));
-let message = format!("`computed_fields` names `{path}` by a map's key, so the provider creates the object without it: name `{whole}` instead");
-Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([Mend::Compute(whole)])
-})
+            let whole = spell_path(&map, Some(kind));
+            let message = format!(
+                "`computed_fields` names `{path}` by a map's key, so the provider creates the object without it: \
+                 name `{whole}` instead"
+            );
+            Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([Mend::Compute(whole)])
+        })
     };
     computed.0.iter().filter_map(fault).collect()
 }
