@@ -1,5 +1,9 @@
 //! Providers as teams write them, bound to real clusters.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+
+use kubetf_testkit::ControlPlane;
 use serde_json::json;
 
 use crate::site::*;
@@ -55,6 +59,62 @@ fn each_alias_is_checked_against_its_own_cluster() {
     assert_eq!(site.codes(&["--context", "viewer"]), ["drift", "unmanaged-object"]);
     let status = site.project.kubetf(&["status"]).ok();
     assert!(status.contains(&site.plane.server()) && status.contains(&other.server()), "{status}");
+}
+
+#[test]
+fn aliases_with_one_server_may_be_two_clusters() {
+    let (Some(site), Some(other)) = (Site::shared(), spare_plane()) else { return };
+    site.project.add_context("other", &other);
+    let gateway = ["--server", &site.plane.server(), "--proxy-url", &tunnel_to(&other)];
+    site.project.kubectl(&[&["config", "set-cluster", "other"], &gateway[..]].concat()).ok();
+    other.kubectl(&["create", "namespace", &site.namespace]).ok();
+    site.append(&settings_through("other", &site));
+
+    for flags in [&[][..], &["--context", "admin"], &["--context", "other"]] {
+        assert_eq!(site.codes(flags), ["drift"], "{flags:?}");
+    }
+    let client = site.edit(json!({}));
+    expect(&client, &["drift"]);
+    other.kubectl(&["create", "configmap", "settings", "-n", &site.namespace]).ok();
+    expect(&client, &["drift", "unmanaged-object"]);
+    assert_never_reported(&client, "duplicate-object");
+}
+
+#[test]
+fn two_users_of_one_cluster_each_read_with_their_own_rights() {
+    for (user, codes) in
+        [("viewer", &["drift", "duplicate-object"][..]), ("nobody", &["drift", "cluster", "duplicate-object"])]
+    {
+        let Some(site) = Site::shared() else { return };
+        site.append(&settings_through(user, &site));
+        assert_eq!(site.codes(&[]), codes, "{user}");
+    }
+}
+
+/// A second resource for the site's ConfigMap, under an alias for this context.
+fn settings_through(context: &str, site: &Site) -> String {
+    let resource = config_map("settings", &site.namespace, "provider = kubernetes.second");
+    let provider = format!("provider \"kubernetes\" {{\nalias = \"second\"\nconfig_context = \"{context}\"\n}}\n");
+    provider + &resource.replacen("settings", "again", 1)
+}
+
+/// The URL of a proxy that leads to this plane, whichever server it is asked for.
+fn tunnel_to(plane: &ControlPlane) -> String {
+    let (listener, server) = (TcpListener::bind("127.0.0.1:0").unwrap(), plane.server().replace("https://", ""));
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
+            let Ok(far) = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").and_then(|()| TcpStream::connect(&server))
+            else {
+                continue;
+            };
+            for (mut from, mut to) in [(client.try_clone().unwrap(), far.try_clone().unwrap()), (far, client)] {
+                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    url
 }
 
 #[test]

@@ -22,7 +22,7 @@ use crate::ledger::Ledger;
 use crate::object::Object;
 use crate::report::Report;
 use crate::root::{Outline, Root, Surroundings};
-use crate::world::{Options, World};
+use crate::world::{Connection, Options, World};
 
 #[derive(Debug)]
 pub struct Analysis {
@@ -33,7 +33,7 @@ pub struct Analysis {
     pub skipped: Batches<Skip>,
     /// The instances that a schema was held against.
     pub checked: usize,
-    pub wants: WantsByServer,
+    pub wants: WantsByConnection,
     whereabouts: Vec<Arc<Whereabouts>>,
 }
 
@@ -46,7 +46,7 @@ impl Analysis {
 }
 
 /// In parts, each of which keeps its `Arc` through edits elsewhere.
-pub type WantsByServer = BTreeMap<String, Vec<Arc<Wants>>>;
+pub type WantsByConnection = BTreeMap<Connection, Vec<Arc<Wants>>>;
 
 /// One for each root module. Cheap to clone.
 #[derive(Clone, Debug, Default)]
@@ -81,7 +81,7 @@ impl Analyser {
             self.strangers = Arc::new(Strangers::count(&root));
             self.batches.iter_mut().for_each(|batch| Arc::make_mut(batch).share = None);
         }
-        root.wrong_servers = self.strangers.wrong_servers();
+        root.wrong_clusters = self.strangers.providers().map(|provider| world.cluster_id(provider)).collect();
 
         batch::examine(self.batches.iter_mut().filter(|batch| batch.is_due(&changed)).map(Arc::make_mut), &root);
         let objects = self.objects();
@@ -113,10 +113,10 @@ fn skipped(shares: &[&Share]) -> Batches<Skip> {
     shares.iter().map(|share| &share.skipped).chain([&gaps]).collect()
 }
 
-fn wants(shares: &[&Share]) -> WantsByServer {
-    let mut by_server = BTreeMap::<&str, Vec<_>>::new();
-    for (server, wants) in shares.iter().flat_map(|share| &share.wants) {
-        by_server.entry(server).or_default().push(wants.clone());
+fn wants(shares: &[&Share]) -> WantsByConnection {
+    let mut all = BTreeMap::<&Connection, Vec<_>>::new();
+    for (connection, wants) in shares.iter().flat_map(|share| &share.wants) {
+        all.entry(connection).or_default().push(wants.clone());
     }
-    by_server.into_iter().map(|(server, parts)| (server.to_owned(), parts)).collect()
+    all.into_iter().map(|(connection, parts)| (connection.clone(), parts)).collect()
 }

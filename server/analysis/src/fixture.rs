@@ -15,7 +15,7 @@ use kubetf_provider::convert::to_node;
 use kubetf_provider::{Recorded, References, State};
 
 use crate::world::Options;
-use crate::{Analyser, Analysis, Binding, Finding, Severity, World};
+use crate::{Analyser, Analysis, Binding, Connection, Finding, Severity, World};
 
 pub(crate) const ROOT: &str = "/project";
 /// The checks of a resource with this name panic.
@@ -73,7 +73,7 @@ impl Fixture {
             let binding = match self.live {
                 Some(_) => Binding::Bound {
                     name: "test".into(),
-                    server: "server".into(),
+                    connection: Connection { server: "server".into(), index: 0 },
                     snapshot: self.snapshot.clone(),
                     alternatives: Vec::new(),
                 },

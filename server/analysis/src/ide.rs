@@ -26,7 +26,7 @@ pub use navigation::{Symbol, definitions, references, symbols};
 pub use probe::Reevaluate;
 pub(crate) use wants::add_wants;
 
-use crate::{Analysis, Binding};
+use crate::{Analysis, Binding, Connection};
 
 /// An analysis, with what only the program around it knows.
 #[derive(Clone, Copy)]
@@ -43,14 +43,14 @@ pub struct View<'a> {
 #[derive(Clone, Copy)]
 struct Cluster<'a> {
     name: &'a str,
-    server: &'a str,
+    connection: &'a Connection,
     snapshot: &'a Snapshot,
 }
 
 impl<'a> Cluster<'a> {
     fn of(analysis: &'a Analysis, provider: &ProviderAddress) -> Option<Cluster<'a>> {
         match analysis.world.bindings.get(provider)? {
-            Binding::Bound { name, server, snapshot, .. } => Some(Cluster { name, server, snapshot }),
+            Binding::Bound { name, connection, snapshot, .. } => Some(Cluster { name, connection, snapshot }),
             _ => None,
         }
     }
@@ -69,9 +69,4 @@ impl<'a> View<'a> {
         let own = parent.property(key)?.description.as_deref().map(String::from);
         own.or_else(|| (self.describe)(&parent.name, Some(key)))
     }
-}
-
-/// Whether two provider configurations may reach one cluster.
-fn may_share_cluster(analysis: &Analysis, a: &ProviderAddress, b: &ProviderAddress) -> bool {
-    a == b || Cluster::of(analysis, a).zip(Cluster::of(analysis, b)).is_none_or(|(a, b)| a.server == b.server)
 }

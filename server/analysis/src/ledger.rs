@@ -109,10 +109,12 @@ impl Ledger {
 
     /// The entry that holds the object, at whatever address.
     pub fn holder(&self, root: &Root<'_>, instance: &Instance, target: &ObjectRef) -> Option<&Held> {
-        let cluster = root.cluster_id(&instance.provider);
+        let cluster = root.world.cluster_id(&instance.provider);
         let named = self.by_name.get(&target.name)?.iter().map(|&index| self.entries[index].as_ref());
         let mut whole = named.filter(|held| !kubetf_provider::typed::is_partial(&held.address.resource_type));
-        whole.find(|held| held.is(target) && root.maker(held).is_some_and(|maker| root.cluster_id(maker) == cluster))
+        // In doubt it is the same object, since to import it a second time would have apply delete it.
+        let is_here = |maker| root.world.cluster_id(maker).may_prove_to_be(cluster);
+        whole.find(|held| held.is(target) && root.maker(held).is_some_and(is_here))
     }
 }
 

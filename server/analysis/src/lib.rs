@@ -3,6 +3,7 @@
 mod analyser;
 mod census;
 mod checks;
+mod clusters;
 pub mod convert;
 pub mod diff;
 pub mod finding;
@@ -23,8 +24,8 @@ mod tests;
 mod topics;
 pub mod world;
 
-pub use analyser::{Analyser, Analysis, WantsByServer};
+pub use analyser::{Analyser, Analysis, WantsByConnection};
 pub use finding::{Code, Finding, Severity, Skip};
 pub use object::Object;
 pub use remedy::{Action, Remedy};
-pub use world::{Binding, World};
+pub use world::{Binding, Connection, World};

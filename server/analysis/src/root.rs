@@ -11,16 +11,17 @@ use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{Catalog, Kind, Live, ObjectRef, Snapshot};
 
 pub(crate) use self::outline::Outline;
+use crate::clusters::ClusterId;
 use crate::ledger::{Held, Ledger};
-use crate::world::{Binding, World};
+use crate::world::{Binding, Connection, World};
 
 pub(crate) struct Root<'a> {
     pub world: &'a World,
     /// `None` where the state is unknown.
     pub ledger: Option<Arc<Ledger>>,
     pub outline: &'a Outline,
-    /// The servers that hold none of the state's objects.
-    pub wrong_servers: Vec<&'a str>,
+    /// Those that hold none of the state's objects.
+    pub wrong_clusters: Vec<ClusterId<'a>>,
     /// The folders of remote modules.
     downloaded: Vec<&'a Path>,
 }
@@ -29,41 +30,32 @@ pub(crate) struct Root<'a> {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Surroundings {
     ledger: Option<Same<Ledger>>,
-    clusters: Vec<(ProviderAddress, Option<SeenServer>)>,
+    clusters: Vec<(ProviderAddress, Option<SeenCluster>)>,
     providers: Vec<Same<Provider>>,
     saved_kinds: Vec<Same<Kind>>,
     downloaded: Vec<PathBuf>,
 }
 
-type SeenServer = (String, Same<Snapshot>);
+type SeenCluster = (Connection, Same<Snapshot>);
 
 /// Where a provider configuration's objects live.
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
     /// `None` unless it is bound, and to the right cluster.
-    pub cluster: Option<(&'a str, &'a Snapshot)>,
+    pub snapshot: Option<&'a Snapshot>,
 }
 
 impl<'a> Site<'a> {
     pub fn catalog(&self) -> Option<&'a Arc<Catalog>> {
-        self.cluster?.1.catalog.as_ref()
+        self.snapshot?.catalog.as_ref()
     }
 
     pub fn live(&self, object: &ObjectRef) -> Live {
-        match self.cluster {
-            Some((_, snapshot)) => {
-                snapshot.objects.get(object).cloned().unwrap_or(Live::Unobserved(Unobserved::Pending))
-            }
+        match self.snapshot {
+            Some(snapshot) => snapshot.objects.get(object).cloned().unwrap_or(Live::Unobserved(Unobserved::Pending)),
             None => Live::Unobserved(Unobserved::Offline),
         }
     }
-}
-
-/// What tells two clusters apart: the server, or without one the provider's alias.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum ClusterId<'a> {
-    Server(&'a str),
-    Provider(&'a kubetf_hcl::ModulePath, Option<&'a str>),
 }
 
 impl<'a> Root<'a> {
@@ -71,12 +63,12 @@ impl<'a> Root<'a> {
         let remote = world.evaluation.modules.iter().filter(|module| module.is_remote);
         let mut downloaded: Vec<_> = remote.map(|module| module.folder.as_path()).collect();
         downloaded.dedup();
-        Root { world, ledger, outline, wrong_servers: Vec::new(), downloaded }
+        Root { world, ledger, outline, wrong_clusters: Vec::new(), downloaded }
     }
 
     pub fn surroundings(&self) -> Surroundings {
         let seen = |binding: &Binding| match binding {
-            Binding::Bound { server, snapshot, .. } => Some((server.clone(), Same(snapshot.clone()))),
+            Binding::Bound { connection, snapshot, .. } => Some((connection.clone(), Same(snapshot.clone()))),
             _ => None,
         };
         Surroundings {
@@ -92,26 +84,12 @@ impl<'a> Root<'a> {
         self.downloaded.iter().any(|folder| file.starts_with(folder))
     }
 
-    pub fn server(&self, provider: &ProviderAddress) -> Option<&'a str> {
-        match self.world.bindings.get(provider)? {
-            Binding::Bound { server, .. } => Some(server),
-            _ => None,
-        }
-    }
-
     pub fn site(&self, provider: &ProviderAddress) -> Site<'a> {
-        let cluster = match self.world.bindings.get(provider) {
-            Some(Binding::Bound { server, snapshot, .. }) if !self.wrong_servers.contains(&server.as_str()) => {
-                Some((server.as_str(), snapshot.as_ref()))
-            }
-            _ => None,
-        };
-        Site { cluster }
-    }
-
-    pub fn cluster_id(&self, provider: &'a ProviderAddress) -> ClusterId<'a> {
-        self.server(provider)
-            .map_or(ClusterId::Provider(&provider.module, provider.alias.as_deref()), ClusterId::Server)
+        let is_wrong = self.wrong_clusters.iter().any(|wrong| *wrong == self.world.cluster_id(provider));
+        match self.world.bindings.get(provider) {
+            Some(Binding::Bound { snapshot, .. }) if !is_wrong => Site { snapshot: Some(snapshot) },
+            _ => Site { snapshot: None },
+        }
     }
 
     pub fn provider(&self, address: &ProviderAddress) -> Option<&'a Arc<Provider>> {

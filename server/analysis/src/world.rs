@@ -25,9 +25,9 @@ pub struct World {
 #[derive(Clone, Debug)]
 pub enum Binding {
     Bound {
-        /// The context, or else the server, as messages name it. Bindings with one `server` are one cluster.
+        /// The context, or else the server, as messages name it.
         name: String,
-        server: String,
+        connection: Connection,
         snapshot: Arc<Snapshot>,
         /// Other contexts to choose, should this cluster be the wrong one.
         alternatives: Vec<Remedy>,
@@ -36,6 +36,14 @@ pub enum Binding {
     Unbound { reason: String, remedies: Vec<Remedy> },
     /// The user asked for no cluster.
     Offline,
+}
+
+/// Providers share one where they reach a server in the same way.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Connection {
+    pub server: String,
+    /// Among the root's connections to this server.
+    pub index: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use kubetf_analysis::fixes::{self, Edit, Fix};
 use kubetf_analysis::world::Options;
-use kubetf_analysis::{Analyser, Analysis, Binding, Finding, Skip, World};
+use kubetf_analysis::{Analyser, Analysis, Binding, Connection, Finding, Skip, World};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{Batches, Evaluation, Evaluator, Location, ProviderAddress, Same, SourceFile};
 use kubetf_kubernetes::Wants;
@@ -132,9 +132,9 @@ impl Root {
         true
     }
 
-    /// Adds what a completion would like to know of a server.
-    pub fn browse(&mut self, server: String, wants: Wants) {
-        if self.browsing.note(server, wants) {
+    /// Adds what a completion would like to know of a cluster.
+    pub fn browse(&mut self, connection: Connection, wants: Wants) {
+        if self.browsing.note(connection, wants) {
             self.ask_clusters();
         }
     }

@@ -1,6 +1,6 @@
 //! What a root is checked against, and why: for `kubetf status` and for editors.
 
-use kubetf_analysis::{Binding, Severity};
+use kubetf_analysis::{Binding, Connection, Severity};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_kubernetes::snapshot::Reach;
@@ -97,7 +97,7 @@ impl Summary {
 impl Cluster {
     fn of(provider: String, binding: &Binding) -> Cluster {
         let problem = without_cluster(binding);
-        let Binding::Bound { name, server, snapshot, .. } = binding else {
+        let Binding::Bound { name, connection: Connection { server, .. }, snapshot, .. } = binding else {
             let connection = if matches!(binding, Binding::Offline) { "offline" } else { "unbound" };
             return Cluster { provider, name: None, server: None, connection, version: None, problem };
         };

@@ -36,6 +36,12 @@ pub struct ObjectRef {
     pub name: SmolStr,
 }
 
+impl ObjectRef {
+    pub fn namespace(name: impl Into<SmolStr>) -> ObjectRef {
+        ObjectRef { gvk: Gvk::new("v1", "Namespace"), namespace: None, name: name.into() }
+    }
+}
+
 /// Prints as `Deployment shop/web`.
 impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -65,7 +65,7 @@ impl Entry {
             }
         };
         let provider = situation.provider.as_ref().map(|provider| provider.0.clone());
-        let verdict = object.dry_run.as_ref().and_then(|dry_run| site.cluster?.1.verdicts.get(&dry_run.id));
+        let verdict = object.dry_run.as_ref().and_then(|dry_run| site.snapshot?.verdicts.get(&dry_run.id));
         self.verdict = verdict.map(|verdict| match self.verdict.take() {
             Some(known) if Arc::ptr_eq(&known.0.0, verdict) => known,
             _ => (Same(verdict.clone()), Arc::new(checks::verdict::read(&object, verdict, provider.as_deref()))),

@@ -1,7 +1,7 @@
 //! `namespace`: an object is to be created in a namespace that is neither live nor created here.
 
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{FieldPath, Gvk, Live, ObjectRef};
+use kubetf_kubernetes::{FieldPath, Live, ObjectRef};
 
 use super::dangling_reference::with_suggestion;
 use super::{Others, Tally};
@@ -10,8 +10,7 @@ use crate::object::Object;
 
 /// The one that apply would create the object in.
 pub(super) fn needed_by(object: &Object) -> Option<ObjectRef> {
-    let name = object.target.as_ref().filter(|_| object.present().is_none())?.namespace.clone()?;
-    Some(ObjectRef { gvk: Gvk::new("v1", "Namespace"), namespace: None, name })
+    object.target.as_ref().filter(|_| object.present().is_none())?.namespace.clone().map(ObjectRef::namespace)
 }
 
 pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {

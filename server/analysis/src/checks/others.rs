@@ -9,6 +9,7 @@ use kubetf_kubernetes::{ObjectRef, nearest};
 use rustc_hash::FxHashMap;
 
 use crate::census::{Census, Identity};
+use crate::clusters::ClusterId;
 use crate::object::Object;
 use crate::root::Root;
 use crate::topics::{Topic, Topics};
@@ -30,11 +31,10 @@ impl<'a> Others<'a> {
 
     /// The resource that creates an object where `user` would find it. A provider that is not bound may well be there.
     pub fn creator(&self, object: &ObjectRef, user: &Object, asked: &mut Topics) -> Option<&'a Object> {
-        let (identity, own) = (Identity::of(object), self.root.cluster_id(&user.instance().provider));
+        let (identity, own) = (Identity::of(object), self.cluster_of(user));
         asked.note(Topic::Object(&identity));
-        let is_elsewhere = |other: &Object| self.root.cluster_id(&other.instance().provider) != own;
-        let may_be_there =
-            |other: &Object| !is_elsewhere(other) || self.root.server(&other.instance().provider).is_none();
+        let is_elsewhere = |other| self.cluster_of(other) != own;
+        let may_be_there = |other| !is_elsewhere(other) || !self.cluster_of(other).is_known();
         let creators = self.census.writers(identity).filter(|other| other.is_whole() && may_be_there(other));
         creators.min_by_key(|other| (is_elsewhere(other), other.address()))
     }
@@ -64,12 +64,10 @@ impl<'a> Others<'a> {
 
     /// All the resources that write the object as this one does, whole or in part, in order. It is one of them.
     pub fn rivals(&self, object: &Object, target: &ObjectRef, asked: &mut Topics) -> Rivals<'a> {
-        let (identity, cluster) = (Identity::of(target), self.root.cluster_id(&object.instance().provider));
+        let (identity, cluster) = (Identity::of(target), self.cluster_of(object));
         asked.note(Topic::Object(&identity));
         let search = || {
-            let is_rival = |other: &&Object| {
-                other.is_whole() == object.is_whole() && self.root.cluster_id(&other.instance().provider) == cluster
-            };
+            let is_rival = |other: &&Object| other.is_whole() == object.is_whole() && self.cluster_of(other) == cluster;
             let mut rivals: Vec<_> = self.census.writers(identity.clone()).filter(is_rival).collect();
             if rivals.len() > 1 {
                 rivals.sort_by_cached_key(|rival| self.rank(rival));
@@ -83,6 +81,10 @@ impl<'a> Others<'a> {
             asked.note(Topic::Anything);
         }
         rivals
+    }
+
+    fn cluster_of<'o>(&'o self, object: &'o Object) -> ClusterId<'o> {
+        self.root.world.cluster_id(&object.instance().provider)
     }
 
     /// By file and line. Of two parts, that of the calling module comes first.

@@ -14,6 +14,7 @@ use crate::object::Object;
 use crate::report;
 use crate::root::Root;
 use crate::topics::Topics;
+use crate::world::Connection;
 
 #[derive(Debug, Default)]
 pub(crate) struct Share {
@@ -23,8 +24,7 @@ pub(crate) struct Share {
     pub gaps: Vec<String>,
     pub checked: usize,
     pub obstacles: Vec<Obstacle>,
-    /// By server.
-    pub wants: Vec<(String, Arc<Wants>)>,
+    pub wants: Vec<(Connection, Arc<Wants>)>,
     pub blind_spots: Vec<BlindSpot>,
     /// The addresses in the state that hold its objects, and have left the configuration.
     pub renamed_from: Vec<Address>,
@@ -40,7 +40,7 @@ impl Share {
             gaps: tally.gaps,
             checked: objects.iter().filter(|object| object.skip.is_none()).count(),
             obstacles: tally.obstacles,
-            wants: tally.wants.into_iter().map(|(server, wants)| (server, Arc::new(wants))).collect(),
+            wants: tally.wants.into_iter().map(|(connection, wants)| (connection, Arc::new(wants))).collect(),
             blind_spots: cluster::blind_spots(root, objects),
             renamed_from: objects.iter().filter_map(|object| object.renamed_from.clone()).collect(),
             topics: tally.topics,

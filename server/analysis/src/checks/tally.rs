@@ -13,6 +13,7 @@ use crate::finding::{Code, Finding, Skip};
 use crate::object::Object;
 use crate::root::Root;
 use crate::topics::{Topic, Topics};
+use crate::world::Connection;
 
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -22,7 +23,7 @@ pub(crate) struct Tally {
     /// The other things that were not checked. Repeats are dropped later.
     pub gaps: Vec<String>,
     pub obstacles: Vec<Obstacle>,
-    pub wants: BTreeMap<String, Wants>,
+    pub wants: BTreeMap<Connection, Wants>,
     pub topics: Topics,
 }
 
@@ -70,7 +71,7 @@ impl Tally {
 
     /// `None` unless the provider is bound.
     pub fn wants_of(&mut self, root: &Root<'_>, provider: &ProviderAddress) -> Option<&mut Wants> {
-        Some(self.wants.entry(root.server(provider)?.to_owned()).or_default())
+        Some(self.wants.entry(root.world.connection(provider)?.clone()).or_default())
     }
 }
 

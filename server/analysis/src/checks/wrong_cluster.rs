@@ -5,6 +5,7 @@ use kubetf_kubernetes::{Live, Node};
 
 use super::cluster::home_of;
 use super::{Share, Tally};
+use crate::clusters::{ClusterId, landmark};
 use crate::finding::{Code, Finding};
 use crate::root::Root;
 use crate::world::Binding;
@@ -15,30 +16,37 @@ const EVIDENCE: usize = 3;
 /// It depends only on the state and the clusters, so edits do not count it again.
 #[derive(Debug, Default)]
 pub(crate) struct Strangers {
-    /// Each wrong server, with a provider that is bound to it and the number of objects that it lacks.
-    wrong: Vec<(String, ProviderAddress, usize)>,
-    /// What counting wants to see.
+    /// For each wrong cluster, a provider that is bound to it and the number of objects that it lacks.
+    wrong: Vec<(ProviderAddress, usize)>,
+    /// What counting, and telling the clusters apart, wants to see.
     pub share: Share,
 }
 
 impl Strangers {
     pub fn count(root: &Root<'_>) -> Strangers {
-        let (mut wrong, mut servers, mut tally) = (Vec::new(), Vec::new(), Tally::default());
-        for provider in root.world.bindings.keys() {
-            let Some(server) = root.server(provider).filter(|server| !servers.contains(server)) else { continue };
-            servers.push(server);
-            let count = strangers(root, server, &mut tally).filter(|count| *count >= EVIDENCE);
-            wrong.extend(count.map(|count| (server.to_owned(), provider.clone(), count)));
+        let (world, mut wrong, mut counted, mut tally) = (root.world, Vec::new(), Vec::new(), Tally::default());
+        for provider in world.bindings.keys() {
+            let Some(connection) = world.connection(provider) else { continue };
+            if world.shares_server(connection) {
+                tally.observe(root, provider, &landmark());
+            }
+            let cluster = world.cluster_id(provider);
+            if !counted.contains(&cluster) {
+                counted.push(cluster);
+                let count = strangers(root, cluster, &mut tally).filter(|count| *count >= EVIDENCE);
+                wrong.extend(count.map(|count| (provider.clone(), count)));
+            }
         }
         Strangers { wrong, share: Share::of(tally, &[], root) }
     }
 
-    pub fn wrong_servers(&self) -> Vec<&str> {
-        self.wrong.iter().map(|(server, ..)| server.as_str()).collect()
+    /// One that is bound to each wrong cluster.
+    pub fn providers(&self) -> impl Iterator<Item = &ProviderAddress> {
+        self.wrong.iter().map(|(provider, _)| provider)
     }
 
     pub(super) fn check(&self, root: &Root<'_>, tally: &mut Tally) {
-        for (_, provider, count) in &self.wrong {
+        for (provider, count) in &self.wrong {
             let Some(Binding::Bound { name, alternatives, .. }) = root.world.bindings.get(provider) else { continue };
             let message = format!(
                 "{name} holds none of the {count} objects in the state: it is probably not the cluster that this was \
@@ -52,9 +60,9 @@ impl Strangers {
     }
 }
 
-/// How many of the state's objects belong on the server; `None` unless every one is known not to be there.
-fn strangers(root: &Root<'_>, server: &str, tally: &mut Tally) -> Option<usize> {
-    let is_here = |provider: &&ProviderAddress| root.server(provider) == Some(server);
+/// How many of the state's objects belong in the cluster; `None` unless every one is known not to be there.
+fn strangers(root: &Root<'_>, cluster: ClusterId<'_>, tally: &mut Tally) -> Option<usize> {
+    let is_here = |provider: &&ProviderAddress| root.world.cluster_id(provider) == cluster;
     let whole = root
         .ledger
         .as_ref()?

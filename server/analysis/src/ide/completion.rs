@@ -19,6 +19,7 @@ use kubetf_provider::convert::to_node;
 use super::cursor::{Cursor, Language};
 use super::probe::{self, Probe, Reevaluate};
 use super::{Cluster, View};
+use crate::Connection;
 
 #[derive(Debug, Default)]
 pub struct Completions {
@@ -28,8 +29,8 @@ pub struct Completions {
     pub items: Vec<Item>,
     /// Asking again after more typing may give other items.
     pub is_incomplete: bool,
-    /// A server, and what to watch on it for the completions to come.
-    pub wants: Option<(String, Wants)>,
+    /// What to watch for the completions to come.
+    pub wants: Option<(Connection, Wants)>,
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +69,7 @@ pub fn complete(view: View, path: &Path, offset: usize, reevaluate: Reevaluate) 
     kinds::ask_for_schemas(&site, &mut needs);
     let items = site.items(&mut needs);
     let Needs { wants, is_incomplete } = needs;
-    let wants = cluster.map(|cluster| (cluster.server.to_owned(), wants));
+    let wants = cluster.map(|cluster| (cluster.connection.clone(), wants));
     Some(Completions { range: cursor.word.clone(), items, is_incomplete, wants })
 }
 

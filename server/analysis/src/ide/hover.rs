@@ -63,7 +63,7 @@ fn resource(view: View, object: &Object, has_peers: bool) -> String {
         format!("Warning {}", markdown::line(&progress::without_secrets(object, &text)))
     });
     let facts = [
-        cluster.map(|cluster| format!("Cluster: {} ({})", code(cluster.name), code(cluster.server))),
+        cluster.map(|cluster| format!("Cluster: {} ({})", code(cluster.name), code(&cluster.connection.server))),
         Some(format!("State: {}", progress::sync(view, object))),
         progress::readiness(object).map(|summary| format!("Readiness: {}", markdown::line(&summary))),
         (view.planned)(object.address()).map(|action| format!("Plan: {action}")),

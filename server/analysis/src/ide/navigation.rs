@@ -6,8 +6,8 @@ use kubetf_hcl::{Location, Span};
 use kubetf_kubernetes::references::{Part, Reference, pod_spec_path};
 use kubetf_kubernetes::{FieldPath, Node};
 
+use super::fields;
 use super::pointers::{self, defined_kinds};
-use super::{fields, may_share_cluster};
 use crate::Analysis;
 use crate::object::Object;
 
@@ -142,7 +142,7 @@ impl Link {
             }
             Link::Definition => defined_kinds(to).any(|defined| defined.is(&own.group, &own.kind)),
         };
-        is_match && may_share_cluster(analysis, &from.instance().provider, &to.instance().provider)
+        is_match && analysis.world.may_share_cluster(&from.instance().provider, &to.instance().provider)
     }
 
     /// From a field that names a key, that key; else the resource.

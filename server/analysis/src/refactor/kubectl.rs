@@ -11,7 +11,7 @@ use super::uses::Use;
 use crate::convert::{in_written_order, tidy};
 use crate::fixes::draft::Draft;
 use crate::fixes::{arguments, site};
-use crate::{Analysis, Binding, Object};
+use crate::{Analysis, Object};
 
 pub(super) const SUCCESSOR: &str = "kubernetes_manifest";
 
@@ -161,15 +161,12 @@ fn reading(attribute: &str) -> Option<&'static str> {
 
 /// `kubernetes_manifest` prints Secrets in its plans, and replaces on every change an object whose kind has no schema.
 fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
-    let server = |binding: &Binding| match binding {
-        Binding::Bound { server, .. } => Some(server.clone()),
-        _ => None,
-    };
-    let (provider, bindings) = (&object.instance().provider, &analysis.world.bindings);
-    let own = bindings.get(provider).and_then(server);
-    let mut heirs = bindings.iter().filter(|(other, _)| other.name == "kubernetes" && other.alias.is_none());
-    let is_same_cluster =
-        heirs.all(|(_, binding)| own.is_none() || server(binding).is_none() || server(binding) == own);
+    let (provider, world) = (&object.instance().provider, &analysis.world);
+    let mut heirs = world.bindings.keys().filter(|other| other.name == "kubernetes" && other.alias.is_none());
+    let is_same_cluster = heirs.all(|heir| {
+        let are_bound = world.connection(heir).and(world.connection(provider)).is_some();
+        !are_bound || world.cluster_id(heir) == world.cluster_id(provider)
+    });
     let has_schema = object.kind.as_ref().is_some_and(|kind| kind.schema.has_properties());
     is_same_cluster && provider.alias.is_none() && has_schema && !object.desired.is_sensitive(&FieldPath::default())
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use kubetf_analysis::{Action, Binding, Remedy, WantsByServer};
+use kubetf_analysis::{Action, Binding, Connection, Remedy, WantsByConnection};
 use kubetf_cluster::{Cluster, Endpoint, Mode, Options};
 use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_kubernetes::Snapshot;
@@ -45,8 +45,8 @@ struct Root {
     decisions: Vec<Decision>,
     /// The user's contexts, if one of them may have to be offered.
     contexts: Vec<Chosen>,
-    /// By server, each with the snapshot that the root was last given.
-    clusters: BTreeMap<String, (Arc<Cluster>, Arc<Snapshot>)>,
+    /// Each with the snapshot that the root was last given.
+    clusters: BTreeMap<Connection, (Arc<Cluster>, Arc<Snapshot>)>,
 }
 
 impl Connections {
@@ -98,10 +98,10 @@ impl Connections {
         bindings
     }
 
-    /// Replaces what the root wants of each of its servers.
-    pub fn want(&self, root: &Path, wants: &WantsByServer) {
-        for (server, (cluster, _)) in self.open().roots.get(root).into_iter().flat_map(|root| &root.clusters) {
-            cluster.want(root, wants.get(server).map_or(&[], Vec::as_slice));
+    /// Replaces what the root wants of each of its clusters.
+    pub fn want(&self, root: &Path, wants: &WantsByConnection) {
+        for (connection, (cluster, _)) in self.open().roots.get(root).into_iter().flat_map(|root| &root.clusters) {
+            cluster.want(root, wants.get(connection).map_or(&[], Vec::as_slice));
         }
     }
 
@@ -149,7 +149,7 @@ impl Connections {
         for decision in &decisions {
             if let Outcome::Bound(Chosen { server, .. }, endpoint) = &decision.outcome {
                 let connect = || (open.cluster(endpoint, Options { delay, ..self.0.options.clone() }), Arc::default());
-                clusters.entry(server.clone()).or_insert_with(connect);
+                clusters.entry(connection(&decisions, server, endpoint)).or_insert_with(connect);
             }
         }
         for (old, _) in previous.into_iter().flat_map(|previous| previous.clusters.into_values()) {
@@ -193,12 +193,15 @@ impl Root {
         };
         match &decision.outcome {
             Outcome::Offline => Binding::Offline,
-            Outcome::Bound(Chosen { name, server }, _) => Binding::Bound {
-                name: name.clone(),
-                server: server.clone(),
-                snapshot: self.clusters[server].1.clone(),
-                alternatives: self.contexts.iter().filter(|context| context.name != *name).map(select).collect(),
-            },
+            Outcome::Bound(Chosen { name, server }, endpoint) => {
+                let connection = connection(&self.decisions, server, endpoint);
+                Binding::Bound {
+                    name: name.clone(),
+                    snapshot: self.clusters[&connection].1.clone(),
+                    connection,
+                    alternatives: self.contexts.iter().filter(|context| context.name != *name).map(select).collect(),
+                }
+            }
             Outcome::Unbound { needs_trust } => {
                 let trust = needs_trust.then(|| Remedy::risky("Trust this folder", Action::Trust));
                 let remedies = trust.into_iter().chain(self.contexts.iter().map(select)).collect();
@@ -206,6 +209,14 @@ impl Root {
             }
         }
     }
+}
+
+fn connection(decisions: &[Decision], server: &str, endpoint: &Endpoint) -> Connection {
+    let at_server = decisions.iter().filter_map(|decision| match &decision.outcome {
+        Outcome::Bound(chosen, endpoint) if chosen.server == server => Some(endpoint),
+        _ => None,
+    });
+    Connection { server: server.to_owned(), index: at_server.take_while(|other| *other != endpoint).count() }
 }
 
 /// A syntax error may hide a `provider` block for a moment. Without it, `KUBE_*` variables could lead to another cluster.

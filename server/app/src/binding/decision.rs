@@ -26,20 +26,32 @@ pub(super) enum Outcome {
 /// An outcome, and the reason for it.
 type Reasoned = (Outcome, String);
 
+/// Where Terraform itself would go.
+struct Destination {
+    server: String,
+    context: Option<String>,
+}
+
+impl Destination {
+    fn of(route: &Route) -> Destination {
+        Destination { server: route.server.clone(), context: route.context.as_ref().map(|it| it.name.clone()) }
+    }
+}
+
 pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> Vec<Decision> {
     let routes: Vec<_> =
         question.targets.iter().map(|(_, target)| route::follow(target, question, kubeconfigs)).collect();
-    let servers: Vec<_> = routes.iter().map(|route| route.as_ref().ok().map(|route| route.server.clone())).collect();
+    let destinations: Vec<_> = routes.iter().map(|route| route.as_ref().ok().map(Destination::of)).collect();
     let mut decisions = Vec::new();
     for (index, ((provider, target), route)) in question.targets.iter().zip(routes).enumerate() {
         let terraform_server = route.as_ref().map(|route| route.server.clone()).map_err(|it| it.reason.clone());
-        let terraform_context = route.as_ref().ok().and_then(|route| Some(route.context.as_ref()?.name.clone()));
+        let terraform_context = destinations[index].as_ref().and_then(|it| it.context.clone());
         let choice =
             question.choice.as_ref().map(|(name, how)| (chosen_context(name, target, question, kubeconfigs), how));
         let (outcome, why) = match choice {
             _ if question.offline => (Outcome::Offline, "you asked to work offline".into()),
             Some((Err(fault), how)) => unbound(format!("{how} cannot be followed: {fault}").into()),
-            Some((Ok(context), how)) if steers(&context, index, &servers, question) => {
+            Some((Ok(context), how)) if steers(&context, index, &destinations, question) => {
                 bound_to(context, format!("{how} names it"))
             }
             _ => match with_setting(target, kubeconfigs) {
@@ -70,16 +82,18 @@ fn chosen_context(
     in_providers_file.map_or_else(|| kubeconfigs.context(name), Ok)
 }
 
-/// One context cannot stand for several clusters. It stands for the one that has its server, or else for that of the
-/// default provider; configurations that are known to go elsewhere keep their own.
-fn steers(context: &Context, index: usize, servers: &[Option<String>], question: &Question) -> bool {
-    let Some(server) = &servers[index] else { return true };
-    if servers.iter().flatten().any(|server| *server == context.server) {
-        return *server == context.server;
+/// One context cannot stand for several clusters. It stands for the configuration that uses it, else for those that
+/// have its server, else for that of the default provider. Those that are known to go elsewhere keep their own.
+fn steers(context: &Context, index: usize, all: &[Option<Destination>], question: &Question) -> bool {
+    let Some(own) = &all[index] else { return true };
+    let at_server = || all.iter().flatten().filter(|it| it.server == context.server);
+    let uses_it = |it: &Destination| it.context.as_ref() == Some(&context.name);
+    if at_server().next().is_some() {
+        return own.server == context.server && (uses_it(own) || own.context.is_none() || !at_server().any(uses_it));
     }
     let main = question.targets.iter().position(|(provider, _)| provider.alias.is_none()).unwrap_or_default();
     let is_default = question.targets[index].0.alias.is_none();
-    servers[main].as_ref().map_or(is_default, |main| main == server)
+    all[main].as_ref().map_or(is_default, |main| main.server == own.server)
 }
 
 /// The `kubeconfig` setting stands in for a file that the provider takes from its surroundings. It does not replace

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use kubetf_analysis::Binding;
+use kubetf_analysis::{Binding, Connection};
 use kubetf_kubernetes::{Catalog, Snapshot, Wants};
 
 use super::arguments::Schemas;
@@ -22,7 +22,7 @@ pub fn run(arguments: &Schemas, settings: Settings) -> Result<Outcome> {
         return Ok(Outcome::Failed);
     }
     let (reached, failed): (Vec<_>, Vec<_>) = visited.results.into_iter().flatten().partition(Result::is_ok);
-    let by_server: BTreeMap<_, _> = reached.into_iter().flatten().collect();
+    let by_server: BTreeMap<_, _> = reached.into_iter().flatten().map(|(to, catalog)| (to.server, catalog)).collect();
     let (server, catalog) = match (by_server.first_key_value(), failed.into_iter().find_map(Result::err)) {
         (None, why) => bail!(why.unwrap_or("no Kubernetes resource here names a cluster".into())),
         (Some(only), _) if by_server.len() == 1 => only,
@@ -39,16 +39,16 @@ pub fn run(arguments: &Schemas, settings: Settings) -> Result<Outcome> {
     Ok(Outcome::Clean)
 }
 
-/// The server and the whole catalog of each cluster that the root is bound to.
-fn catalogs(root: &Root, roots: &Roots) -> Vec<Result<(String, Arc<Catalog>), String>> {
+/// The whole catalog of each cluster that the root is bound to.
+fn catalogs(root: &Root, roots: &Roots) -> Vec<Result<(Connection, Arc<Catalog>), String>> {
     let (connections, workspace) = (&roots.workspace.connections, &roots.workspace);
     let Some(request) = root.binding_request(workspace) else { return Vec::new() };
     let bound = |binding: Binding| match (without_cluster(&binding), binding) {
-        (None, Binding::Bound { server, snapshot, .. }) => Ok((server, catalog_of(&snapshot))),
+        (None, Binding::Bound { connection, snapshot, .. }) => Ok((connection, catalog_of(&snapshot))),
         (why, _) => Err(why.unwrap_or_default()),
     };
-    let wants = connections.bind(&request).into_values().flat_map(bound).map(|(server, catalog)| {
-        (server, vec![Wants { kinds: custom_kinds(&catalog).cloned().collect(), ..Wants::default() }.into()])
+    let wants = connections.bind(&request).into_values().flat_map(bound).map(|(connection, catalog)| {
+        (connection, vec![Wants { kinds: custom_kinds(&catalog).cloned().collect(), ..Wants::default() }.into()])
     });
     connections.want(root.path(), &wants.collect());
     roots.wait(connections.settled(root.path()));

@@ -3,19 +3,19 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use kubetf_analysis::WantsByServer;
+use kubetf_analysis::{Connection, WantsByConnection};
 use kubetf_kubernetes::Wants;
 
 /// Each may hold a watch open.
 const REMEMBERED: usize = 24;
 
 #[derive(Default)]
-pub struct Browsing(VecDeque<(String, Arc<Wants>)>);
+pub struct Browsing(VecDeque<(Connection, Arc<Wants>)>);
 
 impl Browsing {
     /// Gives whether it is new.
-    pub fn note(&mut self, server: String, wants: Wants) -> bool {
-        let (asked, count) = ((server, Arc::new(wants)), self.0.len());
+    pub fn note(&mut self, connection: Connection, wants: Wants) -> bool {
+        let (asked, count) = ((connection, Arc::new(wants)), self.0.len());
         self.0.retain(|earlier| *earlier != asked);
         let is_new = self.0.len() == count;
         self.0.push_front(asked);
@@ -23,10 +23,10 @@ impl Browsing {
         is_new
     }
 
-    pub fn added_to(&self, mut by_server: WantsByServer) -> WantsByServer {
-        for (server, asked) in &self.0 {
-            by_server.entry(server.clone()).or_default().push(asked.clone());
+    pub fn added_to(&self, mut all: WantsByConnection) -> WantsByConnection {
+        for (connection, asked) in &self.0 {
+            all.entry(connection.clone()).or_default().push(asked.clone());
         }
-        by_server
+        all
     }
 }

@@ -8,7 +8,6 @@ use kubetf_provider::Family;
 use rustc_hash::FxHashSet;
 
 use super::{Item, ItemKind, Needs, Site};
-use crate::ide::may_share_cluster;
 use crate::ide::pointers::{self, volume_names};
 use crate::object::Object;
 
@@ -121,7 +120,8 @@ fn configured<'a>(
         let text = |dotted| object.prepared.object.dotted(dotted).and_then(Node::as_str);
         let is_there = is_own_unknown || text("metadata.namespace").zip(namespace).is_none_or(|(a, b)| a == b);
         let is_shown = !object.desired.is_sensitive(&FieldPath::dotted("metadata.name"));
-        let is_offered = is_there && is_shown && may_share_cluster(analysis, provider, &object.instance().provider);
+        let is_offered =
+            is_there && is_shown && analysis.world.may_share_cluster(provider, &object.instance().provider);
         Some((object.as_ref(), text("metadata.name").filter(|name| is_offered && !name.is_empty())?))
     })
 }

@@ -32,8 +32,8 @@ pub fn completion(session: &mut Session, params: &CompletionParams) -> Option<Co
             .map(|(rank, item)| convert(item, rank, range, &document.text, takes_snippets));
         Some((root.path().to_owned(), wants, CompletionList { is_incomplete, items: items.collect() }))
     })?;
-    if let Some((root, (server, wants))) = session.roots.get_mut(&root).zip(wants) {
-        root.browse(server, wants);
+    if let Some((root, (connection, wants))) = session.roots.get_mut(&root).zip(wants) {
+        root.browse(connection, wants);
     }
     Some(CompletionResponse::List(list))
 }
