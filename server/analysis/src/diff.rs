@@ -24,7 +24,7 @@ pub fn of(analysis: &Analysis) -> Diff {
     let mut diff = Diff::default();
     for object in &analysis.objects {
         let heading = |what: &str| format!("@@ {}: {} {what} @@\n", object.address(), object.label());
-        let (count, text) = match (&object.live, differences(object)) {
+        let (count, text) = match (&object.live, object.differences()) {
             (Live::Absent, _) => {
                 let body = to_yaml(&masked(object, &FieldPath::default(), &object.prepared.object).without_nulls());
                 (&mut diff.differing, heading("is not in the cluster") + &signed('+', &body))
@@ -50,7 +50,7 @@ pub fn of(analysis: &Analysis) -> Diff {
 /// The live object and what apply would make of it, as YAML that differs only where they do.
 pub fn sides(object: &Object) -> (String, String) {
     let root = FieldPath::default();
-    let Some((live, differences)) = object.present().zip(differences(object)) else {
+    let Some((live, differences)) = object.present().zip(object.differences()) else {
         return (String::new(), to_yaml(&masked(object, &root, &object.prepared.object).without_nulls()));
     };
     let noise = [
@@ -69,16 +69,6 @@ pub fn sides(object: &Object) -> (String, String) {
 
 /// kubectl's copy of the whole object, secrets included.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-
-/// An object that this resource does not manage yet is compared as if it were imported.
-fn differences(object: &Object) -> Option<Vec<Difference>> {
-    if let Some(forecast) = &object.forecast {
-        return Some(forecast.differences.clone());
-    }
-    let (kind, live) = (Some(object.kind.as_deref()?), object.present()?);
-    let update = kubetf_provider::Update { kind, live, recorded: None, adopts: true, provider: None };
-    Some(kubetf_provider::forecast(&object.desired, &object.prepared, &update).differences)
-}
 
 fn why_not(object: &Object, live: &Live) -> String {
     match (live, &object.skip) {

@@ -8,7 +8,7 @@ use kubetf_kubernetes::snapshot::DryRun;
 use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, Node, ObjectRef};
 use kubetf_provider::desired::Prepared;
 use kubetf_provider::forecast::{Cause, Difference, Forecast};
-use kubetf_provider::{Desired, Family, Recorded};
+use kubetf_provider::{Desired, Family, Recorded, Update};
 use rustc_hash::FxHashSet;
 
 use crate::finding::{Code, Finding};
@@ -75,6 +75,16 @@ impl Object {
             Live::Present(live) => Some(live),
             _ => None,
         }
+    }
+
+    /// From the live object. One that this resource does not manage yet is compared as if it were imported.
+    pub(crate) fn differences(&self) -> Option<Vec<Difference>> {
+        if let Some(forecast) = &self.forecast {
+            return Some(forecast.differences.clone());
+        }
+        let (kind, live) = (Some(self.kind.as_deref()?), self.present()?);
+        let update = Update { kind, live, recorded: None, adopts: true, provider: None };
+        Some(kubetf_provider::forecast(&self.desired, &self.prepared, &update).differences)
     }
 
     /// Whether it creates a whole object.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use kubetf_hcl::Location;
 use kubetf_hcl::syntax::token::line_end;
-use kubetf_kubernetes::{FieldPath, Node, stored_form};
+use kubetf_kubernetes::{FieldPath, Node};
 
 use super::{View, fields};
 use crate::object::Object;
@@ -38,8 +38,8 @@ pub fn hints(view: View, path: &Path, range: Range<usize>, with_live: bool) -> V
         for (at, name) in names.iter().filter_map(|field| computed(view, object, field)) {
             add(at, "= ", name);
         }
-        let differences = if with_live { differences(object) } else { Vec::new() };
-        for (at, value) in differences.into_iter().filter_map(|(field, live)| differing(view, object, &field, live)) {
+        let differences = with_live.then(|| object.differences()).flatten().unwrap_or_default();
+        for (at, value) in differences.iter().filter_map(|it| differing(view, object, &it.path, it.live.as_ref())) {
             add(at, "live: ", value);
         }
     }
@@ -52,29 +52,6 @@ fn computed(view: View, object: &Object, field: &FieldPath) -> Option<(Location,
     let at = view.sources().locate(place.expression)?;
     let is_computed = at.text().trim_matches(['"', '\'']) != name;
     is_computed.then(|| (past_interpolation(at), name.to_owned()))
-}
-
-/// Each field with its live value. An object that the resource does not manage yet has no forecast.
-fn differences(object: &Object) -> Vec<(FieldPath, Option<&Node>)> {
-    let mut found = Vec::new();
-    match (&object.forecast, object.present(), &object.kind) {
-        (Some(forecast), ..) => found.extend(forecast.differences.iter().map(|it| (it.path.clone(), it.live.as_ref()))),
-        (None, Some(live), Some(kind)) => {
-            let mut pending = vec![(FieldPath::default(), &object.prepared.object)];
-            while let Some((path, written)) = pending.pop() {
-                pending.extend(written.entries().iter().map(|(key, child)| (path.key(key.clone()), child)));
-                pending.extend(written.items().iter().enumerate().map(|(index, item)| (path.index(index), item)));
-                if !matches!(written, Node::Map(_) | Node::List(_) | Node::Unknown | Node::Null) {
-                    let seen = fields::live_path(object, &path).and_then(|at| live.body.at(&at));
-                    let differs =
-                        seen.is_some() && seen != Some(written) && !stored_form::same(Some(written), seen, kind, &path);
-                    found.extend(differs.then_some((path, seen)));
-                }
-            }
-        }
-        _ => {}
-    }
-    found
 }
 
 fn differing(view: View, object: &Object, field: &FieldPath, live: Option<&Node>) -> Option<(Location, String)> {
