@@ -68,6 +68,15 @@ fn variables_follow_terraforms_order() {
 }
 
 #[test]
+fn a_variable_that_no_root_declares_is_named_without_its_value() {
+    let project = Project::with(&[("a/main.tf", "variable \"region\" {}"), ("b/main.tf", &config_map("b", ""))]);
+    assert_eq!(project.check(&["--offline", "--var", "region=eu"]).stderr, "");
+    let misspelt = project.check(&["--offline", "--var", "regoin=private"]);
+    assert_eq!(misspelt.stderr, "--var was passed over: unknown variable `regoin`: the nearest is `region`\n");
+    assert_eq!(misspelt.status, Some(0));
+}
+
+#[test]
 fn a_root_that_another_tool_drives_has_unknown_variables() {
     let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned() + &config_map("a", "data = { v = var.v }");
     for (file, tool) in [("terragrunt.hcl", "Terragrunt"), ("stack.tm.hcl", "Terramate")] {

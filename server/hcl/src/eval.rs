@@ -108,6 +108,12 @@ impl Evaluation {
         frame.eval(expr)
     }
 
+    /// Those of the root module, in no particular order. `None` if a syntax error may hide some.
+    pub fn variable_names(&self) -> Option<impl Iterator<Item = &str>> {
+        let root = self.recollection.0.modules.get(&self.root).filter(|module| !module.is_damaged())?;
+        Some(root.variable_names())
+    }
+
     /// The files that the result depends on, missing ones included.
     pub fn paths_read(&self) -> impl Iterator<Item = &Path> {
         self.recollection.0.seen.paths()

@@ -126,6 +126,12 @@ impl Declarations {
         self.blocks.get(symbol).filter(|declared| *declared.parts[0].0 == *file).map(|declared| &declared.block)
     }
 
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.blocks
+            .keys()
+            .filter_map(|symbol| if let Symbol::Variable(name) = symbol { Some(name.as_str()) } else { None })
+    }
+
     pub fn symbol_count(&self) -> usize {
         self.blocks.size()
     }

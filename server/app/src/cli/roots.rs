@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use kubetf_cluster::Mode;
 use kubetf_hcl::Evaluator;
 use kubetf_hcl::files::{join, relative};
+use kubetf_hcl::host::VariableArgument;
 use kubetf_provider::References;
 use tokio::runtime::Runtime;
 
@@ -18,7 +19,7 @@ use crate::layout::{Layout, RootFolder, is_module_file};
 use crate::root::{Root, Setup};
 use crate::settings::Settings;
 use crate::workspace::{self, Workspace};
-use crate::{binding, folders, threads};
+use crate::{binding, config, folders, threads};
 
 /// Most of a live root's time goes on waiting, so more are under way than there are cores.
 const LIVE_ROOTS_AT_ONCE: usize = 8;
@@ -38,6 +39,7 @@ pub struct Roots {
 pub struct Visited<T> {
     pub results: Vec<T>,
     pub failures: BTreeSet<String>,
+    remarks: Vec<String>,
 }
 
 struct Visit<T> {
@@ -45,6 +47,8 @@ struct Visit<T> {
     failures: Vec<String>,
     /// A variable file that was asked for.
     lacks: Option<PathBuf>,
+    /// Those that it declares, if that is known.
+    variables: Option<Vec<String>>,
 }
 
 impl Roots {
@@ -104,7 +108,9 @@ impl Roots {
         // An environment of the whole repository may leave some roots without a variable file, but hardly all.
         let lacked_by_all = visits.iter().map(|visit| visit.lacks.as_ref()).reduce(Option::and).flatten();
         failures.extend(lacked_by_all.map(|file| format!("the variable file {} does not exist", self.name(file))));
-        Visited { results: visits.into_iter().filter_map(|visit| visit.result).collect(), failures }
+        let declared = visits.iter().map(|visit| visit.variables.as_deref()).collect::<Option<Vec<_>>>();
+        let remarks = declared.map(|names| self.undeclared_variables(&names.concat())).unwrap_or_default();
+        Visited { results: visits.into_iter().filter_map(|visit| visit.result).collect(), failures, remarks }
     }
 
     pub fn wait<T>(&self, future: impl Future<Output = T>) -> T {
@@ -118,7 +124,20 @@ impl Roots {
         root.settle(&self.workspace, self.runtime.handle());
         let mut failures = Vec::new();
         let result = Some(visit(&root, &mut failures));
-        Visit { result, failures, lacks: root.setup.missing_variables.first().cloned() }
+        let variables = root.analysis().and_then(|analysis| analysis.world.evaluation.variable_names());
+        let variables = variables.map(|names| names.map(String::from).collect());
+        Visit { result, failures, lacks: root.setup.missing_variables.first().cloned(), variables }
+    }
+
+    /// Terraform refuses such a `-var`. Here it is no failure, since one command line may serve any choice of roots.
+    fn undeclared_variables(&self, declared: &[String]) -> Vec<String> {
+        let declared: BTreeSet<_> = declared.iter().map(String::as_str).collect();
+        let unused = self.workspace.settings.variables.iter().filter_map(|argument| match argument {
+            VariableArgument::Value { name, .. } if !declared.contains(name.as_str()) => Some(name),
+            _ => None,
+        });
+        let remark = |name: &String| config::unknown_name("variable", name, declared.iter().copied());
+        unused.map(|name| format!("--var was passed over: {}", remark(name))).collect()
     }
 
     fn add_folders(&mut self, tops: &[PathBuf]) {
@@ -175,13 +194,14 @@ impl Roots {
 
 impl<T> Visit<T> {
     fn failed(failures: Vec<String>) -> Visit<T> {
-        Visit { result: None, failures, lacks: None }
+        Visit { result: None, failures, lacks: None, variables: None }
     }
 }
 
 impl<T> Visited<T> {
-    /// Prints the failures.
+    /// Prints the remarks and the failures.
     pub fn finish(&self, otherwise: Outcome) -> Outcome {
+        self.remarks.iter().for_each(|remark| output::remark(remark));
         self.failures.iter().for_each(|failure| output::complain(failure));
         if self.failures.is_empty() { otherwise } else { Outcome::Failed }
     }
