@@ -21,7 +21,7 @@ mod wire;
 use std::sync::Arc;
 
 use kubetf_hcl::{Instance, Span, Value};
-use kubetf_kubernetes::{Gvk, Kind};
+use kubetf_kubernetes::{FieldPath, Gvk, Kind};
 use smol_str::SmolStr;
 
 use crate::convert::{to_node, unwritten};
@@ -58,6 +58,13 @@ pub(crate) fn adopts(resource_type: &str) -> bool {
 /// Whether the resource manages only part of an object that something else creates.
 pub fn is_partial(resource_type: &str) -> bool {
     schema::resource(resource_type).is_some_and(|resource| matches!(resource.role, Role::Part | Role::Adopts))
+}
+
+/// Where the object of a `kubernetes_env` has the name of its container.
+pub fn container_name(desired: &Desired) -> Option<FieldPath> {
+    let resource = schema::resource(&desired.instance.address.resource_type).filter(|it| it.role == Role::Part)?;
+    let env = resource.block().fields.iter().find(|field| field.name == "env")?;
+    Some(part::place(env, &desired.instance.body)?.parent()?.key("name"))
 }
 
 /// Whether a plan never looks at the live object.

@@ -1,7 +1,8 @@
-//! `dangling-reference`: a field names an object, key or port that is neither live nor created here.
+//! `dangling-reference`: a field names an object, key, port or container that is neither live nor created here.
 
 use kubetf_kubernetes::references::{Part, Reference};
 use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef, nearest};
+use kubetf_provider::typed;
 
 use super::{Others, Tally};
 use crate::finding::{Code, Finding};
@@ -11,6 +12,7 @@ use crate::topics::Topics;
 
 pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
     tally.findings.extend(missing_host(object, others, &mut tally.topics));
+    tally.findings.extend(missing_container(object, others, &mut tally.topics));
     for reference in object.references.iter().filter(|reference| !reference.optional) {
         let finding = named(object, reference).and_then(|named| missing(object, reference, &named, others, tally));
         tally.findings.extend(finding);
@@ -52,6 +54,29 @@ fn missing_host(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Optio
         || others.hidden_supplier(asked).is_some();
     let message = || format!("{} is neither in the cluster nor created here, and must exist first", part.label());
     (!may_come).then(|| dangling(part, &FieldPath::dotted("metadata.name"), message(), None))
+}
+
+/// A `kubernetes_env` cannot add a container, since it gives no image.
+fn missing_container(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Option<Finding> {
+    let host = part.target.as_ref().filter(|_| !part.is_whole())?;
+    let path = typed::container_name(&part.desired).filter(|path| !part.desired.is_sensitive(path))?;
+    let (name, list) = (part.prepared.object.at(&path)?.as_str()?, path.parent()?.parent()?);
+    let created = others.creator(host, part, asked).map(|creator| &creator.prepared.object);
+    let mut names = Vec::new();
+    for body in created.into_iter().chain(part.present().map(|live| &live.body)) {
+        let pod = body.at(&list.parent()?)?.as_map().filter(|pod| !pod.open)?;
+        let containers = pod.get(list.0.last()?.as_key()?);
+        if containers == Some(&Node::Unknown) {
+            return None;
+        }
+        for container in containers.map_or(&[][..], Node::items) {
+            names.push(container.get("name")?.as_str()?);
+        }
+    }
+    let is_seen = created.is_some() || part.present().is_some();
+    let may_come = names.contains(&name) || others.may_create(host, asked) || others.hidden_supplier(asked).is_some();
+    let message = || format!("{} has no \"{name}\" in `{list}`, so apply would fail", part.label());
+    (is_seen && !may_come).then(|| dangling(part, &path, message(), nearest(name, names.iter().copied())))
 }
 
 fn named(object: &Object, reference: &Reference) -> Option<ObjectRef> {

@@ -1,8 +1,8 @@
 use kubetf_kubernetes::{FieldPath, Node};
 use kubetf_provider::typed;
 
-use crate::Severity;
 use crate::fixture::{Fixture, check, listing};
+use crate::{Code, Severity};
 
 fn pod(container: &str, spec: &str) -> String {
     format!(
@@ -79,6 +79,34 @@ fn a_part_needs_its_object() {
              #- live\n{{apiVersion: v1, kind: Namespace, metadata: {{name: shop}}}}"
         ));
         assert_eq!(analysis.findings.is_empty(), mark.is_empty());
+    }
+}
+
+#[test]
+fn an_environment_needs_its_container() {
+    let env = |argument: &str| {
+        format!(
+            "resource \"kubernetes_env\" \"mode\" {{\n api_version = \"apps/v1\"\n kind = \"Deployment\"\n {argument}\n \
+             metadata {{ name = \"web\" }}\n env {{\n name = \"MODE\"\n value = \"calm\"\n}}\n}}\n"
+        )
+    };
+    let live = "#- live\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: default}, \
+                spec: {template: {spec: {containers: [{name: server, image: web}]}}}}";
+    assert!(
+        check(&(env("container = \"server\"") + live)).findings.iter().all(|it| it.code != Code::DanglingReference)
+    );
+    check(&(env("init_container = \"server\" # expect: dangling-reference") + live));
+    let misspelt = check(&(env("container = \"sever\" # expect: dangling-reference") + live));
+    assert!(listing(&misspelt).concat().contains("did you mean \"server\""));
+
+    for containers in ["[{ name = \"proxy\" }]", "[{ name = var.unset }]", "var.unset"] {
+        let creator = format!(
+            "variable \"unset\" {{}}\nresource \"kubernetes_manifest\" \"web\" {{\n manifest = {{\n \
+             apiVersion = \"apps/v1\"\n kind = \"Deployment\"\n metadata = {{ name = \"web\", namespace = \"default\" }}\n \
+             spec = {{ template = {{ spec = {{ containers = {containers} }} }} }}\n}}\n}}\n"
+        );
+        let analysis = Fixture::new(&(env("container = \"proxy\"") + &creator + live)).analyse();
+        assert!(analysis.findings.iter().all(|it| it.code != Code::DanglingReference), "{containers}");
     }
 }
 
