@@ -96,6 +96,10 @@ impl<'a> Attempt<'a> {
             Action::ForceConflicts => arguments::force_conflicts(draft, self.object?),
             Action::Compute(path) => arguments::compute(draft, self.object?, path),
             Action::Ignore(path) => arguments::ignore(draft, self.object?, path),
+            Action::Untype(span) => {
+                let expression = site::expression(draft.sources(), *span)?.span;
+                draft.surround(expression, "jsondecode(jsonencode(", "))")
+            }
             Action::AwaitField(path) => arguments::await_field(draft, self.object?, path),
             Action::CarryOver { .. } | Action::Import => addresses::adopt(draft, self.analysis, self.object?),
             Action::Forget(address) => addresses::forget(draft, address, None),

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use kubetf_hcl::{Address, Anchor, Instance, Span};
 use kubetf_kubernetes::references::Reference;
 use kubetf_kubernetes::snapshot::DryRun;
-use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, Node, ObjectRef};
+use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, Node, ObjectRef, Step};
 use kubetf_provider::desired::Prepared;
 use kubetf_provider::forecast::{Cause, Difference, Forecast};
 use kubetf_provider::{Desired, Family, Recorded, Update};
@@ -136,10 +136,22 @@ impl Object {
     pub(crate) fn finding_at(&self, code: Code, path: &FieldPath, message: impl Into<String>) -> Finding {
         let place = self.desired.place(path);
         let mut finding = Finding { path: Some(path.clone()), ..self.finding_on(code, place.key, message) };
+        if let Some(null) = self.null_behind(path).filter(|_| matches!(code, Code::MissingField | Code::InvalidValue)) {
+            let name = null.0.last().and_then(Step::as_key).unwrap_or_default();
+            finding.message += &format!("; the provider sends `{name} = null` as `{{}}`, so leave the key out instead");
+        }
         if place.exact && !place.origin.is_nowhere() && !place.expression.contains(place.origin) {
             finding.related.push((place.origin, "the value comes from here".to_owned()));
         }
         finding
+    }
+
+    /// The null that is sent as an object around this field, or as a rival to this object or to one of its members.
+    fn null_behind(&self, path: &FieldPath) -> Option<&FieldPath> {
+        let mut nulls = self.prepared.null_objects.iter();
+        let is_object = || self.prepared.object.at(path).is_some_and(|node| node.as_map().is_some());
+        let is_near = |null: &&FieldPath| null.parent().is_some_and(|it| it == *path || Some(it) == path.parent());
+        nulls.clone().find(|null| path.starts_with(null)).or_else(|| nulls.find(is_near).filter(|_| is_object()))
     }
 
     /// Whether a finding already covers the field, or something around or inside it.

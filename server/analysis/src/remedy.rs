@@ -55,6 +55,8 @@ pub enum Action {
     WrapInList(FieldPath),
     /// Makes a Secret's `stringData` into `data`, with `base64encode`.
     EncodeStringData,
+    /// Passes the expression through JSON, which leaves only objects and tuples.
+    Untype(Span),
 
     /// These five act on the argument, block or key at the span, with names and values as they are written there.
     RenameAt(Span, SmolStr),

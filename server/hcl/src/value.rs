@@ -109,6 +109,8 @@ pub struct Object {
     pub open: bool,
     /// A map to Terraform's type system, not an object.
     pub is_map: bool,
+    /// It was merged from maps that may differ in type, and Terraform makes an object of those.
+    pub may_be_object: bool,
     summary: Summary,
 }
 
@@ -151,7 +153,7 @@ impl Object {
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         entries.dedup_by(|a, b| a.key == b.key);
         let summary = Summary::of(entries.iter().map(|entry| (entry.key.len(), &entry.value)));
-        Object { entries: entries.into(), open, is_map: false, summary }
+        Object { entries: entries.into(), open, is_map: false, may_be_object: false, summary }
     }
 
     /// Sorted by key.

@@ -109,6 +109,8 @@ pub struct Prepared {
     pub object: Node,
     /// Faults that come from the provider's habits, not from the kind's schema.
     pub faults: Vec<Fault>,
+    /// The fields that are written as null, and that the provider sends as `{}`.
+    pub null_objects: Vec<FieldPath>,
 }
 
 #[derive(Clone, Debug)]
@@ -167,4 +169,6 @@ pub enum Mend {
     Compute(String),
     /// Make a Secret's `stringData` into `data`.
     EncodeStringData,
+    /// Make objects and tuples of all the collections in this expression.
+    Untype(Span),
 }

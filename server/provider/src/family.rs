@@ -61,7 +61,7 @@ pub fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> 
 /// How the configuration differs from what was last applied, whatever the cluster holds.
 pub fn edits(desired: &Desired, prepared: &Prepared, kind: Option<&Kind>, recorded: &Recorded) -> Vec<Difference> {
     let applied = match desired.family {
-        Family::Manifest => manifest::applied(recorded, kind),
+        Family::Manifest => manifest::applied(prepared, recorded, kind),
         Family::Kubectl => kubectl::applied(recorded, kind),
         Family::Typed | Family::Partial => typed::applied(desired, recorded),
     };

@@ -99,7 +99,7 @@ pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
     let object = sendable(to_node(&desired.written), kind);
     let mut faults = wait::faults(&desired.instance, kind);
     faults.extend(oversize(&desired.instance, &object));
-    Prepared { object, faults }
+    Prepared { object, faults, null_objects: Vec::new() }
 }
 
 /// A client-side apply keeps a copy of the object in an annotation. A dry run of the bare object does not show that.

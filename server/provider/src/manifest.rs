@@ -1,5 +1,6 @@
 //! `kubernetes_manifest`: converted to the cluster's schema, and written by server-side apply.
 
+mod collections;
 mod computed;
 mod habits;
 mod shape;
@@ -22,6 +23,7 @@ pub(crate) use traversal::field_path;
 pub(crate) use update::{applied, forecast, ignored_paths};
 pub use wait::{awaited, awaits_rollout, unmet_wait};
 
+use self::collections::Conversion;
 use crate::convert::{from_node, to_node, unwritten};
 use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};
 use crate::state::Recorded;
@@ -68,15 +70,21 @@ fn is_duration(text: &str) -> bool {
 }
 
 pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
-    let object = shape::coerce(&to_node(&desired.written), schema(kind));
-    let mut faults = habits::faults(desired, &object, kind);
+    let Conversion { faults, null_objects } = Conversion::of(desired, schema(kind));
+    let object = collections::filled(shape::coerce(&to_node(&desired.written), schema(kind)), &null_objects);
+    let mut faults = habits::faults(desired, &object, kind, faults);
     faults.extend(computed::faults(&desired.instance));
     faults.extend(wait::faults(desired, kind));
-    Prepared { object, faults }
+    Prepared { object, faults, null_objects }
 }
 
 fn schema(kind: Option<&Kind>) -> Option<&Schema> {
     kind.map(|kind| &kind.schema)
+}
+
+/// Whether the kind has no schema to the provider, which then replaces the object on every change.
+pub fn is_schemaless(kind: &Kind) -> bool {
+    matches!(shape::Shape::of(Some(&kind.schema)), shape::Shape::Free)
 }
 
 /// The name that it applies under, and whether it forces conflicts. What is unknown is taken as forced.

@@ -120,7 +120,7 @@ pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
         Some(kind) if desired.family == Family::Partial => part::scoped(&object, kind),
         _ => object,
     };
-    Prepared { faults: habits::filled_limits(desired, &object), object }
+    Prepared { faults: habits::filled_limits(desired, &object), object, null_objects: Vec::new() }
 }
 
 fn has_known_habits(version: Version) -> bool {

@@ -75,6 +75,7 @@ fn remedy(object: &Object, fault: &Fault, mend: &Mend) -> Option<Remedy> {
         (Mend::Insert(name, value), None) => (format!("Add `{name}`"), Action::InsertAt(fault.span, name, value)),
         (Mend::InsertBlock(name), _) => (format!("Add a `{name}` block"), Action::InsertBlockAt(fault.span, name)),
         (Mend::Compute(entry), _) => return Some(Remedy::compute(entry)),
+        (Mend::Untype(span), _) => ("Pass it through `jsondecode(jsonencode(…))`".to_owned(), Action::Untype(span)),
         (Mend::EncodeStringData, _) => ("Write it as `data`, with base64encode".to_owned(), Action::EncodeStringData),
     };
     let is_safe = match (fault.kind, mend) {

@@ -19,6 +19,12 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
     let body = if object.is_whole() { object.prepared.object.clone() } else { opened(&object.prepared.object) };
     let mut violations = validate(&body, kind, update.old);
     violations.retain(|violation| counts(object, &update, violation, findings));
+    let mut nulls: Vec<_> = object.prepared.null_objects.iter().map(|path| (path, false)).collect();
+    // However many rules a null object breaks, it is one cause.
+    violations.retain(|violation| match nulls.iter_mut().find(|(null, _)| violation.path.starts_with(null)) {
+        Some((_, is_reported)) => !std::mem::replace(is_reported, true),
+        None => true,
+    });
 
     let is_valid = violations.iter().all(|violation| violation.kind == ViolationKind::UnknownField);
     // The server never gets to store, or to respell, a value that it refuses.

@@ -4,8 +4,8 @@ use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Entry, Span, Value, types, write};
 use kubetf_kubernetes::{FieldPath, validate};
-use kubetf_provider::Desired;
 use kubetf_provider::convert::to_node;
+use kubetf_provider::{Desired, manifest};
 
 use super::uses::Use;
 use crate::convert::{in_written_order, tidy};
@@ -167,7 +167,7 @@ fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
         let are_bound = world.connection(heir).and(world.connection(provider)).is_some();
         !are_bound || world.cluster_id(heir) == world.cluster_id(provider)
     });
-    let has_schema = object.kind.as_ref().is_some_and(|kind| kind.schema.has_properties());
+    let has_schema = object.kind.as_ref().is_some_and(|kind| !manifest::is_schemaless(kind));
     is_same_cluster && provider.alias.is_none() && has_schema && !object.desired.is_sensitive(&FieldPath::default())
 }
 
@@ -175,5 +175,9 @@ fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
 pub(super) fn converges(object: &Object, desired: &Desired) -> bool {
     let prepared = kubetf_provider::prepare(desired, object.kind.as_deref());
     let is_valid = object.kind.as_ref().is_some_and(|kind| validate(&prepared.object, kind, None).is_empty());
-    is_valid && object.desired.faults.is_empty() && desired.faults.is_empty() && prepared.faults.is_empty()
+    is_valid
+        && object.desired.faults.is_empty()
+        && desired.faults.is_empty()
+        && prepared.faults.is_empty()
+        && prepared.null_objects.is_empty()
 }

@@ -74,7 +74,8 @@ impl Comparison {
             (Data::String(a), Data::String(b)) => self.texts(a, b),
             (Data::List(a), Data::List(b)) => a.kind == b.kind && self.all(&a.items, &b.items, Self::values),
             (Data::Object(a), Data::Object(b)) => {
-                (a.open, a.is_map) == (b.open, b.is_map) && self.all(a.entries(), b.entries(), Self::entries)
+                (a.open, a.is_map, a.may_be_object) == (b.open, b.is_map, b.may_be_object)
+                    && self.all(a.entries(), b.entries(), Self::entries)
             }
             _ => false,
         }

@@ -26,10 +26,14 @@ pub(super) fn merge(call: &mut Call) -> Outcome {
             entries.push(entry.with_value(entry.value.clone().marked(argument.sensitive)));
         }
     }
-    let mut objects = call.args.iter().map(Value::as_object);
-    let are_maps = !call.args.is_empty() && objects.all(|object| object.is_some_and(|object| object.is_map));
-    let is_map = are_maps && entries.iter().all(|entry| entry.value.type_name() == entries[0].value.type_name());
-    let merged = if is_map { Value::map(entries, open, call.at) } else { Value::object(entries, open, call.at) };
+    let are_maps = !call.args.is_empty() && call.args.iter().all(|it| it.as_object().is_some_and(|it| it.is_map));
+    let pairs = call.args.windows(2).filter(|_| are_maps);
+    let are_alike: Vec<_> = pairs.map(|pair| pair[0].has_type_of(&pair[1])).collect();
+    let mut merged = Value::object(entries, open, call.at);
+    if let Data::Object(object) = &mut merged.data {
+        object.is_map = are_maps && !are_alike.contains(&Some(false));
+        object.may_be_object = object.is_map && are_alike.contains(&None);
+    }
     Ok(merged.marked(call.args.iter().any(|argument| argument.sensitive)))
 }
 

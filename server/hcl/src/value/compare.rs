@@ -25,6 +25,31 @@ impl Value {
         }
     }
 
+    /// `None` where it cannot be told: null, unknown and empty values keep no type here.
+    pub fn has_type_of(&self, other: &Value) -> Option<bool> {
+        let pairs: Vec<_> = match (&self.data, &other.data) {
+            (Data::Null | Data::Unknown(_), _) | (_, Data::Null | Data::Unknown(_)) => return None,
+            (Data::List(a), Data::List(b)) if a.kind == b.kind => match a.kind {
+                ListKind::Tuple if a.items.len() != b.items.len() => return Some(false),
+                ListKind::Tuple => a.items.iter().zip(b.items.iter()).collect(),
+                _ => vec![(a.items.first()?, b.items.first()?)],
+            },
+            (Data::Object(a), Data::Object(b)) if a.open || b.open || a.may_be_object || b.may_be_object => {
+                return None;
+            }
+            (Data::Object(a), Data::Object(b)) if a.is_map && b.is_map => {
+                vec![(&a.entries().first()?.value, &b.entries().first()?.value)]
+            }
+            (Data::Object(a), Data::Object(b)) if !a.is_map && !b.is_map && have_same_keys(a, b) => {
+                a.entries().iter().zip(b.entries()).map(|(a, b)| (&a.value, &b.value)).collect()
+            }
+            (Data::List(_) | Data::Object(_), _) => return Some(false),
+            (a, b) => return Some(std::mem::discriminant(a) == std::mem::discriminant(b)),
+        };
+        let answers: Vec<_> = pairs.into_iter().map(|(a, b)| a.has_type_of(b)).collect();
+        if answers.contains(&Some(false)) { Some(false) } else { (!answers.contains(&None)).then_some(true) }
+    }
+
     /// A set of items of one type, in Terraform's order. One sensitive item makes all of it sensitive.
     pub fn set(items: impl IntoIterator<Item = Value>, origin: Span) -> Value {
         let mut keyed: Vec<_> = items.into_iter().map(|item| (item.fingerprint(), item)).collect();
@@ -63,12 +88,15 @@ fn lists_equal(a: &List, b: &List) -> Option<bool> {
     all_equal(a.items.iter().zip(b.items.iter()))
 }
 
+fn have_same_keys(a: &Object, b: &Object) -> bool {
+    a.entries().iter().map(|entry| &entry.key).eq(b.entries().iter().map(|entry| &entry.key))
+}
+
 fn objects_equal(a: &Object, b: &Object) -> Option<bool> {
     if a.open || b.open {
         return None;
     }
-    let keys_match = a.entries().iter().map(|entry| &entry.key).eq(b.entries().iter().map(|entry| &entry.key));
-    if a.is_map != b.is_map || !keys_match {
+    if a.is_map != b.is_map || !have_same_keys(a, b) {
         return Some(false);
     }
     if a.is_map && a.entries().is_empty() {

@@ -11,10 +11,11 @@ use crate::compare::{self, Past, Rules};
 use crate::desired::{Desired, Fault, FaultKind, Mend, Prepared};
 use crate::untyped;
 
-const INCONSISTENT: &str = "so apply fails with \"inconsistent result after apply\" and never converges";
+pub(super) const INCONSISTENT: &str = "so apply fails with \"inconsistent result after apply\" and never converges";
 
-pub(super) fn faults(desired: &Desired, object: &Node, kind: Option<&Kind>) -> Vec<Fault> {
-    let mut habits = Habits { desired, computed: Computed::of(&desired.instance, schema(kind)), faults: Vec::new() };
+/// Adds to `faults`, at the fields that have none yet.
+pub(super) fn faults(desired: &Desired, object: &Node, kind: Option<&Kind>, faults: Vec<Fault>) -> Vec<Fault> {
+    let mut habits = Habits { desired, computed: Computed::of(&desired.instance, schema(kind)), faults };
     let status = FieldPath::dotted("status");
     if object.get("status").is_some() {
         let message = "kubernetes_manifest refuses `status`: the cluster sets it";
@@ -103,7 +104,7 @@ impl Habits<'_> {
     }
 
     fn null_property(&mut self, schema: &Schema, path: &FieldPath) {
-        // The provider fills a null object with its properties. Listing the null itself as computed does not help.
+        // A null object plans no update. Listing the null itself as computed does not help.
         let is_inside_computed = path.parent().is_some_and(|parent| self.computed.covers(&parent));
         if !matches!(Shape::of(Some(schema)), Shape::Struct(_)) && !is_inside_computed {
             let message = format!("`{path}` is written as null, so every plan shows an update: leave it out instead");

@@ -17,6 +17,12 @@ impl<'a> Shape<'a> {
     pub(crate) fn of(schema: Option<&'a Schema>) -> Shape<'a> {
         let Some(schema) = schema.filter(|schema| schema.short_name() != "JSONSchemaProps") else { return Shape::Free };
         match schema.ty {
+            // The server publishes these three for any object, and the provider reads the CRD itself.
+            Type::Object
+                if schema.preserve_unknown && schema.property_names().eq(["apiVersion", "kind", "metadata"]) =>
+            {
+                Shape::Free
+            }
             Type::Object if schema.has_properties() => Shape::Struct(schema),
             Type::Object => schema.additional().map_or(Shape::Free, Shape::Map),
             Type::Array => schema.items().map_or(Shape::Free, Shape::List),

@@ -20,7 +20,7 @@ pub struct Updated<'a> {
 
 /// One fault for each edit that has such an effect.
 pub fn side_effects(desired: &Desired, prepared: &Prepared, kind: &Kind, update: &Updated<'_>) -> Vec<Fault> {
-    let applied = applied(update.recorded, Some(kind));
+    let applied = applied(prepared, update.recorded, Some(kind));
     let versions = [Some(&prepared.object), applied.as_ref(), Some(update.live), Some(update.stored)];
     let mut changed = Vec::new();
     walk(

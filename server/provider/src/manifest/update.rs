@@ -6,9 +6,10 @@ use kubetf_hcl::evaluation::Step as IgnoredStep;
 use kubetf_kubernetes::snapshot::Verb;
 use kubetf_kubernetes::{FieldPath, Kind, LiveObject, Map, Node, Schema, Step, ownership};
 
+use super::collections::filled;
 use super::computed::Computed;
 use super::shape::{Shape, coerce};
-use super::{field_manager, schema, traversal};
+use super::{field_manager, is_schemaless, schema, traversal};
 use crate::compare::{self, Past, Rules};
 use crate::desired::{Desired, Prepared};
 use crate::family::Update;
@@ -18,7 +19,7 @@ use crate::untyped::{as_stored, is_server_set};
 
 pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> Forecast {
     let (kind, live) = (update.kind, update.live);
-    let applied = update.recorded.and_then(|recorded| applied(recorded, kind));
+    let applied = update.recorded.and_then(|recorded| applied(prepared, recorded, kind));
     let object = match &applied {
         Some(applied) if *applied != Node::Null => keep_ignored(&desired.instance, &prepared.object, applied),
         _ => prepared.object.clone(),
@@ -33,7 +34,7 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
 
     let mut differences = differences(&computed, &object, past, kind, live);
     differences.retain(|difference| !is_unknowably_ignored(&desired.instance, difference));
-    let replaces = kind.is_some_and(|kind| !kind.schema.has_properties());
+    let replaces = kind.is_some_and(is_schemaless);
     for difference in &mut differences {
         difference.effect = match difference.desired {
             _ if replaces => Effect::Replace,
@@ -51,8 +52,8 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
 }
 
 /// Null after an import.
-pub(crate) fn applied(recorded: &Recorded, kind: Option<&Kind>) -> Option<Node> {
-    recorded.attributes.get("manifest").map(|manifest| coerce(manifest, schema(kind)))
+pub(crate) fn applied(prepared: &Prepared, recorded: &Recorded, kind: Option<&Kind>) -> Option<Node> {
+    Some(filled(coerce(recorded.attributes.get("manifest")?, schema(kind)), &prepared.null_objects))
 }
 
 /// The provider does not see that `stringData` ends up in `data`.

@@ -29,6 +29,16 @@ fn moves_a_key_to_its_depth_with_its_expression() {
 }
 
 #[test]
+fn makes_an_object_of_a_map_in_the_resource_and_not_where_it_is_shared() {
+    let spec = r#"
+-|      containers = local.containers
++|      containers = jsondecode(jsonencode(local.containers))"#;
+    let locals =
+        "locals {\n  containers = [{ name = \"a\", image = \"a\", resources = tomap({ limits = { cpu = 1 } }) }]\n}";
+    check("Pass it through", &format!("{}\n{locals}", pod("a", spec)));
+}
+
+#[test]
 fn wraps_a_value_in_a_list() {
     let spec = r#"
 -|      containers = {

@@ -1,0 +1,185 @@
+//! What depends on the Terraform type of a value. The provider is written for objects and tuples, and a typed
+//! variable, a conditional or a function may give it a map, a list or a set.
+
+use kubetf_hcl::value::{List, ListKind, Object};
+use kubetf_hcl::{Data, Value};
+use kubetf_kubernetes::{FieldPath, Node, Schema, Step};
+
+use super::computed::Computed;
+use super::shape::Shape;
+use crate::convert::{below, members};
+use crate::desired::{Desired, Fault, FaultKind, Mend};
+
+#[derive(Default)]
+pub(super) struct Conversion {
+    pub faults: Vec<Fault>,
+    /// The objects that are written as null, and sent as `{}`.
+    pub null_objects: Vec<FieldPath>,
+}
+
+impl Conversion {
+    pub fn of(desired: &Desired, schema: Option<&Schema>) -> Conversion {
+        let Some(schema) = schema else { return Conversion::default() };
+        let computed = Computed::of(&desired.instance, Some(schema));
+        let mut walk = Walk { desired, computed, path: FieldPath::default(), found: Conversion::default() };
+        walk.members(&desired.written, Shape::of(Some(schema)), true);
+        walk.found
+    }
+}
+
+/// With `{}` at each of these paths where it has a null.
+pub(super) fn filled(object: Node, null_objects: &[FieldPath]) -> Node {
+    null_objects.iter().fold(object, |object, path| match object.at(path) {
+        Some(Node::Null) => object.with(&path.0, Some(Node::Map(Default::default()))),
+        _ => object,
+    })
+}
+
+struct Walk<'a> {
+    desired: &'a Desired,
+    computed: Computed,
+    path: FieldPath,
+    found: Conversion,
+}
+
+impl Walk<'_> {
+    /// The provider sends an empty object only if it finds its path in the manifest, spelt as the schema has it.
+    fn members(&mut self, value: &Value, shape: Shape<'_>, is_found: bool) {
+        let is_found = is_found
+            && match (&value.data, shape) {
+                (Data::Object(object), Shape::Map(_)) => object.is_map,
+                (Data::Object(object), _) => !object.is_map,
+                (Data::List(list), _) => list.kind != ListKind::Set,
+                _ => true,
+            };
+        let is_sure = value.as_object().is_none_or(|object| !object.may_be_object);
+        for (step, member) in members(value) {
+            let is_free =
+                matches!(shape, Shape::Free) && (!self.path.0.is_empty() || step.as_key() != Some("metadata"));
+            let Some(inner) = shape.below(&step).map(|it| Shape::of(Some(it))).or(is_free.then_some(Shape::Free))
+            else {
+                continue;
+            };
+            self.path.0.push(step);
+            match (shape, inner) {
+                (Shape::Struct(_), Shape::Struct(_)) if member.is_null() && is_found && !self.is_computed() => {
+                    self.found.null_objects.push(self.path.clone());
+                }
+                (Shape::Map(_), _) if is_sure && is_hollow(member) && !is_map(value) && !self.is_computed() => {
+                    let harm = "is empty, and the provider leaves an empty object out of a map";
+                    self.report(FaultKind::PerpetualDiff, harm, None);
+                }
+                _ => self.value(member, inner, is_found && is_sure),
+            }
+            self.path.0.pop();
+        }
+    }
+
+    fn value(&mut self, value: &Value, shape: Shape<'_>, is_found: bool) {
+        let fault = match &value.data {
+            Data::List(list) => list_fault(list, shape),
+            Data::Object(object) if has_mixed_types(object, shape) => {
+                let harm = "has values of different types, which the provider does not take in a map";
+                return self.report(FaultKind::WrongType, harm, None);
+            }
+            Data::Object(object) => map_fault(object, shape),
+            _ => return,
+        };
+        match fault {
+            Some((kind, harm)) => self.report(kind, harm, self.mend()),
+            None => self.members(value, shape, is_found),
+        }
+    }
+
+    fn is_computed(&self) -> bool {
+        self.computed.covers(&self.path)
+    }
+
+    /// On the nearest key, since the items of a list have one type.
+    fn report(&mut self, kind: FaultKind, harm: &str, mend: Option<Mend>) {
+        let key =
+            self.path.prefix(self.path.0.iter().rposition(|step| matches!(step, Step::Key(_))).map_or(0, |at| at + 1));
+        let outcome = if kind == FaultKind::WrongType { "so Terraform fails" } else { super::habits::INCONSISTENT };
+        if self.found.faults.iter().all(|fault| fault.path.as_ref() != Some(&key)) {
+            let message = format!("`{}` {harm}, {outcome}", self.path);
+            self.found.faults.push(Fault::at(self.desired, &key, kind, message).mended(mend));
+        }
+    }
+
+    /// At the innermost expression in the resource's own block, since others may need a shared one as it is.
+    fn mend(&self) -> Option<Mend> {
+        let instance = &self.desired.instance;
+        let (mut value, mut innermost) = (&self.desired.written, instance.body.entry("manifest")?);
+        for step in &self.path.0 {
+            let entry = step.as_key().and_then(|key| value.entry(key));
+            innermost = entry.filter(|entry| instance.block.span.contains(entry.value_span)).unwrap_or(innermost);
+            value = below(value, step)?;
+        }
+        // One unknown part would make all of the JSON unknown.
+        innermost.value.is_wholly_known().then_some(Mend::Untype(innermost.value_span))
+    }
+}
+
+fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
+    match (list.kind, shape) {
+        (ListKind::List, Shape::Free) => {
+            Some((FaultKind::PerpetualDiff, "is a Terraform list in a free-form value, which comes back as a tuple"))
+        }
+        (ListKind::Set, Shape::Free) => {
+            Some((FaultKind::WrongType, "is a Terraform set, which the provider cannot send in a free-form value"))
+        }
+        (ListKind::List | ListKind::Set, Shape::List(items))
+            if list.items.len() != 1 && list.has_known_length() && holds_free_form(items, &mut Vec::new()) =>
+        {
+            Some((FaultKind::WrongType, "is a Terraform list or set, where the provider takes only a tuple"))
+        }
+        _ => None,
+    }
+}
+
+fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
+    match shape {
+        _ if !object.is_map || object.may_be_object => None,
+        Shape::Free => {
+            Some((FaultKind::PerpetualDiff, "is a Terraform map in a free-form value, which comes back as an object"))
+        }
+        Shape::Struct(schema) if !object.open && schema.property_names().any(|name| object.entry(name).is_none()) => {
+            Some((FaultKind::WrongType, "is a Terraform map, where the provider takes only an object"))
+        }
+        _ => None,
+    }
+}
+
+fn has_mixed_types(object: &Object, shape: Shape<'_>) -> bool {
+    matches!(shape, Shape::Map(values) if matches!(Shape::of(Some(values)), Shape::Free))
+        && object.entries().windows(2).any(|pair| pair[0].value.has_type_of(&pair[1].value) == Some(false))
+}
+
+fn is_map(value: &Value) -> bool {
+    value.as_object().is_some_and(|object| object.is_map)
+}
+
+/// An object with nothing in it but nulls and other such objects.
+fn is_hollow(value: &Value) -> bool {
+    let object = value.as_object().filter(|object| !object.open);
+    object.is_some_and(|object| object.entries().iter().all(|entry| entry.value.is_null() || is_hollow(&entry.value)))
+}
+
+/// `above` names the definitions that lead here, since one may refer to itself.
+fn holds_free_form<'a>(schema: &'a Schema, above: &mut Vec<&'a str>) -> bool {
+    if !schema.name.is_empty() && above.contains(&schema.name.as_str()) {
+        return false;
+    }
+    above.push(&schema.name);
+    let holds = match Shape::of(Some(schema)) {
+        Shape::Free => true,
+        Shape::Scalar(_) => false,
+        Shape::Map(inner) | Shape::List(inner) => holds_free_form(inner, above),
+        // The provider reads the CRD itself, which lacks the `metadata` that the server publishes here.
+        Shape::Struct(_) => schema
+            .properties()
+            .any(|(name, inner)| !(schema.embedded_resource && name == "metadata") && holds_free_form(inner, above)),
+    };
+    above.pop();
+    holds
+}
