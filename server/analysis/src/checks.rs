@@ -12,6 +12,7 @@ mod kind;
 mod namespace;
 mod obstacle;
 mod others;
+mod overwritten_part;
 mod presence;
 mod schema;
 mod share;
@@ -55,7 +56,7 @@ pub(crate) struct Situation {
     pub target: Option<ObjectRef>,
     pub live: Live,
     pub standing: Standing,
-    /// The other object that the state holds at its address, which apply would replace.
+    /// The other object that the state holds at its address or an `import` brings there, which apply would replace.
     pub former: Option<(Live, ObjectRef)>,
     /// Where its address holds another object, how its own stands with the state.
     pub arrival: Option<Standing>,
@@ -117,6 +118,7 @@ pub(crate) fn across(objects: &[Arc<Object>], others: &Others<'_>, reads: &Reads
     for object in objects.iter().filter(|object| object.instance().certain) {
         duplicate::check(object, others, tally);
         shared_manager::check(object, others, tally);
+        overwritten_part::check(object, others, tally);
         namespace::check(object, others, tally);
         dangling_reference::check(object, others, tally);
     }
@@ -150,7 +152,7 @@ fn forecast(object: &Object, situation: &Situation) -> Option<Forecast> {
     let adopts = match &situation.standing {
         Standing::Held(held) if presence::is_replaced(object, &held.0) => return None,
         Standing::Held(_) => false,
-        Standing::Imported => true,
+        Standing::Imported if situation.former.is_none() => true,
         Standing::New if takes_over => true,
         // With no state, only its manager's name shows that the object is this resource's.
         Standing::Unknown if takes_over || change::seems_applied(object, &live.body) => false,

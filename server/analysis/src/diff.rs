@@ -87,7 +87,7 @@ fn field(object: &Object, difference: &Difference) -> String {
     let notes = [
         manager.map(|manager| format!("set by {manager}")),
         (difference.effect == Effect::Replace).then(|| "replaces the object".to_owned()),
-        matches!(difference.effect, Effect::NeverSent | Effect::Kept | Effect::Fails)
+        matches!(difference.effect, Effect::NeverSent | Effect::Kept | Effect::Fails | Effect::Confused)
             .then(|| "apply does not change it".to_owned()),
     ];
     let notes: String = notes.into_iter().flatten().map(|note| format!("; {note}")).collect();

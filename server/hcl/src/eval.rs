@@ -24,6 +24,7 @@ mod run;
 mod scopes;
 mod survey;
 mod template;
+mod triggers;
 mod variables;
 mod walk;
 

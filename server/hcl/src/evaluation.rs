@@ -75,6 +75,14 @@ pub struct Lifecycle {
     pub ignore_changes: Vec<Vec<Step>>,
     pub prevent_destroy: bool,
     pub create_before_destroy: bool,
+    pub trigger: Option<Trigger>,
+}
+
+/// A `replace_triggered_by` that fires in the next plan, or may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trigger {
+    pub span: Span,
+    pub is_sure: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -85,7 +85,11 @@ pub trait Resources {
     /// What a reference to the instance gives: an open object, whose absent attributes are unknown.
     /// Files are to be read through `cx`.
     fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure>;
-    /// Changes whenever `value` might give another answer for the same instance.
+    /// Whether a plan would change an instance that exists, or one attribute of it. `None` where that is not known.
+    fn changes(&self, _instance: &Instance, _attribute: Option<&str>) -> Option<bool> {
+        None
+    }
+    /// Changes whenever `value` or `changes` might give another answer for the same instance.
     fn revision(&self) -> u64;
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kubetf_hcl::{Address, Evaluation, Instance, ModulePath, ProviderAddress, ResourceMode};
-use kubetf_kubernetes::{FieldPath, Kind, LiveObject, ObjectRef, Step};
+use kubetf_kubernetes::{FieldPath, Kind, LiveObject, ObjectRef};
 use smol_str::SmolStr;
 
 use crate::desired::{Desired, Family, Prepared};
@@ -81,11 +81,7 @@ pub fn ignores_changes(desired: &Desired, path: &FieldPath) -> bool {
     match desired.family {
         Family::Manifest => manifest::ignored_paths(instance).any(|ignored| path.starts_with(&ignored)),
         Family::Kubectl => kubectl::ignores(instance, "yaml_body"),
-        Family::Typed | Family::Partial => instance.lifecycle.ignore_changes.iter().any(|steps| {
-            let mut ignored = manifest::field_path(steps);
-            ignored.0.retain(|step| matches!(step, Step::Key(_)));
-            path.starts_with(&ignored)
-        }),
+        Family::Typed | Family::Partial => typed::ignores_identity(desired, path),
     }
 }
 

@@ -11,6 +11,7 @@ mod wait;
 
 use std::sync::{Arc, LazyLock};
 
+use kubetf_hcl::evaluation::Step;
 use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Schema};
 use regex::Regex;
@@ -19,7 +20,6 @@ use smol_str::SmolStr;
 pub use computed::lost_on_create;
 pub use habits::inconsistencies;
 pub use side_effects::{Updated, side_effects};
-pub(crate) use traversal::field_path;
 pub(crate) use update::{applied, forecast, ignored_paths};
 pub use wait::{awaited, awaits_rollout, unmet_wait};
 
@@ -80,6 +80,13 @@ pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
 
 fn schema(kind: Option<&Kind>) -> Option<&Schema> {
     kind.map(|kind| &kind.schema)
+}
+
+/// Whether `ignore_changes` has Terraform keep the live `object`, which the provider then contradicts.
+pub fn ignores_its_object(desired: &Desired) -> bool {
+    let mut ignored = desired.instance.lifecycle.ignore_changes.iter();
+    desired.family == Family::Manifest
+        && ignored.any(|steps| steps.is_empty() || *steps == [Step::Attribute("object".into())])
 }
 
 /// Whether the kind has no schema to the provider, which then replaces the object on every change.

@@ -47,8 +47,41 @@ impl Resources for References {
         })
     }
 
+    /// Only of the resources that exist to be triggers: any other may also change through drift.
+    fn changes(&self, instance: &Instance, attribute: Option<&str>) -> Option<bool> {
+        let (arguments, can_be_sure): (&[&str], _) = match (instance.address.resource_type.as_str(), attribute) {
+            ("null_resource", None | Some("id" | "triggers")) => (&["triggers"], true),
+            ("terraform_data", None) => (&["input", "triggers_replace"], true),
+            ("terraform_data", Some("id" | "triggers_replace")) => (&["triggers_replace"], true),
+            ("terraform_data", Some("input")) => (&["input"], true),
+            ("terraform_data", Some("output")) => (&["input", "triggers_replace"], false),
+            _ => return None,
+        };
+        // It may have been moved here.
+        let recorded = self.state.as_ref()?.instances.get(&instance.address)?;
+        let (lifecycle, body) = (&instance.lifecycle, to_node(&instance.body));
+        if recorded.tainted || lifecycle.trigger.is_some() || !lifecycle.ignore_changes.is_empty() || !body.is_known() {
+            return None;
+        }
+        let differs = |name: &&str| as_text(body.get(name)) != as_text(recorded.attributes.get(name));
+        if arguments.iter().any(differs) { can_be_sure.then_some(true) } else { Some(false) }
+    }
+
     fn revision(&self) -> u64 {
         self.revision
+    }
+}
+
+/// Without what Terraform's conversions may change: `1` is `"1"`, and an empty map is none.
+fn as_text(node: Option<&Node>) -> Node {
+    match node {
+        Some(Node::Map(map)) if !map.entries().is_empty() => {
+            Node::Map(map.entries().iter().map(|(key, member)| (key.clone(), as_text(Some(member)))).collect())
+        }
+        Some(Node::List(items)) => Node::List(items.iter().map(|item| as_text(Some(item))).collect()),
+        Some(text @ Node::String(_)) => text.clone(),
+        None | Some(Node::Null | Node::Map(_)) => Node::Null,
+        Some(scalar) => scalar.to_string().as_str().into(),
     }
 }
 

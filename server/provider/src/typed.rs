@@ -21,15 +21,15 @@ mod wire;
 use std::sync::Arc;
 
 use kubetf_hcl::{Instance, Span, Value};
-use kubetf_kubernetes::{FieldPath, Gvk, Kind};
+use kubetf_kubernetes::{FieldPath, Gvk, Kind, Step};
 use smol_str::SmolStr;
 
 use crate::convert::{to_node, unwritten};
 use crate::desired::{Desired, Family, Prepared};
 use schema::{Resource, Role};
 
-pub use identity::state_fault;
 pub(crate) use identity::{import_id, recorded_object};
+pub use identity::{imported, state_fault};
 pub(crate) use reference::reference;
 pub use rewrites::{rewritten_on_create, undone_on_update};
 pub use spell::spell;
@@ -58,6 +58,13 @@ pub(crate) fn adopts(resource_type: &str) -> bool {
 /// Whether the resource manages only part of an object that something else creates.
 pub fn is_partial(resource_type: &str) -> bool {
     schema::resource(resource_type).is_some_and(|resource| matches!(resource.role, Role::Part | Role::Adopts))
+}
+
+/// For a top-level field, or one of `metadata`.
+pub(crate) fn ignores_identity(desired: &Desired, path: &FieldPath) -> bool {
+    let mut argument = path.0.clone();
+    argument.insert(1, Step::Index(0));
+    habits::is_ignored(&desired.instance.lifecycle, &argument)
 }
 
 /// Where the object of a `kubernetes_env` has the name of its container.

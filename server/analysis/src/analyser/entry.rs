@@ -5,8 +5,8 @@ use std::sync::Arc;
 use kubetf_hcl::{Instance, Same};
 use kubetf_kubernetes::snapshot::{Unobserved, Verdict};
 use kubetf_kubernetes::{FieldPath, Kind, Live, Node, ObjectRef};
-use kubetf_provider::Desired;
 use kubetf_provider::desired::Prepared;
+use kubetf_provider::{Desired, Family, typed};
 
 use crate::checks::verdict::Answer;
 use crate::checks::{self, Situation, Tally};
@@ -113,6 +113,11 @@ impl Entry {
         let former = match &standing {
             Standing::Held(Same(held)) if !target.as_ref().is_some_and(|target| held.is(target)) => {
                 site.catalog().and_then(|catalog| held.in_cluster(catalog))
+            }
+            Standing::Imported if self.desired.family == Family::Typed => {
+                let import = root.world.evaluation.imports.iter().find(|import| import.to == instance.address);
+                let imported = import.zip(observed).and_then(|(import, target)| typed::imported(&import.id, target));
+                imported.filter(|imported| Some(imported) != observed)
             }
             _ => None,
         };

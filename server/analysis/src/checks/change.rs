@@ -68,19 +68,12 @@ fn is_written_by_it(object: &Object, managers: &[Manager]) -> bool {
     managers.iter().any(|manager| manager.name == name && manager.subresource.is_none())
 }
 
-/// With `force_new` an edit replaces the object, and only the state shows whether a difference is an edit.
+/// A trigger may fire, or `force_new` is set and only the unknown state shows whether a difference is an edit.
 pub(super) fn may_be_replaced(object: &Object) -> bool {
-    object.standing == Standing::Unknown && kubetf_provider::may_replace_on_any_edit(&object.desired)
-}
-
-/// Whether a replacement would be created while the object is still there, and under the same name.
-fn is_blocked_by_its_name(object: &Object) -> bool {
-    let lifecycle = &object.instance().lifecycle;
-    lifecycle.create_before_destroy
-        && !lifecycle.prevent_destroy
-        && matches!(object.standing, Standing::Held(_))
-        && !kubetf_provider::adopts(&object.address().resource_type)
-        && object.prepared.object.dotted("metadata.name").and_then(Node::as_str).is_some()
+    let is_forced = object.standing == Standing::Unknown && kubetf_provider::may_replace_on_any_edit(&object.desired);
+    is_forced
+        || object.instance().lifecycle.trigger.is_some()
+            && matches!(object.standing, Standing::Held(_) | Standing::Unknown)
 }
 
 struct Update<'a> {
@@ -150,7 +143,8 @@ impl Update<'_> {
 
     fn change(&self, change: &Difference) -> Option<Finding> {
         let (object, path, field) = (self.object, &change.path, &change.live_path);
-        let (message, remedies) = match (change.effect, change.cause) {
+        let effect = if may_be_replaced(object) { Effect::Update } else { change.effect };
+        let (message, remedies) = match (effect, change.cause) {
             (_, Cause::Respelt) => {
                 let stored = change.live.as_ref().map_or_else(|| "nothing".to_owned(), |live| object.show(path, live));
                 let respell = self.take_live(change).map(|remedy| Remedy { safe: true, ..remedy });
@@ -172,6 +166,15 @@ impl Update<'_> {
                 ),
                 vec![Remedy::replace(object)],
             ),
+            (Effect::Confused, _) => (
+                format!(
+                    "a client-side apply takes `{path}` for the live item that it resembles, and keeps only one of the two: set `server_side_apply = true`"
+                ),
+                vec![Remedy::risky(
+                    "Add `server_side_apply`",
+                    Action::InsertAt(object.header(), "server_side_apply".into(), Node::Bool(true)),
+                )],
+            ),
             (Effect::Kept, _) => (
                 format!(
                     "`{field}` is only in the cluster{}: apply cannot remove it, and fails with \"inconsistent result after apply\"",
@@ -188,10 +191,8 @@ impl Update<'_> {
 
     fn replacement(&self, change: &Difference) -> Option<Finding> {
         let cause = format!("`{}` {} and cannot change in place", change.live_path, self.state_of(change));
-        if is_blocked_by_its_name(self.object) {
-            let message = format!(
-                "{cause}; with `create_before_destroy`, apply fails to create the new object, whose name is taken"
-            );
+        if presence::is_blocked_by_its_name(self.object) {
+            let message = format!("{cause}; {}", presence::NAME_IS_TAKEN);
             return Some(
                 self.object.finding_at(Code::ImmutableField, &change.path, message).with(self.take_live(change)),
             );
@@ -227,7 +228,11 @@ impl Update<'_> {
             None => "remove it".to_owned(),
         };
         let (field, state, credit) = (&change.live_path, self.state_of(change), self.credit(change));
-        let message = format!("`{field}` {state}{credit}; apply would {undoing}{means}");
+        let outcome = match manifest::ignores_its_object(&self.object.desired) {
+            true => "as `ignore_changes` covers `object`, plan fails with \"invalid plan\"".to_owned(),
+            false => format!("apply would {undoing}{means}"),
+        };
+        let message = format!("`{field}` {state}{credit}; {outcome}");
         let finding = self.object.finding_at(Code::Drift, &change.path, message);
         finding.with(self.take_live(change)).with([self.ignore(&change.path), Remedy::plan()])
     }

@@ -132,6 +132,12 @@ impl Change {
         match (gvk.group.as_str(), gvk.kind.as_str()) {
             // A new default can give a pod the limits that a quota asks for.
             ("", "LimitRange") if is_near && says(&["must specify"]) => true,
+            ("storage.k8s.io", "StorageClass") if says(&["must support resize"]) => refused
+                .prepared
+                .object
+                .dotted("spec.storageClassName")
+                .and_then(Node::as_str)
+                .is_none_or(|it| it == name),
             _ if self.before.is_none() || self.target == *target => false,
             ("", "LimitRange") => is_near && says(&["usage per", "ratio per"]),
             ("", "ResourceQuota") => is_near && says(&[&format!("quota: {name}")]),

@@ -2,7 +2,7 @@
 //! `missing-object`, `unmanaged-object`, `renamed`, `state-id`, and replacement for a new identity.
 
 use kubetf_hcl::Address;
-use kubetf_kubernetes::{FieldPath, Live, Node};
+use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef};
 use kubetf_provider::typed;
 
 use super::Situation;
@@ -11,12 +11,16 @@ use crate::ledger::{Held, Standing};
 use crate::object::{Object, stored_data};
 use crate::remedy::{Action, Remedy};
 
+pub(super) const NAME_IS_TAKEN: &str =
+    "with `create_before_destroy`, apply fails to create the new object, whose name is taken";
+
 pub(super) fn check(object: &Object, situation: &Situation, findings: &mut Vec<Finding>) {
     match (&object.standing, &object.live) {
         (Standing::Held(held), _) => findings.extend(held_here(object, &held.0, situation)),
         (Standing::Renamed { from, is_forgotten }, Live::Present(_) | Live::Unobserved(_)) if object.is_whole() => {
             findings.push(renamed(object, from, *is_forgotten));
         }
+        (Standing::Imported, _) => findings.extend(imported_as_another(object, situation)),
         (Standing::New, Live::Present(_)) => findings.extend(unmanaged(object)),
         (Standing::New | Standing::Renamed { .. }, Live::Absent) if object.is_whole() => {
             let message = format!("{} is not applied yet: apply would create it", object.label());
@@ -65,12 +69,55 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
             let cause = "it is tainted, since its last apply failed (`terraform untaint` keeps it)";
             vec![replacement(object, None, matches!(live, Live::Present(_)), cause).with([Remedy::plan()])]
         }
-        _ => Vec::new(),
+        live => triggered(object, matches!(live, Live::Present(_))).into_iter().collect(),
     }
 }
 
+fn triggered(object: &Object, is_live: bool) -> Option<Finding> {
+    let trigger = object.instance().lifecycle.trigger.filter(|trigger| trigger.is_sure)?;
+    let cause = "a resource in `replace_triggered_by` changes";
+    let finding = match is_live && is_blocked_by_its_name(object) {
+        true => object.finding(Code::ImmutableField, format!("{cause}; {NAME_IS_TAKEN}")),
+        false => replacement(object, None, is_live, cause),
+    };
+    Some(Finding { span: trigger.span, ..finding }.with([Remedy::plan()]))
+}
+
+/// Terraform takes in the object that the ID names, and then replaces it to give it the configured name.
+fn imported_as_another(object: &Object, situation: &Situation) -> Option<Finding> {
+    let (Live::Present(_), imported) = situation.former.as_ref()? else { return None };
+    let (path, keep) = renaming(object, imported)?;
+    let cause = format!("the `import` block names {imported}, which differs in `{path}`");
+    let keep = Remedy::risky(format!("Take the imported value {}", keep.brief()), Action::SetField(path.clone(), keep));
+    Some(replacement(object, Some(&path), true, &cause).with([keep, Remedy::plan()]))
+}
+
+/// The field in which an imported object differs from the configured one, and its value there.
+fn renaming(object: &Object, imported: &ObjectRef) -> Option<(FieldPath, Node)> {
+    let target = object.target.as_ref()?;
+    let names = [
+        ("metadata.name", Some(&imported.name), Some(&target.name)),
+        ("metadata.namespace", imported.namespace.as_ref(), target.namespace.as_ref()),
+    ];
+    names.into_iter().filter(|(_, theirs, ours)| theirs != ours).find_map(|(field, theirs, _)| {
+        let path = FieldPath::dotted(field);
+        (!kubetf_provider::ignores_changes(&object.desired, &path)).then_some((path, Node::String(theirs?.clone())))
+    })
+}
+
 pub(super) fn is_replaced(object: &Object, held: &Held) -> bool {
-    held.recorded.tainted || new_identity(object, held).is_some()
+    let is_triggered = object.instance().lifecycle.trigger.is_some_and(|trigger| trigger.is_sure);
+    held.recorded.tainted || is_triggered || new_identity(object, held).is_some()
+}
+
+/// Whether a replacement would be created while the object is still there, and under the same name.
+pub(super) fn is_blocked_by_its_name(object: &Object) -> bool {
+    let lifecycle = &object.instance().lifecycle;
+    lifecycle.create_before_destroy
+        && !lifecycle.prevent_destroy
+        && matches!(object.standing, Standing::Held(_))
+        && !kubetf_provider::adopts(&object.address().resource_type)
+        && object.prepared.object.dotted("metadata.name").and_then(Node::as_str).is_some()
 }
 
 /// The field that makes it another object than the one in the state, and its value there.

@@ -2,7 +2,8 @@
 
 use kubetf_hcl::evaluation::OtherResource;
 use kubetf_hcl::{Address, Same};
-use kubetf_kubernetes::{Gvk, Kind};
+use kubetf_kubernetes::{Gvk, Kind, Node};
+use kubetf_provider::convert::to_node;
 use rustc_hash::FxHashMap;
 
 use crate::topics::{Topic, Topics};
@@ -29,7 +30,8 @@ pub(crate) struct Outline {
     /// A syntax error or an unreadable file may hide blocks.
     pub is_damaged: bool,
     pub(super) supplier: Option<String>,
-    imported: Vec<Address>,
+    /// Each with whether its ID is sensitive, and that ID.
+    imported: Vec<(Address, bool, Node)>,
 }
 
 type Definition = (Same<Kind>, Address);
@@ -51,7 +53,11 @@ impl Outline {
             supplier: resource
                 .or_else(|| module().map(|call| format!("the module `{}`, which cannot be read", call.name)))
                 .or_else(|| is_damaged.then(|| "a block that does not parse".to_owned())),
-            imported: evaluation.imports.iter().map(|import| import.to.clone()).collect(),
+            imported: evaluation
+                .imports
+                .iter()
+                .map(|it| (it.to.clone(), it.id.holds_sensitive(), to_node(&it.id)))
+                .collect(),
         }
     }
 

@@ -71,6 +71,12 @@ resource "kubernetes_manifest" "crd" { manifest = { apiVersion = "apiextensions.
 resource "kubectl_manifest" "pet" { yaml_body = "{apiVersion: example.com/v1, kind: Pet, metadata: {name: rex}, legs: 4}" }
 resource "kubernetes_labels" "one" { api_version = "v1"; kind = "ConfigMap"; labels = { a = "1" }; metadata {; name = "keys"; namespace = "shop"; } }
 resource "kubernetes_labels" "other" { api_version = "v1"; kind = "ConfigMap"; labels = { b = "1" }; metadata {; name = "keys"; namespace = "shop"; } }
+resource "terraform_data" "release" { input = "1" }
+resource "terraform_data" "release" { input = "2" }
+resource "kubernetes_config_map_v1" "triggered" { metadata {; name = "kept"; namespace = "shop"; }; lifecycle { replace_triggered_by = [terraform_data.release] } }
+resource "kubernetes_config_map_v1" "keys" { metadata {; name = "keys"; namespace = "shop"; } }
+import { to = kubernetes_config_map_v1.keys; id = "shop/theirs" }
+import { to = kubernetes_config_map_v1.keys; id = "shop/keys" }
 resource "helm_release" "chart" { name = "chart" }
 module "local" { source = "./notes"; name = "keys" }
 module "second" { source = "./notes"; name = "keyz" }
@@ -105,7 +111,11 @@ const CLUSTER_AND_STATE: &str = r#"
 {apiVersion: v1, kind: ConfigMap, metadata: {name: s0, namespace: shop}, data: {a: "2"}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: shop}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: shop}}
 #- state
+terraform_data.release: {input: "1"}
+kubernetes_config_map_v1.triggered: {id: shop/kept, metadata: [{name: kept, namespace: shop}]}
 kubernetes_manifest.namespace: {manifest: {apiVersion: v1, kind: Namespace, metadata: {name: shop}}}
 kubernetes_manifest.settings: {manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: s0, namespace: shop}, data: {a: "1"}}}
 "#;

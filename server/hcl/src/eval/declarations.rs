@@ -102,7 +102,7 @@ impl Frame<'_, '_> {
             block: block.clone(),
             body: if is_whole { body } else { Value::object(Vec::new(), true, block.header) },
             provider: placement.provider.clone(),
-            lifecycle: lifecycle(block),
+            lifecycle: lifecycle(block, self.trigger(block)),
             certain: is_expanded && !picks_provider,
             remote_call: placement.remote_call,
         })

@@ -22,6 +22,7 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
         (Answer::Instance(a), Answer::Instance(b)) => {
             Arc::ptr_eq(&a.block, &b.block)
                 && (&a.provider, a.certain, a.remote_call) == (&b.provider, b.certain, b.remote_call)
+                && a.lifecycle.trigger == b.lifecycle.trigger
                 && comparison.values(&a.body, &b.body)
         }
         (Answer::Listing(a), Answer::Listing(b)) => identical_listings(a, b),

@@ -227,7 +227,7 @@ impl Frame<'_, '_> {
     }
 }
 
-fn instance_key(key: &Value) -> InstanceKey {
+pub(super) fn instance_key(key: &Value) -> InstanceKey {
     match &key.data {
         _ if key.sensitive => None,
         Data::String(text) => Some(InstanceKey::Name(text.text.clone())),

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use super::ProviderName;
 use crate::address::{Address, AddressStep, InstanceKey, ModulePath};
 use crate::ast::{Block, Body, Expr, ExprKind, TemplatePart};
-use crate::evaluation::{Endpoint, Lifecycle, Step};
+use crate::evaluation::{Endpoint, Lifecycle, Step, Trigger};
 use crate::syntax::parse_expression;
 
 /// A string with nothing to evaluate in it.
@@ -83,7 +83,7 @@ pub(crate) fn literal_key(expr: &Expr) -> InstanceKey {
     .unwrap_or(InstanceKey::Unknown)
 }
 
-pub(crate) fn lifecycle(resource: &Block) -> Lifecycle {
+pub(crate) fn lifecycle(resource: &Block, trigger: Option<Trigger>) -> Lifecycle {
     let Some(block) = resource.body.blocks_of("lifecycle").next() else { return Lifecycle::default() };
     // What cannot be read may ignore anything, as `all` does.
     let ignore_changes = match block.body.attribute("ignore_changes").map(|attribute| &attribute.value.kind) {
@@ -95,6 +95,7 @@ pub(crate) fn lifecycle(resource: &Block) -> Lifecycle {
         ignore_changes,
         prevent_destroy: flag(&block.body, "prevent_destroy") == Some(true),
         create_before_destroy: flag(&block.body, "create_before_destroy") == Some(true),
+        trigger,
     }
 }
 

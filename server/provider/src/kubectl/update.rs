@@ -46,12 +46,13 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
         return Forecast::default();
     }
     let replaces = is_edited && !update.adopts && arguments::flag(&instance.body, "force_new") == Some(true);
+    let merges_by_key = kind.filter(|kind| !kind.is_custom && !is_server_side(instance));
     for difference in &mut differences {
-        difference.effect = if replaces { Effect::Replace } else { Effect::Update };
-        // The provider compares with what the server stored, so a value that admission rewrote is no drift.
-        if difference.cause == Cause::Drifted && difference.live.is_some() {
-            difference.cause = Cause::Unknown;
-        }
+        difference.effect = match merges_by_key {
+            _ if replaces => Effect::Replace,
+            Some(kind) if has_twin(difference, kind, object, live) => Effect::Confused,
+            _ => Effect::Update,
+        };
     }
     let mut forecast = Forecast { differences, request: None };
     let (field_manager, force) = field_manager(instance);
@@ -60,7 +61,24 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
         false => Request { verb: Verb::MergePatch, field_manager, force, body: forecast.as_merge_patch(live) },
     });
     forecast.differences.retain(|difference| !is_hidden(instance, difference));
+    // The provider compares with what the server stored, so a value that admission rewrote is no drift.
+    let changed = forecast.differences.iter_mut().filter(|it| it.cause == Cause::Drifted && it.live.is_some());
+    changed.for_each(|difference| difference.cause = Cause::Unknown);
     forecast
+}
+
+/// Whether a new item shares its patch key, such as a port's number, with another that is written and live.
+fn has_twin(difference: &Difference, kind: &Kind, object: &Node, live: &Node) -> bool {
+    let twins = || {
+        let (item, list) =
+            (difference.desired.as_ref().filter(|_| difference.live.is_none())?, difference.path.parent()?);
+        let key = kind.schema.at(&list)?.list_keys.first()?;
+        let count = |list: &Node| {
+            list.items().iter().filter(|it| it.get(key).is_some() && it.get(key) == item.get(key)).count()
+        };
+        Some((count(object.at(&list)?), count(live.at(&difference.live_path.parent()?)?)))
+    };
+    twins().is_some_and(|(written, live)| written > 1 && live > 0)
 }
 
 pub(crate) fn is_server_side(instance: &Instance) -> bool {

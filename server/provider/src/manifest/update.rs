@@ -1,8 +1,8 @@
 //! What the provider plans and sends for an object that is live. It sends the live value of every field that the
 //! manifest leaves unset, so it conflicts, and fails, where a bare server-side apply would not.
 
-use kubetf_hcl::Instance;
 use kubetf_hcl::evaluation::Step as IgnoredStep;
+use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::snapshot::Verb;
 use kubetf_kubernetes::{FieldPath, Kind, LiveObject, Map, Node, Schema, Step, ownership};
 
@@ -11,6 +11,7 @@ use super::computed::Computed;
 use super::shape::{Shape, coerce};
 use super::{field_manager, is_schemaless, schema, traversal};
 use crate::compare::{self, Past, Rules};
+use crate::convert::below;
 use crate::desired::{Desired, Prepared};
 use crate::family::Update;
 use crate::forecast::{Cause, Difference, Effect, Forecast, Request};
@@ -97,7 +98,16 @@ fn is_unchanged(now: Option<&Node>, past: Past<'_>) -> bool {
 pub(crate) fn ignored_paths(instance: &Instance) -> impl Iterator<Item = FieldPath> {
     instance.lifecycle.ignore_changes.iter().filter_map(|steps| match steps.split_first() {
         None => Some(FieldPath::default()),
-        Some((IgnoredStep::Attribute(name), rest)) if name == "manifest" => Some(traversal::field_path(rest)),
+        Some((IgnoredStep::Attribute(name), rest)) if name == "manifest" => {
+            let path = traversal::field_path(rest);
+            let parent = path.parent().filter(|_| matches!(rest.last(), Some(IgnoredStep::Key(_))));
+            // Terraform drops a last `["key"]` that is not a map's, and ignores all of the object.
+            let is_object = |parent: &FieldPath| {
+                let value = instance.body.get("manifest").and_then(|it| parent.0.iter().try_fold(it, below));
+                value.and_then(Value::as_object).is_some_and(|object| !object.is_map)
+            };
+            Some(parent.filter(is_object).unwrap_or(path))
+        }
         Some(_) => None,
     })
 }

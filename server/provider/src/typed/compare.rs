@@ -187,9 +187,18 @@ impl Comparison<'_> {
     fn cause(&self, live_path: &FieldPath, as_recorded: bool) -> Cause {
         match self.has_state {
             false => Cause::Unknown,
-            true if as_recorded || self.was_taken(live_path) => Cause::Drifted,
+            true if as_recorded && !self.is_as_it_was_left(live_path) || self.was_taken(live_path) => Cause::Drifted,
             true => Cause::Edited,
         }
+    }
+
+    /// A failed update leaves its values in the state, where they look like drift. Nobody else has the live field then.
+    fn is_as_it_was_left(&self, live_path: &FieldPath) -> bool {
+        let owners = ownership::managers(self.live, live_path);
+        let is_own = !owners.is_empty() && owners.iter().all(|owner| owner.name == self.manager);
+        is_own
+            && !self.is_part
+            && self.live.at(live_path).is_some_and(|live| live.as_map().is_none() && live.items().is_empty())
     }
 
     /// A refresh writes drift into the state, where it looks like an edit. The field's managers still show that

@@ -173,7 +173,10 @@ pub(super) fn filled_limits(desired: &Desired, object: &Node) -> Vec<Fault> {
 
 /// Whether `ignore_changes` covers the argument at this path in the body.
 pub(super) fn is_ignored(lifecycle: &Lifecycle, argument: &[Step]) -> bool {
-    lifecycle.ignore_changes.iter().any(|ignored| ignored.len() <= argument.len() && agree(ignored, argument))
+    lifecycle
+        .ignore_changes
+        .iter()
+        .any(|ignored| reach(ignored, argument) <= argument.len() && agree(ignored, argument))
 }
 
 /// Whether `ignore_changes` covers the argument, or anything in it.
@@ -181,8 +184,16 @@ pub(super) fn is_partly_ignored(lifecycle: &Lifecycle, argument: &[Step]) -> boo
     lifecycle.ignore_changes.iter().any(|ignored| agree(ignored, argument))
 }
 
+/// How many of the steps count. Terraform drops a last `["key"]` that is not a map's, and ignores all of the block.
+fn reach(ignored: &[Ignored], argument: &[Step]) -> usize {
+    match ignored {
+        [above @ .., Ignored::Key(_)] if matches!(argument.get(above.len()), Some(Step::Index(_))) => above.len(),
+        _ => ignored.len(),
+    }
+}
+
 fn agree(ignored: &[Ignored], argument: &[Step]) -> bool {
-    ignored.iter().zip(argument).all(|pair| match pair {
+    ignored[..reach(ignored, argument)].iter().zip(argument).all(|pair| match pair {
         (Ignored::Attribute(name) | Ignored::Key(name), Step::Key(key)) => name == key,
         (Ignored::Index(ignored), Step::Index(index)) => ignored == index,
         _ => false,

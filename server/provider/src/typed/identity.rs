@@ -1,5 +1,6 @@
 //! How the state and an `import` block name a typed resource's object.
 
+use kubetf_hcl::Value;
 use kubetf_kubernetes::{Node, ObjectRef};
 use smol_str::SmolStr;
 
@@ -54,6 +55,19 @@ pub fn import_id(desired: &Desired, object: &ObjectRef) -> Option<String> {
     let role = resource_of(&desired.instance)?.role;
     let has_importer = matches!(role, Role::Owns | Role::Adopts) && !object.gvk.is("discovery.k8s.io", "EndpointSlice");
     has_importer.then(|| id(object.namespace.as_deref(), &object.name))
+}
+
+/// The object that an `import` block's `id` or `identity` names, where the resource's own is `target`.
+pub fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
+    let member = |name| id.get(name).and_then(Value::as_str);
+    let (namespace, name) = match (id.as_str(), &target.namespace) {
+        (Some(id), Some(_)) => id.split_once('/').map(|(namespace, name)| (Some(namespace), name))?,
+        (Some(name), None) => (None, name),
+        (None, Some(_)) => (Some(member("namespace")?), member("name")?),
+        (None, None) => (None, member("name")?),
+    };
+    let object = ObjectRef { gvk: target.gvk.clone(), namespace: namespace.map(SmolStr::from), name: name.into() };
+    Some(object).filter(|_| !id.holds_sensitive() && !name.is_empty() && !name.contains('/'))
 }
 
 pub(super) fn id(namespace: Option<&str>, name: &str) -> String {

@@ -111,13 +111,13 @@ impl Comparison<'_> {
     fn added(&self, lists: &Lists<'_>, index: usize, live_index: usize) -> Option<Difference> {
         let trail = lists.item(index, live_index);
         let difference = self.difference(lists.field, &trail, None, lists.is_as_recorded());
-        (!is_ignored(self.lifecycle, &trail.argument.0)).then_some(difference)
+        self.compares_length(lists).then_some(difference)
     }
 
     fn removed(&self, lists: &Lists<'_>, position: usize) -> Option<Difference> {
         let (live_index, live) = lists.live[position];
         let trail = lists.item(position, live_index);
-        (!is_ignored(self.lifecycle, &trail.argument.0)).then(|| Difference {
+        self.compares_length(lists).then(|| Difference {
             path: lists.trail.path.clone(),
             desired: None,
             live: Some(live.clone()),
@@ -125,6 +125,11 @@ impl Comparison<'_> {
             effect: effect::of(lists.field, None, Some(live), self.live),
             live_path: trail.live_path,
         })
+    }
+
+    /// Terraform passes over an ignored index that either side lacks, so only a path to every item counts.
+    fn compares_length(&self, lists: &Lists<'_>) -> bool {
+        !is_ignored(self.lifecycle, &lists.item(usize::MAX, 0).argument.0)
     }
 }
 
