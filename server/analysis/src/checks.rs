@@ -10,6 +10,7 @@ mod faults;
 mod health;
 mod kind;
 mod namespace;
+mod null_selector;
 mod obstacle;
 mod others;
 mod overwritten_part;
@@ -102,6 +103,7 @@ pub(crate) fn examine(
     let mut findings = faults::check(&object);
     findings.extend(kind::check(&object, resolution));
     schema::check(&object, &mut findings);
+    null_selector::check(&object, &mut findings);
     presence::check(&object, situation, &mut findings);
     change::check(&object, &mut findings);
     findings.extend(health::check(&object));

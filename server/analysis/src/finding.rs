@@ -104,6 +104,7 @@ codes! {
     PendingChange "pending-change" Info,
     PendingDestroy "pending-destroy" Info,
     Unawaited "unawaited" Info,
+    NullSelector "null-selector" Info,
     DanglingReference "dangling-reference" Info,
     Deprecated "deprecated" Info,
     ServerWarning "server-warning" Info,
