@@ -15,6 +15,7 @@ mod obstacle;
 mod others;
 mod overwritten_part;
 mod presence;
+mod replacement;
 mod schema;
 mod share;
 mod shared_manager;
@@ -152,7 +153,7 @@ fn forecast(object: &Object, situation: &Situation) -> Option<Forecast> {
     let (live, desired) = (object.present()?, &object.desired);
     let takes_over = kubetf_provider::adopts(&object.address().resource_type);
     let adopts = match &situation.standing {
-        Standing::Held(held) if presence::is_replaced(object, &held.0) => return None,
+        Standing::Held(held) if replacement::is_replaced(object, &held.0) => return None,
         Standing::Held(_) => false,
         Standing::Imported if situation.former.is_none() => true,
         Standing::New if takes_over => true,
@@ -178,7 +179,7 @@ fn dry_run(object: &Object) -> Option<Arc<DryRun>> {
             force: true,
             body: object.prepared.object.without_nulls(),
         },
-        (Live::Present(_), Some(forecast)) if !forecast.replaces() && !change::may_be_replaced(object) => {
+        (Live::Present(_), Some(forecast)) if !forecast.replaces() && !replacement::may_be_replaced(object) => {
             forecast.request.clone()?
         }
         _ => return None,

@@ -136,7 +136,7 @@ impl Object {
     pub(crate) fn finding_at(&self, code: Code, path: &FieldPath, message: impl Into<String>) -> Finding {
         let place = self.desired.place(path);
         let mut finding = Finding { path: Some(path.clone()), ..self.finding_on(code, place.key, message) };
-        if let Some(null) = self.null_behind(path).filter(|_| matches!(code, Code::MissingField | Code::InvalidValue)) {
+        if let Some(null) = self.null_behind(code, path) {
             let name = null.0.last().and_then(Step::as_key).unwrap_or_default();
             finding.message += &format!("; the provider sends `{name} = null` as `{{}}`, so leave the key out instead");
         }
@@ -147,11 +147,16 @@ impl Object {
     }
 
     /// The null that is sent as an object around this field, or as a rival to this object or to one of its members.
-    fn null_behind(&self, path: &FieldPath) -> Option<&FieldPath> {
-        let mut nulls = self.prepared.null_objects.iter();
+    fn null_behind(&self, code: Code, path: &FieldPath) -> Option<&FieldPath> {
+        let nulls = || self.prepared.null_objects.iter();
+        let around = || nulls().find(|null| path.starts_with(null));
         let is_object = || self.prepared.object.at(path).is_some_and(|node| node.as_map().is_some());
         let is_near = |null: &&FieldPath| null.parent().is_some_and(|it| it == *path || Some(it) == path.parent());
-        nulls.clone().find(|null| path.starts_with(null)).or_else(|| nulls.find(is_near).filter(|_| is_object()))
+        match code {
+            Code::MissingField => around(),
+            Code::InvalidValue => around().or_else(|| nulls().find(is_near).filter(|_| is_object())),
+            _ => None,
+        }
     }
 
     /// Whether a finding already covers the field, or something around or inside it.

@@ -7,7 +7,7 @@ use kubetf_kubernetes::{FieldPath, Kind, Live, Node, immutable};
 use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
 use kubetf_provider::{Family, manifest};
 
-use super::presence;
+use super::replacement::{self, may_be_replaced};
 use crate::finding::{Code, Finding};
 use crate::ledger::Standing;
 use crate::object::Object;
@@ -33,7 +33,7 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
     }
     // An edit is pending even where the cluster is unseen, or already has the new value.
     if let Standing::Held(held) = &object.standing
-        && !presence::is_replaced(object, &held.0)
+        && !replacement::is_replaced(object, &held.0)
         && !matches!(object.live, Live::Absent)
     {
         let edits = kubetf_provider::edits(&object.desired, &object.prepared, object.kind.as_deref(), &held.0.recorded);
@@ -66,14 +66,6 @@ pub(super) fn seems_applied(object: &Object, live: &Node) -> bool {
 fn is_written_by_it(object: &Object, managers: &[Manager]) -> bool {
     let name = kubetf_provider::field_manager(&object.desired);
     managers.iter().any(|manager| manager.name == name && manager.subresource.is_none())
-}
-
-/// A trigger may fire, or `force_new` is set and only the unknown state shows whether a difference is an edit.
-pub(super) fn may_be_replaced(object: &Object) -> bool {
-    let is_forced = object.standing == Standing::Unknown && kubetf_provider::may_replace_on_any_edit(&object.desired);
-    is_forced
-        || object.instance().lifecycle.trigger.is_some()
-            && matches!(object.standing, Standing::Held(_) | Standing::Unknown)
 }
 
 struct Update<'a> {
@@ -191,13 +183,13 @@ impl Update<'_> {
 
     fn replacement(&self, change: &Difference) -> Option<Finding> {
         let cause = format!("`{}` {} and cannot change in place", change.live_path, self.state_of(change));
-        if presence::is_blocked_by_its_name(self.object) {
-            let message = format!("{cause}; {}", presence::NAME_IS_TAKEN);
+        if replacement::is_blocked_by_its_name(self.object) {
+            let message = format!("{cause}; {}", replacement::NAME_IS_TAKEN);
             return Some(
                 self.object.finding_at(Code::ImmutableField, &change.path, message).with(self.take_live(change)),
             );
         }
-        let finding = presence::replacement(self.object, Some(&change.path), true, &cause);
+        let finding = replacement::finding(self.object, Some(&change.path), true, &cause);
         match finding.code {
             Code::DataLoss => Some(finding.with(self.take_live(change)).with([Remedy::plan()])),
             _ if self.is_drift(change) => Some(self.drift(change, ", by replacing the object")),

@@ -6,7 +6,7 @@ use kubetf_kubernetes::Live;
 use kubetf_provider::desired::{Fault, FaultKind, Mend};
 use kubetf_provider::{Family, manifest};
 
-use super::presence;
+use super::replacement;
 use crate::finding::{Code, Finding};
 use crate::ledger::Standing;
 use crate::object::Object;
@@ -26,7 +26,7 @@ pub(super) fn check(object: &Object) -> Vec<Finding> {
 fn is_created(object: &Object) -> bool {
     match &object.standing {
         Standing::New => true,
-        Standing::Held(held) if presence::is_replaced(object, &held.0) => true,
+        Standing::Held(held) if replacement::is_replaced(object, &held.0) => true,
         _ => object.live == Live::Absent,
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kubetf_hcl::{Address, Batches};
 use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef};
 
-use super::{Share, Tally, destroy, presence};
+use super::{Share, Tally, destroy, replacement};
 use crate::census::Census;
 use crate::finding::{Code, Finding};
 use crate::ledger::{Held, Standing};
@@ -116,7 +116,7 @@ fn doomed<'a>(
     objects: &'a Batches<Arc<Object>>,
 ) -> impl Iterator<Item = &'a Held> {
     let replaced = objects.iter().filter_map(|object| match &object.standing {
-        Standing::Held(held) if presence::is_replaced(object, held) => Some(&**held),
+        Standing::Held(held) if replacement::is_replaced(object, held) => Some(&**held),
         _ => None,
     });
     replaced.chain(destroy::departed(root, census).map(|(held, _)| held))
@@ -132,12 +132,10 @@ impl Change {
         match (gvk.group.as_str(), gvk.kind.as_str()) {
             // A new default can give a pod the limits that a quota asks for.
             ("", "LimitRange") if is_near && says(&["must specify"]) => true,
-            ("storage.k8s.io", "StorageClass") if says(&["must support resize"]) => refused
-                .prepared
-                .object
-                .dotted("spec.storageClassName")
-                .and_then(Node::as_str)
-                .is_none_or(|it| it == name),
+            ("storage.k8s.io", "StorageClass") if says(&["must support resize"]) => {
+                let class = refused.prepared.object.dotted("spec.storageClassName").and_then(Node::as_str);
+                class.is_none_or(|class| class == name)
+            }
             _ if self.before.is_none() || self.target == *target => false,
             ("", "LimitRange") => is_near && says(&["usage per", "ratio per"]),
             ("", "ResourceQuota") => is_near && says(&[&format!("quota: {name}")]),

@@ -8,7 +8,7 @@ use kubetf_kubernetes::{Live, ObjectRef, Wants};
 
 use super::obstacle::Obstacle;
 use super::verdict::Answer;
-use super::{Situation, namespace};
+use super::{Situation, namespace, replacement};
 use crate::finding::{Code, Finding, Skip};
 use crate::object::Object;
 use crate::root::Root;
@@ -41,6 +41,10 @@ impl Tally {
         let unanswered =
             unanswered.map(|why| Skip { address: None, reason: format!("no dry run of `{address}`: {why}") });
         self.skipped.extend(unchecked.into_iter().chain(unanswered));
+        let is_updated = object.forecast.as_ref().is_some_and(|forecast| forecast.request.is_some());
+        if is_updated && replacement::may_be_replaced(object) {
+            self.skip(format!("whether `{address}` can change in place is not checked, as apply may replace it"));
+        }
 
         let Some(wants) = self.wants_of(root, &object.instance().provider) else { return };
         wants.kinds.extend(object.gvk().cloned());
