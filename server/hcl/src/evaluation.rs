@@ -55,7 +55,7 @@ pub struct Backend {
     pub body: Value,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Instance {
     pub address: Address,
     pub block: Arc<Block>,

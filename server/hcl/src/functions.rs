@@ -42,7 +42,7 @@ pub fn call(name: &str, args: Vec<Value>, at: Span, cx: &mut dyn Context) -> Res
     };
     cx.spend(args.iter().map(work_on_text).sum())?;
     let result = match run(&mut Call { name, args: &args, at, cx }) {
-        Ok(result) => result.marked(sensitive),
+        Ok(result) => result.marked(sensitive).of_unsure_kind(args.iter().any(Value::is_kind_unsure)),
         Err(Stop::Unknown(reason)) => Value::unknown(reason, at).marked(holds_sensitive),
         Err(Stop::Failed(Failure::Error(why))) => return Err(Failure::Error(format!("`{name}` fails: {why}"))),
         Err(Stop::Failed(failure)) => return Err(failure),

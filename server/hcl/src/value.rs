@@ -86,6 +86,8 @@ pub enum PieceKind {
 #[derive(Clone, Debug)]
 pub struct List {
     pub kind: ListKind,
+    /// It comes from a `concat` of lists that may differ in type, of which Terraform makes a tuple.
+    pub is_kind_unsure: bool,
     pub items: Arc<[Value]>,
     summary: Summary,
 }
@@ -109,8 +111,8 @@ pub struct Object {
     pub open: bool,
     /// A map to Terraform's type system, not an object.
     pub is_map: bool,
-    /// It was merged from maps that may differ in type, and Terraform makes an object of those.
-    pub may_be_object: bool,
+    /// It comes from a `merge` of maps that may differ in type, of which Terraform makes an object.
+    pub is_kind_unsure: bool,
     summary: Summary,
 }
 
@@ -153,7 +155,7 @@ impl Object {
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         entries.dedup_by(|a, b| a.key == b.key);
         let summary = Summary::of(entries.iter().map(|entry| (entry.key.len(), &entry.value)));
-        Object { entries: entries.into(), open, is_map: false, may_be_object: false, summary }
+        Object { entries: entries.into(), open, is_map: false, is_kind_unsure: false, summary }
     }
 
     /// Sorted by key.
@@ -187,11 +189,28 @@ impl Value {
     pub fn list(kind: ListKind, items: impl IntoIterator<Item = Value>, origin: Span) -> Value {
         let items: Arc<[Value]> = items.into_iter().collect();
         let summary = Summary::of(items.iter().map(|item| (0, item)));
-        Value::new(Data::List(List { kind, items, summary }), origin)
+        Value::new(Data::List(List { kind, is_kind_unsure: false, items, summary }), origin)
     }
 
     pub fn map(entries: Vec<Entry>, open: bool, origin: Span) -> Value {
         Value::new(Data::Object(Object { is_map: true, ..Object::new(entries, open) }), origin)
+    }
+
+    pub fn is_kind_unsure(&self) -> bool {
+        matches!(
+            self.data,
+            Data::List(List { is_kind_unsure: true, .. }) | Data::Object(Object { is_kind_unsure: true, .. })
+        )
+    }
+
+    /// Has no effect but on a list or a map.
+    pub(crate) fn of_unsure_kind(mut self, is_unsure: bool) -> Value {
+        match &mut self.data {
+            Data::List(list) => list.is_kind_unsure |= is_unsure && list.kind == ListKind::List,
+            Data::Object(object) => object.is_kind_unsure |= is_unsure && object.is_map,
+            _ => {}
+        }
+        self
     }
 
     pub fn bool(truth: bool, origin: Span) -> Value {

@@ -34,6 +34,8 @@ pub struct Schema {
     pub atomic: bool,
     pub preserve_unknown: bool,
     pub embedded_resource: bool,
+    /// Its `additionalProperties` is a bare `true`.
+    pub takes_any_key: bool,
     pub(crate) constraints: Option<Box<Constraints>>,
     properties: Vec<(SmolStr, Lazy)>,
     items: Option<Lazy>,

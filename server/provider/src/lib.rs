@@ -12,6 +12,7 @@ mod references;
 pub mod secrets;
 pub mod state;
 pub mod target;
+mod triggers;
 pub mod typed;
 mod untyped;
 mod waits;

@@ -20,6 +20,7 @@ use smol_str::SmolStr;
 pub use computed::lost_on_create;
 pub use habits::inconsistencies;
 pub use side_effects::{Updated, side_effects};
+pub(crate) use traversal::field_path;
 pub(crate) use update::{applied, forecast, ignored_paths};
 pub use wait::{awaited, awaits_rollout, unmet_wait};
 

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use kubetf_hcl::evaluation::Step;
 use kubetf_hcl::functions::{Context, Failure};
-use kubetf_hcl::{Instance, ResourceMode, Resources, Value};
-use kubetf_kubernetes::Node;
+use kubetf_hcl::{Entry, Instance, ResourceMode, Resources, Value};
+use kubetf_kubernetes::{FieldPath, Node};
 
 use crate::convert::{from_node, to_node, unwritten};
 use crate::state::{Recorded, State};
-use crate::{family, kubectl, manifest, typed};
+use crate::{family, kubectl, manifest, triggers, typed};
 
 /// Keep one for as long as the state is the same: a new one makes the evaluator resolve every reference again.
 #[derive(Clone, Debug)]
@@ -38,33 +39,22 @@ impl Resources for References {
     fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure> {
         let recorded = self.state.as_ref().and_then(|state| state.instances.get(&instance.address));
         let recorded = recorded.map(Arc::as_ref).filter(|recorded| !recorded.tainted);
+        let is_typed = typed::handles(&instance.address.resource_type);
+        let planned = recorded.filter(|_| !is_typed).and_then(|recorded| as_planned(instance, recorded));
+        let instance = planned.as_ref().unwrap_or(instance);
         Ok(match (instance.address.mode, instance.address.resource_type.as_str()) {
             (ResourceMode::Data, name) if kubectl::DATA_SOURCES.contains(&name) => kubectl::documents(instance, cx)?,
             (ResourceMode::Managed, "kubernetes_manifest") => manifest::reference(instance, recorded),
             (ResourceMode::Managed, "kubectl_manifest") => kubectl::reference(instance),
-            (ResourceMode::Managed, name) if typed::handles(name) => typed::reference(instance, recorded),
+            (ResourceMode::Managed, _) if is_typed => typed::reference(instance, recorded),
             _ => foreign(instance, recorded),
         })
     }
 
-    /// Only of the resources that exist to be triggers: any other may also change through drift.
     fn changes(&self, instance: &Instance, attribute: Option<&str>) -> Option<bool> {
-        let (arguments, can_be_sure): (&[&str], _) = match (instance.address.resource_type.as_str(), attribute) {
-            ("null_resource", None | Some("id" | "triggers")) => (&["triggers"], true),
-            ("terraform_data", None) => (&["input", "triggers_replace"], true),
-            ("terraform_data", Some("id" | "triggers_replace")) => (&["triggers_replace"], true),
-            ("terraform_data", Some("input")) => (&["input"], true),
-            ("terraform_data", Some("output")) => (&["input", "triggers_replace"], false),
-            _ => return None,
-        };
-        // It may have been moved here.
+        // One that the state lacks may have been moved here.
         let recorded = self.state.as_ref()?.instances.get(&instance.address)?;
-        let (lifecycle, body) = (&instance.lifecycle, to_node(&instance.body));
-        if recorded.tainted || lifecycle.trigger.is_some() || !lifecycle.ignore_changes.is_empty() || !body.is_known() {
-            return None;
-        }
-        let differs = |name: &&str| as_text(body.get(name)) != as_text(recorded.attributes.get(name));
-        if arguments.iter().any(differs) { can_be_sure.then_some(true) } else { Some(false) }
+        triggers::changes(as_planned(instance, recorded).as_ref().unwrap_or(instance), recorded, attribute)
     }
 
     fn revision(&self) -> u64 {
@@ -72,17 +62,28 @@ impl Resources for References {
     }
 }
 
-/// Without what Terraform's conversions may change: `1` is `"1"`, and an empty map is none.
-fn as_text(node: Option<&Node>) -> Node {
-    match node {
-        Some(Node::Map(map)) if !map.entries().is_empty() => {
-            Node::Map(map.entries().iter().map(|(key, member)| (key.clone(), as_text(Some(member)))).collect())
-        }
-        Some(Node::List(items)) => Node::List(items.iter().map(|item| as_text(Some(item))).collect()),
-        Some(text @ Node::String(_)) => text.clone(),
-        None | Some(Node::Null | Node::Map(_)) => Node::Null,
-        Some(scalar) => scalar.to_string().as_str().into(),
-    }
+/// With the state's values where `ignore_changes` keeps the configured ones out. `None` where that changes nothing.
+fn as_planned(instance: &Instance, recorded: &Recorded) -> Option<Instance> {
+    let body = instance.body.as_object().filter(|_| !instance.lifecycle.ignore_changes.is_empty())?;
+    let planned = |entry: &Entry| {
+        let (name, held) = (&entry.key, recorded.attributes.get(&entry.key));
+        let paths = instance.lifecycle.ignore_changes.iter().filter_map(|steps| {
+            // A last `["key"]` may stand for all of its parent.
+            let path = manifest::field_path(if let [above @ .., Step::Key(_)] = &steps[..] { above } else { steps });
+            let is_here = path.0.first().is_none_or(|first| first.as_key() == Some(name));
+            is_here.then(|| (steps.len() <= 1, FieldPath(path.0.into_iter().skip(1).collect())))
+        });
+        let configured = to_node(&entry.value);
+        let mut differing = paths.filter(|(_, path)| configured.at(path) != held.and_then(|held| held.at(path)));
+        let value = match (differing.next(), held) {
+            (None, _) => return entry.clone(),
+            (Some((true, _)), Some(held)) => from_node(held),
+            _ => Value::unknown("`ignore_changes` keeps a part of it as it was applied", entry.value_span),
+        };
+        entry.with_value(value.marked(entry.value.holds_sensitive() || recorded.sensitive.contains(name)))
+    };
+    let body = Value::object(body.entries().iter().map(planned).collect(), body.open, instance.body.origin);
+    Some(Instance { body, ..instance.clone() })
 }
 
 /// A resource whose schema kubetf does not have, so that it cannot tell which attributes are secret.

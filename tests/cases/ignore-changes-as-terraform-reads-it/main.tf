@@ -44,3 +44,18 @@ resource "kubectl_manifest" "body" {
     ignore_changes = [yaml_body]
   }
 }
+
+# A value that would never converge does no harm where it is not planned.
+variable "cpu" { default = "0.5" }
+
+resource "kubernetes_manifest" "quota" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "ResourceQuota"
+    metadata   = { name = "quota", namespace = "ignoring" }
+    spec       = { hard = { cpu = var.cpu } }
+  }
+  lifecycle {
+    ignore_changes = [manifest.spec.hard]
+  }
+}

@@ -28,6 +28,8 @@ locals {
 
     rebuilt  = { values = { hosts = [for host in var.hosts : host], labels = jsondecode(jsonencode(var.labels)) } }
     merged   = { values = merge(var.labels, var.more) }
+    joined   = { values = { all = concat(true ? [{ a = 1 }] : [], false ? [{ b = [] }] : []) } }
+    anything = { extra = { level = "info", workers = 2, more = {} } }
     alike    = { config = { level = "info", format = "json" } }
     unseen   = { pools = { default = { zone = "a", tls = null } } }
     embedded = { child = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "a" }, data = { a = "b" } } }

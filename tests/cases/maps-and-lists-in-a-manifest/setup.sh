@@ -23,6 +23,7 @@ spec:
                 values: {type: object, x-kubernetes-preserve-unknown-fields: true}
                 child: {type: object, x-kubernetes-preserve-unknown-fields: true, x-kubernetes-embedded-resource: true}
                 config: {type: object, additionalProperties: {x-kubernetes-preserve-unknown-fields: true}}
+                extra: {type: object, additionalProperties: true}
                 pools:
                   type: object
                   additionalProperties:

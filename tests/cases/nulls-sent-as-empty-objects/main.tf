@@ -1,4 +1,4 @@
-# The provider sends a null object as {}. The policy then admits every namespace, and the others are refused.
+# The provider sends a null object as {}. The policy then admits every namespace, and the Deployments are refused.
 variable "probes" { default = false }
 
 resource "kubernetes_manifest" "probe" {
@@ -52,5 +52,14 @@ resource "kubernetes_manifest" "policy" {
       podSelector = {}
       ingress     = [{ from = [{ podSelector = { matchLabels = { app = "x" } }, namespaceSelector = null }] }]
     }
+  }
+}
+
+resource "kubernetes_manifest" "claim" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "PersistentVolumeClaim"
+    metadata   = { name = "claim", namespace = "nulls" }
+    spec       = { accessModes = ["ReadWriteOnce"], resources = { requests = { storage = "1Gi" } }, dataSource = null }
   }
 }

@@ -49,11 +49,27 @@ resource "kubernetes_config_map_v1" "settings" {
   }
 }
 
-# These triggers do not fire: one is as it was, and the other keeps its ID through an update.
+# These triggers do not fire: they are as they were, ignore the edit, or keep their ID through an update.
 resource "terraform_data" "zones" {
   for_each         = toset(["cache"])
   input            = { zones = toset(["b", "a"]), size = 2, tags = {} }
   triggers_replace = ["fixed"]
+}
+
+resource "terraform_data" "awkward" {
+  for_each = { long = join("", [for n in range(1000) : sha512(n)]), third = 1 / 3, text = "x${1 / 3}" }
+  input    = each.value
+}
+
+resource "terraform_data" "first_release" {
+  input = var.release
+  lifecycle {
+    ignore_changes = [input]
+  }
+}
+
+resource "terraform_data" "follows_the_first" {
+  input = terraform_data.first_release.input
 }
 
 resource "kubernetes_persistent_volume_claim_v1" "cache" {
@@ -64,13 +80,20 @@ resource "kubernetes_persistent_volume_claim_v1" "cache" {
     namespace = "triggered"
   }
   spec {
-    access_modes = ["ReadWriteOnce"]
+    access_modes       = ["ReadWriteOnce"]
+    storage_class_name = "class-${terraform_data.first_release.input}"
     resources {
       requests = { storage = "1Gi" }
     }
   }
   lifecycle {
-    replace_triggered_by = [terraform_data.zones[each.key], terraform_data.release.id]
+    replace_triggered_by = [
+      terraform_data.zones[each.key],
+      terraform_data.release.id,
+      terraform_data.awkward,
+      terraform_data.first_release,
+      terraform_data.follows_the_first,
+    ]
   }
 }
 

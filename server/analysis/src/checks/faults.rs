@@ -20,7 +20,11 @@ pub(super) fn check(object: &Object) -> Vec<Finding> {
         }
         _ => Vec::new(),
     };
-    desired.faults.iter().chain(&prepared.faults).chain(&on_create).map(|fault| finding(object, fault)).collect()
+    // An update plans with the applied value of what is ignored.
+    let is_update = desired.family == Family::Manifest && object.recorded.is_some() && !is_created(object);
+    let is_ignored = |path| is_update && kubetf_provider::ignores_changes(desired, path);
+    let habits = prepared.faults.iter().filter(|fault| !fault.path.as_ref().is_some_and(is_ignored));
+    desired.faults.iter().chain(habits).chain(&on_create).map(|fault| finding(object, fault)).collect()
 }
 
 fn is_created(object: &Object) -> bool {

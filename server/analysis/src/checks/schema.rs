@@ -7,6 +7,7 @@ use kubetf_kubernetes::{FieldPath, Kind, Map, Node, Step, Violation, ViolationKi
 use kubetf_provider::Family;
 
 use crate::finding::{Code, Finding, Severity};
+use crate::ledger::Standing;
 use crate::object::Object;
 
 pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
@@ -82,11 +83,19 @@ fn counts(object: &Object, update: &Update<'_>, violation: &Violation, earlier: 
             let is_argument = |it: &Finding| matches!(it.code, Code::UnknownField | Code::MissingField);
             let was_absent = object.prepared.object.at(&violation.path).is_none();
             !(was_absent && object.desired.family == Family::Manifest && is_supplied()
+                || may_fill_a_null(object, &violation.path)
                 || was_absent && may_be_kept(object, update, &violation.path)
                 || is_typed && earlier.iter().any(is_argument))
         }
     };
     applies && !earlier.iter().any(is_covered)
+}
+
+/// With no state this may be an update, which fills a null object with the live values.
+fn may_fill_a_null(object: &Object, path: &FieldPath) -> bool {
+    object.standing == Standing::Unknown
+        && object.prepared.null_objects.iter().any(|null| path.starts_with(null))
+        && object.present().is_some_and(|live| live.body.at(path).is_some())
 }
 
 /// Once a manager has written in another version of the API, as the autoscaler's controller does, server-side apply

@@ -118,7 +118,7 @@ impl Frame<'_, '_> {
             results.push(self.eval(each));
             self.names.pop();
         }
-        self.bounded(Value::list(kind, results, at).marked(source.sensitive))
+        self.bounded(Value::list(kind, results, at).marked(source.sensitive).of_unsure_kind(source.is_kind_unsure()))
     }
 }
 

@@ -73,9 +73,11 @@ impl Comparison {
             (Data::Bool(a), Data::Bool(b)) => a == b,
             (Data::Number(a), Data::Number(b)) => a == b,
             (Data::String(a), Data::String(b)) => self.texts(a, b),
-            (Data::List(a), Data::List(b)) => a.kind == b.kind && self.all(&a.items, &b.items, Self::values),
+            (Data::List(a), Data::List(b)) => {
+                (a.kind, a.is_kind_unsure) == (b.kind, b.is_kind_unsure) && self.all(&a.items, &b.items, Self::values)
+            }
             (Data::Object(a), Data::Object(b)) => {
-                (a.open, a.is_map, a.may_be_object) == (b.open, b.is_map, b.may_be_object)
+                (a.open, a.is_map, a.is_kind_unsure) == (b.open, b.is_map, b.is_kind_unsure)
                     && self.all(a.entries(), b.entries(), Self::entries)
             }
             _ => false,

@@ -25,7 +25,8 @@ pub(super) fn concat(call: &mut Call) -> Outcome {
     if lists.iter().all(|list| list.kind != ListKind::Tuple)
         && let Ok(unified) = unify(&items)
     {
-        return Ok(call.list(unified));
+        let are_alike = call.args.windows(2).all(|pair| pair[0].has_type_of(&pair[1]) == Some(true));
+        return Ok(call.list(unified).of_unsure_kind(!are_alike));
     }
     Ok(call.tuple(items))
 }

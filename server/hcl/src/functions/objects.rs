@@ -29,11 +29,9 @@ pub(super) fn merge(call: &mut Call) -> Outcome {
     let are_maps = !call.args.is_empty() && call.args.iter().all(|it| it.as_object().is_some_and(|it| it.is_map));
     let pairs = call.args.windows(2).filter(|_| are_maps);
     let are_alike: Vec<_> = pairs.map(|pair| pair[0].has_type_of(&pair[1])).collect();
-    let mut merged = Value::object(entries, open, call.at);
-    if let Data::Object(object) = &mut merged.data {
-        object.is_map = are_maps && !are_alike.contains(&Some(false));
-        object.may_be_object = object.is_map && are_alike.contains(&None);
-    }
+    let is_map = are_maps && !are_alike.contains(&Some(false));
+    let merged = if is_map { Value::map(entries, open, call.at) } else { Value::object(entries, open, call.at) };
+    let merged = merged.of_unsure_kind(are_alike.contains(&None));
     Ok(merged.marked(call.args.iter().any(|argument| argument.sensitive)))
 }
 

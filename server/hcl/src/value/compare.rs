@@ -29,14 +29,13 @@ impl Value {
     pub fn has_type_of(&self, other: &Value) -> Option<bool> {
         let pairs: Vec<_> = match (&self.data, &other.data) {
             (Data::Null | Data::Unknown(_), _) | (_, Data::Null | Data::Unknown(_)) => return None,
+            _ if self.is_kind_unsure() || other.is_kind_unsure() => return None,
             (Data::List(a), Data::List(b)) if a.kind == b.kind => match a.kind {
                 ListKind::Tuple if a.items.len() != b.items.len() => return Some(false),
                 ListKind::Tuple => a.items.iter().zip(b.items.iter()).collect(),
                 _ => vec![(a.items.first()?, b.items.first()?)],
             },
-            (Data::Object(a), Data::Object(b)) if a.open || b.open || a.may_be_object || b.may_be_object => {
-                return None;
-            }
+            (Data::Object(a), Data::Object(b)) if a.open || b.open => return None,
             (Data::Object(a), Data::Object(b)) if a.is_map && b.is_map => {
                 vec![(&a.entries().first()?.value, &b.entries().first()?.value)]
             }

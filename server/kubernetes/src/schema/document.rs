@@ -116,6 +116,7 @@ impl Document {
             atomic: raw.map_type.is_some_and(|map_type| map_type == "atomic"),
             preserve_unknown: raw.preserve_unknown,
             embedded_resource: raw.embedded_resource,
+            takes_any_key: raw.additional_properties.is_some_and(|raw| raw.get() == "true"),
             properties: raw.properties.into_iter().map(|(name, raw)| (name, self.lazy(raw))).collect(),
             items: raw.items.map(|raw| self.lazy(raw)),
             additional: raw.additional_properties.filter(|raw| raw.get() != "false").map(|raw| self.lazy(raw)),

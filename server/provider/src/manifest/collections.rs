@@ -10,6 +10,9 @@ use super::shape::Shape;
 use crate::convert::{below, members};
 use crate::desired::{Desired, Fault, FaultKind, Mend};
 
+/// The server takes these out before it validates: a claim's source, and fields whose feature is off by default.
+const DROPPED_IF_EMPTY: [&str; 5] = ["dataSource", "clusterTrustBundle", "fileKeyRef", "image", "podCertificate"];
+
 #[derive(Default)]
 pub(super) struct Conversion {
     pub faults: Vec<Fault>,
@@ -22,7 +25,7 @@ impl Conversion {
         let Some(schema) = schema else { return Conversion::default() };
         let computed = Computed::of(&desired.instance, Some(schema));
         let mut walk = Walk { desired, computed, path: FieldPath::default(), found: Conversion::default() };
-        walk.members(&desired.written, Shape::of(Some(schema)), true);
+        walk.members(&desired.written, Some(schema), true);
         walk.found
     }
 }
@@ -44,7 +47,8 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     /// The provider sends an empty object only if it finds its path in the manifest, spelt as the schema has it.
-    fn members(&mut self, value: &Value, shape: Shape<'_>, is_found: bool) {
+    fn members(&mut self, value: &Value, schema: Option<&Schema>, is_found: bool) {
+        let shape = Shape::of(schema);
         let is_found = is_found
             && match (&value.data, shape) {
                 (Data::Object(object), Shape::Map(_)) => object.is_map,
@@ -52,18 +56,19 @@ impl Walk<'_> {
                 (Data::List(list), _) => list.kind != ListKind::Set,
                 _ => true,
             };
-        let is_sure = value.as_object().is_none_or(|object| !object.may_be_object);
+        let is_sure = value.as_object().is_none() || !value.is_kind_unsure();
         for (step, member) in members(value) {
-            let is_free =
-                matches!(shape, Shape::Free) && (!self.path.0.is_empty() || step.as_key() != Some("metadata"));
-            let Some(inner) = shape.below(&step).map(|it| Shape::of(Some(it))).or(is_free.then_some(Shape::Free))
-            else {
+            // Whether the CRD itself declares `metadata` cannot be told from the schema that the server publishes.
+            let is_published = step.as_key() == Some("metadata") && schema.is_some_and(Schema::has_properties);
+            let inner = shape.below(&step);
+            if inner.is_none() && (!matches!(shape, Shape::Free) || is_published) {
                 continue;
-            };
+            }
             self.path.0.push(step);
-            match (shape, inner) {
-                (Shape::Struct(_), Shape::Struct(_)) if member.is_null() && is_found && !self.is_computed() => {
-                    self.found.null_objects.push(self.path.clone());
+            match (shape, Shape::of(inner)) {
+                (Shape::Struct(_), Shape::Struct(empty)) if member.is_null() && is_found && !self.is_computed() => {
+                    let is_dropped = !empty.name.is_empty() && DROPPED_IF_EMPTY.iter().any(|key| self.is_at(key));
+                    self.found.null_objects.extend((!is_dropped).then(|| self.path.clone()));
                 }
                 (Shape::Map(_), _) if is_sure && is_hollow(member) && !is_map(value) && !self.is_computed() => {
                     let harm = "is empty, and the provider leaves an empty object out of a map";
@@ -75,7 +80,8 @@ impl Walk<'_> {
         }
     }
 
-    fn value(&mut self, value: &Value, shape: Shape<'_>, is_found: bool) {
+    fn value(&mut self, value: &Value, schema: Option<&Schema>, is_found: bool) {
+        let shape = Shape::of(schema);
         let fault = match &value.data {
             Data::List(list) => list_fault(list, shape),
             Data::Object(object) if has_mixed_types(object, shape) => {
@@ -85,10 +91,14 @@ impl Walk<'_> {
             Data::Object(object) => map_fault(object, shape),
             _ => return,
         };
-        match fault {
+        match fault.filter(|_| !value.is_kind_unsure()) {
             Some((kind, harm)) => self.report(kind, harm, self.mend()),
-            None => self.members(value, shape, is_found),
+            None => self.members(value, schema, is_found),
         }
+    }
+
+    fn is_at(&self, key: &str) -> bool {
+        self.path.0.last().and_then(Step::as_key) == Some(key)
     }
 
     fn is_computed(&self) -> bool {
@@ -139,7 +149,7 @@ fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)
 
 fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
     match shape {
-        _ if !object.is_map || object.may_be_object => None,
+        _ if !object.is_map => None,
         Shape::Free => {
             Some((FaultKind::PerpetualDiff, "is a Terraform map in a free-form value, which comes back as an object"))
         }

@@ -24,6 +24,7 @@ impl<'a> Shape<'a> {
                 Shape::Free
             }
             Type::Object if schema.has_properties() => Shape::Struct(schema),
+            Type::Object if schema.takes_any_key => Shape::Free,
             Type::Object => schema.additional().map_or(Shape::Free, Shape::Map),
             Type::Array => schema.items().map_or(Shape::Free, Shape::List),
             Type::Any => Shape::Free,

@@ -179,7 +179,7 @@ impl Comparison<'_> {
             live_path: trail.live_path.clone(),
             desired: desired.cloned(),
             live: live.cloned(),
-            cause: self.cause(&trail.live_path, as_recorded),
+            cause: self.cause(&trail.live_path, as_recorded && !self.is_as_it_was_left(&trail.live_path, desired)),
             effect: effect::of(field, desired, live, self.live),
         }
     }
@@ -187,18 +187,22 @@ impl Comparison<'_> {
     fn cause(&self, live_path: &FieldPath, as_recorded: bool) -> Cause {
         match self.has_state {
             false => Cause::Unknown,
-            true if as_recorded && !self.is_as_it_was_left(live_path) || self.was_taken(live_path) => Cause::Drifted,
+            true if as_recorded || self.was_taken(live_path) => Cause::Drifted,
             true => Cause::Edited,
         }
     }
 
     /// A failed update leaves its values in the state, where they look like drift. Nobody else has the live field then.
-    fn is_as_it_was_left(&self, live_path: &FieldPath) -> bool {
+    fn is_as_it_was_left(&self, live_path: &FieldPath, desired: Option<&Node>) -> bool {
         let owners = ownership::managers(self.live, live_path);
-        let is_own = !owners.is_empty() && owners.iter().all(|owner| owner.name == self.manager);
-        is_own
-            && !self.is_part
-            && self.live.at(live_path).is_some_and(|live| live.as_map().is_none() && live.items().is_empty())
+        let is_own = !self.is_part && !owners.is_empty() && owners.iter().all(|owner| owner.name == self.manager);
+        // To take a member out of a collection, or to reorder a list, changes no field's manager.
+        let is_scalar = self.live.at(live_path).is_some_and(|live| !matches!(live, Node::Map(_) | Node::List(_)));
+        let has_moved = |depth: usize| {
+            let mut items = self.live.at(&live_path.prefix(depth)).map_or(&[][..], Node::items).iter();
+            items.any(|item| item.at(&FieldPath(live_path.0[depth + 1..].to_vec())) == desired)
+        };
+        is_own && is_scalar && !(0..live_path.0.len()).any(has_moved)
     }
 
     /// A refresh writes drift into the state, where it looks like an edit. The field's managers still show that

@@ -33,7 +33,10 @@ pub fn recorded_object(resource_type: &str, recorded: &Recorded) -> Option<(Obje
 pub fn state_fault(resource_type: &str, recorded: &Recorded, version: Version) -> Option<String> {
     let resource = schema::resource(resource_type).filter(|resource| resource.role == Role::Owns)?;
     let id = id_of(recorded)?;
-    let identity = recorded.identity.entries();
+    // The provider never reads a Secret with write-only data, so it neither sets nor checks its identity.
+    let is_revised = |name| matches!(recorded.attributes.get(name), Some(Node::Int(1..)));
+    let is_write_only = is_revised("data_wo_revision") || is_revised("binary_data_wo_revision");
+    let identity = if is_write_only { &[] } else { recorded.identity.entries() };
     if let (Some(name), Some(false)) = (id.strip_prefix('/'), resource.is_namespaced()) {
         Some(format!(
             "the state holds the ID \"{id}\", which an old provider release wrote for \"{name}\", and every plan fails on the slash"
