@@ -1,5 +1,7 @@
 //! Which provider configurations go to one cluster. Behind a gateway, many clusters have one server.
 
+use std::sync::Arc;
+
 use kubetf_hcl::{ModulePath, ProviderAddress};
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{Live, Node, ObjectRef, Snapshot};
@@ -34,17 +36,17 @@ impl ClusterId<'_> {
 impl World {
     /// `None` unless the provider is bound.
     pub(crate) fn connection(&self, provider: &ProviderAddress) -> Option<&Connection> {
-        Some(bound(self.bindings.get(provider)?)?.0)
+        Some(self.bindings.get(provider)?.bound()?.0)
     }
 
     pub(crate) fn cluster_id<'a>(&'a self, provider: &'a ProviderAddress) -> ClusterId<'a> {
-        let Some((own, snapshot)) = self.bindings.get(provider).and_then(bound) else {
+        let Some((own, snapshot)) = self.bindings.get(provider).and_then(Binding::bound) else {
             return ClusterId::Provider(&provider.module, provider.alias.as_deref());
         };
         if !self.shares_server(own) {
             return ClusterId::Server(&own.server, None);
         }
-        let snapshots = || self.at(&own.server).map(|(_, snapshot)| snapshot);
+        let snapshots = || self.at(&own.server).map(|(_, snapshot)| snapshot.as_ref());
         if snapshots().any(is_awaited) {
             return ClusterId::Awaited(own);
         }
@@ -61,14 +63,9 @@ impl World {
         self.at(&connection.server).any(|(other, _)| other != connection)
     }
 
-    fn at(&self, server: &str) -> impl Iterator<Item = (&Connection, &Snapshot)> {
-        self.bindings.values().filter_map(bound).filter(move |(connection, _)| connection.server == server)
+    fn at(&self, server: &str) -> impl Iterator<Item = (&Connection, &Arc<Snapshot>)> {
+        self.bindings.values().filter_map(Binding::bound).filter(move |(connection, _)| connection.server == server)
     }
-}
-
-fn bound(binding: &Binding) -> Option<(&Connection, &Snapshot)> {
-    let Binding::Bound { connection, snapshot, .. } = binding else { return None };
-    Some((connection, snapshot))
 }
 
 fn is_awaited(snapshot: &Snapshot) -> bool {

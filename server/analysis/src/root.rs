@@ -67,10 +67,7 @@ impl<'a> Root<'a> {
     }
 
     pub fn surroundings(&self) -> Surroundings {
-        let seen = |binding: &Binding| match binding {
-            Binding::Bound { connection, snapshot, .. } => Some((connection.clone(), Same(snapshot.clone()))),
-            _ => None,
-        };
+        let seen = |binding: &Binding| binding.bound().map(|(to, snapshot)| (to.clone(), Same(snapshot.clone())));
         Surroundings {
             ledger: self.ledger.clone().map(Same),
             clusters: self.world.bindings.iter().map(|(provider, binding)| (provider.clone(), seen(binding))).collect(),
@@ -86,10 +83,8 @@ impl<'a> Root<'a> {
 
     pub fn site(&self, provider: &ProviderAddress) -> Site<'a> {
         let is_wrong = self.wrong_clusters.iter().any(|wrong| *wrong == self.world.cluster_id(provider));
-        match self.world.bindings.get(provider) {
-            Some(Binding::Bound { snapshot, .. }) if !is_wrong => Site { snapshot: Some(snapshot) },
-            _ => Site { snapshot: None },
-        }
+        let bound = self.world.bindings.get(provider).and_then(Binding::bound).filter(|_| !is_wrong);
+        Site { snapshot: bound.map(|(_, snapshot)| snapshot.as_ref()) }
     }
 
     pub fn provider(&self, address: &ProviderAddress) -> Option<&'a Arc<Provider>> {

@@ -38,6 +38,13 @@ pub enum Binding {
     Offline,
 }
 
+impl Binding {
+    pub(crate) fn bound(&self) -> Option<(&Connection, &Arc<Snapshot>)> {
+        let Binding::Bound { connection, snapshot, .. } = self else { return None };
+        Some((connection, snapshot))
+    }
+}
+
 /// Providers share one where they reach a server in the same way.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Connection {

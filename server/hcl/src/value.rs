@@ -167,6 +167,10 @@ impl Object {
         let index = self.entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok()?;
         Some(&self.entries[index])
     }
+
+    pub(crate) fn has_keys_of(&self, other: &Object) -> bool {
+        self.entries.iter().map(|entry| &entry.key).eq(other.entries.iter().map(|entry| &entry.key))
+    }
 }
 
 impl Value {

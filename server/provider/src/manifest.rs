@@ -25,6 +25,7 @@ pub(crate) use update::{applied, forecast, ignored_paths};
 pub use wait::{awaited, awaits_rollout, unmet_wait};
 
 use self::collections::Conversion;
+use self::computed::Computed;
 use crate::convert::{from_node, to_node, unwritten};
 use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};
 use crate::state::Recorded;
@@ -71,9 +72,10 @@ fn is_duration(text: &str) -> bool {
 }
 
 pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
-    let Conversion { faults, null_objects } = Conversion::of(desired, schema(kind));
+    let computed = Computed::of(&desired.instance, schema(kind));
+    let Conversion { faults, null_objects } = Conversion::of(desired, schema(kind), &computed);
     let object = collections::filled(shape::coerce(&to_node(&desired.written), schema(kind)), &null_objects);
-    let mut faults = habits::faults(desired, &object, kind, faults);
+    let mut faults = habits::faults(desired, &object, kind, &computed, faults);
     faults.extend(computed::faults(&desired.instance));
     faults.extend(wait::faults(desired, kind));
     Prepared { object, faults, null_objects }

@@ -47,7 +47,7 @@ struct Visit<T> {
     failures: Vec<String>,
     /// A variable file that was asked for.
     lacks: Option<PathBuf>,
-    /// Those that it declares, if that is known.
+    /// Those that it declares, if that is known and `--var` may name some.
     variables: Option<Vec<String>>,
 }
 
@@ -124,7 +124,9 @@ impl Roots {
         root.settle(&self.workspace, self.runtime.handle());
         let mut failures = Vec::new();
         let result = Some(visit(&root, &mut failures));
-        let variables = root.analysis().and_then(|analysis| analysis.world.evaluation.variable_names());
+        let has_arguments = !self.workspace.settings.variables.is_empty();
+        let variables =
+            root.analysis().filter(|_| has_arguments).and_then(|analysis| analysis.world.evaluation.variable_names());
         let variables = variables.map(|names| names.map(String::from).collect());
         Visit { result, failures, lacks: root.setup.missing_variables.first().cloned(), variables }
     }

@@ -35,9 +35,13 @@ impl Frame<'_, '_> {
         };
         let ExprKind::Attribute(base, name) = &block.kind else { return None };
         let symbol = Symbol::Resource(ResourceMode::Managed, self.free_name(base)?.into(), name.text.clone());
-        let keys: Vec<_> = self.expansion(&symbol).keys_to_check().collect();
-        let meant = keys.iter().filter(|it| key.as_ref().is_none_or(|key| key == *it || **it == InstanceKey::Unknown));
-        let changes = any(meant.map(|key| self.changes(&symbol, key, attribute)));
+        let expansion = self.expansion(&symbol);
+        let meant = match &key {
+            Some(key) => expansion.keys.binary_search(key).map_or(&[][..], |at| &expansion.keys[at..=at]),
+            None => &expansion.keys,
+        };
+        let unknown = expansion.unknown.as_ref().map(|_| InstanceKey::Unknown);
+        let changes = any(meant.iter().chain(&unknown).map(|key| self.changes(&symbol, key, attribute)));
         changes.filter(|_| key != Some(InstanceKey::Unknown))
     }
 

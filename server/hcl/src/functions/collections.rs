@@ -25,7 +25,7 @@ pub(super) fn concat(call: &mut Call) -> Outcome {
     if lists.iter().all(|list| list.kind != ListKind::Tuple)
         && let Ok(unified) = unify(&items)
     {
-        let are_alike = call.args.windows(2).all(|pair| pair[0].has_type_of(&pair[1]) == Some(true));
+        let are_alike = Value::are_of_one_type(call.args.iter()) == Some(true);
         return Ok(call.list(unified).of_unsure_kind(!are_alike));
     }
     Ok(call.tuple(items))

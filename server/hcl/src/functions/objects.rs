@@ -27,11 +27,10 @@ pub(super) fn merge(call: &mut Call) -> Outcome {
         }
     }
     let are_maps = !call.args.is_empty() && call.args.iter().all(|it| it.as_object().is_some_and(|it| it.is_map));
-    let pairs = call.args.windows(2).filter(|_| are_maps);
-    let are_alike: Vec<_> = pairs.map(|pair| pair[0].has_type_of(&pair[1])).collect();
-    let is_map = are_maps && !are_alike.contains(&Some(false));
+    let are_alike = if are_maps { Value::are_of_one_type(call.args.iter()) } else { Some(false) };
+    let is_map = are_alike != Some(false);
     let merged = if is_map { Value::map(entries, open, call.at) } else { Value::object(entries, open, call.at) };
-    let merged = merged.of_unsure_kind(are_alike.contains(&None));
+    let merged = merged.of_unsure_kind(are_alike.is_none());
     Ok(merged.marked(call.args.iter().any(|argument| argument.sensitive)))
 }
 

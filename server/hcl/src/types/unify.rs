@@ -44,9 +44,7 @@ fn common_type(mut values: Vec<&Value>) -> Option<Type> {
 
 fn common_object_type(objects: &[&Object]) -> Option<Type> {
     let first = objects[0].entries();
-    let is_alike = |object: &&Object| {
-        !object.is_map && object.entries().iter().map(|entry| &entry.key).eq(first.iter().map(|entry| &entry.key))
-    };
+    let is_alike = |object: &&Object| !object.is_map && object.has_keys_of(objects[0]);
     if !objects.iter().all(is_alike) {
         let values = objects.iter().flat_map(|object| object.entries()).map(|entry| &entry.value);
         return Some(Type::Map(Box::new(common_type(values.collect())?)));

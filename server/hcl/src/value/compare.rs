@@ -26,7 +26,7 @@ impl Value {
     }
 
     /// `None` where it cannot be told: null, unknown and empty values keep no type here.
-    pub fn has_type_of(&self, other: &Value) -> Option<bool> {
+    fn has_type_of(&self, other: &Value) -> Option<bool> {
         let pairs: Vec<_> = match (&self.data, &other.data) {
             (Data::Null | Data::Unknown(_), _) | (_, Data::Null | Data::Unknown(_)) => return None,
             _ if self.is_kind_unsure() || other.is_kind_unsure() => return None,
@@ -39,14 +39,18 @@ impl Value {
             (Data::Object(a), Data::Object(b)) if a.is_map && b.is_map => {
                 vec![(&a.entries().first()?.value, &b.entries().first()?.value)]
             }
-            (Data::Object(a), Data::Object(b)) if !a.is_map && !b.is_map && have_same_keys(a, b) => {
+            (Data::Object(a), Data::Object(b)) if !a.is_map && !b.is_map && a.has_keys_of(b) => {
                 a.entries().iter().zip(b.entries()).map(|(a, b)| (&a.value, &b.value)).collect()
             }
             (Data::List(_) | Data::Object(_), _) => return Some(false),
             (a, b) => return Some(std::mem::discriminant(a) == std::mem::discriminant(b)),
         };
-        let answers: Vec<_> = pairs.into_iter().map(|(a, b)| a.has_type_of(b)).collect();
-        if answers.contains(&Some(false)) { Some(false) } else { (!answers.contains(&None)).then_some(true) }
+        all_hold(pairs.into_iter().map(|(a, b)| a.has_type_of(b)))
+    }
+
+    /// As far as each can be told from its neighbour.
+    pub fn are_of_one_type<'a>(values: impl Iterator<Item = &'a Value> + Clone) -> Option<bool> {
+        all_hold(values.clone().zip(values.skip(1)).map(|(a, b)| a.has_type_of(b)))
     }
 
     /// A set of items of one type, in Terraform's order. One sensitive item makes all of it sensitive.
@@ -87,15 +91,11 @@ fn lists_equal(a: &List, b: &List) -> Option<bool> {
     all_equal(a.items.iter().zip(b.items.iter()))
 }
 
-fn have_same_keys(a: &Object, b: &Object) -> bool {
-    a.entries().iter().map(|entry| &entry.key).eq(b.entries().iter().map(|entry| &entry.key))
-}
-
 fn objects_equal(a: &Object, b: &Object) -> Option<bool> {
     if a.open || b.open {
         return None;
     }
-    if a.is_map != b.is_map || !have_same_keys(a, b) {
+    if a.is_map != b.is_map || !a.has_keys_of(b) {
         return Some(false);
     }
     if a.is_map && a.entries().is_empty() {
@@ -105,9 +105,14 @@ fn objects_equal(a: &Object, b: &Object) -> Option<bool> {
 }
 
 fn all_equal<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Value)>) -> Option<bool> {
+    all_hold(pairs.map(|(a, b)| a.equals(b)))
+}
+
+/// `None` where it depends on an answer that is unknown.
+fn all_hold(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
     let mut verdict = Some(true);
-    for (a, b) in pairs {
-        match a.equals(b) {
+    for answer in answers {
+        match answer {
             Some(false) => return Some(false),
             None => verdict = None,
             Some(true) => {}

@@ -21,9 +21,8 @@ pub(super) struct Conversion {
 }
 
 impl Conversion {
-    pub fn of(desired: &Desired, schema: Option<&Schema>) -> Conversion {
+    pub fn of(desired: &Desired, schema: Option<&Schema>, computed: &Computed) -> Conversion {
         let Some(schema) = schema else { return Conversion::default() };
-        let computed = Computed::of(&desired.instance, Some(schema));
         let mut walk = Walk { desired, computed, path: FieldPath::default(), found: Conversion::default() };
         walk.members(&desired.written, Some(schema), true);
         walk.found
@@ -40,7 +39,7 @@ pub(super) fn filled(object: Node, null_objects: &[FieldPath]) -> Node {
 
 struct Walk<'a> {
     desired: &'a Desired,
-    computed: Computed,
+    computed: &'a Computed,
     path: FieldPath,
     found: Conversion,
 }
@@ -162,7 +161,7 @@ fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(FaultKind, &'static s
 
 fn has_mixed_types(object: &Object, shape: Shape<'_>) -> bool {
     matches!(shape, Shape::Map(values) if matches!(Shape::of(Some(values)), Shape::Free))
-        && object.entries().windows(2).any(|pair| pair[0].value.has_type_of(&pair[1].value) == Some(false))
+        && Value::are_of_one_type(object.entries().iter().map(|entry| &entry.value)) == Some(false)
 }
 
 fn is_map(value: &Value) -> bool {

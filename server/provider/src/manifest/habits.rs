@@ -5,8 +5,8 @@ use kubetf_kubernetes::stored_form::{self, Why};
 use kubetf_kubernetes::{FieldPath, Kind, Node, Schema, Step, additions};
 
 use super::computed::Computed;
+use super::computed_entry;
 use super::shape::Shape;
-use super::{computed_entry, schema};
 use crate::compare::{self, Past, Rules};
 use crate::desired::{Desired, Fault, FaultKind, Mend, Prepared};
 use crate::untyped;
@@ -14,8 +14,14 @@ use crate::untyped;
 pub(super) const INCONSISTENT: &str = "so apply fails with \"inconsistent result after apply\" and never converges";
 
 /// Adds to `faults`, at the fields that have none yet.
-pub(super) fn faults(desired: &Desired, object: &Node, kind: Option<&Kind>, faults: Vec<Fault>) -> Vec<Fault> {
-    let mut habits = Habits { desired, computed: Computed::of(&desired.instance, schema(kind)), faults };
+pub(super) fn faults(
+    desired: &Desired,
+    object: &Node,
+    kind: Option<&Kind>,
+    computed: &Computed,
+    faults: Vec<Fault>,
+) -> Vec<Fault> {
+    let mut habits = Habits { desired, computed, faults };
     let status = FieldPath::dotted("status");
     if object.get("status").is_some() {
         let message = "kubernetes_manifest refuses `status`: the cluster sets it";
@@ -33,7 +39,7 @@ pub(super) fn faults(desired: &Desired, object: &Node, kind: Option<&Kind>, faul
 
 struct Habits<'a> {
     desired: &'a Desired,
-    computed: Computed,
+    computed: &'a Computed,
     faults: Vec<Fault>,
 }
 
