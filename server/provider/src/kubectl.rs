@@ -137,7 +137,7 @@ pub fn flat_path(path: &FieldPath) -> String {
     path.0.iter().map(step).collect::<Vec<_>>().join(".")
 }
 
-fn is_at_or_below(flat: &str, prefix: &str) -> bool {
+pub(crate) fn is_at_or_below(flat: &str, prefix: &str) -> bool {
     flat.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 

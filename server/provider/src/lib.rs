@@ -10,6 +10,7 @@ mod kubectl;
 pub mod manifest;
 mod references;
 pub mod secrets;
+mod sensitivity;
 pub mod state;
 pub mod target;
 mod triggers;
@@ -24,4 +25,5 @@ pub use family::{
 };
 pub use kubectl::flat_path;
 pub use references::References;
+pub use sensitivity::may_give_unmarked_secrets;
 pub use state::{Recorded, State};

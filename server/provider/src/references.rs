@@ -10,7 +10,7 @@ use kubetf_kubernetes::{FieldPath, Node};
 
 use crate::convert::{from_node, to_node, unwritten};
 use crate::state::{Recorded, State};
-use crate::{family, kubectl, manifest, triggers, typed};
+use crate::{family, kubectl, manifest, sensitivity, triggers, typed};
 
 /// Keep one for as long as the state is the same: a new one makes the evaluator resolve every reference again.
 #[derive(Clone, Debug)]
@@ -42,13 +42,14 @@ impl Resources for References {
         let is_typed = typed::handles(&instance.address.resource_type);
         let planned = recorded.filter(|_| !is_typed).and_then(|recorded| as_planned(instance, recorded));
         let instance = planned.as_ref().unwrap_or(instance);
-        Ok(match (instance.address.mode, instance.address.resource_type.as_str()) {
+        let value = match (instance.address.mode, instance.address.resource_type.as_str()) {
             (ResourceMode::Data, name) if kubectl::DATA_SOURCES.contains(&name) => kubectl::documents(instance, cx)?,
             (ResourceMode::Managed, "kubernetes_manifest") => manifest::reference(instance, recorded),
             (ResourceMode::Managed, "kubectl_manifest") => kubectl::reference(instance),
             (ResourceMode::Managed, _) if is_typed => typed::reference(instance, recorded),
             _ => foreign(instance, recorded),
-        })
+        };
+        Ok(sensitivity::mark(instance, value))
     }
 
     fn changes(&self, instance: &Instance, attribute: Option<&str>) -> Option<bool> {
@@ -86,26 +87,22 @@ fn as_planned(instance: &Instance, recorded: &Recorded) -> Option<Instance> {
     Some(Instance { body, ..instance.clone() })
 }
 
-/// A resource whose schema kubetf does not have, so that it cannot tell which attributes are secret.
+/// A resource whose schema kubetf does not have.
 fn foreign(instance: &Instance, recorded: Option<&Recorded>) -> Value {
     let configured = instance.body.as_object().map(|body| body.entries()).unwrap_or_default();
     let unchanged = recorded.filter(|recorded| agrees(&to_node(&instance.body), Some(&recorded.attributes)));
     let held = unchanged.into_iter().flat_map(|recorded| {
-        recorded.attributes.entries().iter().map(|(name, node)| {
-            unwritten(name, from_node(node).marked(recorded.sensitive.contains(name) || looks_secret(name)))
-        })
+        recorded
+            .attributes
+            .entries()
+            .iter()
+            .map(|(name, node)| unwritten(name, from_node(node).marked(recorded.sensitive.contains(name))))
     });
     let set = configured.iter().filter(|entry| !entry.value.is_null());
     let set = set
         .filter(|entry| unchanged.is_none() || entry.value.as_items().is_none() && entry.value.as_object().is_none());
-    let set = set.map(|entry| entry.with_value(manifest::opened(&entry.value).marked(looks_secret(&entry.key))));
+    let set = set.map(|entry| entry.with_value(manifest::opened(&entry.value)));
     Value::object(held.chain(set).collect(), true, instance.block.header)
-}
-
-fn looks_secret(attribute: &str) -> bool {
-    let words =
-        ["password", "secret_string", "secret_data", "token", "private_key", "client_key", "kube_config", "kubeconfig"];
-    words.iter().any(|word| attribute.contains(word))
 }
 
 /// Whether the state holds every configured value, as far as Terraform's conversions let that be seen.

@@ -10,12 +10,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kubetf_hcl::value::{PieceKind, TextSource};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Span, Value};
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::{FieldPath, Node};
 use serde::{Deserialize, Serialize};
 
 use crate::convert::to_node;
+use crate::desired::{Desired, Family};
+use crate::kubectl;
+use crate::state::Recorded;
 
 pub const MASK: &str = "(sensitive)";
+/// kubectl's copy of the whole object, secrets included.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A shorter secret, such as `1`, is hidden only between quotes.
 const SHORTEST_WORD: usize = 4;
@@ -102,6 +107,15 @@ impl Secrets {
         scrubbed + &text[copied..]
     }
 
+    pub fn extend(&mut self, other: Secrets) {
+        self.0.extend(other.0);
+    }
+
+    /// Whether the value is a secret, or holds one.
+    pub fn occur_in(&self, value: &str) -> bool {
+        self.is_one(value) || self.scrub(value) != value
+    }
+
     /// Whether the value is a secret as it stands.
     pub fn is_one(&self, value: &str) -> bool {
         self.0.contains(value.trim())
@@ -168,6 +182,30 @@ impl Secrets {
             _ => {}
         }
     }
+}
+
+/// The parts of a resource's state in which something was sensitive when it was applied.
+pub fn marked_parts(family: Family, recorded: &Recorded) -> Vec<Node> {
+    if family == Family::Kubectl {
+        let was_marked = !recorded.sensitive.is_empty() || !listed_in(recorded).is_empty();
+        return if was_marked { Vec::from_iter(kubectl::applied(recorded, None)) } else { Vec::new() };
+    }
+    recorded.sensitive.iter().filter_map(|name| recorded.attributes.get(name).cloned()).collect()
+}
+
+/// Whether a `kubectl_manifest` has the field in its `sensitive_fields`.
+pub fn is_listed(desired: &Desired, path: &FieldPath) -> bool {
+    kubectl::lists_as_sensitive(desired, path)
+}
+
+/// Whether a `kubectl_manifest` had the field in its `sensitive_fields` when it was applied.
+pub fn was_listed(recorded: &Recorded, path: &FieldPath) -> bool {
+    let mut listed = listed_in(recorded).iter().filter_map(Node::as_str);
+    listed.any(|field| kubectl::is_at_or_below(&kubectl::flat_path(path), field))
+}
+
+fn listed_in(recorded: &Recorded) -> &[Node] {
+    recorded.attributes.get("sensitive_fields").map_or(&[], Node::items)
 }
 
 pub fn is_secret_object(object: &Node) -> bool {

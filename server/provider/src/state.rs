@@ -7,6 +7,9 @@ use kubetf_hcl::{Address, ResourceMode};
 use kubetf_kubernetes::Node;
 use smol_str::SmolStr;
 
+use crate::secrets::Secrets;
+use crate::sensitivity;
+
 #[derive(Debug, Default)]
 pub struct State {
     pub serial: u64,
@@ -28,6 +31,32 @@ impl State {
             });
             firsts.map(|(address, recorded)| (address.clone(), recorded.clone())).collect()
         })
+    }
+
+    /// Marks the attributes of these instances that hold a secret which Terraform passed on without a mark,
+    /// such as a sensitive output of another state.
+    pub fn mark_copies_of_secrets(&mut self, addresses: &[Address]) {
+        if addresses.is_empty() {
+            return;
+        }
+        let secrets = sensitivity::unmarked_secrets(self);
+        for address in addresses {
+            let Some(recorded) = self.instances.get_mut(address).and_then(Arc::get_mut) else { continue };
+            for (name, value) in recorded.attributes.entries() {
+                if !recorded.sensitive.contains(name) && holds_any(value, &secrets) {
+                    recorded.sensitive.push(name.clone());
+                }
+            }
+        }
+    }
+}
+
+fn holds_any(value: &Node, secrets: &Secrets) -> bool {
+    match value {
+        Node::String(text) => secrets.occur_in(text),
+        Node::List(items) => items.iter().any(|item| holds_any(item, secrets)),
+        Node::Map(map) => map.entries().iter().any(|(_, member)| holds_any(member, secrets)),
+        _ => false,
     }
 }
 

@@ -63,7 +63,9 @@ impl View<'_> {
             };
             let at = at.key(field.name);
             let value = match (field.nested(), blocks_in(&entry.value)) {
-                _ if held.node.is_some() && is_ignored(self.lifecycle, &at.0) => recorded()?,
+                _ if held.node.is_some() && is_ignored(self.lifecycle, &at.0) => {
+                    recorded()?.marked(entry.value.holds_sensitive())
+                }
                 (Some(block), Some((ListKind::Blocks, items))) => self.blocks(field, block, &at, items, held)?,
                 (Some(_), _) => return None,
                 _ if held.node.is_some() && is_partly_ignored(self.lifecycle, &at.0) => return None,

@@ -1,0 +1,208 @@
+//! Marks the attributes of a referenced resource that may be secrets.
+//!
+//! The state's own marks are not enough. OpenTofu and older Terraform leave out what only a provider's schema calls
+//! sensitive, and no version marks the outputs of another state or the values in a Helm release's metadata.
+//! So an attribute of a provider that kubetf does not know is sensitive unless it is plainly not a secret.
+
+mod names;
+
+use kubetf_hcl::{Data, Instance, ResourceMode, Value};
+
+use crate::convert::from_node;
+use crate::secrets::{LAST_APPLIED, Secrets, is_typed_secret};
+use crate::state::State;
+use crate::untyped;
+
+/// These hold no secret but what their arguments give them.
+const PUBLIC_TYPES: [&str; 24] = [
+    "archive_file",
+    "helm_template",
+    "http",
+    "kubectl_file_documents",
+    "kubectl_filename_list",
+    "kubectl_kustomize_documents",
+    "kubectl_path_documents",
+    "kubectl_server_version",
+    "kustomization_build",
+    "kustomization_overlay",
+    "local_file",
+    "null_resource",
+    "random_id",
+    "random_integer",
+    "random_pet",
+    "random_shuffle",
+    "random_string",
+    "random_uuid",
+    "template_file",
+    "terraform_data",
+    "time_offset",
+    "time_rotating",
+    "time_sleep",
+    "time_static",
+];
+
+/// The members of these attributes are judged by their own names. Any other map may be one secret as a whole.
+const OBJECT_ATTRIBUTES: [(&str, &str); 5] = [
+    ("external", "result"),
+    ("helm_release", "metadata"),
+    ("terraform_remote_state", "defaults"),
+    ("terraform_remote_state", "outputs"),
+    ("tfe_outputs", "nonsensitive_values"),
+];
+
+/// `resource` is what a reference to the instance gives.
+pub(crate) fn mark(instance: &Instance, resource: Value) -> Value {
+    let resource_type = instance.address.resource_type.as_str();
+    if resource_type.starts_with("kubernetes_") {
+        return mark_kubernetes(resource_type, resource);
+    }
+    if resource_type == "kubectl_manifest" && instance.address.mode == ResourceMode::Managed {
+        return mark_kubectl_manifest(resource);
+    }
+    let is_public = PUBLIC_TYPES.contains(&resource_type);
+    // kubetf renders kubectl's documents itself, so their parts already have the marks of their inputs.
+    let is_rendered = crate::kubectl::DATA_SOURCES.contains(&resource_type);
+    if is_rendered || is_public && !instance.body.holds_sensitive() {
+        return resource;
+    }
+    map_members(&resource, |name, attribute| {
+        if repeats_a_secret(&resource, attribute) {
+            attribute.clone().marked(true)
+        } else if OBJECT_ATTRIBUTES.contains(&(resource_type, name)) {
+            mark_by_name("", attribute, Keys::Names)
+        } else {
+            mark_by_name(name, attribute, Keys::Data)
+        }
+    })
+}
+
+/// The secrets in a state that Terraform itself does not know of, so that it marks no copy of them.
+pub(crate) fn unmarked_secrets(state: &State) -> Secrets {
+    let mut secrets = Secrets::default();
+    for (address, recorded) in &state.instances {
+        for (resource_type, attribute) in OBJECT_ATTRIBUTES {
+            if address.resource_type == resource_type
+                && let Some(members) = recorded.attributes.get(attribute)
+            {
+                secrets.add_configured(&mark_by_name("", &from_node(members), Keys::Names));
+            }
+        }
+    }
+    secrets
+}
+
+/// Whether an entry of an instance's `dependencies` may have given it one of the [`unmarked_secrets`].
+pub fn may_give_unmarked_secrets(dependency: &str) -> bool {
+    dependency.split('.').any(|step| OBJECT_ATTRIBUTES.iter().any(|(resource_type, _)| step == *resource_type))
+}
+
+/// What the keys of an object are.
+#[derive(Clone, Copy, PartialEq)]
+enum Keys {
+    /// The keys of a map, which say nothing of what it holds: a secret store's map may have a key `name`.
+    Data,
+    /// The attribute names of a nested block.
+    Attributes,
+    /// Names at every depth, as in an output.
+    Names,
+}
+
+/// Only scalars are marked, so that `for_each` can still read the keys of a map.
+fn mark_by_name(name: &str, value: &Value, keys: Keys) -> Value {
+    match &value.data {
+        Data::Null | Data::Bool(_) => value.clone(),
+        Data::String(text) => value.clone().marked(!names::is_public(name, &text.text)),
+        Data::Number(_) | Data::Unknown(_) => value.clone().marked(!names::is_public(name, "")),
+        Data::List(_) => {
+            // The state holds nested blocks as lists of objects.
+            let keys = if keys == Keys::Data { Keys::Attributes } else { keys };
+            map_items(value, |item| mark_by_name(name, item, keys))
+        }
+        Data::Object(_) => map_members(value, |key, member| {
+            if names::is_map_of_public_values(name) && member.as_str().is_some() && !names::is_secret(key) {
+                mark_by_name(name, member, Keys::Data)
+            } else if keys == Keys::Data || names::is_secret(name) {
+                mark_scalars(member)
+            } else if keys == Keys::Attributes {
+                mark_by_name(key, member, Keys::Data)
+            } else {
+                mark_by_name(key, member, Keys::Names)
+            }
+        }),
+    }
+}
+
+fn mark_scalars(value: &Value) -> Value {
+    match &value.data {
+        Data::Null => value.clone(),
+        Data::List(_) => map_items(value, mark_scalars),
+        Data::Object(_) => map_members(value, |_, member| mark_scalars(member)),
+        _ => value.clone().marked(true),
+    }
+}
+
+/// Some resources use the secret that they make as their `id`.
+fn repeats_a_secret(resource: &Value, attribute: &Value) -> bool {
+    let (Some(text), Some(resource)) = (attribute.as_str(), resource.as_object()) else { return false };
+    resource.entries().iter().any(|entry| names::is_credential(&entry.key) && entry.value.as_str() == Some(text))
+}
+
+fn mark_kubernetes(resource_type: &str, resource: Value) -> Value {
+    if is_typed_secret(resource_type) {
+        return mark_secret(&resource);
+    }
+    match resource_type {
+        "kubernetes_token_request_v1" => map_members(&resource, |name, value| value.clone().marked(name == "token")),
+        "kubernetes_manifest" | "kubernetes_resource" | "kubernetes_resources" => {
+            map_members(&resource, |name, value| match name {
+                "manifest" | "object" => mark_object(value),
+                "objects" => map_items(value, mark_object),
+                _ => value.clone(),
+            })
+        }
+        _ => resource,
+    }
+}
+
+fn mark_object(object: &Value) -> Value {
+    if untyped::gvk(object).is_ok_and(|gvk| gvk.is("", "Secret")) { mark_secret(object) } else { object.clone() }
+}
+
+/// A Secret in the API's shape, or in that of a typed resource.
+fn mark_secret(secret: &Value) -> Value {
+    map_members(secret, |name, value| match name {
+        "data" | "stringData" | "binary_data" => value.clone().marked(true),
+        "metadata" if value.as_items().is_some() => map_items(value, mark_secret),
+        "metadata" | "annotations" => mark_secret(value),
+        _ => value.clone().marked(name == LAST_APPLIED),
+    })
+}
+
+/// The provider calls every `yaml_body` sensitive, but kubetf can see what it holds.
+fn mark_kubectl_manifest(resource: Value) -> Value {
+    let may_be_secret = resource.get("kind").and_then(Value::as_str).is_none_or(|kind| kind == "Secret");
+    let lists_fields = resource.get("sensitive_fields").is_some_and(|fields| !fields.is_null());
+    if !may_be_secret && !lists_fields {
+        return resource;
+    }
+    map_members(&resource, |name, value| value.clone().marked(name == "yaml_body"))
+}
+
+fn map_members(value: &Value, change: impl Fn(&str, &Value) -> Value) -> Value {
+    let Some(object) = value.as_object() else { return value.clone() };
+    let entries = object.entries().iter().map(|entry| entry.with_value(change(&entry.key, &entry.value))).collect();
+    let changed = if object.is_map {
+        Value::map(entries, object.open, value.origin)
+    } else {
+        Value::object(entries, object.open, value.origin)
+    };
+    changed.marked(value.sensitive)
+}
+
+fn map_items(value: &Value, change: impl Fn(&Value) -> Value) -> Value {
+    let Data::List(list) = &value.data else { return value.clone() };
+    Value::list(list.kind, list.items.iter().map(change), value.origin).marked(value.sensitive)
+}
+
+#[cfg(test)]
+mod tests;
