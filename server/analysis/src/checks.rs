@@ -98,6 +98,7 @@ pub(crate) fn examine(
         },
         dry_run: None,
         anchors: OnceLock::new(),
+        known_values: OnceLock::new(),
     };
     object.forecast = forecast(&object, situation);
 

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{FieldPath, Live, Node, ownership};
-use kubetf_provider::forecast::{Cause, Difference, Effect};
+use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
+use kubetf_provider::secrets::{LAST_APPLIED, MASK};
 
 use crate::analyser::Analysis;
 use crate::object::Object;
@@ -60,15 +61,20 @@ pub fn sides(object: &Object) -> (String, String) {
     ];
     let tidy =
         |body: &Node| to_yaml(&noise.iter().fold(masked(object, &root, body), |body, path| body.with(&path.0, None)));
-    let hidden = differences.iter().filter(|difference| object.hides_live(difference) && difference.live.is_some());
-    let before = hidden
-        .fold(live.body.clone(), |body, difference| body.with(&difference.live_path.0, Some("(sensitive)".into())));
-    let after = kubetf_provider::forecast::Forecast { differences, request: None }.outcome(&live.body);
+    let mut before = object.redacted(&live.body);
+    let mut shown = Vec::new();
+    for mut difference in differences {
+        if difference.live.is_some() && object.hides_live(&difference) {
+            before = before.with(&difference.live_path.0, Some(MASK.into()));
+        }
+        if object.hides_desired(&difference) && !object.desired.is_sensitive(&difference.path) {
+            difference.desired = Some(MASK.into());
+        }
+        shown.push(difference);
+    }
+    let after = Forecast { differences: shown, request: None }.outcome(&before);
     (tidy(&before), tidy(&after))
 }
-
-/// kubectl's copy of the whole object, secrets included.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 fn why_not(object: &Object, live: &Live) -> String {
     match (live, &object.skip) {
@@ -96,7 +102,7 @@ fn field(object: &Object, difference: &Difference) -> String {
         Some(node) => signed(sign, &to_yaml(node)),
         None => String::new(),
     };
-    let (live, desired) = (object.hides_live(difference), object.desired.is_sensitive(&difference.path));
+    let (live, desired) = (object.hides_live(difference), object.hides_desired(difference));
     format!(
         "  {}{notes}\n{}{}",
         difference.live_path,

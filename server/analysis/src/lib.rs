@@ -19,6 +19,7 @@ pub mod remedy;
 pub mod render;
 mod report;
 mod root;
+mod secrets;
 #[cfg(test)]
 mod tests;
 mod topics;

@@ -5,14 +5,15 @@ use std::sync::{Arc, OnceLock};
 use kubetf_hcl::{Address, Anchor, Instance, Span};
 use kubetf_kubernetes::references::Reference;
 use kubetf_kubernetes::snapshot::DryRun;
-use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, Node, ObjectRef, Step};
+use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, ObjectRef, Step};
 use kubetf_provider::desired::Prepared;
-use kubetf_provider::forecast::{Cause, Difference, Forecast};
+use kubetf_provider::forecast::{Difference, Forecast};
 use kubetf_provider::{Desired, Family, Recorded, Update};
 use rustc_hash::FxHashSet;
 
 use crate::finding::{Code, Finding};
 use crate::ledger::Standing;
+use crate::secrets::KnownValues;
 
 #[derive(Debug)]
 pub struct Object {
@@ -35,6 +36,7 @@ pub struct Object {
     pub(crate) skip: Option<String>,
     pub(crate) dry_run: Option<Arc<DryRun>>,
     pub(crate) anchors: OnceLock<Vec<Anchor>>,
+    pub(crate) known_values: OnceLock<KnownValues>,
 }
 
 impl Object {
@@ -105,22 +107,6 @@ impl Object {
             (_, Some(gvk)) => format!("the {}", gvk.kind),
             (_, None) => "the object".to_owned(),
         }
-    }
-
-    /// A configured or live value of the field, short enough for a message and never a secret.
-    pub fn show(&self, path: &FieldPath, value: &Node) -> String {
-        if self.desired.is_sensitive(path) { "(sensitive)".to_owned() } else { value.brief() }
-    }
-
-    /// A live value may also be a secret that the configuration held until this edit.
-    pub fn hides_live(&self, change: &Difference) -> bool {
-        let was_marked = match self.desired.family {
-            // The state marks every `yaml_body`, so it tells nothing.
-            Family::Kubectl => self.desired.written.holds_sensitive(),
-            _ => self.recorded.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty()),
-        };
-        let may_be_secret = !matches!(change.live, Some(Node::Int(_) | Node::Bool(_)));
-        self.desired.is_sensitive(&change.path) || (was_marked && change.cause == Cause::Edited && may_be_secret)
     }
 
     /// A finding on the `resource` line.

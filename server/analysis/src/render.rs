@@ -1,12 +1,11 @@
 //! The desired objects, for `kubetf render`.
 
 use kubetf_kubernetes::{FieldPath, Map, Node};
+use kubetf_provider::secrets::MASK;
 use serde::Serialize;
 
 use crate::analyser::Analysis;
 use crate::object::Object;
-
-const MASK: &str = "(sensitive)";
 
 #[derive(Debug, Serialize)]
 pub struct Rendered {

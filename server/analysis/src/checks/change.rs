@@ -119,7 +119,7 @@ impl Update<'_> {
         let value = conflict.live.as_ref().map_or_else(|| "unset".to_owned(), |live| object.show(path, live));
         let message = format!("`{path}` is {value} in the cluster, set by {owner}: apply would fail on a conflict");
         let is_written = object.desired.place(path).exact;
-        let take = conflict.live.clone().filter(|_| is_written && !object.desired.is_sensitive(path));
+        let take = conflict.live.clone().filter(|live| is_written && !object.hides(path, live));
         let take = take.map(|live| Remedy::take_live(path.clone(), live));
         let remove =
             Remedy::risky(format!("Drop `{path}`, leaving it to {}", owner.name), Action::RemoveField(path.clone()));

@@ -21,5 +21,9 @@ pub(super) fn check(object: &Object) -> Option<Finding> {
 
     let is_unmet = health.state == State::Failed
         || health.state == State::Progressing && waiter.is_some_and(manifest::awaits_rollout);
-    is_unmet.then(|| object.finding(Code::Unhealthy, format!("{} is not ready: {}", label(), health.summary)))
+    if !is_unmet {
+        return None;
+    }
+    let summary = object.secrets().scrub(&health.summary);
+    Some(object.finding(Code::Unhealthy, format!("{} is not ready: {summary}", label())))
 }

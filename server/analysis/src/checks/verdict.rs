@@ -5,7 +5,6 @@ use kubetf_kubernetes::snapshot::{Outcome, Verdict};
 use kubetf_kubernetes::verdict::{self, Cause, CauseKind, Refusal};
 use kubetf_kubernetes::{FieldPath, Node};
 use kubetf_provider::forecast::Difference;
-use kubetf_provider::secrets::Secrets;
 use kubetf_provider::{Family, manifest, typed};
 
 use super::obstacle::Obstacle;
@@ -24,7 +23,8 @@ pub(crate) struct Answer {
 
 pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provider>) -> Answer {
     let body = object.dry_run.as_ref().map_or(&object.prepared.object, |dry_run| &dry_run.body);
-    let secrets = secrets(object);
+    // The server and its webhooks quote values freely, live ones too.
+    let secrets = object.secrets();
     let scrub = |text: &str| secrets.scrub(text);
     let mut answer = Answer::default();
     let obstacle = |words, is_lack, findings| {
@@ -49,19 +49,6 @@ pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provide
     let warnings = verdict.warnings.iter().map(|text| verdict::warning(text, body, &scrub));
     answer.findings.extend(warnings.filter_map(|warning| warned(object, &warning)));
     answer
-}
-
-/// The server and its webhooks quote values freely, live ones too.
-fn secrets(object: &Object) -> Secrets {
-    let mut secrets = Secrets::default();
-    secrets.add_configured(&object.desired.written);
-    secrets.add_secret_data(&object.prepared.object);
-    object.present().into_iter().for_each(|live| secrets.add_secret_data(&live.body));
-    let hidden = changes(object).filter(|change| object.hides_live(change));
-    for value in hidden.flat_map(|change| [&change.live, &change.desired]).flatten() {
-        secrets.add_marked(value, &Node::Bool(true));
-    }
-    secrets
 }
 
 fn changes(object: &Object) -> impl Iterator<Item = &Difference> {

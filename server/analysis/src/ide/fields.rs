@@ -99,5 +99,5 @@ pub(super) fn hides_live(object: &Object, path: &FieldPath, live: &Node) -> bool
     let list =
         path.0.iter().rposition(|step| matches!(step, Step::Index(_))).map(|end| FieldPath(path.0[..end].to_vec()));
     let may_have_moved = list.is_some_and(|list| object.desired.is_sensitive(&list));
-    object.desired.is_sensitive(path) || !is_as_written && (may_have_moved || was_marked && !is_drift())
+    object.hides(path, live) || !is_as_written && (may_have_moved || was_marked && !is_drift())
 }

@@ -64,7 +64,7 @@ pub(super) fn without_secrets(object: &Object, text: &str) -> String {
         }
         members(value).for_each(|(step, member)| hide(object, member, &path.with(step), text));
     }
-    let mut text = text.to_owned();
+    let mut text = object.secrets().scrub(text);
     hide(object, &object.desired.written, &FieldPath::default(), &mut text);
     text
 }

@@ -26,7 +26,7 @@ pub struct Scope {
 pub(super) fn of(situation: &Situation, terraform: Terraform, task: Task) -> Order {
     let mut secrets = Secrets::default();
     for object in &situation.analysis.objects {
-        secrets.add_configured(&object.desired.written);
+        secrets.extend(object.secrets());
         secrets.add_configured(&object.desired.instance.body);
     }
     situation.evaluation().providers.iter().for_each(|provider| secrets.add_credentials(&provider.body));
