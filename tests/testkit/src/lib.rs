@@ -8,6 +8,7 @@ mod fixtures;
 mod lsp;
 mod process;
 mod project;
+mod stand_in;
 pub mod tools;
 
 pub use audit::AuditEvent;
@@ -16,3 +17,4 @@ pub use fixtures::config_map;
 pub use lsp::{Editor, LspClient};
 pub use process::{PATIENCE, Ran, eventually, run, run_with_input};
 pub use project::{Project, files_under};
+pub use stand_in::{Answer, Request, StandIn};

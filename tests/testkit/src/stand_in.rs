@@ -1,0 +1,117 @@
+//! A scripted HTTP server on loopback, for services that cannot be run here: identity providers, clouds' APIs.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use rustls::crypto::ring;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+use crate::control_plane::ControlPlane;
+
+/// It serves until the process ends.
+pub struct StandIn {
+    pub port: u16,
+    pub url: String,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: String,
+    /// With the query.
+    pub path: String,
+    headers: Vec<(String, String)>,
+    pub body: String,
+}
+
+/// A status and a JSON body.
+pub type Answer = (u16, String);
+
+type Script = dyn Fn(&Request) -> Answer + Send + Sync;
+
+impl StandIn {
+    pub fn http(script: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> StandIn {
+        StandIn::start(None, Arc::new(script))
+    }
+
+    /// With the plane's certificate, which [`ControlPlane::certificate_authority`] vouches for.
+    pub fn https(plane: &ControlPlane, script: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> StandIn {
+        let chain = CertificateDer::pem_file_iter(plane.certificate_authority()).unwrap().map(Result::unwrap).collect();
+        let key = PrivateKeyDer::from_pem_file(plane.certificate_authority().with_extension("key")).unwrap();
+        #[allow(deprecated, reason = "ring is the provider that kube brings")]
+        let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
+        let builder = builder.with_safe_default_protocol_versions().unwrap();
+        let config = builder.with_no_client_auth().with_single_cert(chain, key).unwrap();
+        StandIn::start(Some(Arc::new(config)), Arc::new(script))
+    }
+
+    fn start(tls: Option<Arc<ServerConfig>>, script: Arc<Script>) -> StandIn {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let url = format!("{}://127.0.0.1:{port}", if tls.is_some() { "https" } else { "http" });
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let log = requests.clone();
+        let logged: Arc<Script> = Arc::new(move |request| {
+            log.lock().unwrap().push(request.clone());
+            script(request)
+        });
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (tls, script) = (tls.clone(), logged.clone());
+                std::thread::spawn(move || accept(stream, tls, &*script));
+            }
+        });
+        StandIn { port, url, requests }
+    }
+
+    /// Every request so far, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().unwrap().clone()
+    }
+
+    pub fn writes(&self) -> Vec<Request> {
+        self.requests().into_iter().filter(|request| !matches!(request.method.as_str(), "GET" | "HEAD")).collect()
+    }
+}
+
+impl Request {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// A field of a form in the body.
+    pub fn field(&self, name: &str) -> Option<String> {
+        let mut fields = url::form_urlencoded::parse(self.body.as_bytes());
+        fields.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+    }
+}
+
+fn accept(stream: TcpStream, tls: Option<Arc<ServerConfig>>, script: &Script) -> Option<()> {
+    match tls {
+        Some(config) => answer(StreamOwned::new(ServerConnection::new(config).unwrap(), stream), script),
+        None => answer(stream, script),
+    }
+}
+
+/// Answers one request. `None` if the client left first.
+fn answer(stream: impl Read + Write, script: &Script) -> Option<()> {
+    let mut reader = BufReader::new(stream);
+    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let start = lines.next()?;
+    let mut words = start.split(' ').map(String::from);
+    let headers =
+        lines.filter_map(|line| line.split_once(": ").map(|(key, value)| (key.into(), value.into()))).collect();
+    let mut request = Request { method: words.next()?, path: words.next()?, headers, body: String::new() };
+    let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
+    reader.by_ref().take(length).read_to_string(&mut request.body).ok()?;
+
+    let (status, body) = script(&request);
+    // Terraform asks HCP Terraform for its version in a header.
+    let headers = "Content-Type: application/json\r\nTFP-API-Version: 2.6\r\nConnection: close";
+    let stream = reader.get_mut();
+    write!(stream, "HTTP/1.1 {status} -\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok()?;
+    stream.flush().ok()
+}
