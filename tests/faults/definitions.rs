@@ -8,15 +8,15 @@ use serde_json::json;
 use crate::site::*;
 
 impl Site<'_> {
-    fn group(&self) -> String {
+    pub fn group(&self) -> String {
         format!("{}.faults.test", self.namespace)
     }
 
-    fn use_widget(&self) {
+    pub fn use_widget(&self) {
         self.append(&manifest(&format!("{}/v1", self.group()), "Widget", &self.namespace, "spec = { size = 1 }"));
     }
 
-    fn define_widget(&self, field: &str) {
+    pub fn define_widget(&self, field: &str) {
         let spec = json!({ "type": "object", "properties": { field: { "type": "integer" } } });
         let schema = json!({ "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } });
         let crd = json!({

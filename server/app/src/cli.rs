@@ -36,6 +36,7 @@ pub fn main() -> ExitCode {
         })
     };
     let outcome = threads::builder("main").spawn(task).ok().and_then(|thread| thread.join().ok());
+    kubetf_cluster::finish_token_refreshes();
     ExitCode::from(outcome.unwrap_or(Outcome::Failed) as u8)
 }
 

@@ -15,7 +15,7 @@ use crate::api::{self, Api, JSON};
 use crate::failure::Failure;
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 /// A busy server sends a bookmark about once a minute. A quiet one sends nothing, and neither does a dead connection.
 const LONGEST_SILENCE: Duration = Duration::from_secs(90);
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
@@ -44,6 +44,10 @@ impl Query {
 
     pub fn metadata_only(self) -> Query {
         Query { metadata_only: true, ..self }
+    }
+
+    pub fn plural(&self) -> &str {
+        &self.plural
     }
 
     pub fn path(&self) -> String {

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 
 use crate::endpoint::Endpoint;
 use crate::failure::{Failure, root_cause};
-use crate::plugin;
+use crate::{oidc, plugin};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -45,7 +45,7 @@ impl SignedIn {
     }
 }
 
-fn configuration(endpoint: &Endpoint) -> Result<Config, String> {
+pub(crate) fn configuration(endpoint: &Endpoint) -> Result<Config, String> {
     let mut cluster = endpoint.cluster.clone();
     cluster.insert("server".into(), endpoint.server().ok_or("the server's address is not a URL")?.into());
     let kubeconfig = json!({
@@ -62,12 +62,22 @@ fn configuration(endpoint: &Endpoint) -> Result<Config, String> {
     Ok(config)
 }
 
-/// Replaces a token file or a plugin with the credentials that it gives, and says when those expire.
+/// Replaces a token file, an `oidc` auth-provider or a plugin with the credentials that it gives, and says when those expire.
 async fn obtain(user: &mut AuthInfo, endpoint: &Endpoint) -> Result<Option<SystemTime>, String> {
     if let Some(path) = user.token_file.take() {
         let token = tokio::fs::read_to_string(&path).await;
         user.token =
             Some(token.map_err(|error| format!("the token file {path} cannot be read: {error}"))?.trim().into());
+    }
+    // kube would refresh the token and not store it.
+    if user.auth_provider.take_if(|provider| provider.name == "oidc").is_some()
+        && user.token.is_none()
+        && let Some(entry) = &endpoint.oidc_user
+    {
+        let (token, expiry) = oidc::id_token(entry).await?;
+        user.token = Some(token.into());
+        user.exec = None;
+        return Ok(expiry);
     }
     // As in kubectl, a plugin runs only if there are no other credentials.
     let has_certificate = user.client_certificate.is_some() || user.client_certificate_data.is_some();
@@ -80,7 +90,7 @@ async fn obtain(user: &mut AuthInfo, endpoint: &Endpoint) -> Result<Option<Syste
 }
 
 /// Building reads files and may run a legacy `auth-provider` command, so it gets a thread that can be left behind.
-async fn build(config: Config) -> Result<Client, String> {
+pub(crate) async fn build(config: Config) -> Result<Client, String> {
     let (sender, receiver) = oneshot::channel();
     let runtime = Handle::current();
     std::thread::spawn(move || {

@@ -18,6 +18,17 @@ pub struct Endpoint {
     pub user: Fields,
     /// Where a credential plugin runs, if not in the working directory.
     pub plugin_folder: Option<PathBuf>,
+    /// Where the tokens of an `oidc` auth-provider are. They are not in `user`, since a refresh changes them.
+    pub oidc_user: Option<UserEntry>,
+}
+
+/// A user in one kubeconfig file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UserEntry {
+    pub name: String,
+    pub file: PathBuf,
+    /// The user's own name for the file, if it is one of theirs. No other file is written.
+    pub own_file: Option<PathBuf>,
 }
 
 impl Endpoint {

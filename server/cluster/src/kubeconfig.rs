@@ -6,10 +6,15 @@ use kube::config::{self, KubeconfigError};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::endpoint::{Endpoint, Fields};
+use crate::endpoint::{Endpoint, Fields, UserEntry};
+use crate::oidc;
 
 #[derive(Clone, Default)]
-pub struct Kubeconfig(config::Kubeconfig);
+pub struct Kubeconfig {
+    config: config::Kubeconfig,
+    /// The users of every file, in the files' order.
+    users: Vec<UserEntry>,
+}
 
 /// Names in a kubeconfig. With none given, its current context counts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,17 +31,34 @@ impl Kubeconfig {
         if let ([], Some(first)) = (present.as_slice(), paths.first()) {
             return Err(unreadable(first, "it does not exist"));
         }
-        present.into_iter().try_fold(Kubeconfig::default(), |merged, path| {
-            merged.0.merge(read_file(path)?).map(Kubeconfig).map_err(|error| unreadable(path, error))
-        })
+        let mut merged = Kubeconfig::default();
+        for path in present {
+            let config = read_file(path)?;
+            for user in &config.auth_infos {
+                merged.users.push(UserEntry { name: user.name.clone(), file: path.clone(), own_file: None });
+            }
+            merged.config = merged.config.merge(config).map_err(|error| unreadable(path, error))?;
+        }
+        Ok(merged)
+    }
+
+    /// Lets refreshed tokens be stored in the files for which `own` gives the user's own name.
+    pub fn with_own_files(mut self, own: impl Fn(&Path) -> Option<PathBuf>) -> Kubeconfig {
+        for users in self.users.chunk_by_mut(|a, b| a.file == b.file) {
+            let own_file = own(&users[0].file);
+            for user in users {
+                user.own_file.clone_from(&own_file);
+            }
+        }
+        self
     }
 
     pub fn contexts(&self) -> impl Iterator<Item = &str> {
-        self.0.contexts.iter().map(|context| context.name.as_str())
+        self.config.contexts.iter().map(|context| context.name.as_str())
     }
 
     pub fn current_context(&self) -> Option<&str> {
-        self.0.current_context.as_deref()
+        self.config.current_context.as_deref()
     }
 
     /// The endpoint is empty if nothing is selected and there is no current context.
@@ -44,27 +66,31 @@ impl Kubeconfig {
         let context = selection.context.or(self.current_context()).map(|name| self.context(name)).transpose()?;
         let cluster = selection.cluster.or(context.map(|context| context.cluster.as_str()));
         let user = selection.user.or(context.and_then(|context| context.user.as_deref()));
-        Ok(Endpoint {
-            cluster: cluster.map(|name| self.cluster(name)).transpose()?.unwrap_or_default(),
-            user: fields(
-                &self.0.auth_infos.iter().find(|named| Some(&*named.name) == user).map(|named| &named.auth_info),
-            ),
-            plugin_folder: None,
-        })
+        let cluster = cluster.map(|name| self.cluster(name)).transpose()?.unwrap_or_default();
+        let named = self.config.auth_infos.iter().find(|named| Some(&*named.name) == user);
+        let mut auth_info = named.and_then(|named| named.auth_info.clone());
+        let mut oidc_user = None;
+        if let Some(provider) = auth_info.as_mut().and_then(|auth_info| auth_info.auth_provider.as_mut())
+            && provider.name == "oidc"
+        {
+            provider.config.retain(|name, _| name != oidc::ID_TOKEN && name != oidc::REFRESH_TOKEN);
+            oidc_user = self.users.iter().find(|entry| Some(&*entry.name) == user).cloned();
+        }
+        Ok(Endpoint { cluster, user: fields(&auth_info), plugin_folder: None, oidc_user })
     }
 
     fn context(&self, name: &str) -> Result<&config::Context, String> {
-        let named = self.0.contexts.iter().find(|named| named.name == name);
+        let named = self.config.contexts.iter().find(|named| named.name == name);
         named.and_then(|named| named.context.as_ref()).ok_or_else(|| format!("the kubeconfig has no context `{name}`"))
     }
 
     fn cluster(&self, name: &str) -> Result<Fields, String> {
-        let named = self.0.clusters.iter().find(|named| named.name == name);
+        let named = self.config.clusters.iter().find(|named| named.name == name);
         named.map(|named| fields(&named.cluster)).ok_or_else(|| format!("the kubeconfig has no cluster `{name}`"))
     }
 }
 
-fn read_file(path: &Path) -> Result<config::Kubeconfig, String> {
+pub(crate) fn read_file(path: &Path) -> Result<config::Kubeconfig, String> {
     // A pipe or a device might never end.
     if !path.is_file() {
         return Err(unreadable(path, "it is not a regular file"));

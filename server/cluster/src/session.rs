@@ -165,7 +165,10 @@ impl<'a> Session<'a> {
             }
             Report::Verdict(id, verdict) => self.dry_runs.take(id, verdict, publisher),
             Report::Library(library) => self.take_library(*library?),
-            Report::DefinitionsChanged => self.definitions.note_change(),
+            Report::DefinitionsChanged => {
+                self.dry_runs.forget_who_serves();
+                self.definitions.note_change();
+            }
             Report::DefinitionsWatched(is_watched) => self.definitions.set_watched(is_watched),
             Report::Doubt => {
                 self.is_in_doubt = true;

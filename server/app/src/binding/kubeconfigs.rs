@@ -71,11 +71,13 @@ impl<'a> Kubeconfigs<'a> {
     }
 
     pub fn read(&mut self, paths: &[PathBuf]) -> Result<Rc<Kubeconfig>, String> {
-        let read = || {
-            paths.iter().for_each(|path| (self.before_read)(path));
-            Kubeconfig::read(paths).map(Rc::new)
-        };
-        self.read.entry(paths.to_vec()).or_insert_with(read).clone()
+        if let Some(known) = self.read.get(paths) {
+            return known.clone();
+        }
+        paths.iter().for_each(|path| (self.before_read)(path));
+        let kubeconfig = Kubeconfig::read(paths).map(|read| Rc::new(read.with_own_files(|path| self.own(path))));
+        self.read.insert(paths.to_vec(), kubeconfig.clone());
+        kubeconfig
     }
 
     /// The user's own name for the file, if it is one of theirs. Read by another name, through a link in the

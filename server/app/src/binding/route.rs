@@ -123,7 +123,7 @@ fn service_account(surroundings: &Surroundings) -> Option<Base> {
     let endpoint = Endpoint {
         cluster: Fields::from_iter([("server".into(), server.into()), file("certificate-authority", "ca.crt")]),
         user: Fields::from_iter([file("tokenFile", "token")]),
-        plugin_folder: None,
+        ..Endpoint::default()
     };
     service_account.join("token").is_file().then(|| Base {
         endpoint,

@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kubetf_kubernetes::snapshot::{DryRun, Outcome, Verdict};
-use kubetf_kubernetes::{Catalog, Wants};
+use kubetf_kubernetes::{Catalog, Gvk, Wants};
 use rustc_hash::{FxHashMap, FxHashSet};
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::sleep;
 
 use super::{Link, Report, can_exist, collection};
+use crate::aggregation::{self, Served};
+use crate::api::Api;
 use crate::cluster::Mode;
 use crate::collection::Query;
 use crate::dry_run;
-use crate::failure::Backoff;
+use crate::failure::{Backoff, Failure};
 use crate::publisher::{News, Publisher};
 use crate::task::Task;
 
@@ -27,12 +29,14 @@ pub(super) struct DryRuns {
     /// By id, answered or not.
     runs: FxHashMap<u64, (Arc<DryRun>, Task)>,
     awaited: FxHashSet<u64>,
+    /// Who serves each kind, which the first run of that kind finds out.
+    served: FxHashMap<Gvk, Arc<OnceCell<Served>>>,
 }
 
 impl DryRuns {
     pub fn new(link: Link) -> DryRuns {
-        let (runs, awaited) = Default::default();
-        DryRuns { link, turns: Arc::new(Semaphore::new(AT_ONCE)), runs, awaited }
+        let (runs, awaited, served) = Default::default();
+        DryRuns { link, turns: Arc::new(Semaphore::new(AT_ONCE)), runs, awaited, served }
     }
 
     pub fn reconcile(&mut self, catalog: &Catalog, wants: &Wants, publisher: &mut Publisher) {
@@ -43,7 +47,8 @@ impl DryRuns {
             let query = query.filter(|_| can_exist(catalog, &run.target));
             self.runs.entry(run.id).or_insert_with(|| {
                 self.awaited.insert(run.id);
-                (run.clone(), Task::spawn(make(self.link.clone(), self.turns.clone(), query, run.clone())))
+                let served = self.served.entry(run.target.gvk.clone()).or_default().clone();
+                (run.clone(), Task::spawn(make(self.link.clone(), self.turns.clone(), served, query, run.clone())))
             });
         }
     }
@@ -63,7 +68,13 @@ impl DryRuns {
         });
     }
 
+    /// For when a CRD or an APIService has changed.
+    pub fn forget_who_serves(&mut self) {
+        self.served.clear();
+    }
+
     pub fn forget_redefined(&mut self, old: &Catalog, new: &Catalog, publisher: &mut Publisher) {
+        self.forget_who_serves();
         self.forget(publisher, |run, _| {
             let gvk = &run.target.gvk;
             let has_new_schema = old.kind(gvk).zip(new.kind(gvk)).is_some_and(|(old, new)| !Arc::ptr_eq(&old, &new));
@@ -83,7 +94,13 @@ impl DryRuns {
     }
 }
 
-async fn make(link: Link, turns: Arc<Semaphore>, query: Option<Query>, run: Arc<DryRun>) {
+async fn make(
+    link: Link,
+    turns: Arc<Semaphore>,
+    served: Arc<OnceCell<Served>>,
+    query: Option<Query>,
+    run: Arc<DryRun>,
+) {
     let fail =
         |why| link.report(Report::Verdict(run.id, Verdict { outcome: Outcome::Failed(why), warnings: Vec::new() }));
     let Some(query) = query else { return fail("the cluster has no place for such an object".into()) };
@@ -93,7 +110,7 @@ async fn make(link: Link, turns: Arc<Semaphore>, query: Option<Query>, run: Arc<
     let mut backoff = Backoff::default();
     loop {
         let turn = turns.acquire().await;
-        let failure = match dry_run::send(&link.api, &query, &run).await {
+        let failure = match send_if_local(&link.api, &served, &query, &run).await {
             Ok(verdict) => return link.report(Report::Verdict(run.id, verdict)),
             Err(failure) => failure,
         };
@@ -105,4 +122,15 @@ async fn make(link: Link, turns: Arc<Semaphore>, query: Option<Query>, run: Arc<
         }
         sleep(backoff.after(&failure)).await;
     }
+}
+
+async fn send_if_local(api: &Api, served: &OnceCell<Served>, query: &Query, run: &DryRun) -> Result<Verdict, Failure> {
+    let gvk = &run.target.gvk;
+    let why_not = match served.get_or_try_init(|| aggregation::of(api, gvk, query.plural())).await? {
+        Served::Locally => return dry_run::send(api, query, run).await,
+        Served::Aggregated => "is an aggregated API",
+        Served::Unknown => "may be an aggregated API (you may read neither its APIService nor its CRD)",
+    };
+    let reason = format!("{} {why_not}, which could ignore `dryRun` and really write", gvk.api_version());
+    Ok(Verdict { outcome: Outcome::Failed(reason), warnings: Vec::new() })
 }
