@@ -15,7 +15,7 @@ use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_provider::State;
 use kubetf_provider::target::Target;
 
-pub use self::backend::has_default_workspace;
+pub use self::backend::pull_state;
 pub use self::connections::Connections;
 use self::decision::Outcome;
 use self::kubeconfigs::{Kubeconfigs, Surroundings};

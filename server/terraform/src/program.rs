@@ -62,7 +62,12 @@ impl Terraform {
         read: impl FnOnce(&mut ChildStdout) -> T,
     ) -> Result<T, String> {
         let what = format!("`{} {}`", self.name(), subcommand.join(" "));
-        let spawned = self.command().args(subcommand).arg("-no-color").args(arguments).spawn();
+        let mut command = self.command();
+        // The `pg` backend would otherwise run `CREATE ... IF NOT EXISTS` on every connection.
+        for variable in ["PG_SKIP_SCHEMA_CREATION", "PG_SKIP_TABLE_CREATION", "PG_SKIP_INDEX_CREATION"] {
+            command.env(variable, "true");
+        }
+        let spawned = command.args(subcommand).arg("-no-color").args(arguments).spawn();
         let mut child = spawned.map_err(|error| format!("cannot run {what}: {error}"))?;
         let mut stdout = child.stdout.take().ok_or_else(|| format!("cannot read from {what}"))?;
         let complaints = drain(child.stderr.take());

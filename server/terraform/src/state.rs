@@ -3,6 +3,7 @@
 //! A state is mostly the schemas of `kubernetes_manifest` objects, written out again for every instance.
 //! They are skipped unparsed, and only one attribute at a time is held as text.
 
+mod backends;
 mod stream;
 
 use std::fs::File;
@@ -12,10 +13,11 @@ use std::sync::Arc;
 
 use kubetf_hcl::{Address, InstanceKey, ModulePath, ProviderAddress, ResourceMode};
 use kubetf_kubernetes::Node;
-use kubetf_provider::{Recorded, State};
+use kubetf_provider::{Recorded, State, handles, may_give_unmarked_secrets};
 use smol_str::SmolStr;
 
 use crate::program::Terraform;
+pub use backends::{Precondition, precondition};
 use stream::{Fault, Stream};
 
 const FORMAT_VERSION: u64 = 4;
@@ -59,7 +61,8 @@ pub fn read(path: &Path) -> Result<State, Error> {
     parse(File::open(path).map_err(unreadable)?)
 }
 
-/// Asks Terraform for the state, which never touches the disk. Only for a trusted root.
+/// Asks Terraform for the state, which never touches the disk. Only for a trusted root, whose backend's
+/// [`precondition`] is met.
 pub fn pull(terraform: &Terraform) -> Result<State, Error> {
     let absent = || Error::NoWorkspace(terraform.workspace.clone());
     // Several backends lock and create a workspace when asked for its state.
@@ -83,11 +86,12 @@ pub(crate) fn parse(input: impl Read) -> Result<State, Error> {
     let mut stream = Stream::new(BufReader::with_capacity(128 << 10, input));
     let mut state = State::default();
     let (mut version, mut encrypted) = (None, false);
+    let mut may_hold_copies = Vec::new();
     let outcome = stream.members(|stream, key| {
         match key {
             "version" => version = Some(stream.parse()?),
             "serial" => state.serial = stream.parse()?,
-            "resources" => stream.items(|stream| add_resource(stream, &mut state))?,
+            "resources" => stream.items(|stream| add_resource(stream, &mut state, &mut may_hold_copies))?,
             _ => {
                 encrypted |= key == "encrypted_data";
                 stream.skip()?;
@@ -95,6 +99,7 @@ pub(crate) fn parse(input: impl Read) -> Result<State, Error> {
         }
         Ok(())
     });
+    state.mark_copies_of_secrets(&may_hold_copies);
     match (version, outcome) {
         _ if encrypted => Err(Error::Encrypted),
         (Some(version), _) if version > FORMAT_VERSION => Err(Error::Newer(version)),
@@ -113,6 +118,7 @@ struct Instance {
     tainted: bool,
     attributes: Vec<Attribute>,
     sensitive: Vec<SmolStr>,
+    dependencies: Option<Vec<SmolStr>>,
     identity: Node,
 }
 
@@ -122,7 +128,12 @@ struct Attribute {
     length: usize,
 }
 
-fn add_resource(stream: &mut Stream<impl BufRead>, state: &mut State) -> Result<(), Fault> {
+/// `may_hold_copies` gets the instances that may have been given a secret without a mark.
+fn add_resource(
+    stream: &mut Stream<impl BufRead>,
+    state: &mut State,
+    may_hold_copies: &mut Vec<Address>,
+) -> Result<(), Fault> {
     let [mut mode, mut resource_type, mut name, mut provider] = <[SmolStr; 4]>::default();
     let mut module = ModulePath::default();
     let mut instances = Vec::new();
@@ -154,7 +165,12 @@ fn add_resource(stream: &mut Stream<impl BufRead>, state: &mut State) -> Result<
             sensitive: instance.sensitive,
             identity: instance.identity,
         };
-        state.instances.insert(block.with_key(key), Arc::new(recorded));
+        let address = block.with_key(key);
+        let mut dependencies = instance.dependencies.iter().flatten();
+        if handles(&block.resource_type) && dependencies.any(|dependency| may_give_unmarked_secrets(dependency)) {
+            may_hold_copies.push(address.clone());
+        }
+        state.instances.insert(address, Arc::new(recorded));
     }
     Ok(())
 }
@@ -166,6 +182,7 @@ fn read_instance(stream: &mut Stream<impl BufRead>) -> Result<Instance, Fault> {
             "index_key" => instance.key = stream.parse()?,
             "deposed" => instance.deposed = stream.parse::<Option<SmolStr>>()?.is_some_and(|key| !key.is_empty()),
             "status" => instance.tainted = stream.parse::<Node>()?.as_str() == Some("tainted"),
+            "dependencies" => instance.dependencies = stream.parse()?,
             "identity" => instance.identity = stream.parse()?,
             "sensitive_attributes" => instance.sensitive = first_steps(&stream.parse()?),
             "attributes" => stream.members(|stream, name| {

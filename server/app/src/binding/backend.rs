@@ -1,51 +1,41 @@
-//! Whether the `kubernetes` state backend holds a default workspace.
-//!
-//! Terraform lists `default` whether or not it exists, and locks and creates it when asked for its state.
-//! A team that only ever selects named workspaces has none, so the backend's cluster is asked first.
+//! Pulls a remote state, once it is sure that pulling will not create it.
 
-use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
+mod hcp;
+mod kubernetes;
+mod object_store;
 
-use kubetf_cluster::{Cluster, Mode, Options};
-use kubetf_hcl::ProviderAddress;
-use kubetf_kubernetes::snapshot::{Reach, Unobserved};
-use kubetf_kubernetes::{Gvk, Live, Node, ObjectRef, Wants};
-use kubetf_provider::convert::from_node;
-use kubetf_provider::target::Target;
+use kubetf_kubernetes::Node;
+use kubetf_provider::State;
+use kubetf_terraform::state::{self, Error, Precondition};
+use kubetf_terraform::{Terraform, WorkingDir};
 use tokio::runtime::Handle;
 
-use super::kubeconfigs::{Kubeconfigs, Surroundings};
-use super::{Question, route};
-
-/// Blocks. `settings` are the backend's, so the root must be trusted.
-pub fn has_default_workspace(root: &Path, settings: &Node, runtime: &Handle) -> Result<bool, String> {
-    let surroundings = Surroundings::of_process();
-    // The backend finds its cluster by the provider's rules.
-    let source = "hashicorp/kubernetes".into();
-    let provider = ProviderAddress { module: Default::default(), name: "kubernetes".into(), alias: None, source };
-    let target = Target::of(&provider, Some(&from_node(&settings.without_nulls())), root, &surroundings.environment);
-    let question = Question { root: root.into(), trusted: true, ..Question::default() };
-    let route = route::follow(&target, &question, &mut Kubeconfigs::new(&surroundings, None, &|_| {}));
-    let endpoint = route.and_then(|route| route.endpoint).map_err(|obstacle| obstacle.reason)?;
-
-    let setting = |name| settings.get(name).and_then(Node::as_str);
-    let namespace = setting("namespace").or(surroundings.environment.get("KUBE_NAMESPACE")).unwrap_or("default");
-    let name = format!("tfstate-default-{}", setting("secret_suffix").unwrap_or_default());
-    let secret = ObjectRef { gvk: Gvk::new("v1", "Secret"), namespace: Some(namespace.into()), name: name.into() };
-
-    let (runtime, on_change) = (runtime.clone(), Arc::new(|| ()));
-    let options =
-        Options { runtime: runtime.clone(), mode: Mode::Once, cache_dir: None, delay: Duration::ZERO, on_change };
-    let cluster = Cluster::open(endpoint, options);
-    cluster.want(root, &[Wants { objects: [secret.clone()].into(), ..Wants::default() }.into()]);
-    runtime.block_on(cluster.settled());
-    let snapshot = cluster.snapshot();
-    match (snapshot.objects.get(&secret), &snapshot.reach) {
-        (Some(Live::Present(_)), _) => Ok(true),
-        (Some(Live::Absent), _) => Ok(false),
-        (Some(Live::Unobserved(Unobserved::Refused(why))), _) => Err(why.to_string()),
-        (_, Reach::Failed(why)) => Err(why.clone()),
-        _ => Err("its cluster gave no answer".into()),
+/// Blocks. The backend's settings decide what is contacted, so the root must be trusted.
+pub fn pull_state(kind: &str, terraform: &Terraform, runtime: &Handle) -> Result<State, String> {
+    let settings = WorkingDir::new(&terraform.root).backend_settings();
+    let precondition = state::precondition(kind, &settings, &terraform.workspace)
+        .map_err(|why| format!("the state is not read from the `{kind}` backend: {why}"))?;
+    let exists = match precondition {
+        Precondition::None => Ok(true),
+        Precondition::Secret => kubernetes::has_default_workspace(&terraform.root, &settings, runtime),
+        Precondition::GcsObject => runtime.block_on(object_store::has_gcs_default(&settings)),
+        Precondition::AzureBlob => runtime.block_on(object_store::has_azure_default(&settings)),
+        Precondition::HcpWorkspace(name) => runtime.block_on(hcp::has_workspace(&settings, &name)),
+    };
+    match exists {
+        Ok(true) => state::pull(terraform).map_err(|error| error.to_string()),
+        Ok(false) => Err(Error::NoWorkspace(terraform.workspace.clone()).to_string()),
+        Err(why) => Err(format!(
+            "the `{kind}` backend creates a missing state when it is read, and kubetf cannot tell whether that of \
+             `{}` exists: {why}",
+            terraform.workspace
+        )),
     }
+}
+
+/// A backend's setting, or else the first of the variables that stand in for it.
+fn setting(settings: &Node, name: &str, variables: &[&str]) -> Option<String> {
+    let written = settings.get(name).and_then(Node::as_str).map(String::from);
+    let inherited = variables.iter().filter_map(|variable| std::env::var(variable).ok());
+    written.into_iter().chain(inherited).find(|value| !value.is_empty())
 }

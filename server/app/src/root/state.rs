@@ -203,15 +203,7 @@ fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view
 fn load(origin: &Origin, pauses: &[Duration], runtime: &Handle) -> Loaded {
     let read = match origin {
         Origin::Unknown(why) => return Err(why.clone()),
-        Origin::Backend(kind, terraform) if kind == "kubernetes" && terraform.workspace == "default" => {
-            let settings = WorkingDir::new(&terraform.root).backend_settings();
-            match binding::has_default_workspace(&terraform.root, &settings, runtime) {
-                Ok(true) => state::pull(terraform),
-                Ok(false) => Err(Error::NoWorkspace(terraform.workspace.clone())),
-                Err(why) => return Err(format!("cannot read the `kubernetes` backend: {why}")),
-            }
-        }
-        Origin::Backend(_, terraform) => state::pull(terraform),
+        Origin::Backend(kind, terraform) => return binding::pull_state(kind, terraform, runtime).map(Arc::new),
         Origin::File(path, terraform) => match (state::read(path), terraform, pauses) {
             (Err(Error::Encrypted), Some(terraform), _) => state::pull(terraform),
             (Err(Error::Incomplete), _, [pause, rest @ ..]) => {
