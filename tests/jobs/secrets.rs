@@ -1,6 +1,7 @@
 //! Marked secrets are planted wherever one can be, and then looked for in everything that kubetf puts out.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use kubetf_testkit::run;
 
 use super::*;
 
@@ -128,6 +129,22 @@ impl Outputs {
         }
     }
 
+    /// Looks at `main.tf` and at each object's live side, once the file has a finding with this code.
+    fn add_editor(&mut self, project: &Project, code: &str) -> LspClient {
+        let mut client = open(project, Editor::VsCode);
+        client.wait_for_finding("main.tf", code);
+        run_job(&mut client, "kubetf.diff", json!({})).unwrap();
+        look_at_everything(&mut client, "main.tf");
+        let uri = client.uri("main.tf");
+        let listed = client.request("kubetf/objects", json!({ "uri": uri }));
+        for object in listed["objects"].as_array().unwrap() {
+            let sides = client.request("kubetf/objectYaml", json!({ "uri": uri, "address": object["address"] }));
+            assert_holds(sides["live"].as_str().unwrap(), &["kind: "]);
+        }
+        self.seen.extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
+        client
+    }
+
     #[track_caller]
     fn assert_clean(&self) {
         // Base64 spells a text in three ways, by where it starts. The groups at its edges depend on its neighbours.
@@ -211,6 +228,231 @@ fn no_output_holds_a_secret() {
     outputs.add_files(&project);
     outputs.seen.extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
     outputs.assert_clean();
+}
+
+/// Nothing here is marked by the configuration. Only the providers' schemas, or nothing at all, call it sensitive.
+const UNMARKED: &str = r#"variable "namespace" {}
+
+data "kubernetes_secret_v1" "login" {
+  metadata {
+    name      = "login"
+    namespace = var.namespace
+  }
+}
+
+data "kubernetes_resource" "login" {
+  api_version = "v1"
+  kind        = "Secret"
+  metadata {
+    name      = "login"
+    namespace = var.namespace
+  }
+}
+
+data "terraform_remote_state" "base" {
+  backend = "local"
+  config  = { path = "base.json" }
+}
+
+resource "kubernetes_secret_v1" "own" {
+  metadata {
+    name      = "own"
+    namespace = var.namespace
+  }
+  data = { key = "PLANTEDSECRET-own" }
+}
+
+resource "random_password" "made" {
+  length  = 24
+  special = false
+}
+
+resource "random_pet" "name" {}
+
+resource "helm_release" "chart" {
+  name      = "chart"
+  namespace = var.namespace
+  chart     = "./chart"
+  values    = [file("values.yaml")]
+}
+
+resource "kubernetes_config_map_v1" "output" {
+  metadata {
+    name      = "output"
+    namespace = var.namespace
+  }
+  data = { dsn = data.terraform_remote_state.base.outputs.dsn }
+}
+
+resource "kubernetes_config_map_v1" "settings" {
+  metadata {
+    name      = "settings"
+    namespace = var.namespace
+  }
+  data = {
+    typed   = "db://app:${data.kubernetes_secret_v1.login.data["password"]}@db"
+    untyped = base64decode(data.kubernetes_resource.login.object.data.password)
+    copy    = data.kubernetes_secret_v1.login.metadata[0].annotations["kubectl.kubernetes.io/last-applied-configuration"]
+    own     = kubernetes_secret_v1.own.data["key"]
+    made    = "PLANTED${"SECRET"}-${random_password.made.result}"
+    output  = data.terraform_remote_state.base.outputs.dsn
+    values  = helm_release.chart.metadata.values
+    host    = data.terraform_remote_state.base.outputs.db_host
+    mode    = "calm"
+    pet     = "pet-${random_pet.name.id}"
+    release = "release-${helm_release.chart.metadata.name}"
+  }
+}
+"#;
+
+#[test]
+fn no_output_holds_a_secret_that_the_state_does_not_mark() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    for program in ["tofu", "terraform"] {
+        let namespace = plane.namespace("unmarked");
+        let project = Project::on(plane);
+        project.write("main.tf", UNMARKED).write("terraform.tfvars", format!("namespace = \"{namespace}\"\n"));
+        project.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n");
+        project.write("values.yaml", format!("password: {MARK}-values\n"));
+        let outputs = json!({
+            "dsn": { "value": format!("{MARK}-output"), "type": "string", "sensitive": true },
+            "db_host": { "value": "db.example.test", "type": "string" },
+        });
+        project
+            .write("base.json", json!({ "version": 4, "serial": 1, "lineage": "a", "outputs": outputs }).to_string());
+        let login = json!({
+            "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "login", "namespace": namespace },
+            "stringData": { "password": format!("{MARK}-login") },
+        });
+        plane.kubectl_with_input(&["apply", "-f", "-"], &login.to_string()).ok();
+        run(project.command(program).arg("init")).ok();
+        run(project.command(program).args(["apply", "-auto-approve"])).ok();
+        let edited = format!("{MARK}-edited");
+        let patch = json!({ "data": { "typed": edited, "made": edited, "output": edited, "host": "other.test", "mode": "wild" } });
+        plane.kubectl(&["patch", "-n", &namespace, "configmap", "settings", "-p", &patch.to_string()]).ok();
+
+        let rendered = project.kubetf(&["render", "--trust"]).ok();
+        assert_holds(&rendered, &["host: db.example.test", "pet: pet-", "release: release-chart"]);
+        assert_holds(&project.kubetf(&["diff", "--trust"]).stdout, &["other.test"]);
+        let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
+        outputs.add_commands(&project);
+        outputs.add_editor(&project, "drift");
+
+        // The state and the cluster still have the output that the field was applied with.
+        project.write("main.tf", UNMARKED.replace("data.terraform_remote_state.base.outputs.dsn", "\"public\""));
+        outputs.add_commands(&project);
+        project.write("main.tf", UNMARKED);
+
+        // Without the state the values are unknown, and the cluster still has them.
+        std::fs::remove_file(project.path("terraform.tfstate")).unwrap();
+        outputs.add_commands(&project);
+        outputs.add_editor(&project, "drift");
+        outputs.assert_clean();
+    }
+}
+
+/// `VALUE` stands for an expression that is sensitive when it is applied, and is then replaced.
+const REPLACED: &str = r#"variable "namespace" {}
+variable "password" { sensitive = true }
+
+resource "kubectl_manifest" "settings" {
+  yaml_body = yamlencode({
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "kubectl", namespace = var.namespace }
+    data       = { url = VALUE }
+  })
+}
+
+resource "kubectl_manifest" "ignored" {
+  yaml_body = yamlencode({
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "ignored", namespace = var.namespace }
+    data       = { url = VALUE, other = VALUE }
+  })
+  lifecycle { ignore_changes = [yaml_body] }
+}
+
+resource "kubectl_manifest" "listed" {
+  yaml_body = <<-YAML
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: { name: listed, namespace: ${var.namespace} }
+    data:
+      key: PLANTEDSECRET-listed
+  YAML
+  sensitive_fields = ["data.key"]
+}
+
+resource "kubectl_manifest" "pod" {
+  yaml_body = yamlencode({
+    apiVersion = "v1"
+    kind       = "Pod"
+    metadata   = { name = "pod", namespace = var.namespace }
+    spec       = { containers = [{ name = "web", image = "web:1", env = [{ name = "URL", value = VALUE }] }] }
+  })
+}
+
+resource "kubernetes_manifest" "settings" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "manifest", namespace = var.namespace }
+    data       = { url = VALUE }
+  }
+}
+
+resource "kubernetes_config_map_v1" "settings" {
+  metadata {
+    name      = "typed"
+    namespace = var.namespace
+  }
+  data = { url = VALUE }
+  lifecycle { ignore_changes = [data] }
+}
+
+resource "kubernetes_config_map_v1_data" "part" {
+  metadata {
+    name      = kubernetes_config_map_v1.settings.metadata[0].name
+    namespace = var.namespace
+  }
+  data = { added = upper(VALUE) }
+}
+"#;
+
+#[test]
+fn no_output_holds_the_old_value_of_a_field_that_was_sensitive() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    for program in ["terraform", "tofu"] {
+        let namespace = plane.namespace("replaced");
+        let project = Project::on(plane);
+        project.write("main.tf", REPLACED.replace("VALUE", "var.password"));
+        project.write("terraform.tfvars", format!("namespace = \"{namespace}\"\npassword = \"{MARK}-old\"\n"));
+        run(project.command(program).arg("init")).ok();
+        run(project.command(program).args(["apply", "-auto-approve"])).ok();
+
+        // A second owner makes the edit a conflict, whose fix would take the live value.
+        let metadata = json!({ "name": "manifest", "namespace": namespace });
+        let data = json!({ "url": format!("{MARK}-old") });
+        let copy = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data });
+        plane.apply("operator", &copy.to_string());
+        plane.kubectl(&["patch", "-n", &namespace, "configmap", "ignored", "-p", r#"{"data":{"other":null}}"#]).ok();
+        let edited = REPLACED.replace("VALUE", "\"public\"").replace("web:1", "web:2");
+        let edited = edited.replace("PLANTEDSECRET-listed", "public").replace("sensitive_fields", "# sensitive_fields");
+        project
+            .write("main.tf", edited)
+            .write("terraform.tfvars", format!("namespace = \"{namespace}\"\npassword = 1\n"));
+
+        assert_holds(&project.kubetf(&["diff", "--trust"]).stdout, &["-   web:1", "+   public"]);
+        let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
+        outputs.add_commands(&project);
+        let offline = project.kubetf(&["check", "--offline"]);
+        outputs.seen.push((offline.command.clone(), offline.text()));
+        let mut client = outputs.add_editor(&project, "ssa-conflict");
+        outputs.seen.push(("the plan".into(), document(&plan(&mut client))));
+        outputs.assert_clean();
+    }
 }
 
 #[test]
