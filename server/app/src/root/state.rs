@@ -53,6 +53,8 @@ enum Origin {
     /// With the program that may decrypt it.
     File(PathBuf, Option<Terraform>),
     Backend(String, Terraform),
+    /// The file that the first apply will write.
+    Empty(PathBuf),
     Unknown(String),
 }
 
@@ -81,6 +83,7 @@ impl StateSource {
     pub fn describe(&self, root: &Path) -> Option<String> {
         match self.origin.as_ref()? {
             Origin::File(path, _) => Some(relative(root, path)),
+            Origin::Empty(path) => Some(format!("{}, which no apply has written yet", relative(root, path))),
             Origin::Backend(kind, terraform) => {
                 Some(format!("the `{kind}` backend, by `{} state pull`", terraform.name()))
             }
@@ -140,6 +143,7 @@ impl StateSource {
     fn start(&mut self, workspace: &Workspace) {
         let origin = match self.origin.clone() {
             Some(Origin::Unknown(why)) => return self.loaded = Some(Err(why)),
+            Some(Origin::Empty(_)) => return self.loaded = Some(Ok(Arc::default())),
             Some(origin) => origin,
             None => return,
         };
@@ -190,7 +194,11 @@ fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view
             Origin::Unknown("the state is outside the workspace, which is not trusted: run `kubetf trust`".into())
         }
         StateLocation::File(path) if view.stamp(&path).is_none() => {
-            Origin::Unknown(Error::Missing(relative(root, &path).into()).to_string())
+            if awaits_first_apply(root, basis, setup, view) {
+                Origin::Empty(path)
+            } else {
+                Origin::Unknown(Error::Missing(relative(root, &path).into()).to_string())
+            }
         }
         StateLocation::File(path) => Origin::File(path, terraform().ok()),
         StateLocation::Remote(kind) => match terraform() {
@@ -200,9 +208,25 @@ fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view
     }
 }
 
+/// Whether Terraform would plan from an empty state here. Where it was never initialised, the state is most likely
+/// kept by whoever does run it.
+fn awaits_first_apply(root: &Path, basis: &Basis, setup: &Setup, view: &View<'_>) -> bool {
+    let working_dir = WorkingDir::new(root);
+    let [selection, backend_record] = working_dir.records();
+    let has_providers = view.stamp(&working_dir.data_dir().join("providers")).is_some();
+    if !has_providers || basis.backend.is_some() && view.stamp(&backend_record).is_none() {
+        return false;
+    }
+    // A root that is applied only in named workspaces has no state in `default`, which nobody has chosen.
+    let workspaces = basis.backend.as_ref().and_then(|backend| backend.workspace_dir.clone());
+    let workspaces = root.join(workspaces.unwrap_or_else(|| "terraform.tfstate.d".into()));
+    setup.workspace != "default" || view.stamp(&selection).is_some() || view.stamp(&workspaces).is_none()
+}
+
 fn load(origin: &Origin, pauses: &[Duration], runtime: &Handle) -> Loaded {
     let read = match origin {
         Origin::Unknown(why) => return Err(why.clone()),
+        Origin::Empty(_) => return Ok(Arc::default()),
         Origin::Backend(kind, terraform) => return binding::pull_state(kind, terraform, runtime).map(Arc::new),
         Origin::File(path, terraform) => match (state::read(path), terraform, pauses) {
             (Err(Error::Encrypted), Some(terraform), _) => state::pull(terraform),
