@@ -72,6 +72,31 @@ pub fn split(text: &Value) -> Vec<Value> {
     documents.filter(|document| document.as_str().is_none_or(|text| text.lines().any(has_content))).collect()
 }
 
+/// The documents as the kubectl provider cuts them: at each later line that starts with `---`, and trimmed.
+/// So the first one keeps a `---` that the text starts with.
+pub fn split_at_dashes(text: &Value) -> Vec<Value> {
+    // One that is wholly unknown, or encoded from a value that is partly so, has no text to cut.
+    if text.is_unknown() && !matches!(text.as_text().and_then(|it| it.source.as_deref()), Some(TextSource::Pieces(_))) {
+        return vec![text.clone()];
+    }
+    let traced = Traced::of(text);
+    let mut documents = Vec::new();
+    let mut start = 0;
+    while start < traced.text.len() {
+        let rest = &traced.text[start..];
+        let length = rest.find("\n---").unwrap_or(rest.len());
+        let part = Traced::of(&traced.slice(start..start + length, text.origin));
+        let document = part.trimmed_to(part.text.trim(), text.origin).marked(text.is_wholly_sensitive());
+        if document.as_str().is_none_or(|document| document.lines().any(has_content)) {
+            documents.push(document);
+        }
+        // The rest of the separator's line is dropped.
+        let end_of_line = rest.get(length + 1..).and_then(|separator| separator.find('\n'));
+        start += end_of_line.map_or(rest.len(), |end| length + end + 2);
+    }
+    documents
+}
+
 /// Whether the string needs no quotes: Terraform and Kubernetes both read it back, inside brackets too.
 pub fn is_plain(text: &str) -> bool {
     let reads_back = |dialect| {

@@ -66,7 +66,7 @@ fn rendered_files(instance: &Instance, cx: &mut dyn Context) -> Result<Option<Ve
 fn split(texts: &[Value], instance: &Instance) -> Result<Vec<Entry>, Failure> {
     let at = instance.block.header;
     let (mut documents, mut manifests) = (Vec::new(), Vec::new());
-    for document in texts.iter().flat_map(yaml::split) {
+    for document in texts.iter().flat_map(yaml::split_at_dashes) {
         let decoded = yaml::decode(&document, Dialect::Kubernetes).map_err(|error| match error.past_limit {
             true => Failure::Limit(error.message),
             false => Failure::Syntax { span: error.span.or(at), message: error.message },
