@@ -8,21 +8,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_hcl::{Batches, Same};
+use kubetf_hcl::{Address, Batches, Evaluation, Same};
 use kubetf_kubernetes::Wants;
+use kubetf_provider::References;
+use kubetf_provider::refresh::Refresh;
 
 use self::batch::Batch;
 use self::whereabouts::Whereabouts;
 use crate::census::Census;
 use crate::checks::unawaited::Reads;
 use crate::checks::wrong_cluster::Strangers;
-use crate::checks::{self, Others, Share};
+use crate::checks::{self, Others, Share, Tally};
 use crate::finding::{Finding, Skip};
 use crate::ledger::Ledger;
 use crate::object::Object;
+use crate::refresh;
 use crate::report::Report;
 use crate::root::{Outline, Root, Surroundings};
 use crate::world::{Connection, Options, World};
+
+/// Each pass follows a change one step further along a chain of triggers and data sources.
+const MOST_PASSES: usize = 64;
 
 #[derive(Debug)]
 pub struct Analysis {
@@ -34,6 +40,9 @@ pub struct Analysis {
     /// The instances that a schema was held against.
     pub checked: usize,
     pub wants: WantsByConnection,
+    /// The addresses in the state whose objects apply deletes.
+    pub(crate) deleted: Vec<Address>,
+    refresh: Refresh,
     whereabouts: Vec<Arc<Whereabouts>>,
 }
 
@@ -62,6 +71,24 @@ pub struct Analyser {
 }
 
 impl Analyser {
+    /// Analyses, and evaluates again for as long as that shows `references` something new about a trigger or a data
+    /// source. `world` holds the evaluation that `references` gives now.
+    pub fn analyse_and_refresh(
+        &mut self,
+        world: World,
+        references: &mut References,
+        mut evaluate: impl FnMut(&References) -> Arc<Evaluation>,
+    ) -> Analysis {
+        let mut analysis = self.analyse(world);
+        for _ in 0..MOST_PASSES {
+            if !references.refresh(&analysis.refresh) {
+                break;
+            }
+            analysis = self.analyse(World { evaluation: evaluate(references), ..analysis.world });
+        }
+        analysis
+    }
+
     pub fn analyse(&mut self, world: World) -> Analysis {
         if self.options != world.options {
             *self = Analyser { options: world.options.clone(), ..Analyser::default() };
@@ -94,11 +121,24 @@ impl Analyser {
 
         let mut shares: Vec<_> = self.batches.iter().filter_map(|batch| batch.share.as_deref()).collect();
         let of_root = checks::of_root(&root, &self.census, &objects, &shares, &self.strangers);
-        shares.extend([&self.strangers.share, &of_root]);
+        let mut reads = Tally::default();
+        let refresh = refresh::of(&root, &objects, &mut reads);
+        let of_data_sources = Share::of(reads, &[], &root);
+        shares.extend([&self.strangers.share, &of_root, &of_data_sources]);
         let findings = self.report.finish(&world.evaluation.sources, &shares);
         let checked = shares.iter().map(|share| share.checked).sum();
         let whereabouts = self.batches.iter().map(|batch| batch.whereabouts.clone()).collect();
-        Analysis { findings, skipped: skipped(&shares), checked, wants: wants(&shares), objects, whereabouts, world }
+        Analysis {
+            findings,
+            skipped: skipped(&shares),
+            checked,
+            wants: wants(&shares),
+            deleted: of_root.deleted.clone(),
+            refresh,
+            objects,
+            whereabouts,
+            world,
+        }
     }
 
     fn objects(&self) -> Batches<Arc<Object>> {
@@ -109,7 +149,7 @@ impl Analyser {
 fn skipped(shares: &[&Share]) -> Batches<Skip> {
     let mut said = BTreeSet::new();
     let gaps = shares.iter().flat_map(|share| &share.gaps).filter(|reason| said.insert(*reason));
-    let gaps: Same<[Skip]> = gaps.map(|reason| Skip { address: None, reason: reason.clone() }).collect();
+    let gaps: Same<[Skip]> = gaps.map(Skip::of_checks).collect();
     shares.iter().map(|share| &share.skipped).chain([&gaps]).collect()
 }
 

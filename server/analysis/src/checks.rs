@@ -14,13 +14,17 @@ mod null_selector;
 mod obstacle;
 mod others;
 mod overwritten_part;
+mod planned;
 mod presence;
+mod refused_move;
 mod replacement;
 mod schema;
 mod share;
 mod shared_manager;
+mod stored_data;
 mod tally;
 pub(crate) mod unawaited;
+mod unread;
 pub(crate) mod verdict;
 pub(crate) mod wrong_cluster;
 
@@ -33,6 +37,7 @@ use kubetf_kubernetes::snapshot::{DryRun, Verb};
 use kubetf_kubernetes::{Live, Node, ObjectRef, references};
 use kubetf_provider::desired::Prepared;
 use kubetf_provider::forecast::{Forecast, Request};
+use kubetf_provider::refresh::Change;
 use kubetf_provider::{Desired, Family, Update};
 use smol_str::SmolStr;
 
@@ -62,6 +67,9 @@ pub(crate) struct Situation {
     pub former: Option<(Live, ObjectRef)>,
     /// Where its address holds another object, how its own stands with the state.
     pub arrival: Option<Standing>,
+    /// An `import` block names its address, and the state is not known to hold anything there.
+    pub is_imported: bool,
+    pub has_unknown_import: bool,
     pub provider: Option<Same<Provider>>,
 }
 
@@ -86,6 +94,11 @@ pub(crate) fn examine(
             _ => None,
         },
         forecast: None,
+        change: Change::Unknown,
+        former: situation.former.as_ref().map(|(live, _)| live.clone()),
+        uncompared: Vec::new(),
+        edited_setting: None,
+        partial_skip: None,
         standing: situation.standing.clone(),
         renamed_from: match situation.arrival.as_ref().unwrap_or(&situation.standing) {
             Standing::Renamed { from, .. } if desired.family != Family::Partial => Some(from.clone()),
@@ -100,20 +113,26 @@ pub(crate) fn examine(
         anchors: OnceLock::new(),
         known_values: OnceLock::new(),
     };
+    let recorded = object.recorded.as_deref();
+    object.uncompared = kubetf_provider::uncompared(desired, object.kind.as_deref(), recorded);
+    object.edited_setting = recorded.and_then(|recorded| kubetf_provider::edited_setting(desired, recorded));
     object.forecast = forecast(&object, situation);
+    let edits = change::edits(&object);
 
     let mut findings = faults::check(&object);
     findings.extend(kind::check(&object, resolution));
     schema::check(&object, &mut findings);
     null_selector::check(&object, &mut findings);
     presence::check(&object, situation, &mut findings);
-    change::check(&object, &mut findings);
+    change::check(&object, &edits, &mut findings);
     findings.extend(health::check(&object));
     findings.extend(deprecated::check(&object, resolution, options));
 
     let is_valid = findings.iter().all(|finding| finding.severity != Severity::Error);
     object.dry_run = (options.dry_run && is_valid && resolution.is_served).then(|| dry_run(&object)).flatten();
     object.findings = findings;
+    object.partial_skip = planned::partial_skip(&object, situation, &edits);
+    object.change = planned::change(&object, &edits);
     object
 }
 
@@ -145,6 +164,8 @@ pub(crate) fn of_root(
     strangers.check(root, &mut tally);
     obstacle::check(root, census, objects, shares, &mut tally);
     destroy::check(root, census, shares, &mut tally);
+    refused_move::check(root, &mut tally);
+    unread::check(root, &mut tally);
     cluster::check(root, !objects.is_empty(), shares, &mut tally);
     tally.findings.extend(faults::of_configuration(&root.world.evaluation));
     Share::of(tally, &[], root)
@@ -158,6 +179,8 @@ fn forecast(object: &Object, situation: &Situation) -> Option<Forecast> {
         Standing::Held(_) => false,
         Standing::Imported if situation.former.is_none() => true,
         Standing::New if takes_over => true,
+        // Either the state holds the object already, or this apply imports it.
+        Standing::Unknown if situation.is_imported && situation.former.is_none() => false,
         // With no state, only its manager's name shows that the object is this resource's.
         Standing::Unknown if takes_over || change::seems_applied(object, &live.body) => false,
         _ => return None,

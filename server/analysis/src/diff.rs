@@ -2,10 +2,13 @@
 
 use std::fmt::Write;
 
+use kubetf_hcl::Address;
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{FieldPath, Live, Node, ownership};
 use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
+use kubetf_provider::refresh::Change;
 use kubetf_provider::secrets::{LAST_APPLIED, MASK};
+use rustc_hash::FxHashSet;
 
 use crate::analyser::Analysis;
 use crate::object::Object;
@@ -16,13 +19,14 @@ pub struct Diff {
     /// In the syntax of a unified diff: `-` is live and `+` is desired.
     pub text: String,
     pub in_sync: usize,
-    /// Those that differ or are not in the cluster.
+    /// Those that the next plan creates, changes or deletes.
     pub differing: usize,
     pub not_compared: usize,
 }
 
 pub fn of(analysis: &Analysis) -> Diff {
     let mut diff = Diff::default();
+    let mut without_state = 0;
     for object in &analysis.objects {
         let heading = |what: &str| format!("@@ {}: {} {what} @@\n", object.address(), object.label());
         let (count, text) = match (&object.live, object.differences()) {
@@ -30,15 +34,43 @@ pub fn of(analysis: &Analysis) -> Diff {
                 let body = to_yaml(&masked(object, &FieldPath::default(), &object.prepared.object).without_nulls());
                 (&mut diff.differing, heading("is not in the cluster") + &signed('+', &body))
             }
-            (_, Some(differences)) if differences.is_empty() => (&mut diff.in_sync, String::new()),
-            (_, Some(differences)) => {
+            (_, Some(differences)) if !differences.is_empty() => {
                 let fields: String = differences.iter().map(|difference| field(object, difference)).collect();
                 (&mut diff.differing, heading("differs") + &fields)
             }
+            _ if object.change == Change::Replace => (&mut diff.differing, heading("is to be replaced")),
+            (_, Some(_)) => match (object.change, &object.partial_skip) {
+                (Change::None, _) => (&mut diff.in_sync, String::new()),
+                (Change::Create, _) => (&mut diff.differing, heading("is not in the state at this address")),
+                (Change::Update | Change::Replace, _) => (&mut diff.differing, heading("is to be updated")),
+                (Change::Unknown, Some(skip)) => {
+                    (&mut diff.not_compared, heading(&format!("shows no difference; {}", skip.reason)))
+                }
+                (Change::Unknown, None) if analysis.world.state.is_err() => {
+                    without_state += 1;
+                    (&mut diff.not_compared, String::new())
+                }
+                (Change::Unknown, None) => {
+                    (&mut diff.not_compared, heading("shows no difference, but the next plan may change it"))
+                }
+            },
             (live, None) => (&mut diff.not_compared, heading(&format!("is not compared: {}", why_not(object, live)))),
         };
         *count += 1;
         diff.text += &if text.is_empty() { text } else { text + "\n" };
+    }
+    if let Err(why) = &analysis.world.state
+        && without_state > 0
+    {
+        diff.text += &format!("@@ {without_state} with no difference, but not compared with the state: {why} @@\n\n");
+    }
+    for address in &analysis.deleted {
+        diff.differing += 1;
+        diff.text += &format!("@@ {address}: is to be deleted @@\n\n");
+    }
+    for (address, reason) in without_objects(analysis) {
+        diff.not_compared += 1;
+        diff.text += &format!("@@ {address}: is not compared: {reason} @@\n\n");
     }
     let _infallible = writeln!(
         diff.text,
@@ -46,6 +78,13 @@ pub fn of(analysis: &Analysis) -> Diff {
         diff.in_sync, diff.differing, diff.not_compared
     );
     diff
+}
+
+/// The skipped resources for which there is no object, such as Helm releases.
+fn without_objects(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)> {
+    let listed: FxHashSet<_> = analysis.objects.iter().map(|object| object.address()).collect();
+    let skipped = analysis.skipped.iter().filter_map(|skip| Some((skip.address.as_ref()?, skip.reason.as_str())));
+    skipped.filter(move |(address, _)| !listed.contains(address))
 }
 
 /// The live object and what apply would make of it, as YAML that differs only where they do.
@@ -93,8 +132,11 @@ fn field(object: &Object, difference: &Difference) -> String {
     let notes = [
         manager.map(|manager| format!("set by {manager}")),
         (difference.effect == Effect::Replace).then(|| "replaces the object".to_owned()),
-        matches!(difference.effect, Effect::NeverSent | Effect::Kept | Effect::Fails | Effect::Confused)
-            .then(|| "apply does not change it".to_owned()),
+        matches!(
+            difference.effect,
+            Effect::NeverSent | Effect::Kept | Effect::Fails | Effect::FailsPlan | Effect::Confused
+        )
+        .then(|| "apply does not change it".to_owned()),
     ];
     let notes: String = notes.into_iter().flatten().map(|note| format!("; {note}")).collect();
     let side = |sign, node: &Option<Node>, is_hidden: bool| match node {

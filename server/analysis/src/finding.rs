@@ -23,9 +23,23 @@ pub struct Finding {
 /// Something that was not checked, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skip {
-    /// Set for an object that no schema was held against.
+    /// Set if it is about one resource.
     pub address: Option<Address>,
     pub reason: String,
+    /// The resource's object was checked, but not compared in full.
+    pub is_partial: bool,
+    /// Apply may delete data unnoticed, so no report leaves its address out.
+    pub risks_data: bool,
+}
+
+impl Skip {
+    pub fn of_checks(reason: impl Into<String>) -> Skip {
+        Skip { address: None, reason: reason.into(), is_partial: false, risks_data: false }
+    }
+
+    pub fn of_object(address: Address, reason: impl Into<String>) -> Skip {
+        Skip { address: Some(address), ..Skip::of_checks(reason) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -68,7 +68,9 @@ impl Fixture {
             host.write(Path::new(ROOT).join(name), text);
         }
         let inputs = Inputs { workspace: Some("default".into()), ..Inputs::default() };
-        let evaluation = Arc::new(self.evaluator.evaluate(Path::new(ROOT), &inputs, &host, &self.references));
+        let mut evaluate =
+            |references: &References| Arc::new(self.evaluator.evaluate(Path::new(ROOT), &inputs, &host, references));
+        let mut evaluation = evaluate(&self.references);
         loop {
             let binding = match self.live {
                 Some(_) => Binding::Bound {
@@ -80,32 +82,34 @@ impl Fixture {
                 None => Binding::Offline,
             };
             let providers = kubetf_provider::in_use(&evaluation, self.state.as_deref());
-            let analysis = self.analyser.analyse(World {
+            let world = World {
                 evaluation: evaluation.clone(),
                 state: self.state.clone().ok_or_else(|| "there is none".to_owned()),
                 bindings: providers.into_iter().map(|provider| (provider, binding.clone())).collect(),
                 saved_kinds: Vec::new(),
                 options: Arc::new(self.options.clone()),
-            });
+            };
+            let analysis = self.analyser.analyse_and_refresh(world, &mut self.references, &mut evaluate);
+            evaluation = analysis.world.evaluation.clone();
             let wanted = analysis.wants.values().flatten().flat_map(|wants| &wants.objects);
             let unseen = wanted.filter(|object| !self.snapshot.objects.contains_key(object));
-            let observed: Vec<_> = unseen.map(|object| (object.clone(), self.observe(object))).collect();
+            let observed: Vec<_> =
+                unseen.map(|object| (object.clone(), observe(self.live.iter().flatten(), object))).collect();
             if observed.is_empty() {
                 return analysis;
             }
             Arc::make_mut(&mut self.snapshot).objects.extend(observed);
         }
     }
+}
 
-    fn observe(&self, object: &ObjectRef) -> Live {
-        let found = self.live.iter().flatten().find(|live| {
-            let text = |path| live.body.dotted(path).and_then(Node::as_str);
-            Gvk::new(text("apiVersion").unwrap(), text("kind").unwrap()) == object.gvk
-                && (text("metadata.namespace"), text("metadata.name"))
-                    == (object.namespace.as_deref(), Some(&object.name))
-        });
-        found.cloned().map_or(Live::Absent, Live::Present)
-    }
+fn observe<'a>(mut live: impl Iterator<Item = &'a Arc<LiveObject>>, object: &ObjectRef) -> Live {
+    let found = live.find(|live| {
+        let text = |path| live.body.dotted(path).and_then(Node::as_str);
+        Gvk::new(text("apiVersion").unwrap(), text("kind").unwrap()) == object.gvk
+            && (text("metadata.namespace"), text("metadata.name")) == (object.namespace.as_deref(), Some(&object.name))
+    });
+    found.cloned().map_or(Live::Absent, Live::Present)
 }
 
 /// Errors, warnings, and infos of a code that is expected somewhere must be on exactly the marked lines.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kubetf_hcl::evaluation::{Endpoint, Repetition};
-use kubetf_hcl::{Address, Evaluation, Instance, InstanceKey, ModulePath, Same, Span};
+use kubetf_hcl::{Address, Evaluation, Instance, InstanceKey, ModulePath, ResourceMode, Same, Span};
 use kubetf_kubernetes::{Catalog, ObjectRef};
 use kubetf_provider::{Recorded, State};
 use rustc_hash::FxHashMap;
@@ -17,6 +17,10 @@ pub(crate) struct Ledger {
     moves: Vec<(Endpoint, Endpoint)>,
     /// In the order of their addresses in the state.
     pub entries: Vec<Arc<Held>>,
+    /// The resources that kubetf does not read, such as Helm releases.
+    pub unread: Vec<Address>,
+    /// For each entry of any provider that `moved` blocks take elsewhere: from its new address to its old one.
+    sources: FxHashMap<Address, Address>,
     by_address: FxHashMap<Address, usize>,
     by_name: FxHashMap<SmolStr, Vec<usize>>,
 }
@@ -62,7 +66,7 @@ impl Ledger {
             return same.clone();
         }
         let ours = state.instances.iter().filter(|(address, _)| {
-            address.mode == kubetf_hcl::ResourceMode::Managed && kubetf_provider::handles(&address.resource_type)
+            address.mode == ResourceMode::Managed && kubetf_provider::handles(&address.resource_type)
         });
         let entries: Vec<_> = ours
             .enumerate()
@@ -75,7 +79,29 @@ impl Ledger {
                 by_name.entry(object.name.clone()).or_default().push(held.index);
             }
         }
-        Arc::new(Ledger { state: state.clone(), moves, entries, by_address, by_name })
+        let mut unread = Vec::new();
+        let mut sources = FxHashMap::default();
+        for address in state.instances.keys() {
+            let now = destination(address, &moves, state);
+            if now.mode == ResourceMode::Managed && kubetf_provider::why_unread(&now.resource_type).is_some() {
+                unread.push(now.clone());
+            }
+            if now != *address {
+                sources.insert(now, address.clone());
+            }
+        }
+        Arc::new(Ledger { state: state.clone(), moves, entries, unread, sources, by_address, by_name })
+    }
+
+    /// The state's entry for an instance of any provider, and the address that it has there.
+    pub fn source_of(&self, address: &Address) -> Option<(&Address, &Arc<Recorded>)> {
+        let find = |address: &Address| self.state.instances.get_key_value(self.sources.get(address).unwrap_or(address));
+        find(address).or_else(|| find(&counted_twin(address)?))
+    }
+
+    /// The addresses to which `moved` blocks bring an entry of another type.
+    pub fn type_changes(&self) -> impl Iterator<Item = &Address> {
+        self.sources.iter().filter(|(to, from)| to.resource_type != from.resource_type).map(|(to, _)| to)
     }
 
     pub fn standing(&self, root: &Root<'_>, instance: &Instance, target: Option<&ObjectRef>) -> Standing {
@@ -127,14 +153,9 @@ impl Held {
         state: &State,
     ) -> Held {
         let (object, uid) = kubetf_provider::recorded_object(address, recorded).unzip();
-        let step = |address: &Address| {
-            let mut moved = moves.iter().filter_map(|(from, to)| moved(address, from, to));
-            moved.find(|to| to != address && !state.instances.contains_key(to))
-        };
-        let chain = std::iter::successors(Some(address.clone()), step).take(moves.len() + 1);
         Held {
             index,
-            address: chain.last().unwrap_or_else(|| address.clone()),
+            address: destination(address, moves, state),
             recorded: recorded.clone(),
             object,
             uid: uid.flatten(),
@@ -165,6 +186,19 @@ impl Held {
         let namespace = namespaced.then(|| object.namespace.clone().unwrap_or_else(|| "default".into()));
         Some(ObjectRef { namespace, ..object })
     }
+}
+
+/// The address that an entry of the state has once all `moved` blocks are applied.
+fn destination(address: &Address, moves: &[(Endpoint, Endpoint)], state: &State) -> Address {
+    let mut address = address.clone();
+    for _ in moves {
+        let mut targets = moves.iter().filter_map(|(from, to)| moved(&address, from, to));
+        match targets.find(|to| *to != address && !state.instances.contains_key(to)) {
+            Some(to) => address = to,
+            None => break,
+        }
+    }
+    address
 }
 
 fn moved(address: &Address, from: &Endpoint, to: &Endpoint) -> Option<Address> {

@@ -15,6 +15,7 @@ mod kinds;
 mod ledger;
 mod object;
 pub mod refactor;
+mod refresh;
 pub mod remedy;
 pub mod render;
 mod report;
@@ -27,6 +28,7 @@ pub mod world;
 
 pub use analyser::{Analyser, Analysis, WantsByConnection};
 pub use finding::{Code, Finding, Severity, Skip};
+pub use kubetf_provider::refresh::Change;
 pub use object::Object;
 pub use remedy::{Action, Remedy};
 pub use world::{Binding, Connection, World};

@@ -8,10 +8,11 @@ use kubetf_kubernetes::snapshot::DryRun;
 use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, ObjectRef, Step};
 use kubetf_provider::desired::Prepared;
 use kubetf_provider::forecast::{Difference, Forecast};
-use kubetf_provider::{Desired, Family, Recorded, Update};
+use kubetf_provider::refresh::Change;
+use kubetf_provider::{Desired, EditedSetting, Family, Recorded, Uncompared, Update};
 use rustc_hash::FxHashSet;
 
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Skip};
 use crate::ledger::Standing;
 use crate::secrets::KnownValues;
 
@@ -26,6 +27,12 @@ pub struct Object {
     pub recorded: Option<Arc<Recorded>>,
     /// Set where apply would meet the live object.
     pub forecast: Option<Forecast>,
+    /// What the next plan does to it. It is in sync only if this is [`Change::None`].
+    pub change: Change,
+    /// The other object that the state holds at its address or an `import` brings there.
+    pub(crate) former: Option<Live>,
+    pub(crate) uncompared: Vec<Uncompared>,
+    pub(crate) edited_setting: Option<EditedSetting>,
     pub(crate) standing: Standing,
     /// The address that holds its object in the state, and has left the configuration.
     pub(crate) renamed_from: Option<Address>,
@@ -34,6 +41,8 @@ pub struct Object {
     pub findings: Vec<Finding>,
     /// Why no schema was held against it.
     pub(crate) skip: Option<String>,
+    /// Why it was not compared in full.
+    pub(crate) partial_skip: Option<Skip>,
     pub(crate) dry_run: Option<Arc<DryRun>>,
     pub(crate) anchors: OnceLock<Vec<Anchor>>,
     pub(crate) known_values: OnceLock<KnownValues>,

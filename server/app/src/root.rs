@@ -127,7 +127,13 @@ impl Root {
         if self.analysis.as_ref().is_some_and(|last| is_same(&last.world, &world)) {
             return false;
         }
-        self.analysis = Some(Arc::new(self.analyser.analyse(world)));
+        let analysis = self.analyser.analyse_and_refresh(world, &mut self.references, |references| {
+            let view = View::new(&workspace.files, &self.setup.access);
+            let evaluation = self.evaluator.evaluate(&self.folder.path, &self.setup.inputs, &view, references);
+            self.seen = view.into_seen();
+            self.evaluation.insert(Arc::new(evaluation)).clone()
+        });
+        self.analysis = Some(Arc::new(analysis));
         self.ask_clusters();
         true
     }
@@ -199,7 +205,7 @@ impl Root {
                 "the variables set in {files} are unknown until one is chosen, with {flag} or in the editor"
             ));
         }
-        let own = reasons.into_iter().map(|reason| Skip { address: None, reason }).collect();
+        let own = reasons.into_iter().map(Skip::of_checks).collect();
         [&own].into_iter().chain(analysis.skipped.batches()).collect()
     }
 
@@ -264,7 +270,11 @@ impl Root {
         let texts = edits::apply(edits, &View::new(&workspace.files, &self.setup.access))?;
         let world =
             World { evaluation: self.evaluate_edited(&texts, workspace), ..self.analysis.as_ref()?.world.clone() };
-        Some(self.analyser.clone().analyse(world))
+        let view = View::new(&workspace.files, &self.setup.access).with_edits(&texts);
+        let mut evaluator = self.evaluator.clone();
+        let evaluate =
+            |references: &References| Arc::new(evaluator.evaluate(self.path(), &self.setup.inputs, &view, references));
+        Some(self.analyser.clone().analyse_and_refresh(world, &mut self.references.clone(), evaluate))
     }
 
     fn request<'a>(&'a self, evaluation: &'a Evaluation, workspace: &'a Workspace) -> Request<'a> {

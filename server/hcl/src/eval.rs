@@ -10,6 +10,7 @@ mod calls;
 mod changes;
 mod collections;
 mod declarations;
+mod dependencies;
 mod expansion;
 mod expression;
 mod frame;
@@ -36,10 +37,11 @@ use rustc_hash::FxHashMap;
 
 use self::frame::Frame;
 use self::memo::Memo;
+use self::query::{Answer, Input, Part, Query, Subject};
 use self::run::Run;
 use crate::address::{Address, ModulePath};
 use crate::ast::Expr;
-use crate::evaluation::{Evaluation, Provider};
+use crate::evaluation::{Evaluation, Instance, Provider};
 use crate::files::Seen;
 use crate::host::{Host, Inputs, Resources};
 use crate::module::{Declarations, Symbol};
@@ -113,6 +115,20 @@ impl Evaluation {
     pub fn variable_names(&self) -> Option<impl Iterator<Item = &str>> {
         let root = self.recollection.0.modules.get(&self.root).filter(|module| !module.is_damaged())?;
         Some(root.variable_names())
+    }
+
+    /// The instances for which the result depends on [`Resources::revision_of`], in no particular order.
+    pub fn instances_to_refresh(&self) -> impl Iterator<Item = &Instance> {
+        let memo = &self.recollection.0.memo;
+        memo.recurring.iter().filter_map(|record| {
+            let Subject::Input(Input::Refreshed(address)) = &record.query.subject else { return None };
+            let Address { module, mode, resource_type, name, key } = address.clone();
+            let subject = Subject::Declared(Symbol::Resource(mode, resource_type, name), Part::Instance(key));
+            match &memo.get(&Query { module: Arc::new(module), subject })?.answer {
+                Answer::Instance(instance) => Some(instance.as_ref()),
+                _ => None,
+            }
+        })
     }
 
     /// The files that the result depends on, missing ones included.

@@ -63,10 +63,20 @@ pub struct Instance {
     pub body: Value,
     pub provider: ProviderAddress,
     pub lifecycle: Lifecycle,
+    /// What the values in its body rest on.
+    pub assumptions: Vec<Assumption>,
     /// False where its own or an enclosing module's `count` or `for_each` is unknown.
     pub certain: bool,
     /// Inside a downloaded module: the header of the user's own `module` block that leads to it.
     pub remote_call: Option<Span>,
+}
+
+/// A value that is taken from the state, though the next plan may find it to be different.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assumption {
+    /// The reference that leads to it. [`Span::NOWHERE`] for one in `count` or `for_each`.
+    pub span: Span,
+    pub reason: SmolStr,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -108,6 +118,8 @@ pub struct ResourceBlock {
 pub struct OtherResource {
     pub address: Address,
     pub has_provisioner: bool,
+    /// Only for a type that [`crate::Resources::is_counted`].
+    pub repetition: Option<Repetition>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -150,6 +162,7 @@ pub struct Provider {
 
 #[derive(Clone, Debug)]
 pub struct Move {
+    pub header: Span,
     pub from: Endpoint,
     pub to: Endpoint,
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::evaluation::Instance;
+use smol_str::SmolStr;
+
+use crate::address::{Address, InstanceKey};
+use crate::evaluation::{Instance, Step};
 use crate::functions::{Context, Failure};
 use crate::value::Value;
 
@@ -74,6 +77,10 @@ impl Host for MemoryHost {
 pub trait Resources {
     /// Whether blocks of this type are evaluated even if nothing refers to them.
     fn is_wanted(&self, resource_type: &str) -> bool;
+    /// Whether the `count` or `for_each` of this type is evaluated, though the type is not wanted.
+    fn is_counted(&self, _resource_type: &str) -> bool {
+        false
+    }
     /// Whether `provider` blocks of this type, such as `kubernetes`, are evaluated.
     fn is_wanted_provider(&self, provider_type: &str) -> bool {
         self.is_wanted(&format!("{provider_type}_manifest"))
@@ -85,12 +92,32 @@ pub trait Resources {
     /// What a reference to the instance gives: an open object, whose absent attributes are unknown.
     /// Files are to be read through `cx`.
     fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure>;
-    /// Whether a plan would change an instance that exists, or one attribute of it. `None` where that is not known.
-    fn changes(&self, _instance: &Instance, _attribute: Option<&str>) -> Option<bool> {
+    /// What a reference to a data source gives if it is read only during apply. `None` if that makes no difference.
+    fn deferred_value(&self, _instance: &Instance) -> Option<Value> {
         None
     }
-    /// Changes whenever `value` or `changes` might give another answer for the same instance.
+    /// Why the next plan may find other values for the instance than `value` gives.
+    fn assumption(&self, _instance: &Instance) -> Option<SmolStr> {
+        None
+    }
+    /// Whether the next plan does anything to the instance. `None` where that is not known.
+    fn is_pending(&self, _instance: &Instance) -> Option<bool> {
+        None
+    }
+    /// Whether the state holds instances of the block under other keys than these, which are sorted.
+    fn has_other_instances(&self, _block: &Address, _keys: &[InstanceKey]) -> bool {
+        false
+    }
+    /// Whether the instance, or an attribute of it, fires as a trigger. `None` where that is not known.
+    fn fires(&self, _instance: &Instance, _attribute: &[Step]) -> Option<bool> {
+        None
+    }
+    /// Changes whenever the answers above might change for any instance.
     fn revision(&self) -> u64;
+    /// Changes whenever they might change for this one alone. It does not cover the `value` of a wanted resource.
+    fn revision_of(&self, _address: &Address) -> u64 {
+        0
+    }
 }
 
 /// What Terraform would be told on its command line and in its environment.

@@ -30,4 +30,4 @@ pub use module::is_configuration_file;
 pub use sharing::{Batches, Same, exchanged, same_arcs};
 pub use sources::Sources;
 pub use span::{Anchor, Location, SourceFile, Span};
-pub use value::{Data, Entry, Object, Text, Value};
+pub use value::{Data, Entry, Object, Reason, Text, Value};

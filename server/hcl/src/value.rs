@@ -1,6 +1,7 @@
 //! Evaluated values: cheap to clone, possibly unknown, and aware of where they were written.
 
 mod compare;
+mod reason;
 mod summary;
 mod text;
 
@@ -11,6 +12,7 @@ use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
 use crate::span::Span;
+pub use reason::Reason;
 use summary::Summary;
 pub(crate) use summary::{MAX_DEPTH, MAX_WEIGHT};
 pub use text::TextBuilder;
@@ -38,8 +40,7 @@ pub enum Data {
 
 #[derive(Clone, Debug)]
 pub struct Unknown {
-    /// For the user, as in "`var.region` has no value". Never holds a sensitive value.
-    pub reason: SmolStr,
+    pub reason: Reason,
     /// What is known of a string that is not known whole.
     pub partial: Option<Text>,
 }
@@ -178,7 +179,7 @@ impl Value {
         Value { data, origin, sensitive: false }
     }
 
-    pub fn unknown(reason: impl Into<SmolStr>, origin: Span) -> Value {
+    pub fn unknown(reason: impl Into<Reason>, origin: Span) -> Value {
         Value::new(Data::Unknown(Arc::new(Unknown { reason: reason.into(), partial: None })), origin)
     }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Evaluation, Instance, ModulePath, ProviderAddress, ResourceMode};
-use kubetf_kubernetes::{FieldPath, Kind, LiveObject, ObjectRef};
+use kubetf_hcl::{Address, Evaluation, Instance, ModulePath, ProviderAddress, ResourceMode, Value};
+use kubetf_kubernetes::{FieldPath, Kind, LiveObject, Node, ObjectRef};
 use smol_str::SmolStr;
 
 use crate::desired::{Desired, Family, Prepared};
@@ -18,6 +18,20 @@ const KUBECTL: &str = "kubectl_manifest";
 /// Whether resources of this type are Kubernetes objects, or parts of one.
 pub fn handles(resource_type: &str) -> bool {
     resource_type == MANIFEST || resource_type == KUBECTL || typed::handles(resource_type)
+}
+
+/// For a type that puts objects into a cluster, and that kubetf does not read: why not.
+pub fn why_unread(resource_type: &str) -> Option<&'static str> {
+    if resource_type == "helm_release" {
+        return Some("Helm charts are not read, so the release's objects are not checked");
+    }
+    let is_kubernetes = resource_type.starts_with("kubernetes_") || resource_type.starts_with("kubectl_");
+    (is_kubernetes && !handles(resource_type)).then_some("kubetf does not know this resource type")
+}
+
+/// Whether plan fails on a `moved` block that takes the state's entry from one type to the other.
+pub fn refuses_move(from: &str, to: &str, provider_version: typed::Version) -> bool {
+    from != to && handles(to) && (to == KUBECTL || typed::has_known_habits(provider_version))
 }
 
 /// `None` for what is not a Kubernetes object.
@@ -85,6 +99,23 @@ pub fn ignores_changes(desired: &Desired, path: &FieldPath) -> bool {
     }
 }
 
+/// Whether a Secret's live data may differ from the configured data without a plan showing it.
+pub fn leaves_secret_data(desired: &Desired) -> bool {
+    let instance = &desired.instance;
+    let is_data = |name: &str| matches!(name, "data" | "binary_data" | "stringData");
+    let lists_data = |argument| {
+        let entries = instance.body.get(argument).and_then(arguments::strings).unwrap_or_default();
+        entries.iter().any(|entry| entry.split(['.', '[']).next().is_some_and(is_data))
+    };
+    let ignores_data = instance.lifecycle.ignore_changes.iter().any(|steps| {
+        let path = manifest::field_path(steps);
+        let mut keys = path.0.iter().filter_map(|step| step.as_key()).skip_while(|key| *key == "manifest");
+        keys.next().is_none_or(|key| is_data(key) || matches!(key, "yaml_body" | "yaml_incluster"))
+    });
+    let is_write_only = ["data_wo", "binary_data_wo"].iter().any(|name| arguments::set(&instance.body, name).is_some());
+    ignores_data || is_write_only || lists_data("computed_fields") || lists_data("ignore_fields")
+}
+
 /// Whether a new `apiVersion` replaces the object.
 pub fn pins_version(desired: &Desired) -> bool {
     match desired.family {
@@ -124,7 +155,7 @@ pub fn adopts(resource_type: &str) -> bool {
 /// Whether destroying the resource deletes the object.
 pub fn deletes(resource_type: &str, recorded: &Recorded) -> bool {
     match resource_type {
-        KUBECTL => recorded.attributes.get("apply_only") != Some(&kubetf_kubernetes::Node::Bool(true)),
+        KUBECTL => recorded.attributes.get("apply_only") != Some(&Node::Bool(true)),
         other => !typed::adopts(other),
     }
 }
@@ -136,6 +167,33 @@ pub fn recorded_object(address: &Address, recorded: &Recorded) -> Option<(Object
         MANIFEST => Some((manifest::recorded_object(recorded)?, None)),
         KUBECTL => kubectl::recorded_object(recorded),
         other => typed::recorded_object(other, recorded),
+    }
+}
+
+/// The object as the state last saw it.
+pub fn recorded_body(resource_type: &str, recorded: &Recorded) -> Option<Node> {
+    match resource_type {
+        MANIFEST => manifest::recorded_body(recorded).cloned(),
+        KUBECTL => kubectl::applied(recorded, None),
+        other => typed::recorded_body(other, recorded),
+    }
+}
+
+/// The object as it was configured at the last apply. A typed resource's state does not tell.
+pub fn applied_configuration(resource_type: &str, recorded: &Recorded) -> Option<Node> {
+    match resource_type {
+        MANIFEST => recorded.attributes.get("manifest").filter(|manifest| manifest.as_map().is_some()).cloned(),
+        KUBECTL => kubectl::applied(recorded, None),
+        _ => None,
+    }
+}
+
+/// The object that an `import` block names, for a family that replaces it if it is not `target`.
+pub fn imported(desired: &Desired, id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
+    match desired.family {
+        Family::Typed => typed::imported(id, target),
+        Family::Kubectl => kubectl::imported(id, target),
+        Family::Manifest | Family::Partial => None,
     }
 }
 

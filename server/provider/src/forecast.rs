@@ -47,6 +47,8 @@ pub enum Effect {
     Kept,
     /// Planned as an update, whose patch the server cannot apply.
     Fails,
+    /// A free-form value under `computed_fields` that has another shape in the cluster, on which plan fails.
+    FailsPlan,
     /// A new list item that the patch merges into a live one, since it tells them apart by fewer keys than the API does.
     Confused,
 }

@@ -14,7 +14,7 @@ use smol_str::SmolStr;
 pub(crate) use documents::{DATA_SOURCES, documents};
 pub(crate) use update::{applied, field_manager, forecast, ignores, is_server_side};
 
-use crate::convert::{to_node, unwritten};
+use crate::convert::{from_node, to_node, unwritten};
 use crate::desired::{Desired, Family, Fault, FaultKind, Mend, Prepared};
 use crate::state::Recorded;
 use crate::{arguments, untyped};
@@ -159,7 +159,21 @@ pub(crate) fn recorded_object(recorded: &Recorded) -> Option<(ObjectRef, Option<
     Some((object, text("live_uid").or(text("uid")).map(SmolStr::from)))
 }
 
-pub(crate) fn reference(instance: &Instance) -> Value {
+/// The object that an ID of the form `apiVersion//kind//name//namespace` names, if it is of the target's kind.
+pub(crate) fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
+    let parts: Vec<_> = id.as_str()?.split("//").collect();
+    let (kind, name, namespace) = match (parts.as_slice(), &target.namespace) {
+        ([_, kind, name], None) => (kind, name, None),
+        ([_, kind, name, namespace], Some(_)) => (kind, name, Some(SmolStr::from(*namespace))),
+        _ => return None,
+    };
+    if id.holds_sensitive() || *kind != target.gvk.kind || name.is_empty() {
+        return None;
+    }
+    Some(ObjectRef { gvk: target.gvk.clone(), namespace, name: (*name).into() })
+}
+
+pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Value {
     let written = written(instance, &mut Vec::new());
     let metadata = |name| written.get("metadata")?.get(name);
     let derived = [
@@ -169,6 +183,12 @@ pub(crate) fn reference(instance: &Instance) -> Value {
         ("namespace", metadata("namespace")),
     ];
     let derived = derived.into_iter().filter_map(|(name, value)| Some(unwritten(name, value?.clone())));
-    let configured = instance.body.as_object().map(|body| body.entries()).unwrap_or_default();
-    Value::object(configured.iter().cloned().chain(derived).collect(), true, instance.block.header)
+    let mut entries = instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
+    entries.extend(derived);
+    if let Some(recorded) = recorded.filter(|recorded| applied(recorded, None) == Some(to_node(&written))) {
+        for name in ["id", "uid", "live_uid"] {
+            entries.extend(recorded.attributes.get(name).map(|value| unwritten(name, from_node(value))));
+        }
+    }
+    Value::object(entries, true, instance.block.header)
 }

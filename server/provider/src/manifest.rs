@@ -17,7 +17,7 @@ use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Schema};
 use regex::Regex;
 use smol_str::SmolStr;
 
-pub use computed::lost_on_create;
+pub use computed::{cannot_be_computed, lost_on_create};
 pub use habits::inconsistencies;
 pub use side_effects::{Updated, side_effects};
 pub(crate) use traversal::field_path;
@@ -115,16 +115,20 @@ pub fn spell_path(path: &FieldPath, kind: Option<&Kind>) -> String {
 /// The entry for `computed_fields` that leaves the field to the cluster. Naming one key of a map would drop
 /// its value from the request, so that gives the whole map.
 pub fn computed_entry(path: &FieldPath, kind: Option<&Kind>) -> String {
+    spell_path(&computed_field(path, kind), kind)
+}
+
+fn computed_field(path: &FieldPath, kind: Option<&Kind>) -> FieldPath {
     let declared = |length: &usize| {
         let parent = schema(kind).and_then(|schema| schema.at(&path.prefix(length - 1)));
         matches!(shape::Shape::of(parent), shape::Shape::Struct(_))
     };
     let length = (1..=path.0.len()).rev().find(declared).unwrap_or(path.0.len());
-    spell_path(&path.prefix(length), kind)
+    path.prefix(length)
 }
 
 pub(crate) fn recorded_object(recorded: &Recorded) -> Option<ObjectRef> {
-    let object = ["object", "manifest"].into_iter().find_map(|name| arguments_object(recorded, name))?;
+    let object = recorded_body(recorded)?;
     let text = |path| object.dotted(path).and_then(Node::as_str);
     Some(ObjectRef {
         gvk: Gvk::new(text("apiVersion")?, text("kind")?),
@@ -133,8 +137,9 @@ pub(crate) fn recorded_object(recorded: &Recorded) -> Option<ObjectRef> {
     })
 }
 
-fn arguments_object<'a>(recorded: &'a Recorded, name: &str) -> Option<&'a Node> {
-    recorded.attributes.get(name).filter(|node| node.as_map().is_some())
+pub(crate) fn recorded_body(recorded: &Recorded) -> Option<&Node> {
+    let mut bodies = ["object", "manifest"].into_iter().filter_map(|name| recorded.attributes.get(name));
+    bodies.find(|body| body.as_map().is_some())
 }
 
 /// `object` is what the state holds while the manifest is unchanged, and else known only where it is configured.

@@ -1,30 +1,128 @@
 //! What a reference to a resource gives: its configured values, and its state while the configuration is unchanged.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use kubetf_hcl::evaluation::Step;
 use kubetf_hcl::functions::{Context, Failure};
-use kubetf_hcl::{Entry, Instance, ResourceMode, Resources, Value};
+use kubetf_hcl::{Address, Entry, Instance, InstanceKey, Reason, ResourceMode, Resources, Span, Value};
 use kubetf_kubernetes::{FieldPath, Node};
+use smol_str::{SmolStr, format_smolstr};
 
 use crate::convert::{from_node, to_node, unwritten};
+use crate::logical::{self, Applied};
+use crate::refresh::{Change, Refresh, Refreshed};
 use crate::state::{Recorded, State};
-use crate::{family, kubectl, manifest, sensitivity, triggers, typed};
+use crate::{data_source, family, kubectl, manifest, sensitivity, triggers, typed, uncompared};
 
 /// Keep one for as long as the state is the same: a new one makes the evaluator resolve every reference again.
 #[derive(Clone, Debug)]
 pub struct References {
     state: Option<Arc<State>>,
     revision: u64,
+    /// Each with a revision of its own.
+    refreshed: BTreeMap<Address, (Refreshed, u64)>,
 }
 
 impl References {
     pub fn new(state: Option<Arc<State>>) -> References {
-        static NEXT: AtomicU64 = AtomicU64::new(1);
-        let revision = if state.is_some() { NEXT.fetch_add(1, Ordering::Relaxed) } else { 0 };
-        References { state, revision }
+        let revision = if state.is_some() { next_revision() } else { 0 };
+        References { state, revision, refreshed: BTreeMap::new() }
     }
+
+    /// Gives whether that changes anything, so that the root module must be evaluated again.
+    pub fn refresh(&mut self, refresh: &Refresh) -> bool {
+        if self.refreshed.iter().map(|(address, (entry, _))| (address, entry)).eq(refresh) {
+            return false;
+        }
+        let mut before = std::mem::take(&mut self.refreshed);
+        for (address, entry) in refresh {
+            let same = before.remove(address).filter(|(old, _)| old == entry);
+            self.refreshed.insert(address.clone(), same.unwrap_or_else(|| (entry.clone(), next_revision())));
+        }
+        true
+    }
+
+    fn refreshed(&self, instance: &Instance) -> Option<&Refreshed> {
+        self.refreshed.get(&instance.address).map(|(entry, _)| entry)
+    }
+
+    fn recorded(&self, instance: &Instance) -> Option<&Recorded> {
+        match self.refreshed(instance) {
+            Some(Refreshed::Recorded(recorded)) => Some(recorded),
+            _ => self.state.as_ref()?.instances.get(&instance.address).map(Arc::as_ref),
+        }
+    }
+
+    /// `None` unless it is a logical resource that the state holds.
+    fn as_logical<T>(&self, instance: &Instance, ask: impl FnOnce(&Applied<'_>) -> T) -> Option<T> {
+        let of = logical::find(&instance.address.resource_type)?;
+        let recorded = self.recorded(instance)?;
+        let planned = as_planned(instance, recorded);
+        Some(ask(&Applied { of, instance: planned.as_ref().unwrap_or(instance), recorded }))
+    }
+
+    /// Of a managed resource. Another provider's is taken not to have drifted.
+    fn change(&self, instance: &Instance) -> Change {
+        if let Some(Refreshed::Change(change)) = self.refreshed(instance) {
+            return *change;
+        }
+        if self.state.is_some() && family::handles(&instance.address.resource_type) {
+            return Change::None;
+        }
+        if let Some(change) = self.as_logical(instance, |applied| applied.change()) {
+            return change;
+        }
+        let Some(recorded) = self.recorded(instance) else { return Change::Unknown };
+        let planned = as_planned(instance, recorded);
+        let body = to_node(&planned.as_ref().unwrap_or(instance).body);
+        match instance.lifecycle.trigger {
+            _ if recorded.tainted => Change::Replace,
+            Some(trigger) if trigger.is_sure => Change::Replace,
+            None if agrees(&body, Some(&recorded.attributes)) => Change::None,
+            _ => Change::Unknown,
+        }
+    }
+
+    /// Of another provider's managed resource, as `ignore_changes` leaves it.
+    fn resource_value(&self, instance: &Instance, recorded: Option<&Recorded>) -> Value {
+        let logical = logical::find(&instance.address.resource_type);
+        let results = logical.as_ref().map_or(&["id"][..], |of| of.results);
+        let (verb, results) = match self.change(instance) {
+            Change::None | Change::Unknown => return foreign(instance, recorded),
+            Change::Create => ("created", results),
+            Change::Replace => ("replaced", results),
+            Change::Update => ("updated", &["output"][..]),
+        };
+        let reason = Reason::after_apply(format_smolstr!("`{}` will be {verb}", instance.address));
+        // The output of a `terraform_data` is null for as long as its input is.
+        let has_input = instance.body.get("input").is_some_and(|input| !input.is_null());
+        let results = results.iter().filter(|name| **name != "output" || has_input);
+        let mut entries: Vec<_> = results.map(|name| unknown_entry(name, &reason)).collect();
+        if self.as_logical(instance, |applied| applied.changes(&FieldPath::dotted("id"))) == Some(Some(false)) {
+            entries.extend(recorded.and_then(|it| it.attributes.get("id")).map(|id| unwritten("id", from_node(id))));
+        }
+        with_entries(&foreign(instance, None), entries)
+    }
+
+    fn data_assumption(&self, instance: &Instance) -> Option<SmolStr> {
+        let name = instance.address.resource_type.as_str();
+        if let Some(Refreshed::Stale(reason)) = self.refreshed(instance) {
+            return Some(reason.clone());
+        }
+        if kubectl::DATA_SOURCES.contains(&name) || data_source::is_constant(name) || data_source::reads_an_object(name)
+        {
+            return instance.assumptions.first().map(|assumption| assumption.reason.clone());
+        }
+        self.recorded(instance)?;
+        Some(format_smolstr!("`{}` is taken from the state, and each plan reads it again", instance.address.block()))
+    }
+}
+
+fn next_revision() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 impl Resources for References {
@@ -32,35 +130,116 @@ impl Resources for References {
         family::handles(resource_type)
     }
 
+    fn is_counted(&self, resource_type: &str) -> bool {
+        family::why_unread(resource_type).is_some()
+    }
+
     fn is_block(&self, resource_type: &str, path: &[&str]) -> bool {
         typed::is_block(resource_type, path)
     }
 
     fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure> {
-        let recorded = self.state.as_ref().and_then(|state| state.instances.get(&instance.address));
-        let recorded = recorded.map(Arc::as_ref).filter(|recorded| !recorded.tainted);
+        let is_triggered = instance.lifecycle.trigger.is_some_and(|trigger| trigger.is_sure);
+        let recorded = self.recorded(instance).filter(|recorded| !recorded.tainted && !is_triggered);
         let is_typed = typed::handles(&instance.address.resource_type);
         let planned = recorded.filter(|_| !is_typed).and_then(|recorded| as_planned(instance, recorded));
         let instance = planned.as_ref().unwrap_or(instance);
+        let waits_for_arguments = instance.body.unknown_reason().is_some_and(|reason| reason.is_after_apply);
         let value = match (instance.address.mode, instance.address.resource_type.as_str()) {
             (ResourceMode::Data, name) if kubectl::DATA_SOURCES.contains(&name) => kubectl::documents(instance, cx)?,
+            (ResourceMode::Data, _) if waits_for_arguments => deferred(instance, recorded),
+            (ResourceMode::Data, _) => foreign(instance, recorded),
             (ResourceMode::Managed, "kubernetes_manifest") => manifest::reference(instance, recorded),
-            (ResourceMode::Managed, "kubectl_manifest") => kubectl::reference(instance),
+            (ResourceMode::Managed, "kubectl_manifest") => kubectl::reference(instance, recorded),
             (ResourceMode::Managed, _) if is_typed => typed::reference(instance, recorded),
-            _ => foreign(instance, recorded),
+            (ResourceMode::Managed, _) => self.resource_value(instance, recorded),
         };
         Ok(sensitivity::mark(instance, value))
     }
 
-    fn changes(&self, instance: &Instance, attribute: Option<&str>) -> Option<bool> {
-        // One that the state lacks may have been moved here.
-        let recorded = self.state.as_ref()?.instances.get(&instance.address)?;
-        triggers::changes(as_planned(instance, recorded).as_ref().unwrap_or(instance), recorded, attribute)
+    fn deferred_value(&self, instance: &Instance) -> Option<Value> {
+        let name = instance.address.resource_type.as_str();
+        let is_kept = kubectl::DATA_SOURCES.contains(&name) || data_source::may_name_a_cluster(name);
+        if instance.address.mode == ResourceMode::Managed || is_kept {
+            return None;
+        }
+        Some(sensitivity::mark(instance, deferred(instance, Some(self.recorded(instance)?))))
+    }
+
+    fn assumption(&self, instance: &Instance) -> Option<SmolStr> {
+        if instance.address.mode == ResourceMode::Data {
+            return self.data_assumption(instance);
+        }
+        if family::handles(&instance.address.resource_type) {
+            // Others mostly read its name. To pass on every assumption would put all of a namespace in doubt.
+            instance.assumptions.first()?;
+            let desired = family::desire(&Arc::new(instance.clone()), None)?;
+            return uncompared::assumed_identity(&desired).map(|reason| reason.text);
+        }
+        let is_logical = self.as_logical(instance, |applied| applied.change() == Change::Unknown);
+        let is_in_doubt = is_logical.unwrap_or(instance.lifecycle.trigger.is_some_and(|trigger| !trigger.is_sure));
+        is_in_doubt.then(|| format_smolstr!("`{}` may change in the next plan", instance.address.block()))
+    }
+
+    fn is_pending(&self, instance: &Instance) -> Option<bool> {
+        match self.change(instance) {
+            Change::None => Some(false),
+            Change::Unknown => None,
+            Change::Create | Change::Update | Change::Replace => Some(true),
+        }
+    }
+
+    fn has_other_instances(&self, block: &Address, keys: &[InstanceKey]) -> bool {
+        let from_block = self.state.iter().flat_map(|state| state.instances.range(block..));
+        let mut held = from_block.map(|(address, _)| address).take_while(|address| address.block() == *block);
+        held.any(|address| keys.binary_search(&address.key).is_err())
+    }
+
+    fn fires(&self, instance: &Instance, attribute: &[Step]) -> Option<bool> {
+        let attribute = manifest::field_path(attribute);
+        let is_ours = family::handles(&instance.address.resource_type);
+        let is_logical = logical::find(&instance.address.resource_type).is_some();
+        match self.change(instance) {
+            // A resource that is only being created replaces nothing.
+            Change::Create => Some(false),
+            // Another provider's resource may have drifted.
+            Change::None => (is_ours || is_logical).then_some(false),
+            Change::Update | Change::Replace if attribute.0.is_empty() => Some(true),
+            _ if is_logical => self.as_logical(instance, |applied| applied.changes(&attribute))?,
+            Change::Unknown => None,
+            change if is_ours => triggers::changes(instance, self.recorded(instance)?, change, &attribute),
+            _ => (attribute == FieldPath::dotted("id")).then_some(true),
+        }
     }
 
     fn revision(&self) -> u64 {
         self.revision
     }
+
+    fn revision_of(&self, address: &Address) -> u64 {
+        self.refreshed.get(address).map_or(0, |(_, revision)| *revision)
+    }
+}
+
+/// A data source that is read only during apply. The state tells which attributes it has.
+fn deferred(instance: &Instance, recorded: Option<&Recorded>) -> Value {
+    let reason = Reason::after_apply(format_smolstr!(
+        "`{}` is read only during apply, since it depends on a pending change",
+        instance.address.block()
+    ));
+    let attributes = recorded.map_or(&[][..], |recorded| recorded.attributes.entries());
+    let read = attributes.iter().filter(|(_, value)| *value != Node::Null);
+    with_entries(&foreign(instance, None), read.map(|(name, _)| unknown_entry(name, &reason)).collect())
+}
+
+fn unknown_entry(name: &str, reason: &Reason) -> Entry {
+    unwritten(name, Value::unknown(reason.clone(), Span::NOWHERE))
+}
+
+/// The object's own entries win.
+fn with_entries(object: &Value, mut entries: Vec<Entry>) -> Value {
+    entries.extend_from_slice(object.as_object().map(|object| object.entries()).unwrap_or_default());
+    Value::object(entries, true, object.origin)
 }
 
 /// With the state's values where `ignore_changes` keeps the configured ones out. `None` where that changes nothing.
@@ -106,7 +285,7 @@ fn foreign(instance: &Instance, recorded: Option<&Recorded>) -> Value {
 }
 
 /// Whether the state holds every configured value, as far as Terraform's conversions let that be seen.
-fn agrees(configured: &Node, recorded: Option<&Node>) -> bool {
+pub(crate) fn agrees(configured: &Node, recorded: Option<&Node>) -> bool {
     match (configured, recorded) {
         (Node::Null, _) => true,
         (Node::Unknown, _) => false,

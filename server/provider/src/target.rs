@@ -181,7 +181,7 @@ impl<'a> Reader<'a> {
             .filter(|value| !value.is_null() && value.as_items().is_none_or(|items| !items.is_empty()))?;
         self.target.written.push(name);
         let Some(why) = value.unknown_reason() else { return Some(value) };
-        self.target.unknown.push((name, why.into()));
+        self.target.unknown.push((name, why.text.into()));
         None
     }
 

@@ -1,55 +1,36 @@
-//! Whether a plan changes a resource that exists to be a trigger. Any other may also change through drift.
+//! Whether the change to a Kubernetes resource reaches the attribute that `replace_triggered_by` names.
 
-use kubetf_hcl::Instance;
-use kubetf_kubernetes::Node;
+use kubetf_hcl::value::ListKind;
+use kubetf_hcl::{Data, Instance};
+use kubetf_kubernetes::{FieldPath, Node, Step};
 
-use crate::convert::to_node;
+use crate::convert::below;
+use crate::logical;
+use crate::refresh::Change;
 use crate::state::Recorded;
 
-/// Of one attribute, or of all. `None` where it cannot be told.
-pub(crate) fn changes(instance: &Instance, recorded: &Recorded, attribute: Option<&str>) -> Option<bool> {
-    // The arguments that surely change it, and those that may.
-    let (sure, possible): (&[&str], &[&str]) = match (instance.address.resource_type.as_str(), attribute) {
-        ("null_resource", None | Some("id" | "triggers")) => (&["triggers"], &[]),
-        ("terraform_data", None) => (&["input", "triggers_replace"], &[]),
-        ("terraform_data", Some("id" | "triggers_replace")) => (&["triggers_replace"], &[]),
-        ("terraform_data", Some("input")) => (&["input"], &[]),
-        ("terraform_data", Some("output")) => (&["input"], &["triggers_replace"]),
-        _ => return None,
-    };
-    if recorded.tainted && matches!(attribute, None | Some("id")) {
-        return Some(true);
+/// `change` is an update or a replacement. `None` where it cannot be told.
+pub(crate) fn changes(instance: &Instance, recorded: &Recorded, change: Change, attribute: &FieldPath) -> Option<bool> {
+    let keys: Vec<_> = attribute.0.iter().filter_map(Step::as_key).collect();
+    match (keys.as_slice(), change) {
+        // The plan of an update keeps the old values, even of those that apply then changes.
+        (["id" | "uid"] | ["metadata", "uid" | "resource_version" | "generation"], _) => {
+            return Some(change == Change::Replace);
+        }
+        (["metadata", "name" | "namespace"], Change::Update) => return Some(false),
+        // The state may spell a quantity in another way.
+        _ if keys.contains(&"resources") || !instance.lifecycle.ignore_changes.is_empty() => return None,
+        _ => {}
     }
-    let body = to_node(&instance.body);
-    if recorded.tainted || instance.lifecycle.trigger.is_some() || body.as_map().is_none_or(|body| body.open) {
+    let now = attribute.0.iter().try_fold(&instance.body, below)?;
+    // The state also has the arguments that a block leaves out.
+    let is_blocks =
+        matches!(&now.data, Data::List(list) if matches!(list.kind, ListKind::Blocks | ListKind::OpenBlocks));
+    if is_blocks || matches!(attribute.0.last(), Some(Step::Index(_))) {
         return None;
     }
-    let sides = |name: &&str| [&body, &recorded.attributes].map(|it| it.get(name).unwrap_or(&Node::Null));
-    let is_same = |[now, before]: [&Node; 2]| now.is_known() && now == before;
-    if sure.iter().map(sides).any(|[now, before]| surely_differ(now, before)) {
-        return Some(true);
-    }
-    sure.iter().chain(possible).map(sides).all(is_same).then_some(false)
-}
-
-fn surely_differ(now: &Node, before: &Node) -> bool {
-    // The state's reader takes such an object for a value with its type.
-    let may_be_unwrapped = now.get("type").is_some() && now.get("value").is_some();
-    now.is_known() && before.is_known() && !may_be_unwrapped && roughly(now) != roughly(before)
-}
-
-/// Without what a conversion or rounding may change: `1` is `"1"`, and an empty map is none.
-fn roughly(node: &Node) -> Node {
-    match node {
-        Node::Map(map) if !map.entries().is_empty() => {
-            Node::Map(map.entries().iter().map(|(key, member)| (key.clone(), roughly(member))).collect())
-        }
-        Node::List(items) => Node::List(items.iter().map(roughly).collect()),
-        Node::Null | Node::Map(_) => Node::Null,
-        scalar => {
-            let text = scalar.as_str().map_or_else(|| scalar.to_string(), String::from);
-            let fraction = text.parse::<f32>().ok().filter(|_| text.contains('.') && text.len() > 15);
-            fraction.map_or(text, |number| number.to_string()).as_str().into()
-        }
-    }
+    let differs = logical::differs(now, recorded.attributes.at(attribute).unwrap_or(&Node::Null))?;
+    // A refresh leaves these two as they were applied. Any other attribute may have drifted.
+    let is_refreshed = !matches!(keys.first(), Some(&"manifest" | &"yaml_body"));
+    if !differs && is_refreshed { None } else { Some(differs) }
 }

@@ -14,6 +14,7 @@ mod reference;
 mod rewrites;
 pub mod schema;
 mod spell;
+mod uncompared;
 mod update;
 mod validators;
 mod wire;
@@ -28,12 +29,13 @@ use crate::convert::{to_node, unwritten};
 use crate::desired::{Desired, Family, Prepared};
 use schema::{Resource, Role};
 
-pub(crate) use identity::{import_id, recorded_object};
-pub use identity::{imported, state_fault};
+pub use identity::state_fault;
+pub(crate) use identity::{import_id, imported, recorded_object};
 pub(crate) use reference::reference;
 pub use rewrites::{rewritten_on_create, undone_on_update};
 pub use spell::spell;
-pub(crate) use update::{applied, forecast};
+pub(crate) use uncompared::uncompared;
+pub(crate) use update::{applied, forecast, recorded_body};
 
 /// The provider's major and minor version, where a lock file gives them.
 pub type Version = Option<(u32, u32)>;
@@ -130,7 +132,7 @@ pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
     Prepared { faults: habits::filled_limits(desired, &object), object, null_objects: Vec::new() }
 }
 
-fn has_known_habits(version: Version) -> bool {
+pub(crate) fn has_known_habits(version: Version) -> bool {
     version.is_none_or(|version| version <= NEWEST)
 }
 

@@ -14,7 +14,7 @@ const SERVER_METADATA: [&str; 6] =
 pub(crate) fn gvk(written: &Value) -> Result<Gvk, SmolStr> {
     let part = |name: &str| match (&written.data, written.get(name).map(|value| &value.data)) {
         (_, Some(Data::String(text))) => Ok(text.text.clone()),
-        (Data::Unknown(unknown), _) | (_, Some(Data::Unknown(unknown))) => Err(unknown.reason.clone()),
+        (Data::Unknown(unknown), _) | (_, Some(Data::Unknown(unknown))) => Err(unknown.reason.text.clone()),
         _ => Err(format_smolstr!("`{name}` is not known")),
     };
     Ok(Gvk::new(&part("apiVersion")?, &part("kind")?))

@@ -110,7 +110,7 @@ resource "kubernetes_manifest" "untriggered" {
   }
 }
 
-# Whether a Kubernetes object changes is not worked out, so this one may be replaced, as it is.
+# The Job is replaced, so this one is too, and its new data is no fault.
 resource "kubernetes_manifest" "follower" {
   manifest = {
     apiVersion = "v1"

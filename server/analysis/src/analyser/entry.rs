@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use kubetf_hcl::evaluation::Import;
 use kubetf_hcl::{Instance, Same};
 use kubetf_kubernetes::snapshot::{Unobserved, Verdict};
 use kubetf_kubernetes::{FieldPath, Kind, Live, Node, ObjectRef};
 use kubetf_provider::desired::Prepared;
-use kubetf_provider::{Desired, Family, typed};
+use kubetf_provider::{Desired, Family};
 
 use crate::checks::verdict::Answer;
 use crate::checks::{self, Situation, Tally};
@@ -81,6 +82,9 @@ impl Entry {
         if object.kind.is_none() {
             tally.topics.note(Topic::Supplier);
         }
+        if root.ledger.is_none() {
+            tally.topics.note(Topic::Imports);
+        }
         let is_arriving = situation.arrival.is_some() || !matches!(situation.standing, Standing::Held(_));
         if let Some(ledger) = root.ledger.as_ref().filter(|_| is_arriving) {
             let holder = object.target.as_ref().and_then(|target| ledger.holder(root, object.instance(), target));
@@ -106,17 +110,25 @@ impl Entry {
         let mut target = target(&self.desired, &resolution, object);
         let standing =
             root.ledger.as_ref().map_or(Standing::Unknown, |ledger| ledger.standing(root, instance, target.as_ref()));
-        if let (Standing::Held(Same(held)), Some(target)) = (&standing, &mut target) {
-            keep_ignored_identity(&self.desired, held, target);
+        if let Standing::Held(Same(held)) = &standing {
+            match &mut target {
+                Some(target) => keep_ignored_identity(&self.desired, held, target),
+                None => target = applied_target(&self.desired, held, object),
+            }
+        }
+        let mut import = None;
+        if matches!(standing, Standing::Imported | Standing::Unknown) && instance.certain {
+            import = root.world.evaluation.imports.iter().find(|import| import.to == instance.address);
         }
         let observed = target.as_ref().filter(|_| resolution.is_served && instance.certain);
         let former = match &standing {
             Standing::Held(Same(held)) if !target.as_ref().is_some_and(|target| held.is(target)) => {
                 site.catalog().and_then(|catalog| held.in_cluster(catalog))
             }
-            Standing::Imported if self.desired.family == Family::Typed => {
-                let import = root.world.evaluation.imports.iter().find(|import| import.to == instance.address);
-                let imported = import.zip(observed).and_then(|(import, target)| typed::imported(&import.id, target));
+            Standing::Imported | Standing::Unknown => {
+                let imported = import.zip(observed);
+                let imported =
+                    imported.and_then(|(it, target)| kubetf_provider::imported(&self.desired, &it.id, target));
                 imported.filter(|imported| Some(imported) != observed)
             }
             _ => None,
@@ -127,8 +139,14 @@ impl Entry {
             }
             _ => None,
         };
+        // A `kubernetes_manifest` replaces nothing that it has just imported.
+        let may_import =
+            (import.is_some() || standing == Standing::Imported) && self.desired.family != Family::Manifest;
+        let is_readable = |import: &Import| import.id.is_wholly_known() && !import.id.holds_sensitive();
         Situation {
             arrival,
+            is_imported: import.is_some(),
+            has_unknown_import: may_import && (target.is_none() || !import.is_some_and(is_readable)),
             live: observed.map_or(Live::Unobserved(Unobserved::Offline), |target| site.live(target)),
             former: former.map(|former| (site.live(&former), former)),
             provider: root.provider(&instance.provider).cloned().map(Same),
@@ -155,6 +173,18 @@ fn keep_ignored_identity(desired: &Desired, held: &Held, target: &mut ObjectRef)
     if is_ignored("metadata.namespace") && target.namespace.is_some() && applied.namespace.is_some() {
         target.namespace = applied.namespace.clone();
     }
+}
+
+/// A generated name, or an unknown one under `ignore_changes`, means the object in the state too.
+fn applied_target(desired: &Desired, held: &Held, object: &Node) -> Option<ObjectRef> {
+    let applied = held.object.as_ref().filter(|_| desired.family == Family::Typed)?;
+    let metadata = object.get("metadata")?.as_map().filter(|metadata| !metadata.open)?;
+    let is_kept = |name: &str, before: Option<&str>| {
+        metadata.get(name).is_none_or(|now| now.as_str() == before)
+            || kubetf_provider::ignores_changes(desired, &FieldPath::dotted("metadata").key(name))
+    };
+    let is_same = is_kept("name", Some(&applied.name)) && is_kept("namespace", applied.namespace.as_deref());
+    (is_same && desired.gvk.as_ref() == Ok(&applied.gvk)).then(|| applied.clone())
 }
 
 fn target(desired: &Desired, resolution: &Resolution, object: &Node) -> Option<ObjectRef> {

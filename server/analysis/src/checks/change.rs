@@ -5,15 +5,26 @@ use kubetf_kubernetes::ownership::{self, Conflict, Manager};
 use kubetf_kubernetes::snapshot::Verb;
 use kubetf_kubernetes::{FieldPath, Kind, Live, Node, immutable};
 use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
-use kubetf_provider::{Family, manifest};
+use kubetf_provider::{Family, Uncompared, manifest};
 
 use super::replacement::{self, may_be_replaced};
+use super::stored_data;
 use crate::finding::{Code, Finding};
 use crate::ledger::Standing;
 use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 
-pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
+/// How the configuration differs from what was last applied.
+pub(super) fn edits(object: &Object) -> Vec<Difference> {
+    match &object.standing {
+        Standing::Held(held) if !replacement::is_replaced(object, &held.0) && object.live != Live::Absent => {
+            kubetf_provider::edits(&object.desired, &object.prepared, object.kind.as_deref(), &held.0.recorded)
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub(super) fn check(object: &Object, edits: &[Difference], findings: &mut Vec<Finding>) {
     // The field that a misspelt key was meant to be is not being removed on purpose.
     let is_misspelt = findings.iter().any(|finding| finding.code == Code::UnknownField);
     let is_meant = |change: &&Difference| !(is_misspelt && change.desired.is_none() && change.cause == Cause::Edited);
@@ -26,19 +37,72 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
         }
         add_new(findings, update.forbidden());
         add_new(findings, update.conflicts());
+        add_new(findings, update.scale_down());
         add_new(
             findings,
             forecast.differences.iter().filter(is_meant).filter_map(|difference| update.change(difference)),
         );
+    } else if object.present().is_none() {
+        // Only the state shows what the edits do.
+        let replacing: Vec<_> = edits.iter().filter(|edit| edit.effect == Effect::Replace).collect();
+        if !replacing.is_empty() && !replacement::is_blocked_by_its_name(object) {
+            add_new(findings, replacing.into_iter().filter(is_meant).map(|edit| replacing_edit(object, edit)));
+            return;
+        }
+        add_new(findings, stored_data::scale_down(object, edits).map(|edit| scaled_down(object, edit)));
     }
     // An edit is pending even where the cluster is unseen, or already has the new value.
+    add_new(findings, edits.iter().filter(is_meant).map(|edit| pending(object, edit)));
     if let Standing::Held(held) = &object.standing
         && !replacement::is_replaced(object, &held.0)
-        && !matches!(object.live, Live::Absent)
+        && object.live != Live::Absent
     {
-        let edits = kubetf_provider::edits(&object.desired, &object.prepared, object.kind.as_deref(), &held.0.recorded);
-        add_new(findings, edits.iter().filter(is_meant).map(|edit| pending(object, edit)));
+        let unknown = object.uncompared.iter().filter(|field| field.reason.is_after_apply);
+        add_new(findings, unknown.map(|field| pending_unknown(object, field)));
+        findings.extend(edited_setting(object, edits));
     }
+}
+
+fn replacing_edit(object: &Object, edit: &Difference) -> Finding {
+    if stored_data::on_replacement(object).is_none() {
+        let mut finding = pending(object, edit);
+        finding.message += ", by replacing the object";
+        return finding;
+    }
+    let cause = format!("`{}` differs from the state and cannot change in place", edit.path);
+    replacement::finding(object, Some(&edit.path), &cause).with([Remedy::plan()])
+}
+
+fn scaled_down(object: &Object, change: &Difference) -> Finding {
+    let message = format!(
+        "apply would scale the StatefulSet down through `{}`, and its retention policy then deletes the claims of the \
+         pods that go",
+        change.path
+    );
+    object.finding_at(Code::DataLoss, &change.path, message)
+}
+
+fn pending_unknown(object: &Object, field: &Uncompared) -> Finding {
+    let finding = if field.path.0.is_empty() {
+        object.finding(Code::PendingChange, format!("apply would update it: {}", field.reason))
+    } else {
+        let message = format!("apply would update `{}`: {}", field.path, field.reason);
+        object.finding_at(Code::PendingChange, &field.path, message)
+    };
+    finding.with([Remedy::plan()])
+}
+
+/// It is worth a finding only where it is all that changes, or where it replaces the object.
+fn edited_setting(object: &Object, edits: &[Difference]) -> Option<Finding> {
+    let setting = object.edited_setting?;
+    let finding = if setting.replaces {
+        replacement::finding(object, None, "the text of `yaml_body` changed, and `force_new` is set")
+    } else if edits.is_empty() {
+        object.finding(Code::PendingChange, format!("apply would update the resource, as `{}` changed", setting.name))
+    } else {
+        return None;
+    };
+    Some(Finding { span: setting.span, ..finding }.with([Remedy::plan()]))
 }
 
 /// One cause gives one finding, and the gravest comes first.
@@ -107,6 +171,12 @@ impl Update<'_> {
         found.into_iter().map(|(_, finding)| finding).collect()
     }
 
+    fn scale_down(&self) -> Option<Finding> {
+        let change = stored_data::scale_down(self.object, &self.forecast.differences)?;
+        let finding = scaled_down(self.object, change).with(self.take_live(change));
+        Some(finding.with(self.ignore(&change.path)).with([Remedy::plan()]))
+    }
+
     fn conflicts(&self) -> Vec<Finding> {
         let request = self.forecast.request.as_ref().filter(|request| request.verb == Verb::Apply && !request.force);
         let conflicts =
@@ -125,7 +195,7 @@ impl Update<'_> {
             Remedy::risky(format!("Drop `{path}`, leaving it to {}", owner.name), Action::RemoveField(path.clone()));
         let force =
             Remedy::risky(format!("Force conflicts, taking the field from {}", owner.name), Action::ForceConflicts);
-        let yielding = is_written.then(|| [self.ignore(path), remove]);
+        let yielding = is_written.then(|| self.ignore(path).into_iter().chain([remove]));
         object
             .finding_at(Code::SsaConflict, path, message)
             .with(take)
@@ -158,6 +228,15 @@ impl Update<'_> {
                 ),
                 vec![Remedy::replace(object)],
             ),
+            (Effect::FailsPlan, _) => (
+                format!(
+                    "`{field}` {}{}, which gives a free-form value under `computed_fields` another shape: plan fails \
+                     with \"Failed to update proposed state from prior state\"",
+                    self.state_of(change),
+                    self.credit(change)
+                ),
+                self.take_live(change).into_iter().collect(),
+            ),
             (Effect::Confused, _) => (
                 format!(
                     "a client-side apply takes `{path}` for the live item that it resembles, and keeps only one of the two: set `server_side_apply = true`"
@@ -172,7 +251,7 @@ impl Update<'_> {
                     "`{field}` is only in the cluster{}: apply cannot remove it, and fails with \"inconsistent result after apply\"",
                     self.credit(change)
                 ),
-                self.take_live(change).into_iter().chain([self.ignore(path)]).collect(),
+                self.take_live(change).into_iter().chain(self.ignore(path)).collect(),
             ),
             _ if self.is_drift(change) => return Some(self.drift(change, "")),
             (_, Cause::Unknown) => return None,
@@ -189,7 +268,7 @@ impl Update<'_> {
                 self.object.finding_at(Code::ImmutableField, &change.path, message).with(self.take_live(change)),
             );
         }
-        let finding = replacement::finding(self.object, Some(&change.path), true, &cause);
+        let finding = replacement::finding(self.object, Some(&change.path), &cause);
         match finding.code {
             Code::DataLoss => Some(finding.with(self.take_live(change)).with([Remedy::plan()])),
             _ if self.is_drift(change) => Some(self.drift(change, ", by replacing the object")),
@@ -226,7 +305,7 @@ impl Update<'_> {
         };
         let message = format!("`{field}` {state}{credit}; {outcome}");
         let finding = self.object.finding_at(Code::Drift, &change.path, message);
-        finding.with(self.take_live(change)).with([self.ignore(&change.path), Remedy::plan()])
+        finding.with(self.take_live(change)).with(self.ignore(&change.path)).with([Remedy::plan()])
     }
 
     fn state_of(&self, change: &Difference) -> String {
@@ -265,11 +344,14 @@ impl Update<'_> {
         (!self.object.hides_live(change)).then(|| Remedy::take_live(path, live))
     }
 
-    fn ignore(&self, path: &FieldPath) -> Remedy {
-        if self.object.desired.family == Family::Manifest {
-            return Remedy::compute(manifest::computed_entry(path, Some(self.kind)));
+    fn ignore(&self, path: &FieldPath) -> Option<Remedy> {
+        if self.object.desired.family != Family::Manifest {
+            return Some(Remedy::risky(format!("Ignore changes to `{path}`"), Action::Ignore(path.clone())));
         }
-        Remedy::risky(format!("Ignore changes to `{path}`"), Action::Ignore(path.clone()))
+        if manifest::cannot_be_computed(path, &self.object.prepared.object, self.live, self.kind) {
+            return None;
+        }
+        Some(Remedy::compute(manifest::computed_entry(path, Some(self.kind))))
     }
 }
 

@@ -1,13 +1,13 @@
 //! `pending-destroy` and `data-loss`: the state holds an object at an address that has left the configuration.
 
 use kubetf_kubernetes::Live;
+use kubetf_kubernetes::snapshot::Unobserved;
 use rustc_hash::FxHashSet;
 
-use super::{Share, Tally};
+use super::{Share, Tally, stored_data};
 use crate::census::Census;
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, Skip};
 use crate::ledger::{self, Departure, Held};
-use crate::object::stored_data;
 use crate::remedy::{Action, Remedy};
 use crate::report::start_of_root;
 use crate::root::Root;
@@ -22,6 +22,27 @@ pub(super) fn check(root: &Root<'_>, census: &Census, shares: &[&Share], tally: 
         let finding = destroyed(root, held, departure, tally);
         tally.findings.extend(finding);
     }
+    skip_unsure_departures(root, census, tally);
+}
+
+/// An unknown `count` or `for_each`, or a module that cannot be read, may or may not have the address still.
+fn skip_unsure_departures(root: &Root<'_>, census: &Census, tally: &mut Tally) {
+    let evaluation = &root.world.evaluation;
+    for held in census.unclaimed() {
+        if ledger::departure(evaluation, &held.address).is_some() || ledger::is_forgotten(evaluation, held) {
+            continue;
+        }
+        let mut reason = "kubetf cannot tell whether the configuration still has it, or apply deletes it".to_owned();
+        let data = lost_data(held, &Live::Unobserved(Unobserved::Offline));
+        if let Some(data) = data {
+            reason += &format!(", and {data}");
+        }
+        tally.skipped.push(Skip { risks_data: data.is_some(), ..Skip::of_object(held.address.clone(), reason) });
+    }
+}
+
+fn lost_data(held: &Held, live: &Live) -> Option<&'static str> {
+    stored_data::on_removal(&held.object.as_ref()?.gvk, live, &held.address.resource_type, &held.recorded)
 }
 
 /// The state's objects that apply deletes, since their addresses have left the configuration.
@@ -43,10 +64,14 @@ fn destroyed(root: &Root<'_>, held: &Held, departure: Departure, tally: &mut Tal
     let is_named = held.recorded.sensitive.iter().all(|attribute| attribute != "metadata");
     let label = if is_named { object.to_string() } else { format!("its {}", object.gvk.kind) };
     let message = format!("`{address}` {cause}, so apply would delete {label}");
-    let finding = match (live, stored_data(&object.gvk)) {
-        (Some(Live::Absent), _) => return None,
-        (Some(Live::Present(_)), Some(data)) => Finding::new(Code::DataLoss, span, format!("{message}, and {data}")),
-        _ => Finding::new(Code::PendingDestroy, span, message),
+    let live = live.unwrap_or(Live::Unobserved(Unobserved::Offline));
+    if live == Live::Absent {
+        return None;
+    }
+    tally.deleted.push(address.clone());
+    let finding = match lost_data(held, &live) {
+        Some(data) => Finding::new(Code::DataLoss, span, format!("{message}, and {data}")),
+        None => Finding::new(Code::PendingDestroy, span, message),
     };
     Some(Finding { address: Some(address.clone()), ..finding }.with([keep, Remedy::plan()]))
 }

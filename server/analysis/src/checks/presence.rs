@@ -5,10 +5,10 @@ use kubetf_hcl::Address;
 use kubetf_kubernetes::Live;
 use kubetf_provider::typed;
 
-use super::{Situation, replacement};
+use super::{Situation, replacement, stored_data};
 use crate::finding::{Code, Finding};
 use crate::ledger::{Held, Standing};
-use crate::object::{Object, stored_data};
+use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 
 pub(super) fn check(object: &Object, situation: &Situation, findings: &mut Vec<Finding>) {
@@ -18,6 +18,8 @@ pub(super) fn check(object: &Object, situation: &Situation, findings: &mut Vec<F
             findings.push(renamed(object, from, *is_forgotten));
         }
         (Standing::Imported, _) => findings.extend(replacement::imported_as_another(object, situation)),
+        // Whatever the state holds, this apply deletes the imported object and creates the configured one.
+        (Standing::Unknown, Live::Absent) => findings.extend(replacement::imported_as_another(object, situation)),
         (Standing::New, Live::Present(_)) => findings.extend(unmanaged(object)),
         (Standing::New | Standing::Renamed { .. }, Live::Absent) if object.is_whole() => {
             let message = format!("{} is not applied yet: apply would create it", object.label());
@@ -35,8 +37,6 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
         return vec![object.finding(Code::StateId, fault).with([repair])];
     }
     if let Some((path, before)) = replacement::new_identity(object, held) {
-        let is_live = |live: &Live| matches!(live, Live::Present(_));
-        let former = situation.former.as_ref().map_or(&object.live, |(live, _)| live);
         // Its address is taken, so Terraform would ignore an `import` and refuse a `moved`: there is no fix to offer.
         let collision = match (&situation.arrival, &object.live) {
             (Some(Standing::New | Standing::Imported), Live::Present(_)) => unmanaged(object),
@@ -48,7 +48,7 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
         let keep =
             Remedy::risky(format!("Keep the applied value {}", before.brief()), Action::SetField(path.clone(), before));
         let keep = (!object.desired.is_sensitive(&path)).then_some(keep);
-        let finding = replacement::finding(object, Some(&path), is_live(former), &format!("`{path}` changed"));
+        let finding = replacement::finding(object, Some(&path), &format!("`{path}` changed"));
         return [finding.with(keep).with([Remedy::plan()])]
             .into_iter()
             .chain(collision.map(|found| Finding { remedies: Vec::new(), ..found }))
@@ -62,11 +62,11 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
             );
             vec![object.finding(Code::MissingObject, message).with([Remedy::plan()])]
         }
-        live if held.recorded.tainted => {
+        _ if held.recorded.tainted => {
             let cause = "it is tainted, since its last apply failed (`terraform untaint` keeps it)";
-            vec![replacement::finding(object, None, matches!(live, Live::Present(_)), cause).with([Remedy::plan()])]
+            vec![replacement::finding(object, None, cause).with([Remedy::plan()])]
         }
-        live => replacement::triggered(object, matches!(live, Live::Present(_))).into_iter().collect(),
+        _ => replacement::triggered(object).or_else(|| replacement::for_unknown_value(object)).into_iter().collect(),
     }
 }
 
@@ -79,7 +79,8 @@ fn unmanaged(object: &Object) -> Option<Finding> {
 }
 
 fn renamed(object: &Object, from: &Address, is_forgotten: bool) -> Finding {
-    let harm = match (is_forgotten, object.gvk().and_then(stored_data)) {
+    let body = object.present().map_or(&object.prepared.object, |live| &live.body);
+    let harm = match (is_forgotten, object.gvk().and_then(|gvk| stored_data::of_kind(gvk, body))) {
         (true, _) => "nothing imports it here, so apply would fail to create it".to_owned(),
         (false, Some(data)) => format!("apply would delete it, and {data}"),
         (false, None) => "apply would delete it".to_owned(),

@@ -1,24 +1,41 @@
 //! When apply deletes an object to create it anew, and what that is reported as: `data-loss` or `pending-change`.
 
 use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef};
+use kubetf_provider::Uncompared;
 
-use super::Situation;
+use super::{Situation, stored_data};
 use crate::finding::{Code, Finding};
 use crate::ledger::{Held, Standing};
-use crate::object::{Object, stored_data};
+use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 
 pub(super) const NAME_IS_TAKEN: &str =
     "with `create_before_destroy`, apply fails to create the new object, whose name is taken";
 
-pub(super) fn triggered(object: &Object, is_live: bool) -> Option<Finding> {
+pub(super) fn triggered(object: &Object) -> Option<Finding> {
     let trigger = object.instance().lifecycle.trigger.filter(|trigger| trigger.is_sure)?;
-    let cause = "a resource in `replace_triggered_by` changes";
-    let found = match is_live && is_blocked_by_its_name(object) {
-        true => object.finding(Code::ImmutableField, format!("{cause}; {NAME_IS_TAKEN}")),
-        false => finding(object, None, is_live, cause),
-    };
-    Some(Finding { span: trigger.span, ..found }.with([Remedy::plan()]))
+    let found = finding_unless_blocked(object, None, "a resource in `replace_triggered_by` changes");
+    Some(Finding { span: trigger.span, ..found })
+}
+
+/// Terraform takes a value that it does not know yet for a new one.
+pub(super) fn for_unknown_value(object: &Object) -> Option<Finding> {
+    let field = object.uncompared.iter().find(|field| field.surely_replaces())?;
+    if field.path.0.is_empty() {
+        let cause = format!("its configuration is known only after apply ({})", field.reason);
+        return Some(finding_unless_blocked(object, None, &cause));
+    }
+    let cause = format!("`{}` is known only after apply ({}) and cannot change in place", field.path, field.reason);
+    Some(finding_unless_blocked(object, Some(&field.path), &cause))
+}
+
+fn finding_unless_blocked(object: &Object, path: Option<&FieldPath>, cause: &str) -> Finding {
+    let found = finding(object, path, cause).with([Remedy::plan()]);
+    if object.present().is_none() || !is_blocked_by_its_name(object) {
+        return found;
+    }
+    let blocked = object.finding_on(Code::ImmutableField, found.span, format!("{cause}; {NAME_IS_TAKEN}"));
+    Finding { path: found.path, remedies: found.remedies, ..blocked }
 }
 
 /// Terraform takes in the object that the ID names, and then replaces it to give it the configured name.
@@ -27,7 +44,7 @@ pub(super) fn imported_as_another(object: &Object, situation: &Situation) -> Opt
     let (path, keep) = renaming(object, imported)?;
     let cause = format!("the `import` block names {imported}, which differs in `{path}`");
     let keep = Remedy::risky(format!("Take the imported value {}", keep.brief()), Action::SetField(path.clone(), keep));
-    Some(finding(object, Some(&path), true, &cause).with([keep, Remedy::plan()]))
+    Some(finding(object, Some(&path), &cause).with([keep, Remedy::plan()]))
 }
 
 /// The field in which an imported object differs from the configured one, and its value there.
@@ -45,7 +62,10 @@ fn renaming(object: &Object, imported: &ObjectRef) -> Option<(FieldPath, Node)> 
 
 pub(super) fn is_replaced(object: &Object, held: &Held) -> bool {
     let is_triggered = object.instance().lifecycle.trigger.is_some_and(|trigger| trigger.is_sure);
-    held.recorded.tainted || is_triggered || new_identity(object, held).is_some()
+    held.recorded.tainted
+        || is_triggered
+        || object.uncompared.iter().any(Uncompared::surely_replaces)
+        || new_identity(object, held).is_some()
 }
 
 /// A trigger may fire, or `force_new` is set and only the unknown state shows whether a difference is an edit.
@@ -85,15 +105,14 @@ pub(super) fn new_identity(object: &Object, held: &Held) -> Option<(FieldPath, N
     (!kubetf_provider::ignores_changes(&object.desired, &path)).then_some((path, Node::String(value)))
 }
 
-/// `data-loss` where the replaced object is live and holds data, else `pending-change`.
-pub(super) fn finding(object: &Object, path: Option<&FieldPath>, is_live: bool, cause: &str) -> Finding {
-    let deletes =
-        object.recorded.as_ref().is_none_or(|held| kubetf_provider::deletes(&object.address().resource_type, held));
-    let kind = object.gvk().map_or("object", |gvk| &gvk.kind);
-    let (code, mut message) = match object.gvk().and_then(stored_data).filter(|_| is_live && deletes) {
-        Some(data) => {
-            (Code::DataLoss, format!("{cause}, so apply would delete the live {kind}, and {data}, to create a new one"))
-        }
+/// `data-loss` where the replaced object holds data, else `pending-change`.
+pub(super) fn finding(object: &Object, path: Option<&FieldPath>, cause: &str) -> Finding {
+    let kind = stored_data::replaced_kind(object).map_or("object", |gvk| &gvk.kind);
+    let (code, mut message) = match stored_data::on_replacement(object).filter(|loss| loss.is_sure) {
+        Some(loss) => (
+            Code::DataLoss,
+            format!("{cause}, so apply would delete the live {kind}, and {}, to create a new one", loss.what),
+        ),
         None => (Code::PendingChange, format!("{cause}, so apply would replace the {kind}")),
     };
     if object.instance().lifecycle.prevent_destroy {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kubetf_hcl::{Instance, ProviderAddress};
+use kubetf_hcl::{Address, Instance, ProviderAddress};
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{Live, ObjectRef, Wants};
 
@@ -22,6 +22,8 @@ pub(crate) struct Tally {
     pub skipped: Vec<Skip>,
     /// The other things that were not checked. Repeats are dropped later.
     pub gaps: Vec<String>,
+    /// The addresses in the state whose objects apply deletes.
+    pub deleted: Vec<Address>,
     pub obstacles: Vec<Obstacle>,
     pub wants: BTreeMap<Connection, Wants>,
     pub topics: Topics,
@@ -36,11 +38,13 @@ impl Tally {
         self.obstacles.extend(answer.and_then(|answer| answer.obstacle.clone()));
 
         let address = object.address();
-        let unchecked = object.skip.clone().map(|reason| Skip { address: Some(address.clone()), reason });
-        let unanswered = answer.and_then(|answer| answer.skip.as_ref());
-        let unanswered =
-            unanswered.map(|why| Skip { address: None, reason: format!("no dry run of `{address}`: {why}") });
-        self.skipped.extend(unchecked.into_iter().chain(unanswered));
+        if let Some(reason) = &object.skip {
+            self.skipped.push(Skip::of_object(address.clone(), reason));
+        }
+        self.skipped.extend(object.partial_skip.clone());
+        if let Some(why) = answer.and_then(|answer| answer.skip.as_ref()) {
+            self.skipped.push(Skip::of_checks(format!("no dry run of `{address}`: {why}")));
+        }
         let is_updated = object.forecast.as_ref().is_some_and(|forecast| forecast.request.is_some());
         if is_updated && replacement::may_be_replaced(object) {
             self.skip(format!("whether `{address}` can change in place is not checked, as apply may replace it"));
@@ -58,7 +62,7 @@ impl Tally {
             (Some(instance.address.clone()), "kubetf failed while checking this object: please report it");
         self.findings
             .push(Finding { address: address.clone(), ..Finding::new(Code::Limit, instance.block.header, reason) });
-        self.skipped.push(Skip { address, reason: reason.to_owned() });
+        self.skipped.push(Skip { address, ..Skip::of_checks(reason) });
         self.topics.note(Topic::Anything);
     }
 

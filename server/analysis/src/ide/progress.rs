@@ -5,6 +5,7 @@ use kubetf_kubernetes::snapshot::{Reach, Unobserved};
 use kubetf_kubernetes::{FieldPath, Live, health};
 use kubetf_provider::convert::members;
 use kubetf_provider::forecast::Cause;
+use kubetf_provider::refresh::Change;
 
 use super::{Cluster, View};
 use crate::ledger::Standing;
@@ -16,6 +17,7 @@ pub(super) fn sync(view: View, object: &Object) -> &'static str {
         return "not compared: no cluster";
     };
     match (&object.live, &object.standing) {
+        _ if object.change == Change::Replace => "to be replaced",
         (Live::Unobserved(_), _) if matches!(cluster.snapshot.reach, Reach::Failed(_)) => {
             "not compared: cluster unreachable"
         }
@@ -39,9 +41,11 @@ fn comparison(object: &Object) -> &'static str {
     let Some(forecast) = &object.forecast else { return "live" };
     let has = |cause| forecast.differences.iter().any(|difference| difference.cause == cause);
     match forecast.differences.len() {
-        0 if object.prepared.object.is_known() => "in sync",
-        0 => "in sync as far as it is known",
-        _ if forecast.replaces() => "to be replaced",
+        0 if object.standing == Standing::Imported => "to be imported",
+        0 if object.standing == Standing::Unknown => "matches the cluster, state unknown",
+        0 if object.change == Change::None => "in sync",
+        0 if object.change == Change::Unknown => "not compared in full",
+        0 => "changed, not applied yet",
         _ if has(Cause::Drifted) => "drifted",
         _ if has(Cause::Edited) => "changed, not applied yet",
         _ => "differs from the cluster",

@@ -176,6 +176,7 @@ fn succeed(analysis: &Analysis, object: &Object, successor: &str, body: Value) -
         block: old.block.clone(),
         provider: old.provider.clone(),
         lifecycle: old.lifecycle.clone(),
+        assumptions: old.assumptions.clone(),
         ..*old
     };
     kubetf_provider::desire(&Arc::new(instance), analysis.world.options.provider_version)

@@ -78,6 +78,13 @@ resource "kubernetes_config_map_v1" "keys" { metadata {; name = "keys"; namespac
 import { to = kubernetes_config_map_v1.keys; id = "shop/theirs" }
 import { to = kubernetes_config_map_v1.keys; id = "shop/keys" }
 resource "helm_release" "chart" { name = "chart" }
+data "kubernetes_config_map_v1" "platform" { metadata {; name = "s0"; namespace = "shop"; } }
+data "kubernetes_config_map_v1" "platform" { metadata {; name = "s0"; namespace = "shop"; }; depends_on = [module.local] }
+data "kubernetes_config_map_v1" "platform" { metadata {; name = "gone"; namespace = "shop"; }; depends_on = [kubernetes_config_map_v1.triggered] }
+locals { class = data.kubernetes_config_map_v1.platform.data.a }
+resource "kubernetes_persistent_volume_claim_v1" "data" { metadata {; name = "data"; namespace = "shop"; }; spec {; access_modes = ["ReadWriteOnce"]; storage_class_name = "c${local.class}"; resources { requests = { storage = "1Gi" } }; } }
+resource "random_id" "suffix" { byte_length = 2; lifecycle { replace_triggered_by = [kubernetes_manifest.settings] } }
+resource "kubernetes_manifest" "suffixed" { manifest = { apiVersion = "v1", kind = "Namespace", metadata = { name = "n${random_id.suffix.hex}" } } }
 module "local" { source = "./notes"; name = "keys" }
 module "second" { source = "./notes"; name = "keyz" }
 module "downloaded" { source = "acme/notes/kubernetes"; name = "s0" }
@@ -113,8 +120,17 @@ const CLUSTER_AND_STATE: &str = r#"
 {apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: shop}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: shop}}
+---
+{apiVersion: v1, kind: Namespace, metadata: {name: n00ff}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop},
+ spec: {accessModes: [ReadWriteOnce], storageClassName: c1, resources: {requests: {storage: 1Gi}}}}
 #- state
 terraform_data.release: {input: "1"}
+random_id.suffix: {byte_length: 2, hex: 00ff}
+data.kubernetes_config_map_v1.platform: {metadata: [{name: s0, namespace: shop}], data: {a: "1"}}
+kubernetes_persistent_volume_claim_v1.data: {id: shop/data, metadata: [{name: data, namespace: shop}]}
+kubernetes_manifest.suffixed: {manifest: {apiVersion: v1, kind: Namespace, metadata: {name: n00ff}}}
 kubernetes_config_map_v1.triggered: {id: shop/kept, metadata: [{name: kept, namespace: shop}]}
 kubernetes_manifest.namespace: {manifest: {apiVersion: v1, kind: Namespace, metadata: {name: shop}}}
 kubernetes_manifest.settings: {manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: s0, namespace: shop}, data: {a: "1"}}}
@@ -138,7 +154,9 @@ impl Comparison {
         let mut fresh = Fixture::new(&self.start);
         (fresh.files, fresh.options) = (self.edited.files.clone(), self.edited.options.clone());
         let memoised = self.edited.analyse();
-        assert_eq!(listing(&memoised), listing(&fresh.analyse()), "{:#?}", self.edited.files);
+        let fresh = fresh.analyse();
+        assert_eq!(listing(&memoised), listing(&fresh), "{:#?}", self.edited.files);
+        assert_eq!(Vec::from_iter(&memoised.skipped), Vec::from_iter(&fresh.skipped), "{:#?}", self.edited.files);
         self.assert_as_if_fresh(&memoised);
         let without_state = World { state: Err("there is none".to_owned()), ..memoised.world.clone() };
         let without_state = self.without_state.analyse(without_state);
@@ -198,6 +216,7 @@ fn a_memoised_analysis_equals_a_fresh_one_while_blocks_come_go_and_move() {
         codes.extend(comparison.analyse().findings.iter().map(|finding| finding.code));
     }
     let across_objects = [
+        Code::DataLoss,
         Code::DuplicateObject,
         Code::DanglingReference,
         Code::Namespace,

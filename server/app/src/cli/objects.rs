@@ -48,7 +48,8 @@ pub fn diff(arguments: &Diff, settings: Settings) -> Result<Outcome> {
         let (name, analysis) = (roots.name(root.path()), root.analysis()?);
         let unseen = analysis.world.bindings.values().filter_map(without_cluster);
         failures.extend(unseen.map(|why| format!("{}: {why}", root_title(&name))).chain(gaps(root, &roots)));
-        (!analysis.objects.is_empty() || roots.count() == 1).then(|| (name, diff::of(analysis)))
+        let diff = diff::of(analysis);
+        (diff.in_sync + diff.differing + diff.not_compared > 0 || roots.count() == 1).then_some((name, diff))
     });
     let mut text = String::new();
     for (name, diff) in visited.results.iter().flatten() {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use kubetf_analysis::{Finding, Object, Severity, diff};
+use kubetf_analysis::{Change, Finding, Object, Severity, diff};
 use kubetf_kubernetes::Live;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -113,11 +113,13 @@ fn objects(session: &Session, root: &Root) -> Vec<Value> {
 
 fn state(object: &Object) -> &'static str {
     match (&object.live, &object.forecast) {
+        (Live::Unobserved(_), _) if object.change == Change::Replace && object.target.is_none() => "differs",
         (Live::Unobserved(_), _) => "unknown",
         (Live::Absent, _) if object.recorded.is_some() => "missing",
         (Live::Absent, _) => "new",
         (Live::Present(_), None) => "live",
-        (Live::Present(_), Some(forecast)) if forecast.differences.is_empty() => "in-sync",
+        (Live::Present(_), Some(_)) if object.change == Change::None => "in-sync",
+        (Live::Present(_), Some(_)) if object.change == Change::Unknown => "live",
         (Live::Present(_), Some(_)) => "differs",
     }
 }

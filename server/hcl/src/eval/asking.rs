@@ -80,7 +80,9 @@ impl Run<'_> {
         let answer = frame.answer(&query.subject, footing.block.as_ref().map(|block| &block.0));
         let trace = frame.finish();
         let (answer, version) = match before {
-            Some(before) if identical(&before.answer, &answer) => (before.answer.clone(), before.version),
+            Some(before) if before.trace.assumption == trace.assumption && identical(&before.answer, &answer) => {
+                (before.answer.clone(), before.version)
+            }
             _ => {
                 self.memo.last_version += 1;
                 (answer, self.memo.last_version)

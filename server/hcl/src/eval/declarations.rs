@@ -9,7 +9,7 @@ use super::frame::Frame;
 use super::providers::{self, Placement, provider_of};
 use super::query::{Answer, Input, Part, Subject};
 use super::walk;
-use crate::address::InstanceKey;
+use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Block, ExprKind};
 use crate::evaluation::Instance;
 use crate::limits::STEP;
@@ -37,6 +37,7 @@ impl Frame<'_, '_> {
                 let (provider, remote_call) = (providers::resolve(&scope, name), self.remote_call(&scope));
                 Answer::Placement(Arc::new(Placement { provider, remote_call }))
             }),
+            Subject::PendingInModule => Some(Answer::Pending(self.pending_in_module())),
             Subject::Input(input) => Some(self.input(input)),
         }
         .unwrap_or(Answer::Absent)
@@ -55,6 +56,7 @@ impl Frame<'_, '_> {
             Input::File(path) => Answer::File(run.files.data(path)),
             Input::Folder(path) => Answer::Folder(run.files.list_data(path)),
             Input::ResourcesRevision => Answer::Revision(run.resources.revision()),
+            Input::Refreshed(address) => Answer::Revision(run.resources.revision_of(address)),
         }
     }
 
@@ -73,6 +75,7 @@ impl Frame<'_, '_> {
             (_, Part::Expansion) => return Some(Answer::Expansion(Arc::new(self.expand(block)))),
             (_, Part::Instance(key)) => return Some(Answer::Instance(Arc::new(self.instance(symbol, key, block)?))),
             (_, Part::Argument(key, name)) => self.call_argument(symbol, key, name, block)?,
+            (_, Part::Pending(among)) => return Some(Answer::Pending(self.pending(symbol, among, block))),
             (_, Part::Strings) => self.strings_in_type(block)?,
             (Symbol::Local(name), _) => self.eval(&block.body.attribute(name)?.value),
             (Symbol::Variable(name), _) => self.variable(name, block),
@@ -97,12 +100,14 @@ impl Frame<'_, '_> {
         let body = self.body(block, RESOURCE_META);
         // Shared parts cost nothing here, but each instance's object spells them out.
         let is_whole = !body.is_unknown() && self.afford(body.weight(), block.header).is_ok();
+        let assumptions = std::mem::take(&mut self.assumptions);
         Some(Instance {
             address,
             block: block.clone(),
             body: if is_whole { body } else { Value::object(Vec::new(), true, block.header) },
             provider: placement.provider.clone(),
             lifecycle: lifecycle(block, self.trigger(block)),
+            assumptions,
             certain: is_expanded && !picks_provider,
             remote_call: placement.remote_call,
         })
@@ -110,7 +115,6 @@ impl Frame<'_, '_> {
 
     fn resource(&mut self, symbol: &Symbol, block: &Block) -> Value {
         self.ask_input(Input::ResourcesRevision);
-        let resources = self.run.resources;
         self.expansion(symbol).gather(block.header, |key| {
             if let Err(unknown) = self.afford(STEP, block.header) {
                 return unknown;
@@ -118,8 +122,26 @@ impl Frame<'_, '_> {
             let Some(Answer::Instance(instance)) = self.ask(symbol.clone(), Part::Instance(key.clone())) else {
                 return Value::unknown(format!("`{symbol}` depends on itself"), block.header);
             };
-            resources.value(&instance, self).unwrap_or_else(|failure| self.fail(failure, block.header))
+            self.instance_value(symbol, &instance)
         })
+    }
+
+    fn instance_value(&mut self, symbol: &Symbol, instance: &Instance) -> Value {
+        let (resources, address) = (self.run.resources, &instance.address);
+        if address.mode == ResourceMode::Data || !resources.is_wanted(&address.resource_type) {
+            self.ask_input(Input::Refreshed(address.clone()));
+        }
+        if let Some(reason) = resources.assumption(instance) {
+            self.assume(reason);
+        }
+        if let Some(deferred) = resources.deferred_value(instance) {
+            match self.is_deferred(symbol) {
+                Some(true) => return deferred,
+                Some(false) => {}
+                None => self.assume(format!("`{}` may be read only during apply", address.block()).into()),
+            }
+        }
+        resources.value(instance, self).unwrap_or_else(|failure| self.fail(failure, instance.block.header))
     }
 
     fn call_argument(&mut self, symbol: &Symbol, key: &InstanceKey, name: &str, call: &Block) -> Option<Value> {

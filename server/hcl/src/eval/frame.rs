@@ -9,7 +9,7 @@ use super::memo::{Need, Trace};
 use super::query::{Answer, Input, Part, Query, Subject};
 use super::run::Run;
 use crate::address::ModulePath;
-use crate::evaluation::{Problem, ProblemKind};
+use crate::evaluation::{Assumption, Problem, ProblemKind};
 use crate::functions::Failure;
 use crate::limits::{MAX_NESTING, MAX_ROOT_STEPS, MAX_STEPS, STEP};
 use crate::module::Symbol;
@@ -25,6 +25,10 @@ pub(super) struct Frame<'r, 'a> {
     pub template_variables: Option<Value>,
     /// What fails is unknown, so that the rest can still be checked, and is noted here, so that `try` can tell.
     pub faults: Vec<Fault>,
+    /// What the values that were read so far rest on.
+    pub assumptions: Vec<Assumption>,
+    /// The reference that is being resolved, if any.
+    pub reference: Span,
     trace: Trace,
     needed: FxHashSet<u64>,
     base_nesting: usize,
@@ -51,6 +55,8 @@ impl<'r, 'a> Frame<'r, 'a> {
             names: Vec::new(),
             template_variables: None,
             faults: Vec::new(),
+            assumptions: Vec::new(),
+            reference: Span::NOWHERE,
             trace: Trace::default(),
             needed: FxHashSet::default(),
         }
@@ -66,6 +72,7 @@ impl<'r, 'a> Frame<'r, 'a> {
                 self.trace.problems.push(problem);
             }
         }
+        self.trace.assumption = self.assumptions.into_iter().next().map(|assumption| assumption.reason);
         self.trace.needs.shrink_to_fit();
         self.trace
     }
@@ -82,7 +89,17 @@ impl<'r, 'a> Frame<'r, 'a> {
             self.trace.height = self.trace.height.max(need.height_with(&record));
             self.trace.needs.push(need);
         }
+        if let (Some(reason), Answer::Value(_) | Answer::Expansion(_)) = (&record.trace.assumption, &record.answer) {
+            self.assume(reason.clone());
+        }
         Some(record.answer.clone())
+    }
+
+    /// Notes that what is being worked out rests on a value that the next plan may find to be different.
+    pub fn assume(&mut self, reason: SmolStr) {
+        if self.assumptions.iter().all(|assumption| assumption.span != self.reference) {
+            self.assumptions.push(Assumption { span: self.reference, reason });
+        }
     }
 
     pub fn ask(&mut self, symbol: Symbol, part: Part) -> Option<Answer> {
@@ -102,7 +119,7 @@ impl<'r, 'a> Frame<'r, 'a> {
     pub fn within<T>(&mut self, module: Arc<ModulePath>, evaluate: impl FnOnce(&mut Frame<'_, 'a>) -> T) -> T {
         let mut inner = Frame::new(self.run, module);
         let result = evaluate(&mut inner);
-        let Trace { needs, problems, work, height, volatile } = inner.finish();
+        let Trace { needs, problems, work, height, volatile, .. } = inner.finish();
         self.trace.needs.extend(needs.into_iter().filter(|need| self.needed.insert(need.version)));
         // At once too, since only the first place to find the root's budget spent is reported.
         self.run.problems.extend(problems.iter().cloned());
@@ -119,7 +136,7 @@ impl<'r, 'a> Frame<'r, 'a> {
 
     pub fn error(&mut self, reason: impl Into<SmolStr>, at: Span) -> Value {
         self.faults.push(Fault::Error);
-        Value::unknown(reason, at)
+        Value::unknown(reason.into(), at)
     }
 
     pub fn fail(&mut self, failure: Failure, at: Span) -> Value {
@@ -205,6 +222,6 @@ pub(super) fn root_work_message() -> String {
 
 /// An unknown that has the reason of `cause`, and none of its text.
 pub(super) fn unknown_from(cause: &Value, at: Span) -> Value {
-    let reason = cause.unknown_reason().unwrap_or(SmolStr::new_static("it depends on something that is not known"));
+    let reason = cause.unknown_reason().unwrap_or_else(|| "it depends on something that is not known".into());
     Value::unknown(reason, at).marked(cause.sensitive)
 }

@@ -23,6 +23,7 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
             Arc::ptr_eq(&a.block, &b.block)
                 && (&a.provider, a.certain, a.remote_call) == (&b.provider, b.certain, b.remote_call)
                 && a.lifecycle.trigger == b.lifecycle.trigger
+                && a.assumptions == b.assumptions
                 && comparison.values(&a.body, &b.body)
         }
         (Answer::Listing(a), Answer::Listing(b)) => identical_listings(a, b),
@@ -33,6 +34,7 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
         (Answer::VariableFiles(a), Answer::VariableFiles(b)) => a.is_same(b),
         (Answer::File(a), Answer::File(b)) => a == b,
         (Answer::Folder(a), Answer::Folder(b)) => a == b,
+        (Answer::Pending(a), Answer::Pending(b)) => a == b,
         (Answer::Revision(a), Answer::Revision(b)) => a == b,
         _ => false,
     }

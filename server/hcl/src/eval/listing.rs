@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::frame::Frame;
 use super::query::{Answer, Part};
 use crate::address::{Address, InstanceKey, ProviderAddress, ResourceMode};
+use crate::ast::Block;
 use crate::evaluation::{Instance, OtherResource, ResourceBlock};
 use crate::limits::MAX_INSTANCES;
 use crate::module::{Batch, Symbol};
@@ -29,10 +30,9 @@ impl Frame<'_, '_> {
                 continue;
             };
             if !self.run.resources.is_wanted(&address.resource_type) {
-                let has_provisioner = block.body.blocks_of("provisioner").next().is_some();
-                others.extend(
-                    (address.mode == ResourceMode::Managed).then_some(OtherResource { address, has_provisioner }),
-                );
+                if address.mode == ResourceMode::Managed {
+                    others.push(self.other_resource(symbol, address, block));
+                }
                 continue;
             }
             let room = self.run.room.instances.saturating_sub(instances.len());
@@ -58,6 +58,15 @@ impl Frame<'_, '_> {
             resources: Same(resources.into()),
             other_resources: Same(others.into()),
         })
+    }
+
+    fn other_resource(&mut self, symbol: &Symbol, address: Address, block: &Block) -> OtherResource {
+        let has_provisioner = block.body.blocks_of("provisioner").next().is_some();
+        let mut repetition = None;
+        if self.run.resources.is_counted(&address.resource_type) {
+            repetition = Some(self.expansion(symbol).repetition());
+        }
+        OtherResource { address, has_provisioner, repetition }
     }
 
     /// `None` unless the symbol is a resource.

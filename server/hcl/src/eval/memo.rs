@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rpds::{HashTrieMapSync, RedBlackTreeSetSync};
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use smol_str::SmolStr;
 
 use super::query::{Answer, Query, Subject};
 use crate::ast::Block;
@@ -67,6 +68,8 @@ pub(super) struct Trace {
     pub height: usize,
     /// The answer depends on what else was under way.
     pub volatile: bool,
+    /// Why the next plan may find another answer.
+    pub assumption: Option<SmolStr>,
 }
 
 pub(super) struct Need {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use super::dependencies::Among;
 use super::expansion::Expansion;
 use super::listing::Listing;
 use super::providers::Placement;
 use super::scopes::Exterior;
 use super::survey::Survey;
-use crate::address::{InstanceKey, ModulePath};
+use crate::address::{Address, InstanceKey, ModulePath};
 use crate::evaluation::Instance;
 use crate::host::{FolderEntry, Unreadable};
 use crate::module::calls::Installed;
@@ -37,6 +38,8 @@ pub(super) enum Subject {
     Placement(ProviderName),
     /// All of the module's outputs, or one, as an object.
     Outputs(Option<SmolStr>),
+    /// Whether the next plan changes any resource in the module instance, or below it.
+    PendingInModule,
     Input(Input),
 }
 
@@ -53,6 +56,8 @@ pub(super) enum Part {
     Instance(InstanceKey),
     /// What an instance of a module call passes for a variable.
     Argument(InstanceKey, SmolStr),
+    /// Whether the next plan changes any of these resources.
+    Pending(Among),
 }
 
 /// These look outside the memo and ask nothing. They are cheap, and are answered anew in every evaluation.
@@ -64,6 +69,8 @@ pub(super) enum Input {
     File(PathBuf),
     Folder(PathBuf),
     ResourcesRevision,
+    /// What is known of one instance besides its configuration and the state at its address.
+    Refreshed(Address),
 }
 
 #[derive(Clone)]
@@ -84,6 +91,8 @@ pub(super) enum Answer {
     File(Result<Arc<[u8]>, Unreadable>),
     Folder(Result<Arc<[FolderEntry]>, Unreadable>),
     Revision(u64),
+    /// `None` where it cannot be told.
+    Pending(Option<bool>),
 }
 
 impl Subject {
@@ -92,7 +101,11 @@ impl Subject {
         match self {
             Subject::Declared(symbol, _) => std::slice::from_ref(symbol),
             Subject::Listing(batch) | Subject::Survey(batch) => &batch.symbols,
-            Subject::Exterior | Subject::Placement(_) | Subject::Outputs(_) | Subject::Input(_) => &[],
+            Subject::Exterior
+            | Subject::Placement(_)
+            | Subject::Outputs(_)
+            | Subject::PendingInModule
+            | Subject::Input(_) => &[],
         }
     }
 }

@@ -93,7 +93,10 @@ impl Frame<'_, '_> {
         if let Err(unknown) = self.afford(STEP, at) {
             return unknown;
         }
-        match self.ask(symbol.clone(), part) {
+        self.reference = at;
+        let answer = self.ask(symbol.clone(), part);
+        self.reference = Span::NOWHERE;
+        match answer {
             Some(Answer::Value(value)) => value,
             Some(_) => Value::unknown(format!("`{symbol}` is not declared"), at),
             None => Value::unknown(format!("`{symbol}` depends on itself"), at),

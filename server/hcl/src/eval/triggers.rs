@@ -1,13 +1,12 @@
 //! `replace_triggered_by`: whether a change to another resource has apply replace this one.
 
-use smol_str::SmolStr;
-
+use super::dependencies::any;
 use super::frame::Frame;
 use super::query::{Answer, Input, Part};
 use super::walk::instance_key;
 use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Block, Expr, ExprKind};
-use crate::evaluation::Trigger;
+use crate::evaluation::{Step, Trigger};
 use crate::module::Symbol;
 
 impl Frame<'_, '_> {
@@ -23,36 +22,45 @@ impl Frame<'_, '_> {
     }
 
     fn fires(&mut self, reference: &Expr) -> Option<bool> {
-        let (resource, attribute) = match &reference.kind {
-            ExprKind::Attribute(base, name) if !matches!(base.kind, ExprKind::Variable(_)) => {
-                (&**base, Some(&name.text))
-            }
-            _ => (reference, None),
+        let steps = self.traversal(reference)?;
+        let [Step::Attribute(resource_type), Step::Attribute(name), rest @ ..] = steps.as_slice() else { return None };
+        let symbol = Symbol::Resource(ResourceMode::Managed, resource_type.clone(), name.clone());
+        let (key, attribute) = match rest {
+            [Step::Key(key), attribute @ ..] => (Some(InstanceKey::Name(key.clone())), attribute),
+            [Step::Index(index), attribute @ ..] => (Some(InstanceKey::Index(*index as u64)), attribute),
+            attribute => (None, attribute),
         };
-        let (block, key) = match &resource.kind {
-            ExprKind::Index(block, key) => (&**block, Some(instance_key(&self.eval(key)))),
-            _ => (resource, None),
-        };
-        let ExprKind::Attribute(base, name) = &block.kind else { return None };
-        let symbol = Symbol::Resource(ResourceMode::Managed, self.free_name(base)?.into(), name.text.clone());
         let expansion = self.expansion(&symbol);
-        let meant = match &key {
-            Some(key) => expansion.keys.binary_search(key).map_or(&[][..], |at| &expansion.keys[at..=at]),
-            None => &expansion.keys,
+        let meant = expansion.keys_to_check().filter(|other| match &key {
+            Some(key) => other == key || *other == InstanceKey::Unknown,
+            None => true,
+        });
+        any(meant.map(|key| self.instance_fires(&symbol, key, attribute)))
+    }
+
+    /// `None` where a key is unknown, or the expression is no traversal.
+    fn traversal(&mut self, expr: &Expr) -> Option<Vec<Step>> {
+        let (base, step) = match &expr.kind {
+            ExprKind::Variable(name) => return Some(vec![Step::Attribute(name.clone())]),
+            ExprKind::Attribute(base, name) => (base, Step::Attribute(name.text.clone())),
+            ExprKind::Index(base, key) => match instance_key(&self.eval(key)) {
+                InstanceKey::Index(index) => (base, Step::Index(index.try_into().ok()?)),
+                InstanceKey::Name(key) => (base, Step::Key(key)),
+                InstanceKey::None | InstanceKey::Unknown => return None,
+            },
+            _ => return None,
         };
-        let unknown = expansion.unknown.as_ref().map(|_| InstanceKey::Unknown);
-        let changes = any(meant.iter().chain(&unknown).map(|key| self.changes(&symbol, key, attribute)));
-        changes.filter(|_| key != Some(InstanceKey::Unknown))
+        let mut steps = self.traversal(base)?;
+        steps.push(step);
+        Some(steps)
     }
 
-    fn changes(&mut self, symbol: &Symbol, key: &InstanceKey, attribute: Option<&SmolStr>) -> Option<bool> {
-        let Answer::Instance(instance) = self.ask(symbol.clone(), Part::Instance(key.clone()))? else { return None };
-        self.run.resources.changes(&instance, attribute.map(SmolStr::as_str)).filter(|_| instance.certain)
+    fn instance_fires(&mut self, symbol: &Symbol, key: InstanceKey, attribute: &[Step]) -> Option<bool> {
+        let Answer::Instance(instance) = self.ask(symbol.clone(), Part::Instance(key))? else { return None };
+        if !instance.certain {
+            return None;
+        }
+        self.ask_input(Input::Refreshed(instance.address.clone()));
+        self.run.resources.fires(&instance, attribute)
     }
-}
-
-/// `None` where it depends on one that is unknown.
-fn any(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    let answers: Vec<_> = answers.collect();
-    if answers.contains(&Some(true)) { Some(true) } else { (!answers.contains(&None)).then_some(false) }
 }

@@ -178,7 +178,11 @@ impl Walk<'_, '_, '_> {
     fn statement(&mut self, scope: &Scope, block: &Block) {
         let address = |name| endpoint(&scope.path, &block.body.attribute(name)?.value, &mut literal_key);
         match block.kind.text.as_str() {
-            "moved" => self.survey.moves.extend(address("from").zip(address("to")).map(|(from, to)| Move { from, to })),
+            "moved" => self.survey.moves.extend(address("from").zip(address("to")).map(|(from, to)| Move {
+                header: block.header,
+                from,
+                to,
+            })),
             "removed" => {
                 let destroy =
                     block.body.blocks_of("lifecycle").all(|lifecycle| flag(&lifecycle.body, "destroy") != Some(false));

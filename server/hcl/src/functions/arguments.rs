@@ -9,7 +9,7 @@ use super::{Context, Failure};
 use crate::number;
 use crate::span::Span;
 use crate::types::{self, Type, mismatch};
-use crate::value::{Data, List, ListKind, Object, Value, normalised};
+use crate::value::{Data, List, ListKind, Object, Reason, Value, normalised};
 
 pub(super) struct Call<'a> {
     pub name: &'a str,
@@ -20,7 +20,7 @@ pub(super) struct Call<'a> {
 
 /// Why a function ends early.
 pub(super) enum Stop {
-    Unknown(SmolStr),
+    Unknown(Reason),
     Failed(Failure),
 }
 

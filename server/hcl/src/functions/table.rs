@@ -12,6 +12,7 @@ use super::encodings::{base64, base64_hash, digest_text, hex_hash};
 use super::files::digest_file;
 use super::strings::trim;
 use super::{collections, documents, encodings, files, format, network, numbers, objects, patterns, strings, time};
+use crate::Reason;
 use crate::types::Type;
 use crate::value::Encoding;
 use Secrecy::{Own, Parts, Whole};
@@ -95,7 +96,7 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "one" => (1..=1, Whole, collections::one),
         "parseint" => (2..=2, Whole, numbers::parseint),
         "pathexpand" => (1..=1, Whole, files::pathexpand),
-        "plantimestamp" => (0..=0, Whole, impure),
+        "plantimestamp" => (0..=0, Whole, time_of_plan),
         "pow" => (2..=2, Whole, numbers::pow),
         "provider::kubernetes::manifest_decode" => (1..=1, Own, documents::manifest_decode),
         "provider::kubernetes::manifest_decode_multi" => (1..=1, Own, documents::manifest_decode_multi),
@@ -156,6 +157,11 @@ pub(super) fn find(name: &str) -> Option<Function> {
 }
 
 fn impure(call: &mut Call) -> Outcome {
+    Err(Stop::Unknown(Reason::after_apply(format!("`{}` gives another value on each run", call.name))))
+}
+
+/// The plan knows it, so what is made from it, such as the year, may well stay the same.
+fn time_of_plan(call: &mut Call) -> Outcome {
     Err(Stop::Unknown(format!("`{}` gives another value on each run", call.name).into()))
 }
 

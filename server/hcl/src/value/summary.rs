@@ -1,9 +1,7 @@
 //! Facts about everything below a value. They are worked out as a collection is built, because shared parts make
 //! a walk cost exponentially more than the value's memory.
 
-use smol_str::SmolStr;
-
-use super::{Data, ListKind, Text, TextSource, Value};
+use super::{Data, ListKind, Reason, Text, TextSource, Value};
 use crate::functions::Failure;
 
 /// The largest value, in bytes of text plus [`NODE_WEIGHT`] for each value, with shared parts counted each time.
@@ -46,7 +44,7 @@ impl Value {
     }
 
     /// Why the value is not wholly known.
-    pub fn unknown_reason(&self) -> Option<SmolStr> {
+    pub fn unknown_reason(&self) -> Option<Reason> {
         if self.is_wholly_known() {
             return None;
         }
@@ -56,7 +54,7 @@ impl Value {
             Data::Object(object) => object.entries().iter().find_map(|entry| entry.value.unknown_reason()),
             _ => None,
         };
-        below.or(Some(SmolStr::new_static("a collection is only partly known")))
+        below.or(Some("a collection is only partly known".into()))
     }
 
     /// About the bytes that a copy with nothing shared would take.

@@ -224,7 +224,7 @@ impl Text {
 
 impl Value {
     /// A known string, or one that is partly known for the given reason.
-    pub(crate) fn from_text(text: Text, unknown_because: Option<SmolStr>, origin: Span) -> Value {
+    pub(crate) fn from_text(text: Text, unknown_because: Option<super::Reason>, origin: Span) -> Value {
         match unknown_because {
             Some(reason) => Value::new(Data::Unknown(Arc::new(Unknown { reason, partial: Some(text) })), origin),
             None => Value::new(Data::String(text), origin),

@@ -119,7 +119,7 @@ fn sensitivity_spreads() {
 fn a_cycle_is_unknown_and_says_so() {
     let mut fixture = Fixture::new("locals {\n  a = [local.b, 1]\n  b = local.a\n}");
     fixture.check("local.a ==> [?, 1]");
-    assert_eq!(fixture.value("local.a").unknown_reason().unwrap(), "`local.a` depends on itself");
+    assert_eq!(fixture.value("local.a").unknown_reason().unwrap().text, "`local.a` depends on itself");
 }
 
 #[test]

@@ -312,7 +312,9 @@ fn describe(evaluation: &Evaluation) -> String {
             (locate(evaluation, call.block.header), call.remote_call.map(|it| locate(evaluation, it)));
         write!(text, "\n{} {header} {:?} {remote:?}", call.caller, call.folder).unwrap();
     }
-    write!(text, "\n{:?}", evaluation.moves).unwrap();
+    for moved in &evaluation.moves {
+        write!(text, "\n{} {:?} {:?}", locate(evaluation, moved.header), moved.from, moved.to).unwrap();
+    }
     let others: Vec<_> = evaluation.other_resources.iter().collect();
     write!(text, "\n{others:?} {:?}", evaluation.used_providers).unwrap();
     evaluation.imports.iter().for_each(|import| describe_origins(evaluation, &import.id, &mut text));

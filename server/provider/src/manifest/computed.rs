@@ -1,10 +1,10 @@
 //! `computed_fields`: the fields whose value the provider leaves to the cluster.
 
 use kubetf_hcl::Instance;
-use kubetf_kubernetes::{FieldPath, Kind, Node, Schema};
+use kubetf_kubernetes::{FieldPath, Kind, Node, Schema, Step};
 
 use super::shape::Shape;
-use super::{spell_path, traversal};
+use super::{is_schemaless, spell_path, traversal};
 use crate::arguments;
 use crate::desired::{Desired, Fault, FaultKind, Mend, Prepared};
 
@@ -26,6 +26,10 @@ impl Computed {
         Computed(matching.collect())
     }
 
+    pub(super) fn paths(&self) -> &[FieldPath] {
+        &self.0
+    }
+
     pub(super) fn names(&self, path: &FieldPath) -> bool {
         self.0.contains(path)
     }
@@ -33,6 +37,59 @@ impl Computed {
     pub(super) fn covers(&self, path: &FieldPath) -> bool {
         self.0.iter().any(|computed| path.starts_with(computed))
     }
+}
+
+/// The first place in a free-form value, at or below `field`, where the live object has other keys, another number
+/// of items or another type than is configured. Plan fails on that if `computed_fields` names the field.
+pub(super) fn other_shape(field: &FieldPath, object: &Node, live: &Node, kind: Option<&Kind>) -> Option<FieldPath> {
+    let schema = &kind.filter(|kind| !is_schemaless(kind))?.schema;
+    // The provider has its own type for the metadata of a custom resource.
+    if field.starts_with(&FieldPath::dotted("metadata")) {
+        return None;
+    }
+    let mut shape = Shape::of(Some(schema));
+    for step in &field.0 {
+        shape = shape_below(shape, step)?;
+    }
+    first_mismatch(shape, object.at(field)?, live.at(field)?, field.clone())
+}
+
+/// `None` for a key that the schema does not declare.
+fn shape_below<'a>(shape: Shape<'a>, step: &Step) -> Option<Shape<'a>> {
+    match shape {
+        Shape::Free => Some(Shape::Free),
+        _ => Some(Shape::of(Some(shape.below(step)?))),
+    }
+}
+
+fn first_mismatch(shape: Shape<'_>, configured: &Node, live: &Node, path: FieldPath) -> Option<FieldPath> {
+    let is_free = matches!(shape, Shape::Free);
+    let steps: Vec<_> = match (configured, live) {
+        (Node::Unknown | Node::Null, _) | (_, Node::Null) => return None,
+        (Node::Map(ours), Node::Map(theirs)) => {
+            let extra = theirs.entries().iter().find(|(key, _)| !ours.open && ours.get(key).is_none());
+            let missing = ours.entries().iter().find(|(key, value)| *value != Node::Null && theirs.get(key).is_none());
+            if is_free && let Some((key, _)) = extra.or(missing) {
+                return Some(path.key(key.clone()));
+            }
+            ours.entries().iter().map(|(key, _)| Step::Key(key.clone())).collect()
+        }
+        (Node::List(ours), Node::List(theirs)) if !is_free || ours.len() == theirs.len() => {
+            (0..ours.len()).map(Step::Index).collect()
+        }
+        (Node::String(_), Node::String(_))
+        | (Node::Bool(_), Node::Bool(_))
+        | (Node::Int(_) | Node::Float(_), Node::Int(_) | Node::Float(_)) => return None,
+        _ => return is_free.then_some(path),
+    };
+    steps.into_iter().find_map(|step| {
+        first_mismatch(shape_below(shape, &step)?, configured.step(&step)?, live.step(&step)?, path.with(step))
+    })
+}
+
+/// Whether naming the field, as [`super::computed_entry`] would, makes plan fail against this live object.
+pub fn cannot_be_computed(path: &FieldPath, object: &Node, live: &Node, kind: &Kind) -> bool {
+    other_shape(&super::computed_field(path, Some(kind)), object, live, Some(kind)).is_some()
 }
 
 pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {

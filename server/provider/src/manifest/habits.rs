@@ -4,7 +4,7 @@ use kubetf_kubernetes::additions::Addition;
 use kubetf_kubernetes::stored_form::{self, Why};
 use kubetf_kubernetes::{FieldPath, Kind, Node, Schema, Step, additions};
 
-use super::computed::Computed;
+use super::computed::{Computed, cannot_be_computed};
 use super::computed_entry;
 use super::shape::Shape;
 use crate::compare::{self, Past, Rules};
@@ -171,13 +171,16 @@ pub fn inconsistencies(desired: &Desired, prepared: &Prepared, kind: &Kind, sent
     let differences = compare::differences(&rules, Some(&kind.schema), &prepared.object, Past::Unknown, stored);
     let faults = differences.into_iter().map(|difference| {
         let path = &difference.path;
-        let compute = Mend::Compute(computed_entry(path, Some(kind)));
+        let is_computable = !cannot_be_computed(path, &prepared.object, stored, kind);
+        let compute = is_computable.then(|| Mend::Compute(computed_entry(path, Some(kind))));
         if difference.desired.is_none() {
             let message = format!("the server adds `{}` to what is configured, {INCONSISTENT}", difference.live_path);
-            return Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([compute]);
+            return Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended(compute);
         }
         let (message, mend) = rewritten(desired, path, difference.live.as_ref());
-        Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([compute, mend])
+        // On its own the other mend would pass for a safe one, which what admission rewrites never is.
+        let mends = compute.map(|compute| [compute, mend]);
+        Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended(mends.into_iter().flatten())
     });
     // An update plans the live `data`, which the new `stringData` then changes.
     let plain = FieldPath::dotted("stringData");

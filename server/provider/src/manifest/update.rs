@@ -7,7 +7,7 @@ use kubetf_kubernetes::snapshot::Verb;
 use kubetf_kubernetes::{FieldPath, Kind, LiveObject, Map, Node, Schema, Step, ownership};
 
 use super::collections::filled;
-use super::computed::Computed;
+use super::computed::{Computed, other_shape};
 use super::shape::{Shape, coerce};
 use super::{field_manager, is_schemaless, schema, traversal};
 use crate::compare::{self, Past, Rules};
@@ -42,6 +42,12 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
             None if difference.cause != Cause::Edited && stays(difference, kind, live, &name) => Effect::Kept,
             _ => Effect::Update,
         };
+    }
+    let reshaped = reshaped(&computed, &object, past, kind, live);
+    if !reshaped.is_empty() {
+        // The plan fails, so nothing is sent.
+        differences.extend(reshaped);
+        return Forecast { differences, request: None };
     }
     let is_edited = !matches!(past, Past::Unknown) && applied.as_ref() != Some(&object);
     let request = (is_edited || !differences.is_empty()).then(|| {
@@ -84,6 +90,34 @@ fn differences(
     found.retain(|difference| {
         difference.desired.is_some() || difference.cause == Cause::Edited || !computed.covers(&difference.path)
     });
+    found
+}
+
+/// The provider plans the live value of an unchanged computed field, in the type of the configured one.
+fn reshaped(
+    computed: &Computed,
+    object: &Node,
+    past: Past<'_>,
+    kind: Option<&Kind>,
+    live: &LiveObject,
+) -> Vec<Difference> {
+    let mut found = Vec::new();
+    for field in computed.paths().iter().filter(|field| !field.0.is_empty()) {
+        let before = field.0.iter().fold(past, Past::step);
+        if !is_unchanged(object.at(field), before) {
+            continue;
+        }
+        if let Some(path) = other_shape(field, object, &live.body, kind) {
+            found.push(Difference {
+                desired: object.at(&path).cloned(),
+                live: live.body.at(&path).cloned(),
+                live_path: path.clone(),
+                path,
+                cause: if matches!(past, Past::Unknown) { Cause::Unknown } else { Cause::Drifted },
+                effect: Effect::FailsPlan,
+            });
+        }
+    }
     found
 }
 

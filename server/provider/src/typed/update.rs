@@ -8,7 +8,7 @@ use kubetf_kubernetes::{FieldPath, LiveObject, Node};
 
 use super::compare::blocks::items_of;
 use super::compare::{Comparison, Sides, Trail};
-use super::schema::{Block, Role, Trait};
+use super::schema::{self, Block, Role, Trait};
 use super::{arguments, expand, field_manager, is_unread, part, resource_of, wire};
 use crate::convert::{from_node, to_node, unwritten};
 use crate::desired::{Desired, Prepared};
@@ -68,6 +68,31 @@ pub fn applied(desired: &Desired, recorded: &Recorded) -> Option<Node> {
     let resource = resource_of(&desired.instance).filter(|resource| resource.role != Role::Part)?;
     let body = as_body(resource.block(), &recorded.attributes);
     Some(to_node(&expand::expand(resource, &desired.instance, &body).0))
+}
+
+/// The same, roughly, for a resource that may have left the configuration.
+pub fn recorded_body(resource_type: &str, recorded: &Recorded) -> Option<Node> {
+    Some(in_api_form(schema::resource(resource_type)?.block(), &recorded.attributes))
+}
+
+fn in_api_form(block: &Block, recorded: &Node) -> Node {
+    let mut members = Vec::new();
+    for field in &block.fields {
+        let (Some(api), Some(node)) = (field.api, recorded.get(field.name)) else { continue };
+        if wire::is_zero(field, node) {
+            continue;
+        }
+        let value = match (field.nested(), items_of(Some(node))) {
+            (Some(block), [item]) if !field.is(Trait::ApiList) => in_api_form(block, item),
+            (Some(block), items) => Node::List(items.iter().map(|item| in_api_form(block, item)).collect()),
+            (None, _) if node.as_map().is_some() => {
+                Node::Map(node.entries().iter().map(|(key, value)| (key.clone(), wire::sent(field, value))).collect())
+            }
+            (None, _) => wire::sent(field, node),
+        };
+        members.push((api.into(), value));
+    }
+    Node::Map(members.into_iter().collect())
 }
 
 fn as_body(block: &Block, recorded: &Node) -> Value {

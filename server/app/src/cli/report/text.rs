@@ -52,14 +52,17 @@ fn format_finding(finding: &Reported) -> String {
 
 /// One line for each reason.
 fn format_skips(root: &RootReport) -> String {
-    let mut by_reason = BTreeMap::<&str, Vec<String>>::new();
+    let mut by_reason = BTreeMap::<(&str, bool), Vec<String>>::new();
     for skip in &root.skipped {
-        by_reason.entry(&skip.reason).or_default().extend(skip.address.as_ref().map(ToString::to_string));
+        by_reason
+            .entry((&skip.reason, skip.risks_data))
+            .or_default()
+            .extend(skip.address.as_ref().map(ToString::to_string));
     }
-    let lines = by_reason.into_iter().map(|(reason, addresses)| {
+    let lines = by_reason.into_iter().map(|((reason, risks_data), addresses)| {
         let subject = match addresses.len() {
             0 => String::new(),
-            1..=NAMES_SHOWN => format!(" {}", addresses.join(", ")),
+            count if count <= NAMES_SHOWN || risks_data => format!(" {}", addresses.join(", ")),
             count => format!(" {} and {} more", addresses[0], count - 1),
         };
         format!("{BOLD}skipped{BOLD:#}{}: {}\n", printable(&subject), printable(reason))
@@ -74,12 +77,18 @@ pub fn last_line(report: &Report<'_>) -> String {
         return format!("Nothing was checked{cause}.");
     }
     let (objects, roots) = (counted(report.checked(), "object"), counted(report.roots.len(), "root module"));
-    let skipped_objects = report.skips().filter(|(_, skip)| skip.address.is_some()).count();
-    let skipped = [(skipped_objects, "object"), (report.skips().count() - skipped_objects, "group of checks")];
-    let mut parts = vec![
-        listed(severities(report), ", ").unwrap_or("no findings".into()),
-        listed(skipped, " and ").unwrap_or("nothing".into()) + " skipped",
-    ];
+    let partly_checked = report.skips().filter(|(_, skip)| skip.is_partial).count();
+    let skipped_objects = report.skips().filter(|(_, skip)| skip.address.is_some() && !skip.is_partial).count();
+    let skipped_groups = report.skips().filter(|(_, skip)| skip.address.is_none()).count();
+    let mut parts = vec![listed(severities(report), ", ").unwrap_or("no findings".into())];
+    if partly_checked > 0 {
+        parts.push(format!("{} checked only in part", counted(partly_checked, "object")));
+    }
+    match listed([(skipped_objects, "object"), (skipped_groups, "group of checks")], " and ") {
+        Some(skipped) => parts.push(skipped + " skipped"),
+        None if partly_checked == 0 => parts.push("nothing skipped".into()),
+        None => {}
+    }
     let others = [(report.fixed, "fixed"), (report.in_baseline, "in the baseline")];
     parts.extend(others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
     parts.extend((!report.failures.is_empty()).then(|| "the check is incomplete".into()));

@@ -1,0 +1,53 @@
+//! Why a value is unknown.
+
+use std::fmt;
+use std::ops::Deref;
+
+use smol_str::SmolStr;
+
+/// A value that is made from an unknown one takes over its reason.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reason {
+    /// For the user, as in "`var.region` has no value". Never holds a sensitive value.
+    pub text: SmolStr,
+    /// Terraform's plan does not know the value either, so it counts as a change wherever it is used.
+    pub is_after_apply: bool,
+}
+
+impl Reason {
+    pub fn after_apply(text: impl Into<SmolStr>) -> Reason {
+        Reason { text: text.into(), is_after_apply: true }
+    }
+}
+
+impl From<SmolStr> for Reason {
+    fn from(text: SmolStr) -> Reason {
+        Reason { text, is_after_apply: false }
+    }
+}
+
+impl From<String> for Reason {
+    fn from(text: String) -> Reason {
+        SmolStr::from(text).into()
+    }
+}
+
+impl From<&str> for Reason {
+    fn from(text: &str) -> Reason {
+        SmolStr::from(text).into()
+    }
+}
+
+impl Deref for Reason {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
