@@ -1,0 +1,71 @@
+//! Roots with no state file, `import` blocks, and `moved` blocks that the provider refuses.
+
+use crate::scenario::{Scenario, claim, config_map};
+
+fn create_claim(scenario: &Scenario, name: &str) {
+    let manifest = format!(
+        "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, namespace: {}}}, spec: {{\
+         accessModes: [ReadWriteOnce], storageClassName: standard, resources: {{requests: {{storage: 1Gi}}}}}}}}",
+        scenario.namespace
+    );
+    scenario.plane.apply("someone", &manifest);
+}
+
+fn import(name: &str, id: &str) -> String {
+    format!("import {{\n  to = kubernetes_persistent_volume_claim_v1.{name}\n  id = \"NAMESPACE/{id}\"\n}}\n")
+}
+
+#[test]
+fn an_import_that_replaces_a_claim_is_data_loss_with_or_without_a_state() {
+    let Some(scenario) = Scenario::new() else { return };
+    ["class", "old", "same"].into_iter().for_each(|name| create_claim(&scenario, name));
+    let text = [
+        import("class", "class") + &claim("class", r#""ssd""#, ""),
+        import("renamed", "old") + &claim("renamed", r#""standard""#, ""),
+        import("same", "same") + &claim("same", r#""standard""#, ""),
+    ];
+    scenario.write("main.tf", &text.concat());
+    let report = scenario.check(&[]);
+    assert!(report.0["skipped"].to_string().contains("there is no state file"), "{:#}", report.0);
+    report.assert_found("data-loss", "class renamed");
+
+    scenario.init();
+    scenario.check_against_plan().assert_found("data-loss", "class renamed");
+}
+
+#[test]
+fn an_initialised_root_with_no_state_file_has_an_empty_state() {
+    let Some(scenario) = Scenario::new() else { return };
+    scenario.kubectl(&["create", "configmap", "settings"]);
+    scenario.write("main.tf", &config_map("settings", "{}", ""));
+    scenario.check(&[]).assert_found("unmanaged-object", "");
+    let diff = scenario.project.kubetf(&["diff"]).ok();
+    assert!(diff.contains("not compared with the state") && diff.contains("0 in sync"), "{diff}");
+
+    scenario.init();
+    scenario.check(&[]).assert_found("unmanaged-object", "settings");
+    assert!(scenario.project.terraform(&["apply", "-auto-approve"]).stderr.contains("already exists"));
+    std::fs::remove_file(scenario.project.path("terraform.tfstate")).unwrap();
+
+    scenario.project.terraform(&["workspace", "new", "staging"]).ok();
+    scenario.check(&[]).assert_found("unmanaged-object", "settings");
+    // Nobody has chosen `default` in a root that has other workspaces.
+    std::fs::remove_file(scenario.project.path(".terraform/environment")).unwrap();
+    scenario.check(&[]).assert_found("unmanaged-object", "");
+}
+
+#[test]
+fn a_moved_block_across_types_is_an_error_where_the_state_holds_its_source() {
+    let Some(scenario) = Scenario::new() else { return };
+    let moved = |name: &str| {
+        format!("moved {{\n  from = kubernetes_config_map.{name}\n  to = kubernetes_config_map_v1.{name}\n}}\n")
+    };
+    let (old, new) = (config_map("old", "{}", ""), config_map("new", "{}", "") + &moved("new"));
+    scenario.write("main.tf", &(old.replace("_v1", "") + &new));
+    scenario.project.init_and_apply();
+    scenario.check(&[]).assert_found("renamed", "");
+
+    scenario.write("main.tf", &(old + &moved("old") + &new));
+    assert_eq!(scenario.project.terraform(&["plan"]).status, Some(1));
+    scenario.check(&[]).assert_found("renamed", "old");
+}
