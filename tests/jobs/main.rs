@@ -5,6 +5,7 @@ mod planning;
 mod remote_state;
 mod repair;
 mod secrets;
+mod shims;
 mod survival;
 
 use std::path::PathBuf;

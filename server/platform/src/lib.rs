@@ -4,11 +4,21 @@
 #[cfg_attr(not(unix), path = "windows.rs")]
 mod system;
 
+use std::ffi::OsString;
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use system::{allow_many_sockets, interrupt, kill_group, leave_session, start_own_group, take_stdio};
+pub use system::{allow_many_sockets, interrupt, kill_group, leave_session, process_tree, start_own_group, take_stdio};
+
+/// One member of a [`process_tree`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Process {
+    pub id: u32,
+    pub parent: Option<u32>,
+    pub program: Option<PathBuf>,
+    pub arguments: Vec<OsString>,
+}
 
 /// Makes the folder, and any above it that are missing, for the user alone.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {

@@ -9,6 +9,9 @@ use std::path::Path;
 use std::process::Command;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+use crate::Process;
 
 pub fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
     builder.mode(0o700)
@@ -31,6 +34,37 @@ pub fn leave_session() {
 pub fn interrupt(process: u32) {
     if let Some(pid) = pid(process) {
         let _ = rustix::process::kill_process(pid, Signal::INT);
+    }
+}
+
+/// A process and its descendants, parents before their children.
+pub fn process_tree(top: u32) -> Vec<Process> {
+    let mut tree = vec![Process { id: top, ..Process::default() }];
+    let Ok(mut system) = System::new() else { return tree };
+    let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.without_tasks());
+    if let Some(process) = system.process(sysinfo::Pid::from_u32(top)) {
+        tree[0] = describe(process);
+    }
+    let mut visited = 0;
+    while visited < tree.len() {
+        let parent = tree[visited].id;
+        for process in system.processes().values() {
+            if process.parent().map(sysinfo::Pid::as_u32) == Some(parent) && process.pid().as_u32() != top {
+                tree.push(describe(process));
+            }
+        }
+        visited += 1;
+    }
+    tree
+}
+
+fn describe(process: &sysinfo::Process) -> Process {
+    Process {
+        id: process.pid().as_u32(),
+        parent: process.parent().map(sysinfo::Pid::as_u32),
+        program: process.exe().map(Path::to_owned),
+        arguments: process.cmd().to_vec(),
     }
 }
 

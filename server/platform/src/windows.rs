@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::Command;
 
+use crate::Process;
+
 pub fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
     builder
 }
@@ -21,6 +23,11 @@ pub fn leave_session() {}
 
 /// There is no gentle signal for one process, and killing Terraform loses track of what it was creating.
 pub fn interrupt(_process: u32) {}
+
+/// Only [`interrupt`] has a use for descendants.
+pub fn process_tree(top: u32) -> Vec<Process> {
+    vec![Process { id: top, ..Process::default() }]
+}
 
 pub fn start_own_group(_command: &mut Command) {}
 

@@ -7,6 +7,7 @@
 mod canceller;
 mod repair;
 mod runner;
+mod shim;
 mod supervisor;
 mod tasks;
 

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 
+use kubetf_kubernetes::Node;
 use kubetf_provider::secrets::Secrets;
 use serde::Deserialize;
 
@@ -39,7 +40,8 @@ pub(super) struct Event {
 #[serde(default)]
 pub(super) struct Hook {
     pub resource: Resource,
-    pub action: String,
+    /// A word such as `create`, or the address of a Terraform action that is invoked.
+    pub action: Node,
     pub elapsed_seconds: f64,
 }
 
@@ -79,13 +81,16 @@ impl Runner {
             Err(error) => return self.fail(format!("cannot run {}: {error}", self.terraform.program.display())),
         };
         let complaints = drain(child.stderr.take());
-        let is_apply = arguments.first().is_some_and(|command| command.as_ref() == "apply");
-        let canceller = self.cancellable.then(|| Canceller::start(child.id(), self.path(file::CANCEL), is_apply));
+        let mut canceller = None;
+        if self.cancellable {
+            let arguments = arguments.iter().map(|argument| argument.as_ref().to_owned()).collect();
+            canceller = Some(Canceller::start(child.id(), arguments, self.path(file::CANCEL)));
+        }
         let errors = self.errors();
         let lines = child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
         for mut event in lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice::<Event>(&line).ok()) {
-            if event.r#type == "apply_start" {
-                canceller.iter().for_each(Canceller::note_step);
+            if let Some(canceller) = &canceller {
+                canceller.note_event(&event.r#type);
             }
             self.diagnostics.extend(event.diagnostic.take());
             observe(self, event);

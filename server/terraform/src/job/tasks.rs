@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
+use kubetf_kubernetes::Node;
+
 use super::runner::{Event, Runner};
 use super::{Ending, Kind, Outcome, file};
 use crate::plan::{self, Shown};
@@ -57,19 +59,22 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
     arguments.push(runner.path(file::SAVED_PLAN).into());
     let mut done = BTreeMap::<String, usize>::new();
     let succeeded = runner.run(&arguments, |runner, Event { r#type, hook, .. }| {
-        let step = format!("{} {}", hook.action, hook.resource.addr);
+        let verb = hook.action.as_str().unwrap_or("invoke");
+        let address = hook.action.get("addr").and_then(Node::as_str).unwrap_or(&hook.resource.addr);
+        let step = format!("{verb} {address}");
         match r#type.as_str() {
-            "apply_complete" => {
+            "apply_complete" | "action_complete" => {
                 runner.log.push(format!("done: {step}"));
                 runner.report(&format!("done: {step}"));
-                *done.entry(hook.action).or_default() += 1;
+                *done.entry(verb.to_owned()).or_default() += 1;
             }
-            "apply_errored" => {
+            "apply_errored" | "action_errored" => {
                 runner.log.push(format!("FAILED: {step}"));
                 runner.report(&format!("FAILED: {step}"));
             }
+            "action_start" => runner.report(&step),
             "apply_start" | "apply_progress" => {
-                let finished: usize = done.iter().filter(|(action, _)| *action != "read").map(|(_, count)| count).sum();
+                let finished: usize = ["create", "update", "delete"].iter().filter_map(|verb| done.get(*verb)).sum();
                 let waited =
                     if hook.elapsed_seconds > 0.0 { format!(" ({} s)", hook.elapsed_seconds) } else { "".into() };
                 runner.report(&format!("{step}{waited}; {finished} of {changes} done"));
@@ -79,5 +84,9 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
     });
     runner.learn_secrets();
     let [added, changed, destroyed] = ["create", "update", "delete"].map(|action| done.get(action).unwrap_or(&0));
-    runner.finish(Kind::Apply, succeeded, &format!("{added} added, {changed} changed, {destroyed} destroyed"))
+    let mut totals = format!("{added} added, {changed} changed, {destroyed} destroyed");
+    if let Some(invoked) = done.get("invoke") {
+        totals += &format!(", {invoked} invoked");
+    }
+    runner.finish(Kind::Apply, succeeded, &totals)
 }
