@@ -2,6 +2,7 @@
 
 mod batch;
 mod entry;
+mod unfiltered;
 mod whereabouts;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -42,6 +42,11 @@ impl Report {
         }
         all
     }
+
+    /// What the last report was made from, before any of it was silenced or merged.
+    pub fn unfiltered(&self) -> impl Iterator<Item = &Finding> {
+        self.0.keys().flatten().flatten()
+    }
 }
 
 impl Finished {

@@ -61,6 +61,10 @@ impl Kubeconfig {
         self.config.current_context.as_deref()
     }
 
+    pub fn namespace(&self, context: &str) -> Option<&str> {
+        self.context(context).ok()?.namespace.as_deref()
+    }
+
     /// The endpoint is empty if nothing is selected and there is no current context.
     pub fn endpoint(&self, selection: Selection<'_>) -> Result<Endpoint, String> {
         let context = selection.context.or(self.current_context()).map(|name| self.context(name)).transpose()?;
