@@ -1,14 +1,19 @@
 //! Plan, apply and the other jobs, with the real binary, API server, Terraform and OpenTofu.
 
+mod clusters;
 mod consent;
+mod gateway;
+mod helm_values;
 mod planning;
 mod remote_state;
 mod repair;
 mod secrets;
 mod shims;
 mod survival;
+mod warnings;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, files_under};
 use serde_json::{Value, json};
@@ -42,6 +47,31 @@ fn initialised(plane: &ControlPlane, main: &str) -> Project {
     project.write("main.tf", main);
     project.terraform(&["init"]).ok();
     project
+}
+
+/// Another cluster than the shared one. Its tests also keep to namespaces of their own.
+fn second_plane() -> Option<&'static ControlPlane> {
+    static SECOND: OnceLock<Option<ControlPlane>> = OnceLock::new();
+    SECOND.get_or_init(ControlPlane::private).as_ref()
+}
+
+/// A chart with one template, in `chart`.
+fn write_chart(project: &Project, template: &str) {
+    project.write("chart/Chart.yaml", "apiVersion: v2\nname: db\nversion: 0.1.0\n");
+    project.write("chart/templates/main.yaml", template);
+}
+
+/// Replaces the usual providers with version 2 of Helm's, and with `local`, which has an action.
+fn use_other_providers(project: &mut Project) {
+    let packages = ["terraform-provider-helm=2.17.0", "terraform-provider-local=2.9.0"];
+    let folder = kubetf_testkit::tools::install("extra-providers", &packages).unwrap();
+    use_mirror(project, &folder.join("plugins"));
+}
+
+fn use_mirror(project: &mut Project, mirror: &Path) {
+    let settings = project.home().join("terraformrc");
+    project.write(&settings, format!("provider_installation {{\n filesystem_mirror {{ path = {mirror:?} }}\n}}\n"));
+    project.set_env("TF_CLI_CONFIG_FILE", settings);
 }
 
 /// A trusting editor with `main.tf` open.

@@ -1,23 +1,31 @@
 //! Which cluster each provider configuration of a root module is checked against, and why. Never a guess.
 
+mod ambient;
 mod backend;
 mod connections;
 mod decision;
+mod destinations;
+mod identity;
 mod kubeconfigs;
+mod providers;
 mod route;
 #[cfg(test)]
 mod tests;
 mod watcher;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_provider::State;
 use kubetf_provider::target::Target;
 
+pub use self::ambient::Ambient;
 pub use self::backend::pull_state;
 pub use self::connections::Connections;
 use self::decision::Outcome;
+pub use self::destinations::{Destination, Locator};
+pub use self::identity::{Identity, identify};
 use self::kubeconfigs::{Kubeconfigs, Surroundings};
 
 /// Data sources whose tokens last an hour at most, so that the copy in a state is of no use.
@@ -49,10 +57,6 @@ pub struct Choice {
     pub cluster: Option<Chosen>,
     /// One line, whether or not there is a cluster.
     pub why: String,
-    /// Where Terraform itself would go, spelled like [`Chosen::server`], or why that is not known.
-    pub terraform_server: Result<String, String>,
-    /// The context that takes Terraform there. Behind a gateway, many clusters have one server.
-    pub terraform_context: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,8 +80,6 @@ pub fn choose(request: &Request<'_>) -> Vec<Choice> {
                 Outcome::Unbound { .. } | Outcome::Offline => None,
             },
             why: decision.why,
-            terraform_server: decision.terraform_server,
-            terraform_context: decision.terraform_context,
         })
         .collect()
 }
@@ -116,16 +118,6 @@ struct Question {
 impl Question {
     fn new(request: &Request<'_>, surroundings: &Surroundings) -> Question {
         let Request { evaluation, state, .. } = *request;
-        let target = |provider: ProviderAddress| {
-            let block = evaluation.providers.iter().find(|block| block.address == provider);
-            let mut target =
-                Target::of(&provider, block.map(|block| &block.body), &evaluation.root, &surroundings.environment);
-            if state.is_some_and(|state| has_short_lived_token(&target, state)) {
-                target.user.remove("token");
-                target.unknown.push(("token", "the one in the state is short-lived".into()));
-            }
-            (provider, target)
-        };
         let choices = [
             (request.context, "the `context` setting or flag"),
             (request.environment_context, "the environment in kubetf.toml"),
@@ -133,7 +125,7 @@ impl Question {
         ];
         Question {
             root: evaluation.root.clone(),
-            targets: kubetf_provider::in_use(evaluation, state).into_iter().map(target).collect(),
+            targets: targets(kubetf_provider::in_use(evaluation, state), evaluation, state, surroundings),
             choice: choices
                 .into_iter()
                 .find_map(|(name, how)| Some((name.filter(|name| !name.is_empty())?.into(), how))),
@@ -143,6 +135,31 @@ impl Question {
             driver: request.driver.map(String::from),
         }
     }
+}
+
+fn targets(
+    providers: BTreeSet<ProviderAddress>,
+    evaluation: &Evaluation,
+    state: Option<&State>,
+    surroundings: &Surroundings,
+) -> Vec<(ProviderAddress, Target)> {
+    let mut targets = Vec::new();
+    for provider in providers {
+        let body = evaluation.providers.iter().find(|block| block.address == provider).map(|block| &block.body);
+        let mut target = if providers::is_helm(&provider) {
+            let version = evaluation.provider_versions.get(&provider.source);
+            let is_version_2 = version.is_some_and(|version| version.starts_with("1.") || version.starts_with("2."));
+            Target::of_helm(body, is_version_2, &evaluation.root, &surroundings.environment)
+        } else {
+            Target::of(&provider, body, &evaluation.root, &surroundings.environment)
+        };
+        if state.is_some_and(|state| has_short_lived_token(&target, state)) {
+            target.user.remove("token");
+            target.unknown.push(("token", "the one in the state is short-lived".into()));
+        }
+        targets.push((provider, target));
+    }
+    targets
 }
 
 fn has_short_lived_token(target: &Target, state: &State) -> bool {

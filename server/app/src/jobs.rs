@@ -1,10 +1,18 @@
 //! Init, plan, apply and state repair: when each may run, and what is remembered of it. Knows no editor protocol.
 //!
 //! A plan is applied once, to the cluster and workspace and from the sources that it was made for, or not at all.
-//! Errors are sentences for the user. Calls that take a [`Situation`] read the disk.
+//! Errors are sentences for the user. Calls that take a [`Situation`] read the disk, and may wait for a cluster.
 
+mod cli_args;
+mod clusters;
+mod configuration;
+mod confirmation;
 mod findings;
+mod guard;
 mod orders;
+mod preface;
+mod repair;
+mod sources;
 mod terms;
 
 use std::collections::BTreeMap;
@@ -12,15 +20,22 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use kubetf_analysis::{Analysis, Finding};
 use kubetf_hcl::{Address, Evaluation, Inputs};
+use kubetf_provider::State;
 use kubetf_terraform::job::{Ending, Job, Kind, Order, Outcome, Task};
 use kubetf_terraform::{Action, Diagnostic, Summary, Terraform};
+use tokio::runtime::Handle;
 
+use self::clusters::Depth;
+pub use self::confirmation::{Confirmation, tags};
 pub use self::orders::Scope;
+use self::preface::Preface;
+pub use self::repair::Repair;
 use self::terms::Terms;
-use crate::binding::Choice;
+use crate::binding::Locator;
+use crate::files::PathSet;
 use crate::folders;
 
 /// One editor's jobs. Another editor's meet them only at Terraform's state lock.
@@ -38,9 +53,14 @@ pub struct Situation {
     pub trusted: bool,
     /// Such as Terragrunt.
     pub driver: Option<String>,
-    /// Its sources whose buffers differ from the disk.
-    pub unsaved: Vec<PathBuf>,
-    pub choices: Vec<Choice>,
+    /// The buffers that differ from the disk.
+    pub unsaved: PathSet,
+    /// Its `kubetf.toml`.
+    pub config: Option<PathBuf>,
+    pub locator: Locator,
+    pub runtime: Handle,
+    /// False if the analysis was waited for, and its clusters did not answer in time.
+    pub is_settled: bool,
 }
 
 /// What the user can do next in a root.
@@ -55,6 +75,8 @@ pub enum Offer {
 #[derive(Default)]
 struct RootJobs {
     running: Option<Arc<Job>>,
+    /// Those of the running plan or apply, until [`Jobs::finish`] takes them.
+    guarded: Option<Arc<Terms>>,
     plan: Option<Plan>,
     /// The id of the last plan that was voided, and why.
     void: Option<(String, String)>,
@@ -67,23 +89,28 @@ struct RootJobs {
 struct Plan {
     job: Arc<Job>,
     terms: Arc<Terms>,
+    preface: Preface,
     /// `None` until it has been made.
     summary: Option<Summary>,
+    document: Option<PathBuf>,
 }
 
 impl Jobs {
     pub fn init(&self, situation: &Situation) -> Result<Arc<Job>> {
-        let order = orders::of(situation, terms::program(situation)?, Task::Init);
+        let redactor = orders::redactor(situation, situation.evaluation());
+        let order = Order { terraform: terms::program(situation)?, task: Task::Init, redactor, context: None };
         self.roots().entry(situation.root().into()).or_default().start(Kind::Init, &order)
     }
 
     pub fn plan(&self, situation: &Situation, scope: &Scope) -> Result<Arc<Job>> {
         let terms = Arc::new(Terms::of(situation)?);
-        let order = orders::of(situation, terms.terraform.clone(), orders::plan(situation, &terms, scope));
+        let preface = Preface::of(situation, &terms, scope);
+        let order = orders::of(&terms, orders::plan(situation, &preface, scope));
         let mut roots = self.roots();
         let root = roots.entry(situation.root().into()).or_default();
         let job = root.start(Kind::Plan, &order)?;
-        root.plan = Some(Plan { job: job.clone(), terms, summary: None });
+        root.guarded = Some(terms.clone());
+        root.plan = Some(Plan { job: job.clone(), terms, preface, summary: None, document: None });
         Ok(job)
     }
 
@@ -93,51 +120,45 @@ impl Jobs {
         root.ready(id).map(|_| path.clone())
     }
 
-    /// What applying the plan would do, if it still may be applied. If its terms no longer hold, it is deleted.
-    pub fn review(&self, situation: &Situation, id: &str) -> Result<String> {
-        let look = |root: &mut RootJobs| root.ready(id).map(|(plan, _)| (plan.terms.clone(), plan.title()));
-        let (terms, title) = self.with_root(situation.root(), look).ok_or_else(|| no_such_plan(id))??;
-        if let Some(change) = terms.first_change(situation)? {
-            self.with_root(situation.root(), |root| root.void_plan(&terms, &change));
-            return Err(void_plan(id, &change));
-        }
-        Ok(title)
+    /// What to ask before applying the plan, if it still may be applied. It waits for no cluster.
+    pub fn review(&self, situation: &Situation, id: &str) -> Result<Confirmation> {
+        self.check_terms(situation, id, Depth::Files)?;
+        let confirm = |root: &mut RootJobs| {
+            let (plan, summary) = root.ready(id)?;
+            Ok(Confirmation::of_plan(&plan.title(summary), summary, &plan.preface, plan.document.clone()))
+        };
+        self.with_root(situation.root(), confirm).ok_or_else(|| no_such_plan(id))?
     }
 
     pub fn apply(&self, situation: &Situation, id: &str) -> Result<Arc<Job>> {
-        self.review(situation, id)?;
+        let terms = self.check_terms(situation, id, Depth::Network)?;
+        // The kubeconfig may have changed while the clusters were asked.
+        self.check_terms(situation, id, Depth::Files)?;
         let mut roots = self.roots();
         let root = roots.entry(situation.root().into()).or_default();
         let (plan, summary) = root.ready(id)?;
         let task = Task::Apply { changes: summary.totals().iter().sum() };
-        let order = orders::of(situation, plan.terms.terraform.clone(), task);
         let job = create(Kind::Apply, situation.root())?;
         let taken = job.take_plan(&plan.job).inspect_err(|_| job.mark_reported());
         taken.with_context(|| format!("plan {id} is no longer on disk"))?;
-        root.launch(job, &order)
+        let job = root.launch(job, &orders::of(&terms, task))?;
+        root.guarded = Some(terms);
+        Ok(job)
     }
 
-    /// The question to ask before [`Self::repair`], if that could go ahead.
-    pub fn review_repair(situation: &Situation, address: &Address) -> Result<String> {
-        let terms = Terms::of(situation)?;
-        let id = orders::import_id(situation, address)?;
-        Ok(format!(
-            "Repair {address}? kubetf backs up the state, and Terraform removes the instance from it and imports `{id}` \
-             from {}. The live object is not touched.",
-            terms.destination()
-        ))
+    /// Deletes the plan if its terms no longer hold.
+    fn check_terms(&self, situation: &Situation, id: &str, depth: Depth) -> Result<Arc<Terms>> {
+        let look = |root: &mut RootJobs| root.ready(id).map(|(plan, _)| plan.terms.clone());
+        let terms = self.with_root(situation.root(), look).ok_or_else(|| no_such_plan(id))??;
+        if let Some(change) = terms.first_change(situation, depth)? {
+            self.with_root(situation.root(), |root| root.void_plan(&terms, &change));
+            return Err(void_plan(id, &change));
+        }
+        Ok(terms)
     }
 
-    /// `agreed` is the question that the user said yes to, if they were asked.
-    pub fn repair(&self, situation: &Situation, address: &Address, agreed: Option<&str>) -> Result<Arc<Job>> {
-        let question = Jobs::review_repair(situation, address)?;
-        ensure!(
-            agreed.is_none_or(|agreed| agreed == question),
-            "the cluster, the workspace or the object is no longer the one that you agreed to: nothing was repaired"
-        );
-        let terms = Terms::of(situation)?;
-        let task = orders::repair(situation, address, &private_folder("backups")?)?;
-        let order = orders::of(situation, terms.terraform, task);
+    pub fn repair(&self, situation: &Situation, repair: &Repair) -> Result<Arc<Job>> {
+        let order = repair.order(situation, &private_folder("backups")?)?;
         self.roots().entry(situation.root().into()).or_default().start(Kind::Repair, &order)
     }
 
@@ -157,7 +178,11 @@ impl Jobs {
 
     /// Blocks until the job ends.
     pub fn finish(&self, job: &Arc<Job>, progress: impl FnMut(&str)) -> Outcome {
-        let mut outcome = job.wait(progress);
+        let guarded = self.with_root(job.root(), |root| root.guarded.take()).flatten();
+        let mut outcome = match guarded {
+            Some(terms) => terms.clusters.guard.wait(job, progress),
+            None => job.wait(progress),
+        };
         if let Some(why) = self.void_if_edited(job.root()).filter(|_| outcome.plan.is_some()) {
             outcome = Outcome { message: format!("{why} meanwhile. Plan again"), ..Outcome::default() };
         }
@@ -166,7 +191,8 @@ impl Jobs {
         root.running.take_if(|running| Arc::ptr_eq(running, job));
         if let Some(plan) = root.plan.take_if(|plan| Arc::ptr_eq(&plan.job, job)) {
             let summary = outcome.plan.clone().filter(|summary| !summary.is_empty());
-            root.plan = summary.map(|summary| Plan { summary: Some(summary), ..plan });
+            root.plan =
+                summary.map(|summary| Plan { summary: Some(summary), document: outcome.document.clone(), ..plan });
         }
         root.needs_init =
             outcome.ending == Ending::NeedsInit || (job.kind() == Kind::Init && outcome.ending != Ending::Succeeded);
@@ -204,7 +230,9 @@ impl Jobs {
         let offers = self.with_root(root, |root| match &root.running {
             Some(job) => vec![Offer::Cancel(job.kind())],
             None => {
-                let apply = root.ready_plan().map(|(plan, _)| Offer::Apply { id: plan.job.id(), title: plan.title() });
+                let apply = root
+                    .ready_plan()
+                    .map(|(plan, summary)| Offer::Apply { id: plan.job.id(), title: plan.title(summary) });
                 root.needs_init.then_some(Offer::Init).into_iter().chain([Offer::Plan]).chain(apply).collect()
             }
         });
@@ -244,6 +272,10 @@ impl Situation {
 
     fn evaluation(&self) -> &Evaluation {
         &self.analysis.world.evaluation
+    }
+
+    fn state(&self) -> Option<&State> {
+        self.analysis.world.state.as_deref().ok()
     }
 }
 
@@ -292,14 +324,8 @@ impl RootJobs {
 }
 
 impl Plan {
-    fn title(&self) -> String {
-        let (id, destination) = (self.job.id(), self.terms.destination());
-        match &self.summary {
-            Some(summary) if summary.loses_objects() => {
-                format!("Apply DESTRUCTIVE plan {id} ({summary}) to {destination}")
-            }
-            summary => format!("Apply plan {id} ({}) to {destination}", summary.clone().unwrap_or_default()),
-        }
+    fn title(&self, summary: &Summary) -> String {
+        confirmation::title(&self.job.id(), summary, &self.terms, &self.preface)
     }
 }
 

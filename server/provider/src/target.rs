@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kubetf_hcl::{ProviderAddress, Value, types};
+use kubetf_hcl::value::ListKind;
+use kubetf_hcl::{Data, ProviderAddress, Value, types};
 use serde_json::{Map, Value as Json, json};
 
 /// The arguments that only pick one of a kubeconfig's contexts, as it stands.
 const SELECTORS: [&str; 4] = ["config_path", "config_paths", "config_context", "load_config_file"];
+const PARTLY_KNOWN_BLOCK: &str = "the provider block cannot be read whole";
 
 /// The provider loads the kubeconfigs, selects from them, and lays the other settings over the result.
 #[derive(Clone, Default, PartialEq)]
@@ -48,10 +50,7 @@ impl Environment {
 impl Target {
     /// `body` is `None` where there is no `provider` block.
     pub fn of(provider: &ProviderAddress, body: Option<&Value>, root: &Path, environment: &Environment) -> Target {
-        let mut reader = Reader { body, root, environment, target: Target::default() };
-        if body.is_some_and(|body| body.as_object().is_none_or(|object| object.open)) {
-            reader.target.unknown.push(("host", "the provider block cannot be read whole".into()));
-        }
+        let mut reader = Reader::new(body, root, environment);
         reader.read_user();
         reader.read_cluster();
         if provider.source.ends_with("kubectl") {
@@ -61,6 +60,28 @@ impl Target {
         }
         reader.read_selection();
         reader.target
+    }
+
+    /// The same for the Helm provider, whose version 2 picks its kubeconfigs as the Kubernetes provider does.
+    pub fn of_helm(body: Option<&Value>, is_version_2: bool, root: &Path, environment: &Environment) -> Target {
+        let is_whole = body.is_none_or(|body| body.as_object().is_some_and(|object| !object.open));
+        let mut reader = Reader::new(if is_whole { body.and_then(helm_connection) } else { body }, root, environment);
+        reader.is_sensitive |= body.and_then(|body| body.get("kubernetes")).is_some_and(|it| it.sensitive);
+        reader.read_user();
+        reader.read_cluster();
+        if is_version_2 {
+            reader.read_files();
+        } else {
+            reader.read_helm_files();
+        }
+        reader.read_selection();
+        reader.target
+    }
+
+    /// Whether a kubeconfig may have a say in where the provider goes, or as whom.
+    pub fn may_read_kubeconfig(&self) -> bool {
+        let is_hidden = |(name, why): &(&str, String)| name.starts_with("config_path") || why == PARTLY_KNOWN_BLOCK;
+        !self.kubeconfigs.is_empty() || self.unknown.iter().any(is_hidden)
     }
 
     /// Why the server is not known, if an argument that decides it is unknown.
@@ -85,16 +106,39 @@ impl Target {
     }
 }
 
+/// The Helm provider's `kubernetes`, which is a block in version 2 and an object in version 3.
+pub fn helm_connection(body: &Value) -> Option<&Value> {
+    only_block(body.get("kubernetes").filter(|connection| !connection.is_null())?)
+}
+
+/// A `dynamic` block that may not be there is given as its list, which reads as unknown.
+fn only_block(value: &Value) -> Option<&Value> {
+    match &value.data {
+        Data::List(list) if list.kind != ListKind::OpenBlocks => list.items.first(),
+        _ => Some(value),
+    }
+}
+
 struct Reader<'a> {
     body: Option<&'a Value>,
+    /// The whole body is.
+    is_sensitive: bool,
     root: &'a Path,
     environment: &'a Environment,
     target: Target,
 }
 
 impl<'a> Reader<'a> {
+    fn new(body: Option<&'a Value>, root: &'a Path, environment: &'a Environment) -> Reader<'a> {
+        let mut target = Target::default();
+        if body.is_some_and(|body| body.as_object().is_none_or(|object| object.open)) {
+            target.unknown.push(("host", PARTLY_KNOWN_BLOCK.into()));
+        }
+        Reader { body, is_sensitive: body.is_some_and(|body| body.sensitive), root, environment, target }
+    }
+
     fn read_user(&mut self) {
-        let exec = self.argument("exec").and_then(|blocks| self.plugin(blocks.as_items()?.first()?));
+        let exec = self.argument("exec").and_then(|blocks| self.plugin(only_block(blocks)?));
         let fields = [
             ("token", self.text("token", &["KUBE_TOKEN"]).map(Json::from)),
             ("username", self.text("username", &["KUBE_USER", "KUBE_USERNAME"]).map(Json::from)),
@@ -144,11 +188,25 @@ impl<'a> Reader<'a> {
         };
     }
 
+    /// Version 3 merges `config_path` with `config_paths`, and lets `KUBE_CONFIG_PATHS` replace both.
+    fn read_helm_files(&mut self) {
+        let single = self.text("config_path", &["KUBE_CONFIG_PATH"]).map(|path| self.resolve(path));
+        let listed = self.listed_files();
+        self.target.kubeconfigs = self.files_of_variable();
+        if self.target.kubeconfigs.is_empty() {
+            self.target.kubeconfigs = single.into_iter().chain(listed).collect();
+        }
+    }
+
+    fn files_of_variable(&self) -> Vec<PathBuf> {
+        let paths = self.environment.get("KUBE_CONFIG_PATHS").into_iter().flat_map(std::env::split_paths);
+        paths.filter(|path| !path.as_os_str().is_empty()).map(|path| self.resolve(path)).collect()
+    }
+
     fn listed_files(&mut self) -> Vec<PathBuf> {
         let written = self.argument("config_paths").map(|paths| self.texts("config_paths", paths)).unwrap_or_default();
         if written.is_empty() {
-            let paths = self.environment.get("KUBE_CONFIG_PATHS").into_iter().flat_map(std::env::split_paths);
-            return paths.filter(|path| !path.as_os_str().is_empty()).map(|path| self.resolve(path)).collect();
+            return self.files_of_variable();
         }
         written.iter().map(|path| self.resolve(path)).collect()
     }
@@ -199,7 +257,7 @@ impl<'a> Reader<'a> {
             self.target.unknown.extend((!value.is_null()).then(|| (name, "it is not a string".into())));
             return None;
         };
-        if value.sensitive && !text.is_empty() {
+        if (value.sensitive || self.is_sensitive) && !text.is_empty() {
             self.target.sensitive.push((name, text.to_string()));
         }
         Some(text.into())
@@ -228,4 +286,37 @@ impl<'a> Reader<'a> {
 
 fn present<const N: usize>(fields: [(&str, Option<Json>); N]) -> Map<String, Json> {
     fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::convert::from_node;
+
+    fn helm(body: Json, is_version_2: bool, variables: &[(&str, &str)]) -> Target {
+        let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let body = from_node(&serde_json::from_value(body).unwrap());
+        Target::of_helm(Some(&body), is_version_2, Path::new("/root"), &Environment { variables, home: None })
+    }
+
+    #[test]
+    fn the_versions_of_the_helm_provider_differ_on_which_kubeconfig_wins() {
+        let variables = [("KUBE_CONFIG_PATHS", "/listed")];
+        let block = json!({ "kubernetes": [{ "config_path": "own" }] });
+        assert_eq!(helm(block, true, &variables).kubeconfigs, [Path::new("/root/own")]);
+        let object = json!({ "kubernetes": { "config_path": "own" } });
+        assert_eq!(helm(object, false, &variables).kubeconfigs, [Path::new("/listed")]);
+
+        let merged =
+            helm(json!({ "kubernetes": { "config_paths": ["/own"] } }), false, &[("KUBE_CONFIG_PATH", "/one")]);
+        assert_eq!(merged.kubeconfigs, [Path::new("/one"), Path::new("/own")]);
+    }
+
+    #[test]
+    fn the_helm_providers_plugin_may_be_a_block_or_an_object() {
+        for exec in [json!({ "command": "sign-in" }), json!([{ "command": "sign-in" }])] {
+            let target = helm(json!({ "kubernetes": { "host": "https://a.test", "exec": exec } }), false, &[]);
+            assert_eq!(target.user["exec"]["command"], "sign-in");
+        }
+    }
 }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use kubetf_provider::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 
 /// The source snippet and the values beside it are left out.
@@ -90,8 +89,8 @@ impl Diagnostic {
             && ["terraform init", "tofu init"].iter().any(|command| text.contains(command))
     }
 
-    pub(crate) fn scrubbed(self, secrets: &Secrets) -> Diagnostic {
-        Diagnostic { summary: secrets.scrub(&self.summary), detail: secrets.scrub(&self.detail), ..self }
+    pub(crate) fn reworded(&self, reword: impl Fn(&str) -> String) -> Diagnostic {
+        Diagnostic { summary: reword(&self.summary), detail: reword(&self.detail), ..self.clone() }
     }
 
     fn lock_holder(&self) -> Option<String> {

@@ -17,13 +17,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use kubetf_provider::secrets::Secrets;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
-use crate::plan::Summary;
+use crate::plan::{Summary, Warning};
 use crate::program::Terraform;
+use crate::redactor::Redactor;
 pub use supervisor::supervise;
 
 const FORMAT_VERSION: u32 = 1;
@@ -73,7 +73,9 @@ pub enum Kind {
 pub struct Order {
     pub terraform: Terraform,
     pub task: Task,
-    pub secrets: Secrets,
+    pub redactor: Redactor,
+    /// The context that providers keep to, whatever the current one becomes meanwhile.
+    pub context: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -86,6 +88,7 @@ pub enum Task {
         preface: Vec<String>,
         /// The `kubectl_manifest` instances whose YAML may be shown.
         plain_bodies: Vec<String>,
+        warnings: Vec<Warning>,
     },
     /// Applies the plan that [`Job::take_plan`] brought.
     Apply {

@@ -4,10 +4,12 @@ mod diagnostic;
 pub mod job;
 mod plan;
 mod program;
+mod redactor;
 pub mod state;
 mod working_dir;
 
 pub use diagnostic::{Diagnostic, Position};
-pub use plan::{Action, Summary};
+pub use plan::{Action, Summary, Warning, WarningKind};
 pub use program::Terraform;
+pub use redactor::Redactor;
 pub use working_dir::{Backend, StateLocation, WorkingDir};

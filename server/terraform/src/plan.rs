@@ -2,23 +2,29 @@
 
 mod document;
 mod outline;
+mod summary;
+mod warnings;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::io::BufReader;
 use std::path::Path;
 
 use kubetf_kubernetes::Node;
-use kubetf_provider::secrets::Secrets;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::program::Terraform;
+use crate::redactor::Redactor;
 pub(crate) use document::render;
+pub use summary::{Action, Summary};
+pub use warnings::{Warning, WarningKind};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Shown {
     resource_changes: Vec<ResourceChange>,
+    /// What the refresh found.
+    resource_drift: Vec<ResourceChange>,
+    action_invocations: Vec<Invocation>,
     output_changes: BTreeMap<String, Change>,
     variables: Node,
     configuration: Node,
@@ -32,6 +38,8 @@ struct ResourceChange {
     address: String,
     previous_address: Option<String>,
     deposed: Option<String>,
+    #[serde(default)]
+    mode: String,
     r#type: String,
     action_reason: Option<String>,
     change: Change,
@@ -48,6 +56,17 @@ struct Change {
     after_sensitive: Node,
     replace_paths: Node,
     importing: Node,
+}
+
+/// A run of an `action` block.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Invocation {
+    address: String,
+    config_values: Node,
+    config_sensitive: Node,
+    config_unknown: Node,
+    lifecycle_action_trigger: Node,
 }
 
 #[derive(Default, Deserialize)]
@@ -71,28 +90,6 @@ struct Resource {
     sensitive_values: Node,
 }
 
-/// The gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Destroy,
-    Replace,
-    Update,
-    Create,
-    Import,
-    Move,
-    Forget,
-    Read,
-}
-
-/// What a plan does. It holds no values.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Summary {
-    /// By address. An instance that is left alone is not here.
-    pub actions: Vec<(String, Action)>,
-    pub outputs: usize,
-}
-
 impl Shown {
     /// The saved plan, or else the current state.
     pub fn read(terraform: &Terraform, plan: Option<&Path>) -> Result<Shown, String> {
@@ -103,27 +100,53 @@ impl Shown {
         parsed.map_err(|_| format!("cannot read what `{} show -json` printed", terraform.name()))
     }
 
-    pub fn summary(&self) -> Summary {
-        let actions = self.resource_changes.iter().filter_map(|it| Some((it.address.clone(), it.action()?)));
-        Summary { actions: actions.collect(), outputs: self.changed_outputs().count() }
+    /// `expected` are the warnings that were known before Terraform ran.
+    pub fn summary(&self, expected: &[Warning], redactor: &Redactor) -> Summary {
+        let mut summary = Summary {
+            outputs: self.changed_outputs().count(),
+            invocations: self.action_invocations.iter().map(|it| format!("INVOKES {}", it.title())).collect(),
+            warnings: warnings::of(self, expected, redactor),
+            ..Summary::default()
+        };
+        for (action, resource) in self.gravest_first() {
+            summary.actions.push((redactor.scrub_address(&resource.address), action));
+            if action <= Action::Replace {
+                let title = document::title(resource, redactor);
+                summary.deletions.push(format!("{}S {title}", action.verb().to_uppercase()));
+            }
+        }
+        summary
     }
 
-    pub fn add_secrets_to(&self, secrets: &mut Secrets) {
-        for ResourceChange { r#type, change, .. } in &self.resource_changes {
-            secrets.add_resource(r#type, &change.before, &change.before_sensitive);
-            secrets.add_resource(r#type, &change.after, &change.after_sensitive);
+    pub fn add_secrets_to(&self, redactor: &mut Redactor) {
+        for ResourceChange { r#type, change, .. } in self.resource_changes.iter().chain(&self.resource_drift) {
+            redactor.add_resource(r#type, &change.before, &change.before_sensitive);
+            redactor.add_resource(r#type, &change.after, &change.after_sensitive);
+        }
+        for invocation in &self.action_invocations {
+            redactor.add_marked(&invocation.config_values, &invocation.config_sensitive);
         }
         for (name, declared) in self.configuration.dotted("root_module.variables").map_or(&[][..], Node::entries) {
             if let (Some(given), Some(mark)) = (self.variables.get(name), declared.get("sensitive")) {
-                secrets.add_marked(given.get("value").unwrap_or(given), mark);
+                redactor.add_marked(given.get("value").unwrap_or(given), mark);
             }
         }
         let mut modules = vec![&self.values.root_module];
         while let Some(module) = modules.pop() {
-            module.resources.iter().for_each(|it| secrets.add_resource(&it.r#type, &it.values, &it.sensitive_values));
+            for resource in &module.resources {
+                redactor.add_resource(&resource.r#type, &resource.values, &resource.sensitive_values);
+            }
             modules.extend(&module.child_modules);
         }
-        self.prior_state.iter().for_each(|state| state.add_secrets_to(secrets));
+        if let Some(state) = &self.prior_state {
+            state.add_secrets_to(redactor);
+        }
+    }
+
+    fn gravest_first(&self) -> Vec<(Action, &ResourceChange)> {
+        let mut changes: Vec<_> = self.resource_changes.iter().filter_map(|it| Some((it.action()?, it))).collect();
+        changes.sort_by_key(|(action, _)| *action);
+        changes
     }
 
     fn changed_outputs(&self) -> impl Iterator<Item = (&String, &Change)> {
@@ -147,51 +170,15 @@ impl ResourceChange {
     }
 }
 
-impl Action {
-    pub fn verb(self) -> &'static str {
-        match self {
-            Action::Destroy => "destroy",
-            Action::Replace => "replace",
-            Action::Update => "change",
-            Action::Create => "add",
-            Action::Import => "import",
-            Action::Move => "move",
-            Action::Forget => "forget",
-            Action::Read => "read",
-        }
-    }
-}
-
-impl Summary {
-    pub fn is_empty(&self) -> bool {
-        self.actions.is_empty() && self.outputs == 0
-    }
-
-    pub fn count(&self, action: Action) -> usize {
-        self.actions.iter().filter(|(_, planned)| *planned == action).count()
-    }
-
-    /// To add, to change and to destroy, as Terraform counts them: a replacement adds one and destroys one.
-    pub fn totals(&self) -> [usize; 3] {
-        let replaced = self.count(Action::Replace);
-        [self.count(Action::Create) + replaced, self.count(Action::Update), self.count(Action::Destroy) + replaced]
-    }
-
-    pub fn loses_objects(&self) -> bool {
-        self.actions.iter().any(|(_, action)| *action <= Action::Replace)
-    }
-}
-
-/// Such as `1 to destroy, 2 to add`, the gravest first.
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut counts = BTreeMap::<Action, usize>::new();
-        self.actions.iter().for_each(|(_, action)| *counts.entry(*action).or_default() += 1);
-        let parts: Vec<_> = counts.iter().map(|(action, count)| format!("{count} to {}", action.verb())).collect();
-        match (parts.is_empty(), self.outputs) {
-            (true, 0) => f.write_str("no changes"),
-            (true, _) => f.write_str("only outputs change"),
-            (false, _) => f.write_str(&parts.join(", ")),
-        }
+impl Invocation {
+    /// Such as `action.a.b, after create of c.d`.
+    fn title(&self) -> String {
+        let trigger = |key| self.lifecycle_action_trigger.get(key).and_then(Node::as_str);
+        let (Some(event), Some(resource)) = (trigger("action_trigger_event"), trigger("triggering_resource_address"))
+        else {
+            return self.address.clone();
+        };
+        let event = event.replace("Before", "before ").replace("After", "after ").to_lowercase();
+        format!("{}, {event} of {resource}", self.address)
     }
 }

@@ -127,9 +127,14 @@ impl Connections {
         &self.0.options.runtime
     }
 
+    /// Has the next `bind` read the kubeconfigs, without waiting for word that they have changed.
+    pub fn reread_kubeconfigs(&self) {
+        self.0.revision.fetch_add(1, Ordering::Relaxed);
+    }
+
     /// Reads the kubeconfigs and the clusters again.
     pub fn refresh(&self) {
-        self.0.revision.fetch_add(1, Ordering::Relaxed);
+        self.reread_kubeconfigs();
         self.open().clusters.iter().for_each(|(_, cluster)| cluster.refresh());
     }
 

@@ -13,8 +13,12 @@ pub(super) struct Decision {
     pub provider: ProviderAddress,
     pub outcome: Outcome,
     pub why: String,
+    /// Where Terraform itself would go, spelled like [`Chosen::server`], or why that is not known.
     pub terraform_server: Result<String, String>,
+    /// The context that takes Terraform there. Behind a gateway, many clusters have one server.
     pub terraform_context: Option<String>,
+    /// With the provider's own credentials, if they are known.
+    pub terraform_endpoint: Option<Endpoint>,
 }
 
 pub(super) enum Outcome {
@@ -27,31 +31,32 @@ pub(super) enum Outcome {
 type Reasoned = (Outcome, String);
 
 /// Where Terraform itself would go.
-struct Destination {
+struct RouteEnd {
     server: String,
     context: Option<String>,
 }
 
-impl Destination {
-    fn of(route: &Route) -> Destination {
-        Destination { server: route.server.clone(), context: route.context.as_ref().map(|it| it.name.clone()) }
+impl RouteEnd {
+    fn of(route: &Route) -> RouteEnd {
+        RouteEnd { server: route.server.clone(), context: route.context.as_ref().map(|it| it.name.clone()) }
     }
 }
 
 pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> Vec<Decision> {
     let routes: Vec<_> =
         question.targets.iter().map(|(_, target)| route::follow(target, question, kubeconfigs)).collect();
-    let destinations: Vec<_> = routes.iter().map(|route| route.as_ref().ok().map(Destination::of)).collect();
+    let route_ends: Vec<_> = routes.iter().map(|route| route.as_ref().ok().map(RouteEnd::of)).collect();
     let mut decisions = Vec::new();
     for (index, ((provider, target), route)) in question.targets.iter().zip(routes).enumerate() {
         let terraform_server = route.as_ref().map(|route| route.server.clone()).map_err(|it| it.reason.clone());
-        let terraform_context = destinations[index].as_ref().and_then(|it| it.context.clone());
+        let terraform_context = route_ends[index].as_ref().and_then(|it| it.context.clone());
+        let terraform_endpoint = route.as_ref().ok().and_then(|route| route.endpoint.clone().ok());
         let choice =
             question.choice.as_ref().map(|(name, how)| (chosen_context(name, target, question, kubeconfigs), how));
         let (outcome, why) = match choice {
             _ if question.offline => (Outcome::Offline, "you asked to work offline".into()),
             Some((Err(fault), how)) => unbound(format!("{how} cannot be followed: {fault}").into()),
-            Some((Ok(context), how)) if steers(&context, index, &destinations, question) => {
+            Some((Ok(context), how)) if steers(&context, index, &route_ends, question) => {
                 bound_to(context, format!("{how} names it"))
             }
             _ => match with_setting(target, kubeconfigs) {
@@ -63,7 +68,14 @@ pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> 
                 None => by_route(route, "the provider uses", kubeconfigs),
             },
         };
-        let mut decision = Decision { provider: provider.clone(), outcome, why, terraform_server, terraform_context };
+        let mut decision = Decision {
+            provider: provider.clone(),
+            outcome,
+            why,
+            terraform_server,
+            terraform_context,
+            terraform_endpoint,
+        };
         conceal(&mut decision, target, kubeconfigs);
         decisions.push(decision);
     }
@@ -84,10 +96,10 @@ fn chosen_context(
 
 /// One context cannot stand for several clusters. It stands for the configuration that uses it, else for those that
 /// have its server, else for that of the default provider. Those that are known to go elsewhere keep their own.
-fn steers(context: &Context, index: usize, all: &[Option<Destination>], question: &Question) -> bool {
+fn steers(context: &Context, index: usize, all: &[Option<RouteEnd>], question: &Question) -> bool {
     let Some(own) = &all[index] else { return true };
     let at_server = || all.iter().flatten().filter(|it| it.server == context.server);
-    let uses_it = |it: &Destination| it.context.as_ref() == Some(&context.name);
+    let uses_it = |it: &RouteEnd| it.context.as_ref() == Some(&context.name);
     if at_server().next().is_some() {
         return own.server == context.server && (uses_it(own) || own.context.is_none() || !at_server().any(uses_it));
     }

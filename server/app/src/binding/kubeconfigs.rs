@@ -9,7 +9,7 @@ use kubetf_provider::target::Environment;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The variables that name kubeconfigs: those of kubectl, and of the two providers.
-const VARIABLES: [&str; 4] = ["KUBECONFIG", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS", "KUBE_CONFIG"];
+pub(super) const VARIABLES: [&str; 4] = ["KUBECONFIG", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS", "KUBE_CONFIG"];
 
 /// What the user, and no folder, decides.
 pub(super) struct Surroundings {
@@ -33,14 +33,14 @@ impl Surroundings {
         Some(self.environment.home.as_ref()?.join(".kube").join("config"))
     }
 
-    fn absolute(&self, path: &Path) -> Option<PathBuf> {
+    pub fn absolute(&self, path: &Path) -> Option<PathBuf> {
         match (path.strip_prefix("~"), &self.environment.home) {
             (Ok(rest), Some(home)) => Some(home.join(rest)),
             _ => std::path::absolute(path).ok(),
         }
     }
 
-    fn named_by(&self, variable: &str) -> Vec<PathBuf> {
+    pub fn named_by(&self, variable: &str) -> Vec<PathBuf> {
         let paths = self.environment.get(variable).into_iter().flat_map(std::env::split_paths);
         paths.filter_map(|path| self.absolute(&path)).collect()
     }

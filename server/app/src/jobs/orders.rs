@@ -4,16 +4,16 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
-use kubetf_hcl::Address;
-use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
-use kubetf_provider::secrets::Secrets;
+use kubetf_hcl::{Address, Evaluation};
+use kubetf_provider::target::helm_connection;
 use kubetf_provider::{Family, typed};
-use kubetf_terraform::Terraform;
+use kubetf_terraform::Redactor;
 use kubetf_terraform::job::{Order, Task};
 
 use super::Situation;
-use super::terms::{Terms, context_name};
+use super::preface::Preface;
+use super::terms::Terms;
 
 /// What to plan, if not simply everything.
 #[derive(Debug, Default)]
@@ -23,31 +23,54 @@ pub struct Scope {
     pub destroy: bool,
 }
 
-pub(super) fn of(situation: &Situation, terraform: Terraform, task: Task) -> Order {
-    let mut secrets = Secrets::default();
-    for object in &situation.analysis.objects {
-        secrets.extend(object.secrets());
-        secrets.add_configured(&object.desired.instance.body);
+impl Scope {
+    pub(super) fn options(&self) -> Vec<String> {
+        let mut options = Vec::new();
+        if self.destroy {
+            options.push("-destroy".into());
+        }
+        options.extend(self.targets.iter().map(|address| format!("-target={address}")));
+        options.extend(self.replacements.iter().map(|address| format!("-replace={address}")));
+        options
     }
-    situation.evaluation().providers.iter().for_each(|provider| secrets.add_credentials(&provider.body));
-    Order { terraform, task, secrets }
 }
 
-pub(super) fn plan(situation: &Situation, terms: &Terms, scope: &Scope) -> Task {
-    let targets = scope.targets.iter().map(|address| format!("-target={address}"));
-    let replacements = scope.replacements.iter().map(|address| format!("-replace={address}"));
-    let narrowing: Vec<_> =
-        scope.destroy.then(|| "-destroy".into()).into_iter().chain(targets).chain(replacements).collect();
-    let mut preface = preface(situation, terms);
-    preface.extend((!narrowing.is_empty()).then(|| format!("Options:   {}", narrowing.join(" "))));
+/// The secrets that are known before Terraform runs.
+pub(super) fn redactor(situation: &Situation, evaluation: &Evaluation) -> Redactor {
+    let mut redactor = Redactor::default();
+    for object in &situation.analysis.objects {
+        redactor.secrets.extend(object.secrets());
+    }
+    for instance in evaluation.instances.iter() {
+        redactor.add_configured(&instance.address.resource_type, &instance.body);
+    }
+    for provider in &evaluation.providers {
+        redactor.secrets.add_credentials(&provider.body);
+        if let Some(connection) = helm_connection(&provider.body) {
+            redactor.secrets.add_credentials(connection);
+        }
+    }
+    redactor
+}
 
+pub(super) fn of(terms: &Terms, task: Task) -> Order {
+    let context = terms.clusters.guard.context.clone();
+    Order { terraform: terms.terraform.clone(), task, redactor: terms.redactor.clone(), context }
+}
+
+pub(super) fn plan(situation: &Situation, preface: &Preface, scope: &Scope) -> Task {
     let kubectl = situation.analysis.objects.iter().map(|it| &it.desired).filter(|it| it.family == Family::Kubectl);
     let plain = kubectl.map(|desired| &desired.instance).filter(|instance| {
         let body = instance.body.get("yaml_body");
         body.is_some_and(|body| body.is_wholly_known() && !body.holds_sensitive()) && !instance.body.sensitive
     });
     let plain_bodies = plain.map(|instance| instance.address.to_string()).collect();
-    Task::Plan { flags: [variable_flags(situation), narrowing].concat(), preface, plain_bodies }
+    Task::Plan {
+        flags: [variable_flags(situation), scope.options()].concat(),
+        preface: preface.lines(),
+        plain_bodies,
+        warnings: preface.warnings.clone(),
+    }
 }
 
 pub(super) fn repair(situation: &Situation, address: &Address, backups: &Path) -> Result<Task> {
@@ -83,30 +106,4 @@ fn variable_flags(situation: &Situation) -> Vec<String> {
         VariableArgument::File(path) => format!("-var-file={}", path.display()),
     };
     situation.inputs.arguments.iter().map(flag).collect()
-}
-
-fn preface(situation: &Situation, terms: &Terms) -> Vec<String> {
-    let Terraform { root, workspace, program } = &terms.terraform;
-    let mut lines = vec![format!("Root:      {}", root.display()), format!("Workspace: {workspace}")];
-    lines.extend(terms.choices.iter().map(|choice| {
-        let cluster = match (&choice.terraform_server, context_name(choice)) {
-            (Ok(server), Some(name)) if name != server => format!("{server} (context {name})"),
-            (Ok(server), _) => server.clone(),
-            (Err(why), _) => format!("NOT KNOWN, as {why}"),
-        };
-        format!("Cluster:   {cluster}, for provider {}", choice.provider)
-    }));
-    lines.extend(situation.inputs.arguments.iter().map(|argument| match argument {
-        VariableArgument::Value { name, .. } => format!("Variable:  {name}"),
-        VariableArgument::File(path) => format!("Variables: {}", relative(root, &root.join(path))),
-    }));
-    let unused = &situation.evaluation().unloaded_var_files;
-    if !situation.inputs.var_files_chosen && !unused.is_empty() {
-        let names: Vec<_> = unused.iter().map(|path| relative(root, path)).collect();
-        lines.push(format!("Variables: NOT from {}, as no environment is chosen", names.join(" or ")));
-    }
-    let extras = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].into_iter().filter(|name| std::env::var_os(name).is_some());
-    lines.extend(extras.map(|name| format!("Options:   those in {name}, which the analysis does not see")));
-    lines.push(format!("Program:   {}", program.display()));
-    lines
 }

@@ -3,25 +3,23 @@
 //! Terraform checks only that the state is unchanged. It applies a saved plan whatever has become of the sources,
 //! and to wherever the kubeconfig points by then.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-
 use anyhow::{Error, Result, bail, ensure};
+use kubetf_hcl::Inputs;
 use kubetf_hcl::files::relative;
-use kubetf_hcl::{Inputs, is_configuration_file};
-use kubetf_terraform::Terraform;
-use sha2::{Digest, Sha256};
+use kubetf_terraform::{Redactor, Terraform};
 
-use super::Situation;
-use crate::binding::Choice;
+use super::clusters::{Clusters, Depth};
+use super::sources::Sources;
+use super::{Situation, configuration, orders};
+use crate::files::real_path;
 
 pub(super) struct Terms {
     pub terraform: Terraform,
-    pub choices: Vec<Choice>,
+    pub clusters: Clusters,
+    pub sources: Sources,
+    /// With the secrets of the configuration.
+    pub redactor: Redactor,
     inputs: Inputs,
-    /// `None` for a file that is not there.
-    sources: BTreeMap<PathBuf, Option<[u8; 32]>>,
-    module_folders: BTreeSet<PathBuf>,
 }
 
 /// The program, if the root is one in which kubetf may run it.
@@ -44,113 +42,66 @@ pub(super) fn program(situation: &Situation) -> Result<Terraform> {
 }
 
 impl Terms {
+    /// Blocks while it asks the clusters which they are.
     pub fn of(situation: &Situation) -> Result<Terms> {
-        let terms = Terms::as_they_are(situation)?;
-        for Choice { provider, cluster, terraform_server, .. } in &terms.choices {
-            if let (Some(bound), Ok(server)) = (cluster, terraform_server) {
-                ensure!(
-                    bound.server == *server,
-                    "kubetf checks against {} ({}), but Terraform's provider {provider} would go to {server}. \
-                     A chosen context steers only kubetf: point both at one cluster",
-                    bound.name,
-                    bound.server
-                );
-            }
-        }
-        if let Some(path) = situation.unsaved.first() {
-            bail!("{} has unsaved changes, which Terraform would not see: save it first", terms.name(path));
-        }
-        Ok(terms)
+        let terraform = program(situation)?;
+        let evaluation = configuration::evaluate(situation);
+        let sources = Sources::of(&evaluation);
+        ensure_saved(situation, &sources)?;
+        Ok(Terms {
+            terraform,
+            clusters: Clusters::of(situation, &evaluation)?,
+            sources,
+            redactor: orders::redactor(situation, &evaluation),
+            inputs: situation.inputs.clone(),
+        })
     }
 
     /// Why a plan made on these terms is void. An error is an obstacle that may pass.
-    pub fn first_change(&self, situation: &Situation) -> Result<Option<String>> {
-        let now = Terms::as_they_are(situation)?;
-        let moved = self.choices.iter().find_map(|then| {
-            let now = now.choices.iter().find(|now| now.provider == then.provider);
-            let [from, to] = [Some(then), now].map(|it| it.and_then(route).unwrap_or("an unknown server".into()));
-            (from != to).then(|| format!("it was made for {from}, and provider {} would now go to {to}", then.provider))
-        });
-        let (then, current) = (&self.terraform, &now.terraform);
-        let changes = [
-            (then.workspace != current.workspace)
-                .then(|| format!("it was made for the workspace `{}`, not `{}`", then.workspace, current.workspace)),
-            (self.inputs != now.inputs).then(|| "the variables have changed".into()),
-            self.first_difference(&now.sources).map(|file| format!("{file} has changed")),
-            moved,
-            (then.program != current.program).then(|| format!("it was made by {}", then.program.display())),
-        ];
-        match changes.into_iter().flatten().next() {
-            None => Terms::of(situation).map(|_| None),
-            change => Ok(change),
+    pub fn first_change(&self, situation: &Situation, depth: Depth) -> Result<Option<String>> {
+        let (then, now) = (&self.terraform, program(situation)?);
+        if then.workspace != now.workspace {
+            return Ok(Some(format!("it was made for the workspace `{}`, not `{}`", then.workspace, now.workspace)));
         }
+        if self.inputs != situation.inputs {
+            return Ok(Some("the variables have changed".into()));
+        }
+        if let Some(file) = self.edited_source() {
+            return Ok(Some(format!("{file} has changed")));
+        }
+        if then.program != now.program {
+            return Ok(Some(format!("it was made by {}", then.program.display())));
+        }
+        ensure_saved(situation, &self.sources)?;
+        self.clusters.first_change(situation, &configuration::evaluate(situation), depth)
     }
 
     /// A source that is not on disk as it was.
     pub fn edited_source(&self) -> Option<String> {
-        self.first_difference(&fingerprints(self.sources.keys().map(PathBuf::as_path), &self.module_folders))
+        self.sources.first_change().map(|path| relative(&self.terraform.root, &path))
     }
 
     /// Where Terraform goes, in a few words.
     pub fn destination(&self) -> String {
-        let names = self.choices.iter().map(|choice| match &choice.terraform_server {
-            Ok(server) => context_name(choice).unwrap_or(server),
-            Err(_) => "a cluster that kubetf cannot tell",
-        });
-        let mut places = Vec::from_iter(names.collect::<BTreeSet<_>>()).join(" and ");
-        if places.is_empty() || self.terraform.workspace != "default" {
-            places += &format!("{}workspace {}", if places.is_empty() { "" } else { ", " }, self.terraform.workspace);
+        let (clusters, workspace) = (self.clusters.names(), &self.terraform.workspace);
+        if clusters.is_empty() {
+            format!("workspace {workspace}")
+        } else if workspace == "default" {
+            clusters
+        } else {
+            format!("{clusters}, workspace {workspace}")
         }
-        places
-    }
-
-    fn as_they_are(situation: &Situation) -> Result<Terms> {
-        let evaluation = situation.evaluation();
-        let module_folders = evaluation.modules.iter().map(|module| module.folder.clone()).collect();
-        Ok(Terms {
-            terraform: program(situation)?,
-            choices: situation.choices.clone(),
-            inputs: situation.inputs.clone(),
-            sources: fingerprints(evaluation.paths_read(), &module_folders),
-            module_folders,
-        })
-    }
-
-    fn first_difference(&self, other: &BTreeMap<PathBuf, Option<[u8; 32]>>) -> Option<String> {
-        let mut paths = self.sources.keys().chain(other.keys());
-        let differs =
-            |path: &&PathBuf| self.sources.get(*path).copied().flatten() != other.get(*path).copied().flatten();
-        paths.find(differs).map(|path| self.name(path))
-    }
-
-    fn name(&self, path: &Path) -> String {
-        relative(&self.terraform.root, path)
     }
 }
 
-/// Terraform's own context. Where it uses none, the name that kubetf knows its server by.
-pub(super) fn context_name(choice: &Choice) -> Option<&str> {
-    choice.terraform_context.as_deref().or(choice.cluster.as_ref().map(|bound| bound.name.as_str()))
-}
-
-/// All that is known to decide which cluster Terraform reaches.
-fn route(choice: &Choice) -> Option<String> {
-    let server = choice.terraform_server.as_ref().ok()?;
-    Some(choice.terraform_context.as_ref().map_or(server.clone(), |context| format!("{server} (context {context})")))
-}
-
-/// The folders are listed afresh, since word of a new file may not have reached the analysis yet.
-fn fingerprints<'a>(
-    known: impl Iterator<Item = &'a Path>,
-    module_folders: &BTreeSet<PathBuf>,
-) -> BTreeMap<PathBuf, Option<[u8; 32]>> {
-    let entries = module_folders.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
-    let listed = entries.filter(|entry| is_loaded(&entry.file_name().to_string_lossy())).map(|entry| entry.path());
-    let hash = |path: &Path| path.is_file().then(|| Some(Sha256::digest(std::fs::read(path).ok()?).into()))?;
-    known.map(Path::to_owned).chain(listed).map(|path| (path.clone(), hash(&path))).collect()
-}
-
-fn is_loaded(name: &str) -> bool {
-    let native = name.strip_suffix(".json").unwrap_or(name);
-    is_configuration_file(name) || native == "terraform.tfvars" || native.ends_with(".auto.tfvars")
+/// The analysis also reads buffers that have no file yet.
+fn ensure_saved(situation: &Situation, sources: &Sources) -> Result<()> {
+    for path in sources.paths().chain(situation.evaluation().paths_read()).chain(situation.config.as_deref()) {
+        ensure!(
+            !situation.unsaved.contains(&*real_path(path)),
+            "{} has unsaved changes, which Terraform would not see: save it first",
+            relative(situation.root(), path)
+        );
+    }
+    Ok(())
 }

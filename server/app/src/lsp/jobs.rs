@@ -1,13 +1,16 @@
 //! The commands that run Terraform, and their code actions. The rules are in [`crate::jobs`].
 
+mod prompt;
+mod situation;
 mod watching;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use kubetf_hcl::Address;
+use kubetf_terraform::WarningKind;
 use kubetf_terraform::job::{Ending, Job};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -15,23 +18,18 @@ use tokio::sync::Mutex;
 use tower_lsp::jsonrpc;
 use tower_lsp::lsp_types::{Command, ExecuteCommandParams, MessageType, Url};
 
+use self::prompt::confirm;
+use self::situation::Wait;
 pub use self::watching::{adopt, cancel_progress, notice_edits};
 use super::commands::{Outcome, run_as_job};
 use super::diagnostics::folder_uri;
 use super::server::Link;
-use super::session::Session;
-use crate::binding;
-use crate::files::{PathSet, real_path};
-use crate::jobs::{Jobs, Offer, Scope, Situation};
+use crate::jobs::{Confirmation, Jobs, Offer, Repair, Scope, Situation, tags};
 
 pub const NAMES: [&str; 5] = ["kubetf.plan", "kubetf.apply", "kubetf.cancel", "kubetf.init", "kubetf.repairState"];
 
-/// A prompt that has been left this long counts as refused.
-const PROMPT_DEADLINE: Duration = Duration::from_secs(300);
 /// Neovim's prompts take keys meant for the buffer, so there is none once the user may be typing again.
 const PROMPT_WINDOW: Duration = Duration::from_secs(3);
-/// The state may hold the provider's host, but a silent backend is for Terraform to report.
-const STATE_DEADLINE: Duration = Duration::from_secs(30);
 
 /// Held from a command's arrival until its job runs, so that a cancel sent just after finds that job.
 static STARTING: Mutex<()> = Mutex::const_new(());
@@ -102,7 +100,7 @@ async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argume
         None => Vec::new(),
     };
     let scope = Scope { targets: list(target), replacements: list(replace), destroy };
-    let job = start(&link, uri, move |jobs, situation| jobs.plan(situation, &scope)).await?;
+    let job = start(&link, uri, Wait::ForClusters, move |jobs, situation| jobs.plan(situation, &scope)).await?;
     let outcome = watching::follow(&link, &job).await?;
     if outcome.ending == Ending::NeedsInit && link.editor.can_prompt() && asked.elapsed() < PROMPT_WINDOW {
         tokio::spawn(offer_init(link.clone(), Url::from_file_path(job.root()).ok()));
@@ -116,10 +114,14 @@ async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argume
     } else {
         format!(". To apply it: kubetf.apply {id}, or the code action")
     };
-    let kind = if summary.loses_objects() { MessageType::WARNING } else { MessageType::INFO };
-    link.editor.message(kind, &format!("plan {id}: {summary}{next}"));
+    let is_grave = summary.loses_objects() || summary.warnings.iter().any(|it| it.kind <= WarningKind::DataLoss);
+    let kind = if is_grave { MessageType::WARNING } else { MessageType::INFO };
+    link.editor.message(kind, &format!("plan {id}: {summary}{}{next}", tags(summary)));
     let [add, change, destroy] = summary.totals();
-    Ok(json!({ "plan": id, "add": add, "change": change, "destroy": destroy, "document": document }))
+    Ok(json!({
+        "plan": id, "add": add, "change": change, "destroy": destroy, "invoke": summary.invocations.len(),
+        "warnings": summary.warnings, "document": document,
+    }))
 }
 
 async fn apply(link: Link, plan: Value) -> Outcome {
@@ -136,24 +138,25 @@ async fn apply(link: Link, plan: Value) -> Outcome {
     let root = Url::from_file_path(link.jobs.root_of_plan(&id).map_err(sentence)?).ok();
     if link.editor.can_prompt() {
         let id = id.clone();
-        let title = act(&link, root.clone(), move |jobs, situation| jobs.review(situation, &id)).await?;
-        if !confirm(&link, &format!("{title}?"), "Apply").await {
+        let review = move |jobs: &Jobs, situation: &Situation| jobs.review(situation, &id);
+        if !confirm(&link.editor, act(&link, root.clone(), Wait::ForState, review).await?, "Apply").await {
             link.editor.message(MessageType::INFO, "nothing was applied");
             return Ok(Value::Null);
         }
     }
     // This looks at the terms afresh: they may have changed while the prompt was open.
-    let job = start(&link, root, move |jobs, situation| jobs.apply(situation, &id)).await?;
+    let job = start(&link, root, Wait::ForState, move |jobs, situation| jobs.apply(situation, &id)).await?;
     watching::see_through(&link, &job, "").await
 }
 
 async fn init(link: Link, uri: Option<Url>) -> Outcome {
-    let job = start(&link, uri, Jobs::init).await?;
+    let job = start(&link, uri, Wait::ForState, Jobs::init).await?;
     watching::see_through(&link, &job, "").await
 }
 
 async fn offer_init(link: Link, root: Option<Url>) {
-    if confirm(&link, "This root needs `init` before it can be planned.", "Run init").await {
+    let question = Confirmation::new("This root needs `init` before it can be planned.".into());
+    if confirm(&link.editor, question, "Run init").await {
         _ = run_as_job(&link, true, init(link.clone(), root)).await;
     }
 }
@@ -163,17 +166,13 @@ async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome 
     let address = address.parse::<Address>().map_err(|error| error.to_string())?;
     // The user may move to another root while the prompt is open.
     let root = Url::from_file_path(link.in_session(move |session| session.root_for(uri.as_ref())).await?).ok();
-    let mut agreed = None;
-    if link.editor.can_prompt() {
-        let address = address.clone();
-        let question = act(&link, root.clone(), move |_, situation| Jobs::review_repair(situation, &address)).await?;
-        if !confirm(&link, &question, "Repair").await {
-            link.editor.message(MessageType::INFO, "the state was left as it is");
-            return Ok(Value::Null);
-        }
-        agreed = Some(question);
+    let propose = move |_: &Jobs, situation: &Situation| Repair::propose(situation, &address);
+    let repair = act(&link, root.clone(), Wait::ForClusters, propose).await?;
+    if link.editor.can_prompt() && !confirm(&link.editor, repair.confirmation(), "Repair").await {
+        link.editor.message(MessageType::INFO, "the state was left as it is");
+        return Ok(Value::Null);
     }
-    let job = start(&link, root, move |jobs, situation| jobs.repair(situation, &address, agreed.as_deref())).await?;
+    let job = start(&link, root, Wait::ForState, move |jobs, situation| jobs.repair(situation, &repair)).await?;
     watching::see_through(&link, &job, "").await
 }
 
@@ -192,63 +191,26 @@ async fn cancel(link: Link, uri: Option<Url>) -> Outcome {
     off_thread(move || job.wait(|_| ())).await.map(|_| Value::Null)
 }
 
-/// Cancel comes first, as the choice that a stray key makes. An error prompt is the one that VS Code leaves up.
-async fn confirm(link: &Link, question: &str, yes: &str) -> bool {
-    let options = ["Cancel".to_owned(), yes.to_owned()];
-    let answer = tokio::time::timeout(PROMPT_DEADLINE, link.editor.prompt(MessageType::ERROR, question, &options));
-    answer.await.ok().flatten().is_some_and(|answer| answer == yes)
-}
-
 async fn start(
     link: &Link,
     uri: Option<Url>,
+    wait: Wait,
     begin: impl FnOnce(&Jobs, &Situation) -> anyhow::Result<Arc<Job>> + Send + 'static,
 ) -> Outcome<Arc<Job>> {
     let _turn = STARTING.lock().await;
-    act(link, uri, begin).await
+    act(link, uri, wait, begin).await
 }
 
 /// Runs `task` on the root as it is on disk at this moment.
 async fn act<T: Send + 'static>(
     link: &Link,
     uri: Option<Url>,
+    wait: Wait,
     task: impl FnOnce(&Jobs, &Situation) -> anyhow::Result<T> + Send + 'static,
 ) -> Outcome<T> {
-    let find = move |session: &mut Session| {
-        session.reread_disk();
-        let root = session.root_for(uri.as_ref())?;
-        Ok((session.roots.get_mut(&root).and_then(|root| root.state.when_loaded()), root))
-    };
-    let (loading, root) = link.in_session(find).await?;
-    if let Some(loading) = loading {
-        _ = tokio::time::timeout(STATE_DEADLINE, loading).await;
-    }
-    let situation = link.in_session(move |session| situation(session, root)).await?;
+    let situation = situation::of(link, uri, wait).await?;
     let jobs = link.jobs.clone();
     off_thread(move || task(&jobs, &situation)).await?.map_err(sentence)
-}
-
-fn situation(session: &Session, path: PathBuf) -> Outcome<Situation> {
-    let closed = || format!("{} is no longer open", path.display());
-    let root = session.roots.get(&path).ok_or_else(closed)?;
-    let (setup, workspace) = (&root.setup, &session.workspace);
-    let (analysis, request) = root.analysis().zip(root.binding_request(workspace)).ok_or_else(closed)?;
-    let terraform = match (setup.mistakes.first(), setup.missing_variables.first()) {
-        (Some(mistake), _) => Err(mistake.describe(root.top())),
-        (_, Some(file)) => Err(format!("the variable file {} does not exist", file.display())),
-        _ => setup.terraform(&path, &workspace.settings),
-    };
-    let unsaved: PathSet = workspace.files.unsaved().map(Into::into).collect();
-    let sources = analysis.world.evaluation.paths_read().chain(setup.config.iter().map(|it| it.source.path.as_path()));
-    Ok(Situation {
-        analysis: analysis.clone(),
-        inputs: setup.inputs.clone(),
-        terraform,
-        trusted: setup.is_trusted(),
-        driver: request.driver.map(String::from),
-        unsaved: sources.filter(|path| unsaved.contains(&*real_path(path))).map(Path::to_owned).collect(),
-        choices: binding::choose(&request),
-    })
 }
 
 async fn off_thread<T: Send + 'static>(task: impl FnOnce() -> T + Send + 'static) -> Outcome<T> {

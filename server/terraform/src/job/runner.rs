@@ -6,7 +6,6 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 
 use kubetf_kubernetes::Node;
-use kubetf_provider::secrets::Secrets;
 use serde::Deserialize;
 
 use super::canceller::Canceller;
@@ -14,15 +13,17 @@ use super::{Ending, Kind, Outcome, file, id_of};
 use crate::diagnostic::Diagnostic;
 use crate::plan::Shown;
 use crate::program::{Terraform, drain};
+use crate::redactor::Redactor;
 
 pub(super) struct Runner {
     pub terraform: Terraform,
-    pub secrets: Secrets,
+    pub redactor: Redactor,
     pub diagnostics: Vec<Diagnostic>,
     /// Whether the next command may be interrupted.
     pub cancellable: bool,
     /// What has been done to which instance.
     pub log: Vec<String>,
+    context: Option<String>,
     folder: PathBuf,
     interrupted: bool,
 }
@@ -52,9 +53,17 @@ pub(super) struct Resource {
 }
 
 impl Runner {
-    pub fn new(terraform: Terraform, folder: PathBuf, secrets: Secrets) -> Runner {
-        let (diagnostics, log) = (Vec::new(), Vec::new());
-        Runner { terraform, secrets, diagnostics, cancellable: true, log, folder, interrupted: false }
+    pub fn new(terraform: Terraform, folder: PathBuf, redactor: Redactor, context: Option<String>) -> Runner {
+        Runner {
+            terraform,
+            redactor,
+            context,
+            diagnostics: Vec::new(),
+            cancellable: true,
+            log: Vec::new(),
+            folder,
+            interrupted: false,
+        }
     }
 
     pub fn id(&self) -> String {
@@ -76,7 +85,11 @@ impl Runner {
             self.interrupted = true;
             return self.fail("it had not begun");
         }
-        let mut child = match self.terraform.command().args(arguments).spawn() {
+        let mut command = self.terraform.command();
+        if let Some(context) = &self.context {
+            command.env("KUBE_CTX", context);
+        }
+        let mut child = match command.args(arguments).spawn() {
             Ok(child) => child,
             Err(error) => return self.fail(format!("cannot run {}: {error}", self.terraform.program.display())),
         };
@@ -120,13 +133,13 @@ impl Runner {
         }
         let plan = self.path(file::SAVED_PLAN);
         for source in plan.exists().then_some(Some(plan.as_path())).into_iter().chain([None]) {
-            Shown::read(&self.terraform, source).iter().for_each(|shown| shown.add_secrets_to(&mut self.secrets));
+            Shown::read(&self.terraform, source).iter().for_each(|shown| shown.add_secrets_to(&mut self.redactor));
         }
     }
 
     /// `done` says what was achieved, whether or not that was everything.
     pub fn finish(self, kind: Kind, succeeded: bool, done: &str) -> Outcome {
-        let diagnostics: Vec<_> = self.diagnostics.iter().cloned().map(|it| it.scrubbed(&self.secrets)).collect();
+        let diagnostics: Vec<_> = self.diagnostics.iter().map(|it| self.redactor.scrub_diagnostic(it)).collect();
         let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let (ending, cause) = match () {
             () if succeeded => (Ending::Succeeded, String::new()),

@@ -17,19 +17,21 @@ pub fn supervise() -> io::Result<()> {
         return again.args(std::env::args_os().skip(1)).arg(DETACHED).spawn().map(drop);
     }
     kubetf_platform::leave_session();
-    let Order { terraform, task, mut secrets } = serde_json::from_reader(io::stdin().lock())?;
+    let Order { terraform, task, mut redactor, context } = serde_json::from_reader(io::stdin().lock())?;
     let folder = std::env::current_dir()?;
     let running = File::create(folder.join(file::RUNNING))?;
     running.lock()?;
     writeln!(io::stdout(), "started")?;
 
     for credential in ["KUBE_TOKEN", "KUBE_PASSWORD", "KUBE_CLIENT_KEY_DATA"] {
-        secrets.add(&std::env::var(credential).unwrap_or_default());
+        redactor.secrets.add(&std::env::var(credential).unwrap_or_default());
     }
-    let runner = Runner::new(terraform, folder.clone(), secrets);
+    let runner = Runner::new(terraform, folder.clone(), redactor, context);
     let outcome = match task {
         Task::Init => tasks::init(runner),
-        Task::Plan { flags, preface, plain_bodies } => tasks::plan(runner, &flags, preface, &plain_bodies),
+        Task::Plan { flags, preface, plain_bodies, warnings } => {
+            tasks::plan(runner, &flags, preface, &plain_bodies, &warnings)
+        }
         Task::Apply { changes } => tasks::apply(runner, changes),
         Task::Repair { address, import_id, flags, backup } => {
             repair::run(runner, &address, &import_id, &flags, &backup)

@@ -7,14 +7,20 @@ use kubetf_kubernetes::Node;
 
 use super::runner::{Event, Runner};
 use super::{Ending, Kind, Outcome, file};
-use crate::plan::{self, Shown};
+use crate::plan::{self, Shown, Warning};
 
 pub(super) fn init(mut runner: Runner) -> Outcome {
     let succeeded = runner.run(&["init", "-input=false", "-no-color"], |_, _| ());
     runner.finish(Kind::Init, succeeded, "")
 }
 
-pub(super) fn plan(mut runner: Runner, flags: &[String], mut preface: Vec<String>, plain_bodies: &[String]) -> Outcome {
+pub(super) fn plan(
+    mut runner: Runner,
+    flags: &[String],
+    mut preface: Vec<String>,
+    plain_bodies: &[String],
+    warnings: &[Warning],
+) -> Outcome {
     let saved = runner.path(file::SAVED_PLAN);
     let mut arguments = Vec::from(["plan", "-json", "-input=false", "-out"].map(OsString::from));
     arguments.push(saved.clone().into());
@@ -23,7 +29,7 @@ pub(super) fn plan(mut runner: Runner, flags: &[String], mut preface: Vec<String
     let planned = runner.run(&arguments, |runner, event| {
         if event.r#type == "refresh_complete" {
             refreshed += 1;
-            runner.report(&format!("{refreshed} refreshed: {}", event.hook.resource.addr));
+            runner.report(&format!("{refreshed} refreshed: {}", without_document(&event.hook.resource.addr)));
         }
     });
     let shown = planned.then(|| Shown::read(&runner.terraform, Some(&saved)).map_err(|reason| runner.fail(reason)));
@@ -35,17 +41,18 @@ pub(super) fn plan(mut runner: Runner, flags: &[String], mut preface: Vec<String
         return Outcome { ending: Ending::Cancelled, ..Outcome::default() };
     }
 
-    shown.add_secrets_to(&mut runner.secrets);
-    let summary = shown.summary();
-    let warnings = runner.diagnostics.iter().map(|warning| warning.clone().scrubbed(&runner.secrets).message());
-    preface.extend(warnings.map(|warning| format!("Warning: {warning}")));
+    shown.add_secrets_to(&mut runner.redactor);
+    let summary = shown.summary(warnings, &runner.redactor);
+    for diagnostic in &runner.diagnostics {
+        preface.push(format!("Warning: {}", runner.redactor.scrub_diagnostic(diagnostic).message()));
+    }
     if !summary.is_empty() {
         let how = "go back to a Terraform file and take the code action, or run kubetf.apply";
         preface.push(format!("\nTo apply it, {how} {}.", runner.id()));
     }
     // An editor does not read again a file that it has open, so each plan has a name of its own.
     let document = runner.path(&format!("plan-{}.diff", runner.id()));
-    let text = plan::render(&shown, &runner.id(), &preface, plain_bodies, &runner.secrets);
+    let text = plan::render(&shown, &summary, &runner.id(), &preface, plain_bodies, &runner.redactor);
     if let Err(error) = std::fs::write(&document, text) {
         runner.fail(format!("cannot write {}: {error}", document.display()));
         return runner.finish(Kind::Plan, false, "");
@@ -61,7 +68,7 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
     let succeeded = runner.run(&arguments, |runner, Event { r#type, hook, .. }| {
         let verb = hook.action.as_str().unwrap_or("invoke");
         let address = hook.action.get("addr").and_then(Node::as_str).unwrap_or(&hook.resource.addr);
-        let step = format!("{verb} {address}");
+        let step = format!("{verb} {}", without_document(address));
         match r#type.as_str() {
             "apply_complete" | "action_complete" => {
                 runner.log.push(format!("done: {step}"));
@@ -89,4 +96,12 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
         totals += &format!(", {invoked} invoked");
     }
     runner.finish(Kind::Apply, succeeded, &totals)
+}
+
+/// Progress is shown before the secrets are known, so an instance key that is a whole document is left out of it.
+fn without_document(address: &str) -> String {
+    match address.split_once('[') {
+        Some((block, keys)) if keys.contains("\\n") => format!("{block}[…]"),
+        _ => address.to_owned(),
+    }
 }

@@ -4,29 +4,40 @@ use kubetf_kubernetes::{Node, Step};
 use kubetf_provider::secrets::{Secrets, is_secret_object, is_typed_secret};
 use smol_str::SmolStr;
 
-use super::{Action, Change, ResourceChange, Shown, outline};
+use super::{Action, Change, ResourceChange, Shown, Summary, outline};
+use crate::redactor::{Redactor, helm, parts};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// `plain_bodies` are the `kubectl_manifest` instances known to hold nothing sensitive.
 /// Their provider marks every `yaml_body`, and repeats it with no marks at all.
-pub(crate) fn render(plan: &Shown, id: &str, preface: &[String], plain_bodies: &[String], secrets: &Secrets) -> String {
-    let mut changes: Vec<_> = plan.resource_changes.iter().filter_map(|it| Some((it.action()?, it))).collect();
-    changes.sort_by_key(|(action, _)| *action);
-
-    let mut lines = vec![format!("# Plan {id}: {}", plan.summary())];
-    for (action, resource) in changes.iter().filter(|(action, _)| *action <= Action::Replace) {
-        lines.push(format!("- {}S {}", action.verb().to_uppercase(), title(resource, secrets)));
-    }
+pub(crate) fn render(
+    plan: &Shown,
+    summary: &Summary,
+    id: &str,
+    preface: &[String],
+    plain_bodies: &[String],
+    redactor: &Redactor,
+) -> String {
+    let secrets = &redactor.secrets;
+    let mut lines = vec![format!("# Plan {id}: {summary}")];
+    lines.extend(summary.deletions.iter().map(|deletion| format!("- {deletion}")));
+    lines.extend(summary.warnings.iter().map(|warning| format!("! {warning}")));
+    lines.extend(summary.invocations.iter().map(|invocation| format!("! {invocation}")));
     lines.push("#".into());
     lines.extend(preface.iter().flat_map(|note| note.split('\n')).map(|line| format!("# {line}").trim_end().into()));
 
-    for (action, resource) in changes {
-        lines.extend([String::new(), format!("@@ {} {} @@", action.verb(), title(resource, secrets))]);
+    for (action, resource) in plan.gravest_first() {
+        lines.extend([String::new(), format!("@@ {} {} @@", action.verb(), title(resource, redactor))]);
         lines.extend(remarks(resource).map(|remark| format!("# {}", secrets.scrub(&remark))));
         if matches!(action, Action::Replace | Action::Update | Action::Create) {
             lines.extend(attribute_lines(resource, action, plain_bodies.contains(&resource.address), secrets));
         }
+    }
+    for invocation in &plan.action_invocations {
+        lines.extend([String::new(), format!("@@ invoke {} @@", invocation.title())]);
+        let arguments = without_blanks(&with_unknowns(&invocation.config_values, &invocation.config_unknown));
+        lines.extend(outline::difference(&Node::Null, &arguments, &[&invocation.config_sensitive], secrets));
     }
     if plan.changed_outputs().next().is_some() {
         lines.extend([String::new(), "@@ outputs @@".into()]);
@@ -36,18 +47,20 @@ pub(crate) fn render(plan: &Shown, id: &str, preface: &[String], plain_bodies: &
 }
 
 /// The address, and the Kubernetes object where there is one.
-fn title(resource: &ResourceChange, secrets: &Secrets) -> String {
+pub(super) fn title(resource: &ResourceChange, redactor: &Redactor) -> String {
+    let secrets = &redactor.secrets;
+    let address = redactor.scrub_address(&resource.address);
     let Change { before, after, .. } = &resource.change;
     let attributes = if *before == Node::Null { after } else { before };
     let object = attributes.get("object").filter(|object| object.as_map().is_some()).unwrap_or(attributes);
     let metadata = object.get("metadata").map_or(object, |metadata| metadata.items().first().unwrap_or(metadata));
     let text = |node: &Node, key| node.get(key)?.as_str().filter(|text| !text.is_empty()).map(|it| secrets.scrub(it));
     let Some(name) = text(metadata, "name").filter(|_| resource.r#type.starts_with("kube")) else {
-        return resource.address.clone();
+        return address;
     };
     let kind = text(object, "kind").map(|kind| kind + " ").unwrap_or_default();
     let namespace = text(metadata, "namespace").map(|namespace| namespace + "/").unwrap_or_default();
-    format!("{} ({})", resource.address, format!("{kind}{namespace}{name}").escape_debug())
+    format!("{address} ({})", format!("{kind}{namespace}{name}").escape_debug())
 }
 
 fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
@@ -98,6 +111,17 @@ fn attribute_lines(resource: &ResourceChange, action: Action, is_plain: bool, se
             let is_kept = |key: &str| key != left_out && !key.ends_with("_incluster");
             [before, after].map(|side| without_blanks(&retain(side, is_kept)))
         }
+        other if helm::handles(other) => {
+            // It only repeats the arguments, and the values in clear.
+            let sides = [before, after].map(|side| without_blanks(&retain(side, |key| key != "metadata")));
+            let marked_sides = [(before, &change.before_sensitive), (after, &change.after_sensitive)];
+            marks.extend(sides.iter().map(|side| helm::marks(side, marked_sides)));
+            sides
+        }
+        other if !other.starts_with("kubernetes_") => {
+            marks.extend(repeats_of_sensitive(change));
+            [before, after].map(without_blanks)
+        }
         other => {
             if is_typed_secret(other) {
                 // The keys say what changes, and are no secret.
@@ -111,6 +135,31 @@ fn attribute_lines(resource: &ResourceChange, action: Action, is_plain: bool, se
         }
     };
     outline::difference(&before, &after, &Vec::from_iter(&marks), secrets)
+}
+
+/// Marks, for each side, what repeats any part of a sensitive attribute, as the `output` of `terraform_data` does.
+fn repeats_of_sensitive(change: &Change) -> [Node; 2] {
+    let mut sensitive = parts::marked(&change.before, &change.before_sensitive);
+    sensitive.extend(parts::marked(&change.after, &change.after_sensitive));
+    let mut scalars = Secrets::default();
+    for scalar in sensitive.iter().flat_map(|value| parts::scalars(value)) {
+        scalars.add(&scalar.text);
+    }
+    [&change.before, &change.after].map(|side| mark_repeats(side, &sensitive, &scalars))
+}
+
+fn mark_repeats(value: &Node, sensitive: &[&Node], scalars: &Secrets) -> Node {
+    match value {
+        Node::Unknown | Node::Null | Node::Bool(_) => Node::Bool(false),
+        _ if sensitive.contains(&value) => Node::Bool(true),
+        Node::String(text) => Node::Bool(scalars.is_one(text) || scalars.scrub(text) != *text),
+        Node::Int(_) | Node::Float(_) => Node::Bool(scalars.is_one(&value.to_string())),
+        Node::List(items) => Node::List(items.iter().map(|item| mark_repeats(item, sensitive, scalars)).collect()),
+        Node::Map(map) => {
+            let members = map.entries().iter().map(|(key, it)| (key.clone(), mark_repeats(it, sensitive, scalars)));
+            Node::Map(members.collect())
+        }
+    }
 }
 
 /// An update compares the live object with what will be sent, so that it shows the drift that it undoes.

@@ -4,9 +4,13 @@ use kubetf_kubernetes::Node;
 use kubetf_provider::secrets::{MASK, Secrets};
 use similar::{Algorithm, ChangeTag};
 
+use crate::redactor::copies;
+
 /// The changed lines and the lines that they stand under, each after `+`, `-` or a space.
 /// Each of `marks` has the shape of the values, with `true` at what is sensitive.
 pub(super) fn difference(before: &Node, after: &Node, marks: &[&Node], secrets: &Secrets) -> Vec<String> {
+    let extended = copies::with_secrets_of(before, after, secrets);
+    let secrets = extended.as_ref().unwrap_or(secrets);
     let [before, after] =
         [before, after].map(|side| lines_of(side, &[marks, &[&long_secrets(side, secrets)]].concat()));
     let compared = |lines: &[Line]| lines.iter().map(Line::compared).collect::<Vec<_>>();

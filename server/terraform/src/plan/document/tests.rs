@@ -4,9 +4,10 @@ use super::*;
 
 fn document(resource_changes: Value) -> String {
     let plan: Shown = serde_json::from_value(json!({ "resource_changes": resource_changes })).unwrap();
-    let mut secrets = Secrets::default();
-    plan.add_secrets_to(&mut secrets);
-    render(&plan, "12345", &["Cluster: test".into()], &["kubectl_manifest.plain".into()], &secrets)
+    let mut redactor = Redactor::default();
+    plan.add_secrets_to(&mut redactor);
+    let summary = plan.summary(&[], &redactor);
+    render(&plan, &summary, "12345", &["Cluster: test".into()], &["kubectl_manifest.plain".into()], &redactor)
 }
 
 fn resource(address: &str, actions: &[&str], mut change: Value) -> Value {
@@ -42,6 +43,8 @@ fn puts_what_is_lost_first() {
     # Plan 12345: 1 to destroy, 1 to replace, 1 to add
     - DESTROYS kubernetes_namespace_v1.old (old)
     - REPLACES kubernetes_namespace_v1.renamed (a)
+    ! data-loss: kubernetes_namespace_v1.renamed: apply deletes the Namespace, and everything in it
+    ! data-loss: kubernetes_namespace_v1.old: apply deletes the Namespace, and everything in it
     #
     # Cluster: test
 
@@ -125,4 +128,34 @@ fn a_secret_that_lost_its_mark_is_found_by_value() {
         resource("terraform_data.copy", &["create"], json!({ "after": copy })),
     ]));
     assert!(text.ends_with("+ allowed:\n+   (sensitive): true\n+ input: (sensitive)\n"), "{text}");
+}
+
+#[test]
+fn an_attribute_that_repeats_part_of_a_sensitive_one_is_hidden() {
+    let before = json!({ "body": "pin: 42\nuser: bob\n", "parsed": { "pin": 42, "login": "as \"bob\"" }, "size": 1 });
+    let after = json!({ "body": "pin: 43\nuser: eve\n", "parsed": { "pin": 43, "login": "eve" }, "size": 2 });
+    let marks = json!({ "body": true });
+    let change = json!({ "before": before, "after": after, "before_sensitive": marks, "after_sensitive": marks });
+    let text = document(json!([resource("acme_file.a", &["update"], change)]));
+    assert!(text.contains("+ size: 2") && text.contains("+   pin: (sensitive)"), "{text}");
+    assert!(!["42", "43", "bob", "eve"].iter().any(|hidden| text.contains(hidden)), "{text}");
+}
+
+#[test]
+fn a_helm_setting_that_becomes_sensitive_does_not_show_its_old_value() {
+    let before = json!({ "set": [{ "name": "db.pin", "value": "old" }, { "name": "tag", "value": "one" }] });
+    let after = json!({ "set_sensitive": [{ "name": "db.pin", "value": "new" }], "resources": { "a": "rendered" } });
+    let text = document(json!([resource("helm_release.a", &["update"], json!({ "before": before, "after": after }))]));
+    assert!(text.contains("db.pin") && text.contains("\"one\""), "{text}");
+    assert!(!["old", "new", "rendered"].iter().any(|hidden| text.contains(hidden)), "{text}");
+}
+
+#[test]
+fn a_rendered_secret_in_an_instance_key_is_hidden() {
+    let manifest = "apiVersion: v1\nkind: Secret\nstringData:\n  a: generated\n";
+    let text = document(json!([
+        resource("helm_template.a", &["no-op"], json!({ "after": { "manifest": manifest } })),
+        resource(&format!("kubectl_manifest.all[{manifest:?}]"), &["delete"], json!({})),
+    ]));
+    assert!(text.contains("- DESTROYS kubectl_manifest.all[") && !text.contains("generated"), "{text}");
 }

@@ -1,0 +1,69 @@
+//! The options that Terraform takes from `TF_CLI_ARGS` and `TF_CLI_ARGS_plan`. They come before kubetf's own.
+
+use std::path::Path;
+
+use kubetf_hcl::files::join;
+use kubetf_hcl::host::VariableArgument;
+
+/// These may have their value in the next word.
+const NARROWING: [&str; 6] = ["target", "target-file", "exclude", "exclude-file", "replace", "invoke"];
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct CliArgs {
+    pub variables: Vec<VariableArgument>,
+    /// Those that decide what is planned, each as one word such as `-target=a.b`.
+    pub options: Vec<String>,
+}
+
+impl CliArgs {
+    pub fn of_process(root: &Path) -> CliArgs {
+        let lines = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(|name| std::env::var(name).unwrap_or_default());
+        CliArgs::parse(&lines.join(" "), root)
+    }
+
+    /// Terraform refuses a line that does not split, so that one can count as empty.
+    fn parse(line: &str, root: &Path) -> CliArgs {
+        let mut parsed = CliArgs::default();
+        let mut words = shlex::split(line).unwrap_or_default().into_iter();
+        while let Some(word) = words.next() {
+            let option = word.trim_start_matches('-');
+            let (name, attached) = match option.split_once('=') {
+                Some((name, value)) => (name, Some(value.to_owned())),
+                None => (option, None),
+            };
+            if matches!(name, "destroy" | "refresh" | "refresh-only") {
+                parsed.options.push(format!("-{option}"));
+            } else if NARROWING.contains(&name) || matches!(name, "var" | "var-file") {
+                parsed.add(name, &attached.or_else(|| words.next()).unwrap_or_default(), root);
+            }
+        }
+        parsed
+    }
+
+    fn add(&mut self, option: &str, value: &str, root: &Path) {
+        match option {
+            "var" => {
+                let (name, text) = value.split_once('=').unwrap_or_default();
+                self.variables.push(VariableArgument::Value { name: name.into(), text: text.into() });
+            }
+            "var-file" => self.variables.push(VariableArgument::File(join(root, Path::new(value)))),
+            _ => self.options.push(format!("-{option}={value}")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_each_spelling_of_an_option() {
+        let line = r#"-lock=false --var-file env/a.tfvars -var='b=c d' -target 'a.b["x"]' -destroy"#;
+        let variables = vec![
+            VariableArgument::File("/root/env/a.tfvars".into()),
+            VariableArgument::Value { name: "b".into(), text: "c d".into() },
+        ];
+        let options = vec![r#"-target=a.b["x"]"#.into(), "-destroy".into()];
+        assert_eq!(CliArgs::parse(line, Path::new("/root")), CliArgs { variables, options });
+    }
+}

@@ -1,0 +1,47 @@
+//! The root module as Terraform will load it for a job.
+//!
+//! The analysis leaves out Helm and most providers, and treats a variable as unknown until an environment is chosen.
+//! Terraform has no such doubts, so a job evaluates the files on disk once more, with Terraform's variables.
+
+use kubetf_hcl::functions::{Context, Failure};
+use kubetf_hcl::{Evaluation, Evaluator, Inputs, Instance, Resources, Value};
+use kubetf_provider::References;
+
+use super::Situation;
+use super::cli_args::CliArgs;
+use crate::files::{Access, Files, View};
+
+/// Only for a trusted root.
+pub(super) fn evaluate(situation: &Situation) -> Evaluation {
+    let mut arguments = CliArgs::of_process(situation.root()).variables;
+    arguments.extend(situation.inputs.arguments.iter().cloned());
+    let inputs = Inputs { arguments, var_files_chosen: true, ..situation.inputs.clone() };
+    let resources = EveryProvider(References::new(situation.analysis.world.state.clone().ok()));
+    let files = Files::default();
+    Evaluator::default().evaluate(situation.root(), &inputs, &View::new(&files, &Access::Anywhere), &resources)
+}
+
+struct EveryProvider(References);
+
+impl Resources for EveryProvider {
+    fn is_wanted(&self, resource_type: &str) -> bool {
+        let prefixes = ["kubernetes_", "kubectl_", "helm_", "terraform_remote_state"];
+        prefixes.iter().any(|prefix| resource_type.starts_with(prefix))
+    }
+
+    fn is_wanted_provider(&self, _provider_type: &str) -> bool {
+        true
+    }
+
+    fn is_block(&self, resource_type: &str, path: &[&str]) -> bool {
+        self.0.is_block(resource_type, path)
+    }
+
+    fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure> {
+        self.0.value(instance, cx)
+    }
+
+    fn revision(&self) -> u64 {
+        self.0.revision()
+    }
+}
