@@ -55,7 +55,8 @@ fn the_whole_loop() {
     nvim.sees("1 to change");
     nvim.until("the plan", |screen| screen.lines().any(|line| line.starts_with('-') && line.contains("replicas: 5")));
     nvim.line(":Kubetf apply");
-    nvim.sees("2: Apply");
+    let prompt = nvim.sees("2: Apply");
+    assert!(prompt.lines().any(|line| line.starts_with("Root: /")), "{prompt}");
     nvim.line("2");
     nvim.sees("apply succeeded");
     nvim.line(":edit main.tf");

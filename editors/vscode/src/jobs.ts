@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import type { ExecuteCommandSignature, MessageActionItem, ShowMessageRequestParams } from "vscode-languageclient/node";
 
-import type { Plan } from "./protocol";
+import type { Confirmation, Plan } from "./protocol";
 
 const RUNS_TERRAFORM = ["kubetf.plan", "kubetf.apply", "kubetf.init", "kubetf.repairState"];
 
@@ -36,35 +36,24 @@ export class Jobs {
     return result;
   }
 
-  async ask({ message, actions = [] }: ShowMessageRequestParams): Promise<MessageActionItem | null> {
-    const [refusal, consent] = actions;
-    if (actions.length !== 2 || refusal?.title !== "Cancel" || !consent) {
-      const titles = actions.map((action) => action.title);
-      const title = await vscode.window.showQuickPick(titles, { title: message });
-      return actions.find((action) => action.title === title) ?? null;
-    }
-    const plan = this.plans.find((plan) => message.includes(`plan ${plan.plan} `));
-    const detail = plan && (await heading(plan));
+  async confirm({ question, details, action, document }: Confirmation): Promise<boolean> {
     // Enter takes a modal's first button, so that one must be harmless.
-    const look = plan ? "Read the Plan" : "Not Now";
-    const choice = await vscode.window.showWarningMessage(message, { modal: true, detail }, look, consent.title);
-    if (choice === look && plan) {
-      await vscode.window.showTextDocument(vscode.Uri.parse(plan.document));
+    const look = document ? "Read the Plan" : "Not Now";
+    const choice = await vscode.window.showWarningMessage(question, { modal: true, detail: details.join("\n") }, look, action);
+    if (choice === look && document) {
+      await vscode.window.showTextDocument(vscode.Uri.parse(document));
     }
-    return choice === consent.title ? consent : null;
+    return choice === action;
+  }
+
+  /** A toast would hide itself unanswered. */
+  async choose({ message, actions = [] }: ShowMessageRequestParams): Promise<MessageActionItem | null> {
+    const titles = actions.map((action) => action.title);
+    const title = await vscode.window.showQuickPick(titles, { title: message });
+    return actions.find((action) => action.title === title) ?? null;
   }
 }
 
 function pathOf(plan: Plan): string {
   return vscode.Uri.parse(plan.document).fsPath;
-}
-
-/** The lines at the top of a plan that name what it destroys, and where. */
-async function heading(plan: Plan): Promise<string> {
-  const text = (await vscode.workspace.openTextDocument(vscode.Uri.parse(plan.document))).getText();
-  const lines = text.slice(0, text.indexOf("\n@@")).split("\n");
-  const losses = lines.filter((line) => line.startsWith("- "));
-  const shown = losses.length > 12 ? [...losses.slice(0, 10), `- and ${losses.length - 10} more`] : losses;
-  const places = lines.filter((line) => /^# (Cluster|Workspace):/.test(line));
-  return [...shown, ...places].map((line) => line.slice(2).replace(/ +/g, " ")).join("\n");
 }

@@ -44,11 +44,19 @@ export interface Plan {
   document: string;
 }
 
+export interface Confirmation {
+  question: string;
+  details: string[];
+  action: string;
+  document: string | null;
+}
+
 export interface Place {
   uri?: string;
 }
 
 export const statusChanged = new NotificationType<{ roots: Summary[] }>("kubetf/statusChanged");
+export const confirmRequest = new RequestType<Confirmation, boolean, void>("kubetf/confirm");
 export const statusRequest = new RequestType<Place, Status | null, void>("kubetf/status");
 export const objectsRequest = new RequestType<Place, Objects | null, void>("kubetf/objects");
 export const objectYamlRequest = new RequestType<Place & { address: string }, { live: string; desired: string }, void>(

@@ -10,15 +10,26 @@ import {
   ShowMessageRequest,
   type CloseHandlerResult,
   type LanguageClientOptions,
+  type StaticFeature,
 } from "vscode-languageclient/node";
 
 import { findBinary } from "./binary";
 import type { Jobs } from "./jobs";
-import { statusChanged, type Place } from "./protocol";
+import { confirmRequest, statusChanged, type Place } from "./protocol";
 
 const SETTINGS = ["context", "kubeconfig", "offline", "dryRun", "environment", "varFiles", "kubernetesVersion", "terraform"];
 const CONFIGURATION = "**/*.{tf,tofu,tfvars,tf.json,tofu.json,tfvars.json}";
 const DATA = "**/{*.yaml,*.yml,*.tftpl,*.tpl,kubetf.toml}";
+
+/** Tells the server to send `kubetf/confirm` in place of a plain prompt. */
+const offersConfirm: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { ...capabilities.experimental, kubetfConfirm: true };
+  },
+  initialize() {},
+  getState: () => ({ kind: "static" }),
+  clear() {},
+};
 
 export class Server {
   private client?: LanguageClient;
@@ -49,7 +60,9 @@ export class Server {
     try {
       const client = new LanguageClient("kubetf", { command: await findBinary(this.context), args: ["lsp"] }, this.options());
       client.onNotification(statusChanged, () => this.changed.fire());
-      client.onRequest(ShowMessageRequest.type, (question) => this.jobs.ask(question));
+      client.onRequest(ShowMessageRequest.type, (question) => this.jobs.choose(question));
+      client.onRequest(confirmRequest, (confirmation) => this.jobs.confirm(confirmation));
+      client.registerFeature(offersConfirm);
       client.onDidChangeState(() => this.changed.fire());
       this.client = client;
       await client.start();

@@ -130,7 +130,7 @@ async function story(page) {
   await sees(".view-line", /@@.change.kubernetes_manifest.web/);
   await palette("kubetf: Apply the Last Plan");
   const dialog = page.locator(".monaco-dialog-box");
-  assert.match(await dialog.innerText(), /1 to change.*Cluster: https:\/\/127\.0\.0\.1/s);
+  assert.match(await dialog.innerText(), /1 to change.*Root: .*Cluster: https:\/\/127\.0\.0\.1/s);
   await picture("consent");
   await dialog.getByRole("button", { name: "Apply", exact: true }).click();
   await sees(".notification-toast", "apply succeeded");
