@@ -154,3 +154,25 @@ fn what_kubetf_cannot_plan_is_refused_with_the_reason() {
         client.wait_for_message(reason);
     }
 }
+
+#[test]
+fn the_old_yaml_of_a_kubectl_manifest_is_shown_only_if_kubetf_has_read_the_state() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let namespace = plane.namespace("old-yaml");
+    let main = |value: &str| {
+        format!(
+            "terraform {{\n backend \"kubernetes\" {{\n secret_suffix = \"a\"\n namespace = \"{namespace}\"\n }}\n}}\n\
+             resource \"kubectl_manifest\" \"a\" {{\n yaml_body = yamlencode({{ apiVersion = \"v1\", kind = \"ConfigMap\", \
+             metadata = {{ name = \"a\", namespace = \"{namespace}\" }}, data = {{ mode = {value} }} }})\n}}\n"
+        )
+    };
+    let project = initialised(plane, &main("\"first\""));
+    // Offline, kubetf reads no remote state.
+    let plan_offline = || document(&plan(&mut open_with(&project, Editor::Helix, json!({ "offline": true }))));
+    assert_holds(&plan_offline(), &["mode: first"]);
+
+    project.write("main.tf", main("sensitive(\"was-secret\")")).terraform(&["apply", "-auto-approve"]).ok();
+    project.write("main.tf", main("\"public\""));
+    let text = plan_offline();
+    assert!(text.contains("@@ change kubectl_manifest.a") && !text.contains("was-secret"), "{text}");
+}

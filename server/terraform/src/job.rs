@@ -81,15 +81,7 @@ pub struct Order {
 #[derive(Serialize, Deserialize)]
 pub enum Task {
     Init,
-    Plan {
-        /// Variables, targets and the like.
-        flags: Vec<String>,
-        /// Lines for the top of the document.
-        preface: Vec<String>,
-        /// The `kubectl_manifest` instances whose YAML may be shown.
-        plain_bodies: Vec<String>,
-        warnings: Vec<Warning>,
-    },
+    Plan(PlanTask),
     /// Applies the plan that [`Job::take_plan`] brought.
     Apply {
         changes: usize,
@@ -101,6 +93,19 @@ pub enum Task {
         flags: Vec<String>,
         backup: PathBuf,
     },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlanTask {
+    /// Variables, targets and the like.
+    pub flags: Vec<String>,
+    /// Lines for the top of the document.
+    pub preface: Vec<String>,
+    /// The `kubectl_manifest` instances whose YAML may be shown.
+    pub plain_bodies: Vec<String>,
+    /// Whether the secrets of their old YAML are known, which takes the state.
+    pub knows_old_bodies: bool,
+    pub warnings: Vec<Warning>,
 }
 
 /// Nothing in it is secret.

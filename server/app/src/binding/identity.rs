@@ -49,6 +49,9 @@ pub(super) fn fingerprint(endpoint: &Endpoint) -> [u8; 32] {
         config.retain(|name, _| !REFRESHED_FIELDS.contains(&name.as_str()));
     }
     let mut hasher = Sha256::new();
+    if let Some(entry) = &endpoint.oidc_user {
+        hasher.update(&entry.name);
+    }
     for fields in [endpoint.cluster.clone(), user] {
         for path in FILE_FIELDS.iter().filter_map(|name| fields.get(*name)?.as_str()) {
             // A pipe or a device might never end.

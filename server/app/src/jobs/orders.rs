@@ -9,7 +9,7 @@ use kubetf_hcl::{Address, Evaluation};
 use kubetf_provider::target::helm_connection;
 use kubetf_provider::{Family, typed};
 use kubetf_terraform::Redactor;
-use kubetf_terraform::job::{Order, Task};
+use kubetf_terraform::job::{Order, PlanTask, Task};
 
 use super::Situation;
 use super::preface::Preface;
@@ -65,12 +65,13 @@ pub(super) fn plan(situation: &Situation, preface: &Preface, scope: &Scope) -> T
         body.is_some_and(|body| body.is_wholly_known() && !body.holds_sensitive()) && !instance.body.sensitive
     });
     let plain_bodies = plain.map(|instance| instance.address.to_string()).collect();
-    Task::Plan {
+    Task::Plan(PlanTask {
         flags: [variable_flags(situation), scope.options()].concat(),
         preface: preface.lines(),
         plain_bodies,
+        knows_old_bodies: situation.state().is_some(),
         warnings: preface.warnings.clone(),
-    }
+    })
 }
 
 pub(super) fn repair(situation: &Situation, address: &Address, backups: &Path) -> Result<Task> {

@@ -29,9 +29,7 @@ pub fn supervise() -> io::Result<()> {
     let runner = Runner::new(terraform, folder.clone(), redactor, context);
     let outcome = match task {
         Task::Init => tasks::init(runner),
-        Task::Plan { flags, preface, plain_bodies, warnings } => {
-            tasks::plan(runner, &flags, preface, &plain_bodies, &warnings)
-        }
+        Task::Plan(task) => tasks::plan(runner, task),
         Task::Apply { changes } => tasks::apply(runner, changes),
         Task::Repair { address, import_id, flags, backup } => {
             repair::run(runner, &address, &import_id, &flags, &backup)

@@ -6,21 +6,16 @@ use std::ffi::OsString;
 use kubetf_kubernetes::Node;
 
 use super::runner::{Event, Runner};
-use super::{Ending, Kind, Outcome, file};
-use crate::plan::{self, Shown, Warning};
+use super::{Ending, Kind, Outcome, PlanTask, file};
+use crate::plan::{self, Action, Shown};
 
 pub(super) fn init(mut runner: Runner) -> Outcome {
     let succeeded = runner.run(&["init", "-input=false", "-no-color"], |_, _| ());
     runner.finish(Kind::Init, succeeded, "")
 }
 
-pub(super) fn plan(
-    mut runner: Runner,
-    flags: &[String],
-    mut preface: Vec<String>,
-    plain_bodies: &[String],
-    warnings: &[Warning],
-) -> Outcome {
+pub(super) fn plan(mut runner: Runner, task: PlanTask) -> Outcome {
+    let PlanTask { flags, mut preface, mut plain_bodies, knows_old_bodies, warnings } = task;
     let saved = runner.path(file::SAVED_PLAN);
     let mut arguments = Vec::from(["plan", "-json", "-input=false", "-out"].map(OsString::from));
     arguments.push(saved.clone().into());
@@ -42,7 +37,10 @@ pub(super) fn plan(
     }
 
     shown.add_secrets_to(&mut runner.redactor);
-    let summary = shown.summary(warnings, &runner.redactor);
+    let summary = shown.summary(&warnings, &runner.redactor);
+    if !knows_old_bodies {
+        plain_bodies.retain(|address| summary.actions.contains(&(address.clone(), Action::Create)));
+    }
     for diagnostic in &runner.diagnostics {
         preface.push(format!("Warning: {}", runner.redactor.scrub_diagnostic(diagnostic).message()));
     }
@@ -52,7 +50,7 @@ pub(super) fn plan(
     }
     // An editor does not read again a file that it has open, so each plan has a name of its own.
     let document = runner.path(&format!("plan-{}.diff", runner.id()));
-    let text = plan::render(&shown, &summary, &runner.id(), &preface, plain_bodies, &runner.redactor);
+    let text = plan::render(&shown, &summary, &runner.id(), &preface, &plain_bodies, &runner.redactor);
     if let Err(error) = std::fs::write(&document, text) {
         runner.fail(format!("cannot write {}: {error}", document.display()));
         return runner.finish(Kind::Plan, false, "");

@@ -1,13 +1,11 @@
 //! A plan as the `.diff` file that the user reads before applying it.
 
 use kubetf_kubernetes::{Node, Step};
-use kubetf_provider::secrets::{Secrets, is_secret_object, is_typed_secret};
+use kubetf_provider::secrets::{LAST_APPLIED, Secrets, is_secret_object, is_typed_secret};
 use smol_str::SmolStr;
 
 use super::{Action, Change, ResourceChange, Shown, Summary, outline};
 use crate::redactor::{Redactor, helm, parts};
-
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// `plain_bodies` are the `kubectl_manifest` instances known to hold nothing sensitive.
 /// Their provider marks every `yaml_body`, and repeats it with no marks at all.
@@ -152,7 +150,7 @@ fn mark_repeats(value: &Node, sensitive: &[&Node], scalars: &Secrets) -> Node {
     match value {
         Node::Unknown | Node::Null | Node::Bool(_) => Node::Bool(false),
         _ if sensitive.contains(&value) => Node::Bool(true),
-        Node::String(text) => Node::Bool(scalars.is_one(text) || scalars.scrub(text) != *text),
+        Node::String(text) => Node::Bool(scalars.occur_in(text)),
         Node::Int(_) | Node::Float(_) => Node::Bool(scalars.is_one(&value.to_string())),
         Node::List(items) => Node::List(items.iter().map(|item| mark_repeats(item, sensitive, scalars)).collect()),
         Node::Map(map) => {
