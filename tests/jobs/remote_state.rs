@@ -277,3 +277,44 @@ fn a_workspace_in_consul_is_pulled_only_where_that_takes_no_lock() {
         assert_eq!(consul.writes(), before);
     }
 }
+
+#[test]
+fn an_error_of_the_backend_shows_none_of_its_credentials() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let is_down = Arc::new(AtomicBool::new(false));
+    let fails = is_down.clone();
+    let server = StandIn::http(move |_| (if fails.load(Ordering::SeqCst) { 500 } else { 200 }, state()));
+    let mut project = with_remote(plane, "backend \"http\" { retry_max = 0 }");
+    project.set_env("TF_HTTP_ADDRESS", format!("http://hush@127.0.0.1:{}/shop?token=hush", server.port));
+    project.terraform(&["init"]).ok();
+    assert_read(&mut project, "default");
+
+    is_down.store(true, Ordering::SeqCst);
+    let (_, skipped) = check(&mut project, "default", &["--trust"]);
+    assert!(skipped.contains("/shop?(sensitive)") && !skipped.contains("hush"), "{skipped}");
+    assert_eq!(server.writes().len(), 0);
+}
+
+#[test]
+fn a_default_state_in_azure_is_pulled_only_once_az_has_seen_it() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    // A script stands in for Terraform, and notes that it was asked.
+    let mut project = with_remote(plane, "backend \"azurerm\" {}");
+    let settings = json!({ "storage_account_name": "acme", "container_name": "states", "key": "shop" });
+    project.write(
+        ".terraform/terraform.tfstate",
+        json!({ "backend": { "type": "azurerm", "config": settings } }).to_string(),
+    );
+    let programs = project.home().join("bin");
+    project.write_script(programs.join("terraform"), &format!(": >pulled; echo '{}'", state()));
+    project.set_env("PATH", &programs);
+
+    for (script, reason) in [("exit 3", "az storage blob show"), ("echo 0", "has no state")] {
+        project.write_script(programs.join("az"), script);
+        assert_not_read(&mut project, "default", reason);
+    }
+    assert!(!project.path("pulled").exists());
+    let expected = "--account-name=acme --container-name=states --name=shop";
+    project.write_script(programs.join("az"), &format!("[ \"$4 $5 $6\" = '{expected}' ] && echo 300"));
+    assert_read(&mut project, "default");
+}

@@ -343,8 +343,8 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
         outputs.add_commands(&project);
         project.write("main.tf", UNMARKED);
 
-        // Without the state the values are unknown, and the cluster still has them.
-        std::fs::remove_file(project.path("terraform.tfstate")).unwrap();
+        // Without a readable state the values are unknown, and the cluster still has them.
+        project.write("terraform.tfstate", "damaged");
         outputs.add_commands(&project);
         outputs.add_editor(&project, "drift");
         outputs.assert_clean();

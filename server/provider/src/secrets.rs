@@ -15,14 +15,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::convert::to_node;
 use crate::desired::{Desired, Family};
-use crate::kubectl;
 use crate::state::Recorded;
+use crate::{kubectl, sensitivity};
 
 pub const MASK: &str = "(sensitive)";
 /// kubectl's copy of the whole object, secrets included.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// A shorter secret, such as `1`, is hidden only between quotes.
+/// A shorter secret, such as `1`, is hidden only where it is quoted as a value.
 const SHORTEST_WORD: usize = 4;
 /// A shorter one is hidden only as a whole word.
 const SHORTEST_ANYWHERE: usize = 8;
@@ -49,6 +49,16 @@ impl Secrets {
         }
         for environment in body.get("exec").into_iter().flat_map(Node::items).filter_map(|exec| exec.get("env")) {
             self.add_all(environment, SHORTEST_PIECE);
+        }
+    }
+
+    /// Adds the credentials among the settings of a state backend.
+    pub fn add_backend(&mut self, settings: &Node) {
+        for (name, value) in settings.entries() {
+            let is_named_so = sensitivity::is_secret_name(name) && name != "secret_suffix";
+            if is_named_so || ["conn_str", "encryption_key", "headers", "http_auth"].contains(&name.as_str()) {
+                self.add_all(value, 1);
+            }
         }
     }
 
@@ -221,6 +231,8 @@ fn stands_out(text: &str, range: &Range<usize>) -> bool {
     match range.len() {
         SHORTEST_ANYWHERE.. => true,
         SHORTEST_WORD.. => !neighbours.iter().flatten().any(|it| it.is_alphanumeric()),
+        // The API server does not quote a number: `Invalid value: 0: must be ...`.
+        _ if text[..range.start].ends_with("value: ") && matches!(neighbours[1], None | Some(':')) => true,
         _ => neighbours.iter().all(|it| matches!(it, Some('"' | '\'' | '\\'))),
     }
 }
@@ -255,6 +267,7 @@ mod tests {
             secrets.scrub(r#"v1 has 1 value, "1", for admin and the administrator"#),
             r#"v1 has 1 value, "(sensitive)", for (sensitive) and the administrator"#
         );
+        assert_eq!(secrets.scrub("Invalid value: 1: must be over 1"), "Invalid value: (sensitive): must be over 1");
     }
 
     #[test]

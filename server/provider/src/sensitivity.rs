@@ -13,6 +13,8 @@ use crate::secrets::{LAST_APPLIED, Secrets, is_typed_secret};
 use crate::state::State;
 use crate::untyped;
 
+pub(crate) use names::is_secret as is_secret_name;
+
 /// These hold no secret but what their arguments give them.
 const PUBLIC_TYPES: [&str; 24] = [
     "archive_file",

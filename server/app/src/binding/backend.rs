@@ -6,8 +6,10 @@ mod object_store;
 
 use kubetf_kubernetes::Node;
 use kubetf_provider::State;
+use kubetf_provider::secrets::{MASK, Secrets};
 use kubetf_terraform::state::{self, Error, Precondition};
 use kubetf_terraform::{Terraform, WorkingDir};
+use regex::Regex;
 use tokio::runtime::Handle;
 
 /// Blocks. The backend's settings decide what is contacted, so the root must be trusted.
@@ -23,7 +25,7 @@ pub fn pull_state(kind: &str, terraform: &Terraform, runtime: &Handle) -> Result
         Precondition::HcpWorkspace(name) => runtime.block_on(hcp::has_workspace(&settings, &name)),
     };
     match exists {
-        Ok(true) => state::pull(terraform).map_err(|error| error.to_string()),
+        Ok(true) => state::pull(terraform).map_err(|error| without_credentials(&error.to_string(), &settings)),
         Ok(false) => Err(Error::NoWorkspace(terraform.workspace.clone()).to_string()),
         Err(why) => Err(format!(
             "the `{kind}` backend creates a missing state when it is read, and kubetf cannot tell whether that of \
@@ -31,6 +33,17 @@ pub fn pull_state(kind: &str, terraform: &Terraform, runtime: &Handle) -> Result
             terraform.workspace
         )),
     }
+}
+
+/// A backend quotes its address in its errors, and that may come from a variable that `init` did not record.
+fn without_credentials(error: &str, settings: &Node) -> String {
+    let user = Regex::new(r#"://[^\s"]*@"#).expect("the pattern is valid");
+    let query = Regex::new(r#"(://[^\s"?]*)\?[^\s"]+"#).expect("the pattern is valid");
+    let error = user.replace_all(error, format!("://{MASK}@"));
+    let error = query.replace_all(&error, format!("${{1}}?{MASK}"));
+    let mut secrets = Secrets::default();
+    secrets.add_backend(settings);
+    secrets.scrub(&error)
 }
 
 /// A backend's setting, or else the first of the variables that stand in for it.

@@ -22,9 +22,10 @@ const SECRET_PARTS: [&str; 14] = [
 const REFERENCE_WORDS: [&str; 4] = ["arn", "name", "namespace", "version"];
 
 /// A name that ends in one of these, or in its plural, is public unless it has a secret part.
-const PUBLIC_WORDS: &str = "account address annotation arch architecture bucket chart cidr class cluster count \
-    description digest domain email endpoint env environment fqdn host hostname id identifier image ip ipv4 ipv6 issuer \
-    kind label link location network number partition port prefix project range region registry replica repository \
+const PUBLIC_WORDS: &str = "\
+    account address annotation arch architecture bucket chart cidr class cluster context count description digest \
+    domain email endpoint env environment filename fqdn host hostname id identifier image ip ipv4 ipv6 issuer kind \
+    label link location network number partition port prefix project range region registry replica repository \
     revision role sha size sku stage state status subnet suffix tag tier type uid uri url uuid zone";
 
 /// Names that are public only as a whole.
@@ -46,7 +47,7 @@ pub(super) fn is_map_of_public_values(name: &str) -> bool {
     matches!(last_word(&snake_case(name)), "annotations" | "arns" | "ids" | "ips" | "labels" | "names" | "tags")
 }
 
-pub(super) fn is_secret(name: &str) -> bool {
+pub(crate) fn is_secret(name: &str) -> bool {
     let name = snake_case(name);
     has_secret_part(&name) && !is_reference(&name)
 }
