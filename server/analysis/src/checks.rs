@@ -6,6 +6,7 @@ mod dangling_reference;
 mod deprecated;
 mod destroy;
 mod duplicate;
+mod edits;
 mod faults;
 mod health;
 mod kind;
@@ -117,7 +118,7 @@ pub(crate) fn examine(
     object.uncompared = kubetf_provider::uncompared(desired, object.kind.as_deref(), recorded);
     object.edited_setting = recorded.and_then(|recorded| kubetf_provider::edited_setting(desired, recorded));
     object.forecast = forecast(&object, situation);
-    let edits = change::edits(&object);
+    let edits = edits::of(&object);
 
     let mut findings = faults::check(&object);
     findings.extend(kind::check(&object, resolution));

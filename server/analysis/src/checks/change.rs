@@ -3,31 +3,20 @@
 
 use kubetf_kubernetes::ownership::{self, Conflict, Manager};
 use kubetf_kubernetes::snapshot::Verb;
-use kubetf_kubernetes::{FieldPath, Kind, Live, Node, immutable};
+use kubetf_kubernetes::{FieldPath, Kind, Node, immutable};
 use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
-use kubetf_provider::{Family, Uncompared, manifest};
+use kubetf_provider::{Family, manifest};
 
 use super::replacement::{self, may_be_replaced};
-use super::stored_data;
+use super::{edits, stored_data};
 use crate::finding::{Code, Finding};
 use crate::ledger::Standing;
 use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 
-/// How the configuration differs from what was last applied.
-pub(super) fn edits(object: &Object) -> Vec<Difference> {
-    match &object.standing {
-        Standing::Held(held) if !replacement::is_replaced(object, &held.0) && object.live != Live::Absent => {
-            kubetf_provider::edits(&object.desired, &object.prepared, object.kind.as_deref(), &held.0.recorded)
-        }
-        _ => Vec::new(),
-    }
-}
-
 pub(super) fn check(object: &Object, edits: &[Difference], findings: &mut Vec<Finding>) {
-    // The field that a misspelt key was meant to be is not being removed on purpose.
     let is_misspelt = findings.iter().any(|finding| finding.code == Code::UnknownField);
-    let is_meant = |change: &&Difference| !(is_misspelt && change.desired.is_none() && change.cause == Cause::Edited);
+    let is_meant = |change: &&Difference| is_meant(change, is_misspelt);
     if let (Some(forecast), Some(live), Some(kind)) = (&object.forecast, object.present(), &object.kind) {
         let update = Update { object, kind, forecast, live: &live.body };
         if forecast.replaces() {
@@ -42,38 +31,16 @@ pub(super) fn check(object: &Object, edits: &[Difference], findings: &mut Vec<Fi
             findings,
             forecast.differences.iter().filter(is_meant).filter_map(|difference| update.change(difference)),
         );
-    } else if object.present().is_none() {
-        // Only the state shows what the edits do.
-        let replacing: Vec<_> = edits.iter().filter(|edit| edit.effect == Effect::Replace).collect();
-        if !replacing.is_empty() && !replacement::is_blocked_by_its_name(object) {
-            add_new(findings, replacing.into_iter().filter(is_meant).map(|edit| replacing_edit(object, edit)));
-            return;
-        }
-        add_new(findings, stored_data::scale_down(object, edits).map(|edit| scaled_down(object, edit)));
     }
-    // An edit is pending even where the cluster is unseen, or already has the new value.
-    add_new(findings, edits.iter().filter(is_meant).map(|edit| pending(object, edit)));
-    if let Standing::Held(held) = &object.standing
-        && !replacement::is_replaced(object, &held.0)
-        && object.live != Live::Absent
-    {
-        let unknown = object.uncompared.iter().filter(|field| field.reason.is_after_apply);
-        add_new(findings, unknown.map(|field| pending_unknown(object, field)));
-        findings.extend(edited_setting(object, edits));
-    }
+    edits::check(object, edits, is_misspelt, findings);
 }
 
-fn replacing_edit(object: &Object, edit: &Difference) -> Finding {
-    if stored_data::on_replacement(object).is_none() {
-        let mut finding = pending(object, edit);
-        finding.message += ", by replacing the object";
-        return finding;
-    }
-    let cause = format!("`{}` differs from the state and cannot change in place", edit.path);
-    replacement::finding(object, Some(&edit.path), &cause).with([Remedy::plan()])
+/// The field that a misspelt key was meant to be is not being removed on purpose.
+pub(super) fn is_meant(change: &Difference, is_misspelt: bool) -> bool {
+    !(is_misspelt && change.desired.is_none() && change.cause == Cause::Edited)
 }
 
-fn scaled_down(object: &Object, change: &Difference) -> Finding {
+pub(super) fn scaled_down(object: &Object, change: &Difference) -> Finding {
     let message = format!(
         "apply would scale the StatefulSet down through `{}`, and its retention policy then deletes the claims of the \
          pods that go",
@@ -82,31 +49,8 @@ fn scaled_down(object: &Object, change: &Difference) -> Finding {
     object.finding_at(Code::DataLoss, &change.path, message)
 }
 
-fn pending_unknown(object: &Object, field: &Uncompared) -> Finding {
-    let finding = if field.path.0.is_empty() {
-        object.finding(Code::PendingChange, format!("apply would update it: {}", field.reason))
-    } else {
-        let message = format!("apply would update `{}`: {}", field.path, field.reason);
-        object.finding_at(Code::PendingChange, &field.path, message)
-    };
-    finding.with([Remedy::plan()])
-}
-
-/// It is worth a finding only where it is all that changes, or where it replaces the object.
-fn edited_setting(object: &Object, edits: &[Difference]) -> Option<Finding> {
-    let setting = object.edited_setting?;
-    let finding = if setting.replaces {
-        replacement::finding(object, None, "the text of `yaml_body` changed, and `force_new` is set")
-    } else if edits.is_empty() {
-        object.finding(Code::PendingChange, format!("apply would update the resource, as `{}` changed", setting.name))
-    } else {
-        return None;
-    };
-    Some(Finding { span: setting.span, ..finding }.with([Remedy::plan()]))
-}
-
 /// One cause gives one finding, and the gravest comes first.
-fn add_new(findings: &mut Vec<Finding>, candidates: impl IntoIterator<Item = Finding>) {
+pub(super) fn add_new(findings: &mut Vec<Finding>, candidates: impl IntoIterator<Item = Finding>) {
     let earlier = findings.len();
     for candidate in candidates {
         let covers = |other: &Finding| other.severity >= candidate.severity && other.overlaps(&candidate);
@@ -359,7 +303,7 @@ fn show_live(object: &Object, change: &Difference, live: &Node) -> String {
     if object.hides_live(change) { "(sensitive)".to_owned() } else { live.brief() }
 }
 
-fn pending(object: &Object, change: &Difference) -> Finding {
+pub(super) fn pending(object: &Object, change: &Difference) -> Finding {
     let (path, field) = (&change.path, &change.live_path);
     let message = match (&change.desired, &change.live) {
         (Some(desired), Some(live)) => {

@@ -95,7 +95,7 @@ impl Walk<'_> {
         let Some(reason) = reason(self.instance, value, entry.value_span) else { return };
         let replaces = field.is(Trait::Replaces)
             || field.is(Trait::ReplacesIfImmutable) && self.is_immutable
-            // The plan compares no sizes until it knows both.
+            // On a size that is known only after apply, the plan fails and replaces nothing.
             || field.is(Trait::ReplacesIfSmaller) && !reason.is_after_apply;
         self.found.push(Uncompared { path, reason, replaces });
     }
