@@ -74,6 +74,8 @@ fn a_data_source_waits_for_the_changes_that_it_depends_on() {
         call("base", "release = var.release"),
         call("middle", "depends_on = [module.base]"),
         call("top", "depends_on = [module.middle]"),
+        call("shrinking", r#"count = var.release == "1" ? 1 : 0"#),
+        reader("after_shrinking", stable, "depends_on = [module.shrinking]"),
         call("fed", "name = local.edited"),
         reader("after_fed", stable, "depends_on = [module.fed]"),
     ];
@@ -81,6 +83,7 @@ fn a_data_source_waits_for_the_changes_that_it_depends_on() {
     let base = "variable \"release\" {}\n".to_owned() + &config_map("base", "{ release = var.release }", "");
     scenario.write("base/main.tf", &base);
     scenario.write("middle/main.tf", &config_map("middle", "{}", ""));
+    scenario.write("shrinking/main.tf", &config_map("shrinking", "{}", ""));
     scenario.write("top/main.tf", &reader("in_module", stable, ""));
     scenario.write("fed/main.tf", &("variable \"name\" {}\n".to_owned() + &config_map("fed", "{ a = var.name }", "")));
     scenario.apply_in_sync();
@@ -88,7 +91,7 @@ fn a_data_source_waits_for_the_changes_that_it_depends_on() {
     scenario.write("terraform.tfvars", r#"release = "2""#);
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "explicit implicit in_module");
-    report.assert_skipped("after_fed");
+    report.assert_skipped("after_fed after_shrinking");
 }
 
 #[test]

@@ -69,3 +69,26 @@ fn a_moved_block_across_types_is_an_error_where_the_state_holds_its_source() {
     assert_eq!(scenario.project.terraform(&["plan"]).status, Some(1));
     scenario.check(&[]).assert_found("renamed", "old");
 }
+
+#[test]
+fn a_kubectl_manifest_replaces_what_it_imports_under_another_name() {
+    let Some(scenario) = Scenario::new() else { return };
+    create_claim(&scenario, "old");
+    let text = r#"
+import {
+  to = kubectl_manifest.data
+  id = "v1//PersistentVolumeClaim//old//NAMESPACE"
+}
+resource "kubectl_manifest" "data" {
+  yaml_body = <<-YAML
+    apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: new, namespace: NAMESPACE}
+    spec: {accessModes: [ReadWriteOnce], storageClassName: standard, resources: {requests: {storage: 1Gi}}}
+  YAML
+}"#;
+    scenario.write("main.tf", text);
+    scenario.init();
+    assert_eq!(scenario.plan()["kubectl_manifest.data"], "replace");
+    scenario.check(&[]).assert_found("data-loss", "data");
+}

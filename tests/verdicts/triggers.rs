@@ -157,6 +157,11 @@ resource "kubectl_manifest" "yaml" {
   YAML
 }"#
         .to_owned(),
+        r#"
+resource "kubernetes_manifest" "renamed" {
+  manifest = { apiVersion = "v1", kind = "Namespace", metadata = { name = "NAMESPACE-${uuid()}" } }
+}"#
+        .to_owned(),
         claim("random", r#""c${uuid()}""#, ""),
         claim("unknown", "var.class", ""),
         claim("counted", STANDARD, "count = length(var.class) > 0 ? 1 : 0"),
@@ -167,7 +172,7 @@ resource "kubectl_manifest" "yaml" {
     scenario.project.init_and_apply();
 
     let report = scenario.check_against_plan();
-    report.assert_found("data-loss", "random");
+    report.assert_found("data-loss", "random renamed");
     report.assert_found("pending-change", "stamp hash manifest yaml");
     report.assert_skipped("planned unknown counted[0]");
     let text = scenario.project.kubetf(&["check"]).stdout;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use crate::address::{Address, InstanceKey};
+use crate::address::{Address, InstanceKey, ModulePath};
 use crate::evaluation::{Instance, Step};
 use crate::functions::{Context, Failure};
 use crate::value::Value;
@@ -106,6 +106,10 @@ pub trait Resources {
     }
     /// Whether the state holds instances of the block under other keys than these, which are sorted.
     fn has_other_instances(&self, _block: &Address, _keys: &[InstanceKey]) -> bool {
+        false
+    }
+    /// The same for the instances of a module call.
+    fn has_other_modules(&self, _caller: &ModulePath, _call: &str, _keys: &[InstanceKey]) -> bool {
         false
     }
     /// Whether the instance, or an attribute of it, fires as a trigger. `None` where that is not known.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use kubetf_hcl::evaluation::Step;
 use kubetf_hcl::functions::{Context, Failure};
-use kubetf_hcl::{Address, Entry, Instance, InstanceKey, Reason, ResourceMode, Resources, Span, Value};
+use kubetf_hcl::{Address, Entry, Instance, InstanceKey, ModulePath, Reason, ResourceMode, Resources, Span, Value};
 use kubetf_kubernetes::{FieldPath, Node};
 use smol_str::{SmolStr, format_smolstr};
 
@@ -193,6 +193,12 @@ impl Resources for References {
         let from_block = self.state.iter().flat_map(|state| state.instances.range(block..));
         let mut held = from_block.map(|(address, _)| address).take_while(|address| address.block() == *block);
         held.any(|address| keys.binary_search(&address.key).is_err())
+    }
+
+    fn has_other_modules(&self, caller: &ModulePath, call: &str, keys: &[InstanceKey]) -> bool {
+        let held = self.state.iter().flat_map(|state| state.instances.keys());
+        let mut steps = held.filter_map(|address| address.module.0.strip_prefix(caller.0.as_slice())?.first());
+        steps.any(|step| step.name == call && keys.binary_search(&step.key).is_err())
     }
 
     fn fires(&self, instance: &Instance, attribute: &[Step]) -> Option<bool> {

@@ -45,10 +45,7 @@ impl Frame<'_, '_> {
 
     pub fn pending(&mut self, symbol: &Symbol, among: &Among, block: &Block) -> Option<bool> {
         match (among, symbol) {
-            (Among::Itself, Symbol::Call(name)) => {
-                let callees = self.callees(name);
-                any(callees.into_iter().map(|callee| self.ask_flag(callee, Subject::PendingInModule)))
-            }
+            (Among::Itself, Symbol::Call(name)) => self.pending_in_call(name),
             (Among::Itself, _) => self.pending_in_resource(symbol),
             (Among::Dependencies, _) => self.pending_in_dependencies(symbol, block),
             (Among::Ancestors, Symbol::Variable(name)) => {
@@ -72,6 +69,18 @@ impl Frame<'_, '_> {
         let module = self.run.scope(&self.module).ok()?.module.clone();
         let symbols = module.resources.iter().chain(&module.calls).flat_map(|batch| &batch.symbols);
         any(symbols.map(|symbol| self.ask_pending(self.module.clone(), symbol, Among::Itself)))
+    }
+
+    fn pending_in_call(&mut self, name: &SmolStr) -> Option<bool> {
+        self.ask_input(Input::ResourcesRevision);
+        let callees = self.callees(name);
+        let keys = self.expansion(&Symbol::Call(name.clone())).keys.clone();
+        let is_pending = any(callees.into_iter().map(|callee| self.ask_flag(callee, Subject::PendingInModule)));
+        // Apply deletes what is in them, unless a `moved` block gives them other keys.
+        if is_pending == Some(false) && self.run.resources.has_other_modules(&self.module, name, &keys) {
+            return None;
+        }
+        is_pending
     }
 
     fn pending_in_resource(&mut self, symbol: &Symbol) -> Option<bool> {
