@@ -58,6 +58,8 @@ fn render(call: &Call, layout: &str, arguments: &[Value]) -> Outcome {
         Failure::check_size(out.weight().saturating_add(verb.width.max(verb.precision).unwrap_or(0)))?;
         match verb.apply(call, value) {
             Ok(text) => out.stand_in(&text, value, value.origin),
+            // A plain `%s` copies its argument, so the hole can keep that argument's origin.
+            Err(Stop::Unknown(_)) if value.is_unknown() && verb.is_plain_string() => out.interpolate(value, call.at)?,
             Err(Stop::Unknown(reason)) => out.hole(&Value::unknown(reason, call.at), call.at),
             Err(failure) => return Err(failure),
         }
@@ -76,6 +78,10 @@ struct Verb<'a> {
 }
 
 impl<'a> Verb<'a> {
+    fn is_plain_string(&self) -> bool {
+        self.letter == 's' && self.width.is_none() && self.precision.is_none()
+    }
+
     /// From after the `%`. Gives the rest of the text too.
     fn parse(text: &'a str) -> Option<(Verb<'a>, &'a str)> {
         fn digits(text: &str) -> (Option<usize>, &str) {

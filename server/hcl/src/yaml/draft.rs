@@ -83,6 +83,24 @@ impl Draft {
         Some((piece.value()?, piece.span))
     }
 
+    /// The string in these bytes with its pieces, if an interpolation is a part of it and not the whole.
+    pub fn template(&self, range: Range<usize>) -> Option<Value> {
+        let has_interpolation = self.overlapping(&range).any(|piece| piece.value().is_some());
+        if !has_interpolation || self.overlapping(&range).nth(1).is_none() || self.is_sensitive(range.clone()) {
+            return None;
+        }
+        let (mut builder, mut done) = (TextBuilder::default(), range.start);
+        for piece in self.overlapping(&range) {
+            if let Some(unknown) = piece.hole() {
+                builder.copy(&self.traced, done..piece.bytes().start.max(done));
+                builder.hole(unknown, piece.span);
+                done = piece.bytes().end.min(range.end);
+            }
+        }
+        builder.copy(&self.traced, done..range.end);
+        Some(builder.finish(Span::NOWHERE))
+    }
+
     pub fn is_sensitive(&self, range: Range<usize>) -> bool {
         self.overlapping(&range).any(Piece::is_sensitive)
     }

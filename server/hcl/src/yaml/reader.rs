@@ -10,7 +10,7 @@ use super::scalars::Scalar;
 use super::{Dialect, Error};
 use crate::span::Span;
 use crate::types;
-use crate::value::{Entry, ListKind, MAX_DEPTH, Value};
+use crate::value::{Data, Entry, ListKind, MAX_DEPTH, Value};
 
 const MAX_MERGED_KEYS: usize = 1_000_000;
 
@@ -162,16 +162,25 @@ impl<'a> Reader<'a> {
         {
             return Err(Fault::Doubtful);
         }
-        let data = match self.hole_in(&written, is_absent || scalar.is_block()) {
+        let content =
+            if scalar.is_quoted() { written.start + 1..written.end.saturating_sub(1) } else { written.clone() };
+        let is_verbatim = !scalar.is_block() && self.draft.text().get(content.clone()) == Some(scalar.text);
+        let mut data = match self.hole_in(&written, is_absent || scalar.is_block()) {
             Some(hole) => hole.value.data.clone(),
             None => {
                 let scalar = if is_absent { Scalar { text: "", ..scalar } } else { scalar };
                 scalar.resolve(self.dialect).map_err(|why| Fault::Invalid(range.start, why.into()))?
             }
         };
+        // A fix follows the pieces of `web:${var.tag}` to the variable.
+        if is_verbatim
+            && matches!(data, Data::String(_) | Data::Unknown(_))
+            && let Some(template) = self.draft.template(content.clone())
+        {
+            data = template.data;
+        }
         self.read_to = written.end;
-        let unquoted = || if scalar.is_quoted() { written.start + 1..written.end.saturating_sub(1) } else { 0..0 };
-        let interpolation = self.draft.interpolation(written.clone()).or_else(|| self.draft.interpolation(unquoted()));
+        let interpolation = self.draft.interpolation(written.clone()).or_else(|| self.draft.interpolation(content));
         let span = interpolation.map_or_else(|| self.draft.span(written.clone()), |(_, span)| span);
         let origin = interpolation.map_or(span, |(value, _)| value.origin.or(span));
         Ok((Value { data, origin, sensitive: self.draft.is_sensitive(written) }, span))
