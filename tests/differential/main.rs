@@ -8,7 +8,7 @@ mod mutant;
 mod mutation;
 mod round;
 
-use kubetf_testkit::ControlPlane;
+use kubetf_testkit::{ControlPlane, setting};
 use serde_json::Value;
 
 use mutant::Mutant;
@@ -41,10 +41,6 @@ fn verdicts_agree_with_what_terraform_does() {
         disagreements.extend(found);
     }
     assert_eq!(disagreements.len(), 0, "kubetf and Terraform disagree: see the output");
-}
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
 fn disagreement(trial: &Trial) -> Option<&'static str> {

@@ -52,6 +52,7 @@ fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
     await_refusal(&plane, ["list", "secrets", "--namespace=terraform"]);
     let stateless = job.kubetf(&NIGHTLY);
     assert!(!stateless.stdout.contains("missing-object"), "{stateless:?}");
+    assert!(stateless.status == Some(2) && stateless.stderr.contains("only the state can tell"), "{stateless:?}");
     assert!(stateless.json()["skipped"].to_string().contains("not checked against the state"), "{stateless:?}");
 
     plane.kubectl(&["delete", "clusterrolebinding/kubetf-drift"]).ok();

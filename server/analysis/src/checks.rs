@@ -43,7 +43,9 @@ use kubetf_provider::{Desired, Family, Update};
 use smol_str::SmolStr;
 
 pub(crate) use others::Others;
+pub(crate) use schema::is_dropped;
 pub(crate) use share::Share;
+pub(crate) use stored_data::scales_claims_away;
 pub(crate) use tally::Tally;
 use unawaited::Reads;
 use wrong_cluster::Strangers;

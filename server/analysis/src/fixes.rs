@@ -1,13 +1,18 @@
-//! Turns what a check proposes into text edits, and offers only those that a second analysis bears out.
+//! Turns what a check proposes into text edits. A fix is offered only if a second analysis bears it out, both in the
+//! current unit and in every other unit that reads the edited text.
 
 pub(crate) mod addresses;
 pub(crate) mod arguments;
 pub(crate) mod draft;
 mod fields;
-mod inputs;
+mod harm;
+pub(crate) mod imports;
 mod markup;
+mod moves;
 mod operation;
+mod other_units;
 mod reach;
+mod safety;
 pub(crate) mod site;
 mod verify;
 
@@ -17,16 +22,19 @@ pub(crate) mod tests;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::{Action, Analysis, Finding, Object, Remedy, refactor};
+use crate::unit::Repository;
+use crate::{Action, Analysis, Code, Finding, Object, Remedy, refactor};
 use draft::Draft;
+use imports::Imports;
 use operation::Operation;
+use reach::Extent;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fix {
     pub title: String,
     /// It changes nothing that the user meant, so `check --fix` takes it.
     pub safe: bool,
-    /// In order, and none overlaps another.
+    /// Those of one file are in order, and none overlaps another.
     pub edits: Vec<Edit>,
     /// What to run, for a fix that edits nothing.
     pub command: Option<Action>,
@@ -40,59 +48,146 @@ pub struct Edit {
     pub text: String,
 }
 
-/// Analyses the root as it would be after some edits.
-pub type Reanalyse<'a> = &'a mut dyn FnMut(&[Edit]) -> Option<Analysis>;
-
-/// The fixes for a finding, the best first.
-pub fn resolve(analysis: &Analysis, finding: &Finding, reanalyse: Reanalyse<'_>) -> Vec<Fix> {
-    finding.remedies.iter().filter_map(|remedy| resolve_one(analysis, finding, remedy, reanalyse)).collect()
+/// One way to write a fix.
+#[derive(Default)]
+struct Candidate {
+    edits: Vec<Edit>,
+    /// Of the finding that it mends.
+    code: Option<Code>,
+    /// The change to a field that it makes, if that is what it does.
+    operation: Option<Operation>,
+    /// With an operation, the expressions and blocks whose values change.
+    touched: Vec<(PathBuf, Range<usize>)>,
+    /// A block that is switched off reads what it edits.
+    reaches_unused_block: bool,
+    /// Set if it changes the addresses at which a state holds objects.
+    imports: Option<Imports>,
 }
 
-/// `None` where the remedy cannot be written, would not help, or would change something else too.
-fn resolve_one(analysis: &Analysis, finding: &Finding, remedy: &Remedy, reanalyse: Reanalyse<'_>) -> Option<Fix> {
-    let fix = Fix { title: remedy.title.clone(), safe: remedy.safe, edits: Vec::new(), command: None };
+/// The fixes for a finding of the current unit, the best first.
+pub fn resolve(repository: &dyn Repository, finding: &Finding) -> Vec<Fix> {
+    finding.remedies.iter().filter_map(|remedy| resolve_one(repository, finding, remedy)).collect()
+}
+
+/// `None` where the remedy cannot be written, would not help, or would do harm.
+fn resolve_one(repository: &dyn Repository, finding: &Finding, remedy: &Remedy) -> Option<Fix> {
+    let proposed = Fix { title: remedy.title.clone(), safe: remedy.safe, edits: Vec::new(), command: None };
     if remedy.action.is_command() {
-        return Some(Fix { command: Some(remedy.action.clone()), ..fix });
+        return Some(Fix { command: Some(remedy.action.clone()), ..proposed });
     }
+    let analysis = repository.current().analysis();
     let object = analysis.objects.iter().find(|object| Some(object.address()) == finding.address.as_ref());
-    let attempt = Attempt { analysis, finding, action: &remedy.action, object: object.map(|object| &**object) };
+    let attempt = Attempt { repository, analysis, finding, remedy, object: object.map(|object| &**object) };
+
     let mut tried = Vec::new();
-    for (draft, operation) in attempt.drafts() {
-        let Some(edits) = draft.edits().filter(|edits| !edits.is_empty() && !tried.contains(edits)) else { continue };
-        let after = reanalyse(&edits).filter(|after| attempt.succeeds(operation.as_ref(), after));
-        if let Some(after) = after {
-            return Some(attempt.with_risks(Fix { edits, ..fix }, operation.as_ref(), &after));
+    let mut with_side_effects = None;
+    for candidate in attempt.candidates() {
+        if candidate.edits.is_empty() || tried.contains(&candidate.edits) {
+            continue;
         }
-        tried.push(edits);
+        tried.push(candidate.edits.clone());
+        let Some(after) = repository.current().analyse_with(&candidate.edits) else { continue };
+        if !attempt.succeeds(&candidate, &after) {
+            continue;
+        }
+        let Some(mut fix) = attempt.with_risks(proposed.clone(), &candidate, &after) else { continue };
+        let Some(impact) = other_units::impact(repository, &candidate, &after) else { continue };
+        fix.title += &impact.remark();
+        fix.edits = candidate.edits;
+        if !impact.has_side_effects {
+            return Some(fix);
+        }
+        with_side_effects.get_or_insert(Fix { safe: false, ..fix });
     }
-    None
+    with_side_effects
+}
+
+/// Completes a refactoring that gives resources other addresses. `None` where it would lose an object in some unit.
+pub(crate) fn with_imports(
+    repository: &dyn Repository,
+    title: String,
+    draft: Draft<'_>,
+    imports: Imports,
+) -> Option<Fix> {
+    let edits = imports.write(repository, draft)?;
+    let candidate = Candidate { edits, imports: Some(imports), ..Candidate::default() };
+    let after = repository.current().analyse_with(&candidate.edits)?;
+    if !verify::keeps_every_object(repository.current(), &candidate, &after) {
+        return None;
+    }
+    let title = title + &other_units::impact(repository, &candidate, &after)?.remark();
+    Some(Fix { title, safe: false, edits: candidate.edits, command: None })
 }
 
 /// One remedy of one finding.
 struct Attempt<'a> {
+    repository: &'a dyn Repository,
     analysis: &'a Analysis,
     finding: &'a Finding,
-    action: &'a Action,
+    remedy: &'a Remedy,
     object: Option<&'a Object>,
 }
 
 impl<'a> Attempt<'a> {
-    /// The ways to write it, the best first, each with the change to a field that it makes.
-    fn drafts(&self) -> Vec<(Draft<'a>, Option<Operation>)> {
-        let evaluation = &self.analysis.world.evaluation;
+    /// The best first.
+    fn candidates(&self) -> Vec<Candidate> {
         if let Some(object) = self.object
-            && let Some(operation) = Operation::of(object, self.finding, self.action)
+            && let Some(operation) = Operation::of(object, self.finding, &self.remedy.action)
         {
-            let drafts = fields::drafts(evaluation, object, operation).into_iter();
-            let contained = drafts.filter(|(draft, it)| !reach::escapes(evaluation, draft.touched(), &it.verb));
-            return contained.map(|(draft, operation)| (draft, Some(operation))).collect();
+            return self.candidates_for_field(object, operation);
         }
-        let mut draft = Draft::new(evaluation);
-        self.write(&mut draft).map(|()| (draft, None)).into_iter().collect()
+        self.candidate_for_block().into_iter().collect()
     }
 
-    fn write(&self, draft: &mut Draft<'a>) -> Option<()> {
-        match self.action {
+    fn candidates_for_field(&self, object: &Object, operation: Operation) -> Vec<Candidate> {
+        let evaluation = &self.analysis.world.evaluation;
+        let mut candidates = Vec::new();
+        for (draft, operation) in fields::drafts(evaluation, object, operation, self.is_about_this_unit_alone()) {
+            let extent = reach::extent(evaluation, draft.touched(), &operation.verb);
+            let Some(edits) = draft.edits().filter(|_| extent != Extent::Unanalysed) else { continue };
+            let touched = draft.touched().iter().filter_map(|span| evaluation.sources.locate(*span));
+            candidates.push(Candidate {
+                edits,
+                code: Some(self.finding.code),
+                operation: Some(operation),
+                touched: touched.map(|at| (at.file.path.clone(), at.range)).collect(),
+                reaches_unused_block: extent == Extent::UnusedBlock,
+                imports: None,
+            });
+        }
+        candidates.sort_by_cached_key(|candidate| safety::drops_an_input(evaluation, candidate));
+        candidates
+    }
+
+    /// A value from the cluster or the state is right for one unit. A mistake in the text is wrong for all of them.
+    fn is_about_this_unit_alone(&self) -> bool {
+        let is_mistake = matches!(
+            self.finding.code,
+            Code::UnknownField | Code::MissingField | Code::WrongType | Code::InvalidValue | Code::WaitField
+        );
+        !is_mistake && !self.remedy.safe
+    }
+
+    fn candidate_for_block(&self) -> Option<Candidate> {
+        let mut draft = Draft::new(&self.analysis.world.evaluation);
+        let imports = match &self.remedy.action {
+            Action::CarryOver { .. } | Action::Import => addresses::adopt(&mut draft, self.analysis, self.object?)?,
+            Action::Migrate(successor) => refactor::migrate_one(&mut draft, self.analysis, self.object?, successor)?,
+            Action::Forget(address) => {
+                addresses::forget(&mut draft, address, None)?;
+                Imports::default()
+            }
+            _ => {
+                self.write_argument(&mut draft)?;
+                return Some(Candidate { edits: draft.edits()?, ..Candidate::default() });
+            }
+        };
+        let edits = imports.write(self.repository, draft)?;
+        Some(Candidate { edits, imports: Some(imports), ..Candidate::default() })
+    }
+
+    fn write_argument(&self, draft: &mut Draft<'a>) -> Option<()> {
+        match &self.remedy.action {
             Action::ForceConflicts => arguments::force_conflicts(draft, self.object?),
             Action::Compute(path) => arguments::compute(draft, self.object?, path),
             Action::Ignore(path) => arguments::ignore(draft, self.object?, path),
@@ -101,9 +196,6 @@ impl<'a> Attempt<'a> {
                 draft.surround(expression, "jsondecode(jsonencode(", "))")
             }
             Action::AwaitField(path) => arguments::await_field(draft, self.object?, path),
-            Action::CarryOver { .. } | Action::Import => addresses::adopt(draft, self.analysis, self.object?),
-            Action::Forget(address) => addresses::forget(draft, address, None),
-            Action::Migrate(successor) => refactor::migrate_one(draft, self.analysis, self.object?, successor),
             _ => None,
         }
     }

@@ -26,6 +26,7 @@ pub(crate) struct Fixture {
     /// By name within [`ROOT`].
     pub files: BTreeMap<String, String>,
     pub options: Options,
+    pub inputs: Inputs,
     live: Option<Vec<Arc<LiveObject>>>,
     snapshot: Arc<Snapshot>,
     state: Option<Arc<State>>,
@@ -48,6 +49,7 @@ impl Fixture {
         Fixture {
             files,
             options: Options::default(),
+            inputs: Inputs { workspace: Some("default".into()), ..Inputs::default() },
             live,
             snapshot: Arc::new(Snapshot {
                 reach: Reach::Reached,
@@ -61,15 +63,20 @@ impl Fixture {
         }
     }
 
+    /// The same files with no state and no cluster, and with the workspace and every variable unknown.
+    pub fn without_inputs(&self) -> Fixture {
+        Fixture { files: self.files.clone(), inputs: Inputs { driven: true, ..Inputs::default() }, ..Fixture::new("") }
+    }
+
     /// Memoised from the last call, as in the editor. The cluster answers until nothing more is wanted.
     pub fn analyse(&mut self) -> Analysis {
         let mut host = MemoryHost::default();
         for (name, text) in &self.files {
             host.write(Path::new(ROOT).join(name), text);
         }
-        let inputs = Inputs { workspace: Some("default".into()), ..Inputs::default() };
-        let mut evaluate =
-            |references: &References| Arc::new(self.evaluator.evaluate(Path::new(ROOT), &inputs, &host, references));
+        let mut evaluate = |references: &References| {
+            Arc::new(self.evaluator.evaluate(Path::new(ROOT), &self.inputs, &host, references))
+        };
         let mut evaluation = evaluate(&self.references);
         loop {
             let binding = match self.live {

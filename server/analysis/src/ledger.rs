@@ -46,9 +46,20 @@ pub(crate) enum Standing {
     Renamed {
         from: Address,
         is_forgotten: bool,
+        /// Set where only a module call around it has changed.
+        module: Option<ModuleMove>,
     },
     /// Its object is held at an address that the configuration still has, or may have.
     Taken,
+}
+
+/// A module instance whose call has another name or gives it another key.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ModuleMove {
+    pub from: ModulePath,
+    pub to: ModulePath,
+    /// What was edited: the call's header, or its `count` or `for_each`.
+    pub span: Span,
 }
 
 /// Why an address is no longer in the configuration.
@@ -129,8 +140,34 @@ impl Ledger {
         match departure(evaluation, &holder.address) {
             None => Standing::Taken,
             Some(_) if is_forgotten && (is_imported || kubetf_provider::adopts(&address.resource_type)) => unheld,
-            Some(_) => Standing::Renamed { from: holder.address.clone(), is_forgotten },
+            Some(_) => {
+                let module = if is_forgotten { None } else { self.module_move(evaluation, &holder.address, address) };
+                Standing::Renamed { from: holder.address.clone(), is_forgotten, module }
+            }
         }
+    }
+
+    /// The move of a module instance that would take `old` to `new`, if the state holds nothing in the new instance.
+    fn module_move(&self, evaluation: &Evaluation, old: &Address, new: &Address) -> Option<ModuleMove> {
+        if (&old.resource_type, &old.name, &old.key) != (&new.resource_type, &new.name, &new.key) {
+            return None;
+        }
+        let (mut from, mut to) = (old.module.clone(), new.module.clone());
+        while from.0.last()? == to.0.last()? {
+            from.0.pop();
+            to.0.pop();
+        }
+        let departure = module_departure(evaluation, &from)?;
+        if self.entries.iter().any(|held| held.address.module.0.starts_with(&to.0)) {
+            return None;
+        }
+        let (step, caller) = to.0.split_last()?;
+        let call = evaluation.calls.iter().find(|call| call.caller.0 == caller && call.name == step.name)?;
+        let span = match departure {
+            Departure::Key(span) if call.block.span.contains(span) => span,
+            _ => call.block.header,
+        };
+        Some(ModuleMove { from, to, span })
     }
 
     /// The entry that holds the object, at whatever address.
@@ -258,22 +295,8 @@ pub(crate) fn is_forgotten(evaluation: &Evaluation, held: &Held) -> bool {
 
 /// `None` where the configuration still has the address, or may have it.
 pub(crate) fn departure(evaluation: &Evaluation, address: &Address) -> Option<Departure> {
-    let gives = |repetition: &Repetition, key: &InstanceKey| match repetition {
-        Repetition::Single => Some(*key == InstanceKey::None),
-        Repetition::Repeated { keys, .. } => keys.as_ref().map(|keys| keys.contains(key)),
-    };
-    let by_key = |repetition: &Repetition, header: Span, remote_call: Option<Span>| match repetition {
-        Repetition::Repeated { span, .. } => Departure::Key(remote_call.unwrap_or(*span)),
-        Repetition::Single => Departure::Key(remote_call.unwrap_or(header)),
-    };
-    for (depth, step) in address.module.0.iter().enumerate() {
-        let caller = &address.module.0[..depth];
-        let call = evaluation.calls.iter().find(|call| call.name == step.name && call.caller.0 == caller);
-        let Some(call) = call else { return Some(Departure::Block) };
-        if !gives(&call.repetition, &step.key)? {
-            return Some(by_key(&call.repetition, call.block.header, call.remote_call));
-        }
-        call.folder.as_ref().ok()?;
+    if let Some(departure) = module_departure(evaluation, &address.module) {
+        return Some(departure);
     }
     evaluation.modules.iter().find(|module| module.path == address.module)?;
     let block = address.block();
@@ -283,4 +306,33 @@ pub(crate) fn departure(evaluation: &Evaluation, address: &Address) -> Option<De
     let twin = counted_twin(address).and_then(|twin| gives(&resource.repetition, &twin.key));
     (!gives(&resource.repetition, &address.key)? && twin != Some(true))
         .then(|| by_key(&resource.repetition, resource.block.header, resource.remote_call))
+}
+
+/// `None` where the configuration still has the module instance, or may have it.
+pub(crate) fn module_departure(evaluation: &Evaluation, module: &ModulePath) -> Option<Departure> {
+    for (depth, step) in module.0.iter().enumerate() {
+        let caller = &module.0[..depth];
+        let call = evaluation.calls.iter().find(|call| call.name == step.name && call.caller.0 == caller);
+        let Some(call) = call else { return Some(Departure::Block) };
+        if !gives(&call.repetition, &step.key)? {
+            return Some(by_key(&call.repetition, call.block.header, call.remote_call));
+        }
+        call.folder.as_ref().ok()?;
+    }
+    None
+}
+
+/// `None` where the keys are unknown.
+fn gives(repetition: &Repetition, key: &InstanceKey) -> Option<bool> {
+    match repetition {
+        Repetition::Single => Some(*key == InstanceKey::None),
+        Repetition::Repeated { keys, .. } => keys.as_ref().map(|keys| keys.contains(key)),
+    }
+}
+
+fn by_key(repetition: &Repetition, header: Span, remote_call: Option<Span>) -> Departure {
+    match repetition {
+        Repetition::Repeated { span, .. } => Departure::Key(remote_call.unwrap_or(*span)),
+        Repetition::Single => Departure::Key(remote_call.unwrap_or(header)),
+    }
 }

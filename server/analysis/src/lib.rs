@@ -24,6 +24,7 @@ mod secrets;
 #[cfg(test)]
 mod tests;
 mod topics;
+pub mod unit;
 pub mod world;
 
 pub use analyser::{Analyser, Analysis, WantsByConnection};

@@ -16,40 +16,52 @@ use kubetf_hcl::ast::Block;
 use kubetf_hcl::evaluation::Module;
 
 use crate::fixes::draft::Draft;
-use crate::fixes::{Fix, site};
+use crate::fixes::imports::Imports;
+use crate::fixes::{self, Fix, site};
+use crate::unit::Repository;
 use crate::{Analysis, Object};
 use migration::Migration;
 use uses::Uses;
 
-/// The refactorings for a cursor or a selection, given as bytes of a file.
-pub fn at(analysis: &Analysis, path: &Path, range: Range<usize>) -> Vec<Fix> {
-    let evaluation = &analysis.world.evaluation;
+/// The refactorings for a cursor or a selection, given as bytes of a file of the current unit.
+pub fn at(repository: &dyn Repository, path: &Path, range: Range<usize>) -> Vec<Fix> {
+    let evaluation = &repository.current().analysis().world.evaluation;
     let Some(module) = site::module(evaluation, path) else { return Vec::new() };
     let cursor = evaluation.sources.span_at(path, range.start);
     match blocks(module).find(|block| cursor.is_some_and(|cursor| block.span.contains(cursor))) {
         Some(block) => {
             let is_on_header = cursor.is_some_and(|cursor| cursor.start <= block.header.end + 2);
-            migrations(analysis, module, block, is_on_header)
+            migrations(repository, module, block, is_on_header)
         }
         None => pasted::convert(evaluation, module, path, range).into_iter().collect(),
     }
 }
 
-pub(crate) fn migrate_one(draft: &mut Draft<'_>, analysis: &Analysis, object: &Object, successor: &str) -> Option<()> {
+/// Gives what is left to import.
+pub(crate) fn migrate_one(
+    draft: &mut Draft<'_>,
+    analysis: &Analysis,
+    object: &Object,
+    successor: &str,
+) -> Option<Imports> {
     let module = analysis.world.evaluation.modules.iter().find(|module| module.path == object.address().module)?;
     let uses = Uses::in_module(module);
-    Migration::plan(analysis, module, &uses, &object.instance().block, successor)?.write(draft)
+    let mut imports = Imports::default();
+    Migration::plan(analysis, module, &uses, &object.instance().block, successor)?.write(draft, &mut imports)?;
+    Some(imports)
 }
 
 /// For the block, and from its header for all of its provider in the module, which takes longer to work out.
-fn migrations(analysis: &Analysis, module: &Module, own: &Block, is_on_header: bool) -> Vec<Fix> {
+fn migrations(repository: &dyn Repository, module: &Module, own: &Block, is_on_header: bool) -> Vec<Fix> {
     let Some(target) = successor(own) else { return Vec::new() };
-    let uses = Uses::in_module(module);
+    let (analysis, uses) = (repository.current().analysis(), Uses::in_module(module));
     let plan = |block| Migration::plan(analysis, module, &uses, block, successor(block)?);
     let fix = |title: String, migrations: &[Migration<'_>]| {
-        let mut draft = Draft::new(&analysis.world.evaluation);
-        migrations.iter().try_for_each(|migration| migration.write(&mut draft))?;
-        Some(Fix { title, safe: false, edits: draft.edits()?, command: None })
+        let (mut draft, mut imports) = (Draft::new(&analysis.world.evaluation), Imports::default());
+        for migration in migrations {
+            migration.write(&mut draft, &mut imports)?;
+        }
+        fixes::with_imports(repository, title, draft, imports)
     };
     let single = plan(own).and_then(|it| fix(format!("Migrate to {target}, keeping the live object"), &[it]));
     let is_kubectl = |block: &Block| successor(block) == Some(kubectl::SUCCESSOR);

@@ -18,6 +18,8 @@ pub struct Layout {
     /// By real path.
     modules: BTreeMap<PathBuf, Module>,
     terragrunt: drivers::TerragruntSources,
+    /// Each symbolic link to a file, after the real path that it leads to.
+    links: Vec<(PathBuf, PathBuf)>,
     /// Folders that could not be listed, and why.
     pub unreadable: Vec<String>,
 }
@@ -82,17 +84,44 @@ impl Layout {
         below
     }
 
-    /// The roots that use a file. One that is not Terraform's is taken to belong to the nearest module above it.
+    /// The roots that use a file.
     pub fn roots_using(&self, file: &Path) -> Vec<RootFolder> {
+        let Some(folder) = self.module_of(file) else { return Vec::new() };
+        let using = self.real_roots().into_iter().filter(|root| self.reached_from(root).contains(folder.as_path()));
+        using.map(|real| self.root_folder(real)).collect()
+    }
+
+    /// Whether a root uses a file, which is given by its real path, under that name or through a symbolic link.
+    pub fn is_used_by(&self, file: &Path, root: &Path) -> bool {
+        let root = real_path(root);
+        let reached = self.reached_from(&root);
+        let links = self.links.iter().filter(|(target, _)| target == file).map(|(_, link)| link.as_path());
+        links.chain([file]).filter_map(|name| self.module_of(name)).any(|folder| reached.contains(folder.as_path()))
+    }
+
+    /// The folders that someone may apply, in a layout that was scanned with no exclusions: the roots that are left
+    /// with `is_excluded`, and any other folder in which Terraform has left a state or a backend.
+    pub fn applied_roots(&self, is_excluded: impl Fn(&Path) -> bool) -> Vec<RootFolder> {
+        const SIGNS: [&str; 3] = ["terraform.tfstate", "terraform.tfstate.d", ".terraform/terraform.tfstate"];
+        let included: BTreeMap<_, _> = self.modules.iter().filter(|(_, it)| !is_excluded(&it.folder)).collect();
+        let called: BTreeSet<_> = included.values().flat_map(|module| &module.calls).collect();
+        let mut roots = Vec::new();
+        for real in self.modules.keys() {
+            let is_root = included.contains_key(real) && !called.contains(real);
+            if is_root || SIGNS.iter().any(|sign| real.join(sign).exists()) {
+                roots.push(self.root_folder(real));
+            }
+        }
+        roots
+    }
+
+    /// The real path of a file's module. One that is not Terraform's is taken to belong to the nearest module above it.
+    fn module_of(&self, file: &Path) -> Option<PathBuf> {
         let is_known = |folder: &PathBuf| {
             self.modules.contains_key(folder) || self.modules.values().any(|module| module.calls.contains(folder))
         };
         let levels = if is_module_file(file) { 1 } else { usize::MAX };
-        let Some(folder) = file.ancestors().skip(1).take(levels).map(real_path).find(is_known) else {
-            return Vec::new();
-        };
-        let using = self.real_roots().into_iter().filter(|root| self.reached_from(root).contains(folder.as_path()));
-        using.map(|real| self.root_folder(real)).collect()
+        file.ancestors().skip(1).take(levels).map(real_path).find(is_known)
     }
 
     fn walk(&mut self, tops: &[PathBuf], depth: usize, is_excluded: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
@@ -103,12 +132,18 @@ impl Layout {
         };
         let mut files = Vec::new();
         self.unreadable.clear();
+        self.links.clear();
         for top in tops {
             let entries = WalkDir::new(top).max_depth(depth).into_iter();
             for entry in entries.filter_entry(|it| it.depth() == 0 || is_wanted(it)) {
                 match entry {
                     Ok(entry) if entry.file_type().is_dir() => {}
-                    Ok(entry) => files.push(entry.into_path()),
+                    Ok(entry) => {
+                        if entry.path_is_symlink() {
+                            self.links.push((real_path(entry.path()), entry.path().to_owned()));
+                        }
+                        files.push(entry.into_path());
+                    }
                     Err(error) => self.unreadable.push(error.to_string()),
                 }
             }
@@ -162,6 +197,10 @@ impl Layout {
 
 pub fn is_module_file(path: &Path) -> bool {
     path.file_name().and_then(|name| name.to_str()).is_some_and(kubetf_hcl::is_configuration_file)
+}
+
+pub fn is_variable_file(path: &Path) -> bool {
+    path.to_string_lossy().trim_end_matches(".json").ends_with(".tfvars")
 }
 
 #[cfg(test)]

@@ -16,6 +16,7 @@ mod settings;
 mod status;
 mod store;
 mod threads;
+mod units;
 mod workspace;
 
 pub use cli::main;

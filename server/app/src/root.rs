@@ -4,11 +4,13 @@ mod browsing;
 mod setup;
 mod state;
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use kubetf_analysis::fixes::{self, Edit, Fix};
+use kubetf_analysis::fixes::Edit;
+use kubetf_analysis::unit::Existence;
 use kubetf_analysis::world::Options;
 use kubetf_analysis::{Analyser, Analysis, Binding, Connection, Finding, Skip, World};
 use kubetf_hcl::files::relative;
@@ -21,11 +23,13 @@ use tokio::runtime::Handle;
 use self::browsing::Browsing;
 pub use self::setup::Setup;
 use self::state::StateSource;
+pub use self::state::backend_of;
 use crate::binding::{Connections, Request};
 use crate::edits;
 use crate::files::{PathSet, View, real_path};
 use crate::jobs::Jobs;
 use crate::layout::RootFolder;
+use crate::units::{Analysed, Fixer, Unit};
 use crate::workspace::Workspace;
 
 /// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry runs.
@@ -219,26 +223,45 @@ impl Root {
         names
     }
 
-    pub fn fixes(&self, workspace: &Workspace, finding: &Finding) -> Vec<Fix> {
-        let Some(analysis) = &self.analysis else { return Vec::new() };
-        fixes::resolve(analysis, finding, &mut |edits| self.analyse_with(edits, workspace))
+    /// It as it is now, for working out fixes.
+    pub fn unit(&self) -> Option<Arc<Unit>> {
+        let analysis = self.analysis.clone()?;
+        Some(Arc::new(Unit {
+            root: self.folder.path.clone(),
+            top: self.top.clone(),
+            is_terragrunt_source: self.folder.is_terragrunt_source,
+            name: self.setup.environment.clone(),
+            existence: Existence::Known,
+            access: self.setup.access.clone(),
+            saved_kinds: self.setup.kinds.clone(),
+            state: analysis.world.state.clone(),
+            state_file: None,
+            seen: self.seen.clone(),
+            references: self.references.clone(),
+            evaluator: self.evaluator.clone(),
+            evaluation: analysis.world.evaluation.clone(),
+            earlier_analyser: Analyser::default(),
+            analysed: OnceLock::from(Analysed {
+                analysis,
+                analyser: self.analyser.clone(),
+                references: self.references.clone(),
+            }),
+        }))
     }
 
     /// Gives each finding's best safe fix, if that may be written without asking.
     pub fn safe_fixer<'a>(&'a self, workspace: &'a Workspace) -> impl FnMut(&'a Finding) -> Option<Vec<Edit>> {
-        let mut last = None::<(&Finding, Option<Vec<Edit>>)>;
-        move |finding| match last.take().filter(|(earlier, _)| edits::are_fixed_alike(earlier, finding)) {
-            Some(shared) => last.insert(shared).1.clone(),
-            None => last.insert((finding, self.safe_fix(workspace, finding))).1.clone(),
-        }
-    }
-
-    fn safe_fix(&self, workspace: &Workspace, finding: &Finding) -> Option<Vec<Edit>> {
-        let remedies = vec![finding.remedies.iter().find(|remedy| remedy.safe)?.clone()];
-        let fixes = self.fixes(workspace, &Finding { remedies, ..finding.clone() });
-        let edits = fixes.into_iter().find(|fix| fix.safe && !fix.edits.is_empty())?.edits;
+        let fixer = LazyCell::new(|| Some(Fixer::new(self.unit()?, workspace)));
         let may_write = |path: &Path| self.setup.access.allows(&real_path(path)) && !self.setup.excludes(path);
-        edits.iter().all(|edit| may_write(&edit.path)).then_some(edits)
+        let mut last = None::<(&Finding, Option<Vec<Edit>>)>;
+        move |finding| {
+            if let Some((_, edits)) = last.as_ref().filter(|(earlier, _)| edits::are_fixed_alike(earlier, finding)) {
+                return edits.clone();
+            }
+            let edits = fixer.as_ref()?.safe_fix(finding).filter(|edits| edits.iter().all(|it| may_write(&it.path)));
+            last = Some((finding, edits.clone()));
+            edits
+        }
     }
 
     pub fn binding_request<'a>(&'a self, workspace: &'a Workspace) -> Option<Request<'a>> {
@@ -257,24 +280,9 @@ impl Root {
 
     /// The evaluation as it would be with other text in one file.
     pub fn evaluate_with(&self, path: &Path, text: &str, workspace: &Workspace) -> Arc<Evaluation> {
-        self.evaluate_edited(&BTreeMap::from([(real_path(path), text.into())]), workspace)
-    }
-
-    fn evaluate_edited(&self, texts: &BTreeMap<PathBuf, Arc<str>>, workspace: &Workspace) -> Arc<Evaluation> {
-        let view = View::new(&workspace.files, &self.setup.access).with_edits(texts);
-        Arc::new(self.evaluator.clone().evaluate(self.path(), &self.setup.inputs, &view, &self.references))
-    }
-
-    /// The analysis as it would be after these edits.
-    fn analyse_with(&self, edits: &[Edit], workspace: &Workspace) -> Option<Analysis> {
-        let texts = edits::apply(edits, &View::new(&workspace.files, &self.setup.access))?;
-        let world =
-            World { evaluation: self.evaluate_edited(&texts, workspace), ..self.analysis.as_ref()?.world.clone() };
+        let texts = BTreeMap::from([(real_path(path), text.into())]);
         let view = View::new(&workspace.files, &self.setup.access).with_edits(&texts);
-        let mut evaluator = self.evaluator.clone();
-        let evaluate =
-            |references: &References| Arc::new(evaluator.evaluate(self.path(), &self.setup.inputs, &view, references));
-        Some(self.analyser.clone().analyse_and_refresh(world, &mut self.references.clone(), evaluate))
+        Arc::new(self.evaluator.clone().evaluate(self.path(), &self.setup.inputs, &view, &self.references))
     }
 
     fn request<'a>(&'a self, evaluation: &'a Evaluation, workspace: &'a Workspace) -> Request<'a> {
@@ -301,7 +309,7 @@ impl Root {
             is_editor,
             kubernetes_minor: settings.kubernetes_minor,
             severities: self.setup.config.as_ref().map(|config| config.severities.clone()).unwrap_or_default(),
-            provider_version: evaluation.provider_versions.get("hashicorp/kubernetes").and_then(|it| release(it)),
+            provider_version: provider_release(evaluation),
         }
     }
 
@@ -322,8 +330,9 @@ fn is_connecting(binding: &Binding) -> bool {
     matches!(binding, Binding::Bound { snapshot, .. } if snapshot.reach == Reach::Connecting)
 }
 
-/// The major and minor number of a version such as `2.38.0`.
-fn release(version: &str) -> Option<(u32, u32)> {
+/// The major and minor number of the Kubernetes provider's version in the lock file.
+pub fn provider_release(evaluation: &Evaluation) -> Option<(u32, u32)> {
+    let version = evaluation.provider_versions.get("hashicorp/kubernetes")?;
     let mut numbers = version.split('.').map(|number| number.parse().ok());
     numbers.next()?.zip(numbers.next()?)
 }

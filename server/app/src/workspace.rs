@@ -19,11 +19,13 @@ use crate::config::{self, Config, Mistake};
 use crate::files::{Access, Files, View};
 use crate::folders;
 use crate::settings::Settings;
+use crate::units::Units;
 
 pub struct Workspace {
     pub settings: Settings,
     pub files: Files,
     pub connections: Connections,
+    pub units: Units,
     pub mode: Mode,
     /// Called, on any thread, when a cluster or a state has news.
     pub wake: Arc<dyn Fn() + Send + Sync>,
@@ -40,8 +42,8 @@ impl Workspace {
         wake: impl Fn() + Clone + Send + Sync + 'static,
     ) -> Workspace {
         let connections = Connections::new(runtime, mode, folders::cache(), wake.clone());
-        let (configs, schemas) = Default::default();
-        Workspace { settings, files, connections, mode, wake: Arc::new(wake), configs, schemas }
+        let (units, configs, schemas) = Default::default();
+        Workspace { settings, files, connections, units, mode, wake: Arc::new(wake), configs, schemas }
     }
 
     /// The nearest `kubetf.toml` at or above a folder.

@@ -111,6 +111,10 @@ impl Evaluation {
         frame.eval(expr)
     }
 
+    pub fn inputs(&self) -> &Inputs {
+        &self.recollection.0.inputs
+    }
+
     /// Those of the root module, in no particular order. `None` if a syntax error may hide some.
     pub fn variable_names(&self) -> Option<impl Iterator<Item = &str>> {
         let root = self.recollection.0.modules.get(&self.root).filter(|module| !module.is_damaged())?;

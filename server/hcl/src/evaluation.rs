@@ -175,7 +175,7 @@ pub struct Removal {
 }
 
 /// An address in a `moved` or `removed` block, made absolute.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Endpoint {
     Module(ModulePath),
     Resource(Address),

@@ -77,6 +77,10 @@ impl Host for MemoryHost {
 pub trait Resources {
     /// Whether blocks of this type are evaluated even if nothing refers to them.
     fn is_wanted(&self, resource_type: &str) -> bool;
+    /// Whether the blocks of every other type, and of every provider, are evaluated too.
+    fn wants_all(&self) -> bool {
+        false
+    }
     /// Whether the `count` or `for_each` of this type is evaluated, though the type is not wanted.
     fn is_counted(&self, _resource_type: &str) -> bool {
         false

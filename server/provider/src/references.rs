@@ -23,12 +23,18 @@ pub struct References {
     revision: u64,
     /// Each with a revision of its own.
     refreshed: BTreeMap<Address, (Refreshed, u64)>,
+    wants_all: bool,
 }
 
 impl References {
     pub fn new(state: Option<Arc<State>>) -> References {
         let revision = if state.is_some() { next_revision() } else { 0 };
-        References { state, revision, refreshed: BTreeMap::new() }
+        References { state, revision, refreshed: BTreeMap::new(), wants_all: false }
+    }
+
+    /// Has the resources of every provider evaluated, to show all that an edit changes.
+    pub fn wanting_all(self) -> References {
+        References { wants_all: true, ..self }
     }
 
     /// Gives whether that changes anything, so that the root module must be evaluated again.
@@ -128,6 +134,10 @@ fn next_revision() -> u64 {
 impl Resources for References {
     fn is_wanted(&self, resource_type: &str) -> bool {
         family::handles(resource_type)
+    }
+
+    fn wants_all(&self) -> bool {
+        self.wants_all
     }
 
     fn is_counted(&self, resource_type: &str) -> bool {

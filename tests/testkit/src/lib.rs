@@ -15,6 +15,6 @@ pub use audit::AuditEvent;
 pub use control_plane::ControlPlane;
 pub use fixtures::config_map;
 pub use lsp::{Editor, LspClient};
-pub use process::{PATIENCE, Ran, eventually, run, run_with_input};
+pub use process::{PATIENCE, Ran, eventually, run, run_with_input, setting};
 pub use project::{Project, files_under};
 pub use stand_in::{Answer, Request, StandIn};

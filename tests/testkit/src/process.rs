@@ -81,6 +81,11 @@ fn finish(command: &mut Command) -> Ran {
     }
 }
 
+/// A number from the environment, such as the seed of a generated test.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
 /// Asks again and again until `probe` gives something.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

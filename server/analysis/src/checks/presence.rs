@@ -1,20 +1,25 @@
 //! Whether the state, the cluster and the configuration agree on which object this is:
 //! `missing-object`, `unmanaged-object`, `renamed`, `state-id`, and replacement for a new identity.
 
-use kubetf_hcl::Address;
+use kubetf_hcl::{Address, ModulePath};
 use kubetf_kubernetes::Live;
 use kubetf_provider::typed;
 
 use super::{Situation, replacement, stored_data};
 use crate::finding::{Code, Finding};
-use crate::ledger::{Held, Standing};
+use crate::ledger::{Held, ModuleMove, Standing};
 use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 
 pub(super) fn check(object: &Object, situation: &Situation, findings: &mut Vec<Finding>) {
     match (&object.standing, &object.live) {
         (Standing::Held(held), _) => findings.extend(held_here(object, &held.0, situation)),
-        (Standing::Renamed { from, is_forgotten }, Live::Present(_) | Live::Unobserved(_)) if object.is_whole() => {
+        (Standing::Renamed { from, module: Some(module), .. }, Live::Present(_) | Live::Unobserved(_))
+            if object.is_whole() =>
+        {
+            findings.push(renamed_module(object, from, module));
+        }
+        (Standing::Renamed { from, is_forgotten, .. }, Live::Present(_) | Live::Unobserved(_)) if object.is_whole() => {
             findings.push(renamed(object, from, *is_forgotten));
         }
         (Standing::Imported, _) => findings.extend(replacement::imported_as_another(object, situation)),
@@ -40,7 +45,7 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
         // Its address is taken, so Terraform would ignore an `import` and refuse a `moved`: there is no fix to offer.
         let collision = match (&situation.arrival, &object.live) {
             (Some(Standing::New | Standing::Imported), Live::Present(_)) => unmanaged(object),
-            (Some(Standing::Renamed { from, is_forgotten }), Live::Present(_) | Live::Unobserved(_)) => {
+            (Some(Standing::Renamed { from, is_forgotten, .. }), Live::Present(_) | Live::Unobserved(_)) => {
                 object.is_whole().then(|| renamed(object, from, *is_forgotten))
             }
             _ => None,
@@ -76,6 +81,20 @@ fn unmanaged(object: &Object) -> Option<Finding> {
 
     (!kubetf_provider::adopts(&object.address().resource_type))
         .then(|| object.finding(Code::UnmanagedObject, message).with([Remedy::import()]))
+}
+
+/// Every object of the module gives the same message at the same place, so the report shows it once.
+fn renamed_module(object: &Object, from: &Address, module: &ModuleMove) -> Finding {
+    let call =
+        |path: &ModulePath| path.0.iter().map(|step| format!("module.{}", step.name)).collect::<Vec<_>>().join(".");
+    let (old, new) = (call(&module.from), call(&module.to));
+    let place = if old == new { "under keys that have".to_owned() } else { format!("in `{old}`, which has") };
+    let message = format!(
+        "the state holds the objects of `{new}` {place} left the configuration: apply would delete them and their data"
+    );
+    let remedy =
+        Remedy::risky("Keep the module's objects: add a `moved` block", Action::CarryOver { from: from.clone() });
+    object.finding_on(Code::Renamed, module.span, message).with([remedy])
 }
 
 fn renamed(object: &Object, from: &Address, is_forgotten: bool) -> Finding {

@@ -127,7 +127,8 @@ fn finding(object: &Object, kind: &Kind, mut violation: Violation) -> Finding {
     finding.with(remedies::of(object, kind, &violation))
 }
 
-fn is_dropped(object: &Object, path: &FieldPath) -> bool {
+/// Whether apply leaves out a field that the schema does not declare, and succeeds.
+pub(crate) fn is_dropped(object: &Object, path: &FieldPath) -> bool {
     match object.desired.family {
         Family::Manifest => path.0.iter().any(|step| matches!(step, Step::Index(_))),
         _ => !kubetf_provider::applies_server_side(&object.desired),

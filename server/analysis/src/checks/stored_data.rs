@@ -64,13 +64,17 @@ pub(super) fn scale_down<'a>(object: &Object, differences: &'a [Difference]) -> 
     let before = stateful_set(object)?;
     let sent = differences.iter().filter(|difference| difference.effect == Effect::Update);
     let after = Forecast { differences: sent.clone().cloned().collect(), request: None }.outcome(&before);
-    let (old, new) = (ordinals(&before)?, ordinals(&after)?);
-    let loses_pods = !old.is_empty() && (new.start > old.start || new.end < old.end);
-    if !loses_pods || !deletes_claims(&after, "whenScaled") {
+    if !scales_claims_away(&before, &after) {
         return None;
     }
     let mut causes = sent;
     causes.find(|difference| is_scale(&difference.path))
+}
+
+/// Whether a StatefulSet loses pods, and its retention policy then deletes their claims.
+pub(crate) fn scales_claims_away(before: &Node, after: &Node) -> bool {
+    let (Some(old), Some(new)) = (ordinals(before), ordinals(after)) else { return false };
+    !old.is_empty() && (new.start > old.start || new.end < old.end) && deletes_claims(after, "whenScaled")
 }
 
 /// Whether another value for this field could have the same effect.

@@ -1,43 +1,52 @@
-//! `moved`, `removed` and `import` blocks, which carry a live object from one address to another.
+//! `moved` and `removed` blocks, which carry a live object from one address to another.
 //!
 //! An `import` is never written without what stops the old address from being destroyed, since that would delete
 //! the object.
 
+mod modules;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use kubetf_hcl::ast::{Block, ExprKind};
+use kubetf_hcl::ast::Block;
 use kubetf_hcl::evaluation::{Endpoint, Module};
 use kubetf_hcl::files::is_override;
 use kubetf_hcl::{Address, Evaluation, InstanceKey, Location, ModulePath, Span, write};
-use kubetf_kubernetes::{FieldPath, ObjectRef};
-use kubetf_provider::Desired;
 
 use super::draft::Draft;
+use super::imports::{Cause, Imports};
 use super::{arguments, site};
+use crate::ledger::Standing;
 use crate::{Action, Analysis, Object};
 
-/// Carries over or imports every instance of the object's block that needs it.
-pub(super) fn adopt(draft: &mut Draft<'_>, analysis: &Analysis, own: &Object) -> Option<()> {
-    let (mut moves, mut imports) = (Vec::new(), Vec::new());
+/// Carries over every instance of the object's block that needs it, and gives what is left to import.
+pub(super) fn adopt(draft: &mut Draft<'_>, analysis: &Analysis, own: &Object) -> Option<Imports> {
+    let mut imports = Imports::default();
+    if let Standing::Renamed { module: Some(module), is_forgotten: false, .. } = &own.standing {
+        modules::carry_over(draft, analysis, module)?;
+        return Some(imports);
+    }
+    let (mut moves, mut cause) = (Vec::new(), None);
     for object in instances(analysis, &own.instance().block) {
         let mut actions = object.findings.iter().flat_map(|finding| &finding.remedies).map(|remedy| &remedy.action);
         match actions.find(|action| matches!(action, Action::CarryOver { .. } | Action::Import)) {
             Some(Action::CarryOver { from }) if from.resource_type == object.address().resource_type => {
                 moves.push((from, object));
             }
-            Some(Action::CarryOver { from }) => imports.push((Some(from), object)),
-            Some(_) => imports.push((None, object)),
+            Some(Action::CarryOver { from }) => {
+                forget(draft, from, Some(object))?;
+                cause = Some(Cause::NewType);
+            }
+            Some(_) if matches!(object.standing, Standing::Renamed { .. }) => cause = Some(Cause::NewType),
+            Some(_) => cause = cause.or(Some(Cause::Unmanaged)),
             None => {}
         }
     }
     write_moves(draft, analysis, &moves)?;
-    for (from, object) in &imports {
-        from.map_or(Some(()), |from| forget(draft, from, Some(object)))?;
+    if let Some(cause) = cause {
+        imports.add(analysis, own, own.desired.clone(), cause)?;
     }
-    let unimported = imports.iter().filter(|(_, object)| !is_imported(draft.evaluation, object.address()));
-    let unimported: Vec<_> = unimported.map(|(_, object)| *object).collect();
-    unimported.iter().try_for_each(|object| import(draft, object, &object.desired, object.target.as_ref()?))
+    Some(imports)
 }
 
 pub(crate) fn instances<'a>(analysis: &'a Analysis, block: &'a Block) -> impl Iterator<Item = &'a Object> + Clone {
@@ -66,8 +75,12 @@ fn write_moves(draft: &mut Draft<'_>, analysis: &Analysis, moves: &[(&Address, &
         };
         let is_beside = from.module == to.module && object.instance().remote_call.is_none() && (is_whole || is_alone());
         let spell = |address: &Address| if is_beside { local(address) } else { address.to_string() };
-        let neighbour = if is_beside { Some(object.instance().block.span) } else { anchor_in_root(evaluation, object) };
+        let neighbour = if is_beside { Some(object.instance().block.span) } else { anchor_in_root(evaluation, &to) };
         add_block(draft, neighbour, &moved(&spell(&from), &spell(&to)))?;
+    }
+    let crossings: BTreeSet<_> = moves.iter().map(|(from, object)| (&from.module, &object.address().module)).collect();
+    for (from, to) in crossings.into_iter().filter(|(from, to)| from != to) {
+        modules::move_other_resources(draft, analysis, from, to)?;
     }
     Some(())
 }
@@ -90,7 +103,7 @@ fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
 /// Drops `address` from the state and keeps its object. `heir` is the instance that takes it over.
 pub(super) fn forget(draft: &mut Draft<'_>, address: &Address, heir: Option<&Object>) -> Option<()> {
     let evaluation = draft.evaluation;
-    let in_root = heir.and_then(|heir| anchor_in_root(evaluation, heir));
+    let in_root = heir.and_then(|heir| anchor_in_root(evaluation, heir.address()));
     if let Some(removal) = removal_of(evaluation, address) {
         return arguments::set(draft, removal?, Some("lifecycle"), "destroy", "false");
     }
@@ -123,66 +136,6 @@ pub(crate) fn removed(from: &str) -> String {
     write::bracketed("removed {", [format!("from = {from}"), lifecycle], "}")
 }
 
-/// Imports `live` to the address of `desired`, which is or succeeds `object`. Terraform allows that in the root alone.
-pub(crate) fn import(draft: &mut Draft<'_>, object: &Object, desired: &Desired, live: &ObjectRef) -> Option<()> {
-    let id = import_id(draft, object, desired, live).filter(|_| survives_import(desired))?;
-    let block = write::bracketed("import {", [format!("to = {}", desired.instance.address), format!("id = {id}")], "}");
-    add_block(draft, anchor_in_root(draft.evaluation, object), &block)
-}
-
-/// An import reads all of a typed Secret into `data`. If it is immutable, `binary_data` then forces a replacement.
-/// Write-only data would stay in the state from then on, and be written anew, which rotates a generated password.
-pub(crate) fn survives_import(desired: &Desired) -> bool {
-    let is_set = |name| desired.instance.body.get(name).is_some_and(|it| !it.is_null() && it.as_bool() != Some(false));
-    let is_secret = desired.gvk.as_ref().is_ok_and(|gvk| gvk.is("", "Secret"));
-    let is_write_only = is_set("data_wo_revision") || is_set("binary_data_wo_revision");
-    !(is_secret && (is_write_only || is_set("immutable") && is_set("binary_data")))
-}
-
-/// Where a name depends on variables the ID does too, so that another environment imports its own object.
-fn import_id(draft: &Draft<'_>, object: &Object, desired: &Desired, live: &ObjectRef) -> Option<String> {
-    let (mut pattern, mut expressions) = (live.clone(), Vec::new());
-    let parts = [("metadata.name", Some(&mut pattern.name)), ("metadata.namespace", pattern.namespace.as_mut())];
-    for (field, part) in parts {
-        let path = FieldPath::dotted(field);
-        if object.desired.is_sensitive(&path) {
-            return None;
-        }
-        let expression = variable_expression(draft, object, &path).filter(|_| object.target.as_ref() == Some(live));
-        if let Some((part, expression)) = part.zip(expression) {
-            // No name can hold this, and quoting leaves it as it is.
-            *part = format!("<{field}>").into();
-            expressions.push((part.clone(), expression));
-        }
-    }
-    let id = write::quote(&kubetf_provider::import_id(desired, &pattern)?);
-    Some(expressions.into_iter().fold(id, |id, (mark, expression)| {
-        let quoted = expression.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-        match quoted {
-            _ if id == format!("\"{mark}\"") => expression.clone(),
-            Some(template) => id.replace(mark.as_str(), template),
-            None => id.replace(mark.as_str(), &format!("${{{expression}}}")),
-        }
-    }))
-}
-
-/// The text at a field's key, if it may vary and means the same in an `import` block.
-fn variable_expression(draft: &Draft<'_>, object: &Object, path: &FieldPath) -> Option<String> {
-    let (sources, place) = (draft.sources(), object.desired.place(path));
-    let expression =
-        site::expression(sources, place.expression).filter(|_| place.exact && object.address().module.is_root())?;
-    let holder = site::blocks_around(sources, place.origin).first().map(|block| block.kind.text.as_str());
-    let is_fixed = matches!(holder, Some("locals" | "resource"))
-        && site::expression(sources, place.origin).is_some_and(site::is_literal);
-    let is_portable =
-        site::references(expression).iter().all(|names| matches!(names[0], "var" | "local" | "terraform"));
-    let is_simple =
-        matches!(expression.kind, ExprKind::Template(_)) || !sources.locate(expression.span)?.text().contains('"');
-    let at = sources.locate(expression.span).filter(|at| draft.is_hcl(&at.file.path) && !at.text().contains('\n'))?;
-    (!is_fixed && is_portable && is_simple && object.instance().block.span.contains(expression.span))
-        .then(|| at.text().to_owned())
-}
-
 pub(crate) fn is_imported(evaluation: &Evaluation, address: &Address) -> bool {
     evaluation.imports.iter().any(|import| crate::ledger::may_be(&import.to, address))
 }
@@ -199,10 +152,13 @@ pub(crate) fn add_block(draft: &mut Draft<'_>, neighbour: Option<Span>, block: &
     draft.in_hcl(place).map(|(editor, range)| editor.insert_after(range, block))
 }
 
-/// The object's block if that is in the root, or else the root's `module` block that leads to it.
-fn anchor_in_root(evaluation: &Evaluation, object: &Object) -> Option<Span> {
-    let Some(step) = object.address().module.0.first() else { return Some(object.instance().block.span) };
-    evaluation.calls.iter().find(|call| call.caller.is_root() && call.name == step.name).map(|call| call.block.span)
+/// The resource's block if that is in the root, or else the root's `module` block that leads to it.
+pub(super) fn anchor_in_root(evaluation: &Evaluation, address: &Address) -> Option<Span> {
+    let block = match address.module.0.first() {
+        Some(step) => &evaluation.calls.iter().find(|call| call.caller.is_root() && call.name == step.name)?.block,
+        None => &evaluation.resources.iter().find(|resource| is_same_block(&resource.address, address))?.block,
+    };
+    Some(block.span)
 }
 
 /// `Some` if a `removed` block names the address's resource, with that block if it can be told.

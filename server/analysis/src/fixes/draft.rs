@@ -60,6 +60,15 @@ impl<'a> Draft<'a> {
         self.sources().file(path).is_some() && !is_json(path)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.editors.keys().map(PathBuf::as_path)
+    }
+
+    /// Records that the edits so far change nothing but the value of what is written at `span`.
+    pub fn mark_as_changing_only(&mut self, span: Span) {
+        self.touched = vec![span];
+    }
+
     pub fn touched(&self) -> &[Span] {
         &self.touched
     }

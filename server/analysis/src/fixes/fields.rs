@@ -2,6 +2,7 @@
 
 mod add;
 mod reshape;
+mod variables;
 
 use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::value::ListKind;
@@ -28,36 +29,55 @@ enum Reach {
 }
 
 /// The ways to write `operation`, the least intrusive first.
+/// A value that `is_for_one_unit` goes to that unit's own variables before it goes to a default.
 pub(super) fn drafts<'a>(
     evaluation: &'a Evaluation,
     object: &Object,
     operation: Operation,
+    is_for_one_unit: bool,
 ) -> Vec<(Draft<'a>, Operation)> {
     let tree = tree(object);
-    let mut ways = vec![(Reach::Origin, operation.clone())];
-    match &operation.verb {
-        Verb::Set(_) => ways.extend([Reach::Keys, Reach::Whole].map(|reach| (reach, operation.clone()))),
-        // The server may not store the empty map or list that would be left.
-        Verb::Remove => {
-            let parent =
-                operation.path.parent().filter(|parent| value_at(&tree, &parent.0).is_some_and(has_one_member));
-            ways.extend(parent.map(|path| (Reach::Origin, Operation { path, verb: Verb::Remove })));
-        }
-        _ => {}
+    let writer = |reach| Writer { draft: Draft::new(evaluation), object, tree: &tree, reach };
+    let through_variables = variables::drafts(evaluation, object, &tree, &operation);
+    let at_origin = writer(Reach::Origin).write(&operation);
+    let mut drafts = Vec::new();
+    if is_for_one_unit {
+        drafts.extend(through_variables.into_iter().chain(at_origin_of_a_part(writer, &tree, &operation)));
+        drafts.extend(at_origin);
+    } else {
+        drafts.extend(at_origin.into_iter().chain(through_variables));
     }
-    let write = |(reach, operation): (Reach, Operation)| {
-        let mut writer = Writer { draft: Draft::new(evaluation), object, tree: &tree, reach };
-        match &operation.verb {
-            Verb::Set(value) => writer.set(&operation.path, value),
-            Verb::Remove => writer.remove(&operation.path),
-            Verb::Move(to) if to.parent() == operation.path.parent() => writer.rename(&operation.path, to),
-            Verb::Move(to) => writer.relocate(&operation.path, to),
-            Verb::Wrap => writer.wrap(&operation.path),
-            Verb::Encode(to) => writer.encode(&operation.path, to),
-        }?;
-        Some((writer.draft, operation))
-    };
-    ways.into_iter().filter_map(write).collect()
+    if let Verb::Set(_) = operation.verb {
+        drafts.extend([Reach::Keys, Reach::Whole].into_iter().filter_map(|reach| writer(reach).write(&operation)));
+    }
+    let mut drafts: Vec<_> = drafts.into_iter().map(|draft| (draft, operation.clone())).collect();
+
+    // The server may not store the empty map or list that would be left.
+    if operation.verb == Verb::Remove
+        && let Some(parent) = operation.path.parent()
+        && value_at(&tree, &parent.0).is_some_and(has_one_member)
+    {
+        let removal = Operation { path: parent, verb: Verb::Remove };
+        drafts.extend(writer(Reach::Origin).write(&removal).map(|draft| (draft, removal)));
+    }
+    drafts
+}
+
+/// Sets a template such as `"web:${local.tag}"` through the literal behind one of its interpolations.
+fn at_origin_of_a_part<'a, 'o>(
+    writer: impl Fn(Reach) -> Writer<'a, 'o>,
+    tree: &Value,
+    operation: &Operation,
+) -> Vec<Draft<'a>> {
+    let (Verb::Set(new), Some(old)) = (&operation.verb, value_at(tree, &operation.path.0)) else { return Vec::new() };
+    let mut drafts = Vec::new();
+    for (part, new_part) in variables::parts_to_change(old, new) {
+        let mut writer = writer(Reach::Origin);
+        if writer.set_literal(part, &new_part).is_some() {
+            drafts.push(writer.draft);
+        }
+    }
+    drafts
 }
 
 struct Writer<'a, 'o> {
@@ -68,6 +88,19 @@ struct Writer<'a, 'o> {
 }
 
 impl<'a, 'o> Writer<'a, 'o> {
+    fn write(mut self, operation: &Operation) -> Option<Draft<'a>> {
+        let path = &operation.path;
+        match &operation.verb {
+            Verb::Set(value) => self.set(path, value),
+            Verb::Remove => self.remove(path),
+            Verb::Move(to) if to.parent() == path.parent() => self.rename(path, to),
+            Verb::Move(to) => self.relocate(path, to),
+            Verb::Wrap => self.wrap(path),
+            Verb::Encode(to) => self.encode(path, to),
+        }?;
+        Some(self.draft)
+    }
+
     fn set(&mut self, path: &FieldPath, new: &Node) -> Option<()> {
         let Some(old) = self.value(path) else { return self.add(path, new) };
         let is_block = is_blocks(old) || path.parent().and_then(|parent| self.value(&parent)).is_some_and(is_blocks);
@@ -92,14 +125,19 @@ impl<'a, 'o> Writer<'a, 'o> {
     }
 
     fn set_origin(&mut self, path: &FieldPath, old: &Value, new: &Node) -> Option<()> {
-        if self.language(old.origin)? == Language::Hcl {
-            self.expression(old.origin).filter(|origin| site::is_literal(origin))?;
-            return self.overwrite(old.origin, old, new);
-        }
-        if self.entry(path).is_some_and(|entry| entry.value_span == old.origin) {
+        let is_at_its_key = self.entry(path).is_some_and(|entry| entry.value_span == old.origin);
+        if is_at_its_key && self.language(old.origin)? != Language::Hcl {
             return None;
         }
-        Markup::at(&mut self.draft, old.origin)?.set_scalar(new)
+        self.set_literal(old, new)
+    }
+
+    fn set_literal(&mut self, old: &Value, new: &Node) -> Option<()> {
+        if self.language(old.origin)? != Language::Hcl {
+            return Markup::at(&mut self.draft, old.origin)?.set_scalar(new);
+        }
+        self.expression(old.origin).filter(|origin| site::is_literal(origin))?;
+        self.overwrite(old.origin, old, new)
     }
 
     fn set_expression(&mut self, path: &FieldPath, old: &Value, new: &Node) -> Option<()> {
@@ -119,10 +157,7 @@ impl<'a, 'o> Writer<'a, 'o> {
     fn overwrite(&mut self, span: Span, old: &Value, new: &Node) -> Option<()> {
         let location = self.draft.sources().locate(span)?;
         let text = location.text();
-        let code: String =
-            write::tokens(text).map(|it| it.text).filter(|it| !it.starts_with('#') && !it.starts_with("//")).collect();
-        let visible = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
-        if visible(&code) < visible(text) {
+        if site::holds_comment(self.draft.sources(), span)? {
             return None;
         }
         let heredoc = new.as_str().filter(|_| text.starts_with("<<") && !text.contains('\r')).and_then(write::heredoc);

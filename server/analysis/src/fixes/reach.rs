@@ -6,28 +6,41 @@
 use std::path::Path;
 
 use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind, TemplatePart};
-use kubetf_hcl::evaluation::Module;
+use kubetf_hcl::evaluation::{Module, Repetition};
 use kubetf_hcl::{Evaluation, Span, Value};
 
 use super::operation::Verb;
 use super::site;
 
-pub(super) fn escapes(evaluation: &Evaluation, touched: &[Span], verb: &Verb) -> bool {
-    let mut reach = Reach { evaluation, changed: Vec::new() };
+/// How far an edit reaches.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extent {
+    /// Only objects that the analysis has.
+    Analysed,
+    /// Also a resource or a module with no instances, which other variables may switch on.
+    UnusedBlock,
+    Unanalysed,
+}
+
+pub(super) fn extent(evaluation: &Evaluation, touched: &[Span], verb: &Verb) -> Extent {
+    let mut reach = Reach { evaluation, changed: Vec::new(), has_met_unused_block: false };
     if touched.iter().any(|span| reach.start_at(*span).is_none()) {
-        return true;
+        return Extent::Unanalysed;
     }
     let mut done = 0;
     while let Some((folder, names)) = reach.changed.get(done).cloned() {
         let is_affected = |value: &Expr| reads(value, &names);
         if reach.modules().filter(|it| it.folder == folder).any(|module| reach.follow(module, &is_affected).is_none()) {
-            return true;
+            return Extent::Unanalysed;
         }
         done += 1;
     }
     // A key or a shape that is wrong for one field is hardly right for another, but a value may be.
     let is_shared_value = matches!(verb, Verb::Set(_)) && !reach.changed.is_empty();
-    is_shared_value && evaluation.instances.iter().any(|instance| reach.feeds_unknown(&instance.body, Span::NOWHERE))
+    if is_shared_value && evaluation.instances.iter().any(|it| reach.feeds_unknown(&it.body, Span::NOWHERE)) {
+        return Extent::Unanalysed;
+    }
+    if reach.has_met_unused_block { Extent::UnusedBlock } else { Extent::Analysed }
 }
 
 /// Its methods give `None` where the change gets out.
@@ -35,6 +48,7 @@ struct Reach<'a> {
     evaluation: &'a Evaluation,
     /// What changes, as a reference in that folder starts.
     changed: Vec<(&'a Path, Vec<&'a str>)>,
+    has_met_unused_block: bool,
 }
 
 impl<'a> Reach<'a> {
@@ -92,6 +106,7 @@ impl<'a> Reach<'a> {
             ("module", Some("count" | "for_each")) => return None,
             ("module", Some(name)) => {
                 let call = calls.clone().find(|call| call.block.span == block.span)?;
+                self.has_met_unused_block |= has_no_instances(&call.repetition);
                 self.add(call.folder.as_ref().ok()?, [&["var", name], keys].concat());
             }
             ("output", _) => {
@@ -101,7 +116,11 @@ impl<'a> Reach<'a> {
                 }
             }
             ("check" | "import", _) => {}
-            ("resource", _) if kubetf_provider::handles(label) => {}
+            ("resource", _) if kubetf_provider::handles(label) => {
+                let mut repetitions = self.evaluation.resources.iter().filter(|it| it.block.header == block.header);
+                self.has_met_unused_block |=
+                    is_repeated(block) && repetitions.all(|it| has_no_instances(&it.repetition));
+            }
             ("data", _) if label.starts_with("kubectl_") => {
                 self.add(&module.folder, vec!["data", label, &block.labels.get(1)?.text]);
             }
@@ -146,6 +165,14 @@ impl<'a> Reach<'a> {
         let mut seen = rustc_hash::FxHashSet::default();
         self.evaluation.modules.iter().filter(move |module| seen.insert(&module.folder))
     }
+}
+
+fn is_repeated(block: &Block) -> bool {
+    block.body.attribute("count").or(block.body.attribute("for_each")).is_some()
+}
+
+fn has_no_instances(repetition: &Repetition) -> bool {
+    matches!(repetition, Repetition::Repeated { keys: Some(keys), .. } if keys.is_empty())
 }
 
 /// Whether it refers to what `names` lead to, to a part of that, or to something that holds it.

@@ -5,7 +5,9 @@ use std::path::Path;
 use kubetf_hcl::ast::{Attribute, Block, Body, Expr, ExprKind, TemplatePart};
 use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::files::is_json;
-use kubetf_hcl::{Evaluation, Sources, Span};
+use kubetf_hcl::syntax::parse_expression;
+use kubetf_hcl::{Evaluation, ModulePath, Sources, Span, Value, write};
+use kubetf_provider::References;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Language {
@@ -92,6 +94,24 @@ pub(crate) fn is_literal(expression: &Expr) -> bool {
         ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => true,
         other => matches!(other, ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::Unary(..)),
     })
+}
+
+/// Whether writing over the expression at `span` would lose a comment.
+pub(crate) fn holds_comment(sources: &Sources, span: Span) -> Option<bool> {
+    let location = sources.locate(span)?;
+    let tokens = write::tokens(location.text()).map(|token| token.text);
+    let code: String = tokens.filter(|token| !token.starts_with('#') && !token.starts_with("//")).collect();
+    let visible = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
+    Some(visible(&code) < visible(location.text()))
+}
+
+/// The value of an expression in a module instance, as far as the configuration alone tells it.
+pub(crate) fn value_of(evaluation: &Evaluation, module: &ModulePath, expression: &Expr) -> Value {
+    evaluation.value_of(module, None, expression, &References::new(None))
+}
+
+pub(crate) fn value_of_code(evaluation: &Evaluation, module: &ModulePath, code: &str) -> Option<Value> {
+    Some(value_of(evaluation, module, &parse_expression(code).ok()?))
 }
 
 /// The names of each reference, as far as they are written out: `local.a.b[count.index]` gives `local a b`.

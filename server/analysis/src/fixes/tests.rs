@@ -2,13 +2,69 @@
 
 mod addresses;
 mod hcl;
+mod imports;
 mod markup;
+mod safety;
 mod shared;
+mod variables;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Edit, Fix, resolve};
+use crate::Analysis;
 use crate::fixture::{Fixture, ROOT, listing};
+use crate::unit::{Existence, Repository, Unit};
+
+/// A repository with no other unit. The tests of the binary have those with several.
+pub(crate) struct OnlyUnit {
+    fixture: Fixture,
+    analysis: Analysis,
+}
+
+impl OnlyUnit {
+    pub fn of(fixture: &Fixture) -> OnlyUnit {
+        let mut fixture = fixture.clone();
+        OnlyUnit { analysis: fixture.analyse(), fixture }
+    }
+}
+
+impl Repository for OnlyUnit {
+    fn current(&self) -> &dyn Unit {
+        self
+    }
+
+    fn others_reading(&self, _: &[&Path]) -> Option<Vec<Box<dyn Unit + '_>>> {
+        Some(Vec::new())
+    }
+}
+
+impl Unit for OnlyUnit {
+    fn name(&self) -> String {
+        "test".into()
+    }
+
+    fn existence(&self) -> Existence {
+        Existence::Known
+    }
+
+    fn analysis(&self) -> &Analysis {
+        &self.analysis
+    }
+
+    fn analyse_with(&self, edits: &[Edit]) -> Option<Analysis> {
+        Some(edited(&self.fixture, edits).analyse())
+    }
+
+    fn analysis_without_inputs(&self) -> Arc<Analysis> {
+        Arc::new(self.fixture.without_inputs().analyse())
+    }
+
+    fn path_of(&self, file: &Path) -> Option<PathBuf> {
+        Some(file.into())
+    }
+}
 
 /// The fixture before and after.
 pub(crate) fn sides(diff: &str) -> (Fixture, Fixture) {
@@ -37,13 +93,14 @@ pub(crate) fn assert_same_files(actual: &Fixture, expected: &Fixture) {
 /// The fix for the first remedy with this in its title. There must be such a remedy.
 #[track_caller]
 fn offered(fixture: &Fixture, title: &str) -> Option<Fix> {
-    let analysis = fixture.clone().analyse();
+    let unit = OnlyUnit::of(fixture);
+    let analysis = &unit.analysis;
     let Some(finding) = analysis.findings.iter().find(|it| it.remedies.iter().any(|it| it.title.contains(title)))
     else {
         let titles: Vec<_> = analysis.findings.iter().flat_map(|it| &it.remedies).map(|it| &it.title).collect();
-        panic!("no remedy {title:?} among {titles:#?} of {:#?}", listing(&analysis));
+        panic!("no remedy {title:?} among {titles:#?} of {:#?}", listing(analysis));
     };
-    let fixes = resolve(&analysis, finding, &mut |edits| Some(edited(fixture, edits).analyse()));
+    let fixes = resolve(&unit, finding);
     fixes.into_iter().find(|fix| fix.title.contains(title))
 }
 

@@ -1,4 +1,4 @@
-//! Judges a fix by the analysis of its result.
+//! Judges a fix by the current unit's analysis of its result.
 
 use std::sync::Arc;
 
@@ -11,22 +11,25 @@ use smol_str::SmolStr;
 
 use super::fields::is_alike;
 use super::operation::{Operation, Verb, path_of, tree, value_at};
-use super::{Attempt, Fix, inputs};
+use super::{Attempt, Candidate, Fix, harm, moves, safety};
 use crate::ledger::Standing;
+use crate::unit::Unit;
 use crate::{Action, Analysis, Code, Finding, Object, Severity};
 
 impl Attempt<'_> {
     /// Whether the finding is gone, no error or warning has come, and no field has changed that did not want to.
-    pub(super) fn succeeds(&self, operation: Option<&Operation>, after: &Analysis) -> bool {
+    pub(super) fn succeeds(&self, candidate: &Candidate, after: &Analysis) -> bool {
+        let operation = candidate.operation.as_ref();
         let was_hidden = |finding: &Finding| operation.is_some_and(|operation| uncovers(operation, after, finding));
         let left = alike(after, self.finding).filter(|finding| !was_hidden(finding));
         let is_cleared = left.count() < alike(self.analysis, self.finding).count();
         let known: FxHashSet<_> = all_findings(self.analysis).map(rough_identity).collect();
         let mut grave = after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
+        let Some(pairs) = counterparts(self.analysis, after) else { return false };
         is_cleared
             && grave.all(|it| known.contains(&rough_identity(it)) || self.foretells(it) || was_hidden(it))
-            && after.world.evaluation.problems.len() <= self.analysis.world.evaluation.problems.len()
-            && self.pairs(after).is_some_and(|pairs| pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
+            && keeps_every_object(self.repository.current(), candidate, after)
+            && (candidate.imports.is_some() || pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
     }
 
     /// Whether a new finding is no fault of the fix, but what it says that it does, or what it brings to light.
@@ -34,24 +37,11 @@ impl Attempt<'_> {
         // Until an object is carried over, apply would delete it or fail, so how its fields differ is not reported.
         let is_difference =
             matches!(finding.code, Code::Drift | Code::SsaConflict | Code::ImmutableField | Code::PerpetualDiff);
-        match self.action {
+        match self.remedy.action {
             Action::ForceConflicts => finding.code == Code::Drift,
             Action::CarryOver { .. } | Action::Import => is_difference,
             _ => false,
         }
-    }
-
-    /// Each object before and after. `None` if one comes or goes.
-    fn pairs<'b>(&'b self, after: &'b Analysis) -> Option<Vec<(&'b Object, &'b Object)>> {
-        let by_address: FxHashMap<_, _> = after.objects.iter().map(|object| (object.address(), &**object)).collect();
-        let counterpart = |address: &Address| match self.action {
-            Action::Migrate(successor) if !by_address.contains_key(address) => {
-                by_address.get(&Address { resource_type: successor.clone(), ..address.clone() })
-            }
-            _ => by_address.get(address),
-        };
-        let pairs = self.analysis.objects.iter().map(|object| Some((&**object, *counterpart(object.address())?)));
-        pairs.collect::<Option<Vec<_>>>().filter(|pairs| pairs.len() == after.objects.len())
     }
 
     fn is_wanted(&self, operation: Option<&Operation>, old: &Object, new: &Object) -> bool {
@@ -61,44 +51,103 @@ impl Attempt<'_> {
         }
         let Some(operation) = operation else {
             let is_same = changes(&old.desired.written, &new.desired.written).is_empty();
-            return old.address() != new.address() || is_same && !breaks_an_argument(old, new);
+            return is_same && !breaks_an_argument(old, new);
         };
         let (before, after) = (tree(old), tree(new));
-        let alike = old
-            .findings
-            .iter()
-            .chain(&self.analysis.findings)
-            .filter(|finding| finding.code == self.finding.code && finding.address.as_ref() == Some(old.address()));
-        let proposed =
-            alike.flat_map(|it| it.remedies.iter().filter_map(|remedy| Operation::of(old, it, &remedy.action)));
-        let mut wanted: Vec<_> = proposed.filter(|other| other.agrees_with(operation)).collect();
+        let mut wanted = proposed_operations(self.analysis, old, self.finding.code, operation);
         wanted.extend(is_own.then(|| operation.clone()));
         let is_done = |operation: &Operation| is_done(operation, &before, &after);
         (!is_own || is_done(operation))
             && changes(&before, &after).iter().all(|path| wanted.iter().any(|it| it.covers(path) && is_done(it)))
     }
 
-    /// Says in the title what the remedy could not know.
-    pub(super) fn with_risks(&self, mut fix: Fix, operation: Option<&Operation>, after: &Analysis) -> Fix {
-        let pairs = self.pairs(after).unwrap_or_default();
-        let is_block_wide = matches!(self.action, Action::ForceConflicts | Action::Compute(_) | Action::Ignore(_));
+    /// Says in the title what the remedy could not know. `None` where it may replace an object of an unseen environment.
+    pub(super) fn with_risks(&self, mut fix: Fix, candidate: &Candidate, after: &Analysis) -> Option<Fix> {
+        let pairs = counterparts(self.analysis, after)?;
+        let is_block_wide =
+            matches!(self.remedy.action, Action::ForceConflicts | Action::Compute(_) | Action::Ignore(_));
         let instances =
             pairs.iter().filter(|(old, _)| self.object.is_some_and(|own| own.header() == old.header())).count();
         if is_block_wide && instances > 1 {
             fix.title += &format!(" (for all {instances} instances)");
         }
-        let discards = operation.is_some_and(|operation| matches!(operation.verb, Verb::Set(_) | Verb::Remove));
         let evaluation = &self.analysis.world.evaluation;
-        if fix.safe && discards && fix.edits.iter().any(|edit| inputs::drops_one(evaluation, edit)) {
+        if safety::drops_an_input(evaluation, candidate) {
+            let mut changed = pairs.iter().filter(|(old, new)| !Arc::ptr_eq(&old.desired, &new.desired));
+            if changed.any(|(old, new)| harm::replaces_if_applied(old, new))
+                && self.overwrites_a_varying_value(candidate)
+            {
+                return None;
+            }
             fix.safe = false;
             fix.title += " (whatever the variables)";
         }
+        if let (Some(object), Some(removal @ Operation { verb: Verb::Remove, .. })) =
+            (self.object, &candidate.operation)
+        {
+            fix.safe = fix.safe && safety::is_always_dead(evaluation, object, removal);
+        }
+        fix.safe &= !candidate.reaches_unused_block;
         if let Some(risk) = pairs.iter().filter_map(|(old, new)| replacement(old, new)).min() {
             fix.safe = false;
             fix.title += if fix.title.contains("(replaces") { "" } else { risk };
         }
-        fix
+        Some(fix)
     }
+
+    /// Whether the field has another value for other inputs of the root module.
+    fn overwrites_a_varying_value(&self, candidate: &Candidate) -> bool {
+        let (Some(object), Some(operation)) = (self.object, &candidate.operation) else { return true };
+        let general = self.repository.current().analysis_without_inputs();
+        let Some(same) = general.objects.iter().find(|it| it.address() == object.address()) else { return true };
+        !value_at(&tree(same), &operation.path.0).is_some_and(Value::is_wholly_known)
+    }
+}
+
+/// Whether the files still parse, and the `moved` and `import` blocks that the fix adds do what they are for.
+pub(super) fn keeps_every_object(unit: &dyn Unit, candidate: &Candidate, after: &Analysis) -> bool {
+    let before = unit.analysis();
+    if after.world.evaluation.problems.len() > before.world.evaluation.problems.len() {
+        return false;
+    }
+    let Some(imports) = &candidate.imports else { return true };
+    moves::are_accepted(&before.world.evaluation, &after.world.evaluation)
+        && counterparts(before, after).is_some_and(|pairs| imports.are_right_in(unit, true, after, &pairs))
+}
+
+/// Each object before and after a fix, which may have changed its resource type. `None` if one comes or goes.
+pub(super) fn counterparts<'a>(before: &'a Analysis, after: &'a Analysis) -> Option<Vec<(&'a Object, &'a Object)>> {
+    let mut unmatched: FxHashMap<_, _> = after.objects.iter().map(|object| (object.address(), &**object)).collect();
+    let same: Vec<_> = before.objects.iter().map(|old| unmatched.remove(old.address())).collect();
+    // Resources of several types may share a name.
+    let key = |object: &'a Object| (without_type(object.address()), object.gvk().map(|gvk| &gvk.kind));
+    let mut retyped = FxHashMap::<_, Vec<&Object>>::default();
+    for new in after.objects.iter().rev().filter(|new| unmatched.contains_key(new.address())) {
+        retyped.entry(key(new)).or_default().push(new);
+    }
+    let mut pairs = Vec::new();
+    for (old, same) in before.objects.iter().zip(same) {
+        let new = same.or_else(|| retyped.get_mut(&key(old))?.pop())?;
+        pairs.push((&**old, new));
+    }
+    (pairs.len() == after.objects.len()).then_some(pairs)
+}
+
+/// What the object's own findings of this code propose, where that is the same as `operation`.
+pub(super) fn proposed_operations(
+    analysis: &Analysis,
+    object: &Object,
+    code: Code,
+    operation: &Operation,
+) -> Vec<Operation> {
+    let mut proposed = Vec::new();
+    for finding in object.findings.iter().chain(&analysis.findings) {
+        if finding.code == code && finding.address.as_ref() == Some(object.address()) {
+            proposed.extend(finding.remedies.iter().filter_map(|it| Operation::of(object, finding, &it.action)));
+        }
+    }
+    proposed.retain(|other| other.agrees_with(operation));
+    proposed
 }
 
 /// Nothing is checked inside a value whose key or shape is wrong, so mending that can show a second fault there.
@@ -168,7 +217,7 @@ fn removed_only(before: &Value, after: &Value, path: &FieldPath) -> bool {
 }
 
 /// The paths at which two values differ.
-fn changes(old: &Value, new: &Value) -> Vec<FieldPath> {
+pub(super) fn changes(old: &Value, new: &Value) -> Vec<FieldPath> {
     let mut found = Vec::new();
     collect_changes(old, new, &mut FieldPath::default(), &mut found);
     found
@@ -201,7 +250,7 @@ fn collect_changes(old: &Value, new: &Value, path: &mut FieldPath, found: &mut V
 }
 
 /// What is reported, and what was merged into it or silenced.
-fn all_findings(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
+pub(super) fn all_findings(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
     analysis.findings.iter().chain(analysis.objects.iter().flat_map(|object| &object.findings))
 }
 
@@ -210,7 +259,15 @@ fn alike<'a>(analysis: &'a Analysis, like: &'a Finding) -> impl Iterator<Item = 
 }
 
 /// Survives a change of the resource's type, and items that shift in their lists.
-fn rough_identity(finding: &Finding) -> (Code, Option<Address>, Vec<&str>) {
-    let address = finding.address.clone().map(|address| Address { resource_type: SmolStr::default(), ..address });
-    (finding.code, address, finding.path.iter().flat_map(|path| &path.0).filter_map(Step::as_key).collect())
+pub(super) fn rough_identity(finding: &Finding) -> (Code, Option<Address>, Vec<&str>) {
+    (finding.code, finding.address.as_ref().map(without_type), field_names(finding))
+}
+
+/// The path of the finding's field, without the indexes.
+pub(super) fn field_names(finding: &Finding) -> Vec<&str> {
+    finding.path.iter().flat_map(|path| &path.0).filter_map(Step::as_key).collect()
+}
+
+fn without_type(address: &Address) -> Address {
+    Address { resource_type: SmolStr::default(), ..address.clone() }
 }

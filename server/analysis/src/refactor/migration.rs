@@ -6,24 +6,25 @@ use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::files::is_json;
 use kubetf_hcl::{Address, Evaluation, Instance, Span, Value};
-use kubetf_kubernetes::{Catalog, Live, Node, ObjectRef};
+use kubetf_kubernetes::Node;
 use kubetf_provider::Desired;
-use smol_str::SmolStr;
 
 use super::uses::{Use, Uses};
 use super::{blocks, ingress, kubectl};
 use crate::fixes::addresses::{self, names};
 use crate::fixes::draft::Draft;
+use crate::fixes::imports::{self, Cause, Imports};
 use crate::ledger::Standing;
 use crate::{Analysis, Code, Object};
 
 pub(super) struct Migration<'a> {
+    analysis: &'a Analysis,
     block: &'a Block,
     successor: &'a str,
     uses: &'a [Use<'a>],
     /// The type's name in each `import` block that is there already.
     imports: Vec<Span>,
-    instances: Vec<(&'a Object, Desired)>,
+    instances: Vec<(&'a Object, Arc<Desired>)>,
     rewrite: Rewrite<'a>,
 }
 
@@ -78,14 +79,15 @@ impl<'a> Migration<'a> {
                 Rewrite::Ingress => true,
                 Rewrite::Kubectl(_) => kubectl::converges(object, &desired),
             };
-            let can_import = !needs_import(evaluation, object) || applied_object(object, &desired).is_some();
-            (fits && can_import).then_some((object, desired))
+            let can_import =
+                object.standing == Standing::New || has_known_identity(object) && imports::survives_import(&desired);
+            (fits && can_import).then(|| (object, Arc::new(desired)))
         };
         let instances = objects.into_iter().map(instance).collect::<Option<_>>()?;
-        Some(Migration { block, successor, uses, imports, instances, rewrite })
+        Some(Migration { analysis, block, successor, uses, imports, instances, rewrite })
     }
 
-    pub fn write(&self, draft: &mut Draft<'_>) -> Option<()> {
+    pub fn write(&self, draft: &mut Draft<'_>, imports: &mut Imports) -> Option<()> {
         let [old, name] = &self.block.labels[..] else { return None };
         draft.replace(old.span, &format!("\"{}\"", self.successor))?;
         let mut mentions = self.uses.iter().map(|it| it.resource_type).chain(self.imports.iter().copied());
@@ -101,11 +103,8 @@ impl<'a> Migration<'a> {
             Some(self.block.span),
             &addresses::removed(&format!("{}.{}", old.text, name.text)),
         )?;
-        let evaluation = draft.evaluation;
-        for (object, desired) in self.instances.iter().filter(|(object, _)| needs_import(evaluation, object)) {
-            addresses::import(draft, object, desired, &applied_object(object, desired)?)?;
-        }
-        Some(())
+        let (object, successor) = self.instances.first()?;
+        imports.add(self.analysis, object, successor.clone(), Cause::Migration)
     }
 }
 
@@ -137,35 +136,10 @@ fn adds_no_fault(object: &Object, desired: &Desired) -> bool {
     desired.faults.len() + prepared.faults.len() <= object.desired.faults.len() + object.prepared.faults.len()
 }
 
-/// Importing what does not exist fails the plan.
-fn needs_import(evaluation: &Evaluation, object: &Object) -> bool {
-    let is_served = object.findings.iter().all(|finding| finding.code != Code::RemovedApi);
-    let may_exist = match object.standing {
-        _ if is_served && matches!(object.live, Live::Absent) => false,
-        Standing::Held(_) => true,
-        // With no backend there is no state file, and a type whose API is gone cannot have been applied since.
-        Standing::Unknown => is_served || evaluation.backend.is_some(),
-        _ => false,
-    };
-    may_exist && !addresses::is_imported(evaluation, object.address())
-}
-
-/// The object that the address stands for now, which an edit to its name has not changed yet.
-/// `None` where it is unknown, or `successor` cannot import it.
-fn applied_object(object: &Object, successor: &Desired) -> Option<ObjectRef> {
-    let unserved = || {
-        let text = |path| object.prepared.object.dotted(path).and_then(Node::as_str).map(SmolStr::from);
-        let kind = Catalog::builtin().kind(successor.gvk.as_ref().ok()?)?;
-        let namespace = if kind.namespaced { Some(text("metadata.namespace")?) } else { None };
-        Some(ObjectRef { gvk: kind.gvk.clone(), namespace, name: text("metadata.name")? })
-    };
-    let live = match &object.standing {
-        Standing::Held(held) if !object.target.as_ref().is_some_and(|target| held.0.is(target)) => {
-            held.0.object.clone()
-        }
-        _ => object.target.clone().or_else(unserved),
-    };
-    live.filter(|live| kubetf_provider::import_id(successor, live).is_some() && addresses::survives_import(successor))
+/// Only then can the ID of its import be checked.
+fn has_known_identity(object: &Object) -> bool {
+    let is_known = |path| object.prepared.object.dotted(path).is_none_or(Node::is_known);
+    is_known("metadata.name") && is_known("metadata.namespace")
 }
 
 fn succeed(analysis: &Analysis, object: &Object, successor: &str, body: Value) -> Option<Desired> {

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use crate::fixes::Fix;
-use crate::fixes::tests::{assert_same_files, edited, sides};
+use crate::fixes::tests::{OnlyUnit, assert_same_files, edited, sides};
 use crate::fixture::{Fixture, ROOT};
 
 /// Those offered with the cursor at the first `needle` in `main.tf`.
 fn offered(fixture: &Fixture, needle: &str) -> Vec<Fix> {
     let cursor = fixture.files["main.tf"].find(needle).unwrap();
-    super::at(&fixture.clone().analyse(), &Path::new(ROOT).join("main.tf"), cursor..cursor)
+    super::at(&OnlyUnit::of(fixture), &Path::new(ROOT).join("main.tf"), cursor..cursor)
 }
 
 #[track_caller]

@@ -42,7 +42,8 @@ fn terraform_carries_a_new_count_over_for_a_resource_but_not_for_a_module() {
     check(&(block("a", "shop", "", "count = 1") + &world(&["shop"], &[("kubernetes_manifest.a", "shop")])));
     let held = world(&["shop"], &[("module.m.kubernetes_manifest.a", "shop")]);
     let call = "module \"m\" {\n source = \"./m\"\n count = 1\n}\n";
-    check(&format!("{call}\n#- m/main.tf\n{}{held}", block("a", "shop", "# expect: renamed", "")));
+    let marked = call.replace("count = 1", "count = 1 # expect: renamed");
+    check(&format!("{marked}\n#- m/main.tf\n{}{held}", block("a", "shop", "", "")));
     check(&format!(
         "{call}moved {{\n from = module.m\n to = module.m[0]\n}}\n#- m/main.tf\n{}{held}",
         block("a", "shop", "", "")

@@ -128,7 +128,7 @@ pub struct Check {
     /// List today's findings in this file, for --baseline
     #[arg(long, value_name = "FILE")]
     pub write_baseline: Option<PathBuf>,
-    /// Exit with 2 if a root module is not bound to a cluster
+    /// Exit with 2 if a root module is not bound to a cluster, or if drift would go unseen
     #[arg(long)]
     pub require_cluster: bool,
 }

@@ -1,15 +1,18 @@
 //! `kubetf check`.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::Result;
-use kubetf_analysis::Analysis;
+use kubetf_analysis::{Analysis, Severity};
 use kubetf_kubernetes::Live;
 use kubetf_kubernetes::snapshot::Unobserved;
 
 use super::arguments::{Check, ReportFormat};
 use super::baseline::Baseline;
-use super::report::{Report, RootReport, root_title};
+use super::report::{self, Report, RootReport, root_title};
 use super::roots::{Roots, Visited};
 use super::{Outcome, fix, output};
+use crate::root::Root;
 use crate::settings::Settings;
 use crate::store;
 
@@ -32,7 +35,8 @@ pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
         }
     }
     let in_baseline = baseline.map_or(0, |baseline| baseline.leave_out(&mut visited.results));
-    let report = Report { roots: &visited.results, failures: &visited.failures, in_baseline, fixed };
+    let unlisted = report::list_fixes(&mut visited.results, &roots.workspace);
+    let report = Report { roots: &visited.results, failures: &visited.failures, in_baseline, fixed, unlisted };
     let text = report.format(arguments.format, arguments.fail_on)?;
     if arguments.format == ReportFormat::Text { output::print(&text) } else { output::print_data(&text) }?;
     let is_found = report.findings().any(|(_, finding)| arguments.fail_on.includes(finding.severity));
@@ -47,7 +51,7 @@ fn fix_and_analyse(roots: &mut Roots, arguments: &Check, baseline: Option<&Basel
         if let Some(baseline) = baseline {
             baseline.leave_out(&mut reports);
         }
-        match fix::apply(&reports, &mut roots.workspace.files) {
+        match fix::apply(&reports, &mut roots.workspace) {
             Ok(0) => break,
             Ok(count) => (visited, fixed) = (analyse(roots, arguments), fixed + count),
             Err(error) => {
@@ -61,20 +65,39 @@ fn fix_and_analyse(roots: &mut Roots, arguments: &Check, baseline: Option<&Basel
 }
 
 fn analyse(roots: &Roots, arguments: &Check) -> Visited<RootReport> {
-    roots.visit(|root, failures| {
-        if arguments.require_cluster && root.analysis().is_some_and(|analysis| is_shut_out(analysis)) {
-            failures.push(format!(
-                "{}: the cluster refuses to show any of its objects",
-                root_title(&roots.name(root.path()))
-            ));
+    let has_compared = AtomicBool::new(false);
+    let mut visited = roots.visit(|root, failures| {
+        if let Some(analysis) = root.analysis().filter(|_| arguments.require_cluster) {
+            has_compared.fetch_or(any_object(analysis, is_observed), Ordering::Relaxed);
+            failures.extend(
+                missed_drift(root, analysis).map(|why| format!("{}: {why}", root_title(&roots.name(root.path())))),
+            );
         }
         RootReport::of(root, roots, arguments, failures)
-    })
+    });
+    let has_alarm = visited.results.iter().flat_map(|root| &root.findings).any(|it| it.severity > Severity::Info);
+    if arguments.require_cluster && !has_compared.into_inner() && !has_alarm && visited.failures.is_empty() {
+        visited.failures.insert("no object was compared with a cluster".into());
+    }
+    visited
 }
 
-/// A cluster that answers and shows nothing would let a drift job pass for ever.
-fn is_shut_out(analysis: &Analysis) -> bool {
-    let any = |test: fn(&Live) -> bool| analysis.objects.iter().any(|object| test(&object.live));
-    any(|live| matches!(live, Live::Unobserved(Unobserved::Refused(_))))
-        && !any(|live| matches!(live, Live::Present(_) | Live::Absent))
+/// What would let a drift job pass for ever, though the cluster answers.
+fn missed_drift(root: &Root, analysis: &Analysis) -> Option<String> {
+    let is_refused = |live: &Live| matches!(live, Live::Unobserved(Unobserved::Refused(_)));
+    if any_object(analysis, is_refused) && !any_object(analysis, is_observed) {
+        return Some("the cluster refuses to show any of its objects".into());
+    }
+    // kubetf tried to read the state, so the user relies on it.
+    let why = analysis.world.state.as_ref().err().filter(|_| root.state.describe(root.path()).is_some())?;
+    any_object(analysis, |live| *live == Live::Absent)
+        .then(|| format!("an object is not in the cluster, and only the state can tell whether it was deleted: {why}"))
+}
+
+fn any_object(analysis: &Analysis, test: impl Fn(&Live) -> bool) -> bool {
+    analysis.objects.iter().any(|object| test(&object.live))
+}
+
+fn is_observed(live: &Live) -> bool {
+    matches!(live, Live::Present(_) | Live::Absent)
 }

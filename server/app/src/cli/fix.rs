@@ -4,11 +4,14 @@ use anyhow::{Result, bail};
 
 use super::report::RootReport;
 use crate::edits;
-use crate::files::{Access, Files, PathSet, View};
+use crate::files::{Access, PathSet, View};
 use crate::store;
+use crate::workspace::Workspace;
 
 /// Applies the fixes that do not overlap, and gives their number.
-pub fn apply(roots: &[RootReport], files: &mut Files) -> Result<usize> {
+pub fn apply(roots: &[RootReport], workspace: &mut Workspace) -> Result<usize> {
+    workspace.units.clear();
+    let files = &mut workspace.files;
     let findings = roots.iter().flat_map(|root| &root.findings);
     let (edits, count) = edits::combine(findings.filter_map(|finding| finding.safe_fix.as_deref()));
     let Some(texts) = edits::apply(&edits, &View::new(files, &Access::Anywhere)) else {

@@ -7,8 +7,10 @@ mod sarif;
 pub mod snippet;
 mod text;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use kubetf_analysis::fixes::Edit;
@@ -22,6 +24,12 @@ use super::roots::Roots;
 use crate::lines::{Lines, Position};
 use crate::root::Root;
 use crate::status::without_cluster;
+use crate::threads;
+use crate::units::{Fixer, Unit};
+use crate::workspace::Workspace;
+
+/// Each fix costs an analysis in every unit that reads the edited text.
+const FINDINGS_WITH_FIXES: usize = 40;
 
 pub struct Report<'a> {
     pub roots: &'a [RootReport],
@@ -29,6 +37,8 @@ pub struct Report<'a> {
     pub failures: &'a BTreeSet<String>,
     pub in_baseline: usize,
     pub fixed: usize,
+    /// How many findings may have fixes that were not worked out.
+    pub unlisted: usize,
 }
 
 #[derive(Clone, Default)]
@@ -41,6 +51,8 @@ pub struct RootReport {
     clusters: BTreeSet<String>,
     /// Some of its objects were checked with no cluster.
     is_offline: bool,
+    /// Kept where the report lists fixes, and some finding may have one.
+    unit: Option<Arc<Unit>>,
 }
 
 #[derive(Clone)]
@@ -52,8 +64,10 @@ pub struct Reported {
     address: Option<String>,
     related: Vec<(Place, String)>,
     snippet: Option<Snippet>,
-    /// The titles of the remedies that edit the configuration, and whether each is safe.
-    remedies: Vec<(String, bool)>,
+    /// Kept where the report lists fixes, if it has a remedy that edits the configuration.
+    fixable: Option<Finding>,
+    /// The titles of its fixes, and whether each is safe.
+    fixes: Vec<(String, bool)>,
     pub identity: Identity,
     /// Worked out for `--fix` only.
     pub safe_fix: Option<Vec<Edit>>,
@@ -108,6 +122,9 @@ impl RootReport {
             }
         }
         report.findings = Reported::all(root, analysis, roots, arguments);
+        if report.findings.iter().any(|finding| finding.fixable.is_some()) {
+            report.unit = root.unit();
+        }
         report
     }
 }
@@ -133,7 +150,8 @@ impl Reported {
             address: finding.address.as_ref().map(ToString::to_string),
             related: related.iter().map(|(at, message)| (place(at), message.to_string())).collect(),
             snippet: snippets.as_ref().and_then(|it| it.of(finding, at, &lines[at.file.path.as_path()])),
-            remedies: edit_titles(finding),
+            fixable: (arguments.format == ReportFormat::Text && has_edits(finding)).then(|| (*finding).clone()),
+            fixes: Vec::new(),
             identity: Identity::of(finding, at, root.path(), root.top()),
             safe_fix: arguments.fix.then(|| safe_fix(finding)).flatten(),
         });
@@ -146,9 +164,25 @@ fn related<'a>(analysis: &Analysis, finding: &'a Finding) -> Vec<(Location, &'a 
     finding.related.iter().filter_map(|(span, message)| Some((sources.locate(*span)?, message.as_str()))).collect()
 }
 
-fn edit_titles(finding: &Finding) -> Vec<(String, bool)> {
-    let editing = finding.remedies.iter().filter(|remedy| !remedy.action.is_command());
-    editing.map(|remedy| (remedy.title.clone(), remedy.safe)).collect()
+fn has_edits(finding: &Finding) -> bool {
+    finding.remedies.iter().any(|remedy| !remedy.action.is_command())
+}
+
+/// Works out the fixes that an editor would offer, for the most severe findings. Gives how many findings are left.
+pub fn list_fixes(roots: &mut [RootReport], workspace: &Workspace) -> usize {
+    let mut fixable = Vec::new();
+    for root in roots {
+        let Some(unit) = &root.unit else { continue };
+        fixable.extend(root.findings.iter_mut().filter(|it| it.fixable.is_some()).map(|finding| (unit, finding)));
+    }
+    fixable.sort_by_key(|(_, finding)| Reverse(finding.severity));
+    let unlisted = fixable.len().saturating_sub(FINDINGS_WITH_FIXES);
+    for (unit, reported) in fixable.into_iter().take(FINDINGS_WITH_FIXES) {
+        let Some(finding) = &reported.fixable else { continue };
+        let fixes = threads::guard(|| Fixer::new(unit.clone(), workspace).fixes(finding)).unwrap_or_default();
+        reported.fixes = fixes.into_iter().filter(|fix| fix.command.is_none()).map(|it| (it.title, it.safe)).collect();
+    }
+    unlisted
 }
 
 pub fn root_title(name: &str) -> String {

@@ -10,7 +10,7 @@ use kubetf_hcl::host::{FolderEntry, Unreadable};
 
 use super::disk::{Content, Entry};
 use super::{Files, PathSet, Stamp, real_path};
-use crate::layout::is_module_file;
+use crate::layout::{is_module_file, is_variable_file};
 
 /// Four times the largest file seen in public configurations.
 const SIZE_LIMIT: u64 = 8 << 20;
@@ -141,6 +141,5 @@ impl Host for View<'_> {
 }
 
 fn is_named_as_terraforms(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    is_module_file(path) || name.trim_end_matches(".json").ends_with(".tfvars") || name == "modules.json"
+    is_module_file(path) || is_variable_file(path) || path.ends_with("modules.json")
 }

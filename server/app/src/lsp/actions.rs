@@ -6,14 +6,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use kubetf_analysis::fixes::{Edit, Fix};
-use kubetf_analysis::refactor;
 use kubetf_analysis::{Action, Finding};
-use kubetf_hcl::{Address, SourceFile};
+use kubetf_hcl::{Address, Host, SourceFile};
 use serde_json::json;
 use tower_lsp::lsp_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, CreateFile, DocumentChangeOperation,
-    DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, Position, ResourceOp, ResourceOperationKind,
-    TextDocumentEdit, TextEdit, WorkspaceEdit,
+    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, DocumentChangeOperation,
+    DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, Position, TextDocumentEdit, TextEdit,
+    WorkspaceEdit,
 };
 
 use super::diagnostics::{diagnostic, folder_uri};
@@ -21,7 +20,9 @@ use super::documents::Document;
 use super::jobs;
 use super::session::Session;
 use crate::edits;
+use crate::files::{Access, View};
 use crate::root::Root;
+use crate::units::{Fixer, root_name};
 
 const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.kubetf");
 pub const KINDS: [CodeActionKind; 3] = [CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE, FIX_ALL];
@@ -37,6 +38,8 @@ struct Site<'a> {
     selection: Range<usize>,
     /// The whole lines of the selection.
     lines: Range<usize>,
+    /// Other roots read the document too.
+    is_shared: bool,
 }
 
 pub fn at(session: &Session, params: &CodeActionParams) -> Vec<CodeActionOrCommand> {
@@ -48,10 +51,12 @@ pub fn at(session: &Session, params: &CodeActionParams) -> Vec<CodeActionOrComma
         Some(only) => only.iter().any(|asked| covers(asked, &kind)),
         None => kind != FIX_ALL,
     };
-    let sites: Vec<_> = session
-        .roots_of(document)
+    session.workspace.units.rescan();
+    let roots = session.roots_of(document);
+    let is_shared = roots.len() > 1;
+    let sites: Vec<_> = roots
         .into_iter()
-        .map(|(root, path)| Site::new(session, root, path, document, params))
+        .map(|(root, path)| Site { is_shared, ..Site::new(session, root, path, document, params) })
         .collect();
     let mut actions = Vec::new();
     if is_wanted(CodeActionKind::QUICKFIX) {
@@ -85,11 +90,15 @@ impl<'a> Site<'a> {
         // Helix's cursor at the end of a line is a selection that ends at the start of the next.
         let last_line = if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
         let lines = text.offset(Position::new(start.line, 0))..text.offset(Position::new(last_line, u32::MAX));
-        Site { session, root, path, selection: text.offset(start)..text.offset(end), lines }
+        Site { session, root, path, selection: text.offset(start)..text.offset(end), lines, is_shared: false }
     }
 
     fn is_on_lines(&self, at: &kubetf_hcl::Location) -> bool {
         at.file.path == self.path && at.range.start <= self.lines.end && self.lines.start <= at.range.end
+    }
+
+    fn fixer(&self) -> Option<Fixer<'a>> {
+        Some(Fixer::new(self.root.unit()?, &self.session.workspace))
     }
 
     fn fixes(&self) -> Vec<CodeAction> {
@@ -97,10 +106,11 @@ impl<'a> Site<'a> {
             self.root.findings().filter(|(it, at)| !it.remedies.is_empty() && self.is_on_lines(at)).collect();
         here.dedup_by(|a, b| edits::are_fixed_alike(a.0, b.0));
         here.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity));
+        let Some(fixer) = self.fixer() else { return Vec::new() };
         let mut actions = Vec::new();
         for (finding, at) in here.into_iter().take(FINDINGS_AT_ONCE) {
             let diagnostics = Some(vec![diagnostic(&self.session.documents, self.root, finding, &at)]);
-            for (rank, fix) in self.root.fixes(&self.session.workspace, finding).into_iter().enumerate() {
+            for (rank, fix) in fixer.fixes(finding).into_iter().enumerate() {
                 let is_preferred = (rank == 0 && fix.safe && fix.command.is_none()).then_some(true);
                 let action = self.action(fix, CodeActionKind::QUICKFIX, Some(finding));
                 actions.extend(action.map(|it| CodeAction { diagnostics: diagnostics.clone(), is_preferred, ..it }));
@@ -110,7 +120,7 @@ impl<'a> Site<'a> {
     }
 
     fn refactorings(&self) -> Vec<CodeAction> {
-        let found = self.root.analysis().map(|analysis| refactor::at(analysis, self.path, self.selection.clone()));
+        let found = self.fixer().map(|fixer| fixer.refactorings(self.path, self.selection.clone()));
         found.into_iter().flatten().filter_map(|fix| self.action(fix, CodeActionKind::REFACTOR_REWRITE, None)).collect()
     }
 
@@ -162,29 +172,34 @@ impl<'a> Site<'a> {
         let (root, address) = (folder_uri(self.root.path()), finding.and_then(|finding| finding.address.as_ref()));
         let command = fix.command.as_ref().and_then(|action| command(&fix.title, action, &root, address));
         let edit = if fix.edits.is_empty() { None } else { Some(self.workspace_edit(&fix.edits)?) };
-        Some(CodeAction { title: fix.title, kind: Some(kind), edit, command, ..CodeAction::default() })
+        let mut title = fix.title;
+        if self.is_shared && edit.is_some() && kind != FIX_ALL {
+            title += &format!(" (for {})", root_name(self.root.top(), self.root.path()));
+        }
+        Some(CodeAction { title, kind: Some(kind), edit, command, ..CodeAction::default() })
     }
 
-    /// `None` if it needs a new file and the client can make none.
     fn workspace_edit(&self, edits: &[Edit]) -> Option<WorkspaceEdit> {
         let (documents, sources) = (&self.session.documents, &self.root.analysis()?.world.evaluation.sources);
         let client = self.session.editor.capabilities.workspace.as_ref().and_then(|it| it.workspace_edit.as_ref());
         let mut by_file = BTreeMap::<&PathBuf, Vec<&Edit>>::new();
         edits.iter().for_each(|edit| by_file.entry(&edit.path).or_default().push(edit));
-        let (mut created, mut changed) = (Vec::new(), Vec::new());
+        let (view, mut changed) = (View::new(&self.session.workspace.files, &Access::Anywhere), Vec::new());
         for (path, edits) in by_file {
-            let (uri, empty) = (documents.uri(path)?, SourceFile { path: path.clone(), text: "".into() });
-            if sources.source(path).is_none() {
-                client?.resource_operations.as_ref().filter(|all| all.contains(&ResourceOperationKind::Create))?;
-                created.push(ResourceOp::Create(CreateFile { uri: uri.clone(), options: None, annotation_id: None }));
-            }
-            let text = documents.text_of(sources.source(path).map_or(&empty, |source| source));
+            let uri = documents.uri(path)?;
+            let text = match sources.source(path) {
+                Some(source) => documents.text_of(source),
+                // An import may go into another root module.
+                None => {
+                    documents.text_of(&SourceFile { path: path.clone(), text: view.read_configuration(path).ok()? })
+                }
+            };
             let edits: Vec<_> =
                 edits.iter().map(|edit| TextEdit::new(text.range(&edit.range), edit.text.clone())).collect();
             let version = documents.of_path(path).map(|document| document.version);
             changed.push((OptionalVersionedTextDocumentIdentifier { uri, version }, edits));
         }
-        if created.is_empty() && client.is_none_or(|client| client.document_changes != Some(true)) {
+        if client.is_none_or(|client| client.document_changes != Some(true)) {
             return Some(WorkspaceEdit::new(
                 changed.into_iter().map(|(document, edits)| (document.uri, edits)).collect(),
             ));
@@ -196,7 +211,7 @@ impl<'a> Site<'a> {
                 edits: edits.into_iter().map(OneOf::Left).collect(),
             })
         });
-        let operations = created.into_iter().map(DocumentChangeOperation::Op).chain(changed).collect();
+        let operations = changed.collect();
         Some(WorkspaceEdit { document_changes: Some(DocumentChanges::Operations(operations)), ..Default::default() })
     }
 }

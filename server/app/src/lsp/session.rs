@@ -119,6 +119,7 @@ impl Session {
         self.published.complain(&self.editor, problems);
         if settings != self.workspace.settings {
             self.workspace.settings = settings;
+            self.workspace.units.clear();
             self.roots.values_mut().for_each(|root| root.configure(&self.workspace));
             self.note_news();
         }
@@ -161,6 +162,7 @@ impl Session {
         self.documents.share(&mut self.workspace.files, &mut self.due.changed);
         let changed = std::mem::take(&mut self.due.changed);
         self.due.scan |= changed.iter().any(|path| path.ends_with(config::FILE_NAME));
+        self.workspace.units.note_changes(&changed);
         self.roots.values_mut().for_each(|root| root.note_changes(&changed, &self.workspace));
 
         let mut is_new = false;

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use kubetf_hcl::Inputs;
 use kubetf_hcl::files::{join, relative};
 use kubetf_hcl::host::{Unreadable, VariableArgument};
+use kubetf_hcl::{Host, Inputs};
 use kubetf_kubernetes::Kind;
 use kubetf_terraform::{Terraform, WorkingDir};
 
 use crate::config::{Config, Environment, Mistake, unknown_name};
 use crate::files::{Access, PathSet, View, real_path};
-use crate::layout::{Driver, RootFolder, driver_in};
+use crate::layout::{Driver, RootFolder, driver_in, is_module_file, is_variable_file};
 use crate::saved::{Choices, Trust};
 use crate::settings::Settings;
 use crate::store;
@@ -62,8 +62,14 @@ impl Setup {
             None => remarks.push(format!("the saved choice was passed over: {}", mistake.message)),
         };
         let chosen = found.and_then(|found| found.map_err(note).ok());
-        let (environment, chosen) = chosen.unzip();
-        let Environment { var_files, workspace: named_workspace, context } = chosen.unwrap_or_default();
+        let (mut environment, chosen) = chosen.unzip();
+        let Environment { var_files, workspace: mut named_workspace, mut context } = chosen.unwrap_or_default();
+        let has_none = !var_files.is_empty() && var_files.iter().all(|it| view.stamp(&join(&root.path, it)).is_none());
+        if has_none && !named_workspace.as_ref().is_some_and(|name| uses_workspace(&root.path, name, workspace)) {
+            let name = environment.take().unwrap_or_default();
+            remarks.push(format!("the environment `{name}` does not apply to this root, which is checked as itself"));
+            (named_workspace, context) = (None, None);
+        }
 
         let working_dir = WorkingDir::new(&root.path);
         working_dir.records().iter().for_each(|record| _ = view.stamp(record));
@@ -74,18 +80,19 @@ impl Setup {
         let is_unknown = driver.is_some() || !mistakes.is_empty();
         let asked = var_files.into_iter().map(VariableArgument::File).chain(settings.variables.iter().cloned());
         let (arguments, missing_variables) = existing_variables(asked, &root.path, &view);
-        remarks.extend(
-            missing_variables
-                .iter()
-                .map(|file| format!("the variable file {} does not exist", relative(&root.path, file))),
-        );
         let names_a_file = arguments.iter().any(|argument| matches!(argument, VariableArgument::File(_)));
+        // A root that has none of the files needs none, or has its own. One that has some of them lacks the rest.
+        let lacks_variables = names_a_file && !missing_variables.is_empty();
+        if !has_none || lacks_variables {
+            let names = missing_variables.iter().map(|file| relative(&root.path, file));
+            remarks.extend(names.map(|name| format!("the variable file {name} does not exist")));
+        }
         let inputs = Inputs {
             workspace: selected.clone().filter(|_| !is_unknown),
             environment: environment_variables(),
             var_files_chosen: missing_variables.is_empty() && (names_a_file || environment.is_some()),
             arguments,
-            driven: driver.is_some() || !missing_variables.is_empty(),
+            driven: driver.is_some() || lacks_variables,
             home: std::env::home_dir(),
             data_dir: Some(working_dir.data_dir().into()),
         };
@@ -152,12 +159,22 @@ fn access(top: &Path, settings: &Settings, is_saved_as_trusted: bool) -> Access 
     Access::Within { workspace: real_path(top), named: named.collect() }
 }
 
+/// Whether a root is applied once for each workspace, though it has no variable files for them.
+fn uses_workspace(root: &Path, name: &str, workspace: &Workspace) -> bool {
+    let view = View::new(&workspace.files, &Access::Anywhere);
+    let names_it =
+        |file: PathBuf| view.read_configuration(&file).is_ok_and(|text| text.contains("terraform.workspace"));
+    let entries = view.list(root).unwrap_or_default();
+    root.join("terraform.tfstate.d").join(name).is_dir()
+        || entries.iter().map(|entry| root.join(&entry.name)).filter(|file| is_module_file(file)).any(names_it)
+}
+
 /// A variable file stands for an environment of its own.
 fn find_environment(name: &str, config: Option<&Config>, root: &Path, view: &View<'_>) -> Result<Environment, Mistake> {
     if let Some(environment) = config.and_then(|config| config.environments.get(name)) {
         return Ok(environment.clone());
     }
-    if name.trim_end_matches(".json").ends_with(".tfvars") && view.stamp(&root.join(name)).is_some() {
+    if is_variable_file(Path::new(name)) && view.stamp(&root.join(name)).is_some() {
         return Ok(Environment { var_files: vec![name.into()], ..Environment::default() });
     }
     let Some(config) = config else {

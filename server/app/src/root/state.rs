@@ -165,7 +165,7 @@ impl StateSource {
     }
 }
 
-fn backend_of(evaluation: &Evaluation) -> Option<Backend> {
+pub fn backend_of(evaluation: &Evaluation) -> Option<Backend> {
     let backend = evaluation.backend.as_ref()?;
     let path = |name| backend.body.get(name)?.as_str().map(PathBuf::from);
     Some(Backend { kind: backend.kind.to_string(), path: path("path"), workspace_dir: path("workspace_dir") })
@@ -174,7 +174,7 @@ fn backend_of(evaluation: &Evaluation) -> Option<Backend> {
 fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view: &View<'_>) -> Origin {
     if let Some(driver) = setup.driver {
         return Origin::Unknown(format!("{} keeps this root's state", driver.name()));
-    } else if !setup.mistakes.is_empty() || !setup.missing_variables.is_empty() {
+    } else if !setup.mistakes.is_empty() || setup.inputs.driven {
         return Origin::Unknown("the root's environment is not known".into());
     } else if setup.inputs.workspace.is_none() {
         let why = "Terraform's selected workspace is kept outside the folder, which is not trusted: run `kubetf trust`";

@@ -29,7 +29,7 @@ impl Frame<'_, '_> {
             else {
                 continue;
             };
-            if !self.run.resources.is_wanted(&address.resource_type) {
+            if !self.run.resources.is_wanted(&address.resource_type) && !self.run.resources.wants_all() {
                 if address.mode == ResourceMode::Managed {
                     others.push(self.other_resource(symbol, address, block));
                 }

@@ -68,6 +68,16 @@ impl Frame<'_, '_> {
     fn root_input(&mut self, name: &str, block: &Block) -> Option<Value> {
         let (root, inputs) = (self.run.root, self.run.inputs);
         if inputs.driven {
+            // `-var` wins over all that a wrapper or a variable file before it sets.
+            for argument in inputs.arguments.iter().rev() {
+                match argument {
+                    VariableArgument::Value { name: given, text } if given == name => {
+                        return Some(self.input_text(text, block));
+                    }
+                    VariableArgument::Value { .. } => {}
+                    VariableArgument::File(_) => break,
+                }
+            }
             return Some(Value::unknown(format!("Terragrunt or Terramate may set `var.{name}`"), block.header));
         }
         let files = self.variable_files();

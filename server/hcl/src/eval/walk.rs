@@ -162,7 +162,7 @@ impl Walk<'_, '_, '_> {
         };
         let source = scope.module.source_of(name);
         let provider_type = source.rsplit('/').next().unwrap_or_default();
-        if self.frame.run.resources.is_wanted_provider(provider_type)
+        if (self.frame.run.resources.wants_all() || self.frame.run.resources.is_wanted_provider(provider_type))
             && let Some(Answer::Value(body)) =
                 self.frame.ask_in(scope.path.clone(), Subject::Declared(symbol.clone(), Part::Value))
         {

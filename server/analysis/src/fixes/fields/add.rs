@@ -123,7 +123,7 @@ fn open_object(expression: &Expr) -> Option<&Expr> {
 }
 
 /// `value` inside a map or a list for each step.
-fn nested(steps: &[Step], value: &Node) -> Option<Node> {
+pub(super) fn nested(steps: &[Step], value: &Node) -> Option<Node> {
     steps.iter().try_rfold(value.clone(), |inner, step| match step {
         Step::Key(key) => Some(Node::Map([(key.clone(), inner)].into_iter().collect())),
         Step::Index(0) => Some(Node::List([inner].into())),

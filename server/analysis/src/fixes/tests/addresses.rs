@@ -1,6 +1,7 @@
 //! Fixes that carry objects between addresses.
 
-use super::{changed_config_map, check, config_map, refuses};
+use super::{changed_config_map, check, config_map, refuses, sides};
+use crate::Code;
 
 const KEEP: &str = "Keep the object";
 
@@ -143,4 +144,46 @@ fn each_instance_of_a_module_imports_its_own_object() {
     let module = format!("variable \"name\" {{}}\n{}", namespace("a", "var.name", ""));
     let (blocks, live) = (added(&[&imports[0], &imports[1]]), world(&[("a", ""), ("b", "")]));
     check("`import`", &format!("{call}{blocks}\n#- m/main.tf\n{module}{live}"));
+}
+
+fn call(name: &str, repetition: &str) -> String {
+    format!("module \"{name}\" {{{repetition}\n  source = \"./m\"\n}}")
+}
+
+#[test]
+fn a_renamed_module_has_one_finding_and_moves_whole() {
+    let module = format!("\n#- m/main.tf\n{}\n{}", namespace("a", "\"a\"", ""), namespace("b", "\"b\"", ""));
+    let held = |old: &str| {
+        world(&[("a", &format!("{old}.kubernetes_manifest.a")), ("b", &format!("{old}.kubernetes_manifest.b"))])
+    };
+    for (repetition, from, to) in [
+        ("", "module.old", "module.new"),
+        ("\n  count  = 1", "module.new", "module.new[0]"),
+        ("\n  count  = 1", "module.old", "module.new[0]"),
+    ] {
+        let diff = format!("{}{}{module}{}", call("new", repetition), added(&[&moved(from, to)]), held(from));
+        assert_eq!(sides(&diff).0.analyse().findings.iter().filter(|it| it.code == Code::Renamed).count(), 1);
+        check("Keep the module", &diff);
+    }
+    let whole = added(&[&moved("module.old", "module.new")]);
+    check("Keep the module", &format!("{}{whole}{module}{}", call("new", "\n  count  = 1"), held("module.old[0]")));
+}
+
+#[test]
+fn a_module_that_is_renamed_inside_another_moves_there() {
+    let inner = call("new", "").replace("./m", "./n") + &added(&[&moved("module.old", "module.new")]);
+    let held = world(&[("a", "module.m.module.old.kubernetes_manifest.a")]);
+    let files = format!("\n#- m/main.tf\n{inner}\n#- m/n/main.tf\n{}", namespace("a", "\"a\"", ""));
+    check("Keep the module", &format!("{}{files}{held}", call("m", "")));
+}
+
+#[test]
+fn a_password_follows_its_object_into_a_module() {
+    let module = format!("\n#- m/main.tf\n{}\nresource \"random_password\" \"a\" {{}}", namespace("a", "\"a\"", ""));
+    let blocks = added(&[
+        &moved("kubernetes_manifest.a", "module.m.kubernetes_manifest.a"),
+        &moved("random_password.a", "module.m.random_password.a"),
+    ]);
+    let held = world(&[("a", "kubernetes_manifest.a")]) + "\nrandom_password.a: {id: none}";
+    check(KEEP, &format!("{}{blocks}{module}{held}", call("m", "")));
 }

@@ -106,7 +106,7 @@ fn never_edits_a_downloaded_module() {
         )
     };
     let data = "  data = { size = var.size }";
-    refuses(TAKE, &call("", data));
+    check(TAKE, &call("+|  size   = \"large\"", data));
     refuses("Ignore changes", &call("", data));
     check(TAKE, &call("-|  size   = \"small\"\n+|  size   = \"large\"", data));
 }

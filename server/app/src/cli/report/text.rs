@@ -21,6 +21,11 @@ pub fn format(report: &Report<'_>) -> String {
         text.extend(root.findings.iter().map(|finding| format_finding(finding) + "\n\n"));
         text += &format_skips(root);
     }
+    if report.unlisted > 0 {
+        let findings = counted(report.unlisted, "more finding");
+        text +=
+            &format!("Fixes are not listed for {findings}. An editor offers them, and --fix takes the safe ones.\n");
+    }
     text + &format!("{BOLD}{}{BOLD:#}\n", printable(&last_line(report)))
 }
 
@@ -43,7 +48,7 @@ fn format_finding(finding: &Reported) -> String {
         let note = format!("{}:{}: {message}", place.file, place.start.line);
         group = group.element(Level::NOTE.message(printable(&note).into_owned()));
     }
-    for (title, is_safe) in &finding.remedies {
+    for (title, is_safe) in &finding.fixes {
         let how = if *is_safe { " (--fix)" } else { "" };
         group = group.element(Level::HELP.with_name("fix").message(format!("{}{how}", printable(title))));
     }

@@ -102,6 +102,8 @@ impl Session {
             let is_used =
                 |real: &Path| real.ends_with(config::FILE_NAME) || self.roots.values().any(|it| it.uses(real));
             self.workspace.files.retain(is_used);
+            // Their files are no longer watched.
+            self.workspace.units.clear();
             self.documents.forget_closed();
         }
         // A document with no root, as after a checkout has taken its folder away, may get one again.

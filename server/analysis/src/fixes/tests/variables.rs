@@ -1,0 +1,92 @@
+//! A value from the cluster goes to the unit's own module call or variable file.
+
+use kubetf_hcl::host::VariableArgument;
+
+use super::{assert_same_files, changed_config_map, check, config_map, edited, offered, sides};
+
+const TAKE: &str = "Take the live value";
+
+/// A module whose ConfigMap has `large` for `size` in the cluster.
+fn calling(arguments: &str, rest: &str, variable: &str, data: &str) -> String {
+    format!(
+        "module \"m\" {{\n  source = \"./m\"\n{arguments}}}\n{rest}\n#- m/main.tf\nvariable \"size\" {{\n  {variable}\n}}\n{}#- live\n{}",
+        config_map("a", &format!("  data = {data}")),
+        changed_config_map("a", "{size: large}")
+    )
+}
+
+/// Takes the fix with this variable file chosen.
+#[track_caller]
+fn check_with(file: &str, diff: &str) {
+    let (mut before, after) = sides(diff);
+    before.inputs.arguments = vec![VariableArgument::File(file.into())];
+    before.inputs.var_files_chosen = true;
+    assert_same_files(&edited(&before, &offered(&before, TAKE).unwrap().edits), &after);
+}
+
+#[test]
+fn a_module_s_default_stays_and_its_call_gains_the_argument() {
+    let added = "+|  size   = \"large\"\n";
+    check(TAKE, &calling(added, "", "default = \"small\"", "{ size = var.size }"));
+    check(TAKE, &calling(added, "", "default = null", "{ size = coalesce(var.size, \"small\") }"));
+    check(TAKE, &calling("+|  size   = \"arg\"\n", "", "default = \"ittl\"", "{ size = \"l${var.size}e\" }"));
+}
+
+#[test]
+fn an_argument_repeats_the_parts_of_the_default_that_stay() {
+    let added = "+|  size = {\n+|    name = \"large\"\n+|    zone = \"a\"\n+|  }\n";
+    check(TAKE, &calling(added, "", "default = { name = \"small\", zone = \"a\" }", "{ size = var.size.name }"));
+    let added = "+|  size = {\n+|    size = \"large\"\n+|  }\n";
+    check(TAKE, &calling(added, "", "default = {}", "var.size"));
+}
+
+#[test]
+fn an_optional_attribute_is_added_to_the_argument() {
+    let argument = "-|  size   = { zone = \"a\" }\n+|  size   = { zone = \"a\", name = \"large\" }\n";
+    let variable = "type = object({ zone = string, name = optional(string, \"small\") })";
+    check(TAKE, &calling(argument, "", variable, "{ size = var.size.name }"));
+}
+
+#[test]
+fn a_root_s_variable_is_set_in_the_chosen_file() {
+    let with = |argument: &str, files: &str| {
+        calling(
+            &format!("  size   = {argument}\n"),
+            &format!("variable \"v\" {{\n  default = \"ittl\"\n}}\n{files}"),
+            "",
+            "{ size = var.size }",
+        )
+    };
+    check_with("a.tfvars", &with("var.v", "#- a.tfvars\n-|other = 1\n+|other = 1\n+|v     = \"large\""));
+    check_with("a.tfvars", &with("\"l${var.v}e\"", "#- a.tfvars\n-|v = \"b\"\n+|v = \"arg\""));
+    check_with("a.tfvars", &with("var.v", "#- terraform.tfvars\nv = \"b\"\n#- a.tfvars\n# Ours.\n+|v = \"large\""));
+    check_with("a.tfvars.json", &with("var.v", "#- a.tfvars.json\n{\n+|  \"v\": \"large\",\n  \"other\": 1\n}"));
+}
+
+#[test]
+fn an_interpolation_in_yaml_leads_to_its_variable() {
+    let live = "{apiVersion: v1, kind: ConfigMap, data: {image: 'web:2'}, metadata: {name: a, namespace: shop, managedFields: [
+      {manager: HashiCorp, operation: Update, fieldsV1: {}},
+      {manager: someone, operation: Update, fieldsV1: {'f:data': {'f:image': {}}}}]}}";
+    let diff = format!(
+        "variable \"tag\" {{}}\nresource \"kubectl_manifest\" \"a\" {{\n  yaml_body = <<-YAML\n    apiVersion: v1\n    \
+         kind: ConfigMap\n    metadata: {{name: a, namespace: shop}}\n    data:\n      image: web:${{var.tag}}\n  YAML\n}}\n\
+         #- a.tfvars\n-|tag = 1\n+|tag = 2\n#- live\n{live}"
+    );
+    check_with("a.tfvars", &diff);
+}
+
+#[test]
+fn a_variable_is_not_overwritten_where_another_value_of_it_would_replace_the_object() {
+    for is_immutable in [false, true] {
+        let block = config_map("a", &format!("  immutable = {is_immutable}\n  data = {{ size = lower(var.size) }}"));
+        let live = changed_config_map("a", &format!("{{size: large}}, immutable: {is_immutable}"));
+        let mut fixture = sides(&format!("variable \"size\" {{}}\n{block}#- live\n{live}")).0;
+        fixture.inputs.environment = vec![("size".into(), "small".into())];
+        let title = offered(&fixture, TAKE).map(|fix| fix.title);
+        assert_eq!(
+            title.as_deref(),
+            (!is_immutable).then_some("Take the live value \"large\" (whatever the variables)")
+        );
+    }
+}

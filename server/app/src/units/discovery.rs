@@ -1,0 +1,305 @@
+//! Finds the units of one root module: in `kubetf.toml`, in its variable files and in its workspaces.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use kubetf_analysis::unit::Existence;
+use kubetf_hcl::files::{join, relative};
+use kubetf_hcl::host::VariableArgument;
+use kubetf_hcl::{Evaluation, Host, Inputs};
+use kubetf_provider::{References, State};
+use kubetf_terraform::{StateLocation, WorkingDir, state};
+
+use super::Unit;
+use crate::files::{Access, PathSet, View, real_path};
+use crate::layout::{RootFolder, is_variable_file};
+use crate::root::{Setup, backend_of};
+use crate::workspace::Workspace;
+
+const DEFAULT_WORKSPACE: &str = "default";
+/// The name for a workspace that kubetf does not know of. No real one can have a slash.
+const OTHER_WORKSPACE: &str = "other/workspace";
+
+/// What sets a unit apart from the others of its root module.
+struct Environment {
+    name: Option<String>,
+    existence: Existence,
+    workspace: String,
+    /// `None` where it is not known which of the root's variable files it loads.
+    var_files: Option<Vec<PathBuf>>,
+    /// Whether the workspace's state is this unit's own.
+    owns_state: bool,
+}
+
+/// Gives the units, and the real paths that they depend on. `earlier` are those from before an edit.
+pub(super) fn load(
+    folder: &RootFolder,
+    top: &Path,
+    earlier: &[Arc<Unit>],
+    workspace: &Workspace,
+) -> (Vec<Arc<Unit>>, PathSet) {
+    let setup = Setup::resolve(folder, top, workspace);
+    let view = View::new(&workspace.files, &Access::Anywhere);
+    // The variables of this process are meant for the current unit, and would hide what the others take from files.
+    let base = Inputs { home: setup.inputs.home.clone(), data_dir: setup.inputs.data_dir.clone(), ..Inputs::default() };
+    let plain = Unit {
+        root: folder.path.clone(),
+        top: top.into(),
+        is_terragrunt_source: folder.is_terragrunt_source,
+        name: None,
+        existence: Existence::Known,
+        access: setup.access.clone(),
+        saved_kinds: setup.kinds.clone(),
+        state: Err("it is not read".into()),
+        state_file: None,
+        seen: PathSet::default(),
+        references: References::new(None).wanting_all(),
+        evaluator: earlier.first().map(|unit| unit.evaluator.clone()).unwrap_or_default(),
+        evaluation: Arc::default(),
+        earlier_analyser: Default::default(),
+        analysed: OnceLock::new(),
+    };
+    let mut units = Vec::new();
+    if let Some(driver) = setup.driver {
+        let unit =
+            Unit { name: Some(format!("every {} unit", driver.name())), existence: Existence::Unlisted, ..plain };
+        units.push(unit.evaluated(&Inputs { driven: true, ..base }, &workspace.files));
+    } else {
+        let inputs = Inputs { workspace: Some(DEFAULT_WORKSPACE.into()), var_files_chosen: true, ..base.clone() };
+        let plain = plain.evaluated(&inputs, &workspace.files);
+        let finder = Finder { evaluation: &plain.evaluation, setup: &setup, workspace, view: &view };
+        for environment in finder.environments() {
+            let same = earlier.iter().find(|unit| unit.name == environment.name);
+            let mut unit = same.map_or(&plain, |unit| unit).clone();
+            finder.read_state(&environment, &mut unit);
+            let inputs = Inputs {
+                workspace: Some(environment.workspace),
+                var_files_chosen: environment.var_files.is_some(),
+                arguments: environment.var_files.into_iter().flatten().map(VariableArgument::File).collect(),
+                ..base.clone()
+            };
+            let (access, saved_kinds) = (setup.access.clone(), setup.kinds.clone());
+            let unit = Unit { name: environment.name, existence: environment.existence, access, saved_kinds, ..unit };
+            units.push(unit.evaluated(&inputs, &workspace.files));
+        }
+    }
+    let mut seen = view.into_seen();
+    seen.extend(units.iter().flat_map(|unit| &unit.seen).chain(&setup.seen).cloned());
+    (units.into_iter().map(Arc::new).collect(), seen)
+}
+
+struct Finder<'a> {
+    /// With no variable file, in the default workspace.
+    evaluation: &'a Evaluation,
+    setup: &'a Setup,
+    workspace: &'a Workspace,
+    view: &'a View<'a>,
+}
+
+impl Finder<'_> {
+    fn environments(&self) -> Vec<Environment> {
+        let mut found = self.configured();
+        let is_configured = !found.is_empty();
+        let workspaces = self.workspaces();
+        let uses_workspaces = self.reads_the_workspace()
+            || workspaces.iter().chain(found.iter().map(|it| &it.workspace)).any(|name| name != DEFAULT_WORKSPACE);
+        found.extend(self.of_variable_files(&found, &workspaces, uses_workspaces));
+
+        let has_files = found.iter().any(|it| it.var_files.iter().flatten().next().is_some());
+        for name in workspaces.iter().filter(|name| *name != DEFAULT_WORKSPACE) {
+            if !found.iter().any(|it| it.workspace == *name) {
+                found.push(Environment::known(
+                    format!("the workspace {name}"),
+                    name,
+                    (!has_files).then(Vec::new),
+                    true,
+                ));
+            }
+        }
+        if found.is_empty() && !uses_workspaces {
+            return vec![Environment {
+                name: None,
+                ..Environment::known(String::new(), DEFAULT_WORKSPACE, Some(Vec::new()), true)
+            }];
+        }
+        // The defaults may be an environment too, as where only prod has a variable file.
+        let may_be_applied =
+            !self.is_local() || workspaces.iter().any(|name| name == DEFAULT_WORKSPACE) || !uses_workspaces;
+        let is_taken = is_configured && found.iter().any(|it| it.workspace == DEFAULT_WORKSPACE);
+        if found.is_empty() || (may_be_applied && !is_taken && self.needs_no_variables()) {
+            let name = if has_files { "the default variables" } else { "the workspace default" };
+            found.push(Environment::known(
+                name.into(),
+                DEFAULT_WORKSPACE,
+                Some(Vec::new()),
+                !has_files || uses_workspaces,
+            ));
+        }
+        if uses_workspaces {
+            // With no state here, the workspaces may all be on someone else's machine.
+            let existence = if !workspaces.is_empty() { Existence::Future } else { Existence::Unlisted };
+            let other =
+                Environment::known("other workspaces".into(), OTHER_WORKSPACE, (!has_files).then(Vec::new), false);
+            found.push(Environment { existence, ..other });
+        }
+        found
+    }
+
+    /// The environments of `kubetf.toml` whose variable files this root has.
+    fn configured(&self) -> Vec<Environment> {
+        let mut found = Vec::new();
+        for (name, environment) in self.setup.config.iter().flat_map(|config| &config.environments) {
+            let mut files: Vec<_> =
+                environment.var_files.iter().map(|file| join(&self.evaluation.root, file)).collect();
+            files.retain(|file| self.view.stamp(file).is_some());
+            if files.is_empty() && !environment.var_files.is_empty() {
+                continue;
+            }
+            let workspace = environment.workspace.as_deref();
+            found.push(Environment::known(
+                name.clone(),
+                workspace.unwrap_or(DEFAULT_WORKSPACE),
+                Some(files),
+                workspace.is_some(),
+            ));
+        }
+        found
+    }
+
+    /// One for each variable file that no environment names.
+    fn of_variable_files(
+        &self,
+        configured: &[Environment],
+        workspaces: &[String],
+        uses_workspaces: bool,
+    ) -> Vec<Environment> {
+        let root = &self.evaluation.root;
+        // Where the user loads several files, all but the last are taken to be common to every environment.
+        let mut common = Vec::new();
+        for argument in &self.workspace.settings.variables {
+            if let VariableArgument::File(file) = argument {
+                common.push(join(root, file));
+            }
+        }
+        let last = common.pop();
+        common.retain(|file| self.view.stamp(file).is_some());
+        let mut candidates = self.evaluation.unloaded_var_files.clone();
+        if let Some(file) = last.filter(|file| !file.starts_with(root)) {
+            candidates.extend(self.files_like(&file));
+        }
+
+        let mut found = Vec::new();
+        for file in &candidates {
+            if common.contains(file) || configured.iter().flat_map(|it| &it.var_files).any(|it| it.contains(file)) {
+                continue;
+            }
+            let name = relative(root, file);
+            let paired = workspaces.iter().filter(|it| is_named_after(&name, it)).max_by_key(|it| it.len());
+            let workspace = match paired {
+                Some(workspace) => workspace,
+                None if uses_workspaces => environment_in(&name),
+                None => DEFAULT_WORKSPACE,
+            };
+            let files = [common.clone(), vec![file.clone()]].concat();
+            found.push(Environment::known(name.clone(), workspace, Some(files), paired.is_some()));
+        }
+        found
+    }
+
+    /// The variable files of all environments, where one's is outside the root: those in its folder, or else those of
+    /// the same name in the folders next to it.
+    fn files_like(&self, file: &Path) -> Vec<PathBuf> {
+        let entries_of = |folder: Option<&Path>| -> Vec<PathBuf> {
+            let Some(folder) = folder else { return Vec::new() };
+            self.view.list(folder).iter().flat_map(|it| it.iter()).map(|entry| folder.join(&entry.name)).collect()
+        };
+        let mut files = entries_of(file.parent());
+        files.retain(|other| is_variable_file(other));
+        if let ([_], Some(name)) = (&files[..], file.file_name()) {
+            files = entries_of(file.ancestors().nth(2)).iter().map(|folder| folder.join(name)).collect();
+            files.retain(|other| other.is_file());
+        }
+        files
+    }
+
+    /// Those of a local backend that have a state. A remote backend tells them only to Terraform.
+    fn workspaces(&self) -> Vec<String> {
+        let mut names = vec![DEFAULT_WORKSPACE.to_owned()];
+        if let Some(file) = self.state_file(OTHER_WORKSPACE)
+            && let Some(folder) = file.ancestors().nth(3)
+        {
+            names.extend(self.view.list(folder).iter().flat_map(|it| it.iter()).map(|entry| entry.name.clone()));
+        }
+        let has_state = |name: &String| self.state_file(name).is_some_and(|file| self.view.stamp(&file).is_some());
+        names.retain(|name| name != DEFAULT_WORKSPACE || has_state(name));
+        names
+    }
+
+    fn state_file(&self, workspace: &str) -> Option<PathBuf> {
+        match WorkingDir::new(&self.evaluation.root).locate_state(backend_of(self.evaluation).as_ref(), workspace) {
+            StateLocation::File(file) => Some(file),
+            StateLocation::Remote(_) | StateLocation::Unknown(_) => None,
+        }
+    }
+
+    fn is_local(&self) -> bool {
+        self.state_file(DEFAULT_WORKSPACE).is_some()
+    }
+
+    fn reads_the_workspace(&self) -> bool {
+        let mut files = self.evaluation.modules.iter().filter(|module| !module.is_remote).flat_map(|it| &it.files);
+        self.setup.workspace != DEFAULT_WORKSPACE || files.any(|file| file.source.text.contains("terraform.workspace"))
+    }
+
+    fn needs_no_variables(&self) -> bool {
+        let (sources, unloaded) = (&self.evaluation.sources, &self.evaluation.unloaded_var_files);
+        let loaded = || sources.paths().filter(|path| !unloaded.iter().any(|it| it == path));
+        let is_set =
+            |name: &str| loaded().any(|path| sources.file(path).is_some_and(|it| it.body.attribute(name).is_some()));
+        let files = self.evaluation.modules.first().into_iter().flat_map(|root| &root.files);
+        let mut variables = files.flat_map(|file| file.body.blocks_of("variable"));
+        variables.all(|it| it.body.attribute("default").is_some() || it.labels.iter().any(|name| is_set(&name.text)))
+    }
+
+    /// Keeps the state that the unit has if its file is unchanged.
+    fn read_state(&self, environment: &Environment, unit: &mut Unit) {
+        let file = self.state_file(&environment.workspace).filter(|_| environment.owns_state);
+        let file = file.filter(|file| self.setup.access.allows(&real_path(file)));
+        let state_file = file.clone().and_then(|file| Some((file.clone(), self.view.stamp(&file)?)));
+        if state_file.is_some() && state_file == unit.state_file {
+            return;
+        }
+        // `terraform workspace new` makes a folder, and the first apply a state.
+        let is_new_workspace = environment.workspace != DEFAULT_WORKSPACE
+            && file.as_ref().and_then(|file| file.parent()).is_some_and(Path::is_dir);
+        unit.state = match &state_file {
+            Some((file, _)) => state::read(file).map(Arc::new).map_err(|error| error.to_string()),
+            None if is_new_workspace || environment.existence == Existence::Future => Ok(Arc::new(State::default())),
+            None => Err("it is not in a file here".into()),
+        };
+        unit.references = References::new(unit.state.clone().ok()).wanting_all();
+        unit.state_file = state_file;
+    }
+}
+
+impl Environment {
+    fn known(name: String, workspace: &str, var_files: Option<Vec<PathBuf>>, owns_state: bool) -> Environment {
+        Environment {
+            name: Some(name),
+            existence: Existence::Known,
+            workspace: workspace.into(),
+            var_files,
+            owns_state,
+        }
+    }
+}
+
+/// `prod` for `env/prod.tfvars` and for `env/prod/terraform.tfvars`.
+fn environment_in(file: &str) -> &str {
+    let stem = file.trim_end_matches(".json").trim_end_matches(".tfvars").trim_end_matches("/terraform");
+    stem.rsplit('/').next().unwrap_or(stem)
+}
+
+fn is_named_after(file: &str, workspace: &str) -> bool {
+    environment_in(file) == workspace || file.split(['/', '.']).any(|word| word == workspace)
+}

@@ -1,0 +1,97 @@
+//! Takes every fix that staging is offered in a generated repository, and plans every other environment.
+//!
+//! `KUBETF_ENVIRONMENTS_ROUNDS` and `KUBETF_ENVIRONMENTS_SEED` give a longer or another run. Each round has its own
+//! seed, which a fault names.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use kubetf_testkit::setting;
+
+use crate::generator::Blueprint;
+use crate::repository::{Action, Layout, Repository, destroyed};
+
+#[test]
+fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
+    let first = setting("KUBETF_ENVIRONMENTS_SEED", 1);
+    let (mut taken, mut faults) = (0, Vec::new());
+    for seed in first..first + setting("KUBETF_ENVIRONMENTS_ROUNDS", 4) {
+        let mut random = Rng::with_seed(seed);
+        let layout =
+            [Layout::Folders, Layout::VariableFiles, Layout::Configured, Layout::Workspaces][seed as usize % 4];
+        let blueprint = Blueprint::random(&mut random);
+        let Some(repository) = blueprint.build(layout) else { return };
+        let event = blueprint.disturb(&repository, &mut random);
+        let others = &blueprint.environments[1..];
+        let plans: Vec<_> = others.iter().map(|other| repository.plan(other).unwrap()).collect();
+
+        let actions = repository.actions("staging");
+        println!("round {seed}: {layout:?}, {event}, {:?}", blueprint.resources);
+        let mut found = Vec::from_iter(difference_from_the_report(&repository, &actions));
+        for action in &actions {
+            println!("  took {}", action.title);
+            let earlier = repository.save(&action.texts);
+            let in_others =
+                others.iter().zip(&plans).filter_map(|(other, plan)| harm_in(&repository, other, plan, action));
+            for harm in in_others.chain(harm_from_imports(&repository, action)) {
+                found.push(format!("{}: {harm}\n{}", action.title, action.texts.values().cloned().collect::<String>()));
+            }
+            repository.save(&earlier);
+        }
+        for fault in found {
+            println!("  FAULT {fault}");
+            faults.push(seed);
+        }
+        taken += actions.len();
+    }
+    assert!(taken > 0, "no fix was offered");
+    assert_eq!(faults, [0; 0], "these rounds have faults: see the output");
+}
+
+fn harm_in(repository: &Repository, environment: &str, before: &str, action: &Action) -> Option<String> {
+    let after = match repository.plan(environment) {
+        Ok(plan) => plan,
+        Err(why) => return Some(format!("the plan of {environment} fails: {why}")),
+    };
+    let remark = action.title.split_once("(also changes").map_or("", |(_, names)| names);
+    if destroyed(&after).iter().any(|address| !destroyed(before).contains(address)) {
+        Some(format!("{environment} destroys something: {after}"))
+    } else if after != before && !remark.contains(environment) {
+        Some(format!("{environment} changes unannounced: {after}"))
+    } else {
+        None
+    }
+}
+
+/// An import must work in staging, and take no other environment's object into a workspace that is created later.
+fn harm_from_imports(repository: &Repository, action: &Action) -> Option<String> {
+    if !action.texts.values().any(|text| text.contains("import {")) {
+        return None;
+    }
+    if let Err(why) = repository.plan("staging") {
+        return Some(format!("staging's own plan fails: {why}"));
+    }
+    if repository.layout == Layout::Folders {
+        return None;
+    }
+    let file = repository.project.path("shop/env/preview.tfvars");
+    if repository.layout != Layout::Workspaces {
+        std::fs::write(&file, "env = \"preview\"\n").unwrap();
+    }
+    let plan = repository.plan("preview");
+    _ = std::fs::remove_file(file);
+    _ = std::fs::remove_dir_all(repository.project.path("shop/terraform.tfstate.d/preview"));
+    match plan {
+        Ok(plan) => plan.contains("import").then(|| format!("a new workspace imports something: {plan}")),
+        Err(why) => Some(format!("a new workspace cannot be planned: {why}")),
+    }
+}
+
+/// The report must list the quick fixes that the editor offers, and no others.
+fn difference_from_the_report(repository: &Repository, actions: &[Action]) -> Option<String> {
+    let report = repository.check("staging", &[]).stdout;
+    let titles = report.lines().filter_map(|line| line.split_once("= fix: "));
+    let listed: BTreeSet<_> = titles.map(|(_, title)| title.trim_end_matches(" (--fix)")).collect();
+    let offered: BTreeSet<_> = actions.iter().filter(|it| it.is_quick_fix).map(|it| it.title.as_str()).collect();
+    (listed != offered).then(|| format!("the report lists {listed:?}, and the editor offers {offered:?}"))
+}

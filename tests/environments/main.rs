@@ -1,0 +1,7 @@
+//! Fixes in repositories whose environments share modules, held against the real Terraform's plans.
+
+mod generated;
+mod generator;
+mod nightly;
+mod repository;
+mod scenarios;

@@ -1,0 +1,61 @@
+//! The manual's nightly job, over roots that do not all have the environment.
+
+use kubetf_testkit::{ControlPlane, Project};
+
+fn config_map(namespace: &str, name: &str) -> String {
+    format!(
+        "resource \"kubernetes_config_map_v1\" \"a\" {{\n  metadata {{\n    name      = {name}\n    namespace = \"{namespace}\"\n  }}\n}}\n"
+    )
+}
+
+#[test]
+fn a_root_without_the_environment_s_files_is_checked_as_itself() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let (project, namespace) = (Project::on(plane), plane.namespace("nightly"));
+    let variable = "variable \"name\" {}\n";
+    project.write("kubetf.toml", "[environments.prod]\nvar-files = [\"prod.tfvars\"]\nworkspace = \"prod\"\n");
+    project.write("apps/main.tf", format!("{variable}{}", config_map(&namespace, "var.name")));
+    project.write("apps/prod.tfvars", "name = \"apps\"\n");
+    project.write("base/main.tf", format!("{variable}{}", config_map(&namespace, "\"base-${var.name}\"")));
+    project.write("each/main.tf", config_map(&namespace, "terraform.workspace"));
+    for root in ["-chdir=apps", "-chdir=base", "-chdir=each"] {
+        project.terraform(&[root, "init"]).ok();
+    }
+    project.terraform(&["-chdir=base", "apply", "-auto-approve", "-var=name=apps"]).ok();
+    for (root, flags) in [("-chdir=apps", &["-var-file=prod.tfvars"][..]), ("-chdir=each", &[])] {
+        project.terraform(&[root, "workspace", "new", "prod"]).ok();
+        project.terraform(&[&[root, "apply", "-auto-approve"], flags].concat()).ok();
+        project.terraform(&[root, "workspace", "select", "default"]).ok();
+    }
+    let nightly =
+        || project.check(&["--env", "prod", "--var", "name=apps", "--trust", "--require-cluster", "--no-dry-run"]);
+    nightly().ok();
+
+    plane.kubectl(&["delete", "--namespace", &namespace, "configmap", "base-apps", "prod"]).ok();
+    let ran = nightly();
+    let found: Vec<_> =
+        ran.alarms().iter().map(|it| format!("{} {}", it["root"], it["code"]).replace('"', "")).collect();
+    assert_eq!((ran.status, found), (Some(1), vec!["base missing-object".into(), "each missing-object".into()]));
+}
+
+#[test]
+fn a_job_that_compares_nothing_fails() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let project = Project::on(plane);
+    project.write("empty/README.md", "").write("cloud/main.tf", "resource \"terraform_data\" \"a\" {}\n");
+    project.write("nameless/main.tf", format!("variable \"name\" {{}}\n{}", config_map("default", "var.name")));
+    for folder in ["empty", "cloud", "nameless"] {
+        let ran = project.kubetf(&["check", folder, "--require-cluster"]);
+        assert!(ran.status == Some(2) && ran.stderr.contains("no object was compared"), "{ran:?}");
+        project.kubetf(&["check", folder]).ok();
+    }
+}
+
+#[test]
+fn a_variable_on_the_command_line_reaches_a_root_that_a_wrapper_drives() {
+    let main = format!("variable \"name\" {{}}\n{}", config_map("default", "var.name"));
+    let project =
+        Project::with(&[("plain/main.tf", &main), ("wrapped/main.tf", &main), ("wrapped/terragrunt.hcl", "")]);
+    let alarms = project.check(&["--offline", "--var", "name=NOT_A_NAME"]).alarms();
+    assert_eq!(alarms.iter().map(|it| it["root"].as_str().unwrap()).collect::<Vec<_>>(), ["plain", "wrapped"]);
+}

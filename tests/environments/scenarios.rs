@@ -1,0 +1,142 @@
+//! The fix that each common situation must be offered, and those that it must not.
+
+use crate::generator::{Blueprint, Resource, Source, recreate_claim};
+use crate::repository::{Layout, MODULE, Repository, destroyed};
+
+const TAKE: &str = "Take the live value";
+
+#[track_caller]
+fn assert_nothing_planned(repository: &Repository) {
+    for environment in ["staging", "prod"] {
+        assert_eq!(repository.plan(environment).as_deref(), Ok(""), "{environment}");
+    }
+}
+
+fn titles(repository: &Repository) -> Vec<String> {
+    repository.actions("staging").into_iter().map(|action| action.title).collect()
+}
+
+#[test]
+fn a_live_value_goes_to_the_environment_s_own_call() {
+    let Some(repository) = Blueprint::of(Resource::Claim, false, Source::ModuleDefault).build(Layout::Folders) else {
+        return;
+    };
+    recreate_claim(&repository);
+    assert_eq!(repository.take("staging", TAKE), "Take the live value \"ssd\"");
+    assert!(repository.project.read("envs/staging/main.tf").contains("= \"ssd\""));
+    assert_nothing_planned(&repository);
+}
+
+#[test]
+fn a_hotfixed_tag_goes_to_the_environment_s_own_variable_file() {
+    let blueprint = Blueprint::of(Resource::Deployment, false, Source::RootDefault);
+    let Some(repository) = blueprint.build(Layout::Configured) else { return };
+    repository.kubectl("staging", &["set", "image", "deployment/app", "app=app:2"]);
+    repository.take("staging", TAKE);
+    assert_eq!(repository.project.read("shop/env/staging.tfvars"), "env = \"staging\"\ntag = \"2\"\n");
+    assert_nothing_planned(&repository);
+}
+
+#[test]
+fn a_shared_value_is_changed_only_where_that_replaces_nothing_and_the_title_says_so() {
+    let mut blueprint = Blueprint::of(Resource::Claim, false, Source::Local);
+    let settings = Blueprint::of(Resource::TypedSettings, false, Source::Local);
+    blueprint.resources.extend(settings.resources);
+    blueprint.settings.extend(settings.settings);
+    let Some(repository) = blueprint.build(Layout::Folders) else { return };
+    recreate_claim(&repository);
+    repository.kubectl("staging", &["patch", "configmap/app", "-p", r#"{"data": {"level": "debug"}}"#]);
+    let expected = ["Take the live value \"debug\" (also changes envs/prod)"];
+    let taking = || titles(&repository).into_iter().filter(|title| title.contains(TAKE)).collect::<Vec<_>>();
+    assert_eq!(taking(), expected);
+
+    // A remote state is not read for another unit, and an excluded root is applied all the same.
+    std::fs::remove_file(repository.project.path("envs/prod/terraform.tfstate")).unwrap();
+    assert_eq!(taking(), expected);
+    repository.write("envs/prod/terraform.tfstate", "");
+    repository.write("kubetf.toml", "exclude = [\"envs/prod\"]");
+    assert_eq!(taking(), expected);
+}
+
+#[test]
+fn fixing_staging_keeps_what_only_prod_puts_to_use() {
+    let Some(repository) = Blueprint::of(Resource::Service, false, Source::PerEnvironment).build(Layout::Folders)
+    else {
+        return;
+    };
+    let module = repository.project.read(MODULE);
+    assert!(repository.check("staging", &["--fix"]).stdout.contains("perpetual-diff"));
+    assert_eq!(repository.project.read(MODULE), module);
+    assert_eq!(titles(&repository), [""; 0]);
+}
+
+#[test]
+fn a_migration_imports_each_environment_s_own_objects() {
+    for (layout, resource) in [
+        (Layout::Workspaces, Resource::Claim),
+        (Layout::Folders, Resource::KubectlSettings),
+        (Layout::VariableFiles, Resource::Accounts),
+    ] {
+        let Some(repository) = Blueprint::of(resource, true, Source::PerEnvironment).build(layout) else { return };
+        let uids = || {
+            let listing = ["get", "pvc,configmaps,serviceaccounts", "-o", "jsonpath={.items[*].metadata.uid}"];
+            ["staging", "prod"].map(|environment| repository.kubectl(environment, &listing))
+        };
+        let before = uids();
+        let title = repository.take("staging", "Migrate to");
+        assert!(title.split_once("also changes").is_some_and(|(_, names)| names.contains("prod")), "{title}");
+        for environment in ["staging", "prod"] {
+            repository.terraform(environment, &["init"]).ok();
+            repository.terraform(environment, &["apply", "-auto-approve"]).ok();
+        }
+        if layout == Layout::Workspaces {
+            repository.apply(&["preview"]);
+        }
+        assert_nothing_planned(&repository);
+        assert_eq!(uids(), before, "{layout:?}");
+    }
+}
+
+#[test]
+fn an_import_does_nothing_where_nobody_made_the_object() {
+    let Some(repository) = Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Configured) else {
+        return;
+    };
+    repository.kubectl("staging", &["create", "configmap", "extra"]);
+    let block = "resource \"kubernetes_config_map_v1\" \"extra\" {\n  metadata {\n    name      = \"extra\"\n    namespace = var.namespace\n  }\n}\n";
+    repository.write(MODULE, &(repository.project.read(MODULE) + block));
+    let before = repository.plan("prod");
+    assert_eq!(repository.take("staging", "`import`"), "Add an `import` block");
+    assert!(repository.plan("staging").unwrap().contains("will be imported"));
+    assert_eq!(repository.plan("prod"), before);
+}
+
+#[test]
+fn an_instance_is_not_released_while_another_environment_still_has_it() {
+    let blueprint = Blueprint::of(Resource::Accounts, false, Source::PerEnvironment);
+    let Some(repository) = blueprint.build(Layout::VariableFiles) else { return };
+    // Prod has `b` too, and Terraform refuses a move from an address that is still there.
+    repository.change("shop/env/staging.tfvars", "[\"a\", \"b\"]", "[\"a\"]");
+    assert_eq!(titles(&repository), [""; 0]);
+    repository.change("shop/env/staging.tfvars", "[\"a\"]", "[\"b\"]");
+    repository.take("staging", "without destroy");
+    assert_eq!(destroyed(&repository.plan("staging").unwrap()), [""; 0]);
+    assert_eq!(repository.plan("prod").as_deref(), Ok(""));
+}
+
+#[test]
+fn a_renamed_module_keeps_its_password() {
+    let Some(repository) = Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Workspaces) else {
+        return;
+    };
+    repository.change("shop/main.tf", "module \"app\"", "module \"backend\"");
+    repository.terraform("staging", &["get"]).ok();
+    let alarms = repository.check("staging", &["--format", "json"]).alarms();
+    let places: Vec<_> = alarms.iter().map(|it| format!("{}:{} {}", it["file"], it["line"], it["code"])).collect();
+    assert_eq!(places, ["\"shop/main.tf\":1 \"renamed\""]);
+    assert!(repository.take("staging", "`moved`").ends_with("(also changes the workspace prod)"));
+    for environment in ["staging", "prod"] {
+        let plan = repository.plan(environment).unwrap();
+        assert!(plan.contains("random_password.generated has moved") && !plan.contains("will be"), "{plan}");
+    }
+}
