@@ -9,6 +9,9 @@ use super::kubeconfigs::{Context, Kubeconfigs};
 use super::route::{self, Obstacle, Route};
 use super::{Chosen, Question};
 
+/// The fields of a kubeconfig's `cluster` that tell apart the clusters behind one gateway or tunnel.
+const DISTINCTIVE_FIELDS: [&str; 3] = ["certificate-authority-data", "proxy-url", "tls-server-name"];
+
 pub(super) struct Decision {
     pub provider: ProviderAddress,
     pub outcome: Outcome,
@@ -126,9 +129,17 @@ fn by_route(route: Result<Route, Obstacle>, how: &str, kubeconfigs: &mut Kubecon
     };
     let is_signed_in = endpoint.as_ref().is_ok_and(|endpoint| !endpoint.user.is_empty());
     let name = context.as_ref().map_or(&server, |context| &context.name).clone();
-    let has_server = |context: &Context| context.server == server;
-    let stand_in =
-        if is_signed_in { None } else { context.or_else(|| kubeconfigs.contexts().into_iter().find(has_server)) };
+    let stand_in = match context {
+        _ if is_signed_in => None,
+        Some(context) => Some(context),
+        None => match context_with_server(&server, kubeconfigs) {
+            Ok(context) => context,
+            Err(reason) => {
+                let needs_trust = endpoint.is_err_and(|obstacle| obstacle.needs_trust);
+                return unbound(Obstacle { reason, needs_trust });
+            }
+        },
+    };
     match (stand_in, endpoint) {
         (Some(context), endpoint) => {
             let instead = endpoint.err().map_or("the provider has no credentials".into(), |obstacle| obstacle.reason);
@@ -142,6 +153,22 @@ fn by_route(route: Result<Route, Obstacle>, how: &str, kubeconfigs: &mut Kubecon
                 needs_trust,
             })
         }
+    }
+}
+
+/// Contexts that differ only in their users are taken for one cluster, as those of an administrator and a viewer are.
+fn context_with_server(server: &str, kubeconfigs: &mut Kubeconfigs<'_>) -> Result<Option<Context>, String> {
+    let mut contexts = kubeconfigs.contexts().into_iter().filter(|context| context.server == server);
+    let Some(first) = contexts.next() else { return Ok(None) };
+    let differs = |other: &Context, field: &str| {
+        first.endpoint.cluster.get(field).zip(other.endpoint.cluster.get(field)).is_some_and(|(a, b)| a != b)
+    };
+    match contexts.find(|other| DISTINCTIVE_FIELDS.iter().any(|field| differs(other, field))) {
+        Some(other) => Err(format!(
+            "your contexts `{}` and `{}` both have the provider's server, and may lead to different clusters: choose one",
+            first.name, other.name
+        )),
+        None => Ok(Some(first)),
     }
 }
 

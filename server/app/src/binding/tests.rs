@@ -316,3 +316,23 @@ fn a_broken_kubeconfig_is_named_and_not_quoted() {
         "{why}"
     );
 }
+
+#[test]
+fn a_url_alone_does_not_choose_between_the_clusters_of_a_gateway() {
+    let reach = |clusters: [&str; 2]| {
+        let scene = Scene::trusted();
+        let cluster =
+            |name| json!({ "name": name, "cluster": { "server": "https://gateway.test", "tls-server-name": name } });
+        let context = |user, cluster| json!({ "name": user, "context": { "cluster": cluster, "user": user } });
+        let kubeconfig = json!({
+            "current-context": "b",
+            "clusters": [cluster("stage"), cluster("prod")],
+            "users": [{ "name": "a", "user": { "token": "a" } }, { "name": "b", "user": { "token": "b" } }],
+            "contexts": [context("a", clusters[0]), context("b", clusters[1])],
+        });
+        scene.write("home/.kube/config", &kubeconfig.to_string());
+        scene.reach("host = \"https://gateway.test\"\ntoken = var.unset")
+    };
+    assert_eq!(reach(["stage", "prod"]), "unbound");
+    assert_eq!(reach(["prod", "prod"]), "gateway.test b");
+}
