@@ -100,6 +100,9 @@ impl Object {
         if held_a_secret && is_edited && !matches!(change.live, Some(Node::Int(_) | Node::Bool(_))) {
             return true;
         }
+        if self.desired.family == Family::Kubectl && self.was_marked() && self.is_another_image(change) {
+            return true;
+        }
         let configured = match &change.desired {
             Some(desired) if !desired.is_known() => Configured::Unknown,
             _ if is_edited || self.is_edited(&change.path) => Configured::Edited,
@@ -107,6 +110,15 @@ impl Object {
         };
         let Some(live) = &change.live else { return false };
         change.cause != Cause::Respelt && self.hides_any_string(&change.live_path, live, configured)
+    }
+
+    /// Whether an edit changes more of an image than its tag. The state cannot tell whether the old one was sensitive.
+    fn is_another_image(&self, change: &Difference) -> bool {
+        let is_image = change.path.0.last().and_then(Step::as_key) == Some("image");
+        let Some(old) = change.live.as_ref().and_then(Node::as_str).filter(|_| is_image) else { return false };
+        let known = self.known_values();
+        let new = change.desired.as_ref().and_then(Node::as_str);
+        known.recorded.contains(old) && !known.public.contains(old) && new.map(repository) != Some(repository(old))
     }
 
     /// Whether the side of a difference that apply would write must not be shown. Under `ignore_changes` it is
@@ -273,6 +285,12 @@ impl Object {
             known
         })
     }
+}
+
+/// An image without its tag and digest.
+fn repository(image: &str) -> &str {
+    let name = image.split('@').next().unwrap_or(image);
+    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository)
 }
 
 fn for_each_string(value: &Node, path: &FieldPath, visit: &mut impl FnMut(&FieldPath, &str)) {

@@ -43,7 +43,7 @@ resource "kubectl_manifest" "pod" {
     apiVersion = "v1"
     kind       = "Pod"
     metadata   = { name = "pod", namespace = var.namespace }
-    spec       = { containers = [{ name = "web", image = "web:1", env = [{ name = "URL", value = VALUE }] }] }
+    spec       = { containers = [{ name = "web", image = "web:1", env = [{ name = "URL", value = VALUE }] }, { name = "side", image = VALUE }] }
   })
 }
 
