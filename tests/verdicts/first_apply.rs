@@ -3,9 +3,13 @@
 use crate::scenario::{Scenario, claim, config_map};
 
 fn create_claim(scenario: &Scenario, name: &str) {
+    create_claim_of_class(scenario, name, "standard");
+}
+
+pub fn create_claim_of_class(scenario: &Scenario, name: &str, class: &str) {
     let manifest = format!(
         "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, namespace: {}}}, spec: {{\
-         accessModes: [ReadWriteOnce], storageClassName: standard, resources: {{requests: {{storage: 1Gi}}}}}}}}",
+         accessModes: [ReadWriteOnce], storageClassName: {class}, resources: {{requests: {{storage: 1Gi}}}}}}}}",
         scenario.namespace
     );
     scenario.plane.apply("someone", &manifest);
@@ -91,4 +95,34 @@ resource "kubectl_manifest" "data" {
     scenario.init();
     assert_eq!(scenario.plan()["kubectl_manifest.data"], "replace");
     scenario.check(&[]).assert_found("data-loss", "data");
+}
+
+#[test]
+fn an_import_of_an_absent_object_is_an_error() {
+    let Some(scenario) = Scenario::new() else { return };
+    create_claim(&scenario, "present");
+    let untyped = r#"
+import {
+  to = kubectl_manifest.yaml
+  id = "v1//ConfigMap//yaml//NAMESPACE"
+}
+resource "kubectl_manifest" "yaml" {
+  yaml_body = "{apiVersion: v1, kind: ConfigMap, metadata: {name: yaml, namespace: NAMESPACE}}"
+}
+import {
+  to = kubernetes_manifest.manifest
+  id = "apiVersion=v1,kind=ConfigMap,name=manifest,namespace=NAMESPACE"
+}
+resource "kubernetes_manifest" "manifest" {
+  manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "manifest", namespace = "NAMESPACE" } }
+}
+"#;
+    let typed = [("present", "present"), ("absent", "absent"), ("misspelt", "presnet")];
+    let typed = typed.map(|(name, id)| import(name, id) + &claim(name, r#""standard""#, ""));
+    scenario.write("main.tf", &(typed.concat() + untyped));
+    scenario.init();
+    let plan = scenario.project.terraform(&["plan", "-no-color"]);
+    assert_eq!(plan.stderr.matches("Error: ").count(), 4, "{}", plan.stderr);
+    scenario.check(&[]).assert_found("missing-object", "absent misspelt yaml manifest");
+    assert_eq!(scenario.project.check(&[]).status, Some(1));
 }

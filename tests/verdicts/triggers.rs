@@ -193,3 +193,58 @@ resource "kubernetes_manifest" "renamed" {
     assert_eq!(lenses.matches("in sync").count(), 2, "{lenses}");
     assert!(lenses.contains("to be replaced") && lenses.contains("not compared in full"), "{lenses}");
 }
+
+#[test]
+fn what_the_server_gave_an_object_is_unknown_once_that_is_created_again() {
+    let Some(scenario) = Scenario::new() else { return };
+    let uid = |name: &str| format!("kubernetes_config_map_v1.{name}.metadata[0].uid");
+    let reader = |name: &str, value: &str| config_map(name, &format!("{{ read = {value} }}"), "");
+    let text = [
+        r#"resource "kubectl_manifest" "yaml" {
+  yaml_body = "{apiVersion: v1, kind: ConfigMap, metadata: {name: yaml, namespace: NAMESPACE}}"
+}"#
+        .to_owned(),
+        config_map("deleted", "{}", ""),
+        config_map("hand", "{}", ""),
+        config_map("steady", "{}", ""),
+        claim("drifted", STANDARD, ""),
+        claim("of_deleted", &uid("deleted"), ""),
+        claim("of_name", "kubernetes_config_map_v1.deleted.metadata[0].name", ""),
+        claim("of_steady", &uid("steady"), ""),
+        reader("of_id", "kubernetes_config_map_v1.deleted.id"),
+        reader("of_yaml", "kubectl_manifest.yaml.uid"),
+        reader("of_drifted", "kubernetes_persistent_volume_claim_v1.drifted.metadata[0].uid"),
+        reader("of_reader", "kubernetes_persistent_volume_claim_v1.of_deleted.metadata[0].uid"),
+        reader("of_hand", &uid("hand")),
+        config_map("touched", "{}", ""),
+        reader("of_version", "kubernetes_config_map_v1.touched.metadata[0].resource_version"),
+        r#"resource "kubernetes_service_v1" "balanced" {
+  wait_for_load_balancer = false
+  metadata {
+    name      = "balanced"
+    namespace = "NAMESPACE"
+  }
+  spec {
+    type = "LoadBalancer"
+    port { port = 80 }
+  }
+}"#
+        .to_owned(),
+        reader("of_status", "length(kubernetes_service_v1.balanced.status[0].load_balancer[0].ingress)"),
+    ];
+    scenario.write("main.tf", &text.concat());
+    scenario.apply_in_sync();
+
+    scenario.kubectl(&["delete", "configmap", "deleted", "hand", "yaml"]);
+    scenario.kubectl(&["create", "configmap", "hand"]);
+    scenario.kubectl(&["annotate", "configmap", "touched", "kubernetes.io/description=touched"]);
+    let status = r#"{"status": {"loadBalancer": {"ingress": [{"hostname": "balancer.test"}]}}}"#;
+    scenario.kubectl(&["patch", "service", "balanced", "--subresource=status", "--patch", status]);
+    scenario.kubectl(&["patch", "pvc", "drifted", "--patch", r#"{"metadata": {"finalizers": null}}"#]);
+    scenario.kubectl(&["delete", "pvc", "drifted"]);
+    crate::first_apply::create_claim_of_class(&scenario, "drifted", "ssd");
+    let report = scenario.check_against_plan();
+    report.assert_found("data-loss", "drifted of_deleted");
+    report.assert_found("pending-change", "of_id of_yaml of_drifted of_reader");
+    report.assert_skipped("of_hand of_version of_status");
+}

@@ -123,7 +123,7 @@ impl Analyser {
         let mut shares: Vec<_> = self.batches.iter().filter_map(|batch| batch.share.as_deref()).collect();
         let of_root = checks::of_root(&root, &self.census, &objects, &shares, &self.strangers);
         let mut reads = Tally::default();
-        let refresh = refresh::of(&root, &objects, &mut reads);
+        let refresh = refresh::of(&root, &objects, &shares, &mut reads);
         let of_data_sources = Share::of(reads, &[], &root);
         shares.extend([&self.strangers.share, &of_root, &of_data_sources]);
         let findings = self.report.finish(&world.evaluation.sources, &shares);

@@ -45,7 +45,7 @@ use smol_str::SmolStr;
 pub(crate) use others::Others;
 pub(crate) use schema::is_dropped;
 pub(crate) use share::Share;
-pub(crate) use stored_data::scales_claims_away;
+pub(crate) use stored_data::{on_replacement as loss_on_replacement, scales_claims_away};
 pub(crate) use tally::Tally;
 use unawaited::Reads;
 use wrong_cluster::Strangers;
@@ -73,6 +73,8 @@ pub(crate) struct Situation {
     /// An `import` block names its address, and the state is not known to hold anything there.
     pub is_imported: bool,
     pub has_unknown_import: bool,
+    /// What its `import` block names, if the cluster does not have that.
+    pub absent_import: Option<ObjectRef>,
     pub provider: Option<Same<Provider>>,
 }
 

@@ -172,6 +172,9 @@ impl<'a> Attempt<'a> {
         let mut draft = Draft::new(&self.analysis.world.evaluation);
         let imports = match &self.remedy.action {
             Action::CarryOver { .. } | Action::Import => addresses::adopt(&mut draft, self.analysis, self.object?)?,
+            Action::ReplaceMove { header, from } => {
+                addresses::replace_move(&mut draft, self.analysis, *header, from, self.finding.address.as_ref()?)?
+            }
             Action::Migrate(successor) => refactor::migrate_one(&mut draft, self.analysis, self.object?, successor)?,
             Action::Forget(address) => {
                 addresses::forget(&mut draft, address, None)?;

@@ -159,13 +159,3 @@ impl Object {
         findings.iter().any(|finding| finding.path.as_ref().is_some_and(|at| at.overlaps(path)))
     }
 }
-
-/// The kinds whose deletion takes stored data with it, and what is lost.
-pub(crate) fn stored_data(gvk: &Gvk) -> Option<&'static str> {
-    match (gvk.group.as_str(), gvk.kind.as_str()) {
-        ("", "Namespace") => Some("everything in it"),
-        ("", "PersistentVolume" | "PersistentVolumeClaim") => Some("the data on its volume"),
-        ("apiextensions.k8s.io", "CustomResourceDefinition") => Some("every object of its kind"),
-        _ => None,
-    }
-}

@@ -1,5 +1,5 @@
 //! Works out what a plan's refresh would show of the instances that the evaluation has asked about: triggers, data
-//! sources and what those depend on.
+//! sources and what those depend on. It also names the resources whose server-made values are out of date.
 
 use std::sync::Arc;
 
@@ -10,13 +10,21 @@ use kubetf_provider::{Recorded, data_source};
 use rustc_hash::FxHashSet;
 use smol_str::format_smolstr;
 
-use crate::checks::Tally;
+use crate::checks::{Share, Tally};
 use crate::ledger::{Ledger, may_be};
 use crate::object::Object;
 use crate::root::Root;
 
 /// `tally` takes the objects that data sources read, so that the cluster is asked for them.
-pub(crate) fn of(root: &Root<'_>, objects: &Batches<Arc<Object>>, tally: &mut Tally) -> Refresh {
+pub(crate) fn of(root: &Root<'_>, objects: &Batches<Arc<Object>>, shares: &[&Share], tally: &mut Tally) -> Refresh {
+    let mut refresh = of_asked_instances(root, objects, tally);
+    for (address, change) in shares.iter().flat_map(|share| &share.outdated) {
+        refresh.insert(address.clone(), Refreshed::Outdated(*change));
+    }
+    refresh
+}
+
+fn of_asked_instances(root: &Root<'_>, objects: &Batches<Arc<Object>>, tally: &mut Tally) -> Refresh {
     let mut refresh = Refresh::new();
     let Some(ledger) = &root.ledger else { return refresh };
     let mut kubernetes = FxHashSet::<&Address>::default();

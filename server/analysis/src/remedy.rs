@@ -4,6 +4,7 @@ use kubetf_hcl::{Address, Span};
 use kubetf_kubernetes::{FieldPath, Node};
 use smol_str::SmolStr;
 
+use crate::checks::loss_on_replacement;
 use crate::object::Object;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,7 +38,11 @@ impl Remedy {
     }
 
     pub(crate) fn replace(object: &Object) -> Remedy {
-        Remedy::risky(format!("Plan a replacement, which deletes {}", object.label()), Action::PlanReplacement)
+        let mut title = format!("Plan a replacement, which deletes {}", object.label());
+        if let Some(loss) = loss_on_replacement(object) {
+            title += &format!(", and {}{}", if loss.is_sure { "" } else { "perhaps " }, loss.what);
+        }
+        Remedy::risky(title, Action::PlanReplacement)
     }
 }
 
@@ -75,6 +80,11 @@ pub enum Action {
 
     /// Carries the object over from this address: `moved`, or across types `removed` and `import`.
     CarryOver {
+        from: Address,
+    },
+    /// Puts `removed` and `import` in place of the `moved` block with this header, which changes the type.
+    ReplaceMove {
+        header: Span,
         from: Address,
     },
     Import,

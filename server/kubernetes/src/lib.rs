@@ -18,6 +18,7 @@ mod rules;
 pub mod schema;
 mod secret;
 pub mod snapshot;
+pub mod stored_data;
 pub mod stored_form;
 mod validate;
 pub mod verdict;

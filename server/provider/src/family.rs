@@ -197,6 +197,16 @@ pub fn imported(desired: &Desired, id: &Value, target: &ObjectRef) -> Option<Obj
     }
 }
 
+/// The object that an import's ID names. For a `kubernetes_manifest` it is `None` unless that is `target`.
+pub fn named_by_import(desired: &Desired, id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
+    if desired.family != Family::Manifest {
+        return imported(desired, id, target);
+    }
+    let own = import_id(desired, target)?;
+    let parts: BTreeSet<_> = id.as_str().filter(|_| !id.holds_sensitive())?.split(',').collect();
+    (parts == own.split(',').collect()).then(|| target.clone())
+}
+
 /// `None` where the type cannot be imported.
 pub fn import_id(desired: &Desired, object: &ObjectRef) -> Option<String> {
     let (api_version, kind, name) = (object.gvk.api_version(), &object.gvk.kind, &object.name);

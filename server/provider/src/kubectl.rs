@@ -173,6 +173,9 @@ pub(crate) fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
     Some(ObjectRef { gvk: target.gvk.clone(), namespace, name: (*name).into() })
 }
 
+/// The attributes that are known once the object exists.
+pub(crate) const IDENTIFIERS: [&str; 3] = ["id", "uid", "live_uid"];
+
 pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Value {
     let written = written(instance, &mut Vec::new());
     let metadata = |name| written.get("metadata")?.get(name);
@@ -186,7 +189,7 @@ pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Val
     let mut entries = instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
     entries.extend(derived);
     if let Some(recorded) = recorded.filter(|recorded| applied(recorded, None) == Some(to_node(&written))) {
-        for name in ["id", "uid", "live_uid"] {
+        for name in IDENTIFIERS {
             entries.extend(recorded.attributes.get(name).map(|value| unwritten(name, from_node(value))));
         }
     }

@@ -27,7 +27,7 @@ pub use desired::{Desired, Family, Place};
 pub use family::{
     Update, adopts, applied_configuration, applies_server_side, deletes, desire, edits, field_manager, forecast,
     handles, ignores_changes, import_id, imported, in_use, leaves_secret_data, may_have_made, may_replace_on_any_edit,
-    pins_version, prepare, recorded_body, recorded_object, refuses_move, why_unread,
+    named_by_import, pins_version, prepare, recorded_body, recorded_object, refuses_move, why_unread,
 };
 pub use kubectl::flat_path;
 pub use references::References;

@@ -43,6 +43,12 @@ impl References {
             return false;
         }
         let mut before = std::mem::take(&mut self.refreshed);
+        // A reference to a Kubernetes resource does not ask for its own revision, since nearly every block has one.
+        let is_outdated = |(_, entry): &(&Address, &Refreshed)| matches!(entry, Refreshed::Outdated(_));
+        let earlier = before.iter().map(|(address, (entry, _))| (address, entry));
+        if !earlier.filter(is_outdated).eq(refresh.iter().filter(is_outdated)) {
+            self.revision = next_revision();
+        }
         for (address, entry) in refresh {
             let same = before.remove(address).filter(|(old, _)| old == entry);
             self.refreshed.insert(address.clone(), same.unwrap_or_else(|| (entry.clone(), next_revision())));
@@ -71,7 +77,7 @@ impl References {
 
     /// Of a managed resource. Another provider's is taken not to have drifted.
     fn change(&self, instance: &Instance) -> Change {
-        if let Some(Refreshed::Change(change)) = self.refreshed(instance) {
+        if let Some(Refreshed::Change(change) | Refreshed::Outdated(change)) = self.refreshed(instance) {
             return *change;
         }
         if self.state.is_some() && family::handles(&instance.address.resource_type) {
@@ -112,6 +118,17 @@ impl References {
         with_entries(&foreign(instance, None), entries)
     }
 
+    /// Of a Kubernetes resource: why the values that the server gave its object no longer hold.
+    fn why_outdated(&self, instance: &Instance) -> Option<Reason> {
+        let Some(Refreshed::Outdated(change)) = self.refreshed(instance) else { return None };
+        let address = &instance.address;
+        Some(match change {
+            Change::Create => Reason::after_apply(format_smolstr!("`{address}` will be created again")),
+            Change::Replace => Reason::after_apply(format_smolstr!("`{address}` will be replaced")),
+            _ => format_smolstr!("`{address}` is taken from the state, and its object has changed since").into(),
+        })
+    }
+
     fn data_assumption(&self, instance: &Instance) -> Option<SmolStr> {
         let name = instance.address.resource_type.as_str();
         if let Some(Refreshed::Stale(reason)) = self.refreshed(instance) {
@@ -150,7 +167,9 @@ impl Resources for References {
 
     fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure> {
         let is_triggered = instance.lifecycle.trigger.is_some_and(|trigger| trigger.is_sure);
-        let recorded = self.recorded(instance).filter(|recorded| !recorded.tainted && !is_triggered);
+        let outdated = self.why_outdated(instance);
+        let is_new = is_triggered || outdated.as_ref().is_some_and(|reason| reason.is_after_apply);
+        let recorded = self.recorded(instance).filter(|recorded| !recorded.tainted && !is_new);
         let is_typed = typed::handles(&instance.address.resource_type);
         let planned = recorded.filter(|_| !is_typed).and_then(|recorded| as_planned(instance, recorded));
         let instance = planned.as_ref().unwrap_or(instance);
@@ -159,9 +178,20 @@ impl Resources for References {
             (ResourceMode::Data, name) if kubectl::DATA_SOURCES.contains(&name) => kubectl::documents(instance, cx)?,
             (ResourceMode::Data, _) if waits_for_arguments => deferred(instance, recorded),
             (ResourceMode::Data, _) => foreign(instance, recorded),
-            (ResourceMode::Managed, "kubernetes_manifest") => manifest::reference(instance, recorded),
-            (ResourceMode::Managed, "kubectl_manifest") => kubectl::reference(instance, recorded),
-            (ResourceMode::Managed, _) if is_typed => typed::reference(instance, recorded),
+            (ResourceMode::Managed, "kubernetes_manifest") => {
+                manifest::reference(instance, recorded.filter(|_| outdated.is_none()))
+            }
+            (ResourceMode::Managed, "kubectl_manifest") => match &outdated {
+                Some(reason) => {
+                    let identifiers = kubectl::IDENTIFIERS.map(|name| unknown_entry(name, reason));
+                    with_entries(&kubectl::reference(instance, None), identifiers.into())
+                }
+                None => kubectl::reference(instance, recorded),
+            },
+            (ResourceMode::Managed, _) if is_typed => match outdated.as_ref().zip(self.recorded(instance)) {
+                Some((reason, recorded)) => typed::reference_to_outdated(instance, recorded, reason),
+                None => typed::reference(instance, recorded),
+            },
             (ResourceMode::Managed, _) => self.resource_value(instance, recorded),
         };
         Ok(sensitivity::mark(instance, value))

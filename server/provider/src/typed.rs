@@ -31,7 +31,7 @@ use schema::{Resource, Role};
 
 pub use identity::state_fault;
 pub(crate) use identity::{import_id, imported, recorded_object};
-pub(crate) use reference::reference;
+pub(crate) use reference::{reference, reference_to_outdated};
 pub use rewrites::{rewritten_on_create, undone_on_update};
 pub use spell::spell;
 pub(crate) use uncompared::uncompared;

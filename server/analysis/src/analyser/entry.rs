@@ -143,8 +143,12 @@ impl Entry {
         let may_import =
             (import.is_some() || standing == Standing::Imported) && self.desired.family != Family::Manifest;
         let is_readable = |import: &Import| import.id.is_wholly_known() && !import.id.holds_sensitive();
+        let imported = import
+            .zip(observed)
+            .and_then(|(it, target)| kubetf_provider::named_by_import(&self.desired, &it.id, target));
         Situation {
             arrival,
+            absent_import: imported.filter(|imported| site.live(imported) == Live::Absent),
             is_imported: import.is_some(),
             has_unknown_import: may_import && (target.is_none() || !import.is_some_and(is_readable)),
             live: observed.map_or(Live::Unobserved(Unobserved::Offline), |target| site.live(target)),

@@ -2,13 +2,13 @@
 
 use kubetf_kubernetes::Live;
 use kubetf_provider::forecast::{Difference, Effect};
-use kubetf_provider::refresh::Change;
+use kubetf_provider::refresh::{self, Change};
 use kubetf_provider::typed;
 
 use super::{Situation, replacement, stored_data};
 use crate::finding::{Code, Severity, Skip};
 use crate::ledger::Standing;
-use crate::object::{Object, stored_data};
+use crate::object::Object;
 
 /// `edits` are those since the last apply. It reads the object's findings and its `partial_skip`.
 pub(super) fn change(object: &Object, edits: &[Difference]) -> Change {
@@ -47,6 +47,13 @@ pub(super) fn change(object: &Object, edits: &[Difference]) -> Change {
     }
 }
 
+/// Whether what the server gave the object, as the state has it, no longer holds or will not after apply.
+pub(super) fn is_outdated(object: &Object) -> bool {
+    let Some(recorded) = &object.recorded else { return false };
+    matches!(object.change, Change::Create | Change::Replace)
+        || object.present().is_some_and(|live| refresh::is_behind(object.address(), recorded, &live.body))
+}
+
 /// A plan's refresh then drops it from the state.
 fn is_gone(object: &Object) -> bool {
     let is_read = !typed::is_unread(&object.address().resource_type);
@@ -71,7 +78,7 @@ fn possible_loss(object: &Object, situation: &Situation, edits: &[Difference]) -
         return Some(format!("apply replaces it, and kubetf cannot tell whether that deletes {what}"));
     }
     if let Some(why) = unsure_import(object, situation) {
-        let what = object.gvk().and_then(stored_data)?;
+        let what = object.gvk().and_then(kubetf_kubernetes::stored_data::of_kind)?;
         return Some(format!("kubetf cannot tell whether apply replaces what it imports, and deletes {what}: {why}"));
     }
     if !exists(object) {

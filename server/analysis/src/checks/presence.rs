@@ -2,11 +2,11 @@
 //! `missing-object`, `unmanaged-object`, `renamed`, `state-id`, and replacement for a new identity.
 
 use kubetf_hcl::{Address, ModulePath};
-use kubetf_kubernetes::Live;
+use kubetf_kubernetes::{Live, ObjectRef, stored_data};
 use kubetf_provider::typed;
 
-use super::{Situation, replacement, stored_data};
-use crate::finding::{Code, Finding};
+use super::{Situation, replacement};
+use crate::finding::{Code, Finding, Severity};
 use crate::ledger::{Held, ModuleMove, Standing};
 use crate::object::Object;
 use crate::remedy::{Action, Remedy};
@@ -22,7 +22,10 @@ pub(super) fn check(object: &Object, situation: &Situation, findings: &mut Vec<F
         (Standing::Renamed { from, is_forgotten, .. }, Live::Present(_) | Live::Unobserved(_)) if object.is_whole() => {
             findings.push(renamed(object, from, *is_forgotten));
         }
-        (Standing::Imported, _) => findings.extend(replacement::imported_as_another(object, situation)),
+        (Standing::Imported, _) => match &situation.absent_import {
+            Some(imported) => findings.push(absent_import(object, imported)),
+            None => findings.extend(replacement::imported_as_another(object, situation)),
+        },
         // Whatever the state holds, this apply deletes the imported object and creates the configured one.
         (Standing::Unknown, Live::Absent) => findings.extend(replacement::imported_as_another(object, situation)),
         (Standing::New, Live::Present(_)) => findings.extend(unmanaged(object)),
@@ -75,6 +78,11 @@ fn held_here(object: &Object, held: &Held, situation: &Situation) -> Vec<Finding
     }
 }
 
+fn absent_import(object: &Object, imported: &ObjectRef) -> Finding {
+    let message = format!("its `import` block names {imported}, which is not in the cluster, so plan fails");
+    Finding { severity: Severity::Error, ..object.finding(Code::MissingObject, message) }
+}
+
 fn unmanaged(object: &Object) -> Option<Finding> {
     let message =
         format!("{} exists but is not in the state, so apply would fail to create it; import it", object.label());
@@ -99,7 +107,7 @@ fn renamed_module(object: &Object, from: &Address, module: &ModuleMove) -> Findi
 
 fn renamed(object: &Object, from: &Address, is_forgotten: bool) -> Finding {
     let body = object.present().map_or(&object.prepared.object, |live| &live.body);
-    let harm = match (is_forgotten, object.gvk().and_then(|gvk| stored_data::of_kind(gvk, body))) {
+    let harm = match (is_forgotten, object.gvk().and_then(|gvk| stored_data::of_object(gvk, body))) {
         (true, _) => "nothing imports it here, so apply would fail to create it".to_owned(),
         (false, Some(data)) => format!("apply would delete it, and {data}"),
         (false, None) => "apply would delete it".to_owned(),

@@ -5,6 +5,7 @@ use kubetf_hcl::evaluation::Endpoint;
 
 use super::Tally;
 use crate::finding::{Code, Finding};
+use crate::remedy::{Action, Remedy};
 use crate::root::Root;
 
 pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
@@ -26,12 +27,13 @@ pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
         if !arrivals.any(|address| address == to || is_whole_block && address.block() == *to) {
             continue;
         }
+        let action = Action::ReplaceMove { header: moved.header, from: from.clone() };
+        let remedy = Remedy::risky("Keep the object: replace this block with `removed` and `import` blocks", action);
         let message = format!(
             "the provider cannot move `{from}` to another type, so plan fails: in place of this block, add `removed` \
              without destroy for it, and `import` for `{to}`"
         );
-        tally
-            .findings
-            .push(Finding { address: Some(to.clone()), ..Finding::new(Code::Renamed, moved.header, message) });
+        let finding = Finding::new(Code::Renamed, moved.header, message).with(is_whole_block.then_some(remedy));
+        tally.findings.push(Finding { address: Some(to.clone()), ..finding });
     }
 }

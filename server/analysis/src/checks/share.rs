@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use kubetf_hcl::{Address, Same};
 use kubetf_kubernetes::Wants;
+use kubetf_provider::refresh::Change;
 
 use super::cluster::BlindSpot;
 use super::obstacle::Obstacle;
-use super::{Tally, cluster};
+use super::{Tally, cluster, planned};
 use crate::finding::{Finding, Skip};
 use crate::object::Object;
 use crate::report;
@@ -29,6 +30,8 @@ pub(crate) struct Share {
     pub blind_spots: Vec<BlindSpot>,
     /// The addresses in the state that hold its objects, and have left the configuration.
     pub renamed_from: Vec<Address>,
+    /// The resources whose server-made values in the state no longer hold, or will not after apply.
+    pub outdated: Vec<(Address, Change)>,
     pub topics: Topics,
 }
 
@@ -45,6 +48,11 @@ impl Share {
             wants: tally.wants.into_iter().map(|(connection, wants)| (connection, Arc::new(wants))).collect(),
             blind_spots: cluster::blind_spots(root, objects),
             renamed_from: objects.iter().filter_map(|object| object.renamed_from.clone()).collect(),
+            outdated: objects
+                .iter()
+                .filter(|it| planned::is_outdated(it))
+                .map(|it| (it.address().clone(), it.change))
+                .collect(),
             topics: tally.topics,
         }
     }

@@ -1,20 +1,20 @@
 //! What is lost when apply deletes an object, or scales it down.
 
 use kubetf_kubernetes::ownership::{self, Manager};
+use kubetf_kubernetes::stored_data::{deletes_claims, of_object};
 use kubetf_kubernetes::{FieldPath, Gvk, Live, Node, stored_form};
 use kubetf_provider::Recorded;
 use kubetf_provider::forecast::{Difference, Effect, Forecast};
 
 use crate::ledger::Standing;
-use crate::object::{Object, stored_data};
+use crate::object::Object;
 
-const CLAIMS: &str = "the data in its claims";
 const SECRET_DATA: &str = "the data in it that the configuration does not have";
 /// The names that the providers write under by default.
 const OWN_MANAGERS: [&str; 2] = ["HashiCorp", "Terraform"];
 
 #[derive(Clone, Copy)]
-pub(super) struct Loss {
+pub(crate) struct Loss {
     /// As in "everything in it".
     pub what: &'static str,
     pub is_sure: bool,
@@ -24,7 +24,7 @@ pub(super) struct Loss {
 pub(super) fn on_removal(gvk: &Gvk, live: &Live, resource_type: &str, recorded: &Recorded) -> Option<&'static str> {
     let body = body_of(live, resource_type, Some(recorded))?;
     if !gvk.is("", "Secret") {
-        return of_kind(gvk, &body);
+        return of_object(gvk, &body);
     }
     let is_own = |manager: &Manager| OWN_MANAGERS.contains(&manager.name.as_str());
     let mut keys = secret_data(&body).iter().map(|(key, _)| key);
@@ -38,7 +38,7 @@ pub(super) fn on_removal(gvk: &Gvk, live: &Live, resource_type: &str, recorded: 
 }
 
 /// When the object that the resource has now gives way to one that is made from its configuration.
-pub(super) fn on_replacement(object: &Object) -> Option<Loss> {
+pub(crate) fn on_replacement(object: &Object) -> Option<Loss> {
     let resource_type = &object.address().resource_type;
     if !object.is_whole() || object.recorded.as_ref().is_some_and(|it| !kubetf_provider::deletes(resource_type, it)) {
         return None;
@@ -48,7 +48,7 @@ pub(super) fn on_replacement(object: &Object) -> Option<Loss> {
     if gvk.is("", "Secret") {
         return in_secret(object, &body).map(|is_sure| Loss { what: SECRET_DATA, is_sure });
     }
-    of_kind(gvk, &body).map(|what| Loss { what, is_sure: true })
+    of_object(gvk, &body).map(|what| Loss { what, is_sure: true })
 }
 
 /// That of the object in the state, since the kind may be what has changed.
@@ -109,19 +109,6 @@ fn body_of(live: &Live, resource_type: &str, recorded: Option<&Recorded>) -> Opt
         Live::Absent => None,
         Live::Unobserved(_) => Some(kubetf_provider::recorded_body(resource_type, recorded?).unwrap_or_default()),
     }
-}
-
-pub(super) fn of_kind(gvk: &Gvk, body: &Node) -> Option<&'static str> {
-    if gvk.is("apps", "StatefulSet") && deletes_claims(body, "whenDeleted") {
-        return Some(CLAIMS);
-    }
-    stored_data(gvk)
-}
-
-fn deletes_claims(stateful_set: &Node, when: &str) -> bool {
-    let policy = stateful_set.dotted("spec.persistentVolumeClaimRetentionPolicy").and_then(|policy| policy.get(when));
-    let has_claims = stateful_set.dotted("spec.volumeClaimTemplates").is_some_and(|it| !it.items().is_empty());
-    has_claims && policy.and_then(Node::as_str) == Some("Delete")
 }
 
 /// Whether a new Secret surely lacks some of the old one's data. `None` if it has all that was not dropped on purpose.

@@ -49,6 +49,24 @@ pub(super) fn adopt(draft: &mut Draft<'_>, analysis: &Analysis, own: &Object) ->
     Some(imports)
 }
 
+/// Takes out a `moved` block across types and forgets its source. Gives what is left to import.
+pub(super) fn replace_move(
+    draft: &mut Draft<'_>,
+    analysis: &Analysis,
+    header: Span,
+    from: &Address,
+    to: &Address,
+) -> Option<Imports> {
+    let files = draft.evaluation.modules.iter().flat_map(|module| &module.files);
+    let moved = files.flat_map(|file| file.body.blocks_of("moved")).find(|block| block.header == header)?;
+    let heir = analysis.objects.iter().find(|object| object.address().block() == *to)?;
+    draft.remove(moved.span)?;
+    forget(draft, from, Some(heir))?;
+    let mut imports = Imports::default();
+    imports.add(analysis, heir, heir.desired.clone(), Cause::NewType)?;
+    Some(imports)
+}
+
 pub(crate) fn instances<'a>(analysis: &'a Analysis, block: &'a Block) -> impl Iterator<Item = &'a Object> + Clone {
     analysis.objects.iter().map(|object| &**object).filter(|object| object.header() == block.header)
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubetf_hcl::evaluation::Import;
+use kubetf_hcl::evaluation::{Endpoint, Import, Move};
 use kubetf_hcl::{Address, InstanceKey};
 use kubetf_kubernetes::Live;
 use kubetf_provider::Desired;
@@ -200,6 +200,13 @@ fn need(analysis: &Analysis, object: &Object, cause: Cause, is_current: bool) ->
         (Standing::Renamed { .. }, Cause::Migration) => return None,
         (Standing::Held(_), Cause::Migration) if harm::holds_another(object) => return None,
         (Standing::Held(_), Cause::Migration) => Need::Import,
+        // A `moved` block brings it from another type, and the fix takes that block out.
+        (Standing::Held(_), Cause::NewType) if is_moved_from_another_type(analysis, object) => {
+            if harm::holds_another(object) {
+                return None;
+            }
+            Need::Import
+        }
         (Standing::Held(_), _) => Need::Nothing,
         (Standing::Renamed { is_forgotten: true, .. }, _) => Need::Import,
         (Standing::Renamed { from, .. }, Cause::NewType) if from.resource_type != object.address().resource_type => {
@@ -212,6 +219,18 @@ fn need(analysis: &Analysis, object: &Object, cause: Cause, is_current: bool) ->
         (Standing::Unknown, _) if is_served || evaluation.backend.is_some() => Need::Import,
         _ => Need::NoImport,
     })
+}
+
+fn is_moved_from_another_type(analysis: &Analysis, object: &Object) -> bool {
+    let address = object.address();
+    let is_from_another_type = |moved: &Move| match (&moved.from, &moved.to) {
+        (Endpoint::Resource(from), Endpoint::Resource(to)) => {
+            *to == address.block() && from.resource_type != to.resource_type
+        }
+        _ => false,
+    };
+    analysis.world.state.as_ref().is_ok_and(|state| !state.instances.contains_key(address))
+        && analysis.world.evaluation.moves.iter().any(is_from_another_type)
 }
 
 fn is_unmanaged(object: &Object) -> bool {

@@ -39,7 +39,7 @@ impl Attempt<'_> {
             matches!(finding.code, Code::Drift | Code::SsaConflict | Code::ImmutableField | Code::PerpetualDiff);
         match self.remedy.action {
             Action::ForceConflicts => finding.code == Code::Drift,
-            Action::CarryOver { .. } | Action::Import => is_difference,
+            Action::CarryOver { .. } | Action::ReplaceMove { .. } | Action::Import => is_difference,
             _ => false,
         }
     }
@@ -236,6 +236,8 @@ fn collect_changes(old: &Value, new: &Value, path: &mut FieldPath, found: &mut V
             let is_same = a.partial.as_ref().map(|it| &it.text) == b.partial.as_ref().map(|it| &it.text);
             return found.extend((!is_same).then(|| path.clone()));
         }
+        // A fix that prevents a replacement makes the object's `id` and `uid` known again to those that read them.
+        (Data::Unknown(_), _) if old.unknown_reason().is_some_and(|reason| reason.is_after_apply) => return,
         _ => return found.extend((old.equals(new) != Some(true)).then(|| path.clone())),
     };
     for step in steps {

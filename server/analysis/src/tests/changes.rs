@@ -1,4 +1,4 @@
-use crate::fixture::{check, listing};
+use crate::fixture::{Fixture, check, listing};
 
 const POD: &str = "selector: {matchLabels: {app: web}}, \
                    template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web}]}}";
@@ -163,4 +163,27 @@ fn with_no_state_force_new_may_replace_what_cannot_change() {
     };
     retyped(false, "# expect: immutable-field");
     retyped(true, "");
+}
+
+#[test]
+fn the_offer_to_replace_a_stateful_set_names_the_claims_that_go_with_it() {
+    for (policy, ending) in [("Delete", ", and the data in its claims"), ("Retain", "StatefulSet shop/db")] {
+        let object = |service: &str| {
+            format!(
+                "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db, namespace: shop}}, spec: {{{POD}, \
+                 serviceName: {service}, persistentVolumeClaimRetentionPolicy: {{whenDeleted: {policy}}}, \
+                 volumeClaimTemplates: [{{metadata: {{name: data}}, spec: {{accessModes: [ReadWriteOnce], \
+                 resources: {{requests: {{storage: 1Gi}}}}}}}}]}}}}"
+            )
+        };
+        let (old, new) = (object("old"), object("new"));
+        let text = format!(
+            "resource \"kubernetes_manifest\" \"db\" {{\n  manifest = yamldecode(\"{new}\")\n}}\n\
+             #- live\n{old}\n#- state\nkubernetes_manifest.db: {{manifest: {old}}}"
+        );
+        let analysis = Fixture::new(&text).analyse();
+        let mut titles = analysis.findings.iter().flat_map(|finding| &finding.remedies).map(|remedy| &remedy.title);
+        let title = titles.find(|title| title.starts_with("Plan a replacement")).unwrap();
+        assert!(title.ends_with(ending), "{title}");
+    }
 }

@@ -2,7 +2,7 @@
 
 use kubetf_hcl::evaluation::Lifecycle;
 use kubetf_hcl::value::ListKind;
-use kubetf_hcl::{Data, Instance, Span, Value};
+use kubetf_hcl::{Data, Instance, Reason, Span, Value};
 use kubetf_kubernetes::{FieldPath, Node};
 use smol_str::SmolStr;
 
@@ -16,9 +16,28 @@ use crate::state::Recorded;
 
 /// Configured values and defaults; the state's values for the rest, unless the configuration has changed since.
 pub fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Value {
+    resolve(instance, recorded, None)
+}
+
+/// What the server fills in is unknown for `reason`.
+pub fn reference_to_outdated(instance: &Instance, recorded: &Recorded, reason: &Reason) -> Value {
+    if !reason.is_after_apply {
+        return resolve(instance, Some(recorded), Some(reason));
+    }
+    let value = resolve(instance, None, Some(reason));
+    // The plan does not know the `id` either, which makes a change of one that stays the same. What is in a
+    // Namespace goes with it in any case, and is better told by its name.
+    let is_namespace = instance.address.resource_type.trim_end_matches("_v1") == "kubernetes_namespace";
+    let is_same_id = value.get("id").is_none_or(|id| recorded.attributes.get("id") == Some(&to_node(id)));
+    let Some(object) = value.as_object().filter(|_| is_same_id && !is_namespace) else { return value };
+    let id = unwritten("id", Value::unknown(reason.clone(), Span::NOWHERE));
+    Value::object([object.entries(), &[id]].concat(), true, value.origin)
+}
+
+fn resolve(instance: &Instance, recorded: Option<&Recorded>, outdated: Option<&Reason>) -> Value {
     let Some(resource) = resource_of(instance) else { return Value::object(Vec::new(), true, instance.block.header) };
     let (body, _) = arguments::read(resource, instance, None);
-    let view = View { lifecycle: &instance.lifecycle };
+    let view = View { lifecycle: &instance.lifecycle, outdated };
     let (block, top) = (resource.block(), FieldPath::default());
     let recorded = recorded.map(|recorded| &recorded.attributes);
     let is_unchanged = recorded.is_some_and(|recorded| view.agrees(block, &top, &body, recorded));
@@ -49,6 +68,8 @@ struct Held<'a> {
 
 struct View<'a> {
     lifecycle: &'a Lifecycle,
+    /// Why the values that the server filled in no longer hold.
+    outdated: Option<&'a Reason>,
 }
 
 impl View<'_> {
@@ -58,6 +79,10 @@ impl View<'_> {
             let held = Held { node: held.node.and_then(|node| node.get(field.name)), ..held };
             let recorded = || held.node.map(|node| from_node(node).marked(field.is(Trait::Sensitive)));
             let Some(entry) = written.entry(field.name) else {
+                let is_filled_in = field.is(Trait::Computed) && field.name != "id" && !written.open;
+                if let Some(reason) = self.outdated.filter(|_| is_filled_in) {
+                    return Some(unwritten(field.name, Value::unknown(reason.clone(), Span::NOWHERE)));
+                }
                 let value = if held.is_unchanged { recorded() } else { unset(field).filter(|_| !written.open) };
                 return Some(unwritten(field.name, value?));
             };

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::{Node, stored_data};
+use kubetf_provider::Recorded;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, ResourceChange, Shown};
@@ -89,21 +90,20 @@ fn loss(change: &ResourceChange, address: &str) -> Option<Warning> {
         let message = format!("{address} is uninstalled. If its chart holds a volume claim, that data may be deleted");
         return Some(Warning::new(WarningKind::Other, message));
     }
-    let kind = match change.r#type.trim_end_matches("_v1") {
-        "kubernetes_namespace" => "Namespace",
-        "kubernetes_persistent_volume" => "PersistentVolume",
-        "kubernetes_persistent_volume_claim" => "PersistentVolumeClaim",
-        "kubernetes_manifest" => before.dotted("object.kind")?.as_str()?,
-        "kubectl_manifest" if before.get("apply_only") != Some(&Node::Bool(true)) => before.get("kind")?.as_str()?,
-        _ => return None,
+    let recorded = Recorded {
+        provider_alias: None,
+        tainted: false,
+        attributes: before.clone(),
+        sensitive: Vec::new(),
+        identity: Node::Null,
     };
-    let data = match kind {
-        "Namespace" => "everything in it",
-        "PersistentVolume" | "PersistentVolumeClaim" => "the data on its volume",
-        "CustomResourceDefinition" => "every object of its kind",
-        _ => return None,
-    };
-    Some(Warning::new(WarningKind::DataLoss, format!("{address}: apply deletes the {kind}, and {data}")))
+    if !kubetf_provider::deletes(&change.r#type, &recorded) {
+        return None;
+    }
+    let gvk = kubetf_provider::recorded_object(&change.address.parse().ok()?, &recorded)?.0.gvk;
+    let body = kubetf_provider::recorded_body(&change.r#type, &recorded).unwrap_or_default();
+    let data = stored_data::of_object(&gvk, &body)?;
+    Some(Warning::new(WarningKind::DataLoss, format!("{address}: apply deletes the {}, and {data}", gvk.kind)))
 }
 
 /// Terraform's refresh drops from the state what it does not find. That is all that a wrong cluster shows of itself.

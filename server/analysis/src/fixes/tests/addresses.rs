@@ -187,3 +187,28 @@ fn a_password_follows_its_object_into_a_module() {
     let held = world(&[("a", "kubernetes_manifest.a")]) + "\nrandom_password.a: {id: none}";
     check(KEEP, &format!("{}{blocks}{module}{held}", call("m", "")));
 }
+
+#[test]
+fn a_moved_block_across_types_gives_way_to_removed_and_import() {
+    let (old, new) = ("kubernetes_namespace.old", "kubernetes_namespace_v1.new");
+    let block = "resource \"kubernetes_namespace_v1\" \"new\" {\n  metadata { name = \"a\" }\n}";
+    let refused = added(&[&moved(old, new)]).replace("+|", "-|");
+    let blocks = added(&[&removed(old), &format!("import {{\n  to = {new}\n  id = \"a\"\n}}")]);
+    check(KEEP, &format!("{block}{refused}{blocks}{}", world(&[("a", old)])));
+}
+
+#[test]
+fn a_fix_that_prevents_a_replacement_is_offered_though_another_resource_reads_the_id() {
+    let class = r#"resource "kubernetes_storage_class_v1" "a" {
+  metadata { name = "a" }
+-|  storage_provisioner = "new"
++|  storage_provisioner = "old"
+}
+"#;
+    let reader = config_map("b", "  data = { class = kubernetes_storage_class_v1.a.id }");
+    let world = "#- live
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: a}, provisioner: old}
+#- state
+kubernetes_storage_class_v1.a: {id: a, metadata: [{name: a}], storage_provisioner: new}";
+    check("Take the live value", &format!("{class}{reader}{world}"));
+}

@@ -1,0 +1,29 @@
+//! Which objects take stored data with them when they are deleted.
+
+use crate::identity::Gvk;
+use crate::node::Node;
+
+/// What is lost with any object of the kind, as in "everything in it".
+pub fn of_kind(gvk: &Gvk) -> Option<&'static str> {
+    match (gvk.group.as_str(), gvk.kind.as_str()) {
+        ("", "Namespace") => Some("everything in it"),
+        ("", "PersistentVolume" | "PersistentVolumeClaim") => Some("the data on its volume"),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => Some("every object of its kind"),
+        _ => None,
+    }
+}
+
+/// The same for one object, whose retention policy may matter.
+pub fn of_object(gvk: &Gvk, body: &Node) -> Option<&'static str> {
+    if gvk.is("apps", "StatefulSet") && deletes_claims(body, "whenDeleted") {
+        return Some("the data in its claims");
+    }
+    of_kind(gvk)
+}
+
+/// `when` is a field of the retention policy: `whenDeleted` or `whenScaled`.
+pub fn deletes_claims(stateful_set: &Node, when: &str) -> bool {
+    let policy = stateful_set.dotted("spec.persistentVolumeClaimRetentionPolicy").and_then(|policy| policy.get(when));
+    let has_claims = stateful_set.dotted("spec.volumeClaimTemplates").is_some_and(|it| !it.items().is_empty());
+    has_claims && policy.and_then(Node::as_str) == Some("Delete")
+}
