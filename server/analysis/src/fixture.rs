@@ -162,8 +162,14 @@ fn documents(text: &str) -> Vec<Node> {
 
 fn state(text: &str) -> State {
     let instances = documents(text).into_iter().flat_map(|map| map.entries().to_vec()).map(|(address, attributes)| {
-        let recorded =
-            Recorded { provider_alias: None, tainted: false, attributes, sensitive: Vec::new(), identity: Node::Null };
+        let recorded = Recorded {
+            provider_alias: None,
+            tainted: false,
+            attributes,
+            sensitive: Vec::new(),
+            sensitive_paths: Vec::new(),
+            identity: Node::Null,
+        };
         (address.parse().unwrap(), Arc::new(recorded))
     });
     instances.collect()

@@ -95,7 +95,7 @@ impl Object {
         let held_a_secret = match self.desired.family {
             // Terraform marks every `yaml_body`, which is too little reason to hide even an image.
             Family::Kubectl => self.desired.written.holds_sensitive(),
-            _ => self.was_marked(),
+            _ => self.was_marked() && !self.is_unmarked_image(change),
         };
         if held_a_secret && is_edited && !matches!(change.live, Some(Node::Int(_) | Node::Bool(_))) {
             return true;
@@ -112,10 +112,15 @@ impl Object {
         change.cause != Cause::Respelt && self.hides_any_string(&change.live_path, live, configured)
     }
 
+    /// Many workloads hold a secret or its checksum, and the state tells that their image is not it.
+    fn is_unmarked_image(&self, change: &Difference) -> bool {
+        let (Some(old), Some(recorded)) = (old_image(change), &self.recorded) else { return false };
+        self.known_values().recorded.contains(old) && !secrets::is_under_a_mark(recorded, old)
+    }
+
     /// Whether an edit changes more of an image than its tag. The state cannot tell whether the old one was sensitive.
     fn is_another_image(&self, change: &Difference) -> bool {
-        let is_image = change.path.0.last().and_then(Step::as_key) == Some("image");
-        let Some(old) = change.live.as_ref().and_then(Node::as_str).filter(|_| is_image) else { return false };
+        let Some(old) = old_image(change) else { return false };
         let known = self.known_values();
         let new = change.desired.as_ref().and_then(Node::as_str);
         known.recorded.contains(old) && !known.public.contains(old) && new.map(repository) != Some(repository(old))
@@ -285,6 +290,10 @@ impl Object {
             known
         })
     }
+}
+
+fn old_image(change: &Difference) -> Option<&str> {
+    if change.path.0.last()?.as_key()? == "image" { change.live.as_ref()?.as_str() } else { None }
 }
 
 /// An image without its tag and digest.

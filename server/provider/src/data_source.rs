@@ -103,6 +103,7 @@ pub fn read(instance: &Instance, recorded: &Recorded, live: &LiveObject) -> Opti
         tainted: false,
         attributes: open_map(attributes),
         sensitive,
+        sensitive_paths: Vec::new(),
         identity: Node::Null,
     })
 }

@@ -10,8 +10,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kubetf_hcl::value::{PieceKind, TextSource};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Span, Value};
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::{FieldPath, Node, Step};
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use crate::convert::to_node;
 use crate::desired::{Desired, Family};
@@ -201,6 +202,26 @@ pub fn marked_parts(family: Family, recorded: &Recorded) -> Vec<Node> {
         return if was_marked { Vec::from_iter(kubectl::applied(recorded, None)) } else { Vec::new() };
     }
     recorded.sensitive.iter().filter_map(|name| recorded.attributes.get(name).cloned()).collect()
+}
+
+/// Whether a string is in a part of the state that was sensitive when it was applied.
+pub fn is_under_a_mark(recorded: &Recorded, text: &str) -> bool {
+    let has_no_path = |name: &&SmolStr| {
+        recorded.sensitive_paths.iter().all(|path| path.0.first().and_then(Step::as_key) != Some(name))
+    };
+    let mut whole = recorded.sensitive.iter().filter(has_no_path).filter_map(|name| recorded.attributes.get(name));
+    whole.any(|attribute| holds_below(attribute, &[], text))
+        || recorded.sensitive_paths.iter().any(|path| holds_below(&recorded.attributes, &path.0, text))
+}
+
+/// It looks into every item of a list, since a refresh may have moved the marked one.
+fn holds_below(value: &Node, keys: &[Step], text: &str) -> bool {
+    match (value, keys) {
+        (Node::String(own), _) => own.contains(text),
+        (Node::List(items), _) => items.iter().any(|item| holds_below(item, keys, text)),
+        (_, [Step::Key(key), rest @ ..]) => value.get(key).is_some_and(|member| holds_below(member, rest, text)),
+        _ => value.entries().iter().any(|(_, member)| holds_below(member, &[], text)),
+    }
 }
 
 /// Whether a `kubectl_manifest` has the field in its `sensitive_fields`.

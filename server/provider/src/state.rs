@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use kubetf_hcl::{Address, ResourceMode};
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::{FieldPath, Node};
 use smol_str::SmolStr;
 
 use crate::secrets::Secrets;
@@ -43,7 +43,11 @@ impl State {
         for address in addresses {
             let Some(recorded) = self.instances.get_mut(address).and_then(Arc::get_mut) else { continue };
             for (name, value) in recorded.attributes.entries() {
-                if !recorded.sensitive.contains(name) && holds_any(value, &secrets) {
+                if !holds_any(value, &secrets) {
+                    continue;
+                }
+                recorded.sensitive_paths.push(FieldPath::default().key(name.clone()));
+                if !recorded.sensitive.contains(name) {
                     recorded.sensitive.push(name.clone());
                 }
             }
@@ -75,5 +79,7 @@ pub struct Recorded {
     pub attributes: Node,
     /// The top-level attributes that hold something sensitive.
     pub sensitive: Vec<SmolStr>,
+    /// Where in those attributes, as keys without list positions. One that has no path here is sensitive as a whole.
+    pub sensitive_paths: Vec<FieldPath>,
     pub identity: Node,
 }

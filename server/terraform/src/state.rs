@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_hcl::{Address, InstanceKey, ModulePath, ProviderAddress, ResourceMode};
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::{FieldPath, Node};
 use kubetf_provider::{Recorded, State, handles, may_give_unmarked_secrets};
 use smol_str::SmolStr;
 
@@ -117,7 +117,7 @@ struct Instance {
     deposed: bool,
     tainted: bool,
     attributes: Vec<Attribute>,
-    sensitive: Vec<SmolStr>,
+    sensitive: Vec<FieldPath>,
     dependencies: Option<Vec<SmolStr>>,
     identity: Node,
 }
@@ -162,7 +162,8 @@ fn add_resource(
             provider_alias: provider_alias.clone(),
             tainted: instance.tainted,
             attributes: Node::Map(instance.attributes.into_iter().map(|attribute| keep(&block, attribute)).collect()),
-            sensitive: instance.sensitive,
+            sensitive: first_steps(&instance.sensitive),
+            sensitive_paths: instance.sensitive,
             identity: instance.identity,
         };
         let address = block.with_key(key);
@@ -184,7 +185,9 @@ fn read_instance(stream: &mut Stream<impl BufRead>) -> Result<Instance, Fault> {
             "status" => instance.tainted = stream.parse::<Node>()?.as_str() == Some("tainted"),
             "dependencies" => instance.dependencies = stream.parse()?,
             "identity" => instance.identity = stream.parse()?,
-            "sensitive_attributes" => instance.sensitive = first_steps(&stream.parse()?),
+            "sensitive_attributes" => {
+                instance.sensitive = stream.parse::<Node>()?.items().iter().map(keys_of).collect()
+            }
             "attributes" => stream.members(|stream, name| {
                 read_attribute(stream, name).map(|attribute| instance.attributes.push(attribute))
             })?,
@@ -195,8 +198,21 @@ fn read_instance(stream: &mut Stream<impl BufRead>) -> Result<Instance, Fault> {
     Ok(instance)
 }
 
-fn first_steps(paths: &Node) -> Vec<SmolStr> {
-    let first = paths.items().iter().filter_map(|path| path.items().first()?.get("value")?.as_str());
+/// A path ends at a step into a set, which names a whole value.
+fn keys_of(path: &Node) -> FieldPath {
+    let mut keys = FieldPath::default();
+    for step in path.items().iter().filter_map(|step| step.get("value")) {
+        match step.get("value").unwrap_or(step) {
+            Node::String(key) => keys = keys.key(key.clone()),
+            Node::Int(_) => {}
+            _ => break,
+        }
+    }
+    keys
+}
+
+fn first_steps(paths: &[FieldPath]) -> Vec<SmolStr> {
+    let first = paths.iter().filter_map(|path| path.0.first()?.as_key());
     let mut names: Vec<_> = first.map(SmolStr::from).collect();
     names.sort();
     names.dedup();

@@ -47,6 +47,42 @@ resource "kubectl_manifest" "pod" {
   })
 }
 
+resource "kubernetes_deployment_v1" "web" {
+  wait_for_rollout = false
+  metadata {
+    name      = "web"
+    namespace = var.namespace
+  }
+  spec {
+    selector { match_labels = { app = "web" } }
+    template {
+      metadata {
+        labels      = { app = "web" }
+        annotations = { url = VALUE }
+      }
+      spec {
+        container {
+          name  = "web"
+          image = "typed-web:1"
+        }
+        init_container {
+          name  = "side"
+          image = "${VALUE}:1"
+        }
+      }
+    }
+  }
+}
+
+resource "kubernetes_manifest" "template" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "PodTemplate"
+    metadata   = { name = "template", namespace = var.namespace }
+    template   = { spec = { containers = [{ name = "side", image = "${VALUE}:2" }] } }
+  }
+}
+
 resource "kubernetes_manifest" "settings" {
   manifest = {
     apiVersion = "v1"
@@ -97,7 +133,7 @@ fn no_output_holds_the_old_value_of_a_field_that_was_sensitive() {
             .write("main.tf", edited)
             .write("terraform.tfvars", format!("namespace = \"{namespace}\"\npassword = 1\n"));
 
-        assert_holds(&project.kubetf(&["diff", "--trust"]).stdout, &["-   web:1", "+   public"]);
+        assert_holds(&project.kubetf(&["diff", "--trust"]).stdout, &["-   web:1", "-   typed-web:1", "+   public"]);
         let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
         outputs.add_commands(&project);
         let offline = project.kubetf(&["check", "--offline"]);

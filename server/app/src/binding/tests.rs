@@ -82,6 +82,7 @@ impl Scene {
                 tainted: false,
                 attributes,
                 sensitive: Vec::new(),
+                sensitive_paths: Vec::new(),
                 identity: Default::default(),
             };
             (address.parse().unwrap(), Arc::new(recorded))

@@ -18,6 +18,7 @@ fn check(block: &str, attributes: serde_json::Value, sensitive: &[&str], public:
         tainted: false,
         attributes: serde_json::from_value(attributes).unwrap(),
         sensitive: Vec::new(),
+        sensitive_paths: Vec::new(),
         identity: Node::Null,
     };
     let state = State::from_iter([(address.parse().unwrap(), Arc::new(recorded))]);

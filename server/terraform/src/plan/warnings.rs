@@ -95,6 +95,7 @@ fn loss(change: &ResourceChange, address: &str) -> Option<Warning> {
         tainted: false,
         attributes: before.clone(),
         sensitive: Vec::new(),
+        sensitive_paths: Vec::new(),
         identity: Node::Null,
     };
     if !kubetf_provider::deletes(&change.r#type, &recorded) {
