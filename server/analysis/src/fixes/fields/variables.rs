@@ -1,14 +1,15 @@
 //! Sets a field through the variable that it comes from, for one unit alone: by an argument of its own module call, or
 //! in its own variable file. A default, and `terraform.tfvars` beside other variable files, belong to every unit.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::files::{is_json, join};
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::value::{PieceKind, TextSource};
 use kubetf_hcl::write::{self, Container};
-use kubetf_hcl::{Evaluation, ModulePath, Span, Value};
+use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, Span, Value};
 use kubetf_kubernetes::{FieldPath, Node, Step};
 use kubetf_provider::convert::{members, to_node};
 
@@ -21,7 +22,9 @@ use crate::fixes::operation::{Operation, Verb, value_at};
 use crate::fixes::site::{self, Language};
 
 /// Each costs an analysis.
-const MAX_ASSIGNMENTS: usize = 6;
+const MAX_ASSIGNMENTS: usize = 8;
+/// How many expressions are looked at on the way from a field to its variables. Locals may refer to each other.
+const MAX_STEPS: usize = 200;
 
 /// A new value for a variable of one module instance, or for a part of it. `None` removes that part.
 #[derive(PartialEq)]
@@ -42,25 +45,28 @@ pub(super) fn drafts<'a>(
     let steps = &operation.path.0;
     let depth = (1..=steps.len()).take_while(|length| value_at(tree, &steps[..*length]).is_some()).count();
     let Some(written) = value_at(tree, &steps[..depth]) else { return Vec::new() };
-    let mut search = Search { evaluation, module: &object.address().module, found: Vec::new() };
+    let mut search = Search { evaluation, address: object.address(), parts: Vec::new(), steps: 0, found: Vec::new() };
     match &operation.verb {
         Verb::Set(new) if depth == steps.len() => {
             let new = in_type_of(written, new);
             for (part, new_part) in parts_to_change(written, &new) {
-                search.add_supplier(part.origin, &[], Some(new_part));
+                search.add_supplier(part.origin, &[], Some(new_part.clone()));
+                search.parts.push((part, new_part));
             }
             search.add_supplier(written.origin, &[], Some(new.clone()));
             if let Some((Step::Key(key), parent)) = steps.split_last()
                 && let Some(entry) = value_at(tree, parent).and_then(|parent| parent.entry(key))
+                && let Some(expression) = site::expression(&evaluation.sources, entry.value_span)
+                && let Some(module) = search.module_at(entry.value_span)
             {
-                search.add_read_by(entry.value_span, &new);
+                search.add_read_by(&module, expression, &[], &new);
             }
         }
         Verb::Set(new) => search.add_supplier(written.origin, &steps[depth..], Some(new.clone())),
         Verb::Remove => search.add_supplier(written.origin, &[], None),
         _ => {}
     }
-    search.found.iter().take(MAX_ASSIGNMENTS).filter_map(|assignment| assignment.write(evaluation)).collect()
+    search.found.iter().take(MAX_ASSIGNMENTS).flat_map(|assignment| assignment.drafts(evaluation)).collect()
 }
 
 /// The interpolations of a template that can each make it `new`, with the value that does so.
@@ -87,14 +93,17 @@ fn in_type_of(old: &Value, new: &Node) -> Node {
     }
 }
 
-struct Search<'a> {
+struct Search<'a, 'v> {
     evaluation: &'a Evaluation,
     /// The object's own.
-    module: &'a ModulePath,
+    address: &'v Address,
+    /// The interpolations that can each give the field its new value, with the value that does so.
+    parts: Vec<(&'v Value, Node)>,
+    steps: usize,
     found: Vec<Assignment>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a, '_> {
     /// Adds the variable whose default or variable file holds the value at `origin`. `below` leads on from that value.
     fn add_supplier(&mut self, origin: Span, below: &[Step], value: Option<Node>) {
         let sources = &self.evaluation.sources;
@@ -111,19 +120,93 @@ impl Search<'_> {
         }
     }
 
-    /// Adds the variables that an expression reads, since it may prefer one to its own value, as
-    /// `coalesce(var.replicas, 2)` does. A variable of the caller that feeds one comes before it.
-    fn add_read_by(&mut self, span: Span, value: &Node) {
-        let expression = site::expression(&self.evaluation.sources, span);
-        let (Some(expression), Some(module)) = (expression, self.module_at(span)) else { return };
-        for names in site::references(expression) {
-            let ["var", name, keys @ ..] = &names[..] else { continue };
-            let argument = call_of(self.evaluation, &module).and_then(|call| call.body.attribute(name));
-            if let Some(argument) = argument.filter(|_| keys.is_empty()) {
-                self.add_read_by(argument.value.span, value);
+    /// Adds the variables that may give an expression `value` at `keys`, since it may prefer one to its own value, as
+    /// `coalesce(var.replicas, 2)` and `merge(local.defaults, var.settings)` do.
+    fn add_read_by(&mut self, module: &ModulePath, expression: &Expr, keys: &[Step], value: &Node) {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            return;
+        }
+        let from = |first: Step| [&[first], keys].concat();
+        match &expression.kind {
+            ExprKind::Variable(name) => self.add_named(module, name, keys, value),
+            ExprKind::Attribute(base, name) => {
+                self.add_read_by(module, base, &from(Step::Key(name.text.clone())), value)
             }
-            let path = FieldPath(keys.iter().map(|key| Step::Key((*key).into())).collect());
-            self.add(Assignment { module: module.clone(), name: (*name).into(), path, value: Some(value.clone()) });
+            ExprKind::Index(base, key) => {
+                if let Some(step) = self.step(module, key) {
+                    self.add_read_by(module, base, &from(step), value);
+                }
+            }
+            ExprKind::Object(items) => {
+                let Some((first, rest)) = keys.split_first() else { return };
+                if let Some(item) = items.iter().rfind(|item| self.step(module, &item.key).as_ref() == Some(first)) {
+                    self.add_read_by(module, &item.value, rest, value);
+                }
+            }
+            ExprKind::Conditional(_, yes, no) => {
+                self.add_read_by(module, yes, keys, value);
+                self.add_read_by(module, no, keys, value);
+            }
+            ExprKind::Call(call) if call.name.text == "lookup" => {
+                let [map, key, fallback @ ..] = &call.arguments[..] else { return };
+                if let Some(step) = self.step(module, key) {
+                    self.add_read_by(module, map, &from(step), value);
+                }
+                for expression in fallback {
+                    self.add_read_by(module, expression, keys, value);
+                }
+            }
+            _ => {
+                for child in expression.children() {
+                    let old = site::value_of(self.evaluation, module, child);
+                    let part = self.parts.iter().find(|(part, _)| part.equals(&old) == Some(true));
+                    match part.filter(|_| keys.is_empty()).map(|(_, new)| new.clone()) {
+                        Some(new) => self.add_read_by(module, child, keys, &new),
+                        None => self.add_read_by(module, child, keys, value),
+                    }
+                }
+            }
+        }
+    }
+
+    /// For a reference that starts with `word` and goes on with `keys`.
+    fn add_named(&mut self, module: &ModulePath, word: &str, keys: &[Step], value: &Node) {
+        let [Step::Key(name), keys @ ..] = keys else { return };
+        let evaluation = self.evaluation;
+        match word {
+            "var" => {
+                // A variable of the caller that feeds this one is narrower.
+                if let Some(argument) = call_of(evaluation, module).and_then(|call| call.body.attribute(name)) {
+                    let caller = ModulePath(module.0[..module.0.len() - 1].to_vec());
+                    self.add_read_by(&caller, &argument.value, keys, value);
+                }
+                let (path, value) = (FieldPath(keys.to_vec()), Some(value.clone()));
+                self.add(Assignment { module: module.clone(), name: name.to_string(), path, value });
+            }
+            "local" => {
+                let files = evaluation.modules.iter().filter(|it| it.path == *module).flat_map(|it| &it.files);
+                let mut blocks = files.flat_map(|file| file.body.blocks_of("locals"));
+                if let Some(local) = blocks.find_map(|block| block.body.attribute(name)) {
+                    self.add_read_by(module, &local.value, keys, value);
+                }
+            }
+            "each" if name == "value" => {
+                if let Some((block, InstanceKey::Name(key))) = self.repeated_in(module)
+                    && let Some(collection) = block.body.attribute("for_each")
+                {
+                    self.add_read_by(module, &collection.value, &[&[Step::Key(key)], keys].concat(), value);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn step(&self, module: &ModulePath, key: &Expr) -> Option<Step> {
+        match to_node(&site::value_of(self.evaluation, module, key)) {
+            Node::String(key) => Some(Step::Key(key.as_str().into())),
+            Node::Int(index) => usize::try_from(index).ok().map(Step::Index),
+            _ => None,
         }
     }
 
@@ -133,10 +216,26 @@ impl Search<'_> {
         }
     }
 
+    /// The block in a module that leads to the object, which is a call or its own, with the key of that instance.
+    fn repeated_in(&self, module: &ModulePath) -> Option<(&'a Block, InstanceKey)> {
+        let steps = &self.address.module.0;
+        match steps.get(module.0.len()) {
+            Some(step) => {
+                let call = call_of(self.evaluation, &ModulePath(steps[..=module.0.len()].to_vec()))?;
+                Some((call, step.key.clone()))
+            }
+            None => {
+                let resource = self.evaluation.resources.iter().find(|it| it.address == self.address.block())?;
+                Some((&resource.block, self.address.key.clone()))
+            }
+        }
+    }
+
     /// The module instance around the object in whose files the span lies.
     fn module_at(&self, span: Span) -> Option<ModulePath> {
         let file = self.evaluation.sources.locate(span)?.file;
-        let mut around = self.evaluation.modules.iter().filter(|module| self.module.0.starts_with(&module.path.0));
+        let mut around =
+            self.evaluation.modules.iter().filter(|module| self.address.module.0.starts_with(&module.path.0));
         Some(around.find(|module| module.files.iter().any(|own| own.source.path == file.path))?.path.clone())
     }
 }
@@ -156,17 +255,22 @@ fn call_of<'a>(evaluation: &'a Evaluation, module: &ModulePath) -> Option<&'a Bl
 }
 
 impl Assignment {
-    fn write<'a>(&self, evaluation: &'a Evaluation) -> Option<Draft<'a>> {
-        let mut draft = Draft::new(evaluation);
+    fn drafts<'a>(&self, evaluation: &'a Evaluation) -> Vec<Draft<'a>> {
+        let mut drafts = Vec::new();
         match call_of(evaluation, &self.module) {
-            Some(call) => match call.body.attribute(&self.name) {
-                Some(argument) => self.edit(&mut draft, &argument.value, &self.path.0)?,
-                None => {
-                    add_to_block(&mut draft, call, &format!("{} = {}", self.name, code(&self.whole(evaluation)?)?))?
+            Some(call) => drafts.extend(self.draft(evaluation, |draft| self.write_in_call(draft, call))),
+            None => {
+                for file in variable_files(evaluation, &self.name) {
+                    drafts.extend(self.draft(evaluation, |draft| self.write_in_variable_file(draft, &file)));
                 }
-            },
-            None => self.write_in_variable_file(&mut draft)?,
+            }
         }
+        drafts
+    }
+
+    fn draft<'a>(&self, evaluation: &'a Evaluation, write: impl Fn(&mut Draft<'a>) -> Option<()>) -> Option<Draft<'a>> {
+        let mut draft = Draft::new(evaluation);
+        write(&mut draft)?;
         let module = evaluation.modules.iter().find(|module| module.path == self.module)?;
         let mut declarations = module.files.iter().flat_map(|file| file.body.blocks_of("variable"));
         let declaration = declarations.find(|block| block.labels.first().is_some_and(|it| it.text == self.name))?;
@@ -174,16 +278,22 @@ impl Assignment {
         Some(draft)
     }
 
-    fn write_in_variable_file(&self, draft: &mut Draft<'_>) -> Option<()> {
+    fn write_in_call(&self, draft: &mut Draft<'_>, call: &Block) -> Option<()> {
+        match call.body.attribute(&self.name) {
+            Some(argument) => self.edit(draft, &argument.value, &self.path.0),
+            None => add_to_block(draft, call, &format!("{} = {}", self.name, code(&self.whole(draft.evaluation)?)?)),
+        }
+    }
+
+    fn write_in_variable_file(&self, draft: &mut Draft<'_>, path: &Path) -> Option<()> {
         let (evaluation, sources) = (draft.evaluation, draft.sources());
-        let path = own_variable_file(evaluation)?;
-        let file = sources.file(&path).filter(|file| !file.body.damaged)?;
+        let file = sources.file(path).filter(|file| !file.body.damaged)?;
         if let Some(attribute) = file.body.attribute(&self.name) {
             return self.edit(draft, &attribute.value, &self.path.0);
         }
         let (text, value) = (&file.source.text, self.whole(evaluation)?);
-        let (editor, _) = draft.at(sources.span_at(&path, 0)?)?;
-        if is_json(&path) {
+        let (editor, _) = draft.at(sources.span_at(path, 0)?)?;
+        if is_json(path) {
             let inside = text.find('{')? + 1;
             let comma = if file.body.attributes.is_empty() { "\n" } else { "," };
             editor.splice(inside..inside, &format!("\n  {}: {value}{comma}", Node::from(self.name.as_str())));
@@ -205,6 +315,9 @@ impl Assignment {
             let is_plain = !site::holds_comment(draft.sources(), expression.span)?;
             return if is_plain { draft.replace(expression.span, &code(value)?) } else { None };
         };
+        if let (ExprKind::Tuple(items), Step::Index(index)) = (&expression.kind, first) {
+            return self.edit(draft, items.get(*index)?, rest);
+        }
         let (ExprKind::Object(items), Step::Key(key)) = (&expression.kind, first) else { return None };
         if let Some(item) = items.iter().rfind(|item| matches!(&item.key.kind, ExprKind::String(name) if name == key)) {
             return self.edit(draft, &item.value, rest);
@@ -229,13 +342,24 @@ impl Assignment {
     }
 }
 
-/// The file that has the last word on the unit's variables.
-fn own_variable_file(evaluation: &Evaluation) -> Option<PathBuf> {
+/// The files that may be the unit's own. One that sets the variable comes first, and then the one that is loaded last.
+fn variable_files(evaluation: &Evaluation, variable: &str) -> Vec<PathBuf> {
+    let (root, sources) = (&evaluation.root, &evaluation.sources);
+    let mut files = Vec::new();
     for argument in evaluation.inputs().arguments.iter().rev() {
         if let VariableArgument::File(file) = argument {
-            return Some(join(&evaluation.root, file));
+            files.push(join(root, file));
         }
     }
-    let automatic = ["terraform.tfvars", "terraform.tfvars.json"].map(|name| evaluation.root.join(name));
-    automatic.into_iter().find(|file| evaluation.sources.file(file).is_some())
+    if files.is_empty() {
+        files.extend(["terraform.tfvars", "terraform.tfvars.json"].map(|name| root.join(name)));
+        let is_automatic = |file: &&Path| file.to_string_lossy().trim_end_matches(".json").ends_with(".auto.tfvars");
+        let automatic = sources.paths().filter(|file| file.parent() == Some(root)).filter(is_automatic);
+        files.extend(automatic.map(Path::to_owned).collect::<BTreeSet<_>>().into_iter().rev());
+    }
+    let sets_it = |file: &Path| sources.file(file).is_some_and(|it| it.body.attribute(variable).is_some());
+    // A file of secrets is seldom committed, so a value that is added to it would be lost.
+    let holds_secrets = |file: &Path| file.file_name().is_some_and(|name| name.to_string_lossy().contains("secret"));
+    files.sort_by_key(|file| (!sets_it(file), holds_secrets(file)));
+    files
 }

@@ -48,6 +48,34 @@ fn an_optional_attribute_is_added_to_the_argument() {
 }
 
 #[test]
+fn a_variable_is_found_through_locals_templates_and_fallbacks() {
+    let with_local = |code: &str| format!("{{ size = local.it }}\n}}\nlocals {{\n  it = {code}");
+    let added = "+|  size   = \"large\"\n";
+    check(TAKE, &calling(added, "", "default = null", &with_local("coalesce(var.size, \"small\")")));
+    let in_template = with_local("\"l${var.size != \"\" ? var.size : \"ittl\"}e\"");
+    check(TAKE, &calling("+|  size   = \"arg\"\n", "", "default = \"\"", &in_template));
+    let added = "+|  size = {\n+|    name = \"large\"\n+|  }\n";
+    for code in ["lookup(var.size, \"name\", \"small\")", "merge({ name = \"small\" }, var.size).name"] {
+        check(TAKE, &calling(added, "", "default = {}", &with_local(code)));
+    }
+}
+
+#[test]
+fn an_attribute_is_added_to_the_item_that_the_instance_comes_from() {
+    let argument = "-|  size   = { a = { zone = 1 } }\n+|  size   = { a = { zone = 1, name = \"large\" } }\n";
+    check(TAKE, &calling(argument, "", "", "{ size = try(each.value.name, \"small\") }\n  for_each = var.size"));
+    let argument = "-|  size   = [{ zone = 1 }]\n+|  size   = [{ zone = 1, name = \"large\" }]\n";
+    check(TAKE, &calling(argument, "", "", "{ size = try(var.size[0].name, \"small\") }"));
+}
+
+#[test]
+fn a_variable_is_added_to_an_automatic_file_that_is_not_for_secrets() {
+    let rest = "variable \"v\" {\n  default = \"small\"\n}\n#- a.auto.tfvars\n# Ours.\n+|v = \"large\"\n\
+                #- secrets.auto.tfvars\n# Not committed.";
+    check(TAKE, &calling("  size   = var.v\n", rest, "", "{ size = var.size }"));
+}
+
+#[test]
 fn a_root_s_variable_is_set_in_the_chosen_file() {
     let with = |argument: &str, files: &str| {
         calling(
