@@ -36,6 +36,33 @@ fn a_root_without_the_environment_s_files_is_checked_as_itself() {
     let found: Vec<_> =
         ran.alarms().iter().map(|it| format!("{} {}", it["root"], it["code"]).replace('"', "")).collect();
     assert_eq!((ran.status, found), (Some(1), vec!["base missing-object".into(), "each missing-object".into()]));
+
+    // An environment with no variable files does not apply to a root that has never had a workspace.
+    project.write("kubetf.toml", "[environments.prod]\nworkspace = \"prod\"\n");
+    let alarms = project.check(&["base", "--env", "prod", "--var", "name=apps", "--trust", "--no-dry-run"]).alarms();
+    assert_eq!(alarms.iter().map(|it| &it["code"]).collect::<Vec<_>>(), ["missing-object"]);
+}
+
+#[test]
+fn a_job_fails_where_a_deleted_object_may_be_in_another_workspace_of_a_remote_backend() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let (project, namespace) = (Project::on(plane), plane.namespace("nightly"));
+    let backend =
+        format!("terraform {{\n  backend \"kubernetes\" {{\n    secret_suffix = \"{namespace}-base\"\n  }}\n}}\n");
+    project.write("kubetf.toml", "[environments.prod]\nvar-files = [\"prod.tfvars\"]\nworkspace = \"prod\"\n");
+    project.write("base/main.tf", backend + &config_map(&namespace, "\"base\""));
+    project.write("other/main.tf", "").write("other/prod.tfvars", "");
+    for arguments in [&["init"][..], &["workspace", "new", "prod"], &["apply", "-auto-approve"]] {
+        project.terraform(&[&["-chdir=base"], arguments].concat()).ok();
+    }
+    project.terraform(&["-chdir=base", "workspace", "select", "default"]).ok();
+    plane.kubectl(&["delete", "--namespace", &namespace, "configmap", "base"]).ok();
+
+    let nightly = || project.check(&["--env", "prod", "--trust", "--require-cluster", "--no-dry-run"]);
+    let ran = nightly();
+    assert!(ran.status == Some(2) && ran.stderr.contains("give it that environment's variable files"), "{ran:?}");
+    project.write("base/prod.tfvars", "");
+    assert_eq!(nightly().alarms().iter().map(|it| &it["code"]).collect::<Vec<_>>(), ["missing-object"]);
 }
 
 #[test]

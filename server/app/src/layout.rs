@@ -30,6 +30,7 @@ struct Module {
     files: Vec<(PathBuf, Option<Stamp>)>,
     /// Real paths.
     calls: Vec<PathBuf>,
+    has_backend: bool,
 }
 
 /// A root module, and whether a Terragrunt unit elsewhere takes it as its source.
@@ -100,15 +101,15 @@ impl Layout {
     }
 
     /// The folders that someone may apply, in a layout that was scanned with no exclusions: the roots that are left
-    /// with `is_excluded`, and any other folder in which Terraform has left a state or a backend.
+    /// with `is_excluded`, and any other folder that has a backend or in which Terraform has left a state.
     pub fn applied_roots(&self, is_excluded: impl Fn(&Path) -> bool) -> Vec<RootFolder> {
         const SIGNS: [&str; 3] = ["terraform.tfstate", "terraform.tfstate.d", ".terraform/terraform.tfstate"];
         let included: BTreeMap<_, _> = self.modules.iter().filter(|(_, it)| !is_excluded(&it.folder)).collect();
         let called: BTreeSet<_> = included.values().flat_map(|module| &module.calls).collect();
         let mut roots = Vec::new();
-        for real in self.modules.keys() {
+        for (real, module) in &self.modules {
             let is_root = included.contains_key(real) && !called.contains(real);
-            if is_root || SIGNS.iter().any(|sign| real.join(sign).exists()) {
+            if is_root || module.has_backend || SIGNS.iter().any(|sign| real.join(sign).exists()) {
                 roots.push(self.root_folder(real));
             }
         }
@@ -154,13 +155,14 @@ impl Layout {
     fn module(&self, folder: &Path, files: &BTreeSet<PathBuf>, host: &dyn Host) -> (PathBuf, Module) {
         let real = real_path(folder);
         let files: Vec<_> = files.iter().map(|file| (file.clone(), Stamp::of(file))).collect();
-        let calls = match self.modules.get(&real) {
-            Some(known) if known.files == files => known.calls.clone(),
-            // Should this panic, analysing the folder will too, and that is reported.
-            _ => threads::guard(|| kubetf_hcl::called_folders(folder, host))
-                .map_or(Vec::new(), |called| called.iter().map(|folder| real_path(folder)).collect()),
-        };
-        (real, Module { folder: folder.into(), files, calls })
+        if let Some(known) = self.modules.get(&real).filter(|known| known.files == files) {
+            return (real, Module { folder: folder.into(), ..known.clone() });
+        }
+        // Should this panic, analysing the folder will too, and that is reported.
+        let calls = threads::guard(|| kubetf_hcl::called_folders(folder, host))
+            .map_or(Vec::new(), |called| called.iter().map(|folder| real_path(folder)).collect());
+        let has_backend = files.iter().any(|(file, _)| host.read_configuration(file).is_ok_and(|it| has_backend(&it)));
+        (real, Module { folder: folder.into(), files, calls, has_backend })
     }
 
     fn real_roots(&self) -> BTreeSet<&Path> {
@@ -193,6 +195,12 @@ impl Layout {
         let path = self.modules[real].folder.clone();
         RootFolder { is_terragrunt_source: self.terragrunt.includes(&path), path }
     }
+}
+
+/// Judged by the text, since parsing every file of a repository would make a scan slow.
+fn has_backend(text: &str) -> bool {
+    let opens_one = |line: &str| line.starts_with("backend \"") || line.starts_with("cloud {");
+    (text.contains("backend \"") || text.contains("cloud {")) && text.lines().map(str::trim_start).any(opens_one)
 }
 
 pub fn is_module_file(path: &Path) -> bool {

@@ -21,7 +21,7 @@ use kubetf_provider::References;
 use tokio::runtime::Handle;
 
 use self::browsing::Browsing;
-pub use self::setup::Setup;
+pub use self::setup::{Setup, names_the_workspace};
 use self::state::StateSource;
 pub use self::state::backend_of;
 use crate::binding::{Connections, Request};

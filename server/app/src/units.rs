@@ -5,11 +5,15 @@
 
 mod discovery;
 mod fixer;
+mod mentions;
 mod unit;
+mod variable_files;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use kubetf_hcl::host::VariableArgument;
 
 pub use self::fixer::{Fixer, root_name};
 pub use self::unit::{Analysed, Unit};
@@ -27,8 +31,8 @@ pub struct Units(Mutex<Cache>);
 
 #[derive(Default)]
 struct Cache {
-    /// By the folder that each was scanned from, with whether it is current.
-    layouts: BTreeMap<PathBuf, (Layout, bool)>,
+    /// By the folder that each was scanned from and the depth, with whether it is current.
+    layouts: BTreeMap<(PathBuf, usize), (Layout, bool)>,
     roots: BTreeMap<PathBuf, LoadedRoot>,
     /// Each root module with no inputs.
     general: BTreeMap<PathBuf, (Arc<Unit>, bool)>,
@@ -112,23 +116,37 @@ impl Units {
 impl Cache {
     /// The root modules that may read any of the files, which are given by real path.
     fn candidates(&mut self, files: &[PathBuf], current: &Unit, workspace: &Workspace) -> Vec<RootFolder> {
-        let scratch = workspace.files.scratch();
         let top = folder_to_search(&current.top, files);
-        let (layout, is_current) = self.layouts.entry(top.clone()).or_default();
-        if !*is_current {
-            workspace.files.unsaved().filter_map(Path::parent).for_each(|folder| layout.forget(folder));
-            let depth = if folders::holds_home(&top) { 1 } else { usize::MAX };
-            // A root that is excluded from the checks is still harmed by an edit.
-            layout.scan(&[top], depth, &[], || View::new(&scratch, &Access::Anywhere), |_| false);
-            *is_current = true;
-        }
-        let is_excluded = |folder: &Path| workspace.excludes(&folder.join(crate::config::ANY_FILE), &scratch);
-        let mut roots = layout.applied_roots(is_excluded);
-        roots.retain(|root| root.path != current.root);
+        let depth = if folders::holds_home(&top) { 1 } else { usize::MAX };
+        let (layout, mut roots) = self.applied_roots(&top, depth, workspace);
         roots.retain(|root| files.iter().any(|file| may_read(layout, root, file, workspace)));
+        // With no repository around it, the folders next to a root may still link to its files or call it.
+        if top == current.root
+            && !top.join(".git").exists()
+            && let Some(above) = top.parent().filter(|above| !folders::holds_home(above))
+        {
+            let (layout, mut neighbours) = self.applied_roots(above, 2, workspace);
+            neighbours.retain(|root| files.iter().any(|file| layout.is_used_by(file, &root.path)));
+            roots.extend(neighbours);
+        }
+        roots.retain(|root| root.path != current.root);
         roots.push(RootFolder { path: current.root.clone(), is_terragrunt_source: current.is_terragrunt_source });
         roots.sort();
         roots
+    }
+
+    fn applied_roots(&mut self, top: &Path, depth: usize, workspace: &Workspace) -> (&Layout, Vec<RootFolder>) {
+        let scratch = workspace.files.scratch();
+        let (layout, is_current) = self.layouts.entry((top.to_owned(), depth)).or_default();
+        if !*is_current {
+            workspace.files.unsaved().filter_map(Path::parent).for_each(|folder| layout.forget(folder));
+            // A root that is excluded from the checks is still harmed by an edit.
+            layout.scan(&[top.to_owned()], depth, &[], || View::new(&scratch, &Access::Anywhere), |_| false);
+            *is_current = true;
+        }
+        let is_excluded = |folder: &Path| workspace.excludes(&folder.join(crate::config::ANY_FILE), &scratch);
+        let roots = layout.applied_roots(is_excluded);
+        (layout, roots)
     }
 }
 
@@ -141,8 +159,14 @@ fn may_read(layout: &Layout, root: &RootFolder, file: &Path, workspace: &Workspa
         return true;
     }
     let config = workspace.config(&root.path, &View::new(&workspace.files, &Access::Anywhere)).ok().flatten();
-    let mut named = config.iter().flat_map(|config| config.environments.values()).flat_map(|it| &it.var_files);
-    is_variable_file(file) && named.any(|name| real_path(&root.path.join(name)) == file)
+    let mut named: Vec<_> =
+        config.iter().flat_map(|config| config.environments.values()).flat_map(|it| &it.var_files).collect();
+    for argument in &workspace.settings.variables {
+        if let VariableArgument::File(name) = argument {
+            named.push(name);
+        }
+    }
+    is_variable_file(file) && named.iter().any(|name| real_path(&root.path.join(name)) == file)
 }
 
 /// The workspace, widened to the edited files: a module that lies outside it has its other callers outside too.

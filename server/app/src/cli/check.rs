@@ -88,6 +88,18 @@ fn missed_drift(root: &Root, analysis: &Analysis) -> Option<String> {
     if any_object(analysis, is_refused) && !any_object(analysis, is_observed) {
         return Some("the cluster refuses to show any of its objects".into());
     }
+    // Only Terraform can list a remote backend's workspaces, and the objects may be in the environment's.
+    let is_remote = analysis.world.evaluation.backend.as_ref().is_some_and(|backend| backend.kind != "local");
+    if let Some(name) = &root.setup.ignored_environment
+        && is_remote
+        && analysis.world.state.as_ref().is_ok_and(|state| state.instances.is_empty())
+        && any_object(analysis, |live| *live == Live::Absent)
+    {
+        return Some(format!(
+            "an object is not in the cluster, and the state is empty: if this root is applied in the environment \
+             `{name}`, give it that environment's variable files, even empty ones"
+        ));
+    }
     // kubetf tried to read the state, so the user relies on it.
     let why = analysis.world.state.as_ref().err().filter(|_| root.state.describe(root.path()).is_some())?;
     any_object(analysis, |live| *live == Live::Absent)

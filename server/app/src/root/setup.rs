@@ -1,5 +1,6 @@
 //! What the settings, `kubetf.toml`, the saved choices and trust come to for one root.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -32,6 +33,10 @@ pub struct Setup {
     pub workspace: String,
     /// Plan and apply take their variables from here, too.
     pub inputs: Inputs,
+    /// Every variable file that was asked for, in order.
+    pub variable_files: Vec<PathBuf>,
+    /// The environment that was asked for, if it does not apply to this root.
+    pub ignored_environment: Option<String>,
     /// Variable files that were asked for, and that this root lacks.
     pub missing_variables: Vec<PathBuf>,
     /// With any of these, the root's variables, cluster and state are not known.
@@ -65,8 +70,15 @@ impl Setup {
         let (mut environment, chosen) = chosen.unzip();
         let Environment { var_files, workspace: mut named_workspace, mut context } = chosen.unwrap_or_default();
         let has_none = !var_files.is_empty() && var_files.iter().all(|it| view.stamp(&join(&root.path, it)).is_none());
-        if has_none && !named_workspace.as_ref().is_some_and(|name| uses_workspace(&root.path, name, workspace)) {
-            let name = environment.take().unwrap_or_default();
+        let applies = match &named_workspace {
+            Some(name) if has_none => uses_workspace(&root.path, name, workspace),
+            Some(name) if var_files.is_empty() && name != "default" && has_one_local_state(&root.path) => {
+                uses_workspace(&root.path, name, workspace)
+            }
+            _ => !has_none,
+        };
+        let ignored_environment = if applies { None } else { environment.take() };
+        if let Some(name) = &ignored_environment {
             remarks.push(format!("the environment `{name}` does not apply to this root, which is checked as itself"));
             (named_workspace, context) = (None, None);
         }
@@ -79,7 +91,13 @@ impl Setup {
         let driver = driver_in(root, &view);
         let is_unknown = driver.is_some() || !mistakes.is_empty();
         let asked = var_files.into_iter().map(VariableArgument::File).chain(settings.variables.iter().cloned());
-        let (arguments, missing_variables) = existing_variables(asked, &root.path, &view);
+        let (arguments, missing_variables) = existing_variables(asked.clone(), &root.path, &view);
+        let mut variable_files = Vec::new();
+        for argument in asked {
+            if let VariableArgument::File(file) = argument {
+                variable_files.push(join(&root.path, file));
+            }
+        }
         let names_a_file = arguments.iter().any(|argument| matches!(argument, VariableArgument::File(_)));
         // A root that has none of the files needs none, or has its own. One that has some of them lacks the rest.
         let lacks_variables = names_a_file && !missing_variables.is_empty();
@@ -110,6 +128,8 @@ impl Setup {
             saved_context: choices.contexts.get(&selected).cloned(),
             workspace: selected,
             inputs,
+            variable_files,
+            ignored_environment,
             missing_variables,
             mistakes,
             remarks,
@@ -162,11 +182,32 @@ fn access(top: &Path, settings: &Settings, is_saved_as_trusted: bool) -> Access 
 /// Whether a root is applied once for each workspace, though it has no variable files for them.
 fn uses_workspace(root: &Path, name: &str, workspace: &Workspace) -> bool {
     let view = View::new(&workspace.files, &Access::Anywhere);
-    let names_it =
-        |file: PathBuf| view.read_configuration(&file).is_ok_and(|text| text.contains("terraform.workspace"));
-    let entries = view.list(root).unwrap_or_default();
-    root.join("terraform.tfstate.d").join(name).is_dir()
-        || entries.iter().map(|entry| root.join(&entry.name)).filter(|file| is_module_file(file)).any(names_it)
+    if root.join("terraform.tfstate.d").join(name).is_dir() {
+        return true;
+    }
+    let names_it = |file: PathBuf| view.read_configuration(&file).is_ok_and(|text| names_the_workspace(&text));
+    let (mut seen, mut pending) = (BTreeSet::new(), vec![root.to_owned()]);
+    while let Some(folder) = pending.pop() {
+        if !seen.insert(real_path(&folder)) {
+            continue;
+        }
+        let entries = view.list(&folder).unwrap_or_default();
+        if entries.iter().map(|entry| folder.join(&entry.name)).filter(|file| is_module_file(file)).any(names_it) {
+            return true;
+        }
+        pending.extend(kubetf_hcl::called_folders(&folder, &view));
+    }
+    false
+}
+
+pub fn names_the_workspace(text: &str) -> bool {
+    text.contains("terraform.workspace") || text.contains("tofu.workspace")
+}
+
+/// Whether a root has been applied in the default workspace, and has never had another.
+fn has_one_local_state(root: &Path) -> bool {
+    root.join("terraform.tfstate").metadata().is_ok_and(|file| file.len() > 0)
+        && !root.join("terraform.tfstate.d").exists()
 }
 
 /// A variable file stands for an environment of its own.

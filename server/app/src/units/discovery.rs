@@ -1,5 +1,6 @@
 //! Finds the units of one root module: in `kubetf.toml`, in its variable files and in its workspaces.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -10,15 +11,23 @@ use kubetf_hcl::{Evaluation, Host, Inputs};
 use kubetf_provider::{References, State};
 use kubetf_terraform::{StateLocation, WorkingDir, state};
 
-use super::Unit;
+use super::mentions::{self, Mentions};
+use super::{Unit, variable_files};
 use crate::files::{Access, PathSet, View, real_path};
-use crate::layout::{RootFolder, is_variable_file};
-use crate::root::{Setup, backend_of};
+use crate::layout::RootFolder;
+use crate::root::{Setup, backend_of, names_the_workspace};
 use crate::workspace::Workspace;
 
 const DEFAULT_WORKSPACE: &str = "default";
 /// The name for a workspace that kubetf does not know of. No real one can have a slash.
 const OTHER_WORKSPACE: &str = "other/workspace";
+/// The same for the value of a variable.
+const OTHER_VALUE: &str = "other/value";
+/// A variable with one of these words in its name is taken to tell environments apart.
+const ENVIRONMENT_WORDS: [&str; 7] = ["env", "stage", "cluster", "context", "namespace", "region", "tenant"];
+/// The arguments by which the backends say where a state is.
+const STATE_LOCATIONS: [&str; 8] =
+    ["address", "key", "path", "prefix", "schema_name", "secret_suffix", "workspace_dir", "workspaces"];
 
 /// What sets a unit apart from the others of its root module.
 struct Environment {
@@ -29,6 +38,8 @@ struct Environment {
     var_files: Option<Vec<PathBuf>>,
     /// Whether the workspace's state is this unit's own.
     owns_state: bool,
+    /// What it is given with `-var`.
+    value: Option<VariableArgument>,
 }
 
 /// Gives the units, and the real paths that they depend on. `earlier` are those from before an edit.
@@ -67,7 +78,7 @@ pub(super) fn load(
     } else {
         let inputs = Inputs { workspace: Some(DEFAULT_WORKSPACE.into()), var_files_chosen: true, ..base.clone() };
         let plain = plain.evaluated(&inputs, &workspace.files);
-        let finder = Finder { evaluation: &plain.evaluation, setup: &setup, workspace, view: &view };
+        let finder = Finder { plain: &plain, evaluation: &plain.evaluation, setup: &setup, workspace, view: &view };
         for environment in finder.environments() {
             let same = earlier.iter().find(|unit| unit.name == environment.name);
             let mut unit = same.map_or(&plain, |unit| unit).clone();
@@ -75,7 +86,13 @@ pub(super) fn load(
             let inputs = Inputs {
                 workspace: Some(environment.workspace),
                 var_files_chosen: environment.var_files.is_some(),
-                arguments: environment.var_files.into_iter().flatten().map(VariableArgument::File).collect(),
+                arguments: environment
+                    .var_files
+                    .into_iter()
+                    .flatten()
+                    .map(VariableArgument::File)
+                    .chain(environment.value)
+                    .collect(),
                 ..base.clone()
             };
             let (access, saved_kinds) = (setup.access.clone(), setup.kinds.clone());
@@ -90,6 +107,7 @@ pub(super) fn load(
 
 struct Finder<'a> {
     /// With no variable file, in the default workspace.
+    plain: &'a Unit,
     evaluation: &'a Evaluation,
     setup: &'a Setup,
     workspace: &'a Workspace,
@@ -106,7 +124,13 @@ impl Finder<'_> {
         found.extend(self.of_variable_files(&found, &workspaces, uses_workspaces));
 
         let has_files = found.iter().any(|it| it.var_files.iter().flatten().next().is_some());
-        for name in workspaces.iter().filter(|name| *name != DEFAULT_WORKSPACE) {
+        // With no state here, only the configuration tells which workspaces there are.
+        let mut mentioned = Mentions::default();
+        if workspaces.is_empty() && self.names_the_workspace() {
+            let inputs = Inputs { workspace: Some(OTHER_WORKSPACE.into()), ..self.evaluation.inputs().clone() };
+            mentioned = self.mentions(&inputs, OTHER_WORKSPACE);
+        }
+        for name in workspaces.iter().chain(&mentioned.names).filter(|name| *name != DEFAULT_WORKSPACE) {
             if !found.iter().any(|it| it.workspace == *name) {
                 found.push(Environment::known(
                     format!("the workspace {name}"),
@@ -117,16 +141,15 @@ impl Finder<'_> {
             }
         }
         if found.is_empty() && !uses_workspaces {
-            return vec![Environment {
-                name: None,
-                ..Environment::known(String::new(), DEFAULT_WORKSPACE, Some(Vec::new()), true)
-            }];
+            let only = Environment::known(String::new(), DEFAULT_WORKSPACE, Some(Vec::new()), true);
+            return [Environment { name: None, ..only }].into_iter().chain(self.of_supplied_variables()).collect();
         }
         // The defaults may be an environment too, as where only prod has a variable file.
         let may_be_applied =
             !self.is_local() || workspaces.iter().any(|name| name == DEFAULT_WORKSPACE) || !uses_workspaces;
         let is_taken = is_configured && found.iter().any(|it| it.workspace == DEFAULT_WORKSPACE);
-        if found.is_empty() || (may_be_applied && !is_taken && self.needs_no_variables()) {
+        let is_ruled_out = mentioned.is_complete && !mentioned.names.contains(DEFAULT_WORKSPACE);
+        if found.is_empty() || (may_be_applied && !is_ruled_out && !is_taken && self.needs_no_variables()) {
             let name = if has_files { "the default variables" } else { "the workspace default" };
             found.push(Environment::known(
                 name.into(),
@@ -145,17 +168,18 @@ impl Finder<'_> {
         found
     }
 
-    /// The environments of `kubetf.toml` whose variable files this root has.
+    /// The environments of `kubetf.toml` that apply to this root.
     fn configured(&self) -> Vec<Environment> {
         let mut found = Vec::new();
         for (name, environment) in self.setup.config.iter().flat_map(|config| &config.environments) {
             let mut files: Vec<_> =
                 environment.var_files.iter().map(|file| join(&self.evaluation.root, file)).collect();
             files.retain(|file| self.view.stamp(file).is_some());
-            if files.is_empty() && !environment.var_files.is_empty() {
+            let workspace = environment.workspace.as_deref();
+            let needs_no_files = environment.var_files.is_empty() || workspace.is_some() && self.names_the_workspace();
+            if files.is_empty() && !needs_no_files {
                 continue;
             }
-            let workspace = environment.workspace.as_deref();
             found.push(Environment::known(
                 name.clone(),
                 workspace.unwrap_or(DEFAULT_WORKSPACE),
@@ -174,23 +198,20 @@ impl Finder<'_> {
         uses_workspaces: bool,
     ) -> Vec<Environment> {
         let root = &self.evaluation.root;
-        // Where the user loads several files, all but the last are taken to be common to every environment.
-        let mut common = Vec::new();
-        for argument in &self.workspace.settings.variables {
-            if let VariableArgument::File(file) = argument {
-                common.push(join(root, file));
-            }
-        }
-        let last = common.pop();
-        common.retain(|file| self.view.stamp(file).is_some());
+        let is_configured = |file: &PathBuf| configured.iter().flat_map(|it| &it.var_files).any(|it| it.contains(file));
+        let loaded = &self.setup.variable_files;
         let mut candidates = self.evaluation.unloaded_var_files.clone();
-        if let Some(file) = last.filter(|file| !file.starts_with(root)) {
-            candidates.extend(self.files_like(&file));
+        for file in loaded.iter().filter(|file| !file.starts_with(root) && !is_configured(file)) {
+            candidates.extend(variable_files::around(file, self.view));
         }
+        candidates.retain(|file| !is_configured(file) && !loaded.contains(file));
+        let own = variable_files::own(loaded).filter(|file| !is_configured(file) && self.view.stamp(file).is_some());
+        candidates.extend(own.cloned());
 
-        let mut found = Vec::new();
+        let mut found: Vec<Environment> = Vec::new();
         for file in &candidates {
-            if common.contains(file) || configured.iter().flat_map(|it| &it.var_files).any(|it| it.contains(file)) {
+            let files = Some(variable_files::loaded_with(file, loaded, self.view));
+            if found.iter().any(|it| it.var_files == files) {
                 continue;
             }
             let name = relative(root, file);
@@ -200,26 +221,47 @@ impl Finder<'_> {
                 None if uses_workspaces => environment_in(&name),
                 None => DEFAULT_WORKSPACE,
             };
-            let files = [common.clone(), vec![file.clone()]].concat();
-            found.push(Environment::known(name.clone(), workspace, Some(files), paired.is_some()));
+            found.push(Environment::known(name.clone(), workspace, files, paired.is_some()));
         }
         found
     }
 
-    /// The variable files of all environments, where one's is outside the root: those in its folder, or else those of
-    /// the same name in the folders next to it.
-    fn files_like(&self, file: &Path) -> Vec<PathBuf> {
-        let entries_of = |folder: Option<&Path>| -> Vec<PathBuf> {
-            let Some(folder) = folder else { return Vec::new() };
-            self.view.list(folder).iter().flat_map(|it| it.iter()).map(|entry| folder.join(&entry.name)).collect()
-        };
-        let mut files = entries_of(file.parent());
-        files.retain(|other| is_variable_file(other));
-        if let ([_], Some(name)) = (&files[..], file.file_name()) {
-            files = entries_of(file.ancestors().nth(2)).iter().map(|folder| folder.join(name)).collect();
-            files.retain(|other| other.is_file());
+    /// The environments of a root that has nothing in its files to tell them apart: a pipeline gives it a state with
+    /// `-backend-config`, and its variables with `-var` or `TF_VAR_`.
+    fn of_supplied_variables(&self) -> Vec<Environment> {
+        let Some(backend) = &self.evaluation.backend else { return Vec::new() };
+        if STATE_LOCATIONS.iter().any(|name| backend.body.get(name).is_some()) {
+            return Vec::new();
         }
-        files
+        let mut supplied: BTreeMap<_, _> = self.setup.inputs.environment.iter().map(|it| (&it.0, &it.1)).collect();
+        for argument in &self.setup.inputs.arguments {
+            if let VariableArgument::Value { name, text } = argument {
+                supplied.insert(name, text);
+            }
+        }
+        let declared: Vec<_> = self.evaluation.variable_names().into_iter().flatten().collect();
+        supplied.retain(|name, _| declared.contains(&name.as_str()));
+        supplied.retain(|name, _| ENVIRONMENT_WORDS.iter().any(|word| name.contains(word)));
+
+        let mut found = Vec::new();
+        for (name, own) in supplied {
+            let argument = |text: &str| VariableArgument::Value { name: name.clone(), text: text.into() };
+            let environment = |title: String, text: &str| Environment {
+                existence: Existence::Unlisted,
+                value: Some(argument(text)),
+                ..Environment::known(title, DEFAULT_WORKSPACE, Some(Vec::new()), false)
+            };
+            let inputs = Inputs { arguments: vec![argument(OTHER_VALUE)], ..self.evaluation.inputs().clone() };
+            for text in self.mentions(&inputs, OTHER_VALUE).names.iter().filter(|text| *text != own) {
+                found.push(environment(format!("{name}={text}"), text));
+            }
+            found.push(environment(format!("other values of `{name}`"), OTHER_VALUE));
+        }
+        found
+    }
+
+    fn mentions(&self, inputs: &Inputs, made_up: &str) -> Mentions {
+        mentions::find(&self.plain.clone().evaluated(inputs, &self.workspace.files).evaluation, made_up)
     }
 
     /// Those of a local backend that have a state. A remote backend tells them only to Terraform.
@@ -247,8 +289,12 @@ impl Finder<'_> {
     }
 
     fn reads_the_workspace(&self) -> bool {
+        self.setup.workspace != DEFAULT_WORKSPACE || self.names_the_workspace()
+    }
+
+    fn names_the_workspace(&self) -> bool {
         let mut files = self.evaluation.modules.iter().filter(|module| !module.is_remote).flat_map(|it| &it.files);
-        self.setup.workspace != DEFAULT_WORKSPACE || files.any(|file| file.source.text.contains("terraform.workspace"))
+        files.any(|file| names_the_workspace(&file.source.text))
     }
 
     fn needs_no_variables(&self) -> bool {
@@ -290,6 +336,7 @@ impl Environment {
             workspace: workspace.into(),
             var_files,
             owns_state,
+            value: None,
         }
     }
 }

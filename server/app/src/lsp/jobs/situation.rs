@@ -72,7 +72,10 @@ fn describe(session: &Session, path: PathBuf, is_settled: bool) -> Outcome<Situa
     let terraform = match (setup.mistakes.first(), setup.missing_variables.first()) {
         (Some(mistake), _) => Err(mistake.describe(root.top())),
         (_, Some(file)) => Err(format!("the variable file {} does not exist", file.display())),
-        _ => setup.terraform(&path, &workspace.settings),
+        _ => match &setup.ignored_environment {
+            Some(name) => Err(format!("the environment `{name}` does not apply to this root")),
+            None => setup.terraform(&path, &workspace.settings),
+        },
     };
     Ok(Situation {
         analysis: analysis.clone(),
