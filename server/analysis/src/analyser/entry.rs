@@ -108,8 +108,13 @@ impl Entry {
         let instance = &self.desired.instance;
         let site = root.site(&instance.provider);
         let mut target = target(&self.desired, &resolution, object);
-        let standing =
-            root.ledger.as_ref().map_or(Standing::Unknown, |ledger| ledger.standing(root, instance, target.as_ref()));
+        let standing = match &root.ledger {
+            Some(ledger) => match ledger.standing(root, instance, target.as_ref()) {
+                Standing::New if target.is_none() => ledger.standing_of_unnamed(root, &self.desired, object),
+                standing => standing,
+            },
+            None => Standing::Unknown,
+        };
         if let Standing::Held(Same(held)) = &standing {
             match &mut target {
                 Some(target) => keep_ignored_identity(&self.desired, held, target),

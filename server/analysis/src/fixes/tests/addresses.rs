@@ -170,6 +170,18 @@ fn a_renamed_module_has_one_finding_and_moves_whole() {
 }
 
 #[test]
+fn a_renamed_module_moves_though_its_object_s_name_is_generated() {
+    let object = namespace("a", "\"db-${random_id.a.hex}\"", "");
+    let module = format!("\n#- m/main.tf\n{object}\nresource \"random_id\" \"a\" {{}}");
+    let held = |name| world(&[(name, "module.old.kubernetes_manifest.a")]);
+    let blocks = added(&[&moved("module.old", "module.new")]);
+    check("Keep the module", &format!("{}{blocks}{module}{}", call("new", ""), held("db-4f")));
+
+    let mut of_another = sides(&format!("{}{module}{}", call("new", ""), held("cache-4f"))).0;
+    assert!(of_another.analyse().findings.iter().all(|it| it.code != Code::Renamed));
+}
+
+#[test]
 fn a_module_that_is_renamed_inside_another_moves_there() {
     let inner = call("new", "").replace("./m", "./n") + &added(&[&moved("module.old", "module.new")]);
     let held = world(&[("a", "module.m.module.old.kubernetes_manifest.a")]);
