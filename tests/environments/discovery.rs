@@ -118,3 +118,13 @@ fn with_no_repository_a_neighbour_that_links_to_the_root_counts() {
     check.args(["check", "--offline"]).current_dir(project.path("staging"));
     assert_eq!(also_changed_in(&kubetf_testkit::run(&mut check)), "../prod");
 }
+
+#[test]
+fn a_report_lists_fewer_fixes_where_each_is_judged_in_many_units() {
+    let project = Project::with(&[("app/main.tf", &service("\"shop\"", "\"tcp\""))]);
+    for index in 0..21 {
+        project.write(format!("envs/{index}/main.tf"), "module \"app\" {\n  source = \"../../app\"\n}\n");
+    }
+    let ran = project.kubetf(&["check", "--offline"]);
+    assert_eq!(ran.stdout.matches("and 15 more)").count(), 5, "{ran:?}");
+}

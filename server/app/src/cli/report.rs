@@ -30,6 +30,8 @@ use crate::workspace::Workspace;
 
 /// Each fix costs an analysis in every unit that reads the edited text.
 const FINDINGS_WITH_FIXES: usize = 40;
+/// Once this many such analyses are made, no further finding gets its fixes listed.
+const UNITS_JUDGED: usize = 100;
 
 pub struct Report<'a> {
     pub roots: &'a [RootReport],
@@ -176,11 +178,17 @@ pub fn list_fixes(roots: &mut [RootReport], workspace: &Workspace) -> usize {
         fixable.extend(root.findings.iter_mut().filter(|it| it.fixable.is_some()).map(|finding| (unit, finding)));
     }
     fixable.sort_by_key(|(_, finding)| Reverse(finding.severity));
-    let unlisted = fixable.len().saturating_sub(FINDINGS_WITH_FIXES);
+    let (mut unlisted, mut units_judged) = (fixable.len(), 0);
     for (unit, reported) in fixable.into_iter().take(FINDINGS_WITH_FIXES) {
         let Some(finding) = &reported.fixable else { continue };
-        let fixes = threads::guard(|| Fixer::new(unit.clone(), workspace).fixes(finding)).unwrap_or_default();
+        if units_judged >= UNITS_JUDGED {
+            break;
+        }
+        let fixer = Fixer::new(unit.clone(), workspace);
+        let fixes = threads::guard(|| fixer.fixes(finding)).unwrap_or_default();
         reported.fixes = fixes.into_iter().filter(|fix| fix.command.is_none()).map(|it| (it.title, it.safe)).collect();
+        units_judged += fixer.units_judged();
+        unlisted -= 1;
     }
     unlisted
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use kubetf_analysis::fixes::{Edit, Fix};
-use kubetf_analysis::{Action, Finding};
+use kubetf_analysis::{Action, Code, Finding, Remedy};
 use kubetf_hcl::{Address, Host, SourceFile};
 use serde_json::json;
 use tower_lsp::lsp_types::{
@@ -60,7 +60,11 @@ pub fn at(session: &Session, params: &CodeActionParams) -> Vec<CodeActionOrComma
         .collect();
     let mut actions = Vec::new();
     if is_wanted(CodeActionKind::QUICKFIX) {
-        actions.extend(sites.iter().flat_map(Site::fixes).chain(sites.iter().take(1).flat_map(Site::commands)));
+        let mut mended = Vec::new();
+        for site in &sites {
+            actions.extend(site.fixes(&mut mended));
+        }
+        actions.extend(sites.iter().take(1).flat_map(Site::commands));
     }
     if is_wanted(CodeActionKind::REFACTOR_REWRITE) {
         actions.extend(sites.iter().take(1).flat_map(Site::refactorings));
@@ -101,16 +105,23 @@ impl<'a> Site<'a> {
         Some(Fixer::new(self.root.unit()?, &self.session.workspace))
     }
 
-    fn fixes(&self) -> Vec<CodeAction> {
+    /// `mended` are the faults in the text for which an earlier root has given fixes. Those were judged in every root,
+    /// and to work them out again for each would cost the square of their number.
+    fn fixes(&self, mended: &mut Vec<(Range<usize>, Code, &'a [Remedy])>) -> Vec<CodeAction> {
         let mut here: Vec<_> =
             self.root.findings().filter(|(it, at)| !it.remedies.is_empty() && self.is_on_lines(at)).collect();
+        here.retain(|(it, at)| !mended.contains(&(at.range.clone(), it.code, &it.remedies[..])));
         here.dedup_by(|a, b| edits::are_fixed_alike(a.0, b.0));
         here.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity));
         let Some(fixer) = self.fixer() else { return Vec::new() };
         let mut actions = Vec::new();
         for (finding, at) in here.into_iter().take(FINDINGS_AT_ONCE) {
             let diagnostics = Some(vec![diagnostic(&self.session.documents, self.root, finding, &at)]);
-            for (rank, fix) in fixer.fixes(finding).into_iter().enumerate() {
+            let fixes = fixer.fixes(finding);
+            if is_about_the_text(finding) && fixes.len() == finding.remedies.len() {
+                mended.push((at.range.clone(), finding.code, &finding.remedies));
+            }
+            for (rank, fix) in fixes.into_iter().enumerate() {
                 let is_preferred = (rank == 0 && fix.safe && fix.command.is_none()).then_some(true);
                 let action = self.action(fix, CodeActionKind::QUICKFIX, Some(finding));
                 actions.extend(action.map(|it| CodeAction { diagnostics: diagnostics.clone(), is_preferred, ..it }));
@@ -214,6 +225,15 @@ impl<'a> Site<'a> {
         let operations = changed.collect();
         Some(WorkspaceEdit { document_changes: Some(DocumentChanges::Operations(operations)), ..Default::default() })
     }
+}
+
+/// Whether its fixes owe nothing to one root's cluster or state.
+fn is_about_the_text(finding: &Finding) -> bool {
+    let is_mistake = matches!(
+        finding.code,
+        Code::Deprecated | Code::UnknownField | Code::MissingField | Code::WrongType | Code::InvalidValue
+    );
+    finding.remedies.iter().all(|remedy| (is_mistake || remedy.safe) && !remedy.action.is_command())
 }
 
 /// `None` for an action that edits.

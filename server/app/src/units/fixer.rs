@@ -1,5 +1,6 @@
 //! Works out the fixes and refactorings of one unit, with the others at hand.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,11 +15,17 @@ use crate::workspace::Workspace;
 
 pub struct Fixer<'a> {
     current: NamedUnit<'a>,
+    units_judged: Cell<usize>,
 }
 
 impl<'a> Fixer<'a> {
     pub fn new(unit: Arc<Unit>, workspace: &'a Workspace) -> Fixer<'a> {
-        Fixer { current: NamedUnit { name: String::new(), unit, workspace } }
+        Fixer { current: NamedUnit { name: String::new(), unit, workspace }, units_judged: Cell::new(0) }
+    }
+
+    /// How many times another unit has been looked at, which is most of what fixes cost in a large repository.
+    pub fn units_judged(&self) -> usize {
+        self.units_judged.get()
     }
 
     pub fn fixes(&self, finding: &Finding) -> Vec<Fix> {
@@ -64,6 +71,7 @@ impl Repository for Fixer<'_> {
         for unit in workspace.units.reading(files, &self.current.unit, workspace)? {
             others.push(Box::new(NamedUnit { name: self.name_of(&unit), unit, workspace }));
         }
+        self.units_judged.set(self.units_judged.get() + others.len());
         Some(others)
     }
 }
