@@ -173,7 +173,7 @@ fn a_renamed_module_has_one_finding_and_moves_whole() {
 fn a_renamed_module_moves_though_its_object_s_name_is_generated() {
     let object = namespace("a", "\"db-${random_id.a.hex}\"", "");
     let module = format!("\n#- m/main.tf\n{object}\nresource \"random_id\" \"a\" {{}}");
-    let held = |name| world(&[(name, "module.old.kubernetes_manifest.a")]);
+    let held = |name| world(&[(name, "module.old.kubernetes_manifest.a")]) + "\n'module.old.random_id.a': {hex: 4f}";
     let blocks = added(&[&moved("module.old", "module.new")]);
     check("Keep the module", &format!("{}{blocks}{module}{}", call("new", ""), held("db-4f")));
 
