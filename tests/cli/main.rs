@@ -6,6 +6,7 @@ mod commands;
 mod fixing;
 mod formats;
 mod limits;
+mod log;
 mod sarif;
 mod stored;
 mod team;

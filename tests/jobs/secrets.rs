@@ -208,6 +208,7 @@ fn no_output_holds_a_secret() {
     plane.kubectl(&["patch", "-n", &namespace, "configmap", "typed-settings", "-p", &live]).ok();
     sign_in_through_a_plugin(&project, plane);
     project.set_env("TF_LOG", "trace");
+    project.set_env("KUBETF_LOG", "trace");
 
     let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
     outputs.add_commands(&project);
@@ -228,6 +229,7 @@ fn no_output_holds_a_secret() {
     look_at_everything(&mut client, "main.tf");
     look_at_everything(&mut client, "faulty.tf");
     outputs.add_files(&project);
+    assert_holds(&client.stderr(), &["analysed", "/secrets", "answered the editor"]);
     outputs.seen.extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
     outputs.assert_clean();
 }
@@ -241,7 +243,8 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
             "exec {{\n api_version = \"client.authentication.k8s.io/v1beta1\"\n command = \"sh\"\n args = [\"{script}\"]\n}}"
         )
     };
-    let project = initialised(plane, &resource);
+    let mut project = initialised(plane, &resource);
+    project.set_env("KUBETF_LOG", "trace");
     project.write("garbled.sh", format!("echo '{{\"status\": \"{MARK}-garbled\"}}'\n"));
     project.write("failing.sh", format!("echo {MARK}-out; echo {MARK}-err >&2; exit 1\n"));
     let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };

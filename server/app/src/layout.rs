@@ -4,6 +4,7 @@ mod drivers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use kubetf_hcl::Host;
 use walkdir::{DirEntry, WalkDir};
@@ -51,6 +52,7 @@ impl Layout {
         host: impl Fn() -> H + Sync,
         is_excluded: impl Fn(&Path) -> bool,
     ) {
+        let start = Instant::now();
         let mut files_by_folder = BTreeMap::<PathBuf, BTreeSet<PathBuf>>::new();
         let mut units = Vec::new();
         for file in self.walk(tops, depth, &is_excluded).into_iter().chain(also.iter().cloned()) {
@@ -64,6 +66,7 @@ impl Layout {
         let modules = threads::map(&found, |(folder, files)| self.module(folder, files, &host()));
         self.modules = modules.into_iter().collect();
         self.terragrunt = drivers::TerragruntSources::read(&units, &host());
+        tracing::info!(took = ?start.elapsed(), folders = ?tops, modules = self.modules.len(), "looked for modules");
     }
 
     /// Makes the next scan read a folder again, for a change that is only in a buffer.

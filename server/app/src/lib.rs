@@ -9,6 +9,7 @@ mod folders;
 mod jobs;
 mod layout;
 mod lines;
+mod log;
 mod lsp;
 mod root;
 mod saved;

@@ -3,11 +3,13 @@
 mod browsing;
 mod setup;
 mod state;
+mod summary;
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use kubetf_analysis::fixes::Edit;
 use kubetf_analysis::unit::Existence;
@@ -119,6 +121,8 @@ impl Root {
 
     /// Analyses with what is known now, and waits for nothing. Gives whether there is a new analysis.
     pub fn update(&mut self, workspace: &Workspace) -> bool {
+        let _span = tracing::info_span!("root", path = %self.path().display()).entered();
+        let start = Instant::now();
         let mut evaluation = self.evaluate(workspace);
         if self.state.update(&evaluation, &self.setup, workspace) {
             (self.references, self.evaluation) = (References::new(self.state.current().ok()), None);
@@ -137,7 +141,9 @@ impl Root {
             self.seen = view.into_seen();
             self.evaluation.insert(Arc::new(evaluation)).clone()
         });
-        self.analysis = Some(Arc::new(analysis));
+        let analysis = Arc::new(analysis);
+        self.analysis = Some(analysis.clone());
+        summary::log(self, &analysis, start.elapsed());
         self.ask_clusters();
         true
     }
@@ -272,9 +278,11 @@ impl Root {
         if let Some(evaluation) = &self.evaluation {
             return evaluation.clone();
         }
+        let start = Instant::now();
         let view = View::new(&workspace.files, &self.setup.access);
         let evaluation = self.evaluator.evaluate(&self.folder.path, &self.setup.inputs, &view, &self.references);
         self.seen = view.into_seen();
+        tracing::debug!(took = ?start.elapsed(), paths = self.seen.len(), "evaluated");
         self.evaluation.insert(Arc::new(evaluation)).clone()
     }
 

@@ -1,10 +1,10 @@
 //! Sends requests: each with a deadline, with fresh credentials after a 401, and again after a 429.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use http::header::{ACCEPT, RETRY_AFTER};
-use http::{Request, Response, StatusCode};
+use http::{Request, Response, StatusCode, Uri};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
@@ -69,7 +69,10 @@ impl Api {
         let mut retries = 0;
         loop {
             let signed_in = self.sign_in(rejected.as_ref()).await?;
+            let start = Instant::now();
             let sent = timeout(patience, signed_in.client.send(request.clone().map(Body::from))).await;
+            let status = sent.as_ref().ok().and_then(|it| Some(it.as_ref().ok()?.status().as_u16()));
+            tracing::debug!(took = ?start.elapsed(), status, "{} {}", request.method(), without_names(request.uri()));
             let response = sent.map_err(|_| Failure::silence(patience))?.map_err(|error| unanswered(&error))?;
             match response.status() {
                 StatusCode::UNAUTHORIZED if rejected.is_none() => rejected = Some(signed_in),
@@ -119,8 +122,35 @@ impl Api {
             |current: &Arc<SignedIn>| current.has_expired() || rejected.is_some_and(|old| Arc::ptr_eq(old, current));
         match &*current {
             Some(outcome) if !outcome.as_ref().is_ok_and(is_spent) => outcome.clone(),
-            _ => current.insert(SignedIn::new(&self.endpoint).await.map(Arc::new)).clone(),
+            _ => {
+                let start = Instant::now();
+                let outcome = SignedIn::new(&self.endpoint).await.map(Arc::new);
+                tracing::info!(took = ?start.elapsed(), is_ok = outcome.is_ok(), "got credentials for a cluster");
+                current.insert(outcome).clone()
+            }
         }
+    }
+}
+
+/// A request's target for the log. A name or a namespace may come from a sensitive value, so each is left out.
+fn without_names(uri: &Uri) -> String {
+    let mut steps: Vec<&str> = uri.path().split('/').collect();
+    let mut resource = match steps.get(1) {
+        Some(&"api") => 3,
+        Some(&"apis") => 4,
+        _ => steps.len(),
+    };
+    if steps.get(resource) == Some(&"namespaces") && steps.len() > resource + 2 {
+        steps[resource + 1] = "*";
+        resource += 2;
+    }
+    if let Some(name) = steps.get_mut(resource + 1) {
+        *name = "*";
+    }
+    let is_mode = |pair: &&str| pair.starts_with("watch=") || pair.starts_with("dryRun=");
+    match uri.query().unwrap_or_default().split('&').find(is_mode) {
+        Some(mode) => format!("{}?{mode}", steps.join("/")),
+        None => steps.join("/"),
     }
 }
 
@@ -171,4 +201,23 @@ fn unanswered(error: &kube::Error) -> Failure {
 fn retry_after(response: &Response<Body>) -> Duration {
     let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     Duration::from_secs(seconds.unwrap_or(1).clamp(1, LONGEST_BUSY_PAUSE))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_log_gets_no_name_or_namespace() {
+        for (target, logged) in [
+            ("/api/v1/namespaces/shop", "/api/v1/namespaces/*"),
+            ("/api/v1/namespaces/shop/secrets/key?dryRun=All", "/api/v1/namespaces/*/secrets/*?dryRun=All"),
+            (
+                "/apis/apps/v1/namespaces/a/deployments?fieldSelector=b&watch=1",
+                "/apis/apps/v1/namespaces/*/deployments?watch=1",
+            ),
+            ("/apis/storage.k8s.io/v1/storageclasses/fast", "/apis/storage.k8s.io/v1/storageclasses/*"),
+            ("/openapi/v3/apis/apps/v1?hash=1", "/openapi/v3/apis/apps/v1"),
+        ] {
+            assert_eq!(super::without_names(&target.parse().unwrap()), logged);
+        }
+    }
 }

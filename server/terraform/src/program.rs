@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ChildStderr, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +67,7 @@ impl Terraform {
         for variable in ["PG_SKIP_SCHEMA_CREATION", "PG_SKIP_TABLE_CREATION", "PG_SKIP_INDEX_CREATION"] {
             command.env(variable, "true");
         }
+        let start = Instant::now();
         let spawned = command.args(subcommand).arg("-no-color").args(arguments).spawn();
         let mut child = spawned.map_err(|error| format!("cannot run {what}: {error}"))?;
         let mut stdout = child.stdout.take().ok_or_else(|| format!("cannot read from {what}"))?;
@@ -83,7 +84,9 @@ impl Terraform {
         let answer = read(&mut stdout);
         let _ = std::io::copy(&mut stdout, &mut std::io::sink());
         drop(reading);
-        match watchdog.join().ok().flatten() {
+        let status = watchdog.join().ok().flatten();
+        tracing::info!(took = ?start.elapsed(), status = status.and_then(|it| it.code()), "ran {what}");
+        match status {
             Some(status) if status.success() => Ok(answer),
             Some(_) => Err(format!("{what} failed: {}", headline(&complaints.join().unwrap_or_default()))),
             None => Err(format!("{what} gave no answer in {} s", QUERY_LIMIT.as_secs())),

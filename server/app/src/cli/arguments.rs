@@ -103,6 +103,9 @@ struct Shared {
     /// Trust the folders for this run
     #[arg(long, global = true)]
     trust: bool,
+    /// Log to standard error what is read and asked, and how long it takes
+    #[arg(long, short, global = true)]
+    verbose: bool,
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     color: clap::ColorChoice,
@@ -248,6 +251,7 @@ pub fn parse() -> Result<Option<Invocation>> {
         clap::ColorChoice::Always => ColorChoice::Always.write_global(),
         clap::ColorChoice::Never => ColorChoice::Never.write_global(),
     }
+    crate::log::start(shared.verbose)?;
     let here = working_folder()?;
     let settings = Settings {
         variables: variables(&shared, matches.subcommand().map_or(&matches, |(_, below)| below), &here)?,

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::panic::AssertUnwindSafe;
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{FutureExt, SinkExt, StreamExt};
 use regex::{Captures, Regex};
@@ -62,10 +62,12 @@ pub async fn serve<S: LanguageServer>(
 /// Runs a handler up to its first wait before the next message is looked at, which keeps edits in order.
 fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outbox: &Outbox) {
     let (id, outbox) = (request.id().cloned(), outbox.clone());
+    let (method, start) = (request.method().to_owned(), Instant::now());
     let call = AssertUnwindSafe(service.call(request)).catch_unwind();
     let mut task = Box::pin(async move {
         let failure = || id.map(|id| Response::from_error(id, Error::internal_error()));
         if let Some(response) = call.await.map_or_else(|_| failure(), |response| response.ok().flatten()) {
+            tracing::debug!(method, took = ?start.elapsed(), is_ok = response.is_ok(), "answered the editor");
             outbox.send(&response);
         }
     });

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kubetf_cluster::Mode;
 use kubetf_hcl::Evaluation;
@@ -151,9 +151,14 @@ impl StateSource {
         let (wake, pauses) =
             (workspace.wake.clone(), if workspace.mode == Mode::Watch { &REWRITE_PAUSES[..] } else { &[] });
         let runtime = workspace.connections.runtime().clone();
+        let span = tracing::Span::current();
         // If the thread does not start, the sender is dropped, and that is reported.
         _ = threads::builder("state").spawn(move || {
-            _ = sender.send(threads::guard(|| load(&origin, pauses, &runtime)).flatten());
+            let start = Instant::now();
+            let loaded = threads::guard(|| load(&origin, pauses, &runtime)).flatten();
+            let instances = loaded.as_ref().ok().map(|state| state.instances.len());
+            tracing::info!(parent: &span, took = ?start.elapsed(), instances, is_known = loaded.is_ok(), "read the state");
+            _ = sender.send(loaded);
             wake();
         });
         self.loading = Some(receiver);

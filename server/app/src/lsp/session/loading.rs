@@ -131,6 +131,12 @@ impl Session {
                 .iter()
                 .flat_map(|path| if path.is_dir() { layout.root_in(path) } else { layout.roots_using(path) });
             wanted.extend(roots.map(|root| (root.path.clone(), (root, top.clone()))));
+            if tracing::enabled!(tracing::Level::INFO) {
+                for file in paths.iter().filter(|path| !path.is_dir() && layout.roots_using(path).is_empty()) {
+                    let is_excluded = self.workspace.excludes(file, &self.workspace.files);
+                    tracing::info!(?file, is_excluded, "no root module uses this file");
+                }
+            }
             self.layouts.insert(top, layout);
         }
         wanted
