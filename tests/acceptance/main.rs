@@ -1,35 +1,33 @@
 //! Runs `kubetf check` on each folder in `tests/cases`, after its `setup.sh` has prepared a cluster and a state.
 //!
 //! Errors and warnings must start on exactly the lines marked `# expect: CODE`.
-//! `CASES=core-,typos cargo test --test acceptance` picks the cases whose names hold one of those words.
+//! Each case is a test of its folder's name, so `cargo test --test acceptance -- core-` picks some.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use kubetf_testkit::{ControlPlane, Project, run, tools};
+use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 
 /// The file, the line and the code.
 type Place = (String, u64, String);
 
-#[test]
-fn every_case_gives_exactly_its_marked_findings() {
-    let Some(plane) = ControlPlane::shared() else { return };
-    let cases = picked_cases();
-    assert!(!cases.is_empty(), "CASES picks no case");
-    let mut failures = Vec::new();
-    for case in &cases {
-        let name = case.file_name().unwrap().display();
-        failures.extend(faults(plane, case).iter().map(|fault| format!("{name}: {fault}")));
-    }
-    assert!(failures.is_empty(), "in {} cases:\n{}", cases.len(), failures.join("\n"));
+fn main() -> ExitCode {
+    // The cases share one control plane, and some change what the whole cluster serves or admits.
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    let entries = tools::repository().join("tests/cases").read_dir().unwrap();
+    let cases: BTreeSet<PathBuf> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    assert!(!cases.is_empty(), "there are no cases");
+    let trial = |case: PathBuf| Trial::test(case.file_name().unwrap().display().to_string(), move || check(&case));
+    libtest_mimic::run(&arguments, cases.into_iter().map(trial).collect()).exit_code()
 }
 
-fn picked_cases() -> BTreeSet<PathBuf> {
-    let words = std::env::var("CASES").unwrap_or_default();
-    let cases = tools::repository().join("tests/cases").read_dir().unwrap().map(Result::unwrap);
-    let picked = cases.filter(|case| words.split(',').any(|word| case.file_name().to_string_lossy().contains(word)));
-    picked.map(|case| case.path()).filter(|case| case.is_dir()).collect()
+fn check(case: &Path) -> Result<(), Failed> {
+    let Some(plane) = ControlPlane::shared() else { return Ok(()) };
+    let faults = faults(plane, case);
+    if faults.is_empty() { Ok(()) } else { Err(faults.join("\n").into()) }
 }
 
 fn faults(plane: &ControlPlane, case: &Path) -> Vec<String> {
