@@ -98,6 +98,13 @@ fn a_migration_imports_each_environment_s_own_objects() {
 }
 
 #[test]
+fn no_migration_promises_to_keep_an_object_that_every_plan_replaces() {
+    let Some(repository) = Blueprint::of(Resource::Service, true, Source::Local).build(Layout::Folders) else { return };
+    assert_eq!(destroyed(&repository.plan("prod").unwrap()), ["module.app.kubernetes_service.main"]);
+    assert_eq!(titles(&repository), ["Remove it (also changes envs/prod)"]);
+}
+
+#[test]
 fn an_import_does_nothing_where_nobody_made_the_object() {
     let Some(repository) = Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Configured) else {
         return;

@@ -199,6 +199,7 @@ fn need(analysis: &Analysis, object: &Object, cause: Cause, is_current: bool) ->
         // Apply would delete the old address's object, or leave the one with the old name behind.
         (Standing::Renamed { .. }, Cause::Migration) => return None,
         (Standing::Held(_), Cause::Migration) if harm::holds_another(object) => return None,
+        (Standing::Held(_) | Standing::Unknown, Cause::Migration) if may_be_replaced_on_import(object) => return None,
         (Standing::Held(_), Cause::Migration) => Need::Import,
         // A `moved` block brings it from another type, and the fix takes that block out.
         (Standing::Held(_), Cause::NewType) if is_moved_from_another_type(analysis, object) => {
@@ -231,6 +232,11 @@ fn is_moved_from_another_type(analysis: &Analysis, object: &Object) -> bool {
     };
     analysis.world.state.as_ref().is_ok_and(|state| !state.instances.contains_key(address))
         && analysis.world.evaluation.moves.iter().any(is_from_another_type)
+}
+
+/// An import reads back only what the cluster has, so an argument that is never sent may then force a replacement.
+pub(crate) fn may_be_replaced_on_import(object: &Object) -> bool {
+    object.findings.iter().any(|finding| matches!(finding.code, Code::PerpetualDiff | Code::DataLoss))
 }
 
 fn is_unmanaged(object: &Object) -> bool {

@@ -79,8 +79,10 @@ impl<'a> Migration<'a> {
                 Rewrite::Ingress => true,
                 Rewrite::Kubectl(_) => kubectl::converges(object, &desired),
             };
-            let can_import =
-                object.standing == Standing::New || has_known_identity(object) && imports::survives_import(&desired);
+            let can_import = object.standing == Standing::New
+                || has_known_identity(object)
+                    && imports::survives_import(&desired)
+                    && !imports::may_be_replaced_on_import(object);
             (fits && can_import).then(|| (object, Arc::new(desired)))
         };
         let instances = objects.into_iter().map(instance).collect::<Option<_>>()?;
