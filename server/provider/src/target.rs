@@ -296,14 +296,14 @@ mod tests {
     fn helm(body: Json, is_version_2: bool, variables: &[(&str, &str)]) -> Target {
         let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let body = from_node(&serde_json::from_value(body).unwrap());
-        Target::of_helm(Some(&body), is_version_2, Path::new("/root"), &Environment { variables, home: None })
+        Target::of_helm(Some(&body), is_version_2, Path::new("/project"), &Environment { variables, home: None })
     }
 
     #[test]
     fn the_versions_of_the_helm_provider_differ_on_which_kubeconfig_wins() {
         let variables = [("KUBE_CONFIG_PATHS", "/listed")];
         let block = json!({ "kubernetes": [{ "config_path": "own" }] });
-        assert_eq!(helm(block, true, &variables).kubeconfigs, [Path::new("/root/own")]);
+        assert_eq!(helm(block, true, &variables).kubeconfigs, [Path::new("/project/own")]);
         let object = json!({ "kubernetes": { "config_path": "own" } });
         assert_eq!(helm(object, false, &variables).kubeconfigs, [Path::new("/listed")]);
 

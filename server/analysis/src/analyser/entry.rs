@@ -88,7 +88,9 @@ impl Entry {
         let is_arriving = situation.arrival.is_some() || !matches!(situation.standing, Standing::Held(_));
         if let Some(ledger) = root.ledger.as_ref().filter(|_| is_arriving) {
             let holder = object.target.as_ref().and_then(|target| ledger.holder(root, object.instance(), target));
-            tally.topics.note(if holder.is_some() { Topic::Anything } else { Topic::Imports });
+            // An object with no known name may come from any module call that has left the configuration.
+            let may_have_moved = object.target.is_none() && !object.address().module.is_root();
+            tally.topics.note(if holder.is_some() || may_have_moved { Topic::Anything } else { Topic::Imports });
         }
     }
 

@@ -60,10 +60,10 @@ mod tests {
     fn reads_each_spelling_of_an_option() {
         let line = r#"-lock=false --var-file env/a.tfvars -var='b=c d' -target 'a.b["x"]' -destroy"#;
         let variables = vec![
-            VariableArgument::File("/root/env/a.tfvars".into()),
+            VariableArgument::File("/project/env/a.tfvars".into()),
             VariableArgument::Value { name: "b".into(), text: "c d".into() },
         ];
         let options = vec![r#"-target=a.b["x"]"#.into(), "-destroy".into()];
-        assert_eq!(CliArgs::parse(line, Path::new("/root")), CliArgs { variables, options });
+        assert_eq!(CliArgs::parse(line, Path::new("/project")), CliArgs { variables, options });
     }
 }

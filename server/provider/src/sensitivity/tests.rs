@@ -26,8 +26,8 @@ fn check(block: &str, attributes: serde_json::Value, sensitive: &[&str], public:
     for path in sensitive.iter().chain(public) {
         let user = format!("resource \"kubernetes_config_map_v1\" \"user\" {{\n data = {address}.{path}\n}}\n");
         let mut host = MemoryHost::default();
-        host.write(Path::new("/root/main.tf").to_owned(), &format!("{block}\n{user}"));
-        let evaluation = Evaluator::default().evaluate(Path::new("/root"), &Inputs::default(), &host, &references);
+        host.write(Path::new("/project/main.tf").to_owned(), &format!("{block}\n{user}"));
+        let evaluation = Evaluator::default().evaluate(Path::new("/project"), &Inputs::default(), &host, &references);
         let user = evaluation.instances.iter().find(|instance| instance.address.name == "user").unwrap();
         let value = user.body.get("data").unwrap();
         assert!(!value.is_unknown(), "{address}.{path} is unknown");

@@ -177,6 +177,12 @@ fn a_renamed_module_moves_though_its_object_s_name_is_generated() {
     let blocks = added(&[&moved("module.old", "module.new")]);
     check("Keep the module", &format!("{}{blocks}{module}{}", call("new", ""), held("db-4f")));
 
+    // The finding goes, with no fresh analysis, when the old call comes back.
+    let mut both = sides(&format!("{}{module}{}", call("new", ""), held("db-4f"))).0;
+    assert!(both.analyse().findings.iter().any(|it| it.code == Code::Renamed));
+    both.files.insert("old.tf".into(), call("old", ""));
+    assert!(both.analyse().findings.iter().all(|it| it.code != Code::Renamed));
+
     let mut of_another = sides(&format!("{}{module}{}", call("new", ""), held("cache-4f"))).0;
     assert!(of_another.analyse().findings.iter().all(|it| it.code != Code::Renamed));
 }
