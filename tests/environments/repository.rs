@@ -216,9 +216,15 @@ fn edited_texts(edit: &Value) -> BTreeMap<PathBuf, String> {
     texts
 }
 
-/// The addresses that a plan destroys or replaces.
+/// What a plan destroys or replaces, by the address that it has in the state.
 pub fn destroyed(plan: &str) -> Vec<&str> {
-    let headings = plan.lines().filter_map(|line| line.strip_prefix("  # "));
-    let harmful = headings.filter(|heading| ["will be destroyed", "be replaced"].iter().any(|it| heading.contains(it)));
-    harmful.map(|heading| heading.split(' ').next().unwrap()).collect()
+    let mut addresses = Vec::new();
+    let mut headings = plan.lines().filter_map(|line| line.strip_prefix("  # ")).peekable();
+    while let Some(heading) = headings.next() {
+        if heading.contains("will be destroyed") || heading.contains("be replaced") {
+            let moved_from = headings.peek().and_then(|next| next.strip_prefix("(moved from ")?.strip_suffix(')'));
+            addresses.push(moved_from.unwrap_or(heading.split(' ').next().unwrap()));
+        }
+    }
+    addresses
 }
