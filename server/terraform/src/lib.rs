@@ -12,4 +12,4 @@ pub use diagnostic::{Diagnostic, Position};
 pub use plan::{Action, Summary, Warning, WarningKind};
 pub use program::Terraform;
 pub use redactor::Redactor;
-pub use working_dir::{Backend, StateLocation, WorkingDir};
+pub use working_dir::{Backend, DEFAULT_WORKSPACE, StateLocation, WorkingDir};

@@ -17,6 +17,7 @@ use kubetf_provider::{Recorded, State, handles, may_give_unmarked_secrets};
 use smol_str::SmolStr;
 
 use crate::program::Terraform;
+use crate::working_dir::DEFAULT_WORKSPACE;
 pub use backends::{Precondition, precondition};
 use stream::{Fault, Stream};
 
@@ -67,7 +68,7 @@ pub fn pull(terraform: &Terraform) -> Result<State, Error> {
     let absent = || Error::NoWorkspace(terraform.workspace.clone());
     // Several backends lock and create a workspace when asked for its state.
     // `default` is listed whether or not it exists, and some backends have no list.
-    if terraform.workspace != "default" {
+    if terraform.workspace != DEFAULT_WORKSPACE {
         let listed = terraform.query(&["workspace", "list"], &[], |output| {
             let mut lines = BufReader::new(output).lines().map_while(Result::ok);
             lines.any(|line| line.trim_start_matches('*').trim() == terraform.workspace)

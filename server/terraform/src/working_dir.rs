@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use kubetf_kubernetes::Node;
 use serde::Deserialize;
 
-const DEFAULT_WORKSPACE: &str = "default";
+pub const DEFAULT_WORKSPACE: &str = "default";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WorkingDir {

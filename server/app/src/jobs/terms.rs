@@ -6,7 +6,7 @@
 use anyhow::{Error, Result, bail, ensure};
 use kubetf_hcl::Inputs;
 use kubetf_hcl::files::relative;
-use kubetf_terraform::{Redactor, Terraform};
+use kubetf_terraform::{DEFAULT_WORKSPACE, Redactor, Terraform};
 
 use super::clusters::{Clusters, Depth};
 use super::sources::Sources;
@@ -86,7 +86,7 @@ impl Terms {
         let (clusters, workspace) = (self.clusters.names(), &self.terraform.workspace);
         if clusters.is_empty() {
             format!("workspace {workspace}")
-        } else if workspace == "default" {
+        } else if workspace == DEFAULT_WORKSPACE {
             clusters
         } else {
             format!("{clusters}, workspace {workspace}")

@@ -9,7 +9,7 @@ use kubetf_hcl::files::{join, relative};
 use kubetf_hcl::host::{Unreadable, VariableArgument};
 use kubetf_hcl::{Host, Inputs};
 use kubetf_kubernetes::Kind;
-use kubetf_terraform::{Terraform, WorkingDir};
+use kubetf_terraform::{DEFAULT_WORKSPACE, Terraform, WorkingDir};
 
 use crate::config::{Config, Environment, Mistake, unknown_name};
 use crate::files::{Access, PathSet, View, real_path};
@@ -72,7 +72,7 @@ impl Setup {
         let has_none = !var_files.is_empty() && var_files.iter().all(|it| view.stamp(&join(&root.path, it)).is_none());
         let applies = match &named_workspace {
             Some(name) if has_none => uses_workspace(&root.path, name, workspace),
-            Some(name) if var_files.is_empty() && name != "default" && has_one_local_state(&root.path) => {
+            Some(name) if var_files.is_empty() && name != DEFAULT_WORKSPACE && has_one_local_state(&root.path) => {
                 uses_workspace(&root.path, name, workspace)
             }
             _ => !has_none,

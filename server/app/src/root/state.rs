@@ -10,7 +10,7 @@ use kubetf_hcl::Evaluation;
 use kubetf_hcl::files::relative;
 use kubetf_provider::State;
 use kubetf_terraform::state::{self, Error};
-use kubetf_terraform::{Backend, StateLocation, Terraform, WorkingDir};
+use kubetf_terraform::{Backend, DEFAULT_WORKSPACE, StateLocation, Terraform, WorkingDir};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
@@ -225,7 +225,7 @@ fn awaits_first_apply(root: &Path, basis: &Basis, setup: &Setup, view: &View<'_>
     // A root that is applied only in named workspaces has no state in `default`, which nobody has chosen.
     let workspaces = basis.backend.as_ref().and_then(|backend| backend.workspace_dir.clone());
     let workspaces = root.join(workspaces.unwrap_or_else(|| "terraform.tfstate.d".into()));
-    setup.workspace != "default" || view.stamp(&selection).is_some() || view.stamp(&workspaces).is_none()
+    setup.workspace != DEFAULT_WORKSPACE || view.stamp(&selection).is_some() || view.stamp(&workspaces).is_none()
 }
 
 fn load(origin: &Origin, pauses: &[Duration], runtime: &Handle) -> Loaded {

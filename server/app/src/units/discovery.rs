@@ -9,7 +9,7 @@ use kubetf_hcl::files::{join, relative};
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::{Evaluation, Host, Inputs};
 use kubetf_provider::{References, State};
-use kubetf_terraform::{StateLocation, WorkingDir, state};
+use kubetf_terraform::{DEFAULT_WORKSPACE, StateLocation, WorkingDir, state};
 
 use super::mentions::{self, Mentions};
 use super::{Unit, variable_files};
@@ -18,7 +18,6 @@ use crate::layout::RootFolder;
 use crate::root::{Setup, backend_of, names_the_workspace};
 use crate::workspace::Workspace;
 
-const DEFAULT_WORKSPACE: &str = "default";
 /// The name for a workspace that kubetf does not know of. No real one can have a slash.
 const OTHER_WORKSPACE: &str = "other/workspace";
 /// The same for the value of a variable.

@@ -11,6 +11,7 @@ use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::{Evaluation, Evaluator, Inputs};
 use kubetf_kubernetes::Kind;
 use kubetf_provider::{References, State};
+use kubetf_terraform::DEFAULT_WORKSPACE;
 
 use crate::edits;
 use crate::files::{Access, Files, PathSet, Stamp, View, real_path};
@@ -134,7 +135,8 @@ impl Unit {
         }
         let (own, chosen) = (self.evaluation.inputs(), current.evaluation.inputs());
         let (own_files, chosen_files) = (variable_files(own), variable_files(chosen));
-        let has_named_workspace = own.workspace == chosen.workspace && own.workspace.as_deref() != Some("default");
+        let has_named_workspace =
+            own.workspace == chosen.workspace && own.workspace.as_deref() != Some(DEFAULT_WORKSPACE);
         match (own_files.is_empty(), chosen_files.is_empty()) {
             (false, false) => own_files == chosen_files && (own.workspace == chosen.workspace || self.state.is_err()),
             (true, true) => own.workspace == chosen.workspace && current.name.is_none(),
