@@ -1,6 +1,6 @@
 //! Runs `kubetf check` on each folder in `tests/cases`, after its `setup.sh` has prepared a cluster and a state.
 //!
-//! Errors and warnings must start on exactly the lines marked `# expect: CODE`.
+//! Errors and warnings must start on exactly the lines marked `# expect: CODE`, and a snapshot pins the messages and fixes.
 //! Each case is a test of its folder's name, so `cargo test --test acceptance -- core-` picks some.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,7 +63,19 @@ fn faults(plane: &ControlPlane, case: &Path) -> Vec<String> {
     if check.status != Some(i32::from(!found.is_empty())) {
         faults.push(format!("exit status {:?} with {} findings", check.status, found.len()));
     }
+    if faults.is_empty() {
+        let name = case.file_name().unwrap().display().to_string();
+        insta::assert_snapshot!(name, messages_and_fixes(plane, &project), "kubetf check");
+    }
     faults
+}
+
+/// The text report without its source lines.
+fn messages_and_fixes(plane: &ControlPlane, project: &Project) -> String {
+    let report = project.kubetf(&["check", "."]).stdout.replace(&plane.server(), "SERVER");
+    let is_source = |line: &str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');
+    let lines: Vec<_> = report.lines().filter(|line| !is_source(line)).map(str::trim).collect();
+    lines.join("\n")
 }
 
 fn marked_places(case: &Path) -> BTreeSet<Place> {

@@ -198,5 +198,14 @@ mod tests {
         ));
     }
 
+    #[test]
+    fn the_examples_give_these_messages_and_fixes() {
+        let mut text = String::new();
+        for code in Code::ALL.iter().filter(|code| code.page().contains("Needs: nothing but the files")) {
+            text += &format!("# {}\n{}\n", code.name(), crate::fixes::tests::describe(&Fixture::new(example(*code))));
+        }
+        insta::assert_snapshot!(text);
+    }
+
     const NAMESPACE: &str = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}";
 }

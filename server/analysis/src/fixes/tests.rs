@@ -66,6 +66,26 @@ impl Unit for OnlyUnit {
     }
 }
 
+/// Each finding, with the title of each of its fixes and the lines that the fix removes and adds.
+pub(crate) fn describe(fixture: &Fixture) -> String {
+    let unit = OnlyUnit::of(fixture);
+    let mut text = String::new();
+    for (line, finding) in listing(&unit.analysis).iter().zip(&unit.analysis.findings) {
+        text += &format!("{line}\n");
+        for fix in resolve(&unit, finding) {
+            text += &format!("  {} fix: {}\n", if fix.safe { "safe" } else { "unsafe" }, fix.title);
+            let before: String = fixture.files.values().cloned().collect();
+            let after: String = edited(fixture, &fix.edits).files.into_values().collect();
+            for change in similar::TextDiff::from_lines(&before, &after).iter_all_changes() {
+                if change.tag() != similar::ChangeTag::Equal {
+                    text += &format!("    {}|{change}", change.tag());
+                }
+            }
+        }
+    }
+    text
+}
+
 /// The fixture before and after.
 pub(crate) fn sides(diff: &str) -> (Fixture, Fixture) {
     let side = |own: &str, other: &str| {
