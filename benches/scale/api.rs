@@ -9,13 +9,15 @@ use serde_json::{Value, json};
 /// Applies each object at its API path, as the provider would.
 pub fn apply_all(plane: &ControlPlane, objects: impl Iterator<Item = (String, Value)>) {
     let requests = objects.map(|(path, body)| (format!("{path}?fieldManager=Terraform"), body));
-    let mut curl = patch_all(plane, "apply-patch+yaml", requests, &["--parallel", "--parallel-max", "8"]);
+    let mut curl =
+        patch_all(plane, "apply-patch+yaml", requests, &["--parallel", "--parallel-max", "8"]);
     assert!(curl.wait().unwrap().success(), "loading the cluster failed");
 }
 
 /// Starts to rewrite an object's status a hundred times a second, and stops by itself.
 pub fn churn_status(plane: &ControlPlane, path: &str, seconds: usize) -> Child {
-    let patch = |round| (format!("{path}/status"), json!({ "status": { "collisionCount": round + 1 } }));
+    let patch =
+        |round| (format!("{path}/status"), json!({ "status": { "collisionCount": round + 1 } }));
     patch_all(plane, "merge-patch+json", (0..seconds * 100).map(patch), &["--rate", "100/s"])
 }
 
@@ -25,7 +27,8 @@ fn patch_all(
     requests: impl Iterator<Item = (String, Value)>,
     pace: &[&str],
 ) -> Child {
-    let (server, token, authority) = (plane.server(), plane.token("admin"), plane.certificate_authority());
+    let (server, token, authority) =
+        (plane.server(), plane.token("admin"), plane.certificate_authority());
     let request = |(path, body): (String, Value)| {
         format!(
             "url = \"{server}{path}\"\nrequest = PATCH\nnoproxy = *\ncacert = {}\noauth2-bearer = {token}\nfail\n\

@@ -14,7 +14,10 @@ pub fn run(plane: &ControlPlane) {
     let columns = SIZES.map(|count| [applied(plane, count), layouts(count)].concat());
     measure::table(&["Objects", "50", "500", "5,000"]);
     for (row, (measure, _)) in columns[0].iter().enumerate() {
-        println!("| {measure} | {} |", columns.each_ref().map(|column| column[row].1.as_str()).join(" | "));
+        println!(
+            "| {measure} | {} |",
+            columns.each_ref().map(|column| column[row].1.as_str()).join(" | ")
+        );
     }
 }
 
@@ -25,7 +28,10 @@ fn applied(plane: &ControlPlane, count: usize) -> Vec<(&'static str, String)> {
     let mut client = watching(&shop);
     let edits = typos(&mut client);
     let decorations = Samples::of(100, |_| {
-        time(|| ["inlayHint", "codeLens"].map(|method| client.request_all(&format!("textDocument/{method}"), FILE)))
+        time(|| {
+            ["inlayHint", "codeLens"]
+                .map(|method| client.request_all(&format!("textDocument/{method}"), FILE))
+        })
     });
     let memory = measure::peak_memory(client.pid()).unwrap();
 
@@ -49,15 +55,23 @@ fn layouts(count: usize) -> Vec<(&'static str, String)> {
     let ten_files = in_files(&names, count / 10, shop::deployment);
 
     let call = |name: &str| {
-        format!("module \"{name}\" {{\n  source = \"./app\"\n  name   = \"{name}\"\n  pull   = \"Always\"\n}}\n\n")
+        format!(
+            "module \"{name}\" {{\n  source = \"./app\"\n  name   = \"{name}\"\n  pull   = \"Always\"\n}}\n\n"
+        )
     };
     let modules = in_files(&names, 50, call);
-    let body = shop::deployment("${var.name}").replacen("${var.name}", "this", 1).replace("local.pull", "var.pull");
-    let declarations = "variable \"name\" {}\nvariable \"pull\" {}\nlocals { namespace = \"shop\" }\n";
+    let body = shop::deployment("${var.name}")
+        .replacen("${var.name}", "this", 1)
+        .replace("local.pull", "var.pull");
+    let declarations =
+        "variable \"name\" {}\nvariable \"pull\" {}\nlocals { namespace = \"shop\" }\n";
     modules.write("app/main.tf", format!("{declarations}{body}"));
 
     vec![
-        ("an edit in one of ten files, median", ms(median_edit(&ten_files, FILE, TYPO, "unknown-field"))),
+        (
+            "an edit in one of ten files, median",
+            ms(median_edit(&ten_files, FILE, TYPO, "unknown-field")),
+        ),
         (
             "an edit with a module call for each object, median",
             ms(median_edit(&modules, "app/main.tf", ("Always", "Alwys"), "invalid-value")),
@@ -69,7 +83,10 @@ fn in_files(names: &[String], each: usize, block: impl Fn(&str) -> String) -> Pr
     let project = Project::new();
     project.write("locals.tf", shop::locals("shop"));
     for (index, names) in names.chunks(each).enumerate() {
-        project.write(format!("apps-{index}.tf"), names.iter().map(|name| block(name)).collect::<String>());
+        project.write(
+            format!("apps-{index}.tf"),
+            names.iter().map(|name| block(name)).collect::<String>(),
+        );
     }
     project
 }

@@ -17,7 +17,10 @@ pub fn run(plane: &ControlPlane) {
     measure::cold_check(&shop.project, OBJECTS);
     let made = requests(plane) - before;
     let check = Samples::of(9, |_| measure::cold_check(&shop.project, OBJECTS)).median();
-    println!("| `check`, empty caches, median of 9 | {} |\n| its API requests | {made} |", ms(check));
+    println!(
+        "| `check`, empty caches, median of 9 | {} |\n| its API requests | {made} |",
+        ms(check)
+    );
     floor(&shop, check);
 
     let faulty = shop.project.read(FILE).replacen(TYPO.0, TYPO.1, 1);
@@ -32,15 +35,23 @@ pub fn run(plane: &ControlPlane) {
 
     let mut client = watching(&shop);
     let edits = measure::edits(&mut client, FILE, TYPO, "unknown-field", 200);
-    println!("| edit to diagnostics, p95 of 200 | {} (median {}) |", ms(edits.p95()), ms(edits.median()));
+    println!(
+        "| edit to diagnostics, p95 of 200 | {} (median {}) |",
+        ms(edits.p95()),
+        ms(edits.median())
+    );
     for method in ["completion", "hover"] {
-        let mut ask = || client.request_after(&format!("textDocument/{method}"), FILE, "imagePullPol");
+        let mut ask =
+            || client.request_after(&format!("textDocument/{method}"), FILE, "imagePullPol");
         assert!(!ask().is_null(), "no {method}");
         println!("| {method}, p95 of 200 | {} |", ms(Samples::of(200, |_| time(&mut ask)).p95()));
     }
     cluster_changes(&shop, &client);
     idle(plane, &client);
-    println!("| peak memory of the language server | {} MB |", measure::peak_memory(client.pid()).unwrap());
+    println!(
+        "| peak memory of the language server | {} MB |",
+        measure::peak_memory(client.pid()).unwrap()
+    );
 }
 
 /// An editor that has been seen to follow the cluster and to know the state.
@@ -59,21 +70,35 @@ pub fn watching(shop: &Shop) -> LspClient {
 
 fn scale(shop: &Shop, replicas: usize) {
     let patch = format!(r#"{{"spec":{{"replicas":{replicas}}}}}"#);
-    shop.project.kubectl(&["-n", &shop.namespace, "patch", "deployment", "app-00001", "-p", &patch]).ok();
+    shop.project
+        .kubectl(&["-n", &shop.namespace, "patch", "deployment", "app-00001", "-p", &patch])
+        .ok();
 }
 
 fn requests(plane: &ControlPlane) -> usize {
     // The server logs a request a moment after it has answered.
     std::thread::sleep(Duration::from_millis(300));
-    plane.audit().into_iter().filter(|event| event.is_from_kubetf()).map(|event| event.id).collect::<HashSet<_>>().len()
+    plane
+        .audit()
+        .into_iter()
+        .filter(|event| event.is_from_kubetf())
+        .map(|event| event.id)
+        .collect::<HashSet<_>>()
+        .len()
 }
 
 fn floor(shop: &Shop, check: Duration) {
-    let list = Samples::of(9, |_| time(|| shop.project.kubectl(&["get", "--raw", &shop.collection()]).ok())).median();
+    let list = Samples::of(9, |_| {
+        time(|| shop.project.kubectl(&["get", "--raw", &shop.collection()]).ok())
+    })
+    .median();
     let state = shop.project.path("terraform.tfstate");
-    let pass = || serde_json::from_slice::<serde::de::IgnoredAny>(&std::fs::read(&state).unwrap()).unwrap();
+    let pass = || {
+        serde_json::from_slice::<serde::de::IgnoredAny>(&std::fs::read(&state).unwrap()).unwrap()
+    };
     let pass = Samples::of(9, |_| time(pass)).median();
-    let (size, times) = (state.metadata().unwrap().len() / 1_000_000, check.div_duration_f64(list + pass));
+    let (size, times) =
+        (state.metadata().unwrap().len() / 1_000_000, check.div_duration_f64(list + pass));
     println!(
         "| the floor: one raw list, and one JSON pass over {size} MB of state | {} + {}; `check` takes {times:.1} times that |",
         ms(list),
@@ -88,8 +113,9 @@ fn cluster_changes(shop: &Shop, client: &LspClient) {
         patches.push(time(|| scale(shop, 10 + round)));
         let said = format!("is {} in the cluster", 10 + round);
         time(|| {
-            client
-                .wait_for_diagnostics(FILE, |all| all.iter().any(|found| found["message"].to_string().contains(&said)))
+            client.wait_for_diagnostics(FILE, |all| {
+                all.iter().any(|found| found["message"].to_string().contains(&said))
+            })
         })
     });
     let patch = Samples::of(patches.len(), |index| patches[index]).median();

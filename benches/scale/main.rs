@@ -1,4 +1,5 @@
-//! Measures kubetf beside Terraform and tflint on a real control plane, and prints Markdown tables. Linux only.
+//! Measures kubetf beside Terraform and tflint on a real control plane, and prints Markdown tables.
+//! Linux only.
 //!
 //! `cargo bench` runs every part; `cargo bench -- PART...` runs some.
 
@@ -23,13 +24,20 @@ const PARTS: [Part; 5] = [
 ];
 
 fn main() {
-    let asked: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let asked: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     if let Some(unknown) = asked.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
-        eprintln!("there is no part `{unknown}`; the parts are {}", PARTS.map(|(name, _)| name).join(", "));
+        eprintln!(
+            "there is no part `{unknown}`; the parts are {}",
+            PARTS.map(|(name, _)| name).join(", ")
+        );
         std::process::exit(2);
     }
     let Some(plane) = ControlPlane::private() else { std::process::exit(2) };
-    for (name, run) in PARTS.into_iter().filter(|(name, _)| asked.is_empty() || asked.iter().any(|part| part == name)) {
+    for (name, run) in PARTS
+        .into_iter()
+        .filter(|(name, _)| asked.is_empty() || asked.iter().any(|part| part == name))
+    {
         println!("\n## {name}\n");
         run(&plane);
     }

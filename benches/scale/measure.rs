@@ -33,7 +33,11 @@ pub fn time<T>(work: impl FnOnce() -> T) -> Duration {
 
 pub fn ms(duration: Duration) -> String {
     let milliseconds = duration.as_secs_f64() * 1000.0;
-    if milliseconds < 100.0 { format!("{milliseconds:.1} ms") } else { format!("{milliseconds:.0} ms") }
+    if milliseconds < 100.0 {
+        format!("{milliseconds:.1} ms")
+    } else {
+        format!("{milliseconds:.0} ms")
+    }
 }
 
 pub fn table(columns: &[&str]) {
@@ -50,7 +54,8 @@ pub fn peak_memory(pid: u32) -> Option<u64> {
 /// The time that all its threads have spent on a core.
 pub fn cpu_time(pid: u32) -> Duration {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
-    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    let stats =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
     stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
 }
 
@@ -81,7 +86,13 @@ pub fn editor(project: &Project) -> LspClient {
 }
 
 /// Types `wrong` over `right` and back again, and times each edit until `code` has come or gone.
-pub fn edits(client: &mut LspClient, file: &str, slip: (&str, &str), code: &str, count: usize) -> Samples {
+pub fn edits(
+    client: &mut LspClient,
+    file: &str,
+    slip: (&str, &str),
+    code: &str,
+    count: usize,
+) -> Samples {
     edits_shown_in(client, [file, file], slip, code, count)
 }
 
@@ -98,6 +109,10 @@ pub fn edits_shown_in(
         // The pace of a quick typist, so that caches are no warmer than in use.
         std::thread::sleep(Duration::from_millis(30));
         client.replace(file, old, new);
-        time(|| client.wait_for_diagnostics(shown_in, |all| all.iter().any(|found| found["code"] == code) == is_faulty))
+        time(|| {
+            client.wait_for_diagnostics(shown_in, |all| {
+                all.iter().any(|found| found["code"] == code) == is_faulty
+            })
+        })
     })
 }

@@ -15,13 +15,24 @@ pub fn run(plane: &ControlPlane) {
     println!("| `terraform validate`, median of 5 | {} |", ms(validate.median()));
     // An exit status of 0 also shows that the written state is one that Terraform agrees with.
     let plan = time(|| {
-        assert!(project.command("terraform").args(["plan", "-detailed-exitcode"]).output().unwrap().status.success())
+        assert!(
+            project
+                .command("terraform")
+                .args(["plan", "-detailed-exitcode"])
+                .output()
+                .unwrap()
+                .status
+                .success()
+        )
     });
     println!("| `terraform plan`, once | {:.0} s |", plan.as_secs_f64());
 
     let Some(tools) = tools::install("tflint-tools", &["tflint"]) else { return };
     let tflint = || project.command(tools.join("bin/tflint"));
-    println!("| `tflint`, median of 5 | {} |", ms(Samples::of(5, |_| time(|| run_command(&mut tflint()))).median()));
+    println!(
+        "| `tflint`, median of 5 | {} |",
+        ms(Samples::of(5, |_| time(|| run_command(&mut tflint()))).median())
+    );
 
     let mut client = LspClient::spawn(tflint().arg("--langserver"), project.root(), Editor::Neovim);
     client.initialize(json!({ "rootUri": client.uri("") }));

@@ -22,7 +22,12 @@ pub fn run(plane: &ControlPlane) {
 }
 
 fn row(shape: &str, check: Duration, edits: &Samples, client: &LspClient) {
-    println!("| {shape} | {} | {} | {} MB |", ms(check), ms(edits.p95()), measure::peak_memory(client.pid()).unwrap());
+    println!(
+        "| {shape} | {} | {} | {} MB |",
+        ms(check),
+        ms(edits.p95()),
+        measure::peak_memory(client.pid()).unwrap()
+    );
 }
 
 fn check(project: &Project, objects: usize) -> Duration {
@@ -39,7 +44,10 @@ fn edit_main(project: &Project, objects: usize, shape: &str, edit: (&str, &str),
 
 fn definition(index: usize, fields: usize) -> Value {
     let field = |number| {
-        (format!("field{number}"), json!({ "type": "string", "description": "What the operator does with it." }))
+        (
+            format!("field{number}"),
+            json!({ "type": "string", "description": "What the operator does with it." }),
+        )
     };
     let spec = json!({ "type": "object", "properties": (0..fields).map(field).collect::<serde_json::Map<_, _>>() });
     let group = format!("group{}.example.com", index / 5);
@@ -58,18 +66,31 @@ fn definition(index: usize, fields: usize) -> Value {
 
 fn open_quote() {
     let block = |index| {
-        let manifest = serde_json::to_string_pretty(&definition(index, 620)).unwrap().replace('\n', "\n  ");
-        format!("resource \"kubernetes_manifest\" \"crd{index}\" {{\n  manifest = {manifest}\n}}\n\n")
+        let manifest =
+            serde_json::to_string_pretty(&definition(index, 620)).unwrap().replace('\n', "\n  ");
+        format!(
+            "resource \"kubernetes_manifest\" \"crd{index}\" {{\n  manifest = {manifest}\n}}\n\n"
+        )
     };
     let project = Project::new();
     let text: String = (0..10).map(block).collect();
     let shape = format!("a quote left open in {} lines of CRDs", text.lines().count());
-    edit_main(project.write("main.tf", text), 10, &shape, ("\"field300\":", "\"field300:"), "syntax");
+    edit_main(
+        project.write("main.tf", text),
+        10,
+        &shape,
+        ("\"field300\":", "\"field300:"),
+        "syntax",
+    );
 }
 
 fn many_instances() {
     let each = "{\n  for_each = toset([for index in range(1000) : \"app-${index}\"])\n";
-    let block = shop::deployment("${each.key}").replacen("\"${each.key}\" {\n", &format!("\"app\" {each}"), 1);
+    let block = shop::deployment("${each.key}").replacen(
+        "\"${each.key}\" {\n",
+        &format!("\"app\" {each}"),
+        1,
+    );
     let project = Project::new();
     project.write("locals.tf", shop::locals("shop")).write("main.tf", block);
     edit_main(&project, 1000, "an edit to a `for_each` over 1,000 items", TYPO, "unknown-field");
@@ -78,19 +99,32 @@ fn many_instances() {
 fn shared_local(shop: &Shop) {
     let mut client = watching(shop);
     client.open("locals.tf");
-    let edits =
-        measure::edits_shown_in(&mut client, ["locals.tf", FILE], ("IfNotPresent", "Sometimes"), "invalid-value", 20);
-    row("an edit to a local that feeds 500 objects", check(&shop.project, OBJECTS), &edits, &client);
+    let edits = measure::edits_shown_in(
+        &mut client,
+        ["locals.tf", FILE],
+        ("IfNotPresent", "Sometimes"),
+        "invalid-value",
+        20,
+    );
+    row(
+        "an edit to a local that feeds 500 objects",
+        check(&shop.project, OBJECTS),
+        &edits,
+        &client,
+    );
 }
 
 fn busy_controller(plane: &ControlPlane, shop: &Shop) {
     let mut client = watching(shop);
     let mut controller = api::churn_status(plane, &shop.path_of("app-00002"), 20);
-    let (edits, checked) =
-        (measure::edits(&mut client, FILE, TYPO, "unknown-field", 100), check(&shop.project, OBJECTS));
+    let (edits, checked) = (
+        measure::edits(&mut client, FILE, TYPO, "unknown-field", 100),
+        check(&shop.project, OBJECTS),
+    );
     let before = measure::cpu_time(client.pid());
     let elapsed = time(|| controller.wait().unwrap());
-    let load = 100.0 * measure::cpu_time(client.pid()).saturating_sub(before).div_duration_f64(elapsed);
+    let load =
+        100.0 * measure::cpu_time(client.pid()).saturating_sub(before).div_duration_f64(elapsed);
     row(
         &format!("500 objects, one `status` rewritten 100 times a second ({load:.1}% of a core)"),
         checked,
@@ -107,13 +141,24 @@ fn crowded_namespace(plane: &ControlPlane) {
     };
     api::apply_all(
         plane,
-        (3..10_000).map(|index| (format!("/api/v1/namespaces/{namespace}/configmaps/settings-{index}"), object(index))),
+        (3..10_000).map(|index| {
+            (format!("/api/v1/namespaces/{namespace}/configmaps/settings-{index}"), object(index))
+        }),
     );
     let block = |index| {
-        format!("resource \"kubernetes_manifest\" \"settings{index}\" {{\n  manifest = {}\n}}\n", object(index))
+        format!(
+            "resource \"kubernetes_manifest\" \"settings{index}\" {{\n  manifest = {}\n}}\n",
+            object(index)
+        )
     };
     project.write("main.tf", (0..3).map(block).collect::<String>()).init_and_apply();
-    edit_main(&project, 3, "3 of a namespace's 10,000 ConfigMaps", ("\"data\"", "\"dota\""), "unknown-field");
+    edit_main(
+        &project,
+        3,
+        "3 of a namespace's 10,000 ConfigMaps",
+        ("\"data\"", "\"dota\""),
+        "unknown-field",
+    );
 }
 
 fn many_kinds(plane: &ControlPlane, shop: &Shop) {
@@ -123,7 +168,10 @@ fn many_kinds(plane: &ControlPlane, shop: &Shop) {
             body["metadata"]["name"].as_str().unwrap()
         )
     };
-    api::apply_all(plane, (0..300).map(|index| definition(index, 100)).map(|body| (path(&body), body)));
+    api::apply_all(
+        plane,
+        (0..300).map(|index| definition(index, 100)).map(|body| (path(&body), body)),
+    );
     // The server needs a while to publish them all, and has the machine's cores meanwhile.
     kubetf_testkit::eventually("the last CRD", || {
         plane.kubectl(&["get", "--raw", "/openapi/v3"]).ok().contains("group59.").then_some(())
@@ -139,7 +187,8 @@ pub fn many_roots(_: &ControlPlane) {
     for root in 0..200 {
         project.write(format!("team-{}/root-{root}/locals.tf", root % 10), shop::locals("shop"));
         for file in 0..9 {
-            let deployments: String = (0..3).map(|index| shop::deployment(&format!("app-{file}-{index}"))).collect();
+            let deployments: String =
+                (0..3).map(|index| shop::deployment(&format!("app-{file}-{index}"))).collect();
             project.write(format!("team-{}/root-{root}/apps-{file}.tf", root % 10), deployments);
         }
     }

@@ -1,6 +1,7 @@
 //! A root module of applied Deployments, fifty to a file.
 //!
-//! Terraform applies the first one. The others are copies of it, written to the cluster and the state directly.
+//! Terraform applies the first one. The others are copies of it, written to the cluster and the
+//! state directly.
 
 use std::io::{BufWriter, Write};
 
@@ -21,17 +22,24 @@ pub struct Shop {
 impl Shop {
     pub fn applied(plane: &ControlPlane, count: usize) -> Shop {
         let (project, namespace) = (Project::on(plane), plane.namespace("shop"));
-        project.write("locals.tf", locals(&namespace)).write(FILE, deployment(FIRST)).init_and_apply();
+        project
+            .write("locals.tf", locals(&namespace))
+            .write(FILE, deployment(FIRST))
+            .init_and_apply();
         let names: Vec<_> = (0..count).map(|index| format!("app-{index:05}")).collect();
         for (index, names) in names.chunks(50).enumerate() {
-            project.write(format!("apps-{index}.tf"), names.iter().map(|name| deployment(name)).collect::<String>());
+            project.write(
+                format!("apps-{index}.tf"),
+                names.iter().map(|name| deployment(name)).collect::<String>(),
+            );
         }
 
         let mut state: Value = serde_json::from_str(&project.read("terraform.tfstate")).unwrap();
         let first = std::mem::replace(&mut state["resources"][0], json!("COPIES"));
         let manifest = first["instances"][0]["attributes"]["manifest"]["value"].to_string();
         let shop = Shop { project, namespace };
-        let object = |name: &String| (shop.path_of(name), manifest.replace(FIRST, name).parse().unwrap());
+        let object =
+            |name: &String| (shop.path_of(name), manifest.replace(FIRST, name).parse().unwrap());
         api::apply_all(plane, names[1..].iter().map(object));
         shop.write_state(&state, &first, &names);
         shop
@@ -51,13 +59,23 @@ impl Shop {
         let (head, tail) = frame.split_once("\"COPIES\"").unwrap();
         // Terraform writes a dynamic value before its type, and a sorted map would not.
         let original = self.project.read("terraform.tfstate");
-        let start = original.find("\"resources\": [").map(|at| at + original[at..].find('{').unwrap()).unwrap();
+        let start = original
+            .find("\"resources\": [")
+            .map(|at| at + original[at..].find('{').unwrap())
+            .unwrap();
         let resource = &original[start..original.rfind("\n  ]").unwrap()];
         assert_eq!(resource.parse::<Value>().unwrap(), *first);
 
-        let mut file = BufWriter::new(std::fs::File::create(self.project.path("terraform.tfstate")).unwrap());
+        let mut file =
+            BufWriter::new(std::fs::File::create(self.project.path("terraform.tfstate")).unwrap());
         for (index, name) in names.iter().enumerate() {
-            write!(file, "{}{}", if index == 0 { head } else { ",\n    " }, resource.replace(FIRST, name)).unwrap();
+            write!(
+                file,
+                "{}{}",
+                if index == 0 { head } else { ",\n    " },
+                resource.replace(FIRST, name)
+            )
+            .unwrap();
         }
         file.write_all(tail.as_bytes()).unwrap();
     }

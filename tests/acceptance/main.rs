@@ -1,7 +1,9 @@
-//! Runs `kubetf check` on each folder in `tests/cases`, after its `setup.sh` has prepared a cluster and a state.
+//! Runs `kubetf check` on each folder in `tests/cases`, after its `setup.sh` has prepared a cluster
+//! and a state.
 //!
-//! Errors and warnings must start on exactly the lines marked `# expect: CODE`, and a snapshot pins the messages and fixes.
-//! Each case is a test of its folder's name, so `cargo test --test acceptance -- core-` picks some.
+//! Errors and warnings must start on exactly the lines marked `# expect: CODE`, and a snapshot pins
+//! the messages and fixes. Each case is a test of its folder's name, so
+//! `cargo test --test acceptance -- core-` picks some.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -18,9 +20,12 @@ fn main() -> ExitCode {
     // The cases share one control plane, and some change what the whole cluster serves or admits.
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     let entries = tools::repository().join("tests/cases").read_dir().unwrap();
-    let cases: BTreeSet<PathBuf> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    let cases: BTreeSet<PathBuf> =
+        entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!cases.is_empty(), "there are no cases");
-    let trial = |case: PathBuf| Trial::test(case.file_name().unwrap().display().to_string(), move || check(&case));
+    let trial = |case: PathBuf| {
+        Trial::test(case.file_name().unwrap().display().to_string(), move || check(&case))
+    };
     libtest_mimic::run(&arguments, cases.into_iter().map(trial).collect()).exit_code()
 }
 
@@ -46,16 +51,21 @@ fn faults(plane: &ControlPlane, case: &Path) -> Vec<String> {
     let mut found = BTreeMap::<Place, Vec<&Value>>::new();
     for finding in &alarms {
         let text = |key: &str| finding[key].as_str().unwrap().to_owned();
-        found.entry((text("file"), finding["line"].as_u64().unwrap(), text("code"))).or_default().push(finding);
+        found
+            .entry((text("file"), finding["line"].as_u64().unwrap(), text("code")))
+            .or_default()
+            .push(finding);
     }
     let expected = marked_places(case);
     let missed = expected.iter().filter(|place| !found.contains_key(place));
-    let mut faults: Vec<_> = missed.map(|(file, line, code)| format!("missed {file}:{line} {code}")).collect();
+    let mut faults: Vec<_> =
+        missed.map(|(file, line, code)| format!("missed {file}:{line} {code}")).collect();
     for (place @ (file, line, code), findings) in &found {
         if !expected.contains(place) {
             faults.push(format!("false alarm {file}:{line} {code}: {}", findings[0]["message"]));
         }
-        let addresses: BTreeSet<_> = findings.iter().map(|finding| finding["address"].as_str()).collect();
+        let addresses: BTreeSet<_> =
+            findings.iter().map(|finding| finding["address"].as_str()).collect();
         if addresses.len() < findings.len() {
             faults.push(format!("reported twice {file}:{line} {code}"));
         }
@@ -73,14 +83,17 @@ fn faults(plane: &ControlPlane, case: &Path) -> Vec<String> {
 /// The text report without its source lines.
 fn messages_and_fixes(plane: &ControlPlane, project: &Project) -> String {
     let report = project.kubetf(&["check", "."]).stdout.replace(&plane.server(), "SERVER");
-    let is_source = |line: &str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');
+    let is_source = |line: &str| {
+        line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|')
+    };
     let lines: Vec<_> = report.lines().filter(|line| !is_source(line)).map(str::trim).collect();
     lines.join("\n")
 }
 
 fn marked_places(case: &Path) -> BTreeSet<Place> {
     let mut places = BTreeSet::new();
-    for path in kubetf_testkit::files_under(case).iter().filter(|path| !path.ends_with("setup.sh")) {
+    for path in kubetf_testkit::files_under(case).iter().filter(|path| !path.ends_with("setup.sh"))
+    {
         let file = path.strip_prefix(case).unwrap().display();
         for (line, text) in (1..).zip(std::fs::read_to_string(path).unwrap().lines()) {
             let Some((_, marker)) = text.split_once("# expect: ") else { continue };

@@ -37,13 +37,20 @@ fn a_bad_path_or_flag_is_named_in_one_line() {
 #[test]
 fn a_mistake_in_kubetf_toml_hides_nothing_of_other_roots() {
     let typo = config_map("a", TYPO);
-    let project = Project::with(&[("a/main.tf", &typo), ("b/main.tf", &typo), ("a/kubetf.toml", "\nseverty = {}")]);
+    let project = Project::with(&[
+        ("a/main.tf", &typo),
+        ("b/main.tf", &typo),
+        ("a/kubetf.toml", "\nseverty = {}"),
+    ]);
     let ran = project.check(&[]);
     assert_refused(&ran, &["a/kubetf.toml:2:", "`severty`", "`severity`"]);
     assert_eq!(alarms(&ran), ["b/main.tf:6 unknown-field"]);
 
     project.write("a/kubetf.toml", "version = 1\n\n[environments.production]\n");
-    assert_refused(&project.check(&["a", "--env", "prodution"]), &["kubetf.toml:3:", "`prodution`", "`production`"]);
+    assert_refused(
+        &project.check(&["a", "--env", "prodution"]),
+        &["kubetf.toml:3:", "`prodution`", "`production`"],
+    );
 }
 
 #[test]
@@ -51,7 +58,8 @@ fn an_unreachable_cluster_hides_nothing_of_other_roots() {
     let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let provider = format!("provider \"kubernetes\" {{\n  host = \"https://{closed_port}\"\n}}\n");
     let typo = config_map("a", TYPO);
-    let project = Project::with(&[("a/main.tf", &typo), ("a/provider.tf", &provider), ("b/main.tf", &typo)]);
+    let project =
+        Project::with(&[("a/main.tf", &typo), ("a/provider.tf", &provider), ("b/main.tf", &typo)]);
     let ran = project.check(&["--trust"]);
     assert_refused(&ran, &["root module a", &closed_port.to_string()]);
     assert_eq!(alarms(&ran), ["a/main.tf:6 unknown-field", "b/main.tf:6 unknown-field"]);
@@ -61,7 +69,9 @@ fn an_unreachable_cluster_hides_nothing_of_other_roots() {
 fn a_file_saved_on_windows_reads_like_a_clean_one() {
     let clean = r#"locals { body = { "é😀" = 1, imutable = true } }"#.to_owned() + "\n";
     let clean = clean + &config_map("a", "imutable = local.body.imutable");
-    let clean = clean.replace("manifest = {", "manifest = merge(local.body, {").replace("\n  }\n}", "\n  })\n}");
+    let clean = clean
+        .replace("manifest = {", "manifest = merge(local.body, {")
+        .replace("\n  }\n}", "\n  })\n}");
     let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n").replace("    ", "\t\t\t\t"));
     let project = Project::with(&[("clean/main.tf", &clean), ("my café/main.tf", &saved)]);
     let places = |folder| {
@@ -77,17 +87,27 @@ fn a_file_that_is_not_text_is_reported_beside_the_rest() {
     let project = Project::with(&[("main.tf", &config_map("a", TYPO))]);
     project.write("latin.tf", b"# caf\xe9\n");
     let ran = project.check(&["--offline"]);
-    assert!(alarms(&ran).contains(&"main.tf:6 unknown-field".into()) && ran.stdout.contains("UTF-8"), "{ran:?}");
+    assert!(
+        alarms(&ran).contains(&"main.tf:6 unknown-field".into()) && ran.stdout.contains("UTF-8"),
+        "{ran:?}"
+    );
 }
 
 #[test]
 fn convert_reads_what_powershell_saves_and_refuses_to_guess_a_code_page() {
-    let yaml = "apiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: a}\r\ndata: {drink: café}\r\n";
+    let yaml =
+        "apiVersion: v1\r\nkind: ConfigMap\r\nmetadata: {name: a}\r\ndata: {drink: café}\r\n";
     let project = Project::new();
-    let utf16: Vec<_> = format!("\u{feff}{yaml}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    project.write("clean.yaml", yaml).write("saved.yaml", utf16).write("latin.yaml", b"drink: caf\xe9\n");
+    let utf16: Vec<_> =
+        format!("\u{feff}{yaml}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    project
+        .write("clean.yaml", yaml)
+        .write("saved.yaml", utf16)
+        .write("latin.yaml", b"drink: caf\xe9\n");
     let converted = project.kubetf(&["convert", "saved.yaml"]).ok();
-    assert!(converted.contains("café") && converted == project.kubetf(&["convert", "clean.yaml"]).ok());
+    assert!(
+        converted.contains("café") && converted == project.kubetf(&["convert", "clean.yaml"]).ok()
+    );
     assert_refused(&project.kubetf(&["convert", "latin.yaml"]), &["latin.yaml", "not UTF-8"]);
 }
 
@@ -102,9 +122,13 @@ fn a_reader_that_leaves_early_is_no_failure() {
     let project = Project::with(&[("main.tf", &many)]);
     for (command, status) in [("check", 1), ("render", 0)] {
         let mut kubetf = project.command("kubetf");
-        let mut child = kubetf.arg(command).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            kubetf.arg(command).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
         let ended = child.wait_with_output().unwrap();
-        assert_eq!((ended.status.code(), String::from_utf8(ended.stderr).unwrap()), (Some(status), String::new()));
+        assert_eq!(
+            (ended.status.code(), String::from_utf8(ended.stderr).unwrap()),
+            (Some(status), String::new())
+        );
     }
 }

@@ -15,14 +15,22 @@ fn listed_findings_stay_out_wherever_they_move() {
     assert_eq!((ran.status, ran.json()["findings"].clone()), (Some(0), serde_json::json!([])));
 
     let mut from_inside = project.command("kubetf");
-    run(from_inside.current_dir(project.path("site")).args(["check", "--baseline", "../baseline.json"])).ok();
+    run(from_inside.current_dir(project.path("site")).args([
+        "check",
+        "--baseline",
+        "../baseline.json",
+    ]))
+    .ok();
 }
 
 #[test]
 fn a_new_finding_shows_beside_listed_ones() {
     let project = Project::with(&[("main.tf", &config_map("old", TYPO))]);
     project.check(&["--write-baseline", "baseline.json"]).ok();
-    project.write("main.tf", config_map("new", TYPO) + &config_map("old", &format!("dta = {{}}\n{TYPO}")));
+    project.write(
+        "main.tf",
+        config_map("new", TYPO) + &config_map("old", &format!("dta = {{}}\n{TYPO}")),
+    );
     let ran = project.check(&["--baseline", "baseline.json"]);
     assert_eq!(alarms(&ran), ["main.tf:6 unknown-field", "main.tf:14 unknown-field"]);
     assert_eq!(ran.status, Some(1));
@@ -31,20 +39,26 @@ fn a_new_finding_shows_beside_listed_ones() {
 #[test]
 fn a_newer_or_damaged_baseline_is_refused() {
     let project = Project::with(&[("main.tf", "")]);
-    let misspelt =
-        "{\"version\": 1, \"findings\": [\n{\"root\": \".\", \"code\": \"drfit\", \"subject\": \"a\", \"count\": 1}]}";
+    let misspelt = "{\"version\": 1, \"findings\": [\n{\"root\": \".\", \"code\": \"drfit\", \"subject\": \"a\", \"count\": 1}]}";
     for (text, cause) in [
         ("{\n\"version\": 2, \"entries\": 1}", "baseline.json:2: its version is 2"),
         ("{\"version\": 1,\n<<<<<<<", "baseline.json:2:"),
         (misspelt, "baseline.json:2: unknown code `drfit`: the nearest is `drift`"),
     ] {
-        assert_refused(&project.write("baseline.json", text).check(&["--baseline", "baseline.json"]), &[cause]);
+        assert_refused(
+            &project.write("baseline.json", text).check(&["--baseline", "baseline.json"]),
+            &[cause],
+        );
     }
 }
 
 #[test]
 fn an_incomplete_check_leaves_the_baseline_as_it_is() {
-    let project = Project::with(&[("main.tf", &config_map("a", TYPO)), ("baseline.json", "earlier")]);
-    assert_eq!(project.check(&["--write-baseline", "baseline.json", "--require-cluster"]).status, Some(2));
+    let project =
+        Project::with(&[("main.tf", &config_map("a", TYPO)), ("baseline.json", "earlier")]);
+    assert_eq!(
+        project.check(&["--write-baseline", "baseline.json", "--require-cluster"]).status,
+        Some(2)
+    );
     assert_eq!(project.read("baseline.json"), "earlier");
 }

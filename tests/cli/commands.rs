@@ -22,7 +22,12 @@ fn the_demo_shows_findings_with_no_cluster() {
 #[test]
 fn a_file_stands_for_the_roots_that_use_it() {
     let (typo, other) = (config_map("a", TYPO), config_map("other", TYPO));
-    let project = Project::with(&[("a/m.tf", CALL), ("b/m.tf", CALL), ("c/m.tf", &other), ("modules/app/m.tf", &typo)]);
+    let project = Project::with(&[
+        ("a/m.tf", CALL),
+        ("b/m.tf", CALL),
+        ("c/m.tf", &other),
+        ("modules/app/m.tf", &typo),
+    ]);
     let roots = |paths: &[&str]| {
         let findings = project.check(&[paths, &["--offline"]].concat()).findings();
         findings.iter().map(|it| it["root"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
@@ -36,13 +41,18 @@ fn a_file_stands_for_the_roots_that_use_it() {
 #[test]
 fn kubetf_toml_excludes_folders_and_sets_severities() {
     let typo = config_map("a", TYPO);
-    let settings =
-        "exclude = [\"examples/**\", \"modules\"]\nseverity = { unknown-field = \"info\", cluster = \"off\" }";
-    let project = Project::with(&[("examples/x/m.tf", &typo), ("a/m.tf", CALL), ("modules/app/m.tf", &typo)]);
+    let settings = "exclude = [\"examples/**\", \"modules\"]\nseverity = { unknown-field = \"info\", cluster = \"off\" }";
+    let project =
+        Project::with(&[("examples/x/m.tf", &typo), ("a/m.tf", CALL), ("modules/app/m.tf", &typo)]);
     project.write("b/m.tf", &typo).write("kubetf.toml", settings);
     let found = |paths: &[&str]| {
         let report = serde_json::from_str::<serde_json::Value>(&project.check(paths).ok()).unwrap();
-        report["findings"].as_array().unwrap().iter().map(|it| json!([it["file"], it["severity"]])).collect::<Vec<_>>()
+        report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| json!([it["file"], it["severity"]]))
+            .collect::<Vec<_>>()
     };
     assert_eq!(found(&[]), [json!(["b/m.tf", "info"])]);
     assert_eq!(found(&["examples/x"]), [json!(["examples/x/m.tf", "info"])]);
@@ -52,7 +62,8 @@ fn kubetf_toml_excludes_folders_and_sets_severities() {
 
 #[test]
 fn variables_follow_terraforms_order() {
-    let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned() + &config_map("a", "data = { v = var.v }");
+    let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned()
+        + &config_map("a", "data = { v = var.v }");
     let mut project = Project::with(&[("main.tf", &main)]);
     project.set_env("TF_VAR_v", "environment");
     assert_eq!(rendered_data(&project, &[]), json!({ "v": "environment" }));
@@ -60,8 +71,14 @@ fn variables_follow_terraforms_order() {
     project.write("env/prod.tfvars", "v = \"file\"");
     assert_eq!(rendered_data(&project, &[]), json!({}));
     assert!(project.check(&[]).json()["skipped"].to_string().contains("env/prod.tfvars"));
-    assert_eq!(rendered_data(&project, &["--var", "v=flag", "--var-file", "env/prod.tfvars"]), json!({ "v": "file" }));
-    assert_eq!(rendered_data(&project, &["--var-file", "env/prod.tfvars", "--var", "v=flag"]), json!({ "v": "flag" }));
+    assert_eq!(
+        rendered_data(&project, &["--var", "v=flag", "--var-file", "env/prod.tfvars"]),
+        json!({ "v": "file" })
+    );
+    assert_eq!(
+        rendered_data(&project, &["--var-file", "env/prod.tfvars", "--var", "v=flag"]),
+        json!({ "v": "flag" })
+    );
 
     project.write("kubetf.toml", "[environments.prod]\nvar-files = [\"env/prod.tfvars\"]");
     assert_eq!(rendered_data(&project, &["--env", "prod"]), json!({ "v": "file" }));
@@ -69,16 +86,23 @@ fn variables_follow_terraforms_order() {
 
 #[test]
 fn a_variable_that_no_root_declares_is_named_without_its_value() {
-    let project = Project::with(&[("a/main.tf", "variable \"region\" {}"), ("b/main.tf", &config_map("b", ""))]);
+    let project = Project::with(&[
+        ("a/main.tf", "variable \"region\" {}"),
+        ("b/main.tf", &config_map("b", "")),
+    ]);
     assert_eq!(project.check(&["--offline", "--var", "region=eu"]).stderr, "");
     let misspelt = project.check(&["--offline", "--var", "regoin=private"]);
-    assert_eq!(misspelt.stderr, "--var was passed over: unknown variable `regoin`: the nearest is `region`\n");
+    assert_eq!(
+        misspelt.stderr,
+        "--var was passed over: unknown variable `regoin`: the nearest is `region`\n"
+    );
     assert_eq!(misspelt.status, Some(0));
 }
 
 #[test]
 fn a_root_that_another_tool_drives_has_unknown_variables() {
-    let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned() + &config_map("a", "data = { v = var.v }");
+    let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned()
+        + &config_map("a", "data = { v = var.v }");
     for (file, tool) in [("terragrunt.hcl", "Terragrunt"), ("stack.tm.hcl", "Terramate")] {
         let project = Project::with(&[("main.tf", &main), (file, "")]);
         assert_eq!(rendered_data(&project, &[]), json!({}));
@@ -88,7 +112,8 @@ fn a_root_that_another_tool_drives_has_unknown_variables() {
 
 #[test]
 fn a_file_outside_the_workspace_is_read_only_once_trusted() {
-    let project = Project::with(&[("main.tf", &config_map("a", "data = { v = file(\"../home/key\") }"))]);
+    let project =
+        Project::with(&[("main.tf", &config_map("a", "data = { v = file(\"../home/key\") }"))]);
     project.write("../home/key", "private");
     assert_eq!(rendered_data(&project, &[]), json!({}));
     assert_eq!(rendered_data(&project, &["--trust"]), json!({ "v": "private" }));
@@ -123,9 +148,13 @@ fn a_link_does_not_pass_off_a_file_outside_as_the_selected_workspace() {
 
 #[test]
 fn render_masks_secrets_and_lists_what_is_unknown() {
-    let secret = config_map("a", "data = { key = \"aHVudGVyMg==\", other = var.v }").replace("ConfigMap", "Secret");
+    let secret = config_map("a", "data = { key = \"aHVudGVyMg==\", other = var.v }")
+        .replace("ConfigMap", "Secret");
     let project = Project::with(&[("main.tf", &format!("variable \"v\" {{}}\n{secret}"))]);
-    assert_eq!(project.kubetf(&["render", "--format", "json"]).json()[0]["unknown"], json!(["data.other"]));
+    assert_eq!(
+        project.kubetf(&["render", "--format", "json"]).json()[0]["unknown"],
+        json!(["data.other"])
+    );
     assert!(!project.kubetf(&["render"]).ok().contains("aHVudGVyMg"));
     assert!(project.kubetf(&["render", "--show-secrets"]).ok().contains("key: aHVudGVyMg=="));
 }
@@ -133,8 +162,7 @@ fn render_masks_secrets_and_lists_what_is_unknown() {
 #[test]
 fn converted_yaml_checks_clean_and_renders_the_same() {
     let project = Project::new();
-    let yaml =
-        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\ndata: {script: 'echo ${HOME}'}\n";
+    let yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\ndata: {script: 'echo ${HOME}'}\n";
     project.write("main.tf", run_with_input(project.command("kubetf").arg("convert"), yaml).ok());
     assert_eq!(alarms(&project.check(&[])), [""; 0]);
     assert_eq!(rendered_data(&project, &[]), json!({ "script": "echo ${HOME}" }));

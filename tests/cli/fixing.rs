@@ -35,7 +35,8 @@ fn safe_fixes_keep_comments_and_the_files_own_form() {
 #[test]
 fn a_module_that_two_roots_share_is_fixed_once() {
     let call = "module \"m\" {\n  source = \"../module\"\n}\n";
-    let project = Project::with(&[("a/main.tf", call), ("b/main.tf", call), ("module/main.tf", QUOTA)]);
+    let project =
+        Project::with(&[("a/main.tf", call), ("b/main.tf", call), ("module/main.tf", QUOTA)]);
     project.check(&["--fix"]).ok();
     assert_eq!(project.read("module/main.tf"), mended(QUOTA));
 }
@@ -43,9 +44,13 @@ fn a_module_that_two_roots_share_is_fixed_once() {
 #[test]
 fn each_instance_is_fixed_where_its_own_value_is_written() {
     let values: String = (10..40).map(|key| format!("    k{key} = \"0.5\"\n")).collect();
-    let quotas = QUOTA.replace("  manifest", "  for_each = local.sizes\n  manifest").replace("\"0.5\"", "each.value");
-    let main =
-        format!("locals {{\n  sizes = {{\n{values}  }}\n}}\n{}", quotas.replace("name = \"quota\"", "name = each.key"));
+    let quotas = QUOTA
+        .replace("  manifest", "  for_each = local.sizes\n  manifest")
+        .replace("\"0.5\"", "each.value");
+    let main = format!(
+        "locals {{\n  sizes = {{\n{values}  }}\n}}\n{}",
+        quotas.replace("name = \"quota\"", "name = each.key")
+    );
     let project = Project::with(&[("main.tf", &main)]);
     project.check(&["--fix"]).ok();
     assert_eq!(project.read("main.tf"), mended(&main));
@@ -62,10 +67,18 @@ fn a_fix_that_needs_judgement_is_left_to_the_user() {
 #[cfg(unix)]
 #[test]
 fn a_symlink_stays_one_and_leads_no_fix_out_of_the_workspace() {
-    let project = Project::with(&[(".shared/quota.tf", QUOTA), ("../outside.tf", QUOTA), ("a/x", ""), ("b/x", "")]);
+    let project = Project::with(&[
+        (".shared/quota.tf", QUOTA),
+        ("../outside.tf", QUOTA),
+        ("a/x", ""),
+        ("b/x", ""),
+    ]);
     std::os::unix::fs::symlink("../.shared/quota.tf", project.path("a/main.tf")).unwrap();
     std::os::unix::fs::symlink("../../outside.tf", project.path("b/main.tf")).unwrap();
     project.check(&["--fix"]);
     assert!(project.path("a/main.tf").is_symlink());
-    assert_eq!([project.read(".shared/quota.tf"), project.read("../outside.tf")], [mended(QUOTA), QUOTA.into()]);
+    assert_eq!(
+        [project.read(".shared/quota.tf"), project.read("../outside.tf")],
+        [mended(QUOTA), QUOTA.into()]
+    );
 }

@@ -20,12 +20,18 @@ fn assert_stops_at_a_limit(project: &Project) {
 }
 
 fn with_value(prelude: &str, expression: &str) -> Project {
-    Project::with(&[("main.tf", &(prelude.to_owned() + &config_map("a", &format!("data = {{ v = {expression} }}"))))])
+    Project::with(&[(
+        "main.tf",
+        &(prelude.to_owned() + &config_map("a", &format!("data = {{ v = {expression} }}"))),
+    )])
 }
 
 #[test]
 fn nested_brackets() {
-    assert_stops_at_a_limit(&with_value("", &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000))));
+    assert_stops_at_a_limit(&with_value(
+        "",
+        &format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)),
+    ));
 }
 
 #[test]
@@ -36,7 +42,8 @@ fn a_very_long_sum() {
 #[test]
 fn locals_that_double() {
     for double in ["\"${X}${X}\"", "[X, X]", "concat([X], [X])"] {
-        let steps = (1..=60).map(|n| format!("  l{n} = {}\n", double.replace('X', &format!("local.l{}", n - 1))));
+        let steps = (1..=60)
+            .map(|n| format!("  l{n} = {}\n", double.replace('X', &format!("local.l{}", n - 1))));
         let locals = format!("locals {{\n  l0 = \"x\"\n{}}}\n", steps.collect::<String>());
         assert_stops_at_a_limit(&with_value(&locals, "local.l60"));
     }
@@ -72,9 +79,12 @@ fn a_huge_file() {
 
 #[test]
 fn a_yaml_alias_bomb() {
-    let levels = (1..=30).map(|n| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(", ")));
+    let levels =
+        (1..=30).map(|n| format!("l{n}: &l{n} [{}]\n", vec![format!("*l{}", n - 1); 9].join(", ")));
     let project = with_value("", "yamldecode(file(\"bomb.yaml\"))");
-    assert_stops_at_a_limit(project.write("bomb.yaml", format!("l0: &l0 x\n{}", levels.collect::<String>())));
+    assert_stops_at_a_limit(
+        project.write("bomb.yaml", format!("l0: &l0 x\n{}", levels.collect::<String>())),
+    );
 }
 
 #[test]
@@ -84,7 +94,8 @@ fn a_costly_cel_rule() {
         "list: { type: array, items: { type: integer }, x-kubernetes-validations: \
          [{ rule: 'self.all(a, self.all(b, self.all(c, self.all(d, a + b + c + d >= 0))))' }] }",
     );
-    let widget = config_map("a", "spec = { list = range(1000) }").replace("\"v1\"", "\"example.com/v1\"");
+    let widget =
+        config_map("a", "spec = { list = range(1000) }").replace("\"v1\"", "\"example.com/v1\"");
     let main = widget.replace("ConfigMap", "Widget");
     assert_stops_at_a_limit(&Project::with(&[
         ("main.tf", &main),

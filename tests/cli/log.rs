@@ -14,8 +14,12 @@ fn the_log_says_why_a_fault_gives_no_finding_and_leaves_the_report_alone() {
     ]);
     let (quiet, verbose) = (project.check(&["--offline"]), project.check(&["--offline", "-v"]));
     assert_eq!((quiet.stderr.as_str(), &quiet.stdout), ("", &verbose.stdout));
-    for part in ["analysed took=", "findings=0 excluded=1", "no cluster provider=kubernetes", "there is no state file"]
-    {
+    for part in [
+        "analysed took=",
+        "findings=0 excluded=1",
+        "no cluster provider=kubernetes",
+        "there is no state file",
+    ] {
         assert!(verbose.stderr.contains(part), "no {part:?} in {}", verbose.stderr);
     }
 }
@@ -28,14 +32,22 @@ fn the_variable_chooses_the_level_and_a_wrong_one_is_an_error() {
     assert!(log.contains("analysed") && !log.contains("DEBUG"), "{log}");
     project.set_env("KUBETF_LOG", "loud");
     let refused = project.check(&["--offline"]);
-    assert!(refused.status == Some(2) && refused.stderr.contains("KUBETF_LOG is `loud`"), "{refused:?}");
+    assert!(
+        refused.status == Some(2) && refused.stderr.contains("KUBETF_LOG is `loud`"),
+        "{refused:?}"
+    );
 }
 
 #[test]
 fn an_editor_s_log_names_a_file_that_no_root_uses() {
-    let mut project = Project::with(&[("old/main.tf", &config_map("a", TYPO)), ("kubetf.toml", "exclude = [\"old\"]")]);
+    let mut project = Project::with(&[
+        ("old/main.tf", &config_map("a", TYPO)),
+        ("kubetf.toml", "exclude = [\"old\"]"),
+    ]);
     project.set_env("KUBETF_LOG", "debug");
     let mut editor = LspClient::start(&project, Editor::Helix, json!({ "offline": true }));
     editor.open("old/main.tf");
-    eventually("the log's line", || editor.stderr().contains("old/main.tf\" is_excluded=true").then_some(()));
+    eventually("the log's line", || {
+        editor.stderr().contains("old/main.tf\" is_excluded=true").then_some(())
+    });
 }

@@ -20,8 +20,9 @@ const TYPO: &str = "imutable   = true";
 /// The errors and warnings, each as `FILE:LINE CODE`.
 #[track_caller]
 fn alarms(ran: &Ran) -> Vec<String> {
-    let describe =
-        |it: &Value| format!("{}:{} {}", it["file"].as_str().unwrap(), it["line"], it["code"].as_str().unwrap());
+    let describe = |it: &Value| {
+        format!("{}:{} {}", it["file"].as_str().unwrap(), it["line"], it["code"].as_str().unwrap())
+    };
     ran.alarms().iter().map(describe).collect()
 }
 

@@ -14,7 +14,8 @@ enum Shape {
     TextMap,
     /// The schema asks most lists for unique items.
     List(&'static Shape),
-    /// Its properties, the required ones marked `!`. The schema allows none that it does not define.
+    /// Its properties, the required ones marked `!`. The schema allows none that it does not
+    /// define.
     Object(&'static [(&'static str, Shape)]),
 }
 
@@ -31,7 +32,10 @@ const REGION: Shape = Object(&[
 const LOCATION: Shape = Object(&[
     ("id", AtLeast(0)),
     ("message", MESSAGE),
-    ("physicalLocation", Object(&[("!artifactLocation", Object(&[("uri", UriReference)])), ("region", REGION)])),
+    (
+        "physicalLocation",
+        Object(&[("!artifactLocation", Object(&[("uri", UriReference)])), ("region", REGION)]),
+    ),
     ("logicalLocations", List(&Object(&[("fullyQualifiedName", Text), ("kind", Text)]))),
 ]);
 const RULE: Shape = Object(&[
@@ -54,29 +58,43 @@ const INVOCATION: Shape = Object(&[
     ("toolExecutionNotifications", List(&Object(&[("!message", MESSAGE), ("level", LEVEL)]))),
 ]);
 const RUN: Shape = Object(&[
-    ("!tool", Object(&[("!driver", Object(&[("!name", Text), ("version", Text), ("rules", List(&RULE))]))])),
+    (
+        "!tool",
+        Object(&[(
+            "!driver",
+            Object(&[("!name", Text), ("version", Text), ("rules", List(&RULE))]),
+        )]),
+    ),
     ("columnKind", OneOf(&["utf16CodeUnits", "unicodeCodePoints"])),
     ("invocations", List(&INVOCATION)),
     ("results", List(&RESULT)),
 ]);
-const LOG: Shape = Object(&[("$schema", UriReference), ("!version", OneOf(&["2.1.0"])), ("!runs", List(&RUN))]);
+const LOG: Shape =
+    Object(&[("$schema", UriReference), ("!version", OneOf(&["2.1.0"])), ("!runs", List(&RUN))]);
 
 fn assert_fits(value: &Value, shape: Shape) {
     let fits = match (shape, value) {
         (Text, Value::String(_)) | (Flag, Value::Bool(_)) => true,
         (AtLeast(least), number) => number.as_u64() >= Some(least),
         (OneOf(names), Value::String(name)) => names.contains(&name.as_str()),
-        (UriReference, Value::String(uri)) => uri.chars().all(|c| c.is_ascii_alphanumeric() || "%/:.-_~".contains(c)),
+        (UriReference, Value::String(uri)) => {
+            uri.chars().all(|c| c.is_ascii_alphanumeric() || "%/:.-_~".contains(c))
+        }
         (TextMap, Value::Object(map)) => map.values().all(Value::is_string),
         (List(item), Value::Array(items)) => {
             items.iter().for_each(|it| assert_fits(it, *item));
             items.iter().enumerate().all(|(index, it)| !items[..index].contains(it))
         }
         (Object(properties), Value::Object(map)) => {
-            let shape_of = |key: &str| properties.iter().find(|(name, _)| name.trim_start_matches('!') == key);
-            map.iter()
-                .for_each(|(key, it)| assert_fits(it, shape_of(key).unwrap_or_else(|| panic!("{key} in {value}")).1));
-            properties.iter().filter_map(|(name, _)| name.strip_prefix('!')).all(|name| map.contains_key(name))
+            let shape_of =
+                |key: &str| properties.iter().find(|(name, _)| name.trim_start_matches('!') == key);
+            map.iter().for_each(|(key, it)| {
+                assert_fits(it, shape_of(key).unwrap_or_else(|| panic!("{key} in {value}")).1)
+            });
+            properties
+                .iter()
+                .filter_map(|(name, _)| name.strip_prefix('!'))
+                .all(|name| map.contains_key(name))
         }
         _ => false,
     };
@@ -95,14 +113,17 @@ fn the_log_fits_the_schema_and_its_rule_indexes_are_right() {
             result["ruleId"]
         );
     }
-    let file = &results.last().unwrap()["locations"][0]["physicalLocation"]["artifactLocation"]["uri"];
+    let file =
+        &results.last().unwrap()["locations"][0]["physicalLocation"]["artifactLocation"]["uri"];
     assert_eq!(file, "b%2C%20%C3%A9%20%26%20c/main.tf");
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
 }
 
 #[test]
 fn a_clean_run_has_an_empty_list_of_results() {
-    let log = kubetf_testkit::Project::with(&[("main.tf", "")]).kubetf(&["check", "--format", "sarif"]).json();
+    let log = kubetf_testkit::Project::with(&[("main.tf", "")])
+        .kubetf(&["check", "--format", "sarif"])
+        .json();
     assert_fits(&log, LOG);
     assert_eq!(log["runs"][0]["results"], json!([]));
 }

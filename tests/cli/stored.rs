@@ -8,7 +8,9 @@ use crate::{TYPO, alarms, assert_refused};
 const STATE_FOLDER: &str = "../home/.local/state/kubetf";
 
 fn misspelt_widget() -> String {
-    config_map("a", "spec = { sise = 1 }").replace("\"v1\"", "\"example.com/v1\"").replace("ConfigMap", "Widget")
+    config_map("a", "spec = { sise = 1 }")
+        .replace("\"v1\"", "\"example.com/v1\"")
+        .replace("ConfigMap", "Widget")
 }
 
 fn for_project(sample: &str, project: &Project) -> String {
@@ -28,8 +30,10 @@ fn kubetf_toml_and_saved_schemas() {
     assert_eq!(alarms(&ran), ["main.tf:1 cluster", "main.tf:6 unknown-field"]);
     assert!(ran.stdout.contains("prod-eu"));
 
-    project
-        .write("schemas.json", include_str!("samples/schemas.v1.json").replacen("\"version\": 1", "\"version\": 2", 1));
+    project.write(
+        "schemas.json",
+        include_str!("samples/schemas.v1.json").replacen("\"version\": 1", "\"version\": 2", 1),
+    );
     assert_refused(&project.check(&[]), &["kubetf.toml:3:", "schemas.json", "2"]);
 }
 
@@ -49,11 +53,16 @@ fn trust_and_choices() {
         project.read(format!("{STATE_FOLDER}/trust.json")),
         for_project(include_str!("samples/trust.v1.json"), &project)
     );
-    project
-        .write(format!("{STATE_FOLDER}/choices.json"), for_project(include_str!("samples/choices.v1.json"), &project));
+    project.write(
+        format!("{STATE_FOLDER}/choices.json"),
+        for_project(include_str!("samples/choices.v1.json"), &project),
+    );
     let status = project.kubetf(&["status", "--format", "json"]).json()[0].take();
     assert_eq!(json!([status["trusted"], status["environment"]]), json!([true, "blue.tfvars"]));
-    assert!(status["clusters"][0]["problem"].as_str().unwrap().contains("saved-context"), "{status}");
+    assert!(
+        status["clusters"][0]["problem"].as_str().unwrap().contains("saved-context"),
+        "{status}"
+    );
 }
 
 #[test]
@@ -69,10 +78,15 @@ fn trust_from_a_newer_version_grants_nothing_and_is_kept() {
 
 #[test]
 fn crd_files_stand_in_for_a_cluster() {
-    let project =
-        Project::with(&[("main.tf", &misspelt_widget()), ("crds/a.yaml", include_str!("samples/widgets.yaml"))]);
+    let project = Project::with(&[
+        ("main.tf", &misspelt_widget()),
+        ("crds/a.yaml", include_str!("samples/widgets.yaml")),
+    ]);
     assert_eq!(project.check(&[]).json()["checked"], 0);
-    assert_eq!(alarms(&project.write("kubetf.toml", "schemas = [\"crds\"]").check(&[])), ["main.tf:6 unknown-field"]);
+    assert_eq!(
+        alarms(&project.write("kubetf.toml", "schemas = [\"crds\"]").check(&[])),
+        ["main.tf:6 unknown-field"]
+    );
     assert_refused(
         &project.write("kubetf.toml", "schemas = [\"absent.yaml\"]").check(&[]),
         &["kubetf.toml:1:", "absent.yaml"],
@@ -87,7 +101,11 @@ fn schemas_saved_by_a_user_with_no_rights_check_custom_resources_offline() {
     let project = Project::on(plane);
     project.write("main.tf", misspelt_widget());
     kubetf_testkit::eventually("the server to publish the schema", || {
-        project.kubetf(&["schemas", "--context", "nobody"]).stderr.contains("Saved 1 kind ").then_some(())
+        project
+            .kubetf(&["schemas", "--context", "nobody"])
+            .stderr
+            .contains("Saved 1 kind ")
+            .then_some(())
     });
     project.write("kubetf.toml", "schemas = [\"kubetf.schemas.json\"]");
     assert_eq!(alarms(&project.check(&["--offline"])), ["main.tf:6 unknown-field"]);

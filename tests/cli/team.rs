@@ -1,12 +1,14 @@
-//! A team's repository: two stacks share a module, in two environments on two control planes, with remote state.
+//! A team's repository: two stacks share a module, in two environments on two control planes, with
+//! remote state.
 
 use kubetf_testkit::{ControlPlane, Project};
 
 use crate::alarms;
 
 fn apply(project: &Project, stack: &str, environment: &str) {
-    let terraform =
-        |arguments: &[&str]| project.terraform(&[&[&*format!("-chdir=stacks/{stack}")], arguments].concat()).ok();
+    let terraform = |arguments: &[&str]| {
+        project.terraform(&[&[&*format!("-chdir=stacks/{stack}")], arguments].concat()).ok()
+    };
     terraform(&["init"]);
     terraform(&["workspace", "new", environment]);
     terraform(&["apply", "-auto-approve", &format!("-var-file=env/{environment}.tfvars")]);
@@ -14,7 +16,9 @@ fn apply(project: &Project, stack: &str, environment: &str) {
 
 #[test]
 fn each_environment_is_checked_against_its_own_cluster_and_state() {
-    let (Some(staging), Some(prod)) = (ControlPlane::shared(), ControlPlane::private()) else { return };
+    let (Some(staging), Some(prod)) = (ControlPlane::shared(), ControlPlane::private()) else {
+        return;
+    };
     let project = Project::on(staging);
     project.copy_from("tests/cli/repository");
     project.add_context("staging", staging);
@@ -28,24 +32,44 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
     apply(&project, "blog", "staging");
     let states = || staging.kubectl(&["get", "secrets,leases", "-n", "default", "-o", "json"]).ok();
     let before = states();
-    assert!(project.check(&["--env", "staging"]).json()["skipped"].to_string().contains("kubetf trust"));
+    assert!(
+        project.check(&["--env", "staging"]).json()["skipped"].to_string().contains("kubetf trust")
+    );
     project.kubetf(&["trust"]).ok();
 
     let clean = project.kubetf(&["check", "--env", "staging", "--require-cluster"]).ok();
-    assert_eq!(clean, "Checked 4 objects in 2 root modules against cluster staging: no findings; nothing skipped.\n");
+    assert_eq!(
+        clean,
+        "Checked 4 objects in 2 root modules against cluster staging: no findings; nothing skipped.\n"
+    );
 
-    prod.kubectl(&["patch", "-n", "shop", "configmap/settings", "-p", r#"{"data": {"log_level": "trace"}}"#]).ok();
+    prod.kubectl(&[
+        "patch",
+        "-n",
+        "shop",
+        "configmap/settings",
+        "-p",
+        r#"{"data": {"log_level": "trace"}}"#,
+    ])
+    .ok();
     staging.kubectl(&["delete", "-n", "blog", "configmap/settings"]).ok();
-    let (in_staging, in_prod) = (project.check(&["--env", "staging"]), project.check(&["--env", "prod"]));
+    let (in_staging, in_prod) =
+        (project.check(&["--env", "staging"]), project.check(&["--env", "prod"]));
     assert_eq!(alarms(&in_staging), ["modules/service/main.tf:15 missing-object"]);
     assert_eq!(in_staging.json()["findings"][0]["root"], "stacks/blog");
     assert_eq!(alarms(&in_prod), ["modules/service/main.tf:21 drift"]);
-    assert!(in_prod.json()["skipped"].to_string().contains("no state for the workspace `prod`"), "{in_prod:?}");
+    assert!(
+        in_prod.json()["skipped"].to_string().contains("no state for the workspace `prod`"),
+        "{in_prod:?}"
+    );
 
     let diff = project.kubetf(&["diff", "stacks/shop", "--env", "prod", "--exit-code"]);
     assert!(diff.status == Some(1) && diff.stdout.contains("-   trace\n+   info\n"), "{diff:?}");
     let status = project.kubetf(&["status", "stacks/shop", "--env", "prod"]).ok();
-    assert!([&prod.server(), "kubetf.toml", "state pull"].iter().all(|part| status.contains(part)), "{status}");
+    assert!(
+        [&prod.server(), "kubetf.toml", "state pull"].iter().all(|part| status.contains(part)),
+        "{status}"
+    );
 
     assert_eq!(states(), before, "reading must neither create nor lock a state");
     let events = staging.audit().into_iter().chain(prod.audit());

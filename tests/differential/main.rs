@@ -1,8 +1,8 @@
-//! Mutates valid objects of many kinds, in all three families, and holds kubetf's verdict on each against what the
-//! real plan, apply and next plan do.
+//! Mutates valid objects of many kinds, in all three families, and holds kubetf's verdict on each
+//! against what the real plan, apply and next plan do.
 //!
-//! `KUBETF_DIFFERENTIAL_ROUNDS` and `KUBETF_DIFFERENTIAL_SEED` give a longer or another run. Each round has its own
-//! seed, which a disagreement names.
+//! `KUBETF_DIFFERENTIAL_ROUNDS` and `KUBETF_DIFFERENTIAL_SEED` give a longer or another run. Each
+//! round has its own seed, which a disagreement names.
 
 mod mutant;
 mod mutation;
@@ -27,11 +27,17 @@ fn verdicts_agree_with_what_terraform_does() {
     let mut disagreements = Vec::new();
     for seed in first..first + setting("KUBETF_DIFFERENTIAL_ROUNDS", 1) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mutants = (0..MUTANTS_IN_A_ROUND).map(|index| Mutant::new(seed, index, &samples, &mut random)).collect();
+        let mutants = (0..MUTANTS_IN_A_ROUND)
+            .map(|index| Mutant::new(seed, index, &samples, &mut random))
+            .collect();
         let trials = round::run(&plane, mutants);
         let harmed = trials.iter().filter(|trial| trial.fate != Fate::Converges).count();
-        assert!((1..trials.len()).contains(&harmed), "round {seed} tells nothing: {harmed} mutants came to harm");
-        let found: Vec<_> = trials.iter().filter_map(|trial| Some(describe(trial, disagreement(trial)?))).collect();
+        assert!(
+            (1..trials.len()).contains(&harmed),
+            "round {seed} tells nothing: {harmed} mutants came to harm"
+        );
+        let found: Vec<_> =
+            trials.iter().filter_map(|trial| Some(describe(trial, disagreement(trial)?))).collect();
         println!(
             "round {seed}: {} mutants, {harmed} harmful, {} disagreements\n{}",
             trials.len(),
@@ -53,7 +59,9 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
         Fate::Converges => true,
         _ if alarms().next().is_none() => return Some("miss"),
         Fate::Fails(_) => has_error || has("perpetual-diff"),
-        Fate::NeverConverges => has("perpetual-diff") || has("immutable-field") || has("unknown-field"),
+        Fate::NeverConverges => {
+            has("perpetual-diff") || has("immutable-field") || has("unknown-field")
+        }
         Fate::LosesField => has("unknown-field"),
         // A fault in the very field that replaces it is reported first.
         Fate::LosesData => has("data-loss") || has_error,
@@ -63,7 +71,14 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
 }
 
 fn describe(trial: &Trial, disagreement: &str) -> String {
-    let findings =
-        trial.findings.iter().map(|finding| format!("    kubetf: {} {}\n", finding["code"], finding["message"]));
-    format!("  {disagreement}: {}\n    Terraform: {:?}\n{}", trial.mutant, trial.fate, findings.collect::<String>())
+    let findings = trial
+        .findings
+        .iter()
+        .map(|finding| format!("    kubetf: {} {}\n", finding["code"], finding["message"]));
+    format!(
+        "  {disagreement}: {}\n    Terraform: {:?}\n{}",
+        trial.mutant,
+        trial.fate,
+        findings.collect::<String>()
+    )
 }

@@ -45,9 +45,11 @@ impl Mutant {
         };
         let stage = [Stage::Create, Stage::Edit, Stage::Outside][index % 3];
         let name = format!("r{seed}m{index}");
-        let mut mutant = Mutant { name, stage, mutation: None, random: random.fork(), family, sample };
+        let mut mutant =
+            Mutant { name, stage, mutation: None, random: random.fork(), family, sample };
         if stage != Stage::Outside {
-            mutant.mutation = Some(Mutation::choose(&mutant.body(), mutant.is_typed(), &mut mutant.random));
+            mutant.mutation =
+                Some(Mutation::choose(&mutant.body(), mutant.is_typed(), &mut mutant.random));
         }
         mutant
     }
@@ -59,7 +61,8 @@ impl Mutant {
     /// How kubectl names its object.
     pub fn selection(&self) -> [String; 2] {
         let namespace = self.sample["namespace"].as_str().unwrap_or("default");
-        // In the sample's own version, since the fields of an autoscaler differ from one to the next.
+        // In the sample's own version, since the fields of an autoscaler differ from one to the
+        // next.
         let api = self.sample["apiVersion"].as_str().unwrap().split_once('/');
         let version = api.map(|(group, version)| format!(".{version}.{group}")).unwrap_or_default();
         [format!("--namespace={namespace}"), format!("{}{version}/{}", self.kind(), self.name)]
@@ -99,10 +102,13 @@ impl Mutant {
             body["metadata"]["namespace"] = sample["namespace"].clone();
         }
         let mut object = body.clone();
-        (object["apiVersion"], object["kind"]) = (sample["apiVersion"].clone(), sample["kind"].clone());
+        (object["apiVersion"], object["kind"]) =
+            (sample["apiVersion"].clone(), sample["kind"].clone());
         let (resource_type, arguments) = match self.family {
             Family::Typed => {
-                body.as_object_mut().unwrap().extend(sample["options"].as_object().unwrap().clone());
+                body.as_object_mut()
+                    .unwrap()
+                    .extend(sample["options"].as_object().unwrap().clone());
                 (sample["type"].as_str().unwrap(), body)
             }
             Family::Manifest => ("kubernetes_manifest", json!({ "manifest": object })),

@@ -18,7 +18,8 @@ enum Change {
     Rename(String),
 }
 
-/// Values that are valid where another of their group is, though the server may respell or refuse the change.
+/// Values that are valid where another of their group is, though the server may respell or refuse
+/// the change.
 const ALIKE: [&[&str]; 13] = [
     &["TCP", "UDP"],
     &["IfNotPresent", "Always", "Never", "OnFailure"],
@@ -35,7 +36,8 @@ const ALIKE: [&[&str]; 13] = [
     &["25%", "50%", "1", "150%"],
 ];
 
-/// Fields that no sample sets: a key beside which each belongs, its name in the API and in a typed resource, and a value.
+/// Fields that no sample sets: a key beside which each belongs, its name in the API and in a typed
+/// resource, and a value.
 const UNSET: [(&str, &str, &str, &str); 16] = [
     ("labels", "annotations", "annotations", r#"{"example.com/note": "1"}"#),
     ("labels", "annotations", "annotations", r#"{"kubectl.kubernetes.io/restartedAt": "now"}"#),
@@ -77,9 +79,15 @@ impl Mutation {
             (1, _) => Change::Rename(misspelt(&step, random)),
             (2, _) => Change::Replace(retyped(value, random)),
             (_, Value::Object(members)) if members.values().all(Value::is_string) => {
-                let key = random.choice(["extra", "example.com/extra", "example.kubernetes.io/extra"]).unwrap();
+                let key = random
+                    .choice(["extra", "example.com/extra", "example.kubernetes.io/extra"])
+                    .unwrap();
                 let parent = format!("{parent}/{}", escape(&step));
-                return Mutation { parent, step: key.to_owned(), change: Change::Insert(json!("1")) };
+                return Mutation {
+                    parent,
+                    step: key.to_owned(),
+                    change: Change::Insert(json!("1")),
+                };
             }
             (_, Value::Object(_) | Value::Array(_)) if random.u8(..4) > 0 => {
                 return Mutation::choose(tree, is_typed, random);
@@ -89,14 +97,22 @@ impl Mutation {
         Mutation { parent, step, change }
     }
 
-    fn of_unset_field(places: &[(String, String, &Value)], is_typed: bool, random: &mut Rng) -> Mutation {
+    fn of_unset_field(
+        places: &[(String, String, &Value)],
+        is_typed: bool,
+        random: &mut Rng,
+    ) -> Mutation {
         let fitting = places.iter().flat_map(|(parent, step, _)| {
             let is_beside = move |beside: &str| step.replace('_', "").eq_ignore_ascii_case(beside);
             UNSET.iter().filter(move |field| is_beside(field.0)).map(move |field| (parent, field))
         });
         let (parent, (_, api, typed, value)) = random.choice(fitting.collect::<Vec<_>>()).unwrap();
         let step = if is_typed { typed } else { api };
-        Mutation { parent: parent.clone(), step: step.to_string(), change: Change::Insert(value.parse().unwrap()) }
+        Mutation {
+            parent: parent.clone(),
+            step: step.to_string(),
+            change: Change::Insert(value.parse().unwrap()),
+        }
     }
 
     pub fn apply(&self, tree: &mut Value) {
@@ -136,7 +152,9 @@ impl Mutation {
         match &self.change {
             Change::Rename(key) => Some(self.pointer(key)),
             Change::Insert(_) if UNSET.iter().any(|field| field.1 == self.step) => None,
-            Change::Insert(_) if self.step.parse::<usize>().is_err() => Some(self.pointer(&self.step)),
+            Change::Insert(_) if self.step.parse::<usize>().is_err() => {
+                Some(self.pointer(&self.step))
+            }
             _ => None,
         }
     }
@@ -149,7 +167,9 @@ impl Mutation {
 fn collect<'a>(tree: &'a Value, at: String, places: &mut Vec<(String, String, &'a Value)>) {
     let members: Vec<_> = match tree {
         Value::Object(members) => members.iter().map(|(key, value)| (key.clone(), value)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+        }
         _ => return,
     };
     for (step, value) in members {
@@ -184,12 +204,16 @@ fn revalued(value: &Value, random: &mut Rng) -> Value {
             let next = number.as_i64().unwrap_or_default() + 1;
             json!(random.choice([next, next, next, 0, -1]))
         }
-        Value::String(text) => match (ALIKE.iter().find(|group| group.contains(&text.as_str())), random.u8(..8)) {
-            (_, 0) => json!(""),
-            (_, 1) => json!(format!("{}_", text.to_uppercase())),
-            (Some(group), _) => json!(random.choice(group.iter().filter(|other| *other != text).collect::<Vec<_>>())),
-            (None, _) => json!(format!("{text}0")),
-        },
+        Value::String(text) => {
+            match (ALIKE.iter().find(|group| group.contains(&text.as_str())), random.u8(..8)) {
+                (_, 0) => json!(""),
+                (_, 1) => json!(format!("{}_", text.to_uppercase())),
+                (Some(group), _) => json!(
+                    random.choice(group.iter().filter(|other| *other != text).collect::<Vec<_>>())
+                ),
+                (None, _) => json!(format!("{text}0")),
+            }
+        }
         Value::Array(_) => json!([]),
         _ => json!({}),
     }

@@ -1,4 +1,5 @@
-//! Takes many mutants through one root module: kubetf's check, then the real plan, apply and next plan.
+//! Takes many mutants through one root module: kubetf's check, then the real plan, apply and next
+//! plan.
 
 use std::collections::BTreeMap;
 
@@ -36,7 +37,9 @@ struct Report {
 pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
     let project = Project::on(plane);
     // With one mutant of each provider in the files, `init` installs both.
-    mutants.iter().for_each(|mutant| _ = project.write(mutant.file(), mutant.valid_configuration()));
+    mutants
+        .iter()
+        .for_each(|mutant| _ = project.write(mutant.file(), mutant.valid_configuration()));
     project.terraform(&["init"]).ok();
     mutants.iter().for_each(|mutant| restore(&project, mutant));
     let first = terraform(&project, &["apply", "-auto-approve"]);
@@ -63,7 +66,9 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
     let trial = |mutant: Mutant| {
         let action = planned.actions.get(&mutant.name).map(String::as_str);
         let fate = match errors.remove(&mutant.name) {
-            _ if action == Some("replace") && mutant.kind().starts_with("PersistentVolume") => Fate::LosesData,
+            _ if action == Some("replace") && mutant.kind().starts_with("PersistentVolume") => {
+                Fate::LosesData
+            }
             Some(error) => Fate::Fails(error),
             None if next.actions.contains_key(&mutant.name) => Fate::NeverConverges,
             None if mutant.stage == Stage::Outside && action.is_some() => Fate::UndoesChange,
@@ -71,19 +76,30 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
             None => Fate::Converges,
         };
         let findings = found.iter().filter(|finding| finding["file"] == mutant.file());
-        let before = before_edit.get(&mutant.name).filter(|_| fate == Fate::Converges && action.is_some());
+        let before =
+            before_edit.get(&mutant.name).filter(|_| fate == Fate::Converges && action.is_some());
         let changes_object = before.is_some_and(|before| *before != content(plane, &mutant));
         Trial { findings: findings.cloned().collect(), changes_object, fate, mutant }
     };
     mutants.into_iter().map(trial).collect()
 }
 
-/// An autoscaler's controller first writes some 15 seconds after it is created, and in another version of the API. That
-/// changes what a server-side apply removes, so it must not come between the check and the apply.
+/// An autoscaler's controller first writes some 15 seconds after it is created, and in another
+/// version of the API. That changes what a server-side apply removes, so it must not come between
+/// the check and the apply.
 fn await_controller(plane: &ControlPlane, mutant: &Mutant) {
     if mutant.kind() == "HorizontalPodAutoscaler" && mutant.stage != Stage::Create {
-        let ([namespace, _], object) = (mutant.selection(), format!("hpa.v2.autoscaling/{}", mutant.name));
-        plane.kubectl(&["wait", &namespace, &object, "--for=condition=AbleToScale=False", "--timeout=180s"]).ok();
+        let ([namespace, _], object) =
+            (mutant.selection(), format!("hpa.v2.autoscaling/{}", mutant.name));
+        plane
+            .kubectl(&[
+                "wait",
+                &namespace,
+                &object,
+                "--for=condition=AbleToScale=False",
+                "--timeout=180s",
+            ])
+            .ok();
     }
 }
 
@@ -111,7 +127,11 @@ fn plan_the_rest(
         if report.errors.is_empty() {
             return report;
         }
-        assert!(report.errors.keys().any(|name| !errors.contains_key(name)), "{:#?}", report.errors);
+        assert!(
+            report.errors.keys().any(|name| !errors.contains_key(name)),
+            "{:#?}",
+            report.errors
+        );
         errors.extend(report.errors);
     }
 }
@@ -126,16 +146,20 @@ fn forget(project: &Project, mutant: &Mutant) {
 }
 
 fn terraform(project: &Project, command: &[&str]) -> Report {
-    let ran = project.terraform(&[&command[..1], &["-json", "-parallelism=20"], &command[1..]].concat());
+    let ran =
+        project.terraform(&[&command[..1], &["-json", "-parallelism=20"], &command[1..]].concat());
     let mut report = Report::default();
     for event in ran.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         let (change, diagnostic) = (&event["change"], &event["diagnostic"]);
         if event["type"] == "planned_change" {
-            report.actions.insert(text(&change["resource"]["resource_name"]), text(&change["action"]));
+            report
+                .actions
+                .insert(text(&change["resource"]["resource_name"]), text(&change["action"]));
         } else if diagnostic["severity"] == "error" {
-            let error = format!("{}: {}", text(&diagnostic["summary"]), text(&diagnostic["detail"]));
-            let culprit =
-                culprit(diagnostic).unwrap_or_else(|| panic!("no mutant is named in {error}\n{}", ran.stderr));
+            let error =
+                format!("{}: {}", text(&diagnostic["summary"]), text(&diagnostic["detail"]));
+            let culprit = culprit(diagnostic)
+                .unwrap_or_else(|| panic!("no mutant is named in {error}\n{}", ran.stderr));
             report.errors.entry(culprit).or_insert(error);
         }
     }
@@ -144,10 +168,15 @@ fn terraform(project: &Project, command: &[&str]) -> Report {
 
 /// Some errors have a file, and some name the resource only in their text.
 fn culprit(diagnostic: &Value) -> Option<String> {
-    let all = format!("{} {} {}", diagnostic["range"]["filename"], diagnostic["address"], diagnostic["detail"]);
+    let all = format!(
+        "{} {} {}",
+        diagnostic["range"]["filename"], diagnostic["address"], diagnostic["detail"]
+    );
     let is_name = |word: &&str| {
         let numbers = word.strip_prefix('r').and_then(|rest| rest.split_once('m'));
-        numbers.is_some_and(|(seed, index)| seed.parse::<u64>().is_ok() && index.parse::<u64>().is_ok())
+        numbers.is_some_and(|(seed, index)| {
+            seed.parse::<u64>().is_ok() && index.parse::<u64>().is_ok()
+        })
     };
     all.split(|c: char| !c.is_ascii_alphanumeric()).find(is_name).map(str::to_owned)
 }
@@ -165,7 +194,9 @@ fn live_object(plane: &ControlPlane, mutant: &Mutant) -> Value {
 fn content(plane: &ControlPlane, mutant: &Mutant) -> Value {
     let mut live = live_object(plane, mutant);
     live["metadata"] = json!({ "labels": live["metadata"]["labels"] });
-    live.as_object_mut().unwrap().retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind" | "status"));
+    live.as_object_mut()
+        .unwrap()
+        .retain(|key, _| !matches!(key.as_str(), "apiVersion" | "kind" | "status"));
     live
 }
 
@@ -173,11 +204,19 @@ fn content(plane: &ControlPlane, mutant: &Mutant) -> Value {
 fn change_live_object(plane: &ControlPlane, mutant: &mut Mutant) {
     let live = content(plane, mutant);
     let [namespace, object] = mutant.selection();
-    mutant.mutation = (0..4).map(|_| Mutation::choose(&live, false, &mut mutant.random)).find(|mutation| {
-        let patch = format!("--patch={}", mutation.as_patch());
-        let ran = plane.kubectl(&["patch", &namespace, &object, "--type=json", "--field-manager=operator", &patch]);
-        ran.stdout.trim_end().ends_with("patched")
-    });
+    mutant.mutation =
+        (0..4).map(|_| Mutation::choose(&live, false, &mut mutant.random)).find(|mutation| {
+            let patch = format!("--patch={}", mutation.as_patch());
+            let ran = plane.kubectl(&[
+                "patch",
+                &namespace,
+                &object,
+                "--type=json",
+                "--field-manager=operator",
+                &patch,
+            ]);
+            ran.stdout.trim_end().ends_with("patched")
+        });
 }
 
 fn has_lost_key(plane: &ControlPlane, mutant: &Mutant) -> bool {

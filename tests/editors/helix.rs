@@ -10,11 +10,18 @@ use crate::terminal_editors;
 fn start<'a>(project: &'a Project, editors: &Path) -> Terminal<'a> {
     let (folder, repository) = (project.home().join(".config/helix"), tools::repository());
     project.write(folder.join("languages.toml"), project.kubetf(&["setup", "helix"]).ok());
-    project.write(folder.join("config.toml"), std::fs::read(repository.join("editors/helix/config.toml")).unwrap());
+    project.write(
+        folder.join("config.toml"),
+        std::fs::read(repository.join("editors/helix/config.toml")).unwrap(),
+    );
     for query in repository.join("queries/helix").read_dir().unwrap().flatten() {
-        project.write(folder.join("runtime/queries/hcl").join(query.file_name()), std::fs::read(query.path()).unwrap());
+        project.write(
+            folder.join("runtime/queries/hcl").join(query.file_name()),
+            std::fs::read(query.path()).unwrap(),
+        );
     }
-    let helix = Terminal::start(project, editors, &[editors.join("bin/hx").to_str().unwrap(), "main.tf"]);
+    let helix =
+        Terminal::start(project, editors, &[editors.join("bin/hx").to_str().unwrap(), "main.tf"]);
     helix.sees("NOR");
     helix
 }

@@ -1,4 +1,5 @@
-//! The whole loop in each real editor, against a real control plane: a typo, drift, the conflict's fix, plan, apply.
+//! The whole loop in each real editor, against a real control plane: a typo, drift, the conflict's
+//! fix, plan, apply.
 
 mod helix;
 mod neovim;
@@ -16,5 +17,9 @@ use kubetf_testkit::tools;
 /// The folder whose `bin` holds nvim, hx and tmux.
 fn terminal_editors() -> Option<PathBuf> {
     static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
-    FOLDER.get_or_init(|| tools::install("terminal-editors", &["nvim=0.12.2", "helix=25.07.1", "tmux"])).clone()
+    FOLDER
+        .get_or_init(|| {
+            tools::install("terminal-editors", &["nvim=0.12.2", "helix=25.07.1", "tmux"])
+        })
+        .clone()
 }

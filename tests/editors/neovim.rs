@@ -19,15 +19,24 @@ pub fn headless(project: &Project, editors: &Path, lua: &str) -> Ran {
 fn run_lua(project: &Project, editors: &Path, lua: &str) -> Ran {
     let script = project.home().join("test.lua");
     project.write(&script, lua);
-    run(project.command(editors.join("bin/nvim")).args(["--clean", "-n", "--headless", "-l"]).arg(script))
+    run(project
+        .command(editors.join("bin/nvim"))
+        .args(["--clean", "-n", "--headless", "-l"])
+        .arg(script))
 }
 
 #[test]
 fn the_whole_loop() {
     let Some((editors, story)) = terminal_editors().zip(Story::applied("neovim")) else { return };
     let statusline = r#"vim.o.statusline = "%f %= %{v:lua.require('kubetf').statusline()}""#;
-    story.project.write(story.project.home().join(".config/nvim/init.lua"), with_plugin() + statusline);
-    let nvim = Terminal::start(&story.project, &editors, &[editors.join("bin/nvim").to_str().unwrap(), "main.tf"]);
+    story
+        .project
+        .write(story.project.home().join(".config/nvim/init.lua"), with_plugin() + statusline);
+    let nvim = Terminal::start(
+        &story.project,
+        &editors,
+        &[editors.join("bin/nvim").to_str().unwrap(), "main.tf"],
+    );
     nvim.sees("admin · default · E0 W0");
     nvim.sees("in sync");
 
@@ -42,7 +51,13 @@ fn the_whole_loop() {
     nvim.sees_no("in sync");
     nvim.text(&format!("{REPLICAS_LINE}G^gra"));
     let menu = nvim.sees("Force conflicts");
-    let number = menu.lines().find(|line| line.contains("Force conflicts")).unwrap().split(':').next().unwrap();
+    let number = menu
+        .lines()
+        .find(|line| line.contains("Force conflicts"))
+        .unwrap()
+        .split(':')
+        .next()
+        .unwrap();
     nvim.line(number.trim());
     nvim.sees("apply would change it back to 2");
     nvim.line(":silent write");
@@ -53,7 +68,9 @@ fn the_whole_loop() {
     nvim.sees(":Kubetf plan");
     nvim.key("Enter");
     nvim.sees("1 to change");
-    nvim.until("the plan", |screen| screen.lines().any(|line| line.starts_with('-') && line.contains("replicas: 5")));
+    nvim.until("the plan", |screen| {
+        screen.lines().any(|line| line.starts_with('-') && line.contains("replicas: 5"))
+    });
     nvim.line(":Kubetf apply");
     let prompt = nvim.sees("2: Apply");
     assert!(prompt.lines().any(|line| line.starts_with("Root: /")), "{prompt}");
@@ -103,7 +120,9 @@ vim.uv.kill(vim.api.nvim_get_proc_children(vim.fn.getpid())[1], 'sigkill')
 assert(vim.wait(60000, function() return said:find('stopped') end))
 io.write(said)
 ";
-    let output = headless(project.write("main.tofu", TYPO), &editors, &format!("{FINDS_THE_TYPO}{rest}")).ok();
+    let output =
+        headless(project.write("main.tofu", TYPO), &editors, &format!("{FINDS_THE_TYPO}{rest}"))
+            .ok();
     for expected in ["OK kubetf 0.", "the server is enabled", "stopped unexpectedly"] {
         assert!(output.contains(expected), "{output}");
     }
@@ -112,7 +131,8 @@ io.write(said)
 #[test]
 fn a_missing_server_says_how_to_get_it() {
     let Some(editors) = terminal_editors() else { return };
-    let lua = "vim.lsp.config('kubetf', { cmd = { 'absent-kubetf', 'lsp' } })\nvim.cmd.edit('main.tf')";
+    let lua =
+        "vim.lsp.config('kubetf', { cmd = { 'absent-kubetf', 'lsp' } })\nvim.cmd.edit('main.tf')";
     let output = headless(Project::new().write("main.tf", TYPO), &editors, lua).text();
     assert!(output.contains("absent-kubetf was not found. Install it"), "{output}");
 }

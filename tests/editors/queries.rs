@@ -48,7 +48,8 @@ fn captures(file: &str, name: &str) -> Vec<&'static str> {
 
 #[test]
 fn highlights_mark_the_identity_and_nothing_like_it() {
-    for (file, version) in [("hcl/highlights.scm", "module"), ("helix/highlights.scm", "namespace")] {
+    for (file, version) in [("hcl/highlights.scm", "module"), ("helix/highlights.scm", "namespace")]
+    {
         assert_eq!(captures(file, version), ["v1"]);
         assert_eq!(captures(file, "type"), ["Namespace"]);
         assert_eq!(captures(file, "label"), ["store", "typed"]);
@@ -57,7 +58,9 @@ fn highlights_mark_the_identity_and_nothing_like_it() {
 
 #[test]
 fn text_objects_are_whole_resources() {
-    for (file, name) in [("hcl/textobjects.scm", "resource.outer"), ("helix/textobjects.scm", "class.around")] {
+    for (file, name) in
+        [("hcl/textobjects.scm", "resource.outer"), ("helix/textobjects.scm", "class.around")]
+    {
         assert_eq!(captures(file, name).join("\n"), SAMPLE.trim_end());
     }
     assert_eq!(captures("hcl/textobjects.scm", "manifest.outer").len(), 1);

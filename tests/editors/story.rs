@@ -42,7 +42,9 @@ impl Story {
     }
 
     pub fn scale(&self) {
-        self.project.kubectl(&["-n", &self.namespace, "scale", "deployment/web", "--replicas", "5"]).ok();
+        self.project
+            .kubectl(&["-n", &self.namespace, "scale", "deployment/web", "--replicas", "5"])
+            .ok();
     }
 
     /// After conflicts were forced and the plan applied.

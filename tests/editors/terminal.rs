@@ -13,7 +13,9 @@ pub struct Terminal<'a> {
 impl<'a> Terminal<'a> {
     pub fn start(project: &'a Project, tools: &Path, command: &[&str]) -> Terminal<'a> {
         let terminal = Terminal { project, tmux: tools.join("bin/tmux") };
-        terminal.tmux(&[&["-f", "/dev/null", "new-session", "-d", "-x", "190", "-y", "40"], command].concat());
+        terminal.tmux(
+            &[&["-f", "/dev/null", "new-session", "-d", "-x", "190", "-y", "40"], command].concat(),
+        );
         terminal
     }
 
@@ -49,9 +51,13 @@ impl<'a> Terminal<'a> {
             if accept(&screen) {
                 return screen;
             }
-            let screen: Vec<_> = screen.lines().filter(|line| !matches!(line.trim(), "" | "~")).collect();
+            let screen: Vec<_> =
+                screen.lines().filter(|line| !matches!(line.trim(), "" | "~")).collect();
             let screen = screen.join("\n");
-            assert!(start.elapsed() < PATIENCE, "gave up waiting for {what:?} on this screen:\n{screen}");
+            assert!(
+                start.elapsed() < PATIENCE,
+                "gave up waiting for {what:?} on this screen:\n{screen}"
+            );
             std::thread::sleep(Duration::from_millis(100));
         }
     }
@@ -68,7 +74,10 @@ impl<'a> Terminal<'a> {
 
     fn command(&self) -> std::process::Command {
         let mut command = self.project.command(&self.tmux);
-        command.env("COLORTERM", "truecolor").args(["-u", "-S"]).arg(self.project.home().join("tmux"));
+        command
+            .env("COLORTERM", "truecolor")
+            .args(["-u", "-S"])
+            .arg(self.project.home().join("tmux"));
         command
     }
 }

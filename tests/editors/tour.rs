@@ -6,9 +6,12 @@ fn the_tour_leaves_drift_and_a_conflict_to_find_and_then_cleans_up() {
     let project = Project::new();
     let mut tour = project.command(tools::repository().join("scripts/tour"));
     tour.env("TOOLS", programs).env("SHELL", "bash").env("KUBETF", tools::kubetf());
-    let output = run_with_input(&mut tour, "kubetf check --format github; echo \"folder $PWD\"").ok();
-    let faults: Vec<_> =
-        output.lines().filter(|line| line.starts_with("::error") || line.starts_with("::warning")).collect();
+    let output =
+        run_with_input(&mut tour, "kubetf check --format github; echo \"folder $PWD\"").ok();
+    let faults: Vec<_> = output
+        .lines()
+        .filter(|line| line.starts_with("::error") || line.starts_with("::warning"))
+        .collect();
     assert_eq!(faults.len(), 3, "{output}");
     for code in ["ssa-conflict", "drift", "missing-object"] {
         assert!(faults.iter().any(|fault| fault.contains(code)), "{output}");

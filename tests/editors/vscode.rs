@@ -16,15 +16,19 @@ fn browser() -> Option<PathBuf> {
 
 #[test]
 fn the_whole_loop_in_the_packaged_extension() {
-    let Some(browser) = browser() else { return tools::skip("install Chromium, or name it in CHROMIUM") };
-    let Some((programs, story)) = tools::install("code-server", &["code-server=4.114.0"]).zip(Story::applied("vscode"))
+    let Some(browser) = browser() else {
+        return tools::skip("install Chromium, or name it in CHROMIUM");
+    };
+    let Some((programs, story)) =
+        tools::install("code-server", &["code-server=4.114.0"]).zip(Story::applied("vscode"))
     else {
         return;
     };
     let extension = tools::repository().join("editors/vscode");
     // code-server brings Node and npm, and its launcher takes the first `node` on PATH.
     let with_node = |path: &std::ffi::OsStr| {
-        std::env::join_paths([programs.join("bin")].into_iter().chain(std::env::split_paths(path))).unwrap()
+        std::env::join_paths([programs.join("bin")].into_iter().chain(std::env::split_paths(path)))
+            .unwrap()
     };
     let npm = |arguments: &[&str]| {
         run(Command::new("npm")
@@ -37,13 +41,30 @@ fn the_whole_loop_in_the_packaged_extension() {
         npm(&["ci", "--ignore-scripts"]);
     }
     let package = story.project.home().join("kubetf.vsix");
-    npm(&["run", "package", "--", "--server", tools::kubetf().to_str().unwrap(), "--out", package.to_str().unwrap()]);
+    npm(&[
+        "run",
+        "package",
+        "--",
+        "--server",
+        tools::kubetf().to_str().unwrap(),
+        "--out",
+        package.to_str().unwrap(),
+    ]);
 
     // Without the folder of the built binary, so that the packaged one is used.
-    let path = std::env::join_paths(std::env::split_paths(&story.project.environment()["PATH"]).skip(1)).unwrap();
+    let path =
+        std::env::join_paths(std::env::split_paths(&story.project.environment()["PATH"]).skip(1))
+            .unwrap();
     let mut drive = story.project.command(programs.join("bin/node"));
-    drive.env("PATH", with_node(&path)).env("SCREENSHOTS", std::env::var_os("SCREENSHOTS").unwrap_or_default());
-    let status = drive.arg(extension.join("test/loop.mjs")).arg(package).arg(browser).arg(&story.namespace).status();
+    drive
+        .env("PATH", with_node(&path))
+        .env("SCREENSHOTS", std::env::var_os("SCREENSHOTS").unwrap_or_default());
+    let status = drive
+        .arg(extension.join("test/loop.mjs"))
+        .arg(package)
+        .arg(browser)
+        .arg(&story.namespace)
+        .status();
     assert!(status.unwrap().success());
     story.assert_ending();
 }

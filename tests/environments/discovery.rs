@@ -22,7 +22,8 @@ fn also_changed(project: &Project, arguments: &[&str]) -> String {
 
 #[track_caller]
 fn also_changed_in(ran: &Ran) -> String {
-    let fixes: Vec<_> = ran.stdout.lines().filter(|line| line.trim_start().starts_with("= fix")).collect();
+    let fixes: Vec<_> =
+        ran.stdout.lines().filter(|line| line.trim_start().starts_with("= fix")).collect();
     let [fix] = fixes[..] else { panic!("not one fix: {ran:?}") };
     let names = fix.split_once("(also changes ").and_then(|(_, rest)| rest.split_once(')'));
     names.map_or("", |(names, _)| names).to_owned()
@@ -40,8 +41,13 @@ fn a_shared_variable_file_may_be_loaded_last() {
         ("env/prod.tfvars", "env = \"prod\"\n"),
         ("network.tfvars", MISSPELT),
     ]);
-    for [first, last] in [["env/staging.tfvars", "network.tfvars"], ["network.tfvars", "env/staging.tfvars"]] {
-        assert_eq!(also_changed(&project, &["--var-file", first, "--var-file", last]), "env/prod.tfvars");
+    for [first, last] in
+        [["env/staging.tfvars", "network.tfvars"], ["network.tfvars", "env/staging.tfvars"]]
+    {
+        assert_eq!(
+            also_changed(&project, &["--var-file", first, "--var-file", last]),
+            "env/prod.tfvars"
+        );
     }
 }
 
@@ -54,7 +60,8 @@ fn an_environment_may_have_several_variable_files_of_its_own() {
         ("env/prod/name.tfvars", "env = \"prod\"\n"),
         ("env/prod/network.tfvars", "protocol = \"TCP\"\n"),
     ]);
-    let files = ["--var-file", "env/staging/network.tfvars", "--var-file", "env/staging/name.tfvars"];
+    let files =
+        ["--var-file", "env/staging/network.tfvars", "--var-file", "env/staging/name.tfvars"];
     assert_eq!(also_changed(&project, &files), "");
 }
 
@@ -65,7 +72,10 @@ fn a_variable_file_outside_the_root_serves_the_roots_next_to_it() {
         ("db/main.tf", &with_variables()),
         ("env/staging.tfvars", &format!("env = \"staging\"\n{MISSPELT}")),
     ]);
-    assert_eq!(also_changed(&project, &["web", "--var-file", "../env/staging.tfvars"]), "../env/staging.tfvars in db");
+    assert_eq!(
+        also_changed(&project, &["web", "--var-file", "../env/staging.tfvars"]),
+        "../env/staging.tfvars in db"
+    );
 }
 
 #[test]
@@ -78,7 +88,10 @@ fn a_remote_backend_has_the_workspaces_that_the_configuration_mentions() {
         ("{ staging = local.protocol, prod = \"TCP\" }[local.env]", ""),
     ] {
         let locals = format!("locals {{\n  env = terraform.workspace\n  {MISSPELT}}}\n");
-        project.write("main.tf", format!("{PARTIAL_BACKEND}{locals}{}", service("local.env", protocol)));
+        project.write(
+            "main.tf",
+            format!("{PARTIAL_BACKEND}{locals}{}", service("local.env", protocol)),
+        );
         assert_eq!(also_changed(&project, &[]), expected, "{protocol}");
     }
 }
@@ -88,11 +101,22 @@ fn a_pipeline_may_choose_the_environment_with_a_variable_and_a_backend_setting()
     let one_state = PARTIAL_BACKEND.replace("{}", "{\n    key = \"shop\"\n  }");
     for (backend, protocol, expected) in [
         (PARTIAL_BACKEND, "\"tcp\"", "other values of `env`"),
-        (PARTIAL_BACKEND, "contains([\"prod\", \"staging\"], var.env) ? \"tcp\" : \"UDP\"", "env=prod"),
+        (
+            PARTIAL_BACKEND,
+            "contains([\"prod\", \"staging\"], var.env) ? \"tcp\" : \"UDP\"",
+            "env=prod",
+        ),
         (&one_state, "\"tcp\"", ""),
     ] {
-        let project = Project::with(&[("main.tf", &format!("{backend}{ENV}{}", service("var.env", protocol)))]);
-        assert_eq!(also_changed(&project, &["--var", "env=staging"]), expected, "{backend}{protocol}");
+        let project = Project::with(&[(
+            "main.tf",
+            &format!("{backend}{ENV}{}", service("var.env", protocol)),
+        )]);
+        assert_eq!(
+            also_changed(&project, &["--var", "env=staging"]),
+            expected,
+            "{backend}{protocol}"
+        );
     }
 }
 
@@ -112,7 +136,8 @@ fn an_excluded_folder_counts_if_it_has_a_backend() {
 #[cfg(unix)]
 #[test]
 fn with_no_repository_a_neighbour_that_links_to_the_root_counts() {
-    let project = Project::with(&[("staging/main.tf", &service("\"shop\"", "\"tcp\"")), ("prod/own.tf", "")]);
+    let project =
+        Project::with(&[("staging/main.tf", &service("\"shop\"", "\"tcp\"")), ("prod/own.tf", "")]);
     std::os::unix::fs::symlink("../staging/main.tf", project.path("prod/main.tf")).unwrap();
     let mut check = project.command("kubetf");
     check.args(["check", "--offline"]).current_dir(project.path("staging"));
@@ -123,7 +148,10 @@ fn with_no_repository_a_neighbour_that_links_to_the_root_counts() {
 fn a_report_lists_fewer_fixes_where_each_is_judged_in_many_units() {
     let project = Project::with(&[("app/main.tf", &service("\"shop\"", "\"tcp\""))]);
     for index in 0..21 {
-        project.write(format!("envs/{index}/main.tf"), "module \"app\" {\n  source = \"../../app\"\n}\n");
+        project.write(
+            format!("envs/{index}/main.tf"),
+            "module \"app\" {\n  source = \"../../app\"\n}\n",
+        );
     }
     let ran = project.kubetf(&["check", "--offline"]);
     assert_eq!(ran.stdout.matches("and 15 more)").count(), 5, "{ran:?}");

@@ -1,7 +1,8 @@
-//! Takes every fix that staging is offered in a generated repository, and plans every other environment.
+//! Takes every fix that staging is offered in a generated repository, and plans every other
+//! environment.
 //!
-//! `KUBETF_ENVIRONMENTS_ROUNDS` and `KUBETF_ENVIRONMENTS_SEED` give a longer or another run. Each round has its own
-//! seed, which a fault names.
+//! `KUBETF_ENVIRONMENTS_ROUNDS` and `KUBETF_ENVIRONMENTS_SEED` give a longer or another run. Each
+//! round has its own seed, which a fault names.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +19,8 @@ fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
     for seed in first..first + setting("KUBETF_ENVIRONMENTS_ROUNDS", 4) {
         let mut random = Rng::with_seed(seed);
         let layout =
-            [Layout::Folders, Layout::VariableFiles, Layout::Configured, Layout::Workspaces][seed as usize % 4];
+            [Layout::Folders, Layout::VariableFiles, Layout::Configured, Layout::Workspaces]
+                [seed as usize % 4];
         let blueprint = Blueprint::random(&mut random);
         let Some(repository) = blueprint.build(layout) else { return };
         let event = blueprint.disturb(&repository, &mut random);
@@ -31,10 +33,16 @@ fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
         for action in &actions {
             println!("  took {}", action.title);
             let earlier = repository.save(&action.texts);
-            let in_others =
-                others.iter().zip(&plans).filter_map(|(other, plan)| harm_in(&repository, other, plan, action));
+            let in_others = others
+                .iter()
+                .zip(&plans)
+                .filter_map(|(other, plan)| harm_in(&repository, other, plan, action));
             for harm in in_others.chain(harm_from_imports(&repository, action)) {
-                found.push(format!("{}: {harm}\n{}", action.title, action.texts.values().cloned().collect::<String>()));
+                found.push(format!(
+                    "{}: {harm}\n{}",
+                    action.title,
+                    action.texts.values().cloned().collect::<String>()
+                ));
             }
             repository.save(&earlier);
         }
@@ -48,7 +56,12 @@ fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
     assert_eq!(faults, [0; 0], "these rounds have faults: see the output");
 }
 
-fn harm_in(repository: &Repository, environment: &str, before: &str, action: &Action) -> Option<String> {
+fn harm_in(
+    repository: &Repository,
+    environment: &str,
+    before: &str,
+    action: &Action,
+) -> Option<String> {
     let after = match repository.plan(environment) {
         Ok(plan) => plan,
         Err(why) => return Some(format!("the plan of {environment} fails: {why}")),
@@ -63,7 +76,8 @@ fn harm_in(repository: &Repository, environment: &str, before: &str, action: &Ac
     }
 }
 
-/// An import must work in staging, and take no other environment's object into a workspace that is created later.
+/// An import must work in staging, and take no other environment's object into a workspace that is
+/// created later.
 fn harm_from_imports(repository: &Repository, action: &Action) -> Option<String> {
     if !action.texts.values().any(|text| text.contains("import {")) {
         return None;
@@ -82,7 +96,9 @@ fn harm_from_imports(repository: &Repository, action: &Action) -> Option<String>
     _ = std::fs::remove_file(file);
     _ = std::fs::remove_dir_all(repository.project.path("shop/terraform.tfstate.d/preview"));
     match plan {
-        Ok(plan) => plan.contains("import").then(|| format!("a new workspace imports something: {plan}")),
+        Ok(plan) => {
+            plan.contains("import").then(|| format!("a new workspace imports something: {plan}"))
+        }
         Err(why) => Some(format!("a new workspace cannot be planned: {why}")),
     }
 }
@@ -92,6 +108,8 @@ fn difference_from_the_report(repository: &Repository, actions: &[Action]) -> Op
     let report = repository.check("staging", &[]).stdout;
     let titles = report.lines().filter_map(|line| line.split_once("= fix: "));
     let listed: BTreeSet<_> = titles.map(|(_, title)| title.trim_end_matches(" (--fix)")).collect();
-    let offered: BTreeSet<_> = actions.iter().filter(|it| it.is_quick_fix).map(|it| it.title.as_str()).collect();
-    (listed != offered).then(|| format!("the report lists {listed:?}, and the editor offers {offered:?}"))
+    let offered: BTreeSet<_> =
+        actions.iter().filter(|it| it.is_quick_fix).map(|it| it.title.as_str()).collect();
+    (listed != offered)
+        .then(|| format!("the report lists {listed:?}, and the editor offers {offered:?}"))
 }

@@ -4,7 +4,8 @@ use fastrand::Rng;
 
 use crate::repository::{Layout, MODULE, Repository};
 
-/// A value that the module needs: its name, what staging has, and what the others have where they differ.
+/// A value that the module needs: its name, what staging has, and what the others have where they
+/// differ.
 #[derive(Clone, Copy)]
 pub struct Setting(pub &'static str, pub &'static str, pub &'static str);
 
@@ -61,7 +62,9 @@ impl Resource {
             Resource::Service => &[TYPE],
             Resource::Secret => &[],
             Resource::Accounts => &[TENANTS],
-            Resource::TypedSettings | Resource::ManifestSettings | Resource::KubectlSettings => &[LEVEL],
+            Resource::TypedSettings | Resource::ManifestSettings | Resource::KubectlSettings => {
+                &[LEVEL]
+            }
         }
     }
 
@@ -171,9 +174,15 @@ resource "kubernetes_secret_V" "main" {
 
 impl Blueprint {
     pub fn random(random: &mut Rng) -> Blueprint {
-        let settings = [Resource::TypedSettings, Resource::ManifestSettings, Resource::KubectlSettings];
-        let mut pool =
-            vec![Resource::Deployment, Resource::Claim, Resource::Service, Resource::Secret, Resource::Accounts];
+        let settings =
+            [Resource::TypedSettings, Resource::ManifestSettings, Resource::KubectlSettings];
+        let mut pool = vec![
+            Resource::Deployment,
+            Resource::Claim,
+            Resource::Service,
+            Resource::Secret,
+            Resource::Accounts,
+        ];
         pool.extend(random.choice(settings));
         random.shuffle(&mut pool);
         pool.truncate(2);
@@ -187,7 +196,8 @@ impl Blueprint {
             Source::PerEnvironment,
         ];
         Blueprint {
-            environments: ["staging", "prod", "dev"][..if random.u8(..6) == 0 { 3 } else { 2 }].to_vec(),
+            environments: ["staging", "prod", "dev"][..if random.u8(..6) == 0 { 3 } else { 2 }]
+                .to_vec(),
             settings: pool
                 .iter()
                 .flat_map(|it| it.settings())
@@ -217,9 +227,13 @@ impl Blueprint {
             }
         }
         if layout == Layout::Configured {
-            let table =
-                |name| format!("[environments.{name}]\nvar-files = [\"env/{name}.tfvars\"]\nworkspace = \"{name}\"\n");
-            repository.write("kubetf.toml", &self.environments.iter().map(table).collect::<String>());
+            let table = |name| {
+                format!(
+                    "[environments.{name}]\nvar-files = [\"env/{name}.tfvars\"]\nworkspace = \"{name}\"\n"
+                )
+            };
+            repository
+                .write("kubetf.toml", &self.environments.iter().map(table).collect::<String>());
         }
         repository.apply(&self.environments);
         Some(repository)
@@ -230,12 +244,20 @@ impl Blueprint {
         let mut resources = String::new();
         for (resource, is_deprecated) in &self.resources {
             let version = if *is_deprecated { "" } else { "_v1" };
-            resources += &format!("\n{}\n", resource.text().replace("_V", version).replace("METADATA", METADATA));
+            resources += &format!(
+                "\n{}\n",
+                resource.text().replace("_V", version).replace("METADATA", METADATA)
+            );
         }
         for (Setting(name, value, _), source) in &self.settings {
             let (declaration, reference) = match source {
-                Source::Local => (format!("locals {{\n  {name} = {value}\n}}"), format!("local.{name}")),
-                _ => (format!("variable \"{name}\" {{\n  default = {value}\n}}"), format!("var.{name}")),
+                Source::Local => {
+                    (format!("locals {{\n  {name} = {value}\n}}"), format!("local.{name}"))
+                }
+                _ => (
+                    format!("variable \"{name}\" {{\n  default = {value}\n}}"),
+                    format!("var.{name}"),
+                ),
             };
             text += &format!("\n{declaration}\n");
             resources = resources.replace(&format!("@{name}"), &reference);
@@ -245,10 +267,16 @@ impl Blueprint {
 
     /// The root module and the variable file of an environment.
     fn root(&self, layout: Layout, environment: &str) -> (String, String) {
-        let (mut declarations, mut variable_file) = (String::new(), format!("env = \"{environment}\"\n"));
+        let (mut declarations, mut variable_file) =
+            (String::new(), format!("env = \"{environment}\"\n"));
         let mut arguments = match layout {
-            Layout::Folders => format!("  source = \"../../modules/app\"\n  namespace = \"NS-{environment}\"\n"),
-            Layout::Workspaces => "  source = \"../modules/app\"\n  namespace = \"NS-${terraform.workspace}\"\n".into(),
+            Layout::Folders => {
+                format!("  source = \"../../modules/app\"\n  namespace = \"NS-{environment}\"\n")
+            }
+            Layout::Workspaces => {
+                "  source = \"../modules/app\"\n  namespace = \"NS-${terraform.workspace}\"\n"
+                    .into()
+            }
             Layout::VariableFiles | Layout::Configured => {
                 declarations += "variable \"env\" {}\n\n";
                 "  source = \"../modules/app\"\n  namespace = \"NS-${var.env}\"\n".into()
@@ -256,22 +284,29 @@ impl Blueprint {
         };
         for (Setting(name, staging, other), source) in &self.settings {
             let own = if environment == "staging" { staging } else { other };
-            let has_own =
-                *source == Source::PerEnvironment || *source == Source::DefaultForStaging && environment != "staging";
+            let has_own = *source == Source::PerEnvironment
+                || *source == Source::DefaultForStaging && environment != "staging";
             let argument = match (source, layout) {
                 (Source::Local | Source::ModuleDefault, _) => continue,
                 (Source::Argument, _) => staging.to_string(),
-                (Source::DefaultForStaging | Source::PerEnvironment, Layout::Folders) if has_own => own.to_string(),
+                (Source::DefaultForStaging | Source::PerEnvironment, Layout::Folders)
+                    if has_own =>
+                {
+                    own.to_string()
+                }
                 (Source::DefaultForStaging, Layout::Folders) => continue,
                 (Source::DefaultForStaging, Layout::Workspaces) => {
                     format!("terraform.workspace == \"staging\" ? {staging} : {other}")
                 }
                 (Source::PerEnvironment, Layout::Workspaces) => {
-                    declarations += &format!("locals {{\n  {name} = {{ staging = {staging}, prod = {other} }}\n}}\n\n");
+                    declarations += &format!(
+                        "locals {{\n  {name} = {{ staging = {staging}, prod = {other} }}\n}}\n\n"
+                    );
                     format!("lookup(local.{name}, terraform.workspace, {other})")
                 }
                 _ => {
-                    declarations += &format!("variable \"{name}\" {{\n  default = {staging}\n}}\n\n");
+                    declarations +=
+                        &format!("variable \"{name}\" {{\n  default = {staging}\n}}\n\n");
                     if has_own {
                         variable_file += &format!("{name} = {own}\n");
                     }
@@ -286,9 +321,10 @@ impl Blueprint {
     /// Changes something in staging's cluster or in the files, and says what.
     pub fn disturb(&self, repository: &Repository, random: &mut Rng) -> &'static str {
         let (resource, is_deprecated) = *random.choice(&self.resources).unwrap();
-        let (main, kubectl) = (format!("{}/main.tf", repository.root("staging")), |arguments: &[&str]| {
-            repository.kubectl("staging", arguments)
-        });
+        let (main, kubectl) =
+            (format!("{}/main.tf", repository.root("staging")), |arguments: &[&str]| {
+                repository.kubectl("staging", arguments)
+            });
         match (random.u8(..10), resource) {
             (0, _) => {
                 repository.change(&main, "module \"app\"", "module \"shop\"");
@@ -304,7 +340,9 @@ impl Blueprint {
                 repository.change(MODULE, &format!("_{name}\""), &format!("_{name}_v1\""));
                 return "a type is changed by hand";
             }
-            (2..=5, Resource::Deployment) => _ = kubectl(&["set", "image", "deployment/app", "app=app:2"]),
+            (2..=5, Resource::Deployment) => {
+                _ = kubectl(&["set", "image", "deployment/app", "app=app:2"])
+            }
             (_, Resource::Deployment) => _ = kubectl(&["scale", "deployment/app", "--replicas=5"]),
             (_, Resource::Claim) => recreate_claim(repository),
             (_, Resource::Service) => _ = kubectl(&["label", "service/app", "team=shop"]),
@@ -314,7 +352,8 @@ impl Blueprint {
                 kubectl(&["create", "serviceaccount", "d"]);
                 let files = ["shop/env/staging.tfvars", &main, MODULE];
                 let holds_it = |file: &&str| {
-                    repository.project.path(file).exists() && repository.project.read(file).contains(TENANTS.1)
+                    repository.project.path(file).exists()
+                        && repository.project.read(file).contains(TENANTS.1)
                 };
                 repository.change(files.into_iter().find(holds_it).unwrap(), TENANTS.1, new);
                 return "the tenants are changed";
@@ -328,10 +367,13 @@ impl Blueprint {
 /// As someone does who moves staging's data to another class.
 pub fn recreate_claim(repository: &Repository) {
     repository.kubectl("staging", &["delete", "pvc/app", "--wait=false"]);
-    repository.kubectl("staging", &["patch", "pvc/app", "-p", r#"{"metadata": {"finalizers": null}}"#]);
+    repository
+        .kubectl("staging", &["patch", "pvc/app", "-p", r#"{"metadata": {"finalizers": null}}"#]);
     let spec = "{accessModes: [ReadWriteOnce], storageClassName: ssd, resources: {requests: {storage: 1Gi}}}";
     repository.create(
         "staging",
-        &format!("{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: app}}, spec: {spec}}}"),
+        &format!(
+            "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: app}}, spec: {spec}}}"
+        ),
     );
 }

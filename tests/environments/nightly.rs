@@ -13,10 +13,16 @@ fn a_root_without_the_environment_s_files_is_checked_as_itself() {
     let Some(plane) = ControlPlane::shared() else { return };
     let (project, namespace) = (Project::on(plane), plane.namespace("nightly"));
     let variable = "variable \"name\" {}\n";
-    project.write("kubetf.toml", "[environments.prod]\nvar-files = [\"prod.tfvars\"]\nworkspace = \"prod\"\n");
+    project.write(
+        "kubetf.toml",
+        "[environments.prod]\nvar-files = [\"prod.tfvars\"]\nworkspace = \"prod\"\n",
+    );
     project.write("apps/main.tf", format!("{variable}{}", config_map(&namespace, "var.name")));
     project.write("apps/prod.tfvars", "name = \"apps\"\n");
-    project.write("base/main.tf", format!("{variable}{}", config_map(&namespace, "\"base-${var.name}\"")));
+    project.write(
+        "base/main.tf",
+        format!("{variable}{}", config_map(&namespace, "\"base-${var.name}\"")),
+    );
     project.write("each/main.tf", config_map(&namespace, "terraform.workspace"));
     for root in ["-chdir=apps", "-chdir=base", "-chdir=each"] {
         project.terraform(&[root, "init"]).ok();
@@ -27,19 +33,37 @@ fn a_root_without_the_environment_s_files_is_checked_as_itself() {
         project.terraform(&[&[root, "apply", "-auto-approve"], flags].concat()).ok();
         project.terraform(&[root, "workspace", "select", "default"]).ok();
     }
-    let nightly =
-        || project.check(&["--env", "prod", "--var", "name=apps", "--trust", "--require-cluster", "--no-dry-run"]);
+    let nightly = || {
+        project.check(&[
+            "--env",
+            "prod",
+            "--var",
+            "name=apps",
+            "--trust",
+            "--require-cluster",
+            "--no-dry-run",
+        ])
+    };
     nightly().ok();
 
     plane.kubectl(&["delete", "--namespace", &namespace, "configmap", "base-apps", "prod"]).ok();
     let ran = nightly();
-    let found: Vec<_> =
-        ran.alarms().iter().map(|it| format!("{} {}", it["root"], it["code"]).replace('"', "")).collect();
-    assert_eq!((ran.status, found), (Some(1), vec!["base missing-object".into(), "each missing-object".into()]));
+    let found: Vec<_> = ran
+        .alarms()
+        .iter()
+        .map(|it| format!("{} {}", it["root"], it["code"]).replace('"', ""))
+        .collect();
+    assert_eq!(
+        (ran.status, found),
+        (Some(1), vec!["base missing-object".into(), "each missing-object".into()])
+    );
 
-    // An environment with no variable files does not apply to a root that has never had a workspace.
+    // An environment with no variable files does not apply to a root that has never had a
+    // workspace.
     project.write("kubetf.toml", "[environments.prod]\nworkspace = \"prod\"\n");
-    let alarms = project.check(&["base", "--env", "prod", "--var", "name=apps", "--trust", "--no-dry-run"]).alarms();
+    let alarms = project
+        .check(&["base", "--env", "prod", "--var", "name=apps", "--trust", "--no-dry-run"])
+        .alarms();
     assert_eq!(alarms.iter().map(|it| &it["code"]).collect::<Vec<_>>(), ["missing-object"]);
 }
 
@@ -47,9 +71,13 @@ fn a_root_without_the_environment_s_files_is_checked_as_itself() {
 fn a_job_fails_where_a_deleted_object_may_be_in_another_workspace_of_a_remote_backend() {
     let Some(plane) = ControlPlane::shared() else { return };
     let (project, namespace) = (Project::on(plane), plane.namespace("nightly"));
-    let backend =
-        format!("terraform {{\n  backend \"kubernetes\" {{\n    secret_suffix = \"{namespace}-base\"\n  }}\n}}\n");
-    project.write("kubetf.toml", "[environments.prod]\nvar-files = [\"prod.tfvars\"]\nworkspace = \"prod\"\n");
+    let backend = format!(
+        "terraform {{\n  backend \"kubernetes\" {{\n    secret_suffix = \"{namespace}-base\"\n  }}\n}}\n"
+    );
+    project.write(
+        "kubetf.toml",
+        "[environments.prod]\nvar-files = [\"prod.tfvars\"]\nworkspace = \"prod\"\n",
+    );
     project.write("base/main.tf", backend + &config_map(&namespace, "\"base\""));
     project.write("other/main.tf", "").write("other/prod.tfvars", "");
     for arguments in [&["init"][..], &["workspace", "new", "prod"], &["apply", "-auto-approve"]] {
@@ -58,19 +86,31 @@ fn a_job_fails_where_a_deleted_object_may_be_in_another_workspace_of_a_remote_ba
     project.terraform(&["-chdir=base", "workspace", "select", "default"]).ok();
     plane.kubectl(&["delete", "--namespace", &namespace, "configmap", "base"]).ok();
 
-    let nightly = || project.check(&["--env", "prod", "--trust", "--require-cluster", "--no-dry-run"]);
+    let nightly =
+        || project.check(&["--env", "prod", "--trust", "--require-cluster", "--no-dry-run"]);
     let ran = nightly();
-    assert!(ran.status == Some(2) && ran.stderr.contains("give it that environment's variable files"), "{ran:?}");
+    assert!(
+        ran.status == Some(2) && ran.stderr.contains("give it that environment's variable files"),
+        "{ran:?}"
+    );
     project.write("base/prod.tfvars", "");
-    assert_eq!(nightly().alarms().iter().map(|it| &it["code"]).collect::<Vec<_>>(), ["missing-object"]);
+    assert_eq!(
+        nightly().alarms().iter().map(|it| &it["code"]).collect::<Vec<_>>(),
+        ["missing-object"]
+    );
 }
 
 #[test]
 fn a_job_that_compares_nothing_fails() {
     let Some(plane) = ControlPlane::shared() else { return };
     let project = Project::on(plane);
-    project.write("empty/README.md", "").write("cloud/main.tf", "resource \"terraform_data\" \"a\" {}\n");
-    project.write("nameless/main.tf", format!("variable \"name\" {{}}\n{}", config_map("default", "var.name")));
+    project
+        .write("empty/README.md", "")
+        .write("cloud/main.tf", "resource \"terraform_data\" \"a\" {}\n");
+    project.write(
+        "nameless/main.tf",
+        format!("variable \"name\" {{}}\n{}", config_map("default", "var.name")),
+    );
     for folder in ["empty", "cloud", "nameless"] {
         let ran = project.kubetf(&["check", folder, "--require-cluster"]);
         assert!(ran.status == Some(2) && ran.stderr.contains("no object was compared"), "{ran:?}");
@@ -81,8 +121,14 @@ fn a_job_that_compares_nothing_fails() {
 #[test]
 fn a_variable_on_the_command_line_reaches_a_root_that_a_wrapper_drives() {
     let main = format!("variable \"name\" {{}}\n{}", config_map("default", "var.name"));
-    let project =
-        Project::with(&[("plain/main.tf", &main), ("wrapped/main.tf", &main), ("wrapped/terragrunt.hcl", "")]);
+    let project = Project::with(&[
+        ("plain/main.tf", &main),
+        ("wrapped/main.tf", &main),
+        ("wrapped/terragrunt.hcl", ""),
+    ]);
     let alarms = project.check(&["--offline", "--var", "name=NOT_A_NAME"]).alarms();
-    assert_eq!(alarms.iter().map(|it| it["root"].as_str().unwrap()).collect::<Vec<_>>(), ["plain", "wrapped"]);
+    assert_eq!(
+        alarms.iter().map(|it| it["root"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["plain", "wrapped"]
+    );
 }

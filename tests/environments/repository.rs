@@ -40,7 +40,12 @@ pub struct Action {
 impl Repository {
     pub fn new(layout: Layout) -> Option<Repository> {
         let plane = ControlPlane::shared()?;
-        Some(Repository { project: Project::on(plane), layout, plane, prefix: plane.namespace("shop") })
+        Some(Repository {
+            project: Project::on(plane),
+            layout,
+            plane,
+            prefix: plane.namespace("shop"),
+        })
     }
 
     pub fn write(&self, file: &str, text: &str) {
@@ -64,12 +69,19 @@ impl Repository {
 
     #[track_caller]
     pub fn kubectl(&self, environment: &str, arguments: &[&str]) -> String {
-        self.plane.kubectl(&[&["--namespace", &self.namespace(environment)], arguments].concat()).ok()
+        self.plane
+            .kubectl(&[&["--namespace", &self.namespace(environment)], arguments].concat())
+            .ok()
     }
 
     /// Creates an object by hand.
     pub fn create(&self, environment: &str, yaml: &str) {
-        self.plane.kubectl_with_input(&["create", "--namespace", &self.namespace(environment), "-f", "-"], yaml).ok();
+        self.plane
+            .kubectl_with_input(
+                &["create", "--namespace", &self.namespace(environment), "-f", "-"],
+                yaml,
+            )
+            .ok();
     }
 
     pub fn terraform(&self, environment: &str, arguments: &[&str]) -> Ran {
@@ -79,13 +91,16 @@ impl Repository {
             command.env("TF_WORKSPACE", environment);
         }
         let file = format!("env/{environment}.tfvars");
-        if matches!(arguments[0], "plan" | "apply") && self.project.path("shop").join(&file).exists() {
+        if matches!(arguments[0], "plan" | "apply")
+            && self.project.path("shop").join(&file).exists()
+        {
             command.arg(format!("-var-file={file}"));
         }
         run(&mut command)
     }
 
-    /// Creates the environments' namespaces and applies each. The first one's workspace stays selected.
+    /// Creates the environments' namespaces and applies each. The first one's workspace stays
+    /// selected.
     pub fn apply(&self, environments: &[&str]) {
         for (index, environment) in environments.iter().enumerate().rev() {
             self.plane.kubectl(&["create", "namespace", &self.namespace(environment)]).ok();
@@ -118,15 +133,19 @@ impl Repository {
             Layout::VariableFiles => vec!["--var-file", &file],
             Layout::Configured => vec!["--env", environment],
         };
-        self.project.kubetf(&[&["check", &root, "--trust", "--no-dry-run"], &choice[..], flags].concat())
+        self.project
+            .kubetf(&[&["check", &root, "--trust", "--no-dry-run"], &choice[..], flags].concat())
     }
 
-    /// Every action that edits, on the lines of the environment's findings and on those of the module's resources.
+    /// Every action that edits, on the lines of the environment's findings and on those of the
+    /// module's resources.
     pub fn actions(&self, environment: &str) -> Vec<Action> {
         let mut settings = json!({ "trusted": true, "dryRun": false });
         match self.layout {
             Layout::Folders | Layout::Workspaces => {}
-            Layout::VariableFiles => settings["varFiles"] = json!([format!("env/{environment}.tfvars")]),
+            Layout::VariableFiles => {
+                settings["varFiles"] = json!([format!("env/{environment}.tfvars")])
+            }
             Layout::Configured => settings["environment"] = json!(environment),
         }
         let mut editor = LspClient::start(&self.project, Editor::VsCode, settings);
@@ -136,20 +155,30 @@ impl Repository {
 
         let mut places = Vec::new();
         for finding in self.check(environment, &["--format", "json"]).findings() {
-            let (file, line) = (finding["file"].as_str().unwrap().to_owned(), finding["line"].as_u64().unwrap() - 1);
+            let (file, line) = (
+                finding["file"].as_str().unwrap().to_owned(),
+                finding["line"].as_u64().unwrap() - 1,
+            );
             let message = finding["message"].as_str().unwrap();
-            let is_it =
-                |it: &Value| it["range"]["start"]["line"] == line && it["message"].as_str().unwrap().contains(message);
+            let is_it = |it: &Value| {
+                it["range"]["start"]["line"] == line
+                    && it["message"].as_str().unwrap().contains(message)
+            };
             editor.wait_for_diagnostics(&file, |all| all.iter().any(is_it));
             places.push((file, line));
         }
         eventually("the state and the cluster", || {
             let objects = editor.request("kubetf/objects", json!({ "uri": editor.uri(&main) }));
             let status = editor.request("kubetf/status", json!({ "uri": editor.uri(&main) }));
-            (status["stateKnown"] == true && !objects.to_string().contains("\"unknown\"")).then_some(())
+            (status["stateKnown"] == true && !objects.to_string().contains("\"unknown\""))
+                .then_some(())
         });
         let lines = (0..).zip(editor.text(MODULE).lines());
-        places.extend(lines.filter(|(_, text)| text.starts_with("resource")).map(|(line, _)| (MODULE.into(), line)));
+        places.extend(
+            lines
+                .filter(|(_, text)| text.starts_with("resource"))
+                .map(|(line, _)| (MODULE.into(), line)),
+        );
 
         let mut actions: Vec<Action> = Vec::new();
         for (file, line) in places {
@@ -158,13 +187,19 @@ impl Repository {
             let params = json!({ "textDocument": { "uri": editor.uri(&file) }, "range": range, "context": { "diagnostics": [] } });
             for offered in editor.request("textDocument/codeAction", params).as_array().unwrap() {
                 let title = offered["title"].as_str().unwrap();
-                let title = title.strip_suffix(&format!(" (for {})", self.root(environment))).unwrap_or(title);
+                let title = title
+                    .strip_suffix(&format!(" (for {})", self.root(environment)))
+                    .unwrap_or(title);
                 if offered["edit"].is_null() || title.contains(" (for envs/") {
                     continue;
                 }
                 let texts = edited_texts(&offered["edit"]);
                 if actions.iter().all(|earlier| earlier.texts != texts) {
-                    actions.push(Action { title: title.into(), is_quick_fix: offered["kind"] == "quickfix", texts });
+                    actions.push(Action {
+                        title: title.into(),
+                        is_quick_fix: offered["kind"] == "quickfix",
+                        texts,
+                    });
                 }
             }
         }
@@ -222,7 +257,9 @@ pub fn destroyed(plan: &str) -> Vec<&str> {
     let mut headings = plan.lines().filter_map(|line| line.strip_prefix("  # ")).peekable();
     while let Some(heading) = headings.next() {
         if heading.contains("will be destroyed") || heading.contains("be replaced") {
-            let moved_from = headings.peek().and_then(|next| next.strip_prefix("(moved from ")?.strip_suffix(')'));
+            let moved_from = headings
+                .peek()
+                .and_then(|next| next.strip_prefix("(moved from ")?.strip_suffix(')'));
             addresses.push(moved_from.unwrap_or(heading.split(' ').next().unwrap()));
         }
     }

@@ -18,7 +18,9 @@ fn titles(repository: &Repository) -> Vec<String> {
 
 #[test]
 fn a_live_value_goes_to_the_environment_s_own_call() {
-    let Some(repository) = Blueprint::of(Resource::Claim, false, Source::ModuleDefault).build(Layout::Folders) else {
+    let Some(repository) =
+        Blueprint::of(Resource::Claim, false, Source::ModuleDefault).build(Layout::Folders)
+    else {
         return;
     };
     recreate_claim(&repository);
@@ -33,7 +35,10 @@ fn a_hotfixed_tag_goes_to_the_environment_s_own_variable_file() {
     let Some(repository) = blueprint.build(Layout::Configured) else { return };
     repository.kubectl("staging", &["set", "image", "deployment/app", "app=app:2"]);
     repository.take("staging", TAKE);
-    assert_eq!(repository.project.read("shop/env/staging.tfvars"), "env = \"staging\"\ntag = \"2\"\n");
+    assert_eq!(
+        repository.project.read("shop/env/staging.tfvars"),
+        "env = \"staging\"\ntag = \"2\"\n"
+    );
     assert_nothing_planned(&repository);
 }
 
@@ -45,9 +50,11 @@ fn a_shared_value_is_changed_only_where_that_replaces_nothing_and_the_title_says
     blueprint.settings.extend(settings.settings);
     let Some(repository) = blueprint.build(Layout::Folders) else { return };
     recreate_claim(&repository);
-    repository.kubectl("staging", &["patch", "configmap/app", "-p", r#"{"data": {"level": "debug"}}"#]);
+    repository
+        .kubectl("staging", &["patch", "configmap/app", "-p", r#"{"data": {"level": "debug"}}"#]);
     let expected = ["Take the live value \"debug\" (also changes envs/prod)"];
-    let taking = || titles(&repository).into_iter().filter(|title| title.contains(TAKE)).collect::<Vec<_>>();
+    let taking =
+        || titles(&repository).into_iter().filter(|title| title.contains(TAKE)).collect::<Vec<_>>();
     assert_eq!(taking(), expected);
 
     // A remote state is not read for another unit, and an excluded root is applied all the same.
@@ -60,7 +67,8 @@ fn a_shared_value_is_changed_only_where_that_replaces_nothing_and_the_title_says
 
 #[test]
 fn fixing_staging_keeps_what_only_prod_puts_to_use() {
-    let Some(repository) = Blueprint::of(Resource::Service, false, Source::PerEnvironment).build(Layout::Folders)
+    let Some(repository) =
+        Blueprint::of(Resource::Service, false, Source::PerEnvironment).build(Layout::Folders)
     else {
         return;
     };
@@ -77,14 +85,25 @@ fn a_migration_imports_each_environment_s_own_objects() {
         (Layout::Folders, Resource::KubectlSettings),
         (Layout::VariableFiles, Resource::Accounts),
     ] {
-        let Some(repository) = Blueprint::of(resource, true, Source::PerEnvironment).build(layout) else { return };
+        let Some(repository) = Blueprint::of(resource, true, Source::PerEnvironment).build(layout)
+        else {
+            return;
+        };
         let uids = || {
-            let listing = ["get", "pvc,configmaps,serviceaccounts", "-o", "jsonpath={.items[*].metadata.uid}"];
+            let listing = [
+                "get",
+                "pvc,configmaps,serviceaccounts",
+                "-o",
+                "jsonpath={.items[*].metadata.uid}",
+            ];
             ["staging", "prod"].map(|environment| repository.kubectl(environment, &listing))
         };
         let before = uids();
         let title = repository.take("staging", "Migrate to");
-        assert!(title.split_once("also changes").is_some_and(|(_, names)| names.contains("prod")), "{title}");
+        assert!(
+            title.split_once("also changes").is_some_and(|(_, names)| names.contains("prod")),
+            "{title}"
+        );
         for environment in ["staging", "prod"] {
             repository.terraform(environment, &["init"]).ok();
             repository.terraform(environment, &["apply", "-auto-approve"]).ok();
@@ -99,14 +118,23 @@ fn a_migration_imports_each_environment_s_own_objects() {
 
 #[test]
 fn no_migration_promises_to_keep_an_object_that_every_plan_replaces() {
-    let Some(repository) = Blueprint::of(Resource::Service, true, Source::Local).build(Layout::Folders) else { return };
-    assert_eq!(destroyed(&repository.plan("prod").unwrap()), ["module.app.kubernetes_service.main"]);
+    let Some(repository) =
+        Blueprint::of(Resource::Service, true, Source::Local).build(Layout::Folders)
+    else {
+        return;
+    };
+    assert_eq!(
+        destroyed(&repository.plan("prod").unwrap()),
+        ["module.app.kubernetes_service.main"]
+    );
     assert_eq!(titles(&repository), ["Remove it (also changes envs/prod)"]);
 }
 
 #[test]
 fn an_import_does_nothing_where_nobody_made_the_object() {
-    let Some(repository) = Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Configured) else {
+    let Some(repository) =
+        Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Configured)
+    else {
         return;
     };
     repository.kubectl("staging", &["create", "configmap", "extra"]);
@@ -133,17 +161,23 @@ fn an_instance_is_not_released_while_another_environment_still_has_it() {
 
 #[test]
 fn a_renamed_module_keeps_its_password() {
-    let Some(repository) = Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Workspaces) else {
+    let Some(repository) =
+        Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Workspaces)
+    else {
         return;
     };
     repository.change("shop/main.tf", "module \"app\"", "module \"backend\"");
     repository.terraform("staging", &["get"]).ok();
     let alarms = repository.check("staging", &["--format", "json"]).alarms();
-    let places: Vec<_> = alarms.iter().map(|it| format!("{}:{} {}", it["file"], it["line"], it["code"])).collect();
+    let places: Vec<_> =
+        alarms.iter().map(|it| format!("{}:{} {}", it["file"], it["line"], it["code"])).collect();
     assert_eq!(places, ["\"shop/main.tf\":1 \"renamed\""]);
     assert!(repository.take("staging", "`moved`").ends_with("(also changes the workspace prod)"));
     for environment in ["staging", "prod"] {
         let plan = repository.plan(environment).unwrap();
-        assert!(plan.contains("random_password.generated has moved") && !plan.contains("will be"), "{plan}");
+        assert!(
+            plan.contains("random_password.generated has moved") && !plan.contains("will be"),
+            "{plan}"
+        );
     }
 }

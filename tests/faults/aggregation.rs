@@ -9,8 +9,7 @@ use crate::site::*;
 fn aggregated_api(site: &Site<'_>, group: &str) -> StandIn {
     let root = format!("/apis/{group}/v1");
     let verbs = ["create", "get", "list", "patch"];
-    let resource =
-        json!({ "name": "projects", "singularName": "", "kind": "Project", "namespaced": true, "verbs": verbs });
+    let resource = json!({ "name": "projects", "singularName": "", "kind": "Project", "namespaced": true, "verbs": verbs });
     let resources = json!({
         "kind": "APIResourceList", "apiVersion": "v1", "groupVersion": format!("{group}/v1"), "resources": [resource],
     });
@@ -23,33 +22,52 @@ fn aggregated_api(site: &Site<'_>, group: &str) -> StandIn {
         "components": { "schemas": { "com.example.api.project.v1.Project": schema } },
     });
     let index = json!({ "paths": { &root[1..]: { "serverRelativeURL": format!("/openapi/v3{root}?hash=1") } } });
-    let api = StandIn::https(site.plane, move |request| match request.path.split('?').next().unwrap() {
-        _ if request.method != "GET" => (201, request.body.clone()),
-        path if path == root => (200, resources.to_string()),
-        "/openapi/v3" => (200, index.to_string()),
-        path if path == format!("/openapi/v3{root}") => (200, document.to_string()),
-        _ => (404, json!({ "kind": "Status", "code": 404, "details": { "name": "shop" } }).to_string()),
-    });
+    let api =
+        StandIn::https(site.plane, move |request| match request.path.split('?').next().unwrap() {
+            _ if request.method != "GET" => (201, request.body.clone()),
+            path if path == root => (200, resources.to_string()),
+            "/openapi/v3" => (200, index.to_string()),
+            path if path == format!("/openapi/v3{root}") => (200, document.to_string()),
+            _ => (
+                404,
+                json!({ "kind": "Status", "code": 404, "details": { "name": "shop" } }).to_string(),
+            ),
+        });
 
-    site.kubectl(&["create", "service", "externalname", "projects", "--external-name", "localhost"]);
+    site.kubectl(&[
+        "create",
+        "service",
+        "externalname",
+        "projects",
+        "--external-name",
+        "localhost",
+    ]);
     let spec = json!({
         "group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100,
         "insecureSkipTLSVerify": true, "service": { "name": "projects", "namespace": site.namespace, "port": api.port },
     });
     let metadata = json!({ "name": format!("v1.{group}") });
-    let service =
-        json!({ "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec });
+    let service = json!({ "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec });
     site.plane.apply("operator", &service.to_string());
     api
 }
 
-/// A token with every right in the site's namespace, and the right to get these cluster-wide resources.
+/// A token with every right in the site's namespace, and the right to get these cluster-wide
+/// resources.
 fn tenant(site: &Site<'_>, name: &str, readable: &str) -> String {
     let token = site.account(name, "cluster-admin");
     let role = format!("{}-{name}", site.namespace);
     site.kubectl(&["create", "clusterrole", &role, "--verb", "get", "--resource", readable]);
     let account = format!("{}:{name}", site.namespace);
-    site.kubectl(&["create", "clusterrolebinding", &role, "--clusterrole", &role, "--serviceaccount", &account]);
+    site.kubectl(&[
+        "create",
+        "clusterrolebinding",
+        &role,
+        "--clusterrole",
+        &role,
+        "--serviceaccount",
+        &account,
+    ]);
     token
 }
 
@@ -61,8 +79,11 @@ fn a_crd_gets_dry_runs_and_an_aggregated_api_gets_none_whatever_the_user_may_rea
     site.define_widget("size");
     site.use_widget();
     let metadata = json!({ "name": "shop", "namespace": site.namespace });
-    let project = json!({ "apiVersion": format!("{group}/v1"), "kind": "Project", "metadata": metadata });
-    site.append(&format!("resource \"kubectl_manifest\" \"shop\" {{\n  yaml_body = yamlencode({project})\n}}\n"));
+    let project =
+        json!({ "apiVersion": format!("{group}/v1"), "kind": "Project", "metadata": metadata });
+    site.append(&format!(
+        "resource \"kubectl_manifest\" \"shop\" {{\n  yaml_body = yamlencode({project})\n}}\n"
+    ));
 
     let tokens = [
         (site.plane.token("admin"), "is an aggregated API"),
@@ -70,15 +91,25 @@ fn a_crd_gets_dry_runs_and_an_aggregated_api_gets_none_whatever_the_user_may_rea
         (tenant(&site, "neither", "namespaces"), "may be an aggregated API"),
     ];
     let widgets = format!("/apis/{}/v1/", site.group());
-    let dry_runs = || site.plane.audit().iter().filter(|it| it.is_dry_run() && it.uri.starts_with(&widgets)).count();
+    let dry_runs = || {
+        site.plane
+            .audit()
+            .iter()
+            .filter(|it| it.is_dry_run() && it.uri.starts_with(&widgets))
+            .count()
+    };
     for (token, reason) in tokens {
         site.sign_in_as(json!({ "token": token }));
         let skipped: Value = eventually("both schemas to be published", || {
             let report = site.project.check(&[]).json();
-            let is_whole = report["skipped"].as_array()?.iter().all(|skip| skip["address"].is_null());
+            let is_whole =
+                report["skipped"].as_array()?.iter().all(|skip| skip["address"].is_null());
             is_whole.then(|| report["skipped"].clone())
         });
-        assert!(skipped.to_string().contains(&format!("`kubectl_manifest.shop`: {group}/v1 {reason}")), "{skipped}");
+        assert!(
+            skipped.to_string().contains(&format!("`kubectl_manifest.shop`: {group}/v1 {reason}")),
+            "{skipped}"
+        );
         assert!(!skipped.to_string().contains("kubernetes_manifest.other"), "{skipped}");
         let before = dry_runs();
         site.project.check(&[]);

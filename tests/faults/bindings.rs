@@ -15,7 +15,12 @@ fn a_managed_clusters_host_is_matched_through_the_state() {
     let server = site.plane.server();
     let address = server.trim_start_matches("https://");
     let clouds = [
-        ("data", "aws_eks_cluster", json!({ "endpoint": server }), "data.aws_eks_cluster.main.endpoint"),
+        (
+            "data",
+            "aws_eks_cluster",
+            json!({ "endpoint": server }),
+            "data.aws_eks_cluster.main.endpoint",
+        ),
         (
             "managed",
             "google_container_cluster",
@@ -38,7 +43,8 @@ fn a_managed_clusters_host_is_matched_through_the_state() {
         site.set_state(&[]);
         assert_eq!(site.codes(&[]), ["cluster"], "{cluster_type}");
 
-        let token = recorded("data", "aws_eks_cluster_auth", "main", json!({ "token": "long-expired" }));
+        let token =
+            recorded("data", "aws_eks_cluster_auth", "main", json!({ "token": "long-expired" }));
         site.set_state(&[recorded(mode, cluster_type, "main", attributes), token]);
         assert_eq!(site.codes(&[]), ["drift"], "{cluster_type}");
         assert_eq!(site.codes(&["--trust"]), ["drift"], "{cluster_type}");
@@ -82,9 +88,10 @@ fn aliases_with_one_server_may_be_two_clusters() {
 
 #[test]
 fn two_users_of_one_cluster_each_read_with_their_own_rights() {
-    for (user, codes) in
-        [("viewer", &["drift", "duplicate-object"][..]), ("nobody", &["drift", "cluster", "duplicate-object"])]
-    {
+    for (user, codes) in [
+        ("viewer", &["drift", "duplicate-object"][..]),
+        ("nobody", &["drift", "cluster", "duplicate-object"]),
+    ] {
         let Some(site) = Site::shared() else { return };
         site.append(&settings_through(user, &site));
         assert_eq!(site.codes(&[]), codes, "{user}");
@@ -94,22 +101,29 @@ fn two_users_of_one_cluster_each_read_with_their_own_rights() {
 /// A second resource for the site's ConfigMap, under an alias for this context.
 fn settings_through(context: &str, site: &Site) -> String {
     let resource = config_map("settings", &site.namespace, "provider = kubernetes.second");
-    let provider = format!("provider \"kubernetes\" {{\nalias = \"second\"\nconfig_context = \"{context}\"\n}}\n");
+    let provider = format!(
+        "provider \"kubernetes\" {{\nalias = \"second\"\nconfig_context = \"{context}\"\n}}\n"
+    );
     provider + &resource.replacen("settings", "again", 1)
 }
 
 /// The URL of a proxy that leads to this plane, whichever server it is asked for.
 fn tunnel_to(plane: &ControlPlane) -> String {
-    let (listener, server) = (TcpListener::bind("127.0.0.1:0").unwrap(), plane.server().replace("https://", ""));
+    let (listener, server) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), plane.server().replace("https://", ""));
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
             BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            let Ok(far) = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").and_then(|()| TcpStream::connect(&server))
+            let Ok(far) = client
+                .write_all(b"HTTP/1.1 200 OK\r\n\r\n")
+                .and_then(|()| TcpStream::connect(&server))
             else {
                 continue;
             };
-            for (mut from, mut to) in [(client.try_clone().unwrap(), far.try_clone().unwrap()), (far, client)] {
+            for (mut from, mut to) in
+                [(client.try_clone().unwrap(), far.try_clone().unwrap()), (far, client)]
+            {
                 std::thread::spawn(move || std::io::copy(&mut from, &mut to));
             }
         }
@@ -125,11 +139,15 @@ fn explicit_credentials_need_no_kubeconfig() {
     let (server, token) = (site.plane.server(), site.plane.token("viewer"));
     let authority = site.project.read(site.plane.certificate_authority());
     site.project.write("ca.pem", &authority);
-    site.set_provider(&format!("host = \"{server}\"\ntoken = \"{token}\"\ncluster_ca_certificate = file(\"ca.pem\")"));
+    site.set_provider(&format!(
+        "host = \"{server}\"\ntoken = \"{token}\"\ncluster_ca_certificate = file(\"ca.pem\")"
+    ));
     assert_eq!(site.codes(&["--trust"]), ["drift"]);
 
     site.set_provider("");
-    for (name, value) in [("KUBE_HOST", server), ("KUBE_TOKEN", token), ("KUBE_CLUSTER_CA_CERT_DATA", authority)] {
+    for (name, value) in
+        [("KUBE_HOST", server), ("KUBE_TOKEN", token), ("KUBE_CLUSTER_CA_CERT_DATA", authority)]
+    {
         site.project.set_env(name, value);
     }
     assert_eq!(site.codes(&[]), ["drift"]);
@@ -143,7 +161,11 @@ fn an_unbound_root_offers_the_users_contexts_and_remembers_the_choice() {
     expect(&client, &["cluster"]);
     assert_eq!(site.project.check(&["--require-cluster"]).status, Some(2));
     assert!(
-        !site.plane.audit().iter().any(|it| it.is_from_kubetf() && it.uri.contains(&format!("/{}/", site.namespace)))
+        !site
+            .plane
+            .audit()
+            .iter()
+            .any(|it| it.is_from_kubetf() && it.uri.contains(&format!("/{}/", site.namespace)))
     );
 
     client.take_action(FILE, "provider ", "viewer");

@@ -13,8 +13,10 @@ const PRINT_TOKEN: &str = r#"printf '{"status":{"token":"%s"}}' "$(cat "$HOME/to
 impl Site<'_> {
     /// Each run adds a line to `runs` in the home folder.
     fn use_plugin(&self, lines: &str) {
-        let plugin =
-            self.project.write_script(self.project.home().join("plugin"), &format!("echo >>\"$HOME/runs\"\n{lines}"));
+        let plugin = self.project.write_script(
+            self.project.home().join("plugin"),
+            &format!("echo >>\"$HOME/runs\"\n{lines}"),
+        );
         self.sign_in_as(json!({ "exec": { "apiVersion": "client.authentication.k8s.io/v1", "command": plugin } }));
     }
 
@@ -52,7 +54,11 @@ fn a_token_that_stops_working_is_replaced_unnoticed() {
     site.set_token(&site.plane.token("viewer"));
     site.kubectl(&["delete", "serviceaccount", "old"]);
     eventually("the server to forget the token", || {
-        site.plane.kubectl(&["get", "--raw", "/api", "--token", &old]).stderr.contains("logged in").then_some(())
+        site.plane
+            .kubectl(&["get", "--raw", "/api", "--token", &old])
+            .stderr
+            .contains("logged in")
+            .then_some(())
     });
     client.forget();
     client.replace(FILE, "resource ", &(config_map("handmade", &site.namespace, "") + "resource "));
@@ -108,12 +114,16 @@ fn a_hanging_plugin_is_ended_with_all_that_it_started() {
         "[ -f \"$HOME/token\" ] || {{ sleep 300 & echo $! >>\"$HOME/child\"; wait; }}\n{PRINT_TOKEN}"
     ));
     let mut client = site.edit(json!({}));
-    let read_child = || fs::read_to_string(site.project.home().join("child")).ok()?.lines().next().map(String::from);
+    let read_child = || {
+        fs::read_to_string(site.project.home().join("child")).ok()?.lines().next().map(String::from)
+    };
     let child = eventually("the plugin to hang", read_child);
     site.set_token(&site.plane.token("viewer"));
     assert_typing_is_answered(&mut client);
 
-    client.wait_for("textDocument/publishDiagnostics", |params| params.to_string().contains("did not finish"));
+    client.wait_for("textDocument/publishDiagnostics", |params| {
+        params.to_string().contains("did not finish")
+    });
     expect(&client, &["drift"]);
     let state = run(Command::new("ps").args(["-o", "stat=", "-p", &child])).stdout;
     assert!(state.trim().is_empty() || state.trim().starts_with('Z'), "{state}");

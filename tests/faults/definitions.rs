@@ -1,4 +1,5 @@
-//! Kinds that come, change and go, an API that is dead, and a schema cache that cannot be relied on.
+//! Kinds that come, change and go, an API that is dead, and a schema cache that cannot be relied
+//! on.
 
 use std::fs;
 
@@ -13,12 +14,18 @@ impl Site<'_> {
     }
 
     pub fn use_widget(&self) {
-        self.append(&manifest(&format!("{}/v1", self.group()), "Widget", &self.namespace, "spec = { size = 1 }"));
+        self.append(&manifest(
+            &format!("{}/v1", self.group()),
+            "Widget",
+            &self.namespace,
+            "spec = { size = 1 }",
+        ));
     }
 
     pub fn define_widget(&self, field: &str) {
         let spec = json!({ "type": "object", "properties": { field: { "type": "integer" } } });
-        let schema = json!({ "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } });
+        let schema =
+            json!({ "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } });
         let crd = json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
             "metadata": { "name": format!("widgets.{}", self.group()) },
@@ -92,13 +99,20 @@ fn the_cache_saves_downloads_and_its_faults_change_nothing() {
     let expected = site.codes(&[]);
     assert!(expected.contains(&"unknown-field".into()));
     assert_eq!(site.codes(&[]), expected);
-    let downloads =
-        site.plane.audit().into_iter().filter(|it| it.user.ends_with(":cacher") && it.uri.contains("/v3/apis/batch"));
+    let downloads = site
+        .plane
+        .audit()
+        .into_iter()
+        .filter(|it| it.user.ends_with(":cacher") && it.uri.contains("/v3/apis/batch"));
     assert_eq!(downloads.count(), 1);
 
     let cache = site.project.home().join(".cache/kubetf");
     for file in fs::read_dir(cache.join("openapi")).unwrap().map(|entry| entry.unwrap().path()) {
-        fs::write(&file, String::from_utf8_lossy(&fs::read(&file).unwrap()).replace("\"spec\"", "\"spek\"")).unwrap();
+        fs::write(
+            &file,
+            String::from_utf8_lossy(&fs::read(&file).unwrap()).replace("\"spec\"", "\"spek\""),
+        )
+        .unwrap();
     }
     assert_eq!(site.codes(&[]), expected);
 

@@ -1,4 +1,5 @@
-//! The real binary against a real control plane that misbehaves, and against folders that are not trusted.
+//! The real binary against a real control plane that misbehaves, and against folders that are not
+//! trusted.
 
 mod aggregation;
 mod bindings;

@@ -1,4 +1,5 @@
-//! The `oidc` auth-provider, with an identity provider that accepts each refresh token once, as Dex does.
+//! The `oidc` auth-provider, with an identity provider that accepts each refresh token once, as Dex
+//! does.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -33,18 +34,25 @@ impl Login {
             }
             let is_known_client = match secret {
                 Some(secret) => {
-                    let expected = format!("Basic {}", BASE64_STANDARD.encode(format!("cli:{secret}")));
+                    let expected =
+                        format!("Basic {}", BASE64_STANDARD.encode(format!("cli:{secret}")));
                     request.header("authorization") == Some(&expected)
                 }
                 None => request.field("client_id").as_deref() == Some("cli"),
             };
             let mut refreshes = refreshes.lock().unwrap();
-            if !is_known_client || request.field("refresh_token") != Some(format!("refresh-{refreshes}")) {
+            if !is_known_client
+                || request.field("refresh_token") != Some(format!("refresh-{refreshes}"))
+            {
                 return (400, json!({ "error": "invalid_grant" }).to_string());
             }
             *refreshes += 1;
             let refresh_token = format!("refresh-{refreshes}");
-            (200, json!({ "access_token": "a", "id_token": issued, "refresh_token": refresh_token }).to_string())
+            (
+                200,
+                json!({ "access_token": "a", "id_token": issued, "refresh_token": refresh_token })
+                    .to_string(),
+            )
         });
         Some(Login { site, issuer, id_token })
     }
@@ -69,7 +77,8 @@ impl Login {
     }
 
     fn contexts(&self) -> String {
-        let (server, authority) = (self.site.plane.server(), self.site.plane.certificate_authority());
+        let (server, authority) =
+            (self.site.plane.server(), self.site.plane.certificate_authority());
         format!(
             "current-context: only
 clusters: [{{ name: only, cluster: {{ server: '{server}', certificate-authority: {authority:?} }} }}]
@@ -80,7 +89,8 @@ contexts: [{{ name: only, context: {{ cluster: only, user: person }} }}]
 
     fn kubeconfig(&self) -> String {
         let authority = self.site.plane.certificate_authority();
-        self.contexts() + &self.users(&format!("idp-certificate-authority: {}", authority.display()))
+        self.contexts()
+            + &self.users(&format!("idp-certificate-authority: {}", authority.display()))
     }
 
     fn refreshed(&self, text: &str) -> String {
@@ -113,11 +123,15 @@ fn a_refreshed_token_is_stored_and_kubectl_can_refresh_it_again() {
 #[test]
 fn only_the_file_that_holds_the_user_changes_and_it_keeps_its_link_and_mode() {
     let Some(mut login) = Login::new(Some("hush")) else { return };
-    let authority = BASE64_STANDARD.encode(fs::read(login.site.plane.certificate_authority()).unwrap());
-    let users = login.users(&format!("client-secret: hush\n        idp-certificate-authority-data: {authority}"));
+    let authority =
+        BASE64_STANDARD.encode(fs::read(login.site.plane.certificate_authority()).unwrap());
+    let users = login.users(&format!(
+        "client-secret: hush\n        idp-certificate-authority-data: {authority}"
+    ));
     let (contexts, users) = (login.contexts(), users.replace('\n', "\r\n"));
     let project = &mut login.site.project;
-    let [first, link, real] = ["first", "link", "dotfiles/real"].map(|name| project.home().join(name));
+    let [first, link, real] =
+        ["first", "link", "dotfiles/real"].map(|name| project.home().join(name));
     project.write(&first, &contexts).write(&real, &users);
     fs::set_permissions(&real, Permissions::from_mode(0o640)).unwrap();
     symlink(&real, &link).unwrap();

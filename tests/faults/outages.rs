@@ -42,7 +42,11 @@ fn a_frozen_server_does_not_hold_up_typing() {
         let check = scope.spawn(|| site.project.check(&[]));
         eventually("typing to bring the freeze to light", || {
             assert_typing_is_answered(&mut client);
-            client.wait_for_diagnostics(FILE, |_| true).iter().any(|it| it["code"] == "cluster").then_some(())
+            client
+                .wait_for_diagnostics(FILE, |_| true)
+                .iter()
+                .any(|it| it["code"] == "cluster")
+                .then_some(())
         });
         check.join().unwrap()
     });
@@ -62,7 +66,12 @@ fn a_deletion_during_sleep_is_seen_after_the_watch_expires() {
     let site = Site::on(&plane);
     let client = site.edit(json!({}));
     expect(&client, &["drift"]);
-    let watches = || plane.audit().into_iter().filter(|it| it.verb == "watch" && it.uri.contains(&site.namespace));
+    let watches = || {
+        plane
+            .audit()
+            .into_iter()
+            .filter(|it| it.verb == "watch" && it.uri.contains(&site.namespace))
+    };
     let first = eventually("the watch", || watches().find(|it| it.uri.contains("configmaps")));
 
     signal(&client, "-STOP");
@@ -73,39 +82,53 @@ fn a_deletion_during_sleep_is_seen_after_the_watch_expires() {
     signal(&client, "-CONT");
 
     expect(&client, &["missing-object"]);
-    assert!(watches().any(|it| it.id != first.id && it.uri == first.uri), "the watch was not resumed first");
+    assert!(
+        watches().any(|it| it.id != first.id && it.uri == first.uri),
+        "the watch was not resumed first"
+    );
 }
 
 fn signal(client: &LspClient, signal: &str) {
-    run(Command::new("sh").args(["-c", "kill \"$@\"", "kill", signal, &client.pid().to_string()])).ok();
+    run(Command::new("sh").args(["-c", "kill \"$@\"", "kill", signal, &client.pid().to_string()]))
+        .ok();
 }
 
 #[test]
 fn too_many_requests_are_reported_and_waited_out() {
     let Some(site) = Site::shared() else { return };
     site.sign_in_as(json!({ "token": site.account("throttled", "read-all") }));
-    let limited =
-        json!({ "nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": { "type": "Reject" } });
+    let limited = json!({ "nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": { "type": "Reject" } });
     let rule = json!({
         "subjects": [{ "kind": "ServiceAccount", "serviceAccount": { "name": "throttled", "namespace": site.namespace } }],
         "nonResourceRules": [{ "verbs": ["*"], "nonResourceURLs": ["*"] }],
         "resourceRules": [{ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"], "clusterScope": true }],
     });
-    let flow =
-        json!({ "priorityLevelConfiguration": { "name": "no-seats" }, "matchingPrecedence": 2, "rules": [rule] });
-    for (kind, spec) in
-        [("PriorityLevelConfiguration", json!({ "type": "Limited", "limited": limited })), ("FlowSchema", flow)]
-    {
+    let flow = json!({ "priorityLevelConfiguration": { "name": "no-seats" }, "matchingPrecedence": 2, "rules": [rule] });
+    for (kind, spec) in [
+        ("PriorityLevelConfiguration", json!({ "type": "Limited", "limited": limited })),
+        ("FlowSchema", flow),
+    ] {
         let object = json!({ "apiVersion": "flowcontrol.apiserver.k8s.io/v1", "kind": kind, "metadata": { "name": "no-seats" }, "spec": spec });
         site.plane.apply("admin", &object.to_string());
     }
     site.kubectl(&["wait", "flowschema/no-seats", "--for", "condition=Dangling=false"]);
     // A level without seats still serves one request at a time. This one lasts until its body ends.
-    let review = ["create", "--raw", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", "-f", "-"];
-    let mut hog =
-        site.project.command("kubectl").args(review).stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let review =
+        ["create", "--raw", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", "-f", "-"];
+    let mut hog = site
+        .project
+        .command("kubectl")
+        .args(review)
+        .stdin(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     eventually("the only seat to be taken", || {
-        let levels = site.kubectl(&["get", "--raw", "/debug/api_priority_and_fairness/dump_priority_levels"]);
+        let levels = site.kubectl(&[
+            "get",
+            "--raw",
+            "/debug/api_priority_and_fairness/dump_priority_levels",
+        ]);
         levels.replace(' ', "").contains("no-seats,0,false").then_some(())
     });
 

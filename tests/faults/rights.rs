@@ -29,7 +29,15 @@ fn rights_in_one_namespace_are_enough_for_its_objects() {
 #[test]
 fn the_right_to_get_is_enough_without_list_and_watch() {
     let Some(site) = Site::shared() else { return };
-    site.kubectl(&["create", "clusterrole", "get-only", "--verb", "get", "--resource", "configmaps"]);
+    site.kubectl(&[
+        "create",
+        "clusterrole",
+        "get-only",
+        "--verb",
+        "get",
+        "--resource",
+        "configmaps",
+    ]);
     site.sign_in_as(json!({ "token": site.account("getter", "get-only") }));
     (0..5).for_each(|index| site.append(&config_map(&format!("new-{index}"), &site.namespace, "")));
     assert_eq!(site.codes(&[]), ["drift"]);
@@ -47,17 +55,30 @@ fn a_user_who_may_only_discover_is_told_so_until_that_changes() {
     let mut client = site.edit(json!({}));
     assert!(expect(&client, &["cluster"]).contains("forbidden"));
     assert_typing_is_answered(&mut client);
-    site.kubectl(&["create", "clusterrole", "granted-later", "--verb", "get,list,watch", "--resource", "configmaps"]);
+    site.kubectl(&[
+        "create",
+        "clusterrole",
+        "granted-later",
+        "--verb",
+        "get,list,watch",
+        "--resource",
+        "configmaps",
+    ]);
     expect(&client, &["drift"]);
     assert_never_reported(&client, "missing-object");
-    let refused = site.plane.audit().into_iter().filter(|it| it.user.ends_with(":newcomer") && it.code == 403);
+    let refused = site
+        .plane
+        .audit()
+        .into_iter()
+        .filter(|it| it.user.ends_with(":newcomer") && it.code == 403);
     assert!(refused.count() < 40);
 }
 
 #[test]
 fn a_refusal_does_not_give_away_a_sensitive_name() {
     let Some(site) = Site::shared() else { return };
-    let resource = config_map("a", &site.namespace, "").replace("= \"a\"", "= sensitive(\"marked-secret\")");
+    let resource =
+        config_map("a", &site.namespace, "").replace("= \"a\"", "= sensitive(\"marked-secret\")");
     site.project.write(FILE, resource);
     let report = site.project.check(&["--context", "nobody"]).text();
     assert!(report.contains("cannot be read") && !report.contains("marked-secret"), "{report}");

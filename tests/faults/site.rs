@@ -1,4 +1,5 @@
-//! A root with one ConfigMap that has drifted, so that a `drift` finding shows that the cluster is being read.
+//! A root with one ConfigMap that has drifted, so that a `drift` finding shows that the cluster is
+//! being read.
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -30,7 +31,8 @@ impl<'a> Site<'a> {
 
     pub fn set_provider(&self, arguments: &str) {
         let resource = config_map("settings", &self.namespace, "");
-        self.project.write(FILE, format!("provider \"kubernetes\" {{\n{arguments}\n}}\n\n{resource}"));
+        self.project
+            .write(FILE, format!("provider \"kubernetes\" {{\n{arguments}\n}}\n\n{resource}"));
     }
 
     pub fn append(&self, text: &str) {
@@ -43,8 +45,11 @@ impl<'a> Site<'a> {
             "metadata": [{ "name": "settings", "namespace": self.namespace }],
             "data": { "mode": "calm" },
         });
-        let resources =
-            [&[recorded("managed", "kubernetes_config_map_v1", "settings", attributes)], other_resources].concat();
+        let resources = [
+            &[recorded("managed", "kubernetes_config_map_v1", "settings", attributes)],
+            other_resources,
+        ]
+        .concat();
         let state = json!({ "version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "site", "resources": resources });
         self.project.write("terraform.tfstate", state.to_string());
     }
@@ -60,11 +65,20 @@ impl<'a> Site<'a> {
         self.plane.kubectl(&[arguments, &["-n", &self.namespace]].concat()).ok()
     }
 
-    /// Makes a service account with a cluster role in the site's namespace alone, and gives its token.
+    /// Makes a service account with a cluster role in the site's namespace alone, and gives its
+    /// token.
     pub fn account(&self, name: &str, role: &str) -> String {
         self.kubectl(&["create", "serviceaccount", name]);
         let account = format!("{}:{name}", self.namespace);
-        self.kubectl(&["create", "rolebinding", name, "--clusterrole", role, "--serviceaccount", &account]);
+        self.kubectl(&[
+            "create",
+            "rolebinding",
+            name,
+            "--clusterrole",
+            role,
+            "--serviceaccount",
+            &account,
+        ]);
         self.kubectl(&["create", "token", name]).trim().to_owned()
     }
 
@@ -86,7 +100,10 @@ impl<'a> Site<'a> {
     /// The codes that `check` reports, in order.
     pub fn codes(&self, flags: &[&str]) -> Vec<String> {
         let findings = self.project.check(flags).findings();
-        of_interest(&findings).iter().map(|finding| finding["code"].as_str().unwrap().to_owned()).collect()
+        of_interest(&findings)
+            .iter()
+            .map(|finding| finding["code"].as_str().unwrap().to_owned())
+            .collect()
     }
 }
 
@@ -136,19 +153,23 @@ pub fn of_interest(findings: &[Value]) -> Vec<&Value> {
     findings.iter().filter(|finding| finding["code"] != "pending-change").collect()
 }
 
-/// Waits until the file's findings have exactly these codes, in any order, and gives their messages.
+/// Waits until the file's findings have exactly these codes, in any order, and gives their
+/// messages.
 #[track_caller]
 pub fn expect(client: &LspClient, codes: &[&str]) -> String {
     let all = client.wait_for_diagnostics(FILE, |all| {
         let all = of_interest(all);
-        all.len() == codes.len() && codes.iter().all(|code| all.iter().any(|it| it["code"] == *code))
+        all.len() == codes.len()
+            && codes.iter().all(|code| all.iter().any(|it| it["code"] == *code))
     });
     all.iter().map(|finding| finding["message"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
 }
 
 #[track_caller]
 pub fn expect_message(client: &LspClient, code: &str, part: &str) {
-    let matches = |finding: &Value| finding["code"] == code && finding["message"].as_str().unwrap().contains(part);
+    let matches = |finding: &Value| {
+        finding["code"] == code && finding["message"].as_str().unwrap().contains(part)
+    };
     client.wait_for_diagnostics(FILE, |all| all.iter().any(matches));
 }
 
@@ -156,7 +177,8 @@ pub fn expect_message(client: &LspClient, code: &str, part: &str) {
 #[track_caller]
 pub fn assert_never_reported(client: &LspClient, code: &str) {
     let published = client.received("textDocument/publishDiagnostics");
-    let mut findings = published.iter().flat_map(|params| params["diagnostics"].as_array().unwrap());
+    let mut findings =
+        published.iter().flat_map(|params| params["diagnostics"].as_array().unwrap());
     assert_eq!(findings.find(|finding| finding["code"] == code), None);
 }
 

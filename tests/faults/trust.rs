@@ -1,4 +1,5 @@
-//! An untrusted folder runs no program and reaches no host of its choosing. Each test shows that trust changes that.
+//! An untrusted folder runs no program and reaches no host of its choosing. Each test shows that
+//! trust changes that.
 
 use std::io::Read;
 use std::net::TcpListener;
@@ -18,7 +19,8 @@ struct Listener {
 impl Listener {
     fn new() -> Listener {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (url, was_visited) = (format!("http://{}", listener.local_addr().unwrap()), Arc::<AtomicBool>::default());
+        let (url, was_visited) =
+            (format!("http://{}", listener.local_addr().unwrap()), Arc::<AtomicBool>::default());
         let visited = was_visited.clone();
         std::thread::spawn(move || {
             for mut visitor in listener.incoming().flatten() {
@@ -34,9 +36,15 @@ impl Listener {
     }
 }
 
-/// `check`, `status` and the editor all leave `happened` false, and still validate. With trust it comes true.
+/// `check`, `status` and the editor all leave `happened` false, and still validate. With trust it
+/// comes true.
 #[track_caller]
-fn assert_needs_trust(site: &Site<'_>, flags: &[&str], codes: &[&str], happened: impl Fn() -> bool) {
+fn assert_needs_trust(
+    site: &Site<'_>,
+    flags: &[&str],
+    codes: &[&str],
+    happened: impl Fn() -> bool,
+) {
     site.project.check(flags);
     site.project.kubetf(&[&["status"], flags].concat());
     let mut client = site.edit(json!({ "environment": flags.get(1) }));
@@ -76,7 +84,8 @@ fn an_exec_block_is_not_run_and_the_users_context_stands_in() {
     let Some(mut site) = Site::shared() else { return };
     site.project.unset_env("KUBE_CONFIG_PATH");
     let ran = write_marking_plugin(&site);
-    let exec = "exec {\napi_version = \"client.authentication.k8s.io/v1\"\ncommand = \"./plugin\"\n}";
+    let exec =
+        "exec {\napi_version = \"client.authentication.k8s.io/v1\"\ncommand = \"./plugin\"\n}";
     site.set_provider(&format!("host = \"{}\"\n{exec}", site.plane.server()));
     assert_needs_trust(&site, &[], &["drift"], ran);
 }
@@ -85,8 +94,10 @@ fn an_exec_block_is_not_run_and_the_users_context_stands_in() {
 fn a_bundled_kubeconfig_is_not_used_even_for_the_users_own_server() {
     let Some(site) = Site::shared() else { return };
     let ran = write_marking_plugin(&site);
-    site.project
-        .write(".kube/config", site.kubeconfig(&site.plane.server(), json!({ "exec": { "command": "../plugin" } })));
+    site.project.write(
+        ".kube/config",
+        site.kubeconfig(&site.plane.server(), json!({ "exec": { "command": "../plugin" } })),
+    );
     site.set_provider("config_path = \"${path.module}/.kube/config\"");
     assert_needs_trust(&site, &[], &["cluster"], ran);
 }
@@ -104,8 +115,10 @@ fn kubetf_toml_cannot_select_a_context_of_a_bundled_kubeconfig() {
 #[test]
 fn trusting_from_the_finding_connects_without_a_restart() {
     let Some(site) = Site::shared() else { return };
-    site.project
-        .write("bundled", site.kubeconfig(&site.plane.server(), json!({ "token": site.plane.token("viewer") })));
+    site.project.write(
+        "bundled",
+        site.kubeconfig(&site.plane.server(), json!({ "token": site.plane.token("viewer") })),
+    );
     site.set_provider("config_path = \"bundled\"");
     let mut client = site.edit(json!({}));
     expect(&client, &["cluster"]);

@@ -1,4 +1,5 @@
-//! Fixes that keep an object whose address has changed or gone, and take back an edit that would replace one.
+//! Fixes that keep an object whose address has changed or gone, and take back an edit that would
+//! replace one.
 
 use super::Root;
 

@@ -75,11 +75,21 @@ fn converted_yaml_applies_as_written_and_as_read_back() {
     written.write("pasted.tf", PASTED);
     written.take("pasted.tf", "kind:", "Convert the YAML");
     written.converge();
-    assert_eq!(written.live("configmap/script")["data"]["run.sh"], "echo \"${HOME}\" $${x} %{y} \\n\n\n  EOT\n");
+    assert_eq!(
+        written.live("configmap/script")["data"]["run.sh"],
+        "echo \"${HOME}\" $${x} %{y} \\n\n\n  EOT\n"
+    );
 
     let Some(mut copy) = Root::new("copy") else { return };
-    let live =
-        written.plane.kubectl(&["get", "-n", &written.namespace, super::KINDS, "-o", "yaml", "--show-managed-fields"]);
+    let live = written.plane.kubectl(&[
+        "get",
+        "-n",
+        &written.namespace,
+        super::KINDS,
+        "-o",
+        "yaml",
+        "--show-managed-fields",
+    ]);
     copy.write("in.yaml", &live.ok().replace(&written.namespace, "NS"));
     let converted = copy.project.kubetf(&["convert", "in.yaml"]).ok();
     copy.write("main.tf", &converted);

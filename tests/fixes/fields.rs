@@ -105,7 +105,10 @@ fn fixes_for_what_others_have_changed_converge() {
     }
     let pod = r#"{"metadata": {"annotations": {"a/b": "${c}"}}, "spec": {"containers": [{"name": "a",
         "$setElementOrder/env": [{"name": "A"}, {"name": "B"}], "env": [{"name": "B", "value": "2"}]}]}}"#;
-    root.meddle("deployment/typed", &format!(r#"{{"spec": {{"replicas": 3, "template": {pod}}}}}"#));
+    root.meddle(
+        "deployment/typed",
+        &format!(r#"{{"spec": {{"replicas": 3, "template": {pod}}}}}"#),
+    );
     root.meddle("configmap/ignoring", r#"{"data": {"ignored": "new"}}"#);
     root.meddle("configmap/shared", r#"{"data": {"contested": "new"}}"#);
     root.meddle("configmap/settings", r#"{"data": {"taken": "${yes}: no", "skipped": "new"}}"#);
@@ -237,7 +240,11 @@ fn fixes_for_faults_in_the_text_converge() {
     root.change("main.tf", "cpu = \"1\"", "cpu = \"0.5\"");
     root.change("main.tf", "containers = [local.container]", "containers = [local.container]\n          volumes = { name = \"v\", emptyDir = {} }\n          tolerations = []");
     root.change("main.tf", "      selector =", "      hostname = \"h\"\n      selector =");
-    root.change("main.tf", "    port {", "    sesion_affinity = \"None\"\n    type = \"Nodeport\"\n    port {");
+    root.change(
+        "main.tf",
+        "    port {",
+        "    sesion_affinity = \"None\"\n    type = \"Nodeport\"\n    port {",
+    );
     root.project.terraform(&["fmt"]).ok();
 
     for (file, needle, title) in [

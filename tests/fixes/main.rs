@@ -1,4 +1,5 @@
-//! Takes every kind of fix and refactoring through the real binary, and has the real Terraform apply the result.
+//! Takes every kind of fix and refactoring through the real binary, and has the real Terraform
+//! apply the result.
 
 mod addresses;
 mod convert;
@@ -45,7 +46,17 @@ impl Root {
 
     /// Patches an object under another manager's name.
     fn meddle(&self, object: &str, patch: &str) {
-        self.plane.kubectl(&["patch", "-n", &self.namespace, object, "--field-manager=someone", "-p", patch]).ok();
+        self.plane
+            .kubectl(&[
+                "patch",
+                "-n",
+                &self.namespace,
+                object,
+                "--field-manager=someone",
+                "-p",
+                patch,
+            ])
+            .ok();
     }
 
     fn create(&self, yaml: &str) {
@@ -60,7 +71,8 @@ impl Root {
     #[track_caller]
     fn take(&mut self, file: &str, needle: &str, title: &str) {
         let editor = self.editor.get_or_insert_with(|| {
-            let mut editor = LspClient::start(&self.project, Editor::VsCode, json!({ "trusted": true }));
+            let mut editor =
+                LspClient::start(&self.project, Editor::VsCode, json!({ "trusted": true }));
             self.files.iter().for_each(|file| editor.open(file));
             editor
         });
@@ -71,7 +83,8 @@ impl Root {
         editor.apply_edit(&action["edit"]);
     }
 
-    /// Saves and applies, and finds the files formatted, nothing left to do or to report, and no object replaced.
+    /// Saves and applies, and finds the files formatted, nothing left to do or to report, and no
+    /// object replaced.
     #[track_caller]
     fn converge(&mut self) {
         if let Some(mut editor) = self.editor.take() {
@@ -95,7 +108,12 @@ impl Root {
         let objects = list["items"].as_array().unwrap().iter().chain([&own]);
         let staying = objects.filter(|object| object["metadata"]["deletionTimestamp"].is_null());
         staying
-            .map(|it| (format!("{}/{}", it["kind"], it["metadata"]["name"]), it["metadata"]["uid"].to_string()))
+            .map(|it| {
+                (
+                    format!("{}/{}", it["kind"], it["metadata"]["name"]),
+                    it["metadata"]["uid"].to_string(),
+                )
+            })
             .collect()
     }
 }

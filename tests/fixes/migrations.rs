@@ -146,9 +146,16 @@ fn deprecated_types_give_way_to_their_successors() {
     root.take("main.tf", "resource", "Migrate 5 deprecated resources");
     root.converge();
 
-    assert_eq!(root.live("secret/a")["data"], serde_json::json!({ "text": "d29yZHM=", "bytes": "AAEC/w==" }));
+    assert_eq!(
+        root.live("secret/a")["data"],
+        serde_json::json!({ "text": "d29yZHM=", "bytes": "AAEC/w==" })
+    );
     let addresses = root.project.terraform(&["state", "list"]).stdout;
-    assert_eq!(addresses.lines().filter(|address| address.contains("_v1.")).count(), 9, "{addresses}");
+    assert_eq!(
+        addresses.lines().filter(|address| address.contains("_v1.")).count(),
+        9,
+        "{addresses}"
+    );
     assert_eq!(addresses.lines().count(), 9, "{addresses}");
 }
 

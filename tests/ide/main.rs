@@ -1,4 +1,5 @@
-//! Completion, hover, hints, lenses and navigation through the real binary, against a real API server.
+//! Completion, hover, hints, lenses and navigation through the real binary, against a real API
+//! server.
 
 use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, eventually};
 use serde_json::{Value, json};
@@ -63,7 +64,8 @@ fn hover_with(client: &mut LspClient, after: &str, part: &str) -> String {
 #[test]
 fn completes_a_crd_installed_a_moment_ago() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let (_project, mut client) = start(plane, Editor::Neovim, &manifest("a", "    apiVersion = \"kit"));
+    let (_project, mut client) =
+        start(plane, Editor::Neovim, &manifest("a", "    apiVersion = \"kit"));
     offered(&mut client, "\"kit", "apps/v1");
     plane.apply("test", CRD);
 
@@ -81,7 +83,10 @@ fn completes_a_crd_installed_a_moment_ago() {
     offered(&mut client, "kind = ", "Kettle");
     client.replace(FILE, "kind = ", "kind = \"Kettle\"\n    spec = { # 😀\n      ");
     let tea = offered(&mut client, "😀\n      ", "tea");
-    assert_eq!((&tea["sortText"], &tea["textEdit"]["newText"]), (&json!("00000"), &json!("tea = \"$1\"")));
+    assert_eq!(
+        (&tea["sortText"], &tea["textEdit"]["newText"]),
+        (&json!("00000"), &json!("tea = \"$1\""))
+    );
     assert_eq!(tea["documentation"]["value"], "What to \\<b>brew\\</b>.");
     client.replace(FILE, "😀\n      ", "😀\n      tea = ");
     assert_eq!(
@@ -94,7 +99,17 @@ fn completes_a_crd_installed_a_moment_ago() {
 fn completes_live_names_and_keys_and_never_a_value() {
     let Some(plane) = ControlPlane::shared() else { return };
     let pantry = plane.namespace("pantry");
-    plane.kubectl(&["-n", &pantry, "create", "secret", "generic", "jam", "--from-literal=flavour=gooseberry"]).ok();
+    plane
+        .kubectl(&[
+            "-n",
+            &pantry,
+            "create",
+            "secret",
+            "generic",
+            "jam",
+            "--from-literal=flavour=gooseberry",
+        ])
+        .ok();
     let pod = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = <<-EOT\n    apiVersion: v1\n    kind: Pod\n    metadata:\n      namespace: \n    spec:\n      containers:\n        - env:\n            - valueFrom:\n                secretKeyRef:\n                  name: \n                  key: \n  EOT\n}\n";
     let provider = "provider \"kubectl\" {\n  config_path = \"~/.kube/config\"\n}\n";
     let (_project, mut client) = start(plane, Editor::VsCode, &format!("{pod}{provider}"));
@@ -103,7 +118,10 @@ fn completes_live_names_and_keys_and_never_a_value() {
     offered(&mut client, " name: ", "jam");
     client.replace(FILE, " name: ", " name: jam");
     offered(&mut client, "key: ", "flavour");
-    assert!(!client.transcript().contains("gooseberry") && !client.transcript().contains("Z29vc2ViZXJyeQ"));
+    assert!(
+        !client.transcript().contains("gooseberry")
+            && !client.transcript().contains("Z29vc2ViZXJyeQ")
+    );
 }
 
 #[test]
@@ -117,24 +135,35 @@ fn shows_live_values_managers_events_and_the_plan() {
     client.open(FILE);
     hover_with(&mut client, "resource \"kub", "State: in sync");
 
-    plane.kubectl(&["-n", &larder, "patch", "configmap", "shelf", "-p", r#"{"data":{"jars":"5"}}"#]).ok();
+    plane
+        .kubectl(&["-n", &larder, "patch", "configmap", "shelf", "-p", r#"{"data":{"jars":"5"}}"#])
+        .ok();
     let uid = plane.get(&larder, "configmap/shelf").unwrap()["metadata"]["uid"].clone();
     let subject = json!({ "apiVersion": "v1", "kind": "ConfigMap", "namespace": larder, "name": "shelf", "uid": uid });
     let metadata = json!({ "name": "shelf.1", "namespace": larder });
     let event = json!({ "apiVersion": "v1", "kind": "Event", "metadata": metadata, "involvedObject": subject, "type": "Warning", "reason": "Full", "message": "*no* room" });
     plane.apply("test", &event.to_string());
-    assert!(hover_with(&mut client, "ja", "Live: `\"5\"`").contains("Set by `kubectl-patch`, at 20"));
+    assert!(
+        hover_with(&mut client, "ja", "Live: `\"5\"`").contains("Set by `kubectl-patch`, at 20")
+    );
     assert!(hover_with(&mut client, "resource \"kub", "\\*no\\* room").contains("State: drifted"));
-    let hints = |client: &mut LspClient| texts(&client.request_all("textDocument/inlayHint", FILE).into(), "/label");
+    let hints = |client: &mut LspClient| {
+        texts(&client.request_all("textDocument/inlayHint", FILE).into(), "/label")
+    };
     assert_eq!(hints(&mut client), ["= shelf", "live: \"5\""]);
 
     let lenses = client.request_all("textDocument/codeLens", FILE);
     assert_eq!(texts(&lenses.clone().into(), "/command/title")[1..], ["drifted", "Diff", "Plan"]);
-    let (command, mut argument) =
-        (lenses[3]["command"]["command"].as_str().unwrap(), lenses[3]["command"]["arguments"][0].clone());
+    let (command, mut argument) = (
+        lenses[3]["command"]["command"].as_str().unwrap(),
+        lenses[3]["command"]["arguments"][0].clone(),
+    );
     argument["wait"] = json!(true);
     assert_eq!(client.execute(command, argument).unwrap()["change"], 1);
-    assert_eq!(client.request_all("textDocument/codeLens", FILE)[1]["command"]["title"], "drifted · plan: change");
+    assert_eq!(
+        client.request_all("textDocument/codeLens", FILE)[1]["command"]["title"],
+        "drifted · plan: change"
+    );
 
     let mut helix = LspClient::start(&project, Editor::Helix, json!({}));
     helix.open(FILE);
@@ -145,8 +174,7 @@ fn shows_live_values_managers_events_and_the_plan() {
 #[test]
 fn navigates_and_describes_with_no_cluster() {
     let project = Project::new();
-    let account =
-        "apiVersion = \"v1\"\nkind = \"ServiceAccount\"\nmetadata = { name = \"cook\", namespace = \"shop\" }";
+    let account = "apiVersion = \"v1\"\nkind = \"ServiceAccount\"\nmetadata = { name = \"cook\", namespace = \"shop\" }";
     let pod = "apiVersion = \"v1\"\nkind = \"Pod\"\nmetadata = { name = \"web\", namespace = \"shop\" }\nspec = { serviceAccountName = \"cook\" }";
     project.write("my accounts.tf", manifest("cook", account)).write(FILE, manifest("web", pod));
     let mut client = LspClient::start(&project, Editor::Helix, json!({ "offline": true }));

@@ -18,7 +18,8 @@ fn release(namespace: &str, extra: &str) -> String {
     )
 }
 
-/// A root with a chart, whose current context `admin` is on the first plane and whose context `other` is on the second.
+/// A root with a chart, whose current context `admin` is on the first plane and whose context
+/// `other` is on the second.
 fn on_two_planes(prefix: &str) -> Option<(Project, String, [&'static ControlPlane; 2])> {
     let (first, second) = (ControlPlane::shared()?, second_plane()?);
     let namespace = first.namespace(prefix);
@@ -35,9 +36,14 @@ fn use_context(project: &Project, name: &str) {
 
 #[test]
 fn a_release_is_not_installed_after_a_context_switch_however_its_provider_is_written() {
-    let Some((mut project, namespace, [first, second])) = on_two_planes("helm-switch") else { return };
+    let Some((mut project, namespace, [first, second])) = on_two_planes("helm-switch") else {
+        return;
+    };
     let path = format!("config_path = {:?}", project.kubeconfig());
-    let in_module = format!("provider \"helm\" {{\n kubernetes = {{ {path} }}\n}}\n{}", release(&namespace, ""));
+    let in_module = format!(
+        "provider \"helm\" {{\n kubernetes = {{ {path} }}\n}}\n{}",
+        release(&namespace, "")
+    );
     project.write("m/main.tf", in_module);
     let aliased = format!("provider \"helm\" {{\n alias = \"b\"\n kubernetes = {{ {path} }}\n}}\n");
     let kubectl = format!(
@@ -55,7 +61,10 @@ fn a_release_is_not_installed_after_a_context_switch_however_its_provider_is_wri
         project.write("main.tf", main).terraform(&["init"]).ok();
         let mut client = open(project, Editor::Helix);
         let planned = plan(&mut client);
-        assert_holds(&document(&planned), &[&format!("{} (context admin), for provider {provider}\n", first.server())]);
+        assert_holds(
+            &document(&planned),
+            &[&format!("{} (context admin), for provider {provider}\n", first.server())],
+        );
         use_context(project, "other");
         assert_refused(apply(&mut client, &planned), &["void", provider, &second.server()]);
     };
@@ -75,36 +84,63 @@ fn a_release_is_not_installed_after_a_context_switch_however_its_provider_is_wri
 fn a_release_that_only_the_state_has_is_uninstalled_where_it_was_planned_or_not_at_all() {
     let Some((project, namespace, [first, second])) = on_two_planes("helm-state") else { return };
     project.write("main.tf", release(&namespace, "")).init_and_apply();
-    run(project.command("helm").args(["--kube-context", "other", "-n", &namespace, "install", "db", "./chart"])).ok();
+    run(project.command("helm").args([
+        "--kube-context",
+        "other",
+        "-n",
+        &namespace,
+        "install",
+        "db",
+        "./chart",
+    ]))
+    .ok();
     project.write("main.tf", "locals {}\n");
     let mut client = open(&project, Editor::Helix);
 
     let planned = plan(&mut client);
-    assert_holds(&document(&planned), &["DESTROYS helm_release.db", "for provider helm", "volume claim"]);
+    assert_holds(
+        &document(&planned),
+        &["DESTROYS helm_release.db", "for provider helm", "volume claim"],
+    );
     use_context(&project, "other");
     assert_refused(apply(&mut client, &planned), &["void"]);
 
     // The user's choice of a context counts for Helm too.
     let mut steered = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
-    assert_refused(run_job(&mut steered, "kubetf.plan", json!({})), &["provider helm", &second.server()]);
+    assert_refused(
+        run_job(&mut steered, "kubetf.plan", json!({})),
+        &["provider helm", &second.server()],
+    );
 
     use_context(&project, "admin");
     let planned = plan(&mut client);
     apply(&mut client, &planned).unwrap();
-    assert!(first.get(&namespace, "configmap/db").is_none() && second.get(&namespace, "configmap/db").is_some());
+    assert!(
+        first.get(&namespace, "configmap/db").is_none()
+            && second.get(&namespace, "configmap/db").is_some()
+    );
 }
 
 #[test]
 fn a_provider_that_names_its_context_ignores_a_switch_but_not_an_edit_of_the_chart() {
     let Some((project, namespace, [first, _])) = on_two_planes("helm-named") else { return };
     let provider = "provider \"helm\" {\n kubernetes = { config_context = \"admin\" }\n}\n";
-    let main = format!("{provider}resource \"random_id\" \"a\" {{ byte_length = 1 }}\n{}", release(&namespace, ""));
+    let main = format!(
+        "{provider}resource \"random_id\" \"a\" {{ byte_length = 1 }}\n{}",
+        release(&namespace, "")
+    );
     project.write("main.tf", main).terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Helix);
 
     let planned = plan(&mut client);
-    project.write("chart/templates/more.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: more}}\n");
-    assert_refused(apply(&mut client, &planned), &["void", "chart/templates/more.yaml has changed"]);
+    project.write(
+        "chart/templates/more.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: more}}\n",
+    );
+    assert_refused(
+        apply(&mut client, &planned),
+        &["void", "chart/templates/more.yaml has changed"],
+    );
 
     let planned = plan(&mut client);
     use_context(&project, "other");
@@ -125,7 +161,8 @@ fn a_switch_during_an_apply_takes_no_release_elsewhere() {
 }}
 "#
     );
-    project.write("main.tf", gate + &release(&namespace, "depends_on = [kubernetes_manifest.gate]"));
+    project
+        .write("main.tf", gate + &release(&namespace, "depends_on = [kubernetes_manifest.gate]"));
     project.terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
@@ -134,7 +171,10 @@ fn a_switch_during_an_apply_takes_no_release_elsewhere() {
     use_context(&project, "other");
     first.kubectl(&["label", "-n", &namespace, "configmap/gate", "open=yes"]).ok();
     client.wait_for_message("apply succeeded");
-    assert!(first.get(&namespace, "configmap/db").is_some() && second.get(&namespace, "configmap/db").is_none());
+    assert!(
+        first.get(&namespace, "configmap/db").is_some()
+            && second.get(&namespace, "configmap/db").is_none()
+    );
 
     // A provisioner would follow the switch, so that apply is stopped.
     use_context(&project, "admin");
@@ -145,7 +185,10 @@ fn a_switch_during_an_apply_takes_no_release_elsewhere() {
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
     eventually("the provisioner", || project.path("waiting").exists().then_some(()));
     use_context(&project, "other");
-    assert_holds(&client.wait_for_message("apply was cancelled"), &["kubeconfig of provider helm changed"]);
+    assert_holds(
+        &client.wait_for_message("apply was cancelled"),
+        &["kubeconfig of provider helm changed"],
+    );
 }
 
 #[test]
@@ -171,21 +214,33 @@ fn what_may_read_the_kubeconfig_by_its_own_rules_holds_the_plan_to_all_of_it() {
 
     // The Helm provider under another name stands for one whose rules kubetf does not know.
     let installed = kubetf_testkit::tools::cluster().unwrap().join("plugins");
-    let program = files_under(&installed).into_iter().find(|path| path.to_str().unwrap().contains("/helm/")).unwrap();
+    let program = files_under(&installed)
+        .into_iter()
+        .find(|path| path.to_str().unwrap().contains("/helm/"))
+        .unwrap();
     let platform = program.parent().unwrap().file_name().unwrap();
     let mirror = project.home().join("mirror");
     let folder = mirror.join("example.test/acme/charts/1.0.0").join(platform);
     std::fs::create_dir_all(&folder).unwrap();
     std::os::unix::fs::symlink(&program, folder.join("terraform-provider-charts")).unwrap();
     use_mirror(&mut project, &mirror);
-    project.write("own", first.kubeconfig_with("own", &first.server(), json!({ "token": first.token("admin") })));
+    project.write(
+        "own",
+        first.kubeconfig_with("own", &first.server(), json!({ "token": first.token("admin") })),
+    );
     let main = "terraform {\n required_providers {\n charts = { source = \"example.test/acme/charts\" }\n }\n}\n\
                 provider \"charts\" {\n kubernetes = { config_path = \"own\" }\n}\n";
     project.write("main.tf", format!("{main}{OFFLINE}")).terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
-    assert_holds(&document(&planned), &[&format!("{} (context own), which provider charts may use", first.server())]);
-    project.write("own", second.kubeconfig_with("own", &second.server(), json!({ "token": second.token("admin") })));
+    assert_holds(
+        &document(&planned),
+        &[&format!("{} (context own), which provider charts may use", first.server())],
+    );
+    project.write(
+        "own",
+        second.kubeconfig_with("own", &second.server(), json!({ "token": second.token("admin") })),
+    );
     assert_refused(apply(&mut client, &planned), &["void", "context own", "provider charts"]);
 }
 
@@ -193,14 +248,19 @@ fn what_may_read_the_kubeconfig_by_its_own_rules_holds_the_plan_to_all_of_it() {
 fn two_clusters_behind_one_server_are_told_apart() {
     let Some((project, namespace, [first, second])) = on_two_planes("gateway-two") else { return };
     let gateway = Gateway::start(&[("staging", first), ("prod", second)]);
-    let route = |context: &str, name: &str, token: &str| gateway.set_context(&project, context, name, token);
+    let route = |context: &str, name: &str, token: &str| {
+        gateway.set_context(&project, context, name, token)
+    };
     route("staging", "staging", &first.token("admin"));
     route("prod", "prod", &second.token("admin"));
     project.write("main.tf", config_map(&namespace, "web", "1")).terraform(&["init"]).ok();
 
     use_context(&project, "prod");
     let mut client = open_with(&project, Editor::Helix, json!({ "context": "staging" }));
-    assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["another cluster behind the same server"]);
+    assert_refused(
+        run_job(&mut client, "kubetf.plan", json!({})),
+        &["another cluster behind the same server"],
+    );
 
     // The context keeps its name and its server.
     use_context(&project, "staging");
@@ -218,7 +278,10 @@ fn two_clusters_behind_one_server_are_told_apart() {
     // Other credentials for the same cluster are no change.
     route("staging", "staging", &first.token("admin"));
     apply(&mut client, &planned).unwrap();
-    assert!(first.get(&namespace, "configmap/web").is_some() && second.get(&namespace, "configmap/web").is_none());
+    assert!(
+        first.get(&namespace, "configmap/web").is_some()
+            && second.get(&namespace, "configmap/web").is_none()
+    );
 }
 
 #[test]
@@ -226,15 +289,25 @@ fn a_user_who_cannot_read_the_clusters_identity_is_held_to_their_credentials() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("no-identity");
     let project = initialised(plane, &config_map(&namespace, "web", "1"));
-    plane.kubectl(&["-n", &namespace, "create", "role", "all", "--verb=*", "--resource=configmaps"]).ok();
-    plane.kubectl(&["-n", &namespace, "create", "rolebinding", "all", "--role=all", "--user=nobody"]).ok();
+    plane
+        .kubectl(&["-n", &namespace, "create", "role", "all", "--verb=*", "--resource=configmaps"])
+        .ok();
+    plane
+        .kubectl(&["-n", &namespace, "create", "rolebinding", "all", "--role=all", "--user=nobody"])
+        .ok();
     use_context(&project, "nobody");
-    let set_token =
-        |user| project.kubectl(&["config", "set-credentials", "nobody", "--token", &plane.token(user)]).ok();
+    let set_token = |user| {
+        project
+            .kubectl(&["config", "set-credentials", "nobody", "--token", &plane.token(user)])
+            .ok()
+    };
     let mut client = open_with(&project, Editor::Helix, json!({ "context": "viewer" }));
 
     let planned = plan(&mut client);
-    assert_holds(&document(&planned), &["cannot tell whether provider kubernetes reaches the same cluster"]);
+    assert_holds(
+        &document(&planned),
+        &["cannot tell whether provider kubernetes reaches the same cluster"],
+    );
     set_token("admin");
     assert_refused(apply(&mut client, &planned), &["void", "other credentials"]);
 
@@ -247,10 +320,16 @@ fn a_user_who_cannot_read_the_clusters_identity_is_held_to_their_credentials() {
 fn variables_from_the_environments_options_decide_the_cluster_that_is_named() {
     let Some((mut project, namespace, [_, second])) = on_two_planes("cli-args") else { return };
     let provider = "variable \"to\" { default = \"admin\" }\nprovider \"kubernetes\" { config_context = var.to }\n";
-    project.write("main.tf", provider.to_owned() + &config_map(&namespace, "web", "1")).terraform(&["init"]).ok();
+    project
+        .write("main.tf", provider.to_owned() + &config_map(&namespace, "web", "1"))
+        .terraform(&["init"])
+        .ok();
     project.set_env("TF_CLI_ARGS_plan", "-var to=other");
     let mut client = open(&project, Editor::Helix);
-    assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["checks against admin", &second.server()]);
+    assert_refused(
+        run_job(&mut client, "kubetf.plan", json!({})),
+        &["checks against admin", &second.server()],
+    );
 }
 
 #[test]
@@ -262,7 +341,8 @@ fn a_repair_is_held_to_the_cluster_behind_the_server() {
     let main = "resource \"kubernetes_priority_class_v1\" \"a\" {\n metadata { name = \"gateway\" }\n value = 1\n}\n";
     project.write("main.tf", main).init_and_apply();
     second.kubectl(&["create", "priorityclass", "gateway", "--value", "2"]).ok();
-    let broken = project.read("terraform.tfstate").replace("\"id\": \"gateway\"", "\"id\": \"/gateway\"");
+    let broken =
+        project.read("terraform.tfstate").replace("\"id\": \"gateway\"", "\"id\": \"/gateway\"");
     project.write("terraform.tfstate", &broken);
 
     let mut client = open(&project, Editor::Neovim);

@@ -1,4 +1,5 @@
-//! A plan is applied once, to the cluster and workspace and from the sources that it was made for, or not at all.
+//! A plan is applied once, to the cluster and workspace and from the sources that it was made for,
+//! or not at all.
 
 use kubetf_testkit::eventually;
 
@@ -6,7 +7,9 @@ use super::*;
 
 #[test]
 fn a_plan_does_not_follow_a_context_switch() {
-    let (Some(first), Some(second)) = (ControlPlane::shared(), ControlPlane::private()) else { return };
+    let (Some(first), Some(second)) = (ControlPlane::shared(), ControlPlane::private()) else {
+        return;
+    };
     let namespace = first.namespace("switch");
     second.kubectl(&["create", "namespace", &namespace]).ok();
     let project = initialised(first, &config_map(&namespace, "web", "1"));
@@ -33,9 +36,17 @@ fn a_plan_does_not_follow_a_context_switch() {
 
     // The setting steers kubetf to one cluster, and Terraform would go to the other.
     let mut steered = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
-    assert_refused(run_job(&mut steered, "kubetf.plan", json!({})), &[&first.server(), &second.server()]);
-    assert!(first.get(&namespace, "configmap/web").is_none() && second.get(&namespace, "configmap/web").is_none());
-    assert!(!second.audit().iter().any(|event| event.is_write() && event.uri.contains("configmaps")));
+    assert_refused(
+        run_job(&mut steered, "kubetf.plan", json!({})),
+        &[&first.server(), &second.server()],
+    );
+    assert!(
+        first.get(&namespace, "configmap/web").is_none()
+            && second.get(&namespace, "configmap/web").is_none()
+    );
+    assert!(
+        !second.audit().iter().any(|event| event.is_write() && event.uri.contains("configmaps"))
+    );
 }
 
 /// Behind a gateway every context has the same server, and the credentials pick the cluster.
@@ -76,9 +87,9 @@ fn an_id_is_good_once_and_only_the_newest() {
 
 #[test]
 fn any_change_of_sources_or_workspace_voids_the_plan() {
-    let Some(project) =
-        offline(&format!("{OFFLINE}variable \"a\" {{ default = 1 }}\nmodule \"m\" {{ source = \"./m\" }}\n"))
-    else {
+    let Some(project) = offline(&format!(
+        "{OFFLINE}variable \"a\" {{ default = 1 }}\nmodule \"m\" {{ source = \"./m\" }}\n"
+    )) else {
         return;
     };
     project.write("m/main.tf", OFFLINE);
@@ -105,7 +116,10 @@ fn an_unsaved_buffer_stops_plan_and_apply_and_saving_deletes_the_plan() {
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
     client.replace("main.tf", "first", "second");
-    assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["main.tf has unsaved changes"]);
+    assert_refused(
+        run_job(&mut client, "kubetf.plan", json!({})),
+        &["main.tf has unsaved changes"],
+    );
     assert_refused(apply(&mut client, &planned), &["main.tf has unsaved changes"]);
 
     client.save("main.tf");
@@ -139,8 +153,17 @@ fn terraform_does_not_run_until_the_folder_is_trusted() {
     client.open("main.tf");
     assert_refused(run_job(&mut client, "kubetf.init", json!({})), &["not trusted"]);
     assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["not trusted"]);
-    assert_refused(run_job(&mut client, "kubetf.repairState", json!({ "address": "a_b.c" })), &["not trusted"]);
-    assert!(!project.home().join(".local/state/kubetf/jobs").read_dir().is_ok_and(|mut jobs| jobs.next().is_some()));
+    assert_refused(
+        run_job(&mut client, "kubetf.repairState", json!({ "address": "a_b.c" })),
+        &["not trusted"],
+    );
+    assert!(
+        !project
+            .home()
+            .join(".local/state/kubetf/jobs")
+            .read_dir()
+            .is_ok_and(|mut jobs| jobs.next().is_some())
+    );
 
     client.execute("kubetf.trust", Value::Null).unwrap();
     assert_eq!(plan(&mut client)["add"], 1);

@@ -70,9 +70,18 @@ fn assert_clean(project: &Project, client: &LspClient) {
     }
 }
 
-fn through_its_whole_life(project: &Project, namespace: &str, program: &str, settings: &str, metadata: &str) {
+fn through_its_whole_life(
+    project: &Project,
+    namespace: &str,
+    program: &str,
+    settings: &str,
+    metadata: &str,
+) {
     write_chart(project, TEMPLATE);
-    project.write("chart/templates/NOTES.txt", "Sign in with {{ .Values.pin }}\nor {{ .Values.word }}\n");
+    project.write(
+        "chart/templates/NOTES.txt",
+        "Sign in with {{ .Values.pin }}\nor {{ .Values.word }}\n",
+    );
     project.write("secrets.yaml", "word: CANARY\nlong: CANARY-from-a-sensitive-file\n");
     project.write("main.tf", MAIN.replace("SETTINGS", settings).replace("METADATA", metadata));
     let set_round = |round: u32, refuse: bool| {
@@ -87,7 +96,10 @@ fn through_its_whole_life(project: &Project, namespace: &str, program: &str, set
 
     set_round(2, false);
     let rotated = plan(&mut client);
-    assert_holds(&document(&rotated), &["@@ change helm_release.a @@", "\"tag\": \"round-1\"", "\"tag\": \"round-2\""]);
+    assert_holds(
+        &document(&rotated),
+        &["@@ change helm_release.a @@", "\"tag\": \"round-1\"", "\"tag\": \"round-2\""],
+    );
     apply(&mut client, &rotated).unwrap();
 
     set_round(3, true);
@@ -105,7 +117,13 @@ fn version_3_shows_no_secret() {
     let Some(plane) = ControlPlane::shared() else { return };
     for program in ["terraform", "tofu"] {
         let namespace = plane.namespace("helm-values");
-        through_its_whole_life(&Project::on(plane), &namespace, program, ATTRIBUTES, "helm_release.a.metadata");
+        through_its_whole_life(
+            &Project::on(plane),
+            &namespace,
+            program,
+            ATTRIBUTES,
+            "helm_release.a.metadata",
+        );
     }
 }
 
@@ -119,7 +137,8 @@ fn version_2_shows_no_secret() {
 
 #[test]
 fn a_first_plan_that_fails_quotes_no_value() {
-    // With no state, kubetf cannot know what the first data source gives, nor the values that are made from it.
+    // With no state, kubetf cannot know what the first data source gives, nor the values that are
+    // made from it.
     let main = r#"data "helm_template" "first" {
   name  = "a"
   chart = "./chart"

@@ -70,7 +70,10 @@ fn use_other_providers(project: &mut Project) {
 
 fn use_mirror(project: &mut Project, mirror: &Path) {
     let settings = project.home().join("terraformrc");
-    project.write(&settings, format!("provider_installation {{\n filesystem_mirror {{ path = {mirror:?} }}\n}}\n"));
+    project.write(
+        &settings,
+        format!("provider_installation {{\n filesystem_mirror {{ path = {mirror:?} }}\n}}\n"),
+    );
     project.set_env("TF_CLI_CONFIG_FILE", settings);
 }
 
@@ -120,7 +123,10 @@ fn assert_refused(result: Result<Value, String>, parts: &[&str]) {
 }
 
 fn saved_plans(project: &Project) -> Vec<PathBuf> {
-    files_under(project.home()).into_iter().filter(|path| path.extension().is_some_and(|it| it == "tfplan")).collect()
+    files_under(project.home())
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|it| it == "tfplan"))
+        .collect()
 }
 
 /// The titles of the job commands among the code actions at `needle`, in order.

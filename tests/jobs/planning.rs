@@ -27,14 +27,20 @@ fn both_programs_init_plan_and_apply() {
         project.write("main.tf", manifest(&namespace, "web", "front"));
         let mut client = open_with(&project, Editor::Helix, json!({ "terraform": program }));
 
-        assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["not initialised", "kubetf.init"]);
+        assert_refused(
+            run_job(&mut client, "kubetf.plan", json!({})),
+            &["not initialised", "kubetf.init"],
+        );
         client.take_action("main.tf", "mode", "init");
         client.wait_for_message("init succeeded");
 
         let planned = plan(&mut client);
         assert_eq!([&planned["add"], &planned["change"], &planned["destroy"]], [1, 0, 0]);
         let title = format!("@@ add kubernetes_manifest.web (ConfigMap {namespace}/web) @@");
-        assert_holds(&document(&planned), &[&plane.server(), &title, "+     mode: \"fast\"", program]);
+        assert_holds(
+            &document(&planned),
+            &[&plane.server(), &title, "+     mode: \"fast\"", program],
+        );
         client.wait_for("window/showDocument", |shown| shown["uri"] == planned["document"]);
         let folder = LspClient::path_of(&planned["document"]).parent().unwrap().to_owned();
         assert!(folder.starts_with(project.home()));
@@ -46,8 +52,12 @@ fn both_programs_init_plan_and_apply() {
         client.wait_for_message("apply succeeded: 1 added, 0 changed, 0 destroyed");
         assert!(plane.get(&namespace, "configmap/web").is_some());
         assert!(saved_plans(&project).is_empty());
-        let steps: Vec<_> = client.received("$/progress").iter().map(|it| it["value"]["kind"].clone()).collect();
-        assert_eq!(steps.iter().filter(|it| *it == "begin").count(), steps.iter().filter(|it| *it == "end").count());
+        let steps: Vec<_> =
+            client.received("$/progress").iter().map(|it| it["value"]["kind"].clone()).collect();
+        assert_eq!(
+            steps.iter().filter(|it| *it == "begin").count(),
+            steps.iter().filter(|it| *it == "end").count()
+        );
 
         assert_holds(&document(&plan(&mut client)), &["no changes"]);
         assert!(saved_plans(&project).is_empty());
@@ -61,7 +71,10 @@ fn a_plan_that_destroys_says_so_first_and_so_does_its_action() {
     let (kept, old) = (manifest(&namespace, "kept", "front"), config_map(&namespace, "old", "1"));
     let project = initialised(plane, &format!("{kept}{old}"));
     project.terraform(&["apply", "-auto-approve"]).ok();
-    project.write("main.tf", manifest(&namespace, "kept", "back") + &config_map(&namespace, "added", "1"));
+    project.write(
+        "main.tf",
+        manifest(&namespace, "kept", "back") + &config_map(&namespace, "added", "1"),
+    );
     let mut client = open(&project, Editor::VsCode);
 
     let planned = plan(&mut client);
@@ -71,16 +84,27 @@ fn a_plan_that_destroys_says_so_first_and_so_does_its_action() {
     );
     assert!(text.starts_with(&opening), "{text}");
     assert_holds(&text, &["-       tier: \"front\"\n+       tier: \"back\"\n"]);
-    let title = format!("Apply DESTRUCTIVE plan {id} (1 to destroy, 1 to change, 1 to add) to admin");
+    let title =
+        format!("Apply DESTRUCTIVE plan {id} (1 to destroy, 1 to change, 1 to add) to admin");
     assert_eq!(job_actions(&mut client, "apiVersion"), ["Plan", &title]);
 
     let lenses = json!(client.request_all("textDocument/codeLens", "main.tf")).to_string();
     assert_holds(&lenses, &["plan: change", "plan: add"]);
 
-    let narrowed = json!({ "target": "kubernetes_manifest.kept", "replace": ["kubernetes_manifest.kept"] });
+    let narrowed =
+        json!({ "target": "kubernetes_manifest.kept", "replace": ["kubernetes_manifest.kept"] });
     let text = document(&run_job(&mut client, "kubetf.plan", narrowed).unwrap());
-    assert_holds(&text, &[": 1 to replace\n- REPLACES kubernetes_manifest.kept", "-target=kubernetes_manifest.kept"]);
-    assert_eq!(run_job(&mut client, "kubetf.plan", json!({ "destroy": true })).unwrap()["destroy"], 2);
+    assert_holds(
+        &text,
+        &[
+            ": 1 to replace\n- REPLACES kubernetes_manifest.kept",
+            "-target=kubernetes_manifest.kept",
+        ],
+    );
+    assert_eq!(
+        run_job(&mut client, "kubetf.plan", json!({ "destroy": true })).unwrap()["destroy"],
+        2
+    );
     assert_refused(run_job(&mut client, "kubetf.plan", json!({ "targets": "x" })), &["`targets`"]);
 }
 
@@ -88,8 +112,10 @@ fn a_plan_that_destroys_says_so_first_and_so_does_its_action() {
 fn errors_go_on_their_resource_until_it_is_edited() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("errors");
-    let project =
-        initialised(plane, &(config_map(&namespace, "good", "1") + &manifest(&namespace, "bad", "not valid")));
+    let project = initialised(
+        plane,
+        &(config_map(&namespace, "good", "1") + &manifest(&namespace, "bad", "not valid")),
+    );
     let mut client = open(&project, Editor::Helix);
 
     let planned = plan(&mut client);
@@ -97,12 +123,18 @@ fn errors_go_on_their_resource_until_it_is_edited() {
     let is_ours = |it: &&Value| it["code"] == "terraform";
     let all = client.wait_for_diagnostics("main.tf", |all| all.iter().any(|it| is_ours(&it)));
     let [finding] = all.iter().filter(is_ours).collect::<Vec<_>>()[..] else { panic!("{all:?}") };
-    assert_eq!(client.text_in("main.tf", &finding["range"]), "resource \"kubernetes_manifest\" \"bad\"");
+    assert_eq!(
+        client.text_in("main.tf", &finding["range"]),
+        "resource \"kubernetes_manifest\" \"bad\""
+    );
     assert_holds(finding["message"].as_str().unwrap(), &["metadata.labels", "not valid"]);
 
     client.edit("main.tf", 0..0, "# a line above\n");
     let moved = client.wait_for_finding("main.tf", "terraform");
-    assert_eq!(moved["range"]["start"]["line"], finding["range"]["start"]["line"].as_u64().unwrap() + 1);
+    assert_eq!(
+        moved["range"]["start"]["line"],
+        finding["range"]["start"]["line"].as_u64().unwrap() + 1
+    );
     client.replace("main.tf", "not valid", "valid");
     client.wait_for_no_finding("main.tf", "terraform");
 }
@@ -113,7 +145,10 @@ fn an_error_in_an_expression_goes_on_that_expression() {
     let Some(project) = offline(main) else { return };
     let mut client = open(&project, Editor::VsCode);
     assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["undeclared input variable"]);
-    assert_eq!(client.text_in("main.tf", &client.wait_for_finding("main.tf", "terraform")["range"]), "var.absent");
+    assert_eq!(
+        client.text_in("main.tf", &client.wait_for_finding("main.tf", "terraform")["range"]),
+        "var.absent"
+    );
 }
 
 #[test]
@@ -121,7 +156,10 @@ fn the_plan_uses_the_variables_and_workspace_of_the_chosen_environment() {
     let main = "variable \"size\" { default = \"tiny\" }\nresource \"terraform_data\" \"a\" { input = var.size }\n";
     let Some(project) = offline(main) else { return };
     project.write("my env/prod.tfvars", "size = \"huge\"\n");
-    project.write("kubetf.toml", "[environments.prod]\nvar-files = [\"my env/prod.tfvars\"]\nworkspace = \"prod\"\n");
+    project.write(
+        "kubetf.toml",
+        "[environments.prod]\nvar-files = [\"my env/prod.tfvars\"]\nworkspace = \"prod\"\n",
+    );
     let mut client = open(&project, Editor::Helix);
 
     let unchosen = plan(&mut client);
@@ -143,7 +181,12 @@ fn what_kubetf_cannot_plan_is_refused_with_the_reason() {
         ("cloud.tf", cloud, json!({}), "`cloud` block"),
         ("terragrunt.hcl", "inputs = {}\n", json!({}), "Terragrunt"),
         ("stack.tm.hcl", "stack {}\n", json!({}), "Terramate"),
-        ("empty.tf", "", json!({ "terraform": "no-such-terraform" }), "cannot find `no-such-terraform`"),
+        (
+            "empty.tf",
+            "",
+            json!({ "terraform": "no-such-terraform" }),
+            "cannot find `no-such-terraform`",
+        ),
         ("empty.tf", "", json!({ "varFiles": ["gone.tfvars"] }), "gone.tfvars does not exist"),
     ];
     for (file, text, settings, reason) in cases {
@@ -168,11 +211,18 @@ fn the_old_yaml_of_a_kubectl_manifest_is_shown_only_if_kubetf_has_read_the_state
     };
     let project = initialised(plane, &main("\"first\""));
     // Offline, kubetf reads no remote state.
-    let plan_offline = || document(&plan(&mut open_with(&project, Editor::Helix, json!({ "offline": true }))));
+    let plan_offline =
+        || document(&plan(&mut open_with(&project, Editor::Helix, json!({ "offline": true }))));
     assert_holds(&plan_offline(), &["mode: first"]);
 
-    project.write("main.tf", main("sensitive(\"was-secret\")")).terraform(&["apply", "-auto-approve"]).ok();
+    project
+        .write("main.tf", main("sensitive(\"was-secret\")"))
+        .terraform(&["apply", "-auto-approve"])
+        .ok();
     project.write("main.tf", main("\"public\""));
     let text = plan_offline();
-    assert!(text.contains("@@ change kubectl_manifest.a") && !text.contains("was-secret"), "{text}");
+    assert!(
+        text.contains("@@ change kubectl_manifest.a") && !text.contains("was-secret"),
+        "{text}"
+    );
 }

@@ -19,7 +19,8 @@ fn backups(project: &Project) -> Vec<PathBuf> {
 fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
     let Some(plane) = ControlPlane::shared() else { return };
     let project = broken(plane, "core-legacy-state-id");
-    let (live, before) = (plane.get("default", "priorityclass/core-urgent"), project.read("terraform.tfstate"));
+    let (live, before) =
+        (plane.get("default", "priorityclass/core-urgent"), project.read("terraform.tfstate"));
     let mut client = open(&project, Editor::VsCode);
     client.wait_for_finding("main.tf", "state-id");
     let address = json!({ "address": "kubernetes_priority_class.urgent" });
@@ -45,7 +46,10 @@ fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
     client.wait_for_no_finding("main.tf", "state-id");
     assert_holds(&document(&plan(&mut client)), &["no changes"]);
     assert_eq!(plane.get("default", "priorityclass/core-urgent"), live);
-    assert_refused(run_job(&mut client, "kubetf.repairState", address.clone()), &["needs no repair"]);
+    assert_refused(
+        run_job(&mut client, "kubetf.repairState", address.clone()),
+        &["needs no repair"],
+    );
 
     assert_eq!(backups(&project).len(), 1);
     let way_back = &message[message.find("terraform state push").unwrap()..];
@@ -54,7 +58,10 @@ fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
 
     // With the object gone the import fails, and the instance must not be lost.
     plane.kubectl(&["delete", "priorityclass/core-urgent"]).ok();
-    assert_refused(run_job(&mut client, "kubetf.repairState", address), &["non-existent", "The state is as before"]);
+    assert_refused(
+        run_job(&mut client, "kubetf.repairState", address),
+        &["non-existent", "The state is as before"],
+    );
     assert_holds(&project.read("terraform.tfstate"), &["\"/core-urgent\""]);
 }
 
@@ -65,11 +72,18 @@ fn a_null_identity_is_repaired_and_nothing_is_replaced() {
     let live = plane.get("wedged-reports", "deployment/renderer");
     let mut client = open(&project, Editor::Helix);
 
-    run_job(&mut client, "kubetf.repairState", json!({ "address": "kubernetes_deployment_v1.renderer" })).unwrap();
+    run_job(
+        &mut client,
+        "kubetf.repairState",
+        json!({ "address": "kubernetes_deployment_v1.renderer" }),
+    )
+    .unwrap();
     let planned = plan(&mut client);
     assert_eq!([&planned["add"], &planned["destroy"]], [0, 0], "{}", document(&planned));
     client.wait_for_no_finding("main.tf", "state-id");
     assert_eq!(plane.get("wedged-reports", "deployment/renderer"), live);
-    let copies = files_under(project.root()).into_iter().filter(|it| it.extension().is_some_and(|it| it == "backup"));
+    let copies = files_under(project.root())
+        .into_iter()
+        .filter(|it| it.extension().is_some_and(|it| it == "backup"));
     assert_eq!(copies.collect::<Vec<_>>(), [project.path("terraform.tfstate.backup")]);
 }

@@ -1,4 +1,5 @@
-//! Marked secrets are planted wherever one can be, and then looked for in everything that kubetf puts out.
+//! Marked secrets are planted wherever one can be, and then looked for in everything that kubetf
+//! puts out.
 
 mod replaced;
 mod unmarked;
@@ -107,16 +108,19 @@ struct Outputs {
 
 impl Outputs {
     fn add_files(&mut self, project: &Project) {
-        let may_hold_secrets = |path: &PathBuf| *path == project.kubeconfig() || saved_plans(project).contains(path);
+        let may_hold_secrets =
+            |path: &PathBuf| *path == project.kubeconfig() || saved_plans(project).contains(path);
         for path in files_under(project.home()).into_iter().filter(|path| !may_hold_secrets(path)) {
             let bytes = std::fs::read(&path).unwrap_or_default();
-            self.seen.push((path.display().to_string(), String::from_utf8_lossy(&bytes).into_owned()));
+            self.seen
+                .push((path.display().to_string(), String::from_utf8_lossy(&bytes).into_owned()));
         }
     }
 
     fn add_commands(&mut self, project: &Project) {
         let baseline = project.home().join("baseline.json");
-        let formats = ["text", "json", "sarif", "github", "junit"].map(|format| vec!["check", "--format", format]);
+        let formats = ["text", "json", "sarif", "github", "junit"]
+            .map(|format| vec!["check", "--format", format]);
         let others = [
             vec!["check", "--write-baseline", baseline.to_str().unwrap()],
             vec!["render"],
@@ -131,7 +135,8 @@ impl Outputs {
         }
     }
 
-    /// Looks at `main.tf` and at each object's live side, once the file has a finding with this code.
+    /// Looks at `main.tf` and at each object's live side, once the file has a finding with this
+    /// code.
     fn add_editor(&mut self, project: &Project, code: &str) -> LspClient {
         let mut client = open(project, Editor::VsCode);
         client.wait_for_finding("main.tf", code);
@@ -140,25 +145,35 @@ impl Outputs {
         let uri = client.uri("main.tf");
         let listed = client.request("kubetf/objects", json!({ "uri": uri }));
         for object in listed["objects"].as_array().unwrap() {
-            let sides = client.request("kubetf/objectYaml", json!({ "uri": uri, "address": object["address"] }));
+            let sides = client
+                .request("kubetf/objectYaml", json!({ "uri": uri, "address": object["address"] }));
             assert_holds(sides["live"].as_str().unwrap(), &["kind: "]);
         }
-        self.seen.extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
+        self.seen.extend([
+            ("the protocol".into(), client.transcript()),
+            ("stderr".into(), client.stderr()),
+        ]);
         client
     }
 
     #[track_caller]
     fn assert_clean(&self) {
-        // Base64 spells a text in three ways, by where it starts. The groups at its edges depend on its neighbours.
+        // Base64 spells a text in three ways, by where it starts. The groups at its edges depend on
+        // its neighbours.
         let spellings = |secret: &str| {
-            let encoded = (0..3).map(|skipped| &secret[skipped..]).map(|rest| &rest[..rest.len() / 3 * 3]);
-            encoded.map(|part| BASE64_STANDARD.encode(part)).chain([secret.to_owned()]).collect::<Vec<_>>()
+            let encoded =
+                (0..3).map(|skipped| &secret[skipped..]).map(|rest| &rest[..rest.len() / 3 * 3]);
+            encoded
+                .map(|part| BASE64_STANDARD.encode(part))
+                .chain([secret.to_owned()])
+                .collect::<Vec<_>>()
         };
         let needles = [spellings(MARK), spellings(&self.token)].concat();
         let mut leaks = Vec::new();
         for (place, text) in &self.seen {
             for at in needles.iter().filter_map(|needle| text.find(needle)) {
-                let around = text.floor_char_boundary(at.saturating_sub(200))..text.floor_char_boundary(at + 60);
+                let around = text.floor_char_boundary(at.saturating_sub(200))
+                    ..text.floor_char_boundary(at + 60);
                 leaks.push(format!("{place}: ...{}...", &text[around]));
             }
         }
@@ -177,8 +192,7 @@ fn look_at_everything(client: &mut LspClient, file: &str) {
                 client.request(method, json!({ "textDocument": document, "position": position }));
             }
         }
-        let range =
-            json!({ "start": { "line": line, "character": 0 }, "end": { "line": line, "character": text.len() } });
+        let range = json!({ "start": { "line": line, "character": 0 }, "end": { "line": line, "character": text.len() } });
         let context = json!({ "diagnostics": [], "only": ["quickfix"] });
         client.request(
             "textDocument/codeAction",
@@ -195,7 +209,8 @@ fn no_output_holds_a_secret() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("secrets");
     let mut project = initialised(plane, MAIN);
-    let variables = |password: &str| format!("namespace = \"{namespace}\"\npassword = \"{MARK}-{password}\"\n");
+    let variables =
+        |password: &str| format!("namespace = \"{namespace}\"\npassword = \"{MARK}-{password}\"\n");
     project.write("terraform.tfvars", variables("old"));
     project.terraform(&["apply", "-auto-approve"]).ok();
 
@@ -224,13 +239,17 @@ fn no_output_holds_a_secret() {
 
     client.answer_prompts("Apply");
     assert_refused(apply(&mut client, &planned), &["apply failed"]);
-    let quoted = |it: &&Value| it["code"] == "terraform" && it["message"].as_str().unwrap().contains("(sensitive)");
+    let quoted = |it: &&Value| {
+        it["code"] == "terraform" && it["message"].as_str().unwrap().contains("(sensitive)")
+    };
     client.wait_for_diagnostics("faulty.tf", |all| all.iter().filter(quoted).count() == 3);
     look_at_everything(&mut client, "main.tf");
     look_at_everything(&mut client, "faulty.tf");
     outputs.add_files(&project);
     assert_holds(&client.stderr(), &["analysed", "/secrets", "answered the editor"]);
-    outputs.seen.extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
+    outputs
+        .seen
+        .extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
     outputs.assert_clean();
 }
 
@@ -248,11 +267,17 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
     project.write("garbled.sh", format!("echo '{{\"status\": \"{MARK}-garbled\"}}'\n"));
     project.write("failing.sh", format!("echo {MARK}-out; echo {MARK}-err >&2; exit 1\n"));
     let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
-    for credentials in [format!("token = \"{MARK}-token\""), plugin("garbled.sh"), plugin("failing.sh")] {
+    for credentials in
+        [format!("token = \"{MARK}-token\""), plugin("garbled.sh"), plugin("failing.sh")]
+    {
         let (server, authority) = (plane.server(), plane.certificate_authority());
-        let address =
-            format!("host = \"{server}\"\n cluster_ca_certificate = file({authority:?})\n config_path = \"\"");
-        project.write("provider.tf", format!("provider \"kubernetes\" {{\n {address}\n {credentials}\n}}\n"));
+        let address = format!(
+            "host = \"{server}\"\n cluster_ca_certificate = file({authority:?})\n config_path = \"\""
+        );
+        project.write(
+            "provider.tf",
+            format!("provider \"kubernetes\" {{\n {address}\n {credentials}\n}}\n"),
+        );
         project.write(project.kubeconfig(), "");
         for command in ["check", "status", "diff"] {
             let ran = project.kubetf(&[command, "--trust"]);
@@ -262,7 +287,10 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
         client.wait_for_finding("provider.tf", "cluster");
         let planned = plan(&mut client);
         assert_refused(apply(&mut client, &planned), &["apply failed"]);
-        outputs.seen.extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
+        outputs.seen.extend([
+            ("the protocol".into(), client.transcript()),
+            ("stderr".into(), client.stderr()),
+        ]);
     }
     outputs.add_files(&project);
     outputs.assert_clean();
@@ -270,11 +298,18 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
 
 fn sign_in_through_a_plugin(project: &Project, plane: &ControlPlane) {
     let version = "client.authentication.k8s.io/v1beta1";
-    let credential =
-        json!({ "apiVersion": version, "kind": "ExecCredential", "status": { "token": plane.token("admin") } });
+    let credential = json!({ "apiVersion": version, "kind": "ExecCredential", "status": { "token": plane.token("admin") } });
     project.write("credential.json", credential.to_string());
     let exec = format!("--exec-arg={}", project.path("credential.json").display());
-    let set = ["config", "set-credentials", "plugin", "--exec-command=cat", "--exec-api-version", version, &exec];
+    let set = [
+        "config",
+        "set-credentials",
+        "plugin",
+        "--exec-command=cat",
+        "--exec-api-version",
+        version,
+        &exec,
+    ];
     project.kubectl(&set).ok();
     project.kubectl(&["config", "set-context", "admin", "--user", "plugin"]).ok();
 }

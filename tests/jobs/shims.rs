@@ -32,13 +32,15 @@ resource "terraform_data" "second" {
 
 fn open_through(project: &Project, program: &str, shim: &str) -> LspClient {
     let real = tools::cluster().unwrap().join("bin").join(program);
-    let shim = project.write_script(project.home().join(program), &format!("real='{}'\n{shim}", real.display()));
+    let shim = project
+        .write_script(project.home().join(program), &format!("real='{}'\n{shim}", real.display()));
     open_with(project, Editor::Helix, json!({ "terraform": shim }))
 }
 
 #[test]
 fn a_cancel_goes_to_terraform_and_not_to_its_shim() {
-    for ((name, shim), program) in SHIMS.into_iter().zip(["terraform", "tofu"].into_iter().cycle()) {
+    for ((name, shim), program) in SHIMS.into_iter().zip(["terraform", "tofu"].into_iter().cycle())
+    {
         let Some(project) = offline(ENDLESS) else { return };
         let mut client = open_through(&project, program, shim);
         let planned = plan(&mut client);
@@ -48,7 +50,11 @@ fn a_cancel_goes_to_terraform_and_not_to_its_shim() {
         client.execute("kubetf.cancel", Value::Null).unwrap();
         client.wait_for_message("apply was cancelled");
         assert!(!project.path("signalled").exists(), "{name}");
-        assert_eq!(project.terraform(&["state", "list"]).ok().trim(), "terraform_data.first", "{name}");
+        assert_eq!(
+            project.terraform(&["state", "list"]).ok().trim(),
+            "terraform_data.first",
+            "{name}"
+        );
     }
 }
 

@@ -4,7 +4,8 @@ use kubetf_testkit::{eventually, run};
 
 use super::*;
 
-/// An apply that stops half way, with the state locked, until the file `go` exists. It gives up with its folder.
+/// An apply that stops half way, with the state locked, until the file `go` exists. It gives up
+/// with its folder.
 const GATED: &str = r#"resource "terraform_data" "gate" {
   provisioner "local-exec" {
     command = "touch waiting; while [ ! -e go ] && [ -e main.tf ]; do sleep 0.1; done"
@@ -26,7 +27,10 @@ fn is_unlocked(project: &Project) -> bool {
 fn an_apply_outlives_a_killed_server_and_the_next_one_follows_it() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("killed");
-    let project = initialised(plane, &format!("{GATED}{}", config_map(&namespace, "after", "terraform_data.gate.id")));
+    let project = initialised(
+        plane,
+        &format!("{GATED}{}", config_map(&namespace, "after", "terraform_data.gate.id")),
+    );
     let mut first = open(&project, Editor::Helix);
     start_gated_apply(&project, &mut first);
     // So an editor that kills the server's whole tree of processes kills nothing more.
@@ -47,7 +51,11 @@ fn an_apply_outlives_a_killed_server_and_the_next_one_follows_it() {
 
 #[test]
 fn the_next_start_says_once_how_an_apply_ended_unseen() {
-    let Some(project) = offline(&GATED.replace("done\"", "done; echo try terraform init; exit 7\"")) else { return };
+    let Some(project) =
+        offline(&GATED.replace("done\"", "done; echo try terraform init; exit 7\""))
+    else {
+        return;
+    };
     let mut first = open(&project, Editor::Helix);
     start_gated_apply(&project, &mut first);
     assert_eq!(first.shutdown(), Some(0));
@@ -55,7 +63,10 @@ fn the_next_start_says_once_how_an_apply_ended_unseen() {
     eventually("the apply to end", || saved_plans(&project).is_empty().then_some(()));
 
     let mut second = open(&project, Editor::Helix);
-    assert_holds(&second.wait_for_message("failed"), &["apply from an earlier session", "exit status 7"]);
+    assert_holds(
+        &second.wait_for_message("failed"),
+        &["apply from an earlier session", "exit status 7"],
+    );
     second.wait_for_finding("main.tf", "terraform");
     second.shutdown();
 
@@ -68,7 +79,8 @@ fn the_next_start_says_once_how_an_apply_ended_unseen() {
 fn cancelling_twice_still_lets_terraform_record_what_it_made() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("cancel");
-    // The provider sits out a wait after one interrupt. A second makes Terraform exit with the object unrecorded.
+    // The provider sits out a wait after one interrupt. A second makes Terraform exit with the
+    // object unrecorded.
     let main = format!(
         r#"resource "kubernetes_manifest" "slow" {{
   manifest = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "slow", namespace = "{namespace}" }} }}
@@ -86,11 +98,18 @@ fn cancelling_twice_still_lets_terraform_record_what_it_made() {
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
     eventually("the first object", || plane.get(&namespace, "configmap/slow"));
 
-    let token = client.wait_for("$/progress", |progress| progress["value"]["cancellable"] == true)["token"].clone();
+    let token = client.wait_for("$/progress", |progress| progress["value"]["cancellable"] == true)
+        ["token"]
+        .clone();
     client.notify("window/workDoneProgress/cancel", json!({ "token": token }));
     client.wait_for_message("stopping the apply");
-    let polls =
-        || plane.audit().iter().filter(|it| !it.is_from_kubetf() && it.uri.ends_with("configmaps/slow")).count();
+    let polls = || {
+        plane
+            .audit()
+            .iter()
+            .filter(|it| !it.is_from_kubetf() && it.uri.ends_with("configmaps/slow"))
+            .count()
+    };
     let wait_for_two_more_polls = || {
         let before = polls();
         eventually("the provider to go on waiting", || (polls() > before + 1).then_some(()));

@@ -34,28 +34,45 @@ fn prompt(client: &mut LspClient, planned: &Value) -> String {
 fn every_loss_of_data_is_repeated_though_its_finding_is_hidden() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("loss");
-    let other = "variable \"a\" {}\nvariable \"b\" {}\n".to_owned() + &config_map(&namespace, "web", "var.a");
+    let other = "variable \"a\" {}\nvariable \"b\" {}\n".to_owned()
+        + &config_map(&namespace, "web", "var.a");
     let project = initialised(plane, &claims(&namespace, "slow"));
     project.terraform(&["apply", "-auto-approve"]).ok();
     project.write("main.tf", claims(&namespace, "fast") + &other);
     project.write("env/prod.tfvars", "a = 1\n").write("terraform.tfvars", "b = 1\n");
     project.write("kubetf.toml", "[severity]\ndata-loss = \"off\"\n");
-    let mut client = open_with(&project, Editor::Neovim, json!({ "varFiles": ["env/prod.tfvars"] }));
+    let mut client =
+        open_with(&project, Editor::Neovim, json!({ "varFiles": ["env/prod.tfvars"] }));
 
     let planned = plan(&mut client);
-    let losses = [0, 1].map(|index| format!("data-loss: kubernetes_persistent_volume_claim_v1.data[{index}]: "));
+    let losses = [0, 1]
+        .map(|index| format!("data-loss: kubernetes_persistent_volume_claim_v1.data[{index}]: "));
     let root = project.root().display().to_string();
     for text in [document(&planned), prompt(&mut client, &planned)] {
         assert_holds(
             &text,
-            &[&losses[0], &losses[1], "storageClassName", &root, "env/prod.tfvars", "terraform.tfvars"],
+            &[
+                &losses[0],
+                &losses[1],
+                "storageClassName",
+                &root,
+                "env/prod.tfvars",
+                "terraform.tfvars",
+            ],
         );
         assert!(text.matches("data-loss:").count() == 2 && !text.contains("targeted"), "{text}");
     }
-    assert!(job_actions(&mut client, "count").last().unwrap().ends_with("[data-loss] to admin, with env/prod.tfvars"));
+    assert!(
+        job_actions(&mut client, "count")
+            .last()
+            .unwrap()
+            .ends_with("[data-loss] to admin, with env/prod.tfvars")
+    );
 
     // A plan that leaves the claims alone loses nothing.
-    let planned = run_job(&mut client, "kubetf.plan", json!({ "target": "kubernetes_config_map_v1.web" })).unwrap();
+    let planned =
+        run_job(&mut client, "kubetf.plan", json!({ "target": "kubernetes_config_map_v1.web" }))
+            .unwrap();
     for text in [document(&planned), prompt(&mut client, &planned)] {
         assert!(text.contains("targeted: with -target=kubernetes_config_map_v1.web"), "{text}");
         assert!(!text.contains("data-loss"), "{text}");
@@ -64,7 +81,8 @@ fn every_loss_of_data_is_repeated_though_its_finding_is_hidden() {
 
     // No finding tells of this loss.
     project.write("main.tf", claims(&namespace, "slow") + &other);
-    let mut client = open_with(&project, Editor::Neovim, json!({ "varFiles": ["env/prod.tfvars"] }));
+    let mut client =
+        open_with(&project, Editor::Neovim, json!({ "varFiles": ["env/prod.tfvars"] }));
     let planned = run_job(&mut client, "kubetf.plan", json!({ "destroy": true })).unwrap();
     assert_holds(&prompt(&mut client, &planned), &[&losses[0], &losses[1], "DESTROYS", "-destroy"]);
 }
@@ -73,7 +91,8 @@ fn every_loss_of_data_is_repeated_though_its_finding_is_hidden() {
 fn a_plan_for_a_cluster_that_lacks_the_states_objects_says_so() {
     let (Some(first), Some(second)) = (ControlPlane::shared(), second_plane()) else { return };
     let namespace = first.namespace("strangers");
-    let project = initialised(first, &["a", "b", "c"].map(|name| config_map(&namespace, name, "1")).concat());
+    let project =
+        initialised(first, &["a", "b", "c"].map(|name| config_map(&namespace, name, "1")).concat());
     project.terraform(&["apply", "-auto-approve"]).ok();
     project.add_context("other", second);
     let mut client = open(&project, Editor::Neovim);
@@ -102,7 +121,10 @@ fn a_plan_that_finds_none_of_its_releases_says_so() {
     project.add_context("other", second);
     project.kubectl(&["config", "use-context", "other"]).ok();
     let planned = plan(&mut open(&project, Editor::Helix));
-    assert_holds(&document(&planned), &["! wrong-cluster: Terraform did not find any of the 3 helm resources"]);
+    assert_holds(
+        &document(&planned),
+        &["! wrong-cluster: Terraform did not find any of the 3 helm resources"],
+    );
 }
 
 #[test]
@@ -132,7 +154,10 @@ resource "terraform_data" "a" {
     let mut client = open(&project, Editor::Neovim);
     let planned = plan(&mut client);
     let line = "INVOKES action.local_command.mark, after create of terraform_data.a";
-    assert_holds(&document(&planned), &["1 to add, 1 action to invoke", line, "command: \"touch\"", "- (sensitive)"]);
+    assert_holds(
+        &document(&planned),
+        &["1 to add, 1 action to invoke", line, "command: \"touch\"", "- (sensitive)"],
+    );
     assert_holds(&prompt(&mut client, &planned), &[line]);
     project.terraform(&["apply", "-auto-approve"]).ok();
 
@@ -144,7 +169,10 @@ resource "terraform_data" "a" {
         &document(&planned),
         &[": 1 action to invoke\n", "-invoke=action.local_command.mark, from TF_CLI_ARGS"],
     );
-    assert_eq!(apply(&mut client, &planned).unwrap()["message"], "0 added, 0 changed, 0 destroyed, 1 invoked");
+    assert_eq!(
+        apply(&mut client, &planned).unwrap()["message"],
+        "0 added, 0 changed, 0 destroyed, 1 invoked"
+    );
     assert!(project.path("invoked").exists());
 }
 
@@ -155,7 +183,9 @@ fn a_client_with_its_own_dialog_is_sent_data() {
     let mut client = LspClient::spawn(command.arg("lsp"), project.root(), Editor::VsCode);
     let mut capabilities = Editor::VsCode.capabilities();
     capabilities["experimental"] = json!({ "kubetfConfirm": true });
-    client.initialize(json!({ "capabilities": capabilities, "initializationOptions": { "trusted": true } }));
+    client.initialize(
+        json!({ "capabilities": capabilities, "initializationOptions": { "trusted": true } }),
+    );
     client.open("main.tf");
     let planned = plan(&mut client);
 
@@ -163,6 +193,9 @@ fn a_client_with_its_own_dialog_is_sent_data() {
     assert_eq!(apply(&mut client, &planned), Ok(Value::Null));
     let asked = client.wait_for("kubetf/confirm", |_| true);
     assert_eq!((&asked["action"], &asked["document"]), (&json!("Apply"), &planned["document"]));
-    assert_eq!(asked["details"], json!([format!("Root: {}", project.root().display()), "Workspace: default"]));
+    assert_eq!(
+        asked["details"],
+        json!([format!("Root: {}", project.root().display()), "Workspace: default"])
+    );
     assert!(!project.path("terraform.tfstate").exists());
 }

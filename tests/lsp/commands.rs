@@ -7,7 +7,11 @@ use crate::{editing, wait_for_codes, wait_for_status};
 
 fn with_variable_files() -> Project {
     let main = "variable \"v\" {}\n".to_owned() + &config_map("a", "immutable = var.v");
-    Project::with(&[("main.tf", &main), ("env/bad.tfvars", "v = []"), ("env/good.tfvars", "v = true")])
+    Project::with(&[
+        ("main.tf", &main),
+        ("env/bad.tfvars", "v = []"),
+        ("env/good.tfvars", "v = true"),
+    ])
 }
 
 #[test]
@@ -15,7 +19,9 @@ fn every_command_answers_with_no_argument_and_no_document() {
     let project = Project::new();
     let mut client = LspClient::start(&project, Editor::Helix, json!({}));
     let commands = client.initialized["capabilities"]["executeCommandProvider"]["commands"].clone();
-    for command in commands.as_array().unwrap().iter().filter_map(Value::as_str).chain(["kubetf.nonsense"]) {
+    for command in
+        commands.as_array().unwrap().iter().filter_map(Value::as_str).chain(["kubetf.nonsense"])
+    {
         client.forget();
         _ = client.execute(command, Value::Null);
         client.wait_for_message("kubetf");
@@ -56,7 +62,13 @@ fn a_client_that_cannot_prompt_is_told_the_choices() {
     client.open("main.tf");
     client.execute("kubetf.selectEnvironment", Value::Null).unwrap();
     client.wait_for_message("prod, test");
-    assert!(client.execute("kubetf.selectEnvironment", json!("prd")).unwrap_err().to_string().contains("`prod`"));
+    assert!(
+        client
+            .execute("kubetf.selectEnvironment", json!("prd"))
+            .unwrap_err()
+            .to_string()
+            .contains("`prod`")
+    );
     client.execute("kubetf.selectEnvironment", json!("prod")).unwrap();
     wait_for_codes(&client, "main.tf", &["wrong-type"]);
     client.execute("kubetf.status", Value::Null).unwrap();
@@ -65,8 +77,10 @@ fn a_client_that_cannot_prompt_is_told_the_choices() {
 
 #[test]
 fn trust_is_granted_by_an_action_and_withdrawn_from_outside() {
-    let project =
-        Project::with(&[("site/main.tf", &config_map("a", "immutable = yamldecode(file(\"../../home/value\"))"))]);
+    let project = Project::with(&[(
+        "site/main.tf",
+        &config_map("a", "immutable = yamldecode(file(\"../../home/value\"))"),
+    )]);
     project.write("../home/value", "[]");
     let mut client = editing(&project, "site/main.tf");
     wait_for_codes(&client, "site/main.tf", &[]);

@@ -85,9 +85,15 @@ fn a_buffer_counts_over_its_file_until_it_is_closed() {
 fn a_yaml_file_gets_its_own_findings_opened_or_not() {
     let main = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../yaml/a.yaml\"))\n}\n";
     let yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\n";
-    let project = Project::with(&[("site/main.tf", main), ("yaml/a.yaml", &format!("\u{feff}imutable: true\n{yaml}"))]);
+    let project = Project::with(&[
+        ("site/main.tf", main),
+        ("yaml/a.yaml", &format!("\u{feff}imutable: true\n{yaml}")),
+    ]);
     let mut client = editing(&project, "site/main.tf");
-    assert_eq!(wait_for_codes(&client, "yaml/a.yaml", &["unknown-field"])[0]["range"]["end"]["character"], 8);
+    assert_eq!(
+        wait_for_codes(&client, "yaml/a.yaml", &["unknown-field"])[0]["range"]["end"]["character"],
+        8
+    );
     client.open_with("yaml/a.yaml", yaml);
     client.close("site/main.tf");
     wait_for_codes(&client, "yaml/a.yaml", &[]);
@@ -120,7 +126,9 @@ fn kubetf_toml_and_the_selected_workspace_are_followed() {
     project.write("kubetf.toml", "severity = { unknown-field = \"warning\" }");
     client.wait_for_diagnostics("site/main.tf", |all| all.len() == 1 && all[0]["severity"] == 2);
     project.write("kubetf.toml", "\nseverty = {}");
-    client.wait_for_diagnostics("kubetf.toml", |all| all.len() == 1 && all[0]["range"]["start"]["line"] == 1);
+    client.wait_for_diagnostics("kubetf.toml", |all| {
+        all.len() == 1 && all[0]["range"]["start"]["line"] == 1
+    });
     client.wait_for_message("kubetf.toml:2");
     fs::remove_file(project.path("kubetf.toml")).unwrap();
     wait_for_codes(&client, "kubetf.toml", &[]);
@@ -137,8 +145,9 @@ fn an_idle_server_does_not_run() {
     wait_for_codes(&client, "main.tf", &["unknown-field"]);
     let switches = || {
         let threads = fs::read_dir(format!("/proc/{}/task", client.pid())).unwrap().flatten();
-        let reports: String =
-            threads.filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok()).collect();
+        let reports: String = threads
+            .filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok())
+            .collect();
         reports.lines().filter(|line| line.contains("ctxt_switches")).collect::<String>()
     };
     kubetf_testkit::eventually("a whole second in which no thread wakes", || {

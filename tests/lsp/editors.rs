@@ -7,7 +7,10 @@ use crate::{correct, editing, misspelt, wait_for_codes, wait_for_status};
 
 #[test]
 fn each_editor_gets_positions_and_fixes_in_its_own_encoding() {
-    let project = Project::with(&[("main.tf", &config_map("a", "/* é😀 */ immutable = true").replace('\n', "\r\n"))]);
+    let project = Project::with(&[(
+        "main.tf",
+        &config_map("a", "/* é😀 */ immutable = true").replace('\n', "\r\n"),
+    )]);
     for (editor, encoding) in Editor::ALL.into_iter().zip(["utf-16", "utf-8", "utf-8"]) {
         let mut client = LspClient::start(&project, editor, json!({ "offline": true }));
         assert_eq!(client.initialized["capabilities"]["positionEncoding"], encoding);
@@ -27,7 +30,8 @@ fn each_editor_gets_positions_and_fixes_in_its_own_encoding() {
 #[test]
 fn a_client_with_no_capabilities_gets_plain_edits_and_no_requests() {
     let project = Project::with(&[("main.tf", &misspelt("a"))]);
-    let mut client = LspClient::spawn(project.command("kubetf").arg("lsp"), project.root(), Editor::Helix);
+    let mut client =
+        LspClient::spawn(project.command("kubetf").arg("lsp"), project.root(), Editor::Helix);
     client.initialize(json!({ "rootUri": client.uri(""), "capabilities": {} }));
     client.open("main.tf");
     let fixes = client.code_actions("main.tf", "imutable");
@@ -49,8 +53,9 @@ fn hints_are_refreshed_twice_after_opening_and_after_an_outside_change() {
     });
     let wait_for_refreshes = |total: usize| {
         for method in ["workspace/inlayHint/refresh", "workspace/codeLens/refresh"] {
-            clients[0]
-                .wait(method, |received| received.iter().filter(|it| it["method"] == method).nth(total - 1).map(drop));
+            clients[0].wait(method, |received| {
+                received.iter().filter(|it| it["method"] == method).nth(total - 1).map(drop)
+            });
         }
     };
     wait_for_refreshes(2);
@@ -62,7 +67,8 @@ fn hints_are_refreshed_twice_after_opening_and_after_an_outside_change() {
 
 #[test]
 fn settings_take_effect_without_a_restart() {
-    let main = "variable \"v\" {\n  default = true\n}\n".to_owned() + &config_map("a", "immutable = var.v");
+    let main = "variable \"v\" {\n  default = true\n}\n".to_owned()
+        + &config_map("a", "immutable = var.v");
     let project = Project::with(&[("main.tf", &main), ("env/bad.tfvars", "v = []")]);
     let mut client = editing(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &[]);
@@ -72,7 +78,10 @@ fn settings_take_effect_without_a_restart() {
     assert_eq!(found[0]["relatedInformation"][0]["location"]["uri"], client.uri("env/bad.tfvars"));
 
     // Helix sends the settings bare.
-    client.notify("workspace/didChangeConfiguration", json!({ "settings": { "offline": false, "trusted": "yes" } }));
+    client.notify(
+        "workspace/didChangeConfiguration",
+        json!({ "settings": { "offline": false, "trusted": "yes" } }),
+    );
     wait_for_codes(&client, "main.tf", &["cluster"]);
     client.wait_for_message("`trusted`");
     wait_for_status(&client, |roots| roots[0]["trusted"] == false);
@@ -84,11 +93,20 @@ fn fix_all_is_offered_only_when_asked_for() {
         .replace("ConfigMap", "ResourceQuota");
     let project = Project::with(&[("main.tf", &quota)]);
     let mut client = editing(&project, "main.tf");
-    assert!(client.code_actions("main.tf", "cpu").iter().all(|action| action["kind"] == "quickfix"));
-    let (document, range) = (json!({ "uri": client.uri("main.tf") }), client.range_of("main.tf", "resource"));
+    assert!(
+        client.code_actions("main.tf", "cpu").iter().all(|action| action["kind"] == "quickfix")
+    );
+    let (document, range) =
+        (json!({ "uri": client.uri("main.tf") }), client.range_of("main.tf", "resource"));
     let context = json!({ "diagnostics": [], "only": ["source.fixAll"] });
-    let actions = client
-        .request("textDocument/codeAction", json!({ "textDocument": document, "range": range, "context": context }));
+    let actions = client.request(
+        "textDocument/codeAction",
+        json!({ "textDocument": document, "range": range, "context": context }),
+    );
     client.apply_edit(&actions[0]["edit"]);
-    assert!(client.text("main.tf").contains(r#"{ cpu = "500m", memory = "1Gi" }"#), "{}", client.text("main.tf"));
+    assert!(
+        client.text("main.tf").contains(r#"{ cpu = "500m", memory = "1Gi" }"#),
+        "{}",
+        client.text("main.tf")
+    );
 }

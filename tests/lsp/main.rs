@@ -35,7 +35,8 @@ fn wait_for_codes(client: &LspClient, file: &str, codes: &[&str]) -> Vec<Value> 
 #[track_caller]
 fn wait_for_status(client: &LspClient, accept: impl Fn(&[Value]) -> bool) {
     client.wait("a status", |received| {
-        let latest = received.iter().rfind(|message| message["method"] == "kubetf/statusChanged")?;
+        let latest =
+            received.iter().rfind(|message| message["method"] == "kubetf/statusChanged")?;
         accept(latest["params"]["roots"].as_array()?).then_some(())
     });
 }

@@ -24,9 +24,15 @@ fn select_environment(client: &mut LspClient) -> u64 {
 fn a_burst_of_edits_is_applied_in_order_while_many_requests_wait() {
     let (_project, mut client, _) = prompting();
     (0..300).for_each(|_| _ = select_environment(&mut client));
-    for (index, letter) in "# é😀 ".chars().chain("abcdefghij".chars().cycle().take(600)).enumerate() {
+    for (index, letter) in
+        "# é😀 ".chars().chain("abcdefghij".chars().cycle().take(600)).enumerate()
+    {
         let end = client.text("main.tf").find("resource").unwrap() - usize::from(index > 0);
-        client.edit("main.tf", end..end, &if index == 0 { format!("{letter}\n") } else { letter.to_string() });
+        client.edit(
+            "main.tf",
+            end..end,
+            &if index == 0 { format!("{letter}\n") } else { letter.to_string() },
+        );
     }
     client.replace("main.tf", "immutable", "imutable");
     let found = wait_for_codes(&client, "main.tf", &["unknown-field"]);
@@ -54,10 +60,13 @@ fn the_end_of_the_input_ends_the_server_though_a_prompt_is_open() {
 fn an_undecodable_message_is_answered_and_the_server_goes_on() {
     let project = Project::with(&[("main.tf", &correct("a"))]);
     let mut client = editing(&project, "main.tf");
-    for body in [&b"{oops"[..], b"[]", b"\xff", br#"{"jsonrpc": "2.0", "id": 77, "result": null}"#] {
+    for body in [&b"{oops"[..], b"[]", b"\xff", br#"{"jsonrpc": "2.0", "id": 77, "result": null}"#]
+    {
         client.send_raw(body);
     }
-    client.wait("a parse error", |received| received.iter().find(|it| it["error"]["code"] == -32700).cloned());
+    client.wait("a parse error", |received| {
+        received.iter().find(|it| it["error"]["code"] == -32700).cloned()
+    });
     let id = client.send_request("textDocument/codeAction", json!({ "nonsense": 1 }));
     assert_eq!(client.response(id).unwrap_err()["code"], -32602);
     client.replace("main.tf", "immutable", "imutable");
@@ -83,10 +92,12 @@ fn a_uri_comes_back_as_the_client_spelt_it() {
     let client = LspClient::start(&project, Editor::VsCode, json!({ "offline": true }));
     let uri = client.uri("a@b c/main.tf").replace('@', "%40");
     for uri in ["untitled:Untitled-1", &uri] {
-        let document = json!({ "uri": uri, "languageId": "plaintext", "version": 1, "text": misspelt("a") });
+        let document =
+            json!({ "uri": uri, "languageId": "plaintext", "version": 1, "text": misspelt("a") });
         client.notify("textDocument/didOpen", json!({ "textDocument": document }));
     }
-    let published = client.wait_for("textDocument/publishDiagnostics", |params| params["diagnostics"] != json!([]));
+    let published = client
+        .wait_for("textDocument/publishDiagnostics", |params| params["diagnostics"] != json!([]));
     assert_eq!(published["uri"], Value::from(uri));
 }
 
@@ -95,7 +106,8 @@ fn a_uri_comes_back_as_the_client_spelt_it() {
 fn child_processes_cannot_reach_the_protocols_streams() {
     let project = Project::with(&[("main.tf", "")]);
     let client = editing(&project, "main.tf");
-    let descriptor = |number| std::fs::read_link(format!("/proc/{}/fd/{number}", client.pid())).unwrap();
+    let descriptor =
+        |number| std::fs::read_link(format!("/proc/{}/fd/{number}", client.pid())).unwrap();
     assert_eq!([descriptor(0), descriptor(1)], ["/dev/null".into(), descriptor(2)]);
 }
 
@@ -106,7 +118,9 @@ fn half_typed_text_leaves_the_findings_of_other_blocks() {
     for letter in correct("second").chars() {
         let end = client.text("main.tf").len();
         client.edit("main.tf", end..end, &letter.to_string());
-        client.wait_for_diagnostics("main.tf", |all| all.first().is_some_and(|it| it["code"] == "unknown-field"));
+        client.wait_for_diagnostics("main.tf", |all| {
+            all.first().is_some_and(|it| it["code"] == "unknown-field")
+        });
     }
     wait_for_codes(&client, "main.tf", &["unknown-field"]);
     assert_eq!(client.stderr(), "");

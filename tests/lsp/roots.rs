@@ -9,7 +9,12 @@ const CALL: &str = "module \"app\" {\n  source = \"../modules/app\"\n}\n";
 
 fn repository() -> Project {
     let typo = misspelt("a");
-    Project::with(&[("a/main.tf", CALL), ("b/main.tf", CALL), ("c/main.tf", &typo), ("modules/app/main.tf", &typo)])
+    Project::with(&[
+        ("a/main.tf", CALL),
+        ("b/main.tf", CALL),
+        ("c/main.tf", &typo),
+        ("modules/app/main.tf", &typo),
+    ])
 }
 
 #[track_caller]
@@ -67,15 +72,21 @@ fn a_command_in_a_shared_module_takes_no_root_by_guessing() {
     client.replace("modules/app/main.tf", "imutable", "immutable");
     assert_eq!(client.request("kubetf/status", json!({}))["root"], client.uri("b"));
     client.execute("kubetf.selectContext", forget).unwrap();
-    assert_eq!(client.request("kubetf/status", json!({ "uri": client.uri("c") }))["counts"]["errors"], 1);
+    assert_eq!(
+        client.request("kubetf/status", json!({ "uri": client.uri("c") }))["counts"]["errors"],
+        1
+    );
 }
 
 #[test]
 fn with_no_workspace_folder_the_repository_is_looked_through() {
     let project = repository();
     let start = || {
-        let mut client =
-            LspClient::spawn(project.command("kubetf").arg("lsp").current_dir("/"), project.root(), Editor::Neovim);
+        let mut client = LspClient::spawn(
+            project.command("kubetf").arg("lsp").current_dir("/"),
+            project.root(),
+            Editor::Neovim,
+        );
         client.initialize(json!({ "rootUri": null, "capabilities": {} }));
         client.open("modules/app/main.tf");
         client.wait_for_finding("modules/app/main.tf", "unknown-field");
@@ -96,7 +107,10 @@ fn an_edit_republishes_its_own_file_and_no_other() {
     client.request("kubetf/status", json!({}));
     wait_for_codes(&client, "main.tf", &[]);
     let published = client.received("textDocument/publishDiagnostics");
-    assert_eq!(published, [json!({ "uri": client.uri("main.tf"), "version": 2, "diagnostics": [] })]);
+    assert_eq!(
+        published,
+        [json!({ "uri": client.uri("main.tf"), "version": 2, "diagnostics": [] })]
+    );
 }
 
 #[test]
@@ -109,10 +123,13 @@ fn the_editor_and_check_agree() {
     assert!(findings.len() > 3);
     for file in ["main.tf", "versions.tf", "manifests/ingress.yaml"] {
         let of_check = findings.iter().filter(|it| it["file"] == file);
-        let expected: Vec<_> =
-            of_check.map(|it| json!([it["line"].as_u64().unwrap() - 1, it["code"], it["message"]])).collect();
+        let expected: Vec<_> = of_check
+            .map(|it| json!([it["line"].as_u64().unwrap() - 1, it["code"], it["message"]]))
+            .collect();
         client.wait_for_diagnostics(file, |all| {
-            all.iter().map(|it| json!([it["range"]["start"]["line"], it["code"], it["message"]])).eq(expected.clone())
+            all.iter()
+                .map(|it| json!([it["range"]["start"]["line"], it["code"], it["message"]]))
+                .eq(expected.clone())
         });
     }
 }

@@ -43,7 +43,10 @@ fn from_a_typo_to_a_clean_apply_and_kubetf_writes_nothing() {
 
     client.replace("main.tf", "replicas", "replcas");
     let typo = client.wait_for_finding("main.tf", "unknown-field");
-    assert_eq!((client.text_in("main.tf", &typo["range"]), &typo["source"]), ("replcas", &json!("kubetf")));
+    assert_eq!(
+        (client.text_in("main.tf", &typo["range"]), &typo["source"]),
+        ("replcas", &json!("kubetf"))
+    );
     client.take_action("main.tf", "replcas", "replicas");
     wait_until_clean(&client);
 
@@ -58,11 +61,18 @@ fn from_a_typo_to_a_clean_apply_and_kubetf_writes_nothing() {
 
     client.take_action("main.tf", "replicas", "Force");
     client.save("main.tf");
-    assert!(client.execute("kubetf.plan", json!({ "wait": true })).is_err(), "the folder is not trusted yet");
+    assert!(
+        client.execute("kubetf.plan", json!({ "wait": true })).is_err(),
+        "the folder is not trusted yet"
+    );
     client.execute("kubetf.trust", json!(null)).unwrap();
     let plan = client.execute("kubetf.plan", json!({ "wait": true })).unwrap();
     assert_eq!(json!([plan["add"], plan["change"], plan["destroy"]]), json!([0, 1, 0]));
-    assert!(std::fs::read_to_string(LspClient::path_of(&plan["document"])).unwrap().contains("replicas"));
+    assert!(
+        std::fs::read_to_string(LspClient::path_of(&plan["document"]))
+            .unwrap()
+            .contains("replicas")
+    );
 
     client.answer_prompts("Apply");
     client.execute("kubetf.apply", json!({ "plan": plan["plan"], "wait": true })).unwrap();
@@ -113,7 +123,10 @@ fn the_diff_and_the_object_views_follow_the_unsaved_buffer() {
     client.wait_for("window/showDocument", |params| params["uri"] == diff["document"]);
 
     let object = client.request("kubetf/objects", json!({}))["objects"][0].take();
-    assert_eq!(json!([object["state"], object["location"]["uri"]]), json!(["differs", client.uri("main.tf")]));
+    assert_eq!(
+        json!([object["state"], object["location"]["uri"]]),
+        json!(["differs", client.uri("main.tf")])
+    );
     let sides = client.request("kubetf/objectYaml", json!({ "address": object["address"] }));
     assert_eq!(sides["live"].as_str().unwrap().replace("web:1", "web:2"), sides["desired"]);
     assert_ne!(sides["live"], sides["desired"]);
@@ -124,7 +137,12 @@ fn dry_runs_wait_for_trust_and_watches_end_with_the_last_document() {
     let Some(plane) = ControlPlane::shared() else { return };
     let (project, namespace) = (Project::on(plane), plane.namespace("dry-run"));
     project.write("main.tf", config_map("a", "").replace("default", &namespace));
-    let events = || plane.audit().into_iter().filter(|event| event.is_from_kubetf() && event.uri.contains(&namespace));
+    let events = || {
+        plane
+            .audit()
+            .into_iter()
+            .filter(|event| event.is_from_kubetf() && event.uri.contains(&namespace))
+    };
     let mut client = LspClient::start(&project, Editor::Neovim, json!({}));
     client.open("main.tf");
     client.execute("kubetf.refresh", json!({ "wait": true })).unwrap();
@@ -135,9 +153,12 @@ fn dry_runs_wait_for_trust_and_watches_end_with_the_last_document() {
     eventually("a dry run", || events().find(|event| event.is_dry_run()));
 
     client.close("main.tf");
-    let watches = |stage| events().filter(|event| event.verb == "watch" && event.stage == stage).count();
+    let watches =
+        |stage| events().filter(|event| event.verb == "watch" && event.stage == stage).count();
     assert!(watches("ResponseStarted") > 0);
-    eventually("every watch to end", || (watches("ResponseStarted") == watches("ResponseComplete")).then_some(()));
+    eventually("every watch to end", || {
+        (watches("ResponseStarted") == watches("ResponseComplete")).then_some(())
+    });
 }
 
 #[test]
@@ -147,9 +168,11 @@ fn an_unbound_root_offers_contexts_and_remembers_the_choice() {
     project.unset_env("KUBE_CONFIG_PATH");
     project.write("main.tf", config_map("a", ""));
     let is_bound = |roots: &[serde_json::Value]| {
-        roots[0]["clusters"][0]["name"] == "viewer" && roots[0]["clusters"][0]["connection"] == "connected"
+        roots[0]["clusters"][0]["name"] == "viewer"
+            && roots[0]["clusters"][0]["connection"] == "connected"
     };
-    let mut clients = [Editor::Helix, Editor::Neovim].map(|editor| LspClient::start(&project, editor, json!({})));
+    let mut clients =
+        [Editor::Helix, Editor::Neovim].map(|editor| LspClient::start(&project, editor, json!({})));
     for client in &mut clients {
         client.open("main.tf");
         client.wait_for_finding("main.tf", "cluster");

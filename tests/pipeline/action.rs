@@ -12,12 +12,20 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Releases are served from the folder `releases` in the project's home.
 fn run_action(project: &Project, inputs: &[(&str, &str)]) -> Ran {
     let action: Value = serde_saphyr::from_str(&shipped("action.yml")).unwrap();
-    let [step] = action["runs"]["steps"].as_array().unwrap().as_slice() else { panic!("it has one step") };
+    let [step] = action["runs"]["steps"].as_array().unwrap().as_slice() else {
+        panic!("it has one step")
+    };
     let script = step["run"].as_str().unwrap();
     assert!(!script.contains("${{"), "an expression would be pasted into the script");
     let mut command = project.command("bash");
     for (variable, expression) in step["env"].as_object().unwrap() {
-        let value = match expression.as_str().unwrap().trim_matches(['$', '{', '}', ' ']).split_once('.').unwrap() {
+        let value = match expression
+            .as_str()
+            .unwrap()
+            .trim_matches(['$', '{', '}', ' '])
+            .split_once('.')
+            .unwrap()
+        {
             ("github", "action_repository") => "team/kubetf",
             ("inputs", name) => {
                 let given = inputs.iter().find(|input| input.0 == name).map(|input| input.1);
@@ -28,7 +36,9 @@ fn run_action(project: &Project, inputs: &[(&str, &str)]) -> Ran {
         command.env(variable, value);
     }
     let home = project.home();
-    command.envs([("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")]).env("RUNNER_TEMP", home.join("temp"));
+    command
+        .envs([("RUNNER_OS", "Linux"), ("RUNNER_ARCH", "X64")])
+        .env("RUNNER_TEMP", home.join("temp"));
     command.env("GITHUB_ACTION_PATH", tools::repository()).env("GITHUB_PATH", home.join("path"));
     command.env("GITHUB_SERVER_URL", format!("file://{}/releases", home.display()));
     run(command.args(["--noprofile", "--norc", "-eo", "pipefail", "-c", script]))
@@ -43,15 +53,20 @@ fn with_a_typo() -> Project {
 /// Its `PATH` has no kubetf, and starts with `bin` in its home.
 fn on_a_bare_runner() -> Project {
     let mut project = with_a_typo();
-    let others = std::env::split_paths(&project.environment()["PATH"]).filter(|it| !it.join("kubetf").exists());
-    let path = std::env::join_paths([project.home().join("bin")].into_iter().chain(others)).unwrap();
+    let others = std::env::split_paths(&project.environment()["PATH"])
+        .filter(|it| !it.join("kubetf").exists());
+    let path =
+        std::env::join_paths([project.home().join("bin")].into_iter().chain(others)).unwrap();
     project.set_env("PATH", path);
     project
 }
 
 #[track_caller]
 fn assert_annotates_the_typo(step: &Ran) {
-    assert!(step.status == Some(1) && step.stdout.contains("::error file=my app/main.tf,line=6,col=5,"), "{step:?}");
+    assert!(
+        step.status == Some(1) && step.stdout.contains("::error file=my app/main.tf,line=6,col=5,"),
+        "{step:?}"
+    );
 }
 
 #[test]
@@ -76,7 +91,10 @@ fn an_input_stays_text() {
     for input in ["paths", "environment", "baseline", "fail-on", "format", "flags"] {
         for text in ["$(touch${IFS}ran)", "\";touch${IFS}ran;\"", "cl*"] {
             let step = run_action(&project, &[(input, text)]);
-            assert!(step.status == Some(2) && step.stderr.contains(text.trim_matches('"')), "{input}: {step:?}");
+            assert!(
+                step.status == Some(2) && step.stderr.contains(text.trim_matches('"')),
+                "{input}: {step:?}"
+            );
         }
     }
     assert!(!project.path("ran").exists());
@@ -89,11 +107,17 @@ fn a_release_is_installed_only_if_its_checksum_matches() {
     let name = format!("kubetf-{VERSION}-x86_64-unknown-linux-musl");
     std::fs::create_dir_all(release.join(&name)).unwrap();
     symlink(tools::kubetf(), release.join(&name).join("kubetf")).unwrap();
-    let in_release = |script| run(project.command("sh").args(["-c", script, &name]).current_dir(&release)).ok();
-    in_release("tar -czf $0.tar.gz $0 && touch kubetf-other.zip && sha256sum *.gz *.zip >SHA256SUMS");
+    let in_release =
+        |script| run(project.command("sh").args(["-c", script, &name]).current_dir(&release)).ok();
+    in_release(
+        "tar -czf $0.tar.gz $0 && touch kubetf-other.zip && sha256sum *.gz *.zip >SHA256SUMS",
+    );
 
     assert_annotates_the_typo(&run_action(&project, &[]));
-    assert_eq!(project.read(project.home().join("path")), format!("{}/temp/kubetf/bin\n", project.home().display()));
+    assert_eq!(
+        project.read(project.home().join("path")),
+        format!("{}/temp/kubetf/bin\n", project.home().display())
+    );
 
     for damage in ["echo >>$0.tar.gz", "rm SHA256SUMS"] {
         in_release(damage);
@@ -110,12 +134,17 @@ fn with_no_release_cargo_is_asked_to_build_the_actions_own_source() {
     project.write_script(project.home().join("bin/cargo"), &cargo);
     let step = run_action(&project, &[]);
     assert_annotates_the_typo(&step);
-    assert!(step.stdout.contains(&format!("install --locked --path {} --root", tools::repository().display())));
+    assert!(
+        step.stdout
+            .contains(&format!("install --locked --path {} --root", tools::repository().display()))
+    );
 }
 
 #[test]
 fn actionlint_accepts_the_manuals_workflows_and_our_own() {
-    let Some(installed) = tools::install("workflow-tools", &["actionlint", "shellcheck"]) else { return };
+    let Some(installed) = tools::install("workflow-tools", &["actionlint", "shellcheck"]) else {
+        return;
+    };
     let project = Project::new();
     run(project.command("git").arg("init")).ok();
     project.write("action.yml", shipped("action.yml"));
@@ -125,7 +154,9 @@ fn actionlint_accepts_the_manuals_workflows_and_our_own() {
         // Only a local Action's file is read, and held against the inputs.
         project.write(format!(".github/workflows/{index}.yml"), example.replace(&published, "./"));
     }
-    let workflows = [project.root(), tools::repository()].map(|top| files_under(&top.join(".github/workflows")));
+    let workflows = [project.root(), tools::repository()]
+        .map(|top| files_under(&top.join(".github/workflows")));
     let mut lint = project.command(installed.join("bin/actionlint"));
-    run(lint.arg("-shellcheck").arg(installed.join("bin/shellcheck")).args(workflows.concat())).ok();
+    run(lint.arg("-shellcheck").arg(installed.join("bin/shellcheck")).args(workflows.concat()))
+        .ok();
 }

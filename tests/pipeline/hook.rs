@@ -36,8 +36,15 @@ fn the_hook_stops_a_new_finding_and_lets_the_baseline_pass() {
     };
 
     assert!(stage("README.md", "Shop\n").ok().contains("Skipped"));
-    assert!(stage("common/a b.yaml", &format!("{manifest}  labels: {{a: b}}\n")).ok().contains("Passed"));
+    assert!(
+        stage("common/a b.yaml", &format!("{manifest}  labels: {{a: b}}\n"))
+            .ok()
+            .contains("Passed")
+    );
     let stopped = stage("common/a b.yaml", &format!("{manifest}  lables: {{a: b}}\n"));
-    assert!(stopped.status == Some(1) && stopped.stdout.contains("common/a b.yaml:5:3"), "{stopped:?}");
+    assert!(
+        stopped.status == Some(1) && stopped.stdout.contains("common/a b.yaml:5:3"),
+        "{stopped:?}"
+    );
     assert!(stopped.stdout.contains("1 in the baseline"), "{stopped:?}");
 }

@@ -1,4 +1,5 @@
-//! What a team puts in its pipeline: the role of a drift job, the GitHub Action and the pre-commit hook.
+//! What a team puts in its pipeline: the role of a drift job, the GitHub Action and the pre-commit
+//! hook.
 
 mod action;
 mod hook;
@@ -7,7 +8,8 @@ use kubetf_testkit::{ControlPlane, Project, Ran, eventually, tools};
 use serde_json::{Value, json};
 
 const ACCOUNT: &str = "system:serviceaccount:terraform:kubetf-drift";
-const NIGHTLY: [&str; 7] = ["check", "--env=prod", "--trust", "--require-cluster", "--no-dry-run", "--format", "json"];
+const NIGHTLY: [&str; 7] =
+    ["check", "--env=prod", "--trust", "--require-cluster", "--no-dry-run", "--format", "json"];
 
 /// What the check finds in `estate`, each with the resource that the role must name for it.
 const FOUND: [(&str, &str); 7] = [
@@ -28,32 +30,67 @@ fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
     let nightly = job.kubetf(&NIGHTLY);
     assert_eq!((nightly.status, alarms(&nightly)), (Some(1), found_without("")), "{nightly:?}");
     assert_eq!(nightly.json()["skipped"], json!([]));
-    assert!(!plane.audit().iter().any(|event| event.user == ACCOUNT && (event.is_write() || event.is_dry_run())));
+    assert!(
+        !plane
+            .audit()
+            .iter()
+            .any(|event| event.user == ACCOUNT && (event.is_write() || event.is_dry_run()))
+    );
 
     let rules = plane.get("", "clusterrole/kubetf-drift").unwrap()["rules"].clone();
     for (index, rule) in rules.as_array().unwrap().iter().enumerate() {
-        assert_eq!((&rule["verbs"], rule["apiGroups"].as_array().unwrap().len()), (&json!(["get"]), 1));
+        assert_eq!(
+            (&rule["verbs"], rule["apiGroups"].as_array().unwrap().len()),
+            (&json!(["get"]), 1)
+        );
         for (place, resource) in rule["resources"].as_array().unwrap().iter().enumerate() {
             let (resource, mut fewer) = (resource.as_str().unwrap(), rules.clone());
             fewer[index]["resources"][place] = json!("nothing");
-            plane.kubectl(&["patch", "clusterrole/kubetf-drift", "-p", &json!({ "rules": fewer }).to_string()]).ok();
+            plane
+                .kubectl(&[
+                    "patch",
+                    "clusterrole/kubetf-drift",
+                    "-p",
+                    &json!({ "rules": fewer }).to_string(),
+                ])
+                .ok();
             await_refusal(&plane, ["get", resource, "--namespace=shop"]);
             let blinder = job.kubetf(&NIGHTLY);
             assert_ne!(found_without(resource), found_without(""), "nothing needs {resource}");
-            assert_eq!((blinder.status, alarms(&blinder)), (Some(1), found_without(resource)), "{blinder:?}");
+            assert_eq!(
+                (blinder.status, alarms(&blinder)),
+                (Some(1), found_without(resource)),
+                "{blinder:?}"
+            );
             assert!(blinder.json()["skipped"].to_string().contains(resource), "{blinder:?}");
         }
     }
 
-    plane.kubectl(&["patch", "clusterrole/kubetf-drift", "-p", &json!({ "rules": rules }).to_string()]).ok();
+    plane
+        .kubectl(&[
+            "patch",
+            "clusterrole/kubetf-drift",
+            "-p",
+            &json!({ "rules": rules }).to_string(),
+        ])
+        .ok();
     let state_rules = &plane.get("terraform", "role/kubetf-drift").unwrap()["rules"];
-    assert_eq!(state_rules, &json!([{ "apiGroups": [""], "resources": ["secrets"], "verbs": ["list"] }]));
+    assert_eq!(
+        state_rules,
+        &json!([{ "apiGroups": [""], "resources": ["secrets"], "verbs": ["list"] }])
+    );
     plane.kubectl(&["delete", "--namespace=terraform", "role/kubetf-drift"]).ok();
     await_refusal(&plane, ["list", "secrets", "--namespace=terraform"]);
     let stateless = job.kubetf(&NIGHTLY);
     assert!(!stateless.stdout.contains("missing-object"), "{stateless:?}");
-    assert!(stateless.status == Some(2) && stateless.stderr.contains("only the state can tell"), "{stateless:?}");
-    assert!(stateless.json()["skipped"].to_string().contains("not checked against the state"), "{stateless:?}");
+    assert!(
+        stateless.status == Some(2) && stateless.stderr.contains("only the state can tell"),
+        "{stateless:?}"
+    );
+    assert!(
+        stateless.json()["skipped"].to_string().contains("not checked against the state"),
+        "{stateless:?}"
+    );
 
     plane.kubectl(&["delete", "clusterrolebinding/kubetf-drift"]).ok();
     await_refusal(&plane, ["get", "namespaces", "--namespace=shop"]);
@@ -65,8 +102,14 @@ fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
 fn a_changed_file_stands_for_the_roots_that_read_it_wherever_it_lies() {
     let project = Project::new();
     let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../common/a.yaml\"))\n}\n";
-    project.write("reader/main.tf", reader).write("other/main.tf", config_map("dta")).write("kubetf.toml", "");
-    project.write("common/a.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: a, lables: {}}\n");
+    project
+        .write("reader/main.tf", reader)
+        .write("other/main.tf", config_map("dta"))
+        .write("kubetf.toml", "");
+    project.write(
+        "common/a.yaml",
+        "apiVersion: v1\nkind: Namespace\nmetadata: {name: a, lables: {}}\n",
+    );
     project.write("common/unread.yaml", "");
     let found = |file| alarms(&project.check(&["--offline", file]));
     assert_eq!(found("common/a.yaml"), ["unknown-field kubernetes_manifest.a"]);
@@ -74,7 +117,8 @@ fn a_changed_file_stands_for_the_roots_that_read_it_wherever_it_lies() {
     assert_eq!(found("kubetf.toml").len(), 2);
 }
 
-/// Applies `estate` and changes its objects. Gives a fresh checkout that has only the role's account to sign in with.
+/// Applies `estate` and changes its objects. Gives a fresh checkout that has only the role's
+/// account to sign in with.
 fn drifted_estate(plane: &ControlPlane) -> Project {
     let checkout = || {
         let mut project = Project::on(plane);
@@ -85,12 +129,20 @@ fn drifted_estate(plane: &ControlPlane) -> Project {
     plane.kubectl_with_input(&["apply", "-f", "-"], &shipped("examples/ci/drift-role.yaml")).ok();
     checkout().init_and_apply();
     let objects = ["ns/shop", "cm/shop", "sa/shop", "deploy/shop", "svc/shop", "ing/shop"];
-    plane.kubectl(&[&["label", "--overwrite", "--namespace=shop"], &objects[..], &["tier=other"]].concat()).ok();
+    plane
+        .kubectl(
+            &[&["label", "--overwrite", "--namespace=shop"], &objects[..], &["tier=other"]]
+                .concat(),
+        )
+        .ok();
     plane.kubectl(&["delete", "--namespace=shop", "cm/deleted"]).ok();
 
     let mut job = checkout();
     let token = plane.kubectl(&["create", "token", "--namespace=terraform", "kubetf-drift"]).ok();
-    job.write(job.kubeconfig(), plane.kubeconfig_with("prod", &plane.server(), json!({ "token": token.trim() })));
+    job.write(
+        job.kubeconfig(),
+        plane.kubeconfig_with("prod", &plane.server(), json!({ "token": token.trim() })),
+    );
     job.terraform(&["init", "-input=false"]).ok();
     job.unset_env("TF_WORKSPACE");
     job
@@ -99,17 +151,22 @@ fn drifted_estate(plane: &ControlPlane) -> Project {
 /// The server takes a moment to notice a changed role.
 fn await_refusal(plane: &ControlPlane, right: [&str; 3]) {
     let question = [&["auth", "can-i", "--as", ACCOUNT], &right[..]].concat();
-    eventually("the role to change", || plane.kubectl(&question).stdout.starts_with("no").then_some(()));
+    eventually("the role to change", || {
+        plane.kubectl(&question).stdout.starts_with("no").then_some(())
+    });
 }
 
 fn found_without(resource: &str) -> Vec<String> {
-    let mut found: Vec<_> = FOUND.iter().filter(|it| it.0 != resource).map(|it| it.1.to_owned()).collect();
+    let mut found: Vec<_> =
+        FOUND.iter().filter(|it| it.0 != resource).map(|it| it.1.to_owned()).collect();
     found.sort();
     found
 }
 
 fn alarms(check: &Ran) -> Vec<String> {
-    let name = |it: &Value| format!("{} {}", it["code"].as_str().unwrap(), it["address"].as_str().unwrap());
+    let name = |it: &Value| {
+        format!("{} {}", it["code"].as_str().unwrap(), it["address"].as_str().unwrap())
+    };
     let mut named: Vec<_> = check.alarms().iter().map(name).collect();
     named.sort();
     named

@@ -2,7 +2,8 @@
 
 use crate::scenario::{Scenario, claim, config_map};
 
-/// A data source, and a claim that takes its class from it. `source` is an expression for the ConfigMap's name.
+/// A data source, and a claim that takes its class from it. `source` is an expression for the
+/// ConfigMap's name.
 fn reader(name: &str, source: &str, more: &str) -> String {
     let data = format!(
         r#"
@@ -46,8 +47,20 @@ data "kubernetes_resource" "any" {
     scenario.write("main.tf", &text.concat());
     scenario.apply_in_sync();
 
-    scenario.kubectl(&["patch", "configmap", "changed", "--patch", r#"{"data": {"class": "ssd"}}"#]);
-    scenario.kubectl(&["patch", "secret", "changed", "--patch", r#"{"stringData": {"class": "hidden-class"}}"#]);
+    scenario.kubectl(&[
+        "patch",
+        "configmap",
+        "changed",
+        "--patch",
+        r#"{"data": {"class": "ssd"}}"#,
+    ]);
+    scenario.kubectl(&[
+        "patch",
+        "secret",
+        "changed",
+        "--patch",
+        r#"{"stringData": {"class": "hidden-class"}}"#,
+    ]);
     scenario.kubectl(&["label", "configmap", "relabelled", "team=shop"]);
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "changed secret any");
@@ -80,12 +93,16 @@ fn a_data_source_waits_for_the_changes_that_it_depends_on() {
         reader("after_fed", stable, "depends_on = [module.fed]"),
     ];
     scenario.write("main.tf", &text.concat());
-    let base = "variable \"release\" {}\n".to_owned() + &config_map("base", "{ release = var.release }", "");
+    let base = "variable \"release\" {}\n".to_owned()
+        + &config_map("base", "{ release = var.release }", "");
     scenario.write("base/main.tf", &base);
     scenario.write("middle/main.tf", &config_map("middle", "{}", ""));
     scenario.write("shrinking/main.tf", &config_map("shrinking", "{}", ""));
     scenario.write("top/main.tf", &reader("in_module", stable, ""));
-    scenario.write("fed/main.tf", &("variable \"name\" {}\n".to_owned() + &config_map("fed", "{ a = var.name }", "")));
+    scenario.write(
+        "fed/main.tf",
+        &("variable \"name\" {}\n".to_owned() + &config_map("fed", "{ a = var.name }", "")),
+    );
     scenario.apply_in_sync();
 
     scenario.write("terraform.tfvars", r#"release = "2""#);
@@ -99,7 +116,10 @@ fn what_another_providers_data_source_gives_is_not_called_in_sync() {
     let Some(scenario) = Scenario::new() else { return };
     let platform = |class: &str| {
         let outputs = format!(r#"{{"class": {{"value": "{class}", "type": "string"}}}}"#);
-        scenario.write("platform.json", &format!(r#"{{"version": 4, "serial": 1, "outputs": {outputs}}}"#));
+        scenario.write(
+            "platform.json",
+            &format!(r#"{{"version": 4, "serial": 1, "outputs": {outputs}}}"#),
+        );
     };
     let text = [
         r#"data "terraform_remote_state" "platform" {
@@ -124,5 +144,10 @@ resource "random_id" "kept" {
     platform("ssd");
     let report = scenario.check_against_plan();
     report.assert_skipped("direct kept copy");
-    assert_eq!(report.0.to_string().matches("deletes the data on its volume").count(), 2, "{:#}", report.0);
+    assert_eq!(
+        report.0.to_string().matches("deletes the data on its volume").count(),
+        2,
+        "{:#}",
+        report.0
+    );
 }

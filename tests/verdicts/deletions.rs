@@ -74,7 +74,10 @@ resource "kubernetes_stateful_set_v1" "{name}_typed" {{
 fn a_stateful_set_loses_data_only_where_its_policy_deletes_claims() {
     let Some(scenario) = Scenario::new() else { return };
     let (on_delete, on_scale) = (["Delete", "Retain"], ["Retain", "Delete"]);
-    scenario.write("main.tf", &(stateful_sets("a", on_delete, 2, "db") + &stateful_sets("b", on_scale, 2, "db")));
+    scenario.write(
+        "main.tf",
+        &(stateful_sets("a", on_delete, 2, "db") + &stateful_sets("b", on_scale, 2, "db")),
+    );
     scenario.apply_in_sync();
 
     let assert_lost = |text: String, action: &str, names: &str| {
@@ -85,12 +88,17 @@ fn a_stateful_set_loses_data_only_where_its_policy_deletes_claims() {
         scenario.check(&["--offline"]).assert_found("data-loss", names);
     };
     let both = |replicas, service| {
-        stateful_sets("a", on_delete, replicas, service) + &stateful_sets("b", on_scale, replicas, service)
+        stateful_sets("a", on_delete, replicas, service)
+            + &stateful_sets("b", on_scale, replicas, service)
     };
     assert_lost(both(2, "other"), "replace", "a_typed a_manifest a_kubectl");
     assert_lost(both(1, "db"), "update", "b_typed b_manifest b_kubectl");
     assert_lost(both(3, "db"), "update", "");
-    assert_lost("provider \"kubernetes\" {}\n".to_owned(), "delete", "a_typed a_manifest a_kubectl");
+    assert_lost(
+        "provider \"kubernetes\" {}\n".to_owned(),
+        "delete",
+        "a_typed a_manifest a_kubectl",
+    );
 }
 
 #[test]
@@ -126,7 +134,13 @@ resource "kubernetes_manifest" "manifest" {
     scenario.write("main.tf", &text.concat());
     scenario.apply_in_sync();
     for name in ["filled", "placeholder", "opaque"] {
-        scenario.kubectl(&["patch", "secret", name, "--patch", r#"{"stringData": {"key": "generated"}}"#]);
+        scenario.kubectl(&[
+            "patch",
+            "secret",
+            name,
+            "--patch",
+            r#"{"stringData": {"key": "generated"}}"#,
+        ]);
     }
     scenario.check(&[]).assert_found("data-loss", "");
 

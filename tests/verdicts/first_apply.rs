@@ -16,7 +16,9 @@ pub fn create_claim_of_class(scenario: &Scenario, name: &str, class: &str) {
 }
 
 fn import(name: &str, id: &str) -> String {
-    format!("import {{\n  to = kubernetes_persistent_volume_claim_v1.{name}\n  id = \"NAMESPACE/{id}\"\n}}\n")
+    format!(
+        "import {{\n  to = kubernetes_persistent_volume_claim_v1.{name}\n  id = \"NAMESPACE/{id}\"\n}}\n"
+    )
 }
 
 #[test]
@@ -48,7 +50,9 @@ fn an_initialised_root_with_no_state_file_has_an_empty_state() {
 
     scenario.init();
     scenario.check(&[]).assert_found("unmanaged-object", "settings");
-    assert!(scenario.project.terraform(&["apply", "-auto-approve"]).stderr.contains("already exists"));
+    assert!(
+        scenario.project.terraform(&["apply", "-auto-approve"]).stderr.contains("already exists")
+    );
     std::fs::remove_file(scenario.project.path("terraform.tfstate")).unwrap();
 
     scenario.project.terraform(&["workspace", "new", "staging"]).ok();
@@ -62,7 +66,9 @@ fn an_initialised_root_with_no_state_file_has_an_empty_state() {
 fn a_moved_block_across_types_is_an_error_where_the_state_holds_its_source() {
     let Some(scenario) = Scenario::new() else { return };
     let moved = |name: &str| {
-        format!("moved {{\n  from = kubernetes_config_map.{name}\n  to = kubernetes_config_map_v1.{name}\n}}\n")
+        format!(
+            "moved {{\n  from = kubernetes_config_map.{name}\n  to = kubernetes_config_map_v1.{name}\n}}\n"
+        )
     };
     let (old, new) = (config_map("old", "{}", ""), config_map("new", "{}", "") + &moved("new"));
     scenario.write("main.tf", &(old.replace("_v1", "") + &new));

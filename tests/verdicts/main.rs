@@ -1,4 +1,5 @@
-//! Holds kubetf's verdicts against real plans: what it calls in sync is left alone, and what it calls data loss is deleted.
+//! Holds kubetf's verdicts against real plans: what it calls in sync is left alone, and what it
+//! calls data loss is deleted.
 
 mod data_sources;
 mod deletions;

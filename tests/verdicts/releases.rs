@@ -15,8 +15,12 @@ module "inner" { source = "./inner" }
 
 #[test]
 fn every_release_is_a_skip_also_in_a_root_with_nothing_else() {
-    let project = Project::with(&[("main.tf", RELEASES), ("inner/main.tf", r#"resource "helm_release" "inner" {}"#)]);
-    Report(project.check(&["--offline"]).json()).assert_skipped(r#"one each["a"] each["b"] unknown inner"#);
+    let project = Project::with(&[
+        ("main.tf", RELEASES),
+        ("inner/main.tf", r#"resource "helm_release" "inner" {}"#),
+    ]);
+    Report(project.check(&["--offline"]).json())
+        .assert_skipped(r#"one each["a"] each["b"] unknown inner"#);
 
     let text = project.kubetf(&["check", "--offline"]).ok();
     for address in ["helm_release.one", "helm_release.unknown", "module.inner.helm_release.inner"] {
@@ -24,5 +28,8 @@ fn every_release_is_a_skip_also_in_a_root_with_nothing_else() {
     }
     assert!(text.contains("5 objects skipped"), "{text}");
     let diff = project.kubetf(&["diff"]).stdout;
-    assert!(diff.contains("@@ helm_release.one: is not compared") && diff.contains("5 not compared"), "{diff}");
+    assert!(
+        diff.contains("@@ helm_release.one: is not compared") && diff.contains("5 not compared"),
+        "{diff}"
+    );
 }

@@ -15,7 +15,11 @@ impl Scenario {
     /// `None` where there is no control plane.
     pub fn new() -> Option<Scenario> {
         let plane = ControlPlane::shared()?;
-        Some(Scenario { project: Project::on(plane), namespace: plane.namespace("verdicts"), plane })
+        Some(Scenario {
+            project: Project::on(plane),
+            namespace: plane.namespace("verdicts"),
+            plane,
+        })
     }
 
     /// `NAMESPACE` in the text stands for the scenario's.
@@ -37,7 +41,11 @@ impl Scenario {
         self.project.init_and_apply();
         let report = self.project.check(&[]).json();
         // No storage class exists here.
-        let is_quiet = report["findings"].as_array().unwrap().iter().all(|it| it["code"] == "dangling-reference");
+        let is_quiet = report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|it| it["code"] == "dangling-reference");
         assert!(is_quiet && report["skipped"] == Value::Array(vec![]), "{report:#}");
         let diff = self.project.kubetf(&["diff"]).ok();
         assert!(diff.ends_with("0 differing, 0 not compared\n"), "{diff}");
@@ -50,8 +58,13 @@ impl Scenario {
         for line in self.project.terraform(&["plan", "-json"]).ok().lines() {
             let message: Value = serde_json::from_str(line).unwrap();
             let change = &message["change"];
-            if message["type"] == "planned_change" && !matches!(text(&change["action"]), "move" | "import" | "noop") {
-                actions.insert(text(&change["resource"]["addr"]).to_owned(), text(&change["action"]).to_owned());
+            if message["type"] == "planned_change"
+                && !matches!(text(&change["action"]), "move" | "import" | "noop")
+            {
+                actions.insert(
+                    text(&change["resource"]["addr"]).to_owned(),
+                    text(&change["action"]).to_owned(),
+                );
             }
         }
         actions
@@ -61,22 +74,35 @@ impl Scenario {
         Report(self.project.check(arguments).json())
     }
 
-    /// Asserts that `diff` mentions every Kubernetes resource that the plan changes, and that the plan deletes or
-    /// replaces exactly the claims with a `data-loss` finding, besides some that are skipped.
+    /// Asserts that `diff` mentions every Kubernetes resource that the plan changes, and that the
+    /// plan deletes or replaces exactly the claims with a `data-loss` finding, besides some that
+    /// are skipped.
     #[track_caller]
     pub fn check_against_plan(&self) -> Report {
         let (plan, report) = (self.plan(), self.check(&[]));
         let diff = self.project.kubetf(&["diff"]).ok();
         for (address, action) in &plan {
-            let is_ours = (address.contains("kubernetes_") || address.contains("kubectl_")) && action != "read";
-            assert!(!is_ours || diff.contains(&format!("@@ {address}: ")), "{address} is to {action}:\n{diff}");
-            let is_told = report.addresses("data-loss").contains(address) || report.skipped().contains(address);
-            let is_lost = address.contains("volume_claim") && matches!(action.as_str(), "replace" | "delete");
+            let is_ours = (address.contains("kubernetes_") || address.contains("kubectl_"))
+                && action != "read";
+            assert!(
+                !is_ours || diff.contains(&format!("@@ {address}: ")),
+                "{address} is to {action}:\n{diff}"
+            );
+            let is_told = report.addresses("data-loss").contains(address)
+                || report.skipped().contains(address);
+            let is_lost =
+                address.contains("volume_claim") && matches!(action.as_str(), "replace" | "delete");
             assert!(is_told || !is_lost, "{address} is to {action}: {:#}", report.0);
         }
-        for address in report.addresses("data-loss").iter().filter(|address| address.contains("volume_claim")) {
+        for address in
+            report.addresses("data-loss").iter().filter(|address| address.contains("volume_claim"))
+        {
             let action = plan.get(address).map(String::as_str);
-            assert!(matches!(action, Some("replace" | "delete")), "{address} is to {action:?}: {:#}", report.0);
+            assert!(
+                matches!(action, Some("replace" | "delete")),
+                "{address} is to {action:?}: {:#}",
+                report.0
+            );
         }
         report
     }
@@ -87,7 +113,10 @@ pub struct Report(pub Value);
 impl Report {
     pub fn addresses(&self, code: &str) -> BTreeSet<String> {
         let findings = self.0["findings"].as_array().unwrap().iter();
-        findings.filter(|finding| finding["code"] == code).map(|it| text(&it["address"]).to_owned()).collect()
+        findings
+            .filter(|finding| finding["code"] == code)
+            .map(|it| text(&it["address"]).to_owned())
+            .collect()
     }
 
     pub fn skipped(&self) -> BTreeSet<String> {
@@ -98,7 +127,12 @@ impl Report {
     /// `names` are the last parts of the addresses, with spaces between them.
     #[track_caller]
     pub fn assert_found(&self, code: &str, names: &str) {
-        assert_eq!(last_parts(&self.addresses(code)), names.split_whitespace().collect(), "{code}: {:#}", self.0);
+        assert_eq!(
+            last_parts(&self.addresses(code)),
+            names.split_whitespace().collect(),
+            "{code}: {:#}",
+            self.0
+        );
     }
 
     #[track_caller]

@@ -1,4 +1,5 @@
-//! Values whose exact form matters to the provider: free-form ones under `computed_fields`, and YAML documents.
+//! Values whose exact form matters to the provider: free-form ones under `computed_fields`, and
+//! YAML documents.
 
 use std::collections::BTreeSet;
 
@@ -41,7 +42,12 @@ const STORES: [(&str, &str, &str); 8] = [
 fn a_computed_free_form_value_must_keep_its_shape() {
     let Some(scenario) = Scenario::new() else { return };
     scenario.plane.apply("test", DEFINITION);
-    scenario.kubectl(&["wait", "--for", "condition=established", "crd/stores.verdicts.example.com"]);
+    scenario.kubectl(&[
+        "wait",
+        "--for",
+        "condition=established",
+        "crd/stores.verdicts.example.com",
+    ]);
     let store = |(name, computed, _)| {
         format!(
             r#"
@@ -58,13 +64,22 @@ resource "kubernetes_manifest" "{name}" {{
     scenario.apply_in_sync();
     for (name, _, config) in STORES {
         let patch = format!(r#"{{"spec": {{"config": {config}}}}}"#);
-        scenario.kubectl(&["patch", "stores.verdicts.example.com", name, "--type", "merge", "--patch", &patch]);
+        scenario.kubectl(&[
+            "patch",
+            "stores.verdicts.example.com",
+            name,
+            "--type",
+            "merge",
+            "--patch",
+            &patch,
+        ]);
     }
 
     let plan = scenario.project.terraform(&["plan", "-json"]).stdout;
     let messages = plan.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let errors = messages.filter(|message| message["diagnostic"]["severity"] == "error");
-    let mut expected: BTreeSet<_> = errors.map(|it| it["diagnostic"]["address"].as_str().unwrap().to_owned()).collect();
+    let mut expected: BTreeSet<_> =
+        errors.map(|it| it["diagnostic"]["address"].as_str().unwrap().to_owned()).collect();
     assert_eq!(expected.len(), 5, "{plan}");
     expected.insert("kubernetes_manifest.uncomputed".to_owned());
     assert_eq!(scenario.check(&[]).addresses("perpetual-diff"), expected);
@@ -76,7 +91,9 @@ resource "kubernetes_manifest" "{name}" {{
 #[test]
 fn documents_are_cut_as_the_provider_cuts_them() {
     let Some(scenario) = Scenario::new() else { return };
-    let object = |name| format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: NAMESPACE}}");
+    let object = |name| {
+        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: NAMESPACE}}")
+    };
     let [a, b, c, d] = ["a", "b", "c", "d"].map(object);
     let text = format!(
         "---\n# a\n{a}\n\n--- # b\n\n  # b\n{b}\ndata:\n  k: |\n    v\n---\n# none\n---\n---\n{c}\r\n---\r\n{d}\n---"

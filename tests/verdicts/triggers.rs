@@ -1,4 +1,5 @@
-//! Changes that reach an object through `replace_triggered_by`, or through a value that is known only after apply.
+//! Changes that reach an object through `replace_triggered_by`, or through a value that is known
+//! only after apply.
 
 use kubetf_testkit::{Editor, LspClient, eventually};
 use serde_json::json;
@@ -56,20 +57,29 @@ resource "random_id" "steady" { byte_length = 2 }
         claim("ignoring", r#""c${random_id.ignoring.hex}""#, ""),
         claim("steady", r#""c${random_id.steady.hex}""#, ""),
         claim("same_id", r#""c${terraform_data.release.id}""#, ""),
-        claim("ignored", r#""c${random_id.chain.hex}""#, "lifecycle { ignore_changes = [spec[0].storage_class_name] }"),
+        claim(
+            "ignored",
+            r#""c${random_id.chain.hex}""#,
+            "lifecycle { ignore_changes = [spec[0].storage_class_name] }",
+        ),
         triggered("by_length", "random_id.keeper.byte_length"),
     ];
     scenario.write("main.tf", &(resources.to_owned() + &claims.concat()));
     scenario.write("late.tf", &claim("by_new", STANDARD, ""));
     scenario.apply_in_sync();
 
-    scenario.write("late.tf", &(triggered("by_new", "terraform_data.late") + r#"resource "terraform_data" "late" {}"#));
+    scenario.write(
+        "late.tf",
+        &(triggered("by_new", "terraform_data.late") + r#"resource "terraform_data" "late" {}"#),
+    );
     scenario.write("terraform.tfvars", r#"release = "2""#);
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "named chain second default output by_null by_result");
     report.assert_skipped("");
     assert_eq!(scenario.project.check(&[]).status, Some(1));
-    scenario.check(&["--offline"]).assert_found("data-loss", "named chain second default output by_null by_result");
+    scenario
+        .check(&["--offline"])
+        .assert_found("data-loss", "named chain second default output by_null by_result");
 }
 
 #[test]
@@ -85,7 +95,10 @@ fn a_logical_resource_keeps_its_value_only_if_it_is_moved() {
     scenario.write("main.tf", &text(""));
     scenario.apply_in_sync();
 
-    scenario.write("main.tf", &(text("_2") + "moved {\n  from = random_id.moved\n  to = random_id.moved_2\n}\n"));
+    scenario.write(
+        "main.tf",
+        &(text("_2") + "moved {\n  from = random_id.moved\n  to = random_id.moved_2\n}\n"),
+    );
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "renamed");
     report.assert_skipped("");
@@ -100,7 +113,11 @@ fn an_edit_or_drift_in_a_kubernetes_object_fires_its_triggers() {
         config_map("drifted", r#"{ level = "info" }"#, ""),
         config_map("deleted", "{}", ""),
         config_map("steady", "{}", ""),
-        config_map("follower", "{}", "lifecycle { replace_triggered_by = [kubernetes_config_map_v1.drifted] }"),
+        config_map(
+            "follower",
+            "{}",
+            "lifecycle { replace_triggered_by = [kubernetes_config_map_v1.drifted] }",
+        ),
         claim("setting", STANDARD, "").replace("= false", r#"= var.release != "1""#),
         r#"resource "kubectl_manifest" "commented" {
   yaml_body = <<-YAML
@@ -124,7 +141,13 @@ fn an_edit_or_drift_in_a_kubernetes_object_fires_its_triggers() {
     scenario.apply_in_sync();
 
     scenario.write("terraform.tfvars", r#"release = "2""#);
-    scenario.kubectl(&["patch", "configmap", "drifted", "--patch", r#"{"data": {"level": "debug"}}"#]);
+    scenario.kubectl(&[
+        "patch",
+        "configmap",
+        "drifted",
+        "--patch",
+        r#"{"data": {"level": "debug"}}"#,
+    ]);
     scenario.kubectl(&["delete", "configmap", "deleted"]);
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "by_edit by_data by_drift by_follower by_setting by_comment");
@@ -139,8 +162,13 @@ fn a_value_that_is_new_on_each_run_or_unknown_is_never_in_sync() {
         config_map("stamp", "{ at = timestamp() }", ""),
         config_map("hash", r#"{ hash = bcrypt("a", 4) }"#, ""),
         config_map("planned", "{ at = plantimestamp() }", ""),
-        config_map("ignored", "{ at = timestamp() }", r#"lifecycle { ignore_changes = [data["at"]] }"#),
-        config_map("generated", "{}", "").replace(r#"name      = "generated""#, r#"generate_name = "generated-""#),
+        config_map(
+            "ignored",
+            "{ at = timestamp() }",
+            r#"lifecycle { ignore_changes = [data["at"]] }"#,
+        ),
+        config_map("generated", "{}", "")
+            .replace(r#"name      = "generated""#, r#"generate_name = "generated-""#),
         r#"resource "kubernetes_manifest" "manifest" {
   manifest = {
     apiVersion = "v1", kind = "ConfigMap", data = { id = uuid() }
@@ -176,7 +204,10 @@ resource "kubernetes_manifest" "renamed" {
     report.assert_found("pending-change", "stamp hash manifest yaml");
     report.assert_skipped("planned unknown counted[0]");
     let text = scenario.project.kubetf(&["check"]).stdout;
-    assert!(text.contains("cannot tell whether apply replaces it, and deletes the data on its volume"), "{text}");
+    assert!(
+        text.contains("cannot tell whether apply replaces it, and deletes the data on its volume"),
+        "{text}"
+    );
     assert!(text.contains("2 objects checked only in part; 1 object skipped"), "{text}");
 
     let mut editor = LspClient::start(&scenario.project, Editor::VsCode, json!({}));
@@ -184,14 +215,20 @@ resource "kubernetes_manifest" "renamed" {
     let uri = editor.uri("main.tf");
     let in_sync = eventually("the objects are compared", || {
         let listing = editor.request("kubetf/objects", json!({ "uri": uri }));
-        let objects = listing["objects"].as_array()?.iter().filter(|object| object["state"] == "in-sync");
+        let objects =
+            listing["objects"].as_array()?.iter().filter(|object| object["state"] == "in-sync");
         let addresses: Vec<_> = objects.map(|object| object["address"].clone()).collect();
         addresses.contains(&json!("kubernetes_config_map_v1.generated")).then_some(addresses)
     });
     assert_eq!(in_sync, ["kubernetes_config_map_v1.ignored", "kubernetes_config_map_v1.generated"]);
-    let lenses = editor.request("textDocument/codeLens", json!({ "textDocument": { "uri": uri } })).to_string();
+    let lenses = editor
+        .request("textDocument/codeLens", json!({ "textDocument": { "uri": uri } }))
+        .to_string();
     assert_eq!(lenses.matches("in sync").count(), 2, "{lenses}");
-    assert!(lenses.contains("to be replaced") && lenses.contains("not compared in full"), "{lenses}");
+    assert!(
+        lenses.contains("to be replaced") && lenses.contains("not compared in full"),
+        "{lenses}"
+    );
 }
 
 #[test]
@@ -230,7 +267,10 @@ fn what_the_server_gave_an_object_is_unknown_once_that_is_created_again() {
   }
 }"#
         .to_owned(),
-        reader("of_status", "length(kubernetes_service_v1.balanced.status[0].load_balancer[0].ingress)"),
+        reader(
+            "of_status",
+            "length(kubernetes_service_v1.balanced.status[0].load_balancer[0].ingress)",
+        ),
     ];
     scenario.write("main.tf", &text.concat());
     scenario.apply_in_sync();
@@ -240,7 +280,13 @@ fn what_the_server_gave_an_object_is_unknown_once_that_is_created_again() {
     scenario.kubectl(&["annotate", "configmap", "touched", "kubernetes.io/description=touched"]);
     let status = r#"{"status": {"loadBalancer": {"ingress": [{"hostname": "balancer.test"}]}}}"#;
     scenario.kubectl(&["patch", "service", "balanced", "--subresource=status", "--patch", status]);
-    scenario.kubectl(&["patch", "pvc", "drifted", "--patch", r#"{"metadata": {"finalizers": null}}"#]);
+    scenario.kubectl(&[
+        "patch",
+        "pvc",
+        "drifted",
+        "--patch",
+        r#"{"metadata": {"finalizers": null}}"#,
+    ]);
     scenario.kubectl(&["delete", "pvc", "drifted"]);
     crate::first_apply::create_claim_of_class(&scenario, "drifted", "ssd");
     let report = scenario.check_against_plan();

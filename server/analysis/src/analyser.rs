@@ -1,4 +1,5 @@
-//! Runs the checks over a root module, and again over those batches of objects that a change bears on.
+//! Runs the checks over a root module, and again over those batches of objects that a change bears
+//! on.
 
 mod batch;
 mod entry;
@@ -35,7 +36,8 @@ const MOST_PASSES: usize = 64;
 pub struct Analysis {
     pub world: World,
     pub objects: Batches<Arc<Object>>,
-    /// By file and position. A batch is all of one file's, and is the same for as long as none of its places moves.
+    /// By file and position. A batch is all of one file's, and is the same for as long as none of
+    /// its places moves.
     pub findings: Batches<Finding>,
     pub skipped: Batches<Skip>,
     /// The instances that a schema was held against.
@@ -50,7 +52,10 @@ pub struct Analysis {
 impl Analysis {
     /// The objects that are written in a file, wholly or in part, and some of their neighbours.
     pub(crate) fn objects_near<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Object> {
-        let near = self.whereabouts.iter().filter(move |it| it.include(path, &self.world.evaluation.sources));
+        let near = self
+            .whereabouts
+            .iter()
+            .filter(move |it| it.include(path, &self.world.evaluation.sources));
         near.flat_map(|it| &it.objects).map(Arc::as_ref)
     }
 }
@@ -72,8 +77,8 @@ pub struct Analyser {
 }
 
 impl Analyser {
-    /// Analyses, and evaluates again for as long as that shows `references` something new about a trigger or a data
-    /// source. `world` holds the evaluation that `references` gives now.
+    /// Analyses, and evaluates again for as long as that shows `references` something new about a
+    /// trigger or a data source. `world` holds the evaluation that `references` gives now.
     pub fn analyse_and_refresh(
         &mut self,
         world: World,
@@ -97,7 +102,9 @@ impl Analyser {
         let earlier_objects = self.objects();
         self.batches = batch::recall(std::mem::take(&mut self.batches), &world);
         let state = world.state.as_ref().ok();
-        self.census.use_ledger(state.map(|state| Ledger::new(self.census.ledger(), state, &world.evaluation)));
+        self.census.use_ledger(
+            state.map(|state| Ledger::new(self.census.ledger(), state, &world.evaluation)),
+        );
 
         let definitions = self.batches.iter().flat_map(|batch| &batch.definitions);
         let unreadable = self.batches.iter().find_map(|batch| batch.unreadable.as_ref());
@@ -109,9 +116,13 @@ impl Analyser {
             self.strangers = Arc::new(Strangers::count(&root));
             self.batches.iter_mut().for_each(|batch| Arc::make_mut(batch).share = None);
         }
-        root.wrong_clusters = self.strangers.providers().map(|provider| world.cluster_id(provider)).collect();
+        root.wrong_clusters =
+            self.strangers.providers().map(|provider| world.cluster_id(provider)).collect();
 
-        batch::examine(self.batches.iter_mut().filter(|batch| batch.is_due(&changed)).map(Arc::make_mut), &root);
+        batch::examine(
+            self.batches.iter_mut().filter(|batch| batch.is_due(&changed)).map(Arc::make_mut),
+            &root,
+        );
         let objects = self.objects();
         self.census.update(&earlier_objects, &objects, &mut changed);
         self.reads.update(&world.evaluation, &mut changed);
@@ -120,7 +131,8 @@ impl Analyser {
             Arc::make_mut(batch).tally(&others, &self.reads);
         }
 
-        let mut shares: Vec<_> = self.batches.iter().filter_map(|batch| batch.share.as_deref()).collect();
+        let mut shares: Vec<_> =
+            self.batches.iter().filter_map(|batch| batch.share.as_deref()).collect();
         let of_root = checks::of_root(&root, &self.census, &objects, &shares, &self.strangers);
         let mut reads = Tally::default();
         let refresh = refresh::of(&root, &objects, &shares, &mut reads);

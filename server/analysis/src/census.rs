@@ -44,7 +44,12 @@ impl Census {
         }
     }
 
-    pub fn update(&mut self, before: &Batches<Arc<Object>>, after: &Batches<Arc<Object>>, changed: &mut Topics) {
+    pub fn update(
+        &mut self,
+        before: &Batches<Arc<Object>>,
+        after: &Batches<Arc<Object>>,
+        changed: &mut Topics,
+    ) {
         let [gone, new] = after.exchanged_since(before);
         for object in gone {
             match note(object, changed) {
@@ -65,14 +70,21 @@ impl Census {
 
     /// In no particular order.
     pub fn writers(&self, identity: Identity) -> impl Iterator<Item = &Object> {
-        self.named.range((identity.clone(), usize::MIN)..=(identity, usize::MAX)).map(|(_, object)| object.as_ref())
+        self.named
+            .range((identity.clone(), usize::MIN)..=(identity, usize::MAX))
+            .map(|(_, object)| object.as_ref())
     }
 
     /// Of the whole objects of the same kind in the same namespace.
     pub fn names_beside(&self, identity: Identity) -> impl Iterator<Item = &str> {
         let first = Identity { name: SmolStr::default(), group: SmolStr::default(), ..identity };
-        let from_first = self.named.range((first.clone(), usize::MIN)..).map(|((other, _), object)| (other, object));
-        let beside = from_first.take_while(move |(it, _)| (&it.kind, &it.namespace) == (&first.kind, &first.namespace));
+        let from_first = self
+            .named
+            .range((first.clone(), usize::MIN)..)
+            .map(|((other, _), object)| (other, object));
+        let beside = from_first.take_while(move |(it, _)| {
+            (&it.kind, &it.namespace) == (&first.kind, &first.namespace)
+        });
         beside.filter(|(_, object)| object.is_whole()).map(|(other, _)| other.name.as_str())
     }
 
@@ -82,7 +94,9 @@ impl Census {
 
     /// What the state holds at addresses that no instance has.
     pub fn unclaimed(&self) -> impl Iterator<Item = &Held> {
-        self.ledger.iter().flat_map(|ledger| self.unclaimed.iter().map(|index| ledger.entries[*index].as_ref()))
+        self.ledger
+            .iter()
+            .flat_map(|ledger| self.unclaimed.iter().map(|index| ledger.entries[*index].as_ref()))
     }
 
     fn claim_of(&self, object: &Object) -> Option<usize> {
@@ -104,7 +118,9 @@ fn id(object: &Arc<Object>) -> usize {
 
 /// Notes what its coming or going changes, and gives its identity if it surely has one.
 fn note(object: &Object, changed: &mut Topics) -> Option<Identity> {
-    let Some(identity) = object.target.as_ref().filter(|_| object.instance().certain).map(Identity::of) else {
+    let Some(identity) =
+        object.target.as_ref().filter(|_| object.instance().certain).map(Identity::of)
+    else {
         changed.note(Topic::Unnamed);
         return None;
     };

@@ -1,4 +1,5 @@
-//! The checks, one to a file: those of a single object, those that hold it against the others, and those of the whole root.
+//! The checks, one to a file: those of a single object, those that hold it against the others, and
+//! those of the whole root.
 
 mod change;
 mod cluster;
@@ -66,7 +67,8 @@ pub(crate) struct Situation {
     pub target: Option<ObjectRef>,
     pub live: Live,
     pub standing: Standing,
-    /// The other object that the state holds at its address or an `import` brings there, which apply would replace.
+    /// The other object that the state holds at its address or an `import` brings there, which
+    /// apply would replace.
     pub former: Option<(Live, ObjectRef)>,
     /// Where its address holds another object, how its own stands with the state.
     pub arrival: Option<Standing>,
@@ -89,7 +91,11 @@ pub(crate) fn examine(
     let resolution = &situation.resolution;
     let mut object = Object {
         desired: desired.clone(),
-        references: desired.gvk.as_ref().map(|gvk| references::of(gvk, &prepared.object)).unwrap_or_default(),
+        references: desired
+            .gvk
+            .as_ref()
+            .map(|gvk| references::of(gvk, &prepared.object))
+            .unwrap_or_default(),
         prepared,
         kind: resolution.kind.as_ref().map(|kind| kind.0.clone()),
         target: situation.target.clone(),
@@ -106,13 +112,18 @@ pub(crate) fn examine(
         partial_skip: None,
         standing: situation.standing.clone(),
         renamed_from: match situation.arrival.as_ref().unwrap_or(&situation.standing) {
-            Standing::Renamed { from, .. } if desired.family != Family::Partial => Some(from.clone()),
+            Standing::Renamed { from, .. } if desired.family != Family::Partial => {
+                Some(from.clone())
+            }
             _ => None,
         },
         findings: Vec::new(),
         skip: match &resolution.trouble {
             Some(Trouble::Unseen(why)) => Some(why.to_string()),
-            _ => resolution.kind.is_none().then(|| "its kind is not served, so there is no schema".to_owned()),
+            _ => resolution
+                .kind
+                .is_none()
+                .then(|| "its kind is not served, so there is no schema".to_owned()),
         },
         dry_run: None,
         anchors: OnceLock::new(),
@@ -120,7 +131,8 @@ pub(crate) fn examine(
     };
     let recorded = object.recorded.as_deref();
     object.uncompared = kubetf_provider::uncompared(desired, object.kind.as_deref(), recorded);
-    object.edited_setting = recorded.and_then(|recorded| kubetf_provider::edited_setting(desired, recorded));
+    object.edited_setting =
+        recorded.and_then(|recorded| kubetf_provider::edited_setting(desired, recorded));
     object.forecast = forecast(&object, situation);
     let edits = edits::of(&object);
 
@@ -134,14 +146,20 @@ pub(crate) fn examine(
     findings.extend(deprecated::check(&object, resolution, options));
 
     let is_valid = findings.iter().all(|finding| finding.severity != Severity::Error);
-    object.dry_run = (options.dry_run && is_valid && resolution.is_served).then(|| dry_run(&object)).flatten();
+    object.dry_run =
+        (options.dry_run && is_valid && resolution.is_served).then(|| dry_run(&object)).flatten();
     object.findings = findings;
     object.partial_skip = planned::partial_skip(&object, situation, &edits);
     object.change = planned::change(&object, &edits);
     object
 }
 
-pub(crate) fn across(objects: &[Arc<Object>], others: &Others<'_>, reads: &Reads, tally: &mut Tally) {
+pub(crate) fn across(
+    objects: &[Arc<Object>],
+    others: &Others<'_>,
+    reads: &Reads,
+    tally: &mut Tally,
+) {
     let root = others.root;
     for object in objects.iter().filter(|object| object.instance().certain) {
         duplicate::check(object, others, tally);
@@ -153,11 +171,15 @@ pub(crate) fn across(objects: &[Arc<Object>], others: &Others<'_>, reads: &Reads
     obstacle::hold_back_lesser_findings(objects, tally);
     reads.check(root, objects, tally);
     for object in objects.iter().filter(|_| root.world.options.is_editor) {
-        tally.wants_of(root, &object.instance().provider).into_iter().for_each(|wants| ide::add_wants(object, wants));
+        tally
+            .wants_of(root, &object.instance().provider)
+            .into_iter()
+            .for_each(|wants| ide::add_wants(object, wants));
     }
 }
 
-/// These run in every analysis, so they read the `shares`. Only a refused dry run has them pass over the `objects`.
+/// These run in every analysis, so they read the `shares`. Only a refused dry run has them pass
+/// over the `objects`.
 pub(crate) fn of_root(
     root: &Root<'_>,
     census: &Census,
@@ -203,12 +225,18 @@ fn forecast(object: &Object, situation: &Situation) -> Option<Forecast> {
 fn dry_run(object: &Object) -> Option<Arc<DryRun>> {
     let request = match (&object.live, &object.forecast) {
         (Live::Absent, _) if object.is_whole() => Request {
-            verb: if object.desired.family == Family::Manifest { Verb::Apply } else { Verb::Create },
+            verb: if object.desired.family == Family::Manifest {
+                Verb::Apply
+            } else {
+                Verb::Create
+            },
             field_manager: kubetf_provider::field_manager(&object.desired),
             force: true,
             body: object.prepared.object.without_nulls(),
         },
-        (Live::Present(_), Some(forecast)) if !forecast.replaces() && !replacement::may_be_replaced(object) => {
+        (Live::Present(_), Some(forecast))
+            if !forecast.replaces() && !replacement::may_be_replaced(object) =>
+        {
             forecast.request.clone()?
         }
         _ => return None,
@@ -220,12 +248,15 @@ fn dry_run(object: &Object) -> Option<Arc<DryRun>> {
     let mut hasher = DefaultHasher::new();
     (&target, verb, &field_manager, body.to_string()).hash(&mut hasher);
     for (key, value) in object.present().map_or(&[][..], |live| live.body.entries()) {
-        let lasting = |(name, _): &&(SmolStr, Node)| name != "resourceVersion" && name != "managedFields";
+        let lasting =
+            |(name, _): &&(SmolStr, Node)| name != "resourceVersion" && name != "managedFields";
         match key.as_str() {
             "status" => {}
-            "metadata" => {
-                value.entries().iter().filter(lasting).for_each(|(_, node)| node.to_string().hash(&mut hasher))
-            }
+            "metadata" => value
+                .entries()
+                .iter()
+                .filter(lasting)
+                .for_each(|(_, node)| node.to_string().hash(&mut hasher)),
             _ => value.to_string().hash(&mut hasher),
         }
     }

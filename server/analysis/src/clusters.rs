@@ -1,4 +1,5 @@
-//! Which provider configurations go to one cluster. Behind a gateway, many clusters have one server.
+//! Which provider configurations go to one cluster. Behind a gateway, many clusters have one
+//! server.
 
 use std::sync::Arc;
 
@@ -10,7 +11,8 @@ use crate::world::{Binding, Connection, World};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum ClusterId<'a> {
-    /// With the UID of its [`landmark`], where several connections have this server and all can read that.
+    /// With the UID of its [`landmark`], where several connections have this server and all can
+    /// read that.
     Server(&'a str, Option<&'a str>),
     /// One of several connections to a server, until all have answered.
     Awaited(&'a Connection),
@@ -29,7 +31,8 @@ impl ClusterId<'_> {
     }
 
     pub fn may_prove_to_be(self, other: ClusterId<'_>) -> bool {
-        self == other || matches!((self, other), (ClusterId::Awaited(a), ClusterId::Awaited(b)) if a.server == b.server)
+        self == other
+            || matches!((self, other), (ClusterId::Awaited(a), ClusterId::Awaited(b)) if a.server == b.server)
     }
 }
 
@@ -50,7 +53,10 @@ impl World {
         if snapshots().any(is_awaited) {
             return ClusterId::Awaited(own);
         }
-        ClusterId::Server(&own.server, uid(snapshot).filter(|_| snapshots().all(|it| uid(it).is_some())))
+        ClusterId::Server(
+            &own.server,
+            uid(snapshot).filter(|_| snapshots().all(|it| uid(it).is_some())),
+        )
     }
 
     pub(crate) fn may_share_cluster(&self, a: &ProviderAddress, b: &ProviderAddress) -> bool {
@@ -58,13 +64,17 @@ impl World {
         a == b || !a.is_known() || !b.is_known()
     }
 
-    /// Whether another connection has its server, so that only their [`landmark`] can tell them apart.
+    /// Whether another connection has its server, so that only their [`landmark`] can tell them
+    /// apart.
     pub(crate) fn shares_server(&self, connection: &Connection) -> bool {
         self.at(&connection.server).any(|(other, _)| other != connection)
     }
 
     fn at(&self, server: &str) -> impl Iterator<Item = (&Connection, &Arc<Snapshot>)> {
-        self.bindings.values().filter_map(Binding::bound).filter(move |(connection, _)| connection.server == server)
+        self.bindings
+            .values()
+            .filter_map(Binding::bound)
+            .filter(move |(connection, _)| connection.server == server)
     }
 }
 

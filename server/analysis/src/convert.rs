@@ -25,7 +25,8 @@ pub enum Error {
     Empty,
 }
 
-/// One block for each object in `yaml`, which may be many documents, a `List`, JSON, or what `kubectl get` prints.
+/// One block for each object in `yaml`, which may be many documents, a `List`, JSON, or what
+/// `kubectl get` prints.
 pub fn yaml_to_hcl(yaml: &str) -> Result<String, Error> {
     Ok(blocks(&read(yaml)?, BTreeSet::new(), write::value_with_heredocs))
 }
@@ -44,12 +45,15 @@ pub(crate) fn read(yaml: &str) -> Result<Vec<Manifest>, Error> {
     };
     let mut text = TextBuilder::default();
     text.literal(yaml, whole);
-    let documents = yaml::decode(&text.finish(whole), Dialect::Kubernetes).map_err(|it| fault(it.span, &it.message))?;
+    let documents = yaml::decode(&text.finish(whole), Dialect::Kubernetes)
+        .map_err(|it| fault(it.span, &it.message))?;
     let mut manifests = Vec::new();
     for written in documents.iter().flat_map(objects_in) {
         let object = to_node(written);
         let field = |path: &str| {
-            let missing = || fault(written.origin, &format!("this is no Kubernetes object: it has no `{path}`"));
+            let missing = || {
+                fault(written.origin, &format!("this is no Kubernetes object: it has no `{path}`"))
+            };
             object.dotted(path).and_then(Node::as_str).ok_or_else(missing)
         };
         if let Some(reason) = written.unknown_reason() {
@@ -59,7 +63,11 @@ pub(crate) fn read(yaml: &str) -> Result<Vec<Manifest>, Error> {
         field("metadata.name")?;
         manifests.push(Manifest { gvk, object, written: written.clone() });
     }
-    let custom: Vec<_> = manifests.iter().filter(|it| it.is_crd()).flat_map(|it| Kind::from_crd(&it.object)).collect();
+    let custom: Vec<_> = manifests
+        .iter()
+        .filter(|it| it.is_crd())
+        .flat_map(|it| Kind::from_crd(&it.object))
+        .collect();
     for manifest in &mut manifests {
         let defined = || custom.iter().find(|kind| kind.gvk == manifest.gvk).cloned();
         let kind: Option<Arc<Kind>> = Catalog::builtin().kind(&manifest.gvk).or_else(defined);
@@ -69,7 +77,8 @@ pub(crate) fn read(yaml: &str) -> Result<Vec<Manifest>, Error> {
 }
 
 fn objects_in(document: &Value) -> Vec<&Value> {
-    let is_list = document.get("kind").and_then(Value::as_str).is_some_and(|kind| kind.ends_with("List"));
+    let is_list =
+        document.get("kind").and_then(Value::as_str).is_some_and(|kind| kind.ends_with("List"));
     match document.get("items").filter(|_| is_list).unwrap_or(document).as_items() {
         Some(items) => items.iter().flat_map(objects_in).collect(),
         None => vec![document],
@@ -82,18 +91,23 @@ pub(crate) fn blocks(
     mut taken: BTreeSet<String>,
     spell: fn(&Value) -> Option<String>,
 ) -> String {
-    let names: Vec<String> = manifests.iter().map(|manifest| manifest.fresh_name(&mut taken)).collect();
+    let names: Vec<String> =
+        manifests.iter().map(|manifest| manifest.fresh_name(&mut taken)).collect();
     let prerequisites: Vec<_> =
         manifests.iter().zip(&names).filter(|(it, _)| it.is_crd() || it.is_namespace()).collect();
     let block = |(manifest, name): (&Manifest, &String)| {
-        let value = spell(&in_written_order(&manifest.object, Some(&manifest.written))).unwrap_or_default();
+        let value =
+            spell(&in_written_order(&manifest.object, Some(&manifest.written))).unwrap_or_default();
         let mut items = vec![format!("manifest = {value}")];
         items.extend(
-            tidy::computed_fields(&manifest.object, &manifest.gvk).map(|list| format!("\ncomputed_fields = {list}")),
+            tidy::computed_fields(&manifest.object, &manifest.gvk)
+                .map(|list| format!("\ncomputed_fields = {list}")),
         );
-        let needed: Vec<_> = prerequisites.iter().filter(|(other, _)| manifest.needs(other)).collect();
+        let needed: Vec<_> =
+            prerequisites.iter().filter(|(other, _)| manifest.needs(other)).collect();
         if !needed.is_empty() {
-            let addresses: Vec<_> = needed.iter().map(|(_, name)| format!("kubernetes_manifest.{name}")).collect();
+            let addresses: Vec<_> =
+                needed.iter().map(|(_, name)| format!("kubernetes_manifest.{name}")).collect();
             items.push(format!("\ndepends_on = [{}]", addresses.join(", ")));
         }
         let note = needed.iter().find(|(other, _)| other.is_crd()).map(|(_, crd)| {
@@ -129,7 +143,10 @@ impl Manifest {
     /// The kind and the name; where that is taken, with the namespace, and then with a number.
     fn fresh_name(&self, taken: &mut BTreeSet<String>) -> String {
         let (kind, name) = (&self.gvk.kind, self.text("metadata.name"));
-        let plain = [format!("{kind}_{name}"), format!("{kind}_{}_{name}", self.text("metadata.namespace"))];
+        let plain = [
+            format!("{kind}_{name}"),
+            format!("{kind}_{}_{name}", self.text("metadata.namespace")),
+        ];
         let numbered = (2..).map(|number| format!("{kind}_{name}_{number}"));
         let mut names = plain.into_iter().chain(numbered).map(|name| snake_case(&name));
         names.find(|name| taken.insert(name.clone())).unwrap_or_default()
@@ -140,7 +157,8 @@ pub(crate) fn snake_case(text: &str) -> String {
     let mut name = String::new();
     let mut previous = ' ';
     for character in text.chars() {
-        let starts_word = !previous.is_ascii_alphanumeric() || (previous.is_lowercase() && character.is_uppercase());
+        let starts_word = !previous.is_ascii_alphanumeric()
+            || (previous.is_lowercase() && character.is_uppercase());
         if character.is_ascii_alphanumeric() {
             if starts_word && (!name.is_empty() || character.is_ascii_digit()) {
                 name.push('_');

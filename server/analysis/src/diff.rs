@@ -28,33 +28,48 @@ pub fn of(analysis: &Analysis) -> Diff {
     let mut diff = Diff::default();
     let mut without_state = 0;
     for object in &analysis.objects {
-        let heading = |what: &str| format!("@@ {}: {} {what} @@\n", object.address(), object.label());
+        let heading =
+            |what: &str| format!("@@ {}: {} {what} @@\n", object.address(), object.label());
         let (count, text) = match (&object.live, object.differences()) {
             (Live::Absent, _) => {
-                let body = to_yaml(&masked(object, &FieldPath::default(), &object.prepared.object).without_nulls());
+                let body = to_yaml(
+                    &masked(object, &FieldPath::default(), &object.prepared.object).without_nulls(),
+                );
                 (&mut diff.differing, heading("is not in the cluster") + &signed('+', &body))
             }
             (_, Some(differences)) if !differences.is_empty() => {
-                let fields: String = differences.iter().map(|difference| field(object, difference)).collect();
+                let fields: String =
+                    differences.iter().map(|difference| field(object, difference)).collect();
                 (&mut diff.differing, heading("differs") + &fields)
             }
-            _ if object.change == Change::Replace => (&mut diff.differing, heading("is to be replaced")),
+            _ if object.change == Change::Replace => {
+                (&mut diff.differing, heading("is to be replaced"))
+            }
             (_, Some(_)) => match (object.change, &object.partial_skip) {
                 (Change::None, _) => (&mut diff.in_sync, String::new()),
-                (Change::Create, _) => (&mut diff.differing, heading("is not in the state at this address")),
-                (Change::Update | Change::Replace, _) => (&mut diff.differing, heading("is to be updated")),
-                (Change::Unknown, Some(skip)) => {
-                    (&mut diff.not_compared, heading(&format!("shows no difference; {}", skip.reason)))
+                (Change::Create, _) => {
+                    (&mut diff.differing, heading("is not in the state at this address"))
                 }
+                (Change::Update | Change::Replace, _) => {
+                    (&mut diff.differing, heading("is to be updated"))
+                }
+                (Change::Unknown, Some(skip)) => (
+                    &mut diff.not_compared,
+                    heading(&format!("shows no difference; {}", skip.reason)),
+                ),
                 (Change::Unknown, None) if analysis.world.state.is_err() => {
                     without_state += 1;
                     (&mut diff.not_compared, String::new())
                 }
-                (Change::Unknown, None) => {
-                    (&mut diff.not_compared, heading("shows no difference, but the next plan may change it"))
-                }
+                (Change::Unknown, None) => (
+                    &mut diff.not_compared,
+                    heading("shows no difference, but the next plan may change it"),
+                ),
             },
-            (live, None) => (&mut diff.not_compared, heading(&format!("is not compared: {}", why_not(object, live)))),
+            (live, None) => (
+                &mut diff.not_compared,
+                heading(&format!("is not compared: {}", why_not(object, live))),
+            ),
         };
         *count += 1;
         diff.text += &if text.is_empty() { text } else { text + "\n" };
@@ -62,7 +77,9 @@ pub fn of(analysis: &Analysis) -> Diff {
     if let Err(why) = &analysis.world.state
         && without_state > 0
     {
-        diff.text += &format!("@@ {without_state} with no difference, but not compared with the state: {why} @@\n\n");
+        diff.text += &format!(
+            "@@ {without_state} with no difference, but not compared with the state: {why} @@\n\n"
+        );
     }
     for address in &analysis.deleted {
         diff.differing += 1;
@@ -83,7 +100,10 @@ pub fn of(analysis: &Analysis) -> Diff {
 /// The skipped resources for which there is no object, such as Helm releases.
 fn without_objects(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)> {
     let listed: FxHashSet<_> = analysis.objects.iter().map(|object| object.address()).collect();
-    let skipped = analysis.skipped.iter().filter_map(|skip| Some((skip.address.as_ref()?, skip.reason.as_str())));
+    let skipped = analysis
+        .skipped
+        .iter()
+        .filter_map(|skip| Some((skip.address.as_ref()?, skip.reason.as_str())));
     skipped.filter(move |(address, _)| !listed.contains(address))
 }
 
@@ -91,15 +111,21 @@ fn without_objects(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)
 pub fn sides(object: &Object) -> (String, String) {
     let root = FieldPath::default();
     let Some((live, differences)) = object.present().zip(object.differences()) else {
-        return (String::new(), to_yaml(&masked(object, &root, &object.prepared.object).without_nulls()));
+        return (
+            String::new(),
+            to_yaml(&masked(object, &root, &object.prepared.object).without_nulls()),
+        );
     };
     let noise = [
         FieldPath::dotted("metadata.managedFields"),
         FieldPath::dotted("status"),
         FieldPath::dotted("metadata.annotations").key(LAST_APPLIED),
     ];
-    let tidy =
-        |body: &Node| to_yaml(&noise.iter().fold(masked(object, &root, body), |body, path| body.with(&path.0, None)));
+    let tidy = |body: &Node| {
+        to_yaml(
+            &noise.iter().fold(masked(object, &root, body), |body, path| body.with(&path.0, None)),
+        )
+    };
     let mut before = object.redacted(&live.body);
     let mut shown = Vec::new();
     for mut difference in differences {
@@ -127,8 +153,10 @@ fn why_not(object: &Object, live: &Live) -> String {
 }
 
 fn field(object: &Object, difference: &Difference) -> String {
-    let live = object.present().filter(|_| difference.cause != Cause::Edited && difference.live.is_some());
-    let manager = live.and_then(|live| ownership::managers(&live.body, &difference.live_path).into_iter().next());
+    let live =
+        object.present().filter(|_| difference.cause != Cause::Edited && difference.live.is_some());
+    let manager = live
+        .and_then(|live| ownership::managers(&live.body, &difference.live_path).into_iter().next());
     let notes = [
         manager.map(|manager| format!("set by {manager}")),
         (difference.effect == Effect::Replace).then(|| "replaces the object".to_owned()),

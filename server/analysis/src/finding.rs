@@ -172,24 +172,40 @@ mod tests {
         let index = include_str!("../../../docs/findings/README.md");
         for code in Code::ALL {
             let (name, page) = (code.name(), code.page());
-            let severity =
-                if *code == Code::Terraform { "as Terraform gives it" } else { code.default_severity().name() };
+            let severity = if *code == Code::Terraform {
+                "as Terraform gives it"
+            } else {
+                code.default_severity().name()
+            };
             let headings: Vec<_> = page.lines().filter(|line| line.starts_with('#')).collect();
-            assert_eq!(headings, [&format!("# {name}"), "## Why it matters", "## Example", "## Fixes"]);
-            assert!(page.contains(&format!("Severity: {severity}.")) && example(*code).contains("# here"), "{name}");
+            assert_eq!(
+                headings,
+                [&format!("# {name}"), "## Why it matters", "## Example", "## Fixes"]
+            );
+            assert!(
+                page.contains(&format!("Severity: {severity}."))
+                    && example(*code).contains("# here"),
+                "{name}"
+            );
             assert!(index.contains(&format!("| [{name}]({name}.md) | {severity} |")), "{name}");
         }
     }
 
     #[test]
     fn an_example_that_needs_only_files_gives_its_code_and_the_others_are_sound() {
-        // These two tell of the binding, which a fixture does not make, and of a kind that no cluster has.
-        for code in Code::ALL.iter().filter(|code| !matches!(code, Code::Cluster | Code::UnknownKind)) {
+        // These two tell of the binding, which a fixture does not make, and of a kind that no
+        // cluster has.
+        for code in
+            Code::ALL.iter().filter(|code| !matches!(code, Code::Cluster | Code::UnknownKind))
+        {
             if code.page().contains("Needs: nothing but the files") {
                 check(&example(*code).replace("# here", &format!("# expect: {}", code.name())));
             } else {
                 let findings = Fixture::new(example(*code)).analyse().findings;
-                assert!(findings.iter().all(|finding| finding.severity == Severity::Info), "{findings:?}");
+                assert!(
+                    findings.iter().all(|finding| finding.severity == Severity::Info),
+                    "{findings:?}"
+                );
             }
         }
         check(&format!(
@@ -201,8 +217,14 @@ mod tests {
     #[test]
     fn the_examples_give_these_messages_and_fixes() {
         let mut text = String::new();
-        for code in Code::ALL.iter().filter(|code| code.page().contains("Needs: nothing but the files")) {
-            text += &format!("# {}\n{}\n", code.name(), crate::fixes::tests::describe(&Fixture::new(example(*code))));
+        for code in
+            Code::ALL.iter().filter(|code| code.page().contains("Needs: nothing but the files"))
+        {
+            text += &format!(
+                "# {}\n{}\n",
+                code.name(),
+                crate::fixes::tests::describe(&Fixture::new(example(*code)))
+            );
         }
         insta::assert_snapshot!(text);
     }

@@ -1,5 +1,5 @@
-//! Turns what a check proposes into text edits. A fix is offered only if a second analysis bears it out, both in the
-//! current unit and in every other unit that reads the edited text.
+//! Turns what a check proposes into text edits. A fix is offered only if a second analysis bears it
+//! out, both in the current unit and in every other unit that reads the edited text.
 
 pub(crate) mod addresses;
 pub(crate) mod arguments;
@@ -71,13 +71,16 @@ pub fn resolve(repository: &dyn Repository, finding: &Finding) -> Vec<Fix> {
 
 /// `None` where the remedy cannot be written, would not help, or would do harm.
 fn resolve_one(repository: &dyn Repository, finding: &Finding, remedy: &Remedy) -> Option<Fix> {
-    let proposed = Fix { title: remedy.title.clone(), safe: remedy.safe, edits: Vec::new(), command: None };
+    let proposed =
+        Fix { title: remedy.title.clone(), safe: remedy.safe, edits: Vec::new(), command: None };
     if remedy.action.is_command() {
         return Some(Fix { command: Some(remedy.action.clone()), ..proposed });
     }
     let analysis = repository.current().analysis();
-    let object = analysis.objects.iter().find(|object| Some(object.address()) == finding.address.as_ref());
-    let attempt = Attempt { repository, analysis, finding, remedy, object: object.map(|object| &**object) };
+    let object =
+        analysis.objects.iter().find(|object| Some(object.address()) == finding.address.as_ref());
+    let attempt =
+        Attempt { repository, analysis, finding, remedy, object: object.map(|object| &**object) };
 
     let mut tried = Vec::new();
     let mut with_side_effects = None;
@@ -90,7 +93,9 @@ fn resolve_one(repository: &dyn Repository, finding: &Finding, remedy: &Remedy) 
         if !attempt.succeeds(&candidate, &after) {
             continue;
         }
-        let Some(mut fix) = attempt.with_risks(proposed.clone(), &candidate, &after) else { continue };
+        let Some(mut fix) = attempt.with_risks(proposed.clone(), &candidate, &after) else {
+            continue;
+        };
         let Some(impact) = other_units::impact(repository, &candidate, &after) else { continue };
         fix.title += &impact.remark();
         fix.edits = candidate.edits;
@@ -102,7 +107,8 @@ fn resolve_one(repository: &dyn Repository, finding: &Finding, remedy: &Remedy) 
     with_side_effects
 }
 
-/// Completes a refactoring that gives resources other addresses. `None` where it would lose an object in some unit.
+/// Completes a refactoring that gives resources other addresses. `None` where it would lose an
+/// object in some unit.
 pub(crate) fn with_imports(
     repository: &dyn Repository,
     title: String,
@@ -142,10 +148,15 @@ impl<'a> Attempt<'a> {
     fn candidates_for_field(&self, object: &Object, operation: Operation) -> Vec<Candidate> {
         let evaluation = &self.analysis.world.evaluation;
         let mut candidates = Vec::new();
-        for (draft, operation) in fields::drafts(evaluation, object, operation, self.is_about_this_unit_alone()) {
+        for (draft, operation) in
+            fields::drafts(evaluation, object, operation, self.is_about_this_unit_alone())
+        {
             let extent = reach::extent(evaluation, draft.touched(), &operation.verb);
-            let Some(edits) = draft.edits().filter(|_| extent != Extent::Unanalysed) else { continue };
-            let touched = draft.touched().iter().filter_map(|span| evaluation.sources.locate(*span));
+            let Some(edits) = draft.edits().filter(|_| extent != Extent::Unanalysed) else {
+                continue;
+            };
+            let touched =
+                draft.touched().iter().filter_map(|span| evaluation.sources.locate(*span));
             candidates.push(Candidate {
                 edits,
                 code: Some(self.finding.code),
@@ -159,11 +170,16 @@ impl<'a> Attempt<'a> {
         candidates
     }
 
-    /// A value from the cluster or the state is right for one unit. A mistake in the text is wrong for all of them.
+    /// A value from the cluster or the state is right for one unit. A mistake in the text is wrong
+    /// for all of them.
     fn is_about_this_unit_alone(&self) -> bool {
         let is_mistake = matches!(
             self.finding.code,
-            Code::UnknownField | Code::MissingField | Code::WrongType | Code::InvalidValue | Code::WaitField
+            Code::UnknownField
+                | Code::MissingField
+                | Code::WrongType
+                | Code::InvalidValue
+                | Code::WaitField
         );
         !is_mistake && !self.remedy.safe
     }
@@ -171,11 +187,19 @@ impl<'a> Attempt<'a> {
     fn candidate_for_block(&self) -> Option<Candidate> {
         let mut draft = Draft::new(&self.analysis.world.evaluation);
         let imports = match &self.remedy.action {
-            Action::CarryOver { .. } | Action::Import => addresses::adopt(&mut draft, self.analysis, self.object?)?,
-            Action::ReplaceMove { header, from } => {
-                addresses::replace_move(&mut draft, self.analysis, *header, from, self.finding.address.as_ref()?)?
+            Action::CarryOver { .. } | Action::Import => {
+                addresses::adopt(&mut draft, self.analysis, self.object?)?
             }
-            Action::Migrate(successor) => refactor::migrate_one(&mut draft, self.analysis, self.object?, successor)?,
+            Action::ReplaceMove { header, from } => addresses::replace_move(
+                &mut draft,
+                self.analysis,
+                *header,
+                from,
+                self.finding.address.as_ref()?,
+            )?,
+            Action::Migrate(successor) => {
+                refactor::migrate_one(&mut draft, self.analysis, self.object?, successor)?
+            }
             Action::Forget(address) => {
                 addresses::forget(&mut draft, address, None)?;
                 Imports::default()

@@ -1,7 +1,8 @@
 //! Root modules, states and clusters for tests, written as text.
 //!
-//! A fixture is `main.tf`, then more files after `#- NAME` lines. `#- live` holds objects and `#- state` a map from
-//! address to attributes, both as YAML. A line that should have a finding ends in `# expect: CODE`.
+//! A fixture is `main.tf`, then more files after `#- NAME` lines. `#- live` holds objects and
+//! `#- state` a map from address to attributes, both as YAML. A line that should have a finding
+//! ends in `# expect: CODE`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -38,12 +39,14 @@ pub(crate) struct Fixture {
 impl Fixture {
     pub fn new(text: &str) -> Fixture {
         let text = format!("main.tf\n{}", text.strip_prefix('\n').unwrap_or(text));
-        let sections = text.split("\n#- ").map(|section| section.split_once('\n').unwrap_or((section, "")));
-        let mut files: BTreeMap<_, _> =
-            sections.map(|(name, text)| (name.to_owned(), format!("{}\n", text.trim_end()))).collect();
-        let live = files
-            .remove("live")
-            .map(|text| documents(&text).into_iter().map(|body| Arc::new(LiveObject { body })).collect());
+        let sections =
+            text.split("\n#- ").map(|section| section.split_once('\n').unwrap_or((section, "")));
+        let mut files: BTreeMap<_, _> = sections
+            .map(|(name, text)| (name.to_owned(), format!("{}\n", text.trim_end())))
+            .collect();
+        let live = files.remove("live").map(|text| {
+            documents(&text).into_iter().map(|body| Arc::new(LiveObject { body })).collect()
+        });
         let state = files.remove("state").map(|text| Arc::new(state(&text)));
         let (references, evaluator) = (References::new(state.clone()), Evaluator::default());
         Fixture {
@@ -63,12 +66,18 @@ impl Fixture {
         }
     }
 
-    /// The same files with no state and no cluster, and with the workspace and every variable unknown.
+    /// The same files with no state and no cluster, and with the workspace and every variable
+    /// unknown.
     pub fn without_inputs(&self) -> Fixture {
-        Fixture { files: self.files.clone(), inputs: Inputs { driven: true, ..Inputs::default() }, ..Fixture::new("") }
+        Fixture {
+            files: self.files.clone(),
+            inputs: Inputs { driven: true, ..Inputs::default() },
+            ..Fixture::new("")
+        }
     }
 
-    /// Memoised from the last call, as in the editor. The cluster answers until nothing more is wanted.
+    /// Memoised from the last call, as in the editor. The cluster answers until nothing more is
+    /// wanted.
     pub fn analyse(&mut self) -> Analysis {
         let mut host = MemoryHost::default();
         for (name, text) in &self.files {
@@ -92,16 +101,21 @@ impl Fixture {
             let world = World {
                 evaluation: evaluation.clone(),
                 state: self.state.clone().ok_or_else(|| "there is none".to_owned()),
-                bindings: providers.into_iter().map(|provider| (provider, binding.clone())).collect(),
+                bindings: providers
+                    .into_iter()
+                    .map(|provider| (provider, binding.clone()))
+                    .collect(),
                 saved_kinds: Vec::new(),
                 options: Arc::new(self.options.clone()),
             };
-            let analysis = self.analyser.analyse_and_refresh(world, &mut self.references, &mut evaluate);
+            let analysis =
+                self.analyser.analyse_and_refresh(world, &mut self.references, &mut evaluate);
             evaluation = analysis.world.evaluation.clone();
             let wanted = analysis.wants.values().flatten().flat_map(|wants| &wants.objects);
             let unseen = wanted.filter(|object| !self.snapshot.objects.contains_key(object));
-            let observed: Vec<_> =
-                unseen.map(|object| (object.clone(), observe(self.live.iter().flatten(), object))).collect();
+            let observed: Vec<_> = unseen
+                .map(|object| (object.clone(), observe(self.live.iter().flatten(), object)))
+                .collect();
             if observed.is_empty() {
                 return analysis;
             }
@@ -114,12 +128,14 @@ fn observe<'a>(mut live: impl Iterator<Item = &'a Arc<LiveObject>>, object: &Obj
     let found = live.find(|live| {
         let text = |path| live.body.dotted(path).and_then(Node::as_str);
         Gvk::new(text("apiVersion").unwrap(), text("kind").unwrap()) == object.gvk
-            && (text("metadata.namespace"), text("metadata.name")) == (object.namespace.as_deref(), Some(&object.name))
+            && (text("metadata.namespace"), text("metadata.name"))
+                == (object.namespace.as_deref(), Some(&object.name))
     });
     found.cloned().map_or(Live::Absent, Live::Present)
 }
 
-/// Errors, warnings, and infos of a code that is expected somewhere must be on exactly the marked lines.
+/// Errors, warnings, and infos of a code that is expected somewhere must be on exactly the marked
+/// lines.
 #[track_caller]
 pub(crate) fn check(text: &str) -> Analysis {
     let mut fixture = Fixture::new(text);
@@ -127,12 +143,14 @@ pub(crate) fn check(text: &str) -> Analysis {
     let mut expected = BTreeSet::new();
     for (name, text) in &fixture.files {
         for (index, line) in text.lines().enumerate() {
-            let codes = line.split_once("# expect: ").into_iter().flat_map(|(_, codes)| codes.split(", "));
+            let codes =
+                line.split_once("# expect: ").into_iter().flat_map(|(_, codes)| codes.split(", "));
             expected.extend(codes.map(|code| (format!("{name}:{}", index + 1), code)));
         }
     }
     let counts = |finding: &&Finding| {
-        finding.severity > Severity::Info || expected.iter().any(|(_, code)| *code == finding.code.name())
+        finding.severity > Severity::Info
+            || expected.iter().any(|(_, code)| *code == finding.code.name())
     };
     let found: BTreeSet<_> = analysis
         .findings
@@ -146,7 +164,9 @@ pub(crate) fn check(text: &str) -> Analysis {
 
 /// Each finding as `FILE:LINE CODE MESSAGE`.
 pub(crate) fn listing(analysis: &Analysis) -> Vec<String> {
-    let line = |finding| format!("{} {} {}", line_of(analysis, finding), finding.code.name(), finding.message);
+    let line = |finding| {
+        format!("{} {} {}", line_of(analysis, finding), finding.code.name(), finding.message)
+    };
     analysis.findings.iter().map(line).collect()
 }
 
@@ -157,20 +177,26 @@ fn line_of(analysis: &Analysis, finding: &Finding) -> String {
 }
 
 fn documents(text: &str) -> Vec<Node> {
-    yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes).unwrap().iter().map(to_node).collect()
+    yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes)
+        .unwrap()
+        .iter()
+        .map(to_node)
+        .collect()
 }
 
 fn state(text: &str) -> State {
-    let instances = documents(text).into_iter().flat_map(|map| map.entries().to_vec()).map(|(address, attributes)| {
-        let recorded = Recorded {
-            provider_alias: None,
-            tainted: false,
-            attributes,
-            sensitive: Vec::new(),
-            sensitive_paths: Vec::new(),
-            identity: Node::Null,
-        };
-        (address.parse().unwrap(), Arc::new(recorded))
-    });
+    let instances = documents(text).into_iter().flat_map(|map| map.entries().to_vec()).map(
+        |(address, attributes)| {
+            let recorded = Recorded {
+                provider_alias: None,
+                tainted: false,
+                attributes,
+                sensitive: Vec::new(),
+                sensitive_paths: Vec::new(),
+                identity: Node::Null,
+            };
+            (address.parse().unwrap(), Arc::new(recorded))
+        },
+    );
     instances.collect()
 }

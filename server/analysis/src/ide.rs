@@ -1,4 +1,5 @@
-//! What an editor shows and offers: completion, hover, hints, lenses and navigation. Places are byte offsets.
+//! What an editor shows and offers: completion, hover, hints, lenses and navigation. Places are
+//! byte offsets.
 
 mod completion;
 mod cursor;
@@ -32,10 +33,12 @@ use crate::{Analysis, Binding, Connection};
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub analysis: &'a Analysis,
-    /// The description of a built-in definition or of one of its fields, for a schema that has none.
+    /// The description of a built-in definition or of one of its fields, for a schema that has
+    /// none.
     pub describe: fn(&str, Option<&str>) -> Option<String>,
     pub workspace: Option<&'a str>,
-    /// What the saved plan does to an instance, as in "replace". Always `None` while there is no plan.
+    /// What the saved plan does to an instance, as in "replace". Always `None` while there is no
+    /// plan.
     pub planned: &'a dyn Fn(&Address) -> Option<&'static str>,
 }
 
@@ -50,7 +53,9 @@ struct Cluster<'a> {
 impl<'a> Cluster<'a> {
     fn of(analysis: &'a Analysis, provider: &ProviderAddress) -> Option<Cluster<'a>> {
         match analysis.world.bindings.get(provider)? {
-            Binding::Bound { name, connection, snapshot, .. } => Some(Cluster { name, connection, snapshot }),
+            Binding::Bound { name, connection, snapshot, .. } => {
+                Some(Cluster { name, connection, snapshot })
+            }
             _ => None,
         }
     }
@@ -62,7 +67,11 @@ impl<'a> View<'a> {
     }
 
     fn kind_description(&self, kind: &Kind) -> Option<String> {
-        kind.schema.description.as_deref().map(String::from).or_else(|| (self.describe)(&kind.schema.name, None))
+        kind.schema
+            .description
+            .as_deref()
+            .map(String::from)
+            .or_else(|| (self.describe)(&kind.schema.name, None))
     }
 
     fn field_description(&self, parent: &Schema, key: &str) -> Option<String> {

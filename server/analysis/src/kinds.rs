@@ -1,4 +1,5 @@
-//! Which schema an object is held to: the cluster's, else a CRD's in the configuration, else a built-in one.
+//! Which schema an object is held to: the cluster's, else a CRD's in the configuration, else a
+//! built-in one.
 
 use std::sync::Arc;
 
@@ -40,24 +41,33 @@ pub(crate) fn resolve(root: &Root<'_>, site: &Site<'_>, desired: &Desired) -> Re
     let catalog = site.catalog().unwrap_or_else(|| Catalog::builtin());
     let asked = root.world.options.kubernetes_minor;
     let minor = asked.or(catalog.minor()).unwrap_or_default();
-    let mut resolution = Resolution { kind: None, namespaced: None, is_served: false, minor, trouble: None };
+    let mut resolution =
+        Resolution { kind: None, namespaced: None, is_served: false, minor, trouble: None };
     let gvk = match &desired.gvk {
         Ok(gvk) => gvk,
-        Err(why) => return Resolution { trouble: Some(Trouble::Unseen(why.clone())), ..resolution },
+        Err(why) => {
+            return Resolution { trouble: Some(Trouble::Unseen(why.clone())), ..resolution };
+        }
     };
     let resource = catalog.resource(gvk);
     resolution.is_served = resource.is_some() && site.catalog().is_some();
     let defined = root.outline.definitions.get(gvk);
     let (kind, trouble) = match (catalog.lookup(gvk), defined) {
-        // kubernetes_manifest plans by the CRD that is live; the others meet the one that this apply brings.
+        // kubernetes_manifest plans by the CRD that is live; the others meet the one that this
+        // apply brings.
         (Lookup::Found(kind), None) => (Some(kind), None),
         (Lookup::Found(kind), _) if desired.family == Family::Manifest => (Some(kind), None),
-        (Lookup::SchemaPending | Lookup::Unavailable(_), _) if resolution.is_served => stand_in(root, catalog, gvk),
+        (Lookup::SchemaPending | Lookup::Unavailable(_), _) if resolution.is_served => {
+            stand_in(root, catalog, gvk)
+        }
         (_, Some((kind, definer))) => {
-            let is_early = desired.family == Family::Manifest && site.catalog().is_some() && !resolution.is_served;
+            let is_early = desired.family == Family::Manifest
+                && site.catalog().is_some()
+                && !resolution.is_served;
             (
                 Some(kind.0.clone()),
-                (is_early && desired.instance.certain).then(|| Trouble::DefinedHere(definer.clone())),
+                (is_early && desired.instance.certain)
+                    .then(|| Trouble::DefinedHere(definer.clone())),
             )
         }
         (missing, None) => match saved(root, gvk).filter(|_| site.catalog().is_none()) {
@@ -65,11 +75,18 @@ pub(crate) fn resolve(root: &Root<'_>, site: &Site<'_>, desired: &Desired) -> Re
             None => (None, Some(trouble(root, site, desired, gvk, missing))),
         },
     };
-    let is_removed = asked.is_some_and(|minor| lifecycle::of(gvk).is_some_and(|api| api.is_removed_in(minor)));
-    let successor = || lifecycle::of(gvk).and_then(|api| api.successor).map(SmolStr::from).into_iter().collect();
-    resolution.trouble =
-        if is_removed && kind.is_some() { Some(Trouble::Unserved { served: successor() }) } else { trouble };
-    resolution.namespaced = kind.as_ref().map(|kind| kind.namespaced).or(resource.map(|resource| resource.namespaced));
+    let is_removed =
+        asked.is_some_and(|minor| lifecycle::of(gvk).is_some_and(|api| api.is_removed_in(minor)));
+    let successor = || {
+        lifecycle::of(gvk).and_then(|api| api.successor).map(SmolStr::from).into_iter().collect()
+    };
+    resolution.trouble = if is_removed && kind.is_some() {
+        Some(Trouble::Unserved { served: successor() })
+    } else {
+        trouble
+    };
+    resolution.namespaced =
+        kind.as_ref().map(|kind| kind.namespaced).or(resource.map(|resource| resource.namespaced));
     resolution.kind = kind.map(Same);
     resolution
 }
@@ -83,22 +100,39 @@ fn stand_in(root: &Root<'_>, catalog: &Catalog, gvk: &Gvk) -> (Option<Arc<Kind>>
     let builtin = Catalog::builtin();
     // A newer cluster has fields that the built-in schemas lack.
     let builtin = (catalog.minor() <= builtin.minor()).then(|| builtin.kind(gvk)).flatten();
-    match (builtin.or_else(|| root.outline.definitions.get(gvk).map(|(kind, _)| kind.0.clone())), catalog.lookup(gvk)) {
+    match (
+        builtin.or_else(|| root.outline.definitions.get(gvk).map(|(kind, _)| kind.0.clone())),
+        catalog.lookup(gvk),
+    ) {
         (Some(kind), _) => (Some(kind), None),
         (None, Lookup::Unavailable(why)) => (None, Some(Trouble::Unseen(why))),
-        (None, _) => (None, Some(Trouble::Unseen("its schema has not come from the cluster yet".into()))),
+        (None, _) => {
+            (None, Some(Trouble::Unseen("its schema has not come from the cluster yet".into())))
+        }
     }
 }
 
-fn trouble(root: &Root<'_>, site: &Site<'_>, desired: &Desired, gvk: &Gvk, missing: Lookup) -> Trouble {
+fn trouble(
+    root: &Root<'_>,
+    site: &Site<'_>,
+    desired: &Desired,
+    gvk: &Gvk,
+    missing: Lookup,
+) -> Trouble {
     let builtin = Catalog::builtin();
     let catalog = site.catalog().unwrap_or(builtin);
     let retirement = lifecycle::of(gvk);
-    let is_builtin_group = retirement.is_some() || builtin.resources().any(|resource| resource.gvk.group == gvk.group);
+    let is_builtin_group =
+        retirement.is_some() || builtin.resources().any(|resource| resource.gvk.group == gvk.group);
     let name = format_smolstr!("{} {}", gvk.api_version(), gvk.kind);
-    let unseen = |why: &str| Trouble::Unseen(format_smolstr!("there is no schema for {name}: {why}"));
-    let elsewhere =
-        || catalog.resources().find(|other| other.gvk.kind == gvk.kind).map(|other| other.gvk.api_version());
+    let unseen =
+        |why: &str| Trouble::Unseen(format_smolstr!("there is no schema for {name}: {why}"));
+    let elsewhere = || {
+        catalog
+            .resources()
+            .find(|other| other.gvk.kind == gvk.kind)
+            .map(|other| other.gvk.api_version())
+    };
     let found = match missing {
         Lookup::Unavailable(why) => return unseen(&why),
         Lookup::UnservedVersion { served } => Trouble::Unserved { served },
@@ -106,15 +140,16 @@ fn trouble(root: &Root<'_>, site: &Site<'_>, desired: &Desired, gvk: &Gvk, missi
         Lookup::UnknownKind { nearest } => Trouble::UnknownKind { nearest, elsewhere: elsewhere() },
         _ => Trouble::UnknownKind { nearest: None, elsewhere: elsewhere() },
     };
-    let is_misspelt =
-        matches!(&found, Trouble::UnknownKind { nearest, elsewhere } if nearest.is_some() || elsewhere.is_some());
+    let is_misspelt = matches!(&found, Trouble::UnknownKind { nearest, elsewhere } if nearest.is_some() || elsewhere.is_some());
     if !(desired.instance.certain || is_builtin_group && is_misspelt) {
         return unseen("it may be switched off, as its `count` or `for_each` is unknown");
     }
     if site.catalog().is_some() {
         let supplier = (!is_builtin_group).then(|| root.hidden_supplier()).flatten();
         let remedy = "check again once the cluster has it, or offline with the CRD under `schemas` in kubetf.toml";
-        return supplier.map_or(found, |supplier| unseen(&format!("its CRD may come with {supplier}; {remedy}")));
+        return supplier.map_or(found, |supplier| {
+            unseen(&format!("its CRD may come with {supplier}; {remedy}"))
+        });
     }
     let minor = root.world.options.kubernetes_minor.or(builtin.minor()).unwrap_or_default();
     let is_sure = match (&found, retirement) {
@@ -124,5 +159,9 @@ fn trouble(root: &Root<'_>, site: &Site<'_>, desired: &Desired, gvk: &Gvk, missi
         (Trouble::Unserved { .. }, _) => true,
         _ => is_builtin_group && (is_misspelt || gvk.kind == "List"),
     };
-    if is_sure { found } else { unseen("bind a cluster, or name its CRD or saved schemas in kubetf.toml") }
+    if is_sure {
+        found
+    } else {
+        unseen("bind a cluster, or name its CRD or saved schemas in kubetf.toml")
+    }
 }

@@ -5,7 +5,9 @@ mod module_move;
 use std::sync::Arc;
 
 use kubetf_hcl::evaluation::{Endpoint, Repetition};
-use kubetf_hcl::{Address, Evaluation, Instance, InstanceKey, ModulePath, ResourceMode, Same, Span};
+use kubetf_hcl::{
+    Address, Evaluation, Instance, InstanceKey, ModulePath, ResourceMode, Same, Span,
+};
 use kubetf_kubernetes::{Catalog, ObjectRef};
 use kubetf_provider::{Recorded, State};
 use rustc_hash::FxHashMap;
@@ -22,7 +24,8 @@ pub(crate) struct Ledger {
     pub entries: Vec<Arc<Held>>,
     /// The resources that kubetf does not read, such as Helm releases.
     pub unread: Vec<Address>,
-    /// For each entry of any provider that `moved` blocks take elsewhere: from its new address to its old one.
+    /// For each entry of any provider that `moved` blocks take elsewhere: from its new address to
+    /// its old one.
     sources: FxHashMap<Address, Address>,
     by_address: FxHashMap<Address, usize>,
     by_name: FxHashMap<SmolStr, Vec<usize>>,
@@ -65,17 +68,27 @@ pub(crate) enum Departure {
 
 impl Ledger {
     /// `previous` is kept if nothing that it depends on has changed.
-    pub fn new(previous: Option<&Arc<Ledger>>, state: &Arc<State>, evaluation: &Evaluation) -> Arc<Ledger> {
-        let moves: Vec<_> = evaluation.moves.iter().map(|moved| (moved.from.clone(), moved.to.clone())).collect();
-        if let Some(same) = previous.filter(|previous| Arc::ptr_eq(&previous.state, state) && previous.moves == moves) {
+    pub fn new(
+        previous: Option<&Arc<Ledger>>,
+        state: &Arc<State>,
+        evaluation: &Evaluation,
+    ) -> Arc<Ledger> {
+        let moves: Vec<_> =
+            evaluation.moves.iter().map(|moved| (moved.from.clone(), moved.to.clone())).collect();
+        if let Some(same) = previous
+            .filter(|previous| Arc::ptr_eq(&previous.state, state) && previous.moves == moves)
+        {
             return same.clone();
         }
         let ours = state.instances.iter().filter(|(address, _)| {
-            address.mode == ResourceMode::Managed && kubetf_provider::handles(&address.resource_type)
+            address.mode == ResourceMode::Managed
+                && kubetf_provider::handles(&address.resource_type)
         });
         let entries: Vec<_> = ours
             .enumerate()
-            .map(|(index, (address, recorded))| Arc::new(Held::new(index, address, recorded, &moves, state)))
+            .map(|(index, (address, recorded))| {
+                Arc::new(Held::new(index, address, recorded, &moves, state))
+            })
             .collect();
         let by_address = entries.iter().map(|held| (held.address.clone(), held.index)).collect();
         let mut by_name: FxHashMap<_, Vec<_>> = FxHashMap::default();
@@ -88,28 +101,48 @@ impl Ledger {
         let mut sources = FxHashMap::default();
         for address in state.instances.keys() {
             let now = destination(address, &moves, state);
-            if now.mode == ResourceMode::Managed && kubetf_provider::why_unread(&now.resource_type).is_some() {
+            if now.mode == ResourceMode::Managed
+                && kubetf_provider::why_unread(&now.resource_type).is_some()
+            {
                 unread.push(now.clone());
             }
             if now != *address {
                 sources.insert(now, address.clone());
             }
         }
-        Arc::new(Ledger { state: state.clone(), moves, entries, unread, sources, by_address, by_name })
+        Arc::new(Ledger {
+            state: state.clone(),
+            moves,
+            entries,
+            unread,
+            sources,
+            by_address,
+            by_name,
+        })
     }
 
     /// The state's entry for an instance of any provider, and the address that it has there.
     pub fn source_of(&self, address: &Address) -> Option<(&Address, &Arc<Recorded>)> {
-        let find = |address: &Address| self.state.instances.get_key_value(self.sources.get(address).unwrap_or(address));
+        let find = |address: &Address| {
+            self.state.instances.get_key_value(self.sources.get(address).unwrap_or(address))
+        };
         find(address).or_else(|| find(&counted_twin(address)?))
     }
 
     /// The addresses to which `moved` blocks bring an entry of another type.
     pub fn type_changes(&self) -> impl Iterator<Item = &Address> {
-        self.sources.iter().filter(|(to, from)| to.resource_type != from.resource_type).map(|(to, _)| to)
+        self.sources
+            .iter()
+            .filter(|(to, from)| to.resource_type != from.resource_type)
+            .map(|(to, _)| to)
     }
 
-    pub fn standing(&self, root: &Root<'_>, instance: &Instance, target: Option<&ObjectRef>) -> Standing {
+    pub fn standing(
+        &self,
+        root: &Root<'_>,
+        instance: &Instance,
+        target: Option<&ObjectRef>,
+    ) -> Standing {
         let address = &instance.address;
         if !instance.certain {
             return Standing::Unknown;
@@ -122,31 +155,55 @@ impl Ledger {
     }
 
     /// The standing of an object that the instance's own address does not hold.
-    pub fn arrival(&self, root: &Root<'_>, instance: &Instance, target: Option<&ObjectRef>) -> Standing {
+    pub fn arrival(
+        &self,
+        root: &Root<'_>,
+        instance: &Instance,
+        target: Option<&ObjectRef>,
+    ) -> Standing {
         let (evaluation, address) = (&root.world.evaluation, &instance.address);
         if root.outline.is_damaged {
             return Standing::Unknown;
         }
         let is_imported = evaluation.imports.iter().any(|import| may_be(&import.to, address));
         let unheld = if is_imported { Standing::Imported } else { Standing::New };
-        let Some(holder) = target.and_then(|target| self.holder(root, instance, target)) else { return unheld };
+        let Some(holder) = target.and_then(|target| self.holder(root, instance, target)) else {
+            return unheld;
+        };
         let is_forgotten = is_forgotten(evaluation, holder);
         match departure(evaluation, &holder.address) {
             None => Standing::Taken,
-            Some(_) if is_forgotten && (is_imported || kubetf_provider::adopts(&address.resource_type)) => unheld,
+            Some(_)
+                if is_forgotten
+                    && (is_imported || kubetf_provider::adopts(&address.resource_type)) =>
+            {
+                unheld
+            }
             Some(_) => {
-                let module = if is_forgotten { None } else { self.module_move(evaluation, &holder.address, address) };
+                let module = if is_forgotten {
+                    None
+                } else {
+                    self.module_move(evaluation, &holder.address, address)
+                };
                 Standing::Renamed { from: holder.address.clone(), is_forgotten, module }
             }
         }
     }
 
     /// The entry that holds the object, at whatever address.
-    pub fn holder(&self, root: &Root<'_>, instance: &Instance, target: &ObjectRef) -> Option<&Held> {
+    pub fn holder(
+        &self,
+        root: &Root<'_>,
+        instance: &Instance,
+        target: &ObjectRef,
+    ) -> Option<&Held> {
         let cluster = root.world.cluster_id(&instance.provider);
-        let named = self.by_name.get(&target.name)?.iter().map(|&index| self.entries[index].as_ref());
-        let mut whole = named.filter(|held| !kubetf_provider::typed::is_partial(&held.address.resource_type));
-        // In doubt it is the same object, since to import it a second time would have apply delete it.
+        let named =
+            self.by_name.get(&target.name)?.iter().map(|&index| self.entries[index].as_ref());
+        let mut whole =
+            named.filter(|held| !kubetf_provider::typed::is_partial(&held.address.resource_type));
+        // In doubt it is the same object, since to import it a second time would have apply delete
+        // it.
         let is_here = |maker| root.world.cluster_id(maker).may_prove_to_be(cluster);
         whole.find(|held| held.is(target) && root.maker(held).is_some_and(is_here))
     }
@@ -182,7 +239,8 @@ impl Held {
     /// The object as a cluster names it, in a version that the cluster serves.
     pub fn in_cluster(&self, catalog: &Catalog) -> Option<ObjectRef> {
         let gvk = &self.object.as_ref()?.gvk;
-        let any_version = || catalog.resources().find(|resource| resource.gvk.is(&gvk.group, &gvk.kind));
+        let any_version =
+            || catalog.resources().find(|resource| resource.gvk.is(&gvk.group, &gvk.kind));
         let resource = catalog.resource(gvk).or_else(any_version);
         let Some(resource) = resource else { return self.object.clone() };
         Some(ObjectRef { gvk: resource.gvk.clone(), ..self.scoped(resource.namespaced)? })
@@ -191,7 +249,8 @@ impl Held {
     /// A `kubectl_manifest` records its namespace as written, whatever the kind's scope.
     fn scoped(&self, namespaced: bool) -> Option<ObjectRef> {
         let object = self.object.clone()?;
-        let namespace = namespaced.then(|| object.namespace.clone().unwrap_or_else(|| "default".into()));
+        let namespace =
+            namespaced.then(|| object.namespace.clone().unwrap_or_else(|| "default".into()));
         Some(ObjectRef { namespace, ..object })
     }
 }
@@ -210,7 +269,9 @@ fn destination(address: &Address, moves: &[(Endpoint, Endpoint)], state: &State)
 }
 
 fn moved(address: &Address, from: &Endpoint, to: &Endpoint) -> Option<Address> {
-    let is_whole = |from: &InstanceKey, to: &InstanceKey| *from == InstanceKey::None && *to == InstanceKey::None;
+    let is_whole = |from: &InstanceKey, to: &InstanceKey| {
+        *from == InstanceKey::None && *to == InstanceKey::None
+    };
     match (from, to) {
         (Endpoint::Resource(from), Endpoint::Resource(to)) if is_whole(&from.key, &to.key) => {
             (address.block() == *from).then(|| Address { key: address.key.clone(), ..to.clone() })
@@ -241,7 +302,9 @@ fn counted_twin(address: &Address) -> Option<Address> {
 }
 
 pub(crate) fn may_be(pattern: &Address, address: &Address) -> bool {
-    let fits = |pattern: &InstanceKey, key: &InstanceKey| *pattern == InstanceKey::Unknown || pattern == key;
+    let fits = |pattern: &InstanceKey, key: &InstanceKey| {
+        *pattern == InstanceKey::Unknown || pattern == key
+    };
     let mut steps = pattern.module.0.iter().zip(&address.module.0);
     (&pattern.resource_type, &pattern.name, pattern.module.0.len())
         == (&address.resource_type, &address.name, address.module.0.len())
@@ -271,7 +334,8 @@ pub(crate) fn departure(evaluation: &Evaluation, address: &Address) -> Option<De
     }
     evaluation.modules.iter().find(|module| module.path == address.module)?;
     let block = address.block();
-    let Some(resource) = evaluation.resources.iter().find(|resource| resource.address == block) else {
+    let Some(resource) = evaluation.resources.iter().find(|resource| resource.address == block)
+    else {
         return Some(Departure::Block);
     };
     let twin = counted_twin(address).and_then(|twin| gives(&resource.repetition, &twin.key));
@@ -283,7 +347,8 @@ pub(crate) fn departure(evaluation: &Evaluation, address: &Address) -> Option<De
 pub(crate) fn module_departure(evaluation: &Evaluation, module: &ModulePath) -> Option<Departure> {
     for (depth, step) in module.0.iter().enumerate() {
         let caller = &module.0[..depth];
-        let call = evaluation.calls.iter().find(|call| call.name == step.name && call.caller.0 == caller);
+        let call =
+            evaluation.calls.iter().find(|call| call.name == step.name && call.caller.0 == caller);
         let Some(call) = call else { return Some(Departure::Block) };
         if !gives(&call.repetition, &step.key)? {
             return Some(by_key(&call.repetition, call.block.header, call.remote_call));

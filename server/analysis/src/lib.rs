@@ -1,4 +1,5 @@
-//! Findings, fixes and editor features, as pure functions of an evaluated root module and a cluster snapshot.
+//! Findings, fixes and editor features, as pure functions of an evaluated root module and a cluster
+//! snapshot.
 
 mod analyser;
 mod census;

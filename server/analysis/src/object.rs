@@ -64,7 +64,8 @@ impl Object {
     /// The blocks and files in which any part of it is written.
     pub(crate) fn anchors(&self) -> &[Anchor] {
         self.anchors.get_or_init(|| {
-            let (mut anchors, mut values) = (FxHashSet::from_iter([self.header().anchor]), vec![&self.desired.written]);
+            let (mut anchors, mut values) =
+                (FxHashSet::from_iter([self.header().anchor]), vec![&self.desired.written]);
             while let Some(value) = values.pop() {
                 anchors.insert(value.origin.anchor);
                 values.extend(value.as_items().into_iter().flatten());
@@ -88,7 +89,8 @@ impl Object {
         }
     }
 
-    /// From the live object. One that this resource does not manage yet is compared as if it were imported.
+    /// From the live object. One that this resource does not manage yet is compared as if it were
+    /// imported.
     pub(crate) fn differences(&self) -> Option<Vec<Difference>> {
         if let Some(forecast) = &self.forecast {
             return Some(forecast.differences.clone());
@@ -112,7 +114,11 @@ impl Object {
     pub fn label(&self) -> String {
         let is_hidden = |path| self.desired.is_sensitive(&FieldPath::dotted(path));
         match (&self.target, self.gvk()) {
-            (Some(target), _) if !is_hidden("metadata.name") && !is_hidden("metadata.namespace") => target.to_string(),
+            (Some(target), _)
+                if !is_hidden("metadata.name") && !is_hidden("metadata.namespace") =>
+            {
+                target.to_string()
+            }
             (_, Some(gvk)) => format!("the {}", gvk.kind),
             (_, None) => "the object".to_owned(),
         }
@@ -124,16 +130,27 @@ impl Object {
     }
 
     pub(crate) fn finding_on(&self, code: Code, span: Span, message: impl Into<String>) -> Finding {
-        Finding { address: Some(self.address().clone()), ..Finding::new(code, span.or(self.header()), message) }
+        Finding {
+            address: Some(self.address().clone()),
+            ..Finding::new(code, span.or(self.header()), message)
+        }
     }
 
     /// A finding on the field's key, which also points to where its value came from.
-    pub(crate) fn finding_at(&self, code: Code, path: &FieldPath, message: impl Into<String>) -> Finding {
+    pub(crate) fn finding_at(
+        &self,
+        code: Code,
+        path: &FieldPath,
+        message: impl Into<String>,
+    ) -> Finding {
         let place = self.desired.place(path);
-        let mut finding = Finding { path: Some(path.clone()), ..self.finding_on(code, place.key, message) };
+        let mut finding =
+            Finding { path: Some(path.clone()), ..self.finding_on(code, place.key, message) };
         if let Some(null) = self.null_behind(code, path) {
             let name = null.0.last().and_then(Step::as_key).unwrap_or_default();
-            finding.message += &format!("; the provider sends `{name} = null` as `{{}}`, so leave the key out instead");
+            finding.message += &format!(
+                "; the provider sends `{name} = null` as `{{}}`, so leave the key out instead"
+            );
         }
         if place.exact && !place.origin.is_nowhere() && !place.expression.contains(place.origin) {
             finding.related.push((place.origin, "the value comes from here".to_owned()));
@@ -141,15 +158,21 @@ impl Object {
         finding
     }
 
-    /// The null that is sent as an object around this field, or as a rival to this object or to one of its members.
+    /// The null that is sent as an object around this field, or as a rival to this object or to one
+    /// of its members.
     fn null_behind(&self, code: Code, path: &FieldPath) -> Option<&FieldPath> {
         let nulls = || self.prepared.null_objects.iter();
         let around = || nulls().find(|null| path.starts_with(null));
-        let is_object = || self.prepared.object.at(path).is_some_and(|node| node.as_map().is_some());
-        let is_near = |null: &&FieldPath| null.parent().is_some_and(|it| it == *path || Some(it) == path.parent());
+        let is_object =
+            || self.prepared.object.at(path).is_some_and(|node| node.as_map().is_some());
+        let is_near = |null: &&FieldPath| {
+            null.parent().is_some_and(|it| it == *path || Some(it) == path.parent())
+        };
         match code {
             Code::MissingField => around(),
-            Code::InvalidValue => around().or_else(|| nulls().find(is_near).filter(|_| is_object())),
+            Code::InvalidValue => {
+                around().or_else(|| nulls().find(is_near).filter(|_| is_object()))
+            }
             _ => None,
         }
     }

@@ -44,15 +44,27 @@ pub(crate) fn migrate_one(
     object: &Object,
     successor: &str,
 ) -> Option<Imports> {
-    let module = analysis.world.evaluation.modules.iter().find(|module| module.path == object.address().module)?;
+    let module = analysis
+        .world
+        .evaluation
+        .modules
+        .iter()
+        .find(|module| module.path == object.address().module)?;
     let uses = Uses::in_module(module);
     let mut imports = Imports::default();
-    Migration::plan(analysis, module, &uses, &object.instance().block, successor)?.write(draft, &mut imports)?;
+    Migration::plan(analysis, module, &uses, &object.instance().block, successor)?
+        .write(draft, &mut imports)?;
     Some(imports)
 }
 
-/// For the block, and from its header for all of its provider in the module, which takes longer to work out.
-fn migrations(repository: &dyn Repository, module: &Module, own: &Block, is_on_header: bool) -> Vec<Fix> {
+/// For the block, and from its header for all of its provider in the module, which takes longer to
+/// work out.
+fn migrations(
+    repository: &dyn Repository,
+    module: &Module,
+    own: &Block,
+    is_on_header: bool,
+) -> Vec<Fix> {
     let Some(target) = successor(own) else { return Vec::new() };
     let (analysis, uses) = (repository.current().analysis(), Uses::in_module(module));
     let plan = |block| Migration::plan(analysis, module, &uses, block, successor(block)?);
@@ -63,7 +75,8 @@ fn migrations(repository: &dyn Repository, module: &Module, own: &Block, is_on_h
         }
         fixes::with_imports(repository, title, draft, imports)
     };
-    let single = plan(own).and_then(|it| fix(format!("Migrate to {target}, keeping the live object"), &[it]));
+    let single = plan(own)
+        .and_then(|it| fix(format!("Migrate to {target}, keeping the live object"), &[it]));
     let is_kubectl = |block: &Block| successor(block) == Some(kubectl::SUCCESSOR);
     let alike = blocks(module).filter(|block| is_on_header && is_kubectl(block) == is_kubectl(own));
     let all: Vec<_> = alike.filter_map(plan).collect();
@@ -79,7 +92,8 @@ fn migrations(repository: &dyn Repository, module: &Module, own: &Block, is_on_h
 fn successor(block: &Block) -> Option<&'static str> {
     match (block.kind.text.as_str(), block.labels.first()?.text.as_str()) {
         ("resource", "kubectl_manifest") => Some(kubectl::SUCCESSOR),
-        // The second version of the API has no `target_cpu_utilization_percentage`, and the provider would drop it.
+        // The second version of the API has no `target_cpu_utilization_percentage`, and the
+        // provider would drop it.
         ("resource", "kubernetes_horizontal_pod_autoscaler") if !uses_metrics(block) => {
             Some("kubernetes_horizontal_pod_autoscaler_v1")
         }
@@ -90,7 +104,9 @@ fn successor(block: &Block) -> Option<&'static str> {
 
 fn uses_metrics(autoscaler: &Block) -> bool {
     let mut inside = autoscaler.body.blocks_of("spec").flat_map(|spec| &spec.body.blocks);
-    inside.any(|block| matches!(block.labels.first().unwrap_or(&block.kind).text.as_str(), "metric" | "behavior"))
+    inside.any(|block| {
+        matches!(block.labels.first().unwrap_or(&block.kind).text.as_str(), "metric" | "behavior")
+    })
 }
 
 fn blocks(module: &Module) -> impl Iterator<Item = &Block> {

@@ -1,5 +1,6 @@
-//! Works out what a plan's refresh would show of the instances that the evaluation has asked about: triggers, data
-//! sources and what those depend on. It also names the resources whose server-made values are out of date.
+//! Works out what a plan's refresh would show of the instances that the evaluation has asked about:
+//! triggers, data sources and what those depend on. It also names the resources whose server-made
+//! values are out of date.
 
 use std::sync::Arc;
 
@@ -16,7 +17,12 @@ use crate::object::Object;
 use crate::root::Root;
 
 /// `tally` takes the objects that data sources read, so that the cluster is asked for them.
-pub(crate) fn of(root: &Root<'_>, objects: &Batches<Arc<Object>>, shares: &[&Share], tally: &mut Tally) -> Refresh {
+pub(crate) fn of(
+    root: &Root<'_>,
+    objects: &Batches<Arc<Object>>,
+    shares: &[&Share],
+    tally: &mut Tally,
+) -> Refresh {
     let mut refresh = of_asked_instances(root, objects, tally);
     for (address, change) in shares.iter().flat_map(|share| &share.outdated) {
         refresh.insert(address.clone(), Refreshed::Outdated(*change));
@@ -24,13 +30,18 @@ pub(crate) fn of(root: &Root<'_>, objects: &Batches<Arc<Object>>, shares: &[&Sha
     refresh
 }
 
-fn of_asked_instances(root: &Root<'_>, objects: &Batches<Arc<Object>>, tally: &mut Tally) -> Refresh {
+fn of_asked_instances(
+    root: &Root<'_>,
+    objects: &Batches<Arc<Object>>,
+    tally: &mut Tally,
+) -> Refresh {
     let mut refresh = Refresh::new();
     let Some(ledger) = &root.ledger else { return refresh };
     let mut kubernetes = FxHashSet::<&Address>::default();
     for instance in root.world.evaluation.instances_to_refresh() {
         let address = &instance.address;
-        if address.mode == ResourceMode::Managed && kubetf_provider::handles(&address.resource_type) {
+        if address.mode == ResourceMode::Managed && kubetf_provider::handles(&address.resource_type)
+        {
             kubernetes.insert(address);
         } else if let Some(entry) = other(root, ledger, instance, tally) {
             refresh.insert(address.clone(), entry);
@@ -44,15 +55,23 @@ fn of_asked_instances(root: &Root<'_>, objects: &Batches<Arc<Object>>, tally: &m
             refresh.insert(object.address().clone(), Refreshed::Change(object.change));
         }
     }
-    refresh.extend(kubernetes.into_iter().map(|address| (address.clone(), Refreshed::Change(Change::Unknown))));
+    refresh.extend(
+        kubernetes.into_iter().map(|address| (address.clone(), Refreshed::Change(Change::Unknown))),
+    );
     refresh
 }
 
 /// For a data source, or another provider's resource.
-fn other(root: &Root<'_>, ledger: &Ledger, instance: &Instance, tally: &mut Tally) -> Option<Refreshed> {
+fn other(
+    root: &Root<'_>,
+    ledger: &Ledger,
+    instance: &Instance,
+    tally: &mut Tally,
+) -> Option<Refreshed> {
     let address = &instance.address;
     let Some((from, recorded)) = ledger.source_of(address) else {
-        let is_imported = root.world.evaluation.imports.iter().any(|import| may_be(&import.to, address));
+        let is_imported =
+            root.world.evaluation.imports.iter().any(|import| may_be(&import.to, address));
         let is_new = address.mode == ResourceMode::Managed && instance.certain && !is_imported;
         return (is_new && !root.outline.is_damaged).then_some(Refreshed::Change(Change::Create));
     };
@@ -63,11 +82,17 @@ fn other(root: &Root<'_>, ledger: &Ledger, instance: &Instance, tally: &mut Tall
         return Some(entry);
     }
     // A move to another type converts the attributes, in a way that only the provider knows.
-    (from != address && from.resource_type == address.resource_type).then(|| Refreshed::Recorded(recorded.clone()))
+    (from != address && from.resource_type == address.resource_type)
+        .then(|| Refreshed::Recorded(recorded.clone()))
 }
 
 /// `None` if the state is up to date.
-fn read_again(root: &Root<'_>, instance: &Instance, recorded: &Recorded, tally: &mut Tally) -> Option<Refreshed> {
+fn read_again(
+    root: &Root<'_>,
+    instance: &Instance,
+    recorded: &Recorded,
+    tally: &mut Tally,
+) -> Option<Refreshed> {
     let why = match observe(root, instance, tally) {
         Some(Live::Present(live)) if data_source::is_current(recorded, &live) => return None,
         Some(Live::Present(live)) => match data_source::read(instance, recorded, &live) {
@@ -77,7 +102,10 @@ fn read_again(root: &Root<'_>, instance: &Instance, recorded: &Recorded, tally: 
         Some(Live::Absent) => "its object is not in the cluster",
         Some(Live::Unobserved(_)) | None => "its object was not seen",
     };
-    Some(Refreshed::Stale(format_smolstr!("`{}` is taken from the state, and {why}", instance.address.block())))
+    Some(Refreshed::Stale(format_smolstr!(
+        "`{}` is taken from the state, and {why}",
+        instance.address.block()
+    )))
 }
 
 fn observe(root: &Root<'_>, instance: &Instance, tally: &mut Tally) -> Option<Live> {

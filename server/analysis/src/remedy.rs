@@ -26,7 +26,10 @@ impl Remedy {
     }
 
     pub(crate) fn compute(entry: String) -> Remedy {
-        Remedy::risky(format!("Leave `{entry}` to the cluster (computed_fields)"), Action::Compute(entry))
+        Remedy::risky(
+            format!("Leave `{entry}` to the cluster (computed_fields)"),
+            Action::Compute(entry),
+        )
     }
 
     pub(crate) fn import() -> Remedy {
@@ -63,7 +66,8 @@ pub enum Action {
     /// Passes the expression through JSON, which leaves only objects and tuples.
     Untype(Span),
 
-    /// These five act on the argument, block or key at the span, with names and values as they are written there.
+    /// These five act on the argument, block or key at the span, with names and values as they are
+    /// written there.
     RenameAt(Span, SmolStr),
     RemoveAt(Span),
     SetAt(Span, Node),
@@ -82,7 +86,8 @@ pub enum Action {
     CarryOver {
         from: Address,
     },
-    /// Puts `removed` and `import` in place of the `moved` block with this header, which changes the type.
+    /// Puts `removed` and `import` in place of the `moved` block with this header, which changes
+    /// the type.
     ReplaceMove {
         header: Span,
         from: Address,
@@ -105,6 +110,9 @@ pub enum Action {
 impl Action {
     pub fn is_command(&self) -> bool {
         use Action::{Plan, PlanReplacement, RepairState, SelectContext, SelectEnvironment, Trust};
-        matches!(self, Plan | PlanReplacement | RepairState | SelectContext(_) | SelectEnvironment(_) | Trust)
+        matches!(
+            self,
+            Plan | PlanReplacement | RepairState | SelectContext(_) | SelectEnvironment(_) | Trust
+        )
     }
 }

@@ -33,7 +33,8 @@ pub fn objects(analysis: &Analysis, show_secrets: bool) -> Vec<Rendered> {
 impl Rendered {
     /// One YAML document, which names its resource and its unknown fields in comments.
     pub fn to_yaml(&self) -> String {
-        let unknown = self.unknown.iter().map(|path| format!("# unknown: {path}\n")).collect::<String>();
+        let unknown =
+            self.unknown.iter().map(|path| format!("# unknown: {path}\n")).collect::<String>();
         format!("# {}\n{unknown}{}", self.address, to_yaml(&self.object))
     }
 }
@@ -45,15 +46,19 @@ pub(crate) fn masked(object: &Object, path: &FieldPath, node: &Node) -> Node {
     }
     match node {
         Node::Map(map) => {
-            let members =
-                map.entries().iter().map(|(key, value)| (key.clone(), masked(object, &path.key(key.clone()), value)));
+            let members = map
+                .entries()
+                .iter()
+                .map(|(key, value)| (key.clone(), masked(object, &path.key(key.clone()), value)));
             Node::Map(members.collect::<Map>().with_open(map.open))
         }
         Node::List(items) => {
-            // A live list may be in another order than the configured one, so its indexes tell nothing.
+            // A live list may be in another order than the configured one, so its indexes tell
+            // nothing.
             let is_configured = object.prepared.object.at(path) == Some(node);
-            let item =
-                |(index, item)| if is_configured { masked(object, &path.index(index), item) } else { MASK.into() };
+            let item = |(index, item)| {
+                if is_configured { masked(object, &path.index(index), item) } else { MASK.into() }
+            };
             Node::List(items.iter().enumerate().map(item).collect())
         }
         Node::Unknown | Node::Null => node.clone(),

@@ -52,7 +52,11 @@ impl<'a> Site<'a> {
 
     pub fn live(&self, object: &ObjectRef) -> Live {
         match self.snapshot {
-            Some(snapshot) => snapshot.objects.get(object).cloned().unwrap_or(Live::Unobserved(Unobserved::Pending)),
+            Some(snapshot) => snapshot
+                .objects
+                .get(object)
+                .cloned()
+                .unwrap_or(Live::Unobserved(Unobserved::Pending)),
             None => Live::Unobserved(Unobserved::Offline),
         }
     }
@@ -67,10 +71,17 @@ impl<'a> Root<'a> {
     }
 
     pub fn surroundings(&self) -> Surroundings {
-        let seen = |binding: &Binding| binding.bound().map(|(to, snapshot)| (to.clone(), Same(snapshot.clone())));
+        let seen = |binding: &Binding| {
+            binding.bound().map(|(to, snapshot)| (to.clone(), Same(snapshot.clone())))
+        };
         Surroundings {
             ledger: self.ledger.clone().map(Same),
-            clusters: self.world.bindings.iter().map(|(provider, binding)| (provider.clone(), seen(binding))).collect(),
+            clusters: self
+                .world
+                .bindings
+                .iter()
+                .map(|(provider, binding)| (provider.clone(), seen(binding)))
+                .collect(),
             providers: self.world.evaluation.providers.iter().cloned().map(Same).collect(),
             saved_kinds: self.world.saved_kinds.iter().cloned().map(Same).collect(),
             downloaded: self.downloaded.iter().map(PathBuf::from).collect(),
@@ -82,8 +93,10 @@ impl<'a> Root<'a> {
     }
 
     pub fn site(&self, provider: &ProviderAddress) -> Site<'a> {
-        let is_wrong = self.wrong_clusters.iter().any(|wrong| *wrong == self.world.cluster_id(provider));
-        let bound = self.world.bindings.get(provider).and_then(Binding::bound).filter(|_| !is_wrong);
+        let is_wrong =
+            self.wrong_clusters.iter().any(|wrong| *wrong == self.world.cluster_id(provider));
+        let bound =
+            self.world.bindings.get(provider).and_then(Binding::bound).filter(|_| !is_wrong);
         Site { snapshot: bound.map(|(_, snapshot)| snapshot.as_ref()) }
     }
 
@@ -94,11 +107,14 @@ impl<'a> Root<'a> {
     /// The provider configuration that made an object in the state: the innermost that could have.
     pub fn maker(&self, held: &Held) -> Option<&'a ProviderAddress> {
         let makers = self.world.bindings.keys();
-        let makers = makers.filter(|provider| kubetf_provider::may_have_made(provider, &held.address, &held.recorded));
+        let makers = makers.filter(|provider| {
+            kubetf_provider::may_have_made(provider, &held.address, &held.recorded)
+        });
         makers.max_by_key(|provider| provider.module.0.len())
     }
 
-    /// Something that this apply may run and kubetf cannot read, which may bring any CRD, namespace or object.
+    /// Something that this apply may run and kubetf cannot read, which may bring any CRD, namespace
+    /// or object.
     pub fn hidden_supplier(&self) -> Option<&'a str> {
         self.outline.supplier.as_deref()
     }

@@ -1,8 +1,8 @@
 //! Which values of an object may be shown.
 //!
-//! The configuration says what is sensitive now. A live or recorded value may also be a secret that the
-//! configuration held until this edit, that it gives in a way that kubetf cannot evaluate, or that another
-//! resource put into the same object.
+//! The configuration says what is sensitive now. A live or recorded value may also be a secret that
+//! the configuration held until this edit, that it gives in a way that kubetf cannot evaluate, or
+//! that another resource put into the same object.
 
 use std::fmt;
 
@@ -18,13 +18,15 @@ use crate::object::Object;
 /// The field managers that the providers use unless they are given another.
 const TERRAFORM_MANAGERS: [&str; 2] = ["HashiCorp", "Terraform"];
 
-/// Fields that name, size or schedule something. Only a mark in the configuration makes one of them a secret.
+/// Fields that name, size or schedule something. Only a mark in the configuration makes one of them
+/// a secret.
 const PLAIN_FIELDS: &str = "apiVersion kind name namespace image schedule schedulerName serviceAccount \
     serviceAccountName secretName claimName storageClassName ingressClassName priorityClassName mountPath \
     terminationMessagePath clusterIP clusterIPs targetPort maxSurge maxUnavailable minAvailable finalizers";
 
 /// Maps whose values are quantities or select by label.
-const PLAIN_MAPS: [&str; 6] = ["hard", "limits", "matchLabels", "nodeSelector", "requests", "selector"];
+const PLAIN_MAPS: [&str; 6] =
+    ["hard", "limits", "matchLabels", "nodeSelector", "requests", "selector"];
 
 /// Maps whose keys are the user's, so that a key such as `name` says nothing.
 const FREE_MAPS: [&str; 5] = ["annotations", "binaryData", "data", "labels", "stringData"];
@@ -64,7 +66,8 @@ impl Object {
         if self.hides(path, value) { MASK.to_owned() } else { value.brief() }
     }
 
-    /// Whether a configured, recorded or live value of the field must not be shown, or written by a fix.
+    /// Whether a configured, recorded or live value of the field must not be shown, or written by a
+    /// fix.
     pub(crate) fn hides(&self, path: &FieldPath, value: &Node) -> bool {
         if self.desired.is_sensitive(path) {
             return true;
@@ -97,10 +100,14 @@ impl Object {
             Family::Kubectl => self.desired.written.holds_sensitive(),
             _ => self.was_marked() && !self.is_unmarked_image(change),
         };
-        if held_a_secret && is_edited && !matches!(change.live, Some(Node::Int(_) | Node::Bool(_))) {
+        if held_a_secret && is_edited && !matches!(change.live, Some(Node::Int(_) | Node::Bool(_)))
+        {
             return true;
         }
-        if self.desired.family == Family::Kubectl && self.was_marked() && self.is_another_image(change) {
+        if self.desired.family == Family::Kubectl
+            && self.was_marked()
+            && self.is_another_image(change)
+        {
             return true;
         }
         let configured = match &change.desired {
@@ -112,33 +119,40 @@ impl Object {
         change.cause != Cause::Respelt && self.hides_any_string(&change.live_path, live, configured)
     }
 
-    /// Many workloads hold a secret or its checksum, and the state tells that their image is not it.
+    /// Many workloads hold a secret or its checksum, and the state tells that their image is not
+    /// it.
     fn is_unmarked_image(&self, change: &Difference) -> bool {
         let (Some(old), Some(recorded)) = (old_image(change), &self.recorded) else { return false };
         self.known_values().recorded.contains(old) && !secrets::is_under_a_mark(recorded, old)
     }
 
-    /// Whether an edit changes more of an image than its tag. The state cannot tell whether the old one was sensitive.
+    /// Whether an edit changes more of an image than its tag. The state cannot tell whether the old
+    /// one was sensitive.
     fn is_another_image(&self, change: &Difference) -> bool {
         let Some(old) = old_image(change) else { return false };
         let known = self.known_values();
         let new = change.desired.as_ref().and_then(Node::as_str);
-        known.recorded.contains(old) && !known.public.contains(old) && new.map(repository) != Some(repository(old))
+        known.recorded.contains(old)
+            && !known.public.contains(old)
+            && new.map(repository) != Some(repository(old))
     }
 
-    /// Whether the side of a difference that apply would write must not be shown. Under `ignore_changes` it is
-    /// the state's value, and not the configured one.
+    /// Whether the side of a difference that apply would write must not be shown. Under
+    /// `ignore_changes` it is the state's value, and not the configured one.
     pub(crate) fn hides_desired(&self, change: &Difference) -> bool {
         let Some(desired) = &change.desired else { return false };
         let known = self.known_values();
         let mut is_recorded_secret = false;
         for_each_string(desired, &change.path, &mut |path, text| {
-            is_recorded_secret |= known.recorded.contains(text) && !known.public.contains(text) && !self.is_plain(path);
+            is_recorded_secret |= known.recorded.contains(text)
+                && !known.public.contains(text)
+                && !self.is_plain(path);
         });
         is_recorded_secret || self.desired.is_sensitive(&change.path)
     }
 
-    /// The live object without the strings that may be secrets although their fields are not sensitive now.
+    /// The live object without the strings that may be secrets although their fields are not
+    /// sensitive now.
     pub(crate) fn redacted(&self, live: &Node) -> Node {
         self.redacted_below(&FieldPath::default(), live, Some(&self.prepared.object))
     }
@@ -147,7 +161,9 @@ impl Object {
     pub fn secrets(&self) -> Secrets {
         let known = self.known_values();
         let mut secrets = known.secrets.clone();
-        for change in self.forecast.iter().flat_map(|forecast| &forecast.differences).chain(&known.edits) {
+        for change in
+            self.forecast.iter().flat_map(|forecast| &forecast.differences).chain(&known.edits)
+        {
             if self.hides_desired(change) {
                 self.add_strings(&change.path, change.desired.as_ref(), &mut secrets);
             }
@@ -174,25 +190,35 @@ impl Object {
         let is_unknown = configured.is_some_and(|configured| !configured.is_known());
         match live {
             Node::Map(map) => {
-                let may_have_more = configured.is_some_and(|node| node.is_open() || *node == Node::Unknown);
+                let may_have_more =
+                    configured.is_some_and(|node| node.is_open() || *node == Node::Unknown);
                 let mut members = Vec::new();
                 for (key, member) in map.entries() {
                     let mut below = configured.and_then(|configured| configured.get(key));
                     if below.is_none() && may_have_more {
                         below = Some(&Node::Unknown);
                     }
-                    members.push((key.clone(), self.redacted_below(&path.key(key.clone()), member, below)));
+                    members.push((
+                        key.clone(),
+                        self.redacted_below(&path.key(key.clone()), member, below),
+                    ));
                 }
                 Node::Map(Map::from_iter(members))
             }
             Node::List(items) => {
-                // The live items may be in another order, so any of them may be the one that is unknown.
+                // The live items may be in another order, so any of them may be the one that is
+                // unknown.
                 let below = if is_unknown { Some(&Node::Unknown) } else { None };
                 let items = items.iter().enumerate();
-                Node::List(items.map(|(index, item)| self.redacted_below(&path.index(index), item, below)).collect())
+                Node::List(
+                    items
+                        .map(|(index, item)| self.redacted_below(&path.index(index), item, below))
+                        .collect(),
+                )
             }
             Node::String(text) => {
-                let configured = if is_unknown { Configured::Unknown } else { Configured::Unchanged };
+                let configured =
+                    if is_unknown { Configured::Unknown } else { Configured::Unchanged };
                 if self.hides_string(path, text, configured) { MASK.into() } else { live.clone() }
             }
             _ => live.clone(),
@@ -201,7 +227,9 @@ impl Object {
 
     fn hides_any_string(&self, path: &FieldPath, value: &Node, configured: Configured) -> bool {
         let mut hides = false;
-        for_each_string(value, path, &mut |path, text| hides = hides || self.hides_string(path, text, configured));
+        for_each_string(value, path, &mut |path, text| {
+            hides = hides || self.hides_string(path, text, configured)
+        });
         hides
     }
 
@@ -211,7 +239,8 @@ impl Object {
             return false;
         }
         let is_copy = path.0.last().and_then(Step::as_key) == Some(LAST_APPLIED);
-        let was_listed = self.recorded.as_ref().is_some_and(|recorded| secrets::was_listed(recorded, path));
+        let was_listed =
+            self.recorded.as_ref().is_some_and(|recorded| secrets::was_listed(recorded, path));
         if is_copy || was_listed || known.secrets.occur_in(text) {
             return true;
         }
@@ -238,8 +267,8 @@ impl Object {
         })
     }
 
-    /// A field that was edited and also changed in the cluster counts as drift, so the cause of a difference
-    /// does not tell.
+    /// A field that was edited and also changed in the cluster counts as drift, so the cause of a
+    /// difference does not tell.
     fn is_edited(&self, path: &FieldPath) -> bool {
         self.known_values().edits.iter().any(|edit| edit.path.overlaps(path))
     }
@@ -281,10 +310,17 @@ impl Object {
             }
             if let Some(recorded) = &self.recorded {
                 for part in secrets::marked_parts(self.desired.family, recorded) {
-                    for_each_string(&part, &root, &mut |_, text| _ = known.recorded.insert(text.into()));
+                    for_each_string(&part, &root, &mut |_, text| {
+                        _ = known.recorded.insert(text.into())
+                    });
                 }
                 if !known.recorded.is_empty() {
-                    known.edits = kubetf_provider::edits(&self.desired, &self.prepared, self.kind.as_deref(), recorded);
+                    known.edits = kubetf_provider::edits(
+                        &self.desired,
+                        &self.prepared,
+                        self.kind.as_deref(),
+                        recorded,
+                    );
                 }
             }
             known
@@ -299,7 +335,9 @@ fn old_image(change: &Difference) -> Option<&str> {
 /// An image without its tag and digest.
 fn repository(image: &str) -> &str {
     let name = image.split('@').next().unwrap_or(image);
-    name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository)
+    name.rsplit_once(':')
+        .filter(|(_, tag)| !tag.contains('/'))
+        .map_or(name, |(repository, _)| repository)
 }
 
 fn for_each_string(value: &Node, path: &FieldPath, visit: &mut impl FnMut(&FieldPath, &str)) {

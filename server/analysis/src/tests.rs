@@ -1,4 +1,5 @@
-//! The checks, on fixtures. What they assume of the real programs is held to those in the end-to-end tests.
+//! The checks, on fixtures. What they assume of the real programs is held to those in the
+//! end-to-end tests.
 
 mod changes;
 mod identity;

@@ -1,7 +1,7 @@
 //! Units, as a fix needs to see them.
 //!
-//! A unit is one thing that gets a plan: a root module with one set of variables and one state. Units share modules
-//! and files, so an edit that is made for one of them can reach the others.
+//! A unit is one thing that gets a plan: a root module with one set of variables and one state.
+//! Units share modules and files, so an edit that is made for one of them can reach the others.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +17,8 @@ pub trait Repository {
     fn others_reading(&self, files: &[&Path]) -> Option<Vec<Box<dyn Unit + '_>>>;
 }
 
-/// In every unit but the current one, the instances of other providers' resources are evaluated too.
+/// In every unit but the current one, the instances of other providers' resources are evaluated
+/// too.
 pub trait Unit {
     /// As the title of a fix names it.
     fn name(&self) -> String;
@@ -29,8 +30,8 @@ pub trait Unit {
     /// The analysis as it would be after these edits.
     fn analyse_with(&self, edits: &[Edit]) -> Option<Analysis>;
 
-    /// The analysis of its root module with no state, and with the workspace and every variable unknown.
-    /// What is known there is the same in every environment.
+    /// The analysis of its root module with no state, and with the workspace and every variable
+    /// unknown. What is known there is the same in every environment.
     fn analysis_without_inputs(&self) -> Arc<Analysis>;
 
     /// The path under which it has read a file. A symbolic link can make that another one.
@@ -41,7 +42,8 @@ pub trait Unit {
 pub enum Existence {
     /// The repository shows it.
     Known,
-    /// It stands for any number of units that kubetf cannot list, such as the workspaces of a remote backend.
+    /// It stands for any number of units that kubetf cannot list, such as the workspaces of a
+    /// remote backend.
     Unlisted,
     /// It stands for a workspace that is created later.
     Future,

@@ -69,7 +69,8 @@ pub struct Options {
 impl Options {
     /// With the severity that the user chose; `None` if they switched its code off.
     pub fn graded(&self, finding: Finding) -> Option<Finding> {
-        let severity = self.severities.get(&finding.code).map_or(Some(finding.severity), |chosen| *chosen)?;
+        let severity =
+            self.severities.get(&finding.code).map_or(Some(finding.severity), |chosen| *chosen)?;
         Some(Finding { severity, ..finding })
     }
 }

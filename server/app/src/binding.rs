@@ -1,4 +1,5 @@
-//! Which cluster each provider configuration of a root module is checked against, and why. Never a guess.
+//! Which cluster each provider configuration of a root module is checked against, and why. Never a
+//! guess.
 
 mod ambient;
 mod backend;
@@ -125,7 +126,12 @@ impl Question {
         ];
         Question {
             root: evaluation.root.clone(),
-            targets: targets(kubetf_provider::in_use(evaluation, state), evaluation, state, surroundings),
+            targets: targets(
+                kubetf_provider::in_use(evaluation, state),
+                evaluation,
+                state,
+                surroundings,
+            ),
             choice: choices
                 .into_iter()
                 .find_map(|(name, how)| Some((name.filter(|name| !name.is_empty())?.into(), how))),
@@ -145,10 +151,15 @@ fn targets(
 ) -> Vec<(ProviderAddress, Target)> {
     let mut targets = Vec::new();
     for provider in providers {
-        let body = evaluation.providers.iter().find(|block| block.address == provider).map(|block| &block.body);
+        let body = evaluation
+            .providers
+            .iter()
+            .find(|block| block.address == provider)
+            .map(|block| &block.body);
         let mut target = if providers::is_helm(&provider) {
             let version = evaluation.provider_versions.get(&provider.source);
-            let is_version_2 = version.is_some_and(|version| version.starts_with("1.") || version.starts_with("2."));
+            let is_version_2 = version
+                .is_some_and(|version| version.starts_with("1.") || version.starts_with("2."));
             Target::of_helm(body, is_version_2, &evaluation.root, &surroundings.environment)
         } else {
             Target::of(&provider, body, &evaluation.root, &surroundings.environment)
@@ -163,7 +174,9 @@ fn targets(
 }
 
 fn has_short_lived_token(target: &Target, state: &State) -> bool {
-    let Some(token) = target.user.get("token").and_then(|token| token.as_str()) else { return false };
+    let Some(token) = target.user.get("token").and_then(|token| token.as_str()) else {
+        return false;
+    };
     state.sample().iter().any(|(address, recorded)| {
         SHORT_LIVED_TOKENS.iter().any(|(source, attribute)| {
             address.resource_type == *source

@@ -41,9 +41,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<Outcome> {
-    let Some(Invocation { command, settings }) = arguments::parse()? else { return Ok(Outcome::Clean) };
+    let Some(Invocation { command, settings }) = arguments::parse()? else {
+        return Ok(Outcome::Clean);
+    };
     match command {
-        Command::Lsp { .. } => Ok(if lsp::serve(settings)? { Outcome::Clean } else { Outcome::Found }),
+        Command::Lsp { .. } => {
+            Ok(if lsp::serve(settings)? { Outcome::Clean } else { Outcome::Found })
+        }
         Command::Job { .. } => Ok(kubetf_terraform::job::supervise().map(|()| Outcome::Clean)?),
         Command::Check(arguments) => check::run(&arguments, settings),
         Command::Render(arguments) => objects::render(&arguments, settings),

@@ -53,7 +53,9 @@ impl Config {
     pub fn excludes(&self, file: &Path) -> bool {
         let below = self.source.path.parent().and_then(|folder| file.strip_prefix(folder).ok());
         !self.exclude.is_empty()
-            && below.is_some_and(|below| below.ancestors().any(|it| it != Path::new("") && self.exclude.is_match(it)))
+            && below.is_some_and(|below| {
+                below.ancestors().any(|it| it != Path::new("") && self.exclude.is_match(it))
+            })
     }
 
     /// Whether it excludes every file in a folder, whatever its name.
@@ -80,13 +82,20 @@ impl Mistake {
 }
 
 /// Says that `name` is not a known `what`, and what is.
-pub fn unknown_name<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
+pub fn unknown_name<'a>(
+    what: &str,
+    name: &str,
+    valid: impl IntoIterator<Item = &'a str>,
+) -> String {
     let valid: Vec<_> = valid.into_iter().collect();
-    let hint = match valid.iter().min_by_key(|candidate| strsim::damerau_levenshtein(name, candidate)) {
-        None => "there are none".into(),
-        Some(nearest) if valid.len() == 1 || valid.len() > 8 => format!("the nearest is `{nearest}`"),
-        Some(nearest) => format!("the nearest is `{nearest}`, of {}", valid.join(", ")),
-    };
+    let hint =
+        match valid.iter().min_by_key(|candidate| strsim::damerau_levenshtein(name, candidate)) {
+            None => "there are none".into(),
+            Some(nearest) if valid.len() == 1 || valid.len() > 8 => {
+                format!("the nearest is `{nearest}`")
+            }
+            Some(nearest) => format!("the nearest is `{nearest}`, of {}", valid.join(", ")),
+        };
     format!("unknown {what} `{}`: {hint}", name.escape_debug())
 }
 
@@ -104,7 +113,8 @@ mod tests {
             severity = { deprecated = \"off\", dangling-reference = \"warning\" }\r\n\
             [environments.prod]\r\nvar-files = [\"env/prod.tfvars\"]\r\nworkspace = \"prod\"\r\ncontext = \"prod-eu\"\r\n";
         let config = parse(text).unwrap();
-        let severities = [(Code::DanglingReference, Some(Severity::Warning)), (Code::Deprecated, None)];
+        let severities =
+            [(Code::DanglingReference, Some(Severity::Warning)), (Code::Deprecated, None)];
         assert_eq!(config.severities, severities.into());
         assert_eq!(config.schemas[0].0, Path::new("/repo/crds"));
         let (workspace, context) = (Some("prod".into()), Some("prod-eu".into()));
@@ -114,7 +124,11 @@ mod tests {
         );
         let excluded = |path: &str| config.excludes(&Path::new("/repo").join(path));
         assert!(["examples/a/main.tf", "old/deep/main.tf", "a.gen.tf"].into_iter().all(excluded));
-        assert!(!["main.tf", "older/main.tf", "site/a.gen.tf", "site/examples/main.tf"].into_iter().any(excluded));
+        assert!(
+            !["main.tf", "older/main.tf", "site/a.gen.tf", "site/examples/main.tf"]
+                .into_iter()
+                .any(excluded)
+        );
     }
 
     #[test]
@@ -122,8 +136,14 @@ mod tests {
         for (text, expected) in [
             ("\nexlude = []", ":2: unknown key `exlude`: the nearest is `exclude`"),
             ("[severity]\ndrfit = \"off\"", ":2: unknown code `drfit`: the nearest is `drift`"),
-            ("[severity]\ndrift = \"warn\"", ":2: unknown severity `warn`: the nearest is `warning`"),
-            ("[environments.a]\n\nvar_files = []", ":3: unknown key `var_files`: the nearest is `var-files`"),
+            (
+                "[severity]\ndrift = \"warn\"",
+                ":2: unknown severity `warn`: the nearest is `warning`",
+            ),
+            (
+                "[environments.a]\n\nvar_files = []",
+                ":3: unknown key `var_files`: the nearest is `var-files`",
+            ),
             ("trusted = true", ":1: unknown key `trusted`"),
             ("exclude = \"a\"", ":1: `exclude` must be a list of strings"),
             ("exclude = [\n\"[\"]", ":2: error parsing glob"),
@@ -138,11 +158,27 @@ mod tests {
 
     #[test]
     fn the_json_schema_names_what_the_reader_takes() {
-        let schema: serde_json::Value = serde_json::from_str(include_str!("../../../docs/kubetf.schema.json")).unwrap();
-        let keys = |pointer| schema.pointer(pointer).unwrap().as_object().unwrap().keys().cloned().collect::<Vec<_>>();
+        let schema: serde_json::Value =
+            serde_json::from_str(include_str!("../../../docs/kubetf.schema.json")).unwrap();
+        let keys = |pointer| {
+            schema
+                .pointer(pointer)
+                .unwrap()
+                .as_object()
+                .unwrap()
+                .keys()
+                .cloned()
+                .collect::<Vec<_>>()
+        };
         assert_eq!(keys("/properties"), reader::KEYS);
-        assert_eq!(keys("/properties/environments/additionalProperties/properties"), reader::ENVIRONMENT_KEYS);
+        assert_eq!(
+            keys("/properties/environments/additionalProperties/properties"),
+            reader::ENVIRONMENT_KEYS
+        );
         let codes: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
-        assert_eq!(schema["properties"]["severity"]["propertyNames"]["enum"], serde_json::json!(codes));
+        assert_eq!(
+            schema["properties"]["severity"]["propertyNames"]["enum"],
+            serde_json::json!(codes)
+        );
     }
 }

@@ -18,10 +18,14 @@ pub fn combine<'a>(fixes: impl IntoIterator<Item = &'a [Edit]>) -> (Vec<Edit>, u
     for fix in fixes {
         let mut edits: Vec<_> = fix.iter().map(|edit| (real_path(&edit.path), edit)).collect();
         let same = |a: &Edit, b: &Edit| a.range == b.range && a.text == b.text;
-        edits.retain(|(file, edit)| !taken.iter().any(|(other, made)| same(edit, made) && file == other));
-        let touch = |a: &Edit, b: &Edit| a.range.start <= b.range.end && b.range.start <= a.range.end;
-        let clashes =
-            edits.iter().any(|(file, edit)| taken.iter().any(|(other, made)| touch(edit, made) && file == other));
+        edits.retain(|(file, edit)| {
+            !taken.iter().any(|(other, made)| same(edit, made) && file == other)
+        });
+        let touch =
+            |a: &Edit, b: &Edit| a.range.start <= b.range.end && b.range.start <= a.range.end;
+        let clashes = edits.iter().any(|(file, edit)| {
+            taken.iter().any(|(other, made)| touch(edit, made) && file == other)
+        });
         if !edits.is_empty() && !clashes {
             taken.extend(edits);
             count += 1;
@@ -30,9 +34,11 @@ pub fn combine<'a>(fixes: impl IntoIterator<Item = &'a [Edit]>) -> (Vec<Edit>, u
     (taken.into_iter().map(|(_, edit)| edit.clone()).collect(), count)
 }
 
-/// Whether two findings have the same fixes, as the instances of one block often do. Working one out costs an analysis.
+/// Whether two findings have the same fixes, as the instances of one block often do. Working one
+/// out costs an analysis.
 pub fn are_fixed_alike(a: &Finding, b: &Finding) -> bool {
-    let is_about_a_field = a.path.is_some() && a.remedies.iter().all(|it| it.action != Action::PlanReplacement);
+    let is_about_a_field =
+        a.path.is_some() && a.remedies.iter().all(|it| it.action != Action::PlanReplacement);
     is_about_a_field && (a.span, &a.related, &a.remedies) == (b.span, &b.related, &b.remedies)
 }
 

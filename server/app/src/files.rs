@@ -29,7 +29,8 @@ pub struct Files {
 #[derive(Clone)]
 struct Buffer {
     text: Arc<str>,
-    /// It has never been saved. Once it has, it leaves the configuration when its file is renamed or deleted.
+    /// It has never been saved. Once it has, it leaves the configuration when its file is renamed
+    /// or deleted.
     is_new: bool,
 }
 
@@ -53,7 +54,9 @@ impl Files {
         changed.insert(real.into());
         match (self.buffers.get_mut(real), text) {
             (Some(buffer), Some(text)) => return buffer.text = text,
-            (None, Some(text)) => _ = self.buffers.insert(real.into(), Buffer { text, is_new: !real.exists() }),
+            (None, Some(text)) => {
+                _ = self.buffers.insert(real.into(), Buffer { text, is_new: !real.exists() })
+            }
             (_, None) => _ = self.buffers.remove(real),
         }
         if let Some(folder) = real.parent() {
@@ -158,14 +161,21 @@ mod tests {
     }
 
     fn names(files: &Files, folder: &Path) -> Vec<String> {
-        View::new(files, &Access::Anywhere).list(folder).unwrap().iter().map(|entry| entry.name.clone()).collect()
+        View::new(files, &Access::Anywhere)
+            .list(folder)
+            .unwrap()
+            .iter()
+            .map(|entry| entry.name.clone())
+            .collect()
     }
 
     #[test]
     fn a_file_keeps_its_arc_until_it_changes() {
         let (_top, work) = folder();
-        let (path, mut files, mut changed) = (work.join("main.tf"), Files::default(), PathSet::default());
-        let read = |files: &Files| View::new(files, &Access::Anywhere).read_configuration(&path).unwrap();
+        let (path, mut files, mut changed) =
+            (work.join("main.tf"), Files::default(), PathSet::default());
+        let read =
+            |files: &Files| View::new(files, &Access::Anywhere).read_configuration(&path).unwrap();
         fs::write(&path, "a = 1").unwrap();
         let first = read(&files);
         files.revalidate(&mut changed);
@@ -199,11 +209,17 @@ mod tests {
         fs::write(work.join("own.yaml"), "own").unwrap();
         std::os::unix::fs::symlink(&outside, work.join("link.tfvars")).unwrap();
         std::os::unix::fs::symlink(work.parent().unwrap(), work.join("up")).unwrap();
-        let (files, access) = (Files::default(), Access::Within { workspace: work.clone(), named: Vec::new() });
+        let (files, access) =
+            (Files::default(), Access::Within { workspace: work.clone(), named: Vec::new() });
         let view = View::new(&files, &access);
         assert!(view.read_data(&work.join("own.yaml")).is_ok());
-        for path in [outside.clone(), work.join("link.tfvars"), work.join("up/key"), work.join("../key")] {
-            assert!(matches!(view.read_data(&path), Err(Unreadable::Other(why)) if why.contains("trust")), "{path:?}");
+        for path in
+            [outside.clone(), work.join("link.tfvars"), work.join("up/key"), work.join("../key")]
+        {
+            assert!(
+                matches!(view.read_data(&path), Err(Unreadable::Other(why)) if why.contains("trust")),
+                "{path:?}"
+            );
             assert!(view.read_configuration(&path).is_err(), "{path:?}");
         }
         assert!(view.list_data(&work).is_ok() && view.list_data(&work.join("up")).is_err());
@@ -217,7 +233,10 @@ mod tests {
         fs::File::create(work.join("huge.tf")).unwrap().set_len(1 << 32).unwrap();
         let files = Files::default();
         for path in [Path::new("/dev/zero"), &work.join("huge.tf")] {
-            assert!(matches!(View::new(&files, &Access::Anywhere).read_data(path), Err(Unreadable::PastLimit(_))));
+            assert!(matches!(
+                View::new(&files, &Access::Anywhere).read_data(path),
+                Err(Unreadable::PastLimit(_))
+            ));
         }
     }
 }

@@ -15,16 +15,19 @@ pub fn state() -> Option<PathBuf> {
     Some(base.state_dir().unwrap_or_else(|| base.data_dir()).join("kubetf"))
 }
 
-/// The folder whose files an untrusted configuration in `folder` may read: the folder that the user opened or works
-/// in, widened to the repository or the `kubetf.toml` around it.
+/// The folder whose files an untrusted configuration in `folder` may read: the folder that the user
+/// opened or works in, widened to the repository or the `kubetf.toml` around it.
 pub fn workspace_of(folder: &Path, opened: Option<&Path>) -> PathBuf {
-    let start = opened.filter(|opened| folder.starts_with(opened) && !holds_home(opened)).unwrap_or(folder);
-    let nearest_with =
-        |name| start.ancestors().take_while(|above| !holds_home(above)).find(|it| it.join(name).exists());
+    let start =
+        opened.filter(|opened| folder.starts_with(opened) && !holds_home(opened)).unwrap_or(folder);
+    let nearest_with = |name| {
+        start.ancestors().take_while(|above| !holds_home(above)).find(|it| it.join(name).exists())
+    };
     nearest_with(".git").or_else(|| nearest_with("kubetf.toml")).unwrap_or(start).to_owned()
 }
 
-/// Such a folder is never a workspace by itself: a home may be a repository of dotfiles, and holds the user's keys.
+/// Such a folder is never a workspace by itself: a home may be a repository of dotfiles, and holds
+/// the user's keys.
 pub fn holds_home(folder: &Path) -> bool {
     folder.parent().is_none() || std::env::home_dir().is_some_and(|home| home.starts_with(folder))
 }

@@ -1,7 +1,9 @@
-//! Init, plan, apply and state repair: when each may run, and what is remembered of it. Knows no editor protocol.
+//! Init, plan, apply and state repair: when each may run, and what is remembered of it. Knows no
+//! editor protocol.
 //!
-//! A plan is applied once, to the cluster and workspace and from the sources that it was made for, or not at all.
-//! Errors are sentences for the user. Calls that take a [`Situation`] read the disk, and may wait for a cluster.
+//! A plan is applied once, to the cluster and workspace and from the sources that it was made for,
+//! or not at all. Errors are sentences for the user. Calls that take a [`Situation`] read the disk,
+//! and may wait for a cluster.
 
 mod cli_args;
 mod clusters;
@@ -98,7 +100,12 @@ struct Plan {
 impl Jobs {
     pub fn init(&self, situation: &Situation) -> Result<Arc<Job>> {
         let redactor = orders::redactor(situation, situation.evaluation());
-        let order = Order { terraform: terms::program(situation)?, task: Task::Init, redactor, context: None };
+        let order = Order {
+            terraform: terms::program(situation)?,
+            task: Task::Init,
+            redactor,
+            context: None,
+        };
         self.roots().entry(situation.root().into()).or_default().start(Kind::Init, &order)
     }
 
@@ -116,7 +123,8 @@ impl Jobs {
 
     pub fn root_of_plan(&self, id: &str) -> Result<PathBuf> {
         let roots = self.roots();
-        let (path, root) = roots.iter().find(|(_, root)| root.has_made(id)).ok_or_else(|| no_such_plan(id))?;
+        let (path, root) =
+            roots.iter().find(|(_, root)| root.has_made(id)).ok_or_else(|| no_such_plan(id))?;
         root.ready(id).map(|_| path.clone())
     }
 
@@ -125,7 +133,12 @@ impl Jobs {
         self.check_terms(situation, id, Depth::Files)?;
         let confirm = |root: &mut RootJobs| {
             let (plan, summary) = root.ready(id)?;
-            Ok(Confirmation::of_plan(&plan.title(summary), summary, &plan.preface, plan.document.clone()))
+            Ok(Confirmation::of_plan(
+                &plan.title(summary),
+                summary,
+                &plan.preface,
+                plan.document.clone(),
+            ))
         };
         self.with_root(situation.root(), confirm).ok_or_else(|| no_such_plan(id))?
     }
@@ -171,7 +184,11 @@ impl Jobs {
         let Ok(folder) = private_folder("jobs") else { return Vec::new() };
         let adopted: Vec<_> = Job::adopt(&folder, is_wanted).into_iter().map(Arc::new).collect();
         for job in adopted.iter().filter(|job| job.is_running()) {
-            self.roots().entry(job.root().into()).or_default().running.get_or_insert_with(|| job.clone());
+            self.roots()
+                .entry(job.root().into())
+                .or_default()
+                .running
+                .get_or_insert_with(|| job.clone());
         }
         adopted
     }
@@ -184,18 +201,22 @@ impl Jobs {
             None => job.wait(progress),
         };
         if let Some(why) = self.void_if_edited(job.root()).filter(|_| outcome.plan.is_some()) {
-            outcome = Outcome { message: format!("{why} meanwhile. Plan again"), ..Outcome::default() };
+            outcome =
+                Outcome { message: format!("{why} meanwhile. Plan again"), ..Outcome::default() };
         }
         let mut roots = self.roots();
         let root = roots.entry(job.root().into()).or_default();
         root.running.take_if(|running| Arc::ptr_eq(running, job));
         if let Some(plan) = root.plan.take_if(|plan| Arc::ptr_eq(&plan.job, job)) {
             let summary = outcome.plan.clone().filter(|summary| !summary.is_empty());
-            root.plan =
-                summary.map(|summary| Plan { summary: Some(summary), document: outcome.document.clone(), ..plan });
+            root.plan = summary.map(|summary| Plan {
+                summary: Some(summary),
+                document: outcome.document.clone(),
+                ..plan
+            });
         }
-        root.needs_init =
-            outcome.ending == Ending::NeedsInit || (job.kind() == Kind::Init && outcome.ending != Ending::Succeeded);
+        root.needs_init = outcome.ending == Ending::NeedsInit
+            || (job.kind() == Kind::Init && outcome.ending != Ending::Succeeded);
         root.diagnostics = if root.needs_init { Vec::new() } else { outcome.diagnostics.clone() };
         root.findings.clear();
         outcome
@@ -214,7 +235,11 @@ impl Jobs {
     }
 
     pub fn roots_with_plans(&self) -> Vec<PathBuf> {
-        self.roots().iter().filter(|(_, root)| root.ready_plan().is_some()).map(|(path, _)| path.clone()).collect()
+        self.roots()
+            .iter()
+            .filter(|(_, root)| root.ready_plan().is_some())
+            .map(|(path, _)| path.clone())
+            .collect()
     }
 
     /// For when the editor quits: plans are of no use to anyone else. Applies and repairs go on.
@@ -230,10 +255,16 @@ impl Jobs {
         let offers = self.with_root(root, |root| match &root.running {
             Some(job) => vec![Offer::Cancel(job.kind())],
             None => {
-                let apply = root
-                    .ready_plan()
-                    .map(|(plan, summary)| Offer::Apply { id: plan.job.id(), title: plan.title(summary) });
-                root.needs_init.then_some(Offer::Init).into_iter().chain([Offer::Plan]).chain(apply).collect()
+                let apply = root.ready_plan().map(|(plan, summary)| Offer::Apply {
+                    id: plan.job.id(),
+                    title: plan.title(summary),
+                });
+                root.needs_init
+                    .then_some(Offer::Init)
+                    .into_iter()
+                    .chain([Offer::Plan])
+                    .chain(apply)
+                    .collect()
             }
         });
         offers.unwrap_or_else(|| vec![Offer::Plan])
@@ -241,7 +272,9 @@ impl Jobs {
 
     /// What the root's current plan does to each instance that it touches.
     pub fn planned(&self, root: &Path) -> BTreeMap<Address, Action> {
-        let summary = self.with_root(root, |root| root.ready_plan().map(|(_, summary)| summary.clone())).flatten();
+        let summary = self
+            .with_root(root, |root| root.ready_plan().map(|(_, summary)| summary.clone()))
+            .flatten();
         let actions = summary.unwrap_or_default().actions.into_iter().rev();
         actions.filter_map(|(address, action)| Some((address.parse().ok()?, action))).collect()
     }
@@ -249,7 +282,8 @@ impl Jobs {
     /// Terraform's diagnostics from the root's last job. Each lasts until its block is edited.
     pub fn findings(&self, evaluation: &Evaluation) -> Vec<Finding> {
         let current = self.with_root(&evaluation.root, |root| {
-            root.findings.extend(findings::place(&std::mem::take(&mut root.diagnostics), evaluation));
+            root.findings
+                .extend(findings::place(&std::mem::take(&mut root.diagnostics), evaluation));
             root.findings.retain(|finding| evaluation.sources.locate(finding.span).is_some());
             root.findings.clone()
         });
@@ -282,7 +316,10 @@ impl Situation {
 impl RootJobs {
     fn start(&mut self, kind: Kind, order: &Order) -> Result<Arc<Job>> {
         if let Some(job) = &self.running {
-            bail!("a job is running in this root already ({}): wait for it, or cancel it", job.kind().name());
+            bail!(
+                "a job is running in this root already ({}): wait for it, or cancel it",
+                job.kind().name()
+            );
         }
         self.launch(create(kind, &order.terraform.root)?, order)
     }
@@ -331,7 +368,8 @@ impl Plan {
 
 fn create(kind: Kind, root: &Path) -> Result<Job> {
     let folder = private_folder("jobs")?;
-    Job::create(&folder, kind, root).with_context(|| format!("cannot write in {}", folder.display()))
+    Job::create(&folder, kind, root)
+        .with_context(|| format!("cannot write in {}", folder.display()))
 }
 
 fn private_folder(name: &str) -> Result<PathBuf> {
@@ -343,5 +381,7 @@ fn void_plan(id: &str, why: &str) -> anyhow::Error {
 }
 
 fn no_such_plan(id: &str) -> anyhow::Error {
-    anyhow!("there is no plan {id} to apply. An id is good once, until the next job or change of sources. Plan again")
+    anyhow!(
+        "there is no plan {id} to apply. An id is good once, until the next job or change of sources. Plan again"
+    )
 }

@@ -58,7 +58,9 @@ impl Layout {
         for file in self.walk(tops, depth, &is_excluded).into_iter().chain(also.iter().cloned()) {
             if file.extension().is_some_and(|extension| extension == "hcl") {
                 units.push(file);
-            } else if let Some(folder) = file.parent().filter(|_| is_module_file(&file) && !is_excluded(&file)) {
+            } else if let Some(folder) =
+                file.parent().filter(|_| is_module_file(&file) && !is_excluded(&file))
+            {
                 files_by_folder.entry(folder.into()).or_default().insert(file);
             }
         }
@@ -82,7 +84,8 @@ impl Layout {
 
     /// The root that a folder is, or else the only one below it.
     pub fn root_in(&self, folder: &Path) -> Vec<RootFolder> {
-        let mut below: Vec<_> = self.roots().into_iter().filter(|root| root.path.starts_with(folder)).collect();
+        let mut below: Vec<_> =
+            self.roots().into_iter().filter(|root| root.path.starts_with(folder)).collect();
         let is_alone = below.len() == 1;
         below.retain(|root| is_alone || root.path == folder);
         below
@@ -91,23 +94,34 @@ impl Layout {
     /// The roots that use a file.
     pub fn roots_using(&self, file: &Path) -> Vec<RootFolder> {
         let Some(folder) = self.module_of(file) else { return Vec::new() };
-        let using = self.real_roots().into_iter().filter(|root| self.reached_from(root).contains(folder.as_path()));
+        let using = self
+            .real_roots()
+            .into_iter()
+            .filter(|root| self.reached_from(root).contains(folder.as_path()));
         using.map(|real| self.root_folder(real)).collect()
     }
 
-    /// Whether a root uses a file, which is given by its real path, under that name or through a symbolic link.
+    /// Whether a root uses a file, which is given by its real path, under that name or through a
+    /// symbolic link.
     pub fn is_used_by(&self, file: &Path, root: &Path) -> bool {
         let root = real_path(root);
         let reached = self.reached_from(&root);
-        let links = self.links.iter().filter(|(target, _)| target == file).map(|(_, link)| link.as_path());
-        links.chain([file]).filter_map(|name| self.module_of(name)).any(|folder| reached.contains(folder.as_path()))
+        let links =
+            self.links.iter().filter(|(target, _)| target == file).map(|(_, link)| link.as_path());
+        links
+            .chain([file])
+            .filter_map(|name| self.module_of(name))
+            .any(|folder| reached.contains(folder.as_path()))
     }
 
-    /// The folders that someone may apply, in a layout that was scanned with no exclusions: the roots that are left
-    /// with `is_excluded`, and any other folder that has a backend or in which Terraform has left a state.
+    /// The folders that someone may apply, in a layout that was scanned with no exclusions: the
+    /// roots that are left with `is_excluded`, and any other folder that has a backend or in which
+    /// Terraform has left a state.
     pub fn applied_roots(&self, is_excluded: impl Fn(&Path) -> bool) -> Vec<RootFolder> {
-        const SIGNS: [&str; 3] = ["terraform.tfstate", "terraform.tfstate.d", ".terraform/terraform.tfstate"];
-        let included: BTreeMap<_, _> = self.modules.iter().filter(|(_, it)| !is_excluded(&it.folder)).collect();
+        const SIGNS: [&str; 3] =
+            ["terraform.tfstate", "terraform.tfstate.d", ".terraform/terraform.tfstate"];
+        let included: BTreeMap<_, _> =
+            self.modules.iter().filter(|(_, it)| !is_excluded(&it.folder)).collect();
         let called: BTreeSet<_> = included.values().flat_map(|module| &module.calls).collect();
         let mut roots = Vec::new();
         for (real, module) in &self.modules {
@@ -119,16 +133,23 @@ impl Layout {
         roots
     }
 
-    /// The real path of a file's module. One that is not Terraform's is taken to belong to the nearest module above it.
+    /// The real path of a file's module. One that is not Terraform's is taken to belong to the
+    /// nearest module above it.
     fn module_of(&self, file: &Path) -> Option<PathBuf> {
         let is_known = |folder: &PathBuf| {
-            self.modules.contains_key(folder) || self.modules.values().any(|module| module.calls.contains(folder))
+            self.modules.contains_key(folder)
+                || self.modules.values().any(|module| module.calls.contains(folder))
         };
         let levels = if is_module_file(file) { 1 } else { usize::MAX };
         file.ancestors().skip(1).take(levels).map(real_path).find(is_known)
     }
 
-    fn walk(&mut self, tops: &[PathBuf], depth: usize, is_excluded: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    fn walk(
+        &mut self,
+        tops: &[PathBuf],
+        depth: usize,
+        is_excluded: impl Fn(&Path) -> bool,
+    ) -> Vec<PathBuf> {
         let is_passed_over = |name: &str| name.starts_with('.') || name == "node_modules";
         let is_wanted = |entry: &DirEntry| {
             !entry.file_name().to_str().is_none_or(is_passed_over)
@@ -155,7 +176,12 @@ impl Layout {
         files
     }
 
-    fn module(&self, folder: &Path, files: &BTreeSet<PathBuf>, host: &dyn Host) -> (PathBuf, Module) {
+    fn module(
+        &self,
+        folder: &Path,
+        files: &BTreeSet<PathBuf>,
+        host: &dyn Host,
+    ) -> (PathBuf, Module) {
         let real = real_path(folder);
         let files: Vec<_> = files.iter().map(|file| (file.clone(), Stamp::of(file))).collect();
         if let Some(known) = self.modules.get(&real).filter(|known| known.files == files) {
@@ -164,15 +190,20 @@ impl Layout {
         // Should this panic, analysing the folder will too, and that is reported.
         let calls = threads::guard(|| kubetf_hcl::called_folders(folder, host))
             .map_or(Vec::new(), |called| called.iter().map(|folder| real_path(folder)).collect());
-        let has_backend = files.iter().any(|(file, _)| host.read_configuration(file).is_ok_and(|it| has_backend(&it)));
+        let has_backend = files
+            .iter()
+            .any(|(file, _)| host.read_configuration(file).is_ok_and(|it| has_backend(&it)));
         (real, Module { folder: folder.into(), files, calls, has_backend })
     }
 
     fn real_roots(&self) -> BTreeSet<&Path> {
-        let calls =
-            self.modules.iter().flat_map(|(caller, module)| module.calls.iter().filter(move |it| *it != caller));
+        let calls = self
+            .modules
+            .iter()
+            .flat_map(|(caller, module)| module.calls.iter().filter(move |it| *it != caller));
         let called: BTreeSet<_> = calls.collect();
-        let (uncalled, others): (Vec<_>, Vec<_>) = self.modules.keys().partition(|real| !called.contains(real));
+        let (uncalled, others): (Vec<_>, Vec<_>) =
+            self.modules.keys().partition(|real| !called.contains(real));
         let (mut roots, mut reached) = (BTreeSet::new(), BTreeSet::new());
         // Of folders that only call each other the first is taken, so that none goes unchecked.
         for real in uncalled.into_iter().chain(others) {
@@ -203,7 +234,8 @@ impl Layout {
 /// Judged by the text, since parsing every file of a repository would make a scan slow.
 fn has_backend(text: &str) -> bool {
     let opens_one = |line: &str| line.starts_with("backend \"") || line.starts_with("cloud {");
-    (text.contains("backend \"") || text.contains("cloud {")) && text.lines().map(str::trim_start).any(opens_one)
+    (text.contains("backend \"") || text.contains("cloud {"))
+        && text.lines().map(str::trim_start).any(opens_one)
 }
 
 pub fn is_module_file(path: &Path) -> bool {
@@ -232,7 +264,13 @@ mod tests {
         }
         let (mut layout, files) = (Layout::default(), Files::default());
         let is_excluded = |file: &Path| file.starts_with(top.path().join("examples"));
-        layout.scan(&[top.path().into()], usize::MAX, &[], || View::new(&files, &Access::Anywhere), is_excluded);
+        layout.scan(
+            &[top.path().into()],
+            usize::MAX,
+            &[],
+            || View::new(&files, &Access::Anywhere),
+            is_excluded,
+        );
         (top, layout)
     }
 
@@ -261,7 +299,11 @@ mod tests {
 
     #[test]
     fn modules_that_call_themselves_or_each_other_are_still_checked() {
-        let (top, layout) = scanned(&[("a/m.tf", &call("../b")), ("b/m.tf", &call("../a")), ("c/m.tf", &call("./"))]);
+        let (top, layout) = scanned(&[
+            ("a/m.tf", &call("../b")),
+            ("b/m.tf", &call("../a")),
+            ("c/m.tf", &call("./")),
+        ]);
         assert_eq!(names(&top, layout.roots()), ["a", "c"]);
     }
 
@@ -269,7 +311,10 @@ mod tests {
     fn the_source_of_a_terragrunt_unit_is_marked() {
         let (top, layout) = scanned(&[
             ("live/a/terragrunt.hcl", "terraform {\n  source = \"../../modules//a\"\n}\n"),
-            ("live/b/terragrunt.hcl", "terraform {\n  source = \"${get_repo_root()}/modules/b?ref=v1\"\n}\n"),
+            (
+                "live/b/terragrunt.hcl",
+                "terraform {\n  source = \"${get_repo_root()}/modules/b?ref=v1\"\n}\n",
+            ),
             ("modules/a/main.tf", ""),
             ("modules/b/main.tf", ""),
             ("modules/c/main.tf", ""),

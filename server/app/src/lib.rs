@@ -1,4 +1,5 @@
-//! The workspace that joins the other crates, and its two front ends: the language server and the command line.
+//! The workspace that joins the other crates, and its two front ends: the language server and the
+//! command line.
 
 mod binding;
 mod cli;

@@ -1,4 +1,5 @@
-//! Lines and columns as reports give them: from 1, in characters, with a byte order mark not counted.
+//! Lines and columns as reports give them: from 1, in characters, with a byte order mark not
+//! counted.
 
 use std::ops::Range;
 
@@ -16,7 +17,13 @@ pub struct Position {
 impl<'a> Lines<'a> {
     pub fn new(text: &'a str) -> Lines<'a> {
         let first = text.len() - text.trim_start_matches('\u{feff}').len();
-        Lines { text, starts: [first].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect() }
+        Lines {
+            text,
+            starts: [first]
+                .into_iter()
+                .chain(text.match_indices('\n').map(|(at, _)| at + 1))
+                .collect(),
+        }
     }
 
     pub fn position(&self, offset: usize) -> Position {
@@ -48,9 +55,15 @@ mod tests {
         let text = "\u{feff}a\r\né😀 = x\r\n";
         let lines = Lines::new(text);
         let at = |needle| lines.position(text.find(needle).unwrap());
-        assert_eq!([at("a"), at("x")], [Position { line: 1, column: 1 }, Position { line: 2, column: 6 }]);
+        assert_eq!(
+            [at("a"), at("x")],
+            [Position { line: 1, column: 1 }, Position { line: 2, column: 6 }]
+        );
         let offset = |line, column| lines.offset(Position { line, column });
-        assert_eq!([offset(2, 6), offset(1, 9), offset(4, 1)], [text.find('x'), text.find('\r'), None]);
+        assert_eq!(
+            [offset(2, 6), offset(1, 9), offset(4, 1)],
+            [text.find('x'), text.find('\r'), None]
+        );
         assert_eq!([1, 2, 3].map(|line| &text[lines.range(line)]), ["a", "é😀 = x", ""]);
     }
 }

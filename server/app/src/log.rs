@@ -1,7 +1,7 @@
 //! The log, which goes to standard error. An editor shows that stream in its own log.
 //!
-//! It answers two questions: why there are no findings, and what was slow. No event may hold a value from the
-//! configuration, the state or a cluster, and that includes an object's name.
+//! It answers two questions: why there are no findings, and what was slow. No event may hold a
+//! value from the configuration, the state or a cluster, and that includes an object's name.
 
 use anyhow::{Result, anyhow};
 use tracing::level_filters::LevelFilter;
@@ -23,13 +23,18 @@ pub fn start(verbose: bool) -> Result<()> {
     }
     // The libraries' events stay out, since those of an HTTP client can hold credentials.
     let own_events = Targets::new().with_target("kubetf", level);
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_timer(Uptime::default());
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_timer(Uptime::default());
     tracing_subscriber::registry().with(lines.with_target(false)).with(own_events).try_init()?;
     Ok(())
 }
 
 fn level_from_environment() -> Result<LevelFilter> {
-    let Some(name) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) else { return Ok(LevelFilter::OFF) };
+    let Some(name) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) else {
+        return Ok(LevelFilter::OFF);
+    };
     let name = name.to_string_lossy();
-    name.parse().map_err(|_| anyhow!("{VARIABLE} is `{}`, and takes off, info or debug", name.escape_debug()))
+    name.parse().map_err(|_| {
+        anyhow!("{VARIABLE} is `{}`, and takes off, info or debug", name.escape_debug())
+    })
 }

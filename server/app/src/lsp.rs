@@ -1,7 +1,7 @@
 //! The language server.
 //!
-//! [`transport`] reads messages, [`server`] hands each to the [`worker`] thread, and there a [`session::Session`] holds
-//! the documents and roots. [`editor`] is the way back to the client.
+//! [`transport`] reads messages, [`server`] hands each to the [`worker`] thread, and there a
+//! [`session::Session`] holds the documents and roots. [`editor`] is the way back to the client.
 
 mod actions;
 mod commands;
@@ -30,7 +30,8 @@ use crate::workspace;
 
 /// Serves until the client leaves. Gives whether it asked for a shutdown first.
 pub fn serve(flags: Settings) -> Result<bool> {
-    let (input, output) = kubetf_platform::take_stdio().context("cannot use standard input and output")?;
+    let (input, output) =
+        kubetf_platform::take_stdio().context("cannot use standard input and output")?;
     let jobs = Arc::new(Jobs::default());
     let (service, socket) = LspService::build(|client| Server::new(client, flags, jobs.clone()))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
@@ -38,7 +39,8 @@ pub fn serve(flags: Settings) -> Result<bool> {
         .custom_method("kubetf/objects", Server::objects)
         .custom_method("kubetf/objectYaml", Server::object_yaml)
         .finish();
-    let was_shut_down = workspace::runtime()?.block_on(transport::serve(input, output, service, socket));
+    let was_shut_down =
+        workspace::runtime()?.block_on(transport::serve(input, output, service, socket));
     jobs.abandon();
     Ok(was_shut_down)
 }

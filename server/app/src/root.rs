@@ -34,7 +34,8 @@ use crate::layout::RootFolder;
 use crate::units::{Analysed, Fixer, Unit};
 use crate::workspace::Workspace;
 
-/// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry runs.
+/// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry
+/// runs.
 pub const ROUNDS: usize = 8;
 
 pub struct Root {
@@ -119,7 +120,8 @@ impl Root {
         (self.evaluator, self.evaluation, self.analyser, self.analysis) = Default::default();
     }
 
-    /// Analyses with what is known now, and waits for nothing. Gives whether there is a new analysis.
+    /// Analyses with what is known now, and waits for nothing. Gives whether there is a new
+    /// analysis.
     pub fn update(&mut self, workspace: &Workspace) -> bool {
         let _span = tracing::info_span!("root", path = %self.path().display()).entered();
         let start = Instant::now();
@@ -131,16 +133,23 @@ impl Root {
         let bindings = self.connections.bind(&self.request(&evaluation, workspace));
         let options = Arc::new(self.options(&evaluation, workspace));
         let saved_kinds = self.setup.kinds.clone();
-        let world = World { evaluation, state: self.state.current(), bindings, saved_kinds, options };
+        let world =
+            World { evaluation, state: self.state.current(), bindings, saved_kinds, options };
         if self.analysis.as_ref().is_some_and(|last| is_same(&last.world, &world)) {
             return false;
         }
-        let analysis = self.analyser.analyse_and_refresh(world, &mut self.references, |references| {
-            let view = View::new(&workspace.files, &self.setup.access);
-            let evaluation = self.evaluator.evaluate(&self.folder.path, &self.setup.inputs, &view, references);
-            self.seen = view.into_seen();
-            self.evaluation.insert(Arc::new(evaluation)).clone()
-        });
+        let analysis =
+            self.analyser.analyse_and_refresh(world, &mut self.references, |references| {
+                let view = View::new(&workspace.files, &self.setup.access);
+                let evaluation = self.evaluator.evaluate(
+                    &self.folder.path,
+                    &self.setup.inputs,
+                    &view,
+                    references,
+                );
+                self.seen = view.into_seen();
+                self.evaluation.insert(Arc::new(evaluation)).clone()
+            });
         let analysis = Arc::new(analysis);
         self.analysis = Some(analysis.clone());
         summary::log(self, &analysis, start.elapsed());
@@ -160,7 +169,8 @@ impl Root {
         self.connections.want(self.path(), &self.browsing.added_to(analysis.wants.clone()));
     }
 
-    /// Analyses until the state and the clusters have nothing to add. They are read at the same time.
+    /// Analyses until the state and the clusters have nothing to add. They are read at the same
+    /// time.
     pub fn settle(&mut self, workspace: &Workspace, runtime: &Handle) {
         self.update(workspace);
         for _ in 0..ROUNDS {
@@ -168,8 +178,9 @@ impl Root {
             self.state.wait();
             let Some(before) = self.analysis.clone() else { return };
             self.update(workspace);
-            let is_final =
-                |now: &Arc<Analysis>| now.wants == before.wants && !now.world.bindings.values().any(is_connecting);
+            let is_final = |now: &Arc<Analysis>| {
+                now.wants == before.wants && !now.world.bindings.values().any(is_connecting)
+            };
             if !self.state.is_loading() && self.analysis.as_ref().is_some_and(is_final) {
                 return;
             }
@@ -177,8 +188,12 @@ impl Root {
     }
 
     pub fn take_findings_from(&mut self, jobs: &Jobs) {
-        let Some(World { evaluation, options, .. }) = self.analysis.as_ref().map(|it| &it.world) else { return };
-        let graded = jobs.findings(evaluation).into_iter().filter_map(|finding| options.graded(finding));
+        let Some(World { evaluation, options, .. }) = self.analysis.as_ref().map(|it| &it.world)
+        else {
+            return;
+        };
+        let graded =
+            jobs.findings(evaluation).into_iter().filter_map(|finding| options.graded(finding));
         self.reported = graded.map(|finding| Same::from_iter([finding])).collect();
     }
 
@@ -189,28 +204,42 @@ impl Root {
 
     /// Each list is of one file, and is the same for as long as its findings and their places are.
     pub fn findings_by_file(&self) -> impl Iterator<Item = &Same<[Finding]>> {
-        let lists = self.analysis.iter().flat_map(|analysis| analysis.findings.batches()).chain(&self.reported);
+        let lists = self
+            .analysis
+            .iter()
+            .flat_map(|analysis| analysis.findings.batches())
+            .chain(&self.reported);
         lists.filter(|findings| !self.setup.excludes(&self.locate(&findings[0]).file.path))
     }
 
     /// A finding with no place of its own goes at the start of the root's first file.
     pub fn locate(&self, finding: &Finding) -> Location {
         let evaluation = self.analysis.as_ref().map(|analysis| &analysis.world.evaluation);
-        evaluation.and_then(|evaluation| evaluation.sources.locate(finding.span)).unwrap_or_else(|| {
-            let first =
-                evaluation.and_then(|evaluation| Some(evaluation.modules.first()?.files.first()?.source.clone()));
-            let file = first.unwrap_or_else(|| Arc::new(SourceFile { path: self.path().into(), text: "".into() }));
-            Location { file, range: 0..0 }
-        })
+        evaluation.and_then(|evaluation| evaluation.sources.locate(finding.span)).unwrap_or_else(
+            || {
+                let first = evaluation.and_then(|evaluation| {
+                    Some(evaluation.modules.first()?.files.first()?.source.clone())
+                });
+                let file = first.unwrap_or_else(|| {
+                    Arc::new(SourceFile { path: self.path().into(), text: "".into() })
+                });
+                Location { file, range: 0..0 }
+            },
+        )
     }
 
     pub fn skipped(&self) -> Batches<Skip> {
         let Some(analysis) = self.analysis.as_ref() else { return Batches::default() };
         let mut reasons = self.setup.remarks.clone();
         let offered = self.variable_files_on_offer();
-        if !offered.is_empty() && !self.setup.inputs.var_files_chosen && !analysis.objects.is_empty() {
-            let (files, flag) =
-                (offered.join(", "), if self.setup.environments().is_empty() { "--var-file" } else { "--env" });
+        if !offered.is_empty()
+            && !self.setup.inputs.var_files_chosen
+            && !analysis.objects.is_empty()
+        {
+            let (files, flag) = (
+                offered.join(", "),
+                if self.setup.environments().is_empty() { "--var-file" } else { "--env" },
+            );
             reasons.push(format!(
                 "the variables set in {files} are unknown until one is chosen, with {flag} or in the editor"
             ));
@@ -223,7 +252,9 @@ impl Root {
     pub fn environments(&self) -> Vec<String> {
         let mut names = self.setup.environments();
         if names.is_empty() {
-            names.extend(self.variable_files_on_offer().into_iter().chain(self.setup.environment.clone()));
+            names.extend(
+                self.variable_files_on_offer().into_iter().chain(self.setup.environment.clone()),
+            );
             names.sort();
         }
         names
@@ -256,15 +287,24 @@ impl Root {
     }
 
     /// Gives each finding's best safe fix, if that may be written without asking.
-    pub fn safe_fixer<'a>(&'a self, workspace: &'a Workspace) -> impl FnMut(&'a Finding) -> Option<Vec<Edit>> {
+    pub fn safe_fixer<'a>(
+        &'a self,
+        workspace: &'a Workspace,
+    ) -> impl FnMut(&'a Finding) -> Option<Vec<Edit>> {
         let fixer = LazyCell::new(|| Some(Fixer::new(self.unit()?, workspace)));
-        let may_write = |path: &Path| self.setup.access.allows(&real_path(path)) && !self.setup.excludes(path);
+        let may_write =
+            |path: &Path| self.setup.access.allows(&real_path(path)) && !self.setup.excludes(path);
         let mut last = None::<(&Finding, Option<Vec<Edit>>)>;
         move |finding| {
-            if let Some((_, edits)) = last.as_ref().filter(|(earlier, _)| edits::are_fixed_alike(earlier, finding)) {
+            if let Some((_, edits)) =
+                last.as_ref().filter(|(earlier, _)| edits::are_fixed_alike(earlier, finding))
+            {
                 return edits.clone();
             }
-            let edits = fixer.as_ref()?.safe_fix(finding).filter(|edits| edits.iter().all(|it| may_write(&it.path)));
+            let edits = fixer
+                .as_ref()?
+                .safe_fix(finding)
+                .filter(|edits| edits.iter().all(|it| may_write(&it.path)));
             last = Some((finding, edits.clone()));
             edits
         }
@@ -280,7 +320,8 @@ impl Root {
         }
         let start = Instant::now();
         let view = View::new(&workspace.files, &self.setup.access);
-        let evaluation = self.evaluator.evaluate(&self.folder.path, &self.setup.inputs, &view, &self.references);
+        let evaluation =
+            self.evaluator.evaluate(&self.folder.path, &self.setup.inputs, &view, &self.references);
         self.seen = view.into_seen();
         tracing::debug!(took = ?start.elapsed(), paths = self.seen.len(), "evaluated");
         self.evaluation.insert(Arc::new(evaluation)).clone()
@@ -290,7 +331,12 @@ impl Root {
     pub fn evaluate_with(&self, path: &Path, text: &str, workspace: &Workspace) -> Arc<Evaluation> {
         let texts = BTreeMap::from([(real_path(path), text.into())]);
         let view = View::new(&workspace.files, &self.setup.access).with_edits(&texts);
-        Arc::new(self.evaluator.clone().evaluate(self.path(), &self.setup.inputs, &view, &self.references))
+        Arc::new(self.evaluator.clone().evaluate(
+            self.path(),
+            &self.setup.inputs,
+            &view,
+            &self.references,
+        ))
     }
 
     fn request<'a>(&'a self, evaluation: &'a Evaluation, workspace: &'a Workspace) -> Request<'a> {
@@ -316,14 +362,23 @@ impl Root {
             dry_run: settings.dry_run && (self.setup.is_trusted() || !is_editor),
             is_editor,
             kubernetes_minor: settings.kubernetes_minor,
-            severities: self.setup.config.as_ref().map(|config| config.severities.clone()).unwrap_or_default(),
+            severities: self
+                .setup
+                .config
+                .as_ref()
+                .map(|config| config.severities.clone())
+                .unwrap_or_default(),
             provider_version: provider_release(evaluation),
         }
     }
 
     fn variable_files_on_offer(&self) -> Vec<String> {
-        let files = self.analysis.iter().flat_map(|analysis| &analysis.world.evaluation.unloaded_var_files);
-        files.filter(|_| self.setup.driver.is_none()).map(|file| relative(self.path(), file)).collect()
+        let files =
+            self.analysis.iter().flat_map(|analysis| &analysis.world.evaluation.unloaded_var_files);
+        files
+            .filter(|_| self.setup.driver.is_none())
+            .map(|file| relative(self.path(), file))
+            .collect()
     }
 }
 
@@ -352,15 +407,19 @@ fn is_same(a: &World, b: &World) -> bool {
         && same_bindings(&a.bindings, &b.bindings)
 }
 
-fn same_bindings(a: &BTreeMap<ProviderAddress, Binding>, b: &BTreeMap<ProviderAddress, Binding>) -> bool {
+fn same_bindings(
+    a: &BTreeMap<ProviderAddress, Binding>,
+    b: &BTreeMap<ProviderAddress, Binding>,
+) -> bool {
     let same = |pair: (&Binding, &Binding)| match pair {
         (
             Binding::Bound { name, snapshot, alternatives, .. },
             Binding::Bound { name: other, snapshot: seen, alternatives: offered, .. },
         ) => name == other && Arc::ptr_eq(snapshot, seen) && alternatives == offered,
-        (Binding::Unbound { reason, remedies }, Binding::Unbound { reason: other, remedies: offered }) => {
-            reason == other && remedies == offered
-        }
+        (
+            Binding::Unbound { reason, remedies },
+            Binding::Unbound { reason: other, remedies: offered },
+        ) => reason == other && remedies == offered,
         pair => matches!(pair, (Binding::Offline, Binding::Offline)),
     };
     a.keys().eq(b.keys()) && a.values().zip(b.values()).all(same)

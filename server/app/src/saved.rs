@@ -24,20 +24,25 @@ impl Trust {
         in_state_folder("trust.json")
     }
 
-    /// The trusted folder that holds `folder`. A symlink in a trusted folder lends its target no trust.
+    /// The trusted folder that holds `folder`. A symlink in a trusted folder lends its target no
+    /// trust.
     pub fn covering(&self, folder: &Path) -> Option<&Path> {
         let folder = real_path(folder);
         self.folders.iter().map(PathBuf::as_path).find(|trusted| folder.starts_with(trusted))
     }
 
     pub fn grant(folder: &Path) -> Result<()> {
-        store::update(&Trust::file()?, |trust: &mut Trust| _ = trust.folders.insert(real_path(folder)))
+        store::update(&Trust::file()?, |trust: &mut Trust| {
+            _ = trust.folders.insert(real_path(folder))
+        })
     }
 
     /// Also withdraws the trust in every folder below.
     pub fn revoke(folder: &Path) -> Result<()> {
         let folder = real_path(folder);
-        store::update(&Trust::file()?, |trust: &mut Trust| trust.folders.retain(|it| !it.starts_with(&folder)))
+        store::update(&Trust::file()?, |trust: &mut Trust| {
+            trust.folders.retain(|it| !it.starts_with(&folder))
+        })
     }
 }
 
@@ -69,7 +74,9 @@ impl Choices {
     }
 
     pub fn change(root: &Path, change: impl FnOnce(&mut RootChoices)) -> Result<()> {
-        store::update(&Choices::file()?, |all: &mut Choices| change(all.roots.entry(real_path(root)).or_default()))
+        store::update(&Choices::file()?, |all: &mut Choices| {
+            change(all.roots.entry(real_path(root)).or_default())
+        })
     }
 }
 

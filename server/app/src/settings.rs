@@ -26,6 +26,8 @@ pub struct Settings {
 impl Settings {
     /// The file in `base` if there is one, and otherwise each root's own file of that name.
     pub fn variable_file(base: &Path, file: &Path) -> VariableArgument {
-        VariableArgument::File(Some(join(base, file)).filter(|it| it.exists()).unwrap_or(file.into()))
+        VariableArgument::File(
+            Some(join(base, file)).filter(|it| it.exists()).unwrap_or(file.into()),
+        )
     }
 }

@@ -11,7 +11,8 @@ use crate::root::Root;
 use crate::workspace::Workspace;
 
 /// The provider releases that kubetf's tests run against.
-const TESTED_PROVIDERS: [(&str, &str); 2] = [("hashicorp/kubernetes", "3.1."), ("alekc/kubectl", "2.1.")];
+const TESTED_PROVIDERS: [(&str, &str); 2] =
+    [("hashicorp/kubernetes", "3.1."), ("alekc/kubectl", "2.1.")];
 
 /// The part that is known without reading anything.
 #[derive(Clone, PartialEq, Serialize)]
@@ -62,7 +63,8 @@ pub struct Status {
 impl Summary {
     pub fn of(root: &Root, name: String) -> Summary {
         let analysis = root.analysis();
-        let severities: Vec<_> = root.findings_by_file().flatten().map(|finding| finding.severity).collect();
+        let severities: Vec<_> =
+            root.findings_by_file().flatten().map(|finding| finding.severity).collect();
         let count = |severity| severities.iter().filter(|it| **it == severity).count();
         let bindings = analysis.iter().flat_map(|analysis| &analysis.world.bindings);
         Summary {
@@ -70,7 +72,9 @@ impl Summary {
             trusted: root.setup.is_trusted(),
             workspace: root.setup.workspace.clone(),
             environment: root.setup.environment.clone(),
-            clusters: bindings.map(|(provider, binding)| Cluster::of(provider_name(provider), binding)).collect(),
+            clusters: bindings
+                .map(|(provider, binding)| Cluster::of(provider_name(provider), binding))
+                .collect(),
             state_known: root.state.known().is_some(),
             counts: Counts {
                 errors: count(Severity::Error),
@@ -89,7 +93,11 @@ impl Summary {
         parts.extend(self.environment.iter().map(|name| format!("environment {name}")));
         parts.push(if self.state_known { "state read" } else { "state unknown" }.into());
         parts.push(if self.trusted { "trusted" } else { "not trusted" }.into());
-        parts.push(format!("{} checked, {} skipped", counted(self.counts.checked, "object"), self.counts.skipped));
+        parts.push(format!(
+            "{} checked, {} skipped",
+            counted(self.counts.checked, "object"),
+            self.counts.skipped
+        ));
         parts.join("; ")
     }
 }
@@ -97,24 +105,50 @@ impl Summary {
 impl Cluster {
     fn of(provider: String, binding: &Binding) -> Cluster {
         let problem = without_cluster(binding);
-        let Binding::Bound { name, connection: Connection { server, .. }, snapshot, .. } = binding else {
-            let connection = if matches!(binding, Binding::Offline) { "offline" } else { "unbound" };
-            return Cluster { provider, name: None, server: None, connection, version: None, problem };
+        let Binding::Bound { name, connection: Connection { server, .. }, snapshot, .. } = binding
+        else {
+            let connection =
+                if matches!(binding, Binding::Offline) { "offline" } else { "unbound" };
+            return Cluster {
+                provider,
+                name: None,
+                server: None,
+                connection,
+                version: None,
+                problem,
+            };
         };
         let connection = match snapshot.reach {
             Reach::Reached => "connected",
             Reach::Connecting => "connecting",
             Reach::Failed(_) => "unreachable",
         };
-        let version = snapshot.catalog.as_ref().and_then(|catalog| Some(catalog.version.as_ref()?.to_string()));
-        Cluster { provider, name: Some(name.clone()), server: Some(server.clone()), connection, version, problem }
+        let version = snapshot
+            .catalog
+            .as_ref()
+            .and_then(|catalog| Some(catalog.version.as_ref()?.to_string()));
+        Cluster {
+            provider,
+            name: Some(name.clone()),
+            server: Some(server.clone()),
+            connection,
+            version,
+            problem,
+        }
     }
 
     fn describe(&self) -> String {
         match (&self.problem, &self.name, &self.server) {
             (None, Some(name), Some(server)) => {
-                let version = self.version.as_ref().map_or(String::new(), |version| format!(", Kubernetes {version}"));
-                if name == server { format!("{server}{version}") } else { format!("{name} at {server}{version}") }
+                let version = self
+                    .version
+                    .as_ref()
+                    .map_or(String::new(), |version| format!(", Kubernetes {version}"));
+                if name == server {
+                    format!("{server}{version}")
+                } else {
+                    format!("{name} at {server}{version}")
+                }
             }
             (problem, ..) => problem.clone().unwrap_or_default(),
         }
@@ -126,28 +160,46 @@ impl Status {
         let summary = Summary::of(root, name);
         let mut details = vec![("Trust", trust(root))];
         details.extend(configuration(root));
-        let choices = root.binding_request(workspace).map(|request| binding::choose(&request)).unwrap_or_default();
+        let choices = root
+            .binding_request(workspace)
+            .map(|request| binding::choose(&request))
+            .unwrap_or_default();
         for cluster in &summary.clusters {
             details.push(("Cluster", format!("{}: {}", cluster.provider, cluster.describe())));
-            let choice = choices.iter().find(|choice| provider_name(&choice.provider) == cluster.provider);
-            details.extend(choice.filter(|_| cluster.name.is_some()).map(|choice| ("  because", choice.why.clone())));
+            let choice =
+                choices.iter().find(|choice| provider_name(&choice.provider) == cluster.provider);
+            details.extend(
+                choice
+                    .filter(|_| cluster.name.is_some())
+                    .map(|choice| ("  because", choice.why.clone())),
+            );
         }
         details.push(("State", state(root)));
         let terraform = root.setup.terraform(root.path(), &workspace.settings);
-        details.push(("Terraform", terraform.map_or_else(|why| why, |it| it.program.display().to_string())));
+        details.push((
+            "Terraform",
+            terraform.map_or_else(|why| why, |it| it.program.display().to_string()),
+        ));
         details.extend(providers(root).into_iter().map(|line| ("Provider", line)));
-        details.extend(root.setup.mistakes.iter().map(|mistake| ("Mistake", mistake.describe(root.path()))));
+        details.extend(
+            root.setup.mistakes.iter().map(|mistake| ("Mistake", mistake.describe(root.path()))),
+        );
         let skipped = root.skipped();
         let unchecked = skipped.iter().filter(|skip| skip.address.is_none());
         details.extend(unchecked.map(|skip| ("Skipped", skip.reason.clone())));
         let unwatched = workspace.files.watcher().and_then(|watcher| watcher.failure());
-        details.extend(unwatched.map(|why| ("Files", format!("some folders are not watched: {why}"))));
-        let contexts = binding::contexts(workspace.settings.kubeconfig.as_deref()).unwrap_or_default();
+        details
+            .extend(unwatched.map(|why| ("Files", format!("some folders are not watched: {why}"))));
+        let contexts =
+            binding::contexts(workspace.settings.kubeconfig.as_deref()).unwrap_or_default();
         Status { summary, contexts, environments: root.environments(), details }
     }
 
     pub fn rows(&self) -> Vec<(&'static str, String)> {
-        [("Root", self.summary.root.clone())].into_iter().chain(self.details.iter().cloned()).collect()
+        [("Root", self.summary.root.clone())]
+            .into_iter()
+            .chain(self.details.iter().cloned())
+            .collect()
     }
 }
 
@@ -172,7 +224,10 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 fn provider_name(provider: &kubetf_hcl::ProviderAddress) -> String {
     let module = (!provider.module.0.is_empty()).then(|| provider.module.to_string());
-    let parts = module.into_iter().chain([provider.name.to_string()]).chain(provider.alias.as_deref().map(Into::into));
+    let parts = module
+        .into_iter()
+        .chain([provider.name.to_string()])
+        .chain(provider.alias.as_deref().map(Into::into));
     parts.collect::<Vec<_>>().join(".")
 }
 
@@ -188,12 +243,15 @@ fn trust(root: &Root) -> String {
 
 fn configuration(root: &Root) -> Vec<(&'static str, String)> {
     let (setup, near) = (&root.setup, |path| relative(root.path(), path));
-    let mut rows: Vec<_> = setup.config.iter().map(|config| ("Settings", near(&config.source.path))).collect();
+    let mut rows: Vec<_> =
+        setup.config.iter().map(|config| ("Settings", near(&config.source.path))).collect();
     rows.extend(setup.driver.map(|driver| ("Driven by", driver.name().into())));
     match (&setup.environment, root.environments()) {
         (Some(name), _) => rows.push(("Environment", name.clone())),
         (None, offered) if offered.is_empty() => {}
-        (None, offered) => rows.push(("Environment", format!("none chosen of {}", offered.join(", ")))),
+        (None, offered) => {
+            rows.push(("Environment", format!("none chosen of {}", offered.join(", "))))
+        }
     }
     rows.push(("Workspace", setup.workspace.clone()));
     rows.extend(setup.inputs.arguments.iter().map(|argument| match argument {
@@ -208,17 +266,30 @@ fn state(root: &Root) -> String {
         Err(why) => format!("unknown: {why}"),
         Ok(state) => {
             let origin = root.state.describe(root.path()).unwrap_or_default();
-            format!("{origin}: serial {}, {}", state.serial, counted(state.instances.len(), "instance"))
+            format!(
+                "{origin}: serial {}, {}",
+                state.serial,
+                counted(state.instances.len(), "instance")
+            )
         }
     }
 }
 
 fn providers(root: &Root) -> Vec<String> {
-    let locked = root.analysis().into_iter().flat_map(|analysis| &analysis.world.evaluation.provider_versions);
-    let ours = locked.filter(|(source, _)| source.ends_with("/kubernetes") || source.ends_with("/kubectl"));
+    let locked = root
+        .analysis()
+        .into_iter()
+        .flat_map(|analysis| &analysis.world.evaluation.provider_versions);
+    let ours = locked
+        .filter(|(source, _)| source.ends_with("/kubernetes") || source.ends_with("/kubectl"));
     let described = ours.map(|(source, version)| {
-        let is_tested = TESTED_PROVIDERS.iter().any(|(known, release)| known == source && version.starts_with(release));
-        format!("{source} {version}{}", if is_tested { "" } else { ", a version that is untested with kubetf" })
+        let is_tested = TESTED_PROVIDERS
+            .iter()
+            .any(|(known, release)| known == source && version.starts_with(release));
+        format!(
+            "{source} {version}{}",
+            if is_tested { "" } else { ", a version that is untested with kubetf" }
+        )
     });
     described.collect()
 }

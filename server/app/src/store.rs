@@ -29,13 +29,16 @@ struct Header {
 pub fn read<T: Format>(path: &Path) -> Result<Option<T>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        text => parse(path, &text.with_context(|| format!("cannot read {}", path.display()))?).map(Some),
+        text => {
+            parse(path, &text.with_context(|| format!("cannot read {}", path.display()))?).map(Some)
+        }
     }
 }
 
 pub fn parse<T: Format>(path: &Path, text: &str) -> Result<T> {
     let text = text.trim_start_matches('\u{feff}');
-    let invalid = |error: serde_json::Error| anyhow::anyhow!("{}:{}: {error}", path.display(), error.line());
+    let invalid =
+        |error: serde_json::Error| anyhow::anyhow!("{}:{}: {error}", path.display(), error.line());
     let Header { version } = serde_json::from_str(text).map_err(invalid)?;
     if version != T::VERSION {
         let line = 1 + text.lines().position(|line| line.contains("\"version\"")).unwrap_or(0);
@@ -107,7 +110,9 @@ mod tests {
         let path = &folder.path().join("new/numbers.json");
         std::thread::scope(|scope| {
             for number in 0..8 {
-                scope.spawn(move || update(path, |file: &mut Numbers| file.numbers.push(number)).unwrap());
+                scope.spawn(move || {
+                    update(path, |file: &mut Numbers| file.numbers.push(number)).unwrap()
+                });
             }
         });
         assert_eq!(read::<Numbers>(path).unwrap().unwrap().numbers.len(), 8);
@@ -117,8 +122,10 @@ mod tests {
     fn a_newer_or_damaged_file_is_named_and_kept() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("numbers.json");
-        for (text, cause) in [("{\n\"version\": 2}", "numbers.json:2: its version is 2"), ("{\"ver", "numbers.json:1")]
-        {
+        for (text, cause) in [
+            ("{\n\"version\": 2}", "numbers.json:2: its version is 2"),
+            ("{\"ver", "numbers.json:1"),
+        ] {
             fs::write(&path, text).unwrap();
             let error = update(&path, |file: &mut Numbers| file.numbers.clear()).unwrap_err();
             assert!(error.to_string().contains(cause), "{error}");

@@ -1,4 +1,5 @@
-//! Threads for parsing and analysis: their stacks fit the deepest nesting allowed, and a panic ends one task only.
+//! Threads for parsing and analysis: their stacks fit the deepest nesting allowed, and a panic ends
+//! one task only.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,7 +11,8 @@ pub fn builder(name: &str) -> thread::Builder {
 
 /// A panic's own message is left out of the error, since it may quote a secret.
 pub fn guard<T>(task: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(task)).map_err(|_| "kubetf met an internal error; please report it".into())
+    catch_unwind(AssertUnwindSafe(task))
+        .map_err(|_| "kubetf met an internal error; please report it".into())
 }
 
 /// Prints where a panic happened but not its message, which may quote a secret.
@@ -27,15 +29,20 @@ pub fn map<T: Sync, R: Send>(items: &[T], task: impl Fn(&T) -> R + Sync) -> Vec<
 }
 
 /// The calling thread is one of the `threads`.
-pub fn map_on<T: Sync, R: Send>(threads: usize, items: &[T], task: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub fn map_on<T: Sync, R: Send>(
+    threads: usize,
+    items: &[T],
+    task: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let work = || {
         let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         claimed.map_while(|index| Some((index, task(items.get(index)?)))).collect::<Vec<_>>()
     };
     let mut results = thread::scope(|scope| {
-        let helpers: Vec<_> =
-            (1..threads.min(items.len())).filter_map(|_| builder("analysis").spawn_scoped(scope, work).ok()).collect();
+        let helpers: Vec<_> = (1..threads.min(items.len()))
+            .filter_map(|_| builder("analysis").spawn_scoped(scope, work).ok())
+            .collect();
         let mut results = work();
         for helper in helpers {
             results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));

@@ -1,7 +1,8 @@
 //! The units of a repository, for judging a fix in all that read the edited text.
 //!
-//! A unit is one thing that gets a plan: a root module with one set of variables and one state. Units are loaded only
-//! when a fix is worked out, from files alone: no cluster is asked and no program is run.
+//! A unit is one thing that gets a plan: a root module with one set of variables and one state.
+//! Units are loaded only when a fix is worked out, from files alone: no cluster is asked and no
+//! program is run.
 
 mod discovery;
 mod fixer;
@@ -69,7 +70,12 @@ impl Units {
     }
 
     /// The units that read any of the files, apart from `current`.
-    fn reading(&self, files: &[&Path], current: &Unit, workspace: &Workspace) -> Option<Vec<Arc<Unit>>> {
+    fn reading(
+        &self,
+        files: &[&Path],
+        current: &Unit,
+        workspace: &Workspace,
+    ) -> Option<Vec<Arc<Unit>>> {
         let real: Vec<PathBuf> = files.iter().map(|file| real_path(file)).collect();
         let reads = |seen: &PathSet| real.iter().any(|file| seen.contains(file.as_path()));
         let mut cache = self.cache();
@@ -77,11 +83,15 @@ impl Units {
         for folder in cache.candidates(&real, current, workspace) {
             let earlier = cache.roots.remove(&folder.path);
             let mut root = match earlier {
-                Some(root) if root.is_current && (root.units.is_some() || !reads(&root.seen)) => root,
+                Some(root) if root.is_current && (root.units.is_some() || !reads(&root.seen)) => {
+                    root
+                }
                 _ => {
                     let earlier = earlier.and_then(|root| root.units).unwrap_or_default();
-                    let (units, seen) =
-                        threads::guard(|| discovery::load(&folder, &current.top, &earlier, workspace)).ok()?;
+                    let (units, seen) = threads::guard(|| {
+                        discovery::load(&folder, &current.top, &earlier, workspace)
+                    })
+                    .ok()?;
                     LoadedRoot { seen, is_current: true, units: Some(units) }
                 }
             };
@@ -89,7 +99,9 @@ impl Units {
                 root.units = None;
             }
             let others = root.units.iter().flatten().filter(|unit| !unit.stands_for(current));
-            found.extend(others.filter(|unit| real.iter().any(|file| unit.path_of(file).is_some())).cloned());
+            found.extend(
+                others.filter(|unit| real.iter().any(|file| unit.path_of(file).is_some())).cloned(),
+            );
             cache.roots.insert(folder.path, root);
             if found.len() > MAX_UNITS {
                 return None;
@@ -102,7 +114,9 @@ impl Units {
         let mut cache = self.cache();
         let general = match cache.general.remove(&unit.root) {
             Some((general, true)) => general,
-            earlier => Arc::new(unit.without_inputs(earlier.as_ref().map(|(it, _)| &**it), workspace)),
+            earlier => {
+                Arc::new(unit.without_inputs(earlier.as_ref().map(|(it, _)| &**it), workspace))
+            }
         };
         cache.general.insert(unit.root.clone(), (general.clone(), true));
         general
@@ -115,12 +129,18 @@ impl Units {
 
 impl Cache {
     /// The root modules that may read any of the files, which are given by real path.
-    fn candidates(&mut self, files: &[PathBuf], current: &Unit, workspace: &Workspace) -> Vec<RootFolder> {
+    fn candidates(
+        &mut self,
+        files: &[PathBuf],
+        current: &Unit,
+        workspace: &Workspace,
+    ) -> Vec<RootFolder> {
         let top = folder_to_search(&current.top, files);
         let depth = if folders::holds_home(&top) { 1 } else { usize::MAX };
         let (layout, mut roots) = self.applied_roots(&top, depth, workspace);
         roots.retain(|root| files.iter().any(|file| may_read(layout, root, file, workspace)));
-        // With no repository around it, the folders next to a root may still link to its files or call it.
+        // With no repository around it, the folders next to a root may still link to its files or
+        // call it.
         if top == current.root
             && !top.join(".git").exists()
             && let Some(above) = top.parent().filter(|above| !folders::holds_home(above))
@@ -130,21 +150,40 @@ impl Cache {
             roots.extend(neighbours);
         }
         roots.retain(|root| root.path != current.root);
-        roots.push(RootFolder { path: current.root.clone(), is_terragrunt_source: current.is_terragrunt_source });
+        roots.push(RootFolder {
+            path: current.root.clone(),
+            is_terragrunt_source: current.is_terragrunt_source,
+        });
         roots.sort();
         roots
     }
 
-    fn applied_roots(&mut self, top: &Path, depth: usize, workspace: &Workspace) -> (&Layout, Vec<RootFolder>) {
+    fn applied_roots(
+        &mut self,
+        top: &Path,
+        depth: usize,
+        workspace: &Workspace,
+    ) -> (&Layout, Vec<RootFolder>) {
         let scratch = workspace.files.scratch();
         let (layout, is_current) = self.layouts.entry((top.to_owned(), depth)).or_default();
         if !*is_current {
-            workspace.files.unsaved().filter_map(Path::parent).for_each(|folder| layout.forget(folder));
+            workspace
+                .files
+                .unsaved()
+                .filter_map(Path::parent)
+                .for_each(|folder| layout.forget(folder));
             // A root that is excluded from the checks is still harmed by an edit.
-            layout.scan(&[top.to_owned()], depth, &[], || View::new(&scratch, &Access::Anywhere), |_| false);
+            layout.scan(
+                &[top.to_owned()],
+                depth,
+                &[],
+                || View::new(&scratch, &Access::Anywhere),
+                |_| false,
+            );
             *is_current = true;
         }
-        let is_excluded = |folder: &Path| workspace.excludes(&folder.join(crate::config::ANY_FILE), &scratch);
+        let is_excluded =
+            |folder: &Path| workspace.excludes(&folder.join(crate::config::ANY_FILE), &scratch);
         let roots = layout.applied_roots(is_excluded);
         (layout, roots)
     }
@@ -158,9 +197,15 @@ fn may_read(layout: &Layout, root: &RootFolder, file: &Path, workspace: &Workspa
     if layout.is_used_by(file, &root.path) {
         return true;
     }
-    let config = workspace.config(&root.path, &View::new(&workspace.files, &Access::Anywhere)).ok().flatten();
-    let mut named: Vec<_> =
-        config.iter().flat_map(|config| config.environments.values()).flat_map(|it| &it.var_files).collect();
+    let config = workspace
+        .config(&root.path, &View::new(&workspace.files, &Access::Anywhere))
+        .ok()
+        .flatten();
+    let mut named: Vec<_> = config
+        .iter()
+        .flat_map(|config| config.environments.values())
+        .flat_map(|it| &it.var_files)
+        .collect();
     for argument in &workspace.settings.variables {
         if let VariableArgument::File(name) = argument {
             named.push(name);
@@ -169,7 +214,8 @@ fn may_read(layout: &Layout, root: &RootFolder, file: &Path, workspace: &Workspa
     is_variable_file(file) && named.iter().any(|name| real_path(&root.path.join(name)) == file)
 }
 
-/// The workspace, widened to the edited files: a module that lies outside it has its other callers outside too.
+/// The workspace, widened to the edited files: a module that lies outside it has its other callers
+/// outside too.
 fn folder_to_search(top: &Path, files: &[PathBuf]) -> PathBuf {
     let real = real_path(top);
     let mut candidates = real.ancestors().take_while(|above| !folders::holds_home(above));

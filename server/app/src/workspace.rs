@@ -43,7 +43,16 @@ impl Workspace {
     ) -> Workspace {
         let connections = Connections::new(runtime, mode, folders::cache(), wake.clone());
         let (units, configs, schemas) = Default::default();
-        Workspace { settings, files, connections, units, mode, wake: Arc::new(wake), configs, schemas }
+        Workspace {
+            settings,
+            files,
+            connections,
+            units,
+            mode,
+            wake: Arc::new(wake),
+            configs,
+            schemas,
+        }
     }
 
     /// The nearest `kubetf.toml` at or above a folder.
@@ -51,9 +60,10 @@ impl Workspace {
         for path in folder.ancestors().map(|above| above.join(config::FILE_NAME)) {
             if view.exists(&path) {
                 return match view.read_configuration(&path) {
-                    Ok(text) => {
-                        self.configs.get(&path, text, |text| Config::parse(&path, text).map(Arc::new)).map(Some)
-                    }
+                    Ok(text) => self
+                        .configs
+                        .get(&path, text, |text| Config::parse(&path, text).map(Arc::new))
+                        .map(Some),
                     Err(Unreadable::Missing) => continue,
                     Err(why) => Err(Mistake::new(format!("cannot read {}: {why}", path.display()))),
                 };
@@ -64,7 +74,8 @@ impl Workspace {
 
     /// A broken `kubetf.toml` excludes nothing, so that its roots are found and report it.
     pub fn excludes(&self, file: &Path, files: &Files) -> bool {
-        let config = self.config(file.parent().unwrap_or(file), &View::new(files, &Access::Anywhere));
+        let config =
+            self.config(file.parent().unwrap_or(file), &View::new(files, &Access::Anywhere));
         config.is_ok_and(|config| config.is_some_and(|config| config.excludes(file)))
     }
 
@@ -76,6 +87,10 @@ impl Workspace {
 
 /// It is never dropped, since that would wait for a hanging exec plugin or name lookup.
 pub fn runtime() -> Result<&'static Runtime> {
-    let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().context("cannot start threads")?;
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .context("cannot start threads")?;
     Ok(Box::leak(Box::new(runtime)))
 }

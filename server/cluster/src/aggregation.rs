@@ -1,7 +1,8 @@
 //! Tells the kinds that the API server stores itself from those of an aggregated API.
 //!
-//! The API server passes a request for an aggregated API to another server, which is free to ignore `dryRun`.
-//! OpenShift's does for a ProjectRequest, and creates the project. So a dry run needs proof that it stays local.
+//! The API server passes a request for an aggregated API to another server, which is free to ignore
+//! `dryRun`. OpenShift's does for a ProjectRequest, and creates the project. So a dry run needs
+//! proof that it stays local.
 
 use std::collections::BTreeMap;
 
@@ -51,19 +52,24 @@ pub(crate) enum Served {
     Unknown,
 }
 
-/// Asks the surest source that the user may read: the APIService, else the CRD, else the OpenAPI document.
+/// Asks the surest source that the user may read: the APIService, else the CRD, else the OpenAPI
+/// document.
 pub(crate) async fn of(api: &Api, gvk: &Gvk, plural: &str) -> Result<Served, Failure> {
     if BUILT_IN_GROUPS.contains(&gvk.group.as_str()) {
         return Ok(Served::Locally);
     }
     let group = escape(&gvk.group);
-    let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/{}.{group}", escape(&gvk.version));
+    let path =
+        format!("/apis/apiregistration.k8s.io/v1/apiservices/{}.{group}", escape(&gvk.version));
     match api.get(&path, JSON).await {
         Ok(service) => return by_api_service(&service),
         Err(failure) if !is_refusal(&failure) => return Err(failure),
         Err(_) => {}
     }
-    let path = format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}", escape(plural));
+    let path = format!(
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}",
+        escape(plural)
+    );
     match api.get(&path, METADATA).await {
         Ok(_) => return Ok(Served::Locally),
         Err(failure) if failure.has_code(404) => return Ok(Served::Aggregated),
@@ -96,7 +102,8 @@ fn by_api_service(json: &[u8]) -> Result<Served, Failure> {
     Ok(if spec.service.is_some() { Served::Aggregated } else { Served::Locally })
 }
 
-/// A CRD's schema is named after its group, reversed. An aggregated API names its schemas after Go packages.
+/// A CRD's schema is named after its group, reversed. An aggregated API names its schemas after Go
+/// packages.
 fn is_built_from_a_crd(json: &[u8], gvk: &Gvk) -> bool {
     #[derive(Deserialize)]
     struct Document {

@@ -46,12 +46,13 @@ impl Cluster {
         let _entered = options.runtime.enter();
         let (demand, demanded) = watch::channel(Demand::default());
         let (publisher, published) = Publisher::new(options.on_change.clone());
-        let _supervisor = Task::spawn(supervisor::run(endpoint, options.clone(), demanded, publisher));
+        let _supervisor =
+            Task::spawn(supervisor::run(endpoint, options.clone(), demanded, publisher));
         Cluster { demand, published, _supervisor }
     }
 
-    /// Replaces all that a root module wants to know, given in parts. Each call also shows that the user is at work,
-    /// so a server that has long been silent is asked whether it is still there.
+    /// Replaces all that a root module wants to know, given in parts. Each call also shows that the
+    /// user is at work, so a server that has long been silent is asked whether it is still there.
     pub fn want(&self, root: &Path, wants: &[Arc<Wants>]) {
         self.demand.send_modify(|demand| demand.set(root, wants));
     }
@@ -72,6 +73,7 @@ impl Cluster {
     /// Waits until all that is wanted now has been answered or has failed.
     pub async fn settled(&self) {
         let revision = self.demand.borrow().revision;
-        let _ = self.published.clone().wait_for(|published| published.settled >= Some(revision)).await;
+        let _ =
+            self.published.clone().wait_for(|published| published.settled >= Some(revision)).await;
     }
 }

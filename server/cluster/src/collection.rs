@@ -14,9 +14,12 @@ use tokio::time::{Instant, sleep_until};
 use crate::api::{self, Api, JSON};
 use crate::failure::Failure;
 
-const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
-/// A busy server sends a bookmark about once a minute. A quiet one sends nothing, and neither does a dead connection.
+const METADATA_LIST: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+pub(crate) const METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
+/// A busy server sends a bookmark about once a minute. A quiet one sends nothing, and neither does
+/// a dead connection.
 const LONGEST_SILENCE: Duration = Duration::from_secs(90);
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -59,19 +62,25 @@ impl Query {
     }
 
     fn path_in(&self, namespace: Option<&str>) -> String {
-        let namespace = namespace.map(|name| format!("/namespaces/{}", escape(name))).unwrap_or_default();
+        let namespace =
+            namespace.map(|name| format!("/namespaces/{}", escape(name))).unwrap_or_default();
         format!("/{}{namespace}/{}", self.group_path, self.plural)
     }
 
     /// The JSON of a [`Page`]. `next` comes from the page before.
     pub async fn page(&self, api: &Api, limit: usize, next: &str) -> Result<Vec<u8>, Failure> {
-        let resume = if next.is_empty() { String::new() } else { format!("&continue={}", escape(next)) };
-        api.get(&self.url(&format!("limit={limit}{resume}")), if self.metadata_only { METADATA_LIST } else { JSON })
-            .await
+        let resume =
+            if next.is_empty() { String::new() } else { format!("&continue={}", escape(next)) };
+        api.get(
+            &self.url(&format!("limit={limit}{resume}")),
+            if self.metadata_only { METADATA_LIST } else { JSON },
+        )
+        .await
     }
 
     fn url(&self, parameters: &str) -> String {
-        let selector = self.selector.as_ref().map(|selector| format!("&fieldSelector={}", escape(selector)));
+        let selector =
+            self.selector.as_ref().map(|selector| format!("&fieldSelector={}", escape(selector)));
         format!("{}?{parameters}{}", self.path(), selector.unwrap_or_default())
     }
 }
@@ -81,8 +90,8 @@ pub(crate) fn group_path(api_version: &str) -> String {
     format!("{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 
-/// No object or namespace can have any other name. The server undoes escapes before it routes, so `web/proxy` would
-/// reach a subresource.
+/// No object or namespace can have any other name. The server undoes escapes before it routes, so
+/// `web/proxy` would reach a subresource.
 pub(crate) fn is_addressable(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
 }
@@ -138,7 +147,14 @@ pub(crate) struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     pub fn since(version: String, api: &'a Api, query: &'a Query) -> Changes<'a> {
-        Changes { api, query, version, stream: None, unread: Vec::new(), next_request: Instant::now() }
+        Changes {
+            api,
+            query,
+            version,
+            stream: None,
+            unread: Vec::new(),
+            next_request: Instant::now(),
+        }
     }
 
     /// Nothing is lost if this is cancelled.
@@ -152,7 +168,8 @@ impl<'a> Changes<'a> {
             }
             match &mut self.stream {
                 None => self.stream = Some(self.request().await?),
-                // However a watch ends, the next one goes on from the last version seen, or says why it cannot.
+                // However a watch ends, the next one goes on from the last version seen, or says
+                // why it cannot.
                 Some(stream) => {
                     if api::read_more(stream, &mut self.unread, LONGEST_SILENCE).await != Ok(true) {
                         self.stream = None;
@@ -166,8 +183,16 @@ impl<'a> Changes<'a> {
     async fn request(&mut self) -> Result<Body, Failure> {
         sleep_until(self.next_request).await;
         self.next_request = Instant::now() + SHORTEST_WATCH;
-        let parameters = format!("watch=true&allowWatchBookmarks=true&resourceVersion={}", escape(&self.version));
-        self.api.open(&self.query.url(&parameters), if self.query.metadata_only { METADATA } else { JSON }).await
+        let parameters = format!(
+            "watch=true&allowWatchBookmarks=true&resourceVersion={}",
+            escape(&self.version)
+        );
+        self.api
+            .open(
+                &self.query.url(&parameters),
+                if self.query.metadata_only { METADATA } else { JSON },
+            )
+            .await
     }
 
     fn interpret(&mut self, line: &[u8]) -> Result<Option<Change>, Failure> {

@@ -16,8 +16,11 @@ pub(crate) struct Demand {
 
 impl Demand {
     pub fn set(&mut self, root: &Path, parts: &[Arc<Wants>]) {
-        let is_same = |old: Arc<[_]>| old.len() == parts.len() && old.iter().zip(parts).all(|(a, b)| are_same(a, b));
-        self.revision += u64::from(!self.roots.insert(root.into(), parts.into()).is_some_and(is_same));
+        let is_same = |old: Arc<[_]>| {
+            old.len() == parts.len() && old.iter().zip(parts).all(|(a, b)| are_same(a, b))
+        };
+        self.revision +=
+            u64::from(!self.roots.insert(root.into(), parts.into()).is_some_and(is_same));
     }
 
     pub fn remove(&mut self, root: &Path) {

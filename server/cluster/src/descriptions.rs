@@ -10,15 +10,21 @@ use schemars::SchemaGenerator;
 use serde_json::Value;
 
 /// By the name of a definition and of its field, which is empty for the definition itself.
-static DESCRIPTIONS: LazyLock<FxHashMap<String, FxHashMap<String, Box<str>>>> = LazyLock::new(|| {
-    let described =
-        |(name, schema): (&str, &Value)| Some((name.to_owned(), schema.get("description")?.as_str()?.into()));
-    let of_definition = |schema: &Value| {
-        let fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
-        fields.map(|(name, field)| (name.as_str(), field)).chain([("", schema)]).filter_map(described).collect()
-    };
-    definitions().into_iter().map(|(name, schema)| (name, of_definition(&schema))).collect()
-});
+static DESCRIPTIONS: LazyLock<FxHashMap<String, FxHashMap<String, Box<str>>>> =
+    LazyLock::new(|| {
+        let described = |(name, schema): (&str, &Value)| {
+            Some((name.to_owned(), schema.get("description")?.as_str()?.into()))
+        };
+        let of_definition = |schema: &Value| {
+            let fields = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+            fields
+                .map(|(name, field)| (name.as_str(), field))
+                .chain([("", schema)])
+                .filter_map(described)
+                .collect()
+        };
+        definitions().into_iter().map(|(name, schema)| (name, of_definition(&schema))).collect()
+    });
 
 /// Of a definition such as `io.k8s.api.apps.v1.DeploymentSpec`, or of one of its fields.
 pub fn describe(schema_name: &str, field: Option<&str>) -> Option<String> {
@@ -66,7 +72,11 @@ mod tests {
     fn describes_kinds_and_the_fields_of_what_they_hold() {
         assert!(describe("io.k8s.api.apps.v1.Deployment", None).unwrap().contains("Pods"));
         assert!(describe("io.k8s.api.core.v1.Container", Some("image")).unwrap().contains("image"));
-        assert!(describe("io.k8s.api.apps.v1.DeploymentSpec", Some("template")).unwrap().contains("pods"));
+        assert!(
+            describe("io.k8s.api.apps.v1.DeploymentSpec", Some("template"))
+                .unwrap()
+                .contains("pods")
+        );
         assert_eq!(describe("io.k8s.api.core.v1.Container", Some("imag")), None);
     }
 }

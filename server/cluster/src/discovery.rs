@@ -31,8 +31,12 @@ pub(crate) struct Survey {
 
 impl Survey {
     pub async fn take(api: &Api) -> Result<Survey, Failure> {
-        let (core, groups, version, schema_urls) =
-            tokio::join!(api.get("/api", AGGREGATED), api.get("/apis", AGGREGATED), version(api), schema_urls(api));
+        let (core, groups, version, schema_urls) = tokio::join!(
+            api.get("/api", AGGREGATED),
+            api.get("/apis", AGGREGATED),
+            version(api),
+            schema_urls(api)
+        );
         let (core, groups) = (core?, groups?);
         let unaggregated = unaggregated_versions(&groups)?;
         let mut survey = Survey {
@@ -62,7 +66,8 @@ impl Survey {
 
     pub fn catalog(&self, previous: &Catalog) -> Result<Catalog, Failure> {
         let documents: Vec<_> = self.documents.iter().map(Vec::as_slice).collect();
-        let mut catalog = Catalog::discover(&documents, Some(previous)).map_err(|_| Failure::Malformed)?;
+        let mut catalog =
+            Catalog::discover(&documents, Some(previous)).map_err(|_| Failure::Malformed)?;
         self.unavailable.iter().for_each(|api_version| catalog.add_unavailable(api_version));
         catalog.version.clone_from(&self.version);
         // Any web server may answer with JSON, and an empty catalog would make every kind unknown.
@@ -99,7 +104,10 @@ fn unaggregated_versions(groups: &[u8]) -> Result<Option<Vec<SmolStr>>, Failure>
     }
 
     Ok(serde_json::from_slice::<List>(groups)?.groups.map(|groups| {
-        let versions = groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version);
+        let versions = groups
+            .into_iter()
+            .flat_map(|group| group.versions)
+            .map(|version| version.group_version);
         versions.chain(["v1".into()]).collect()
     }))
 }
@@ -137,7 +145,8 @@ pub(crate) async fn probe(api: &Api) -> Result<(), Failure> {
     if status.is_server_error() { Err(api::refusal(status, &body)) } else { Ok(()) }
 }
 
-/// While a server starts, it serves no custom kinds and knows no roles. Other failed checks are no reason to wait.
+/// While a server starts, it serves no custom kinds and knows no roles. Other failed checks are no
+/// reason to wait.
 pub(crate) async fn require_started(api: &Api) -> Result<(), Failure> {
     let response = api.send(&api::get_request("/readyz", "*/*")?, PROBE_PATIENCE).await?;
     let checks = String::from_utf8_lossy(&api::read(response.into_body()).await?).into_owned();
@@ -149,8 +158,11 @@ pub(crate) async fn require_started(api: &Api) -> Result<(), Failure> {
 
 /// The two collections whose changes change what is served.
 pub(crate) fn definitions() -> [Query; 2] {
-    [("apiextensions.k8s.io/v1", "customresourcedefinitions"), ("apiregistration.k8s.io/v1", "apiservices")]
-        .map(|(api_version, plural)| Query::new(api_version, plural, None).metadata_only())
+    [
+        ("apiextensions.k8s.io/v1", "customresourcedefinitions"),
+        ("apiregistration.k8s.io/v1", "apiservices"),
+    ]
+    .map(|(api_version, plural)| Query::new(api_version, plural, None).metadata_only())
 }
 
 /// Calls `on_change` for every change from now on, and `on_start` once none can be missed.

@@ -18,7 +18,8 @@ pub struct Endpoint {
     pub user: Fields,
     /// Where a credential plugin runs, if not in the working directory.
     pub plugin_folder: Option<PathBuf>,
-    /// Where the tokens of an `oidc` auth-provider are. They are not in `user`, since a refresh changes them.
+    /// Where the tokens of an `oidc` auth-provider are. They are not in `user`, since a refresh
+    /// changes them.
     pub oidc_user: Option<UserEntry>,
 }
 
@@ -47,9 +48,14 @@ impl fmt::Debug for Endpoint {
 
 /// One spelling for each address, with no password in it. `None` if it is not an HTTP address.
 pub fn normalise_server(server: &str) -> Option<String> {
-    let url =
-        if server.contains("://") { Url::parse(server) } else { Url::parse(&format!("https://{server}")) }.ok()?;
-    let origin = matches!(url.scheme(), "http" | "https").then(|| url.origin().ascii_serialization())?;
+    let url = if server.contains("://") {
+        Url::parse(server)
+    } else {
+        Url::parse(&format!("https://{server}"))
+    }
+    .ok()?;
+    let origin =
+        matches!(url.scheme(), "http" | "https").then(|| url.origin().ascii_serialization())?;
     Some(origin + url.path().trim_end_matches('/'))
 }
 
@@ -59,14 +65,21 @@ mod tests {
 
     #[test]
     fn spellings_of_one_server_are_equal() {
-        for spelling in ["https://AB12.example.test", "ab12.example.test:443", "https://me:pw@ab12.example.test:443/"] {
+        for spelling in [
+            "https://AB12.example.test",
+            "ab12.example.test:443",
+            "https://me:pw@ab12.example.test:443/",
+        ] {
             assert_eq!(normalise_server(spelling).as_deref(), Some("https://ab12.example.test"));
         }
     }
 
     #[test]
     fn ports_and_paths_tell_servers_apart() {
-        assert_eq!(normalise_server("https://[::1]:6443/k8s/a/").as_deref(), Some("https://[::1]:6443/k8s/a"));
+        assert_eq!(
+            normalise_server("https://[::1]:6443/k8s/a/").as_deref(),
+            Some("https://[::1]:6443/k8s/a")
+        );
         assert_eq!(normalise_server("file:///tmp/socket"), None);
         assert_eq!(normalise_server(""), None);
     }

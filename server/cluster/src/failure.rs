@@ -26,7 +26,10 @@ impl Failure {
     }
 
     pub fn silence(patience: Duration) -> Failure {
-        Failure::Unreachable(format!("the API server did not answer within {} s", patience.as_secs()))
+        Failure::Unreachable(format!(
+            "the API server did not answer within {} s",
+            patience.as_secs()
+        ))
     }
 
     pub fn has_code(&self, wanted: u16) -> bool {

@@ -1,4 +1,5 @@
-//! Keeps the wanted objects of one scope current. Of the other objects in it, only the names are kept.
+//! Keeps the wanted objects of one scope current. Of the other objects in it, only the names are
+//! kept.
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
@@ -51,8 +52,14 @@ impl<E: Into<Failure>> From<E> for Stop {
 }
 
 impl Feed {
-    pub fn new(link: Link, scope: Scope, collection: Query, next_wanted: watch::Receiver<Wanted>) -> Feed {
-        let query = scope.name.iter().fold(collection, |query, name| query.having("metadata.name", name));
+    pub fn new(
+        link: Link,
+        scope: Scope,
+        collection: Query,
+        next_wanted: watch::Receiver<Wanted>,
+    ) -> Feed {
+        let query =
+            scope.name.iter().fold(collection, |query, name| query.having("metadata.name", name));
         let (wanted, held, existing) = Default::default();
         Feed { link, scope, query, wanted, next_wanted, held, existing }
     }
@@ -69,12 +76,14 @@ impl Feed {
                 Stop::Failed(failure) => {
                     self.link.doubt(&failure);
                     let refused = Live::Unobserved(Unobserved::Refused(failure.to_string().into()));
-                    self.link
-                        .report(Report::Objects(self.wanted.iter().map(|o| (o.clone(), refused.clone())).collect()));
+                    self.link.report(Report::Objects(
+                        self.wanted.iter().map(|o| (o.clone(), refused.clone())).collect(),
+                    ));
                     failure
                 }
             };
-            let retry = (self.link.mode == Mode::Watch).then(|| Instant::now() + backoff.after(&failure));
+            let retry =
+                (self.link.mode == Mode::Watch).then(|| Instant::now() + backoff.after(&failure));
             tokio::select! {
                 () = until(retry) => {}
                 Ok(()) = self.next_wanted.changed() => {}
@@ -116,7 +125,9 @@ impl Feed {
                 self.report_all();
                 Err(Stop::Unwatchable(failure))
             }
-            Err(Stop::Failed(failure)) if failure.is_beyond_rights() => Err(Stop::TooWide(usize::MAX)),
+            Err(Stop::Failed(failure)) if failure.is_beyond_rights() => {
+                Err(Stop::TooWide(usize::MAX))
+            }
             outcome => outcome,
         }
     }
@@ -138,7 +149,10 @@ impl Feed {
                 let object = self.identify(Metadata::of(item)?);
                 existing.insert((object.namespace.clone(), object.name.clone()));
                 if self.wanted.contains(&object) {
-                    let live = self.parse(item.get().as_bytes(), self.held.get(&object).or(neighbour.as_ref()));
+                    let live = self.parse(
+                        item.get().as_bytes(),
+                        self.held.get(&object).or(neighbour.as_ref()),
+                    );
                     neighbour = Some(live.clone());
                     held.insert(object, live);
                 }
@@ -169,8 +183,11 @@ impl Feed {
     async fn catch_up(&mut self) -> Result<(), Stop> {
         self.wanted = self.next_wanted.borrow_and_update().clone();
         self.held.retain(|object, _| self.wanted.contains(object));
-        let exists = |object: &ObjectRef| self.existing.contains(&(object.namespace.clone(), object.name.clone()));
-        let unread = self.wanted.iter().filter(|object| !self.held.contains_key(object) && exists(object));
+        let exists = |object: &ObjectRef| {
+            self.existing.contains(&(object.namespace.clone(), object.name.clone()))
+        };
+        let unread =
+            self.wanted.iter().filter(|object| !self.held.contains_key(object) && exists(object));
         let unread: Vec<_> = unread.cloned().collect();
         if unread.len() > FEW {
             return Err(Stop::ListAgain);
@@ -188,8 +205,9 @@ impl Feed {
             None => self.existing.remove(&key),
         };
         if self.wanted.contains(&object) {
-            let live =
-                change.object.map_or(Live::Absent, |raw| self.parse(raw.get().as_bytes(), self.held.get(&object)));
+            let live = change.object.map_or(Live::Absent, |raw| {
+                self.parse(raw.get().as_bytes(), self.held.get(&object))
+            });
             self.held.insert(object.clone(), live.clone());
             self.link.report(Report::Objects(vec![(object, live)]));
         }
@@ -197,11 +215,17 @@ impl Feed {
 
     fn report_all(&self) {
         let live = |object| self.held.get(object).cloned().unwrap_or(Live::Absent);
-        self.link.report(Report::Objects(self.wanted.iter().map(|object| (object.clone(), live(object))).collect()));
+        self.link.report(Report::Objects(
+            self.wanted.iter().map(|object| (object.clone(), live(object))).collect(),
+        ));
     }
 
     fn identify(&self, metadata: Metadata) -> ObjectRef {
-        ObjectRef { gvk: self.scope.gvk.clone(), namespace: metadata.namespace, name: metadata.name }
+        ObjectRef {
+            gvk: self.scope.gvk.clone(),
+            namespace: metadata.namespace,
+            name: metadata.name,
+        }
     }
 
     fn parse(&self, json: &[u8], similar: Option<&Live>) -> Live {
@@ -213,28 +237,42 @@ impl Feed {
         let identity = [("apiVersion", gvk.api_version()), ("kind", gvk.kind.clone())];
         let identity = identity.into_iter().map(|(key, text)| (key.into(), Node::String(text)));
         let body = Node::Map(identity.chain(members.entries().iter().cloned()).collect());
-        let body = if let Some(Live::Present(similar)) = similar { share(&body, &similar.body) } else { body };
+        let body = if let Some(Live::Present(similar)) = similar {
+            share(&body, &similar.body)
+        } else {
+            body
+        };
         Live::Present(Arc::new(LiveObject { body }))
     }
 }
 
 /// A 404 without a name is about the kind or the route, and says nothing of the object.
 fn names_what_is_missing(status: &[u8]) -> bool {
-    serde_json::from_slice::<Node>(status).is_ok_and(|status| status.dotted("details.name").is_some())
+    serde_json::from_slice::<Node>(status)
+        .is_ok_and(|status| status.dotted("details.name").is_some())
 }
 
-/// The same value, made of `similar`'s parts where they are equal. Objects from one template differ in a few leaves.
+/// The same value, made of `similar`'s parts where they are equal. Objects from one template differ
+/// in a few leaves.
 fn share(node: &Node, similar: &Node) -> Node {
-    let part =
-        |node: &Node, similar: Option<&Node>| similar.map_or_else(|| node.clone(), |similar| share(node, similar));
+    let part = |node: &Node, similar: Option<&Node>| {
+        similar.map_or_else(|| node.clone(), |similar| share(node, similar))
+    };
     match node {
         _ if node == similar => similar.clone(),
         Node::Map(map) => Node::Map(
-            map.entries().iter().map(|(key, member)| (key.clone(), part(member, similar.get(key)))).collect::<Map>(),
+            map.entries()
+                .iter()
+                .map(|(key, member)| (key.clone(), part(member, similar.get(key))))
+                .collect::<Map>(),
         ),
-        Node::List(items) => {
-            Node::List(items.iter().enumerate().map(|(index, item)| part(item, similar.items().get(index))).collect())
-        }
+        Node::List(items) => Node::List(
+            items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| part(item, similar.items().get(index)))
+                .collect(),
+        ),
         _ => node.clone(),
     }
 }
@@ -249,14 +287,18 @@ mod tests {
         let first = node(r#"{"name":"a","containers":[{"image":"a","ports":[80,443]}]}"#);
         let second = node(r#"{"name":"b","containers":[{"image":"b","ports":[80,443]},{}]}"#);
         let shared = share(&second, &first);
-        let ports = |node: &Node| node.get("containers").unwrap().items()[0].get("ports").unwrap().items().as_ptr();
+        let ports = |node: &Node| {
+            node.get("containers").unwrap().items()[0].get("ports").unwrap().items().as_ptr()
+        };
         assert_eq!(shared, second);
         assert_eq!(ports(&shared), ports(&first));
     }
 
     #[test]
     fn a_missing_route_is_not_a_missing_object() {
-        assert!(names_what_is_missing(br#"{"reason":"NotFound","details":{"name":"web","kind":"deployments"}}"#));
+        assert!(names_what_is_missing(
+            br#"{"reason":"NotFound","details":{"name":"web","kind":"deployments"}}"#
+        ));
         assert!(!names_what_is_missing(br#"{"reason":"NotFound","details":{}}"#));
         assert!(!names_what_is_missing(b"404 page not found"));
     }

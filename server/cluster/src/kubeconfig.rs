@@ -25,7 +25,8 @@ pub struct Selection<'a> {
 }
 
 impl Kubeconfig {
-    /// Merges files as kubectl does: the first to give a name wins, and of several files some may be missing.
+    /// Merges files as kubectl does: the first to give a name wins, and of several files some may
+    /// be missing.
     pub fn read(paths: &[PathBuf]) -> Result<Kubeconfig, String> {
         let present: Vec<_> = paths.iter().filter(|path| path.exists()).collect();
         if let ([], Some(first)) = (present.as_slice(), paths.first()) {
@@ -35,7 +36,11 @@ impl Kubeconfig {
         for path in present {
             let config = read_file(path)?;
             for user in &config.auth_infos {
-                merged.users.push(UserEntry { name: user.name.clone(), file: path.clone(), own_file: None });
+                merged.users.push(UserEntry {
+                    name: user.name.clone(),
+                    file: path.clone(),
+                    own_file: None,
+                });
             }
             merged.config = merged.config.merge(config).map_err(|error| unreadable(path, error))?;
         }
@@ -67,14 +72,19 @@ impl Kubeconfig {
 
     /// The endpoint is empty if nothing is selected and there is no current context.
     pub fn endpoint(&self, selection: Selection<'_>) -> Result<Endpoint, String> {
-        let context = selection.context.or(self.current_context()).map(|name| self.context(name)).transpose()?;
+        let context = selection
+            .context
+            .or(self.current_context())
+            .map(|name| self.context(name))
+            .transpose()?;
         let cluster = selection.cluster.or(context.map(|context| context.cluster.as_str()));
         let user = selection.user.or(context.and_then(|context| context.user.as_deref()));
         let cluster = cluster.map(|name| self.cluster(name)).transpose()?.unwrap_or_default();
         let named = self.config.auth_infos.iter().find(|named| Some(&*named.name) == user);
         let mut auth_info = named.and_then(|named| named.auth_info.clone());
         let mut oidc_user = None;
-        if let Some(provider) = auth_info.as_mut().and_then(|auth_info| auth_info.auth_provider.as_mut())
+        if let Some(provider) =
+            auth_info.as_mut().and_then(|auth_info| auth_info.auth_provider.as_mut())
             && provider.name == "oidc"
         {
             provider.config.retain(|name, _| name != oidc::ID_TOKEN && name != oidc::REFRESH_TOKEN);
@@ -85,12 +95,16 @@ impl Kubeconfig {
 
     fn context(&self, name: &str) -> Result<&config::Context, String> {
         let named = self.config.contexts.iter().find(|named| named.name == name);
-        named.and_then(|named| named.context.as_ref()).ok_or_else(|| format!("the kubeconfig has no context `{name}`"))
+        named
+            .and_then(|named| named.context.as_ref())
+            .ok_or_else(|| format!("the kubeconfig has no context `{name}`"))
     }
 
     fn cluster(&self, name: &str) -> Result<Fields, String> {
         let named = self.config.clusters.iter().find(|named| named.name == name);
-        named.map(|named| fields(&named.cluster)).ok_or_else(|| format!("the kubeconfig has no cluster `{name}`"))
+        named
+            .map(|named| fields(&named.cluster))
+            .ok_or_else(|| format!("the kubeconfig has no cluster `{name}`"))
     }
 }
 
@@ -103,7 +117,9 @@ pub(crate) fn read_file(path: &Path) -> Result<config::Kubeconfig, String> {
         KubeconfigError::ReadConfig(error, _) => unreadable(path, error),
         // The parser's own message quotes the lines around the fault, tokens and all.
         KubeconfigError::Parse(error) => match error.location() {
-            Some(location) => unreadable(path, format!("line {} is not valid in a kubeconfig", location.line())),
+            Some(location) => {
+                unreadable(path, format!("line {} is not valid in a kubeconfig", location.line()))
+            }
             None => unreadable(path, "it is not a kubeconfig"),
         },
         other => unreadable(path, other),

@@ -1,6 +1,7 @@
 //! The only code that talks to an API server. It reads, watches and dry-runs, and never writes.
 //!
-//! A [`Cluster`] is told what each root module wants to know, and publishes snapshots of what it has seen.
+//! A [`Cluster`] is told what each root module wants to know, and publishes snapshots of what it
+//! has seen.
 
 mod aggregation;
 mod api;

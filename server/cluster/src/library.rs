@@ -33,7 +33,8 @@ pub(crate) struct Library {
 
 impl Library {
     pub fn new(endpoint: &Endpoint, cache_dir: Option<&Path>) -> Library {
-        let cache = cache_dir.zip(endpoint.server()).map(|(folder, server)| Cache::new(folder, server));
+        let cache =
+            cache_dir.zip(endpoint.server()).map(|(folder, server)| Cache::new(folder, server));
         Library {
             catalog: Arc::default(),
             survey: Arc::default(),
@@ -59,13 +60,17 @@ impl Library {
     pub fn lacking(&self, kinds: &BTreeSet<Gvk>) -> BTreeSet<SmolStr> {
         let is_current = |api_version: &SmolStr| {
             self.catalog.has_schemas(api_version)
-                && self.loaded.get(api_version).is_some_and(|url| url.as_deref() == self.survey.schema_url(api_version))
+                && self
+                    .loaded
+                    .get(api_version)
+                    .is_some_and(|url| url.as_deref() == self.survey.schema_url(api_version))
         };
         let served = kinds.iter().filter(|gvk| self.catalog.resource(gvk).is_some());
         served.map(Gvk::api_version).filter(|api_version| !is_current(api_version)).collect()
     }
 
-    /// Whether one of the kinds is held up by a fault that may pass with no change to any definition.
+    /// Whether one of the kinds is held up by a fault that may pass with no change to any
+    /// definition.
     pub fn is_waiting_for(&self, kinds: &BTreeSet<Gvk>) -> bool {
         kinds.iter().any(|gvk| match self.catalog.resource(gvk) {
             Some(_) => self.failed.contains(&gvk.api_version()),
@@ -76,24 +81,35 @@ impl Library {
     /// Whether one of the kinds is served, and the server has published no schema for it.
     pub fn is_unpublished(&self, kinds: &BTreeSet<Gvk>) -> bool {
         let mut served = kinds.iter().filter(|gvk| self.catalog.resource(gvk).is_some());
-        served.any(|gvk| self.catalog.kind(gvk).is_none() && !self.failed.contains(&gvk.api_version()))
+        served.any(|gvk| {
+            self.catalog.kind(gvk).is_none() && !self.failed.contains(&gvk.api_version())
+        })
     }
 
     /// Fails only if the cluster as a whole is lost.
-    pub async fn load(&mut self, api: &Api, api_versions: BTreeSet<SmolStr>) -> Result<(), Failure> {
+    pub async fn load(
+        &mut self,
+        api: &Api,
+        api_versions: BTreeSet<SmolStr>,
+    ) -> Result<(), Failure> {
         let (survey, cache) = (self.survey.clone(), self.cache.clone());
         let fetch = |api_version: SmolStr| {
             let (url, cache) = (survey.schema_url(&api_version).map(String::from), cache.clone());
             async move { (document(api, cache, &api_version, url.clone()).await, api_version, url) }
         };
-        let mut documents = futures::stream::iter(api_versions).map(fetch).buffer_unordered(DOWNLOADS_AT_ONCE);
+        let mut documents =
+            futures::stream::iter(api_versions).map(fetch).buffer_unordered(DOWNLOADS_AT_ONCE);
         let mut is_in_doubt = false;
         while let Some((document, api_version, url)) = documents.next().await {
             let catalog = Arc::make_mut(&mut self.catalog);
-            let added =
-                document.and_then(|bytes| catalog.add_schemas(&api_version, &bytes).map_err(|_| Failure::Malformed));
+            let added = document.and_then(|bytes| {
+                catalog.add_schemas(&api_version, &bytes).map_err(|_| Failure::Malformed)
+            });
             if let Err(failure) = added {
-                catalog.fail_schemas(&api_version, &format!("the schemas of {api_version} cannot be read: {failure}"));
+                catalog.fail_schemas(
+                    &api_version,
+                    &format!("the schemas of {api_version} cannot be read: {failure}"),
+                );
                 is_in_doubt |= failure.is_general();
                 if !failure.has_code(404) && !failure.has_code(403) {
                     self.failed.insert(api_version.clone());
@@ -105,10 +121,17 @@ impl Library {
     }
 }
 
-async fn document(api: &Api, cache: Option<Cache>, api_version: &str, url: Option<String>) -> Result<Vec<u8>, Failure> {
+async fn document(
+    api: &Api,
+    cache: Option<Cache>,
+    api_version: &str,
+    url: Option<String>,
+) -> Result<Vec<u8>, Failure> {
     let path = format!("/openapi/v3/{}", group_path(api_version));
     // Only the hash is taken from the index: its path lacks the prefix that a proxy may need.
-    let Some(hashed) = url.and_then(|url| Some(format!("{path}?hash={}", url.split_once("?hash=")?.1))) else {
+    let Some(hashed) =
+        url.and_then(|url| Some(format!("{path}?hash={}", url.split_once("?hash=")?.1)))
+    else {
         return api.get(&path, JSON).await;
     };
     let (reader, key) = (cache.clone(), hashed.clone());
@@ -121,7 +144,9 @@ async fn document(api: &Api, cache: Option<Cache>, api_version: &str, url: Optio
         Err(failure) => Err(failure),
         Ok(bytes) => {
             let keep = move || {
-                let _ = cache.filter(|_| bytes.starts_with(b"{")).map(|cache| cache.write(&hashed, &bytes));
+                let _ = cache
+                    .filter(|_| bytes.starts_with(b"{"))
+                    .map(|cache| cache.write(&hashed, &bytes));
                 bytes
             };
             spawn_blocking(keep).await.map_err(|_| Failure::Malformed)

@@ -27,23 +27,27 @@ pub(crate) struct Warning {
 
 /// Only metadata is fetched, so the data of Secrets stays on the server.
 pub(crate) async fn names(link: Link, collection: Collection, query: Query) {
-    let report = |names: &BTreeMap<SmolStr, ()>| Report::Names(collection.clone(), names.keys().cloned().collect());
+    let report = |names: &BTreeMap<SmolStr, ()>| {
+        Report::Names(collection.clone(), names.keys().cloned().collect())
+    };
     run(&link, &query.metadata_only(), |_| Some(()), report).await;
 }
 
 pub(crate) async fn warnings(link: Link, namespace: SmolStr) {
     let query = Query::new("v1", "events", Some(&namespace)).having("type", "Warning");
-    let report =
-        |all: &BTreeMap<SmolStr, Arc<Warning>>| Report::Warnings(namespace.clone(), all.values().cloned().collect());
+    let report = |all: &BTreeMap<SmolStr, Arc<Warning>>| {
+        Report::Warnings(namespace.clone(), all.values().cloned().collect())
+    };
     run(&link, &query, warning, report).await;
 }
 
 fn warning(event: &RawValue) -> Option<Arc<Warning>> {
     let event: Node = serde_json::from_str(event.get()).ok()?;
     let text = |path| event.dotted(path).and_then(Node::as_str);
-    let time = ["series.lastObservedTime", "lastTimestamp", "eventTime", "metadata.creationTimestamp"]
-        .into_iter()
-        .find_map(text);
+    let time =
+        ["series.lastObservedTime", "lastTimestamp", "eventTime", "metadata.creationTimestamp"]
+            .into_iter()
+            .find_map(text);
     Some(Arc::new(Warning {
         kind: text("involvedObject.kind")?.into(),
         name: text("involvedObject.name")?.into(),

@@ -1,7 +1,8 @@
 //! Signs in with a kubeconfig's `oidc` auth-provider, as client-go does.
 //!
-//! Many identity providers accept a refresh token only once. Spending one without storing its successor would sign
-//! the user out of kubectl, so a token is refreshed only under the kubeconfig's lock, and only if it can be stored.
+//! Many identity providers accept a refresh token only once. Spending one without storing its
+//! successor would sign the user out of kubectl, so a token is refreshed only under the
+//! kubeconfig's lock, and only if it can be stored.
 
 mod edit;
 mod issuer;
@@ -38,7 +39,8 @@ struct Tokens {
     refresh_token: Option<String>,
 }
 
-/// Blocks until no refresh is under way. Ending the process during one would lose the new token, and leave the lock.
+/// Blocks until no refresh is under way. Ending the process during one would lose the new token,
+/// and leave the lock.
 pub fn finish_token_refreshes() {
     // It is never released, so that no other refresh starts.
     std::mem::forget(REFRESHES.blocking_write());
@@ -51,7 +53,9 @@ pub(crate) async fn id_token(user: &UserEntry) -> Result<(String, Option<SystemT
         Some(token) => token,
         None => {
             let refreshed = refresh_on_own_thread(user.clone(), settings).await;
-            refreshed.map_err(|why| format!("the OIDC token of user `{}` has expired, and {why}", user.name))?
+            refreshed.map_err(|why| {
+                format!("the OIDC token of user `{}` has expired, and {why}", user.name)
+            })?
         }
     };
     // One that seems expired when it is issued is used until the server refuses it.
@@ -73,7 +77,9 @@ async fn refresh_on_own_thread(user: UserEntry, settings: Settings) -> Result<St
 async fn refresh(user: UserEntry, settings: Settings) -> Result<String, String> {
     let Some(file) = &user.own_file else {
         let file = user.file.display();
-        return Err(format!("kubetf stores no token in {file}, which is not one of your own kubeconfigs: {ADVICE}"));
+        return Err(format!(
+            "kubetf stores no token in {file}, which is not one of your own kubeconfigs: {ADVICE}"
+        ));
     };
     refresh_token(&settings)?;
     let issuer = Issuer::discover(&settings).await?;
@@ -97,7 +103,8 @@ async fn refresh(user: UserEntry, settings: Settings) -> Result<String, String> 
 }
 
 fn refresh_token(settings: &Settings) -> Result<&str, String> {
-    setting(settings, REFRESH_TOKEN).ok_or_else(|| "it has no `refresh-token`: sign in again".into())
+    setting(settings, REFRESH_TOKEN)
+        .ok_or_else(|| "it has no `refresh-token`: sign in again".into())
 }
 
 fn setting<'a>(settings: &'a Settings, name: &str) -> Option<&'a str> {
@@ -116,7 +123,8 @@ fn expiry(token: &str) -> Option<SystemTime> {
         exp: f64,
     }
 
-    let payload = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?.trim_end_matches('=')).ok()?;
+    let payload =
+        BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?.trim_end_matches('=')).ok()?;
     let claims: Claims = serde_json::from_slice(&payload).ok()?;
     let since_epoch = Duration::try_from_secs_f64(claims.exp).ok()?;
     SystemTime::UNIX_EPOCH.checked_add(since_epoch.saturating_sub(EXPIRY_MARGIN))

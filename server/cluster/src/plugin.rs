@@ -1,4 +1,5 @@
-//! Runs a credential plugin. kube would run it three times, wait for ever, and put its output in errors.
+//! Runs a credential plugin. kube would run it three times, wait for ever, and put its output in
+//! errors.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -33,25 +34,38 @@ pub(crate) async fn run(plugin: &ExecConfig, endpoint: &Endpoint) -> Result<Issu
     let program = plugin.command.as_deref().ok_or("the credential plugin has no command")?;
     let name = Path::new(program).file_name().unwrap_or_default().display();
     let failed = |cause: String| format!("the credential plugin `{name}` {cause}");
-    let child =
-        command(program, plugin, endpoint).spawn().map_err(|error| failed(format!("cannot be started: {error}")))?;
+    let child = command(program, plugin, endpoint)
+        .spawn()
+        .map_err(|error| failed(format!("cannot be started: {error}")))?;
     let group = ProcessGroup(child.id());
     let output = tokio::time::timeout(PATIENCE, child.wait_with_output())
         .await
-        .map_err(|_| failed(format!("did not finish within {} s; sign in from a terminal", PATIENCE.as_secs())))?
+        .map_err(|_| {
+            failed(format!(
+                "did not finish within {} s; sign in from a terminal",
+                PATIENCE.as_secs()
+            ))
+        })?
         .map_err(|error| failed(format!("failed: {error}")))?;
     group.spare();
     if !output.status.success() {
         return Err(failed(format!("failed ({}); run it in a terminal to see why", output.status)));
     }
-    let output: Output = serde_json::from_slice(&output.stdout).map_err(|_| failed("printed no credential".into()))?;
+    let output: Output = serde_json::from_slice(&output.stdout)
+        .map_err(|_| failed("printed no credential".into()))?;
     Ok(output.status)
 }
 
 fn command(program: &str, plugin: &ExecConfig, endpoint: &Endpoint) -> Command {
     let mut command = Command::new(program);
     command.args(plugin.args.iter().flatten());
-    command.envs(plugin.env.iter().flatten().filter_map(|pair| Some((pair.get("name")?, pair.get("value")?))));
+    command.envs(
+        plugin
+            .env
+            .iter()
+            .flatten()
+            .filter_map(|pair| Some((pair.get("name")?, pair.get("value")?))),
+    );
     command.env("KUBERNETES_EXEC_INFO", information(plugin).to_string());
     // Our own input may be the editor's protocol stream.
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
@@ -70,7 +84,8 @@ fn information(plugin: &ExecConfig) -> Value {
     json!({ "apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec })
 }
 
-/// Ends a plugin that is given up on, and all that it started: many are scripts around another program.
+/// Ends a plugin that is given up on, and all that it started: many are scripts around another
+/// program.
 struct ProcessGroup(Option<u32>);
 
 impl ProcessGroup {

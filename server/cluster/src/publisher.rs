@@ -32,7 +32,10 @@ pub(crate) enum News {
 impl Publisher {
     pub fn new(on_change: Arc<dyn Fn() + Send + Sync>) -> (Publisher, watch::Receiver<Published>) {
         let (sender, receiver) = watch::channel(Published::default());
-        (Publisher { draft: Snapshot::default(), news: None, last: None, sender, on_change }, receiver)
+        (
+            Publisher { draft: Snapshot::default(), news: None, last: None, sender, on_change },
+            receiver,
+        )
     }
 
     pub fn note(&mut self, news: News) {
@@ -41,7 +44,9 @@ impl Publisher {
 
     /// An object that is as it was keeps its `Arc`, and is no news.
     pub fn observe(&mut self, object: ObjectRef, live: Live) {
-        if let Some(news) = self.draft.objects.get(&object).map_or(Some(News::Major), |old| compare(old, &live)) {
+        if let Some(news) =
+            self.draft.objects.get(&object).map_or(Some(News::Major), |old| compare(old, &live))
+        {
             self.draft.objects.insert(object, live);
             self.note(news);
         }
@@ -74,7 +79,11 @@ impl Publisher {
 fn compare(old: &Live, new: &Live) -> Option<News> {
     match (old, new) {
         (Live::Present(old), Live::Present(new)) if Arc::ptr_eq(old, new) || old == new => None,
-        (Live::Present(old), Live::Present(new)) if substance(&old.body).eq(substance(&new.body)) => Some(News::Minor),
+        (Live::Present(old), Live::Present(new))
+            if substance(&old.body).eq(substance(&new.body)) =>
+        {
+            Some(News::Minor)
+        }
         (Live::Absent, Live::Absent) => None,
         (Live::Unobserved(old), Live::Unobserved(new)) if old == new => None,
         _ => Some(News::Major),
@@ -85,7 +94,9 @@ fn compare(old: &Live, new: &Live) -> Option<News> {
 fn substance(body: &Node) -> impl Iterator<Item = (&str, &Node)> {
     let members = body.entries().iter().chain(body.get("metadata").map_or(&[][..], Node::entries));
     let members = members.map(|(key, node)| (key.as_str(), node));
-    members.filter(|(key, _)| !matches!(*key, "status" | "metadata" | "resourceVersion" | "managedFields"))
+    members.filter(|(key, _)| {
+        !matches!(*key, "status" | "metadata" | "resourceVersion" | "managedFields")
+    })
 }
 
 #[cfg(test)]

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use kubetf_kubernetes::{Gvk, ObjectRef};
 use smol_str::SmolStr;
 
-/// Up to this many objects are fetched by name, and up to this many namespaces are listed one by one.
+/// Up to this many objects are fetched by name, and up to this many namespaces are listed one by
+/// one.
 pub(crate) const FEW: usize = 4;
 /// A list pays while it brings no more objects than this for each one that is wanted.
 pub(crate) const MOST_LISTED_PER_WANTED: usize = 25;
@@ -20,7 +21,8 @@ pub(crate) struct Scope {
     pub name: Option<SmolStr>,
 }
 
-/// Gives each object the widest scope that pays. `sizes` has the scopes that were found too large or forbidden.
+/// Gives each object the widest scope that pays. `sizes` has the scopes that were found too large
+/// or forbidden.
 pub(crate) fn assign<'a>(
     objects: impl IntoIterator<Item = &'a ObjectRef>,
     sizes: &BTreeMap<Scope, usize>,
@@ -31,20 +33,30 @@ pub(crate) fn assign<'a>(
     }
     let mut scopes = BTreeMap::new();
     for (gvk, namespaces) in kinds {
-        let scope = |namespace: &Option<SmolStr>, name| Scope { gvk: gvk.clone(), namespace: namespace.clone(), name };
+        let scope = |namespace: &Option<SmolStr>, name| Scope {
+            gvk: gvk.clone(),
+            namespace: namespace.clone(),
+            name,
+        };
         // A list of Secrets would bring in those of other people.
         let may_list = |scope: Scope, wanted: usize| {
-            !gvk.is("", "Secret") && sizes.get(&scope).is_none_or(|&size| size <= wanted * MOST_LISTED_PER_WANTED)
+            !gvk.is("", "Secret")
+                && sizes.get(&scope).is_none_or(|&size| size <= wanted * MOST_LISTED_PER_WANTED)
         };
-        if namespaces.len() > FEW && may_list(scope(&None, None), namespaces.values().map(Vec::len).sum()) {
-            scopes.insert(scope(&None, None), namespaces.into_values().flatten().cloned().collect());
+        if namespaces.len() > FEW
+            && may_list(scope(&None, None), namespaces.values().map(Vec::len).sum())
+        {
+            scopes
+                .insert(scope(&None, None), namespaces.into_values().flatten().cloned().collect());
             continue;
         }
         for (namespace, objects) in namespaces {
             if objects.len() > FEW && may_list(scope(namespace, None), objects.len()) {
                 scopes.insert(scope(namespace, None), objects.into_iter().cloned().collect());
             } else {
-                let alone = |object: &ObjectRef| (scope(namespace, Some(object.name.clone())), [object.clone()].into());
+                let alone = |object: &ObjectRef| {
+                    (scope(namespace, Some(object.name.clone())), [object.clone()].into())
+                };
                 scopes.extend(objects.into_iter().map(alone));
             }
         }
@@ -81,7 +93,9 @@ mod tests {
     fn secrets_and_a_few_objects_go_by_name() {
         for objects in [objects("Secret", 10, 10), objects("ConfigMap", 1, 3)] {
             let scopes = assign(&objects, &BTreeMap::new());
-            assert!(scopes.len() == objects.len() && scopes.keys().all(|scope| scope.name.is_some()));
+            assert!(
+                scopes.len() == objects.len() && scopes.keys().all(|scope| scope.name.is_some())
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! One spell of contact with a cluster: starts and stops the work that the demand calls for, and gathers its reports.
+//! One spell of contact with a cluster: starts and stops the work that the demand calls for, and
+//! gathers its reports.
 
 mod definitions;
 mod dry_runs;
@@ -29,7 +30,8 @@ use crate::scope::Scope;
 use crate::supervisor::Supervisor;
 use crate::task::{Task, until};
 
-/// A watch cannot tell a quiet server from a frozen one. After this long, the user's next edit has it asked.
+/// A watch cannot tell a quiet server from a frozen one. After this long, the user's next edit has
+/// it asked.
 const TRUSTED_SILENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Session<'a> {
@@ -44,7 +46,8 @@ pub(crate) struct Session<'a> {
     extras: Extras,
     dry_runs: DryRuns,
     probe: Option<Task>,
-    /// A request failed in a way that may mean that the cluster is lost, and the probe has yet to say.
+    /// A request failed in a way that may mean that the cluster is lost, and the probe has yet to
+    /// say.
     is_in_doubt: bool,
 }
 
@@ -159,7 +162,9 @@ impl<'a> Session<'a> {
                 self.objects.narrow(scope, size);
                 self.objects.reconcile(&library.catalog, &self.wants, publisher);
             }
-            Report::Names(collection, names) => self.extras.take_names(collection, names, publisher),
+            Report::Names(collection, names) => {
+                self.extras.take_names(collection, names, publisher)
+            }
             Report::Warnings(namespace, warnings) => {
                 self.extras.take_warnings(&namespace, warnings, &self.wants, publisher)
             }
@@ -185,7 +190,11 @@ impl<'a> Session<'a> {
     fn take_library(&mut self, library: Library) {
         let publisher = &mut self.supervisor.publisher;
         if !Arc::ptr_eq(&library.catalog, &self.supervisor.library.catalog) {
-            self.dry_runs.forget_redefined(&self.supervisor.library.catalog, &library.catalog, publisher);
+            self.dry_runs.forget_redefined(
+                &self.supervisor.library.catalog,
+                &library.catalog,
+                publisher,
+            );
             publisher.draft.catalog = Some(library.catalog.clone());
             publisher.note(News::Major);
         }
@@ -197,7 +206,9 @@ impl<'a> Session<'a> {
     fn probe(&mut self) {
         let link = self.link.clone();
         self.probe.get_or_insert_with(|| {
-            Task::spawn(async move { link.report(Report::Probed(discovery::probe(&link.api).await)) })
+            Task::spawn(
+                async move { link.report(Report::Probed(discovery::probe(&link.api).await)) },
+            )
         });
     }
 
@@ -212,15 +223,17 @@ impl<'a> Session<'a> {
 
 /// `None` if the kind is not served, or cannot be in that namespace.
 fn collection(catalog: &Catalog, gvk: &Gvk, namespace: Option<&str>) -> Option<Query> {
-    let resource = catalog
-        .resource(gvk)
-        .filter(|resource| namespace.is_none_or(|name| resource.namespaced && is_addressable(name)))?;
+    let resource = catalog.resource(gvk).filter(|resource| {
+        namespace.is_none_or(|name| resource.namespaced && is_addressable(name))
+    })?;
     Some(Query::new(&gvk.api_version(), &resource.plural, namespace))
 }
 
 /// Whether the cluster could hold such an object.
 fn can_exist(catalog: &Catalog, object: &ObjectRef) -> bool {
-    catalog.resource(&object.gvk).is_some_and(|resource| resource.namespaced == object.namespace.is_some())
+    catalog
+        .resource(&object.gvk)
+        .is_some_and(|resource| resource.namespaced == object.namespace.is_some())
         && is_addressable(&object.name)
         && object.namespace.as_deref().is_none_or(is_addressable)
 }

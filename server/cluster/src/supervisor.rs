@@ -18,7 +18,12 @@ use crate::publisher::{News, Publisher};
 use crate::session::Session;
 use crate::task::until;
 
-pub(crate) async fn run(endpoint: Endpoint, options: Options, demand: watch::Receiver<Demand>, publisher: Publisher) {
+pub(crate) async fn run(
+    endpoint: Endpoint,
+    options: Options,
+    demand: watch::Receiver<Demand>,
+    publisher: Publisher,
+) {
     if !options.delay.is_zero() {
         sleep(options.delay).await;
     }
@@ -33,7 +38,8 @@ pub(crate) async fn run(endpoint: Endpoint, options: Options, demand: watch::Rec
             Err(failure) => Err(failure),
         };
         if let Err(failure) = &outcome {
-            let retry = (options.mode == Mode::Watch).then(|| Instant::now() + backoff.after(failure));
+            let retry =
+                (options.mode == Mode::Watch).then(|| Instant::now() + backoff.after(failure));
             supervisor.stay_offline(failure, refreshes, retry).await;
         }
         let is_refresh = supervisor.demand.borrow().refreshes != refreshes;
@@ -57,7 +63,8 @@ impl Supervisor {
         }
         let mut library = self.library.clone();
         library.survey(&self.api).await?;
-        // Schemas that were in use are brought up to date before they are shown again. The first ones can wait.
+        // Schemas that were in use are brought up to date before they are shown again. The first
+        // ones can wait.
         if self.publisher.draft.catalog.is_some() {
             let kinds = self.demand.borrow().union().kinds;
             library.load(&self.api, library.lacking(&kinds)).await?;
@@ -70,7 +77,8 @@ impl Supervisor {
         Ok(())
     }
 
-    /// Returns when it is time to try again. The schemas stay, so that validation goes on as before.
+    /// Returns when it is time to try again. The schemas stay, so that validation goes on as
+    /// before.
     async fn stay_offline(&mut self, failure: &Failure, refreshes: u64, retry: Option<Instant>) {
         let reach = Reach::Failed(failure.to_string());
         if self.publisher.draft.reach != reach {
@@ -89,9 +97,9 @@ impl Supervisor {
             if answered.replace(demand.revision) != Some(demand.revision) {
                 let objects = demand.union().objects;
                 self.publisher.draft.objects.retain(|object, _| objects.contains(object));
-                objects
-                    .into_iter()
-                    .for_each(|object| self.publisher.observe(object, Live::Unobserved(Unobserved::Offline)));
+                objects.into_iter().for_each(|object| {
+                    self.publisher.observe(object, Live::Unobserved(Unobserved::Offline))
+                });
                 self.publisher.publish();
                 self.publisher.settle(demand.revision);
             }

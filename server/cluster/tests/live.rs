@@ -13,7 +13,8 @@ use kubetf_testkit::{AuditEvent, ControlPlane, PATIENCE, eventually};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-/// A cluster opened as a user of its own, so that the audit log tells its requests from those of other tests.
+/// A cluster opened as a user of its own, so that the audit log tells its requests from those of
+/// other tests.
 struct Reader {
     cluster: Cluster,
     runtime: Runtime,
@@ -33,23 +34,43 @@ impl Reader {
         let namespace = plane.namespace("reader");
         let account = format!("{namespace}:reader");
         plane.kubectl(&["create", "serviceaccount", "reader", "-n", &namespace]).ok();
-        let arguments = [&["create"], binding, &[&namespace, "-n", &namespace, "--serviceaccount", &account]].concat();
+        let arguments =
+            [&["create"], binding, &[&namespace, "-n", &namespace, "--serviceaccount", &account]]
+                .concat();
         plane.kubectl(&arguments).ok();
-        let mut endpoint = Kubeconfig::read(&[plane.kubeconfig()]).unwrap().endpoint(Selection::default()).unwrap();
-        endpoint.user["token"] = plane.kubectl(&["create", "token", "reader", "-n", &namespace]).ok().trim().into();
+        let mut endpoint = Kubeconfig::read(&[plane.kubeconfig()])
+            .unwrap()
+            .endpoint(Selection::default())
+            .unwrap();
+        endpoint.user["token"] =
+            plane.kubectl(&["create", "token", "reader", "-n", &namespace]).ok().trim().into();
 
         let (runtime, notices) = (Runtime::new().unwrap(), Arc::new(AtomicUsize::new(0)));
         let counter = notices.clone();
         let on_change = Arc::new(move || _ = counter.fetch_add(1, Ordering::Relaxed));
-        let options =
-            Options { runtime: runtime.handle().clone(), mode, cache_dir: None, delay: Duration::ZERO, on_change };
+        let options = Options {
+            runtime: runtime.handle().clone(),
+            mode,
+            cache_dir: None,
+            delay: Duration::ZERO,
+            on_change,
+        };
         let user = format!("system:serviceaccount:{account}");
-        Some(Reader { cluster: Cluster::open(endpoint, options), runtime, plane, user, namespace, notices })
+        Some(Reader {
+            cluster: Cluster::open(endpoint, options),
+            runtime,
+            plane,
+            user,
+            namespace,
+            notices,
+        })
     }
 
     fn want(&self, wants: &Wants) -> Arc<Snapshot> {
         self.cluster.want(Path::new("root"), &[wants.clone().into()]);
-        self.runtime.block_on(async { tokio::time::timeout(PATIENCE, self.cluster.settled()).await }).unwrap();
+        self.runtime
+            .block_on(async { tokio::time::timeout(PATIENCE, self.cluster.settled()).await })
+            .unwrap();
         self.cluster.snapshot()
     }
 
@@ -66,31 +87,39 @@ impl Reader {
     }
 
     fn wants(&self, kind: &str, names: impl IntoIterator<Item = usize>) -> Wants {
-        Wants { objects: names.into_iter().map(|name| self.object(kind, name)).collect(), ..Wants::default() }
+        Wants {
+            objects: names.into_iter().map(|name| self.object(kind, name)).collect(),
+            ..Wants::default()
+        }
     }
 
     /// Objects named `0`, `1` and so on.
     fn create(&self, kind: &str, count: usize) {
         let item = |name: usize| json!({ "apiVersion": "v1", "kind": kind, "metadata": { "name": name.to_string() } });
         let list = json!({ "apiVersion": "v1", "kind": "List", "items": (0..count).map(item).collect::<Vec<_>>() });
-        self.plane.kubectl_with_input(&["create", "-n", &self.namespace, "-f", "-"], &list.to_string()).ok();
+        self.plane
+            .kubectl_with_input(&["create", "-n", &self.namespace, "-f", "-"], &list.to_string())
+            .ok();
     }
 
     fn kubectl(&self, arguments: &[&str]) {
         self.plane.kubectl(&[arguments, &["-n", &self.namespace]].concat()).ok();
     }
 
-    /// The requests for a collection, once there are at least `count`: the log is written after the answer.
+    /// The requests for a collection, once there are at least `count`: the log is written after the
+    /// answer.
     fn requests(&self, plural: &str, count: usize) -> Vec<AuditEvent> {
         let is_wanted = |event: &AuditEvent| event.user == self.user && event.uri.contains(plural);
         eventually("the audit log", || {
-            Some(self.plane.audit().into_iter().filter(is_wanted).collect()).filter(|all: &Vec<_>| all.len() >= count)
+            Some(self.plane.audit().into_iter().filter(is_wanted).collect())
+                .filter(|all: &Vec<_>| all.len() >= count)
         })
     }
 
     fn open_watches(&self, plural: &str) -> usize {
         let watches = self.requests(plural, 0).into_iter().filter(|event| event.verb == "watch");
-        let (started, ended): (Vec<_>, Vec<_>) = watches.partition(|event| event.stage == "ResponseStarted");
+        let (started, ended): (Vec<_>, Vec<_>) =
+            watches.partition(|event| event.stage == "ResponseStarted");
         started.iter().filter(|start| ended.iter().all(|end| end.id != start.id)).count()
     }
 }
@@ -135,16 +164,24 @@ fn secrets_and_a_few_of_many_are_fetched_by_name() {
 
     assert!(wants.objects.iter().all(|object| body(&snapshot, object).is_some()));
     assert_eq!(verbs(&reader.requests("secrets", 6)), ["get"; 6]);
-    assert_eq!(verbs(&reader.requests("configmaps", 6)), ["list", "get", "get", "get", "get", "get"]);
+    assert_eq!(
+        verbs(&reader.requests("configmaps", 6)),
+        ["list", "get", "get", "get", "get", "get"]
+    );
 }
 
 #[test]
 fn what_is_forbidden_is_not_absent() {
-    let Some(reader) = Reader::with_role(Mode::Once, &["rolebinding", "--clusterrole", "read-all"]) else { return };
+    let Some(reader) = Reader::with_role(Mode::Once, &["rolebinding", "--clusterrole", "read-all"])
+    else {
+        return;
+    };
     reader.create("ConfigMap", 1);
     let mut wants = reader.wants("ConfigMap", 0..2);
-    let elsewhere =
-        |index| ObjectRef { namespace: Some(format!("other-{index}").into()), ..reader.object("ConfigMap", 0) };
+    let elsewhere = |index| ObjectRef {
+        namespace: Some(format!("other-{index}").into()),
+        ..reader.object("ConfigMap", 0)
+    };
     wants.objects.extend((0..5).map(elsewhere));
     let snapshot = reader.want(&wants);
 
@@ -160,16 +197,24 @@ fn a_watch_follows_the_wants_and_the_cluster_and_ends_with_them() {
     let Some(reader) = Reader::new(Mode::Watch) else { return };
     reader.create("ConfigMap", 8);
     let before = reader.want(&reader.wants("ConfigMap", 0..6));
-    let (kept, deleted, new) =
-        (reader.object("ConfigMap", 1), reader.object("ConfigMap", 2), reader.object("ConfigMap", 8));
+    let (kept, deleted, new) = (
+        reader.object("ConfigMap", 1),
+        reader.object("ConfigMap", 2),
+        reader.object("ConfigMap", 8),
+    );
 
     let after = reader.want(&reader.wants("ConfigMap", 1..9));
-    assert!(body(&after, &reader.object("ConfigMap", 7)).is_some() && matches!(after.objects[&new], Live::Absent));
+    assert!(
+        body(&after, &reader.object("ConfigMap", 7)).is_some()
+            && matches!(after.objects[&new], Live::Absent)
+    );
     assert!(std::ptr::eq(body(&before, &kept).unwrap(), body(&after, &kept).unwrap()));
 
     reader.kubectl(&["delete", "configmap", "2"]);
     reader.kubectl(&["create", "configmap", "8"]);
-    reader.wait_for("both changes", |it| matches!(it.objects[&deleted], Live::Absent) && body(it, &new).is_some());
+    reader.wait_for("both changes", |it| {
+        matches!(it.objects[&deleted], Live::Absent) && body(it, &new).is_some()
+    });
     assert_eq!(reader.cluster.snapshot().objects.len(), 8);
     assert_eq!(reader.open_watches("configmaps"), 1);
 
@@ -183,7 +228,9 @@ fn a_crd_cannot_slip_in_between_discovery_and_the_watch() {
     reader.want(&Wants::default());
     eventually("discovery after the watch has begun", || {
         let requests = reader.requests("/", 1);
-        let mut since = requests.iter().skip_while(|request| !request.uri.contains("customresourcedefinitions"));
+        let mut since = requests
+            .iter()
+            .skip_while(|request| !request.uri.contains("customresourcedefinitions"));
         since.any(|request| request.uri == "/apis").then_some(())
     });
 }
@@ -198,12 +245,19 @@ fn a_restless_status_is_passed_on_once_a_second() {
 
     let status = |used: usize| json!({ "apiVersion": "v1", "kind": "ResourceQuota", "metadata": { "name": "0" }, "status": { "used": { "pods": used } } });
     let writes = json!({ "apiVersion": "v1", "kind": "List", "items": (1..=60).map(status).collect::<Vec<_>>() });
-    let apply = ["apply", "--server-side", "--subresource", "status", "-n", &reader.namespace, "-f", "-"];
+    let apply =
+        ["apply", "--server-side", "--subresource", "status", "-n", &reader.namespace, "-f", "-"];
     reader.plane.kubectl_with_input(&apply, &writes.to_string()).ok();
-    reader.wait_for("the last status", |it| body(it, &quota).unwrap().dotted("status.used.pods") == Some(&"60".into()));
+    reader.wait_for("the last status", |it| {
+        body(it, &quota).unwrap().dotted("status.used.pods") == Some(&"60".into())
+    });
 
     let passed_on = reader.notices.load(Ordering::Relaxed) - notices;
-    assert!(passed_on as u64 <= start.elapsed().as_secs() + 2, "{passed_on} in {:?}", start.elapsed());
+    assert!(
+        passed_on as u64 <= start.elapsed().as_secs() + 2,
+        "{passed_on} in {:?}",
+        start.elapsed()
+    );
 }
 
 #[test]
@@ -214,7 +268,8 @@ fn dry_runs_give_verdicts_once_and_store_nothing() {
         body["apiVersion"] = "v1".into();
         body["kind"] = "ConfigMap".into();
         body["metadata"] = json!({ "name": name });
-        let (target, body) = (reader.object("ConfigMap", name), serde_json::from_value(body).unwrap());
+        let (target, body) =
+            (reader.object("ConfigMap", name), serde_json::from_value(body).unwrap());
         Arc::new(DryRun { id, target, verb, field_manager: "Terraform".into(), body })
     };
     let mut wants = reader.wants("ConfigMap", [0]);
@@ -229,7 +284,9 @@ fn dry_runs_give_verdicts_once_and_store_nothing() {
 
     assert!(matches!(snapshot.verdicts[&1].outcome, Outcome::Refused(422, _)));
     assert_eq!(snapshot.verdicts[&2].warnings, [r#"unknown field "dato""#]);
-    assert!(matches!(&snapshot.verdicts[&3].outcome, Outcome::Accepted(stored) if stored.dotted("data.a").is_some()));
+    assert!(
+        matches!(&snapshot.verdicts[&3].outcome, Outcome::Accepted(stored) if stored.dotted("data.a").is_some())
+    );
     assert!(matches!(snapshot.objects[&reader.object("ConfigMap", "new")], Live::Absent));
     assert_eq!(reader.requests("dryRun=All", 3).len(), 3);
     assert!(!reader.requests("/", 1).iter().any(AuditEvent::is_write));
@@ -239,16 +296,25 @@ fn dry_runs_give_verdicts_once_and_store_nothing() {
 fn names_and_warnings_stay_current() {
     let Some(reader) = Reader::new(Mode::Watch) else { return };
     reader.create("Secret", 2);
-    let secrets = Collection { gvk: Gvk::new("v1", "Secret"), namespace: Some(reader.namespace.as_str().into()) };
+    let secrets = Collection {
+        gvk: Gvk::new("v1", "Secret"),
+        namespace: Some(reader.namespace.as_str().into()),
+    };
     let pod = reader.object("Pod", "web");
-    let snapshot =
-        reader.want(&Wants { names: [secrets.clone()].into(), events: [pod.clone()].into(), ..Wants::default() });
+    let snapshot = reader.want(&Wants {
+        names: [secrets.clone()].into(),
+        events: [pod.clone()].into(),
+        ..Wants::default()
+    });
     assert_eq!(*snapshot.names[&secrets], ["0", "1"]);
 
     reader.kubectl(&["delete", "secret", "0"]);
-    for (name, about, kind, day) in
-        [("a", "web", "Normal", 3), ("b", "db", "Warning", 3), ("c", "web", "Warning", 1), ("d", "web", "Warning", 2)]
-    {
+    for (name, about, kind, day) in [
+        ("a", "web", "Normal", 3),
+        ("b", "db", "Warning", 3),
+        ("c", "web", "Warning", 1),
+        ("d", "web", "Warning", 2),
+    ] {
         let event = json!({
             "apiVersion": "v1", "kind": "Event", "metadata": { "name": name, "namespace": reader.namespace },
             "involvedObject": { "kind": "Pod", "name": about, "namespace": reader.namespace },
@@ -265,13 +331,15 @@ fn names_and_warnings_stay_current() {
 #[test]
 fn a_new_crd_leaves_other_kinds_as_they_were() {
     let Some(reader) = Reader::new(Mode::Watch) else { return };
-    let (widget, deployment) = (Gvk::new("live.test/v1", "Widget"), Gvk::new("apps/v1", "Deployment"));
-    let before =
-        reader.want(&Wants { kinds: BTreeSet::from([widget.clone(), deployment.clone()]), ..Wants::default() });
+    let (widget, deployment) =
+        (Gvk::new("live.test/v1", "Widget"), Gvk::new("apps/v1", "Deployment"));
+    let before = reader.want(&Wants {
+        kinds: BTreeSet::from([widget.clone(), deployment.clone()]),
+        ..Wants::default()
+    });
     assert!(matches!(before.catalog.as_ref().unwrap().lookup(&widget), Lookup::UnknownGroup));
 
-    let version =
-        json!({ "name": "v1", "served": true, "storage": true, "schema": { "openAPIV3Schema": { "type": "object" } } });
+    let version = json!({ "name": "v1", "served": true, "storage": true, "schema": { "openAPIV3Schema": { "type": "object" } } });
     let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": { "name": "widgets.live.test" },
         "spec": { "group": "live.test", "scope": "Cluster", "names": { "kind": "Widget", "plural": "widgets" }, "versions": [version] },

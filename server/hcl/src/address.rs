@@ -35,13 +35,15 @@ pub enum InstanceKey {
     None,
     Index(u64),
     Name(SmolStr),
-    /// Stands for all instances of a block whose `count` or `for_each` is unknown. Prints as nothing.
+    /// Stands for all instances of a block whose `count` or `for_each` is unknown. Prints as
+    /// nothing.
     Unknown,
 }
 
 /// A provider configuration, after inheritance and `providers` maps.
 ///
-/// Prints as users write it (`kubernetes.east`), and is read as a state spells it (`provider["HOST/hashicorp/kubernetes"].east`).
+/// Prints as users write it (`kubernetes.east`), and is read as a state spells it
+/// (`provider["HOST/hashicorp/kubernetes"].east`).
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ProviderAddress {
     /// The module that holds the `provider` block; the root if there is none.
@@ -85,7 +87,8 @@ impl ModulePath {
     }
 }
 
-/// `Registry.Example/Alekc/kubectl` gives `alekc/kubectl`, and `kubernetes` gives `hashicorp/kubernetes`.
+/// `Registry.Example/Alekc/kubectl` gives `alekc/kubectl`, and `kubernetes` gives
+/// `hashicorp/kubernetes`.
 pub(crate) fn provider_source(written: &str) -> SmolStr {
     let written = written.to_lowercase();
     let mut parts = written.rsplit('/');
@@ -153,13 +156,19 @@ impl FromStr for ProviderAddress {
 
     fn from_str(text: &str) -> Result<ProviderAddress, InvalidAddress> {
         parse(text, "provider", |steps| {
-            let (module, [(word, InstanceKey::Name(source)), alias @ ..]) = ModulePath::split_off(steps) else {
+            let (module, [(word, InstanceKey::Name(source)), alias @ ..]) =
+                ModulePath::split_off(steps)
+            else {
                 return None;
             };
             let source = provider_source(source);
             let name = source.rsplit('/').next()?.into();
-            let address =
-                ProviderAddress { module, name, alias: alias.first().map(|(alias, _)| alias.clone()), source };
+            let address = ProviderAddress {
+                module,
+                name,
+                alias: alias.first().map(|(alias, _)| alias.clone()),
+                source,
+            };
             (word == "provider" && alias.len() <= 1).then_some(address)
         })
     }
@@ -176,7 +185,13 @@ impl Address {
             _ => (ResourceMode::Managed, rest),
         };
         let [(resource_type, InstanceKey::None), (name, key)] = rest else { return None };
-        Some(Address { module, mode, resource_type: resource_type.clone(), name: name.clone(), key: key.clone() })
+        Some(Address {
+            module,
+            mode,
+            resource_type: resource_type.clone(),
+            name: name.clone(),
+            key: key.clone(),
+        })
     }
 }
 
@@ -211,10 +226,13 @@ fn split_steps(mut text: &str) -> Option<Vec<AddressStep>> {
             text = text.strip_prefix('.')?;
         }
         let (name, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
-        if name.is_empty() || name.contains(|c: char| c.is_ascii() && !c.is_alphanumeric() && c != '_' && c != '-') {
+        if name.is_empty()
+            || name.contains(|c: char| c.is_ascii() && !c.is_alphanumeric() && c != '_' && c != '-')
+        {
             return None;
         }
-        let (key, rest) = rest.strip_prefix('[').map_or(Some((InstanceKey::None, rest)), split_key)?;
+        let (key, rest) =
+            rest.strip_prefix('[').map_or(Some((InstanceKey::None, rest)), split_key)?;
         steps.push((name.into(), key));
         text = rest;
     }
@@ -238,24 +256,37 @@ mod tests {
 
     #[test]
     fn addresses_print_as_they_are_read() {
-        for text in ["a.b", "data.a.b[3]", r#"module.m["x.y]\"\n$${z}"].module.n[0].a.b["é"]"#, "module.data.a.module"]
-        {
+        for text in [
+            "a.b",
+            "data.a.b[3]",
+            r#"module.m["x.y]\"\n$${z}"].module.n[0].a.b["é"]"#,
+            "module.data.a.module",
+        ] {
             assert_eq!(text.parse::<Address>().unwrap().to_string(), text);
         }
         assert_eq!("".parse(), Ok(ModulePath::default()));
-        assert_eq!(r#"a.b["$${x}"]"#.parse::<Address>().unwrap().key, InstanceKey::Name("${x}".into()));
+        assert_eq!(
+            r#"a.b["$${x}"]"#.parse::<Address>().unwrap().key,
+            InstanceKey::Name("${x}".into())
+        );
     }
 
     #[test]
     fn refuses_what_is_no_address() {
-        for text in ["", "a", "a.b.c", "a.b[", "a.b[x]", "a[0].b", "module.m", "a.b c", "a..b", "a.b."] {
+        for text in
+            ["", "a", "a.b.c", "a.b[", "a.b[x]", "a[0].b", "module.m", "a.b c", "a..b", "a.b."]
+        {
             assert!(text.parse::<Address>().is_err(), "{text}");
         }
     }
 
     #[test]
     fn reads_the_provider_of_a_state() {
-        let address: ProviderAddress = r#"module.m.provider["example.com/Alekc/kubectl"].east"#.parse().unwrap();
-        assert_eq!((address.to_string().as_str(), address.source.as_str()), ("module.m.kubectl.east", "alekc/kubectl"));
+        let address: ProviderAddress =
+            r#"module.m.provider["example.com/Alekc/kubectl"].east"#.parse().unwrap();
+        assert_eq!(
+            (address.to_string().as_str(), address.source.as_str()),
+            ("module.m.kubectl.east", "alekc/kubectl")
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! The syntax tree of native and JSON Terraform files, with operators grouped as Terraform groups them.
+//! The syntax tree of native and JSON Terraform files, with operators grouped as Terraform groups
+//! them.
 
 use std::sync::Arc;
 
@@ -10,7 +11,8 @@ use crate::span::{SourceFile, Span};
 #[derive(Debug)]
 pub struct File {
     pub source: Arc<SourceFile>,
-    /// A top-level block whose text has not changed keeps its `Arc` and its anchor from one parse to the next.
+    /// A top-level block whose text has not changed keeps its `Arc` and its anchor from one parse
+    /// to the next.
     pub body: Body,
     pub errors: Vec<SyntaxError>,
 }
@@ -94,7 +96,8 @@ pub enum ExprKind {
     Variable(SmolStr),
     Attribute(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),
-    /// The source, and what is done to each of its elements, which stands as [`ExprKind::SplatItem`].
+    /// The source, and what is done to each of its elements, which stands as
+    /// [`ExprKind::SplatItem`].
     Splat(Box<Expr>, Box<Expr>),
     SplatItem,
     Call(Box<Call>),
@@ -133,7 +136,8 @@ pub struct For {
 
 #[derive(Clone, Debug)]
 pub enum TemplatePart {
-    /// Escapes, `~` and heredoc indentation are already applied. A literal holds at most one source line.
+    /// Escapes, `~` and heredoc indentation are already applied. A literal holds at most one source
+    /// line.
     Literal(SmolStr, Span),
     Interpolation(Expr),
     If {

@@ -1,8 +1,9 @@
 //! Evaluates a root module on demand, and again after an edit at the cost of what the edit touches.
 //!
-//! Each local, variable, output, instance and batch of blocks is a [`query::Query`], answered in a [`frame::Frame`]
-//! that notes what it reads. [`walk`] asks for the wanted instances; all else is evaluated only if they need it.
-//! After an edit the [`memo::Memo`] leads from what has changed to the answers that read it, and to no others.
+//! Each local, variable, output, instance and batch of blocks is a [`query::Query`], answered in a
+//! [`frame::Frame`] that notes what it reads. [`walk`] asks for the wanted instances; all else is
+//! evaluated only if they need it. After an edit the [`memo::Memo`] leads from what has changed to
+//! the answers that read it, and to no others.
 
 mod asking;
 mod body;
@@ -67,13 +68,20 @@ struct Past {
     modules: FxHashMap<PathBuf, Arc<Declarations>>,
     providers: Vec<Arc<Provider>>,
     seen: Seen,
-    /// Where a limit falls depends on the order of all the work, so near one every answer must be confirmed.
+    /// Where a limit falls depends on the order of all the work, so near one every answer must be
+    /// confirmed.
     is_far_from_limits: bool,
 }
 
 impl Evaluator {
     /// `root` is absolute. The calling thread needs a stack of [`crate::STACK_SIZE`].
-    pub fn evaluate(&mut self, root: &Path, inputs: &Inputs, host: &dyn Host, resources: &dyn Resources) -> Evaluation {
+    pub fn evaluate(
+        &mut self,
+        root: &Path,
+        inputs: &Inputs,
+        host: &dyn Host,
+        resources: &dyn Resources,
+    ) -> Evaluation {
         let mut may_skip = self.last.0.is_far_from_limits;
         loop {
             let mut run = Run::new(root, inputs, host, resources, &mut self.sources, &self.last.0);
@@ -82,18 +90,24 @@ impl Evaluator {
             let inputs_read = run.inputs_read();
             let past = run.finish(&evaluation, trace);
             // An input that has fallen out of use must not count among the files read.
-            let is_exact = past.is_far_from_limits && inputs_read.iter().all(|input| past.memo.get(input).is_some());
+            let is_exact = past.is_far_from_limits
+                && inputs_read.iter().all(|input| past.memo.get(input).is_some());
             self.sources.retain(|path| past.seen.has_read(path));
             self.last = Recollection(Arc::new(past));
             if is_exact || !std::mem::take(&mut may_skip) {
-                return Evaluation { sources: self.sources.clone(), recollection: self.last.clone(), ..evaluation };
+                return Evaluation {
+                    sources: self.sources.clone(),
+                    recollection: self.last.clone(),
+                    ..evaluation
+                };
             }
         }
     }
 }
 
 impl Evaluation {
-    /// The value of `expr` in a module instance. `instance` gives `count` and `each` their values. Does no I/O.
+    /// The value of `expr` in a module instance. `instance` gives `count` and `each` their values.
+    /// Does no I/O.
     pub fn value_of(
         &self,
         module: &ModulePath,
@@ -106,7 +120,8 @@ impl Evaluation {
         let mut run = Run::new(&past.root, &past.inputs, &past.seen, resources, &mut sources, past);
         let mut frame = Frame::new(&mut run, Arc::new(module.clone()));
         if let Some(Address { mode, resource_type, name, key, .. }) = instance {
-            frame.enter_instance(&Symbol::Resource(*mode, resource_type.clone(), name.clone()), key);
+            frame
+                .enter_instance(&Symbol::Resource(*mode, resource_type.clone(), name.clone()), key);
         }
         frame.eval(expr)
     }
@@ -117,17 +132,22 @@ impl Evaluation {
 
     /// Those of the root module, in no particular order. `None` if a syntax error may hide some.
     pub fn variable_names(&self) -> Option<impl Iterator<Item = &str>> {
-        let root = self.recollection.0.modules.get(&self.root).filter(|module| !module.is_damaged())?;
+        let root =
+            self.recollection.0.modules.get(&self.root).filter(|module| !module.is_damaged())?;
         Some(root.variable_names())
     }
 
-    /// The instances for which the result depends on [`Resources::revision_of`], in no particular order.
+    /// The instances for which the result depends on [`Resources::revision_of`], in no particular
+    /// order.
     pub fn instances_to_refresh(&self) -> impl Iterator<Item = &Instance> {
         let memo = &self.recollection.0.memo;
         memo.recurring.iter().filter_map(|record| {
-            let Subject::Input(Input::Refreshed(address)) = &record.query.subject else { return None };
+            let Subject::Input(Input::Refreshed(address)) = &record.query.subject else {
+                return None;
+            };
             let Address { module, mode, resource_type, name, key } = address.clone();
-            let subject = Subject::Declared(Symbol::Resource(mode, resource_type, name), Part::Instance(key));
+            let subject =
+                Subject::Declared(Symbol::Resource(mode, resource_type, name), Part::Instance(key));
             match &memo.get(&Query { module: Arc::new(module), subject })?.answer {
                 Answer::Instance(instance) => Some(instance.as_ref()),
                 _ => None,

@@ -18,7 +18,8 @@ use crate::value::Value;
 pub struct Evaluation {
     pub root: PathBuf,
     /// Every instance of every wanted block. One that an edit did not touch keeps its `Arc`.
-    /// A batch holds whole blocks: of one file and one module instance, or of several small called modules.
+    /// A batch holds whole blocks: of one file and one module instance, or of several small called
+    /// modules.
     pub instances: Batches<Arc<Instance>>,
     /// Every wanted block in every module instance, even one with no instances.
     pub resources: Batches<ResourceBlock>,
@@ -33,12 +34,14 @@ pub struct Evaluation {
     pub moves: Vec<Move>,
     pub removals: Vec<Removal>,
     pub imports: Vec<Import>,
-    /// The managed blocks that are not wanted, in every module instance, whatever their `count` or `for_each`.
+    /// The managed blocks that are not wanted, in every module instance, whatever their `count` or
+    /// `for_each`.
     pub other_resources: Batches<OtherResource>,
     pub backend: Option<Backend>,
     /// From the lock file, by [`ProviderAddress::source`].
     pub provider_versions: BTreeMap<SmolStr, String>,
-    /// The variable files in and below the root that Terraform loads only when told to, and that were not named.
+    /// The variable files in and below the root that Terraform loads only when told to, and that
+    /// were not named.
     pub unloaded_var_files: Vec<PathBuf>,
     /// By file and position. The syntax errors of the configuration's own files too.
     pub problems: Vec<Problem>,

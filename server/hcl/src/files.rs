@@ -30,7 +30,11 @@ impl<'a> Files<'a> {
     }
 
     pub fn configuration(&mut self, path: &Path) -> Result<Arc<str>, Unreadable> {
-        self.seen.configuration.entry(path.to_owned()).or_insert_with(|| self.host.read_configuration(path)).clone()
+        self.seen
+            .configuration
+            .entry(path.to_owned())
+            .or_insert_with(|| self.host.read_configuration(path))
+            .clone()
     }
 
     pub fn data(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
@@ -42,7 +46,11 @@ impl<'a> Files<'a> {
     }
 
     pub fn list_data(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
-        self.seen.data_folders.entry(folder.to_owned()).or_insert_with(|| self.host.list_data(folder)).clone()
+        self.seen
+            .data_folders
+            .entry(folder.to_owned())
+            .or_insert_with(|| self.host.list_data(folder))
+            .clone()
     }
 }
 
@@ -75,7 +83,10 @@ impl Host for Seen {
 }
 
 fn replay<T: ?Sized>(answers: &Answers<T>, path: &Path) -> Result<Arc<T>, Unreadable> {
-    answers.get(path).cloned().unwrap_or_else(|| Err(Unreadable::Other("no Kubernetes resource needs it".into())))
+    answers
+        .get(path)
+        .cloned()
+        .unwrap_or_else(|| Err(Unreadable::Other("no Kubernetes resource needs it".into())))
 }
 
 pub fn join(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
@@ -109,7 +120,8 @@ pub fn is_override(path: &Path) -> bool {
 pub fn relative(root: &Path, path: &Path) -> String {
     let shared = root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
     let up = root.components().skip(shared).map(|_| "..".into());
-    let down = path.components().skip(shared).map(|component| component.as_os_str().to_string_lossy());
+    let down =
+        path.components().skip(shared).map(|component| component.as_os_str().to_string_lossy());
     let steps: Vec<_> = up.chain(down).collect();
     if steps.is_empty() { ".".into() } else { steps.join("/") }
 }

@@ -1,5 +1,5 @@
-//! Terraform's functions, on values that may be partly unknown. `try`, `can` and `convert` need their arguments
-//! unevaluated, so they belong to the evaluator.
+//! Terraform's functions, on values that may be partly unknown. `try`, `can` and `convert` need
+//! their arguments unevaluated, so they belong to the evaluator.
 
 mod arguments;
 mod collections;
@@ -26,9 +26,16 @@ use arguments::{Call, Stop};
 pub(crate) use json::emit as emit_json;
 use table::Secrecy;
 
-/// Calls a function. What kubetf cannot know, such as the time or another provider's function, is an unknown value.
-pub fn call(name: &str, args: Vec<Value>, at: Span, cx: &mut dyn Context) -> Result<Value, Failure> {
-    let Some((arity, secrecy, run)) = table::find(name.strip_prefix("core::").unwrap_or(name)) else {
+/// Calls a function. What kubetf cannot know, such as the time or another provider's function, is
+/// an unknown value.
+pub fn call(
+    name: &str,
+    args: Vec<Value>,
+    at: Span,
+    cx: &mut dyn Context,
+) -> Result<Value, Failure> {
+    let Some((arity, secrecy, run)) = table::find(name.strip_prefix("core::").unwrap_or(name))
+    else {
         return Ok(Value::unknown(format!("kubetf does not know the function `{name}`"), at));
     };
     if !arity.contains(&args.len()) {
@@ -42,9 +49,13 @@ pub fn call(name: &str, args: Vec<Value>, at: Span, cx: &mut dyn Context) -> Res
     };
     cx.spend(args.iter().map(work_on_text).sum())?;
     let result = match run(&mut Call { name, args: &args, at, cx }) {
-        Ok(result) => result.marked(sensitive).of_unsure_kind(args.iter().any(Value::is_kind_unsure)),
+        Ok(result) => {
+            result.marked(sensitive).of_unsure_kind(args.iter().any(Value::is_kind_unsure))
+        }
         Err(Stop::Unknown(reason)) => Value::unknown(reason, at).marked(holds_sensitive),
-        Err(Stop::Failed(Failure::Error(why))) => return Err(Failure::Error(format!("`{name}` fails: {why}"))),
+        Err(Stop::Failed(Failure::Error(why))) => {
+            return Err(Failure::Error(format!("`{name}` fails: {why}")));
+        }
         Err(Stop::Failed(failure)) => return Err(failure),
     };
     result.within_limits()?;
@@ -61,8 +72,19 @@ pub trait Context {
     fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable>;
     /// The span of a whole file that is not HCL.
     fn add_text(&mut self, path: &Path, text: Arc<str>) -> Span;
-    fn render_file(&mut self, path: &Path, text: Arc<str>, variables: &Object, at: Span) -> Result<Value, Failure>;
-    fn render_string(&mut self, text: &Text, variables: &Object, at: Span) -> Result<Value, Failure>;
+    fn render_file(
+        &mut self,
+        path: &Path,
+        text: Arc<str>,
+        variables: &Object,
+        at: Span,
+    ) -> Result<Value, Failure>;
+    fn render_string(
+        &mut self,
+        text: &Text,
+        variables: &Object,
+        at: Span,
+    ) -> Result<Value, Failure>;
     /// Counts work, in steps of about one expression each, and fails once there has been too much.
     fn spend(&mut self, work: usize) -> Result<(), Failure>;
 }
@@ -93,5 +115,9 @@ fn work_on_text(value: &Value) -> usize {
 }
 
 fn member_count(value: &Value) -> usize {
-    value.as_items().map(<[_]>::len).or(value.as_object().map(|object| object.entries().len())).unwrap_or(0)
+    value
+        .as_items()
+        .map(<[_]>::len)
+        .or(value.as_object().map(|object| object.entries().len()))
+        .unwrap_or(0)
 }

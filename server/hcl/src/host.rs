@@ -11,8 +11,9 @@ use crate::evaluation::{Instance, Step};
 use crate::functions::{Context, Failure};
 use crate::value::Value;
 
-/// Files as the user sees them, unsaved buffers included. Asked on every evaluation, so it answers from memory
-/// where it can, with the same `Arc` while a file is unchanged. An error is a reason to show to the user.
+/// Files as the user sees them, unsaved buffers included. Asked on every evaluation, so it answers
+/// from memory where it can, with the same `Arc` while a file is unchanged. An error is a reason to
+/// show to the user.
 pub trait Host {
     /// A Terraform, variable or module-manifest file.
     fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable>;
@@ -65,7 +66,10 @@ impl Host for MemoryHost {
     fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
         let entry = |path: &PathBuf| {
             let mut below = path.strip_prefix(folder).ok()?.iter();
-            Some(FolderEntry { name: below.next()?.to_string_lossy().into(), is_folder: below.next().is_some() })
+            Some(FolderEntry {
+                name: below.next()?.to_string_lossy().into(),
+                is_folder: below.next().is_some(),
+            })
         };
         let mut entries: Vec<_> = self.0.keys().filter_map(entry).collect();
         entries.dedup();
@@ -89,14 +93,16 @@ pub trait Resources {
     fn is_wanted_provider(&self, provider_type: &str) -> bool {
         self.is_wanted(&format!("{provider_type}_manifest"))
     }
-    /// Whether the resource type has a nested block at this path, which a JSON file cannot tell from an argument.
+    /// Whether the resource type has a nested block at this path, which a JSON file cannot tell
+    /// from an argument.
     fn is_block(&self, _resource_type: &str, _path: &[&str]) -> bool {
         false
     }
     /// What a reference to the instance gives: an open object, whose absent attributes are unknown.
     /// Files are to be read through `cx`.
     fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure>;
-    /// What a reference to a data source gives if it is read only during apply. `None` if that makes no difference.
+    /// What a reference to a data source gives if it is read only during apply. `None` if that
+    /// makes no difference.
     fn deferred_value(&self, _instance: &Instance) -> Option<Value> {
         None
     }
@@ -108,7 +114,8 @@ pub trait Resources {
     fn is_pending(&self, _instance: &Instance) -> Option<bool> {
         None
     }
-    /// Whether the state holds instances of the block under other keys than these, which are sorted.
+    /// Whether the state holds instances of the block under other keys than these, which are
+    /// sorted.
     fn has_other_instances(&self, _block: &Address, _keys: &[InstanceKey]) -> bool {
         false
     }
@@ -116,13 +123,15 @@ pub trait Resources {
     fn has_other_modules(&self, _caller: &ModulePath, _call: &str, _keys: &[InstanceKey]) -> bool {
         false
     }
-    /// Whether the instance, or an attribute of it, fires as a trigger. `None` where that is not known.
+    /// Whether the instance, or an attribute of it, fires as a trigger. `None` where that is not
+    /// known.
     fn fires(&self, _instance: &Instance, _attribute: &[Step]) -> Option<bool> {
         None
     }
     /// Changes whenever the answers above might change for any instance.
     fn revision(&self) -> u64;
-    /// Changes whenever they might change for this one alone. It does not cover the `value` of a wanted resource.
+    /// Changes whenever they might change for this one alone. It does not cover the `value` of a
+    /// wanted resource.
     fn revision_of(&self, _address: &Address) -> u64 {
         0
     }
@@ -137,7 +146,8 @@ pub struct Inputs {
     pub environment: Vec<(String, String)>,
     /// `-var` and `-var-file`, in order.
     pub arguments: Vec<VariableArgument>,
-    /// Until they are, a variable is unknown if a `.tfvars` file that Terraform would not load sets it.
+    /// Until they are, a variable is unknown if a `.tfvars` file that Terraform would not load sets
+    /// it.
     pub var_files_chosen: bool,
     /// Terragrunt or Terramate supplies the variables, so all are unknown.
     pub driven: bool,

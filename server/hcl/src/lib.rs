@@ -1,4 +1,5 @@
-//! Terraform text to values that remember their origin. Knows Terraform, not Kubernetes, and does no I/O.
+//! Terraform text to values that remember their origin. Knows Terraform, not Kubernetes, and does
+//! no I/O.
 
 pub mod address;
 pub mod ast;

@@ -1,6 +1,8 @@
-//! How far evaluation goes before it gives up with a `limit` problem. `docs/terraform.md` states the same numbers.
+//! How far evaluation goes before it gives up with a `limit` problem. `docs/terraform.md` states
+//! the same numbers.
 
-/// The stack that a thread needs to evaluate the deepest configuration within the limits. Little of it is ever touched.
+/// The stack that a thread needs to evaluate the deepest configuration within the limits. Little of
+/// it is ever touched.
 pub const STACK_SIZE: usize = 64 << 20;
 
 /// Nested expressions, counted through every reference and template that leads to them.

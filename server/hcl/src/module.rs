@@ -79,15 +79,20 @@ impl fmt::Display for Symbol {
             Symbol::Local(name) => write!(f, "local.{name}"),
             Symbol::Output(name) => write!(f, "output.{name}"),
             Symbol::Call(name) => write!(f, "module.{name}"),
-            Symbol::Resource(ResourceMode::Managed, resource_type, name) => write!(f, "{resource_type}.{name}"),
-            Symbol::Resource(ResourceMode::Data, resource_type, name) => write!(f, "data.{resource_type}.{name}"),
+            Symbol::Resource(ResourceMode::Managed, resource_type, name) => {
+                write!(f, "{resource_type}.{name}")
+            }
+            Symbol::Resource(ResourceMode::Data, resource_type, name) => {
+                write!(f, "data.{resource_type}.{name}")
+            }
             Symbol::Provider(provider) => write!(f, "provider.{}", provider.name),
         }
     }
 }
 
 impl Declarations {
-    /// Gives `previous` back if no file has changed, and otherwise looks only into the files that have.
+    /// Gives `previous` back if no file has changed, and otherwise looks only into the files that
+    /// have.
     pub fn load(
         folder: &Path,
         files: &mut Files<'_>,
@@ -96,7 +101,8 @@ impl Declarations {
         previous: Option<&Arc<Declarations>>,
     ) -> Result<Arc<Declarations>, Unreadable> {
         let folder_hash = FxBuildHasher.hash_one(folder);
-        let mut module = Declarations { folder: folder.to_owned(), folder_hash, ..Declarations::default() };
+        let mut module =
+            Declarations { folder: folder.to_owned(), folder_hash, ..Declarations::default() };
         for name in configuration_files(&files.list(folder)?) {
             let path = folder.join(name);
             match files.configuration(&path) {
@@ -105,7 +111,10 @@ impl Declarations {
             }
         }
         match previous {
-            Some(same) if same_arcs(&same.files, &module.files) && same.unreadable == module.unreadable => {
+            Some(same)
+                if same_arcs(&same.files, &module.files)
+                    && same.unreadable == module.unreadable =>
+            {
                 return Ok(same.clone());
             }
             Some(previous) => module.read_files(previous, is_block),
@@ -113,7 +122,9 @@ impl Declarations {
         }
         module.gather_contents();
         module.problems = module.files.iter().flat_map(|file| syntax_problems(file)).collect();
-        module.problems.extend(module.unreadable.iter().map(|(path, why)| unreadable_problem(path, why, sources)));
+        module.problems.extend(
+            module.unreadable.iter().map(|(path, why)| unreadable_problem(path, why, sources)),
+        );
         Ok(Arc::new(module))
     }
 
@@ -123,13 +134,16 @@ impl Declarations {
 
     /// `None` unless this is the first file to declare it.
     pub fn block_from(&self, file: &Path, symbol: &Symbol) -> Option<&Arc<Block>> {
-        self.blocks.get(symbol).filter(|declared| *declared.parts[0].0 == *file).map(|declared| &declared.block)
+        self.blocks
+            .get(symbol)
+            .filter(|declared| *declared.parts[0].0 == *file)
+            .map(|declared| &declared.block)
     }
 
     pub fn variable_names(&self) -> impl Iterator<Item = &str> {
-        self.blocks
-            .keys()
-            .filter_map(|symbol| if let Symbol::Variable(name) = symbol { Some(name.as_str()) } else { None })
+        self.blocks.keys().filter_map(|symbol| {
+            if let Symbol::Variable(name) = symbol { Some(name.as_str()) } else { None }
+        })
     }
 
     pub fn symbol_count(&self) -> usize {
@@ -142,7 +156,10 @@ impl Declarations {
     }
 
     pub fn source_of(&self, local_name: &str) -> SmolStr {
-        self.required_providers.get(local_name).cloned().unwrap_or_else(|| provider_source(local_name))
+        self.required_providers
+            .get(local_name)
+            .cloned()
+            .unwrap_or_else(|| provider_source(local_name))
     }
 
     /// This module's name for a provider that a module below it calls `preferred`.
@@ -155,7 +172,8 @@ impl Declarations {
     fn read_files(&mut self, previous: &Declarations, is_block: IsBlock<'_>) {
         self.blocks = previous.blocks.clone();
         let earlier = previous.files.iter().zip(&previous.contents);
-        let mut earlier: FxHashMap<_, _> = earlier.map(|pair| (pair.0.source.path.as_os_str(), pair)).collect();
+        let mut earlier: FxHashMap<_, _> =
+            earlier.map(|pair| (pair.0.source.path.as_os_str(), pair)).collect();
         let nothing = Contents::default();
         for file in self.files.clone() {
             let contents = match earlier.remove(file.source.path.as_os_str()) {
@@ -174,13 +192,22 @@ impl Declarations {
         }
     }
 
-    fn replace_blocks(&mut self, file: &Path, before: &Contents, after: &Contents, is_block: IsBlock<'_>) {
+    fn replace_blocks(
+        &mut self,
+        file: &Path,
+        before: &Contents,
+        after: &Contents,
+        is_block: IsBlock<'_>,
+    ) {
         let file = Arc::<Path>::from(file);
         let removed = before.blocks.keys().filter(|symbol| !after.blocks.contains_key(symbol));
         let written = after.blocks.iter().map(|(symbol, blocks)| (symbol, blocks.as_slice()));
-        let written = written.filter(|(symbol, now)| !before.blocks.get(symbol).is_some_and(|old| same_arcs(old, now)));
+        let written = written.filter(|(symbol, now)| {
+            !before.blocks.get(symbol).is_some_and(|old| same_arcs(old, now))
+        });
         for (symbol, blocks) in written.chain(removed.map(|symbol| (symbol, &[][..]))) {
-            let mut parts = self.blocks.get(symbol).map(|declared| declared.parts.clone()).unwrap_or_default();
+            let mut parts =
+                self.blocks.get(symbol).map(|declared| declared.parts.clone()).unwrap_or_default();
             parts.retain(|(other, _)| *other != file);
             parts.extend(blocks.iter().map(|block| (file.clone(), block.clone())));
             match Declared::of(symbol, parts, is_block) {
@@ -192,10 +219,14 @@ impl Declarations {
     }
 
     fn gather_contents(&mut self) {
-        let mut files: Vec<_> = self.files.iter().cloned().zip(self.contents.iter().cloned()).collect();
+        let mut files: Vec<_> =
+            self.files.iter().cloned().zip(self.contents.iter().cloned()).collect();
         files.sort_by_cached_key(|(file, _)| is_override(&file.source.path));
         for (file, contents) in files {
-            let own = contents.symbols.iter().filter(|symbol| self.block_from(&file.source.path, symbol).is_some());
+            let own = contents
+                .symbols
+                .iter()
+                .filter(|symbol| self.block_from(&file.source.path, symbol).is_some());
             self.symbols.extend(own.cloned().collect::<Vec<_>>());
             self.resources.extend_from_slice(&contents.resources);
             self.calls.extend_from_slice(&contents.calls);
@@ -210,11 +241,15 @@ impl Declarations {
                 self.backend = Some(block.clone());
             }
         }
-        for requirement in settings.body.blocks_of("required_providers").flat_map(|block| &block.body.attributes) {
+        for requirement in
+            settings.body.blocks_of("required_providers").flat_map(|block| &block.body.attributes)
+        {
             let ExprKind::Object(items) = &requirement.value.kind else { continue };
-            let source = items.iter().find(|item| literal(&item.key).is_some_and(|key| key == "source"));
+            let source =
+                items.iter().find(|item| literal(&item.key).is_some_and(|key| key == "source"));
             if let Some(source) = source.and_then(|item| literal(&item.value)) {
-                self.required_providers.insert(requirement.name.text.clone(), provider_source(&source));
+                self.required_providers
+                    .insert(requirement.name.text.clone(), provider_source(&source));
             }
         }
     }
@@ -233,7 +268,9 @@ fn configuration_files(entries: &[FolderEntry]) -> impl Iterator<Item = &str> {
         .clone()
         .filter_map(|name| name.rsplit_once(".tofu").map(|(stem, json)| format!("{stem}.tf{json}")))
         .collect();
-    names.filter(move |name| is_configuration_file(name) && !tofu_twins.iter().any(|twin| twin == name))
+    names.filter(move |name| {
+        is_configuration_file(name) && !tofu_twins.iter().any(|twin| twin == name)
+    })
 }
 
 fn syntax_problems(file: &File) -> impl Iterator<Item = Problem> {
@@ -243,7 +280,11 @@ fn syntax_problems(file: &File) -> impl Iterator<Item = Problem> {
 /// An empty text stands in for the file, so that the problem has a place in it.
 fn unreadable_problem(path: &Path, why: &Unreadable, sources: &mut Sources) -> Problem {
     let span = sources.add_text(path, Arc::from(""));
-    let kind = if matches!(why, Unreadable::PastLimit(_)) { ProblemKind::Limit } else { ProblemKind::Unreadable };
+    let kind = if matches!(why, Unreadable::PastLimit(_)) {
+        ProblemKind::Limit
+    } else {
+        ProblemKind::Unreadable
+    };
     let name = path.file_name().unwrap_or_default().display();
     Problem { kind, span, message: format!("`{name}` cannot be read: {why}") }
 }

@@ -1,5 +1,5 @@
-//! Terraform's numbers. It computes in binary with 512 bits and prints the shortest decimal that reads back the same;
-//! a number here is that decimal, and arithmetic rounds as Terraform's does.
+//! Terraform's numbers. It computes in binary with 512 bits and prints the shortest decimal that
+//! reads back the same; a number here is that decimal, and arithmetic rounds as Terraform's does.
 
 use std::num::NonZeroU64;
 
@@ -14,7 +14,11 @@ const MAX_EXPONENT: u64 = 5000;
 
 /// As `tostring` gives it.
 pub fn format(number: &BigDecimal) -> String {
-    if is_manageable(number) { number.normalized().to_plain_string() } else { number.to_scientific_notation() }
+    if is_manageable(number) {
+        number.normalized().to_plain_string()
+    } else {
+        number.to_scientific_notation()
+    }
 }
 
 /// A decimal with an optional sign, fraction and exponent.
@@ -65,7 +69,8 @@ pub(crate) fn modulo(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, Strin
 }
 
 pub(crate) fn is_manageable(number: &BigDecimal) -> bool {
-    number.fractional_digit_count().unsigned_abs() <= MAX_EXPONENT && number.digits() <= MAX_EXPONENT
+    number.fractional_digit_count().unsigned_abs() <= MAX_EXPONENT
+        && number.digits() <= MAX_EXPONENT
 }
 
 fn compute(
@@ -94,7 +99,11 @@ impl Binary {
         }
         let (digits, scale) = number.as_bigint_and_exponent();
         let power = BigInt::from(10).pow(scale.unsigned_abs() as u32);
-        Ok(if scale > 0 { Binary::ratio(&digits, &power, 0) } else { Binary::ratio(&(digits * power), &1.into(), 0) })
+        Ok(if scale > 0 {
+            Binary::ratio(&digits, &power, 0)
+        } else {
+            Binary::ratio(&(digits * power), &1.into(), 0)
+        })
     }
 
     /// The nearest to `numerator / denominator * 2^exponent`, ties to even.
@@ -126,7 +135,11 @@ impl Binary {
     }
 
     fn multiply(&self, other: &Binary) -> Binary {
-        Binary::ratio(&(&self.mantissa * &other.mantissa), &1.into(), self.exponent + other.exponent)
+        Binary::ratio(
+            &(&self.mantissa * &other.mantissa),
+            &1.into(),
+            self.exponent + other.exponent,
+        )
     }
 
     fn divide(&self, other: &Binary) -> Binary {
@@ -135,7 +148,9 @@ impl Binary {
 
     fn to_decimal(&self) -> BigDecimal {
         let exact = match u32::try_from(-self.exponent) {
-            Ok(places) => BigDecimal::new(&self.mantissa * BigInt::from(5).pow(places), places.into()),
+            Ok(places) => {
+                BigDecimal::new(&self.mantissa * BigInt::from(5).pow(places), places.into())
+            }
             Err(_) => BigDecimal::from(&self.mantissa << self.exponent),
         };
         (SAFE_DIGITS..SAFE_DIGITS + 4)

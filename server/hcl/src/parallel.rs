@@ -8,7 +8,8 @@ use crate::limits::STACK_SIZE;
 /// Each has a heap of its own, so more would cost memory for little gain.
 const MAX_THREADS: usize = 4;
 
-static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 /// The calling thread takes part, and works alone unless there `is_much` to do.
 pub fn for_each<T: Send>(items: Vec<T>, is_much: bool, work: impl Fn(T) + Sync) {

@@ -1,4 +1,5 @@
-//! Values that one evaluation shares with the next, so that what is unchanged can be told without looking inside it.
+//! Values that one evaluation shares with the next, so that what is unchanged can be told without
+//! looking inside it.
 
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Index};
@@ -6,7 +7,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-/// A list in parts. A part that an edit does not touch is the [`Same`] as before, and so is all that is made of it.
+/// A list in parts. A part that an edit does not touch is the [`Same`] as before, and so is all
+/// that is made of it.
 #[derive(Debug)]
 pub struct Batches<T>(Vec<Same<[T]>>);
 
@@ -61,10 +63,14 @@ impl<'a, T> FromIterator<&'a Same<[T]>> for Batches<T> {
 }
 
 impl<T> Batches<Arc<T>> {
-    /// The items that only `before` holds, and those that only this does. It looks into no batch that both hold.
+    /// The items that only `before` holds, and those that only this does. It looks into no batch
+    /// that both hold.
     pub fn exchanged_since<'a>(&'a self, before: &'a Self) -> [Vec<&'a Arc<T>>; 2] {
         let [gone, new] = exchanged(before.0.iter().map(|it| &it.0), self.0.iter().map(|it| &it.0));
-        exchanged(gone.into_iter().flat_map(|it| it.iter()), new.into_iter().flat_map(|it| it.iter()))
+        exchanged(
+            gone.into_iter().flat_map(|it| it.iter()),
+            new.into_iter().flat_map(|it| it.iter()),
+        )
     }
 }
 
@@ -99,8 +105,10 @@ pub fn exchanged<'a, T: ?Sized>(
     before: impl IntoIterator<Item = &'a Arc<T>>,
     after: impl IntoIterator<Item = &'a Arc<T>>,
 ) -> [Vec<&'a Arc<T>>; 2] {
-    let mut gone: FxHashMap<_, _> = before.into_iter().map(|item| (Arc::as_ptr(item).addr(), item)).collect();
-    let new = after.into_iter().filter(|item| gone.remove(&Arc::as_ptr(item).addr()).is_none()).collect();
+    let mut gone: FxHashMap<_, _> =
+        before.into_iter().map(|item| (Arc::as_ptr(item).addr(), item)).collect();
+    let new =
+        after.into_iter().filter(|item| gone.remove(&Arc::as_ptr(item).addr()).is_none()).collect();
     [gone.into_values().collect(), new]
 }
 

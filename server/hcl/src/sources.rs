@@ -1,4 +1,5 @@
-//! The files that an evaluation has read, parsed once per version, and the way from a span back to its file.
+//! The files that an evaluation has read, parsed once per version, and the way from a span back to
+//! its file.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -42,7 +43,9 @@ impl Sources {
         }
         let parsed = Arc::new(syntax::parse_file(&version.source, id, previous.as_deref()));
         let tables = Arc::make_mut(&mut self.0);
-        tables.anchors.extend(parsed.items.iter().map(|item| (item.anchor, (id, item.range.start as u32))));
+        tables
+            .anchors
+            .extend(parsed.items.iter().map(|item| (item.anchor, (id, item.range.start as u32))));
         tables.versions.entry(id).and_modify(|version| version.parsed = Some(parsed.clone()));
         parsed.file.clone()
     }
@@ -92,7 +95,8 @@ impl Sources {
     /// The empty span at a byte offset, comparable with the spans of the top-level block around it.
     pub fn span_at(&self, path: &Path, offset: usize) -> Option<Span> {
         let id = *self.0.ids.get(path)?;
-        let version = self.0.versions.get(&id).filter(|version| offset <= version.source.text.len())?;
+        let version =
+            self.0.versions.get(&id).filter(|version| offset <= version.source.text.len())?;
         let items = version.parsed.as_ref().map_or(&[][..], |parsed| &parsed.items);
         let item = items[..items.partition_point(|item| item.range.start <= offset)].last();
         let (anchor, base) = match item {

@@ -30,7 +30,8 @@ impl Span {
     }
 }
 
-/// One version of a top-level block, or of a whole file that is not HCL. Other text means another anchor.
+/// One version of a top-level block, or of a whole file that is not HCL. Other text means another
+/// anchor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Anchor(u32);
 

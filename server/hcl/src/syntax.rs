@@ -1,8 +1,9 @@
 //! Text to syntax tree, one top-level item at a time.
 //!
-//! tree-sitter-hcl builds the tree, but it ignores line breaks, rejects some valid spellings, and after a fault can
-//! lose the rest of the file. So it never sees the text as written. `screen` finds an item's end and its first fault,
-//! and writes an `outline` of it that the grammar reads without error. `lower` turns that tree into the `ast`.
+//! tree-sitter-hcl builds the tree, but it ignores line breaks, rejects some valid spellings, and
+//! after a fault can lose the rest of the file. So it never sees the text as written. `screen`
+//! finds an item's end and its first fault, and writes an `outline` of it that the grammar reads
+//! without error. `lower` turns that tree into the `ast`.
 
 mod json;
 mod literal;
@@ -22,7 +23,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ast::{Attribute, Block, Body, Expr, ExprKind, File, SyntaxError, Template, TemplatePart};
+use crate::ast::{
+    Attribute, Block, Body, Expr, ExprKind, File, SyntaxError, Template, TemplatePart,
+};
 use crate::span::{Anchor, SourceFile, Span};
 use crate::{files, parallel};
 pub(crate) use json::error_offset as json_error_offset;
@@ -78,7 +81,11 @@ fn template(text: &str, placement: &Placement<'_>) -> Template {
 }
 
 /// `whole` is the anchor of the file's whole text.
-pub(crate) fn parse_file(source: &Arc<SourceFile>, whole: Anchor, previous: Option<&Parsed>) -> Parsed {
+pub(crate) fn parse_file(
+    source: &Arc<SourceFile>,
+    whole: Anchor,
+    previous: Option<&Parsed>,
+) -> Parsed {
     if files::is_json(&source.path) {
         return Parsed { file: Arc::new(json::parse(source, whole)), items: Vec::new() };
     }
@@ -108,7 +115,8 @@ fn items(text: &str, mut reusable: Reusable<'_>, is_wanted: impl Fn(&str) -> boo
     let mut start = token::next_in_code(text, token::after_bom(text)).start;
     while start < text.len() {
         let (rest, mut pending) = (&text[start..], None);
-        let item = reusable.take(rest, |old, item| item.is_self_contained(old) && rest.starts_with(old));
+        let item =
+            reusable.take(rest, |old, item| item.is_self_contained(old) && rest.starts_with(old));
         let item = item.unwrap_or_else(|| {
             let screened = screen::item(rest, token::indent_at(text, start));
             let rest = &rest[..screened.end];
@@ -121,8 +129,10 @@ fn items(text: &str, mut reusable: Reusable<'_>, is_wanted: impl Fn(&str) -> boo
         start = token::next_in_code(text, range.end).start;
         items.push((Item { range, ..item }, pending));
     }
-    let new: Vec<_> = items.iter_mut().filter_map(|(item, pending)| Some((item, pending.take()?))).collect();
-    let is_much = new.iter().map(|(_, screened)| screened.outline.len()).sum::<usize>() > OUTLINE_WORTH_A_THREAD;
+    let new: Vec<_> =
+        items.iter_mut().filter_map(|(item, pending)| Some((item, pending.take()?))).collect();
+    let is_much = new.iter().map(|(_, screened)| screened.outline.len()).sum::<usize>()
+        > OUTLINE_WORTH_A_THREAD;
     parallel::for_each(new, is_much, |(item, screened)| item.lower(text, screened));
     items.into_iter().map(|(item, _)| item).collect()
 }
@@ -130,7 +140,8 @@ fn items(text: &str, mut reusable: Reusable<'_>, is_wanted: impl Fn(&str) -> boo
 impl Item {
     fn lower(&mut self, file: &str, screened: screen::Screened) {
         let placement = Placement::at(Span { anchor: self.anchor, start: 0, end: 0 });
-        let (body, mut errors) = lower::body(&file[self.range.clone()], &screened.outline, &placement);
+        let (body, mut errors) =
+            lower::body(&file[self.range.clone()], &screened.outline, &placement);
         if let Some(fault) = screened.fault {
             // What else looks wrong in a broken block may be an effect of the fault.
             errors = vec![placement.error(fault)];
@@ -154,7 +165,11 @@ impl<'a> Reusable<'a> {
         let Some(previous) = previous else { return reusable };
         for item in &previous.items {
             let text = &previous.file.source.text[item.range.clone()];
-            reusable.0.entry(&text[..token::line_end(text, 0)]).or_default().push_back((text, item));
+            reusable
+                .0
+                .entry(&text[..token::line_end(text, 0)])
+                .or_default()
+                .push_back((text, item));
         }
         reusable
     }
@@ -175,7 +190,8 @@ fn drop_repeated(attributes: &mut Vec<Attribute>, errors: &mut Vec<SyntaxError>)
     attributes.retain(|Attribute { name, .. }| {
         let is_first = seen.insert(name.text.clone());
         if !is_first {
-            let message = format!("`{}` is already set, and an argument may be set only once", name.text);
+            let message =
+                format!("`{}` is already set, and an argument may be set only once", name.text);
             errors.push(SyntaxError { span: name.span, message, past_limit: false });
         }
         is_first

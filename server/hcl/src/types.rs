@@ -1,4 +1,5 @@
-//! Type constraints, and Terraform's conversions between types. Errors name types and keys, never a value.
+//! Type constraints, and Terraform's conversions between types. Errors name types and keys, never a
+//! value.
 
 mod constraint;
 mod unify;
@@ -38,13 +39,17 @@ pub struct Attribute {
 /// Null and unknown values pass as they are, and every value keeps its origin.
 pub fn convert(value: &Value, to: &Type) -> Result<Value, String> {
     let data = match (&value.data, to) {
-        (Data::Null | Data::Unknown(_), _) | (_, Type::Any) | (Data::String(_), Type::String) => value.data.clone(),
+        (Data::Null | Data::Unknown(_), _) | (_, Type::Any) | (Data::String(_), Type::String) => {
+            value.data.clone()
+        }
         (_, Type::String) => Value::string(to_text(value)?.unwrap_or_default(), value.origin).data,
         (_, Type::Number) => Data::Number(to_number(value)?.unwrap_or_default()),
         (_, Type::Bool) => Data::Bool(to_bool(value)?.unwrap_or_default()),
         (Data::List(list), _) => return Ok(convert_list(value, list, to)?.marked(value.sensitive)),
         (Data::Object(object), Type::Map(element)) => convert_to_map(object, element)?,
-        (Data::Object(object), Type::Object(attributes)) => convert_to_object(object, attributes, value.origin)?,
+        (Data::Object(object), Type::Object(attributes)) => {
+            convert_to_object(object, attributes, value.origin)?
+        }
         _ => return Err(mismatch(to.name(), value)),
     };
     Ok(Value { data, ..*value })
@@ -94,8 +99,12 @@ fn convert_list(value: &Value, list: &List, to: &Type) -> Result<Value, String> 
         return Ok(value.blanked());
     }
     match to {
-        Type::List(element) => Ok(Value::list(ListKind::List, convert_all(list.items.iter(), element)?, value.origin)),
-        Type::Set(element) => Ok(Value::set(convert_all(list.items.iter(), element)?, value.origin)),
+        Type::List(element) => {
+            Ok(Value::list(ListKind::List, convert_all(list.items.iter(), element)?, value.origin))
+        }
+        Type::Set(element) => {
+            Ok(Value::set(convert_all(list.items.iter(), element)?, value.origin))
+        }
         Type::Tuple(elements) if elements.len() == list.items.len() => {
             let items = list.items.iter().zip(elements).map(|(item, to)| convert(item, to));
             Ok(Value::list(ListKind::Tuple, items.collect::<Result<Vec<_>, _>>()?, value.origin))
@@ -105,7 +114,10 @@ fn convert_list(value: &Value, list: &List, to: &Type) -> Result<Value, String> 
     }
 }
 
-fn convert_all<'a>(items: impl Iterator<Item = &'a Value>, to: &Type) -> Result<Vec<Value>, String> {
+fn convert_all<'a>(
+    items: impl Iterator<Item = &'a Value>,
+    to: &Type,
+) -> Result<Vec<Value>, String> {
     let converted = items.map(|item| convert(item, to)).collect::<Result<Vec<_>, _>>()?;
     if to.leaves_a_choice() { unify(&converted) } else { Ok(converted) }
 }
@@ -116,22 +128,33 @@ fn convert_to_map(object: &Object, element: &Type) -> Result<Data, String> {
     Ok(Value::map(entries.collect(), object.open, Span::NOWHERE).data)
 }
 
-fn convert_to_object(object: &Object, attributes: &[Attribute], origin: Span) -> Result<Data, String> {
+fn convert_to_object(
+    object: &Object,
+    attributes: &[Attribute],
+    origin: Span,
+) -> Result<Data, String> {
     let convert_attribute = |attribute: &Attribute| {
         let name = &attribute.name;
         let filled = |value| Entry::at(name.clone(), value, attribute.span);
         match (object.entry(name), &attribute.default) {
-            (Some(entry), Some(default)) if entry.value.is_null() => Ok(entry.with_value(default.clone())),
+            (Some(entry), Some(default)) if entry.value.is_null() => {
+                Ok(entry.with_value(default.clone()))
+            }
             (Some(entry), _) => match convert(&entry.value, &attribute.of) {
                 Ok(value) => Ok(entry.with_value(value)),
                 Err(why) => Err(format!("attribute `{name}`: {why}")),
             },
-            (None, _) if object.open => Ok(filled(Value::unknown("the object is only partly known", origin))),
+            (None, _) if object.open => {
+                Ok(filled(Value::unknown("the object is only partly known", origin)))
+            }
             (None, Some(default)) => Ok(filled(default.clone())),
             (None, None) => Err(format!("attribute `{name}` is required")),
         }
     };
-    Ok(Data::Object(Object::new(attributes.iter().map(convert_attribute).collect::<Result<_, _>>()?, false)))
+    Ok(Data::Object(Object::new(
+        attributes.iter().map(convert_attribute).collect::<Result<_, _>>()?,
+        false,
+    )))
 }
 
 impl Type {
@@ -152,9 +175,13 @@ impl Type {
         match self {
             Type::Any => true,
             Type::String | Type::Number | Type::Bool => false,
-            Type::List(element) | Type::Set(element) | Type::Map(element) => element.leaves_a_choice(),
+            Type::List(element) | Type::Set(element) | Type::Map(element) => {
+                element.leaves_a_choice()
+            }
             Type::Tuple(elements) => elements.iter().any(Type::leaves_a_choice),
-            Type::Object(attributes) => attributes.iter().any(|attribute| attribute.of.leaves_a_choice()),
+            Type::Object(attributes) => {
+                attributes.iter().any(|attribute| attribute.of.leaves_a_choice())
+            }
         }
     }
 }

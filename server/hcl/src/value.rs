@@ -54,7 +54,8 @@ pub struct Text {
 
 #[derive(Debug)]
 pub enum TextSource {
-    /// A template or a file, in order. Bytes between pieces, such as those that `indent` adds, were written nowhere.
+    /// A template or a file, in order. Bytes between pieces, such as those that `indent` adds, were
+    /// written nowhere.
     Pieces(Vec<Piece>),
     /// The argument of `yamlencode` or `jsonencode`.
     Encoded(Value, Encoding),
@@ -100,8 +101,8 @@ pub enum ListKind {
     Set,
     /// Nested blocks of one type. Each item's origin is its block's header.
     Blocks,
-    /// Nested blocks of which there may be more or fewer, as a `dynamic` block's `for_each` is unknown.
-    /// That block's content is there once.
+    /// Nested blocks of which there may be more or fewer, as a `dynamic` block's `for_each` is
+    /// unknown. That block's content is there once.
     OpenBlocks,
 }
 
@@ -120,7 +121,8 @@ pub struct Object {
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: SmolStr,
-    /// Where the key is written: for a computed key its expression, for nested blocks the first one's header.
+    /// Where the key is written: for a computed key its expression, for nested blocks the first
+    /// one's header.
     pub key_span: Span,
     /// The expression written at the key.
     pub value_span: Span,
@@ -180,7 +182,10 @@ impl Value {
     }
 
     pub fn unknown(reason: impl Into<Reason>, origin: Span) -> Value {
-        Value::new(Data::Unknown(Arc::new(Unknown { reason: reason.into(), partial: None })), origin)
+        Value::new(
+            Data::Unknown(Arc::new(Unknown { reason: reason.into(), partial: None })),
+            origin,
+        )
     }
 
     pub fn string(text: impl Into<SmolStr>, origin: Span) -> Value {
@@ -204,7 +209,8 @@ impl Value {
     pub fn is_kind_unsure(&self) -> bool {
         matches!(
             self.data,
-            Data::List(List { is_kind_unsure: true, .. }) | Data::Object(Object { is_kind_unsure: true, .. })
+            Data::List(List { is_kind_unsure: true, .. })
+                | Data::Object(Object { is_kind_unsure: true, .. })
         )
     }
 
@@ -232,7 +238,8 @@ impl Value {
 
     /// Makes the whole value sensitive if `sensitive` is set.
     pub fn marked(mut self, sensitive: bool) -> Value {
-        // A source with a sensitive part says that the other parts may be shown, which is no longer so.
+        // A source with a sensitive part says that the other parts may be shown, which is no longer
+        // so.
         if sensitive && self.as_text().is_some_and(Text::has_sensitive_part) {
             self = match &self.data {
                 Data::Unknown(unknown) => Value::unknown(unknown.reason.clone(), self.origin),

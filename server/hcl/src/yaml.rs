@@ -1,4 +1,5 @@
-//! YAML text to values that keep their origins, even where the text has holes, and values back to text.
+//! YAML text to values that keep their origins, even where the text has holes, and values back to
+//! text.
 
 mod draft;
 mod encode;
@@ -35,13 +36,15 @@ pub struct Error {
     pub past_limit: bool,
 }
 
-/// The documents of a string. A hole gives an unknown value, an open object or a list of unknown length, and a
-/// document that does not parse is unknown if a hole may be the cause. If the string is sensitive only through
-/// what was interpolated into it, only those parts of the result are.
+/// The documents of a string. A hole gives an unknown value, an open object or a list of unknown
+/// length, and a document that does not parse is unknown if a hole may be the cause. If the string
+/// is sensitive only through what was interpolated into it, only those parts of the result are.
 pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, Error> {
     let mut documents = match text.as_text().map(|known| known.source.as_deref()) {
         None if text.is_unknown() => return Ok(vec![text.clone()]),
-        Some(Some(TextSource::Encoded(value, _))) if dialect == Dialect::Kubernetes => vec![value.clone()],
+        Some(Some(TextSource::Encoded(value, _))) if dialect == Dialect::Kubernetes => {
+            vec![value.clone()]
+        }
         Some(Some(TextSource::Encoded(value, _))) => vec![as_decoded(value)],
         _ => {
             let traced = Traced::of(text);
@@ -49,7 +52,9 @@ pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, Error> {
                 return Ok(vec![text.blanked()]);
             }
             let draft = Draft::of(&traced, text.origin);
-            let read = document_ranges(draft.text()).into_iter().map(|range| reader::read(&draft, range, dialect));
+            let read = document_ranges(draft.text())
+                .into_iter()
+                .map(|range| reader::read(&draft, range, dialect));
             read.collect::<Result<Vec<_>, _>>()?.concat()
         }
     };
@@ -60,23 +65,37 @@ pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, Error> {
 
 /// Each document that is not empty, as a string that keeps its origins.
 pub fn split(text: &Value) -> Vec<Value> {
-    if !matches!(text.as_text().map(|known| known.source.as_deref()), Some(None | Some(TextSource::Pieces(_)))) {
+    if !matches!(
+        text.as_text().map(|known| known.source.as_deref()),
+        Some(None | Some(TextSource::Pieces(_)))
+    ) {
         return vec![text.clone()];
     }
     let (traced, sensitive) = (Traced::of(text), text.is_wholly_sensitive());
     let documents = document_ranges(&traced.text).into_iter().map(|range| {
         let whole = &traced.text[range.clone()];
-        let marker = whole.split_inclusive('\n').next().filter(|line| line.trim_end() == "---").map_or(0, str::len);
+        let marker = whole
+            .split_inclusive('\n')
+            .next()
+            .filter(|line| line.trim_end() == "---")
+            .map_or(0, str::len);
         traced.slice(range.start + marker..range.end, text.origin).marked(sensitive)
     });
-    documents.filter(|document| document.as_str().is_none_or(|text| text.lines().any(has_content))).collect()
+    documents
+        .filter(|document| document.as_str().is_none_or(|text| text.lines().any(has_content)))
+        .collect()
 }
 
-/// The documents as the kubectl provider cuts them: at each later line that starts with `---`, and trimmed.
-/// So the first one keeps a `---` that the text starts with.
+/// The documents as the kubectl provider cuts them: at each later line that starts with `---`, and
+/// trimmed. So the first one keeps a `---` that the text starts with.
 pub fn split_at_dashes(text: &Value) -> Vec<Value> {
     // One that is wholly unknown, or encoded from a value that is partly so, has no text to cut.
-    if text.is_unknown() && !matches!(text.as_text().and_then(|it| it.source.as_deref()), Some(TextSource::Pieces(_))) {
+    if text.is_unknown()
+        && !matches!(
+            text.as_text().and_then(|it| it.source.as_deref()),
+            Some(TextSource::Pieces(_))
+        )
+    {
         return vec![text.clone()];
     }
     let traced = Traced::of(text);
@@ -86,7 +105,8 @@ pub fn split_at_dashes(text: &Value) -> Vec<Value> {
         let rest = &traced.text[start..];
         let length = rest.find("\n---").unwrap_or(rest.len());
         let part = Traced::of(&traced.slice(start..start + length, text.origin));
-        let document = part.trimmed_to(part.text.trim(), text.origin).marked(text.is_wholly_sensitive());
+        let document =
+            part.trimmed_to(part.text.trim(), text.origin).marked(text.is_wholly_sensitive());
         if document.as_str().is_none_or(|document| document.lines().any(has_content)) {
             documents.push(document);
         }
@@ -97,14 +117,17 @@ pub fn split_at_dashes(text: &Value) -> Vec<Value> {
     documents
 }
 
-/// Whether the string needs no quotes: Terraform and Kubernetes both read it back, inside brackets too.
+/// Whether the string needs no quotes: Terraform and Kubernetes both read it back, inside brackets
+/// too.
 pub fn is_plain(text: &str) -> bool {
     let reads_back = |dialect| {
         let documents = decode(&Value::string(text, Span::NOWHERE), dialect).unwrap_or_default();
         documents.first().and_then(Value::as_str) == Some(text)
     };
     text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '/')
-        && text.chars().all(|character| character.is_ascii_alphanumeric() || "-_./:@".contains(character))
+        && text
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "-_./:@".contains(character))
         && [Dialect::Terraform, Dialect::Kubernetes].into_iter().all(reads_back)
 }
 
@@ -119,8 +142,9 @@ fn document_ranges(text: &str) -> Vec<Range<usize>> {
     let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
     let (mut offset, mut has_begun) = (start, false);
     for line in text[start..].split_inclusive('\n') {
-        let is_marker =
-            line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+        let is_marker = line
+            .strip_prefix("---")
+            .is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
         if is_marker && has_begun {
             ranges.push(start..offset);
             start = offset;
@@ -147,7 +171,8 @@ fn as_decoded(value: &Value) -> Value {
             Value::list(ListKind::Tuple, list.items.iter().map(as_decoded), value.origin).data
         }
         Data::Object(object) => {
-            let entries = object.entries().iter().map(|entry| entry.with_value(as_decoded(&entry.value)));
+            let entries =
+                object.entries().iter().map(|entry| entry.with_value(as_decoded(&entry.value)));
             Value::object(entries.collect(), object.open, value.origin).data
         }
         other => other.clone(),

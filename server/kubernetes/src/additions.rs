@@ -1,5 +1,5 @@
-//! The maps and lists that the API server adds to when it creates an object. A dry run shows these too, but there is
-//! none in a new namespace, for a reader, or for a replacement.
+//! The maps and lists that the API server adds to when it creates an object. A dry run shows these
+//! too, but there is none in a new namespace, for a reader, or for a replacement.
 
 use crate::field::Field;
 use crate::identity::Gvk;
@@ -18,28 +18,44 @@ pub struct Addition {
 pub fn of(gvk: &Gvk, object: &Node) -> Vec<Addition> {
     let object = Field::root(object);
     match (gvk.group.as_str(), gvk.kind.as_str()) {
-        ("", "Namespace") => Vec::from_iter(key(&object.get("metadata.labels"), "kubernetes.io/metadata.name")),
-        ("apps", "DaemonSet") => {
-            Vec::from_iter(key(&object.get("metadata.annotations"), "deprecated.daemonset.template.generation"))
+        ("", "Namespace") => {
+            Vec::from_iter(key(&object.get("metadata.labels"), "kubernetes.io/metadata.name"))
         }
-        ("batch", "Job") if matches!(object.get("spec.manualSelector").node, Node::Null | Node::Bool(false)) => {
+        ("apps", "DaemonSet") => Vec::from_iter(key(
+            &object.get("metadata.annotations"),
+            "deprecated.daemonset.template.generation",
+        )),
+        ("batch", "Job")
+            if matches!(object.get("spec.manualSelector").node, Node::Null | Node::Bool(false)) =>
+        {
             Vec::from_iter(key(&object.get("spec.template.metadata.labels"), "controller-uid"))
         }
-        ("", "PersistentVolume") => Vec::from_iter(finalizer(&object, "kubernetes.io/pv-protection")),
-        ("", "PersistentVolumeClaim") => Vec::from_iter(finalizer(&object, "kubernetes.io/pvc-protection")),
+        ("", "PersistentVolume") => {
+            Vec::from_iter(finalizer(&object, "kubernetes.io/pv-protection"))
+        }
+        ("", "PersistentVolumeClaim") => {
+            Vec::from_iter(finalizer(&object, "kubernetes.io/pvc-protection"))
+        }
         ("", "Pod") => pod(&object.get("spec")),
-        ("", "LimitRange") => object.get("spec.limits").items().flat_map(|limit| container_defaults(&limit)).collect(),
+        ("", "LimitRange") => {
+            object.get("spec.limits").items().flat_map(|limit| container_defaults(&limit)).collect()
+        }
         _ => Vec::new(),
     }
 }
 
 fn key(map: &Field<'_>, name: &str) -> Option<Addition> {
-    (*map.key(name).node == Node::Null).then(|| Addition { path: map.path(), added: format!("`{name}`") })
+    (*map.key(name).node == Node::Null)
+        .then(|| Addition { path: map.path(), added: format!("`{name}`") })
 }
 
 /// The map gets each key that one of the others has.
 fn keys_of(map: &Field<'_>, others: &[Field<'_>]) -> Option<Addition> {
-    others.iter().flat_map(Field::entries).filter(|(_, amount)| amount.is_set()).find_map(|(name, _)| key(map, name))
+    others
+        .iter()
+        .flat_map(Field::entries)
+        .filter(|(_, amount)| amount.is_set())
+        .find_map(|(name, _)| key(map, name))
 }
 
 fn finalizer(object: &Field<'_>, name: &str) -> Option<Addition> {
@@ -51,18 +67,33 @@ fn finalizer(object: &Field<'_>, name: &str) -> Option<Addition> {
 fn pod(spec: &Field<'_>) -> Vec<Addition> {
     let tolerations = spec.get("tolerations");
     let fits = |field: Field<'_>, wanted| field.is_unset() || field.is(wanted);
-    let tolerates = |key| tolerations.items().any(|it| fits(it.get("key"), key) && fits(it.get("effect"), "NoExecute"));
-    let has_both = tolerates("node.kubernetes.io/not-ready") && tolerates("node.kubernetes.io/unreachable");
-    let tolerations = (tolerations.node.is_known() && !has_both)
-        .then(|| Addition { path: tolerations.path(), added: "its tolerations of a failed node".to_owned() });
+    let tolerates = |key| {
+        tolerations
+            .items()
+            .any(|it| fits(it.get("key"), key) && fits(it.get("effect"), "NoExecute"))
+    };
+    let has_both =
+        tolerates("node.kubernetes.io/not-ready") && tolerates("node.kubernetes.io/unreachable");
+    let tolerations = (tolerations.node.is_known() && !has_both).then(|| Addition {
+        path: tolerations.path(),
+        added: "its tolerations of a failed node".to_owned(),
+    });
 
-    let resources = ["initContainers.*.resources", "containers.*.resources"].map(|pattern| spec.each(pattern));
-    let requests = resources.iter().flatten().filter_map(|it| keys_of(&it.get("requests"), &[it.get("limits")]));
+    let resources =
+        ["initContainers.*.resources", "containers.*.resources"].map(|pattern| spec.each(pattern));
+    let requests = resources
+        .iter()
+        .flatten()
+        .filter_map(|it| keys_of(&it.get("requests"), &[it.get("limits")]));
     requests.chain(tolerations).collect()
 }
 
 fn container_defaults(limit: &Field<'_>) -> Vec<Addition> {
-    let [max, default, request, min] = ["max", "default", "defaultRequest", "min"].map(|name| limit.get(name));
-    let additions = [keys_of(&default, std::slice::from_ref(&max)), keys_of(&request, &[default.clone(), max, min])];
+    let [max, default, request, min] =
+        ["max", "default", "defaultRequest", "min"].map(|name| limit.get(name));
+    let additions = [
+        keys_of(&default, std::slice::from_ref(&max)),
+        keys_of(&request, &[default.clone(), max, min]),
+    ];
     additions.into_iter().flatten().filter(|_| limit.get("type").is("Container")).collect()
 }

@@ -40,7 +40,8 @@ pub enum Lookup {
     Found(Arc<Kind>),
     /// The kind is served, and its group's schemas are not loaded yet.
     SchemaPending,
-    /// The group is served, and has no such kind in any version. `nearest` is in the same `apiVersion`.
+    /// The group is served, and has no such kind in any version. `nearest` is in the same
+    /// `apiVersion`.
     UnknownKind {
         nearest: Option<SmolStr>,
     },
@@ -72,7 +73,11 @@ struct GroupVersion {
 }
 
 impl GroupVersion {
-    fn new(resources: Vec<Resource>, stale: bool, schemas: Option<Result<Arc<Document>, SmolStr>>) -> Arc<Self> {
+    fn new(
+        resources: Vec<Resource>,
+        stale: bool,
+        schemas: Option<Result<Arc<Document>, SmolStr>>,
+    ) -> Arc<Self> {
         let kinds = resources.iter().map(|_| OnceLock::new()).collect();
         Arc::new(GroupVersion { resources, stale, schemas, kinds })
     }
@@ -87,11 +92,15 @@ impl GroupVersion {
         let kind = self.kinds[index].get_or_init(|| {
             let schema = document.kind(&gvk)?;
             // The server names a CRD's schema after its group, reversed.
-            let reversed: Vec<_> = gvk.group.rsplit('.').chain([gvk.version.as_str(), &gvk.kind]).collect();
+            let reversed: Vec<_> =
+                gvk.group.rsplit('.').chain([gvk.version.as_str(), &gvk.kind]).collect();
             let is_custom = schema.name == reversed.join(".");
             Some(Arc::new(Kind { gvk, plural, namespaced, is_custom, has_status, release, schema }))
         });
-        kind.clone().map_or_else(|| Lookup::Unavailable("the cluster publishes no schema for it".into()), Lookup::Found)
+        kind.clone().map_or_else(
+            || Lookup::Unavailable("the cluster publishes no schema for it".into()),
+            Lookup::Found,
+        )
     }
 }
 
@@ -100,11 +109,15 @@ impl Catalog {
         let api_version = gvk.api_version();
         let group = self.groups.get(&api_version);
         if let Some(group) = group {
-            if let Some(index) = group.resources.iter().position(|resource| resource.gvk.kind == gvk.kind) {
+            if let Some(index) =
+                group.resources.iter().position(|resource| resource.gvk.kind == gvk.kind)
+            {
                 return group.kind(index, self.minor());
             }
             if group.stale {
-                return Lookup::Unavailable(format!("the API {api_version} does not answer").into());
+                return Lookup::Unavailable(
+                    format!("the API {api_version} does not answer").into(),
+                );
             }
         }
         let served = self.served_versions(gvk);
@@ -114,7 +127,10 @@ impl Catalog {
         if group.is_none() && !self.resources().any(|resource| resource.gvk.group == gvk.group) {
             return Lookup::UnknownGroup;
         }
-        let kinds = group.iter().flat_map(|group| &group.resources).map(|resource| resource.gvk.kind.as_str());
+        let kinds = group
+            .iter()
+            .flat_map(|group| &group.resources)
+            .map(|resource| resource.gvk.kind.as_str());
         Lookup::UnknownKind { nearest: nearest(&gvk.kind, kinds).map(SmolStr::from) }
     }
 
@@ -127,7 +143,11 @@ impl Catalog {
     }
 
     pub fn resource(&self, gvk: &Gvk) -> Option<&Resource> {
-        self.groups.get(&gvk.api_version())?.resources.iter().find(|resource| resource.gvk.kind == gvk.kind)
+        self.groups
+            .get(&gvk.api_version())?
+            .resources
+            .iter()
+            .find(|resource| resource.gvk.kind == gvk.kind)
     }
 
     /// Every served kind, in every version.
@@ -182,8 +202,11 @@ impl Catalog {
 
     /// Where else the kind is served: in its own group, or in the one that it moved to.
     fn served_versions(&self, gvk: &Gvk) -> Vec<SmolStr> {
-        let moved_to = lifecycle::of(gvk).and_then(|retired| retired.successor).map(|to| Gvk::new(to, "").group);
-        let is_kin = |other: &Gvk| other.group == gvk.group || Some(&other.group) == moved_to.as_ref();
+        let moved_to = lifecycle::of(gvk)
+            .and_then(|retired| retired.successor)
+            .map(|to| Gvk::new(to, "").group);
+        let is_kin =
+            |other: &Gvk| other.group == gvk.group || Some(&other.group) == moved_to.as_ref();
         let mut served: Vec<_> = self.resources().map(|resource| &resource.gvk).collect();
         served.retain(|other| other.kind == gvk.kind && is_kin(other));
         served.sort_by_key(|other| std::cmp::Reverse(maturity(&other.version)));
@@ -191,8 +214,12 @@ impl Catalog {
     }
 }
 
-/// Orders versions as Kubernetes prefers them: stable, then beta, then alpha, and the higher number within each.
+/// Orders versions as Kubernetes prefers them: stable, then beta, then alpha, and the higher number
+/// within each.
 fn maturity(version: &str) -> (bool, bool, Vec<u32>) {
-    let numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect();
+    let numbers = version
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|digits| digits.parse().ok())
+        .collect();
     (!version.contains("alpha"), !version.contains("beta"), numbers)
 }

@@ -38,19 +38,30 @@ impl<'a> Field<'a> {
 
     pub fn items(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
         let list = self.clone();
-        self.node.items().iter().enumerate().map(move |(index, item)| list.child(Step::Index(index), item))
+        self.node
+            .items()
+            .iter()
+            .enumerate()
+            .map(move |(index, item)| list.child(Step::Index(index), item))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&'a SmolStr, Field<'a>)> + use<'a> {
         let map = self.clone();
-        self.node.entries().iter().map(move |(key, member)| (key, map.child(Step::Key(key.clone()), member)))
+        self.node
+            .entries()
+            .iter()
+            .map(move |(key, member)| (key, map.child(Step::Key(key.clone()), member)))
     }
 
     /// Every field that a dotted pattern reaches, where `*` stands for each item of a list.
     pub fn each(&self, pattern: &str) -> Vec<Field<'a>> {
         pattern.split('.').fold(vec![self.clone()], |fields, key| match key {
             "*" => fields.iter().flat_map(Field::items).collect(),
-            _ => fields.iter().filter(|field| field.node.get(key).is_some()).map(|field| field.key(key)).collect(),
+            _ => fields
+                .iter()
+                .filter(|field| field.node.get(key).is_some())
+                .map(|field| field.key(key))
+                .collect(),
         })
     }
 

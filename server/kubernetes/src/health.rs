@@ -22,14 +22,18 @@ pub enum State {
 pub fn of(gvk: &Gvk, live: &Node) -> Option<Health> {
     let object = Field::root(live);
     if object.get("metadata.deletionTimestamp").is_set() {
-        let finalizers: Vec<_> = object.each("metadata.finalizers.*").iter().filter_map(Field::text).collect();
-        let held = if finalizers.is_empty() { String::new() } else { format!(", held by {}", finalizers.join(", ")) };
+        let finalizers: Vec<_> =
+            object.each("metadata.finalizers.*").iter().filter_map(Field::text).collect();
+        let held = if finalizers.is_empty() {
+            String::new()
+        } else {
+            format!(", held by {}", finalizers.join(", "))
+        };
         return Some(health(State::Progressing, format!("being deleted{held}")));
     }
     match (gvk.group.as_str(), gvk.kind.as_str()) {
-        ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet") | ("", "ReplicationController") => {
-            Some(rollout(&gvk.kind, &object))
-        }
+        ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
+        | ("", "ReplicationController") => Some(rollout(&gvk.kind, &object)),
         ("batch", "Job") => Some(job(&object)),
         ("", "Pod") => Some(pod(&object)),
         ("", "PersistentVolumeClaim" | "PersistentVolume") => phase(&object),
@@ -49,16 +53,22 @@ fn rollout(kind: &str, object: &Field<'_>) -> Health {
     let count = |key| status.get(key).int().unwrap_or(0);
     let replicas = object.get("spec.replicas").int().unwrap_or(1);
     let (wanted, updated, ready) = match kind {
-        "DaemonSet" => (count("desiredNumberScheduled"), count("updatedNumberScheduled"), count("numberAvailable")),
+        "DaemonSet" => (
+            count("desiredNumberScheduled"),
+            count("updatedNumberScheduled"),
+            count("numberAvailable"),
+        ),
         "Deployment" => (replicas, count("updatedReplicas"), count("availableReplicas")),
         "StatefulSet" => {
-            let held_back = object.get("spec.updateStrategy.rollingUpdate.partition").int().unwrap_or(0);
+            let held_back =
+                object.get("spec.updateStrategy.rollingUpdate.partition").int().unwrap_or(0);
             (replicas, count("updatedReplicas").saturating_add(held_back), count("readyReplicas"))
         }
         _ => (replicas, replicas, count("readyReplicas")),
     };
     let tally = format!("{ready}/{wanted} ready");
-    let stalled = condition(object, "Progressing").filter(|found| found.get("reason").is("ProgressDeadlineExceeded"));
+    let stalled = condition(object, "Progressing")
+        .filter(|found| found.get("reason").is("ProgressDeadlineExceeded"));
     let failure = condition(object, "ReplicaFailure").filter(holds).or(stalled);
     let is_updated = updated >= wanted || object.get("spec.updateStrategy.type").is("OnDelete");
     if is_unobserved(object) {
@@ -87,21 +97,31 @@ fn job(object: &Field<'_>) -> Health {
     } else if object.get("spec.suspend").is_true() {
         health(State::Ready, "suspended")
     } else {
-        health(State::Progressing, format!("{} active", object.get("status.active").int().unwrap_or(0)))
+        health(
+            State::Progressing,
+            format!("{} active", object.get("status.active").int().unwrap_or(0)),
+        )
     }
 }
 
 fn pod(object: &Field<'_>) -> Health {
-    let waits =
-        ["status.initContainerStatuses.*.state.waiting.reason", "status.containerStatuses.*.state.waiting.reason"];
-    let is_fault = |why: &&str| why.ends_with("BackOff") || why.contains("Err") || why.starts_with("Invalid");
-    if let Some(why) = waits.iter().flat_map(|path| object.each(path)).filter_map(|why| why.text()).find(is_fault) {
+    let waits = [
+        "status.initContainerStatuses.*.state.waiting.reason",
+        "status.containerStatuses.*.state.waiting.reason",
+    ];
+    let is_fault =
+        |why: &&str| why.ends_with("BackOff") || why.contains("Err") || why.starts_with("Invalid");
+    if let Some(why) =
+        waits.iter().flat_map(|path| object.each(path)).filter_map(|why| why.text()).find(is_fault)
+    {
         return health(State::Failed, why);
     }
     match object.get("status.phase").text().unwrap_or("Pending") {
         "Succeeded" => health(State::Ready, "succeeded"),
         "Failed" => health(State::Failed, "failed"),
-        _ if condition(object, "Ready").is_some_and(|ready| holds(&ready)) => health(State::Ready, "ready"),
+        _ if condition(object, "Ready").is_some_and(|ready| holds(&ready)) => {
+            health(State::Ready, "ready")
+        }
         phase => health(State::Progressing, format!("{}, not ready", phase.to_lowercase())),
     }
 }
@@ -117,7 +137,9 @@ fn phase(object: &Field<'_>) -> Option<Health> {
 }
 
 fn address(object: &Field<'_>) -> Health {
-    let given = |entry: Field<'_>| entry.get("ip").text().or(entry.get("hostname").text()).map(str::to_owned);
+    let given = |entry: Field<'_>| {
+        entry.get("ip").text().or(entry.get("hostname").text()).map(str::to_owned)
+    };
     match object.get("status.loadBalancer.ingress").items().find_map(given) {
         Some(address) => health(State::Ready, address),
         None => health(State::Progressing, "no address yet"),

@@ -19,7 +19,11 @@ impl Gvk {
     }
 
     pub fn api_version(&self) -> SmolStr {
-        if self.group.is_empty() { self.version.clone() } else { format_smolstr!("{}/{}", self.group, self.version) }
+        if self.group.is_empty() {
+            self.version.clone()
+        } else {
+            format_smolstr!("{}/{}", self.group, self.version)
+        }
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {

@@ -18,12 +18,17 @@ pub struct Forbidden {
 /// Whether an update from the live object `old` to `new` is refused for what it does at `changed`.
 pub fn forbids(old: &Node, new: &Node, kind: &Kind, changed: &FieldPath) -> Option<Forbidden> {
     let (before, after) = (old.at(changed), new.at(changed));
-    if stored_form::same(before, after, kind, changed) || falls_back_to_default(before, after, kind, changed) {
+    if stored_form::same(before, after, kind, changed)
+        || falls_back_to_default(before, after, kind, changed)
+    {
         return None;
     }
     if kind.is_custom {
         let (field, rule) = cel::broken_transition(old, new, kind, changed)?;
-        return Some(Forbidden { reason: format!("a rule of its CRD forbids the change: {rule}"), field });
+        return Some(Forbidden {
+            reason: format!("a rule of its CRD forbids the change: {rule}"),
+            field,
+        });
     }
     let change = Change { old: Field::root(old), new: Field::root(new), path: changed };
     let (field, when) = match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
@@ -42,12 +47,20 @@ pub fn forbids(old: &Node, new: &Node, kind: &Kind, changed: &FieldPath) -> Opti
 /// The group, the kind, and its fields that never change.
 const FIXED: &[(&str, &str, &str)] = &[
     ("", "ResourceQuota", "spec.scopes"),
-    ("apiextensions.k8s.io", "CustomResourceDefinition", "spec.group spec.scope spec.names.plural spec.names.kind"),
+    (
+        "apiextensions.k8s.io",
+        "CustomResourceDefinition",
+        "spec.group spec.scope spec.names.plural spec.names.kind",
+    ),
     ("apps", "ControllerRevision", "data"),
     ("apps", "DaemonSet", "spec.selector"),
     ("apps", "Deployment", "spec.selector"),
     ("apps", "ReplicaSet", "spec.selector"),
-    ("apps", "StatefulSet", "spec.selector spec.serviceName spec.volumeClaimTemplates spec.podManagementPolicy"),
+    (
+        "apps",
+        "StatefulSet",
+        "spec.selector spec.serviceName spec.volumeClaimTemplates spec.podManagementPolicy",
+    ),
     ("discovery.k8s.io", "EndpointSlice", "addressType"),
     ("networking.k8s.io", "IngressClass", "spec.controller"),
     ("node.k8s.io", "RuntimeClass", "handler"),
@@ -63,8 +76,14 @@ const FIXED: &[(&str, &str, &str)] = &[
     ("storage.k8s.io", "VolumeAttributesClass", "driverName parameters"),
 ];
 
-/// A field that is no longer written gets its default again, which is no change if the live value is that default.
-fn falls_back_to_default(before: Option<&Node>, after: Option<&Node>, kind: &Kind, changed: &FieldPath) -> bool {
+/// A field that is no longer written gets its default again, which is no change if the live value
+/// is that default.
+fn falls_back_to_default(
+    before: Option<&Node>,
+    after: Option<&Node>,
+    kind: &Kind,
+    changed: &FieldPath,
+) -> bool {
     const DEFAULTS: &[(&str, &str)] = &[
         ("apiGroup", r#""rbac.authorization.k8s.io""#),
         ("attachRequired", "true"),
@@ -103,7 +122,9 @@ impl Change<'_> {
     fn within(&self, fields: &str) -> Option<FieldPath> {
         fields.split(' ').find_map(|field| {
             let steps = self.path.0.get(..field.split('.').count())?;
-            let fits = |(step, key): (&Step, &str)| matches!(step, Step::Key(name) if name == key) || key == "*";
+            let fits = |(step, key): (&Step, &str)| {
+                matches!(step, Step::Key(name) if name == key) || key == "*"
+            };
             steps.iter().zip(field.split('.')).all(fits).then(|| FieldPath(steps.to_vec()))
         })
     }
@@ -118,14 +139,20 @@ impl Change<'_> {
 
     fn once_set(&self, fields: &str) -> Refusal {
         let field = self.within(fields)?;
-        Field::root(self.old.node.at(&field)?).is_set().then_some((field, "cannot change once it is set"))
+        Field::root(self.old.node.at(&field)?)
+            .is_set()
+            .then_some((field, "cannot change once it is set"))
     }
 
     fn job(&self) -> Refusal {
         let spec = self.new.get("spec");
         let is_elastic = self.old.get("spec.completionMode").is("Indexed")
-            && spec.get("completions").int().is_none_or(|count| spec.get("parallelism").int().unwrap_or(1) == count);
-        let is_unstarted = self.old.get("spec.suspend").is_true() && self.old.get("status.startTime").is_unset();
+            && spec
+                .get("completions")
+                .int()
+                .is_none_or(|count| spec.get("parallelism").int().unwrap_or(1) == count);
+        let is_unstarted =
+            self.old.get("spec.suspend").is_true() && self.old.get("status.startTime").is_unset();
         let steers_scheduling = self.touches(
             "spec.template.metadata spec.template.spec.nodeSelector spec.template.spec.tolerations \
              spec.template.spec.affinity spec.template.spec.schedulingGates",
@@ -148,7 +175,9 @@ impl Change<'_> {
         if let Some(field) = self.within("spec.activeDeadlineSeconds") {
             let before = self.old.get("spec.activeDeadlineSeconds").int()?;
             let after = self.new.get("spec.activeDeadlineSeconds").int();
-            return after.is_none_or(|after| after > before).then_some((field, "can only be lowered"));
+            return after
+                .is_none_or(|after| after > before)
+                .then_some((field, "can only be lowered"));
         }
         Some((self.within("spec.*")?, "cannot change: little but the images of a Pod can"))
     }
@@ -156,10 +185,15 @@ impl Change<'_> {
     fn claim(&self) -> Refusal {
         if self.touches("spec.volumeName spec.storageClassName") {
             // The empty class is a choice, and only an absent one can be filled in.
-            let field = self.within("spec.storageClassName").filter(|field| self.old.node.at(field).is_some());
-            return field.map(|field| (field, "cannot change once it is set")).or(self.once_set("spec.volumeName"));
+            let field = self
+                .within("spec.storageClassName")
+                .filter(|field| self.old.node.at(field).is_some());
+            return field
+                .map(|field| (field, "cannot change once it is set"))
+                .or(self.once_set("spec.volumeName"));
         }
-        let Some(field) = self.within("spec.resources.requests spec.volumeAttributesClassName") else {
+        let Some(field) = self.within("spec.resources.requests spec.volumeAttributesClassName")
+        else {
             return self.always("spec.*");
         };
         if !self.old.get("status.phase").is("Bound") {
@@ -167,7 +201,11 @@ impl Change<'_> {
         }
         let size = self.new.get("spec.resources.requests.storage").quantity()?;
         let shrinks = size < self.old.get("spec.resources.requests.storage").quantity()?
-            && self.old.get("status.capacity.storage").quantity().is_none_or(|capacity| size <= capacity);
+            && self
+                .old
+                .get("status.capacity.storage")
+                .quantity()
+                .is_none_or(|capacity| size <= capacity);
         (shrinks && self.touches("spec.resources")).then_some((field, "cannot shrink"))
     }
 
@@ -183,16 +221,20 @@ impl Change<'_> {
     }
 
     fn service(&self) -> Refusal {
-        let types = [&self.old, &self.new].map(|object| object.get("spec.type").text_or("ClusterIP"));
+        let types =
+            [&self.old, &self.new].map(|object| object.get("spec.type").text_or("ClusterIP"));
         if types.contains(&None) || types.contains(&Some("ExternalName")) {
             return None;
         }
         if types == [Some("LoadBalancer"); 2] && self.touches("spec.loadBalancerClass") {
             return self.always("spec.loadBalancerClass");
         }
-        // The server keeps what it allocated where the update leaves it out, and a second address may be added.
+        // The server keeps what it allocated where the update leaves it out, and a second address
+        // may be added.
         let after = Field::root(self.new.node.at(self.path)?);
-        let first = |object: &Field<'_>| object.get("spec.clusterIPs").items().next().map(|ip| ip.node.clone());
+        let first = |object: &Field<'_>| {
+            object.get("spec.clusterIPs").items().next().map(|ip| ip.node.clone())
+        };
         if !after.is_set()
             || after.int() == Some(0)
             || self.touches("spec.clusterIPs") && first(&self.old) == first(&self.new)
@@ -203,8 +245,11 @@ impl Change<'_> {
     }
 
     fn data(&self) -> Refusal {
-        let frozen =
-            self.within("data binaryData stringData immutable").filter(|_| self.old.get("immutable").is_true());
-        frozen.map(|field| (field, "cannot change while `immutable` is true")).or(self.always("type"))
+        let frozen = self
+            .within("data binaryData stringData immutable")
+            .filter(|_| self.old.get("immutable").is_true());
+        frozen
+            .map(|field| (field, "cannot change while `immutable` is true"))
+            .or(self.always("type"))
     }
 }

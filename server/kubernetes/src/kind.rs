@@ -13,7 +13,8 @@ pub struct Kind {
     pub gvk: Gvk,
     pub plural: SmolStr,
     pub namespaced: bool,
-    /// Defined by a CRD: its schema is enforced to the letter, and values are stored as they are sent.
+    /// Defined by a CRD: its schema is enforced to the letter, and values are stored as they are
+    /// sent.
     pub is_custom: bool,
     /// `status` is a subresource, so a write to the object leaves it alone.
     pub has_status: bool,
@@ -23,10 +24,12 @@ pub struct Kind {
 }
 
 impl Kind {
-    /// The served versions of a CustomResourceDefinition. A schema that is partly unknown accepts everything.
+    /// The served versions of a CustomResourceDefinition. A schema that is partly unknown accepts
+    /// everything.
     pub fn from_crd(crd: &Node) -> Vec<Arc<Kind>> {
         let versions = crd.dotted("spec.versions").map_or(&[][..], Node::items);
-        let served = versions.iter().filter(|version| version.get("served") != Some(&Node::Bool(false)));
+        let served =
+            versions.iter().filter(|version| version.get("served") != Some(&Node::Bool(false)));
         served.filter_map(|version| Kind::from_crd_version(crd, version)).map(Arc::new).collect()
     }
 
@@ -47,7 +50,9 @@ impl Kind {
             namespaced: text("spec.scope")? == "Namespaced",
             is_custom: true,
             release: None,
-            has_status: version.dotted("subresources.status").is_some_and(|status| *status != Node::Null),
+            has_status: version
+                .dotted("subresources.status")
+                .is_some_and(|status| *status != Node::Null),
             schema: Document::parse_custom(schema.as_deref().unwrap_or(anything)),
         })
     }

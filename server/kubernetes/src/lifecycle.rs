@@ -1,4 +1,5 @@
-//! Built-in API versions that are removed or on their way out. A server publishes nothing of those it has dropped.
+//! Built-in API versions that are removed or on their way out. A server publishes nothing of those
+//! it has dropped.
 
 use crate::identity::Gvk;
 
@@ -26,7 +27,8 @@ impl Retirement {
 
 pub fn of(gvk: &Gvk) -> Option<Retirement> {
     let api_version = gvk.api_version();
-    let matches = |row: &&Row| row.0 == api_version && row.1.split(' ').any(|kind| kind == gvk.kind);
+    let matches =
+        |row: &&Row| row.0 == api_version && row.1.split(' ').any(|kind| kind == gvk.kind);
     let &(_, _, deprecated, removed, successor, note) = RETIRED.iter().find(matches)?;
     let given = |text: &'static str| (!text.is_empty()).then_some(text);
     Some(Retirement {
@@ -49,7 +51,8 @@ type Row = (&'static str, &'static str, u32, u32, &'static str, &'static str);
 const NEVER: u32 = u32::MAX;
 const WORKLOADS: &str = "Deployment DaemonSet ReplicaSet StatefulSet ControllerRevision";
 const SELECTOR: &str = "`spec.selector` is required there";
-const BACKENDS: &str = "backends become `service.name` and `service.port`, and each path needs a `pathType`";
+const BACKENDS: &str =
+    "backends become `service.name` and `service.port`, and each path needs a `pathType`";
 const POD_SECURITY: &str = "use Pod Security Admission labels on the namespace";
 const WEBHOOKS: &str = "MutatingWebhookConfiguration ValidatingWebhookConfiguration";
 const POLICIES: &str = "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding";

@@ -1,6 +1,7 @@
 //! The spelling that the user probably meant.
 
-/// The candidate closest to `name`, if one is close enough to be a slip. Case, `_` and `-` count for nothing.
+/// The candidate closest to `name`, if one is close enough to be a slip. Case, `_` and `-` count
+/// for nothing.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST: usize = 300;
     if name.len() > LONGEST {
@@ -25,10 +26,12 @@ fn fold(name: &str) -> String {
 
 fn distance(name: &str, candidate: &str) -> Option<usize> {
     let edits = strsim::osa_distance(name, candidate);
-    let (short, long) = if name.len() < candidate.len() { (name, candidate) } else { (candidate, name) };
+    let (short, long) =
+        if name.len() < candidate.len() { (name, candidate) } else { (candidate, name) };
     let is_slip = edits <= (long.len() / 3).clamp(1, 3) && edits < long.len();
-    let is_part =
-        short.len() >= 3 && short.len() * 2 >= long.len() && (long.starts_with(short) || long.ends_with(short));
+    let is_part = short.len() >= 3
+        && short.len() * 2 >= long.len()
+        && (long.starts_with(short) || long.ends_with(short));
     (is_slip || is_part).then_some(edits)
 }
 
@@ -38,7 +41,15 @@ mod tests {
 
     #[test]
     fn finds_slips_and_nothing_far_fetched() {
-        let fields = ["replicas", "readinessProbe", "livenessProbe", "imagePullPolicy", "name", "env", "envFrom"];
+        let fields = [
+            "replicas",
+            "readinessProbe",
+            "livenessProbe",
+            "imagePullPolicy",
+            "name",
+            "env",
+            "envFrom",
+        ];
         for (written, meant) in [
             ("replcas", Some("replicas")),
             ("readynessProbe", Some("readinessProbe")),

@@ -1,4 +1,5 @@
-//! JSON that may be partly unknown. It is shared and compact, since thousands of live objects stay in memory.
+//! JSON that may be partly unknown. It is shared and compact, since thousands of live objects stay
+//! in memory.
 
 use std::fmt;
 use std::sync::Arc;
@@ -89,7 +90,9 @@ impl Node {
     pub fn as_int(&self) -> Option<i64> {
         match self {
             Node::Int(number) => Some(*number),
-            Node::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(63) => Some(*number as i64),
+            Node::Float(number) if number.fract() == 0.0 && number.abs() < 2_f64.powi(63) => {
+                Some(*number as i64)
+            }
             _ => None,
         }
     }
@@ -122,20 +125,28 @@ impl Node {
         self.as_map().map_or(&[], Map::entries)
     }
 
-    /// A copy with the field set, and its parents added; or, given `None`, with the field taken out of its map.
+    /// A copy with the field set, and its parents added; or, given `None`, with the field taken out
+    /// of its map.
     pub fn with(&self, path: &[Step], value: Option<Node>) -> Node {
         let Some((step, rest)) = path.split_first() else { return value.unwrap_or_default() };
         match (step, self) {
-            (Step::Index(at), Node::List(items)) if *at < items.len() + usize::from(value.is_some()) => {
+            (Step::Index(at), Node::List(items))
+                if *at < items.len() + usize::from(value.is_some()) =>
+            {
                 let mut items = items.to_vec();
                 items.resize(items.len().max(at + 1), Node::Null);
                 items[*at] = items[*at].with(rest, value);
                 Node::List(items.into())
             }
-            (Step::Index(0), Node::Null) if value.is_some() => Node::List([self.with(rest, value)].into()),
-            (Step::Key(key), Node::Map(_) | Node::Null) if value.is_some() || self.get(key).is_some() => {
+            (Step::Index(0), Node::Null) if value.is_some() => {
+                Node::List([self.with(rest, value)].into())
+            }
+            (Step::Key(key), Node::Map(_) | Node::Null)
+                if value.is_some() || self.get(key).is_some() =>
+            {
                 let is_kept = value.is_some() || !rest.is_empty();
-                let member = is_kept.then(|| (key.clone(), self.get(key).unwrap_or(&Node::Null).with(rest, value)));
+                let member = is_kept
+                    .then(|| (key.clone(), self.get(key).unwrap_or(&Node::Null).with(rest, value)));
                 let others = self.entries().iter().filter(|(name, _)| name != key).cloned();
                 Node::Map(others.chain(member).collect::<Map>().with_open(self.is_open()))
             }
@@ -151,11 +162,18 @@ impl Node {
     /// Equality as JSON has it, where `1` and `1.0` are one number.
     pub fn equals(&self, other: &Node) -> bool {
         match (self, other) {
-            (Node::Int(_), Node::Float(_)) | (Node::Float(_), Node::Int(_)) => self.as_number() == other.as_number(),
-            (Node::List(a), Node::List(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.equals(b)),
+            (Node::Int(_), Node::Float(_)) | (Node::Float(_), Node::Int(_)) => {
+                self.as_number() == other.as_number()
+            }
+            (Node::List(a), Node::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.equals(b))
+            }
             (Node::Map(a), Node::Map(b)) => {
                 a.entries.len() == b.entries.len()
-                    && a.entries.iter().zip(b.entries.iter()).all(|(a, b)| a.0 == b.0 && a.1.equals(&b.1))
+                    && a.entries
+                        .iter()
+                        .zip(b.entries.iter())
+                        .all(|(a, b)| a.0 == b.0 && a.1.equals(&b.1))
             }
             _ => self == other,
         }
@@ -168,7 +186,9 @@ impl Node {
             Node::Map(map) => {
                 let set = map.entries.iter().filter(|(_, node)| *node != Node::Null);
                 Node::Map(
-                    set.map(|(key, node)| (key.clone(), node.without_nulls())).collect::<Map>().with_open(map.open),
+                    set.map(|(key, node)| (key.clone(), node.without_nulls()))
+                        .collect::<Map>()
+                        .with_open(map.open),
                 )
             }
             other => other.clone(),
@@ -209,7 +229,8 @@ impl fmt::Display for Node {
     }
 }
 
-/// An unknown member is left out of a map; an unknown item is `null`, which keeps the later indexes.
+/// An unknown member is left out of a map; an unknown item is `null`, which keeps the later
+/// indexes.
 impl Serialize for Node {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
@@ -267,10 +288,14 @@ impl<'de> Visitor<'de> for NodeVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Node::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Node::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Node::Map)
+        std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Node::Map)
     }
 }

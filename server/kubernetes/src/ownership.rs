@@ -28,16 +28,23 @@ pub enum Operation {
 
 /// The managers of the field at `path` in `live`, or of anything below it, the latest first.
 pub fn managers(live: &Node, path: &FieldPath) -> Vec<Manager> {
-    let claims: Vec<_> = entries(live).filter_map(|(manager, set)| Some((manager, claim(set, live, path)?))).collect();
-    // A set that ends above the field owns it only inside an atomic value, where no other set goes deeper.
+    let claims: Vec<_> = entries(live)
+        .filter_map(|(manager, set)| Some((manager, claim(set, live, path)?)))
+        .collect();
+    // A set that ends above the field owns it only inside an atomic value, where no other set goes
+    // deeper.
     let deepest = claims.iter().map(|(_, depth)| *depth).max();
-    let mut found: Vec<_> =
-        claims.into_iter().filter(|(_, depth)| Some(*depth) == deepest).map(|(manager, _)| manager).collect();
+    let mut found: Vec<_> = claims
+        .into_iter()
+        .filter(|(_, depth)| Some(*depth) == deepest)
+        .map(|(manager, _)| manager)
+        .collect();
     found.sort_by(|a, b| b.time.cmp(&a.time));
     found
 }
 
-/// How many steps of `path` the set follows, if it reaches the field or ends on a value that holds it.
+/// How many steps of `path` the set follows, if it reaches the field or ends on a value that holds
+/// it.
 fn claim(mut set: &Node, live: &Node, path: &FieldPath) -> Option<usize> {
     let mut value = Some(live);
     for (depth, step) in path.0.iter().enumerate() {
@@ -59,7 +66,11 @@ fn entries(live: &Node) -> impl Iterator<Item = (Manager, &Node)> {
         let text = |key| entry.get(key).and_then(Node::as_str).map(SmolStr::from);
         let manager = Manager {
             name: text("manager").unwrap_or_default(),
-            operation: if text("operation")? == "Apply" { Operation::Apply } else { Operation::Update },
+            operation: if text("operation")? == "Apply" {
+                Operation::Apply
+            } else {
+                Operation::Update
+            },
             subresource: text("subresource").filter(|name| !name.is_empty()),
             time: text("time"),
         };
@@ -77,7 +88,10 @@ fn item_set<'a>(set: &'a Node, item: &Node) -> Option<&'a Node> {
         Some(own) => own.equals(value),
         None => matches!(value, Node::Int(0) | Node::Bool(false)) || value.as_str() == Some(""),
     };
-    let names_item = |name: &str| match name.split_once(':').map(|(form, json)| (form, serde_json::from_str(json))) {
+    let names_item = |name: &str| match name
+        .split_once(':')
+        .map(|(form, json)| (form, serde_json::from_str(json)))
+    {
         Some(("k", Ok::<Node, _>(keys))) => keys.entries().iter().all(has_key),
         Some(("v", Ok(value))) => value.equals(item),
         _ => false,

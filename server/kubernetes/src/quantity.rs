@@ -1,4 +1,5 @@
-//! Resource quantities such as `500m` and `1Gi`: their exact value, and how the API server spells them.
+//! Resource quantities such as `500m` and `1Gi`: their exact value, and how the API server spells
+//! them.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -33,23 +34,30 @@ impl Quantity {
     pub fn parse(text: &str) -> Option<Quantity> {
         let text = text.trim_matches(' ');
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (number, suffix) =
-            unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
+        let (number, suffix) = unsigned.split_at(
+            unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()),
+        );
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         if text.is_empty() || text.len() > 200 || fraction.contains('.') {
             return None;
         }
         let (notation, power) = parse_suffix(suffix)?;
         let digits = format!("{}{fraction}", whole.trim_start_matches('0'));
-        let (factor, exponent) = if notation == Notation::Binary { (1_i64 << power, 0) } else { (1, power) };
+        let (factor, exponent) =
+            if notation == Notation::Binary { (1_i64 << power, 0) } else { (1, power) };
         let scale = exponent.clamp(-300, 300) - fraction.len() as i64;
         let value: BigDecimal = format!("0{digits}e{}", scale + 9).parse().ok()?;
-        let exact = (value * BigDecimal::from(factor)).with_scale_round(0, RoundingMode::Up).to_i128();
-        let cap = if notation == Notation::Binary { i128::from(i64::MAX) * NANOS } else { i128::MAX };
+        let exact =
+            (value * BigDecimal::from(factor)).with_scale_round(0, RoundingMode::Up).to_i128();
+        let cap =
+            if notation == Notation::Binary { i128::from(i64::MAX) * NANOS } else { i128::MAX };
         let size = exact.unwrap_or(cap).min(cap);
-        // The server skips respelling where a quick look finds the text canonical, which also lets `1.250` through.
+        // The server skips respelling where a quick look finds the text canonical, which also lets
+        // `1.250` through.
         let looks_canonical = match notation {
-            Notation::Binary => fraction.is_empty() && digits.parse::<u16>().is_ok_and(|count| count % 8 != 0),
+            Notation::Binary => {
+                fraction.is_empty() && digits.parse::<u16>().is_ok_and(|count| count % 8 != 0)
+            }
             _ => {
                 let is_tidy = !digits.ends_with("000") && !whole.trim_start_matches('0').is_empty();
                 is_tidy && scale % 3 == 0 && scale >= -9 && digits.len() <= 18
@@ -64,7 +72,8 @@ impl Quantity {
         Quantity::parse(&text_of(node)?)
     }
 
-    /// The text that the server stores for this value. In a list of resources it rounds up to thousandths.
+    /// The text that the server stores for this value. In a list of resources it rounds up to
+    /// thousandths.
     pub fn stored(node: &Node, in_resource_list: bool) -> Option<String> {
         let text = text_of(node)?;
         let quantity = Quantity::parse(&text)?;
@@ -114,12 +123,15 @@ impl fmt::Display for Quantity {
         if self.nanos == 0 {
             return f.write_str("0");
         }
-        if self.notation == Notation::Binary && self.is_whole() && self.nanos.abs() >= 1024 * NANOS {
+        if self.notation == Notation::Binary && self.is_whole() && self.nanos.abs() >= 1024 * NANOS
+        {
             let (count, steps) = reduce(self.nanos / NANOS, 1024, BINARY.len() - 1);
             return write!(f, "{count}{}", BINARY[steps]);
         }
         match (self.notation, reduce(self.nanos, 1000, DECIMAL.len() - 1)) {
-            (Notation::Exponent, (count, steps)) if steps != 3 => write!(f, "{count}e{}", steps as i64 * 3 - 9),
+            (Notation::Exponent, (count, steps)) if steps != 3 => {
+                write!(f, "{count}e{}", steps as i64 * 3 - 9)
+            }
             (_, (count, steps)) => write!(f, "{count}{}", DECIMAL[steps]),
         }
     }

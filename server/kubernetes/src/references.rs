@@ -14,7 +14,8 @@ pub struct Reference {
     pub gvk: Gvk,
     /// Empty where the name is written as `""`, as it is while being typed.
     pub name: SmolStr,
-    /// `None` for a cluster-scoped kind, and where the naming object's namespace is unset or unknown.
+    /// `None` for a cluster-scoped kind, and where the naming object's namespace is unset or
+    /// unknown.
     pub namespace: Option<SmolStr>,
     pub namespaced: bool,
     /// A key or port of that object, with its own path. An object is named once for each.
@@ -43,7 +44,8 @@ const STORAGE_CLASS: Target = ("storage.k8s.io/v1", "StorageClass", false);
 /// Names that are unknown are left out.
 pub fn of(gvk: &Gvk, object: &Node) -> Vec<Reference> {
     let root = Field::root(object);
-    let mut found = Found { namespace: root.get("metadata.namespace").text(), references: Vec::new() };
+    let mut found =
+        Found { namespace: root.get("metadata.namespace").text(), references: Vec::new() };
     if let Some(path) = pod_spec_path(gvk) {
         found.pod(&root.get(path));
     }
@@ -54,14 +56,26 @@ pub fn of(gvk: &Gvk, object: &Node) -> Vec<Reference> {
             found.add(&root.get("spec"), "volumeName", ("v1", "PersistentVolume", false));
         }
         ("apps", "StatefulSet") => {
-            found.each(&root, "spec.volumeClaimTemplates.*.spec", "storageClassName", STORAGE_CLASS);
-            found.add(&root.get("spec"), "serviceName", SERVICE).into_iter().for_each(|added| added.optional = true);
+            found.each(
+                &root,
+                "spec.volumeClaimTemplates.*.spec",
+                "storageClassName",
+                STORAGE_CLASS,
+            );
+            found
+                .add(&root.get("spec"), "serviceName", SERVICE)
+                .into_iter()
+                .for_each(|added| added.optional = true);
         }
         ("networking.k8s.io", "Ingress") => found.ingress(&root),
         ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => found.binding(&root),
-        ("autoscaling", "HorizontalPodAutoscaler") => found.scale_target(&root.get("spec.scaleTargetRef")),
+        ("autoscaling", "HorizontalPodAutoscaler") => {
+            found.scale_target(&root.get("spec.scaleTargetRef"))
+        }
         ("admissionregistration.k8s.io", _) => {
-            root.each("webhooks.*.clientConfig.service").iter().for_each(|service| found.remote_service(service));
+            root.each("webhooks.*.clientConfig.service")
+                .iter()
+                .for_each(|service| found.remote_service(service));
         }
         ("apiregistration.k8s.io", "APIService") => found.remote_service(&root.get("spec.service")),
         ("gateway.networking.k8s.io", _) => found.route(&root),
@@ -78,7 +92,9 @@ pub fn pod_spec_path(gvk: &Gvk) -> Option<&'static str> {
         ("batch", "CronJob") => Some("spec.jobTemplate.spec.template.spec"),
         ("", "ReplicationController")
         | ("batch", "Job")
-        | ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet") => Some("spec.template.spec"),
+        | ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet") => {
+            Some("spec.template.spec")
+        }
         _ => None,
     }
 }
@@ -94,7 +110,8 @@ impl Found<'_> {
         self.add(spec, "priorityClassName", ("scheduling.k8s.io/v1", "PriorityClass", false));
         self.add(spec, "runtimeClassName", ("node.k8s.io/v1", "RuntimeClass", false));
         self.each(spec, "imagePullSecrets.*", "name", SECRET);
-        for container in spec.each("initContainers.*").into_iter().chain(spec.each("containers.*")) {
+        for container in spec.each("initContainers.*").into_iter().chain(spec.each("containers.*"))
+        {
             self.keyed(&container, "env.*.valueFrom.secretKeyRef", "name", SECRET);
             self.keyed(&container, "env.*.valueFrom.configMapKeyRef", "name", CONFIG_MAP);
             self.each(&container, "envFrom.*.secretRef", "name", SECRET);
@@ -107,12 +124,21 @@ impl Found<'_> {
             self.keyed(&volume, "projected.sources.*.configMap", "name", CONFIG_MAP);
             self.each(&volume, "persistentVolumeClaim", "claimName", CLAIM);
             self.each(&volume, "csi.nodePublishSecretRef", "name", SECRET);
-            self.each(&volume, "ephemeral.volumeClaimTemplate.spec", "storageClassName", STORAGE_CLASS);
+            self.each(
+                &volume,
+                "ephemeral.volumeClaimTemplate.spec",
+                "storageClassName",
+                STORAGE_CLASS,
+            );
         }
     }
 
     fn ingress(&mut self, root: &Field<'_>) {
-        self.add(&root.get("spec"), "ingressClassName", ("networking.k8s.io/v1", "IngressClass", false));
+        self.add(
+            &root.get("spec"),
+            "ingressClassName",
+            ("networking.k8s.io/v1", "IngressClass", false),
+        );
         let annotations = root.get("metadata.annotations");
         let asks_for_certificate = annotations
             .entries()
@@ -122,7 +148,8 @@ impl Found<'_> {
                 secret.optional = asks_for_certificate || !annotations.node.is_known();
             }
         }
-        for pattern in ["spec.defaultBackend.service", "spec.rules.*.http.paths.*.backend.service"] {
+        for pattern in ["spec.defaultBackend.service", "spec.rules.*.http.paths.*.backend.service"]
+        {
             for service in root.each(pattern) {
                 let ports = [service.get("port.name"), service.get("port.number")];
                 let part = ports.iter().find_map(port);
@@ -138,28 +165,45 @@ impl Found<'_> {
         let role = root.get("roleRef");
         match role.get("kind").text() {
             Some("Role") => self.add(&role, "name", ("rbac.authorization.k8s.io/v1", "Role", true)),
-            Some("ClusterRole") => self.add(&role, "name", ("rbac.authorization.k8s.io/v1", "ClusterRole", false)),
+            Some("ClusterRole") => {
+                self.add(&role, "name", ("rbac.authorization.k8s.io/v1", "ClusterRole", false))
+            }
             _ => None,
         };
-        for subject in root.each("subjects.*").iter().filter(|subject| subject.get("kind").is("ServiceAccount")) {
+        for subject in root
+            .each("subjects.*")
+            .iter()
+            .filter(|subject| subject.get("kind").is("ServiceAccount"))
+        {
             self.add_elsewhere(subject, ACCOUNT);
         }
     }
 
     fn scale_target(&mut self, target: &Field<'_>) {
-        let kind = ["Deployment", "StatefulSet", "ReplicaSet"].into_iter().find(|kind| target.get("kind").is(kind));
+        let kind = ["Deployment", "StatefulSet", "ReplicaSet"]
+            .into_iter()
+            .find(|kind| target.get("kind").is(kind));
         if let Some(kind) = kind.filter(|_| target.get("apiVersion").is("apps/v1")) {
             self.add(target, "name", ("apps/v1", kind, true));
         }
     }
 
     fn route(&mut self, root: &Field<'_>) {
-        let is_core =
-            |field: &Field<'_>, kind| field.get("group").is_unset() && field.get("kind").text_or(kind) == Some(kind);
-        for backend in root.each("spec.rules.*.backendRefs.*").iter().filter(|backend| is_core(backend, "Service")) {
+        let is_core = |field: &Field<'_>, kind| {
+            field.get("group").is_unset() && field.get("kind").text_or(kind) == Some(kind)
+        };
+        for backend in root
+            .each("spec.rules.*.backendRefs.*")
+            .iter()
+            .filter(|backend| is_core(backend, "Service"))
+        {
             self.remote_service(backend);
         }
-        for secret in root.each("spec.listeners.*.tls.certificateRefs.*").iter().filter(|to| is_core(to, "Secret")) {
+        for secret in root
+            .each("spec.listeners.*.tls.certificateRefs.*")
+            .iter()
+            .filter(|to| is_core(to, "Secret"))
+        {
             self.add_elsewhere(secret, SECRET).into_iter().for_each(|added| added.optional = true);
         }
     }
@@ -180,8 +224,10 @@ impl Found<'_> {
     fn keyed(&mut self, from: &Field<'_>, pattern: &str, name: &str, target: Target) {
         for holder in from.each(pattern) {
             let keys = holder.each("key").into_iter().chain(holder.each("items.*.key"));
-            let mut parts: Vec<_> =
-                keys.filter_map(|key| Some((key.path(), Part::Key(key.node.as_str()?.into())))).map(Some).collect();
+            let mut parts: Vec<_> = keys
+                .filter_map(|key| Some((key.path(), Part::Key(key.node.as_str()?.into()))))
+                .map(Some)
+                .collect();
             if parts.is_empty() {
                 parts.push(None);
             }
@@ -222,5 +268,6 @@ impl Found<'_> {
 }
 
 fn port(field: &Field<'_>) -> Option<(FieldPath, Part)> {
-    (field.is_set() && field.int() != Some(0)).then(|| (field.path(), Part::Port(field.node.clone())))
+    (field.is_set() && field.int() != Some(0))
+        .then(|| (field.path(), Part::Port(field.node.clone())))
 }

@@ -1,5 +1,5 @@
-//! The rules that the API server has in code and in no schema. Only those that every supported release enforces,
-//! whatever its flags, belong here: the rest is left to a dry run.
+//! The rules that the API server has in code and in no schema. Only those that every supported
+//! release enforces, whatever its flags, belong here: the rest is left to a dry run.
 
 mod access;
 mod container;
@@ -46,7 +46,8 @@ fn visit(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
     if let Some(rule) = type_rule(schema.short_name()).filter(|_| field.node.as_map().is_some()) {
         rule(field, report);
     }
-    let is_nested = |field: &Field<'_>| field.node.as_map().is_some() || !field.node.items().is_empty();
+    let is_nested =
+        |field: &Field<'_>| field.node.as_map().is_some() || !field.node.items().is_empty();
     for (key, member) in field.entries().filter(|(_, member)| is_nested(member)) {
         if let Some(schema) = schema.property(key) {
             visit(&member, schema, report);

@@ -1,4 +1,5 @@
-//! The shape of an object, as OpenAPI v3 or a CRD gives it. A schema's children are parsed when first reached.
+//! The shape of an object, as OpenAPI v3 or a CRD gives it. A schema's children are parsed when
+//! first reached.
 
 mod document;
 
@@ -17,7 +18,8 @@ use crate::path::{FieldPath, Step};
 /// A CRD's own schema refers to itself, so a walk must follow a value or limit its depth.
 #[derive(Debug, Default)]
 pub struct Schema {
-    /// The name of the definition, such as `io.k8s.api.core.v1.Container`. Empty inside a custom resource.
+    /// The name of the definition, such as `io.k8s.api.core.v1.Container`. Empty inside a custom
+    /// resource.
     pub name: SmolStr,
     pub ty: Type,
     pub format: SmolStr,
@@ -25,7 +27,8 @@ pub struct Schema {
     /// As published. A built-in kind lists fields here that the server fills in or does without.
     pub required: Vec<SmolStr>,
     pub enumeration: Vec<Node>,
-    /// As published. On a built-in kind `{}`, `""`, `0` and `false` only say that the field is no pointer.
+    /// As published. On a built-in kind `{}`, `""`, `0` and `false` only say that the field is no
+    /// pointer.
     pub default: Option<Node>,
     pub nullable: bool,
     pub list_type: ListType,
@@ -105,7 +108,8 @@ pub(crate) struct Rule {
 impl Schema {
     /// Accepts every value.
     pub fn any() -> &'static Schema {
-        static ANY: LazyLock<Schema> = LazyLock::new(|| Schema { preserve_unknown: true, ..Schema::default() });
+        static ANY: LazyLock<Schema> =
+            LazyLock::new(|| Schema { preserve_unknown: true, ..Schema::default() });
         &ANY
     }
 
@@ -159,14 +163,18 @@ impl Schema {
 
     /// Whether the schema says nothing of what is inside.
     pub fn is_free_form(&self) -> bool {
-        self.preserve_unknown && self.properties.is_empty() && self.additional.is_none() && self.items.is_none()
+        self.preserve_unknown
+            && self.properties.is_empty()
+            && self.additional.is_none()
+            && self.items.is_none()
     }
 
     pub fn is_required(&self, name: &str) -> bool {
         self.required.iter().any(|required| required == name)
     }
 
-    /// Whether two items of this list are the same entry: by their keys, with defaults, or by value in a set.
+    /// Whether two items of this list are the same entry: by their keys, with defaults, or by value
+    /// in a set.
     pub fn same_entry(&self, a: &Node, b: &Node) -> bool {
         if self.list_type != ListType::Map {
             return a.equals(b);

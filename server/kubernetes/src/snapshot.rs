@@ -29,7 +29,8 @@ pub struct Collection {
     pub namespace: Option<SmolStr>,
 }
 
-/// What has been seen so far. A part that has not changed keeps its `Arc` from one snapshot to the next.
+/// What has been seen so far. A part that has not changed keeps its `Arc` from one snapshot to the
+/// next.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub reach: Reach,
@@ -108,7 +109,8 @@ pub struct DryRun {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Verb {
-    /// Server-side apply. Always forced, since a conflict hides other faults and is worked out locally.
+    /// Server-side apply. Always forced, since a conflict hides other faults and is worked out
+    /// locally.
     Apply,
     Create,
     /// A JSON merge patch.

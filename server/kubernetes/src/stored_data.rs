@@ -23,7 +23,10 @@ pub fn of_object(gvk: &Gvk, body: &Node) -> Option<&'static str> {
 
 /// `when` is a field of the retention policy: `whenDeleted` or `whenScaled`.
 pub fn deletes_claims(stateful_set: &Node, when: &str) -> bool {
-    let policy = stateful_set.dotted("spec.persistentVolumeClaimRetentionPolicy").and_then(|policy| policy.get(when));
-    let has_claims = stateful_set.dotted("spec.volumeClaimTemplates").is_some_and(|it| !it.items().is_empty());
+    let policy = stateful_set
+        .dotted("spec.persistentVolumeClaimRetentionPolicy")
+        .and_then(|policy| policy.get(when));
+    let has_claims =
+        stateful_set.dotted("spec.volumeClaimTemplates").is_some_and(|it| !it.items().is_empty());
     has_claims && policy.and_then(Node::as_str) == Some("Delete")
 }

@@ -1,7 +1,7 @@
 //! Values that the API server stores in another spelling, or not at all.
 //!
-//! A built-in object passes through Go structs, which lose the difference between empty and absent. A custom
-//! resource is stored as it is sent, but for its metadata.
+//! A built-in object passes through Go structs, which lose the difference between empty and absent.
+//! A custom resource is stored as it is sent, but for its metadata.
 
 use std::sync::LazyLock;
 
@@ -39,17 +39,26 @@ pub enum Why {
     ServerSet,
 }
 
-/// Each written value that would not read back as it is. A null property is not among them: it is simply unset.
+/// Each written value that would not read back as it is. A null property is not among them: it is
+/// simply unset.
 pub fn rewrites(object: &Node, kind: &Kind) -> Vec<Rewrite> {
     let mut found = Vec::new();
     Slot::root(kind).collect(object, &mut FieldPath::default(), &mut found);
     for field in SERVER_SET {
         if object.dotted(field).is_some_and(|value| !matches!(value, Node::Null | Node::Unknown)) {
-            add_instead(&mut found, Rewrite { path: FieldPath::dotted(field), stored: None, why: Why::ServerSet });
+            add_instead(
+                &mut found,
+                Rewrite { path: FieldPath::dotted(field), stored: None, why: Why::ServerSet },
+            );
         }
     }
-    if kind.gvk.is("", "Secret") && object.get("stringData").is_some_and(|data| !data.entries().is_empty()) {
-        add_instead(&mut found, Rewrite { path: FieldPath::dotted("stringData"), stored: None, why: Why::WriteOnly });
+    if kind.gvk.is("", "Secret")
+        && object.get("stringData").is_some_and(|data| !data.entries().is_empty())
+    {
+        add_instead(
+            &mut found,
+            Rewrite { path: FieldPath::dotted("stringData"), stored: None, why: Why::WriteOnly },
+        );
     }
     found
 }
@@ -57,17 +66,26 @@ pub fn rewrites(object: &Node, kind: &Kind) -> Vec<Rewrite> {
 /// The object as it would read back, less the defaults that the server adds.
 pub fn stored(object: &Node, kind: &Kind) -> Node {
     let mut object = object.without_nulls();
-    let string_data = object.get("stringData").filter(|_| kind.gvk.is("", "Secret")).cloned().unwrap_or_default();
+    let string_data =
+        object.get("stringData").filter(|_| kind.gvk.is("", "Secret")).cloned().unwrap_or_default();
     for (key, text) in string_data.entries() {
-        let encoded = text.as_str().map_or(Node::Unknown, |text| BASE64_STANDARD.encode(text).as_str().into());
+        let encoded = text
+            .as_str()
+            .map_or(Node::Unknown, |text| BASE64_STANDARD.encode(text).as_str().into());
         object = object.with(&[Step::Key("data".into()), Step::Key(key.clone())], Some(encoded));
     }
-    rewrites(&object, kind).into_iter().fold(object, |object, rewrite| object.with(&rewrite.path.0, rewrite.stored))
+    rewrites(&object, kind)
+        .into_iter()
+        .fold(object, |object, rewrite| object.with(&rewrite.path.0, rewrite.stored))
 }
 
-/// Whether two values of the field at `path` mean the same to the server. What is unknown may be the same.
+/// Whether two values of the field at `path` mean the same to the server. What is unknown may be
+/// the same.
 pub fn same(a: Option<&Node>, b: Option<&Node>, kind: &Kind, path: &FieldPath) -> bool {
-    path.0.iter().fold(Slot::root(kind), Slot::step).same(a.unwrap_or(&Node::Null), b.unwrap_or(&Node::Null))
+    path.0
+        .iter()
+        .fold(Slot::root(kind), Slot::step)
+        .same(a.unwrap_or(&Node::Null), b.unwrap_or(&Node::Null))
 }
 
 const SERVER_SET: [&str; 6] = [
@@ -87,8 +105,12 @@ fn add_instead(found: &mut Vec<Rewrite>, rewrite: Rewrite) {
 /// Whether the server drops or defaults `""`, `0` or `false` in this field of a built-in type.
 pub(crate) fn omits_zero(owner: &Schema, field: &str) -> bool {
     /// Written by `scripts/list-omitted-fields`.
-    static OMITTED: LazyLock<FxHashMap<&str, &str>> =
-        LazyLock::new(|| include_str!("../data/omitted.txt").lines().filter_map(|line| line.split_once(' ')).collect());
+    static OMITTED: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+        include_str!("../data/omitted.txt")
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .collect()
+    });
     let is_defaulted = match (owner.short_name(), field) {
         ("ServicePort", "targetPort") | ("RoleRef", "apiGroup") => true,
         ("PodFailurePolicyOnPodConditionsPattern", "status") => true,
@@ -101,7 +123,10 @@ pub(crate) fn omits_zero(owner: &Schema, field: &str) -> bool {
         }
         _ => false,
     };
-    is_defaulted || OMITTED.get(owner.name.as_str()).is_some_and(|fields| fields.split(' ').any(|name| name == field))
+    is_defaulted
+        || OMITTED
+            .get(owner.name.as_str())
+            .is_some_and(|fields| fields.split(' ').any(|name| name == field))
 }
 
 /// A place in an object, with what decides how a value there is stored.
@@ -130,7 +155,8 @@ impl<'a> Slot<'a> {
     fn key(self, key: &'a str) -> Slot<'a> {
         match self.schema.property(key) {
             Some(schema) => {
-                let is_go = (self.is_go || schema.short_name() == "ObjectMeta") && !schema.is_free_form();
+                let is_go =
+                    (self.is_go || schema.short_name() == "ObjectMeta") && !schema.is_free_form();
                 Slot { schema, field: Some((self.schema, key)), is_member: false, is_go }
             }
             None => self.member(self.schema.additional()),
@@ -139,17 +165,27 @@ impl<'a> Slot<'a> {
 
     fn member(self, schema: Option<&'a Schema>) -> Slot<'a> {
         let is_go = self.is_go && schema.is_some_and(|schema| !schema.is_free_form());
-        Slot { schema: schema.unwrap_or(Schema::any()), field: None, is_member: schema.is_some(), is_go }
+        Slot {
+            schema: schema.unwrap_or(Schema::any()),
+            field: None,
+            is_member: schema.is_some(),
+            is_go,
+        }
     }
 
     fn collect(self, value: &'a Node, path: &mut FieldPath, found: &mut Vec<Rewrite>) {
         if let Some((stored, why)) = self.rewrite(value) {
             return found.push(Rewrite { path: path.clone(), stored, why });
         }
-        let members = value.entries().iter().map(|(key, member)| (Step::Key(key.clone()), self.key(key), member));
+        let members = value
+            .entries()
+            .iter()
+            .map(|(key, member)| (Step::Key(key.clone()), self.key(key), member));
         let items = (value.items().iter().enumerate())
             .map(|(index, item)| (Step::Index(index), self.member(self.schema.items()), item));
-        for (step, slot, below) in members.chain(items).filter(|(_, slot, _)| !slot.schema.is_free_form()) {
+        for (step, slot, below) in
+            members.chain(items).filter(|(_, slot, _)| !slot.schema.is_free_form())
+        {
             path.0.push(step);
             slot.collect(below, path, found);
             path.0.pop();
@@ -164,7 +200,8 @@ impl<'a> Slot<'a> {
             return Some((None, Why::Empty));
         }
         let (stored, why) = self.respell(value)?;
-        let is_as_written = value.as_str().map_or_else(|| value.to_string() == stored, |written| written == stored);
+        let is_as_written =
+            value.as_str().map_or_else(|| value.to_string() == stored, |written| written == stored);
         (!is_as_written).then(|| (Some(stored.as_str().into()), why))
     }
 
@@ -207,23 +244,27 @@ impl<'a> Slot<'a> {
     }
 
     fn same_members(self, a: &'a Node, b: &'a Node) -> bool {
-        let is_in = |whole: &'a Node, (key, member): &'a (smol_str::SmolStr, Node)| match whole.get(key) {
-            Some(other) => self.key(key).same(member, other),
-            None => whole.is_open() || self.key(key).same(member, &Node::Null),
-        };
+        let is_in =
+            |whole: &'a Node, (key, member): &'a (smol_str::SmolStr, Node)| match whole.get(key) {
+                Some(other) => self.key(key).same(member, other),
+                None => whole.is_open() || self.key(key).same(member, &Node::Null),
+            };
         a.entries().iter().all(|entry| is_in(b, entry))
             && b.entries().iter().all(|entry| a.get(&entry.0).is_some() || is_in(a, entry))
     }
 
     fn is_unset(self, value: &'a Node) -> bool {
-        // A Go field that is no pointer is published with its zero as the default, and is never really absent.
+        // A Go field that is no pointer is published with its zero as the default, and is never
+        // really absent.
         let is_always_there = self.is_go && self.field.is_some() && self.schema.default.is_some();
         match value {
             Node::Null => true,
             Node::Map(_) if is_always_there || self.is_go && self.schema.additional().is_some() => {
                 self.same_members(value, &Node::Null)
             }
-            _ => self.omits(value) || is_always_there && self.schema.default.as_ref() == Some(value),
+            _ => {
+                self.omits(value) || is_always_there && self.schema.default.as_ref() == Some(value)
+            }
         }
     }
 

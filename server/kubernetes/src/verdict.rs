@@ -12,7 +12,8 @@ use crate::validate::cel::one_line;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refusal {
     Faults(Vec<Cause>),
-    /// Admission misses something, such as an account or a class, which the same apply may yet create.
+    /// Admission misses something, such as an account or a class, which the same apply may yet
+    /// create.
     Lacking(String),
     /// It is about rights, time or the namespace, and says nothing of the object.
     Inconclusive(String),
@@ -38,21 +39,29 @@ pub enum CauseKind {
     Warning,
 }
 
-/// From the HTTP status code and the `Status` object. `scrub` takes secrets out of the server's words.
+/// From the HTTP status code and the `Status` object. `scrub` takes secrets out of the server's
+/// words.
 pub fn refusal(code: u16, status: &Node, body: &Node, scrub: &dyn Fn(&str) -> String) -> Refusal {
     let status = Field::root(status);
     let message = status.get("message").text().unwrap_or("no reason given");
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
-    let whole = |kind, words| Refusal::Faults(vec![Cause { kind, path: None, message: one_line(&scrub(words)) }]);
+    let whole = |kind, words| {
+        Refusal::Faults(vec![Cause { kind, path: None, message: one_line(&scrub(words)) }])
+    };
     let inconclusive = || Refusal::Inconclusive(one_line(&scrub(message)));
     let is_denial = says(&["denied the request", "denied request"]);
-    let causes: Vec<_> = status.each("details.causes.*").iter().filter_map(|it| cause(it, body, scrub)).collect();
+    let causes: Vec<_> =
+        status.each("details.causes.*").iter().filter_map(|it| cause(it, body, scrub)).collect();
     match code {
-        _ if (is_denial || code == 403) && says(&ABSENCES) => match says(&UNTRACEABLE) || says(&RIGHTS_AND_TIME) {
-            true => inconclusive(),
-            false => Refusal::Lacking(one_line(&scrub(without_subject(message)))),
-        },
-        _ if is_denial && causes.iter().any(|cause| cause.path.is_some()) => Refusal::Faults(causes),
+        _ if (is_denial || code == 403) && says(&ABSENCES) => {
+            match says(&UNTRACEABLE) || says(&RIGHTS_AND_TIME) {
+                true => inconclusive(),
+                false => Refusal::Lacking(one_line(&scrub(without_subject(message)))),
+            }
+        }
+        _ if is_denial && causes.iter().any(|cause| cause.path.is_some()) => {
+            Refusal::Faults(causes)
+        }
         _ if is_denial => whole(CauseKind::Admission, without_subject(message)),
         422 if !causes.is_empty() => Refusal::Faults(causes),
         422 => whole(CauseKind::Invalid, without_subject(message)),
@@ -61,8 +70,16 @@ pub fn refusal(code: u16, status: &Node, body: &Node, scrub: &dyn Fn(&str) -> St
             Refusal::Faults(undecodable(message, body, scrub))
         }
         400 | 500 if says(&["cannot unmarshal"]) => whole(CauseKind::WrongType, message),
-        400 | 500 if says(&["quantities must", "cannot be handled as", "duplicate nodePort", "illegal base64"]) => {
-            let words = message.split_once("unable to convert").and_then(|(_, rest)| rest.split_once(": "));
+        400 | 500
+            if says(&[
+                "quantities must",
+                "cannot be handled as",
+                "duplicate nodePort",
+                "illegal base64",
+            ]) =>
+        {
+            let words =
+                message.split_once("unable to convert").and_then(|(_, rest)| rest.split_once(": "));
             whole(CauseKind::Invalid, words.map_or(message, |(_, words)| words))
         }
         413 => whole(CauseKind::Invalid, message),
@@ -72,7 +89,8 @@ pub fn refusal(code: u16, status: &Node, body: &Node, scrub: &dyn Fn(&str) -> St
 
 const ABSENCES: [&str; 4] = ["not found", "was found", "does not exist", "no params found"];
 
-/// A policy does not name its parameters, a controller brings the default account, and RBAC answers in these words too.
+/// A policy does not name its parameters, a controller brings the default account, and RBAC answers
+/// in these words too.
 const UNTRACEABLE: [&str; 3] = ["no params found", "serviceaccount \"default\"", "RBAC: "];
 
 const RIGHTS_AND_TIME: [&str; 8] = [
@@ -88,27 +106,44 @@ const RIGHTS_AND_TIME: [&str; 8] = [
 
 /// From the text of a `Warning` header, which may start with a path.
 pub fn warning(text: &str, body: &Node, scrub: &dyn Fn(&str) -> String) -> Cause {
-    let located = text.split_once(": ").filter(|(field, _)| !field.contains(' ')).and_then(|(field, words)| {
-        let path = locate(field, body)?;
-        body.step(path.0.first()?).map(|_| (Some(path), words))
-    });
+    let located = text.split_once(": ").filter(|(field, _)| !field.contains(' ')).and_then(
+        |(field, words)| {
+            let path = locate(field, body)?;
+            body.step(path.0.first()?).map(|_| (Some(path), words))
+        },
+    );
     let (path, words) = located.unwrap_or((None, text));
     Cause { kind: CauseKind::Warning, path, message: one_line(&scrub(words)) }
 }
 
 fn cause(cause: &Field<'_>, body: &Node, scrub: &dyn Fn(&str) -> String) -> Option<Cause> {
-    const FIXED: [&str; 6] =
-        ["immutable", "may not change", "cannot change", "may not be changed", "are forbidden", "pod updates may"];
+    const FIXED: [&str; 6] = [
+        "immutable",
+        "may not change",
+        "cannot change",
+        "may not be changed",
+        "are forbidden",
+        "pod updates may",
+    ];
     let message = cause.get("message").text()?;
     if message.contains("some validation rules were not checked") {
         return None;
     }
     let (label, value, detail) = split_message(message);
-    let path = cause.get("field").text().filter(|field| *field != "<nil>").and_then(|field| locate(field, body));
-    let path = path.map(|path| value.and_then(|value| location::narrow(&path, value, body)).unwrap_or(path));
+    let path = cause
+        .get("field")
+        .text()
+        .filter(|field| *field != "<nil>")
+        .and_then(|field| locate(field, body));
+    let path = path
+        .map(|path| value.and_then(|value| location::narrow(&path, value, body)).unwrap_or(path));
     // A diff of the whole value may follow on further lines.
     let detail = scrub(detail);
-    let words = detail.lines().next().filter(|line| !line.is_empty()).map_or_else(|| label.to_lowercase(), one_line);
+    let words = detail
+        .lines()
+        .next()
+        .filter(|line| !line.is_empty())
+        .map_or_else(|| label.to_lowercase(), one_line);
     let kind = match cause.get("reason").text() {
         _ if FIXED.iter().any(|phrase| words.contains(phrase)) => CauseKind::Immutable,
         Some("FieldValueRequired") => CauseKind::Missing,
@@ -137,7 +172,8 @@ fn split_message(message: &str) -> (&str, Option<&str>, &str) {
     }
 }
 
-/// The faults in `failed to create typed patch object (...): .spec.replica: field not declared in schema`.
+/// The faults in
+/// `failed to create typed patch object (...): .spec.replica: field not declared in schema`.
 fn undecodable(message: &str, body: &Node, scrub: &dyn Fn(&str) -> String) -> Vec<Cause> {
     let faults = message.split_once("): ").map_or(message, |(_, faults)| faults);
     let fault = |line: &str| {
@@ -155,6 +191,10 @@ fn undecodable(message: &str, body: &Node, scrub: &dyn Fn(&str) -> String) -> Ve
 
 /// Drops the `pods "web" is forbidden: ` that a message starts with.
 fn without_subject(message: &str) -> &str {
-    let mut rests = ["\" is forbidden: ", "\" is invalid: "].into_iter().filter_map(|lead| message.split_once(lead));
-    rests.find(|(subject, _)| !subject.contains(": ")).map_or(message, |(_, rest)| rest.trim_start_matches([':', ' ']))
+    let mut rests = ["\" is forbidden: ", "\" is invalid: "]
+        .into_iter()
+        .filter_map(|lead| message.split_once(lead));
+    rests
+        .find(|(subject, _)| !subject.contains(": "))
+        .map_or(message, |(_, rest)| rest.trim_start_matches([':', ' ']))
 }

@@ -9,7 +9,10 @@ use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use system::{allow_many_sockets, interrupt, kill_group, leave_session, process_tree, start_own_group, take_stdio};
+pub use system::{
+    allow_many_sockets, interrupt, kill_group, leave_session, process_tree, start_own_group,
+    take_stdio,
+};
 
 /// One member of a [`process_tree`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -41,7 +41,8 @@ pub fn interrupt(process: u32) {
 pub fn process_tree(top: u32) -> Vec<Process> {
     let mut tree = vec![Process { id: top, ..Process::default() }];
     let Ok(mut system) = System::new() else { return tree };
-    let details = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always);
+    let details =
+        ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.without_tasks());
     if let Some(process) = system.process(sysinfo::Pid::from_u32(top)) {
         tree[0] = describe(process);
@@ -50,7 +51,9 @@ pub fn process_tree(top: u32) -> Vec<Process> {
     while visited < tree.len() {
         let parent = tree[visited].id;
         for process in system.processes().values() {
-            if process.parent().map(sysinfo::Pid::as_u32) == Some(parent) && process.pid().as_u32() != top {
+            if process.parent().map(sysinfo::Pid::as_u32) == Some(parent)
+                && process.pid().as_u32() != top
+            {
                 tree.push(describe(process));
             }
         }
@@ -87,14 +90,18 @@ pub fn allow_many_sockets() {
     const ENOUGH: u64 = 10_000;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     if current.is_some_and(|current| current < ENOUGH) {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(maximum.unwrap_or(ENOUGH).min(ENOUGH)), maximum });
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit { current: Some(maximum.unwrap_or(ENOUGH).min(ENOUGH)), maximum },
+        );
     }
 }
 
-/// Takes standard input and output for the protocol alone. Child processes inherit the usual descriptors,
-/// and would otherwise eat requests or print into replies.
+/// Takes standard input and output for the protocol alone. Child processes inherit the usual
+/// descriptors, and would otherwise eat requests or print into replies.
 pub fn take_stdio() -> io::Result<(impl Read + Send, impl Write + Send)> {
-    let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    let (input, output) =
+        (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stdout(io::stderr())?;
     Ok((File::from(input), File::from(output)))

@@ -1,4 +1,5 @@
-//! Windows, where the user's profile is private already, a process outlives its parent, and sockets are plenty.
+//! Windows, where the user's profile is private already, a process outlives its parent, and sockets
+//! are plenty.
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, Read, Write};
@@ -21,7 +22,8 @@ pub fn restrict(_folder: &Path) -> io::Result<()> {
 
 pub fn leave_session() {}
 
-/// There is no gentle signal for one process, and killing Terraform loses track of what it was creating.
+/// There is no gentle signal for one process, and killing Terraform loses track of what it was
+/// creating.
 pub fn interrupt(_process: u32) {}
 
 /// Only [`interrupt`] has a use for descendants.

@@ -1,4 +1,5 @@
-//! Reading a resource's own arguments, which Terraform converts to the types that the provider declares.
+//! Reading a resource's own arguments, which Terraform converts to the types that the provider
+//! declares.
 
 use kubetf_hcl::{Data, Instance, Value};
 use kubetf_kubernetes::nearest;
@@ -35,13 +36,18 @@ pub(crate) fn strings(list: &Value) -> Option<Vec<&str>> {
 }
 
 /// Faults for the arguments and blocks of `body` that are not among `known`.
-pub(crate) fn undeclared<'a>(owner: &'a str, body: &'a Value, known: &'a [&str]) -> impl Iterator<Item = Fault> + 'a {
+pub(crate) fn undeclared<'a>(
+    owner: &'a str,
+    body: &'a Value,
+    known: &'a [&str],
+) -> impl Iterator<Item = Fault> + 'a {
     let entries = body.as_object().map(|object| object.entries()).unwrap_or_default();
     entries.iter().filter(|entry| !known.contains(&entry.key.as_str())).map(move |entry| {
         let near = nearest(&entry.key, known.iter().copied());
         let advice = near.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
         let message = format!("`{}` is not an argument of {owner}{advice}", entry.key);
-        Fault::new(FaultKind::UnknownField, entry.key_span, message).mended(near.map(|name| Mend::Rename(name.into())))
+        Fault::new(FaultKind::UnknownField, entry.key_span, message)
+            .mended(near.map(|name| Mend::Rename(name.into())))
     })
 }
 
@@ -50,8 +56,10 @@ pub(crate) fn required(instance: &Instance, name: &str, faults: &mut Vec<Fault>)
     if let Some(value) = instance.body.get(name) {
         return value.clone();
     }
-    let misspelt =
-        faults.iter().flat_map(|fault| &fault.mend).any(|mend| matches!(mend, Mend::Rename(to) if to == name));
+    let misspelt = faults
+        .iter()
+        .flat_map(|fault| &fault.mend)
+        .any(|mend| matches!(mend, Mend::Rename(to) if to == name));
     let is_whole = instance.body.as_object().is_some_and(|body| !body.open);
     if !misspelt && is_whole {
         let message = format!("{} needs the argument `{name}`", instance.address.resource_type);

@@ -1,4 +1,5 @@
-//! A written object against the live one, field by field, and against what was last applied to tell why they differ.
+//! A written object against the live one, field by field, and against what was last applied to tell
+//! why they differ.
 
 use kubetf_kubernetes::schema::ListType;
 use kubetf_kubernetes::{FieldPath, Map, Node, Schema, Step};
@@ -48,7 +49,12 @@ pub(crate) fn differences(
     past: Past<'_>,
     live: &Node,
 ) -> Vec<Difference> {
-    let mut walk = Walk { rules, path: FieldPath::default(), live_path: FieldPath::default(), found: Vec::new() };
+    let mut walk = Walk {
+        rules,
+        path: FieldPath::default(),
+        live_path: FieldPath::default(),
+        found: Vec::new(),
+    };
     walk.field(schema, Some(desired), past, Some(live));
     walk.found
 }
@@ -61,17 +67,32 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn field(&mut self, schema: Option<&Schema>, desired: Option<&Node>, past: Past<'_>, live: Option<&Node>) {
+    fn field(
+        &mut self,
+        schema: Option<&Schema>,
+        desired: Option<&Node>,
+        past: Past<'_>,
+        live: Option<&Node>,
+    ) {
         if desired == live || (self.rules.skips)(&self.path, desired, past) {
             return;
         }
-        match (desired.filter(|node| **node != Node::Null), live.filter(|node| **node != Node::Null)) {
+        match (
+            desired.filter(|node| **node != Node::Null),
+            live.filter(|node| **node != Node::Null),
+        ) {
             (None, None) | (Some(Node::Unknown), _) => {}
-            (Some(Node::Map(desired)), Some(Node::Map(live))) => self.members(schema, desired, past, live),
+            (Some(Node::Map(desired)), Some(Node::Map(live))) => {
+                self.members(schema, desired, past, live)
+            }
             (Some(Node::Map(desired)), None) if self.is_all_skipped(schema, desired, past) => {}
             (Some(whole @ Node::List(desired)), Some(Node::List(items))) => match schema {
-                Some(schema) if schema.list_type == ListType::Map => self.keyed_items(schema, desired, past, items),
-                _ if desired.len() == items.len() && desired.iter().all(|item| item.as_map().is_some()) => {
+                Some(schema) if schema.list_type == ListType::Map => {
+                    self.keyed_items(schema, desired, past, items)
+                }
+                _ if desired.len() == items.len()
+                    && desired.iter().all(|item| item.as_map().is_some()) =>
+                {
                     for (index, (desired, live)) in desired.iter().zip(items.iter()).enumerate() {
                         let (step, schema) = (Step::Index(index), schema.and_then(Schema::items));
                         self.below(&step, &step, |walk| {
@@ -79,7 +100,9 @@ impl Walk<'_> {
                         });
                     }
                 }
-                _ if whole.is_known() && !is_same(whole, live) => self.differs(Some(whole), past, live),
+                _ if whole.is_known() && !is_same(whole, live) => {
+                    self.differs(Some(whole), past, live)
+                }
                 _ => {}
             },
             (Some(desired), live) if is_same(desired, live) => {}
@@ -91,12 +114,21 @@ impl Walk<'_> {
         let is_struct = schema.is_some_and(Schema::has_properties);
         for (key, value) in desired.entries().iter().filter(|(_, value)| *value != Node::Null) {
             let free_form = schema.filter(|schema| schema.is_free_form());
-            let (step, member) = (Step::Key(key.clone()), schema.and_then(|schema| schema.member(key)).or(free_form));
-            if member.is_some() || !is_struct || schema.is_some_and(|schema| schema.preserve_unknown) {
-                self.below(&step, &step, |walk| walk.field(member, Some(value), past.step(&step), live.get(key)));
+            let (step, member) = (
+                Step::Key(key.clone()),
+                schema.and_then(|schema| schema.member(key)).or(free_form),
+            );
+            if member.is_some()
+                || !is_struct
+                || schema.is_some_and(|schema| schema.preserve_unknown)
+            {
+                self.below(&step, &step, |walk| {
+                    walk.field(member, Some(value), past.step(&step), live.get(key))
+                });
             }
         }
-        let is_unset = |key: &str| !desired.open && desired.get(key).is_none_or(|value| *value == Node::Null);
+        let is_unset =
+            |key: &str| !desired.open && desired.get(key).is_none_or(|value| *value == Node::Null);
         for (key, value) in live.entries().iter().filter(|(key, _)| is_unset(key)) {
             let step = Step::Key(key.clone());
             let past = past.step(&step);
@@ -121,10 +153,14 @@ impl Walk<'_> {
         }
         let mut unmatched: Vec<usize> = (0..live.len()).collect();
         let mut next = live.len();
-        let past_of = |item: &Node| past.find(|list| list.items().iter().find(|old| schema.same_entry(item, old)));
+        let past_of = |item: &Node| {
+            past.find(|list| list.items().iter().find(|old| schema.same_entry(item, old)))
+        };
         for (index, item) in desired.iter().enumerate().filter(|(_, item)| **item != Node::Null) {
-            let found =
-                unmatched.iter().position(|&at| schema.same_entry(item, &live[at])).map(|at| unmatched.remove(at));
+            let found = unmatched
+                .iter()
+                .position(|&at| schema.same_entry(item, &live[at]))
+                .map(|at| unmatched.remove(at));
             let at = found.unwrap_or(next);
             next += usize::from(found.is_none());
             self.below(&Step::Index(index), &Step::Index(at), |walk| {
@@ -165,5 +201,7 @@ impl Walk<'_> {
 }
 
 fn is_same(desired: &Node, live: Option<&Node>) -> bool {
-    live.is_some_and(|live| desired.equals(live) || desired.without_nulls().equals(&live.without_nulls()))
+    live.is_some_and(|live| {
+        desired.equals(live) || desired.without_nulls().equals(&live.without_nulls())
+    })
 }

@@ -18,7 +18,8 @@ pub fn to_node(value: &Value) -> Node {
         Data::List(list) if list.kind == ListKind::OpenBlocks => Node::Unknown,
         Data::List(list) => Node::List(list.items.iter().map(to_node).collect()),
         Data::Object(object) => {
-            let entries = object.entries().iter().map(|entry| (entry.key.clone(), to_node(&entry.value)));
+            let entries =
+                object.entries().iter().map(|entry| (entry.key.clone(), to_node(&entry.value)));
             Node::Map(entries.collect::<Map>().with_open(object.open))
         }
     }
@@ -32,11 +33,14 @@ pub fn from_node(node: &Node) -> Value {
         Node::Null => Value::new(Data::Null, Span::NOWHERE),
         Node::Bool(value) => Value::new(Data::Bool(*value), Span::NOWHERE),
         Node::Int(value) => Value::number(*value, Span::NOWHERE),
-        Node::Float(value) => {
-            value.to_string().parse::<BigDecimal>().map_or_else(|_| unknown(), |n| Value::number(n, Span::NOWHERE))
-        }
+        Node::Float(value) => value
+            .to_string()
+            .parse::<BigDecimal>()
+            .map_or_else(|_| unknown(), |n| Value::number(n, Span::NOWHERE)),
         Node::String(text) => Value::string(text.clone(), Span::NOWHERE),
-        Node::List(items) => Value::list(ListKind::Tuple, items.iter().map(from_node), Span::NOWHERE),
+        Node::List(items) => {
+            Value::list(ListKind::Tuple, items.iter().map(from_node), Span::NOWHERE)
+        }
         Node::Map(map) => {
             let entries = map.entries().iter().map(|(key, node)| unwritten(key, from_node(node)));
             Value::object(entries.collect(), map.open, Span::NOWHERE)
@@ -59,6 +63,11 @@ pub fn below<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
 /// The entries of an object or the items of a list, each with the step to it.
 pub fn members(value: &Value) -> impl Iterator<Item = (Step, &Value)> {
     let entries = value.as_object().into_iter().flat_map(|object| object.entries());
-    let items = value.as_items().into_iter().flatten().enumerate().map(|(index, item)| (Step::Index(index), item));
+    let items = value
+        .as_items()
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .map(|(index, item)| (Step::Index(index), item));
     entries.map(|entry| (Step::Key(entry.key.clone()), &entry.value)).chain(items)
 }

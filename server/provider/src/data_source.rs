@@ -31,17 +31,20 @@ pub(crate) fn is_constant(resource_type: &str) -> bool {
     CONSTANT.contains(&resource_type)
 }
 
-/// Whether it may configure a provider. Its values are kept while it waits for apply, or no cluster would be checked.
+/// Whether it may configure a provider. Its values are kept while it waits for apply, or no cluster
+/// would be checked.
 pub(crate) fn may_name_a_cluster(resource_type: &str) -> bool {
     !resource_type.starts_with("kubernetes_") && resource_type.contains("cluster")
 }
 
 /// Whether it reads one Kubernetes object, which kubetf can read too.
 pub fn reads_an_object(resource_type: &str) -> bool {
-    resource_type == ANY_KIND || schema::resource(resource_type).is_some_and(|resource| resource.role == Role::Owns)
+    resource_type == ANY_KIND
+        || schema::resource(resource_type).is_some_and(|resource| resource.role == Role::Owns)
 }
 
-/// The object that it reads, in the namespace `default` if it names none. `None` where that is unknown.
+/// The object that it reads, in the namespace `default` if it names none. `None` where that is
+/// unknown.
 pub fn object(instance: &Instance) -> Option<ObjectRef> {
     let body = &instance.body;
     let gvk = match schema::resource(&instance.address.resource_type) {
@@ -50,14 +53,20 @@ pub fn object(instance: &Instance) -> Option<ObjectRef> {
     };
     let metadata = arguments::blocks(body, "metadata").first()?;
     let namespace = arguments::set(metadata, "namespace").map_or(Some("default"), Value::as_str)?;
-    Some(ObjectRef { gvk, namespace: Some(namespace.into()), name: metadata.get("name")?.as_str()?.into() })
+    Some(ObjectRef {
+        gvk,
+        namespace: Some(namespace.into()),
+        name: metadata.get("name")?.as_str()?.into(),
+    })
 }
 
 /// Whether the state has what it would read from this object.
 pub fn is_current(recorded: &Recorded, live: &LiveObject) -> bool {
     let metadata = recorded.attributes.get("metadata").and_then(|blocks| blocks.items().first());
     let is_same = |attribute, field| {
-        metadata.and_then(|metadata| metadata.get(attribute)).is_some_and(|it| live.body.dotted(field) == Some(it))
+        metadata
+            .and_then(|metadata| metadata.get(attribute))
+            .is_some_and(|it| live.body.dotted(field) == Some(it))
     };
     is_same("uid", "metadata.uid") && is_same("resource_version", "metadata.resourceVersion")
 }
@@ -71,7 +80,9 @@ pub fn read(instance: &Instance, recorded: &Recorded, live: &LiveObject) -> Opti
             let object = live.body.with(&FieldPath::dotted("metadata.managedFields").0, None);
             vec![("api_version", field("apiVersion")), ("kind", field("kind")), ("object", object)]
         }
-        "kubernetes_config_map" => vec![("data", field("data")), ("binary_data", field("binaryData"))],
+        "kubernetes_config_map" => {
+            vec![("data", field("data")), ("binary_data", field("binaryData"))]
+        }
         "kubernetes_secret" if arguments::set(&instance.body, "binary_data").is_none() => {
             vec![("data", decoded(&field("data"))), ("type", field("type"))]
         }
@@ -114,10 +125,10 @@ fn open_map<'a>(members: impl IntoIterator<Item = (&'a str, Node)>) -> Node {
 }
 
 fn decoded(data: &Node) -> Node {
-    let text = |encoded: &Node| String::from_utf8(BASE64_STANDARD.decode(encoded.as_str()?).ok()?).ok();
-    let members = data
-        .entries()
-        .iter()
-        .map(|(key, encoded)| (key.clone(), text(encoded).map_or(Node::Unknown, |text| text.as_str().into())));
+    let text =
+        |encoded: &Node| String::from_utf8(BASE64_STANDARD.decode(encoded.as_str()?).ok()?).ok();
+    let members = data.entries().iter().map(|(key, encoded)| {
+        (key.clone(), text(encoded).map_or(Node::Unknown, |text| text.as_str().into()))
+    });
     Node::Map(members.collect())
 }

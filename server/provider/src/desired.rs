@@ -1,4 +1,5 @@
-//! The object that a resource instance asks for, and the place in the source behind each of its fields.
+//! The object that a resource instance asks for, and the place in the source behind each of its
+//! fields.
 
 use std::sync::Arc;
 
@@ -12,14 +13,17 @@ use crate::kubectl;
 pub struct Desired {
     pub instance: Arc<Instance>,
     pub family: Family,
-    /// The major and minor version of hashicorp/kubernetes, for a typed resource whose root has a lock file.
+    /// The major and minor version of hashicorp/kubernetes, for a typed resource whose root has a
+    /// lock file.
     pub provider_version: Option<(u32, u32)>,
     /// The kind, or why it is not known.
     pub gvk: Result<Gvk, SmolStr>,
-    /// What the user wrote, in the API's shape and with the API's names. Each entry keeps the spans of the argument,
-    /// block or YAML key behind it; one that the provider adds by itself has [`Span::NOWHERE`].
+    /// What the user wrote, in the API's shape and with the API's names. Each entry keeps the spans
+    /// of the argument, block or YAML key behind it; one that the provider adds by itself has
+    /// [`Span::NOWHERE`].
     pub written: Value,
-    /// Faults that the provider finds with no schema of the kind: its own arguments, and YAML that does not parse.
+    /// Faults that the provider finds with no schema of the kind: its own arguments, and YAML that
+    /// does not parse.
     pub faults: Vec<Fault>,
 }
 
@@ -47,19 +51,28 @@ pub struct Place {
 
 impl Desired {
     pub fn place(&self, path: &FieldPath) -> Place {
-        let whole = ["manifest", "yaml_body"].into_iter().find_map(|name| self.instance.body.entry(name));
+        let whole =
+            ["manifest", "yaml_body"].into_iter().find_map(|name| self.instance.body.entry(name));
         let header = whole.map_or(self.instance.block.header, |entry| entry.key_span);
-        let mut place =
-            Place { key: header, expression: self.written.origin, origin: self.written.origin, exact: true };
+        let mut place = Place {
+            key: header,
+            expression: self.written.origin,
+            origin: self.written.origin,
+            exact: true,
+        };
         let mut value = &self.written;
         for step in &path.0 {
             let next = match step {
-                Step::Key(key) => entry(value, key, path).map(|entry| (entry.key_span, entry.value_span, &entry.value)),
-                Step::Index(index) => {
-                    value.as_items().and_then(|items| items.get(*index)).map(|item| (item.origin, item.origin, item))
-                }
+                Step::Key(key) => entry(value, key, path)
+                    .map(|entry| (entry.key_span, entry.value_span, &entry.value)),
+                Step::Index(index) => value
+                    .as_items()
+                    .and_then(|items| items.get(*index))
+                    .map(|item| (item.origin, item.origin, item)),
             };
-            let Some((key, expression, below)) = next else { return Place { exact: false, ..place } };
+            let Some((key, expression, below)) = next else {
+                return Place { exact: false, ..place };
+            };
             place = match key.is_nowhere() {
                 true => Place { exact: false, ..place },
                 false => Place { key, expression, origin: below.origin, exact: true },
@@ -69,7 +82,8 @@ impl Desired {
         place
     }
 
-    /// The YAML, if it is all known and does not parse. Once mended, it can only be of a kind that it names.
+    /// The YAML, if it is all known and does not parse. Once mended, it can only be of a kind that
+    /// it names.
     pub fn unparsed(&self) -> Option<&str> {
         let is_broken = self.faults.iter().any(|fault| fault.kind == FaultKind::Syntax);
         self.instance.body.get("yaml_body").filter(|_| is_broken)?.as_str()
@@ -98,7 +112,8 @@ fn entry<'a>(value: &'a Value, key: &str, path: &FieldPath) -> Option<&'a kubetf
 
 fn is_marked(value: &Value, path: &[Step]) -> bool {
     let Some((step, rest)) = path.split_first() else { return value.holds_sensitive() };
-    value.sensitive || crate::convert::below(value, step).is_some_and(|below| is_marked(below, rest))
+    value.sensitive
+        || crate::convert::below(value, step).is_some_and(|below| is_marked(below, rest))
 }
 
 /// The object as the provider would create it.
@@ -129,7 +144,12 @@ impl Fault {
         Fault { kind, span, path: None, message: message.into(), mend: Vec::new() }
     }
 
-    pub(crate) fn at(desired: &Desired, path: &FieldPath, kind: FaultKind, message: impl Into<String>) -> Fault {
+    pub(crate) fn at(
+        desired: &Desired,
+        path: &FieldPath,
+        kind: FaultKind,
+        message: impl Into<String>,
+    ) -> Fault {
         Fault { path: Some(path.clone()), ..Fault::new(kind, desired.place(path).key, message) }
     }
 

@@ -25,7 +25,8 @@ pub fn why_unread(resource_type: &str) -> Option<&'static str> {
     if resource_type == "helm_release" {
         return Some("Helm charts are not read, so the release's objects are not checked");
     }
-    let is_kubernetes = resource_type.starts_with("kubernetes_") || resource_type.starts_with("kubectl_");
+    let is_kubernetes =
+        resource_type.starts_with("kubernetes_") || resource_type.starts_with("kubectl_");
     (is_kubernetes && !handles(resource_type)).then_some("kubetf does not know this resource type")
 }
 
@@ -73,27 +74,38 @@ pub fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> 
 }
 
 /// How the configuration differs from what was last applied, whatever the cluster holds.
-pub fn edits(desired: &Desired, prepared: &Prepared, kind: Option<&Kind>, recorded: &Recorded) -> Vec<Difference> {
+pub fn edits(
+    desired: &Desired,
+    prepared: &Prepared,
+    kind: Option<&Kind>,
+    recorded: &Recorded,
+) -> Vec<Difference> {
     let applied = match desired.family {
         Family::Manifest => manifest::applied(prepared, recorded, kind),
         Family::Kubectl => kubectl::applied(recorded, kind),
         Family::Typed | Family::Partial => typed::applied(desired, recorded),
     };
-    let Some(applied) = applied.filter(|applied| applied.as_map().is_some() && *applied != prepared.object) else {
+    let Some(applied) =
+        applied.filter(|applied| applied.as_map().is_some() && *applied != prepared.object)
+    else {
         return Vec::new();
     };
     let live = LiveObject { body: untyped::as_stored(&applied, kind) };
-    let update = Update { kind, live: &live, recorded: Some(recorded), adopts: false, provider: None };
+    let update =
+        Update { kind, live: &live, recorded: Some(recorded), adopts: false, provider: None };
     let mut differences = forecast(desired, prepared, &update).differences;
     differences.retain(|difference| difference.cause == Cause::Edited);
     differences
 }
 
-/// Whether `ignore_changes` keeps a change to the object's name, namespace, kind or version out of the plan.
+/// Whether `ignore_changes` keeps a change to the object's name, namespace, kind or version out of
+/// the plan.
 pub fn ignores_changes(desired: &Desired, path: &FieldPath) -> bool {
     let instance = &desired.instance;
     match desired.family {
-        Family::Manifest => manifest::ignored_paths(instance).any(|ignored| path.starts_with(&ignored)),
+        Family::Manifest => {
+            manifest::ignored_paths(instance).any(|ignored| path.starts_with(&ignored))
+        }
         Family::Kubectl => kubectl::ignores(instance, "yaml_body"),
         Family::Typed | Family::Partial => typed::ignores_identity(desired, path),
     }
@@ -109,10 +121,13 @@ pub fn leaves_secret_data(desired: &Desired) -> bool {
     };
     let ignores_data = instance.lifecycle.ignore_changes.iter().any(|steps| {
         let path = manifest::field_path(steps);
-        let mut keys = path.0.iter().filter_map(|step| step.as_key()).skip_while(|key| *key == "manifest");
+        let mut keys =
+            path.0.iter().filter_map(|step| step.as_key()).skip_while(|key| *key == "manifest");
         keys.next().is_none_or(|key| is_data(key) || matches!(key, "yaml_body" | "yaml_incluster"))
     });
-    let is_write_only = ["data_wo", "binary_data_wo"].iter().any(|name| arguments::set(&instance.body, name).is_some());
+    let is_write_only = ["data_wo", "binary_data_wo"]
+        .iter()
+        .any(|name| arguments::set(&instance.body, name).is_some());
     ignores_data || is_write_only || lists_data("computed_fields") || lists_data("ignore_fields")
 }
 
@@ -120,14 +135,17 @@ pub fn leaves_secret_data(desired: &Desired) -> bool {
 pub fn pins_version(desired: &Desired) -> bool {
     match desired.family {
         Family::Manifest => true,
-        Family::Kubectl => arguments::flag(&desired.instance.body, "upgrade_api_version") == Some(false),
+        Family::Kubectl => {
+            arguments::flag(&desired.instance.body, "upgrade_api_version") == Some(false)
+        }
         Family::Typed | Family::Partial => false,
     }
 }
 
 /// Whether `force_new` is set, or may be.
 pub fn may_replace_on_any_edit(desired: &Desired) -> bool {
-    desired.family == Family::Kubectl && arguments::flag(&desired.instance.body, "force_new") != Some(false)
+    desired.family == Family::Kubectl
+        && arguments::flag(&desired.instance.body, "force_new") != Some(false)
 }
 
 /// The name under which the resource's writes appear in `managedFields`.
@@ -161,7 +179,10 @@ pub fn deletes(resource_type: &str, recorded: &Recorded) -> bool {
 }
 
 /// The object that a state holds at an address, and its UID if that is recorded.
-pub fn recorded_object(address: &Address, recorded: &Recorded) -> Option<(ObjectRef, Option<SmolStr>)> {
+pub fn recorded_object(
+    address: &Address,
+    recorded: &Recorded,
+) -> Option<(ObjectRef, Option<SmolStr>)> {
     match address.resource_type.as_str() {
         _ if address.mode == ResourceMode::Data => None,
         MANIFEST => Some((manifest::recorded_object(recorded)?, None)),
@@ -182,7 +203,11 @@ pub fn recorded_body(resource_type: &str, recorded: &Recorded) -> Option<Node> {
 /// The object as it was configured at the last apply. A typed resource's state does not tell.
 pub fn applied_configuration(resource_type: &str, recorded: &Recorded) -> Option<Node> {
     match resource_type {
-        MANIFEST => recorded.attributes.get("manifest").filter(|manifest| manifest.as_map().is_some()).cloned(),
+        MANIFEST => recorded
+            .attributes
+            .get("manifest")
+            .filter(|manifest| manifest.as_map().is_some())
+            .cloned(),
         KUBECTL => kubectl::applied(recorded, None),
         _ => None,
     }
@@ -197,7 +222,8 @@ pub fn imported(desired: &Desired, id: &Value, target: &ObjectRef) -> Option<Obj
     }
 }
 
-/// The object that an import's ID names. For a `kubernetes_manifest` it is `None` unless that is `target`.
+/// The object that an import's ID names. For a `kubernetes_manifest` it is `None` unless that is
+/// `target`.
 pub fn named_by_import(desired: &Desired, id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
     if desired.family != Family::Manifest {
         return imported(desired, id, target);
@@ -210,22 +236,28 @@ pub fn named_by_import(desired: &Desired, id: &Value, target: &ObjectRef) -> Opt
 /// `None` where the type cannot be imported.
 pub fn import_id(desired: &Desired, object: &ObjectRef) -> Option<String> {
     let (api_version, kind, name) = (object.gvk.api_version(), &object.gvk.kind, &object.name);
-    let namespace = |prefix: &str| object.namespace.as_ref().map(|name| format!("{prefix}{name}")).unwrap_or_default();
+    let namespace = |prefix: &str| {
+        object.namespace.as_ref().map(|name| format!("{prefix}{name}")).unwrap_or_default()
+    };
     match desired.family {
-        Family::Manifest => {
-            Some(format!("apiVersion={api_version},kind={kind}{},name={name}", namespace(",namespace=")))
-        }
+        Family::Manifest => Some(format!(
+            "apiVersion={api_version},kind={kind}{},name={name}",
+            namespace(",namespace=")
+        )),
         Family::Kubectl => Some(format!("{api_version}//{kind}//{name}{}", namespace("//"))),
         Family::Typed | Family::Partial => typed::import_id(desired, object),
     }
 }
 
-/// The provider configurations that Kubernetes resources use, in the configuration or only in the state.
+/// The provider configurations that Kubernetes resources use, in the configuration or only in the
+/// state.
 pub fn in_use(evaluation: &Evaluation, state: Option<&State>) -> BTreeSet<ProviderAddress> {
     let mut used = evaluation.used_providers.clone();
     let held = state.into_iter().flat_map(State::sample);
     for (address, recorded) in held.filter(|(address, _)| address.mode == ResourceMode::Managed) {
-        if !used.iter().any(|provider| may_have_made(provider, address, recorded)) && handles(&address.resource_type) {
+        if !used.iter().any(|provider| may_have_made(provider, address, recorded))
+            && handles(&address.resource_type)
+        {
             used.insert(implied_provider(evaluation, address, recorded));
         }
     }
@@ -240,11 +272,22 @@ pub fn may_have_made(provider: &ProviderAddress, address: &Address, recorded: &R
         && in_scope.eq(provider.module.0.iter().map(|step| &step.name))
 }
 
-fn implied_provider(evaluation: &Evaluation, address: &Address, recorded: &Recorded) -> ProviderAddress {
+fn implied_provider(
+    evaluation: &Evaluation,
+    address: &Address,
+    recorded: &Recorded,
+) -> ProviderAddress {
     let mut written = evaluation.providers.iter().map(|provider| &provider.address);
-    written.find(|provider| may_have_made(provider, address, recorded)).cloned().unwrap_or_else(|| {
-        let name = if address.resource_type == KUBECTL { "kubectl" } else { "kubernetes" };
-        let (module, alias) = (ModulePath::default(), recorded.provider_alias.clone());
-        ProviderAddress { module, name: name.into(), alias, source: format!("hashicorp/{name}").into() }
-    })
+    written.find(|provider| may_have_made(provider, address, recorded)).cloned().unwrap_or_else(
+        || {
+            let name = if address.resource_type == KUBECTL { "kubectl" } else { "kubernetes" };
+            let (module, alias) = (ModulePath::default(), recorded.provider_alias.clone());
+            ProviderAddress {
+                module,
+                name: name.into(),
+                alias,
+                source: format!("hashicorp/{name}").into(),
+            }
+        },
+    )
 }

@@ -47,9 +47,11 @@ pub enum Effect {
     Kept,
     /// Planned as an update, whose patch the server cannot apply.
     Fails,
-    /// A free-form value under `computed_fields` that has another shape in the cluster, on which plan fails.
+    /// A free-form value under `computed_fields` that has another shape in the cluster, on which
+    /// plan fails.
     FailsPlan,
-    /// A new list item that the patch merges into a live one, since it tells them apart by fewer keys than the API does.
+    /// A new list item that the patch merges into a live one, since it tells them apart by fewer
+    /// keys than the API does.
     Confused,
 }
 
@@ -75,16 +77,21 @@ impl Forecast {
 
     /// The live object with the planned values in it.
     pub fn outcome(&self, live: &Node) -> Node {
-        let changes = || self.differences.iter().filter(|difference| difference.effect != Effect::Kept);
-        let mut removals: Vec<_> = changes().filter(|difference| difference.desired.is_none()).collect();
+        let changes =
+            || self.differences.iter().filter(|difference| difference.effect != Effect::Kept);
+        let mut removals: Vec<_> =
+            changes().filter(|difference| difference.desired.is_none()).collect();
         // The last item goes first, so that the indexes of the others still hold.
         removals.sort_by(|a, b| b.live_path.cmp(&a.live_path));
         let writes = changes().filter(|difference| difference.desired.is_some());
-        let written = writes.fold(live.clone(), |node, change| node.with(&change.live_path.0, change.desired.clone()));
+        let written = writes.fold(live.clone(), |node, change| {
+            node.with(&change.live_path.0, change.desired.clone())
+        });
         removals.into_iter().fold(written, |node, change| without(&node, &change.live_path))
     }
 
-    /// A JSON merge patch with the effect of the typed resources' JSON patch, or of kubectl's three-way merge.
+    /// A JSON merge patch with the effect of the typed resources' JSON patch, or of kubectl's
+    /// three-way merge.
     pub(crate) fn as_merge_patch(&self, live: &Node) -> Node {
         let mut outcome = self.outcome(live);
         if outcome.dotted("spec.strategy.type").and_then(Node::as_str) == Some("Recreate") {
@@ -96,7 +103,9 @@ impl Forecast {
 }
 
 fn without(node: &Node, path: &FieldPath) -> Node {
-    let (Some(Step::Index(gone)), Some(list)) = (path.0.last(), path.parent()) else { return node.with(&path.0, None) };
+    let (Some(Step::Index(gone)), Some(list)) = (path.0.last(), path.parent()) else {
+        return node.with(&path.0, None);
+    };
     let items = node.at(&list).map_or(&[][..], Node::items).iter().enumerate();
     let kept = items.filter(|(index, _)| index != gone).map(|(_, item)| item.clone());
     node.with(&list.0, Some(Node::List(kept.collect())))
@@ -104,9 +113,14 @@ fn without(node: &Node, path: &FieldPath) -> Node {
 
 fn merge_patch(before: &Node, after: &Node) -> Node {
     let (Node::Map(before), Node::Map(after)) = (before, after) else { return after.clone() };
-    let gone =
-        before.entries().iter().filter(|(key, _)| after.get(key).is_none()).map(|(key, _)| (key.clone(), Node::Null));
+    let gone = before
+        .entries()
+        .iter()
+        .filter(|(key, _)| after.get(key).is_none())
+        .map(|(key, _)| (key.clone(), Node::Null));
     let changed = after.entries().iter().filter(|(key, value)| before.get(key) != Some(value));
-    let changed = changed.map(|(key, value)| (key.clone(), merge_patch(before.get(key).unwrap_or(&Node::Null), value)));
+    let changed = changed.map(|(key, value)| {
+        (key.clone(), merge_patch(before.get(key).unwrap_or(&Node::Null), value))
+    });
     Node::Map(gone.chain(changed).collect::<Map>().with_open(after.open))
 }

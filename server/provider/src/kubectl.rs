@@ -44,19 +44,29 @@ pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
     let mut faults: Vec<_> = undeclared.filter(|fault| !fault.mend.is_empty()).collect();
     let written = written(instance, &mut faults);
     let gvk = untyped::gvk(&written);
-    let mut desired =
-        Desired { instance: instance.clone(), family: Family::Kubectl, provider_version: None, gvk, written, faults };
+    let mut desired = Desired {
+        instance: instance.clone(),
+        family: Family::Kubectl,
+        provider_version: None,
+        gvk,
+        written,
+        faults,
+    };
     desired.faults.extend(untyped::identity_faults(&desired));
     desired
 }
 
 fn written(instance: &Instance, faults: &mut Vec<Fault>) -> Value {
     let text = arguments::required(instance, "yaml_body", faults);
-    with_namespace(first_document(instance, &text, faults), instance.body.entry("override_namespace"))
+    with_namespace(
+        first_document(instance, &text, faults),
+        instance.body.entry("override_namespace"),
+    )
 }
 
 fn first_document(instance: &Instance, text: &Value, faults: &mut Vec<Fault>) -> Value {
-    let argument = instance.body.entry("yaml_body").map_or(instance.block.header, |entry| entry.key_span);
+    let argument =
+        instance.body.entry("yaml_body").map_or(instance.block.header, |entry| entry.key_span);
     let unreadable = Value::unknown("`yaml_body` is not a YAML document", argument);
     if matches!(text.data, Data::Object(_) | Data::List(_)) {
         let message = "`yaml_body` must be a string: pass an object through `yamlencode`";
@@ -70,7 +80,11 @@ fn first_document(instance: &Instance, text: &Value, faults: &mut Vec<Fault>) ->
             if let Some(kind) = documents.next().as_ref().and_then(|second| second.entry("kind")) {
                 let message = "kubectl_manifest applies only the first document of `yaml_body`, and drops this one \
                                without a word: split them with kubectl_file_documents";
-                faults.push(Fault::new(FaultKind::InvalidValue, kind.key_span.or(argument), message));
+                faults.push(Fault::new(
+                    FaultKind::InvalidValue,
+                    kind.key_span.or(argument),
+                    message,
+                ));
             }
             first
         }
@@ -83,8 +97,11 @@ fn first_document(instance: &Instance, text: &Value, faults: &mut Vec<Fault>) ->
 }
 
 fn with_namespace(object: Value, replacement: Option<&Entry>) -> Value {
-    let replacement = replacement.filter(|entry| !entry.value.is_null() && entry.value.as_str() != Some(""));
-    let (Some(replacement), Some(metadata)) = (replacement, object.entry("metadata")) else { return object };
+    let replacement =
+        replacement.filter(|entry| !entry.value.is_null() && entry.value.as_str() != Some(""));
+    let (Some(replacement), Some(metadata)) = (replacement, object.entry("metadata")) else {
+        return object;
+    };
     let namespace = Entry { key: "namespace".into(), ..replacement.clone() };
     with_entry(&object, metadata.with_value(with_entry(&metadata.value, namespace)))
 }
@@ -102,7 +119,8 @@ pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
     Prepared { object, faults, null_objects: Vec::new() }
 }
 
-/// A client-side apply keeps a copy of the object in an annotation. A dry run of the bare object does not show that.
+/// A client-side apply keeps a copy of the object in an annotation. A dry run of the bare object
+/// does not show that.
 fn oversize(instance: &Instance, object: &Node) -> Option<Fault> {
     const MOST_BYTES: usize = 256 * 1024;
     let is_client_side = arguments::flag(&instance.body, "server_side_apply") == Some(false);
@@ -117,9 +135,12 @@ fn oversize(instance: &Instance, object: &Node) -> Option<Fault> {
 /// The namespace as the scope needs it, and no `status`, which the server ignores.
 fn sendable(object: Node, kind: Option<&Kind>) -> Node {
     let namespace = FieldPath::dotted("metadata.namespace");
-    let Some((kind, metadata)) = kind.zip(object.get("metadata").and_then(Node::as_map)) else { return object };
-    let is_unset =
-        metadata.get("namespace").map_or(!metadata.open, |set| *set == Node::Null || set.as_str() == Some(""));
+    let Some((kind, metadata)) = kind.zip(object.get("metadata").and_then(Node::as_map)) else {
+        return object;
+    };
+    let is_unset = metadata
+        .get("namespace")
+        .map_or(!metadata.open, |set| *set == Node::Null || set.as_str() == Some(""));
     let object = match (kind.namespaced, is_unset) {
         (false, _) => object.with(&namespace.0, None),
         (true, true) => object.with(&namespace.0, Some("default".into())),
@@ -128,7 +149,8 @@ fn sendable(object: Node, kind: Option<&Kind>) -> Node {
     if kind.has_status { object.with(&FieldPath::dotted("status").0, None) } else { object }
 }
 
-/// A path as `ignore_fields` and `sensitive_fields` spell it: every step after a dot, and nothing quoted.
+/// A path as `ignore_fields` and `sensitive_fields` spell it: every step after a dot, and nothing
+/// quoted.
 pub fn flat_path(path: &FieldPath) -> String {
     let step = |step: &Step| match step {
         Step::Key(key) => key.to_string(),
@@ -142,15 +164,21 @@ pub(crate) fn is_at_or_below(flat: &str, prefix: &str) -> bool {
 }
 
 pub(crate) fn lists_as_sensitive(desired: &Desired, path: &FieldPath) -> bool {
-    let Some(listed) = arguments::set(&desired.instance.body, "sensitive_fields") else { return false };
+    let Some(listed) = arguments::set(&desired.instance.body, "sensitive_fields") else {
+        return false;
+    };
     let flat = flat_path(path);
-    let overlaps = |listed: &&str| flat.is_empty() || is_at_or_below(&flat, listed) || is_at_or_below(listed, &flat);
+    let overlaps = |listed: &&str| {
+        flat.is_empty() || is_at_or_below(&flat, listed) || is_at_or_below(listed, &flat)
+    };
     arguments::strings(listed).is_none_or(|listed| listed.iter().any(overlaps))
 }
 
-/// The namespace is as written, so it is absent for `default` and may be set on a cluster-scoped kind.
+/// The namespace is as written, so it is absent for `default` and may be set on a cluster-scoped
+/// kind.
 pub(crate) fn recorded_object(recorded: &Recorded) -> Option<(ObjectRef, Option<SmolStr>)> {
-    let text = |name| recorded.attributes.get(name).and_then(Node::as_str).filter(|text| !text.is_empty());
+    let text =
+        |name| recorded.attributes.get(name).and_then(Node::as_str).filter(|text| !text.is_empty());
     let object = ObjectRef {
         gvk: Gvk::new(text("api_version")?, text("kind")?),
         namespace: text("namespace").map(SmolStr::from),
@@ -159,7 +187,8 @@ pub(crate) fn recorded_object(recorded: &Recorded) -> Option<(ObjectRef, Option<
     Some((object, text("live_uid").or(text("uid")).map(SmolStr::from)))
 }
 
-/// The object that an ID of the form `apiVersion//kind//name//namespace` names, if it is of the target's kind.
+/// The object that an ID of the form `apiVersion//kind//name//namespace` names, if it is of the
+/// target's kind.
 pub(crate) fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
     let parts: Vec<_> = id.as_str()?.split("//").collect();
     let (kind, name, namespace) = match (parts.as_slice(), &target.namespace) {
@@ -185,12 +214,18 @@ pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Val
         ("name", metadata("name")),
         ("namespace", metadata("namespace")),
     ];
-    let derived = derived.into_iter().filter_map(|(name, value)| Some(unwritten(name, value?.clone())));
-    let mut entries = instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
+    let derived =
+        derived.into_iter().filter_map(|(name, value)| Some(unwritten(name, value?.clone())));
+    let mut entries =
+        instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
     entries.extend(derived);
-    if let Some(recorded) = recorded.filter(|recorded| applied(recorded, None) == Some(to_node(&written))) {
+    if let Some(recorded) =
+        recorded.filter(|recorded| applied(recorded, None) == Some(to_node(&written)))
+    {
         for name in IDENTIFIERS {
-            entries.extend(recorded.attributes.get(name).map(|value| unwritten(name, from_node(value))));
+            entries.extend(
+                recorded.attributes.get(name).map(|value| unwritten(name, from_node(value))),
+            );
         }
     }
     Value::object(entries, true, instance.block.header)

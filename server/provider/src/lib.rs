@@ -1,4 +1,5 @@
-//! What each Terraform resource family makes of its configuration and state, and what it would send. No I/O.
+//! What each Terraform resource family makes of its configuration and state, and what it would
+//! send. No I/O.
 
 mod arguments;
 mod compare;
@@ -25,9 +26,10 @@ mod waits;
 
 pub use desired::{Desired, Family, Place};
 pub use family::{
-    Update, adopts, applied_configuration, applies_server_side, deletes, desire, edits, field_manager, forecast,
-    handles, ignores_changes, import_id, imported, in_use, leaves_secret_data, may_have_made, may_replace_on_any_edit,
-    named_by_import, pins_version, prepare, recorded_body, recorded_object, refuses_move, why_unread,
+    Update, adopts, applied_configuration, applies_server_side, deletes, desire, edits,
+    field_manager, forecast, handles, ignores_changes, import_id, imported, in_use,
+    leaves_secret_data, may_have_made, may_replace_on_any_edit, named_by_import, pins_version,
+    prepare, recorded_body, recorded_object, refuses_move, why_unread,
 };
 pub use kubectl::flat_path;
 pub use references::References;

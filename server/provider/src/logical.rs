@@ -1,5 +1,6 @@
-//! The resources that exist only in the state: `terraform_data`, `null_resource`, `random_*` and `time_*`.
-//! Nothing can drift, so the configuration and the state alone tell what a plan does to them.
+//! The resources that exist only in the state: `terraform_data`, `null_resource`, `random_*` and
+//! `time_*`. Nothing can drift, so the configuration and the state alone tell what a plan does to
+//! them.
 
 use kubetf_hcl::evaluation::Step;
 use kubetf_hcl::{Instance, Value};
@@ -41,16 +42,27 @@ const OFFSETS: &[&str] = &[
     "offset_minutes",
     "offset_seconds",
 ];
-const ROTATIONS: &[&str] =
-    &["rotation_years", "rotation_months", "rotation_days", "rotation_hours", "rotation_minutes", "rotation_rfc3339"];
-const TIME: &[&str] = &["id", "rfc3339", "unix", "year", "month", "day", "hour", "minute", "second"];
+const ROTATIONS: &[&str] = &[
+    "rotation_years",
+    "rotation_months",
+    "rotation_days",
+    "rotation_hours",
+    "rotation_minutes",
+    "rotation_rfc3339",
+];
+const TIME: &[&str] =
+    &["id", "rfc3339", "unix", "year", "month", "day", "hour", "minute", "second"];
 
 pub(crate) fn find(resource_type: &str) -> Option<Type> {
     let (replacing, updating, results): (&[_], &[_], &[_]) = match resource_type {
         "terraform_data" => (&["triggers_replace"], &["input"], &["id", "output"]),
         "null_resource" => (&["triggers"], &[], &["id"]),
         "random_bytes" => (&["keepers", "length"], &[], &["base64", "hex"]),
-        "random_id" => (&["byte_length", "keepers", "prefix"], &[], &["id", "b64_std", "b64_url", "dec", "hex"]),
+        "random_id" => (
+            &["byte_length", "keepers", "prefix"],
+            &[],
+            &["id", "b64_std", "b64_url", "dec", "hex"],
+        ),
         "random_integer" => (&["keepers", "max", "min", "seed"], &[], &["id", "result"]),
         "random_password" | "random_string" => (STRING, &[], &["id", "result", "bcrypt_hash"]),
         "random_pet" => (&["keepers", "length", "prefix", "separator"], &[], &["id"]),
@@ -105,7 +117,9 @@ impl Applied<'_> {
             (_, Change::None) => Some(false),
             ("output", Change::Update | Change::Replace) => self.has_input().then_some(true),
             ("output", _) => None,
-            _ if self.of.results == TIME && self.any_differs(self.of.updating) != Some(false) => None,
+            _ if self.of.results == TIME && self.any_differs(self.of.updating) != Some(false) => {
+                None
+            }
             _ => self.is_replaced(),
         }
     }
@@ -115,7 +129,8 @@ impl Applied<'_> {
     }
 
     fn any_differs(&self, arguments: &[&str]) -> Option<bool> {
-        let answers: Vec<_> = arguments.iter().map(|name| self.differs(&FieldPath::dotted(name))).collect();
+        let answers: Vec<_> =
+            arguments.iter().map(|name| self.differs(&FieldPath::dotted(name))).collect();
         if answers.contains(&Some(true)) {
             return Some(true);
         }
@@ -145,7 +160,10 @@ impl Applied<'_> {
         };
         // `terraform_data` converts nothing, so there `1` is not `"1"`.
         let keeps_types = self.instance.address.resource_type == "terraform_data";
-        if answer == Some(false) && keeps_types && now.is_some_and(|now| has_other_types(&to_node(now), before)) {
+        if answer == Some(false)
+            && keeps_types
+            && now.is_some_and(|now| has_other_types(&to_node(now), before))
+        {
             return None;
         }
         let mut assumed = self.instance.assumptions.iter().map(|assumption| assumption.span);
@@ -162,7 +180,9 @@ impl Applied<'_> {
             // The provider fills these in.
             "rfc3339" | "base_rfc3339" | "rotation_rfc3339" => return Some(false),
             // One is the other's old name.
-            "number" | "numeric" if is_written("number") || is_written("numeric") => return Some(false),
+            "number" | "numeric" if is_written("number") || is_written("numeric") => {
+                return Some(false);
+            }
             "lower" | "number" | "numeric" | "special" | "upper" => Node::Bool(true),
             "min_lower" | "min_numeric" | "min_special" | "min_upper" => Node::Int(0),
             "length" => Node::Int(2),
@@ -176,7 +196,8 @@ impl Applied<'_> {
 
     fn is_ignored(&self, name: &str) -> bool {
         let mut ignored = self.instance.lifecycle.ignore_changes.iter();
-        ignored.any(|steps| steps.first().is_none_or(|first| *first == Step::Attribute(name.into())))
+        ignored
+            .any(|steps| steps.first().is_none_or(|first| *first == Step::Attribute(name.into())))
     }
 }
 
@@ -201,20 +222,25 @@ fn nodes_differ(now: &Node, before: &Node) -> Option<bool> {
 }
 
 fn has_other_types(now: &Node, before: &Node) -> bool {
-    now != before && !matches!((now, before), (Node::Float(_), Node::Float(_)) | (Node::String(_), Node::String(_)))
+    now != before
+        && !matches!(
+            (now, before),
+            (Node::Float(_), Node::Float(_)) | (Node::String(_), Node::String(_))
+        )
 }
 
 /// Without what a conversion or rounding may change: `1` is `"1"`, and an empty map is none.
 fn roughly(node: &Node) -> Node {
     match node {
-        Node::Map(map) if !map.entries().is_empty() => {
-            Node::Map(map.entries().iter().map(|(key, member)| (key.clone(), roughly(member))).collect())
-        }
+        Node::Map(map) if !map.entries().is_empty() => Node::Map(
+            map.entries().iter().map(|(key, member)| (key.clone(), roughly(member))).collect(),
+        ),
         Node::List(items) => Node::List(items.iter().map(roughly).collect()),
         Node::Null | Node::Map(_) => Node::Null,
         scalar => {
             let text = scalar.as_str().map_or_else(|| scalar.to_string(), String::from);
-            let fraction = text.parse::<f32>().ok().filter(|_| text.contains('.') && text.len() > 15);
+            let fraction =
+                text.parse::<f32>().ok().filter(|_| text.contains('.') && text.len() > 15);
             fraction.map_or(text, |number| number.to_string()).as_str().into()
         }
     }

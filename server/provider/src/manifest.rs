@@ -31,24 +31,36 @@ use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};
 use crate::state::Recorded;
 use crate::{arguments, untyped};
 
-const ARGUMENTS: [&str; 7] = ["manifest", "computed_fields", "field_manager", "object", "timeouts", "wait", "wait_for"];
+const ARGUMENTS: [&str; 7] =
+    ["manifest", "computed_fields", "field_manager", "object", "timeouts", "wait", "wait_for"];
 
 pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
     let body = &instance.body;
-    let mut faults: Vec<_> = arguments::undeclared("kubernetes_manifest", body, &ARGUMENTS).collect();
+    let mut faults: Vec<_> =
+        arguments::undeclared("kubernetes_manifest", body, &ARGUMENTS).collect();
     let nested: [(_, &[_]); 3] = [
         ("field_manager", &["name", "force_conflicts"]),
         ("timeouts", &["create", "update", "delete"]),
         ("wait", &["fields", "rollout", "condition"]),
     ];
     for (name, known) in nested {
-        faults.extend(arguments::blocks(body, name).iter().flat_map(|block| arguments::undeclared(name, block, known)));
+        faults.extend(
+            arguments::blocks(body, name)
+                .iter()
+                .flat_map(|block| arguments::undeclared(name, block, known)),
+        );
     }
     faults.extend(timeout_faults(body));
     let written = arguments::required(instance, "manifest", &mut faults);
     let gvk = untyped::gvk(&written);
-    let mut desired =
-        Desired { instance: instance.clone(), family: Family::Manifest, provider_version: None, gvk, written, faults };
+    let mut desired = Desired {
+        instance: instance.clone(),
+        family: Family::Manifest,
+        provider_version: None,
+        gvk,
+        written,
+        faults,
+    };
     desired.faults.extend(untyped::identity_faults(&desired));
     desired
 }
@@ -59,14 +71,18 @@ fn timeout_faults(body: &Value) -> impl Iterator<Item = Fault> {
         .flat_map(|block| block.entries())
         .filter(|entry| entry.value.as_str().is_some_and(|text| !is_duration(text)));
     bad.map(|entry| {
-        let message = format!("the `{}` timeout must be a duration such as \"90s\", \"10m\" or \"1h30m\"", entry.key);
+        let message = format!(
+            "the `{}` timeout must be a duration such as \"90s\", \"10m\" or \"1h30m\"",
+            entry.key
+        );
         Fault::new(FaultKind::InvalidValue, entry.key_span, message)
     })
 }
 
 fn is_duration(text: &str) -> bool {
     static GO_DURATION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$").expect("the pattern is valid")
+        Regex::new(r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$")
+            .expect("the pattern is valid")
     });
     GO_DURATION.is_match(text)
 }
@@ -74,7 +90,8 @@ fn is_duration(text: &str) -> bool {
 pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
     let computed = Computed::of(&desired.instance, schema(kind));
     let Conversion { faults, null_objects } = Conversion::of(desired, schema(kind), &computed);
-    let object = collections::filled(shape::coerce(&to_node(&desired.written), schema(kind)), &null_objects);
+    let object =
+        collections::filled(shape::coerce(&to_node(&desired.written), schema(kind)), &null_objects);
     let mut faults = habits::faults(desired, &object, kind, &computed, faults);
     faults.extend(computed::faults(&desired.instance));
     faults.extend(wait::faults(desired, kind));
@@ -85,7 +102,8 @@ fn schema(kind: Option<&Kind>) -> Option<&Schema> {
     kind.map(|kind| &kind.schema)
 }
 
-/// Whether `ignore_changes` has Terraform keep the live `object`, which the provider then contradicts.
+/// Whether `ignore_changes` has Terraform keep the live `object`, which the provider then
+/// contradicts.
 pub fn ignores_its_object(desired: &Desired) -> bool {
     let mut ignored = desired.instance.lifecycle.ignore_changes.iter();
     desired.family == Family::Manifest
@@ -97,13 +115,15 @@ pub fn is_schemaless(kind: &Kind) -> bool {
     matches!(shape::Shape::of(Some(&kind.schema)), shape::Shape::Free)
 }
 
-/// The name that it applies under, and whether it forces conflicts. What is unknown is taken as forced.
+/// The name that it applies under, and whether it forces conflicts. What is unknown is taken as
+/// forced.
 pub(crate) fn field_manager(instance: &Instance) -> (SmolStr, bool) {
     let Some(block) = arguments::blocks(&instance.body, "field_manager").first() else {
         return ("Terraform".into(), instance.body.as_object().is_none_or(|body| body.open));
     };
     let name = arguments::set(block, "name");
-    let force = arguments::flag(block, "force_conflicts").unwrap_or(true) || name.is_some_and(Value::is_unknown);
+    let force = arguments::flag(block, "force_conflicts").unwrap_or(true)
+        || name.is_some_and(Value::is_unknown);
     (name.and_then(Value::as_str).unwrap_or("Terraform").into(), force)
 }
 
@@ -112,8 +132,8 @@ pub fn spell_path(path: &FieldPath, kind: Option<&Kind>) -> String {
     traversal::spell(&traversal::steps_to(path, schema(kind)))
 }
 
-/// The entry for `computed_fields` that leaves the field to the cluster. Naming one key of a map would drop
-/// its value from the request, so that gives the whole map.
+/// The entry for `computed_fields` that leaves the field to the cluster. Naming one key of a map
+/// would drop its value from the request, so that gives the whole map.
 pub fn computed_entry(path: &FieldPath, kind: Option<&Kind>) -> String {
     spell_path(&computed_field(path, kind), kind)
 }
@@ -132,23 +152,32 @@ pub(crate) fn recorded_object(recorded: &Recorded) -> Option<ObjectRef> {
     let text = |path| object.dotted(path).and_then(Node::as_str);
     Some(ObjectRef {
         gvk: Gvk::new(text("apiVersion")?, text("kind")?),
-        namespace: text("metadata.namespace").filter(|namespace| !namespace.is_empty()).map(SmolStr::from),
+        namespace: text("metadata.namespace")
+            .filter(|namespace| !namespace.is_empty())
+            .map(SmolStr::from),
         name: text("metadata.name")?.into(),
     })
 }
 
 pub(crate) fn recorded_body(recorded: &Recorded) -> Option<&Node> {
-    let mut bodies = ["object", "manifest"].into_iter().filter_map(|name| recorded.attributes.get(name));
+    let mut bodies =
+        ["object", "manifest"].into_iter().filter_map(|name| recorded.attributes.get(name));
     bodies.find(|body| body.as_map().is_some())
 }
 
-/// `object` is what the state holds while the manifest is unchanged, and else known only where it is configured.
+/// `object` is what the state holds while the manifest is unchanged, and else known only where it
+/// is configured.
 pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Value {
-    let mut entries = instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
+    let mut entries =
+        instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
     if let Some(manifest) = instance.body.get("manifest") {
-        let unchanged = recorded.filter(|recorded| recorded.attributes.get("manifest") == Some(&to_node(manifest)));
+        let unchanged = recorded
+            .filter(|recorded| recorded.attributes.get("manifest") == Some(&to_node(manifest)));
         let object = match unchanged.and_then(|recorded| recorded.attributes.get("object")) {
-            Some(object) => Value { sensitive: manifest.holds_sensitive() || is_secret(manifest), ..from_node(object) },
+            Some(object) => Value {
+                sensitive: manifest.holds_sensitive() || is_secret(manifest),
+                ..from_node(object)
+            },
             None => manifest.clone(),
         };
         entries.push(unwritten("object", opened(&object)));
@@ -165,10 +194,13 @@ pub(crate) fn opened(value: &Value) -> Value {
     let reopened = match (value.as_object(), value.as_items()) {
         (Some(object), _) => {
             let set = object.entries().iter().filter(|entry| !entry.value.is_null());
-            let entries = set.map(|entry| kubetf_hcl::Entry { value: opened(&entry.value), ..entry.clone() });
+            let entries =
+                set.map(|entry| kubetf_hcl::Entry { value: opened(&entry.value), ..entry.clone() });
             Value::object(entries.collect(), true, value.origin)
         }
-        (_, Some(items)) => Value::list(kubetf_hcl::value::ListKind::Tuple, items.iter().map(opened), value.origin),
+        (_, Some(items)) => {
+            Value::list(kubetf_hcl::value::ListKind::Tuple, items.iter().map(opened), value.origin)
+        }
         _ => return value.clone(),
     };
     Value { sensitive: value.sensitive, ..reopened }

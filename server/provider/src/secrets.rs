@@ -1,7 +1,7 @@
 //! The values that must not be shown, and their removal from text.
 //!
-//! Terraform hides only what is marked sensitive, and only in its own words. Providers and API servers quote values
-//! freely, and a manifest's `object` repeats them unmarked.
+//! Terraform hides only what is marked sensitive, and only in its own words. Providers and API
+//! servers quote values freely, and a manifest's `object` repeats them unmarked.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -45,10 +45,14 @@ impl Secrets {
     pub fn add_credentials(&mut self, provider: &Value) {
         self.add_sensitive(provider);
         let body = to_node(provider);
-        for credential in ["token", "password", "client_key"].iter().filter_map(|name| body.get(name)) {
+        for credential in
+            ["token", "password", "client_key"].iter().filter_map(|name| body.get(name))
+        {
             self.add_all(credential, 1);
         }
-        for environment in body.get("exec").into_iter().flat_map(Node::items).filter_map(|exec| exec.get("env")) {
+        for environment in
+            body.get("exec").into_iter().flat_map(Node::items).filter_map(|exec| exec.get("env"))
+        {
             self.add_all(environment, SHORTEST_PIECE);
         }
     }
@@ -57,7 +61,9 @@ impl Secrets {
     pub fn add_backend(&mut self, settings: &Node) {
         for (name, value) in settings.entries() {
             let is_named_so = sensitivity::is_secret_name(name) && name != "secret_suffix";
-            if is_named_so || ["conn_str", "encryption_key", "headers", "http_auth"].contains(&name.as_str()) {
+            if is_named_so
+                || ["conn_str", "encryption_key", "headers", "http_auth"].contains(&name.as_str())
+            {
                 self.add_all(value, 1);
             }
         }
@@ -69,7 +75,10 @@ impl Secrets {
             // The provider marks every body, whatever it holds.
             let body = attributes.get("yaml_body").and_then(Node::as_str).unwrap_or_default();
             let documents = yaml::decode(&Value::string(body, Span::NOWHERE), Dialect::Kubernetes);
-            return documents.iter().flatten().for_each(|document| self.add_secret_data(&to_node(document)));
+            return documents
+                .iter()
+                .flatten()
+                .for_each(|document| self.add_secret_data(&to_node(document)));
         }
         self.add_marked(attributes, marks);
         attributes.entries().iter().for_each(|(_, attribute)| self.add_secret_data(attribute));
@@ -86,25 +95,45 @@ impl Secrets {
         for (key, marks) in marks.entries() {
             value.get(key).into_iter().for_each(|member| self.add_marked(member, marks));
         }
-        value.items().iter().zip(marks.items()).for_each(|(item, marks)| self.add_marked(item, marks));
+        value
+            .items()
+            .iter()
+            .zip(marks.items())
+            .for_each(|(item, marks)| self.add_marked(item, marks));
     }
 
     pub fn add(&mut self, secret: &str) {
-        let decoded = BASE64_STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        for text in [secret].into_iter().chain(decoded.as_deref()).filter(|text| !text.trim().is_empty()) {
+        let decoded =
+            BASE64_STANDARD.decode(secret).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        for text in
+            [secret].into_iter().chain(decoded.as_deref()).filter(|text| !text.trim().is_empty())
+        {
             let quoted = Node::from(text).to_string();
             let escaped = &quoted[1..quoted.len() - 1];
             // Go's JSON also escapes what HTML would read.
-            let for_html = escaped.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
-            self.0.extend([text.trim().into(), escaped.into(), for_html, BASE64_STANDARD.encode(text)]);
-            self.0.extend(text.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_PIECE).map(String::from));
+            let for_html =
+                escaped.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+            self.0.extend([
+                text.trim().into(),
+                escaped.into(),
+                for_html,
+                BASE64_STANDARD.encode(text),
+            ]);
+            self.0.extend(
+                text.lines()
+                    .map(str::trim)
+                    .filter(|line| line.len() >= SHORTEST_PIECE)
+                    .map(String::from),
+            );
         }
     }
 
     pub fn scrub(&self, text: &str) -> String {
         let occurrences = self.0.iter().filter(|secret| text.contains(secret.as_str()));
         let mut found: Vec<Range<usize>> = occurrences
-            .flat_map(|secret| text.match_indices(secret.as_str()).map(|(start, it)| start..start + it.len()))
+            .flat_map(|secret| {
+                text.match_indices(secret.as_str()).map(|(start, it)| start..start + it.len())
+            })
             .filter(|range| stands_out(text, range))
             .collect();
         found.sort_by_key(|range| range.start);
@@ -143,7 +172,9 @@ impl Secrets {
         }
         let text = match &value.data {
             Data::List(list) => return list.items.iter().for_each(|item| self.add_sensitive(item)),
-            Data::Object(object) => return object.entries().iter().for_each(|entry| self.add_sensitive(&entry.value)),
+            Data::Object(object) => {
+                return object.entries().iter().for_each(|entry| self.add_sensitive(&entry.value));
+            }
             Data::String(text) => Some(text),
             Data::Unknown(unknown) => unknown.partial.as_ref(),
             _ => None,
@@ -169,9 +200,13 @@ impl Secrets {
         for (key, member) in value.entries() {
             match key.as_str() {
                 "apiVersion" | "kind" => {}
-                "metadata" => member.entries().iter().filter(|(_, it)| it.as_map().is_some()).for_each(|(_, map)| {
-                    self.add_all(map, SHORTEST_PIECE);
-                }),
+                "metadata" => {
+                    member.entries().iter().filter(|(_, it)| it.as_map().is_some()).for_each(
+                        |(_, map)| {
+                            self.add_all(map, SHORTEST_PIECE);
+                        },
+                    )
+                }
                 _ => self.add_all(member, SHORTEST_PIECE),
             }
         }
@@ -180,16 +215,23 @@ impl Secrets {
     /// Adds the data of an object that is a Secret.
     pub fn add_secret_data(&mut self, object: &Node) {
         if is_secret_object(object) {
-            ["data", "stringData"].iter().filter_map(|key| object.get(key)).for_each(|data| self.add_all(data, 1));
+            ["data", "stringData"]
+                .iter()
+                .filter_map(|key| object.get(key))
+                .for_each(|data| self.add_all(data, 1));
         }
     }
 
     fn add_all(&mut self, value: &Node, shortest: usize) {
         match value {
             Node::String(text) if text.len() >= shortest => self.add(text),
-            Node::Int(_) | Node::Float(_) => self.add_all(&Node::from(value.to_string().as_str()), shortest),
+            Node::Int(_) | Node::Float(_) => {
+                self.add_all(&Node::from(value.to_string().as_str()), shortest)
+            }
             Node::List(items) => items.iter().for_each(|item| self.add_all(item, shortest)),
-            Node::Map(map) => map.entries().iter().for_each(|(_, member)| self.add_all(member, shortest)),
+            Node::Map(map) => {
+                map.entries().iter().for_each(|(_, member)| self.add_all(member, shortest))
+            }
             _ => {}
         }
     }
@@ -199,7 +241,11 @@ impl Secrets {
 pub fn marked_parts(family: Family, recorded: &Recorded) -> Vec<Node> {
     if family == Family::Kubectl {
         let was_marked = !recorded.sensitive.is_empty() || !listed_in(recorded).is_empty();
-        return if was_marked { Vec::from_iter(kubectl::applied(recorded, None)) } else { Vec::new() };
+        return if was_marked {
+            Vec::from_iter(kubectl::applied(recorded, None))
+        } else {
+            Vec::new()
+        };
     }
     recorded.sensitive.iter().filter_map(|name| recorded.attributes.get(name).cloned()).collect()
 }
@@ -207,11 +253,21 @@ pub fn marked_parts(family: Family, recorded: &Recorded) -> Vec<Node> {
 /// Whether a string is in a part of the state that was sensitive when it was applied.
 pub fn is_under_a_mark(recorded: &Recorded, text: &str) -> bool {
     let has_no_path = |name: &&SmolStr| {
-        recorded.sensitive_paths.iter().all(|path| path.0.first().and_then(Step::as_key) != Some(name))
+        recorded
+            .sensitive_paths
+            .iter()
+            .all(|path| path.0.first().and_then(Step::as_key) != Some(name))
     };
-    let mut whole = recorded.sensitive.iter().filter(has_no_path).filter_map(|name| recorded.attributes.get(name));
+    let mut whole = recorded
+        .sensitive
+        .iter()
+        .filter(has_no_path)
+        .filter_map(|name| recorded.attributes.get(name));
     whole.any(|attribute| holds_below(attribute, &[], text))
-        || recorded.sensitive_paths.iter().any(|path| holds_below(&recorded.attributes, &path.0, text))
+        || recorded
+            .sensitive_paths
+            .iter()
+            .any(|path| holds_below(&recorded.attributes, &path.0, text))
 }
 
 /// It looks into every item of a list, since a refresh may have moved the marked one.
@@ -219,7 +275,9 @@ fn holds_below(value: &Node, keys: &[Step], text: &str) -> bool {
     match (value, keys) {
         (Node::String(own), _) => own.contains(text),
         (Node::List(items), _) => items.iter().any(|item| holds_below(item, keys, text)),
-        (_, [Step::Key(key), rest @ ..]) => value.get(key).is_some_and(|member| holds_below(member, rest, text)),
+        (_, [Step::Key(key), rest @ ..]) => {
+            value.get(key).is_some_and(|member| holds_below(member, rest, text))
+        }
         _ => value.entries().iter().any(|(_, member)| holds_below(member, &[], text)),
     }
 }
@@ -253,7 +311,11 @@ fn stands_out(text: &str, range: &Range<usize>) -> bool {
         SHORTEST_ANYWHERE.. => true,
         SHORTEST_WORD.. => !neighbours.iter().flatten().any(|it| it.is_alphanumeric()),
         // The API server does not quote a number: `Invalid value: 0: must be ...`.
-        _ if text[..range.start].ends_with("value: ") && matches!(neighbours[1], None | Some(':')) => true,
+        _ if text[..range.start].ends_with("value: ")
+            && matches!(neighbours[1], None | Some(':')) =>
+        {
+            true
+        }
         _ => neighbours.iter().all(|it| matches!(it, Some('"' | '\'' | '\\'))),
     }
 }
@@ -264,7 +326,11 @@ mod tests {
 
     use super::*;
 
-    fn of_resource(resource_type: &str, attributes: serde_json::Value, marks: serde_json::Value) -> Secrets {
+    fn of_resource(
+        resource_type: &str,
+        attributes: serde_json::Value,
+        marks: serde_json::Value,
+    ) -> Secrets {
         let node = |value| serde_json::from_value::<Node>(value).unwrap();
         let mut secrets = Secrets::default();
         secrets.add_resource(resource_type, &node(attributes), &node(marks));
@@ -274,26 +340,41 @@ mod tests {
     #[test]
     fn hides_a_secret_in_clear_in_base64_and_escaped() {
         let data = json!({ "a": BASE64_STANDARD.encode("pa\"ss&word") });
-        let secrets =
-            of_resource("kubernetes_manifest", json!({ "object": { "kind": "Secret", "data": data } }), json!({}));
-        for spelling in ["pa\"ss&word", "cGEic3Mmd29yZA==", r#"pa\"ss&word"#, r#"pa\"ss\u0026word"#] {
+        let secrets = of_resource(
+            "kubernetes_manifest",
+            json!({ "object": { "kind": "Secret", "data": data } }),
+            json!({}),
+        );
+        for spelling in ["pa\"ss&word", "cGEic3Mmd29yZA==", r#"pa\"ss&word"#, r#"pa\"ss\u0026word"#]
+        {
             assert_eq!(secrets.scrub(&format!("was {spelling}!")), "was (sensitive)!");
         }
     }
 
     #[test]
     fn short_secrets_do_not_shred_the_message() {
-        let secrets = of_resource("kubernetes_secret_v1", json!({ "data": { "a": "1", "b": "admin" } }), json!({}));
+        let secrets = of_resource(
+            "kubernetes_secret_v1",
+            json!({ "data": { "a": "1", "b": "admin" } }),
+            json!({}),
+        );
         assert_eq!(
             secrets.scrub(r#"v1 has 1 value, "1", for admin and the administrator"#),
             r#"v1 has 1 value, "(sensitive)", for (sensitive) and the administrator"#
         );
-        assert_eq!(secrets.scrub("Invalid value: 1: must be over 1"), "Invalid value: (sensitive): must be over 1");
+        assert_eq!(
+            secrets.scrub("Invalid value: 1: must be over 1"),
+            "Invalid value: (sensitive): must be over 1"
+        );
     }
 
     #[test]
     fn overlapping_secrets_leave_no_tail() {
-        let secrets = of_resource("a_b", json!({ "keys": ["abcdefgh12", "gh12345678"] }), json!({ "keys": true }));
+        let secrets = of_resource(
+            "a_b",
+            json!({ "keys": ["abcdefgh12", "gh12345678"] }),
+            json!({ "keys": true }),
+        );
         assert_eq!(secrets.scrub("<abcdefgh12345678>"), "<(sensitive)>");
     }
 
@@ -303,9 +384,16 @@ mod tests {
             "apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": { "name": "a-rather-long-name" },
             "spec": { "protocol": "TCP", "token": "0123456789abcdef" },
         });
-        let secrets = of_resource("kubernetes_manifest", json!({ "manifest": manifest }), json!({ "manifest": true }));
+        let secrets = of_resource(
+            "kubernetes_manifest",
+            json!({ "manifest": manifest }),
+            json!({ "manifest": true }),
+        );
         let harmless = "networking.k8s.io/v1 NetworkPolicy a-rather-long-name \"TCP\"";
-        assert_eq!(secrets.scrub(&format!("{harmless} 0123456789abcdef")), format!("{harmless} (sensitive)"));
+        assert_eq!(
+            secrets.scrub(&format!("{harmless} 0123456789abcdef")),
+            format!("{harmless} (sensitive)")
+        );
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! Marks the attributes of a referenced resource that may be secrets.
 //!
-//! The state's own marks are not enough. OpenTofu and older Terraform leave out what only a provider's schema calls
-//! sensitive, and no version marks the outputs of another state or the values in a Helm release's metadata.
-//! So an attribute of a provider that kubetf does not know is sensitive unless it is plainly not a secret.
+//! The state's own marks are not enough. OpenTofu and older Terraform leave out what only a
+//! provider's schema calls sensitive, and no version marks the outputs of another state or the
+//! values in a Helm release's metadata. So an attribute of a provider that kubetf does not know is
+//! sensitive unless it is plainly not a secret.
 
 mod names;
 
@@ -43,7 +44,8 @@ const PUBLIC_TYPES: [&str; 24] = [
     "time_static",
 ];
 
-/// The members of these attributes are judged by their own names. Any other map may be one secret as a whole.
+/// The members of these attributes are judged by their own names. Any other map may be one secret
+/// as a whole.
 const OBJECT_ATTRIBUTES: [(&str, &str); 5] = [
     ("external", "result"),
     ("helm_release", "metadata"),
@@ -62,7 +64,8 @@ pub(crate) fn mark(instance: &Instance, resource: Value) -> Value {
         return mark_kubectl_manifest(resource);
     }
     let is_public = PUBLIC_TYPES.contains(&resource_type);
-    // kubetf renders kubectl's documents itself, so their parts already have the marks of their inputs.
+    // kubetf renders kubectl's documents itself, so their parts already have the marks of their
+    // inputs.
     let is_rendered = crate::kubectl::DATA_SOURCES.contains(&resource_type);
     if is_rendered || is_public && !instance.body.holds_sensitive() {
         return resource;
@@ -93,15 +96,19 @@ pub(crate) fn unmarked_secrets(state: &State) -> Secrets {
     secrets
 }
 
-/// Whether an entry of an instance's `dependencies` may have given it one of the [`unmarked_secrets`].
+/// Whether an entry of an instance's `dependencies` may have given it one of the
+/// [`unmarked_secrets`].
 pub fn may_give_unmarked_secrets(dependency: &str) -> bool {
-    dependency.split('.').any(|step| OBJECT_ATTRIBUTES.iter().any(|(resource_type, _)| step == *resource_type))
+    dependency
+        .split('.')
+        .any(|step| OBJECT_ATTRIBUTES.iter().any(|(resource_type, _)| step == *resource_type))
 }
 
 /// What the keys of an object are.
 #[derive(Clone, Copy, PartialEq)]
 enum Keys {
-    /// The keys of a map, which say nothing of what it holds: a secret store's map may have a key `name`.
+    /// The keys of a map, which say nothing of what it holds: a secret store's map may have a key
+    /// `name`.
     Data,
     /// The attribute names of a nested block.
     Attributes,
@@ -121,7 +128,10 @@ fn mark_by_name(name: &str, value: &Value, keys: Keys) -> Value {
             map_items(value, |item| mark_by_name(name, item, keys))
         }
         Data::Object(_) => map_members(value, |key, member| {
-            if names::is_map_of_public_values(name) && member.as_str().is_some() && !names::is_secret(key) {
+            if names::is_map_of_public_values(name)
+                && member.as_str().is_some()
+                && !names::is_secret(key)
+            {
                 mark_by_name(name, member, Keys::Data)
             } else if keys == Keys::Data || names::is_secret(name) {
                 mark_scalars(member)
@@ -145,8 +155,13 @@ fn mark_scalars(value: &Value) -> Value {
 
 /// Some resources use the secret that they make as their `id`.
 fn repeats_a_secret(resource: &Value, attribute: &Value) -> bool {
-    let (Some(text), Some(resource)) = (attribute.as_str(), resource.as_object()) else { return false };
-    resource.entries().iter().any(|entry| names::is_credential(&entry.key) && entry.value.as_str() == Some(text))
+    let (Some(text), Some(resource)) = (attribute.as_str(), resource.as_object()) else {
+        return false;
+    };
+    resource
+        .entries()
+        .iter()
+        .any(|entry| names::is_credential(&entry.key) && entry.value.as_str() == Some(text))
 }
 
 fn mark_kubernetes(resource_type: &str, resource: Value) -> Value {
@@ -154,7 +169,9 @@ fn mark_kubernetes(resource_type: &str, resource: Value) -> Value {
         return mark_secret(&resource);
     }
     match resource_type {
-        "kubernetes_token_request_v1" => map_members(&resource, |name, value| value.clone().marked(name == "token")),
+        "kubernetes_token_request_v1" => {
+            map_members(&resource, |name, value| value.clone().marked(name == "token"))
+        }
         "kubernetes_manifest" | "kubernetes_resource" | "kubernetes_resources" => {
             map_members(&resource, |name, value| match name {
                 "manifest" | "object" => mark_object(value),
@@ -167,7 +184,11 @@ fn mark_kubernetes(resource_type: &str, resource: Value) -> Value {
 }
 
 fn mark_object(object: &Value) -> Value {
-    if untyped::gvk(object).is_ok_and(|gvk| gvk.is("", "Secret")) { mark_secret(object) } else { object.clone() }
+    if untyped::gvk(object).is_ok_and(|gvk| gvk.is("", "Secret")) {
+        mark_secret(object)
+    } else {
+        object.clone()
+    }
 }
 
 /// A Secret in the API's shape, or in that of a typed resource.
@@ -182,7 +203,8 @@ fn mark_secret(secret: &Value) -> Value {
 
 /// The provider calls every `yaml_body` sensitive, but kubetf can see what it holds.
 fn mark_kubectl_manifest(resource: Value) -> Value {
-    let may_be_secret = resource.get("kind").and_then(Value::as_str).is_none_or(|kind| kind == "Secret");
+    let may_be_secret =
+        resource.get("kind").and_then(Value::as_str).is_none_or(|kind| kind == "Secret");
     let lists_fields = resource.get("sensitive_fields").is_some_and(|fields| !fields.is_null());
     if !may_be_secret && !lists_fields {
         return resource;
@@ -192,7 +214,11 @@ fn mark_kubectl_manifest(resource: Value) -> Value {
 
 fn map_members(value: &Value, change: impl Fn(&str, &Value) -> Value) -> Value {
     let Some(object) = value.as_object() else { return value.clone() };
-    let entries = object.entries().iter().map(|entry| entry.with_value(change(&entry.key, &entry.value))).collect();
+    let entries = object
+        .entries()
+        .iter()
+        .map(|entry| entry.with_value(change(&entry.key, &entry.value)))
+        .collect();
     let changed = if object.is_map {
         Value::map(entries, object.open, value.origin)
     } else {

@@ -1,4 +1,5 @@
-//! The arguments that steer the provider and are no part of the object. An edit to one still plans an update.
+//! The arguments that steer the provider and are no part of the object. An edit to one still plans
+//! an update.
 
 use kubetf_hcl::ast::ExprKind;
 use kubetf_hcl::{Instance, Span};
@@ -34,19 +35,25 @@ pub struct EditedSetting {
 
 pub fn edited_setting(desired: &Desired, recorded: &Recorded) -> Option<EditedSetting> {
     let instance = &desired.instance;
-    let is_edited = |name: &str, default: Option<Node>| is_edited(instance, recorded, name, default);
+    let is_edited =
+        |name: &str, default: Option<Node>| is_edited(instance, recorded, name, default);
     let name = match desired.family {
         Family::Manifest => MANIFEST.into_iter().find(|name| is_edited(name, Some(Node::Null))),
         Family::Kubectl if has_new_text(instance, recorded) => Some("yaml_body"),
         Family::Kubectl => {
-            let flag = KUBECTL.into_iter().find(|(name, default)| is_edited(name, Some(Node::Bool(*default))));
+            let flag = KUBECTL
+                .into_iter()
+                .find(|(name, default)| is_edited(name, Some(Node::Bool(*default))));
             let list = || KUBECTL_LISTS.into_iter().find(|name| is_edited(name, Some(Node::Null)));
             flag.map(|(name, _)| name).or_else(list)
         }
         Family::Typed | Family::Partial => {
             let fields = schema::resource(&instance.address.resource_type)?.block().fields.iter();
-            let mut settings = fields.filter(|field| field.is(Trait::ProviderOnly) && !field.is_block());
-            settings.find(|field| is_edited(field.name, field.default.clone())).map(|field| field.name)
+            let mut settings =
+                fields.filter(|field| field.is(Trait::ProviderOnly) && !field.is_block());
+            settings
+                .find(|field| is_edited(field.name, field.default.clone()))
+                .map(|field| field.name)
         }
     }?;
     Some(EditedSetting {
@@ -73,16 +80,22 @@ fn is_edited(instance: &Instance, recorded: &Recorded, name: &str, default: Opti
     }
 }
 
-/// A new comment is an edit too. Only text that is written in place counts, since a data source may have reformatted
-/// any other in a way that kubetf does not follow.
+/// A new comment is an edit too. Only text that is written in place counts, since a data source may
+/// have reformatted any other in a way that kubetf does not follow.
 fn has_new_text(instance: &Instance, recorded: &Recorded) -> bool {
-    let is_in_place = instance.block.body.attribute("yaml_body").is_some_and(|argument| match &argument.value.kind {
-        ExprKind::String(_) => true,
-        ExprKind::Template(parts) => parts.len() > 1,
-        ExprKind::Call(call) => matches!(call.name.text.as_str(), "file" | "templatefile"),
-        _ => false,
+    let is_in_place = instance.block.body.attribute("yaml_body").is_some_and(|argument| {
+        match &argument.value.kind {
+            ExprKind::String(_) => true,
+            ExprKind::Template(parts) => parts.len() > 1,
+            ExprKind::Call(call) => matches!(call.name.text.as_str(), "file" | "templatefile"),
+            _ => false,
+        }
     });
     let now = instance.body.get("yaml_body").and_then(|text| text.as_str());
     let before = recorded.attributes.get("yaml_body").and_then(Node::as_str);
-    is_in_place && !kubectl::ignores(instance, "yaml_body") && now.is_some() && before.is_some() && now != before
+    is_in_place
+        && !kubectl::ignores(instance, "yaml_body")
+        && now.is_some()
+        && before.is_some()
+        && now != before
 }

@@ -33,15 +33,17 @@ impl State {
         })
     }
 
-    /// Marks the attributes of these instances that hold a secret which Terraform passed on without a mark,
-    /// such as a sensitive output of another state.
+    /// Marks the attributes of these instances that hold a secret which Terraform passed on without
+    /// a mark, such as a sensitive output of another state.
     pub fn mark_copies_of_secrets(&mut self, addresses: &[Address]) {
         if addresses.is_empty() {
             return;
         }
         let secrets = sensitivity::unmarked_secrets(self);
         for address in addresses {
-            let Some(recorded) = self.instances.get_mut(address).and_then(Arc::get_mut) else { continue };
+            let Some(recorded) = self.instances.get_mut(address).and_then(Arc::get_mut) else {
+                continue;
+            };
             for (name, value) in recorded.attributes.entries() {
                 if !holds_any(value, &secrets) {
                     continue;
@@ -75,11 +77,13 @@ pub struct Recorded {
     /// The provider configuration's alias.
     pub provider_alias: Option<SmolStr>,
     pub tainted: bool,
-    /// Dynamic values are bare, without their `type`. Of a manifest's `object` the null members are left out.
+    /// Dynamic values are bare, without their `type`. Of a manifest's `object` the null members are
+    /// left out.
     pub attributes: Node,
     /// The top-level attributes that hold something sensitive.
     pub sensitive: Vec<SmolStr>,
-    /// Where in those attributes, as keys without list positions. One that has no path here is sensitive as a whole.
+    /// Where in those attributes, as keys without list positions. One that has no path here is
+    /// sensitive as a whole.
     pub sensitive_paths: Vec<FieldPath>,
     pub identity: Node,
 }

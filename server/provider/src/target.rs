@@ -1,4 +1,5 @@
-//! The cluster and the credentials that a provider configuration names, by the provider's own rules.
+//! The cluster and the credentials that a provider configuration names, by the provider's own
+//! rules.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,8 @@ use serde_json::{Map, Value as Json, json};
 const SELECTORS: [&str; 4] = ["config_path", "config_paths", "config_context", "load_config_file"];
 const PARTLY_KNOWN_BLOCK: &str = "the provider block cannot be read whole";
 
-/// The provider loads the kubeconfigs, selects from them, and lays the other settings over the result.
+/// The provider loads the kubeconfigs, selects from them, and lays the other settings over the
+/// result.
 #[derive(Clone, Default, PartialEq)]
 pub struct Target {
     pub kubeconfigs: Vec<PathBuf>,
@@ -49,7 +51,12 @@ impl Environment {
 
 impl Target {
     /// `body` is `None` where there is no `provider` block.
-    pub fn of(provider: &ProviderAddress, body: Option<&Value>, root: &Path, environment: &Environment) -> Target {
+    pub fn of(
+        provider: &ProviderAddress,
+        body: Option<&Value>,
+        root: &Path,
+        environment: &Environment,
+    ) -> Target {
         let mut reader = Reader::new(body, root, environment);
         reader.read_user();
         reader.read_cluster();
@@ -62,11 +69,22 @@ impl Target {
         reader.target
     }
 
-    /// The same for the Helm provider, whose version 2 picks its kubeconfigs as the Kubernetes provider does.
-    pub fn of_helm(body: Option<&Value>, is_version_2: bool, root: &Path, environment: &Environment) -> Target {
+    /// The same for the Helm provider, whose version 2 picks its kubeconfigs as the Kubernetes
+    /// provider does.
+    pub fn of_helm(
+        body: Option<&Value>,
+        is_version_2: bool,
+        root: &Path,
+        environment: &Environment,
+    ) -> Target {
         let is_whole = body.is_none_or(|body| body.as_object().is_some_and(|object| !object.open));
-        let mut reader = Reader::new(if is_whole { body.and_then(helm_connection) } else { body }, root, environment);
-        reader.is_sensitive |= body.and_then(|body| body.get("kubernetes")).is_some_and(|it| it.sensitive);
+        let mut reader = Reader::new(
+            if is_whole { body.and_then(helm_connection) } else { body },
+            root,
+            environment,
+        );
+        reader.is_sensitive |=
+            body.and_then(|body| body.get("kubernetes")).is_some_and(|it| it.sensitive);
         reader.read_user();
         reader.read_cluster();
         if is_version_2 {
@@ -80,7 +98,9 @@ impl Target {
 
     /// Whether a kubeconfig may have a say in where the provider goes, or as whom.
     pub fn may_read_kubeconfig(&self) -> bool {
-        let is_hidden = |(name, why): &(&str, String)| name.starts_with("config_path") || why == PARTLY_KNOWN_BLOCK;
+        let is_hidden = |(name, why): &(&str, String)| {
+            name.starts_with("config_path") || why == PARTLY_KNOWN_BLOCK
+        };
         !self.kubeconfigs.is_empty() || self.unknown.iter().any(is_hidden)
     }
 
@@ -95,9 +115,14 @@ impl Target {
         self.first_unknown(|_| true)
     }
 
-    /// An argument with which the block goes beyond picking a context: it names a host, a program or credentials.
+    /// An argument with which the block goes beyond picking a context: it names a host, a program
+    /// or credentials.
     pub fn own_setting(&self) -> Option<&'static str> {
-        self.written.iter().copied().filter(|name| !SELECTORS.contains(name)).min_by_key(|name| *name != "host")
+        self.written
+            .iter()
+            .copied()
+            .filter(|name| !SELECTORS.contains(name))
+            .min_by_key(|name| *name != "host")
     }
 
     fn first_unknown(&self, counts: impl Fn(&'static str) -> bool) -> Option<String> {
@@ -134,7 +159,13 @@ impl<'a> Reader<'a> {
         if body.is_some_and(|body| body.as_object().is_none_or(|object| object.open)) {
             target.unknown.push(("host", PARTLY_KNOWN_BLOCK.into()));
         }
-        Reader { body, is_sensitive: body.is_some_and(|body| body.sensitive), root, environment, target }
+        Reader {
+            body,
+            is_sensitive: body.is_some_and(|body| body.sensitive),
+            root,
+            environment,
+            target,
+        }
     }
 
     fn read_user(&mut self) {
@@ -152,43 +183,59 @@ impl<'a> Reader<'a> {
 
     fn read_cluster(&mut self) {
         let fields = [
-            ("certificate-authority-data", self.pem("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA")),
-            ("insecure-skip-tls-verify", self.flag("insecure", "KUBE_INSECURE").filter(|&on| on).map(Json::from)),
-            ("tls-server-name", self.text("tls_server_name", &["KUBE_TLS_SERVER_NAME"]).map(Json::from)),
+            (
+                "certificate-authority-data",
+                self.pem("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA"),
+            ),
+            (
+                "insecure-skip-tls-verify",
+                self.flag("insecure", "KUBE_INSECURE").filter(|&on| on).map(Json::from),
+            ),
+            (
+                "tls-server-name",
+                self.text("tls_server_name", &["KUBE_TLS_SERVER_NAME"]).map(Json::from),
+            ),
             ("proxy-url", self.text("proxy_url", &["KUBE_PROXY_URL"]).map(Json::from)),
         ];
         self.target.cluster = present(fields);
         let host = self.text("host", &["KUBE_HOST"]);
         let Target { cluster, user, unknown, .. } = &self.target;
-        let has_tls =
-            ["certificate-authority-data", "insecure-skip-tls-verify"].iter().any(|key| cluster.contains_key(*key))
-                || user.contains_key("client-certificate-data")
-                || unknown.iter().any(|(name, _)| name.ends_with("_certificate"));
+        let has_tls = ["certificate-authority-data", "insecure-skip-tls-verify"]
+            .iter()
+            .any(|key| cluster.contains_key(*key))
+            || user.contains_key("client-certificate-data")
+            || unknown.iter().any(|(name, _)| name.ends_with("_certificate"));
         let scheme = if has_tls { "https" } else { "http" };
-        self.target.host = host.map(|host| if host.contains("://") { host } else { format!("{scheme}://{host}") });
+        self.target.host =
+            host.map(|host| if host.contains("://") { host } else { format!("{scheme}://{host}") });
     }
 
     /// Unlike kubectl, this provider ignores `KUBECONFIG` and has no default file.
     fn read_files(&mut self) {
         let listed = self.listed_files();
-        let variables: &[_] = if self.target.written.contains(&"config_paths") { &[] } else { &["KUBE_CONFIG_PATH"] };
-        self.target.kubeconfigs = self.text("config_path", variables).map_or(listed, |path| vec![self.resolve(&path)]);
+        let variables: &[_] =
+            if self.target.written.contains(&"config_paths") { &[] } else { &["KUBE_CONFIG_PATH"] };
+        self.target.kubeconfigs =
+            self.text("config_path", variables).map_or(listed, |path| vec![self.resolve(&path)]);
     }
 
-    /// `config_path` has a default here, so `config_paths` counts only where that is set to nothing.
+    /// `config_path` has a default here, so `config_paths` counts only where that is set to
+    /// nothing.
     fn read_kubectl_files(&mut self) {
         let loads = self.flag("load_config_file", "KUBE_LOAD_CONFIG_FILE").unwrap_or(true);
         if !loads || self.target.written.contains(&"exec") {
             return;
         }
-        self.target.kubeconfigs = match self.text("config_path", &["KUBE_CONFIG", "KUBECONFIG", "KUBE_CONFIG_PATH"]) {
-            Some(path) => vec![self.resolve(&path)],
-            None if self.target.written.contains(&"config_path") => self.listed_files(),
-            None => vec![self.resolve("~/.kube/config")],
-        };
+        self.target.kubeconfigs =
+            match self.text("config_path", &["KUBE_CONFIG", "KUBECONFIG", "KUBE_CONFIG_PATH"]) {
+                Some(path) => vec![self.resolve(&path)],
+                None if self.target.written.contains(&"config_path") => self.listed_files(),
+                None => vec![self.resolve("~/.kube/config")],
+            };
     }
 
-    /// Version 3 merges `config_path` with `config_paths`, and lets `KUBE_CONFIG_PATHS` replace both.
+    /// Version 3 merges `config_path` with `config_paths`, and lets `KUBE_CONFIG_PATHS` replace
+    /// both.
     fn read_helm_files(&mut self) {
         let single = self.text("config_path", &["KUBE_CONFIG_PATH"]).map(|path| self.resolve(path));
         let listed = self.listed_files();
@@ -199,12 +246,16 @@ impl<'a> Reader<'a> {
     }
 
     fn files_of_variable(&self) -> Vec<PathBuf> {
-        let paths = self.environment.get("KUBE_CONFIG_PATHS").into_iter().flat_map(std::env::split_paths);
+        let paths =
+            self.environment.get("KUBE_CONFIG_PATHS").into_iter().flat_map(std::env::split_paths);
         paths.filter(|path| !path.as_os_str().is_empty()).map(|path| self.resolve(path)).collect()
     }
 
     fn listed_files(&mut self) -> Vec<PathBuf> {
-        let written = self.argument("config_paths").map(|paths| self.texts("config_paths", paths)).unwrap_or_default();
+        let written = self
+            .argument("config_paths")
+            .map(|paths| self.texts("config_paths", paths))
+            .unwrap_or_default();
         if written.is_empty() {
             return self.files_of_variable();
         }
@@ -221,22 +272,29 @@ impl<'a> Reader<'a> {
         let mut text = |key| self.text_of("exec", block.get(key)?);
         let (api_version, command) = (text("api_version"), text("command")?);
         // A bare name is looked up in `PATH`.
-        let command =
-            if Path::new(&command).components().count() > 1 { self.root.join(command) } else { command.into() };
+        let command = if Path::new(&command).components().count() > 1 {
+            self.root.join(command)
+        } else {
+            command.into()
+        };
         let args = block.get("args").map(|args| self.texts("exec", args));
-        let variables = block.get("env").and_then(Value::as_object).into_iter().flat_map(|env| env.entries());
+        let variables =
+            block.get("env").and_then(Value::as_object).into_iter().flat_map(|env| env.entries());
         let env: Vec<_> = variables
-            .filter_map(|entry| Some(json!({ "name": entry.key, "value": self.text_of("exec", &entry.value)? })))
+            .filter_map(|entry| {
+                Some(json!({ "name": entry.key, "value": self.text_of("exec", &entry.value)? }))
+            })
             .collect();
-        Some(json!({ "apiVersion": api_version, "command": command.to_string_lossy(), "args": args, "env": env }))
+        Some(
+            json!({ "apiVersion": api_version, "command": command.to_string_lossy(), "args": args, "env": env }),
+        )
     }
 
     /// The value, if the block sets the argument and all of it is known.
     fn argument(&mut self, name: &'static str) -> Option<&'a Value> {
-        let value = self
-            .body?
-            .get(name)
-            .filter(|value| !value.is_null() && value.as_items().is_none_or(|items| !items.is_empty()))?;
+        let value = self.body?.get(name).filter(|value| {
+            !value.is_null() && value.as_items().is_none_or(|items| !items.is_empty())
+        })?;
         self.target.written.push(name);
         let Some(why) = value.unknown_reason() else { return Some(value) };
         self.target.unknown.push((name, why.text.into()));
@@ -248,13 +306,18 @@ impl<'a> Reader<'a> {
         match self.argument(name) {
             Some(value) => self.text_of(name, value).filter(|text| !text.is_empty()),
             None if self.target.written.contains(&name) => None,
-            None => variables.iter().find_map(|variable| self.environment.get(variable)).map(String::from),
+            None => variables
+                .iter()
+                .find_map(|variable| self.environment.get(variable))
+                .map(String::from),
         }
     }
 
     fn text_of(&mut self, name: &'static str, value: &Value) -> Option<String> {
         let Ok(Some(text)) = types::to_text(value) else {
-            self.target.unknown.extend((!value.is_null()).then(|| (name, "it is not a string".into())));
+            self.target
+                .unknown
+                .extend((!value.is_null()).then(|| (name, "it is not a string".into())));
             return None;
         };
         if (value.sensitive || self.is_sensitive) && !text.is_empty() {
@@ -268,7 +331,8 @@ impl<'a> Reader<'a> {
     }
 
     fn flag(&mut self, name: &'static str, variable: &str) -> Option<bool> {
-        self.text(name, &[variable]).map(|text| matches!(text.to_lowercase().as_str(), "true" | "t" | "1"))
+        self.text(name, &[variable])
+            .map(|text| matches!(text.to_lowercase().as_str(), "true" | "t" | "1"))
     }
 
     fn pem(&mut self, name: &'static str, variable: &str) -> Option<Json> {
@@ -294,9 +358,15 @@ mod tests {
     use crate::convert::from_node;
 
     fn helm(body: Json, is_version_2: bool, variables: &[(&str, &str)]) -> Target {
-        let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let variables =
+            variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let body = from_node(&serde_json::from_value(body).unwrap());
-        Target::of_helm(Some(&body), is_version_2, Path::new("/project"), &Environment { variables, home: None })
+        Target::of_helm(
+            Some(&body),
+            is_version_2,
+            Path::new("/project"),
+            &Environment { variables, home: None },
+        )
     }
 
     #[test]
@@ -307,15 +377,22 @@ mod tests {
         let object = json!({ "kubernetes": { "config_path": "own" } });
         assert_eq!(helm(object, false, &variables).kubeconfigs, [Path::new("/listed")]);
 
-        let merged =
-            helm(json!({ "kubernetes": { "config_paths": ["/own"] } }), false, &[("KUBE_CONFIG_PATH", "/one")]);
+        let merged = helm(
+            json!({ "kubernetes": { "config_paths": ["/own"] } }),
+            false,
+            &[("KUBE_CONFIG_PATH", "/one")],
+        );
         assert_eq!(merged.kubeconfigs, [Path::new("/one"), Path::new("/own")]);
     }
 
     #[test]
     fn the_helm_providers_plugin_may_be_a_block_or_an_object() {
         for exec in [json!({ "command": "sign-in" }), json!([{ "command": "sign-in" }])] {
-            let target = helm(json!({ "kubernetes": { "host": "https://a.test", "exec": exec } }), false, &[]);
+            let target = helm(
+                json!({ "kubernetes": { "host": "https://a.test", "exec": exec } }),
+                false,
+                &[],
+            );
             assert_eq!(target.user["exec"]["command"], "sign-in");
         }
     }

@@ -1,4 +1,5 @@
-//! Whether the change to a Kubernetes resource reaches the attribute that `replace_triggered_by` names.
+//! Whether the change to a Kubernetes resource reaches the attribute that `replace_triggered_by`
+//! names.
 
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Instance};
@@ -10,7 +11,12 @@ use crate::refresh::Change;
 use crate::state::Recorded;
 
 /// `change` is an update or a replacement. `None` where it cannot be told.
-pub(crate) fn changes(instance: &Instance, recorded: &Recorded, change: Change, attribute: &FieldPath) -> Option<bool> {
+pub(crate) fn changes(
+    instance: &Instance,
+    recorded: &Recorded,
+    change: Change,
+    attribute: &FieldPath,
+) -> Option<bool> {
     let keys: Vec<_> = attribute.0.iter().filter_map(Step::as_key).collect();
     match (keys.as_slice(), change) {
         // The plan of an update keeps the old values, even of those that apply then changes.
@@ -19,13 +25,14 @@ pub(crate) fn changes(instance: &Instance, recorded: &Recorded, change: Change, 
         }
         (["metadata", "name" | "namespace"], Change::Update) => return Some(false),
         // The state may spell a quantity in another way.
-        _ if keys.contains(&"resources") || !instance.lifecycle.ignore_changes.is_empty() => return None,
+        _ if keys.contains(&"resources") || !instance.lifecycle.ignore_changes.is_empty() => {
+            return None;
+        }
         _ => {}
     }
     let now = attribute.0.iter().try_fold(&instance.body, below)?;
     // The state also has the arguments that a block leaves out.
-    let is_blocks =
-        matches!(&now.data, Data::List(list) if matches!(list.kind, ListKind::Blocks | ListKind::OpenBlocks));
+    let is_blocks = matches!(&now.data, Data::List(list) if matches!(list.kind, ListKind::Blocks | ListKind::OpenBlocks));
     if is_blocks || matches!(attribute.0.last(), Some(Step::Index(_))) {
         return None;
     }

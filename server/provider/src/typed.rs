@@ -1,7 +1,8 @@
 //! The typed resources of hashicorp/kubernetes, all driven by one table: see [`schema`].
 //!
-//! A body is first held against the provider's schema (`arguments`), then given the API's shape (`expand`). Against a
-//! live object `compare` finds what a plan would show, and `update` what an apply would send.
+//! A body is first held against the provider's schema (`arguments`), then given the API's shape
+//! (`expand`). Against a live object `compare` finds what a plan would show, and `update` what an
+//! apply would send.
 
 mod arguments;
 mod compare;
@@ -52,14 +53,17 @@ pub fn successor(resource_type: &str) -> Option<&'static str> {
     schema::resource(resource_type)?.successor
 }
 
-/// Whether creating the resource succeeds though the object exists, and destroying it deletes nothing.
+/// Whether creating the resource succeeds though the object exists, and destroying it deletes
+/// nothing.
 pub(crate) fn adopts(resource_type: &str) -> bool {
-    schema::resource(resource_type).is_some_and(|resource| !matches!(resource.role, Role::Owns | Role::Unread))
+    schema::resource(resource_type)
+        .is_some_and(|resource| !matches!(resource.role, Role::Owns | Role::Unread))
 }
 
 /// Whether the resource manages only part of an object that something else creates.
 pub fn is_partial(resource_type: &str) -> bool {
-    schema::resource(resource_type).is_some_and(|resource| matches!(resource.role, Role::Part | Role::Adopts))
+    schema::resource(resource_type)
+        .is_some_and(|resource| matches!(resource.role, Role::Part | Role::Adopts))
 }
 
 /// For a top-level field, or one of `metadata`.
@@ -71,26 +75,32 @@ pub(crate) fn ignores_identity(desired: &Desired, path: &FieldPath) -> bool {
 
 /// Where the object of a `kubernetes_env` has the name of its container.
 pub fn container_name(desired: &Desired) -> Option<FieldPath> {
-    let resource = schema::resource(&desired.instance.address.resource_type).filter(|it| it.role == Role::Part)?;
+    let resource = schema::resource(&desired.instance.address.resource_type)
+        .filter(|it| it.role == Role::Part)?;
     let env = resource.block().fields.iter().find(|field| field.name == "env")?;
     Some(part::place(env, &desired.instance.body)?.parent()?.key("name"))
 }
 
 /// Whether a plan never looks at the live object.
 pub fn is_unread(resource_type: &str) -> bool {
-    schema::resource(resource_type).is_some_and(|resource| matches!(resource.role, Role::Unread | Role::Request))
+    schema::resource(resource_type)
+        .is_some_and(|resource| matches!(resource.role, Role::Unread | Role::Request))
 }
 
 /// Whether the type has a nested block at this path of block types.
 pub fn is_block(resource_type: &str, path: &[&str]) -> bool {
     let top = schema::resource(resource_type).map(Resource::block);
-    let nested = |block: &schema::Block, name: &&str| block.field(name).filter(|field| field.is_block())?.nested();
+    let nested = |block: &schema::Block, name: &&str| {
+        block.field(name).filter(|field| field.is_block())?.nested()
+    };
     top.and_then(|top| path.iter().try_fold(top, nested)).is_some()
 }
 
 pub(crate) fn field_manager(desired: &Desired) -> SmolStr {
     match resource_of(&desired.instance) {
-        Some(resource) if resource.role == Role::Part => part::field_manager(&desired.instance.body),
+        Some(resource) if resource.role == Role::Part => {
+            part::field_manager(&desired.instance.body)
+        }
         _ => SmolStr::new_static(update::MANAGER),
     }
 }
@@ -118,7 +128,8 @@ pub(crate) fn desire(instance: &Arc<Instance>, provider_version: Version) -> Des
         written = part::arrange(resource, &body, &written);
     }
     let gvk = gvk(resource, &body);
-    let family = if is_partial(&instance.address.resource_type) { Family::Partial } else { Family::Typed };
+    let family =
+        if is_partial(&instance.address.resource_type) { Family::Partial } else { Family::Typed };
     let written = with_kind(&written, &gvk, &body);
     desired(family, gvk, written, faults)
 }
@@ -150,7 +161,8 @@ fn gvk(resource: &Resource, body: &Value) -> Result<Gvk, SmolStr> {
 /// A kind that an argument gives keeps that argument's place.
 fn with_kind(written: &Value, gvk: &Result<Gvk, SmolStr>, body: &Value) -> Value {
     let (Some(object), Ok(gvk)) = (written.as_object(), gvk) else { return written.clone() };
-    let named = [("apiVersion", "api_version", gvk.api_version()), ("kind", "kind", gvk.kind.clone())];
+    let named =
+        [("apiVersion", "api_version", gvk.api_version()), ("kind", "kind", gvk.kind.clone())];
     let named = named.map(|(key, argument, text)| match body.entry(argument) {
         Some(entry) => kubetf_hcl::Entry { key: key.into(), ..entry.clone() },
         None => unwritten(key, Value::string(text, Span::NOWHERE)),

@@ -1,5 +1,5 @@
-//! The configured values that cannot be held against the cluster: those that are unknown, and those that rest on an
-//! assumption.
+//! The configured values that cannot be held against the cluster: those that are unknown, and those
+//! that rest on an assumption.
 
 use kubetf_hcl::{Instance, Reason, Span, Value};
 use kubetf_kubernetes::{FieldPath, Kind};
@@ -26,7 +26,11 @@ impl Uncompared {
 }
 
 /// Without what `ignore_changes` keeps out of the plan.
-pub fn uncompared(desired: &Desired, kind: Option<&Kind>, recorded: Option<&Recorded>) -> Vec<Uncompared> {
+pub fn uncompared(
+    desired: &Desired,
+    kind: Option<&Kind>,
+    recorded: Option<&Recorded>,
+) -> Vec<Uncompared> {
     let instance = &desired.instance;
     let is_certain = instance.body.is_wholly_known() && instance.assumptions.is_empty();
     if is_certain || instance.lifecycle.ignore_changes.iter().any(Vec::is_empty) {
@@ -37,8 +41,14 @@ pub fn uncompared(desired: &Desired, kind: Option<&Kind>, recorded: Option<&Reco
         Family::Manifest | Family::Kubectl => untyped(desired, kind),
     };
     // Another `count` or `for_each` may take the instance away.
-    if let Some(assumption) = instance.assumptions.iter().find(|assumption| assumption.span.is_nowhere()) {
-        found.push(Uncompared { path: FieldPath::default(), reason: assumption.reason.clone().into(), replaces: true });
+    if let Some(assumption) =
+        instance.assumptions.iter().find(|assumption| assumption.span.is_nowhere())
+    {
+        found.push(Uncompared {
+            path: FieldPath::default(),
+            reason: assumption.reason.clone().into(),
+            replaces: true,
+        });
     }
     found
 }
@@ -49,7 +59,8 @@ pub(crate) fn reason(instance: &Instance, value: &Value, expression: Span) -> Op
 }
 
 fn assumed_in(instance: &Instance, expression: Span) -> Option<Reason> {
-    let mut assumptions = instance.assumptions.iter().filter(|assumption| !assumption.span.is_nowhere());
+    let mut assumptions =
+        instance.assumptions.iter().filter(|assumption| !assumption.span.is_nowhere());
     Some(assumptions.find(|assumption| expression.contains(assumption.span))?.reason.clone().into())
 }
 
@@ -59,8 +70,10 @@ pub(crate) fn assumed_identity(desired: &Desired) -> Option<Reason> {
     let whole = ["manifest", "yaml_body"].into_iter().find_map(|name| instance.body.entry(name));
     let metadata = desired.written.entry("metadata")?;
     ["name", "namespace"].into_iter().find_map(|name| {
-        // The field may be written in a local or a file, and then only an expression around it is in this block.
-        let mut entries = [Some(metadata.value.entry(name)?), Some(metadata), whole].into_iter().flatten();
+        // The field may be written in a local or a file, and then only an expression around it is
+        // in this block.
+        let mut entries =
+            [Some(metadata.value.entry(name)?), Some(metadata), whole].into_iter().flatten();
         let innermost = entries.find(|entry| instance.block.span.contains(entry.value_span))?;
         assumed_in(instance, innermost.value_span)
     })
@@ -79,12 +92,17 @@ fn untyped(desired: &Desired, kind: Option<&Kind>) -> Vec<Uncompared> {
             found.push(Uncompared { path: FieldPath::default(), reason, replaces: false });
         }
     }
-    let Some(entry) = instance.body.entry(main).filter(|_| !kubectl::ignores(instance, main)) else { return found };
+    let Some(entry) = instance.body.entry(main).filter(|_| !kubectl::ignores(instance, main))
+    else {
+        return found;
+    };
 
     let mut unknown = Vec::new();
     unknown_fields(&desired.written, &mut FieldPath::default(), &mut unknown);
     if is_manifest {
-        unknown.retain(|(path, _)| !manifest::ignored_paths(instance).any(|ignored| path.starts_with(&ignored)));
+        unknown.retain(|(path, _)| {
+            !manifest::ignored_paths(instance).any(|ignored| path.starts_with(&ignored))
+        });
     } else if unknown.is_empty() {
         // It may be in a comment, which is still a change to the text.
         unknown.extend(entry.value.unknown_reason().map(|reason| (FieldPath::default(), reason)));
@@ -94,9 +112,11 @@ fn untyped(desired: &Desired, kind: Option<&Kind>) -> Vec<Uncompared> {
         false => arguments::flag(&instance.body, "force_new") == Some(true),
     };
     for (path, mut reason) in unknown {
-        let identity = ["apiVersion", "kind", "metadata.name", "metadata.namespace"].map(FieldPath::dotted);
+        let identity =
+            ["apiVersion", "kind", "metadata.name", "metadata.namespace"].map(FieldPath::dotted);
         let may_be_identity = identity.iter().any(|field| field.starts_with(&path));
-        // kubectl_manifest does not read a body that is partly unknown, and a part above the name may be known to Terraform.
+        // kubectl_manifest does not read a body that is partly unknown, and a part above the name
+        // may be known to Terraform.
         if may_be_identity && !always_replaces && !(is_manifest && identity.contains(&path)) {
             reason.is_after_apply = false;
         }

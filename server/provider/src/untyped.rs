@@ -14,7 +14,9 @@ const SERVER_METADATA: [&str; 6] =
 pub(crate) fn gvk(written: &Value) -> Result<Gvk, SmolStr> {
     let part = |name: &str| match (&written.data, written.get(name).map(|value| &value.data)) {
         (_, Some(Data::String(text))) => Ok(text.text.clone()),
-        (Data::Unknown(unknown), _) | (_, Some(Data::Unknown(unknown))) => Err(unknown.reason.text.clone()),
+        (Data::Unknown(unknown), _) | (_, Some(Data::Unknown(unknown))) => {
+            Err(unknown.reason.text.clone())
+        }
         _ => Err(format_smolstr!("`{name}` is not known")),
     };
     Ok(Gvk::new(&part("apiVersion")?, &part("kind")?))
@@ -26,7 +28,14 @@ pub(crate) fn identity_faults(desired: &Desired) -> Vec<Fault> {
     let object = match &desired.written.data {
         Data::Object(object) if !object.open => object,
         Data::Object(_) | Data::Unknown(_) => return Vec::new(),
-        other => return vec![Fault::at(desired, &root, FaultKind::WrongType, not_an_object(&desired.instance, other))],
+        other => {
+            return vec![Fault::at(
+                desired,
+                &root,
+                FaultKind::WrongType,
+                not_an_object(&desired.instance, other),
+            )];
+        }
     };
     let fault = |name: &str| {
         let path = root.key(name);
@@ -36,10 +45,19 @@ pub(crate) fn identity_faults(desired: &Desired) -> Vec<Fault> {
             None | Some(Data::Null) => Some(absent(desired, name)),
             Some(Data::String(_) | Data::Unknown(_)) => None,
             Some(_) if name == "metadata" => None,
-            Some(_) => Some(Fault::at(desired, &path, FaultKind::WrongType, format!("`{name}` must be a string"))),
+            Some(_) => Some(Fault::at(
+                desired,
+                &path,
+                FaultKind::WrongType,
+                format!("`{name}` must be a string"),
+            )),
         }
     };
-    ["apiVersion", "kind", "metadata"].into_iter().filter_map(fault).chain(unnamed(desired)).collect()
+    ["apiVersion", "kind", "metadata"]
+        .into_iter()
+        .filter_map(fault)
+        .chain(unnamed(desired))
+        .collect()
 }
 
 /// The API would make a name up, but an apply must say which object it is about.
@@ -48,15 +66,21 @@ fn unnamed(desired: &Desired) -> Option<Fault> {
     let is_set = |name| arguments::set(metadata, name).is_some();
     (!metadata.as_object()?.open && is_set("generateName") && !is_set("name")).then(|| {
         let resource_type = &desired.instance.address.resource_type;
-        let message = format!("{resource_type} needs `metadata.name`: it cannot apply with `generateName` alone");
+        let message = format!(
+            "{resource_type} needs `metadata.name`: it cannot apply with `generateName` alone"
+        );
         Fault::at(desired, &FieldPath::dotted("metadata.name"), FaultKind::MissingField, message)
     })
 }
 
 fn not_an_object(instance: &Instance, data: &Data) -> String {
     match (instance.address.resource_type.as_str(), data) {
-        ("kubernetes_manifest", Data::String(_)) => "`manifest` must be an object: pass YAML through `yamldecode`",
-        ("kubernetes_manifest", _) => "`manifest` must be one object, with `apiVersion`, `kind` and `metadata`",
+        ("kubernetes_manifest", Data::String(_)) => {
+            "`manifest` must be an object: pass YAML through `yamldecode`"
+        }
+        ("kubernetes_manifest", _) => {
+            "`manifest` must be one object, with `apiVersion`, `kind` and `metadata`"
+        }
         _ => "`yaml_body` must hold one YAML mapping, with `apiVersion`, `kind` and `metadata`",
     }
     .to_owned()
@@ -65,13 +89,21 @@ fn not_an_object(instance: &Instance, data: &Data) -> String {
 fn absent(desired: &Desired, name: &str) -> Fault {
     let root = FieldPath::default();
     let keys = desired.written.as_object().map(|object| object.entries()).unwrap_or_default();
-    let others = keys.iter().map(|entry| entry.key.as_str()).filter(|key| *key != name && *key != "data");
+    let others =
+        keys.iter().map(|entry| entry.key.as_str()).filter(|key| *key != name && *key != "data");
     match nearest(name, others) {
         Some(key) => {
-            let message = format!("`{key}` is not a field of a Kubernetes object; did you mean `{name}`?");
-            Fault::at(desired, &root.key(key), FaultKind::UnknownField, message).mended([Mend::Rename(name.into())])
+            let message =
+                format!("`{key}` is not a field of a Kubernetes object; did you mean `{name}`?");
+            Fault::at(desired, &root.key(key), FaultKind::UnknownField, message)
+                .mended([Mend::Rename(name.into())])
         }
-        None => Fault::at(desired, &root.key(name), FaultKind::MissingField, format!("the object has no `{name}`")),
+        None => Fault::at(
+            desired,
+            &root.key(name),
+            FaultKind::MissingField,
+            format!("the object has no `{name}`"),
+        ),
     }
 }
 

@@ -40,22 +40,35 @@ fn no_conditions(condition: &Value, kind: &Kind) -> Option<Fault> {
         Some(status) => status.preserve_unknown || status.member("conditions").is_some(),
         None => kind.schema.preserve_unknown,
     };
-    (!may_have).then(|| fault(condition.origin, format!("a {} has no `status.conditions`, {TIMES_OUT}", kind.gvk.kind)))
+    (!may_have).then(|| {
+        fault(
+            condition.origin,
+            format!("a {} has no `status.conditions`, {TIMES_OUT}", kind.gvk.kind),
+        )
+    })
 }
 
 fn type_fault(condition: &Value, kind: &Kind) -> Option<Fault> {
     let (_, name, types) = CONDITIONS.iter().find(|(group, name, _)| kind.gvk.is(group, name))?;
     let entry = condition.entry("type")?;
     // A name with a domain is an add-on's.
-    let written = entry.value.as_str().filter(|written| !types.contains(written) && !written.contains('/'))?;
-    let message = format!("a {name} has no condition {written}, only {}, {TIMES_OUT}", types.join(", "));
+    let written = entry
+        .value
+        .as_str()
+        .filter(|written| !types.contains(written) && !written.contains('/'))?;
+    let message =
+        format!("a {name} has no condition {written}, only {}, {TIMES_OUT}", types.join(", "));
     let meant = nearest(written, types.iter().copied()).unwrap_or(types[0]);
     Some(fault(entry.key_span, message).mended([Mend::Set(meant.into())]))
 }
 
 fn status_fault(condition: &Value) -> Option<Fault> {
     let status = condition.entry("status")?;
-    let written = status.value.as_str().map(str::to_owned).or_else(|| Some(status.value.as_bool()?.to_string()))?;
+    let written = status
+        .value
+        .as_str()
+        .map(str::to_owned)
+        .or_else(|| Some(status.value.as_bool()?.to_string()))?;
     let meant = ["True", "False", "Unknown"]
         .into_iter()
         .find(|meant| meant.eq_ignore_ascii_case(&written) && *meant != written)?;

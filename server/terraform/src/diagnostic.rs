@@ -41,8 +41,10 @@ impl Diagnostic {
         let after = stderr.split_once(&diagnostic.summary).map_or("", |(_, after)| after);
         let first = after.split("\nError: ").next().unwrap_or_default();
         // An indented paragraph quotes the source.
-        let paragraphs: Vec<_> =
-            first.split("\n\n").filter(|it| !it.trim_start_matches('\n').starts_with(' ')).collect();
+        let paragraphs: Vec<_> = first
+            .split("\n\n")
+            .filter(|it| !it.trim_start_matches('\n').starts_with(' '))
+            .collect();
         diagnostic.detail = paragraphs.join("\n\n").trim().to_owned();
         diagnostic
     }
@@ -55,10 +57,14 @@ impl Diagnostic {
         self.range.as_ref()
     }
 
-    /// Errors about a provider's inconsistent plan or result name their resource only in the detail.
+    /// Errors about a provider's inconsistent plan or result name their resource only in the
+    /// detail.
     pub fn address(&self) -> Option<&str> {
         let named = |(before, after)| Some(self.detail.strip_prefix(before)?.split_once(after)?.0);
-        let forms = [("When applying changes to ", ", provider "), ("When expanding the plan for ", " to include ")];
+        let forms = [
+            ("When applying changes to ", ", provider "),
+            ("When expanding the plan for ", " to include "),
+        ];
         self.address.as_deref().or_else(|| forms.into_iter().find_map(named))
     }
 
@@ -68,17 +74,31 @@ impl Diagnostic {
         if let Some(holder) = self.lock_holder() {
             return holder;
         }
-        let detail = self.detail.split("\n\nThis is a bug in the provider").next().unwrap_or_default();
-        let whole = if detail.is_empty() { self.summary.clone() } else { format!("{}: {detail}", self.summary) };
+        let detail =
+            self.detail.split("\n\nThis is a bug in the provider").next().unwrap_or_default();
+        let whole = if detail.is_empty() {
+            self.summary.clone()
+        } else {
+            format!("{}: {detail}", self.summary)
+        };
         let line = whole.split_whitespace().collect::<Vec<_>>().join(" ");
-        if line.len() > LONGEST { format!("{}…", &line[..line.floor_char_boundary(LONGEST)]) } else { line }
+        if line.len() > LONGEST {
+            format!("{}…", &line[..line.floor_char_boundary(LONGEST)])
+        } else {
+            line
+        }
     }
 
     pub(crate) fn in_full(&self) -> String {
-        let place = self.range.as_ref().map(|it| format!(" at {}:{}", it.filename.display(), it.start.line));
+        let place = self
+            .range
+            .as_ref()
+            .map(|it| format!(" at {}:{}", it.filename.display(), it.start.line));
         let address = self.address.as_ref().map(|address| format!(" in {address}"));
         let (place, address) = (place.unwrap_or_default(), address.unwrap_or_default());
-        format!("{}{address}{place}: {}\n{}", self.severity, self.summary, self.detail).trim_end().to_owned()
+        format!("{}{address}{place}: {}\n{}", self.severity, self.summary, self.detail)
+            .trim_end()
+            .to_owned()
     }
 
     /// An error in a resource may say anything, as a provisioner's output is part of it.
@@ -95,7 +115,8 @@ impl Diagnostic {
 
     fn lock_holder(&self) -> Option<String> {
         let (_, info) = self.detail.split_once("Lock Info:")?;
-        let field = |name: &str| Some(info.lines().find_map(|line| line.trim().strip_prefix(name))?.trim());
+        let field =
+            |name: &str| Some(info.lines().find_map(|line| line.trim().strip_prefix(name))?.trim());
         let operation = field("Operation:")?.trim_start_matches("OperationType").to_lowercase();
         let since = field("Created:")?.split(['.', '+']).next()?.trim();
         Some(format!(
@@ -123,15 +144,13 @@ mod tests {
 
     #[test]
     fn plain_errors_lose_their_quoted_source() {
-        let stderr =
-            "\nError: Bad value\n\n  on main.tf line 2:\n   2: token = \"abc\"\n\nIt is\nwrong.\n\nError: Other\n";
+        let stderr = "\nError: Bad value\n\n  on main.tf line 2:\n   2: token = \"abc\"\n\nIt is\nwrong.\n\nError: Other\n";
         assert_eq!(Diagnostic::from_text(stderr).message(), "Bad value: It is wrong.");
     }
 
     #[test]
     fn an_inconsistent_result_is_traced_to_its_resource() {
-        let detail =
-            "When applying changes to a_b.c[\"d\"], provider \"x\" differs.\n\nThis is a bug in the provider, so";
+        let detail = "When applying changes to a_b.c[\"d\"], provider \"x\" differs.\n\nThis is a bug in the provider, so";
         let diagnostic = Diagnostic { detail: detail.into(), ..Diagnostic::error("Inconsistent") };
         assert_eq!(diagnostic.address(), Some("a_b.c[\"d\"]"));
         assert!(diagnostic.message().ends_with("differs."));

@@ -1,8 +1,9 @@
 //! Commands that lock or write the state, run so that nothing but the user's word stops them.
 //!
-//! A killed Terraform leaves its lock behind, and objects in the cluster that the state lacks. It also dies of a closed
-//! pipe, and its output holds secrets, so a plain file will not do. A job therefore runs under a [`supervise`]
-//! process that belongs to no editor. The two sides meet in the job's folder, where any later server can find it.
+//! A killed Terraform leaves its lock behind, and objects in the cluster that the state lacks. It
+//! also dies of a closed pipe, and its output holds secrets, so a plain file will not do. A job
+//! therefore runs under a [`supervise`] process that belongs to no editor. The two sides meet in
+//! the job's folder, where any later server can find it.
 
 mod canceller;
 mod repair;
@@ -150,13 +151,15 @@ impl Job {
         Ok(Job { folder, about, _owner: owner })
     }
 
-    /// Tidies up after servers that have gone, and takes over their applies and repairs in the wanted roots,
-    /// unless the user has heard how they ended.
+    /// Tidies up after servers that have gone, and takes over their applies and repairs in the
+    /// wanted roots, unless the user has heard how they ended.
     pub fn adopt(jobs: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<Job> {
         let folders = jobs.read_dir().into_iter().flatten().flatten();
         let mut adopted = Vec::new();
         for job in folders.filter_map(|entry| Job::claim(entry.path())) {
-            if matches!(job.kind(), Kind::Apply | Kind::Repair) && !job.folder.join(file::REPORTED).exists() {
+            if matches!(job.kind(), Kind::Apply | Kind::Repair)
+                && !job.folder.join(file::REPORTED).exists()
+            {
                 adopted.extend(is_wanted(job.root()).then_some(job));
             } else if !job.is_running() && job.age().is_some_and(|age| age > KEPT_FOR) {
                 let _ = fs::remove_dir_all(&job.folder);
@@ -166,7 +169,8 @@ impl Job {
     }
 
     fn claim(folder: PathBuf) -> Option<Job> {
-        let about = read_json::<About>(&folder.join(file::ABOUT)).filter(|about| about.version == FORMAT_VERSION)?;
+        let about = read_json::<About>(&folder.join(file::ABOUT))
+            .filter(|about| about.version == FORMAT_VERSION)?;
         let owner = File::create(folder.join(file::OWNER)).ok()?;
         owner.try_lock().ok()?;
         Some(Job { folder, about, _owner: owner })
@@ -196,16 +200,25 @@ impl Job {
 
     /// `supervisor` is a command that calls [`supervise`]. Returns once that has taken the order.
     pub fn start(&self, mut supervisor: Command, order: &Order) -> io::Result<()> {
-        supervisor.current_dir(&self.folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        supervisor
+            .current_dir(&self.folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut launcher = supervisor.spawn()?;
-        let sent = launcher.stdin.take().map(|mut input| io::Write::write_all(&mut input, &serde_json::to_vec(order)?));
-        let answer = launcher.stdout.take().and_then(|output| BufReader::new(output).lines().next());
+        let sent = launcher
+            .stdin
+            .take()
+            .map(|mut input| io::Write::write_all(&mut input, &serde_json::to_vec(order)?));
+        let answer =
+            launcher.stdout.take().and_then(|output| BufReader::new(output).lines().next());
         launcher.wait()?;
         sent.transpose()?;
         answer.unwrap_or_else(|| Err(io::Error::other("its supervisor ended at once"))).map(drop)
     }
 
-    /// Terraform gets one SIGINT, however often this is called. A second would make it abandon its work.
+    /// Terraform gets one SIGINT, however often this is called. A second would make it abandon its
+    /// work.
     pub fn cancel(&self) {
         let _ = File::create(self.folder.join(file::CANCEL));
     }
@@ -225,7 +238,8 @@ impl Job {
             std::thread::sleep(POLL);
         }
         read_json(&self.folder.join(file::OUTCOME)).unwrap_or_else(|| Outcome {
-            message: "it was killed, or the machine went down: plan to see what is left to do".into(),
+            message: "it was killed, or the machine went down: plan to see what is left to do"
+                .into(),
             ..Outcome::default()
         })
     }
@@ -269,7 +283,8 @@ fn id_of(folder: &Path) -> String {
 }
 
 fn is_locked(path: &Path) -> bool {
-    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
+    File::open(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
@@ -311,11 +326,26 @@ mod tests {
             fs::create_dir(&folder).unwrap();
             let about = format!(r#"{{"version": {version}, "kind": "apply", "root": "/infra"}}"#);
             fs::write(folder.join("about.json"), about).unwrap();
-            fs::write(folder.join("outcome.json"), r#"{"ending": "succeeded", "message": "1 added"}"#).unwrap();
+            fs::write(
+                folder.join("outcome.json"),
+                r#"{"ending": "succeeded", "message": "1 added"}"#,
+            )
+            .unwrap();
             fs::write(folder.join("saved.tfplan"), "").unwrap();
         }
-        let outcomes: Vec<_> = Job::adopt(jobs.path(), |_| true).iter().map(|job| job.wait(|_| ())).collect();
-        assert_eq!(outcomes, [Outcome { ending: Ending::Succeeded, message: "1 added".into(), ..Outcome::default() }]);
-        assert!(!jobs.path().join("11111/saved.tfplan").exists() && jobs.path().join("22222/saved.tfplan").exists());
+        let outcomes: Vec<_> =
+            Job::adopt(jobs.path(), |_| true).iter().map(|job| job.wait(|_| ())).collect();
+        assert_eq!(
+            outcomes,
+            [Outcome {
+                ending: Ending::Succeeded,
+                message: "1 added".into(),
+                ..Outcome::default()
+            }]
+        );
+        assert!(
+            !jobs.path().join("11111/saved.tfplan").exists()
+                && jobs.path().join("22222/saved.tfplan").exists()
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! A saved plan or a state, as `show -json` prints it. That holds secrets in clear, so it stays in memory.
+//! A saved plan or a state, as `show -json` prints it. That holds secrets in clear, so it stays in
+//! memory.
 
 mod document;
 mod outline;
@@ -93,9 +94,11 @@ struct Resource {
 impl Shown {
     /// The saved plan, or else the current state.
     pub fn read(terraform: &Terraform, plan: Option<&Path>) -> Result<Shown, String> {
-        let arguments: Vec<_> = ["-json".as_ref()].into_iter().chain(plan.map(Path::as_os_str)).collect();
-        let parsed =
-            terraform.query(&["show"], &arguments, |output| serde_json::from_reader(BufReader::new(output)))?;
+        let arguments: Vec<_> =
+            ["-json".as_ref()].into_iter().chain(plan.map(Path::as_os_str)).collect();
+        let parsed = terraform.query(&["show"], &arguments, |output| {
+            serde_json::from_reader(BufReader::new(output))
+        })?;
         // The parser's own message may quote a value.
         parsed.map_err(|_| format!("cannot read what `{} show -json` printed", terraform.name()))
     }
@@ -104,7 +107,11 @@ impl Shown {
     pub fn summary(&self, expected: &[Warning], redactor: &Redactor) -> Summary {
         let mut summary = Summary {
             outputs: self.changed_outputs().count(),
-            invocations: self.action_invocations.iter().map(|it| format!("INVOKES {}", it.title())).collect(),
+            invocations: self
+                .action_invocations
+                .iter()
+                .map(|it| format!("INVOKES {}", it.title()))
+                .collect(),
             warnings: warnings::of(self, expected, redactor),
             ..Summary::default()
         };
@@ -119,22 +126,31 @@ impl Shown {
     }
 
     pub fn add_secrets_to(&self, redactor: &mut Redactor) {
-        for ResourceChange { r#type, change, .. } in self.resource_changes.iter().chain(&self.resource_drift) {
+        for ResourceChange { r#type, change, .. } in
+            self.resource_changes.iter().chain(&self.resource_drift)
+        {
             redactor.add_resource(r#type, &change.before, &change.before_sensitive);
             redactor.add_resource(r#type, &change.after, &change.after_sensitive);
         }
         for invocation in &self.action_invocations {
             redactor.add_marked(&invocation.config_values, &invocation.config_sensitive);
         }
-        for (name, declared) in self.configuration.dotted("root_module.variables").map_or(&[][..], Node::entries) {
-            if let (Some(given), Some(mark)) = (self.variables.get(name), declared.get("sensitive")) {
+        for (name, declared) in
+            self.configuration.dotted("root_module.variables").map_or(&[][..], Node::entries)
+        {
+            if let (Some(given), Some(mark)) = (self.variables.get(name), declared.get("sensitive"))
+            {
                 redactor.add_marked(given.get("value").unwrap_or(given), mark);
             }
         }
         let mut modules = vec![&self.values.root_module];
         while let Some(module) = modules.pop() {
             for resource in &module.resources {
-                redactor.add_resource(&resource.r#type, &resource.values, &resource.sensitive_values);
+                redactor.add_resource(
+                    &resource.r#type,
+                    &resource.values,
+                    &resource.sensitive_values,
+                );
             }
             modules.extend(&module.child_modules);
         }
@@ -144,7 +160,8 @@ impl Shown {
     }
 
     fn gravest_first(&self) -> Vec<(Action, &ResourceChange)> {
-        let mut changes: Vec<_> = self.resource_changes.iter().filter_map(|it| Some((it.action()?, it))).collect();
+        let mut changes: Vec<_> =
+            self.resource_changes.iter().filter_map(|it| Some((it.action()?, it))).collect();
         changes.sort_by_key(|(action, _)| *action);
         changes
     }
@@ -174,7 +191,8 @@ impl Invocation {
     /// Such as `action.a.b, after create of c.d`.
     fn title(&self) -> String {
         let trigger = |key| self.lifecycle_action_trigger.get(key).and_then(Node::as_str);
-        let (Some(event), Some(resource)) = (trigger("action_trigger_event"), trigger("triggering_resource_address"))
+        let (Some(event), Some(resource)) =
+            (trigger("action_trigger_event"), trigger("triggering_resource_address"))
         else {
             return self.address.clone();
         };

@@ -23,13 +23,16 @@ pub struct Terraform {
 }
 
 impl Terraform {
-    /// The program that the `terraform` setting names, else whichever of the two suits the root. Runs nothing.
+    /// The program that the `terraform` setting names, else whichever of the two suits the root.
+    /// Runs nothing.
     pub fn find(setting: Option<&str>, root: &Path, workspace: &str) -> Result<Terraform, String> {
         let program = match setting.filter(|name| !name.is_empty()) {
-            Some(name) => find_program(name, root)
-                .ok_or_else(|| format!("cannot find `{name}`, which the `terraform` setting names"))?,
+            Some(name) => find_program(name, root).ok_or_else(|| {
+                format!("cannot find `{name}`, which the `terraform` setting names")
+            })?,
             None => {
-                let names = if is_for_tofu(root) { ["tofu", "terraform"] } else { ["terraform", "tofu"] };
+                let names =
+                    if is_for_tofu(root) { ["tofu", "terraform"] } else { ["terraform", "tofu"] };
                 let found = names.iter().find_map(|name| find_program(name, root));
                 found.ok_or("cannot find `terraform` or `tofu` on PATH: install one, or set `terraform` to its path")?
             }
@@ -64,7 +67,9 @@ impl Terraform {
         let what = format!("`{} {}`", self.name(), subcommand.join(" "));
         let mut command = self.command();
         // The `pg` backend would otherwise run `CREATE ... IF NOT EXISTS` on every connection.
-        for variable in ["PG_SKIP_SCHEMA_CREATION", "PG_SKIP_TABLE_CREATION", "PG_SKIP_INDEX_CREATION"] {
+        for variable in
+            ["PG_SKIP_SCHEMA_CREATION", "PG_SKIP_TABLE_CREATION", "PG_SKIP_INDEX_CREATION"]
+        {
             command.env(variable, "true");
         }
         let start = Instant::now();
@@ -88,7 +93,9 @@ impl Terraform {
         tracing::info!(took = ?start.elapsed(), status = status.and_then(|it| it.code()), "ran {what}");
         match status {
             Some(status) if status.success() => Ok(answer),
-            Some(_) => Err(format!("{what} failed: {}", headline(&complaints.join().unwrap_or_default()))),
+            Some(_) => {
+                Err(format!("{what} failed: {}", headline(&complaints.join().unwrap_or_default())))
+            }
             None => Err(format!("{what} gave no answer in {} s", QUERY_LIMIT.as_secs())),
         }
     }
@@ -124,6 +131,8 @@ fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
 /// Each program signs the lock file that it writes, and only OpenTofu reads `.tofu` files.
 fn is_for_tofu(root: &Path) -> bool {
     let mut files = root.read_dir().into_iter().flatten().flatten();
-    files.any(|file| [".tofu", ".tofu.json"].iter().any(|end| file.file_name().to_string_lossy().ends_with(end)))
-        || read_record(&root.join(".terraform.lock.hcl")).is_some_and(|lock| lock.contains("\"tofu init\""))
+    files.any(|file| {
+        [".tofu", ".tofu.json"].iter().any(|end| file.file_name().to_string_lossy().ends_with(end))
+    }) || read_record(&root.join(".terraform.lock.hcl"))
+        .is_some_and(|lock| lock.contains("\"tofu init\""))
 }

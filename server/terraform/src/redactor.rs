@@ -1,7 +1,8 @@
-//! Gathers a job's secrets from the configuration, the plan and the state, and takes them out of what is shown.
+//! Gathers a job's secrets from the configuration, the plan and the state, and takes them out of
+//! what is shown.
 //!
-//! Terraform marks a sensitive YAML or JSON document as a whole. Providers take it apart and repeat its values with no
-//! mark, so those values are looked for too.
+//! Terraform marks a sensitive YAML or JSON document as a whole. Providers take it apart and repeat
+//! its values with no mark, so those values are looked for too.
 
 pub(crate) mod copies;
 pub(crate) mod helm;
@@ -20,12 +21,14 @@ use crate::diagnostic::Diagnostic;
 pub struct Redactor {
     /// Hidden wherever they occur.
     pub secrets: Secrets,
-    /// Every scalar in sensitive Helm values. Many are common words, so they are hidden only in what Helm says.
+    /// Every scalar in sensitive Helm values. Many are common words, so they are hidden only in
+    /// what Helm says.
     helm_values: Secrets,
 }
 
 impl Redactor {
-    /// Adds a resource as kubetf evaluates it. That is all there is to go by when a first plan fails.
+    /// Adds a resource as kubetf evaluates it. That is all there is to go by when a first plan
+    /// fails.
     pub fn add_configured(&mut self, resource_type: &str, body: &Value) {
         self.secrets.add_configured(body);
         if helm::handles(resource_type) {
@@ -54,15 +57,19 @@ impl Redactor {
         let is_from_helm = diagnostic.address().is_some_and(helm::handles_address);
         diagnostic.reworded(|text| {
             if is_from_helm {
-                return self.helm_values.scrub(&self.secrets.scrub(&helm::without_quoted_values(text)));
+                return self
+                    .helm_values
+                    .scrub(&self.secrets.scrub(&helm::without_quoted_values(text)));
             }
             self.secrets.scrub(text)
         })
     }
 
-    /// A `for_each` over rendered YAML puts whole documents in the address. Other keys are left readable.
+    /// A `for_each` over rendered YAML puts whole documents in the address. Other keys are left
+    /// readable.
     pub(crate) fn scrub_address(&self, address: &str) -> String {
-        let Some((block, keys)) = address.split_once('[').filter(|(_, keys)| keys.contains("\\n")) else {
+        let Some((block, keys)) = address.split_once('[').filter(|(_, keys)| keys.contains("\\n"))
+        else {
             return address.to_owned();
         };
         let lines: Vec<_> = keys.split("\\n").map(|line| self.secrets.scrub(line)).collect();

@@ -1,7 +1,7 @@
 //! Reading a state, from its file or from `terraform state pull`.
 //!
-//! A state is mostly the schemas of `kubernetes_manifest` objects, written out again for every instance.
-//! They are skipped unparsed, and only one attribute at a time is held as text.
+//! A state is mostly the schemas of `kubernetes_manifest` objects, written out again for every
+//! instance. They are skipped unparsed, and only one attribute at a time is held as text.
 
 mod backends;
 mod stream;
@@ -22,7 +22,8 @@ pub use backends::{Precondition, precondition};
 use stream::{Fault, Stream};
 
 const FORMAT_VERSION: u64 = 4;
-/// A longer attribute of another provider's resource is unknown. Data sources may fetch whole bundles of YAML.
+/// A longer attribute of another provider's resource is unknown. Data sources may fetch whole
+/// bundles of YAML.
 const LONGEST_FOREIGN_ATTRIBUTE: usize = 64 << 10;
 const LONGEST_FOREIGN_DATA: usize = 4 << 20;
 
@@ -42,7 +43,9 @@ pub enum Error {
     Damaged(u64),
     #[error("the state has format version {0}, from a newer Terraform: upgrade kubetf")]
     Newer(u64),
-    #[error("the state has format version {0}, from before Terraform 0.12: apply once to upgrade it")]
+    #[error(
+        "the state has format version {0}, from before Terraform 0.12: apply once to upgrade it"
+    )]
     Older(u64),
     /// [`pull`] can still give it.
     #[error("the state is encrypted")]
@@ -62,8 +65,8 @@ pub fn read(path: &Path) -> Result<State, Error> {
     parse(File::open(path).map_err(unreadable)?)
 }
 
-/// Asks Terraform for the state, which never touches the disk. Only for a trusted root, whose backend's
-/// [`precondition`] is met.
+/// Asks Terraform for the state, which never touches the disk. Only for a trusted root, whose
+/// backend's [`precondition`] is met.
 pub fn pull(terraform: &Terraform) -> Result<State, Error> {
     let absent = || Error::NoWorkspace(terraform.workspace.clone());
     // Several backends lock and create a workspace when asked for its state.
@@ -92,7 +95,9 @@ pub(crate) fn parse(input: impl Read) -> Result<State, Error> {
         match key {
             "version" => version = Some(stream.parse()?),
             "serial" => state.serial = stream.parse()?,
-            "resources" => stream.items(|stream| add_resource(stream, &mut state, &mut may_hold_copies))?,
+            "resources" => {
+                stream.items(|stream| add_resource(stream, &mut state, &mut may_hold_copies))?
+            }
             _ => {
                 encrypted |= key == "encrypted_data";
                 stream.skip()?;
@@ -145,14 +150,16 @@ fn add_resource(
             "type" => resource_type = stream.parse()?,
             "name" => name = stream.parse()?,
             "provider" => provider = stream.parse()?,
-            "instances" => stream.items(|stream| read_instance(stream).map(|instance| instances.push(instance)))?,
+            "instances" => stream
+                .items(|stream| read_instance(stream).map(|instance| instances.push(instance)))?,
             _ => stream.skip()?,
         }
         Ok(())
     })?;
     let mode = if mode == "data" { ResourceMode::Data } else { ResourceMode::Managed };
     let block = Address { module, mode, resource_type, name, key: InstanceKey::None };
-    let provider_alias = provider.parse::<ProviderAddress>().ok().and_then(|provider| provider.alias);
+    let provider_alias =
+        provider.parse::<ProviderAddress>().ok().and_then(|provider| provider.alias);
     for instance in instances.into_iter().filter(|instance| !instance.deposed) {
         let key = match instance.key {
             Node::Int(index) => InstanceKey::Index(index.unsigned_abs()),
@@ -162,14 +169,18 @@ fn add_resource(
         let recorded = Recorded {
             provider_alias: provider_alias.clone(),
             tainted: instance.tainted,
-            attributes: Node::Map(instance.attributes.into_iter().map(|attribute| keep(&block, attribute)).collect()),
+            attributes: Node::Map(
+                instance.attributes.into_iter().map(|attribute| keep(&block, attribute)).collect(),
+            ),
             sensitive: first_steps(&instance.sensitive),
             sensitive_paths: instance.sensitive,
             identity: instance.identity,
         };
         let address = block.with_key(key);
         let mut dependencies = instance.dependencies.iter().flatten();
-        if handles(&block.resource_type) && dependencies.any(|dependency| may_give_unmarked_secrets(dependency)) {
+        if handles(&block.resource_type)
+            && dependencies.any(|dependency| may_give_unmarked_secrets(dependency))
+        {
             may_hold_copies.push(address.clone());
         }
         state.instances.insert(address, Arc::new(recorded));
@@ -182,7 +193,10 @@ fn read_instance(stream: &mut Stream<impl BufRead>) -> Result<Instance, Fault> {
     stream.members(|stream, key| {
         match key {
             "index_key" => instance.key = stream.parse()?,
-            "deposed" => instance.deposed = stream.parse::<Option<SmolStr>>()?.is_some_and(|key| !key.is_empty()),
+            "deposed" => {
+                instance.deposed =
+                    stream.parse::<Option<SmolStr>>()?.is_some_and(|key| !key.is_empty())
+            }
             "status" => instance.tainted = stream.parse::<Node>()?.as_str() == Some("tainted"),
             "dependencies" => instance.dependencies = stream.parse()?,
             "identity" => instance.identity = stream.parse()?,
@@ -227,7 +241,10 @@ fn read_attribute(stream: &mut Stream<impl BufRead>, name: &str) -> Result<Attri
         let mut members = Vec::new();
         stream.members(|stream, key| {
             let is_type = key == "type" && stream.peek()? == b'[';
-            members.push((key.into(), if is_type { stream.skip().map(|()| Node::Unknown)? } else { stream.parse()? }));
+            members.push((
+                key.into(),
+                if is_type { stream.skip().map(|()| Node::Unknown)? } else { stream.parse()? },
+            ));
             Ok(())
         })?;
         Node::Map(members.into_iter().collect())
@@ -246,13 +263,20 @@ fn as_dynamic(attribute: &Node) -> Option<(&Node, &Node)> {
 
 fn keep(block: &Address, Attribute { name, value, length }: Attribute) -> (SmolStr, Node) {
     // A ConfigMap's data may look just like a dynamic string.
-    if block.resource_type.starts_with("kubernetes_") || block.resource_type.starts_with("kubectl_") {
+    if block.resource_type.starts_with("kubernetes_") || block.resource_type.starts_with("kubectl_")
+    {
         return (name, value);
     }
-    let longest = if block.mode == ResourceMode::Data { LONGEST_FOREIGN_DATA } else { LONGEST_FOREIGN_ATTRIBUTE };
+    let longest = if block.mode == ResourceMode::Data {
+        LONGEST_FOREIGN_DATA
+    } else {
+        LONGEST_FOREIGN_ATTRIBUTE
+    };
     match as_dynamic(&value) {
         _ if length > longest => (name, Node::Unknown),
-        Some((kind, bare)) if matches!(kind.as_str(), Some("string" | "number" | "bool")) => (name, bare.clone()),
+        Some((kind, bare)) if matches!(kind.as_str(), Some("string" | "number" | "bool")) => {
+            (name, bare.clone())
+        }
         _ => (name, value),
     }
 }

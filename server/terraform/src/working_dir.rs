@@ -1,4 +1,5 @@
-//! What `terraform init` and `terraform workspace select` left in a root, and so where its state is.
+//! What `terraform init` and `terraform workspace select` left in a root, and so where its state
+//! is.
 
 use std::path::{Path, PathBuf};
 
@@ -48,7 +49,10 @@ impl WorkingDir {
     /// Honours `TF_DATA_DIR`.
     pub fn new(root: &Path) -> WorkingDir {
         let data = std::env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty());
-        WorkingDir { root: root.to_owned(), data: root.join(data.unwrap_or_else(|| ".terraform".into())) }
+        WorkingDir {
+            root: root.to_owned(),
+            data: root.join(data.unwrap_or_else(|| ".terraform".into())),
+        }
     }
 
     pub fn data_dir(&self) -> &Path {
@@ -71,7 +75,9 @@ impl WorkingDir {
             return None;
         }
         let record = read_record(&file).unwrap_or_default();
-        Some(Some(record.trim()).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_WORKSPACE).into())
+        Some(
+            Some(record.trim()).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_WORKSPACE).into(),
+        )
     }
 
     pub fn locate_state(&self, configured: Option<&Backend>, workspace: &str) -> StateLocation {
@@ -80,8 +86,14 @@ impl WorkingDir {
         let initialised_kind = initialised.as_ref().map_or("local", |backend| &backend.r#type);
         if kind != initialised_kind {
             let backend = if configured.is_some() { kind } else { initialised_kind };
-            let fault = if configured.is_some() { "is not initialised" } else { "is initialised but not configured" };
-            return StateLocation::Unknown(format!("the `{backend}` backend {fault}: run `terraform init`"));
+            let fault = if configured.is_some() {
+                "is not initialised"
+            } else {
+                "is initialised but not configured"
+            };
+            return StateLocation::Unknown(format!(
+                "the `{backend}` backend {fault}: run `terraform init`"
+            ));
         }
         if kind != "local" {
             return StateLocation::Remote(kind.to_owned());
@@ -89,7 +101,8 @@ impl WorkingDir {
         // What init recorded includes `-backend-config`, which overrides the block.
         let setting = |name: &str, written: fn(&Backend) -> Option<PathBuf>, default: &str| {
             let configured = configured.and_then(|backend| {
-                let recorded = initialised.as_ref().and_then(|backend| backend.config.get(name)?.as_str());
+                let recorded =
+                    initialised.as_ref().and_then(|backend| backend.config.get(name)?.as_str());
                 recorded.map(PathBuf::from).or_else(|| written(backend))
             });
             self.root.join(configured.unwrap_or_else(|| default.into()))
@@ -97,7 +110,11 @@ impl WorkingDir {
         StateLocation::File(if workspace == DEFAULT_WORKSPACE {
             setting("path", |backend| backend.path.clone(), "terraform.tfstate")
         } else {
-            let folder = setting("workspace_dir", |backend| backend.workspace_dir.clone(), "terraform.tfstate.d");
+            let folder = setting(
+                "workspace_dir",
+                |backend| backend.workspace_dir.clone(),
+                "terraform.tfstate.d",
+            );
             folder.join(workspace).join("terraform.tfstate")
         })
     }
@@ -130,7 +147,11 @@ pub(crate) fn read_record(path: &Path) -> Option<String> {
 mod tests {
     use super::*;
 
-    fn locate(init_record: Option<&str>, configured: Option<Backend>, workspace: &str) -> StateLocation {
+    fn locate(
+        init_record: Option<&str>,
+        configured: Option<Backend>,
+        workspace: &str,
+    ) -> StateLocation {
         let data = tempfile::tempdir().unwrap();
         let folder = WorkingDir { root: "root".into(), data: data.path().to_owned() };
         if let Some(record) = init_record {
@@ -147,19 +168,32 @@ mod tests {
     fn a_local_state_follows_the_workspace_and_the_backend() {
         let file = |path: &str| StateLocation::File(path.into());
         assert_eq!(locate(None, None, "default"), file("root/terraform.tfstate"));
-        assert_eq!(locate(None, None, "prod"), file("root/terraform.tfstate.d/prod/terraform.tfstate"));
+        assert_eq!(
+            locate(None, None, "prod"),
+            file("root/terraform.tfstate.d/prod/terraform.tfstate")
+        );
         assert_eq!(locate(None, backend("local", Some("a.json")), "default"), file("root/a.json"));
 
-        let record = Some(r#"{"backend": {"type": "local", "config": {"path": "b.json", "workspace_dir": "all"}}}"#);
+        let record = Some(
+            r#"{"backend": {"type": "local", "config": {"path": "b.json", "workspace_dir": "all"}}}"#,
+        );
         assert_eq!(locate(record, backend("local", None), "default"), file("root/b.json"));
-        assert_eq!(locate(record, backend("local", None), "prod"), file("root/all/prod/terraform.tfstate"));
+        assert_eq!(
+            locate(record, backend("local", None), "prod"),
+            file("root/all/prod/terraform.tfstate")
+        );
     }
 
     #[test]
     fn a_remote_state_needs_the_block_and_init_to_agree() {
         let record = Some(r#"{"backend": {"type": "s3", "config": {}}}"#);
-        assert_eq!(locate(record, backend("s3", None), "default"), StateLocation::Remote("s3".into()));
-        for (record, configured) in [(None, backend("s3", None)), (record, backend("gcs", None)), (record, None)] {
+        assert_eq!(
+            locate(record, backend("s3", None), "default"),
+            StateLocation::Remote("s3".into())
+        );
+        for (record, configured) in
+            [(None, backend("s3", None)), (record, backend("gcs", None)), (record, None)]
+        {
             assert!(matches!(locate(record, configured, "default"), StateLocation::Unknown(_)));
         }
     }

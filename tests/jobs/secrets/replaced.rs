@@ -117,23 +117,42 @@ fn no_output_holds_the_old_value_of_a_field_that_was_sensitive() {
         let namespace = plane.namespace("replaced");
         let project = Project::on(plane);
         project.write("main.tf", REPLACED.replace("VALUE", "var.password"));
-        project.write("terraform.tfvars", format!("namespace = \"{namespace}\"\npassword = \"{MARK}-old\"\n"));
+        project.write(
+            "terraform.tfvars",
+            format!("namespace = \"{namespace}\"\npassword = \"{MARK}-old\"\n"),
+        );
         run(project.command(program).arg("init")).ok();
         run(project.command(program).args(["apply", "-auto-approve"])).ok();
 
         // A second owner makes the edit a conflict, whose fix would take the live value.
         let metadata = json!({ "name": "manifest", "namespace": namespace });
         let data = json!({ "url": format!("{MARK}-old") });
-        let copy = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data });
+        let copy =
+            json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data });
         plane.apply("operator", &copy.to_string());
-        plane.kubectl(&["patch", "-n", &namespace, "configmap", "ignored", "-p", r#"{"data":{"other":null}}"#]).ok();
+        plane
+            .kubectl(&[
+                "patch",
+                "-n",
+                &namespace,
+                "configmap",
+                "ignored",
+                "-p",
+                r#"{"data":{"other":null}}"#,
+            ])
+            .ok();
         let edited = REPLACED.replace("VALUE", "\"public\"").replace("web:1", "web:2");
-        let edited = edited.replace("PLANTEDSECRET-listed", "public").replace("sensitive_fields", "# sensitive_fields");
+        let edited = edited
+            .replace("PLANTEDSECRET-listed", "public")
+            .replace("sensitive_fields", "# sensitive_fields");
         project
             .write("main.tf", edited)
             .write("terraform.tfvars", format!("namespace = \"{namespace}\"\npassword = 1\n"));
 
-        assert_holds(&project.kubetf(&["diff", "--trust"]).stdout, &["-   web:1", "-   typed-web:1", "+   public"]);
+        assert_holds(
+            &project.kubetf(&["diff", "--trust"]).stdout,
+            &["-   web:1", "-   typed-web:1", "+   public"],
+        );
         let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
         outputs.add_commands(&project);
         let offline = project.kubetf(&["check", "--offline"]);

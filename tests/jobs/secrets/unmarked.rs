@@ -84,15 +84,19 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
     for program in ["tofu", "terraform"] {
         let namespace = plane.namespace("unmarked");
         let project = Project::on(plane);
-        project.write("main.tf", UNMARKED).write("terraform.tfvars", format!("namespace = \"{namespace}\"\n"));
+        project
+            .write("main.tf", UNMARKED)
+            .write("terraform.tfvars", format!("namespace = \"{namespace}\"\n"));
         project.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n");
         project.write("values.yaml", format!("password: {MARK}-values\n"));
         let outputs = json!({
             "dsn": { "value": format!("{MARK}-output"), "type": "string", "sensitive": true },
             "db_host": { "value": "db.example.test", "type": "string" },
         });
-        project
-            .write("base.json", json!({ "version": 4, "serial": 1, "lineage": "a", "outputs": outputs }).to_string());
+        project.write(
+            "base.json",
+            json!({ "version": 4, "serial": 1, "lineage": "a", "outputs": outputs }).to_string(),
+        );
         let login = json!({
             "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "login", "namespace": namespace },
             "stringData": { "password": format!("{MARK}-login") },
@@ -102,7 +106,17 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
         run(project.command(program).args(["apply", "-auto-approve"])).ok();
         let edited = format!("{MARK}-edited");
         let patch = json!({ "data": { "typed": edited, "made": edited, "output": edited, "host": "other.test", "mode": "wild" } });
-        plane.kubectl(&["patch", "-n", &namespace, "configmap", "settings", "-p", &patch.to_string()]).ok();
+        plane
+            .kubectl(&[
+                "patch",
+                "-n",
+                &namespace,
+                "configmap",
+                "settings",
+                "-p",
+                &patch.to_string(),
+            ])
+            .ok();
 
         let rendered = project.kubetf(&["render", "--trust"]).ok();
         assert_holds(&rendered, &["host: db.example.test", "pet: pet-", "release: release-chart"]);
@@ -112,7 +126,10 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
         outputs.add_editor(&project, "drift");
 
         // The state and the cluster still have the output that the field was applied with.
-        project.write("main.tf", UNMARKED.replace("data.terraform_remote_state.base.outputs.dsn", "\"public\""));
+        project.write(
+            "main.tf",
+            UNMARKED.replace("data.terraform_remote_state.base.outputs.dsn", "\"public\""),
+        );
         outputs.add_commands(&project);
         project.write("main.tf", UNMARKED);
 

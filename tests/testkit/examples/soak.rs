@@ -1,9 +1,10 @@
-//! Keeps the language server busy with edits, cluster churn and API server restarts, and reports what that leaves.
+//! Keeps the language server busy with edits, cluster churn and API server restarts, and reports
+//! what that leaves.
 //!
 //!     cargo run -p kubetf-testkit --example soak -- BINARY [MINUTES]
 //!
-//! It fails if watches leak, if memory keeps growing, or if the findings differ from those of a fresh `check`.
-//! Memory and sockets are read from `/proc`, so it needs Linux.
+//! It fails if watches leak, if memory keeps growing, or if the findings differ from those of a
+//! fresh `check`. Memory and sockets are read from `/proc`, so it needs Linux.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -25,8 +26,10 @@ const MOST_GROWTH: f64 = 1.25;
 
 fn main() {
     let mut arguments = std::env::args().skip(1);
-    let binary = fs::canonicalize(arguments.next().expect("usage: soak BINARY [MINUTES]")).expect("the binary exists");
-    let minutes: u64 = arguments.next().map_or(30, |minutes| minutes.parse().expect("a number of minutes"));
+    let binary = fs::canonicalize(arguments.next().expect("usage: soak BINARY [MINUTES]"))
+        .expect("the binary exists");
+    let minutes: u64 =
+        arguments.next().map_or(30, |minutes| minutes.parse().expect("a number of minutes"));
     let plane = ControlPlane::private().expect("a control plane");
     let mut soak = Soak::start(&plane, binary);
 
@@ -36,13 +39,22 @@ fn main() {
     soak.set_text(&configuration(&[1; APPS], None));
     let watches = soak.watches_when_calm();
     let (shown, fresh) = (soak.shown_findings(), soak.fresh_findings());
-    // What is watched depends on what the cluster holds by now, so the measure is a fresh server, not the start.
+    // What is watched depends on what the cluster holds by now, so the measure is a fresh server,
+    // not the start.
     soak.client = open_editor(&soak.project, &soak.binary);
     let fresh_watches = soak.watches_when_calm();
     let highest = |part: &[f64]| part.iter().copied().fold(0.0, f64::max);
     let (early, late) = memory.split_at(memory.len().div_ceil(2));
-    println!("open watches: {}, and {} for a fresh server: {watches:#?}", watches.len(), fresh_watches.len());
-    println!("highest memory: {:.1} MB in the first half, {:.1} MB in the second", highest(early), highest(late));
+    println!(
+        "open watches: {}, and {} for a fresh server: {watches:#?}",
+        watches.len(),
+        fresh_watches.len()
+    );
+    println!(
+        "highest memory: {:.1} MB in the first half, {:.1} MB in the second",
+        highest(early),
+        highest(late)
+    );
     println!("findings: {} in the editor, {} from a fresh check", shown.len(), fresh.len());
     assert_eq!(shown, fresh, "the findings differ");
     assert_eq!(watches, fresh_watches, "the watches differ");
@@ -59,7 +71,8 @@ struct Soak<'a> {
     edits: usize,
     changes: usize,
     restarts: usize,
-    /// A killed server logs no end to its watches, so the entries from before the last restart do not count.
+    /// A killed server logs no end to its watches, so the entries from before the last restart do
+    /// not count.
     stale_log_entries: usize,
 }
 
@@ -99,7 +112,10 @@ impl<'a> Soak<'a> {
         }
         let process = Path::new("/proc").join(self.client.pid().to_string());
         let (sockets, memory) = (sockets(&process), resident_megabytes(&process));
-        println!("{minute:6} {:7} {:8} {:9} {sockets:8} {memory:12.1}", self.edits, self.changes, self.restarts);
+        println!(
+            "{minute:6} {:7} {:8} {:9} {sockets:8} {memory:12.1}",
+            self.edits, self.changes, self.restarts
+        );
         memory
     }
 
@@ -109,7 +125,11 @@ impl<'a> Soak<'a> {
         let app = self.random.usize(..APPS);
         let text = match self.random.usize(..6) {
             0 => text.replacen("selector", "selecter", 1),
-            1 => text.replacen(&format!("\"app-{app}\""), &format!("\"app-{app}-{}\"", self.edits), 1),
+            1 => text.replacen(
+                &format!("\"app-{app}\""),
+                &format!("\"app-{app}-{}\"", self.edits),
+                1,
+            ),
             2 => text.replacen(&format!("\"app-{app}\""), "\"app", 1),
             _ => text,
         };
@@ -130,11 +150,23 @@ impl<'a> Soak<'a> {
         let kubectl = |arguments: &[&str]| self.plane.kubectl(arguments);
         match self.random.usize(..8) {
             0 | 1 => kubectl(&["scale", "deployment", &app, "--replicas", &number.to_string()]),
-            2 => kubectl(&["patch", "deployment", &app, "--subresource", "status", "--type", "merge", "-p", &status]),
+            2 => kubectl(&[
+                "patch",
+                "deployment",
+                &app,
+                "--subresource",
+                "status",
+                "--type",
+                "merge",
+                "-p",
+                &status,
+            ]),
             3 => kubectl(&["patch", "configmap", &app, "-p", &data]),
             4 => kubectl(&["delete", "configmap", &app]),
             5 => kubectl(&["create", "configmap", &app]),
-            6 => self.plane.kubectl_with_input(&["apply", "-f", "-"], &widget_definition(self.changes)),
+            6 => self
+                .plane
+                .kubectl_with_input(&["apply", "-f", "-"], &widget_definition(self.changes)),
             _ => kubectl(&["delete", "crd", "widgets.soak.test"]),
         };
         self.changes += 1;
@@ -167,14 +199,21 @@ impl<'a> Soak<'a> {
 
     fn fresh_findings(&self) -> BTreeSet<String> {
         let findings =
-            run(self.project.command(&self.binary).args(["check", "--trust", "--format", "json"])).findings();
-        findings.iter().map(|finding| describe(finding["line"].as_u64().unwrap(), finding)).collect()
+            run(self.project.command(&self.binary).args(["check", "--trust", "--format", "json"]))
+                .findings();
+        findings
+            .iter()
+            .map(|finding| describe(finding["line"].as_u64().unwrap(), finding))
+            .collect()
     }
 }
 
 fn open_editor(project: &Project, binary: &Path) -> LspClient {
-    let mut client = LspClient::spawn(project.command(binary).arg("lsp"), project.root(), Editor::Neovim);
-    client.initialize(json!({ "rootUri": client.uri(""), "initializationOptions": { "trusted": true } }));
+    let mut client =
+        LspClient::spawn(project.command(binary).arg("lsp"), project.root(), Editor::Neovim);
+    client.initialize(
+        json!({ "rootUri": client.uri(""), "initializationOptions": { "trusted": true } }),
+    );
     client.open(FILE);
     client
 }
@@ -223,7 +262,8 @@ resource "kubernetes_config_map_v1" "app_{index}" {{
 }
 
 fn widget_definition(revision: usize) -> String {
-    let schema = json!({ "openAPIV3Schema": { "type": "object", "description": revision.to_string() } });
+    let schema =
+        json!({ "openAPIV3Schema": { "type": "object", "description": revision.to_string() } });
     let definition = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": { "name": "widgets.soak.test" },
         "spec": {
@@ -235,13 +275,16 @@ fn widget_definition(revision: usize) -> String {
 }
 
 fn sockets(process: &Path) -> usize {
-    let targets = fs::read_dir(process.join("fd")).unwrap().filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
+    let targets = fs::read_dir(process.join("fd"))
+        .unwrap()
+        .filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
     targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count()
 }
 
 fn resident_megabytes(process: &Path) -> f64 {
     let status = fs::read_to_string(process.join("status")).unwrap();
-    let kilobytes =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok());
+    let kilobytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse::<f64>().ok()
+    });
     kilobytes.expect("the server is alive") / 1024.0
 }

@@ -40,7 +40,9 @@ pub(crate) fn read(log: &Path) -> Vec<AuditEvent> {
     let events = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     events
         .map(|event| {
-            let text = |pointer| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
+            let text = |pointer| {
+                event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
+            };
             AuditEvent {
                 id: text("/auditID"),
                 stage: text("/stage"),

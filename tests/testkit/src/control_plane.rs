@@ -13,7 +13,8 @@ use crate::audit::{self, AuditEvent};
 use crate::process::{Ran, run, run_with_input};
 use crate::tools;
 
-/// Its kubeconfig has the contexts `admin` (current), `viewer` (read-only) and `nobody` (discovery only).
+/// Its kubeconfig has the contexts `admin` (current), `viewer` (read-only) and `nobody` (discovery
+/// only).
 ///
 /// The script ends it when its input closes, so it cannot outlive this process, however that ends.
 /// A constructor's `None` means that the test must return: the skip has been reported.
@@ -23,7 +24,8 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
-    /// The one that the tests of this binary share. Each keeps to its own [`namespace`](Self::namespace).
+    /// The one that the tests of this binary share. Each keeps to its own
+    /// [`namespace`](Self::namespace).
     pub fn shared() -> Option<&'static ControlPlane> {
         static SHARED: OnceLock<ControlPlane> = OnceLock::new();
         tools::cluster()?;
@@ -44,7 +46,13 @@ impl ControlPlane {
         let folder = tempfile::Builder::new().prefix("kubetf-cluster-").tempdir().unwrap().keep();
         let mut command = tools::script("cluster");
         // In its own group, it lives to clean up after a signal to ours.
-        command.arg("serve").arg(&folder).args(options).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .arg("serve")
+            .arg(&folder)
+            .args(options)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let mut replies = BufReader::new(child.stdout.take().unwrap());
         let started = replies.read_line(&mut String::new()).unwrap() > 0;
@@ -75,7 +83,10 @@ impl ControlPlane {
     fn tell(&self, word: &str) {
         let (child, replies) = &mut *self.script.lock().unwrap();
         writeln!(child.stdin.as_mut().unwrap(), "{word}").unwrap();
-        assert!(replies.read_line(&mut String::new()).unwrap() > 0, "the control plane failed to {word}");
+        assert!(
+            replies.read_line(&mut String::new()).unwrap() > 0,
+            "the control plane failed to {word}"
+        );
     }
 
     pub fn folder(&self) -> &Path {
@@ -86,9 +97,11 @@ impl ControlPlane {
         self.folder.join("kubeconfig")
     }
 
-    /// The text of a kubeconfig whose only context has this name, server and user, and trusts this plane.
+    /// The text of a kubeconfig whose only context has this name, server and user, and trusts this
+    /// plane.
     pub fn kubeconfig_with(&self, name: &str, server: &str, user: Value) -> String {
-        let cluster = json!({ "server": server, "certificate-authority": self.certificate_authority() });
+        let cluster =
+            json!({ "server": server, "certificate-authority": self.certificate_authority() });
         let kubeconfig = json!({
             "current-context": name,
             "clusters": [{ "name": name, "cluster": cluster }],
@@ -135,17 +148,28 @@ impl ControlPlane {
         run_with_input(self.kubectl_command().args(arguments), input)
     }
 
-    /// Applies YAML or JSON on the server side, as this field manager, taking over any conflicting field.
+    /// Applies YAML or JSON on the server side, as this field manager, taking over any conflicting
+    /// field.
     #[track_caller]
     pub fn apply(&self, manager: &str, manifest: &str) {
-        let arguments = ["apply", "--server-side", "--force-conflicts", "--field-manager", manager, "-f", "-"];
+        let arguments =
+            ["apply", "--server-side", "--force-conflicts", "--field-manager", manager, "-f", "-"];
         self.kubectl_with_input(&arguments, manifest).ok();
     }
 
     /// The live `KIND/NAME`, if there is one. A cluster-scoped kind ignores the namespace.
     #[track_caller]
     pub fn get(&self, namespace: &str, object: &str) -> Option<Value> {
-        let arguments = ["get", object, "-n", namespace, "-o", "json", "--ignore-not-found", "--show-managed-fields"];
+        let arguments = [
+            "get",
+            object,
+            "-n",
+            namespace,
+            "-o",
+            "json",
+            "--ignore-not-found",
+            "--show-managed-fields",
+        ];
         serde_json::from_str(&self.kubectl(&arguments).ok()).ok()
     }
 
@@ -179,13 +203,21 @@ mod tests {
     fn keeps_its_data_over_a_restart_and_leaves_nothing_behind() {
         let Some(plane) = ControlPlane::private() else { return };
         let project = Project::on(&plane);
-        project.write("main.tf", "resource \"kubernetes_namespace_v1\" \"a\" {\n metadata { name = \"made\" }\n}\n");
+        project.write(
+            "main.tf",
+            "resource \"kubernetes_namespace_v1\" \"a\" {\n metadata { name = \"made\" }\n}\n",
+        );
         project.tofu(&["init"]).ok();
         project.tofu(&["apply", "-auto-approve"]).ok();
-        assert!(plane.audit().iter().any(|event| event.is_write() && event.uri == "/api/v1/namespaces"));
+        assert!(
+            plane.audit().iter().any(|event| event.is_write() && event.uri == "/api/v1/namespaces")
+        );
 
         plane.freeze();
-        assert_ne!(plane.kubectl(&["get", "--raw", "/readyz", "--request-timeout", "1s"]).status, Some(0));
+        assert_ne!(
+            plane.kubectl(&["get", "--raw", "/readyz", "--request-timeout", "1s"]).status,
+            Some(0)
+        );
         plane.thaw();
         plane.stop();
         plane.start();

@@ -1,4 +1,5 @@
-//! What the end-to-end tests share: real programs, a throwaway control plane, an isolated project and an LSP client.
+//! What the end-to-end tests share: real programs, a throwaway control plane, an isolated project
+//! and an LSP client.
 //!
 //! Everything here panics on failure, with what it saw.
 

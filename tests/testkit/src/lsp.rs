@@ -20,7 +20,8 @@ use buffers::Buffer;
 pub use editor::Editor;
 use wire::{Answer, Wire};
 
-/// Files are named by their path under the project's root. The server is killed when this is dropped.
+/// Files are named by their path under the project's root. The server is killed when this is
+/// dropped.
 pub struct LspClient {
     server: Child,
     wire: Arc<Wire>,
@@ -39,7 +40,8 @@ impl LspClient {
     /// Starts `kubetf lsp` with the project as its workspace folder, and these settings.
     #[track_caller]
     pub fn start(project: &Project, editor: Editor, settings: Value) -> LspClient {
-        let mut client = LspClient::spawn(project.command(tools::kubetf()).arg("lsp"), project.root(), editor);
+        let mut client =
+            LspClient::spawn(project.command(tools::kubetf()).arg("lsp"), project.root(), editor);
         client.wire.record().settings = settings.clone();
         let root = client.uri("");
         let folders = json!([{ "uri": root, "name": "project" }]);
@@ -50,11 +52,26 @@ impl LspClient {
     /// Starts any language server, and sends it nothing.
     pub fn spawn(command: &mut Command, root: &Path, editor: Editor) -> LspClient {
         let log = NamedTempFile::new().unwrap();
-        let mut server =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
-        let wire = Wire::connect(editor, server.stdin.take().unwrap(), server.stdout.take().unwrap());
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log.reopen().unwrap())
+            .spawn()
+            .unwrap();
+        let wire =
+            Wire::connect(editor, server.stdin.take().unwrap(), server.stdout.take().unwrap());
         let (root, buffers) = (root.to_owned(), BTreeMap::new());
-        LspClient { server, wire, log, editor, root, buffers, last_id: 0, forgotten: 0, initialized: Value::Null }
+        LspClient {
+            server,
+            wire,
+            log,
+            editor,
+            root,
+            buffers,
+            last_id: 0,
+            forgotten: 0,
+            initialized: Value::Null,
+        }
     }
 
     /// Shakes hands with these parameters, and the editor's capabilities unless they hold others.
@@ -70,7 +87,10 @@ impl LspClient {
 
     pub fn configure(&mut self, settings: Value) {
         self.wire.record().settings = settings.clone();
-        self.notify("workspace/didChangeConfiguration", json!({ "settings": { "kubetf": settings } }));
+        self.notify(
+            "workspace/didChangeConfiguration",
+            json!({ "settings": { "kubetf": settings } }),
+        );
     }
 
     pub fn uri(&self, file: impl AsRef<Path>) -> String {
@@ -113,7 +133,8 @@ impl LspClient {
     #[track_caller]
     pub fn response(&self, id: u64) -> Result<Value, Value> {
         let is_reply = |message: &&Value| message["id"] == id && message.get("method").is_none();
-        let reply = self.wait(&format!("reply {id}"), |received| received.iter().rev().find(is_reply).cloned());
+        let reply = self
+            .wait(&format!("reply {id}"), |received| received.iter().rev().find(is_reply).cloned());
         reply.get("error").map_or_else(|| Ok(reply["result"].clone()), |error| Err(error.clone()))
     }
 
@@ -121,11 +142,15 @@ impl LspClient {
     #[track_caller]
     pub fn execute(&mut self, command: &str, argument: Value) -> Result<Value, Value> {
         let arguments = if argument.is_null() { vec![] } else { vec![argument] };
-        let id = self.send_request("workspace/executeCommand", json!({ "command": command, "arguments": arguments }));
+        let id = self.send_request(
+            "workspace/executeCommand",
+            json!({ "command": command, "arguments": arguments }),
+        );
         self.response(id)
     }
 
-    /// From now on prompts get the action whose title starts with this. At first, and without one, they are dismissed.
+    /// From now on prompts get the action whose title starts with this. At first, and without one,
+    /// they are dismissed.
     pub fn answer_prompts(&self, title: &str) {
         self.wire.record().answer = Answer::Choose(title.to_owned());
     }
@@ -138,7 +163,9 @@ impl LspClient {
     /// Answers the server's latest request of this method.
     #[track_caller]
     pub fn reply(&self, method: &str, result: Value) {
-        let id = self.wait(method, |received| Some(received.iter().rfind(|it| it["method"] == method)?["id"].clone()));
+        let id = self.wait(method, |received| {
+            Some(received.iter().rfind(|it| it["method"] == method)?["id"].clone())
+        });
         self.wire.send(json!({ "id": id, "result": result }));
     }
 
@@ -151,10 +178,13 @@ impl LspClient {
         }
     }
 
-    /// The parameters of the first accepted notification or request of this method since [`Self::forget`].
+    /// The parameters of the first accepted notification or request of this method since
+    /// [`Self::forget`].
     #[track_caller]
     pub fn wait_for(&self, method: &str, accept: impl Fn(&Value) -> bool) -> Value {
-        self.wait(method, |received| params_of(&received[self.forgotten..], method).find(|it| accept(it)).cloned())
+        self.wait(method, |received| {
+            params_of(&received[self.forgotten..], method).find(|it| accept(it)).cloned()
+        })
     }
 
     /// The first `window/showMessage` since [`Self::forget`] that holds this text.
@@ -162,7 +192,10 @@ impl LspClient {
     pub fn wait_for_message(&self, part: &str) -> String {
         self.wait(&format!("a message with {part:?}"), |received| {
             let shown = params_of(&received[self.forgotten..], "window/showMessage");
-            shown.filter_map(|params| params["message"].as_str()).find(|text| text.contains(part)).map(str::to_owned)
+            shown
+                .filter_map(|params| params["message"].as_str())
+                .find(|text| text.contains(part))
+                .map(str::to_owned)
         })
     }
 
@@ -177,12 +210,18 @@ impl LspClient {
 
     /// Waits until the file's latest diagnostics are for its current text, and are accepted.
     #[track_caller]
-    pub fn wait_for_diagnostics(&self, file: impl AsRef<Path>, accept: impl Fn(&[Value]) -> bool) -> Vec<Value> {
+    pub fn wait_for_diagnostics(
+        &self,
+        file: impl AsRef<Path>,
+        accept: impl Fn(&[Value]) -> bool,
+    ) -> Vec<Value> {
         let uri = self.uri(&file);
         let version = self.buffers.get(&self.root.join(&file)).map_or(0, |buffer| buffer.version);
         self.wait(&format!("diagnostics of {}", file.as_ref().display()), |received| {
-            let latest = params_of(received, "textDocument/publishDiagnostics").rfind(|params| params["uri"] == uri)?;
-            let is_current = latest["version"].as_u64().is_none_or(|published| published >= version);
+            let latest = params_of(received, "textDocument/publishDiagnostics")
+                .rfind(|params| params["uri"] == uri)?;
+            let is_current =
+                latest["version"].as_u64().is_none_or(|published| published >= version);
             latest["diagnostics"].as_array().filter(|all| is_current && accept(all)).cloned()
         })
     }
@@ -237,7 +276,8 @@ impl LspClient {
     #[track_caller]
     fn fail(&self, problem: &str) -> ! {
         let transcript = self.transcript();
-        let recent: Vec<_> = transcript.lines().rev().take(12).map(|line| format!("{line:.1500}")).collect();
+        let recent: Vec<_> =
+            transcript.lines().rev().take(12).map(|line| format!("{line:.1500}")).collect();
         panic!(
             "{problem}\nthe server's last messages, newest first:\n{}\nstderr:\n{}",
             recent.join("\n"),
@@ -252,6 +292,12 @@ impl Drop for LspClient {
     }
 }
 
-fn params_of<'a>(messages: &'a [Value], method: &'a str) -> impl DoubleEndedIterator<Item = &'a Value> {
-    messages.iter().filter(move |message| message["method"] == method).map(|message| &message["params"])
+fn params_of<'a>(
+    messages: &'a [Value],
+    method: &'a str,
+) -> impl DoubleEndedIterator<Item = &'a Value> {
+    messages
+        .iter()
+        .filter(move |message| message["method"] == method)
+        .map(|message| &message["params"])
 }

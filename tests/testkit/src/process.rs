@@ -23,7 +23,13 @@ impl Ran {
     /// The output of a program that must have succeeded.
     #[track_caller]
     pub fn ok(self) -> String {
-        assert!(self.status == Some(0), "{} ended with {:?}\n{}", self.command, self.status, self.text());
+        assert!(
+            self.status == Some(0),
+            "{} ended with {:?}\n{}",
+            self.command,
+            self.status,
+            self.text()
+        );
         self.stdout
     }
 
@@ -83,7 +89,8 @@ fn finish(command: &mut Command) -> Ran {
 
 /// A number from the environment, such as the seed of a generated test.
 pub fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+    std::env::var(name)
+        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }
 
 /// Asks again and again until `probe` gives something.

@@ -12,7 +12,8 @@ use crate::control_plane::ControlPlane;
 use crate::process::{Ran, run};
 use crate::tools;
 
-/// Programs run in it inherit nothing but `PATH`, so none finds the user's own kubeconfig, settings or caches.
+/// Programs run in it inherit nothing but `PATH`, so none finds the user's own kubeconfig, settings
+/// or caches.
 pub struct Project {
     _scratch: TempDir,
     root: PathBuf,
@@ -38,7 +39,8 @@ impl Project {
         let tools = tools::cluster_folder();
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let own = [tools::kubetf().parent().unwrap().to_owned(), tools.join("bin")];
-        let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
+        let path =
+            std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
         let environment = [
             ("PATH", path),
             ("LANG", "C.UTF-8".into()),
@@ -50,7 +52,8 @@ impl Project {
             ("TF_CLI_CONFIG_FILE", tools.join("terraformrc").into()),
             ("CHECKPOINT_DISABLE", "1".into()),
         ];
-        let environment = environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let environment =
+            environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         Project { _scratch: scratch, root, home, environment }
     }
 
@@ -76,7 +79,8 @@ impl Project {
     /// Adds a context, with a cluster and a user of the same name, that is `admin` on this plane.
     pub fn add_context(&self, name: &str, plane: &ControlPlane) {
         let authority = plane.certificate_authority();
-        let server = ["--server", &plane.server(), "--certificate-authority", authority.to_str().unwrap()];
+        let server =
+            ["--server", &plane.server(), "--certificate-authority", authority.to_str().unwrap()];
         run(self.command("kubectl").args(["config", "set-cluster", name]).args(server)).ok();
         self.kubectl(&["config", "set-credentials", name, "--token", &plane.token("admin")]).ok();
         self.kubectl(&["config", "set-context", name, "--cluster", name, "--user", name]).ok();

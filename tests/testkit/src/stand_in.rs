@@ -1,4 +1,5 @@
-//! A scripted HTTP server on loopback, for services that cannot be run here: identity providers, clouds' APIs.
+//! A scripted HTTP server on loopback, for services that cannot be run here: identity providers,
+//! clouds' APIs.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -38,9 +39,16 @@ impl StandIn {
     }
 
     /// With the plane's certificate, which [`ControlPlane::certificate_authority`] vouches for.
-    pub fn https(plane: &ControlPlane, script: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> StandIn {
-        let chain = CertificateDer::pem_file_iter(plane.certificate_authority()).unwrap().map(Result::unwrap).collect();
-        let key = PrivateKeyDer::from_pem_file(plane.certificate_authority().with_extension("key")).unwrap();
+    pub fn https(
+        plane: &ControlPlane,
+        script: impl Fn(&Request) -> Answer + Send + Sync + 'static,
+    ) -> StandIn {
+        let chain = CertificateDer::pem_file_iter(plane.certificate_authority())
+            .unwrap()
+            .map(Result::unwrap)
+            .collect();
+        let key = PrivateKeyDer::from_pem_file(plane.certificate_authority().with_extension("key"))
+            .unwrap();
         #[allow(deprecated, reason = "ring is the provider that kube brings")]
         let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
         let builder = builder.with_safe_default_protocol_versions().unwrap();
@@ -73,13 +81,19 @@ impl StandIn {
     }
 
     pub fn writes(&self) -> Vec<Request> {
-        self.requests().into_iter().filter(|request| !matches!(request.method.as_str(), "GET" | "HEAD")).collect()
+        self.requests()
+            .into_iter()
+            .filter(|request| !matches!(request.method.as_str(), "GET" | "HEAD"))
+            .collect()
     }
 }
 
 impl Request {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     /// A field of a form in the body.
@@ -91,7 +105,9 @@ impl Request {
 
 fn accept(stream: TcpStream, tls: Option<Arc<ServerConfig>>, script: &Script) -> Option<()> {
     match tls {
-        Some(config) => answer(StreamOwned::new(ServerConnection::new(config).unwrap(), stream), script),
+        Some(config) => {
+            answer(StreamOwned::new(ServerConnection::new(config).unwrap(), stream), script)
+        }
         None => answer(stream, script),
     }
 }
@@ -99,12 +115,15 @@ fn accept(stream: TcpStream, tls: Option<Arc<ServerConfig>>, script: &Script) ->
 /// Answers one request. `None` if the client left first.
 fn answer(stream: impl Read + Write, script: &Script) -> Option<()> {
     let mut reader = BufReader::new(stream);
-    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let mut lines =
+        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let start = lines.next()?;
     let mut words = start.split(' ').map(String::from);
-    let headers =
-        lines.filter_map(|line| line.split_once(": ").map(|(key, value)| (key.into(), value.into()))).collect();
-    let mut request = Request { method: words.next()?, path: words.next()?, headers, body: String::new() };
+    let headers = lines
+        .filter_map(|line| line.split_once(": ").map(|(key, value)| (key.into(), value.into())))
+        .collect();
+    let mut request =
+        Request { method: words.next()?, path: words.next()?, headers, body: String::new() };
     let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
     reader.by_ref().take(length).read_to_string(&mut request.body).ok()?;
 
@@ -112,6 +131,11 @@ fn answer(stream: impl Read + Write, script: &Script) -> Option<()> {
     // Terraform asks HCP Terraform for its version in a header.
     let headers = "Content-Type: application/json\r\nTFP-API-Version: 2.6\r\nConnection: close";
     let stream = reader.get_mut();
-    write!(stream, "HTTP/1.1 {status} -\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok()?;
+    write!(
+        stream,
+        "HTTP/1.1 {status} -\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    )
+    .ok()?;
     stream.flush().ok()
 }

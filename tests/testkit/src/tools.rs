@@ -15,7 +15,8 @@ const NO_INSTALLER: i32 = 3;
 /// `None` means that the calling test must return: the skip has been reported.
 pub fn cluster() -> Option<PathBuf> {
     static INSTALLED: OnceLock<bool> = OnceLock::new();
-    let installed = *INSTALLED.get_or_init(|| run_installer(&cluster_folder(), script("cluster").arg("install")));
+    let installed = *INSTALLED
+        .get_or_init(|| run_installer(&cluster_folder(), script("cluster").arg("install")));
     or_skip(installed, cluster_folder(), "a control plane and Terraform")
 }
 
@@ -73,7 +74,9 @@ fn run_installer(folder: &Path, command: &mut Command) -> bool {
 
 fn or_skip(installed: bool, folder: PathBuf, what: &str) -> Option<PathBuf> {
     if !installed {
-        skip(&format!("it needs {what}. Put micromamba, mamba or conda on PATH, and the tests install the rest."));
+        skip(&format!(
+            "it needs {what}. Put micromamba, mamba or conda on PATH, and the tests install the rest."
+        ));
     }
     installed.then_some(folder)
 }

@@ -40,15 +40,22 @@ struct Slot {
     has_crashed: bool,
 }
 
-/// The batches of this evaluation. An instance that has only moved to another batch keeps its entry.
+/// The batches of this evaluation. An instance that has only moved to another batch keeps its
+/// entry.
 pub(super) fn recall(earlier: Vec<Arc<Batch>>, world: &World) -> Vec<Arc<Batch>> {
-    let mut earlier: FxHashMap<_, _> = earlier.into_iter().map(|batch| (batch.instances.id(), batch)).collect();
+    let mut earlier: FxHashMap<_, _> =
+        earlier.into_iter().map(|batch| (batch.instances.id(), batch)).collect();
     let current = world.evaluation.instances.batches();
     let kept: Vec<_> = current.iter().map(|instances| earlier.remove(&instances.id())).collect();
     let spare = earlier.into_values().flat_map(|batch| Arc::unwrap_or_clone(batch).slots);
-    let mut spare: FxHashMap<_, _> = spare.map(|slot| (Arc::as_ptr(&slot.instance), slot.entry)).collect();
+    let mut spare: FxHashMap<_, _> =
+        spare.map(|slot| (Arc::as_ptr(&slot.instance), slot.entry)).collect();
 
-    let new = current.iter().zip(&kept).filter(|(_, kept)| kept.is_none()).flat_map(|(instances, _)| instances);
+    let new = current
+        .iter()
+        .zip(&kept)
+        .filter(|(_, kept)| kept.is_none())
+        .flat_map(|(instances, _)| instances);
     let slot = |instance: &Arc<Instance>| {
         let entry = spare.remove(&Arc::as_ptr(instance)).flatten();
         Slot { instance: instance.clone(), entry, has_crashed: false }
@@ -59,7 +66,9 @@ pub(super) fn recall(earlier: Vec<Arc<Batch>>, world: &World) -> Vec<Arc<Batch>>
 
     let mut slots = slots.into_iter();
     let batch = |(instances, kept): (&Same<[_]>, Option<_>)| {
-        kept.unwrap_or_else(|| Arc::new(Batch::new(instances.clone(), slots.by_ref().take(instances.len()).collect())))
+        kept.unwrap_or_else(|| {
+            Arc::new(Batch::new(instances.clone(), slots.by_ref().take(instances.len()).collect()))
+        })
     };
     current.iter().zip(kept).map(batch).collect()
 }
@@ -67,7 +76,8 @@ pub(super) fn recall(earlier: Vec<Arc<Batch>>, world: &World) -> Vec<Arc<Batch>>
 /// Runs the checks of single objects, on those whose situation has changed.
 pub(super) fn examine<'a>(batches: impl Iterator<Item = &'a mut Batch>, root: &Root<'_>) {
     let mut batches: Vec<_> = batches.collect();
-    let slots = batches.iter_mut().flat_map(|batch| &mut batch.slots).filter(|slot| slot.entry.is_some());
+    let slots =
+        batches.iter_mut().flat_map(|batch| &mut batch.slots).filter(|slot| slot.entry.is_some());
     work_on(slots, |slot| slot.entry.iter_mut().for_each(|entry| entry.examine(root)));
     for batch in batches {
         let objects: Vec<_> = batch.entries().filter_map(Entry::object).cloned().collect();
@@ -89,11 +99,15 @@ fn work_on<'a>(slots: impl Iterator<Item = &'a mut Slot>, work: impl Fn(&mut Slo
 
 impl Batch {
     fn new(instances: Same<[Arc<Instance>]>, slots: Vec<Slot>) -> Batch {
-        let entries = || slots.iter().filter_map(|slot| Some((slot.entry.as_ref()?, &slot.instance.address)));
-        let defined = entries().flat_map(|(entry, by)| entry.defines.iter().map(|it| (Same(it.clone()), by.clone())));
+        let entries =
+            || slots.iter().filter_map(|slot| Some((slot.entry.as_ref()?, &slot.instance.address)));
+        let defined = entries()
+            .flat_map(|(entry, by)| entry.defines.iter().map(|it| (Same(it.clone()), by.clone())));
         Batch {
             definitions: defined.collect(),
-            unreadable: entries().find(|(entry, _)| entry.is_unreadable).map(|(_, address)| address.clone()),
+            unreadable: entries()
+                .find(|(entry, _)| entry.is_unreadable)
+                .map(|(_, address)| address.clone()),
             instances,
             slots,
             whereabouts: Arc::default(),
@@ -112,7 +126,10 @@ impl Batch {
     /// Adds up the results of its objects, and runs the checks that hold them against all others.
     pub fn tally(&mut self, others: &Others<'_>, reads: &Reads) {
         let mut tally = Tally::default();
-        self.slots.iter().filter(|slot| slot.has_crashed).for_each(|slot| tally.crashed(&slot.instance));
+        self.slots
+            .iter()
+            .filter(|slot| slot.has_crashed)
+            .for_each(|slot| tally.crashed(&slot.instance));
         self.entries().for_each(|entry| entry.add_to(&mut tally, others.root));
         checks::across(self.objects(), others, reads, &mut tally);
         self.share = Some(Arc::new(Share::of(tally, self.objects(), others.root)));

@@ -1,4 +1,5 @@
-//! One instance's way to its object and its own findings. Each step is kept for as long as its inputs are the same.
+//! One instance's way to its object and its own findings. Each step is kept for as long as its
+//! inputs are the same.
 
 use std::sync::Arc;
 
@@ -37,8 +38,9 @@ impl Entry {
             true => Kind::from_crd(&kubetf_provider::convert::to_node(&desired.written)),
             false => Vec::new(),
         };
-        let may_be_crd =
-            desired.unparsed().map_or(desired.gvk.is_err(), |text| text.contains("CustomResourceDefinition"));
+        let may_be_crd = desired
+            .unparsed()
+            .map_or(desired.gvk.is_err(), |text| text.contains("CustomResourceDefinition"));
         Some(Entry {
             is_unreadable: may_be_crd || (is_crd(&desired) && defines.is_empty()),
             desired: Arc::new(desired),
@@ -66,10 +68,14 @@ impl Entry {
             }
         };
         let provider = situation.provider.as_ref().map(|provider| provider.0.clone());
-        let verdict = object.dry_run.as_ref().and_then(|dry_run| site.snapshot?.verdicts.get(&dry_run.id));
+        let verdict =
+            object.dry_run.as_ref().and_then(|dry_run| site.snapshot?.verdicts.get(&dry_run.id));
         self.verdict = verdict.map(|verdict| match self.verdict.take() {
             Some(known) if Arc::ptr_eq(&known.0.0, verdict) => known,
-            _ => (Same(verdict.clone()), Arc::new(checks::verdict::read(&object, verdict, provider.as_deref()))),
+            _ => (
+                Same(verdict.clone()),
+                Arc::new(checks::verdict::read(&object, verdict, provider.as_deref())),
+            ),
         });
         self.object = Some((situation, object));
     }
@@ -77,7 +83,12 @@ impl Entry {
     /// Adds its results, and what they depend on besides its instance and the root's surroundings.
     pub fn add_to(&self, tally: &mut Tally, root: &Root<'_>) {
         let Some((situation, object)) = &self.object else { return };
-        tally.add(object, situation, self.verdict.as_ref().map(|(_, answer)| answer.as_ref()), root);
+        tally.add(
+            object,
+            situation,
+            self.verdict.as_ref().map(|(_, answer)| answer.as_ref()),
+            root,
+        );
         object.gvk().inspect(|gvk| tally.topics.note(Topic::Definition(gvk)));
         if object.kind.is_none() {
             tally.topics.note(Topic::Supplier);
@@ -85,12 +96,21 @@ impl Entry {
         if root.ledger.is_none() {
             tally.topics.note(Topic::Imports);
         }
-        let is_arriving = situation.arrival.is_some() || !matches!(situation.standing, Standing::Held(_));
+        let is_arriving =
+            situation.arrival.is_some() || !matches!(situation.standing, Standing::Held(_));
         if let Some(ledger) = root.ledger.as_ref().filter(|_| is_arriving) {
-            let holder = object.target.as_ref().and_then(|target| ledger.holder(root, object.instance(), target));
-            // An object with no known name may come from any module call that has left the configuration.
+            let holder = object
+                .target
+                .as_ref()
+                .and_then(|target| ledger.holder(root, object.instance(), target));
+            // An object with no known name may come from any module call that has left the
+            // configuration.
             let may_have_moved = object.target.is_none() && !object.address().module.is_root();
-            tally.topics.note(if holder.is_some() || may_have_moved { Topic::Anything } else { Topic::Imports });
+            tally.topics.note(if holder.is_some() || may_have_moved {
+                Topic::Anything
+            } else {
+                Topic::Imports
+            });
         }
     }
 
@@ -112,7 +132,9 @@ impl Entry {
         let mut target = target(&self.desired, &resolution, object);
         let standing = match &root.ledger {
             Some(ledger) => match ledger.standing(root, instance, target.as_ref()) {
-                Standing::New if target.is_none() => ledger.standing_of_unnamed(root, &self.desired, object),
+                Standing::New if target.is_none() => {
+                    ledger.standing_of_unnamed(root, &self.desired, object)
+                }
                 standing => standing,
             },
             None => Standing::Unknown,
@@ -125,17 +147,21 @@ impl Entry {
         }
         let mut import = None;
         if matches!(standing, Standing::Imported | Standing::Unknown) && instance.certain {
-            import = root.world.evaluation.imports.iter().find(|import| import.to == instance.address);
+            import =
+                root.world.evaluation.imports.iter().find(|import| import.to == instance.address);
         }
         let observed = target.as_ref().filter(|_| resolution.is_served && instance.certain);
         let former = match &standing {
-            Standing::Held(Same(held)) if !target.as_ref().is_some_and(|target| held.is(target)) => {
+            Standing::Held(Same(held))
+                if !target.as_ref().is_some_and(|target| held.is(target)) =>
+            {
                 site.catalog().and_then(|catalog| held.in_cluster(catalog))
             }
             Standing::Imported | Standing::Unknown => {
                 let imported = import.zip(observed);
-                let imported =
-                    imported.and_then(|(it, target)| kubetf_provider::imported(&self.desired, &it.id, target));
+                let imported = imported.and_then(|(it, target)| {
+                    kubetf_provider::imported(&self.desired, &it.id, target)
+                });
                 imported.filter(|imported| Some(imported) != observed)
             }
             _ => None,
@@ -147,18 +173,21 @@ impl Entry {
             _ => None,
         };
         // A `kubernetes_manifest` replaces nothing that it has just imported.
-        let may_import =
-            (import.is_some() || standing == Standing::Imported) && self.desired.family != Family::Manifest;
-        let is_readable = |import: &Import| import.id.is_wholly_known() && !import.id.holds_sensitive();
-        let imported = import
-            .zip(observed)
-            .and_then(|(it, target)| kubetf_provider::named_by_import(&self.desired, &it.id, target));
+        let may_import = (import.is_some() || standing == Standing::Imported)
+            && self.desired.family != Family::Manifest;
+        let is_readable =
+            |import: &Import| import.id.is_wholly_known() && !import.id.holds_sensitive();
+        let imported = import.zip(observed).and_then(|(it, target)| {
+            kubetf_provider::named_by_import(&self.desired, &it.id, target)
+        });
         Situation {
             arrival,
             absent_import: imported.filter(|imported| site.live(imported) == Live::Absent),
             is_imported: import.is_some(),
-            has_unknown_import: may_import && (target.is_none() || !import.is_some_and(is_readable)),
-            live: observed.map_or(Live::Unobserved(Unobserved::Offline), |target| site.live(target)),
+            has_unknown_import: may_import
+                && (target.is_none() || !import.is_some_and(is_readable)),
+            live: observed
+                .map_or(Live::Unobserved(Unobserved::Offline), |target| site.live(target)),
             former: former.map(|former| (site.live(&former), former)),
             provider: root.provider(&instance.provider).cloned().map(Same),
             resolution,
@@ -172,16 +201,20 @@ fn is_crd(desired: &Desired) -> bool {
     desired.gvk.as_ref().is_ok_and(|gvk| gvk.is("apiextensions.k8s.io", "CustomResourceDefinition"))
 }
 
-/// Under `ignore_changes` a new name or namespace in the configuration still means the object in the state.
+/// Under `ignore_changes` a new name or namespace in the configuration still means the object in
+/// the state.
 fn keep_ignored_identity(desired: &Desired, held: &Held, target: &mut ObjectRef) {
-    let Some(applied) = held.object.as_ref().filter(|_| !desired.instance.lifecycle.ignore_changes.is_empty()) else {
+    let Some(applied) =
+        held.object.as_ref().filter(|_| !desired.instance.lifecycle.ignore_changes.is_empty())
+    else {
         return;
     };
     let is_ignored = |path| kubetf_provider::ignores_changes(desired, &FieldPath::dotted(path));
     if is_ignored("metadata.name") {
         target.name = applied.name.clone();
     }
-    if is_ignored("metadata.namespace") && target.namespace.is_some() && applied.namespace.is_some() {
+    if is_ignored("metadata.namespace") && target.namespace.is_some() && applied.namespace.is_some()
+    {
         target.namespace = applied.namespace.clone();
     }
 }
@@ -194,12 +227,18 @@ fn applied_target(desired: &Desired, held: &Held, object: &Node) -> Option<Objec
         metadata.get(name).is_none_or(|now| now.as_str() == before)
             || kubetf_provider::ignores_changes(desired, &FieldPath::dotted("metadata").key(name))
     };
-    let is_same = is_kept("name", Some(&applied.name)) && is_kept("namespace", applied.namespace.as_deref());
+    let is_same =
+        is_kept("name", Some(&applied.name)) && is_kept("namespace", applied.namespace.as_deref());
     (is_same && desired.gvk.as_ref() == Ok(&applied.gvk)).then(|| applied.clone())
 }
 
 fn target(desired: &Desired, resolution: &Resolution, object: &Node) -> Option<ObjectRef> {
     let text = |path| object.dotted(path).and_then(Node::as_str).filter(|text| !text.is_empty());
-    let namespace = if resolution.namespaced? { Some(text("metadata.namespace")?.into()) } else { None };
-    Some(ObjectRef { gvk: desired.gvk.clone().ok()?, namespace, name: text("metadata.name")?.into() })
+    let namespace =
+        if resolution.namespaced? { Some(text("metadata.namespace")?.into()) } else { None };
+    Some(ObjectRef {
+        gvk: desired.gvk.clone().ok()?,
+        namespace,
+        name: text("metadata.name")?.into(),
+    })
 }

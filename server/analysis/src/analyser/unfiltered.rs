@@ -1,4 +1,5 @@
-//! The findings before the user's choices hide any. A plan repeats the gravest of them whatever those choices are.
+//! The findings before the user's choices hide any. A plan repeats the gravest of them whatever
+//! those choices are.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,9 +9,13 @@ use crate::finding::Finding;
 use crate::world::{Options, World};
 
 impl Analysis {
-    /// Analyses again with no severities and no ignore comments. Each instance has findings of its own.
+    /// Analyses again with no severities and no ignore comments. Each instance has findings of its
+    /// own.
     pub fn unfiltered_findings(&self) -> Vec<Finding> {
-        let options = Arc::new(Options { severities: BTreeMap::new(), ..Options::clone(&self.world.options) });
+        let options = Arc::new(Options {
+            severities: BTreeMap::new(),
+            ..Options::clone(&self.world.options)
+        });
         let mut analyser = Analyser::default();
         analyser.analyse(World { options, ..self.world.clone() });
         let mut findings: Vec<_> = analyser.report.unfiltered().cloned().collect();

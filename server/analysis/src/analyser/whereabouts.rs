@@ -1,4 +1,5 @@
-//! The files that a batch's objects are written in, so that a question about one file passes over no other objects.
+//! The files that a batch's objects are written in, so that a question about one file passes over
+//! no other objects.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -22,8 +23,11 @@ impl Whereabouts {
 
     pub fn include(&self, path: &Path, sources: &Sources) -> bool {
         let files = self.files.get_or_init(|| {
-            let anchors: FxHashSet<_> = self.objects.iter().flat_map(|object| object.anchors()).copied().collect();
-            let places = anchors.into_iter().filter_map(|anchor| sources.locate(Span { anchor, start: 0, end: 0 }));
+            let anchors: FxHashSet<_> =
+                self.objects.iter().flat_map(|object| object.anchors()).copied().collect();
+            let places = anchors
+                .into_iter()
+                .filter_map(|anchor| sources.locate(Span { anchor, start: 0, end: 0 }));
             places.map(|at| at.file.path.clone()).collect()
         });
         files.contains(path)

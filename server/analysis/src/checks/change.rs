@@ -17,10 +17,15 @@ use crate::remedy::{Action, Remedy};
 pub(super) fn check(object: &Object, edits: &[Difference], findings: &mut Vec<Finding>) {
     let is_misspelt = findings.iter().any(|finding| finding.code == Code::UnknownField);
     let is_meant = |change: &&Difference| is_meant(change, is_misspelt);
-    if let (Some(forecast), Some(live), Some(kind)) = (&object.forecast, object.present(), &object.kind) {
+    if let (Some(forecast), Some(live), Some(kind)) =
+        (&object.forecast, object.present(), &object.kind)
+    {
         let update = Update { object, kind, forecast, live: &live.body };
         if forecast.replaces() {
-            let replacing = forecast.differences.iter().filter(|difference| difference.effect == Effect::Replace);
+            let replacing = forecast
+                .differences
+                .iter()
+                .filter(|difference| difference.effect == Effect::Replace);
             add_new(findings, replacing.filter_map(|difference| update.replacement(difference)));
             return;
         }
@@ -29,7 +34,11 @@ pub(super) fn check(object: &Object, edits: &[Difference], findings: &mut Vec<Fi
         add_new(findings, update.scale_down());
         add_new(
             findings,
-            forecast.differences.iter().filter(is_meant).filter_map(|difference| update.change(difference)),
+            forecast
+                .differences
+                .iter()
+                .filter(is_meant)
+                .filter_map(|difference| update.change(difference)),
         );
     }
     edits::check(object, edits, is_misspelt, findings);
@@ -53,21 +62,25 @@ pub(super) fn scaled_down(object: &Object, change: &Difference) -> Finding {
 pub(super) fn add_new(findings: &mut Vec<Finding>, candidates: impl IntoIterator<Item = Finding>) {
     let earlier = findings.len();
     for candidate in candidates {
-        let covers = |other: &Finding| other.severity >= candidate.severity && other.overlaps(&candidate);
+        let covers =
+            |other: &Finding| other.severity >= candidate.severity && other.overlaps(&candidate);
         if !findings[..earlier].iter().any(covers) {
             findings.push(candidate);
         }
     }
 }
 
-/// Whether the managers of the live object suggest that the resource made it. A manager that loses its last field
-/// leaves the list, so in a small object only those who edited it may remain.
+/// Whether the managers of the live object suggest that the resource made it. A manager that loses
+/// its last field leaves the list, so in a small object only those who edited it may remain.
 pub(super) fn seems_applied(object: &Object, live: &Node) -> bool {
     const EDITS: [&str; 6] = ["annotate", "edit", "label", "patch", "rollout", "set"];
     let managers = ownership::managers(live, &FieldPath::default());
-    let is_edit = |manager: &Manager| manager.name.strip_prefix("kubectl-").is_some_and(|verb| EDITS.contains(&verb));
+    let is_edit = |manager: &Manager| {
+        manager.name.strip_prefix("kubectl-").is_some_and(|verb| EDITS.contains(&verb))
+    };
     is_written_by_it(object, &managers)
-        || managers.iter().any(is_edit) && managers.iter().all(|it| is_edit(it) || it.subresource.is_some())
+        || managers.iter().any(is_edit)
+            && managers.iter().all(|it| is_edit(it) || it.subresource.is_some())
 }
 
 /// Whether one of the managers is the resource itself.
@@ -94,22 +107,38 @@ impl Update<'_> {
             .iter()
             .filter(|change| change.cause != Cause::Respelt && change.effect != Effect::Kept);
         let mut changes = changes.peekable();
-        let Some(after) = changes.peek().map(|_| self.forecast.outcome(self.live)) else { return Vec::new() };
+        let Some(after) = changes.peek().map(|_| self.forecast.outcome(self.live)) else {
+            return Vec::new();
+        };
         let mut found: Vec<(FieldPath, Finding)> = Vec::new();
         for change in changes {
-            let Some(forbidden) = immutable::forbids(self.live, &after, self.kind, &change.live_path) else { continue };
+            let Some(forbidden) =
+                immutable::forbids(self.live, &after, self.kind, &change.live_path)
+            else {
+                continue;
+            };
             let outcome = match change.effect {
-                Effect::NeverSent => "apply reports success without sending it, and every plan shows it again",
+                Effect::NeverSent => {
+                    "apply reports success without sending it, and every plan shows it again"
+                }
                 _ => "plan shows an update, and apply fails",
             };
-            let message =
-                format!("`{}` {}, and {}; {outcome}", change.live_path, self.state_of(change), forbidden.reason);
+            let message = format!(
+                "`{}` {}, and {}; {outcome}",
+                change.live_path,
+                self.state_of(change),
+                forbidden.reason
+            );
 
             let finding = self.object.finding_at(Code::ImmutableField, &change.path, message);
-            let is_repeat = found.iter().any(|(field, other)| *field == forbidden.field && other.span == finding.span);
+            let is_repeat = found
+                .iter()
+                .any(|(field, other)| *field == forbidden.field && other.span == finding.span);
             if !is_repeat {
-                found
-                    .push((forbidden.field, finding.with(self.take_live(change)).with([Remedy::replace(self.object)])));
+                found.push((
+                    forbidden.field,
+                    finding.with(self.take_live(change)).with([Remedy::replace(self.object)]),
+                ));
             }
         }
         found.into_iter().map(|(_, finding)| finding).collect()
@@ -122,23 +151,37 @@ impl Update<'_> {
     }
 
     fn conflicts(&self) -> Vec<Finding> {
-        let request = self.forecast.request.as_ref().filter(|request| request.verb == Verb::Apply && !request.force);
-        let conflicts =
-            request.map(|request| ownership::conflicts(self.live, &request.body, &request.field_manager, self.kind));
+        let request = self
+            .forecast
+            .request
+            .as_ref()
+            .filter(|request| request.verb == Verb::Apply && !request.force);
+        let conflicts = request.map(|request| {
+            ownership::conflicts(self.live, &request.body, &request.field_manager, self.kind)
+        });
         conflicts.iter().flatten().map(|conflict| self.conflict(conflict)).collect()
     }
 
     fn conflict(&self, conflict: &Conflict) -> Finding {
         let (object, path, owner) = (self.object, &conflict.path, &conflict.manager);
-        let value = conflict.live.as_ref().map_or_else(|| "unset".to_owned(), |live| object.show(path, live));
-        let message = format!("`{path}` is {value} in the cluster, set by {owner}: apply would fail on a conflict");
+        let value = conflict
+            .live
+            .as_ref()
+            .map_or_else(|| "unset".to_owned(), |live| object.show(path, live));
+        let message = format!(
+            "`{path}` is {value} in the cluster, set by {owner}: apply would fail on a conflict"
+        );
         let is_written = object.desired.place(path).exact;
         let take = conflict.live.clone().filter(|live| is_written && !object.hides(path, live));
         let take = take.map(|live| Remedy::take_live(path.clone(), live));
-        let remove =
-            Remedy::risky(format!("Drop `{path}`, leaving it to {}", owner.name), Action::RemoveField(path.clone()));
-        let force =
-            Remedy::risky(format!("Force conflicts, taking the field from {}", owner.name), Action::ForceConflicts);
+        let remove = Remedy::risky(
+            format!("Drop `{path}`, leaving it to {}", owner.name),
+            Action::RemoveField(path.clone()),
+        );
+        let force = Remedy::risky(
+            format!("Force conflicts, taking the field from {}", owner.name),
+            Action::ForceConflicts,
+        );
         let yielding = is_written.then(|| self.ignore(path).into_iter().chain([remove]));
         object
             .finding_at(Code::SsaConflict, path, message)
@@ -152,10 +195,15 @@ impl Update<'_> {
         let effect = if may_be_replaced(object) { Effect::Update } else { change.effect };
         let (message, remedies) = match (effect, change.cause) {
             (_, Cause::Respelt) => {
-                let stored = change.live.as_ref().map_or_else(|| "nothing".to_owned(), |live| object.show(path, live));
+                let stored = change
+                    .live
+                    .as_ref()
+                    .map_or_else(|| "nothing".to_owned(), |live| object.show(path, live));
                 let respell = self.take_live(change).map(|remedy| Remedy { safe: true, ..remedy });
                 (
-                    format!("the server stores {stored} for `{field}`, so every plan shows an update"),
+                    format!(
+                        "the server stores {stored} for `{field}`, so every plan shows an update"
+                    ),
                     Vec::from_iter(respell),
                 )
             }
@@ -205,18 +253,23 @@ impl Update<'_> {
     }
 
     fn replacement(&self, change: &Difference) -> Option<Finding> {
-        let cause = format!("`{}` {} and cannot change in place", change.live_path, self.state_of(change));
+        let cause =
+            format!("`{}` {} and cannot change in place", change.live_path, self.state_of(change));
         if replacement::is_blocked_by_its_name(self.object) {
             let message = format!("{cause}; {}", replacement::NAME_IS_TAKEN);
             return Some(
-                self.object.finding_at(Code::ImmutableField, &change.path, message).with(self.take_live(change)),
+                self.object
+                    .finding_at(Code::ImmutableField, &change.path, message)
+                    .with(self.take_live(change)),
             );
         }
         let finding = replacement::finding(self.object, Some(&change.path), &cause);
         match finding.code {
             Code::DataLoss => Some(finding.with(self.take_live(change)).with([Remedy::plan()])),
             _ if self.is_drift(change) => Some(self.drift(change, ", by replacing the object")),
-            _ => (self.object.standing != Standing::Unknown).then(|| finding.with([Remedy::plan()])),
+            _ => {
+                (self.object.standing != Standing::Unknown).then(|| finding.with([Remedy::plan()]))
+            }
         }
     }
 
@@ -242,9 +295,12 @@ impl Update<'_> {
             Some(_) => "put it back".to_owned(),
             None => "remove it".to_owned(),
         };
-        let (field, state, credit) = (&change.live_path, self.state_of(change), self.credit(change));
+        let (field, state, credit) =
+            (&change.live_path, self.state_of(change), self.credit(change));
         let outcome = match manifest::ignores_its_object(&self.object.desired) {
-            true => "as `ignore_changes` covers `object`, plan fails with \"invalid plan\"".to_owned(),
+            true => {
+                "as `ignore_changes` covers `object`, plan fails with \"invalid plan\"".to_owned()
+            }
             false => format!("apply would {undoing}{means}"),
         };
         let message = format!("`{field}` {state}{credit}; {outcome}");
@@ -279,9 +335,9 @@ impl Update<'_> {
         };
         let is_extra_item = change.path.0.len() < change.live_path.0.len();
         let path = match is_extra_item {
-            true => {
-                change.path.index(self.object.prepared.object.at(&change.path).map_or(0, |list| list.items().len()))
-            }
+            true => change.path.index(
+                self.object.prepared.object.at(&change.path).map_or(0, |list| list.items().len()),
+            ),
             false => change.path.clone(),
         };
 
@@ -290,7 +346,10 @@ impl Update<'_> {
 
     fn ignore(&self, path: &FieldPath) -> Option<Remedy> {
         if self.object.desired.family != Family::Manifest {
-            return Some(Remedy::risky(format!("Ignore changes to `{path}`"), Action::Ignore(path.clone())));
+            return Some(Remedy::risky(
+                format!("Ignore changes to `{path}`"),
+                Action::Ignore(path.clone()),
+            ));
         }
         if manifest::cannot_be_computed(path, &self.object.prepared.object, self.live, self.kind) {
             return None;
@@ -313,7 +372,9 @@ pub(super) fn pending(object: &Object, change: &Difference) -> Finding {
                 object.show(path, desired)
             )
         }
-        (Some(desired), None) => format!("apply would set `{path}` to {}", object.show(path, desired)),
+        (Some(desired), None) => {
+            format!("apply would set `{path}` to {}", object.show(path, desired))
+        }
         (None, _) => format!("apply would remove `{field}`"),
     };
     object.finding_at(Code::PendingChange, path, message).with([Remedy::plan()])

@@ -27,21 +27,31 @@ pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally
     for (provider, binding) in &root.world.bindings {
         let (reason, remedies) = match binding {
             Binding::Offline => ("the cluster: kubetf is offline".to_owned(), None),
-            Binding::Unbound { reason, remedies } => (format!("a cluster: {reason}"), Some(remedies.as_slice())),
+            Binding::Unbound { reason, remedies } => {
+                (format!("a cluster: {reason}"), Some(remedies.as_slice()))
+            }
             Binding::Bound { name, snapshot, alternatives, .. } => {
-                let blind_spots =
-                    shares.iter().flat_map(|share| &share.blind_spots).filter(|it| it.provider == *provider);
+                let blind_spots = shares
+                    .iter()
+                    .flat_map(|share| &share.blind_spots)
+                    .filter(|it| it.provider == *provider);
                 match (&snapshot.reach, blind_spots.min_by_key(|it| !it.is_refusal)) {
-                    (Reach::Failed(why), _) => (format!("{name}: {why}"), Some(alternatives.as_slice())),
-                    (_, Some(BlindSpot { why, .. })) => (format!("all of {name}: {why}"), Some(&[][..])),
+                    (Reach::Failed(why), _) => {
+                        (format!("{name}: {why}"), Some(alternatives.as_slice()))
+                    }
+                    (_, Some(BlindSpot { why, .. })) => {
+                        (format!("all of {name}: {why}"), Some(&[][..]))
+                    }
                     _ => continue,
                 }
             }
         };
         let message = format!("not checked against {reason}");
         if !gaps.contains(&message) {
-            let finding = remedies
-                .map(|remedies| Finding::new(Code::Cluster, home_of(root, provider), &message).with(remedies.to_vec()));
+            let finding = remedies.map(|remedies| {
+                Finding::new(Code::Cluster, home_of(root, provider), &message)
+                    .with(remedies.to_vec())
+            });
             tally.findings.extend(finding);
             gaps.push(message);
         }
@@ -63,7 +73,8 @@ pub(super) fn blind_spots(root: &Root<'_>, objects: &[Arc<Object>]) -> Vec<Blind
     let blind_spot = |(provider, binding): (&ProviderAddress, &Binding)| {
         let Binding::Bound { snapshot, .. } = binding else { return None };
         let refusal = refusal(objects, provider);
-        let (is_refusal, why) = (refusal.is_some(), refusal.or_else(|| dead_api(objects, provider, snapshot))?);
+        let (is_refusal, why) =
+            (refusal.is_some(), refusal.or_else(|| dead_api(objects, provider, snapshot))?);
         Some(BlindSpot { provider: provider.clone(), is_refusal, why })
     };
     root.world.bindings.iter().filter_map(blind_spot).collect()
@@ -85,12 +96,22 @@ fn refusal(objects: &[Arc<Object>], provider: &ProviderAddress) -> Option<SmolSt
     })
 }
 
-/// The objects of a group that does not answer are never asked for, since it is not known where they live.
-fn dead_api(objects: &[Arc<Object>], provider: &ProviderAddress, snapshot: &Snapshot) -> Option<SmolStr> {
+/// The objects of a group that does not answer are never asked for, since it is not known where
+/// they live.
+fn dead_api(
+    objects: &[Arc<Object>],
+    provider: &ProviderAddress,
+    snapshot: &Snapshot,
+) -> Option<SmolStr> {
     let catalog = snapshot.catalog.as_ref()?;
-    let skipped = objects.iter().filter(|object| object.skip.is_some() && object.instance().provider == *provider);
-    let mut unlisted = skipped.filter_map(|object| object.gvk()).filter(|gvk| catalog.resource(gvk).is_none());
-    unlisted.find_map(|gvk| if let Lookup::Unavailable(why) = catalog.lookup(gvk) { Some(why) } else { None })
+    let skipped = objects
+        .iter()
+        .filter(|object| object.skip.is_some() && object.instance().provider == *provider);
+    let mut unlisted =
+        skipped.filter_map(|object| object.gvk()).filter(|gvk| catalog.resource(gvk).is_none());
+    unlisted.find_map(|gvk| {
+        if let Lookup::Unavailable(why) = catalog.lookup(gvk) { Some(why) } else { None }
+    })
 }
 
 /// The `provider` block, else the first resource that uses it.
@@ -98,16 +119,21 @@ pub(super) fn home_of(root: &Root<'_>, provider: &ProviderAddress) -> Span {
     let evaluation = &root.world.evaluation;
     let first_resource = || {
         let batches = evaluation.instances.batches().iter();
-        // A batch of the root module is in the order of its file, but several called modules may share one.
+        // A batch of the root module is in the order of its file, but several called modules may
+        // share one.
         let users = batches.flat_map(|batch| {
             let users = batch.iter().filter(|instance| instance.provider == *provider);
             users.take(if batch[0].address.module.is_root() { 1 } else { usize::MAX })
         });
-        let headers = users
-            .map(|instance| (instance.address.module.0.len(), instance.remote_call.unwrap_or(instance.block.header)));
-        let located = headers.filter_map(|(depth, header)| Some((depth, evaluation.sources.locate(header)?, header)));
-        let first =
-            located.min_by(|a, b| (a.0, &a.1.file.path, a.1.range.start).cmp(&(b.0, &b.1.file.path, b.1.range.start)));
+        let headers = users.map(|instance| {
+            (instance.address.module.0.len(), instance.remote_call.unwrap_or(instance.block.header))
+        });
+        let located = headers.filter_map(|(depth, header)| {
+            Some((depth, evaluation.sources.locate(header)?, header))
+        });
+        let first = located.min_by(|a, b| {
+            (a.0, &a.1.file.path, a.1.range.start).cmp(&(b.0, &b.1.file.path, b.1.range.start))
+        });
         first.map(|(_, _, header)| header)
     };
     root.provider(provider)

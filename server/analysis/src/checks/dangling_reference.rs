@@ -1,4 +1,5 @@
-//! `dangling-reference`: a field names an object, key, port or container that is neither live nor created here.
+//! `dangling-reference`: a field names an object, key, port or container that is neither live nor
+//! created here.
 
 use kubetf_kubernetes::references::{Part, Reference};
 use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef, nearest};
@@ -14,7 +15,8 @@ pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
     tally.findings.extend(missing_host(object, others, &mut tally.topics));
     tally.findings.extend(missing_container(object, others, &mut tally.topics));
     for reference in object.references.iter().filter(|reference| !reference.optional) {
-        let finding = named(object, reference).and_then(|named| missing(object, reference, &named, others, tally));
+        let finding = named(object, reference)
+            .and_then(|named| missing(object, reference, &named, others, tally));
         tally.findings.extend(finding);
     }
 }
@@ -39,7 +41,12 @@ fn missing(
         Live::Present(live) => part_of(&live.body),
         Live::Absent if others.hidden_supplier(&mut tally.topics).is_none() => {
             let message = format!("{named} is neither in the cluster nor created here");
-            Some(dangling(object, &reference.path, message, others.nearest(named, &mut tally.topics)))
+            Some(dangling(
+                object,
+                &reference.path,
+                message,
+                others.nearest(named, &mut tally.topics),
+            ))
         }
         _ => None,
     }
@@ -47,19 +54,23 @@ fn missing(
 
 /// A resource that manages part of an object fails unless the object is there.
 fn missing_host(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Option<Finding> {
-    let is_missing = !part.is_whole() && !part.is_default_account() && matches!(part.live, Live::Absent);
+    let is_missing =
+        !part.is_whole() && !part.is_default_account() && matches!(part.live, Live::Absent);
     let host = part.target.as_ref().filter(|_| is_missing)?;
     let may_come = others.creator(host, part, asked).is_some()
         || others.may_create(host, asked)
         || others.hidden_supplier(asked).is_some();
-    let message = || format!("{} is neither in the cluster nor created here, and must exist first", part.label());
+    let message = || {
+        format!("{} is neither in the cluster nor created here, and must exist first", part.label())
+    };
     (!may_come).then(|| dangling(part, &FieldPath::dotted("metadata.name"), message(), None))
 }
 
 /// A `kubernetes_env` cannot add a container, since it gives no image.
 fn missing_container(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Option<Finding> {
     let host = part.target.as_ref().filter(|_| !part.is_whole())?;
-    let path = typed::container_name(&part.desired).filter(|path| !part.desired.is_sensitive(path))?;
+    let path =
+        typed::container_name(&part.desired).filter(|path| !part.desired.is_sensitive(path))?;
     let (name, list) = (part.prepared.object.at(&path)?.as_str()?, path.parent()?.parent()?);
     let created = others.creator(host, part, asked).map(|creator| &creator.prepared.object);
     let mut names = Vec::new();
@@ -74,14 +85,18 @@ fn missing_container(part: &Object, others: &Others<'_>, asked: &mut Topics) -> 
         }
     }
     let is_seen = created.is_some() || part.present().is_some();
-    let may_come = names.contains(&name) || others.may_create(host, asked) || others.hidden_supplier(asked).is_some();
+    let may_come = names.contains(&name)
+        || others.may_create(host, asked)
+        || others.hidden_supplier(asked).is_some();
     let message = || format!("{} has no \"{name}\" in `{list}`, so apply would fail", part.label());
-    (is_seen && !may_come).then(|| dangling(part, &path, message(), nearest(name, names.iter().copied())))
+    (is_seen && !may_come)
+        .then(|| dangling(part, &path, message(), nearest(name, names.iter().copied())))
 }
 
 fn named(object: &Object, reference: &Reference) -> Option<ObjectRef> {
     let own = || object.target.as_ref()?.namespace.clone();
-    let namespace = if reference.namespaced { Some(reference.namespace.clone().or_else(own)?) } else { None };
+    let namespace =
+        if reference.namespaced { Some(reference.namespace.clone().or_else(own)?) } else { None };
     // Every namespace gets these from a controller.
     let is_given = matches!(
         (reference.gvk.kind.as_str(), reference.name.as_str()),
@@ -95,28 +110,44 @@ fn named(object: &Object, reference: &Reference) -> Option<ObjectRef> {
     })
 }
 
-fn missing_part(object: &Object, reference: &Reference, named: &ObjectRef, body: &Node) -> Option<Finding> {
-    let (path, part) = reference.part.as_ref().filter(|(path, _)| !object.desired.is_sensitive(path))?;
+fn missing_part(
+    object: &Object,
+    reference: &Reference,
+    named: &ObjectRef,
+    body: &Node,
+) -> Option<Finding> {
+    let (path, part) =
+        reference.part.as_ref().filter(|(path, _)| !object.desired.is_sensitive(path))?;
     let is_closed = |node: &Node| node.as_map().is_some_and(|map| !map.open) || *node == Node::Null;
     match part {
         Part::Key(key) => {
-            let maps: Vec<_> =
-                ["data", "binaryData", "stringData"].into_iter().filter_map(|name| body.get(name)).collect();
+            let maps: Vec<_> = ["data", "binaryData", "stringData"]
+                .into_iter()
+                .filter_map(|name| body.get(name))
+                .collect();
             let keys = || maps.iter().flat_map(|map| map.entries()).map(|(key, _)| key.as_str());
             // A Secret with no keys at all is filled in by a controller.
             let is_missing = is_closed(body)
                 && maps.iter().all(|map| is_closed(map))
                 && keys().next().is_some()
                 && !keys().any(|other| other == key);
-            is_missing.then(|| dangling(object, path, format!("{named} has no key \"{key}\""), nearest(key, keys())))
+            is_missing.then(|| {
+                dangling(
+                    object,
+                    path,
+                    format!("{named} has no key \"{key}\""),
+                    nearest(key, keys()),
+                )
+            })
         }
         Part::Port(port) => {
             let ports = body.dotted("spec.ports").filter(|ports| ports.is_known())?.items();
-            let is_missing =
-                !ports.iter().any(|other| other.get("port") == Some(port) || other.get("name") == Some(port));
-            let near = port
-                .as_str()
-                .and_then(|name| nearest(name, ports.iter().filter_map(|other| other.get("name")?.as_str())));
+            let is_missing = !ports
+                .iter()
+                .any(|other| other.get("port") == Some(port) || other.get("name") == Some(port));
+            let near = port.as_str().and_then(|name| {
+                nearest(name, ports.iter().filter_map(|other| other.get("name")?.as_str()))
+            });
             is_missing.then(|| dangling(object, path, format!("{named} has no port {port}"), near))
         }
     }
@@ -135,7 +166,8 @@ pub(super) fn with_suggestion(
     near: Option<&str>,
 ) -> Finding {
     let advice = near.map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
-    let remedy =
-        near.map(|name| Remedy::risky(format!("Change to \"{name}\""), Action::SetField(path.clone(), name.into())));
+    let remedy = near.map(|name| {
+        Remedy::risky(format!("Change to \"{name}\""), Action::SetField(path.clone(), name.into()))
+    });
     object.finding_at(code, path, message + &advice).with(remedy)
 }

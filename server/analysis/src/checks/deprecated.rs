@@ -10,41 +10,72 @@ use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 use crate::world::Options;
 
-pub(super) fn check(object: &Object, resolution: &Resolution, options: &Options) -> Option<Finding> {
+pub(super) fn check(
+    object: &Object,
+    resolution: &Resolution,
+    options: &Options,
+) -> Option<Finding> {
     if matches!(resolution.trouble, Some(Trouble::Unserved { .. })) {
         return None;
     }
-    resource_type(object, options).or_else(|| api(object, resolution.minor)).or_else(|| wait_for(object))
+    resource_type(object, options)
+        .or_else(|| api(object, resolution.minor))
+        .or_else(|| wait_for(object))
 }
 
 fn resource_type(object: &Object, options: &Options) -> Option<Finding> {
     let name = &object.address().resource_type;
-    let successor = typed::successor(name).filter(|_| options.provider_version.is_none_or(|(major, _)| major >= 3))?;
-    let message =
-        format!("{name} is deprecated in favour of {successor}; renaming the type by hand would delete the object");
+    let successor = typed::successor(name)
+        .filter(|_| options.provider_version.is_none_or(|(major, _)| major >= 3))?;
+    let message = format!(
+        "{name} is deprecated in favour of {successor}; renaming the type by hand would delete the object"
+    );
     Some(object.finding(Code::Deprecated, message).with([migration(successor)]))
 }
 
 fn api(object: &Object, minor: u32) -> Option<Finding> {
     let gvk = object.gvk()?;
     let api = lifecycle::of(gvk).filter(|api| api.is_deprecated_in(minor))?;
-    let end = api.removed.map(|minor| format!(" and is not served from 1.{minor} on")).unwrap_or_default();
-    let advice = api.successor.map(|version| format!("use {version}")).or(api.note.map(str::to_owned));
+    let end = api
+        .removed
+        .map(|minor| format!(" and is not served from 1.{minor} on"))
+        .unwrap_or_default();
+    let advice =
+        api.successor.map(|version| format!("use {version}")).or(api.note.map(str::to_owned));
     let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
-    let message =
-        format!("{} {} is deprecated since Kubernetes 1.{}{end}{advice}", gvk.api_version(), gvk.kind, api.deprecated);
-    let remedy =
-        api.successor.filter(|_| object.desired.family != Family::Typed).map(|version| version_change(object, version));
-    Some(object.finding_at(Code::Deprecated, &FieldPath::dotted("apiVersion"), message).with(remedy))
+    let message = format!(
+        "{} {} is deprecated since Kubernetes 1.{}{end}{advice}",
+        gvk.api_version(),
+        gvk.kind,
+        api.deprecated
+    );
+    let remedy = api
+        .successor
+        .filter(|_| object.desired.family != Family::Typed)
+        .map(|version| version_change(object, version));
+    Some(
+        object.finding_at(Code::Deprecated, &FieldPath::dotted("apiVersion"), message).with(remedy),
+    )
 }
 
 fn wait_for(object: &Object) -> Option<Finding> {
-    let argument = object.instance().body.entry("wait_for").filter(|_| object.desired.family == Family::Manifest)?;
-    Some(object.finding_on(Code::Deprecated, argument.key_span, "`wait_for` is deprecated; use a `wait` block"))
+    let argument = object
+        .instance()
+        .body
+        .entry("wait_for")
+        .filter(|_| object.desired.family == Family::Manifest)?;
+    Some(object.finding_on(
+        Code::Deprecated,
+        argument.key_span,
+        "`wait_for` is deprecated; use a `wait` block",
+    ))
 }
 
 pub(super) fn migration(successor: &str) -> Remedy {
-    Remedy::risky(format!("Migrate to {successor}, keeping the live object"), Action::Migrate(successor.into()))
+    Remedy::risky(
+        format!("Migrate to {successor}, keeping the live object"),
+        Action::Migrate(successor.into()),
+    )
 }
 
 /// Both providers replace an object whose `apiVersion` changes.

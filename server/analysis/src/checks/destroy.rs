@@ -1,4 +1,5 @@
-//! `pending-destroy` and `data-loss`: the state holds an object at an address that has left the configuration.
+//! `pending-destroy` and `data-loss`: the state holds an object at an address that has left the
+//! configuration.
 
 use kubetf_kubernetes::Live;
 use kubetf_kubernetes::snapshot::Unobserved;
@@ -18,41 +19,64 @@ pub(super) fn check(root: &Root<'_>, census: &Census, shares: &[&Share], tally: 
         return;
     }
     let renamed: FxHashSet<_> = shares.iter().flat_map(|share| &share.renamed_from).collect();
-    for (held, departure) in departed(root, census).filter(|(held, _)| !renamed.contains(&held.address)) {
+    for (held, departure) in
+        departed(root, census).filter(|(held, _)| !renamed.contains(&held.address))
+    {
         let finding = destroyed(root, held, departure, tally);
         tally.findings.extend(finding);
     }
     skip_unsure_departures(root, census, tally);
 }
 
-/// An unknown `count` or `for_each`, or a module that cannot be read, may or may not have the address still.
+/// An unknown `count` or `for_each`, or a module that cannot be read, may or may not have the
+/// address still.
 fn skip_unsure_departures(root: &Root<'_>, census: &Census, tally: &mut Tally) {
     let evaluation = &root.world.evaluation;
     for held in census.unclaimed() {
-        if ledger::departure(evaluation, &held.address).is_some() || ledger::is_forgotten(evaluation, held) {
+        if ledger::departure(evaluation, &held.address).is_some()
+            || ledger::is_forgotten(evaluation, held)
+        {
             continue;
         }
-        let mut reason = "kubetf cannot tell whether the configuration still has it, or apply deletes it".to_owned();
+        let mut reason =
+            "kubetf cannot tell whether the configuration still has it, or apply deletes it"
+                .to_owned();
         let data = lost_data(held, &Live::Unobserved(Unobserved::Offline));
         if let Some(data) = data {
             reason += &format!(", and {data}");
         }
-        tally.skipped.push(Skip { risks_data: data.is_some(), ..Skip::of_object(held.address.clone(), reason) });
+        tally.skipped.push(Skip {
+            risks_data: data.is_some(),
+            ..Skip::of_object(held.address.clone(), reason)
+        });
     }
 }
 
 fn lost_data(held: &Held, live: &Live) -> Option<&'static str> {
-    stored_data::on_removal(&held.object.as_ref()?.gvk, live, &held.address.resource_type, &held.recorded)
+    stored_data::on_removal(
+        &held.object.as_ref()?.gvk,
+        live,
+        &held.address.resource_type,
+        &held.recorded,
+    )
 }
 
 /// The state's objects that apply deletes, since their addresses have left the configuration.
-pub(super) fn departed<'a>(root: &'a Root<'_>, census: &'a Census) -> impl Iterator<Item = (&'a Held, Departure)> {
+pub(super) fn departed<'a>(
+    root: &'a Root<'_>,
+    census: &'a Census,
+) -> impl Iterator<Item = (&'a Held, Departure)> {
     let evaluation = &root.world.evaluation;
     let unclaimed = census.unclaimed().filter(|held| !ledger::is_forgotten(evaluation, held));
     unclaimed.filter_map(|held| Some((held, ledger::departure(evaluation, &held.address)?)))
 }
 
-fn destroyed(root: &Root<'_>, held: &Held, departure: Departure, tally: &mut Tally) -> Option<Finding> {
+fn destroyed(
+    root: &Root<'_>,
+    held: &Held,
+    departure: Departure,
+    tally: &mut Tally,
+) -> Option<Finding> {
     let (address, object, provider) = (&held.address, held.object.as_ref()?, root.maker(held)?);
     let observed = root.site(provider).catalog().and_then(|catalog| held.in_cluster(catalog));
     let live = observed.map(|object| tally.observe(root, provider, &object));
@@ -60,7 +84,10 @@ fn destroyed(root: &Root<'_>, held: &Held, departure: Departure, tally: &mut Tal
         Departure::Key(span) => (span, "is no longer among the instances"),
         Departure::Block => (start_of_root(&root.world.evaluation), "has left the configuration"),
     };
-    let keep = Remedy::risky("Keep the object: add a `removed` block without destroy", Action::Forget(address.clone()));
+    let keep = Remedy::risky(
+        "Keep the object: add a `removed` block without destroy",
+        Action::Forget(address.clone()),
+    );
     let is_named = held.recorded.sensitive.iter().all(|attribute| attribute != "metadata");
     let label = if is_named { object.to_string() } else { format!("its {}", object.gvk.kind) };
     let message = format!("`{address}` {cause}, so apply would delete {label}");

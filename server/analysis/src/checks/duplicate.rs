@@ -5,7 +5,9 @@ use crate::finding::Code;
 use crate::object::Object;
 
 pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
-    let Some(target) = object.target.as_ref().filter(|_| object.is_whole() && !object.is_default_account()) else {
+    let Some(target) =
+        object.target.as_ref().filter(|_| object.is_whole() && !object.is_default_account())
+    else {
         return;
     };
     let rivals = others.rivals(object, target, &mut tally.topics);
@@ -19,7 +21,9 @@ pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
     let mut finding = object.finding(Code::DuplicateObject, message);
     finding.related.push((first.header(), "the other resource".to_owned()));
     if object.findings.iter().any(|own| own.code == Code::UnmanagedObject) {
-        tally.findings.retain(|other| other.code != Code::UnmanagedObject || other.address != finding.address);
+        tally.findings.retain(|other| {
+            other.code != Code::UnmanagedObject || other.address != finding.address
+        });
     }
     tally.findings.push(finding);
 }

@@ -1,4 +1,5 @@
-//! What the state alone shows of the next apply: `pending-change`, and `data-loss` where the object is not seen.
+//! What the state alone shows of the next apply: `pending-change`, and `data-loss` where the object
+//! is not seen.
 
 use kubetf_kubernetes::Live;
 use kubetf_provider::Uncompared;
@@ -14,23 +15,42 @@ use crate::remedy::Remedy;
 /// How the configuration differs from what was last applied.
 pub(super) fn of(object: &Object) -> Vec<Difference> {
     match &object.standing {
-        Standing::Held(held) if !replacement::is_replaced(object, &held.0) && object.live != Live::Absent => {
-            kubetf_provider::edits(&object.desired, &object.prepared, object.kind.as_deref(), &held.0.recorded)
+        Standing::Held(held)
+            if !replacement::is_replaced(object, &held.0) && object.live != Live::Absent =>
+        {
+            kubetf_provider::edits(
+                &object.desired,
+                &object.prepared,
+                object.kind.as_deref(),
+                &held.0.recorded,
+            )
         }
         _ => Vec::new(),
     }
 }
 
-pub(super) fn check(object: &Object, edits: &[Difference], is_misspelt: bool, findings: &mut Vec<Finding>) {
+pub(super) fn check(
+    object: &Object,
+    edits: &[Difference],
+    is_misspelt: bool,
+    findings: &mut Vec<Finding>,
+) {
     let is_meant = |edit: &&Difference| is_meant(edit, is_misspelt);
     if object.present().is_none() {
         // Only the state shows what the edits do.
-        let replacing: Vec<_> = edits.iter().filter(|edit| edit.effect == Effect::Replace).collect();
+        let replacing: Vec<_> =
+            edits.iter().filter(|edit| edit.effect == Effect::Replace).collect();
         if !replacing.is_empty() && !replacement::is_blocked_by_its_name(object) {
-            add_new(findings, replacing.into_iter().filter(is_meant).map(|edit| replacing_edit(object, edit)));
+            add_new(
+                findings,
+                replacing.into_iter().filter(is_meant).map(|edit| replacing_edit(object, edit)),
+            );
             return;
         }
-        add_new(findings, stored_data::scale_down(object, edits).map(|edit| scaled_down(object, edit)));
+        add_new(
+            findings,
+            stored_data::scale_down(object, edits).map(|edit| scaled_down(object, edit)),
+        );
     }
     // An edit is pending even where the cluster is unseen, or already has the new value.
     add_new(findings, edits.iter().filter(is_meant).map(|edit| pending(object, edit)));
@@ -68,9 +88,16 @@ fn pending_unknown(object: &Object, field: &Uncompared) -> Finding {
 fn edited_setting(object: &Object, edits: &[Difference]) -> Option<Finding> {
     let setting = object.edited_setting?;
     let finding = if setting.replaces {
-        replacement::finding(object, None, "the text of `yaml_body` changed, and `force_new` is set")
+        replacement::finding(
+            object,
+            None,
+            "the text of `yaml_body` changed, and `force_new` is set",
+        )
     } else if edits.is_empty() {
-        object.finding(Code::PendingChange, format!("apply would update the resource, as `{}` changed", setting.name))
+        object.finding(
+            Code::PendingChange,
+            format!("apply would update the resource, as `{}` changed", setting.name),
+        )
     } else {
         return None;
     };

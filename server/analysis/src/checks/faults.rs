@@ -21,10 +21,18 @@ pub(super) fn check(object: &Object) -> Vec<Finding> {
         _ => Vec::new(),
     };
     // An update plans with the applied value of what is ignored.
-    let is_update = desired.family == Family::Manifest && object.recorded.is_some() && !is_created(object);
+    let is_update =
+        desired.family == Family::Manifest && object.recorded.is_some() && !is_created(object);
     let is_ignored = |path| is_update && kubetf_provider::ignores_changes(desired, path);
-    let habits = prepared.faults.iter().filter(|fault| !fault.path.as_ref().is_some_and(is_ignored));
-    desired.faults.iter().chain(habits).chain(&on_create).map(|fault| finding(object, fault)).collect()
+    let habits =
+        prepared.faults.iter().filter(|fault| !fault.path.as_ref().is_some_and(is_ignored));
+    desired
+        .faults
+        .iter()
+        .chain(habits)
+        .chain(&on_create)
+        .map(|fault| finding(object, fault))
+        .collect()
 }
 
 fn is_created(object: &Object) -> bool {
@@ -58,7 +66,10 @@ pub(super) fn finding(object: &Object, fault: &Fault) -> Finding {
         FaultKind::PerpetualDiff => Code::PerpetualDiff,
     };
     let finding = match &fault.path {
-        Some(path) => Finding { span: fault.span.or(object.header()), ..object.finding_at(code, path, &fault.message) },
+        Some(path) => Finding {
+            span: fault.span.or(object.header()),
+            ..object.finding_at(code, path, &fault.message)
+        },
         None => object.finding_on(code, fault.span, &fault.message),
     };
     finding.with(fault.mend.iter().filter_map(|mend| remedy(object, fault, mend)))
@@ -66,29 +77,51 @@ pub(super) fn finding(object: &Object, fault: &Fault) -> Finding {
 
 fn remedy(object: &Object, fault: &Fault, mend: &Mend) -> Option<Remedy> {
     // In a typed resource a mend is in the provider's names and forms, not the API's.
-    let field = fault.path.clone().filter(|_| matches!(object.desired.family, Family::Manifest | Family::Kubectl));
+    let field = fault
+        .path
+        .clone()
+        .filter(|_| matches!(object.desired.family, Family::Manifest | Family::Kubectl));
     let (title, action) = match (mend.clone(), field) {
-        (Mend::Set(_), _) if fault.path.as_ref().is_some_and(|path| object.desired.is_sensitive(path)) => return None,
-        (Mend::Rename(name), _) => (format!("Change to `{name}`"), Action::RenameAt(fault.span, name)),
+        (Mend::Set(_), _)
+            if fault.path.as_ref().is_some_and(|path| object.desired.is_sensitive(path)) =>
+        {
+            return None;
+        }
+        (Mend::Rename(name), _) => {
+            (format!("Change to `{name}`"), Action::RenameAt(fault.span, name))
+        }
         (Mend::Remove, Some(path)) => (format!("Remove `{path}`"), Action::RemoveField(path)),
         (Mend::Remove, None) => ("Remove it".to_owned(), Action::RemoveAt(fault.span)),
         (Mend::Set(value), Some(path)) | (Mend::Insert(_, value), Some(path)) => {
             (format!("Set `{path}` to {}", value.brief()), Action::SetField(path, value))
         }
-        (Mend::Set(value), None) => (format!("Change to {}", value.brief()), Action::SetAt(fault.span, value)),
-        (Mend::Insert(name, value), None) => (format!("Add `{name}`"), Action::InsertAt(fault.span, name, value)),
-        (Mend::InsertBlock(name), _) => (format!("Add a `{name}` block"), Action::InsertBlockAt(fault.span, name)),
+        (Mend::Set(value), None) => {
+            (format!("Change to {}", value.brief()), Action::SetAt(fault.span, value))
+        }
+        (Mend::Insert(name, value), None) => {
+            (format!("Add `{name}`"), Action::InsertAt(fault.span, name, value))
+        }
+        (Mend::InsertBlock(name), _) => {
+            (format!("Add a `{name}` block"), Action::InsertBlockAt(fault.span, name))
+        }
         (Mend::Compute(entry), _) => return Some(Remedy::compute(entry)),
-        (Mend::Untype(span), _) => ("Pass it through `jsondecode(jsonencode(…))`".to_owned(), Action::Untype(span)),
-        (Mend::EncodeStringData, _) => ("Write it as `data`, with base64encode".to_owned(), Action::EncodeStringData),
+        (Mend::Untype(span), _) => {
+            ("Pass it through `jsondecode(jsonencode(…))`".to_owned(), Action::Untype(span))
+        }
+        (Mend::EncodeStringData, _) => {
+            ("Write it as `data`, with base64encode".to_owned(), Action::EncodeStringData)
+        }
     };
     let is_safe = match (fault.kind, mend) {
-        // The server already stores the object in this form, unless a dry run found that admission rewrites it.
+        // The server already stores the object in this form, unless a dry run found that admission
+        // rewrites it.
         (FaultKind::PerpetualDiff, Mend::Set(_) | Mend::Remove) => {
             !fault.mend.iter().any(|other| matches!(other, Mend::Compute(_)))
         }
         (FaultKind::Namespace, Mend::Remove) => true,
-        (FaultKind::UnknownField, Mend::Remove) => fault.path.as_ref().is_some_and(|path| path.to_string() == "status"),
+        (FaultKind::UnknownField, Mend::Remove) => {
+            fault.path.as_ref().is_some_and(|path| path.to_string() == "status")
+        }
         _ => false,
     };
     Some(Remedy { title, safe: is_safe, action })

@@ -13,7 +13,9 @@ pub(super) fn check(object: &Object, resolution: &Resolution) -> Option<Finding>
     let gvk = object.gvk()?;
     match resolution.trouble.as_ref()? {
         Trouble::Unseen(_) => None,
-        Trouble::UnknownKind { nearest, elsewhere } => Some(unknown(object, gvk, nearest.as_ref(), elsewhere.as_ref())),
+        Trouble::UnknownKind { nearest, elsewhere } => {
+            Some(unknown(object, gvk, nearest.as_ref(), elsewhere.as_ref()))
+        }
         Trouble::Unserved { served } => Some(unserved(object, gvk, served.first())),
         Trouble::DefinedHere(definer) => {
             let message = format!(
@@ -27,12 +29,22 @@ pub(super) fn check(object: &Object, resolution: &Resolution) -> Option<Finding>
 }
 
 fn change(field: &str, to: &str) -> Remedy {
-    Remedy::risky(format!("Change `{field}` to \"{to}\""), Action::SetField(FieldPath::dotted(field), to.into()))
+    Remedy::risky(
+        format!("Change `{field}` to \"{to}\""),
+        Action::SetField(FieldPath::dotted(field), to.into()),
+    )
 }
 
-fn unknown(object: &Object, gvk: &Gvk, nearest: Option<&SmolStr>, elsewhere: Option<&SmolStr>) -> Finding {
+fn unknown(
+    object: &Object,
+    gvk: &Gvk,
+    nearest: Option<&SmolStr>,
+    elsewhere: Option<&SmolStr>,
+) -> Finding {
     let (advice, remedy) = match (nearest, elsewhere) {
-        (_, Some(api_version)) => (format!("it is in {api_version}"), Some(change("apiVersion", api_version))),
+        (_, Some(api_version)) => {
+            (format!("it is in {api_version}"), Some(change("apiVersion", api_version)))
+        }
         (Some(kind), _) => (format!("did you mean {kind}?"), Some(change("kind", kind))),
         _ if gvk.kind.ends_with("List") => {
             ("a resource holds one object, so use `for_each` over the items".to_owned(), None)
@@ -46,19 +58,28 @@ fn unknown(object: &Object, gvk: &Gvk, nearest: Option<&SmolStr>, elsewhere: Opt
 fn unserved(object: &Object, gvk: &Gvk, served: Option<&SmolStr>) -> Finding {
     let retirement = lifecycle::of(gvk);
     let fact = match retirement.and_then(|api| api.removed) {
-        Some(minor) => format!("{} {} is not served since Kubernetes 1.{minor}", gvk.api_version(), gvk.kind),
+        Some(minor) => {
+            format!("{} {} is not served since Kubernetes 1.{minor}", gvk.api_version(), gvk.kind)
+        }
         None => format!("{} is not served as {}", gvk.kind, gvk.api_version()),
     };
-    let note = retirement.and_then(|api| api.note).map(|note| format!(" ({note})")).unwrap_or_default();
+    let note =
+        retirement.and_then(|api| api.note).map(|note| format!(" ({note})")).unwrap_or_default();
     if object.desired.family == Family::Typed {
         let resource_type = &object.address().resource_type;
         let successor = typed::successor(resource_type);
         let advice = successor.map(|name| format!("; use {name}")).unwrap_or_default();
-        let finding = object.finding(Code::RemovedApi, format!("{resource_type} fails at apply: {fact}{advice}{note}"));
+        let finding = object.finding(
+            Code::RemovedApi,
+            format!("{resource_type} fails at apply: {fact}{advice}{note}"),
+        );
         return finding.with(successor.map(super::deprecated::migration));
     }
     let advice = served.map(|version| format!("; use {version}")).unwrap_or_default();
-    let finding =
-        object.finding_at(Code::RemovedApi, &FieldPath::dotted("apiVersion"), format!("{fact}{advice}{note}"));
+    let finding = object.finding_at(
+        Code::RemovedApi,
+        &FieldPath::dotted("apiVersion"),
+        format!("{fact}{advice}{note}"),
+    );
     finding.with(served.map(|version| super::deprecated::version_change(object, version)))
 }

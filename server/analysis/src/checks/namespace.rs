@@ -10,12 +10,20 @@ use crate::object::Object;
 
 /// The one that apply would create the object in.
 pub(super) fn needed_by(object: &Object) -> Option<ObjectRef> {
-    object.target.as_ref().filter(|_| object.present().is_none())?.namespace.clone().map(ObjectRef::namespace)
+    object
+        .target
+        .as_ref()
+        .filter(|_| object.present().is_none())?
+        .namespace
+        .clone()
+        .map(ObjectRef::namespace)
 }
 
 pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
     let is_seen = !matches!(object.live, Live::Unobserved(Unobserved::Pending));
-    let Some(namespace) = needed_by(object).filter(|_| object.is_whole() && is_seen) else { return };
+    let Some(namespace) = needed_by(object).filter(|_| object.is_whole() && is_seen) else {
+        return;
+    };
     let path = FieldPath::dotted("metadata.namespace");
     if !matches!(tally.observe(others.root, &object.instance().provider, &namespace), Live::Absent)
         || others.creator(&namespace, object, &mut tally.topics).is_some()
@@ -26,9 +34,14 @@ pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
     }
     let name = object.show(&path, &namespace.name.as_str().into());
     if let Some(supplier) = others.hidden_supplier(&mut tally.topics) {
-        return tally.skip(format!("the namespace {name} is not live, and may come with {supplier}"));
+        return tally
+            .skip(format!("the namespace {name} is not live, and may come with {supplier}"));
     }
-    let near = others.nearest(&namespace, &mut tally.topics).filter(|_| !object.desired.is_sensitive(&path));
-    let message = format!("the namespace {name} is neither in the cluster nor created here, so apply would fail");
+    let near = others
+        .nearest(&namespace, &mut tally.topics)
+        .filter(|_| !object.desired.is_sensitive(&path));
+    let message = format!(
+        "the namespace {name} is neither in the cluster nor created here, so apply would fail"
+    );
     tally.findings.push(with_suggestion(object, Code::Namespace, &path, message, near));
 }

@@ -5,11 +5,14 @@ use kubetf_kubernetes::{FieldPath, Step};
 use crate::finding::{Code, Finding};
 use crate::object::Object;
 
-/// To the API an absent `podSelector` is the same as an empty one, as is either selector of a webhook or a policy.
+/// To the API an absent `podSelector` is the same as an empty one, as is either selector of a
+/// webhook or a policy.
 const KEYS: [&str; 3] = ["namespaceSelector", "labelSelector", "selector"];
 
 pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
-    let Some(kind) = object.kind.as_ref().filter(|kind| kind.gvk.group != "admissionregistration.k8s.io") else {
+    let Some(kind) =
+        object.kind.as_ref().filter(|kind| kind.gvk.group != "admissionregistration.k8s.io")
+    else {
         return;
     };
     let is_selector = |path: &&FieldPath| {
@@ -18,7 +21,9 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
     };
     for path in object.prepared.null_objects.iter().filter(is_selector) {
         if !Object::is_reported(findings, path) {
-            let message = format!("`{path}` is null, which the provider sends as `{{}}`, and that selects everything");
+            let message = format!(
+                "`{path}` is null, which the provider sends as `{{}}`, and that selects everything"
+            );
             findings.push(object.finding_at(Code::NullSelector, path, message));
         }
     }

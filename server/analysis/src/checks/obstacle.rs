@@ -1,5 +1,6 @@
-//! A dry run meets the cluster as it is, and apply may change that first: it may bring a class, raise a quota, widen a
-//! CRD or free a port. A refusal that it may lift is a skip, and any other gives its findings.
+//! A dry run meets the cluster as it is, and apply may change that first: it may bring a class,
+//! raise a quota, widen a CRD or free a port. A refusal that it may lift is a skip, and any other
+//! gives its findings.
 
 use std::sync::Arc;
 
@@ -40,24 +41,37 @@ pub(super) fn check(
     let changes = changes(root, census, objects, tally);
     for obstacle in obstacles {
         let Obstacle { address, words, .. } = obstacle;
-        let Some(object) = objects.iter().find(|object| object.address() == address) else { continue };
+        let Some(object) = objects.iter().find(|object| object.address() == address) else {
+            continue;
+        };
         let mut others = objects.iter().filter(|other| other.address() != address);
         let may_go = match obstacle.is_lack {
             true => root.hidden_supplier().is_some() || others.any(|other| may_bring(other, words)),
             false => changes.iter().any(|change| change.may_lift(object, obstacle)),
         };
         if may_go {
-            tally.skip(format!("no dry run of `{address}`, as this apply may change the answer: {words}"));
+            tally.skip(format!(
+                "no dry run of `{address}`, as this apply may change the answer: {words}"
+            ));
         }
-        tally.findings.extend_from_slice(if may_go { &obstacle.lesser } else { &obstacle.findings });
+        tally.findings.extend_from_slice(if may_go {
+            &obstacle.lesser
+        } else {
+            &obstacle.findings
+        });
     }
 }
 
 pub(super) fn hold_back_lesser_findings(objects: &[Arc<Object>], tally: &mut Tally) {
-    for Obstacle { address, words, lesser, .. } in tally.obstacles.iter_mut().filter(|obstacle| obstacle.is_lack) {
-        let references =
-            objects.iter().filter(|object| object.address() == address).flat_map(|object| &object.references);
-        let quoted: Vec<_> = references.filter(|it| words.contains(it.name.as_str())).map(|it| &it.path).collect();
+    for Obstacle { address, words, lesser, .. } in
+        tally.obstacles.iter_mut().filter(|obstacle| obstacle.is_lack)
+    {
+        let references = objects
+            .iter()
+            .filter(|object| object.address() == address)
+            .flat_map(|object| &object.references);
+        let quoted: Vec<_> =
+            references.filter(|it| words.contains(it.name.as_str())).map(|it| &it.path).collect();
         let is_same_cause = |finding: &mut Finding| {
             finding.code == Code::DanglingReference
                 && finding.address.as_ref() == Some(address)
@@ -68,17 +82,22 @@ pub(super) fn hold_back_lesser_findings(objects: &[Arc<Object>], tally: &mut Tal
 }
 
 fn is_written(object: &Object) -> bool {
-    object.present().is_none() || object.forecast.as_ref().is_none_or(|it| it.request.is_some() || it.replaces())
+    object.present().is_none()
+        || object.forecast.as_ref().is_none_or(|it| it.request.is_some() || it.replaces())
 }
 
-/// Whether apply writes this object, and the words may be about it. A custom resource's operator may create anything.
+/// Whether apply writes this object, and the words may be about it. A custom resource's operator
+/// may create anything.
 fn may_bring(object: &Object, words: &str) -> bool {
-    let Some((kind, target)) = object.kind.as_ref().zip(object.target.as_ref()) else { return is_written(object) };
+    let Some((kind, target)) = object.kind.as_ref().zip(object.target.as_ref()) else {
+        return is_written(object);
+    };
     let words = words.to_lowercase();
     let mentions = |name: &str| words.contains(&name.to_lowercase());
     // The server's own admission names what it misses. A policy may give only the kind.
     let is_policy = mentions("denied");
-    is_written(object) && (kind.is_custom || mentions(&target.name) || is_policy && mentions(&kind.gvk.kind))
+    is_written(object)
+        && (kind.is_custom || mentions(&target.name) || is_policy && mentions(&kind.gvk.kind))
 }
 
 /// An object that apply creates, updates or deletes.
@@ -90,11 +109,18 @@ struct Change {
     fields: Vec<FieldPath>,
 }
 
-fn changes(root: &Root<'_>, census: &Census, objects: &Batches<Arc<Object>>, tally: &mut Tally) -> Vec<Change> {
+fn changes(
+    root: &Root<'_>,
+    census: &Census,
+    objects: &Batches<Arc<Object>>,
+    tally: &mut Tally,
+) -> Vec<Change> {
     let written = objects.iter().filter_map(|object| {
         let fields = match (&object.live, &object.forecast) {
             (Live::Absent, _) => vec![FieldPath::default()],
-            (_, Some(forecast)) => forecast.differences.iter().map(|it| it.live_path.clone()).collect(),
+            (_, Some(forecast)) => {
+                forecast.differences.iter().map(|it| it.live_path.clone()).collect()
+            }
             _ => Vec::new(),
         };
         let target = object.target.as_ref().filter(|_| !fields.is_empty())?.clone();
@@ -133,21 +159,26 @@ impl Change {
             // A new default can give a pod the limits that a quota asks for.
             ("", "LimitRange") if is_near && says(&["must specify"]) => true,
             ("storage.k8s.io", "StorageClass") if says(&["must support resize"]) => {
-                let class = refused.prepared.object.dotted("spec.storageClassName").and_then(Node::as_str);
+                let class =
+                    refused.prepared.object.dotted("spec.storageClassName").and_then(Node::as_str);
                 class.is_none_or(|class| class == name)
             }
             _ if self.before.is_none() || self.target == *target => false,
             ("", "LimitRange") => is_near && says(&["usage per", "ratio per"]),
             ("", "ResourceQuota") => is_near && says(&[&format!("quota: {name}")]),
             ("", "Namespace") if target.namespace.as_ref() == Some(name) => {
-                let level = FieldPath::dotted("metadata.labels").key("pod-security.kubernetes.io/enforce");
+                let level =
+                    FieldPath::dotted("metadata.labels").key("pod-security.kubernetes.io/enforce");
                 says(&["PodSecurity"]) && self.touches(&level) || is_denial && self.relabels()
             }
             ("apiextensions.k8s.io", _) if kind.is_custom => {
-                *name == format!("{}.{}", kind.plural, kind.gvk.group) && self.touches(&FieldPath::dotted("spec"))
+                *name == format!("{}.{}", kind.plural, kind.gvk.group)
+                    && self.touches(&FieldPath::dotted("spec"))
             }
             ("admissionregistration.k8s.io", _) => {
-                is_denial && (says(&[&format!("'{name}'")]) || gvk.kind.contains("Webhook") && says(&["webhook"]))
+                is_denial
+                    && (says(&[&format!("'{name}'")])
+                        || gvk.kind.contains("Webhook") && says(&["webhook"]))
             }
             _ if !gvk.is(&target.gvk.group, &target.gvk.kind) => false,
             _ if says(&["exceeded quota"]) => is_near && self.fields == [FieldPath::default()],
@@ -163,15 +194,25 @@ impl Change {
         self.touches(&FieldPath::dotted("metadata.labels"))
     }
 
-    /// Whether this is the Service that holds the node port or the address which the refused one asks for.
+    /// Whether this is the Service that holds the node port or the address which the refused one
+    /// asks for.
     fn frees(&self, refused: &Object, obstacle: &Obstacle) -> bool {
-        let Some(spec) = self.before.as_ref().and_then(|before| before.get("spec")) else { return false };
-        let ports = spec.get("ports").into_iter().flat_map(Node::items).filter_map(|port| port.get("nodePort"));
-        let mut asked =
-            obstacle.findings.iter().filter_map(|finding| refused.prepared.object.at(finding.path.as_ref()?));
+        let Some(spec) = self.before.as_ref().and_then(|before| before.get("spec")) else {
+            return false;
+        };
+        let ports = spec
+            .get("ports")
+            .into_iter()
+            .flat_map(Node::items)
+            .filter_map(|port| port.get("nodePort"));
+        let mut asked = obstacle
+            .findings
+            .iter()
+            .filter_map(|finding| refused.prepared.object.at(finding.path.as_ref()?));
         let address = spec.get("clusterIP").and_then(Node::as_str);
         self.touches(&FieldPath::dotted("spec"))
             && (asked.any(|asked| ports.clone().any(|port| port == asked))
-                || address.is_some_and(|address| obstacle.words.contains(&format!("IP {address}:"))))
+                || address
+                    .is_some_and(|address| obstacle.words.contains(&format!("IP {address}:"))))
     }
 }

@@ -1,4 +1,5 @@
-//! The other objects of the configuration, as the checks of one object may ask for them. Each question is noted.
+//! The other objects of the configuration, as the checks of one object may ask for them. Each
+//! question is noted.
 
 use std::cell::RefCell;
 use std::path::PathBuf;
@@ -29,13 +30,20 @@ impl<'a> Others<'a> {
         Others { root, census, suggested: RefCell::default(), rivals: RefCell::default() }
     }
 
-    /// The resource that creates an object where `user` would find it. A provider that is not bound may well be there.
-    pub fn creator(&self, object: &ObjectRef, user: &Object, asked: &mut Topics) -> Option<&'a Object> {
+    /// The resource that creates an object where `user` would find it. A provider that is not bound
+    /// may well be there.
+    pub fn creator(
+        &self,
+        object: &ObjectRef,
+        user: &Object,
+        asked: &mut Topics,
+    ) -> Option<&'a Object> {
         let (identity, own) = (Identity::of(object), self.cluster_of(user));
         asked.note(Topic::Object(&identity));
         let is_elsewhere = |other| self.cluster_of(other) != own;
         let may_be_there = |other| !is_elsewhere(other) || !self.cluster_of(other).is_known();
-        let creators = self.census.writers(identity).filter(|other| other.is_whole() && may_be_there(other));
+        let creators =
+            self.census.writers(identity).filter(|other| other.is_whole() && may_be_there(other));
         creators.min_by_key(|other| (is_elsewhere(other), other.address()))
     }
 
@@ -46,7 +54,10 @@ impl<'a> Others<'a> {
             let name = other.prepared.object.dotted("metadata.name").and_then(|name| name.as_str());
             other.gvk().is_some_and(|gvk| gvk.is(&object.gvk.group, &object.gvk.kind))
                 && name.is_none_or(|name| name == object.name)
-                || other.desired.unparsed().is_some_and(|text| text.contains(object.gvk.kind.as_str()))
+                || other
+                    .desired
+                    .unparsed()
+                    .is_some_and(|text| text.contains(object.gvk.kind.as_str()))
         })
     }
 
@@ -58,17 +69,23 @@ impl<'a> Others<'a> {
     /// The name that may have been meant, among those of its kind in its namespace.
     pub fn nearest(&self, missing: &ObjectRef, asked: &mut Topics) -> Option<&'a str> {
         asked.note(Topic::Names(&missing.gvk.kind));
-        let search = |identity: &Identity| nearest(&missing.name, self.census.names_beside(identity.clone()));
+        let search = |identity: &Identity| {
+            nearest(&missing.name, self.census.names_beside(identity.clone()))
+        };
         *self.suggested.borrow_mut().entry(Identity::of(missing)).or_insert_with_key(search)
     }
 
-    /// All the resources that write the object as this one does, whole or in part, in order. It is one of them.
+    /// All the resources that write the object as this one does, whole or in part, in order. It is
+    /// one of them.
     pub fn rivals(&self, object: &Object, target: &ObjectRef, asked: &mut Topics) -> Rivals<'a> {
         let (identity, cluster) = (Identity::of(target), self.cluster_of(object));
         asked.note(Topic::Object(&identity));
         let search = || {
-            let is_rival = |other: &&Object| other.is_whole() == object.is_whole() && self.cluster_of(other) == cluster;
-            let mut rivals: Vec<_> = self.census.writers(identity.clone()).filter(is_rival).collect();
+            let is_rival = |other: &&Object| {
+                other.is_whole() == object.is_whole() && self.cluster_of(other) == cluster
+            };
+            let mut rivals: Vec<_> =
+                self.census.writers(identity.clone()).filter(is_rival).collect();
             if rivals.len() > 1 {
                 rivals.sort_by_cached_key(|rival| self.rank(rival));
             }
@@ -88,12 +105,22 @@ impl<'a> Others<'a> {
     }
 
     /// By file and line. Of two parts, that of the calling module comes first.
-    fn rank<'o>(&self, rival: &'o Object) -> (Option<usize>, Option<(PathBuf, usize)>, &'o Address) {
+    fn rank<'o>(
+        &self,
+        rival: &'o Object,
+    ) -> (Option<usize>, Option<(PathBuf, usize)>, &'o Address) {
         let Evaluation { modules, sources, .. } = &*self.root.world.evaluation;
         let (module, span) = match rival.is_whole() {
             true => (None, rival.instance().remote_call.unwrap_or(rival.header())),
-            false => (modules.iter().position(|module| module.path == rival.address().module), rival.header()),
+            false => (
+                modules.iter().position(|module| module.path == rival.address().module),
+                rival.header(),
+            ),
         };
-        (module, sources.locate(span).map(|at| (at.file.path.clone(), at.range.start)), rival.address())
+        (
+            module,
+            sources.locate(span).map(|at| (at.file.path.clone(), at.range.start)),
+            rival.address(),
+        )
     }
 }

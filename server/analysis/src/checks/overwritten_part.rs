@@ -1,4 +1,5 @@
-//! `perpetual-diff`: a partial resource sets keys that the typed resource of the same object takes out again.
+//! `perpetual-diff`: a partial resource sets keys that the typed resource of the same object takes
+//! out again.
 
 use kubetf_kubernetes::{FieldPath, LiveObject, Node};
 use kubetf_provider::{Family, Update};
@@ -16,14 +17,26 @@ const MAPS: [&str; 5] = [
 ];
 
 pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
-    let Some(target) = part.target.as_ref().filter(|_| !part.is_whole() && !part.is_default_account()) else { return };
-    let whole = others.creator(target, part, &mut tally.topics).filter(|it| it.desired.family == Family::Typed);
+    let Some(target) =
+        part.target.as_ref().filter(|_| !part.is_whole() && !part.is_default_account())
+    else {
+        return;
+    };
+    let whole = others
+        .creator(target, part, &mut tally.topics)
+        .filter(|it| it.desired.family == Family::Typed);
     let Some(whole) = whole else { return };
-    let Some(map) = MAPS.map(FieldPath::dotted).into_iter().find(|map| is_undone(part, whole, map, others)) else {
+    let Some(map) =
+        MAPS.map(FieldPath::dotted).into_iter().find(|map| is_undone(part, whole, map, others))
+    else {
         return;
     };
     // While the keys are live, the other resource has the finding.
-    if whole.findings.iter().any(|it| it.code == Code::Drift && it.path.as_ref().is_some_and(|it| it.overlaps(&map))) {
+    if whole
+        .findings
+        .iter()
+        .any(|it| it.code == Code::Drift && it.path.as_ref().is_some_and(|it| it.overlaps(&map)))
+    {
         return;
     }
     let message = format!(
@@ -32,22 +45,36 @@ pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
         whole.address()
     );
     let finding = part.finding_at(Code::PerpetualDiff, &map, message);
-    tally.findings.retain(|it| it.code != Code::Drift || it.address != finding.address || !it.overlaps(&finding));
+    tally.findings.retain(|it| {
+        it.code != Code::Drift || it.address != finding.address || !it.overlaps(&finding)
+    });
     tally.findings.push(finding);
 }
 
 /// Whether the whole resource would plan a change to the map once the part has written to it.
 fn is_undone(part: &Object, whole: &Object, map: &FieldPath, others: &Others<'_>) -> bool {
     let members = part.prepared.object.at(map).map_or(&[][..], Node::entries).iter();
-    let members: Vec<_> =
-        members.filter(|(_, it)| it.as_str().is_some()).map(|(key, it)| (map.key(key.clone()), it)).collect();
+    let members: Vec<_> = members
+        .filter(|(_, it)| it.as_str().is_some())
+        .map(|(key, it)| (map.key(key.clone()), it))
+        .collect();
     if members.is_empty() {
         return false;
     }
-    let written = |body: Node, (path, value): &(FieldPath, &Node)| body.with(&path.0, Some((*value).clone()));
+    let written =
+        |body: Node, (path, value): &(FieldPath, &Node)| body.with(&path.0, Some((*value).clone()));
     let live = LiveObject { body: members.iter().fold(whole.prepared.object.clone(), written) };
     let provider = others.root.provider(&whole.instance().provider).map(AsRef::as_ref);
-    let update = Update { kind: whole.kind.as_deref(), live: &live, recorded: None, adopts: false, provider };
-    let differences = kubetf_provider::forecast(&whole.desired, &whole.prepared, &update).differences;
-    differences.iter().any(|difference| members.iter().any(|(path, _)| *path == difference.live_path))
+    let update = Update {
+        kind: whole.kind.as_deref(),
+        live: &live,
+        recorded: None,
+        adopts: false,
+        provider,
+    };
+    let differences =
+        kubetf_provider::forecast(&whole.desired, &whole.prepared, &update).differences;
+    differences
+        .iter()
+        .any(|difference| members.iter().any(|(path, _)| *path == difference.live_path))
 }

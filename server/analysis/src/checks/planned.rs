@@ -1,4 +1,5 @@
-//! What the next plan does to one resource, all things considered, and the skip for what that leaves open.
+//! What the next plan does to one resource, all things considered, and the skip for what that
+//! leaves open.
 
 use kubetf_kubernetes::Live;
 use kubetf_provider::forecast::{Difference, Effect};
@@ -18,13 +19,19 @@ pub(super) fn change(object: &Object, edits: &[Difference]) -> Change {
                 return Change::Replace;
             }
         }
-        (Standing::Imported, _) if matches!(object.former, Some(Live::Present(_))) => return Change::Replace,
+        (Standing::Imported, _) if matches!(object.former, Some(Live::Present(_))) => {
+            return Change::Replace;
+        }
         (Standing::Imported | Standing::Unknown, _) => {}
-        (Standing::Held(_) | Standing::New | Standing::Renamed { .. } | Standing::Taken, _) => return Change::Create,
+        (Standing::Held(_) | Standing::New | Standing::Renamed { .. } | Standing::Taken, _) => {
+            return Change::Create;
+        }
     }
     let differences = object.forecast.as_ref().map_or(edits, |forecast| &forecast.differences);
     let setting = object.edited_setting;
-    if differences.iter().any(|it| it.effect == Effect::Replace) || setting.is_some_and(|setting| setting.replaces) {
+    if differences.iter().any(|it| it.effect == Effect::Replace)
+        || setting.is_some_and(|setting| setting.replaces)
+    {
         return Change::Replace;
     }
     // An edited manifest is sent even if the cluster has the new value already.
@@ -37,7 +44,10 @@ pub(super) fn change(object: &Object, edits: &[Difference]) -> Change {
         return Change::Update;
     }
     // With one of these the plan fails, or is never empty.
-    let is_faulty = object.findings.iter().any(|it| it.severity == Severity::Error || it.code == Code::PerpetualDiff);
+    let is_faulty = object
+        .findings
+        .iter()
+        .any(|it| it.severity == Severity::Error || it.code == Code::PerpetualDiff);
     // Only the state shows a taint or a new address, and an update often follows an import.
     let is_held = matches!(object.standing, Standing::Held(_));
     if is_held && object.forecast.is_some() && object.partial_skip.is_none() && !is_faulty {
@@ -47,11 +57,14 @@ pub(super) fn change(object: &Object, edits: &[Difference]) -> Change {
     }
 }
 
-/// Whether what the server gave the object, as the state has it, no longer holds or will not after apply.
+/// Whether what the server gave the object, as the state has it, no longer holds or will not after
+/// apply.
 pub(super) fn is_outdated(object: &Object) -> bool {
     let Some(recorded) = &object.recorded else { return false };
     matches!(object.change, Change::Create | Change::Replace)
-        || object.present().is_some_and(|live| refresh::is_behind(object.address(), recorded, &live.body))
+        || object
+            .present()
+            .is_some_and(|live| refresh::is_behind(object.address(), recorded, &live.body))
 }
 
 /// A plan's refresh then drops it from the state.
@@ -60,8 +73,13 @@ fn is_gone(object: &Object) -> bool {
     is_read && matches!(object.former.as_ref().unwrap_or(&object.live), Live::Absent)
 }
 
-/// Why an object that exists was not compared in full. Objects that share a cause get the same words.
-pub(super) fn partial_skip(object: &Object, situation: &Situation, edits: &[Difference]) -> Option<Skip> {
+/// Why an object that exists was not compared in full. Objects that share a cause get the same
+/// words.
+pub(super) fn partial_skip(
+    object: &Object,
+    situation: &Situation,
+    edits: &[Difference],
+) -> Option<Skip> {
     if object.findings.iter().any(|finding| finding.code == Code::DataLoss) {
         return None;
     }
@@ -75,11 +93,15 @@ pub(super) fn partial_skip(object: &Object, situation: &Situation, edits: &[Diff
 fn possible_loss(object: &Object, situation: &Situation, edits: &[Difference]) -> Option<String> {
     if change(object, edits) == Change::Replace {
         let what = stored_data::on_replacement(object)?.what;
-        return Some(format!("apply replaces it, and kubetf cannot tell whether that deletes {what}"));
+        return Some(format!(
+            "apply replaces it, and kubetf cannot tell whether that deletes {what}"
+        ));
     }
     if let Some(why) = unsure_import(object, situation) {
         let what = object.gvk().and_then(kubetf_kubernetes::stored_data::of_kind)?;
-        return Some(format!("kubetf cannot tell whether apply replaces what it imports, and deletes {what}: {why}"));
+        return Some(format!(
+            "kubetf cannot tell whether apply replaces what it imports, and deletes {what}: {why}"
+        ));
     }
     if !exists(object) {
         return None;
@@ -87,10 +109,17 @@ fn possible_loss(object: &Object, situation: &Situation, edits: &[Difference]) -
     if let Some(why) = why_it_may_be_replaced(object)
         && let Some(loss) = stored_data::on_replacement(object)
     {
-        return Some(format!("kubetf cannot tell whether apply replaces it, and deletes {}: {why}", loss.what));
+        return Some(format!(
+            "kubetf cannot tell whether apply replaces it, and deletes {}: {why}",
+            loss.what
+        ));
     }
-    let field = object.uncompared.iter().find(|field| stored_data::may_scale_down(object, &field.path))?;
-    Some(format!("kubetf cannot tell whether apply scales it down, and deletes claims: {}", field.reason))
+    let field =
+        object.uncompared.iter().find(|field| stored_data::may_scale_down(object, &field.path))?;
+    Some(format!(
+        "kubetf cannot tell whether apply scales it down, and deletes claims: {}",
+        field.reason
+    ))
 }
 
 fn left_open(object: &Object) -> Option<String> {
@@ -126,7 +155,8 @@ fn unsure_import(object: &Object, situation: &Situation) -> Option<&'static str>
     if situation.has_unknown_import {
         return Some("the ID in its `import` block is unknown");
     }
-    if situation.is_imported && object.former.as_ref().is_some_and(|former| *former != Live::Absent) {
+    if situation.is_imported && object.former.as_ref().is_some_and(|former| *former != Live::Absent)
+    {
         return Some("its `import` block names another object");
     }
     None

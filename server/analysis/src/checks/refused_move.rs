@@ -11,8 +11,14 @@ use crate::root::Root;
 pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
     let world = root.world;
     for moved in &world.evaluation.moves {
-        let (Endpoint::Resource(from), Endpoint::Resource(to)) = (&moved.from, &moved.to) else { continue };
-        if !kubetf_provider::refuses_move(&from.resource_type, &to.resource_type, world.options.provider_version) {
+        let (Endpoint::Resource(from), Endpoint::Resource(to)) = (&moved.from, &moved.to) else {
+            continue;
+        };
+        if !kubetf_provider::refuses_move(
+            &from.resource_type,
+            &to.resource_type,
+            world.options.provider_version,
+        ) {
             continue;
         }
         // Terraform asks the provider only when there is something to move.
@@ -28,12 +34,16 @@ pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
             continue;
         }
         let action = Action::ReplaceMove { header: moved.header, from: from.clone() };
-        let remedy = Remedy::risky("Keep the object: replace this block with `removed` and `import` blocks", action);
+        let remedy = Remedy::risky(
+            "Keep the object: replace this block with `removed` and `import` blocks",
+            action,
+        );
         let message = format!(
             "the provider cannot move `{from}` to another type, so plan fails: in place of this block, add `removed` \
              without destroy for it, and `import` for `{to}`"
         );
-        let finding = Finding::new(Code::Renamed, moved.header, message).with(is_whole_block.then_some(remedy));
+        let finding = Finding::new(Code::Renamed, moved.header, message)
+            .with(is_whole_block.then_some(remedy));
         tally.findings.push(Finding { address: Some(to.clone()), ..finding });
     }
 }

@@ -1,4 +1,5 @@
-//! When apply deletes an object to create it anew, and what that is reported as: `data-loss` or `pending-change`.
+//! When apply deletes an object to create it anew, and what that is reported as: `data-loss` or
+//! `pending-change`.
 
 use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef};
 use kubetf_provider::Uncompared;
@@ -14,7 +15,8 @@ pub(super) const NAME_IS_TAKEN: &str =
 
 pub(super) fn triggered(object: &Object) -> Option<Finding> {
     let trigger = object.instance().lifecycle.trigger.filter(|trigger| trigger.is_sure)?;
-    let found = finding_unless_blocked(object, None, "a resource in `replace_triggered_by` changes");
+    let found =
+        finding_unless_blocked(object, None, "a resource in `replace_triggered_by` changes");
     Some(Finding { span: trigger.span, ..found })
 }
 
@@ -25,7 +27,10 @@ pub(super) fn for_unknown_value(object: &Object) -> Option<Finding> {
         let cause = format!("its configuration is known only after apply ({})", field.reason);
         return Some(finding_unless_blocked(object, None, &cause));
     }
-    let cause = format!("`{}` is known only after apply ({}) and cannot change in place", field.path, field.reason);
+    let cause = format!(
+        "`{}` is known only after apply ({}) and cannot change in place",
+        field.path, field.reason
+    );
     Some(finding_unless_blocked(object, Some(&field.path), &cause))
 }
 
@@ -34,16 +39,21 @@ fn finding_unless_blocked(object: &Object, path: Option<&FieldPath>, cause: &str
     if object.present().is_none() || !is_blocked_by_its_name(object) {
         return found;
     }
-    let blocked = object.finding_on(Code::ImmutableField, found.span, format!("{cause}; {NAME_IS_TAKEN}"));
+    let blocked =
+        object.finding_on(Code::ImmutableField, found.span, format!("{cause}; {NAME_IS_TAKEN}"));
     Finding { path: found.path, remedies: found.remedies, ..blocked }
 }
 
-/// Terraform takes in the object that the ID names, and then replaces it to give it the configured name.
+/// Terraform takes in the object that the ID names, and then replaces it to give it the configured
+/// name.
 pub(super) fn imported_as_another(object: &Object, situation: &Situation) -> Option<Finding> {
     let (Live::Present(_), imported) = situation.former.as_ref()? else { return None };
     let (path, keep) = renaming(object, imported)?;
     let cause = format!("the `import` block names {imported}, which differs in `{path}`");
-    let keep = Remedy::risky(format!("Take the imported value {}", keep.brief()), Action::SetField(path.clone(), keep));
+    let keep = Remedy::risky(
+        format!("Take the imported value {}", keep.brief()),
+        Action::SetField(path.clone(), keep),
+    );
     Some(finding(object, Some(&path), &cause).with([keep, Remedy::plan()]))
 }
 
@@ -56,7 +66,8 @@ fn renaming(object: &Object, imported: &ObjectRef) -> Option<(FieldPath, Node)> 
     ];
     names.into_iter().filter(|(_, theirs, ours)| theirs != ours).find_map(|(field, theirs, _)| {
         let path = FieldPath::dotted(field);
-        (!kubetf_provider::ignores_changes(&object.desired, &path)).then_some((path, Node::String(theirs?.clone())))
+        (!kubetf_provider::ignores_changes(&object.desired, &path))
+            .then_some((path, Node::String(theirs?.clone())))
     })
 }
 
@@ -68,9 +79,11 @@ pub(super) fn is_replaced(object: &Object, held: &Held) -> bool {
         || new_identity(object, held).is_some()
 }
 
-/// A trigger may fire, or `force_new` is set and only the unknown state shows whether a difference is an edit.
+/// A trigger may fire, or `force_new` is set and only the unknown state shows whether a difference
+/// is an edit.
 pub(super) fn may_be_replaced(object: &Object) -> bool {
-    let is_forced = object.standing == Standing::Unknown && kubetf_provider::may_replace_on_any_edit(&object.desired);
+    let is_forced = object.standing == Standing::Unknown
+        && kubetf_provider::may_replace_on_any_edit(&object.desired);
     is_forced
         || object.instance().lifecycle.trigger.is_some()
             && matches!(object.standing, Standing::Held(_) | Standing::Unknown)
@@ -102,16 +115,21 @@ pub(super) fn new_identity(object: &Object, held: &Held) -> Option<(FieldPath, N
         return None;
     };
     let path = FieldPath::dotted(field);
-    (!kubetf_provider::ignores_changes(&object.desired, &path)).then_some((path, Node::String(value)))
+    (!kubetf_provider::ignores_changes(&object.desired, &path))
+        .then_some((path, Node::String(value)))
 }
 
 /// `data-loss` where the replaced object holds data, else `pending-change`.
 pub(super) fn finding(object: &Object, path: Option<&FieldPath>, cause: &str) -> Finding {
     let kind = stored_data::replaced_kind(object).map_or("object", |gvk| &gvk.kind);
-    let (code, mut message) = match stored_data::on_replacement(object).filter(|loss| loss.is_sure) {
+    let (code, mut message) = match stored_data::on_replacement(object).filter(|loss| loss.is_sure)
+    {
         Some(loss) => (
             Code::DataLoss,
-            format!("{cause}, so apply would delete the live {kind}, and {}, to create a new one", loss.what),
+            format!(
+                "{cause}, so apply would delete the live {kind}, and {}, to create a new one",
+                loss.what
+            ),
         ),
         None => (Code::PendingChange, format!("{cause}, so apply would replace the {kind}")),
     };

@@ -17,24 +17,36 @@ pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
         old: forecast.and(object.present()).map(|live| &live.body),
         sent: forecast.and_then(|forecast| forecast.request.as_ref()).map(|request| &request.body),
     };
-    let body = if object.is_whole() { object.prepared.object.clone() } else { opened(&object.prepared.object) };
+    let body = if object.is_whole() {
+        object.prepared.object.clone()
+    } else {
+        opened(&object.prepared.object)
+    };
     let mut violations = validate(&body, kind, update.old);
     violations.retain(|violation| counts(object, &update, violation, findings));
     let mut nulls: Vec<_> = object.prepared.null_objects.iter().map(|path| (path, false)).collect();
     // However many rules a null object breaks, it is one cause.
-    violations.retain(|violation| match nulls.iter_mut().find(|(null, _)| violation.path.starts_with(null)) {
-        Some((_, is_reported)) => !std::mem::replace(is_reported, true),
-        None => true,
+    violations.retain(|violation| {
+        match nulls.iter_mut().find(|(null, _)| violation.path.starts_with(null)) {
+            Some((_, is_reported)) => !std::mem::replace(is_reported, true),
+            None => true,
+        }
     });
 
     let is_valid = violations.iter().all(|violation| violation.kind == ViolationKind::UnknownField);
     // The server never gets to store, or to respell, a value that it refuses.
     let is_refused = |path: &FieldPath| violations.iter().any(|violation| violation.path == *path);
-    findings.retain(|finding| finding.code != Code::PerpetualDiff || !finding.path.as_ref().is_some_and(is_refused));
+    findings.retain(|finding| {
+        finding.code != Code::PerpetualDiff || !finding.path.as_ref().is_some_and(is_refused)
+    });
     findings.extend(violations.into_iter().map(|violation| finding(object, kind, violation)));
-    if let Some(sent) = update.sent.filter(|_| is_valid && object.desired.family == Family::Manifest) {
+    if let Some(sent) =
+        update.sent.filter(|_| is_valid && object.desired.family == Family::Manifest)
+    {
         let mut stale = validate(sent, kind, update.old);
-        stale.retain(|it| it.kind == ViolationKind::InvalidValue && !Object::is_reported(findings, &it.path));
+        stale.retain(|it| {
+            it.kind == ViolationKind::InvalidValue && !Object::is_reported(findings, &it.path)
+        });
         findings.extend(stale.into_iter().map(|violation| stale_default(object, violation)));
     }
 }
@@ -58,7 +70,12 @@ fn opened(node: &Node) -> Node {
     }
 }
 
-fn counts(object: &Object, update: &Update<'_>, violation: &Violation, earlier: &[Finding]) -> bool {
+fn counts(
+    object: &Object,
+    update: &Update<'_>,
+    violation: &Violation,
+    earlier: &[Finding],
+) -> bool {
     let is_covered = |finding: &Finding| {
         // A manifest's null item is taken out before it is sent, and that is the fault.
         let is_null = || {
@@ -78,9 +95,12 @@ fn counts(object: &Object, update: &Update<'_>, violation: &Violation, earlier: 
         ViolationKind::InvalidValue => true,
         ViolationKind::DuplicateKey => kubetf_provider::applies_server_side(&object.desired),
         ViolationKind::MissingField => {
-            let is_supplied = || update.sent.is_some_and(|sent| sent.at(&violation.path).is_some_and(Node::is_known));
+            let is_supplied = || {
+                update.sent.is_some_and(|sent| sent.at(&violation.path).is_some_and(Node::is_known))
+            };
             // A misspelt or missing argument, which has no path in the API, may be this very field.
-            let is_argument = |it: &Finding| matches!(it.code, Code::UnknownField | Code::MissingField);
+            let is_argument =
+                |it: &Finding| matches!(it.code, Code::UnknownField | Code::MissingField);
             let was_absent = object.prepared.object.at(&violation.path).is_none();
             !(was_absent && object.desired.family == Family::Manifest && is_supplied()
                 || may_fill_a_null(object, &violation.path)
@@ -98,13 +118,14 @@ fn may_fill_a_null(object: &Object, path: &FieldPath) -> bool {
         && object.present().is_some_and(|live| live.body.at(path).is_some())
 }
 
-/// Once a manager has written in another version of the API, as the autoscaler's controller does, server-side apply
-/// can fail to remove a field that it no longer sends. Only a dry run tells.
+/// Once a manager has written in another version of the API, as the autoscaler's controller does,
+/// server-side apply can fail to remove a field that it no longer sends. Only a dry run tells.
 fn may_be_kept(object: &Object, update: &Update<'_>, path: &FieldPath) -> bool {
     let Some(old) = update.old.filter(|old| old.at(path).is_some()) else { return false };
     let entries = old.dotted("metadata.managedFields").map_or(&[][..], Node::items);
     let mut versions = entries.iter().filter_map(|entry| entry.get("apiVersion"));
-    kubetf_provider::applies_server_side(&object.desired) && versions.any(|it| Some(it) != old.get("apiVersion"))
+    kubetf_provider::applies_server_side(&object.desired)
+        && versions.any(|it| Some(it) != old.get("apiVersion"))
 }
 
 fn finding(object: &Object, kind: &Kind, mut violation: Violation) -> Finding {
@@ -135,10 +156,14 @@ pub(crate) fn is_dropped(object: &Object, path: &FieldPath) -> bool {
     }
 }
 
-/// A manifest's update also sends the live values of the fields that it leaves unset, which its edit may rule out.
+/// A manifest's update also sends the live values of the fields that it leaves unset, which its
+/// edit may rule out.
 fn stale_default(object: &Object, mut violation: Violation) -> Finding {
     violation.mask();
-    let cause = object.forecast.as_ref().map_or(&violation.path, |forecast| forecast.nearest_change(&violation.path));
+    let cause = object
+        .forecast
+        .as_ref()
+        .map_or(&violation.path, |forecast| forecast.nearest_change(&violation.path));
     let message = format!(
         "{}; the provider sends the live values of unset fields along with this edit, so apply would fail",
         violation.message

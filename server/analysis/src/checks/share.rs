@@ -1,4 +1,5 @@
-//! A finished [`Tally`], in the form in which it is kept: an edit elsewhere takes it over without looking inside.
+//! A finished [`Tally`], in the form in which it is kept: an edit elsewhere takes it over without
+//! looking inside.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -45,7 +46,11 @@ impl Share {
             checked: objects.iter().filter(|object| object.skip.is_none()).count(),
             deleted: tally.deleted,
             obstacles: tally.obstacles,
-            wants: tally.wants.into_iter().map(|(connection, wants)| (connection, Arc::new(wants))).collect(),
+            wants: tally
+                .wants
+                .into_iter()
+                .map(|(connection, wants)| (connection, Arc::new(wants)))
+                .collect(),
             blind_spots: cluster::blind_spots(root, objects),
             renamed_from: objects.iter().filter_map(|object| object.renamed_from.clone()).collect(),
             outdated: objects

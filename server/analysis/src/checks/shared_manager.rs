@@ -1,4 +1,5 @@
-//! `perpetual-diff`: two resources apply to one object under one field manager, so each erases the other's fields.
+//! `perpetual-diff`: two resources apply to one object under one field manager, so each erases the
+//! other's fields.
 
 use super::{Others, Tally};
 use crate::finding::Code;
@@ -6,12 +7,16 @@ use crate::object::Object;
 use crate::remedy::{Action, Remedy};
 
 /// The arguments that hold a partial resource's fields.
-const CONTENTS: [&str; 6] = ["labels", "annotations", "template_annotations", "env", "data", "taint"];
+const CONTENTS: [&str; 6] =
+    ["labels", "annotations", "template_annotations", "env", "data", "taint"];
 
 pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
     let body = &part.instance().body;
     let has_unknown_manager = || body.get("field_manager").is_some_and(|name| name.is_unknown());
-    let Some(target) = part.target.as_ref().filter(|_| !part.is_whole() && !has_unknown_manager()) else { return };
+    let Some(target) = part.target.as_ref().filter(|_| !part.is_whole() && !has_unknown_manager())
+    else {
+        return;
+    };
     let manager = kubetf_provider::field_manager(&part.desired);
     let parts = others.rivals(part, target, &mut tally.topics);
     let earlier = parts.iter().copied().take_while(|other| other.address() != part.address());
@@ -26,7 +31,10 @@ pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
         other.address(),
         part.label()
     );
-    let span = CONTENTS.iter().find_map(|name| body.entry(name)).map_or(part.header(), |entry| entry.key_span);
+    let span = CONTENTS
+        .iter()
+        .find_map(|name| body.entry(name))
+        .map_or(part.header(), |entry| entry.key_span);
     let own = format!("{}.{}", part.address().resource_type, part.address().name);
     let separate = Remedy::risky(
         "Give it a field manager of its own",

@@ -21,7 +21,12 @@ pub(crate) struct Loss {
 }
 
 /// When the object leaves the configuration. `live` is as far as it was seen.
-pub(super) fn on_removal(gvk: &Gvk, live: &Live, resource_type: &str, recorded: &Recorded) -> Option<&'static str> {
+pub(super) fn on_removal(
+    gvk: &Gvk,
+    live: &Live,
+    resource_type: &str,
+    recorded: &Recorded,
+) -> Option<&'static str> {
     let body = body_of(live, resource_type, Some(recorded))?;
     if !gvk.is("", "Secret") {
         return of_object(gvk, &body);
@@ -30,7 +35,8 @@ pub(super) fn on_removal(gvk: &Gvk, live: &Live, resource_type: &str, recorded: 
     let mut keys = secret_data(&body).iter().map(|(key, _)| key);
     let is_lost = match kubetf_provider::applied_configuration(resource_type, recorded) {
         Some(applied) => keys.any(|key| !has_key(&applied, key)),
-        // An imported Secret has only other managers, which says nothing about where its data is kept.
+        // An imported Secret has only other managers, which says nothing about where its data is
+        // kept.
         None if !ownership::managers(&body, &FieldPath::default()).iter().any(is_own) => false,
         None => keys.any(|key| is_set_by_others(&body, key, is_own)),
     };
@@ -40,11 +46,17 @@ pub(super) fn on_removal(gvk: &Gvk, live: &Live, resource_type: &str, recorded: 
 /// When the object that the resource has now gives way to one that is made from its configuration.
 pub(crate) fn on_replacement(object: &Object) -> Option<Loss> {
     let resource_type = &object.address().resource_type;
-    if !object.is_whole() || object.recorded.as_ref().is_some_and(|it| !kubetf_provider::deletes(resource_type, it)) {
+    if !object.is_whole()
+        || object.recorded.as_ref().is_some_and(|it| !kubetf_provider::deletes(resource_type, it))
+    {
         return None;
     }
     let gvk = replaced_kind(object)?;
-    let body = body_of(object.former.as_ref().unwrap_or(&object.live), resource_type, object.recorded.as_deref())?;
+    let body = body_of(
+        object.former.as_ref().unwrap_or(&object.live),
+        resource_type,
+        object.recorded.as_deref(),
+    )?;
     if gvk.is("", "Secret") {
         return in_secret(object, &body).map(|is_sure| Loss { what: SECRET_DATA, is_sure });
     }
@@ -59,11 +71,16 @@ pub(super) fn replaced_kind(object: &Object) -> Option<&Gvk> {
     }
 }
 
-/// The difference that takes pods from a StatefulSet whose retention policy then deletes their claims.
-pub(super) fn scale_down<'a>(object: &Object, differences: &'a [Difference]) -> Option<&'a Difference> {
+/// The difference that takes pods from a StatefulSet whose retention policy then deletes their
+/// claims.
+pub(super) fn scale_down<'a>(
+    object: &Object,
+    differences: &'a [Difference],
+) -> Option<&'a Difference> {
     let before = stateful_set(object)?;
     let sent = differences.iter().filter(|difference| difference.effect == Effect::Update);
-    let after = Forecast { differences: sent.clone().cloned().collect(), request: None }.outcome(&before);
+    let after =
+        Forecast { differences: sent.clone().cloned().collect(), request: None }.outcome(&before);
     if !scales_claims_away(&before, &after) {
         return None;
     }
@@ -74,14 +91,17 @@ pub(super) fn scale_down<'a>(object: &Object, differences: &'a [Difference]) -> 
 /// Whether a StatefulSet loses pods, and its retention policy then deletes their claims.
 pub(crate) fn scales_claims_away(before: &Node, after: &Node) -> bool {
     let (Some(old), Some(new)) = (ordinals(before), ordinals(after)) else { return false };
-    !old.is_empty() && (new.start > old.start || new.end < old.end) && deletes_claims(after, "whenScaled")
+    !old.is_empty()
+        && (new.start > old.start || new.end < old.end)
+        && deletes_claims(after, "whenScaled")
 }
 
 /// Whether another value for this field could have the same effect.
 pub(super) fn may_scale_down(object: &Object, path: &FieldPath) -> bool {
     is_scale(path)
         && stateful_set(object).is_some_and(|before| {
-            deletes_claims(&before, "whenScaled") || deletes_claims(&object.prepared.object, "whenScaled")
+            deletes_claims(&before, "whenScaled")
+                || deletes_claims(&object.prepared.object, "whenScaled")
         })
 }
 
@@ -93,7 +113,9 @@ fn stateful_set(object: &Object) -> Option<Node> {
 }
 
 fn is_scale(path: &FieldPath) -> bool {
-    ["spec.replicas", "spec.ordinals"].into_iter().any(|field| path.overlaps(&FieldPath::dotted(field)))
+    ["spec.replicas", "spec.ordinals"]
+        .into_iter()
+        .any(|field| path.overlaps(&FieldPath::dotted(field)))
 }
 
 fn ordinals(stateful_set: &Node) -> Option<std::ops::Range<i64>> {
@@ -107,26 +129,34 @@ fn body_of(live: &Live, resource_type: &str, recorded: Option<&Recorded>) -> Opt
     match live {
         Live::Present(live) => Some(live.body.clone()),
         Live::Absent => None,
-        Live::Unobserved(_) => Some(kubetf_provider::recorded_body(resource_type, recorded?).unwrap_or_default()),
+        Live::Unobserved(_) => {
+            Some(kubetf_provider::recorded_body(resource_type, recorded?).unwrap_or_default())
+        }
     }
 }
 
-/// Whether a new Secret surely lacks some of the old one's data. `None` if it has all that was not dropped on purpose.
+/// Whether a new Secret surely lacks some of the old one's data. `None` if it has all that was not
+/// dropped on purpose.
 fn in_secret(object: &Object, old: &Node) -> Option<bool> {
     let is_unmanaged = kubetf_provider::leaves_secret_data(&object.desired);
-    let new = object.kind.as_ref().map(|kind| stored_form::stored(&object.prepared.object, kind))?;
+    let new =
+        object.kind.as_ref().map(|kind| stored_form::stored(&object.prepared.object, kind))?;
     let new_data = new.get("data").unwrap_or(&Node::Null);
     let own_name = kubetf_provider::field_manager(&object.desired);
     let is_own = |manager: &Manager| manager.name == own_name;
     let is_written = ownership::managers(old, &FieldPath::default()).iter().any(is_own);
     let resource_type = &object.address().resource_type;
-    let applied = object.recorded.as_ref().and_then(|it| kubetf_provider::applied_configuration(resource_type, it));
+    let applied = object
+        .recorded
+        .as_ref()
+        .and_then(|it| kubetf_provider::applied_configuration(resource_type, it));
 
     // The state may not show the data that the resource leaves alone.
     let is_seen = matches!(object.former.as_ref().unwrap_or(&object.live), Live::Present(_));
     let mut is_in_doubt = !is_seen && is_unmanaged;
     for (key, value) in secret_data(old) {
-        let is_foreign = is_set_by_others(old, key, is_own) || applied.as_ref().is_some_and(|it| !has_key(it, key));
+        let is_foreign = is_set_by_others(old, key, is_own)
+            || applied.as_ref().is_some_and(|it| !has_key(it, key));
         if !is_foreign && !is_unmanaged {
             continue;
         }
@@ -144,7 +174,8 @@ fn in_secret(object: &Object, old: &Node) -> Option<bool> {
 
 /// The cluster fills a service account's token in again.
 fn secret_data(secret: &Node) -> &[(smol_str::SmolStr, Node)] {
-    let is_token = secret.get("type").and_then(Node::as_str) == Some("kubernetes.io/service-account-token");
+    let is_token =
+        secret.get("type").and_then(Node::as_str) == Some("kubernetes.io/service-account-token");
     match secret.get("data") {
         Some(data) if !is_token => data.entries(),
         _ => &[],
@@ -152,7 +183,9 @@ fn secret_data(secret: &Node) -> &[(smol_str::SmolStr, Node)] {
 }
 
 fn has_key(secret: &Node, key: &str) -> bool {
-    ["data", "stringData"].into_iter().any(|field| secret.get(field).is_some_and(|data| data.get(key).is_some()))
+    ["data", "stringData"]
+        .into_iter()
+        .any(|field| secret.get(field).is_some_and(|data| data.get(key).is_some()))
 }
 
 fn is_set_by_others(secret: &Node, key: &str, is_own: impl Fn(&Manager) -> bool) -> bool {

@@ -31,7 +31,13 @@ pub(crate) struct Tally {
 
 impl Tally {
     /// Takes in what the checks of one object found, and what its dry run did.
-    pub fn add(&mut self, object: &Object, situation: &Situation, answer: Option<&Answer>, root: &Root<'_>) {
+    pub fn add(
+        &mut self,
+        object: &Object,
+        situation: &Situation,
+        answer: Option<&Answer>,
+        root: &Root<'_>,
+    ) {
         let answered = answer.map_or(&[][..], |answer| &answer.findings);
         let own = object.findings.iter().filter(|finding| !is_explained(finding, answered));
         self.findings.extend(own.chain(answered).cloned());
@@ -45,9 +51,12 @@ impl Tally {
         if let Some(why) = answer.and_then(|answer| answer.skip.as_ref()) {
             self.skipped.push(Skip::of_checks(format!("no dry run of `{address}`: {why}")));
         }
-        let is_updated = object.forecast.as_ref().is_some_and(|forecast| forecast.request.is_some());
+        let is_updated =
+            object.forecast.as_ref().is_some_and(|forecast| forecast.request.is_some());
         if is_updated && replacement::may_be_replaced(object) {
-            self.skip(format!("whether `{address}` can change in place is not checked, as apply may replace it"));
+            self.skip(format!(
+                "whether `{address}` can change in place is not checked, as apply may replace it"
+            ));
         }
 
         let Some(wants) = self.wants_of(root, &object.instance().provider) else { return };
@@ -58,10 +67,14 @@ impl Tally {
     }
 
     pub fn crashed(&mut self, instance: &Instance) {
-        let (address, reason) =
-            (Some(instance.address.clone()), "kubetf failed while checking this object: please report it");
-        self.findings
-            .push(Finding { address: address.clone(), ..Finding::new(Code::Limit, instance.block.header, reason) });
+        let (address, reason) = (
+            Some(instance.address.clone()),
+            "kubetf failed while checking this object: please report it",
+        );
+        self.findings.push(Finding {
+            address: address.clone(),
+            ..Finding::new(Code::Limit, instance.block.header, reason)
+        });
         self.skipped.push(Skip { address, ..Skip::of_checks(reason) });
         self.topics.note(Topic::Anything);
     }
@@ -72,8 +85,15 @@ impl Tally {
     }
 
     /// Asks for the object, and gives what has been seen of it.
-    pub fn observe(&mut self, root: &Root<'_>, provider: &ProviderAddress, object: &ObjectRef) -> Live {
-        self.wants_of(root, provider).into_iter().for_each(|wants| _ = wants.objects.insert(object.clone()));
+    pub fn observe(
+        &mut self,
+        root: &Root<'_>,
+        provider: &ProviderAddress,
+        object: &ObjectRef,
+    ) -> Live {
+        self.wants_of(root, provider)
+            .into_iter()
+            .for_each(|wants| _ = wants.objects.insert(object.clone()));
         root.site(provider).live(object)
     }
 
@@ -83,14 +103,17 @@ impl Tally {
     }
 }
 
-/// A value that the server rewrites on every apply is not someone's change, and apply cannot undo a fixed one.
+/// A value that the server rewrites on every apply is not someone's change, and apply cannot undo a
+/// fixed one.
 fn is_explained(finding: &Finding, answered: &[Finding]) -> bool {
-    let mut rewritten =
-        answered.iter().filter(|other| matches!(other.code, Code::PerpetualDiff | Code::ImmutableField));
+    let mut rewritten = answered
+        .iter()
+        .filter(|other| matches!(other.code, Code::PerpetualDiff | Code::ImmutableField));
     finding.code == Code::Drift && rewritten.any(|other| other.path == finding.path)
 }
 
-/// The server refuses everything in a namespace that this apply has yet to create. One that may not be read is taken to exist.
+/// The server refuses everything in a namespace that this apply has yet to create. One that may not
+/// be read is taken to exist.
 fn is_early(object: &Object, root: &Root<'_>) -> bool {
     namespace::needed_by(object).is_some_and(|namespace| {
         let namespace = root.site(&object.instance().provider).live(&namespace);

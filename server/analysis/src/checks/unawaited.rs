@@ -1,4 +1,5 @@
-//! `unawaited`: an expression reads a key of a manifest's `object` that nothing promises will be there.
+//! `unawaited`: an expression reads a key of a manifest's `object` that nothing promises will be
+//! there.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -38,11 +39,15 @@ impl Reads {
     /// Looks only into the blocks that have come or gone.
     pub fn update(&mut self, evaluation: &Evaluation, changed: &mut Topics) {
         let mut folders = FxHashSet::default();
-        let own = evaluation.modules.iter().filter(|it| !it.is_remote && folders.insert(it.folder.as_os_str()));
+        let own = evaluation
+            .modules
+            .iter()
+            .filter(|it| !it.is_remote && folders.insert(it.folder.as_os_str()));
         let files: Vec<_> = own.flat_map(|module| &module.files).cloned().collect();
         let [gone, new] = exchanged(&self.files, &files);
-        let blocks =
-            |files: Vec<&'_ Arc<File>>| files.into_iter().flat_map(|it| it.body.blocks.clone()).collect::<Vec<_>>();
+        let blocks = |files: Vec<&'_ Arc<File>>| {
+            files.into_iter().flat_map(|it| it.body.blocks.clone()).collect::<Vec<_>>()
+        };
         let (before, after) = (blocks(gone), blocks(new));
         let [gone, new] = exchanged(&before, &after);
         for read in gone.into_iter().flat_map(|block| reads_in(block)) {
@@ -58,16 +63,21 @@ impl Reads {
     }
 
     pub fn check(&self, root: &Root<'_>, objects: &[Arc<Object>], tally: &mut Tally) {
-        for instances in objects.chunk_by(|a, b| a.header() == b.header() && a.address().module == b.address().module) {
+        for instances in objects
+            .chunk_by(|a, b| a.header() == b.header() && a.address().module == b.address().module)
+        {
             let (first, name) = (&instances[0], &instances[0].address().name);
             if first.desired.family != Family::Manifest || first.instance().remote_call.is_some() {
                 continue;
             }
             tally.topics.note(Topic::Reads(name));
-            let from_name = self.by_resource.range((name.clone(), Span::NOWHERE)..).map(|(_, read)| read);
+            let from_name =
+                self.by_resource.range((name.clone(), Span::NOWHERE)..).map(|(_, read)| read);
             for (folder, read) in from_name.take_while(|(_, read)| read.resource == *name) {
                 if Some(folder) == folder_of(&root.world.evaluation, first.header()).as_ref() {
-                    tally.findings.extend(instances.iter().find_map(|object| unawaited(object, read)));
+                    tally
+                        .findings
+                        .extend(instances.iter().find_map(|object| unawaited(object, read)));
                 }
             }
         }
@@ -80,11 +90,15 @@ fn folder_of(evaluation: &Evaluation, span: Span) -> Option<PathBuf> {
 
 fn unawaited(object: &Object, read: &Read) -> Option<Finding> {
     let (kind, path) = (object.kind.as_ref()?, &read.path);
-    // A field that the schema declares reads as null when it is unset; an absent key of a map fails the run.
-    let is_map_key = matches!(path.0.last()?, Step::Key(_)) && kind.schema.at(&path.parent()?)?.additional().is_some();
+    // A field that the schema declares reads as null when it is unset; an absent key of a map fails
+    // the run.
+    let is_map_key = matches!(path.0.last()?, Step::Key(_))
+        && kind.schema.at(&path.parent()?)?.additional().is_some();
     let is_configured = match object.prepared.object.at(&path.parent()?) {
         Some(Node::Map(map)) => map.open || object.prepared.object.at(path).is_some(),
-        other => other == Some(&Node::Unknown) || !object.prepared.object.get("metadata")?.is_known(),
+        other => {
+            other == Some(&Node::Unknown) || !object.prepared.object.get("metadata")?.is_known()
+        }
     };
     let is_awaited = manifest::awaited(object.instance())?.iter().any(|awaited| awaited == path);
     if !is_map_key || is_configured || is_awaited {
@@ -95,7 +109,13 @@ fn unawaited(object: &Object, read: &Read) -> Option<Finding> {
         "`{field}` is neither configured nor waited for, so this fails with \"Invalid index\" if apply ends before something sets it"
     );
     let wait = Remedy::risky(format!("Wait for `{field}`"), Action::AwaitField(field));
-    Some(Finding { path: Some(path.clone()), ..object.finding_on(Code::Unawaited, read.span, message) }.with([wait]))
+    Some(
+        Finding {
+            path: Some(path.clone()),
+            ..object.finding_on(Code::Unawaited, read.span, message)
+        }
+        .with([wait]),
+    )
 }
 
 fn reads_in(block: &Block) -> Vec<Read> {
@@ -113,7 +133,8 @@ fn visit(expr: &Expr, reads: &mut Vec<Read>) {
     if let Some(read) = as_read(expr) {
         return reads.push(read);
     }
-    let mut each = |parts: &mut dyn Iterator<Item = &Expr>| parts.for_each(|part| visit(part, reads));
+    let mut each =
+        |parts: &mut dyn Iterator<Item = &Expr>| parts.for_each(|part| visit(part, reads));
     match &expr.kind {
         ExprKind::Call(call) if matches!(call.name.text.as_str(), "try" | "can") => {}
         ExprKind::Call(call) => each(&mut call.arguments.iter()),
@@ -123,7 +144,9 @@ fn visit(expr: &Expr, reads: &mut Vec<Read>) {
             TemplatePart::Interpolation(inner) => Some(inner),
             _ => None,
         })),
-        ExprKind::Attribute(inner, _) | ExprKind::Unary(_, inner) | ExprKind::Parens(inner) => visit(inner, reads),
+        ExprKind::Attribute(inner, _) | ExprKind::Unary(_, inner) | ExprKind::Parens(inner) => {
+            visit(inner, reads)
+        }
         ExprKind::Index(a, b) | ExprKind::Binary(_, a, b) => each(&mut [&**a, &**b].into_iter()),
         ExprKind::For(each_of) => each(&mut [&each_of.collection, &each_of.value].into_iter()),
         // A branch of a conditional may be guarded by its condition.
@@ -150,7 +173,8 @@ fn as_read(whole: &Expr) -> Option<Read> {
     }
     steps.reverse();
     let Some(Some(Step::Key(resource))) = steps.first() else { return None };
-    let object = steps.iter().take(3).skip(1).position(|step| *step == Some(Step::Key("object".into())))?;
+    let object =
+        steps.iter().take(3).skip(1).position(|step| *step == Some(Step::Key("object".into())))?;
     let path = steps[object + 2..].iter().cloned().collect::<Option<_>>()?;
     Some(Read { resource: resource.clone(), path: FieldPath(path), span: whole.span })
 }

@@ -1,4 +1,5 @@
-//! The skips for resources that put objects into a cluster and that kubetf does not read, such as Helm releases.
+//! The skips for resources that put objects into a cluster and that kubetf does not read, such as
+//! Helm releases.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +26,9 @@ pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
     }
     // One that has left the configuration is uninstalled, with whatever it holds.
     let held = root.ledger.iter().flat_map(|ledger| &ledger.unread);
-    addresses.extend(held.filter(|address| !unexpanded.contains(&address.with_key(InstanceKey::None))).cloned());
+    addresses.extend(
+        held.filter(|address| !unexpanded.contains(&address.with_key(InstanceKey::None))).cloned(),
+    );
     for address in addresses.into_iter().chain(unexpanded) {
         let Some(reason) = kubetf_provider::why_unread(&address.resource_type) else { continue };
         tally.skipped.push(Skip { risks_data: true, ..Skip::of_object(address, reason) });

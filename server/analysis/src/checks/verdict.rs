@@ -28,20 +28,32 @@ pub(crate) fn read(object: &Object, verdict: &Verdict, provider: Option<&Provide
     let scrub = |text: &str| secrets.scrub(text);
     let mut answer = Answer::default();
     let obstacle = |words, is_lack, findings| {
-        Some(Obstacle { address: object.address().clone(), words, is_lack, findings, lesser: Vec::new() })
+        Some(Obstacle {
+            address: object.address().clone(),
+            words,
+            is_lack,
+            findings,
+            lesser: Vec::new(),
+        })
     };
     match &verdict.outcome {
-        Outcome::Accepted(stored) => answer.findings = inconsistencies(object, body, stored, provider),
+        Outcome::Accepted(stored) => {
+            answer.findings = inconsistencies(object, body, stored, provider)
+        }
         Outcome::Refused(code, status) => match verdict::refusal(*code, status, body, &scrub) {
             // Nothing that apply does first lets a fixed field change.
-            Refusal::Faults(causes) if causes.iter().any(|cause| cause.kind == CauseKind::Immutable) => {
+            Refusal::Faults(causes)
+                if causes.iter().any(|cause| cause.kind == CauseKind::Immutable) =>
+            {
                 answer.findings = refusals(object, &causes)
             }
             Refusal::Faults(causes) => {
                 let words: Vec<_> = causes.iter().map(|cause| cause.message.as_str()).collect();
                 answer.obstacle = obstacle(words.join("; "), false, refusals(object, &causes));
             }
-            Refusal::Lacking(words) => answer.obstacle = obstacle(words.clone(), true, vec![rejected(object, &words)]),
+            Refusal::Lacking(words) => {
+                answer.obstacle = obstacle(words.clone(), true, vec![rejected(object, &words)])
+            }
             Refusal::Inconclusive(why) => answer.skip = Some(why),
         },
         Outcome::Failed(why) => answer.skip = Some(scrub(why)),
@@ -55,25 +67,36 @@ fn changes(object: &Object) -> impl Iterator<Item = &Difference> {
     object.forecast.iter().flat_map(|forecast| &forecast.differences)
 }
 
-fn inconsistencies(object: &Object, sent: &Node, stored: &Node, provider: Option<&Provider>) -> Vec<Finding> {
+fn inconsistencies(
+    object: &Object,
+    sent: &Node,
+    stored: &Node,
+    provider: Option<&Provider>,
+) -> Vec<Finding> {
     let (desired, prepared) = (&object.desired, &object.prepared);
-    let faults = match (desired.family, &object.kind, object.forecast.as_ref().zip(object.present())) {
-        (Family::Manifest, Some(kind), update) => {
-            let mut faults = manifest::inconsistencies(desired, prepared, kind, sent, stored);
-            if let Some(((forecast, live), recorded)) =
-                update.zip(object.recorded.as_deref()).filter(|_| faults.is_empty())
-            {
-                let update = manifest::Updated { forecast, recorded, live: &live.body, stored };
-                faults = manifest::side_effects(desired, prepared, kind, &update);
+    let faults =
+        match (desired.family, &object.kind, object.forecast.as_ref().zip(object.present())) {
+            (Family::Manifest, Some(kind), update) => {
+                let mut faults = manifest::inconsistencies(desired, prepared, kind, sent, stored);
+                if let Some(((forecast, live), recorded)) =
+                    update.zip(object.recorded.as_deref()).filter(|_| faults.is_empty())
+                {
+                    let update = manifest::Updated { forecast, recorded, live: &live.body, stored };
+                    faults = manifest::side_effects(desired, prepared, kind, &update);
+                }
+                faults
             }
-            faults
-        }
-        (Family::Typed, _, None) => typed::rewritten_on_create(desired, prepared, stored, provider),
-        (Family::Typed, _, Some((forecast, live))) => typed::undone_on_update(desired, forecast, &live.body, stored),
-        _ => Vec::new(),
+            (Family::Typed, _, None) => {
+                typed::rewritten_on_create(desired, prepared, stored, provider)
+            }
+            (Family::Typed, _, Some((forecast, live))) => {
+                typed::undone_on_update(desired, forecast, &live.body, stored)
+            }
+            _ => Vec::new(),
+        };
+    let is_new = |finding: &Finding| {
+        !object.findings.iter().any(|other| other.code == finding.code && other.overlaps(finding))
     };
-    let is_new =
-        |finding: &Finding| !object.findings.iter().any(|other| other.code == finding.code && other.overlaps(finding));
     faults.iter().map(|fault| super::faults::finding(object, fault)).filter(is_new).collect()
 }
 
@@ -98,7 +121,9 @@ fn refused(object: &Object, cause: &Cause) -> Finding {
         return rejected(object, words);
     };
     let code = match cause.kind {
-        CauseKind::Immutable if object.present().is_some() => return immutable(object, path, words),
+        CauseKind::Immutable if object.present().is_some() => {
+            return immutable(object, path, words);
+        }
         CauseKind::Missing => Code::MissingField,
         CauseKind::UnknownField => Code::UnknownField,
         CauseKind::WrongType => Code::WrongType,
@@ -107,28 +132,40 @@ fn refused(object: &Object, cause: &Cause) -> Finding {
     object.finding_at(code, path, format!("the API server refuses `{path}`: {words}"))
 }
 
-/// The server names the whole of what is fixed, or even its Go name: the finding goes on the nearest change.
+/// The server names the whole of what is fixed, or even its Go name: the finding goes on the
+/// nearest change.
 fn immutable(object: &Object, fixed: &FieldPath, words: &str) -> Finding {
     let shared = |change: &&Difference| change.live_path.shared_depth(fixed);
     let change = changes(object).filter(|change| shared(change) > 0).max_by_key(shared);
     let path = change.map_or(fixed, |change| &change.path);
-    let live = change.filter(|change| !object.hides_live(change)).and_then(|change| change.live.clone());
+    let live =
+        change.filter(|change| !object.hides_live(change)).and_then(|change| change.live.clone());
     let take = live.map(|live| Remedy::take_live(path.clone(), live));
     let message = format!("the API server refuses to change `{path}`: {words}");
-    object.finding_at(Code::ImmutableField, path, message).with(take).with([Remedy::replace(object)])
+    object
+        .finding_at(Code::ImmutableField, path, message)
+        .with(take)
+        .with([Remedy::replace(object)])
 }
 
 fn warned(object: &Object, warning: &Cause) -> Option<Finding> {
     let words = &warning.message;
     // These two have findings of their own.
     let is_retired = || object.findings.iter().any(|finding| finding.code == Code::Deprecated);
-    if words.starts_with("unknown field") || warning.path.is_none() && words.contains("is deprecated") && is_retired() {
+    if words.starts_with("unknown field")
+        || warning.path.is_none() && words.contains("is deprecated") && is_retired()
+    {
         return None;
     }
     Some(match &warning.path {
-        Some(path) => {
-            object.finding_at(Code::ServerWarning, path, format!("the API server warns of `{path}`: {words}"))
-        }
-        None => object.finding(Code::ServerWarning, format!("the API server warns of {}: {words}", object.label())),
+        Some(path) => object.finding_at(
+            Code::ServerWarning,
+            path,
+            format!("the API server warns of `{path}`: {words}"),
+        ),
+        None => object.finding(
+            Code::ServerWarning,
+            format!("the API server warns of {}: {words}", object.label()),
+        ),
     })
 }

@@ -51,8 +51,13 @@ fn strips_what_the_server_sets() {
             namespace.len()
         )
     };
-    let from_server = "    uid: u\n    annotations: {kubectl.kubernetes.io/last-applied-configuration: x}\n";
-    let yaml = format!("apiVersion: v1\nkind: List\nitems:\n{}{}", service("a", from_server), service("bb", ""));
+    let from_server =
+        "    uid: u\n    annotations: {kubectl.kubernetes.io/last-applied-configuration: x}\n";
+    let yaml = format!(
+        "apiVersion: v1\nkind: List\nitems:\n{}{}",
+        service("a", from_server),
+        service("bb", "")
+    );
     let hcl = yaml_to_hcl(&yaml).unwrap();
     for gone in ["uid", "annotations", "status", "10.0.0.1"] {
         assert!(!hcl.contains(gone), "{gone} in {hcl}");
@@ -75,7 +80,13 @@ fn spells_values_as_the_server_stores_them() {
 fn names_the_line_of_what_it_cannot_convert() {
     let error = |yaml| yaml_to_hcl(yaml).unwrap_err().to_string();
     assert_eq!(error("# only\n"), "there is no Kubernetes object in the YAML");
-    assert_eq!(error("---\n---\nkind: Pod\n"), "line 3: this is no Kubernetes object: it has no `apiVersion`");
-    assert!(error("apiVersion: v1\nkind: Pod\nmetadata: {generateName: p}\n").ends_with("`metadata.name`"));
+    assert_eq!(
+        error("---\n---\nkind: Pod\n"),
+        "line 3: this is no Kubernetes object: it has no `apiVersion`"
+    );
+    assert!(
+        error("apiVersion: v1\nkind: Pod\nmetadata: {generateName: p}\n")
+            .ends_with("`metadata.name`")
+    );
     assert!(error("a: 1\nb: c: d\n").starts_with("line 2: invalid YAML"));
 }

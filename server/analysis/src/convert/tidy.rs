@@ -16,7 +16,8 @@ pub(crate) const SERVER_METADATA: [&str; 8] = [
     "uid",
 ];
 
-/// Labels and annotations that kubectl and the built-in controllers write. One that ends in `/` is a prefix.
+/// Labels and annotations that kubectl and the built-in controllers write. One that ends in `/` is
+/// a prefix.
 const SERVER_KEYS: [&str; 12] = [
     "batch.kubernetes.io/",
     "deployment.kubernetes.io/",
@@ -39,40 +40,61 @@ pub(crate) fn tidy(object: &Node, gvk: &Gvk, kind: Option<&Kind>) -> Node {
     if object.dotted("metadata.uid").or(object.dotted("metadata.resourceVersion")).is_some() {
         object = without_allocations(object, gvk);
     }
-    let object = without(without(object, ["status"]), SERVER_METADATA.map(|key| format!("metadata.{key}")));
+    let object =
+        without(without(object, ["status"]), SERVER_METADATA.map(|key| format!("metadata.{key}")));
     let Some(kind) = kind else { return object };
-    let written = object.dotted("metadata.namespace").filter(|namespace| namespace.as_str() != Some("")).cloned();
+    let written = object
+        .dotted("metadata.namespace")
+        .filter(|namespace| namespace.as_str() != Some(""))
+        .cloned();
     let namespace = kind.namespaced.then(|| written.unwrap_or("default".into()));
     stored_form::stored(&object.with(&FieldPath::dotted("metadata.namespace").0, namespace), kind)
 }
 
-/// For an object that was read from a cluster: people write some of these fields too, and then they stay.
+/// For an object that was read from a cluster: people write some of these fields too, and then they
+/// stay.
 fn without_allocations(object: Node, gvk: &Gvk) -> Node {
-    let is_job = gvk.is("batch", "Job") && object.dotted("spec.manualSelector") != Some(&Node::Bool(true));
+    let is_job =
+        gvk.is("batch", "Job") && object.dotted("spec.manualSelector") != Some(&Node::Bool(true));
     let allocated: &[&str] = match (gvk.group.as_str(), gvk.kind.as_str()) {
-        ("", "Service") if object.dotted("spec.clusterIP") == Some(&"None".into()) => &["spec.clusterIPs"],
+        ("", "Service") if object.dotted("spec.clusterIP") == Some(&"None".into()) => {
+            &["spec.clusterIPs"]
+        }
         ("", "Service") => &["spec.clusterIP", "spec.clusterIPs", "spec.healthCheckNodePort"],
         ("", "Namespace") => &["spec"],
         ("", "PersistentVolumeClaim") => &["spec.volumeName"],
         ("", "PersistentVolume") => &["spec.claimRef.uid", "spec.claimRef.resourceVersion"],
         ("", "Pod") => &["spec.nodeName"],
-        ("rbac.authorization.k8s.io", "ClusterRole") if object.get("aggregationRule").is_some() => &["rules"],
+        ("rbac.authorization.k8s.io", "ClusterRole") if object.get("aggregationRule").is_some() => {
+            &["rules"]
+        }
         _ if is_job => &["spec.selector"],
         _ => &[],
     };
-    let mut object = without(without(object, allocated), ["metadata.ownerReferences", "metadata.finalizers"]);
+    let mut object =
+        without(without(object, allocated), ["metadata.ownerReferences", "metadata.finalizers"]);
     let is_server_key = |key: &str| {
-        let matches = |known: &&str| key == *known || (known.ends_with('/') && key.starts_with(known));
+        let matches =
+            |known: &&str| key == *known || (known.ends_with('/') && key.starts_with(known));
         SERVER_KEYS.iter().any(matches) || (is_job && matches!(key, "controller-uid" | "job-name"))
     };
-    for path in METADATA.iter().flat_map(|at| ["labels", "annotations"].map(|map| FieldPath::dotted(at).key(map))) {
+    for path in METADATA
+        .iter()
+        .flat_map(|at| ["labels", "annotations"].map(|map| FieldPath::dotted(at).key(map)))
+    {
         let Some(map) = object.at(&path) else { continue };
-        let kept: Vec<_> = map.entries().iter().filter(|(key, _)| !is_server_key(key)).cloned().collect();
-        object = object.with(&path.0, (!kept.is_empty()).then(|| Node::Map(kept.into_iter().collect())));
+        let kept: Vec<_> =
+            map.entries().iter().filter(|(key, _)| !is_server_key(key)).cloned().collect();
+        object =
+            object.with(&path.0, (!kept.is_empty()).then(|| Node::Map(kept.into_iter().collect())));
     }
     let templates = FieldPath::dotted("spec.volumeClaimTemplates");
-    let count = object.at(&templates).filter(|_| gvk.is("apps", "StatefulSet")).map_or(0, |list| list.items().len());
-    (0..count).fold(object, |object, index| object.with(&templates.index(index).key("status").0, None))
+    let count = object
+        .at(&templates)
+        .filter(|_| gvk.is("apps", "StatefulSet"))
+        .map_or(0, |list| list.items().len());
+    (0..count)
+        .fold(object, |object, index| object.with(&templates.index(index).key("status").0, None))
 }
 
 fn without(object: Node, fields: impl IntoIterator<Item: AsRef<str>>) -> Node {
@@ -90,7 +112,11 @@ pub(super) fn computed_fields(object: &Node, gvk: &Gvk) -> Option<String> {
         ("", "PersistentVolumeClaim" | "PersistentVolume") => &["metadata.finalizers"],
         _ => &[],
     };
-    let set: String = grown.iter().filter(|it| object.dotted(it).is_some()).map(|it| format!(", \"{it}\"")).collect();
+    let set: String = grown
+        .iter()
+        .filter(|it| object.dotted(it).is_some())
+        .map(|it| format!(", \"{it}\""))
+        .collect();
     (!set.is_empty()).then(|| format!("[\"metadata.annotations\", \"metadata.labels\"{set}]"))
 }
 
@@ -99,11 +125,15 @@ pub(crate) fn in_written_order(node: &Node, written: Option<&Value>) -> Value {
     match node {
         Node::List(items) => {
             let known = written.and_then(Value::as_items).unwrap_or_default();
-            let items = items.iter().enumerate().map(|(index, item)| in_written_order(item, known.get(index)));
+            let items = items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| in_written_order(item, known.get(index)));
             Value::list(ListKind::Tuple, items, Span::NOWHERE)
         }
         Node::Map(map) => {
-            let last = Span { start: u32::MAX, ..written.map_or(Span::NOWHERE, |value| value.origin) };
+            let last =
+                Span { start: u32::MAX, ..written.map_or(Span::NOWHERE, |value| value.origin) };
             let entries = map.entries().iter().map(|(key, member)| {
                 let known = written.and_then(|value| value.entry(key));
                 let value = in_written_order(member, known.map(|entry| &entry.value));

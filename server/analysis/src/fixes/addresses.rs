@@ -1,7 +1,7 @@
 //! `moved` and `removed` blocks, which carry a live object from one address to another.
 //!
-//! An `import` is never written without what stops the old address from being destroyed, since that would delete
-//! the object.
+//! An `import` is never written without what stops the old address from being destroyed, since that
+//! would delete the object.
 
 mod modules;
 
@@ -19,7 +19,8 @@ use super::{arguments, site};
 use crate::ledger::Standing;
 use crate::{Action, Analysis, Object};
 
-/// Carries over every instance of the object's block that needs it, and gives what is left to import.
+/// Carries over every instance of the object's block that needs it, and gives what is left to
+/// import.
 pub(super) fn adopt(draft: &mut Draft<'_>, analysis: &Analysis, own: &Object) -> Option<Imports> {
     let mut imports = Imports::default();
     if let Standing::Renamed { module: Some(module), is_forgotten: false, .. } = &own.standing {
@@ -28,16 +29,24 @@ pub(super) fn adopt(draft: &mut Draft<'_>, analysis: &Analysis, own: &Object) ->
     }
     let (mut moves, mut cause) = (Vec::new(), None);
     for object in instances(analysis, &own.instance().block) {
-        let mut actions = object.findings.iter().flat_map(|finding| &finding.remedies).map(|remedy| &remedy.action);
+        let mut actions = object
+            .findings
+            .iter()
+            .flat_map(|finding| &finding.remedies)
+            .map(|remedy| &remedy.action);
         match actions.find(|action| matches!(action, Action::CarryOver { .. } | Action::Import)) {
-            Some(Action::CarryOver { from }) if from.resource_type == object.address().resource_type => {
+            Some(Action::CarryOver { from })
+                if from.resource_type == object.address().resource_type =>
+            {
                 moves.push((from, object));
             }
             Some(Action::CarryOver { from }) => {
                 forget(draft, from, Some(object))?;
                 cause = Some(Cause::NewType);
             }
-            Some(_) if matches!(object.standing, Standing::Renamed { .. }) => cause = Some(Cause::NewType),
+            Some(_) if matches!(object.standing, Standing::Renamed { .. }) => {
+                cause = Some(Cause::NewType)
+            }
             Some(_) => cause = cause.or(Some(Cause::Unmanaged)),
             None => {}
         }
@@ -58,7 +67,8 @@ pub(super) fn replace_move(
     to: &Address,
 ) -> Option<Imports> {
     let files = draft.evaluation.modules.iter().flat_map(|module| &module.files);
-    let moved = files.flat_map(|file| file.body.blocks_of("moved")).find(|block| block.header == header)?;
+    let moved =
+        files.flat_map(|file| file.body.blocks_of("moved")).find(|block| block.header == header)?;
     let heir = analysis.objects.iter().find(|object| object.address().block() == *to)?;
     draft.remove(moved.span)?;
     forget(draft, from, Some(heir))?;
@@ -67,17 +77,29 @@ pub(super) fn replace_move(
     Some(imports)
 }
 
-pub(crate) fn instances<'a>(analysis: &'a Analysis, block: &'a Block) -> impl Iterator<Item = &'a Object> + Clone {
+pub(crate) fn instances<'a>(
+    analysis: &'a Analysis,
+    block: &'a Block,
+) -> impl Iterator<Item = &'a Object> + Clone {
     analysis.objects.iter().map(|object| &**object).filter(|object| object.header() == block.header)
 }
 
-fn write_moves(draft: &mut Draft<'_>, analysis: &Analysis, moves: &[(&Address, &Object)]) -> Option<()> {
+fn write_moves(
+    draft: &mut Draft<'_>,
+    analysis: &Analysis,
+    moves: &[(&Address, &Object)],
+) -> Option<()> {
     let evaluation = draft.evaluation;
-    // With no key on either side, `moved` speaks of the whole block, and Terraform refuses it while that is there.
+    // With no key on either side, `moved` speaks of the whole block, and Terraform refuses it while
+    // that is there.
     let takes_block = |from: &Address, to: &Address| {
-        to.key == InstanceKey::None && evaluation.resources.iter().any(|resource| resource.address == *from)
+        to.key == InstanceKey::None
+            && evaluation.resources.iter().any(|resource| resource.address == *from)
     };
-    if moves.iter().any(|(from, to)| removal_of(evaluation, from).is_some() || takes_block(from, to.address())) {
+    if moves
+        .iter()
+        .any(|(from, to)| removal_of(evaluation, from).is_some() || takes_block(from, to.address()))
+    {
         return None;
     }
     let is_whole = is_whole_block(analysis, moves);
@@ -87,26 +109,43 @@ fn write_moves(draft: &mut Draft<'_>, analysis: &Analysis, moves: &[(&Address, &
             true => (from.block(), to.block()),
             false => ((*from).clone(), to.clone()),
         };
-        // A block in a module speaks for all its instances, which only a rename of the whole resource may do.
+        // A block in a module speaks for all its instances, which only a rename of the whole
+        // resource may do.
         let is_alone = || {
-            evaluation.modules.iter().filter(|it| Some(&it.folder) == folder_of(evaluation, &to.module)).count() == 1
+            evaluation
+                .modules
+                .iter()
+                .filter(|it| Some(&it.folder) == folder_of(evaluation, &to.module))
+                .count()
+                == 1
         };
-        let is_beside = from.module == to.module && object.instance().remote_call.is_none() && (is_whole || is_alone());
-        let spell = |address: &Address| if is_beside { local(address) } else { address.to_string() };
-        let neighbour = if is_beside { Some(object.instance().block.span) } else { anchor_in_root(evaluation, &to) };
+        let is_beside = from.module == to.module
+            && object.instance().remote_call.is_none()
+            && (is_whole || is_alone());
+        let spell =
+            |address: &Address| if is_beside { local(address) } else { address.to_string() };
+        let neighbour = if is_beside {
+            Some(object.instance().block.span)
+        } else {
+            anchor_in_root(evaluation, &to)
+        };
         add_block(draft, neighbour, &moved(&spell(&from), &spell(&to)))?;
     }
-    let crossings: BTreeSet<_> = moves.iter().map(|(from, object)| (&from.module, &object.address().module)).collect();
+    let crossings: BTreeSet<_> =
+        moves.iter().map(|(from, object)| (&from.module, &object.address().module)).collect();
     for (from, to) in crossings.into_iter().filter(|(from, to)| from != to) {
         modules::move_other_resources(draft, analysis, from, to)?;
     }
     Some(())
 }
 
-/// Whether one `moved` block without keys does just these moves. Terraform skips it if the new address holds anything.
+/// Whether one `moved` block without keys does just these moves. Terraform skips it if the new
+/// address holds anything.
 fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
     let Ok(state) = &analysis.world.state else { return false };
-    let held = |block: &Address| state.instances.keys().filter(|it| it.with_key(block.key.clone()) == *block).count();
+    let held = |block: &Address| {
+        state.instances.keys().filter(|it| it.with_key(block.key.clone()) == *block).count()
+    };
     let sources: BTreeSet<_> = moves.iter().map(|(from, _)| local(&from.block())).collect();
     sources.len() == 1
         && moves.iter().all(|(from, object)| {
@@ -119,15 +158,23 @@ fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
 }
 
 /// Drops `address` from the state and keeps its object. `heir` is the instance that takes it over.
-pub(super) fn forget(draft: &mut Draft<'_>, address: &Address, heir: Option<&Object>) -> Option<()> {
+pub(super) fn forget(
+    draft: &mut Draft<'_>,
+    address: &Address,
+    heir: Option<&Object>,
+) -> Option<()> {
     let evaluation = draft.evaluation;
     let in_root = heir.and_then(|heir| anchor_in_root(evaluation, heir.address()));
     if let Some(removal) = removal_of(evaluation, address) {
         return arguments::set(draft, removal?, Some("lifecycle"), "destroy", "false");
     }
     if is_configured(evaluation, address) {
-        // `removed` takes no keys and no block that is still there, so the instance first gets an address of its own.
-        let name = crate::convert::snake_case(&format!("{}_{}{}_released", address.module, address.name, address.key));
+        // `removed` takes no keys and no block that is still there, so the instance first gets an
+        // address of its own.
+        let name = crate::convert::snake_case(&format!(
+            "{}_{}{}_released",
+            address.module, address.name, address.key
+        ));
         let spare = format!("{}.{name}", address.resource_type);
         // With no key on either side, `moved` would speak of the whole block.
         let key = if address.key == InstanceKey::None { "[0]" } else { "" };
@@ -136,9 +183,14 @@ pub(super) fn forget(draft: &mut Draft<'_>, address: &Address, heir: Option<&Obj
     }
     // Inside the module it also protects the objects of other roots that call it.
     let own_module = heir.filter(|heir| {
-        heir.instance().remote_call.is_none() && names(&heir.address().module) == names(&address.module)
+        heir.instance().remote_call.is_none()
+            && names(&heir.address().module) == names(&address.module)
     });
-    let block = Address { key: InstanceKey::None, module: without_keys(&address.module), ..address.clone() };
+    let block = Address {
+        key: InstanceKey::None,
+        module: without_keys(&address.module),
+        ..address.clone()
+    };
     match own_module {
         Some(heir) => add_block(draft, Some(heir.instance().block.span), &removed(&local(&block))),
         None => add_block(draft, in_root, &removed(&block.to_string())),
@@ -166,29 +218,46 @@ pub(crate) fn add_block(draft: &mut Draft<'_>, neighbour: Option<Span>, block: &
         Some(last) => Some(last.span),
         None => draft.sources().span_at(&file.source.path, file.source.text.len()),
     });
-    let place = neighbour.into_iter().chain(ends).find(|span| draft.sources().locate(*span).is_some_and(is_plain))?;
+    let place = neighbour
+        .into_iter()
+        .chain(ends)
+        .find(|span| draft.sources().locate(*span).is_some_and(is_plain))?;
     draft.in_hcl(place).map(|(editor, range)| editor.insert_after(range, block))
 }
 
 /// The resource's block if that is in the root, or else the root's `module` block that leads to it.
 pub(super) fn anchor_in_root(evaluation: &Evaluation, address: &Address) -> Option<Span> {
     let block = match address.module.0.first() {
-        Some(step) => &evaluation.calls.iter().find(|call| call.caller.is_root() && call.name == step.name)?.block,
-        None => &evaluation.resources.iter().find(|resource| is_same_block(&resource.address, address))?.block,
+        Some(step) => {
+            &evaluation
+                .calls
+                .iter()
+                .find(|call| call.caller.is_root() && call.name == step.name)?
+                .block
+        }
+        None => {
+            &evaluation
+                .resources
+                .iter()
+                .find(|resource| is_same_block(&resource.address, address))?
+                .block
+        }
     };
     Some(block.span)
 }
 
 /// `Some` if a `removed` block names the address's resource, with that block if it can be told.
 fn removal_of<'a>(evaluation: &'a Evaluation, address: &Address) -> Option<Option<&'a Block>> {
-    let names_it = |from: &Endpoint| matches!(from, Endpoint::Resource(it) if is_same_block(it, address));
+    let names_it =
+        |from: &Endpoint| matches!(from, Endpoint::Resource(it) if is_same_block(it, address));
     evaluation.removals.iter().find(|removal| names_it(&removal.from))?;
     let is_written = |module: &&Module| names(&address.module).starts_with(&names(&module.path));
     let files = evaluation.modules.iter().filter(is_written).flat_map(|module| &module.files);
     let mut blocks = files.flat_map(|file| file.body.blocks_of("removed"));
     let ending = [address.resource_type.as_str(), address.name.as_str()];
-    let is_it =
-        |block: &Block| Some(site::references(&block.body.attribute("from")?.value).first()?.ends_with(&ending));
+    let is_it = |block: &Block| {
+        Some(site::references(&block.body.attribute("from")?.value).first()?.ends_with(&ending))
+    };
     Some(blocks.find(|block| is_it(block) == Some(true)).map(|block| &**block))
 }
 
@@ -197,13 +266,16 @@ fn is_configured(evaluation: &Evaluation, address: &Address) -> bool {
     let wanted = names(&address.module);
     let is_unseen = evaluation.calls.iter().any(|call| {
         let called = [names(&call.caller), vec![call.name.as_str()]].concat();
-        wanted.starts_with(&called) && !evaluation.modules.iter().any(|module| names(&module.path) == called)
+        wanted.starts_with(&called)
+            && !evaluation.modules.iter().any(|module| names(&module.path) == called)
     });
-    is_unseen || evaluation.resources.iter().any(|resource| is_same_block(&resource.address, address))
+    is_unseen
+        || evaluation.resources.iter().any(|resource| is_same_block(&resource.address, address))
 }
 
 fn is_same_block(a: &Address, b: &Address) -> bool {
-    (a.mode, &a.resource_type, &a.name) == (b.mode, &b.resource_type, &b.name) && names(&a.module) == names(&b.module)
+    (a.mode, &a.resource_type, &a.name) == (b.mode, &b.resource_type, &b.name)
+        && names(&a.module) == names(&b.module)
 }
 
 fn folder_of<'a>(evaluation: &'a Evaluation, path: &ModulePath) -> Option<&'a PathBuf> {
@@ -220,5 +292,7 @@ pub(crate) fn names(path: &ModulePath) -> Vec<&str> {
 }
 
 fn without_keys(path: &ModulePath) -> ModulePath {
-    path.0.iter().fold(ModulePath::default(), |path, step| path.child(step.name.clone(), InstanceKey::None))
+    path.0
+        .iter()
+        .fold(ModulePath::default(), |path, step| path.child(step.name.clone(), InstanceKey::None))
 }

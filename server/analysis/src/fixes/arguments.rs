@@ -1,4 +1,5 @@
-//! Fixes that change how the provider treats an object: its own arguments and `lifecycle`. They stay in its block.
+//! Fixes that change how the provider treats an object: its own arguments and `lifecycle`. They
+//! stay in its block.
 
 use kubetf_hcl::ast::{Block, ExprKind};
 use kubetf_hcl::write::{self, Container};
@@ -25,7 +26,13 @@ pub(super) fn compute(draft: &mut Draft<'_>, object: &Object, path: &str) -> Opt
         paths.push(path);
     }
     let paths: Vec<_> = paths.into_iter().map(write::quote).collect();
-    extend_list(draft, &object.instance().block, "computed_fields", &write::quote(path), &paths.join(", "))
+    extend_list(
+        draft,
+        &object.instance().block,
+        "computed_fields",
+        &write::quote(path),
+        &paths.join(", "),
+    )
 }
 
 pub(super) fn ignore(draft: &mut Draft<'_>, object: &Object, path: &FieldPath) -> Option<()> {
@@ -41,11 +48,13 @@ pub(super) fn ignore(draft: &mut Draft<'_>, object: &Object, path: &FieldPath) -
     }
 }
 
-/// As `ignore_changes` spells a path: blocks and their arguments after a dot, and a map's keys in brackets.
+/// As `ignore_changes` spells a path: blocks and their arguments after a dot, and a map's keys in
+/// brackets.
 fn traversal(object: &Object, path: &FieldPath) -> String {
     let (mut text, mut names) = (String::new(), Vec::new());
     for step in &path.0 {
-        let is_in_block = names.is_empty() || kubetf_provider::typed::is_block(&object.address().resource_type, &names);
+        let is_in_block = names.is_empty()
+            || kubetf_provider::typed::is_block(&object.address().resource_type, &names);
         text += &match step {
             Step::Index(index) => format!("[{index}]"),
             Step::Key(key) if names.is_empty() => key.to_string(),
@@ -64,18 +73,29 @@ pub(super) fn await_field(draft: &mut Draft<'_>, object: &Object, path: &str) ->
     let wait = only_block(block, "wait")?;
     let Some(fields) = wait.and_then(|wait| wait.body.attribute("fields")) else {
         // The provider takes one form of waiting at a time.
-        let waits_otherwise = wait.is_some_and(|wait| !wait.body.attributes.is_empty() || !wait.body.blocks.is_empty());
+        let waits_otherwise = wait
+            .is_some_and(|wait| !wait.body.attributes.is_empty() || !wait.body.blocks.is_empty());
         let is_free = !waits_otherwise && block.body.attribute("wait_for").is_none();
-        return is_free.then(|| set(draft, block, Some("wait"), "fields", &write::bracketed("{", [entry], "}")))?;
+        return is_free.then(|| {
+            set(draft, block, Some("wait"), "fields", &write::bracketed("{", [entry], "}"))
+        })?;
     };
     if !matches!(fields.value.kind, ExprKind::Object(_)) {
         return draft.surround(fields.value.span, "merge(", &format!(", {{ {entry} }})"));
     }
-    draft.in_hcl(fields.value.span).map(|(editor, range)| editor.append_item(range, Container::Object, &entry))
+    draft
+        .in_hcl(fields.value.span)
+        .map(|(editor, range)| editor.append_item(range, Container::Object, &entry))
 }
 
 /// Sets an argument of `block`, or of the block `inside` it, which is added if need be.
-pub(crate) fn set(draft: &mut Draft<'_>, block: &Block, inside: Option<&str>, name: &str, code: &str) -> Option<()> {
+pub(crate) fn set(
+    draft: &mut Draft<'_>,
+    block: &Block,
+    inside: Option<&str>,
+    name: &str,
+    code: &str,
+) -> Option<()> {
     let argument = format!("{name} = {code}");
     let Some(kind) = inside else {
         return match block.body.attribute(name) {
@@ -85,30 +105,42 @@ pub(crate) fn set(draft: &mut Draft<'_>, block: &Block, inside: Option<&str>, na
     };
     match only_block(block, kind)? {
         Some(inner) => set(draft, inner, None, name, code),
-        None => add_to_block(draft, block, &write::bracketed(&format!("{kind} {{"), [argument], "}")),
+        None => {
+            add_to_block(draft, block, &write::bracketed(&format!("{kind} {{"), [argument], "}"))
+        }
     }
 }
 
 /// An argument goes with the other arguments, and a block at the end.
 pub(crate) fn add_to_block(draft: &mut Draft<'_>, block: &Block, member: &str) -> Option<()> {
     let first_block = block.body.blocks.first().filter(|_| !write::is_block(member));
-    let before_blocks =
-        first_block.and_then(|first| block.body.attributes.iter().rfind(|it| it.name.span < first.span));
+    let before_blocks = first_block
+        .and_then(|first| block.body.attributes.iter().rfind(|it| it.name.span < first.span));
     match before_blocks {
-        Some(last) => draft.in_hcl(site::whole(last)).map(|(editor, range)| editor.insert_after(range, member)),
-        None => draft.in_hcl(block.span).map(|(editor, range)| editor.append_item(range, Container::Block, member)),
+        Some(last) => draft
+            .in_hcl(site::whole(last))
+            .map(|(editor, range)| editor.insert_after(range, member)),
+        None => draft
+            .in_hcl(block.span)
+            .map(|(editor, range)| editor.append_item(range, Container::Block, member)),
     }
 }
 
 /// Adds `entry` to a list argument, or adds the argument with `initial` as its entries.
-fn extend_list(draft: &mut Draft<'_>, block: &Block, name: &str, entry: &str, initial: &str) -> Option<()> {
+fn extend_list(
+    draft: &mut Draft<'_>,
+    block: &Block,
+    name: &str,
+    entry: &str,
+    initial: &str,
+) -> Option<()> {
     let Some(list) = block.body.attribute(name).map(|attribute| &attribute.value) else {
         return add_to_block(draft, block, &format!("{name} = [{initial}]"));
     };
     match list.kind {
-        ExprKind::Tuple(_) => {
-            draft.in_hcl(list.span).map(|(editor, at)| editor.append_item(at, Container::Tuple, entry))
-        }
+        ExprKind::Tuple(_) => draft
+            .in_hcl(list.span)
+            .map(|(editor, at)| editor.append_item(at, Container::Tuple, entry)),
         ExprKind::Null => draft.replace(list.span, &format!("[{initial}]")),
         _ if name == "ignore_changes" => None,
         _ => draft.surround(list.span, "concat(", &format!(", [{entry}])")),
@@ -117,7 +149,9 @@ fn extend_list(draft: &mut Draft<'_>, block: &Block, name: &str, entry: &str, in
 
 /// `None` where `dynamic` may make such a block, since a second one would be refused.
 fn only_block<'b>(block: &'b Block, kind: &'b str) -> Option<Option<&'b Block>> {
-    let is_dynamic =
-        block.body.blocks_of("dynamic").any(|it| it.labels.first().is_some_and(|label| label.text == kind));
+    let is_dynamic = block
+        .body
+        .blocks_of("dynamic")
+        .any(|it| it.labels.first().is_some_and(|label| label.text == kind));
     (!is_dynamic).then(|| block.body.blocks_of(kind).next().map(|inner| &**inner))
 }

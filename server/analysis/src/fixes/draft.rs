@@ -25,7 +25,8 @@ impl<'a> Draft<'a> {
         &self.evaluation.sources
     }
 
-    /// The editor of the span's file, and the span's bytes there. `None` in a file that is not the user's own.
+    /// The editor of the span's file, and the span's bytes there. `None` in a file that is not the
+    /// user's own.
     pub fn at(&mut self, span: Span) -> Option<(&mut Editor, Range<usize>)> {
         let location = self.sources().locate(span).filter(|at| self.may_edit(&at.file.path))?;
         self.touched.push(span);
@@ -53,7 +54,8 @@ impl<'a> Draft<'a> {
 
     fn may_edit(&self, path: &Path) -> bool {
         let mut downloaded = self.evaluation.modules.iter().filter(|module| module.is_remote);
-        path.iter().all(|part| part != ".terraform") && !downloaded.any(|module| path.starts_with(&module.folder))
+        path.iter().all(|part| part != ".terraform")
+            && !downloaded.any(|module| path.starts_with(&module.folder))
     }
 
     pub fn is_hcl(&self, path: &Path) -> bool {
@@ -77,8 +79,13 @@ impl<'a> Draft<'a> {
     pub fn edits(&self) -> Option<Vec<Edit>> {
         let mut edits = Vec::new();
         for (path, editor) in &self.editors {
-            let changes = if self.is_hcl(path) { editor.finish() } else { editor.finish_verbatim() }?;
-            edits.extend(changes.into_iter().map(|it| Edit { path: path.clone(), range: it.range, text: it.text }));
+            let changes =
+                if self.is_hcl(path) { editor.finish() } else { editor.finish_verbatim() }?;
+            edits.extend(changes.into_iter().map(|it| Edit {
+                path: path.clone(),
+                range: it.range,
+                text: it.text,
+            }));
         }
         Some(edits)
     }

@@ -1,4 +1,5 @@
-//! Writes an operation on a field where that field is written: in HCL here, and in YAML or JSON through `markup`.
+//! Writes an operation on a field where that field is written: in HCL here, and in YAML or JSON
+//! through `markup`.
 
 mod add;
 mod reshape;
@@ -42,13 +43,19 @@ pub(super) fn drafts<'a>(
     let at_origin = writer(Reach::Origin).write(&operation);
     let mut drafts = Vec::new();
     if is_for_one_unit {
-        drafts.extend(through_variables.into_iter().chain(at_origin_of_a_part(writer, &tree, &operation)));
+        drafts.extend(
+            through_variables.into_iter().chain(at_origin_of_a_part(writer, &tree, &operation)),
+        );
         drafts.extend(at_origin);
     } else {
         drafts.extend(at_origin.into_iter().chain(through_variables));
     }
     if let Verb::Set(_) = operation.verb {
-        drafts.extend([Reach::Keys, Reach::Whole].into_iter().filter_map(|reach| writer(reach).write(&operation)));
+        drafts.extend(
+            [Reach::Keys, Reach::Whole]
+                .into_iter()
+                .filter_map(|reach| writer(reach).write(&operation)),
+        );
     }
     let mut drafts: Vec<_> = drafts.into_iter().map(|draft| (draft, operation.clone())).collect();
 
@@ -63,13 +70,16 @@ pub(super) fn drafts<'a>(
     drafts
 }
 
-/// Sets a template such as `"web:${local.tag}"` through the literal behind one of its interpolations.
+/// Sets a template such as `"web:${local.tag}"` through the literal behind one of its
+/// interpolations.
 fn at_origin_of_a_part<'a, 'o>(
     writer: impl Fn(Reach) -> Writer<'a, 'o>,
     tree: &Value,
     operation: &Operation,
 ) -> Vec<Draft<'a>> {
-    let (Verb::Set(new), Some(old)) = (&operation.verb, value_at(tree, &operation.path.0)) else { return Vec::new() };
+    let (Verb::Set(new), Some(old)) = (&operation.verb, value_at(tree, &operation.path.0)) else {
+        return Vec::new();
+    };
     let mut drafts = Vec::new();
     for (part, new_part) in variables::parts_to_change(old, new) {
         let mut writer = writer(Reach::Origin);
@@ -103,23 +113,33 @@ impl<'a, 'o> Writer<'a, 'o> {
 
     fn set(&mut self, path: &FieldPath, new: &Node) -> Option<()> {
         let Some(old) = self.value(path) else { return self.add(path, new) };
-        let is_block = is_blocks(old) || path.parent().and_then(|parent| self.value(&parent)).is_some_and(is_blocks);
+        let is_block = is_blocks(old)
+            || path.parent().and_then(|parent| self.value(&parent)).is_some_and(is_blocks);
         match (&old.data, new) {
             _ if self.is_same(old, new) => Some(()),
             _ if self.reach == Reach::Whole && !is_block => self.set_expression(path, old, new),
             (Data::Object(object), Node::Map(map)) => {
-                let is_gone = |entry: &&Entry| map.get(&entry.key).is_none() && !entry.value.is_null();
+                let is_gone =
+                    |entry: &&Entry| map.get(&entry.key).is_none() && !entry.value.is_null();
                 for entry in object.entries().iter().filter(is_gone) {
                     self.remove(&path.key(entry.key.clone()))?;
                 }
-                map.entries().iter().try_for_each(|(key, member)| self.set(&path.key(key.clone()), member))
+                map.entries()
+                    .iter()
+                    .try_for_each(|(key, member)| self.set(&path.key(key.clone()), member))
             }
             (Data::List(list), Node::List(items)) => {
-                (items.len()..list.items.len()).try_for_each(|index| self.remove(&path.index(index)))?;
-                items.iter().enumerate().try_for_each(|(index, item)| self.set(&path.index(index), item))
+                (items.len()..list.items.len())
+                    .try_for_each(|index| self.remove(&path.index(index)))?;
+                items
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(index, item)| self.set(&path.index(index), item))
             }
             _ if is_block => None,
-            _ if self.reach == Reach::Origin && self.set_origin(path, old, new).is_some() => Some(()),
+            _ if self.reach == Reach::Origin && self.set_origin(path, old, new).is_some() => {
+                Some(())
+            }
             _ => self.set_expression(path, old, new),
         }
     }
@@ -149,7 +169,9 @@ impl<'a, 'o> Writer<'a, 'o> {
         };
         match self.language(entry.key_span)? {
             Language::Hcl => self.overwrite(entry.value_span, old, new),
-            Language::Markup { .. } => Markup::at(&mut self.draft, entry.key_span)?.set_member(entry.value_span, new),
+            Language::Markup { .. } => {
+                Markup::at(&mut self.draft, entry.key_span)?.set_member(entry.value_span, new)
+            }
         }
     }
 
@@ -160,13 +182,18 @@ impl<'a, 'o> Writer<'a, 'o> {
         if site::holds_comment(self.draft.sources(), span)? {
             return None;
         }
-        let heredoc = new.as_str().filter(|_| text.starts_with("<<") && !text.contains('\r')).and_then(write::heredoc);
+        let heredoc = new
+            .as_str()
+            .filter(|_| text.starts_with("<<") && !text.contains('\r'))
+            .and_then(write::heredoc);
         self.draft.replace(span, &heredoc.or_else(|| self.code_in_place_of(old, new))?)
     }
 
     /// A typed resource takes many numbers as strings: one that was written bare stays so.
     fn code_in_place_of(&self, old: &Value, new: &Node) -> Option<String> {
-        let digits = new.as_str().filter(|text| text.parse::<i64>().is_ok_and(|number| number.to_string() == *text));
+        let digits = new
+            .as_str()
+            .filter(|text| text.parse::<i64>().is_ok_and(|number| number.to_string() == *text));
         match digits {
             Some(digits) if self.is_typed() && old.as_number().is_some() => Some(digits.into()),
             _ => code(new),
@@ -176,7 +203,8 @@ impl<'a, 'o> Writer<'a, 'o> {
     fn remove(&mut self, path: &FieldPath) -> Option<()> {
         let (value, parent) = (self.value(path)?, self.value(&path.parent()?)?);
         if is_blocks(value) {
-            return (0..value.as_items()?.len()).try_for_each(|index| self.remove(&path.index(index)));
+            return (0..value.as_items()?.len())
+                .try_for_each(|index| self.remove(&path.index(index)));
         } else if is_blocks(parent) {
             return self.draft.remove(self.static_block(value)?.span);
         }
@@ -189,13 +217,18 @@ impl<'a, 'o> Writer<'a, 'o> {
             }
             _ => {
                 let end = entry.map_or(value.origin, |entry| entry.value_span);
-                Markup::at(&mut self.draft, start)?.remove(end, entry.is_some(), has_one_member(parent))
+                Markup::at(&mut self.draft, start)?.remove(
+                    end,
+                    entry.is_some(),
+                    has_one_member(parent),
+                )
             }
         }
     }
 
     fn is_same(&self, old: &Value, new: &Node) -> bool {
-        old.is_wholly_known() && if self.is_typed() { is_alike(old, new) } else { to_node(old).equals(new) }
+        old.is_wholly_known()
+            && if self.is_typed() { is_alike(old, new) } else { to_node(old).equals(new) }
     }
 
     fn is_typed(&self) -> bool {
@@ -216,7 +249,9 @@ impl<'a, 'o> Writer<'a, 'o> {
         let (Step::Index(index), parent) = path.0.split_last()? else { return None };
         let list = value_at(self.tree, parent)?;
         let ExprKind::Tuple(elements) = &self.expression(list.origin)?.kind else { return None };
-        elements.get(*index).filter(|_| list.as_items().is_some_and(|items| items.len() == elements.len()))
+        elements
+            .get(*index)
+            .filter(|_| list.as_items().is_some_and(|items| items.len() == elements.len()))
     }
 
     /// The block that gave this item, unless `dynamic` did.
@@ -225,7 +260,8 @@ impl<'a, 'o> Writer<'a, 'o> {
     }
 
     fn expression(&self, span: Span) -> Option<&'a Expr> {
-        site::expression(self.draft.sources(), span).filter(|_| self.language(span) == Some(Language::Hcl))
+        site::expression(self.draft.sources(), span)
+            .filter(|_| self.language(span) == Some(Language::Hcl))
     }
 
     fn language(&self, span: Span) -> Option<Language> {
@@ -239,11 +275,15 @@ pub(super) fn is_alike(value: &Value, node: &Node) -> bool {
     let member = |step: Step, node| below(value, &step).is_some_and(|value| is_alike(value, node));
     match (&value.data, node) {
         (Data::Object(object), Node::Map(map)) => {
-            object.entries().iter().all(|entry| entry.value.is_null() || map.get(&entry.key).is_some())
+            object
+                .entries()
+                .iter()
+                .all(|entry| entry.value.is_null() || map.get(&entry.key).is_some())
                 && map.entries().iter().all(|(key, node)| member(Step::Key(key.clone()), node))
         }
         (Data::List(list), Node::List(items)) => {
-            list.items.len() == items.len() && items.iter().enumerate().all(|(at, node)| member(Step::Index(at), node))
+            list.items.len() == items.len()
+                && items.iter().enumerate().all(|(at, node)| member(Step::Index(at), node))
         }
         (Data::Unknown(_), _) => false,
         _ => text(&to_node(value)) == text(node),
@@ -259,5 +299,6 @@ fn is_blocks(value: &Value) -> bool {
 }
 
 fn has_one_member(value: &Value) -> bool {
-    value.as_object().map(|object| object.entries().len()).or(value.as_items().map(<[_]>::len)) == Some(1)
+    value.as_object().map(|object| object.entries().len()).or(value.as_items().map(<[_]>::len))
+        == Some(1)
 }

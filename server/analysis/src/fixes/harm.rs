@@ -1,4 +1,5 @@
-//! Whether a change to an object's configuration would replace it or fail on it, judged without its cluster.
+//! Whether a change to an object's configuration would replace it or fail on it, judged without its
+//! cluster.
 
 use kubetf_kubernetes::{FieldPath, LiveObject, Node, immutable, stored_form};
 use kubetf_provider::Update;
@@ -8,7 +9,8 @@ use crate::Object;
 use crate::checks::scales_claims_away;
 use crate::ledger::Standing;
 
-/// Where the state is unknown, the object is taken to be applied as `old` has it, unless apply `refuses_old`.
+/// Where the state is unknown, the object is taken to be applied as `old` has it, unless apply
+/// `refuses_old`.
 pub(super) fn may_destroy(old: &Object, new: &Object, refuses_old: bool) -> bool {
     if kubetf_provider::may_replace_on_any_edit(&new.desired) {
         return true;
@@ -28,15 +30,21 @@ pub(super) fn may_destroy(old: &Object, new: &Object, refuses_old: bool) -> bool
     }
 }
 
-/// Whether apply could not take an object that is as `old` has it to `new` in place and with all its data.
+/// Whether apply could not take an object that is as `old` has it to `new` in place and with all
+/// its data.
 pub(super) fn replaces_if_applied(old: &Object, new: &Object) -> bool {
-    if identity(old) != identity(new) || scales_claims_away(&old.prepared.object, &new.prepared.object) {
+    if identity(old) != identity(new)
+        || scales_claims_away(&old.prepared.object, &new.prepared.object)
+    {
         return true;
     }
     let Some(kind) = old.kind.as_deref() else { return false };
     let live = LiveObject { body: stored_form::stored(&old.prepared.object, kind) };
-    let update = Update { kind: Some(kind), live: &live, recorded: None, adopts: false, provider: None };
-    has_new_harm(old, new, |object| kubetf_provider::forecast(&object.desired, &object.prepared, &update).differences)
+    let update =
+        Update { kind: Some(kind), live: &live, recorded: None, adopts: false, provider: None };
+    has_new_harm(old, new, |object| {
+        kubetf_provider::forecast(&object.desired, &object.prepared, &update).differences
+    })
 }
 
 /// Whether the state holds another object at its address, which apply would replace.
@@ -48,16 +56,25 @@ pub(super) fn holds_another(object: &Object) -> bool {
 }
 
 fn identity(object: &Object) -> [Option<&Node>; 4] {
-    ["apiVersion", "kind", "metadata.namespace", "metadata.name"].map(|path| object.prepared.object.dotted(path))
+    ["apiVersion", "kind", "metadata.namespace", "metadata.name"]
+        .map(|path| object.prepared.object.dotted(path))
 }
 
 /// `differences` gives what a plan would show for an object.
-fn has_new_harm(old: &Object, new: &Object, differences: impl Fn(&Object) -> Vec<Difference>) -> bool {
+fn has_new_harm(
+    old: &Object,
+    new: &Object,
+    differences: impl Fn(&Object) -> Vec<Difference>,
+) -> bool {
     let earlier = differences(old);
-    let is_new = |change: &Difference| !earlier.iter().any(|it| it.path == change.path && it.desired == change.desired);
+    let is_new = |change: &Difference| {
+        !earlier.iter().any(|it| it.path == change.path && it.desired == change.desired)
+    };
     let is_forbidden = |path: &FieldPath| {
         let Some(kind) = new.kind.as_deref() else { return false };
         immutable::forbids(&old.prepared.object, &new.prepared.object, kind, path).is_some()
     };
-    differences(new).iter().any(|it| is_new(it) && (it.effect == Effect::Replace || is_forbidden(&it.path)))
+    differences(new)
+        .iter()
+        .any(|it| is_new(it) && (it.effect == Effect::Replace || is_forbidden(&it.path)))
 }

@@ -1,9 +1,9 @@
 //! `import` blocks that are right in every environment.
 //!
-//! A block in a root module runs in every unit of that root, also in a workspace that is created next year. With a
-//! literal ID it would import one environment's object into another's state, whose apply would then replace it. So the
-//! ID is an expression of the same inputs as the object's name, and a condition keeps the block out of the units that
-//! have nothing to import.
+//! A block in a root module runs in every unit of that root, also in a workspace that is created
+//! next year. With a literal ID it would import one environment's object into another's state,
+//! whose apply would then replace it. So the ID is an expression of the same inputs as the object's
+//! name, and a condition keeps the block out of the units that have nothing to import.
 
 mod condition;
 mod expression;
@@ -26,7 +26,8 @@ use crate::unit::{Repository, Unit};
 use crate::{Analysis, Code, Object};
 use statement::Statement;
 
-/// The resource blocks whose objects a fix imports. It has none where the fix only moves or forgets.
+/// The resource blocks whose objects a fix imports. It has none where the fix only moves or
+/// forgets.
 #[derive(Default)]
 pub(crate) struct Imports {
     /// By the file and the offset of each block's header.
@@ -62,7 +63,13 @@ enum Need {
 
 impl Imports {
     /// Adds the block of `object`.
-    pub fn add(&mut self, analysis: &Analysis, object: &Object, successor: Arc<Desired>, cause: Cause) -> Option<()> {
+    pub fn add(
+        &mut self,
+        analysis: &Analysis,
+        object: &Object,
+        successor: Arc<Desired>,
+        cause: Cause,
+    ) -> Option<()> {
         let header = analysis.world.evaluation.sources.locate(object.header())?;
         let in_file = self.blocks.entry(header.file.path.clone()).or_default();
         in_file.insert(header.range.start, ImportedBlock { cause, successor });
@@ -77,7 +84,8 @@ impl Imports {
         let (current, evaluation) = (repository.current(), draft.evaluation);
         let mut files: Vec<PathBuf> = draft.files().map(Path::to_owned).collect();
         files.push(evaluation.modules.first()?.files.first()?.source.path.clone());
-        let others = repository.others_reading(&files.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
+        let others =
+            repository.others_reading(&files.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
         let mut by_root = BTreeMap::<&Path, Vec<&dyn Unit>>::new();
         for unit in &others {
             by_root.entry(&unit.analysis().world.evaluation.root).or_default().push(&**unit);
@@ -95,16 +103,24 @@ impl Imports {
         Some(edits)
     }
 
-    /// `units` are all those of one root module. The draft is on the first, which `has_current` says is the current one.
-    fn write_in_root(&self, draft: &mut Draft<'_>, units: &[&dyn Unit], has_current: bool) -> Option<()> {
-        let mut by_block = FxHashMap::<(Address, Vec<&str>), Vec<(usize, &Object, Need)>>::default();
+    /// `units` are all those of one root module. The draft is on the first, which `has_current`
+    /// says is the current one.
+    fn write_in_root(
+        &self,
+        draft: &mut Draft<'_>,
+        units: &[&dyn Unit],
+        has_current: bool,
+    ) -> Option<()> {
+        let mut by_block =
+            FxHashMap::<(Address, Vec<&str>), Vec<(usize, &Object, Need)>>::default();
         for (index, unit) in units.iter().enumerate() {
             for (object, block) in self.objects_in(*unit) {
                 let need = need(unit.analysis(), object, block.cause, has_current && index == 0)?;
                 by_block.entry(block_of(object.address())).or_default().push((index, object, need));
             }
         }
-        let mut needed = by_block.values().flatten().filter(|(_, _, need)| *need == Need::Import).peekable();
+        let mut needed =
+            by_block.values().flatten().filter(|(_, _, need)| *need == Need::Import).peekable();
         if needed.peek().is_none() {
             return Some(());
         }
@@ -112,14 +128,16 @@ impl Imports {
         let general = units[0].analysis_without_inputs();
         let patterns = self.objects_of(units[0], &general);
         // An instance with an unknown key stands for its siblings too.
-        let open: Vec<_> = patterns.iter().map(|(it, _)| it.address()).filter(|it| has_unknown_key(it)).collect();
+        let open: Vec<_> =
+            patterns.iter().map(|(it, _)| it.address()).filter(|it| has_unknown_key(it)).collect();
         for (pattern, block) in &patterns {
             let address = pattern.address();
             if open.iter().any(|other| *other != address && may_be(other, address)) {
                 continue;
             }
             let instances = by_block.get(&block_of(address)).into_iter().flatten();
-            let instances: Vec<_> = instances.filter(|(_, it, _)| may_be(address, it.address())).copied().collect();
+            let instances: Vec<_> =
+                instances.filter(|(_, it, _)| may_be(address, it.address())).copied().collect();
             if instances.iter().any(|(_, _, need)| *need == Need::Import) {
                 let statement = Statement { general: &general, pattern, block, units, instances };
                 let anchor = addresses::anchor_in_root(draft.evaluation, address);
@@ -129,7 +147,8 @@ impl Imports {
         Some(())
     }
 
-    /// Whether each object that needs an import has one with its own ID, and no import has come that would fail.
+    /// Whether each object that needs an import has one with its own ID, and no import has come
+    /// that would fail.
     pub fn are_right_in(
         &self,
         unit: &dyn Unit,
@@ -147,10 +166,12 @@ impl Imports {
         for (old, new) in pairs {
             let Some(block) = blocks.get(old.address()) else { continue };
             let own = imports.remove(new.address()).unwrap_or_default();
-            let is_imported_already = addresses::is_imported(&before.world.evaluation, old.address());
+            let is_imported_already =
+                addresses::is_imported(&before.world.evaluation, old.address());
             let is_right = match (need(before, old, block.cause, is_current), &own[..]) {
                 (Some(_), _) if is_imported_already => own.len() <= 1,
-                // Its keys are unknown, and so are those of the import, which comes from the same expression.
+                // Its keys are unknown, and so are those of the import, which comes from the same
+                // expression.
                 (Some(_), _) if !new.instance().certain => true,
                 (Some(Need::Import), []) => false,
                 (Some(_), []) => true,
@@ -161,9 +182,13 @@ impl Imports {
                 return false;
             }
         }
-        // What is left names no instance of these blocks, and Terraform refuses an import to an address that is not there.
-        let is_stray = |to: &Address| !has_unknown_key(to) && !after.objects.iter().any(|it| may_be(it.address(), to));
-        let was_there = |to: &Address| before.world.evaluation.imports.iter().any(|it| it.to.name == to.name);
+        // What is left names no instance of these blocks, and Terraform refuses an import to an
+        // address that is not there.
+        let is_stray = |to: &Address| {
+            !has_unknown_key(to) && !after.objects.iter().any(|it| may_be(it.address(), to))
+        };
+        let was_there =
+            |to: &Address| before.world.evaluation.imports.iter().any(|it| it.to.name == to.name);
         !imports.into_keys().any(|to| !was_there(to) && is_stray(to))
     }
 
@@ -172,13 +197,24 @@ impl Imports {
     }
 
     /// The instances of the imported blocks, in an analysis of the unit's root module.
-    fn objects_of<'a>(&'a self, unit: &dyn Unit, analysis: &'a Analysis) -> Vec<(&'a Object, &'a ImportedBlock)> {
-        let files: FxHashMap<_, _> =
-            self.blocks.iter().filter_map(|(file, blocks)| Some((unit.path_of(file)?, blocks))).collect();
+    fn objects_of<'a>(
+        &'a self,
+        unit: &dyn Unit,
+        analysis: &'a Analysis,
+    ) -> Vec<(&'a Object, &'a ImportedBlock)> {
+        let files: FxHashMap<_, _> = self
+            .blocks
+            .iter()
+            .filter_map(|(file, blocks)| Some((unit.path_of(file)?, blocks)))
+            .collect();
         let mut found = Vec::new();
         for object in analysis.objects.iter() {
-            let Some(header) = analysis.world.evaluation.sources.locate(object.header()) else { continue };
-            if let Some(block) = files.get(&header.file.path).and_then(|blocks| blocks.get(&header.range.start)) {
+            let Some(header) = analysis.world.evaluation.sources.locate(object.header()) else {
+                continue;
+            };
+            if let Some(block) =
+                files.get(&header.file.path).and_then(|blocks| blocks.get(&header.range.start))
+            {
                 found.push((&**object, block));
             }
         }
@@ -189,17 +225,25 @@ impl Imports {
 /// `None` where the object could not be kept.
 fn need(analysis: &Analysis, object: &Object, cause: Cause, is_current: bool) -> Option<Need> {
     let evaluation = &analysis.world.evaluation;
-    let is_state_empty = analysis.world.state.as_ref().is_ok_and(|state| state.instances.is_empty());
+    let is_state_empty =
+        analysis.world.state.as_ref().is_ok_and(|state| state.instances.is_empty());
     let is_served = object.findings.iter().all(|finding| finding.code != Code::RemovedApi);
-    // An `import` that is there already follows the resource to its new type, and Terraform refuses a second one.
-    if addresses::is_imported(evaluation, object.address()) || (is_served && object.live == Live::Absent) {
+    // An `import` that is there already follows the resource to its new type, and Terraform refuses
+    // a second one.
+    if addresses::is_imported(evaluation, object.address())
+        || (is_served && object.live == Live::Absent)
+    {
         return Some(Need::NoImport);
     }
     Some(match (&object.standing, cause) {
         // Apply would delete the old address's object, or leave the one with the old name behind.
         (Standing::Renamed { .. }, Cause::Migration) => return None,
         (Standing::Held(_), Cause::Migration) if harm::holds_another(object) => return None,
-        (Standing::Held(_) | Standing::Unknown, Cause::Migration) if may_be_replaced_on_import(object) => return None,
+        (Standing::Held(_) | Standing::Unknown, Cause::Migration)
+            if may_be_replaced_on_import(object) =>
+        {
+            return None;
+        }
         (Standing::Held(_), Cause::Migration) => Need::Import,
         // A `moved` block brings it from another type, and the fix takes that block out.
         (Standing::Held(_), Cause::NewType) if is_moved_from_another_type(analysis, object) => {
@@ -210,13 +254,20 @@ fn need(analysis: &Analysis, object: &Object, cause: Cause, is_current: bool) ->
         }
         (Standing::Held(_), _) => Need::Nothing,
         (Standing::Renamed { is_forgotten: true, .. }, _) => Need::Import,
-        (Standing::Renamed { from, .. }, Cause::NewType) if from.resource_type != object.address().resource_type => {
+        (Standing::Renamed { from, .. }, Cause::NewType)
+            if from.resource_type != object.address().resource_type =>
+        {
             Need::Import
         }
-        (Standing::New, Cause::NewType | Cause::Unmanaged) if is_current && is_unmanaged(object) => Need::Import,
+        (Standing::New, Cause::NewType | Cause::Unmanaged)
+            if is_current && is_unmanaged(object) =>
+        {
+            Need::Import
+        }
         (Standing::Unknown, _) if is_state_empty => Need::NoImport,
         (Standing::Unknown, Cause::Unmanaged) => Need::RatherNoImport,
-        // With no backend there is no state file, and a type whose API is gone cannot have been applied since.
+        // With no backend there is no state file, and a type whose API is gone cannot have been
+        // applied since.
         (Standing::Unknown, _) if is_served || evaluation.backend.is_some() => Need::Import,
         _ => Need::NoImport,
     })
@@ -234,9 +285,13 @@ fn is_moved_from_another_type(analysis: &Analysis, object: &Object) -> bool {
         && analysis.world.evaluation.moves.iter().any(is_from_another_type)
 }
 
-/// An import reads back only what the cluster has, so an argument that is never sent may then force a replacement.
+/// An import reads back only what the cluster has, so an argument that is never sent may then force
+/// a replacement.
 pub(crate) fn may_be_replaced_on_import(object: &Object) -> bool {
-    object.findings.iter().any(|finding| matches!(finding.code, Code::PerpetualDiff | Code::DataLoss))
+    object
+        .findings
+        .iter()
+        .any(|finding| matches!(finding.code, Code::PerpetualDiff | Code::DataLoss))
 }
 
 fn is_unmanaged(object: &Object) -> bool {
@@ -247,16 +302,25 @@ fn is_unmanaged(object: &Object) -> bool {
 fn imports_itself(object: &Object, import: &Import) -> bool {
     let is_destroyed = matches!(object.standing, Standing::Renamed { .. } | Standing::Taken);
     let is_own = match &object.target {
-        Some(target) => kubetf_provider::import_id(&object.desired, target).as_deref() == import.id.as_str(),
+        Some(target) => {
+            kubetf_provider::import_id(&object.desired, target).as_deref() == import.id.as_str()
+        }
         None => true,
     };
     is_own && !is_destroyed && survives_import(&object.desired)
 }
 
-/// An import reads all of a typed Secret into `data`. If it is immutable, `binary_data` then forces a replacement.
-/// Write-only data would stay in the state from then on, and be written anew, which rotates a generated password.
+/// An import reads all of a typed Secret into `data`. If it is immutable, `binary_data` then forces
+/// a replacement. Write-only data would stay in the state from then on, and be written anew, which
+/// rotates a generated password.
 pub(crate) fn survives_import(desired: &Desired) -> bool {
-    let is_set = |name| desired.instance.body.get(name).is_some_and(|it| !it.is_null() && it.as_bool() != Some(false));
+    let is_set = |name| {
+        desired
+            .instance
+            .body
+            .get(name)
+            .is_some_and(|it| !it.is_null() && it.as_bool() != Some(false))
+    };
     let is_secret = desired.gvk.as_ref().is_ok_and(|gvk| gvk.is("", "Secret"));
     let is_write_only = is_set("data_wo_revision") || is_set("binary_data_wo_revision");
     !(is_secret && (is_write_only || is_set("immutable") && is_set("binary_data")))

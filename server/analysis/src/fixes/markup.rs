@@ -1,6 +1,8 @@
-//! Edits YAML and JSON as text, in files, templates and heredocs. All that an edit does not name stays as it is.
+//! Edits YAML and JSON as text, in files, templates and heredocs. All that an edit does not name
+//! stays as it is.
 //!
-//! Block YAML is cut by indentation, which holds around interpolations too. Flow YAML and JSON are cut by spans.
+//! Block YAML is cut by indentation, which holds around interpolations too. Flow YAML and JSON are
+//! cut by spans.
 
 mod spelling;
 
@@ -27,7 +29,10 @@ pub(super) struct Markup<'e> {
 
 impl<'e> Markup<'e> {
     pub fn at(draft: &'e mut Draft<'_>, span: Span) -> Option<Markup<'e>> {
-        let Language::Markup { is_json, is_template } = site::language(draft.sources(), span)? else { return None };
+        let Language::Markup { is_json, is_template } = site::language(draft.sources(), span)?
+        else {
+            return None;
+        };
         let (editor, range) = draft.at(span)?;
         Some(Markup { text: editor.text().clone(), editor, span, range, is_json, is_template })
     }
@@ -48,11 +53,17 @@ impl<'e> Markup<'e> {
         let (colon, old) = (self.after_colon()?, self.value_range(value)?);
         let was_quoted = self.is_json || self.text[old.clone()].starts_with('"');
         if self.is_flow(self.range.start) || !spelling::takes_lines(new) {
-            let is_own_line =
-                self.text[colon..old.start].trim().is_empty() && self.text[colon..old.start].contains('\n');
-            let (start, space) =
-                if is_own_line || colon == old.start && !self.is_json { (colon, " ") } else { (old.start, "") };
-            return self.overwrite(start..old.end, &format!("{space}{}", spelling::inline(new, was_quoted)));
+            let is_own_line = self.text[colon..old.start].trim().is_empty()
+                && self.text[colon..old.start].contains('\n');
+            let (start, space) = if is_own_line || colon == old.start && !self.is_json {
+                (colon, " ")
+            } else {
+                (old.start, "")
+            };
+            return self.overwrite(
+                start..old.end,
+                &format!("{space}{}", spelling::inline(new, was_quoted)),
+            );
         }
         let margin = self.column(self.range.start) + 2;
         self.overwrite(colon..old.end, &indented(&format!("\n{}", spelling::block(new)), margin))
@@ -75,7 +86,8 @@ impl<'e> Markup<'e> {
         let end = self.block_end(start);
         let before = self.text[..start].trim_end();
         // A directive below may write more members with other variables.
-        let is_last = is_only && !(self.is_template && self.text[end..].trim_start().starts_with("%{"));
+        let is_last =
+            is_only && !(self.is_template && self.text[end..].trim_start().starts_with("%{"));
         let (range, text) = if is_last && before.ends_with([':', '-']) {
             (before.len()..end, if has_key { " {}" } else { " []" })
         } else if self.text[line_start(&self.text, start)..start].trim().is_empty() {
@@ -87,13 +99,15 @@ impl<'e> Markup<'e> {
         Some(())
     }
 
-    /// At a key: removes the member, and returns what followed its colon, as if the key stood at the margin.
+    /// At a key: removes the member, and returns what followed its colon, as if the key stood at
+    /// the margin.
     pub fn cut(self, value: Span, is_only: bool) -> Option<String> {
         if self.is_flow(self.range.start) {
             return None;
         }
         let margin = format!("\n{}", " ".repeat(self.column(self.range.start)));
-        let member = self.text[self.after_colon()?..self.block_end(self.range.start)].replace(&margin, "\n");
+        let member =
+            self.text[self.after_colon()?..self.block_end(self.range.start)].replace(&margin, "\n");
         self.remove(value, true, is_only).map(|()| member)
     }
 
@@ -101,7 +115,9 @@ impl<'e> Markup<'e> {
     pub fn paste(self, mapping: &Value, keys: &[&str], member: &str) -> Option<()> {
         let key = |key: &str| spelling::inline(&key.into(), false);
         let (own, outer) = keys.split_last()?;
-        let nest = |inner: String, name: &&str| format!("{}:{}", key(name), indented(&format!("\n{inner}"), 2));
+        let nest = |inner: String, name: &&str| {
+            format!("{}:{}", key(name), indented(&format!("\n{inner}"), 2))
+        };
         let lines = outer.iter().rfold(format!("{}:{member}", key(own)), nest);
         let sibling = self.last_member(mapping).filter(|start| !self.is_flow(*start))?;
         self.add_lines(sibling, &lines)
@@ -110,11 +126,15 @@ impl<'e> Markup<'e> {
     pub fn add_member(self, mapping: &Value, key: &str, new: &Node) -> Option<()> {
         let member = Node::Map([(key.into(), new.clone())].into_iter().collect());
         if self.text[self.range.clone()].starts_with('{') {
-            let spelt =
-                format!("{}: {}", spelling::inline(&key.into(), self.is_json), spelling::inline(new, self.is_json));
+            let spelt = format!(
+                "{}: {}",
+                spelling::inline(&key.into(), self.is_json),
+                spelling::inline(new, self.is_json)
+            );
             return self.add_to_flow(&spelt);
         }
-        let (sibling, lines) = (self.last_member(mapping)?, self.escaped(&spelling::block(&member)));
+        let (sibling, lines) =
+            (self.last_member(mapping)?, self.escaped(&spelling::block(&member)));
         self.add_lines(sibling, &lines)
     }
 
@@ -133,17 +153,23 @@ impl<'e> Markup<'e> {
         let old = self.value_range(value)?;
         let written = &self.text[old.clone()];
         let is_on_key_line = !self.text[self.range.end..old.start].contains('\n');
-        let fits_brackets = written.starts_with(['"', '\'', '{']) || !written.contains([',', '[', ']', '{', '}', '\n']);
+        let fits_brackets = written.starts_with(['"', '\'', '{'])
+            || !written.contains([',', '[', ']', '{', '}', '\n']);
         if self.is_flow(self.range.start) || (is_on_key_line && fits_brackets) {
             self.editor.splice(old.start..old.start, "[");
             self.editor.splice(old.end..old.end, "]");
             return Some(());
         }
-        let dash = if is_on_key_line { indented("\n- ", self.column(self.range.start) + 2) } else { "- ".into() };
+        let dash = if is_on_key_line {
+            indented("\n- ", self.column(self.range.start) + 2)
+        } else {
+            "- ".into()
+        };
         let start = if is_on_key_line { self.after_colon()? } else { old.start };
         self.editor.splice(start..old.start, &dash);
-        for (index, _) in
-            written.match_indices('\n').filter(|(index, _)| !written[index + 1..].starts_with(['\r', '\n']))
+        for (index, _) in written
+            .match_indices('\n')
+            .filter(|(index, _)| !written[index + 1..].starts_with(['\r', '\n']))
         {
             self.editor.splice(old.start + index + 1..old.start + index + 1, "  ");
         }
@@ -167,18 +193,25 @@ impl<'e> Markup<'e> {
     /// Adds lines after the member or item that starts at `sibling`, in its column.
     fn add_lines(self, sibling: usize, lines: &str) -> Option<()> {
         let end = self.block_end(sibling);
-        let (at, lines) = (next_line(&self.text, end), indented(&format!("\n{lines}"), self.column(sibling)));
-        self.editor.splice(at..at, &if at == end { lines } else { format!("{}\n", lines.get(1..)?) });
+        let (at, lines) =
+            (next_line(&self.text, end), indented(&format!("\n{lines}"), self.column(sibling)));
+        self.editor
+            .splice(at..at, &if at == end { lines } else { format!("{}\n", lines.get(1..)?) });
         Some(())
     }
 
     /// The last key of the mapping that no directive makes conditional.
     fn last_member(&self, mapping: &Value) -> Option<usize> {
-        let keys = mapping.as_object()?.entries().iter().filter_map(|entry| self.range_of(entry.key_span));
+        let keys =
+            mapping.as_object()?.entries().iter().filter_map(|entry| self.range_of(entry.key_span));
         let is_unconditional = |start: &usize| {
             let before = self.text.get(self.range.start..*start).unwrap_or_default();
             let count = |word: &str| {
-                before.split("%{").skip(1).filter(|it| it.trim_start_matches(['~', ' ']).starts_with(word)).count()
+                before
+                    .split("%{")
+                    .skip(1)
+                    .filter(|it| it.trim_start_matches(['~', ' ']).starts_with(word))
+                    .count()
             };
             *start >= self.range.start && count("if") + count("for") == count("end")
         };
@@ -187,13 +220,14 @@ impl<'e> Markup<'e> {
 
     fn overwrite(&mut self, range: Range<usize>, new: &str) -> Option<()> {
         let old = self.text.get(range.clone())?;
-        let has_comment =
-            old.contains('\n') && old.lines().any(|line| line.trim_start().starts_with('#') || line.contains(" #"));
+        let has_comment = old.contains('\n')
+            && old.lines().any(|line| line.trim_start().starts_with('#') || line.contains(" #"));
         let new = self.escaped(new);
         (!has_comment && !old.contains("%{")).then(|| self.editor.splice(range, &new))
     }
 
-    /// At a key: all that is written as its value, with the `${ }` and the quotes that `value` may lack.
+    /// At a key: all that is written as its value, with the `${ }` and the quotes that `value` may
+    /// lack.
     fn value_range(&self, value: Span) -> Option<Range<usize>> {
         if self.is_flow(self.range.start) {
             return self.range_of(value).filter(|range| !self.text[..range.start].ends_with("${"));
@@ -214,12 +248,16 @@ impl<'e> Markup<'e> {
         while line < self.text.len() {
             let whole = &self.text[line..line_end(&self.text, line)];
             let (content, indent) = (whole.trim_start(), whole.len() - whole.trim_start().len());
-            let directive =
-                content.strip_prefix("%{").map(|it| it.trim_start_matches(['~', ' '])).filter(|_| self.is_template);
-            let is_below =
-                indent > column || (indent == column && !is_item && (content == "-" || content.starts_with("- ")));
+            let directive = content
+                .strip_prefix("%{")
+                .map(|it| it.trim_start_matches(['~', ' ']))
+                .filter(|_| self.is_template);
+            let is_below = indent > column
+                || (indent == column && !is_item && (content == "-" || content.starts_with("- ")));
             match directive {
-                Some(word) if word.starts_with("if") || word.starts_with("for") => open_directives += 1,
+                Some(word) if word.starts_with("if") || word.starts_with("for") => {
+                    open_directives += 1
+                }
                 Some(_) if open_directives == 0 => break,
                 Some(word) => {
                     open_directives -= usize::from(word.starts_with("end"));
@@ -247,9 +285,10 @@ impl<'e> Markup<'e> {
     fn is_flow(&self, start: usize) -> bool {
         let own_line = self.text[line_start(&self.text, start)..start].trim();
         let previous = self.text[..start].trim_end();
-        let is_first_on_line =
-            own_line.is_empty() && previous.rsplit('\n').next().is_some_and(|line| !line.contains('#'));
-        self.is_json || ((is_first_on_line || !own_line.is_empty()) && previous.ends_with(['{', '[', ',']))
+        let is_first_on_line = own_line.is_empty()
+            && previous.rsplit('\n').next().is_some_and(|line| !line.contains('#'));
+        self.is_json
+            || ((is_first_on_line || !own_line.is_empty()) && previous.ends_with(['{', '[', ',']))
     }
 
     fn is_quoted(&self) -> bool {
@@ -273,9 +312,11 @@ impl<'e> Markup<'e> {
 
 /// Indents every line but the first.
 fn indented(text: &str, columns: usize) -> String {
-    let lines = text.split('\n').enumerate().map(|(index, line)| match index == 0 || line.trim().is_empty() {
-        true => line.to_owned(),
-        false => " ".repeat(columns) + line,
+    let lines = text.split('\n').enumerate().map(|(index, line)| {
+        match index == 0 || line.trim().is_empty() {
+            true => line.to_owned(),
+            false => " ".repeat(columns) + line,
+        }
     });
     lines.collect::<Vec<_>>().join("\n")
 }

@@ -6,13 +6,15 @@ use rustc_hash::FxHashSet;
 
 use crate::ledger;
 
-/// Terraform refuses a move from an address that is still configured, and two moves from or to one address.
+/// Terraform refuses a move from an address that is still configured, and two moves from or to one
+/// address.
 pub(super) fn are_accepted(before: &Evaluation, after: &Evaluation) -> bool {
     for moved in after.moves.iter() {
         if before.moves.iter().any(|it| it.from == moved.from && it.to == moved.to) {
             continue;
         }
-        let is_ambiguous = after.moves.iter().any(|other| (other.from == moved.from) != (other.to == moved.to));
+        let is_ambiguous =
+            after.moves.iter().any(|other| (other.from == moved.from) != (other.to == moved.to));
         let has_left = match &moved.from {
             Endpoint::Resource(address) => ledger::departure(after, address).is_some(),
             Endpoint::Module(module) => ledger::module_departure(after, module).is_some(),
@@ -34,7 +36,8 @@ pub(super) fn added<'a, T, K: Eq + std::hash::Hash + 'a>(
     after.iter().filter(move |statement| !known.contains(key(statement)))
 }
 
-/// Whether a `moved` or `removed` block that names `from` is about this instance. No key stands for every key.
+/// Whether a `moved` or `removed` block that names `from` is about this instance. No key stands for
+/// every key.
 pub(super) fn covers(from: &Endpoint, instance: &Address) -> bool {
     let fits = |named: &InstanceKey, key: &InstanceKey| *named == InstanceKey::None || named == key;
     let is_below = |module: &ModulePath| {

@@ -28,7 +28,8 @@ pub(super) enum Verb {
 /// The resource's arguments and blocks, with `yaml_body` read as the object that it spells.
 pub(super) fn tree(object: &Object) -> Value {
     let body = &object.instance().body;
-    let Some(arguments) = body.as_object().filter(|_| object.desired.family == Family::Kubectl) else {
+    let Some(arguments) = body.as_object().filter(|_| object.desired.family == Family::Kubectl)
+    else {
         return body.clone();
     };
     let entries = arguments.entries().iter().map(|entry| match entry.key.as_str() {
@@ -43,7 +44,8 @@ pub(super) fn value_at<'a>(tree: &'a Value, path: &[Step]) -> Option<&'a Value> 
 }
 
 impl Operation {
-    /// `None` for an action of another sort, and for one that would write or copy a sensitive value.
+    /// `None` for an action of another sort, and for one that would write or copy a sensitive
+    /// value.
     pub fn of(object: &Object, finding: &Finding, action: &Action) -> Option<Operation> {
         let field = |path: &FieldPath| spell(object, path, None).map(|(path, _)| path);
         let at = |span: &Span| path_of(&tree(object), *span, object.header());
@@ -54,14 +56,17 @@ impl Operation {
                 (path, Verb::Set(value?))
             }
             Action::RemoveField(path) => (field(path)?, Verb::Remove),
-            Action::RenameField(path, name) => (field(path)?, Verb::Move(field(&path.parent()?.key(name.clone()))?)),
+            Action::RenameField(path, name) => {
+                (field(path)?, Verb::Move(field(&path.parent()?.key(name.clone()))?))
+            }
             Action::MoveField { from, to } if !is_sensitive(from) && !is_sensitive(to) => {
                 (field(from)?, Verb::Move(field(to)?))
             }
             Action::WrapInList(path) => (field(path)?, Verb::Wrap),
-            Action::EncodeStringData => {
-                (field(&FieldPath::dotted("stringData"))?, Verb::Encode(field(&FieldPath::dotted("data"))?))
-            }
+            Action::EncodeStringData => (
+                field(&FieldPath::dotted("stringData"))?,
+                Verb::Encode(field(&FieldPath::dotted("data"))?),
+            ),
             Action::RenameAt(span, name) => {
                 let path = named(at(span)?);
                 (path.clone(), Verb::Move(path.parent()?.key(name.clone())))
@@ -70,20 +75,24 @@ impl Operation {
             Action::SetAt(span, value) if !finding.path.as_ref().is_some_and(is_sensitive) => {
                 (at(span)?, Verb::Set(value.clone()))
             }
-            Action::InsertAt(span, name, value) => (at(span)?.key(name.clone()), Verb::Set(value.clone())),
-            Action::InsertBlockAt(span, name) => {
-                (at(span)?.key(name.clone()), Verb::Set(Node::List([Node::Map(Map::default())].into())))
+            Action::InsertAt(span, name, value) => {
+                (at(span)?.key(name.clone()), Verb::Set(value.clone()))
             }
+            Action::InsertBlockAt(span, name) => (
+                at(span)?.key(name.clone()),
+                Verb::Set(Node::List([Node::Map(Map::default())].into())),
+            ),
             _ => return None,
         };
-        let hides =
-            matches!(verb, Verb::Set(_)) && value_at(&tree(object), &path.0).is_some_and(Value::holds_sensitive);
+        let hides = matches!(verb, Verb::Set(_))
+            && value_at(&tree(object), &path.0).is_some_and(Value::holds_sensitive);
         (!hides).then_some(Operation { path, verb })
     }
 
     /// Whether making it may change what stands at `path`.
     pub fn covers(&self, path: &FieldPath) -> bool {
-        self.path.overlaps(path) || matches!(&self.verb, Verb::Move(to) | Verb::Encode(to) if to.overlaps(path))
+        self.path.overlaps(path)
+            || matches!(&self.verb, Verb::Move(to) | Verb::Encode(to) if to.overlaps(path))
     }
 
     /// Whether the two want the same, each for its own field.
@@ -97,7 +106,11 @@ impl Operation {
 }
 
 /// A path and a value of the API, as the resource's family writes them.
-pub(super) fn spell(object: &Object, path: &FieldPath, value: Option<&Node>) -> Option<(FieldPath, Option<Node>)> {
+pub(super) fn spell(
+    object: &Object,
+    path: &FieldPath,
+    value: Option<&Node>,
+) -> Option<(FieldPath, Option<Node>)> {
     let argument = match object.desired.family {
         Family::Manifest => "manifest",
         Family::Kubectl => "yaml_body",
@@ -117,12 +130,20 @@ pub(super) fn path_of(tree: &Value, span: Span, header: Span) -> Option<FieldPat
                 search(&entry.value, span, &path).or(is_here.then_some(path))
             }),
             Data::List(list) => list.items.iter().enumerate().find_map(|(index, item)| {
-                if item.origin == span { Some(path.index(index)) } else { search(item, span, &path.index(index)) }
+                if item.origin == span {
+                    Some(path.index(index))
+                } else {
+                    search(item, span, &path.index(index))
+                }
             }),
             _ => None,
         }
     }
-    if span == header { Some(FieldPath::default()) } else { search(tree, span, &FieldPath::default()) }
+    if span == header {
+        Some(FieldPath::default())
+    } else {
+        search(tree, span, &FieldPath::default())
+    }
 }
 
 /// A block's header stands for one item of a list, but its name is the list's.

@@ -1,4 +1,5 @@
-//! Judges a fix in the other units that read the edited text. They are analysed without their clusters.
+//! Judges a fix in the other units that read the edited text. They are analysed without their
+//! clusters.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::imports::Imports;
 use super::operation::{Operation, Verb, tree, value_at};
 use super::reach::{self, Extent};
-use super::verify::{all_findings, changes, counterparts, field_names, proposed_operations, rough_identity};
+use super::verify::{
+    all_findings, changes, counterparts, field_names, proposed_operations, rough_identity,
+};
 use super::{Candidate, harm, moves, site};
 use crate::checks::is_dropped;
 use crate::ledger::Standing;
@@ -47,9 +50,13 @@ impl Impact {
     }
 }
 
-/// `None` if in some unit the fix would replace or delete something or break the plan, or if kubetf cannot tell.
-/// `result` is the current unit's analysis after the fix.
-pub(super) fn impact(repository: &dyn Repository, candidate: &Candidate, result: &Analysis) -> Option<Impact> {
+/// `None` if in some unit the fix would replace or delete something or break the plan, or if kubetf
+/// cannot tell. `result` is the current unit's analysis after the fix.
+pub(super) fn impact(
+    repository: &dyn Repository,
+    candidate: &Candidate,
+    result: &Analysis,
+) -> Option<Impact> {
     let mut files: Vec<&Path> = candidate.edits.iter().map(|edit| edit.path.as_path()).collect();
     files.dedup();
     let mut impact = Impact::default();
@@ -58,7 +65,8 @@ pub(super) fn impact(repository: &dyn Repository, candidate: &Candidate, result:
             continue;
         }
         let after = unit.analyse_with(&candidate.edits)?;
-        let comparison = Comparison { unit: &*unit, before: unit.analysis(), after: &after, candidate, result };
+        let comparison =
+            Comparison { unit: &*unit, before: unit.analysis(), after: &after, candidate, result };
         let effect = comparison.effect()?;
         if effect != Effect::Nothing && unit.existence() != Existence::Future {
             impact.changed.push(unit.name());
@@ -101,36 +109,53 @@ impl Comparison<'_> {
     fn has_new_fault(&self) -> bool {
         let known: FxHashSet<_> = all_findings(self.before).map(rough_identity).collect();
         let mut uncovered = FxHashSet::default();
-        for finding in all_findings(self.result).filter(|it| it.path.is_some() && it.code != Code::DataLoss) {
+        for finding in
+            all_findings(self.result).filter(|it| it.path.is_some() && it.code != Code::DataLoss)
+        {
             uncovered.insert((finding.code, field_names(finding)));
         }
-        let mut alarms = self.after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
-        alarms.any(|it| !known.contains(&rough_identity(it)) && !uncovered.contains(&(it.code, field_names(it))))
-            || self.after.world.evaluation.problems.len() > self.before.world.evaluation.problems.len()
+        let mut alarms =
+            self.after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
+        alarms.any(|it| {
+            !known.contains(&rough_identity(it)) && !uncovered.contains(&(it.code, field_names(it)))
+        }) || self.after.world.evaluation.problems.len()
+            > self.before.world.evaluation.problems.len()
     }
 
     /// For `moved`, `removed` and `import` blocks.
-    fn effect_on_addresses(&self, imports: &Imports, pairs: &[(&Object, &Object)]) -> Option<Effect> {
+    fn effect_on_addresses(
+        &self,
+        imports: &Imports,
+        pairs: &[(&Object, &Object)],
+    ) -> Option<Effect> {
         let (before, after) = (&self.before.world.evaluation, &self.after.world.evaluation);
-        // A future workspace's variables are unknown, and a move that it refuses has nothing there to harm.
-        let are_moves_accepted = self.unit.existence() == Existence::Future || moves::are_accepted(before, after);
+        // A future workspace's variables are unknown, and a move that it refuses has nothing there
+        // to harm.
+        let are_moves_accepted =
+            self.unit.existence() == Existence::Future || moves::are_accepted(before, after);
         if !are_moves_accepted || !imports.are_right_in(self.unit, false, self.after, pairs) {
             return None;
         }
-        let is_replaced = |(old, new): &(&Object, &Object)| harm::holds_another(new) && !harm::holds_another(old);
+        let is_replaced =
+            |(old, new): &(&Object, &Object)| harm::holds_another(new) && !harm::holds_another(old);
         if pairs.iter().any(is_replaced) {
             return None;
         }
         let is_retyped = pairs.iter().any(|(old, new)| old.address() != new.address());
         let mut added_imports = moves::added(&before.imports, &after.imports, |import| &import.to);
         let added_moves = moves::added(&before.moves, &after.moves, |moved: &Move| &moved.from);
-        let kept_before: Vec<_> = before.removals.iter().filter(|it| !it.destroy).map(|it| &it.from).collect();
-        let added_removals = after.removals.iter().filter(|it| !it.destroy && !kept_before.contains(&&it.from));
-        let mut sources = added_moves.map(|moved| &moved.from).chain(added_removals.map(|removal| &removal.from));
+        let kept_before: Vec<_> =
+            before.removals.iter().filter(|it| !it.destroy).map(|it| &it.from).collect();
+        let added_removals =
+            after.removals.iter().filter(|it| !it.destroy && !kept_before.contains(&&it.from));
+        let mut sources =
+            added_moves.map(|moved| &moved.from).chain(added_removals.map(|removal| &removal.from));
         let is_affected = match &self.before.world.state {
             Ok(state) => {
                 added_imports.any(|import| !state.instances.contains_key(&import.to))
-                    || sources.any(|from: &Endpoint| state.instances.keys().any(|held| moves::covers(from, held)))
+                    || sources.any(|from: &Endpoint| {
+                        state.instances.keys().any(|held| moves::covers(from, held))
+                    })
             }
             Err(_) => added_imports.next().is_some() || sources.next().is_some(),
         };
@@ -139,7 +164,8 @@ impl Comparison<'_> {
 
     fn effect_on_values(&self, pairs: &[(&Object, &Object)]) -> Option<Effect> {
         let changed = self.changed_instances()?;
-        if self.is_unseen_use_possible() || fires_a_trigger(&self.after.world.evaluation, &changed) {
+        if self.is_unseen_use_possible() || fires_a_trigger(&self.after.world.evaluation, &changed)
+        {
             return None;
         }
         let mut effect = Effect::Nothing;
@@ -149,15 +175,21 @@ impl Comparison<'_> {
         Some(effect)
     }
 
-    /// kubetf cannot tell what a change does to another provider's resource, or to the choice of a cluster.
+    /// kubetf cannot tell what a change does to another provider's resource, or to the choice of a
+    /// cluster.
     fn changed_instances(&self) -> Option<FxHashSet<&Address>> {
         let (before, after) = (&self.before.world.evaluation, &self.after.world.evaluation);
         let same_providers = before.providers.len() == after.providers.len()
-            && before.providers.iter().zip(&after.providers).all(|(old, new)| changes(&old.body, &new.body).is_empty());
+            && before
+                .providers
+                .iter()
+                .zip(&after.providers)
+                .all(|(old, new)| changes(&old.body, &new.body).is_empty());
         if !same_providers || before.instances.len() != after.instances.len() {
             return None;
         }
-        let by_address: FxHashMap<_, _> = after.instances.iter().map(|it| (&it.address, it)).collect();
+        let by_address: FxHashMap<_, _> =
+            after.instances.iter().map(|it| (&it.address, it)).collect();
         let mut changed = FxHashSet::default();
         for old in before.instances.iter() {
             let (address, new) = (&old.address, by_address.get(&old.address)?);
@@ -176,26 +208,32 @@ impl Comparison<'_> {
         Some(changed)
     }
 
-    /// A fix with no operation edits the resource's own arguments or its `lifecycle`, which is not in its body.
+    /// A fix with no operation edits the resource's own arguments or its `lifecycle`, which is not
+    /// in its body.
     fn differs(&self, old: &Instance, new: &Instance) -> bool {
-        let is_block_edited = self.candidate.operation.is_none() && !Arc::ptr_eq(&old.block, &new.block);
+        let is_block_edited =
+            self.candidate.operation.is_none() && !Arc::ptr_eq(&old.block, &new.block);
         is_block_edited || !changes(&old.body, &new.body).is_empty()
     }
 
-    /// Comparing values misses a change to one that is unknown, and to a module that is not downloaded.
+    /// Comparing values misses a change to one that is unknown, and to a module that is not
+    /// downloaded.
     fn is_unseen_use_possible(&self) -> bool {
         let Some(operation) = &self.candidate.operation else { return false };
         let evaluation = &self.before.world.evaluation;
         let mut touched = Vec::new();
         for (file, range) in &self.candidate.touched {
-            let Some(path) = self.unit.path_of(file).filter(|path| evaluation.sources.file(path).is_some()) else {
+            let Some(path) =
+                self.unit.path_of(file).filter(|path| evaluation.sources.file(path).is_some())
+            else {
                 continue;
             };
             if let Some(start) = evaluation.sources.span_at(&path, range.start) {
                 touched.push(Span { end: start.start + range.len() as u32, ..start });
             }
         }
-        // An unlisted unit has a made-up name, which leaves unknown whatever is looked up by that name.
+        // An unlisted unit has a made-up name, which leaves unknown whatever is looked up by that
+        // name.
         self.unit.existence() == Existence::Known
             && reach::extent(evaluation, &touched, &operation.verb) == Extent::Unanalysed
     }
@@ -205,14 +243,19 @@ impl Comparison<'_> {
         let paths = changes(&before, &after);
         let shared_fault = self.candidate.operation.as_ref().and_then(|operation| {
             let proposed = proposed_operations(self.before, old, self.candidate.code?, operation);
-            let is_all_proposed = paths.iter().all(|path| proposed.iter().any(|it| it.covers(path)));
-            (is_all_proposed && !proposed.iter().any(|it| revives_a_field(old, it))).then_some(self.candidate.code?)
+            let is_all_proposed =
+                paths.iter().all(|path| proposed.iter().any(|it| it.covers(path)));
+            (is_all_proposed && !proposed.iter().any(|it| revives_a_field(old, it)))
+                .then_some(self.candidate.code?)
         });
         if old.standing != Standing::New {
             let is_known = |path: &FieldPath| {
-                [&before, &after].iter().all(|tree| value_at(tree, &path.0).is_none_or(|it| it.is_wholly_known()))
+                [&before, &after]
+                    .iter()
+                    .all(|tree| value_at(tree, &path.0).is_none_or(|it| it.is_wholly_known()))
             };
-            let is_refused = shared_fault.is_some_and(|code| code.default_severity() == Severity::Error);
+            let is_refused =
+                shared_fault.is_some_and(|code| code.default_severity() == Severity::Error);
             let is_uncertain = shared_fault.is_none() && !paths.iter().all(is_known);
             if is_uncertain || harm::may_destroy(old, new, is_refused) {
                 return None;
@@ -222,7 +265,8 @@ impl Comparison<'_> {
     }
 }
 
-/// Apply succeeds without a misspelt field that it drops, so the right spelling changes a working object.
+/// Apply succeeds without a misspelt field that it drops, so the right spelling changes a working
+/// object.
 fn revives_a_field(object: &Object, operation: &Operation) -> bool {
     let is_typed = matches!(object.desired.family, Family::Typed | Family::Partial);
     matches!(operation.verb, Verb::Move(_)) && !is_typed && is_dropped(object, &operation.path)
@@ -232,11 +276,14 @@ fn revives_a_field(object: &Object, operation: &Operation) -> bool {
 fn fires_a_trigger(evaluation: &Evaluation, changed: &FxHashSet<&Address>) -> bool {
     for instance in evaluation.instances.iter() {
         let lifecycles = instance.block.body.blocks_of("lifecycle");
-        for triggers in lifecycles.filter_map(|block| block.body.attribute("replace_triggered_by")) {
+        for triggers in lifecycles.filter_map(|block| block.body.attribute("replace_triggered_by"))
+        {
             let named = site::references(&triggers.value);
             let is_named = |address: &&Address| {
                 address.module == instance.address.module
-                    && named.iter().any(|names| names.starts_with(&[&address.resource_type, &address.name]))
+                    && named
+                        .iter()
+                        .any(|names| names.starts_with(&[&address.resource_type, &address.name]))
             };
             if changed.iter().any(is_named) {
                 return true;

@@ -1,7 +1,9 @@
-//! Whether an edit to a local, a variable or a file would change something that kubetf does not analyse.
+//! Whether an edit to a local, a variable or a file would change something that kubetf does not
+//! analyse.
 //!
-//! A second analysis shows every Kubernetes field that changes, but not a database's size, a provider's host or a
-//! field that is unknown. So references are followed by name, and any that may lead to one of those counts.
+//! A second analysis shows every Kubernetes field that changes, but not a database's size, a
+//! provider's host or a field that is unknown. So references are followed by name, and any that may
+//! lead to one of those counts.
 
 use std::path::Path;
 
@@ -30,14 +32,20 @@ pub(super) fn extent(evaluation: &Evaluation, touched: &[Span], verb: &Verb) -> 
     let mut done = 0;
     while let Some((folder, names)) = reach.changed.get(done).cloned() {
         let is_affected = |value: &Expr| reads(value, &names);
-        if reach.modules().filter(|it| it.folder == folder).any(|module| reach.follow(module, &is_affected).is_none()) {
+        if reach
+            .modules()
+            .filter(|it| it.folder == folder)
+            .any(|module| reach.follow(module, &is_affected).is_none())
+        {
             return Extent::Unanalysed;
         }
         done += 1;
     }
     // A key or a shape that is wrong for one field is hardly right for another, but a value may be.
     let is_shared_value = matches!(verb, Verb::Set(_)) && !reach.changed.is_empty();
-    if is_shared_value && evaluation.instances.iter().any(|it| reach.feeds_unknown(&it.body, Span::NOWHERE)) {
+    if is_shared_value
+        && evaluation.instances.iter().any(|it| reach.feeds_unknown(&it.body, Span::NOWHERE))
+    {
         return Extent::Unanalysed;
     }
     if reach.has_met_unused_block { Extent::UnusedBlock } else { Extent::Analysed }
@@ -57,11 +65,14 @@ impl<'a> Reach<'a> {
         let file = sources.locate(span)?.file;
         if sources.file(&file.path).is_none() {
             let name = file.path.file_name()?.to_str()?;
-            let names_it = |value: &Expr| sources.locate(value.span).is_some_and(|at| at.text().contains(name));
+            let names_it = |value: &Expr| {
+                sources.locate(value.span).is_some_and(|at| at.text().contains(name))
+            };
             let reads_it = |value: &Expr| names_it(value) || may_open(value, &file.path);
             return self.modules().try_for_each(|module| self.follow(module, &reads_it));
         }
-        let (attribute, keys) = (site::attribute_around(sources, span), keys_around(self.evaluation, span));
+        let (attribute, keys) =
+            (site::attribute_around(sources, span), keys_around(self.evaluation, span));
         let Some(block) = site::blocks_around(sources, span).first().copied() else {
             self.add(&self.evaluation.root, [&["var", &*attribute?.name.text], &keys[..]].concat());
             return Some(());
@@ -70,12 +81,26 @@ impl<'a> Reach<'a> {
     }
 
     fn follow(&mut self, module: &'a Module, is_affected: &dyn Fn(&Expr) -> bool) -> Option<()> {
-        for block in module.files.iter().flat_map(|file| &file.body.blocks).filter(|it| it.kind.text != "variable") {
-            let arguments = block.body.attributes.iter().filter(|attribute| attribute.name.text != "depends_on");
+        for block in module
+            .files
+            .iter()
+            .flat_map(|file| &file.body.blocks)
+            .filter(|it| it.kind.text != "variable")
+        {
+            let arguments = block
+                .body
+                .attributes
+                .iter()
+                .filter(|attribute| attribute.name.text != "depends_on");
             for attribute in arguments.filter(|attribute| is_affected(&attribute.value)) {
                 self.pass_on(module, block, Some(attribute), &[])?;
             }
-            if block.body.blocks.iter().any(|inner| inner.body.values().into_iter().any(is_affected)) {
+            if block
+                .body
+                .blocks
+                .iter()
+                .any(|inner| inner.body.values().into_iter().any(is_affected))
+            {
                 self.pass_on(module, block, None, &[])?;
             }
         }
@@ -94,11 +119,14 @@ impl<'a> Reach<'a> {
         let calls = self.evaluation.calls.iter();
         match (block.kind.text.as_str(), at.map(|attribute| attribute.name.text.as_str())) {
             ("locals", Some(name)) => self.add(&module.folder, [&["local", name], keys].concat()),
-            ("variable", Some("default")) => self.add(&module.folder, [&["var", label], keys].concat()),
+            ("variable", Some("default")) => {
+                self.add(&module.folder, [&["var", label], keys].concat())
+            }
             ("variable", _) => self.add(&module.folder, vec!["var", label]),
             // A change to the keys shows in the addresses of the module's objects.
             ("module", Some("for_each")) if self.has_objects(module, label) => {
-                let arguments = block.body.attributes.iter().filter(|it| it.name.text != "for_each");
+                let arguments =
+                    block.body.attributes.iter().filter(|it| it.name.text != "for_each");
                 for argument in arguments.filter(|it| reads(&it.value, &["each"])) {
                     self.pass_on(module, block, Some(argument), &[])?;
                 }
@@ -111,13 +139,15 @@ impl<'a> Reach<'a> {
             }
             ("output", _) => {
                 for call in calls.filter(|call| call.folder.as_ref() == Ok(&module.folder)) {
-                    let caller = self.evaluation.modules.iter().find(|caller| caller.path == call.caller)?;
+                    let caller =
+                        self.evaluation.modules.iter().find(|caller| caller.path == call.caller)?;
                     self.add(&caller.folder, vec!["module", &call.name, label]);
                 }
             }
             ("check" | "import", _) => {}
             ("resource", _) if kubetf_provider::handles(label) => {
-                let mut repetitions = self.evaluation.resources.iter().filter(|it| it.block.header == block.header);
+                let mut repetitions =
+                    self.evaluation.resources.iter().filter(|it| it.block.header == block.header);
                 self.has_met_unused_block |=
                     is_repeated(block) && repetitions.all(|it| has_no_instances(&it.repetition));
             }
@@ -142,14 +172,20 @@ impl<'a> Reach<'a> {
         match (value.as_object(), value.as_items()) {
             // What is known of a string shows the change.
             _ if value.is_wholly_known() || value.as_text().is_some() => false,
-            (Some(object), _) => {
-                object.entries().iter().any(|entry| self.feeds_unknown(&entry.value, entry.value_span))
-            }
+            (Some(object), _) => object
+                .entries()
+                .iter()
+                .any(|entry| self.feeds_unknown(&entry.value, entry.value_span)),
             (_, Some(items)) => items.iter().any(|item| self.feeds_unknown(item, item.origin)),
-            _ => site::expression(sources, written).zip(sources.locate(written)).is_some_and(|(expression, at)| {
-                let mut here = self.changed.iter().filter(|(folder, _)| at.file.path.parent() == Some(folder));
-                here.any(|(_, names)| reads(expression, names))
-            }),
+            _ => site::expression(sources, written).zip(sources.locate(written)).is_some_and(
+                |(expression, at)| {
+                    let mut here = self
+                        .changed
+                        .iter()
+                        .filter(|(folder, _)| at.file.path.parent() == Some(folder));
+                    here.any(|(_, names)| reads(expression, names))
+                },
+            ),
         }
     }
 
@@ -177,29 +213,38 @@ fn has_no_instances(repetition: &Repetition) -> bool {
 
 /// Whether it refers to what `names` lead to, to a part of that, or to something that holds it.
 fn reads(expression: &Expr, names: &[&str]) -> bool {
-    site::references(expression).iter().any(|reference| reference.iter().zip(names).all(|(a, b)| a == b))
+    site::references(expression)
+        .iter()
+        .any(|reference| reference.iter().zip(names).all(|(a, b)| a == b))
 }
 
-/// Whether it reads a file by a computed name that may be `path`, as `file("config/${var.stage}.yaml")` does.
-/// A name of which nothing is written out counts only where the text is decoded: otherwise it is a key or a script.
+/// Whether it reads a file by a computed name that may be `path`, as
+/// `file("config/${var.stage}.yaml")` does. A name of which nothing is written out counts only
+/// where the text is decoded: otherwise it is a key or a script.
 fn may_open(expression: &Expr, path: &Path) -> bool {
     let calls = |names: [&'static str; 2]| {
         expression.descendants().filter_map(move |part| match &part.kind {
-            ExprKind::Call(call) if names.contains(&call.name.text.as_str()) => call.arguments.first(),
+            ExprKind::Call(call) if names.contains(&call.name.text.as_str()) => {
+                call.arguments.first()
+            }
             _ => None,
         })
     };
-    let (path, is_decoded) = (path.to_string_lossy(), calls(["yamldecode", "jsondecode"]).next().is_some());
+    let (path, is_decoded) =
+        (path.to_string_lossy(), calls(["yamldecode", "jsondecode"]).next().is_some());
     calls(["file", "templatefile"]).any(|name| {
         let parts = match &name.kind {
             ExprKind::String(_) => return false,
             ExprKind::Template(parts) => &parts[..],
             _ => &[],
         };
-        let texts =
-            parts.iter().filter_map(|part| if let TemplatePart::Literal(text, _) = part { Some(text) } else { None });
-        let steps: Vec<_> =
-            texts.flat_map(|text| text.split('/')).filter(|step| !matches!(*step, "" | "." | "..")).collect();
+        let texts = parts.iter().filter_map(|part| {
+            if let TemplatePart::Literal(text, _) = part { Some(text) } else { None }
+        });
+        let steps: Vec<_> = texts
+            .flat_map(|text| text.split('/'))
+            .filter(|step| !matches!(*step, "" | "." | ".."))
+            .collect();
         if steps.is_empty() { is_decoded } else { steps.iter().all(|step| path.contains(step)) }
     })
 }
@@ -208,7 +253,11 @@ fn may_open(expression: &Expr, path: &Path) -> bool {
 fn keys_around(evaluation: &Evaluation, span: Span) -> Vec<&str> {
     let key_towards = |outer| -> Option<&str> {
         let &Expr { kind: ExprKind::Object(ref items), .. } = outer else { return None };
-        match &items.iter().find(|item| item.key.span.start <= span.start && span.end <= item.value.span.end)?.key.kind
+        match &items
+            .iter()
+            .find(|item| item.key.span.start <= span.start && span.end <= item.value.span.end)?
+            .key
+            .kind
         {
             ExprKind::String(key) => Some(key),
             _ => None,

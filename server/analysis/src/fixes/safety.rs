@@ -1,7 +1,7 @@
 //! What a fix does for the values that the variables do not have today.
 //!
-//! A second analysis sees one set of variables. With them `tolerations = var.tolerations` may be an empty list that
-//! can go, and with others the reason why the pod runs at all.
+//! A second analysis sees one set of variables. With them `tolerations = var.tolerations` may be an
+//! empty list that can go, and with others the reason why the pod runs at all.
 
 use std::ops::Range;
 use std::path::Path;
@@ -18,31 +18,60 @@ use super::operation::{Operation, Verb, tree, value_at};
 use super::{Candidate, site};
 use crate::Object;
 
-/// Whether the fix removes or overwrites an expression that gives another value in another environment.
+/// Whether the fix removes or overwrites an expression that gives another value in another
+/// environment.
 pub(super) fn drops_an_input(evaluation: &Evaluation, candidate: &Candidate) -> bool {
-    let discards = candidate.operation.as_ref().is_some_and(|it| matches!(it.verb, Verb::Set(_) | Verb::Remove));
-    discards && candidate.edits.iter().any(|edit| reads_an_input(evaluation, &edit.path, edit.range.clone()))
+    let discards = candidate
+        .operation
+        .as_ref()
+        .is_some_and(|it| matches!(it.verb, Verb::Set(_) | Verb::Remove));
+    discards
+        && candidate
+            .edits
+            .iter()
+            .any(|edit| reads_an_input(evaluation, &edit.path, edit.range.clone()))
 }
 
-/// Whether a field that does nothing today would do nothing for any value of the variables, and has no right spelling.
-pub(super) fn is_always_dead(evaluation: &Evaluation, object: &Object, removal: &Operation) -> bool {
+/// Whether a field that does nothing today would do nothing for any value of the variables, and has
+/// no right spelling.
+pub(super) fn is_always_dead(
+    evaluation: &Evaluation,
+    object: &Object,
+    removal: &Operation,
+) -> bool {
     let tree = tree(object);
-    let may_vary =
-        |span| evaluation.sources.locate(span).is_some_and(|at| reads_an_input(evaluation, &at.file.path, at.range));
+    let may_vary = |span| {
+        evaluation
+            .sources
+            .locate(span)
+            .is_some_and(|at| reads_an_input(evaluation, &at.file.path, at.range))
+    };
     // What the server drops depends on the kind.
-    if ["apiVersion", "kind"].iter().any(|key| may_vary(object.desired.place(&FieldPath::dotted(key)).expression)) {
+    if ["apiVersion", "kind"]
+        .iter()
+        .any(|key| may_vary(object.desired.place(&FieldPath::dotted(key)).expression))
+    {
         return false;
     }
     // In a `merge`, an empty value hides what a variable may put at the same key.
-    let parent = removal.path.parent().and_then(|parent| value_at(&tree, &parent.0)).map(|parent| parent.origin);
-    let is_merged =
-        |span| site::expression(&evaluation.sources, span).is_some_and(|it| matches!(it.kind, ExprKind::Call(_)));
+    let parent = removal
+        .path
+        .parent()
+        .and_then(|parent| value_at(&tree, &parent.0))
+        .map(|parent| parent.origin);
+    let is_merged = |span| {
+        site::expression(&evaluation.sources, span)
+            .is_some_and(|it| matches!(it.kind, ExprKind::Call(_)))
+    };
     if parent.is_some_and(|parent| is_merged(parent) && may_vary(parent)) {
         return false;
     }
     match object.desired.family {
-        // An argument that the provider does not send was meant all the same, and a neighbour may be what is wrong.
-        Family::Typed | Family::Partial => value_at(&tree, &removal.path.0).is_some_and(is_empty_block),
+        // An argument that the provider does not send was meant all the same, and a neighbour may
+        // be what is wrong.
+        Family::Typed | Family::Partial => {
+            value_at(&tree, &removal.path.0).is_some_and(is_empty_block)
+        }
         // Whoever gave a ClusterRole a namespace may have meant a Role.
         Family::Manifest | Family::Kubectl => {
             let is_namespace = removal.path.0[1..] == FieldPath::dotted("metadata.namespace").0;
@@ -64,11 +93,16 @@ fn reads_an_input(evaluation: &Evaluation, file: &Path, range: Range<usize>) -> 
         let text = sources.source(file).map_or("", |source| &source.text[range]);
         return text.contains("${") || text.contains("%{");
     }
-    let (Some(start), Some(module)) = (sources.span_at(file, range.start), site::module(evaluation, file)) else {
+    let (Some(start), Some(module)) =
+        (sources.span_at(file, range.start), site::module(evaluation, file))
+    else {
         return false;
     };
     let span = Span { end: start.start + range.len() as u32, ..start };
-    let values = site::blocks_around(sources, start).first().map(|block| block.body.values()).unwrap_or_default();
+    let values = site::blocks_around(sources, start)
+        .first()
+        .map(|block| block.body.values())
+        .unwrap_or_default();
     leads_to_an_input(module, values.into_iter().flat_map(|value| within(value, span)).collect())
 }
 
@@ -89,7 +123,9 @@ fn leads_to_an_input<'a>(module: &'a Module, mut pending: Vec<&'a Expr>) -> bool
             match names[..] {
                 ["path", ..] => {}
                 ["local", name, ..] if !seen.insert(name) => {}
-                ["local", name, ..] => pending.extend(locals().filter_map(|it| Some(&it.body.attribute(name)?.value))),
+                ["local", name, ..] => {
+                    pending.extend(locals().filter_map(|it| Some(&it.body.attribute(name)?.value)))
+                }
                 _ => return true,
             }
         }

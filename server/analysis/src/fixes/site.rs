@@ -27,7 +27,9 @@ pub(crate) fn language(sources: &Sources, span: Span) -> Option<Language> {
         return Some(Language::Markup { is_json: is_json(path), is_template });
     }
     match expressions_around(sources, span).last() {
-        Some(text @ Expr { kind: ExprKind::String(_) | ExprKind::Template(_), .. }) if text.span != span => {
+        Some(text @ Expr { kind: ExprKind::String(_) | ExprKind::Template(_), .. })
+            if text.span != span =>
+        {
             let is_heredoc = sources.locate(text.span)?.text().starts_with("<<");
             is_heredoc.then_some(Language::Markup { is_json: false, is_template: true })
         }
@@ -37,7 +39,10 @@ pub(crate) fn language(sources: &Sources, span: Span) -> Option<Language> {
 
 /// The first instance of the module that the file is part of.
 pub(crate) fn module<'a>(evaluation: &'a Evaluation, path: &Path) -> Option<&'a Module> {
-    evaluation.modules.iter().find(|module| module.files.iter().any(|file| file.source.path == path))
+    evaluation
+        .modules
+        .iter()
+        .find(|module| module.files.iter().any(|file| file.source.path == path))
 }
 
 /// The blocks that hold the span, the outermost first.
@@ -46,18 +51,25 @@ pub(crate) fn blocks_around(sources: &Sources, span: Span) -> Vec<&Block> {
         let body: &Body = body;
         body.blocks.iter().find(|block| block.span.contains(span)).map(|block| &**block)
     };
-    std::iter::successors(file_body(sources, span).and_then(inner), |block| inner(&block.body)).collect()
+    std::iter::successors(file_body(sources, span).and_then(inner), |block| inner(&block.body))
+        .collect()
 }
 
 pub(crate) fn attribute_around(sources: &Sources, span: Span) -> Option<&Attribute> {
-    let body = blocks_around(sources, span).pop().map(|block| &block.body).or(file_body(sources, span))?;
+    let body =
+        blocks_around(sources, span).pop().map(|block| &block.body).or(file_body(sources, span))?;
     body.attributes.iter().find(|attribute| whole(attribute).contains(span))
 }
 
 /// The expressions that hold the span, the outermost first.
 pub(crate) fn expressions_around(sources: &Sources, span: Span) -> Vec<&Expr> {
-    let outermost = attribute_around(sources, span).map(|it| &it.value).filter(|value| value.span.contains(span));
-    std::iter::successors(outermost, |outer| outer.children().into_iter().find(|it| it.span.contains(span))).collect()
+    let outermost = attribute_around(sources, span)
+        .map(|it| &it.value)
+        .filter(|value| value.span.contains(span));
+    std::iter::successors(outermost, |outer| {
+        outer.children().into_iter().find(|it| it.span.contains(span))
+    })
+    .collect()
 }
 
 pub(crate) fn expression(sources: &Sources, span: Span) -> Option<&Expr> {
@@ -66,8 +78,13 @@ pub(crate) fn expression(sources: &Sources, span: Span) -> Option<&Expr> {
 
 /// The block with this header; for a `dynamic` block, its content.
 pub(crate) fn block(sources: &Sources, header: Span) -> Option<&Block> {
-    let block = blocks_around(sources, header).pop().filter(|block| block.header.contains(header))?;
-    if block.kind.text == "dynamic" { block.body.blocks_of("content").next().map(|it| &**it) } else { Some(block) }
+    let block =
+        blocks_around(sources, header).pop().filter(|block| block.header.contains(header))?;
+    if block.kind.text == "dynamic" {
+        block.body.blocks_of("content").next().map(|it| &**it)
+    } else {
+        Some(block)
+    }
 }
 
 /// An argument or an object's item, by the span of its literal key: all of it, and its value.
@@ -76,10 +93,14 @@ pub(crate) fn member(sources: &Sources, key: Span) -> Option<(Span, &Expr)> {
     if attribute.name.span == key {
         return Some((whole(attribute), &attribute.value));
     }
-    let ExprKind::Object(items) = &expressions_around(sources, key).into_iter().rfind(|it| it.span != key)?.kind else {
+    let ExprKind::Object(items) =
+        &expressions_around(sources, key).into_iter().rfind(|it| it.span != key)?.kind
+    else {
         return None;
     };
-    let item = items.iter().find(|item| item.key.span == key && matches!(item.key.kind, ExprKind::String(_)))?;
+    let item = items
+        .iter()
+        .find(|item| item.key.span == key && matches!(item.key.kind, ExprKind::String(_)))?;
     Some((Span { end: item.value.span.end, ..key }, &item.value))
 }
 
@@ -90,7 +111,9 @@ pub(crate) fn whole(attribute: &Attribute) -> Span {
 /// Whether it is a value written out, with nothing to evaluate.
 pub(crate) fn is_literal(expression: &Expr) -> bool {
     expression.descendants().all(|part| match &part.kind {
-        ExprKind::Template(parts) => parts.iter().all(|part| matches!(part, TemplatePart::Literal(..))),
+        ExprKind::Template(parts) => {
+            parts.iter().all(|part| matches!(part, TemplatePart::Literal(..)))
+        }
         ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => true,
         other => matches!(other, ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::Unary(..)),
     })
@@ -100,7 +123,8 @@ pub(crate) fn is_literal(expression: &Expr) -> bool {
 pub(crate) fn holds_comment(sources: &Sources, span: Span) -> Option<bool> {
     let location = sources.locate(span)?;
     let tokens = write::tokens(location.text()).map(|token| token.text);
-    let code: String = tokens.filter(|token| !token.starts_with('#') && !token.starts_with("//")).collect();
+    let code: String =
+        tokens.filter(|token| !token.starts_with('#') && !token.starts_with("//")).collect();
     let visible = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
     Some(visible(&code) < visible(location.text()))
 }
@@ -110,11 +134,16 @@ pub(crate) fn value_of(evaluation: &Evaluation, module: &ModulePath, expression:
     evaluation.value_of(module, None, expression, &References::new(None))
 }
 
-pub(crate) fn value_of_code(evaluation: &Evaluation, module: &ModulePath, code: &str) -> Option<Value> {
+pub(crate) fn value_of_code(
+    evaluation: &Evaluation,
+    module: &ModulePath,
+    code: &str,
+) -> Option<Value> {
     Some(value_of(evaluation, module, &parse_expression(code).ok()?))
 }
 
-/// The names of each reference, as far as they are written out: `local.a.b[count.index]` gives `local a b`.
+/// The names of each reference, as far as they are written out: `local.a.b[count.index]` gives
+/// `local a b`.
 pub(crate) fn references(expression: &Expr) -> Vec<Vec<&str>> {
     match names(expression) {
         Some(names) => vec![names],

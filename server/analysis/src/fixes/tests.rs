@@ -1,4 +1,5 @@
-//! Tests of fixes, written as a fixture in which a line that starts with `-|` goes and one with `+|` comes.
+//! Tests of fixes, written as a fixture in which a line that starts with `-|` goes and one with
+//! `+|` comes.
 
 mod addresses;
 mod hcl;
@@ -90,7 +91,12 @@ pub(crate) fn describe(fixture: &Fixture) -> String {
 pub(crate) fn sides(diff: &str) -> (Fixture, Fixture) {
     let side = |own: &str, other: &str| {
         let lines = diff.lines().filter(|line| !line.starts_with(other));
-        Fixture::new(&lines.map(|line| line.strip_prefix(own).unwrap_or(line)).collect::<Vec<_>>().join("\n"))
+        Fixture::new(
+            &lines
+                .map(|line| line.strip_prefix(own).unwrap_or(line))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     };
     (side("-|", "+|"), side("+|", "-|"))
 }
@@ -107,7 +113,12 @@ pub(crate) fn edited(fixture: &Fixture, edits: &[Edit]) -> Fixture {
 #[track_caller]
 pub(crate) fn assert_same_files(actual: &Fixture, expected: &Fixture) {
     let show = |files: &BTreeMap<String, String>| files.values().cloned().collect::<String>();
-    assert!(actual.files == expected.files, "got:\n{}\nexpected:\n{}", show(&actual.files), show(&expected.files));
+    assert!(
+        actual.files == expected.files,
+        "got:\n{}\nexpected:\n{}",
+        show(&actual.files),
+        show(&expected.files)
+    );
 }
 
 /// The fix for the first remedy with this in its title. There must be such a remedy.
@@ -115,9 +126,11 @@ pub(crate) fn assert_same_files(actual: &Fixture, expected: &Fixture) {
 fn offered(fixture: &Fixture, title: &str) -> Option<Fix> {
     let unit = OnlyUnit::of(fixture);
     let analysis = &unit.analysis;
-    let Some(finding) = analysis.findings.iter().find(|it| it.remedies.iter().any(|it| it.title.contains(title)))
+    let Some(finding) =
+        analysis.findings.iter().find(|it| it.remedies.iter().any(|it| it.title.contains(title)))
     else {
-        let titles: Vec<_> = analysis.findings.iter().flat_map(|it| &it.remedies).map(|it| &it.title).collect();
+        let titles: Vec<_> =
+            analysis.findings.iter().flat_map(|it| &it.remedies).map(|it| &it.title).collect();
         panic!("no remedy {title:?} among {titles:#?} of {:#?}", listing(analysis));
     };
     let fixes = resolve(&unit, finding);
@@ -133,8 +146,11 @@ fn check(title: &str, diff: &str) -> Fix {
         fixture
     };
     let mut fixes = Vec::new();
-    for (before, after) in [(before.clone(), after.clone()), (with_crlf(before), with_crlf(after))] {
-        let Some(fix) = offered(&before, title) else { panic!("{title:?} is not offered for{diff}") };
+    for (before, after) in [(before.clone(), after.clone()), (with_crlf(before), with_crlf(after))]
+    {
+        let Some(fix) = offered(&before, title) else {
+            panic!("{title:?} is not offered for{diff}")
+        };
         assert_same_files(&edited(&before, &fix.edits), &after);
         fixes.push(fix);
     }

@@ -17,26 +17,37 @@ use crate::unit::Unit;
 use crate::{Action, Analysis, Code, Finding, Object, Severity};
 
 impl Attempt<'_> {
-    /// Whether the finding is gone, no error or warning has come, and no field has changed that did not want to.
+    /// Whether the finding is gone, no error or warning has come, and no field has changed that did
+    /// not want to.
     pub(super) fn succeeds(&self, candidate: &Candidate, after: &Analysis) -> bool {
         let operation = candidate.operation.as_ref();
-        let was_hidden = |finding: &Finding| operation.is_some_and(|operation| uncovers(operation, after, finding));
+        let was_hidden = |finding: &Finding| {
+            operation.is_some_and(|operation| uncovers(operation, after, finding))
+        };
         let left = alike(after, self.finding).filter(|finding| !was_hidden(finding));
         let is_cleared = left.count() < alike(self.analysis, self.finding).count();
         let known: FxHashSet<_> = all_findings(self.analysis).map(rough_identity).collect();
-        let mut grave = after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
+        let mut grave =
+            after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
         let Some(pairs) = counterparts(self.analysis, after) else { return false };
         is_cleared
-            && grave.all(|it| known.contains(&rough_identity(it)) || self.foretells(it) || was_hidden(it))
+            && grave.all(|it| {
+                known.contains(&rough_identity(it)) || self.foretells(it) || was_hidden(it)
+            })
             && keeps_every_object(self.repository.current(), candidate, after)
-            && (candidate.imports.is_some() || pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
+            && (candidate.imports.is_some()
+                || pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
     }
 
-    /// Whether a new finding is no fault of the fix, but what it says that it does, or what it brings to light.
+    /// Whether a new finding is no fault of the fix, but what it says that it does, or what it
+    /// brings to light.
     fn foretells(&self, finding: &Finding) -> bool {
-        // Until an object is carried over, apply would delete it or fail, so how its fields differ is not reported.
-        let is_difference =
-            matches!(finding.code, Code::Drift | Code::SsaConflict | Code::ImmutableField | Code::PerpetualDiff);
+        // Until an object is carried over, apply would delete it or fail, so how its fields differ
+        // is not reported.
+        let is_difference = matches!(
+            finding.code,
+            Code::Drift | Code::SsaConflict | Code::ImmutableField | Code::PerpetualDiff
+        );
         match self.remedy.action {
             Action::ForceConflicts => finding.code == Code::Drift,
             Action::CarryOver { .. } | Action::ReplaceMove { .. } | Action::Import => is_difference,
@@ -58,22 +69,35 @@ impl Attempt<'_> {
         wanted.extend(is_own.then(|| operation.clone()));
         let is_done = |operation: &Operation| is_done(operation, &before, &after);
         (!is_own || is_done(operation))
-            && changes(&before, &after).iter().all(|path| wanted.iter().any(|it| it.covers(path) && is_done(it)))
+            && changes(&before, &after)
+                .iter()
+                .all(|path| wanted.iter().any(|it| it.covers(path) && is_done(it)))
     }
 
-    /// Says in the title what the remedy could not know. `None` where it may replace an object of an unseen environment.
-    pub(super) fn with_risks(&self, mut fix: Fix, candidate: &Candidate, after: &Analysis) -> Option<Fix> {
+    /// Says in the title what the remedy could not know. `None` where it may replace an object of
+    /// an unseen environment.
+    pub(super) fn with_risks(
+        &self,
+        mut fix: Fix,
+        candidate: &Candidate,
+        after: &Analysis,
+    ) -> Option<Fix> {
         let pairs = counterparts(self.analysis, after)?;
-        let is_block_wide =
-            matches!(self.remedy.action, Action::ForceConflicts | Action::Compute(_) | Action::Ignore(_));
-        let instances =
-            pairs.iter().filter(|(old, _)| self.object.is_some_and(|own| own.header() == old.header())).count();
+        let is_block_wide = matches!(
+            self.remedy.action,
+            Action::ForceConflicts | Action::Compute(_) | Action::Ignore(_)
+        );
+        let instances = pairs
+            .iter()
+            .filter(|(old, _)| self.object.is_some_and(|own| own.header() == old.header()))
+            .count();
         if is_block_wide && instances > 1 {
             fix.title += &format!(" (for all {instances} instances)");
         }
         let evaluation = &self.analysis.world.evaluation;
         if safety::drops_an_input(evaluation, candidate) {
-            let mut changed = pairs.iter().filter(|(old, new)| !Arc::ptr_eq(&old.desired, &new.desired));
+            let mut changed =
+                pairs.iter().filter(|(old, new)| !Arc::ptr_eq(&old.desired, &new.desired));
             if changed.any(|(old, new)| harm::replaces_if_applied(old, new))
                 && self.overwrites_a_varying_value(candidate)
             {
@@ -97,14 +121,19 @@ impl Attempt<'_> {
 
     /// Whether the field has another value for other inputs of the root module.
     fn overwrites_a_varying_value(&self, candidate: &Candidate) -> bool {
-        let (Some(object), Some(operation)) = (self.object, &candidate.operation) else { return true };
+        let (Some(object), Some(operation)) = (self.object, &candidate.operation) else {
+            return true;
+        };
         let general = self.repository.current().analysis_without_inputs();
-        let Some(same) = general.objects.iter().find(|it| it.address() == object.address()) else { return true };
+        let Some(same) = general.objects.iter().find(|it| it.address() == object.address()) else {
+            return true;
+        };
         !value_at(&tree(same), &operation.path.0).is_some_and(Value::is_wholly_known)
     }
 }
 
-/// Whether the files still parse, and the `moved` and `import` blocks that the fix adds do what they are for.
+/// Whether the files still parse, and the `moved` and `import` blocks that the fix adds do what
+/// they are for.
 pub(super) fn keeps_every_object(unit: &dyn Unit, candidate: &Candidate, after: &Analysis) -> bool {
     let before = unit.analysis();
     if after.world.evaluation.problems.len() > before.world.evaluation.problems.len() {
@@ -112,15 +141,22 @@ pub(super) fn keeps_every_object(unit: &dyn Unit, candidate: &Candidate, after: 
     }
     let Some(imports) = &candidate.imports else { return true };
     moves::are_accepted(&before.world.evaluation, &after.world.evaluation)
-        && counterparts(before, after).is_some_and(|pairs| imports.are_right_in(unit, true, after, &pairs))
+        && counterparts(before, after)
+            .is_some_and(|pairs| imports.are_right_in(unit, true, after, &pairs))
 }
 
-/// Each object before and after a fix, which may have changed its resource type. `None` if one comes or goes.
-pub(super) fn counterparts<'a>(before: &'a Analysis, after: &'a Analysis) -> Option<Vec<(&'a Object, &'a Object)>> {
-    let mut unmatched: FxHashMap<_, _> = after.objects.iter().map(|object| (object.address(), &**object)).collect();
+/// Each object before and after a fix, which may have changed its resource type. `None` if one
+/// comes or goes.
+pub(super) fn counterparts<'a>(
+    before: &'a Analysis,
+    after: &'a Analysis,
+) -> Option<Vec<(&'a Object, &'a Object)>> {
+    let mut unmatched: FxHashMap<_, _> =
+        after.objects.iter().map(|object| (object.address(), &**object)).collect();
     let same: Vec<_> = before.objects.iter().map(|old| unmatched.remove(old.address())).collect();
     // Resources of several types may share a name.
-    let key = |object: &'a Object| (without_type(object.address()), object.gvk().map(|gvk| &gvk.kind));
+    let key =
+        |object: &'a Object| (without_type(object.address()), object.gvk().map(|gvk| &gvk.kind));
     let mut retyped = FxHashMap::<_, Vec<&Object>>::default();
     for new in after.objects.iter().rev().filter(|new| unmatched.contains_key(new.address())) {
         retyped.entry(key(new)).or_default().push(new);
@@ -143,14 +179,17 @@ pub(super) fn proposed_operations(
     let mut proposed = Vec::new();
     for finding in object.findings.iter().chain(&analysis.findings) {
         if finding.code == code && finding.address.as_ref() == Some(object.address()) {
-            proposed.extend(finding.remedies.iter().filter_map(|it| Operation::of(object, finding, &it.action)));
+            proposed.extend(
+                finding.remedies.iter().filter_map(|it| Operation::of(object, finding, &it.action)),
+            );
         }
     }
     proposed.retain(|other| other.agrees_with(operation));
     proposed
 }
 
-/// Nothing is checked inside a value whose key or shape is wrong, so mending that can show a second fault there.
+/// Nothing is checked inside a value whose key or shape is wrong, so mending that can show a second
+/// fault there.
 fn uncovers(operation: &Operation, after: &Analysis, finding: &Finding) -> bool {
     let mended = match &operation.verb {
         Verb::Move(to) => to,
@@ -158,8 +197,12 @@ fn uncovers(operation: &Operation, after: &Analysis, finding: &Finding) -> bool 
         _ => return false,
     };
     let place = || {
-        let object = after.objects.iter().find(|object| Some(object.address()) == finding.address.as_ref())?;
-        path_of(&tree(object), finding.span, object.header()).filter(|path| path.starts_with(mended))
+        let object = after
+            .objects
+            .iter()
+            .find(|object| Some(object.address()) == finding.address.as_ref())?;
+        path_of(&tree(object), finding.span, object.header())
+            .filter(|path| path.starts_with(mended))
     };
     match finding.code {
         Code::MissingField | Code::InvalidValue | Code::PerpetualDiff => place().is_some(),
@@ -169,22 +212,29 @@ fn uncovers(operation: &Operation, after: &Analysis, finding: &Finding) -> bool 
     }
 }
 
-/// An expression that fails is unknown here, as is `concat` around a list that turns out to be null.
+/// An expression that fails is unknown here, as is `concat` around a list that turns out to be
+/// null.
 fn breaks_an_argument(old: &Object, new: &Object) -> bool {
     members(&old.instance().body).any(|(name, before)| {
-        before.is_wholly_known() && below(&new.instance().body, &name).is_some_and(|after| !after.is_wholly_known())
+        before.is_wholly_known()
+            && below(&new.instance().body, &name).is_some_and(|after| !after.is_wholly_known())
     })
 }
 
 fn replacement(old: &Object, new: &Object) -> Option<&'static str> {
     let replaces = |object: &Object| object.forecast.as_ref().is_some_and(Forecast::replaces);
-    let is_other = old.address() == new.address() && old.target.is_some() && old.target != new.target;
+    let is_other =
+        old.address() == new.address() && old.target.is_some() && old.target != new.target;
     match &new.standing {
         _ if replaces(new) && !replaces(old) => Some(" (replaces the object)"),
-        Standing::Held(held) if is_other && new.target.as_ref().is_some_and(|target| !held.0.is(target)) => {
+        Standing::Held(held)
+            if is_other && new.target.as_ref().is_some_and(|target| !held.0.is(target)) =>
+        {
             Some(" (replaces the object)")
         }
-        Standing::Unknown if is_other && old.present().is_some() => Some(" (replaces the object if it is applied)"),
+        Standing::Unknown if is_other && old.present().is_some() => {
+            Some(" (replaces the object if it is applied)")
+        }
         _ => None,
     }
 }
@@ -194,12 +244,16 @@ fn is_done(operation: &Operation, before: &Value, after: &Value) -> bool {
     let (old, new) = (value_at(before, &operation.path.0), value_at(after, &operation.path.0));
     let mut above = (0..operation.path.0.len()).map(|length| &operation.path.0[..length]);
     let is_readable = !above.any(|path| value_at(after, path).is_some_and(Value::is_unknown));
-    let is_same = |new: Option<&Value>| old.zip(new).is_some_and(|(old, new)| changes(old, new).is_empty());
+    let is_same =
+        |new: Option<&Value>| old.zip(new).is_some_and(|(old, new)| changes(old, new).is_empty());
     is_readable
         && match &operation.verb {
             Verb::Set(value) => new.is_some_and(|new| is_alike(new, value)),
             Verb::Remove => removed_only(before, after, &operation.path),
-            Verb::Move(to) => new.is_none() && (is_same(value_at(after, &to.0)) || value_at(before, &to.0).is_some()),
+            Verb::Move(to) => {
+                new.is_none()
+                    && (is_same(value_at(after, &to.0)) || value_at(before, &to.0).is_some())
+            }
             Verb::Wrap => is_same(new.and_then(Value::as_items).and_then(<[_]>::first)),
             Verb::Encode(to) => new.is_none() && value_at(after, &to.0).is_some(),
         }
@@ -213,7 +267,8 @@ fn removed_only(before: &Value, after: &Value, path: &FieldPath) -> bool {
     };
     let items = |tree| value_at(tree, list).and_then(Value::as_items).unwrap_or_default();
     let mut kept = items(before).iter().enumerate().filter(|(at, _)| at != index).zip(items(after));
-    items(before).len() == items(after).len() + 1 && kept.all(|((_, old), new)| changes(old, new).is_empty())
+    items(before).len() == items(after).len() + 1
+        && kept.all(|((_, old), new)| changes(old, new).is_empty())
 }
 
 /// The paths at which two values differ.
@@ -233,11 +288,17 @@ fn collect_changes(old: &Value, new: &Value, path: &mut FieldPath, found: &mut V
             (0..a.items.len()).map(Step::Index).collect()
         }
         (Data::Unknown(a), Data::Unknown(b)) => {
-            let is_same = a.partial.as_ref().map(|it| &it.text) == b.partial.as_ref().map(|it| &it.text);
+            let is_same =
+                a.partial.as_ref().map(|it| &it.text) == b.partial.as_ref().map(|it| &it.text);
             return found.extend((!is_same).then(|| path.clone()));
         }
-        // A fix that prevents a replacement makes the object's `id` and `uid` known again to those that read them.
-        (Data::Unknown(_), _) if old.unknown_reason().is_some_and(|reason| reason.is_after_apply) => return,
+        // A fix that prevents a replacement makes the object's `id` and `uid` known again to those
+        // that read them.
+        (Data::Unknown(_), _)
+            if old.unknown_reason().is_some_and(|reason| reason.is_after_apply) =>
+        {
+            return;
+        }
         _ => return found.extend((old.equals(new) != Some(true)).then(|| path.clone())),
     };
     for step in steps {
@@ -257,7 +318,8 @@ pub(super) fn all_findings(analysis: &Analysis) -> impl Iterator<Item = &Finding
 }
 
 fn alike<'a>(analysis: &'a Analysis, like: &'a Finding) -> impl Iterator<Item = &'a Finding> {
-    all_findings(analysis).filter(|it| (it.code, &it.address, &it.path) == (like.code, &like.address, &like.path))
+    all_findings(analysis)
+        .filter(|it| (it.code, &it.address, &it.path) == (like.code, &like.address, &like.path))
 }
 
 /// Survives a change of the resource's type, and items that shift in their lists.

@@ -57,7 +57,12 @@ pub enum ItemKind {
     Skeleton,
 }
 
-pub fn complete(view: View, path: &Path, offset: usize, reevaluate: Reevaluate) -> Option<Completions> {
+pub fn complete(
+    view: View,
+    path: &Path,
+    offset: usize,
+    reevaluate: Reevaluate,
+) -> Option<Completions> {
     let text = &view.sources().source(path)?.text;
     let cursor = Cursor::at(path, text, offset)?;
     let probe = probe::run(view.analysis, path, &cursor, reevaluate)?;
@@ -95,8 +100,9 @@ impl Site<'_> {
     fn items(&self, needs: &mut Needs) -> Vec<Item> {
         let path = &self.probe.path;
         let is_typed = matches!(self.probe.desired.family, Family::Typed | Family::Partial);
-        let is_scalar =
-            self.schema(path).is_some_and(|schema| !skeleton::is_collection(schema) && !schema.is_free_form());
+        let is_scalar = self
+            .schema(path)
+            .is_some_and(|schema| !skeleton::is_collection(schema) && !schema.is_free_form());
         if let Some(items) = values::of_typed_argument(self) {
             items
         } else if !self.probe.is_in_object {
@@ -118,7 +124,10 @@ impl Site<'_> {
     }
 
     fn string(&self, dotted: &str) -> Option<&str> {
-        self.object.dotted(dotted)?.as_str().filter(|text| !text.is_empty() && *text != super::cursor::PROBE)
+        self.object
+            .dotted(dotted)?
+            .as_str()
+            .filter(|text| !text.is_empty() && *text != super::cursor::PROBE)
     }
 
     /// Every object has the same `metadata`, even one of an unknown kind.
@@ -133,7 +142,20 @@ impl Site<'_> {
 }
 
 impl Item {
-    fn new(kind: ItemKind, label: impl Into<String>, text: String, detail: impl Into<String>) -> Item {
-        Item { label: label.into(), kind, detail: detail.into(), documentation: None, text, snippet: None, also: None }
+    fn new(
+        kind: ItemKind,
+        label: impl Into<String>,
+        text: String,
+        detail: impl Into<String>,
+    ) -> Item {
+        Item {
+            label: label.into(),
+            kind,
+            detail: detail.into(),
+            documentation: None,
+            text,
+            snippet: None,
+            also: None,
+        }
     }
 }

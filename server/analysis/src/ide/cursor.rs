@@ -1,4 +1,5 @@
-//! What is being typed, read from the text alone: the parser cannot be trusted on a half-typed line.
+//! What is being typed, read from the text alone: the parser cannot be trusted on a half-typed
+//! line.
 //!
 //! The result includes the file with that line made whole around a [`PROBE`].
 

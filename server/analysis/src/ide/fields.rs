@@ -16,14 +16,22 @@ pub(super) struct Field<'a> {
 }
 
 /// The objects of the `resource` line at an offset.
-pub(super) fn declared_at<'a>(analysis: &'a Analysis, path: &Path, offset: usize) -> Vec<&'a Object> {
-    let Some(at) = analysis.world.evaluation.sources.span_at(path, offset) else { return Vec::new() };
+pub(super) fn declared_at<'a>(
+    analysis: &'a Analysis,
+    path: &Path,
+    offset: usize,
+) -> Vec<&'a Object> {
+    let Some(at) = analysis.world.evaluation.sources.span_at(path, offset) else {
+        return Vec::new();
+    };
     analysis.objects_near(path).filter(|object| object.header().contains(at)).collect()
 }
 
 /// At most one for each object: several share what a local or a `for_each` gives them.
 pub(super) fn at<'a>(analysis: &'a Analysis, path: &Path, offset: usize) -> Vec<Field<'a>> {
-    let Some(at) = analysis.world.evaluation.sources.span_at(path, offset) else { return Vec::new() };
+    let Some(at) = analysis.world.evaluation.sources.span_at(path, offset) else {
+        return Vec::new();
+    };
     let mut fields: Vec<_> = analysis
         .objects_near(path)
         .filter(|object| object.anchors().contains(&at.anchor))
@@ -43,19 +51,24 @@ type Found = Option<(Vec<Step>, Span)>;
 /// Keeps the narrowest key or scalar that holds `at`.
 fn search(value: &Value, at: Span, steps: &mut Vec<Step>, nearest: &mut Found) {
     let entries = value.as_object().into_iter().flat_map(|object| object.entries());
-    let entries = entries.map(|entry| (Step::Key(entry.key.clone()), entry.key_span, entry.value_span, &entry.value));
+    let entries = entries.map(|entry| {
+        (Step::Key(entry.key.clone()), entry.key_span, entry.value_span, &entry.value)
+    });
     // A nested block has no key but its header.
     let header = |item: &Value| if is_header(item) { item.origin } else { Span::NOWHERE };
     let items = value.as_items().into_iter().flatten().enumerate();
-    for (step, key, written, child) in
-        entries.chain(items.map(|(index, item)| (Step::Index(index), header(item), item.origin, item)))
+    for (step, key, written, child) in entries
+        .chain(items.map(|(index, item)| (Step::Index(index), header(item), item.origin, item)))
     {
         steps.push(step);
         let is_scalar = child.as_object().is_none() && child.as_items().is_none();
         let literal = if child.is_unknown() { Span::NOWHERE } else { child.origin };
         for (span, is_key) in [(key, true), (written, false), (literal, false)] {
             let is_narrower = |(_, best): &(_, Span)| span.end - span.start < best.end - best.start;
-            if (is_key || is_scalar) && span.contains(at) && nearest.as_ref().is_none_or(is_narrower) {
+            if (is_key || is_scalar)
+                && span.contains(at)
+                && nearest.as_ref().is_none_or(is_narrower)
+            {
                 *nearest = Some((steps.clone(), span));
             }
         }
@@ -66,7 +79,11 @@ fn search(value: &Value, at: Span, steps: &mut Vec<Step>, nearest: &mut Found) {
 
 /// The origin of an object literal holds its keys, and a block's header does not.
 fn is_header(item: &Value) -> bool {
-    let mut keys = item.as_object().into_iter().flat_map(|object| object.entries()).map(|entry| entry.key_span);
+    let mut keys = item
+        .as_object()
+        .into_iter()
+        .flat_map(|object| object.entries())
+        .map(|entry| entry.key_span);
     keys.any(|key| key.anchor == item.origin.anchor && key.start > item.origin.end)
 }
 
@@ -76,7 +93,9 @@ pub(super) fn live_path(object: &Object, path: &FieldPath) -> Option<FieldPath> 
     let mut schema = object.kind.as_ref().map(|kind| &kind.schema);
     let steps = path.0.iter().map(|step| {
         written = written.and_then(|node| node.step(step));
-        let is_same = |list: &Schema, item: &Node| written.is_some_and(|written| list.same_entry(written, item));
+        let is_same = |list: &Schema, item: &Node| {
+            written.is_some_and(|written| list.same_entry(written, item))
+        };
         let step = match schema.filter(|list| list.list_type == ListType::Map) {
             Some(list) => Step::Index(live.items().iter().position(|item| is_same(list, item))?),
             None => step.clone(),
@@ -87,17 +106,21 @@ pub(super) fn live_path(object: &Object, path: &FieldPath) -> Option<FieldPath> 
     steps.collect::<Option<_>>().map(FieldPath)
 }
 
-/// Whether a live value must stay hidden. One that differs from the configuration may be a secret that was
-/// configured until this edit, or one that has moved within its list.
+/// Whether a live value must stay hidden. One that differs from the configuration may be a secret
+/// that was configured until this edit, or one that has moved within its list.
 pub(super) fn hides_live(object: &Object, path: &FieldPath, live: &Node) -> bool {
     let is_as_written = object.prepared.object.at(path).is_some_and(|written| written.equals(live));
-    let was_marked = object.recorded.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty());
+    let was_marked =
+        object.recorded.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty());
     let is_drift = || {
         let mut differences = object.forecast.iter().flat_map(|forecast| &forecast.differences);
         differences.any(|change| change.path == *path && !object.hides_live(change))
     };
-    let list =
-        path.0.iter().rposition(|step| matches!(step, Step::Index(_))).map(|end| FieldPath(path.0[..end].to_vec()));
+    let list = path
+        .0
+        .iter()
+        .rposition(|step| matches!(step, Step::Index(_)))
+        .map(|end| FieldPath(path.0[..end].to_vec()));
     let may_have_moved = list.is_some_and(|list| object.desired.is_sensitive(&list));
     object.hides(path, live) || !is_as_written && (may_have_moved || was_marked && !is_drift())
 }

@@ -20,7 +20,8 @@ pub struct Hint {
     pub label: String,
 }
 
-/// `with_live` is for editors that can be told to ask again: in others a live value would go stale unseen.
+/// `with_live` is for editors that can be told to ask again: in others a live value would go stale
+/// unseen.
 pub fn hints(view: View, path: &Path, range: Range<usize>, with_live: bool) -> Vec<Hint> {
     let mut labels = BTreeMap::<(usize, &str), Vec<String>>::new();
     let mut add = |at: Location, prefix, text: String| {
@@ -39,22 +40,37 @@ pub fn hints(view: View, path: &Path, range: Range<usize>, with_live: bool) -> V
             add(at, "= ", name);
         }
         let differences = with_live.then(|| object.differences()).flatten().unwrap_or_default();
-        for (at, value) in differences.iter().filter_map(|it| differing(view, object, &it.path, it.live.as_ref())) {
+        for (at, value) in
+            differences.iter().filter_map(|it| differing(view, object, &it.path, it.live.as_ref()))
+        {
             add(at, "live: ", value);
         }
     }
-    labels.into_iter().map(|((offset, prefix), texts)| Hint { offset, label: shortened(prefix, &texts) }).collect()
+    labels
+        .into_iter()
+        .map(|((offset, prefix), texts)| Hint { offset, label: shortened(prefix, &texts) })
+        .collect()
 }
 
 fn computed(view: View, object: &Object, field: &FieldPath) -> Option<(Location, String)> {
-    let name = object.prepared.object.at(field)?.as_str().filter(|_| !object.desired.is_sensitive(field))?;
+    let name = object
+        .prepared
+        .object
+        .at(field)?
+        .as_str()
+        .filter(|_| !object.desired.is_sensitive(field))?;
     let place = Some(object.desired.place(field)).filter(|place| place.exact)?;
     let at = view.sources().locate(place.expression)?;
     let is_computed = at.text().trim_matches(['"', '\'']) != name;
     is_computed.then(|| (past_interpolation(at), name.to_owned()))
 }
 
-fn differing(view: View, object: &Object, field: &FieldPath, live: Option<&Node>) -> Option<(Location, String)> {
+fn differing(
+    view: View,
+    object: &Object,
+    field: &FieldPath,
+    live: Option<&Node>,
+) -> Option<(Location, String)> {
     let place = Some(object.desired.place(field)).filter(|place| place.exact)?;
     let shown = match live {
         None => "not set".into(),
@@ -62,7 +78,8 @@ fn differing(view: View, object: &Object, field: &FieldPath, live: Option<&Node>
         Some(live) if fields::hides_live(object, field, live) => "differs".into(),
         Some(live) => live.brief(),
     };
-    let is_collection = matches!(object.prepared.object.at(field), Some(Node::Map(_) | Node::List(_)));
+    let is_collection =
+        matches!(object.prepared.object.at(field), Some(Node::Map(_) | Node::List(_)));
     let at = view.sources().locate(if is_collection { place.key } else { place.expression })?;
     let end = if is_collection { line_end(&at.file.text, at.range.start) } else { at.range.end };
     Some((past_interpolation(Location { range: at.range.start..end, ..at }), shown))
@@ -71,7 +88,8 @@ fn differing(view: View, object: &Object, field: &FieldPath, live: Option<&Node>
 /// In YAML an expression ends before its `}`, and before the quote that may follow.
 fn past_interpolation(mut at: Location) -> Location {
     let (before, after) = (&at.file.text[..at.range.start], &at.file.text[at.range.end..]);
-    let is_open = before.ends_with("${") || at.text().matches("${").count() > at.text().matches('}').count();
+    let is_open =
+        before.ends_with("${") || at.text().matches("${").count() > at.text().matches('}').count();
     if is_open && after.starts_with('}') {
         at.range.end += if after[1..].starts_with(['"', '\'']) { 2 } else { 1 };
     }
@@ -80,5 +98,9 @@ fn past_interpolation(mut at: Location) -> Location {
 
 fn shortened(prefix: &str, texts: &[String]) -> String {
     let label = format!("{prefix}{}", texts.join(", ")).replace(char::is_control, " ");
-    if label.chars().count() > MAX_LENGTH { label.chars().take(MAX_LENGTH - 1).chain(['…']).collect() } else { label }
+    if label.chars().count() > MAX_LENGTH {
+        label.chars().take(MAX_LENGTH - 1).chain(['…']).collect()
+    } else {
+        label
+    }
 }

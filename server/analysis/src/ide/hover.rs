@@ -25,9 +25,10 @@ pub struct Hover {
 pub fn hover(view: View, path: &Path, offset: usize) -> Option<Hover> {
     let declared = fields::declared_at(view.analysis, path, offset);
     let (span, paragraphs) = match declared.first() {
-        Some(first) => {
-            (first.header(), capped(declared.iter().map(|object| resource(view, object, declared.len() > 1))))
-        }
+        Some(first) => (
+            first.header(),
+            capped(declared.iter().map(|object| resource(view, object, declared.len() > 1))),
+        ),
         None => {
             let fields = fields::at(view.analysis, path, offset);
             let first = fields.first()?;
@@ -35,7 +36,8 @@ pub fn hover(view: View, path: &Path, offset: usize) -> Option<Hover> {
             (first.span, [schema(view, first), values].concat())
         }
     };
-    let paragraphs: Vec<_> = paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect();
+    let paragraphs: Vec<_> =
+        paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect();
     Some(Hover { range: view.sources().locate(span)?.range, markdown: paragraphs.join("\n\n") })
 }
 
@@ -57,15 +59,20 @@ fn resource(view: View, object: &Object, has_peers: bool) -> String {
     let mut title = format!("**{}**", markdown::line(&object.label()));
     title.extend(object.gvk().map(|gvk| format!(" ({})", markdown::line(&gvk.api_version()))));
     title.extend(has_peers.then(|| format!(", {}", code(&object.address().to_string()))));
-    let events = cluster.zip(object.target.as_ref()).and_then(|(cluster, target)| cluster.snapshot.events.get(target));
+    let events = cluster
+        .zip(object.target.as_ref())
+        .and_then(|(cluster, target)| cluster.snapshot.events.get(target));
     let events = events.iter().flat_map(|events| events.iter()).take(MAX_EVENTS).map(|event| {
         let text = format!("{} at {}: {}", event.reason, event.time, event.message);
         format!("Warning {}", markdown::line(&progress::without_secrets(object, &text)))
     });
     let facts = [
-        cluster.map(|cluster| format!("Cluster: {} ({})", code(cluster.name), code(&cluster.connection.server))),
+        cluster.map(|cluster| {
+            format!("Cluster: {} ({})", code(cluster.name), code(&cluster.connection.server))
+        }),
         Some(format!("State: {}", progress::sync(view, object))),
-        progress::readiness(object).map(|summary| format!("Readiness: {}", markdown::line(&summary))),
+        progress::readiness(object)
+            .map(|summary| format!("Readiness: {}", markdown::line(&summary))),
         (view.planned)(object.address()).map(|action| format!("Plan: {action}")),
         object.skip.as_ref().map(|reason| format!("Not checked: {}", markdown::line(reason))),
     ];
@@ -74,8 +81,14 @@ fn resource(view: View, object: &Object, has_peers: bool) -> String {
 
 /// The field's name and type, its description, and its constraints.
 fn schema(view: View, Field { object, path, .. }: &Field) -> Vec<String> {
-    let title = code(&if is_path_sensitive(object, path) { "(sensitive)".into() } else { path.to_string() });
-    let Some((kind, schema)) = object.kind.as_ref().and_then(|kind| Some((kind, kind.schema.at(path)?))) else {
+    let title = code(&if is_path_sensitive(object, path) {
+        "(sensitive)".into()
+    } else {
+        path.to_string()
+    });
+    let Some((kind, schema)) =
+        object.kind.as_ref().and_then(|kind| Some((kind, kind.schema.at(path)?)))
+    else {
         return vec![title];
     };
     // An item of a list or a map is described by the field that holds it.
@@ -84,7 +97,8 @@ fn schema(view: View, Field { object, path, .. }: &Field) -> Vec<String> {
         let parent = kind.schema.at(&FieldPath(path.0[..length].to_vec()))?;
         parent.property(key).map(|_| (parent, key, length + 1 == path.0.len()))
     });
-    let is_required = declared.is_some_and(|(parent, key, is_own)| is_own && parent.is_required(key));
+    let is_required =
+        declared.is_some_and(|(parent, key, is_own)| is_own && parent.is_required(key));
 
     let description = match *path == FieldPath::dotted("kind") {
         true => view.kind_description(kind),
@@ -104,8 +118,13 @@ fn schema(view: View, Field { object, path, .. }: &Field) -> Vec<String> {
 /// The keys of a sensitive map are sensitive too.
 fn is_path_sensitive(object: &Object, path: &FieldPath) -> bool {
     let is_declared = |length: usize| {
-        let parent = object.kind.as_ref().and_then(|kind| kind.schema.at(&FieldPath(path.0[..length].to_vec())));
-        parent.is_some_and(|parent| parent.additional().is_none() && parent.step(&path.0[length]).is_some())
+        let parent = object
+            .kind
+            .as_ref()
+            .and_then(|kind| kind.schema.at(&FieldPath(path.0[..length].to_vec())));
+        parent.is_some_and(|parent| {
+            parent.additional().is_none() && parent.step(&path.0[length]).is_some()
+        })
     };
     written_along(object, path)
         .enumerate()
@@ -127,14 +146,24 @@ fn values(view: View, field: &Field, has_peers: bool) -> String {
 }
 
 fn configured(view: View, Field { object, path, .. }: &Field) -> Option<String> {
-    let (value, place) = (written_along(object, path).nth(path.0.len())?, object.desired.place(path));
-    let source = (!place.expression.contains(place.origin)).then(|| file_and_line(view, place.origin)).flatten();
+    let (value, place) =
+        (written_along(object, path).nth(path.0.len())?, object.desired.place(path));
+    let source = (!place.expression.contains(place.origin))
+        .then(|| file_and_line(view, place.origin))
+        .flatten();
     let shown = match value.unknown_reason().filter(|_| value.is_unknown()) {
-        Some(reason) => return Some(format!("Value: unknown ({})", markdown::line(&reason.replace('`', "")))),
-        None if source.is_none() && (value.as_object().is_some() || value.as_items().is_some()) => return None,
+        Some(reason) => {
+            return Some(format!("Value: unknown ({})", markdown::line(&reason.replace('`', ""))));
+        }
+        None if source.is_none() && (value.as_object().is_some() || value.as_items().is_some()) => {
+            return None;
+        }
         None => code(&object.show(path, &to_node(value))),
     };
-    Some(format!("Value: {shown}{}", source.map(|source| format!(", from {}", code(&source))).unwrap_or_default()))
+    Some(format!(
+        "Value: {shown}{}",
+        source.map(|source| format!(", from {}", code(&source))).unwrap_or_default()
+    ))
 }
 
 fn file_and_line(view: View, span: Span) -> Option<String> {
@@ -145,15 +174,23 @@ fn file_and_line(view: View, span: Span) -> Option<String> {
 
 fn live(Field { object, path, .. }: &Field) -> Vec<String> {
     let Some(live) = object.present() else { return Vec::new() };
-    let Some((at, value)) = fields::live_path(object, path).and_then(|at| Some((at.clone(), live.body.at(&at)?)))
+    let Some((at, value)) =
+        fields::live_path(object, path).and_then(|at| Some((at.clone(), live.body.at(&at)?)))
     else {
-        return if object.desired.is_sensitive(path) { Vec::new() } else { vec!["Live: not set".into()] };
+        return if object.desired.is_sensitive(path) {
+            Vec::new()
+        } else {
+            vec!["Live: not set".into()]
+        };
     };
     let is_scalar = !matches!(value, Node::Map(_) | Node::List(_));
-    let shown = if fields::hides_live(object, path, value) { "(sensitive)".into() } else { value.brief() };
+    let shown =
+        if fields::hides_live(object, path, value) { "(sensitive)".into() } else { value.brief() };
     let managers = ownership::managers(&live.body, &at).into_iter().map(|manager| {
-        let through = manager.subresource.map(|name| format!(" through {}", code(&name))).unwrap_or_default();
-        let time = manager.time.map(|time| format!(", at {}", markdown::line(&time))).unwrap_or_default();
+        let through =
+            manager.subresource.map(|name| format!(" through {}", code(&name))).unwrap_or_default();
+        let time =
+            manager.time.map(|time| format!(", at {}", markdown::line(&time))).unwrap_or_default();
         format!("Set by {}{through}{time}", code(&manager.name))
     });
     is_scalar.then(|| format!("Live: {}", code(&shown))).into_iter().chain(managers).collect()

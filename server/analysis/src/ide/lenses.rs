@@ -1,4 +1,5 @@
-//! Code lenses: each resource's state with Diff and Plan, and the cluster and workspace once in a file.
+//! Code lenses: each resource's state with Diff and Plan, and the cluster and workspace once in a
+//! file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -37,8 +38,9 @@ pub fn lenses(view: View, path: &Path) -> Vec<Lens> {
     for ((start, end), objects) in &blocks {
         let first = lenses.len();
         // Neovim orders the lenses of a line by column, and shuffles those that share one.
-        let mut add =
-            |title: String, action| lenses.push(Lens { range: start + lenses.len() - first..*end, title, action });
+        let mut add = |title: String, action| {
+            lenses.push(Lens { range: start + lenses.len() - first..*end, title, action })
+        };
         if blocks.keys().next() == Some(&(*start, *end)) {
             add(surroundings(view, blocks.values().flatten().copied()), LensAction::SelectContext);
         }
@@ -49,7 +51,9 @@ pub fn lenses(view: View, path: &Path) -> Vec<Lens> {
             add("Diff".into(), LensAction::Diff);
         }
         let block = objects[0].address().block();
-        let is_one = objects.iter().all(|object| object.address().module == block.module && object.instance().certain);
+        let is_one = objects
+            .iter()
+            .all(|object| object.address().module == block.module && object.instance().certain);
         add("Plan".into(), LensAction::Plan(is_one.then_some(block)));
     }
     lenses
@@ -61,11 +65,12 @@ fn is_bound(view: View, object: &Object) -> bool {
 
 fn surroundings<'a>(view: View, objects: impl Iterator<Item = &'a Object>) -> String {
     let providers: BTreeSet<_> = objects.map(|object| &object.instance().provider).collect();
-    let clusters = providers.into_iter().map(|provider| match view.analysis.world.bindings.get(provider) {
-        Some(Binding::Bound { name, .. }) => format!("cluster {name}"),
-        Some(Binding::Offline) => "offline".into(),
-        _ => "no cluster".into(),
-    });
+    let clusters =
+        providers.into_iter().map(|provider| match view.analysis.world.bindings.get(provider) {
+            Some(Binding::Bound { name, .. }) => format!("cluster {name}"),
+            Some(Binding::Offline) => "offline".into(),
+            _ => "no cluster".into(),
+        });
     let clusters: Vec<_> = clusters.collect::<BTreeSet<_>>().into_iter().collect();
     let workspace = view.workspace.map(|name| format!(" · workspace {name}")).unwrap_or_default();
     clusters.join(", ") + &workspace
@@ -75,8 +80,12 @@ fn state(view: View, objects: &[&Object]) -> Option<String> {
     let bound = objects.iter().filter(|object| is_bound(view, object));
     let sync = counted(bound.map(|object| progress::sync(view, object)), objects.len());
     let readiness = if let [only] = objects { progress::readiness(only) } else { None };
-    let plan = counted(objects.iter().filter_map(|object| (view.planned)(object.address())), objects.len());
-    let parts: Vec<_> = [sync, readiness, plan.map(|plan| format!("plan: {plan}"))].into_iter().flatten().collect();
+    let plan = counted(
+        objects.iter().filter_map(|object| (view.planned)(object.address())),
+        objects.len(),
+    );
+    let parts: Vec<_> =
+        [sync, readiness, plan.map(|plan| format!("plan: {plan}"))].into_iter().flatten().collect();
     (!parts.is_empty()).then(|| parts.join(" · ").replace(char::is_control, " "))
 }
 
@@ -85,6 +94,10 @@ fn counted(words: impl Iterator<Item = &'static str>, instances: usize) -> Optio
     let mut counts = BTreeMap::<_, usize>::new();
     words.for_each(|word| *counts.entry(word).or_default() += 1);
     let parts =
-        counts.iter().map(|(word, count)| if instances > 1 { format!("{count} {word}") } else { word.to_string() });
+        counts.iter().map(
+            |(word, count)| {
+                if instances > 1 { format!("{count} {word}") } else { word.to_string() }
+            },
+        );
     (!counts.is_empty()).then(|| parts.collect::<Vec<_>>().join(", "))
 }

@@ -4,7 +4,8 @@ use kubetf_kubernetes::{Kind, ListType, Node, Schema, Type};
 
 /// Shows exactly as it is written, with its paragraphs and line breaks.
 pub(super) fn text(source: &str) -> String {
-    let lines: Vec<_> = source.trim().split(['\n', '\r']).map(|line| escaped(line.trim())).collect();
+    let lines: Vec<_> =
+        source.trim().split(['\n', '\r']).map(|line| escaped(line.trim())).collect();
     lines.join("\n")
 }
 
@@ -18,16 +19,22 @@ fn escaped(line: &str) -> String {
     let is_rule = line.chars().all(|c| "-= ".contains(c));
     let mut out = String::with_capacity(line.len());
     for (at, character) in line.char_indices() {
-        let (before, after) = (line[..at].chars().next_back(), line[at + character.len_utf8()..].chars().next());
+        let (before, after) =
+            (line[..at].chars().next_back(), line[at + character.len_utf8()..].chars().next());
         let needs_escape = match character {
             '\\' | '`' | '*' | '[' | '<' | '~' | '|' => true,
-            '_' => !(before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric)),
+            '_' => {
+                !(before.is_some_and(char::is_alphanumeric)
+                    && after.is_some_and(char::is_alphanumeric))
+            }
             '&' => after.is_some_and(|c| c.is_ascii_alphabetic() || c == '#'),
             '#' | '>' => !line[..at].contains(char::is_alphabetic),
             '-' | '=' => is_rule && at == 0,
             _ => false,
         };
-        out.extend(needs_escape.then_some('\\').into_iter().chain([character]).filter(|c| !c.is_control()));
+        out.extend(
+            needs_escape.then_some('\\').into_iter().chain([character]).filter(|c| !c.is_control()),
+        );
     }
     out
 }
@@ -35,7 +42,8 @@ fn escaped(line: &str) -> String {
 pub(super) fn code(source: &str) -> String {
     let source = source.replace(char::is_control, " ");
     let longest_run = source.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, padding) = ("`".repeat(longest_run + 1), if longest_run > 0 || source.is_empty() { " " } else { "" });
+    let (fence, padding) =
+        ("`".repeat(longest_run + 1), if longest_run > 0 || source.is_empty() { " " } else { "" });
     format!("{fence}{padding}{source}{padding}{fence}")
 }
 
@@ -43,7 +51,9 @@ pub(super) fn code(source: &str) -> String {
 pub(super) fn type_name(schema: &Schema) -> String {
     match (schema.ty, schema.items(), schema.additional()) {
         (Type::Array, Some(item), _) => format!("list of {}", type_name(item)),
-        (Type::Object, _, Some(member)) if !schema.has_properties() => format!("map of {}", type_name(member)),
+        (Type::Object, _, Some(member)) if !schema.has_properties() => {
+            format!("map of {}", type_name(member))
+        }
         (Type::Object, ..) if !schema.name.is_empty() => schema.short_name().into(),
         (Type::Object, ..) => "object".into(),
         (Type::Array, ..) => "list".into(),
@@ -59,26 +69,39 @@ pub(super) fn type_name(schema: &Schema) -> String {
 
 /// An empty default on a built-in kind only says that the field is no pointer.
 pub(super) fn default_of<'a>(schema: &'a Schema, kind: Option<&Kind>) -> Option<&'a Node> {
-    let is_empty =
-        |node: &Node| matches!(node, Node::Int(0) | Node::Bool(false) | Node::Map(_)) || node.as_str() == Some("");
-    schema.default.as_ref().filter(|node| kind.is_some_and(|kind| kind.is_custom) || !is_empty(node))
+    let is_empty = |node: &Node| {
+        matches!(node, Node::Int(0) | Node::Bool(false) | Node::Map(_)) || node.as_str() == Some("")
+    };
+    schema
+        .default
+        .as_ref()
+        .filter(|node| kind.is_some_and(|kind| kind.is_custom) || !is_empty(node))
 }
 
 /// One line each.
 pub(super) fn constraints(schema: &Schema, kind: &Kind) -> Vec<String> {
-    let list = |items: Vec<String>| items.iter().map(|item| code(item)).collect::<Vec<_>>().join(", ");
+    let list =
+        |items: Vec<String>| items.iter().map(|item| code(item)).collect::<Vec<_>>().join(", ");
     let allowed = &schema.items().unwrap_or(schema).enumeration;
     let (least, greatest) = schema.range();
     let facts = [
-        default_of(schema, Some(kind)).map(|default| format!("Default: {}", code(&default.brief()))),
-        (!allowed.is_empty()).then(|| format!("One of {}", list(allowed.iter().map(Node::brief).collect()))),
+        default_of(schema, Some(kind))
+            .map(|default| format!("Default: {}", code(&default.brief()))),
+        (!allowed.is_empty())
+            .then(|| format!("One of {}", list(allowed.iter().map(Node::brief).collect()))),
         least.map(|least| format!("Minimum: {least}")),
         greatest.map(|greatest| format!("Maximum: {greatest}")),
         schema.pattern().map(|pattern| format!("Pattern: {}", code(pattern))),
-        (schema.ty == Type::String && !schema.format.is_empty()).then(|| format!("Format: {}", code(&schema.format))),
-        (schema.list_type == ListType::Map)
-            .then(|| format!("Keyed by {}", list(schema.list_keys.iter().map(ToString::to_string).collect()))),
+        (schema.ty == Type::String && !schema.format.is_empty())
+            .then(|| format!("Format: {}", code(&schema.format))),
+        (schema.list_type == ListType::Map).then(|| {
+            format!("Keyed by {}", list(schema.list_keys.iter().map(ToString::to_string).collect()))
+        }),
         (schema.list_type == ListType::Set).then(|| "No item may repeat".to_owned()),
     ];
-    facts.into_iter().flatten().chain(schema.rules().map(|rule| format!("Rule: {}", code(rule)))).collect()
+    facts
+        .into_iter()
+        .flatten()
+        .chain(schema.rules().map(|rule| format!("Rule: {}", code(rule))))
+        .collect()
 }

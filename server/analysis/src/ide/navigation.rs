@@ -25,17 +25,22 @@ pub fn definitions(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Locat
     for field in fields::at(analysis, path, offset) {
         let (object, body) = (field.object, &field.object.prepared.object);
         for link in links(object).iter().filter(|link| link.is_at(&field.path)) {
-            let targets = analysis.objects.iter().filter(|other| link.leads_to(analysis, object, other));
+            let targets =
+                analysis.objects.iter().filter(|other| link.leads_to(analysis, object, other));
             spans.extend(targets.map(|target| link.place_in(target, &field.path)));
         }
-        let volumes = object.gvk().map(|gvk| pointers::volume_names(gvk, body, &field.path)).unwrap_or_default();
+        let volumes = object
+            .gvk()
+            .map(|gvk| pointers::volume_names(gvk, body, &field.path))
+            .unwrap_or_default();
         let mounted = volumes.iter().filter(|(_, name)| Some(*name) == body.at(&field.path));
         spans.extend(mounted.map(|(path, _)| object.desired.place(path).key));
     }
     locations(analysis, spans)
 }
 
-/// The fields that name the objects whose `resource` line or `metadata.name` is at an offset, or that a field there names.
+/// The fields that name the objects whose `resource` line or `metadata.name` is at an offset, or
+/// that a field there names.
 pub fn references(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Location> {
     let mut targets = fields::declared_at(analysis, path, offset);
     for field in fields::at(analysis, path, offset) {
@@ -44,7 +49,11 @@ pub fn references(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Locati
         }
         for link in links(field.object).iter().filter(|link| link.is_at(&field.path)) {
             targets.extend(
-                analysis.objects.iter().map(AsRef::as_ref).filter(|other| link.leads_to(analysis, field.object, other)),
+                analysis
+                    .objects
+                    .iter()
+                    .map(AsRef::as_ref)
+                    .filter(|other| link.leads_to(analysis, field.object, other)),
             );
         }
     }
@@ -68,7 +77,9 @@ pub fn symbols(analysis: &Analysis, query: &str) -> Vec<Symbol> {
     let symbols = analysis.objects.iter().filter_map(|object| {
         let kind = &object.gvk()?.kind;
         let name = match object.prepared.object.dotted("metadata.name").and_then(Node::as_str) {
-            _ if object.desired.is_sensitive(&FieldPath::dotted("metadata.name")) => kind.to_string(),
+            _ if object.desired.is_sensitive(&FieldPath::dotted("metadata.name")) => {
+                kind.to_string()
+            }
             Some(_) if object.target.is_some() => object.label(),
             Some(name) => format!("{kind} {name}"),
             None => kind.to_string(),
@@ -76,7 +87,11 @@ pub fn symbols(analysis: &Analysis, query: &str) -> Vec<Symbol> {
         let address = object.address().to_string();
         let searched = format!("{name} {address}").to_lowercase();
         query.split_whitespace().all(|word| searched.contains(word)).then_some(())?;
-        Some(Symbol { name, address, location: analysis.world.evaluation.sources.locate(object.header())? })
+        Some(Symbol {
+            name,
+            address,
+            location: analysis.world.evaluation.sources.locate(object.header())?,
+        })
     });
     symbols.collect()
 }
@@ -97,8 +112,13 @@ fn links(object: &Object) -> Vec<Link> {
         ("networking.k8s.io", "NetworkPolicy") => Some("spec.podSelector.matchLabels"),
         _ => None,
     };
-    let names = pointers::references(gvk, &object.prepared.object, object.kind.as_deref()).into_iter().map(Link::Name);
-    names.chain(selector.map(|path| Link::Selector(FieldPath::dotted(path)))).chain([Link::Definition]).collect()
+    let names = pointers::references(gvk, &object.prepared.object, object.kind.as_deref())
+        .into_iter()
+        .map(Link::Name);
+    names
+        .chain(selector.map(|path| Link::Selector(FieldPath::dotted(path))))
+        .chain([Link::Definition])
+        .collect()
 }
 
 impl Link {
@@ -113,7 +133,8 @@ impl Link {
     fn is_at(&self, field: &FieldPath) -> bool {
         match self {
             Link::Name(reference) => {
-                reference.path == *field || reference.part.as_ref().is_some_and(|(path, _)| path == field)
+                reference.path == *field
+                    || reference.part.as_ref().is_some_and(|(path, _)| path == field)
             }
             Link::Selector(path) => field.starts_with(path),
             Link::Definition => *field == self.path() || *field == FieldPath::dotted("apiVersion"),
@@ -121,8 +142,12 @@ impl Link {
     }
 
     fn leads_to(&self, analysis: &Analysis, from: &Object, to: &Object) -> bool {
-        let (Some(own), Some(gvk)) = (from.gvk(), to.gvk().filter(|_| to.is_whole())) else { return false };
-        let is_in = |namespace: Option<&str>| namespace.zip(text(to, "metadata.namespace")).is_none_or(|(a, b)| a == b);
+        let (Some(own), Some(gvk)) = (from.gvk(), to.gvk().filter(|_| to.is_whole())) else {
+            return false;
+        };
+        let is_in = |namespace: Option<&str>| {
+            namespace.zip(text(to, "metadata.namespace")).is_none_or(|(a, b)| a == b)
+        };
         let is_match = match self {
             Link::Name(named) => {
                 gvk.is(&named.gvk.group, &named.gvk.kind)
@@ -132,7 +157,8 @@ impl Link {
             Link::Selector(path) => {
                 let wanted = from.prepared.object.at(path).map_or(&[][..], Node::entries);
                 let pod = pod_spec_path(gvk).and_then(|spec| spec.strip_suffix("spec"));
-                let labels = pod.and_then(|pod| to.prepared.object.dotted(&format!("{pod}metadata.labels")));
+                let labels =
+                    pod.and_then(|pod| to.prepared.object.dotted(&format!("{pod}metadata.labels")));
                 let has = |key: &str, value: &Node| {
                     value.is_known() && labels.and_then(|labels| labels.get(key)) == Some(value)
                 };
@@ -142,16 +168,20 @@ impl Link {
             }
             Link::Definition => defined_kinds(to).any(|defined| defined.is(&own.group, &own.kind)),
         };
-        is_match && analysis.world.may_share_cluster(&from.instance().provider, &to.instance().provider)
+        is_match
+            && analysis.world.may_share_cluster(&from.instance().provider, &to.instance().provider)
     }
 
     /// From a field that names a key, that key; else the resource.
     fn place_in(&self, target: &Object, from: &FieldPath) -> Span {
         let key = match self {
-            Link::Name(Reference { part: Some((path, Part::Key(key))), .. }) if path == from => Some(key),
+            Link::Name(Reference { part: Some((path, Part::Key(key))), .. }) if path == from => {
+                Some(key)
+            }
             _ => None,
         };
-        let place = key.map(|key| target.desired.place(&FieldPath::dotted("data").key(key.clone())));
+        let place =
+            key.map(|key| target.desired.place(&FieldPath::dotted("data").key(key.clone())));
         place.filter(|place| place.exact).map_or(target.header(), |place| place.key)
     }
 }
@@ -161,8 +191,10 @@ fn text<'a>(object: &'a Object, dotted: &str) -> Option<&'a str> {
 }
 
 fn locations(analysis: &Analysis, spans: Vec<Span>) -> Vec<Location> {
-    let mut locations: Vec<_> =
-        spans.into_iter().filter_map(|span| analysis.world.evaluation.sources.locate(span)).collect();
+    let mut locations: Vec<_> = spans
+        .into_iter()
+        .filter_map(|span| analysis.world.evaluation.sources.locate(span))
+        .collect();
     locations.sort_by(|a, b| (&a.file.path, a.range.start).cmp(&(&b.file.path, b.range.start)));
     locations.dedup_by(|a, b| a.file.path == b.file.path && a.range == b.range);
     locations

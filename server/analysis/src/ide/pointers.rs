@@ -11,11 +11,13 @@ pub(super) fn namespaces() -> Collection {
     Collection { gvk: Gvk::new("v1", "Namespace"), namespace: None }
 }
 
-/// Those that are checked, and those that only a field's name suggests: a guess does no harm in an offer or a link.
+/// Those that are checked, and those that only a field's name suggests: a guess does no harm in an
+/// offer or a link.
 pub(super) fn references(gvk: &Gvk, object: &Node, kind: Option<&Kind>) -> Vec<Reference> {
     let mut found = references::of(gvk, object);
     let namespace = object.dotted("metadata.namespace").and_then(Node::as_str).map(SmolStr::from);
-    let mut guesses = Guesses { namespace, is_custom: kind.is_none_or(|kind| kind.is_custom), found: Vec::new() };
+    let mut guesses =
+        Guesses { namespace, is_custom: kind.is_none_or(|kind| kind.is_custom), found: Vec::new() };
     guesses.visit(object, &mut FieldPath::default());
     guesses.found.retain(|guess| !found.iter().any(|known| known.path == guess.path));
     found.extend(guesses.found);
@@ -31,10 +33,13 @@ struct Guesses {
 impl Guesses {
     fn visit(&mut self, node: &Node, path: &mut FieldPath) {
         let keys = node.entries().iter().map(|(key, child)| (Step::Key(key.clone()), child));
-        for (step, child) in keys.chain(node.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item)))
+        for (step, child) in keys
+            .chain(node.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item)))
         {
             match (&step, child) {
-                (Step::Key(key), Node::String(name)) => self.found.extend(self.guess(node, path, key, name)),
+                (Step::Key(key), Node::String(name)) => {
+                    self.found.extend(self.guess(node, path, key, name))
+                }
                 _ => {
                     path.0.push(step);
                     self.visit(child, path);
@@ -44,16 +49,29 @@ impl Guesses {
         }
     }
 
-    fn guess(&self, holder: &Node, path: &FieldPath, key: &str, name: &SmolStr) -> Option<Reference> {
+    fn guess(
+        &self,
+        holder: &Node,
+        path: &FieldPath,
+        key: &str,
+        name: &SmolStr,
+    ) -> Option<Reference> {
         if key != "namespace" && !self.is_custom {
             return None;
         }
         let parent = path.0.iter().rev().find_map(Step::as_key);
         let parent = parent.unwrap_or_default().to_ascii_lowercase();
         let subject = if key == "name" { parent.as_str() } else { &key.to_ascii_lowercase() };
-        let subject = ["keyref", "ref", "name"].iter().find_map(|end| subject.strip_suffix(end)).unwrap_or(subject);
+        let subject = ["keyref", "ref", "name"]
+            .iter()
+            .find_map(|end| subject.strip_suffix(end))
+            .unwrap_or(subject);
         let (api_version, kind, namespaced) = match subject {
-            _ if matches!(parent.as_str(), "labels" | "annotations" | "data" | "stringdata" | "matchlabels") => {
+            _ if matches!(
+                parent.as_str(),
+                "labels" | "annotations" | "data" | "stringdata" | "matchlabels"
+            ) =>
+            {
                 return None;
             }
             "namespace" => ("v1", "Namespace", false),
@@ -62,7 +80,9 @@ impl Guesses {
             "serviceaccount" => ("v1", "ServiceAccount", true),
             // A field that is just `secret` may hold one.
             _ if key != "name" && !key.ends_with("Name") => return None,
-            _ if subject.ends_with("secret") || subject == "imagepullsecrets" => ("v1", "Secret", true),
+            _ if subject.ends_with("secret") || subject == "imagepullsecrets" => {
+                ("v1", "Secret", true)
+            }
             _ if subject.ends_with("configmap") => ("v1", "ConfigMap", true),
             _ => return None,
         };
@@ -73,14 +93,21 @@ impl Guesses {
             name: name.clone(),
             namespace: text("namespace").or(self.namespace.clone()).filter(|_| namespaced),
             namespaced,
-            part: text("key").filter(|_| key == "name").map(|key| (path.key("key"), Part::Key(key))),
+            part: text("key")
+                .filter(|_| key == "name")
+                .map(|key| (path.key("key"), Part::Key(key))),
             optional: true,
         })
     }
 }
 
-/// If `path` is the name in a container's mount: the names of the pod's volumes, each with its path.
-pub(super) fn volume_names<'a>(gvk: &Gvk, object: &'a Node, path: &FieldPath) -> Vec<(FieldPath, &'a Node)> {
+/// If `path` is the name in a container's mount: the names of the pod's volumes, each with its
+/// path.
+pub(super) fn volume_names<'a>(
+    gvk: &Gvk,
+    object: &'a Node,
+    path: &FieldPath,
+) -> Vec<(FieldPath, &'a Node)> {
     let is_mount = matches!(&path.0[..], [.., Step::Key(list), Step::Index(_), Step::Key(key)]
         if key == "name" && matches!(list.as_str(), "volumeMounts" | "volumeDevices"));
     if !is_mount {
@@ -89,7 +116,10 @@ pub(super) fn volume_names<'a>(gvk: &Gvk, object: &'a Node, path: &FieldPath) ->
     // A custom resource that holds a pod's spec has its volumes beside its containers too.
     let beside_containers = FieldPath(path.0[..path.0.len().saturating_sub(5)].to_vec());
     let pod = pod_spec_path(gvk).map_or(beside_containers, FieldPath::dotted);
-    let lists = [(pod.key("volumes"), "name"), (FieldPath::dotted("spec.volumeClaimTemplates"), "metadata.name")];
+    let lists = [
+        (pod.key("volumes"), "name"),
+        (FieldPath::dotted("spec.volumeClaimTemplates"), "metadata.name"),
+    ];
     let names = lists.into_iter().flat_map(|(list, name)| {
         let items = object.at(&list).into_iter().flat_map(Node::items).enumerate();
         items.filter_map(move |(index, item)| {
@@ -102,11 +132,19 @@ pub(super) fn volume_names<'a>(gvk: &Gvk, object: &'a Node, path: &FieldPath) ->
 
 /// The kinds that an object defines, if it is a CRD.
 pub(super) fn defined_kinds(object: &Object) -> impl Iterator<Item = Gvk> {
-    let is_crd = object.gvk().is_some_and(|gvk| gvk.is("apiextensions.k8s.io", "CustomResourceDefinition"));
+    let is_crd =
+        object.gvk().is_some_and(|gvk| gvk.is("apiextensions.k8s.io", "CustomResourceDefinition"));
     let spec = is_crd.then(|| object.prepared.object.get("spec")).flatten();
     let versions = spec.and_then(|spec| spec.get("versions")).into_iter().flat_map(Node::items);
-    versions.filter(|version| version.get("served") != Some(&Node::Bool(false))).filter_map(move |version| {
-        let (group, kind) = (spec?.get("group")?.as_str()?, spec?.dotted("names.kind")?.as_str()?);
-        Some(Gvk { group: group.into(), version: version.get("name")?.as_str()?.into(), kind: kind.into() })
-    })
+    versions.filter(|version| version.get("served") != Some(&Node::Bool(false))).filter_map(
+        move |version| {
+            let (group, kind) =
+                (spec?.get("group")?.as_str()?, spec?.dotted("names.kind")?.as_str()?);
+            Some(Gvk {
+                group: group.into(),
+                version: version.get("name")?.as_str()?.into(),
+                kind: kind.into(),
+            })
+        },
+    )
 }

@@ -1,5 +1,6 @@
-//! Finds the field that is being typed by evaluating the file with a probe in its place, and seeing where in an object
-//! the probe comes out. So completion follows whatever the evaluator follows: locals, modules, `merge`, templates.
+//! Finds the field that is being typed by evaluating the file with a probe in its place, and seeing
+//! where in an object the probe comes out. So completion follows whatever the evaluator follows:
+//! locals, modules, `merge`, templates.
 
 use std::ops::Range;
 use std::path::Path;
@@ -23,14 +24,20 @@ const UNKNOWN: &str = "timestamp()";
 pub(super) struct Probe {
     pub desired: Desired,
     pub is_in_object: bool,
-    /// For a key, of the map that holds it. From the top of the object, or else of the resource's arguments.
+    /// For a key, of the map that holds it. From the top of the object, or else of the resource's
+    /// arguments.
     pub path: FieldPath,
     /// From the top of the resource's arguments. Empty within YAML.
     pub argument: FieldPath,
     pub is_key: bool,
 }
 
-pub(super) fn run(analysis: &Analysis, path: &Path, cursor: &Cursor, reevaluate: Reevaluate) -> Option<Probe> {
+pub(super) fn run(
+    analysis: &Analysis,
+    path: &Path,
+    cursor: &Cursor,
+    reevaluate: Reevaluate,
+) -> Option<Probe> {
     [&cursor.patched].into_iter().chain(&cursor.mended).find_map(|text| {
         let evaluation = reevaluate(path, text);
         find(analysis, &evaluation).or_else(|| {
@@ -44,7 +51,8 @@ fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
     let [_, touched] = evaluation.instances.exchanged_since(&analysis.world.evaluation.instances);
     touched.into_iter().find_map(|instance| {
         let desired = kubetf_provider::desire(instance, analysis.world.options.provider_version)?;
-        let (in_object, in_body) = (search(evaluation, &desired.written), search(evaluation, &instance.body));
+        let (in_object, in_body) =
+            (search(evaluation, &desired.written), search(evaluation, &instance.body));
         let (path, is_key) = in_object.clone().or_else(|| in_body.clone())?;
         let argument = in_body.map(|(path, _)| path).unwrap_or_default();
         Some(Probe { desired, is_in_object: in_object.is_some(), path, argument, is_key })
@@ -54,8 +62,16 @@ fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
 /// The path to the probe, and whether it is a key.
 fn search(evaluation: &Evaluation, value: &Value) -> Option<(FieldPath, bool)> {
     // A typed resource makes a value that the provider would refuse unknown.
-    let was_refused = || evaluation.sources.locate(value.origin).is_some_and(|at| at.text().trim_matches('"') == PROBE);
-    if value.as_str() == Some(PROBE) || value.entry(PROBE).is_some() || value.is_unknown() && was_refused() {
+    let was_refused = || {
+        evaluation
+            .sources
+            .locate(value.origin)
+            .is_some_and(|at| at.text().trim_matches('"') == PROBE)
+    };
+    if value.as_str() == Some(PROBE)
+        || value.entry(PROBE).is_some()
+        || value.is_unknown() && was_refused()
+    {
         return Some((FieldPath::default(), value.as_object().is_some()));
     }
     members(value).find_map(|(step, child)| {
@@ -65,9 +81,16 @@ fn search(evaluation: &Evaluation, value: &Value) -> Option<(FieldPath, bool)> {
     })
 }
 
-/// The text with all that could switch the probe off taken away: a `count` of zero, an empty loop, a false condition.
-fn with_probe_reached(evaluation: &Evaluation, path: &Path, text: &str, probe: usize) -> Option<String> {
-    let mut forcing = Forcing { evaluation, at: evaluation.sources.span_at(path, probe)?, edits: Vec::new() };
+/// The text with all that could switch the probe off taken away: a `count` of zero, an empty loop,
+/// a false condition.
+fn with_probe_reached(
+    evaluation: &Evaluation,
+    path: &Path,
+    text: &str,
+    probe: usize,
+) -> Option<String> {
+    let mut forcing =
+        Forcing { evaluation, at: evaluation.sources.span_at(path, probe)?, edits: Vec::new() };
     forcing.body(&evaluation.sources.file(path)?.body);
     forcing.edits.sort_by_key(|(range, _)| std::cmp::Reverse((range.start, range.end)));
     let mut text = text.to_owned();
@@ -88,20 +111,30 @@ impl Forcing<'_> {
     fn body(&mut self, body: &Body) {
         let at = self.at;
         body.attributes.iter().for_each(|attribute| self.expression(&attribute.value));
-        body.blocks.iter().filter(|block| block.span.contains(at)).for_each(|block| self.block(block));
+        body.blocks
+            .iter()
+            .filter(|block| block.span.contains(at))
+            .for_each(|block| self.block(block));
     }
 
     fn block(&mut self, block: &Block) {
-        for repetition in ["count", "for_each"].into_iter().filter_map(|name| block.body.attribute(name)) {
+        for repetition in
+            ["count", "for_each"].into_iter().filter_map(|name| block.body.attribute(name))
+        {
             let one_item = format!("[{UNKNOWN}]");
-            self.replace(repetition.value.span, if block.kind.text == "dynamic" { &one_item } else { UNKNOWN });
+            self.replace(
+                repetition.value.span,
+                if block.kind.text == "dynamic" { &one_item } else { UNKNOWN },
+            );
         }
         self.body(&block.body);
     }
 
     fn expression(&mut self, expr: &Expr) {
         let at = self.at;
-        let Some(inner) = expr.children().into_iter().find(|child| child.span.contains(at)) else { return };
+        let Some(inner) = expr.children().into_iter().find(|child| child.span.contains(at)) else {
+            return;
+        };
         match &expr.kind {
             ExprKind::Conditional(condition, ..) if !condition.span.contains(at) => {
                 self.replace(Span { end: inner.span.start, ..expr.span }, "(");

@@ -27,11 +27,15 @@ pub(super) fn sync(view: View, object: &Object) -> &'static str {
         (Live::Unobserved(Unobserved::Refused(_)), _) => "not compared: cannot be read",
         (Live::Unobserved(Unobserved::Pending), _) => "reading the cluster",
         (Live::Unobserved(Unobserved::Offline), _) => "not compared",
-        (Live::Absent, Standing::Held(held)) if object.target.as_ref().is_some_and(|target| held.0.is(target)) => {
+        (Live::Absent, Standing::Held(held))
+            if object.target.as_ref().is_some_and(|target| held.0.is(target)) =>
+        {
             "missing from the cluster"
         }
         (Live::Absent, _) => "not created yet",
-        (Live::Present(_), Standing::Renamed { .. } | Standing::Taken) => "in the state under another address",
+        (Live::Present(_), Standing::Renamed { .. } | Standing::Taken) => {
+            "in the state under another address"
+        }
         (Live::Present(_), Standing::New) if object.is_whole() => "live, but not in the state",
         (Live::Present(_), _) => comparison(object),
     }

@@ -74,7 +74,9 @@ impl Editor {
     }
 
     fn view(&self) -> View<'_> {
-        let describe = |name: &str, field: Option<&str>| Some(format!("About {} of {name}.", field.unwrap_or("all")));
+        let describe = |name: &str, field: Option<&str>| {
+            Some(format!("About {} of {name}.", field.unwrap_or("all")))
+        };
         View { analysis: &self.analysis, describe, workspace: Some("default"), planned: &|_| None }
     }
 
@@ -93,7 +95,9 @@ impl Editor {
     fn complete(&self) -> Completions {
         let reevaluate = |path: &Path, text: &str| {
             let mut fixture = self.fixture.clone();
-            fixture.files.insert(path.strip_prefix(ROOT).unwrap().to_str().unwrap().into(), text.into());
+            fixture
+                .files
+                .insert(path.strip_prefix(ROOT).unwrap().to_str().unwrap().into(), text.into());
             fixture.analyse().world.evaluation
         };
         super::complete(self.view(), &self.path, self.offset, &reevaluate).unwrap_or_default()

@@ -23,8 +23,11 @@ pub(super) fn rewrite(draft: &mut Draft<'_>, block: &Block) -> Option<()> {
 }
 
 fn backend(draft: &mut Draft<'_>, block: &Block) -> Option<()> {
-    let (name, port) = (block.body.attribute("service_name")?, block.body.attribute("service_port")?);
-    let text = |attribute: &Attribute| draft.sources().locate(attribute.value.span).map(|at| at.text().to_owned());
+    let (name, port) =
+        (block.body.attribute("service_name")?, block.body.attribute("service_port")?);
+    let text = |attribute: &Attribute| {
+        draft.sources().locate(attribute.value.span).map(|at| at.text().to_owned())
+    };
     let (service, port_text) = (text(name)?, text(port)?);
     let ports = match is_number(&port.value) {
         Some(true) => vec![format!("number = {port_text}")],

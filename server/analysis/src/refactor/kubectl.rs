@@ -1,4 +1,5 @@
-//! What changes inside a `kubectl_manifest`, and in references to it, when it becomes a `kubernetes_manifest`.
+//! What changes inside a `kubectl_manifest`, and in references to it, when it becomes a
+//! `kubernetes_manifest`.
 
 use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind};
 use kubetf_hcl::yaml::{self, Dialect};
@@ -17,7 +18,8 @@ pub(super) const SUCCESSOR: &str = "kubernetes_manifest";
 
 const KEPT: [&str; 4] = ["count", "for_each", "depends_on", "yaml_body"];
 /// Any other argument has no counterpart, and dropping it could do harm, as with `apply_only`.
-const DROPPED: [&str; 5] = ["force_conflicts", "server_side_apply", "validate_schema", "wait", "wait_for_rollout"];
+const DROPPED: [&str; 5] =
+    ["force_conflicts", "server_side_apply", "validate_schema", "wait", "wait_for_rollout"];
 
 pub(super) struct Rewrite<'a> {
     block: &'a Block,
@@ -46,27 +48,40 @@ impl<'a> Rewrite<'a> {
     ) -> Option<Rewrite<'a>> {
         let (body, first) = (&block.body, objects.first()?);
         let is_known = |it: &Attribute| {
-            KEPT.contains(&&*it.name.text) || (DROPPED.contains(&&*it.name.text) && site::is_literal(&it.value))
+            KEPT.contains(&&*it.name.text)
+                || (DROPPED.contains(&&*it.name.text) && site::is_literal(&it.value))
         };
-        let is_portable = |it: &Block| it.kind.text == "lifecycle" && it.body.attribute("ignore_changes").is_none();
-        let is_followed =
-            |it: &Use<'_>| it.attribute.map_or(it.argument == "depends_on", |name| reading(&name.text).is_some());
-        let has_counterpart = body.attributes.iter().all(is_known) && body.blocks.iter().all(|it| is_portable(it));
-        if !(has_counterpart && uses.iter().all(is_followed) && objects.iter().all(|it| is_convertible(analysis, it))) {
+        let is_portable = |it: &Block| {
+            it.kind.text == "lifecycle" && it.body.attribute("ignore_changes").is_none()
+        };
+        let is_followed = |it: &Use<'_>| {
+            it.attribute.map_or(it.argument == "depends_on", |name| reading(&name.text).is_some())
+        };
+        let has_counterpart =
+            body.attributes.iter().all(is_known) && body.blocks.iter().all(|it| is_portable(it));
+        if !(has_counterpart
+            && uses.iter().all(is_followed)
+            && objects.iter().all(|it| is_convertible(analysis, it)))
+        {
             return None;
         }
         let setting = |name| types::to_bool(first.instance().body.get(name)?).ok()?;
         let flag = |name| setting(name) == Some(true);
-        // Client-side apply takes any field without asking, and leaves its own name on those that it set.
+        // Client-side apply takes any field without asking, and leaves its own name on those that
+        // it set.
         let name = flag("server_side_apply").then(|| "name = \"kubectl\"".to_owned());
-        let force = (name.is_none() || flag("force_conflicts")).then(|| "force_conflicts = true".to_owned());
-        // It is on unless it is switched off, but only for a Deployment does every kubectl provider then wait.
+        let force = (name.is_none() || flag("force_conflicts"))
+            .then(|| "force_conflicts = true".to_owned());
+        // It is on unless it is switched off, but only for a Deployment does every kubectl provider
+        // then wait.
         let awaited: &[&str] = match setting("wait_for_rollout") {
             Some(true) => &["Deployment", "DaemonSet", "StatefulSet"],
             Some(false) => &[],
             None => &["Deployment"],
         };
-        let is_awaited = |it: &&Object| it.gvk().is_some_and(|gvk| awaited.iter().any(|kind| gvk.is("apps", kind)));
+        let is_awaited = |it: &&Object| {
+            it.gvk().is_some_and(|gvk| awaited.iter().any(|kind| gvk.is("apps", kind)))
+        };
         let yaml_body = body.attribute("yaml_body")?;
         Some(Rewrite {
             block,
@@ -78,18 +93,25 @@ impl<'a> Rewrite<'a> {
         })
     }
 
-    /// What the new block evaluates to. `None` where `yamldecode` would read the YAML otherwise than kubectl did.
+    /// What the new block evaluates to. `None` where `yamldecode` would read the YAML otherwise
+    /// than kubectl did.
     pub fn body(&self, object: &Object) -> Option<Value> {
         let manifest = match &self.form {
             Form::Literal(value) => value.clone(),
             Form::Encoded(_) => object.desired.written.clone(),
             Form::Decoded => {
-                let documents = yaml::decode(object.instance().body.get("yaml_body")?, Dialect::Terraform).ok()?;
+                let documents =
+                    yaml::decode(object.instance().body.get("yaml_body")?, Dialect::Terraform)
+                        .ok()?;
                 let [only] = &documents[..] else { return None };
                 (to_node(only) == to_node(&object.desired.written)).then(|| only.clone())?
             }
         };
-        Some(Value::object(vec![Entry::at("manifest", manifest, self.yaml_body.name.span)], false, self.block.header))
+        Some(Value::object(
+            vec![Entry::at("manifest", manifest, self.yaml_body.name.span)],
+            false,
+            self.block.header,
+        ))
     }
 
     pub fn write(&self, draft: &mut Draft<'_>) -> Option<()> {
@@ -98,7 +120,14 @@ impl<'a> Rewrite<'a> {
         match &self.form {
             Form::Literal(value) => {
                 let has_crlf = draft.sources().locate(old)?.file.text.contains('\r');
-                draft.replace(old, &if has_crlf { write::value(value) } else { write::value_with_heredocs(value) }?)?;
+                draft.replace(
+                    old,
+                    &if has_crlf {
+                        write::value(value)
+                    } else {
+                        write::value_with_heredocs(value)
+                    }?,
+                )?;
             }
             Form::Encoded(inner) => {
                 draft.replace(Span { end: inner.span.start, ..old }, "")?;
@@ -106,7 +135,9 @@ impl<'a> Rewrite<'a> {
             }
             Form::Decoded => draft.surround(old, "yamldecode(", ")")?,
         }
-        for dropped in self.block.body.attributes.iter().filter(|it| DROPPED.contains(&&*it.name.text)) {
+        for dropped in
+            self.block.body.attributes.iter().filter(|it| DROPPED.contains(&&*it.name.text))
+        {
             draft.remove(site::whole(dropped))?;
         }
         arguments::add_to_block(
@@ -127,12 +158,16 @@ fn form<'a>(analysis: &Analysis, yaml_body: &'a Expr, object: &Object) -> Form<'
     let source = analysis.world.evaluation.sources.locate(yaml_body.span);
     let text = source.as_ref().map_or("", |at| at.text());
     match (&yaml_body.kind, object.gvk()) {
-        (ExprKind::Call(call), _) if matches!(call.name.text.as_str(), "yamlencode" | "jsonencode") => {
+        (ExprKind::Call(call), _)
+            if matches!(call.name.text.as_str(), "yamlencode" | "jsonencode") =>
+        {
             match &call.arguments[..] {
-                // Line breaks may stand inside the call's brackets that the bare argument does not allow.
+                // Line breaks may stand inside the call's brackets that the bare argument does not
+                // allow.
                 [only]
                     if !call.expands_last
-                        && (matches!(only.kind, ExprKind::Object(_) | ExprKind::Call(_)) || !text.contains('\n')) =>
+                        && (matches!(only.kind, ExprKind::Object(_) | ExprKind::Call(_))
+                            || !text.contains('\n')) =>
                 {
                     let is_tight = text.starts_with(&format!("{}(", call.name.text))
                         && !text[call.name.text.len() + 1..].starts_with(char::is_whitespace);
@@ -141,9 +176,9 @@ fn form<'a>(analysis: &Analysis, yaml_body: &'a Expr, object: &Object) -> Form<'
                 _ => Form::Decoded,
             }
         }
-        (_, Some(gvk)) if site::is_literal(yaml_body) && !text.contains('#') => {
-            Form::Literal(in_written_order(&tidy(&to_node(written), gvk, object.kind.as_deref()), Some(written)))
-        }
+        (_, Some(gvk)) if site::is_literal(yaml_body) && !text.contains('#') => Form::Literal(
+            in_written_order(&tidy(&to_node(written), gvk, object.kind.as_deref()), Some(written)),
+        ),
         _ => Form::Decoded,
     }
 }
@@ -159,22 +194,28 @@ fn reading(attribute: &str) -> Option<&'static str> {
     })
 }
 
-/// `kubernetes_manifest` prints Secrets in its plans, and replaces on every change an object whose kind has no schema.
+/// `kubernetes_manifest` prints Secrets in its plans, and replaces on every change an object whose
+/// kind has no schema.
 fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
     let (provider, world) = (&object.instance().provider, &analysis.world);
-    let mut heirs = world.bindings.keys().filter(|other| other.name == "kubernetes" && other.alias.is_none());
+    let mut heirs =
+        world.bindings.keys().filter(|other| other.name == "kubernetes" && other.alias.is_none());
     let is_same_cluster = heirs.all(|heir| {
         let are_bound = world.connection(heir).and(world.connection(provider)).is_some();
         !are_bound || world.cluster_id(heir) == world.cluster_id(provider)
     });
     let has_schema = object.kind.as_ref().is_some_and(|kind| !manifest::is_schemaless(kind));
-    is_same_cluster && provider.alias.is_none() && has_schema && !object.desired.is_sensitive(&FieldPath::default())
+    is_same_cluster
+        && provider.alias.is_none()
+        && has_schema
+        && !object.desired.is_sensitive(&FieldPath::default())
 }
 
 /// Whether the stricter provider takes the object as it is.
 pub(super) fn converges(object: &Object, desired: &Desired) -> bool {
     let prepared = kubetf_provider::prepare(desired, object.kind.as_deref());
-    let is_valid = object.kind.as_ref().is_some_and(|kind| validate(&prepared.object, kind, None).is_empty());
+    let is_valid =
+        object.kind.as_ref().is_some_and(|kind| validate(&prepared.object, kind, None).is_empty());
     is_valid
         && object.desired.faults.is_empty()
         && desired.faults.is_empty()

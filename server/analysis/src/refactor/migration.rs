@@ -1,4 +1,5 @@
-//! Gives a resource another type, and keeps its live objects: Terraform forgets them, and imports them again.
+//! Gives a resource another type, and keeps its live objects: Terraform forgets them, and imports
+//! them again.
 
 use std::sync::Arc;
 
@@ -92,7 +93,8 @@ impl<'a> Migration<'a> {
     pub fn write(&self, draft: &mut Draft<'_>, imports: &mut Imports) -> Option<()> {
         let [old, name] = &self.block.labels[..] else { return None };
         draft.replace(old.span, &format!("\"{}\"", self.successor))?;
-        let mut mentions = self.uses.iter().map(|it| it.resource_type).chain(self.imports.iter().copied());
+        let mut mentions =
+            self.uses.iter().map(|it| it.resource_type).chain(self.imports.iter().copied());
         mentions.try_for_each(|span| draft.replace(span, self.successor))?;
         match &self.rewrite {
             Rewrite::Nothing => {}
@@ -111,7 +113,12 @@ impl<'a> Migration<'a> {
 }
 
 /// Whether all that names the resource can be found and edited, and its new address is free.
-fn is_plainly_written(evaluation: &Evaluation, module: &Module, block: &Block, successor: &str) -> bool {
+fn is_plainly_written(
+    evaluation: &Evaluation,
+    module: &Module,
+    block: &Block,
+    successor: &str,
+) -> bool {
     let [old, name] = &block.labels[..] else { return false };
     let is_namesake = |other: &&Block| match &other.labels[..] {
         [kind, label] => {
@@ -121,21 +128,26 @@ fn is_plainly_written(evaluation: &Evaluation, module: &Module, block: &Block, s
         }
         _ => false,
     };
-    let in_json =
-        module.files.iter().any(|file| is_json(&file.source.path) && file.source.text.contains(old.text.as_str()));
+    let in_json = module
+        .files
+        .iter()
+        .any(|file| is_json(&file.source.path) && file.source.text.contains(old.text.as_str()));
     let is_whole = !module.is_remote && evaluation.modules.iter().all(|module| !module.damaged);
     is_whole && !in_json && blocks(module).filter(is_namesake).count() == 1
 }
 
-/// A rename that is not carried over yet must be mended first, or its old address would still be destroyed.
+/// A rename that is not carried over yet must be mended first, or its old address would still be
+/// destroyed.
 fn is_settled(object: &Object) -> bool {
-    let is_troubled = object.findings.iter().any(|finding| matches!(finding.code, Code::Renamed | Code::StateId));
+    let is_troubled =
+        object.findings.iter().any(|finding| matches!(finding.code, Code::Renamed | Code::StateId));
     object.instance().certain && !is_troubled
 }
 
 fn adds_no_fault(object: &Object, desired: &Desired) -> bool {
     let prepared = kubetf_provider::prepare(desired, object.kind.as_deref());
-    desired.faults.len() + prepared.faults.len() <= object.desired.faults.len() + object.prepared.faults.len()
+    desired.faults.len() + prepared.faults.len()
+        <= object.desired.faults.len() + object.prepared.faults.len()
 }
 
 /// Only then can the ID of its import be checked.
@@ -159,17 +171,24 @@ fn succeed(analysis: &Analysis, object: &Object, successor: &str, body: Value) -
 }
 
 fn existing_imports(evaluation: &Evaluation, block: &Block) -> Vec<Span> {
-    let instances = evaluation.resources.iter().filter(|resource| resource.block.header == block.header);
+    let instances =
+        evaluation.resources.iter().filter(|resource| resource.block.header == block.header);
     let spellings: Vec<Vec<&str>> = instances
         .map(|it| {
             let modules = names(&it.address.module).into_iter().flat_map(|name| ["module", name]);
             modules.chain([it.address.resource_type.as_str(), &it.address.name]).collect()
         })
         .collect();
-    let imports = evaluation.modules.first().into_iter().flat_map(blocks).filter(|it| it.kind.text == "import");
+    let imports = evaluation
+        .modules
+        .first()
+        .into_iter()
+        .flat_map(blocks)
+        .filter(|it| it.kind.text == "import");
     let mention = |import: &Block| {
         let steps = written_names(&import.body.attribute("to")?.value);
-        let is_it = spellings.iter().any(|spelling| spelling.iter().eq(steps.iter().map(|(name, _)| name)));
+        let is_it =
+            spellings.iter().any(|spelling| spelling.iter().eq(steps.iter().map(|(name, _)| name)));
         steps.iter().nth_back(1).filter(|_| is_it).map(|(_, span)| *span)
     };
     imports.filter_map(mention).collect()
@@ -179,7 +198,9 @@ fn existing_imports(evaluation: &Evaluation, block: &Block) -> Vec<Span> {
 fn written_names(address: &Expr) -> Vec<(&str, Span)> {
     match &address.kind {
         ExprKind::Variable(name) => vec![(name, address.span)],
-        ExprKind::Attribute(base, name) => [written_names(base), vec![(&name.text, name.span)]].concat(),
+        ExprKind::Attribute(base, name) => {
+            [written_names(base), vec![(&name.text, name.span)]].concat()
+        }
         ExprKind::Index(base, _) => written_names(base),
         _ => Vec::new(),
     }

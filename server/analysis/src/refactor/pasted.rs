@@ -12,7 +12,12 @@ use crate::convert;
 use crate::fixes::Fix;
 use crate::fixes::draft::Draft;
 
-pub(super) fn convert(evaluation: &Evaluation, module: &Module, path: &Path, selection: Range<usize>) -> Option<Fix> {
+pub(super) fn convert(
+    evaluation: &Evaluation,
+    module: &Module,
+    path: &Path,
+    selection: Range<usize>,
+) -> Option<Fix> {
     let sources = &evaluation.sources;
     let file = sources.file(path).filter(|file| !file.errors.is_empty())?;
     let text = &file.source.text;
@@ -30,8 +35,8 @@ pub(super) fn convert(evaluation: &Evaluation, module: &Module, path: &Path, sel
     if manifests.iter().any(|manifest| is_secret(&manifest.gvk, &FieldPath::default())) {
         return None;
     }
-    let namesakes =
-        super::blocks(module).filter(|it| it.labels.first().is_some_and(|it| it.text == "kubernetes_manifest"));
+    let namesakes = super::blocks(module)
+        .filter(|it| it.labels.first().is_some_and(|it| it.text == "kubernetes_manifest"));
     let taken = namesakes.filter_map(|block| Some(block.labels.get(1)?.text.to_string())).collect();
     let spell = if text.contains('\r') { write::value } else { write::value_with_heredocs };
     let mut draft = Draft::new(evaluation);
@@ -50,7 +55,8 @@ fn without_outer_comments(text: &str, range: Range<usize>) -> Option<Range<usize
     let mut at = range.start;
     let mut lines = text[range].split_inclusive('\n').filter_map(|line| {
         at += line.len();
-        let is_content = !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("//");
+        let is_content =
+            !line.trim().is_empty() && !line.starts_with('#') && !line.starts_with("//");
         is_content.then(|| at - line.len()..at)
     });
     let first = lines.next()?;

@@ -16,12 +16,16 @@ fn offered(fixture: &Fixture, needle: &str) -> Vec<Fix> {
 fn check(needle: &str, title: &str, diff: &str) {
     let (before, after) = sides(diff);
     let fixes = offered(&before, needle);
-    let Some(fix) = fixes.iter().find(|fix| fix.title.contains(title)) else { panic!("no {title:?} in {fixes:#?}") };
+    let Some(fix) = fixes.iter().find(|fix| fix.title.contains(title)) else {
+        panic!("no {title:?} in {fixes:#?}")
+    };
     assert_same_files(&edited(&before, &fix.edits), &after);
 }
 
 fn removed(from: &str) -> String {
-    format!("+|\n+|removed {{\n+|  from = {from}\n+|\n+|  lifecycle {{\n+|    destroy = false\n+|  }}\n+|}}")
+    format!(
+        "+|\n+|removed {{\n+|  from = {from}\n+|\n+|  lifecycle {{\n+|    destroy = false\n+|  }}\n+|}}"
+    )
 }
 
 fn import(to: &str, id: &str) -> String {
@@ -87,9 +91,14 @@ fn imports_nothing_that_is_not_applied_or_is_imported_already() {
 #[test]
 fn a_type_whose_api_is_gone_is_imported_only_where_a_state_may_hold_it() {
     let block = NAMESPACE.replace("namespace", "cron_job");
-    let (removal, import) = (removed("kubernetes_cron_job.a"), import("kubernetes_cron_job_v1.a", "default/shop"));
+    let (removal, import) =
+        (removed("kubernetes_cron_job.a"), import("kubernetes_cron_job_v1.a", "default/shop"));
     check("name =", "Migrate to", &format!("{block}\n{removal}"));
-    check("name =", "Migrate to", &format!("{block}\n{removal}\n{import}\nterraform {{\n  backend \"s3\" {{}}\n}}"));
+    check(
+        "name =",
+        "Migrate to",
+        &format!("{block}\n{removal}\n{import}\nterraform {{\n  backend \"s3\" {{}}\n}}"),
+    );
 }
 
 #[test]
@@ -113,7 +122,9 @@ fn does_not_migrate_what_it_cannot_keep_whole() {
         format!(
             "{block}\n#- b.tf.json\n{{\"output\": {{\"b\": {{\"value\": 1, \"depends_on\": [\"kubernetes_namespace.a\"]}}}}}}"
         ),
-        format!("{block}\n#- state\nkubernetes_namespace.old: {{id: shop, metadata: [{{name: shop}}]}}"),
+        format!(
+            "{block}\n#- state\nkubernetes_namespace.old: {{id: shop, metadata: [{{name: shop}}]}}"
+        ),
     ] {
         assert_eq!(offered(&Fixture::new(&text), "resource"), [], "{text}");
     }
@@ -121,12 +132,15 @@ fn does_not_migrate_what_it_cannot_keep_whole() {
 
 #[test]
 fn an_autoscaler_goes_to_the_version_that_has_its_arguments() {
-    for (target, version) in [("target_cpu_utilization_percentage = 50", "_v1,"), ("behavior {}", "_v2,")] {
+    for (target, version) in
+        [("target_cpu_utilization_percentage = 50", "_v1,"), ("behavior {}", "_v2,")]
+    {
         let text = format!(
             "resource \"kubernetes_horizontal_pod_autoscaler\" \"a\" {{\n  metadata {{ name = \"a\" }}\n  \
              spec {{\n    {target}\n  }}\n}}"
         );
-        let titles: Vec<_> = offered(&Fixture::new(&text), "resource").into_iter().map(|fix| fix.title).collect();
+        let titles: Vec<_> =
+            offered(&Fixture::new(&text), "resource").into_iter().map(|fix| fix.title).collect();
         assert!(matches!(&titles[..], [only] if only.contains(version)), "{target}: {titles:?}");
     }
 }
@@ -191,12 +205,20 @@ fn makes_a_manifest_of_each_form_of_yaml_body() {
 +|  }"#;
     let reader = "\noutput \"a\" {\n-|  value = kubectl_manifest.a.name\n+|  value = kubernetes_manifest.a.manifest.metadata.name\n}";
     check("resource", title, &kubectl(literal, reader));
-    check("resource", title, &kubectl(&format!("-|  yaml_body = yamlencode({OBJECT})\n+|  manifest = {OBJECT}"), ""));
-    let file = "\n#- a.yaml\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}";
     check(
         "resource",
         title,
-        &kubectl("-|  yaml_body = file(\"a.yaml\")\n+|  manifest = yamldecode(file(\"a.yaml\"))", file),
+        &kubectl(&format!("-|  yaml_body = yamlencode({OBJECT})\n+|  manifest = {OBJECT}"), ""),
+    );
+    let file =
+        "\n#- a.yaml\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}";
+    check(
+        "resource",
+        title,
+        &kubectl(
+            "-|  yaml_body = file(\"a.yaml\")\n+|  manifest = yamldecode(file(\"a.yaml\"))",
+            file,
+        ),
     );
 }
 
@@ -204,17 +226,27 @@ fn makes_a_manifest_of_each_form_of_yaml_body() {
 fn a_deployment_is_still_waited_for() {
     let deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: a}, spec: {selector: \
         {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}";
-    for (setting, waits) in [("", true), ("wait_for_rollout = \"true\"", true), ("wait_for_rollout = false", false)] {
-        let block = format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = file(\"a.yaml\")\n  {setting}\n}}");
+    for (setting, waits) in
+        [("", true), ("wait_for_rollout = \"true\"", true), ("wait_for_rollout = false", false)]
+    {
+        let block = format!(
+            "resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = file(\"a.yaml\")\n  {setting}\n}}"
+        );
         let fixture = Fixture::new(&format!("{block}\n#- a.yaml\n{deployment}"));
         let after = edited(&fixture, &offered(&fixture, "resource")[0].edits);
-        assert_eq!(after.files["main.tf"].contains("  wait {\n    rollout = true\n  }"), waits, "{setting}");
+        assert_eq!(
+            after.files["main.tf"].contains("  wait {\n    rollout = true\n  }"),
+            waits,
+            "{setting}"
+        );
     }
 }
 
 #[test]
 fn leaves_a_kubectl_manifest_that_would_behave_otherwise() {
-    let block = |inside: &str| format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = {inside}\n}}\n");
+    let block = |inside: &str| {
+        format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = {inside}\n}}\n")
+    };
     let encoded = format!("yamlencode({OBJECT})");
     let octal = "#- a.yaml\n{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: a}, \
         spec: {containers: [{name: a, image: a}], volumes: [{name: a, secret: {secretName: a, defaultMode: 0400}}]}}";

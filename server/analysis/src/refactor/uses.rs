@@ -35,14 +35,21 @@ impl<'a> Uses<'a> {
     }
 
     fn in_body(&mut self, body: &'a Body, except: Option<&str>) {
-        for attribute in body.attributes.iter().filter(|attribute| Some(attribute.name.text.as_str()) != except) {
+        for attribute in
+            body.attributes.iter().filter(|attribute| Some(attribute.name.text.as_str()) != except)
+        {
             self.in_expression(&attribute.value, &attribute.name.text, None);
         }
         body.blocks.iter().for_each(|block| self.in_body(&block.body, None));
     }
 
     /// `attribute` is what the enclosing expression reads from this one.
-    fn in_expression(&mut self, expression: &'a Expr, argument: &'a str, attribute: Option<&'a Name>) {
+    fn in_expression(
+        &mut self,
+        expression: &'a Expr,
+        argument: &'a str,
+        attribute: Option<&'a Name>,
+    ) {
         match &expression.kind {
             ExprKind::Attribute(base, name) => match &base.kind {
                 ExprKind::Variable(resource_type) => {
@@ -55,7 +62,10 @@ impl<'a> Uses<'a> {
                 self.in_expression(base, argument, attribute);
                 self.in_expression(key, argument, None);
             }
-            _ => expression.children().into_iter().for_each(|child| self.in_expression(child, argument, None)),
+            _ => expression
+                .children()
+                .into_iter()
+                .for_each(|child| self.in_expression(child, argument, None)),
         }
     }
 }

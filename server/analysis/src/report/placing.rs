@@ -19,9 +19,14 @@ pub(crate) fn by_file(
     root: &Root<'_>,
     asked: &mut Topics,
 ) -> Vec<(PathBuf, Same<[Finding]>)> {
-    let calls = objects.iter().filter_map(|object| Some((object.address(), object.instance().remote_call?))).collect();
+    let calls = objects
+        .iter()
+        .filter_map(|object| Some((object.address(), object.instance().remote_call?)))
+        .collect();
     let mut files = BTreeMap::<PathBuf, Vec<Finding>>::new();
-    for (at, finding) in findings.into_iter().filter_map(|finding| place(root, &calls, finding, asked)) {
+    for (at, finding) in
+        findings.into_iter().filter_map(|finding| place(root, &calls, finding, asked))
+    {
         files.entry(at.file.path.clone()).or_default().push(finding);
     }
     files.into_iter().map(|(path, findings)| (path, Same(findings.into()))).collect()
@@ -47,19 +52,30 @@ fn place(
     if finding.code == Code::Deprecated {
         return None;
     }
-    finding.related.extend(location.as_ref().map(|_| (finding.span, "in the downloaded module".to_owned())));
-    finding.span = finding.address.as_ref().and_then(|address| calls.get(address).copied()).unwrap_or_else(|| {
-        asked.note(Topic::Anything);
-        let instance = evaluation.instances.iter().find(|instance| Some(&instance.address) == finding.address.as_ref());
-        let call = instance.and_then(|instance| instance.remote_call).or_else(|| call_of(evaluation, &location?));
-        call.unwrap_or_else(|| start_of_root(evaluation))
-    });
+    finding
+        .related
+        .extend(location.as_ref().map(|_| (finding.span, "in the downloaded module".to_owned())));
+    finding.span =
+        finding.address.as_ref().and_then(|address| calls.get(address).copied()).unwrap_or_else(
+            || {
+                asked.note(Topic::Anything);
+                let instance = evaluation
+                    .instances
+                    .iter()
+                    .find(|instance| Some(&instance.address) == finding.address.as_ref());
+                let call = instance
+                    .and_then(|instance| instance.remote_call)
+                    .or_else(|| call_of(evaluation, &location?));
+                call.unwrap_or_else(|| start_of_root(evaluation))
+            },
+        );
     Some((evaluation.sources.locate(finding.span)?, finding))
 }
 
 /// The user's own `module` block that leads to a downloaded file.
 fn call_of(evaluation: &Evaluation, at: &Location) -> Option<Span> {
     let mut calls = evaluation.calls.iter().rev();
-    let call = calls.find(|call| call.folder.as_ref().is_ok_and(|folder| at.file.path.starts_with(folder)))?;
+    let call = calls
+        .find(|call| call.folder.as_ref().is_ok_and(|folder| at.file.path.starts_with(folder)))?;
     Some(call.remote_call.unwrap_or(call.block.header))
 }

@@ -1,4 +1,5 @@
-//! What a root module holds that bears on some of its objects only: CRDs, imports, and what kubetf cannot read.
+//! What a root module holds that bears on some of its objects only: CRDs, imports, and what kubetf
+//! cannot read.
 
 use kubetf_hcl::evaluation::OtherResource;
 use kubetf_hcl::{Address, Same};
@@ -48,10 +49,14 @@ impl Outline {
         let resource = pending_supplier(world).or(unreadable).map(|address| format!("`{address}`"));
         let module = || evaluation.calls.iter().find(|call| call.folder.is_err());
         Outline {
-            definitions: definitions.map(|definition| (definition.0.gvk.clone(), definition.clone())).collect(),
+            definitions: definitions
+                .map(|definition| (definition.0.gvk.clone(), definition.clone()))
+                .collect(),
             is_damaged,
             supplier: resource
-                .or_else(|| module().map(|call| format!("the module `{}`, which cannot be read", call.name)))
+                .or_else(|| {
+                    module().map(|call| format!("the module `{}`, which cannot be read", call.name))
+                })
                 .or_else(|| is_damaged.then(|| "a block that does not parse".to_owned())),
             imported: evaluation
                 .imports
@@ -84,6 +89,14 @@ fn pending_supplier(world: &World) -> Option<&Address> {
         let mut from_block = world.state.iter().flat_map(|state| state.instances.range(block..));
         from_block.next().is_some_and(|(first, _)| first.block() == *block)
     };
-    let may_supply = |it: &&OtherResource| it.has_provisioner || SUPPLIERS.contains(&it.address.resource_type.as_str());
-    world.evaluation.other_resources.iter().filter(may_supply).map(|it| &it.address).find(|block| !is_applied(block))
+    let may_supply = |it: &&OtherResource| {
+        it.has_provisioner || SUPPLIERS.contains(&it.address.resource_type.as_str())
+    };
+    world
+        .evaluation
+        .other_resources
+        .iter()
+        .filter(may_supply)
+        .map(|it| &it.address)
+        .find(|block| !is_applied(block))
 }

@@ -37,7 +37,11 @@ fn a_conflict_names_the_manager_and_the_live_value_and_has_four_fixes() {
     for has_state in [true, false] {
         let analysis = check(&scaled("replicas = 2 # expect: ssa-conflict", "", has_state));
         let conflict = &analysis.findings[0];
-        assert!(conflict.message.contains("is 5 in the cluster, set by autoscaler"), "{}", conflict.message);
+        assert!(
+            conflict.message.contains("is 5 in the cluster, set by autoscaler"),
+            "{}",
+            conflict.message
+        );
         assert_eq!(conflict.remedies.len(), 4);
     }
 }
@@ -47,8 +51,16 @@ fn what_ends_a_conflict_and_what_does_not() {
     check(&scaled("replicas = 5 # expect: pending-change", "", true));
     check(&scaled("", "", true));
     check(&scaled("replicas = 2", r#"computed_fields = ["spec.replicas"]"#, true));
-    check(&scaled("replicas = 2 # expect: drift", "field_manager { force_conflicts = true }", true));
-    check(&scaled("replicas = 2 # expect: ssa-conflict", r#"computed_fields = ["spec[\"replicas\"]"]"#, true));
+    check(&scaled(
+        "replicas = 2 # expect: drift",
+        "field_manager { force_conflicts = true }",
+        true,
+    ));
+    check(&scaled(
+        "replicas = 2 # expect: ssa-conflict",
+        r#"computed_fields = ["spec[\"replicas\"]"]"#,
+        true,
+    ));
     check(&scaled(
         "replicas = 2 # expect: ssa-conflict",
         "lifecycle { ignore_changes = [manifest.spec.replicas] }",
@@ -87,13 +99,18 @@ kubernetes_manifest.a:
 
 #[test]
 fn a_key_that_another_manager_adds_to_a_map_stays() {
-    check(&config_map("ConfigMap", r#"data = { a = "b2xk" } # expect: perpetual-diff"#, "{a: b2xk, extra: x}"));
+    check(&config_map(
+        "ConfigMap",
+        r#"data = { a = "b2xk" } # expect: perpetual-diff"#,
+        "{a: b2xk, extra: x}",
+    ));
     check(&config_map("ConfigMap", r#"data = { a = "b2xk" } # expect: drift"#, "{}"));
 }
 
 #[test]
 fn no_secret_value_is_shown_or_offered() {
-    let analysis = check(&config_map("Secret", r#"data = { a = "b2xk" } # expect: drift"#, "{a: bmV3}"));
+    let analysis =
+        check(&config_map("Secret", r#"data = { a = "b2xk" } # expect: drift"#, "{a: bmV3}"));
     let shown = format!(
         "{:?} {:?} {} {:?} {:?}",
         listing(&analysis),
@@ -167,7 +184,9 @@ fn with_no_state_force_new_may_replace_what_cannot_change() {
 
 #[test]
 fn the_offer_to_replace_a_stateful_set_names_the_claims_that_go_with_it() {
-    for (policy, ending) in [("Delete", ", and the data in its claims"), ("Retain", "StatefulSet shop/db")] {
+    for (policy, ending) in
+        [("Delete", ", and the data in its claims"), ("Retain", "StatefulSet shop/db")]
+    {
         let object = |service: &str| {
             format!(
                 "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db, namespace: shop}}, spec: {{{POD}, \
@@ -182,7 +201,11 @@ fn the_offer_to_replace_a_stateful_set_names_the_claims_that_go_with_it() {
              #- live\n{old}\n#- state\nkubernetes_manifest.db: {{manifest: {old}}}"
         );
         let analysis = Fixture::new(&text).analyse();
-        let mut titles = analysis.findings.iter().flat_map(|finding| &finding.remedies).map(|remedy| &remedy.title);
+        let mut titles = analysis
+            .findings
+            .iter()
+            .flat_map(|finding| &finding.remedies)
+            .map(|remedy| &remedy.title);
         let title = titles.find(|title| title.starts_with("Plan a replacement")).unwrap();
         assert!(title.ends_with(ending), "{title}");
     }

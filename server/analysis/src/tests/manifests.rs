@@ -29,9 +29,13 @@ resource "kubernetes_manifest" "a" {
 }"#,
     );
     let object = &analysis.objects[0].prepared.object;
-    assert_eq!(object.get("data").unwrap().to_string(), r#"{"large":"1.23456789e+11","on":"true","small":"1.5"}"#);
+    assert_eq!(
+        object.get("data").unwrap().to_string(),
+        r#"{"large":"1.23456789e+11","on":"true","small":"1.5"}"#
+    );
     assert_eq!(object.get("immutable").unwrap().to_string(), "true");
-    let ports = check(&service("")).objects[0].prepared.object.dotted("spec.ports").unwrap().to_string();
+    let ports =
+        check(&service("")).objects[0].prepared.object.dotted("spec.ports").unwrap().to_string();
     assert_eq!(ports, r#"[{"port":80,"targetPort":8080}]"#);
 }
 
@@ -76,9 +80,15 @@ fn a_wait_that_cannot_match_offers_the_path_that_does() {
         ("metadata.annotations.example.com/ready", r#"metadata.annotations["example.com/ready"]"#),
         (r#"spec[\"clusterIP\"]"#, "spec.clusterIP"),
     ] {
-        let wait = |path: &str, mark| service(&format!("wait {{\n fields = {{ \"{path}\" = \"*\" }} {mark}\n}}"));
+        let wait = |path: &str, mark| {
+            service(&format!("wait {{\n fields = {{ \"{path}\" = \"*\" }} {mark}\n}}"))
+        };
         let analysis = check(&wait(written, "# expect: wait-field"));
-        assert_eq!(analysis.findings[0].remedies[0].title, format!("Change to `{meant}`"), "{written}");
+        assert_eq!(
+            analysis.findings[0].remedies[0].title,
+            format!("Change to `{meant}`"),
+            "{written}"
+        );
         check(&wait(&meant.replace('"', "\\\""), ""));
     }
 }
@@ -86,10 +96,16 @@ fn a_wait_that_cannot_match_offers_the_path_that_does() {
 #[test]
 fn other_waits_that_are_never_met() {
     check(&service("wait {\n rollout = true # expect: wait-field\n}"));
-    check(&service("wait {\n fields = { \"status.loadBalancer\" = \"*\" } # expect: wait-field\n}"));
+    check(&service(
+        "wait {\n fields = { \"status.loadBalancer\" = \"*\" } # expect: wait-field\n}",
+    ));
     check(&service("wait {\n fields = { \"spec.type\" = \"(\" } # expect: wait-field\n}"));
-    check(&service("wait {\n fields = { \"spec.type\" = \"*\" }\n rollout = false # expect: wait-field\n}"));
-    check(&service("wait {\n condition {\n type = \"Ready\"\n status = true # expect: wait-field\n}\n}"));
+    check(&service(
+        "wait {\n fields = { \"spec.type\" = \"*\" }\n rollout = false # expect: wait-field\n}",
+    ));
+    check(&service(
+        "wait {\n condition {\n type = \"Ready\"\n status = true # expect: wait-field\n}\n}",
+    ));
     check(&service("timeouts {\n create = \"1d\" # expect: invalid-value\n update = \"1h30m\"\n}"));
 }
 
@@ -101,8 +117,9 @@ fn a_wait_for_a_value_or_condition_that_the_kind_never_has() {
              {{ apiVersion = \"{api_version}\", kind = \"{kind}\" }})\n wait {{\n {wait}\n }}\n}}\nvariable \"rest\" {{}}"
         )
     };
-    let condition =
-        |name: &str, mark: &str| format!("condition {{\n type = \"{name}\" {mark}\n status = \"True\"\n }}");
+    let condition = |name: &str, mark: &str| {
+        format!("condition {{\n type = \"{name}\" {mark}\n status = \"True\"\n }}")
+    };
     check(&waiting("apps/v1", "Deployment", &condition("Ready", "# expect: wait-field")));
     check(&waiting("apps/v1", "Deployment", &condition("Available", "")));
     check(&waiting("batch/v1", "Job", &condition("Completed", "# expect: wait-field")));
@@ -122,9 +139,11 @@ fn kubectl_waits_by_its_own_path_syntax() {
     };
     let meant = "status.loadBalancer.ingress.[0].ip";
     check(&waiting(meant, ""));
-    for written in
-        ["status.loadBalancer.ingress[0].ip", "status.loadbalancer.ingress.[0].ip", "status.loadBalancer.ingress.ip"]
-    {
+    for written in [
+        "status.loadBalancer.ingress[0].ip",
+        "status.loadbalancer.ingress.[0].ip",
+        "status.loadBalancer.ingress.ip",
+    ] {
         let analysis = check(&waiting(written, "# expect: wait-field"));
         assert_eq!(analysis.findings[0].remedies[0].title, format!("Change to \"{meant}\""));
     }
@@ -150,7 +169,8 @@ fn reading_a_key_that_nothing_promises() {
     let quiet = [
         service("") + &output(&format!("try({read}, null)")),
         service("") + &output("kubernetes_manifest.web.object.spec.clusterIP"),
-        service("wait {\n fields = { \"metadata.annotations[\\\"ready\\\"]\" = \"*\" }\n}") + &output(read),
+        service("wait {\n fields = { \"metadata.annotations[\\\"ready\\\"]\" = \"*\" }\n}")
+            + &output(read),
     ];
     for text in quiet {
         assert_eq!(listing(&check(&text)), [""; 0]);
@@ -174,7 +194,13 @@ fn kinds_without_a_cluster_are_judged_only_where_that_is_safe() {
         object("policy/v1beta1", "PodDisruptionBudget", "\n count = var.on ? 1 : 0"),
     ] {
         let analysis = check(&unseen);
-        assert_eq!((analysis.checked, analysis.skipped.iter().filter(|skip| skip.address.is_some()).count()), (0, 1));
+        assert_eq!(
+            (
+                analysis.checked,
+                analysis.skipped.iter().filter(|skip| skip.address.is_some()).count()
+            ),
+            (0, 1)
+        );
     }
 }
 
@@ -195,7 +221,10 @@ resource "helm_release" "operator" {{}}
         )
     };
     check(&objects(["", ""]));
-    check(&(objects(["# expect: unknown-kind", "# expect: namespace"]) + "\n#- state\nhelm_release.operator: {}"));
+    check(
+        &(objects(["# expect: unknown-kind", "# expect: namespace"])
+            + "\n#- state\nhelm_release.operator: {}"),
+    );
 }
 
 #[test]
@@ -227,8 +256,11 @@ kind: PodDisruptionBudget
 metadata: {name: web}
 "#,
     );
-    let addresses: Vec<_> = analysis.objects.iter().map(|object| object.address().to_string()).collect();
-    assert!(addresses.contains(&r#"kubectl_manifest.each["/api/v1/namespaces/shop/serviceaccounts/web"]"#.to_owned()));
+    let addresses: Vec<_> =
+        analysis.objects.iter().map(|object| object.address().to_string()).collect();
+    assert!(addresses.contains(
+        &r#"kubectl_manifest.each["/api/v1/namespaces/shop/serviceaccounts/web"]"#.to_owned()
+    ));
 }
 
 #[test]
@@ -239,14 +271,21 @@ fn what_the_server_always_adds_to_needs_no_dry_run() {
              metadata = {{ name = \"a\", namespace = \"shop\"\n{metadata}\n}}\nspec = {{\n{spec}\n}} }}\n}}"
         ));
     };
-    let (mark, containers) = ("# expect: perpetual-diff", r#"containers = [{ name = "a", image = "a" }]"#);
+    let (mark, containers) =
+        ("# expect: perpetual-diff", r#"containers = [{ name = "a", image = "a" }]"#);
     let job = |mark| {
         format!(
             r#"template = {{ metadata = {{ labels = {{ a = "b" }} }}, spec = {{ restartPolicy = "Never", {containers} }} }} {mark}"#
         )
     };
     manifest("batch/v1", "Job", "", &job(mark), "");
-    manifest("batch/v1", "Job", "", &job(""), r#"computed_fields = ["spec.template.metadata.labels"]"#);
+    manifest(
+        "batch/v1",
+        "Job",
+        "",
+        &job(""),
+        r#"computed_fields = ["spec.template.metadata.labels"]"#,
+    );
     manifest(
         "batch/v1",
         "Job",
@@ -261,10 +300,29 @@ fn what_the_server_always_adds_to_needs_no_dry_run() {
         &format!("{containers}\ntolerations = [{{ key = \"a\", operator = \"Exists\" }}] {mark}"),
         "",
     );
-    manifest("v1", "Pod", "", &format!("{containers}\ntolerations = [{{ operator = \"Exists\" }}]"), "");
-    let claim = r#"accessModes = ["ReadWriteOnce"], resources = { requests = { storage = "1Gi" } }"#;
-    manifest("v1", "PersistentVolumeClaim", &format!("finalizers = [\"example.com/a\"] {mark}"), claim, "");
-    manifest("v1", "PersistentVolumeClaim", r#"finalizers = ["kubernetes.io/pvc-protection"]"#, claim, "");
+    manifest(
+        "v1",
+        "Pod",
+        "",
+        &format!("{containers}\ntolerations = [{{ operator = \"Exists\" }}]"),
+        "",
+    );
+    let claim =
+        r#"accessModes = ["ReadWriteOnce"], resources = { requests = { storage = "1Gi" } }"#;
+    manifest(
+        "v1",
+        "PersistentVolumeClaim",
+        &format!("finalizers = [\"example.com/a\"] {mark}"),
+        claim,
+        "",
+    );
+    manifest(
+        "v1",
+        "PersistentVolumeClaim",
+        r#"finalizers = ["kubernetes.io/pvc-protection"]"#,
+        claim,
+        "",
+    );
 }
 
 #[test]
@@ -346,7 +404,11 @@ fn a_map_key_in_computed_fields_is_lost_only_on_create() {
     };
     let owner = r#""metadata.annotations[\"owner\"]""#;
     annotated(owner, "# expect: perpetual-diff", "");
-    annotated(owner, "", "kubernetes_manifest.a: {manifest: {apiVersion: v1, kind: Namespace, metadata: {name: a}}}");
+    annotated(
+        owner,
+        "",
+        "kubernetes_manifest.a: {manifest: {apiVersion: v1, kind: Namespace, metadata: {name: a}}}",
+    );
     annotated(&format!(r#"{owner}, "metadata.annotations""#), "", "");
     annotated(r#""metadata.annotations[\"other\"]""#, "", "");
 }
@@ -366,9 +428,10 @@ fn a_client_side_apply_has_no_room_for_a_large_object() {
 
 #[test]
 fn what_kubectl_cannot_apply_is_one_finding() {
-    for (object, code) in
-        [("kind: ConfigMap, metadata: {generateName: a}", "missing-field"), ("kind: List, items: []", "unknown-kind")]
-    {
+    for (object, code) in [
+        ("kind: ConfigMap, metadata: {generateName: a}", "missing-field"),
+        ("kind: List, items: []", "unknown-kind"),
+    ] {
         check(&format!(
             "resource \"kubectl_manifest\" \"a\" {{\n yaml_body = \"{{apiVersion: v1, {object}}}\" # expect: {code}\n}}"
         ));

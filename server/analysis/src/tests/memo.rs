@@ -156,9 +156,15 @@ impl Comparison {
         let memoised = self.edited.analyse();
         let fresh = fresh.analyse();
         assert_eq!(listing(&memoised), listing(&fresh), "{:#?}", self.edited.files);
-        assert_eq!(Vec::from_iter(&memoised.skipped), Vec::from_iter(&fresh.skipped), "{:#?}", self.edited.files);
+        assert_eq!(
+            Vec::from_iter(&memoised.skipped),
+            Vec::from_iter(&fresh.skipped),
+            "{:#?}",
+            self.edited.files
+        );
         self.assert_as_if_fresh(&memoised);
-        let without_state = World { state: Err("there is none".to_owned()), ..memoised.world.clone() };
+        let without_state =
+            World { state: Err("there is none".to_owned()), ..memoised.world.clone() };
         let without_state = self.without_state.analyse(without_state);
         self.assert_as_if_fresh(&without_state);
         memoised
@@ -167,51 +173,69 @@ impl Comparison {
     /// Within one evaluation, places and remedies can be compared too.
     fn assert_as_if_fresh(&self, memoised: &Analysis) {
         let fresh = Analyser::default().analyse(memoised.world.clone());
-        let [memoised, fresh] = [memoised, &fresh]
-            .map(|it| (Vec::from_iter(&it.findings), Vec::from_iter(&it.skipped), it.checked, &it.wants));
+        let [memoised, fresh] = [memoised, &fresh].map(|it| {
+            (Vec::from_iter(&it.findings), Vec::from_iter(&it.skipped), it.checked, &it.wants)
+        });
         assert_eq!(memoised, fresh, "{:#?}", self.edited.files);
     }
 }
 
 #[test]
 fn a_memoised_analysis_equals_a_fresh_one_while_typing() {
-    let (mut random, mut comparison) = (fastrand::Rng::with_seed(7), Comparison::new(ROOT.to_owned()));
+    let (mut random, mut comparison) =
+        (fastrand::Rng::with_seed(7), Comparison::new(ROOT.to_owned()));
     let original = comparison.edited.files.clone();
     for _ in 0..300 {
         let files = &mut comparison.edited.files;
         if random.u8(..4) == 0 {
             *files = original.clone();
         }
-        let text = files.get_mut(if random.u8(..6) == 0 { "account.yaml" } else { "main.tf" }).unwrap();
+        let text =
+            files.get_mut(if random.u8(..6) == 0 { "account.yaml" } else { "main.tf" }).unwrap();
         let at = random.usize(..text.len());
-        text.replace_range(at..at + random.usize(..2), random.choice(["", "x", "0", "1", "\n", "\"", "}"]).unwrap());
+        text.replace_range(
+            at..at + random.usize(..2),
+            random.choice(["", "x", "0", "1", "\n", "\"", "}"]).unwrap(),
+        );
         comparison.analyse();
     }
 }
 
 #[test]
 fn a_memoised_analysis_equals_a_fresh_one_while_blocks_come_go_and_move() {
-    let (mut random, mut comparison) = (fastrand::Rng::with_seed(7), Comparison::new(CLUSTER_AND_STATE.to_owned()));
+    let (mut random, mut comparison) =
+        (fastrand::Rng::with_seed(7), Comparison::new(CLUSTER_AND_STATE.to_owned()));
     let spelled_out = |line: &str| match line.split_once(" { ") {
-        Some((header, body)) => format!("{header} {{\n{}\n}}\n", body[..body.len() - 1].replace(';', "\n")),
+        Some((header, body)) => {
+            format!("{header} {{\n{}\n}}\n", body[..body.len() - 1].replace(';', "\n"))
+        }
         None => format!("{line}\n"),
     };
     // The last one does not parse.
-    let blocks: Vec<_> = BLOCKS.trim().lines().map(spelled_out).chain(["resource \"\n".to_owned()]).collect();
+    let blocks: Vec<_> =
+        BLOCKS.trim().lines().map(spelled_out).chain(["resource \"\n".to_owned()]).collect();
     let (mut placed, mut codes) = (Vec::<(usize, u8)>::new(), BTreeSet::new());
     for step in 0..600 {
         let one = random.usize(..blocks.len());
         for block in if step % 15 == 0 { 0..blocks.len() } else { one..one + 1 } {
             placed.retain(|(other, _)| *other != block);
             // Some of them switch many checks off.
-            let is_rare = ["helm_release", "uuid", "resource \"\n"].iter().any(|mark| blocks[block].contains(mark));
+            let is_rare = ["helm_release", "uuid", "resource \"\n"]
+                .iter()
+                .any(|mark| blocks[block].contains(mark));
             if random.u8(..10) < if is_rare { 2 } else { 6 } {
                 placed.insert(random.usize(..=placed.len()), (block, random.u8(..12)));
             }
         }
-        comparison.edited.files = MODULE_FILES.map(|(name, text)| (name.to_owned(), text.to_owned())).into();
+        comparison.edited.files =
+            MODULE_FILES.map(|(name, text)| (name.to_owned(), text.to_owned())).into();
         for (block, file) in &placed {
-            comparison.edited.files.entry(format!("{file}.tf")).or_default().push_str(&blocks[*block]);
+            comparison
+                .edited
+                .files
+                .entry(format!("{file}.tf"))
+                .or_default()
+                .push_str(&blocks[*block]);
         }
         codes.extend(comparison.analyse().findings.iter().map(|finding| finding.code));
     }
@@ -232,14 +256,18 @@ fn a_memoised_analysis_equals_a_fresh_one_while_blocks_come_go_and_move() {
 #[test]
 fn an_edit_leaves_the_results_of_other_files_as_they_are() {
     let file = |name: &str| {
-        let manifest =
-            r#"{ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "NAME", namespace = "shop" }, dota = 1 }"#;
-        format!("\n#- NAME.tf\nresource \"kubernetes_manifest\" \"NAME\" {{ manifest = {manifest} }}")
-            .replace("NAME", name)
+        let manifest = r#"{ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "NAME", namespace = "shop" }, dota = 1 }"#;
+        format!(
+            "\n#- NAME.tf\nresource \"kubernetes_manifest\" \"NAME\" {{ manifest = {manifest} }}"
+        )
+        .replace("NAME", name)
     };
     let mut fixture = Fixture::new(&format!("\n{}{}{CLUSTER_AND_STATE}", file("a"), file("b")));
     let before = fixture.analyse();
-    fixture.files.entry("a.tf".to_owned()).and_modify(|text| *text = text.replace("dota = 1", "dota = 2"));
+    fixture
+        .files
+        .entry("a.tf".to_owned())
+        .and_modify(|text| *text = text.replace("dota = 1", "dota = 2"));
     let after = fixture.analyse();
     fn kept<T>(before: &Batches<T>, after: &Batches<T>) -> Vec<bool> {
         after.batches().iter().map(|batch| before.batches().contains(batch)).collect()
@@ -256,18 +284,30 @@ fn an_edit_examines_only_the_objects_that_it_touches() {
     *text = format!("# a new first line\n{}", text.replace("a = \"1\"", "a = \"3\""));
     let after = fixture.analyse();
     for (before, after) in before.objects.iter().zip(&after.objects) {
-        assert_eq!(Arc::ptr_eq(before, after), after.address().name != "settings", "{}", after.address());
+        assert_eq!(
+            Arc::ptr_eq(before, after),
+            after.address().name != "settings",
+            "{}",
+            after.address()
+        );
     }
 }
 
 #[test]
 fn objects_examined_on_several_threads_each_get_their_own_findings() {
-    let many = ROOT.replace("count    = 2", "count    = 300").replace("data = { a", "\"dota${count.index}\" = { a");
+    let many = ROOT
+        .replace("count    = 2", "count    = 300")
+        .replace("data = { a", "\"dota${count.index}\" = { a");
     let analysis = Fixture::new(&many).analyse();
-    let settings: Vec<_> = analysis.objects.iter().filter(|object| object.address().name == "settings").collect();
+    let settings: Vec<_> =
+        analysis.objects.iter().filter(|object| object.address().name == "settings").collect();
     assert_eq!(settings.len(), 300);
     for (index, object) in settings.iter().enumerate() {
         let field = format!("`dota{index}`");
-        assert!(object.findings.iter().any(|finding| finding.message.contains(&field)), "{:?}", object.findings);
+        assert!(
+            object.findings.iter().any(|finding| finding.message.contains(&field)),
+            "{:?}",
+            object.findings
+        );
     }
 }

@@ -1,8 +1,7 @@
 use crate::fixture::{Fixture, PANICS, check, listing};
 use crate::{Code, Severity};
 
-const NO_NAMESPACE: &str =
-    r#"manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "a${count.index}" } }"#;
+const NO_NAMESPACE: &str = r#"manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "a${count.index}" } }"#;
 
 #[test]
 fn one_cause_in_many_instances_is_one_finding() {
@@ -17,7 +16,9 @@ fn one_cause_in_many_instances_is_one_finding() {
 #[test]
 fn a_comment_silences_only_the_codes_that_it_names() {
     let block = |above: &str, beside: &str| {
-        format!("resource \"kubernetes_manifest\" \"a\" {{\n count = 1\n {above}\n {NO_NAMESPACE} {beside}\n}}")
+        format!(
+            "resource \"kubernetes_manifest\" \"a\" {{\n count = 1\n {above}\n {NO_NAMESPACE} {beside}\n}}"
+        )
     };
     check(&block("", "# kubetf:ignore namespace"));
     check(&block("// kubetf:ignore drift, namespace because of the webhook\r\n # more words", ""));
@@ -33,10 +34,14 @@ fn a_check_that_panics_costs_only_its_own_object() {
             marks[0], marks[1]
         )
     };
-    let text = block(PANICS, ["# expect: limit", ""]) + &block("sound", ["", "# expect: namespace"]);
+    let text =
+        block(PANICS, ["# expect: limit", ""]) + &block("sound", ["", "# expect: namespace"]);
     let analysis = check(&text);
-    let skipped: Vec<_> =
-        analysis.skipped.iter().filter_map(|skip| Some(skip.address.as_ref()?.name.as_str())).collect();
+    let skipped: Vec<_> = analysis
+        .skipped
+        .iter()
+        .filter_map(|skip| Some(skip.address.as_ref()?.name.as_str()))
+        .collect();
     assert_eq!((skipped, analysis.checked), (vec![PANICS], 1));
 
     let mut fixture = Fixture::new(&text);
@@ -45,8 +50,9 @@ fn a_check_that_panics_costs_only_its_own_object() {
 
 #[test]
 fn severities_can_be_changed_or_switched_off() {
-    let mut fixture =
-        Fixture::new(&format!("resource \"kubernetes_manifest\" \"a\" {{\n count = 1\n {NO_NAMESPACE}\n}}"));
+    let mut fixture = Fixture::new(&format!(
+        "resource \"kubernetes_manifest\" \"a\" {{\n count = 1\n {NO_NAMESPACE}\n}}"
+    ));
     fixture.options.severities.insert(Code::Namespace, Some(Severity::Info));
     assert_eq!(fixture.analyse().findings[0].severity, Severity::Info);
     fixture.options.severities.insert(Code::Namespace, None);

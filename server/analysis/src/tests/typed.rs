@@ -18,11 +18,17 @@ fn json(text: &str) -> Node {
 #[test]
 fn what_terraform_refuses_is_reported_once_where_it_is_written() {
     for (container, words) in [
-        ("imagePullPolicy = \"Always\" # expect: unknown-field", "did you mean `image_pull_policy`?"),
+        (
+            "imagePullPolicy = \"Always\" # expect: unknown-field",
+            "did you mean `image_pull_policy`?",
+        ),
         ("ports { container_port = 80 } # expect: unknown-field", "did you mean `port`?"),
         ("port { containerPort = 80 } # expect: unknown-field", "did you mean `container_port`?"),
         ("port { name = \"http\" } # expect: missing-field", "needs the argument `container_port`"),
-        ("port { container_port = null } # expect: missing-field", "needs the argument `container_port`"),
+        (
+            "port { container_port = null } # expect: missing-field",
+            "needs the argument `container_port`",
+        ),
         ("port { container_port = \"http\" } # expect: wrong-type", "a whole number"),
         ("port { container_port = 80.5 } # expect: wrong-type", "a whole number"),
         ("port { container_port = 70000 } # expect: invalid-value", "between 1 and 65535"),
@@ -32,7 +38,10 @@ fn what_terraform_refuses_is_reported_once_where_it_is_written() {
         ("args = [\"serve\", null] # expect: wrong-type", "must be a string"),
         ("resources {}\n resources {} # expect: invalid-value", "at most 1"),
         ("termination_message_policy = \"file\" # expect: invalid-value", "did you mean \"File\"?"),
-        ("termination_message_policy = sensitive(\"file\") # expect: invalid-value", "not what is written"),
+        (
+            "termination_message_policy = sensitive(\"file\") # expect: invalid-value",
+            "not what is written",
+        ),
     ] {
         let found = listing(&check(&pod(container, "")));
         assert!(matches!(&found[..], [only] if only.contains(words)), "{found:?}");
@@ -54,18 +63,25 @@ fn what_some_release_accepts_is_no_alarm_under_that_release() {
     ] {
         let mut fixture = Fixture::new(text);
         fixture.options.provider_version = version;
-        let found = fixture.analyse().findings.iter().filter(|finding| finding.severity > Severity::Info).count();
+        let found = fixture
+            .analyse()
+            .findings
+            .iter()
+            .filter(|finding| finding.severity > Severity::Info)
+            .count();
         assert_eq!(found, alarms, "{version:?}\n{text}");
     }
 }
 
 #[test]
 fn blocks_of_an_unknown_number_are_checked_but_not_counted() {
-    let dynamic =
-        |name, content| format!("dynamic \"{name}\" {{\n for_each = var.unset\n content {{ {content} }}\n}}\n");
+    let dynamic = |name, content| {
+        format!("dynamic \"{name}\" {{\n for_each = var.unset\n content {{ {content} }}\n}}\n")
+    };
     let handlers = dynamic("exec", "command = [\"true\"]") + &dynamic("tcp_socket", "port = 80");
-    let container =
-        format!("liveness_probe {{\n{handlers}}}\n volume_mount {{\n name = \"data\"\n mount_path = \"/data\"\n}}");
+    let container = format!(
+        "liveness_probe {{\n{handlers}}}\n volume_mount {{\n name = \"data\"\n mount_path = \"/data\"\n}}"
+    );
     let volumes = "dynamic \"volume\" {\n for_each = var.unset\n content {\n name = volume.key\n emptydir {} # expect: unknown-field\n}\n}";
     check(&format!("variable \"unset\" {{}}\n{}", pod(&container, volumes)));
 }
@@ -93,7 +109,10 @@ fn an_environment_needs_its_container() {
     let live = "#- live\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: default}, \
                 spec: {template: {spec: {containers: [{name: server, image: web}]}}}}";
     assert!(
-        check(&(env("container = \"server\"") + live)).findings.iter().all(|it| it.code != Code::DanglingReference)
+        check(&(env("container = \"server\"") + live))
+            .findings
+            .iter()
+            .all(|it| it.code != Code::DanglingReference)
     );
     check(&(env("init_container = \"server\" # expect: dangling-reference") + live));
     let misspelt = check(&(env("container = \"sever\" # expect: dangling-reference") + live));
@@ -106,7 +125,10 @@ fn an_environment_needs_its_container() {
              spec = {{ template = {{ spec = {{ containers = {containers} }} }} }}\n}}\n}}\n"
         );
         let analysis = Fixture::new(&(env("container = \"proxy\"") + &creator + live)).analyse();
-        assert!(analysis.findings.iter().all(|it| it.code != Code::DanglingReference), "{containers}");
+        assert!(
+            analysis.findings.iter().all(|it| it.code != Code::DanglingReference),
+            "{containers}"
+        );
     }
 }
 
@@ -115,7 +137,9 @@ fn of_two_parts_under_one_manager_the_called_modules_is_reported() {
     let part = "resource \"kubernetes_labels\" \"team\" {\n api_version = \"v1\"\n kind = \"Namespace\"\n \
                 metadata { name = \"shop\" }\n labels = { team = 1 } MARK\n}";
     let [own, called] = ["", "# expect: perpetual-diff"].map(|mark| part.replace("MARK", mark));
-    check(&format!("module \"m\" {{ source = \"./m\" }}\n#- patches.tf\n{own}\n#- m/main.tf\n{called}"));
+    check(&format!(
+        "module \"m\" {{ source = \"./m\" }}\n#- patches.tf\n{own}\n#- m/main.tf\n{called}"
+    ));
 }
 
 const HELD: &str = "#- state
@@ -139,7 +163,9 @@ fn settings(data: &str, extra: &str, recorded: &str, live: &str, annotation: &st
 
 #[test]
 fn drift_that_a_refresh_wrote_into_the_state_is_still_drift() {
-    let refreshed = |mark| settings(&format!("{{ level = \"info\" }} # expect: {mark}"), "", "debug", "debug", "");
+    let refreshed = |mark| {
+        settings(&format!("{{ level = \"info\" }} # expect: {mark}"), "", "debug", "debug", "")
+    };
     check(&refreshed("drift").replace("WHEN", "2030-01-03T00:00:00Z"));
     // Made by hand, imported and applied since: this is an edit.
     check(&refreshed("pending-change").replace("WHEN", "2030-01-01T00:00:00Z"));
@@ -185,9 +211,18 @@ fn a_reference_takes_the_state_only_while_the_configuration_is_unchanged() {
     for (level, uid) in [("info", Node::from("one")), ("debug", Node::Unknown)] {
         let user = "resource \"kubernetes_config_map_v1\" \"user\" {\n metadata { name = \"user\" }\n data = {\n \
                     id = kubernetes_config_map_v1.settings.id\n uid = kubernetes_config_map_v1.settings.metadata[0].uid\n}\n}\n";
-        let text = format!("{user}{}", settings(&format!("{{ level = \"{level}\" }}"), "", "info", "info", ""));
+        let text = format!(
+            "{user}{}",
+            settings(&format!("{{ level = \"{level}\" }}"), "", "info", "info", "")
+        );
         let analysis = Fixture::new(&text).analyse();
-        let object = &analysis.objects.iter().find(|object| object.address().name == "user").unwrap().prepared.object;
+        let object = &analysis
+            .objects
+            .iter()
+            .find(|object| object.address().name == "user")
+            .unwrap()
+            .prepared
+            .object;
         assert_eq!(
             (object.dotted("data.id"), object.dotted("data.uid")),
             (Some(&"default/settings".into()), Some(&uid))
@@ -208,16 +243,23 @@ fn api_paths_and_values_are_spelt_as_the_resource_writes_them() {
         Some(("spec[0].volume[1].secret[0].default_mode".to_owned(), "0440".into()))
     );
     assert_eq!(
-        spell(volume.clone(), r#"{"name": "a", "image": {}, "secret": {"secretName": "b", "defaultMode": 420}}"#),
-        Some(("spec[0].volume[1]".to_owned(), json(r#"{"name": "a", "secret": [{"secret_name": "b"}]}"#)))
+        spell(
+            volume.clone(),
+            r#"{"name": "a", "image": {}, "secret": {"secretName": "b", "defaultMode": 420}}"#
+        ),
+        Some((
+            "spec[0].volume[1]".to_owned(),
+            json(r#"{"name": "a", "secret": [{"secret_name": "b"}]}"#)
+        ))
     );
     assert_eq!(spell(volume.key("image"), "{}"), None);
 }
 
 #[test]
 fn what_the_server_fills_in_is_known_without_a_dry_run() {
-    let probe =
-        |path: &str, mark: &str| format!("liveness_probe {{\n http_get {{ {mark}\n port = 80\n {path}\n }}\n }}");
+    let probe = |path: &str, mark: &str| {
+        format!("liveness_probe {{\n http_get {{ {mark}\n port = 80\n {path}\n }}\n }}")
+    };
     check(&pod(&probe("", "# expect: perpetual-diff"), ""));
     check(&pod(&probe("path = \"/\"", ""), ""));
     let limits = |mark: &str, defaults: &str, lifecycle: &str| {
@@ -252,5 +294,9 @@ resource "kubernetes_namespace_v1" "a" {
 #- state
 kubernetes_namespace_v1.a: {id: old, metadata: [{name: old}]}"#,
     );
-    assert!(listing(&analysis)[0].ends_with("`prevent_destroy` fails the plan"), "{:?}", listing(&analysis));
+    assert!(
+        listing(&analysis)[0].ends_with("`prevent_destroy` fails the plan"),
+        "{:?}",
+        listing(&analysis)
+    );
 }

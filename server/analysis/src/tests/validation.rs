@@ -8,7 +8,9 @@ use crate::{Analysis, Code};
 
 fn fixes(analysis: &Analysis) -> Vec<String> {
     let remedies = analysis.findings.iter().flat_map(|finding| &finding.remedies);
-    remedies.map(|remedy| format!("{}{}", remedy.title, if remedy.safe { " (safe)" } else { "" })).collect()
+    remedies
+        .map(|remedy| format!("{}{}", remedy.title, if remedy.safe { " (safe)" } else { "" }))
+        .collect()
 }
 
 fn deployment(spec: &str, container: &str) -> String {
@@ -38,16 +40,22 @@ resource "kubernetes_manifest" "web" {{
 #[test]
 fn a_misspelt_required_key_is_one_finding() {
     let analysis = check(&deployment("", r#"imagee = "web:1" # expect: unknown-field"#));
-    let message = "`imagee` is not a field of Container; did you mean `image`? (apply drops it silently)";
+    let message =
+        "`imagee` is not a field of Container; did you mean `image`? (apply drops it silently)";
     assert_eq!(listing(&analysis), [format!("main.tf:13 unknown-field {message}")]);
-    assert_eq!(fixes(&analysis), ["Change to `image`", "Remove `spec.template.spec.containers[0].imagee`"]);
+    assert_eq!(
+        fixes(&analysis),
+        ["Change to `image`", "Remove `spec.template.spec.containers[0].imagee`"]
+    );
 }
 
 #[test]
 fn a_misplaced_key_is_shown_its_place() {
     let spec = r#"serviceAccountName = "web" # expect: unknown-field"#;
-    let analysis = check(&deployment(spec, "image = \"web:1\"\nlimits = { cpu = 1 } # expect: unknown-field"));
-    let moves: Vec<_> = fixes(&analysis).into_iter().filter(|title| title.starts_with("Move")).collect();
+    let analysis =
+        check(&deployment(spec, "image = \"web:1\"\nlimits = { cpu = 1 } # expect: unknown-field"));
+    let moves: Vec<_> =
+        fixes(&analysis).into_iter().filter(|title| title.starts_with("Move")).collect();
     let places = ["serviceAccountName", "containers[0].resources.limits"];
     assert_eq!(moves, places.map(|place| format!("Move to `spec.template.spec.{place}`")));
 }
@@ -55,15 +63,22 @@ fn a_misplaced_key_is_shown_its_place() {
 #[test]
 fn only_a_change_of_case_is_safe() {
     let spec = r#"strategy = { type = "Recreated" } # expect: invalid-value"#;
-    let analysis = check(&deployment(spec, "image = \"web:1\"\nimagePullPolicy = \"always\" # expect: invalid-value"));
+    let analysis = check(&deployment(
+        spec,
+        "image = \"web:1\"\nimagePullPolicy = \"always\" # expect: invalid-value",
+    ));
     assert_eq!(fixes(&analysis), [r#"Change to "Recreate""#, r#"Change to "Always" (safe)"#]);
 }
 
 #[test]
 fn a_sensitive_value_is_neither_quoted_nor_hinted_at() {
-    let container = "image = \"web:1\"\nimagePullPolicy = sensitive(\"alwayz\") # expect: invalid-value";
+    let container =
+        "image = \"web:1\"\nimagePullPolicy = sensitive(\"alwayz\") # expect: invalid-value";
     let analysis = check(&deployment("", container));
-    assert!(!analysis.findings[0].message.contains("alwayz") && !analysis.findings[0].message.contains("did you mean"));
+    assert!(
+        !analysis.findings[0].message.contains("alwayz")
+            && !analysis.findings[0].message.contains("did you mean")
+    );
     assert!(fixes(&analysis).is_empty());
 }
 
@@ -72,18 +87,23 @@ fn only_server_side_apply_refuses_a_repeated_variable() {
     let env = r#"env = [{ name = "A", value = "1" }, { name = "A", value = "2" }]"#;
     let manifest = deployment("", &format!("image = \"web:1\"\n{env}"));
     check(&manifest.replace(env, &format!("{env} # expect: invalid-value")));
-    let kubectl =
-        manifest.replace("kubernetes_manifest", "kubectl_manifest").replace("manifest = {", "yaml_body = yamlencode({");
+    let kubectl = manifest
+        .replace("kubernetes_manifest", "kubectl_manifest")
+        .replace("manifest = {", "yaml_body = yamlencode({");
     check(&kubectl.replace("\n  }\n}", "\n  })\n}"));
 }
 
 #[test]
 fn an_edit_that_a_live_default_spoils_is_marked() {
-    let manifest = deployment(r#"strategy = { type = "Recreate" } # expect: invalid-value"#, r#"image = "web:1""#);
+    let manifest = deployment(
+        r#"strategy = { type = "Recreate" } # expect: invalid-value"#,
+        r#"image = "web:1""#,
+    );
     let object = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: default}, spec: {STRATEGY \
         selector: {matchLabels: {app: web}}, \
         template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: 'web:1'}]}}}}";
-    let live = object.replace("STRATEGY", "strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 25%}},");
+    let live = object
+        .replace("STRATEGY", "strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 25%}},");
     let applied = object.replace("STRATEGY", "");
     let state = format!("kubernetes_manifest.web: {{manifest: {applied}, object: {live}}}");
     let analysis = check(&format!("{manifest}\n#- live\n{live}\n#- state\n{state}"));
@@ -160,7 +180,8 @@ fn answer(code: u16, status: serde_json::Value, warnings: &[&str]) -> Answer {
 #[test]
 fn a_denial_is_rejected_and_quotes_no_secret() {
     let message = "admission webhook \"a.example.com\" denied the request: hunter2hunter2 is weak";
-    let answer = answer(400, serde_json::json!({ "message": message }), &["aHVudGVyMmh1bnRlcjI= is old"]);
+    let answer =
+        answer(400, serde_json::json!({ "message": message }), &["aHVudGVyMmh1bnRlcjI= is old"]);
     let found: Vec<_> = answer
         .obstacle
         .iter()
@@ -168,19 +189,28 @@ fn a_denial_is_rejected_and_quotes_no_secret() {
         .chain(&answer.findings)
         .map(|finding| (finding.code, finding.message.rsplit(": ").next()))
         .collect();
-    let expected = [(Code::Rejected, "(sensitive) is weak"), (Code::ServerWarning, "(sensitive) is old")];
+    let expected =
+        [(Code::Rejected, "(sensitive) is weak"), (Code::ServerWarning, "(sensitive) is old")];
     assert_eq!(found, expected.map(|(code, words)| (code, Some(words))));
 }
 
 #[test]
 fn a_cause_goes_on_the_member_that_it_quotes_and_rights_are_a_skip() {
-    let cause = serde_json::json!({ "field": "metadata.labels", "message": "Invalid value: \"gold\": no" });
+    let cause =
+        serde_json::json!({ "field": "metadata.labels", "message": "Invalid value: \"gold\": no" });
     let invalid = answer(422, serde_json::json!({ "details": { "causes": [cause, cause] } }), &[]);
-    let messages: Vec<_> = invalid.obstacle.unwrap().findings.into_iter().map(|finding| finding.message).collect();
+    let messages: Vec<_> =
+        invalid.obstacle.unwrap().findings.into_iter().map(|finding| finding.message).collect();
     assert_eq!(messages, ["the API server refuses `metadata.labels.tier`: no"]);
 
-    let forbidden = answer(403, serde_json::json!({ "message": "User \"a\" cannot patch resource \"secrets\"" }), &[]);
-    assert!(forbidden.findings.is_empty() && forbidden.obstacle.is_none() && forbidden.skip.is_some());
+    let forbidden = answer(
+        403,
+        serde_json::json!({ "message": "User \"a\" cannot patch resource \"secrets\"" }),
+        &[],
+    );
+    assert!(
+        forbidden.findings.is_empty() && forbidden.obstacle.is_none() && forbidden.skip.is_some()
+    );
 }
 
 #[test]

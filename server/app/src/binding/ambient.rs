@@ -1,7 +1,7 @@
 //! The kubeconfigs that an apply may read in ways that kubetf cannot follow, and what they select.
 //!
-//! A provisioner may run kubectl, and any provider may load a kubeconfig. kubetf cannot tell which context they use, so
-//! it notes them all.
+//! A provisioner may run kubectl, and any provider may load a kubeconfig. kubetf cannot tell which
+//! context they use, so it notes them all.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -55,16 +55,26 @@ impl Ambient {
             of_kubectl.extend(surroundings.default_kubeconfig());
         }
         let mut sources = BTreeSet::from([Vec::from_iter(surroundings.default_kubeconfig())]);
-        sources.extend(VARIABLES.iter().chain([&OTHER_VARIABLE]).map(|variable| surroundings.named_by(variable)));
+        sources.extend(
+            VARIABLES
+                .iter()
+                .chain([&OTHER_VARIABLE])
+                .map(|variable| surroundings.named_by(variable)),
+        );
 
         let mut readers = Vec::new();
         for name in commands(evaluation) {
-            readers.push(Reader { name: name.into(), is_command: true, guess: guess(&of_kubectl, None) });
+            readers.push(Reader {
+                name: name.into(),
+                is_command: true,
+                guess: guess(&of_kubectl, None),
+            });
         }
         for source in providers::unmodelled(evaluation) {
             for (name, hints) in hints_of(source, evaluation, &surroundings) {
                 let files = if hints.files.is_empty() { &of_kubectl } else { &hints.files };
-                let guess = if hints.is_sensitive { None } else { guess(files, hints.context.as_deref()) };
+                let guess =
+                    if hints.is_sensitive { None } else { guess(files, hints.context.as_deref()) };
                 readers.push(Reader { name: format!("provider {name}"), is_command: false, guess });
                 sources.insert(hints.files);
             }
@@ -76,18 +86,31 @@ impl Ambient {
             }
             sources.insert(destination.target.kubeconfigs.clone());
         }
-        if let Some(backend) = evaluation.backend.as_ref().filter(|backend| backend.kind == "kubernetes") {
-            // It finds its cluster by the provider's rules, and part of its settings may come from `init`.
+        if let Some(backend) =
+            evaluation.backend.as_ref().filter(|backend| backend.kind == "kubernetes")
+        {
+            // It finds its cluster by the provider's rules, and part of its settings may come from
+            // `init`.
             let mut hints = Hints::default();
             hints.add("", &backend.body, evaluation, &surroundings);
             sources.insert(hints.files);
-            readers.push(Reader { name: "the `kubernetes` backend".into(), is_command: false, guess: None });
+            readers.push(Reader {
+                name: "the `kubernetes` backend".into(),
+                is_command: false,
+                guess: None,
+            });
         }
 
         if readers.is_empty() {
             return Ambient::default();
         }
-        Ambient { readers, kubeconfigs: sources.into_iter().map(|paths| (paths.clone(), contexts(&paths))).collect() }
+        Ambient {
+            readers,
+            kubeconfigs: sources
+                .into_iter()
+                .map(|paths| (paths.clone(), contexts(&paths)))
+                .collect(),
+        }
     }
 
     pub fn is_read(&self) -> bool {
@@ -109,17 +132,26 @@ impl Ambient {
         guesses
     }
 
-    /// Reads the kubeconfigs again. A context that has been added, and is not current, is no change.
+    /// Reads the kubeconfigs again. A context that has been added, and is not current, is no
+    /// change.
     pub fn first_change(&self) -> Option<String> {
-        let change =
-            self.kubeconfigs.iter().find_map(|(paths, then)| change(then.as_ref(), contexts(paths).as_ref()))?;
+        let change = self
+            .kubeconfigs
+            .iter()
+            .find_map(|(paths, then)| change(then.as_ref(), contexts(paths).as_ref()))?;
         let readers: Vec<_> = self.readers.iter().map(|reader| reader.name.as_str()).collect();
         Some(format!("{change}, and {} may read the kubeconfig", readers.join(" and ")))
     }
 }
 
 impl Hints {
-    fn add(&mut self, key: &str, value: &Value, evaluation: &Evaluation, surroundings: &Surroundings) {
+    fn add(
+        &mut self,
+        key: &str,
+        value: &Value,
+        evaluation: &Evaluation,
+        surroundings: &Surroundings,
+    ) {
         let had = (self.files.len(), self.context.is_some());
         for entry in value.as_object().map_or(&[][..], |object| object.entries()) {
             self.add(&entry.key, &entry.value, evaluation, surroundings);
@@ -130,7 +162,8 @@ impl Hints {
         match value.as_str().filter(|text| !text.is_empty()) {
             Some(text) if key.ends_with("context") => self.context = Some(text.into()),
             Some(text) if key.contains("config") => {
-                let path = if text.starts_with('~') { text.into() } else { evaluation.root.join(text) };
+                let path =
+                    if text.starts_with('~') { text.into() } else { evaluation.root.join(text) };
                 let path = surroundings.absolute(&path);
                 let is_kubeconfig = |path: &PathBuf| contexts(std::slice::from_ref(path)).is_some();
                 self.files.extend(path.filter(is_kubeconfig));
@@ -147,7 +180,9 @@ fn commands(evaluation: &Evaluation) -> BTreeSet<&'static str> {
     for file in evaluation.modules.iter().flat_map(|module| &module.files) {
         for block in &file.body.blocks {
             // In a JSON file a nested block looks like an argument.
-            if block.body.blocks_of("provisioner").next().is_some() || block.body.attribute("provisioner").is_some() {
+            if block.body.blocks_of("provisioner").next().is_some()
+                || block.body.attribute("provisioner").is_some()
+            {
                 found.insert("provisioners");
             } else if block.kind.text == "action" {
                 found.insert("actions");
@@ -158,9 +193,14 @@ fn commands(evaluation: &Evaluation) -> BTreeSet<&'static str> {
 }
 
 /// For each configuration of a provider, its name and its hints.
-fn hints_of(source: &str, evaluation: &Evaluation, surroundings: &Surroundings) -> Vec<(String, Hints)> {
+fn hints_of(
+    source: &str,
+    evaluation: &Evaluation,
+    surroundings: &Surroundings,
+) -> Vec<(String, Hints)> {
     let mut all = Vec::new();
-    for provider in evaluation.providers.iter().filter(|provider| provider.address.source == source) {
+    for provider in evaluation.providers.iter().filter(|provider| provider.address.source == source)
+    {
         let mut hints = Hints::default();
         hints.add("", &provider.body, evaluation, surroundings);
         all.push((provider.address.to_string(), hints));
@@ -173,7 +213,8 @@ fn hints_of(source: &str, evaluation: &Evaluation, surroundings: &Surroundings) 
 
 fn guess(paths: &[PathBuf], context: Option<&str>) -> Option<String> {
     let kubeconfig = Kubeconfig::read(paths).ok()?;
-    let Context { name, server, .. } = Context::of(&kubeconfig, context.or(kubeconfig.current_context())?)?;
+    let Context { name, server, .. } =
+        Context::of(&kubeconfig, context.or(kubeconfig.current_context())?)?;
     Some(format!("{server} (context {name})"))
 }
 
@@ -192,12 +233,14 @@ fn contexts(paths: &[PathBuf]) -> Option<Contexts> {
 }
 
 fn change(then: Option<&Contexts>, now: Option<&Contexts>) -> Option<String> {
-    let [before, after] = [then, now].map(|contexts| contexts.and_then(|contexts| contexts.current.as_deref()));
+    let [before, after] =
+        [then, now].map(|contexts| contexts.and_then(|contexts| contexts.current.as_deref()));
     if before != after {
         let [before, after] = [before, after].map(|name| name.unwrap_or("none"));
         return Some(format!("the current context has changed from {before} to {after}"));
     }
     let now = now?;
-    let (name, _) = then?.all.iter().find(|(name, then)| now.all.get(*name).is_some_and(|now| now != *then))?;
+    let (name, _) =
+        then?.all.iter().find(|(name, then)| now.all.get(*name).is_some_and(|now| now != *then))?;
     Some(format!("context {name} has another server, user or namespace"))
 }

@@ -19,13 +19,16 @@ pub fn pull_state(kind: &str, terraform: &Terraform, runtime: &Handle) -> Result
         .map_err(|why| format!("the state is not read from the `{kind}` backend: {why}"))?;
     let exists = match precondition {
         Precondition::None => Ok(true),
-        Precondition::Secret => kubernetes::has_default_workspace(&terraform.root, &settings, runtime),
+        Precondition::Secret => {
+            kubernetes::has_default_workspace(&terraform.root, &settings, runtime)
+        }
         Precondition::GcsObject => runtime.block_on(object_store::has_gcs_default(&settings)),
         Precondition::AzureBlob => runtime.block_on(object_store::has_azure_default(&settings)),
         Precondition::HcpWorkspace(name) => runtime.block_on(hcp::has_workspace(&settings, &name)),
     };
     match exists {
-        Ok(true) => state::pull(terraform).map_err(|error| without_credentials(&error.to_string(), &settings)),
+        Ok(true) => state::pull(terraform)
+            .map_err(|error| without_credentials(&error.to_string(), &settings)),
         Ok(false) => Err(Error::NoWorkspace(terraform.workspace.clone()).to_string()),
         Err(why) => Err(format!(
             "the `{kind}` backend creates a missing state when it is read, and kubetf cannot tell whether that of \
@@ -35,7 +38,8 @@ pub fn pull_state(kind: &str, terraform: &Terraform, runtime: &Handle) -> Result
     }
 }
 
-/// A backend quotes its address in its errors, and that may come from a variable that `init` did not record.
+/// A backend quotes its address in its errors, and that may come from a variable that `init` did
+/// not record.
 fn without_credentials(error: &str, settings: &Node) -> String {
     let user = Regex::new(r#"://[^\s"]*@"#).expect("the pattern is valid");
     let query = Regex::new(r#"(://[^\s"?]*)\?[^\s"]+"#).expect("the pattern is valid");

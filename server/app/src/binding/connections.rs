@@ -1,4 +1,5 @@
-//! The open clusters, and which root module uses which. Roots with one endpoint share one connection.
+//! The open clusters, and which root module uses which. Roots with one endpoint share one
+//! connection.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -57,7 +58,13 @@ impl Connections {
         cache_dir: Option<PathBuf>,
         on_change: impl Fn() + Send + Sync + 'static,
     ) -> Connections {
-        let options = Options { runtime, mode, cache_dir, delay: Duration::ZERO, on_change: Arc::new(on_change) };
+        let options = Options {
+            runtime,
+            mode,
+            cache_dir,
+            delay: Duration::ZERO,
+            on_change: Arc::new(on_change),
+        };
         let revision = Arc::new(AtomicU64::new(0));
         let (counter, on_change) = (revision.clone(), options.on_change.clone());
         let on_kubeconfig_change = move || {
@@ -76,7 +83,8 @@ impl Connections {
         }))
     }
 
-    /// The bindings with their latest snapshots. Files are read only if the request or a kubeconfig has changed.
+    /// The bindings with their latest snapshots. Files are read only if the request or a kubeconfig
+    /// has changed.
     pub fn bind(&self, request: &Request<'_>) -> BTreeMap<ProviderAddress, Binding> {
         let path = &request.evaluation.root;
         let mut question = Question::new(request, &self.0.surroundings);
@@ -91,8 +99,11 @@ impl Connections {
             previous => self.rebind(&mut open, question, revision, previous),
         };
         root.clusters.values_mut().for_each(|(cluster, snapshot)| *snapshot = cluster.snapshot());
-        let bindings =
-            root.decisions.iter().map(|decision| (decision.provider.clone(), root.binding(decision))).collect();
+        let bindings = root
+            .decisions
+            .iter()
+            .map(|decision| (decision.provider.clone(), root.binding(decision)))
+            .collect();
         open.roots.insert(path.clone(), root);
         self.close_unused(&mut open);
         bindings
@@ -100,23 +111,33 @@ impl Connections {
 
     /// Replaces what the root wants of each of its clusters.
     pub fn want(&self, root: &Path, wants: &WantsByConnection) {
-        for (connection, (cluster, _)) in self.open().roots.get(root).into_iter().flat_map(|root| &root.clusters) {
+        for (connection, (cluster, _)) in
+            self.open().roots.get(root).into_iter().flat_map(|root| &root.clusters)
+        {
             cluster.want(root, wants.get(connection).map_or(&[], Vec::as_slice));
         }
     }
 
     pub fn release(&self, root: &Path) {
         let mut open = self.open();
-        for (cluster, _) in open.roots.remove(root).into_iter().flat_map(|root| root.clusters.into_values()) {
+        for (cluster, _) in
+            open.roots.remove(root).into_iter().flat_map(|root| root.clusters.into_values())
+        {
             cluster.release(root);
         }
         self.close_unused(&mut open);
     }
 
-    /// Waits until all that the root wants has been answered or has failed. True if there is news since it was bound.
+    /// Waits until all that the root wants has been answered or has failed. True if there is news
+    /// since it was bound.
     pub async fn settled(&self, root: &Path) -> bool {
-        let clusters: Vec<_> =
-            self.open().roots.get(root).into_iter().flat_map(|root| root.clusters.values().cloned()).collect();
+        let clusters: Vec<_> = self
+            .open()
+            .roots
+            .get(root)
+            .into_iter()
+            .flat_map(|root| root.clusters.values().cloned())
+            .collect();
         for (cluster, _) in &clusters {
             cluster.settled().await;
         }
@@ -138,22 +159,46 @@ impl Connections {
         self.open().clusters.iter().for_each(|(_, cluster)| cluster.refresh());
     }
 
-    fn rebind(&self, open: &mut Open, question: Question, revision: u64, previous: Option<Root>) -> Root {
+    fn rebind(
+        &self,
+        open: &mut Open,
+        question: Question,
+        revision: u64,
+        previous: Option<Root>,
+    ) -> Root {
         let watch = |file: &Path| self.0.watcher.iter().for_each(|watcher| watcher.watch(file));
-        let mut kubeconfigs = Kubeconfigs::new(&self.0.surroundings, question.kubeconfig.as_deref(), &watch);
+        let mut kubeconfigs =
+            Kubeconfigs::new(&self.0.surroundings, question.kubeconfig.as_deref(), &watch);
         let decisions = decision::decide(&question, &mut kubeconfigs);
-        let contexts = if question.offline || decisions.is_empty() { Vec::new() } else { kubeconfigs.contexts() };
-        let contexts =
-            contexts.into_iter().map(|context| Chosen { name: context.name, server: context.server }).collect();
+        let contexts = if question.offline || decisions.is_empty() {
+            Vec::new()
+        } else {
+            kubeconfigs.contexts()
+        };
+        let contexts = contexts
+            .into_iter()
+            .map(|context| Chosen { name: context.name, server: context.server })
+            .collect();
 
-        let is_edited = previous.as_ref().is_some_and(|previous| previous.question.targets != question.targets);
-        let may_be_half_typed =
-            is_edited && question.trusted && question.targets.iter().any(|(_, it)| it.own_setting().is_some());
-        let delay = if may_be_half_typed && self.0.options.mode == Mode::Watch { TYPING_PAUSE } else { Duration::ZERO };
+        let is_edited =
+            previous.as_ref().is_some_and(|previous| previous.question.targets != question.targets);
+        let may_be_half_typed = is_edited
+            && question.trusted
+            && question.targets.iter().any(|(_, it)| it.own_setting().is_some());
+        let delay = if may_be_half_typed && self.0.options.mode == Mode::Watch {
+            TYPING_PAUSE
+        } else {
+            Duration::ZERO
+        };
         let mut clusters = BTreeMap::new();
         for decision in &decisions {
             if let Outcome::Bound(Chosen { server, .. }, endpoint) = &decision.outcome {
-                let connect = || (open.cluster(endpoint, Options { delay, ..self.0.options.clone() }), Arc::default());
+                let connect = || {
+                    (
+                        open.cluster(endpoint, Options { delay, ..self.0.options.clone() }),
+                        Arc::default(),
+                    )
+                };
                 clusters.entry(connection(&decisions, server, endpoint)).or_insert_with(connect);
             }
         }
@@ -204,7 +249,12 @@ impl Root {
                     name: name.clone(),
                     snapshot: self.clusters[&connection].1.clone(),
                     connection,
-                    alternatives: self.contexts.iter().filter(|context| context.name != *name).map(select).collect(),
+                    alternatives: self
+                        .contexts
+                        .iter()
+                        .filter(|context| context.name != *name)
+                        .map(select)
+                        .collect(),
                 }
             }
             Outcome::Unbound { needs_trust } => {
@@ -221,15 +271,24 @@ fn connection(decisions: &[Decision], server: &str, endpoint: &Endpoint) -> Conn
         Outcome::Bound(chosen, endpoint) if chosen.server == server => Some(endpoint),
         _ => None,
     });
-    Connection { server: server.to_owned(), index: at_server.take_while(|other| *other != endpoint).count() }
+    Connection {
+        server: server.to_owned(),
+        index: at_server.take_while(|other| *other != endpoint).count(),
+    }
 }
 
-/// A syntax error may hide a `provider` block for a moment. Without it, `KUBE_*` variables could lead to another cluster.
+/// A syntax error may hide a `provider` block for a moment. Without it, `KUBE_*` variables could
+/// lead to another cluster.
 fn keep_hidden_blocks(question: &mut Question, previous: &Question, evaluation: &Evaluation) {
     for (provider, target) in &mut question.targets {
         let is_hidden = !evaluation.providers.iter().any(|block| block.address == *provider)
-            && evaluation.modules.iter().any(|module| module.path == provider.module && module.damaged);
-        if let Some((_, known)) = previous.targets.iter().find(|(known, _)| is_hidden && known == provider) {
+            && evaluation
+                .modules
+                .iter()
+                .any(|module| module.path == provider.module && module.damaged);
+        if let Some((_, known)) =
+            previous.targets.iter().find(|(known, _)| is_hidden && known == provider)
+        {
             target.clone_from(known);
         }
     }

@@ -1,4 +1,5 @@
-//! The order of precedence: the user's choice, the provider's own rules, then a context with the provider's server.
+//! The order of precedence: the user's choice, the provider's own rules, then a context with the
+//! provider's server.
 
 use kubetf_cluster::Endpoint;
 use kubetf_hcl::ProviderAddress;
@@ -9,8 +10,10 @@ use super::kubeconfigs::{Context, Kubeconfigs};
 use super::route::{self, Obstacle, Route};
 use super::{Chosen, Question};
 
-/// The fields of a kubeconfig's `cluster` that tell apart the clusters behind one gateway or tunnel.
-const DISTINCTIVE_FIELDS: [&str; 3] = ["certificate-authority-data", "proxy-url", "tls-server-name"];
+/// The fields of a kubeconfig's `cluster` that tell apart the clusters behind one gateway or
+/// tunnel.
+const DISTINCTIVE_FIELDS: [&str; 3] =
+    ["certificate-authority-data", "proxy-url", "tls-server-name"];
 
 pub(super) struct Decision {
     pub provider: ProviderAddress,
@@ -41,21 +44,31 @@ struct RouteEnd {
 
 impl RouteEnd {
     fn of(route: &Route) -> RouteEnd {
-        RouteEnd { server: route.server.clone(), context: route.context.as_ref().map(|it| it.name.clone()) }
+        RouteEnd {
+            server: route.server.clone(),
+            context: route.context.as_ref().map(|it| it.name.clone()),
+        }
     }
 }
 
 pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> Vec<Decision> {
-    let routes: Vec<_> =
-        question.targets.iter().map(|(_, target)| route::follow(target, question, kubeconfigs)).collect();
-    let route_ends: Vec<_> = routes.iter().map(|route| route.as_ref().ok().map(RouteEnd::of)).collect();
+    let routes: Vec<_> = question
+        .targets
+        .iter()
+        .map(|(_, target)| route::follow(target, question, kubeconfigs))
+        .collect();
+    let route_ends: Vec<_> =
+        routes.iter().map(|route| route.as_ref().ok().map(RouteEnd::of)).collect();
     let mut decisions = Vec::new();
     for (index, ((provider, target), route)) in question.targets.iter().zip(routes).enumerate() {
-        let terraform_server = route.as_ref().map(|route| route.server.clone()).map_err(|it| it.reason.clone());
+        let terraform_server =
+            route.as_ref().map(|route| route.server.clone()).map_err(|it| it.reason.clone());
         let terraform_context = route_ends[index].as_ref().and_then(|it| it.context.clone());
         let terraform_endpoint = route.as_ref().ok().and_then(|route| route.endpoint.clone().ok());
-        let choice =
-            question.choice.as_ref().map(|(name, how)| (chosen_context(name, target, question, kubeconfigs), how));
+        let choice = question
+            .choice
+            .as_ref()
+            .map(|(name, how)| (chosen_context(name, target, question, kubeconfigs), how));
         let (outcome, why) = match choice {
             _ if question.offline => (Outcome::Offline, "you asked to work offline".into()),
             Some((Err(fault), how)) => unbound(format!("{how} cannot be followed: {fault}").into()),
@@ -92,37 +105,51 @@ fn chosen_context(
     question: &Question,
     kubeconfigs: &mut Kubeconfigs<'_>,
 ) -> Result<Context, String> {
-    let paths = route::readable(target, question, kubeconfigs).ok().filter(|_| kubeconfigs.setting.is_none());
-    let in_providers_file = paths.and_then(|paths| Context::of(&*kubeconfigs.read(&paths).ok()?, name));
+    let paths = route::readable(target, question, kubeconfigs)
+        .ok()
+        .filter(|_| kubeconfigs.setting.is_none());
+    let in_providers_file =
+        paths.and_then(|paths| Context::of(&*kubeconfigs.read(&paths).ok()?, name));
     in_providers_file.map_or_else(|| kubeconfigs.context(name), Ok)
 }
 
-/// One context cannot stand for several clusters. It stands for the configuration that uses it, else for those that
-/// have its server, else for that of the default provider. Those that are known to go elsewhere keep their own.
+/// One context cannot stand for several clusters. It stands for the configuration that uses it,
+/// else for those that have its server, else for that of the default provider. Those that are known
+/// to go elsewhere keep their own.
 fn steers(context: &Context, index: usize, all: &[Option<RouteEnd>], question: &Question) -> bool {
     let Some(own) = &all[index] else { return true };
     let at_server = || all.iter().flatten().filter(|it| it.server == context.server);
     let uses_it = |it: &RouteEnd| it.context.as_ref() == Some(&context.name);
     if at_server().next().is_some() {
-        return own.server == context.server && (uses_it(own) || own.context.is_none() || !at_server().any(uses_it));
+        return own.server == context.server
+            && (uses_it(own) || own.context.is_none() || !at_server().any(uses_it));
     }
-    let main = question.targets.iter().position(|(provider, _)| provider.alias.is_none()).unwrap_or_default();
+    let main = question
+        .targets
+        .iter()
+        .position(|(provider, _)| provider.alias.is_none())
+        .unwrap_or_default();
     let is_default = question.targets[index].0.alias.is_none();
     all[main].as_ref().map_or(is_default, |main| main.server == own.server)
 }
 
-/// The `kubeconfig` setting stands in for a file that the provider takes from its surroundings. It does not replace
-/// a host or a particular file, since its current context may be any cluster.
+/// The `kubeconfig` setting stands in for a file that the provider takes from its surroundings. It
+/// does not replace a host or a particular file, since its current context may be any cluster.
 fn with_setting(target: &Target, kubeconfigs: &Kubeconfigs<'_>) -> Option<Target> {
     let setting = kubeconfigs.setting.clone()?;
     let names_a_file = target.written.iter().any(|name| name.starts_with("config_path"));
     let is_default = target.kubeconfigs.iter().eq(&kubeconfigs.surroundings.default_kubeconfig());
-    let is_elsewhere = target.context.is_some() && !target.kubeconfigs.iter().any(|path| path.exists());
+    let is_elsewhere =
+        target.context.is_some() && !target.kubeconfigs.iter().any(|path| path.exists());
     (target.host.is_none() && (!names_a_file || is_default || is_elsewhere))
         .then(|| Target { kubeconfigs: vec![setting], ..target.clone() })
 }
 
-fn by_route(route: Result<Route, Obstacle>, how: &str, kubeconfigs: &mut Kubeconfigs<'_>) -> Reasoned {
+fn by_route(
+    route: Result<Route, Obstacle>,
+    how: &str,
+    kubeconfigs: &mut Kubeconfigs<'_>,
+) -> Reasoned {
     let Route { server, source, context, endpoint } = match route {
         Ok(route) => route,
         Err(obstacle) => return unbound(obstacle),
@@ -142,26 +169,42 @@ fn by_route(route: Result<Route, Obstacle>, how: &str, kubeconfigs: &mut Kubecon
     };
     match (stand_in, endpoint) {
         (Some(context), endpoint) => {
-            let instead = endpoint.err().map_or("the provider has no credentials".into(), |obstacle| obstacle.reason);
+            let instead = endpoint
+                .err()
+                .map_or("the provider has no credentials".into(), |obstacle| obstacle.reason);
             bound_to(context, format!("its server is that of {source}, and {instead}"))
         }
-        (None, Ok(endpoint)) => (Outcome::Bound(Chosen { name, server }, endpoint), format!("{how} {source}")),
+        (None, Ok(endpoint)) => {
+            (Outcome::Bound(Chosen { name, server }, endpoint), format!("{how} {source}"))
+        }
         (None, Err(Obstacle { reason, needs_trust })) => {
             let fault = kubeconfigs.fault().map(|fault| format!(" ({fault})")).unwrap_or_default();
             unbound(Obstacle {
-                reason: format!("{reason}, and none of your contexts has the server {server}{fault}"),
+                reason: format!(
+                    "{reason}, and none of your contexts has the server {server}{fault}"
+                ),
                 needs_trust,
             })
         }
     }
 }
 
-/// Contexts that differ only in their users are taken for one cluster, as those of an administrator and a viewer are.
-fn context_with_server(server: &str, kubeconfigs: &mut Kubeconfigs<'_>) -> Result<Option<Context>, String> {
-    let mut contexts = kubeconfigs.contexts().into_iter().filter(|context| context.server == server);
+/// Contexts that differ only in their users are taken for one cluster, as those of an administrator
+/// and a viewer are.
+fn context_with_server(
+    server: &str,
+    kubeconfigs: &mut Kubeconfigs<'_>,
+) -> Result<Option<Context>, String> {
+    let mut contexts =
+        kubeconfigs.contexts().into_iter().filter(|context| context.server == server);
     let Some(first) = contexts.next() else { return Ok(None) };
     let differs = |other: &Context, field: &str| {
-        first.endpoint.cluster.get(field).zip(other.endpoint.cluster.get(field)).is_some_and(|(a, b)| a != b)
+        first
+            .endpoint
+            .cluster
+            .get(field)
+            .zip(other.endpoint.cluster.get(field))
+            .is_some_and(|(a, b)| a != b)
     };
     match contexts.find(|other| DISTINCTIVE_FIELDS.iter().any(|field| differs(other, field))) {
         Some(other) => Err(format!(
@@ -180,7 +223,8 @@ fn unbound(Obstacle { reason, needs_trust }: Obstacle) -> Reasoned {
     (Outcome::Unbound { needs_trust }, reason)
 }
 
-/// Takes sensitive values out of what is shown. A host that the user's own kubeconfig gives is no secret of the folder.
+/// Takes sensitive values out of what is shown. A host that the user's own kubeconfig gives is no
+/// secret of the folder.
 fn conceal(decision: &mut Decision, target: &Target, kubeconfigs: &mut Kubeconfigs<'_>) {
     let mut masks = Vec::new();
     if let Ok(server) = &decision.terraform_server
@@ -191,7 +235,9 @@ fn conceal(decision: &mut Decision, target: &Target, kubeconfigs: &mut Kubeconfi
         masks.push((server.clone(), format!("(sensitive host {:.8x})", Sha256::digest(server))));
     }
     let selectors = target.sensitive.iter().filter(|(name, _)| name.starts_with("config_"));
-    masks.extend(selectors.map(|(_, text)| (text.trim_start_matches("~/").to_owned(), "(sensitive)".into())));
+    masks.extend(
+        selectors.map(|(_, text)| (text.trim_start_matches("~/").to_owned(), "(sensitive)".into())),
+    );
 
     let (Ok(terraform_server) | Err(terraform_server)) = &mut decision.terraform_server;
     let mut shown = vec![terraform_server, &mut decision.why];

@@ -1,4 +1,5 @@
-//! Where each provider will take a plan or an apply, beside the cluster that kubetf was told to use for it.
+//! Where each provider will take a plan or an apply, beside the cluster that kubetf was told to use
+//! for it.
 
 use kubetf_cluster::{Endpoint, Kubeconfig, Selection};
 use kubetf_hcl::{Evaluation, ProviderAddress};
@@ -35,20 +36,28 @@ impl Locator {
         self.0.offline
     }
 
-    /// `evaluation` has every provider, and Terraform's own variables. Reads the kubeconfigs, and connects to nothing.
+    /// `evaluation` has every provider, and Terraform's own variables. Reads the kubeconfigs, and
+    /// connects to nothing.
     pub fn destinations(&self, evaluation: &Evaluation, state: Option<&State>) -> Vec<Destination> {
         let surroundings = Surroundings::of_process();
-        let mut kubeconfigs = Kubeconfigs::new(&surroundings, self.0.kubeconfig.as_deref(), &|_| {});
+        let mut kubeconfigs =
+            Kubeconfigs::new(&surroundings, self.0.kubeconfig.as_deref(), &|_| {});
         let mut analysed = decision::decide(&self.0, &mut kubeconfigs);
 
         let used = providers::modelled(evaluation, state);
-        let question = Question { targets: super::targets(used, evaluation, state, &surroundings), ..self.0.clone() };
+        let question = Question {
+            targets: super::targets(used, evaluation, state, &surroundings),
+            ..self.0.clone()
+        };
         let decisions = decision::decide(&question, &mut kubeconfigs);
 
         let mut destinations = Vec::new();
         for (decision, (provider, target)) in decisions.into_iter().zip(question.targets) {
             // By name, since the source of a provider that only the state uses is a guess.
-            let outcome = match analysed.iter().position(|it| it.provider.to_string() == provider.to_string()) {
+            let outcome = match analysed
+                .iter()
+                .position(|it| it.provider.to_string() == provider.to_string())
+            {
                 Some(index) => analysed.swap_remove(index).outcome,
                 None => decision.outcome,
             };
@@ -83,7 +92,8 @@ impl Destination {
         self.context.as_deref().or(self.checked.as_ref().map(|(chosen, _)| chosen.name.as_str()))
     }
 
-    /// The Helm provider reads its kubeconfig again for each release. The others read it once, as they start.
+    /// The Helm provider reads its kubeconfig again for each release. The others read it once, as
+    /// they start.
     pub fn rereads_kubeconfig(&self) -> bool {
         providers::is_helm(&self.provider) && !self.target.kubeconfigs.is_empty()
     }
@@ -96,14 +106,20 @@ impl Destination {
     /// Whether `KUBE_CTX` could name this context without changing where the provider goes.
     pub fn would_accept(&self, context: &str) -> bool {
         let selected = self.selection(None);
-        self.endpoint.is_some() && (self.names_context() || selected.is_some_and(|(current, _)| current == context))
+        self.endpoint.is_some()
+            && (self.names_context() || selected.is_some_and(|(current, _)| current == context))
     }
 
-    /// The context that its kubeconfigs give now, and that context's server. `default` stands in for the current one.
+    /// The context that its kubeconfigs give now, and that context's server. `default` stands in
+    /// for the current one.
     pub fn selection(&self, default: Option<&str>) -> Option<(String, String)> {
         let kubeconfig = Kubeconfig::read(&self.target.kubeconfigs).ok()?;
         let context = self.target.context.as_deref().or(default).or(kubeconfig.current_context())?;
-        let selection = Selection { context: Some(context), cluster: self.target.cluster_name.as_deref(), user: None };
+        let selection = Selection {
+            context: Some(context),
+            cluster: self.target.cluster_name.as_deref(),
+            user: None,
+        };
         Some((context.to_owned(), kubeconfig.endpoint(selection).ok()?.server()?))
     }
 }

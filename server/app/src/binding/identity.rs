@@ -1,4 +1,5 @@
-//! Which cluster an endpoint leads to. A URL does not tell: a gateway routes by credentials, and a tunnel can move.
+//! Which cluster an endpoint leads to. A URL does not tell: a gateway routes by credentials, and a
+//! tunnel can move.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,17 +16,21 @@ const DEADLINE: Duration = Duration::from_secs(20);
 /// The fields of a kubeconfig that name a file.
 const FILE_FIELDS: [&str; 3] = ["certificate-authority", "client-certificate", "tokenFile"];
 /// The fields of an `auth-provider` that change whenever its token is refreshed.
-const REFRESHED_FIELDS: [&str; 5] = ["access-token", "expires-on", "expiry", "id-token", "refresh-token"];
+const REFRESHED_FIELDS: [&str; 5] =
+    ["access-token", "expires-on", "expiry", "id-token", "refresh-token"];
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Identity {
-    /// That of the namespace `kube-system`, which lasts as long as its cluster. `None` if it could not be read.
+    /// That of the namespace `kube-system`, which lasts as long as its cluster. `None` if it could
+    /// not be read.
     pub uid: Option<String>,
-    /// Of the address and the credentials. It is all there is to compare where the UID is not known.
+    /// Of the address and the credentials. It is all there is to compare where the UID is not
+    /// known.
     pub fingerprint: [u8; 32],
 }
 
-/// Blocks while it asks the clusters, all at once and over new connections. With no runtime it asks none.
+/// Blocks while it asks the clusters, all at once and over new connections. With no runtime it asks
+/// none.
 pub fn identify(endpoints: &[&Endpoint], runtime: Option<&Handle>) -> Vec<Identity> {
     let mut distinct = Vec::new();
     for endpoint in endpoints {
@@ -38,14 +43,19 @@ pub fn identify(endpoints: &[&Endpoint], runtime: Option<&Handle>) -> Vec<Identi
     let mut identities = Vec::new();
     for endpoint in endpoints {
         let answer = distinct.iter().zip(&uids).find(|(asked, _)| *asked == endpoint);
-        identities.push(Identity { uid: answer.and_then(|(_, uid)| uid.clone()), fingerprint: fingerprint(endpoint) });
+        identities.push(Identity {
+            uid: answer.and_then(|(_, uid)| uid.clone()),
+            fingerprint: fingerprint(endpoint),
+        });
     }
     identities
 }
 
 pub(super) fn fingerprint(endpoint: &Endpoint) -> [u8; 32] {
     let mut user = endpoint.user.clone();
-    if let Some(Value::Object(config)) = user.get_mut("auth-provider").and_then(|provider| provider.get_mut("config")) {
+    if let Some(Value::Object(config)) =
+        user.get_mut("auth-provider").and_then(|provider| provider.get_mut("config"))
+    {
         config.retain(|name, _| !REFRESHED_FIELDS.contains(&name.as_str()));
     }
     let mut hasher = Sha256::new();
@@ -76,7 +86,10 @@ fn read_uids(endpoints: &[&Endpoint], runtime: &Handle) -> Vec<Option<String>> {
     let mut clusters = Vec::new();
     for endpoint in endpoints {
         let cluster = Cluster::open((*endpoint).clone(), options.clone());
-        cluster.want(Path::new(""), &[Wants { objects: [namespace.clone()].into(), ..Wants::default() }.into()]);
+        cluster.want(
+            Path::new(""),
+            &[Wants { objects: [namespace.clone()].into(), ..Wants::default() }.into()],
+        );
         clusters.push(cluster);
     }
     let all_settled = futures::future::join_all(clusters.iter().map(Cluster::settled));
@@ -85,7 +98,9 @@ fn read_uids(endpoints: &[&Endpoint], runtime: &Handle) -> Vec<Option<String>> {
     let mut uids = Vec::new();
     for cluster in clusters {
         uids.push(match cluster.snapshot().objects.get(&namespace) {
-            Some(Live::Present(live)) => live.body.dotted("metadata.uid").and_then(Node::as_str).map(String::from),
+            Some(Live::Present(live)) => {
+                live.body.dotted("metadata.uid").and_then(Node::as_str).map(String::from)
+            }
             _ => None,
         });
     }

@@ -9,7 +9,8 @@ use kubetf_provider::target::Environment;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The variables that name kubeconfigs: those of kubectl, and of the two providers.
-pub(super) const VARIABLES: [&str; 4] = ["KUBECONFIG", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS", "KUBE_CONFIG"];
+pub(super) const VARIABLES: [&str; 4] =
+    ["KUBECONFIG", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS", "KUBE_CONFIG"];
 
 /// What the user, and no folder, decides.
 pub(super) struct Surroundings {
@@ -20,8 +21,9 @@ pub(super) struct Surroundings {
 
 impl Surroundings {
     pub fn of_process() -> Surroundings {
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let variables = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
         let variables = variables.filter(|(name, _)| name.starts_with("KUBE")).collect();
         Surroundings {
             environment: Environment { variables, home: std::env::home_dir() },
@@ -75,16 +77,23 @@ impl<'a> Kubeconfigs<'a> {
             return known.clone();
         }
         paths.iter().for_each(|path| (self.before_read)(path));
-        let kubeconfig = Kubeconfig::read(paths).map(|read| Rc::new(read.with_own_files(|path| self.own(path))));
+        let kubeconfig =
+            Kubeconfig::read(paths).map(|read| Rc::new(read.with_own_files(|path| self.own(path))));
         self.read.insert(paths.to_vec(), kubeconfig.clone());
         kubeconfig
     }
 
-    /// The user's own name for the file, if it is one of theirs. Read by another name, through a link in the
-    /// repository, its relative paths to plugins and certificates would lead into the repository.
+    /// The user's own name for the file, if it is one of theirs. Read by another name, through a
+    /// link in the repository, its relative paths to plugins and certificates would lead into the
+    /// repository.
     pub fn own(&self, path: &Path) -> Option<PathBuf> {
         let named = VARIABLES.iter().flat_map(|variable| self.surroundings.named_by(variable));
-        let mut own = self.setting.clone().into_iter().chain(named).chain(self.surroundings.default_kubeconfig());
+        let mut own = self
+            .setting
+            .clone()
+            .into_iter()
+            .chain(named)
+            .chain(self.surroundings.default_kubeconfig());
         let real = path.canonicalize().ok();
         own.find(|own| own == path || (real.is_some() && own.canonicalize().ok() == real))
     }
@@ -96,7 +105,9 @@ impl<'a> Kubeconfigs<'a> {
         for kubeconfig in self.sources().iter().filter_map(|paths| self.read(paths).ok()) {
             let names = kubeconfig.current_context().into_iter().chain(kubeconfig.contexts());
             contexts.extend(
-                names.filter(|name| seen.insert(name.to_string())).filter_map(|name| Context::of(&kubeconfig, name)),
+                names
+                    .filter(|name| seen.insert(name.to_string()))
+                    .filter_map(|name| Context::of(&kubeconfig, name)),
             );
         }
         contexts
@@ -107,7 +118,10 @@ impl<'a> Kubeconfigs<'a> {
         if let Some(index) = contexts.iter().position(|context| context.name == name) {
             return Ok(contexts.swap_remove(index));
         }
-        let hint = match (nearest(name, contexts.iter().map(|context| context.name.as_str())), self.fault()) {
+        let hint = match (
+            nearest(name, contexts.iter().map(|context| context.name.as_str())),
+            self.fault(),
+        ) {
             (Some(nearest), _) => format!("; did you mean `{nearest}`?"),
             (None, Some(fault)) => format!(": {fault}"),
             (None, None) => String::new(),
@@ -122,7 +136,8 @@ impl<'a> Kubeconfigs<'a> {
         sources.iter().find_map(|paths| self.read(paths).err())
     }
 
-    /// The files of different variables are not merged: two may use one name for different clusters.
+    /// The files of different variables are not merged: two may use one name for different
+    /// clusters.
     fn sources(&self) -> Vec<Vec<PathBuf>> {
         if let Some(setting) = &self.setting {
             return vec![vec![setting.clone()]];
@@ -137,7 +152,8 @@ impl<'a> Kubeconfigs<'a> {
 
 impl Context {
     pub fn of(kubeconfig: &Kubeconfig, name: &str) -> Option<Context> {
-        let endpoint = kubeconfig.endpoint(Selection { context: Some(name), ..Selection::default() }).ok()?;
+        let endpoint =
+            kubeconfig.endpoint(Selection { context: Some(name), ..Selection::default() }).ok()?;
         Some(Context { name: name.into(), server: endpoint.server()?, endpoint })
     }
 }

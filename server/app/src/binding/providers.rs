@@ -1,4 +1,5 @@
-//! Which of a root's providers reach a cluster. It takes an evaluation that has every `provider` block.
+//! Which of a root's providers reach a cluster. It takes an evaluation that has every `provider`
+//! block.
 
 use std::collections::BTreeSet;
 
@@ -38,8 +39,12 @@ pub(super) fn is_helm(provider: &ProviderAddress) -> bool {
     type_of(&provider.source) == "helm"
 }
 
-/// The modelled configurations that a plan may use, for a resource in the configuration or only in the state.
-pub(super) fn modelled(evaluation: &Evaluation, state: Option<&State>) -> BTreeSet<ProviderAddress> {
+/// The modelled configurations that a plan may use, for a resource in the configuration or only in
+/// the state.
+pub(super) fn modelled(
+    evaluation: &Evaluation,
+    state: Option<&State>,
+) -> BTreeSet<ProviderAddress> {
     let mut used = BTreeSet::new();
     for instance in evaluation.instances.iter() {
         if reaches_cluster(&instance.address) {
@@ -55,11 +60,16 @@ pub(super) fn modelled(evaluation: &Evaluation, state: Option<&State>) -> BTreeS
         return used;
     }
 
-    // A state that kubetf has not read may hold resources of any provider that is configured or installed.
+    // A state that kubetf has not read may hold resources of any provider that is configured or
+    // installed.
     let configured = evaluation.providers.iter().map(|provider| &provider.address);
-    used.extend(configured.filter(|provider| MODELLED.contains(&type_of(&provider.source))).cloned());
+    used.extend(
+        configured.filter(|provider| MODELLED.contains(&type_of(&provider.source))).cloned(),
+    );
     for source in evaluation.provider_versions.keys() {
-        if MODELLED.contains(&type_of(source)) && !used.iter().any(|provider| provider.source == *source) {
+        if MODELLED.contains(&type_of(source))
+            && !used.iter().any(|provider| provider.source == *source)
+        {
             used.insert(without_block(source, None));
         }
     }
@@ -71,7 +81,9 @@ pub(super) fn unmodelled(evaluation: &Evaluation) -> BTreeSet<&str> {
     let configured = evaluation.providers.iter().map(|provider| &provider.address.source);
     let mut sources: BTreeSet<_> =
         configured.chain(evaluation.provider_versions.keys()).map(|it| it.as_str()).collect();
-    sources.retain(|source| !MODELLED.contains(&type_of(source)) && !WITHOUT_KUBECONFIG.contains(source));
+    sources.retain(|source| {
+        !MODELLED.contains(&type_of(source)) && !WITHOUT_KUBECONFIG.contains(source)
+    });
     sources
 }
 
@@ -93,7 +105,12 @@ fn reaches_cluster(address: &Address) -> bool {
 }
 
 /// The state's entry belongs to the innermost block with its alias in the modules around it.
-fn add_maker(used: &mut BTreeSet<ProviderAddress>, evaluation: &Evaluation, address: &Address, recorded: &Recorded) {
+fn add_maker(
+    used: &mut BTreeSet<ProviderAddress>,
+    evaluation: &Evaluation,
+    address: &Address,
+    recorded: &Recorded,
+) {
     let provider_type = provider_type_of(address);
     let may_have_made = |provider: &&ProviderAddress| {
         let calls = address.module.0.iter().map(|step| &step.name).take(provider.module.0.len());
@@ -104,8 +121,10 @@ fn add_maker(used: &mut BTreeSet<ProviderAddress>, evaluation: &Evaluation, addr
     let known = evaluation.providers.iter().map(|provider| &provider.address).chain(used.iter());
     let maker = known.filter(may_have_made).max_by_key(|provider| provider.module.0.len()).cloned();
     used.insert(maker.unwrap_or_else(|| {
-        let installed = evaluation.provider_versions.keys().find(|source| type_of(source) == provider_type);
-        let source = installed.map_or_else(|| format!("hashicorp/{provider_type}"), ToString::to_string);
+        let installed =
+            evaluation.provider_versions.keys().find(|source| type_of(source) == provider_type);
+        let source =
+            installed.map_or_else(|| format!("hashicorp/{provider_type}"), ToString::to_string);
         without_block(&source, recorded.provider_alias.as_deref())
     }));
 }

@@ -32,7 +32,10 @@ impl From<String> for Obstacle {
 
 impl Obstacle {
     fn untrusted(what: &str) -> Obstacle {
-        Obstacle { reason: format!("{what} is not used until you trust this folder"), needs_trust: true }
+        Obstacle {
+            reason: format!("{what} is not used until you trust this folder"),
+            needs_trust: true,
+        }
     }
 }
 
@@ -42,9 +45,10 @@ pub(super) fn follow(
     kubeconfigs: &mut Kubeconfigs<'_>,
 ) -> Result<Route, Obstacle> {
     if let Some(driver) = &question.driver {
-        return Err(
-            format!("{driver} drives this root, so its provider's settings are not known: choose a context").into()
-        );
+        return Err(format!(
+            "{driver} drives this root, so its provider's settings are not known: choose a context"
+        )
+        .into());
     }
     if let Some(reason) = target.unknown_server() {
         return Err(reason.into());
@@ -52,26 +56,46 @@ pub(super) fn follow(
     let mut base = base(target, question, kubeconfigs);
     let (server, source) = match &target.host {
         Some(host) => {
-            let source = if target.written.contains(&"host") { "the provider's `host`" } else { "KUBE_HOST" };
-            (normalise_server(host).ok_or_else(|| format!("{source} is not a URL"))?, source.to_owned())
+            let source = if target.written.contains(&"host") {
+                "the provider's `host`"
+            } else {
+                "KUBE_HOST"
+            };
+            (
+                normalise_server(host).ok_or_else(|| format!("{source} is not a URL"))?,
+                source.to_owned(),
+            )
         }
         None => {
             let base = base.as_mut().map_err(|obstacle| obstacle.clone())?;
             if base.endpoint.cluster.is_empty() {
-                *base = service_account(kubeconfigs.surroundings).ok_or_else(|| nothing_named(target))?;
+                *base = service_account(kubeconfigs.surroundings)
+                    .ok_or_else(|| nothing_named(target))?;
             }
             (
-                base.endpoint.server().ok_or_else(|| format!("{} gives no server's URL", base.source))?,
+                base.endpoint
+                    .server()
+                    .ok_or_else(|| format!("{} gives no server's URL", base.source))?,
                 base.source.clone(),
             )
         }
     };
-    let context = base.as_mut().ok().and_then(|base| base.context.take()).filter(|context| context.server == server);
-    let endpoint = match (target.own_setting().filter(|_| !question.trusted), target.unknown_credentials(), base) {
+    let context = base
+        .as_mut()
+        .ok()
+        .and_then(|base| base.context.take())
+        .filter(|context| context.server == server);
+    let endpoint = match (
+        target.own_setting().filter(|_| !question.trusted),
+        target.unknown_credentials(),
+        base,
+    ) {
         (_, Some(reason), _) => Err(reason.into()),
         (Some(name), ..) => Err(Obstacle::untrusted(&format!("the provider's `{name}`"))),
         (.., Err(obstacle)) if obstacle.needs_trust => Err(obstacle),
-        (.., base) => Ok(overlay(base.map(|base| base.endpoint).unwrap_or_default(), target, question)),
+        (.., base) => {
+            Ok(overlay(base.map(|base| base.endpoint).unwrap_or_default(), target, question))
+        }
     };
     Ok(Route { server, source, context, endpoint })
 }
@@ -84,7 +108,11 @@ struct Base {
     context: Option<Context>,
 }
 
-fn base(target: &Target, question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> Result<Base, Obstacle> {
+fn base(
+    target: &Target,
+    question: &Question,
+    kubeconfigs: &mut Kubeconfigs<'_>,
+) -> Result<Base, Obstacle> {
     let Some(first) = target.kubeconfigs.first() else { return Ok(Base::default()) };
     let paths = readable(target, question, kubeconfigs)?;
     let kubeconfig = kubeconfigs.read(&paths)?;
@@ -93,9 +121,14 @@ fn base(target: &Target, question: &Question, kubeconfigs: &mut Kubeconfigs<'_>)
         cluster: target.cluster_name.as_deref(),
         user: target.user_name.as_deref(),
     };
-    let endpoint = kubeconfig.endpoint(selection).map_err(|fault| format!("{fault} ({})", first.display()))?;
-    let context = selection.context.or(kubeconfig.current_context()).and_then(|name| Context::of(&kubeconfig, name));
-    let which = selection.context.map_or("the current context".into(), |name| format!("context `{name}`"));
+    let endpoint =
+        kubeconfig.endpoint(selection).map_err(|fault| format!("{fault} ({})", first.display()))?;
+    let context = selection
+        .context
+        .or(kubeconfig.current_context())
+        .and_then(|name| Context::of(&kubeconfig, name));
+    let which =
+        selection.context.map_or("the current context".into(), |name| format!("context `{name}`"));
     Ok(Base { endpoint, source: format!("{which} of {}", first.display()), context })
 }
 
@@ -109,7 +142,9 @@ pub(super) fn readable(
         return Ok(target.kubeconfigs.clone());
     }
     let own = |path: &PathBuf| {
-        kubeconfigs.own(path).ok_or_else(|| Obstacle::untrusted(&format!("the kubeconfig {}", path.display())))
+        kubeconfigs
+            .own(path)
+            .ok_or_else(|| Obstacle::untrusted(&format!("the kubeconfig {}", path.display())))
     };
     target.kubeconfigs.iter().map(own).collect()
 }
@@ -117,11 +152,20 @@ pub(super) fn readable(
 /// Where the provider is given no server at all, its client library looks for a pod's own account.
 fn service_account(surroundings: &Surroundings) -> Option<Base> {
     let Surroundings { environment, service_account } = surroundings;
-    let (host, port) = (environment.get("KUBERNETES_SERVICE_HOST")?, environment.get("KUBERNETES_SERVICE_PORT")?);
-    let server = if host.contains(':') { format!("https://[{host}]:{port}") } else { format!("https://{host}:{port}") };
-    let file = |key: &str, name| (key.to_owned(), service_account.join(name).to_string_lossy().into());
+    let (host, port) =
+        (environment.get("KUBERNETES_SERVICE_HOST")?, environment.get("KUBERNETES_SERVICE_PORT")?);
+    let server = if host.contains(':') {
+        format!("https://[{host}]:{port}")
+    } else {
+        format!("https://{host}:{port}")
+    };
+    let file =
+        |key: &str, name| (key.to_owned(), service_account.join(name).to_string_lossy().into());
     let endpoint = Endpoint {
-        cluster: Fields::from_iter([("server".into(), server.into()), file("certificate-authority", "ca.crt")]),
+        cluster: Fields::from_iter([
+            ("server".into(), server.into()),
+            file("certificate-authority", "ca.crt"),
+        ]),
         user: Fields::from_iter([file("tokenFile", "token")]),
         ..Endpoint::default()
     };

@@ -16,7 +16,8 @@ use super::*;
 const RESOURCE: &str = r#"resource "kubernetes_manifest" "a" {}"#;
 const ALIASED: &str = r#"resource "kubernetes_manifest" "b" { provider = kubernetes.b }"#;
 
-/// A home whose kubeconfig has the contexts `dev` (current), `stage` and `prod`, and a root that bundles another.
+/// A home whose kubeconfig has the contexts `dev` (current), `stage` and `prod`, and a root that
+/// bundles another.
 struct Scene {
     folder: TempDir,
     surroundings: Surroundings,
@@ -30,8 +31,10 @@ struct Scene {
 impl Scene {
     fn new() -> Scene {
         let folder = tempfile::tempdir().unwrap();
-        let environment = Environment { home: Some(folder.path().join("home")), ..Environment::default() };
-        let surroundings = Surroundings { environment, service_account: folder.path().join("account") };
+        let environment =
+            Environment { home: Some(folder.path().join("home")), ..Environment::default() };
+        let surroundings =
+            Surroundings { environment, service_account: folder.path().join("account") };
         let scene = Scene {
             folder,
             surroundings,
@@ -71,7 +74,10 @@ impl Scene {
     }
 
     fn set(&mut self, variable: &str, value: impl AsRef<Path>) {
-        self.surroundings.environment.variables.insert(variable.into(), value.as_ref().display().to_string());
+        self.surroundings
+            .environment
+            .variables
+            .insert(variable.into(), value.as_ref().display().to_string());
     }
 
     fn record(&mut self, data_sources: &[(&str, serde_json::Value)]) {
@@ -94,8 +100,12 @@ impl Scene {
         let root = self.folder.path().join("root");
         let mut host = MemoryHost::default();
         host.write(root.join("main.tf"), text);
-        let evaluation =
-            Evaluator::default().evaluate(&root, &Inputs::default(), &host, &References::new(self.state.clone()));
+        let evaluation = Evaluator::default().evaluate(
+            &root,
+            &Inputs::default(),
+            &host,
+            &References::new(self.state.clone()),
+        );
         let request = Request {
             evaluation: &evaluation,
             state: self.state.as_deref(),
@@ -108,13 +118,18 @@ impl Scene {
             driver: None,
         };
         let question = Question::new(&request, &self.surroundings);
-        decision::decide(&question, &mut Kubeconfigs::new(&self.surroundings, request.kubeconfig, &|_| {}))
+        decision::decide(
+            &question,
+            &mut Kubeconfigs::new(&self.surroundings, request.kubeconfig, &|_| {}),
+        )
     }
 
     fn decide(&self, arguments: &str) -> Decision {
-        let variables =
-            "variable \"unset\" {}\ndata \"aws_eks_cluster\" \"a\" {}\ndata \"aws_eks_cluster_auth\" \"a\" {}";
-        self.decide_all(&format!("provider \"kubernetes\" {{\n{arguments}\n}}\n{RESOURCE}\n{variables}\n")).remove(0)
+        let variables = "variable \"unset\" {}\ndata \"aws_eks_cluster\" \"a\" {}\ndata \"aws_eks_cluster_auth\" \"a\" {}";
+        self.decide_all(&format!(
+            "provider \"kubernetes\" {{\n{arguments}\n}}\n{RESOURCE}\n{variables}\n"
+        ))
+        .remove(0)
     }
 
     /// The server and the token that kubetf would use.
@@ -124,7 +139,9 @@ impl Scene {
 }
 
 fn endpoint(decision: &Decision) -> &Endpoint {
-    let Outcome::Bound(_, endpoint) = &decision.outcome else { panic!("unbound: {}", decision.why) };
+    let Outcome::Bound(_, endpoint) = &decision.outcome else {
+        panic!("unbound: {}", decision.why)
+    };
     endpoint
 }
 
@@ -132,7 +149,11 @@ fn summary(decision: &Decision) -> String {
     match &decision.outcome {
         Outcome::Bound(_, endpoint) => {
             let token = endpoint.user.get("token").and_then(|token| token.as_str());
-            format!("{} {}", endpoint.server().unwrap().trim_start_matches("https://"), token.unwrap_or("-"))
+            format!(
+                "{} {}",
+                endpoint.server().unwrap().trim_start_matches("https://"),
+                token.unwrap_or("-")
+            )
         }
         Outcome::Unbound { needs_trust: true } => "untrusted".into(),
         _ => "unbound".into(),
@@ -143,10 +164,14 @@ fn summary(decision: &Decision) -> String {
 fn the_current_context_is_never_a_default() {
     let mut scene = Scene::trusted();
     scene.set("KUBECONFIG", scene.folder.path().join("home/.kube/config"));
-    for arguments in ["", "config_context = \"dev\"", "host = var.unset", "config_path = var.unset"] {
+    for arguments in ["", "config_context = \"dev\"", "host = var.unset", "config_path = var.unset"]
+    {
         assert_eq!(scene.reach(arguments), "unbound", "{arguments}");
     }
-    assert_eq!(scene.reach("config_path = \"~/.kube/config\"\nconfig_context = var.unset"), "unbound");
+    assert_eq!(
+        scene.reach("config_path = \"~/.kube/config\"\nconfig_context = var.unset"),
+        "unbound"
+    );
 }
 
 #[test]
@@ -170,7 +195,11 @@ fn the_users_choice_comes_first_and_does_not_move_terraform() {
     assert_eq!(decision.terraform_server.as_deref(), Ok("https://dev.test"));
     scene.context = Some("prood");
     let decision = scene.decide("config_path = \"~/.kube/config\"");
-    assert!(summary(&decision) == "unbound" && decision.why.contains("did you mean `prod`"), "{}", decision.why);
+    assert!(
+        summary(&decision) == "unbound" && decision.why.contains("did you mean `prod`"),
+        "{}",
+        decision.why
+    );
 }
 
 #[test]
@@ -180,7 +209,8 @@ fn a_choice_leaves_an_alias_for_another_cluster_alone() {
             "provider \"kubernetes\" {{\n{alias}\nconfig_path = \"~/.kube/config\"\nconfig_context = \"{context}\"\n}}\n"
         )
     };
-    let text = format!("{}{}{RESOURCE}\n{ALIASED}\n", block("", "dev"), block("alias = \"b\"", "prod"));
+    let text =
+        format!("{}{}{RESOURCE}\n{ALIASED}\n", block("", "dev"), block("alias = \"b\"", "prod"));
     for (context, default) in [(None, "dev"), (Some("prod"), "dev"), (Some("stage"), "stage")] {
         let decisions = Scene { context, ..Scene::new() }.decide_all(&text);
         let summaries: Vec<_> = decisions.iter().map(summary).collect();
@@ -195,21 +225,33 @@ fn an_untrusted_folder_only_picks_among_the_users_contexts() {
     assert_eq!(scene.reach("host = \"https://elsewhere.test\""), "untrusted");
     assert_eq!(scene.reach("config_path = \"bundled\""), "untrusted");
     assert_eq!(scene.reach("config_paths = [\"~/.kube/config\", \"bundled\"]"), "untrusted");
-    assert_eq!(scene.reach("config_path = \"~/.kube/config\"\nhost = \"https://elsewhere.test\""), "untrusted");
+    assert_eq!(
+        scene.reach("config_path = \"~/.kube/config\"\nhost = \"https://elsewhere.test\""),
+        "untrusted"
+    );
 
-    let own = endpoint(&Scene::decide(&Scene { context: Some("dev"), ..Scene::new() }, "")).user.clone();
+    let own =
+        endpoint(&Scene::decide(&Scene { context: Some("dev"), ..Scene::new() }, "")).user.clone();
     let exec = "exec {\napi_version = \"v1\"\ncommand = \"./run\"\n}";
-    for setting in
-        [exec, "proxy_url = \"http://elsewhere.test\"", "insecure = true", "config_context_auth_info = \"prod\""]
-    {
+    for setting in [
+        exec,
+        "proxy_url = \"http://elsewhere.test\"",
+        "insecure = true",
+        "config_context_auth_info = \"prod\"",
+    ] {
         let decision = scene.decide(&format!("config_path = \"~/.kube/config\"\n{setting}"));
         assert_eq!(endpoint(&decision).user, own, "{setting}");
-        assert!(endpoint(&decision).cluster.keys().eq(["certificate-authority", "server"]), "{setting}");
+        assert!(
+            endpoint(&decision).cluster.keys().eq(["certificate-authority", "server"]),
+            "{setting}"
+        );
     }
     scene.set("KUBE_CONFIG_PATH", "bundled");
     assert_eq!(scene.reach(""), "untrusted");
     assert_eq!(
-        summary(&Scene { context: Some("bundled"), ..Scene::new() }.decide("config_path = \"bundled\"")),
+        summary(
+            &Scene { context: Some("bundled"), ..Scene::new() }.decide("config_path = \"bundled\"")
+        ),
         "unbound"
     );
 }
@@ -221,14 +263,20 @@ fn a_link_to_the_users_kubeconfig_does_not_move_its_relative_paths() {
     let own = scene.folder.path().join("home/.kube");
     std::os::unix::fs::symlink(own.join("config"), scene.folder.path().join("root/link")).unwrap();
     let decision = scene.decide("config_path = \"link\"");
-    assert_eq!(endpoint(&decision).cluster["certificate-authority"], own.join("ca.crt").to_str().unwrap());
+    assert_eq!(
+        endpoint(&decision).cluster["certificate-authority"],
+        own.join("ca.crt").to_str().unwrap()
+    );
 }
 
 #[test]
 fn a_trusted_folder_brings_its_own_host_kubeconfig_and_plugin() {
     let scene = Scene::trusted();
     assert_eq!(scene.reach("config_path = \"bundled\""), "bundled.test bundled-token");
-    assert_eq!(scene.reach("config_paths = [\"missing\", \"bundled\"]\ntoken = \"given\""), "bundled.test given");
+    assert_eq!(
+        scene.reach("config_paths = [\"missing\", \"bundled\"]\ntoken = \"given\""),
+        "bundled.test given"
+    );
     assert_eq!(
         scene.reach("host = \"10.0.0.1\"\ntoken = \"given\"\ncluster_ca_certificate = \"pem\""),
         "10.0.0.1 given"
@@ -245,7 +293,8 @@ fn a_host_from_the_state_is_matched_and_its_stale_token_is_not_used() {
     let eks = "host = data.aws_eks_cluster.a.endpoint\ntoken = data.aws_eks_cluster_auth.a.token";
     for mut scene in [Scene::new(), Scene::trusted()] {
         assert_eq!(scene.reach(eks), "unbound");
-        for (host, expected) in [("https://PROD.test:443/", "prod.test prod-token"), ("https://other.test", "unbound")]
+        for (host, expected) in
+            [("https://PROD.test:443/", "prod.test prod-token"), ("https://other.test", "unbound")]
         {
             let token = ("data.aws_eks_cluster_auth.a", json!({ "token": "stale" }));
             scene.record(&[("data.aws_eks_cluster.a", json!({ "endpoint": host })), token]);
@@ -258,9 +307,15 @@ fn a_host_from_the_state_is_matched_and_its_stale_token_is_not_used() {
 fn a_sensitive_host_is_not_shown() {
     for scene in [Scene::new(), Scene::trusted()] {
         let decision = scene.decide("host = sensitive(\"https://hidden.test\")\ntoken = \"given\"");
-        let chosen = if let Outcome::Bound(chosen, _) = &decision.outcome { Some(chosen) } else { None };
-        assert!(chosen.is_none_or(|chosen| decision.terraform_server.as_ref() == Ok(&chosen.server)));
-        assert!(!format!("{chosen:?} {} {:?}", decision.why, decision.terraform_server).contains("hidden"));
+        let chosen =
+            if let Outcome::Bound(chosen, _) = &decision.outcome { Some(chosen) } else { None };
+        assert!(
+            chosen.is_none_or(|chosen| decision.terraform_server.as_ref() == Ok(&chosen.server))
+        );
+        assert!(
+            !format!("{chosen:?} {} {:?}", decision.why, decision.terraform_server)
+                .contains("hidden")
+        );
     }
 }
 
@@ -271,7 +326,10 @@ fn the_kubeconfig_setting_replaces_only_a_file_from_the_surroundings() {
     scene.set("KUBE_CONFIG_PATH", "~/.kube/config");
     assert_eq!(scene.reach(""), "ci.test ci-token");
     assert_eq!(scene.reach("config_path = \"~/.kube/config\""), "ci.test ci-token");
-    assert_eq!(scene.reach("config_path = \"missing\"\nconfig_context = \"prod\""), "prod.test prod-token");
+    assert_eq!(
+        scene.reach("config_path = \"missing\"\nconfig_context = \"prod\""),
+        "prod.test prod-token"
+    );
     assert_eq!(scene.reach("config_path = \"bundled\""), "bundled.test bundled-token");
     assert_eq!(scene.reach("config_path = \"missing\""), "unbound");
     assert_eq!(scene.reach("host = var.unset"), "unbound");
@@ -310,10 +368,16 @@ fn the_kubectl_provider_has_rules_of_its_own() {
 #[test]
 fn a_broken_kubeconfig_is_named_and_not_quoted() {
     let scene = Scene::new();
-    scene.write("home/.kube/config", "users:\n- name: a\n  user:\n    token: hunter2\n   broken: [\n");
+    scene.write(
+        "home/.kube/config",
+        "users:\n- name: a\n  user:\n    token: hunter2\n   broken: [\n",
+    );
     let why = scene.decide("config_path = \"~/.kube/config\"").why;
     assert!(
-        why.contains(".kube/config") && why.contains("line") && !why.contains("hunter2") && !why.contains('\n'),
+        why.contains(".kube/config")
+            && why.contains("line")
+            && !why.contains("hunter2")
+            && !why.contains('\n'),
         "{why}"
     );
 }
@@ -322,8 +386,7 @@ fn a_broken_kubeconfig_is_named_and_not_quoted() {
 fn a_url_alone_does_not_choose_between_the_clusters_of_a_gateway() {
     let reach = |clusters: [&str; 2]| {
         let scene = Scene::trusted();
-        let cluster =
-            |name| json!({ "name": name, "cluster": { "server": "https://gateway.test", "tls-server-name": name } });
+        let cluster = |name| json!({ "name": name, "cluster": { "server": "https://gateway.test", "tls-server-name": name } });
         let context = |user, cluster| json!({ "name": user, "context": { "cluster": cluster, "user": user } });
         let kubeconfig = json!({
             "current-context": "b",

@@ -16,7 +16,10 @@ pub(super) struct KubeconfigWatcher(Watcher);
 
 impl KubeconfigWatcher {
     /// `None` if the system has no watches left. A refresh still reads the files again.
-    pub fn new(runtime: Handle, on_change: impl Fn() + Send + Sync + 'static) -> Option<KubeconfigWatcher> {
+    pub fn new(
+        runtime: Handle,
+        on_change: impl Fn() + Send + Sync + 'static,
+    ) -> Option<KubeconfigWatcher> {
         let (on_change, events) = (Arc::new(on_change), Arc::new(AtomicU64::new(0)));
         let once_written = move || {
             let (on_change, events) = (on_change.clone(), events.clone());

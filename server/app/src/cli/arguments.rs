@@ -13,7 +13,8 @@ use kubetf_hcl::host::VariableArgument;
 use super::output;
 use crate::settings::Settings;
 
-/// Checks Kubernetes objects written in Terraform against their schemas, the state and the live cluster
+/// Checks Kubernetes objects written in Terraform against their schemas, the state and the live
+/// cluster
 #[derive(Parser)]
 #[command(name = "kubetf", version)]
 pub struct Arguments {
@@ -43,7 +44,8 @@ pub enum Command {
         /// A finding's code, such as ssa-conflict
         code: Option<String>,
     },
-    /// Remember a folder as trusted, so that its Terraform, exec plugins and cluster addresses are used
+    /// Remember a folder as trusted, so that its Terraform, exec plugins and cluster addresses are
+    /// used
     Trust(Trust),
     /// Save the bound cluster's custom schemas, for checking where there is no cluster
     Schemas(Schemas),
@@ -241,8 +243,12 @@ pub struct Invocation {
 pub fn parse() -> Result<Option<Invocation>> {
     let matches = match Arguments::command().try_get_matches() {
         Ok(matches) => matches,
-        Err(error) if !error.use_stderr() => return output::print(&error.render().ansi().to_string()).map(|()| None),
-        Err(error) if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
+        Err(error) if !error.use_stderr() => {
+            return output::print(&error.render().ansi().to_string()).map(|()| None);
+        }
+        Err(error) if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            error.exit()
+        }
         Err(error) => bail!(in_one_line(&error)),
     };
     let Arguments { command, shared } = Arguments::from_arg_matches(&matches)?;
@@ -254,7 +260,11 @@ pub fn parse() -> Result<Option<Invocation>> {
     crate::log::start(shared.verbose)?;
     let here = working_folder()?;
     let settings = Settings {
-        variables: variables(&shared, matches.subcommand().map_or(&matches, |(_, below)| below), &here)?,
+        variables: variables(
+            &shared,
+            matches.subcommand().map_or(&matches, |(_, below)| below),
+            &here,
+        )?,
         context: shared.context,
         kubeconfig: shared.kubeconfig.map(|file| join(&here, &file)),
         offline: shared.offline,
@@ -277,24 +287,32 @@ fn variables(shared: &Shared, matches: &ArgMatches, here: &Path) -> Result<Vec<V
     let mut all = Vec::new();
     for (place, assignment) in places("var").zip(&shared.var) {
         // The text is not quoted back, as it may be a secret.
-        let (name, text) = assignment.split_once('=').context("--var takes NAME=VALUE, and one has no `=`")?;
+        let (name, text) =
+            assignment.split_once('=').context("--var takes NAME=VALUE, and one has no `=`")?;
         all.push((place, VariableArgument::Value { name: name.trim().into(), text: text.into() }));
     }
     all.extend(
-        places("var_file").zip(&shared.var_file).map(|(place, file)| (place, Settings::variable_file(here, file))),
+        places("var_file")
+            .zip(&shared.var_file)
+            .map(|(place, file)| (place, Settings::variable_file(here, file))),
     );
     all.sort_by_key(|(place, _)| *place);
     Ok(all.into_iter().map(|(_, argument)| argument).collect())
 }
 
 fn minor_release(text: &str) -> Result<u32, &'static str> {
-    kubetf_kubernetes::lifecycle::parse_minor(text).ok_or("it is not a Kubernetes release such as 1.35")
+    kubetf_kubernetes::lifecycle::parse_minor(text)
+        .ok_or("it is not a Kubernetes release such as 1.35")
 }
 
 fn in_one_line(error: &clap::Error) -> String {
     let text = error.to_string();
-    let cause = text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
-    let parts: Vec<_> =
-        cause.map(|line| line.trim().trim_start_matches("error: ")).filter(|it| !it.is_empty()).collect();
+    let cause = text
+        .lines()
+        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    let parts: Vec<_> = cause
+        .map(|line| line.trim().trim_start_matches("error: "))
+        .filter(|it| !it.is_empty())
+        .collect();
     parts.join(" ").replace(" tip: ", "; ")
 }

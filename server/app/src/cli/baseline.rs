@@ -26,7 +26,8 @@ struct Entry {
     count: usize,
 }
 
-/// What stays the same when lines move, a list gains an item, a live value changes or a message is reworded.
+/// What stays the same when lines move, a list gains an item, a live value changes or a message is
+/// reworded.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Identity {
     /// Relative to the workspace, so that it does not depend on where `check` runs.
@@ -49,17 +50,28 @@ impl Baseline {
         for finding in roots.iter().flat_map(|root| &root.findings) {
             *counts.entry(&finding.identity).or_default() += 1;
         }
-        Baseline { findings: counts.into_iter().map(|(it, count)| Entry { identity: it.clone(), count }).collect() }
+        Baseline {
+            findings: counts
+                .into_iter()
+                .map(|(it, count)| Entry { identity: it.clone(), count })
+                .collect(),
+        }
     }
 
     pub fn read(file: &Path) -> Result<Baseline> {
-        let text =
-            std::fs::read_to_string(file).with_context(|| format!("cannot read the baseline {}", file.display()))?;
+        let text = std::fs::read_to_string(file)
+            .with_context(|| format!("cannot read the baseline {}", file.display()))?;
         let baseline: Baseline = store::parse(file, &text)?;
-        if let Some(code) =
-            baseline.findings.iter().map(|it| &it.identity.code).find(|it| Code::from_name(it).is_none())
+        if let Some(code) = baseline
+            .findings
+            .iter()
+            .map(|it| &it.identity.code)
+            .find(|it| Code::from_name(it).is_none())
         {
-            let line = 1 + text.lines().position(|line| line.contains(&format!("\"{code}\""))).unwrap_or(0);
+            let line = 1 + text
+                .lines()
+                .position(|line| line.contains(&format!("\"{code}\"")))
+                .unwrap_or(0);
             bail!(
                 "{}:{line}: {}",
                 file.display(),
@@ -79,7 +91,10 @@ impl Baseline {
         let mut is_listed = |identity: &Identity| {
             allowed.get_mut(identity).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
         };
-        roots.iter_mut().map(|root| root.findings.extract_if(.., |it| is_listed(&it.identity)).count()).sum()
+        roots
+            .iter_mut()
+            .map(|root| root.findings.extract_if(.., |it| is_listed(&it.identity)).count())
+            .sum()
     }
 }
 
@@ -93,13 +108,21 @@ impl Identity {
             (_, None) => relative(workspace, &location.file.path),
         };
         let field = match (finding.code, &finding.path) {
-            (Code::Cluster | Code::WrongCluster | Code::Deprecated | Code::Syntax, _) => String::new(),
+            (Code::Cluster | Code::WrongCluster | Code::Deprecated | Code::Syntax, _) => {
+                String::new()
+            }
             (_, Some(path)) => {
-                FieldPath(path.0.iter().filter(|it| matches!(it, Step::Key(_))).cloned().collect()).to_string()
+                FieldPath(path.0.iter().filter(|it| matches!(it, Step::Key(_))).cloned().collect())
+                    .to_string()
             }
             (_, None) => snippet::key_at(location).unwrap_or_default().into(),
         };
-        Identity { root: relative(workspace, root), code: finding.code.name().into(), subject, field }
+        Identity {
+            root: relative(workspace, root),
+            code: finding.code.name().into(),
+            subject,
+            field,
+        }
     }
 
     pub fn fingerprint(&self) -> String {

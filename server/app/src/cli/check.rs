@@ -16,8 +16,8 @@ use crate::root::Root;
 use crate::settings::Settings;
 use crate::store;
 
-/// A fix may uncover another fault, overlap another fix, or mend one of the many instances that a finding stands for.
-/// The bound is only for fixes that undo each other.
+/// A fix may uncover another fault, overlap another fix, or mend one of the many instances that a
+/// finding stands for. The bound is only for fixes that undo each other.
 const FIX_ROUNDS: usize = 200;
 
 pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
@@ -31,20 +31,38 @@ pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
         if visited.failures.is_empty() {
             store::write(file, baseline.insert(Baseline::of(&visited.results)))?;
         } else {
-            output::remark(&format!("{} was not written, as the check is incomplete", file.display()));
+            output::remark(&format!(
+                "{} was not written, as the check is incomplete",
+                file.display()
+            ));
         }
     }
     let in_baseline = baseline.map_or(0, |baseline| baseline.leave_out(&mut visited.results));
     let unlisted = report::list_fixes(&mut visited.results, &roots.workspace);
-    let report = Report { roots: &visited.results, failures: &visited.failures, in_baseline, fixed, unlisted };
+    let report = Report {
+        roots: &visited.results,
+        failures: &visited.failures,
+        in_baseline,
+        fixed,
+        unlisted,
+    };
     let text = report.format(arguments.format, arguments.fail_on)?;
-    if arguments.format == ReportFormat::Text { output::print(&text) } else { output::print_data(&text) }?;
-    let is_found = report.findings().any(|(_, finding)| arguments.fail_on.includes(finding.severity));
+    if arguments.format == ReportFormat::Text {
+        output::print(&text)
+    } else {
+        output::print_data(&text)
+    }?;
+    let is_found =
+        report.findings().any(|(_, finding)| arguments.fail_on.includes(finding.severity));
     Ok(visited.finish(if is_found { Outcome::Found } else { Outcome::Clean }))
 }
 
 /// Gives what is left, and the number of fixes made.
-fn fix_and_analyse(roots: &mut Roots, arguments: &Check, baseline: Option<&Baseline>) -> (Visited<RootReport>, usize) {
+fn fix_and_analyse(
+    roots: &mut Roots,
+    arguments: &Check,
+    baseline: Option<&Baseline>,
+) -> (Visited<RootReport>, usize) {
     let (mut visited, mut fixed) = (analyse(roots, arguments), 0);
     for _ in 0..FIX_ROUNDS {
         let mut reports = visited.results.clone();
@@ -70,13 +88,22 @@ fn analyse(roots: &Roots, arguments: &Check) -> Visited<RootReport> {
         if let Some(analysis) = root.analysis().filter(|_| arguments.require_cluster) {
             has_compared.fetch_or(any_object(analysis, is_observed), Ordering::Relaxed);
             failures.extend(
-                missed_drift(root, analysis).map(|why| format!("{}: {why}", root_title(&roots.name(root.path())))),
+                missed_drift(root, analysis)
+                    .map(|why| format!("{}: {why}", root_title(&roots.name(root.path())))),
             );
         }
         RootReport::of(root, roots, arguments, failures)
     });
-    let has_alarm = visited.results.iter().flat_map(|root| &root.findings).any(|it| it.severity > Severity::Info);
-    if arguments.require_cluster && !has_compared.into_inner() && !has_alarm && visited.failures.is_empty() {
+    let has_alarm = visited
+        .results
+        .iter()
+        .flat_map(|root| &root.findings)
+        .any(|it| it.severity > Severity::Info);
+    if arguments.require_cluster
+        && !has_compared.into_inner()
+        && !has_alarm
+        && visited.failures.is_empty()
+    {
         visited.failures.insert("no object was compared with a cluster".into());
     }
     visited
@@ -88,8 +115,10 @@ fn missed_drift(root: &Root, analysis: &Analysis) -> Option<String> {
     if any_object(analysis, is_refused) && !any_object(analysis, is_observed) {
         return Some("the cluster refuses to show any of its objects".into());
     }
-    // Only Terraform can list a remote backend's workspaces, and the objects may be in the environment's.
-    let is_remote = analysis.world.evaluation.backend.as_ref().is_some_and(|backend| backend.kind != "local");
+    // Only Terraform can list a remote backend's workspaces, and the objects may be in the
+    // environment's.
+    let is_remote =
+        analysis.world.evaluation.backend.as_ref().is_some_and(|backend| backend.kind != "local");
     if let Some(name) = &root.setup.ignored_environment
         && is_remote
         && analysis.world.state.as_ref().is_ok_and(|state| state.instances.is_empty())
@@ -101,7 +130,12 @@ fn missed_drift(root: &Root, analysis: &Analysis) -> Option<String> {
         ));
     }
     // kubetf tried to read the state, so the user relies on it.
-    let why = analysis.world.state.as_ref().err().filter(|_| root.state.describe(root.path()).is_some())?;
+    let why = analysis
+        .world
+        .state
+        .as_ref()
+        .err()
+        .filter(|_| root.state.describe(root.path()).is_some())?;
     any_object(analysis, |live| *live == Live::Absent)
         .then(|| format!("an object is not in the cluster, and only the state can tell whether it was deleted: {why}"))
 }

@@ -26,9 +26,13 @@ pub fn render(arguments: &Render, settings: Settings) -> Result<Outcome> {
     let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
     let visited = roots.visit(|root, failures| {
         failures.extend(gaps(root, &roots));
-        let objects =
-            root.analysis().into_iter().flat_map(|analysis| render::objects(analysis, arguments.show_secrets));
-        objects.map(|rendered| InRoot { root: roots.name(root.path()), rendered }).collect::<Vec<_>>()
+        let objects = root
+            .analysis()
+            .into_iter()
+            .flat_map(|analysis| render::objects(analysis, arguments.show_secrets));
+        objects
+            .map(|rendered| InRoot { root: roots.name(root.path()), rendered })
+            .collect::<Vec<_>>()
     });
     let objects: Vec<_> = visited.results.iter().flatten().collect();
     let document = |object: &&InRoot| match roots.count() {
@@ -47,14 +51,21 @@ pub fn diff(arguments: &Diff, settings: Settings) -> Result<Outcome> {
     let visited = roots.visit(|root, failures| {
         let (name, analysis) = (roots.name(root.path()), root.analysis()?);
         let unseen = analysis.world.bindings.values().filter_map(without_cluster);
-        failures.extend(unseen.map(|why| format!("{}: {why}", root_title(&name))).chain(gaps(root, &roots)));
+        failures.extend(
+            unseen.map(|why| format!("{}: {why}", root_title(&name))).chain(gaps(root, &roots)),
+        );
         let diff = diff::of(analysis);
-        (diff.in_sync + diff.differing + diff.not_compared > 0 || roots.count() == 1).then_some((name, diff))
+        (diff.in_sync + diff.differing + diff.not_compared > 0 || roots.count() == 1)
+            .then_some((name, diff))
     });
     let mut text = String::new();
     for (name, diff) in visited.results.iter().flatten() {
         if roots.count() > 1 {
-            text += &format!("{}{BOLD}== {} =={BOLD:#}\n\n", if text.is_empty() { "" } else { "\n" }, printable(name));
+            text += &format!(
+                "{}{BOLD}== {} =={BOLD:#}\n\n",
+                if text.is_empty() { "" } else { "\n" },
+                printable(name)
+            );
         }
         text.extend(diff.text.lines().map(coloured));
     }
@@ -73,7 +84,8 @@ fn coloured(line: &str) -> String {
     format!("{style}{}{style:#}\n", printable(line))
 }
 
-/// The errors that may hide objects. What only needs `terraform init`, or is past a limit, is remarked on instead.
+/// The errors that may hide objects. What only needs `terraform init`, or is past a limit, is
+/// remarked on instead.
 fn gaps(root: &Root, roots: &Roots) -> Vec<String> {
     for call in root.analysis().iter().flat_map(|analysis| &analysis.world.evaluation.calls) {
         if let Err(why) = &call.folder {
@@ -81,7 +93,9 @@ fn gaps(root: &Root, roots: &Roots) -> Vec<String> {
         }
     }
     let mut errors = Vec::new();
-    for (finding, at) in root.findings().filter(|(finding, _)| matches!(finding.code, Code::Syntax | Code::Limit)) {
+    for (finding, at) in
+        root.findings().filter(|(finding, _)| matches!(finding.code, Code::Syntax | Code::Limit))
+    {
         let line = Lines::new(&at.file.text).position(at.range.start).line;
         let text = format!("{}:{line}: {}", roots.name(&at.file.path), finding.message);
         if finding.code == Code::Syntax { errors.push(text) } else { output::remark(&text) }

@@ -12,7 +12,8 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-/// For people. Colour is dropped unless it goes to a terminal, as `NO_COLOR`, `CLICOLOR_FORCE` and `--color` direct.
+/// For people. Colour is dropped unless it goes to a terminal, as `NO_COLOR`, `CLICOLOR_FORCE` and
+/// `--color` direct.
 pub fn print(text: &str) -> Result<()> {
     write(anstream::stdout().lock(), text)
 }
@@ -39,13 +40,16 @@ pub fn remark(message: &str) {
     _ = writeln!(io::stderr(), "{}", printable(message));
 }
 
-/// One line with no control characters, so that a file's name or a cluster's words cannot drive the terminal.
+/// One line with no control characters, so that a file's name or a cluster's words cannot drive the
+/// terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unfit = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
     if !text.contains(is_unfit) {
         return text.into();
     }
-    text.chars().map(|c| if is_unfit(c) { c.escape_debug().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| if is_unfit(c) { c.escape_debug().to_string() } else { c.to_string() })
+        .collect()
 }
 
 /// A line that counts root modules, shown on a terminal only and gone when dropped.
@@ -57,7 +61,8 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(total: usize) -> Progress {
-        let is_shown = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+        let is_shown = io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
         Progress { total, started: AtomicUsize::new(0), is_shown }
     }
 

@@ -108,16 +108,24 @@ impl Report<'_> {
 }
 
 impl RootReport {
-    pub fn of(root: &Root, roots: &Roots, arguments: &Check, failures: &mut Vec<String>) -> RootReport {
+    pub fn of(
+        root: &Root,
+        roots: &Roots,
+        arguments: &Check,
+        failures: &mut Vec<String>,
+    ) -> RootReport {
         let mut report = RootReport { name: roots.name(root.path()), ..RootReport::default() };
         let Some(analysis) = root.analysis() else { return report };
-        (report.checked, report.skipped) = (analysis.checked, root.skipped().iter().cloned().collect());
+        (report.checked, report.skipped) =
+            (analysis.checked, root.skipped().iter().cloned().collect());
         for binding in analysis.world.bindings.values() {
             let problem = without_cluster(binding);
             report.is_offline |= problem.is_some();
             match (problem, binding) {
                 (None, Binding::Bound { name, .. }) => _ = report.clusters.insert(name.clone()),
-                (Some(why), _) if arguments.require_cluster || matches!(binding, Binding::Bound { .. }) => {
+                (Some(why), _)
+                    if arguments.require_cluster || matches!(binding, Binding::Bound { .. }) =>
+                {
                     failures.push(format!("{}: {why}", root_title(&report.name)));
                 }
                 _ => {}
@@ -134,14 +142,23 @@ impl RootReport {
 impl Reported {
     fn all(root: &Root, analysis: &Analysis, roots: &Roots, arguments: &Check) -> Vec<Reported> {
         let snippets = (arguments.format == ReportFormat::Text).then(|| Snippets::new(analysis));
-        let located: Vec<_> = root.findings().map(|(finding, at)| (finding, at, related(analysis, finding))).collect();
+        let located: Vec<_> = root
+            .findings()
+            .map(|(finding, at)| (finding, at, related(analysis, finding)))
+            .collect();
         let mut lines = HashMap::<&Path, Lines<'_>>::new();
-        for location in located.iter().flat_map(|(_, at, related)| related.iter().map(|(at, _)| at).chain([at])) {
+        for location in
+            located.iter().flat_map(|(_, at, related)| related.iter().map(|(at, _)| at).chain([at]))
+        {
             lines.entry(&location.file.path).or_insert_with(|| Lines::new(&location.file.text));
         }
         let place = |Location { file, range }: &Location| {
             let lines = &lines[file.path.as_path()];
-            Place { file: roots.name(&file.path), start: lines.position(range.start), end: lines.position(range.end) }
+            Place {
+                file: roots.name(&file.path),
+                start: lines.position(range.start),
+                end: lines.position(range.end),
+            }
         };
         let mut safe_fix = root.safe_fixer(&roots.workspace);
         let reported = located.iter().map(|(finding, at, related)| Reported {
@@ -151,8 +168,11 @@ impl Reported {
             message: finding.message.clone(),
             address: finding.address.as_ref().map(ToString::to_string),
             related: related.iter().map(|(at, message)| (place(at), message.to_string())).collect(),
-            snippet: snippets.as_ref().and_then(|it| it.of(finding, at, &lines[at.file.path.as_path()])),
-            fixable: (arguments.format == ReportFormat::Text && has_edits(finding)).then(|| (*finding).clone()),
+            snippet: snippets
+                .as_ref()
+                .and_then(|it| it.of(finding, at, &lines[at.file.path.as_path()])),
+            fixable: (arguments.format == ReportFormat::Text && has_edits(finding))
+                .then(|| (*finding).clone()),
             fixes: Vec::new(),
             identity: Identity::of(finding, at, root.path(), root.top()),
             safe_fix: arguments.fix.then(|| safe_fix(finding)).flatten(),
@@ -163,19 +183,29 @@ impl Reported {
 
 fn related<'a>(analysis: &Analysis, finding: &'a Finding) -> Vec<(Location, &'a str)> {
     let sources = &analysis.world.evaluation.sources;
-    finding.related.iter().filter_map(|(span, message)| Some((sources.locate(*span)?, message.as_str()))).collect()
+    finding
+        .related
+        .iter()
+        .filter_map(|(span, message)| Some((sources.locate(*span)?, message.as_str())))
+        .collect()
 }
 
 fn has_edits(finding: &Finding) -> bool {
     finding.remedies.iter().any(|remedy| !remedy.action.is_command())
 }
 
-/// Works out the fixes that an editor would offer, for the most severe findings. Gives how many findings are left.
+/// Works out the fixes that an editor would offer, for the most severe findings. Gives how many
+/// findings are left.
 pub fn list_fixes(roots: &mut [RootReport], workspace: &Workspace) -> usize {
     let mut fixable = Vec::new();
     for root in roots {
         let Some(unit) = &root.unit else { continue };
-        fixable.extend(root.findings.iter_mut().filter(|it| it.fixable.is_some()).map(|finding| (unit, finding)));
+        fixable.extend(
+            root.findings
+                .iter_mut()
+                .filter(|it| it.fixable.is_some())
+                .map(|finding| (unit, finding)),
+        );
     }
     fixable.sort_by_key(|(_, finding)| Reverse(finding.severity));
     let (mut unlisted, mut units_judged) = (fixable.len(), 0);
@@ -186,7 +216,11 @@ pub fn list_fixes(roots: &mut [RootReport], workspace: &Workspace) -> usize {
         }
         let fixer = Fixer::new(unit.clone(), workspace);
         let fixes = threads::guard(|| fixer.fixes(finding)).unwrap_or_default();
-        reported.fixes = fixes.into_iter().filter(|fix| fix.command.is_none()).map(|it| (it.title, it.safe)).collect();
+        reported.fixes = fixes
+            .into_iter()
+            .filter(|fix| fix.command.is_none())
+            .map(|it| (it.title, it.safe))
+            .collect();
         units_judged += fixer.units_judged();
         unlisted -= 1;
     }
@@ -198,5 +232,7 @@ pub fn root_title(name: &str) -> String {
 }
 
 fn describe_skip(skip: &Skip) -> String {
-    skip.address.as_ref().map_or_else(|| skip.reason.clone(), |address| format!("{address}: {}", skip.reason))
+    skip.address
+        .as_ref()
+        .map_or_else(|| skip.reason.clone(), |address| format!("{address}: {}", skip.reason))
 }

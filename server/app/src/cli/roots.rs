@@ -58,12 +58,27 @@ impl Roots {
                 .map_err(|it| anyhow!(it))?;
         }
         let runtime = workspace::runtime()?;
-        let workspace = Workspace::new(settings, Mode::Once, Default::default(), runtime.handle().clone(), || {});
-        let mut roots = Roots { workspace, here: working_folder()?, runtime, found: Vec::new(), problems: Vec::new() };
+        let workspace = Workspace::new(
+            settings,
+            Mode::Once,
+            Default::default(),
+            runtime.handle().clone(),
+            || {},
+        );
+        let mut roots = Roots {
+            workspace,
+            here: working_folder()?,
+            runtime,
+            found: Vec::new(),
+            problems: Vec::new(),
+        };
         let (mut folders, mut files) = (Vec::new(), Vec::new());
         for given in paths {
             let path = join(&roots.here, given);
-            let is_folder = path.metadata().with_context(|| format!("cannot read {}", given.display()))?.is_dir();
+            let is_folder = path
+                .metadata()
+                .with_context(|| format!("cannot read {}", given.display()))?
+                .is_dir();
             if is_folder { folders.push(path) } else { files.push(path) }
         }
         roots.add_folders(&folders);
@@ -90,14 +105,22 @@ impl Roots {
         relative(&self.here, path)
     }
 
-    /// Analyses each root with all that its cluster and state can tell, and keeps only what `visit` makes of it.
-    /// `visit` adds to its second argument whatever kept it from doing all that was asked.
-    pub fn visit<T: Send>(&self, visit: impl Fn(&Root, &mut Vec<String>) -> T + Sync) -> Visited<T> {
+    /// Analyses each root with all that its cluster and state can tell, and keeps only what `visit`
+    /// makes of it. `visit` adds to its second argument whatever kept it from doing all that was
+    /// asked.
+    pub fn visit<T: Send>(
+        &self,
+        visit: impl Fn(&Root, &mut Vec<String>) -> T + Sync,
+    ) -> Visited<T> {
         let progress = Progress::new(self.found.len());
         let task = |(folder, top): &(RootFolder, PathBuf)| {
             progress.start(&self.name(&folder.path));
-            let visited = threads::guard(|| self.visit_one(Root::new(folder.clone(), top, &self.workspace), &visit));
-            visited.unwrap_or_else(|why| Visit::failed(vec![format!("{}: {why}", self.name(&folder.path))]))
+            let visited = threads::guard(|| {
+                self.visit_one(Root::new(folder.clone(), top, &self.workspace), &visit)
+            });
+            visited.unwrap_or_else(|why| {
+                Visit::failed(vec![format!("{}: {why}", self.name(&folder.path))])
+            })
         };
         let visits = match self.workspace.settings.offline {
             true => threads::map(&self.found, task),
@@ -105,46 +128,71 @@ impl Roots {
         };
         let mut failures: BTreeSet<_> =
             visits.iter().flat_map(|it| &it.failures).chain(&self.problems).cloned().collect();
-        // An environment of the whole repository may leave some roots without a variable file, but hardly all.
-        let lacked_by_all = visits.iter().map(|visit| visit.lacks.as_ref()).reduce(Option::and).flatten();
-        failures.extend(lacked_by_all.map(|file| format!("the variable file {} does not exist", self.name(file))));
-        let declared = visits.iter().map(|visit| visit.variables.as_deref()).collect::<Option<Vec<_>>>();
-        let remarks = declared.map(|names| self.undeclared_variables(&names.concat())).unwrap_or_default();
-        Visited { results: visits.into_iter().filter_map(|visit| visit.result).collect(), failures, remarks }
+        // An environment of the whole repository may leave some roots without a variable file, but
+        // hardly all.
+        let lacked_by_all =
+            visits.iter().map(|visit| visit.lacks.as_ref()).reduce(Option::and).flatten();
+        failures.extend(
+            lacked_by_all
+                .map(|file| format!("the variable file {} does not exist", self.name(file))),
+        );
+        let declared =
+            visits.iter().map(|visit| visit.variables.as_deref()).collect::<Option<Vec<_>>>();
+        let remarks =
+            declared.map(|names| self.undeclared_variables(&names.concat())).unwrap_or_default();
+        Visited {
+            results: visits.into_iter().filter_map(|visit| visit.result).collect(),
+            failures,
+            remarks,
+        }
     }
 
     pub fn wait<T>(&self, future: impl Future<Output = T>) -> T {
         self.runtime.block_on(future)
     }
 
-    fn visit_one<T>(&self, mut root: Root, visit: impl Fn(&Root, &mut Vec<String>) -> T) -> Visit<T> {
+    fn visit_one<T>(
+        &self,
+        mut root: Root,
+        visit: impl Fn(&Root, &mut Vec<String>) -> T,
+    ) -> Visit<T> {
         if !root.setup.mistakes.is_empty() {
-            return Visit::failed(root.setup.mistakes.iter().map(|mistake| mistake.describe(&self.here)).collect());
+            return Visit::failed(
+                root.setup.mistakes.iter().map(|mistake| mistake.describe(&self.here)).collect(),
+            );
         }
         root.settle(&self.workspace, self.runtime.handle());
         let mut failures = Vec::new();
         let result = Some(visit(&root, &mut failures));
         let has_arguments = !self.workspace.settings.variables.is_empty();
-        let variables =
-            root.analysis().filter(|_| has_arguments).and_then(|analysis| analysis.world.evaluation.variable_names());
+        let variables = root
+            .analysis()
+            .filter(|_| has_arguments)
+            .and_then(|analysis| analysis.world.evaluation.variable_names());
         let variables = variables.map(|names| names.map(String::from).collect());
         Visit { result, failures, lacks: root.setup.missing_variables.first().cloned(), variables }
     }
 
-    /// Terraform refuses such a `-var`. Here it is no failure, since one command line may serve any choice of roots.
+    /// Terraform refuses such a `-var`. Here it is no failure, since one command line may serve any
+    /// choice of roots.
     fn undeclared_variables(&self, declared: &[String]) -> Vec<String> {
         let declared: BTreeSet<_> = declared.iter().map(String::as_str).collect();
-        let unused = self.workspace.settings.variables.iter().filter_map(|argument| match argument {
-            VariableArgument::Value { name, .. } if !declared.contains(name.as_str()) => Some(name),
-            _ => None,
-        });
-        let remark = |name: &String| config::unknown_name("variable", name, declared.iter().copied());
+        let unused =
+            self.workspace.settings.variables.iter().filter_map(|argument| match argument {
+                VariableArgument::Value { name, .. } if !declared.contains(name.as_str()) => {
+                    Some(name)
+                }
+                _ => None,
+            });
+        let remark =
+            |name: &String| config::unknown_name("variable", name, declared.iter().copied());
         unused.map(|name| format!("--var was passed over: {}", remark(name))).collect()
     }
 
     fn add_folders(&mut self, tops: &[PathBuf]) {
         // A folder that is asked for by name is checked, even if `exclude` covers it.
-        let exempt: Vec<_> = tops.iter().filter(|top| self.workspace.excludes_folder(top)).collect();
+        let exempt: Vec<_> =
+            tops.iter().filter(|top| self.workspace.excludes_folder(top)).collect();
         let layout = self.scan(tops, &exempt);
         for root in layout.roots() {
             let given = tops.iter().find(|top| root.path.starts_with(top)).unwrap_or(&root.path);
@@ -158,14 +206,19 @@ impl Roots {
         let files: Vec<_> = files.iter().map(|file| (top_of(file), file)).collect();
         for top in files.iter().map(|(top, _)| top).collect::<BTreeSet<_>>() {
             let layout = self.scan(std::slice::from_ref(top), &[]);
-            let given = || files.iter().filter(|(its_top, _)| its_top == top).map(|(_, file)| *file);
-            let data: Vec<_> = given().filter(|file| !is_module_file(file)).map(|file| real_path(file)).collect();
-            let using = given().flat_map(|file| layout.roots_using(file)).chain(self.readers(&data, &layout, top));
+            let given =
+                || files.iter().filter(|(its_top, _)| its_top == top).map(|(_, file)| *file);
+            let data: Vec<_> =
+                given().filter(|file| !is_module_file(file)).map(|file| real_path(file)).collect();
+            let using = given()
+                .flat_map(|file| layout.roots_using(file))
+                .chain(self.readers(&data, &layout, top));
             self.found.extend(using.map(|root| (root, top.clone())));
         }
     }
 
-    /// YAML, templates and variable files may lie anywhere, so only an evaluation tells which roots read them.
+    /// YAML, templates and variable files may lie anywhere, so only an evaluation tells which roots
+    /// read them.
     fn readers(&self, real_paths: &[PathBuf], layout: &Layout, top: &Path) -> Vec<RootFolder> {
         let candidates = if real_paths.is_empty() { Vec::new() } else { layout.roots() };
         let reads = |root: &RootFolder| {
@@ -173,10 +226,15 @@ impl Roots {
             let view = View::new(&self.workspace.files, &setup.access);
             Evaluator::default().evaluate(&root.path, &setup.inputs, &view, &References::new(None));
             let seen = view.into_seen();
-            real_paths.iter().map(PathBuf::as_path).any(|path| seen.contains(path) || setup.seen.contains(path))
+            real_paths
+                .iter()
+                .map(PathBuf::as_path)
+                .any(|path| seen.contains(path) || setup.seen.contains(path))
         };
         // One that cannot be evaluated is kept, so that its failure is reported.
-        let if_reading = |root: &RootFolder| threads::guard(|| reads(root)).unwrap_or(true).then(|| root.clone());
+        let if_reading = |root: &RootFolder| {
+            threads::guard(|| reads(root)).unwrap_or(true).then(|| root.clone())
+        };
         threads::map(&candidates, if_reading).into_iter().flatten().collect()
     }
 
@@ -186,9 +244,17 @@ impl Roots {
 
     fn scan(&mut self, tops: &[PathBuf], exempt: &[&PathBuf]) -> Layout {
         let (mut layout, workspace) = (Layout::default(), &self.workspace);
-        let is_excluded =
-            |file: &Path| !exempt.iter().any(|top| file.starts_with(top)) && workspace.excludes(file, &workspace.files);
-        layout.scan(tops, usize::MAX, &[], || View::new(&workspace.files, &Access::Anywhere), is_excluded);
+        let is_excluded = |file: &Path| {
+            !exempt.iter().any(|top| file.starts_with(top))
+                && workspace.excludes(file, &workspace.files)
+        };
+        layout.scan(
+            tops,
+            usize::MAX,
+            &[],
+            || View::new(&workspace.files, &Access::Anywhere),
+            is_excluded,
+        );
         self.problems.append(&mut layout.unreadable);
         layout
     }

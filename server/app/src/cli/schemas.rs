@@ -21,21 +21,37 @@ pub fn run(arguments: &Schemas, settings: Settings) -> Result<Outcome> {
     if visited.finish(Outcome::Clean) == Outcome::Failed {
         return Ok(Outcome::Failed);
     }
-    let (reached, failed): (Vec<_>, Vec<_>) = visited.results.into_iter().flatten().partition(Result::is_ok);
-    let by_server: BTreeMap<_, _> = reached.into_iter().flatten().map(|(to, catalog)| (to.server, catalog)).collect();
-    let (server, catalog) = match (by_server.first_key_value(), failed.into_iter().find_map(Result::err)) {
-        (None, why) => bail!(why.unwrap_or("no Kubernetes resource here names a cluster".into())),
-        (Some(only), _) if by_server.len() == 1 => only,
-        _ => bail!("{} are in use here: name one root module, or give --context", counted(by_server.len(), "cluster")),
-    };
-    let (saved, missed): (Vec<_>, Vec<_>) = custom_kinds(catalog).partition(|gvk| catalog.kind(gvk).is_some());
+    let (reached, failed): (Vec<_>, Vec<_>) =
+        visited.results.into_iter().flatten().partition(Result::is_ok);
+    let by_server: BTreeMap<_, _> =
+        reached.into_iter().flatten().map(|(to, catalog)| (to.server, catalog)).collect();
+    let (server, catalog) =
+        match (by_server.first_key_value(), failed.into_iter().find_map(Result::err)) {
+            (None, why) => {
+                bail!(why.unwrap_or("no Kubernetes resource here names a cluster".into()))
+            }
+            (Some(only), _) if by_server.len() == 1 => only,
+            _ => bail!(
+                "{} are in use here: name one root module, or give --context",
+                counted(by_server.len(), "cluster")
+            ),
+        };
+    let (saved, missed): (Vec<_>, Vec<_>) =
+        custom_kinds(catalog).partition(|gvk| catalog.kind(gvk).is_some());
     for gvk in missed {
-        output::remark(&format!("left out {} of {}: the cluster gave no schema for it", gvk.kind, gvk.api_version()));
+        output::remark(&format!(
+            "left out {} of {}: the cluster gave no schema for it",
+            gvk.kind,
+            gvk.api_version()
+        ));
     }
-    let custom = catalog.only(|api_version| saved.iter().any(|gvk| gvk.api_version() == api_version));
+    let custom =
+        catalog.only(|api_version| saved.iter().any(|gvk| gvk.api_version() == api_version));
     store::replace(&arguments.output, &custom.save().map_err(|error| anyhow!("{error}"))?)?;
     let (kinds, file) = (counted(saved.len(), "kind"), arguments.output.display());
-    output::remark(&format!("Saved {kinds} from {server} in {file}. Name that file under `schemas` in kubetf.toml."));
+    output::remark(&format!(
+        "Saved {kinds} from {server} in {file}. Name that file under `schemas` in kubetf.toml."
+    ));
     Ok(Outcome::Clean)
 }
 
@@ -44,12 +60,21 @@ fn catalogs(root: &Root, roots: &Roots) -> Vec<Result<(Connection, Arc<Catalog>)
     let (connections, workspace) = (&roots.workspace.connections, &roots.workspace);
     let Some(request) = root.binding_request(workspace) else { return Vec::new() };
     let bound = |binding: Binding| match (without_cluster(&binding), binding) {
-        (None, Binding::Bound { connection, snapshot, .. }) => Ok((connection, catalog_of(&snapshot))),
+        (None, Binding::Bound { connection, snapshot, .. }) => {
+            Ok((connection, catalog_of(&snapshot)))
+        }
         (why, _) => Err(why.unwrap_or_default()),
     };
-    let wants = connections.bind(&request).into_values().flat_map(bound).map(|(connection, catalog)| {
-        (connection, vec![Wants { kinds: custom_kinds(&catalog).cloned().collect(), ..Wants::default() }.into()])
-    });
+    let wants =
+        connections.bind(&request).into_values().flat_map(bound).map(|(connection, catalog)| {
+            (
+                connection,
+                vec![
+                    Wants { kinds: custom_kinds(&catalog).cloned().collect(), ..Wants::default() }
+                        .into(),
+                ],
+            )
+        });
     connections.want(root.path(), &wants.collect());
     roots.wait(connections.settled(root.path()));
     connections.bind(&request).into_values().map(bound).collect()
@@ -60,5 +85,8 @@ fn catalog_of(snapshot: &Snapshot) -> Arc<Catalog> {
 }
 
 fn custom_kinds(catalog: &Catalog) -> impl Iterator<Item = &kubetf_kubernetes::Gvk> {
-    catalog.resources().map(|resource| &resource.gvk).filter(|gvk| Catalog::builtin().resource(gvk).is_none())
+    catalog
+        .resources()
+        .map(|resource| &resource.gvk)
+        .filter(|gvk| Catalog::builtin().resource(gvk).is_none())
 }

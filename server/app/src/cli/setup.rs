@@ -36,7 +36,9 @@ pub fn man() -> Result<Outcome> {
         part.render_description_section(&mut section)?;
         part.render_options_section(&mut section)?;
         let heading = format!(".SH \"kubetf {}\"", subcommand.get_name());
-        page += &String::from_utf8(section)?.replace(".SH DESCRIPTION", &heading).replace(".SH OPTIONS\n", "");
+        page += &String::from_utf8(section)?
+            .replace(".SH DESCRIPTION", &heading)
+            .replace(".SH OPTIONS\n", "");
     }
     output::print_data(&page).map(|()| Outcome::Clean)
 }

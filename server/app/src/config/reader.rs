@@ -1,4 +1,5 @@
-//! Reads `kubetf.toml` strictly: a misspelt key that was passed over would switch a check off unseen.
+//! Reads `kubetf.toml` strictly: a misspelt key that was passed over would switch a check off
+//! unseen.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -28,7 +29,13 @@ type Read<T> = Result<T, (Range<usize>, String)>;
 
 pub fn read(source: Arc<SourceFile>) -> Result<Config, Mistake> {
     let (severities, schemas, environments) = Default::default();
-    let mut config = Config { source: source.clone(), exclude: GlobSet::empty(), severities, schemas, environments };
+    let mut config = Config {
+        source: source.clone(),
+        exclude: GlobSet::empty(),
+        severities,
+        schemas,
+        environments,
+    };
     match fill(&mut config, &source) {
         Ok(()) => Ok(config),
         Err((range, message)) => Err(config.mistake(range, message)),
@@ -36,7 +43,8 @@ pub fn read(source: Arc<SourceFile>) -> Result<Config, Mistake> {
 }
 
 fn fill(config: &mut Config, source: &SourceFile) -> Read<()> {
-    let top = DeTable::parse(&source.text).map_err(|error| (error.span().unwrap_or(0..0), error.message().into()))?;
+    let top = DeTable::parse(&source.text)
+        .map_err(|error| (error.span().unwrap_or(0..0), error.message().into()))?;
     // First, since a newer version explains unknown keys.
     if let Some(value) = top.get_ref().get("version") {
         version(value)?;
@@ -46,10 +54,13 @@ fn fill(config: &mut Config, source: &SourceFile) -> Read<()> {
         match item.0.get_ref().as_ref() {
             "version" => {}
             "exclude" => config.exclude = globs(item)?,
-            "severity" => config.severities = table(item)?.iter().map(severity).collect::<Read<_>>()?,
+            "severity" => {
+                config.severities = table(item)?.iter().map(severity).collect::<Read<_>>()?
+            }
             "environments" => config.environments = environments(item)?,
             "schemas" => {
-                let resolved = strings(item)?.into_iter().map(|(path, at)| (join(folder, path), at));
+                let resolved =
+                    strings(item)?.into_iter().map(|(path, at)| (join(folder, path), at));
                 config.schemas = resolved.collect();
             }
             other => return Err((item.0.span(), unknown_name("key", other, KEYS))),
@@ -61,7 +72,9 @@ fn fill(config: &mut Config, source: &SourceFile) -> Read<()> {
 fn version(value: &Spanned<DeValue<'_>>) -> Read<()> {
     match value.get_ref().as_integer().map(|number| number.as_str()) {
         Some("1") => Ok(()),
-        Some(other) => Err((value.span(), format!("its version is {other}, and this kubetf reads version 1"))),
+        Some(other) => {
+            Err((value.span(), format!("its version is {other}, and this kubetf reads version 1")))
+        }
         None => Err((value.span(), "`version` must be the number 1".into())),
     }
 }
@@ -70,31 +83,44 @@ fn globs(item: Item<'_>) -> Read<GlobSet> {
     let mut set = GlobSet::builder();
     for (pattern, at) in strings(item)? {
         let pattern = pattern.trim_start_matches("./").trim_matches('/');
-        set.add(GlobBuilder::new(pattern).literal_separator(true).build().map_err(|error| (at, error.to_string()))?);
+        set.add(
+            GlobBuilder::new(pattern)
+                .literal_separator(true)
+                .build()
+                .map_err(|error| (at, error.to_string()))?,
+        );
     }
     set.build().map_err(|error| (item.1.span(), error.to_string()))
 }
 
 fn severity(item @ (key, value): Item<'_>) -> Read<(Code, Option<Severity>)> {
     let codes = Code::ALL.iter().map(|code| code.name());
-    let code =
-        Code::from_name(key.get_ref()).ok_or_else(|| (key.span(), unknown_name("code", key.get_ref(), codes)))?;
+    let code = Code::from_name(key.get_ref())
+        .ok_or_else(|| (key.span(), unknown_name("code", key.get_ref(), codes)))?;
     let name = string(item)?;
     match SEVERITIES.iter().find(|(known, _)| *known == name) {
         Some((_, severity)) => Ok((code, *severity)),
-        None => Err((value.span(), unknown_name("severity", name, SEVERITIES.map(|(known, _)| known)))),
+        None => {
+            Err((value.span(), unknown_name("severity", name, SEVERITIES.map(|(known, _)| known))))
+        }
     }
 }
 
 fn environments(item: Item<'_>) -> Read<BTreeMap<String, Environment>> {
-    table(item)?.iter().map(|named| Ok((named.0.get_ref().to_string(), environment(named)?))).collect()
+    table(item)?
+        .iter()
+        .map(|named| Ok((named.0.get_ref().to_string(), environment(named)?)))
+        .collect()
 }
 
 fn environment(named: Item<'_>) -> Read<Environment> {
     let mut environment = Environment::default();
     for item in table(named)? {
         match item.0.get_ref().as_ref() {
-            "var-files" => environment.var_files = strings(item)?.into_iter().map(|(path, _)| path.into()).collect(),
+            "var-files" => {
+                environment.var_files =
+                    strings(item)?.into_iter().map(|(path, _)| path.into()).collect()
+            }
             "workspace" => environment.workspace = Some(workspace(item)?.into()),
             "context" => environment.context = Some(string(item)?.into()),
             other => return Err((item.0.span(), unknown_name("key", other, ENVIRONMENT_KEYS))),
@@ -123,7 +149,8 @@ fn string(item: Item<'_>) -> Read<&str> {
 
 fn strings(item: Item<'_>) -> Read<Vec<(&str, Range<usize>)>> {
     let list = item.1.get_ref().as_array();
-    let read = list.and_then(|list| list.iter().map(|it| Some((it.get_ref().as_str()?, it.span()))).collect());
+    let read = list
+        .and_then(|list| list.iter().map(|it| Some((it.get_ref().as_str()?, it.span()))).collect());
     read.ok_or_else(|| must_be(item, "a list of strings"))
 }
 

@@ -66,13 +66,22 @@ impl Entry {
         self.content.get_or_init(|| read(&self.real, limit)).clone()
     }
 
-    pub fn listing(&self, new_buffers: impl FnOnce() -> Vec<String>) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    pub fn listing(
+        &self,
+        new_buffers: impl FnOnce() -> Vec<String>,
+    ) -> Result<Arc<[FolderEntry]>, Unreadable> {
         let listing = self.listing.get_or_init(|| {
             let new_buffers = new_buffers();
             let on_disk = list(&self.real);
-            let found = if new_buffers.is_empty() { on_disk.clone() } else { Ok(on_disk.clone().unwrap_or_default()) };
+            let found = if new_buffers.is_empty() {
+                on_disk.clone()
+            } else {
+                Ok(on_disk.clone().unwrap_or_default())
+            };
             let with_buffers = found.map(|mut entries| {
-                entries.extend(new_buffers.into_iter().map(|name| FolderEntry { name, is_folder: false }));
+                entries.extend(
+                    new_buffers.into_iter().map(|name| FolderEntry { name, is_folder: false }),
+                );
                 entries.sort_by(|a, b| a.name.cmp(&b.name));
                 entries.dedup();
                 entries.into()
@@ -123,7 +132,9 @@ pub fn read(path: &Path, limit: u64) -> Result<Content, Unreadable> {
         return Err(too_large(limit));
     }
     let mut bytes = Vec::with_capacity(file.len() as usize);
-    File::open(path).and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes)).map_err(unreadable)?;
+    File::open(path)
+        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
+        .map_err(unreadable)?;
     if bytes.len() as u64 > limit {
         return Err(too_large(limit));
     }

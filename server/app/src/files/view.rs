@@ -25,7 +25,8 @@ pub struct View<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Access {
     Anywhere,
-    /// For a folder that is not trusted. Both are real paths; `named` are files that the user's own settings name.
+    /// For a folder that is not trusted. Both are real paths; `named` are files that the user's own
+    /// settings name.
     Within {
         workspace: PathBuf,
         named: Vec<PathBuf>,
@@ -36,7 +37,9 @@ impl Access {
     pub fn allows(&self, real: &Path) -> bool {
         match self {
             Access::Anywhere => true,
-            Access::Within { workspace, named } => real.starts_with(workspace) || named.iter().any(|file| file == real),
+            Access::Within { workspace, named } => {
+                real.starts_with(workspace) || named.iter().any(|file| file == real)
+            }
         }
     }
 }
@@ -61,9 +64,11 @@ impl<'a> View<'a> {
         self.entry(path).stamp.clone()
     }
 
-    /// Watches for a missing file only inside a workspace: the folders above one are busy, and rarely matter.
+    /// Watches for a missing file only inside a workspace: the folders above one are busy, and
+    /// rarely matter.
     pub fn exists(&self, path: &Path) -> bool {
-        let is_worth_watching = self.files.watcher().is_none_or(|watcher| watcher.is_in_workspace(&real_path(path)));
+        let is_worth_watching =
+            self.files.watcher().is_none_or(|watcher| watcher.is_in_workspace(&real_path(path)));
         (is_worth_watching || path.exists()) && self.stamp(path).is_some()
     }
 
@@ -121,15 +126,21 @@ impl Host for View<'_> {
     fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
         let entry = self.entry(folder);
         let listing = self.files.list(&entry)?;
-        let edited_here =
-            self.edited.into_iter().flat_map(BTreeMap::keys).filter(|it| it.parent() == Some(&entry.real));
+        let edited_here = self
+            .edited
+            .into_iter()
+            .flat_map(BTreeMap::keys)
+            .filter(|it| it.parent() == Some(&entry.real));
         let names = edited_here.filter_map(|path| path.file_name()?.to_str());
-        let created: Vec<_> = names.filter(|name| !listing.iter().any(|entry| entry.name == *name)).collect();
+        let created: Vec<_> =
+            names.filter(|name| !listing.iter().any(|entry| entry.name == *name)).collect();
         if created.is_empty() {
             return Ok(listing);
         }
         let mut entries = listing.to_vec();
-        entries.extend(created.into_iter().map(|name| FolderEntry { name: name.into(), is_folder: false }));
+        entries.extend(
+            created.into_iter().map(|name| FolderEntry { name: name.into(), is_folder: false }),
+        );
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries.into())
     }

@@ -1,4 +1,5 @@
-//! Says when a path that was read may have changed. Most editors report no change made outside them.
+//! Says when a path that was read may have changed. Most editors report no change made outside
+//! them.
 //!
 //! Folders are watched, not files: a file may not exist yet, and programs save by replacing it.
 
@@ -7,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use notify::event::ModifyKind;
-use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{
+    Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Watcher {
@@ -39,7 +42,10 @@ impl Watcher {
             }
         };
         // By default a read is an event too, and each would lead to another read.
-        let system = RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE))?;
+        let system = RecommendedWatcher::new(
+            handler,
+            Config::default().with_event_kinds(EventKindMask::CORE),
+        )?;
         Ok(Watcher { system: Mutex::new(system), interests })
     }
 
@@ -72,7 +78,8 @@ impl Watcher {
     }
 
     fn add(&self, folder: &Path, extend: impl FnOnce(&mut Interest)) -> bool {
-        // The lock is not held over `watch`, which waits for the thread that takes it for each event.
+        // The lock is not held over `watch`, which waits for the thread that takes it for each
+        // event.
         let is_watched = lock(&self.interests).folders.contains_key(folder);
         if !is_watched {
             if !folder.is_dir() {
@@ -90,15 +97,18 @@ impl Watcher {
 }
 
 impl Interests {
-    /// Whether the event matters. A folder that went away is forgotten, to be watched anew should it return.
+    /// Whether the event matters. A folder that went away is forgotten, to be watched anew should
+    /// it return.
     fn note(&mut self, event: &Event) -> bool {
-        let removes = matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
+        let removes =
+            matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
         let mut matters = event.need_rescan();
         for path in &event.paths {
             if removes && self.folders.contains_key(path) {
                 self.folders.retain(|folder, _| !folder.starts_with(path));
                 matters = true;
-            } else if let Some(interest) = path.parent().and_then(|folder| self.folders.get(folder)) {
+            } else if let Some(interest) = path.parent().and_then(|folder| self.folders.get(folder))
+            {
                 matters |= interest.is_listed && (removes || event.kind.is_create());
                 matters |= path.file_name().is_some_and(|name| interest.names.contains(name));
             }

@@ -1,4 +1,5 @@
-//! The options that Terraform takes from `TF_CLI_ARGS` and `TF_CLI_ARGS_plan`. They come before kubetf's own.
+//! The options that Terraform takes from `TF_CLI_ARGS` and `TF_CLI_ARGS_plan`. They come before
+//! kubetf's own.
 
 use std::path::Path;
 
@@ -6,7 +7,8 @@ use kubetf_hcl::files::join;
 use kubetf_hcl::host::VariableArgument;
 
 /// These may have their value in the next word.
-const NARROWING: [&str; 6] = ["target", "target-file", "exclude", "exclude-file", "replace", "invoke"];
+const NARROWING: [&str; 6] =
+    ["target", "target-file", "exclude", "exclude-file", "replace", "invoke"];
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct CliArgs {
@@ -17,7 +19,8 @@ pub(super) struct CliArgs {
 
 impl CliArgs {
     pub fn of_process(root: &Path) -> CliArgs {
-        let lines = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(|name| std::env::var(name).unwrap_or_default());
+        let lines =
+            ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(|name| std::env::var(name).unwrap_or_default());
         CliArgs::parse(&lines.join(" "), root)
     }
 
@@ -44,7 +47,8 @@ impl CliArgs {
         match option {
             "var" => {
                 let (name, text) = value.split_once('=').unwrap_or_default();
-                self.variables.push(VariableArgument::Value { name: name.into(), text: text.into() });
+                self.variables
+                    .push(VariableArgument::Value { name: name.into(), text: text.into() });
             }
             "var-file" => self.variables.push(VariableArgument::File(join(root, Path::new(value)))),
             _ => self.options.push(format!("-{option}={value}")),
@@ -58,7 +62,8 @@ mod tests {
 
     #[test]
     fn reads_each_spelling_of_an_option() {
-        let line = r#"-lock=false --var-file env/a.tfvars -var='b=c d' -target 'a.b["x"]' -destroy"#;
+        let line =
+            r#"-lock=false --var-file env/a.tfvars -var='b=c d' -target 'a.b["x"]' -destroy"#;
         let variables = vec![
             VariableArgument::File("/project/env/a.tfvars".into()),
             VariableArgument::Value { name: "b".into(), text: "c d".into() },

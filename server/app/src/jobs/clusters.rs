@@ -36,7 +36,8 @@ impl Clusters {
         let guard = Guard::of(evaluation, &destinations, &ambient);
         let mut identities = Vec::new();
         let mut doubts = Vec::new();
-        for (destination, found) in destinations.iter().zip(identify_all(situation, &destinations)) {
+        for (destination, found) in destinations.iter().zip(identify_all(situation, &destinations))
+        {
             doubts.extend(compare_with_checked(destination, found.as_ref())?);
             identities.push(found.map(|found| found.own));
         }
@@ -44,18 +45,33 @@ impl Clusters {
     }
 
     /// Why a plan for these clusters is void. An error is an obstacle that may pass.
-    pub fn first_change(&self, situation: &Situation, evaluation: &Evaluation, depth: Depth) -> Result<Option<String>> {
+    pub fn first_change(
+        &self,
+        situation: &Situation,
+        evaluation: &Evaluation,
+        depth: Depth,
+    ) -> Result<Option<String>> {
         let mut current = situation.locator.destinations(evaluation, situation.state());
         let mut kept = Vec::new();
         for then in &self.destinations {
-            let now = current.iter().position(|now| now.provider == then.provider).map(|index| current.remove(index));
+            let now = current
+                .iter()
+                .position(|now| now.provider == then.provider)
+                .map(|index| current.remove(index));
             match now {
                 Some(now) if now.route() == then.route() => kept.push(now),
                 Some(now) => {
                     let (from, to, provider) = (then.route(), now.route(), &then.provider);
-                    return Ok(Some(format!("it was made for {from}, and provider {provider} would now go to {to}")));
+                    return Ok(Some(format!(
+                        "it was made for {from}, and provider {provider} would now go to {to}"
+                    )));
                 }
-                None => return Ok(Some(format!("the resources of provider {} have changed", then.provider))),
+                None => {
+                    return Ok(Some(format!(
+                        "the resources of provider {} have changed",
+                        then.provider
+                    )));
+                }
             }
         }
         if let Some(change) = self.ambient.first_change() {
@@ -68,7 +84,9 @@ impl Clusters {
 
         let found = identify_all(situation, &kept);
         for ((destination, then), now) in kept.iter().zip(&self.identities).zip(&found) {
-            if let Some(change) = change_of_cluster(destination, then.as_ref(), now.as_ref().map(|now| &now.own))? {
+            if let Some(change) =
+                change_of_cluster(destination, then.as_ref(), now.as_ref().map(|now| &now.own))?
+            {
                 return Ok(Some(change));
             }
             compare_with_checked(destination, now.as_ref())?;
@@ -99,7 +117,8 @@ fn identify_all(situation: &Situation, destinations: &[Destination]) -> Vec<Opti
     let mut endpoints = Vec::new();
     for destination in destinations {
         if let Some(own) = &destination.endpoint {
-            endpoints.extend([own, destination.checked.as_ref().map_or(own, |(_, checked)| checked)]);
+            endpoints
+                .extend([own, destination.checked.as_ref().map_or(own, |(_, checked)| checked)]);
         }
     }
     let runtime = if situation.locator.is_offline() { None } else { Some(&situation.runtime) };
@@ -126,8 +145,12 @@ fn ensure_same_servers(destinations: &[Destination]) -> Result<()> {
     Ok(())
 }
 
-/// Fails for two clusters behind one server. Gives a sentence where it cannot be told whether there are two.
-fn compare_with_checked(destination: &Destination, found: Option<&Found>) -> Result<Option<String>> {
+/// Fails for two clusters behind one server. Gives a sentence where it cannot be told whether there
+/// are two.
+fn compare_with_checked(
+    destination: &Destination,
+    found: Option<&Found>,
+) -> Result<Option<String>> {
     let (Some((checked, _)), Some(found)) = (&destination.checked, found) else { return Ok(None) };
     let (name, provider, route) = (&checked.name, &destination.provider, destination.route());
     match (&found.own.uid, &found.checked.uid) {
@@ -151,7 +174,8 @@ fn change_of_cluster(
     now: Option<&Identity>,
 ) -> Result<Option<String>> {
     let (provider, route) = (&destination.provider, destination.route());
-    let [uid_then, uid_now] = [then, now].map(|identity| identity.and_then(|identity| identity.uid.as_ref()));
+    let [uid_then, uid_now] =
+        [then, now].map(|identity| identity.and_then(|identity| identity.uid.as_ref()));
     if uid_then.is_some() && uid_now.is_some() {
         if uid_then == uid_now {
             return Ok(None);

@@ -1,7 +1,8 @@
 //! The root module as Terraform will load it for a job.
 //!
-//! The analysis leaves out Helm and most providers, and treats a variable as unknown until an environment is chosen.
-//! Terraform has no such doubts, so a job evaluates the files on disk once more, with Terraform's variables.
+//! The analysis leaves out Helm and most providers, and treats a variable as unknown until an
+//! environment is chosen. Terraform has no such doubts, so a job evaluates the files on disk once
+//! more, with Terraform's variables.
 
 use kubetf_hcl::functions::{Context, Failure};
 use kubetf_hcl::{Evaluation, Evaluator, Inputs, Instance, Resources, Value};
@@ -18,7 +19,12 @@ pub(super) fn evaluate(situation: &Situation) -> Evaluation {
     let inputs = Inputs { arguments, var_files_chosen: true, ..situation.inputs.clone() };
     let resources = EveryProvider(References::new(situation.analysis.world.state.clone().ok()));
     let files = Files::default();
-    Evaluator::default().evaluate(situation.root(), &inputs, &View::new(&files, &Access::Anywhere), &resources)
+    Evaluator::default().evaluate(
+        situation.root(),
+        &inputs,
+        &View::new(&files, &Access::Anywhere),
+        &resources,
+    )
 }
 
 struct EveryProvider(References);

@@ -43,10 +43,15 @@ impl Confirmation {
     }
 }
 
-/// The title of the code action. It is all that an editor with no prompt shows, so it names each kind of warning.
+/// The title of the code action. It is all that an editor with no prompt shows, so it names each
+/// kind of warning.
 pub(super) fn title(id: &str, summary: &Summary, terms: &Terms, preface: &Preface) -> String {
     let adjective = if summary.loses_objects() { "DESTRUCTIVE " } else { "" };
-    let mut title = format!("Apply {adjective}plan {id} ({summary}){} to {}", tags(summary), terms.destination());
+    let mut title = format!(
+        "Apply {adjective}plan {id} ({summary}){} to {}",
+        tags(summary),
+        terms.destination()
+    );
     if !preface.chosen_files.is_empty() {
         title += &format!(", with {}", preface.chosen_files.join(" and "));
     }

@@ -35,28 +35,41 @@ pub(super) fn place(diagnostics: &[Diagnostic], evaluation: &Evaluation) -> Vec<
     findings.collect()
 }
 
-fn span_of(diagnostic: &Diagnostic, address: Option<&Address>, evaluation: &Evaluation) -> Option<Span> {
+fn span_of(
+    diagnostic: &Diagnostic,
+    address: Option<&Address>,
+    evaluation: &Evaluation,
+) -> Option<Span> {
     let given = given_span(diagnostic, evaluation);
     let block = address.map(|address| address.block());
-    let Some(resource) = evaluation.resources.iter().find(|resource| Some(&resource.address) == block.as_ref()) else {
+    let Some(resource) =
+        evaluation.resources.iter().find(|resource| Some(&resource.address) == block.as_ref())
+    else {
         return given;
     };
     // Providers point at the opening brace. A range outside the block is from before an edit.
     let header = resource.block.header;
-    let inside = given.filter(|span| resource.block.span.contains(*span) && span.start > header.end + 1);
+    let inside =
+        given.filter(|span| resource.block.span.contains(*span) && span.start > header.end + 1);
     Some(resource.remote_call.or(inside).unwrap_or(header))
 }
 
 fn given_span(diagnostic: &Diagnostic, evaluation: &Evaluation) -> Option<Span> {
     let range = diagnostic.range()?;
     let path = join(&evaluation.root, &range.filename);
-    if let Some(module) = evaluation.modules.iter().find(|it| it.is_remote && path.parent() == Some(&it.folder)) {
-        let call = evaluation.calls.iter().find(|call| call.folder.as_ref() == Ok(&module.folder))?;
+    if let Some(module) =
+        evaluation.modules.iter().find(|it| it.is_remote && path.parent() == Some(&it.folder))
+    {
+        let call =
+            evaluation.calls.iter().find(|call| call.folder.as_ref() == Ok(&module.folder))?;
         return Some(call.remote_call.unwrap_or(call.block.header));
     }
-    // Not Terraform's own byte offsets, which count a byte order mark and line endings that a buffer may lack.
+    // Not Terraform's own byte offsets, which count a byte order mark and line endings that a
+    // buffer may lack.
     let lines = Lines::new(&evaluation.sources.source(&path)?.text);
-    let offset = |at: kubetf_terraform::Position| lines.offset(Position { line: at.line, column: at.column });
+    let offset = |at: kubetf_terraform::Position| {
+        lines.offset(Position { line: at.line, column: at.column })
+    };
     let (start, end) = (offset(range.start)?, offset(range.end)?);
     let at = evaluation.sources.span_at(&path, start)?;
     Some(Span { end: at.start + u32::try_from(end.saturating_sub(start)).ok()?, ..at })

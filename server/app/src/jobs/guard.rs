@@ -1,5 +1,6 @@
-//! Keeps a running plan or apply on its clusters. The Helm provider reads the kubeconfig again for each release, so a
-//! switch of context in another terminal would take the remaining releases elsewhere.
+//! Keeps a running plan or apply on its clusters. The Helm provider reads the kubeconfig again for
+//! each release, so a switch of context in another terminal would take the remaining releases
+//! elsewhere.
 
 use std::time::Duration;
 
@@ -13,7 +14,8 @@ const POLL: Duration = Duration::from_millis(100);
 pub(super) struct Guard {
     /// The context that Terraform is given in `KUBE_CTX`, where one suits every provider.
     pub context: Option<String>,
-    /// Whether that context makes a change of the current one harmless. A provisioner would still follow it.
+    /// Whether that context makes a change of the current one harmless. A provisioner would still
+    /// follow it.
     ignores_current_context: bool,
     /// Each with its context and server at the start.
     watched: Vec<(Destination, (String, String))>,
@@ -22,14 +24,22 @@ pub(super) struct Guard {
 impl Guard {
     pub fn of(evaluation: &Evaluation, destinations: &[Destination], ambient: &Ambient) -> Guard {
         let mut watched = Vec::new();
-        for destination in destinations.iter().filter(|destination| destination.rereads_kubeconfig()) {
-            watched.extend(destination.selection(None).map(|selection| (destination.clone(), selection)));
+        for destination in
+            destinations.iter().filter(|destination| destination.rereads_kubeconfig())
+        {
+            watched.extend(
+                destination.selection(None).map(|selection| (destination.clone(), selection)),
+            );
         }
         let mut context = None;
-        if let Some((_, (current, _))) = watched.iter().find(|(destination, _)| !destination.names_context())
+        if let Some((_, (current, _))) =
+            watched.iter().find(|(destination, _)| !destination.names_context())
             && destinations.iter().all(|destination| destination.would_accept(current))
             && ambient.is_read_only_by_commands()
-            && !evaluation.instances.iter().any(|instance| is_another_reader(instance, destinations))
+            && !evaluation
+                .instances
+                .iter()
+                .any(|instance| is_another_reader(instance, destinations))
         {
             context = Some(current.clone());
         }
@@ -56,7 +66,10 @@ impl Guard {
                 // A kubeconfig that is half written selects nothing.
                 if destination.selection(default).is_some_and(|now| now != *then) {
                     job.cancel();
-                    return Some(format!("the kubeconfig of provider {} changed meanwhile", destination.provider));
+                    return Some(format!(
+                        "the kubeconfig of provider {} changed meanwhile",
+                        destination.provider
+                    ));
                 }
             }
             std::thread::sleep(POLL);
@@ -65,10 +78,15 @@ impl Guard {
     }
 }
 
-/// Whether `KUBE_CTX` would also reach a data source whose kubeconfig may lack that context, or mean another by it.
+/// Whether `KUBE_CTX` would also reach a data source whose kubeconfig may lack that context, or
+/// mean another by it.
 fn is_another_reader(instance: &Instance, destinations: &[Destination]) -> bool {
     if instance.address.resource_type == "terraform_remote_state" {
-        return instance.body.get("backend").and_then(Value::as_str).is_none_or(|backend| backend == "kubernetes");
+        return instance
+            .body
+            .get("backend")
+            .and_then(Value::as_str)
+            .is_none_or(|backend| backend == "kubernetes");
     }
     !destinations.iter().any(|destination| destination.provider == instance.provider)
 }

@@ -59,10 +59,16 @@ pub(super) fn of(terms: &Terms, task: Task) -> Order {
 }
 
 pub(super) fn plan(situation: &Situation, preface: &Preface, scope: &Scope) -> Task {
-    let kubectl = situation.analysis.objects.iter().map(|it| &it.desired).filter(|it| it.family == Family::Kubectl);
+    let kubectl = situation
+        .analysis
+        .objects
+        .iter()
+        .map(|it| &it.desired)
+        .filter(|it| it.family == Family::Kubectl);
     let plain = kubectl.map(|desired| &desired.instance).filter(|instance| {
         let body = instance.body.get("yaml_body");
-        body.is_some_and(|body| body.is_wholly_known() && !body.holds_sensitive()) && !instance.body.sensitive
+        body.is_some_and(|body| body.is_wholly_known() && !body.holds_sensitive())
+            && !instance.body.sensitive
     });
     let plain_bodies = plain.map(|instance| instance.address.to_string()).collect();
     Task::Plan(PlanTask {
@@ -87,15 +93,25 @@ pub(super) fn repair(situation: &Situation, address: &Address, backups: &Path) -
 
 /// The ID of the object that the state means, if the instance is one that needs repair.
 pub(super) fn import_id(situation: &Situation, address: &Address) -> Result<String> {
-    let state =
-        situation.analysis.world.state.as_ref().map_err(|why| anyhow::anyhow!("the state is not known: {why}"))?;
-    let recorded = state.instances.get(address).with_context(|| format!("{address} is not in the state"))?;
+    let state = situation
+        .analysis
+        .world
+        .state
+        .as_ref()
+        .map_err(|why| anyhow::anyhow!("the state is not known: {why}"))?;
+    let recorded =
+        state.instances.get(address).with_context(|| format!("{address} is not in the state"))?;
     ensure!(
         typed::state_fault(&address.resource_type, recorded, None).is_some(),
         "the state of {address} needs no repair"
     );
-    let object = situation.analysis.objects.iter().find(|object| object.desired.instance.address == *address);
-    let desired = &object.with_context(|| format!("{address} is not in the configuration"))?.desired;
+    let object = situation
+        .analysis
+        .objects
+        .iter()
+        .find(|object| object.desired.instance.address == *address);
+    let desired =
+        &object.with_context(|| format!("{address} is not in the configuration"))?.desired;
     let target = kubetf_provider::recorded_object(address, recorded).map(|(target, _)| target);
     let id = target.and_then(|target| kubetf_provider::import_id(desired, &target));
     id.with_context(|| format!("{address} cannot be imported"))

@@ -1,4 +1,5 @@
-//! What kubetf knows of a plan before Terraform makes it: where it goes, what it is given, and what may go wrong.
+//! What kubetf knows of a plan before Terraform makes it: where it goes, what it is given, and what
+//! may go wrong.
 
 use kubetf_analysis::{Code, Finding};
 use kubetf_hcl::files::relative;
@@ -21,7 +22,8 @@ pub(super) struct Preface {
 
 impl Preface {
     pub fn of(situation: &Situation, terms: &Terms, scope: &Scope) -> Preface {
-        let mut preface = Preface { facts: Vec::new(), chosen_files: Vec::new(), warnings: Vec::new() };
+        let mut preface =
+            Preface { facts: Vec::new(), chosen_files: Vec::new(), warnings: Vec::new() };
         let cli_args = CliArgs::of_process(situation.root());
         preface.facts.push(("Root", situation.root().display().to_string()));
         preface.facts.push(("Workspace", terms.terraform.workspace.clone()));
@@ -35,7 +37,10 @@ impl Preface {
 
     /// With the texts in one column.
     pub fn lines(&self) -> Vec<String> {
-        self.facts.iter().map(|(label, text)| format!("{:<10} {text}", format!("{label}:"))).collect()
+        self.facts
+            .iter()
+            .map(|(label, text)| format!("{:<10} {text}", format!("{label}:")))
+            .collect()
     }
 
     fn add_clusters(&mut self, terms: &Terms) {
@@ -45,10 +50,12 @@ impl Preface {
                 (Ok(server), _) => server.clone(),
                 (Err(why), _) => format!("NOT KNOWN, as {why}"),
             };
-            self.facts.push(("Cluster", format!("{cluster}, for provider {}", destination.provider)));
+            self.facts
+                .push(("Cluster", format!("{cluster}, for provider {}", destination.provider)));
         }
         for (cluster, readers) in terms.clusters.ambient.guesses() {
-            self.facts.push(("Cluster", format!("{cluster}, which {} may use", readers.join(" and "))));
+            self.facts
+                .push(("Cluster", format!("{cluster}, which {} may use", readers.join(" and "))));
         }
         for doubt in &terms.clusters.doubts {
             self.warnings.push(Warning::new(WarningKind::Other, doubt));
@@ -61,9 +68,13 @@ impl Preface {
             self.facts.push(("Variables", relative(root, path)));
         }
         let of_environment = cli_args.variables.iter().map(|argument| (argument, FROM_CLI_ARGS));
-        for (argument, note) in of_environment.chain(situation.inputs.arguments.iter().map(|argument| (argument, ""))) {
+        for (argument, note) in
+            of_environment.chain(situation.inputs.arguments.iter().map(|argument| (argument, "")))
+        {
             match argument {
-                VariableArgument::Value { name, .. } => self.facts.push(("Variable", format!("{name}{note}"))),
+                VariableArgument::Value { name, .. } => {
+                    self.facts.push(("Variable", format!("{name}{note}")))
+                }
                 VariableArgument::File(path) => {
                     let name = relative(root, &root.join(path));
                     self.facts.push(("Variables", format!("{name}{note}")));
@@ -72,9 +83,13 @@ impl Preface {
             }
         }
         let unused = &situation.evaluation().unloaded_var_files;
-        if !situation.inputs.var_files_chosen && self.chosen_files.is_empty() && !unused.is_empty() {
+        if !situation.inputs.var_files_chosen && self.chosen_files.is_empty() && !unused.is_empty()
+        {
             let names: Vec<_> = unused.iter().map(|path| relative(root, path)).collect();
-            self.facts.push(("Variables", format!("NOT from {}, as no environment is chosen", names.join(" or "))));
+            self.facts.push((
+                "Variables",
+                format!("NOT from {}, as no environment is chosen", names.join(" or ")),
+            ));
         }
     }
 
@@ -86,11 +101,14 @@ impl Preface {
         if !cli_args.options.is_empty() {
             self.facts.push(("Options", format!("{}{FROM_CLI_ARGS}", cli_args.options.join(" "))));
         }
-        let is_narrowing =
-            |option: &&String| ["-target", "-exclude", "-invoke"].iter().any(|it| option.starts_with(it));
-        let narrowing: Vec<_> = own.iter().chain(&cli_args.options).filter(is_narrowing).map(String::as_str).collect();
+        let is_narrowing = |option: &&String| {
+            ["-target", "-exclude", "-invoke"].iter().any(|it| option.starts_with(it))
+        };
+        let narrowing: Vec<_> =
+            own.iter().chain(&cli_args.options).filter(is_narrowing).map(String::as_str).collect();
         if !narrowing.is_empty() {
-            let message = format!("with {}, the plan may leave out other changes", narrowing.join(" "));
+            let message =
+                format!("with {}, the plan may leave out other changes", narrowing.join(" "));
             self.warnings.push(Warning::new(WarningKind::Targeted, message));
         }
     }
@@ -98,7 +116,9 @@ impl Preface {
     fn add_findings(&mut self, situation: &Situation) {
         for finding in situation.analysis.unfiltered_findings() {
             match finding.code {
-                Code::WrongCluster => self.warnings.push(Warning::new(WarningKind::WrongCluster, finding.message)),
+                Code::WrongCluster => {
+                    self.warnings.push(Warning::new(WarningKind::WrongCluster, finding.message))
+                }
                 Code::DataLoss => self.warnings.push(data_loss(finding)),
                 _ => {}
             }
@@ -113,7 +133,9 @@ impl Preface {
 fn data_loss(finding: Finding) -> Warning {
     let address = finding.address.map(|address| address.to_string());
     let message = match &address {
-        Some(address) if !finding.message.contains(address) => format!("{address}: {}", finding.message),
+        Some(address) if !finding.message.contains(address) => {
+            format!("{address}: {}", finding.message)
+        }
         _ => finding.message,
     };
     Warning { kind: WarningKind::DataLoss, address, message }

@@ -23,7 +23,8 @@ impl Repair {
         let terms = Terms::of(situation)?;
         let import_id = orders::import_id(situation, address)?;
         // The state would take in another environment's object of that name.
-        if let Some(finding) = situation.analysis.unfiltered_findings().iter().find(|it| it.code == Code::WrongCluster)
+        if let Some(finding) =
+            situation.analysis.unfiltered_findings().iter().find(|it| it.code == Code::WrongCluster)
         {
             bail!("nothing was repaired: {}", finding.message);
         }

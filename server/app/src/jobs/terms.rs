@@ -1,7 +1,7 @@
 //! What a job may start from, and what must still hold when its plan is applied.
 //!
-//! Terraform checks only that the state is unchanged. It applies a saved plan whatever has become of the sources,
-//! and to wherever the kubeconfig points by then.
+//! Terraform checks only that the state is unchanged. It applies a saved plan whatever has become
+//! of the sources, and to wherever the kubeconfig points by then.
 
 use anyhow::{Error, Result, bail, ensure};
 use kubetf_hcl::Inputs;
@@ -32,12 +32,16 @@ pub(super) fn program(situation: &Situation) -> Result<Terraform> {
     if let Some(backend) = &situation.evaluation().backend
         && matches!(backend.kind.as_str(), "cloud" | "remote")
     {
-        let block = if backend.kind == "cloud" { "a `cloud` block" } else { "the `remote` backend" };
+        let block =
+            if backend.kind == "cloud" { "a `cloud` block" } else { "the `remote` backend" };
         bail!(
             "with {block} Terraform runs elsewhere, with variables and a cluster that kubetf cannot see: run it there"
         );
     }
-    ensure!(situation.trusted, "this folder is not trusted, and Terraform would run its code: run kubetf.trust first");
+    ensure!(
+        situation.trusted,
+        "this folder is not trusted, and Terraform would run its code: run kubetf.trust first"
+    );
     situation.terraform.clone().map_err(Error::msg)
 }
 
@@ -61,7 +65,10 @@ impl Terms {
     pub fn first_change(&self, situation: &Situation, depth: Depth) -> Result<Option<String>> {
         let (then, now) = (&self.terraform, program(situation)?);
         if then.workspace != now.workspace {
-            return Ok(Some(format!("it was made for the workspace `{}`, not `{}`", then.workspace, now.workspace)));
+            return Ok(Some(format!(
+                "it was made for the workspace `{}`, not `{}`",
+                then.workspace, now.workspace
+            )));
         }
         if self.inputs != situation.inputs {
             return Ok(Some("the variables have changed".into()));
@@ -96,7 +103,11 @@ impl Terms {
 
 /// The analysis also reads buffers that have no file yet.
 fn ensure_saved(situation: &Situation, sources: &Sources) -> Result<()> {
-    for path in sources.paths().chain(situation.evaluation().paths_read()).chain(situation.config.as_deref()) {
+    for path in sources
+        .paths()
+        .chain(situation.evaluation().paths_read())
+        .chain(situation.config.as_deref())
+    {
         ensure!(
             !situation.unsaved.contains(&*real_path(path)),
             "{} has unsaved changes, which Terraform would not see: save it first",

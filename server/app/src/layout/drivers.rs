@@ -27,7 +27,9 @@ impl Driver {
 
 pub fn driver_in(root: &RootFolder, host: &dyn Host) -> Option<Driver> {
     let entries = host.list(&root.path).unwrap_or_default();
-    let has = |matches: fn(&str) -> bool| entries.iter().any(|entry| !entry.is_folder && matches(&entry.name));
+    let has = |matches: fn(&str) -> bool| {
+        entries.iter().any(|entry| !entry.is_folder && matches(&entry.name))
+    };
     if root.is_terragrunt_source || has(|name| name.trim_end_matches(".json") == TERRAGRUNT_UNIT) {
         Some(Driver::Terragrunt)
     } else {
@@ -35,7 +37,8 @@ pub fn driver_in(root: &RootFolder, host: &dyn Host) -> Option<Driver> {
     }
 }
 
-/// The folders that Terragrunt units name as their source. A relative one is the known end of a computed path.
+/// The folders that Terragrunt units name as their source. A relative one is the known end of a
+/// computed path.
 #[derive(Default)]
 pub struct TerragruntSources(Vec<PathBuf>);
 
@@ -47,7 +50,10 @@ impl TerragruntSources {
             for path in files {
                 let Ok(text) = host.read_configuration(path) else { continue };
                 let file = Sources::default().parse(path, text);
-                let sources = file.body.blocks_of("terraform").filter_map(|block| block.body.attribute("source"));
+                let sources = file
+                    .body
+                    .blocks_of("terraform")
+                    .filter_map(|block| block.body.attribute("source"));
                 folders.extend(sources.filter_map(|source| named_folder(path, &source.value)));
             }
         }
@@ -65,7 +71,10 @@ fn named_folder(file: &Path, source: &Expr) -> Option<PathBuf> {
         ExprKind::String(text) => Some(join(file.parent()?, &path(text)?)),
         ExprKind::Template(parts) => {
             let TemplatePart::Literal(text, _) = parts.last()? else { return None };
-            let end: PathBuf = path(text)?.components().filter(|step| matches!(step, Component::Normal(_))).collect();
+            let end: PathBuf = path(text)?
+                .components()
+                .filter(|step| matches!(step, Component::Normal(_)))
+                .collect();
             end.file_name().is_some().then_some(end)
         }
         _ => None,

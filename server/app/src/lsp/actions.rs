@@ -1,5 +1,6 @@
-//! Code actions: the fixes of findings, refactorings, and commands for editors that have no other way to run one.
-//! Each carries its edit or command: Helix never runs a command that `codeAction/resolve` adds.
+//! Code actions: the fixes of findings, refactorings, and commands for editors that have no other
+//! way to run one. Each carries its edit or command: Helix never runs a command that
+//! `codeAction/resolve` adds.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -10,9 +11,9 @@ use kubetf_analysis::{Action, Code, Finding, Remedy};
 use kubetf_hcl::{Address, Host, SourceFile};
 use serde_json::json;
 use tower_lsp::lsp_types::{
-    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command, DocumentChangeOperation,
-    DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, Position, TextDocumentEdit, TextEdit,
-    WorkspaceEdit,
+    CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command,
+    DocumentChangeOperation, DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier,
+    Position, TextDocumentEdit, TextEdit, WorkspaceEdit,
 };
 
 use super::diagnostics::{diagnostic, folder_uri};
@@ -25,9 +26,11 @@ use crate::root::Root;
 use crate::units::{Fixer, root_name};
 
 const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.kubetf");
-pub const KINDS: [CodeActionKind; 3] = [CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE, FIX_ALL];
+pub const KINDS: [CodeActionKind; 3] =
+    [CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE, FIX_ALL];
 
-/// Each fix is tried out by analysing its result, and a line in a `for_each` may hold a thousand findings.
+/// Each fix is tried out by analysing its result, and a line in a `for_each` may hold a thousand
+/// findings.
 const FINDINGS_AT_ONCE: usize = 12;
 
 /// The document as one root sees it.
@@ -43,9 +46,12 @@ struct Site<'a> {
 }
 
 pub fn at(session: &Session, params: &CodeActionParams) -> Vec<CodeActionOrCommand> {
-    let Some(document) = session.documents.get(&params.text_document.uri) else { return Vec::new() };
+    let Some(document) = session.documents.get(&params.text_document.uri) else {
+        return Vec::new();
+    };
     let covers = |asked: &CodeActionKind, kind: &CodeActionKind| {
-        asked.as_str().is_empty() || format!("{}.", kind.as_str()).starts_with(&format!("{}.", asked.as_str()))
+        asked.as_str().is_empty()
+            || format!("{}.", kind.as_str()).starts_with(&format!("{}.", asked.as_str()))
     };
     let is_wanted = |kind| match &params.context.only {
         Some(only) => only.iter().any(|asked| covers(asked, &kind)),
@@ -74,8 +80,13 @@ pub fn at(session: &Session, params: &CodeActionParams) -> Vec<CodeActionOrComma
     }
     let mut distinct = Vec::<CodeAction>::new();
     for action in actions {
-        let effect = |it: &CodeAction| it.command.as_ref().map(|it| (it.command.clone(), it.arguments.clone()));
-        if !distinct.iter().any(|earlier| earlier.edit == action.edit && effect(earlier) == effect(&action)) {
+        let effect = |it: &CodeAction| {
+            it.command.as_ref().map(|it| (it.command.clone(), it.arguments.clone()))
+        };
+        if !distinct
+            .iter()
+            .any(|earlier| earlier.edit == action.edit && effect(earlier) == effect(&action))
+        {
             distinct.push(action);
         }
     }
@@ -92,31 +103,47 @@ impl<'a> Site<'a> {
     ) -> Self {
         let (start, end, text) = (params.range.start, params.range.end, &document.text);
         // Helix's cursor at the end of a line is a selection that ends at the start of the next.
-        let last_line = if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
-        let lines = text.offset(Position::new(start.line, 0))..text.offset(Position::new(last_line, u32::MAX));
-        Site { session, root, path, selection: text.offset(start)..text.offset(end), lines, is_shared: false }
+        let last_line =
+            if end.character == 0 && end.line > start.line { end.line - 1 } else { end.line };
+        let lines = text.offset(Position::new(start.line, 0))
+            ..text.offset(Position::new(last_line, u32::MAX));
+        Site {
+            session,
+            root,
+            path,
+            selection: text.offset(start)..text.offset(end),
+            lines,
+            is_shared: false,
+        }
     }
 
     fn is_on_lines(&self, at: &kubetf_hcl::Location) -> bool {
-        at.file.path == self.path && at.range.start <= self.lines.end && self.lines.start <= at.range.end
+        at.file.path == self.path
+            && at.range.start <= self.lines.end
+            && self.lines.start <= at.range.end
     }
 
     fn fixer(&self) -> Option<Fixer<'a>> {
         Some(Fixer::new(self.root.unit()?, &self.session.workspace))
     }
 
-    /// `mended` are the faults in the text for which an earlier root has given fixes. Those were judged in every root,
-    /// and to work them out again for each would cost the square of their number.
+    /// `mended` are the faults in the text for which an earlier root has given fixes. Those were
+    /// judged in every root, and to work them out again for each would cost the square of their
+    /// number.
     fn fixes(&self, mended: &mut Vec<(Range<usize>, Code, &'a [Remedy])>) -> Vec<CodeAction> {
-        let mut here: Vec<_> =
-            self.root.findings().filter(|(it, at)| !it.remedies.is_empty() && self.is_on_lines(at)).collect();
+        let mut here: Vec<_> = self
+            .root
+            .findings()
+            .filter(|(it, at)| !it.remedies.is_empty() && self.is_on_lines(at))
+            .collect();
         here.retain(|(it, at)| !mended.contains(&(at.range.clone(), it.code, &it.remedies[..])));
         here.dedup_by(|a, b| edits::are_fixed_alike(a.0, b.0));
         here.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity));
         let Some(fixer) = self.fixer() else { return Vec::new() };
         let mut actions = Vec::new();
         for (finding, at) in here.into_iter().take(FINDINGS_AT_ONCE) {
-            let diagnostics = Some(vec![diagnostic(&self.session.documents, self.root, finding, &at)]);
+            let diagnostics =
+                Some(vec![diagnostic(&self.session.documents, self.root, finding, &at)]);
             let fixes = fixer.fixes(finding);
             if is_about_the_text(finding) && fixes.len() == finding.remedies.len() {
                 mended.push((at.range.clone(), finding.code, &finding.remedies));
@@ -124,7 +151,11 @@ impl<'a> Site<'a> {
             for (rank, fix) in fixes.into_iter().enumerate() {
                 let is_preferred = (rank == 0 && fix.safe && fix.command.is_none()).then_some(true);
                 let action = self.action(fix, CodeActionKind::QUICKFIX, Some(finding));
-                actions.extend(action.map(|it| CodeAction { diagnostics: diagnostics.clone(), is_preferred, ..it }));
+                actions.extend(action.map(|it| CodeAction {
+                    diagnostics: diagnostics.clone(),
+                    is_preferred,
+                    ..it
+                }));
             }
         }
         actions
@@ -132,7 +163,11 @@ impl<'a> Site<'a> {
 
     fn refactorings(&self) -> Vec<CodeAction> {
         let found = self.fixer().map(|fixer| fixer.refactorings(self.path, self.selection.clone()));
-        found.into_iter().flatten().filter_map(|fix| self.action(fix, CodeActionKind::REFACTOR_REWRITE, None)).collect()
+        found
+            .into_iter()
+            .flatten()
+            .filter_map(|fix| self.action(fix, CodeActionKind::REFACTOR_REWRITE, None))
+            .collect()
     }
 
     fn fix_all(&self) -> Option<CodeAction> {
@@ -140,16 +175,24 @@ impl<'a> Site<'a> {
         let mut safe_fix = self.root.safe_fixer(&self.session.workspace);
         let fixes: Vec<_> = here.filter_map(|(finding, _)| safe_fix(finding)).collect();
         let (edits, count) = edits::combine(fixes.iter().map(Vec::as_slice));
-        let fix = Fix { title: "Apply kubetf's safe fixes".into(), safe: true, edits, command: None };
+        let fix =
+            Fix { title: "Apply kubetf's safe fixes".into(), safe: true, edits, command: None };
         self.action(fix, FIX_ALL, None).filter(|_| count > 0)
     }
 
-    /// What can be done for the root as a whole, offered on the first line of each Kubernetes resource.
+    /// What can be done for the root as a whole, offered on the first line of each Kubernetes
+    /// resource.
     fn commands(&self) -> Vec<CodeAction> {
-        let is_on_header = self.root.analysis().map(|analysis| &analysis.world.evaluation).is_some_and(|evaluation| {
-            let mut headers = evaluation.resources.iter().filter_map(|it| evaluation.sources.locate(it.block.header));
-            headers.any(|header| self.is_on_lines(&header))
-        });
+        let is_on_header =
+            self.root.analysis().map(|analysis| &analysis.world.evaluation).is_some_and(
+                |evaluation| {
+                    let mut headers = evaluation
+                        .resources
+                        .iter()
+                        .filter_map(|it| evaluation.sources.locate(it.block.header));
+                    headers.any(|header| self.is_on_lines(&header))
+                },
+            );
         let mut commands = if is_on_header { self.root_commands() } else { Vec::new() };
         commands.extend(jobs::commands(&self.session.jobs, self.root.path(), is_on_header));
         let action = |command: Command| CodeAction {
@@ -164,8 +207,17 @@ impl<'a> Site<'a> {
     fn root_commands(&self) -> Vec<Command> {
         let (setup, root) = (&self.root.setup, folder_uri(self.root.path()));
         let title = "Compare with the cluster";
-        let mut commands = vec![Command::new(title.into(), "kubetf.diff".into(), Some(vec![json!({ "uri": root })]))];
-        for name in self.root.environments().into_iter().filter(|name| setup.environment.as_ref() != Some(name)) {
+        let mut commands = vec![Command::new(
+            title.into(),
+            "kubetf.diff".into(),
+            Some(vec![json!({ "uri": root })]),
+        )];
+        for name in self
+            .root
+            .environments()
+            .into_iter()
+            .filter(|name| setup.environment.as_ref() != Some(name))
+        {
             commands.extend(command(
                 &format!("Use the environment {name}"),
                 &Action::SelectEnvironment(name),
@@ -174,14 +226,26 @@ impl<'a> Site<'a> {
             ));
         }
         if !setup.is_trusted() {
-            commands.extend(command("Trust this folder, so that kubetf may run its code", &Action::Trust, &root, None));
+            commands.extend(command(
+                "Trust this folder, so that kubetf may run its code",
+                &Action::Trust,
+                &root,
+                None,
+            ));
         }
         commands
     }
 
-    fn action(&self, fix: Fix, kind: CodeActionKind, finding: Option<&Finding>) -> Option<CodeAction> {
-        let (root, address) = (folder_uri(self.root.path()), finding.and_then(|finding| finding.address.as_ref()));
-        let command = fix.command.as_ref().and_then(|action| command(&fix.title, action, &root, address));
+    fn action(
+        &self,
+        fix: Fix,
+        kind: CodeActionKind,
+        finding: Option<&Finding>,
+    ) -> Option<CodeAction> {
+        let (root, address) =
+            (folder_uri(self.root.path()), finding.and_then(|finding| finding.address.as_ref()));
+        let command =
+            fix.command.as_ref().and_then(|action| command(&fix.title, action, &root, address));
         let edit = if fix.edits.is_empty() { None } else { Some(self.workspace_edit(&fix.edits)?) };
         let mut title = fix.title;
         if self.is_shared && edit.is_some() && kind != FIX_ALL {
@@ -191,22 +255,33 @@ impl<'a> Site<'a> {
     }
 
     fn workspace_edit(&self, edits: &[Edit]) -> Option<WorkspaceEdit> {
-        let (documents, sources) = (&self.session.documents, &self.root.analysis()?.world.evaluation.sources);
-        let client = self.session.editor.capabilities.workspace.as_ref().and_then(|it| it.workspace_edit.as_ref());
+        let (documents, sources) =
+            (&self.session.documents, &self.root.analysis()?.world.evaluation.sources);
+        let client = self
+            .session
+            .editor
+            .capabilities
+            .workspace
+            .as_ref()
+            .and_then(|it| it.workspace_edit.as_ref());
         let mut by_file = BTreeMap::<&PathBuf, Vec<&Edit>>::new();
         edits.iter().for_each(|edit| by_file.entry(&edit.path).or_default().push(edit));
-        let (view, mut changed) = (View::new(&self.session.workspace.files, &Access::Anywhere), Vec::new());
+        let (view, mut changed) =
+            (View::new(&self.session.workspace.files, &Access::Anywhere), Vec::new());
         for (path, edits) in by_file {
             let uri = documents.uri(path)?;
             let text = match sources.source(path) {
                 Some(source) => documents.text_of(source),
                 // An import may go into another root module.
-                None => {
-                    documents.text_of(&SourceFile { path: path.clone(), text: view.read_configuration(path).ok()? })
-                }
+                None => documents.text_of(&SourceFile {
+                    path: path.clone(),
+                    text: view.read_configuration(path).ok()?,
+                }),
             };
-            let edits: Vec<_> =
-                edits.iter().map(|edit| TextEdit::new(text.range(&edit.range), edit.text.clone())).collect();
+            let edits: Vec<_> = edits
+                .iter()
+                .map(|edit| TextEdit::new(text.range(&edit.range), edit.text.clone()))
+                .collect();
             let version = documents.of_path(path).map(|document| document.version);
             changed.push((OptionalVersionedTextDocumentIdentifier { uri, version }, edits));
         }
@@ -223,7 +298,10 @@ impl<'a> Site<'a> {
             })
         });
         let operations = changed.collect();
-        Some(WorkspaceEdit { document_changes: Some(DocumentChanges::Operations(operations)), ..Default::default() })
+        Some(WorkspaceEdit {
+            document_changes: Some(DocumentChanges::Operations(operations)),
+            ..Default::default()
+        })
     }
 }
 
@@ -231,7 +309,11 @@ impl<'a> Site<'a> {
 fn is_about_the_text(finding: &Finding) -> bool {
     let is_mistake = matches!(
         finding.code,
-        Code::Deprecated | Code::UnknownField | Code::MissingField | Code::WrongType | Code::InvalidValue
+        Code::Deprecated
+            | Code::UnknownField
+            | Code::MissingField
+            | Code::WrongType
+            | Code::InvalidValue
     );
     finding.remedies.iter().all(|remedy| (is_mistake || remedy.safe) && !remedy.action.is_command())
 }
@@ -240,10 +322,18 @@ fn is_about_the_text(finding: &Finding) -> bool {
 fn command(title: &str, action: &Action, root: &str, address: Option<&Address>) -> Option<Command> {
     let (name, argument) = match action {
         Action::Plan => ("kubetf.plan", json!({ "uri": root })),
-        Action::PlanReplacement => ("kubetf.plan", json!({ "uri": root, "replace": address?.to_string() })),
-        Action::RepairState => ("kubetf.repairState", json!({ "uri": root, "address": address?.to_string() })),
-        Action::SelectContext(name) => ("kubetf.selectContext", json!({ "uri": root, "context": name })),
-        Action::SelectEnvironment(name) => ("kubetf.selectEnvironment", json!({ "uri": root, "environment": name })),
+        Action::PlanReplacement => {
+            ("kubetf.plan", json!({ "uri": root, "replace": address?.to_string() }))
+        }
+        Action::RepairState => {
+            ("kubetf.repairState", json!({ "uri": root, "address": address?.to_string() }))
+        }
+        Action::SelectContext(name) => {
+            ("kubetf.selectContext", json!({ "uri": root, "context": name }))
+        }
+        Action::SelectEnvironment(name) => {
+            ("kubetf.selectEnvironment", json!({ "uri": root, "environment": name }))
+        }
         Action::Trust => ("kubetf.trust", json!({ "uri": root })),
         _ => return None,
     };

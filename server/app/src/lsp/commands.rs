@@ -1,5 +1,5 @@
-//! `workspace/executeCommand`. Every command works with no argument, since editors' pickers pass none.
-//! Each says how it ended in a message, since Helix shows neither results nor errors.
+//! `workspace/executeCommand`. Every command works with no argument, since editors' pickers pass
+//! none. Each says how it ended in a message, since Helix shows neither results nor errors.
 
 use std::path::{Path, PathBuf};
 
@@ -50,7 +50,11 @@ pub fn names() -> Vec<String> {
 }
 
 pub fn failure(message: String) -> jsonrpc::Error {
-    jsonrpc::Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: message.into(), data: None }
+    jsonrpc::Error {
+        code: ErrorCode::ServerError(REQUEST_FAILED),
+        message: message.into(),
+        data: None,
+    }
 }
 
 pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
@@ -60,18 +64,29 @@ pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Resu
     let argument = match params.arguments.into_iter().next() {
         None | Some(Value::Null) => Argument::default(),
         Some(Value::String(name)) => Argument { name: Some(name), ..Argument::default() },
-        Some(other) => serde_json::from_value(other).map_err(|it| link.refuse(format!("{}: {it}", params.command)))?,
+        Some(other) => serde_json::from_value(other)
+            .map_err(|it| link.refuse(format!("{}: {it}", params.command)))?,
     };
     let (own, Argument { uri, wait, name }) = (link.clone(), argument);
     // What needs neither the user nor the network is over at once, so its reply need not be empty.
     let (is_quick, task) = match params.command.as_str() {
         "kubetf.diff" => (false, objects::show_diff(own, uri).boxed()),
-        "kubetf.selectContext" => (name.is_some(), select(own, Selection::Context, uri, name).boxed()),
-        "kubetf.selectEnvironment" => (name.is_some(), select(own, Selection::Environment, uri, name).boxed()),
+        "kubetf.selectContext" => {
+            (name.is_some(), select(own, Selection::Context, uri, name).boxed())
+        }
+        "kubetf.selectEnvironment" => {
+            (name.is_some(), select(own, Selection::Environment, uri, name).boxed())
+        }
         "kubetf.trust" => (true, trust(own, uri).boxed()),
         "kubetf.refresh" => (false, refresh(own).boxed()),
         "kubetf.status" => (true, objects::show_status(own, uri).boxed()),
-        other => return Err(link.refuse(unknown_name("command", other, jobs::NAMES.into_iter().chain(NAMES)))),
+        other => {
+            return Err(link.refuse(unknown_name(
+                "command",
+                other,
+                jobs::NAMES.into_iter().chain(NAMES),
+            )));
+        }
     };
     run_as_job(link, wait || is_quick, task).await
 }
@@ -83,7 +98,10 @@ pub async fn run_as_job(
     task: impl Future<Output = Outcome> + Send + 'static,
 ) -> jsonrpc::Result<Value> {
     let editor = link.editor.clone();
-    let mut task = Box::pin(async move { task.await.inspect_err(|why| editor.message(MessageType::ERROR, why)) });
+    let mut task =
+        Box::pin(
+            async move { task.await.inspect_err(|why| editor.message(MessageType::ERROR, why)) },
+        );
     // Begun here, so that it meets the session before any later message does.
     let outcome = match (&mut task).now_or_never() {
         Some(outcome) => outcome,
@@ -108,7 +126,10 @@ impl Link {
         &self,
         task: impl FnOnce(&mut Session) -> Outcome<T> + Send + 'static,
     ) -> Outcome<T> {
-        self.worker.ask(task).await.unwrap_or_else(|_| Err("an internal error stopped the command".into()))
+        self.worker
+            .ask(task)
+            .await
+            .unwrap_or_else(|_| Err("an internal error stopped the command".into()))
     }
 
     /// Waits until the root's state is read, and its clusters have answered or failed.
@@ -117,7 +138,8 @@ impl Link {
             let path = root.to_owned();
             let (connections, state) = self
                 .in_session(move |session| {
-                    let state = session.roots.get_mut(&path).and_then(|root| root.state.when_loaded());
+                    let state =
+                        session.roots.get_mut(&path).and_then(|root| root.state.when_loaded());
                     Ok((session.workspace.connections.clone(), state))
                 })
                 .await?;
@@ -138,8 +160,11 @@ impl Link {
 async fn trust(link: Link, uri: Option<Url>) -> Outcome {
     let grant = move |session: &mut Session| {
         let root = session.roots_for(uri.as_ref())?.swap_remove(0);
-        let folder =
-            session.opened_around(&root).filter(|folder| !folders::holds_home(folder)).unwrap_or(&root).to_owned();
+        let folder = session
+            .opened_around(&root)
+            .filter(|folder| !folders::holds_home(folder))
+            .unwrap_or(&root)
+            .to_owned();
         Trust::grant(&folder).map_err(|error| format!("{error:#}"))?;
         session.reread_disk();
         Ok(folder)
@@ -173,17 +198,23 @@ async fn select(link: Link, what: Selection, uri: Option<Url>, name: Option<Stri
         (Some(name), _) if name.is_empty() => None,
         (_, Err(why)) => return Err(why),
         (Some(name), Ok(options)) if options.contains(&name) => Some(name),
-        (Some(name), Ok(options)) => return Err(unknown_name(noun, &name, options.iter().map(String::as_str))),
-        (None, Ok(options)) if options.is_empty() => return Err(format!("there is no {noun} to choose")),
+        (Some(name), Ok(options)) => {
+            return Err(unknown_name(noun, &name, options.iter().map(String::as_str)));
+        }
+        (None, Ok(options)) if options.is_empty() => {
+            return Err(format!("there is no {noun} to choose"));
+        }
         (None, Ok(options)) if link.editor.can_prompt() => {
             let question = format!("Which {noun} should kubetf use for {}?", root.display());
-            let Some(name) = link.editor.prompt(MessageType::INFO, &question, &options).await else {
+            let Some(name) = link.editor.prompt(MessageType::INFO, &question, &options).await
+            else {
                 return Ok(Value::Null);
             };
             Some(name)
         }
         (None, Ok(options)) => {
-            let advice = format!("give this command a {noun} in quotes, one of: {}", options.join(", "));
+            let advice =
+                format!("give this command a {noun} in quotes, one of: {}", options.join(", "));
             link.editor.message(MessageType::INFO, &advice);
             return Ok(Value::Null);
         }
@@ -204,21 +235,32 @@ impl Selection {
 
     fn options(self, session: &Session, root: &Path) -> Outcome<Vec<String>> {
         match self {
-            Selection::Context => binding::contexts(session.workspace.settings.kubeconfig.as_deref()),
+            Selection::Context => {
+                binding::contexts(session.workspace.settings.kubeconfig.as_deref())
+            }
             Selection::Environment => Ok(session.roots[root].environments()),
         }
     }
 
-    fn save(self, session: &mut Session, root: PathBuf, name: Option<String>) -> Outcome<(MessageType, String)> {
-        let (setup, settings) =
-            (&session.roots.get(&root).ok_or("its root was closed")?.setup, &session.workspace.settings);
+    fn save(
+        self,
+        session: &mut Session,
+        root: PathBuf,
+        name: Option<String>,
+    ) -> Outcome<(MessageType, String)> {
+        let (setup, settings) = (
+            &session.roots.get(&root).ok_or("its root was closed")?.setup,
+            &session.workspace.settings,
+        );
         let overriding = match self {
             Selection::Context => settings.context.clone().or(setup.environment_context.clone()),
             Selection::Environment => settings.environment.clone(),
         };
         let saved = Choices::change(&root, |choices| match (self, name.clone()) {
             (Selection::Environment, name) => choices.environment = name,
-            (Selection::Context, Some(name)) => _ = choices.contexts.insert(setup.workspace.clone(), name),
+            (Selection::Context, Some(name)) => {
+                _ = choices.contexts.insert(setup.workspace.clone(), name)
+            }
             (Selection::Context, None) => _ = choices.contexts.remove(&setup.workspace),
         });
         saved.map_err(|error| format!("{error:#}"))?;
@@ -228,7 +270,9 @@ impl Selection {
             (None, _) => (MessageType::INFO, format!("forgot the chosen {noun}")),
             (Some(name), Some(other)) if other != name => (
                 MessageType::WARNING,
-                format!("saved the {noun} {name}, but your settings name {other}, which comes first"),
+                format!(
+                    "saved the {noun} {name}, but your settings name {other}, which comes first"
+                ),
             ),
             (Some(name), _) => (MessageType::INFO, format!("using the {noun} {name}")),
         })

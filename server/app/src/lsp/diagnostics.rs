@@ -1,5 +1,6 @@
 //! Pushes findings and status to the client, where they differ from what it has.
-//! Pushing is the only way that repaints in every editor when the cluster changes and the text does not.
+//! Pushing is the only way that repaints in every editor when the cluster changes and the text does
+//! not.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -11,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
 use tower_lsp::lsp_types::{
-    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, MessageType, NumberOrString,
-    PublishDiagnosticsParams, Url,
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, MessageType,
+    NumberOrString, PublishDiagnosticsParams, Url,
 };
 
 use super::documents::Documents;
@@ -51,7 +52,9 @@ impl Published {
 
     /// Shows each problem that has no line to go on, once.
     pub fn complain(&mut self, editor: &Editor, problems: impl IntoIterator<Item = String>) {
-        for problem in problems.into_iter().filter(|problem| self.complaints.insert(problem.clone())) {
+        for problem in
+            problems.into_iter().filter(|problem| self.complaints.insert(problem.clone()))
+        {
             editor.message(MessageType::ERROR, &problem);
         }
     }
@@ -60,44 +63,56 @@ impl Published {
 impl Session {
     pub fn publish(&mut self) {
         self.roots.values_mut().for_each(|root| root.take_findings_from(&self.jobs));
-        let mut current: BTreeMap<_, _> = self.diagnostics().into_iter().map(|(uri, all)| (uri, (None, all))).collect();
+        let mut current: BTreeMap<_, _> =
+            self.diagnostics().into_iter().map(|(uri, all)| (uri, (None, all))).collect();
         for document in self.documents.all() {
             current.entry(document.uri.clone()).or_default().0 = Some(document.version);
         }
         let before = std::mem::replace(&mut self.published.diagnostics, current);
         let (current, cleared) = (&self.published.diagnostics, (None, Vec::new()));
-        let gone = before.iter().filter(|(uri, (_, all))| !all.is_empty() && !current.contains_key(uri));
+        let gone =
+            before.iter().filter(|(uri, (_, all))| !all.is_empty() && !current.contains_key(uri));
         let changed = current.iter().filter(|(uri, now)| before.get(uri) != Some(now));
         for (uri, (version, all)) in changed.chain(gone.map(|(uri, _)| (uri, &cleared))) {
             let params = PublishDiagnosticsParams::new(uri.clone(), without_repeats(all), *version);
             self.editor.notify::<PublishDiagnostics>(params);
         }
 
-        let summaries: Vec<_> = self.roots.values().map(|root| Summary::of(root, folder_uri(root.path()))).collect();
+        let summaries: Vec<_> =
+            self.roots.values().map(|root| Summary::of(root, folder_uri(root.path()))).collect();
         if summaries != self.published.summaries {
             self.editor.notify::<StatusChanged>(json!({ "roots": summaries }));
             self.published.summaries = summaries;
         }
-        let mistakes =
-            self.roots.values().flat_map(|root| root.setup.mistakes.iter().map(|it| it.describe(root.top())));
+        let mistakes = self
+            .roots
+            .values()
+            .flat_map(|root| root.setup.mistakes.iter().map(|it| it.describe(root.top())));
         // Not while the user is in the middle of typing one, where its line shows it.
-        let is_editing = self.documents.all().any(|document| document.path.ends_with(crate::config::FILE_NAME));
+        let is_editing =
+            self.documents.all().any(|document| document.path.ends_with(crate::config::FILE_NAME));
         self.published.complain(&self.editor, mistakes.filter(|_| !is_editing));
     }
 
     fn diagnostics(&mut self) -> BTreeMap<Url, Vec<Converted>> {
-        let (documents, mut earlier) = (&self.documents, std::mem::take(&mut self.published.converted));
+        let (documents, mut earlier) =
+            (&self.documents, std::mem::take(&mut self.published.converted));
         let mut by_uri = BTreeMap::<Url, Vec<_>>::new();
         for root in self.roots.values() {
             for findings in root.findings_by_file() {
-                let Some((uri, all)) = earlier.remove(findings).or_else(|| convert(documents, root, findings)) else {
+                let Some((uri, all)) =
+                    earlier.remove(findings).or_else(|| convert(documents, root, findings))
+                else {
                     continue;
                 };
                 by_uri.entry(uri.clone()).or_default().push(all.clone());
                 self.published.converted.insert(findings.clone(), (uri, all));
             }
             for mistake in &root.setup.mistakes {
-                let place = mistake.location.as_ref().and_then(|at| Some((at, documents.uri(&at.file.path)?)));
+                let place = mistake
+                    .location
+                    .as_ref()
+                    .and_then(|at| Some((at, documents.uri(&at.file.path)?)));
                 let Some((at, uri)) = place else { continue };
                 by_uri.entry(uri).or_default().push(Arc::new(vec![bare(
                     documents,
@@ -113,17 +128,29 @@ impl Session {
 
 fn convert(documents: &Documents, root: &Root, findings: &[Finding]) -> Option<(Url, Converted)> {
     let uri = documents.uri(&root.locate(findings.first()?).file.path)?;
-    Some((uri, Arc::new(findings.iter().map(|it| diagnostic(documents, root, it, &root.locate(it))).collect())))
+    Some((
+        uri,
+        Arc::new(
+            findings.iter().map(|it| diagnostic(documents, root, it, &root.locate(it))).collect(),
+        ),
+    ))
 }
 
-pub fn diagnostic(documents: &Documents, root: &Root, finding: &Finding, at: &Location) -> Diagnostic {
+pub fn diagnostic(
+    documents: &Documents,
+    root: &Root,
+    finding: &Finding,
+    at: &Location,
+) -> Diagnostic {
     let related = finding.related.iter().filter_map(|(span, message)| {
-        let location = documents.location(&root.analysis()?.world.evaluation.sources.locate(*span)?)?;
+        let location =
+            documents.location(&root.analysis()?.world.evaluation.sources.locate(*span)?)?;
         Some(DiagnosticRelatedInformation { location, message: message.clone() })
     });
     Diagnostic {
         code: Some(NumberOrString::String(finding.code.name().into())),
-        related_information: Some(related.collect::<Vec<_>>()).filter(|related| !related.is_empty()),
+        related_information: Some(related.collect::<Vec<_>>())
+            .filter(|related| !related.is_empty()),
         tags: (finding.code == Code::Deprecated).then(|| vec![DiagnosticTag::DEPRECATED]),
         ..bare(documents, at, finding.severity, &finding.message)
     }
@@ -150,8 +177,10 @@ fn bare(documents: &Documents, at: &Location, severity: Severity, message: &str)
 /// Every root that calls a shared module finds the same faults in it.
 fn without_repeats(lists: &[Converted]) -> Vec<Diagnostic> {
     let (all, mut seen) = (lists.iter().flat_map(|list| list.iter()), FxHashSet::default());
-    let mut all: Vec<_> =
-        all.filter(|it| seen.insert((it.range.start.line, it.range.start.character, &it.message))).cloned().collect();
+    let mut all: Vec<_> = all
+        .filter(|it| seen.insert((it.range.start.line, it.range.start.character, &it.message)))
+        .cloned()
+        .collect();
     all.sort_by_key(|it| it.range.start);
     all
 }

@@ -1,6 +1,7 @@
 //! The client's open documents, and the conversion of places in any file to the client's terms.
 //!
-//! A URI does not survive the trip through a path, so documents are keyed by real path and keep the client's spelling.
+//! A URI does not survive the trip through a path, so documents are keyed by real path and keep the
+//! client's spelling.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -36,7 +37,12 @@ pub struct Document {
 
 impl Documents {
     pub fn new(encoding: Encoding) -> Documents {
-        Documents { encoding, open: BTreeMap::new(), real_paths: RefCell::default(), closed: RefCell::default() }
+        Documents {
+            encoding,
+            open: BTreeMap::new(),
+            real_paths: RefCell::default(),
+            closed: RefCell::default(),
+        }
     }
 
     pub fn get(&self, uri: &Url) -> Option<&Document> {
@@ -56,14 +62,20 @@ impl Documents {
 
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
         let Some(document) = self.open.get_mut(&params.text_document.uri) else { return };
-        params.content_changes.iter().for_each(|change| document.text.edit(change.range, &change.text));
+        params
+            .content_changes
+            .iter()
+            .for_each(|change| document.text.edit(change.range, &change.text));
         (document.version, document.shared) = (params.text_document.version, None);
     }
 
     pub fn close(&mut self, uri: &Url, files: &mut Files, changed: &mut PathSet) {
         if let Some(document) = self.open.remove(uri) {
             files.set_buffer(&document.real, None, changed);
-            self.open.values_mut().filter(|twin| twin.real == document.real).for_each(|twin| twin.shared = None);
+            self.open
+                .values_mut()
+                .filter(|twin| twin.real == document.real)
+                .for_each(|twin| twin.shared = None);
         }
     }
 
@@ -92,24 +104,33 @@ impl Documents {
     /// The open document of a file, under that name or another.
     pub fn of_path(&self, path: &Path) -> Option<&Document> {
         let real = self.real(path);
-        self.all().filter(|document| document.real == real).max_by_key(|document| document.path == path)
+        self.all()
+            .filter(|document| document.real == real)
+            .max_by_key(|document| document.path == path)
     }
 
     pub fn uri(&self, path: &Path) -> Option<Url> {
-        self.of_path(path).map(|document| document.uri.clone()).or_else(|| Url::from_file_path(path).ok())
+        self.of_path(path)
+            .map(|document| document.uri.clone())
+            .or_else(|| Url::from_file_path(path).ok())
     }
 
     /// For converting many places in one file.
     pub fn text_of(&self, file: &SourceFile) -> Text {
-        let is_its_text = |document: &&Document| document.shared.as_ref().is_some_and(|it| Arc::ptr_eq(it, &file.text));
+        let is_its_text = |document: &&Document| {
+            document.shared.as_ref().is_some_and(|it| Arc::ptr_eq(it, &file.text))
+        };
         if let Some(document) = self.all().find(is_its_text) {
             return document.text.clone();
         }
         let mut closed = self.closed.borrow_mut();
-        if let Some((_, text)) = closed.get(&file.path).filter(|(same, _)| Arc::ptr_eq(same, &file.text)) {
+        if let Some((_, text)) =
+            closed.get(&file.path).filter(|(same, _)| Arc::ptr_eq(same, &file.text))
+        {
             return text.clone();
         }
-        let convert = if self.of_path(&file.path).is_some() { Text::of_buffer } else { Text::of_file };
+        let convert =
+            if self.of_path(&file.path).is_some() { Text::of_buffer } else { Text::of_file };
         let text = convert(&file.text, self.encoding);
         closed.insert(file.path.clone(), (file.text.clone(), text.clone()));
         text

@@ -1,4 +1,5 @@
-//! Hover, hints, lenses and navigation. They read the analysis of the current text, and never wait for a cluster.
+//! Hover, hints, lenses and navigation. They read the analysis of the current text, and never wait
+//! for a cluster.
 
 mod completion;
 
@@ -19,7 +20,10 @@ use crate::root::Root;
 pub fn capabilities() -> ServerCapabilities {
     let triggers = completion::TRIGGERS.map(String::from).into();
     ServerCapabilities {
-        completion_provider: Some(CompletionOptions { trigger_characters: Some(triggers), ..Default::default() }),
+        completion_provider: Some(CompletionOptions {
+            trigger_characters: Some(triggers),
+            ..Default::default()
+        }),
         hover_provider: Some(true.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),
         code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
@@ -46,7 +50,8 @@ fn ask<T>(session: &Session, uri: &Url, question: impl Fn(&Site) -> Option<T>) -
         let workspace = root.setup.inputs.workspace.as_deref();
         let actions = session.jobs.planned(root.path());
         let planned = |address: &Address| actions.get(address).map(|action| action.verb());
-        let view = View { analysis, describe: kubetf_cluster::describe, workspace, planned: &planned };
+        let view =
+            View { analysis, describe: kubetf_cluster::describe, workspace, planned: &planned };
         question(&Site { document, root, path, view })
     })
 }
@@ -54,16 +59,21 @@ fn ask<T>(session: &Session, uri: &Url, question: impl Fn(&Site) -> Option<T>) -
 pub fn hover(session: &Session, at: &TextDocumentPositionParams) -> Option<Hover> {
     ask(session, &at.text_document.uri, |Site { document, path, view, .. }| {
         let found = ide::hover(*view, path, document.text.offset(at.position))?;
-        let contents = HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value: found.markdown });
+        let contents = HoverContents::Markup(MarkupContent {
+            kind: MarkupKind::Markdown,
+            value: found.markdown,
+        });
         Some(Hover { contents, range: Some(document.text.range(&found.range)) })
     })
 }
 
 pub fn hints(session: &Session, params: &InlayHintParams) -> Option<Vec<InlayHint>> {
     ask(session, &params.text_document.uri, |Site { document, path, view, .. }| {
-        let range = document.text.offset(params.range.start)..document.text.offset(params.range.end);
-        let hints =
-            ide::hints(*view, path, range, session.editor.can_refresh_hints()).into_iter().map(|hint| InlayHint {
+        let range =
+            document.text.offset(params.range.start)..document.text.offset(params.range.end);
+        let hints = ide::hints(*view, path, range, session.editor.can_refresh_hints())
+            .into_iter()
+            .map(|hint| InlayHint {
                 position: document.text.position(hint.offset),
                 label: hint.label.into(),
                 padding_left: Some(true),
@@ -97,7 +107,10 @@ pub fn lenses(session: &Session, uri: &Url) -> Option<Vec<CodeLens>> {
     })
 }
 
-pub fn definitions(session: &Session, at: &TextDocumentPositionParams) -> Option<GotoDefinitionResponse> {
+pub fn definitions(
+    session: &Session,
+    at: &TextDocumentPositionParams,
+) -> Option<GotoDefinitionResponse> {
     locations(session, at, ide::definitions).map(GotoDefinitionResponse::Array)
 }
 
@@ -112,7 +125,8 @@ fn locations(
 ) -> Option<Vec<Location>> {
     ask(session, &at.text_document.uri, |Site { document, path, view, .. }| {
         let found = find(view.analysis, path, document.text.offset(at.position));
-        (!found.is_empty()).then(|| found.iter().filter_map(|at| session.documents.location(at)).collect())
+        (!found.is_empty())
+            .then(|| found.iter().filter_map(|at| session.documents.location(at)).collect())
     })
 }
 
@@ -121,7 +135,11 @@ pub fn symbols(session: &mut Session, query: &str) -> Option<Vec<SymbolInformati
     if session.roots.is_empty() {
         session.roots_for(None).ok()?;
     }
-    let found = session.roots.values().filter_map(Root::analysis).flat_map(|analysis| ide::symbols(analysis, query));
+    let found = session
+        .roots
+        .values()
+        .filter_map(Root::analysis)
+        .flat_map(|analysis| ide::symbols(analysis, query));
     let symbols = found.filter_map(|symbol| {
         let (location, container) = (session.documents.location(&symbol.location)?, symbol.address);
         // The struct has a deprecated field, which a literal would have to name.

@@ -1,4 +1,5 @@
-//! The way to the client, from any thread. Everything is sent in the order of the calls, and none of them blocks.
+//! The way to the client, from any thread. Everything is sent in the order of the calls, and none
+//! of them blocks.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -17,7 +18,8 @@ use tower_lsp::lsp_types::{
     ShowMessageRequestParams, Url,
 };
 
-/// Neovim may paint the old hint if a redraw comes between a refresh and its reply. A second refresh mends that.
+/// Neovim may paint the old hint if a redraw comes between a refresh and its reply. A second
+/// refresh mends that.
 const SECOND_REFRESH_DELAY: Duration = Duration::from_millis(300);
 
 #[derive(Clone)]
@@ -36,7 +38,12 @@ impl Editor {
                 send.await;
             }
         });
-        let editor = Editor { client, queue, stale_hints: Arc::default(), capabilities: Arc::new(capabilities) };
+        let editor = Editor {
+            client,
+            queue,
+            stale_hints: Arc::default(),
+            capabilities: Arc::new(capabilities),
+        };
         tokio::spawn(editor.clone().keep_refreshing());
         editor
     }
@@ -46,8 +53,9 @@ impl Editor {
         _ = self.queue.send(async move { client.send_notification::<N>(params).await }.boxed());
     }
 
-    /// `None` if the client refuses. The request is sent at once, and the future may be dropped at any time:
-    /// tower-lsp panics on a reply to a request of its own that was dropped, so that one has its own task.
+    /// `None` if the client refuses. The request is sent at once, and the future may be dropped at
+    /// any time: tower-lsp panics on a reply to a request of its own that was dropped, so that one
+    /// has its own task.
     pub fn request<R>(&self, params: R::Params) -> impl Future<Output = Option<R::Result>> + use<R>
     where
         R: Request<Params: Send, Result: Send> + 'static,
@@ -68,18 +76,36 @@ impl Editor {
     }
 
     /// The option that the user took. `None` if they took none, or the client cannot ask.
-    pub async fn prompt(&self, kind: MessageType, question: &str, options: &[String]) -> Option<String> {
-        let items = options.iter().map(|title| MessageActionItem { title: title.clone(), properties: [].into() });
-        let params = ShowMessageRequestParams { typ: kind, message: question.into(), actions: Some(items.collect()) };
+    pub async fn prompt(
+        &self,
+        kind: MessageType,
+        question: &str,
+        options: &[String],
+    ) -> Option<String> {
+        let items = options
+            .iter()
+            .map(|title| MessageActionItem { title: title.clone(), properties: [].into() });
+        let params = ShowMessageRequestParams {
+            typ: kind,
+            message: question.into(),
+            actions: Some(items.collect()),
+        };
         let chosen = self.request::<ShowMessageRequest>(params).await??.title;
         options.contains(&chosen).then_some(chosen)
     }
 
-    /// Opens a file, or else says where it is. It is tried on every client, since Helix can but does not say so.
+    /// Opens a file, or else says where it is. It is tried on every client, since Helix can but
+    /// does not say so.
     pub fn show_document(&self, path: &Path) -> Option<Url> {
         let uri = Url::from_file_path(path).ok()?;
-        let params = ShowDocumentParams { uri: uri.clone(), external: None, take_focus: Some(true), selection: None };
-        let (shown, editor, path) = (self.request::<ShowDocument>(params), self.clone(), path.to_owned());
+        let params = ShowDocumentParams {
+            uri: uri.clone(),
+            external: None,
+            take_focus: Some(true),
+            selection: None,
+        };
+        let (shown, editor, path) =
+            (self.request::<ShowDocument>(params), self.clone(), path.to_owned());
         self.spawn(async move {
             if !shown.await.is_some_and(|result| result.success) {
                 editor.message(MessageType::INFO, &format!("written to {}", path.display()));
@@ -90,7 +116,11 @@ impl Editor {
 
     /// Where it cannot, a hint that holds a live value would go stale unseen.
     pub fn can_refresh_hints(&self) -> bool {
-        let hints = self.capabilities.workspace.as_ref().and_then(|workspace| workspace.inlay_hint.as_ref());
+        let hints = self
+            .capabilities
+            .workspace
+            .as_ref()
+            .and_then(|workspace| workspace.inlay_hint.as_ref());
         hints.is_some_and(|hints| hints.refresh_support == Some(true))
     }
 
@@ -105,7 +135,8 @@ impl Editor {
     }
 
     async fn keep_refreshing(self) {
-        let lenses = self.capabilities.workspace.as_ref().and_then(|workspace| workspace.code_lens.as_ref());
+        let lenses =
+            self.capabilities.workspace.as_ref().and_then(|workspace| workspace.code_lens.as_ref());
         let refresh = || {
             if self.can_refresh_hints() {
                 drop(self.request::<InlayHintRefreshRequest>(()));

@@ -26,12 +26,15 @@ use super::diagnostics::folder_uri;
 use super::server::Link;
 use crate::jobs::{Confirmation, Jobs, Offer, Repair, Scope, Situation, tags};
 
-pub const NAMES: [&str; 5] = ["kubetf.plan", "kubetf.apply", "kubetf.cancel", "kubetf.init", "kubetf.repairState"];
+pub const NAMES: [&str; 5] =
+    ["kubetf.plan", "kubetf.apply", "kubetf.cancel", "kubetf.init", "kubetf.repairState"];
 
-/// Neovim's prompts take keys meant for the buffer, so there is none once the user may be typing again.
+/// Neovim's prompts take keys meant for the buffer, so there is none once the user may be typing
+/// again.
 const PROMPT_WINDOW: Duration = Duration::from_secs(3);
 
-/// Held from a command's arrival until its job runs, so that a cancel sent just after finds that job.
+/// Held from a command's arrival until its job runs, so that a cancel sent just after finds that
+/// job.
 static STARTING: Mutex<()> = Mutex::const_new(());
 
 #[derive(Default, Deserialize)]
@@ -72,24 +75,35 @@ pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Resu
 fn parse(command: &str, given: Option<Value>) -> Outcome<Argument> {
     match (command, given.unwrap_or_default()) {
         (_, Value::Null) => Ok(Argument::default()),
-        ("kubetf.apply", plan @ (Value::Number(_) | Value::String(_))) => Ok(Argument { plan, ..Argument::default() }),
-        ("kubetf.repairState", Value::String(text)) => Ok(Argument { address: Some(text), ..Argument::default() }),
-        (_, object @ Value::Object(_)) => serde_json::from_value(object).map_err(|error| error.to_string()),
+        ("kubetf.apply", plan @ (Value::Number(_) | Value::String(_))) => {
+            Ok(Argument { plan, ..Argument::default() })
+        }
+        ("kubetf.repairState", Value::String(text)) => {
+            Ok(Argument { address: Some(text), ..Argument::default() })
+        }
+        (_, object @ Value::Object(_)) => {
+            serde_json::from_value(object).map_err(|error| error.to_string())
+        }
         _ => Err("its argument must be an object".into()),
     }
 }
 
-/// A plain plan is offered only where the root's other commands are. The steps after one are offered on every line.
+/// A plain plan is offered only where the root's other commands are. The steps after one are
+/// offered on every line.
 pub fn commands(jobs: &Jobs, root: &Path, is_on_header: bool) -> Vec<Command> {
     let (offers, here) = (jobs.offers(root), json!({ "uri": folder_uri(root) }));
     let is_shown = is_on_header || offers != [Offer::Plan];
     let commands = offers.into_iter().filter(|_| is_shown).map(|offer| match offer {
-        Offer::Cancel(kind) => (format!("Cancel the running {}", kind.name()), "kubetf.cancel", here.clone()),
+        Offer::Cancel(kind) => {
+            (format!("Cancel the running {}", kind.name()), "kubetf.cancel", here.clone())
+        }
         Offer::Init => ("Initialise this root (init)".into(), "kubetf.init", here.clone()),
         Offer::Plan => ("Plan".into(), "kubetf.plan", here.clone()),
         Offer::Apply { id, title } => (title, "kubetf.apply", json!({ "plan": id })),
     });
-    commands.map(|(title, name, argument)| Command::new(title, name.into(), Some(vec![argument]))).collect()
+    commands
+        .map(|(title, name, argument)| Command::new(title, name.into(), Some(vec![argument])))
+        .collect()
 }
 
 async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argument) -> Outcome {
@@ -100,9 +114,14 @@ async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argume
         None => Vec::new(),
     };
     let scope = Scope { targets: list(target), replacements: list(replace), destroy };
-    let job = start(&link, uri, Wait::ForClusters, move |jobs, situation| jobs.plan(situation, &scope)).await?;
+    let job =
+        start(&link, uri, Wait::ForClusters, move |jobs, situation| jobs.plan(situation, &scope))
+            .await?;
     let outcome = watching::follow(&link, &job).await?;
-    if outcome.ending == Ending::NeedsInit && link.editor.can_prompt() && asked.elapsed() < PROMPT_WINDOW {
+    if outcome.ending == Ending::NeedsInit
+        && link.editor.can_prompt()
+        && asked.elapsed() < PROMPT_WINDOW
+    {
         tokio::spawn(offer_init(link.clone(), Url::from_file_path(job.root()).ok()));
     }
     let (Some(summary), Some(document)) = (&outcome.plan, &outcome.document) else {
@@ -114,7 +133,8 @@ async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argume
     } else {
         format!(". To apply it: kubetf.apply {id}, or the code action")
     };
-    let is_grave = summary.loses_objects() || summary.warnings.iter().any(|it| it.kind <= WarningKind::DataLoss);
+    let is_grave = summary.loses_objects()
+        || summary.warnings.iter().any(|it| it.kind <= WarningKind::DataLoss);
     let kind = if is_grave { MessageType::WARNING } else { MessageType::INFO };
     link.editor.message(kind, &format!("plan {id}: {summary}{}{next}", tags(summary)));
     let [add, change, destroy] = summary.totals();
@@ -139,13 +159,16 @@ async fn apply(link: Link, plan: Value) -> Outcome {
     if link.editor.can_prompt() {
         let id = id.clone();
         let review = move |jobs: &Jobs, situation: &Situation| jobs.review(situation, &id);
-        if !confirm(&link.editor, act(&link, root.clone(), Wait::ForState, review).await?, "Apply").await {
+        if !confirm(&link.editor, act(&link, root.clone(), Wait::ForState, review).await?, "Apply")
+            .await
+        {
             link.editor.message(MessageType::INFO, "nothing was applied");
             return Ok(Value::Null);
         }
     }
     // This looks at the terms afresh: they may have changed while the prompt was open.
-    let job = start(&link, root, Wait::ForState, move |jobs, situation| jobs.apply(situation, &id)).await?;
+    let job = start(&link, root, Wait::ForState, move |jobs, situation| jobs.apply(situation, &id))
+        .await?;
     watching::see_through(&link, &job, "").await
 }
 
@@ -162,17 +185,22 @@ async fn offer_init(link: Link, root: Option<Url>) {
 }
 
 async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome {
-    let address = address.ok_or("kubetf.repairState needs an `address`: take the fix of a `state-id` finding")?;
+    let address = address
+        .ok_or("kubetf.repairState needs an `address`: take the fix of a `state-id` finding")?;
     let address = address.parse::<Address>().map_err(|error| error.to_string())?;
     // The user may move to another root while the prompt is open.
-    let root = Url::from_file_path(link.in_session(move |session| session.root_for(uri.as_ref())).await?).ok();
+    let root =
+        Url::from_file_path(link.in_session(move |session| session.root_for(uri.as_ref())).await?)
+            .ok();
     let propose = move |_: &Jobs, situation: &Situation| Repair::propose(situation, &address);
     let repair = act(&link, root.clone(), Wait::ForClusters, propose).await?;
     if link.editor.can_prompt() && !confirm(&link.editor, repair.confirmation(), "Repair").await {
         link.editor.message(MessageType::INFO, "the state was left as it is");
         return Ok(Value::Null);
     }
-    let job = start(&link, root, Wait::ForState, move |jobs, situation| jobs.repair(situation, &repair)).await?;
+    let job =
+        start(&link, root, Wait::ForState, move |jobs, situation| jobs.repair(situation, &repair))
+            .await?;
     watching::see_through(&link, &job, "").await
 }
 
@@ -181,7 +209,10 @@ async fn cancel(link: Link, uri: Option<Url>) -> Outcome {
     let mut running = link.jobs.running();
     if uri.is_some() || running.len() > 1 {
         let roots = link.in_session(move |session| session.roots_for(uri.as_ref())).await?;
-        running = roots.iter().filter_map(|root| running.iter().find(|job| job.root() == root).cloned()).collect();
+        running = roots
+            .iter()
+            .filter_map(|root| running.iter().find(|job| job.root() == root).cloned())
+            .collect();
     }
     let Some(job) = running.into_iter().next() else {
         link.editor.message(MessageType::INFO, "no job is running here");

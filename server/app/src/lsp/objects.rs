@@ -1,4 +1,5 @@
-//! A root's status and objects, for commands and for the custom requests behind an editor's own views.
+//! A root's status and objects, for commands and for the custom requests behind an editor's own
+//! views.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -37,7 +38,10 @@ pub struct ObjectParams {
 impl Server {
     /// `null` where there is no root.
     pub async fn status(&self, params: RootParams) -> Result<Value> {
-        self.link().worker.ask(move |session| json!(status(session, params.uri.as_ref()).ok())).await
+        self.link()
+            .worker
+            .ask(move |session| json!(status(session, params.uri.as_ref()).ok()))
+            .await
     }
 
     pub async fn objects(&self, params: RootParams) -> Result<Value> {
@@ -51,9 +55,13 @@ impl Server {
     pub async fn object_yaml(&self, ObjectParams { uri, address }: ObjectParams) -> Result<Value> {
         let sides = move |session: &mut Session| {
             let roots = session.roots_for(uri.as_ref())?;
-            let mut objects = session.roots[&roots[0]].analysis().into_iter().flat_map(|analysis| &analysis.objects);
+            let mut objects = session.roots[&roots[0]]
+                .analysis()
+                .into_iter()
+                .flat_map(|analysis| &analysis.objects);
             let object = objects.find(|object| object.address().to_string() == address);
-            let (live, desired) = diff::sides(object.ok_or(format!("there is no object at {address}"))?);
+            let (live, desired) =
+                diff::sides(object.ok_or(format!("there is no object at {address}"))?);
             Ok(json!({ "live": live, "desired": desired }))
         };
         self.link().in_session(sides).await.map_err(failure)
@@ -70,15 +78,22 @@ pub async fn show_diff(link: Link, uri: Option<Url>) -> Outcome {
     let root = link.in_session(move |session| session.root_for(uri.as_ref())).await?;
     link.settle(&root).await?;
     let compare = move |session: &mut Session| {
-        let analysis = session.roots.get(&root).and_then(Root::analysis).ok_or("the root is no longer open")?;
+        let analysis = session
+            .roots
+            .get(&root)
+            .and_then(Root::analysis)
+            .ok_or("the root is no longer open")?;
         let unseen: Vec<_> = analysis.world.bindings.values().map(without_cluster).collect();
         match unseen.first() {
-            Some(Some(why)) if unseen.iter().all(Option::is_some) => Err(format!("nothing to compare with: {why}")),
+            Some(Some(why)) if unseen.iter().all(Option::is_some) => {
+                Err(format!("nothing to compare with: {why}"))
+            }
             _ => Ok(diff::of(analysis)),
         }
     };
     let diff = link.in_session(compare).await?;
-    let file = write_document(&diff.text).map_err(|error| format!("cannot write the diff: {error:#}"))?;
+    let file =
+        write_document(&diff.text).map_err(|error| format!("cannot write the diff: {error:#}"))?;
     let document = link.editor.show_document(&file);
     Ok(
         json!({ "document": document, "inSync": diff.in_sync, "differing": diff.differing, "notCompared": diff.not_compared }),
@@ -93,10 +108,18 @@ fn status(session: &mut Session, uri: Option<&Url>) -> Outcome<Status> {
 fn objects(session: &Session, root: &Root) -> Vec<Value> {
     let Some(analysis) = root.analysis() else { return Vec::new() };
     let mut findings = FxHashMap::<_, Vec<&Finding>>::default();
-    analysis.findings.iter().for_each(|finding| findings.entry(finding.address.as_ref()).or_default().push(finding));
+    analysis
+        .findings
+        .iter()
+        .for_each(|finding| findings.entry(finding.address.as_ref()).or_default().push(finding));
     let describe = |object: &Object| {
         let header = object.instance().remote_call.unwrap_or(object.header());
-        let location = analysis.world.evaluation.sources.locate(header).and_then(|at| session.documents.location(&at));
+        let location = analysis
+            .world
+            .evaluation
+            .sources
+            .locate(header)
+            .and_then(|at| session.documents.location(&at));
         let own = findings.get(&Some(object.address())).map_or(&[][..], Vec::as_slice);
         json!({
             "address": object.address().to_string(),
@@ -113,7 +136,9 @@ fn objects(session: &Session, root: &Root) -> Vec<Value> {
 
 fn state(object: &Object) -> &'static str {
     match (&object.live, &object.forecast) {
-        (Live::Unobserved(_), _) if object.change == Change::Replace && object.target.is_none() => "differs",
+        (Live::Unobserved(_), _) if object.change == Change::Replace && object.target.is_none() => {
+            "differs"
+        }
         (Live::Unobserved(_), _) => "unknown",
         (Live::Absent, _) if object.recorded.is_some() => "missing",
         (Live::Absent, _) => "new",
@@ -124,12 +149,14 @@ fn state(object: &Object) -> &'static str {
     }
 }
 
-/// A private file with a new name each time, since Neovim and Helix would show an old buffer under a used one.
+/// A private file with a new name each time, since Neovim and Helix would show an old buffer under
+/// a used one.
 fn write_document(text: &str) -> anyhow::Result<PathBuf> {
     let folder = folders::state().context("there is no home folder")?.join("diffs");
     std::fs::create_dir_all(&folder)?;
     remove_old_files(&folder);
-    let mut file = tempfile::Builder::new().prefix("kubetf-").suffix(".diff").tempfile_in(&folder)?;
+    let mut file =
+        tempfile::Builder::new().prefix("kubetf-").suffix(".diff").tempfile_in(&folder)?;
     file.write_all(text.as_bytes())?;
     Ok(file.keep()?.1)
 }
@@ -137,5 +164,7 @@ fn write_document(text: &str) -> anyhow::Result<PathBuf> {
 fn remove_old_files(folder: &Path) {
     let age = |entry: &std::fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| age(entry) > Some(DIFF_LIFETIME)).for_each(|entry| _ = std::fs::remove_file(entry.path()));
+    entries
+        .filter(|entry| age(entry) > Some(DIFF_LIFETIME))
+        .for_each(|entry| _ = std::fs::remove_file(entry.path()));
 }

@@ -1,4 +1,5 @@
-//! The protocol's methods. Each hands its work to the worker before it first waits, which keeps them in order.
+//! The protocol's methods. Each hands its work to the worker before it first waits, which keeps
+//! them in order.
 
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
@@ -61,8 +62,10 @@ impl Server {
         if !can_be_asked_for_settings(&editor.capabilities) {
             return;
         }
-        let items = vec![ConfigurationItem { scope_uri: None, section: Some(settings::SECTION.into()) }];
-        let sections = editor.request::<WorkspaceConfiguration>(ConfigurationParams { items }).await;
+        let items =
+            vec![ConfigurationItem { scope_uri: None, section: Some(settings::SECTION.into()) }];
+        let sections =
+            editor.request::<WorkspaceConfiguration>(ConfigurationParams { items }).await;
         let section = sections.iter().flatten().find_map(settings::ours).unwrap_or_default();
         self.first_section.get().inspect(|waiting| _ = waiting.send(section.clone()));
         self.tell(move |session| session.configure(section));
@@ -76,24 +79,37 @@ impl LanguageServer for Server {
         let folders = listed.chain(&params.root_uri).filter_map(path_of).collect();
         let layers = Layers {
             flags: self.flags.clone(),
-            initial: params.initialization_options.as_ref().and_then(settings::ours).unwrap_or_default(),
+            initial: params
+                .initialization_options
+                .as_ref()
+                .and_then(settings::ours)
+                .unwrap_or_default(),
             section: Default::default(),
         };
         let capabilities = capabilities(&params.capabilities);
-        let patience = if can_be_asked_for_settings(&params.capabilities) { SETTINGS_DEADLINE } else { Duration::ZERO };
+        let patience = if can_be_asked_for_settings(&params.capabilities) {
+            SETTINGS_DEADLINE
+        } else {
+            Duration::ZERO
+        };
         let (first_section, sections) = mpsc::channel();
         _ = self.first_section.set(first_section);
         let editor = Editor::new(self.client.clone(), params.capabilities);
         let (its_editor, jobs, runtime) = (editor.clone(), self.jobs.clone(), Handle::current());
         let worker = Worker::start(move |worker| {
-            // Nothing is analysed until the client has been asked: its section may say `offline`, or name a cluster.
+            // Nothing is analysed until the client has been asked: its section may say `offline`,
+            // or name a cluster.
             let section = sections.recv_timeout(patience).unwrap_or_default();
             Session::new(its_editor, worker, jobs, folders, Layers { section, ..layers }, runtime)
         });
-        let worker = worker.map_err(|error| commands::failure(format!("cannot start a thread: {error}")))?;
+        let worker =
+            worker.map_err(|error| commands::failure(format!("cannot start a thread: {error}")))?;
         worker.tell(Session::apply_settings);
-        self.link.set(Link { worker, editor, jobs: self.jobs.clone() }).map_err(|_| Error::invalid_request())?;
-        let server_info = ServerInfo { name: "kubetf".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
+        self.link
+            .set(Link { worker, editor, jobs: self.jobs.clone() })
+            .map_err(|_| Error::invalid_request())?;
+        let server_info =
+            ServerInfo { name: "kubetf".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
         Ok(InitializeResult { capabilities, server_info: Some(server_info) })
     }
 
@@ -128,7 +144,9 @@ impl LanguageServer for Server {
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
-        let paths = |folders: &[WorkspaceFolder]| folders.iter().filter_map(|it| path_of(&it.uri)).collect::<Vec<_>>();
+        let paths = |folders: &[WorkspaceFolder]| {
+            folders.iter().filter_map(|it| path_of(&it.uri)).collect::<Vec<_>>()
+        };
         let (added, removed) = (paths(&params.event.added), paths(&params.event.removed));
         self.tell(move |session| session.change_folders(added, &removed));
     }
@@ -145,7 +163,10 @@ impl LanguageServer for Server {
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        self.link().worker.ask(move |session| editing::hover(session, &params.text_document_position_params)).await
+        self.link()
+            .worker
+            .ask(move |session| editing::hover(session, &params.text_document_position_params))
+            .await
     }
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
@@ -153,21 +174,35 @@ impl LanguageServer for Server {
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        self.link().worker.ask(move |session| editing::lenses(session, &params.text_document.uri)).await
-    }
-
-    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
         self.link()
             .worker
-            .ask(move |session| editing::definitions(session, &params.text_document_position_params))
+            .ask(move |session| editing::lenses(session, &params.text_document.uri))
+            .await
+    }
+
+    async fn goto_definition(
+        &self,
+        params: GotoDefinitionParams,
+    ) -> Result<Option<GotoDefinitionResponse>> {
+        self.link()
+            .worker
+            .ask(move |session| {
+                editing::definitions(session, &params.text_document_position_params)
+            })
             .await
     }
 
     async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
-        self.link().worker.ask(move |session| editing::references(session, &params.text_document_position)).await
+        self.link()
+            .worker
+            .ask(move |session| editing::references(session, &params.text_document_position))
+            .await
     }
 
-    async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
+    async fn symbol(
+        &self,
+        params: WorkspaceSymbolParams,
+    ) -> Result<Option<Vec<SymbolInformation>>> {
         self.link().worker.ask(move |session| editing::symbols(session, &params.query)).await
     }
 
@@ -187,15 +222,24 @@ fn capabilities(client: &ClientCapabilities) -> ServerCapabilities {
         save: Some(TextDocumentSyncSaveOptions::Supported(true)),
         ..Default::default()
     };
-    let actions = CodeActionOptions { code_action_kinds: Some(actions::KINDS.into()), ..Default::default() };
-    let folders =
-        WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+    let actions =
+        CodeActionOptions { code_action_kinds: Some(actions::KINDS.into()), ..Default::default() };
+    let folders = WorkspaceFoldersServerCapabilities {
+        supported: Some(true),
+        change_notifications: Some(OneOf::Left(true)),
+    };
     ServerCapabilities {
         position_encoding: Some(Encoding::negotiate(client).kind()),
         text_document_sync: Some(sync.into()),
         code_action_provider: Some(actions.into()),
-        execute_command_provider: Some(ExecuteCommandOptions { commands: commands::names(), ..Default::default() }),
-        workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+        execute_command_provider: Some(ExecuteCommandOptions {
+            commands: commands::names(),
+            ..Default::default()
+        }),
+        workspace: Some(WorkspaceServerCapabilities {
+            workspace_folders: Some(folders),
+            file_operations: None,
+        }),
         ..editing::capabilities()
     }
 }

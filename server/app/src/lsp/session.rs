@@ -68,14 +68,36 @@ impl Session {
         runtime: Handle,
     ) -> Session {
         let watching = worker.clone();
-        let watcher = Watcher::new(move || watching.tell(Session::note_disk_change)).inspect_err(|error| {
-            editor.message(MessageType::WARNING, &format!("changes outside the editor will be missed: {error}"));
-        });
+        let watcher =
+            Watcher::new(move || watching.tell(Session::note_disk_change)).inspect_err(|error| {
+                editor.message(
+                    MessageType::WARNING,
+                    &format!("changes outside the editor will be missed: {error}"),
+                );
+            });
         let wake = move || worker.tell(Session::note_news);
-        let workspace = Workspace::new(layers.flags.clone(), Mode::Watch, Files::watched(watcher.ok()), runtime, wake);
+        let workspace = Workspace::new(
+            layers.flags.clone(),
+            Mode::Watch,
+            Files::watched(watcher.ok()),
+            runtime,
+            wake,
+        );
         let documents = Documents::new(Encoding::negotiate(&editor.capabilities));
         let (roots, published, layouts, focus, due) = Default::default();
-        Session { editor, workspace, documents, roots, published, jobs, folders, layers, layouts, focus, due }
+        Session {
+            editor,
+            workspace,
+            documents,
+            roots,
+            published,
+            jobs,
+            folders,
+            layers,
+            layouts,
+            focus,
+            due,
+        }
     }
 
     pub fn open(&mut self, document: TextDocumentItem) {
@@ -114,7 +136,12 @@ impl Session {
     }
 
     pub fn apply_settings(&mut self) {
-        let base = self.folders.first().cloned().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let base = self
+            .folders
+            .first()
+            .cloned()
+            .or_else(|| std::env::current_dir().ok())
+            .unwrap_or_default();
         let (settings, problems) = self.layers.resolve(&base);
         self.published.complain(&self.editor, problems);
         if settings != self.workspace.settings {
@@ -166,7 +193,11 @@ impl Session {
         self.roots.values_mut().for_each(|root| root.note_changes(&changed, &self.workspace));
 
         let mut is_new = false;
-        if std::mem::take(&mut self.due.update) || !changed.is_empty() || self.due.roots || self.due.scan {
+        if std::mem::take(&mut self.due.update)
+            || !changed.is_empty()
+            || self.due.roots
+            || self.due.scan
+        {
             is_new = self.update_roots();
             if self.due.roots || self.due.scan {
                 is_new |= self.load_roots() | self.update_roots();
@@ -185,7 +216,8 @@ impl Session {
         if !changed.is_empty() {
             self.documents.forget_closed();
             self.published.forget_places();
-            self.due.scan |= self.roots.keys().any(|root| !root.is_dir()) || self.has_document_without_root();
+            self.due.scan |=
+                self.roots.keys().any(|root| !root.is_dir()) || self.has_document_without_root();
             self.due.changed.extend(changed);
             jobs::notice_edits(self);
             self.due.hints = true;
@@ -202,12 +234,19 @@ impl Session {
                 Ok(true) => is_new = true,
                 Err(why) => {
                     root.start_afresh();
-                    self.published
-                        .complain(&self.editor, [format!("{} was not checked: {why}", root.path().display())]);
+                    self.published.complain(
+                        &self.editor,
+                        [format!("{} was not checked: {why}", root.path().display())],
+                    );
                 }
             }
-            if before.zip(root.analysis()).is_some_and(|(before, after)| loading::calls_differ(&before, after)) {
-                for module in root.analysis().iter().flat_map(|analysis| &analysis.world.evaluation.modules) {
+            if before
+                .zip(root.analysis())
+                .is_some_and(|(before, after)| loading::calls_differ(&before, after))
+            {
+                for module in
+                    root.analysis().iter().flat_map(|analysis| &analysis.world.evaluation.modules)
+                {
                     self.layouts.values_mut().for_each(|layout| layout.forget(&module.folder));
                 }
                 self.due.scan = true;

@@ -1,4 +1,5 @@
-//! The editor's settings. Those of the section `kubetf` override `initializationOptions`, which override the flags.
+//! The editor's settings. Those of the section `kubetf` override `initializationOptions`, which
+//! override the flags.
 
 use std::path::{Path, PathBuf};
 
@@ -28,10 +29,12 @@ pub struct Layers {
 }
 
 impl Layers {
-    /// The settings, and what was wrong with those passed over. Relative paths are taken from `base`.
+    /// The settings, and what was wrong with those passed over. Relative paths are taken from
+    /// `base`.
     pub fn resolve(&self, base: &Path) -> (Settings, Vec<String>) {
         let (mut settings, mut problems) = (self.flags.clone(), Vec::new());
-        for (key, value) in self.initial.iter().chain(&self.section).filter(|(_, it)| !it.is_null()) {
+        for (key, value) in self.initial.iter().chain(&self.section).filter(|(_, it)| !it.is_null())
+        {
             if let Err(why) = set(&mut settings, key, value, base) {
                 problems.push(format!("the setting `{key}` was passed over: {why}"));
             }
@@ -55,15 +58,19 @@ fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result
         "offline" => settings.offline = read(value)?,
         "dryRun" => settings.dry_run = read(value)?,
         "environment" => settings.environment = text()?,
-        "terraform" => settings.terraform = text()?.map(|program| with_home(&program).display().to_string()),
+        "terraform" => {
+            settings.terraform = text()?.map(|program| with_home(&program).display().to_string())
+        }
         "trusted" => settings.trusted = read(value)?,
         "varFiles" => {
             let files = read::<Vec<String>>(value)?;
-            settings.variables = files.iter().map(|file| Settings::variable_file(base, &with_home(file))).collect();
+            settings.variables =
+                files.iter().map(|file| Settings::variable_file(base, &with_home(file))).collect();
         }
         "kubernetesVersion" => {
-            let minor =
-                |text: String| kubetf_kubernetes::lifecycle::parse_minor(&text).ok_or("expected one like \"1.35\"");
+            let minor = |text: String| {
+                kubetf_kubernetes::lifecycle::parse_minor(&text).ok_or("expected one like \"1.35\"")
+            };
             settings.kubernetes_minor = text()?.map(minor).transpose()?;
         }
         _ => {}
@@ -77,5 +84,7 @@ fn read<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
 
 /// No shell has expanded a `~` in a setting.
 fn with_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").zip(std::env::home_dir()).map_or(path.into(), |(below, home)| home.join(below))
+    path.strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map_or(path.into(), |(below, home)| home.join(below))
 }

@@ -1,4 +1,5 @@
-//! Text that can be addressed both ways: by byte, as kubetf does, and by line and character, as the client does.
+//! Text that can be addressed both ways: by byte, as kubetf does, and by line and character, as the
+//! client does.
 
 use std::ops::Range;
 
@@ -23,9 +24,12 @@ pub enum Encoding {
 impl Encoding {
     /// The client's first choice, or the protocol's default.
     pub fn negotiate(client: &ClientCapabilities) -> Encoding {
-        let mut offered = client.general.iter().flat_map(|general| general.position_encodings.iter().flatten());
+        let mut offered =
+            client.general.iter().flat_map(|general| general.position_encodings.iter().flatten());
         let known = [Encoding::Utf8, Encoding::Utf16, Encoding::Utf32];
-        offered.find_map(|kind| known.into_iter().find(|encoding| encoding.kind() == *kind)).unwrap_or(Encoding::Utf16)
+        offered
+            .find_map(|kind| known.into_iter().find(|encoding| encoding.kind() == *kind))
+            .unwrap_or(Encoding::Utf16)
     }
 
     pub fn kind(self) -> PositionEncodingKind {
@@ -65,9 +69,13 @@ impl Text {
     }
 
     pub fn position(&self, offset: usize) -> Position {
-        let index = self.rope.byte_to_char(offset.saturating_sub(self.hidden).min(self.rope.len_bytes()));
+        let index =
+            self.rope.byte_to_char(offset.saturating_sub(self.hidden).min(self.rope.len_bytes()));
         let line = self.rope.char_to_line(index);
-        Position::new(line as u32, self.width(self.rope.slice(self.rope.line_to_char(line)..index)) as u32)
+        Position::new(
+            line as u32,
+            self.width(self.rope.slice(self.rope.line_to_char(line)..index)) as u32,
+        )
     }
 
     pub fn range(&self, bytes: &Range<usize>) -> lsp::Range {
@@ -76,8 +84,14 @@ impl Text {
 
     /// A position past the end of its line, or of the text, stands for that end.
     fn char_at(&self, position: Position) -> usize {
-        let Some(line) = self.rope.get_line(position.line as usize) else { return self.rope.len_chars() };
-        let ending = line.chars_at(line.len_chars()).reversed().take_while(|c| matches!(c, '\n' | '\r')).count();
+        let Some(line) = self.rope.get_line(position.line as usize) else {
+            return self.rope.len_chars();
+        };
+        let ending = line
+            .chars_at(line.len_chars())
+            .reversed()
+            .take_while(|c| matches!(c, '\n' | '\r'))
+            .count();
         let line = line.slice(..line.len_chars() - ending);
         let units = self.width(line).min(position.character as usize);
         let column = match self.encoding {
@@ -105,7 +119,9 @@ mod tests {
     fn counts_in_each_encoding() {
         let source = "a\r\né😀x\n";
         let offset = source.find('x').unwrap();
-        for (encoding, character) in [(Encoding::Utf8, 6), (Encoding::Utf16, 3), (Encoding::Utf32, 2)] {
+        for (encoding, character) in
+            [(Encoding::Utf8, 6), (Encoding::Utf16, 3), (Encoding::Utf32, 2)]
+        {
             let text = Text::of_buffer(source, encoding);
             assert_eq!(text.position(offset), Position::new(1, character));
             assert_eq!(text.offset(Position::new(1, character)), offset);
@@ -116,14 +132,18 @@ mod tests {
     #[test]
     fn lines_end_only_where_the_protocol_says() {
         let source = "a\u{2028}b\u{85}c\u{c}d\re\r\nf\ng";
-        assert_eq!(Text::of_buffer(source, Encoding::Utf16).position(source.len()), Position::new(3, 1));
+        assert_eq!(
+            Text::of_buffer(source, Encoding::Utf16).position(source.len()),
+            Position::new(3, 1)
+        );
     }
 
     #[test]
     fn positions_out_of_bounds_are_clamped() {
         let mut text = Text::of_buffer("a😀\r\nb", Encoding::Utf16);
-        let at =
-            |line, character| Some(lsp::Range::new(Position::new(line, character), Position::new(line, character)));
+        let at = |line, character| {
+            Some(lsp::Range::new(Position::new(line, character), Position::new(line, character)))
+        };
         text.edit(at(0, 99), "!");
         text.edit(at(99, 0), "?");
         text.edit(at(0, 2), "-");

@@ -1,7 +1,8 @@
 //! Carries messages between a byte stream and a tower-lsp service.
 //!
-//! This stands in for `tower_lsp::Server`, which stops at the first message that it cannot decode, dies with any
-//! handler that panics, deadlocks when its queues fill, and outlives both `exit` and the end of its input.
+//! This stands in for `tower_lsp::Server`, which stops at the first message that it cannot decode,
+//! dies with any handler that panics, deadlocks when its queues fill, and outlives both `exit` and
+//! the end of its input.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -28,7 +29,8 @@ enum Incoming {
     Invalid(Error),
 }
 
-/// Serves until `exit` or the end of the input. Returns whether the client asked for a shutdown first.
+/// Serves until `exit` or the end of the input. Returns whether the client asked for a shutdown
+/// first.
 pub async fn serve<S: LanguageServer>(
     input: impl Read + Send + 'static,
     output: impl Write + Send + 'static,
@@ -59,14 +61,17 @@ pub async fn serve<S: LanguageServer>(
     was_shut_down
 }
 
-/// Runs a handler up to its first wait before the next message is looked at, which keeps edits in order.
+/// Runs a handler up to its first wait before the next message is looked at, which keeps edits in
+/// order.
 fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outbox: &Outbox) {
     let (id, outbox) = (request.id().cloned(), outbox.clone());
     let (method, start) = (request.method().to_owned(), Instant::now());
     let call = AssertUnwindSafe(service.call(request)).catch_unwind();
     let mut task = Box::pin(async move {
         let failure = || id.map(|id| Response::from_error(id, Error::internal_error()));
-        if let Some(response) = call.await.map_or_else(|_| failure(), |response| response.ok().flatten()) {
+        if let Some(response) =
+            call.await.map_or_else(|_| failure(), |response| response.ok().flatten())
+        {
             tracing::debug!(method, took = ?start.elapsed(), is_ok = response.is_ok(), "answered the editor");
             outbox.send(&response);
         }
@@ -76,7 +81,9 @@ fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outb
     }
 }
 
-fn read_in_background(input: impl Read + Send + 'static) -> tokio::sync::mpsc::UnboundedReceiver<Incoming> {
+fn read_in_background(
+    input: impl Read + Send + 'static,
+) -> tokio::sync::mpsc::UnboundedReceiver<Incoming> {
     let (sender, receiver) = tokio::sync::mpsc::unbounded_channel();
     thread::spawn(move || {
         let mut input = BufReader::with_capacity(1 << 16, input);
@@ -108,16 +115,20 @@ fn read_frame(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
 }
 
 fn decode(body: &str) -> Incoming {
-    let parsed = serde_json::from_str(body).or_else(|_| serde_json::from_str(&without_lone_surrogates(body)));
+    let parsed = serde_json::from_str(body)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(body)));
     let Ok(Value::Object(message)) = parsed else { return Incoming::Invalid(Error::parse_error()) };
     let decoded = match message.contains_key("method") {
-        true => serde_json::from_value(message.into()).map(without_null_params).map(Incoming::Request),
+        true => {
+            serde_json::from_value(message.into()).map(without_null_params).map(Incoming::Request)
+        }
         false => serde_json::from_value(message.into()).map(Incoming::Response),
     };
     decoded.unwrap_or_else(|_| Incoming::Invalid(Error::invalid_request()))
 }
 
-/// For a method that takes none, tower-lsp refuses `"params": null` from the client, and sends it against JSON-RPC's rules.
+/// For a method that takes none, tower-lsp refuses `"params": null` from the client, and sends it
+/// against JSON-RPC's rules.
 fn without_null_params(request: Request) -> Request {
     if !request.params().is_some_and(Value::is_null) {
         return request;
@@ -128,11 +139,14 @@ fn without_null_params(request: Request) -> Request {
     }
 }
 
-/// An editor's buffer may hold half of a surrogate pair. Its replacement is as long, so positions stay right.
+/// An editor's buffer may hold half of a surrogate pair. Its replacement is as long, so positions
+/// stay right.
 fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
-    let escapes =
-        Regex::new(r"(?i-u)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)").expect("the pattern is valid");
-    escapes.replace_all(json, |escape: &Captures<'_>| escape.get(1).map_or(&escape[0], |_| r"\ufffd").to_owned())
+    let escapes = Regex::new(r"(?i-u)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)")
+        .expect("the pattern is valid");
+    escapes.replace_all(json, |escape: &Captures<'_>| {
+        escape.get(1).map_or(&escape[0], |_| r"\ufffd").to_owned()
+    })
 }
 
 /// Never blocks, however slowly the client reads. `None` ends the writer.
@@ -147,12 +161,15 @@ impl Outbox {
     }
 }
 
-fn write_in_background(mut output: impl Write + Send + 'static) -> (Outbox, tokio::sync::oneshot::Receiver<()>) {
+fn write_in_background(
+    mut output: impl Write + Send + 'static,
+) -> (Outbox, tokio::sync::oneshot::Receiver<()>) {
     let (sender, frames) = mpsc::channel::<Option<String>>();
     let (done, flushed) = tokio::sync::oneshot::channel();
     thread::spawn(move || {
         let mut frames = frames.into_iter().map_while(|frame| frame);
-        _ = frames.try_for_each(|frame| output.write_all(frame.as_bytes()).and_then(|()| output.flush()));
+        _ = frames
+            .try_for_each(|frame| output.write_all(frame.as_bytes()).and_then(|()| output.flush()));
         _ = done.send(());
     });
     (Outbox(sender), flushed)
@@ -191,19 +208,25 @@ mod tests {
             r#"{"jsonrpc":"2.0","id":2,"method":"fail"}"#,
             r#"{"jsonrpc":"2.0","id":3,"method":"shutdown","params":null}"#,
         ];
-        let input = requests.map(|body| format!("Content-Length: {}\r\n\r\n{body}", body.len())).concat();
+        let input =
+            requests.map(|body| format!("Content-Length: {}\r\n\r\n{body}", body.len())).concat();
         let (replies, output) = io::pipe().unwrap();
-        let (service, socket) = LspService::build(|_| Brittle).custom_method("fail", Brittle::fail).finish();
+        let (service, socket) =
+            LspService::build(|_| Brittle).custom_method("fail", Brittle::fail).finish();
         assert!(serve(io::Cursor::new(input), output, service, socket).await);
         let mut replies = BufReader::new(replies);
         let replies = std::iter::from_fn(|| read_frame(&mut replies).unwrap());
-        let errors = replies.map(|body| serde_json::from_slice::<Value>(&body).unwrap()["error"]["code"].as_i64());
+        let errors = replies
+            .map(|body| serde_json::from_slice::<Value>(&body).unwrap()["error"]["code"].as_i64());
         assert_eq!(errors.collect::<Vec<_>>(), [None, Some(-32603), None]);
     }
 
     #[test]
     fn only_lone_surrogates_are_replaced() {
         let mended = without_lone_surrogates(r#""\ud83d \uD83D\uDE00 \\ud83d \ude00""#);
-        assert_eq!(serde_json::from_str::<String>(&mended).unwrap(), "\u{fffd} 😀 \\ud83d \u{fffd}");
+        assert_eq!(
+            serde_json::from_str::<String>(&mended).unwrap(),
+            "\u{fffd} 😀 \\ud83d \u{fffd}"
+        );
     }
 }

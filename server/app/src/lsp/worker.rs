@@ -1,4 +1,5 @@
-//! The one thread that owns the session. Handlers queue work for it and so never block the protocol.
+//! The one thread that owns the session. Handlers queue work for it and so never block the
+//! protocol.
 //!
 //! It applies everything that is queued before it analyses, so a burst of edits costs one analysis.
 
@@ -17,7 +18,9 @@ type Task = Box<dyn FnOnce(&mut Session) + Send>;
 pub struct Worker(Sender<Task>);
 
 impl Worker {
-    pub fn start(session: impl FnOnce(Worker) -> Session + Send + 'static) -> std::io::Result<Worker> {
+    pub fn start(
+        session: impl FnOnce(Worker) -> Session + Send + 'static,
+    ) -> std::io::Result<Worker> {
         let (sender, tasks) = mpsc::channel();
         let worker = Worker(sender);
         let its_own = worker.clone();
@@ -30,8 +33,12 @@ impl Worker {
         _ = self.0.send(Box::new(change));
     }
 
-    /// Runs `question` once every change queued before it is analysed. It is not run if the request is cancelled first.
-    pub async fn ask<T: Send + 'static>(&self, question: impl FnOnce(&mut Session) -> T + Send + 'static) -> Result<T> {
+    /// Runs `question` once every change queued before it is analysed. It is not run if the request
+    /// is cancelled first.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Session) -> T + Send + 'static,
+    ) -> Result<T> {
         let (reply, answer) = oneshot::channel();
         self.tell(move |session| {
             if !reply.is_closed() {
@@ -47,7 +54,9 @@ impl Worker {
 fn run(mut session: Session, tasks: &Receiver<Task>) {
     loop {
         let next = match session.next_deadline() {
-            Some(deadline) => tasks.recv_timeout(deadline.saturating_duration_since(Instant::now())),
+            Some(deadline) => {
+                tasks.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            }
             None => tasks.recv().map_err(Into::into),
         };
         if matches!(next, Err(RecvTimeoutError::Disconnected)) {

@@ -1,4 +1,5 @@
-//! What recent completions have asked of the clusters. It outlasts an analysis, since a half-typed object wants nothing.
+//! What recent completions have asked of the clusters. It outlasts an analysis, since a half-typed
+//! object wants nothing.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

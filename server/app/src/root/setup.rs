@@ -51,46 +51,69 @@ pub struct Setup {
 
 impl Setup {
     pub fn resolve(root: &RootFolder, top: &Path, workspace: &Workspace) -> Setup {
-        let (settings, view) = (&workspace.settings, View::new(&workspace.files, &Access::Anywhere));
+        let (settings, view) =
+            (&workspace.settings, View::new(&workspace.files, &Access::Anywhere));
         let (mut mistakes, mut remarks) = (Vec::new(), Vec::new());
-        let trusted_by = saved::<Trust>(Trust::file(), &view, &mut remarks).covering(&root.path).map(Path::to_owned);
+        let trusted_by = saved::<Trust>(Trust::file(), &view, &mut remarks)
+            .covering(&root.path)
+            .map(Path::to_owned);
         let choices = saved::<Choices>(Choices::file(), &view, &mut remarks).of(&root.path);
         let access = access(top, settings, trusted_by.is_some());
 
         let confined = View::new(&workspace.files, &access);
-        let config = workspace.config(&root.path, &view).map_err(|it| mistakes.push(it)).ok().flatten();
-        let kinds = config.as_ref().and_then(|it| workspace.kinds(it, &confined).map_err(|it| mistakes.push(it)).ok());
-        let name = settings.environment.clone().or(choices.environment).filter(|_| mistakes.is_empty());
-        let found = name.map(|name| find_environment(&name, config.as_deref(), &root.path, &view).map(|it| (name, it)));
+        let config =
+            workspace.config(&root.path, &view).map_err(|it| mistakes.push(it)).ok().flatten();
+        let kinds = config
+            .as_ref()
+            .and_then(|it| workspace.kinds(it, &confined).map_err(|it| mistakes.push(it)).ok());
+        let name =
+            settings.environment.clone().or(choices.environment).filter(|_| mistakes.is_empty());
+        let found = name.map(|name| {
+            find_environment(&name, config.as_deref(), &root.path, &view).map(|it| (name, it))
+        });
         let note = |mistake: Mistake| match settings.environment {
             Some(_) => mistakes.push(mistake),
             None => remarks.push(format!("the saved choice was passed over: {}", mistake.message)),
         };
         let chosen = found.and_then(|found| found.map_err(note).ok());
         let (mut environment, chosen) = chosen.unzip();
-        let Environment { var_files, workspace: mut named_workspace, mut context } = chosen.unwrap_or_default();
-        let has_none = !var_files.is_empty() && var_files.iter().all(|it| view.stamp(&join(&root.path, it)).is_none());
+        let Environment { var_files, workspace: mut named_workspace, mut context } =
+            chosen.unwrap_or_default();
+        let has_none = !var_files.is_empty()
+            && var_files.iter().all(|it| view.stamp(&join(&root.path, it)).is_none());
         let applies = match &named_workspace {
             Some(name) if has_none => uses_workspace(&root.path, name, workspace),
-            Some(name) if var_files.is_empty() && name != DEFAULT_WORKSPACE && has_one_local_state(&root.path) => {
+            Some(name)
+                if var_files.is_empty()
+                    && name != DEFAULT_WORKSPACE
+                    && has_one_local_state(&root.path) =>
+            {
                 uses_workspace(&root.path, name, workspace)
             }
             _ => !has_none,
         };
         let ignored_environment = if applies { None } else { environment.take() };
         if let Some(name) = &ignored_environment {
-            remarks.push(format!("the environment `{name}` does not apply to this root, which is checked as itself"));
+            remarks.push(format!(
+                "the environment `{name}` does not apply to this root, which is checked as itself"
+            ));
             (named_workspace, context) = (None, None);
         }
 
         let working_dir = WorkingDir::new(&root.path);
         working_dir.records().iter().for_each(|record| _ = view.stamp(record));
-        // A link in the repository could pass off any file as the name. `TF_DATA_DIR` is the user's own choice.
-        let may_read = |file: &Path| !join(&root.path, file).starts_with(top) || access.allows(&real_path(file));
+        // A link in the repository could pass off any file as the name. `TF_DATA_DIR` is the user's
+        // own choice.
+        let may_read = |file: &Path| {
+            !join(&root.path, file).starts_with(top) || access.allows(&real_path(file))
+        };
         let selected = named_workspace.or_else(|| working_dir.selected_workspace(may_read));
         let driver = driver_in(root, &view);
         let is_unknown = driver.is_some() || !mistakes.is_empty();
-        let asked = var_files.into_iter().map(VariableArgument::File).chain(settings.variables.iter().cloned());
+        let asked = var_files
+            .into_iter()
+            .map(VariableArgument::File)
+            .chain(settings.variables.iter().cloned());
         let (arguments, missing_variables) = existing_variables(asked.clone(), &root.path, &view);
         let mut variable_files = Vec::new();
         for argument in asked {
@@ -98,8 +121,10 @@ impl Setup {
                 variable_files.push(join(&root.path, file));
             }
         }
-        let names_a_file = arguments.iter().any(|argument| matches!(argument, VariableArgument::File(_)));
-        // A root that has none of the files needs none, or has its own. One that has some of them lacks the rest.
+        let names_a_file =
+            arguments.iter().any(|argument| matches!(argument, VariableArgument::File(_)));
+        // A root that has none of the files needs none, or has its own. One that has some of them
+        // lacks the rest.
         let lacks_variables = names_a_file && !missing_variables.is_empty();
         if !has_none || lacks_variables {
             let names = missing_variables.iter().map(|file| relative(&root.path, file));
@@ -108,7 +133,8 @@ impl Setup {
         let inputs = Inputs {
             workspace: selected.clone().filter(|_| !is_unknown),
             environment: environment_variables(),
-            var_files_chosen: missing_variables.is_empty() && (names_a_file || environment.is_some()),
+            var_files_chosen: missing_variables.is_empty()
+                && (names_a_file || environment.is_some()),
             arguments,
             driven: driver.is_some() || lacks_variables,
             home: std::env::home_dir(),
@@ -158,14 +184,19 @@ impl Setup {
 }
 
 /// A file that cannot be read grants and chooses nothing.
-fn saved<T: store::Format + Default>(file: Result<PathBuf>, view: &View<'_>, remarks: &mut Vec<String>) -> T {
+fn saved<T: store::Format + Default>(
+    file: Result<PathBuf>,
+    view: &View<'_>,
+    remarks: &mut Vec<String>,
+) -> T {
     let Ok(file) = file else { return T::default() };
     let read = match view.read_text(&file, u64::MAX) {
         Err(Unreadable::Missing) => return T::default(),
         Err(why) => Err(format!("{}: {why}", file.display())),
         Ok(text) => store::parse(&file, &text).map_err(|error| error.to_string()),
     };
-    read.map_err(|why| remarks.push(format!("what you saved was passed over: {why}"))).unwrap_or_default()
+    read.map_err(|why| remarks.push(format!("what you saved was passed over: {why}")))
+        .unwrap_or_default()
 }
 
 fn access(top: &Path, settings: &Settings, is_saved_as_trusted: bool) -> Access {
@@ -185,14 +216,20 @@ fn uses_workspace(root: &Path, name: &str, workspace: &Workspace) -> bool {
     if root.join("terraform.tfstate.d").join(name).is_dir() {
         return true;
     }
-    let names_it = |file: PathBuf| view.read_configuration(&file).is_ok_and(|text| names_the_workspace(&text));
+    let names_it =
+        |file: PathBuf| view.read_configuration(&file).is_ok_and(|text| names_the_workspace(&text));
     let (mut seen, mut pending) = (BTreeSet::new(), vec![root.to_owned()]);
     while let Some(folder) = pending.pop() {
         if !seen.insert(real_path(&folder)) {
             continue;
         }
         let entries = view.list(&folder).unwrap_or_default();
-        if entries.iter().map(|entry| folder.join(&entry.name)).filter(|file| is_module_file(file)).any(names_it) {
+        if entries
+            .iter()
+            .map(|entry| folder.join(&entry.name))
+            .filter(|file| is_module_file(file))
+            .any(names_it)
+        {
             return true;
         }
         pending.extend(kubetf_hcl::called_folders(&folder, &view));
@@ -211,7 +248,12 @@ fn has_one_local_state(root: &Path) -> bool {
 }
 
 /// A variable file stands for an environment of its own.
-fn find_environment(name: &str, config: Option<&Config>, root: &Path, view: &View<'_>) -> Result<Environment, Mistake> {
+fn find_environment(
+    name: &str,
+    config: Option<&Config>,
+    root: &Path,
+    view: &View<'_>,
+) -> Result<Environment, Mistake> {
     if let Some(environment) = config.and_then(|config| config.environments.get(name)) {
         return Ok(environment.clone());
     }
@@ -219,10 +261,17 @@ fn find_environment(name: &str, config: Option<&Config>, root: &Path, view: &Vie
         return Ok(Environment { var_files: vec![name.into()], ..Environment::default() });
     }
     let Some(config) = config else {
-        return Err(Mistake::new(format!("unknown environment `{}`: there is no kubetf.toml", name.escape_debug())));
+        return Err(Mistake::new(format!(
+            "unknown environment `{}`: there is no kubetf.toml",
+            name.escape_debug()
+        )));
     };
     let message = unknown_name("environment", name, config.environments.keys().map(String::as_str));
-    let first = config.source.text.find("environments").map_or(0..0, |start| start..start + "environments".len());
+    let first = config
+        .source
+        .text
+        .find("environments")
+        .map_or(0..0, |start| start..start + "environments".len());
     Err(config.mistake(first, message))
 }
 
@@ -247,6 +296,8 @@ fn existing_variables(
 
 fn environment_variables() -> Vec<(String, String)> {
     let all = std::env::vars_os();
-    all.filter_map(|(name, value)| Some((name.to_str()?.strip_prefix("TF_VAR_")?.into(), value.into_string().ok()?)))
-        .collect()
+    all.filter_map(|(name, value)| {
+        Some((name.to_str()?.strip_prefix("TF_VAR_")?.into(), value.into_string().ok()?))
+    })
+    .collect()
 }

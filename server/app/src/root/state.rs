@@ -1,4 +1,5 @@
-//! Keeps one root's state current. It is read on a thread of its own: it can be 100 MB, or far away.
+//! Keeps one root's state current. It is read on a thread of its own: it can be 100 MB, or far
+//! away.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +20,8 @@ use crate::files::{Access, PathSet, View, real_path};
 use crate::workspace::Workspace;
 use crate::{binding, threads};
 
-/// During an apply the file is often half written. The editor keeps the last whole state while it waits this out.
+/// During an apply the file is often half written. The editor keeps the last whole state while it
+/// waits this out.
 const REWRITE_PAUSES: [Duration; 8] = [Duration::from_millis(125); 8];
 
 type Loaded = Result<Arc<State>, String>;
@@ -31,7 +33,8 @@ pub struct StateSource {
     /// What `origin` was worked out from, while that still holds.
     located_for: Option<Basis>,
     origin: Option<Origin>,
-    /// Other roots are not worth a run of Terraform. It stays set, as deleting the last resource is when the state matters.
+    /// Other roots are not worth a run of Terraform. It stays set, as deleting the last resource is
+    /// when the state matters.
     has_used_kubernetes: bool,
     is_outdated: bool,
     loading: Option<Receiver<Loaded>>,
@@ -83,7 +86,9 @@ impl StateSource {
     pub fn describe(&self, root: &Path) -> Option<String> {
         match self.origin.as_ref()? {
             Origin::File(path, _) => Some(relative(root, path)),
-            Origin::Empty(path) => Some(format!("{}, which no apply has written yet", relative(root, path))),
+            Origin::Empty(path) => {
+                Some(format!("{}, which no apply has written yet", relative(root, path)))
+            }
             Origin::Backend(kind, terraform) => {
                 Some(format!("the `{kind}` backend, by `{} state pull`", terraform.name()))
             }
@@ -107,16 +112,25 @@ impl StateSource {
         }
     }
 
-    /// Starts reading if that is due, and takes in what has been read. Gives whether the known state is another one.
-    pub(super) fn update(&mut self, evaluation: &Evaluation, setup: &Setup, workspace: &Workspace) -> bool {
-        self.has_used_kubernetes |= !evaluation.resources.is_empty() || !evaluation.providers.is_empty();
-        let basis = Basis { backend: backend_of(evaluation), uses_kubernetes: self.has_used_kubernetes };
+    /// Starts reading if that is due, and takes in what has been read. Gives whether the known
+    /// state is another one.
+    pub(super) fn update(
+        &mut self,
+        evaluation: &Evaluation,
+        setup: &Setup,
+        workspace: &Workspace,
+    ) -> bool {
+        self.has_used_kubernetes |=
+            !evaluation.resources.is_empty() || !evaluation.providers.is_empty();
+        let basis =
+            Basis { backend: backend_of(evaluation), uses_kubernetes: self.has_used_kubernetes };
         if self.located_for.as_ref() != Some(&basis) {
             let view = View::new(&workspace.files, &Access::Anywhere);
             let origin = locate(&evaluation.root, &basis, setup, workspace, &view);
             (self.located_for, self.seen) = (Some(basis), view.into_seen());
             if self.origin.as_ref() != Some(&origin) {
-                (self.origin, self.loaded, self.loading, self.is_outdated) = (Some(origin), None, None, true);
+                (self.origin, self.loaded, self.loading, self.is_outdated) =
+                    (Some(origin), None, None, true);
             }
         }
         match self.loading.as_ref().map(Receiver::try_recv) {
@@ -130,7 +144,8 @@ impl StateSource {
         if !self.is_loading() {
             self.waiting.clear();
         }
-        let before = std::mem::replace(&mut self.reported, self.loaded.clone().and_then(Result::ok));
+        let before =
+            std::mem::replace(&mut self.reported, self.loaded.clone().and_then(Result::ok));
         before.as_ref().map(Arc::as_ptr) != self.reported.as_ref().map(Arc::as_ptr)
     }
 
@@ -148,8 +163,10 @@ impl StateSource {
             None => return,
         };
         let (sender, receiver) = mpsc::channel();
-        let (wake, pauses) =
-            (workspace.wake.clone(), if workspace.mode == Mode::Watch { &REWRITE_PAUSES[..] } else { &[] });
+        let (wake, pauses) = (
+            workspace.wake.clone(),
+            if workspace.mode == Mode::Watch { &REWRITE_PAUSES[..] } else { &[] },
+        );
         let runtime = workspace.connections.runtime().clone();
         let span = tracing::Span::current();
         // If the thread does not start, the sender is dropped, and that is reported.
@@ -166,17 +183,29 @@ impl StateSource {
 
     fn finish(&mut self, result: Option<Loaded>) {
         self.loading = None;
-        self.loaded = Some(result.unwrap_or_else(|| Err("no thread could be started to read the state".into())));
+        self.loaded = Some(
+            result.unwrap_or_else(|| Err("no thread could be started to read the state".into())),
+        );
     }
 }
 
 pub fn backend_of(evaluation: &Evaluation) -> Option<Backend> {
     let backend = evaluation.backend.as_ref()?;
     let path = |name| backend.body.get(name)?.as_str().map(PathBuf::from);
-    Some(Backend { kind: backend.kind.to_string(), path: path("path"), workspace_dir: path("workspace_dir") })
+    Some(Backend {
+        kind: backend.kind.to_string(),
+        path: path("path"),
+        workspace_dir: path("workspace_dir"),
+    })
 }
 
-fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view: &View<'_>) -> Origin {
+fn locate(
+    root: &Path,
+    basis: &Basis,
+    setup: &Setup,
+    workspace: &Workspace,
+    view: &View<'_>,
+) -> Origin {
     if let Some(driver) = setup.driver {
         return Origin::Unknown(format!("{} keeps this root's state", driver.name()));
     } else if !setup.mistakes.is_empty() || setup.inputs.driven {
@@ -195,9 +224,9 @@ fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view
     working_dir.records().iter().for_each(|record| _ = view.stamp(record));
     match working_dir.locate_state(basis.backend.as_ref(), &setup.workspace) {
         StateLocation::Unknown(why) => Origin::Unknown(why),
-        StateLocation::File(path) if !setup.access.allows(&real_path(&path)) => {
-            Origin::Unknown("the state is outside the workspace, which is not trusted: run `kubetf trust`".into())
-        }
+        StateLocation::File(path) if !setup.access.allows(&real_path(&path)) => Origin::Unknown(
+            "the state is outside the workspace, which is not trusted: run `kubetf trust`".into(),
+        ),
         StateLocation::File(path) if view.stamp(&path).is_none() => {
             if awaits_first_apply(root, basis, setup, view) {
                 Origin::Empty(path)
@@ -213,8 +242,8 @@ fn locate(root: &Path, basis: &Basis, setup: &Setup, workspace: &Workspace, view
     }
 }
 
-/// Whether Terraform would plan from an empty state here. Where it was never initialised, the state is most likely
-/// kept by whoever does run it.
+/// Whether Terraform would plan from an empty state here. Where it was never initialised, the state
+/// is most likely kept by whoever does run it.
 fn awaits_first_apply(root: &Path, basis: &Basis, setup: &Setup, view: &View<'_>) -> bool {
     let working_dir = WorkingDir::new(root);
     let [selection, backend_record] = working_dir.records();
@@ -222,17 +251,22 @@ fn awaits_first_apply(root: &Path, basis: &Basis, setup: &Setup, view: &View<'_>
     if !has_providers || basis.backend.is_some() && view.stamp(&backend_record).is_none() {
         return false;
     }
-    // A root that is applied only in named workspaces has no state in `default`, which nobody has chosen.
+    // A root that is applied only in named workspaces has no state in `default`, which nobody has
+    // chosen.
     let workspaces = basis.backend.as_ref().and_then(|backend| backend.workspace_dir.clone());
     let workspaces = root.join(workspaces.unwrap_or_else(|| "terraform.tfstate.d".into()));
-    setup.workspace != DEFAULT_WORKSPACE || view.stamp(&selection).is_some() || view.stamp(&workspaces).is_none()
+    setup.workspace != DEFAULT_WORKSPACE
+        || view.stamp(&selection).is_some()
+        || view.stamp(&workspaces).is_none()
 }
 
 fn load(origin: &Origin, pauses: &[Duration], runtime: &Handle) -> Loaded {
     let read = match origin {
         Origin::Unknown(why) => return Err(why.clone()),
         Origin::Empty(_) => return Ok(Arc::default()),
-        Origin::Backend(kind, terraform) => return binding::pull_state(kind, terraform, runtime).map(Arc::new),
+        Origin::Backend(kind, terraform) => {
+            return binding::pull_state(kind, terraform, runtime).map(Arc::new);
+        }
         Origin::File(path, terraform) => match (state::read(path), terraform, pauses) {
             (Err(Error::Encrypted), Some(terraform), _) => state::pull(terraform),
             (Err(Error::Incomplete), _, [pause, rest @ ..]) => {

@@ -1,4 +1,5 @@
-//! Finds the units of one root module: in `kubetf.toml`, in its variable files and in its workspaces.
+//! Finds the units of one root module: in `kubetf.toml`, in its variable files and in its
+//! workspaces.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,10 +24,19 @@ const OTHER_WORKSPACE: &str = "other/workspace";
 /// The same for the value of a variable.
 const OTHER_VALUE: &str = "other/value";
 /// A variable with one of these words in its name is taken to tell environments apart.
-const ENVIRONMENT_WORDS: [&str; 7] = ["env", "stage", "cluster", "context", "namespace", "region", "tenant"];
+const ENVIRONMENT_WORDS: [&str; 7] =
+    ["env", "stage", "cluster", "context", "namespace", "region", "tenant"];
 /// The arguments by which the backends say where a state is.
-const STATE_LOCATIONS: [&str; 8] =
-    ["address", "key", "path", "prefix", "schema_name", "secret_suffix", "workspace_dir", "workspaces"];
+const STATE_LOCATIONS: [&str; 8] = [
+    "address",
+    "key",
+    "path",
+    "prefix",
+    "schema_name",
+    "secret_suffix",
+    "workspace_dir",
+    "workspaces",
+];
 
 /// What sets a unit apart from the others of its root module.
 struct Environment {
@@ -41,7 +51,8 @@ struct Environment {
     value: Option<VariableArgument>,
 }
 
-/// Gives the units, and the real paths that they depend on. `earlier` are those from before an edit.
+/// Gives the units, and the real paths that they depend on. `earlier` are those from before an
+/// edit.
 pub(super) fn load(
     folder: &RootFolder,
     top: &Path,
@@ -50,8 +61,13 @@ pub(super) fn load(
 ) -> (Vec<Arc<Unit>>, PathSet) {
     let setup = Setup::resolve(folder, top, workspace);
     let view = View::new(&workspace.files, &Access::Anywhere);
-    // The variables of this process are meant for the current unit, and would hide what the others take from files.
-    let base = Inputs { home: setup.inputs.home.clone(), data_dir: setup.inputs.data_dir.clone(), ..Inputs::default() };
+    // The variables of this process are meant for the current unit, and would hide what the others
+    // take from files.
+    let base = Inputs {
+        home: setup.inputs.home.clone(),
+        data_dir: setup.inputs.data_dir.clone(),
+        ..Inputs::default()
+    };
     let plain = Unit {
         root: folder.path.clone(),
         top: top.into(),
@@ -71,13 +87,26 @@ pub(super) fn load(
     };
     let mut units = Vec::new();
     if let Some(driver) = setup.driver {
-        let unit =
-            Unit { name: Some(format!("every {} unit", driver.name())), existence: Existence::Unlisted, ..plain };
+        let unit = Unit {
+            name: Some(format!("every {} unit", driver.name())),
+            existence: Existence::Unlisted,
+            ..plain
+        };
         units.push(unit.evaluated(&Inputs { driven: true, ..base }, &workspace.files));
     } else {
-        let inputs = Inputs { workspace: Some(DEFAULT_WORKSPACE.into()), var_files_chosen: true, ..base.clone() };
+        let inputs = Inputs {
+            workspace: Some(DEFAULT_WORKSPACE.into()),
+            var_files_chosen: true,
+            ..base.clone()
+        };
         let plain = plain.evaluated(&inputs, &workspace.files);
-        let finder = Finder { plain: &plain, evaluation: &plain.evaluation, setup: &setup, workspace, view: &view };
+        let finder = Finder {
+            plain: &plain,
+            evaluation: &plain.evaluation,
+            setup: &setup,
+            workspace,
+            view: &view,
+        };
         for environment in finder.environments() {
             let same = earlier.iter().find(|unit| unit.name == environment.name);
             let mut unit = same.map_or(&plain, |unit| unit).clone();
@@ -95,7 +124,13 @@ pub(super) fn load(
                 ..base.clone()
             };
             let (access, saved_kinds) = (setup.access.clone(), setup.kinds.clone());
-            let unit = Unit { name: environment.name, existence: environment.existence, access, saved_kinds, ..unit };
+            let unit = Unit {
+                name: environment.name,
+                existence: environment.existence,
+                access,
+                saved_kinds,
+                ..unit
+            };
             units.push(unit.evaluated(&inputs, &workspace.files));
         }
     }
@@ -119,17 +154,25 @@ impl Finder<'_> {
         let is_configured = !found.is_empty();
         let workspaces = self.workspaces();
         let uses_workspaces = self.reads_the_workspace()
-            || workspaces.iter().chain(found.iter().map(|it| &it.workspace)).any(|name| name != DEFAULT_WORKSPACE);
+            || workspaces
+                .iter()
+                .chain(found.iter().map(|it| &it.workspace))
+                .any(|name| name != DEFAULT_WORKSPACE);
         found.extend(self.of_variable_files(&found, &workspaces, uses_workspaces));
 
         let has_files = found.iter().any(|it| it.var_files.iter().flatten().next().is_some());
         // With no state here, only the configuration tells which workspaces there are.
         let mut mentioned = Mentions::default();
         if workspaces.is_empty() && self.names_the_workspace() {
-            let inputs = Inputs { workspace: Some(OTHER_WORKSPACE.into()), ..self.evaluation.inputs().clone() };
+            let inputs = Inputs {
+                workspace: Some(OTHER_WORKSPACE.into()),
+                ..self.evaluation.inputs().clone()
+            };
             mentioned = self.mentions(&inputs, OTHER_WORKSPACE);
         }
-        for name in workspaces.iter().chain(&mentioned.names).filter(|name| *name != DEFAULT_WORKSPACE) {
+        for name in
+            workspaces.iter().chain(&mentioned.names).filter(|name| *name != DEFAULT_WORKSPACE)
+        {
             if !found.iter().any(|it| it.workspace == *name) {
                 found.push(Environment::known(
                     format!("the workspace {name}"),
@@ -141,14 +184,20 @@ impl Finder<'_> {
         }
         if found.is_empty() && !uses_workspaces {
             let only = Environment::known(String::new(), DEFAULT_WORKSPACE, Some(Vec::new()), true);
-            return [Environment { name: None, ..only }].into_iter().chain(self.of_supplied_variables()).collect();
+            return [Environment { name: None, ..only }]
+                .into_iter()
+                .chain(self.of_supplied_variables())
+                .collect();
         }
         // The defaults may be an environment too, as where only prod has a variable file.
-        let may_be_applied =
-            !self.is_local() || workspaces.iter().any(|name| name == DEFAULT_WORKSPACE) || !uses_workspaces;
+        let may_be_applied = !self.is_local()
+            || workspaces.iter().any(|name| name == DEFAULT_WORKSPACE)
+            || !uses_workspaces;
         let is_taken = is_configured && found.iter().any(|it| it.workspace == DEFAULT_WORKSPACE);
         let is_ruled_out = mentioned.is_complete && !mentioned.names.contains(DEFAULT_WORKSPACE);
-        if found.is_empty() || (may_be_applied && !is_ruled_out && !is_taken && self.needs_no_variables()) {
+        if found.is_empty()
+            || (may_be_applied && !is_ruled_out && !is_taken && self.needs_no_variables())
+        {
             let name = if has_files { "the default variables" } else { "the workspace default" };
             found.push(Environment::known(
                 name.into(),
@@ -159,9 +208,14 @@ impl Finder<'_> {
         }
         if uses_workspaces {
             // With no state here, the workspaces may all be on someone else's machine.
-            let existence = if !workspaces.is_empty() { Existence::Future } else { Existence::Unlisted };
-            let other =
-                Environment::known("other workspaces".into(), OTHER_WORKSPACE, (!has_files).then(Vec::new), false);
+            let existence =
+                if !workspaces.is_empty() { Existence::Future } else { Existence::Unlisted };
+            let other = Environment::known(
+                "other workspaces".into(),
+                OTHER_WORKSPACE,
+                (!has_files).then(Vec::new),
+                false,
+            );
             found.push(Environment { existence, ..other });
         }
         found
@@ -170,12 +224,17 @@ impl Finder<'_> {
     /// The environments of `kubetf.toml` that apply to this root.
     fn configured(&self) -> Vec<Environment> {
         let mut found = Vec::new();
-        for (name, environment) in self.setup.config.iter().flat_map(|config| &config.environments) {
-            let mut files: Vec<_> =
-                environment.var_files.iter().map(|file| join(&self.evaluation.root, file)).collect();
+        for (name, environment) in self.setup.config.iter().flat_map(|config| &config.environments)
+        {
+            let mut files: Vec<_> = environment
+                .var_files
+                .iter()
+                .map(|file| join(&self.evaluation.root, file))
+                .collect();
             files.retain(|file| self.view.stamp(file).is_some());
             let workspace = environment.workspace.as_deref();
-            let needs_no_files = environment.var_files.is_empty() || workspace.is_some() && self.names_the_workspace();
+            let needs_no_files = environment.var_files.is_empty()
+                || workspace.is_some() && self.names_the_workspace();
             if files.is_empty() && !needs_no_files {
                 continue;
             }
@@ -197,14 +256,17 @@ impl Finder<'_> {
         uses_workspaces: bool,
     ) -> Vec<Environment> {
         let root = &self.evaluation.root;
-        let is_configured = |file: &PathBuf| configured.iter().flat_map(|it| &it.var_files).any(|it| it.contains(file));
+        let is_configured = |file: &PathBuf| {
+            configured.iter().flat_map(|it| &it.var_files).any(|it| it.contains(file))
+        };
         let loaded = &self.setup.variable_files;
         let mut candidates = self.evaluation.unloaded_var_files.clone();
         for file in loaded.iter().filter(|file| !file.starts_with(root) && !is_configured(file)) {
             candidates.extend(variable_files::around(file, self.view));
         }
         candidates.retain(|file| !is_configured(file) && !loaded.contains(file));
-        let own = variable_files::own(loaded).filter(|file| !is_configured(file) && self.view.stamp(file).is_some());
+        let own = variable_files::own(loaded)
+            .filter(|file| !is_configured(file) && self.view.stamp(file).is_some());
         candidates.extend(own.cloned());
 
         let mut found: Vec<Environment> = Vec::new();
@@ -214,7 +276,8 @@ impl Finder<'_> {
                 continue;
             }
             let name = relative(root, file);
-            let paired = workspaces.iter().filter(|it| is_named_after(&name, it)).max_by_key(|it| it.len());
+            let paired =
+                workspaces.iter().filter(|it| is_named_after(&name, it)).max_by_key(|it| it.len());
             let workspace = match paired {
                 Some(workspace) => workspace,
                 None if uses_workspaces => environment_in(&name),
@@ -225,14 +288,15 @@ impl Finder<'_> {
         found
     }
 
-    /// The environments of a root that has nothing in its files to tell them apart: a pipeline gives it a state with
-    /// `-backend-config`, and its variables with `-var` or `TF_VAR_`.
+    /// The environments of a root that has nothing in its files to tell them apart: a pipeline
+    /// gives it a state with `-backend-config`, and its variables with `-var` or `TF_VAR_`.
     fn of_supplied_variables(&self) -> Vec<Environment> {
         let Some(backend) = &self.evaluation.backend else { return Vec::new() };
         if STATE_LOCATIONS.iter().any(|name| backend.body.get(name).is_some()) {
             return Vec::new();
         }
-        let mut supplied: BTreeMap<_, _> = self.setup.inputs.environment.iter().map(|it| (&it.0, &it.1)).collect();
+        let mut supplied: BTreeMap<_, _> =
+            self.setup.inputs.environment.iter().map(|it| (&it.0, &it.1)).collect();
         for argument in &self.setup.inputs.arguments {
             if let VariableArgument::Value { name, text } = argument {
                 supplied.insert(name, text);
@@ -244,14 +308,19 @@ impl Finder<'_> {
 
         let mut found = Vec::new();
         for (name, own) in supplied {
-            let argument = |text: &str| VariableArgument::Value { name: name.clone(), text: text.into() };
+            let argument =
+                |text: &str| VariableArgument::Value { name: name.clone(), text: text.into() };
             let environment = |title: String, text: &str| Environment {
                 existence: Existence::Unlisted,
                 value: Some(argument(text)),
                 ..Environment::known(title, DEFAULT_WORKSPACE, Some(Vec::new()), false)
             };
-            let inputs = Inputs { arguments: vec![argument(OTHER_VALUE)], ..self.evaluation.inputs().clone() };
-            for text in self.mentions(&inputs, OTHER_VALUE).names.iter().filter(|text| *text != own) {
+            let inputs = Inputs {
+                arguments: vec![argument(OTHER_VALUE)],
+                ..self.evaluation.inputs().clone()
+            };
+            for text in self.mentions(&inputs, OTHER_VALUE).names.iter().filter(|text| *text != own)
+            {
                 found.push(environment(format!("{name}={text}"), text));
             }
             found.push(environment(format!("other values of `{name}`"), OTHER_VALUE));
@@ -260,7 +329,10 @@ impl Finder<'_> {
     }
 
     fn mentions(&self, inputs: &Inputs, made_up: &str) -> Mentions {
-        mentions::find(&self.plain.clone().evaluated(inputs, &self.workspace.files).evaluation, made_up)
+        mentions::find(
+            &self.plain.clone().evaluated(inputs, &self.workspace.files).evaluation,
+            made_up,
+        )
     }
 
     /// Those of a local backend that have a state. A remote backend tells them only to Terraform.
@@ -269,15 +341,25 @@ impl Finder<'_> {
         if let Some(file) = self.state_file(OTHER_WORKSPACE)
             && let Some(folder) = file.ancestors().nth(3)
         {
-            names.extend(self.view.list(folder).iter().flat_map(|it| it.iter()).map(|entry| entry.name.clone()));
+            names.extend(
+                self.view
+                    .list(folder)
+                    .iter()
+                    .flat_map(|it| it.iter())
+                    .map(|entry| entry.name.clone()),
+            );
         }
-        let has_state = |name: &String| self.state_file(name).is_some_and(|file| self.view.stamp(&file).is_some());
+        let has_state = |name: &String| {
+            self.state_file(name).is_some_and(|file| self.view.stamp(&file).is_some())
+        };
         names.retain(|name| name != DEFAULT_WORKSPACE || has_state(name));
         names
     }
 
     fn state_file(&self, workspace: &str) -> Option<PathBuf> {
-        match WorkingDir::new(&self.evaluation.root).locate_state(backend_of(self.evaluation).as_ref(), workspace) {
+        match WorkingDir::new(&self.evaluation.root)
+            .locate_state(backend_of(self.evaluation).as_ref(), workspace)
+        {
             StateLocation::File(file) => Some(file),
             StateLocation::Remote(_) | StateLocation::Unknown(_) => None,
         }
@@ -292,25 +374,36 @@ impl Finder<'_> {
     }
 
     fn names_the_workspace(&self) -> bool {
-        let mut files = self.evaluation.modules.iter().filter(|module| !module.is_remote).flat_map(|it| &it.files);
+        let mut files = self
+            .evaluation
+            .modules
+            .iter()
+            .filter(|module| !module.is_remote)
+            .flat_map(|it| &it.files);
         files.any(|file| names_the_workspace(&file.source.text))
     }
 
     fn needs_no_variables(&self) -> bool {
         let (sources, unloaded) = (&self.evaluation.sources, &self.evaluation.unloaded_var_files);
         let loaded = || sources.paths().filter(|path| !unloaded.iter().any(|it| it == path));
-        let is_set =
-            |name: &str| loaded().any(|path| sources.file(path).is_some_and(|it| it.body.attribute(name).is_some()));
+        let is_set = |name: &str| {
+            loaded()
+                .any(|path| sources.file(path).is_some_and(|it| it.body.attribute(name).is_some()))
+        };
         let files = self.evaluation.modules.first().into_iter().flat_map(|root| &root.files);
         let mut variables = files.flat_map(|file| file.body.blocks_of("variable"));
-        variables.all(|it| it.body.attribute("default").is_some() || it.labels.iter().any(|name| is_set(&name.text)))
+        variables.all(|it| {
+            it.body.attribute("default").is_some()
+                || it.labels.iter().any(|name| is_set(&name.text))
+        })
     }
 
     /// Keeps the state that the unit has if its file is unchanged.
     fn read_state(&self, environment: &Environment, unit: &mut Unit) {
         let file = self.state_file(&environment.workspace).filter(|_| environment.owns_state);
         let file = file.filter(|file| self.setup.access.allows(&real_path(file)));
-        let state_file = file.clone().and_then(|file| Some((file.clone(), self.view.stamp(&file)?)));
+        let state_file =
+            file.clone().and_then(|file| Some((file.clone(), self.view.stamp(&file)?)));
         if state_file.is_some() && state_file == unit.state_file {
             return;
         }
@@ -319,7 +412,9 @@ impl Finder<'_> {
             && file.as_ref().and_then(|file| file.parent()).is_some_and(Path::is_dir);
         unit.state = match &state_file {
             Some((file, _)) => state::read(file).map(Arc::new).map_err(|error| error.to_string()),
-            None if is_new_workspace || environment.existence == Existence::Future => Ok(Arc::new(State::default())),
+            None if is_new_workspace || environment.existence == Existence::Future => {
+                Ok(Arc::new(State::default()))
+            }
             None => Err("it is not in a file here".into()),
         };
         unit.references = References::new(unit.state.clone().ok()).wanting_all();
@@ -328,7 +423,12 @@ impl Finder<'_> {
 }
 
 impl Environment {
-    fn known(name: String, workspace: &str, var_files: Option<Vec<PathBuf>>, owns_state: bool) -> Environment {
+    fn known(
+        name: String,
+        workspace: &str,
+        var_files: Option<Vec<PathBuf>>,
+        owns_state: bool,
+    ) -> Environment {
         Environment {
             name: Some(name),
             existence: Existence::Known,
@@ -342,7 +442,8 @@ impl Environment {
 
 /// `prod` for `env/prod.tfvars` and for `env/prod/terraform.tfvars`.
 fn environment_in(file: &str) -> &str {
-    let stem = file.trim_end_matches(".json").trim_end_matches(".tfvars").trim_end_matches("/terraform");
+    let stem =
+        file.trim_end_matches(".json").trim_end_matches(".tfvars").trim_end_matches("/terraform");
     stem.rsplit('/').next().unwrap_or(stem)
 }
 

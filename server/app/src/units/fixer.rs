@@ -20,10 +20,14 @@ pub struct Fixer<'a> {
 
 impl<'a> Fixer<'a> {
     pub fn new(unit: Arc<Unit>, workspace: &'a Workspace) -> Fixer<'a> {
-        Fixer { current: NamedUnit { name: String::new(), unit, workspace }, units_judged: Cell::new(0) }
+        Fixer {
+            current: NamedUnit { name: String::new(), unit, workspace },
+            units_judged: Cell::new(0),
+        }
     }
 
-    /// How many times another unit has been looked at, which is most of what fixes cost in a large repository.
+    /// How many times another unit has been looked at, which is most of what fixes cost in a large
+    /// repository.
     pub fn units_judged(&self) -> usize {
         self.units_judged.get()
     }
@@ -100,7 +104,11 @@ impl unit::Unit for NamedUnit<'_> {
     }
 
     fn analysis_without_inputs(&self) -> Arc<Analysis> {
-        self.workspace.units.without_inputs(&self.unit, self.workspace).analysis(&self.workspace.files).clone()
+        self.workspace
+            .units
+            .without_inputs(&self.unit, self.workspace)
+            .analysis(&self.workspace.files)
+            .clone()
     }
 
     fn path_of(&self, file: &Path) -> Option<PathBuf> {

@@ -1,6 +1,8 @@
-//! The environments that a configuration mentions, as `local.sizes[terraform.workspace]` mentions each key of its map.
+//! The environments that a configuration mentions, as `local.sizes[terraform.workspace]` mentions
+//! each key of its map.
 //!
-//! The input is given a made-up value. Whatever is then compared with that value, or looked up by it, is a name.
+//! The input is given a made-up value. Whatever is then compared with that value, or looked up by
+//! it, is a name.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +21,8 @@ pub(super) fn find(evaluation: &Evaluation, made_up: &str) -> Mentions {
     let (mut mentions, references) = (Mentions::default(), References::new(None));
     let mut folders = BTreeSet::new();
     for module in evaluation.modules.iter().filter(|module| folders.insert(&module.folder)) {
-        let value_of = |expression: &Expr| evaluation.value_of(&module.path, None, expression, &references);
+        let value_of =
+            |expression: &Expr| evaluation.value_of(&module.path, None, expression, &references);
         for written in module.files.iter().flat_map(|file| file.body.values()) {
             for part in written.descendants() {
                 for (key, names) in comparisons(part) {
@@ -28,7 +31,8 @@ pub(super) fn find(evaluation: &Evaluation, made_up: &str) -> Mentions {
                     }
                     let names = names_in(&value_of(names));
                     let is_index = matches!(part.kind, ExprKind::Index(..)) && !names.is_empty();
-                    mentions.is_complete |= is_index && module.path.is_root() && !has_fallback(written);
+                    mentions.is_complete |=
+                        is_index && module.path.is_root() && !has_fallback(written);
                     mentions.names.extend(names);
                 }
             }
@@ -52,7 +56,8 @@ fn comparisons(expression: &Expr) -> Vec<(&Expr, &Expr)> {
     }
 }
 
-/// Whether it reads the workspace, a variable or a local. Evaluating anything else would only cost time.
+/// Whether it reads the workspace, a variable or a local. Evaluating anything else would only cost
+/// time.
 fn is_reference(expression: &Expr) -> bool {
     expression.descendants().any(|part| match &part.kind {
         ExprKind::Variable(name) => matches!(name.as_str(), "terraform" | "tofu" | "var" | "local"),
@@ -75,6 +80,8 @@ fn names_in(value: &Value) -> Vec<String> {
     match (value.as_object(), value.as_items()) {
         (Some(object), _) => object.entries().iter().map(|entry| entry.key.to_string()).collect(),
         (_, Some(items)) => items.iter().flat_map(names_in).collect(),
-        _ => value.as_str().filter(|name| !name.is_empty()).map(str::to_owned).into_iter().collect(),
+        _ => {
+            value.as_str().filter(|name| !name.is_empty()).map(str::to_owned).into_iter().collect()
+        }
     }
 }

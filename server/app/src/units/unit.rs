@@ -54,7 +54,8 @@ impl Unit {
     /// Evaluates it with these inputs, at the cost of what differs from its last evaluation.
     pub fn evaluated(mut self, inputs: &Inputs, files: &Files) -> Unit {
         let view = View::new(files, &self.access);
-        self.evaluation = Arc::new(self.evaluator.evaluate(&self.root, inputs, &view, &self.references));
+        self.evaluation =
+            Arc::new(self.evaluator.evaluate(&self.root, inputs, &view, &self.references));
         self.seen = view.into_seen();
         if let Some(earlier) = self.analysed.take() {
             self.earlier_analyser = earlier.analyser;
@@ -65,10 +66,15 @@ impl Unit {
     /// Its root module with no state, and with the workspace and every variable unknown.
     pub fn without_inputs(&self, earlier: Option<&Unit>, workspace: &Workspace) -> Unit {
         let own = self.evaluation.inputs();
-        let inputs =
-            Inputs { driven: true, home: own.home.clone(), data_dir: own.data_dir.clone(), ..Inputs::default() };
+        let inputs = Inputs {
+            driven: true,
+            home: own.home.clone(),
+            data_dir: own.data_dir.clone(),
+            ..Inputs::default()
+        };
         let state = Err("it differs between environments".into());
-        let unit = Unit { state, references: References::new(None), ..earlier.unwrap_or(self).clone() };
+        let unit =
+            Unit { state, references: References::new(None), ..earlier.unwrap_or(self).clone() };
         unit.evaluated(&inputs, &workspace.files)
     }
 
@@ -78,21 +84,30 @@ impl Unit {
 
     fn analysed(&self, files: &Files) -> &Analysed {
         self.analysed.get_or_init(|| {
-            let mut providers = kubetf_provider::in_use(&self.evaluation, self.state.as_deref().ok());
+            let mut providers =
+                kubetf_provider::in_use(&self.evaluation, self.state.as_deref().ok());
             providers.retain(|provider| provider.source.contains("/kube"));
             let world = World {
                 evaluation: self.evaluation.clone(),
                 state: self.state.clone(),
-                bindings: providers.into_iter().map(|provider| (provider, Binding::Offline)).collect(),
+                bindings: providers
+                    .into_iter()
+                    .map(|provider| (provider, Binding::Offline))
+                    .collect(),
                 saved_kinds: self.saved_kinds.clone(),
                 options: Arc::new(Options {
                     provider_version: provider_release(&self.evaluation),
                     ..Options::default()
                 }),
             };
-            let (mut analyser, mut references) = (self.earlier_analyser.clone(), self.references.clone());
+            let (mut analyser, mut references) =
+                (self.earlier_analyser.clone(), self.references.clone());
             let view = View::new(files, &self.access);
-            let analysis = Arc::new(analyser.analyse_and_refresh(world, &mut references, self.evaluating(&view)));
+            let analysis = Arc::new(analyser.analyse_and_refresh(
+                world,
+                &mut references,
+                self.evaluating(&view),
+            ));
             Analysed { analysis, analyser, references }
         })
     }
@@ -108,14 +123,18 @@ impl Unit {
 
     fn evaluating(&self, view: &View<'_>) -> impl FnMut(&References) -> Arc<Evaluation> {
         let mut evaluator = self.evaluator.clone();
-        move |references| Arc::new(evaluator.evaluate(&self.root, self.evaluation.inputs(), view, references))
+        move |references| {
+            Arc::new(evaluator.evaluate(&self.root, self.evaluation.inputs(), view, references))
+        }
     }
 
     /// The path under which it has read a file.
     pub fn path_of(&self, file: &Path) -> Option<PathBuf> {
         let (sources, real) = (&self.evaluation.sources, real_path(file));
         // A variable file that is not chosen is read only to learn which variables it sets.
-        let is_loaded = |path: &&Path| !self.evaluation.unloaded_var_files.iter().any(|unloaded| unloaded == path);
+        let is_loaded = |path: &&Path| {
+            !self.evaluation.unloaded_var_files.iter().any(|unloaded| unloaded == path)
+        };
         if sources.source(file).is_some() {
             return Some(file).filter(is_loaded).map(Path::to_owned);
         }
@@ -125,7 +144,8 @@ impl Unit {
         sources.paths().filter(is_loaded).find(|path| real_path(path) == real).map(Path::to_owned)
     }
 
-    /// Whether this unit, which was found in the repository, is the one that the user has chosen as `current`.
+    /// Whether this unit, which was found in the repository, is the one that the user has chosen as
+    /// `current`.
     pub fn stands_for(&self, current: &Unit) -> bool {
         if self.root != current.root || self.existence != Existence::Known {
             return false;
@@ -135,13 +155,20 @@ impl Unit {
         }
         let (own, chosen) = (self.evaluation.inputs(), current.evaluation.inputs());
         let (own_files, chosen_files) = (variable_files(own), variable_files(chosen));
-        let has_named_workspace =
-            own.workspace == chosen.workspace && own.workspace.as_deref() != Some(DEFAULT_WORKSPACE);
+        let has_named_workspace = own.workspace == chosen.workspace
+            && own.workspace.as_deref() != Some(DEFAULT_WORKSPACE);
         match (own_files.is_empty(), chosen_files.is_empty()) {
-            (false, false) => own_files == chosen_files && (own.workspace == chosen.workspace || self.state.is_err()),
+            (false, false) => {
+                own_files == chosen_files
+                    && (own.workspace == chosen.workspace || self.state.is_err())
+            }
             (true, true) => own.workspace == chosen.workspace && current.name.is_none(),
-            // With a local backend, the state's file tells which unit it is, whatever variables are chosen.
-            _ => has_named_workspace || own.workspace == chosen.workspace && self.state_file.is_some(),
+            // With a local backend, the state's file tells which unit it is, whatever variables are
+            // chosen.
+            _ => {
+                has_named_workspace
+                    || own.workspace == chosen.workspace && self.state_file.is_some()
+            }
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Tells from the variable files that the user loads which ones another environment loads.
 //!
-//! Nothing records that `common.tfvars` goes with both `staging.tfvars` and `prod.tfvars`. So a file that is not
-//! loaded is taken to stand in place of the loaded one that it is most like, and the rest to be shared.
+//! Nothing records that `common.tfvars` goes with both `staging.tfvars` and `prod.tfvars`. So a
+//! file that is not loaded is taken to stand in place of the loaded one that it is most like, and
+//! the rest to be shared.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -28,13 +29,20 @@ pub(super) fn loaded_with(file: &Path, loaded: &[PathBuf], view: &View<'_>) -> V
     let variables = variables_in(file, view);
     let likeness = |other: &&PathBuf| {
         let theirs = variables_in(other, view);
-        let percent = 100 * variables.intersection(&theirs).count() / variables.union(&theirs).count().max(1);
-        (!has_shared_name(other), differing_word(other, file).is_some(), other.parent() == file.parent(), percent)
+        let percent =
+            100 * variables.intersection(&theirs).count() / variables.union(&theirs).count().max(1);
+        (
+            !has_shared_name(other),
+            differing_word(other, file).is_some(),
+            other.parent() == file.parent(),
+            percent,
+        )
     };
     let Some(replaced) = loaded.iter().max_by_key(likeness) else { return vec![file.into()] };
     let mut files = Vec::new();
     for other in loaded {
-        // `staging.secrets.tfvars` goes with `staging.tfvars`, and so `prod.secrets.tfvars` with `prod.tfvars`.
+        // `staging.secrets.tfvars` goes with `staging.tfvars`, and so `prod.secrets.tfvars` with
+        // `prod.tfvars`.
         let counterpart = match differing_word(replaced, file) {
             _ if other == replaced => file.into(),
             Some((old, new)) => with_word(other, replaced, old, new),
@@ -47,12 +55,16 @@ pub(super) fn loaded_with(file: &Path, loaded: &[PathBuf], view: &View<'_>) -> V
     files
 }
 
-/// The variable files of all environments, where one's is outside the root: those in its folder, and those of the same
-/// name in the folders next to it.
+/// The variable files of all environments, where one's is outside the root: those in its folder,
+/// and those of the same name in the folders next to it.
 pub(super) fn around(file: &Path, view: &View<'_>) -> Vec<PathBuf> {
     let entries_of = |folder: Option<&Path>| -> Vec<PathBuf> {
         let Some(folder) = folder else { return Vec::new() };
-        view.list(folder).iter().flat_map(|it| it.iter()).map(|entry| folder.join(&entry.name)).collect()
+        view.list(folder)
+            .iter()
+            .flat_map(|it| it.iter())
+            .map(|entry| folder.join(&entry.name))
+            .collect()
     };
     let mut files = entries_of(file.parent());
     if let Some(name) = file.file_name() {
@@ -89,9 +101,13 @@ fn differing_word<'a>(a: &'a Path, b: &'a Path) -> Option<(&'a str, &'a str)> {
 
 /// Replaces a word in a path, but not in the folders above the one that it shares with `like`.
 fn with_word(file: &Path, like: &Path, old: &str, new: &str) -> PathBuf {
-    let Some(above) = like.ancestors().skip(2).find(|above| file.starts_with(above)) else { return file.into() };
+    let Some(above) = like.ancestors().skip(2).find(|above| file.starts_with(above)) else {
+        return file.into();
+    };
     let mut changed = String::new();
-    for piece in file.strip_prefix(above).unwrap_or(file).to_string_lossy().split_inclusive(is_separator) {
+    for piece in
+        file.strip_prefix(above).unwrap_or(file).to_string_lossy().split_inclusive(is_separator)
+    {
         let word = piece.trim_end_matches(is_separator);
         changed += if word == old { new } else { word };
         changed += &piece[word.len()..];

@@ -1,4 +1,5 @@
-//! The kinds that `schemas` in `kubetf.toml` adds: those saved from a cluster, and those of CRD files.
+//! The kinds that `schemas` in `kubetf.toml` adds: those saved from a cluster, and those of CRD
+//! files.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,13 +19,18 @@ impl Workspace {
     pub fn kinds(&self, config: &Config, view: &View<'_>) -> Result<Vec<Arc<Kind>>, Mistake> {
         let mut kinds = Vec::new();
         for (path, at) in &config.schemas {
-            let mistake =
-                |file: &Path, why| config.mistake(at.clone(), format!("cannot use {}: {why}", file.display()));
+            let mistake = |file: &Path, why| {
+                config.mistake(at.clone(), format!("cannot use {}: {why}", file.display()))
+            };
             let before = kinds.len();
             for file in files_at(path, view) {
-                let text = view.read_text(&file, SIZE_LIMIT).map_err(|why| mistake(&file, why.to_string()))?;
+                let text = view
+                    .read_text(&file, SIZE_LIMIT)
+                    .map_err(|why| mistake(&file, why.to_string()))?;
                 kinds.extend(
-                    self.schemas.get(&file, text, |text| read(&file, &text)).map_err(|why| mistake(&file, why))?,
+                    self.schemas
+                        .get(&file, text, |text| read(&file, &text))
+                        .map_err(|why| mistake(&file, why))?,
                 );
             }
             if kinds.len() == before && !is_saved_catalog(path) {
@@ -53,10 +59,17 @@ fn read(file: &Path, text: &str) -> Result<Vec<Arc<Kind>>, String> {
     let text = text.trim_start_matches('\u{feff}');
     if is_saved_catalog(file) {
         let catalog = Catalog::load(text).map_err(|error| error.to_string())?;
-        return Ok(catalog.resources().filter_map(|resource| catalog.kind(&resource.gvk)).collect());
+        return Ok(catalog
+            .resources()
+            .filter_map(|resource| catalog.kind(&resource.gvk))
+            .collect());
     }
-    let documents = yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes).map_err(|it| it.message)?;
-    Ok(documents.iter().flat_map(|document| kinds_in(&kubetf_provider::convert::to_node(document))).collect())
+    let documents = yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes)
+        .map_err(|it| it.message)?;
+    Ok(documents
+        .iter()
+        .flat_map(|document| kinds_in(&kubetf_provider::convert::to_node(document)))
+        .collect())
 }
 
 fn kinds_in(object: &Node) -> Vec<Arc<Kind>> {

@@ -1,4 +1,5 @@
-//! Puts new tokens into the text of a kubeconfig, YAML or JSON, and leaves every other byte as it is.
+//! Puts new tokens into the text of a kubeconfig, YAML or JSON, and leaves every other byte as it
+//! is.
 
 use std::ops::Range;
 
@@ -54,8 +55,11 @@ fn with_setting(text: &str, user: &str, key: &str, value: &str) -> Option<String
     let members = members(text)?;
     let is_name = |member: &&Member| matches!(&member.path[..], [users, _, name] if users == "users" && name == "name");
     let index = &members.iter().filter(is_name).find(|member| member.text == user)?.path[1];
-    let find =
-        |key| members.iter().find(|member| member.path == ["users", index, "user", "auth-provider", "config", key]);
+    let find = |key| {
+        members
+            .iter()
+            .find(|member| member.path == ["users", index, "user", "auth-provider", "config", key])
+    };
     // A JSON string is a YAML string too.
     let quoted = Value::from(value).to_string();
     let mut edited = text.to_owned();
@@ -78,18 +82,23 @@ fn with_setting(text: &str, user: &str, key: &str, value: &str) -> Option<String
     Some(edited)
 }
 
-/// Scripts read tokens out of a kubeconfig with `grep`, so one that needs no quotes gets none, as with kubectl.
+/// Scripts read tokens out of a kubeconfig with `grep`, so one that needs no quotes gets none, as
+/// with kubectl.
 fn can_be_plain(token: &str) -> bool {
     const LONGEST_KEYWORD: usize = "false".len();
     token.len() > LONGEST_KEYWORD
         && token.starts_with(|first: char| first.is_ascii_alphabetic())
-        && token.chars().all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
+        && token
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
 }
 
 fn members(text: &str) -> Option<Vec<Member>> {
     let mut members = Vec::new();
     let mut parents: Vec<Parent> = Vec::new();
-    for parsed in Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false }) {
+    for parsed in
+        Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false })
+    {
         let (event, span) = parsed.ok()?;
         if let Some((scalar, _)) = event.scalar() {
             let range = span.byte_range()?;
@@ -100,7 +109,13 @@ fn members(text: &str) -> Option<Vec<Member>> {
                 }
                 Some(&mut Parent::Mapping { key: Some((_, key_start)), is_in_flow_style }) => {
                     let path = parents.iter().map(Parent::step).collect();
-                    members.push(Member { path, text: scalar.to_string(), key_start, range, is_in_flow_style });
+                    members.push(Member {
+                        path,
+                        text: scalar.to_string(),
+                        key_start,
+                        range,
+                        is_in_flow_style,
+                    });
                 }
                 _ => {}
             }
@@ -109,7 +124,10 @@ fn members(text: &str) -> Option<Vec<Member>> {
         }
         match event {
             Event::MappingStart { style, .. } => {
-                parents.push(Parent::Mapping { key: None, is_in_flow_style: style == StructureStyle::Flow });
+                parents.push(Parent::Mapping {
+                    key: None,
+                    is_in_flow_style: style == StructureStyle::Flow,
+                });
             }
             Event::SequenceStart { .. } => parents.push(Parent::Sequence { index: 0 }),
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
@@ -161,16 +179,26 @@ x-unknown: [1, {a: b}]
 ";
 
     fn edit(text: &str) -> Result<String, &'static str> {
-        with_tokens(text, "me", &Tokens { id_token: Some("new.id".into()), refresh_token: Some("1/new".into()) })
+        with_tokens(
+            text,
+            "me",
+            &Tokens { id_token: Some("new.id".into()), refresh_token: Some("1/new".into()) },
+        )
     }
 
     #[test]
     fn only_the_tokens_change() {
         let json = r#"{"users": [{"name": "me", "user": {"auth-provider": {"name": "oidc", "config":
             {"id-token": "OLD_ID", "refresh-token": "OLD_REFRESH"}}}}]}"#;
-        assert_eq!(edit(json).unwrap(), json.replace("OLD_ID", "new.id").replace("OLD_REFRESH", "1/new"));
+        assert_eq!(
+            edit(json).unwrap(),
+            json.replace("OLD_ID", "new.id").replace("OLD_REFRESH", "1/new")
+        );
         for text in [BLOCK.to_owned(), format!("\u{feff}{}", BLOCK.replace('\n', "\r\n"))] {
-            assert_eq!(edit(&text).unwrap(), text.replace("OLD_ID", "new.id").replace("OLD_REFRESH", "\"1/new\""));
+            assert_eq!(
+                edit(&text).unwrap(),
+                text.replace("OLD_ID", "new.id").replace("OLD_REFRESH", "\"1/new\"")
+            );
         }
     }
 
@@ -188,7 +216,10 @@ x-unknown: [1, {a: b}]
     fn tokens_that_are_shared_through_an_anchor_are_left_alone() {
         let user = "{auth-provider: {name: oidc, config: {id-token: a, refresh-token: b}}}";
         for names in [["me", "other"], ["other", "me"]] {
-            let text = format!("users: [{{name: {}, user: &it {user}}}, {{name: {}, user: *it}}]", names[0], names[1]);
+            let text = format!(
+                "users: [{{name: {}, user: &it {user}}}, {{name: {}, user: *it}}]",
+                names[0], names[1]
+            );
             assert_eq!(edit(&text), Err(UNEDITABLE));
         }
     }

@@ -36,17 +36,25 @@ impl Issuer {
         setting(settings, ISSUER_URL) == Some(&self.url)
     }
 
-    /// As in client-go, the client signs in by a header first, and by the form if the provider refuses that.
-    pub async fn refresh(&self, settings: &Settings, refresh_token: &str) -> Result<Tokens, String> {
+    /// As in client-go, the client signs in by a header first, and by the form if the provider
+    /// refuses that.
+    pub async fn refresh(
+        &self,
+        settings: &Settings,
+        refresh_token: &str,
+    ) -> Result<Tokens, String> {
         let mut answer = self.ask(settings, refresh_token, ClientIn::Header).await?;
         if answer.0.is_client_error() {
             answer = self.ask(settings, refresh_token, ClientIn::Form).await?;
         }
         let (status, body) = answer;
         if !status.is_success() {
-            return Err(format!("the identity provider refuses the refresh token ({status}): sign in again"));
+            return Err(format!(
+                "the identity provider refuses the refresh token ({status}): sign in again"
+            ));
         }
-        let mut tokens: Tokens = serde_json::from_slice(&body).map_err(|_| unusable("it gave no tokens".into()))?;
+        let mut tokens: Tokens =
+            serde_json::from_slice(&body).map_err(|_| unusable("it gave no tokens".into()))?;
         tokens.id_token.take_if(|token| token.is_empty());
         tokens.refresh_token.take_if(|token| token.is_empty());
         Ok(tokens)
@@ -66,7 +74,8 @@ impl Issuer {
         let mut fields = vec![("grant_type", "refresh_token"), ("refresh_token", refresh_token)];
         if client_in == ClientIn::Header {
             let pair = format!("{}:{}", form_escape(id), form_escape(secret.unwrap_or_default()));
-            request = request.header(AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(pair)));
+            request =
+                request.header(AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(pair)));
         } else {
             fields.push(("client_id", id));
             fields.extend(secret.map(|secret| ("client_secret", secret)));
@@ -84,11 +93,13 @@ async fn find_token_endpoint(issuer: &str, settings: &Settings) -> Result<Site, 
 
     let url = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
     let site = Site::new(&url, authority(settings)).await?;
-    let (status, body) = site.send(Request::get(&site.target).header(ACCEPT, JSON).body(Vec::new())).await?;
+    let (status, body) =
+        site.send(Request::get(&site.target).header(ACCEPT, JSON).body(Vec::new())).await?;
     if !status.is_success() {
         return Err(format!("it answered {status}"));
     }
-    let metadata: Metadata = serde_json::from_slice(&body).map_err(|_| "it names no token endpoint")?;
+    let metadata: Metadata =
+        serde_json::from_slice(&body).map_err(|_| "it names no token endpoint")?;
     Site::new(&metadata.token_endpoint, authority(settings)).await
 }
 

@@ -76,7 +76,8 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    /// Behind a symlink the real file is locked too, since another process may know it by that name.
+    /// Behind a symlink the real file is locked too, since another process may know it by that
+    /// name.
     pub async fn take(kubeconfig: &Path) -> Result<Lock, String> {
         let mut names = vec![kubeconfig.to_owned()];
         if kubeconfig.is_symlink() {
@@ -109,7 +110,10 @@ async fn create_when_free(file: &Path) -> Result<(), String> {
                 return Err(format!("{} cannot be created: {error}", file.display()));
             }
             Err(_) if Instant::now() > deadline => {
-                return Err(format!("the kubeconfig is locked; if no kubectl is running, remove {}", file.display()));
+                return Err(format!(
+                    "the kubeconfig is locked; if no kubectl is running, remove {}",
+                    file.display()
+                ));
             }
             Err(_) => sleep(LOCK_PAUSE).await,
         }

@@ -13,7 +13,8 @@ use crate::failure::{Backoff, Failure};
 use crate::library::Library;
 use crate::task::Task;
 
-/// Discovery and OpenAPI follow a change to a CRD at their own pace, so it is looked for several times.
+/// Discovery and OpenAPI follow a change to a CRD at their own pace, so it is looked for several
+/// times.
 const SURVEYS_AFTER_CHANGE_MS: [u64; 3] = [200, 1500, 5000];
 /// A new CRD is served about a second before its schema is published.
 const PAUSES_FOR_A_SCHEMA_MS: [u64; 4] = [400, 700, 900, 2000];
@@ -33,9 +34,18 @@ pub(super) struct Definitions {
 impl Definitions {
     pub fn new(link: Link) -> Definitions {
         let queries = discovery::definitions().into_iter().filter(|_| link.mode == Mode::Watch);
-        let _watches =
-            queries.enumerate().map(|(index, query)| Task::spawn(watch(link.clone(), query, index == 0))).collect();
-        Definitions { link, job: None, planned: Vec::new(), backoff: Backoff::default(), is_watched: false, _watches }
+        let _watches = queries
+            .enumerate()
+            .map(|(index, query)| Task::spawn(watch(link.clone(), query, index == 0)))
+            .collect();
+        Definitions {
+            link,
+            job: None,
+            planned: Vec::new(),
+            backoff: Backoff::default(),
+            is_watched: false,
+            _watches,
+        }
     }
 
     pub fn reconcile(&mut self, library: &Library, wants: &Wants) {
@@ -44,7 +54,10 @@ impl Definitions {
         }
         if !library.lacking(&wants.kinds).is_empty() {
             self.start(library, wants, false);
-        } else if self.link.mode == Mode::Watch && self.planned.is_empty() && library.is_waiting_for(&wants.kinds) {
+        } else if self.link.mode == Mode::Watch
+            && self.planned.is_empty()
+            && library.is_waiting_for(&wants.kinds)
+        {
             self.planned.push(Instant::now() + self.backoff.after(&Failure::Malformed));
         }
     }
@@ -53,8 +66,11 @@ impl Definitions {
     pub fn note_change(&mut self) {
         if self.link.mode == Mode::Watch {
             let next = self.planned.pop();
-            self.planned =
-                SURVEYS_AFTER_CHANGE_MS.iter().rev().map(|&ms| Instant::now() + Duration::from_millis(ms)).collect();
+            self.planned = SURVEYS_AFTER_CHANGE_MS
+                .iter()
+                .rev()
+                .map(|&ms| Instant::now() + Duration::from_millis(ms))
+                .collect();
             if let (Some(next), Some(first)) = (next, self.planned.last_mut()) {
                 *first = next.min(*first);
             }
@@ -93,7 +109,8 @@ impl Definitions {
     }
 
     fn start(&mut self, library: &Library, wants: &Wants, survey: bool) {
-        let (link, mut library, kinds) = (self.link.clone(), Box::new(library.clone()), wants.kinds.clone());
+        let (link, mut library, kinds) =
+            (self.link.clone(), Box::new(library.clone()), wants.kinds.clone());
         self.job = Some(Task::spawn(async move {
             let updated = async {
                 if survey {
@@ -129,8 +146,10 @@ async fn watch(link: Link, query: Query, is_of_crds: bool) {
                 link.report(Report::DefinitionsChanged);
             }
         };
-        let Err(failure) =
-            discovery::follow(&link.api, &query, on_start, || link.report(Report::DefinitionsChanged)).await;
+        let Err(failure) = discovery::follow(&link.api, &query, on_start, || {
+            link.report(Report::DefinitionsChanged)
+        })
+        .await;
         set_watched(false);
         if failure.is_beyond_rights() || failure.has_code(404) {
             return;

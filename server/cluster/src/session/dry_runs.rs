@@ -48,14 +48,25 @@ impl DryRuns {
             self.runs.entry(run.id).or_insert_with(|| {
                 self.awaited.insert(run.id);
                 let served = self.served.entry(run.target.gvk.clone()).or_default().clone();
-                (run.clone(), Task::spawn(make(self.link.clone(), self.turns.clone(), served, query, run.clone())))
+                (
+                    run.clone(),
+                    Task::spawn(make(
+                        self.link.clone(),
+                        self.turns.clone(),
+                        served,
+                        query,
+                        run.clone(),
+                    )),
+                )
             });
         }
     }
 
     pub fn take(&mut self, id: u64, verdict: Verdict, publisher: &mut Publisher) {
         self.awaited.remove(&id);
-        if self.runs.contains_key(&id) && publisher.draft.verdicts.get(&id).is_none_or(|old| **old != verdict) {
+        if self.runs.contains_key(&id)
+            && publisher.draft.verdicts.get(&id).is_none_or(|old| **old != verdict)
+        {
             publisher.draft.verdicts.insert(id, Arc::new(verdict));
             publisher.note(News::Major);
         }
@@ -77,12 +88,17 @@ impl DryRuns {
         self.forget_who_serves();
         self.forget(publisher, |run, _| {
             let gvk = &run.target.gvk;
-            let has_new_schema = old.kind(gvk).zip(new.kind(gvk)).is_some_and(|(old, new)| !Arc::ptr_eq(&old, &new));
+            let has_new_schema =
+                old.kind(gvk).zip(new.kind(gvk)).is_some_and(|(old, new)| !Arc::ptr_eq(&old, &new));
             has_new_schema || old.resource(gvk) != new.resource(gvk)
         });
     }
 
-    fn forget(&mut self, publisher: &mut Publisher, is_void: impl Fn(&DryRun, Option<&Arc<Verdict>>) -> bool) {
+    fn forget(
+        &mut self,
+        publisher: &mut Publisher,
+        is_void: impl Fn(&DryRun, Option<&Arc<Verdict>>) -> bool,
+    ) {
         let verdicts = &mut publisher.draft.verdicts;
         self.runs.retain(|id, (run, _)| !is_void(run, verdicts.get(id)));
         self.awaited.retain(|id| self.runs.contains_key(id));
@@ -101,9 +117,15 @@ async fn make(
     query: Option<Query>,
     run: Arc<DryRun>,
 ) {
-    let fail =
-        |why| link.report(Report::Verdict(run.id, Verdict { outcome: Outcome::Failed(why), warnings: Vec::new() }));
-    let Some(query) = query else { return fail("the cluster has no place for such an object".into()) };
+    let fail = |why| {
+        link.report(Report::Verdict(
+            run.id,
+            Verdict { outcome: Outcome::Failed(why), warnings: Vec::new() },
+        ))
+    };
+    let Some(query) = query else {
+        return fail("the cluster has no place for such an object".into());
+    };
     if link.mode == Mode::Watch {
         sleep(TYPING_PAUSE).await;
     }
@@ -124,13 +146,22 @@ async fn make(
     }
 }
 
-async fn send_if_local(api: &Api, served: &OnceCell<Served>, query: &Query, run: &DryRun) -> Result<Verdict, Failure> {
+async fn send_if_local(
+    api: &Api,
+    served: &OnceCell<Served>,
+    query: &Query,
+    run: &DryRun,
+) -> Result<Verdict, Failure> {
     let gvk = &run.target.gvk;
-    let why_not = match served.get_or_try_init(|| aggregation::of(api, gvk, query.plural())).await? {
+    let why_not = match served.get_or_try_init(|| aggregation::of(api, gvk, query.plural())).await?
+    {
         Served::Locally => return dry_run::send(api, query, run).await,
         Served::Aggregated => "is an aggregated API",
-        Served::Unknown => "may be an aggregated API (you may read neither its APIService nor its CRD)",
+        Served::Unknown => {
+            "may be an aggregated API (you may read neither its APIService nor its CRD)"
+        }
     };
-    let reason = format!("{} {why_not}, which could ignore `dryRun` and really write", gvk.api_version());
+    let reason =
+        format!("{} {why_not}, which could ignore `dryRun` and really write", gvk.api_version());
     Ok(Verdict { outcome: Outcome::Failed(reason), warnings: Vec::new() })
 }

@@ -41,18 +41,22 @@ impl Extras {
     }
 
     pub fn reconcile(&mut self, catalog: &Catalog, wants: &Wants, publisher: &mut Publisher) {
-        self.names.retain(|names, _| wants.names.contains(names) && catalog.resource(&names.gvk).is_some());
+        self.names.retain(|names, _| {
+            wants.names.contains(names) && catalog.resource(&names.gvk).is_some()
+        });
         publisher.draft.names.retain(|names, _| wants.names.contains(names));
         for names in &wants.names {
             if let Some(query) = collection(catalog, &names.gvk, names.namespace.as_deref()) {
-                let start = || Mirror::start(mirror::names(self.link.clone(), names.clone(), query));
+                let start =
+                    || Mirror::start(mirror::names(self.link.clone(), names.clone(), query));
                 self.names.entry(names.clone()).or_insert_with(start);
             }
         }
 
         let namespaces: BTreeSet<_> =
             wants.events.iter().map(event_namespace).filter(|name| is_addressable(name)).collect();
-        let namespaces: BTreeSet<_> = namespaces.into_iter().take(MOST_NAMESPACES_WITH_EVENTS).collect();
+        let namespaces: BTreeSet<_> =
+            namespaces.into_iter().take(MOST_NAMESPACES_WITH_EVENTS).collect();
         self.warnings.retain(|namespace, _| namespaces.contains(namespace.as_str()));
         for namespace in namespaces {
             let start = || Mirror::start(mirror::warnings(self.link.clone(), namespace.into()));
@@ -61,7 +65,12 @@ impl Extras {
         self.update_events(wants, publisher);
     }
 
-    pub fn take_names(&mut self, collection: Collection, names: Arc<[SmolStr]>, publisher: &mut Publisher) {
+    pub fn take_names(
+        &mut self,
+        collection: Collection,
+        names: Arc<[SmolStr]>,
+        publisher: &mut Publisher,
+    ) {
         let Some(mirror) = self.names.get_mut(&collection) else { return };
         mirror.answer = Some(());
         if publisher.draft.names.get(&collection) != Some(&names) {
@@ -87,7 +96,10 @@ impl Extras {
         let mut by_subject: FxHashMap<_, Vec<&Event>> = FxHashMap::default();
         for (namespace, mirror) in &self.warnings {
             for warning in mirror.answer.iter().flatten() {
-                by_subject.entry((namespace.as_str(), &warning.kind, &warning.name)).or_default().push(&warning.event);
+                by_subject
+                    .entry((namespace.as_str(), &warning.kind, &warning.name))
+                    .or_default()
+                    .push(&warning.event);
             }
         }
         let mut old = std::mem::take(&mut publisher.draft.events);

@@ -31,7 +31,13 @@ pub(super) struct Objects {
 
 impl Objects {
     pub fn new(link: Link) -> Objects {
-        Objects { link, feeds: BTreeMap::new(), sizes: BTreeMap::new(), answered: FxHashSet::default(), wanted: 0 }
+        Objects {
+            link,
+            feeds: BTreeMap::new(),
+            sizes: BTreeMap::new(),
+            answered: FxHashSet::default(),
+            wanted: 0,
+        }
     }
 
     pub fn reconcile(&mut self, catalog: &Catalog, wants: &Wants, publisher: &mut Publisher) {
@@ -59,7 +65,9 @@ impl Objects {
     }
 
     fn start(&mut self, catalog: &Catalog, scope: Scope, objects: Wanted, is_typing: bool) {
-        let Some(query) = collection(catalog, &scope.gvk, scope.namespace.as_deref()) else { return };
+        let Some(query) = collection(catalog, &scope.gvk, scope.namespace.as_deref()) else {
+            return;
+        };
         let (sender, receiver) = watch::channel(objects);
         let feed = Feed::new(self.link.clone(), scope.clone(), query, receiver);
         let task = Task::spawn(async move {
@@ -77,11 +85,20 @@ impl Objects {
     }
 
     /// Says whether an object that was absent has appeared.
-    pub fn take(&mut self, objects: Vec<(ObjectRef, Live)>, wants: &Wants, publisher: &mut Publisher) -> bool {
+    pub fn take(
+        &mut self,
+        objects: Vec<(ObjectRef, Live)>,
+        wants: &Wants,
+        publisher: &mut Publisher,
+    ) -> bool {
         let mut has_appeared = false;
-        for (object, live) in objects.into_iter().filter(|(object, _)| wants.objects.contains(object)) {
-            has_appeared |=
-                matches!((publisher.draft.objects.get(&object), &live), (Some(Live::Absent), Live::Present(_)));
+        for (object, live) in
+            objects.into_iter().filter(|(object, _)| wants.objects.contains(object))
+        {
+            has_appeared |= matches!(
+                (publisher.draft.objects.get(&object), &live),
+                (Some(Live::Absent), Live::Present(_))
+            );
             self.answered.insert(object.clone());
             publisher.observe(object, live);
         }
@@ -97,11 +114,14 @@ impl Objects {
 fn without_asking(catalog: &Catalog, object: &ObjectRef) -> Live {
     let refused = |why| Live::Unobserved(Unobserved::Refused(why));
     match (catalog.resource(&object.gvk), catalog.lookup(&object.gvk)) {
-        (Some(resource), _) if resource.namespaced != object.namespace.is_some() => {
-            refused(if resource.namespaced { "it has no namespace" } else { "its kind has no namespaces" }.into())
-        }
+        (Some(resource), _) if resource.namespaced != object.namespace.is_some() => refused(
+            if resource.namespaced { "it has no namespace" } else { "its kind has no namespaces" }
+                .into(),
+        ),
         (None, Lookup::Unavailable(why)) => refused(why),
-        (None, Lookup::UnservedVersion { .. }) => refused("this version of its API is not served".into()),
+        (None, Lookup::UnservedVersion { .. }) => {
+            refused("this version of its API is not served".into())
+        }
         _ => Live::Absent,
     }
 }

@@ -1,4 +1,5 @@
-//! Answers each query once an evaluation, and takes over the last evaluation's answer if all that it read is unchanged.
+//! Answers each query once an evaluation, and takes over the last evaluation's answer if all that
+//! it read is unchanged.
 
 use std::sync::Arc;
 
@@ -23,7 +24,9 @@ impl Run<'_> {
         if let Some(record) = before.as_ref().filter(|record| self.is_unaffected(record)) {
             return Some(record.clone());
         }
-        let query = before.as_ref().map_or_else(|| Same(Arc::new(query.clone())), |record| record.query.clone());
+        let query = before
+            .as_ref()
+            .map_or_else(|| Same(Arc::new(query.clone())), |record| record.query.clone());
         self.answered.insert(query.0.clone(), None);
         let footing = self.footing(&query);
         self.nesting += QUERY_NESTING;
@@ -45,7 +48,11 @@ impl Run<'_> {
             return Footing::default();
         }
         let Ok(scope) = self.scope(&query.module) else { return Footing::default() };
-        let block = if let Subject::Declared(symbol, _) = &query.subject { scope.module.block(symbol) } else { None };
+        let block = if let Subject::Declared(symbol, _) = &query.subject {
+            scope.module.block(symbol)
+        } else {
+            None
+        };
         Footing { folder_hash: scope.module.folder_hash, block: block.cloned().map(Same) }
     }
 
@@ -58,7 +65,8 @@ impl Run<'_> {
             }
     }
 
-    /// Asks what a fresh evaluation would ask, in its order and at its depth, so that cycles and limits fall alike.
+    /// Asks what a fresh evaluation would ask, in its order and at its depth, so that cycles and
+    /// limits fall alike.
     fn still_holds(&mut self, record: &Record, footing: &Footing) -> bool {
         // The others cost no more to answer than to confirm.
         matches!(record.query.subject, Subject::Declared(..))
@@ -75,12 +83,20 @@ impl Run<'_> {
         now.is_some_and(|now| now.version == need.version && need.height_with(&now) <= asker_height)
     }
 
-    fn work_out(&mut self, query: Same<Query>, footing: Footing, before: Option<&Record>) -> Arc<Record> {
+    fn work_out(
+        &mut self,
+        query: Same<Query>,
+        footing: Footing,
+        before: Option<&Record>,
+    ) -> Arc<Record> {
         let mut frame = Frame::new(self, query.module.clone());
         let answer = frame.answer(&query.subject, footing.block.as_ref().map(|block| &block.0));
         let trace = frame.finish();
         let (answer, version) = match before {
-            Some(before) if before.trace.assumption == trace.assumption && identical(&before.answer, &answer) => {
+            Some(before)
+                if before.trace.assumption == trace.assumption
+                    && identical(&before.answer, &answer) =>
+            {
                 (before.answer.clone(), before.version)
             }
             _ => {

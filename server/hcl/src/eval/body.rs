@@ -1,4 +1,5 @@
-//! A block's body as an object: arguments by name, and nested blocks, `dynamic` ones expanded, as a list for each type.
+//! A block's body as an object: arguments by name, and nested blocks, `dynamic` ones expanded, as a
+//! list for each type.
 
 use smol_str::SmolStr;
 
@@ -27,7 +28,11 @@ impl Frame<'_, '_> {
 
     fn body_object(&mut self, block: &Block, origin: Span, meta: &[&str]) -> Value {
         let mut entries = Vec::with_capacity(block.body.attributes.len() + block.body.blocks.len());
-        for attribute in block.body.attributes.iter().filter(|attribute| !meta.contains(&attribute.name.text.as_str()))
+        for attribute in block
+            .body
+            .attributes
+            .iter()
+            .filter(|attribute| !meta.contains(&attribute.name.text.as_str()))
         {
             let (name, expr) = (&attribute.name, &attribute.value);
             entries.push(Entry {
@@ -38,19 +43,32 @@ impl Frame<'_, '_> {
             });
         }
         let mut groups = Vec::new();
-        for nested in block.body.blocks.iter().filter(|nested| !meta.contains(&nested.kind.text.as_str())) {
+        for nested in
+            block.body.blocks.iter().filter(|nested| !meta.contains(&nested.kind.text.as_str()))
+        {
             match nested.labels.first() {
                 Some(label) if nested.kind.text == "dynamic" => {
                     self.expand_dynamic(nested, group(&mut groups, &label.text, nested.header));
                 }
-                _ => group(&mut groups, &nested.kind.text, nested.header).items.push(self.body(nested, &[])),
+                _ => group(&mut groups, &nested.kind.text, nested.header)
+                    .items
+                    .push(self.body(nested, &[])),
             }
         }
-        entries.extend(groups.into_iter().filter(|group| group.is_open || !group.items.is_empty()).map(|group| {
-            let kind = if group.is_open { ListKind::OpenBlocks } else { ListKind::Blocks };
-            let value = Value::list(kind, group.items, group.header);
-            Entry { key: group.name, key_span: group.header, value_span: group.header, value }
-        }));
+        entries.extend(
+            groups.into_iter().filter(|group| group.is_open || !group.items.is_empty()).map(
+                |group| {
+                    let kind = if group.is_open { ListKind::OpenBlocks } else { ListKind::Blocks };
+                    let value = Value::list(kind, group.items, group.header);
+                    Entry {
+                        key: group.name,
+                        key_span: group.header,
+                        value_span: group.header,
+                        value,
+                    }
+                },
+            ),
+        );
         self.bounded(Value::object(entries, block.body.damaged, origin))
     }
 
@@ -61,21 +79,32 @@ impl Frame<'_, '_> {
             group.is_open = true;
             return;
         };
-        let renamed = dynamic.body.attribute("iterator").and_then(|iterator| provider_name(&iterator.value));
+        let renamed =
+            dynamic.body.attribute("iterator").and_then(|iterator| provider_name(&iterator.value));
         let name = renamed.map_or_else(|| group.name.clone(), |renamed| renamed.name);
         let faults = self.faults.len();
         let collection = self.collection(&for_each.value);
-        let unknown = (!has_known_elements(&collection)).then(|| unknown_from(&collection, for_each.value.span));
+        let unknown = (!has_known_elements(&collection))
+            .then(|| unknown_from(&collection, for_each.value.span));
         group.is_open |= unknown.is_some();
-        // Terraform never reaches the content, whose values are then often stand-ins for what is switched off.
-        let unknown = unknown.filter(|_| !self.faults[faults..].iter().any(Fault::fails_in_terraform));
-        for value in elements(&collection).map(|element| iterator(element, for_each.name.span)).chain(unknown) {
+        // Terraform never reaches the content, whose values are then often stand-ins for what is
+        // switched off.
+        let unknown =
+            unknown.filter(|_| !self.faults[faults..].iter().any(Fault::fails_in_terraform));
+        for value in elements(&collection)
+            .map(|element| iterator(element, for_each.name.span))
+            .chain(unknown)
+        {
             if self.afford(STEP, for_each.value.span).is_err() {
                 group.is_open = true;
                 return;
             }
             self.names.push((name.clone(), value));
-            group.items.push(self.nested(dynamic.header, |frame| frame.body_object(content, dynamic.header, &[])));
+            group.items.push(
+                self.nested(dynamic.header, |frame| {
+                    frame.body_object(content, dynamic.header, &[])
+                }),
+            );
             self.names.pop();
         }
     }

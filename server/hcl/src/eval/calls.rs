@@ -1,4 +1,5 @@
-//! Function calls: those that see their arguments unevaluated, and what the others need from the evaluator.
+//! Function calls: those that see their arguments unevaluated, and what the others need from the
+//! evaluator.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -26,7 +27,9 @@ impl Frame<'_, '_> {
     pub fn call(&mut self, call: &Call, at: Span) -> Value {
         let name = call.name.text.strip_prefix("core::").unwrap_or(&call.name.text);
         match (name, call.arguments.as_slice()) {
-            ("try", alternatives) if !call.expands_last => return self.first_that_succeeds(alternatives, at),
+            ("try", alternatives) if !call.expands_last => {
+                return self.first_that_succeeds(alternatives, at);
+            }
             ("can", [expr]) => {
                 return match self.attempt(expr, at) {
                     Attempt::Succeeds(_) => Value::bool(true, at),
@@ -40,18 +43,22 @@ impl Frame<'_, '_> {
             }
             _ => {}
         }
-        let mut arguments: Vec<_> = call.arguments.iter().map(|argument| self.eval(argument)).collect();
+        let mut arguments: Vec<_> =
+            call.arguments.iter().map(|argument| self.eval(argument)).collect();
         if let Some(last) = arguments.pop_if(|_| call.expands_last) {
             match last.as_items() {
                 Some(items) if has_known_elements(&last) => {
                     arguments.extend(items.iter().map(|item| item.clone().marked(last.sensitive)));
                 }
-                None if !last.is_unknown() => return self.error("only a list can be expanded with `...`", at),
+                None if !last.is_unknown() => {
+                    return self.error("only a list can be expanded with `...`", at);
+                }
                 _ => return unknown_from(&last, at),
             }
         }
-        let shares_parts =
-            arguments.iter().any(|argument| argument.as_items().is_some() || argument.as_object().is_some());
+        let shares_parts = arguments
+            .iter()
+            .any(|argument| argument.as_items().is_some() || argument.as_object().is_some());
         let result = functions::call(name, arguments, at, self);
         result
             .and_then(|value| self.charge(cost_of_result(&value, shares_parts)).map(|()| value))
@@ -76,9 +83,11 @@ impl Frame<'_, '_> {
         if self.faults[before..].iter().any(Fault::fails_in_terraform) {
             self.faults.truncate(before);
             Attempt::Fails(unknown_from(&value, at))
-        } else if value.is_wholly_known() || (is_traversal(expr) && !(value.is_unknown() && value.as_text().is_none()))
+        } else if value.is_wholly_known()
+            || (is_traversal(expr) && !(value.is_unknown() && value.as_text().is_none()))
         {
-            // A traversal that arrives at something has not failed, whatever is unknown inside that.
+            // A traversal that arrives at something has not failed, whatever is unknown inside
+            // that.
             Attempt::Succeeds(value)
         } else {
             Attempt::InDoubt(unknown_from(&value, at))
@@ -90,8 +99,8 @@ impl Frame<'_, '_> {
         if let Err(failure) = self.charge_for_reading(&value) {
             return self.fail(failure, at);
         }
-        let converted =
-            Type::from_expr(constraint, &mut |default| self.eval(default)).and_then(|to| convert(&value, &to));
+        let converted = Type::from_expr(constraint, &mut |default| self.eval(default))
+            .and_then(|to| convert(&value, &to));
         converted.map(|value| self.bounded(value)).unwrap_or_else(|why| self.error(why, at))
     }
 
@@ -101,9 +110,14 @@ impl Frame<'_, '_> {
     }
 }
 
-/// Results may all be kept, so the budget must bound their memory too. A collection decoded from text is new throughout.
+/// Results may all be kept, so the budget must bound their memory too. A collection decoded from
+/// text is new throughout.
 fn cost_of_result(value: &Value, shares_parts: bool) -> usize {
-    match value.as_items().map(<[_]>::len).or(value.as_object().map(|object| object.entries().len())) {
+    match value
+        .as_items()
+        .map(<[_]>::len)
+        .or(value.as_object().map(|object| object.entries().len()))
+    {
         Some(children) if shares_parts => children * STEP,
         Some(_) => value.weight() * 2,
         None => value.as_text().map_or(0, |text| text.text.len()),
@@ -113,7 +127,9 @@ fn cost_of_result(value: &Value, shares_parts: bool) -> usize {
 fn is_traversal(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Variable(_) => true,
-        ExprKind::Attribute(base, _) | ExprKind::Index(base, _) | ExprKind::Parens(base) => is_traversal(base),
+        ExprKind::Attribute(base, _) | ExprKind::Index(base, _) | ExprKind::Parens(base) => {
+            is_traversal(base)
+        }
         _ => false,
     }
 }
@@ -145,16 +161,29 @@ impl Context for Frame<'_, '_> {
         self.run.sources.add_text(path, text)
     }
 
-    fn render_file(&mut self, path: &Path, text: Arc<str>, variables: &Object, at: Span) -> Result<Value, Failure> {
+    fn render_file(
+        &mut self,
+        path: &Path,
+        text: Arc<str>,
+        variables: &Object,
+        at: Span,
+    ) -> Result<Value, Failure> {
         let template = self.run.sources.parse_template(path, text);
         match template.errors.first() {
             Some(error) if error.past_limit => Err(Failure::Limit(error.message.clone())),
-            Some(error) => Err(Failure::Syntax { span: error.span, message: error.message.clone() }),
+            Some(error) => {
+                Err(Failure::Syntax { span: error.span, message: error.message.clone() })
+            }
             None => Ok(self.render_parsed(&template, variables, at)),
         }
     }
 
-    fn render_string(&mut self, text: &Text, variables: &Object, at: Span) -> Result<Value, Failure> {
+    fn render_string(
+        &mut self,
+        text: &Text,
+        variables: &Object,
+        at: Span,
+    ) -> Result<Value, Failure> {
         let template = parse_template(&text.text, Span::NOWHERE);
         if !template.errors.is_empty() {
             return Err(Failure::Error("the template does not parse".into()));

@@ -1,4 +1,5 @@
-//! Tuples, objects and `for` expressions, and the iteration that templates and `dynamic` blocks share with them.
+//! Tuples, objects and `for` expressions, and the iteration that templates and `dynamic` blocks
+//! share with them.
 
 use std::collections::BTreeMap;
 
@@ -32,11 +33,14 @@ pub(super) fn has_known_elements(collection: &Value) -> bool {
 pub(super) fn elements(collection: &Value) -> impl Iterator<Item = Element<'_>> {
     let (entries, items, is_set) = match &collection.data {
         Data::Object(object) => (object.entries(), &[][..], false),
-        Data::List(list) if list.kind != ListKind::OpenBlocks => (&[][..], &list.items[..], list.kind == ListKind::Set),
+        Data::List(list) if list.kind != ListKind::OpenBlocks => {
+            (&[][..], &list.items[..], list.kind == ListKind::Set)
+        }
         _ => (&[][..], &[][..], false),
     };
-    let named =
-        entries.iter().map(|entry| (Value::string(entry.key.clone(), entry.key_span), &entry.value, Some(entry)));
+    let named = entries
+        .iter()
+        .map(|entry| (Value::string(entry.key.clone(), entry.key_span), &entry.value, Some(entry)));
     let is_whole = has_known_elements(collection);
     let listed = (0u64..).zip(items).filter(move |(_, item)| is_whole || item.is_wholly_known());
     let listed = listed.map(move |(index, item)| {
@@ -67,9 +71,16 @@ impl Frame<'_, '_> {
         let mut entries = Vec::with_capacity(items.len());
         for item in items {
             let (key, value) = (self.key(&item.key, &mut keys), self.eval(&item.value));
-            entries.extend(key.map(|key| Entry { key, key_span: item.key.span, value_span: item.value.span, value }));
+            entries.extend(key.map(|key| Entry {
+                key,
+                key_span: item.key.span,
+                value_span: item.value.span,
+                value,
+            }));
         }
-        self.bounded(Value::object(entries, keys.some_unknown.is_some(), at).marked(keys.some_sensitive))
+        self.bounded(
+            Value::object(entries, keys.some_unknown.is_some(), at).marked(keys.some_sensitive),
+        )
     }
 
     fn key(&mut self, expr: &Expr, keys: &mut Keys) -> Option<SmolStr> {
@@ -95,7 +106,8 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// Calls `turn` for each element with the loop's variables set. Fails with an unknown if a limit cuts it short.
+    /// Calls `turn` for each element with the loop's variables set. Fails with an unknown if a
+    /// limit cuts it short.
     pub fn iterate(
         &mut self,
         collection: &Value,
@@ -125,26 +137,42 @@ impl Frame<'_, '_> {
         }
         let mut entries = Vec::new();
         let names = (for_expr.key_name.as_ref(), &for_expr.value_name);
-        // Terraform tries the condition on an unknown element first, so it can fail even if there is no element.
+        // Terraform tries the condition on an unknown element first, so it can fail even if there
+        // is no element.
         if let (Some(condition), None) = (&for_expr.condition, elements(&collection).next()) {
             let (outer, element) = (self.names.len(), Value::unknown("there is no element", at));
-            self.names.extend(names.0.into_iter().chain([names.1]).map(|name| (name.text.clone(), element.clone())));
+            self.names.extend(
+                names
+                    .0
+                    .into_iter()
+                    .chain([names.1])
+                    .map(|name| (name.text.clone(), element.clone())),
+            );
             self.eval(condition);
             self.names.truncate(outer);
         }
-        let add = |frame: &mut Self, from: Option<&Entry>| entries.extend(frame.for_item(for_expr, from, &mut keys));
+        let add = |frame: &mut Self, from: Option<&Entry>| {
+            entries.extend(frame.for_item(for_expr, from, &mut keys))
+        };
         if let Err(unknown) = self.iterate(&collection, names, add) {
             return unknown;
         }
         let result = match (keys.some_unknown, &for_expr.key) {
             (Some(unknown), _) if !tolerates_gaps => Value { origin: at, ..unknown },
-            (_, None) => Value::list(ListKind::Tuple, entries.into_iter().map(|entry| entry.value), at),
+            (_, None) => {
+                Value::list(ListKind::Tuple, entries.into_iter().map(|entry| entry.value), at)
+            }
             _ if for_expr.groups => grouped(entries, at),
             (gap, _) => {
                 let count = entries.len();
                 let object = Value::object(entries, gap.is_some(), at);
-                let has_twins = object.as_object().is_some_and(|object| object.entries().len() < count);
-                if has_twins { self.error("two items of a `for` expression have the same key", at) } else { object }
+                let has_twins =
+                    object.as_object().is_some_and(|object| object.entries().len() < count);
+                if has_twins {
+                    self.error("two items of a `for` expression have the same key", at)
+                } else {
+                    object
+                }
             }
         };
         self.bounded(result.marked(collection.sensitive || keys.some_sensitive))
@@ -192,7 +220,16 @@ fn grouped(entries: Vec<Entry>, at: Span) -> Value {
 }
 
 /// An object that no file spells out, such as `each`.
-pub(super) fn record(fields: impl IntoIterator<Item = (SmolStr, Value)>, open: bool, at: Span) -> Value {
-    let entry = |(key, value): (SmolStr, Value)| Entry { key, key_span: at, value_span: value.origin, value };
+pub(super) fn record(
+    fields: impl IntoIterator<Item = (SmolStr, Value)>,
+    open: bool,
+    at: Span,
+) -> Value {
+    let entry = |(key, value): (SmolStr, Value)| Entry {
+        key,
+        key_span: at,
+        value_span: value.origin,
+        value,
+    };
     Value::object(fields.into_iter().map(entry).collect(), open, at)
 }

@@ -28,13 +28,20 @@ const PROVIDER_META: &[&str] = &["alias", "version", "for_each"];
 impl Frame<'_, '_> {
     pub fn answer(&mut self, subject: &Subject, block: Option<&Arc<Block>>) -> Answer {
         match subject {
-            Subject::Declared(symbol, part) => block.and_then(|block| self.declared(symbol, part, block)),
+            Subject::Declared(symbol, part) => {
+                block.and_then(|block| self.declared(symbol, part, block))
+            }
             Subject::Outputs(only) => Some(Answer::Value(self.outputs(only.as_ref()))),
-            Subject::Listing(batch) => self.listing(batch).map(|listing| Answer::Listing(Arc::new(listing))),
-            Subject::Survey(batch) => walk::calls(self, batch).map(|survey| Answer::Survey(Arc::new(survey))),
+            Subject::Listing(batch) => {
+                self.listing(batch).map(|listing| Answer::Listing(Arc::new(listing)))
+            }
+            Subject::Survey(batch) => {
+                walk::calls(self, batch).map(|survey| Answer::Survey(Arc::new(survey)))
+            }
             Subject::Exterior => Some(Answer::Exterior(self.exterior().map(Arc::new))),
             Subject::Placement(name) => self.run.scope(&self.module).ok().map(|scope| {
-                let (provider, remote_call) = (providers::resolve(&scope, name), self.remote_call(&scope));
+                let (provider, remote_call) =
+                    (providers::resolve(&scope, name), self.remote_call(&scope));
                 Answer::Placement(Arc::new(Placement { provider, remote_call }))
             }),
             Subject::PendingInModule => Some(Answer::Pending(self.pending_in_module())),
@@ -73,9 +80,13 @@ impl Frame<'_, '_> {
         let value = match (symbol, part) {
             (_, Part::Header) => return Some(Answer::Header(block.header)),
             (_, Part::Expansion) => return Some(Answer::Expansion(Arc::new(self.expand(block)))),
-            (_, Part::Instance(key)) => return Some(Answer::Instance(Arc::new(self.instance(symbol, key, block)?))),
+            (_, Part::Instance(key)) => {
+                return Some(Answer::Instance(Arc::new(self.instance(symbol, key, block)?)));
+            }
             (_, Part::Argument(key, name)) => self.call_argument(symbol, key, name, block)?,
-            (_, Part::Pending(among)) => return Some(Answer::Pending(self.pending(symbol, among, block))),
+            (_, Part::Pending(among)) => {
+                return Some(Answer::Pending(self.pending(symbol, among, block)));
+            }
             (_, Part::Strings) => self.strings_in_type(block)?,
             (Symbol::Local(name), _) => self.eval(&block.body.attribute(name)?.value),
             (Symbol::Variable(name), _) => self.variable(name, block),
@@ -88,15 +99,28 @@ impl Frame<'_, '_> {
         Some(Answer::Value(value))
     }
 
-    fn instance(&mut self, symbol: &Symbol, key: &InstanceKey, block: &Arc<Block>) -> Option<Instance> {
+    fn instance(
+        &mut self,
+        symbol: &Symbol,
+        key: &InstanceKey,
+        block: &Arc<Block>,
+    ) -> Option<Instance> {
         let address = self.address(symbol, key.clone())?;
         let placement = self.placement(&address.resource_type, block)?;
         self.enter_instance(symbol, key);
-        // OpenTofu can pick one of several provider instances by a key, and each may be another cluster.
-        let picks_provider =
-            block.body.attribute("provider").is_some_and(|provider| matches!(provider.value.kind, ExprKind::Index(..)));
-        let is_expanded =
-            address.module.0.iter().map(|step| &step.key).chain([key]).all(|key| *key != InstanceKey::Unknown);
+        // OpenTofu can pick one of several provider instances by a key, and each may be another
+        // cluster.
+        let picks_provider = block
+            .body
+            .attribute("provider")
+            .is_some_and(|provider| matches!(provider.value.kind, ExprKind::Index(..)));
+        let is_expanded = address
+            .module
+            .0
+            .iter()
+            .map(|step| &step.key)
+            .chain([key])
+            .all(|key| *key != InstanceKey::Unknown);
         let body = self.body(block, RESOURCE_META);
         // Shared parts cost nothing here, but each instance's object spells them out.
         let is_whole = !body.is_unknown() && self.afford(body.weight(), block.header).is_ok();
@@ -119,7 +143,9 @@ impl Frame<'_, '_> {
             if let Err(unknown) = self.afford(STEP, block.header) {
                 return unknown;
             }
-            let Some(Answer::Instance(instance)) = self.ask(symbol.clone(), Part::Instance(key.clone())) else {
+            let Some(Answer::Instance(instance)) =
+                self.ask(symbol.clone(), Part::Instance(key.clone()))
+            else {
                 return Value::unknown(format!("`{symbol}` depends on itself"), block.header);
             };
             self.instance_value(symbol, &instance)
@@ -138,15 +164,27 @@ impl Frame<'_, '_> {
             match self.is_deferred(symbol) {
                 Some(true) => return deferred,
                 Some(false) => {}
-                None => self.assume(format!("`{}` may be read only during apply", address.block()).into()),
+                None => self
+                    .assume(format!("`{}` may be read only during apply", address.block()).into()),
             }
         }
-        resources.value(instance, self).unwrap_or_else(|failure| self.fail(failure, instance.block.header))
+        resources
+            .value(instance, self)
+            .unwrap_or_else(|failure| self.fail(failure, instance.block.header))
     }
 
-    fn call_argument(&mut self, symbol: &Symbol, key: &InstanceKey, name: &str, call: &Block) -> Option<Value> {
+    fn call_argument(
+        &mut self,
+        symbol: &Symbol,
+        key: &InstanceKey,
+        name: &str,
+        call: &Block,
+    ) -> Option<Value> {
         let Some(argument) = call.body.attribute(name) else {
-            return call.body.damaged.then(|| Value::unknown(format!("`{symbol}` has a syntax error"), call.header));
+            return call
+                .body
+                .damaged
+                .then(|| Value::unknown(format!("`{symbol}` has a syntax error"), call.header));
         };
         self.enter_instance(symbol, key);
         Some(self.eval(&argument.value))
@@ -170,7 +208,10 @@ impl Frame<'_, '_> {
         let module = match self.ask_here(Subject::Exterior) {
             Some(Answer::Exterior(Ok(module))) => module,
             Some(Answer::Exterior(Err(why))) => {
-                return Value::unknown(format!("`{}` is not read: {why}", self.module), Span::NOWHERE);
+                return Value::unknown(
+                    format!("`{}` is not read: {why}", self.module),
+                    Span::NOWHERE,
+                );
             }
             _ => return Value::unknown(format!("`{}` is not read", self.module), Span::NOWHERE),
         };

@@ -1,4 +1,5 @@
-//! Whether a data source depends on a resource that the next plan changes. Terraform then reads it only during apply.
+//! Whether a data source depends on a resource that the next plan changes. Terraform then reads it
+//! only during apply.
 //!
 //! Every answer is `None` where it cannot be told.
 
@@ -34,11 +35,16 @@ struct Reference {
 impl Frame<'_, '_> {
     /// A `depends_on` on a module call counts for every data source in the module.
     pub fn is_deferred(&mut self, data_source: &Symbol) -> Option<bool> {
-        let mut answers = vec![self.ask_pending(self.module.clone(), data_source, Among::Dependencies)];
+        let mut answers =
+            vec![self.ask_pending(self.module.clone(), data_source, Among::Dependencies)];
         let steps = self.module.0.clone();
         for (depth, step) in steps.iter().enumerate() {
             let caller = Arc::new(ModulePath(steps[..depth].to_vec()));
-            answers.push(self.ask_pending(caller, &Symbol::Call(step.name.clone()), Among::Dependencies));
+            answers.push(self.ask_pending(
+                caller,
+                &Symbol::Call(step.name.clone()),
+                Among::Dependencies,
+            ));
         }
         any(answers)
     }
@@ -51,7 +57,11 @@ impl Frame<'_, '_> {
             (Among::Ancestors, Symbol::Variable(name)) => {
                 let Some((step, above)) = self.module.0.split_last() else { return Some(false) };
                 let caller = Arc::new(ModulePath(above.to_vec()));
-                self.ask_pending(caller, &Symbol::Call(step.name.clone()), Among::AncestorsOfArgument(name.clone()))
+                self.ask_pending(
+                    caller,
+                    &Symbol::Call(step.name.clone()),
+                    Among::AncestorsOfArgument(name.clone()),
+                )
             }
             (Among::Ancestors, Symbol::Local(name)) | (Among::AncestorsOfArgument(name), _) => {
                 let argument = block.body.attribute(name).map(|argument| &argument.value);
@@ -75,9 +85,12 @@ impl Frame<'_, '_> {
         self.ask_input(Input::ResourcesRevision);
         let callees = self.callees(name);
         let keys = self.expansion(&Symbol::Call(name.clone())).keys.clone();
-        let is_pending = any(callees.into_iter().map(|callee| self.ask_flag(callee, Subject::PendingInModule)));
+        let is_pending =
+            any(callees.into_iter().map(|callee| self.ask_flag(callee, Subject::PendingInModule)));
         // Apply deletes what is in them, unless a `moved` block gives them other keys.
-        if is_pending == Some(false) && self.run.resources.has_other_modules(&self.module, name, &keys) {
+        if is_pending == Some(false)
+            && self.run.resources.has_other_modules(&self.module, name, &keys)
+        {
             return None;
         }
         is_pending
@@ -98,7 +111,9 @@ impl Frame<'_, '_> {
             return None;
         }
         any(expansion.keys.iter().map(|key| {
-            let Answer::Instance(instance) = self.ask(symbol.clone(), Part::Instance(key.clone()))? else {
+            let Answer::Instance(instance) =
+                self.ask(symbol.clone(), Part::Instance(key.clone()))?
+            else {
                 return None;
             };
             self.ask_input(Input::Refreshed(instance.address.clone()));
@@ -109,10 +124,14 @@ impl Frame<'_, '_> {
     fn pending_in_dependencies(&mut self, symbol: &Symbol, block: &Block) -> Option<bool> {
         let here = self.module.clone();
         let mut answers = Vec::new();
-        for reference in references(block.body.attribute("depends_on").map(|argument| &argument.value)) {
+        for reference in
+            references(block.body.attribute("depends_on").map(|argument| &argument.value))
+        {
             let named = &reference.symbol;
             match named {
-                Symbol::Resource(..) => answers.push(self.ask_pending(here.clone(), named, Among::Itself)),
+                Symbol::Resource(..) => {
+                    answers.push(self.ask_pending(here.clone(), named, Among::Itself))
+                }
                 Symbol::Call(_) if reference.output.is_none() => {
                     answers.push(self.ask_pending(here.clone(), named, Among::Itself));
                     answers.push(self.ask_pending(here.clone(), named, Among::Dependencies));
@@ -128,14 +147,18 @@ impl Frame<'_, '_> {
                 }
             }
             // With a precondition or a postcondition, indirect dependencies count too.
-            if block.body.blocks_of("lifecycle").any(|lifecycle| !lifecycle.body.blocks.is_empty()) {
+            if block.body.blocks_of("lifecycle").any(|lifecycle| !lifecycle.body.blocks.is_empty())
+            {
                 answers.push(in_doubt(self.ask_pending(here, symbol, Among::Ancestors)));
             }
         }
         any(answers)
     }
 
-    fn pending_in_ancestors<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>) -> Option<bool> {
+    fn pending_in_ancestors<'e>(
+        &mut self,
+        expressions: impl IntoIterator<Item = &'e Expr>,
+    ) -> Option<bool> {
         any(references(expressions).iter().map(|reference| self.pending_behind(reference)))
     }
 
@@ -146,7 +169,9 @@ impl Frame<'_, '_> {
             (Symbol::Call(name), Some(output)) => {
                 let output = Symbol::Output(output.clone());
                 let callees = self.callees(name);
-                any(callees.into_iter().map(|callee| self.ask_pending(callee, &output, Among::Ancestors)))
+                any(callees
+                    .into_iter()
+                    .map(|callee| self.ask_pending(callee, &output, Among::Ancestors)))
             }
             (Symbol::Call(_) | Symbol::Resource(..), _) => any([
                 self.ask_pending(here.clone(), symbol, Among::Itself),
@@ -158,10 +183,18 @@ impl Frame<'_, '_> {
 
     fn callees(&mut self, call: &SmolStr) -> Vec<Arc<ModulePath>> {
         let expansion = self.expansion(&Symbol::Call(call.clone()));
-        expansion.keys_to_check().map(|key| Arc::new(self.module.child(call.clone(), key))).collect()
+        expansion
+            .keys_to_check()
+            .map(|key| Arc::new(self.module.child(call.clone(), key)))
+            .collect()
     }
 
-    fn ask_pending(&mut self, module: Arc<ModulePath>, symbol: &Symbol, among: Among) -> Option<bool> {
+    fn ask_pending(
+        &mut self,
+        module: Arc<ModulePath>,
+        symbol: &Symbol,
+        among: Among,
+    ) -> Option<bool> {
         self.ask_flag(module, Subject::Declared(symbol.clone(), Part::Pending(among)))
     }
 
@@ -191,7 +224,8 @@ pub(super) fn any(answers: impl IntoIterator<Item = Option<bool>>) -> Option<boo
     result
 }
 
-/// Indirect dependencies are read from the syntax, which may show more of them than Terraform's graph has.
+/// Indirect dependencies are read from the syntax, which may show more of them than Terraform's
+/// graph has.
 fn in_doubt(answer: Option<bool>) -> Option<bool> {
     answer.filter(|is_pending| !is_pending)
 }
@@ -234,7 +268,10 @@ fn reference(expr: &Expr) -> Option<Reference> {
                 Symbol::Resource(ResourceMode::Data, second.text.clone(), name)
             }
             ExprKind::Variable(word) if word == "module" => {
-                return Some(Reference { symbol: Symbol::Call(second.text.clone()), output: Some(name) });
+                return Some(Reference {
+                    symbol: Symbol::Call(second.text.clone()),
+                    output: Some(name),
+                });
             }
             _ => return None,
         },

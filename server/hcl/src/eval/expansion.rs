@@ -42,13 +42,23 @@ const INSTANCE_WORK: usize = 20 * STEP;
 
 fn repeater(block: &Block) -> Option<(Repeater, &Attribute)> {
     let own = |repeater, name| Some((repeater, block.body.attribute(name)?));
-    let enabled = || Some((Repeater::Enabled, block.body.blocks_of("lifecycle").next()?.body.attribute("enabled")?));
+    let enabled = || {
+        Some((
+            Repeater::Enabled,
+            block.body.blocks_of("lifecycle").next()?.body.attribute("enabled")?,
+        ))
+    };
     own(Repeater::Count, "count").or_else(|| own(Repeater::ForEach, "for_each")).or_else(enabled)
 }
 
 impl Expansion {
     fn single() -> Expansion {
-        Expansion { repeater: None, keys: Arc::new([InstanceKey::None]), iterators: Vec::new(), unknown: None }
+        Expansion {
+            repeater: None,
+            keys: Arc::new([InstanceKey::None]),
+            iterators: Vec::new(),
+            unknown: None,
+        }
     }
 
     fn unknown(repeater: Option<(Repeater, Span)>, why: Value) -> Expansion {
@@ -62,7 +72,10 @@ impl Expansion {
 
     pub fn repetition(&self) -> Repetition {
         match self.repeater {
-            Some((_, span)) => Repetition::Repeated { span, keys: self.unknown.is_none().then(|| self.keys.clone()) },
+            Some((_, span)) => Repetition::Repeated {
+                span,
+                keys: self.unknown.is_none().then(|| self.keys.clone()),
+            },
             None => Repetition::Single,
         }
     }
@@ -73,7 +86,9 @@ impl Expansion {
             (_, Some(why)) if self.keys.is_empty() => why.clone(),
             (Some((Repeater::Enabled, _)), _) if self.keys.is_empty() => Value::null(at),
             (None | Some((Repeater::Enabled, _)), _) => value_of(&InstanceKey::None),
-            (Some((Repeater::Count, _)), _) => Value::list(ListKind::Tuple, self.keys.iter().map(value_of), at),
+            (Some((Repeater::Count, _)), _) => {
+                Value::list(ListKind::Tuple, self.keys.iter().map(value_of), at)
+            }
             (Some((Repeater::ForEach, _)), unknown) => {
                 let field = |key: &InstanceKey| match key {
                     InstanceKey::Name(name) => Some((name.clone(), value_of(key))),
@@ -96,7 +111,8 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// Counts as unknown if it has more instances than there is `room` for within the root's `limit`.
+    /// Counts as unknown if it has more instances than there is `room` for within the root's
+    /// `limit`.
     pub fn expansion_within(
         &mut self,
         symbol: &Symbol,
@@ -109,8 +125,13 @@ impl Frame<'_, '_> {
         if expansion.keys.len() <= room {
             return expansion;
         }
-        let message = format!("the root module has more than {most} {of} instances, so this body is checked only once");
-        Arc::new(Expansion::unknown(expansion.repeater, self.run_out_of_room(message, argument.value.span)))
+        let message = format!(
+            "the root module has more than {most} {of} instances, so this body is checked only once"
+        );
+        Arc::new(Expansion::unknown(
+            expansion.repeater,
+            self.run_out_of_room(message, argument.value.span),
+        ))
     }
 
     /// Gives `count` or `each` its value in one instance of a block.
@@ -120,17 +141,24 @@ impl Frame<'_, '_> {
         }
         let expansion = self.expansion(symbol);
         let Some((repeater, _)) = expansion.repeater else { return };
-        let known = expansion.keys.binary_search(key).ok().and_then(|index| expansion.iterators.get(index));
+        let known =
+            expansion.keys.binary_search(key).ok().and_then(|index| expansion.iterators.get(index));
         let name = if repeater == Repeater::Count { "count" } else { "each" };
-        self.names.extend(known.or(expansion.unknown.as_ref()).map(|iterator| (name.into(), iterator.clone())));
+        self.names.extend(
+            known.or(expansion.unknown.as_ref()).map(|iterator| (name.into(), iterator.clone())),
+        );
     }
 
     pub fn expand(&mut self, block: &Block) -> Expansion {
-        let Some((kind, Attribute { name, value: expr })) = repeater(block) else { return Expansion::single() };
+        let Some((kind, Attribute { name, value: expr })) = repeater(block) else {
+            return Expansion::single();
+        };
         let value = self.eval(expr);
         // `flag ? [] : unknown` is a set to Terraform, which knows the type of the unknown.
         let value = match &value.data {
-            Data::List(list) if list.kind == ListKind::Tuple && !matches!(expr.kind, ExprKind::Tuple(_)) => {
+            Data::List(list)
+                if list.kind == ListKind::Tuple && !matches!(expr.kind, ExprKind::Tuple(_)) =>
+            {
                 Value::set(list.items.iter().cloned(), value.origin).marked(value.sensitive)
             }
             _ => value,
@@ -141,14 +169,15 @@ impl Frame<'_, '_> {
             Repeater::ForEach => keyed(&value, name.span),
             Repeater::Enabled => enabled(&value),
         };
-        let instances =
-            instances.and_then(|instances| self.charge(instances.len() * INSTANCE_WORK).map(|()| instances));
+        let instances = instances
+            .and_then(|instances| self.charge(instances.len() * INSTANCE_WORK).map(|()| instances));
         let repeater = Some((kind, name.span));
         match instances {
             Ok(mut instances) => {
                 instances.sort_by(|a, b| a.0.cmp(&b.0));
                 let (keys, iterators): (Vec<_>, _) = instances.into_iter().unzip();
-                let is_known = value.as_object().map_or(value.is_wholly_known(), |object| !object.open);
+                let is_known =
+                    value.as_object().map_or(value.is_wholly_known(), |object| !object.open);
                 let unknown = (!is_known).then(|| unknown_from(&value, expr.span));
                 Expansion { repeater, keys: keys.into(), iterators, unknown }
             }
@@ -158,10 +187,15 @@ impl Frame<'_, '_> {
 }
 
 fn counted(count: &Value, at: Span) -> Result<Vec<(InstanceKey, Value)>, Failure> {
-    let count = to_number(count).map_err(Failure::Error)?.filter(|count| count.is_integer() && !count.is_negative());
-    let count = count.ok_or_else(|| Failure::Error("`count` is not a whole number of zero or more".into()))?;
-    let count = count.to_u64().filter(|count| *count <= MAX_BLOCK_INSTANCES as u64).ok_or_else(too_many)?;
-    let iterator = |index| record([(SmolStr::new_static("index"), Value::number(index, at))], false, at);
+    let count = to_number(count)
+        .map_err(Failure::Error)?
+        .filter(|count| count.is_integer() && !count.is_negative());
+    let count = count
+        .ok_or_else(|| Failure::Error("`count` is not a whole number of zero or more".into()))?;
+    let count =
+        count.to_u64().filter(|count| *count <= MAX_BLOCK_INSTANCES as u64).ok_or_else(too_many)?;
+    let iterator =
+        |index| record([(SmolStr::new_static("index"), Value::number(index, at))], false, at);
     Ok((0..count).map(|index| (InstanceKey::Index(index), iterator(index))).collect())
 }
 
@@ -174,7 +208,9 @@ fn keyed(collection: &Value, at: Span) -> Result<Vec<(InstanceKey, Value)>, Fail
     let unfit = || Failure::Error("`for_each` is not a map or a set of strings".into());
     let (length, has_sensitive_keys) = match &collection.data {
         Data::Object(object) => (object.entries().len(), collection.sensitive),
-        Data::List(list) if list.kind == ListKind::Set => (list.items.len(), collection.holds_sensitive()),
+        Data::List(list) if list.kind == ListKind::Set => {
+            (list.items.len(), collection.holds_sensitive())
+        }
         _ => return Err(unfit()),
     };
     if has_sensitive_keys {
@@ -192,9 +228,15 @@ fn keyed(collection: &Value, at: Span) -> Result<Vec<(InstanceKey, Value)>, Fail
 
 /// `each`, or the iterator of a `dynamic` block.
 pub(super) fn iterator(element: Element<'_>, at: Span) -> Value {
-    record([(SmolStr::new_static("key"), element.key), (SmolStr::new_static("value"), element.value)], false, at)
+    record(
+        [(SmolStr::new_static("key"), element.key), (SmolStr::new_static("value"), element.value)],
+        false,
+        at,
+    )
 }
 
 fn too_many() -> Failure {
-    Failure::Limit(format!("a block has more than {MAX_BLOCK_INSTANCES} instances, so its body is checked only once"))
+    Failure::Limit(format!(
+        "a block has more than {MAX_BLOCK_INSTANCES} instances, so its body is checked only once"
+    ))
 }

@@ -38,7 +38,9 @@ impl Frame<'_, '_> {
             ExprKind::Call(call) => self.call(call, at),
             ExprKind::Unary(operator, operand) => self.unary(*operator, operand, at),
             ExprKind::Binary(operator, left, right) => self.binary(*operator, left, right, at),
-            ExprKind::Conditional(condition, then, otherwise) => self.conditional(condition, then, otherwise, at),
+            ExprKind::Conditional(condition, then, otherwise) => {
+                self.conditional(condition, then, otherwise, at)
+            }
             ExprKind::For(for_expr) => self.for_expression(for_expr, at),
             ExprKind::Parens(inner) => self.eval(inner),
         }
@@ -58,10 +60,13 @@ impl Frame<'_, '_> {
             Data::Unknown(_) => unknown_from(base, at),
             Data::Object(object) => match object.entry(name) {
                 Some(entry) => entry.value.clone(),
-                None if object.open => Value::unknown(format!("`{name}` is not known before apply"), at),
+                None if object.open => {
+                    Value::unknown(format!("`{name}` is not known before apply"), at)
+                }
                 None => self.error(format!("the object has no attribute `{name}`"), at),
             },
-            // Only the provider's schema tells whether a lone nested block is an object or a list of one.
+            // Only the provider's schema tells whether a lone nested block is an object or a list
+            // of one.
             Data::List(list) if list.kind == ListKind::Blocks && list.items.len() == 1 => {
                 self.attribute(&list.items[0], name, at)
             }
@@ -107,7 +112,9 @@ impl Frame<'_, '_> {
         let (kind, items) = match &source.data {
             Data::Unknown(_) => return unknown_from(&source, at),
             Data::Null => (ListKind::Tuple, &[][..]),
-            Data::List(_) if !super::collections::has_known_elements(&source) => return unknown_from(&source, at),
+            Data::List(_) if !super::collections::has_known_elements(&source) => {
+                return unknown_from(&source, at);
+            }
             Data::List(list) if list.kind == ListKind::Tuple => (ListKind::Tuple, &list.items[..]),
             Data::List(list) => (ListKind::List, &list.items[..]),
             _ => (ListKind::Tuple, std::slice::from_ref(&source)),
@@ -118,15 +125,23 @@ impl Frame<'_, '_> {
             results.push(self.eval(each));
             self.names.pop();
         }
-        self.bounded(Value::list(kind, results, at).marked(source.sensitive).of_unsure_kind(source.is_kind_unsure()))
+        self.bounded(
+            Value::list(kind, results, at)
+                .marked(source.sensitive)
+                .of_unsure_kind(source.is_kind_unsure()),
+        )
     }
 }
 
 /// The `a` of `[*].a.b[0]`.
 fn first_attribute(each: &Expr) -> Option<&str> {
     match &each.kind {
-        ExprKind::Attribute(base, name) if matches!(base.kind, ExprKind::SplatItem) => Some(&name.text),
-        ExprKind::Attribute(base, _) | ExprKind::Index(base, _) | ExprKind::Splat(base, _) => first_attribute(base),
+        ExprKind::Attribute(base, name) if matches!(base.kind, ExprKind::SplatItem) => {
+            Some(&name.text)
+        }
+        ExprKind::Attribute(base, _) | ExprKind::Index(base, _) | ExprKind::Splat(base, _) => {
+            first_attribute(base)
+        }
         _ => None,
     }
 }

@@ -1,4 +1,5 @@
-//! The context in which one query is answered: the names in scope, what it has read and what has failed.
+//! The context in which one query is answered: the names in scope, what it has read and what has
+//! failed.
 
 use std::sync::Arc;
 
@@ -23,7 +24,8 @@ pub(super) struct Frame<'r, 'a> {
     pub names: Vec<(SmolStr, Value)>,
     /// Inside a template file, its variables. They hide all of the module.
     pub template_variables: Option<Value>,
-    /// What fails is unknown, so that the rest can still be checked, and is noted here, so that `try` can tell.
+    /// What fails is unknown, so that the rest can still be checked, and is noted here, so that
+    /// `try` can tell.
     pub faults: Vec<Fault>,
     /// What the values that were read so far rest on.
     pub assumptions: Vec<Assumption>,
@@ -72,7 +74,8 @@ impl<'r, 'a> Frame<'r, 'a> {
                 self.trace.problems.push(problem);
             }
         }
-        self.trace.assumption = self.assumptions.into_iter().next().map(|assumption| assumption.reason);
+        self.trace.assumption =
+            self.assumptions.into_iter().next().map(|assumption| assumption.reason);
         self.trace.needs.shrink_to_fit();
         self.trace
     }
@@ -89,13 +92,16 @@ impl<'r, 'a> Frame<'r, 'a> {
             self.trace.height = self.trace.height.max(need.height_with(&record));
             self.trace.needs.push(need);
         }
-        if let (Some(reason), Answer::Value(_) | Answer::Expansion(_)) = (&record.trace.assumption, &record.answer) {
+        if let (Some(reason), Answer::Value(_) | Answer::Expansion(_)) =
+            (&record.trace.assumption, &record.answer)
+        {
             self.assume(reason.clone());
         }
         Some(record.answer.clone())
     }
 
-    /// Notes that what is being worked out rests on a value that the next plan may find to be different.
+    /// Notes that what is being worked out rests on a value that the next plan may find to be
+    /// different.
     pub fn assume(&mut self, reason: SmolStr) {
         if self.assumptions.iter().all(|assumption| assumption.span != self.reference) {
             self.assumptions.push(Assumption { span: self.reference, reason });
@@ -116,7 +122,11 @@ impl<'r, 'a> Frame<'r, 'a> {
     }
 
     /// Works with a budget and faults of its own, and counts what that reads as read here.
-    pub fn within<T>(&mut self, module: Arc<ModulePath>, evaluate: impl FnOnce(&mut Frame<'_, 'a>) -> T) -> T {
+    pub fn within<T>(
+        &mut self,
+        module: Arc<ModulePath>,
+        evaluate: impl FnOnce(&mut Frame<'_, 'a>) -> T,
+    ) -> T {
         let mut inner = Frame::new(self.run, module);
         let result = evaluate(&mut inner);
         let Trace { needs, problems, work, height, volatile, .. } = inner.finish();
@@ -142,11 +152,14 @@ impl<'r, 'a> Frame<'r, 'a> {
     pub fn fail(&mut self, failure: Failure, at: Span) -> Value {
         let problem = match failure {
             Failure::Error(reason) => return self.error(reason, at),
-            Failure::Syntax { span, message } => Problem { kind: ProblemKind::Syntax, span: span.or(at), message },
+            Failure::Syntax { span, message } => {
+                Problem { kind: ProblemKind::Syntax, span: span.or(at), message }
+            }
             Failure::Limit(message) => Problem { kind: ProblemKind::Limit, span: at, message },
         };
         let value = Value::unknown(problem.message.as_str(), at);
-        let repeats_limit = |last: &Fault| problem.kind == ProblemKind::Limit && !last.fails_in_terraform();
+        let repeats_limit =
+            |last: &Fault| problem.kind == ProblemKind::Limit && !last.fails_in_terraform();
         if !self.faults.last().is_some_and(repeats_limit) {
             self.faults.push(Fault::Problem(problem));
         }
@@ -176,7 +189,9 @@ impl<'r, 'a> Frame<'r, 'a> {
         self.trace.height = self.trace.height.max(self.run.nesting - self.base_nesting);
         if self.run.is_too_deep() {
             self.trace.volatile = true;
-            return Err(Failure::Limit(format!("expressions and references are nested more than {MAX_NESTING} deep")));
+            return Err(Failure::Limit(format!(
+                "expressions and references are nested more than {MAX_NESTING} deep"
+            )));
         }
         self.charge(STEP)
     }
@@ -222,6 +237,8 @@ pub(super) fn root_work_message() -> String {
 
 /// An unknown that has the reason of `cause`, and none of its text.
 pub(super) fn unknown_from(cause: &Value, at: Span) -> Value {
-    let reason = cause.unknown_reason().unwrap_or_else(|| "it depends on something that is not known".into());
+    let reason = cause
+        .unknown_reason()
+        .unwrap_or_else(|| "it depends on something that is not known".into());
     Value::unknown(reason, at).marked(cause.sensitive)
 }

@@ -1,4 +1,5 @@
-//! Whether a new answer equals the old one in every respect, origins included, so that what read it can stand.
+//! Whether a new answer equals the old one in every respect, origins included, so that what read it
+//! can stand.
 
 use std::sync::Arc;
 
@@ -9,7 +10,8 @@ use crate::evaluation::{Provider, ResourceBlock};
 use crate::sharing::same_arcs;
 use crate::value::{Data, Entry, Piece, PieceKind, Text, TextSource, Value};
 
-/// Values share their parts, so a small one can spell out a huge tree. Past this many parts they count as different.
+/// Values share their parts, so a small one can spell out a huge tree. Past this many parts they
+/// count as different.
 const MAX_COMPARED: usize = 1_000_000;
 
 pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
@@ -21,7 +23,8 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
         (Answer::Expansion(a), Answer::Expansion(b)) => comparison.expansions(a, b),
         (Answer::Instance(a), Answer::Instance(b)) => {
             Arc::ptr_eq(&a.block, &b.block)
-                && (&a.provider, a.certain, a.remote_call) == (&b.provider, b.certain, b.remote_call)
+                && (&a.provider, a.certain, a.remote_call)
+                    == (&b.provider, b.certain, b.remote_call)
                 && a.lifecycle.trigger == b.lifecycle.trigger
                 && a.assumptions == b.assumptions
                 && comparison.values(&a.body, &b.body)
@@ -29,7 +32,9 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
         (Answer::Listing(a), Answer::Listing(b)) => identical_listings(a, b),
         (Answer::Exterior(a), Answer::Exterior(b)) => a == b,
         (Answer::Placement(a), Answer::Placement(b)) => a == b,
-        (Answer::Module(a), Answer::Module(b)) => a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr),
+        (Answer::Module(a), Answer::Module(b)) => {
+            a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr)
+        }
         (Answer::Installed(a), Answer::Installed(b)) => a == b,
         (Answer::VariableFiles(a), Answer::VariableFiles(b)) => a.is_same(b),
         (Answer::File(a), Answer::File(b)) => a == b,
@@ -41,11 +46,13 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
 }
 
 pub(super) fn identical_providers(a: &Provider, b: &Provider) -> bool {
-    (a.header, &a.address) == (b.header, &b.address) && Comparison { left: MAX_COMPARED }.values(&a.body, &b.body)
+    (a.header, &a.address) == (b.header, &b.address)
+        && Comparison { left: MAX_COMPARED }.values(&a.body, &b.body)
 }
 
 fn identical_listings(a: &Listing, b: &Listing) -> bool {
-    let traits = |it: &ResourceBlock| (Arc::as_ptr(&it.block), it.repetition.clone(), it.remote_call);
+    let traits =
+        |it: &ResourceBlock| (Arc::as_ptr(&it.block), it.repetition.clone(), it.remote_call);
     same_arcs(&a.instances, &b.instances)
         && a.resources.iter().map(traits).eq(b.resources.iter().map(traits))
         && *a.other_resources == *b.other_resources
@@ -69,14 +76,16 @@ impl Comparison {
         self.left -= 1;
         match (&a.data, &b.data) {
             (Data::Unknown(a), Data::Unknown(b)) => {
-                a.reason == b.reason && self.all(a.partial.as_slice(), b.partial.as_slice(), Self::texts)
+                a.reason == b.reason
+                    && self.all(a.partial.as_slice(), b.partial.as_slice(), Self::texts)
             }
             (Data::Null, Data::Null) => true,
             (Data::Bool(a), Data::Bool(b)) => a == b,
             (Data::Number(a), Data::Number(b)) => a == b,
             (Data::String(a), Data::String(b)) => self.texts(a, b),
             (Data::List(a), Data::List(b)) => {
-                (a.kind, a.is_kind_unsure) == (b.kind, b.is_kind_unsure) && self.all(&a.items, &b.items, Self::values)
+                (a.kind, a.is_kind_unsure) == (b.kind, b.is_kind_unsure)
+                    && self.all(&a.items, &b.items, Self::values)
             }
             (Data::Object(a), Data::Object(b)) => {
                 (a.open, a.is_map, a.is_kind_unsure) == (b.open, b.is_map, b.is_kind_unsure)
@@ -87,14 +96,17 @@ impl Comparison {
     }
 
     fn entries(&mut self, a: &Entry, b: &Entry) -> bool {
-        (&a.key, a.key_span, a.value_span) == (&b.key, b.key_span, b.value_span) && self.values(&a.value, &b.value)
+        (&a.key, a.key_span, a.value_span) == (&b.key, b.key_span, b.value_span)
+            && self.values(&a.value, &b.value)
     }
 
     fn texts(&mut self, a: &Text, b: &Text) -> bool {
         a.text == b.text
             && match (a.source.as_deref(), b.source.as_deref()) {
                 (None, None) => true,
-                (Some(TextSource::Pieces(a)), Some(TextSource::Pieces(b))) => self.all(a, b, Self::pieces),
+                (Some(TextSource::Pieces(a)), Some(TextSource::Pieces(b))) => {
+                    self.all(a, b, Self::pieces)
+                }
                 (Some(TextSource::Encoded(a, from)), Some(TextSource::Encoded(b, to))) => {
                     from == to && self.values(a, b)
                 }

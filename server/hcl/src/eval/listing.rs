@@ -24,12 +24,15 @@ impl Frame<'_, '_> {
         let scope = self.run.scope(&self.module).ok()?;
         let (mut instances, mut resources, mut others) = (Vec::new(), Vec::new(), Vec::new());
         for symbol in &batch.symbols {
-            let (Some(address), Some(block)) =
-                (self.address(symbol, InstanceKey::None), scope.module.block_from(&batch.file, symbol))
-            else {
+            let (Some(address), Some(block)) = (
+                self.address(symbol, InstanceKey::None),
+                scope.module.block_from(&batch.file, symbol),
+            ) else {
                 continue;
             };
-            if !self.run.resources.is_wanted(&address.resource_type) && !self.run.resources.wants_all() {
+            if !self.run.resources.is_wanted(&address.resource_type)
+                && !self.run.resources.wants_all()
+            {
                 if address.mode == ResourceMode::Managed {
                     others.push(self.other_resource(symbol, address, block));
                 }
@@ -38,7 +41,9 @@ impl Frame<'_, '_> {
             let room = self.run.room.instances.saturating_sub(instances.len());
             let expansion = self.expansion_within(symbol, block, room, (MAX_INSTANCES, "resource"));
             for key in expansion.keys_to_check() {
-                if let Some(Answer::Instance(instance)) = self.ask(symbol.clone(), Part::Instance(key)) {
+                if let Some(Answer::Instance(instance)) =
+                    self.ask(symbol.clone(), Part::Instance(key))
+                {
                     instances.push(instance);
                 }
             }
@@ -50,7 +55,8 @@ impl Frame<'_, '_> {
                 remote_call,
             });
         }
-        let managed = instances.iter().filter(|instance| instance.address.mode == ResourceMode::Managed);
+        let managed =
+            instances.iter().filter(|instance| instance.address.mode == ResourceMode::Managed);
         let used: BTreeSet<_> = managed.map(|instance| &instance.provider).collect();
         Some(Listing {
             used_providers: used.into_iter().cloned().collect(),
@@ -60,7 +66,12 @@ impl Frame<'_, '_> {
         })
     }
 
-    fn other_resource(&mut self, symbol: &Symbol, address: Address, block: &Block) -> OtherResource {
+    fn other_resource(
+        &mut self,
+        symbol: &Symbol,
+        address: Address,
+        block: &Block,
+    ) -> OtherResource {
         let has_provisioner = block.body.blocks_of("provisioner").next().is_some();
         let mut repetition = None;
         if self.run.resources.is_counted(&address.resource_type) {

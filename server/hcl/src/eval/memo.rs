@@ -1,4 +1,5 @@
-//! The answers of the last evaluation and what each one read, so that a change leads straight to those it may affect.
+//! The answers of the last evaluation and what each one read, so that a change leads straight to
+//! those it may affect.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -60,7 +61,8 @@ pub(super) struct Footing {
 /// What working out an answer took.
 #[derive(Default)]
 pub(super) struct Trace {
-    /// In the order in which they were asked, since an earlier answer decides whether a later one is needed.
+    /// In the order in which they were asked, since an earlier answer decides whether a later one
+    /// is needed.
     pub needs: Vec<Need>,
     pub problems: Vec<Problem>,
     pub work: usize,
@@ -96,7 +98,11 @@ impl Memo {
     }
 
     /// Takes in an evaluation's answers, and drops the records that nothing leads to any more.
-    pub fn update(&mut self, answered: impl Iterator<Item = Arc<Record>>, tops: FxHashSet<Same<Query>>) {
+    pub fn update(
+        &mut self,
+        answered: impl Iterator<Item = Arc<Record>>,
+        tops: FxHashSet<Same<Query>>,
+    ) {
         let mut unread = std::mem::replace(&mut self.tops, tops.iter().cloned().collect());
         self.recurring.clear();
         for record in answered {
@@ -106,7 +112,8 @@ impl Memo {
             }
         }
         while let Some(query) = unread.pop() {
-            let is_read = tops.contains(&query) || self.readers_of(Source::Answer(query.id())).next().is_some();
+            let is_read = tops.contains(&query)
+                || self.readers_of(Source::Answer(query.id())).next().is_some();
             if let Some(record) = self.get(&query).filter(|_| !is_read).cloned() {
                 self.unlink(&record, &mut unread);
                 self.records.remove_mut(&query.0);
@@ -119,22 +126,30 @@ impl Memo {
 
     fn replace(&mut self, record: Arc<Record>, unread: &mut Vec<Same<Query>>) {
         let before = self.get(&record.query).cloned();
-        self.work = self.work + record.trace.work - before.as_ref().map_or(0, |before| before.trace.work);
-        self.module_instances += usize::from(before.is_none() && record.query.subject == Subject::Exterior);
+        self.work =
+            self.work + record.trace.work - before.as_ref().map_or(0, |before| before.trace.work);
+        self.module_instances +=
+            usize::from(before.is_none() && record.query.subject == Subject::Exterior);
         if !before.as_ref().is_some_and(|before| before.reads_the_same_as(&record)) {
             before.inspect(|before| self.unlink(before, unread));
-            record.sources().for_each(|source| self.readers.insert_mut((source, record.query.id())));
+            record
+                .sources()
+                .for_each(|source| self.readers.insert_mut((source, record.query.id())));
         }
         self.records.insert_mut(record.query.0.clone(), record);
     }
 
     fn unlink(&mut self, record: &Record, unread: &mut Vec<Same<Query>>) {
-        record.sources().for_each(|source| _ = self.readers.remove_mut(&(source, record.query.id())));
+        record
+            .sources()
+            .for_each(|source| _ = self.readers.remove_mut(&(source, record.query.id())));
         unread.extend(record.needed().cloned());
     }
 
     fn readers_of(&self, source: Source) -> impl Iterator<Item = QueryId> {
-        self.readers.range((source, QueryId::MIN)..=(source, QueryId::MAX)).map(|(_, reader)| *reader)
+        self.readers
+            .range((source, QueryId::MIN)..=(source, QueryId::MAX))
+            .map(|(_, reader)| *reader)
     }
 }
 
@@ -147,7 +162,9 @@ impl Source {
 impl Record {
     /// Its answer may change though nothing that it read has, or it has problems to report.
     fn is_asked_every_time(&self) -> bool {
-        matches!(self.query.subject, Subject::Input(_)) || self.trace.volatile || !self.trace.problems.is_empty()
+        matches!(self.query.subject, Subject::Input(_))
+            || self.trace.volatile
+            || !self.trace.problems.is_empty()
     }
 
     /// `other` answers the same query.
@@ -160,7 +177,12 @@ impl Record {
     }
 
     fn sources(&self) -> impl Iterator<Item = Source> {
-        let blocks = self.query.subject.symbols().iter().map(|symbol| Source::block(self.footing.folder_hash, symbol));
+        let blocks = self
+            .query
+            .subject
+            .symbols()
+            .iter()
+            .map(|symbol| Source::block(self.footing.folder_hash, symbol));
         blocks.chain(self.needed().map(|query| Source::Answer(query.id())))
     }
 }

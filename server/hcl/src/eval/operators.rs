@@ -14,7 +14,8 @@ impl Frame<'_, '_> {
         let operand = self.eval(operand);
         let result = match operator {
             UnaryOp::Not => to_bool(&operand).map(|flag| flag.map(|flag| Data::Bool(!flag))),
-            UnaryOp::Negate => to_number(&operand).map(|number| number.map(|number| Data::Number(Arc::new(-&*number)))),
+            UnaryOp::Negate => to_number(&operand)
+                .map(|number| number.map(|number| Data::Number(Arc::new(-&*number)))),
         };
         self.outcome(result, &operand, at).marked(operand.sensitive)
     }
@@ -24,7 +25,9 @@ impl Frame<'_, '_> {
             return self.logical(operator == BinaryOp::Or, left, right, at);
         }
         let (left, right) = (self.eval(left), self.eval(right));
-        if let Err(failure) = self.charge_for_reading(if left.weight() < right.weight() { &left } else { &right }) {
+        if let Err(failure) =
+            self.charge_for_reading(if left.weight() < right.weight() { &left } else { &right })
+        {
             return self.fail(failure, at);
         }
         let result = match operator {
@@ -44,7 +47,8 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// Either operand settles the result by being `decisive`, even if the other fails. Null counts as false.
+    /// Either operand settles the result by being `decisive`, even if the other fails. Null counts
+    /// as false.
     fn logical(&mut self, decisive: bool, left: &Expr, right: &Expr, at: Span) -> Value {
         let start = self.faults.len();
         let left = self.eval(left);
@@ -55,7 +59,8 @@ impl Frame<'_, '_> {
             (Ok(a), Ok(b)) => (a, b),
             (Err(why), _) | (_, Err(why)) => return self.error(why, at),
         };
-        let may_settle = |flag: Option<bool>, has_failed: bool| flag != Some(!decisive) && !has_failed;
+        let may_settle =
+            |flag: Option<bool>, has_failed: bool| flag != Some(!decisive) && !has_failed;
         if may_settle(a, middle > start) || may_settle(b, self.faults.len() > middle) {
             self.faults.truncate(start);
         }
@@ -68,7 +73,13 @@ impl Frame<'_, '_> {
         .marked(left.sensitive || right.sensitive)
     }
 
-    pub fn conditional(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr, at: Span) -> Value {
+    pub fn conditional(
+        &mut self,
+        condition: &Expr,
+        then: &Expr,
+        otherwise: &Expr,
+        at: Span,
+    ) -> Value {
         let condition = self.eval(condition);
         let (taken, other_branch) = match self.truth(&condition, at) {
             Ok(true) => (then, otherwise),
@@ -81,7 +92,9 @@ impl Frame<'_, '_> {
         let mut other = self.eval(other_branch);
         self.faults.truncate(kept);
         let sensitive = condition.sensitive || (other.sensitive && !taken.sensitive);
-        if (other.is_null() || other.is_unknown()) && matches!(taken.data, Data::Number(_) | Data::Bool(_)) {
+        if (other.is_null() || other.is_unknown())
+            && matches!(taken.data, Data::Number(_) | Data::Bool(_))
+        {
             other = self.sample_of_type(other_branch).unwrap_or(other);
         }
         self.in_common_type(taken, other, at).marked(sensitive)
@@ -95,7 +108,9 @@ impl Frame<'_, '_> {
         {
             return taken;
         }
-        if let Err(failure) = self.charge_for_reading(&taken).and_then(|()| self.charge_for_reading(&other)) {
+        if let Err(failure) =
+            self.charge_for_reading(&taken).and_then(|()| self.charge_for_reading(&other))
+        {
             return self.fail(failure, at);
         }
         let both = [taken, other];

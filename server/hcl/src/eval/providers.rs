@@ -15,25 +15,35 @@ pub(super) struct Placement {
 }
 
 pub(super) fn provider_of(resource_type: &str, resource: &Block) -> ProviderName {
-    let named = resource.body.attribute("provider").and_then(|provider| provider_name(&provider.value));
+    let named =
+        resource.body.attribute("provider").and_then(|provider| provider_name(&provider.value));
     named.unwrap_or_else(|| ProviderName {
         name: resource_type.split('_').next().unwrap_or_default().into(),
         alias: None,
     })
 }
 
-/// Looks in the module, then through its call's `providers`, then for the same provider in the caller.
+/// Looks in the module, then through its call's `providers`, then for the same provider in the
+/// caller.
 pub(super) fn resolve(mut scope: &Scope, name: &ProviderName) -> ProviderAddress {
     let source = scope.module.source_of(&name.name);
     let mut wanted = name.clone();
     let module = loop {
         let Some((caller, call)) = &scope.caller else { break ModulePath::default() };
-        let local = scope.module.local_name(&source, &wanted.name).map(|name| ProviderName { name, ..wanted.clone() });
+        let local = scope
+            .module
+            .local_name(&source, &wanted.name)
+            .map(|name| ProviderName { name, ..wanted.clone() });
         if let Some(local) = local {
             wanted = local;
-            let passed = passed_by(call).find(|(inside, _)| *inside == wanted).and_then(|(_, outside)| outside);
+            let passed = passed_by(call)
+                .find(|(inside, _)| *inside == wanted)
+                .and_then(|(_, outside)| outside);
             if passed.is_none()
-                && scope.module.block(&Symbol::Provider(wanted.clone())).is_some_and(|block| configures(block))
+                && scope
+                    .module
+                    .block(&Symbol::Provider(wanted.clone()))
+                    .is_some_and(|block| configures(block))
             {
                 break (*scope.path).clone();
             }
@@ -49,11 +59,15 @@ pub(super) fn resolve(mut scope: &Scope, name: &ProviderName) -> ProviderAddress
 pub(super) fn configures(provider: &Block) -> bool {
     let body = &provider.body;
     let is_setting = |name: &str| !matches!(name, "alias" | "version");
-    body.damaged || !body.blocks.is_empty() || body.attributes.iter().any(|attribute| is_setting(&attribute.name.text))
+    body.damaged
+        || !body.blocks.is_empty()
+        || body.attributes.iter().any(|attribute| is_setting(&attribute.name.text))
 }
 
 /// Each provider's name in the called module, and in the caller.
-pub(super) fn passed_by(call: &Block) -> impl Iterator<Item = (ProviderName, Option<ProviderName>)> {
+pub(super) fn passed_by(
+    call: &Block,
+) -> impl Iterator<Item = (ProviderName, Option<ProviderName>)> {
     let items = match call.body.attribute("providers").map(|providers| &providers.value.kind) {
         Some(ExprKind::Object(items)) => &items[..],
         _ => &[],

@@ -60,7 +60,8 @@ pub(super) enum Part {
     Pending(Among),
 }
 
-/// These look outside the memo and ask nothing. They are cheap, and are answered anew in every evaluation.
+/// These look outside the memo and ask nothing. They are cheap, and are answered anew in every
+/// evaluation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Input {
     Module(PathBuf),

@@ -1,4 +1,5 @@
-//! What the names in an expression stand for: `var.x`, `local.x`, `module.x`, `path.x` and resources.
+//! What the names in an expression stand for: `var.x`, `local.x`, `module.x`, `path.x` and
+//! resources.
 
 use super::frame::Frame;
 use super::query::{Answer, Part};
@@ -44,17 +45,25 @@ impl Frame<'_, '_> {
                 "module" => Symbol::Call(name.into()),
                 "data" | "resource" | "each" | "count" | "self" => return None,
                 "ephemeral" => {
-                    return Some(Value::unknown("an ephemeral resource has a value only while Terraform runs", at));
+                    return Some(Value::unknown(
+                        "an ephemeral resource has a value only while Terraform runs",
+                        at,
+                    ));
                 }
-                word @ ("path" | "terraform" | "tofu") => return Some(self.about_the_run(word, name, at)),
-                resource_type => Symbol::Resource(ResourceMode::Managed, resource_type.into(), name.into()),
+                word @ ("path" | "terraform" | "tofu") => {
+                    return Some(self.about_the_run(word, name, at));
+                }
+                resource_type => {
+                    Symbol::Resource(ResourceMode::Managed, resource_type.into(), name.into())
+                }
             },
         };
         Some(self.value_of(symbol, Part::Value, at))
     }
 
-    /// Evaluates something of which only the attribute `name` will be read, in it or in its elements.
-    /// Of a module call that spares the other outputs, which may well depend on the reader.
+    /// Evaluates something of which only the attribute `name` will be read, in it or in its
+    /// elements. Of a module call that spares the other outputs, which may well depend on the
+    /// reader.
     pub fn eval_for_attribute(&mut self, expr: &Expr, name: &str) -> Value {
         let (call, key) = match &expr.kind {
             ExprKind::Index(call, key) => (&**call, Some(key)),
@@ -64,13 +73,21 @@ impl Frame<'_, '_> {
         if self.free_name(base) != Some("module") {
             return self.eval(expr);
         }
-        let value = self.value_of(Symbol::Call(call_name.text.clone()), Part::Output(name.into()), call.span);
+        let value = self.value_of(
+            Symbol::Call(call_name.text.clone()),
+            Part::Output(name.into()),
+            call.span,
+        );
         let Some(key) = key else { return value };
         let key = self.eval(key);
         match key.as_str() {
             // `module.a["b"].c` of a call with one instance reads the output `b`.
             Some(output) if self.has_one_instance(&call_name.text) => {
-                let value = self.value_of(Symbol::Call(call_name.text.clone()), Part::Output(output.into()), call.span);
+                let value = self.value_of(
+                    Symbol::Call(call_name.text.clone()),
+                    Part::Output(output.into()),
+                    call.span,
+                );
                 self.index(&value, &key, expr.span)
             }
             _ => self.index(&value, &key, expr.span),
@@ -84,11 +101,13 @@ impl Frame<'_, '_> {
     /// A name that no loop or template has given a meaning.
     pub fn free_name<'e>(&self, expr: &'e Expr) -> Option<&'e str> {
         let ExprKind::Variable(name) = &expr.kind else { return None };
-        let is_bound = self.template_variables.is_some() || self.names.iter().any(|(bound, _)| bound == name);
+        let is_bound =
+            self.template_variables.is_some() || self.names.iter().any(|(bound, _)| bound == name);
         (!is_bound).then_some(name)
     }
 
-    /// An undeclared name is unknown, not an error: `try` cannot catch it, and a syntax error may hide its block.
+    /// An undeclared name is unknown, not an error: `try` cannot catch it, and a syntax error may
+    /// hide its block.
     pub fn value_of(&mut self, symbol: Symbol, part: Part, at: Span) -> Value {
         if let Err(unknown) = self.afford(STEP, at) {
             return unknown;
@@ -114,6 +133,9 @@ impl Frame<'_, '_> {
             ("terraform" | "tofu", "workspace") => self.run.inputs.workspace.clone(),
             _ => None,
         };
-        text.map_or_else(|| Value::unknown(format!("`{word}.{name}` is not known"), at), |text| Value::string(text, at))
+        text.map_or_else(
+            || Value::unknown(format!("`{word}.{name}` is not known"), at),
+            |text| Value::string(text, at),
+        )
     }
 }

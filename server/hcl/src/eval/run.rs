@@ -1,4 +1,5 @@
-//! The state of one evaluation: its inputs, its budget and the module instances that it has entered.
+//! The state of one evaluation: its inputs, its budget and the module instances that it has
+//! entered.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -57,7 +58,11 @@ impl<'a> Run<'a> {
             resources,
             files: Files::new(host),
             sources,
-            memo: if past.root == root && past.inputs == *inputs { past.memo.clone() } else { Memo::default() },
+            memo: if past.root == root && past.inputs == *inputs {
+                past.memo.clone()
+            } else {
+                Memo::default()
+            },
             answered: FxHashMap::default(),
             affected: None,
             earlier_providers: &past.providers,
@@ -75,7 +80,10 @@ impl<'a> Run<'a> {
     /// `walk` is what was read from outside any query.
     pub fn finish(self, evaluation: &Evaluation, walk: Trace) -> Past {
         let Run { root, inputs, mut memo, answered, modules, files, .. } = self;
-        memo.update(answered.into_values().flatten(), walk.needs.into_iter().map(|need| need.query).collect());
+        memo.update(
+            answered.into_values().flatten(),
+            walk.needs.into_iter().map(|need| need.query).collect(),
+        );
         Past {
             is_far_from_limits: memo.work + self.work <= MAX_ROOT_STEPS * STEP
                 && walk.height < MAX_NESTING
@@ -90,7 +98,11 @@ impl<'a> Run<'a> {
     }
 
     pub fn inputs_read(&self) -> Vec<Arc<Query>> {
-        self.answered.keys().filter(|query| matches!(query.subject, Subject::Input(_))).cloned().collect()
+        self.answered
+            .keys()
+            .filter(|query| matches!(query.subject, Subject::Input(_)))
+            .cloned()
+            .collect()
     }
 
     pub fn is_too_deep(&self) -> bool {

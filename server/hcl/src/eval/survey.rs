@@ -6,12 +6,14 @@ use std::sync::Arc;
 use super::listing::Listing;
 use crate::address::ProviderAddress;
 use crate::evaluation::{
-    Evaluation, Import, Instance, Module, ModuleCall, Move, OtherResource, Provider, Removal, ResourceBlock,
+    Evaluation, Import, Instance, Module, ModuleCall, Move, OtherResource, Provider, Removal,
+    ResourceBlock,
 };
 use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES};
 use crate::sharing::{Batches, Same};
 
-/// Every edit looks at each batch, so modules with no more resources and calls than this merge their small ones.
+/// Every edit looks at each batch, so modules with no more resources and calls than this merge
+/// their small ones.
 pub(super) const FEW: usize = 8;
 const ITEMS_IN_A_MERGED_BATCH: usize = 64;
 

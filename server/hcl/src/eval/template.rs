@@ -55,18 +55,26 @@ impl Frame<'_, '_> {
                     let value = self.eval(condition);
                     output.sensitive |= value.sensitive;
                     match self.truth(&value, condition.span) {
-                        Ok(flag) => self.write_nested(if flag { then } else { otherwise }, output, at),
+                        Ok(flag) => {
+                            self.write_nested(if flag { then } else { otherwise }, output, at)
+                        }
                         Err(unknown) => self.leave_open(part, &unknown, condition.span, output),
                     }
                 }
                 TemplatePart::For { key_name, value_name, collection: over, body } => {
-                    let (collection, names) = (self.collection(over), (key_name.as_ref(), value_name));
+                    let (collection, names) =
+                        (self.collection(over), (key_name.as_ref(), value_name));
                     output.sensitive |= collection.sensitive;
                     if !has_known_elements(&collection) {
-                        self.leave_open(part, &unknown_from(&collection, over.span), over.span, output);
-                    } else if let Err(unknown) =
-                        self.iterate(&collection, names, |frame, _| frame.write_nested(body, output, at))
-                    {
+                        self.leave_open(
+                            part,
+                            &unknown_from(&collection, over.span),
+                            over.span,
+                            output,
+                        );
+                    } else if let Err(unknown) = self.iterate(&collection, names, |frame, _| {
+                        frame.write_nested(body, output, at)
+                    }) {
                         output.cut_short = Some(unknown);
                     }
                 }
@@ -81,7 +89,13 @@ impl Frame<'_, '_> {
     }
 
     /// Stands in for a directive whose condition or collection is unknown.
-    fn leave_open(&mut self, directive: &TemplatePart, unknown: &Value, at: Span, output: &mut Output) {
+    fn leave_open(
+        &mut self,
+        directive: &TemplatePart,
+        unknown: &Value,
+        at: Span,
+        output: &mut Output,
+    ) {
         if !holds_line_break(directive) {
             self.write_value(unknown, at, output);
         } else if self.has_room(0, output, at) {
@@ -99,7 +113,9 @@ impl Frame<'_, '_> {
     }
 
     fn has_room(&mut self, bytes: usize, output: &mut Output, at: Span) -> bool {
-        if let Err(failure) = self.charge(bytes + STEP).and_then(|()| Failure::check_size(output.text.weight() + bytes))
+        if let Err(failure) = self
+            .charge(bytes + STEP)
+            .and_then(|()| Failure::check_size(output.text.weight() + bytes))
         {
             output.cut_short = Some(self.fail(failure, at));
         }
@@ -111,7 +127,9 @@ fn holds_line_break(part: &TemplatePart) -> bool {
     match part {
         TemplatePart::Literal(text, _) => text.contains('\n'),
         TemplatePart::Interpolation(_) => false,
-        TemplatePart::If { then, otherwise, .. } => then.iter().chain(otherwise).any(holds_line_break),
+        TemplatePart::If { then, otherwise, .. } => {
+            then.iter().chain(otherwise).any(holds_line_break)
+        }
         TemplatePart::For { body, .. } => body.iter().any(holds_line_break),
     }
 }

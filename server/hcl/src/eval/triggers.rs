@@ -12,22 +12,31 @@ use crate::module::Symbol;
 impl Frame<'_, '_> {
     /// `None` where none of the resource's triggers fires.
     pub fn trigger(&mut self, resource: &Block) -> Option<Trigger> {
-        let argument = resource.body.blocks_of("lifecycle").next()?.body.attribute("replace_triggered_by")?;
+        let argument =
+            resource.body.blocks_of("lifecycle").next()?.body.attribute("replace_triggered_by")?;
         self.ask_input(Input::ResourcesRevision);
         let fires = match &argument.value.kind {
-            ExprKind::Tuple(references) => any(references.iter().map(|reference| self.fires(reference))),
+            ExprKind::Tuple(references) => {
+                any(references.iter().map(|reference| self.fires(reference)))
+            }
             _ => None,
         };
-        (fires != Some(false)).then_some(Trigger { span: argument.name.span, is_sure: fires.is_some() })
+        (fires != Some(false))
+            .then_some(Trigger { span: argument.name.span, is_sure: fires.is_some() })
     }
 
     fn fires(&mut self, reference: &Expr) -> Option<bool> {
         let steps = self.traversal(reference)?;
-        let [Step::Attribute(resource_type), Step::Attribute(name), rest @ ..] = steps.as_slice() else { return None };
+        let [Step::Attribute(resource_type), Step::Attribute(name), rest @ ..] = steps.as_slice()
+        else {
+            return None;
+        };
         let symbol = Symbol::Resource(ResourceMode::Managed, resource_type.clone(), name.clone());
         let (key, attribute) = match rest {
             [Step::Key(key), attribute @ ..] => (Some(InstanceKey::Name(key.clone())), attribute),
-            [Step::Index(index), attribute @ ..] => (Some(InstanceKey::Index(*index as u64)), attribute),
+            [Step::Index(index), attribute @ ..] => {
+                (Some(InstanceKey::Index(*index as u64)), attribute)
+            }
             attribute => (None, attribute),
         };
         let expansion = self.expansion(&symbol);
@@ -55,8 +64,15 @@ impl Frame<'_, '_> {
         Some(steps)
     }
 
-    fn instance_fires(&mut self, symbol: &Symbol, key: InstanceKey, attribute: &[Step]) -> Option<bool> {
-        let Answer::Instance(instance) = self.ask(symbol.clone(), Part::Instance(key))? else { return None };
+    fn instance_fires(
+        &mut self,
+        symbol: &Symbol,
+        key: InstanceKey,
+        attribute: &[Step],
+    ) -> Option<bool> {
+        let Answer::Instance(instance) = self.ask(symbol.clone(), Part::Instance(key))? else {
+            return None;
+        };
         if !instance.certain {
             return None;
         }

@@ -1,4 +1,5 @@
-//! The value of a variable: what the caller or Terraform's inputs supply, else its default, in its type.
+//! The value of a variable: what the caller or Terraform's inputs supply, else its default, in its
+//! type.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,28 +23,44 @@ use crate::value::Value;
 
 impl Frame<'_, '_> {
     pub fn variable(&mut self, name: &SmolStr, block: &Block) -> Value {
-        let sensitive = ["sensitive", "ephemeral"]
-            .iter()
-            .any(|mark| block.body.attribute(mark).is_some() && flag(&block.body, mark) != Some(false));
+        let sensitive = ["sensitive", "ephemeral"].iter().any(|mark| {
+            block.body.attribute(mark).is_some() && flag(&block.body, mark) != Some(false)
+        });
         if block.body.damaged {
-            return Value::unknown(format!("the block of `var.{name}` has a syntax error"), block.header);
+            return Value::unknown(
+                format!("the block of `var.{name}` has a syntax error"),
+                block.header,
+            );
         }
-        let supplied = if self.module.is_root() { self.root_input(name, block) } else { self.argument(name, block) };
-        let supplied = supplied.filter(|value| !value.is_null() || flag(&block.body, "nullable") != Some(false));
+        let supplied = if self.module.is_root() {
+            self.root_input(name, block)
+        } else {
+            self.argument(name, block)
+        };
+        let supplied = supplied
+            .filter(|value| !value.is_null() || flag(&block.body, "nullable") != Some(false));
         let value = supplied.or_else(|| Some(self.eval(&block.body.attribute("default")?.value)));
-        let value = value.unwrap_or_else(|| Value::unknown(format!("`var.{name}` has no value"), block.header));
+        let value = value
+            .unwrap_or_else(|| Value::unknown(format!("`var.{name}` has no value"), block.header));
         match block.body.attribute("type") {
-            Some(constraint) => self.constrain(value.marked(sensitive), &constraint.value, block.header),
+            Some(constraint) => {
+                self.constrain(value.marked(sensitive), &constraint.value, block.header)
+            }
             None => value.marked(sensitive),
         }
     }
 
     /// A string if `expr` reads a variable, or a part of one, whose type is `string`.
-    /// Null and unknown values do not keep their type, yet in a conditional it converts the other branch.
+    /// Null and unknown values do not keep their type, yet in a conditional it converts the other
+    /// branch.
     pub fn sample_of_type(&mut self, expr: &Expr) -> Option<Value> {
         let ExprKind::Attribute(base, name) = &expr.kind else { return None };
         if self.free_name(base) == Some("var") {
-            return Some(self.value_of(Symbol::Variable(name.text.clone()), Part::Strings, expr.span));
+            return Some(self.value_of(
+                Symbol::Variable(name.text.clone()),
+                Part::Strings,
+                expr.span,
+            ));
         }
         self.sample_of_type(base)?.get(&name.text).cloned()
     }
@@ -55,8 +72,10 @@ impl Frame<'_, '_> {
 
     fn argument(&mut self, name: &SmolStr, block: &Block) -> Option<Value> {
         let (step, above) = self.module.0.split_last()?;
-        let subject =
-            Subject::Declared(Symbol::Call(step.name.clone()), Part::Argument(step.key.clone(), name.clone()));
+        let subject = Subject::Declared(
+            Symbol::Call(step.name.clone()),
+            Part::Argument(step.key.clone(), name.clone()),
+        );
         match self.ask_in(Arc::new(ModulePath(above.to_vec())), subject) {
             Some(Answer::Value(value)) => Some(value),
             Some(_) => None,
@@ -78,15 +97,24 @@ impl Frame<'_, '_> {
                     VariableArgument::File(_) => break,
                 }
             }
-            return Some(Value::unknown(format!("Terragrunt or Terramate may set `var.{name}`"), block.header));
+            return Some(Value::unknown(
+                format!("Terragrunt or Terramate may set `var.{name}`"),
+                block.header,
+            ));
         }
         let files = self.variable_files();
         let from_arguments = inputs.arguments.iter().rev().find_map(|argument| match argument {
-            VariableArgument::Value { name: given, text } => (given == name).then(|| self.input_text(text, block)),
-            VariableArgument::File(path) => self.input_in_file(&files, &join(root, path), name, block),
+            VariableArgument::Value { name: given, text } => {
+                (given == name).then(|| self.input_text(text, block))
+            }
+            VariableArgument::File(path) => {
+                self.input_in_file(&files, &join(root, path), name, block)
+            }
         });
         let unchosen = || {
-            let sets_it = |path: &&PathBuf| files.file(path).is_some_and(|file| file.body.attribute(name).is_some());
+            let sets_it = |path: &&PathBuf| {
+                files.file(path).is_some_and(|file| file.body.attribute(name).is_some())
+            };
             let path = relative(root, files.unloaded.iter().find(sets_it)?);
             Some(Value::unknown(
                 format!("`var.{name}` is set in `{path}`; choose the variable files to use"),
@@ -95,8 +123,19 @@ impl Frame<'_, '_> {
         };
         from_arguments
             .or_else(unchosen)
-            .or_else(|| files.automatic.iter().rev().find_map(|path| self.input_in_file(&files, path, name, block)))
-            .or_else(|| Some(self.input_text(&inputs.environment.iter().rfind(|(given, _)| given == name)?.1, block)))
+            .or_else(|| {
+                files
+                    .automatic
+                    .iter()
+                    .rev()
+                    .find_map(|path| self.input_in_file(&files, path, name, block))
+            })
+            .or_else(|| {
+                Some(self.input_text(
+                    &inputs.environment.iter().rfind(|(given, _)| given == name)?.1,
+                    block,
+                ))
+            })
     }
 
     pub fn variable_files(&mut self) -> Arc<VariableFiles> {
@@ -106,18 +145,28 @@ impl Frame<'_, '_> {
         }
     }
 
-    fn input_in_file(&mut self, files: &VariableFiles, path: &Path, name: &str, block: &Block) -> Option<Value> {
+    fn input_in_file(
+        &mut self,
+        files: &VariableFiles,
+        path: &Path,
+        name: &str,
+        block: &Block,
+    ) -> Option<Value> {
         let file = files.file(path);
         if let Some(attribute) = file.and_then(|file| file.body.attribute(name)) {
             return Some(self.eval(&attribute.value));
         }
         file.is_none_or(|file| file.body.damaged).then(|| {
             let path = relative(self.run.root, path);
-            Value::unknown(format!("`{path}` may set `var.{name}`, but cannot be read whole"), block.header)
+            Value::unknown(
+                format!("`{path}` may set `var.{name}`, but cannot be read whole"),
+                block.header,
+            )
         })
     }
 
-    /// `-var` and `TF_VAR_` give a string as it stands, unless the variable's type asks for more than a primitive.
+    /// `-var` and `TF_VAR_` give a string as it stands, unless the variable's type asks for more
+    /// than a primitive.
     fn input_text(&mut self, text: &str, block: &Block) -> Value {
         let is_literal = block.body.attribute("type").is_none_or(|constraint| {
             matches!(&constraint.value.kind, ExprKind::Variable(name) if matches!(name.as_str(), "string" | "number" | "bool"))
@@ -136,8 +185,9 @@ fn strings(of: &Type) -> Option<Value> {
     match of {
         Type::String => Some(Value::string("", Span::NOWHERE)),
         Type::Object(attributes) => {
-            let fields =
-                attributes.iter().filter_map(|attribute| Some((attribute.name.clone(), strings(&attribute.of)?)));
+            let fields = attributes
+                .iter()
+                .filter_map(|attribute| Some((attribute.name.clone(), strings(&attribute.of)?)));
             Some(record(fields, true, Span::NOWHERE))
         }
         _ => None,

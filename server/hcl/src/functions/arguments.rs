@@ -1,4 +1,5 @@
-//! A call in progress: its arguments, converted as Terraform converts them, and ways to build its result.
+//! A call in progress: its arguments, converted as Terraform converts them, and ways to build its
+//! result.
 
 use std::sync::Arc;
 
@@ -118,7 +119,11 @@ pub(super) fn text(value: &Value) -> Outcome<SmolStr> {
 
 pub(super) fn decimal(value: &Value) -> Outcome<Arc<BigDecimal>> {
     let number = types::to_number(value)?.ok_or_else(|| unknown(value))?;
-    if number::is_manageable(&number) { Ok(number) } else { Err(Failure::Limit("a number is too long".into()).into()) }
+    if number::is_manageable(&number) {
+        Ok(number)
+    } else {
+        Err(Failure::Limit("a number is too long".into()).into())
+    }
 }
 
 pub(super) fn integer(value: &Value) -> Outcome<i64> {

@@ -51,14 +51,18 @@ pub(super) fn flatten(call: &mut Call) -> Outcome {
 
 pub(super) fn element(call: &mut Call) -> Outcome {
     let items = &sequence(&call.args[0])?.items;
-    let index = call.integer(1)?.checked_rem_euclid(items.len() as i64).ok_or("the list is empty")?;
+    let index =
+        call.integer(1)?.checked_rem_euclid(items.len() as i64).ok_or("the list is empty")?;
     Ok(items[index as usize].clone())
 }
 
 pub(super) fn index(call: &mut Call) -> Outcome {
     call.walk(&call.args[0])?;
     for (index, item) in sequence(&call.args[0])?.items.iter().enumerate() {
-        if item.equals(&call.args[1]).ok_or_else(|| call.unsupported("of values that it cannot compare"))? {
+        if item
+            .equals(&call.args[1])
+            .ok_or_else(|| call.unsupported("of values that it cannot compare"))?
+        {
             return call.numeric(index as u64);
         }
     }
@@ -83,7 +87,9 @@ pub(super) fn contains(call: &mut Call) -> Outcome {
 pub(super) fn slice(call: &mut Call) -> Outcome {
     let list = sequence(&call.args[0])?;
     let bounds = usize::try_from(call.integer(1)?).ok().zip(usize::try_from(call.integer(2)?).ok());
-    let items = bounds.and_then(|(start, end)| list.items.get(start..end)).ok_or("the range is not in the list")?;
+    let items = bounds
+        .and_then(|(start, end)| list.items.get(start..end))
+        .ok_or("the range is not in the list")?;
     Ok(Value::list(ordered_kind(list), items.iter().cloned(), call.at))
 }
 
@@ -119,7 +125,10 @@ pub(super) fn coalesce(call: &mut Call) -> Outcome {
 
 pub(super) fn coalescelist(call: &mut Call) -> Outcome {
     let given = call.args.iter().filter(|argument| !argument.is_null());
-    given.clone().filter(|value| value.is_wholly_known()).try_for_each(|value| sequence(value).map(drop))?;
+    given
+        .clone()
+        .filter(|value| value.is_wholly_known())
+        .try_for_each(|value| sequence(value).map(drop))?;
     for argument in given {
         if !sequence(argument)?.items.is_empty() {
             return Ok(argument.clone());
@@ -130,7 +139,9 @@ pub(super) fn coalescelist(call: &mut Call) -> Outcome {
 
 pub(super) fn compact(call: &mut Call) -> Outcome {
     let items = call.list_of(0, Type::String)?;
-    if let Some(item) = items.iter().find(|item| item.is_unknown() && item.as_text().is_none_or(|t| t.text.is_empty()))
+    if let Some(item) = items
+        .iter()
+        .find(|item| item.is_unknown() && item.as_text().is_none_or(|t| t.text.is_empty()))
     {
         return Err(unknown(item));
     }
@@ -145,7 +156,8 @@ pub(super) fn distinct(call: &mut Call) -> Outcome {
 
 pub(super) fn sort(call: &mut Call) -> Outcome {
     let items = call.list_of(0, Type::String)?;
-    let mut keyed = items.iter().map(|item| Ok((text(item)?, item.clone()))).collect::<Outcome<Vec<_>>>()?;
+    let mut keyed =
+        items.iter().map(|item| Ok((text(item)?, item.clone()))).collect::<Outcome<Vec<_>>>()?;
     keyed.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(call.list(keyed.into_iter().map(|(_, item)| item)))
 }
@@ -166,7 +178,8 @@ pub(super) fn matchkeys(call: &mut Call) -> Outcome {
     }
     let unified = unify(&[&keys[..], &wanted[..]].concat())?;
     let wanted: FxHashSet<_> = unified[keys.len()..].iter().map(Value::fingerprint).collect();
-    let matching = values.iter().zip(&unified).filter(|(_, key)| wanted.contains(&key.fingerprint()));
+    let matching =
+        values.iter().zip(&unified).filter(|(_, key)| wanted.contains(&key.fingerprint()));
     Ok(call.list(matching.map(|(value, _)| value.clone())))
 }
 
@@ -197,15 +210,23 @@ pub(super) fn setunion(call: &mut Call) -> Outcome {
 }
 
 fn unified_sets(call: &mut Call) -> Outcome<Vec<Vec<Value>>> {
-    let lists = (0..call.args.len()).map(|index| call.list_of(index, Type::Any).map(|items| call.list(items.to_vec())));
+    let lists = (0..call.args.len())
+        .map(|index| call.list_of(index, Type::Any).map(|items| call.list(items.to_vec())));
     let unified = unify(&lists.collect::<Outcome<Vec<_>>>()?)?;
     Ok(unified.iter().map(|list| list.as_items().unwrap_or_default().to_vec()).collect())
 }
 
 pub(super) fn setproduct(call: &mut Call) -> Outcome {
-    let factors = (0..call.args.len()).map(|index| call.list_of(index, Type::Any)).collect::<Outcome<Vec<_>>>()?;
+    let factors = (0..call.args.len())
+        .map(|index| call.list_of(index, Type::Any))
+        .collect::<Outcome<Vec<_>>>()?;
     let count = factors.iter().fold(1, |count: usize, factor| count.saturating_mul(factor.len()));
-    let row_weight = call.args.iter().zip(&factors).map(|(list, items)| list.weight() / items.len().max(1)).sum();
+    let row_weight = call
+        .args
+        .iter()
+        .zip(&factors)
+        .map(|(list, items)| list.weight() / items.len().max(1))
+        .sum();
     Failure::check_size(count.saturating_mul(row_weight))?;
     call.cx.spend(count)?;
     let rows = (0..count).map(|row| {
@@ -216,6 +237,9 @@ pub(super) fn setproduct(call: &mut Call) -> Outcome {
         }))
     });
     let rows = call.list(rows);
-    let has_set = call.args.iter().any(|argument| list(argument).is_ok_and(|list| list.kind == ListKind::Set));
+    let has_set = call
+        .args
+        .iter()
+        .any(|argument| list(argument).is_ok_and(|list| list.kind == ListKind::Set));
     Ok(if has_set { types::convert(&rows, &Type::Set(Box::new(Type::Any)))? } else { rows })
 }

@@ -9,7 +9,8 @@ use crate::types::mismatch;
 use crate::value::{Encoding, Entry, ListKind, Text, TextBuilder, TextSource, Traced, Value};
 use crate::yaml::{self, Dialect};
 
-/// The result remembers the value, so that decoding it again loses nothing, even where parts are unknown.
+/// The result remembers the value, so that decoding it again loses nothing, even where parts are
+/// unknown.
 pub(super) fn encode(call: &mut Call, encoding: Encoding) -> Outcome {
     let value = &call.args[0];
     call.walk(value)?;
@@ -20,7 +21,10 @@ pub(super) fn encode(call: &mut Call, encoding: Encoding) -> Outcome {
         Encoding::Yaml => yaml::emit(value, &mut out),
         Encoding::Json => json::emit(value, &mut out),
     }
-    let text = Text { text: out.text().into(), source: Some(Arc::new(TextSource::Encoded(value.clone(), encoding))) };
+    let text = Text {
+        text: out.text().into(),
+        source: Some(Arc::new(TextSource::Encoded(value.clone(), encoding))),
+    };
     Ok(Value { sensitive: value.holds_sensitive(), ..Value::from_text(text, reason, call.at) })
 }
 
@@ -63,7 +67,8 @@ pub(super) fn manifest_decode_multi(call: &mut Call) -> Outcome {
     }
 }
 
-/// The provider's exact layout is not reproduced, so the text is unknown. What it decodes to is known.
+/// The provider's exact layout is not reproduced, so the text is unknown. What it decodes to is
+/// known.
 pub(super) fn manifest_encode(call: &mut Call) -> Outcome {
     let value = &call.args[0];
     call.walk(value)?;
@@ -83,22 +88,31 @@ pub(super) fn manifest_encode(call: &mut Call) -> Outcome {
         }
     };
     let text = Text { text: "".into(), source: Some(Arc::new(source)) };
-    Ok(Value { sensitive: value.holds_sensitive(), ..Value::from_text(text, Some(reason.into()), call.at) })
+    Ok(Value {
+        sensitive: value.holds_sensitive(),
+        ..Value::from_text(text, Some(reason.into()), call.at)
+    })
 }
 
 pub(super) fn csvdecode(call: &mut Call) -> Outcome {
     let text = call.text(0)?;
-    // Go is strict about stray quotes and keeps a byte order mark, where this reader is not and does not.
+    // Go is strict about stray quotes and keeps a byte order mark, where this reader is not and
+    // does not.
     if text.starts_with('\u{feff}') || text.matches('"').count() % 2 == 1 {
         return Err(call.unsupported("of this text"));
     }
     let text = text.replace("\r\n", "\n");
-    let mut reader = csv::ReaderBuilder::new().terminator(csv::Terminator::Any(b'\n')).from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .terminator(csv::Terminator::Any(b'\n'))
+        .from_reader(text.as_bytes());
     let names = reader.headers().map_err(|_| "the text is not CSV")?.clone();
     let (mut rows, mut weight) = (Vec::new(), 0);
     for record in reader.records() {
         let record = record.map_err(|_| "the rows differ in length")?;
-        let entries = names.iter().zip(&record).map(|(name, field)| Entry::at(name, call.string(field), call.at));
+        let entries = names
+            .iter()
+            .zip(&record)
+            .map(|(name, field)| Entry::at(name, call.string(field), call.at));
         let row = Value::object(entries.collect(), false, call.at);
         weight += row.weight();
         Failure::check_size(weight)?;
@@ -123,17 +137,22 @@ fn manifests(call: &mut Call) -> Outcome<Vec<Value>> {
     let parts = split_as_the_provider_does(&call.partial_text(0)?);
     let decoded = parts.iter().map(|part| documents(call, part, Dialect::Kubernetes));
     let mut documents = decoded.collect::<Outcome<Vec<_>>>()?.concat();
-    documents.retain(|document| document.as_object().is_none_or(|object| object.open || !object.entries().is_empty()));
+    documents.retain(|document| {
+        document.as_object().is_none_or(|object| object.open || !object.entries().is_empty())
+    });
     documents.iter().try_for_each(|document| manifest(document).map(drop))?;
     Ok(documents)
 }
 
-/// It drops the white space before each `---`, so a block scalar that ends a document loses its last line break.
+/// It drops the white space before each `---`, so a block scalar that ends a document loses its
+/// last line break.
 fn split_as_the_provider_does(text: &Value) -> Vec<Value> {
     let mut parts = yaml::split(text);
     for part in parts.iter_mut().rev().skip(1) {
         let traced = Traced::of(part);
-        *part = traced.trimmed_to(traced.text.trim_end(), part.origin).marked(part.is_wholly_sensitive());
+        *part = traced
+            .trimmed_to(traced.text.trim_end(), part.origin)
+            .marked(part.is_wholly_sensitive());
     }
     parts
 }
@@ -142,9 +161,9 @@ fn manifest(value: &Value) -> Outcome<&Value> {
     let missing = match value.as_object() {
         None if value.is_unknown() => None,
         None => return Err(mismatch("a manifest", value).into()),
-        Some(object) => {
-            ["apiVersion", "kind", "metadata"].into_iter().find(|key| !object.open && object.entry(key).is_none())
-        }
+        Some(object) => ["apiVersion", "kind", "metadata"]
+            .into_iter()
+            .find(|key| !object.open && object.entry(key).is_none()),
     };
     missing.map_or(Ok(value), |key| Err(Stop::from(format!("a manifest has no `{key}`"))))
 }

@@ -7,8 +7,10 @@ use sha2::Digest;
 
 use super::arguments::{Call, Outcome};
 
-const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub(super) fn digest_text(call: &mut Call, digest: fn(&[u8]) -> String) -> Outcome {
@@ -40,7 +42,9 @@ pub(super) fn base64decode(call: &mut Call) -> Outcome {
 }
 
 fn decoded(call: &Call) -> Outcome<Vec<u8>> {
-    Ok(BASE64.decode(call.text(0)?.replace(['\r', '\n'], "")).map_err(|_| "the text is not base64")?)
+    Ok(BASE64
+        .decode(call.text(0)?.replace(['\r', '\n'], ""))
+        .map_err(|_| "the text is not base64")?)
 }
 
 enum Charset {
@@ -49,7 +53,8 @@ enum Charset {
     Legacy(&'static encoding_rs::Encoding),
 }
 
-/// The web's labels differ from the IANA names that Terraform takes, so only a character set's own name counts.
+/// The web's labels differ from the IANA names that Terraform takes, so only a character set's own
+/// name counts.
 fn charset(call: &Call) -> Outcome<Charset> {
     let name = call.text(1)?.to_ascii_uppercase();
     let named = encoding_rs::Encoding::for_label(name.as_bytes());
@@ -65,9 +70,10 @@ pub(super) fn textencodebase64(call: &mut Call) -> Outcome {
     let text = call.text(0)?;
     let bytes = match charset(call)? {
         Charset::Utf8 => text.as_bytes().to_vec(),
-        Charset::Utf16 { is_big_endian } => {
-            text.encode_utf16().flat_map(if is_big_endian { u16::to_be_bytes } else { u16::to_le_bytes }).collect()
-        }
+        Charset::Utf16 { is_big_endian } => text
+            .encode_utf16()
+            .flat_map(if is_big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
+            .collect(),
         Charset::Legacy(encoding) => match encoding.encode(&text) {
             (bytes, _, false) => bytes.into_owned(),
             _ => return Err("the character set cannot hold the text".into()),
@@ -102,8 +108,10 @@ pub(super) fn uuidv5(call: &mut Call) -> Outcome {
                 .ok_or_else(|| call.unsupported("in this namespace"))?
         }
     };
-    let mut hash =
-        sha1::Sha1::new().chain_update(namespace.to_be_bytes()).chain_update(call.text(1)?.as_bytes()).finalize();
+    let mut hash = sha1::Sha1::new()
+        .chain_update(namespace.to_be_bytes())
+        .chain_update(call.text(1)?.as_bytes())
+        .finalize();
     hash[6] = hash[6] & 0x0f | 0x50;
     hash[8] = hash[8] & 0x3f | 0x80;
     Ok(call.string([0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex(&hash[group])).join("-")))

@@ -1,4 +1,5 @@
-//! Functions of paths, files and templates. Relative paths start at the root module, where Terraform runs.
+//! Functions of paths, files and templates. Relative paths start at the root module, where
+//! Terraform runs.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -33,7 +34,8 @@ pub(super) fn templatefile(call: &mut Call) -> Outcome {
 
 pub(super) fn templatestring(call: &mut Call) -> Outcome {
     let template = call.partial_text(0)?;
-    let text = template.as_text().filter(|_| !template.is_unknown()).ok_or_else(|| unknown(&template))?;
+    let text =
+        template.as_text().filter(|_| !template.is_unknown()).ok_or_else(|| unknown(&template))?;
     Ok(call.cx.render_string(text, object(&call.args[1])?, call.at)?.marked(template.sensitive))
 }
 
@@ -47,19 +49,27 @@ pub(super) fn fileexists(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn fileset(call: &mut Call) -> Outcome {
-    let (base, pattern) = (resolve(call, &call.text(0)?)?, clean(Path::new(call.text(1)?.trim_start_matches('/'))));
+    let (base, pattern) =
+        (resolve(call, &call.text(0)?)?, clean(Path::new(call.text(1)?.trim_start_matches('/'))));
     let parts: Vec<_> = pattern.iter().map(|part| part.to_string_lossy()).collect();
-    let glob = GlobBuilder::new(&parts.join("/")).literal_separator(true).empty_alternates(true).build();
+    let glob =
+        GlobBuilder::new(&parts.join("/")).literal_separator(true).empty_alternates(true).build();
     let matcher = glob.map_err(|_| call.unsupported("with this pattern"))?.compile_matcher();
-    let fixed =
-        parts.iter().take(parts.len().saturating_sub(1)).take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
+    let fixed = parts
+        .iter()
+        .take(parts.len().saturating_sub(1))
+        .take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
     let start: String = fixed.map(|part| format!("{part}/")).collect();
-    let levels = if parts.iter().any(|part| part.contains("**")) { usize::MAX } else { parts.len() };
+    let levels =
+        if parts.iter().any(|part| part.contains("**")) { usize::MAX } else { parts.len() };
     let (mut folders, mut found) = (vec![start], Vec::new());
     while let Some(folder) = folders.pop() {
         let level = folder.matches('/').count() + 1;
         if level > MAX_FOLDER_DEPTH {
-            return Err(Failure::Limit(format!("`fileset` goes more than {MAX_FOLDER_DEPTH} folders deep")).into());
+            return Err(Failure::Limit(format!(
+                "`fileset` goes more than {MAX_FOLDER_DEPTH} folders deep"
+            ))
+            .into());
         }
         let entries = match call.cx.list(&join(&base, &folder)) {
             Err(Unreadable::Missing) => continue,
@@ -130,7 +140,8 @@ fn expand_home(call: &Call, path: &str) -> Outcome<PathBuf> {
     match path.strip_prefix('~') {
         None => Ok(path.into()),
         Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
-            let home = call.cx.home().ok_or(Stop::Unknown("the home folder is not known".into()))?;
+            let home =
+                call.cx.home().ok_or(Stop::Unknown("the home folder is not known".into()))?;
             Ok(join(home, rest.trim_start_matches(['/', '\\'])))
         }
         Some(_) => Err("another user's home folder cannot be named".into()),

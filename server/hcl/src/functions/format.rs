@@ -21,9 +21,9 @@ pub(super) fn formatlist(call: &mut Call) -> Outcome {
     call.args.iter().try_for_each(|argument| call.walk(argument))?;
     let (layout, arguments) = (call.text(0)?, &call.args[1..]);
     let mut length = None;
-    for argument in
-        arguments.iter().filter(|value| value.as_items().is_some() || value.is_unknown() && value.as_text().is_none())
-    {
+    for argument in arguments.iter().filter(|value| {
+        value.as_items().is_some() || value.is_unknown() && value.as_text().is_none()
+    }) {
         let own = list(argument)?.items.len();
         if *length.get_or_insert(own) != own {
             return Err("the lists differ in length".into());
@@ -31,8 +31,10 @@ pub(super) fn formatlist(call: &mut Call) -> Outcome {
     }
     let mut weight = 0;
     let rows = (0..length.unwrap_or(1)).map(|row| {
-        let values: Vec<_> =
-            arguments.iter().map(|value| value.as_items().map_or(value, |items| &items[row]).clone()).collect();
+        let values: Vec<_> = arguments
+            .iter()
+            .map(|value| value.as_items().map_or(value, |items| &items[row]).clone())
+            .collect();
         let text = render(call, &layout, &values)?;
         weight += text.weight();
         Failure::check_size(weight)?;
@@ -55,18 +57,26 @@ fn render(call: &Call, layout: &str, arguments: &[Value]) -> Outcome {
         let (verb, after) = Verb::parse(after).ok_or("the format has a malformed verb")?;
         let index = verb.argument.unwrap_or(next);
         let value = arguments.get(index).ok_or("there are too few arguments")?;
-        Failure::check_size(out.weight().saturating_add(verb.width.max(verb.precision).unwrap_or(0)))?;
+        Failure::check_size(
+            out.weight().saturating_add(verb.width.max(verb.precision).unwrap_or(0)),
+        )?;
         match verb.apply(call, value) {
             Ok(text) => out.stand_in(&text, value, value.origin),
             // A plain `%s` copies its argument, so the hole can keep that argument's origin.
-            Err(Stop::Unknown(_)) if value.is_unknown() && verb.is_plain_string() => out.interpolate(value, call.at)?,
+            Err(Stop::Unknown(_)) if value.is_unknown() && verb.is_plain_string() => {
+                out.interpolate(value, call.at)?
+            }
             Err(Stop::Unknown(reason)) => out.hole(&Value::unknown(reason, call.at), call.at),
             Err(failure) => return Err(failure),
         }
         (rest, next, used) = (after, index + 1, used.max(index + 1));
     }
     out.glue(rest);
-    if used < arguments.len() { Err("there are too many arguments".into()) } else { Ok(out.finish(call.at)) }
+    if used < arguments.len() {
+        Err("there are too many arguments".into())
+    } else {
+        Ok(out.finish(call.at))
+    }
 }
 
 struct Verb<'a> {
@@ -85,13 +95,16 @@ impl<'a> Verb<'a> {
     /// From after the `%`. Gives the rest of the text too.
     fn parse(text: &'a str) -> Option<(Verb<'a>, &'a str)> {
         fn digits(text: &str) -> (Option<usize>, &str) {
-            let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+            let (digits, rest) =
+                text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
             ((!digits.is_empty()).then(|| digits.parse().unwrap_or(usize::MAX)), rest)
         }
         let (flags, rest) = text.split_at(text.find(|c| !"0#-+ ".contains(c))?);
         let (width, rest) = digits(rest);
-        let (precision, rest) =
-            rest.strip_prefix('.').map(digits).map_or((None, rest), |(size, rest)| (size.or(Some(0)), rest));
+        let (precision, rest) = rest
+            .strip_prefix('.')
+            .map(digits)
+            .map_or((None, rest), |(size, rest)| (size.or(Some(0)), rest));
         let (argument, rest) = match rest.strip_prefix('[').map(digits) {
             Some((number, rest)) => (Some(number?.checked_sub(1)?), rest.strip_prefix(']')?),
             None => (None, rest),
@@ -112,7 +125,9 @@ impl<'a> Verb<'a> {
             'd' | 'b' | 'o' | 'x' | 'X' => self.whole(&*decimal(value)?),
             'e' | 'E' | 'f' | 'g' | 'G' => {
                 let number = decimal(value)?;
-                let digits = self.fractional(&number.abs()).ok_or_else(|| call.unsupported("to this precision"))?;
+                let digits = self
+                    .fractional(&number.abs())
+                    .ok_or_else(|| call.unsupported("to this precision"))?;
                 Ok(self.signed(&number, "", &digits, true))
             }
             _ => Err("the format has a verb that means nothing".into()),
@@ -147,23 +162,42 @@ impl<'a> Verb<'a> {
             return Ok(String::new());
         }
         let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
-        Ok(self.signed(number, if self.has('#') { prefix } else { "" }, &digits, self.precision.is_none()))
+        Ok(self.signed(
+            number,
+            if self.has('#') { prefix } else { "" },
+            &digits,
+            self.precision.is_none(),
+        ))
     }
 
     fn fractional(&self, size: &BigDecimal) -> Option<String> {
-        let precision = Some(self.precision.unwrap_or(DEFAULT_PRECISION)).filter(|it| *it <= MAX_PRECISION)?;
-        let significant = |digits: usize| rounded(size, digits as i64 - 1 - size.order_of_magnitude());
+        let precision =
+            Some(self.precision.unwrap_or(DEFAULT_PRECISION)).filter(|it| *it <= MAX_PRECISION)?;
+        let significant =
+            |digits: usize| rounded(size, digits as i64 - 1 - size.order_of_magnitude());
         let text = match (self.letter.to_ascii_lowercase(), self.precision) {
             ('f', _) => rounded(size, precision as i64)?.to_plain_string(),
-            ('e', _) => scientific(&significant(precision + 1)?, |it| it.with_scale(precision as i64)),
+            ('e', _) => {
+                scientific(&significant(precision + 1)?, |it| it.with_scale(precision as i64))
+            }
             (_, None) => shortest(size, DEFAULT_PRECISION),
             (_, Some(_)) => shortest(&significant(precision.max(1))?, precision.max(1)),
         };
         Some(if self.letter.is_ascii_uppercase() { text.to_uppercase() } else { text })
     }
 
-    fn signed(&self, number: &BigDecimal, prefix: &str, digits: &str, may_pad_with_zeros: bool) -> String {
-        let sign = if number.is_negative() { Some('-') } else { ['+', ' '].into_iter().find(|flag| self.has(*flag)) };
+    fn signed(
+        &self,
+        number: &BigDecimal,
+        prefix: &str,
+        digits: &str,
+        may_pad_with_zeros: bool,
+    ) -> String {
+        let sign = if number.is_negative() {
+            Some('-')
+        } else {
+            ['+', ' '].into_iter().find(|flag| self.has(*flag))
+        };
         let lead: String = sign.into_iter().chain(prefix.chars()).collect();
         let missing = self.width.unwrap_or(0).saturating_sub(lead.len() + digits.len());
         match (self.has('-'), self.has('0') && may_pad_with_zeros) {
@@ -174,7 +208,8 @@ impl<'a> Verb<'a> {
     }
 
     fn padded(&self, text: String) -> String {
-        let missing = self.width.map_or(0, |width| width.saturating_sub(text.graphemes(true).count()));
+        let missing =
+            self.width.map_or(0, |width| width.saturating_sub(text.graphemes(true).count()));
         let padding = if self.has('0') { "0" } else { " " }.repeat(missing);
         if self.has('-') { text + &padding } else { padding + &text }
     }
@@ -186,11 +221,13 @@ impl<'a> Verb<'a> {
 
 /// `None` for a tie: which way it goes depends on binary digits that are not kept here.
 fn rounded(number: &BigDecimal, places: i64) -> Option<BigDecimal> {
-    let [up, down] = [RoundingMode::HalfUp, RoundingMode::HalfDown].map(|mode| number.with_scale_round(places, mode));
+    let [up, down] = [RoundingMode::HalfUp, RoundingMode::HalfDown]
+        .map(|mode| number.with_scale_round(places, mode));
     (up == down).then_some(up)
 }
 
-/// With no needless zeros, and with an exponent if it is tiny or has more than `whole_digits` before the point.
+/// With no needless zeros, and with an exponent if it is tiny or has more than `whole_digits`
+/// before the point.
 fn shortest(number: &BigDecimal, whole_digits: usize) -> String {
     if (-4..whole_digits as i64).contains(&number.order_of_magnitude()) {
         number::format(number)

@@ -34,16 +34,25 @@ pub(super) fn sum(call: &mut Call) -> Outcome {
     call.numeric(rest.iter().try_fold(first.clone(), |sum, term| number::add(&sum, term))?)
 }
 
-/// Go's floating-point routines differ from Rust's in the last digit, so only exact results are given.
+/// Go's floating-point routines differ from Rust's in the last digit, so only exact results are
+/// given.
 pub(super) fn pow(call: &mut Call) -> Outcome {
     let (base, exponent) = (number::to_i64(&*call.number(0)?), number::to_i64(&*call.number(1)?));
-    let power = base.zip(exponent).and_then(|(base, exponent)| base.checked_pow(exponent.try_into().ok()?));
-    call.numeric(power.filter(|power| power.unsigned_abs() <= 1 << 53).ok_or_else(|| call.unsupported("inexactly"))?)
+    let power =
+        base.zip(exponent).and_then(|(base, exponent)| base.checked_pow(exponent.try_into().ok()?));
+    call.numeric(
+        power
+            .filter(|power| power.unsigned_abs() <= 1 << 53)
+            .ok_or_else(|| call.unsupported("inexactly"))?,
+    )
 }
 
 /// As `pow`: only small powers of two are exact on both sides.
 pub(super) fn log(call: &mut Call) -> Outcome {
-    let (number, base) = (call.number(0)?.to_f64().unwrap_or(f64::NAN), call.number(1)?.to_f64().unwrap_or(f64::NAN));
+    let (number, base) = (
+        call.number(0)?.to_f64().unwrap_or(f64::NAN),
+        call.number(1)?.to_f64().unwrap_or(f64::NAN),
+    );
     let exponent = (0..=20).find(|exponent| base == 2.0 && number == f64::from(1 << exponent));
     call.numeric(exponent.ok_or_else(|| call.unsupported("inexactly"))?)
 }
@@ -53,10 +62,12 @@ pub(super) fn parseint(call: &mut Call) -> Outcome {
     if value.is_unknown() {
         return Err(unknown(value));
     }
-    let (text, radix) = (value.as_str().ok_or_else(|| mismatch("a string", value))?, call.integer(1)?);
+    let (text, radix) =
+        (value.as_str().ok_or_else(|| mismatch("a string", value))?, call.integer(1)?);
     match radix {
         2..=36 if text.len() <= 1000 => {
-            let parsed = BigInt::parse_bytes(text.as_bytes(), radix as u32).filter(|_| !text.contains('_'));
+            let parsed =
+                BigInt::parse_bytes(text.as_bytes(), radix as u32).filter(|_| !text.contains('_'));
             call.numeric(parsed.ok_or("the text is not a number in that base")?)
         }
         2..=62 => Err(call.unsupported("of such a number")),

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use smol_str::SmolStr;
 
-use super::arguments::{Call, Outcome, closed_object, list, object, sequence, text, unknown, wholly_known};
+use super::arguments::{
+    Call, Outcome, closed_object, list, object, sequence, text, unknown, wholly_known,
+};
 use crate::types::{self, Type};
 use crate::value::{Data, Entry, ListKind, Value};
 
-/// An unknown or open argument may override any earlier key: the key stays, and its value becomes unknown.
+/// An unknown or open argument may override any earlier key: the key stays, and its value becomes
+/// unknown.
 pub(super) fn merge(call: &mut Call) -> Outcome {
     let mut entries: Vec<Entry> = Vec::new();
     let (mut open, mut overridden) = (false, 0);
@@ -19,17 +22,23 @@ pub(super) fn merge(call: &mut Call) -> Outcome {
             let reason = argument.unknown_reason().unwrap_or_default();
             let first = std::mem::replace(&mut overridden, entries.len());
             for entry in &mut entries[first..] {
-                entry.value = Value::unknown(reason.clone(), entry.value.origin).marked(entry.value.holds_sensitive());
+                entry.value = Value::unknown(reason.clone(), entry.value.origin)
+                    .marked(entry.value.holds_sensitive());
             }
         }
         for entry in known.map_or(&[][..], |object| object.entries()) {
             entries.push(entry.with_value(entry.value.clone().marked(argument.sensitive)));
         }
     }
-    let are_maps = !call.args.is_empty() && call.args.iter().all(|it| it.as_object().is_some_and(|it| it.is_map));
+    let are_maps = !call.args.is_empty()
+        && call.args.iter().all(|it| it.as_object().is_some_and(|it| it.is_map));
     let are_alike = if are_maps { Value::are_of_one_type(call.args.iter()) } else { Some(false) };
     let is_map = are_alike != Some(false);
-    let merged = if is_map { Value::map(entries, open, call.at) } else { Value::object(entries, open, call.at) };
+    let merged = if is_map {
+        Value::map(entries, open, call.at)
+    } else {
+        Value::object(entries, open, call.at)
+    };
     let merged = merged.of_unsure_kind(are_alike.is_none());
     Ok(merged.marked(call.args.iter().any(|argument| argument.sensitive)))
 }
@@ -72,10 +81,16 @@ pub(super) fn zipmap(call: &mut Call) -> Outcome {
         return Err("there are not as many keys as values".into());
     }
     let entries = keys.iter().zip(values.items.iter()).map(|(key, value)| {
-        Ok(Entry { key: text(key)?, key_span: key.origin, value_span: value.origin, value: value.clone() })
+        Ok(Entry {
+            key: text(key)?,
+            key_span: key.origin,
+            value_span: value.origin,
+            value: value.clone(),
+        })
     });
     let build = if values.kind == ListKind::Tuple { Value::object } else { Value::map };
-    Ok(build(entries.collect::<Outcome<_>>()?, false, call.at).marked(call.args[0].holds_sensitive()))
+    Ok(build(entries.collect::<Outcome<_>>()?, false, call.at)
+        .marked(call.args[0].holds_sensitive()))
 }
 
 pub(super) fn transpose(call: &mut Call) -> Outcome {
@@ -83,7 +98,10 @@ pub(super) fn transpose(call: &mut Call) -> Outcome {
     let mut groups: BTreeMap<SmolStr, Vec<Value>> = BTreeMap::new();
     for entry in object(wholly_known(&call.args[0])?)?.entries() {
         for item in list(&entry.value)?.items.iter() {
-            groups.entry(text(item)?).or_default().push(Value::string(entry.key.clone(), entry.key_span));
+            groups
+                .entry(text(item)?)
+                .or_default()
+                .push(Value::string(entry.key.clone(), entry.key_span));
         }
     }
     let entries = groups.into_iter().map(|(key, items)| Entry::at(key, call.list(items), call.at));

@@ -45,9 +45,14 @@ fn compile_with_groups(call: &mut Call, pattern: &str) -> Outcome<Rc<Regex>> {
 }
 
 fn groups(call: &Call, regex: &Regex, found: &Captures) -> Value {
-    let value = |group: Option<regex::Match>| group.map_or(Value::null(call.at), |group| call.string(group.as_str()));
-    let named: Vec<_> =
-        regex.capture_names().flatten().map(|name| Entry::at(name, value(found.name(name)), call.at)).collect();
+    let value = |group: Option<regex::Match>| {
+        group.map_or(Value::null(call.at), |group| call.string(group.as_str()))
+    };
+    let named: Vec<_> = regex
+        .capture_names()
+        .flatten()
+        .map(|name| Entry::at(name, value(found.name(name)), call.at))
+        .collect();
     match found.len() {
         1 => value(found.get(0)),
         _ if named.is_empty() => call.tuple(found.iter().skip(1).map(value)),
@@ -55,13 +60,15 @@ fn groups(call: &Call, regex: &Regex, found: &Captures) -> Value {
     }
 }
 
-/// A pattern that does not compile here may still do so in Go, so it gives an unknown value rather than an error.
+/// A pattern that does not compile here may still do so in Go, so it gives an unknown value rather
+/// than an error.
 pub(super) fn compile(call: &mut Call, pattern: &str) -> Outcome<Rc<Regex>> {
     if let Some(regex) = COMPILED.with_borrow(|compiled| compiled.get(pattern).cloned()) {
         return Ok(regex);
     }
     call.cx.spend(1000)?;
-    let built = translate(pattern).and_then(|pattern| RegexBuilder::new(&pattern).size_limit(1 << 20).build().ok());
+    let built = translate(pattern)
+        .and_then(|pattern| RegexBuilder::new(&pattern).size_limit(1 << 20).build().ok());
     let regex = Rc::new(built.ok_or_else(|| call.unsupported("with this pattern"))?);
     COMPILED.with_borrow_mut(|compiled| {
         if compiled.len() == CACHED_PATTERNS {
@@ -72,7 +79,8 @@ pub(super) fn compile(call: &mut Call, pattern: &str) -> Outcome<Rc<Regex>> {
     Ok(regex)
 }
 
-/// In Go, `\d`, `\w`, `\s` and `\b` are ASCII, classes do not nest, and a brace that counts nothing is a brace.
+/// In Go, `\d`, `\w`, `\s` and `\b` are ASCII, classes do not nest, and a brace that counts nothing
+/// is a brace.
 fn translate(pattern: &str) -> Option<String> {
     let mut out = String::new();
     let mut class_start = None;
@@ -130,6 +138,7 @@ fn translate_escape(rest: &str, out: &mut String) -> Option<usize> {
 
 fn starts_with_count(rest: &str) -> bool {
     rest[1..].split_once('}').is_some_and(|(count, _)| {
-        count.starts_with(|c: char| c.is_ascii_digit()) && count.bytes().all(|c| c.is_ascii_digit() || c == b',')
+        count.starts_with(|c: char| c.is_ascii_digit())
+            && count.bytes().all(|c| c.is_ascii_digit() || c == b',')
     })
 }

@@ -1,4 +1,5 @@
-//! Functions of strings. Those that people apply to YAML before it is decoded keep origins and holes.
+//! Functions of strings. Those that people apply to YAML before it is decoded keep origins and
+//! holes.
 
 use std::ops::Range;
 
@@ -32,9 +33,14 @@ fn capital(letter: char) -> char {
 }
 
 pub(super) fn title(text: &str) -> String {
-    let ends_word = |c: char| if c.is_ascii() { !c.is_ascii_alphanumeric() && c != '_' } else { c.is_whitespace() };
+    let ends_word = |c: char| {
+        if c.is_ascii() { !c.is_ascii_alphanumeric() && c != '_' } else { c.is_whitespace() }
+    };
     let before = std::iter::once(' ').chain(text.chars());
-    text.chars().zip(before).map(|(letter, before)| if ends_word(before) { capital(letter) } else { letter }).collect()
+    text.chars()
+        .zip(before)
+        .map(|(letter, before)| if ends_word(before) { capital(letter) } else { letter })
+        .collect()
 }
 
 pub(super) fn strrev(text: &str) -> String {
@@ -43,19 +49,28 @@ pub(super) fn strrev(text: &str) -> String {
 
 pub(super) fn substr(call: &mut Call) -> Outcome {
     let (text, offset, length) = (call.text(0)?, call.integer(1)?, call.integer(2)?);
-    let start = if offset < 0 { offset.saturating_add(text.graphemes(true).count() as i64).max(0) } else { offset };
+    let start = if offset < 0 {
+        offset.saturating_add(text.graphemes(true).count() as i64).max(0)
+    } else {
+        offset
+    };
     // With a negative offset, Terraform takes a length of zero to mean the rest.
-    let length = usize::try_from(length).ok().filter(|length| *length > 0 || offset >= 0).unwrap_or(usize::MAX);
+    let length = usize::try_from(length)
+        .ok()
+        .filter(|length| *length > 0 || offset >= 0)
+        .unwrap_or(usize::MAX);
     Ok(call.string(text.graphemes(true).skip(start as usize).take(length).collect::<String>()))
 }
 
-/// The functions that cut something off the ends. `kept` gives the part that stays, given the second argument.
+/// The functions that cut something off the ends. `kept` gives the part that stays, given the
+/// second argument.
 pub(super) fn trim(call: &mut Call, kept: for<'a> fn(&'a str, &str) -> &'a str) -> Outcome {
     let value = call.partial_text(0)?;
     let cut = if call.args.len() > 1 { call.text(1)? } else { "".into() };
     let traced = Traced::of(&value);
     let part = kept(&traced.text, &cut);
-    let trimmed = if part.len() == traced.text.len() { value } else { traced.trimmed_to(part, call.at) };
+    let trimmed =
+        if part.len() == traced.text.len() { value } else { traced.trimmed_to(part, call.at) };
     Ok(trimmed.marked(call.args[1..].iter().any(|cut| cut.sensitive)))
 }
 
@@ -63,7 +78,10 @@ pub(super) fn trim(call: &mut Call, kept: for<'a> fn(&'a str, &str) -> &'a str) 
 pub(super) fn split(call: &mut Call) -> Outcome {
     let (separator, _) = (call.text(0)?, call.text(1)?);
     let traced = Traced::of(&call.args[1]);
-    let parts = traced.text.split(separator.as_str()).filter(|part| !part.is_empty() || !separator.is_empty());
+    let parts = traced
+        .text
+        .split(separator.as_str())
+        .filter(|part| !part.is_empty() || !separator.is_empty());
     Failure::check_size(parts.clone().count() * size_of::<Value>() * 2)?;
     Ok(call.list(parts.map(|part| traced.slice(traced.range_of(part), call.at))))
 }
@@ -85,7 +103,8 @@ pub(super) fn join(call: &mut Call) -> Outcome {
 }
 
 pub(super) fn indent(call: &mut Call) -> Outcome {
-    let width = usize::try_from(call.integer(0)?).map_err(|_| "the number of spaces is negative")?;
+    let width =
+        usize::try_from(call.integer(0)?).map_err(|_| "the number of spaces is negative")?;
     Failure::check_size(width)?;
     let traced = Traced::of(&call.partial_text(1)?);
     let spaces = " ".repeat(width);
@@ -119,7 +138,11 @@ pub(super) fn replace(call: &mut Call) -> Outcome {
 }
 
 /// Puts new text in place of ranges, which come in order.
-fn splice(call: &Call, traced: &Traced, edits: impl Iterator<Item = (Range<usize>, impl AsRef<str>)>) -> Outcome {
+fn splice(
+    call: &Call,
+    traced: &Traced,
+    edits: impl Iterator<Item = (Range<usize>, impl AsRef<str>)>,
+) -> Outcome {
     let mut builder = TextBuilder::default();
     let mut done = 0;
     let mut replaces_secret = false;
@@ -127,7 +150,8 @@ fn splice(call: &Call, traced: &Traced, edits: impl Iterator<Item = (Range<usize
         builder.copy_with_holes(traced, done..range.start, |hole| hole < range.start);
         builder.glue(text.as_ref());
         Failure::check_size(builder.weight())?;
-        replaces_secret |= !range.is_empty() && traced.pieces_touching(&range).iter().any(|piece| piece.is_sensitive());
+        replaces_secret |= !range.is_empty()
+            && traced.pieces_touching(&range).iter().any(|piece| piece.is_sensitive());
         done = range.end;
     }
     builder.copy(traced, done..traced.text.len());

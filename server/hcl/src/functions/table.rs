@@ -11,7 +11,10 @@ use super::arguments::{Call, Outcome, Stop, wholly_known};
 use super::encodings::{base64, base64_hash, digest_text, hex_hash};
 use super::files::digest_file;
 use super::strings::trim;
-use super::{collections, documents, encodings, files, format, network, numbers, objects, patterns, strings, time};
+use super::{
+    collections, documents, encodings, files, format, network, numbers, objects, patterns, strings,
+    time,
+};
 use crate::Reason;
 use crate::types::Type;
 use crate::value::Encoding;
@@ -20,7 +23,8 @@ use Secrecy::{Own, Parts, Whole};
 pub(super) enum Secrecy {
     /// Anything sensitive in an argument makes the whole result sensitive.
     Whole,
-    /// Sensitive parts stay so in the result; only an argument that is sensitive as a whole marks all of it.
+    /// Sensitive parts stay so in the result; only an argument that is sensitive as a whole marks
+    /// all of it.
     Parts,
     /// The function marks its result itself.
     Own,
@@ -99,7 +103,9 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "plantimestamp" => (0..=0, Whole, time_of_plan),
         "pow" => (2..=2, Whole, numbers::pow),
         "provider::kubernetes::manifest_decode" => (1..=1, Own, documents::manifest_decode),
-        "provider::kubernetes::manifest_decode_multi" => (1..=1, Own, documents::manifest_decode_multi),
+        "provider::kubernetes::manifest_decode_multi" => {
+            (1..=1, Own, documents::manifest_decode_multi)
+        }
         "provider::kubernetes::manifest_encode" => (1..=1, Own, documents::manifest_encode),
         "range" => (1..=3, Whole, numbers::range),
         "regex" => (2..=2, Whole, patterns::regex),
@@ -108,9 +114,13 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "reverse" => (1..=1, Parts, collections::reverse),
         "rsadecrypt" => (2..=2, Whole, unsupported),
         "sensitive" => (1..=1, Own, |call| Ok(call.args[0].clone().marked(true))),
-        "setintersection" => (1..=MANY, Whole, |call| collections::filter_set(call, |is_in_other| is_in_other)),
+        "setintersection" => {
+            (1..=MANY, Whole, |call| collections::filter_set(call, |is_in_other| is_in_other))
+        }
         "setproduct" => (2..=MANY, Parts, collections::setproduct),
-        "setsubtract" => (2..=2, Whole, |call| collections::filter_set(call, |is_in_other| !is_in_other)),
+        "setsubtract" => {
+            (2..=2, Whole, |call| collections::filter_set(call, |is_in_other| !is_in_other))
+        }
         "setunion" => (1..=MANY, Whole, collections::setunion),
         "sha1" => (1..=1, Whole, |call| digest_text(call, hex_hash::<Sha1>)),
         "sha256" => (1..=1, Whole, |call| digest_text(call, hex_hash::<Sha256>)),
@@ -119,8 +129,12 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "slice" => (3..=3, Parts, collections::slice),
         "sort" => (1..=1, Whole, collections::sort),
         "split" => (2..=2, Parts, strings::split),
-        "startswith" => (2..=2, Whole, |call| strings::test(call, |text, start| text.starts_with(start))),
-        "strcontains" => (2..=2, Whole, |call| strings::test(call, |text, part| text.contains(part))),
+        "startswith" => {
+            (2..=2, Whole, |call| strings::test(call, |text, start| text.starts_with(start)))
+        }
+        "strcontains" => {
+            (2..=2, Whole, |call| strings::test(call, |text, part| text.contains(part)))
+        }
         "strrev" => (1..=1, Whole, |call| strings::map(call, strings::strrev)),
         "substr" => (3..=3, Whole, strings::substr),
         "sum" => (1..=1, Whole, numbers::sum),
@@ -139,10 +153,16 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "toset" => (1..=1, Own, |call| objects::to(call, Type::Set(Box::new(Type::Any)))),
         "tostring" => (1..=1, Own, |call| objects::to(call, Type::String)),
         "transpose" => (1..=1, Whole, objects::transpose),
-        "trim" => (2..=2, Parts, |call| trim(call, |text, set| text.trim_matches(|c| set.contains(c)))),
-        "trimprefix" => (2..=2, Parts, |call| trim(call, |text, start| text.strip_prefix(start).unwrap_or(text))),
+        "trim" => {
+            (2..=2, Parts, |call| trim(call, |text, set| text.trim_matches(|c| set.contains(c))))
+        }
+        "trimprefix" => (2..=2, Parts, |call| {
+            trim(call, |text, start| text.strip_prefix(start).unwrap_or(text))
+        }),
         "trimspace" => (1..=1, Parts, |call| trim(call, |text, _| text.trim())),
-        "trimsuffix" => (2..=2, Parts, |call| trim(call, |text, end| text.strip_suffix(end).unwrap_or(text))),
+        "trimsuffix" => {
+            (2..=2, Parts, |call| trim(call, |text, end| text.strip_suffix(end).unwrap_or(text)))
+        }
         "upper" => (1..=1, Whole, |call| strings::map(call, strings::upper)),
         "urlencode" => (1..=1, Whole, |call| strings::map(call, encodings::urlencode)),
         "uuid" => (0..=0, Whole, impure),
@@ -157,7 +177,10 @@ pub(super) fn find(name: &str) -> Option<Function> {
 }
 
 fn impure(call: &mut Call) -> Outcome {
-    Err(Stop::Unknown(Reason::after_apply(format!("`{}` gives another value on each run", call.name))))
+    Err(Stop::Unknown(Reason::after_apply(format!(
+        "`{}` gives another value on each run",
+        call.name
+    ))))
 }
 
 /// The plan knows it, so what is made from it, such as the year, may well stay the same.

@@ -16,13 +16,20 @@ struct Stamp {
 pub(super) fn timeadd(call: &mut Call) -> Outcome {
     let stamp = Stamp::parse(&call.text(0)?).ok_or(NOT_A_STAMP)?;
     let duration = duration(&call.text(1)?).ok_or("the text is not a duration")?;
-    let later = stamp.local.checked_add(duration).map_err(|_| call.unsupported("so far from now"))?;
-    Ok(call.string(format!("{}{}", later.strftime("%Y-%m-%dT%H:%M:%S"), stamp.zone(Some("Z"), ":"))))
+    let later =
+        stamp.local.checked_add(duration).map_err(|_| call.unsupported("so far from now"))?;
+    Ok(call.string(format!(
+        "{}{}",
+        later.strftime("%Y-%m-%dT%H:%M:%S"),
+        stamp.zone(Some("Z"), ":")
+    )))
 }
 
 pub(super) fn timecmp(call: &mut Call) -> Outcome {
-    let (a, b) = Stamp::parse(&call.text(0)?).zip(Stamp::parse(&call.text(1)?)).ok_or(NOT_A_STAMP)?;
-    let difference = a.local.duration_since(b.local) - SignedDuration::from_mins(a.offset_minutes - b.offset_minutes);
+    let (a, b) =
+        Stamp::parse(&call.text(0)?).zip(Stamp::parse(&call.text(1)?)).ok_or(NOT_A_STAMP)?;
+    let difference = a.local.duration_since(b.local)
+        - SignedDuration::from_mins(a.offset_minutes - b.offset_minutes);
     call.numeric(difference.signum())
 }
 
@@ -38,13 +45,19 @@ pub(super) fn formatdate(call: &mut Call) -> Outcome {
             is_quoted = !is_quoted;
         } else if next.is_ascii_alphabetic() && !is_quoted {
             length = rest.len() - rest.trim_start_matches(next).len();
-            out += &stamp.field(&rest[..length]).ok_or("the layout has a run of letters that means nothing")?;
+            out += &stamp
+                .field(&rest[..length])
+                .ok_or("the layout has a run of letters that means nothing")?;
         } else {
             out.push(next);
         }
         rest = &rest[length..];
     }
-    if is_quoted { Err("the layout has a quote that is not closed".into()) } else { Ok(call.string(out)) }
+    if is_quoted {
+        Err("the layout has a quote that is not closed".into())
+    } else {
+        Ok(call.string(out))
+    }
 }
 
 const NOT_A_STAMP: &str = "the text is not an RFC 3339 timestamp";
@@ -56,11 +69,13 @@ impl Stamp {
             None => {
                 let (local, zone) = text.split_at_checked(text.len().checked_sub(6)?)?;
                 let (hours, minutes) = zone.strip_prefix(['+', '-'])?.split_once(':')?;
-                let size = i64::from(hours.parse::<u8>().ok()?) * 60 + i64::from(minutes.parse::<u8>().ok()?);
+                let size = i64::from(hours.parse::<u8>().ok()?) * 60
+                    + i64::from(minutes.parse::<u8>().ok()?);
                 (local, if zone.starts_with('-') { -size } else { size })
             }
         };
-        let is_whole = local.len() >= 19 && local.as_bytes()[10] == b'T' && !local.contains(['Z', '+', '[']);
+        let is_whole =
+            local.len() >= 19 && local.as_bytes()[10] == b'T' && !local.contains(['Z', '+', '[']);
         Some(Stamp { local: local.parse().ok().filter(|_| is_whole)?, offset_minutes })
     }
 
@@ -96,9 +111,12 @@ impl Stamp {
     }
 
     fn zone(&self, utc: Option<&str>, separator: &str) -> String {
-        let (sign, size) = (if self.offset_minutes < 0 { '-' } else { '+' }, self.offset_minutes.abs());
-        utc.filter(|_| size == 0)
-            .map_or_else(|| format!("{sign}{:02}{separator}{:02}", size / 60, size % 60), String::from)
+        let (sign, size) =
+            (if self.offset_minutes < 0 { '-' } else { '+' }, self.offset_minutes.abs());
+        utc.filter(|_| size == 0).map_or_else(
+            || format!("{sign}{:02}{separator}{:02}", size / 60, size % 60),
+            String::from,
+        )
     }
 }
 

@@ -16,12 +16,16 @@ use crate::host::Host;
 use crate::sources::Sources;
 use crate::syntax;
 
-/// The folders that the `module` blocks of `folder` name by a relative path, whatever their `count`.
+/// The folders that the `module` blocks of `folder` name by a relative path, whatever their
+/// `count`.
 pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
     let Ok(entries) = host.list(folder) else { return Vec::new() };
     let mut calls = BTreeMap::new();
     for path in configuration_files(&entries).map(|name| folder.join(name)) {
-        let Some(text) = host.read_configuration(&path).ok().filter(|text| may_call_modules(text)) else { continue };
+        let Some(text) = host.read_configuration(&path).ok().filter(|text| may_call_modules(text))
+        else {
+            continue;
+        };
         for call in &module_blocks(&path, text) {
             if let (Some(name), Some(_)) = (call.labels.first(), call.body.attribute("source"))
                 && (is_override(&path) || !calls.contains_key(&name.text))
@@ -43,10 +47,12 @@ fn module_blocks(path: &Path, text: Arc<str>) -> Vec<Arc<Block>> {
     }
 }
 
-/// Spares parsing most files. `path.module` and `module.name` are the common mentions that are no call.
+/// Spares parsing most files. `path.module` and `module.name` are the common mentions that are no
+/// call.
 fn may_call_modules(text: &str) -> bool {
-    memchr::memmem::find_iter(text.as_bytes(), "module")
-        .any(|at| !text[..at].ends_with('.') && text[at + "module".len()..].starts_with([' ', '\t', '"', '/']))
+    memchr::memmem::find_iter(text.as_bytes(), "module").any(|at| {
+        !text[..at].ends_with('.') && text[at + "module".len()..].starts_with([' ', '\t', '"', '/'])
+    })
 }
 
 pub(crate) fn source_of(call: &Block) -> Option<SmolStr> {
@@ -65,10 +71,13 @@ pub(crate) struct Installed(FxHashMap<String, PathBuf>);
 
 impl Installed {
     pub fn read(root: &Path, data_dir: Option<&Path>, files: &mut Files<'_>) -> Installed {
-        let path = join(root, data_dir.unwrap_or(Path::new(".terraform"))).join("modules").join("modules.json");
+        let path = join(root, data_dir.unwrap_or(Path::new(".terraform")))
+            .join("modules")
+            .join("modules.json");
         let manifest: Option<serde_json::Value> =
             files.configuration(&path).ok().and_then(|text| serde_json::from_str(&text).ok());
-        let modules = manifest.iter().filter_map(|manifest| manifest["Modules"].as_array()).flatten();
+        let modules =
+            manifest.iter().filter_map(|manifest| manifest["Modules"].as_array()).flatten();
         let folder = |module: &serde_json::Value| {
             Some((module["Key"].as_str()?.to_owned(), join(root, module["Dir"].as_str()?)))
         };

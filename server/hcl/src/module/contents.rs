@@ -40,16 +40,23 @@ pub(crate) struct Batch {
 impl Contents {
     /// Keeps each batch of the file's `earlier` version that has the same names.
     pub fn of(file: &File, earlier: &Contents) -> Contents {
-        let (mut contents, mut resources, mut calls) = (Contents::default(), Vec::new(), Vec::new());
+        let (mut contents, mut resources, mut calls) =
+            (Contents::default(), Vec::new(), Vec::new());
         contents.blocks.reserve(file.body.blocks.len());
         let is_json = is_json(&file.source.path);
-        let lowered = |block: &Arc<Block>| if is_json { json::lower(block, &|_, _| false) } else { block.clone() };
+        let lowered = |block: &Arc<Block>| {
+            if is_json { json::lower(block, &|_, _| false) } else { block.clone() }
+        };
         for block in &file.body.blocks {
             match (block.kind.text.as_str(), symbol_of(block)) {
                 ("terraform", _) => contents.settings.push(lowered(block)),
                 ("moved" | "removed" | "import", _) => contents.statements.push(lowered(block)),
                 ("locals", _) => {
-                    let locals = block.body.attributes.iter().map(|local| Symbol::Local(local.name.text.clone()));
+                    let locals = block
+                        .body
+                        .attributes
+                        .iter()
+                        .map(|local| Symbol::Local(local.name.text.clone()));
                     contents.blocks.extend(locals.map(|local| (local, vec![block.clone()])));
                 }
                 (_, Some(symbol)) => {
@@ -67,7 +74,12 @@ impl Contents {
             }
         }
         Contents {
-            resources: batches(&file.source.path, &resources, RESOURCES_IN_A_BATCH, &earlier.resources),
+            resources: batches(
+                &file.source.path,
+                &resources,
+                RESOURCES_IN_A_BATCH,
+                &earlier.resources,
+            ),
             calls: batches(&file.source.path, &calls, CALLS_IN_A_BATCH, &earlier.calls),
             ..contents
         }
@@ -75,10 +87,17 @@ impl Contents {
 }
 
 /// Names decide where a batch ends, so that a new block changes no batch but its own.
-fn batches(path: &Path, blocks: &[(Symbol, &Block)], usual_size: u64, earlier: &[Same<Batch>]) -> Vec<Same<Batch>> {
+fn batches(
+    path: &Path,
+    blocks: &[(Symbol, &Block)],
+    usual_size: u64,
+    earlier: &[Same<Batch>],
+) -> Vec<Same<Batch>> {
     let earlier: FxHashMap<_, _> = earlier.iter().map(|batch| (&batch.symbols[0], batch)).collect();
     let are_together = |(symbol, first): &(Symbol, &Block), (_, second): &(Symbol, &Block)| {
-        !FxBuildHasher.hash_one(symbol).is_multiple_of(usual_size) && !may_be_many(first) && !may_be_many(second)
+        !FxBuildHasher.hash_one(symbol).is_multiple_of(usual_size)
+            && !may_be_many(first)
+            && !may_be_many(second)
     };
     let batch = |members: &[(Symbol, &Block)]| {
         let symbols = members.iter().map(|(symbol, _)| symbol);
@@ -93,7 +112,8 @@ fn batches(path: &Path, blocks: &[(Symbol, &Block)], usual_size: u64, earlier: &
 /// Most other uses of `count` only switch a block on or off.
 fn may_be_many(block: &Block) -> bool {
     let count = block.body.attribute("count").map(|count| &count.value.kind);
-    block.body.attribute("for_each").is_some() || matches!(count, Some(ExprKind::Number(_) | ExprKind::Call(_)))
+    block.body.attribute("for_each").is_some()
+        || matches!(count, Some(ExprKind::Number(_) | ExprKind::Call(_)))
 }
 
 fn symbol_of(block: &Block) -> Option<Symbol> {
@@ -101,11 +121,18 @@ fn symbol_of(block: &Block) -> Option<Symbol> {
         ("variable", [name]) => Symbol::Variable(name.text.clone()),
         ("output", [name]) => Symbol::Output(name.text.clone()),
         ("module", [name]) => Symbol::Call(name.text.clone()),
-        ("resource", [kind, name]) => Symbol::Resource(ResourceMode::Managed, kind.text.clone(), name.text.clone()),
-        ("data", [kind, name]) => Symbol::Resource(ResourceMode::Data, kind.text.clone(), name.text.clone()),
+        ("resource", [kind, name]) => {
+            Symbol::Resource(ResourceMode::Managed, kind.text.clone(), name.text.clone())
+        }
+        ("data", [kind, name]) => {
+            Symbol::Resource(ResourceMode::Data, kind.text.clone(), name.text.clone())
+        }
         ("provider", [name]) => {
             let alias = block.body.attribute("alias").and_then(|alias| provider_name(&alias.value));
-            Symbol::Provider(ProviderName { name: name.text.clone(), alias: alias.map(|alias| alias.name) })
+            Symbol::Provider(ProviderName {
+                name: name.text.clone(),
+                alias: alias.map(|alias| alias.name),
+            })
         }
         _ => return None,
     })

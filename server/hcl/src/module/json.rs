@@ -1,5 +1,5 @@
-//! Gives a block of a JSON file the shape of its native twin. JSON alone does not tell a nested block from an argument,
-//! nor a reference from a string.
+//! Gives a block of a JSON file the shape of its native twin. JSON alone does not tell a nested
+//! block from an argument, nor a reference from a string.
 
 use std::sync::Arc;
 
@@ -28,13 +28,17 @@ struct Shape<'a> {
 impl Shape<'_> {
     fn body(&self, properties: &[Attribute], path: &[&str]) -> Body {
         let mut body = Body::default();
-        for Attribute { name, value } in properties.iter().filter(|property| property.name.text != "//") {
+        for Attribute { name, value } in
+            properties.iter().filter(|property| property.name.text != "//")
+        {
             match self.label_count(path, &name.text) {
                 Some(labels) => self.add_blocks(&mut body, name, Vec::new(), labels, value, path),
                 None if self.holds_references(path, &name.text) => {
                     body.attributes.push(Attribute { name: name.clone(), value: unquoted(value) });
                 }
-                None => body.attributes.push(Attribute { name: name.clone(), value: value.clone() }),
+                None => {
+                    body.attributes.push(Attribute { name: name.clone(), value: value.clone() })
+                }
             }
         }
         body
@@ -49,7 +53,9 @@ impl Shape<'_> {
             | ("terraform", [_], "workspaces")
             | ("resource" | "data" | "removed", [], "lifecycle" | "connection")
             | ("provider", [], "exec" | "experiments") => Some(0),
-            ("resource" | "data", ..) => (self.is_block)(self.label, &[path, &[name]].concat()).then_some(0),
+            ("resource" | "data", ..) => {
+                (self.is_block)(self.label, &[path, &[name]].concat()).then_some(0)
+            }
             _ => None,
         }
     }
@@ -63,9 +69,19 @@ impl Shape<'_> {
         )
     }
 
-    fn add_blocks(&self, body: &mut Body, kind: &Name, labels: Vec<Name>, missing: usize, value: &Expr, path: &[&str]) {
+    fn add_blocks(
+        &self,
+        body: &mut Body,
+        kind: &Name,
+        labels: Vec<Name>,
+        missing: usize,
+        value: &Expr,
+        path: &[&str],
+    ) {
         if let ExprKind::Tuple(items) = &value.kind {
-            return items.iter().for_each(|item| self.add_blocks(body, kind, labels.clone(), missing, item, path));
+            return items
+                .iter()
+                .for_each(|item| self.add_blocks(body, kind, labels.clone(), missing, item, path));
         }
         let Some(properties) = properties(value) else {
             body.damaged |= !matches!(value.kind, ExprKind::Null);
@@ -85,10 +101,13 @@ impl Shape<'_> {
             return;
         }
         let inner = match labels.first() {
-            Some(label) if kind.text == "dynamic" => self.dynamic_body(&properties, &[path, &[&label.text]].concat()),
+            Some(label) if kind.text == "dynamic" => {
+                self.dynamic_body(&properties, &[path, &[&label.text]].concat())
+            }
             _ => self.body(&properties, &[path, &[&kind.text]].concat()),
         };
-        let block = Block { kind: kind.clone(), labels, body: inner, header: kind.span, span: value.span };
+        let block =
+            Block { kind: kind.clone(), labels, body: inner, header: kind.span, span: value.span };
         body.blocks.push(Arc::new(block));
     }
 
@@ -105,7 +124,13 @@ impl Shape<'_> {
             };
             body.blocks.extend(properties(only).map(|content| {
                 let body = self.body(&content, path);
-                Arc::new(Block { kind: name.clone(), labels: Vec::new(), body, header: name.span, span: only.span })
+                Arc::new(Block {
+                    kind: name.clone(),
+                    labels: Vec::new(),
+                    body,
+                    header: name.span,
+                    span: only.span,
+                })
             }));
         }
         body
@@ -115,7 +140,10 @@ impl Shape<'_> {
 fn properties(value: &Expr) -> Option<Vec<Attribute>> {
     let ExprKind::Object(items) = &value.kind else { return None };
     let property = |item: &crate::ast::ObjectItem| {
-        Some(Attribute { name: Name { text: literal(&item.key)?, span: item.key.span }, value: item.value.clone() })
+        Some(Attribute {
+            name: Name { text: literal(&item.key)?, span: item.key.span },
+            value: item.value.clone(),
+        })
     };
     items.iter().map(property).collect()
 }

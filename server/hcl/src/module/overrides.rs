@@ -19,7 +19,9 @@ pub(super) type Part = (Arc<Path>, Arc<Block>);
 impl Declared {
     pub fn of(symbol: &Symbol, mut parts: Vec<Part>, is_block: IsBlock<'_>) -> Option<Declared> {
         parts.sort_by(|(a, _), (b, _)| (is_override(a), a).cmp(&(is_override(b), b)));
-        let lowered = |(file, block): &Part| if is_json(file) { json::lower(block, is_block) } else { block.clone() };
+        let lowered = |(file, block): &Part| {
+            if is_json(file) { json::lower(block, is_block) } else { block.clone() }
+        };
         let (first, later) = parts.split_first()?;
         let block = match symbol {
             Symbol::Local(_) => later.last().unwrap_or(first).1.clone(),
@@ -33,14 +35,17 @@ impl Declared {
     }
 }
 
-/// Arguments replace their namesakes, and nested blocks all blocks of their type. `lifecycle` is merged in turn.
+/// Arguments replace their namesakes, and nested blocks all blocks of their type. `lifecycle` is
+/// merged in turn.
 fn merge(base: &Block, change: &Block) -> Arc<Block> {
     let mut merged = base.clone();
     let body = &mut merged.body;
     body.damaged |= change.body.damaged;
     body.attributes.retain(|attribute| change.body.attribute(&attribute.name.text).is_none());
     body.attributes.extend(change.body.attributes.iter().cloned());
-    body.blocks.retain(|block| !change.body.blocks.iter().any(|other| block_type(other) == block_type(block)));
+    body.blocks.retain(|block| {
+        !change.body.blocks.iter().any(|other| block_type(other) == block_type(block))
+    });
     for block in &change.body.blocks {
         body.blocks.push(match base.body.blocks_of("lifecycle").next() {
             Some(lifecycle) if block.kind.text == "lifecycle" => merge(lifecycle, block),

@@ -1,4 +1,5 @@
-//! The parts of a configuration that Terraform reads without evaluating them: addresses, provider names and `lifecycle`.
+//! The parts of a configuration that Terraform reads without evaluating them: addresses, provider
+//! names and `lifecycle`.
 
 use bigdecimal::ToPrimitive;
 use smol_str::SmolStr;
@@ -13,10 +14,18 @@ use crate::syntax::parse_expression;
 pub(crate) fn literal(expr: &Expr) -> Option<SmolStr> {
     match &expr.kind {
         ExprKind::String(text) => Some(text.clone()),
-        ExprKind::Template(parts) => parts
-            .iter()
-            .map(|part| if let TemplatePart::Literal(text, _) = part { Some(text.as_str()) } else { None })
-            .collect(),
+        ExprKind::Template(parts) => {
+            parts
+                .iter()
+                .map(|part| {
+                    if let TemplatePart::Literal(text, _) = part {
+                        Some(text.as_str())
+                    } else {
+                        None
+                    }
+                })
+                .collect()
+        }
         _ => None,
     }
 }
@@ -58,7 +67,10 @@ pub(crate) fn endpoint(
     Some(Endpoint::Resource(Address { module: absolute(address.module), ..address }))
 }
 
-fn address_steps(expr: &Expr, key_of: &mut dyn FnMut(&Expr) -> InstanceKey) -> Option<Vec<AddressStep>> {
+fn address_steps(
+    expr: &Expr,
+    key_of: &mut dyn FnMut(&Expr) -> InstanceKey,
+) -> Option<Vec<AddressStep>> {
     match &expr.kind {
         ExprKind::Variable(name) => Some(vec![(name.clone(), InstanceKey::None)]),
         ExprKind::Attribute(base, name) => {
@@ -84,13 +96,18 @@ pub(crate) fn literal_key(expr: &Expr) -> InstanceKey {
 }
 
 pub(crate) fn lifecycle(resource: &Block, trigger: Option<Trigger>) -> Lifecycle {
-    let Some(block) = resource.body.blocks_of("lifecycle").next() else { return Lifecycle::default() };
-    // What cannot be read may ignore anything, as `all` does.
-    let ignore_changes = match block.body.attribute("ignore_changes").map(|attribute| &attribute.value.kind) {
-        Some(ExprKind::Tuple(paths)) => paths.iter().map(|path| ignored_path(path).unwrap_or_default()).collect(),
-        None if !block.body.damaged => Vec::new(),
-        _ => vec![Vec::new()],
+    let Some(block) = resource.body.blocks_of("lifecycle").next() else {
+        return Lifecycle::default();
     };
+    // What cannot be read may ignore anything, as `all` does.
+    let ignore_changes =
+        match block.body.attribute("ignore_changes").map(|attribute| &attribute.value.kind) {
+            Some(ExprKind::Tuple(paths)) => {
+                paths.iter().map(|path| ignored_path(path).unwrap_or_default()).collect()
+            }
+            None if !block.body.damaged => Vec::new(),
+            _ => vec![Vec::new()],
+        };
     Lifecycle {
         ignore_changes,
         prevent_destroy: flag(&block.body, "prevent_destroy") == Some(true),

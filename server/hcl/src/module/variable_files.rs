@@ -1,4 +1,5 @@
-//! The `.tfvars` files of a root module: those that Terraform would load, and those that it would not.
+//! The `.tfvars` files of a root module: those that Terraform would load, and those that it would
+//! not.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -25,10 +26,17 @@ pub(crate) struct VariableFiles {
 }
 
 impl VariableFiles {
-    pub fn find(root: &Path, inputs: &Inputs, files: &mut Files<'_>, sources: &mut Sources) -> VariableFiles {
+    pub fn find(
+        root: &Path,
+        inputs: &Inputs,
+        files: &mut Files<'_>,
+        sources: &mut Sources,
+    ) -> VariableFiles {
         let (mut automatic, mut unloaded): (Vec<_>, Vec<_>) =
             candidates(root, files).into_iter().partition(|path| is_automatic(root, path));
-        automatic.sort_by_key(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".auto.")));
+        automatic.sort_by_key(|path| {
+            path.file_name().is_some_and(|name| name.to_string_lossy().contains(".auto."))
+        });
         let named = inputs.arguments.iter().filter_map(|argument| match argument {
             VariableArgument::File(path) => Some(join(root, path)),
             VariableArgument::Value { .. } => None,
@@ -45,8 +53,11 @@ impl VariableFiles {
         }
         problems.extend(parsed.iter().flat_map(|file| syntax_problems(file)));
         if !inputs.var_files_chosen {
-            parsed
-                .extend(unloaded.iter().filter_map(|path| Some(sources.parse(path, files.configuration(path).ok()?))));
+            parsed.extend(
+                unloaded
+                    .iter()
+                    .filter_map(|path| Some(sources.parse(path, files.configuration(path).ok()?))),
+            );
         }
         VariableFiles { automatic, unloaded, problems, parsed }
     }
@@ -57,7 +68,9 @@ impl VariableFiles {
     }
 
     pub fn is_same(&self, other: &VariableFiles) -> bool {
-        self.automatic == other.automatic && self.unloaded == other.unloaded && same_arcs(&self.parsed, &other.parsed)
+        self.automatic == other.automatic
+            && self.unloaded == other.unloaded
+            && same_arcs(&self.parsed, &other.parsed)
     }
 }
 
@@ -74,7 +87,9 @@ fn candidates(root: &Path, files: &mut Files<'_>) -> Vec<PathBuf> {
     for _ in 0..=SEARCHED_FOLDERS {
         let Some(folder) = folders.pop_front() else { break };
         let Ok(entries) = files.list(&folder) else { continue };
-        if folder != root && entries.iter().any(|entry| !entry.is_folder && is_configuration_file(&entry.name)) {
+        if folder != root
+            && entries.iter().any(|entry| !entry.is_folder && is_configuration_file(&entry.name))
+        {
             continue;
         }
         for FolderEntry { name, is_folder } in entries.iter() {

@@ -1,7 +1,7 @@
 //! Terraform's JSON syntax, as the same tree that the native syntax gives.
 //!
-//! JSON does not say which objects are blocks, so only the top-level ones become blocks here. All inside them is
-//! left as attributes, for those who know the schema.
+//! JSON does not say which objects are blocks, so only the top-level ones become blocks here. All
+//! inside them is left as attributes, for those who know the schema.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,9 +17,17 @@ use crate::value::normalised;
 
 pub(super) fn parse(source: &Arc<SourceFile>, anchor: Anchor) -> File {
     let text = &*source.text;
-    let mut lowering = Lowering { text, file: Placement::at(Span { anchor, start: 0, end: 0 }), errors: Vec::new() };
-    let is_configuration =
-        source.path.to_string_lossy().rsplit('.').nth(1).is_some_and(|it| matches!(it, "tf" | "tofu"));
+    let mut lowering = Lowering {
+        text,
+        file: Placement::at(Span { anchor, start: 0, end: 0 }),
+        errors: Vec::new(),
+    };
+    let is_configuration = source
+        .path
+        .to_string_lossy()
+        .rsplit('.')
+        .nth(1)
+        .is_some_and(|it| matches!(it, "tf" | "tofu"));
     let body = match read(text) {
         Ok(root) => lowering.body(&root, if is_configuration { FILE } else { VARIABLES }),
         Err(fault) => lowering.damaged_body(fault),
@@ -63,18 +71,24 @@ fn read(text: &str) -> Result<Json, Fault> {
         let at = start + error_offset(&text[start..], &error);
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        return Err(Fault::new(at..text.ceil_char_boundary(at + 1), format!("this is not valid JSON: {cause}")));
+        return Err(Fault::new(
+            at..text.ceil_char_boundary(at + 1),
+            format!("this is not valid JSON: {cause}"),
+        ));
     }
     value_at(text.as_bytes(), skip_separators(text.as_bytes(), start), 0)
 }
 
-/// The start of the character that serde_json stopped at, or of the last one where the text ends too soon.
+/// The start of the character that serde_json stopped at, or of the last one where the text ends
+/// too soon.
 pub(crate) fn error_offset(text: &str, error: &serde_json::Error) -> usize {
-    let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let line: usize =
+        text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     text.floor_char_boundary((line + error.column()).min(text.trim_end().len()).saturating_sub(1))
 }
 
-/// Finds the extent of a value and of its parts, which serde_json does not tell, in text that it has accepted.
+/// Finds the extent of a value and of its parts, which serde_json does not tell, in text that it
+/// has accepted.
 fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<Json, Fault> {
     let mut at = start + 1;
     let shape = match bytes[start] {
@@ -102,7 +116,10 @@ fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<Json, Fault> {
             Shape::Scalar
         }
         _ => {
-            at += bytes[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+            at += bytes[at..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
+                .count();
             Shape::Scalar
         }
     };
@@ -110,7 +127,10 @@ fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<Json, Fault> {
 }
 
 fn skip_separators(bytes: &[u8], at: usize) -> usize {
-    at + bytes[at..].iter().take_while(|byte| byte.is_ascii_whitespace() || b",:".contains(byte)).count()
+    at + bytes[at..]
+        .iter()
+        .take_while(|byte| byte.is_ascii_whitespace() || b",:".contains(byte))
+        .count()
 }
 
 struct Lowering<'a> {
@@ -122,7 +142,10 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     fn body(&mut self, json: &Json, parent: &str) -> Body {
         let Shape::Object(properties) = &json.shape else {
-            return self.damaged_body(Fault::new(json.range.start..json.range.start + 1, "expected a JSON object"));
+            return self.damaged_body(Fault::new(
+                json.range.start..json.range.start + 1,
+                "expected a JSON object",
+            ));
         };
         let mut body = Body::default();
         for (key, value) in properties {
@@ -159,17 +182,20 @@ impl Lowering<'_> {
                 }
             }
             Shape::Object(_) => {
-                // Blocks share their kind and first labels, so only the last name is this block's own.
+                // Blocks share their kind and first labels, so only the last name is this block's
+                // own.
                 let own = header[header.len() - 1].span;
                 let (kind, labels) = (header[0].clone(), header[1..].to_vec());
                 let body = self.body(json, &kind.text);
                 let span = Span { end: json.range.end as u32, ..own };
                 out.push(Arc::new(Block { kind, labels, body, header: own, span }));
             }
-            Shape::Scalar if &self.text[json.range.clone()] == "null" || header[header.len() - 1].text == "//" => {}
-            Shape::Scalar => {
-                self.errors.push(self.file.error(Fault::new(json.range.clone(), "expected a JSON object")))
-            }
+            Shape::Scalar
+                if &self.text[json.range.clone()] == "null"
+                    || header[header.len() - 1].text == "//" => {}
+            Shape::Scalar => self
+                .errors
+                .push(self.file.error(Fault::new(json.range.clone(), "expected a JSON object"))),
         }
     }
 
@@ -184,7 +210,9 @@ impl Lowering<'_> {
 
     fn expression(&mut self, json: &Json, strings: Strings) -> Expr {
         let kind = match (&json.shape, &self.text[json.range.clone()]) {
-            (Shape::Array(items), _) => ExprKind::Tuple(items.iter().map(|it| self.expression(it, strings)).collect()),
+            (Shape::Array(items), _) => {
+                ExprKind::Tuple(items.iter().map(|it| self.expression(it, strings)).collect())
+            }
             (Shape::Object(properties), _) => {
                 let item = |(key, value): &(Json, Json)| ObjectItem {
                     key: self.expression(key, strings),
@@ -195,7 +223,9 @@ impl Lowering<'_> {
             (_, "null") => ExprKind::Null,
             (_, "true") => ExprKind::Bool(true),
             (_, "false") => ExprKind::Bool(false),
-            (_, source) if source.starts_with('"') => self.string(json, strings).unwrap_or(ExprKind::Damaged),
+            (_, source) if source.starts_with('"') => {
+                self.string(json, strings).unwrap_or(ExprKind::Damaged)
+            }
             (_, source) => match literal::number(source, json.range.clone()) {
                 Ok(number) => ExprKind::Number(Arc::new(number)),
                 Err(fault) => {

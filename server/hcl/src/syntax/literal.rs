@@ -14,11 +14,16 @@ pub(super) fn number(text: &str, range: Range<usize>) -> Result<BigDecimal, Faul
     if let Ok(small) = text.parse::<i64>() {
         return Ok(small.into());
     }
-    let exponent = text.split_once(['e', 'E']).and_then(|(_, exponent)| exponent.parse::<f64>().ok());
-    if text.len() > MAX_DIGITS || exponent.is_some_and(|exponent| exponent.abs() > MAX_DIGITS as f64) {
+    let exponent =
+        text.split_once(['e', 'E']).and_then(|(_, exponent)| exponent.parse::<f64>().ok());
+    if text.len() > MAX_DIGITS
+        || exponent.is_some_and(|exponent| exponent.abs() > MAX_DIGITS as f64)
+    {
         return Err(Fault::limit(range, "this number has too many digits", MAX_DIGITS));
     }
-    text.parse().map_err(|_| Fault::new(range, "this is not a number; a version or an address needs quotes"))
+    text.parse().map_err(|_| {
+        Fault::new(range, "this is not a number; a version or an address needs quotes")
+    })
 }
 
 /// The operator and its precedence.
@@ -44,7 +49,9 @@ pub(super) fn binary_operator(text: &str) -> Option<(BinaryOp, u8)> {
 /// The character and the length of the backslash escape that `text` starts with.
 pub(super) fn escape(text: &str) -> Option<(char, usize)> {
     let code = |length: usize| {
-        let digits = text.get(2..length).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+        let digits = text
+            .get(2..length)
+            .filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
         Some((char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, length))
     };
     match text.as_bytes().get(1)? {

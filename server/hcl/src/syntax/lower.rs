@@ -10,7 +10,9 @@ use super::outline::{Node, Outline};
 use super::screen::Fault;
 use super::token::{self, Kind};
 use super::{drop_repeated, literal};
-use crate::ast::{Attribute, Block, Body, Call, Expr, ExprKind, For, Name, ObjectItem, SyntaxError};
+use crate::ast::{
+    Attribute, Block, Body, Call, Expr, ExprKind, For, Name, ObjectItem, SyntaxError,
+};
 use crate::span::Span;
 use crate::value::normalised;
 
@@ -34,17 +36,31 @@ impl<'a> Placement<'a> {
         if self.start.is_nowhere() {
             return Span::NOWHERE;
         }
-        let place = |at: usize| self.start.start + self.offsets.map_or(at as u32, |offsets| offsets[at]);
-        Span { anchor: self.start.anchor, start: place(range.start), end: place(range.end.max(range.start)) }
+        let place =
+            |at: usize| self.start.start + self.offsets.map_or(at as u32, |offsets| offsets[at]);
+        Span {
+            anchor: self.start.anchor,
+            start: place(range.start),
+            end: place(range.end.max(range.start)),
+        }
     }
 
     pub fn error(&self, fault: Fault) -> SyntaxError {
-        SyntaxError { span: self.span(fault.range), message: fault.message, past_limit: fault.past_limit }
+        SyntaxError {
+            span: self.span(fault.range),
+            message: fault.message,
+            past_limit: fault.past_limit,
+        }
     }
 }
 
-/// An outline has passed the screen, so if the grammar rejects it the fault is not the author's: nothing is reported.
-pub(super) fn body(text: &str, outline: &Outline, placement: &Placement<'_>) -> (Body, Vec<SyntaxError>) {
+/// An outline has passed the screen, so if the grammar rejects it the fault is not the author's:
+/// nothing is reported.
+pub(super) fn body(
+    text: &str,
+    outline: &Outline,
+    placement: &Placement<'_>,
+) -> (Body, Vec<SyntaxError>) {
     let nodes = outline.nodes().unwrap_or_default();
     let mut lowering = Lowering { text, nodes: &nodes, placement, errors: Vec::new() };
     let body = if nodes.is_empty() { None } else { lowering.body(0) };
@@ -144,8 +160,12 @@ impl<'a> Lowering<'a> {
         let mut name = self.name(id + 1);
         if !token::is_name(&name.text) {
             let source = self.source(id + 1);
-            let tokens = std::iter::successors(Some(token::next(source, 0)), |it| Some(token::next(source, it.end())));
-            let parts = tokens.take_while(|token| token.kind != Kind::End).filter(|token| token.kind != Kind::Newline);
+            let tokens = std::iter::successors(Some(token::next(source, 0)), |it| {
+                Some(token::next(source, it.end()))
+            });
+            let parts = tokens
+                .take_while(|token| token.kind != Kind::End)
+                .filter(|token| token.kind != Kind::Newline);
             name.text = parts.map(|token| token.text).collect();
         }
         let list = self.child(id, "function_arguments");
@@ -163,11 +183,20 @@ impl<'a> Lowering<'a> {
             None => None,
         };
         let groups = self.child(id, "ellipsis").is_some();
-        Some(ExprKind::For(Box::new(For { key_name, value_name, collection, key, value, condition, groups })))
+        Some(ExprKind::For(Box::new(For {
+            key_name,
+            value_name,
+            collection,
+            key,
+            value,
+            condition,
+            groups,
+        })))
     }
 
     fn for_clause(&self, id: Id) -> Option<(Option<Name>, Name, Expr)> {
-        let mut names: Vec<Name> = self.children_of(id, "identifier").map(|name| self.name(name)).collect();
+        let mut names: Vec<Name> =
+            self.children_of(id, "identifier").map(|name| self.name(name)).collect();
         let value_name = names.pop()?;
         Some((names.pop(), value_name, self.expression(self.child(id, "expression")?)?))
     }

@@ -1,8 +1,8 @@
 //! The text that tree-sitter is given in place of the source, and the tree that it makes of it.
 //!
-//! An outline has the source's tokens in their plainest spelling: every name is `a`, every number `1`, every
-//! heredoc a quoted string, and every item ends in a comma. It has no comments, and no text inside strings, which the
-//! grammar reads slowly, a character at a time.
+//! An outline has the source's tokens in their plainest spelling: every name is `a`, every number
+//! `1`, every heredoc a quoted string, and every item ends in a comma. It has no comments, and no
+//! text inside strings, which the grammar reads slowly, a character at a time.
 
 use std::ops::Range;
 

@@ -1,7 +1,8 @@
 //! Holds source text to HCL's rules and to our limits, and writes its outline.
 //!
-//! A first reading stops at the first fault, which is the one that Terraform names. Only then comes a second,
-//! forgiving one, which takes indentation as the author's intent and leaves out the lines that do not parse.
+//! A first reading stops at the first fault, which is the one that Terraform names. Only then comes
+//! a second, forgiving one, which takes indentation as the author's intent and leaves out the lines
+//! that do not parse.
 
 mod expression;
 mod items;
@@ -28,7 +29,8 @@ pub(super) struct Fault {
 
 type Step<T = ()> = Result<T, Fault>;
 
-/// Screens the top-level block or attribute that `text` starts with, on a line indented by `indent`.
+/// Screens the top-level block or attribute that `text` starts with, on a line indented by
+/// `indent`.
 pub(super) fn item(text: &str, indent: usize) -> Screened {
     let mut strict = Screen::new(text);
     let Err(mut fault) = strict.body_item() else {
@@ -61,7 +63,8 @@ pub(super) fn template(text: &str) -> Step<Outline> {
     Screen::attribute_of(text, Screen::bare_template)
 }
 
-/// Where the string or heredoc that starts with `opener` ends; if it has a fault, where its first line does.
+/// Where the string or heredoc that starts with `opener` ends; if it has a fault, where its first
+/// line does.
 pub(crate) fn string_end(text: &str, opener: Token<'_>) -> usize {
     let mut screen = Screen::new(text);
     screen.string(opener).map_or_else(|_| token::line_end(text, opener.start), |()| screen.at)
@@ -88,7 +91,11 @@ impl Fault {
     }
 
     pub fn limit(range: Range<usize>, what: &str, limit: usize) -> Fault {
-        Fault { range, message: format!("not checked: {what} (the limit is {limit})"), past_limit: true }
+        Fault {
+            range,
+            message: format!("not checked: {what} (the limit is {limit})"),
+            past_limit: true,
+        }
     }
 
     pub fn too_deep(range: Range<usize>) -> Fault {
@@ -119,7 +126,11 @@ impl<'a> Screen<'a> {
     }
 
     fn peek(&self) -> Token<'a> {
-        if self.skips_newlines { self.peek_past_newlines() } else { token::next(self.text, self.at) }
+        if self.skips_newlines {
+            self.peek_past_newlines()
+        } else {
+            token::next(self.text, self.at)
+        }
     }
 
     fn peek_past_newlines(&self) -> Token<'a> {
@@ -164,7 +175,11 @@ impl<'a> Screen<'a> {
     }
 
     /// Reads what stands inside a bracket or the like, one level down.
-    fn nested<T>(&mut self, skips_newlines: bool, read: impl FnOnce(&mut Self) -> Step<T>) -> Step<T> {
+    fn nested<T>(
+        &mut self,
+        skips_newlines: bool,
+        read: impl FnOnce(&mut Self) -> Step<T>,
+    ) -> Step<T> {
         if self.nesting >= MAX_NESTING {
             return Err(Fault::too_deep(self.last_character()));
         }
@@ -176,15 +191,22 @@ impl<'a> Screen<'a> {
         result
     }
 
-    /// A fault at the next token. It quotes no name, number or string, which might be part of a secret.
+    /// A fault at the next token. It quotes no name, number or string, which might be part of a
+    /// secret.
     fn expected(&self, what: &str) -> Fault {
         let token = self.peek();
         let found = match (token.kind, token.text) {
             (Kind::End, _) => {
-                return Fault::new(self.last_character(), format!("expected {what}, but nothing follows"));
+                return Fault::new(
+                    self.last_character(),
+                    format!("expected {what}, but nothing follows"),
+                );
             }
             (Kind::Newline, _) => {
-                return Fault::new(self.last_character(), format!("expected {what} before the end of the line"));
+                return Fault::new(
+                    self.last_character(),
+                    format!("expected {what} before the end of the line"),
+                );
             }
             (Kind::Name, _) => "a name".into(),
             (Kind::Number, _) => "a number".into(),
@@ -195,14 +217,19 @@ impl<'a> Screen<'a> {
             (_, "<") if self.text[token.start..].starts_with("<<") => {
                 "`<<` without a marker and a line break right after it".into()
             }
-            (_, "/") if self.text[token.start..].starts_with("/*") => "a comment that is never closed with `*/`".into(),
+            (_, "/") if self.text[token.start..].starts_with("/*") => {
+                "a comment that is never closed with `*/`".into()
+            }
             (_, "$") => "`$`: outside a string, write the expression without `${ }`".into(),
             (Kind::Stray, text) if !text.is_ascii() || text.contains(char::is_control) => {
                 format!("the character U+{:04X}", text.chars().next().map_or(0, u32::from))
             }
             (_, text) => format!("`{text}`"),
         };
-        Fault::new(token.start..token.start + token.text.trim_end().len(), format!("expected {what}, found {found}"))
+        Fault::new(
+            token.start..token.start + token.text.trim_end().len(),
+            format!("expected {what}, found {found}"),
+        )
     }
 
     fn last_character(&self) -> Range<usize> {
@@ -213,5 +240,8 @@ impl<'a> Screen<'a> {
 
 fn unclosed(opener: Token<'_>, closer: &str) -> Fault {
     let text = opener.text.trim_end();
-    Fault::new(opener.start..opener.start + text.len(), format!("this `{text}` is never closed with `{closer}`"))
+    Fault::new(
+        opener.start..opener.start + text.len(),
+        format!("this `{text}` is never closed with `{closer}`"),
+    )
 }

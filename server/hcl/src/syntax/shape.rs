@@ -1,7 +1,8 @@
 //! tree-sitter's tree of an outline's text, remembered.
 //!
-//! Blocks that differ only in names, numbers and strings have one outline, as do most versions of a block that is
-//! being typed in. So they share one run of the grammar, which is most of what parsing costs.
+//! Blocks that differ only in names, numbers and strings have one outline, as do most versions of a
+//! block that is being typed in. So they share one run of the grammar, which is most of what
+//! parsing costs.
 
 use std::cell::RefCell;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -33,7 +34,9 @@ static REMEMBERED: LazyLock<Mutex<Remembered>> = LazyLock::new(Mutex::default);
 static LANGUAGE: LazyLock<Language> = LazyLock::new(|| tree_sitter_hcl::LANGUAGE.into());
 
 static KINDS: LazyLock<Vec<&'static str>> = LazyLock::new(|| {
-    (0..LANGUAGE.node_kind_count() as u16).map(|id| LANGUAGE.node_kind_for_id(id).unwrap_or_default()).collect()
+    (0..LANGUAGE.node_kind_count() as u16)
+        .map(|id| LANGUAGE.node_kind_for_id(id).unwrap_or_default())
+        .collect()
 });
 
 thread_local! {

@@ -34,11 +34,15 @@ fn show(expression: &Expr) -> String {
         ExprKind::Attribute(_, name) => format!("{parts}.{}", name.text),
         ExprKind::Index(source, key) => format!("{}[{}]", show(source), show(key)),
         ExprKind::Splat(..) => format!("Splat({parts})"),
-        ExprKind::Call(call) => format!("{}({parts}{})", call.name.text, if call.expands_last { "..." } else { "" }),
+        ExprKind::Call(call) => {
+            format!("{}({parts}{})", call.name.text, if call.expands_last { "..." } else { "" })
+        }
         ExprKind::Unary(operator, _) => format!("{operator:?}({parts})"),
         ExprKind::Binary(operator, ..) => format!("{operator:?}({parts})"),
         ExprKind::Conditional(..) => format!("If({parts})"),
-        ExprKind::For(it) => format!("For({} {parts}{})", it.value_name.text, if it.groups { " ..." } else { "" }),
+        ExprKind::For(it) => {
+            format!("For({} {parts}{})", it.value_name.text, if it.groups { " ..." } else { "" })
+        }
         ExprKind::Parens(_) => format!("({parts})"),
     }
 }
@@ -50,13 +54,16 @@ fn show_parts(parts: &[TemplatePart]) -> String {
         TemplatePart::If { condition, then, otherwise } => {
             format!("If({} <{}> <{}>)", show(condition), show_parts(then), show_parts(otherwise))
         }
-        TemplatePart::For { collection, body, .. } => format!("For({} <{}>)", show(collection), show_parts(body)),
+        TemplatePart::For { collection, body, .. } => {
+            format!("For({} <{}>)", show(collection), show_parts(body))
+        }
     };
     parts.iter().map(show_part).collect::<Vec<_>>().join(" ")
 }
 
 fn show_body(body: &Body) -> String {
-    let attributes = body.attributes.iter().map(|it| format!("{}={}", it.name.text, show(&it.value)));
+    let attributes =
+        body.attributes.iter().map(|it| format!("{}={}", it.name.text, show(&it.value)));
     let blocks = body.blocks.iter().map(|block| {
         let labels: String = block.labels.iter().map(|label| format!(":{}", label.text)).collect();
         format!("{}{labels}{{{}}}", block.kind.text, show_body(&block.body))
@@ -90,7 +97,10 @@ fn traversals_bind_more_tightly_than_operators() {
 
 #[test]
 fn conditionals_nest_to_the_right() {
-    check(&[("a ? b : c ? d : e", "If(a b If(c d e))"), ("a ? b ? c : d : e.f", "If(a If(b c d) e.f)")]);
+    check(&[
+        ("a ? b : c ? d : e", "If(a b If(c d e))"),
+        ("a ? b ? c : d : e.f", "If(a If(b c d) e.f)"),
+    ]);
 }
 
 #[test]
@@ -113,7 +123,10 @@ fn strings_keep_the_spaces_at_their_edges() {
         (r#"" ${~ a ~} b""#, r#"<"" a "b">"#),
         (r##""# /* $${a} %%{b} $a \u00e9\n\\""##, r##""# /* ${a} %{b} $a é\n\\""##),
         ("\"e\u{301}\"", "\"é\""),
-        (r#""%{ if a }b%{ else }%{ for c in d }e%{ endfor }%{ endif }""#, r#"<If(a <"b"> <For(d <"e">)>)>"#),
+        (
+            r#""%{ if a }b%{ else }%{ for c in d }e%{ endfor }%{ endif }""#,
+            r#"<If(a <"b"> <For(d <"e">)>)>"#,
+        ),
     ]);
 }
 

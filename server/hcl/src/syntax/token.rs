@@ -86,7 +86,8 @@ fn name_length(text: &str) -> usize {
     if !text.starts_with(|first: char| first.is_alphabetic() || first == '_') {
         return 0;
     }
-    let continues = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '·') || is_combining_mark(c);
+    let continues =
+        |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '·') || is_combining_mark(c);
     text.find(|c| !continues(c)).unwrap_or(text.len())
 }
 
@@ -127,7 +128,8 @@ pub(crate) fn next_in_code(text: &str, from: usize) -> Token<'_> {
 }
 
 pub fn line_start(text: &str, at: usize) -> usize {
-    memchr::memrchr(b'\n', &text.as_bytes()[..at]).map_or_else(|| after_bom(text).min(at), |index| index + 1)
+    memchr::memrchr(b'\n', &text.as_bytes()[..at])
+        .map_or_else(|| after_bom(text).min(at), |index| index + 1)
 }
 
 /// Where the line around `at` ends, before its LF or CRLF.

@@ -25,16 +25,25 @@ impl Expr {
             | ExprKind::SplatItem => Vec::new(),
             ExprKind::Template(parts) => parts.iter().flat_map(TemplatePart::expressions).collect(),
             ExprKind::Tuple(items) => items.iter().collect(),
-            ExprKind::Object(items) => items.iter().flat_map(|item| [&item.key, &item.value]).collect(),
+            ExprKind::Object(items) => {
+                items.iter().flat_map(|item| [&item.key, &item.value]).collect()
+            }
             ExprKind::Call(call) => call.arguments.iter().collect(),
-            ExprKind::Attribute(inner, _) | ExprKind::Unary(_, inner) | ExprKind::Parens(inner) => vec![inner],
-            ExprKind::Index(left, right) | ExprKind::Splat(left, right) | ExprKind::Binary(_, left, right) => {
+            ExprKind::Attribute(inner, _) | ExprKind::Unary(_, inner) | ExprKind::Parens(inner) => {
+                vec![inner]
+            }
+            ExprKind::Index(left, right)
+            | ExprKind::Splat(left, right)
+            | ExprKind::Binary(_, left, right) => {
                 vec![left, right]
             }
             ExprKind::Conditional(condition, then, otherwise) => vec![condition, then, otherwise],
-            ExprKind::For(it) => {
-                [&it.collection].into_iter().chain(&it.key).chain([&it.value]).chain(&it.condition).collect()
-            }
+            ExprKind::For(it) => [&it.collection]
+                .into_iter()
+                .chain(&it.key)
+                .chain([&it.value])
+                .chain(&it.condition)
+                .collect(),
         }
     }
 }
@@ -48,7 +57,10 @@ impl TemplatePart {
             TemplatePart::If { condition, then, otherwise } => (condition, then, otherwise),
             TemplatePart::For { collection, body, .. } => (collection, body, &[]),
         };
-        [first].into_iter().chain(parts.iter().chain(more).flat_map(TemplatePart::expressions)).collect()
+        [first]
+            .into_iter()
+            .chain(parts.iter().chain(more).flat_map(TemplatePart::expressions))
+            .collect()
     }
 }
 

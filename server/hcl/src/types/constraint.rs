@@ -6,7 +6,10 @@ use crate::value::Value;
 
 impl Type {
     /// `evaluate` gives the value of an optional attribute's default.
-    pub(crate) fn from_expr(expr: &Expr, evaluate: &mut dyn FnMut(&Expr) -> Value) -> Result<Type, String> {
+    pub(crate) fn from_expr(
+        expr: &Expr,
+        evaluate: &mut dyn FnMut(&Expr) -> Value,
+    ) -> Result<Type, String> {
         match &expr.kind {
             ExprKind::Parens(inner) => Type::from_expr(inner, evaluate),
             ExprKind::Variable(keyword) => match keyword.as_str() {
@@ -27,29 +30,44 @@ impl Type {
     }
 }
 
-fn constructed(name: &str, argument: &Expr, evaluate: &mut dyn FnMut(&Expr) -> Value) -> Result<Type, String> {
+fn constructed(
+    name: &str,
+    argument: &Expr,
+    evaluate: &mut dyn FnMut(&Expr) -> Value,
+) -> Result<Type, String> {
     match (name, &argument.kind) {
         ("list", _) => Ok(Type::List(Box::new(Type::from_expr(argument, evaluate)?))),
         ("set", _) => Ok(Type::Set(Box::new(Type::from_expr(argument, evaluate)?))),
         ("map", _) => Ok(Type::Map(Box::new(Type::from_expr(argument, evaluate)?))),
-        ("tuple", ExprKind::Tuple(elements)) => {
-            elements.iter().map(|element| Type::from_expr(element, evaluate)).collect::<Result<_, _>>().map(Type::Tuple)
-        }
-        ("object", ExprKind::Object(items)) => {
-            items.iter().map(|item| attribute(item, evaluate)).collect::<Result<_, _>>().map(Type::Object)
-        }
+        ("tuple", ExprKind::Tuple(elements)) => elements
+            .iter()
+            .map(|element| Type::from_expr(element, evaluate))
+            .collect::<Result<_, _>>()
+            .map(Type::Tuple),
+        ("object", ExprKind::Object(items)) => items
+            .iter()
+            .map(|item| attribute(item, evaluate))
+            .collect::<Result<_, _>>()
+            .map(Type::Object),
         _ => Err(format!("`{name}(...)` is not a type")),
     }
 }
 
-fn attribute(item: &ObjectItem, evaluate: &mut dyn FnMut(&Expr) -> Value) -> Result<Attribute, String> {
+fn attribute(
+    item: &ObjectItem,
+    evaluate: &mut dyn FnMut(&Expr) -> Value,
+) -> Result<Attribute, String> {
     let (ExprKind::String(name) | ExprKind::Variable(name)) = &item.key.kind else {
         return Err("an attribute of an object type needs a name".into());
     };
     let (of, default) = match &item.value.kind {
         ExprKind::Call(call) if call.name.text == "optional" => {
-            let of = Type::from_expr(call.arguments.first().ok_or("`optional` needs a type")?, evaluate)?;
-            let default = call.arguments.get(1).map_or(Value::null(item.value.span), &mut *evaluate);
+            let of = Type::from_expr(
+                call.arguments.first().ok_or("`optional` needs a type")?,
+                evaluate,
+            )?;
+            let default =
+                call.arguments.get(1).map_or(Value::null(item.value.span), &mut *evaluate);
             let default = convert(&default, &of)?;
             (of, Some(default))
         }

@@ -1,12 +1,18 @@
-//! The one type that the branches of a conditional, or the elements of a collection, are converted to.
+//! The one type that the branches of a conditional, or the elements of a collection, are converted
+//! to.
 
 use super::{Attribute, Type, convert};
 use crate::value::{Data, List, ListKind, Object, Value};
 
-/// The values, converted to their common type. Null, unknown and open values carry no type here, so they fit any.
+/// The values, converted to their common type. Null, unknown and open values carry no type here, so
+/// they fit any.
 pub(crate) fn unify(values: &[Value]) -> Result<Vec<Value>, String> {
-    let common = common_type(values.iter().collect()).ok_or("the values cannot be converted to one type")?;
-    values.iter().map(|value| if has_type(value) { convert(value, &common) } else { Ok(value.clone()) }).collect()
+    let common =
+        common_type(values.iter().collect()).ok_or("the values cannot be converted to one type")?;
+    values
+        .iter()
+        .map(|value| if has_type(value) { convert(value, &common) } else { Ok(value.clone()) })
+        .collect()
 }
 
 fn has_type(value: &Value) -> bool {
@@ -24,8 +30,10 @@ fn common_type(mut values: Vec<&Value>) -> Option<Type> {
     let count = values.iter().filter(|value| !value.is_null() && !value.is_unknown()).count();
     values.retain(|value| has_type(value));
     let objects: Vec<_> = values.iter().filter_map(|value| value.as_object()).collect();
-    let lists: Vec<_> =
-        values.iter().filter_map(|value| if let Data::List(list) = &value.data { Some(list) } else { None }).collect();
+    let lists: Vec<_> = values
+        .iter()
+        .filter_map(|value| if let Data::List(list) = &value.data { Some(list) } else { None })
+        .collect();
     // Converting an open object to the type of its closed peers would drop its other keys.
     if values.len() < 2 || count > values.len() {
         Some(Type::Any)
@@ -50,7 +58,8 @@ fn common_object_type(objects: &[&Object]) -> Option<Type> {
         return Some(Type::Map(Box::new(common_type(values.collect())?)));
     }
     let attributes = first.iter().enumerate().map(|(index, entry)| {
-        let of = common_type(objects.iter().map(|object| &object.entries()[index].value).collect())?;
+        let of =
+            common_type(objects.iter().map(|object| &object.entries()[index].value).collect())?;
         Some(Attribute { name: entry.key.clone(), span: entry.key_span, of, default: None })
     });
     attributes.collect::<Option<_>>().map(Type::Object)
@@ -59,10 +68,15 @@ fn common_object_type(objects: &[&Object]) -> Option<Type> {
 fn common_list_type(lists: &[&List]) -> Option<Type> {
     let length = lists[0].items.len();
     if lists.iter().all(|list| list.kind == ListKind::Tuple && list.items.len() == length) {
-        let elements = (0..length).map(|index| common_type(lists.iter().map(|list| &list.items[index]).collect()));
+        let elements = (0..length)
+            .map(|index| common_type(lists.iter().map(|list| &list.items[index]).collect()));
         return elements.collect::<Option<_>>().map(Type::Tuple);
     }
     let element = Box::new(common_type(lists.iter().flat_map(|list| list.items.iter()).collect())?);
     let has = |kind| lists.iter().any(|list| list.kind == kind);
-    Some(if has(ListKind::Set) && !has(ListKind::List) { Type::Set(element) } else { Type::List(element) })
+    Some(if has(ListKind::Set) && !has(ListKind::List) {
+        Type::Set(element)
+    } else {
+        Type::List(element)
+    })
 }

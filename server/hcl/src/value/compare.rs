@@ -8,7 +8,8 @@ use crate::number;
 use crate::span::Span;
 
 impl Value {
-    /// Terraform's `==`, which converts nothing: a list never equals a tuple. `None` where it cannot be told.
+    /// Terraform's `==`, which converts nothing: a list never equals a tuple. `None` where it
+    /// cannot be told.
     pub fn equals(&self, other: &Value) -> Option<bool> {
         match (&self.data, &other.data) {
             (Data::Unknown(unknown), known) | (known, Data::Unknown(unknown)) => {
@@ -53,16 +54,19 @@ impl Value {
         all_hold(values.clone().zip(values.skip(1)).map(|(a, b)| a.has_type_of(b)))
     }
 
-    /// A set of items of one type, in Terraform's order. One sensitive item makes all of it sensitive.
+    /// A set of items of one type, in Terraform's order. One sensitive item makes all of it
+    /// sensitive.
     pub fn set(items: impl IntoIterator<Item = Value>, origin: Span) -> Value {
         let mut keyed: Vec<_> = items.into_iter().map(|item| (item.fingerprint(), item)).collect();
         let sensitive = keyed.iter().any(|(_, item)| item.holds_sensitive());
         keyed.sort_by(|a, b| order(&a.1, &b.1).then_with(|| a.0.cmp(&b.0)));
         keyed.dedup_by(|a, b| a.0 == b.0 && a.1.is_wholly_known() && b.1.is_wholly_known());
-        Value::list(ListKind::Set, keyed.into_iter().map(|(_, item)| item), origin).marked(sensitive)
+        Value::list(ListKind::Set, keyed.into_iter().map(|(_, item)| item), origin)
+            .marked(sensitive)
     }
 
-    /// The same for equal values of one type. Terraform orders a set of collections by a text of this form.
+    /// The same for equal values of one type. Terraform orders a set of collections by a text of
+    /// this form.
     pub(crate) fn fingerprint(&self) -> String {
         let mut text = String::new();
         write_fingerprint(self, &mut text);

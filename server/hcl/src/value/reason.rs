@@ -10,7 +10,8 @@ use smol_str::SmolStr;
 pub struct Reason {
     /// For the user, as in "`var.region` has no value". Never holds a sensitive value.
     pub text: SmolStr,
-    /// Terraform's plan does not know the value either, so it counts as a change wherever it is used.
+    /// Terraform's plan does not know the value either, so it counts as a change wherever it is
+    /// used.
     pub is_after_apply: bool,
 }
 

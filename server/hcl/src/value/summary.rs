@@ -1,10 +1,11 @@
-//! Facts about everything below a value. They are worked out as a collection is built, because shared parts make
-//! a walk cost exponentially more than the value's memory.
+//! Facts about everything below a value. They are worked out as a collection is built, because
+//! shared parts make a walk cost exponentially more than the value's memory.
 
 use super::{Data, ListKind, Reason, Text, TextSource, Value};
 use crate::functions::Failure;
 
-/// The largest value, in bytes of text plus [`NODE_WEIGHT`] for each value, with shared parts counted each time.
+/// The largest value, in bytes of text plus [`NODE_WEIGHT`] for each value, with shared parts
+/// counted each time.
 pub(crate) const MAX_WEIGHT: usize = 32 << 20;
 pub(crate) const MAX_DEPTH: usize = 200;
 const NODE_WEIGHT: usize = 32;
@@ -21,7 +22,9 @@ impl Summary {
     /// Of children, each with the length of its key.
     pub(super) fn of<'a>(children: impl Iterator<Item = (usize, &'a Value)>) -> Summary {
         children.fold(Summary::default(), |sum, (key_length, child)| Summary {
-            weight: sum.weight.saturating_add(u32::try_from(key_length + child.weight()).unwrap_or(u32::MAX)),
+            weight: sum
+                .weight
+                .saturating_add(u32::try_from(key_length + child.weight()).unwrap_or(u32::MAX)),
             depth: sum.depth.max(u16::try_from(child.depth()).unwrap_or(u16::MAX)),
             has_unknown: sum.has_unknown || !child.is_wholly_known(),
             has_sensitive: sum.has_sensitive || child.holds_sensitive(),
@@ -51,7 +54,9 @@ impl Value {
         let below = match &self.data {
             Data::Unknown(unknown) => Some(unknown.reason.clone()),
             Data::List(list) => list.items.iter().find_map(Value::unknown_reason),
-            Data::Object(object) => object.entries().iter().find_map(|entry| entry.value.unknown_reason()),
+            Data::Object(object) => {
+                object.entries().iter().find_map(|entry| entry.value.unknown_reason())
+            }
             _ => None,
         };
         below.or(Some("a collection is only partly known".into()))
@@ -61,7 +66,9 @@ impl Value {
     pub fn weight(&self) -> usize {
         let below = match (&self.data, self.as_text()) {
             (_, Some(text)) => text.weight(),
-            (Data::Number(number), _) => number.fractional_digit_count().unsigned_abs().min(1 << 30) as usize,
+            (Data::Number(number), _) => {
+                number.fractional_digit_count().unsigned_abs().min(1 << 30) as usize
+            }
             _ => self.summary().map_or(0, |summary| summary.weight as usize),
         };
         below + NODE_WEIGHT
@@ -76,7 +83,9 @@ impl Value {
 
     pub(crate) fn within_limits(&self) -> Result<(), Failure> {
         if self.depth() > MAX_DEPTH {
-            return Err(Failure::Limit(format!("a value is nested more than {MAX_DEPTH} levels deep")));
+            return Err(Failure::Limit(format!(
+                "a value is nested more than {MAX_DEPTH} levels deep"
+            )));
         }
         Failure::check_size(self.weight())
     }

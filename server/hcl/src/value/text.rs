@@ -20,11 +20,16 @@ pub struct TextBuilder {
 impl TextBuilder {
     pub fn literal(&mut self, text: &str, span: Span) {
         if !is_nfc(text) {
-            // Normalising moves bytes. Line by line, that blurs only the places within the lines that change.
+            // Normalising moves bytes. Line by line, that blurs only the places within the lines
+            // that change.
             let whole = Piece { range: 0..text.len() as u32, span, kind: PieceKind::Literal };
             let mut start = 0;
             for line in text.split_inclusive('\n') {
-                self.push(&normalised(line), whole.span_of(start..start + line.len()), PieceKind::Literal);
+                self.push(
+                    &normalised(line),
+                    whole.span_of(start..start + line.len()),
+                    PieceKind::Literal,
+                );
                 start += line.len();
             }
         } else if !text.is_empty() {
@@ -49,7 +54,8 @@ impl TextBuilder {
         Ok(())
     }
 
-    /// Leaves a hole for an `if` or `for` directive of several lines whose outcome depends on `unknown`.
+    /// Leaves a hole for an `if` or `for` directive of several lines whose outcome depends on
+    /// `unknown`.
     pub fn unknown_lines(&mut self, unknown: &Value, span: Span) {
         self.push("", span, PieceKind::UnknownLines(unknown.blanked()));
     }
@@ -65,7 +71,10 @@ impl TextBuilder {
         if reason.is_none() && !is_nfc(&self.text) {
             return Value::string(normalised(&self.text), origin).marked(sensitive);
         }
-        let text = Text { text: self.text.into(), source: Some(Arc::new(TextSource::Pieces(self.pieces))) };
+        let text = Text {
+            text: self.text.into(),
+            source: Some(Arc::new(TextSource::Pieces(self.pieces))),
+        };
         Value { sensitive, ..Value::from_text(text, reason, origin) }
     }
 
@@ -98,7 +107,12 @@ impl TextBuilder {
     }
 
     /// `keeps` is asked about the offset of each hole.
-    pub(crate) fn copy_with_holes(&mut self, from: &Traced, range: Range<usize>, keeps: impl Fn(usize) -> bool) {
+    pub(crate) fn copy_with_holes(
+        &mut self,
+        from: &Traced,
+        range: Range<usize>,
+        keeps: impl Fn(usize) -> bool,
+    ) {
         let base = self.text.len();
         self.text.push_str(&from.text[range.clone()]);
         for piece in from.pieces_touching(&range) {
@@ -106,7 +120,11 @@ impl TextBuilder {
             if !cut.is_empty() || piece.range.is_empty() && keeps(cut.start) {
                 let moved = |offset: usize| (base + offset - range.start) as u32;
                 let range = moved(cut.start)..moved(cut.end);
-                self.pieces.push(Piece { range, span: piece.span_of(cut), kind: piece.kind.clone() });
+                self.pieces.push(Piece {
+                    range,
+                    span: piece.span_of(cut),
+                    kind: piece.kind.clone(),
+                });
             }
         }
     }
@@ -134,11 +152,19 @@ impl Traced {
         let mut builder = TextBuilder::default();
         match value.as_text() {
             Some(Text { text, source: Some(source) }) => match &**source {
-                TextSource::Pieces(_) => return Traced { text: text.clone(), source: source.clone() },
+                TextSource::Pieces(_) => {
+                    return Traced { text: text.clone(), source: source.clone() };
+                }
                 TextSource::Encoded(inner, Encoding::Yaml) => yaml::emit(inner, &mut builder),
-                TextSource::Encoded(inner, Encoding::Json) => functions::emit_json(inner, &mut builder),
+                TextSource::Encoded(inner, Encoding::Json) => {
+                    functions::emit_json(inner, &mut builder)
+                }
             },
-            _ => builder.stand_in(&types::to_text(value).ok().flatten().unwrap_or_default(), value, value.origin),
+            _ => builder.stand_in(
+                &types::to_text(value).ok().flatten().unwrap_or_default(),
+                value,
+                value.origin,
+            ),
         }
         Traced::built(builder)
     }
@@ -170,8 +196,17 @@ impl Traced {
 
     /// A slice of the text, widened to hold every hole: a hole may be where trimming stops.
     pub(crate) fn trimmed_to(&self, part: &str, origin: Span) -> Value {
-        let holes = self.pieces().iter().filter(|piece| piece.hole().is_some()).map(|piece| piece.bytes().start);
-        self.slice(holes.fold(self.range_of(part), |range, hole| range.start.min(hole)..range.end.max(hole)), origin)
+        let holes = self
+            .pieces()
+            .iter()
+            .filter(|piece| piece.hole().is_some())
+            .map(|piece| piece.bytes().start);
+        self.slice(
+            holes.fold(self.range_of(part), |range, hole| {
+                range.start.min(hole)..range.end.max(hole)
+            }),
+            origin,
+        )
     }
 
     pub(crate) fn slice(&self, range: Range<usize>, origin: Span) -> Value {
@@ -201,7 +236,8 @@ impl Piece {
         self.value().is_some_and(|value| value.sensitive)
     }
 
-    /// Where some of the piece's bytes were written: exactly, unless it is an expression or holds an escape.
+    /// Where some of the piece's bytes were written: exactly, unless it is an expression or holds
+    /// an escape.
     pub(crate) fn span_of(&self, bytes: Range<usize>) -> Span {
         let is_verbatim = (self.span.end - self.span.start) as usize == self.bytes().len();
         if self.value().is_some() || !is_verbatim {
@@ -224,19 +260,27 @@ impl Text {
 
 impl Value {
     /// A known string, or one that is partly known for the given reason.
-    pub(crate) fn from_text(text: Text, unknown_because: Option<super::Reason>, origin: Span) -> Value {
+    pub(crate) fn from_text(
+        text: Text,
+        unknown_because: Option<super::Reason>,
+        origin: Span,
+    ) -> Value {
         match unknown_because {
-            Some(reason) => Value::new(Data::Unknown(Arc::new(Unknown { reason, partial: Some(text) })), origin),
+            Some(reason) => {
+                Value::new(Data::Unknown(Arc::new(Unknown { reason, partial: Some(text) })), origin)
+            }
             None => Value::new(Data::String(text), origin),
         }
     }
 
     /// An unknown value in place of one that is not wholly known.
     pub(crate) fn blanked(&self) -> Value {
-        Value::unknown(self.unknown_reason().unwrap_or_default(), self.origin).marked(self.holds_sensitive())
+        Value::unknown(self.unknown_reason().unwrap_or_default(), self.origin)
+            .marked(self.holds_sensitive())
     }
 
-    /// False for a string that is sensitive only through some of its parts: decoded, the others may be shown.
+    /// False for a string that is sensitive only through some of its parts: decoded, the others may
+    /// be shown.
     pub(crate) fn is_wholly_sensitive(&self) -> bool {
         self.sensitive && !self.as_text().is_some_and(Text::has_sensitive_part)
     }

@@ -35,7 +35,8 @@ pub(super) fn landings(changes: &[Change]) -> Vec<Range<usize>> {
 /// They repeat nothing that both leave alone, since that may be a secret.
 pub(super) fn compose(first: &[Change], between: &str, second: &[Change]) -> Vec<Change> {
     let landings = landings(first);
-    let mut stretches: Vec<_> = landings.iter().chain(second.iter().map(|change| &change.range)).cloned().collect();
+    let mut stretches: Vec<_> =
+        landings.iter().chain(second.iter().map(|change| &change.range)).cloned().collect();
     stretches.sort_by_key(|stretch| stretch.start);
     stretches.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
@@ -50,8 +51,12 @@ pub(super) fn compose(first: &[Change], between: &str, second: &[Change]) -> Vec
         None => at,
     };
     let composed = stretches.into_iter().map(|stretch| {
-        let start = original(stretch.start, landings.partition_point(|landing| landing.start < stretch.start));
-        let end = original(stretch.end, landings.partition_point(|landing| landing.start <= stretch.end));
+        let start = original(
+            stretch.start,
+            landings.partition_point(|landing| landing.start < stretch.start),
+        );
+        let end =
+            original(stretch.end, landings.partition_point(|landing| landing.start <= stretch.end));
         let inside = &second[second.partition_point(|change| change.range.start < stretch.start)..];
         let inside = &inside[..inside.partition_point(|change| change.range.start <= stretch.end)];
         Change { range: start..end, text: Change::apply(between, stretch, inside) }

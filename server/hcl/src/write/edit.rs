@@ -7,7 +7,8 @@ use super::change::{self, Change};
 use super::layout::{self, indent};
 use crate::syntax::token::{self, Kind};
 
-/// Collects changes, all in terms of the original text. New text is given with LF and as if it stood at the margin.
+/// Collects changes, all in terms of the original text. New text is given with LF and as if it
+/// stood at the margin.
 #[derive(Clone, Debug)]
 pub struct Editor {
     text: Arc<str>,
@@ -23,7 +24,8 @@ impl Editor {
         &self.text
     }
 
-    /// Replaces an expression or a name. Later lines of `code` are indented like the line that it starts on.
+    /// Replaces an expression or a name. Later lines of `code` are indented like the line that it
+    /// starts on.
     pub fn replace(&mut self, range: Range<usize>, code: &str) {
         let code = self.indented(code, self.margin(range.start));
         self.splice(range, &code);
@@ -31,10 +33,13 @@ impl Editor {
 
     /// Puts an expression between `before` and `after`.
     pub fn surround(&mut self, range: Range<usize>, before: &str, after: &str) {
-        let ends_in_heredoc = layout::tokens(&self.text[range.start..token::next_line(&self.text, range.end)])
-            .any(|token| token.kind == Kind::Heredoc && token.end() == range.len());
-        let after =
-            self.indented(&format!("{}{after}", if ends_in_heredoc { "\n" } else { "" }), self.margin(range.start));
+        let ends_in_heredoc =
+            layout::tokens(&self.text[range.start..token::next_line(&self.text, range.end)])
+                .any(|token| token.kind == Kind::Heredoc && token.end() == range.len());
+        let after = self.indented(
+            &format!("{}{after}", if ends_in_heredoc { "\n" } else { "" }),
+            self.margin(range.start),
+        );
         self.splice(range.start..range.start, before);
         self.splice(range.end..range.end, &after);
     }
@@ -42,7 +47,8 @@ impl Editor {
     /// Replaces bytes with `text` as it is, but for its line endings.
     pub fn splice(&mut self, range: Range<usize>, text: &str) {
         let uses_crlf = self.text[..token::next_line(&self.text, 0)].ends_with("\r\n");
-        let text = if uses_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() };
+        let text =
+            if uses_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() };
         self.changes.push(Change { range, text });
     }
 
@@ -54,11 +60,15 @@ impl Editor {
         let end = comma.map_or(item.end, |comma| comma.end());
         let after = text.len() - text[end..].trim_start_matches([' ', '\t']).len();
         let before = text[..item.start].trim_end_matches([' ', '\t']);
-        let range = if before.len() <= token::line_start(&text, item.start) && after == token::line_end(&text, end) {
+        let range = if before.len() <= token::line_start(&text, item.start)
+            && after == token::line_end(&text, end)
+        {
             self.with_spare_blank_line(before.len()..token::next_line(&text, end))
         } else if comma.is_none() && before.ends_with(',') {
             before.len() - 1..end
-        } else if after == token::line_end(&text, end) || (before.ends_with('{') && text[after..].starts_with('}')) {
+        } else if after == token::line_end(&text, end)
+            || (before.ends_with('{') && text[after..].starts_with('}'))
+        {
             before.len()..after
         } else {
             item.start..after
@@ -70,13 +80,16 @@ impl Editor {
     fn with_spare_blank_line(&self, lines: Range<usize>) -> Range<usize> {
         let text = &*self.text;
         let previous =
-            token::line_start(text, lines.start - usize::from(text[..lines.start].ends_with('\n')))..lines.start;
+            token::line_start(text, lines.start - usize::from(text[..lines.start].ends_with('\n')))
+                ..lines.start;
         let next = lines.end..token::next_line(text, lines.end);
         match (text[previous.clone()].trim(), text[next.clone()].trim()) {
             ("", after) if after.is_empty() && next.is_empty() || after.starts_with(['}', ']']) => {
                 previous.start..lines.end
             }
-            (before, "") if before.is_empty() || before.ends_with(['{', '[']) => lines.start..next.end,
+            (before, "") if before.is_empty() || before.ends_with(['{', '[']) => {
+                lines.start..next.end
+            }
             _ => lines,
         }
     }
@@ -89,22 +102,32 @@ impl Editor {
         let mut code = tokens.iter().filter(|token| token.kind != Kind::Newline);
         let Some(opener) = code.find(|token| matches!(token.text, "{" | "[")) else { return };
         let (first, last) = (code.clone().next(), code.next_back());
-        let (inside, end) = (container.start + opener.end(), container.start + last.unwrap_or(opener).end());
+        let (inside, end) =
+            (container.start + opener.end(), container.start + last.unwrap_or(opener).end());
         let lacks_comma = last.is_some_and(|last| last.text != ",");
         let outer = self.margin(inside - 1);
-        let first = first.map(|first| self.margin(container.start + first.start)).filter(|it| it.len() > outer.len());
-        let margin =
-            first.map_or_else(|| format!("{outer}{}", if outer.contains('\t') { "\t" } else { "  " }), Into::into);
+        let first = first
+            .map(|first| self.margin(container.start + first.start))
+            .filter(|it| it.len() > outer.len());
+        let margin = first.map_or_else(
+            || format!("{outer}{}", if outer.contains('\t') { "\t" } else { "  " }),
+            Into::into,
+        );
         let comma = if kind == Container::Tuple { "," } else { "" };
         let line = format!("{margin}{}{comma}\n", self.indented(item, &margin));
         let line_start = token::line_start(&text, closer);
         if line_start > end && text[line_start..closer].trim().is_empty() {
             let gap = kind == Container::Block && last.is_some() && is_block(item);
             if kind == Container::Tuple && lacks_comma {
-                self.splice(end..end, if last.is_some_and(|it| it.kind == Kind::Heredoc) { "\n," } else { "," });
+                self.splice(
+                    end..end,
+                    if last.is_some_and(|it| it.kind == Kind::Heredoc) { "\n," } else { "," },
+                );
             }
             self.splice(line_start..line_start, &format!("{}{line}", if gap { "\n" } else { "" }));
-        } else if kind == Container::Block || (last.is_none() && (kind == Container::Object || item.contains('\n'))) {
+        } else if kind == Container::Block
+            || (last.is_none() && (kind == Container::Object || item.contains('\n')))
+        {
             let only = text[inside..closer].trim();
             let only = if only.is_empty() { String::new() } else { format!("{margin}{only}\n") };
             self.splice(inside..closer, &format!("\n{only}{line}{outer}"));
@@ -130,15 +153,19 @@ impl Editor {
         self.splice(at..at, &lines);
     }
 
-    /// The changes to an HCL file in order, with those that align the lines next to them. `None` if two overlap.
+    /// The changes to an HCL file in order, with those that align the lines next to them. `None` if
+    /// two overlap.
     pub fn finish(&self) -> Option<Vec<Change>> {
         let changes = self.finish_verbatim()?;
         let text = Change::apply(&self.text, 0..self.text.len(), &changes);
-        let lines =
-            |landing: Range<usize>| token::line_start(&text, landing.start)..token::next_line(&text, landing.end);
+        let lines = |landing: Range<usize>| {
+            token::line_start(&text, landing.start)..token::next_line(&text, landing.end)
+        };
         let touched: Vec<_> = change::landings(&changes).into_iter().map(lines).collect();
         let is_touched = |run: Range<usize>| {
-            touched.get(touched.partition_point(|lines| lines.end < run.start)).is_some_and(|it| it.start <= run.end)
+            touched
+                .get(touched.partition_point(|lines| lines.end < run.start))
+                .is_some_and(|it| it.start <= run.end)
         };
         Some(change::compose(&changes, &text, &layout::alignment(&text, is_touched)))
     }
@@ -177,5 +204,7 @@ pub enum Container {
 
 /// Whether the text of an item is a block, and not an argument.
 pub fn is_block(item: &str) -> bool {
-    layout::tokens(item).find(|token| matches!(token.text, "=" | "{")).is_some_and(|token| token.text == "{")
+    layout::tokens(item)
+        .find(|token| matches!(token.text, "=" | "{"))
+        .is_some_and(|token| token.text == "{")
 }

@@ -12,7 +12,8 @@ pub(crate) fn align(text: &str) -> String {
     Change::apply(text, 0..text.len(), &alignment(text, |_| true))
 }
 
-/// Puts `prefix` before every line but the first, except blank ones and those whose indentation is part of a string.
+/// Puts `prefix` before every line but the first, except blank ones and those whose indentation is
+/// part of a string.
 pub(super) fn indent(text: &str, prefix: &str) -> String {
     shift(text, "", prefix)
 }
@@ -28,7 +29,10 @@ fn shift(text: &str, remove: &str, add: &str) -> String {
     let mut start = 0;
     for line in text.split_inclusive('\n') {
         while fixed.next_if(|token| token.end() <= start).is_some() {}
-        if start == 0 || line.trim().is_empty() || fixed.peek().is_some_and(|token| token.start < start) {
+        if start == 0
+            || line.trim().is_empty()
+            || fixed.peek().is_some_and(|token| token.start < start)
+        {
             shifted.push_str(line);
         } else {
             shifted.extend([add, line.strip_prefix(remove).unwrap_or(line)]);
@@ -38,34 +42,45 @@ fn shift(text: &str, remove: &str, add: &str) -> String {
     shifted
 }
 
-/// The lines of a `<<-` heredoc may move together, provided that Terraform takes their indentation off again.
-/// Next to a `~` it does not.
+/// The lines of a `<<-` heredoc may move together, provided that Terraform takes their indentation
+/// off again. Next to a `~` it does not.
 fn may_shift(token: &Token<'_>, remove: &str) -> bool {
     let all_indented = || {
-        let is_indented = |line: &str| line.trim().is_empty() || (line.starts_with(remove) && line.starts_with(' '));
+        let is_indented = |line: &str| {
+            line.trim().is_empty() || (line.starts_with(remove) && line.starts_with(' '))
+        };
         let mut lines = token.text.lines();
         lines.next_back();
         lines.skip(1).all(is_indented)
     };
     let has_strip_marker = || token.text.contains("~}") || token.text.contains("{~");
-    token.kind != Kind::Heredoc || (token.text.starts_with("<<-") && !has_strip_marker() && all_indented())
+    token.kind != Kind::Heredoc
+        || (token.text.starts_with("<<-") && !has_strip_marker() && all_indented())
 }
 
 /// The changes, in order, that align the runs whose bytes `is_wanted`.
 pub(super) fn alignment(text: &str, is_wanted: impl Fn(Range<usize>) -> bool) -> Vec<Change> {
     let mut lines = lines(text);
     for column in [SIGN, COMMENT] {
-        let joins = |line: &Line| line.cells[column].is_some() && !(column == SIGN && line.is_unbalanced);
+        let joins =
+            |line: &Line| line.cells[column].is_some() && !(column == SIGN && line.is_unbalanced);
         for run in lines.chunk_by_mut(|a, b| joins(a) && joins(b)) {
-            if run[0].cells[column].is_some() && is_wanted(run[0].range.start..run[run.len() - 1].range.end) {
-                let widest = run.iter().map(|line| line.width_before(text, column)).max().unwrap_or(0);
+            if run[0].cells[column].is_some()
+                && is_wanted(run[0].range.start..run[run.len() - 1].range.end)
+            {
+                let widest =
+                    run.iter().map(|line| line.width_before(text, column)).max().unwrap_or(0);
                 for line in run {
                     line.padding[column] = Some(widest + 1 - line.width_before(text, column));
                 }
             }
         }
     }
-    lines.iter().flat_map(Line::changes).filter(|change| text[change.range.clone()] != change.text).collect()
+    lines
+        .iter()
+        .flat_map(Line::changes)
+        .filter(|change| text[change.range.clone()] != change.text)
+        .collect()
 }
 
 const SIGN: usize = 0;
@@ -85,7 +100,9 @@ struct Line {
 impl Line {
     fn changes(&self) -> impl Iterator<Item = Change> {
         let cells = self.cells.iter().zip(self.padding);
-        cells.filter_map(|(cell, padding)| Some(Change { range: cell.clone()?, text: " ".repeat(padding?) }))
+        cells.filter_map(|(cell, padding)| {
+            Some(Change { range: cell.clone()?, text: " ".repeat(padding?) })
+        })
     }
 
     fn width_before(&self, text: &str, column: usize) -> usize {
@@ -101,7 +118,8 @@ fn lines(text: &str) -> Vec<Line> {
     // Brackets opened since the line's first `=`, until a heredoc starts.
     let (mut open, mut counts) = (0, true);
     for token in tokens(text).chain([token::next(text, text.len())]) {
-        let spaces = text[..token.start].trim_end_matches([' ', '\t']).len().max(line.range.start)..token.start;
+        let spaces = text[..token.start].trim_end_matches([' ', '\t']).len().max(line.range.start)
+            ..token.start;
         let cell = (spaces.start > line.range.start).then_some(spaces);
         let step = i32::from(counts && line.cells[SIGN].is_some());
         match (token.kind, token.text) {
@@ -109,7 +127,10 @@ fn lines(text: &str) -> Vec<Line> {
                 line.is_unbalanced = open != 0;
                 line.cells[COMMENT] = cell.filter(|_| token.text.starts_with(['#', '/']));
                 line.range.end = token.end();
-                lines.push(std::mem::replace(&mut line, Line { range: token.end()..token.end(), ..Line::default() }));
+                lines.push(std::mem::replace(
+                    &mut line,
+                    Line { range: token.end()..token.end(), ..Line::default() },
+                ));
                 (open, counts) = (0, true);
             }
             (Kind::Heredoc, _) => counts = false,

@@ -64,7 +64,8 @@ fn indentation_leaves_the_text_of_strings_alone() {
     assert_eq!(outdent(shifted, "  "), code);
 }
 
-/// Edits the part of `marked` between `«` and `»`, with LF and again with CRLF and a byte order mark.
+/// Edits the part of `marked` between `«` and `»`, with LF and again with CRLF and a byte order
+/// mark.
 #[track_caller]
 fn check(marked: &str, edit: impl Fn(&mut Editor, Range<usize>), expected: &str) {
     for (start, newline) in [("", "\n"), ("\u{feff}", "\r\n")] {
@@ -121,10 +122,20 @@ fn appends_items_in_the_container_s_own_layout() {
     use Container::{Block, Object, Tuple};
     for (marked, kind, item, expected) in [
         ("«x {\n  a = 1 # c\n}»\n", Block, "bb = 2", "x {\n  a  = 1 # c\n  bb = 2\n}\n"),
-        ("«x \"{\" {\n  a = 1\n}»\n", Block, "b {\n  c = 1\n}", "x \"{\" {\n  a = 1\n\n  b {\n    c = 1\n  }\n}\n"),
+        (
+            "«x \"{\" {\n  a = 1\n}»\n",
+            Block,
+            "b {\n  c = 1\n}",
+            "x \"{\" {\n  a = 1\n\n  b {\n    c = 1\n  }\n}\n",
+        ),
         ("«x { a = 1 }»\n", Block, "b = 2", "x {\n  a = 1\n  b = 2\n}\n"),
         ("«x {}»\n", Block, "b = 2", "x {\n  b = 2\n}\n"),
-        ("«x {\n\ta = 1\n}»\n", Block, "b = {\n  c = 1\n}", "x {\n\ta = 1\n\tb = {\n\t\tc = 1\n\t}\n}\n"),
+        (
+            "«x {\n\ta = 1\n}»\n",
+            Block,
+            "b = {\n  c = 1\n}",
+            "x {\n\ta = 1\n\tb = {\n\t\tc = 1\n\t}\n}\n",
+        ),
         ("a = «{}»\n", Object, "b = 2", "a = {\n  b = 2\n}\n"),
         ("a = «{ c = 1 }»\n", Object, "b = 2", "a = { c = 1, b = 2 }\n"),
         ("a = «[]»\n", Tuple, "2", "a = [2]\n"),
@@ -143,7 +154,11 @@ fn changes_repeat_nothing_that_stays() {
     editor.surround(4..12, "f(", ")");
     let texts: Vec<_> = editor.finish().unwrap().into_iter().map(|change| change.text).collect();
     assert_eq!(texts, ["long", "f(", ")", "    "]);
-    check("a = «<<X\nb\nX»\n", |editor, value| editor.surround(value, "f(", ")"), "a = f(<<X\nb\nX\n)\n");
+    check(
+        "a = «<<X\nb\nX»\n",
+        |editor, value| editor.surround(value, "f(", ")"),
+        "a = f(<<X\nb\nX\n)\n",
+    );
 }
 
 #[test]

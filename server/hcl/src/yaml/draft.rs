@@ -1,5 +1,5 @@
-//! A string made fit for the parser: a hole within a line becomes a placeholder, a hole that stands for whole lines
-//! is noted and left out, and every byte leads back to where it was written.
+//! A string made fit for the parser: a hole within a line becomes a placeholder, a hole that stands
+//! for whole lines is noted and left out, and every byte leads back to where it was written.
 
 use std::ops::Range;
 
@@ -38,7 +38,11 @@ impl Draft {
             let before = builder.text().rsplit('\n').next().unwrap_or_default();
             let (has_placeholder, lines_from) = classify(piece, before, &source.text[at..]);
             if has_placeholder {
-                holes.push(Hole { at: builder.text().len(), lines_from: None, value: value.clone() });
+                holes.push(Hole {
+                    at: builder.text().len(),
+                    lines_from: None,
+                    value: value.clone(),
+                });
                 builder.stand_in(PLACEHOLDER, value, piece.span);
             }
             if lines_from.is_some() {
@@ -68,11 +72,14 @@ impl Draft {
             piece.span_of(range.start.clamp(start, end)..range.end.clamp(start, end))
         };
         let mut pieces = self.overlapping(&range);
-        let Some(first) = pieces.next().or(self.traced.pieces_touching(&range).last()).map(part) else {
+        let Some(first) = pieces.next().or(self.traced.pieces_touching(&range).last()).map(part)
+        else {
             return self.origin;
         };
         match pieces.next_back().map(part) {
-            Some(last) if last.anchor == first.anchor && last.end >= first.end => Span { end: last.end, ..first },
+            Some(last) if last.anchor == first.anchor && last.end >= first.end => {
+                Span { end: last.end, ..first }
+            }
             _ => first.or(self.origin),
         }
     }
@@ -83,10 +90,14 @@ impl Draft {
         Some((piece.value()?, piece.span))
     }
 
-    /// The string in these bytes with its pieces, if an interpolation is a part of it and not the whole.
+    /// The string in these bytes with its pieces, if an interpolation is a part of it and not the
+    /// whole.
     pub fn template(&self, range: Range<usize>) -> Option<Value> {
         let has_interpolation = self.overlapping(&range).any(|piece| piece.value().is_some());
-        if !has_interpolation || self.overlapping(&range).nth(1).is_none() || self.is_sensitive(range.clone()) {
+        if !has_interpolation
+            || self.overlapping(&range).nth(1).is_none()
+            || self.is_sensitive(range.clone())
+        {
             return None;
         }
         let (mut builder, mut done) = (TextBuilder::default(), range.start);
@@ -111,7 +122,8 @@ impl Draft {
 
     /// Whether what a hole holds could make the text parse where, with a placeholder, it does not.
     pub fn may_excuse(&self, document: &Range<usize>, fault: usize) -> bool {
-        let line_end = self.text()[fault..].find('\n').map_or(document.end, |length| fault + length);
+        let line_end =
+            self.text()[fault..].find('\n').map_or(document.end, |length| fault + length);
         self.holes(document.start..line_end).iter().any(|hole| {
             let between = self.text().get(hole.at..self.line_start(fault)).unwrap_or_default();
             let is_in_value = self.text()[self.line_start(hole.at)..hole.at].contains(": ");
@@ -125,7 +137,10 @@ impl Draft {
         token::line_start(self.text(), offset)
     }
 
-    fn overlapping(&self, range: &Range<usize>) -> impl DoubleEndedIterator<Item = &Piece> + use<'_> {
+    fn overlapping(
+        &self,
+        range: &Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = &Piece> + use<'_> {
         let Range { start, end } = *range;
         self.traced
             .pieces_touching(range)
@@ -140,14 +155,16 @@ fn classify(piece: &Piece, before: &str, after: &str) -> (bool, Option<usize>) {
     let rest = after.split('\n').next().unwrap_or_default();
     let ends_line = !super::has_content(rest);
     if before.trim().is_empty() {
-        // What follows with an indentation or a dash of its own is the next line, not the rest of a key.
+        // What follows with an indentation or a dash of its own is the next line, not the rest of a
+        // key.
         let precedes_line = before.is_empty() && (rest.starts_with(' ') || rest.starts_with("- "));
         match is_directive {
             true => (false, Some(0)),
             false if ends_line || precedes_line => (false, Some(before.len())),
             false => (true, None),
         }
-    } else if before.ends_with(':') && ends_line && !before.contains(": ") && !before.contains("- ") {
+    } else if before.ends_with(':') && ends_line && !before.contains(": ") && !before.contains("- ")
+    {
         (false, Some(0))
     } else if is_directive {
         (!before.trim_end().ends_with([':', '"', '\'', ']', '}']), Some(0))

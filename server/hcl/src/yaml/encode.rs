@@ -152,8 +152,11 @@ fn quoted(text: &str, folding: Option<(usize, usize)>) -> String {
     let mut out = String::from('"');
     let mut column = folding.map_or(0, |(column, _)| column + 1);
     for (at, character) in text.char_indices() {
-        let may_fold =
-            character == ' ' && column > WIDTH && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ');
+        let may_fold = character == ' '
+            && column > WIDTH
+            && at > 0
+            && at + 1 < text.len()
+            && !text[..at].ends_with(' ');
         let before = out.len();
         match folding {
             Some((_, indent)) if may_fold => {

@@ -15,7 +15,11 @@ use crate::value::{Data, Entry, ListKind, MAX_DEPTH, Value};
 const MAX_MERGED_KEYS: usize = 1_000_000;
 
 /// The documents in a range of the draft: one, unless it is empty or uses `...`.
-pub(super) fn read(draft: &Draft, range: Range<usize>, dialect: Dialect) -> Result<Vec<Value>, Error> {
+pub(super) fn read(
+    draft: &Draft,
+    range: Range<usize>,
+    dialect: Dialect,
+) -> Result<Vec<Value>, Error> {
     // The options make the parser agree with libyaml, from which the Go parsers descend.
     let options = granit_parser::options! {
         emit_comments: false,
@@ -27,24 +31,40 @@ pub(super) fn read(draft: &Draft, range: Range<usize>, dialect: Dialect) -> Resu
     };
     let parser = Parser::new_from_str_with_options(&draft.text()[range.clone()], options);
     let (base, anchors) = (range.start, FxHashMap::default());
-    let mut reader = Reader { draft, dialect, parser, base, read_to: base, anchors, merged_keys: 0, weight: 0 };
+    let mut reader =
+        Reader { draft, dialect, parser, base, read_to: base, anchors, merged_keys: 0, weight: 0 };
     let unknown = || match draft.holes(range.clone()).first() {
         Some(hole) => Value { origin: draft.span(range.clone()), ..hole.value.clone() },
-        None => Value::unknown("kubetf cannot tell how Terraform reads this YAML", draft.span(range.clone())),
+        None => Value::unknown(
+            "kubetf cannot tell how Terraform reads this YAML",
+            draft.span(range.clone()),
+        ),
     };
-    let error = |at: usize, message, past_limit| Error { span: draft.span(at..at + 1), message, past_limit };
+    let error = |at: usize, message, past_limit| Error {
+        span: draft.span(at..at + 1),
+        message,
+        past_limit,
+    };
     match reader.documents() {
-        Ok(documents) if documents.iter().all(Value::is_null) && !draft.holes(range.clone()).is_empty() => {
+        Ok(documents)
+            if documents.iter().all(Value::is_null) && !draft.holes(range.clone()).is_empty() =>
+        {
             Ok(vec![unknown()])
         }
         Ok(documents) => Ok(documents),
         Err(Fault::Invalid(at, why)) if !draft.may_excuse(&range, at) => {
             // A fault at the very end belongs to the last line that holds anything.
-            let last = draft.text()[..range.end].trim_end().char_indices().next_back().map_or(0, |(at, _)| at);
+            let last = draft.text()[..range.end]
+                .trim_end()
+                .char_indices()
+                .next_back()
+                .map_or(0, |(at, _)| at);
             Err(error(at.min(last), format!("invalid YAML: {why}"), false))
         }
         Err(Fault::Invalid(..) | Fault::Doubtful) => Ok(vec![unknown()]),
-        Err(Fault::PastLimit(at)) => Err(error(at, "the YAML is too large or too deeply nested".into(), true)),
+        Err(Fault::PastLimit(at)) => {
+            Err(error(at, "the YAML is too large or too deeply nested".into(), true))
+        }
     }
 }
 
@@ -76,14 +96,20 @@ impl<'a> Reader<'a> {
         loop {
             match self.next()? {
                 (Event::StreamEnd { .. }, _) => return Ok(documents),
-                (Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. }, _) => {}
+                (
+                    Event::StreamStart { .. }
+                    | Event::DocumentStart { .. }
+                    | Event::DocumentEnd { .. },
+                    _,
+                ) => {}
                 event => documents.push(self.node(event, 0)?.0),
             }
         }
     }
 
     fn next(&mut self) -> Result<Placed<'a>, Fault> {
-        let (event, span) = self.parser.next_event().ok_or(Fault::Doubtful)?.map_err(|error| self.fault(&error))?;
+        let (event, span) =
+            self.parser.next_event().ok_or(Fault::Doubtful)?.map_err(|error| self.fault(&error))?;
         let range = span.byte_range().ok_or(Fault::Doubtful)?;
         Ok((event, self.base + range.start..self.base + range.end))
     }
@@ -99,8 +125,12 @@ impl<'a> Reader<'a> {
             | ErrorKind::FlowMappingValueAdjacentCollection
             | ErrorKind::InvalidMappingValueWhitespace
             | ErrorKind::MissingDocumentEndBeforeDirective => Fault::Doubtful,
-            ErrorKind::UnknownAnchor if !self.draft.holes(self.base..at).is_empty() => Fault::Doubtful,
-            ErrorKind::UnexpectedCharacter { .. } => Fault::Invalid(at, "this character cannot start a value".into()),
+            ErrorKind::UnknownAnchor if !self.draft.holes(self.base..at).is_empty() => {
+                Fault::Doubtful
+            }
+            ErrorKind::UnexpectedCharacter { .. } => {
+                Fault::Invalid(at, "this character cannot start a value".into())
+            }
             _ if self.dialect == Dialect::Json => Fault::Doubtful,
             kind => Fault::Invalid(at, kind.to_string()),
         }
@@ -114,20 +144,28 @@ impl<'a> Reader<'a> {
         }
         let (value, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let (value, span) =
-                    self.scalar(Scalar { text: &value, style: style.kind(), tag: tag.as_deref() }, range)?;
+                let (value, span) = self.scalar(
+                    Scalar { text: &value, style: style.kind(), tag: tag.as_deref() },
+                    range,
+                )?;
                 self.keep(anchor_id, &value, start)?;
                 return Ok((value, span));
             }
             Event::Alias { anchor_id, .. } => {
                 let value = self.anchors.get(&anchor_id).cloned();
-                let value = value.ok_or_else(|| Fault::Invalid(start, "an alias is inside its own anchor".into()))?;
+                let value = value.ok_or_else(|| {
+                    Fault::Invalid(start, "an alias is inside its own anchor".into())
+                })?;
                 self.read_to = range.end;
                 self.keep(0, &value, start)?;
                 return Ok((value, self.draft.span(range)));
             }
-            Event::SequenceStart { style, anchor_id, .. } => (self.sequence(start, style, depth)?, anchor_id),
-            Event::MappingStart { style, anchor_id, .. } => (self.mapping(start, style, depth)?, anchor_id),
+            Event::SequenceStart { style, anchor_id, .. } => {
+                (self.sequence(start, style, depth)?, anchor_id)
+            }
+            Event::MappingStart { style, anchor_id, .. } => {
+                (self.mapping(start, style, depth)?, anchor_id)
+            }
             _ => return Err(Fault::Doubtful),
         };
         if anchor != 0 {
@@ -150,7 +188,8 @@ impl<'a> Reader<'a> {
     fn scalar(&mut self, scalar: Scalar, range: Range<usize>) -> Result<(Value, Span), Fault> {
         let source = self.draft.text().get(range.clone()).unwrap_or_default().trim_end();
         // The parser gives `~` for a value that is left out.
-        let is_absent = scalar.style == ScalarKind::Plain && matches!(scalar.text, "" | "~") && source != "~";
+        let is_absent =
+            scalar.style == ScalarKind::Plain && matches!(scalar.text, "" | "~") && source != "~";
         let written = if is_absent || source.is_empty() {
             self.read_to..self.read_to
         } else {
@@ -162,14 +201,20 @@ impl<'a> Reader<'a> {
         {
             return Err(Fault::Doubtful);
         }
-        let content =
-            if scalar.is_quoted() { written.start + 1..written.end.saturating_sub(1) } else { written.clone() };
-        let is_verbatim = !scalar.is_block() && self.draft.text().get(content.clone()) == Some(scalar.text);
+        let content = if scalar.is_quoted() {
+            written.start + 1..written.end.saturating_sub(1)
+        } else {
+            written.clone()
+        };
+        let is_verbatim =
+            !scalar.is_block() && self.draft.text().get(content.clone()) == Some(scalar.text);
         let mut data = match self.hole_in(&written, is_absent || scalar.is_block()) {
             Some(hole) => hole.value.data.clone(),
             None => {
                 let scalar = if is_absent { Scalar { text: "", ..scalar } } else { scalar };
-                scalar.resolve(self.dialect).map_err(|why| Fault::Invalid(range.start, why.into()))?
+                scalar
+                    .resolve(self.dialect)
+                    .map_err(|why| Fault::Invalid(range.start, why.into()))?
             }
         };
         // A fix follows the pieces of `web:${var.tag}` to the variable.
@@ -180,32 +225,46 @@ impl<'a> Reader<'a> {
             data = template.data;
         }
         self.read_to = written.end;
-        let interpolation = self.draft.interpolation(written.clone()).or_else(|| self.draft.interpolation(content));
+        let interpolation =
+            self.draft.interpolation(written.clone()).or_else(|| self.draft.interpolation(content));
         let span = interpolation.map_or_else(|| self.draft.span(written.clone()), |(_, span)| span);
         let origin = interpolation.map_or(span, |(value, _)| value.origin.or(span));
         Ok((Value { data, origin, sensitive: self.draft.is_sensitive(written) }, span))
     }
 
-    /// Lines that follow may be more of a block scalar, or the value of a key that has none: then `may_go_on` is set.
+    /// Lines that follow may be more of a block scalar, or the value of a key that has none: then
+    /// `may_go_on` is set.
     fn hole_in(&mut self, written: &Range<usize>, may_go_on: bool) -> Option<&'a Hole> {
         let draft = self.draft;
         if may_go_on {
-            let next = self.parser.peek().and_then(Result::ok).and_then(|(_, span)| span.byte_range());
-            let holes = draft.holes(self.read_to..next.map_or(written.end, |next| self.base + next.start));
-            return holes.iter().find(|hole| hole.lines_from.is_some() || written.contains(&hole.at));
+            let next =
+                self.parser.peek().and_then(Result::ok).and_then(|(_, span)| span.byte_range());
+            let holes =
+                draft.holes(self.read_to..next.map_or(written.end, |next| self.base + next.start));
+            return holes
+                .iter()
+                .find(|hole| hole.lines_from.is_some() || written.contains(&hole.at));
         }
-        let is_inside = |hole: &&Hole| hole.at < written.end && (hole.lines_from.is_none() || hole.at > written.start);
+        let is_inside = |hole: &&Hole| {
+            hole.at < written.end && (hole.lines_from.is_none() || hole.at > written.start)
+        };
         draft.holes(written.clone()).iter().find(is_inside)
     }
 
-    /// A hole between the last thing read and `until` that may add members to the collection at `start`.
+    /// A hole between the last thing read and `until` that may add members to the collection at
+    /// `start`.
     fn gap(&self, start: usize, style: StructureStyle, until: usize) -> Option<&'a Hole> {
         let draft = self.draft;
         let reaches = |from| style == StructureStyle::Flow || from <= draft.column(start);
         draft.holes(self.read_to..until).iter().find(|hole| hole.lines_from.is_some_and(reaches))
     }
 
-    fn sequence(&mut self, start: usize, style: StructureStyle, depth: usize) -> Result<Value, Fault> {
+    fn sequence(
+        &mut self,
+        start: usize,
+        style: StructureStyle,
+        depth: usize,
+    ) -> Result<Value, Fault> {
         let (mut items, mut kind) = (Vec::new(), ListKind::Tuple);
         loop {
             let (event, range) = self.next()?;
@@ -219,13 +278,20 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn mapping(&mut self, start: usize, style: StructureStyle, depth: usize) -> Result<Value, Fault> {
+    fn mapping(
+        &mut self,
+        start: usize,
+        style: StructureStyle,
+        depth: usize,
+    ) -> Result<Value, Fault> {
         let (mut entries, mut open, mut sensitive) = (Vec::new(), false, false);
         loop {
             let (event, range) = self.next()?;
             open |= self.gap(start, style, range.start).is_some();
             if matches!(event, Event::MappingEnd { .. }) {
-                return Ok(Value::object(entries, open, self.close(start, style, range)).marked(sensitive));
+                return Ok(
+                    Value::object(entries, open, self.close(start, style, range)).marked(sensitive)
+                );
             }
             let (at, is_merge) = (range.start, self.is_merge_key(&event));
             let (key, key_span) = self.node((event, range), depth + 1)?;
@@ -236,7 +302,9 @@ impl<'a> Reader<'a> {
                 open |= self.merge(&value, at, &mut entries)?;
                 continue;
             }
-            match types::to_text(&key).map_err(|_| Fault::Invalid(at, "a key must be a string".into()))? {
+            match types::to_text(&key)
+                .map_err(|_| Fault::Invalid(at, "a key must be a string".into()))?
+            {
                 Some(key) => entries.push(Entry { key, key_span, value_span, value }),
                 None => open = true,
             }
@@ -252,10 +320,13 @@ impl<'a> Reader<'a> {
 
     fn is_merge_key(&self, event: &Event) -> bool {
         let may_be_quoted = self.dialect == Dialect::Terraform;
-        event.scalar().is_some_and(|(text, style)| text == "<<" && (may_be_quoted || style.kind() == ScalarKind::Plain))
+        event.scalar().is_some_and(|(text, style)| {
+            text == "<<" && (may_be_quoted || style.kind() == ScalarKind::Plain)
+        })
     }
 
-    /// In both dialects merged keys override those written before them. Tells whether there may be more.
+    /// In both dialects merged keys override those written before them. Tells whether there may be
+    /// more.
     fn merge(&mut self, value: &Value, at: usize, entries: &mut Vec<Entry>) -> Result<bool, Fault> {
         // Whether `yamldecode` takes a list here depends on its version.
         if self.dialect == Dialect::Terraform && value.as_items().is_some() {
@@ -265,7 +336,9 @@ impl<'a> Reader<'a> {
         for source in value.as_items().unwrap_or(std::slice::from_ref(value)).iter().rev() {
             match source.as_object() {
                 Some(object) => {
-                    let marked = |entry: &Entry| entry.with_value(entry.value.clone().marked(source.sensitive));
+                    let marked = |entry: &Entry| {
+                        entry.with_value(entry.value.clone().marked(source.sensitive))
+                    };
                     entries.extend(object.entries().iter().map(marked));
                     self.merged_keys += object.entries().len();
                     open |= object.open;

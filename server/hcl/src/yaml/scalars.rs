@@ -1,4 +1,5 @@
-//! What a scalar means: `0644` is 644 to Terraform and 420 to Kubernetes, and only Terraform rewrites dates.
+//! What a scalar means: `0644` is 644 to Terraform and 420 to Kubernetes, and only Terraform
+//! rewrites dates.
 
 use std::sync::{Arc, LazyLock};
 
@@ -21,7 +22,8 @@ pub(super) struct Scalar<'a> {
 impl Scalar<'_> {
     pub fn resolve(self, dialect: Dialect) -> Result<Data, &'static str> {
         let text = self.text;
-        let tag = self.tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default());
+        let tag =
+            self.tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default());
         match tag.as_deref() {
             Some("str") => Ok(string(text)),
             Some("binary") if dialect == Dialect::Terraform => Ok(string(text)),
@@ -30,20 +32,30 @@ impl Scalar<'_> {
                 let holds = self.reads_as_untagged(tag, &data, dialect);
                 Ok(if holds { data } else { unknown("kubetf does not evaluate this YAML tag") })
             }
-            None if self.is_block() && text.is_empty() && dialect == Dialect::Terraform => Ok(Data::Null),
+            None if self.is_block() && text.is_empty() && dialect == Dialect::Terraform => {
+                Ok(Data::Null)
+            }
             None if self.style != ScalarKind::Plain => Ok(string(text)),
             None => match (word(text), dialect) {
                 (Some(data), _) => Ok(data),
-                _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => Ok(string(text)),
-                _ if matches!(text, ".nan" | ".NaN" | ".NAN") => Err("`.nan` is not a number that can be stored"),
+                _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
+                    Ok(string(text))
+                }
+                _ if matches!(text, ".nan" | ".NaN" | ".NAN") => {
+                    Err("`.nan` is not a number that can be stored")
+                }
                 _ if matches!(text.trim_start_matches(['+', '-']), ".inf" | ".Inf" | ".INF") => {
                     Ok(unknown("it is infinite"))
                 }
-                (_, Dialect::Terraform) => {
-                    Ok(timestamp(text).or_else(|| terraform_number(text)).unwrap_or_else(|| string(text)))
+                (_, Dialect::Terraform) => Ok(timestamp(text)
+                    .or_else(|| terraform_number(text))
+                    .unwrap_or_else(|| string(text))),
+                (_, Dialect::Kubernetes) => {
+                    Ok(kubernetes_number(text).map_or_else(|| string(text), numeric))
                 }
-                (_, Dialect::Kubernetes) => Ok(kubernetes_number(text).map_or_else(|| string(text), numeric)),
-                (_, Dialect::Json) => Ok(number::parse(text).map_or_else(|| unknown("a number is too long"), numeric)),
+                (_, Dialect::Json) => {
+                    Ok(number::parse(text).map_or_else(|| unknown("a number is too long"), numeric))
+                }
             },
         }
     }
@@ -72,8 +84,12 @@ impl Scalar<'_> {
 fn word(text: &str) -> Option<Data> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Data::Null),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(Data::Bool(true)),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Some(Data::Bool(false)),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Some(Data::Bool(true))
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            Some(Data::Bool(false))
+        }
         _ => None,
     }
 }
@@ -105,9 +121,9 @@ fn kubernetes_number(text: &str) -> Option<BigDecimal> {
     };
     match integer.map(BigDecimal::from) {
         Some(integer) => Some(if plain.starts_with('-') { -integer } else { integer }),
-        None => {
-            number::parse(&plain).and(plain.parse::<f64>().ok()).and_then(|float| number::parse(&float.to_string()))
-        }
+        None => number::parse(&plain)
+            .and(plain.parse::<f64>().ok())
+            .and_then(|float| number::parse(&float.to_string())),
     }
 }
 
@@ -119,17 +135,30 @@ fn whole(digits: &str, radix: u32) -> Option<u64> {
 fn timestamp(text: &str) -> Option<Data> {
     static FORM: LazyLock<Regex> = LazyLock::new(|| {
         let time = r"(?:([Tt]| +)([0-9]{1,2}):([0-9]{1,2}):([0-9]{1,2})(?:[.,][0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?)?";
-        Regex::new(&format!("^([0-9]{{4}})-([0-9]{{1,2}})-([0-9]{{1,2}}){time}$")).expect("the pattern is valid")
+        Regex::new(&format!("^([0-9]{{4}})-([0-9]{{1,2}})-([0-9]{{1,2}}){time}$"))
+            .expect("the pattern is valid")
     });
     let parts = (text.as_bytes().get(4) == Some(&b'-')).then(|| FORM.captures(text))??;
     let has_t = parts.get(4).is_some_and(|separator| !separator.as_str().starts_with(' '));
     if has_t != parts.get(8).is_some() {
         return None;
     }
-    let field = |index| parts.get(index).map_or(Some(0), |digits| digits.as_str().parse::<i8>().ok());
-    let time =
-        jiff::civil::DateTime::new(parts[1].parse().ok()?, field(2)?, field(3)?, field(5)?, field(6)?, field(7)?, 0);
-    let zone = parts.get(8).map(|zone| zone.as_str()).filter(|zone| !zone.ends_with("00:00")).unwrap_or("Z");
+    let field =
+        |index| parts.get(index).map_or(Some(0), |digits| digits.as_str().parse::<i8>().ok());
+    let time = jiff::civil::DateTime::new(
+        parts[1].parse().ok()?,
+        field(2)?,
+        field(3)?,
+        field(5)?,
+        field(6)?,
+        field(7)?,
+        0,
+    );
+    let zone = parts
+        .get(8)
+        .map(|zone| zone.as_str())
+        .filter(|zone| !zone.ends_with("00:00"))
+        .unwrap_or("Z");
     Some(string(&format!("{}{zone}", time.ok()?)))
 }
 

@@ -50,8 +50,11 @@ resource "kube_x" "secret" { for_each = toset([sensitive("a")]) }"#,
 
 #[test]
 fn opentofu_can_switch_a_block_off() {
-    let block =
-        |name: &str| format!("resource \"kube_x\" \"{name}\" {{\n  n = 1\n  lifecycle {{ enabled = {name} }}\n}}\n");
+    let block = |name: &str| {
+        format!(
+            "resource \"kube_x\" \"{name}\" {{\n  n = 1\n  lifecycle {{ enabled = {name} }}\n}}\n"
+        )
+    };
     let mut fixture = Fixture::new(&["true", "false", "unknown"].map(block).concat());
     assert_eq!(instances(&fixture.evaluate()), ["kube_x.true {n = 1}", "kube_x.unknown? {n = 1}"]);
     fixture.check("[kube_x.true.n, kube_x.false, kube_x.unknown] ==> [1, null, ?]");
@@ -83,7 +86,10 @@ resource "kube_x" "a" {
 }"#,
     );
     let ports = r#"blocks[{n = 0}, {inner = blocks[{n = ["k", 1]}], n = 1}, {n = 2}]"#;
-    assert_eq!(instances(&evaluation), [format!("kube_x.a {{maybe = blocks[{{n = [?, 1]}}, ...], port = {ports}}}")]);
+    assert_eq!(
+        instances(&evaluation),
+        [format!("kube_x.a {{maybe = blocks[{{n = [?, 1]}}, ...], port = {ports}}}")]
+    );
 }
 
 #[test]
@@ -134,8 +140,9 @@ resource "other" "loop" { n = other.loop.n }"#,
 
 #[test]
 fn a_damaged_body_is_open_and_its_neighbours_are_whole() {
-    let evaluation =
-        evaluate("resource \"kube_x\" \"a\" {\n  n = 1\n  repl\n}\nresource \"kube_x\" \"b\" {\n  n = 2\n}");
+    let evaluation = evaluate(
+        "resource \"kube_x\" \"a\" {\n  n = 1\n  repl\n}\nresource \"kube_x\" \"b\" {\n  n = 2\n}",
+    );
     assert_eq!(instances(&evaluation), ["kube_x.a {n = 1, ...}", "kube_x.b {n = 2}"]);
     assert_eq!(problems(&evaluation), [(ProblemKind::Syntax, "main.tf:3".into())]);
     assert!(evaluation.modules[0].damaged);
@@ -159,7 +166,10 @@ resource "kube_x" "b" {
     let name = |name: &str| Step::Attribute(name.into());
     let labels = vec![name("metadata"), Step::Index(0), name("labels"), Step::Key("a".into())];
     assert_eq!(a.ignore_changes, [labels, vec![name("spec"), Step::Index(0)]]);
-    assert_eq!((a.prevent_destroy, b.prevent_destroy, &b.ignore_changes), (true, false, &vec![vec![]]));
+    assert_eq!(
+        (a.prevent_destroy, b.prevent_destroy, &b.ignore_changes),
+        (true, false, &vec![vec![]])
+    );
 }
 
 #[test]
@@ -187,9 +197,15 @@ import {
     assert_eq!(evaluation.moves[0].to, resource(r#"module.m[0].kube_x.new["a"]"#));
     assert_eq!(evaluation.removals[0].from, Endpoint::Module("module.old".parse().unwrap()));
     assert!(!evaluation.removals[0].destroy);
-    let imports: Vec<_> =
-        evaluation.imports.iter().map(|import| format!("{} {}", import.to, show(&import.id))).collect();
-    assert_eq!(imports, [r#"module.m[0].kube_x.new["a"] "id-0""#, r#"module.m[0].kube_x.new["b"] "id-1""#]);
+    let imports: Vec<_> = evaluation
+        .imports
+        .iter()
+        .map(|import| format!("{} {}", import.to, show(&import.id)))
+        .collect();
+    assert_eq!(
+        imports,
+        [r#"module.m[0].kube_x.new["a"] "id-0""#, r#"module.m[0].kube_x.new["b"] "id-1""#]
+    );
 }
 
 #[test]
@@ -218,7 +234,10 @@ resource "kube_x" "tofu" {}
 #- .hidden.tf
 resource "kube_x" "hidden" {}"#,
     );
-    assert_eq!(instances(&evaluation), ["kube_x.a {kept = 2, port = blocks[{n = 3}], replaced = 2}", "kube_x.tofu {}"]);
+    assert_eq!(
+        instances(&evaluation),
+        ["kube_x.a {kept = 2, port = blocks[{n = 3}], replaced = 2}", "kube_x.tofu {}"]
+    );
     let lifecycle = &evaluation.instances[0].lifecycle;
     assert!(lifecycle.prevent_destroy && lifecycle.create_before_destroy);
 }
@@ -243,7 +262,8 @@ fn json_reads_like_its_native_twin() {
   } } }
 }"#,
     );
-    let body = "{metadata = blocks[{labels = {a = 2}}], spec = blocks[{port = blocks[{n = 1}, {n = 2}]}]}";
+    let body =
+        "{metadata = blocks[{labels = {a = 2}}], spec = blocks[{port = blocks[{n = 1}, {n = 2}]}]}";
     assert_eq!(instances(&evaluation), [format!("kube_x.a {body}")]);
     let instance = &evaluation.instances[0];
     assert_eq!(instance.lifecycle.ignore_changes, [[Step::Attribute("spec".into())]]);
@@ -270,7 +290,8 @@ provider "example.com/hashicorp/kubernetes" { version = "2.38.0" }"#,
     );
     assert_eq!(evaluation.backend.as_ref().unwrap().kind, "cloud");
     assert_eq!(evaluation.provider_versions["hashicorp/kubernetes"], "2.38.0");
-    let others: Vec<_> = evaluation.other_resources.iter().map(|other| other.address.to_string()).collect();
+    let others: Vec<_> =
+        evaluation.other_resources.iter().map(|other| other.address.to_string()).collect();
     assert_eq!(others, ["helm_release.chart"]);
     assert!(evaluation.paths_read().all(|path| !path.ends_with("unread")));
 }
@@ -291,6 +312,9 @@ resource "kube_x" "a" { for_each = { k = file("${path.module}/f") } }
 text"#,
     );
     let instance = Some(r#"module.m.kube_x.a["k"]"#);
-    assert_eq!(hover(&evaluation, "module.m", instance, "[local.unused, each.value]"), r#"[4, "text\n"]"#);
+    assert_eq!(
+        hover(&evaluation, "module.m", instance, "[local.unused, each.value]"),
+        r#"[4, "text\n"]"#
+    );
     assert_eq!(hover(&evaluation, "", None, "[var.n, each.key]"), "[?, ?]");
 }

@@ -6,7 +6,9 @@ use std::path::Path;
 use kubetf_hcl::evaluation::ProblemKind;
 use kubetf_hcl::functions::{Context, Failure};
 use kubetf_hcl::value::ListKind;
-use kubetf_hcl::{Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, ModulePath, Resources, Span, Value};
+use kubetf_hcl::{
+    Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, ModulePath, Resources, Span, Value,
+};
 use kubetf_hcl::{STACK_SIZE, syntax};
 
 pub const ROOT: &str = "/repo/root";
@@ -19,7 +21,8 @@ pub struct Fixture {
     pub evaluator: Evaluator,
 }
 
-/// Wants the types that start with `kube`. A reference gives what is configured, and the revision as `generation`.
+/// Wants the types that start with `kube`. A reference gives what is configured, and the revision
+/// as `generation`.
 #[derive(Default)]
 pub struct Configured {
     pub revision: u64,
@@ -38,7 +41,11 @@ impl Resources for Configured {
 
     fn value(&self, instance: &Instance, _: &mut dyn Context) -> Result<Value, Failure> {
         let mut entries = instance.body.as_object().unwrap().entries().to_vec();
-        entries.push(kubetf_hcl::Entry::at("generation", Value::number(self.revision, Span::NOWHERE), Span::NOWHERE));
+        entries.push(kubetf_hcl::Entry::at(
+            "generation",
+            Value::number(self.revision, Span::NOWHERE),
+            Span::NOWHERE,
+        ));
         Ok(Value::object(entries, true, instance.body.origin))
     }
 
@@ -77,9 +84,15 @@ impl Fixture {
 
     /// The value of an expression in the root module.
     pub fn value(&mut self, expression: &str) -> Value {
-        self.write("probe.tf", &format!("resource \"kube_probe\" \"it\" {{\n  it = {expression}\n}}\n"));
+        self.write(
+            "probe.tf",
+            &format!("resource \"kube_probe\" \"it\" {{\n  it = {expression}\n}}\n"),
+        );
         let evaluation = self.evaluate();
-        let probe = evaluation.instances.iter().find(|instance| instance.address.resource_type == "kube_probe");
+        let probe = evaluation
+            .instances
+            .iter()
+            .find(|instance| instance.address.resource_type == "kube_probe");
         probe.unwrap().body.get("it").unwrap().clone()
     }
 
@@ -99,14 +112,23 @@ pub fn evaluate(files: &str) -> Evaluation {
 /// Each instance as `ADDRESS BODY`.
 pub fn instances(evaluation: &Evaluation) -> Vec<String> {
     let line = |instance: &Instance| {
-        format!("{}{} {}", instance.address, if instance.certain { "" } else { "?" }, show(&instance.body))
+        format!(
+            "{}{} {}",
+            instance.address,
+            if instance.certain { "" } else { "?" },
+            show(&instance.body)
+        )
     };
     evaluation.instances.iter().map(|instance| line(instance)).collect()
 }
 
 /// Each problem with its `FILE:LINE`.
 pub fn problems(evaluation: &Evaluation) -> Vec<(ProblemKind, String)> {
-    evaluation.problems.iter().map(|problem| (problem.kind, place(evaluation, problem.span))).collect()
+    evaluation
+        .problems
+        .iter()
+        .map(|problem| (problem.kind, place(evaluation, problem.span)))
+        .collect()
 }
 
 pub fn place(evaluation: &Evaluation, span: Span) -> String {
@@ -115,8 +137,14 @@ pub fn place(evaluation: &Evaluation, span: Span) -> String {
     format!("{}:{line}", kubetf_hcl::files::relative(Path::new(ROOT), &location.file.path))
 }
 
-pub fn hover(evaluation: &Evaluation, module: &str, instance: Option<&str>, expression: &str) -> String {
-    let (module, instance): (ModulePath, _) = (module.parse().unwrap(), instance.map(|text| text.parse().unwrap()));
+pub fn hover(
+    evaluation: &Evaluation,
+    module: &str,
+    instance: Option<&str>,
+    expression: &str,
+) -> String {
+    let (module, instance): (ModulePath, _) =
+        (module.parse().unwrap(), instance.map(|text| text.parse().unwrap()));
     let expr = syntax::parse_expression(expression).unwrap();
     show(&evaluation.value_of(&module, instance.as_ref(), &expr, &Configured::default()))
 }
@@ -141,11 +169,21 @@ pub fn show(value: &Value) -> String {
                 ListKind::Set => "set",
                 ListKind::Blocks | ListKind::OpenBlocks => "blocks",
             };
-            format!("{kind}[{}]", join(list.items.iter().map(show).collect(), list.kind == ListKind::OpenBlocks))
+            format!(
+                "{kind}[{}]",
+                join(list.items.iter().map(show).collect(), list.kind == ListKind::OpenBlocks)
+            )
         }
         Data::Object(object) => {
-            let entries = object.entries().iter().map(|entry| format!("{} = {}", entry.key, show(&entry.value)));
-            format!("{}{{{}}}", if object.is_map { "map" } else { "" }, join(entries.collect(), object.open))
+            let entries = object
+                .entries()
+                .iter()
+                .map(|entry| format!("{} = {}", entry.key, show(&entry.value)));
+            format!(
+                "{}{{{}}}",
+                if object.is_map { "map" } else { "" },
+                join(entries.collect(), object.open)
+            )
         }
     };
     if value.sensitive { format!("!{shown}") } else { shown }

@@ -119,7 +119,10 @@ fn sensitivity_spreads() {
 fn a_cycle_is_unknown_and_says_so() {
     let mut fixture = Fixture::new("locals {\n  a = [local.b, 1]\n  b = local.a\n}");
     fixture.check("local.a ==> [?, 1]");
-    assert_eq!(fixture.value("local.a").unknown_reason().unwrap().text, "`local.a` depends on itself");
+    assert_eq!(
+        fixture.value("local.a").unknown_reason().unwrap().text,
+        "`local.a` depends on itself"
+    );
 }
 
 #[test]
@@ -143,14 +146,21 @@ ${name}: 2
 last: 3"#,
     );
     let entries = evaluation.instances[0].body.get("it").unwrap().as_object().unwrap().entries();
-    let places: Vec<_> =
-        entries.iter().map(|entry| format!("{} {}", entry.key, place(&evaluation, entry.key_span))).collect();
-    assert_eq!(places, ["computed main.tf:7", "first t.yaml:1", "kept main.tf:2", "last t.yaml:5", "x t.yaml:3"]);
+    let places: Vec<_> = entries
+        .iter()
+        .map(|entry| format!("{} {}", entry.key, place(&evaluation, entry.key_span)))
+        .collect();
+    assert_eq!(
+        places,
+        ["computed main.tf:7", "first t.yaml:1", "kept main.tf:2", "last t.yaml:5", "x t.yaml:3"]
+    );
 }
 
 #[test]
 fn a_file_with_decomposed_accents_keeps_its_places() {
-    let evaluation = evaluate("resource \"kube_x\" \"a\" { it = yamldecode(file(\"f\")) }\n#- f\na: e\u{301}\nb: 1");
+    let evaluation = evaluate(
+        "resource \"kube_x\" \"a\" { it = yamldecode(file(\"f\")) }\n#- f\na: e\u{301}\nb: 1",
+    );
     let decoded = evaluation.instances[0].body.get("it").unwrap();
     assert_eq!(decoded.get("a").unwrap().as_str(), Some("\u{e9}"));
     assert_eq!(place(&evaluation, decoded.entry("b").unwrap().key_span), "f:2");
@@ -170,12 +180,21 @@ fn a_template_sees_only_its_variables() {
 fn a_syntax_error_in_a_document_is_one_problem_unless_terraform_discards_it() {
     let with = |expression: &str| {
         let files = "#- bad.yaml\na: 1\nb: [\n#- bad.tpl\nfine\n${ 1 + }";
-        problems(&evaluate(&format!("resource \"kube_x\" \"a\" {{\n  count = 2\n  it = {expression}\n}}\n{files}")))
+        problems(&evaluate(&format!(
+            "resource \"kube_x\" \"a\" {{\n  count = 2\n  it = {expression}\n}}\n{files}"
+        )))
     };
     assert_eq!(with(r#"templatefile("bad.tpl", {})"#), [(ProblemKind::Syntax, "bad.tpl:2".into())]);
     let found = with(r#"yamldecode(file("bad.yaml"))"#);
-    assert!(matches!(&found[..], [(ProblemKind::Syntax, place)] if place.starts_with("bad.yaml:")), "{found:?}");
+    assert!(
+        matches!(&found[..], [(ProblemKind::Syntax, place)] if place.starts_with("bad.yaml:")),
+        "{found:?}"
+    );
     for discarded in ["try(@, 1)", "can(@)", "true ? 1 : @", "var.u ? 1 : @", "[for v in [] : @]"] {
-        assert_eq!(with(&discarded.replace('@', r#"yamldecode(file("bad.yaml"))"#)), [], "{discarded}");
+        assert_eq!(
+            with(&discarded.replace('@', r#"yamldecode(file("bad.yaml"))"#)),
+            [],
+            "{discarded}"
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Configurations that would never finish, or never fit, give a `limit` problem and leave the rest checked.
+//! Configurations that would never finish, or never fit, give a `limit` problem and leave the rest
+//! checked.
 
 use kubetf_hcl::Evaluation;
 use kubetf_hcl::evaluation::ProblemKind;
@@ -6,13 +7,16 @@ use kubetf_hcl::evaluation::ProblemKind;
 use crate::fixture::{Fixture, evaluate, instances, place};
 
 fn with_value(expression: &str, rest: &str) -> String {
-    format!("resource \"kube_x\" \"fine\" {{ n = 1 }}\nresource \"kube_x\" \"it\" {{\n  n = {expression}\n}}\n{rest}")
+    format!(
+        "resource \"kube_x\" \"fine\" {{ n = 1 }}\nresource \"kube_x\" \"it\" {{\n  n = {expression}\n}}\n{rest}"
+    )
 }
 
 /// `local.l0` is `first`, and each later one is `next` with `@` for the one before.
 fn chain(first: &str, next: &str, length: usize) -> String {
-    let links: String =
-        (1..=length).map(|n| format!("  l{n} = {}\n", next.replace('@', &format!("local.l{}", n - 1)))).collect();
+    let links: String = (1..=length)
+        .map(|n| format!("  l{n} = {}\n", next.replace('@', &format!("local.l{}", n - 1))))
+        .collect();
     with_value(&format!("local.l{length}"), &format!("locals {{\n  l0 = {first}\n{links}}}"))
 }
 
@@ -20,7 +24,11 @@ fn chain(first: &str, next: &str, length: usize) -> String {
 fn check_limit(files: &str, message: &str) -> Evaluation {
     let mut fixture = Fixture::new(files);
     let evaluation = fixture.evaluate();
-    assert!(evaluation.problems.iter().any(|problem| problem.message.contains(message)), "{:?}", evaluation.problems);
+    assert!(
+        evaluation.problems.iter().any(|problem| problem.message.contains(message)),
+        "{:?}",
+        evaluation.problems
+    );
     assert!(evaluation.problems.iter().all(|problem| problem.kind == ProblemKind::Limit));
     assert_eq!(evaluation.instances[0].address.name, "fine");
     assert!(evaluation.instances[0].body.is_wholly_known());
@@ -47,14 +55,18 @@ fn a_long_chain_of_references() {
 
 #[test]
 fn a_long_chain_of_resources() {
-    let links: String =
-        (1..1500).map(|n| format!("resource \"other\" \"r{n}\" {{ n = other.r{}.n }}\n", n + 1)).collect();
+    let links: String = (1..1500)
+        .map(|n| format!("resource \"other\" \"r{n}\" {{ n = other.r{}.n }}\n", n + 1))
+        .collect();
     check_limit(&with_value("other.r1.n", &links), "nested more than");
 }
 
 #[test]
 fn a_template_that_renders_itself() {
-    check_limit(&with_value(r#"templatefile("t", {})"#, "#- t\nx${templatefile(\"t\", {})}"), "nested more than");
+    check_limit(
+        &with_value(r#"templatefile("t", {})"#, "#- t\nx${templatefile(\"t\", {})}"),
+        "nested more than",
+    );
 }
 
 #[test]
@@ -78,13 +90,20 @@ resource "kube_x" "many" {
 #[test]
 fn a_large_value_that_many_instances_share() {
     let many = "resource \"kube_x\" \"many\" {\n  count = 1000\n  n = local.l16\n}";
-    let evaluation = check_limit(&format!("{}\n{many}", chain("1", "[@, @]", 16)), "root module takes");
-    assert!(evaluation.instances.iter().map(|instance| instance.body.weight()).sum::<usize>() < 512 << 20);
+    let evaluation =
+        check_limit(&format!("{}\n{many}", chain("1", "[@, @]", 16)), "root module takes");
+    assert!(
+        evaluation.instances.iter().map(|instance| instance.body.weight()).sum::<usize>()
+            < 512 << 20
+    );
 }
 
 #[test]
 fn a_huge_count_is_checked_once() {
-    let evaluation = check_limit(&with_value("1", r#"resource "kube_x" "many" { count = 1000000000 }"#), "instances");
+    let evaluation = check_limit(
+        &with_value("1", r#"resource "kube_x" "many" { count = 1000000000 }"#),
+        "instances",
+    );
     assert_eq!(instances(&evaluation)[2], "kube_x.many? {}");
 }
 
@@ -92,23 +111,38 @@ fn a_huge_count_is_checked_once() {
 fn modules_that_call_themselves_or_multiply() {
     check_limit(&with_value("module.me.x", r#"module "me" { source = "./" }"#), "calls itself");
     let levels = |calls: &str, depth| -> String {
-        let level = |n| format!("#- ../m{n}/main.tf\n{}\n", calls.replace('@', &format!("source = \"../m{}\"", n + 1)));
+        let level = |n| {
+            format!(
+                "#- ../m{n}/main.tf\n{}\n",
+                calls.replace('@', &format!("source = \"../m{}\"", n + 1))
+            )
+        };
         format!(
             "module \"a\" {{ source = \"../m0\" }}\n{}#- ../m{depth}/main.tf\n",
             (0..depth).map(level).collect::<String>()
         )
     };
     check_limit(&with_value("1", &levels("module \"a\" { @ }", 40)), "nested more than");
-    check_limit(&with_value("1", &levels("module \"a\" {\n  @\n  count = 1000\n}", 3)), "module instances");
-    check_limit(&with_value("1", &levels("module \"a\" { @ }\nmodule \"b\" { @ }", 20)), "module instances");
+    check_limit(
+        &with_value("1", &levels("module \"a\" {\n  @\n  count = 1000\n}", 3)),
+        "module instances",
+    );
+    check_limit(
+        &with_value("1", &levels("module \"a\" { @ }\nmodule \"b\" { @ }", 20)),
+        "module instances",
+    );
 }
 
 #[test]
 fn the_call_that_spends_the_budget_is_the_one_reported() {
     let variables: String = (0..1000).map(|n| format!("variable \"v{n}\" {{}}\n")).collect();
-    let call = |name, count| format!("module \"{name}\" {{\n  source = \"./m\"\n  count = true ? {count} : 0\n}}\n");
-    let evaluation = evaluate(&format!("{}{}#- m/main.tf\n{variables}", call("a", 4000), call("b", 2)));
-    let places: Vec<_> = evaluation.problems.iter().map(|problem| place(&evaluation, problem.span)).collect();
+    let call = |name, count| {
+        format!("module \"{name}\" {{\n  source = \"./m\"\n  count = true ? {count} : 0\n}}\n")
+    };
+    let evaluation =
+        evaluate(&format!("{}{}#- m/main.tf\n{variables}", call("a", 4000), call("b", 2)));
+    let places: Vec<_> =
+        evaluation.problems.iter().map(|problem| place(&evaluation, problem.span)).collect();
     assert_eq!(places, ["main.tf:1"]);
 }
 

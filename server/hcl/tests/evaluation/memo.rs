@@ -12,7 +12,9 @@ fn touched(fixture: &mut Fixture, edit: impl FnOnce(&mut Fixture)) -> Vec<String
     let before = fixture.evaluate();
     edit(fixture);
     let after = fixture.evaluate().instances;
-    let new = after.iter().filter(|instance| !before.instances.iter().any(|old| Arc::ptr_eq(old, instance)));
+    let new = after
+        .iter()
+        .filter(|instance| !before.instances.iter().any(|old| Arc::ptr_eq(old, instance)));
     new.map(|instance| instance.address.name.to_string()).collect()
 }
 
@@ -36,19 +38,29 @@ one
 v = 1
 other = 1"#,
     );
-    assert_eq!(touched(fixture, |it| it.replace("main.tf", "locals", "# moves all\nlocals")), [""; 0]);
+    assert_eq!(
+        touched(fixture, |it| it.replace("main.tf", "locals", "# moves all\nlocals")),
+        [""; 0]
+    );
     assert_eq!(touched(fixture, |it| it.replace("main.tf", "a = 1", "a = 2")), ["local"]);
     assert_eq!(touched(fixture, |it| it.replace("main.tf", "100", "200")), ["plain", "configured"]);
     assert_eq!(touched(fixture, |it| it.replace("f", "one", "two")), ["file"]);
-    assert_eq!(touched(fixture, |it| it.replace("terraform.tfvars", "v = 1", "v = 2")), ["variable"]);
-    assert_eq!(touched(fixture, |it| it.replace("terraform.tfvars", "other = 1", "other = 2")), [""; 0]);
+    assert_eq!(
+        touched(fixture, |it| it.replace("terraform.tfvars", "v = 1", "v = 2")),
+        ["variable"]
+    );
+    assert_eq!(
+        touched(fixture, |it| it.replace("terraform.tfvars", "other = 1", "other = 2")),
+        [""; 0]
+    );
     assert_eq!(touched(fixture, |it| it.resources.revision += 1), ["recorded"]);
 }
 
 #[test]
 fn an_edit_looks_at_as_many_blocks_in_a_large_root_as_in_a_small_one() {
     let looks_in_root_of = |files: usize| {
-        let mut fixture = Fixture::new("locals {\n  one = 1\n}\nresource \"kube_x\" \"one\" { n = local.one }");
+        let mut fixture =
+            Fixture::new("locals {\n  one = 1\n}\nresource \"kube_x\" \"one\" { n = local.one }");
         for file in 0..files {
             let pair = |n| {
                 format!(
@@ -60,8 +72,12 @@ fn an_edit_looks_at_as_many_blocks_in_a_large_root_as_in_a_small_one() {
         }
         fixture.write("variables.tf", "variable \"all\" { default = 1 }\n");
         fixture.evaluate();
-        let edits =
-            [("0.tf", "100", "200"), ("0.tf", "200", "\""), ("0.tf", "a0_1", "c"), ("main.tf", "one = 1", "one = 2")];
+        let edits = [
+            ("0.tf", "100", "200"),
+            ("0.tf", "200", "\""),
+            ("0.tf", "a0_1", "c"),
+            ("main.tf", "one = 1", "one = 2"),
+        ];
         edits.map(|(file, old, new)| {
             fixture.replace(file, old, new);
             fixture.resources.blocks_listed.set(0);
@@ -79,15 +95,21 @@ fn an_edit_looks_at_as_many_module_calls_in_a_large_root_as_in_a_small_one() {
             "module \"all\" { source = \"./all\" }\n#- app/main.tf\nvariable \"n\" {}\nresource \"kube_x\" \"it\" { n = var.n }",
         );
         for file in 0..files {
-            let call = |n| format!("module \"m{file}_{n}\" {{\n  source = \"../app\"\n  n = 100\n}}\n");
+            let call =
+                |n| format!("module \"m{file}_{n}\" {{\n  source = \"../app\"\n  n = 100\n}}\n");
             fixture.write(&format!("all/{file}.tf"), &(0..20).map(call).collect::<String>());
         }
         let mut before = fixture.evaluate();
-        let edits = [("all/0.tf", "100", "200"), ("all/0.tf", "m0_1", "renamed"), ("main.tf", "}", " }")];
+        let edits =
+            [("all/0.tf", "100", "200"), ("all/0.tf", "m0_1", "renamed"), ("main.tf", "}", " }")];
         edits.map(|(file, old, new)| {
             fixture.replace(file, old, new);
             let after = fixture.evaluate();
-            let made = after.instances.batches().iter().filter(|it| !before.instances.batches().contains(it));
+            let made = after
+                .instances
+                .batches()
+                .iter()
+                .filter(|it| !before.instances.batches().contains(it));
             let instances = made.map(|batch| batch.len()).sum::<usize>();
             before = after;
             instances
@@ -99,8 +121,9 @@ fn an_edit_looks_at_as_many_module_calls_in_a_large_root_as_in_a_small_one() {
 #[test]
 fn an_edit_shows_in_a_module_whose_source_has_changed() {
     let module = "locals { n = 1 }\nresource \"kube_x\" \"it\" { n = local.n }";
-    let mut fixture =
-        Fixture::new(&format!("module \"m\" {{ source = \"./a\" }}\n#- a/main.tf\n{module}\n#- b/main.tf\n{module}"));
+    let mut fixture = Fixture::new(&format!(
+        "module \"m\" {{ source = \"./a\" }}\n#- a/main.tf\n{module}\n#- b/main.tf\n{module}"
+    ));
     fixture.evaluate();
     fixture.replace("main.tf", "./a", "./b");
     fixture.evaluate();
@@ -122,7 +145,8 @@ fn the_limit_on_instances_is_met_in_a_remembered_module() {
 
 #[test]
 fn a_limit_is_met_whether_or_not_the_way_to_it_is_remembered() {
-    let links: String = (1..=1500).map(|n| format!("locals {{ l{n} = local.l{} }}\n", n - 1)).collect();
+    let links: String =
+        (1..=1500).map(|n| format!("locals {{ l{n} = local.l{} }}\n", n - 1)).collect();
     let mut fixture = Fixture::new(&format!(
         "resource \"kube_x\" \"it\" {{ n = local.l0 }}\n#- chain.tf\nlocals {{ l0 = 0 }}\n{links}"
     ));
@@ -173,7 +197,10 @@ const PARTS: &[(&str, &[&str])] = &[
     ("main.tf", &["variable \"v\" {\n default = 1\n}", "variable \"v\" {\n type = string\n}"]),
     (
         "main.tf",
-        &["resource \"kube_x\" \"a\" {\n n = @\n}", "resource \"kube_x\" \"a\" {\n n = @\n provider = kube.b\n}"],
+        &[
+            "resource \"kube_x\" \"a\" {\n n = @\n}",
+            "resource \"kube_x\" \"a\" {\n n = @\n provider = kube.b\n}",
+        ],
     ),
     (
         "b.tf",
@@ -215,23 +242,42 @@ const PARTS: &[(&str, &[&str])] = &[
             "moved {\n from = kube_x.z\n to = kube_x.a\n}",
         ],
     ),
-    ("other/w.tf", &["variable \"w\" {}\noutput \"o\" {\n value = var.w\n}", "locals {\n a = 1\n}"]),
+    (
+        "other/w.tf",
+        &["variable \"w\" {}\noutput \"o\" {\n value = var.w\n}", "locals {\n a = 1\n}"],
+    ),
     ("other/w.tf", &["resource \"kube_x\" \"w\" {\n n = [@, local.a]\n}"]),
     ("linked/main.tf", &["resource \"kube_x\" \"l\" {\n n = @\n}"]),
     ("b.tf", &["resource \"kube_x\" \"a\" {\n twin = @\n}", "locals {\n c = @\n}"]),
-    ("b.tf", &["resource \"other\" \"o\" {\n n = @\n}", "resource \"other\" \"o\" {\n provisioner \"p\" {}\n}"]),
-    ("c.tf", &["import {\n to = kube_x.a\n id = @\n}", "resource \"kube_x\" \"c\" {\n count = 0\n}"]),
+    (
+        "b.tf",
+        &[
+            "resource \"other\" \"o\" {\n n = @\n}",
+            "resource \"other\" \"o\" {\n provisioner \"p\" {}\n}",
+        ],
+    ),
+    (
+        "c.tf",
+        &["import {\n to = kube_x.a\n id = @\n}", "resource \"kube_x\" \"c\" {\n count = 0\n}"],
+    ),
     ("d.tf", &["resource \"kube_x\" \"d\" {\n n = @\n}"]),
     ("b.tf", &["provider \"kube\" {\n host = @\n}"]),
     (
         "override.tf",
-        &["locals {\n a = @\n}", "resource \"kube_x\" \"a\" {\n extra = @\n}", "module \"m\" {\n w = @\n}"],
+        &[
+            "locals {\n a = @\n}",
+            "resource \"kube_x\" \"a\" {\n extra = @\n}",
+            "module \"m\" {\n w = @\n}",
+        ],
     ),
     ("m/main.tf", &["variable \"w\" {\n default = 5\n}", "variable \"w\" {}"]),
     ("m/main.tf", &["output \"o\" {\n value = @\n}", "output \"o\" {\n value = var.w\n}"]),
     ("m/main.tf", &["resource \"kube_x\" \"a\" {\n n = [var.w, @]\n}"]),
     ("m/main.tf", &["provider \"kube\" {\n host = 1\n}", "locals {\n a = @\n}"]),
-    ("other/main.tf.json", &[r#"{ "resource": { "kube_x": { "a": { "n": "${path.module}" } } } }"#]),
+    (
+        "other/main.tf.json",
+        &[r#"{ "resource": { "kube_x": { "a": { "n": "${path.module}" } } } }"#],
+    ),
     (
         ".terraform/modules/modules.json",
         &[
@@ -245,11 +291,13 @@ const PARTS: &[(&str, &[&str])] = &[
 ];
 
 fn fill(form: &str, depth: usize, random: &mut fastrand::Rng) -> String {
-    let choices: Vec<_> = EXPRESSIONS.iter().filter(|choice| depth > 0 || !choice.contains('@')).collect();
+    let choices: Vec<_> =
+        EXPRESSIONS.iter().filter(|choice| depth > 0 || !choice.contains('@')).collect();
     let mut pieces = form.split('@');
     let first = pieces.next().unwrap().to_owned();
     pieces.fold(first, |text, piece| {
-        text + &fill(choices[random.usize(..choices.len())], depth.saturating_sub(1), random) + piece
+        text + &fill(choices[random.usize(..choices.len())], depth.saturating_sub(1), random)
+            + piece
     })
 }
 
@@ -271,7 +319,8 @@ fn memoised_equals_fresh_over_random_edits() {
             fixture.host.0.clear();
             for (file, _) in PARTS {
                 let of_file = PARTS.iter().zip(&parts).filter(|((name, _), _)| name == file);
-                let text: String = of_file.filter_map(|(_, part)| Some(format!("{}\n", part.as_ref()?))).collect();
+                let text: String =
+                    of_file.filter_map(|(_, part)| Some(format!("{}\n", part.as_ref()?))).collect();
                 if !text.is_empty() {
                     fixture.write(file, &text);
                 }
@@ -289,7 +338,8 @@ fn memoised_equals_fresh_over_random_edits() {
     }
 }
 
-/// Everything observable, with spans as places in files, since anchors differ from one evaluator to the next.
+/// Everything observable, with spans as places in files, since anchors differ from one evaluator to
+/// the next.
 fn describe(evaluation: &Evaluation) -> String {
     let mut text = instances(evaluation).join("\n");
     for instance in &evaluation.instances {
@@ -298,27 +348,42 @@ fn describe(evaluation: &Evaluation) -> String {
         describe_origins(evaluation, &instance.body, &mut text);
     }
     for resource in &evaluation.resources {
-        let (header, call) =
-            (locate(evaluation, resource.block.header), resource.remote_call.map(|it| locate(evaluation, it)));
+        let (header, call) = (
+            locate(evaluation, resource.block.header),
+            resource.remote_call.map(|it| locate(evaluation, it)),
+        );
         write!(text, "\n{} {header} {call:?}", resource.address).unwrap();
     }
     for module in &evaluation.modules {
         let files: Vec<_> = module.files.iter().map(|file| &file.source.text).collect();
-        write!(text, "\n{} {:?} {files:?} {} {}", module.path, module.folder, module.is_remote, module.damaged)
-            .unwrap();
+        write!(
+            text,
+            "\n{} {:?} {files:?} {} {}",
+            module.path, module.folder, module.is_remote, module.damaged
+        )
+        .unwrap();
     }
     for call in &evaluation.calls {
-        let (header, remote) =
-            (locate(evaluation, call.block.header), call.remote_call.map(|it| locate(evaluation, it)));
+        let (header, remote) = (
+            locate(evaluation, call.block.header),
+            call.remote_call.map(|it| locate(evaluation, it)),
+        );
         write!(text, "\n{} {header} {:?} {remote:?}", call.caller, call.folder).unwrap();
     }
     for moved in &evaluation.moves {
-        write!(text, "\n{} {:?} {:?}", locate(evaluation, moved.header), moved.from, moved.to).unwrap();
+        write!(text, "\n{} {:?} {:?}", locate(evaluation, moved.header), moved.from, moved.to)
+            .unwrap();
     }
     let others: Vec<_> = evaluation.other_resources.iter().collect();
     write!(text, "\n{others:?} {:?}", evaluation.used_providers).unwrap();
-    evaluation.imports.iter().for_each(|import| describe_origins(evaluation, &import.id, &mut text));
-    evaluation.providers.iter().for_each(|provider| describe_origins(evaluation, &provider.body, &mut text));
+    evaluation
+        .imports
+        .iter()
+        .for_each(|import| describe_origins(evaluation, &import.id, &mut text));
+    evaluation
+        .providers
+        .iter()
+        .for_each(|provider| describe_origins(evaluation, &provider.body, &mut text));
     for problem in &evaluation.problems {
         write!(text, "\n{} {}", locate(evaluation, problem.span), problem.message).unwrap();
     }
@@ -330,10 +395,20 @@ fn describe(evaluation: &Evaluation) -> String {
 fn describe_origins(evaluation: &Evaluation, value: &Value, text: &mut String) {
     write!(text, " {} {:?}", locate(evaluation, value.origin), value.unknown_reason()).unwrap();
     for entry in value.as_object().map_or(&[][..], |object| object.entries()) {
-        write!(text, " {} {}", locate(evaluation, entry.key_span), locate(evaluation, entry.value_span)).unwrap();
+        write!(
+            text,
+            " {} {}",
+            locate(evaluation, entry.key_span),
+            locate(evaluation, entry.value_span)
+        )
+        .unwrap();
         describe_origins(evaluation, &entry.value, text);
     }
-    value.as_items().unwrap_or_default().iter().for_each(|item| describe_origins(evaluation, item, text));
+    value
+        .as_items()
+        .unwrap_or_default()
+        .iter()
+        .for_each(|item| describe_origins(evaluation, item, text));
 }
 
 fn locate(evaluation: &Evaluation, span: Span) -> String {

@@ -45,7 +45,8 @@ module "counted" {
 #[test]
 fn what_a_syntax_error_may_hide_is_unknown() {
     let call = "module \"m\" {\n  source = \"../echo\"\n  a = 1\n  oops\n}";
-    Fixture::new(&format!("{call}{ECHO}\noops")).check("[module.m.a, module.m.b, try(module.m.c, 1)] ==> [1, ?, ?]");
+    Fixture::new(&format!("{call}{ECHO}\noops"))
+        .check("[module.m.a, module.m.b, try(module.m.c, 1)] ==> [1, ?, ?]");
 }
 
 #[test]
@@ -123,9 +124,11 @@ module "below" { source = "./below" }
 #- own/below/main.tf
 resource "kube_x" "plain" {}"#,
     );
-    let used: Vec<_> = evaluation.instances.iter().map(|instance| instance.provider.to_string()).collect();
+    let used: Vec<_> =
+        evaluation.instances.iter().map(|instance| instance.provider.to_string()).collect();
     assert_eq!(used, ["k", "k.extra", "k.east", "k", "module.own.kube"]);
-    let configured: Vec<_> = evaluation.providers.iter().map(|provider| provider.address.to_string()).collect();
+    let configured: Vec<_> =
+        evaluation.providers.iter().map(|provider| provider.address.to_string()).collect();
     assert_eq!(configured, ["k", "k.east", "module.own.kube"]);
 }
 

@@ -5,7 +5,10 @@ use kubetf_hcl::host::VariableArgument;
 use crate::fixture::{Fixture, show};
 
 fn declare(names: &str) -> String {
-    names.split(' ').map(|name| format!("variable \"{name}\" {{ default = \"default\" }}\n")).collect()
+    names
+        .split(' ')
+        .map(|name| format!("variable \"{name}\" {{ default = \"default\" }}\n"))
+        .collect()
 }
 
 #[test]
@@ -25,9 +28,11 @@ f = "auto"
 f = "file"
 g = "file""#),
     );
-    fixture.inputs.environment = vec![("b".into(), "environment".into()), ("c".into(), "environment".into())];
+    fixture.inputs.environment =
+        vec![("b".into(), "environment".into()), ("c".into(), "environment".into())];
     let value = |name: &str| VariableArgument::Value { name: name.into(), text: "flag".into() };
-    fixture.inputs.arguments = vec![value("f"), VariableArgument::File("env/prod.tfvars".into()), value("g")];
+    fixture.inputs.arguments =
+        vec![value("f"), VariableArgument::File("env/prod.tfvars".into()), value("g")];
     fixture.check(r#"[var.a, var.b, var.c, var.d, var.e, var.f, var.g] ==> ["default", "environment", "tfvars", "json", "auto", "file", "flag"]"#);
 }
 
@@ -37,7 +42,10 @@ fn a_variable_that_an_unchosen_file_sets_is_unknown() {
     let mut fixture = Fixture::new(&(declare("a b") + files));
     fixture.check(r#"[var.a, var.b] ==> [?, "default"]"#);
     assert!(fixture.value("var.a").unknown_reason().unwrap().contains("`env/prod.tfvars`"));
-    assert_eq!(fixture.evaluate().unloaded_var_files, [std::path::Path::new("/repo/root/env/prod.tfvars")]);
+    assert_eq!(
+        fixture.evaluate().unloaded_var_files,
+        [std::path::Path::new("/repo/root/env/prod.tfvars")]
+    );
     fixture.inputs.var_files_chosen = true;
     fixture.check(r#"var.a ==> "default""#);
     fixture.inputs.driven = true;
@@ -46,7 +54,8 @@ fn a_variable_that_an_unchosen_file_sets_is_unknown() {
 
 #[test]
 fn a_damaged_source_makes_no_default_apply() {
-    Fixture::new(&(declare("a b") + "#- terraform.tfvars\na = 1\n= 2")).check("[var.a, var.b] ==> [1, ?]");
+    Fixture::new(&(declare("a b") + "#- terraform.tfvars\na = 1\n= 2"))
+        .check("[var.a, var.b] ==> [1, ?]");
     Fixture::new("variable \"a\" {\n  default = 1\n  ty pe\n}").check("var.a ==> ?");
 }
 

@@ -8,7 +8,8 @@ use crate::console::{ask, assert_never_wrong};
 ///
 /// One branch of a conditional has a plain type, since an unknown branch cannot convert the other.
 ///
-/// For each sort of value, its literals and the forms that make one. `<x>` stands for an expression of sort `x`.
+/// For each sort of value, its literals and the forms that make one. `<x>` stands for an expression
+/// of sort `x`.
 const GRAMMAR: &[(char, &[&str], &[&str])] = &[
     (
         's',
@@ -156,7 +157,9 @@ fn what_is_known_of_partly_unknown_expressions_agrees_with_terraform() {
 
 fn generate(seed: u64, share_hidden: f64) -> Vec<String> {
     let mut rng = Rng::with_seed(seed);
-    (0..1200).map(|index| expression(&mut rng, GRAMMAR[index % GRAMMAR.len()].0, 3, share_hidden)).collect()
+    (0..1200)
+        .map(|index| expression(&mut rng, GRAMMAR[index % GRAMMAR.len()].0, 3, share_hidden))
+        .collect()
 }
 
 fn expression(rng: &mut Rng, sort: char, depth: u8, share_hidden: f64) -> String {

@@ -27,10 +27,16 @@ fn enormous_results_are_past_a_limit() {
 
 #[test]
 fn enormous_documents_are_past_a_limit() {
-    let doubling: String = (1..60).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}]\n", m = n - 1)).collect();
+    let doubling: String =
+        (1..60).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}]\n", m = n - 1)).collect();
     let nesting: String = (1..1000).map(|n| format!("a{n}: &a{n} [*a{}]\n", n - 1)).collect();
     let dashes = "- ".repeat(100_000);
-    for text in [format!("a0: &a0 x\n{doubling}"), format!("a0: &a0 x\n{nesting}"), "[".repeat(100_000), dashes] {
+    for text in [
+        format!("a0: &a0 x\n{doubling}"),
+        format!("a0: &a0 x\n{nesting}"),
+        "[".repeat(100_000),
+        dashes,
+    ] {
         let module = evaluate_with(r#"yamldecode(file("a.yaml"))"#, &[("a.yaml", &text)]);
         assert_eq!(module.problems(ProblemKind::Limit).len(), 1, "{}", &text[..40]);
     }
@@ -38,7 +44,11 @@ fn enormous_documents_are_past_a_limit() {
 
 #[test]
 fn enormous_numbers_are_not_written_out() {
-    for expression in [r#"tostring(tonumber("1e999999999"))"#, r#"yamldecode("1e999999999")"#, "pow(10, 999999999)"] {
+    for expression in [
+        r#"tostring(tonumber("1e999999999"))"#,
+        r#"yamldecode("1e999999999")"#,
+        "pow(10, 999999999)",
+    ] {
         assert!(evaluate(expression).values[0].is_unknown(), "{expression}");
     }
 }

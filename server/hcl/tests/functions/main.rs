@@ -1,4 +1,5 @@
-//! Functions, conversions and YAML: against the real Terraform, and for what it cannot show, origins and unknowns.
+//! Functions, conversions and YAML: against the real Terraform, and for what it cannot show,
+//! origins and unknowns.
 
 mod console;
 mod generated;

@@ -1,11 +1,14 @@
-//! Evaluates expressions in a module held in memory, where `var.unknown` has no value and `var.secret` is sensitive.
+//! Evaluates expressions in a module held in memory, where `var.unknown` has no value and
+//! `var.secret` is sensitive.
 
 use std::path::Path;
 
 use kubetf_hcl::evaluation::ProblemKind;
 use kubetf_hcl::functions::{Context, Failure};
 use kubetf_hcl::value::ListKind;
-use kubetf_hcl::{Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, Resources, Span, Value, number};
+use kubetf_hcl::{
+    Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, Resources, Span, Value, number,
+};
 
 pub const SECRET: &str = "hunter2";
 
@@ -42,13 +45,15 @@ pub fn evaluate_all(expressions: &[String], files: &[(&str, &str)], root: &Path)
             .join()
             .unwrap()
     });
-    let values: Vec<_> = evaluation.instances.iter().filter_map(|probe| probe.body.get("value").cloned()).collect();
+    let values: Vec<_> =
+        evaluation.instances.iter().filter_map(|probe| probe.body.get("value").cloned()).collect();
     assert_eq!(values.len(), expressions.len(), "{:?}", evaluation.problems);
     Module { values, evaluation }
 }
 
 impl Module {
-    /// Like JSON without quotes on keys. `?` is unknown, `..` is more of a collection, and `!` marks what is sensitive.
+    /// Like JSON without quotes on keys. `?` is unknown, `..` is more of a collection, and `!`
+    /// marks what is sensitive.
     pub fn shown(&self) -> String {
         show(&self.values[0])
     }
@@ -56,7 +61,12 @@ impl Module {
     /// Where the key at a dotted path is written.
     pub fn key(&self, path: &str) -> String {
         let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
-        self.place(self.at(parent).entry(key).unwrap_or_else(|| panic!("no {path} in {}", self.shown())).key_span)
+        self.place(
+            self.at(parent)
+                .entry(key)
+                .unwrap_or_else(|| panic!("no {path} in {}", self.shown()))
+                .key_span,
+        )
     }
 
     pub fn origin(&self, path: &str) -> String {
@@ -70,7 +80,9 @@ impl Module {
 
     fn at(&self, path: &str) -> &Value {
         path.split('.').filter(|step| !step.is_empty()).fold(&self.values[0], |value, step| {
-            let child = step.parse().map_or_else(|_| value.get(step), |index: usize| value.as_items()?.get(index));
+            let child = step
+                .parse()
+                .map_or_else(|_| value.get(step), |index: usize| value.as_items()?.get(index));
             child.unwrap_or_else(|| panic!("no {path} in {}", self.shown()))
         })
     }
@@ -97,10 +109,16 @@ pub fn show(value: &Value) -> String {
         Data::Number(value) => number::format(value),
         Data::String(text) => format!("{:?}", text.text),
         Data::List(list) => {
-            format!("[{}]", members(list.items.iter().map(show).collect(), list.kind == ListKind::OpenBlocks))
+            format!(
+                "[{}]",
+                members(list.items.iter().map(show).collect(), list.kind == ListKind::OpenBlocks)
+            )
         }
         Data::Object(object) => {
-            let entries = object.entries().iter().map(|entry| format!("{}: {}", entry.key, show(&entry.value)));
+            let entries = object
+                .entries()
+                .iter()
+                .map(|entry| format!("{}: {}", entry.key, show(&entry.value)));
             format!("{{{}}}", members(entries.collect(), object.open))
         }
     };

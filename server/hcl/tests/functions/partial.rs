@@ -29,10 +29,16 @@ fn the_known_rest_stays_known() {
         ("anytrue([var.unknown, true])", "true"),
         ("yamldecode(yamlencode({ a = var.unknown, b = [1] }))", "{a: ?, b: [1]}"),
         ("jsondecode(jsonencode(merge(var.unknown, { b = 1 })))", "{b: 1, ..}"),
-        (r#"jsondecode("{\"a\": \"${var.unknown}\", \"b\": ${var.unknown}, \"c\": 1}")"#, "{a: ?, b: ?, c: 1}"),
+        (
+            r#"jsondecode("{\"a\": \"${var.unknown}\", \"b\": ${var.unknown}, \"c\": 1}")"#,
+            "{a: ?, b: ?, c: 1}",
+        ),
         (r#"yamldecode(format("a: %s\nb: %d", var.unknown, 2))"#, "{a: ?, b: 2}"),
         (r#"yamldecode(trimspace(join("\n", ["a: ${var.unknown}", "b: 2", ""])))"#, "{a: ?, b: 2}"),
-        (r#"yamldecode("a:\n  ${indent(2, yamlencode({ b = var.unknown, c = 1 }))}")"#, "{a: {b: ?, c: 1}}"),
+        (
+            r#"yamldecode("a:\n  ${indent(2, yamlencode({ b = var.unknown, c = 1 }))}")"#,
+            "{a: {b: ?, c: 1}}",
+        ),
         ("timestamp()", "?"),
         ("provider::aws::arn_parse(1)", "?"),
     ]);
@@ -85,9 +91,14 @@ fn no_failure_quotes_a_secret() {
     ];
     for call in calls {
         let module = evaluate(&call.replace('S', "var.secret"));
-        let reason = module.values[0].unknown_reason().unwrap_or_else(|| panic!("{call} does not fail"));
+        let reason =
+            module.values[0].unknown_reason().unwrap_or_else(|| panic!("{call} does not fail"));
         let problems = module.problems(ProblemKind::Syntax);
-        assert!(!reason.contains(SECRET) && problems.iter().all(|(_, message)| !message.contains(SECRET)), "{call}");
+        assert!(
+            !reason.contains(SECRET)
+                && problems.iter().all(|(_, message)| !message.contains(SECRET)),
+            "{call}"
+        );
     }
 }
 
@@ -107,7 +118,11 @@ fn keys_and_values_keep_their_origin_through_collections() {
         r#"yamldecode("k: ${jsonencode(X)}").k"#,
     ] {
         let module = evaluate(&wrapped.replace('X', "{ replcas = 2 }"));
-        assert_eq!((module.key("replcas"), module.origin("replcas")), ("replcas".into(), "2".into()), "{wrapped}");
+        assert_eq!(
+            (module.key("replcas"), module.origin("replcas")),
+            ("replcas".into(), "2".into()),
+            "{wrapped}"
+        );
     }
 }
 
@@ -124,17 +139,28 @@ fn a_key_in_a_file_is_found_on_its_line() {
         assert_eq!(module.key("spec.replcas"), "a.yaml:5 replcas", "{expression}");
         assert_eq!(module.origin("spec.replcas"), "a.yaml:5 2", "{expression}");
     }
-    let module = evaluate_with(r#"jsondecode(file("a.json"))"#, &[("a.json", "{\n\t\"a\": [\n\t\t{\"b\": true}]}")]);
+    let module = evaluate_with(
+        r#"jsondecode(file("a.json"))"#,
+        &[("a.json", "{\n\t\"a\": [\n\t\t{\"b\": true}]}")],
+    );
     assert_eq!(module.key("a.0.b"), "a.json:3 \"b\"");
 }
 
 #[test]
 fn an_interpolated_scalar_comes_from_where_its_value_is_written() {
-    let template = "%{ for name in names ~}\n- name: \"${name}\"\n  imag: ${name}:1\n%{ endfor ~}\n";
-    let module =
-        evaluate_with(r#"yamldecode(templatefile("t.yaml", { names = ["a", "b"] }))"#, &[("t.yaml", template)]);
+    let template =
+        "%{ for name in names ~}\n- name: \"${name}\"\n  imag: ${name}:1\n%{ endfor ~}\n";
+    let module = evaluate_with(
+        r#"yamldecode(templatefile("t.yaml", { names = ["a", "b"] }))"#,
+        &[("t.yaml", template)],
+    );
     assert_eq!(module.key("1.imag"), "t.yaml:3 imag");
     assert_eq!(module.origin("1.name"), r#""b""#);
-    let module = evaluate("yamldecode(<<-YAML\n    spec:\n      a: ${1 + 1}\n      replcas: three\n  YAML\n  )");
-    assert_eq!((module.key("spec.replcas"), module.origin("spec.replcas")), ("replcas".into(), "three".into()));
+    let module = evaluate(
+        "yamldecode(<<-YAML\n    spec:\n      a: ${1 + 1}\n      replcas: three\n  YAML\n  )",
+    );
+    assert_eq!(
+        (module.key("spec.replcas"), module.origin("spec.replcas")),
+        ("replcas".into(), "three".into())
+    );
 }

@@ -11,13 +11,14 @@ use crate::module::{evaluate_with, show};
 
 const SAMPLE: &str = "# A workload\nkind: Pod\nmetadata:\n  labels: &labels {app: web, 'tier': \"front\"}\n  notes:\n    <<: *labels\n    text: |\n      one\n      two\nspec:\n  ports:\n  - port: 80 # http\n    args: [a, 1]\n  -\n    - é\n  folded: >-\n    a\n    b\n";
 const INSERTIONS: &[&str] = &[
-    " ", "  ", "\n", "\t", ":", ": ", "- ", "#", "\"", "'", "[", "]", "{", "}", ",", "&a ", "*a", "|", "? ", "\\", "é",
-    "@", "\r\n",
+    " ", "  ", "\n", "\t", ":", ": ", "- ", "#", "\"", "'", "[", "]", "{", "}", ",", "&a ", "*a",
+    "|", "? ", "\\", "é", "@", "\r\n",
 ];
 
 /// `?` stands for an unknown interpolation, and `%` for an unknown directive.
 fn with_holes(text: &str) -> Value {
-    let (mut builder, unknown) = (TextBuilder::default(), Value::unknown("no value", Span::NOWHERE));
+    let (mut builder, unknown) =
+        (TextBuilder::default(), Value::unknown("no value", Span::NOWHERE));
     for part in text.split_inclusive(['?', '%']) {
         builder.literal(part.trim_end_matches(['?', '%']), Span::NOWHERE);
         match part.chars().next_back() {
@@ -77,8 +78,11 @@ fn text_that_is_mostly_holes_is_unknown() {
 
 #[test]
 fn splits_at_markers_and_drops_empty_documents() {
-    let parts = split(&with_holes("\u{feff}# note\n---\na: |\n  ---\n---x: 1\n--- # none\n---\r\nb: ?\n---\n"));
-    let documents: Vec<_> = parts.iter().map(|part| show(&decode(part, Dialect::Kubernetes).unwrap()[0])).collect();
+    let parts = split(&with_holes(
+        "\u{feff}# note\n---\na: |\n  ---\n---x: 1\n--- # none\n---\r\nb: ?\n---\n",
+    ));
+    let documents: Vec<_> =
+        parts.iter().map(|part| show(&decode(part, Dialect::Kubernetes).unwrap()[0])).collect();
     assert_eq!(documents, ["{---x: 1, a: \"---\\n\"}", "{b: ?}"]);
 }
 
@@ -94,7 +98,10 @@ fn a_fault_is_reported_on_its_line() {
     ] {
         let module = evaluate_with(&format!("{function}(file(\"a.txt\"))"), &[("a.txt", text)]);
         let problems = module.problems(ProblemKind::Syntax);
-        assert!(problems.len() == 1 && problems[0].0.starts_with(&format!("a.txt:{line} ")), "{text:?}: {problems:?}");
+        assert!(
+            problems.len() == 1 && problems[0].0.starts_with(&format!("a.txt:{line} ")),
+            "{text:?}: {problems:?}"
+        );
     }
 }
 
@@ -117,19 +124,29 @@ fn reads_mutations_as_terraform_does() {
     let Some(answers) = ask(&expressions) else { return };
     let (accepted, refused): (Vec<_>, Vec<_>) =
         expressions.into_iter().zip(answers).partition(|(_, answers)| answers.terraform != FAILS);
-    let caught = refused.iter().filter(|(_, answers)| answers.ours.as_deref() == Some(FAILS)).count();
+    let caught =
+        refused.iter().filter(|(_, answers)| answers.ours.as_deref() == Some(FAILS)).count();
     let (expressions, answers): (Vec<_>, Vec<_>) = accepted.into_iter().unzip();
-    assert!(crate::console::assert_never_wrong(&expressions, &answers) > expressions.len() * 9 / 10);
+    assert!(
+        crate::console::assert_never_wrong(&expressions, &answers) > expressions.len() * 9 / 10
+    );
     assert!(caught > refused.len() * 9 / 10, "{caught} of {}", refused.len());
 }
 
 #[test]
 fn no_mutation_panics() {
     let mut rng = Rng::with_seed(4);
-    let insertions = [INSERTIONS, &["?", "%", "\n?\n", "\n---\n", "\n...\n", "\u{feff}", "\r", "\0", "!t "]].concat();
+    let insertions =
+        [INSERTIONS, &["?", "%", "\n?\n", "\n---\n", "\n...\n", "\u{feff}", "\r", "\0", "!t "]]
+            .concat();
     let read = (0..4000).filter(|_| {
         let text = with_holes(&mutated(&mut rng, &insertions));
-        split(&text).iter().chain([&text]).filter(|text| decode(text, Dialect::Terraform).is_ok()).count() > 0
+        split(&text)
+            .iter()
+            .chain([&text])
+            .filter(|text| decode(text, Dialect::Terraform).is_ok())
+            .count()
+            > 0
     });
     assert!(read.count() > 1000);
 }
@@ -139,7 +156,8 @@ fn a_hole_in_place_of_any_text_is_no_fault() {
     let boundaries: Vec<_> = SAMPLE.char_indices().map(|(at, _)| at).collect();
     for (index, start) in boundaries.iter().enumerate() {
         for end in boundaries[index..].iter().take(12) {
-            // An interpolation that holds half of a pair of brackets or quotes, or a line break, is not met with.
+            // An interpolation that holds half of a pair of brackets or quotes, or a line break, is
+            // not met with.
             if !SAMPLE[*start..*end].contains(['\n', '"', '\'', '[', ']', '{', '}']) {
                 let text = format!("{}?{}", &SAMPLE[..*start], &SAMPLE[*end..]);
                 assert_ne!(shown(&text), FAILS, "{text}");

@@ -8,16 +8,23 @@ use crate::identity::Gvk;
 
 impl Catalog {
     /// From the aggregated answers of `/api` and `/apis`, or an older server's `APIResourceList`s.
-    /// The version and the loaded schemas of `previous` are carried over, except where a group's kinds changed.
-    pub fn discover(documents: &[&[u8]], previous: Option<&Catalog>) -> Result<Catalog, CatalogError> {
+    /// The version and the loaded schemas of `previous` are carried over, except where a group's
+    /// kinds changed.
+    pub fn discover(
+        documents: &[&[u8]],
+        previous: Option<&Catalog>,
+    ) -> Result<Catalog, CatalogError> {
         let version = previous.and_then(|previous| previous.version.clone());
         let mut catalog = Catalog { version, ..Catalog::default() };
         for document in documents {
-            for (api_version, resources, stale) in serde_json::from_slice::<Discovery>(document)?.group_versions() {
+            for (api_version, resources, stale) in
+                serde_json::from_slice::<Discovery>(document)?.group_versions()
+            {
                 let unchanged = previous
                     .and_then(|previous| previous.groups.get(&api_version))
                     .filter(|group| group.resources == resources && group.stale == stale);
-                let group = unchanged.cloned().unwrap_or_else(|| GroupVersion::new(resources, stale, None));
+                let group =
+                    unchanged.cloned().unwrap_or_else(|| GroupVersion::new(resources, stale, None));
                 catalog.groups.insert(api_version, group);
             }
         }
@@ -86,8 +93,13 @@ impl Discovery {
         let mut found = Vec::new();
         for Group { metadata, versions } in self.items {
             for Version { version, freshness, resources } in versions {
-                let api_version = Gvk { group: metadata.name.clone(), version, kind: SmolStr::default() }.api_version();
-                let resources = resources.into_iter().filter_map(|resource| resource.under(&api_version)).collect();
+                let api_version =
+                    Gvk { group: metadata.name.clone(), version, kind: SmolStr::default() }
+                        .api_version();
+                let resources = resources
+                    .into_iter()
+                    .filter_map(|resource| resource.under(&api_version))
+                    .collect();
                 found.push((api_version, resources, freshness == "Stale"));
             }
         }
@@ -97,7 +109,10 @@ impl Discovery {
                 gvk: Gvk::new(&api_version, &listed.kind),
                 plural: listed.name.clone(),
                 namespaced: listed.namespaced,
-                has_status: self.resources.iter().any(|other| other.name.strip_suffix("/status") == Some(&listed.name)),
+                has_status: self
+                    .resources
+                    .iter()
+                    .any(|other| other.name.strip_suffix("/status") == Some(&listed.name)),
             });
             found.push((api_version.clone(), resources.collect(), false));
         }

@@ -17,8 +17,10 @@ const FORMAT_VERSION: u32 = 1;
 
 /// Written by `scripts/dump-builtin-schemas`.
 static BUILTIN: LazyLock<(Arc<Catalog>, Arc<Document>)> = LazyLock::new(|| {
-    let text = io::read_to_string(GzDecoder::new(&include_bytes!("../../data/builtin.json.gz")[..]));
-    let (catalog, document) = read(&text.expect("the embedded dump is gzip")).expect("the embedded dump is a catalog");
+    let text =
+        io::read_to_string(GzDecoder::new(&include_bytes!("../../data/builtin.json.gz")[..]));
+    let (catalog, document) =
+        read(&text.expect("the embedded dump is gzip")).expect("the embedded dump is a catalog");
     (Arc::new(catalog), document)
 });
 
@@ -51,7 +53,8 @@ impl Catalog {
         read(text).map(|(catalog, _)| catalog)
     }
 
-    /// The groups whose schemas are loaded, as JSON with a line for each schema, so that it diffs well.
+    /// The groups whose schemas are loaded, as JSON with a line for each schema, so that it diffs
+    /// well.
     pub fn save(&self) -> Result<String, CatalogError> {
         let mut saved = Saved {
             version: FORMAT_VERSION,
@@ -91,16 +94,24 @@ fn read(text: &str) -> Result<(Catalog, Arc<Document>), CatalogError> {
         Ok(saved) => return Err(CatalogError::Version(saved.version)),
         Err(error) => {
             let Header { version } = serde_json::from_str(text)?;
-            return Err(if version > FORMAT_VERSION { CatalogError::Version(version) } else { error.into() });
+            return Err(if version > FORMAT_VERSION {
+                CatalogError::Version(version)
+            } else {
+                error.into()
+            });
         }
     };
     let document = Document::index(saved.schemas.get())?;
     let mut resources = BTreeMap::<SmolStr, Vec<Resource>>::new();
     for SavedResource { api_version, kind, plural, namespaced, has_status } in saved.resources {
-        let resource = Resource { gvk: Gvk::new(&api_version, &kind), plural, namespaced, has_status };
+        let resource =
+            Resource { gvk: Gvk::new(&api_version, &kind), plural, namespaced, has_status };
         resources.entry(api_version).or_default().push(resource);
     }
     let group = |resources| GroupVersion::new(resources, false, Some(Ok(document.clone())));
-    let groups = resources.into_iter().map(|(api_version, resources)| (api_version, group(resources))).collect();
+    let groups = resources
+        .into_iter()
+        .map(|(api_version, resources)| (api_version, group(resources)))
+        .collect();
     Ok((Catalog { version: saved.kubernetes, groups }, document))
 }

@@ -1,7 +1,8 @@
 //! The conflicts that a server-side apply would meet.
 //!
-//! The server merges the body into the live object and objects to each changed or added field that another manager
-//! holds. It compares values as they are sent, before any defaulting or respelling: `0.5` conflicts with `500m`.
+//! The server merges the body into the live object and objects to each changed or added field that
+//! another manager holds. It compares values as they are sent, before any defaulting or respelling:
+//! `0.5` conflicts with `500m`.
 
 use super::{Manager, Operation, entries, item_set, member_set};
 use crate::kind::Kind;
@@ -22,12 +23,17 @@ pub struct Conflict {
 
 /// One for each field and other manager. Unknown values meet no conflict.
 pub fn conflicts(live: &Node, body: &Node, manager: &str, kind: &Kind) -> Vec<Conflict> {
-    let is_own =
-        |other: &Manager| other.name == manager && other.operation == Operation::Apply && other.subresource.is_none();
-    let mut rivals: Vec<_> = entries(live).map(|(manager, set)| (manager, Held::Set(set))).collect();
+    let is_own = |other: &Manager| {
+        other.name == manager && other.operation == Operation::Apply && other.subresource.is_none()
+    };
+    let mut rivals: Vec<_> =
+        entries(live).map(|(manager, set)| (manager, Held::Set(set))).collect();
     if rivals.is_empty() {
         let name = "before-first-apply".into();
-        rivals.push((Manager { name, operation: Operation::Update, subresource: None, time: None }, Held::Everything));
+        rivals.push((
+            Manager { name, operation: Operation::Update, subresource: None, time: None },
+            Held::Everything,
+        ));
     }
     let last_applied = last_applied(live).filter(|_| manager == "kubectl");
     let mut found = Vec::new();
@@ -49,7 +55,9 @@ pub fn conflicts(live: &Node, body: &Node, manager: &str, kind: &Kind) -> Vec<Co
 
 /// The manager `kubectl` may take over what a client-side apply wrote and nobody has changed since.
 fn last_applied(live: &Node) -> Option<Node> {
-    let annotation = live.dotted("metadata.annotations")?.get("kubectl.kubernetes.io/last-applied-configuration")?;
+    let annotation = live
+        .dotted("metadata.annotations")?
+        .get("kubectl.kubernetes.io/last-applied-configuration")?;
     serde_json::from_str(annotation.as_str()?).ok()
 }
 
@@ -66,7 +74,11 @@ enum Held<'a> {
 }
 
 impl<'a> Held<'a> {
-    fn below(self, find: impl FnOnce(&'a Node) -> Option<&'a Node>, is_live: bool) -> Option<Held<'a>> {
+    fn below(
+        self,
+        find: impl FnOnce(&'a Node) -> Option<&'a Node>,
+        is_live: bool,
+    ) -> Option<Held<'a>> {
         match self {
             Held::Set(set) => find(set).map(Held::Set),
             Held::Everything => is_live.then_some(self),
@@ -100,10 +112,16 @@ impl Place<'_> {
             None => *self.body != Node::Unknown,
             Some(live) => is_leaf && differs(self.body, live),
         };
-        let is_taken_over = self.last_applied.zip(self.live).is_some_and(|(applied, live)| applied.equals(live));
+        let is_taken_over =
+            self.last_applied.zip(self.live).is_some_and(|(applied, live)| applied.equals(live));
         if changes && !is_taken_over && (is_leaf || self.held.is_member()) {
             let (path, live_path) = (self.path.clone(), self.live_path.clone());
-            found.push(Conflict { path, live_path, manager: rival.clone(), live: self.live.cloned() });
+            found.push(Conflict {
+                path,
+                live_path,
+                manager: rival.clone(),
+                live: self.live.cloned(),
+            });
         }
         if !is_leaf {
             self.members().chain(self.items()).for_each(|place| place.compare(rival, found));
@@ -112,7 +130,8 @@ impl Place<'_> {
 
     fn is_leaf(&self) -> bool {
         // A null merges into a map or keyed list as an empty one would.
-        let shape = if *self.body == Node::Null { self.live.unwrap_or(self.body) } else { self.body };
+        let shape =
+            if *self.body == Node::Null { self.live.unwrap_or(self.body) } else { self.body };
         match shape {
             Node::Map(_) => self.schema.atomic || self.schema.short_name() == "RawExtension",
             Node::List(_) => self.schema.list_type == ListType::Atomic,
@@ -138,13 +157,16 @@ impl Place<'_> {
     fn items(&self) -> impl Iterator<Item = Place<'_>> {
         self.body.items().iter().enumerate().filter_map(|(index, body)| {
             let is_same = |other: &Node| self.schema.same_entry(body, other);
-            let (live_index, live) = self.live?.items().iter().enumerate().find(|(_, item)| is_same(item))?;
+            let (live_index, live) =
+                self.live?.items().iter().enumerate().find(|(_, item)| is_same(item))?;
             Some(Place {
                 held: self.held.below(|set| item_set(set, live), true)?,
                 schema: self.schema.items().unwrap_or(Schema::any()),
                 body,
                 live: Some(live),
-                last_applied: self.last_applied.and_then(|applied| applied.items().iter().find(|item| is_same(item))),
+                last_applied: self
+                    .last_applied
+                    .and_then(|applied| applied.items().iter().find(|item| is_same(item))),
                 path: self.path.index(index),
                 live_path: self.live_path.index(live_index),
             })
@@ -156,9 +178,13 @@ impl Place<'_> {
 fn differs(body: &Node, live: &Node) -> bool {
     match (body, live) {
         (Node::Unknown, _) => false,
-        (Node::List(a), Node::List(b)) => a.len() != b.len() || a.iter().zip(b.iter()).any(|(a, b)| differs(a, b)),
+        (Node::List(a), Node::List(b)) => {
+            a.len() != b.len() || a.iter().zip(b.iter()).any(|(a, b)| differs(a, b))
+        }
         (Node::Map(a), Node::Map(b)) => {
-            a.entries().iter().any(|(key, a)| b.get(key).map_or(*a != Node::Unknown, |b| differs(a, b)))
+            a.entries()
+                .iter()
+                .any(|(key, a)| b.get(key).map_or(*a != Node::Unknown, |b| differs(a, b)))
                 || !a.open && b.entries().iter().any(|(key, _)| a.get(key).is_none())
         }
         _ => !body.equals(live),

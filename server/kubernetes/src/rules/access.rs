@@ -7,7 +7,9 @@ use crate::validate::Report;
 const GROUP: &str = "rbac.authorization.k8s.io";
 
 pub(super) fn role(role: &Field<'_>, report: &mut Report<'_>) {
-    role.each("rules.*.nonResourceURLs").iter().for_each(|urls| report.forbid(urls, " in a Role: use a ClusterRole"));
+    role.each("rules.*.nonResourceURLs")
+        .iter()
+        .for_each(|urls| report.forbid(urls, " in a Role: use a ClusterRole"));
     cluster_role(role, report);
 }
 
@@ -17,7 +19,8 @@ pub(super) fn cluster_role(role: &Field<'_>, report: &mut Report<'_>) {
         if urls.is_unset() {
             report.require(&rule.get("apiGroups"), "; the core group is \"\"");
             report.require(&rule.get("resources"), "");
-        } else if let Some(key) = ["apiGroups", "resources", "resourceNames"].iter().find(|key| rule.get(key).is_set())
+        } else if let Some(key) =
+            ["apiGroups", "resources", "resourceNames"].iter().find(|key| rule.get(key).is_set())
         {
             report.forbid(&urls, &format!(" together with `{key}`"));
         }
@@ -33,7 +36,9 @@ pub(super) fn role_binding(binding: &Field<'_>, report: &mut Report<'_>) {
 
 pub(super) fn cluster_role_binding(binding: &Field<'_>, report: &mut Report<'_>) {
     self::binding(binding, &["ClusterRole"], report);
-    for account in binding.get("subjects").items().filter(|subject| subject.get("kind").is("ServiceAccount")) {
+    for account in
+        binding.get("subjects").items().filter(|subject| subject.get("kind").is("ServiceAccount"))
+    {
         report.require(&account.get("namespace"), " for a ServiceAccount in a ClusterRoleBinding");
     }
 }

@@ -12,33 +12,44 @@ pub(super) fn container(container: &Field<'_>, report: &mut Report<'_>) {
     report.require(&container.get("image"), "");
     report.unique(container.each("ports.*.name"));
     for protocol in ["TCP", "UDP", "SCTP"] {
-        let shares =
-            |port: &Field<'_>| port.get("protocol").text_or("TCP") == Some(protocol) && port.get("hostIP").is_unset();
-        report.unique(container.get("ports").items().filter(shares).map(|port| port.get("hostPort")));
+        let shares = |port: &Field<'_>| {
+            port.get("protocol").text_or("TCP") == Some(protocol) && port.get("hostIP").is_unset()
+        };
+        report
+            .unique(container.get("ports").items().filter(shares).map(|port| port.get("hostPort")));
     }
     report.unique(container.each("volumeMounts.*.mountPath"));
     for mount in container.get("volumeMounts").items() {
         Form::RelativePath.check(&mount.get("subPath"), report);
         Form::RelativePath.check(&mount.get("subPathExpr"), report);
         report.at_most_one(&mount, &["subPath", "subPathExpr"]);
-        let (propagation, privileged) = (mount.get("mountPropagation"), container.get("securityContext.privileged"));
+        let (propagation, privileged) =
+            (mount.get("mountPropagation"), container.get("securityContext.privileged"));
         if propagation.is("Bidirectional") && !privileged.is_true() && !privileged.is_unknown() {
             report.invalid(&propagation, "be so only in a privileged container");
         }
     }
-    for threshold in ["livenessProbe.successThreshold", "startupProbe.successThreshold"].map(|it| container.get(it)) {
+    for threshold in ["livenessProbe.successThreshold", "startupProbe.successThreshold"]
+        .map(|it| container.get(it))
+    {
         if threshold.int().is_some_and(|count| count > 1) {
             report.invalid(&threshold, "be 1").hint = Some(Hint::Set(Node::Int(1)));
         }
     }
-    report.forbid(&container.get("readinessProbe.terminationGracePeriodSeconds"), " on a readiness probe");
+    report.forbid(
+        &container.get("readinessProbe.terminationGracePeriodSeconds"),
+        " on a readiness probe",
+    );
     resources(&container.get("resources"), report);
 }
 
 pub(super) fn init_container(container: &Field<'_>, report: &mut Report<'_>) {
     if container.get("restartPolicy").is_unset() {
         for key in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
-            report.forbid(&container.get(key), " on an init container, unless its `restartPolicy` is \"Always\"");
+            report.forbid(
+                &container.get(key),
+                " on an init container, unless its `restartPolicy` is \"Always\"",
+            );
         }
     }
 }
@@ -66,8 +77,15 @@ pub(super) fn env(variable: &Field<'_>, report: &mut Report<'_>) {
     if variable.get("value").is_set() {
         report.forbid(&source, " together with `value`");
     }
-    report.exactly_one(&source, &["configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"]);
-    for reference in ["configMapKeyRef", "secretKeyRef"].map(|key| source.get(key)).iter().filter(|it| it.is_set()) {
+    report.exactly_one(
+        &source,
+        &["configMapKeyRef", "secretKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"],
+    );
+    for reference in ["configMapKeyRef", "secretKeyRef"]
+        .map(|key| source.get(key))
+        .iter()
+        .filter(|it| it.is_set())
+    {
         report.require(&reference.get("name"), "");
         Form::Subdomain.check(&reference.get("name"), report);
         Form::DataKey.check(&reference.get("key"), report);
@@ -92,7 +110,10 @@ fn field_path(path: &Field<'_>, report: &mut Report<'_>) {
         "status.podIPs",
     ];
     let is_one_key = |text: &str| {
-        text.ends_with("']") && ["metadata.labels['", "metadata.annotations['"].iter().any(|map| text.starts_with(map))
+        text.ends_with("']")
+            && ["metadata.labels['", "metadata.annotations['"]
+                .iter()
+                .any(|map| text.starts_with(map))
     };
     // `spec.host` is an old name of `spec.nodeName`.
     if path.text().is_some_and(|text| !is_one_key(text) && text != "spec.host") {
@@ -103,7 +124,9 @@ fn field_path(path: &Field<'_>, report: &mut Report<'_>) {
 pub(super) fn env_from(source: &Field<'_>, report: &mut Report<'_>) {
     Form::EnvName.check(&source.get("prefix"), report);
     report.exactly_one(source, &["configMapRef", "secretRef"]);
-    for reference in ["configMapRef", "secretRef"].map(|key| source.get(key)).iter().filter(|it| it.is_set()) {
+    for reference in
+        ["configMapRef", "secretRef"].map(|key| source.get(key)).iter().filter(|it| it.is_set())
+    {
         let name = reference.get("name");
         report.require(&name, "");
         // The server reads these as prefixes, which may end in a dash.
@@ -116,7 +139,13 @@ pub(super) fn env_from(source: &Field<'_>, report: &mut Report<'_>) {
 pub(super) fn probe(probe: &Field<'_>, report: &mut Report<'_>) {
     report.exactly_one(probe, &["httpGet", "tcpSocket", "exec", "grpc"]);
     command(probe, report);
-    for key in ["initialDelaySeconds", "timeoutSeconds", "periodSeconds", "successThreshold", "failureThreshold"] {
+    for key in [
+        "initialDelaySeconds",
+        "timeoutSeconds",
+        "periodSeconds",
+        "successThreshold",
+        "failureThreshold",
+    ] {
         report.at_least(&probe.get(key), 0);
     }
     report.at_least(&probe.get("terminationGracePeriodSeconds"), 1);
@@ -136,7 +165,10 @@ fn command(handler: &Field<'_>, report: &mut Report<'_>) {
 pub(super) fn network_action(action: &Field<'_>, report: &mut Report<'_>) {
     port_number_or_name(&action.get("port"), report);
     for name in action.each("httpHeaders.*.name") {
-        if name.text().is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')) {
+        if name
+            .text()
+            .is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+        {
             report.invalid(&name, "be letters, digits and `-`");
         }
     }
@@ -145,27 +177,37 @@ pub(super) fn network_action(action: &Field<'_>, report: &mut Report<'_>) {
 pub(super) fn security_context(context: &Field<'_>, report: &mut Report<'_>) {
     pod::security_context(context, report);
     let escalation = context.get("allowPrivilegeEscalation");
-    let is_admin = context.each("capabilities.add.*").iter().any(|capability| capability.is("CAP_SYS_ADMIN"));
+    let is_admin =
+        context.each("capabilities.add.*").iter().any(|capability| capability.is("CAP_SYS_ADMIN"));
     if *escalation.node == Node::Bool(false) && (context.get("privileged").is_true() || is_admin) {
-        report.invalid(&escalation, "be true in a container that is privileged or has CAP_SYS_ADMIN");
+        report
+            .invalid(&escalation, "be true in a container that is privileged or has CAP_SYS_ADMIN");
     }
 }
 
 fn resources(resources: &Field<'_>, report: &mut Report<'_>) {
     const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
     let (limits, requests) = (resources.get("limits"), resources.get("requests"));
-    for (name, amount) in limits.entries().chain(requests.entries()).filter(|(_, amount)| amount.is_set()) {
+    for (name, amount) in
+        limits.entries().chain(requests.entries()).filter(|(_, amount)| amount.is_set())
+    {
         not_negative(&amount, report);
-        if !name.contains('/') && !name.starts_with("hugepages-") && !STANDARD.contains(&name.as_str()) {
-            let violation = report
-                .invalid_key(&amount, "be `cpu`, `memory`, `ephemeral-storage`, `hugepages-SIZE` or `domain/name`");
+        if !name.contains('/')
+            && !name.starts_with("hugepages-")
+            && !STANDARD.contains(&name.as_str())
+        {
+            let violation = report.invalid_key(
+                &amount,
+                "be `cpu`, `memory`, `ephemeral-storage`, `hugepages-SIZE` or `domain/name`",
+            );
             violation.suggest_key(name, STANDARD);
         } else if is_extended(name) && amount.quantity().is_some_and(|amount| !amount.is_whole()) {
             report.invalid(&amount, "be a whole number");
         }
     }
     for (name, request) in requests.entries() {
-        let (limit, is_exact) = (limits.key(name), is_extended(name) || name.starts_with("hugepages-"));
+        let (limit, is_exact) =
+            (limits.key(name), is_extended(name) || name.starts_with("hugepages-"));
         match (request.quantity(), limit.quantity()) {
             (Some(asked), Some(most)) if is_exact && asked != most => {
                 report.invalid(&request, "equal its limit").against(&limit);
@@ -173,7 +215,9 @@ fn resources(resources: &Field<'_>, report: &mut Report<'_>) {
             (Some(asked), Some(most)) if asked > most && most >= Quantity::ZERO => {
                 report.invalid(&request, "not be above its limit").against(&limit);
             }
-            (Some(_), None) if is_exact => report.require(&limit, " for a resource that cannot be overcommitted"),
+            (Some(_), None) if is_exact => {
+                report.require(&limit, " for a resource that cannot be overcommitted")
+            }
             _ => {}
         }
     }

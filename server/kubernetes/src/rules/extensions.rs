@@ -25,7 +25,9 @@ pub(super) fn definition(crd: &Field<'_>, report: &mut Report<'_>) {
     {
         report.invalid(&versions, "have exactly one version with `storage` true");
     }
-    for schema in versions.items().filter(Field::is_set).map(|version| version.get("schema.openAPIV3Schema")) {
+    for schema in
+        versions.items().filter(Field::is_set).map(|version| version.get("schema.openAPIV3Schema"))
+    {
         report.require(&schema, "");
         structural(&schema, report);
     }
@@ -38,7 +40,9 @@ fn structural(schema: &Field<'_>, report: &mut Report<'_>) {
     }
     let may_be_on = |key| !matches!(schema.key(key).node, Node::Null | Node::Bool(false));
     let (ty, items) = (schema.get("type"), schema.get("items"));
-    if !may_be_on("x-kubernetes-int-or-string") && !may_be_on("x-kubernetes-preserve-unknown-fields") {
+    if !may_be_on("x-kubernetes-int-or-string")
+        && !may_be_on("x-kubernetes-preserve-unknown-fields")
+    {
         report.require(&ty, " in a structural schema");
     }
     report.one_of(&ty, &["object", "array", "string", "integer", "number", "boolean"]);
@@ -46,7 +50,9 @@ fn structural(schema: &Field<'_>, report: &mut Report<'_>) {
         report.require(&items, " when `type` is \"array\"");
     }
     let properties = schema.get("properties").entries().map(|(_, property)| property);
-    properties.chain([items, schema.get("additionalProperties")]).for_each(|below| structural(&below, report));
+    properties
+        .chain([items, schema.get("additionalProperties")])
+        .for_each(|below| structural(&below, report));
 }
 
 pub(super) fn api_service(service: &Field<'_>, report: &mut Report<'_>) {
@@ -60,7 +66,8 @@ fn named_after(object: &Field<'_>, parts: [&str; 2], report: &mut Report<'_>) {
     let (Some(first), Some(second)) = (fields[0].text(), fields[1].text()) else { return };
     let expected = format!("{first}.{second}");
     if name.text().is_some_and(|name| name != expected) {
-        let violation = report.invalid(&name, format_args!("be `{}` and `{}` joined by a dot", parts[0], parts[1]));
+        let violation = report
+            .invalid(&name, format_args!("be `{}` and `{}` joined by a dot", parts[0], parts[1]));
         violation.propose(expected.as_str().into());
         violation.quotes.extend(fields.iter().map(Field::path));
     }
@@ -70,8 +77,14 @@ pub(super) fn webhooks(configuration: &Field<'_>, report: &mut Report<'_>) {
     report.unique(configuration.each("webhooks.*.name"));
     for webhook in configuration.get("webhooks").items() {
         let (name, client) = (webhook.get("name"), webhook.get("clientConfig"));
-        if name.text().is_some_and(|name| name.split('.').count() < 3 || !Form::Subdomain.accepts(name)) {
-            report.invalid(&name, "be a lower-case domain of at least three labels, such as check.example.com");
+        if name
+            .text()
+            .is_some_and(|name| name.split('.').count() < 3 || !Form::Subdomain.accepts(name))
+        {
+            report.invalid(
+                &name,
+                "be a lower-case domain of at least three labels, such as check.example.com",
+            );
         }
         report.one_of(&webhook.get("sideEffects"), &["None", "NoneOnDryRun"]);
         report.range(&webhook.get("timeoutSeconds"), 1, 30);

@@ -18,7 +18,9 @@ pub(super) fn object(object: &Field<'_>, kind: &Kind, report: &mut Report<'_>) {
     }
     labels_and_annotations(&metadata, report);
     Form::Qualified.check_each(&metadata, "finalizers.*", report);
-    if let Some(second) = metadata.each("ownerReferences.*.controller").iter().filter(|flag| flag.is_true()).nth(1) {
+    if let Some(second) =
+        metadata.each("ownerReferences.*.controller").iter().filter(|flag| flag.is_true()).nth(1)
+    {
         report.invalid(second, "be false: an object has only one controller");
     }
 }
@@ -44,13 +46,16 @@ fn name(metadata: &Field<'_>, kind: &Kind, object: &Field<'_>, report: &mut Repo
     };
     form.check(&name, report);
     if prefix.text().is_some_and(|prefix| {
-        !form.accepts(&prefix.strip_suffix('-').map_or(prefix.to_owned(), |stem| format!("{stem}a")))
+        !form
+            .accepts(&prefix.strip_suffix('-').map_or(prefix.to_owned(), |stem| format!("{stem}a")))
     }) {
         report.invalid(&prefix, form.must());
     }
     let (longest, why) = match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
         ("batch", "CronJob") => (52, "its Jobs' names are made from it"),
-        ("batch", "Job") if object.get("spec.manualSelector").is_unset() => (63, "it becomes a label of its pods"),
+        ("batch", "Job") if object.get("spec.manualSelector").is_unset() => {
+            (63, "it becomes a label of its pods")
+        }
         _ => return,
     };
     if name.text().is_some_and(|name| name.len() > longest) {
@@ -98,7 +103,9 @@ pub(super) fn requirement(requirement: &Field<'_>, report: &mut Report<'_>) {
     let values = requirement.get("values");
     match requirement.get("operator").text() {
         Some("In" | "NotIn") => report.require(&values, " with the operators `In` and `NotIn`"),
-        Some("Exists" | "DoesNotExist") => report.forbid(&values, " with the operators `Exists` and `DoesNotExist`"),
+        Some("Exists" | "DoesNotExist") => {
+            report.forbid(&values, " with the operators `Exists` and `DoesNotExist`")
+        }
         _ => {}
     }
 }
@@ -110,12 +117,18 @@ pub(super) fn selects(selector: &Field<'_>, labels: &Field<'_>, report: &mut Rep
         let Some(text) = wanted.node.as_str().filter(|_| !label.is_unknown()) else { continue };
         if !label.is(text) {
             let lack = if *label.node == Node::Null { ", which is not set" } else { "" };
-            report.invalid(&wanted, format_args!("match the pods' label `{}`{lack}", label.path())).against(&label);
+            report
+                .invalid(&wanted, format_args!("match the pods' label `{}`{lack}", label.path()))
+                .against(&label);
             return;
         }
     }
-    for requirement in selector.get("matchExpressions").items().filter(|requirement| requirement.node.is_known()) {
-        let Some(label) = requirement.get("key").text().map(|key| labels.key(key)) else { continue };
+    for requirement in
+        selector.get("matchExpressions").items().filter(|requirement| requirement.node.is_known())
+    {
+        let Some(label) = requirement.get("key").text().map(|key| labels.key(key)) else {
+            continue;
+        };
         let (values, exists) = (requirement.get("values"), *label.node != Node::Null);
         let is_listed = values.node.items().contains(label.node);
         let is_met = match requirement.get("operator").text() {
@@ -126,7 +139,8 @@ pub(super) fn selects(selector: &Field<'_>, labels: &Field<'_>, report: &mut Rep
             _ => true,
         };
         if !is_met && !label.is_unknown() {
-            report.invalid(&requirement, format_args!("match the pods' labels, `{}`", labels.path()));
+            report
+                .invalid(&requirement, format_args!("match the pods' labels, `{}`", labels.path()));
             return;
         }
     }

@@ -11,16 +11,24 @@ pub(super) fn ingress(ingress: &Field<'_>, report: &mut Report<'_>) {
     if spec.get("defaultBackend").is_unset() {
         report.require(&spec.get("rules"), " when there is no `defaultBackend`");
     }
-    let (class, annotation) =
-        (spec.get("ingressClassName"), ingress.get("metadata.annotations").key("kubernetes.io/ingress.class"));
+    let (class, annotation) = (
+        spec.get("ingressClassName"),
+        ingress.get("metadata.annotations").key("kubernetes.io/ingress.class"),
+    );
     Form::Subdomain.check_even_empty(&class, report);
     if class.is_set() && annotation.is_set() && class.node != annotation.node {
         report.invalid(&annotation, "equal `spec.ingressClassName`").against(&class);
     }
     Form::Subdomain.check_each(&spec, "tls.*.secretName", report);
     for host in spec.each("rules.*.host").iter().chain(&spec.each("tls.*.hosts.*")) {
-        if host.text().is_some_and(|name| !Form::Subdomain.accepts(name.strip_prefix("*.").unwrap_or(name))) {
-            report.invalid(host, "be a lower-case DNS name with no scheme or port; only its first label may be `*`");
+        if host
+            .text()
+            .is_some_and(|name| !Form::Subdomain.accepts(name.strip_prefix("*.").unwrap_or(name)))
+        {
+            report.invalid(
+                host,
+                "be a lower-case DNS name with no scheme or port; only its first label may be `*`",
+            );
         }
     }
     for host in spec.each("rules.*.host").iter().filter(|host| host.text().is_some_and(is_ip)) {
@@ -67,14 +75,17 @@ pub(super) fn ingress_backend(backend: &Field<'_>, report: &mut Report<'_>) {
 pub(super) fn ingress_class(class: &Field<'_>, report: &mut Report<'_>) {
     let controller = class.get("spec.controller");
     report.require(&controller, "");
-    let has_domain = |text: &str| text.split_once('/').is_some_and(|(domain, _)| Form::Subdomain.accepts(domain));
+    let has_domain = |text: &str| {
+        text.split_once('/').is_some_and(|(domain, _)| Form::Subdomain.accepts(domain))
+    };
     if controller.text().is_some_and(|text| !has_domain(text)) {
         report.invalid(&controller, "be a domain and a path, such as example.com/ingress");
     }
 }
 
 pub(super) fn policy_peer(peer: &Field<'_>, report: &mut Report<'_>) {
-    let selector = if peer.get("podSelector").is_unset() { "namespaceSelector" } else { "podSelector" };
+    let selector =
+        if peer.get("podSelector").is_unset() { "namespaceSelector" } else { "podSelector" };
     report.exactly_one(peer, &[selector, "ipBlock"]);
 }
 
@@ -95,8 +106,9 @@ pub(super) fn ip_block(block: &Field<'_>, report: &mut Report<'_>) {
     Form::Cidr.check(&whole, report);
     for part in block.get("except").items() {
         Form::Cidr.check(&part, report);
-        let is_inside =
-            |(whole, part): (IpNet, IpNet)| whole.contains(&part.addr()) && whole.prefix_len() < part.prefix_len();
+        let is_inside = |(whole, part): (IpNet, IpNet)| {
+            whole.contains(&part.addr()) && whole.prefix_len() < part.prefix_len()
+        };
         if network(&whole).zip(network(&part)).is_some_and(|pair| !is_inside(pair)) {
             report.invalid(&part, "lie strictly inside `cidr`").against(&whole);
         }

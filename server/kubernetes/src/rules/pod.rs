@@ -20,8 +20,13 @@ pub(super) fn spec(spec: &Field<'_>, report: &mut Report<'_>) {
     report.unique(spec.each("volumes.*.name"));
     spec.get("initContainers").items().for_each(|init| container::init_container(&init, report));
     metadata::labels(&spec.get("nodeSelector"), report);
-    for name in ["serviceAccountName", "priorityClassName", "runtimeClassName", "nodeName", "hostAliases.*.hostnames.*"]
-    {
+    for name in [
+        "serviceAccountName",
+        "priorityClassName",
+        "runtimeClassName",
+        "nodeName",
+        "hostAliases.*.hostnames.*",
+    ] {
         Form::Subdomain.check_each(spec, name, report);
     }
     Form::Label.check(&spec.get("hostname"), report);
@@ -44,19 +49,31 @@ fn containers<'a>(spec: &Field<'a>) -> impl Iterator<Item = Field<'a>> + use<'a>
 }
 
 /// Each mount needs a volume, or in a StatefulSet one of its claim templates.
-pub(super) fn mounts(spec: &Field<'_>, claim_templates: Option<&Field<'_>>, report: &mut Report<'_>) {
+pub(super) fn mounts(
+    spec: &Field<'_>,
+    claim_templates: Option<&Field<'_>>,
+    report: &mut Report<'_>,
+) {
     let volumes = spec.get("volumes");
-    let claims = claim_templates.into_iter().flat_map(Field::items).map(|claim| claim.get("metadata.name"));
+    let claims =
+        claim_templates.into_iter().flat_map(Field::items).map(|claim| claim.get("metadata.name"));
     let names: Vec<_> = volumes.items().map(|volume| volume.get("name")).chain(claims).collect();
-    if volumes.is_unknown() || claim_templates.is_some_and(Field::is_unknown) || names.iter().any(Field::is_unknown) {
+    if volumes.is_unknown()
+        || claim_templates.is_some_and(Field::is_unknown)
+        || names.iter().any(Field::is_unknown)
+    {
         return;
     }
-    let uses = containers(spec)
-        .flat_map(|container| ["volumeMounts.*.name", "volumeDevices.*.name"].map(|it| container.each(it)));
-    for name in uses.flatten().filter(|name| name.text().is_some_and(|text| !names.iter().any(|known| known.is(text))))
+    let uses = containers(spec).flat_map(|container| {
+        ["volumeMounts.*.name", "volumeDevices.*.name"].map(|it| container.each(it))
+    });
+    for name in uses
+        .flatten()
+        .filter(|name| name.text().is_some_and(|text| !names.iter().any(|known| known.is(text))))
     {
         let or_claim = if claim_templates.is_some() { " or claim templates" } else { "" };
-        let violation = report.invalid(&name, format_args!("name one of the pod's volumes{or_claim}"));
+        let violation =
+            report.invalid(&name, format_args!("name one of the pod's volumes{or_claim}"));
         violation.suggest(&name, names.iter().filter_map(Field::text));
         violation.quotes.extend(names.iter().map(Field::path));
     }
@@ -92,7 +109,9 @@ pub(super) fn security_context(context: &Field<'_>, report: &mut Report<'_>) {
 pub(super) fn profile(profile: &Field<'_>, report: &mut Report<'_>) {
     let local = profile.get("localhostProfile");
     match profile.get("type").text() {
-        Some("Localhost") if !local.is("") => report.require(&local, " when `type` is \"Localhost\""),
+        Some("Localhost") if !local.is("") => {
+            report.require(&local, " when `type` is \"Localhost\"")
+        }
         Some("Localhost") | None => {}
         Some(_) => report.forbid(&local, " unless `type` is \"Localhost\""),
     }

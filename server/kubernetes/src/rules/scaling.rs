@@ -12,7 +12,10 @@ pub(super) fn autoscaler(autoscaler: &Field<'_>, report: &mut Report<'_>) {
     let (least, most) = (spec.get("minReplicas"), spec.get("maxReplicas"));
     // A feature gate lets an autoscaler with an object or external metric scale to zero.
     let may_idle = spec.get("metrics").is_unknown()
-        || spec.get("metrics").items().any(|metric| !matches!(metric.get("type").text(), Some("Resource" | "Pods")));
+        || spec
+            .get("metrics")
+            .items()
+            .any(|metric| !matches!(metric.get("type").text(), Some("Resource" | "Pods")));
     report.at_least(&least, i64::from(!may_idle));
     report.at_least(&most, 1);
     if most.int().zip(least.int()).is_some_and(|(most, least)| (1..least).contains(&most)) {
@@ -43,7 +46,9 @@ pub(super) fn metric(metric: &Field<'_>, report: &mut Report<'_>) {
         }
     }
     match SOURCES[index] {
-        "resource" | "containerResource" => report.exactly_one(&target, &["averageUtilization", "averageValue"]),
+        "resource" | "containerResource" => {
+            report.exactly_one(&target, &["averageUtilization", "averageValue"])
+        }
         "external" => report.exactly_one(&target, &["value", "averageValue"]),
         "pods" if target.is_set() => report.require(&target.get("averageValue"), ""),
         _ => {}
@@ -72,11 +77,18 @@ pub(super) fn quota(spec: &Field<'_>, report: &mut Report<'_>) {
     const STANDARD: &str = "cpu memory ephemeral-storage storage requests.cpu requests.memory requests.storage \
         requests.ephemeral-storage limits.cpu limits.memory limits.ephemeral-storage pods services secrets configmaps \
         resourcequotas replicationcontrollers persistentvolumeclaims services.nodeports services.loadbalancers";
-    for (name, amount) in spec.get("hard").entries().filter(|(_, amount)| *amount.node != Node::Null) {
+    for (name, amount) in
+        spec.get("hard").entries().filter(|(_, amount)| *amount.node != Node::Null)
+    {
         not_negative(&amount, report);
-        if !name.contains('/') && !name.contains("hugepages-") && !STANDARD.split(' ').any(|known| known == name) {
-            let violation =
-                report.invalid_key(&amount, "be a standard resource, or have a prefix as `count/jobs.batch` has");
+        if !name.contains('/')
+            && !name.contains("hugepages-")
+            && !STANDARD.split(' ').any(|known| known == name)
+        {
+            let violation = report.invalid_key(
+                &amount,
+                "be a standard resource, or have a prefix as `count/jobs.batch` has",
+            );
             violation.suggest_key(name, STANDARD.split(' '));
         }
     }
@@ -98,9 +110,12 @@ pub(super) fn limit_range_item(item: &Field<'_>, report: &mut Report<'_>) {
     for (index, key) in RISING.iter().enumerate() {
         for (name, amount) in item.get(key).entries() {
             let mut bounds = RISING[index + 1..].iter().map(|higher| item.get(higher).key(name));
-            if let Some(bound) = bounds.find(|bound| bound.quantity().is_some() && amount.quantity() > bound.quantity())
+            if let Some(bound) = bounds
+                .find(|bound| bound.quantity().is_some() && amount.quantity() > bound.quantity())
             {
-                report.invalid(&amount, format_args!("not be above `{}`", bound.path())).against(&bound);
+                report
+                    .invalid(&amount, format_args!("not be above `{}`", bound.path()))
+                    .against(&bound);
             }
         }
     }

@@ -46,7 +46,10 @@ pub(super) fn spread_constraint(constraint: &Field<'_>, report: &mut Report<'_>)
     report.at_least(&constraint.get("maxSkew"), 1);
     report.at_least(&constraint.get("minDomains"), 1);
     if constraint.get("whenUnsatisfiable").is("ScheduleAnyway") {
-        report.forbid(&constraint.get("minDomains"), " unless `whenUnsatisfiable` is \"DoNotSchedule\"");
+        report.forbid(
+            &constraint.get("minDomains"),
+            " unless `whenUnsatisfiable` is \"DoNotSchedule\"",
+        );
     }
 }
 
@@ -54,8 +57,12 @@ pub(super) fn priority_class(class: &Field<'_>, report: &mut Report<'_>) {
     let (name, value) = (class.get("metadata.name"), class.get("value"));
     match name.text() {
         None | Some("system-cluster-critical" | "system-node-critical") => {}
-        Some(text) if text.starts_with("system-") => _ = report.invalid(&name, "not start with `system-`"),
-        Some(_) if value.int() > Some(1_000_000_000) => _ = report.invalid(&value, "be at most 1000000000"),
+        Some(text) if text.starts_with("system-") => {
+            _ = report.invalid(&name, "not start with `system-`")
+        }
+        Some(_) if value.int() > Some(1_000_000_000) => {
+            _ = report.invalid(&value, "be at most 1000000000")
+        }
         Some(_) => {}
     }
 }

@@ -43,7 +43,8 @@ fn ports(spec: &Field<'_>, report: &mut Report<'_>) {
         }
     }
     for protocol in ["TCP", "UDP", "SCTP"] {
-        let same = || ports.iter().filter(|port| port.get("protocol").text_or("TCP") == Some(protocol));
+        let same =
+            || ports.iter().filter(|port| port.get("protocol").text_or("TCP") == Some(protocol));
         report.unique(same().map(|port| port.get("port")));
         report.unique(same().map(|port| port.get("nodePort")));
     }
@@ -52,7 +53,10 @@ fn ports(spec: &Field<'_>, report: &mut Report<'_>) {
 fn external_name(spec: &Field<'_>, report: &mut Report<'_>) {
     let name = spec.get("externalName");
     report.require(&name, " when `type` is \"ExternalName\"");
-    if name.text().is_some_and(|name| !Form::Subdomain.accepts(name.strip_suffix('.').unwrap_or(name))) {
+    if name
+        .text()
+        .is_some_and(|name| !Form::Subdomain.accepts(name.strip_suffix('.').unwrap_or(name)))
+    {
         Form::Subdomain.check(&name, report);
     }
     report.forbid(&spec.get("clusterIP"), " when `type` is \"ExternalName\"");
@@ -73,11 +77,16 @@ fn proxied(spec: &Field<'_>, service_type: &str, report: &mut Report<'_>) {
             report.forbid(port, " when `type` is \"ClusterIP\"");
         }
         if spec.get("externalIPs").is_unset() {
-            report.forbid(&spec.get("externalTrafficPolicy"), " in a Service that cannot be reached from outside");
+            report.forbid(
+                &spec.get("externalTrafficPolicy"),
+                " in a Service that cannot be reached from outside",
+            );
         }
     }
     if service_type != "LoadBalancer" {
-        for key in ["loadBalancerSourceRanges", "loadBalancerClass", "allocateLoadBalancerNodePorts"] {
+        for key in
+            ["loadBalancerSourceRanges", "loadBalancerClass", "allocateLoadBalancerNodePorts"]
+        {
             report.forbid(&spec.get(key), " unless `type` is \"LoadBalancer\"");
         }
     }

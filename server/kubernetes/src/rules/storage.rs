@@ -9,15 +9,19 @@ use crate::validate::Report;
 
 pub(super) fn volume(volume: &Field<'_>, report: &mut Report<'_>) {
     Form::Label.check(&volume.get("name"), report);
-    let sources: Vec<_> = volume.entries().map(|(key, _)| key.as_str()).filter(|key| *key != "name").collect();
+    let sources: Vec<_> =
+        volume.entries().map(|(key, _)| key.as_str()).filter(|key| *key != "name").collect();
     report.at_most_one(volume, &sources);
-    for (source, name) in [("secret", "secretName"), ("configMap", "name"), ("ephemeral", "volumeClaimTemplate")] {
+    for (source, name) in
+        [("secret", "secretName"), ("configMap", "name"), ("ephemeral", "volumeClaimTemplate")]
+    {
         if volume.get(source).is_set() {
             report.require(&volume.get(source).key(name), "");
         }
     }
     let own = ["secret", "configMap", "downwardAPI", "projected"].map(|key| volume.get(key));
-    let projected = volume.each("projected.sources.*").into_iter().flat_map(|source| source.entries());
+    let projected =
+        volume.each("projected.sources.*").into_iter().flat_map(|source| source.entries());
     for files in own.into_iter().chain(projected.map(|(_, source)| source)) {
         mode(&files.get("defaultMode"), report);
         files.each("items.*.mode").iter().for_each(|field| mode(field, report));
@@ -28,20 +32,29 @@ pub(super) fn volume(volume: &Field<'_>, report: &mut Report<'_>) {
         Form::RelativePath.check(&token.get("path"), report);
     }
     for source in ["projected.sources.*.secret", "projected.sources.*.configMap"] {
-        volume.each(source).iter().filter(|it| it.is_set()).for_each(|it| report.require(&it.get("name"), ""));
+        volume
+            .each(source)
+            .iter()
+            .filter(|it| it.is_set())
+            .for_each(|it| report.require(&it.get("name"), ""));
     }
     for file in volume.each("downwardAPI.items.*") {
         report.exactly_one(&file, &["fieldRef", "resourceFieldRef"]);
     }
     not_negative(&volume.get("emptyDir.sizeLimit"), report);
-    volume.each("ephemeral.volumeClaimTemplate").iter().for_each(|template| claim(template, report));
+    volume
+        .each("ephemeral.volumeClaimTemplate")
+        .iter()
+        .for_each(|template| claim(template, report));
     paths(volume, report);
 }
 
 fn mode(mode: &Field<'_>, report: &mut Report<'_>) {
     let Some(written) = mode.int().filter(|bits| !(0..=0o777).contains(bits)) else { return };
     let violation = report.invalid(mode, "be a file mode between 0 and 511, which is octal 0777");
-    if let Some(meant) = i64::from_str_radix(&written.to_string(), 8).ok().filter(|bits| (0..=0o777).contains(bits)) {
+    if let Some(meant) =
+        i64::from_str_radix(&written.to_string(), 8).ok().filter(|bits| (0..=0o777).contains(bits))
+    {
         violation.propose(Node::Int(meant));
     }
 }
@@ -73,9 +86,14 @@ pub(super) fn persistent_volume(volume: &Field<'_>, report: &mut Report<'_>) {
     let spec = volume.get("spec");
     access_and_size(&spec, "capacity.storage", report);
     paths(&spec, report);
-    let keys = spec.entries().filter(|(_, value)| *value.node != Node::Null).map(|(key, _)| key.as_str());
-    let sources: Vec<_> = keys.filter(|key| !SETTINGS.split(' ').any(|setting| setting == *key)).collect();
-    report.exactly_one(&spec, if sources.is_empty() { &["csi", "nfs", "local", "hostPath"] } else { &sources });
+    let keys =
+        spec.entries().filter(|(_, value)| *value.node != Node::Null).map(|(key, _)| key.as_str());
+    let sources: Vec<_> =
+        keys.filter(|key| !SETTINGS.split(' ').any(|setting| setting == *key)).collect();
+    report.exactly_one(
+        &spec,
+        if sources.is_empty() { &["csi", "nfs", "local", "hostPath"] } else { &sources },
+    );
     if spec.get("local").is_set() {
         report.require(&spec.get("nodeAffinity"), " for a local volume");
     }
@@ -88,8 +106,11 @@ fn access_and_size(spec: &Field<'_>, size: &str, report: &mut Report<'_>) {
     let (modes, size) = (spec.get("accessModes"), spec.get(size));
     report.require(&modes, "");
     for mode in modes.items() {
-        report.one_of(&mode, &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]);
-        if mode.is("ReadWriteOncePod") && modes.items().any(|other| other.is_set() && other.node != mode.node) {
+        report
+            .one_of(&mode, &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]);
+        if mode.is("ReadWriteOncePod")
+            && modes.items().any(|other| other.is_set() && other.node != mode.node)
+        {
             report.invalid(&mode, "then be the only access mode");
         }
     }

@@ -12,7 +12,9 @@ pub(super) fn deployment(deployment: &Field<'_>, report: &mut Report<'_>) {
     report.at_least(&spec.get("revisionHistoryLimit"), 0);
     let (deadline, ready) = (spec.get("progressDeadlineSeconds"), spec.get("minReadySeconds"));
     match (deadline.int(), ready.int()) {
-        (Some(deadline_seconds), ready_seconds) if deadline_seconds <= ready_seconds.unwrap_or(0) => {
+        (Some(deadline_seconds), ready_seconds)
+            if deadline_seconds <= ready_seconds.unwrap_or(0) =>
+        {
             report.invalid(&deadline, "be above `minReadySeconds`").against(&ready);
         }
         (None, Some(600..)) if deadline.is_unset() => {
@@ -25,7 +27,8 @@ pub(super) fn deployment(deployment: &Field<'_>, report: &mut Report<'_>) {
         return report.forbid(&update, " when `type` is \"Recreate\"");
     }
     let unavailable = count_or_percent(&update.get("maxUnavailable"), Some(100), report);
-    if count_or_percent(&update.get("maxSurge"), None, report) == Some(0) && unavailable == Some(0) {
+    if count_or_percent(&update.get("maxSurge"), None, report) == Some(0) && unavailable == Some(0)
+    {
         report.invalid(&update.get("maxUnavailable"), "be above 0 when `maxSurge` is 0");
     }
 }
@@ -40,13 +43,16 @@ pub(super) fn daemon_set(set: &Field<'_>, report: &mut Report<'_>) {
     if set.get("spec.updateStrategy.type").text_or("RollingUpdate") != Some("RollingUpdate") {
         return;
     }
-    let [unavailable, surge] =
-        ["maxUnavailable", "maxSurge"].map(|key| set.get("spec.updateStrategy.rollingUpdate").key(key));
-    let mut amount =
-        |field: &Field<'_>, default| count_or_percent(field, Some(100), report).or(field.is_unset().then_some(default));
+    let [unavailable, surge] = ["maxUnavailable", "maxSurge"]
+        .map(|key| set.get("spec.updateStrategy.rollingUpdate").key(key));
+    let mut amount = |field: &Field<'_>, default| {
+        count_or_percent(field, Some(100), report).or(field.is_unset().then_some(default))
+    };
     match (amount(&unavailable, 1), amount(&surge, 0)) {
         (Some(0), Some(0)) => _ = report.invalid(&unavailable, "be above 0 when `maxSurge` is 0"),
-        (Some(1..), Some(1..)) => _ = report.invalid(&surge, "be 0 unless `maxUnavailable`, which defaults to 1, is 0"),
+        (Some(1..), Some(1..)) => {
+            _ = report.invalid(&surge, "be 0 unless `maxUnavailable`, which defaults to 1, is 0")
+        }
         _ => {}
     }
 }
@@ -63,7 +69,10 @@ pub(super) fn stateful_set(set: &Field<'_>, report: &mut Report<'_>) {
         report.forbid(&spec.get("updateStrategy.rollingUpdate"), " when `type` is \"OnDelete\"");
     }
     for key in ["whenDeleted", "whenScaled"] {
-        report.one_of(&spec.get("persistentVolumeClaimRetentionPolicy").key(key), &["Retain", "Delete"]);
+        report.one_of(
+            &spec.get("persistentVolumeClaimRetentionPolicy").key(key),
+            &["Retain", "Delete"],
+        );
     }
 }
 
@@ -86,12 +95,22 @@ fn controller(spec: &Field<'_>, claim_templates: Option<&Field<'_>>, report: &mu
 pub(super) fn job(job: &Field<'_>, report: &mut Report<'_>) {
     if job.get("spec.manualSelector").is_true() {
         report.require(&job.get("spec.selector"), " with `manualSelector`");
-        metadata::selects(&job.get("spec.selector"), &job.get("spec.template.metadata.labels"), report);
+        metadata::selects(
+            &job.get("spec.selector"),
+            &job.get("spec.template.metadata.labels"),
+            report,
+        );
     }
 }
 
 pub(super) fn job_spec(spec: &Field<'_>, report: &mut Report<'_>) {
-    for key in ["parallelism", "completions", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished"] {
+    for key in [
+        "parallelism",
+        "completions",
+        "activeDeadlineSeconds",
+        "backoffLimit",
+        "ttlSecondsAfterFinished",
+    ] {
         report.at_least(&spec.get(key), 0);
     }
     for rule in spec.each("podFailurePolicy.rules.*") {
@@ -113,8 +132,10 @@ pub(super) fn job_spec(spec: &Field<'_>, report: &mut Report<'_>) {
     pod::mounts(&pod, None, report);
     let policy = pod.get("restartPolicy");
     if pod.is_set() && *policy.node == Node::Null {
-        let message = format!("`{}` is required for a Job's pods: \"OnFailure\" or \"Never\"", policy.path());
-        report.plain(ViolationKind::MissingField, policy.path(), message).hint = Some(Hint::Set("Never".into()));
+        let message =
+            format!("`{}` is required for a Job's pods: \"OnFailure\" or \"Never\"", policy.path());
+        report.plain(ViolationKind::MissingField, policy.path(), message).hint =
+            Some(Hint::Set("Never".into()));
     } else if spec.get("podFailurePolicy").is_set() {
         report.one_of(&policy, &["Never"]);
     } else if policy.is("Always") || policy.is("") {
@@ -133,11 +154,9 @@ pub(super) fn cron_job(job: &Field<'_>, report: &mut Report<'_>) {
         report.invalid(&schedule, must);
     }
     let zone = spec.get("timeZone");
-    if zone
-        .node
-        .as_str()
-        .is_some_and(|name| name.is_empty() || name.eq_ignore_ascii_case("local") || name.contains([' ', ':']))
-    {
+    if zone.node.as_str().is_some_and(|name| {
+        name.is_empty() || name.eq_ignore_ascii_case("local") || name.contains([' ', ':'])
+    }) {
         report.invalid(&zone, "be a name from the time zone database, such as Europe/Paris");
     }
     if spec.get("jobTemplate").is_set() {

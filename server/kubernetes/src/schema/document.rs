@@ -51,7 +51,11 @@ impl Document {
     }
 
     fn bare(text: &str) -> Document {
-        Document { text: text.into(), definitions: FxHashMap::default(), kinds: FxHashMap::default() }
+        Document {
+            text: text.into(),
+            definitions: FxHashMap::default(),
+            kinds: FxHashMap::default(),
+        }
     }
 
     /// The root of a CRD's `openAPIV3Schema`.
@@ -76,7 +80,10 @@ impl Document {
             schema.ty = Type::Quantity;
         }
         // Go types that hold any JSON, such as RawExtension, are published with no members.
-        if name.starts_with("io.k8s.api") && !schema.has_properties() && matches!(schema.ty, Type::Object | Type::Any) {
+        if name.starts_with("io.k8s.api")
+            && !schema.has_properties()
+            && matches!(schema.ty, Type::Object | Type::Any)
+        {
             schema.preserve_unknown = true;
         }
         Some(schema)
@@ -117,9 +124,16 @@ impl Document {
             preserve_unknown: raw.preserve_unknown,
             embedded_resource: raw.embedded_resource,
             takes_any_key: raw.additional_properties.is_some_and(|raw| raw.get() == "true"),
-            properties: raw.properties.into_iter().map(|(name, raw)| (name, self.lazy(raw))).collect(),
+            properties: raw
+                .properties
+                .into_iter()
+                .map(|(name, raw)| (name, self.lazy(raw)))
+                .collect(),
             items: raw.items.map(|raw| self.lazy(raw)),
-            additional: raw.additional_properties.filter(|raw| raw.get() != "false").map(|raw| self.lazy(raw)),
+            additional: raw
+                .additional_properties
+                .filter(|raw| raw.get() != "false")
+                .map(|raw| self.lazy(raw)),
         };
         if schema.embedded_resource && schema.has_properties() {
             add_object_fields(&mut schema);
@@ -128,7 +142,8 @@ impl Document {
     }
 
     fn constraints(self: &Arc<Self>, raw: &mut Raw<'_>) -> Option<Box<Constraints>> {
-        let all = |parts: &[&RawValue]| parts.iter().map(|part| self.lazy(part)).collect::<Vec<_>>();
+        let all =
+            |parts: &[&RawValue]| parts.iter().map(|part| self.lazy(part)).collect::<Vec<_>>();
         let found = Constraints {
             minimum: raw.minimum,
             maximum: raw.maximum,
@@ -148,8 +163,8 @@ impl Document {
         let has_limit = found.minimum.or(found.maximum).or(found.multiple_of).is_some()
             || found.min_size.or(found.max_size).is_some()
             || found.pattern.is_some();
-        let has_logic =
-            found.not.is_some() || found.all_of.len() + found.any_of.len() + found.one_of.len() + found.rules.len() > 0;
+        let has_logic = found.not.is_some()
+            || found.all_of.len() + found.any_of.len() + found.one_of.len() + found.rules.len() > 0;
         (has_limit || has_logic).then(|| Box::new(found))
     }
 
@@ -163,13 +178,18 @@ fn add_object_fields(schema: &mut Schema) {
     const STRING: &str = r#"{"type":"string"}"#;
     let builtin = crate::catalog::builtin_document();
     let string = Arc::new(Document::bare(STRING));
-    let mut properties: BTreeMap<_, _> = std::mem::take(&mut schema.properties).into_iter().collect();
+    let mut properties: BTreeMap<_, _> =
+        std::mem::take(&mut schema.properties).into_iter().collect();
     for name in ["apiVersion", "kind"] {
-        let declared = || Lazy { document: string.clone(), range: 0..STRING.len(), parsed: OnceLock::new() };
+        let declared =
+            || Lazy { document: string.clone(), range: 0..STRING.len(), parsed: OnceLock::new() };
         properties.entry(name.into()).or_insert_with(declared);
     }
     if let Some(metadata) = builtin.definition(OBJECT_META) {
-        properties.insert("metadata".into(), Lazy { document: string, range: 0..0, parsed: Box::new(metadata).into() });
+        properties.insert(
+            "metadata".into(),
+            Lazy { document: string, range: 0..0, parsed: Box::new(metadata).into() },
+        );
     }
     schema.properties = properties.into_iter().collect();
 }
@@ -179,7 +199,8 @@ fn range_in(text: &str, part: &RawValue) -> Range<usize> {
     start..start + part.get().len()
 }
 
-/// A schema that is parsed on first use. Each use of a definition has its own, so recursive ones form no cycle.
+/// A schema that is parsed on first use. Each use of a definition has its own, so recursive ones
+/// form no cycle.
 pub(crate) struct Lazy {
     document: Arc<Document>,
     range: Range<usize>,

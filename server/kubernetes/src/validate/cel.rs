@@ -1,5 +1,5 @@
-//! The CEL rules of a CRD. A rule counts only where it evaluates to false: the interpreter lacks some of what the
-//! server's has, so an error proves nothing.
+//! The CEL rules of a CRD. A rule counts only where it evaluates to false: the interpreter lacks
+//! some of what the server's has, so an error proves nothing.
 
 mod cost;
 mod value;
@@ -39,13 +39,20 @@ pub(super) fn check(object: &Node, kind: &Kind, old: Option<&Node>, report: &mut
         match run(pair, rule, &mut budget) {
             Outcome::Holds => {}
             Outcome::TooCostly => {
-                let message = format!("a CEL rule on {} is too costly to evaluate, and was not checked", subject(&at));
+                let message = format!(
+                    "a CEL rule on {} is too costly to evaluate, and was not checked",
+                    subject(&at)
+                );
                 report.plain(ViolationKind::Limit, at, message);
             }
             Outcome::Fails(computed) => {
                 let path = blamed(&at, rule);
                 let prefix = format!("{} breaks a rule of its CRD", subject(&path));
-                let violation = report.plain(ViolationKind::InvalidValue, path, format!("{prefix}: {}", wording(rule)));
+                let violation = report.plain(
+                    ViolationKind::InvalidValue,
+                    path,
+                    format!("{prefix}: {}", wording(rule)),
+                );
                 if let Some(computed) = computed {
                     violation.message = format!("{prefix}: {computed}");
                     violation.quotes.push(at);
@@ -55,7 +62,8 @@ pub(super) fn check(object: &Node, kind: &Kind, old: Option<&Node>, report: &mut
     });
 }
 
-/// The fields whose rules refuse the step from `old` to `new` for what it does at `changed`, with each rule's message.
+/// The fields whose rules refuse the step from `old` to `new` for what it does at `changed`, with
+/// each rule's message.
 pub(crate) fn broken_transition(
     old: &Node,
     new: &Node,
@@ -63,18 +71,27 @@ pub(crate) fn broken_transition(
     changed: &FieldPath,
 ) -> Option<(FieldPath, String)> {
     let new = with_defaults(new, &kind.schema);
-    // Where undoing this change alone mends a rule, or making it alone breaks it, the change is to blame.
+    // Where undoing this change alone mends a rule, or making it alone breaks it, the change is to
+    // blame.
     let alone = old.with(&changed.0, new.at(changed).cloned());
     let undone = new.with(&changed.0, old.at(changed).cloned());
     let mut broken = broken_transitions(old, &new, kind, changed);
     if !broken.is_empty() {
-        let [alone, undone] = [alone, undone].map(|object| broken_transitions(old, &object, kind, changed));
-        broken.retain(|rule| rule.0.starts_with(changed) || alone.contains(rule) || !undone.contains(rule));
+        let [alone, undone] =
+            [alone, undone].map(|object| broken_transitions(old, &object, kind, changed));
+        broken.retain(|rule| {
+            rule.0.starts_with(changed) || alone.contains(rule) || !undone.contains(rule)
+        });
     }
     broken.pop()
 }
 
-fn broken_transitions(old: &Node, new: &Node, kind: &Kind, changed: &FieldPath) -> Vec<(FieldPath, String)> {
+fn broken_transitions(
+    old: &Node,
+    new: &Node,
+    kind: &Kind,
+    changed: &FieldPath,
+) -> Vec<(FieldPath, String)> {
     let (old, new) = (as_rules_see(old, kind), as_rules_see(new, kind));
     let (mut budget, mut broken) = (BUDGET, Vec::new());
     visit(&Pair::root(&Field::root(&new), &kind.schema, Some(&old)), &mut |pair, rule| {
@@ -97,7 +114,10 @@ fn as_rules_see(object: &Node, kind: &Kind) -> Node {
 }
 
 fn visit(pair: &Pair<'_>, on_rule: &mut impl FnMut(&Pair<'_>, &Rule)) {
-    if !pair.schema.cel_rules().is_empty() && *pair.field.node != Node::Null && pair.field.node.is_known() {
+    if !pair.schema.cel_rules().is_empty()
+        && *pair.field.node != Node::Null
+        && pair.field.node.is_known()
+    {
         pair.schema.cel_rules().iter().for_each(|rule| on_rule(pair, rule));
     }
     pair.children().for_each(|child| visit(&child, on_rule));
@@ -119,13 +139,17 @@ fn run(pair: &Pair<'_>, rule: &Rule, budget: &mut u64) -> Outcome {
     if is_too_long(&rule.rule) {
         return Outcome::TooCostly;
     }
-    let Some(expression) = rule.expression.get_or_init(|| parse(&rule.rule)) else { return Outcome::Holds };
+    let Some(expression) = rule.expression.get_or_init(|| parse(&rule.rule)) else {
+        return Outcome::Holds;
+    };
     let extent = cost::Extent::of([Some(pair.field.node), pair.old].into_iter().flatten());
     // This interpreter counts a string's bytes, and the server's its characters.
     if !extent.is_ascii && rule.rule.contains("size") {
         return Outcome::Holds;
     }
-    let mut afford = |expression| budget.checked_sub(extent.cost(expression)).map(|left| *budget = left).is_some();
+    let mut afford = |expression| {
+        budget.checked_sub(extent.cost(expression)).map(|left| *budget = left).is_some()
+    };
     if !afford(expression) {
         return Outcome::TooCostly;
     }
@@ -134,8 +158,14 @@ fn run(pair: &Pair<'_>, rule: &Rule, budget: &mut u64) -> Outcome {
         return Outcome::Holds;
     }
     let message = rule.message_expression.as_deref().and_then(parse);
-    match message.as_ref().filter(|message| afford(message)).and_then(|message| evaluate(&scope, message)) {
-        Some(Value::String(text)) if !text.trim().is_empty() => Outcome::Fails(Some(one_line(&text))),
+    match message
+        .as_ref()
+        .filter(|message| afford(message))
+        .and_then(|message| evaluate(&scope, message))
+    {
+        Some(Value::String(text)) if !text.trim().is_empty() => {
+            Outcome::Fails(Some(one_line(&text)))
+        }
         _ => Outcome::Fails(None),
     }
 }
@@ -154,12 +184,14 @@ fn scope(pair: &Pair<'_>, rule: &Rule) -> Context<'static> {
     scope
 }
 
-/// The parser recurses for each bracket, even past its own limit, and for each link of a chain such as `a + b + c`.
+/// The parser recurses for each bracket, even past its own limit, and for each link of a chain such
+/// as `a + b + c`.
 fn is_too_long(text: &str) -> bool {
     const MOST_LINKS: usize = 400;
     const DEEPEST: usize = 20;
     let mut depths = text.chars().scan(0_usize, |depth, c| {
-        *depth = (*depth + usize::from("([{".contains(c))).saturating_sub(usize::from(")]}".contains(c)));
+        *depth = (*depth + usize::from("([{".contains(c)))
+            .saturating_sub(usize::from(")]}".contains(c)));
         Some(*depth)
     });
     text.matches(['.', '+', '-', '*', '/', '%', '(', '[', '<', '>', '=', '?']).count() > MOST_LINKS
@@ -168,7 +200,8 @@ fn is_too_long(text: &str) -> bool {
 
 /// The generated parser panics on some faults of syntax.
 fn parse(text: &str) -> Option<IdedExpr> {
-    let parse = || Parser::new().enable_optional_syntax(true).max_recursion_depth(32).parse(text).ok();
+    let parse =
+        || Parser::new().enable_optional_syntax(true).max_recursion_depth(32).parse(text).ok();
     (!is_too_long(text)).then(|| panic::catch_unwind(parse).ok()?)?
 }
 
@@ -193,5 +226,9 @@ fn wording(rule: &Rule) -> String {
 pub(crate) fn one_line(text: &str) -> String {
     const LONGEST: usize = 400;
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.len() <= LONGEST { line } else { format!("{}...", &line[..line.floor_char_boundary(LONGEST)]) }
+    if line.len() <= LONGEST {
+        line
+    } else {
+        format!("{}...", &line[..line.floor_char_boundary(LONGEST)])
+    }
 }

@@ -31,8 +31,10 @@ impl<'a> Report<'a> {
     /// Drops repeats, and masks what quotes a Secret's data.
     pub fn finish(self) -> Vec<Violation> {
         let mut kept: Vec<Violation> = Vec::new();
-        let (repeats, faults) =
-            self.found.into_iter().partition::<Vec<_>, _>(|it| it.kind == ViolationKind::DuplicateKey);
+        let (repeats, faults) = self
+            .found
+            .into_iter()
+            .partition::<Vec<_>, _>(|it| it.kind == ViolationKind::DuplicateKey);
         for mut violation in faults.into_iter().chain(repeats) {
             if violation.quotes.iter().any(|path| is_secret(self.gvk, path)) {
                 violation.mask();
@@ -49,14 +51,31 @@ impl<'a> Report<'a> {
     }
 
     /// Adds a violation whose message quotes no value.
-    pub fn plain(&mut self, kind: ViolationKind, path: FieldPath, message: String) -> &mut Violation {
+    pub fn plain(
+        &mut self,
+        kind: ViolationKind,
+        path: FieldPath,
+        message: String,
+    ) -> &mut Violation {
         self.found.truncate(MOST - 1);
         let masked = message.clone();
-        self.found.push_mut(Violation { path, kind, message, masked, quotes: Vec::new(), hint: None })
+        self.found.push_mut(Violation {
+            path,
+            kind,
+            message,
+            masked,
+            quotes: Vec::new(),
+            hint: None,
+        })
     }
 
     /// "`path` is VALUE, but must ...". `must` quotes no value.
-    pub fn about(&mut self, kind: ViolationKind, field: &Field<'_>, must: impl Display) -> &mut Violation {
+    pub fn about(
+        &mut self,
+        kind: ViolationKind,
+        field: &Field<'_>,
+        must: impl Display,
+    ) -> &mut Violation {
         let path = field.path();
         let subject = subject(&path);
         let violation = self.plain(kind, path.clone(), format!("{subject} must {must}"));
@@ -113,7 +132,10 @@ impl<'a> Report<'a> {
 
     pub fn one_of(&mut self, field: &Field<'_>, allowed: &[&str]) {
         if field.text().is_some_and(|text| !allowed.contains(&text)) {
-            self.not_among(field, &allowed.iter().map(|text| Node::from(*text)).collect::<Vec<_>>());
+            self.not_among(
+                field,
+                &allowed.iter().map(|text| Node::from(*text)).collect::<Vec<_>>(),
+            );
         }
     }
 
@@ -133,7 +155,9 @@ impl<'a> Report<'a> {
         let mut seen = rustc_hash::FxHashMap::<String, Field<'f>>::default();
         for field in fields.into_iter().filter(|field| field.is_set() && field.int() != Some(0)) {
             match seen.get(&field.node.to_string()) {
-                Some(first) => _ = self.invalid(&field, format_args!("differ from `{}`", first.path())),
+                Some(first) => {
+                    _ = self.invalid(&field, format_args!("differ from `{}`", first.path()))
+                }
                 None => _ = seen.insert(field.node.to_string(), field),
             }
         }
@@ -173,13 +197,21 @@ impl Violation {
         self
     }
 
-    pub(crate) fn suggest<'c>(&mut self, field: &Field<'_>, candidates: impl IntoIterator<Item = &'c str>) {
+    pub(crate) fn suggest<'c>(
+        &mut self,
+        field: &Field<'_>,
+        candidates: impl IntoIterator<Item = &'c str>,
+    ) {
         if let Some(meant) = field.text().and_then(|written| nearest(written, candidates)) {
             self.propose(meant.into());
         }
     }
 
-    pub(crate) fn suggest_key<'c>(&mut self, written: &str, candidates: impl IntoIterator<Item = &'c str>) {
+    pub(crate) fn suggest_key<'c>(
+        &mut self,
+        written: &str,
+        candidates: impl IntoIterator<Item = &'c str>,
+    ) {
         if let Some(meant) = nearest(written, candidates) {
             self.message += &format!("; did you mean `{meant}`?");
             self.hint = Some(Hint::Rename(meant.into()));
@@ -198,7 +230,8 @@ pub(super) fn subject(path: &FieldPath) -> String {
 
 /// A scalar that is short enough to show.
 fn quote(value: &Node) -> Option<String> {
-    let is_scalar = matches!(value, Node::String(_) | Node::Int(_) | Node::Float(_) | Node::Bool(_));
+    let is_scalar =
+        matches!(value, Node::String(_) | Node::Int(_) | Node::Float(_) | Node::Bool(_));
     is_scalar.then(|| value.to_string()).filter(|text| text.len() <= 100)
 }
 

@@ -24,11 +24,14 @@ impl Shape<'_, '_> {
         if !fits(field.node, schema.ty) {
             return self.wrong_type(field, schema);
         }
-        let declares_keys = !schema.preserve_unknown && (schema.ty == Type::Object || schema.has_properties());
+        let declares_keys =
+            !schema.preserve_unknown && (schema.ty == Type::Object || schema.has_properties());
         for (key, member) in field.entries() {
             match schema.member(key) {
                 Some(schema) => self.visit(&member, schema),
-                None if declares_keys && *member.node != Node::Null => self.unknown_key(field, schema, key),
+                None if declares_keys && *member.node != Node::Null => {
+                    self.unknown_key(field, schema, key)
+                }
                 None => {}
             }
         }
@@ -38,9 +41,17 @@ impl Shape<'_, '_> {
     }
 
     fn wrong_type(&mut self, field: &Field<'_>, schema: &Schema) {
-        let violation = self.report.about(ViolationKind::WrongType, field, format_args!("be {}", schema.ty.describe()));
+        let violation = self.report.about(
+            ViolationKind::WrongType,
+            field,
+            format_args!("be {}", schema.ty.describe()),
+        );
         if let Some(found) =
-            field.node.as_map().map(|_| "an object").or(matches!(field.node, Node::List(_)).then_some("a list"))
+            field
+                .node
+                .as_map()
+                .map(|_| "an object")
+                .or(matches!(field.node, Node::List(_)).then_some("a list"))
         {
             violation.message += &format!(", not {found}");
             violation.masked.clone_from(&violation.message);
@@ -53,7 +64,8 @@ impl Shape<'_, '_> {
                 Some(Hint::Set(field.node.to_string().as_str().into()))
             }
             (_, Node::String(text)) => {
-                let is_scalar = |value: &Node| matches!(value, Node::Int(_) | Node::Float(_) | Node::Bool(_));
+                let is_scalar =
+                    |value: &Node| matches!(value, Node::Int(_) | Node::Float(_) | Node::Bool(_));
                 serde_json::from_str(text)
                     .ok()
                     .filter(|value| is_scalar(value) && fits(value, schema.ty))
@@ -73,31 +85,44 @@ impl Shape<'_, '_> {
         let is_free = |name: &&str| parent.node.get(name).is_none_or(|value| *value == Node::Null);
         let spelling = nearest(key, schema.property_names().filter(is_free));
         let home = match spelling {
-            Some(name) if same_but_for_style(key, name) || name.strip_suffix('s') == Some(key) => None,
+            Some(name) if same_but_for_style(key, name) || name.strip_suffix('s') == Some(key) => {
+                None
+            }
             _ => self.home(&at, key, parent.key(key).node),
         };
         let (advice, hint) = match (home, spelling) {
             (Some(home), _) => (format!("; it belongs at `{home}`"), Some(Hint::Move(home))),
-            (_, Some(name)) => (format!("; did you mean `{name}`?"), Some(Hint::Rename(name.into()))),
+            (_, Some(name)) => {
+                (format!("; did you mean `{name}`?"), Some(Hint::Rename(name.into())))
+            }
             _ => (String::new(), None),
         };
         let message = format!("`{}` is not a field of {owner}{advice}", key.escape_debug());
         self.report.plain(ViolationKind::UnknownField, at.key(key), message).hint = hint;
     }
 
-    /// The nearest place, a few levels down or any number up, that takes this key and does not have it yet.
+    /// The nearest place, a few levels down or any number up, that takes this key and does not have
+    /// it yet.
     fn home(&self, from: &FieldPath, key: &str, value: &Node) -> Option<FieldPath> {
         const DEEPEST: usize = 4;
         let takes_key = |parent: &FieldPath| {
             let property = self.kind.schema.at(parent).and_then(|schema| schema.property(key));
-            property.is_some_and(|schema| fits(value, schema.ty)) && self.root.at(&parent.key(key)).is_none()
+            property.is_some_and(|schema| fits(value, schema.ty))
+                && self.root.at(&parent.key(key)).is_none()
         };
         let (mut above, mut below) = (from.parent(), vec![from.clone()]);
         for distance in 0..DEEPEST.max(from.0.len()) {
-            below = below.iter().filter(|_| distance < DEEPEST).flat_map(|path| self.objects_below(path)).collect();
-            // A parent that is written is likelier than one that is not, and an unwritten one is a guess if far.
-            let (written, unwritten): (Vec<_>, Vec<_>) =
-                below.iter().filter(|path| takes_key(path)).partition(|path| self.root.at(path).is_some());
+            below = below
+                .iter()
+                .filter(|_| distance < DEEPEST)
+                .flat_map(|path| self.objects_below(path))
+                .collect();
+            // A parent that is written is likelier than one that is not, and an unwritten one is a
+            // guess if far.
+            let (written, unwritten): (Vec<_>, Vec<_>) = below
+                .iter()
+                .filter(|path| takes_key(path))
+                .partition(|path| self.root.at(path).is_some());
             let guess = unwritten.first().filter(|_| unwritten.len() == 1 && distance == 0);
             let up = above.as_ref().filter(|path| takes_key(path));
             if let Some(parent) = written.first().copied().or(up).or(guess.copied()) {
@@ -110,8 +135,13 @@ impl Shape<'_, '_> {
 
     /// The structs directly below `path`, and the item of each list there that has just one.
     fn objects_below(&self, path: &FieldPath) -> Vec<FieldPath> {
-        let (Some(schema), Some(value)) = (self.kind.schema.at(path), self.root.at(path)) else { return Vec::new() };
-        let below = |(name, property): (&smol_str::SmolStr, &Schema)| match value.get(name).map(Node::items) {
+        let (Some(schema), Some(value)) = (self.kind.schema.at(path), self.root.at(path)) else {
+            return Vec::new();
+        };
+        let below = |(name, property): (&smol_str::SmolStr, &Schema)| match value
+            .get(name)
+            .map(Node::items)
+        {
             Some([_]) => Some(path.key(name.clone()).with(Step::Index(0))),
             _ => (property.has_properties() && name != "status").then(|| path.key(name.clone())),
         };
@@ -122,9 +152,13 @@ impl Shape<'_, '_> {
 fn fits(value: &Node, ty: Type) -> bool {
     match (ty, value) {
         (Type::Any, _) | (_, Node::Null | Node::Unknown) => true,
-        (Type::Object, Node::Map(_)) | (Type::Array, Node::List(_)) | (Type::Boolean, Node::Bool(_)) => true,
+        (Type::Object, Node::Map(_))
+        | (Type::Array, Node::List(_))
+        | (Type::Boolean, Node::Bool(_)) => true,
         (Type::String | Type::IntOrString | Type::Quantity, Node::String(_)) => true,
-        (Type::Integer | Type::IntOrString, _) => value.as_number().is_some_and(|number| number.fract() == 0.0),
+        (Type::Integer | Type::IntOrString, _) => {
+            value.as_number().is_some_and(|number| number.fract() == 0.0)
+        }
         (Type::Number | Type::Quantity, _) => value.as_number().is_some(),
         _ => false,
     }

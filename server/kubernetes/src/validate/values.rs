@@ -14,7 +14,8 @@ pub(super) fn check(root: &Field<'_>, kind: &Kind, old: Option<&Node>, report: &
     visit(&Pair::root(root, &kind.schema, old.filter(|_| kind.is_custom)), !kind.is_custom, report);
 }
 
-/// `is_go` says that a Go type stands behind the schema, and the server's own code enforces it, more loosely.
+/// `is_go` says that a Go type stands behind the schema, and the server's own code enforces it,
+/// more loosely.
 fn visit(pair: &Pair<'_>, is_go: bool, report: &mut Report<'_>) {
     let Pair { field, schema, .. } = pair;
     if matches!(field.node, Node::Unknown | Node::Null) {
@@ -65,7 +66,11 @@ fn go_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
     for (key, member) in field.entries() {
         // An empty string is the field's zero, unless the field is a pointer.
         let allowed = schema.property(key).map_or(&[][..], |property| &property.enumeration);
-        if member.is("") && !allowed.is_empty() && !allowed.contains(member.node) && is_pointer(schema, key) {
+        if member.is("")
+            && !allowed.is_empty()
+            && !allowed.contains(member.node)
+            && is_pointer(schema, key)
+        {
             report.not_among(&member, allowed);
         }
     }
@@ -78,7 +83,8 @@ fn go_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
             }
         }
     }
-    if field.is_set() && !schema.enumeration.is_empty() && !schema.enumeration.contains(field.node) {
+    if field.is_set() && !schema.enumeration.is_empty() && !schema.enumeration.contains(field.node)
+    {
         report.not_among(field, &schema.enumeration);
     }
     formats::check_go(field, schema, report);
@@ -124,17 +130,33 @@ fn repeated_keys(list: &Field<'_>, schema: &Schema, kind: ViolationKind, report:
     }
     let mut seen = FxHashMap::default();
     for (index, item) in list.items().enumerate() {
-        let keys = schema.list_keys.iter().map(|name| schema.entry_key(item.node, name).cloned().unwrap_or_default());
-        let identity = if schema.list_type == ListType::Set { item.node.clone() } else { Node::List(keys.collect()) };
+        let keys = schema
+            .list_keys
+            .iter()
+            .map(|name| schema.entry_key(item.node, name).cloned().unwrap_or_default());
+        let identity = if schema.list_type == ListType::Set {
+            item.node.clone()
+        } else {
+            Node::List(keys.collect())
+        };
         if !identity.is_known() {
             continue;
         }
         let first = *seen.entry(identity.to_string()).or_insert(index);
         if first != index {
-            let key = schema.list_keys.iter().map(|name| item.key(name)).find(Field::is_set).unwrap_or(item);
+            let key = schema
+                .list_keys
+                .iter()
+                .map(|name| item.key(name))
+                .find(Field::is_set)
+                .unwrap_or(item);
             let names = schema.list_keys.join("` and `");
             let same = if names.is_empty() { "value".to_owned() } else { format!("`{names}`") };
-            report.about(kind, &key, format_args!("be unique: item {first} of the list has the same {same}"));
+            report.about(
+                kind,
+                &key,
+                format_args!("be unique: item {first} of the list has the same {same}"),
+            );
         }
     }
 }
@@ -146,16 +168,19 @@ fn number(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
         (limits.maximum, limits.exclusive_maximum, 1.0, ["at most", "below"]),
     ];
     for (bound, is_exclusive, outward, words) in bounds {
-        let Some(bound) = bound.filter(|bound| (number - bound) * outward > 0.0 || is_exclusive && number == *bound)
+        let Some(bound) = bound
+            .filter(|bound| (number - bound) * outward > 0.0 || is_exclusive && number == *bound)
         else {
             continue;
         };
         let nearest = Node::Float(bound).as_int().map_or(Node::Float(bound), Node::Int);
-        let violation = report.invalid(field, format_args!("be {} {bound}", words[usize::from(is_exclusive)]));
+        let violation =
+            report.invalid(field, format_args!("be {} {bound}", words[usize::from(is_exclusive)]));
         violation.hint = (!is_exclusive).then_some(Hint::Set(nearest));
     }
     let is_multiple = |factor: &f64| (number / factor - (number / factor).round()).abs() < 1e-6;
-    if let Some(factor) = limits.multiple_of.filter(|factor| *factor > 0.0 && !is_multiple(factor)) {
+    if let Some(factor) = limits.multiple_of.filter(|factor| *factor > 0.0 && !is_multiple(factor))
+    {
         report.invalid(field, format_args!("be a multiple of {factor}"));
     }
 }
@@ -171,18 +196,27 @@ fn size(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
         _ => return,
     };
     let too_few = limits.min_size.filter(|least| size < *least).map(|least| ("least", least));
-    if let Some((end, count)) = too_few.or(limits.max_size.filter(|most| size > *most).map(|most| ("most", most))) {
-        report.invalid(field, format_args!("have at {end} {count} {unit}{}", if count == 1 { "" } else { "s" }));
+    if let Some((end, count)) =
+        too_few.or(limits.max_size.filter(|most| size > *most).map(|most| ("most", most)))
+    {
+        report.invalid(
+            field,
+            format_args!("have at {end} {count} {unit}{}", if count == 1 { "" } else { "s" }),
+        );
     }
 }
 
 fn pattern(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
     let (Some(pattern), Some(text)) = (&limits.pattern, field.node.as_str()) else { return };
-    // Go's classes such as `\w` are ASCII and Rust's are not: they agree only on ASCII text. The two also read
-    // `&&`, `--` and `~~` in a class differently.
+    // Go's classes such as `\w` are ASCII and Rust's are not: they agree only on ASCII text. The
+    // two also read `&&`, `--` and `~~` in a class differently.
     let differs = ["&&", "--", "~~"].iter().any(|operator| pattern.contains(operator))
-        || !text.is_ascii() && [r"\W", r"\D", r"\S", r"\b", r"\B", "[^"].iter().any(|class| pattern.contains(class));
-    let regex = limits.regex.get_or_init(|| RegexBuilder::new(pattern).size_limit(1 << 22).build().ok());
+        || !text.is_ascii()
+            && [r"\W", r"\D", r"\S", r"\b", r"\B", "[^"]
+                .iter()
+                .any(|class| pattern.contains(class));
+    let regex =
+        limits.regex.get_or_init(|| RegexBuilder::new(pattern).size_limit(1 << 22).build().ok());
     if !differs && regex.as_ref().is_some_and(|regex| !regex.is_match(text)) {
         report.invalid(field, format_args!("match `{}`", pattern.replace('\n', " ")));
     }
@@ -201,17 +235,32 @@ fn logic(field: &Field<'_>, schema: &Schema, limits: &Constraints, report: &mut 
         visit(&Pair::root(field, part.get(), None), false, &mut trial);
         trial.found.into_iter().next().map(|violation| violation.masked)
     };
-    let [any_of, one_of] = [&limits.any_of, &limits.one_of].map(|parts| parts.iter().map(fault).collect::<Vec<_>>());
-    let is_excluded = limits.not.as_ref().is_some_and(|part| fault(part).is_none() && is_fully_read(part.get()));
+    let [any_of, one_of] =
+        [&limits.any_of, &limits.one_of].map(|parts| parts.iter().map(fault).collect::<Vec<_>>());
+    let is_excluded =
+        limits.not.as_ref().is_some_and(|part| fault(part).is_none() && is_fully_read(part.get()));
     for faults in [&any_of, &one_of].into_iter().filter(|faults| !faults.is_empty()) {
         if let Some(faults) = faults.iter().cloned().collect::<Option<Vec<_>>>() {
-            report.invalid(field, format_args!("meet one of its schema's alternatives: {}", faults.join(", or ")));
+            report.invalid(
+                field,
+                format_args!("meet one of its schema's alternatives: {}", faults.join(", or ")),
+            );
         }
     }
-    let met = limits.one_of.iter().zip(&one_of).filter(|(part, fault)| fault.is_none() && is_fully_read(part.get()));
+    let met = limits
+        .one_of
+        .iter()
+        .zip(&one_of)
+        .filter(|(part, fault)| fault.is_none() && is_fully_read(part.get()));
     if met.count() > 1 {
-        let keys: Vec<_> = limits.one_of.iter().flat_map(|part| &part.get().required).map(|key| key.as_str()).collect();
-        let about = if keys.is_empty() { String::new() } else { format!(" (`{}`)", keys.join("`, `")) };
+        let keys: Vec<_> = limits
+            .one_of
+            .iter()
+            .flat_map(|part| &part.get().required)
+            .map(|key| key.as_str())
+            .collect();
+        let about =
+            if keys.is_empty() { String::new() } else { format!(" (`{}`)", keys.join("`, `")) };
         report.invalid(field, format_args!("meet only one of its schema's alternatives{about}"));
     }
     if is_excluded {
@@ -219,10 +268,15 @@ fn logic(field: &Field<'_>, schema: &Schema, limits: &Constraints, report: &mut 
     }
 }
 
-/// Whether finding no fault proves that a value meets the schema. Formats and patterns are checked only in part.
+/// Whether finding no fault proves that a value meets the schema. Formats and patterns are checked
+/// only in part.
 fn is_fully_read(schema: &Schema) -> bool {
-    let parts =
-        schema.constraints.iter().flat_map(|it| it.all_of.iter().chain(&it.any_of).chain(&it.one_of).chain(&it.not));
+    let parts = schema
+        .constraints
+        .iter()
+        .flat_map(|it| it.all_of.iter().chain(&it.any_of).chain(&it.one_of).chain(&it.not));
     let below = schema.properties().map(|(_, property)| property).chain(schema.items());
-    schema.format.is_empty() && schema.pattern().is_none() && parts.map(Lazy::get).chain(below).all(is_fully_read)
+    schema.format.is_empty()
+        && schema.pattern().is_none()
+        && parts.map(Lazy::get).chain(below).all(is_fully_read)
 }

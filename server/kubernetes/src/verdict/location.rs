@@ -3,12 +3,14 @@
 use crate::node::Node;
 use crate::path::{FieldPath, Step};
 
-/// Reads `spec.ports[0].name`, `data[a.b]`, `.spec.ports[port=80,protocol="TCP"]` and `.metadata.labels.a.b/c`.
-/// Keys are not quoted there, so `body` decides where one ends.
+/// Reads `spec.ports[0].name`, `data[a.b]`, `.spec.ports[port=80,protocol="TCP"]` and
+/// `.metadata.labels.a.b/c`. Keys are not quoted there, so `body` decides where one ends.
 pub fn locate(field: &str, body: &Node) -> Option<FieldPath> {
     let (mut rest, mut node, mut path) = (field, body, FieldPath::default());
     while !rest.is_empty() {
-        let Some((step, after)) = next_step(rest.strip_prefix('.').unwrap_or(rest), node) else { break };
+        let Some((step, after)) = next_step(rest.strip_prefix('.').unwrap_or(rest), node) else {
+            break;
+        };
         node = node.step(&step).unwrap_or(&Node::Null);
         path.0.push(step);
         rest = after;
@@ -21,9 +23,15 @@ fn next_step<'a>(text: &'a str, node: &Node) -> Option<(Step, &'a str)> {
         let end = find_outside_brackets(inside, "]")?;
         return Some((subscript(&inside[..end], node)?, &inside[end + 1..]));
     }
-    let ends_a_key =
-        |key: &&str| text.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
-    let written = node.entries().iter().map(|(key, _)| key.as_str()).filter(ends_a_key).max_by_key(|key| key.len());
+    let ends_a_key = |key: &&str| {
+        text.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
+    let written = node
+        .entries()
+        .iter()
+        .map(|(key, _)| key.as_str())
+        .filter(ends_a_key)
+        .max_by_key(|key| key.len());
     let key = written.or_else(|| text.split(['.', '[']).next()).filter(|key| !key.is_empty())?;
     Some((Step::Key(key.into()), &text[key.len()..]))
 }
@@ -31,7 +39,9 @@ fn next_step<'a>(text: &'a str, node: &Node) -> Option<(Step, &'a str)> {
 fn subscript(text: &str, node: &Node) -> Option<Step> {
     match (node, text.parse()) {
         (Node::List(_) | Node::Null, Ok(index)) => Some(Step::Index(index)),
-        (Node::List(items), _) => items.iter().position(|item| has_keys(item, text)).map(Step::Index),
+        (Node::List(items), _) => {
+            items.iter().position(|item| has_keys(item, text)).map(Step::Index)
+        }
         _ => Some(Step::Key(text.into())),
     }
 }
@@ -53,8 +63,12 @@ fn has_keys(item: &Node, mut keys: &str) -> bool {
 /// The server often names a map or list and quotes the one key or value that it faults.
 pub(super) fn narrow(path: &FieldPath, value: &str, body: &Node) -> Option<FieldPath> {
     let (holder, value) = (body.at(path)?, serde_json::from_str::<Node>(value).ok()?);
-    let member = holder.entries().iter().find(|(key, member)| value.as_str() == Some(key) || *member == value);
-    let item = || holder.items().iter().position(|item| *item == value).map(|index| path.index(index));
+    let member = holder
+        .entries()
+        .iter()
+        .find(|(key, member)| value.as_str() == Some(key) || *member == value);
+    let item =
+        || holder.items().iter().position(|item| *item == value).map(|index| path.index(index));
     member.map(|(key, _)| path.key(key.clone())).or_else(item)
 }
 

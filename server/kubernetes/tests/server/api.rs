@@ -30,7 +30,13 @@ impl Answer {
     }
 
     pub fn message(&self) -> String {
-        self.body.get("message").and_then(Node::as_str).unwrap_or("accepted").chars().take(300).collect()
+        self.body
+            .get("message")
+            .and_then(Node::as_str)
+            .unwrap_or("accepted")
+            .chars()
+            .take(300)
+            .collect()
     }
 
     #[track_caller]
@@ -49,10 +55,15 @@ impl Api {
     pub fn open_as(name: &str, context: &str) -> Option<Api> {
         let plane = ControlPlane::shared()?;
         let namespace = plane.namespace(name);
-        // The shell ends the proxy when its input closes, so that it cannot outlive even a test that aborts.
+        // The shell ends the proxy when its input closes, so that it cannot outlive even a test
+        // that aborts.
         let mut command = Command::new("sh");
-        command.args(["-c", r#""$@" & read -r _; kill $!"#, "sh"]).arg(tools::cluster()?.join("bin/kubectl"));
-        command.args(["proxy", "--port=0", "--context", context, "--kubeconfig"]).arg(plane.kubeconfig());
+        command
+            .args(["-c", r#""$@" & read -r _; kill $!"#, "sh"])
+            .arg(tools::cluster()?.join("bin/kubectl"));
+        command
+            .args(["proxy", "--port=0", "--context", context, "--kubeconfig"])
+            .arg(plane.kubeconfig());
         let mut proxy = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(proxy.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let address = line.rsplit(' ').next().unwrap().to_owned();
@@ -99,10 +110,17 @@ impl Api {
 
     /// The server's catalog with the schemas of one group, once they hold this kind.
     pub fn load(&self, gvk: &Gvk) -> Option<Catalog> {
-        const DISCOVERY: &str = "Accept: application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+        const DISCOVERY: &str =
+            "Accept: application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
         let [core, groups] = ["/api", "/apis"].map(|url| self.text("GET", url, DISCOVERY, "").1);
-        let mut catalog = Catalog::discover(&[core.as_bytes(), groups.as_bytes()], Some(&self.catalog)).unwrap();
-        let (_, document) = self.text("GET", &format!("/openapi/v3{}", prefix(gvk)), "Accept: application/json", "");
+        let mut catalog =
+            Catalog::discover(&[core.as_bytes(), groups.as_bytes()], Some(&self.catalog)).unwrap();
+        let (_, document) = self.text(
+            "GET",
+            &format!("/openapi/v3{}", prefix(gvk)),
+            "Accept: application/json",
+            "",
+        );
         catalog.add_schemas(&gvk.api_version(), document.as_bytes()).ok()?;
         catalog.kind(gvk).map(|_| catalog)
     }
@@ -116,8 +134,12 @@ impl Api {
         let kind = self.kind(object);
         let text = |path| object.dotted(path).and_then(Node::as_str);
         let namespace = text("metadata.namespace").unwrap_or(&self.namespace);
-        let scope = if kind.namespaced { format!("/namespaces/{namespace}") } else { String::new() };
-        let name = text("metadata.name").filter(|_| is_named).map(|name| format!("/{name}")).unwrap_or_default();
+        let scope =
+            if kind.namespaced { format!("/namespaces/{namespace}") } else { String::new() };
+        let name = text("metadata.name")
+            .filter(|_| is_named)
+            .map(|name| format!("/{name}"))
+            .unwrap_or_default();
         format!("{}{scope}/{}{name}", prefix(&kind.gvk), kind.plural)
     }
 
@@ -135,8 +157,9 @@ impl Api {
     pub fn text(&self, method: &str, url: &str, header: &str, body: &str) -> (String, String) {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         let length = body.len();
-        let request =
-            format!("{method} {url} HTTP/1.0\r\nHost: localhost\r\n{header}\r\nContent-Length: {length}\r\n\r\n{body}");
+        let request = format!(
+            "{method} {url} HTTP/1.0\r\nHost: localhost\r\n{header}\r\nContent-Length: {length}\r\n\r\n{body}"
+        );
         stream.write_all(request.as_bytes()).unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();

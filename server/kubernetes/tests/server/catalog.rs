@@ -12,10 +12,14 @@ fn the_embedded_catalog_is_the_servers() {
     let gvk = Gvk::new("apps/v1", "Deployment");
     let (live, builtin) = (api.load(&gvk).unwrap(), Catalog::builtin());
     assert!(builtin.resources().all(|resource| live.resource(&resource.gvk) == Some(resource)));
-    assert!(builtin.resources().all(|resource| builtin.kind(&resource.gvk).is_some_and(|kind| !kind.is_custom)));
     assert!(
-        live.resources().all(|it| lifecycle::of(&it.gvk).is_none_or(|it| !it.is_removed_in(builtin.minor().unwrap())))
+        builtin
+            .resources()
+            .all(|resource| builtin.kind(&resource.gvk).is_some_and(|kind| !kind.is_custom))
     );
+    assert!(live.resources().all(|it| {
+        lifecycle::of(&it.gvk).is_none_or(|it| !it.is_removed_in(builtin.minor().unwrap()))
+    }));
 
     let kind = live.kind(&gvk).unwrap();
     assert!(kind.schema.property("spec").unwrap().description.is_some());
@@ -54,7 +58,10 @@ fn says_why_a_kind_is_not_found() {
     let mut catalog = Catalog::builtin().as_ref().clone();
     let stale = r#"{"items": [{"metadata": {"name": "metrics.k8s.io"}, "versions": [{"version": "v1", "freshness": "Stale"}]}]}"#;
     let down = Catalog::discover(&[stale.as_bytes()], None).unwrap();
-    assert!(matches!(down.lookup(&Gvk::new("metrics.k8s.io/v1", "PodMetrics")), Lookup::Unavailable(_)));
+    assert!(matches!(
+        down.lookup(&Gvk::new("metrics.k8s.io/v1", "PodMetrics")),
+        Lookup::Unavailable(_)
+    ));
 
     catalog.fail_schemas("batch/v1", "timed out");
     for (api_version, kind, expected) in [
@@ -64,7 +71,11 @@ fn says_why_a_kind_is_not_found() {
             "HorizontalPodAutoscaler",
             r#"UnservedVersion { served: ["autoscaling/v2", "autoscaling/v1"] }"#,
         ),
-        ("extensions/v1beta1", "Ingress", r#"UnservedVersion { served: ["networking.k8s.io/v1"] }"#),
+        (
+            "extensions/v1beta1",
+            "Ingress",
+            r#"UnservedVersion { served: ["networking.k8s.io/v1"] }"#,
+        ),
         ("example.com/v1", "Service", "UnknownGroup"),
         ("batch/v1", "Job", r#"Unavailable("timed out")"#),
     ] {

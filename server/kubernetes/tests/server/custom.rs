@@ -80,7 +80,8 @@ fn each_keyword_agrees_with_the_server() {
     let [crd, topic] = topics(&api);
     for kind in [api.define(&crd), Kind::from_crd(&crd).remove(0)] {
         assert!(kind.is_custom && kind.has_status && kind.namespaced);
-        let judged = rows(TABLE).filter_map(|(_, row)| rules::judge(&api, &kind, &topic, row[0], row[1]));
+        let judged =
+            rows(TABLE).filter_map(|(_, row)| rules::judge(&api, &kind, &topic, row[0], row[1]));
         assert_none(&judged.collect::<Vec<_>>());
         let temporary = edit(&topic, "metadata.name", r#""tmp-orders""#);
         assert!(!api.try_create(&temporary).is_accepted());
@@ -122,13 +123,23 @@ fn a_fault_that_the_live_object_has_may_stay() {
     let [crd, topic] = topics(&api);
     api.define(&crd);
     let live = api.create(&topic).accepted();
-    let strict = edit(&crd, "spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.prefix.maxLength", "2");
+    let strict = edit(
+        &crd,
+        "spec.versions[0].schema.openAPIV3Schema.properties.spec.properties.prefix.maxLength",
+        "2",
+    );
     api.apply(&strict, "fieldManager=stricter&force=true").accepted();
-    let (kept, changed) = (edit(&live, "spec.partitions", "5"), edit(&live, "spec.prefix", r#""abc""#));
-    kubetf_testkit::eventually("the stricter schema", || (!api.try_update(&changed).is_accepted()).then_some(()));
+    let (kept, changed) =
+        (edit(&live, "spec.partitions", "5"), edit(&live, "spec.prefix", r#""abc""#));
+    kubetf_testkit::eventually("the stricter schema", || {
+        (!api.try_update(&changed).is_accepted()).then_some(())
+    });
     api.try_update(&kept).accepted();
 
     let kind = Kind::from_crd(&strict).remove(0);
     let count = |object, old| validate(object, &kind, old).len();
-    assert_eq!([count(&kept, None), count(&kept, Some(&live)), count(&changed, Some(&live))], [1, 0, 1]);
+    assert_eq!(
+        [count(&kept, None), count(&kept, Some(&live)), count(&changed, Some(&live))],
+        [1, 0, 1]
+    );
 }

@@ -22,12 +22,25 @@ fn a_rollout_is_ready_when_kubectl_says_so() {
         api.create(&sample(name)).accepted();
     }
     for (line, row) in rows(TABLE) {
-        let live = api.patch(&sample(row[0]), "/status", &format!(r#"{{"status": {{{}}}}}"#, row[1]));
+        let live =
+            api.patch(&sample(row[0]), "/status", &format!(r#"{{"status": {{{}}}}}"#, row[1]));
         let (gvk, name) = (gvk_of(&live), live.dotted("metadata.name").unwrap().as_str().unwrap());
         let state = health::of(&gvk, &live).unwrap().state;
-        let told = api.plane.kubectl(&["rollout", "status", "--watch=false", "-n", &api.namespace, &gvk.kind, name]);
+        let told = api.plane.kubectl(&[
+            "rollout",
+            "status",
+            "--watch=false",
+            "-n",
+            &api.namespace,
+            &gvk.kind,
+            name,
+        ]);
         let is_done = told.stdout.contains("successfully") || told.stdout.contains("complete");
-        assert_eq!((format!("{state:?}").as_str(), state == State::Ready), (row[2], is_done), "{line}");
+        assert_eq!(
+            (format!("{state:?}").as_str(), state == State::Ready),
+            (row[2], is_done),
+            "{line}"
+        );
     }
 }
 
@@ -42,7 +55,8 @@ fn sums_up_other_kinds() {
         service | {"loadBalancer": {}} | none"#;
     for (_, row) in rows(TABLE) {
         let live = edit(&sample(row[0]), "status", row[1]);
-        let health = health::of(&gvk_of(&live), &live).map(|it| format!("{:?}: {}", it.state, it.summary));
+        let health =
+            health::of(&gvk_of(&live), &live).map(|it| format!("{:?}: {}", it.state, it.summary));
         assert_eq!(health.as_deref().unwrap_or("none"), row[2]);
     }
 }

@@ -7,9 +7,11 @@ use crate::api::Api;
 use crate::samples::{assert_none, edit, edit_all, fields, neighbour, rows, sample, samples};
 
 pub fn disagreement(api: &Api, live: &Node, changed: &Node, path: &FieldPath) -> Option<String> {
-    let (predicted, answer) = (forbids(live, changed, &api.kind(live), path), api.try_update(changed));
+    let (predicted, answer) =
+        (forbids(live, changed, &api.kind(live), path), api.try_update(changed));
     let kind = live.get("kind").unwrap();
-    (predicted.is_some() == answer.is_accepted()).then(|| format!("{kind} {path}: {predicted:?}; {}", answer.message()))
+    (predicted.is_some() == answer.is_accepted())
+        .then(|| format!("{kind} {path}: {predicted:?}; {}", answer.message()))
 }
 
 #[test]
@@ -19,8 +21,11 @@ fn agrees_with_the_server_on_a_change_to_each_field() {
     // The server writes to a CRD after it is created, which makes the answer to the create stale.
     for (_, valid) in samples("updates").into_iter().filter(|(name, _)| *name != "crd") {
         let live = api.create(&valid).accepted();
-        for (path, value) in fields(&valid).into_iter().filter_map(|(path, value)| Some((path, neighbour(&value)?))) {
-            let renamed = edit(&valid.with(&path.0, Some(value.clone())), "metadata.name", r#""other""#);
+        for (path, value) in
+            fields(&valid).into_iter().filter_map(|(path, value)| Some((path, neighbour(&value)?)))
+        {
+            let renamed =
+                edit(&valid.with(&path.0, Some(value.clone())), "metadata.name", r#""other""#);
             if api.try_create(&renamed).is_accepted() {
                 wrong.extend(disagreement(&api, &live, &live.with(&path.0, Some(value)), &path));
                 tried += 1;
@@ -77,9 +82,14 @@ fn a_bound_claim_grows_and_never_shrinks() {
     api.create(&edit(&sample("storage-class"), "metadata.name", r#""resize""#)).accepted();
     let claim = edit(&sample("claim"), "spec.storageClassName", r#""resize""#);
     api.create(&claim).accepted();
-    let live = api.patch(&claim, "/status", r#"{"status": {"phase": "Bound", "capacity": {"storage": "5Gi"}}}"#);
+    let live = api.patch(
+        &claim,
+        "/status",
+        r#"{"status": {"phase": "Bound", "capacity": {"storage": "5Gi"}}}"#,
+    );
     for (size, is_allowed) in [("6Gi", true), ("4Gi", false)] {
-        let (changed, path) = edit_all(&live, &format!(r#"spec.resources.requests.storage = "{size}""#));
+        let (changed, path) =
+            edit_all(&live, &format!(r#"spec.resources.requests.storage = "{size}""#));
         assert_eq!(disagreement(&api, &live, &changed, &path), None);
         assert_eq!(api.try_update(&changed).is_accepted(), is_allowed);
     }

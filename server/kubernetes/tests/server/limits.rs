@@ -12,10 +12,17 @@ fn under_rule(rule: &str) -> Vec<ViolationKind> {
         "properties": { "list": { "type": "array", "items": { "type": "integer" } }, "text": { "type": "string" } },
         "x-kubernetes-validations": [{ "rule": rule }],
     });
-    let crd = edit(&sample("crd"), "spec.versions[0].schema.openAPIV3Schema.properties.spec", &spec.to_string());
+    let crd = edit(
+        &sample("crd"),
+        "spec.versions[0].schema.openAPIV3Schema.properties.spec",
+        &spec.to_string(),
+    );
     let list: Vec<_> = (0..200).collect();
     let shelf = serde_json::json!({ "metadata": { "name": "a" }, "spec": { "list": list, "text": "abcdefgh" } });
-    validate(&json(&shelf.to_string()), &Kind::from_crd(&crd)[0], None).iter().map(|it| it.kind).collect()
+    validate(&json(&shelf.to_string()), &Kind::from_crd(&crd)[0], None)
+        .iter()
+        .map(|it| it.kind)
+        .collect()
 }
 
 #[test]
@@ -37,7 +44,10 @@ fn a_costly_rule_is_a_limit() {
 #[test]
 fn a_rule_of_a_usual_cost_runs() {
     assert_eq!(under_rule("self.list.all(a, self.list.exists_one(b, a == b))"), []);
-    assert_eq!(under_rule("self.list.filter(a, a > 5).all(a, a < 100)"), [ViolationKind::InvalidValue]);
+    assert_eq!(
+        under_rule("self.list.filter(a, a > 5).all(a, a < 100)"),
+        [ViolationKind::InvalidValue]
+    );
 }
 
 #[test]
@@ -50,13 +60,25 @@ fn a_rule_that_cannot_be_read_or_run_gives_nothing() {
 #[test]
 fn odd_quantities_and_paths_do_not_panic() {
     let digits = "9".repeat(150);
-    for text in ["1e9223372036854775807", "1e-9223372036854775808", "-9e99", &digits, &format!("{digits}Ei"), "-", "é"]
-    {
+    for text in [
+        "1e9223372036854775807",
+        "1e-9223372036854775808",
+        "-9e99",
+        &digits,
+        &format!("{digits}Ei"),
+        "-",
+        "é",
+    ] {
         let stored = Quantity::stored(&Node::from(text), true);
         assert_eq!(stored.is_some(), Quantity::parse(text).is_some(), "{text}");
     }
     let pod = sample("pod");
-    for field in ["", ".", "[", "spec..", "spec.containers[é", r#"spec.containers[name="\"]"#, "spec[]]"] {
-        assert!(locate(field, &pod).is_none_or(|path| path.to_string().starts_with("spec")), "{field}");
+    for field in
+        ["", ".", "[", "spec..", "spec.containers[é", r#"spec.containers[name="\"]"#, "spec[]]"]
+    {
+        assert!(
+            locate(field, &pod).is_none_or(|path| path.to_string().starts_with("spec")),
+            "{field}"
+        );
     }
 }

@@ -33,8 +33,12 @@ fn finds_what_a_pod_names() {
 #[test]
 fn a_certificate_that_is_asked_for_is_optional() {
     let ingress = edit(&sample("ingress"), "metadata.namespace", r#""shop""#);
-    let expected =
-        ["IngressClass edge", "Secret shop/tls", "Service shop/web port 80", r#"Service shop/api port "http""#];
+    let expected = [
+        "IngressClass edge",
+        "Secret shop/tls",
+        "Service shop/web port 80",
+        r#"Service shop/api port "http""#,
+    ];
     assert_eq!(listed(&ingress), expected);
     assert_eq!(
         listed(&edit(&ingress, "metadata.annotations[cert-manager.io/issuer]", r#""a""#))[1],

@@ -32,7 +32,9 @@ pub fn judge(api: &Api, kind: &Kind, valid: &Node, edits: &str, place: &str) -> 
 #[test]
 fn each_rule_agrees_with_the_server() {
     let Some(api) = Api::open("rules") else { return };
-    let table = include_str!("rules.txt").replace("$C", "spec.containers[0]").replace("$T", "spec.template.spec");
+    let table = include_str!("rules.txt")
+        .replace("$C", "spec.containers[0]")
+        .replace("$T", "spec.template.spec");
     let judged = rows(&table).filter_map(|(_, row)| {
         let valid = sample(row[0]);
         judge(&api, &api.kind(&valid), &valid, row[1], row[2])
@@ -73,9 +75,15 @@ fn an_unknown_value_anywhere_gives_no_violation() {
     for (name, valid) in samples("unknown") {
         let kind = Catalog::builtin().kind(&gvk_of(&valid)).unwrap();
         for (path, value) in fields(&valid) {
-            let open = value.as_map().map(|_| Node::Map(kubetf_kubernetes::Map::default().with_open(true)));
+            let open = value
+                .as_map()
+                .map(|_| Node::Map(kubetf_kubernetes::Map::default().with_open(true)));
             for vague in [Node::Unknown].into_iter().chain(open) {
-                assert_eq!(validate(&valid.with(&path.0, Some(vague)), &kind, None), [], "{name} {path}");
+                assert_eq!(
+                    validate(&valid.with(&path.0, Some(vague)), &kind, None),
+                    [],
+                    "{name} {path}"
+                );
             }
         }
     }

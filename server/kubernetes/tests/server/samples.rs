@@ -24,7 +24,8 @@ pub fn samples(owner: &str) -> Vec<(&'static str, Node)> {
 }
 
 pub fn gvk_of(object: &Node) -> Gvk {
-    let [api_version, kind] = ["apiVersion", "kind"].map(|key| object.get(key).unwrap().as_str().unwrap());
+    let [api_version, kind] =
+        ["apiVersion", "kind"].map(|key| object.get(key).unwrap().as_str().unwrap());
     Gvk::new(api_version, kind)
 }
 
@@ -43,13 +44,15 @@ pub fn edit(object: &Node, field: &str, value: &str) -> Node {
 #[track_caller]
 pub fn edit_all(object: &Node, edits: &str) -> (Node, FieldPath) {
     let edits: Vec<_> = edits.split("; ").map(|edit| edit.split_once(" = ").unwrap()).collect();
-    let edited = edits.iter().fold(object.clone(), |object, (field, value)| edit(&object, field, value));
+    let edited =
+        edits.iter().fold(object.clone(), |object, (field, value)| edit(&object, field, value));
     (edited, locate(edits[0].0, object).unwrap())
 }
 
 /// The rows of a table, split at ` | `.
 pub fn rows(table: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
-    let lines = table.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines =
+        table.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.map(|line| (line, line.split(" | ").map(str::trim).collect()))
 }
 
@@ -58,12 +61,17 @@ pub fn fields(object: &Node) -> Vec<(FieldPath, Node)> {
     let mut found = vec![(FieldPath::default(), object.clone())];
     let mut next = 0;
     while let Some((path, node)) = found.get(next).cloned() {
-        found.extend(node.entries().iter().map(|(key, member)| (path.key(key.clone()), member.clone())));
-        found.extend(node.items().iter().enumerate().map(|(index, item)| (path.index(index), item.clone())));
+        found.extend(
+            node.entries().iter().map(|(key, member)| (path.key(key.clone()), member.clone())),
+        );
+        found.extend(
+            node.items().iter().enumerate().map(|(index, item)| (path.index(index), item.clone())),
+        );
         next += 1;
     }
     found.retain(|(path, _)| {
-        !["", "apiVersion", "kind", "metadata", "metadata.name"].contains(&path.to_string().as_str())
+        !["", "apiVersion", "kind", "metadata", "metadata.name"]
+            .contains(&path.to_string().as_str())
     });
     found
 }
@@ -83,7 +91,9 @@ pub fn neighbour(value: &Node) -> Option<Node> {
     Some(match value {
         Node::Bool(value) => Node::Bool(!value),
         Node::Int(number) => Node::Int(number + 1),
-        Node::String(text) if text.starts_with(char::is_numeric) => format!("1{text}").as_str().into(),
+        Node::String(text) if text.starts_with(char::is_numeric) => {
+            format!("1{text}").as_str().into()
+        }
         Node::String(text) => format!("{text}x").as_str().into(),
         _ => return None,
     })
@@ -91,5 +101,10 @@ pub fn neighbour(value: &Node) -> Option<Node> {
 
 #[track_caller]
 pub fn assert_none(disagreements: &[String]) {
-    assert!(disagreements.is_empty(), "{} disagreements:\n{}", disagreements.len(), disagreements.join("\n"));
+    assert!(
+        disagreements.is_empty(),
+        "{} disagreements:\n{}",
+        disagreements.len(),
+        disagreements.join("\n")
+    );
 }

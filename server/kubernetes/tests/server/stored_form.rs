@@ -18,11 +18,16 @@ fn predicts_which_zero_values_are_lost() {
             let object = valid.with(&path.0, Some(zero.clone()));
             let answer = api.try_create(&object);
             // The server may add to a map or struct, which is another matter.
-            let is_kept = answer.body.at(&path).is_some_and(|kept| *kept == zero || kept.as_map().is_some());
+            let is_kept =
+                answer.body.at(&path).is_some_and(|kept| *kept == zero || kept.as_map().is_some());
             let is_predicted = rewrites(&object, &kind).iter().any(|rewrite| rewrite.path == path);
-            let is_filled = is_predicted && answer.body.at(&path).is_some_and(|kept| !kept.entries().is_empty());
+            let is_filled = is_predicted
+                && answer.body.at(&path).is_some_and(|kept| !kept.entries().is_empty());
             if answer.is_accepted() && is_kept == is_predicted && !is_filled {
-                wrong.push(format!("{name} {path} = {zero} is stored as {:?}", answer.body.at(&path)));
+                wrong.push(format!(
+                    "{name} {path} = {zero} is stored as {:?}",
+                    answer.body.at(&path)
+                ));
             }
             lost += usize::from(answer.is_accepted() && is_predicted);
         }
@@ -34,22 +39,38 @@ fn predicts_which_zero_values_are_lost() {
 #[test]
 fn spells_quantities_as_the_server_does() {
     let Some(api) = Api::open("quantities") else { return };
-    let numbers =
-        "0 1 5 8 12 1000 1024 1536 2048 1000000 0.5 1.5 1.0 1.125 1.250 0.125 0.0001 1.000001 007 +1 +8 1. .5 1..2";
-    let suffixes = ["", "m", "u", "k", "M", "G", "Ki", "Mi", "Gi", "Ti", "e3", "E3", "e-3", "e2", "K", "mi"];
+    let numbers = "0 1 5 8 12 1000 1024 1536 2048 1000000 0.5 1.5 1.0 1.125 1.250 0.125 0.0001 1.000001 007 +1 +8 1. .5 1..2";
+    let suffixes =
+        ["", "m", "u", "k", "M", "G", "Ki", "Mi", "Gi", "Ti", "e3", "E3", "e-3", "e2", "K", "mi"];
     let pod = sample("deployment");
     let (kind, mut wrong) = (api.kind(&pod), Vec::new());
-    for text in numbers.split(' ').flat_map(|number| suffixes.map(|suffix| format!("{number}{suffix}"))) {
+    for text in
+        numbers.split(' ').flat_map(|number| suffixes.map(|suffix| format!("{number}{suffix}")))
+    {
         let volumes = format!(r#"[{{"name": "scratch", "emptyDir": {{"sizeLimit": "{text}"}}}}]"#);
-        let places =
-            ["spec.template.spec.containers[0].resources.limits.cpu", "spec.template.spec.volumes[0].emptyDir"];
-        let object = edit(&edit(&pod, places[0], &format!("{text:?}")), "spec.template.spec.volumes", &volumes);
+        let places = [
+            "spec.template.spec.containers[0].resources.limits.cpu",
+            "spec.template.spec.volumes[0].emptyDir",
+        ];
+        let object = edit(
+            &edit(&pod, places[0], &format!("{text:?}")),
+            "spec.template.spec.volumes",
+            &volumes,
+        );
         let (answer, predicted) = (api.try_create(&object), stored(&object, &kind));
-        assert_eq!(answer.is_accepted(), kubetf_kubernetes::Quantity::parse(&text).is_some(), "{text}");
+        assert_eq!(
+            answer.is_accepted(),
+            kubetf_kubernetes::Quantity::parse(&text).is_some(),
+            "{text}"
+        );
         for path in places.iter().filter(|_| answer.is_accepted()) {
             let path = kubetf_kubernetes::verdict::locate(path, &object).unwrap();
             if predicted.at(&path) != answer.body.at(&path) {
-                wrong.push(format!("{text}: {:?}, not {:?}", answer.body.at(&path), predicted.at(&path)));
+                wrong.push(format!(
+                    "{text}: {:?}, not {:?}",
+                    answer.body.at(&path),
+                    predicted.at(&path)
+                ));
             }
             assert!(same(object.at(&path), answer.body.at(&path), &kind, &path), "{text}");
         }
@@ -64,15 +85,22 @@ fn string_data_is_stored_as_data() {
     let (kind, live) = (api.kind(&secret), api.try_create(&secret).accepted());
     let predicted = stored(&secret, &kind);
     assert_eq!((predicted.get("data"), predicted.get("stringData")), (live.get("data"), None));
-    assert_eq!(rewrites(&secret, &kind).iter().map(|rewrite| rewrite.why).collect::<Vec<_>>(), [Why::WriteOnly]);
+    assert_eq!(
+        rewrites(&secret, &kind).iter().map(|rewrite| rewrite.why).collect::<Vec<_>>(),
+        [Why::WriteOnly]
+    );
 }
 
 #[test]
 fn a_zero_is_the_same_as_absent_only_where_it_is_omitted() {
-    let kind = kubetf_kubernetes::Catalog::builtin().kind(&crate::samples::gvk_of(&sample("deployment"))).unwrap();
+    let kind = kubetf_kubernetes::Catalog::builtin()
+        .kind(&crate::samples::gvk_of(&sample("deployment")))
+        .unwrap();
     let is_absent = |field, value| same(Some(&json(value)), None, &kind, &FieldPath::dotted(field));
     assert!(
-        is_absent("spec.paused", "false") && is_absent("spec.strategy", "{}") && is_absent("metadata.labels", "{}")
+        is_absent("spec.paused", "false")
+            && is_absent("spec.strategy", "{}")
+            && is_absent("metadata.labels", "{}")
     );
     assert!(!is_absent("spec.replicas", "0") && !is_absent("metadata.labels", r#"{"a": ""}"#));
     assert!(same(Some(&Node::Unknown), None, &kind, &FieldPath::dotted("spec.replicas")));
@@ -81,10 +109,17 @@ fn a_zero_is_the_same_as_absent_only_where_it_is_omitted() {
 #[test]
 fn base64_is_stored_in_one_line() {
     let Some(api) = Api::open("base64") else { return };
-    let secret = edit(&sample("secret"), "data", r#"{"wrapped": "YWJj\nZGVm\n", "stray": "YWJ=", "tidy": "YWI="}"#);
+    let secret = edit(
+        &sample("secret"),
+        "data",
+        r#"{"wrapped": "YWJj\nZGVm\n", "stray": "YWJ=", "tidy": "YWI="}"#,
+    );
     let (kind, live) = (api.kind(&secret), api.try_create(&secret).accepted());
     assert_eq!(stored(&secret, &kind).get("data"), live.get("data"));
-    assert_eq!(rewrites(&secret, &kind).iter().filter(|rewrite| rewrite.why == Why::Base64).count(), 2);
+    assert_eq!(
+        rewrites(&secret, &kind).iter().filter(|rewrite| rewrite.why == Why::Base64).count(),
+        2
+    );
 }
 
 #[test]
@@ -106,9 +141,13 @@ fn predicts_which_maps_and_lists_the_server_adds_to() {
     let mut added = 0;
     for object in samples("additions").into_iter().map(|(_, object)| object).chain(partial) {
         let live = api.try_create(&object).accepted();
-        let size = |node: Option<&Node>| node.map_or(0, |node| node.entries().len() + node.items().len());
+        let size =
+            |node: Option<&Node>| node.map_or(0, |node| node.entries().len() + node.items().len());
         for addition in additions::of(&api.kind(&object).gvk, &object) {
-            assert!(size(live.at(&addition.path)) > size(object.at(&addition.path)), "{addition:?} in {object}");
+            assert!(
+                size(live.at(&addition.path)) > size(object.at(&addition.path)),
+                "{addition:?} in {object}"
+            );
             added += 1;
         }
     }

@@ -14,8 +14,15 @@ fn read(answer: &Answer, body: &Node) -> String {
         Refusal::Lacking(why) => format!("Lacking {why}"),
         Refusal::Inconclusive(why) => format!("Inconclusive {why}"),
         Refusal::Faults(causes) => {
-            assert!(causes.iter().all(|cause| !cause.message.contains(['\n', '{']) || cause.message.contains("regex")));
-            format!("{:?} {}: {}", causes[0].kind, causes[0].path.clone().unwrap_or_default(), causes[0].message)
+            assert!(causes.iter().all(
+                |cause| !cause.message.contains(['\n', '{']) || cause.message.contains("regex")
+            ));
+            format!(
+                "{:?} {}: {}",
+                causes[0].kind,
+                causes[0].path.clone().unwrap_or_default(),
+                causes[0].message
+            )
         }
     }
 }
@@ -47,11 +54,21 @@ fn places_and_sorts_refusals() {
 
 #[test]
 fn tells_admission_from_rights() {
-    let (Some(api), Some(viewer)) = (Api::open("admission"), Api::open_as("viewer", "viewer")) else { return };
+    let (Some(api), Some(viewer)) = (Api::open("admission"), Api::open_as("viewer", "viewer"))
+    else {
+        return;
+    };
     let (config, pod) = (sample("config"), sample("pod"));
     assert!(read(&viewer.apply(&config, FORCED), &config).starts_with("Inconclusive"));
 
-    api.plane.kubectl(&["label", "namespace", &api.namespace, "pod-security.kubernetes.io/enforce=baseline"]).ok();
+    api.plane
+        .kubectl(&[
+            "label",
+            "namespace",
+            &api.namespace,
+            "pod-security.kubernetes.io/enforce=baseline",
+        ])
+        .ok();
     api.create(&edit(&sample("policy"), "metadata.name", r#""admission""#)).accepted();
     let binding = json(
         r#"{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicyBinding",
@@ -59,10 +76,13 @@ fn tells_admission_from_rights() {
     );
     let here = "spec.matchResources.namespaceSelector.matchLabels[kubernetes.io/metadata.name]";
     api.create(&edit(&binding, here, &format!("{:?}", api.namespace))).accepted();
-    for (body, start) in
-        [(&config, "Admission : ValidatingAdmissionPolicy 'admission'"), (&pod, "Admission : violates PodSecurity")]
-    {
-        eventually("admission to refuse", || (!api.apply(body, FORCED).is_accepted()).then_some(()));
+    for (body, start) in [
+        (&config, "Admission : ValidatingAdmissionPolicy 'admission'"),
+        (&pod, "Admission : violates PodSecurity"),
+    ] {
+        eventually("admission to refuse", || {
+            (!api.apply(body, FORCED).is_accepted()).then_some(())
+        });
         let reading = read(&api.apply(body, FORCED), body);
         assert!(reading.starts_with(start), "{reading}");
     }
@@ -71,9 +91,15 @@ fn tells_admission_from_rights() {
 #[test]
 fn places_a_warning_that_names_a_field() {
     let Some(api) = Api::open("warnings") else { return };
-    let (body, path) =
-        edit_all(&sample("deployment"), r#"spec.template.spec.nodeSelector[beta.kubernetes.io/os] = "linux""#);
+    let (body, path) = edit_all(
+        &sample("deployment"),
+        r#"spec.template.spec.nodeSelector[beta.kubernetes.io/os] = "linux""#,
+    );
     let answer = api.apply(&body, FORCED);
     let read = answer.warnings.iter().map(|text| warning(text, &body, &str::to_owned));
-    assert_eq!(read.filter(|it| it.path.as_ref() == Some(&path) && it.message.starts_with("deprecated")).count(), 1);
+    assert_eq!(
+        read.filter(|it| it.path.as_ref() == Some(&path) && it.message.starts_with("deprecated"))
+            .count(),
+        1
+    );
 }

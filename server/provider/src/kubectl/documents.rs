@@ -16,11 +16,15 @@ pub(crate) const DATA_SOURCES: [&str; 3] =
 pub(crate) fn documents(instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure> {
     let (body, at) = (&instance.body, instance.block.header);
     let entries = match instance.address.resource_type.as_str() {
-        "kubectl_file_documents" => {
-            body.get("content").map(|content| split(std::slice::from_ref(content), instance)).transpose()?
+        "kubectl_file_documents" => body
+            .get("content")
+            .map(|content| split(std::slice::from_ref(content), instance))
+            .transpose()?,
+        "kubectl_path_documents" => {
+            rendered_files(instance, cx)?.map(|texts| split(&texts, instance)).transpose()?
         }
-        "kubectl_path_documents" => rendered_files(instance, cx)?.map(|texts| split(&texts, instance)).transpose()?,
-        _ => matches(instance, cx)?.map(|paths| vec![unwritten("matches", Value::list(ListKind::List, paths, at))]),
+        _ => matches(instance, cx)?
+            .map(|paths| vec![unwritten("matches", Value::list(ListKind::List, paths, at))]),
     };
     Ok(Value::object(entries.unwrap_or_default(), true, at))
 }
@@ -28,7 +32,9 @@ pub(crate) fn documents(instance: &Instance, cx: &mut dyn Context) -> Result<Val
 /// The files that `pattern` matches; `None` where that is unknown.
 fn matches(instance: &Instance, cx: &mut dyn Context) -> Result<Option<Vec<Value>>, Failure> {
     let at = instance.block.header;
-    let Some(pattern) = instance.body.get("pattern").and_then(Value::as_str) else { return Ok(None) };
+    let Some(pattern) = instance.body.get("pattern").and_then(Value::as_str) else {
+        return Ok(None);
+    };
     let fixed = &pattern[..pattern.find(['*', '?', '[']).unwrap_or(pattern.len())];
     let (folder, rest) = pattern.split_at(fixed.rfind('/').map_or(0, |slash| slash + 1));
     // To Go's filepath.Glob, which the provider uses, two stars are one.
@@ -37,13 +43,20 @@ fn matches(instance: &Instance, cx: &mut dyn Context) -> Result<Option<Vec<Value
         Value::string(rest.replace("**", "*"), at),
     ];
     let names = functions::call("fileset", arguments, at, cx)?;
-    let path = |name: &Value| Some(Value::string(Path::new(folder).join(name.as_str()?).to_string_lossy(), at));
+    let path = |name: &Value| {
+        Some(Value::string(Path::new(folder).join(name.as_str()?).to_string_lossy(), at))
+    };
     Ok(names.as_items().and_then(|names| names.iter().map(path).collect()))
 }
 
-fn rendered_files(instance: &Instance, cx: &mut dyn Context) -> Result<Option<Vec<Value>>, Failure> {
+fn rendered_files(
+    instance: &Instance,
+    cx: &mut dyn Context,
+) -> Result<Option<Vec<Value>>, Failure> {
     let (body, at) = (&instance.body, instance.block.header);
-    let (Some(paths), Some(is_plain)) = (matches(instance, cx)?, arguments::flag(body, "disable_template")) else {
+    let (Some(paths), Some(is_plain)) =
+        (matches(instance, cx)?, arguments::flag(body, "disable_template"))
+    else {
         return Ok(None);
     };
     let mut variables = Vec::new();
@@ -67,7 +80,9 @@ fn split(texts: &[Value], instance: &Instance) -> Result<Vec<Entry>, Failure> {
     let at = instance.block.header;
     let (mut documents, mut manifests) = (Vec::new(), Vec::new());
     for document in texts.iter().flat_map(yaml::split_at_dashes) {
-        let decoded = yaml::decode(&document, Dialect::Kubernetes).map_err(|error| match error.past_limit {
+        let decoded = yaml::decode(&document, Dialect::Kubernetes).map_err(|error| match error
+            .past_limit
+        {
             true => Failure::Limit(error.message),
             false => Failure::Syntax { span: error.span.or(at), message: error.message },
         })?;

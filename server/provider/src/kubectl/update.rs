@@ -1,4 +1,5 @@
-//! What the provider plans and sends for an object that is live. It compares only what the YAML writes.
+//! What the provider plans and sends for an object that is live. It compares only what the YAML
+//! writes.
 
 use kubetf_hcl::evaluation::Step as IgnoredStep;
 use kubetf_hcl::yaml::{self, Dialect};
@@ -26,7 +27,8 @@ const NEVER_COMPARED: [&str; 3] = [
 pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> Forecast {
     let (instance, kind, live) = (&desired.instance, update.kind, &update.live.body);
     let applied = update.recorded.and_then(|recorded| applied(recorded, kind));
-    let object = applied.as_ref().filter(|_| ignores(instance, "yaml_body")).unwrap_or(&prepared.object);
+    let object =
+        applied.as_ref().filter(|_| ignores(instance, "yaml_body")).unwrap_or(&prepared.object);
     let stored_past = applied.as_ref().map(|applied| as_stored(applied, kind));
     let past = match &stored_past {
         Some(applied) => Past::Was(applied),
@@ -34,18 +36,26 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
         None => Past::Unknown,
     };
     let rules = Rules { whole_maps: false, skips: &|path, _, _| is_server_set(path) };
-    let mut differences =
-        compare::differences(&rules, kind.map(|kind| &kind.schema), &as_stored(object, kind), past, live);
-    // A merge keeps the list items that others added. Only a custom resource's lists are replaced whole, client-side.
+    let mut differences = compare::differences(
+        &rules,
+        kind.map(|kind| &kind.schema),
+        &as_stored(object, kind),
+        past,
+        live,
+    );
+    // A merge keeps the list items that others added. Only a custom resource's lists are replaced
+    // whole, client-side.
     if is_server_side(instance) || !kind.is_some_and(|kind| kind.is_custom) {
-        differences.retain(|difference| difference.desired.is_some() || difference.cause == Cause::Edited);
+        differences
+            .retain(|difference| difference.desired.is_some() || difference.cause == Cause::Edited);
     }
 
     let is_edited = update.adopts || applied.as_ref().is_some_and(|applied| applied != object);
     if !is_edited && differences.iter().all(|difference| is_hidden(instance, difference)) {
         return Forecast::default();
     }
-    let replaces = is_edited && !update.adopts && arguments::flag(&instance.body, "force_new") == Some(true);
+    let replaces =
+        is_edited && !update.adopts && arguments::flag(&instance.body, "force_new") == Some(true);
     let merges_by_key = kind.filter(|kind| !kind.is_custom && !is_server_side(instance));
     for difference in &mut differences {
         difference.effect = match merges_by_key {
@@ -58,23 +68,38 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
     let (field_manager, force) = field_manager(instance);
     forecast.request = Some(match is_server_side(instance) {
         true => Request { verb: Verb::Apply, field_manager, force, body: object.without_nulls() },
-        false => Request { verb: Verb::MergePatch, field_manager, force, body: forecast.as_merge_patch(live) },
+        false => Request {
+            verb: Verb::MergePatch,
+            field_manager,
+            force,
+            body: forecast.as_merge_patch(live),
+        },
     });
     forecast.differences.retain(|difference| !is_hidden(instance, difference));
-    // The provider compares with what the server stored, so a value that admission rewrote is no drift.
-    let changed = forecast.differences.iter_mut().filter(|it| it.cause == Cause::Drifted && it.live.is_some());
+    // The provider compares with what the server stored, so a value that admission rewrote is no
+    // drift.
+    let changed = forecast
+        .differences
+        .iter_mut()
+        .filter(|it| it.cause == Cause::Drifted && it.live.is_some());
     changed.for_each(|difference| difference.cause = Cause::Unknown);
     forecast
 }
 
-/// Whether a new item shares its patch key, such as a port's number, with another that is written and live.
+/// Whether a new item shares its patch key, such as a port's number, with another that is written
+/// and live.
 fn has_twin(difference: &Difference, kind: &Kind, object: &Node, live: &Node) -> bool {
     let twins = || {
-        let (item, list) =
-            (difference.desired.as_ref().filter(|_| difference.live.is_none())?, difference.path.parent()?);
+        let (item, list) = (
+            difference.desired.as_ref().filter(|_| difference.live.is_none())?,
+            difference.path.parent()?,
+        );
         let key = kind.schema.at(&list)?.list_keys.first()?;
         let count = |list: &Node| {
-            list.items().iter().filter(|it| it.get(key).is_some() && it.get(key) == item.get(key)).count()
+            list.items()
+                .iter()
+                .filter(|it| it.get(key).is_some() && it.get(key) == item.get(key))
+                .count()
         };
         Some((count(object.at(&list)?), count(live.at(&difference.live_path.parent()?)?)))
     };
@@ -85,23 +110,29 @@ pub(crate) fn is_server_side(instance: &Instance) -> bool {
     arguments::flag(&instance.body, "server_side_apply") == Some(true)
 }
 
-/// The name that it writes under, and whether it takes fields from others, as client-side apply always does.
+/// The name that it writes under, and whether it takes fields from others, as client-side apply
+/// always does.
 pub(crate) fn field_manager(instance: &Instance) -> (SmolStr, bool) {
     if !is_server_side(instance) {
         return ("HashiCorp".into(), true);
     }
     let name = arguments::set(&instance.body, "field_manager");
-    let force =
-        arguments::flag(&instance.body, "force_conflicts").unwrap_or(true) || name.is_some_and(Value::is_unknown);
+    let force = arguments::flag(&instance.body, "force_conflicts").unwrap_or(true)
+        || name.is_some_and(Value::is_unknown);
     (name.and_then(Value::as_str).unwrap_or("kubectl").into(), force)
 }
 
 pub(crate) fn applied(recorded: &Recorded, kind: Option<&Kind>) -> Option<Node> {
-    let text = |name| recorded.attributes.get(name).and_then(Node::as_str).filter(|text| !text.is_empty());
-    let documents = yaml::decode(&Value::string(text("yaml_body")?, Span::NOWHERE), Dialect::Kubernetes).ok()?;
+    let text =
+        |name| recorded.attributes.get(name).and_then(Node::as_str).filter(|text| !text.is_empty());
+    let documents =
+        yaml::decode(&Value::string(text("yaml_body")?, Span::NOWHERE), Dialect::Kubernetes)
+            .ok()?;
     let object = to_node(documents.iter().find(|document| !document.is_null())?);
     let object = match text("override_namespace") {
-        Some(namespace) => object.with(&FieldPath::dotted("metadata.namespace").0, Some(namespace.into())),
+        Some(namespace) => {
+            object.with(&FieldPath::dotted("metadata.namespace").0, Some(namespace.into()))
+        }
         None => object,
     };
     Some(sendable(object, kind))
@@ -114,19 +145,28 @@ pub(crate) fn ignores(instance: &Instance, attribute: &str) -> bool {
     })
 }
 
-/// Whether a change in the cluster to this field leaves the plan empty. Any other update still sends the field.
+/// Whether a change in the cluster to this field leaves the plan empty. Any other update still
+/// sends the field.
 fn is_hidden(instance: &Instance, difference: &Difference) -> bool {
     let flat = flat_path(&difference.path);
-    let listed = arguments::set(&instance.body, "ignore_fields").map_or(Some(Vec::new()), arguments::strings);
-    let is_listed =
-        listed.is_none_or(|listed| listed.iter().chain(&NEVER_COMPARED).any(|prefix| is_at_or_below(&flat, prefix)));
+    let listed = arguments::set(&instance.body, "ignore_fields")
+        .map_or(Some(Vec::new()), arguments::strings);
+    let is_listed = listed.is_none_or(|listed| {
+        listed.iter().chain(&NEVER_COMPARED).any(|prefix| is_at_or_below(&flat, prefix))
+    });
     // The provider compares trimmed text, so `8080` is `"8080"`.
-    let text = |value: &Node| value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+    let text = |value: &Node| {
+        value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+    };
     let reads_alike = match (&difference.desired, &difference.live) {
         (Some(desired), Some(live)) => text(desired) == text(live),
         _ => false,
     };
-    let is_unknowably_ignored = difference.cause == Cause::Unknown && ignores(instance, "yaml_body");
+    let is_unknowably_ignored =
+        difference.cause == Cause::Unknown && ignores(instance, "yaml_body");
     difference.cause != Cause::Edited
-        && (is_listed || reads_alike || is_unknowably_ignored || ignores(instance, "yaml_incluster"))
+        && (is_listed
+            || reads_alike
+            || is_unknowably_ignored
+            || ignores(instance, "yaml_incluster"))
 }

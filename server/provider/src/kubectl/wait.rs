@@ -8,8 +8,10 @@ use crate::desired::{Fault, Mend};
 use crate::waits::{self, TIMES_OUT};
 
 pub(super) fn faults(instance: &Instance, kind: Option<&Kind>) -> Vec<Fault> {
-    let each = |name| blocks(&instance.body, "wait_for").iter().flat_map(move |wait| blocks(wait, name));
-    let conditions = each("condition").filter_map(|condition| waits::condition_fault(condition, kind));
+    let each =
+        |name| blocks(&instance.body, "wait_for").iter().flat_map(move |wait| blocks(wait, name));
+    let conditions =
+        each("condition").filter_map(|condition| waits::condition_fault(condition, kind));
     each("field").filter_map(|field| field_fault(field, kind)).chain(conditions).collect()
 }
 
@@ -17,9 +19,12 @@ fn field_fault(field: &Value, kind: Option<&Kind>) -> Option<Fault> {
     let key = field.entry("key")?;
     let written = key.value.as_str().filter(|written| !written.contains('"'))?;
     let mended = respell(written, kind.map_or(Schema::any(), |kind| &kind.schema));
-    let advice = mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
-    let fault = waits::fault(key.key_span, format!("`{written}` never matches, {TIMES_OUT}{advice}"));
-    (mended.as_deref() != Some(written)).then(|| fault.mended(mended.map(|path| Mend::Set(path.as_str().into()))))
+    let advice =
+        mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
+    let fault =
+        waits::fault(key.key_span, format!("`{written}` never matches, {TIMES_OUT}{advice}"));
+    (mended.as_deref() != Some(written))
+        .then(|| fault.mended(mended.map(|path| Mend::Set(path.as_str().into()))))
 }
 
 /// The nearest path that can match, which is the same one if it can.
@@ -36,8 +41,11 @@ fn respell(written: &str, mut schema: &Schema) -> Option<String> {
             }
         }
         let is_open = schema.preserve_unknown || !schema.has_properties();
-        let name =
-            if is_open || schema.property(step).is_some() { step } else { nearest(step, schema.property_names())? };
+        let name = if is_open || schema.property(step).is_some() {
+            step
+        } else {
+            nearest(step, schema.property_names())?
+        };
         schema = schema.member(name).unwrap_or(Schema::any());
         steps.push(name);
     }

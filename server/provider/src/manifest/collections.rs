@@ -1,5 +1,5 @@
-//! What depends on the Terraform type of a value. The provider is written for objects and tuples, and a typed
-//! variable, a conditional or a function may give it a map, a list or a set.
+//! What depends on the Terraform type of a value. The provider is written for objects and tuples,
+//! and a typed variable, a conditional or a function may give it a map, a list or a set.
 
 use kubetf_hcl::value::{List, ListKind, Object};
 use kubetf_hcl::{Data, Value};
@@ -10,8 +10,10 @@ use super::shape::Shape;
 use crate::convert::{below, members};
 use crate::desired::{Desired, Fault, FaultKind, Mend};
 
-/// The server takes these out before it validates: a claim's source, and fields whose feature is off by default.
-const DROPPED_IF_EMPTY: [&str; 5] = ["dataSource", "clusterTrustBundle", "fileKeyRef", "image", "podCertificate"];
+/// The server takes these out before it validates: a claim's source, and fields whose feature is
+/// off by default.
+const DROPPED_IF_EMPTY: [&str; 5] =
+    ["dataSource", "clusterTrustBundle", "fileKeyRef", "image", "podCertificate"];
 
 #[derive(Default)]
 pub(super) struct Conversion {
@@ -23,7 +25,8 @@ pub(super) struct Conversion {
 impl Conversion {
     pub fn of(desired: &Desired, schema: Option<&Schema>, computed: &Computed) -> Conversion {
         let Some(schema) = schema else { return Conversion::default() };
-        let mut walk = Walk { desired, computed, path: FieldPath::default(), found: Conversion::default() };
+        let mut walk =
+            Walk { desired, computed, path: FieldPath::default(), found: Conversion::default() };
         walk.members(&desired.written, Some(schema), true);
         walk.found
     }
@@ -45,7 +48,8 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// The provider sends an empty object only if it finds its path in the manifest, spelt as the schema has it.
+    /// The provider sends an empty object only if it finds its path in the manifest, spelt as the
+    /// schema has it.
     fn members(&mut self, value: &Value, schema: Option<&Schema>, is_found: bool) {
         let shape = Shape::of(schema);
         let is_found = is_found
@@ -57,19 +61,26 @@ impl Walk<'_> {
             };
         let is_sure = value.as_object().is_none() || !value.is_kind_unsure();
         for (step, member) in members(value) {
-            // Whether the CRD itself declares `metadata` cannot be told from the schema that the server publishes.
-            let is_published = step.as_key() == Some("metadata") && schema.is_some_and(Schema::has_properties);
+            // Whether the CRD itself declares `metadata` cannot be told from the schema that the
+            // server publishes.
+            let is_published =
+                step.as_key() == Some("metadata") && schema.is_some_and(Schema::has_properties);
             let inner = shape.below(&step);
             if inner.is_none() && (!matches!(shape, Shape::Free) || is_published) {
                 continue;
             }
             self.path.0.push(step);
             match (shape, Shape::of(inner)) {
-                (Shape::Struct(_), Shape::Struct(empty)) if member.is_null() && is_found && !self.is_computed() => {
-                    let is_dropped = !empty.name.is_empty() && DROPPED_IF_EMPTY.iter().any(|key| self.is_at(key));
+                (Shape::Struct(_), Shape::Struct(empty))
+                    if member.is_null() && is_found && !self.is_computed() =>
+                {
+                    let is_dropped = !empty.name.is_empty()
+                        && DROPPED_IF_EMPTY.iter().any(|key| self.is_at(key));
                     self.found.null_objects.extend((!is_dropped).then(|| self.path.clone()));
                 }
-                (Shape::Map(_), _) if is_sure && is_hollow(member) && !is_map(value) && !self.is_computed() => {
+                (Shape::Map(_), _)
+                    if is_sure && is_hollow(member) && !is_map(value) && !self.is_computed() =>
+                {
                     let harm = "is empty, and the provider leaves an empty object out of a map";
                     self.report(FaultKind::PerpetualDiff, harm, None);
                 }
@@ -84,7 +95,8 @@ impl Walk<'_> {
         let fault = match &value.data {
             Data::List(list) => list_fault(list, shape),
             Data::Object(object) if has_mixed_types(object, shape) => {
-                let harm = "has values of different types, which the provider does not take in a map";
+                let harm =
+                    "has values of different types, which the provider does not take in a map";
                 return self.report(FaultKind::WrongType, harm, None);
             }
             Data::Object(object) => map_fault(object, shape),
@@ -106,22 +118,34 @@ impl Walk<'_> {
 
     /// On the nearest key, since the items of a list have one type.
     fn report(&mut self, kind: FaultKind, harm: &str, mend: Option<Mend>) {
-        let key =
-            self.path.prefix(self.path.0.iter().rposition(|step| matches!(step, Step::Key(_))).map_or(0, |at| at + 1));
-        let outcome = if kind == FaultKind::WrongType { "so Terraform fails" } else { super::habits::INCONSISTENT };
+        let key = self.path.prefix(
+            self.path
+                .0
+                .iter()
+                .rposition(|step| matches!(step, Step::Key(_)))
+                .map_or(0, |at| at + 1),
+        );
+        let outcome = if kind == FaultKind::WrongType {
+            "so Terraform fails"
+        } else {
+            super::habits::INCONSISTENT
+        };
         if self.found.faults.iter().all(|fault| fault.path.as_ref() != Some(&key)) {
             let message = format!("`{}` {harm}, {outcome}", self.path);
             self.found.faults.push(Fault::at(self.desired, &key, kind, message).mended(mend));
         }
     }
 
-    /// At the innermost expression in the resource's own block, since others may need a shared one as it is.
+    /// At the innermost expression in the resource's own block, since others may need a shared one
+    /// as it is.
     fn mend(&self) -> Option<Mend> {
         let instance = &self.desired.instance;
         let (mut value, mut innermost) = (&self.desired.written, instance.body.entry("manifest")?);
         for step in &self.path.0 {
             let entry = step.as_key().and_then(|key| value.entry(key));
-            innermost = entry.filter(|entry| instance.block.span.contains(entry.value_span)).unwrap_or(innermost);
+            innermost = entry
+                .filter(|entry| instance.block.span.contains(entry.value_span))
+                .unwrap_or(innermost);
             value = below(value, step)?;
         }
         // One unknown part would make all of the JSON unknown.
@@ -131,16 +155,23 @@ impl Walk<'_> {
 
 fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
     match (list.kind, shape) {
-        (ListKind::List, Shape::Free) => {
-            Some((FaultKind::PerpetualDiff, "is a Terraform list in a free-form value, which comes back as a tuple"))
-        }
-        (ListKind::Set, Shape::Free) => {
-            Some((FaultKind::WrongType, "is a Terraform set, which the provider cannot send in a free-form value"))
-        }
+        (ListKind::List, Shape::Free) => Some((
+            FaultKind::PerpetualDiff,
+            "is a Terraform list in a free-form value, which comes back as a tuple",
+        )),
+        (ListKind::Set, Shape::Free) => Some((
+            FaultKind::WrongType,
+            "is a Terraform set, which the provider cannot send in a free-form value",
+        )),
         (ListKind::List | ListKind::Set, Shape::List(items))
-            if list.items.len() != 1 && list.has_known_length() && holds_free_form(items, &mut Vec::new()) =>
+            if list.items.len() != 1
+                && list.has_known_length()
+                && holds_free_form(items, &mut Vec::new()) =>
         {
-            Some((FaultKind::WrongType, "is a Terraform list or set, where the provider takes only a tuple"))
+            Some((
+                FaultKind::WrongType,
+                "is a Terraform list or set, where the provider takes only a tuple",
+            ))
         }
         _ => None,
     }
@@ -149,11 +180,17 @@ fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)
 fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
     match shape {
         _ if !object.is_map => None,
-        Shape::Free => {
-            Some((FaultKind::PerpetualDiff, "is a Terraform map in a free-form value, which comes back as an object"))
-        }
-        Shape::Struct(schema) if !object.open && schema.property_names().any(|name| object.entry(name).is_none()) => {
-            Some((FaultKind::WrongType, "is a Terraform map, where the provider takes only an object"))
+        Shape::Free => Some((
+            FaultKind::PerpetualDiff,
+            "is a Terraform map in a free-form value, which comes back as an object",
+        )),
+        Shape::Struct(schema)
+            if !object.open && schema.property_names().any(|name| object.entry(name).is_none()) =>
+        {
+            Some((
+                FaultKind::WrongType,
+                "is a Terraform map, where the provider takes only an object",
+            ))
         }
         _ => None,
     }
@@ -171,7 +208,9 @@ fn is_map(value: &Value) -> bool {
 /// An object with nothing in it but nulls and other such objects.
 fn is_hollow(value: &Value) -> bool {
     let object = value.as_object().filter(|object| !object.open);
-    object.is_some_and(|object| object.entries().iter().all(|entry| entry.value.is_null() || is_hollow(&entry.value)))
+    object.is_some_and(|object| {
+        object.entries().iter().all(|entry| entry.value.is_null() || is_hollow(&entry.value))
+    })
 }
 
 /// `above` names the definitions that lead here, since one may refer to itself.
@@ -184,10 +223,11 @@ fn holds_free_form<'a>(schema: &'a Schema, above: &mut Vec<&'a str>) -> bool {
         Shape::Free => true,
         Shape::Scalar(_) => false,
         Shape::Map(inner) | Shape::List(inner) => holds_free_form(inner, above),
-        // The provider reads the CRD itself, which lacks the `metadata` that the server publishes here.
-        Shape::Struct(_) => schema
-            .properties()
-            .any(|(name, inner)| !(schema.embedded_resource && name == "metadata") && holds_free_form(inner, above)),
+        // The provider reads the CRD itself, which lacks the `metadata` that the server publishes
+        // here.
+        Shape::Struct(_) => schema.properties().any(|(name, inner)| {
+            !(schema.embedded_resource && name == "metadata") && holds_free_form(inner, above)
+        }),
     };
     above.pop();
     holds

@@ -18,7 +18,9 @@ impl Computed {
         let Some(list) = arguments::set(&instance.body, "computed_fields") else {
             return Computed(DEFAULT.map(FieldPath::dotted).into());
         };
-        let Some(entries) = arguments::strings(list) else { return Computed(vec![FieldPath::default()]) };
+        let Some(entries) = arguments::strings(list) else {
+            return Computed(vec![FieldPath::default()]);
+        };
         let matching = entries.into_iter().filter_map(traversal::parse).filter_map(|steps| {
             let path = traversal::field_path(&steps);
             (schema.is_none() || traversal::steps_to(&path, schema) == steps).then_some(path)
@@ -39,9 +41,15 @@ impl Computed {
     }
 }
 
-/// The first place in a free-form value, at or below `field`, where the live object has other keys, another number
-/// of items or another type than is configured. Plan fails on that if `computed_fields` names the field.
-pub(super) fn other_shape(field: &FieldPath, object: &Node, live: &Node, kind: Option<&Kind>) -> Option<FieldPath> {
+/// The first place in a free-form value, at or below `field`, where the live object has other keys,
+/// another number of items or another type than is configured. Plan fails on that if
+/// `computed_fields` names the field.
+pub(super) fn other_shape(
+    field: &FieldPath,
+    object: &Node,
+    live: &Node,
+    kind: Option<&Kind>,
+) -> Option<FieldPath> {
     let schema = &kind.filter(|kind| !is_schemaless(kind))?.schema;
     // The provider has its own type for the metadata of a custom resource.
     if field.starts_with(&FieldPath::dotted("metadata")) {
@@ -62,13 +70,22 @@ fn shape_below<'a>(shape: Shape<'a>, step: &Step) -> Option<Shape<'a>> {
     }
 }
 
-fn first_mismatch(shape: Shape<'_>, configured: &Node, live: &Node, path: FieldPath) -> Option<FieldPath> {
+fn first_mismatch(
+    shape: Shape<'_>,
+    configured: &Node,
+    live: &Node,
+    path: FieldPath,
+) -> Option<FieldPath> {
     let is_free = matches!(shape, Shape::Free);
     let steps: Vec<_> = match (configured, live) {
         (Node::Unknown | Node::Null, _) | (_, Node::Null) => return None,
         (Node::Map(ours), Node::Map(theirs)) => {
-            let extra = theirs.entries().iter().find(|(key, _)| !ours.open && ours.get(key).is_none());
-            let missing = ours.entries().iter().find(|(key, value)| *value != Node::Null && theirs.get(key).is_none());
+            let extra =
+                theirs.entries().iter().find(|(key, _)| !ours.open && ours.get(key).is_none());
+            let missing = ours
+                .entries()
+                .iter()
+                .find(|(key, value)| *value != Node::Null && theirs.get(key).is_none());
             if is_free && let Some((key, _)) = extra.or(missing) {
                 return Some(path.key(key.clone()));
             }
@@ -83,18 +100,27 @@ fn first_mismatch(shape: Shape<'_>, configured: &Node, live: &Node, path: FieldP
         _ => return is_free.then_some(path),
     };
     steps.into_iter().find_map(|step| {
-        first_mismatch(shape_below(shape, &step)?, configured.step(&step)?, live.step(&step)?, path.with(step))
+        first_mismatch(
+            shape_below(shape, &step)?,
+            configured.step(&step)?,
+            live.step(&step)?,
+            path.with(step),
+        )
     })
 }
 
-/// Whether naming the field, as [`super::computed_entry`] would, makes plan fail against this live object.
+/// Whether naming the field, as [`super::computed_entry`] would, makes plan fail against this live
+/// object.
 pub fn cannot_be_computed(path: &FieldPath, object: &Node, live: &Node, kind: &Kind) -> bool {
     other_shape(&super::computed_field(path, Some(kind)), object, live, Some(kind)).is_some()
 }
 
 pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {
-    let entries = instance.body.get("computed_fields").and_then(|list| list.as_items()).unwrap_or_default();
-    let bad = entries.iter().filter(|entry| entry.as_str().is_some_and(|text| traversal::parse(text).is_none()));
+    let entries =
+        instance.body.get("computed_fields").and_then(|list| list.as_items()).unwrap_or_default();
+    let bad = entries
+        .iter()
+        .filter(|entry| entry.as_str().is_some_and(|text| traversal::parse(text).is_none()));
     bad.map(|entry| {
         let message = "plan fails on this path: write `.name` for a field, `[0]` for an item and `[\"key\"]` for a map key; \
                        there are no wildcards";
@@ -102,13 +128,17 @@ pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {
     })
 }
 
-/// The configured values that an entry names through a map's key. The provider leaves them out of a new object.
+/// The configured values that an entry names through a map's key. The provider leaves them out of a
+/// new object.
 pub fn lost_on_create(desired: &Desired, prepared: &Prepared, kind: &Kind) -> Vec<Fault> {
     let computed = Computed::of(&desired.instance, Some(&kind.schema));
     let fault = |path: &FieldPath| {
         let mut above = (0..path.0.len()).map(|depth| path.prefix(depth));
         let map = above.find(|above| matches!(Shape::of(kind.schema.at(above)), Shape::Map(_)))?;
-        let is_set = prepared.object.at(path).is_some_and(|value| !matches!(value, Node::Null | Node::Unknown));
+        let is_set = prepared
+            .object
+            .at(path)
+            .is_some_and(|value| !matches!(value, Node::Null | Node::Unknown));
         (is_set && !computed.covers(&map)).then(|| {
             let whole = spell_path(&map, Some(kind));
             let message = format!(

@@ -11,7 +11,8 @@ use crate::compare::{self, Past, Rules};
 use crate::desired::{Desired, Fault, FaultKind, Mend, Prepared};
 use crate::untyped;
 
-pub(super) const INCONSISTENT: &str = "so apply fails with \"inconsistent result after apply\" and never converges";
+pub(super) const INCONSISTENT: &str =
+    "so apply fails with \"inconsistent result after apply\" and never converges";
 
 /// Adds to `faults`, at the fields that have none yet.
 pub(super) fn faults(
@@ -25,7 +26,9 @@ pub(super) fn faults(
     let status = FieldPath::dotted("status");
     if object.get("status").is_some() {
         let message = "kubernetes_manifest refuses `status`: the cluster sets it";
-        habits.faults.push(Fault::at(desired, &status, FaultKind::UnknownField, message).mended([Mend::Remove]));
+        habits.faults.push(
+            Fault::at(desired, &status, FaultKind::UnknownField, message).mended([Mend::Remove]),
+        );
     }
 
     if let Some(kind) = kind {
@@ -44,8 +47,17 @@ struct Habits<'a> {
 }
 
 impl Habits<'_> {
-    fn push(&mut self, path: &FieldPath, kind: FaultKind, message: String, mends: impl IntoIterator<Item = Mend>) {
-        let is_reported = self.faults.iter().any(|fault| fault.path.as_ref().is_some_and(|at| path.starts_with(at)));
+    fn push(
+        &mut self,
+        path: &FieldPath,
+        kind: FaultKind,
+        message: String,
+        mends: impl IntoIterator<Item = Mend>,
+    ) {
+        let is_reported = self
+            .faults
+            .iter()
+            .any(|fault| fault.path.as_ref().is_some_and(|at| path.starts_with(at)));
         if !is_reported {
             self.faults.push(Fault::at(self.desired, path, kind, message).mended(mends));
         }
@@ -54,7 +66,11 @@ impl Habits<'_> {
     fn namespace(&mut self, object: &Node, kind: &Kind) {
         let Some(metadata) = object.get("metadata").and_then(Node::as_map) else { return };
         let (path, name) = (FieldPath::dotted("metadata.namespace"), &kind.gvk.kind);
-        let needed = || format!("a {name} needs `metadata.namespace`: kubernetes_manifest has no default namespace");
+        let needed = || {
+            format!(
+                "a {name} needs `metadata.namespace`: kubernetes_manifest has no default namespace"
+            )
+        };
         let is_misspelt = || {
             kubetf_kubernetes::nearest(
                 "namespace",
@@ -64,13 +80,22 @@ impl Habits<'_> {
         };
         match (metadata.get("namespace"), kind.namespaced) {
             (None, true) if !metadata.open && !is_misspelt() => {
-                self.push(&path, FaultKind::Namespace, needed(), [Mend::Insert("namespace".into(), "default".into())]);
+                self.push(
+                    &path,
+                    FaultKind::Namespace,
+                    needed(),
+                    [Mend::Insert("namespace".into(), "default".into())],
+                );
             }
-            (Some(namespace), true) if *namespace == Node::Null || namespace.as_str() == Some("") => {
+            (Some(namespace), true)
+                if *namespace == Node::Null || namespace.as_str() == Some("") =>
+            {
                 self.push(&path, FaultKind::Namespace, needed(), [Mend::Set("default".into())]);
             }
             (Some(Node::String(_)), false) => {
-                let message = format!("a {name} is cluster-scoped, so kubernetes_manifest refuses a namespace on it");
+                let message = format!(
+                    "a {name} is cluster-scoped, so kubernetes_manifest refuses a namespace on it"
+                );
                 self.push(&path, FaultKind::Namespace, message, [Mend::Remove]);
             }
             _ => {}
@@ -85,7 +110,9 @@ impl Habits<'_> {
             path.0.push(step);
             match (shape, below) {
                 (Shape::Struct(parent), None) => self.undeclared(parent, path),
-                (Shape::Struct(_), Some(schema)) if *value == Node::Null => self.null_property(schema, path),
+                (Shape::Struct(_), Some(schema)) if *value == Node::Null => {
+                    self.null_property(schema, path)
+                }
                 (_, Some(_)) => self.walk(value, Shape::of(below), path),
                 // The root of a CRD with no schema is free-form too, and has rules of its own.
                 (Shape::Free, None) if path.0.len() == 1 || self.computed.covers(path) => {}
@@ -101,7 +128,10 @@ impl Habits<'_> {
 
     /// Other undeclared keys are the schema's to report.
     fn undeclared(&mut self, parent: &Schema, path: &FieldPath) {
-        if parent.preserve_unknown && !untyped::is_server_set(path) && *path != FieldPath::dotted("metadata") {
+        if parent.preserve_unknown
+            && !untyped::is_server_set(path)
+            && *path != FieldPath::dotted("metadata")
+        {
             let message = format!(
                 "the schema does not declare `{path}`: the API would keep it, but kubernetes_manifest refuses or drops it"
             );
@@ -113,7 +143,9 @@ impl Habits<'_> {
         // A null object plans no update. Listing the null itself as computed does not help.
         let is_inside_computed = path.parent().is_some_and(|parent| self.computed.covers(&parent));
         if !matches!(Shape::of(Some(schema)), Shape::Struct(_)) && !is_inside_computed {
-            let message = format!("`{path}` is written as null, so every plan shows an update: leave it out instead");
+            let message = format!(
+                "`{path}` is written as null, so every plan shows an update: leave it out instead"
+            );
             self.push(path, FaultKind::PerpetualDiff, message, [Mend::Remove]);
         }
     }
@@ -123,9 +155,10 @@ impl Habits<'_> {
         rewrites.retain(|rewrite| !self.computed.covers(&rewrite.path));
         for rewrite in rewrites {
             let (message, mend) = match rewrite.why {
-                Why::WriteOnly => {
-                    (format!("the server moves `stringData` into `data`, {INCONSISTENT}"), Mend::EncodeStringData)
-                }
+                Why::WriteOnly => (
+                    format!("the server moves `stringData` into `data`, {INCONSISTENT}"),
+                    Mend::EncodeStringData,
+                ),
                 Why::NullMember => (null_member(&rewrite.path), Mend::Remove),
                 _ => rewritten(self.desired, &rewrite.path, rewrite.stored.as_ref()),
             };
@@ -136,9 +169,16 @@ impl Habits<'_> {
     /// The provider expects a map or list that is set to stay as it is.
     fn additions(&mut self, object: &Node, kind: &Kind) {
         for Addition { path, added } in additions::of(&kind.gvk, object) {
-            if object.at(&path).is_some_and(|value| *value != Node::Null) && !self.computed.covers(&path) {
+            if object.at(&path).is_some_and(|value| *value != Node::Null)
+                && !self.computed.covers(&path)
+            {
                 let message = format!("the server adds {added} to `{path}`, {INCONSISTENT}");
-                self.push(&path, FaultKind::PerpetualDiff, message, [Mend::Compute(computed_entry(&path, Some(kind)))]);
+                self.push(
+                    &path,
+                    FaultKind::PerpetualDiff,
+                    message,
+                    [Mend::Compute(computed_entry(&path, Some(kind)))],
+                );
             }
         }
     }
@@ -150,46 +190,68 @@ fn null_member(path: &FieldPath) -> String {
 
 fn rewritten(desired: &Desired, path: &FieldPath, stored: Option<&Node>) -> (String, Mend) {
     match stored {
-        Some(stored) if desired.is_sensitive(path) => {
-            (format!("the server stores another value at `{path}`, {INCONSISTENT}"), Mend::Set(stored.clone()))
-        }
-        Some(stored) => {
-            (format!("the server stores `{path}` as {}, {INCONSISTENT}", stored.brief()), Mend::Set(stored.clone()))
-        }
-        None => (format!("the server does not store `{path}` with this value, {INCONSISTENT}"), Mend::Remove),
+        Some(stored) if desired.is_sensitive(path) => (
+            format!("the server stores another value at `{path}`, {INCONSISTENT}"),
+            Mend::Set(stored.clone()),
+        ),
+        Some(stored) => (
+            format!("the server stores `{path}` as {}, {INCONSISTENT}", stored.brief()),
+            Mend::Set(stored.clone()),
+        ),
+        None => (
+            format!("the server does not store `{path}` with this value, {INCONSISTENT}"),
+            Mend::Remove,
+        ),
     }
 }
 
-/// The planned values that a dry run's answer lacks or changes: admission and the server's own additions.
-pub fn inconsistencies(desired: &Desired, prepared: &Prepared, kind: &Kind, sent: &Node, stored: &Node) -> Vec<Fault> {
+/// The planned values that a dry run's answer lacks or changes: admission and the server's own
+/// additions.
+pub fn inconsistencies(
+    desired: &Desired,
+    prepared: &Prepared,
+    kind: &Kind,
+    sent: &Node,
+    stored: &Node,
+) -> Vec<Fault> {
     let computed = Computed::of(&desired.instance, Some(&kind.schema));
-    let is_reported = |path: &FieldPath| prepared.faults.iter().any(|fault| fault.path.as_ref() == Some(path));
+    let is_reported =
+        |path: &FieldPath| prepared.faults.iter().any(|fault| fault.path.as_ref() == Some(path));
     let skips = |path: &FieldPath, _: Option<&Node>, _: Past<'_>| {
         computed.names(path) || untyped::is_server_set(path) || is_reported(path)
     };
     let rules = Rules { whole_maps: true, skips: &skips };
-    let differences = compare::differences(&rules, Some(&kind.schema), &prepared.object, Past::Unknown, stored);
+    let differences =
+        compare::differences(&rules, Some(&kind.schema), &prepared.object, Past::Unknown, stored);
     let faults = differences.into_iter().map(|difference| {
         let path = &difference.path;
         let is_computable = !cannot_be_computed(path, &prepared.object, stored, kind);
         let compute = is_computable.then(|| Mend::Compute(computed_entry(path, Some(kind))));
         if difference.desired.is_none() {
-            let message = format!("the server adds `{}` to what is configured, {INCONSISTENT}", difference.live_path);
+            let message = format!(
+                "the server adds `{}` to what is configured, {INCONSISTENT}",
+                difference.live_path
+            );
             return Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended(compute);
         }
         let (message, mend) = rewritten(desired, path, difference.live.as_ref());
-        // On its own the other mend would pass for a safe one, which what admission rewrites never is.
+        // On its own the other mend would pass for a safe one, which what admission rewrites never
+        // is.
         let mends = compute.map(|compute| [compute, mend]);
-        Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended(mends.into_iter().flatten())
+        Fault::at(desired, path, FaultKind::PerpetualDiff, message)
+            .mended(mends.into_iter().flatten())
     });
     // An update plans the live `data`, which the new `stringData` then changes.
     let plain = FieldPath::dotted("stringData");
-    let is_overwritten =
-        sent.at(&plain).is_some() && sent.get("data").is_some_and(|data| stored.get("data") != Some(data));
+    let is_overwritten = sent.at(&plain).is_some()
+        && sent.get("data").is_some_and(|data| stored.get("data") != Some(data));
     let message = format!(
         "the server moves `stringData` into `data`, which `computed_fields` excuses only at creation, {INCONSISTENT}"
     );
-    let moved = (is_overwritten && kind.gvk.is("", "Secret") && computed.names(&plain))
-        .then(|| Fault::at(desired, &plain, FaultKind::PerpetualDiff, message).mended([Mend::EncodeStringData]));
+    let moved =
+        (is_overwritten && kind.gvk.is("", "Secret") && computed.names(&plain)).then(|| {
+            Fault::at(desired, &plain, FaultKind::PerpetualDiff, message)
+                .mended([Mend::EncodeStringData])
+        });
     faults.chain(moved).collect()
 }

@@ -15,11 +15,15 @@ pub(crate) enum Shape<'a> {
 
 impl<'a> Shape<'a> {
     pub(crate) fn of(schema: Option<&'a Schema>) -> Shape<'a> {
-        let Some(schema) = schema.filter(|schema| schema.short_name() != "JSONSchemaProps") else { return Shape::Free };
+        let Some(schema) = schema.filter(|schema| schema.short_name() != "JSONSchemaProps") else {
+            return Shape::Free;
+        };
         match schema.ty {
-            // The server publishes these three for any object, and the provider reads the CRD itself.
+            // The server publishes these three for any object, and the provider reads the CRD
+            // itself.
             Type::Object
-                if schema.preserve_unknown && schema.property_names().eq(["apiVersion", "kind", "metadata"]) =>
+                if schema.preserve_unknown
+                    && schema.property_names().eq(["apiVersion", "kind", "metadata"]) =>
             {
                 Shape::Free
             }
@@ -35,7 +39,9 @@ impl<'a> Shape<'a> {
     pub(crate) fn below(self, step: &Step) -> Option<&'a Schema> {
         match (self, step) {
             (Shape::Struct(schema), Step::Key(key)) => schema.property(key),
-            (Shape::Map(values), Step::Key(_)) | (Shape::List(values), Step::Index(_)) => Some(values),
+            (Shape::Map(values), Step::Key(_)) | (Shape::List(values), Step::Index(_)) => {
+                Some(values)
+            }
             _ => None,
         }
     }
@@ -45,10 +51,9 @@ impl<'a> Shape<'a> {
 pub(crate) fn coerce(node: &Node, schema: Option<&Schema>) -> Node {
     match (Shape::of(schema), node) {
         (shape @ (Shape::Struct(_) | Shape::Map(_)), Node::Map(map)) => {
-            let members = map
-                .entries()
-                .iter()
-                .map(|(key, value)| (key.clone(), coerce(value, shape.below(&Step::Key(key.clone())))));
+            let members = map.entries().iter().map(|(key, value)| {
+                (key.clone(), coerce(value, shape.below(&Step::Key(key.clone()))))
+            });
             Node::Map(members.collect::<Map>().with_open(map.open))
         }
         (Shape::List(schema), Node::List(items)) => {
@@ -75,7 +80,9 @@ fn scalar(node: &Node, ty: Type) -> Option<Node> {
         (Type::String | Type::Quantity | Type::IntOrString, Node::Bool(value)) => {
             Some(value.to_string().as_str().into())
         }
-        (Type::String | Type::Quantity, Node::Int(number)) => Some(ten_digits(*number as f64).as_str().into()),
+        (Type::String | Type::Quantity, Node::Int(number)) => {
+            Some(ten_digits(*number as f64).as_str().into())
+        }
         (Type::String | Type::Quantity | Type::IntOrString, Node::Float(number)) => {
             Some(ten_digits(*number).as_str().into())
         }
@@ -89,6 +96,8 @@ fn ten_digits(number: f64) -> String {
     let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
     match exponent.parse::<i32>().unwrap_or_default() {
         -4..10 => scientific.parse().unwrap_or(number).to_string(),
-        exponent => format!("{}e{exponent:+03}", digits.trim_end_matches('0').trim_end_matches('.')),
+        exponent => {
+            format!("{}e{exponent:+03}", digits.trim_end_matches('0').trim_end_matches('.'))
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! The paths in `computed_fields` and `wait.fields`, where `a.b` and `a["b"]` are not interchangeable.
+//! The paths in `computed_fields` and `wait.fields`, where `a.b` and `a["b"]` are not
+//! interchangeable.
 
 use std::fmt::Write;
 
@@ -13,7 +14,10 @@ use super::shape::Shape;
 pub(crate) fn parse(text: &str) -> Option<Vec<Step>> {
     // HCL's expressions take `a.0` for `a[0]`, but its traversals do not.
     let unquoted = text.split('"').step_by(2);
-    if unquoted.flat_map(|part| part.split('.').skip(1)).any(|step| step.starts_with(|c: char| c.is_ascii_digit())) {
+    if unquoted
+        .flat_map(|part| part.split('.').skip(1))
+        .any(|step| step.starts_with(|c: char| c.is_ascii_digit()))
+    {
         return None;
     }
     steps(&parse_expression(text).ok()?)
@@ -42,7 +46,8 @@ pub(crate) fn field_path(steps: &[Step]) -> FieldPath {
     FieldPath(steps.iter().map(step).collect())
 }
 
-/// The steps by which the provider reaches the field: brackets for a map's keys, dots for all other names.
+/// The steps by which the provider reaches the field: brackets for a map's keys, dots for all other
+/// names.
 pub(crate) fn steps_to(path: &FieldPath, schema: Option<&Schema>) -> Vec<Step> {
     let mut shape = Shape::of(schema);
     let step = |step: &kubernetes::Step| {

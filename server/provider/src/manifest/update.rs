@@ -1,5 +1,6 @@
-//! What the provider plans and sends for an object that is live. It sends the live value of every field that the
-//! manifest leaves unset, so it conflicts, and fails, where a bare server-side apply would not.
+//! What the provider plans and sends for an object that is live. It sends the live value of every
+//! field that the manifest leaves unset, so it conflicts, and fails, where a bare server-side apply
+//! would not.
 
 use kubetf_hcl::evaluation::Step as IgnoredStep;
 use kubetf_hcl::{Instance, Value};
@@ -22,7 +23,9 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
     let (kind, live) = (update.kind, update.live);
     let applied = update.recorded.and_then(|recorded| applied(prepared, recorded, kind));
     let object = match &applied {
-        Some(applied) if *applied != Node::Null => keep_ignored(&desired.instance, &prepared.object, applied),
+        Some(applied) if *applied != Node::Null => {
+            keep_ignored(&desired.instance, &prepared.object, applied)
+        }
         _ => prepared.object.clone(),
     };
     let past = match &applied {
@@ -39,7 +42,9 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
     for difference in &mut differences {
         difference.effect = match difference.desired {
             _ if replaces => Effect::Replace,
-            None if difference.cause != Cause::Edited && stays(difference, kind, live, &name) => Effect::Kept,
+            None if difference.cause != Cause::Edited && stays(difference, kind, live, &name) => {
+                Effect::Kept
+            }
             _ => Effect::Update,
         };
     }
@@ -52,21 +57,33 @@ pub(crate) fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'
     let is_edited = !matches!(past, Past::Unknown) && applied.as_ref() != Some(&object);
     let request = (is_edited || !differences.is_empty()).then(|| {
         let mut body = Body { computed: &computed, path: FieldPath::default() };
-        let body = body.field(schema(kind), Some(&object), past, Some(&live.body)).unwrap_or_default();
+        let body =
+            body.field(schema(kind), Some(&object), past, Some(&live.body)).unwrap_or_default();
         Request { verb: Verb::Apply, field_manager: name, force, body: body.without_nulls() }
     });
     Forecast { differences, request }
 }
 
 /// Null after an import.
-pub(crate) fn applied(prepared: &Prepared, recorded: &Recorded, kind: Option<&Kind>) -> Option<Node> {
+pub(crate) fn applied(
+    prepared: &Prepared,
+    recorded: &Recorded,
+    kind: Option<&Kind>,
+) -> Option<Node> {
     Some(filled(coerce(recorded.attributes.get("manifest")?, schema(kind)), &prepared.null_objects))
 }
 
 /// The provider does not see that `stringData` ends up in `data`.
 fn comparable(object: &Node, kind: Option<&Kind>) -> Node {
     let is_secret = kind.is_some_and(|kind| kind.gvk.is("", "Secret"));
-    as_stored(&if is_secret { object.with(&[Step::Key("stringData".into())], None) } else { object.clone() }, kind)
+    as_stored(
+        &if is_secret {
+            object.with(&[Step::Key("stringData".into())], None)
+        } else {
+            object.clone()
+        },
+        kind,
+    )
 }
 
 fn differences(
@@ -85,15 +102,19 @@ fn differences(
     };
     let rules = Rules { whole_maps: true, skips: &skips };
     let past = stored_past.as_ref().map_or(past, Past::Was);
-    let mut found = compare::differences(&rules, schema(kind), &comparable(object, kind), past, &live.body);
+    let mut found =
+        compare::differences(&rules, schema(kind), &comparable(object, kind), past, &live.body);
     // A computed field that changed is planned as unknown, so what others added to it does no harm.
     found.retain(|difference| {
-        difference.desired.is_some() || difference.cause == Cause::Edited || !computed.covers(&difference.path)
+        difference.desired.is_some()
+            || difference.cause == Cause::Edited
+            || !computed.covers(&difference.path)
     });
     found
 }
 
-/// The provider plans the live value of an unchanged computed field, in the type of the configured one.
+/// The provider plans the live value of an unchanged computed field, in the type of the configured
+/// one.
 fn reshaped(
     computed: &Computed,
     object: &Node,
@@ -137,7 +158,10 @@ pub(crate) fn ignored_paths(instance: &Instance) -> impl Iterator<Item = FieldPa
             let parent = path.parent().filter(|_| matches!(rest.last(), Some(IgnoredStep::Key(_))));
             // Terraform drops a last `["key"]` that is not a map's, and ignores all of the object.
             let is_object = |parent: &FieldPath| {
-                let value = instance.body.get("manifest").and_then(|it| parent.0.iter().try_fold(it, below));
+                let value = instance
+                    .body
+                    .get("manifest")
+                    .and_then(|it| parent.0.iter().try_fold(it, below));
                 value.and_then(Value::as_object).is_some_and(|object| !object.is_map)
             };
             Some(parent.filter(is_object).unwrap_or(path))
@@ -146,13 +170,16 @@ pub(crate) fn ignored_paths(instance: &Instance) -> impl Iterator<Item = FieldPa
     })
 }
 
-/// `ignore_changes` makes Terraform plan with the value that it last applied. It does not hide the live one.
+/// `ignore_changes` makes Terraform plan with the value that it last applied. It does not hide the
+/// live one.
 fn keep_ignored(instance: &Instance, object: &Node, applied: &Node) -> Node {
-    ignored_paths(instance).fold(object.clone(), |object, path| object.with(&path.0, applied.at(&path).cloned()))
+    ignored_paths(instance)
+        .fold(object.clone(), |object, path| object.with(&path.0, applied.at(&path).cloned()))
 }
 
 fn is_unknowably_ignored(instance: &Instance, difference: &Difference) -> bool {
-    difference.cause == Cause::Unknown && ignored_paths(instance).any(|path| difference.path.starts_with(&path))
+    difference.cause == Cause::Unknown
+        && ignored_paths(instance).any(|path| difference.path.starts_with(&path))
 }
 
 /// Whether server-side apply leaves a field in place when it is not sent.
@@ -160,11 +187,13 @@ fn stays(difference: &Difference, kind: Option<&Kind>, live: &LiveObject, manage
     let path = &difference.live_path;
     let is_atomic = |length: usize| {
         let enclosing = schema(kind).and_then(|schema| schema.at(&path.prefix(length)));
-        enclosing
-            .is_some_and(|schema| schema.atomic || (schema.items().is_some() && schema.list_type == Default::default()))
+        enclosing.is_some_and(|schema| {
+            schema.atomic || (schema.items().is_some() && schema.list_type == Default::default())
+        })
     };
     let managers = ownership::managers(&live.body, path);
-    !(0..path.0.len()).any(is_atomic) && (managers.is_empty() || managers.iter().any(|other| other.name != manager))
+    !(0..path.0.len()).any(is_atomic)
+        && (managers.is_empty() || managers.iter().any(|other| other.name != manager))
 }
 
 struct Body<'a> {
@@ -185,10 +214,13 @@ impl Body<'_> {
             return live.cloned();
         }
         match (Shape::of(schema), set) {
-            (Shape::Struct(schema), None | Some(Node::Map(_))) => self.members(schema, set, past, live),
+            (Shape::Struct(schema), None | Some(Node::Map(_))) => {
+                self.members(schema, set, past, live)
+            }
             (Shape::List(schema), Some(Node::List(items))) => {
                 let items = items.iter().enumerate().filter_map(|(index, item)| {
-                    // By index, not by key: an inserted item inherits what the server gave the one before it.
+                    // By index, not by key: an inserted item inherits what the server gave the one
+                    // before it.
                     self.below(Step::Index(index), Some(schema), Some(item), past, live)
                 });
                 Some(Node::List(items.collect()))
@@ -199,16 +231,28 @@ impl Body<'_> {
         }
     }
 
-    fn members(&mut self, schema: &Schema, set: Option<&Node>, past: Past<'_>, live: Option<&Node>) -> Option<Node> {
+    fn members(
+        &mut self,
+        schema: &Schema,
+        set: Option<&Node>,
+        past: Past<'_>,
+        live: Option<&Node>,
+    ) -> Option<Node> {
         let keys = set.into_iter().chain(live).flat_map(Node::entries).map(|(key, _)| key);
-        let mut keys: Vec<_> = keys.filter(|key| !self.path.0.is_empty() || *key != "status").collect();
+        let mut keys: Vec<_> =
+            keys.filter(|key| !self.path.0.is_empty() || *key != "status").collect();
         keys.sort();
         keys.dedup();
         let members = keys.into_iter().filter_map(|key| {
             let now = set.and_then(|set| set.get(key));
-            Some((key.clone(), self.below(Step::Key(key.clone()), Some(schema.property(key)?), now, past, live)?))
+            Some((
+                key.clone(),
+                self.below(Step::Key(key.clone()), Some(schema.property(key)?), now, past, live)?,
+            ))
         });
-        let members = members.collect::<Map>().with_open(set.and_then(Node::as_map).is_some_and(|map| map.open));
+        let members = members
+            .collect::<Map>()
+            .with_open(set.and_then(Node::as_map).is_some_and(|map| map.open));
         (set.is_some() || !members.entries().is_empty()).then_some(Node::Map(members))
     }
 

@@ -1,4 +1,5 @@
-//! `wait` and `wait_for`: the waits that can never be met, and those that a live object does not meet.
+//! `wait` and `wait_for`: the waits that can never be met, and those that a live object does not
+//! meet.
 
 use kubetf_hcl::evaluation::Step;
 use kubetf_hcl::{Entry, Instance, Span, Value};
@@ -13,7 +14,8 @@ use crate::waits::{self, TIMES_OUT, fault};
 
 /// `wait_for` wins over `wait`.
 fn wait_of(instance: &Instance) -> Option<&Value> {
-    arguments::set(&instance.body, "wait_for").or_else(|| arguments::blocks(&instance.body, "wait").first())
+    arguments::set(&instance.body, "wait_for")
+        .or_else(|| arguments::blocks(&instance.body, "wait").first())
 }
 
 fn fields(wait: &Value) -> &[Entry] {
@@ -23,7 +25,8 @@ fn fields(wait: &Value) -> &[Entry] {
 /// The fields that apply waits for; `None` if some are unknown.
 pub fn awaited(instance: &Instance) -> Option<Vec<FieldPath>> {
     let Some(wait) = wait_of(instance) else { return Some(Vec::new()) };
-    let is_known = arguments::set(wait, "fields").is_none_or(|fields| fields.as_object().is_some_and(|map| !map.open));
+    let is_known = arguments::set(wait, "fields")
+        .is_none_or(|fields| fields.as_object().is_some_and(|map| !map.open));
     let paths = fields(wait).iter().filter_map(|field| traversal::parse(&field.key));
     is_known.then(|| paths.map(|steps| traversal::field_path(&steps)).collect())
 }
@@ -36,24 +39,33 @@ pub(super) fn faults(desired: &Desired, kind: Option<&Kind>) -> Vec<Fault> {
     let Some(wait) = wait_of(&desired.instance) else { return Vec::new() };
     let is_set = |entry: &&Entry| !entry.value.is_null() && !entry.value.is_unknown();
     let conditions = arguments::blocks(wait, "condition");
-    let form = |name| wait.entry(name).filter(is_set).filter(|_| name != "condition" || !conditions.is_empty());
-    let mut forms: Vec<_> = ["fields", "rollout", "condition"].into_iter().filter_map(form).collect();
+    let form = |name| {
+        wait.entry(name).filter(is_set).filter(|_| name != "condition" || !conditions.is_empty())
+    };
+    let mut forms: Vec<_> =
+        ["fields", "rollout", "condition"].into_iter().filter_map(form).collect();
     forms.sort_by_key(|form| form.key_span);
     if let [first, second, ..] = forms[..] {
-        let message =
-            format!("a `wait` takes one of `fields`, `rollout` and `condition`, and this one has `{}` too", first.key);
+        let message = format!(
+            "a `wait` takes one of `fields`, `rollout` and `condition`, and this one has `{}` too",
+            first.key
+        );
         return vec![fault(second.key_span, message).mended([Mend::Remove])];
     }
-    let mut faults: Vec<_> = fields(wait).iter().filter_map(|field| field_fault(field, kind)).collect();
+    let mut faults: Vec<_> =
+        fields(wait).iter().filter_map(|field| field_fault(field, kind)).collect();
     faults.extend(rollout_fault(desired, wait));
-    faults.extend(conditions.iter().filter_map(|condition| waits::condition_fault(condition, kind)));
+    faults
+        .extend(conditions.iter().filter_map(|condition| waits::condition_fault(condition, kind)));
     faults
 }
 
 fn rollout_fault(desired: &Desired, wait: &Value) -> Option<Fault> {
     let gvk = desired.gvk.as_ref().ok()?;
-    let rolls_out = ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|kind| gvk.is("apps", kind));
-    let rollout = wait.entry("rollout").filter(|_| awaits_rollout(&desired.instance) && !rolls_out)?;
+    let rolls_out =
+        ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|kind| gvk.is("apps", kind));
+    let rollout =
+        wait.entry("rollout").filter(|_| awaits_rollout(&desired.instance) && !rolls_out)?;
     let message = format!(
         "only a Deployment, DaemonSet or StatefulSet rolls out: apply creates the {}, then fails and leaves it out of the state",
         gvk.kind
@@ -68,18 +80,23 @@ fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
             "`{text}` is not a path (write `.name`, `[0]` and `[\"key\"]`): apply writes the object, then fails and leaves it out of the state"
         );
         return Some(
-            fault(span, message).mended(kind.and_then(|kind| respell(text, kind)).map(|to| Mend::Rename(to.into()))),
+            fault(span, message).mended(
+                kind.and_then(|kind| respell(text, kind)).map(|to| Mend::Rename(to.into())),
+            ),
         );
     };
     if field.value.as_str().is_some_and(is_bad_pattern) {
-        let message =
-            format!("the value for `{text}` is not a regular expression: apply writes the object, then fails");
+        let message = format!(
+            "the value for `{text}` is not a regular expression: apply writes the object, then fails"
+        );
         return Some(fault(span, message));
     }
     let kind = kind?;
     let problem = match follow(&steps, kind) {
         Ok(Shape::Free) => return None,
-        Ok(Shape::Scalar(_)) => return value_fault(field, kind.schema.at(&traversal::field_path(&steps))?),
+        Ok(Shape::Scalar(_)) => {
+            return value_fault(field, kind.schema.at(&traversal::field_path(&steps))?);
+        }
         Ok(_) => {
             return Some(fault(
                 span,
@@ -89,8 +106,12 @@ fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
         Err(miss) => miss.explain(&steps, kind),
     };
     let mended = respell(text, kind);
-    let advice = mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
-    Some(fault(span, format!("{problem}, {TIMES_OUT}{advice}")).mended(mended.map(|to| Mend::Rename(to.into()))))
+    let advice =
+        mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
+    Some(
+        fault(span, format!("{problem}, {TIMES_OUT}{advice}"))
+            .mended(mended.map(|to| Mend::Rename(to.into()))),
+    )
 }
 
 /// The field has few possible values, and the pattern matches none of them.
@@ -104,11 +125,16 @@ fn value_fault(field: &Entry, schema: &Schema) -> Option<Fault> {
     if values.is_empty() || values.iter().chain(&[""]).any(|value| pattern.is_match(value)) {
         return None;
     }
-    let message = format!("`{}` is only ever {}, and case counts, {TIMES_OUT}", field.key, values.join(", "));
-    Some(fault(field.key_span, message).mended(nearest(written, values).map(|value| Mend::Set(value.into()))))
+    let message =
+        format!("`{}` is only ever {}, and case counts, {TIMES_OUT}", field.key, values.join(", "));
+    Some(
+        fault(field.key_span, message)
+            .mended(nearest(written, values).map(|value| Mend::Set(value.into()))),
+    )
 }
 
-/// Only what Go's RE2 refuses as well: it takes a stray brace, for one, which Rust's engine does not.
+/// Only what Go's RE2 refuses as well: it takes a stray brace, for one, which Rust's engine does
+/// not.
 fn is_bad_pattern(pattern: &str) -> bool {
     pattern != "*" && !pattern.contains(['{', '\\']) && Regex::new(pattern).is_err()
 }
@@ -122,13 +148,16 @@ struct Miss<'a> {
 impl Miss<'_> {
     fn explain(&self, steps: &[Step], kind: &Kind) -> String {
         let parent = traversal::spell(&steps[..self.depth]);
-        let owner = if parent.is_empty() { format!("a {}", kind.gvk.kind) } else { format!("`{parent}`") };
+        let owner =
+            if parent.is_empty() { format!("a {}", kind.gvk.kind) } else { format!("`{parent}`") };
         match (Shape::of(self.parent), &steps[self.depth]) {
             (Shape::Struct(_), Step::Attribute(name)) => format!("{owner} has no field `{name}`"),
             (Shape::Struct(_) | Shape::Free, Step::Key(_)) => {
                 format!("{owner} takes a dot before a name, not brackets")
             }
-            (Shape::Map(_), Step::Attribute(_)) => format!("{owner} is a map, whose keys match only in brackets"),
+            (Shape::Map(_), Step::Attribute(_)) => {
+                format!("{owner} is a map, whose keys match only in brackets")
+            }
             (Shape::List(_), _) => format!("{owner} is a list and needs an index"),
             (Shape::Scalar(_), _) => format!("{owner} is a single value, with nothing inside"),
             _ => format!("{owner} is not a list"),
@@ -140,10 +169,17 @@ fn follow<'a>(steps: &[Step], kind: &'a Kind) -> Result<Shape<'a>, Miss<'a>> {
     let mut schema = Some(&kind.schema);
     for (depth, step) in steps.iter().enumerate() {
         schema = match (Shape::of(schema), step) {
-            // A wait goes by the CRD's own schema, where `metadata` is free-form if it is there at all.
-            (_, Step::Attribute(name)) if depth == 0 && kind.is_custom && name == "metadata" => None,
-            (Shape::Struct(parent), Step::Attribute(name)) if parent.property(name).is_some() => parent.property(name),
-            (Shape::Map(values), Step::Key(_)) | (Shape::List(values), Step::Index(_)) => Some(values),
+            // A wait goes by the CRD's own schema, where `metadata` is free-form if it is there at
+            // all.
+            (_, Step::Attribute(name)) if depth == 0 && kind.is_custom && name == "metadata" => {
+                None
+            }
+            (Shape::Struct(parent), Step::Attribute(name)) if parent.property(name).is_some() => {
+                parent.property(name)
+            }
+            (Shape::Map(values), Step::Key(_)) | (Shape::List(values), Step::Index(_)) => {
+                Some(values)
+            }
             (Shape::Free, Step::Attribute(_) | Step::Index(_)) => None,
             _ => return Err(Miss { depth, parent: schema }),
         };
@@ -153,26 +189,36 @@ fn follow<'a>(steps: &[Step], kind: &'a Kind) -> Result<Shape<'a>, Miss<'a>> {
 
 /// The nearest path that can match, in the syntax that does.
 fn respell(text: &str, kind: &Kind) -> Option<String> {
-    let written = traversal::parse(text).map(|steps| traversal::field_path(&steps).0).unwrap_or_else(|| {
-        let step =
-            |part: &str| part.parse().map_or_else(|_| kubernetes::Step::Key(part.into()), kubernetes::Step::Index);
-        text.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(step).collect()
-    });
+    let written =
+        traversal::parse(text).map(|steps| traversal::field_path(&steps).0).unwrap_or_else(|| {
+            let step = |part: &str| {
+                part.parse()
+                    .map_or_else(|_| kubernetes::Step::Key(part.into()), kubernetes::Step::Index)
+            };
+            text.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(step).collect()
+        });
     let (mut path, mut shape) = (FieldPath::default(), Shape::of(Some(&kind.schema)));
     let mut rest = written.as_slice();
     while let Some(step) = rest.first() {
         let (step, used) = match (shape, step) {
-            (Shape::Struct(parent), kubernetes::Step::Key(name)) if parent.property(name).is_none() => {
+            (Shape::Struct(parent), kubernetes::Step::Key(name))
+                if parent.property(name).is_none() =>
+            {
                 (kubernetes::Step::Key(nearest(name, parent.property_names())?.into()), 1)
             }
             (Shape::List(_), kubernetes::Step::Key(_)) => (kubernetes::Step::Index(0), 0),
             // The dots of an annotation's name were read as steps.
-            (Shape::Map(values), kubernetes::Step::Key(_)) if matches!(Shape::of(Some(values)), Shape::Scalar(_)) => {
+            (Shape::Map(values), kubernetes::Step::Key(_))
+                if matches!(Shape::of(Some(values)), Shape::Scalar(_)) =>
+            {
                 let names = rest.iter().map(|step| match step {
                     kubernetes::Step::Key(name) => Some(name.as_str()),
                     kubernetes::Step::Index(_) => None,
                 });
-                (kubernetes::Step::Key(names.collect::<Option<Vec<_>>>()?.join(".").into()), rest.len())
+                (
+                    kubernetes::Step::Key(names.collect::<Option<Vec<_>>>()?.join(".").into()),
+                    rest.len(),
+                )
             }
             _ => (step.clone(), 1),
         };
@@ -181,7 +227,8 @@ fn respell(text: &str, kind: &Kind) -> Option<String> {
         rest = &rest[used..];
     }
     let spelt = traversal::spell(&traversal::steps_to(&path, Some(&kind.schema)));
-    let matches = matches!(follow(&traversal::parse(&spelt)?, kind), Ok(Shape::Scalar(_) | Shape::Free));
+    let matches =
+        matches!(follow(&traversal::parse(&spelt)?, kind), Ok(Shape::Scalar(_) | Shape::Free));
     matches.then_some(spelt)
 }
 
@@ -192,17 +239,21 @@ pub fn unmet_wait(instance: &Instance, live: &Node) -> Option<(Span, String)> {
         let pattern = Regex::new(field.value.as_str().filter(|pattern| *pattern != "*")?).ok()?;
         let value = live.at(&traversal::field_path(&traversal::parse(&field.key)?));
         let text = value.map(|value| value.as_str().map_or_else(|| value.brief(), str::to_owned));
-        let is_met = text.map_or(pattern.is_match("") || pattern.is_match("0") || pattern.is_match("false"), |text| {
-            pattern.is_match(&text)
-        });
+        let is_met = text.map_or(
+            pattern.is_match("") || pattern.is_match("0") || pattern.is_match("false"),
+            |text| pattern.is_match(&text),
+        );
         (!is_met).then(|| (field.key_span, format!("`{}` does not match", field.key)))
     });
     unmet_field.or_else(|| {
         arguments::blocks(wait, "condition").iter().find_map(|condition| {
-            let (name, status) = (condition.get("type")?.as_str()?, condition.get("status")?.as_str()?);
+            let (name, status) =
+                (condition.get("type")?.as_str()?, condition.get("status")?.as_str()?);
             let has = |node: &Node, key, value| node.get(key).and_then(Node::as_str) == Some(value);
             let conditions = live.dotted("status.conditions").map_or(&[][..], Node::items);
-            let is_met = conditions.iter().any(|live| has(live, "type", name) && has(live, "status", status));
+            let is_met = conditions
+                .iter()
+                .any(|live| has(live, "type", name) && has(live, "status", status));
             (!is_met).then(|| (condition.origin, format!("the condition {name} is not {status}")))
         })
     })

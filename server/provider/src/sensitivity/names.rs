@@ -29,22 +29,29 @@ const PUBLIC_WORDS: &str = "\
     revision role sha size sku stage state status subnet suffix tag tier type uid uri url uuid zone";
 
 /// Names that are public only as a whole.
-const PUBLIC_NAMES: [&str; 5] = ["cidr_block", "cidr_blocks", "database", "ipv4_cidr_block", "tags_all"];
+const PUBLIC_NAMES: [&str; 5] =
+    ["cidr_block", "cidr_blocks", "database", "ipv4_cidr_block", "tags_all"];
 
-/// The longest name in DNS is 253 bytes. An ARN or an image with its digest is a little longer at most.
+/// The longest name in DNS is 253 bytes. An ARN or an image with its digest is a little longer at
+/// most.
 const LONGEST_PUBLIC_TEXT: usize = 512;
 
 pub(super) fn is_public(name: &str, text: &str) -> bool {
     let name = snake_case(name);
     let word = last_word(&name);
     let is_public_word = PUBLIC_WORDS.split(' ').any(|public| is_or_is_plural_of(word, public));
-    let is_public_name = (is_public_word || PUBLIC_NAMES.contains(&name.as_str())) && !has_secret_part(&name);
+    let is_public_name =
+        (is_public_word || PUBLIC_NAMES.contains(&name.as_str())) && !has_secret_part(&name);
     (is_reference(&name) || is_public_name) && !may_hold_credentials(text)
 }
 
-/// A map under such a name holds one kind of value. An object under a singular name, as `cluster`, holds many.
+/// A map under such a name holds one kind of value. An object under a singular name, as `cluster`,
+/// holds many.
 pub(super) fn is_map_of_public_values(name: &str) -> bool {
-    matches!(last_word(&snake_case(name)), "annotations" | "arns" | "ids" | "ips" | "labels" | "names" | "tags")
+    matches!(
+        last_word(&snake_case(name)),
+        "annotations" | "arns" | "ids" | "ips" | "labels" | "names" | "tags"
+    )
 }
 
 pub(crate) fn is_secret(name: &str) -> bool {
@@ -52,7 +59,8 @@ pub(crate) fn is_secret(name: &str) -> bool {
     has_secret_part(&name) && !is_reference(&name)
 }
 
-/// Whether the attribute is the secret itself. A `secret_id` or a `secret` is often only the name of one.
+/// Whether the attribute is the secret itself. A `secret_id` or a `secret` is often only the name
+/// of one.
 pub(super) fn is_credential(name: &str) -> bool {
     matches!(last_word(name), "password" | "token")
 }
@@ -87,13 +95,16 @@ fn snake_case(name: &str) -> String {
     snake
 }
 
-/// A document, a connection string, or a URL with a user, a query or a path: a webhook's secret is its path.
+/// A document, a connection string, or a URL with a user, a query or a path: a webhook's secret is
+/// its path.
 fn may_hold_credentials(text: &str) -> bool {
     if text.len() > LONGEST_PUBLIC_TEXT || text.contains(['\n', '?', '=', '{']) {
         return true;
     }
     match text.split_once("://") {
         Some((_, rest)) => rest.contains('@') || rest.trim_end_matches('/').contains('/'),
-        None => text.split_once('@').is_some_and(|(user, host)| user.contains(':') && !host.starts_with("sha256:")),
+        None => text
+            .split_once('@')
+            .is_some_and(|(user, host)| user.contains(':') && !host.starts_with("sha256:")),
     }
 }

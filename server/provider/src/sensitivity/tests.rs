@@ -24,11 +24,19 @@ fn check(block: &str, attributes: serde_json::Value, sensitive: &[&str], public:
     let state = State::from_iter([(address.parse().unwrap(), Arc::new(recorded))]);
     let references = References::new(Some(Arc::new(state)));
     for path in sensitive.iter().chain(public) {
-        let user = format!("resource \"kubernetes_config_map_v1\" \"user\" {{\n data = {address}.{path}\n}}\n");
+        let user = format!(
+            "resource \"kubernetes_config_map_v1\" \"user\" {{\n data = {address}.{path}\n}}\n"
+        );
         let mut host = MemoryHost::default();
         host.write(Path::new("/project/main.tf").to_owned(), &format!("{block}\n{user}"));
-        let evaluation = Evaluator::default().evaluate(Path::new("/project"), &Inputs::default(), &host, &references);
-        let user = evaluation.instances.iter().find(|instance| instance.address.name == "user").unwrap();
+        let evaluation = Evaluator::default().evaluate(
+            Path::new("/project"),
+            &Inputs::default(),
+            &host,
+            &references,
+        );
+        let user =
+            evaluation.instances.iter().find(|instance| instance.address.name == "user").unwrap();
         let value = user.body.get("data").unwrap();
         assert!(!value.is_unknown(), "{address}.{path} is unknown");
         assert_eq!(value.holds_sensitive(), sensitive.contains(path), "{address}.{path}");
@@ -83,7 +91,12 @@ fn a_configured_argument_is_judged_as_a_recorded_one_is() {
 
 #[test]
 fn an_id_that_repeats_a_password_is_sensitive() {
-    check(r#"data "acme_password" "a" {}"#, json!({ "id": "x", "random_password": "x" }), &["id"], &[]);
+    check(
+        r#"data "acme_password" "a" {}"#,
+        json!({ "id": "x", "random_password": "x" }),
+        &["id"],
+        &[],
+    );
 }
 
 #[test]
@@ -92,14 +105,26 @@ fn outputs_and_helm_metadata_are_judged_by_their_names() {
         "namespace": "shop", "clusterName": "east", "subnet_ids": { "a": "s-1" }, "dsn": "x",
         "db": { "host": "h", "login": "x" }, "cluster": { "name": "east", "key": "x" }, "credentials": { "id": "x" },
     } });
-    let sensitive = ["outputs.dsn", "outputs.db.login", "outputs.cluster.key", "outputs.credentials.id"];
-    let public =
-        ["outputs.namespace", "outputs.clusterName", "outputs.subnet_ids", "outputs.db.host", "outputs.cluster.name"];
+    let sensitive =
+        ["outputs.dsn", "outputs.db.login", "outputs.cluster.key", "outputs.credentials.id"];
+    let public = [
+        "outputs.namespace",
+        "outputs.clusterName",
+        "outputs.subnet_ids",
+        "outputs.db.host",
+        "outputs.cluster.name",
+    ];
     check(r#"data "terraform_remote_state" "a" {}"#, outputs, &sensitive, &public);
 
-    let release = json!({ "metadata": { "name": "web", "revision": 2, "values": "x", "notes": "x" } });
+    let release =
+        json!({ "metadata": { "name": "web", "revision": 2, "values": "x", "notes": "x" } });
     let block = r#"resource "helm_release" "a" {}"#;
-    check(block, release, &["metadata.values", "metadata.notes"], &["metadata.name", "metadata.revision"]);
+    check(
+        block,
+        release,
+        &["metadata.values", "metadata.notes"],
+        &["metadata.name", "metadata.revision"],
+    );
 }
 
 #[test]
@@ -113,7 +138,8 @@ fn a_type_with_no_secrets_of_its_own_passes_on_those_of_its_arguments() {
 #[test]
 fn the_data_of_a_secret_is_sensitive_however_it_is_read() {
     let annotations = json!({ "kubectl.kubernetes.io/last-applied-configuration": "x" });
-    let typed = json!({ "data": { "a": "x" }, "metadata": [{ "name": "n", "annotations": annotations }] });
+    let typed =
+        json!({ "data": { "a": "x" }, "metadata": [{ "name": "n", "annotations": annotations }] });
     let sensitive = ["data.a", "metadata[0].annotations"];
     check(r#"data "kubernetes_secret" "a" {}"#, typed.clone(), &sensitive, &["metadata[0].name"]);
     check(r#"data "kubernetes_config_map" "a" {}"#, typed, &[], &["data.a"]);
@@ -121,12 +147,18 @@ fn the_data_of_a_secret_is_sensitive_however_it_is_read() {
     let object = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "n" }, "data": { "a": "eA==" } });
     let block = r#"data "kubernetes_resource" "a" {}"#;
     check(block, json!({ "object": object }), &["object.data.a"], &["object.metadata.name"]);
-    check(r#"data "kubernetes_resources" "a" {}"#, json!({ "objects": [object] }), &["objects[0].data.a"], &[]);
+    check(
+        r#"data "kubernetes_resources" "a" {}"#,
+        json!({ "objects": [object] }),
+        &["objects[0].data.a"],
+        &[],
+    );
 
     let block = "resource \"kubernetes_secret_v1\" \"a\" {\n data = { a = \"x\" }\n}";
     check(block, json!({}), &["data.a"], &[]);
     let block = format!("resource \"kubernetes_manifest\" \"a\" {{\n manifest = {object}\n}}");
     check(&block, json!({}), &["manifest.data.a", "object.data.a"], &["manifest.metadata.name"]);
-    let block = format!("resource \"kubectl_manifest\" \"a\" {{\n yaml_body = yamlencode({object})\n}}");
+    let block =
+        format!("resource \"kubectl_manifest\" \"a\" {{\n yaml_body = yamlencode({object})\n}}");
     check(&block, json!({}), &["yaml_body"], &["name"]);
 }

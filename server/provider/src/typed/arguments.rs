@@ -10,9 +10,13 @@ use super::{NEWEST, Version, validators};
 use crate::convert::{to_node, unwritten};
 use crate::desired::{Fault, FaultKind, Mend};
 
-/// The body as the provider gets it: converted, without nulls, and with every nested object in a list of blocks.
-/// What is at fault becomes unknown, so that nothing else is reported about it.
-pub(super) fn read(resource: &Resource, instance: &Instance, version: Version) -> (Value, Vec<Fault>) {
+/// The body as the provider gets it: converted, without nulls, and with every nested object in a
+/// list of blocks. What is at fault becomes unknown, so that nothing else is reported about it.
+pub(super) fn read(
+    resource: &Resource,
+    instance: &Instance,
+    version: Version,
+) -> (Value, Vec<Fault>) {
     let mut reader = Reader { version, faults: Vec::new() };
     let body = Value { origin: instance.block.header, ..instance.body.clone() };
     (reader.body(resource.block(), &instance.address.resource_type, &body), reader.faults)
@@ -30,7 +34,9 @@ impl Reader {
         for entry in object.entries() {
             match block.field(&entry.key) {
                 Some(field) if entry.value.is_null() && !field.is_block() => {}
-                Some(field) => entries.push(entry.with_value(self.field(field, entry).marked(body.sensitive))),
+                Some(field) => {
+                    entries.push(entry.with_value(self.field(field, entry).marked(body.sensitive)))
+                }
                 None if self.may_know(block, &entry.key) => open = true,
                 None => entries.extend(self.undeclared(block, owner, body, entry)),
             }
@@ -56,26 +62,45 @@ impl Reader {
 
     /// No release can have a name with capitals or hyphens.
     fn may_know(&self, block: &Block, name: &str) -> bool {
-        let is_well_formed = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        let is_well_formed =
+            name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
         self.may_be_as_old_as(block.retired.get(name).copied()) || self.is_newer() && is_well_formed
     }
 
     /// Gives the member that was probably meant, as an unknown.
-    fn undeclared(&mut self, block: &Block, owner: &str, body: &Value, entry: &Entry) -> Option<Entry> {
+    fn undeclared(
+        &mut self,
+        block: &Block,
+        owner: &str,
+        body: &Value,
+        entry: &Entry,
+    ) -> Option<Entry> {
         let is_block = blocks_in(&entry.value).is_some();
-        let is_free = |field: &&Field| field.is_block() && is_block || body.get(field.name).is_none();
-        let fields = || block.fields.iter().filter(|field| !field.is(Trait::ReadOnly)).filter(is_free);
+        let is_free =
+            |field: &&Field| field.is_block() && is_block || body.get(field.name).is_none();
+        let fields =
+            || block.fields.iter().filter(|field| !field.is(Trait::ReadOnly)).filter(is_free);
         let by_api_name = fields().find(|field| field.api == Some(entry.key.as_str()));
-        let meant = by_api_name.or_else(|| block.field(nearest(&entry.key, fields().map(|field| field.name))?));
+        let meant = by_api_name
+            .or_else(|| block.field(nearest(&entry.key, fields().map(|field| field.name))?));
         let noun = if is_block { "a block" } else { "an argument" };
         let advice = match meant {
-            Some(field) if field.is_block() && !is_block => format!("; did you mean a `{}` block?", field.name),
+            Some(field) if field.is_block() && !is_block => {
+                format!("; did you mean a `{}` block?", field.name)
+            }
             Some(field) => format!("; did you mean `{}`?", field.name),
             None => String::new(),
         };
-        let rename = meant.filter(|field| field.is_block() == is_block).map(|field| Mend::Rename(field.name.into()));
+        let rename = meant
+            .filter(|field| field.is_block() == is_block)
+            .map(|field| Mend::Rename(field.name.into()));
         let message = format!("`{}` is not {noun} of `{owner}`{advice}", entry.key);
-        self.report(FaultKind::UnknownField, entry.key_span, message, rename.into_iter().chain([Mend::Remove]));
+        self.report(
+            FaultKind::UnknownField,
+            entry.key_span,
+            message,
+            rename.into_iter().chain([Mend::Remove]),
+        );
         meant.map(|field| unwritten(field.name, faulty(entry.key_span)))
     }
 
@@ -86,14 +111,21 @@ impl Reader {
         let name = field.name;
         let (message, mend) = match field.is_block() {
             true => (format!("`{owner}` needs a `{name}` block"), Mend::InsertBlock(name.into())),
-            false => (format!("`{owner}` needs the argument `{name}`"), Mend::Insert(name.into(), placeholder(field))),
+            false => (
+                format!("`{owner}` needs the argument `{name}`"),
+                Mend::Insert(name.into(), placeholder(field)),
+            ),
         };
         self.report(FaultKind::MissingField, header, message, [mend]);
     }
 
     fn conflicts(&mut self, block: &Block, entries: &mut [Entry]) {
-        for (field, other) in block.fields.iter().filter_map(|field| Some((field, field.conflicts?))) {
-            let known = |name: &str| entries.iter().position(|it| it.key == name && it.value.is_wholly_known());
+        for (field, other) in
+            block.fields.iter().filter_map(|field| Some((field, field.conflicts?)))
+        {
+            let known = |name: &str| {
+                entries.iter().position(|it| it.key == name && it.value.is_wholly_known())
+            };
             if let (Some(at), Some(_)) = (known(field.name), known(other)) {
                 let message = format!("`{}` cannot be set together with `{other}`", field.name);
                 self.report(FaultKind::InvalidValue, entries[at].key_span, message, [Mend::Remove]);
@@ -105,9 +137,13 @@ impl Reader {
     fn field(&mut self, field: &Field, entry: &Entry) -> Value {
         let (name, blocks) = (field.name, blocks_in(&entry.value));
         let message = match (field.nested(), blocks) {
-            _ if field.is(Trait::ReadOnly) => format!("`{name}` is read-only: the provider sets it"),
+            _ if field.is(Trait::ReadOnly) => {
+                format!("`{name}` is read-only: the provider sets it")
+            }
             (Some(block), Some(_)) if field.is_block() => return self.blocks(field, block, entry),
-            _ if field.is_block() => format!("`{name}` is a block, not an argument: write `{name} {{ ... }}`"),
+            _ if field.is_block() => {
+                format!("`{name}` is a block, not an argument: write `{name} {{ ... }}`")
+            }
             (_, Some(_)) => format!("`{name}` is an argument, not a block: write `{name} = ...`"),
             (Some(block), None) => return self.objects(field, block, entry),
             (None, None) => return self.argument(field, entry),
@@ -122,10 +158,15 @@ impl Reader {
 
     fn blocks(&mut self, field: &Field, block: &Block, entry: &Entry) -> Value {
         let Some((kind, mut items)) = blocks_in(&entry.value) else { return entry.value.clone() };
-        if let Some(most) = field.most.filter(|most| items.len() > *most && kind == ListKind::Blocks) {
+        if let Some(most) =
+            field.most.filter(|most| items.len() > *most && kind == ListKind::Blocks)
+        {
             if !self.is_newer() {
-                let message =
-                    format!("there are {} `{}` blocks, and at most {most} is allowed", items.len(), field.name);
+                let message = format!(
+                    "there are {} `{}` blocks, and at most {most} is allowed",
+                    items.len(),
+                    field.name
+                );
                 self.report(FaultKind::InvalidValue, items[most].origin, message, []);
             }
             items = &items[..most];
@@ -144,10 +185,18 @@ impl Reader {
         match items.filter(|items| items.iter().all(fits)) {
             _ if entry.value.is_unknown() => entry.value.clone(),
             Some(items) => {
-                let read = |item: &Value| self.body(block, field.name, &item.clone().marked(entry.value.sensitive));
-                Value::list(ListKind::Blocks, items.iter().map(read).collect::<Vec<_>>(), entry.value.origin)
+                let read = |item: &Value| {
+                    self.body(block, field.name, &item.clone().marked(entry.value.sensitive))
+                };
+                Value::list(
+                    ListKind::Blocks,
+                    items.iter().map(read).collect::<Vec<_>>(),
+                    entry.value.origin,
+                )
             }
-            None => self.wrong_type(entry.key_span, format!("`{}` must be {wanted}", field.name), None),
+            None => {
+                self.wrong_type(entry.key_span, format!("`{}` must be {wanted}", field.name), None)
+            }
         }
     }
 
@@ -161,22 +210,40 @@ impl Reader {
                 let set = object.entries().iter().filter(|member| !member.value.is_null());
                 let read = |member: &Entry| {
                     let at = member.key_span.or(entry.key_span);
-                    member.with_value(self.scalar(field, at, &member.value.clone().marked(value.sensitive)))
+                    member.with_value(self.scalar(
+                        field,
+                        at,
+                        &member.value.clone().marked(value.sensitive),
+                    ))
                 };
                 Value::map(set.map(read).collect(), object.open, value.origin)
             }
-            (Some(Container::Map), _) => {
-                self.wrong_type(entry.key_span, format!("`{name}` must be a map, not {}", value.type_name()), None)
+            (Some(Container::Map), _) => self.wrong_type(
+                entry.key_span,
+                format!("`{name}` must be a map, not {}", value.type_name()),
+                None,
+            ),
+            (Some(_), Data::List(list)) if !list.has_known_length() => {
+                Value::unknown(UNKNOWN_ITEMS, value.origin)
             }
-            (Some(_), Data::List(list)) if !list.has_known_length() => Value::unknown(UNKNOWN_ITEMS, value.origin),
             (Some(_), Data::List(list)) => {
-                let read = |item: &Value| self.scalar(field, entry.key_span, &item.clone().marked(value.sensitive));
-                Value::list(ListKind::List, list.items.iter().map(read).collect::<Vec<_>>(), value.origin)
+                let read = |item: &Value| {
+                    self.scalar(field, entry.key_span, &item.clone().marked(value.sensitive))
+                };
+                Value::list(
+                    ListKind::List,
+                    list.items.iter().map(read).collect::<Vec<_>>(),
+                    value.origin,
+                )
             }
             (Some(_), _) => {
                 let can_wrap = value.as_object().is_none() && !value.sensitive;
                 let wrapped = can_wrap.then(|| Mend::Set(Node::List([to_node(&value)].into())));
-                self.wrong_type(entry.key_span, format!("`{name}` must be a list, not {}", value.type_name()), wrapped)
+                self.wrong_type(
+                    entry.key_span,
+                    format!("`{name}` must be a list, not {}", value.type_name()),
+                    wrapped,
+                )
             }
         };
         converted.marked(value.sensitive)
@@ -189,17 +256,32 @@ impl Reader {
             _ => (Type::String, "a string"),
         };
         let subject = if field.container.is_some() { "each value in " } else { "" };
-        let is_whole = |converted: &Value| converted.as_number().is_none_or(|number| number.is_integer());
-        let Some(converted) = types::convert(value, &wanted).ok().filter(|it| !it.is_null() && is_whole(it)) else {
-            let message = format!("{subject}`{}` must be {noun}, not {}", field.name, validators::shown(value));
+        let is_whole =
+            |converted: &Value| converted.as_number().is_none_or(|number| number.is_integer());
+        let Some(converted) =
+            types::convert(value, &wanted).ok().filter(|it| !it.is_null() && is_whole(it))
+        else {
+            let message = format!(
+                "{subject}`{}` must be {noun}, not {}",
+                field.name,
+                validators::shown(value)
+            );
             return self.wrong_type(at, message, None);
         };
         // What the first major version and future ones allow is not known.
         let is_strict = !self.is_newer() && self.version.is_none_or(|(major, _)| major > 1);
         match validators::refusal(field, &converted) {
             Some(refusal) if is_strict => {
-                let mend = refusal.meant.filter(|_| !value.sensitive && field.container.is_none()).map(Mend::Set);
-                self.report(refusal.kind, at, format!("{subject}`{}` {}", field.name, refusal.reason), mend);
+                let mend = refusal
+                    .meant
+                    .filter(|_| !value.sensitive && field.container.is_none())
+                    .map(Mend::Set);
+                self.report(
+                    refusal.kind,
+                    at,
+                    format!("{subject}`{}` {}", field.name, refusal.reason),
+                    mend,
+                );
                 faulty(at)
             }
             _ => converted,
@@ -211,7 +293,13 @@ impl Reader {
         faulty(at)
     }
 
-    fn report(&mut self, kind: FaultKind, span: Span, message: String, mend: impl IntoIterator<Item = Mend>) {
+    fn report(
+        &mut self,
+        kind: FaultKind,
+        span: Span,
+        message: String,
+        mend: impl IntoIterator<Item = Mend>,
+    ) {
         self.faults.push(Fault::new(kind, span, message).mended(mend));
     }
 }

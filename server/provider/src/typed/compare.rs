@@ -1,4 +1,5 @@
-//! The configured body against the live object, argument by argument, as the provider compares them in a plan.
+//! The configured body against the live object, argument by argument, as the provider compares them
+//! in a plan.
 
 pub(super) mod blocks;
 mod effect;
@@ -24,7 +25,8 @@ pub(super) struct Comparison<'a> {
     /// Releases before 2.25 hid the same keys in a template's metadata as in an object's own.
     pub hides_in_templates: bool,
     pub has_state: bool,
-    /// Pairs the items of every list by their index, as the provider does, and not so as to show the fewest changes.
+    /// Pairs the items of every list by their index, as the provider does, and not so as to show
+    /// the fewest changes.
     pub by_position: bool,
 }
 
@@ -38,7 +40,11 @@ pub(super) struct Trail {
 
 impl Trail {
     fn key(&self, key: &str) -> Trail {
-        Trail { argument: self.argument.key(key), path: self.path.key(key), live_path: self.live_path.key(key) }
+        Trail {
+            argument: self.argument.key(key),
+            path: self.path.key(key),
+            live_path: self.live_path.key(key),
+        }
     }
 
     fn field(&self, field: &Field) -> Trail {
@@ -57,28 +63,43 @@ pub(super) struct Sides<'a> {
 
 impl Comparison<'_> {
     pub(super) fn block(&self, block: &Block, trail: &Trail, sides: Sides<'_>) -> Vec<Difference> {
-        let Some(body) = sides.configured.filter(|body| body.as_object().is_some()) else { return Vec::new() };
+        let Some(body) = sides.configured.filter(|body| body.as_object().is_some()) else {
+            return Vec::new();
+        };
         let mut found = Vec::new();
-        for field in block.fields.iter().filter(|field| is_compared(block, field, trail, body, sides.recorded)) {
+        for field in block
+            .fields
+            .iter()
+            .filter(|field| is_compared(block, field, trail, body, sides.recorded))
+        {
             let below = Sides {
                 configured: body.get(field.name),
                 recorded: sides.recorded.and_then(|recorded| recorded.get(field.name)),
-                live: field.api.map_or(sides.live, |api| sides.live?.get(api)).filter(|live| **live != Node::Null),
+                live: field
+                    .api
+                    .map_or(sides.live, |api| sides.live?.get(api))
+                    .filter(|live| **live != Node::Null),
             };
             if below.configured.is_none() && below.live.is_none() && field.default.is_none() {
                 continue;
             }
-            let shared = block.fields.iter().find(|other| other.is(Trait::OwnKeys) && other.api == field.api);
+            let shared = block
+                .fields
+                .iter()
+                .find(|other| other.is(Trait::OwnKeys) && other.api == field.api);
             let in_shared = |key: &str| {
-                let configured =
-                    |other: &Field| body.get(other.name).is_some_and(|map| map.is_unknown() || map.get(key).is_some());
-                let recorded =
-                    |other: &Field| sides.recorded.and_then(|recorded| recorded.get(other.name)?.get(key)).is_some();
+                let configured = |other: &Field| {
+                    body.get(other.name)
+                        .is_some_and(|map| map.is_unknown() || map.get(key).is_some())
+                };
+                let recorded = |other: &Field| {
+                    sides.recorded.and_then(|recorded| recorded.get(other.name)?.get(key)).is_some()
+                };
                 shared.is_some_and(|other| configured(other) || recorded(other))
             };
-            found.extend(
-                self.field(field, &trail.field(field), below, &|key| in_shared(key) == field.is(Trait::OwnKeys)),
-            );
+            found.extend(self.field(field, &trail.field(field), below, &|key| {
+                in_shared(key) == field.is(Trait::OwnKeys)
+            }));
         }
         found
     }
@@ -91,7 +112,9 @@ impl Comparison<'_> {
         sides: Sides<'_>,
         reads: &dyn Fn(&str) -> bool,
     ) -> Vec<Difference> {
-        if is_ignored(self.lifecycle, &trail.argument.0) || sides.configured.is_some_and(Value::is_unknown) {
+        if is_ignored(self.lifecycle, &trail.argument.0)
+            || sides.configured.is_some_and(Value::is_unknown)
+        {
             return Vec::new();
         }
         match (field.nested(), field.container) {
@@ -104,10 +127,14 @@ impl Comparison<'_> {
     /// A scalar, or a list of them.
     fn whole(&self, field: &Field, trail: &Trail, sides: Sides<'_>) -> Option<Difference> {
         let default = field.default.as_ref().map(|default| wire::sent(field, default));
-        let configured = sides.configured.map(|value| wire::sent(field, &to_node(value))).or(default.clone());
+        let configured =
+            sides.configured.map(|value| wire::sent(field, &to_node(value))).or(default.clone());
         let is_unset = configured.as_ref().is_none_or(|value| value.as_str() == Some(""));
         let is_known = configured.as_ref().is_none_or(Node::is_known);
-        if is_unset && field.is(Trait::Computed) || !is_known || is_partly_ignored(self.lifecycle, &trail.argument.0) {
+        if is_unset && field.is(Trait::Computed)
+            || !is_known
+            || is_partly_ignored(self.lifecycle, &trail.argument.0)
+        {
             return None;
         }
         let live = sides.live.or(default.as_ref().filter(|_| field.is(Trait::AbsentIsDefault)));
@@ -123,10 +150,17 @@ impl Comparison<'_> {
                 (a, b) => a == b,
             }
         };
-        (!agrees(live)).then(|| self.difference(field, trail, sides.live, agrees(recorded.as_ref())))
+        (!agrees(live))
+            .then(|| self.difference(field, trail, sides.live, agrees(recorded.as_ref())))
     }
 
-    fn map(&self, field: &Field, trail: &Trail, sides: Sides<'_>, reads: &dyn Fn(&str) -> bool) -> Vec<Difference> {
+    fn map(
+        &self,
+        field: &Field,
+        trail: &Trail,
+        sides: Sides<'_>,
+        reads: &dyn Fn(&str) -> bool,
+    ) -> Vec<Difference> {
         let (members, open) = match sides.configured.map(|value| &value.data) {
             Some(Data::Object(map)) => (map.entries(), map.open),
             _ => (&[][..], false),
@@ -137,31 +171,44 @@ impl Comparison<'_> {
         let recorded = |key: &str| Some(wire::sent(field, sides.recorded?.get(key)?));
         let is_compared = |key: &str| !hidden::is_job_label(field, key);
         let mut found = Vec::new();
-        for member in members.iter().filter(|member| !member.value.is_unknown() && is_compared(&member.key)) {
+        for member in
+            members.iter().filter(|member| !member.value.is_unknown() && is_compared(&member.key))
+        {
             let configured = wire::sent(field, &to_node(&member.value));
-            let agrees = |other: Option<&Node>| other.is_some_and(|other| wire::same(field, &configured, other));
+            let agrees = |other: Option<&Node>| {
+                other.is_some_and(|other| wire::same(field, &configured, other))
+            };
             let live = sides.live.and_then(|live| live.get(&member.key));
             if !agrees(live) {
                 found.push((member.key.clone(), live, agrees(recorded(&member.key).as_ref())));
             }
         }
         let extra = sides.live.filter(|_| !open).map(Node::entries).unwrap_or_default().iter();
-        for (key, live) in extra.filter(|(key, _)| sides.configured.is_none_or(|map| map.get(key).is_none())) {
+        for (key, live) in
+            extra.filter(|(key, _)| sides.configured.is_none_or(|map| map.get(key).is_none()))
+        {
             let was_recorded = recorded(key).is_some();
-            if is_compared(key) && reads(key) && (was_recorded || !self.hides_key(field, trail, key)) {
+            if is_compared(key)
+                && reads(key)
+                && (was_recorded || !self.hides_key(field, trail, key))
+            {
                 found.push((key.clone(), Some(live), !was_recorded));
             }
         }
-        let found = found.into_iter().map(|(key, live, as_recorded)| (trail.key(&key), live, as_recorded));
+        let found =
+            found.into_iter().map(|(key, live, as_recorded)| (trail.key(&key), live, as_recorded));
         let found = found.filter(|(trail, ..)| !is_ignored(self.lifecycle, &trail.argument.0));
-        found.map(|(trail, live, as_recorded)| self.difference(field, &trail, live, as_recorded)).collect()
+        found
+            .map(|(trail, live, as_recorded)| self.difference(field, &trail, live, as_recorded))
+            .collect()
     }
 
     fn hides_key(&self, field: &Field, trail: &Trail, key: &str) -> bool {
         match trail.path.0.as_slice() {
             _ if self.is_part => !self.owns(&trail.live_path.key(key)),
             [above @ .., Step::Key(parent), _] if parent == "metadata" => {
-                (above.is_empty() || self.hides_in_templates) && hidden::is_unmanaged_key(field, key, self.provider)
+                (above.is_empty() || self.hides_in_templates)
+                    && hidden::is_unmanaged_key(field, key, self.provider)
             }
             _ => false,
         }
@@ -172,14 +219,23 @@ impl Comparison<'_> {
     }
 
     /// `as_recorded` says that the state holds what is configured.
-    fn difference(&self, field: &Field, trail: &Trail, live: Option<&Node>, as_recorded: bool) -> Difference {
+    fn difference(
+        &self,
+        field: &Field,
+        trail: &Trail,
+        live: Option<&Node>,
+        as_recorded: bool,
+    ) -> Difference {
         let desired = self.desired.at(&trail.path);
         Difference {
             path: trail.path.clone(),
             live_path: trail.live_path.clone(),
             desired: desired.cloned(),
             live: live.cloned(),
-            cause: self.cause(&trail.live_path, as_recorded && !self.is_as_it_was_left(&trail.live_path, desired)),
+            cause: self.cause(
+                &trail.live_path,
+                as_recorded && !self.is_as_it_was_left(&trail.live_path, desired),
+            ),
             effect: effect::of(field, desired, live, self.live),
         }
     }
@@ -192,42 +248,65 @@ impl Comparison<'_> {
         }
     }
 
-    /// A failed update leaves its values in the state, where they look like drift. Nobody else has the live field then.
+    /// A failed update leaves its values in the state, where they look like drift. Nobody else has
+    /// the live field then.
     fn is_as_it_was_left(&self, live_path: &FieldPath, desired: Option<&Node>) -> bool {
         let owners = ownership::managers(self.live, live_path);
-        let is_own = !self.is_part && !owners.is_empty() && owners.iter().all(|owner| owner.name == self.manager);
+        let is_own = !self.is_part
+            && !owners.is_empty()
+            && owners.iter().all(|owner| owner.name == self.manager);
         // To take a member out of a collection, or to reorder a list, changes no field's manager.
-        let is_scalar = self.live.at(live_path).is_some_and(|live| !matches!(live, Node::Map(_) | Node::List(_)));
+        let is_scalar = self
+            .live
+            .at(live_path)
+            .is_some_and(|live| !matches!(live, Node::Map(_) | Node::List(_)));
         let has_moved = |depth: usize| {
-            let mut items = self.live.at(&live_path.prefix(depth)).map_or(&[][..], Node::items).iter();
+            let mut items =
+                self.live.at(&live_path.prefix(depth)).map_or(&[][..], Node::items).iter();
             items.any(|item| item.at(&FieldPath(live_path.0[depth + 1..].to_vec())) == desired)
         };
         is_own && is_scalar && !(0..live_path.0.len()).any(has_moved)
     }
 
-    /// A refresh writes drift into the state, where it looks like an edit. The field's managers still show that
-    /// someone else changed it after Terraform last wrote the object.
+    /// A refresh writes drift into the state, where it looks like an edit. The field's managers
+    /// still show that someone else changed it after Terraform last wrote the object.
     fn was_taken(&self, live_path: &FieldPath) -> bool {
         let everyone = ownership::managers(self.live, &FieldPath::default());
-        let Some(own) = everyone.iter().find(|manager| manager.name == self.manager) else { return false };
+        let Some(own) = everyone.iter().find(|manager| manager.name == self.manager) else {
+            return false;
+        };
         let owners = ownership::managers(self.live, live_path);
-        let is_later =
-            |other: &ownership::Manager| other.name != own.name && (other.time.is_none() || other.time >= own.time);
+        let is_later = |other: &ownership::Manager| {
+            other.name != own.name && (other.time.is_none() || other.time >= own.time)
+        };
         !owners.is_empty() && owners.iter().all(is_later)
     }
 }
 
-fn is_compared(block: &Block, field: &Field, trail: &Trail, body: &Value, recorded: Option<&Node>) -> bool {
+fn is_compared(
+    block: &Block,
+    field: &Field,
+    trail: &Trail,
+    body: &Value,
+    recorded: Option<&Node>,
+) -> bool {
     let is_written = body.get(field.name).is_some();
     // Another name or namespace is another object.
-    let names_it = matches!(field.name, "name" | "namespace") && trail.path.0 == [Step::Key("metadata".into())];
+    let names_it = matches!(field.name, "name" | "namespace")
+        && trail.path.0 == [Step::Key("metadata".into())];
     // A state without the attribute was written by a release that has no such argument.
     let is_too_new = || recorded.is_some_and(|recorded| recorded.get(field.name).is_none());
     // The server fills the place of a block that is never sent, and that block is the fault.
-    let is_dropped = |other: &Field| other.is(Trait::NeverSent) && other.is_block() && body.get(other.name).is_some();
-    let may_be_written = || body.as_object().is_some_and(|body| body.open) || block.fields.iter().any(is_dropped);
-    let is_write_only =
-        |other: &Field| other.api == field.api && other.sent_if.is_some() && wire::is_sent(other, body) != Some(false);
+    let is_dropped = |other: &Field| {
+        other.is(Trait::NeverSent) && other.is_block() && body.get(other.name).is_some()
+    };
+    let may_be_written =
+        || body.as_object().is_some_and(|body| body.open) || block.fields.iter().any(is_dropped);
+    let is_write_only = |other: &Field| {
+        other.api == field.api
+            && other.sent_if.is_some()
+            && wire::is_sent(other, body) != Some(false)
+    };
     let is_readable = match is_written {
         true => wire::is_sent(field, body) == Some(true),
         false => !may_be_written() && !is_too_new() && !field.is(Trait::ReadIfWritten),
@@ -237,5 +316,6 @@ fn is_compared(block: &Block, field: &Field, trail: &Trail, body: &Value, record
         && !names_it
         && !field.is(Trait::NeverRead)
         && !field.is(Trait::NeverRefreshed)
-        && !(field.is(Trait::Sensitive) && (field.sent_if.is_some() || block.fields.iter().any(is_write_only)))
+        && !(field.is(Trait::Sensitive)
+            && (field.sent_if.is_some() || block.fields.iter().any(is_write_only)))
 }

@@ -12,12 +12,17 @@ use crate::convert::{from_node, to_node, unwritten};
 use crate::desired::Fault;
 
 /// The object, and the faults that the provider's way of sending and reading it will cause.
-pub(super) fn expand(resource: &Resource, instance: &Instance, body: &Value) -> (Value, Vec<Fault>) {
+pub(super) fn expand(
+    resource: &Resource,
+    instance: &Instance,
+    body: &Value,
+) -> (Value, Vec<Fault>) {
     let mut habits = Habits::new(&instance.lifecycle);
     (object(&mut habits, resource.block(), body), habits.faults)
 }
 
-/// As [`to_node`], but blocks of an unknown number are kept, and an unknown item stands for the rest.
+/// As [`to_node`], but blocks of an unknown number are kept, and an unknown item stands for the
+/// rest.
 pub(super) fn with_open_lists(value: &Value) -> Node {
     match &value.data {
         Data::List(list) => {
@@ -25,7 +30,10 @@ pub(super) fn with_open_lists(value: &Value) -> Node {
             Node::List(list.items.iter().map(with_open_lists).chain(rest).collect())
         }
         Data::Object(object) => {
-            let entries = object.entries().iter().map(|entry| (entry.key.clone(), with_open_lists(&entry.value)));
+            let entries = object
+                .entries()
+                .iter()
+                .map(|entry| (entry.key.clone(), with_open_lists(&entry.value)));
             Node::Map(entries.collect::<Map>().with_open(object.open))
         }
         _ => to_node(value),
@@ -44,19 +52,32 @@ fn object(habits: &mut Habits<'_>, block: &Block, body: &Value) -> Value {
             continue;
         };
         let is_sent = wire::is_sent(field, body);
-        let value = habits.within(Step::Key(field.name.into()), field.api.map(|api| Step::Key(api.into())), |habits| {
-            habits.check(field, entry, is_sent);
-            match is_sent {
-                Some(true) if field.api.is_some() || field.is(Trait::Inline) => member(habits, field, &entry.value),
-                None => Some(Value::unknown("it is not known whether the provider sends it", entry.value.origin)),
-                _ => None,
-            }
-        });
+        let value = habits.within(
+            Step::Key(field.name.into()),
+            field.api.map(|api| Step::Key(api.into())),
+            |habits| {
+                habits.check(field, entry, is_sent);
+                match is_sent {
+                    Some(true) if field.api.is_some() || field.is(Trait::Inline) => {
+                        member(habits, field, &entry.value)
+                    }
+                    None => Some(Value::unknown(
+                        "it is not known whether the provider sends it",
+                        entry.value.origin,
+                    )),
+                    _ => None,
+                }
+            },
+        );
         match (value, field.api) {
-            (Some(value), Some(api)) => add(&mut entries, Entry { key: api.into(), ..entry.with_value(value) }),
+            (Some(value), Some(api)) => {
+                add(&mut entries, Entry { key: api.into(), ..entry.with_value(value) })
+            }
             (Some(inline), None) => {
                 open |= inline.as_object().is_none_or(|members| members.open);
-                entries.extend(inline.as_object().into_iter().flat_map(|members| members.entries()).cloned());
+                entries.extend(
+                    inline.as_object().into_iter().flat_map(|members| members.entries()).cloned(),
+                );
             }
             (None, _) => {}
         }
@@ -69,7 +90,9 @@ fn supplied(block: &Block, field: &Field, body: &Value) -> Option<Entry> {
     let written = body.as_object().filter(|body| !body.open)?;
     let api = field.api.filter(|_| wire::is_sent(field, body) == Some(true))?;
     // A block with nothing in it, not even a default, reaches the provider as no values at all.
-    let has_values = || !written.entries().is_empty() || block.fields.iter().any(|field| field.default.is_some());
+    let has_values = || {
+        !written.entries().is_empty() || block.fields.iter().any(|field| field.default.is_some())
+    };
     let value = match (&field.default, field.scalar) {
         (Some(default), _) => wire::sent(field, default),
         _ if !field.is(Trait::ZeroSent) || !has_values() => return None,
@@ -82,7 +105,9 @@ fn supplied(block: &Block, field: &Field, body: &Value) -> Option<Entry> {
 
 /// A Secret's plain and binary data share one map.
 fn add(entries: &mut Vec<Entry>, entry: Entry) {
-    let Some(earlier) = entries.iter_mut().find(|earlier| earlier.key == entry.key) else { return entries.push(entry) };
+    let Some(earlier) = entries.iter_mut().find(|earlier| earlier.key == entry.key) else {
+        return entries.push(entry);
+    };
     let parts = [&earlier.value, &entry.value].map(Value::as_object);
     let members = parts.iter().flatten().flat_map(|part| part.entries()).cloned().collect();
     let open = parts.iter().any(|part| part.is_none_or(|part| part.open));
@@ -91,7 +116,9 @@ fn add(entries: &mut Vec<Entry>, entry: Entry) {
 
 fn member(habits: &mut Habits<'_>, field: &Field, value: &Value) -> Option<Value> {
     match (field.nested(), blocks_in(value)) {
-        (Some(block), Some((kind, items))) => nested(habits, field, block, kind, items, value.origin),
+        (Some(block), Some((kind, items))) => {
+            nested(habits, field, block, kind, items, value.origin)
+        }
         _ => argument(field, value),
     }
 }
@@ -108,7 +135,9 @@ fn nested(
     let mut expand = |(index, item): (usize, &Value)| {
         let step = || Step::Index(index);
         match field.container {
-            Some(_) => habits.within(step(), is_list.then(step), |habits| object(habits, block, item)),
+            Some(_) => {
+                habits.within(step(), is_list.then(step), |habits| object(habits, block, item))
+            }
             None => object(habits, block, item),
         }
     };
@@ -145,12 +174,19 @@ fn argument(field: &Field, value: &Value) -> Option<Value> {
     let (is_zero, sent) = match &value.data {
         Data::Object(map) => {
             let members = map.entries().iter().map(|member| member.with_value(send(&member.value)));
-            (map.entries().is_empty() && !map.open, Value::map(members.collect(), map.open, value.origin))
+            (
+                map.entries().is_empty() && !map.open,
+                Value::map(members.collect(), map.open, value.origin),
+            )
         }
-        Data::List(list) => (list.items.is_empty(), Value::list(list.kind, list.items.iter().map(send), value.origin)),
+        Data::List(list) => (
+            list.items.is_empty(),
+            Value::list(list.kind, list.items.iter().map(send), value.origin),
+        ),
         _ => (wire::is_zero(field, &to_node(value)), send(value)),
     };
     let overrides_default = field.default.is_some() && value.as_str().is_none();
-    let is_kept = !is_zero || overrides_default || field.is(Trait::Required) || field.is(Trait::ZeroSent);
+    let is_kept =
+        !is_zero || overrides_default || field.is(Trait::Required) || field.is(Trait::ZeroSent);
     is_kept.then(|| sent.marked(value.sensitive))
 }

@@ -1,4 +1,5 @@
-//! What the provider never reads back as it was written, so that every plan shows the same change, and what it crashes on.
+//! What the provider never reads back as it was written, so that every plan shows the same change,
+//! and what it crashes on.
 
 use kubetf_hcl::evaluation::{Lifecycle, Step as Ignored};
 use kubetf_hcl::value::ListKind;
@@ -28,7 +29,12 @@ impl<'a> Habits<'a> {
     }
 
     /// Visits one step further into the body, which may be no step in the API.
-    pub(super) fn within<T>(&mut self, argument: Step, api: Option<Step>, visit: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn within<T>(
+        &mut self,
+        argument: Step,
+        api: Option<Step>,
+        visit: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let depth = self.path.0.len();
         self.argument.push(argument);
         self.path.0.extend(api);
@@ -51,7 +57,10 @@ impl<'a> Habits<'a> {
                     self.within(step.clone(), Some(step), |habits| {
                         habits.spelling(field, at, &member.value);
                         if hidden::is_job_label(field, &member.key) {
-                            let cause = format!("the provider never reads the label `{}` of a Job", member.key);
+                            let cause = format!(
+                                "the provider never reads the label `{}` of a Job",
+                                member.key
+                            );
                             habits.report(at, &cause, Some(Mend::Remove));
                         }
                     });
@@ -73,13 +82,20 @@ impl<'a> Habits<'a> {
 
     fn lost(&mut self, field: &Field, entry: &Entry) {
         let value = to_node(&entry.value);
-        let is_read_back = field.default.as_ref().map_or_else(|| wire::is_zero(field, &value), |it| *it == value);
+        let is_read_back =
+            field.default.as_ref().map_or_else(|| wire::is_zero(field, &value), |it| *it == value);
         let cause = match field.sent_if.map(|condition| condition.split_once('=')) {
             // Write-only data is in no plan.
             _ if is_read_back || !value.is_known() || field.is(Trait::Sensitive) => return,
-            Some(Some((neighbour, wanted))) => format!("sends `{}` only if `{neighbour}` is \"{wanted}\"", field.name),
+            Some(Some((neighbour, wanted))) => {
+                format!("sends `{}` only if `{neighbour}` is \"{wanted}\"", field.name)
+            }
             _ if field.is(Trait::NeverRead) => {
-                return self.report(entry.key_span, &format!("the provider never reads `{}` back", field.name), None);
+                return self.report(
+                    entry.key_span,
+                    &format!("the provider never reads `{}` back", field.name),
+                    None,
+                );
             }
             _ => format!("accepts `{}` here but never sends it", field.name),
         };
@@ -95,22 +111,37 @@ impl<'a> Habits<'a> {
         }
         for (index, item) in items.iter().enumerate() {
             if field.is(Trait::CrashesIfEmpty) && is_blank(field, item) {
-                let message = format!("the provider crashes at apply on a `{name}` block whose values are all empty");
+                let message = format!(
+                    "the provider crashes at apply on a `{name}` block whose values are all empty"
+                );
                 self.faults.push(Fault::new(FaultKind::InvalidValue, item.origin, message));
             }
             let members = item.as_object().filter(|item| !item.open).map(|item| item.entries());
-            let inner = members.unwrap_or_default().iter().filter_map(|member| blocks_in(&member.value));
-            let certain: usize =
-                inner.filter(|(kind, _)| *kind == ListKind::Blocks).map(|(_, items)| items.len()).sum();
+            let inner =
+                members.unwrap_or_default().iter().filter_map(|member| blocks_in(&member.value));
+            let certain: usize = inner
+                .filter(|(kind, _)| *kind == ListKind::Blocks)
+                .map(|(_, items)| items.len())
+                .sum();
             let (cause, mend) = match members {
-                Some([]) if field.is(Trait::EmptyIsAbsent) => {
-                    (format!("the provider reads an empty `{name}` back as none"), Some(Mend::Remove))
-                }
-                _ if field.is(Trait::Spread) && certain > 1 => {
-                    (format!("the provider reads each block in `{name}` back as a `{name}` of its own"), None)
-                }
-                _ if field.is(Trait::HidesNodeTolerations) && hidden::is_node_toleration(&to_node(item)) => {
-                    ("the provider never reads a Pod's toleration of a node condition".to_owned(), None)
+                Some([]) if field.is(Trait::EmptyIsAbsent) => (
+                    format!("the provider reads an empty `{name}` back as none"),
+                    Some(Mend::Remove),
+                ),
+                _ if field.is(Trait::Spread) && certain > 1 => (
+                    format!(
+                        "the provider reads each block in `{name}` back as a `{name}` of its own"
+                    ),
+                    None,
+                ),
+                _ if field.is(Trait::HidesNodeTolerations)
+                    && hidden::is_node_toleration(&to_node(item)) =>
+                {
+                    (
+                        "the provider never reads a Pod's toleration of a node condition"
+                            .to_owned(),
+                        None,
+                    )
                 }
                 _ => continue,
             };
@@ -121,10 +152,16 @@ impl<'a> Habits<'a> {
     }
 
     fn spelling(&mut self, field: &Field, at: Span, value: &Value) {
-        let Some(stored) = value.as_str().and_then(|text| wire::respelt(field, text)) else { return };
+        let Some(stored) = value.as_str().and_then(|text| wire::respelt(field, text)) else {
+            return;
+        };
         let name = field.name;
         match value.sensitive {
-            true => self.report(at, &format!("the value in `{name}` is read back in another spelling"), None),
+            true => self.report(
+                at,
+                &format!("the value in `{name}` is read back in another spelling"),
+                None,
+            ),
             false => {
                 let cause = format!("{} in `{name}` is read back as \"{stored}\"", to_node(value));
                 self.report(at, &cause, Some(Mend::Set(stored.as_str().into())));
@@ -136,7 +173,8 @@ impl<'a> Habits<'a> {
         if is_ignored(self.lifecycle, &self.argument) {
             return;
         }
-        // A field that is never sent has no path of its own, and must not silence the rest of its parent.
+        // A field that is never sent has no path of its own, and must not silence the rest of its
+        // parent.
         let has_own_path = !self.argument.is_empty() && self.path.0.last() == self.argument.last();
         self.faults.push(Fault {
             kind: FaultKind::PerpetualDiff,
@@ -157,15 +195,25 @@ fn is_blank(field: &Field, item: &Value) -> bool {
     item.as_object().is_some_and(|item| !item.open && item.entries().iter().all(is_zero))
 }
 
-/// The defaults that the server takes from a LimitRange's other limits. What it adds to other kinds is hidden or computed.
+/// The defaults that the server takes from a LimitRange's other limits. What it adds to other kinds
+/// is hidden or computed.
 pub(super) fn filled_limits(desired: &Desired, object: &Node) -> Vec<Fault> {
-    let gvk =
-        desired.gvk.as_ref().ok().filter(|gvk| gvk.is("", "LimitRange") && has_known_habits(desired.provider_version));
+    let gvk = desired
+        .gvk
+        .as_ref()
+        .ok()
+        .filter(|gvk| gvk.is("", "LimitRange") && has_known_habits(desired.provider_version));
     let fault = |Addition { path, added }| {
         let (argument, _) = spell(desired, &path, None)?;
-        let is_computed = path.0.last()?.as_key() == Some("defaultRequest") && object.at(&path).is_none();
+        let is_computed =
+            path.0.last()?.as_key() == Some("defaultRequest") && object.at(&path).is_none();
         (!is_computed && !is_partly_ignored(&desired.instance.lifecycle, &argument.0)).then(|| {
-            Fault::at(desired, &path, FaultKind::PerpetualDiff, format!("the server adds {added} to `{path}`, {AGAIN}"))
+            Fault::at(
+                desired,
+                &path,
+                FaultKind::PerpetualDiff,
+                format!("the server adds {added} to `{path}`, {AGAIN}"),
+            )
         })
     };
     gvk.into_iter().flat_map(|gvk| additions::of(gvk, object)).filter_map(fault).collect()
@@ -184,10 +232,15 @@ pub(super) fn is_partly_ignored(lifecycle: &Lifecycle, argument: &[Step]) -> boo
     lifecycle.ignore_changes.iter().any(|ignored| agree(ignored, argument))
 }
 
-/// How many of the steps count. Terraform drops a last `["key"]` that is not a map's, and ignores all of the block.
+/// How many of the steps count. Terraform drops a last `["key"]` that is not a map's, and ignores
+/// all of the block.
 fn reach(ignored: &[Ignored], argument: &[Step]) -> usize {
     match ignored {
-        [above @ .., Ignored::Key(_)] if matches!(argument.get(above.len()), Some(Step::Index(_))) => above.len(),
+        [above @ .., Ignored::Key(_)]
+            if matches!(argument.get(above.len()), Some(Step::Index(_))) =>
+        {
+            above.len()
+        }
         _ => ignored.len(),
     }
 }

@@ -1,4 +1,5 @@
-//! The live keys and items that the provider leaves out of its state, and that are therefore never drift.
+//! The live keys and items that the provider leaves out of its state, and that are therefore never
+//! drift.
 
 use kubetf_hcl::Value;
 use kubetf_hcl::evaluation::Provider;
@@ -14,14 +15,20 @@ pub(super) fn is_unmanaged_key(field: &Field, key: &str, provider: Option<&Provi
         "annotations" => "ignore_annotations",
         _ => return false,
     };
-    is_internal(key) || provider.and_then(|provider| provider.body.get(patterns)).is_some_and(|it| may_match(it, key))
+    is_internal(key)
+        || provider
+            .and_then(|provider| provider.body.get(patterns))
+            .is_some_and(|it| may_match(it, key))
 }
 
 fn is_internal(key: &str) -> bool {
     let host = key.split('/').next().unwrap_or(key);
     match host {
         "app.kubernetes.io" | "service.beta.kubernetes.io" => false,
-        _ => host.ends_with("kubernetes.io") || key.contains("deprecated.daemonset.template.generation"),
+        _ => {
+            host.ends_with("kubernetes.io")
+                || key.contains("deprecated.daemonset.template.generation")
+        }
     }
 }
 
@@ -31,7 +38,8 @@ fn may_match(patterns: &Value, key: &str) -> bool {
         Some(pattern) => Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(key)),
         None => pattern.is_unknown(),
     };
-    patterns.is_unknown() || patterns.as_items().is_some_and(|patterns| patterns.iter().any(matches))
+    patterns.is_unknown()
+        || patterns.as_items().is_some_and(|patterns| patterns.iter().any(matches))
 }
 
 /// The server adds these to a Job. They are hidden even if configured.
@@ -41,7 +49,8 @@ pub(super) fn is_job_label(field: &Field, key: &str) -> bool {
 }
 
 pub(super) fn is_hidden_item(field: &Field, item: &Node) -> bool {
-    field.is(Trait::HidesNodeTolerations) && is_node_toleration(item) || field.is(Trait::HidesToken) && is_token(item)
+    field.is(Trait::HidesNodeTolerations) && is_node_toleration(item)
+        || field.is(Trait::HidesToken) && is_token(item)
 }
 
 pub(super) fn is_node_toleration(toleration: &Node) -> bool {
@@ -54,13 +63,16 @@ pub(super) fn is_node_toleration(toleration: &Node) -> bool {
         "pid-pressure",
         "network-unavailable",
     ];
-    let condition =
-        toleration.get("key").and_then(Node::as_str).and_then(|key| key.strip_prefix("node.kubernetes.io/"));
+    let condition = toleration
+        .get("key")
+        .and_then(Node::as_str)
+        .and_then(|key| key.strip_prefix("node.kubernetes.io/"));
     condition.is_some_and(|condition| CONDITIONS.contains(&condition))
 }
 
 /// The volume, mount or Secret that carries a service account's token.
 fn is_token(item: &Node) -> bool {
     let name = item.get("name").and_then(Node::as_str).unwrap_or_default();
-    name.starts_with("kube-api-access") || name.rsplit_once("-token-").is_some_and(|(_, suffix)| suffix.len() == 5)
+    name.starts_with("kube-api-access")
+        || name.rsplit_once("-token-").is_some_and(|(_, suffix)| suffix.len() == 5)
 }

@@ -11,7 +11,10 @@ use crate::desired::Desired;
 use crate::state::Recorded;
 
 /// The object that the state holds, and its UID where that is recorded.
-pub fn recorded_object(resource_type: &str, recorded: &Recorded) -> Option<(ObjectRef, Option<SmolStr>)> {
+pub fn recorded_object(
+    resource_type: &str,
+    recorded: &Recorded,
+) -> Option<(ObjectRef, Option<SmolStr>)> {
     let resource = schema::resource(resource_type).filter(|_| !is_unread(resource_type))?;
     let metadata = items_of(recorded.attributes.get("metadata")).first();
     let member = |name| metadata?.get(name)?.as_str().filter(|text| !text.is_empty());
@@ -25,15 +28,21 @@ pub fn recorded_object(resource_type: &str, recorded: &Recorded) -> Option<(Obje
         None => namespace,
     };
     let gvk = resource.gvk(&recorded.attributes)?;
-    let object = ObjectRef { gvk, namespace: namespace.map(SmolStr::from), name: member("name").or(id_name)?.into() };
+    let object = ObjectRef {
+        gvk,
+        namespace: namespace.map(SmolStr::from),
+        name: member("name").or(id_name)?.into(),
+    };
     Some((object, member("uid").map(SmolStr::from)))
 }
 
 /// Why the state's entry fails every plan. Forgetting it and importing the object again mends that.
 pub fn state_fault(resource_type: &str, recorded: &Recorded, version: Version) -> Option<String> {
-    let resource = schema::resource(resource_type).filter(|resource| resource.role == Role::Owns)?;
+    let resource =
+        schema::resource(resource_type).filter(|resource| resource.role == Role::Owns)?;
     let id = id_of(recorded)?;
-    // The provider never reads a Secret with write-only data, so it neither sets nor checks its identity.
+    // The provider never reads a Secret with write-only data, so it neither sets nor checks its
+    // identity.
     let is_revised = |name| matches!(recorded.attributes.get(name), Some(Node::Int(1..)));
     let is_write_only = is_revised("data_wo_revision") || is_revised("binary_data_wo_revision");
     let identity = if is_write_only { &[] } else { recorded.identity.entries() };
@@ -42,7 +51,9 @@ pub fn state_fault(resource_type: &str, recorded: &Recorded, version: Version) -
             "the state holds the ID \"{id}\", which an old provider release wrote for \"{name}\", and every plan fails on the slash"
         ))
     } else if !id.contains('/') && resource.is_namespaced() == Some(true) {
-        Some(format!("the state holds the ID \"{id}\", and every plan fails because it lacks the namespace"))
+        Some(format!(
+            "the state holds the ID \"{id}\", and every plan fails because it lacks the namespace"
+        ))
     } else if !identity.is_empty()
         && identity.iter().all(|(_, member)| *member == Node::Null)
         && version.is_none_or(|it| it < NEWEST)
@@ -56,20 +67,28 @@ pub fn state_fault(resource_type: &str, recorded: &Recorded, version: Version) -
 /// `None` where the type cannot be imported.
 pub fn import_id(desired: &Desired, object: &ObjectRef) -> Option<String> {
     let role = resource_of(&desired.instance)?.role;
-    let has_importer = matches!(role, Role::Owns | Role::Adopts) && !object.gvk.is("discovery.k8s.io", "EndpointSlice");
+    let has_importer = matches!(role, Role::Owns | Role::Adopts)
+        && !object.gvk.is("discovery.k8s.io", "EndpointSlice");
     has_importer.then(|| id(object.namespace.as_deref(), &object.name))
 }
 
-/// The object that an `import` block's `id` or `identity` names, where the resource's own is `target`.
+/// The object that an `import` block's `id` or `identity` names, where the resource's own is
+/// `target`.
 pub fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
     let member = |name| id.get(name).and_then(Value::as_str);
     let (namespace, name) = match (id.as_str(), &target.namespace) {
-        (Some(id), Some(_)) => id.split_once('/').map(|(namespace, name)| (Some(namespace), name))?,
+        (Some(id), Some(_)) => {
+            id.split_once('/').map(|(namespace, name)| (Some(namespace), name))?
+        }
         (Some(name), None) => (None, name),
         (None, Some(_)) => (Some(member("namespace")?), member("name")?),
         (None, None) => (None, member("name")?),
     };
-    let object = ObjectRef { gvk: target.gvk.clone(), namespace: namespace.map(SmolStr::from), name: name.into() };
+    let object = ObjectRef {
+        gvk: target.gvk.clone(),
+        namespace: namespace.map(SmolStr::from),
+        name: name.into(),
+    };
     Some(object).filter(|_| !id.holds_sensitive() && !name.is_empty() && !name.contains('/'))
 }
 

@@ -15,14 +15,18 @@ pub(super) fn field_manager(body: &Value) -> SmolStr {
     body.get("field_manager").and_then(Value::as_str).unwrap_or("Terraform").into()
 }
 
-/// Where the API has a top-level argument. An index stands for the container that the resource names.
+/// Where the API has a top-level argument. An index stands for the container that the resource
+/// names.
 pub(super) fn place(field: &Field, body: &Value) -> Option<FieldPath> {
     let template = match body.get("kind").and_then(Value::as_str) {
         Some("CronJob") => FieldPath::dotted("spec.jobTemplate.spec.template"),
         _ => FieldPath::dotted("spec.template"),
     };
-    let containers =
-        if body.get("init_container").is_some_and(|name| !name.is_null()) { "initContainers" } else { "containers" };
+    let containers = if body.get("init_container").is_some_and(|name| !name.is_null()) {
+        "initContainers"
+    } else {
+        "containers"
+    };
     Some(match field.name {
         "labels" | "annotations" => FieldPath::dotted("metadata").key(field.name),
         "template_annotations" => template.key("metadata").key("annotations"),
@@ -36,13 +40,18 @@ pub(super) fn place(field: &Field, body: &Value) -> Option<FieldPath> {
 pub(super) fn arrange(resource: &Resource, body: &Value, flat: &Value) -> Value {
     let mut fields: Vec<_> = resource.block().fields.iter().collect();
     fields.sort_by_key(|field| field.name != "metadata");
-    let mut object = Value::object(Vec::new(), flat.as_object().is_none_or(|flat| flat.open), flat.origin);
+    let mut object =
+        Value::object(Vec::new(), flat.as_object().is_none_or(|flat| flat.open), flat.origin);
     for field in fields {
-        let (Some(path), Some(entry)) = (place(field, body), field.api.and_then(|api| flat.entry(api))) else {
+        let (Some(path), Some(entry)) =
+            (place(field, body), field.api.and_then(|api| flat.entry(api)))
+        else {
             continue;
         };
         object = with_entry(&object, &path.0, entry);
-        if let (Some(name), Some(container)) = (container_name(body), path.parent().filter(|_| field.name == "env")) {
+        if let (Some(name), Some(container)) =
+            (container_name(body), path.parent().filter(|_| field.name == "env"))
+        {
             object = with_entry(&object, &container.key("name").0, name);
         }
     }
@@ -112,10 +121,14 @@ pub(super) fn forecast(
 
 /// `None` where the live object has no such container.
 fn in_live(path: &FieldPath, body: &Value, live: &Node) -> Option<FieldPath> {
-    let Some(at) = path.0.iter().position(|step| matches!(step, Step::Index(_))) else { return Some(path.clone()) };
+    let Some(at) = path.0.iter().position(|step| matches!(step, Step::Index(_))) else {
+        return Some(path.clone());
+    };
     let name = container_name(body)?.value.as_str()?;
     let containers = live.at(&path.prefix(at))?.items();
-    let index = containers.iter().position(|container| container.get("name").and_then(Node::as_str) == Some(name))?;
+    let index = containers
+        .iter()
+        .position(|container| container.get("name").and_then(Node::as_str) == Some(name))?;
     let mut found = path.clone();
     found.0[at] = Step::Index(index);
     Some(found)

@@ -1,4 +1,5 @@
-//! What a dry run shows of changes that will never settle: the server's defaults, and what webhooks add.
+//! What a dry run shows of changes that will never settle: the server's defaults, and what webhooks
+//! add.
 
 use kubetf_hcl::evaluation::Provider;
 use kubetf_kubernetes::{LiveObject, Node};
@@ -19,18 +20,30 @@ pub fn rewritten_on_create(
 }
 
 /// The planned changes that the server takes back at once.
-pub fn undone_on_update(desired: &Desired, planned: &Forecast, live: &Node, stored: &Node) -> Vec<Fault> {
+pub fn undone_on_update(
+    desired: &Desired,
+    planned: &Forecast,
+    live: &Node,
+    stored: &Node,
+) -> Vec<Fault> {
     let is_undone = |difference: &&Difference| {
         let path = &difference.live_path;
         // Where a list has another length, the same index is not the same item.
-        let length = |object: &Node, depth| object.at(&path.prefix(depth)).map(|list| list.items().len());
-        let is_same_place = (0..path.0.len()).all(|depth| length(live, depth) == length(stored, depth));
+        let length =
+            |object: &Node, depth| object.at(&path.prefix(depth)).map(|list| list.items().len());
+        let is_same_place =
+            (0..path.0.len()).all(|depth| length(live, depth) == length(stored, depth));
         difference.effect == Effect::Update
             && is_same_place
             && difference.desired != difference.live
             && stored.at(path) == live.at(path)
     };
-    planned.differences.iter().filter(is_undone).map(|difference| lasting(desired, difference)).collect()
+    planned
+        .differences
+        .iter()
+        .filter(is_undone)
+        .map(|difference| lasting(desired, difference))
+        .collect()
 }
 
 fn lasting(desired: &Desired, difference: &Difference) -> Fault {
@@ -40,7 +53,8 @@ fn lasting(desired: &Desired, difference: &Difference) -> Fault {
         Some(value) => format!("sets `{field}` to {}", value.brief()),
         None => format!("drops `{field}`"),
     };
-    let outcome = if difference.effect == Effect::Replace { "replace the object" } else { "show a change" };
+    let outcome =
+        if difference.effect == Effect::Replace { "replace the object" } else { "show a change" };
     let message = format!("the cluster {deed}, so every plan will {outcome}");
     Fault::at(desired, &difference.path, FaultKind::PerpetualDiff, message)
 }

@@ -1,5 +1,5 @@
-//! The provider's schema, joined with each argument's place in the API. `scripts/typed-schema.py` makes the data,
-//! and `data/typed-exceptions.tsv` explains most of the traits.
+//! The provider's schema, joined with each argument's place in the API. `scripts/typed-schema.py`
+//! makes the data, and `data/typed-exceptions.tsv` explains most of the traits.
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
@@ -54,7 +54,9 @@ impl Resource {
         let kind = self.kind.or_else(|| arguments.get("kind")?.as_str())?;
         // The autoscaler with no version in its name picks one by what is written.
         let spec = arguments.get("spec").and_then(|blocks| blocks.items().first());
-        let has = |name| spec.and_then(|spec| spec.get(name)).is_some_and(|blocks| !blocks.items().is_empty());
+        let has = |name| {
+            spec.and_then(|spec| spec.get(name)).is_some_and(|blocks| !blocks.items().is_empty())
+        };
         let is_beta = api_version == "autoscaling/v1" && (has("metric") || has("behavior"));
         Some(Gvk::new(if is_beta { "autoscaling/v2beta2" } else { api_version }, kind))
     }
@@ -77,7 +79,10 @@ pub struct Block {
 
 impl Block {
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.binary_search_by(|field| field.name.cmp(name)).ok().map(|index| &self.fields[index])
+        self.fields
+            .binary_search_by(|field| field.name.cmp(name))
+            .ok()
+            .map(|index| &self.fields[index])
     }
 }
 
@@ -219,10 +224,13 @@ struct LazyBlock {
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../data/typed-schema.json")).expect("the embedded schema is valid")
+    serde_json::from_str(include_str!("../../data/typed-schema.json"))
+        .expect("the embedded schema is valid")
 });
 
 fn block(name: &str) -> &'static Block {
     let block = &TABLE.blocks[name];
-    block.parsed.get_or_init(|| serde_json::from_str(block.json.get()).expect("the embedded schema is valid"))
+    block.parsed.get_or_init(|| {
+        serde_json::from_str(block.json.get()).expect("the embedded schema is valid")
+    })
 }

@@ -1,4 +1,5 @@
-//! The arguments of a typed resource that cannot be compared, and whether a change to each replaces the object.
+//! The arguments of a typed resource that cannot be compared, and whether a change to each replaces
+//! the object.
 
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Instance, Value};
@@ -16,15 +17,27 @@ pub(crate) fn uncompared(desired: &Desired, recorded: Option<&Recorded>) -> Vec<
     let instance = &desired.instance;
     let Some(resource) = resource_of(instance) else { return Vec::new() };
     let (body, _) = arguments::read(resource, instance, desired.provider_version);
-    let is_immutable = recorded.is_some_and(|it| it.attributes.get("immutable") == Some(&Node::Bool(true)));
-    let mut walk = Walk { instance, is_part: desired.family == Family::Partial, is_immutable, found: Vec::new() };
+    let is_immutable =
+        recorded.is_some_and(|it| it.attributes.get("immutable") == Some(&Node::Bool(true)));
+    let mut walk = Walk {
+        instance,
+        is_part: desired.family == Family::Partial,
+        is_immutable,
+        found: Vec::new(),
+    };
     walk.block(resource.block(), &body, &FieldPath::default(), &FieldPath::default());
 
     // What is left is in the `for_each` of a `dynamic` block.
     let is_in_argument = |span| is_in_content(&instance.block.body, span);
-    for assumption in instance.assumptions.iter().filter(|it| !it.span.is_nowhere() && !is_in_argument(it.span)) {
+    for assumption in
+        instance.assumptions.iter().filter(|it| !it.span.is_nowhere() && !is_in_argument(it.span))
+    {
         let reason = assumption.reason.clone().into();
-        walk.found.push(Uncompared { path: FieldPath::default(), reason, replaces: may_replace(resource.block()) });
+        walk.found.push(Uncompared {
+            path: FieldPath::default(),
+            reason,
+            replaces: may_replace(resource.block()),
+        });
     }
     walk.found
 }
@@ -45,15 +58,23 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// `argument` is the block's place in the body, and `path` its place in the API.
     fn block(&mut self, block: &Block, body: &Value, argument: &FieldPath, path: &FieldPath) {
-        let Some(object) = body.as_object() else { return self.add_unsure(body, path, may_replace(block)) };
+        let Some(object) = body.as_object() else {
+            return self.add_unsure(body, path, may_replace(block));
+        };
         if object.open {
             let reason = "some of its arguments cannot be read".into();
-            self.found.push(Uncompared { path: path.clone(), reason, replaces: may_replace(block) });
+            self.found.push(Uncompared {
+                path: path.clone(),
+                reason,
+                replaces: may_replace(block),
+            });
         }
         for entry in object.entries() {
             let Some(field) = block.field(&entry.key) else { continue };
-            let place = if self.is_part && argument.0.is_empty() { part::place(field, body) } else { None };
-            let path = place.unwrap_or_else(|| field.api.map_or_else(|| path.clone(), |api| path.key(api)));
+            let place =
+                if self.is_part && argument.0.is_empty() { part::place(field, body) } else { None };
+            let path = place
+                .unwrap_or_else(|| field.api.map_or_else(|| path.clone(), |api| path.key(api)));
             let argument = argument.key(field.name);
             // Write-only data is sent only when its revision changes.
             let is_write_only = field.is(Trait::Sensitive) && field.sent_if.is_some();
@@ -61,28 +82,51 @@ impl Walk<'_> {
                 continue;
             }
             match (field.nested(), blocks_in(&entry.value)) {
-                (Some(nested), Some((ListKind::Blocks, items))) => self.blocks(field, nested, items, &argument, &path),
-                (Some(nested), _) => {
-                    self.add_unsure(&entry.value, &path, field.is(Trait::Replaces) || may_replace(nested))
+                (Some(nested), Some((ListKind::Blocks, items))) => {
+                    self.blocks(field, nested, items, &argument, &path)
                 }
+                (Some(nested), _) => self.add_unsure(
+                    &entry.value,
+                    &path,
+                    field.is(Trait::Replaces) || may_replace(nested),
+                ),
                 (None, _) => self.argument(field, entry, &argument, path),
             }
         }
     }
 
-    fn blocks(&mut self, field: &Field, block: &Block, items: &[Value], argument: &FieldPath, path: &FieldPath) {
+    fn blocks(
+        &mut self,
+        field: &Field,
+        block: &Block,
+        items: &[Value],
+        argument: &FieldPath,
+        path: &FieldPath,
+    ) {
         for (index, item) in items.iter().enumerate() {
-            let argument = if field.container.is_some() { argument.index(index) } else { argument.clone() };
+            let argument =
+                if field.container.is_some() { argument.index(index) } else { argument.clone() };
             let path = if field.is(Trait::ApiList) { path.index(index) } else { path.clone() };
             self.block(block, item, &argument, &path);
         }
     }
 
-    fn argument(&mut self, field: &Field, entry: &kubetf_hcl::Entry, argument: &FieldPath, mut path: FieldPath) {
+    fn argument(
+        &mut self,
+        field: &Field,
+        entry: &kubetf_hcl::Entry,
+        argument: &FieldPath,
+        mut path: FieldPath,
+    ) {
         let mut value = &entry.value;
-        if let Some(map) = value.as_object().filter(|map| field.container == Some(Container::Map) && !map.open) {
+        if let Some(map) =
+            value.as_object().filter(|map| field.container == Some(Container::Map) && !map.open)
+        {
             let lifecycle = &self.instance.lifecycle;
-            let mut members = map.entries().iter().filter(|it| !is_ignored(lifecycle, &argument.key(it.key.clone()).0));
+            let mut members = map
+                .entries()
+                .iter()
+                .filter(|it| !is_ignored(lifecycle, &argument.key(it.key.clone()).0));
             match members.find(|member| !member.value.is_wholly_known()) {
                 Some(member) => {
                     value = &member.value;
@@ -103,11 +147,18 @@ impl Walk<'_> {
     /// For blocks that are unknown as a whole, of which Terraform may know more.
     fn add_unsure(&mut self, value: &Value, path: &FieldPath, replaces: bool) {
         if let Some(reason) = value.unknown_reason() {
-            self.found.push(Uncompared { path: path.clone(), reason: reason.text.into(), replaces });
+            self.found.push(Uncompared {
+                path: path.clone(),
+                reason: reason.text.into(),
+                replaces,
+            });
         }
     }
 }
 
 fn may_replace(block: &Block) -> bool {
-    block.fields.iter().any(|field| field.is(Trait::Replaces) || field.nested().is_some_and(may_replace))
+    block
+        .fields
+        .iter()
+        .any(|field| field.is(Trait::Replaces) || field.nested().is_some_and(may_replace))
 }

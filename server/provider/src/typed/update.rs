@@ -26,7 +26,9 @@ pub fn forecast(
     provider: Option<&Provider>,
 ) -> Forecast {
     let instance = &desired.instance;
-    let Some(resource) = resource_of(instance).filter(|_| !is_unread(&instance.address.resource_type)) else {
+    let Some(resource) =
+        resource_of(instance).filter(|_| !is_unread(&instance.address.resource_type))
+    else {
         return Forecast::default();
     };
     let (body, _) = arguments::read(resource, instance, desired.provider_version);
@@ -54,11 +56,15 @@ pub fn forecast(
     let mut forecast = Forecast { differences: differences(&comparison), request: None };
     if forecast.replaces() {
         // The new object is made from all of the configuration.
-        let unsent = forecast.differences.iter_mut().filter(|difference| difference.effect == Effect::NeverSent);
+        let unsent = forecast
+            .differences
+            .iter_mut()
+            .filter(|difference| difference.effect == Effect::NeverSent);
         unsent.for_each(|difference| difference.effect = Effect::Update);
     } else if !forecast.differences.is_empty() {
         // An item that moves takes on the computed values of the one that was in its place.
-        forecast.request = request(differences(&Comparison { by_position: true, ..comparison }), &live.body);
+        forecast.request =
+            request(differences(&Comparison { by_position: true, ..comparison }), &live.body);
     }
     forecast
 }
@@ -84,10 +90,15 @@ fn in_api_form(block: &Block, recorded: &Node) -> Node {
         }
         let value = match (field.nested(), items_of(Some(node))) {
             (Some(block), [item]) if !field.is(Trait::ApiList) => in_api_form(block, item),
-            (Some(block), items) => Node::List(items.iter().map(|item| in_api_form(block, item)).collect()),
-            (None, _) if node.as_map().is_some() => {
-                Node::Map(node.entries().iter().map(|(key, value)| (key.clone(), wire::sent(field, value))).collect())
+            (Some(block), items) => {
+                Node::List(items.iter().map(|item| in_api_form(block, item)).collect())
             }
+            (None, _) if node.as_map().is_some() => Node::Map(
+                node.entries()
+                    .iter()
+                    .map(|(key, value)| (key.clone(), wire::sent(field, value)))
+                    .collect(),
+            ),
             (None, _) => wire::sent(field, node),
         };
         members.push((api.into(), value));
@@ -100,9 +111,11 @@ fn as_body(block: &Block, recorded: &Node) -> Value {
         let node = recorded.get(field.name).filter(|node| **node != Node::Null)?;
         let value = match (field.nested(), items_of(Some(node))) {
             (Some(_), []) => return None,
-            (Some(block), items) => {
-                Value::list(ListKind::Blocks, items.iter().map(|item| as_body(block, item)), Span::NOWHERE)
-            }
+            (Some(block), items) => Value::list(
+                ListKind::Blocks,
+                items.iter().map(|item| as_body(block, item)),
+                Span::NOWHERE,
+            ),
             (None, _) => from_node(node),
         };
         Some(unwritten(field.name, value))
@@ -120,15 +133,25 @@ fn new_revision(
     let recorded = recorded?;
     let mut write_only = block.fields.iter().filter(|field| field.is(Trait::Sensitive));
     let revised = write_only.find(|field| {
-        let is_new = |revision: &str| body.get(revision).map(to_node).as_ref() != recorded.get(revision);
+        let is_new =
+            |revision: &str| body.get(revision).map(to_node).as_ref() != recorded.get(revision);
         wire::is_sent(field, body) == Some(true) && field.sent_if.is_some_and(is_new)
     })?;
     let path = FieldPath::dotted(revised.api?);
-    let (desired, live) = (comparison.desired.at(&path).cloned(), comparison.live.at(&path).cloned());
-    Some(Difference { live_path: path.clone(), path, desired, live, cause: Cause::Edited, effect: Effect::Update })
+    let (desired, live) =
+        (comparison.desired.at(&path).cloned(), comparison.live.at(&path).cloned());
+    Some(Difference {
+        live_path: path.clone(),
+        path,
+        desired,
+        live,
+        cause: Cause::Edited,
+        effect: Effect::Update,
+    })
 }
 
-/// The provider sends a JSON patch or the whole object. A merge patch to the same outcome gets the same verdict.
+/// The provider sends a JSON patch or the whole object. A merge patch to the same outcome gets the
+/// same verdict.
 fn request(mut sent: Vec<Difference>, live: &Node) -> Option<Request> {
     sent.retain(|difference| difference.effect == Effect::Update);
     if sent.is_empty() {

@@ -20,17 +20,20 @@ pub(super) struct Refusal {
 pub(super) fn refusal(field: &Field, value: &Value) -> Option<Refusal> {
     let (kind, wanted, meant) = match to_node(value) {
         Node::Int(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
-        Node::String(text) if field.wire == Some(Wire::Integer) && !text.is_empty() => match text.parse() {
-            Ok(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
-            Err(_) => (FaultKind::WrongType, "a whole number".to_owned(), None),
-        },
+        Node::String(text) if field.wire == Some(Wire::Integer) && !text.is_empty() => {
+            match text.parse() {
+                Ok(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
+                Err(_) => (FaultKind::WrongType, "a whole number".to_owned(), None),
+            }
+        }
         Node::String(text) => {
             let (wanted, meant) = unacceptable(field, &text)?;
             (FaultKind::InvalidValue, wanted, meant)
         }
         _ => return None,
     };
-    let advice = meant.as_ref().filter(|_| !value.sensitive).map(|meant| format!("; did you mean {meant}?"));
+    let advice =
+        meant.as_ref().filter(|_| !value.sensitive).map(|meant| format!("; did you mean {meant}?"));
     Some(Refusal {
         kind,
         reason: format!("must be {wanted}, not {}{}", shown(value), advice.unwrap_or_default()),
@@ -52,7 +55,9 @@ pub(super) fn shown(value: &Value) -> String {
 
 fn out_of_range(field: &Field, number: i64) -> Option<String> {
     match (field.min, field.max) {
-        (Some(min), Some(max)) if !(min..=max).contains(&number) => Some(format!("between {min} and {max}")),
+        (Some(min), Some(max)) if !(min..=max).contains(&number) => {
+            Some(format!("between {min} and {max}"))
+        }
         (Some(min), None) if number < min => Some(format!("at least {min}")),
         _ => None,
     }
@@ -61,7 +66,9 @@ fn out_of_range(field: &Field, number: i64) -> Option<String> {
 /// What is wanted in place of the text, and the text that was probably meant.
 fn unacceptable(field: &Field, text: &str) -> Option<(String, Option<Node>)> {
     let allowed = || field.one_of.iter().map(String::as_str);
-    if allowed().any(|one| one == text || field.is(Trait::AnyCase) && one.eq_ignore_ascii_case(text)) {
+    if allowed()
+        .any(|one| one == text || field.is(Trait::AnyCase) && one.eq_ignore_ascii_case(text))
+    {
         return None;
     }
     let wanted = match (field.format, field.wire) {
@@ -69,17 +76,25 @@ fn unacceptable(field: &Field, text: &str) -> Option<(String, Option<Node>)> {
         (Some(Format::Subdomain), _) if text.len() > 253 || !text.split('.').all(is_dns_label) => {
             "at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"
         }
-        (Some(Format::LabelPrefix), _) if text.len() > 64 || !is_dns_label(text.trim_end_matches('-')) => {
+        (Some(Format::LabelPrefix), _)
+            if text.len() > 64 || !is_dns_label(text.trim_end_matches('-')) =>
+        {
             "at most 63 lower-case letters, digits and `-`, starting with a letter or digit"
         }
         (None, Some(Wire::Encoded)) if decode_base64(text).is_none() => "base64",
         (None, Some(Wire::Octal)) if !is_mode(text) => {
             let meant = Some(format!("0{text}")).filter(|meant| text.len() == 3 && is_mode(meant));
-            return Some(("an octal string from \"0\" to \"0777\"".to_owned(), meant.as_deref().map(Node::from)));
+            return Some((
+                "an octal string from \"0\" to \"0777\"".to_owned(),
+                meant.as_deref().map(Node::from),
+            ));
         }
         (None, _) if !field.one_of.is_empty() => {
             let listed: Vec<_> = allowed().map(|one| Node::from(one).to_string()).collect();
-            return Some((format!("one of {}", listed.join(", ")), nearest(text, allowed()).map(Node::from)));
+            return Some((
+                format!("one of {}", listed.join(", ")),
+                nearest(text, allowed()).map(Node::from),
+            ));
         }
         _ => return None,
     };

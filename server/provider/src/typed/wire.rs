@@ -33,7 +33,8 @@ pub(super) fn written(field: &Field, scalar: &Node) -> Option<Node> {
     })
 }
 
-/// The text that the state will hold for a configured one, where the provider takes the two for different values.
+/// The text that the state will hold for a configured one, where the provider takes the two for
+/// different values.
 pub(super) fn respelt(field: &Field, text: &str) -> Option<String> {
     let read = match (field.wire?, sent(field, &text.into())) {
         (Wire::Quantity, quantity) if field.is(Trait::ComparedAsText) => {
@@ -46,7 +47,8 @@ pub(super) fn respelt(field: &Field, text: &str) -> Option<String> {
     (read != text).then_some(read)
 }
 
-/// Whether the provider takes a value in the API's form for no value. An integer held in a string can be 0.
+/// Whether the provider takes a value in the API's form for no value. An integer held in a string
+/// can be 0.
 pub(super) fn is_zero(field: &Field, value: &Node) -> bool {
     match value {
         Node::Null | Node::Bool(false) => true,
@@ -67,7 +69,8 @@ pub(super) fn same(field: &Field, a: &Node, b: &Node) -> bool {
 /// Whether the field's neighbours in `body` let it be sent. `None` where that is not known.
 pub(super) fn is_sent(field: &Field, body: &Value) -> Option<bool> {
     let Some(condition) = field.sent_if else { return Some(!field.is(Trait::NeverSent)) };
-    let (name, wanted) = condition.split_once('=').map_or((condition, None), |(name, value)| (name, Some(value)));
+    let (name, wanted) =
+        condition.split_once('=').map_or((condition, None), |(name, value)| (name, Some(value)));
     match (body.get(name).map(to_node), wanted) {
         (Some(Node::Unknown), _) => None,
         (None, _) => body.as_object().filter(|body| !body.open).map(|_| false),

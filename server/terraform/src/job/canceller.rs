@@ -10,7 +10,8 @@ use kubetf_platform::Process;
 
 use super::{POLL, shim};
 
-/// A shim that starts nothing, a lock or a provider that signs in may keep the first step away for this long.
+/// A shim that starts nothing, a lock or a provider that signs in may keep the first step away for
+/// this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 pub(super) struct Canceller {
@@ -37,7 +38,8 @@ impl Canceller {
         let is_apply = arguments.first().is_some_and(|command| command == "apply");
         let (stages, reported) = mpsc::channel();
         let thread = std::thread::spawn(move || {
-            let mut interrupter = Interrupter { process, arguments, seen: Vec::new(), has_sent: false };
+            let mut interrupter =
+                Interrupter { process, arguments, seen: Vec::new(), has_sent: false };
             let mut stage = Stage::Silent(Instant::now());
             loop {
                 match reported.recv_timeout(POLL) {
@@ -58,14 +60,17 @@ impl Canceller {
     pub fn note_event(&self, event: &str) {
         let stage = match event {
             "version" if self.is_apply => Stage::Loading,
-            "state_lock_acquire" | "planned_change" if self.is_apply => Stage::Waiting(Instant::now()),
+            "state_lock_acquire" | "planned_change" if self.is_apply => {
+                Stage::Waiting(Instant::now())
+            }
             "version" | "apply_start" | "action_start" => Stage::Working,
             _ => return,
         };
         let _ = self.stages.send(stage);
     }
 
-    /// Whether it sent an interrupt. Call it before waiting for the process, after which its id may be another's.
+    /// Whether it sent an interrupt. Call it before waiting for the process, after which its id may
+    /// be another's.
     pub fn stop(self) -> bool {
         drop(self.stages);
         self.thread.join().unwrap_or_default()
@@ -86,12 +91,15 @@ impl Interrupter {
         let prints_events = self.arguments.iter().any(|argument| argument == "-json");
         match *stage {
             Stage::Loading => return false,
-            Stage::Silent(since) | Stage::Waiting(since) if prints_events && since.elapsed() < LONGEST_WAIT => {
+            Stage::Silent(since) | Stage::Waiting(since)
+                if prints_events && since.elapsed() < LONGEST_WAIT =>
+            {
                 return false;
             }
             _ => {}
         }
-        // An interrupt to a silent shim may have been dropped, so a Terraform that it starts later gets its own.
+        // An interrupt to a silent shim may have been dropped, so a Terraform that it starts later
+        // gets its own.
         let tree = kubetf_platform::process_tree(self.process);
         if let Some(terraform) = shim::find_terraform(&tree, &self.arguments)
             && !self.seen.contains(terraform)

@@ -1,4 +1,5 @@
-//! Mends an instance's ID or identity in the state: `state rm`, then `import`. The live object is only read.
+//! Mends an instance's ID or identity in the state: `state rm`, then `import`. The live object is
+//! only read.
 
 use std::path::Path;
 
@@ -12,7 +13,13 @@ use crate::state;
 /// Once the instance is out of the state, giving up on a lock would leave it out.
 const PATIENT: &str = "-lock-timeout=10m";
 
-pub(super) fn run(mut runner: Runner, address: &str, import_id: &str, flags: &[String], backup: &Path) -> Outcome {
+pub(super) fn run(
+    mut runner: Runner,
+    address: &str,
+    import_id: &str,
+    flags: &[String],
+    backup: &Path,
+) -> Outcome {
     let (succeeded, done) = match back_up(&runner, address, backup) {
         Ok(rest) => reimport(&mut runner, address, import_id, flags, backup, &rest),
         Err(reason) => (runner.fail(reason), "Nothing was changed".into()),
@@ -25,12 +32,17 @@ pub(super) fn run(mut runner: Runner, address: &str, import_id: &str, flags: &[S
 fn back_up(runner: &Runner, address: &str, backup: &Path) -> Result<State, String> {
     runner.report("backing up the state");
     let unwritable = |error: std::io::Error| format!("cannot write {}: {error}", backup.display());
-    kubetf_platform::create_private_folder(backup.parent().unwrap_or(backup)).map_err(unwritable)?;
+    kubetf_platform::create_private_folder(backup.parent().unwrap_or(backup))
+        .map_err(unwritable)?;
     let mut file = kubetf_platform::create_private_file(backup).map_err(unwritable)?;
-    let copied = runner.terraform.query(&["state", "pull"], &[], |output| std::io::copy(output, &mut file))?;
+    let copied = runner
+        .terraform
+        .query(&["state", "pull"], &[], |output| std::io::copy(output, &mut file))?;
     copied.and_then(|_| file.sync_all()).map_err(unwritable)?;
-    let mut state = state::read(backup).map_err(|error| format!("cannot back up the state: {error}"))?;
-    let removed = address.parse::<Address>().ok().and_then(|address| state.instances.remove(&address));
+    let mut state =
+        state::read(backup).map_err(|error| format!("cannot back up the state: {error}"))?;
+    let removed =
+        address.parse::<Address>().ok().and_then(|address| state.instances.remove(&address));
     removed.map(|_| state).ok_or_else(|| format!("{address} is not in the state"))
 }
 
@@ -46,8 +58,10 @@ fn reimport(
     runner.report(&format!("taking {address} out of the state"));
     // Left to itself, `state rm` puts a copy of the state in the repository.
     let spare = backup.with_extension("spare");
-    let removed =
-        runner.run(&["state", "rm", "-no-color", &format!("-backup={}", spare.display()), address], |_, _| ());
+    let removed = runner.run(
+        &["state", "rm", "-no-color", &format!("-backup={}", spare.display()), address],
+        |_, _| (),
+    );
     let _ = std::fs::remove_file(spare);
     runner.cancellable = false;
     if removed {
@@ -55,11 +69,16 @@ fn reimport(
         let mut arguments = vec!["import", "-no-color", "-input=false", PATIENT];
         arguments.extend(flags.iter().map(String::as_str).chain([address, import_id]));
         if runner.run(&arguments, |_, _| ()) {
-            return (true, format!("{address} is imported again, and its object untouched. {way_back}"));
+            return (
+                true,
+                format!("{address} is imported again, and its object untouched. {way_back}"),
+            );
         }
     }
     match state::pull(&runner.terraform) {
-        Ok(now) if now.instances.keys().any(|it| it.to_string() == address) => (false, "Nothing was changed".into()),
+        Ok(now) if now.instances.keys().any(|it| it.to_string() == address) => {
+            (false, "Nothing was changed".into())
+        }
         Ok(now) if now.instances == rest.instances && restore(runner, backup) => {
             (false, "The state is as before".into())
         }
@@ -69,7 +88,10 @@ fn reimport(
 
 fn restore(runner: &mut Runner, backup: &Path) -> bool {
     runner.report("putting the state back");
-    runner.run(&["state", "push", "-no-color", "-force", PATIENT, &backup.to_string_lossy()], |_, _| ())
+    runner.run(
+        &["state", "push", "-no-color", "-force", PATIENT, &backup.to_string_lossy()],
+        |_, _| (),
+    )
 }
 
 fn way_back(runner: &Runner, backup: &Path) -> String {

@@ -28,7 +28,8 @@ pub(super) struct Runner {
     interrupted: bool,
 }
 
-/// One line of `-json` output. Its own message is not used, since it may hold an ID or a provisioner's output.
+/// One line of `-json` output. Its own message is not used, since it may hold an ID or a
+/// provisioner's output.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Event {
@@ -53,7 +54,12 @@ pub(super) struct Resource {
 }
 
 impl Runner {
-    pub fn new(terraform: Terraform, folder: PathBuf, redactor: Redactor, context: Option<String>) -> Runner {
+    pub fn new(
+        terraform: Terraform,
+        folder: PathBuf,
+        redactor: Redactor,
+        context: Option<String>,
+    ) -> Runner {
         Runner {
             terraform,
             redactor,
@@ -80,7 +86,11 @@ impl Runner {
     }
 
     /// Whether the command succeeded. If not, there is an error among the diagnostics.
-    pub fn run(&mut self, arguments: &[impl AsRef<OsStr>], mut observe: impl FnMut(&mut Runner, Event)) -> bool {
+    pub fn run(
+        &mut self,
+        arguments: &[impl AsRef<OsStr>],
+        mut observe: impl FnMut(&mut Runner, Event),
+    ) -> bool {
         if self.cancellable && self.is_cancelled() {
             self.interrupted = true;
             return self.fail("it had not begun");
@@ -91,7 +101,10 @@ impl Runner {
         }
         let mut child = match command.args(arguments).spawn() {
             Ok(child) => child,
-            Err(error) => return self.fail(format!("cannot run {}: {error}", self.terraform.program.display())),
+            Err(error) => {
+                return self
+                    .fail(format!("cannot run {}: {error}", self.terraform.program.display()));
+            }
         };
         let complaints = drain(child.stderr.take());
         let mut canceller = None;
@@ -100,8 +113,12 @@ impl Runner {
             canceller = Some(Canceller::start(child.id(), arguments, self.path(file::CANCEL)));
         }
         let errors = self.errors();
-        let lines = child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
-        for mut event in lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice::<Event>(&line).ok()) {
+        let lines =
+            child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
+        for mut event in lines
+            .map_while(Result::ok)
+            .filter_map(|line| serde_json::from_slice::<Event>(&line).ok())
+        {
             if let Some(canceller) = &canceller {
                 canceller.note_event(&event.r#type);
             }
@@ -126,34 +143,41 @@ impl Runner {
         self.path(file::CANCEL).exists()
     }
 
-    /// Learns the secrets of the saved plan and of the state as it is now, if there is anything to scrub.
+    /// Learns the secrets of the saved plan and of the state as it is now, if there is anything to
+    /// scrub.
     pub fn learn_secrets(&mut self) {
         if self.diagnostics.iter().all(Diagnostic::asks_for_init) {
             return;
         }
         let plan = self.path(file::SAVED_PLAN);
         for source in plan.exists().then_some(Some(plan.as_path())).into_iter().chain([None]) {
-            Shown::read(&self.terraform, source).iter().for_each(|shown| shown.add_secrets_to(&mut self.redactor));
+            Shown::read(&self.terraform, source)
+                .iter()
+                .for_each(|shown| shown.add_secrets_to(&mut self.redactor));
         }
     }
 
     /// `done` says what was achieved, whether or not that was everything.
     pub fn finish(self, kind: Kind, succeeded: bool, done: &str) -> Outcome {
-        let diagnostics: Vec<_> = self.diagnostics.iter().map(|it| self.redactor.scrub_diagnostic(it)).collect();
+        let diagnostics: Vec<_> =
+            self.diagnostics.iter().map(|it| self.redactor.scrub_diagnostic(it)).collect();
         let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let (ending, cause) = match () {
             () if succeeded => (Ending::Succeeded, String::new()),
             () if self.interrupted => (Ending::Cancelled, String::new()),
-            () if kind != Kind::Init && self.diagnostics.iter().any(Diagnostic::asks_for_init) => {
-                (Ending::NeedsInit, "the root is not initialised, or has changed since it was".into())
-            }
+            () if kind != Kind::Init && self.diagnostics.iter().any(Diagnostic::asks_for_init) => (
+                Ending::NeedsInit,
+                "the root is not initialised, or has changed since it was".into(),
+            ),
             () => (Ending::Failed, errors.next().map(Diagnostic::message).unwrap_or_default()),
         };
         let parts = [cause.trim_end_matches('.'), done];
-        let message = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ");
+        let message =
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ");
 
         let details = diagnostics.iter().map(|diagnostic| format!("\n{}", diagnostic.in_full()));
-        let lines: Vec<_> = self.log.iter().cloned().chain(details).chain([format!("\n{message}\n")]).collect();
+        let lines: Vec<_> =
+            self.log.iter().cloned().chain(details).chain([format!("\n{message}\n")]).collect();
         let log = self.path(&format!("{}-{}.log", kind.name(), self.id()));
         let document = std::fs::write(&log, lines.join("\n").trim_start()).is_ok().then_some(log);
         // After an interrupt, providers report it as errors of their own.

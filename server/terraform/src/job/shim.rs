@@ -1,7 +1,8 @@
 //! Finds Terraform's own process below a version manager's shim, or any other wrapper.
 //!
-//! Some wrappers drop a signal, some forward it at once, and some forward it later. A signal to the wrapper or to its
-//! process group may therefore reach Terraform never or twice. One to Terraform's own process reaches it once.
+//! Some wrappers drop a signal, some forward it at once, and some forward it later. A signal to the
+//! wrapper or to its process group may therefore reach Terraform never or twice. One to Terraform's
+//! own process reaches it once.
 
 use std::ffi::OsString;
 
@@ -10,7 +11,10 @@ use kubetf_platform::Process;
 use super::file;
 
 /// The innermost process that was given these arguments, or else the top of the tree.
-pub(super) fn find_terraform<'a>(tree: &'a [Process], arguments: &[OsString]) -> Option<&'a Process> {
+pub(super) fn find_terraform<'a>(
+    tree: &'a [Process],
+    arguments: &[OsString],
+) -> Option<&'a Process> {
     let telling = telling_arguments(arguments);
     let mut found = tree.first()?;
     for process in tree {
@@ -33,7 +37,9 @@ fn telling_arguments(arguments: &[OsString]) -> Vec<&OsString> {
 
 /// A shell script's pipeline makes copies of the shell, which keep its command line.
 fn is_subshell(process: &Process, tree: &[Process]) -> bool {
-    let Some(parent) = tree.iter().find(|parent| Some(parent.id) == process.parent) else { return false };
+    let Some(parent) = tree.iter().find(|parent| Some(parent.id) == process.parent) else {
+        return false;
+    };
     parent.program == process.program && parent.arguments == process.arguments
 }
 
@@ -45,7 +51,8 @@ mod tests {
         line.split(' ').map(OsString::from).collect()
     }
 
-    /// Each process is given as its parent and its command line. Its id is its place, counted from 1.
+    /// Each process is given as its parent and its command line. Its id is its place, counted from
+    /// 1.
     fn found_among(processes: &[(u32, &str)]) -> u32 {
         let mut tree = Vec::new();
         for (id, (parent, line)) in (1..).zip(processes) {

@@ -9,7 +9,8 @@ use super::{Ending, Order, Task, file, is_locked, publish, repair, tasks};
 
 const DETACHED: &str = "--detached";
 
-/// The whole of a process that [`Job::start`](super::Job::start) started. Its command line must accept a final `--detached`.
+/// The whole of a process that [`Job::start`](super::Job::start) started. Its command line must
+/// accept a final `--detached`.
 pub fn supervise() -> io::Result<()> {
     // Some editors kill every descendant of a server, so start again as nobody's child.
     if std::env::args_os().next_back().is_none_or(|last| last != DETACHED) {
@@ -17,7 +18,8 @@ pub fn supervise() -> io::Result<()> {
         return again.args(std::env::args_os().skip(1)).arg(DETACHED).spawn().map(drop);
     }
     kubetf_platform::leave_session();
-    let Order { terraform, task, mut redactor, context } = serde_json::from_reader(io::stdin().lock())?;
+    let Order { terraform, task, mut redactor, context } =
+        serde_json::from_reader(io::stdin().lock())?;
     let folder = std::env::current_dir()?;
     let running = File::create(folder.join(file::RUNNING))?;
     running.lock()?;
@@ -35,7 +37,8 @@ pub fn supervise() -> io::Result<()> {
             repair::run(runner, &address, &import_id, &flags, &backup)
         }
     };
-    let can_be_applied = outcome.ending == Ending::Succeeded && outcome.plan.as_ref().is_some_and(|it| !it.is_empty());
+    let can_be_applied = outcome.ending == Ending::Succeeded
+        && outcome.plan.as_ref().is_some_and(|it| !it.is_empty());
     if !can_be_applied || !is_locked(&folder.join(file::OWNER)) {
         let _ = std::fs::remove_file(folder.join(file::SAVED_PLAN));
     }

@@ -24,10 +24,15 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> Outcome {
     let planned = runner.run(&arguments, |runner, event| {
         if event.r#type == "refresh_complete" {
             refreshed += 1;
-            runner.report(&format!("{refreshed} refreshed: {}", without_document(&event.hook.resource.addr)));
+            runner.report(&format!(
+                "{refreshed} refreshed: {}",
+                without_document(&event.hook.resource.addr)
+            ));
         }
     });
-    let shown = planned.then(|| Shown::read(&runner.terraform, Some(&saved)).map_err(|reason| runner.fail(reason)));
+    let shown = planned.then(|| {
+        Shown::read(&runner.terraform, Some(&saved)).map_err(|reason| runner.fail(reason))
+    });
     let Some(Ok(shown)) = shown else {
         runner.learn_secrets();
         return runner.finish(Kind::Plan, false, "");
@@ -42,7 +47,8 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> Outcome {
         plain_bodies.retain(|address| summary.actions.contains(&(address.clone(), Action::Create)));
     }
     for diagnostic in &runner.diagnostics {
-        preface.push(format!("Warning: {}", runner.redactor.scrub_diagnostic(diagnostic).message()));
+        preface
+            .push(format!("Warning: {}", runner.redactor.scrub_diagnostic(diagnostic).message()));
     }
     if !summary.is_empty() {
         let how = "go back to a Terraform file and take the code action, or run kubetf.apply";
@@ -50,7 +56,8 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> Outcome {
     }
     // An editor does not read again a file that it has open, so each plan has a name of its own.
     let document = runner.path(&format!("plan-{}.diff", runner.id()));
-    let text = plan::render(&shown, &summary, &runner.id(), &preface, &plain_bodies, &runner.redactor);
+    let text =
+        plan::render(&shown, &summary, &runner.id(), &preface, &plain_bodies, &runner.redactor);
     if let Err(error) = std::fs::write(&document, text) {
         runner.fail(format!("cannot write {}: {error}", document.display()));
         return runner.finish(Kind::Plan, false, "");
@@ -79,16 +86,21 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
             }
             "action_start" => runner.report(&step),
             "apply_start" | "apply_progress" => {
-                let finished: usize = ["create", "update", "delete"].iter().filter_map(|verb| done.get(*verb)).sum();
-                let waited =
-                    if hook.elapsed_seconds > 0.0 { format!(" ({} s)", hook.elapsed_seconds) } else { "".into() };
+                let finished: usize =
+                    ["create", "update", "delete"].iter().filter_map(|verb| done.get(*verb)).sum();
+                let waited = if hook.elapsed_seconds > 0.0 {
+                    format!(" ({} s)", hook.elapsed_seconds)
+                } else {
+                    "".into()
+                };
                 runner.report(&format!("{step}{waited}; {finished} of {changes} done"));
             }
             _ => {}
         }
     });
     runner.learn_secrets();
-    let [added, changed, destroyed] = ["create", "update", "delete"].map(|action| done.get(action).unwrap_or(&0));
+    let [added, changed, destroyed] =
+        ["create", "update", "delete"].map(|action| done.get(action).unwrap_or(&0));
     let mut totals = format!("{added} added, {changed} changed, {destroyed} destroyed");
     if let Some(invoked) = done.get("invoke") {
         totals += &format!(", {invoked} invoked");
@@ -96,7 +108,8 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
     runner.finish(Kind::Apply, succeeded, &totals)
 }
 
-/// Progress is shown before the secrets are known, so an instance key that is a whole document is left out of it.
+/// Progress is shown before the secrets are known, so an instance key that is a whole document is
+/// left out of it.
 fn without_document(address: &str) -> String {
     match address.split_once('[') {
         Some((block, keys)) if keys.contains("\\n") => format!("{block}[…]"),

@@ -23,23 +23,44 @@ pub(crate) fn render(
     lines.extend(summary.warnings.iter().map(|warning| format!("! {warning}")));
     lines.extend(summary.invocations.iter().map(|invocation| format!("! {invocation}")));
     lines.push("#".into());
-    lines.extend(preface.iter().flat_map(|note| note.split('\n')).map(|line| format!("# {line}").trim_end().into()));
+    lines.extend(
+        preface
+            .iter()
+            .flat_map(|note| note.split('\n'))
+            .map(|line| format!("# {line}").trim_end().into()),
+    );
 
     for (action, resource) in plan.gravest_first() {
-        lines.extend([String::new(), format!("@@ {} {} @@", action.verb(), title(resource, redactor))]);
+        lines.extend([
+            String::new(),
+            format!("@@ {} {} @@", action.verb(), title(resource, redactor)),
+        ]);
         lines.extend(remarks(resource).map(|remark| format!("# {}", secrets.scrub(&remark))));
         if matches!(action, Action::Replace | Action::Update | Action::Create) {
-            lines.extend(attribute_lines(resource, action, plain_bodies.contains(&resource.address), secrets));
+            lines.extend(attribute_lines(
+                resource,
+                action,
+                plain_bodies.contains(&resource.address),
+                secrets,
+            ));
         }
     }
     for invocation in &plan.action_invocations {
         lines.extend([String::new(), format!("@@ invoke {} @@", invocation.title())]);
-        let arguments = without_blanks(&with_unknowns(&invocation.config_values, &invocation.config_unknown));
-        lines.extend(outline::difference(&Node::Null, &arguments, &[&invocation.config_sensitive], secrets));
+        let arguments =
+            without_blanks(&with_unknowns(&invocation.config_values, &invocation.config_unknown));
+        lines.extend(outline::difference(
+            &Node::Null,
+            &arguments,
+            &[&invocation.config_sensitive],
+            secrets,
+        ));
     }
     if plan.changed_outputs().next().is_some() {
         lines.extend([String::new(), "@@ outputs @@".into()]);
-        lines.extend(plan.changed_outputs().flat_map(|(name, change)| output_lines(name, change, secrets)));
+        lines.extend(
+            plan.changed_outputs().flat_map(|(name, change)| output_lines(name, change, secrets)),
+        );
     }
     lines.join("\n") + "\n"
 }
@@ -50,14 +71,20 @@ pub(super) fn title(resource: &ResourceChange, redactor: &Redactor) -> String {
     let address = redactor.scrub_address(&resource.address);
     let Change { before, after, .. } = &resource.change;
     let attributes = if *before == Node::Null { after } else { before };
-    let object = attributes.get("object").filter(|object| object.as_map().is_some()).unwrap_or(attributes);
-    let metadata = object.get("metadata").map_or(object, |metadata| metadata.items().first().unwrap_or(metadata));
-    let text = |node: &Node, key| node.get(key)?.as_str().filter(|text| !text.is_empty()).map(|it| secrets.scrub(it));
+    let object =
+        attributes.get("object").filter(|object| object.as_map().is_some()).unwrap_or(attributes);
+    let metadata = object
+        .get("metadata")
+        .map_or(object, |metadata| metadata.items().first().unwrap_or(metadata));
+    let text = |node: &Node, key| {
+        node.get(key)?.as_str().filter(|text| !text.is_empty()).map(|it| secrets.scrub(it))
+    };
     let Some(name) = text(metadata, "name").filter(|_| resource.r#type.starts_with("kube")) else {
         return address;
     };
     let kind = text(object, "kind").map(|kind| kind + " ").unwrap_or_default();
-    let namespace = text(metadata, "namespace").map(|namespace| namespace + "/").unwrap_or_default();
+    let namespace =
+        text(metadata, "namespace").map(|namespace| namespace + "/").unwrap_or_default();
     format!("{address} ({})", format!("{kind}{namespace}{name}").escape_debug())
 }
 
@@ -72,7 +99,9 @@ fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
             "delete_because_wrong_repetition" => "Its block gained or lost `count` or `for_each`.",
             "delete_because_count_index" => "Its index is past `count`.",
             "delete_because_each_key" => "Its key is not in `for_each`.",
-            "delete_because_no_move_target" => "It is moved to an address that is not in the configuration.",
+            "delete_because_no_move_target" => {
+                "It is moved to an address that is not in the configuration."
+            }
             _ => return None,
         })
     });
@@ -86,14 +115,24 @@ fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
     let remarks = [
         reason.map(str::to_owned),
         resource.previous_address.as_ref().map(|address| format!("It moves here from {address}.")),
-        resource.deposed.as_ref().map(|_| "This is the old object of an unfinished replacement.".into()),
-        (resource.change.importing != Node::Null).then(|| "It exists already, and is imported.".into()),
-        (resource.change.actions == ["forget"]).then(|| "It leaves the state, and is not destroyed.".into()),
+        resource
+            .deposed
+            .as_ref()
+            .map(|_| "This is the old object of an unfinished replacement.".into()),
+        (resource.change.importing != Node::Null)
+            .then(|| "It exists already, and is imported.".into()),
+        (resource.change.actions == ["forget"])
+            .then(|| "It leaves the state, and is not destroyed.".into()),
     ];
     remarks.into_iter().flatten().chain(forced)
 }
 
-fn attribute_lines(resource: &ResourceChange, action: Action, is_plain: bool, secrets: &Secrets) -> Vec<String> {
+fn attribute_lines(
+    resource: &ResourceChange,
+    action: Action,
+    is_plain: bool,
+    secrets: &Secrets,
+) -> Vec<String> {
     let change = &resource.change;
     let (before, after) = (&change.before, &with_unknowns(&change.after, &change.after_unknown));
     let mut marks = vec![change.before_sensitive.clone(), change.after_sensitive.clone()];
@@ -111,8 +150,10 @@ fn attribute_lines(resource: &ResourceChange, action: Action, is_plain: bool, se
         }
         other if helm::handles(other) => {
             // It only repeats the arguments, and the values in clear.
-            let sides = [before, after].map(|side| without_blanks(&retain(side, |key| key != "metadata")));
-            let marked_sides = [(before, &change.before_sensitive), (after, &change.after_sensitive)];
+            let sides =
+                [before, after].map(|side| without_blanks(&retain(side, |key| key != "metadata")));
+            let marked_sides =
+                [(before, &change.before_sensitive), (after, &change.after_sensitive)];
             marks.extend(sides.iter().map(|side| helm::marks(side, marked_sides)));
             sides
         }
@@ -123,11 +164,12 @@ fn attribute_lines(resource: &ResourceChange, action: Action, is_plain: bool, se
         other => {
             if is_typed_secret(other) {
                 // The keys say what changes, and are no secret.
-                marks.iter_mut().for_each(|it| *it = retain(it, |key| !matches!(key, "data" | "binary_data")));
-                marks.extend(
-                    [before, after]
-                        .map(|side| each_leaf(&retain(side, |key| key.ends_with("data") && key != "metadata"))),
-                );
+                marks
+                    .iter_mut()
+                    .for_each(|it| *it = retain(it, |key| !matches!(key, "data" | "binary_data")));
+                marks.extend([before, after].map(|side| {
+                    each_leaf(&retain(side, |key| key.ends_with("data") && key != "metadata"))
+                }));
             }
             [before, after].map(without_blanks)
         }
@@ -135,7 +177,8 @@ fn attribute_lines(resource: &ResourceChange, action: Action, is_plain: bool, se
     outline::difference(&before, &after, &Vec::from_iter(&marks), secrets)
 }
 
-/// Marks, for each side, what repeats any part of a sensitive attribute, as the `output` of `terraform_data` does.
+/// Marks, for each side, what repeats any part of a sensitive attribute, as the `output` of
+/// `terraform_data` does.
 fn repeats_of_sensitive(change: &Change) -> [Node; 2] {
     let mut sensitive = parts::marked(&change.before, &change.before_sensitive);
     sensitive.extend(parts::marked(&change.after, &change.after_sensitive));
@@ -152,15 +195,21 @@ fn mark_repeats(value: &Node, sensitive: &[&Node], scalars: &Secrets) -> Node {
         _ if sensitive.contains(&value) => Node::Bool(true),
         Node::String(text) => Node::Bool(scalars.occur_in(text)),
         Node::Int(_) | Node::Float(_) => Node::Bool(scalars.is_one(&value.to_string())),
-        Node::List(items) => Node::List(items.iter().map(|item| mark_repeats(item, sensitive, scalars)).collect()),
+        Node::List(items) => {
+            Node::List(items.iter().map(|item| mark_repeats(item, sensitive, scalars)).collect())
+        }
         Node::Map(map) => {
-            let members = map.entries().iter().map(|(key, it)| (key.clone(), mark_repeats(it, sensitive, scalars)));
+            let members = map
+                .entries()
+                .iter()
+                .map(|(key, it)| (key.clone(), mark_repeats(it, sensitive, scalars)));
             Node::Map(members.collect())
         }
     }
 }
 
-/// An update compares the live object with what will be sent, so that it shows the drift that it undoes.
+/// An update compares the live object with what will be sent, so that it shows the drift that it
+/// undoes.
 fn manifest_sides(before: &Node, after: &Node, action: Action) -> [Node; 2] {
     let planned = after.get("object");
     [before, after].map(|side| {
@@ -170,11 +219,19 @@ fn manifest_sides(before: &Node, after: &Node, action: Action) -> [Node; 2] {
             _ => written.map(Node::without_nulls),
         };
         let arguments = without_blanks(&retain(side, |key| !matches!(key, "manifest" | "object")));
-        Node::Map(arguments.entries().iter().cloned().chain(body.map(|body| ("manifest".into(), body))).collect())
+        Node::Map(
+            arguments
+                .entries()
+                .iter()
+                .cloned()
+                .chain(body.map(|body| ("manifest".into(), body)))
+                .collect(),
+        )
     })
 }
 
-/// The object without the schema's empty slots. Where the provider plans an unknown, it is what was written.
+/// The object without the schema's empty slots. Where the provider plans an unknown, it is what was
+/// written.
 fn settle(object: Option<&Node>, planned: Option<&Node>, written: Option<&Node>) -> Option<Node> {
     if planned == Some(&Node::Unknown) {
         return written.filter(|written| **written != Node::Null).map(Node::without_nulls);
@@ -186,12 +243,16 @@ fn settle(object: Option<&Node>, planned: Option<&Node>, written: Option<&Node>)
     match object? {
         Node::Null => None,
         Node::Map(map) => {
-            let set = map.entries().iter().filter_map(|(key, _)| Some((key.clone(), child(Step::Key(key.clone()))?)));
-            Some(Node::Map(set.collect())).filter(|map| !map.entries().is_empty() || written.is_some())
+            let set = map
+                .entries()
+                .iter()
+                .filter_map(|(key, _)| Some((key.clone(), child(Step::Key(key.clone()))?)));
+            Some(Node::Map(set.collect()))
+                .filter(|map| !map.entries().is_empty() || written.is_some())
         }
-        Node::List(items) => {
-            Some(Node::List((0..items.len()).map(|index| child(Step::Index(index)).unwrap_or_default()).collect()))
-        }
+        Node::List(items) => Some(Node::List(
+            (0..items.len()).map(|index| child(Step::Index(index)).unwrap_or_default()).collect(),
+        )),
         scalar => Some(scalar.clone()),
     }
 }
@@ -199,15 +260,21 @@ fn settle(object: Option<&Node>, planned: Option<&Node>, written: Option<&Node>)
 /// Terraform marks `manifest` only, and knows nothing of Secrets.
 fn manifest_marks(given: &[Node], sides: &[Node; 2]) -> Vec<Node> {
     let bodies = || sides.iter().filter_map(|side| side.get("manifest"));
-    let mut inner = vec![member("metadata", member("annotations", member(LAST_APPLIED, Node::Bool(true))))];
-    for mark in given.iter().flat_map(|marks| [marks.get("manifest"), marks.get("object")]).flatten() {
+    let mut inner =
+        vec![member("metadata", member("annotations", member(LAST_APPLIED, Node::Bool(true))))];
+    for mark in
+        given.iter().flat_map(|marks| [marks.get("manifest"), marks.get("object")]).flatten()
+    {
         match mark {
             Node::Bool(true) => inner.extend(bodies().map(each_leaf)),
             _ => inner.push(mark.clone()),
         }
     }
     if bodies().any(is_secret_object) {
-        inner.extend(bodies().map(|body| each_leaf(&retain(body, |key| matches!(key, "data" | "stringData")))));
+        inner.extend(
+            bodies()
+                .map(|body| each_leaf(&retain(body, |key| matches!(key, "data" | "stringData")))),
+        );
     }
     let arguments = given.iter().map(|marks| retain(marks, |key| key != "manifest"));
     arguments.chain(inner.into_iter().map(|marks| member("manifest", marks))).collect()
@@ -224,15 +291,18 @@ fn with_unknowns(value: &Node, unknown: &Node) -> Node {
     match (value, unknown) {
         (_, Node::Bool(true)) => Node::Unknown,
         (Node::Map(map), Node::Map(unknown)) => {
-            let merged = unknown
-                .entries()
-                .iter()
-                .map(|(key, unknown)| (key.clone(), with_unknowns(map.get(key).unwrap_or(&Node::Null), unknown)));
+            let merged = unknown.entries().iter().map(|(key, unknown)| {
+                (key.clone(), with_unknowns(map.get(key).unwrap_or(&Node::Null), unknown))
+            });
             Node::Map(map.entries().iter().cloned().chain(merged).collect())
         }
-        (Node::List(items), Node::List(unknown)) if items.len() == unknown.len() => {
-            Node::List(items.iter().zip(unknown.iter()).map(|(item, unknown)| with_unknowns(item, unknown)).collect())
-        }
+        (Node::List(items), Node::List(unknown)) if items.len() == unknown.len() => Node::List(
+            items
+                .iter()
+                .zip(unknown.iter())
+                .map(|(item, unknown)| with_unknowns(item, unknown))
+                .collect(),
+        ),
         _ => value.clone(),
     }
 }
@@ -249,7 +319,8 @@ fn without_blanks(value: &Node) -> Node {
     match value {
         Node::List(items) => Node::List(items.iter().map(without_blanks).collect()),
         Node::Map(map) => {
-            let members = map.entries().iter().map(|(key, member)| (key.clone(), without_blanks(member)));
+            let members =
+                map.entries().iter().map(|(key, member)| (key.clone(), without_blanks(member)));
             Node::Map(members.filter(|(_, member)| !is_blank(member)).collect())
         }
         other => other.clone(),
@@ -260,7 +331,9 @@ fn without_blanks(value: &Node) -> Node {
 fn each_leaf(value: &Node) -> Node {
     match value {
         Node::List(items) => Node::List(items.iter().map(each_leaf).collect()),
-        Node::Map(map) => Node::Map(map.entries().iter().map(|(key, it)| (key.clone(), each_leaf(it))).collect()),
+        Node::Map(map) => {
+            Node::Map(map.entries().iter().map(|(key, it)| (key.clone(), each_leaf(it))).collect())
+        }
         _ => Node::Bool(*value != Node::Null),
     }
 }

@@ -8,17 +8,23 @@ use crate::redactor::copies;
 
 /// The changed lines and the lines that they stand under, each after `+`, `-` or a space.
 /// Each of `marks` has the shape of the values, with `true` at what is sensitive.
-pub(super) fn difference(before: &Node, after: &Node, marks: &[&Node], secrets: &Secrets) -> Vec<String> {
+pub(super) fn difference(
+    before: &Node,
+    after: &Node,
+    marks: &[&Node],
+    secrets: &Secrets,
+) -> Vec<String> {
     let extended = copies::with_secrets_of(before, after, secrets);
     let secrets = extended.as_ref().unwrap_or(secrets);
-    let [before, after] =
-        [before, after].map(|side| lines_of(side, &[marks, &[&long_secrets(side, secrets)]].concat()));
+    let [before, after] = [before, after]
+        .map(|side| lines_of(side, &[marks, &[&long_secrets(side, secrets)]].concat()));
     let compared = |lines: &[Line]| lines.iter().map(Line::compared).collect::<Vec<_>>();
     let (old, new) = (compared(&before), compared(&after));
     let steps = similar::capture_diff_slices(Algorithm::Patience, &old, &new);
     let changes: Vec<_> = steps.iter().flat_map(|step| step.iter_changes(&old, &new)).collect();
 
-    let (mut wanted_before, mut wanted_after) = (vec![false; before.len()], vec![false; after.len()]);
+    let (mut wanted_before, mut wanted_after) =
+        (vec![false; before.len()], vec![false; after.len()]);
     for change in &changes {
         match (change.old_index(), change.new_index()) {
             (Some(removed), None) => want(&before, &mut wanted_before, removed),
@@ -27,8 +33,10 @@ pub(super) fn difference(before: &Node, after: &Node, marks: &[&Node], secrets: 
         }
     }
     let shown = changes.iter().filter_map(|change| {
-        let old = change.old_index().filter(|&index| wanted_before[index]).map(|index| &before[index]);
-        let new = change.new_index().filter(|&index| wanted_after[index]).map(|index| &after[index]);
+        let old =
+            change.old_index().filter(|&index| wanted_before[index]).map(|index| &before[index]);
+        let new =
+            change.new_index().filter(|&index| wanted_after[index]).map(|index| &after[index]);
         let sign = match change.tag() {
             ChangeTag::Delete => '-',
             ChangeTag::Insert => '+',
@@ -39,12 +47,21 @@ pub(super) fn difference(before: &Node, after: &Node, marks: &[&Node], secrets: 
     shown.collect()
 }
 
-/// Marks the strings that hold a secret of several lines, which would not be found in them line by line.
+/// Marks the strings that hold a secret of several lines, which would not be found in them line by
+/// line.
 fn long_secrets(value: &Node, secrets: &Secrets) -> Node {
     match value {
         Node::String(text) => Node::Bool(text.contains('\n') && secrets.spans_lines_of(text)),
-        Node::List(items) => Node::List(items.iter().map(|item| long_secrets(item, secrets)).collect()),
-        _ => Node::Map(value.entries().iter().map(|(key, it)| (key.clone(), long_secrets(it, secrets))).collect()),
+        Node::List(items) => {
+            Node::List(items.iter().map(|item| long_secrets(item, secrets)).collect())
+        }
+        _ => Node::Map(
+            value
+                .entries()
+                .iter()
+                .map(|(key, it)| (key.clone(), long_secrets(it, secrets)))
+                .collect(),
+        ),
     }
 }
 
@@ -60,7 +77,8 @@ struct Line {
     indent: String,
     key: Option<String>,
     content: Content,
-    /// The line to show along with this one: its parent, or the name of the list item that it is in.
+    /// The line to show along with this one: its parent, or the name of the list item that it is
+    /// in.
     under: Option<usize>,
 }
 
@@ -86,22 +104,37 @@ impl Line {
     fn shown(&self, secrets: &Secrets) -> String {
         let content = match &self.content {
             Content::Opening(mark) => (*mark).to_owned(),
-            Content::Masked(Node::Unknown) | Content::Scalar(Node::Unknown) => "(known after apply)".into(),
+            Content::Masked(Node::Unknown) | Content::Scalar(Node::Unknown) => {
+                "(known after apply)".into()
+            }
             Content::Masked(_) => MASK.into(),
             Content::Scalar(Node::String(text)) if secrets.is_one(text) => MASK.into(),
-            Content::Scalar(Node::String(text)) => Node::from(secrets.scrub(text).as_str()).to_string(),
+            Content::Scalar(Node::String(text)) => {
+                Node::from(secrets.scrub(text).as_str()).to_string()
+            }
             Content::Scalar(value @ Node::Bool(_)) => value.to_string(),
             Content::Scalar(value) => secrets.scrub(&value.to_string()),
-            Content::Text(text) => secrets.scrub(text).replace(|it: char| it.is_control() && it != '\t', "\u{fffd}"),
+            Content::Text(text) => {
+                secrets.scrub(text).replace(|it: char| it.is_control() && it != '\t', "\u{fffd}")
+            }
         };
-        let key = self.key.as_ref().map(|key| format!("{}: ", secrets.scrub(key).escape_debug())).unwrap_or_default();
+        let key = self
+            .key
+            .as_ref()
+            .map(|key| format!("{}: ", secrets.scrub(key).escape_debug()))
+            .unwrap_or_default();
         format!("{}{key}{content}", self.indent).trim_end().to_owned()
     }
 }
 
 fn lines_of(value: &Node, marks: &[&Node]) -> Vec<Line> {
     let mut lines = Vec::new();
-    add_children(&mut lines, value, marks, &Spot { place: String::new(), indent: String::new(), under: None });
+    add_children(
+        &mut lines,
+        value,
+        marks,
+        &Spot { place: String::new(), indent: String::new(), under: None },
+    );
     lines
 }
 
@@ -114,7 +147,13 @@ struct Spot {
 impl Spot {
     fn line(&self, key: Option<&str>, content: Content) -> Line {
         let place = format!("{}.{}", self.place, key.unwrap_or_default());
-        Line { place, indent: self.indent.clone(), key: key.map(str::to_owned), content, under: self.under }
+        Line {
+            place,
+            indent: self.indent.clone(),
+            key: key.map(str::to_owned),
+            content,
+            under: self.under,
+        }
     }
 }
 
@@ -130,11 +169,13 @@ fn add_children(lines: &mut Vec<Line>, value: &Node, marks: &[&Node], spot: &Spo
 /// The item's name comes first, as the line that the rest stands under.
 fn add_item(lines: &mut Vec<Line>, item: &Node, marks: &[&Node], list: &Spot) {
     let first = lines.len();
-    let mut spot = Spot { place: list.place.clone(), indent: format!("{}  ", list.indent), under: list.under };
+    let mut spot =
+        Spot { place: list.place.clone(), indent: format!("{}  ", list.indent), under: list.under };
     if item.entries().is_empty() || is_marked(marks) {
         add_value(lines, None, item, marks, &spot);
     } else {
-        let (name, rest): (Vec<_>, Vec<_>) = item.entries().iter().partition(|(key, _)| key == "name");
+        let (name, rest): (Vec<_>, Vec<_>) =
+            item.entries().iter().partition(|(key, _)| key == "name");
         for (key, member) in name.into_iter().chain(rest) {
             add_value(lines, Some(key), member, &step(marks, |mark| mark.get(key)), &spot);
             spot.under = Some(first);
@@ -152,11 +193,19 @@ fn add_value(lines: &mut Vec<Line>, key: Option<&str>, value: &Node, marks: &[&N
         _ => Content::Scalar(value.clone()),
     };
     let line = spot.line(key, content);
-    let inside = Spot { place: line.place.clone(), indent: format!("{}  ", spot.indent), under: Some(lines.len()) };
+    let inside = Spot {
+        place: line.place.clone(),
+        indent: format!("{}  ", spot.indent),
+        under: Some(lines.len()),
+    };
     let opens = matches!(line.content, Content::Opening(_));
     lines.push(line);
     if opens {
-        lines.extend(text.into_iter().flat_map(str::lines).map(|text| inside.line(None, Content::Text(text.into()))));
+        lines.extend(
+            text.into_iter()
+                .flat_map(str::lines)
+                .map(|text| inside.line(None, Content::Text(text.into()))),
+        );
         add_children(lines, value, marks, &inside);
     }
 }

@@ -58,10 +58,15 @@ impl Summary {
         self.actions.iter().filter(|(_, planned)| *planned == action).count()
     }
 
-    /// To add, to change and to destroy, as Terraform counts them: a replacement adds one and destroys one.
+    /// To add, to change and to destroy, as Terraform counts them: a replacement adds one and
+    /// destroys one.
     pub fn totals(&self) -> [usize; 3] {
         let replaced = self.count(Action::Replace);
-        [self.count(Action::Create) + replaced, self.count(Action::Update), self.count(Action::Destroy) + replaced]
+        [
+            self.count(Action::Create) + replaced,
+            self.count(Action::Update),
+            self.count(Action::Destroy) + replaced,
+        ]
     }
 
     pub fn loses_objects(&self) -> bool {
@@ -74,7 +79,8 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut counts = BTreeMap::<Action, usize>::new();
         self.actions.iter().for_each(|(_, action)| *counts.entry(*action).or_default() += 1);
-        let mut parts: Vec<_> = counts.iter().map(|(action, count)| format!("{count} to {}", action.verb())).collect();
+        let mut parts: Vec<_> =
+            counts.iter().map(|(action, count)| format!("{count} to {}", action.verb())).collect();
         match self.invocations.len() {
             0 => {}
             1 => parts.push("1 action to invoke".into()),

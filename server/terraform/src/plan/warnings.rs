@@ -1,4 +1,5 @@
-//! What the user must know before saying yes to a plan: kubetf's findings that the plan bears out, and its own losses.
+//! What the user must know before saying yes to a plan: kubetf's findings that the plan bears out,
+//! and its own losses.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -56,13 +57,18 @@ impl fmt::Display for Warning {
 
 /// `expected` are those that were known before Terraform ran.
 pub(super) fn of(plan: &Shown, expected: &[Warning], redactor: &Redactor) -> Vec<Warning> {
-    let changes: Vec<_> = plan.resource_changes.iter().filter(|change| change.action().is_some()).collect();
+    let changes: Vec<_> =
+        plan.resource_changes.iter().filter(|change| change.action().is_some()).collect();
     let mut warnings = expected.to_vec();
-    warnings.retain(|warning| warning.address.is_none() || changes.iter().any(|change| is_about(warning, change)));
+    warnings.retain(|warning| {
+        warning.address.is_none() || changes.iter().any(|change| is_about(warning, change))
+    });
 
-    // The analysis knows nothing of `-destroy` and `-replace`, and may lack the state or the cluster.
+    // The analysis knows nothing of `-destroy` and `-replace`, and may lack the state or the
+    // cluster.
     for change in changes {
-        let is_told = warnings.iter().any(|it| it.kind == WarningKind::DataLoss && is_about(it, change));
+        let is_told =
+            warnings.iter().any(|it| it.kind == WarningKind::DataLoss && is_about(it, change));
         if !is_told {
             warnings.extend(loss(change, &redactor.scrub_address(&change.address)));
         }
@@ -77,8 +83,11 @@ pub(super) fn of(plan: &Shown, expected: &[Warning], redactor: &Redactor) -> Vec
 /// An address whose key kubetf could not work out stands for every instance.
 fn is_about(warning: &Warning, change: &ResourceChange) -> bool {
     let Some(address) = &warning.address else { return false };
-    let mut addresses = [Some(&change.address), change.previous_address.as_ref()].into_iter().flatten();
-    addresses.any(|own| own.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with('[')))
+    let mut addresses =
+        [Some(&change.address), change.previous_address.as_ref()].into_iter().flatten();
+    addresses.any(|own| {
+        own.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
+    })
 }
 
 fn loss(change: &ResourceChange, address: &str) -> Option<Warning> {
@@ -87,7 +96,9 @@ fn loss(change: &ResourceChange, address: &str) -> Option<Warning> {
         return None;
     }
     if change.r#type == "helm_release" {
-        let message = format!("{address} is uninstalled. If its chart holds a volume claim, that data may be deleted");
+        let message = format!(
+            "{address} is uninstalled. If its chart holds a volume claim, that data may be deleted"
+        );
         return Some(Warning::new(WarningKind::Other, message));
     }
     let recorded = Recorded {
@@ -104,13 +115,18 @@ fn loss(change: &ResourceChange, address: &str) -> Option<Warning> {
     let gvk = kubetf_provider::recorded_object(&change.address.parse().ok()?, &recorded)?.0.gvk;
     let body = kubetf_provider::recorded_body(&change.r#type, &recorded).unwrap_or_default();
     let data = stored_data::of_object(&gvk, &body)?;
-    Some(Warning::new(WarningKind::DataLoss, format!("{address}: apply deletes the {}, and {data}", gvk.kind)))
+    Some(Warning::new(
+        WarningKind::DataLoss,
+        format!("{address}: apply deletes the {}, and {data}", gvk.kind),
+    ))
 }
 
-/// Terraform's refresh drops from the state what it does not find. That is all that a wrong cluster shows of itself.
+/// Terraform's refresh drops from the state what it does not find. That is all that a wrong cluster
+/// shows of itself.
 fn missing_objects(plan: &Shown) -> Vec<Warning> {
     let mut missing = BTreeMap::<&str, usize>::new();
-    for drift in plan.resource_drift.iter().filter(|drift| drift.action() == Some(Action::Destroy)) {
+    for drift in plan.resource_drift.iter().filter(|drift| drift.action() == Some(Action::Destroy))
+    {
         *missing.entry(provider_of(&drift.r#type)).or_default() += 1;
     }
     let mut found = BTreeSet::new();
@@ -130,7 +146,9 @@ fn missing_objects(plan: &Shown) -> Vec<Warning> {
             1 => format!("the one {provider} resource that it refreshed. If that is"),
             _ => format!("any of the {count} {provider} resources that it refreshed. If they are"),
         };
-        let message = format!("Terraform did not find {what} in another cluster, apply makes the state lose track");
+        let message = format!(
+            "Terraform did not find {what} in another cluster, apply makes the state lose track"
+        );
         warnings.push(Warning::new(kind, message));
     }
     warnings

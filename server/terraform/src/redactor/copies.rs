@@ -1,6 +1,8 @@
-//! Secrets in a value that another resource or an output has copied, where the source is no longer in the plan.
+//! Secrets in a value that another resource or an output has copied, where the source is no longer
+//! in the plan.
 //!
-//! A plan holds a data source and a variable only as they are now. What they were is left in their copies, unmarked.
+//! A plan holds a data source and a variable only as they are now. What they were is left in their
+//! copies, unmarked.
 
 use kubetf_kubernetes::Node;
 use kubetf_provider::secrets::{MASK, Secrets};
@@ -31,7 +33,12 @@ pub(crate) fn with_secrets_of(before: &Node, after: &Node, known: &Secrets) -> O
 }
 
 /// An old line that starts like a new line with a secret probably holds the secret's former value.
-fn add_replaced_lines<'a>(found: &mut Vec<&'a str>, before: &'a Node, after: &Node, known: &Secrets) {
+fn add_replaced_lines<'a>(
+    found: &mut Vec<&'a str>,
+    before: &'a Node,
+    after: &Node,
+    known: &Secrets,
+) {
     for (key, member) in before.entries() {
         add_replaced_lines(found, member, after.get(key).unwrap_or(&Node::Null), known);
     }
@@ -49,7 +56,9 @@ fn add_replaced_lines<'a>(found: &mut Vec<&'a str>, before: &'a Node, after: &No
         }
     }
     for line in old.lines().map(str::trim) {
-        if starts.iter().any(|start| line.starts_with(start)) && !new.lines().any(|kept| kept.trim() == line) {
+        if starts.iter().any(|start| line.starts_with(start))
+            && !new.lines().any(|kept| kept.trim() == line)
+        {
             found.push(line);
         }
     }

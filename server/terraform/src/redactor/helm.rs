@@ -1,4 +1,5 @@
-//! Where the Helm provider keeps values, and where it repeats them with no mark. Versions 2 and 3 are both covered.
+//! Where the Helm provider keeps values, and where it repeats them with no mark. Versions 2 and 3
+//! are both covered.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,8 @@ use super::{Redactor, parts};
 /// Lists of `name` and `value`.
 const SETTINGS: [&str; 5] = ["set", "set_list", "set_string", "set_sensitive", "set_wo"];
 const SENSITIVE_SETTINGS: [&str; 2] = ["set_sensitive", "set_wo"];
-/// What the chart makes of the values. It may also hold passwords that the chart generates or looks up.
+/// What the chart makes of the values. It may also hold passwords that the chart generates or looks
+/// up.
 const RENDERED: [&str; 4] = ["manifest", "manifests", "resources", "notes"];
 
 pub(crate) fn handles(resource_type: &str) -> bool {
@@ -25,8 +27,10 @@ pub(super) fn handles_address(address: &str) -> bool {
 pub(super) fn add_secrets(redactor: &mut Redactor, attributes: &Node, marks: &Node) {
     add_inputs(redactor, attributes, marks);
 
-    // Version 2 has a list of one. Its values are those of the live release, which anyone may have set.
-    let metadata = attributes.get("metadata").map(|metadata| metadata.items().first().unwrap_or(metadata));
+    // Version 2 has a list of one. Its values are those of the live release, which anyone may have
+    // set.
+    let metadata =
+        attributes.get("metadata").map(|metadata| metadata.items().first().unwrap_or(metadata));
     if let Some(values) = metadata.and_then(|metadata| metadata.get("values")) {
         add_named_secrets(redactor, values);
         add_values_of_unknown_origin(redactor, values, attributes);
@@ -39,11 +43,16 @@ pub(super) fn add_secrets(redactor: &mut Redactor, attributes: &Node, marks: &No
     }
 }
 
-/// Marks for all that must not be shown of one side of a change. `changes` has both sides, each with its own marks.
+/// Marks for all that must not be shown of one side of a change. `changes` has both sides, each
+/// with its own marks.
 pub(crate) fn marks(side: &Node, changes: [(&Node, &Node); 2]) -> Node {
     let mut secret_names = Vec::new();
     for (attributes, marks) in changes {
-        secret_names.extend(secret_settings(attributes, marks).into_iter().filter_map(|setting| setting.get("name")));
+        secret_names.extend(
+            secret_settings(attributes, marks)
+                .into_iter()
+                .filter_map(|setting| setting.get("name")),
+        );
     }
     let mut members = Vec::new();
     for name in RENDERED {
@@ -73,7 +82,9 @@ pub(super) fn without_quoted_values(message: &str) -> String {
     }
     match message.split_once(" with value ") {
         Some((before, _)) if before.contains("parsing key") => {
-            format!("{before} with value {MASK}. A comma or a backslash in a value needs a backslash before it")
+            format!(
+                "{before} with value {MASK}. A comma or a backslash in a value needs a backslash before it"
+            )
         }
         _ => message.to_owned(),
     }
@@ -105,7 +116,8 @@ fn secret_settings<'a>(attributes: &'a Node, marks: &Node) -> Vec<&'a Node> {
         let Some(settings) = attributes.get(list) else { continue };
         let own_marks = marks.get(list).map_or(&[][..], Node::items);
         for (index, setting) in settings.items().iter().enumerate() {
-            let is_marked = own_marks.get(index).is_some_and(|marks| !parts::marked(setting, marks).is_empty());
+            let is_marked =
+                own_marks.get(index).is_some_and(|marks| !parts::marked(setting, marks).is_empty());
             let text = |key| setting.get(key).and_then(Node::as_str).unwrap_or_default();
             let is_named = parts::is_named_secret(text("name"), text("value"));
             if is_marked || is_named || SENSITIVE_SETTINGS.contains(&list) {
@@ -124,7 +136,8 @@ fn add_named_secrets(redactor: &mut Redactor, values: &Node) {
     }
 }
 
-/// A live value that no argument holds has no mark to go by. It may be write-only, reused, or from before a failure.
+/// A live value that no argument holds has no mark to go by. It may be write-only, reused, or from
+/// before a failure.
 fn add_values_of_unknown_origin(redactor: &mut Redactor, live: &Node, attributes: &Node) {
     let mut given = BTreeSet::new();
     for argument in SETTINGS.iter().chain(&["values"]).filter_map(|name| attributes.get(name)) {

@@ -1,4 +1,5 @@
-//! Takes sensitive values apart, down to the scalars of the YAML and JSON documents that their strings hold.
+//! Takes sensitive values apart, down to the scalars of the YAML and JSON documents that their
+//! strings hold.
 
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Span, Value};
@@ -27,13 +28,17 @@ impl Scalar {
         if matches!(key.as_str(), "apiVersion" | "kind") {
             return false;
         }
-        let is_mixed = text.contains(|it: char| it.is_ascii_digit()) && text.contains(char::is_alphabetic);
-        is_named_secret(key, text) || text.len() >= SHORTEST_UNUSUAL || (is_mixed && text.len() >= SHORTEST_MIXED)
+        let is_mixed =
+            text.contains(|it: char| it.is_ascii_digit()) && text.contains(char::is_alphabetic);
+        is_named_secret(key, text)
+            || text.len() >= SHORTEST_UNUSUAL
+            || (is_mixed && text.len() >= SHORTEST_MIXED)
     }
 }
 
 /// Whether a key such as `adminPassword` says that its value is a secret.
-/// Charts also end keys so for a switch, as in `automountServiceAccountToken`, or for the name of an existing Secret.
+/// Charts also end keys so for a switch, as in `automountServiceAccountToken`, or for the name of
+/// an existing Secret.
 pub(super) fn is_named_secret(key: &str, value: &str) -> bool {
     if matches!(value, "true" | "false" | "null") {
         return false;
@@ -60,7 +65,13 @@ pub(super) fn marks_of(value: &Value) -> Node {
         return Node::Bool(true);
     }
     if let Some(object) = value.as_object() {
-        return Node::Map(object.entries().iter().map(|entry| (entry.key.clone(), marks_of(&entry.value))).collect());
+        return Node::Map(
+            object
+                .entries()
+                .iter()
+                .map(|entry| (entry.key.clone(), marks_of(&entry.value)))
+                .collect(),
+        );
     }
     Node::List(value.as_items().unwrap_or_default().iter().map(marks_of).collect())
 }
@@ -94,8 +105,13 @@ pub(super) fn documents(text: &str) -> Vec<Node> {
     if !text.contains([':', '[']) {
         return Vec::new();
     }
-    let decoded = yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes).unwrap_or_default();
-    decoded.iter().map(to_node).filter(|document| matches!(document, Node::Map(_) | Node::List(_))).collect()
+    let decoded =
+        yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes).unwrap_or_default();
+    decoded
+        .iter()
+        .map(to_node)
+        .filter(|document| matches!(document, Node::Map(_) | Node::List(_)))
+        .collect()
 }
 
 fn add_scalars(found: &mut Vec<Scalar>, key: &str, value: &Node, embedding: usize) {
@@ -109,7 +125,9 @@ fn add_scalars(found: &mut Vec<Scalar>, key: &str, value: &Node, embedding: usiz
                 }
             }
         }
-        Node::Int(_) | Node::Float(_) => found.push(Scalar { key: key.into(), text: value.to_string(), is_embedded }),
+        Node::Int(_) | Node::Float(_) => {
+            found.push(Scalar { key: key.into(), text: value.to_string(), is_embedded })
+        }
         Node::List(items) => {
             for item in items.iter() {
                 add_scalars(found, key, item, embedding);

@@ -1,8 +1,9 @@
 //! On which backends `state pull` only reads, and what must be known to exist before it does.
 //!
-//! Terraform and OpenTofu open a state in the same way for reading as for writing, and most backends then lock and
-//! create one that is missing. [`super::pull`] therefore looks for a named workspace in `workspace list`. That is not
-//! enough for the backends below: `default` is listed whether or not it exists, and `remote` may have no list.
+//! Terraform and OpenTofu open a state in the same way for reading as for writing, and most
+//! backends then lock and create one that is missing. [`super::pull`] therefore looks for a named
+//! workspace in `workspace list`. That is not enough for the backends below: `default` is listed
+//! whether or not it exists, and `remote` may have no list.
 
 use kubetf_kubernetes::Node;
 
@@ -27,8 +28,13 @@ pub fn precondition(kind: &str, settings: &Node, workspace: &str) -> Result<Prec
         // These create only a workspace that is not in their own list, and `default` always is.
         "cos" | "oci" | "oss" | "pg" | "s3" => Ok(Precondition::None),
         "http" => Ok(Precondition::None),
-        "consul" if is_default || settings.get("lock") == Some(&Node::Bool(false)) => Ok(Precondition::None),
-        "consul" => Err("it locks a named workspace whenever that is read, which could fail someone's apply".into()),
+        "consul" if is_default || settings.get("lock") == Some(&Node::Bool(false)) => {
+            Ok(Precondition::None)
+        }
+        "consul" => Err(
+            "it locks a named workspace whenever that is read, which could fail someone's apply"
+                .into(),
+        ),
         "kubernetes" if is_default => Ok(Precondition::Secret),
         "gcs" if is_default => Ok(Precondition::GcsObject),
         "azurerm" if is_default => Ok(Precondition::AzureBlob),
@@ -42,7 +48,8 @@ pub fn precondition(kind: &str, settings: &Node, workspace: &str) -> Result<Prec
 
 /// With a `prefix`, the list of workspaces comes from the server.
 fn remote_precondition(settings: &Node) -> Result<Precondition, String> {
-    let mapping = settings.get("workspaces").map(|mapping| mapping.items().first().unwrap_or(mapping));
+    let mapping =
+        settings.get("workspaces").map(|mapping| mapping.items().first().unwrap_or(mapping));
     let setting = |key| mapping?.get(key)?.as_str().filter(|text| !text.is_empty());
     match (setting("name"), setting("prefix")) {
         (Some(name), _) => Ok(Precondition::HcpWorkspace(name.into())),
@@ -57,7 +64,11 @@ mod tests {
 
     use super::*;
 
-    fn of(kind: &str, settings: serde_json::Value, workspace: &str) -> Result<Precondition, String> {
+    fn of(
+        kind: &str,
+        settings: serde_json::Value,
+        workspace: &str,
+    ) -> Result<Precondition, String> {
         precondition(kind, &serde_json::from_value(settings).unwrap(), workspace)
     }
 
@@ -73,6 +84,9 @@ mod tests {
     fn the_remote_backend_lists_its_workspaces_only_with_a_prefix() {
         let named = json!({ "workspaces": { "name": "a", "prefix": null } });
         assert_eq!(of("remote", named, "default"), Ok(Precondition::HcpWorkspace("a".into())));
-        assert_eq!(of("remote", json!({ "workspaces": { "prefix": "shop-" } }), "b"), Ok(Precondition::None));
+        assert_eq!(
+            of("remote", json!({ "workspaces": { "prefix": "shop-" } }), "b"),
+            Ok(Precondition::None)
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Walks JSON in constant memory. It only finds where values end: serde_json parses the ones that are wanted.
+//! Walks JSON in constant memory. It only finds where values end: serde_json parses the ones that
+//! are wanted.
 //!
 //! serde_json's own reader goes byte by byte, which takes ten times as long over what is skipped.
 
@@ -34,7 +35,10 @@ impl<R: BufRead> Stream<R> {
     }
 
     /// Calls `member` for each key of an object or of `null`. It must take the value.
-    pub fn members(&mut self, mut member: impl FnMut(&mut Self, &str) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn members(
+        &mut self,
+        mut member: impl FnMut(&mut Self, &str) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
         self.sequence(b'{', b'}', |stream| {
             let key: SmolStr = stream.parse()?;
             stream.expect(b':')?;
@@ -61,7 +65,9 @@ impl<R: BufRead> Stream<R> {
     pub fn peek(&mut self) -> Result<u8, Fault> {
         let mut next = 0;
         self.pass(false, |chunk| {
-            let at = chunk.iter().position(|byte| !byte.is_ascii_whitespace() && !b"\xef\xbb\xbf".contains(byte))?;
+            let at = chunk
+                .iter()
+                .position(|byte| !byte.is_ascii_whitespace() && !b"\xef\xbb\xbf".contains(byte))?;
             next = chunk[at];
             Some(at)
         })?;
@@ -104,7 +110,11 @@ impl<R: BufRead> Stream<R> {
     }
 
     /// Consumes chunks up to the offset that `end` finds in one.
-    fn pass(&mut self, keep: bool, mut end: impl FnMut(&[u8]) -> Option<usize>) -> Result<(), Fault> {
+    fn pass(
+        &mut self,
+        keep: bool,
+        mut end: impl FnMut(&[u8]) -> Option<usize>,
+    ) -> Result<(), Fault> {
         loop {
             let chunk = self.input.fill_buf()?;
             if chunk.is_empty() {
@@ -139,7 +149,8 @@ fn end_of_string() -> impl FnMut(&[u8]) -> Option<usize> {
     }
 }
 
-/// Stops only at one kind of bracket and at escapes. Whether a stop is inside a string follows from counting quotes.
+/// Stops only at one kind of bracket and at escapes. Whether a stop is inside a string follows from
+/// counting quotes.
 fn end_of_brackets(open: u8, close: u8) -> impl FnMut(&[u8]) -> Option<usize> {
     let (mut from, mut depth, mut quotes) = (0, 0_usize, 0_usize);
     move |chunk| {
@@ -171,14 +182,18 @@ mod tests {
 
     fn random_value(random: &mut fastrand::Rng, depth: u32) -> Value {
         let text = |random: &mut fastrand::Rng| -> String {
-            (0..random.usize(..5)).filter_map(|_| random.choice(['"', '\\', '[', ']', '{', '}', ',', 'é'])).collect()
+            (0..random.usize(..5))
+                .filter_map(|_| random.choice(['"', '\\', '[', ']', '{', '}', ',', 'é']))
+                .collect()
         };
         match random.u32(..if depth == 0 { 3 } else { 5 }) {
             0 => Value::Null,
             1 => json!(random.i32(..)),
             2 => json!(text(random)),
             3 => (0..random.usize(..4)).map(|_| random_value(random, depth - 1)).collect(),
-            _ => (0..random.usize(..4)).map(|_| (text(random), random_value(random, depth - 1))).collect(),
+            _ => (0..random.usize(..4))
+                .map(|_| (text(random), random_value(random, depth - 1)))
+                .collect(),
         }
     }
 
@@ -187,8 +202,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for round in 0..2000 {
             let values: Vec<_> = (0..4).map(|_| random_value(&mut random, 4)).collect();
-            let text = if round % 2 == 0 { json!(values).to_string() } else { format!("{:#}", json!(values)) };
-            let mut stream = Stream::new(BufReader::with_capacity(random.usize(1..20), text.as_bytes()));
+            let text = if round % 2 == 0 {
+                json!(values).to_string()
+            } else {
+                format!("{:#}", json!(values))
+            };
+            let mut stream =
+                Stream::new(BufReader::with_capacity(random.usize(1..20), text.as_bytes()));
             let mut expected = values.iter();
             let outcome = stream.items(|stream| match expected.next().unwrap() {
                 _ if random.bool() => stream.skip(),

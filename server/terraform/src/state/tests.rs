@@ -9,7 +9,9 @@ fn text_of(resources: Value) -> String {
 
 fn attributes(resource_type: &str, attributes: Value) -> String {
     let instances = json!([{ "attributes": attributes }]);
-    let text = text_of(json!([{ "mode": "managed", "type": resource_type, "name": "a", "instances": instances }]));
+    let text = text_of(
+        json!([{ "mode": "managed", "type": resource_type, "name": "a", "instances": instances }]),
+    );
     parse(text.as_bytes()).unwrap().instances.values().next().unwrap().attributes.to_string()
 }
 
@@ -27,7 +29,10 @@ fn reads_addresses_and_leaves_out_deposed_objects() {
     let state = parse(format!("\u{feff}{}", text.replace('\n', "\r\n")).as_bytes()).unwrap();
     let [(address, recorded)] = Vec::from_iter(&state.instances)[..] else { panic!("{state:?}") };
     assert_eq!(address.to_string(), "module.shop[\"eu.west\"].kubernetes_secret_v1.keys[1]");
-    assert_eq!((state.serial, recorded.provider_alias.as_deref(), recorded.tainted), (7, Some("east"), true));
+    assert_eq!(
+        (state.serial, recorded.provider_alias.as_deref(), recorded.tainted),
+        (7, Some("east"), true)
+    );
     assert_eq!(recorded.sensitive, ["data"]);
 }
 
@@ -53,9 +58,15 @@ fn forgets_only_other_providers_long_attributes() {
 #[test]
 fn a_state_cut_anywhere_is_incomplete() {
     let instances = json!([{ "attributes": { "id": "a\"b", "count": 12, "input": { "type": ["list", "bool"] } } }]);
-    let text = text_of(json!([{ "mode": "managed", "type": "a_b", "name": "c", "instances": instances }]));
+    let text =
+        text_of(json!([{ "mode": "managed", "type": "a_b", "name": "c", "instances": instances }]));
     for length in 0..text.len() {
-        assert_eq!(parse(&text.as_bytes()[..length]).unwrap_err(), Error::Incomplete, "{}", &text[..length]);
+        assert_eq!(
+            parse(&text.as_bytes()[..length]).unwrap_err(),
+            Error::Incomplete,
+            "{}",
+            &text[..length]
+        );
     }
 }
 
@@ -76,14 +87,18 @@ fn reads_and_pulls_what_both_programs_write() {
     let Some(tools) = tools::cluster() else { return };
     for program in ["terraform", "tofu"] {
         let project = Project::new();
-        project.write("main.tf", "resource \"terraform_data\" \"a\" {\n for_each = { \"x y\" = 1 }\n input = [1]\n}\n");
+        project.write(
+            "main.tf",
+            "resource \"terraform_data\" \"a\" {\n for_each = { \"x y\" = 1 }\n input = [1]\n}\n",
+        );
         kubetf_testkit::run(project.command(program).args(["apply", "-auto-approve"])).ok();
         let state = read(&project.path("terraform.tfstate")).unwrap();
         let recorded = &state.instances[&"terraform_data.a[\"x y\"]".parse().unwrap()];
         assert_eq!(recorded.attributes.get("output").unwrap().to_string(), "[1]");
 
         let program = tools.join("bin").join(program);
-        let terraform = |workspace| Terraform::find(program.to_str(), project.root(), workspace).unwrap();
+        let terraform =
+            |workspace| Terraform::find(program.to_str(), project.root(), workspace).unwrap();
         assert_eq!(pull(&terraform("default")).unwrap().instances, state.instances);
         assert_eq!(pull(&terraform("prod")).unwrap_err(), Error::NoWorkspace("prod".into()));
     }

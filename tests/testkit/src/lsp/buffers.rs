@@ -58,7 +58,10 @@ impl LspClient {
         buffer.version += 1;
         let version = buffer.version;
         let document = json!({ "uri": self.uri(file), "version": version });
-        self.notify("textDocument/didChange", json!({ "textDocument": document, "contentChanges": [change] }));
+        self.notify(
+            "textDocument/didChange",
+            json!({ "textDocument": document, "contentChanges": [change] }),
+        );
     }
 
     /// The protocol's range of the first `needle`.
@@ -78,14 +81,22 @@ impl LspClient {
     #[track_caller]
     pub fn request_after(&mut self, method: &str, file: impl AsRef<Path>, needle: &str) -> Value {
         let position = self.range_of(&file, needle)["end"].take();
-        self.request(method, json!({ "textDocument": { "uri": self.uri(file) }, "position": position }))
+        self.request(
+            method,
+            json!({ "textDocument": { "uri": self.uri(file) }, "position": position }),
+        )
     }
 
     /// Sends a request such as inlay hints or lenses, for the whole file.
     #[track_caller]
     pub fn request_all(&mut self, method: &str, file: impl AsRef<Path>) -> Vec<Value> {
         let range = self.range_at(&file, 0..self.text(&file).len());
-        list(&self.request(method, json!({ "textDocument": { "uri": self.uri(file) }, "range": range })))
+        list(
+            &self.request(
+                method,
+                json!({ "textDocument": { "uri": self.uri(file) }, "range": range }),
+            ),
+        )
     }
 
     /// The code actions with the cursor at the start of the first `needle`.
@@ -94,19 +105,25 @@ impl LspClient {
         let start = self.find(&file, needle).start;
         let range = self.range_at(&file, start..start);
         let document = json!({ "uri": self.uri(file) });
-        let params = json!({ "textDocument": document, "range": range, "context": { "diagnostics": [] } });
+        let params =
+            json!({ "textDocument": document, "range": range, "context": { "diagnostics": [] } });
         list(&self.request("textDocument/codeAction", params))
     }
 
-    /// Takes the first of those actions whose title holds this text, and gives its command's result.
+    /// Takes the first of those actions whose title holds this text, and gives its command's
+    /// result.
     #[track_caller]
     pub fn take_action(&mut self, file: impl AsRef<Path>, needle: &str, title: &str) -> Value {
         let actions = self.code_actions(file, needle);
-        let Some(action) = actions.iter().find(|it| it["title"].as_str().is_some_and(|it| it.contains(title))) else {
+        let Some(action) =
+            actions.iter().find(|it| it["title"].as_str().is_some_and(|it| it.contains(title)))
+        else {
             self.fail(&format!("no action has {title:?} in its title"));
         };
         self.apply_edit(&action["edit"]);
-        action.get("command").map_or(Value::Null, |command| self.request("workspace/executeCommand", command.clone()))
+        action.get("command").map_or(Value::Null, |command| {
+            self.request("workspace/executeCommand", command.clone())
+        })
     }
 
     /// Applies a `WorkspaceEdit` to the buffers, opening files as needed. Nothing is saved.
@@ -119,7 +136,10 @@ impl LspClient {
             if change["kind"] == "create" {
                 self.open_with(LspClient::path_of(&change["uri"]), "");
             } else {
-                self.apply_text_edits(&LspClient::path_of(&change["textDocument"]["uri"]), &change["edits"]);
+                self.apply_text_edits(
+                    &LspClient::path_of(&change["textDocument"]["uri"]),
+                    &change["edits"],
+                );
             }
         }
     }
@@ -130,8 +150,10 @@ impl LspClient {
             self.open(file);
         }
         let offset = |edit: &Value, end| self.offset(self.text(file), &edit["range"][end]);
-        let mut edits: Vec<_> =
-            list(edits).into_iter().map(|it| (offset(&it, "start")..offset(&it, "end"), it)).collect();
+        let mut edits: Vec<_> = list(edits)
+            .into_iter()
+            .map(|it| (offset(&it, "start")..offset(&it, "end"), it))
+            .collect();
         edits.sort_by_key(|(bytes, _)| bytes.start);
         for (bytes, edit) in edits.into_iter().rev() {
             self.edit(file, bytes, edit["newText"].as_str().unwrap());
@@ -140,7 +162,9 @@ impl LspClient {
 
     #[track_caller]
     fn find(&self, file: impl AsRef<Path>, needle: &str) -> Range<usize> {
-        let Some(start) = self.text(file).find(needle) else { panic!("the buffer has no {needle:?}") };
+        let Some(start) = self.text(file).find(needle) else {
+            panic!("the buffer has no {needle:?}")
+        };
         start..start + needle.len()
     }
 

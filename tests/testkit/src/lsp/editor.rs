@@ -29,7 +29,15 @@ impl Editor {
             Editor::Neovim => json!(["utf-8", "utf-16", "utf-32"]),
             Editor::Helix => json!(["utf-8", "utf-32", "utf-16"]),
         };
-        let kinds = ["", "quickfix", "refactor", "refactor.extract", "refactor.inline", "refactor.rewrite", "source"];
+        let kinds = [
+            "",
+            "quickfix",
+            "refactor",
+            "refactor.extract",
+            "refactor.inline",
+            "refactor.rewrite",
+            "source",
+        ];
         let mut all = json!({
             "general": { "positionEncodings": encodings },
             "window": { "workDoneProgress": true },
@@ -57,7 +65,8 @@ impl Editor {
             },
         });
         if self != Editor::Helix {
-            all["window"]["showMessage"] = json!({ "messageActionItem": { "additionalPropertiesSupport": true } });
+            all["window"]["showMessage"] =
+                json!({ "messageActionItem": { "additionalPropertiesSupport": true } });
             all["window"]["showDocument"] = json!({ "support": true });
             all["workspace"]["codeLens"] = json!({ "refreshSupport": true });
             all["textDocument"]["codeLens"] = json!({});
@@ -69,7 +78,11 @@ impl Editor {
 
     /// Whether it answers this request with "method not found".
     pub(super) fn refuses(self, method: &str) -> bool {
-        let unknown = ["window/showMessageRequest", "workspace/inlayHint/refresh", "workspace/codeLens/refresh"];
+        let unknown = [
+            "window/showMessageRequest",
+            "workspace/inlayHint/refresh",
+            "workspace/codeLens/refresh",
+        ];
         self == Editor::Helix && unknown.contains(&method)
     }
 }

@@ -1,4 +1,5 @@
-//! The protocol stream: framing, the record of what the server said, and the editor's answers to its requests.
+//! The protocol stream: framing, the record of what the server said, and the editor's answers to
+//! its requests.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{ChildStdin, ChildStdout};
@@ -40,7 +41,8 @@ impl Wire {
         std::thread::spawn(move || {
             queued.iter().map_while(|bytes| bytes).try_for_each(|bytes| input.write_all(&bytes))
         });
-        let wire = Arc::new(Wire { editor, outbox, record: Mutex::default(), changed: Condvar::new() });
+        let wire =
+            Arc::new(Wire { editor, outbox, record: Mutex::default(), changed: Condvar::new() });
         let listener = Arc::clone(&wire);
         std::thread::spawn(move || listener.listen(BufReader::new(output)));
         wire
@@ -89,19 +91,25 @@ impl Wire {
 
     fn answer(&self, method: &str, id: &Value, params: &Value) {
         if self.editor.refuses(method) {
-            return self.send(json!({ "id": id, "error": { "code": -32601, "message": "Method not found" } }));
+            return self.send(
+                json!({ "id": id, "error": { "code": -32601, "message": "Method not found" } }),
+            );
         }
         let record = self.record();
         let items = |key: &str| params[key].as_array().into_iter().flatten();
         let result = match (method, &record.answer) {
             ("workspace/configuration", _) => items("items")
-                .map(|item| if item["section"] == "kubetf" { record.settings.clone() } else { Value::Null })
+                .map(|item| {
+                    if item["section"] == "kubetf" { record.settings.clone() } else { Value::Null }
+                })
                 .collect(),
             ("workspace/applyEdit", _) => json!({ "applied": true }),
             ("window/showDocument", _) => json!({ "success": true }),
             ("window/showMessageRequest", Answer::Hold) => return,
             ("window/showMessageRequest", Answer::Choose(start)) => items("actions")
-                .find(|action| action["title"].as_str().is_some_and(|title| title.starts_with(start)))
+                .find(|action| {
+                    action["title"].as_str().is_some_and(|title| title.starts_with(start))
+                })
                 .cloned()
                 .unwrap_or_default(),
             _ => Value::Null,
@@ -117,7 +125,8 @@ fn read_message(output: &mut BufReader<ChildStdout>) -> Option<Value> {
         if line.is_empty() {
             break;
         }
-        length = line.strip_prefix("Content-Length: ").and_then(|digits| digits.parse().ok()).or(length);
+        length =
+            line.strip_prefix("Content-Length: ").and_then(|digits| digits.parse().ok()).or(length);
     }
     let mut body = vec![0; length?];
     output.read_exact(&mut body).ok()?;

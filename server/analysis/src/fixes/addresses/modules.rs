@@ -1,5 +1,5 @@
-//! Moves between modules. They take along the resources of other providers too: a `random_password` that stays behind
-//! is generated anew, and the Secret that holds it changes.
+//! Moves between modules. They take along the resources of other providers too: a `random_password`
+//! that stays behind is generated anew, and the Secret that holds it changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,13 +10,20 @@ use crate::fixes::draft::Draft;
 use crate::ledger::{self, ModuleMove, Standing};
 use crate::{Analysis, Object};
 
-/// Carries over all that the state holds for the instances of a module call that has been renamed or rekeyed.
-pub(super) fn carry_over(draft: &mut Draft<'_>, analysis: &Analysis, own: &ModuleMove) -> Option<()> {
+/// Carries over all that the state holds for the instances of a module call that has been renamed
+/// or rekeyed.
+pub(super) fn carry_over(
+    draft: &mut Draft<'_>,
+    analysis: &Analysis,
+    own: &ModuleMove,
+) -> Option<()> {
     let mut destinations = BTreeMap::<&ModulePath, BTreeSet<&ModulePath>>::new();
     let mut objects: Vec<(&Address, &Object)> = Vec::new();
     let mut instances = BTreeSet::new();
     for object in analysis.objects.iter() {
-        let Standing::Renamed { from, module: Some(module), .. } = &object.standing else { continue };
+        let Standing::Renamed { from, module: Some(module), .. } = &object.standing else {
+            continue;
+        };
         destinations.entry(&module.from).or_default().insert(&module.to);
         if module.span == own.span {
             objects.push((from, object));
@@ -32,7 +39,8 @@ pub(super) fn carry_over(draft: &mut Draft<'_>, analysis: &Analysis, own: &Modul
     let evaluation = draft.evaluation;
     for (from, to) in instances {
         let (mut from, mut to) = (from.clone(), to.clone());
-        // With no keys the block moves the whole call, and so also the instances that only other units have.
+        // With no keys the block moves the whole call, and so also the instances that only other
+        // units have.
         if from.0.last()?.key == to.0.last()?.key && !is_called(evaluation, &from) {
             from.0.last_mut()?.key = InstanceKey::None;
             to.0.last_mut()?.key = InstanceKey::None;
@@ -47,13 +55,15 @@ fn is_called(evaluation: &Evaluation, module: &ModulePath) -> bool {
     evaluation.calls.iter().any(|call| call.caller.0 == caller && call.name == step.name)
 }
 
-/// The block goes into the innermost module that holds both calls, where it serves every caller of that module.
+/// The block goes into the innermost module that holds both calls, where it serves every caller of
+/// that module.
 fn add_move(draft: &mut Draft<'_>, from: &ModulePath, to: &ModulePath) -> Option<()> {
     let shared = from.0.iter().zip(&to.0).take_while(|(a, b)| a == b).count();
     let (caller, below) = to.0.split_at_checked(shared)?;
     let mut calls = draft.evaluation.calls.iter();
-    let call =
-        calls.find(|call| call.caller.0 == caller && below.first().is_some_and(|step| step.name == call.name))?;
+    let call = calls.find(|call| {
+        call.caller.0 == caller && below.first().is_some_and(|step| step.name == call.name)
+    })?;
     if call.remote_call.is_some_and(|own_call| own_call != call.block.header) {
         return add_block(draft, None, &moved(&from.to_string(), &to.to_string()));
     }
@@ -61,7 +71,8 @@ fn add_move(draft: &mut Draft<'_>, from: &ModulePath, to: &ModulePath) -> Option
     add_block(draft, Some(call.block.span), &moved(&relative(from), &relative(to)))
 }
 
-/// Moves the resources of other providers that have left one module instance and are new in the other.
+/// Moves the resources of other providers that have left one module instance and are new in the
+/// other.
 pub(super) fn move_other_resources(
     draft: &mut Draft<'_>,
     analysis: &Analysis,
@@ -69,14 +80,27 @@ pub(super) fn move_other_resources(
     to: &ModulePath,
 ) -> Option<()> {
     let (evaluation, state) = (draft.evaluation, analysis.world.state.as_ref().ok()?);
-    let is_held = |block: &Address| state.instances.range(block..).next().is_some_and(|(it, _)| it.block() == *block);
-    for new in evaluation.other_resources.iter().map(|it| &it.address).filter(|it| it.module == *to) {
+    let is_held = |block: &Address| {
+        state.instances.range(block..).next().is_some_and(|(it, _)| it.block() == *block)
+    };
+    for new in evaluation.other_resources.iter().map(|it| &it.address).filter(|it| it.module == *to)
+    {
         let old = Address { module: from.clone(), ..new.clone() };
         let stays = ledger::module_departure(evaluation, from).is_none()
             && evaluation.other_resources.iter().any(|it| is_same_block(&it.address, &old));
-        let is_moved = evaluation.moves.iter().any(|moved| crate::fixes::moves::covers(&moved.from, &old));
-        if new.mode == ResourceMode::Managed && is_held(&old) && !is_held(new) && !stays && !is_moved {
-            add_block(draft, anchor_in_root(evaluation, new), &moved(&old.to_string(), &new.to_string()))?;
+        let is_moved =
+            evaluation.moves.iter().any(|moved| crate::fixes::moves::covers(&moved.from, &old));
+        if new.mode == ResourceMode::Managed
+            && is_held(&old)
+            && !is_held(new)
+            && !stays
+            && !is_moved
+        {
+            add_block(
+                draft,
+                anchor_in_root(evaluation, new),
+                &moved(&old.to_string(), &new.to_string()),
+            )?;
         }
     }
     Some(())

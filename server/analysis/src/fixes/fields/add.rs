@@ -26,16 +26,21 @@ impl<'a> Writer<'a, '_> {
             Step::Key(key) if self.is_markup(container) => {
                 Markup::at(&mut self.draft, container.origin)?.add_member(container, key, &new)
             }
-            Step::Key(key) if self.block(&parent).is_some() => {
-                self.block_members(&parent.key(key.clone()), &new)?.iter().try_for_each(|it| self.add_code(&parent, it))
+            Step::Key(key) if self.block(&parent).is_some() => self
+                .block_members(&parent.key(key.clone()), &new)?
+                .iter()
+                .try_for_each(|it| self.add_code(&parent, it)),
+            Step::Key(key) => {
+                self.add_code(&parent, &format!("{} = {}", write::key(key), code(&new)?))
             }
-            Step::Key(key) => self.add_code(&parent, &format!("{} = {}", write::key(key), code(&new)?)),
         }
     }
 
     /// The longest part of `path` that is written, and the rest.
     pub(super) fn split_at_written<'p>(&self, path: &'p FieldPath) -> (FieldPath, &'p [Step]) {
-        let written = (1..=path.0.len()).take_while(|length| value_at(self.tree, &path.0[..*length]).is_some()).count();
+        let written = (1..=path.0.len())
+            .take_while(|length| value_at(self.tree, &path.0[..*length]).is_some())
+            .count();
         (FieldPath(path.0[..written].to_vec()), &path.0[written..])
     }
 
@@ -49,8 +54,12 @@ impl<'a> Writer<'a, '_> {
             return add_to_block(&mut self.draft, block, member);
         }
         let origin = self.value(parent).filter(|value| value.as_object().is_some())?.origin;
-        let at_key = self.entry(parent).and_then(|entry| self.expression(entry.value_span)).or(self.element(parent));
-        let at_origin = self.expression(origin).and_then(open_object).filter(|_| self.reach == Reach::Origin);
+        let at_key = self
+            .entry(parent)
+            .and_then(|entry| self.expression(entry.value_span))
+            .or(self.element(parent));
+        let at_origin =
+            self.expression(origin).and_then(open_object).filter(|_| self.reach == Reach::Origin);
         match at_origin.or(at_key.and_then(open_object)) {
             Some(object) => self.append(object.span, Container::Object, member),
             None => {
@@ -91,7 +100,9 @@ impl<'a> Writer<'a, '_> {
     pub(super) fn block(&self, path: &FieldPath) -> Option<&'a Block> {
         let header = match path.parent() {
             None => self.object.header(),
-            Some(parent) => self.value(path).filter(|_| self.value(&parent).is_some_and(is_blocks))?.origin,
+            Some(parent) => {
+                self.value(path).filter(|_| self.value(&parent).is_some_and(is_blocks))?.origin
+            }
         };
         site::block(self.draft.sources(), header)
     }
@@ -104,7 +115,10 @@ impl<'a> Writer<'a, '_> {
             return Some(vec![format!("{name} = {}", code(value)?)]);
         }
         let block = |body: &Node| {
-            let members = body.entries().iter().map(|(key, member)| self.block_members(&path.key(key.clone()), member));
+            let members = body
+                .entries()
+                .iter()
+                .map(|(key, member)| self.block_members(&path.key(key.clone()), member));
             let mut members = members.collect::<Option<Vec<_>>>()?.concat();
             members.sort_by_key(|member| (write::is_block(member), !member.starts_with("name =")));
             Some(write::bracketed(&format!("{name} {{"), members, "}"))
@@ -117,7 +131,9 @@ impl<'a> Writer<'a, '_> {
 fn open_object(expression: &Expr) -> Option<&Expr> {
     match &expression.kind {
         ExprKind::Object(_) => Some(expression),
-        ExprKind::Call(call) if call.name.text == "merge" && !call.expands_last => open_object(call.arguments.last()?),
+        ExprKind::Call(call) if call.name.text == "merge" && !call.expands_last => {
+            open_object(call.arguments.last()?)
+        }
         _ => None,
     }
 }

@@ -18,11 +18,15 @@ impl Writer<'_, '_> {
             return Markup::at(&mut self.draft, entry.key_span)?.rename(name);
         } else if is_blocks(&entry.value) {
             let mut items = entry.value.as_items()?.iter();
-            return items.try_for_each(|item| self.draft.replace(self.static_block(item)?.kind.span, name));
+            return items
+                .try_for_each(|item| self.draft.replace(self.static_block(item)?.kind.span, name));
         }
         site::member(self.draft.sources(), entry.key_span)?;
         let was_quoted = self.draft.sources().locate(entry.key_span)?.text().starts_with('"');
-        self.draft.replace(entry.key_span, &if was_quoted { write::quote(name) } else { write::key(name) })
+        self.draft.replace(
+            entry.key_span,
+            &if was_quoted { write::quote(name) } else { write::key(name) },
+        )
     }
 
     pub(super) fn relocate(&mut self, from: &FieldPath, to: &FieldPath) -> Option<()> {
@@ -35,7 +39,8 @@ impl Writer<'_, '_> {
         }
         if self.is_markup(container) {
             let is_only = has_one_member(self.value(&from.parent()?)?);
-            let member = Markup::at(&mut self.draft, entry.key_span)?.cut(entry.value_span, is_only)?;
+            let member =
+                Markup::at(&mut self.draft, entry.key_span)?.cut(entry.value_span, is_only)?;
             return Markup::at(&mut self.draft, container.origin)?.paste(container, &keys, &member);
         }
         let (editor, range) = self.draft.in_hcl(entry.value_span)?;
@@ -51,7 +56,9 @@ impl Writer<'_, '_> {
         let entry = self.entry(path)?;
         match self.language(entry.key_span)? {
             Language::Hcl => self.draft.surround(self.expression(entry.value_span)?.span, "[", "]"),
-            Language::Markup { .. } => Markup::at(&mut self.draft, entry.key_span)?.wrap(entry.value_span),
+            Language::Markup { .. } => {
+                Markup::at(&mut self.draft, entry.key_span)?.wrap(entry.value_span)
+            }
         }
     }
 
@@ -60,10 +67,14 @@ impl Writer<'_, '_> {
         let plain = self.expression(self.entry(from)?.value_span)?;
         self.rename(from, to)?;
         match &plain.kind {
-            ExprKind::Object(items) => {
-                items.iter().try_for_each(|item| self.draft.surround(item.value.span, "base64encode(", ")"))
-            }
-            _ => self.draft.surround(plain.span, "{ for key, value in ", " : key => base64encode(value) }"),
+            ExprKind::Object(items) => items
+                .iter()
+                .try_for_each(|item| self.draft.surround(item.value.span, "base64encode(", ")")),
+            _ => self.draft.surround(
+                plain.span,
+                "{ for key, value in ",
+                " : key => base64encode(value) }",
+            ),
         }
     }
 }

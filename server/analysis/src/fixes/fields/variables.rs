@@ -1,5 +1,6 @@
-//! Sets a field through the variable that it comes from, for one unit alone: by an argument of its own module call, or
-//! in its own variable file. A default, and `terraform.tfvars` beside other variable files, belong to every unit.
+//! Sets a field through the variable that it comes from, for one unit alone: by an argument of its
+//! own module call, or in its own variable file. A default, and `terraform.tfvars` beside other
+//! variable files, belong to every unit.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -23,10 +24,12 @@ use crate::fixes::site::{self, Language};
 
 /// Each costs an analysis.
 const MAX_ASSIGNMENTS: usize = 8;
-/// How many expressions are looked at on the way from a field to its variables. Locals may refer to each other.
+/// How many expressions are looked at on the way from a field to its variables. Locals may refer to
+/// each other.
 const MAX_STEPS: usize = 200;
 
-/// A new value for a variable of one module instance, or for a part of it. `None` removes that part.
+/// A new value for a variable of one module instance, or for a part of it. `None` removes that
+/// part.
 #[derive(PartialEq)]
 struct Assignment {
     module: ModulePath,
@@ -43,9 +46,16 @@ pub(super) fn drafts<'a>(
     operation: &Operation,
 ) -> Vec<Draft<'a>> {
     let steps = &operation.path.0;
-    let depth = (1..=steps.len()).take_while(|length| value_at(tree, &steps[..*length]).is_some()).count();
+    let depth =
+        (1..=steps.len()).take_while(|length| value_at(tree, &steps[..*length]).is_some()).count();
     let Some(written) = value_at(tree, &steps[..depth]) else { return Vec::new() };
-    let mut search = Search { evaluation, address: object.address(), parts: Vec::new(), steps: 0, found: Vec::new() };
+    let mut search = Search {
+        evaluation,
+        address: object.address(),
+        parts: Vec::new(),
+        steps: 0,
+        found: Vec::new(),
+    };
     match &operation.verb {
         Verb::Set(new) if depth == steps.len() => {
             let new = in_type_of(written, new);
@@ -66,7 +76,12 @@ pub(super) fn drafts<'a>(
         Verb::Remove => search.add_supplier(written.origin, &[], None),
         _ => {}
     }
-    search.found.iter().take(MAX_ASSIGNMENTS).flat_map(|assignment| assignment.drafts(evaluation)).collect()
+    search
+        .found
+        .iter()
+        .take(MAX_ASSIGNMENTS)
+        .flat_map(|assignment| assignment.drafts(evaluation))
+        .collect()
 }
 
 /// The interpolations of a template that can each make it `new`, with the value that does so.
@@ -76,7 +91,8 @@ pub(super) fn parts_to_change<'v>(template: &'v Value, new: &Node) -> Vec<(&'v V
     let mut found = Vec::new();
     for piece in pieces {
         let PieceKind::Interpolated(part) = &piece.kind else { continue };
-        let (before, after) = (&text.text[..piece.range.start as usize], &text.text[piece.range.end as usize..]);
+        let (before, after) =
+            (&text.text[..piece.range.start as usize], &text.text[piece.range.end as usize..]);
         if let Some(middle) = new.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)) {
             found.push((part, in_type_of(part, &middle.into())));
         }
@@ -86,7 +102,9 @@ pub(super) fn parts_to_change<'v>(template: &'v Value, new: &Node) -> Vec<(&'v V
 
 /// A provider or a template may have made a string of a number. It is written as a number again.
 fn in_type_of(old: &Value, new: &Node) -> Node {
-    let number = new.as_str().and_then(|text| text.parse::<i64>().ok().filter(|number| number.to_string() == text));
+    let number = new
+        .as_str()
+        .and_then(|text| text.parse::<i64>().ok().filter(|number| number.to_string() == text));
     match number {
         Some(number) if old.as_number().is_some() => Node::Int(number),
         _ => new.clone(),
@@ -104,13 +122,19 @@ struct Search<'a, 'v> {
 }
 
 impl<'a> Search<'a, '_> {
-    /// Adds the variable whose default or variable file holds the value at `origin`. `below` leads on from that value.
+    /// Adds the variable whose default or variable file holds the value at `origin`. `below` leads
+    /// on from that value.
     fn add_supplier(&mut self, origin: Span, below: &[Step], value: Option<Node>) {
         let sources = &self.evaluation.sources;
         let (module, name) = match site::blocks_around(sources, origin).first() {
-            Some(block) if block.kind.text == "variable" => (self.module_at(origin), block.labels.first()),
+            Some(block) if block.kind.text == "variable" => {
+                (self.module_at(origin), block.labels.first())
+            }
             Some(_) => return,
-            None => (Some(ModulePath::default()), site::attribute_around(sources, origin).map(|it| &it.name)),
+            None => (
+                Some(ModulePath::default()),
+                site::attribute_around(sources, origin).map(|it| &it.name),
+            ),
         };
         let (Some(module), Some(name)) = (module, name) else { return };
         let whole = site::value_of_code(self.evaluation, &module, &format!("var.{}", name.text));
@@ -120,8 +144,8 @@ impl<'a> Search<'a, '_> {
         }
     }
 
-    /// Adds the variables that may give an expression `value` at `keys`, since it may prefer one to its own value, as
-    /// `coalesce(var.replicas, 2)` and `merge(local.defaults, var.settings)` do.
+    /// Adds the variables that may give an expression `value` at `keys`, since it may prefer one to
+    /// its own value, as `coalesce(var.replicas, 2)` and `merge(local.defaults, var.settings)` do.
     fn add_read_by(&mut self, module: &ModulePath, expression: &Expr, keys: &[Step], value: &Node) {
         self.steps += 1;
         if self.steps > MAX_STEPS {
@@ -140,7 +164,9 @@ impl<'a> Search<'a, '_> {
             }
             ExprKind::Object(items) => {
                 let Some((first, rest)) = keys.split_first() else { return };
-                if let Some(item) = items.iter().rfind(|item| self.step(module, &item.key).as_ref() == Some(first)) {
+                if let Some(item) =
+                    items.iter().rfind(|item| self.step(module, &item.key).as_ref() == Some(first))
+                {
                     self.add_read_by(module, &item.value, rest, value);
                 }
             }
@@ -177,15 +203,26 @@ impl<'a> Search<'a, '_> {
         match word {
             "var" => {
                 // A variable of the caller that feeds this one is narrower.
-                if let Some(argument) = call_of(evaluation, module).and_then(|call| call.body.attribute(name)) {
+                if let Some(argument) =
+                    call_of(evaluation, module).and_then(|call| call.body.attribute(name))
+                {
                     let caller = ModulePath(module.0[..module.0.len() - 1].to_vec());
                     self.add_read_by(&caller, &argument.value, keys, value);
                 }
                 let (path, value) = (FieldPath(keys.to_vec()), Some(value.clone()));
-                self.add(Assignment { module: module.clone(), name: name.to_string(), path, value });
+                self.add(Assignment {
+                    module: module.clone(),
+                    name: name.to_string(),
+                    path,
+                    value,
+                });
             }
             "local" => {
-                let files = evaluation.modules.iter().filter(|it| it.path == *module).flat_map(|it| &it.files);
+                let files = evaluation
+                    .modules
+                    .iter()
+                    .filter(|it| it.path == *module)
+                    .flat_map(|it| &it.files);
                 let mut blocks = files.flat_map(|file| file.body.blocks_of("locals"));
                 if let Some(local) = blocks.find_map(|block| block.body.attribute(name)) {
                     self.add_read_by(module, &local.value, keys, value);
@@ -195,7 +232,12 @@ impl<'a> Search<'a, '_> {
                 if let Some((block, InstanceKey::Name(key))) = self.repeated_in(module)
                     && let Some(collection) = block.body.attribute("for_each")
                 {
-                    self.add_read_by(module, &collection.value, &[&[Step::Key(key)], keys].concat(), value);
+                    self.add_read_by(
+                        module,
+                        &collection.value,
+                        &[&[Step::Key(key)], keys].concat(),
+                        value,
+                    );
                 }
             }
             _ => {}
@@ -216,16 +258,22 @@ impl<'a> Search<'a, '_> {
         }
     }
 
-    /// The block in a module that leads to the object, which is a call or its own, with the key of that instance.
+    /// The block in a module that leads to the object, which is a call or its own, with the key of
+    /// that instance.
     fn repeated_in(&self, module: &ModulePath) -> Option<(&'a Block, InstanceKey)> {
         let steps = &self.address.module.0;
         match steps.get(module.0.len()) {
             Some(step) => {
-                let call = call_of(self.evaluation, &ModulePath(steps[..=module.0.len()].to_vec()))?;
+                let call =
+                    call_of(self.evaluation, &ModulePath(steps[..=module.0.len()].to_vec()))?;
                 Some((call, step.key.clone()))
             }
             None => {
-                let resource = self.evaluation.resources.iter().find(|it| it.address == self.address.block())?;
+                let resource = self
+                    .evaluation
+                    .resources
+                    .iter()
+                    .find(|it| it.address == self.address.block())?;
                 Some((&resource.block, self.address.key.clone()))
             }
         }
@@ -234,9 +282,17 @@ impl<'a> Search<'a, '_> {
     /// The module instance around the object in whose files the span lies.
     fn module_at(&self, span: Span) -> Option<ModulePath> {
         let file = self.evaluation.sources.locate(span)?.file;
-        let mut around =
-            self.evaluation.modules.iter().filter(|module| self.address.module.0.starts_with(&module.path.0));
-        Some(around.find(|module| module.files.iter().any(|own| own.source.path == file.path))?.path.clone())
+        let mut around = self
+            .evaluation
+            .modules
+            .iter()
+            .filter(|module| self.address.module.0.starts_with(&module.path.0));
+        Some(
+            around
+                .find(|module| module.files.iter().any(|own| own.source.path == file.path))?
+                .path
+                .clone(),
+        )
     }
 }
 
@@ -245,35 +301,52 @@ fn path_to(value: &Value, origin: Span) -> Option<FieldPath> {
     if value.origin == origin {
         return Some(FieldPath::default());
     }
-    members(value).find_map(|(step, member)| Some(FieldPath([vec![step], path_to(member, origin)?.0].concat())))
+    members(value).find_map(|(step, member)| {
+        Some(FieldPath([vec![step], path_to(member, origin)?.0].concat()))
+    })
 }
 
 /// `None` for the root module.
 fn call_of<'a>(evaluation: &'a Evaluation, module: &ModulePath) -> Option<&'a Block> {
     let (step, caller) = module.0.split_last()?;
-    Some(&evaluation.calls.iter().find(|call| call.caller.0 == caller && call.name == step.name)?.block)
+    Some(
+        &evaluation
+            .calls
+            .iter()
+            .find(|call| call.caller.0 == caller && call.name == step.name)?
+            .block,
+    )
 }
 
 impl Assignment {
     fn drafts<'a>(&self, evaluation: &'a Evaluation) -> Vec<Draft<'a>> {
         let mut drafts = Vec::new();
         match call_of(evaluation, &self.module) {
-            Some(call) => drafts.extend(self.draft(evaluation, |draft| self.write_in_call(draft, call))),
+            Some(call) => {
+                drafts.extend(self.draft(evaluation, |draft| self.write_in_call(draft, call)))
+            }
             None => {
                 for file in variable_files(evaluation, &self.name) {
-                    drafts.extend(self.draft(evaluation, |draft| self.write_in_variable_file(draft, &file)));
+                    drafts.extend(
+                        self.draft(evaluation, |draft| self.write_in_variable_file(draft, &file)),
+                    );
                 }
             }
         }
         drafts
     }
 
-    fn draft<'a>(&self, evaluation: &'a Evaluation, write: impl Fn(&mut Draft<'a>) -> Option<()>) -> Option<Draft<'a>> {
+    fn draft<'a>(
+        &self,
+        evaluation: &'a Evaluation,
+        write: impl Fn(&mut Draft<'a>) -> Option<()>,
+    ) -> Option<Draft<'a>> {
         let mut draft = Draft::new(evaluation);
         write(&mut draft)?;
         let module = evaluation.modules.iter().find(|module| module.path == self.module)?;
         let mut declarations = module.files.iter().flat_map(|file| file.body.blocks_of("variable"));
-        let declaration = declarations.find(|block| block.labels.first().is_some_and(|it| it.text == self.name))?;
+        let declaration = declarations
+            .find(|block| block.labels.first().is_some_and(|it| it.text == self.name))?;
         draft.mark_as_changing_only(declaration.header);
         Some(draft)
     }
@@ -281,7 +354,11 @@ impl Assignment {
     fn write_in_call(&self, draft: &mut Draft<'_>, call: &Block) -> Option<()> {
         match call.body.attribute(&self.name) {
             Some(argument) => self.edit(draft, &argument.value, &self.path.0),
-            None => add_to_block(draft, call, &format!("{} = {}", self.name, code(&self.whole(draft.evaluation)?)?)),
+            None => add_to_block(
+                draft,
+                call,
+                &format!("{} = {}", self.name, code(&self.whole(draft.evaluation)?)?),
+            ),
         }
     }
 
@@ -296,10 +373,19 @@ impl Assignment {
         if is_json(path) {
             let inside = text.find('{')? + 1;
             let comma = if file.body.attributes.is_empty() { "\n" } else { "," };
-            editor.splice(inside..inside, &format!("\n  {}: {value}{comma}", Node::from(self.name.as_str())));
+            editor.splice(
+                inside..inside,
+                &format!("\n  {}: {value}{comma}", Node::from(self.name.as_str())),
+            );
         } else {
-            let is_line_open = !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with('\n');
-            let line = format!("{}{} = {}\n", if is_line_open { "\n" } else { "" }, self.name, code(&value)?);
+            let is_line_open =
+                !text.trim_start_matches('\u{feff}').is_empty() && !text.ends_with('\n');
+            let line = format!(
+                "{}{} = {}\n",
+                if is_line_open { "\n" } else { "" },
+                self.name,
+                code(&value)?
+            );
             editor.splice(text.len()..text.len(), &line);
         }
         Some(())
@@ -318,8 +404,13 @@ impl Assignment {
         if let (ExprKind::Tuple(items), Step::Index(index)) = (&expression.kind, first) {
             return self.edit(draft, items.get(*index)?, rest);
         }
-        let (ExprKind::Object(items), Step::Key(key)) = (&expression.kind, first) else { return None };
-        if let Some(item) = items.iter().rfind(|item| matches!(&item.key.kind, ExprKind::String(name) if name == key)) {
+        let (ExprKind::Object(items), Step::Key(key)) = (&expression.kind, first) else {
+            return None;
+        };
+        if let Some(item) = items
+            .iter()
+            .rfind(|item| matches!(&item.key.kind, ExprKind::String(name) if name == key))
+        {
             return self.edit(draft, &item.value, rest);
         }
         let item = format!("{} = {}", write::key(key), code(&nested(rest, value)?)?);
@@ -328,10 +419,12 @@ impl Assignment {
         Some(())
     }
 
-    /// All of the variable's new value, since what is supplied takes the place of the whole default.
+    /// All of the variable's new value, since what is supplied takes the place of the whole
+    /// default.
     fn whole(&self, evaluation: &Evaluation) -> Option<Node> {
         let old = site::value_of_code(evaluation, &self.module, &format!("var.{}", self.name))?;
-        // A value with no origin comes from the command line or the environment, and may be meant to stay out of files.
+        // A value with no origin comes from the command line or the environment, and may be meant
+        // to stay out of files.
         if old.holds_sensitive() || old.origin.is_nowhere() {
             return None;
         }
@@ -342,7 +435,8 @@ impl Assignment {
     }
 }
 
-/// The files that may be the unit's own. One that sets the variable comes first, and then the one that is loaded last.
+/// The files that may be the unit's own. One that sets the variable comes first, and then the one
+/// that is loaded last.
 fn variable_files(evaluation: &Evaluation, variable: &str) -> Vec<PathBuf> {
     let (root, sources) = (&evaluation.root, &evaluation.sources);
     let mut files = Vec::new();
@@ -353,13 +447,19 @@ fn variable_files(evaluation: &Evaluation, variable: &str) -> Vec<PathBuf> {
     }
     if files.is_empty() {
         files.extend(["terraform.tfvars", "terraform.tfvars.json"].map(|name| root.join(name)));
-        let is_automatic = |file: &&Path| file.to_string_lossy().trim_end_matches(".json").ends_with(".auto.tfvars");
-        let automatic = sources.paths().filter(|file| file.parent() == Some(root)).filter(is_automatic);
+        let is_automatic = |file: &&Path| {
+            file.to_string_lossy().trim_end_matches(".json").ends_with(".auto.tfvars")
+        };
+        let automatic =
+            sources.paths().filter(|file| file.parent() == Some(root)).filter(is_automatic);
         files.extend(automatic.map(Path::to_owned).collect::<BTreeSet<_>>().into_iter().rev());
     }
-    let sets_it = |file: &Path| sources.file(file).is_some_and(|it| it.body.attribute(variable).is_some());
+    let sets_it =
+        |file: &Path| sources.file(file).is_some_and(|it| it.body.attribute(variable).is_some());
     // A file of secrets is seldom committed, so a value that is added to it would be lost.
-    let holds_secrets = |file: &Path| file.file_name().is_some_and(|name| name.to_string_lossy().contains("secret"));
+    let holds_secrets = |file: &Path| {
+        file.file_name().is_some_and(|name| name.to_string_lossy().contains("secret"))
+    };
     files.sort_by_key(|file| (!sets_it(file), holds_secrets(file)));
     files
 }

@@ -5,15 +5,20 @@ use kubetf_hcl::{ModulePath, write};
 use crate::fixes::site;
 use crate::unit::{Existence, Unit};
 
-/// A variable with one of these words in its name is the likeliest to stay as it is until the import is applied.
+/// A variable with one of these words in its name is the likeliest to stay as it is until the
+/// import is applied.
 const ENVIRONMENT_WORDS: [&str; 4] = ["env", "stage", "cluster", "namespace"];
 
 /// An expression that is true in the `included` units and false in `excluded`.
 pub(super) fn separating(included: &[&dyn Unit], excluded: &dyn Unit) -> Option<String> {
     let mut variables: Vec<&str> = excluded.analysis().world.evaluation.variable_names()?.collect();
-    variables.sort_by_key(|name| (!ENVIRONMENT_WORDS.iter().any(|word| name.contains(word)), *name));
+    variables
+        .sort_by_key(|name| (!ENVIRONMENT_WORDS.iter().any(|word| name.contains(word)), *name));
     let variables = variables.into_iter().map(|name| format!("var.{name}"));
-    ["terraform.workspace".to_owned()].into_iter().chain(variables).find_map(|input| test(&input, included, excluded))
+    ["terraform.workspace".to_owned()]
+        .into_iter()
+        .chain(variables)
+        .find_map(|input| test(&input, included, excluded))
 }
 
 fn test(input: &str, included: &[&dyn Unit], excluded: &dyn Unit) -> Option<String> {
@@ -36,9 +41,11 @@ fn test(input: &str, included: &[&dyn Unit], excluded: &dyn Unit) -> Option<Stri
     })
 }
 
-/// `None` unless the input is a known string that may be shown. Only a string keeps its type on every way in.
+/// `None` unless the input is a known string that may be shown. Only a string keeps its type on
+/// every way in.
 fn literal(unit: &dyn Unit, input: &str) -> Option<String> {
-    let value = site::value_of_code(&unit.analysis().world.evaluation, &ModulePath::default(), input)?;
+    let value =
+        site::value_of_code(&unit.analysis().world.evaluation, &ModulePath::default(), input)?;
     value.as_str()?;
     write::value(&value)
 }

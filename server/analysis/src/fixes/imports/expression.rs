@@ -1,7 +1,9 @@
-//! Writes a value from anywhere in a configuration as an expression of the root module, where `import` blocks stand.
+//! Writes a value from anywhere in a configuration as an expression of the root module, where
+//! `import` blocks stand.
 //!
-//! It works on an evaluation with no inputs. What is known there is written out. What is unknown leads by its origin
-//! to the expression that made it, whose references are then replaced in the same way.
+//! It works on an evaluation with no inputs. What is known there is written out. What is unknown
+//! leads by its origin to the expression that made it, whose references are then replaced in the
+//! same way.
 
 use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::files::is_json;
@@ -10,7 +12,8 @@ use kubetf_hcl::{Address, Data, Evaluation, InstanceKey, ModulePath, Span, Value
 
 use crate::fixes::site;
 
-/// How many references are followed from one value. A longer chain would give code that nobody can read.
+/// How many references are followed from one value. A longer chain would give code that nobody can
+/// read.
 const MAX_DEPTH: usize = 12;
 const MAX_LENGTH: usize = 2_000;
 
@@ -43,7 +46,8 @@ pub(super) fn template(parts: &[Part]) -> String {
 #[derive(Clone, Copy)]
 pub(super) struct RootScope<'a> {
     evaluation: &'a Evaluation,
-    /// The instance that the values belong to. Its unknown key, if it has one, is the import's own `each`.
+    /// The instance that the values belong to. Its unknown key, if it has one, is the import's own
+    /// `each`.
     address: &'a Address,
     depth: usize,
 }
@@ -70,7 +74,9 @@ impl<'a> RootScope<'a> {
             TextSource::Pieces(pieces) => Some((&text.text, pieces)),
             TextSource::Encoded(..) => None,
         });
-        let Some((text, pieces)) = pieces else { return Some(vec![Part::Code(self.at(value.origin)?)]) };
+        let Some((text, pieces)) = pieces else {
+            return Some(vec![Part::Code(self.at(value.origin)?)]);
+        };
         let (mut parts, mut done) = (Vec::new(), 0);
         for piece in pieces {
             match &piece.kind {
@@ -87,7 +93,8 @@ impl<'a> RootScope<'a> {
         Some(parts)
     }
 
-    /// Whether the block at this level of the address has `count`, and the value of its `count` or `for_each`.
+    /// Whether the block at this level of the address has `count`, and the value of its `count` or
+    /// `for_each`.
     pub fn repetition(&self, level: usize) -> Option<(bool, Value)> {
         let (module, block) = self.block_at(level)?;
         let count = block.body.attribute("count");
@@ -103,16 +110,25 @@ impl<'a> RootScope<'a> {
         let code = match &value.data {
             Data::Unknown(_) => template(&inner.parts(value)?),
             Data::List(list) if list.has_known_length() => {
-                let items: Vec<_> = list.items.iter().map(|item| inner.code(item)).collect::<Option<_>>()?;
+                let items: Vec<_> =
+                    list.items.iter().map(|item| inner.code(item)).collect::<Option<_>>()?;
                 let tuple = format!("[{}]", items.join(", "));
                 if list.kind == ListKind::Set { format!("toset({tuple})") } else { tuple }
             }
             Data::Object(object) if !object.open => {
                 let mut items = Vec::new();
                 for entry in object.entries() {
-                    items.push(format!("{} = {}", write::key(&entry.key), inner.code(&entry.value)?));
+                    items.push(format!(
+                        "{} = {}",
+                        write::key(&entry.key),
+                        inner.code(&entry.value)?
+                    ));
                 }
-                if items.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", items.join(", ")) }
+                if items.is_empty() {
+                    "{}".to_owned()
+                } else {
+                    format!("{{ {} }}", items.join(", "))
+                }
             }
             Data::List(_) | Data::Object(_) => inner.at(value.origin)?,
             _ => write::value(value)?,
@@ -128,22 +144,33 @@ impl<'a> RootScope<'a> {
         let block = *site::blocks_around(sources, origin).first()?;
         if block.header == origin {
             let name = &block.labels.first()?.text;
-            return (block.kind.text == "variable" && module.is_root()).then(|| format!("var.{name}"));
+            return (block.kind.text == "variable" && module.is_root())
+                .then(|| format!("var.{name}"));
         }
         let expression = site::expression(sources, origin)?;
         if location.text().contains("<<") {
             return None;
         }
         let mut replacements = Vec::new();
-        self.replace_references(&module, block, expression, &bound_names(expression), &mut replacements)?;
+        self.replace_references(
+            &module,
+            block,
+            expression,
+            &bound_names(expression),
+            &mut replacements,
+        )?;
         let mut code = location.text().to_owned();
         for (span, text) in replacements.iter().rev() {
-            code.replace_range((span.start - origin.start) as usize..(span.end - origin.start) as usize, text);
+            code.replace_range(
+                (span.start - origin.start) as usize..(span.end - origin.start) as usize,
+                text,
+            );
         }
         Some(code.replace('\r', ""))
     }
 
-    /// Adds, in order, the code that takes the place of each reference that means nothing in an `import` block.
+    /// Adds, in order, the code that takes the place of each reference that means nothing in an
+    /// `import` block.
     fn replace_references(
         &self,
         module: &ModulePath,
@@ -157,12 +184,15 @@ impl<'a> RootScope<'a> {
             Some([first, ..]) if bound.contains(first) => return Some(()),
             Some(["terraform" | "tofu", ..]) => return Some(()),
             Some(["var" | "local", ..]) if module.is_root() => return Some(()),
-            Some([iterator @ ("each" | "count"), member]) => Some(self.iterator(module, block, iterator, member)?),
+            Some([iterator @ ("each" | "count"), member]) => {
+                Some(self.iterator(module, block, iterator, member)?)
+            }
             Some(["each", ..]) => None,
             Some([] | [_]) => return None,
             Some(names) => {
                 let value = site::value_of(self.evaluation, module, expression);
-                let is_made_here = !value.is_wholly_known() && expression.span.contains(value.origin);
+                let is_made_here =
+                    !value.is_wholly_known() && expression.span.contains(value.origin);
                 match names[0] {
                     _ if !is_made_here => Some(self.code(&value)?),
                     "var" | "local" => None,
@@ -183,7 +213,13 @@ impl<'a> RootScope<'a> {
     }
 
     /// `each.key`, `each.value` or `count.index` in a block on the way to the instance.
-    fn iterator(&self, module: &ModulePath, block: &Block, iterator: &str, member: &str) -> Option<String> {
+    fn iterator(
+        &self,
+        module: &ModulePath,
+        block: &Block,
+        iterator: &str,
+        member: &str,
+    ) -> Option<String> {
         let level = module.0.len();
         let (owner, own_block) = self.block_at(level)?;
         if owner != *module || own_block.header != block.header {
@@ -194,7 +230,11 @@ impl<'a> RootScope<'a> {
             InstanceKey::Unknown => Some(format!("each.{member}")),
             InstanceKey::Index(index) => Some(index.to_string()),
             InstanceKey::Name(key) => {
-                let collection = site::value_of(self.evaluation, module, &block.body.attribute("for_each")?.value);
+                let collection = site::value_of(
+                    self.evaluation,
+                    module,
+                    &block.body.attribute("for_each")?.value,
+                );
                 match collection.get(key) {
                     Some(element) if member == "value" => self.code(element),
                     _ => Some(write::quote(key)),
@@ -204,21 +244,38 @@ impl<'a> RootScope<'a> {
         }
     }
 
-    /// The module call at a level of the address, or past them the resource, with the module that it is written in.
+    /// The module call at a level of the address, or past them the resource, with the module that
+    /// it is written in.
     fn block_at(&self, level: usize) -> Option<(ModulePath, &'a Block)> {
         let steps = &self.address.module.0;
         let module = ModulePath(steps.get(..level)?.to_vec());
         let block = match steps.get(level) {
-            Some(step) => &self.evaluation.calls.iter().find(|it| it.caller == module && it.name == step.name)?.block,
-            None => &self.evaluation.resources.iter().find(|it| it.address == self.address.block())?.block,
+            Some(step) => {
+                &self
+                    .evaluation
+                    .calls
+                    .iter()
+                    .find(|it| it.caller == module && it.name == step.name)?
+                    .block
+            }
+            None => {
+                &self
+                    .evaluation
+                    .resources
+                    .iter()
+                    .find(|it| it.address == self.address.block())?
+                    .block
+            }
         };
         Some((module, block))
     }
 
-    /// The module instance in which a file's expressions were evaluated: one around the instance, or the only one.
+    /// The module instance in which a file's expressions were evaluated: one around the instance,
+    /// or the only one.
     fn module_of(&self, file: &std::path::Path) -> Option<ModulePath> {
         let modules = self.evaluation.modules.iter();
-        let holders: Vec<_> = modules.filter(|it| it.files.iter().any(|own| own.source.path == file)).collect();
+        let holders: Vec<_> =
+            modules.filter(|it| it.files.iter().any(|own| own.source.path == file)).collect();
         let around = holders.iter().find(|it| self.address.module.0.starts_with(&it.path.0));
         match (around, &holders[..]) {
             (Some(module), _) | (None, [module]) => Some(module.path.clone()),
@@ -255,7 +312,9 @@ fn bound_names(expression: &Expr) -> Vec<&str> {
 fn parenthesised(code: String) -> String {
     let parsed = kubetf_hcl::syntax::parse_expression(&code).map(|expression| expression.kind);
     match parsed {
-        Ok(ExprKind::Binary(..) | ExprKind::Unary(..) | ExprKind::Conditional(..)) | Err(_) => format!("({code})"),
+        Ok(ExprKind::Binary(..) | ExprKind::Unary(..) | ExprKind::Conditional(..)) | Err(_) => {
+            format!("({code})")
+        }
         Ok(_) => code,
     }
 }

@@ -26,7 +26,8 @@ impl Statement<'_> {
         let address = self.pattern.address();
         let scope = RootScope::new(&self.general.world.evaluation, address);
         let condition = self.condition()?;
-        let mut open_levels = keys(address).enumerate().filter(|(_, key)| **key == InstanceKey::Unknown);
+        let mut open_levels =
+            keys(address).enumerate().filter(|(_, key)| **key == InstanceKey::Unknown);
         let (for_each, key) = match (open_levels.next(), open_levels.next()) {
             (None, _) => (condition.map(|condition| format!("{condition} ? [1] : []")), ""),
             (Some((level, _)), None) => {
@@ -43,11 +44,13 @@ impl Statement<'_> {
         Some(write::bracketed("import {", lines, "}"))
     }
 
-    /// What keeps the block out of the units that have nothing to import. The outer `None` is a refusal.
+    /// What keeps the block out of the units that have nothing to import. The outer `None` is a
+    /// refusal.
     fn condition(&self) -> Option<Option<String>> {
         let (mut included, mut excluded) = (Vec::new(), Vec::new());
         for (index, unit) in self.units.iter().enumerate() {
-            let has = |wanted| self.instances.iter().any(|(of, _, need)| *of == index && *need == wanted);
+            let has =
+                |wanted| self.instances.iter().any(|(of, _, need)| *of == index && *need == wanted);
             if has(Need::Import) {
                 included.push(*unit);
             } else if has(Need::NoImport) || has(Need::RatherNoImport) {
@@ -65,11 +68,18 @@ impl Statement<'_> {
         Some((!tests.is_empty()).then(|| tests.join(" && ")))
     }
 
-    /// The import's `for_each` for a block whose instances depend on the inputs, and the expression for a key.
-    fn collection(&self, scope: &RootScope<'_>, level: usize, condition: Option<String>) -> Option<(String, &str)> {
+    /// The import's `for_each` for a block whose instances depend on the inputs, and the expression
+    /// for a key.
+    fn collection(
+        &self,
+        scope: &RootScope<'_>,
+        level: usize,
+        condition: Option<String>,
+    ) -> Option<(String, &str)> {
         let (is_counted, value) = scope.repetition(level)?;
         let mut code = scope.code(&value)?;
-        // An unknown value keeps its origin through a conversion, so only a unit's own value shows that it is a set.
+        // An unknown value keeps its origin through a conversion, so only a unit's own value shows
+        // that it is a set.
         let (unit, object, _) = self.instances.iter().find(|(_, _, need)| *need == Need::Import)?;
         let own = RootScope::new(&self.units[*unit].analysis().world.evaluation, object.address());
         if own.repetition(level)?.1.as_items().is_some() && !code.starts_with("toset(") {
@@ -83,16 +93,24 @@ impl Statement<'_> {
         let test = tests.join(" && ");
         Some(match (is_counted, test.is_empty()) {
             (true, true) => (format!("range({code})"), "each.value"),
-            (true, false) => (format!("[for index in range({code}) : index if {test}]"), "each.value"),
+            (true, false) => {
+                (format!("[for index in range({code}) : index if {test}]"), "each.value")
+            }
             (false, true) => (code, "each.key"),
-            (false, false) => (format!("{{ for key, value in {code} : key => value if {test} }}"), "each.key"),
+            (false, false) => {
+                (format!("{{ for key, value in {code} : key => value if {test} }}"), "each.key")
+            }
         })
     }
 
     /// The keys to import, unless that is every instance there is or will be.
     fn keys_to_list(&self, level: usize) -> Option<Vec<String>> {
-        let importing: Vec<usize> = self.instances.iter().filter(|it| it.2 == Need::Import).map(|it| it.0).collect();
-        let leaves_some = self.instances.iter().any(|(of, _, need)| *need == Need::NoImport && importing.contains(of));
+        let importing: Vec<usize> =
+            self.instances.iter().filter(|it| it.2 == Need::Import).map(|it| it.0).collect();
+        let leaves_some = self
+            .instances
+            .iter()
+            .any(|(of, _, need)| *need == Need::NoImport && importing.contains(of));
         if !leaves_some && self.block.cause != Cause::Unmanaged {
             return None;
         }
@@ -121,7 +139,11 @@ impl Statement<'_> {
         for step in &module.0 {
             text += &format!("module.{}{}.", step.name, spell(&step.key));
         }
-        format!("{text}{}.{name}{}", self.block.successor.instance.address.resource_type, spell(key))
+        format!(
+            "{text}{}.{name}{}",
+            self.block.successor.instance.address.resource_type,
+            spell(key)
+        )
     }
 
     fn id(&self, scope: &RootScope<'_>) -> Option<String> {
@@ -132,10 +154,15 @@ impl Statement<'_> {
         let is_typed = successor.family == Family::Typed;
         let gvk = if is_typed { successor.gvk.as_ref().ok()? } else { self.pattern.gvk()? };
         let mut kinds = self.instances.iter().filter_map(|(_, object, _)| object.kind.as_ref());
-        let kind = kinds.find(|kind| kind.gvk == *gvk).cloned().or_else(|| Catalog::builtin().kind(gvk))?;
+        let kind = kinds
+            .find(|kind| kind.gvk == *gvk)
+            .cloned()
+            .or_else(|| Catalog::builtin().kind(gvk))?;
         let namespace = kind.namespaced.then(|| NAMESPACE.into());
-        let form =
-            kubetf_provider::import_id(successor, &ObjectRef { gvk: gvk.clone(), namespace, name: NAME.into() })?;
+        let form = kubetf_provider::import_id(
+            successor,
+            &ObjectRef { gvk: gvk.clone(), namespace, name: NAME.into() },
+        )?;
 
         let mut parts = Vec::new();
         for piece in form.split_inclusive('>') {
@@ -156,8 +183,11 @@ impl Statement<'_> {
         match self.pattern.prepared.object.at(&path) {
             Some(Node::String(text)) => Some(vec![Part::Text(text.to_string())]),
             Some(_) => scope.parts(self.pattern.desired.written.get("metadata")?.get(field)?),
-            // `kubectl_manifest` has a default namespace, which shows only once the kind's scope is known.
-            None if field == "namespace" && !self.pattern.prepared.object.get("metadata")?.is_open() => {
+            // `kubectl_manifest` has a default namespace, which shows only once the kind's scope is
+            // known.
+            None if field == "namespace"
+                && !self.pattern.prepared.object.get("metadata")?.is_open() =>
+            {
                 Some(vec![Part::Text("default".into())])
             }
             None => None,

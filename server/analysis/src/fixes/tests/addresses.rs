@@ -16,16 +16,25 @@ fn namespace(label: &str, name: &str, repetition: &str) -> String {
 /// Live Namespaces, and the addresses at which the state holds them, if it does.
 fn world(namespaces: &[(&str, &str)]) -> String {
     let object = |name| format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}");
-    let live: String = namespaces.iter().map(|(name, _)| format!("\n---\n{}", object(name))).collect();
-    let held = namespaces.iter().filter(|(_, address)| !address.is_empty()).map(|(name, address)| {
-        format!("\n'{address}': {{id: {name}, metadata: [{{name: {name}}}], manifest: {}}}", object(name))
-    });
+    let live: String =
+        namespaces.iter().map(|(name, _)| format!("\n---\n{}", object(name))).collect();
+    let held =
+        namespaces.iter().filter(|(_, address)| !address.is_empty()).map(|(name, address)| {
+            format!(
+                "\n'{address}': {{id: {name}, metadata: [{{name: {name}}}], manifest: {}}}",
+                object(name)
+            )
+        });
     format!("\n#- live{live}\n#- state{}", held.collect::<String>())
 }
 
 /// Top-level blocks that the fix adds.
 fn added(blocks: &[&str]) -> String {
-    blocks.iter().flat_map(|block| [""].into_iter().chain(block.lines())).map(|line| format!("\n+|{line}")).collect()
+    blocks
+        .iter()
+        .flat_map(|block| [""].into_iter().chain(block.lines()))
+        .map(|line| format!("\n+|{line}"))
+        .collect()
 }
 
 fn moved(from: &str, to: &str) -> String {
@@ -44,7 +53,8 @@ const EACH: &str = "\n  for_each = toset([\"a\", \"b\"])";
 
 #[test]
 fn one_moved_block_carries_a_renamed_block_s_instances() {
-    let held = world(&[("a", "kubernetes_manifest.old[\"a\"]"), ("b", "kubernetes_manifest.old[\"b\"]")]);
+    let held =
+        world(&[("a", "kubernetes_manifest.old[\"a\"]"), ("b", "kubernetes_manifest.old[\"b\"]")]);
     let blocks = added(&[&moved("kubernetes_manifest.old", "kubernetes_manifest.new")]);
     check(KEEP, &format!("{}{blocks}{held}", namespace("new", "each.key", EACH)));
 }
@@ -63,53 +73,72 @@ fn instances_move_one_by_one_where_their_keys_change_or_the_new_block_holds_some
 #[test]
 fn drift_that_comes_to_light_does_not_hold_up_a_move() {
     let blocks = added(&[&moved("kubernetes_config_map_v1.old", "kubernetes_config_map_v1.a")]);
-    let state =
-        "kubernetes_config_map_v1.old: {id: shop/a, metadata: [{name: a, namespace: shop}], data: {size: small}}";
-    let (block, live) = (config_map("a", "  data = { size = \"small\" }"), changed_config_map("a", "{size: large}"));
+    let state = "kubernetes_config_map_v1.old: {id: shop/a, metadata: [{name: a, namespace: shop}], data: {size: small}}";
+    let (block, live) = (
+        config_map("a", "  data = { size = \"small\" }"),
+        changed_config_map("a", "{size: large}"),
+    );
     check(KEEP, &format!("{}{blocks}\n#- live\n{live}#- state\n{state}", block.trim_end()));
 }
 
 #[test]
 fn another_type_takes_removed_and_import_together() {
     let (block, held) = (namespace("a", "\"a\"", ""), world(&[("a", "kubernetes_namespace_v1.a")]));
-    let (removal, import) = (removed("kubernetes_namespace_v1.a"), import("kubernetes_manifest.a", "a"));
+    let (removal, import) =
+        (removed("kubernetes_namespace_v1.a"), import("kubernetes_manifest.a", "a"));
     check(KEEP, &format!("{block}{}{held}", added(&[&removal, &import])));
     check(KEEP, &format!("{block}{}\n\n{import}{held}", added(&[&removal])));
-    let destroying =
-        "removed {\n  from = kubernetes_namespace_v1.a\n+|\n+|  lifecycle {\n+|    destroy = false\n+|  }\n}";
+    let destroying = "removed {\n  from = kubernetes_namespace_v1.a\n+|\n+|  lifecycle {\n+|    destroy = false\n+|  }\n}";
     check(KEEP, &format!("{block}{}\n\n{destroying}{held}", added(&[&import])));
 }
 
 #[test]
 fn an_instance_of_a_block_that_stays_is_moved_out_before_it_is_forgotten() {
     let old = "resource \"kubernetes_namespace_v1\" \"old\" {\n  count = 0\n  metadata {}\n}";
-    let (from, spare) = ("kubernetes_namespace_v1.old[0]", "kubernetes_namespace_v1.old_0_released");
-    let blocks = added(&[&moved(from, spare), &removed(spare), &import("kubernetes_manifest.a", "a")]);
-    check(KEEP, &format!("{old}\n{}{blocks}{}", namespace("a", "\"a\"", ""), world(&[("a", from)])));
+    let (from, spare) =
+        ("kubernetes_namespace_v1.old[0]", "kubernetes_namespace_v1.old_0_released");
+    let blocks =
+        added(&[&moved(from, spare), &removed(spare), &import("kubernetes_manifest.a", "a")]);
+    check(
+        KEEP,
+        &format!("{old}\n{}{blocks}{}", namespace("a", "\"a\"", ""), world(&[("a", from)])),
+    );
 }
 
 #[test]
 fn import_goes_in_the_root_and_the_rest_in_the_module() {
     let call = "module \"m\" {\n  source = \"./m\"\n}";
     let (block, to) = (namespace("a", "\"a\"", ""), "module.m.kubernetes_manifest.a");
-    let (imported, removal) = (added(&[&import(to, "a")]), added(&[&removed("kubernetes_namespace_v1.a")]));
+    let (imported, removal) =
+        (added(&[&import(to, "a")]), added(&[&removed("kubernetes_namespace_v1.a")]));
     let held = world(&[("a", "module.m.kubernetes_namespace_v1.a")]);
     check(KEEP, &format!("{call}{imported}\n#- m/main.tf\n{block}{removal}{held}"));
     let from_root = added(&[&moved("kubernetes_manifest.a", to)]);
-    check(KEEP, &format!("{call}{from_root}\n#- m/main.tf\n{block}{}", world(&[("a", "kubernetes_manifest.a")])));
+    check(
+        KEEP,
+        &format!(
+            "{call}{from_root}\n#- m/main.tf\n{block}{}",
+            world(&[("a", "kubernetes_manifest.a")])
+        ),
+    );
 }
 
 #[test]
 fn imports_every_instance_that_exists() {
     let block = namespace("a", "each.key", "\n  for_each = toset([\"a\", \"b\", \"c\"])");
-    let blocks = added(&[&import("kubernetes_manifest.a[\"a\"]", "a"), &import("kubernetes_manifest.a[\"c\"]", "c")]);
+    let blocks = added(&[
+        &import("kubernetes_manifest.a[\"a\"]", "a"),
+        &import("kubernetes_manifest.a[\"c\"]", "c"),
+    ]);
     check("`import`", &format!("{block}{blocks}{}", world(&[("a", ""), ("c", "")])));
 }
 
 #[test]
 fn an_import_s_id_follows_the_variables_that_the_name_does() {
-    let block =
-        format!("variable \"stage\" {{\n  default = \"a\"\n}}\n{}", namespace("a", "\"shop-${var.stage}\"", ""));
+    let block = format!(
+        "variable \"stage\" {{\n  default = \"a\"\n}}\n{}",
+        namespace("a", "\"shop-${var.stage}\"", "")
+    );
     let blocks = added(&[&import("kubernetes_manifest.a", "shop-${var.stage}")]);
     check("`import`", &format!("{block}{blocks}{}", world(&[("shop-a", "")])));
     let secret = block.replace("default", "sensitive = true\n  default");
@@ -119,7 +148,10 @@ fn an_import_s_id_follows_the_variables_that_the_name_does() {
 #[test]
 fn forgets_an_object_whose_block_is_gone() {
     let held = world(&[("a", "module.m[\"x\"].kubernetes_manifest.a[0]")]);
-    check(KEEP, &format!("locals {{}}{}{held}", added(&[&removed("module.m.kubernetes_manifest.a")])));
+    check(
+        KEEP,
+        &format!("locals {{}}{}{held}", added(&[&removed("module.m.kubernetes_manifest.a")])),
+    );
 }
 
 #[test]
@@ -133,14 +165,21 @@ fn forgets_an_instance_whose_key_is_gone() {
 fn an_object_with_no_key_is_not_taken_for_its_block_that_has_gained_keys() {
     let (from, spare) = ("kubernetes_manifest.a", "kubernetes_manifest.a_released");
     let (block, held) = (namespace("a", "each.key", EACH), world(&[("c", from)]));
-    check(KEEP, &format!("{block}{}{held}", added(&[&moved(from, &format!("{spare}[0]")), &removed(spare)])));
+    check(
+        KEEP,
+        &format!(
+            "{block}{}{held}",
+            added(&[&moved(from, &format!("{spare}[0]")), &removed(spare)])
+        ),
+    );
     refuses(KEEP, &format!("{block}\n{}{held}", namespace("b", "\"c\"", "")));
 }
 
 #[test]
 fn each_instance_of_a_module_imports_its_own_object() {
     let call = "module \"m\" {\n  source   = \"./m\"\n  for_each = toset([\"a\", \"b\"])\n  name     = each.key\n}";
-    let imports = ["a", "b"].map(|key| import(&format!("module.m[\"{key}\"].kubernetes_manifest.a"), key));
+    let imports =
+        ["a", "b"].map(|key| import(&format!("module.m[\"{key}\"].kubernetes_manifest.a"), key));
     let module = format!("variable \"name\" {{}}\n{}", namespace("a", "var.name", ""));
     let (blocks, live) = (added(&[&imports[0], &imports[1]]), world(&[("a", ""), ("b", "")]));
     check("`import`", &format!("{call}{blocks}\n#- m/main.tf\n{module}{live}"));
@@ -152,28 +191,46 @@ fn call(name: &str, repetition: &str) -> String {
 
 #[test]
 fn a_renamed_module_has_one_finding_and_moves_whole() {
-    let module = format!("\n#- m/main.tf\n{}\n{}", namespace("a", "\"a\"", ""), namespace("b", "\"b\"", ""));
+    let module =
+        format!("\n#- m/main.tf\n{}\n{}", namespace("a", "\"a\"", ""), namespace("b", "\"b\"", ""));
     let held = |old: &str| {
-        world(&[("a", &format!("{old}.kubernetes_manifest.a")), ("b", &format!("{old}.kubernetes_manifest.b"))])
+        world(&[
+            ("a", &format!("{old}.kubernetes_manifest.a")),
+            ("b", &format!("{old}.kubernetes_manifest.b")),
+        ])
     };
     for (repetition, from, to) in [
         ("", "module.old", "module.new"),
         ("\n  count  = 1", "module.new", "module.new[0]"),
         ("\n  count  = 1", "module.old", "module.new[0]"),
     ] {
-        let diff = format!("{}{}{module}{}", call("new", repetition), added(&[&moved(from, to)]), held(from));
-        assert_eq!(sides(&diff).0.analyse().findings.iter().filter(|it| it.code == Code::Renamed).count(), 1);
+        let diff = format!(
+            "{}{}{module}{}",
+            call("new", repetition),
+            added(&[&moved(from, to)]),
+            held(from)
+        );
+        assert_eq!(
+            sides(&diff).0.analyse().findings.iter().filter(|it| it.code == Code::Renamed).count(),
+            1
+        );
         check("Keep the module", &diff);
     }
     let whole = added(&[&moved("module.old", "module.new")]);
-    check("Keep the module", &format!("{}{whole}{module}{}", call("new", "\n  count  = 1"), held("module.old[0]")));
+    check(
+        "Keep the module",
+        &format!("{}{whole}{module}{}", call("new", "\n  count  = 1"), held("module.old[0]")),
+    );
 }
 
 #[test]
 fn a_renamed_module_moves_though_its_object_s_name_is_generated() {
     let object = namespace("a", "\"db-${random_id.a.hex}\"", "");
     let module = format!("\n#- m/main.tf\n{object}\nresource \"random_id\" \"a\" {{}}");
-    let held = |name| world(&[(name, "module.old.kubernetes_manifest.a")]) + "\n'module.old.random_id.a': {hex: 4f}";
+    let held = |name| {
+        world(&[(name, "module.old.kubernetes_manifest.a")])
+            + "\n'module.old.random_id.a': {hex: 4f}"
+    };
     let blocks = added(&[&moved("module.old", "module.new")]);
     check("Keep the module", &format!("{}{blocks}{module}{}", call("new", ""), held("db-4f")));
 
@@ -189,7 +246,8 @@ fn a_renamed_module_moves_though_its_object_s_name_is_generated() {
 
 #[test]
 fn a_module_that_is_renamed_inside_another_moves_there() {
-    let inner = call("new", "").replace("./m", "./n") + &added(&[&moved("module.old", "module.new")]);
+    let inner =
+        call("new", "").replace("./m", "./n") + &added(&[&moved("module.old", "module.new")]);
     let held = world(&[("a", "module.m.module.old.kubernetes_manifest.a")]);
     let files = format!("\n#- m/main.tf\n{inner}\n#- m/n/main.tf\n{}", namespace("a", "\"a\"", ""));
     check("Keep the module", &format!("{}{files}{held}", call("m", "")));
@@ -197,7 +255,10 @@ fn a_module_that_is_renamed_inside_another_moves_there() {
 
 #[test]
 fn a_password_follows_its_object_into_a_module() {
-    let module = format!("\n#- m/main.tf\n{}\nresource \"random_password\" \"a\" {{}}", namespace("a", "\"a\"", ""));
+    let module = format!(
+        "\n#- m/main.tf\n{}\nresource \"random_password\" \"a\" {{}}",
+        namespace("a", "\"a\"", "")
+    );
     let blocks = added(&[
         &moved("kubernetes_manifest.a", "module.m.kubernetes_manifest.a"),
         &moved("random_password.a", "module.m.random_password.a"),

@@ -1,6 +1,8 @@
 //! Fixes in object literals and typed blocks.
 
-use super::{assert_same_files, changed_config_map, check, config_map, edited, offered, pod, refuses, sides};
+use super::{
+    assert_same_files, changed_config_map, check, config_map, edited, offered, pod, refuses, sides,
+};
 
 #[test]
 fn renames_a_key_and_realigns_its_neighbours() {
@@ -33,8 +35,7 @@ fn makes_an_object_of_a_map_in_the_resource_and_not_where_it_is_shared() {
     let spec = r#"
 -|      containers = local.containers
 +|      containers = jsondecode(jsonencode(local.containers))"#;
-    let locals =
-        "locals {\n  containers = [{ name = \"a\", image = \"a\", resources = tomap({ limits = { cpu = 1 } }) }]\n}";
+    let locals = "locals {\n  containers = [{ name = \"a\", image = \"a\", resources = tomap({ limits = { cpu = 1 } }) }]\n}";
     check("Pass it through", &format!("{}\n{locals}", pod("a", spec)));
 }
 
@@ -100,10 +101,15 @@ fn mends_arguments_and_blocks_of_a_typed_resource() {
         )
     };
     check("Change to `port`", &service("\n-|    ports {\n+|    port {\n      port = 80\n    }"));
-    check("Remove it", &service("\n    port {\n      port = 80\n    }\n-|\n-|    nonsense {\n-|    }"));
+    check(
+        "Remove it",
+        &service("\n    port {\n      port = 80\n    }\n-|\n-|    nonsense {\n-|    }"),
+    );
     check(
         "\"NodePort\"",
-        &service("\n-|    type = \"Nodeport\"\n+|    type = \"NodePort\"\n    port {\n      port = 80\n    }"),
+        &service(
+            "\n-|    type = \"Nodeport\"\n+|    type = \"NodePort\"\n    port {\n      port = 80\n    }",
+        ),
     );
     let job = r#"resource "kubernetes_job_v1" "a" {
   metadata { name = "a" }
@@ -128,7 +134,8 @@ fn takes_or_ignores_a_live_value_in_a_typed_resource() {
     let live = |data| format!("#- live\n{}", changed_config_map("a", data));
     let take = config_map("a", "-|  data = { size = 1 }\n+|  data = { size = 2 }");
     check("Take the live value", &format!("{take}{}", live("{size: '2'}")));
-    let add = config_map("a", "-|  data = { size = 1 }\n+|  data = { size = 1, extra = \"$${x}\" }");
+    let add =
+        config_map("a", "-|  data = { size = 1 }\n+|  data = { size = 1, extra = \"$${x}\" }");
     check("Take the live value", &format!("{add}{}", live("{size: '1', extra: '${x}'}")));
     let ignore = "  data = { size = 1 }\n+|\n+|  lifecycle {\n+|    ignore_changes = [data[\"size\"]]\n+|  }";
     check("Ignore changes", &format!("{}{}", config_map("a", ignore), live("{size: '2'}")));
@@ -140,9 +147,13 @@ fn writes_over_no_comment_and_keeps_a_heredoc() {
     let commented = config_map("a", "  data = { size = upper(/* why */ \"a\") }");
     refuses("Take the live value", &format!("{commented}{}", live("{size: b}")));
 
-    let heredoc = config_map("a", "  data = {\n    size = <<-EOT\n      a\n+|      b\n    EOT\n  }");
+    let heredoc =
+        config_map("a", "  data = {\n    size = <<-EOT\n      a\n+|      b\n    EOT\n  }");
     let (before, after) = sides(&format!("{heredoc}{}", live(r#"{size: "a\nb\n"}"#)));
-    assert_same_files(&edited(&before, &offered(&before, "Take the live value").unwrap().edits), &after);
+    assert_same_files(
+        &edited(&before, &offered(&before, "Take the live value").unwrap().edits),
+        &after,
+    );
 }
 
 #[test]
@@ -180,7 +191,10 @@ kubernetes_manifest.a:
     check("computed_fields", &scaled(kept, defaults));
     check(
         "computed_fields",
-        &scaled(kept, "\n-|  computed_fields = [\"data\"]\n+|  computed_fields = [\"data\", \"spec.replicas\"]"),
+        &scaled(
+            kept,
+            "\n-|  computed_fields = [\"data\"]\n+|  computed_fields = [\"data\", \"spec.replicas\"]",
+        ),
     );
     let listed = "\n-|  computed_fields = tolist([\"data\"])\n+|  computed_fields = concat(tolist([\"data\"]), [\"spec.replicas\"])";
     check("computed_fields", &scaled(kept, listed));
@@ -199,15 +213,17 @@ output "a" {{
 }}"#
         )
     };
-    let wait =
-        "\n+|\n+|  wait {\n+|    fields = {\n+|      \"metadata.annotations[\\\"x\\\"]\" = \".+\"\n+|    }\n+|  }";
+    let wait = "\n+|\n+|  wait {\n+|    fields = {\n+|      \"metadata.annotations[\\\"x\\\"]\" = \".+\"\n+|    }\n+|  }";
     check("Wait for", &read(wait));
     refuses("Wait for", &read("\n  wait_for = { fields = { \"status.phase\" = \"Active\" } }"));
 }
 
 #[test]
 fn a_fix_that_brings_a_new_error_is_not_offered() {
-    refuses("Remove `spec.contaners`", &pod("a", "\n      contaners = [{ name = \"a\", image = \"a\" }]"));
+    refuses(
+        "Remove `spec.contaners`",
+        &pod("a", "\n      contaners = [{ name = \"a\", image = \"a\" }]"),
+    );
 }
 
 #[test]

@@ -12,22 +12,28 @@ variable "names" { default = ["a"] }
 variable "enabled" { default = true }
 "#;
 
-/// The arguments of the `import` blocks that migrating the first resource of a file adds, on one line for each block.
+/// The arguments of the `import` blocks that migrating the first resource of a file adds, on one
+/// line for each block.
 fn imports(file: &str, text: &str) -> Option<Vec<String>> {
     let fixture = Fixture::new(&format!("{VARIABLES}{text}"));
     let cursor = fixture.files[file].find("resource").unwrap();
-    let fixes = crate::refactor::at(&OnlyUnit::of(&fixture), &Path::new(ROOT).join(file), cursor..cursor);
+    let fixes =
+        crate::refactor::at(&OnlyUnit::of(&fixture), &Path::new(ROOT).join(file), cursor..cursor);
     let main = edited(&fixture, &fixes.first()?.edits).files["main.tf"].clone();
     let blocks = main.split("import {").skip(1).map(|rest| rest.split("\n}").next().unwrap());
     Some(blocks.map(|block| block.split_whitespace().collect::<Vec<_>>().join(" ")).collect())
 }
 
 fn namespace(repetition: &str, name: &str) -> String {
-    format!("resource \"kubernetes_namespace\" \"a\" {{\n  {repetition}\n  metadata {{ name = {name} }}\n}}\n")
+    format!(
+        "resource \"kubernetes_namespace\" \"a\" {{\n  {repetition}\n  metadata {{ name = {name} }}\n}}\n"
+    )
 }
 
 fn module(arguments: &str, inside: &str) -> String {
-    format!("module \"m\" {{\n  source = \"./m\"\n  {arguments}\n}}\n#- m/main.tf\nvariable \"name\" {{}}\n{inside}")
+    format!(
+        "module \"m\" {{\n  source = \"./m\"\n  {arguments}\n}}\n#- m/main.tf\nvariable \"name\" {{}}\n{inside}"
+    )
 }
 
 #[test]
@@ -84,7 +90,10 @@ fn a_name_in_yaml_is_followed_too() {
         metadata:\n      name: ${var.name}-settings\n      namespace: \"${var.name}\"\n  YAML\n}";
     let expected = "to = module.m.kubernetes_manifest.a \
         id = \"apiVersion=v1,kind=ConfigMap,namespace=shop-${var.env},name=shop-${var.env}-settings\"";
-    assert_eq!(imports("m/main.tf", &module("name = \"shop-${var.env}\"", yaml)).unwrap(), [expected]);
+    assert_eq!(
+        imports("m/main.tf", &module("name = \"shop-${var.env}\"", yaml)).unwrap(),
+        [expected]
+    );
 }
 
 #[test]
@@ -102,7 +111,9 @@ fn fixed_keys_get_a_block_each_and_keys_from_the_inputs_one_for_all() {
         (
             "for_each = var.tenants",
             "\"${each.key}-${each.value}\"",
-            vec![format!("for_each = var.tenants {to}[each.key] id = \"${{each.key}}-${{each.value}}\"")],
+            vec![format!(
+                "for_each = var.tenants {to}[each.key] id = \"${{each.key}}-${{each.value}}\""
+            )],
         ),
         (
             "for_each = toset(var.names)",
@@ -112,23 +123,30 @@ fn fixed_keys_get_a_block_each_and_keys_from_the_inputs_one_for_all() {
         (
             "count = var.enabled ? 1 : 0",
             "\"a${count.index}\"",
-            vec![format!("for_each = range(var.enabled ? 1 : 0) {to}[each.value] id = \"a${{each.value}}\"")],
+            vec![format!(
+                "for_each = range(var.enabled ? 1 : 0) {to}[each.value] id = \"a${{each.value}}\""
+            )],
         ),
     ] {
         assert_eq!(imports("main.tf", &namespace(repetition, name)), Some(expected));
     }
     let text = module("for_each = var.tenants\n  name = each.value", &namespace("", "var.name"));
-    let expected = "for_each = var.tenants to = module.m[each.key].kubernetes_namespace_v1.a id = each.value";
+    let expected =
+        "for_each = var.tenants to = module.m[each.key].kubernetes_namespace_v1.a id = each.value";
     assert_eq!(imports("m/main.tf", &text).unwrap(), [expected]);
 }
 
 #[test]
 fn nothing_is_offered_where_the_root_cannot_name_the_object() {
-    let generated = namespace("", "\"shop-${random_id.a.hex}\"") + "resource \"random_id\" \"a\" {}\n";
+    let generated =
+        namespace("", "\"shop-${random_id.a.hex}\"") + "resource \"random_id\" \"a\" {}\n";
     let state = "#- state\nmodule.m.random_id.a: {hex: ab}\n\
         module.m.kubernetes_namespace.a: {id: shop-ab, metadata: [{name: shop-ab}]}";
     assert_eq!(imports("m/main.tf", &module("name = 1", &(generated + state))), None);
 
     let counted = namespace("count = var.name == \"x\" ? 1 : 2", "\"${var.name}-${count.index}\"");
-    assert_eq!(imports("m/main.tf", &module("for_each = var.tenants\n  name = each.value", &counted)), None);
+    assert_eq!(
+        imports("m/main.tf", &module("for_each = var.tenants\n  name = each.value", &counted)),
+        None
+    );
 }

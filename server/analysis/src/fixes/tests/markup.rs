@@ -7,7 +7,8 @@ const HEAD: &str = "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: sh
 /// The Pod with this `spec` as a file, as a template and as a heredoc.
 #[track_caller]
 fn check_yaml(title: &str, spec: &str) {
-    let resource = |value: &str| format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = {value}\n}}");
+    let resource =
+        |value: &str| format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = {value}\n}}");
     for read in ["file(\"a.yaml\")", "templatefile(\"a.yaml\", {})"] {
         check(title, &format!("{}\n#- a.yaml\n{HEAD}{spec}", resource(read)));
     }
@@ -17,7 +18,10 @@ fn check_yaml(title: &str, spec: &str) {
     };
     check(
         title,
-        &resource(&format!("<<-YAML\n{}  YAML", format!("{HEAD}{spec}").lines().map(indent).collect::<String>())),
+        &resource(&format!(
+            "<<-YAML\n{}  YAML",
+            format!("{HEAD}{spec}").lines().map(indent).collect::<String>()
+        )),
     );
 }
 
@@ -28,22 +32,38 @@ fn renames_keys_and_sets_values() {
         "\n  containers:\n-|  - comand: [a] # kept\n+|  - command: [a] # kept\n    name: a\n    image: a",
     );
     let rest = "\n  containers: [{name: a, image: a}]";
-    check_yaml("\"Never\"", &format!("\n-|  restartPolicy: never # kept\n+|  restartPolicy: Never # kept{rest}"));
+    check_yaml(
+        "\"Never\"",
+        &format!("\n-|  restartPolicy: never # kept\n+|  restartPolicy: Never # kept{rest}"),
+    );
     check_yaml(
         "\"true\"",
-        &format!("\n-|  nodeSelector: {{a: true, b: c}}\n+|  nodeSelector: {{a: \"true\", b: c}}{rest}"),
+        &format!(
+            "\n-|  nodeSelector: {{a: true, b: c}}\n+|  nodeSelector: {{a: \"true\", b: c}}{rest}"
+        ),
     );
 }
 
 #[test]
 fn removes_keys_with_all_below_them() {
     let container = "\n  containers:\n  - name: a\n    image: a";
-    check_yaml("Remove `spec.nonsense`", &format!("\n-|  nonsense:\n-|  - a: 1\n-|    b: 2\n  # kept{container}"));
-    check_yaml("Remove", "\n  containers:\n-|  - nonsense: 1\n-|    name: a\n+|  - name: a\n    image: a");
-    check_yaml("Remove", "\n-|  containers: [{name: a, image: a, nonsense: 1}]\n+|  containers: [{name: a, image: a}]");
+    check_yaml(
+        "Remove `spec.nonsense`",
+        &format!("\n-|  nonsense:\n-|  - a: 1\n-|    b: 2\n  # kept{container}"),
+    );
     check_yaml(
         "Remove",
-        &format!("{container}\n  volumes:\n  - name: a\n-|    emptyDir:\n-|      nonsense: 1\n+|    emptyDir: {{}}"),
+        "\n  containers:\n-|  - nonsense: 1\n-|    name: a\n+|  - name: a\n    image: a",
+    );
+    check_yaml(
+        "Remove",
+        "\n-|  containers: [{name: a, image: a, nonsense: 1}]\n+|  containers: [{name: a, image: a}]",
+    );
+    check_yaml(
+        "Remove",
+        &format!(
+            "{container}\n  volumes:\n  - name: a\n-|    emptyDir:\n-|      nonsense: 1\n+|    emptyDir: {{}}"
+        ),
     );
 }
 
@@ -53,9 +73,18 @@ fn adds_moves_and_wraps() {
         "Add `spec.containers[0].name`",
         "\n  containers:\n  - image: a\n    args:\n    - x\n+|    name: change-me\n  hostname: a",
     );
-    check_yaml("Move to", "\n-|  args:\n-|    - x\n  containers:\n  - name: a\n    image: a\n+|    args:\n+|      - x");
-    check_yaml("Wrap", "\n  containers:\n-|    name: a\n-|    image: a\n+|    - name: a\n+|      image: a");
-    check_yaml("Wrap", "\n  containers:\n  - name: a\n    image: a\n-|    args: x # kept\n+|    args: [x] # kept");
+    check_yaml(
+        "Move to",
+        "\n-|  args:\n-|    - x\n  containers:\n  - name: a\n    image: a\n+|    args:\n+|      - x",
+    );
+    check_yaml(
+        "Wrap",
+        "\n  containers:\n-|    name: a\n-|    image: a\n+|    - name: a\n+|      image: a",
+    );
+    check_yaml(
+        "Wrap",
+        "\n  containers:\n  - name: a\n    image: a\n-|    args: x # kept\n+|    args: [x] # kept",
+    );
 }
 
 #[test]
@@ -66,9 +95,13 @@ fn follows_an_interpolation_to_its_literal_or_replaces_it() {
              containers: [{{name: a, image: {other}}}]"
         )
     };
-    let call = |policy: &str| format!("  yaml_body = templatefile(\"a.yaml\", {{ policy = \"{policy}\" }})");
-    let (kept, replaced) =
-        ("  restartPolicy: ${policy}", "-|  restartPolicy: \"${policy}\" # kept\n+|  restartPolicy: \"Never\" # kept");
+    let call = |policy: &str| {
+        format!("  yaml_body = templatefile(\"a.yaml\", {{ policy = \"{policy}\" }})")
+    };
+    let (kept, replaced) = (
+        "  restartPolicy: ${policy}",
+        "-|  restartPolicy: \"${policy}\" # kept\n+|  restartPolicy: \"Never\" # kept",
+    );
     check("\"Never\"", &text(&format!("-|{}\n+|{}", call("never"), call("Never")), "a", kept));
     check("\"Never\"", &text(&call("never"), "\"${policy}\"", replaced));
 }
@@ -91,7 +124,10 @@ fn a_map_that_a_directive_adds_to_is_not_closed() {
 #[test]
 fn leaves_yaml_in_a_quoted_string_alone() {
     let yaml = "apiVersion: v1\\nkind: ConfigMap\\nmetadata: {name: a}\\ndatta: {}";
-    refuses("Change to `data`", &format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = \"{yaml}\"\n}}"));
+    refuses(
+        "Change to `data`",
+        &format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = \"{yaml}\"\n}}"),
+    );
 }
 
 #[test]
@@ -104,6 +140,12 @@ fn edits_json_as_json() {
     };
     let (name, namespace) = ("    \"name\": \"a\"", "    \"namespace\": \"default\"");
     check("metadata.namespace", &json(&format!("-|{name}\n+|{name},\n+|{namespace}")));
-    check("Remove", &json(&format!("{name},\n-|{namespace},\n-|    \"nonsense\": 1\n+|{namespace}")));
-    check("`labels`", &json(&format!("{name},\n-|    \"lables\": {{}},\n+|    \"labels\": {{}},\n{namespace}")));
+    check(
+        "Remove",
+        &json(&format!("{name},\n-|{namespace},\n-|    \"nonsense\": 1\n+|{namespace}")),
+    );
+    check(
+        "`labels`",
+        &json(&format!("{name},\n-|    \"lables\": {{}},\n+|    \"labels\": {{}},\n{namespace}")),
+    );
 }

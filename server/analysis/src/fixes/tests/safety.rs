@@ -1,4 +1,5 @@
-//! What `--fix` may remove: only what is dead for every value of the variables, and has no right spelling.
+//! What `--fix` may remove: only what is dead for every value of the variables, and has no right
+//! spelling.
 
 use super::{offered, pod};
 use crate::fixture::Fixture;
@@ -23,7 +24,9 @@ fn an_argument_that_a_neighbour_switches_off_was_meant() {
 #[test]
 fn an_empty_value_is_dead_only_where_nothing_else_can_take_its_place() {
     let variable = "variable \"extra\" {\n  default = {}\n}\n";
-    let with = |container: &str| format!("{variable}{}", pod("a", &format!("\n      containers = [{container}]")));
+    let with = |container: &str| {
+        format!("{variable}{}", pod("a", &format!("\n      containers = [{container}]")))
+    };
     let container = "{ name = \"a\", image = \"a\", args = [] }";
     assert!(is_safe("Remove `spec", &with(container)));
     assert!(is_safe("Remove `spec", &with(&format!("merge({{}}, {container})"))));

@@ -5,7 +5,11 @@ use super::{changed_config_map, check, config_map, offered, pod, refuses, sides}
 const TAKE: &str = "Take the live value";
 
 fn drifted(rest: &str, data: &str) -> String {
-    format!("{}{rest}\n#- live\n{}", config_map("a", data), changed_config_map("a", "{size: large}"))
+    format!(
+        "{}{rest}\n#- live\n{}",
+        config_map("a", data),
+        changed_config_map("a", "{size: large}")
+    )
 }
 
 #[test]
@@ -13,12 +17,24 @@ fn edits_the_literal_behind_a_local_or_a_variable() {
     let (old, new) = ("\"small\" # kept", "\"large\" # kept");
     check(
         TAKE,
-        &drifted(&format!("locals {{\n-|  size = {old}\n+|  size = {new}\n}}"), "  data = { size = local.size }"),
+        &drifted(
+            &format!("locals {{\n-|  size = {old}\n+|  size = {new}\n}}"),
+            "  data = { size = local.size }",
+        ),
     );
     let data = "  data = { size = var.size }";
-    check(TAKE, &drifted(&format!("variable \"size\" {{\n-|  default = {old}\n+|  default = {new}\n}}"), data));
+    check(
+        TAKE,
+        &drifted(
+            &format!("variable \"size\" {{\n-|  default = {old}\n+|  default = {new}\n}}"),
+            data,
+        ),
+    );
     let variable = "variable \"size\" {\n  default = \"tiny\"\n}";
-    check(TAKE, &drifted(&format!("{variable}\n#- terraform.tfvars\n-|size = {old}\n+|size = {new}"), data));
+    check(
+        TAKE,
+        &drifted(&format!("{variable}\n#- terraform.tfvars\n-|size = {old}\n+|size = {new}"), data),
+    );
     let json = "#- terraform.tfvars.json\n-|{\"size\": \"small\"}\n+|{\"size\": \"large\"}\n";
     check(TAKE, &drifted(&format!("{variable}\n{json}"), data));
 }
@@ -50,7 +66,10 @@ fn another_key_of_the_same_local_may_feed_anything() {
 #[test]
 fn edits_a_shared_literal_that_every_field_wants_changed() {
     let data = "  data = { size = local.size }";
-    let rest = format!("{}locals {{\n-|  size = \"small\"\n+|  size = \"large\"\n}}", config_map("b", data));
+    let rest = format!(
+        "{}locals {{\n-|  size = \"small\"\n+|  size = \"large\"\n}}",
+        config_map("b", data)
+    );
     check(TAKE, &(drifted(&rest, data) + &changed_config_map("b", "{size: large}")));
 
     let spec = "\n      containers = [local.container]";
@@ -62,7 +81,13 @@ fn edits_a_shared_literal_that_every_field_wants_changed() {
 #[test]
 fn adds_to_a_shared_map_only_for_this_field() {
     let data = "-|  data = local.data\n+|  data = merge(local.data, { size = \"large\" })";
-    check(TAKE, &drifted(&format!("locals {{\n  data = {{}}\n}}\n{}", config_map("b", "  data = local.data")), data));
+    check(
+        TAKE,
+        &drifted(
+            &format!("locals {{\n  data = {{}}\n}}\n{}", config_map("b", "  data = local.data")),
+            data,
+        ),
+    );
 }
 
 #[test]
@@ -91,7 +116,9 @@ fn follows_a_module_s_for_each_into_it() {
     let (old, new) = ("  for_each = { a = \"small\" }", "  for_each = { a = \"large\" }");
     check(TAKE, &text(&format!("-|{old}\n+|{new}"), ""));
     let shared = sides(&text(old, "resource \"database\" \"b\" {\n  size = var.size\n}")).0;
-    assert!(offered(&shared, TAKE).unwrap().edits.iter().all(|edit| edit.path.ends_with("m/main.tf")));
+    assert!(
+        offered(&shared, TAKE).unwrap().edits.iter().all(|edit| edit.path.ends_with("m/main.tf"))
+    );
 }
 
 #[test]
@@ -120,10 +147,19 @@ fn a_file_that_is_read_by_a_computed_name_may_feed_something_else() {
              resource \"database\" \"b\" {{\n  size = {database}\n}}\n#- config/default.yaml\n{size}"
         )
     };
-    let (kept, replaced) = ("  data = { size = local.config.size }", "  data = { size = \"large\" }");
+    let (kept, replaced) =
+        ("  data = { size = local.config.size }", "  data = { size = \"large\" }");
     for name in ["\"${path.module}/config/${terraform.workspace}.yaml\"", "var.file"] {
-        check(TAKE, &drifted(&files(name, "local.config.size", "size: small"), &format!("-|{kept}\n+|{replaced}")));
-        for unrelated in ["file(\"values/${terraform.workspace}.yaml\")", "file(\"${path.module}/${var.key}\")"] {
+        check(
+            TAKE,
+            &drifted(
+                &files(name, "local.config.size", "size: small"),
+                &format!("-|{kept}\n+|{replaced}"),
+            ),
+        );
+        for unrelated in
+            ["file(\"values/${terraform.workspace}.yaml\")", "file(\"${path.module}/${var.key}\")"]
+        {
             check(TAKE, &drifted(&files(name, unrelated, "-|size: small\n+|size: large"), kept));
         }
     }
@@ -131,10 +167,14 @@ fn a_file_that_is_read_by_a_computed_name_may_feed_something_else() {
 
 #[test]
 fn a_fix_that_drops_a_variable_is_not_safe() {
-    let inputs = "variable \"v\" {\n  default = []\n}\nlocals {\n  fixed = []\n  passed = var.v\n}\n";
-    for (value, is_safe) in [("[]", true), ("local.fixed", true), ("var.v", false), ("concat(local.passed)", false)] {
-        let spec =
-            format!("\n-|      tolerations = {value}\n\n      containers = [{{ name = \"a\", image = \"a\" }}]\n");
+    let inputs =
+        "variable \"v\" {\n  default = []\n}\nlocals {\n  fixed = []\n  passed = var.v\n}\n";
+    for (value, is_safe) in
+        [("[]", true), ("local.fixed", true), ("var.v", false), ("concat(local.passed)", false)]
+    {
+        let spec = format!(
+            "\n-|      tolerations = {value}\n\n      containers = [{{ name = \"a\", image = \"a\" }}]\n"
+        );
         let fixture = sides(&format!("{inputs}{}", pod("a", &spec))).0;
         let fix = offered(&fixture, "Remove `spec.tolerations`").unwrap();
         assert_eq!((fix.safe, fix.title.contains("variables")), (is_safe, !is_safe), "{value}");
@@ -142,7 +182,9 @@ fn a_fix_that_drops_a_variable_is_not_safe() {
     let limited = |cpu: &str| {
         let spec = "\n      containers = [{ name = \"a\", image = \"a\", resources = { limits = { cpu = CPU } } }]";
         let variable = "variable \"cpu\" {\n  default = 0.5\n}\n";
-        offered(&sides(&format!("{variable}{}", pod("a", &spec.replace("CPU", cpu)))).0, "\"500m\"").unwrap().safe
+        offered(&sides(&format!("{variable}{}", pod("a", &spec.replace("CPU", cpu)))).0, "\"500m\"")
+            .unwrap()
+            .safe
     };
     assert!(limited("var.cpu") && !limited("var.cpu * 1"));
 }

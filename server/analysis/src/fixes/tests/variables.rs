@@ -29,20 +29,37 @@ fn a_module_s_default_stays_and_its_call_gains_the_argument() {
     let added = "+|  size   = \"large\"\n";
     check(TAKE, &calling(added, "", "default = \"small\"", "{ size = var.size }"));
     check(TAKE, &calling(added, "", "default = null", "{ size = coalesce(var.size, \"small\") }"));
-    check(TAKE, &calling("+|  size   = \"arg\"\n", "", "default = \"ittl\"", "{ size = \"l${var.size}e\" }"));
+    check(
+        TAKE,
+        &calling(
+            "+|  size   = \"arg\"\n",
+            "",
+            "default = \"ittl\"",
+            "{ size = \"l${var.size}e\" }",
+        ),
+    );
 }
 
 #[test]
 fn an_argument_repeats_the_parts_of_the_default_that_stay() {
     let added = "+|  size = {\n+|    name = \"large\"\n+|    zone = \"a\"\n+|  }\n";
-    check(TAKE, &calling(added, "", "default = { name = \"small\", zone = \"a\" }", "{ size = var.size.name }"));
+    check(
+        TAKE,
+        &calling(
+            added,
+            "",
+            "default = { name = \"small\", zone = \"a\" }",
+            "{ size = var.size.name }",
+        ),
+    );
     let added = "+|  size = {\n+|    size = \"large\"\n+|  }\n";
     check(TAKE, &calling(added, "", "default = {}", "var.size"));
 }
 
 #[test]
 fn an_optional_attribute_is_added_to_the_argument() {
-    let argument = "-|  size   = { zone = \"a\" }\n+|  size   = { zone = \"a\", name = \"large\" }\n";
+    let argument =
+        "-|  size   = { zone = \"a\" }\n+|  size   = { zone = \"a\", name = \"large\" }\n";
     let variable = "type = object({ zone = string, name = optional(string, \"small\") })";
     check(TAKE, &calling(argument, "", variable, "{ size = var.size.name }"));
 }
@@ -51,19 +68,33 @@ fn an_optional_attribute_is_added_to_the_argument() {
 fn a_variable_is_found_through_locals_templates_and_fallbacks() {
     let with_local = |code: &str| format!("{{ size = local.it }}\n}}\nlocals {{\n  it = {code}");
     let added = "+|  size   = \"large\"\n";
-    check(TAKE, &calling(added, "", "default = null", &with_local("coalesce(var.size, \"small\")")));
+    check(
+        TAKE,
+        &calling(added, "", "default = null", &with_local("coalesce(var.size, \"small\")")),
+    );
     let in_template = with_local("\"l${var.size != \"\" ? var.size : \"ittl\"}e\"");
     check(TAKE, &calling("+|  size   = \"arg\"\n", "", "default = \"\"", &in_template));
     let added = "+|  size = {\n+|    name = \"large\"\n+|  }\n";
-    for code in ["lookup(var.size, \"name\", \"small\")", "merge({ name = \"small\" }, var.size).name"] {
+    for code in
+        ["lookup(var.size, \"name\", \"small\")", "merge({ name = \"small\" }, var.size).name"]
+    {
         check(TAKE, &calling(added, "", "default = {}", &with_local(code)));
     }
 }
 
 #[test]
 fn an_attribute_is_added_to_the_item_that_the_instance_comes_from() {
-    let argument = "-|  size   = { a = { zone = 1 } }\n+|  size   = { a = { zone = 1, name = \"large\" } }\n";
-    check(TAKE, &calling(argument, "", "", "{ size = try(each.value.name, \"small\") }\n  for_each = var.size"));
+    let argument =
+        "-|  size   = { a = { zone = 1 } }\n+|  size   = { a = { zone = 1, name = \"large\" } }\n";
+    check(
+        TAKE,
+        &calling(
+            argument,
+            "",
+            "",
+            "{ size = try(each.value.name, \"small\") }\n  for_each = var.size",
+        ),
+    );
     let argument = "-|  size   = [{ zone = 1 }]\n+|  size   = [{ zone = 1, name = \"large\" }]\n";
     check(TAKE, &calling(argument, "", "", "{ size = try(var.size[0].name, \"small\") }"));
 }
@@ -85,10 +116,19 @@ fn a_root_s_variable_is_set_in_the_chosen_file() {
             "{ size = var.size }",
         )
     };
-    check_with("a.tfvars", &with("var.v", "#- a.tfvars\n-|other = 1\n+|other = 1\n+|v     = \"large\""));
+    check_with(
+        "a.tfvars",
+        &with("var.v", "#- a.tfvars\n-|other = 1\n+|other = 1\n+|v     = \"large\""),
+    );
     check_with("a.tfvars", &with("\"l${var.v}e\"", "#- a.tfvars\n-|v = \"b\"\n+|v = \"arg\""));
-    check_with("a.tfvars", &with("var.v", "#- terraform.tfvars\nv = \"b\"\n#- a.tfvars\n# Ours.\n+|v = \"large\""));
-    check_with("a.tfvars.json", &with("var.v", "#- a.tfvars.json\n{\n+|  \"v\": \"large\",\n  \"other\": 1\n}"));
+    check_with(
+        "a.tfvars",
+        &with("var.v", "#- terraform.tfvars\nv = \"b\"\n#- a.tfvars\n# Ours.\n+|v = \"large\""),
+    );
+    check_with(
+        "a.tfvars.json",
+        &with("var.v", "#- a.tfvars.json\n{\n+|  \"v\": \"large\",\n  \"other\": 1\n}"),
+    );
 }
 
 #[test]
@@ -107,7 +147,10 @@ fn an_interpolation_in_yaml_leads_to_its_variable() {
 #[test]
 fn a_variable_is_not_overwritten_where_another_value_of_it_would_replace_the_object() {
     for is_immutable in [false, true] {
-        let block = config_map("a", &format!("  immutable = {is_immutable}\n  data = {{ size = lower(var.size) }}"));
+        let block = config_map(
+            "a",
+            &format!("  immutable = {is_immutable}\n  data = {{ size = lower(var.size) }}"),
+        );
         let live = changed_config_map("a", &format!("{{size: large}}, immutable: {is_immutable}"));
         let mut fixture = sides(&format!("variable \"size\" {{}}\n{block}#- live\n{live}")).0;
         fixture.inputs.environment = vec![("size".into(), "small".into())];

@@ -15,15 +15,19 @@ pub(super) fn complete(site: &Site) -> Vec<Item> {
     let path = &site.probe.path;
     let schema = site.schema(path);
     // In YAML, the first item of a list starts where a key would.
-    if let Some(list) = schema.filter(|schema| schema.items().is_some() && site.cursor.language == Language::Yaml) {
+    if let Some(list) =
+        schema.filter(|schema| schema.items().is_some() && site.cursor.language == Language::Yaml)
+    {
         return first_item(site, list);
     }
     let present = site.object.at(path).unwrap_or(&Node::Null);
     let needed = needed(site, schema);
     let declared = schema.into_iter().flat_map(Schema::property_names).chain(usual_keys(site));
-    let optional = declared.filter(|name| !needed.contains(name) && is_writable(site, schema, name));
+    let optional =
+        declared.filter(|name| !needed.contains(name) && is_writable(site, schema, name));
     let names = needed.iter().copied().chain(optional).filter(|name| present.get(name).is_none());
-    let mut items: Vec<_> = names.map(|name| item(site, schema, name, needed.contains(&name))).collect();
+    let mut items: Vec<_> =
+        names.map(|name| item(site, schema, name, needed.contains(&name))).collect();
     if path.0.is_empty() && site.may_add_value() && site.cursor.quotes == Quotes::None {
         items.extend(skeletons(site));
     }
@@ -32,7 +36,10 @@ pub(super) fn complete(site: &Site) -> Vec<Item> {
 
 fn needed<'a>(site: &'a Site, schema: Option<&'a Schema>) -> Vec<&'a str> {
     match &site.probe.path.0[..] {
-        [] => IDENTITY.into_iter().chain(site.kind.iter().flat_map(|kind| skeleton::top_level_keys(kind))).collect(),
+        [] => IDENTITY
+            .into_iter()
+            .chain(site.kind.iter().flat_map(|kind| skeleton::top_level_keys(kind)))
+            .collect(),
         [Step::Key(key)] if key == "metadata" => {
             let is_namespaced = site.kind.as_ref().is_some_and(|kind| kind.namespaced);
             ["name"].into_iter().chain(is_namespaced.then_some("namespace")).collect()
@@ -45,7 +52,9 @@ fn is_writable(site: &Site, parent: Option<&Schema>, name: &str) -> bool {
     let is_cluster_scoped = site.kind.as_ref().is_some_and(|kind| !kind.namespaced);
     match parent.map(Schema::short_name) {
         _ if site.probe.path.0.is_empty() => name != "status",
-        Some("ObjectMeta") => !(SERVER_METADATA.contains(&name) || name == "namespace" && is_cluster_scoped),
+        Some("ObjectMeta") => {
+            !(SERVER_METADATA.contains(&name) || name == "namespace" && is_cluster_scoped)
+        }
         _ => true,
     }
 }
@@ -53,10 +62,17 @@ fn is_writable(site: &Site, parent: Option<&Schema>, name: &str) -> bool {
 /// For maps whose keys no schema lists.
 fn usual_keys<'a>(site: &'a Site) -> Vec<&'a str> {
     let path = &site.probe.path;
-    let keys_at =
-        |dotted| site.object.dotted(dotted).map_or(&[][..], Node::entries).iter().map(|(key, _)| key.as_str());
+    let keys_at = |dotted| {
+        site.object
+            .dotted(dotted)
+            .map_or(&[][..], Node::entries)
+            .iter()
+            .map(|(key, _)| key.as_str())
+    };
     match path.parent().and_then(|parent| site.schema(&parent)).map(Schema::short_name) {
-        Some("ResourceRequirements") if site.schema(path).is_some_and(|map| map.additional().is_some()) => {
+        Some("ResourceRequirements")
+            if site.schema(path).is_some_and(|map| map.additional().is_some()) =>
+        {
             vec!["cpu", "memory", "ephemeral-storage"]
         }
         Some("VolumeResourceRequirements") => vec!["storage"],
@@ -72,17 +88,21 @@ fn usual_keys<'a>(site: &'a Site) -> Vec<&'a str> {
 
 fn item(site: &Site, parent: Option<&Schema>, name: &str, is_needed: bool) -> Item {
     let own = parent.and_then(|parent| parent.property(name));
-    let detail = own.map(markdown::type_name).into_iter().chain(is_needed.then(|| "required".to_owned()));
-    let mut item = Item::new(ItemKind::Key, name, site.bare_key(name), detail.collect::<Vec<_>>().join(", "));
-    item.documentation =
-        parent.and_then(|parent| site.view.field_description(parent, name)).map(|text| markdown::text(&text));
+    let detail =
+        own.map(markdown::type_name).into_iter().chain(is_needed.then(|| "required".to_owned()));
+    let mut item =
+        Item::new(ItemKind::Key, name, site.bare_key(name), detail.collect::<Vec<_>>().join(", "));
+    item.documentation = parent
+        .and_then(|parent| site.view.field_description(parent, name))
+        .map(|text| markdown::text(&text));
     if site.may_add_value() {
         let value = match parent {
             _ if name == "metadata" && site.probe.path.0.is_empty() => metadata(site),
             Some(parent) => Skeleton::of_field(parent, name, Naming::Separate, 0),
             None => Skeleton::Blank { is_string: true },
         };
-        let snippet = snippet_text(&item.text) + &Writer::new(site.cursor.language).after_key(&value);
+        let snippet =
+            snippet_text(&item.text) + &Writer::new(site.cursor.language).after_key(&value);
         item.snippet = Some(hanging(site, &snippet));
         item.text += spelling::separator(site.cursor.language);
     }
@@ -90,18 +110,25 @@ fn item(site: &Site, parent: Option<&Schema>, name: &str, is_needed: bool) -> It
 }
 
 fn metadata(site: &Site) -> Skeleton {
-    let keys =
-        ["name", "namespace"].into_iter().take(1 + usize::from(site.kind.as_ref().is_some_and(|kind| kind.namespaced)));
+    let keys = ["name", "namespace"]
+        .into_iter()
+        .take(1 + usize::from(site.kind.as_ref().is_some_and(|kind| kind.namespaced)));
     Skeleton::Map(keys.map(|key| (key.to_owned(), Skeleton::Blank { is_string: true })).collect())
 }
 
 fn first_item(site: &Site, list: &Schema) -> Vec<Item> {
-    let Some(schema) = list.items().filter(|_| site.cursor.quotes == Quotes::None) else { return Vec::new() };
+    let Some(schema) = list.items().filter(|_| site.cursor.quotes == Quotes::None) else {
+        return Vec::new();
+    };
     let needed = skeleton::needed_keys(schema);
-    let names = needed.iter().copied().chain(schema.property_names().filter(|name| !needed.contains(name)));
+    let names =
+        needed.iter().copied().chain(schema.property_names().filter(|name| !needed.contains(name)));
     let dashed = |item: Item| Item {
         text: format!("- {}", item.text),
-        snippet: item.snippet.as_ref().map(|snippet| format!("- {}", snippet.replace('\n', "\n  "))),
+        snippet: item
+            .snippet
+            .as_ref()
+            .map(|snippet| format!("- {}", snippet.replace('\n', "\n  "))),
         ..item
     };
     names.map(|name| dashed(item(site, Some(schema), name, needed.contains(&name)))).collect()
@@ -111,7 +138,14 @@ fn first_item(site: &Site, list: &Schema) -> Vec<Item> {
 fn skeletons(site: &Site) -> Vec<Item> {
     let gvks = match site.gvk() {
         Some(gvk) => vec![gvk.clone()],
-        None if site.object.entries().iter().any(|(key, _)| key != PROBE && key != "apiVersion") => Vec::new(),
+        None if site
+            .object
+            .entries()
+            .iter()
+            .any(|(key, _)| key != PROBE && key != "apiVersion") =>
+        {
+            Vec::new()
+        }
         None => kinds::offered(site, site.string("apiVersion")),
     };
     let lacking = gvks.iter().filter_map(|gvk| {

@@ -1,4 +1,5 @@
-//! The kinds on offer: the cluster's or else the built-in ones, saved ones, and those of CRDs in the configuration.
+//! The kinds on offer: the cluster's or else the built-in ones, saved ones, and those of CRDs in
+//! the configuration.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -13,17 +14,32 @@ use crate::ide::pointers::defined_kinds;
 pub(super) fn find(site: &Site, gvk: &Gvk) -> Option<Arc<Kind>> {
     let analysis = site.view.analysis;
     let saved = || analysis.world.saved_kinds.iter().find(|kind| kind.gvk == *gvk).cloned();
-    let in_use =
-        || analysis.objects.iter().filter_map(|object| object.kind.as_ref()).find(|kind| kind.gvk == *gvk).cloned();
+    let in_use = || {
+        analysis
+            .objects
+            .iter()
+            .filter_map(|object| object.kind.as_ref())
+            .find(|kind| kind.gvk == *gvk)
+            .cloned()
+    };
     let defined = || {
-        let crd = analysis.objects.iter().find(|object| defined_kinds(object).any(|defined| defined == *gvk))?;
+        let crd = analysis
+            .objects
+            .iter()
+            .find(|object| defined_kinds(object).any(|defined| defined == *gvk))?;
         Kind::from_crd(&crd.prepared.object).into_iter().find(|kind| kind.gvk == *gvk)
     };
-    catalog(site).kind(gvk).or_else(|| Catalog::builtin().kind(gvk)).or_else(in_use).or_else(defined).or_else(saved)
+    catalog(site)
+        .kind(gvk)
+        .or_else(|| Catalog::builtin().kind(gvk))
+        .or_else(in_use)
+        .or_else(defined)
+        .or_else(saved)
 }
 
-/// A cluster's schemas are fetched a group at a time, when wanted: that of the object's kind, or those of the kinds
-/// that it is about to become, so that their skeletons are whole by the time one is taken.
+/// A cluster's schemas are fetched a group at a time, when wanted: that of the object's kind, or
+/// those of the kinds that it is about to become, so that their skeletons are whole by the time one
+/// is taken.
 pub(super) fn ask_for_schemas(site: &Site, needs: &mut Needs) {
     const MAX_GROUPS: usize = 8;
     let mut kinds = match site.gvk() {
@@ -48,7 +64,11 @@ fn is_pending(site: &Site, gvk: &Gvk) -> bool {
 
 /// Discovery tells this before the schema is there.
 pub(super) fn is_namespaced(site: &Site, gvk: &Gvk) -> bool {
-    catalog(site).resource(gvk).map(|it| it.namespaced).or_else(|| Some(find(site, gvk)?.namespaced)).unwrap_or(false)
+    catalog(site)
+        .resource(gvk)
+        .map(|it| it.namespaced)
+        .or_else(|| Some(find(site, gvk)?.namespaced))
+        .unwrap_or(false)
 }
 
 /// In every version.
@@ -56,7 +76,10 @@ pub(super) fn all(site: &Site) -> BTreeSet<Gvk> {
     let analysis = site.view.analysis;
     let served = catalog(site).resources().map(|resource| resource.gvk.clone());
     let saved = analysis.world.saved_kinds.iter().map(|kind| kind.gvk.clone());
-    served.chain(saved).chain(analysis.objects.iter().flat_map(|object| defined_kinds(object))).collect()
+    served
+        .chain(saved)
+        .chain(analysis.objects.iter().flat_map(|object| defined_kinds(object)))
+        .collect()
 }
 
 /// Those of one `apiVersion`, or else each kind in its best version. By name.
@@ -77,7 +100,10 @@ pub(super) fn rank(gvk: &Gvk) -> (bool, bool, Reverse<smol_str::SmolStr>) {
 
 pub(super) fn skeleton_item(gvk: &Gvk, snippet: String) -> Item {
     let detail = format!("{} with its required fields", gvk.api_version());
-    Item { snippet: Some(snippet), ..Item::new(ItemKind::Skeleton, gvk.kind.as_str(), String::new(), detail) }
+    Item {
+        snippet: Some(snippet),
+        ..Item::new(ItemKind::Skeleton, gvk.kind.as_str(), String::new(), detail)
+    }
 }
 
 pub(super) fn kind_item(site: &Site, gvk: &Gvk) -> Item {

@@ -11,11 +11,12 @@ use super::{Item, ItemKind, Needs, Site};
 use crate::ide::pointers::{self, volume_names};
 use crate::object::Object;
 
-/// What the object is likely to name next, so that the names are there by the time they are asked for.
-/// Secrets are listed only when a field asks for one.
+/// What the object is likely to name next, so that the names are there by the time they are asked
+/// for. Secrets are listed only when a field asks for one.
 pub(super) fn likely_wants(site: &Site) -> Wants {
     let mut wants = Wants::default();
-    if let Some(namespace) = site.string("metadata.namespace").filter(|name| namespace_exists(site, name))
+    if let Some(namespace) =
+        site.string("metadata.namespace").filter(|name| namespace_exists(site, name))
         && site.gvk().and_then(pod_spec_path).is_some()
     {
         let kinds = ["ConfigMap", "ServiceAccount"].map(|kind| Gvk::new("v1", kind));
@@ -25,7 +26,8 @@ pub(super) fn likely_wants(site: &Site) -> Wants {
 }
 
 fn namespace_exists(site: &Site, name: &str) -> bool {
-    let names = site.cluster.and_then(|cluster| cluster.snapshot.names.get(&pointers::namespaces()));
+    let names =
+        site.cluster.and_then(|cluster| cluster.snapshot.names.get(&pointers::namespaces()));
     names.is_some_and(|names| names.iter().any(|other| other == name))
 }
 
@@ -37,7 +39,9 @@ pub(super) fn complete(site: &Site, needs: &mut Needs) -> Vec<Item> {
         let references::Reference { gvk, name, namespace, namespaced, part, .. } = reference;
         let namespace = namespaced.then(|| namespace.unwrap_or("default".into()));
         match part {
-            _ if reference.path == *path => return objects(site, Collection { gvk, namespace }, needs),
+            _ if reference.path == *path => {
+                return objects(site, Collection { gvk, namespace }, needs);
+            }
             Some((at, part)) if at == *path => {
                 return parts(site, ObjectRef { gvk, namespace, name }, &part, needs);
             }
@@ -66,7 +70,8 @@ fn objects(site: &Site, collection: Collection, needs: &mut Needs) -> Vec<Item> 
 
 /// The keys of a Secret or ConfigMap, or the ports of a Service.
 fn parts(site: &Site, target: ObjectRef, part: &Part, needs: &mut Needs) -> Vec<Item> {
-    let written = configured(site, &target.gvk, target.namespace.as_deref()).filter(|(_, name)| *name == target.name);
+    let written = configured(site, &target.gvk, target.namespace.as_deref())
+        .filter(|(_, name)| *name == target.name);
     let shown = written.filter(|(object, _)| !has_sensitive_keys(object));
     let mut bodies: Vec<_> = shown.map(|(object, _)| &object.prepared.object).collect();
     match site.cluster.map(|cluster| cluster.snapshot.objects.get(&target)) {
@@ -84,7 +89,11 @@ fn parts(site: &Site, target: ObjectRef, part: &Part, needs: &mut Needs) -> Vec<
                 .map(|(key, _)| Node::String(key.clone()))
                 .collect(),
             Part::Port(_) => {
-                let field = if site.probe.path.0.last() == Some(&Step::Key("name".into())) { "name" } else { "port" };
+                let field = if site.probe.path.0.last() == Some(&Step::Key("name".into())) {
+                    "name"
+                } else {
+                    "port"
+                };
                 body.dotted("spec.ports")
                     .into_iter()
                     .flat_map(Node::items)
@@ -92,7 +101,10 @@ fn parts(site: &Site, target: ObjectRef, part: &Part, needs: &mut Needs) -> Vec<
                     .collect()
             }
         };
-        members.iter().filter(|member| member.is_known()).for_each(|member| offer.add(member, target.to_string()));
+        members
+            .iter()
+            .filter(|member| member.is_known())
+            .for_each(|member| offer.add(member, target.to_string()));
     }
     needs.wants.objects.insert(target);
     offer.items
@@ -102,8 +114,11 @@ const KEYED: [&str; 3] = ["data", "binaryData", "stringData"];
 
 fn has_sensitive_keys(object: &Object) -> bool {
     // A typed Secret's data is always marked, which says nothing of its keys.
-    let written =
-        if object.desired.family == Family::Typed { &object.instance().body } else { &object.desired.written };
+    let written = if object.desired.family == Family::Typed {
+        &object.instance().body
+    } else {
+        &object.desired.written
+    };
     written.sensitive || KEYED.iter().filter_map(|name| written.get(name)).any(|map| map.sensitive)
 }
 
@@ -118,11 +133,16 @@ fn configured<'a>(
     analysis.objects.iter().filter_map(move |object| {
         object.gvk().filter(|other| other.is(&gvk.group, &gvk.kind) && object.is_whole())?;
         let text = |dotted| object.prepared.object.dotted(dotted).and_then(Node::as_str);
-        let is_there = is_own_unknown || text("metadata.namespace").zip(namespace).is_none_or(|(a, b)| a == b);
+        let is_there =
+            is_own_unknown || text("metadata.namespace").zip(namespace).is_none_or(|(a, b)| a == b);
         let is_shown = !object.desired.is_sensitive(&FieldPath::dotted("metadata.name"));
-        let is_offered =
-            is_there && is_shown && analysis.world.may_share_cluster(provider, &object.instance().provider);
-        Some((object.as_ref(), text("metadata.name").filter(|name| is_offered && !name.is_empty())?))
+        let is_offered = is_there
+            && is_shown
+            && analysis.world.may_share_cluster(provider, &object.instance().provider);
+        Some((
+            object.as_ref(),
+            text("metadata.name").filter(|name| is_offered && !name.is_empty())?,
+        ))
     })
 }
 

@@ -16,26 +16,41 @@ const MAX_PATHS: usize = 500;
 pub(super) fn complete(site: &Site) -> Vec<Item> {
     let keys = site.probe.path.0.iter().filter_map(Step::as_key);
     let is_manifest = site.probe.desired.family == Family::Manifest;
-    let constants =
-        |values: &[&str]| values.iter().map(|text| site.value_item(ItemKind::Value, &Node::from(*text), "")).collect();
+    let constants = |values: &[&str]| {
+        values.iter().map(|text| site.value_item(ItemKind::Value, &Node::from(*text), "")).collect()
+    };
     match (&keys.collect::<Vec<_>>()[..], site.probe.is_key) {
-        (["computed_fields"], false) if is_manifest => offer(site, Purpose::Computed, Some(&site.object)),
+        (["computed_fields"], false) if is_manifest => {
+            offer(site, Purpose::Computed, Some(&site.object))
+        }
         (["wait" | "wait_for", "fields"], true) if is_manifest => {
             offer(site, Purpose::Wait, live(site).or(Some(&site.object)))
         }
-        (["wait" | "wait_for", "condition", "status"], false) => constants(&["True", "False", "Unknown"]),
+        (["wait" | "wait_for", "condition", "status"], false) => {
+            constants(&["True", "False", "Unknown"])
+        }
         (["wait" | "wait_for", "condition", "type"], false) => {
-            let conditions =
-                live(site).and_then(|live| live.dotted("status.conditions")).into_iter().flat_map(Node::items);
-            constants(&conditions.filter_map(|condition| condition.get("type")?.as_str()).collect::<Vec<_>>())
+            let conditions = live(site)
+                .and_then(|live| live.dotted("status.conditions"))
+                .into_iter()
+                .flat_map(Node::items);
+            constants(
+                &conditions
+                    .filter_map(|condition| condition.get("type")?.as_str())
+                    .collect::<Vec<_>>(),
+            )
         }
         _ => Vec::new(),
     }
 }
 
 fn live<'a>(site: &'a Site) -> Option<&'a Node> {
-    let object =
-        site.view.analysis.objects.iter().find(|object| *object.address() == site.probe.desired.instance.address);
+    let object = site
+        .view
+        .analysis
+        .objects
+        .iter()
+        .find(|object| *object.address() == site.probe.desired.instance.address);
     Some(&object?.present()?.body)
 }
 
@@ -51,8 +66,11 @@ fn offer(site: &Site, purpose: Purpose, guide: Option<&Node>) -> Vec<Item> {
     let Some(kind) = site.kind.as_deref() else { return Vec::new() };
     let typed = site.text[site.cursor.word.clone()].replace("\\\"", "\"");
     let mut walk = Walk { site, kind, purpose, typed, items: Vec::new() };
-    let mut names: Vec<_> =
-        kind.schema.property_names().filter(|name| !matches!(*name, "apiVersion" | "kind")).collect();
+    let mut names: Vec<_> = kind
+        .schema
+        .property_names()
+        .filter(|name| !matches!(*name, "apiVersion" | "kind"))
+        .collect();
     match purpose {
         // A wait goes by the CRD's own schema, which knows nothing of `metadata`.
         Purpose::Wait => names.retain(|name| *name != "metadata" || !kind.is_custom),
@@ -76,7 +94,9 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// `guide` is the field's value, live or configured.
     fn field(&mut self, path: &FieldPath, guide: Option<&Node>) {
-        let Some(schema) = self.site.schema(path).filter(|_| self.items.len() < MAX_PATHS) else { return };
+        let Some(schema) = self.site.schema(path).filter(|_| self.items.len() < MAX_PATHS) else {
+            return;
+        };
         let spelt = spell_path(path, Some(self.kind));
         let is_offered = match self.purpose {
             Purpose::Wait => !is_collection(schema),
@@ -97,16 +117,27 @@ impl Walk<'_> {
         if schema.items().is_some() {
             (0..guide.map_or(1, |guide| guide.items().len().max(1))).map(Step::Index).collect()
         } else if schema.has_properties() {
-            schema.property_names().filter(|name| *name != "managedFields").map(|name| Step::Key(name.into())).collect()
-        } else if self.purpose == Purpose::Wait && !self.site.probe.desired.is_sensitive(&path.key("")) {
-            guide.into_iter().flat_map(Node::entries).map(|(key, _)| Step::Key(key.clone())).collect()
+            schema
+                .property_names()
+                .filter(|name| *name != "managedFields")
+                .map(|name| Step::Key(name.into()))
+                .collect()
+        } else if self.purpose == Purpose::Wait
+            && !self.site.probe.desired.is_sensitive(&path.key(""))
+        {
+            guide
+                .into_iter()
+                .flat_map(Node::entries)
+                .map(|(key, _)| Step::Key(key.clone()))
+                .collect()
         } else {
             Vec::new()
         }
     }
 
     fn item(&self, spelt: &str, schema: &Schema) -> Item {
-        let mut item = self.site.value_item(ItemKind::Key, &Node::from(spelt), markdown::type_name(schema));
+        let mut item =
+            self.site.value_item(ItemKind::Key, &Node::from(spelt), markdown::type_name(schema));
         if self.purpose == Purpose::Wait && self.site.may_add_value() {
             item.snippet = Some(format!("{} = \"$1\"", snippet_text(&item.text)));
         }

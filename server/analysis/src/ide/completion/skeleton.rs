@@ -24,7 +24,8 @@ pub(super) fn is_collection(schema: &Schema) -> bool {
     matches!(schema.ty, Type::Object | Type::Array)
 }
 
-/// The keys that are needed in practice. Built-in schemas leave some out, such as a container's image.
+/// The keys that are needed in practice. Built-in schemas leave some out, such as a container's
+/// image.
 pub(super) fn needed_keys(schema: &Schema) -> Vec<&str> {
     let more: &[&str] = match schema.short_name() {
         "PodTemplateSpec" => &["metadata", "spec"],
@@ -35,9 +36,13 @@ pub(super) fn needed_keys(schema: &Schema) -> Vec<&str> {
         _ => &[],
     };
     let required = schema.required.iter().map(|name| name.as_str());
-    let has_no_default =
-        |name: &&str| !schema.name.is_empty() || schema.property(name).is_none_or(|it| it.default.is_none());
-    required.filter(has_no_default).chain(more.iter().copied().filter(|name| !schema.is_required(name))).collect()
+    let has_no_default = |name: &&str| {
+        !schema.name.is_empty() || schema.property(name).is_none_or(|it| it.default.is_none())
+    };
+    required
+        .filter(has_no_default)
+        .chain(more.iter().copied().filter(|name| !schema.is_required(name)))
+        .collect()
 }
 
 impl Skeleton {
@@ -52,8 +57,9 @@ impl Skeleton {
             ("kind".to_owned(), Skeleton::Text(gvk.kind.to_string())),
             ("metadata".to_owned(), Skeleton::Map(metadata)),
         ];
-        for (schema, name) in
-            kind.iter().flat_map(|kind| top_level_keys(kind).into_iter().map(|name| (&kind.schema, name)))
+        for (schema, name) in kind
+            .iter()
+            .flat_map(|kind| top_level_keys(kind).into_iter().map(|name| (&kind.schema, name)))
         {
             entries.push((name.to_owned(), Skeleton::of_field(schema, name, Naming::Linked, 0)));
         }
@@ -61,12 +67,24 @@ impl Skeleton {
     }
 
     pub fn of_field(parent: &Schema, name: &str, naming: Naming, depth: usize) -> Skeleton {
-        let repeated = || if naming == Naming::Linked { Skeleton::Name } else { Skeleton::Blank { is_string: true } };
-        let labels = |key: &str| Skeleton::Map(vec![(key.into(), Skeleton::Map(vec![("app".into(), repeated())]))]);
-        let Some(schema) = parent.property(name) else { return Skeleton::Blank { is_string: true } };
+        let repeated = || {
+            if naming == Naming::Linked {
+                Skeleton::Name
+            } else {
+                Skeleton::Blank { is_string: true }
+            }
+        };
+        let labels = |key: &str| {
+            Skeleton::Map(vec![(key.into(), Skeleton::Map(vec![("app".into(), repeated())]))])
+        };
+        let Some(schema) = parent.property(name) else {
+            return Skeleton::Blank { is_string: true };
+        };
         match (parent.short_name(), name) {
             ("PodTemplateSpec", "metadata") if depth > 0 => labels("labels"),
-            (_, "selector") if depth > 0 && schema.short_name() == "LabelSelector" => labels("matchLabels"),
+            (_, "selector") if depth > 0 && schema.short_name() == "LabelSelector" => {
+                labels("matchLabels")
+            }
             ("Container", "name") => repeated(),
             _ => Skeleton::of(schema, naming, depth),
         }
@@ -77,12 +95,17 @@ impl Skeleton {
             (Type::Object, _) => {
                 let keys = needed_keys(schema).into_iter().filter(|_| depth < MAX_DEPTH);
                 Skeleton::Map(
-                    keys.map(|name| (name.into(), Skeleton::of_field(schema, name, naming, depth + 1))).collect(),
+                    keys.map(|name| {
+                        (name.into(), Skeleton::of_field(schema, name, naming, depth + 1))
+                    })
+                    .collect(),
                 )
             }
-            (Type::Array, _) => {
-                Skeleton::List(Box::new(Skeleton::of(schema.items().unwrap_or(Schema::any()), naming, depth + 1)))
-            }
+            (Type::Array, _) => Skeleton::List(Box::new(Skeleton::of(
+                schema.items().unwrap_or(Schema::any()),
+                naming,
+                depth + 1,
+            ))),
             (Type::String, [only]) => Skeleton::Text(only.as_str().unwrap_or_default().into()),
             (ty, _) => Skeleton::Blank { is_string: matches!(ty, Type::String | Type::Quantity) },
         }
@@ -121,13 +144,18 @@ impl Writer {
     pub fn entries(&mut self, entries: &[(String, Skeleton)]) -> String {
         let key = |(name, _): &(String, Skeleton)| spelling::key(self.language, name);
         let keys: Vec<_> = entries.iter().map(key).collect();
-        let lines: Vec<_> =
-            keys.into_iter().zip(entries).map(|(key, (_, value))| (key, self.after_key(value))).collect();
+        let lines: Vec<_> = keys
+            .into_iter()
+            .zip(entries)
+            .map(|(key, (_, value))| (key, self.after_key(value)))
+            .collect();
         let mut written = Vec::new();
         for run in lines.chunk_by(|a, b| !a.1.contains('\n') && !b.1.contains('\n')) {
             let widths = run.iter().map(|(key, _)| key.chars().count());
             let width = widths.max().filter(|_| self.language == Language::Hcl).unwrap_or(0);
-            written.extend(run.iter().map(|(key, rest)| snippet_text(&format!("{key:width$}")) + rest));
+            written.extend(
+                run.iter().map(|(key, rest)| snippet_text(&format!("{key:width$}")) + rest),
+            );
         }
         written.join(if self.language == Language::FlowYaml { ", " } else { "\n" })
     }
@@ -135,7 +163,9 @@ impl Writer {
     /// The separator and the value.
     pub fn after_key(&mut self, value: &Skeleton) -> String {
         match (self.language, value) {
-            (Language::Yaml, Skeleton::Map(_) | Skeleton::List(_)) => format!(":\n  {}", nested(&self.value(value))),
+            (Language::Yaml, Skeleton::Map(_) | Skeleton::List(_)) => {
+                format!(":\n  {}", nested(&self.value(value)))
+            }
             _ => spelling::separator(self.language).to_owned() + &self.value(value),
         }
     }
@@ -153,7 +183,11 @@ impl Writer {
             (Skeleton::List(item), Language::Yaml) => format!("- {}", nested(&self.value(item))),
             (Skeleton::List(item), _) => format!("[{}]", self.value(item)),
             (Skeleton::Map(entries), _) => {
-                let inside = if entries.is_empty() { format!("${}", self.stop()) } else { self.entries(entries) };
+                let inside = if entries.is_empty() {
+                    format!("${}", self.stop())
+                } else {
+                    self.entries(entries)
+                };
                 match self.language {
                     Language::Hcl => format!("{{\n  {}\n}}", nested(&inside)),
                     Language::Yaml => inside,

@@ -8,7 +8,12 @@ use super::{Item, ItemKind, Site};
 use crate::ide::cursor::{Language, Quotes};
 
 impl Site<'_> {
-    pub(super) fn value_item(&self, kind: ItemKind, value: &Node, detail: impl Into<String>) -> Item {
+    pub(super) fn value_item(
+        &self,
+        kind: ItemKind,
+        value: &Node,
+        detail: impl Into<String>,
+    ) -> Item {
         let label = value.as_str().map_or_else(|| value.to_string(), String::from);
         let text = match (self.cursor.quotes, value.as_str()) {
             (Quotes::None, None) => label.clone(),
@@ -20,7 +25,11 @@ impl Site<'_> {
 
     /// A key with nothing after it.
     pub(super) fn bare_key(&self, name: &str) -> String {
-        if self.cursor.quotes == Quotes::None { key(self.cursor.language, name) } else { self.within_quotes(name) }
+        if self.cursor.quotes == Quotes::None {
+            key(self.cursor.language, name)
+        } else {
+            self.within_quotes(name)
+        }
     }
 
     /// Whether what follows a key can be inserted with it.
@@ -28,7 +37,8 @@ impl Site<'_> {
         !self.cursor.has_separator && !matches!(self.cursor.quotes, Quotes::Closed(_))
     }
 
-    /// The spaces that take a following line from this line's indentation, which editors add, to the key's column.
+    /// The spaces that take a following line from this line's indentation, which editors add, to
+    /// the key's column.
     pub(super) fn hanging_indent(&self) -> String {
         let start = self.cursor.word.start - usize::from(self.cursor.quotes != Quotes::None);
         let column = start - line_start(self.text, start);
@@ -58,7 +68,11 @@ pub(super) fn separator(language: Language) -> &'static str {
 
 /// YAML is quoted only where it must be: `True` and `1.0` would not be strings.
 pub(super) fn string(language: Language, text: &str) -> String {
-    if language != Language::Hcl && yaml::is_plain(text) { text.to_owned() } else { write::quote(text) }
+    if language != Language::Hcl && yaml::is_plain(text) {
+        text.to_owned()
+    } else {
+        write::quote(text)
+    }
 }
 
 pub(super) fn snippet_text(text: &str) -> String {

@@ -11,21 +11,28 @@ use crate::ide::cursor::{Language, Quotes};
 
 pub(super) fn complete(site: &Site) -> Vec<Item> {
     match &site.probe.path.0[..] {
-        [] if site.cursor.language == Language::Hcl && site.cursor.quotes == Quotes::None => whole_objects(site),
+        [] if site.cursor.language == Language::Hcl && site.cursor.quotes == Quotes::None => {
+            whole_objects(site)
+        }
         [Step::Key(key)] if key == "apiVersion" => versions(site),
         [Step::Key(key)] if key == "kind" => {
             let offered = kinds::offered(site, site.string("apiVersion"));
-            offered.iter().map(|gvk| Item { also: version_line(site, gvk), ..kinds::kind_item(site, gvk) }).collect()
+            offered
+                .iter()
+                .map(|gvk| Item { also: version_line(site, gvk), ..kinds::kind_item(site, gvk) })
+                .collect()
         }
         _ => site.schema(&site.probe.path).map(|schema| allowed(site, schema)).unwrap_or_default(),
     }
 }
 
-/// What a typed resource's own schema allows, which may be less than the API does, or spelt otherwise.
+/// What a typed resource's own schema allows, which may be less than the API does, or spelt
+/// otherwise.
 pub(super) fn of_typed_argument(site: &Site) -> Option<Vec<Item>> {
     let mut names = site.probe.argument.0.iter().filter_map(Step::as_key);
-    let first =
-        typed::schema::resource(&site.probe.desired.instance.address.resource_type)?.block().field(names.next()?)?;
+    let first = typed::schema::resource(&site.probe.desired.instance.address.resource_type)?
+        .block()
+        .field(names.next()?)?;
     let field = names.try_fold(first, |field, name| field.nested()?.field(name))?;
     let items = field
         .one_of
@@ -50,11 +57,20 @@ fn versions(site: &Site) -> Vec<Item> {
         gvks.retain(|gvk| Some(gvk.kind.as_str()) == site.string("kind"));
     }
     gvks.sort_by_cached_key(|gvk| (gvk.group.clone(), kinds::rank(gvk)));
-    let versions = gvks.chunk_by(|a, b| (&a.group, &a.version) == (&b.group, &b.version)).map(|served| {
-        let names: Vec<_> =
-            served.iter().take(3).map(|gvk| gvk.kind.as_str()).chain(served.get(3).map(|_| "…")).collect();
-        site.value_item(ItemKind::Kind, &Node::String(served[0].api_version()), names.join(", "))
-    });
+    let versions =
+        gvks.chunk_by(|a, b| (&a.group, &a.version) == (&b.group, &b.version)).map(|served| {
+            let names: Vec<_> = served
+                .iter()
+                .take(3)
+                .map(|gvk| gvk.kind.as_str())
+                .chain(served.get(3).map(|_| "…"))
+                .collect();
+            site.value_item(
+                ItemKind::Kind,
+                &Node::String(served[0].api_version()),
+                names.join(", "),
+            )
+        });
     versions.collect()
 }
 
@@ -62,7 +78,10 @@ fn versions(site: &Site) -> Vec<Item> {
 fn version_line(site: &Site, gvk: &Gvk) -> Option<(usize, String)> {
     let (start, language) = (line_start(site.text, site.cursor.word.start), site.cursor.language);
     let line = &site.text[start..site.cursor.word.start];
-    let indent = line.split_once("kind").map(|(indent, _)| indent).filter(|indent| indent.trim().is_empty())?;
+    let indent = line
+        .split_once("kind")
+        .map(|(indent, _)| indent)
+        .filter(|indent| indent.trim().is_empty())?;
     let version = spelling::string(language, &gvk.api_version());
     let text = format!("{indent}apiVersion{}{version}\n", spelling::separator(language));
     site.object.get("apiVersion").is_none().then_some((start, text))
@@ -72,11 +91,19 @@ fn allowed(site: &Site, schema: &Schema) -> Vec<Item> {
     let default = crate::ide::markdown::default_of(schema, site.kind.as_deref());
     let values = match schema.ty {
         _ if !schema.enumeration.is_empty() => schema.enumeration.clone(),
-        Type::Boolean if site.cursor.quotes == Quotes::None => vec![Node::Bool(true), Node::Bool(false)],
+        Type::Boolean if site.cursor.quotes == Quotes::None => {
+            vec![Node::Bool(true), Node::Bool(false)]
+        }
         Type::Object | Type::Array | Type::Boolean => Vec::new(),
-        _ => default.cloned().into_iter().chain(undeclared(site).iter().map(|text| Node::from(*text))).collect(),
+        _ => default
+            .cloned()
+            .into_iter()
+            .chain(undeclared(site).iter().map(|text| Node::from(*text)))
+            .collect(),
     };
-    let item = |value| site.value_item(ItemKind::Value, value, if Some(value) == default { "default" } else { "" });
+    let item = |value| {
+        site.value_item(ItemKind::Value, value, if Some(value) == default { "default" } else { "" })
+    };
     values.iter().filter(|value| **value != Node::Null).map(item).collect()
 }
 
@@ -97,7 +124,9 @@ fn undeclared(site: &Site) -> &'static [&'static str] {
         ("RoleRef", "kind") => &["Role", "ClusterRole"],
         ("RoleRef" | "Subject", "apiGroup") => &["rbac.authorization.k8s.io"],
         ("Subject", "kind") => &["ServiceAccount", "User", "Group"],
-        ("PolicyRule", "verbs") => &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"],
+        ("PolicyRule", "verbs") => {
+            &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
+        }
         ("LabelSelectorRequirement", "operator") => &["In", "NotIn", "Exists", "DoesNotExist"],
         _ => &[],
     }

@@ -10,7 +10,9 @@ use super::{Cursor, Language, PROBE, Quotes, replaced, with_quotes, yaml};
 pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
     let (mut closers, mut previous) = (Vec::new(), Form::Newline);
     let (mut word, mut quotes) = (offset..offset, Quotes::None);
-    for Lexeme { form, range } in lexemes::of_block(text, offset).take_while(|lexeme| lexeme.range.start <= offset) {
+    for Lexeme { form, range } in
+        lexemes::of_block(text, offset).take_while(|lexeme| lexeme.range.start <= offset)
+    {
         let is_inside = range.start < offset && offset < range.end;
         match form {
             Form::Word if offset <= range.end => word = range,
@@ -22,8 +24,10 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
             }
             Form::Heredoc { marker, is_closed } if is_inside || !is_closed => {
                 let line = line_start(text, offset);
-                let is_in_body = range.start < line && (!is_closed || line_end(text, offset) < range.end);
-                return is_in_body.then(|| in_heredoc(text, offset, (!is_closed).then_some(marker), range))?;
+                let is_in_body =
+                    range.start < line && (!is_closed || line_end(text, offset) < range.end);
+                return is_in_body
+                    .then(|| in_heredoc(text, offset, (!is_closed).then_some(marker), range))?;
             }
             Form::Newline if is_inside => return None,
             _ if range.start == offset => {}
@@ -49,7 +53,10 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
         (Form::Symbol("=" | ":" | "?" | "[" | "," | "(" | "=>") | Form::Newline, _)
             if !matches!(next.text, "." | "(") =>
         {
-            format!("\"{PROBE}\"{}", if closers.last() == Some(&"]") && next.text != "," { "," } else { "" })
+            format!(
+                "\"{PROBE}\"{}",
+                if closers.last() == Some(&"]") && next.text != "," { "," } else { "" }
+            )
         }
         _ => return None,
     };
@@ -58,7 +65,12 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
     Some(Cursor { language: Language::Hcl, word, quotes, has_separator, patched, mended: None })
 }
 
-fn in_heredoc(text: &str, offset: usize, missing_marker: Option<&str>, heredoc: Range<usize>) -> Option<Cursor> {
+fn in_heredoc(
+    text: &str,
+    offset: usize,
+    missing_marker: Option<&str>,
+    heredoc: Range<usize>,
+) -> Option<Cursor> {
     let mut cursor = yaml::cursor(text, offset)?;
     let mut end = (heredoc.end + cursor.patched.len()).checked_sub(text.len())?;
     if let Some(marker) = missing_marker {
@@ -71,7 +83,8 @@ fn in_heredoc(text: &str, offset: usize, missing_marker: Option<&str>, heredoc: 
     Some(Cursor { mended: yaml::mended(&cursor, body), ..cursor })
 }
 
-/// Brackets that the block leaves open are taken to be the innermost at `line_end`, the ones just typed.
+/// Brackets that the block leaves open are taken to be the innermost at `line_end`, the ones just
+/// typed.
 fn with_brackets_closed(text: &str, offset: usize, line_end: usize) -> String {
     let (mut closers, mut at_line_end) = (Vec::new(), None);
     for lexeme in lexemes::of_block(text, offset) {
@@ -81,6 +94,7 @@ fn with_brackets_closed(text: &str, offset: usize, line_end: usize) -> String {
         lexeme.track(&mut closers);
     }
     let open = at_line_end.as_ref().unwrap_or(&closers);
-    let missing: String = open.iter().rev().take(closers.len()).flat_map(|closer| ["\n", closer]).collect();
+    let missing: String =
+        open.iter().rev().take(closers.len()).flat_map(|closer| ["\n", closer]).collect();
     replaced(text, line_end..line_end, &missing) + "\n"
 }

@@ -1,4 +1,5 @@
-//! The tokens of one top-level block, with each string and heredoc as one, whether or not it is closed.
+//! The tokens of one top-level block, with each string and heredoc as one, whether or not it is
+//! closed.
 
 use std::ops::Range;
 
@@ -42,7 +43,9 @@ pub(super) fn of_block(text: &str, offset: usize) -> impl Iterator<Item = Lexeme
             Kind::End => return None,
             Kind::Name | Kind::Number => (Form::Word, token.end()),
             Kind::Newline => (Form::Newline, token.end()),
-            Kind::Heredoc => heredoc(text, token.text.trim_start_matches(['<', '-']).trim_end(), token.end()),
+            Kind::Heredoc => {
+                heredoc(text, token.text.trim_start_matches(['<', '-']).trim_end(), token.end())
+            }
             _ if token.text == "\"" => quoted(text, token.end()),
             _ => (Form::Symbol(token.text), token.end()),
         };
@@ -65,7 +68,15 @@ impl<'a> Lexeme<'a> {
 }
 
 fn starts_block(line: &str) -> bool {
-    let starts = ["resource \"", "data \"", "module \"", "variable \"", "output \"", "provider \"", "locals {"];
+    let starts = [
+        "resource \"",
+        "data \"",
+        "module \"",
+        "variable \"",
+        "output \"",
+        "provider \"",
+        "locals {",
+    ];
     starts.iter().any(|start| line.starts_with(start))
 }
 

@@ -6,7 +6,8 @@ use kubetf_hcl::syntax::token::{line_end, line_start};
 
 use super::{Cursor, Language, PROBE, Quotes, replaced, with_quotes};
 
-/// After `- `, and on the line below a key, a scalar looks like the start of a key. It is probed as one.
+/// After `- `, and on the line below a key, a scalar looks like the start of a key. It is probed as
+/// one.
 pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
     let line = line_start(text, offset)..line_end(text, offset);
     let before = text.get(line.start..offset)?;
@@ -25,25 +26,41 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
             (start..offset + rest.find(ends_word).unwrap_or(rest.len()), Quotes::None)
         }
     };
-    if text[word.clone()].contains([' ', '$', '%']) || text[word.clone()].starts_with(['-', '|', '>', '&', '*', '!']) {
+    if text[word.clone()].contains([' ', '$', '%'])
+        || text[word.clone()].starts_with(['-', '|', '>', '&', '*', '!'])
+    {
         return None;
     }
     let whole = with_quotes(&word, quotes);
     let rest = &text[whole.end..line.end];
     let has_separator = rest.trim_start().starts_with(':');
-    let missing = if rest.trim().is_empty() { closers.iter().rev().collect() } else { String::new() };
+    let missing =
+        if rest.trim().is_empty() { closers.iter().rev().collect() } else { String::new() };
     let probe = format!("{PROBE}{}{missing}", if is_key && !has_separator { ": " } else { "" });
-    Some(Cursor { language, word, quotes, has_separator, patched: replaced(text, whole, &probe), mended: None })
+    Some(Cursor {
+        language,
+        word,
+        quotes,
+        has_separator,
+        patched: replaced(text, whole, &probe),
+        mended: None,
+    })
 }
 
-/// A sound line of a block scalar or of a long flow collection seems unfinished too, so this is a second choice.
+/// A sound line of a block scalar or of a long flow collection seems unfinished too, so this is a
+/// second choice.
 pub(super) fn mended(cursor: &Cursor, yaml: Range<usize>) -> Option<String> {
     let (mut text, mut end) = (cursor.patched.clone(), yaml.start);
     for line in cursor.patched.get(yaml)?.split_inclusive('\n') {
         let (start, content) = (end, line.trim_end_matches(['\r', '\n']));
         end += line.len();
-        if let Some(from) = unfinished(content).filter(|_| !(start..end).contains(&cursor.word.start)) {
-            text.replace_range(start + from..start + content.len(), &" ".repeat(content.len() - from));
+        if let Some(from) =
+            unfinished(content).filter(|_| !(start..end).contains(&cursor.word.start))
+        {
+            text.replace_range(
+                start + from..start + content.len(),
+                &" ".repeat(content.len() - from),
+            );
         }
     }
     (text != cursor.patched).then_some(text)
@@ -56,7 +73,8 @@ fn unfinished(line: &str) -> Option<usize> {
         return Some(place.flow_start);
     }
     let scalar = &line[place.start?..];
-    let is_open = |quote| scalar.strip_prefix(quote).is_some_and(|rest: &str| !rest.contains(quote));
+    let is_open =
+        |quote| scalar.strip_prefix(quote).is_some_and(|rest: &str| !rest.contains(quote));
     let is_bare_key = place.is_key && !scalar.starts_with('-') && !scalar.contains(['$', '%']);
     place.start.filter(|_| is_open('"') || is_open('\'') || is_bare_key)
 }
@@ -76,7 +94,8 @@ fn place(line: &str) -> Option<Place> {
     let mut place = Place { start: Some(0), is_key: true, closers: Vec::new(), flow_start: 0 };
     let mut at = 0;
     while let Some(next) = line[at..].chars().next() {
-        let (rest, is_first, is_flow) = (&line[at..], Some(at) == place.start, !place.closers.is_empty());
+        let (rest, is_first, is_flow) =
+            (&line[at..], Some(at) == place.start, !place.closers.is_empty());
         at += next.len_utf8();
         match next {
             '#' if is_first || line[..at - 1].ends_with(' ') => return None,

@@ -38,7 +38,9 @@ const DOCUMENT: &str = "apiVersion: v1\nkind: Pod\nmetadata: {name: é, namespac
 #[track_caller]
 fn everywhere(hcl: &str, yaml: &str, check: impl Fn(&[String]) -> bool) {
     for place in PLACES {
-        let text = place.replace("POD", &POD.replace("LINE", hcl)).replace("DOCUMENT", &DOCUMENT.replace("LINE", yaml));
+        let text = place
+            .replace("POD", &POD.replace("LINE", hcl))
+            .replace("DOCUMENT", &DOCUMENT.replace("LINE", yaml));
         let windows: String = text
             .split("\n#- ")
             .map(|file| file.replacen('\n', "\0", 1).replace('\n', "\r\n").replace('\0', "\n"))
@@ -63,8 +65,11 @@ fn labels(text: &str) -> Vec<String> {
 fn accept(text: &str, label: &str) -> String {
     let editor = Editor::new(text);
     let completions = editor.complete();
-    let item =
-        completions.items.iter().find(|item| item.label == label).unwrap_or_else(|| panic!("no {label} in {text}"));
+    let item = completions
+        .items
+        .iter()
+        .find(|item| item.label == label)
+        .unwrap_or_else(|| panic!("no {label} in {text}"));
     let mut text = editor.text().to_owned();
     let indent = " ".repeat(kubetf_hcl::syntax::token::indent_at(&text, editor.offset));
     text.replace_range(
@@ -77,10 +82,18 @@ fn accept(text: &str, label: &str) -> String {
 
 #[test]
 fn keys_come_needed_first_and_without_those_present() {
-    for (hcl, yaml) in [("$0", "$0"), ("ima$0", "ima$0"), ("\"ima$0", "\"ima$0"), ("im$0age = \"x\"", "im$0age: x")] {
+    for (hcl, yaml) in [
+        ("$0", "$0"),
+        ("ima$0", "ima$0"),
+        ("\"ima$0", "\"ima$0"),
+        ("im$0age = \"x\"", "im$0age: x"),
+    ] {
         everywhere(hcl, yaml, |labels| {
             let has = |label: &str| labels.iter().any(|other| other == label);
-            labels.first().is_some_and(|first| first == "image") && has("ports") && !has("name") && !has("args")
+            labels.first().is_some_and(|first| first == "image")
+                && has("ports")
+                && !has("name")
+                && !has("args")
         });
     }
 }
@@ -92,18 +105,24 @@ fn keys_inside_brackets_that_are_not_closed_yet() {
         ("ports = [{\n cont$0", "ports:\n    - cont$0"),
         ("ports = [{ $0 }]", "ports:\n      $0"),
     ] {
-        everywhere(hcl, yaml, |labels| labels.first().is_some_and(|first| first == "containerPort"));
+        everywhere(hcl, yaml, |labels| {
+            labels.first().is_some_and(|first| first == "containerPort")
+        });
     }
 }
 
 #[test]
 fn enum_values_on_half_typed_lines() {
-    for (hcl, yaml) in [("$0", "$0"), ("\"$0", "\"$0"), ("\"Al$0\"", "'Al$0'"), ("Al$0 # note", "Al$0 # note")] {
+    for (hcl, yaml) in
+        [("$0", "$0"), ("\"$0", "\"$0"), ("\"Al$0\"", "'Al$0'"), ("Al$0 # note", "Al$0 # note")]
+    {
         let (hcl, yaml) = (format!("imagePullPolicy = {hcl}"), format!("imagePullPolicy: {yaml}"));
         everywhere(&hcl, &yaml, |labels| labels == ["Always", "IfNotPresent", "Never"]);
     }
     everywhere("stdin = $0", "stdin: $0", |labels| labels == ["true", "false"]);
-    everywhere("volumeMounts = [{ name = \"$0\" }]", "volumeMounts:\n    - name: $0", |labels| labels == ["cache"]);
+    everywhere("volumeMounts = [{ name = \"$0\" }]", "volumeMounts:\n    - name: $0", |labels| {
+        labels == ["cache"]
+    });
 }
 
 #[test]
@@ -125,9 +144,11 @@ fn other_lines_may_be_half_typed_too() {
 
 #[test]
 fn nothing_in_expressions_comments_or_text() {
-    for (hcl, yaml) in
-        [("# ima$0", "# ima$0"), ("image = var.$0", "image: a # $0"), ("image = \"${$0}\"", "image: |\n      ima$0")]
-    {
+    for (hcl, yaml) in [
+        ("# ima$0", "# ima$0"),
+        ("image = var.$0", "image: a # $0"),
+        ("image = \"${$0}\"", "image: |\n      ima$0"),
+    ] {
         everywhere(hcl, yaml, <[String]>::is_empty);
     }
 }
@@ -149,17 +170,22 @@ fn nothing_outside_kubernetes_objects() {
 #[test]
 fn values_in_typed_resources() {
     let pod = |line: &str| {
-        let secret =
-            "resource \"kubernetes_secret_v1\" \"s\" {\n  metadata { name = \"db\" }\n  data = { password = \"x\" }\n}";
+        let secret = "resource \"kubernetes_secret_v1\" \"s\" {\n  metadata { name = \"db\" }\n  data = { password = \"x\" }\n}";
         labels(&format!(
             "{secret}\nresource \"kubernetes_pod_v1\" \"a\" {{\n  metadata {{ name = \"a\" }}\n  spec {{\n    container {{\n      {line}\n    }}\n  }}\n}}"
         ))
     };
     assert_eq!(pod("image_pull_policy = $0"), ["Always", "IfNotPresent", "Never"]);
     assert_eq!(pod("port {\n protocol = \"$0\n}"), ["TCP", "UDP"]);
-    assert_eq!(pod("dynamic \"port\" {\n for_each = []\n content {\n protocol = \"$0\"\n}\n}"), ["TCP", "UDP"]);
+    assert_eq!(
+        pod("dynamic \"port\" {\n for_each = []\n content {\n protocol = \"$0\"\n}\n}"),
+        ["TCP", "UDP"]
+    );
     assert_eq!(pod("env_from {\n secret_ref {\n name = \"$0\"\n}\n}"), ["db"]);
-    assert_eq!(pod("env {\n value_from {\n secret_key_ref {\n name = \"db\"\n key = \"$0\"\n}\n}\n}"), ["password"]);
+    assert_eq!(
+        pod("env {\n value_from {\n secret_key_ref {\n name = \"db\"\n key = \"$0\"\n}\n}\n}"),
+        ["password"]
+    );
 }
 
 #[test]
@@ -169,9 +195,13 @@ fn versions_and_kinds_narrow_each_other() {
         ["autoscaling/v2", "autoscaling/v1"]
     );
     assert_eq!(labels(&manifest("apiVersion = \"batch/v1\"\nkind = $0")), ["CronJob", "Job"]);
-    assert!(labels(&(manifest("apiVersion = \"$0") + WIDGET_CRD)).contains(&"example.com/v1".into()));
+    assert!(
+        labels(&(manifest("apiVersion = \"$0") + WIDGET_CRD)).contains(&"example.com/v1".into())
+    );
     assert_eq!(
-        labels(&manifest("apiVersion = \"v1\"\nkind = \"Namespace\"\nmetadata = { name = \"a\" }\n$0")),
+        labels(&manifest(
+            "apiVersion = \"v1\"\nkind = \"Namespace\"\nmetadata = { name = \"a\" }\n$0"
+        )),
         ["spec"]
     );
     assert!(
@@ -201,14 +231,20 @@ fn what_is_inserted() {
         (yaml("apiVersion: example.com/v1\nkind: Widget\nspec:\n  mode: $0") + WIDGET_CRD, "On"),
         (yaml("apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - po$0"), "ports"),
         (yaml("apiVersion: v1\nkind: Pod\nspec:\n  containers:\n    $0"), "name"),
-        (yaml("apiVersion: v1\nkind: PersistentVolumeClaim\nspec:\n  accessModes:\n  - Re$0"), "ReadWriteOnce"),
+        (
+            yaml("apiVersion: v1\nkind: PersistentVolumeClaim\nspec:\n  accessModes:\n  - Re$0"),
+            "ReadWriteOnce",
+        ),
     ];
-    insta::assert_snapshot!(cases.map(|(text, label)| format!("-- {label}\n{}", accept(&text, label))).join("\n"));
+    insta::assert_snapshot!(
+        cases.map(|(text, label)| format!("-- {label}\n{}", accept(&text, label))).join("\n")
+    );
 }
 
 #[test]
 fn descriptions_stay_text() {
-    let text = manifest("apiVersion = \"example.com/v1\"\nkind = \"Widget\"\nspec = { $0 }") + WIDGET_CRD;
+    let text =
+        manifest("apiVersion = \"example.com/v1\"\nkind = \"Widget\"\nspec = { $0 }") + WIDGET_CRD;
     let size = Editor::new(&text).complete().items.remove(0);
     assert_eq!((size.kind, size.detail.as_str()), (ItemKind::Key, "integer, required"));
     assert_eq!(
@@ -230,24 +266,35 @@ resource "kubernetes_manifest" "hidden" {
 #- live
 {apiVersion: v1, kind: Secret, metadata: {name: db, namespace: shop}, data: {user: eA==}}"#;
     let pod = |line| {
-        format!("resource \"kubernetes_manifest\" \"a\" {{\n  manifest = {}\n}}{others}", POD.replace("LINE", line))
+        format!(
+            "resource \"kubernetes_manifest\" \"a\" {{\n  manifest = {}\n}}{others}",
+            POD.replace("LINE", line)
+        )
     };
     let secrets = Collection { gvk: Gvk::new("v1", "Secret"), namespace: Some("shop".into()) };
     let mut editor = Editor::new(&pod("envFrom = [{ secretRef = { name = \"$0\" } }]"));
     let early = editor.complete();
     assert!(early.is_incomplete && early.wants.unwrap().1.names.contains(&secrets));
     assert_eq!(editor.labels(), ["here"]);
-    editor.observe(|snapshot| _ = snapshot.names.insert(secrets.clone(), ["db".into(), "here".into()].into()));
-    assert_eq!((editor.labels(), editor.complete().is_incomplete), (vec!["here".into(), "db".into()], false));
+    editor.observe(|snapshot| {
+        _ = snapshot.names.insert(secrets.clone(), ["db".into(), "here".into()].into())
+    });
     assert_eq!(
-        labels(&pod("env = [{ name = \"A\", valueFrom = { secretKeyRef = { name = \"db\", key = \"$0\" } } }]")),
+        (editor.labels(), editor.complete().is_incomplete),
+        (vec!["here".into(), "db".into()], false)
+    );
+    assert_eq!(
+        labels(&pod(
+            "env = [{ name = \"A\", valueFrom = { secretKeyRef = { name = \"db\", key = \"$0\" } } }]"
+        )),
         ["user"]
     );
     let widget = manifest(
         "apiVersion = \"example.com/v1\"\nkind = \"Widget\"\nmetadata = { namespace = \"blog\" }\nspec = { secretName = $0 }",
     );
     assert_eq!(labels(&format!("{widget}{others}{WIDGET_CRD}")), ["elsewhere"]);
-    let namespace = "\nresource \"kubernetes_namespace_v1\" \"n\" {\n  metadata { name = \"shop\" }\n}";
+    let namespace =
+        "\nresource \"kubernetes_namespace_v1\" \"n\" {\n  metadata { name = \"shop\" }\n}";
     assert_eq!(labels(&(manifest("metadata = { namespace = \"$0\" }") + namespace)), ["shop"]);
 }
 
@@ -255,7 +302,9 @@ resource "kubernetes_manifest" "hidden" {
 fn paths_are_spelt_as_the_provider_matches_them() {
     let service = |argument: &str| {
         let object = "{ apiVersion = \"v1\", kind = \"Service\", metadata = { name = \"a\", annotations = { \"a.b/c\" = \"d\" } }, spec = { ports = [{ port = 80 }] } }";
-        format!("resource \"kubernetes_manifest\" \"a\" {{\n  manifest = {object}\n  {argument}\n}}")
+        format!(
+            "resource \"kubernetes_manifest\" \"a\" {{\n  manifest = {object}\n  {argument}\n}}"
+        )
     };
     let has = |labels: &[String], path: &str| labels.iter().any(|label| label == path);
     let wait = service("wait {\n    fields = {\n      \"$0\"\n    }\n  }");
@@ -265,7 +314,10 @@ fn paths_are_spelt_as_the_provider_matches_them() {
             && has(&paths, "status.loadBalancer.ingress[0].ip")
             && !has(&paths, "spec.ports")
     );
-    assert!(accept(&wait, "metadata.annotations[\"a.b/c\"]").contains(r#""metadata.annotations[\"a.b/c\"]""#));
+    assert!(
+        accept(&wait, "metadata.annotations[\"a.b/c\"]")
+            .contains(r#""metadata.annotations[\"a.b/c\"]""#)
+    );
     let paths = labels(&service("computed_fields = [\"metadata.labels\", $0]"));
     assert!(has(&paths, "spec.ports[0].nodePort") && has(&paths, "metadata.annotations"));
     assert!(!paths.iter().any(|path| path.contains('"') || path.starts_with("status")));
@@ -273,5 +325,8 @@ fn paths_are_spelt_as_the_provider_matches_them() {
         &labels(&service("computed_fields = [\"spec.sessionAffinityConfig.$0")),
         "spec.sessionAffinityConfig.clientIP"
     ));
-    assert_eq!(labels(&service("wait {\n condition {\n status = $0\n}\n}")), ["True", "False", "Unknown"]);
+    assert_eq!(
+        labels(&service("wait {\n condition {\n status = $0\n}\n}")),
+        ["True", "False", "Unknown"]
+    );
 }

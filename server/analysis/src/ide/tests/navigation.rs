@@ -47,7 +47,8 @@ fn follow(
     find: fn(&crate::Analysis, &std::path::Path, usize) -> Vec<kubetf_hcl::Location>,
     marked: &str,
 ) -> Vec<String> {
-    let editor = Editor::new(&format!("{SHOP}{WIDGET_CRD}").replacen(&marked.replace("$0", ""), marked, 1));
+    let editor =
+        Editor::new(&format!("{SHOP}{WIDGET_CRD}").replacen(&marked.replace("$0", ""), marked, 1));
     find(&editor.analysis, &editor.path, editor.offset).iter().map(place).collect()
 }
 
@@ -83,7 +84,12 @@ fn from_a_resource_to_what_names_it() {
 #[test]
 fn symbols_are_found_by_any_words() {
     let editor = Editor::new(SHOP);
-    let names = |query| ide::symbols(&editor.analysis, query).into_iter().map(|symbol| symbol.name).collect::<Vec<_>>();
+    let names = |query| {
+        ide::symbols(&editor.analysis, query)
+            .into_iter()
+            .map(|symbol| symbol.name)
+            .collect::<Vec<_>>()
+    };
     assert_eq!(names("web deploy"), ["Deployment shop/web"]);
     assert_eq!(names("elsewhere"), ["ConfigMap blog/settings"]);
     assert_eq!(names("widget"), ["Widget"]);

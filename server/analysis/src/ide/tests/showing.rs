@@ -100,7 +100,9 @@ fn hover_on_fields() {
 fn hover_on_a_custom_resource() {
     let widget = "resource \"kubectl_manifest\" \"w\" {\n  yaml_body = <<EOT\napiVersion: example.com/v1\nkind: Widget\nspec: {size: 2, mode: \"On\", parts: [{id: a}]}\nEOT\n}";
     insta::assert_snapshot!(
-        ["size", "mode", "id:"].map(|needle| hover(&editor_on(&format!("{widget}{WIDGET_CRD}"), needle))).join("\n")
+        ["size", "mode", "id:"]
+            .map(|needle| hover(&editor_on(&format!("{widget}{WIDGET_CRD}"), needle)))
+            .join("\n")
     );
 }
 
@@ -121,10 +123,13 @@ fn hover_on_resources() {
         message: "[bad](x) argument\nhunter2".into(),
         time: "2025-01-02T03:04:05Z".into(),
     };
-    deployment.observe(|snapshot| _ = snapshot.events.insert(target.clone(), [event.clone()].into()));
+    deployment
+        .observe(|snapshot| _ = snapshot.events.insert(target.clone(), [event.clone()].into()));
     let offline = editor_on(SHOP.split("#- live").next().unwrap(), "resource");
     insta::assert_snapshot!(
-        [deployment, editor_on(SHOP, "\"kubernetes_service_v1"), offline].map(|editor| hover(&editor)).join("\n")
+        [deployment, editor_on(SHOP, "\"kubernetes_service_v1"), offline]
+            .map(|editor| hover(&editor))
+            .join("\n")
     );
 }
 
@@ -133,13 +138,19 @@ fn no_place_shows_a_secret() {
     let editor = Editor::new(SHOP);
     for path in editor.view().sources().paths() {
         let length = editor.view().sources().source(path).unwrap().text.len();
-        let hovers: Vec<_> = (0..length).filter_map(|offset| ide::hover(editor.view(), path, offset)).collect();
+        let hovers: Vec<_> =
+            (0..length).filter_map(|offset| ide::hover(editor.view(), path, offset)).collect();
         let shown = format!(
             "{hovers:?} {:?} {:?}",
             ide::hints(editor.view(), path, 0..length, true),
             ide::lenses(editor.view(), path)
         );
-        assert!(shown.contains("(sensitive)") && !shown.contains("hunter") && !shown.contains("aHVudGVy"), "{shown}");
+        assert!(
+            shown.contains("(sensitive)")
+                && !shown.contains("hunter")
+                && !shown.contains("aHVudGVy"),
+            "{shown}"
+        );
     }
 }
 
@@ -149,29 +160,40 @@ fn hinted(editor: &Editor, with_live: bool) -> String {
     for hint in ide::hints(editor.view(), &editor.path, 0..text.len(), with_live).iter().rev() {
         text.insert_str(hint.offset, &format!("«{}»", hint.label));
     }
-    text.lines().filter(|line| line.contains('«')).map(|line| format!("{}\n", line.trim())).collect()
+    text.lines()
+        .filter(|line| line.contains('«'))
+        .map(|line| format!("{}\n", line.trim()))
+        .collect()
 }
 
 #[test]
 fn hints_show_computed_names_and_live_values_that_differ() {
     let (main, template) = (Editor::new(SHOP), editor_on(SHOP, "stringData"));
-    insta::assert_snapshot!([hinted(&main, true), hinted(&main, false), hinted(&template, true)].join("\n"));
+    insta::assert_snapshot!(
+        [hinted(&main, true), hinted(&main, false), hinted(&template, true)].join("\n")
+    );
 }
 
 #[test]
 fn lenses_say_how_each_resource_stands() {
     let shown = |view: View, editor: &Editor| {
-        let header = |range: Range<usize>| &editor.text()[line_start(editor.text(), range.start)..range.end];
+        let header =
+            |range: Range<usize>| &editor.text()[line_start(editor.text(), range.start)..range.end];
         let line = |lens: ide::Lens| match lens.action {
-            ide::LensAction::Plan(Some(target)) => format!("{} | Plan {target}\n", header(lens.range)),
+            ide::LensAction::Plan(Some(target)) => {
+                format!("{} | Plan {target}\n", header(lens.range))
+            }
             _ => format!("{} | {}\n", header(lens.range), lens.title),
         };
         ide::lenses(view, &editor.path).into_iter().map(line).collect::<String>()
     };
     let (bound, offline) = (Editor::new(SHOP), Editor::new(SHOP.split("#- live").next().unwrap()));
-    let planned =
-        View { planned: &|address| Some(if address.name == "web" { "replace" } else { "no change" }), ..bound.view() };
+    let planned = View {
+        planned: &|address| Some(if address.name == "web" { "replace" } else { "no change" }),
+        ..bound.view()
+    };
     insta::assert_snapshot!(
-        [shown(bound.view(), &bound), shown(planned, &bound), shown(offline.view(), &offline)].join("\n")
+        [shown(bound.view(), &bound), shown(planned, &bound), shown(offline.view(), &offline)]
+            .join("\n")
     );
 }

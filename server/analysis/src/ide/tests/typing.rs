@@ -6,7 +6,8 @@ use super::Editor;
 use crate::ide;
 use crate::ide::cursor::Cursor;
 
-/// `»` stands before each word that completion should offer, from before its first letter to its last.
+/// `»` stands before each word that completion should offer, from before its first letter to its
+/// last.
 const HCL: &str = r#"resource "kubernetes_manifest" "wéb" {
   manifest = {
     »apiVersion = "»apps/v1"
@@ -44,7 +45,8 @@ const YAML: &str = r#"resource "kubectl_manifest" "web" {
   EOT
 }
 "#;
-const AFTER: &str = "\nresource \"kubernetes_namespace_v1\" \"shop\" {\n  metadata { name = \"shop\" }\n}\n";
+const AFTER: &str =
+    "\nresource \"kubernetes_namespace_v1\" \"shop\" {\n  metadata { name = \"shop\" }\n}\n";
 
 #[test]
 fn in_hcl() {
@@ -64,14 +66,24 @@ fn in_a_heredoc_above_another_block() {
 #[test]
 fn any_text_has_a_word_around_the_cursor_or_no_cursor() {
     let pieces: Vec<_> =
-        "a|é|\u{feff}| |\t|\n|\r\n|: |:|- |=|,|#|\"|'|\\|[|]|{|}|(|${|%{|<<E\n|\nE\n".split('|').collect();
+        "a|é|\u{feff}| |\t|\n|\r\n|: |:|- |=|,|#|\"|'|\\|[|]|{|}|(|${|%{|<<E\n|\nE\n"
+            .split('|')
+            .collect();
     let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..4000 {
-        let text: String = (0..rng.usize(..14)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
-        for (name, offset) in ["a.tf", "a.yaml"].into_iter().flat_map(|name| (0..=text.len()).map(move |at| (name, at)))
+        let text: String =
+            (0..rng.usize(..14)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        for (name, offset) in ["a.tf", "a.yaml"]
+            .into_iter()
+            .flat_map(|name| (0..=text.len()).map(move |at| (name, at)))
         {
-            let Some(Cursor { word, .. }) = Cursor::at(Path::new(name), &text, offset) else { continue };
-            assert!(text.get(word.clone()).is_some() && (word.start..=word.end).contains(&offset), "{text:?} {offset}");
+            let Some(Cursor { word, .. }) = Cursor::at(Path::new(name), &text, offset) else {
+                continue;
+            };
+            assert!(
+                text.get(word.clone()).is_some() && (word.start..=word.end).contains(&offset),
+                "{text:?} {offset}"
+            );
         }
     }
 }
@@ -87,9 +99,13 @@ fn type_out(script: &str, after: &str) {
             typed.push(character);
         }
         let editor = Editor::new(&format!("{typed}$0{after}"));
-        let (view, path, offset, labels) = (editor.view(), &editor.path, editor.offset, editor.labels());
+        let (view, path, offset, labels) =
+            (editor.view(), &editor.path, editor.offset, editor.labels());
         if let Some((word, _)) = expected.filter(|(_, end)| typed.len() <= *end) {
-            assert!(labels.iter().any(|label| label == word), "no `{word}` after:\n{typed}\n{labels:?}");
+            assert!(
+                labels.iter().any(|label| label == word),
+                "no `{word}` after:\n{typed}\n{labels:?}"
+            );
         }
         ide::hover(view, path, offset);
         ide::hints(view, path, 0..offset, true);

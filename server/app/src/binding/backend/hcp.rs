@@ -1,4 +1,5 @@
-//! Whether the workspace that a `remote` backend names exists in HCP Terraform or Terraform Enterprise.
+//! Whether the workspace that a `remote` backend names exists in HCP Terraform or Terraform
+//! Enterprise.
 //!
 //! The server is asked with the token that Terraform would use.
 
@@ -14,15 +15,21 @@ const LONGEST_CLI_CONFIG: u64 = 1 << 20;
 
 pub(super) async fn has_workspace(settings: &Node, name: &str) -> Result<bool, String> {
     let host = setting(settings, "hostname", &[]).unwrap_or_else(|| DEFAULT_HOST.into());
-    let organization = setting(settings, "organization", &[]).ok_or("it names no `organization`")?;
+    let organization =
+        setting(settings, "organization", &[]).ok_or("it names no `organization`")?;
     if ![organization.as_str(), name].into_iter().all(is_name) {
         return Err("its organization or workspace is not a valid name".into());
     }
     let Some(token) = setting(settings, "token", &[]).or_else(|| stored_token(&host)) else {
-        return Err(format!("there is no token for {host}; run `terraform login`, or set its TF_TOKEN_ variable"));
+        return Err(format!(
+            "there is no token for {host}; run `terraform login`, or set its TF_TOKEN_ variable"
+        ));
     };
     let url = format!("https://{host}/api/v2/organizations/{organization}/workspaces/{name}");
-    match kubetf_cluster::status_of(&url, &token).await.map_err(|why| format!("{host} was asked, but {why}"))? {
+    match kubetf_cluster::status_of(&url, &token)
+        .await
+        .map_err(|why| format!("{host} was asked, but {why}"))?
+    {
         200 => Ok(true),
         404 => Ok(false),
         status => Err(format!("{host} answered {status}")),
@@ -30,35 +37,44 @@ pub(super) async fn has_workspace(settings: &Node, name: &str) -> Result<bool, S
 }
 
 fn is_name(text: &str) -> bool {
-    text.chars().all(|character| character.is_ascii_alphanumeric() || matches!(character, '-' | '_'))
+    text.chars()
+        .all(|character| character.is_ascii_alphanumeric() || matches!(character, '-' | '_'))
 }
 
-/// From a variable, else from the CLI configuration, else from the file that `terraform login` writes.
+/// From a variable, else from the CLI configuration, else from the file that `terraform login`
+/// writes.
 fn stored_token(host: &str) -> Option<String> {
     for (variable, token) in std::env::vars_os() {
         let named = variable.to_str().and_then(|variable| variable.strip_prefix("TF_TOKEN_"));
-        if named.is_some_and(|named| named.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host)) {
+        if named.is_some_and(|named| {
+            named.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host)
+        }) {
             return token.into_string().ok();
         }
     }
     let home = std::env::home_dir().unwrap_or_default();
-    let tofu_folder = std::env::var_os("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("opentofu"));
+    let tofu_folder =
+        std::env::var_os("XDG_CONFIG_HOME").map(|folder| Path::new(&folder).join("opentofu"));
     let cli_configs = match std::env::var_os("TF_CLI_CONFIG_FILE") {
         Some(file) => vec![PathBuf::from(file)],
         None => vec![home.join(".terraformrc"), home.join(".tofurc")],
     };
-    if let Some(token) = cli_configs.iter().find_map(|file| token_in_cli_config(&read(file)?, host)) {
+    if let Some(token) = cli_configs.iter().find_map(|file| token_in_cli_config(&read(file)?, host))
+    {
         return Some(token);
     }
     [home.join(".terraform.d")].into_iter().chain(tofu_folder).find_map(|folder| {
-        let logins: Node = serde_json::from_str(&read(&folder.join("credentials.tfrc.json"))?).ok()?;
+        let logins: Node =
+            serde_json::from_str(&read(&folder.join("credentials.tfrc.json"))?).ok()?;
         Some(logins.get("credentials")?.get(host)?.get("token")?.as_str()?.to_owned())
     })
 }
 
 fn token_in_cli_config(text: &str, host: &str) -> Option<String> {
-    let block =
-        format!(r#"(?m)^\s*credentials\s+"{}"\s*\{{(?:\s*(?:#|//).*)*\s*token\s*=\s*"([^"]+)""#, regex::escape(host));
+    let block = format!(
+        r#"(?m)^\s*credentials\s+"{}"\s*\{{(?:\s*(?:#|//).*)*\s*token\s*=\s*"([^"]+)""#,
+        regex::escape(host)
+    );
     Some(Regex::new(&block).ok()?.captures(text)?[1].to_owned())
 }
 

@@ -1,6 +1,7 @@
 //! Whether the `gcs` or the `azurerm` backend holds a default workspace.
 //!
-//! Terraform has no command that looks without creating it, so the cloud's own program is asked for the object's size.
+//! Terraform has no command that looks without creating it, so the cloud's own program is asked for
+//! the object's size.
 
 use std::io::ErrorKind;
 use std::process::Stdio;
@@ -16,8 +17,11 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(super) async fn has_gcs_default(settings: &Node) -> Result<bool, String> {
     let bucket = setting(settings, "bucket", &[]).ok_or("it names no `bucket`")?;
     let prefix = setting(settings, "prefix", &[]).unwrap_or_default();
-    let steps: Vec<_> =
-        prefix.split('/').filter(|step| !matches!(*step, "" | ".")).chain(["default.tfstate"]).collect();
+    let steps: Vec<_> = prefix
+        .split('/')
+        .filter(|step| !matches!(*step, "" | "."))
+        .chain(["default.tfstate"])
+        .collect();
     let object = format!("gs://{bucket}/{}", steps.join("/"));
     if object.contains(['*', '?', '[', '#']) {
         return Err("`gcloud` would read its `prefix` as a pattern".into());
@@ -35,15 +39,19 @@ pub(super) async fn has_gcs_default(settings: &Node) -> Result<bool, String> {
 
 pub(super) async fn has_azure_default(settings: &Node) -> Result<bool, String> {
     let mut arguments = vec!["storage".to_owned(), "blob".into(), "show".into()];
-    for (flag, name) in
-        [("account-name", "storage_account_name"), ("container-name", "container_name"), ("name", "key")]
-    {
+    for (flag, name) in [
+        ("account-name", "storage_account_name"),
+        ("container-name", "container_name"),
+        ("name", "key"),
+    ] {
         let value = setting(settings, name, &[]).ok_or_else(|| format!("it names no `{name}`"))?;
         arguments.push(format!("--{flag}={value}"));
     }
     let mut command = Command::new("az");
     // These would take the place of the account that is named.
-    command.env_remove("AZURE_STORAGE_CONNECTION_STRING").env_remove("AZURE_STORAGE_SERVICE_ENDPOINT");
+    command
+        .env_remove("AZURE_STORAGE_CONNECTION_STRING")
+        .env_remove("AZURE_STORAGE_SERVICE_ENDPOINT");
     let uses_entra_id = settings.get("use_azuread_auth") == Some(&Node::Bool(true))
         || std::env::var("ARM_USE_AZUREAD").is_ok_and(|value| value == "true");
     if let Some(key) = setting(settings, "access_key", &["ARM_ACCESS_KEY"]) {
@@ -63,7 +71,9 @@ async fn has_content(mut command: Command, shown: &str) -> Result<bool, String> 
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
     let program = command.as_std().get_program().display().to_string();
     let child = command.spawn().map_err(|error| match error.kind() {
-        ErrorKind::NotFound => format!("install `{program}` and sign in, so that kubetf can ask it"),
+        ErrorKind::NotFound => {
+            format!("install `{program}` and sign in, so that kubetf can ask it")
+        }
         _ => format!("cannot run `{program}`: {error}"),
     })?;
     let Ok(output) = tokio::time::timeout(PATIENCE, child.wait_with_output()).await else {

@@ -7,11 +7,14 @@ use crate::cli::output::printable;
 
 pub fn format(report: &Report<'_>) -> String {
     let findings = report.findings().map(|(_, finding)| annotation(finding));
-    let failures = report.failures.iter().map(|failure| format!("::error title=kubetf::{}", escape(failure)));
-    let skips =
-        report.skips().map(|(root, skip)| format!("Skipped in {}: {}", root_title(&root.name), describe_skip(skip)));
+    let failures =
+        report.failures.iter().map(|failure| format!("::error title=kubetf::{}", escape(failure)));
+    let skips = report.skips().map(|(root, skip)| {
+        format!("Skipped in {}: {}", root_title(&root.name), describe_skip(skip))
+    });
     // The runner takes `##[` anywhere in a plain line for the start of a command.
-    let plain = skips.chain([text::last_line(report)]).map(|line| printable(&line).replace("##[", "## ["));
+    let plain =
+        skips.chain([text::last_line(report)]).map(|line| printable(&line).replace("##[", "## ["));
     findings.chain(failures).chain(plain).map(|line| line + "\n").collect()
 }
 
@@ -28,7 +31,10 @@ fn annotation(finding: &Reported) -> String {
     };
     let file = escape(file).replace(':', "%3A").replace(',', "%2C");
     let (line, code) = (start.line, finding.code.name());
-    format!("::{command} file={file},line={line},{extent},title={code}::{}", escape(&finding.message))
+    format!(
+        "::{command} file={file},line={line},{extent},title={code}::{}",
+        escape(&finding.message)
+    )
 }
 
 fn escape(text: &str) -> String {

@@ -11,7 +11,8 @@ pub fn format(report: &Report<'_>) -> Value {
         entry["severity"] = finding.severity.name().into();
         entry["root"] = json!(root.name);
         entry["address"] = json!(finding.address);
-        entry["related"] = finding.related.iter().map(|(place, message)| placed(place, message)).collect();
+        entry["related"] =
+            finding.related.iter().map(|(place, message)| placed(place, message)).collect();
         entry
     });
     let skipped = report.skips().map(|(root, skip)| {

@@ -22,9 +22,15 @@ struct Case {
 type Xml = Writer<Vec<u8>>;
 
 pub fn format(report: &Report<'_>, fail_on: FailOn) -> anyhow::Result<String> {
-    let mut suites: Vec<_> = report.roots.iter().map(|root| (root.name.as_str(), cases(root, fail_on))).collect();
+    let mut suites: Vec<_> =
+        report.roots.iter().map(|root| (root.name.as_str(), cases(root, fail_on))).collect();
     if !report.failures.is_empty() {
-        let error = |it: &String| Case { name: it.clone(), place: None, outcome: "error", message: it.clone() };
+        let error = |it: &String| Case {
+            name: it.clone(),
+            place: None,
+            outcome: "error",
+            message: it.clone(),
+        };
         suites.push(("kubetf", report.failures.iter().map(error).collect()));
     }
     let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
@@ -32,7 +38,8 @@ pub fn format(report: &Report<'_>, fail_on: FailOn) -> anyhow::Result<String> {
     let all: Vec<_> = suites.iter().flat_map(|(_, cases)| cases).collect();
     counted(&mut xml, "testsuites", "kubetf", &all, |xml| {
         suites.iter().try_for_each(|(name, cases)| {
-            let write = |xml: &mut Xml| cases.iter().try_for_each(|case| write_case(xml, name, case));
+            let write =
+                |xml: &mut Xml| cases.iter().try_for_each(|case| write_case(xml, name, case));
             counted(xml, "testsuite", name, &cases.iter().collect::<Vec<_>>(), write)
         })
     })?;
@@ -42,17 +49,28 @@ pub fn format(report: &Report<'_>, fail_on: FailOn) -> anyhow::Result<String> {
 fn cases(root: &RootReport, fail_on: FailOn) -> Vec<Case> {
     let findings = root.findings.iter().map(|finding| {
         let (file, line) = (&finding.place.file, finding.place.start.line);
-        let address = finding.address.as_ref().map_or(String::new(), |address| format!(" in {address}"));
+        let address =
+            finding.address.as_ref().map_or(String::new(), |address| format!(" in {address}"));
         Case {
-            name: format!("{}{address} at {file}:{line}:{}", finding.code.name(), finding.place.start.column),
+            name: format!(
+                "{}{address} at {file}:{line}:{}",
+                finding.code.name(),
+                finding.place.start.column
+            ),
             place: Some((file.clone(), line.to_string())),
             outcome: if fail_on.includes(finding.severity) { "failure" } else { "system-out" },
             message: format!("{}: {}", finding.severity.name(), finding.message),
         }
     });
     let skips = root.skipped.iter().map(describe_skip);
-    let skips = skips.map(|reason| Case { name: reason.clone(), place: None, outcome: "skipped", message: reason });
-    let clean = root.findings.is_empty().then(|| Case { name: "no findings".into(), ..Case::default() });
+    let skips = skips.map(|reason| Case {
+        name: reason.clone(),
+        place: None,
+        outcome: "skipped",
+        message: reason,
+    });
+    let clean =
+        root.findings.is_empty().then(|| Case { name: "no findings".into(), ..Case::default() });
     findings.chain(clean).chain(skips).collect()
 }
 

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::{Place, Report, describe_skip, root_title};
 use crate::cli::commands::summary;
 
-const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const ESCAPED_IN_PATHS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn format(report: &Report<'_>) -> Value {
     let codes: BTreeSet<_> = report.findings().map(|(_, finding)| finding.code).collect();
@@ -60,7 +61,10 @@ fn invocation(report: &Report<'_>) -> Value {
     let notification = |level, text: String| json!({ "level": level, "message": { "text": text } });
     let failures = report.failures.iter().map(|failure| notification("error", failure.clone()));
     let skips = report.skips().map(|(root, skip)| {
-        notification("note", format!("Skipped in {}: {}", root_title(&root.name), describe_skip(skip)))
+        notification(
+            "note",
+            format!("Skipped in {}: {}", root_title(&root.name), describe_skip(skip)),
+        )
     });
     json!({
         "executionSuccessful": report.failures.is_empty(),

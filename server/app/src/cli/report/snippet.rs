@@ -1,6 +1,8 @@
-//! The source line under a finding, cut so that it shows no secret. Reports end up in the logs of pipelines.
+//! The source line under a finding, cut so that it shows no secret. Reports end up in the logs of
+//! pipelines.
 //!
-//! A root that has secrets may keep them in any local or file, so there a line is whole only if it is known to be safe.
+//! A root that has secrets may keep them in any local or file, so there a line is whole only if it
+//! is known to be safe.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -28,14 +30,22 @@ impl<'a> Snippets<'a> {
             return Snippets { may_have_secrets: true, objects: HashMap::new() };
         }
         // Judged by words, not by evaluation: a misspelt or broken Secret is a secret still.
-        let words = "se[ck]r|string_?data|sensitive|ephemeral|token|passw|client_key|private[ _]key";
         let words =
-            RegexBuilder::new(words).case_insensitive(true).unicode(false).build().expect("the pattern is valid");
+            "se[ck]r|string_?data|sensitive|ephemeral|token|passw|client_key|private[ _]key";
+        let words = RegexBuilder::new(words)
+            .case_insensitive(true)
+            .unicode(false)
+            .build()
+            .expect("the pattern is valid");
         let sources = &analysis.world.evaluation.sources;
         let mut files = sources.paths().filter_map(|path| sources.source(path));
         Snippets {
             may_have_secrets: files.any(|file| words.is_match(&file.text)),
-            objects: analysis.objects.iter().map(|object| (&object.desired.instance.address, &**object)).collect(),
+            objects: analysis
+                .objects
+                .iter()
+                .map(|object| (&object.desired.instance.address, &**object))
+                .collect(),
         }
     }
 
@@ -49,20 +59,30 @@ impl<'a> Snippets<'a> {
         }
         let key = key_at(at).filter(|_| finding.code != Code::Syntax)?;
         // Blanks of the same number keep the column true.
-        let before: String = line[..marked.start].chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
+        let before: String =
+            line[..marked.start].chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
         let after = if line[marked.end..].trim() == "{" { " {" } else { " ..." };
-        Some(Snippet { line: format!("{before}{key}{after}"), marked: before.len()..before.len() + key.len() })
+        Some(Snippet {
+            line: format!("{before}{key}{after}"),
+            marked: before.len()..before.len() + key.len(),
+        })
     }
 
     /// Whether all of the line goes into an object that holds no secret.
     fn is_safe(&self, finding: &Finding, line: &str) -> bool {
-        let Some(object) = finding.address.as_ref().and_then(|address| self.objects.get(address)) else { return false };
+        let Some(object) = finding.address.as_ref().and_then(|address| self.objects.get(address))
+        else {
+            return false;
+        };
         let (instance, kind) = (&object.desired.instance, object.kind.as_ref());
         let is_plain = kind.is_some_and(|kind| !kind.gvk.is("", "Secret"))
             && !instance.body.holds_sensitive()
             && instance.body.get("sensitive_fields").is_none();
-        let has_one_value = line.matches('=').count() <= 1 && !line.contains([',', '#']) && !line.contains("//");
-        is_plain && finding.code != Code::Syntax && (instance.block.span.contains(finding.span) || has_one_value)
+        let has_one_value =
+            line.matches('=').count() <= 1 && !line.contains([',', '#']) && !line.contains("//");
+        is_plain
+            && finding.code != Code::Syntax
+            && (instance.block.span.contains(finding.span) || has_one_value)
     }
 }
 

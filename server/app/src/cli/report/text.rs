@@ -14,7 +14,9 @@ const NAMES_SHOWN: usize = 3;
 
 pub fn format(report: &Report<'_>) -> String {
     let mut text = String::new();
-    for root in report.roots.iter().filter(|root| !root.findings.is_empty() || !root.skipped.is_empty()) {
+    for root in
+        report.roots.iter().filter(|root| !root.findings.is_empty() || !root.skipped.is_empty())
+    {
         if report.roots.len() > 1 {
             text += &format!("{BOLD}== {} =={BOLD:#}\n\n", printable(&root.name));
         }
@@ -23,8 +25,9 @@ pub fn format(report: &Report<'_>) -> String {
     }
     if report.unlisted > 0 {
         let findings = counted(report.unlisted, "more finding");
-        text +=
-            &format!("Fixes are not listed for {findings}. An editor offers them, and --fix takes the safe ones.\n");
+        text += &format!(
+            "Fixes are not listed for {findings}. An editor offers them, and --fix takes the safe ones.\n"
+        );
     }
     text + &format!("{BOLD}{}{BOLD:#}\n", printable(&last_line(report)))
 }
@@ -38,10 +41,13 @@ fn format_finding(finding: &Reported) -> String {
     let title = level.primary_title(printable(&finding.message)).id(finding.code.name());
     let (file, start) = (printable(&finding.place.file), finding.place.start);
     let mut group = match &finding.snippet {
-        None => Group::with_title(title).element(Origin::path(file).line(start.line).char_column(start.column)),
+        None => Group::with_title(title)
+            .element(Origin::path(file).line(start.line).char_column(start.column)),
         Some(snippet) => {
             let marked = AnnotationKind::Primary.span(snippet.marked.clone());
-            title.element(Snippet::source(&snippet.line).path(file).line_start(start.line).annotation(marked))
+            title.element(
+                Snippet::source(&snippet.line).path(file).line_start(start.line).annotation(marked),
+            )
         }
     };
     for (place, message) in &finding.related {
@@ -50,7 +56,8 @@ fn format_finding(finding: &Reported) -> String {
     }
     for (title, is_safe) in &finding.fixes {
         let how = if *is_safe { " (--fix)" } else { "" };
-        group = group.element(Level::HELP.with_name("fix").message(format!("{}{how}", printable(title))));
+        group = group
+            .element(Level::HELP.with_name("fix").message(format!("{}{how}", printable(title))));
     }
     Renderer::styled().render(&[group])
 }
@@ -78,12 +85,15 @@ fn format_skips(root: &RootReport) -> String {
 /// How much was checked, against what, what was found and how much was skipped.
 pub fn last_line(report: &Report<'_>) -> String {
     if report.roots.is_empty() {
-        let cause = if report.failures.is_empty() { ": no Terraform root module was found" } else { "" };
+        let cause =
+            if report.failures.is_empty() { ": no Terraform root module was found" } else { "" };
         return format!("Nothing was checked{cause}.");
     }
-    let (objects, roots) = (counted(report.checked(), "object"), counted(report.roots.len(), "root module"));
+    let (objects, roots) =
+        (counted(report.checked(), "object"), counted(report.roots.len(), "root module"));
     let partly_checked = report.skips().filter(|(_, skip)| skip.is_partial).count();
-    let skipped_objects = report.skips().filter(|(_, skip)| skip.address.is_some() && !skip.is_partial).count();
+    let skipped_objects =
+        report.skips().filter(|(_, skip)| skip.address.is_some() && !skip.is_partial).count();
     let skipped_groups = report.skips().filter(|(_, skip)| skip.address.is_none()).count();
     let mut parts = vec![listed(severities(report), ", ").unwrap_or("no findings".into())];
     if partly_checked > 0 {
@@ -95,18 +105,30 @@ pub fn last_line(report: &Report<'_>) -> String {
         None => {}
     }
     let others = [(report.fixed, "fixed"), (report.in_baseline, "in the baseline")];
-    parts.extend(others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
+    parts.extend(
+        others
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}")),
+    );
     parts.extend((!report.failures.is_empty()).then(|| "the check is incomplete".into()));
     format!("Checked {objects} in {roots}{}: {}.", against(report), parts.join("; "))
 }
 
 fn severities(report: &Report<'_>) -> [(usize, &'static str); 3] {
-    [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")]
-        .map(|(severity, noun)| (report.findings().filter(|(_, it)| it.severity == severity).count(), noun))
+    [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")].map(
+        |(severity, noun)| {
+            (report.findings().filter(|(_, it)| it.severity == severity).count(), noun)
+        },
+    )
 }
 
 fn listed<const N: usize>(counts: [(usize, &str); N], separator: &str) -> Option<String> {
-    let parts: Vec<_> = counts.into_iter().filter(|(count, _)| *count > 0).map(|(n, noun)| counted(n, noun)).collect();
+    let parts: Vec<_> = counts
+        .into_iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(n, noun)| counted(n, noun))
+        .collect();
     (!parts.is_empty()).then(|| parts.join(separator))
 }
 

@@ -1,4 +1,5 @@
-//! Asks the user for a yes: with data if the client has a dialog of its own, and else with a plain prompt.
+//! Asks the user for a yes: with data if the client has a dialog of its own, and else with a plain
+//! prompt.
 
 use std::time::Duration;
 
@@ -33,14 +34,27 @@ pub(super) async fn confirm(editor: &Editor, confirmation: Confirmation, action:
     tokio::time::timeout(DEADLINE, ask(editor, confirmation, action)).await.unwrap_or(false)
 }
 
-async fn ask(editor: &Editor, Confirmation { question, details, document }: Confirmation, action: &str) -> bool {
-    if editor.capabilities.experimental.as_ref().is_some_and(|offered| offered["kubetfConfirm"] == true) {
+async fn ask(
+    editor: &Editor,
+    Confirmation { question, details, document }: Confirmation,
+    action: &str,
+) -> bool {
+    if editor
+        .capabilities
+        .experimental
+        .as_ref()
+        .is_some_and(|offered| offered["kubetfConfirm"] == true)
+    {
         let document = document.and_then(|path| Url::from_file_path(path).ok());
         let params = ConfirmParams { question, details, action: action.into(), document };
         return editor.request::<Confirm>(params).await == Some(true);
     }
     let message = [vec![question], details].concat().join("\n");
-    // Cancel comes first, as the choice that a stray key makes. An error prompt is the one that VS Code leaves up.
+    // Cancel comes first, as the choice that a stray key makes. An error prompt is the one that VS
+    // Code leaves up.
     let options = ["Cancel".to_owned(), action.to_owned()];
-    editor.prompt(MessageType::ERROR, &message, &options).await.is_some_and(|answer| answer == action)
+    editor
+        .prompt(MessageType::ERROR, &message, &options)
+        .await
+        .is_some_and(|answer| answer == action)
 }

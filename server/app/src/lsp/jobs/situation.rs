@@ -39,7 +39,8 @@ pub(super) async fn of(link: &Link, uri: Option<Url>, wait: Wait) -> Outcome<Sit
     }
     let mut is_settled = true;
     if wait == Wait::ForClusters {
-        is_settled = matches!(tokio::time::timeout(CLUSTER_DEADLINE, settle(link, &root)).await, Ok(Ok(())));
+        is_settled =
+            matches!(tokio::time::timeout(CLUSTER_DEADLINE, settle(link, &root)).await, Ok(Ok(())));
     }
     link.in_session(move |session| describe(session, root, is_settled)).await
 }
@@ -68,7 +69,8 @@ fn describe(session: &Session, path: PathBuf, is_settled: bool) -> Outcome<Situa
     let closed = || format!("{} is no longer open", path.display());
     let root = session.roots.get(&path).ok_or_else(closed)?;
     let (setup, workspace) = (&root.setup, &session.workspace);
-    let (analysis, request) = root.analysis().zip(root.binding_request(workspace)).ok_or_else(closed)?;
+    let (analysis, request) =
+        root.analysis().zip(root.binding_request(workspace)).ok_or_else(closed)?;
     let terraform = match (setup.mistakes.first(), setup.missing_variables.first()) {
         (Some(mistake), _) => Err(mistake.describe(root.top())),
         (_, Some(file)) => Err(format!("the variable file {} does not exist", file.display())),

@@ -1,4 +1,5 @@
-//! Following a running job for the user: its progress, its end, and the jobs that an earlier server left.
+//! Following a running job for the user: its progress, its end, and the jobs that an earlier server
+//! left.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,9 +10,9 @@ use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::{LogMessage, Progress};
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::{
-    LogMessageParams, MessageType, ProgressParams, ProgressParamsValue, ProgressToken, Url, WorkDoneProgress,
-    WorkDoneProgressBegin, WorkDoneProgressCancelParams, WorkDoneProgressCreateParams, WorkDoneProgressEnd,
-    WorkDoneProgressReport,
+    LogMessageParams, MessageType, ProgressParams, ProgressParamsValue, ProgressToken, Url,
+    WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressCancelParams,
+    WorkDoneProgressCreateParams, WorkDoneProgressEnd, WorkDoneProgressReport,
 };
 
 use super::off_thread;
@@ -35,7 +36,10 @@ pub(super) async fn follow(link: &Link, job: &Arc<Job>) -> Outcome<job::Outcome>
     let bar = Bar::begin(&link.editor, job).await;
     let (jobs, followed, editor) = (link.jobs.clone(), job.clone(), link.editor.clone());
     let show = move |line: &str| {
-        editor.notify::<LogMessage>(LogMessageParams { typ: MessageType::INFO, message: line.into() });
+        editor.notify::<LogMessage>(LogMessageParams {
+            typ: MessageType::INFO,
+            message: line.into(),
+        });
         bar.iter().for_each(|bar| bar.report(line));
     };
     let outcome = off_thread(move || jobs.finish(&followed, show)).await?;
@@ -57,12 +61,21 @@ pub(super) async fn follow(link: &Link, job: &Arc<Job>) -> Outcome<job::Outcome>
 pub(super) fn tell(link: &Link, job: &Job, outcome: &job::Outcome, when: &str) -> Outcome {
     job.mark_reported();
     let what = format!("{}{when}", job.kind().name());
-    let detail = if outcome.message.is_empty() { String::new() } else { format!(": {}", outcome.message) };
-    let log = outcome.document.as_ref().map(|log| format!(" (log: {})", log.display())).unwrap_or_default();
+    let detail =
+        if outcome.message.is_empty() { String::new() } else { format!(": {}", outcome.message) };
+    let log = outcome
+        .document
+        .as_ref()
+        .map(|log| format!(" (log: {})", log.display()))
+        .unwrap_or_default();
     match outcome.ending {
-        Ending::Succeeded => link.editor.message(MessageType::INFO, &format!("{what} succeeded{detail}")),
+        Ending::Succeeded => {
+            link.editor.message(MessageType::INFO, &format!("{what} succeeded{detail}"))
+        }
         Ending::Cancelled => return Err(format!("{what} was cancelled{detail}")),
-        Ending::NeedsInit => return Err(format!("{what} failed{detail}. Run kubetf.init, or take its code action")),
+        Ending::NeedsInit => {
+            return Err(format!("{what} failed{detail}. Run kubetf.init, or take its code action"));
+        }
         Ending::Failed => return Err(format!("{what} failed{detail}{log}")),
     }
     let log = outcome.document.as_ref().and_then(|log| Url::from_file_path(log).ok());
@@ -71,25 +84,40 @@ pub(super) fn tell(link: &Link, job: &Job, outcome: &job::Outcome, when: &str) -
 
 pub(super) fn cancel(link: &Link, job: &Job) {
     job.cancel();
-    let advice = format!("stopping the {}. Terraform first finishes what it has begun", job.kind().name());
+    let advice =
+        format!("stopping the {}. Terraform first finishes what it has begun", job.kind().name());
     link.editor.message(MessageType::INFO, &advice);
 }
 
 /// The button on a progress bar.
 pub fn cancel_progress(link: &Link, params: &WorkDoneProgressCancelParams) {
-    link.jobs.running().iter().filter(|job| token(job) == params.token).for_each(|job| cancel(link, job));
+    link.jobs
+        .running()
+        .iter()
+        .filter(|job| token(job) == params.token)
+        .for_each(|job| cancel(link, job));
 }
 
 /// Follows, and reports on, what earlier servers left in the open folders and roots.
 pub fn adopt(link: &Link) {
     let link = link.clone();
     tokio::spawn(async move {
-        let open = |session: &mut Session| Ok(session.folders.iter().chain(session.roots.keys()).cloned().collect());
+        let open = |session: &mut Session| {
+            Ok(session.folders.iter().chain(session.roots.keys()).cloned().collect())
+        };
         let (folders, jobs): (Vec<PathBuf>, _) = (link.in_session(open).await?, link.jobs.clone());
-        for job in off_thread(move || jobs.adopt(|root| folders.iter().any(|folder| root.starts_with(folder)))).await? {
-            let (own, when) = (link.clone(), format!(" from an earlier session in {}", job.root().display()));
+        for job in off_thread(move || {
+            jobs.adopt(|root| folders.iter().any(|folder| root.starts_with(folder)))
+        })
+        .await?
+        {
+            let (own, when) =
+                (link.clone(), format!(" from an earlier session in {}", job.root().display()));
             if job.is_running() {
-                link.editor.message(MessageType::INFO, &format!("{}{when} is still running", job.kind().name()));
+                link.editor.message(
+                    MessageType::INFO,
+                    &format!("{}{when} is still running", job.kind().name()),
+                );
             }
             _ = run_as_job(&link, false, async move { see_through(&own, &job, &when).await }).await;
         }
@@ -101,7 +129,8 @@ pub fn adopt(link: &Link) {
 pub fn notice_edits(session: &Session) {
     for root in session.jobs.roots_with_plans() {
         let (jobs, editor) = (session.jobs.clone(), session.editor.clone());
-        _ = threads::builder("job").spawn(move || jobs.void_if_edited(&root).inspect(|_| editor.refresh_hints()));
+        _ = threads::builder("job")
+            .spawn(move || jobs.void_if_edited(&root).inspect(|_| editor.refresh_hints()));
     }
 }
 
@@ -115,7 +144,8 @@ impl Bar {
     /// No editor sends a token with a command.
     async fn begin(editor: &Editor, job: &Job) -> Option<Bar> {
         editor.capabilities.window.as_ref()?.work_done_progress.filter(|supported| *supported)?;
-        let created = editor.request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token(job) });
+        let created = editor
+            .request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token(job) });
         tokio::time::timeout(TOKEN_DEADLINE, created).await.ok()??;
         let bar = Bar { editor: editor.clone(), token: token(job) };
         let title = format!("kubetf {}", job.kind().name());

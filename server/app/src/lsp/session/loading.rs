@@ -1,4 +1,5 @@
-//! Which roots are loaded, and which one a request is about. A root is loaded while an open document belongs to it.
+//! Which roots are loaded, and which one a request is about. A root is loaded while an open
+//! document belongs to it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -22,7 +23,8 @@ use crate::{config, folders};
 pub struct Focus {
     /// The documents worked in, the latest last.
     recent: Vec<Url>,
-    /// What a command last named that was in no loaded root. It keeps its root loaded until a document is closed.
+    /// What a command last named that was in no loaded root. It keeps its root loaded until a
+    /// document is closed.
     pub named: Option<PathBuf>,
 }
 
@@ -36,7 +38,8 @@ impl Focus {
 }
 
 impl Session {
-    /// The roots that read a document, the one last worked in first, each with the path that it knows the file by.
+    /// The roots that read a document, the one last worked in first, each with the path that it
+    /// knows the file by.
     pub fn roots_of<'a>(&'a self, document: &'a Document) -> Vec<(&'a Root, &'a Path)> {
         let known_as = |root: &'a Root| {
             let paths = root.analysis()?.world.evaluation.sources.paths();
@@ -49,22 +52,29 @@ impl Session {
             .collect()
     }
 
-    /// The root that a command is about: that of a file or folder, or else of the document last worked in.
-    /// It is loaded if need be.
+    /// The root that a command is about: that of a file or folder, or else of the document last
+    /// worked in. It is loaded if need be.
     pub fn root_for(&mut self, uri: Option<&Url>) -> Result<PathBuf, String> {
         let mut candidates = self.roots_for(uri)?;
         // A shared module belongs to the root in which the user last worked alone.
         if candidates.len() > 1 && self.recency(&self.roots[&candidates[0]]).is_none() {
-            let names: Vec<_> = candidates.iter().map(|root| relative(self.roots[root].top(), root)).collect();
-            return Err(format!("this could be any of the root modules {}: open a file of one", names.join(", ")));
+            let names: Vec<_> =
+                candidates.iter().map(|root| relative(self.roots[root].top(), root)).collect();
+            return Err(format!(
+                "this could be any of the root modules {}: open a file of one",
+                names.join(", ")
+            ));
         }
         Ok(candidates.swap_remove(0))
     }
 
     /// As [`Self::root_for`], but every root that it could be, the likeliest first. Never empty.
     pub fn roots_for(&mut self, uri: Option<&Url>) -> Result<Vec<PathBuf>, String> {
-        let has_root = |uri: &&Url| path_of(uri).is_some_and(|path| !self.loaded_at(&path).is_empty());
-        let path = match uri.or_else(|| self.focus.recent.iter().rev().find(has_root).or(self.focus.recent.last())) {
+        let has_root =
+            |uri: &&Url| path_of(uri).is_some_and(|path| !self.loaded_at(&path).is_empty());
+        let path = match uri
+            .or_else(|| self.focus.recent.iter().rev().find(has_root).or(self.focus.recent.last()))
+        {
             Some(uri) => path_of(uri).ok_or_else(|| format!("{uri} is not a file"))?,
             None => self.folders.first().cloned().ok_or("open a Terraform file first")?,
         };
@@ -72,12 +82,18 @@ impl Session {
             (self.focus.named, self.due.scan) = (Some(path.clone()), true);
             self.catch_up();
         }
-        let found: Vec<_> = self.loaded_at(&path).iter().map(|root| root.path().to_owned()).collect();
-        if found.is_empty() { Err(format!("{} is in no Terraform root module", path.display())) } else { Ok(found) }
+        let found: Vec<_> =
+            self.loaded_at(&path).iter().map(|root| root.path().to_owned()).collect();
+        if found.is_empty() {
+            Err(format!("{} is in no Terraform root module", path.display()))
+        } else {
+            Ok(found)
+        }
     }
 
     pub(super) fn has_document_without_root(&self) -> bool {
-        let is_read = |document: &Document| self.roots.values().any(|root| root.uses(&document.real));
+        let is_read =
+            |document: &Document| self.roots.values().any(|root| root.uses(&document.real));
         self.documents.all().any(|document| is_module_file(&document.path) && !is_read(document))
     }
 
@@ -87,7 +103,8 @@ impl Session {
         self.due.roots = false;
         let wanted = self.wanted_roots(must_scan);
         // Only a root that is loaded can be known to read a YAML file outside its folder.
-        let data: Vec<_> = self.documents.all().filter(|document| !is_module_file(&document.path)).collect();
+        let data: Vec<_> =
+            self.documents.all().filter(|document| !is_module_file(&document.path)).collect();
         let reads_data = |root: &Root| data.iter().any(|document| root.reads(&document.real));
         let count = self.roots.len();
         self.roots.retain(|path, root| match wanted.get(path) {
@@ -99,14 +116,16 @@ impl Session {
             self.roots.entry(path).or_insert_with(|| Root::new(folder, &top, &self.workspace));
         }
         if has_dropped {
-            let is_used =
-                |real: &Path| real.ends_with(config::FILE_NAME) || self.roots.values().any(|it| it.uses(real));
+            let is_used = |real: &Path| {
+                real.ends_with(config::FILE_NAME) || self.roots.values().any(|it| it.uses(real))
+            };
             self.workspace.files.retain(is_used);
             // Their files are no longer watched.
             self.workspace.units.clear();
             self.documents.forget_closed();
         }
-        // A document with no root, as after a checkout has taken its folder away, may get one again.
+        // A document with no root, as after a checkout has taken its folder away, may get one
+        // again.
         let view = View::new(&self.workspace.files, &Access::Anywhere);
         self.documents.all().for_each(|document| _ = view.stamp(&document.path));
         has_dropped
@@ -116,23 +135,32 @@ impl Session {
         let mut by_top = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
         for path in self.documents.all().map(|document| &document.path).chain(&self.focus.named) {
             let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-            by_top.entry(folders::workspace_of(folder, self.opened_around(folder))).or_default().push(path.clone());
+            by_top
+                .entry(folders::workspace_of(folder, self.opened_around(folder)))
+                .or_default()
+                .push(path.clone());
         }
         self.layouts.retain(|top, _| by_top.contains_key(top));
         let mut wanted = BTreeMap::new();
         for (top, paths) in by_top {
-            let is_unread = |path: &PathBuf| !self.roots.values().any(|root| root.uses(&self.documents.real(path)));
-            let is_due = must_scan || paths.iter().any(|path| is_module_file(path) && is_unread(path));
+            let is_unread = |path: &PathBuf| {
+                !self.roots.values().any(|root| root.uses(&self.documents.real(path)))
+            };
+            let is_due =
+                must_scan || paths.iter().any(|path| is_module_file(path) && is_unread(path));
             let layout = match self.layouts.remove(&top) {
                 Some(layout) if !is_due => layout,
                 earlier => self.scan(earlier.unwrap_or_default(), &top, &paths),
             };
-            let roots = paths
-                .iter()
-                .flat_map(|path| if path.is_dir() { layout.root_in(path) } else { layout.roots_using(path) });
+            let roots = paths.iter().flat_map(|path| {
+                if path.is_dir() { layout.root_in(path) } else { layout.roots_using(path) }
+            });
             wanted.extend(roots.map(|root| (root.path.clone(), (root, top.clone()))));
             if tracing::enabled!(tracing::Level::INFO) {
-                for file in paths.iter().filter(|path| !path.is_dir() && layout.roots_using(path).is_empty()) {
+                for file in paths
+                    .iter()
+                    .filter(|path| !path.is_dir() && layout.roots_using(path).is_empty())
+                {
                     let is_excluded = self.workspace.excludes(file, &self.workspace.files);
                     tracing::info!(?file, is_excluded, "no root module uses this file");
                 }
@@ -147,21 +175,30 @@ impl Session {
         workspace.files.watcher().inspect(|watcher| watcher.add_workspace(&real_path(top)));
         // Asking has each one's kubetf.toml watched, even if that excludes it.
         let included = open.iter().filter(|path| !workspace.excludes(path, &workspace.files));
-        let unsaved: Vec<_> =
-            included.filter(|path| workspace.files.is_new(&self.documents.real(path))).cloned().collect();
+        let unsaved: Vec<_> = included
+            .filter(|path| workspace.files.is_new(&self.documents.real(path)))
+            .cloned()
+            .collect();
         let host = || View::new(&scratch, &Access::Anywhere);
-        // With no folder of the user's choosing, one that holds the home folder would be far too much to look through.
+        // With no folder of the user's choosing, one that holds the home folder would be far too
+        // much to look through.
         let depth = if folders::holds_home(top) { 1 } else { usize::MAX };
-        layout.scan(&[top.into()], depth, &unsaved, host, |file| workspace.excludes(file, &scratch));
+        layout
+            .scan(&[top.into()], depth, &unsaved, host, |file| workspace.excludes(file, &scratch));
         layout
     }
 
     fn loaded_at(&self, path: &Path) -> Vec<&Root> {
         let real = self.documents.real(path);
         let first = |is_its: &dyn Fn(&Root) -> bool| {
-            Some(self.by_recency(self.roots.values().filter(|root| is_its(root)))).filter(|roots| !roots.is_empty())
+            Some(self.by_recency(self.roots.values().filter(|root| is_its(root))))
+                .filter(|roots| !roots.is_empty())
         };
-        let nearest_above = self.roots.keys().rfind(|root| path.starts_with(root)).filter(|_| !is_module_file(path));
+        let nearest_above = self
+            .roots
+            .keys()
+            .rfind(|root| path.starts_with(root))
+            .filter(|_| !is_module_file(path));
         first(&|root| self.documents.real(root.path()) == real)
             .or_else(|| first(&|root| root.uses(&real)))
             .or_else(|| first(&|root| root.path().starts_with(path)))
@@ -176,16 +213,25 @@ impl Session {
 
     /// Higher for a root in whose own folder the user has worked more lately.
     fn recency(&self, root: &Root) -> Option<usize> {
-        self.focus.recent.iter().rposition(|uri| path_of(uri).is_some_and(|path| path.parent() == Some(root.path())))
+        self.focus
+            .recent
+            .iter()
+            .rposition(|uri| path_of(uri).is_some_and(|path| path.parent() == Some(root.path())))
     }
 }
 
 /// If so, a folder may have become a root or ceased to be one.
 pub fn calls_differ(before: &Analysis, after: &Analysis) -> bool {
     fn called<'a>(batches: &[&'a Arc<[ModuleCall]>]) -> BTreeSet<&'a OsStr> {
-        batches.iter().flat_map(|batch| batch.iter()).flat_map(|call| &call.folder).map(|it| it.as_os_str()).collect()
+        batches
+            .iter()
+            .flat_map(|batch| batch.iter())
+            .flat_map(|call| &call.folder)
+            .map(|it| it.as_os_str())
+            .collect()
     }
-    let [before, after] = [before, after].map(|it| it.world.evaluation.calls.batches().iter().map(|batch| &batch.0));
+    let [before, after] =
+        [before, after].map(|it| it.world.evaluation.calls.batches().iter().map(|batch| &batch.0));
     let [gone, new] = exchanged(before, after);
     called(&gone) != called(&new)
 }

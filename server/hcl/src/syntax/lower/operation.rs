@@ -1,7 +1,8 @@
 //! Regroups operators and traversals.
 //!
-//! The grammar reads `!var.a` as `(!var).a`, nests conditionals to the left and takes an index into `.*`. So its
-//! grouping is dropped: an expression is laid out flat, and grouped again by Terraform's precedence.
+//! The grammar reads `!var.a` as `(!var).a`, nests conditionals to the left and takes an index into
+//! `.*`. So its grouping is dropped: an expression is laid out flat, and grouped again by
+//! Terraform's precedence.
 
 use std::iter::Peekable;
 
@@ -28,9 +29,9 @@ impl Iterator for Flat<'_> {
         while self.next < self.end {
             let (id, node) = (self.next, &self.nodes[self.next]);
             self.next = match node.kind {
-                "expression" | "conditional" | "operation" | "unary_operation" | "binary_operation"
-                | "literal_value" | "template_expr" | "collection_value" | "for_expr" | "index" | "splat"
-                | "attr_splat" | "full_splat" => {
+                "expression" | "conditional" | "operation" | "unary_operation"
+                | "binary_operation" | "literal_value" | "template_expr" | "collection_value"
+                | "for_expr" | "index" | "splat" | "attr_splat" | "full_splat" => {
                     self.next += 1;
                     continue;
                 }
@@ -44,7 +45,9 @@ impl Iterator for Flat<'_> {
 
 impl Lowering<'_> {
     pub(super) fn expression(&self, id: Id) -> Option<Expr> {
-        self.conditional(&mut Flat { nodes: self.nodes, next: id, end: self.nodes[id].after }.peekable())
+        self.conditional(
+            &mut Flat { nodes: self.nodes, next: id, end: self.nodes[id].after }.peekable(),
+        )
     }
 
     fn conditional(&self, terms: &mut Terms<'_>) -> Option<Expr> {
@@ -56,13 +59,17 @@ impl Lowering<'_> {
         terms.next()?;
         let otherwise = self.conditional(terms)?;
         let span = join(condition.span, otherwise.span);
-        Some(Expr { kind: ExprKind::Conditional(condition.into(), then.into(), otherwise.into()), span })
+        Some(Expr {
+            kind: ExprKind::Conditional(condition.into(), then.into(), otherwise.into()),
+            span,
+        })
     }
 
     /// Takes operators that bind more tightly than `floor`.
     fn binary(&self, terms: &mut Terms<'_>, floor: u8) -> Option<Expr> {
         let mut left = self.unary(terms)?;
-        while let Some((operator, precedence)) = terms.peek().and_then(|(_, kind)| literal::binary_operator(kind))
+        while let Some((operator, precedence)) =
+            terms.peek().and_then(|(_, kind)| literal::binary_operator(kind))
             && precedence > floor
         {
             terms.next();
@@ -74,18 +81,25 @@ impl Lowering<'_> {
     }
 
     fn unary(&self, terms: &mut Terms<'_>) -> Option<Expr> {
-        let signs: Vec<_> = std::iter::from_fn(|| terms.next_if(|(_, kind)| matches!(*kind, "-" | "!"))).collect();
+        let signs: Vec<_> =
+            std::iter::from_fn(|| terms.next_if(|(_, kind)| matches!(*kind, "-" | "!"))).collect();
         let operand = match terms.next()? {
             (opener, "(") => {
                 let inner = self.conditional(terms)?;
-                Expr { kind: ExprKind::Parens(inner.into()), span: join(self.span(opener), self.span(terms.next()?.0)) }
+                Expr {
+                    kind: ExprKind::Parens(inner.into()),
+                    span: join(self.span(opener), self.span(terms.next()?.0)),
+                }
             }
             (id, _) => self.operand(id)?,
         };
         let operand = self.traversal(operand, terms, false)?;
         Some(signs.into_iter().rfold(operand, |operand, (id, sign)| {
             let operator = if sign == "-" { UnaryOp::Negate } else { UnaryOp::Not };
-            Expr { span: join(self.span(id), operand.span), kind: ExprKind::Unary(operator, operand.into()) }
+            Expr {
+                span: join(self.span(id), operand.span),
+                kind: ExprKind::Unary(operator, operand.into()),
+            }
         }))
     }
 
@@ -99,8 +113,13 @@ impl Lowering<'_> {
         while let Some((id, step)) = terms.next_if(is_step) {
             let mut span = join(source.span, self.span(id));
             let kind = match step {
-                "get_attr" => ExprKind::Attribute(source.into(), self.name(self.child(id, "identifier")?)),
-                "new_index" => ExprKind::Index(source.into(), self.expression(self.child(id, "expression")?)?.into()),
+                "get_attr" => {
+                    ExprKind::Attribute(source.into(), self.name(self.child(id, "identifier")?))
+                }
+                "new_index" => ExprKind::Index(
+                    source.into(),
+                    self.expression(self.child(id, "expression")?)?.into(),
+                ),
                 "legacy_index" => ExprKind::Index(source.into(), self.legacy_index(id)?.into()),
                 _ => {
                     let item = Expr { kind: ExprKind::SplatItem, span: self.span(id) };

@@ -1,4 +1,5 @@
-//! Lowers strings and templates. Their literal text is whatever the source has between the tree's sequences.
+//! Lowers strings and templates. Their literal text is whatever the source has between the tree's
+//! sequences.
 
 use std::ops::Range;
 
@@ -60,11 +61,15 @@ impl Lowering<'_> {
     fn apply_strip_markers(&self, pieces: &mut [Piece]) {
         for index in 1..pieces.len() {
             match &mut pieces[index - 1..=index] {
-                [Piece::Text(text, range), Piece::Sequence(id)] if self.source(*id)[2..].starts_with('~') => {
+                [Piece::Text(text, range), Piece::Sequence(id)]
+                    if self.source(*id)[2..].starts_with('~') =>
+                {
                     range.end = range.start + self.text[range.clone()].trim_end().len();
                     *text = text.trim_end().into();
                 }
-                [Piece::Sequence(id), Piece::Text(text, range)] if self.source(*id).ends_with("~}") => {
+                [Piece::Sequence(id), Piece::Text(text, range)]
+                    if self.source(*id).ends_with("~}") =>
+                {
                     range.start = range.end - self.text[range.clone()].trim_start().len();
                     *text = text.trim_start().into();
                 }
@@ -111,7 +116,8 @@ impl Lowering<'_> {
     }
 }
 
-/// Takes from each line of a `<<-` heredoc the indentation of the least indented. Blank lines stay as they are.
+/// Takes from each line of a `<<-` heredoc the indentation of the least indented. Blank lines stay
+/// as they are.
 fn remove_indentation(pieces: &mut [Piece]) {
     let mut lines = Vec::new();
     let mut starts_line = true;
@@ -128,7 +134,8 @@ fn remove_indentation(pieces: &mut [Piece]) {
         }
         starts_line = ends_line;
     }
-    let indents = lines.iter().map(|(text, _)| text.chars().take_while(|c| c.is_whitespace()).count());
+    let indents =
+        lines.iter().map(|(text, _)| text.chars().take_while(|c| c.is_whitespace()).count());
     let least = indents.min().unwrap_or(0);
     for (text, range) in lines {
         let length: usize = text.chars().take(least).map(char::len_utf8).sum();

@@ -13,9 +13,11 @@ impl<'a> Screen<'a> {
         let operations = self.operands().map(|own| own + self.operations);
         self.operations = beside;
         match operations? {
-            operations if operations > MAX_OPERATIONS => {
-                Err(Fault::limit(start.range(), "this expression has too many operations", MAX_OPERATIONS))
-            }
+            operations if operations > MAX_OPERATIONS => Err(Fault::limit(
+                start.range(),
+                "this expression has too many operations",
+                MAX_OPERATIONS,
+            )),
             operations => {
                 self.operations = beside.max(operations);
                 Ok(())
@@ -63,7 +65,9 @@ impl<'a> Screen<'a> {
                 let is_object = token.text == "{";
                 let first = token::next_in_code(self.text, token.end());
                 if first.text == "for" {
-                    self.enclosed(token, if is_object { "}" } else { "]" }, |screen| screen.for_expression(is_object))
+                    self.enclosed(token, if is_object { "}" } else { "]" }, |screen| {
+                        screen.for_expression(is_object)
+                    })
                 } else {
                     self.items(token, if is_object { Container::Object } else { Container::Tuple })
                 }
@@ -72,7 +76,12 @@ impl<'a> Screen<'a> {
         }
     }
 
-    fn enclosed(&mut self, opener: Token<'a>, closer: &str, read: impl FnOnce(&mut Self) -> Step) -> Step {
+    fn enclosed(
+        &mut self,
+        opener: Token<'a>,
+        closer: &str,
+        read: impl FnOnce(&mut Self) -> Step,
+    ) -> Step {
         self.take(opener);
         self.nested(true, |screen| {
             read(screen)?;
@@ -144,11 +153,17 @@ impl<'a> Screen<'a> {
         let token = self.peek();
         match (token.kind, token.text) {
             (Kind::Number, text) if text.contains('.') => {
-                return Err(Fault::new(token.range(), "write indexes that follow each other in brackets: `[0][1]`"));
+                return Err(Fault::new(
+                    token.range(),
+                    "write indexes that follow each other in brackets: `[0][1]`",
+                ));
             }
             (Kind::Number, _) => self.number(token, "0 ")?,
             (_, "*") if in_attribute_splat => {
-                return Err(Fault::new(token.range(), "`.*` cannot follow another `.*`: write both as `[*]`"));
+                return Err(Fault::new(
+                    token.range(),
+                    "`.*` cannot follow another `.*`: write both as `[*]`",
+                ));
             }
             (_, "*") => self.take(token),
             _ => self.name("an attribute's name after `.`")?,

@@ -1,4 +1,5 @@
-//! Screens the items of blocks, objects, tuples and calls, which is where reading resumes after a fault.
+//! Screens the items of blocks, objects, tuples and calls, which is where reading resumes after a
+//! fault.
 
 use super::{Fault, Screen, Step, unclosed};
 use crate::syntax::outline::{DAMAGED, NAME};
@@ -79,7 +80,11 @@ impl<'a> Screen<'a> {
         }
         self.expression()?;
         if container == Container::Arguments && self.accept("...") {
-            return if self.peek().text == ")" { Ok(()) } else { Err(self.expected("`)` after `...`")) };
+            return if self.peek().text == ")" {
+                Ok(())
+            } else {
+                Err(self.expected("`)` after `...`"))
+            };
         }
         self.separator(container)
     }
@@ -104,7 +109,12 @@ impl<'a> Screen<'a> {
     pub(super) fn body_item(&mut self) -> Step {
         let first = self.peek();
         match first.text {
-            "\"" => return Err(Fault::new(first.range(), "the name of an argument or a block must not be quoted")),
+            "\"" => {
+                return Err(Fault::new(
+                    first.range(),
+                    "the name of an argument or a block must not be quoted",
+                ));
+            }
             "}" => return Err(Fault::new(first.range(), "this `}` closes nothing")),
             _ => self.name("an argument or a block")?,
         }
@@ -123,7 +133,9 @@ impl<'a> Screen<'a> {
                 (_, "{") => break next,
                 (_, "\"") => self.label(next)?,
                 (Kind::Name, _) => self.take_as(next, NAME),
-                _ if self.at == kind.end() => return Err(self.expected("`=` and a value, or `{` to open a block,")),
+                _ if self.at == kind.end() => {
+                    return Err(self.expected("`=` and a value, or `{` to open a block,"));
+                }
                 _ => return Err(self.expected("`{` to open the block")),
             }
         };
@@ -211,7 +223,10 @@ impl<'a> Screen<'a> {
         let sign = token::next(self.text, first.end());
         let end = self.end_by_indentation(first);
         let mut start = first.start;
-        let keeps_key = container.has_keys() && first.kind == Kind::Name && sign.text == "=" && sign.end() <= end;
+        let keeps_key = container.has_keys()
+            && first.kind == Kind::Name
+            && sign.text == "="
+            && sign.end() <= end;
         if keeps_key {
             self.take_as(first, NAME);
             self.take(sign);
@@ -241,7 +256,8 @@ impl<'a> Screen<'a> {
         }
     }
 
-    /// An item takes the rest of its line, the lines indented further, and the closers that line up with it.
+    /// An item takes the rest of its line, the lines indented further, and the closers that line up
+    /// with it.
     fn end_by_indentation(&self, first: Token<'_>) -> usize {
         let own = self.indent(first.start);
         let mut line = first.start;
@@ -249,7 +265,10 @@ impl<'a> Screen<'a> {
             let after = self.line_after(line);
             let next = token::next_in_code(self.text, after);
             let indent = self.indent(next.start);
-            if next.kind == Kind::End || indent < own || (indent == own && !matches!(next.text, "}" | "]" | ")")) {
+            if next.kind == Kind::End
+                || indent < own
+                || (indent == own && !matches!(next.text, "}" | "]" | ")"))
+            {
                 return self.text[..after].trim_end_matches(['\r', '\n']).len().max(first.end());
             }
             line = next.start;
@@ -260,7 +279,8 @@ impl<'a> Screen<'a> {
     fn line_after(&self, at: usize) -> usize {
         let next = token::next_line(self.text, at);
         let line = &self.text[at..next];
-        let Some(marker) = line.rfind("<<").and_then(|index| token::heredoc_marker(&line[index..])) else {
+        let Some(marker) = line.rfind("<<").and_then(|index| token::heredoc_marker(&line[index..]))
+        else {
             return next;
         };
         let mut end = next;
@@ -276,6 +296,10 @@ impl<'a> Screen<'a> {
     }
 
     fn indent(&self, at: usize) -> usize {
-        if token::line_start(self.text, at) == 0 { self.first_indent } else { token::indent_at(self.text, at) }
+        if token::line_start(self.text, at) == 0 {
+            self.first_indent
+        } else {
+            token::indent_at(self.text, at)
+        }
     }
 }

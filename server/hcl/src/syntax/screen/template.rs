@@ -4,7 +4,8 @@ use super::{Fault, Screen, Step, unclosed};
 use crate::syntax::literal;
 use crate::syntax::token::{self, Kind, Token};
 
-/// The grammar's scanner has room for some sixty strings inside each other, so each counts as several levels.
+/// The grammar's scanner has room for some sixty strings inside each other, so each counts as
+/// several levels.
 const LEVELS_OF_A_SEQUENCE: usize = 4;
 
 /// What ends a template.
@@ -35,7 +36,9 @@ impl<'a> Screen<'a> {
     pub(super) fn label(&mut self, quote: Token<'a>) -> Step {
         self.take_as(quote, "\"");
         match self.literal(Until::Quote(quote))? {
-            Some(sequence) => Err(Fault::new(sequence.range(), "a block's label cannot hold `${` or `%{`")),
+            Some(sequence) => {
+                Err(Fault::new(sequence.range(), "a block's label cannot hold `${` or `%{`"))
+            }
             None => Ok(()),
         }
     }
@@ -74,10 +77,16 @@ impl<'a> Screen<'a> {
                 ([b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..], _) => 3,
                 ([b'$' | b'%', b'{', rest @ ..], _) => {
                     let length = if rest.first() == Some(&b'~') { 3 } else { 2 };
-                    return Ok(Some(Token { kind: Kind::Symbol, text: &text[at..at + length], start: at }));
+                    return Ok(Some(Token {
+                        kind: Kind::Symbol,
+                        text: &text[at..at + length],
+                        start: at,
+                    }));
                 }
                 ([b'"', ..], Until::Quote(_)) => return Ok(self.close_template(at, at + 1)),
-                ([b'\\', ..], Until::Quote(_)) => literal::escape(&text[at..]).ok_or_else(|| bad_escape(text, at))?.1,
+                ([b'\\', ..], Until::Quote(_)) => {
+                    literal::escape(&text[at..]).ok_or_else(|| bad_escape(text, at))?.1
+                }
                 ([] | [b'\n' | b'\r', ..], Until::Quote(quote)) => {
                     let start = quote.start.max(token::line_start(text, at));
                     return Err(Fault::new(
@@ -112,9 +121,9 @@ impl<'a> Screen<'a> {
             (Kind::End, _) | (_, "\"") => return Err(unclosed(opener, "}")),
             _ => {
                 let (sign, opener) = (&opener.text[..1], &opener.text[..2]);
-                return Err(
-                    self.expected(&format!("`}}` to close `{opener}` (a literal one is written `{sign}{opener}`)"))
-                );
+                return Err(self.expected(&format!(
+                    "`}}` to close `{opener}` (a literal one is written `{sign}{opener}`)"
+                )));
             }
         }
         Ok(())
@@ -134,13 +143,20 @@ impl<'a> Screen<'a> {
                     end => end_of(*opener) == end,
                 };
                 if open.pop_if(|opener| fits(opener)).is_none() {
-                    let wanted = open.last().map_or("nothing is open".into(), |it| format!("`{}` is due", end_of(*it)));
-                    return Err(Fault::new(keyword.range(), format!("unexpected `{}`: {wanted}", keyword.text)));
+                    let wanted = open
+                        .last()
+                        .map_or("nothing is open".into(), |it| format!("`{}` is due", end_of(*it)));
+                    return Err(Fault::new(
+                        keyword.range(),
+                        format!("unexpected `{}`: {wanted}", keyword.text),
+                    ));
                 }
                 self.take(keyword);
             }
             _ => {
-                return Err(self.expected("`if`, `else`, `endif`, `for` or `endfor` (a literal `%{` is written `%%{`)"));
+                return Err(self.expected(
+                    "`if`, `else`, `endif`, `for` or `endfor` (a literal `%{` is written `%%{`)",
+                ));
             }
         }
         if !keyword.text.starts_with("end") {
@@ -156,5 +172,8 @@ fn end_of(directive: Directive<'_>) -> &'static str {
 
 fn bad_escape(text: &str, at: usize) -> Fault {
     let end = text.ceil_char_boundary(at + 2).min(token::line_end(text, at));
-    Fault::new(at..end, r#"the escapes are \n, \r, \t, \", \\, \uNNNN and \UNNNNNNNN; write a backslash as \\"#)
+    Fault::new(
+        at..end,
+        r#"the escapes are \n, \r, \t, \", \\, \uNNNN and \UNNNNNNNN; write a backslash as \\"#,
+    )
 }

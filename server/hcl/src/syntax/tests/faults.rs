@@ -5,7 +5,8 @@ use kubetf_testkit::{Project, tools};
 use super::{parse, show_body};
 use crate::syntax::{MAX_NESTING, MAX_OPERATIONS};
 
-/// The inside of a `locals` block, and words from its one error. `#!` marks the error's line, if not the first.
+/// The inside of a `locals` block, and words from its one error. `#!` marks the error's line, if
+/// not the first.
 const FAULTS: &[(&str, &str)] = &[
     ("x = 1 y = 2", "new line after the argument"),
     ("x = {a = 1 b = 2}", "after the value"),
@@ -68,10 +69,18 @@ fn one_fault_gives_one_error_and_hides_no_other_block() {
     for (inside, words) in FAULTS {
         let (text, line) = in_locals(inside);
         let text = format!("{text}\noutput \"after\" {{\n  value = 1\n}}\n");
-        for text in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n").replace("  ", "\t"))] {
+        for text in
+            [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n").replace("  ", "\t"))]
+        {
             let errors = errors(&text);
-            assert!(matches!(&errors[..], [(at, it)] if *at == line && it.contains(words)), "{text}\n{errors:?}");
-            assert!(show_body(&parse("main.tf", &text).1.body).contains("output:after{value=1}"), "{text}");
+            assert!(
+                matches!(&errors[..], [(at, it)] if *at == line && it.contains(words)),
+                "{text}\n{errors:?}"
+            );
+            assert!(
+                show_body(&parse("main.tf", &text).1.body).contains("output:after{value=1}"),
+                "{text}"
+            );
         }
     }
 }
@@ -82,18 +91,26 @@ fn terraform_names_the_same_lines() {
         return;
     }
     let project = Project::new();
-    let unclosed =
-        ["locals {\n  x = 1\n", "locals {\n  x = {\n}\n", "locals {\n  x = [\n}\n", "locals {\n  x = (1\n}\n"];
-    let texts: Vec<String> = FAULTS.iter().map(|(it, _)| in_locals(it).0).chain(unclosed.map(String::from)).collect();
+    let unclosed = [
+        "locals {\n  x = 1\n",
+        "locals {\n  x = {\n}\n",
+        "locals {\n  x = [\n}\n",
+        "locals {\n  x = (1\n}\n",
+    ];
+    let texts: Vec<String> =
+        FAULTS.iter().map(|(it, _)| in_locals(it).0).chain(unclosed.map(String::from)).collect();
     for (index, text) in texts.iter().enumerate() {
         project.write(format!("{index}.tf"), text);
     }
     let report = project.terraform(&["validate", "-json"]).json();
     let disagreements = texts.iter().enumerate().filter_map(|(index, text)| {
-        let ranges = report["diagnostics"].as_array().unwrap().iter().map(|diagnostic| &diagnostic["range"]);
+        let ranges =
+            report["diagnostics"].as_array().unwrap().iter().map(|diagnostic| &diagnostic["range"]);
         let own = ranges.filter(|range| range["filename"] == format!("{index}.tf"));
-        let lines: Vec<_> = own.map(|range| range["start"]["line"].as_u64().unwrap() as usize).collect();
-        (!lines.contains(&errors(text)[0].0)).then(|| format!("{text}{lines:?} {:?}\n", errors(text)))
+        let lines: Vec<_> =
+            own.map(|range| range["start"]["line"].as_u64().unwrap() as usize).collect();
+        (!lines.contains(&errors(text)[0].0))
+            .then(|| format!("{text}{lines:?} {:?}\n", errors(text)))
     });
     assert_eq!(disagreements.collect::<String>(), "");
 }
@@ -117,7 +134,9 @@ fn a_half_typed_line_costs_only_itself() {
              wait {{\n  }}\n}}\n\nlocals {{\n  c = 3\n}}\n"
         );
         let (_, file) = parse("main.tf", &text);
-        let expected = format!(r#"resource:a:b{{m={{"spec" {{"a" 1 {kept} "z" "2"}}}} wait{{}}}} locals{{c=3}}"#);
+        let expected = format!(
+            r#"resource:a:b{{m={{"spec" {{"a" 1 {kept} "z" "2"}}}} wait{{}}}} locals{{c=3}}"#
+        );
         assert_eq!((show_body(&file.body), file.errors.len()), (expected, 1), "{line}");
     }
 }
@@ -134,9 +153,13 @@ fn a_half_typed_top_level_item_hides_no_other() {
         "/*",
         "kind: ConfigMap\ndata:\n  a: b",
     ] {
-        let (_, file) = parse("main.tf", &format!("locals {{\n  a = 1\n}}\n{line}\nlocals {{\n  b = 2\n}}\n"));
+        let (_, file) =
+            parse("main.tf", &format!("locals {{\n  a = 1\n}}\n{line}\nlocals {{\n  b = 2\n}}\n"));
         let shown = show_body(&file.body);
-        assert!(shown.starts_with("locals{a=1}") && shown.contains("locals{b=2}"), "{line}: {shown}");
+        assert!(
+            shown.starts_with("locals{a=1}") && shown.contains("locals{b=2}"),
+            "{line}: {shown}"
+        );
         assert_eq!(file.errors.len(), 1, "{line}");
     }
     let (_, file) = parse("a.tfvars", "a = [\n  1,\nb = 2\n");
@@ -145,13 +168,18 @@ fn a_half_typed_top_level_item_hides_no_other() {
 
 #[test]
 fn a_block_left_open_does_not_repeat_the_next_one_s_fault() {
-    let lines: Vec<_> = errors("locals {\n  a = 1\n\nlocals {\n  b =\n}\n").into_iter().map(|(line, _)| line).collect();
+    let lines: Vec<_> = errors("locals {\n  a = 1\n\nlocals {\n  b =\n}\n")
+        .into_iter()
+        .map(|(line, _)| line)
+        .collect();
     assert_eq!(lines, [1, 5]);
 }
 
 #[test]
 fn messages_quote_no_part_of_a_value() {
-    for text in ["a = \"x\"hunter2\"\n", "a = \"${x hunter2}\"\n", "a = \"hunter2\n", "a = x 22222\n"] {
+    for text in
+        ["a = \"x\"hunter2\"\n", "a = \"${x hunter2}\"\n", "a = \"hunter2\n", "a = x 22222\n"]
+    {
         let message = &errors(text)[0].1;
         assert!(!message.contains("hunter") && !message.contains("22"), "{message}");
     }
@@ -160,7 +188,8 @@ fn messages_quote_no_part_of_a_value() {
 #[test]
 fn text_past_a_limit_is_a_limit_and_no_crash() {
     let many = 100_000;
-    let nested = |opener: &str, closer: &str| format!("{}1{}", opener.repeat(many), closer.repeat(many));
+    let nested =
+        |opener: &str, closer: &str| format!("{}1{}", opener.repeat(many), closer.repeat(many));
     for value in [
         nested("[", "]"),
         nested("(", ")"),
@@ -178,8 +207,14 @@ fn text_past_a_limit_is_a_limit_and_no_crash() {
         "1e999999999".into(),
         format!("1\n{}{}", "b {\n".repeat(many), "}\n".repeat(many)),
     ] {
-        let (_, file) = parse("main.tf", &format!("locals {{\n  a = {value}\n}}\nlocals {{\n  b = 2\n}}\n"));
-        assert!(matches!(&file.errors[..], [error] if error.past_limit), "{:.20}: {:?}", value, file.errors);
+        let (_, file) =
+            parse("main.tf", &format!("locals {{\n  a = {value}\n}}\nlocals {{\n  b = 2\n}}\n"));
+        assert!(
+            matches!(&file.errors[..], [error] if error.past_limit),
+            "{:.20}: {:?}",
+            value,
+            file.errors
+        );
         assert_eq!(show_body(&file.body.blocks[1].body), "b=2");
     }
     let (_, file) = parse("a.tf.json", &nested("[", "]"));
@@ -189,16 +224,26 @@ fn text_past_a_limit_is_a_limit_and_no_crash() {
 #[test]
 fn text_at_the_limits_fits_a_small_stack() {
     let sum = vec!["1"; MAX_OPERATIONS + 1].join(" + ");
-    for (opener, closer, levels) in [("[", "]", 1), ("{a=", "}", 1), ("\"${", "}\"", 4), ("[for a in ", ": a]", 1)] {
-        let value = format!("{}{sum}{}", opener.repeat(MAX_NESTING / levels), closer.repeat(MAX_NESTING / levels));
+    for (opener, closer, levels) in
+        [("[", "]", 1), ("{a=", "}", 1), ("\"${", "}\"", 4), ("[for a in ", ": a]", 1)]
+    {
+        let value = format!(
+            "{}{sum}{}",
+            opener.repeat(MAX_NESTING / levels),
+            closer.repeat(MAX_NESTING / levels)
+        );
         let (_, file) = parse("a.tfvars", &format!("a = {value}\n"));
-        assert_eq!((file.errors.len(), file.body.attributes.len(), file.body.damaged), (0, 1, false));
+        assert_eq!(
+            (file.errors.len(), file.body.attributes.len(), file.body.damaged),
+            (0, 1, false)
+        );
     }
 }
 
 #[test]
 fn an_open_quote_in_a_long_block_keeps_its_other_lines() {
-    let lines = (0..25_000).map(|index| format!("    k{index} = \"v{}\n", if index == 9 { "" } else { "\"" }));
+    let lines = (0..25_000)
+        .map(|index| format!("    k{index} = \"v{}\n", if index == 9 { "" } else { "\"" }));
     let text = format!("locals {{\n  a = {{\n{}  }}\n}}\n", lines.collect::<String>());
     assert_eq!(errors(&text).iter().map(|(line, _)| *line).collect::<Vec<_>>(), [12]);
     assert_eq!(show_body(&parse("main.tf", &text).1.body).matches("\"v\"").count(), 24_999);

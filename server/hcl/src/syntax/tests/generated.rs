@@ -20,7 +20,8 @@ fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 
 /// Each `@` of a form becomes another expression.
 fn expression(rng: &mut Rng, depth: u32) -> String {
-    const LEAVES: &[&str] = &["a", "var.b", "1", "2.5", "true", "null", "\" s \"", "c[0].d", "e.*.f[0]", "g[*].h"];
+    const LEAVES: &[&str] =
+        &["a", "var.b", "1", "2.5", "true", "null", "\" s \"", "c[0].d", "e.*.f[0]", "g[*].h"];
     const FORMS: &[&str] = &[
         "@ + @",
         "@ - @",
@@ -60,7 +61,10 @@ impl Groups {
                 ExprKind::Binary(..) => "binary",
                 ExprKind::Conditional(..) => "conditional",
                 ExprKind::Call(_) => "call",
-                ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::For(_) | ExprKind::Parens(_) => "bracket",
+                ExprKind::Tuple(_)
+                | ExprKind::Object(_)
+                | ExprKind::For(_)
+                | ExprKind::Parens(_) => "bracket",
                 _ => continue,
             };
             groups.add(kind, sources.locate(node.span).unwrap().range);
@@ -80,9 +84,10 @@ impl Visit for Groups {
             Expression::BinaryOp(_) => "binary",
             Expression::Conditional(_) => "conditional",
             Expression::FuncCall(_) => "call",
-            Expression::Array(_) | Expression::Object(_) | Expression::ForExpr(_) | Expression::Parenthesis(_) => {
-                "bracket"
-            }
+            Expression::Array(_)
+            | Expression::Object(_)
+            | Expression::ForExpr(_)
+            | Expression::Parenthesis(_) => "bracket",
             _ => return visit_expr(self, node),
         };
         self.add(kind, node.span().unwrap());
@@ -98,7 +103,9 @@ fn groups_expressions_as_hcl_edit_does() {
         let (sources, file) = parse("a.tfvars", &text);
         assert_eq!((file.errors.len(), file.body.damaged), (0, false), "{text}{:?}", file.errors);
         let mut expected = Groups::default();
-        expected.visit_body(&hcl_edit::parser::parse_body(&text).unwrap_or_else(|error| panic!("{text}{error}")));
+        expected.visit_body(
+            &hcl_edit::parser::parse_body(&text).unwrap_or_else(|error| panic!("{text}{error}")),
+        );
         assert_eq!(Groups::of(&sources, &file.body.attributes[0].value), expected, "{text}");
     }
 }
@@ -149,11 +156,12 @@ fn heredocs_have_the_text_that_terraform_gives_them() {
     project.write("main.tf", &text).terraform(&["apply", "-auto-approve"]).ok();
     let expected = project.terraform(&["output", "-json", "all"]).json();
     let (_, file) = parse("main.tf", &text);
-    let disagreements = file.body.values()[0].children().into_iter().enumerate().filter_map(|(index, value)| {
-        let ExprKind::Template(parts) = &value.kind else { panic!("{}", heredocs[index]) };
-        (render(parts) != expected[index])
-            .then(|| format!("{:?}: {:?} {}", heredocs[index], render(parts), expected[index]))
-    });
+    let disagreements =
+        file.body.values()[0].children().into_iter().enumerate().filter_map(|(index, value)| {
+            let ExprKind::Template(parts) = &value.kind else { panic!("{}", heredocs[index]) };
+            (render(parts) != expected[index])
+                .then(|| format!("{:?}: {:?} {}", heredocs[index], render(parts), expected[index]))
+        });
     assert_eq!(disagreements.collect::<Vec<_>>(), [""; 0]);
 }
 
@@ -214,9 +222,14 @@ fn mutated_text_parses_as_it_would_afresh_and_is_never_damaged_in_silence() {
             mutate(&mut rng, &mut text);
             let file = sources.parse(&Path::new("/project").join(name), text.as_str().into());
             let (shown, fresh) = (show_body(&file.body), parse(name, &text).1);
-            assert_eq!((&shown, file.errors.len()), (&show_body(&fresh.body), fresh.errors.len()), "{text}");
+            assert_eq!(
+                (&shown, file.errors.len()),
+                (&show_body(&fresh.body), fresh.errors.len()),
+                "{text}"
+            );
             assert!(!file.body.damaged || !file.errors.is_empty(), "{text}");
-            let nodes = file.body.values().into_iter().flat_map(Expr::descendants).map(|node| node.span);
+            let nodes =
+                file.body.values().into_iter().flat_map(Expr::descendants).map(|node| node.span);
             for span in nodes.chain(file.errors.iter().map(|error| error.span)) {
                 let range = sources.locate(span).unwrap().range;
                 assert_eq!(range.len(), (span.end - span.start) as usize, "{text}");

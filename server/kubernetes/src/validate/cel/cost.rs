@@ -34,7 +34,9 @@ impl Extent {
             extent.widest = extent.widest.max((value.items().len() + value.entries().len()) as u64);
             extent.longest = extent.longest.max(text.len() as u64);
             extent.is_ascii &= text.is_ascii();
-            pending.extend(value.items().iter().chain(value.entries().iter().map(|(_, member)| member)));
+            pending.extend(
+                value.items().iter().chain(value.entries().iter().map(|(_, member)| member)),
+            );
         }
         extent
     }
@@ -50,9 +52,10 @@ impl Extent {
         }
         let below = |expression| self.bound(expression, variable, depth + 1);
         match &expression.expr {
-            Expr::Call(call) => {
-                self.call(call, call.target.as_deref().into_iter().chain(&call.args).map(below).collect())
-            }
+            Expr::Call(call) => self.call(
+                call,
+                call.target.as_deref().into_iter().chain(&call.args).map(below).collect(),
+            ),
             Expr::Comprehension(each) => self.comprehension(each, variable, depth + 1),
             Expr::Select(select) => collection([below(&select.operand)].into_iter(), 0),
             Expr::List(list) => collection(list.elements.iter().map(below), list.elements.len()),
@@ -63,7 +66,9 @@ impl Extent {
                 });
                 collection(parts.map(below), map.entries.len())
             }
-            Expr::Literal(LiteralValue::String(text)) => Bound { steps: 1, length: text.len() as u64 },
+            Expr::Literal(LiteralValue::String(text)) => {
+                Bound { steps: 1, length: text.len() as u64 }
+            }
             Expr::Ident(name) if !name.starts_with('@') => Bound { steps: 1, length: variable },
             _ => Bound { steps: 1, length: 1 },
         }
@@ -84,7 +89,9 @@ impl Extent {
                 Some(Expr::Literal(LiteralValue::Int(count))) => count.unsigned_abs(),
                 _ => u64::MAX,
             },
-            "_[_]" | "_?_:_" | "_?._" | "_[?_]" => return Bound { steps, length: lengths().max().unwrap_or(1) },
+            "_[_]" | "_?_:_" | "_?._" | "_[?_]" => {
+                return Bound { steps, length: lengths().max().unwrap_or(1) };
+            }
             // Operators, which give a number or a truth.
             name if !name.starts_with(char::is_alphabetic) => 1,
             _ => lengths().max().unwrap_or(1),

@@ -10,24 +10,30 @@ use crate::node::Node;
 use crate::schema::{ListType, Schema, Type};
 use crate::validate::formats::decode_base64;
 
-/// The server compares sets and keyed lists in any order. `sorted` gives them one order, so that `==` agrees.
+/// The server compares sets and keyed lists in any order. `sorted` gives them one order, so that
+/// `==` agrees.
 pub(super) fn convert(node: &Node, schema: &Schema, sorted: bool) -> Value {
     match node {
         Node::Unknown | Node::Null => Value::Null,
         Node::Bool(value) => Value::Bool(*value),
         Node::Int(number) if schema.ty == Type::Number => Value::Float(*number as f64),
         Node::Int(number) => Value::Int(*number),
-        Node::Float(number) => {
-            node.as_int().filter(|_| schema.ty == Type::Integer).map_or(Value::Float(*number), Value::Int)
+        Node::Float(number) => node
+            .as_int()
+            .filter(|_| schema.ty == Type::Integer)
+            .map_or(Value::Float(*number), Value::Int),
+        Node::String(text) => {
+            formatted(text, &schema.format).unwrap_or_else(|| text.as_str().into())
         }
-        Node::String(text) => formatted(text, &schema.format).unwrap_or_else(|| text.as_str().into()),
         Node::List(items) => {
             let mut items: Vec<_> = items.iter().collect();
             if sorted && schema.list_type != ListType::Atomic {
                 items.sort_by_cached_key(|item| item.to_string());
             }
             let schema = schema.items().unwrap_or(Schema::any());
-            Value::List(Arc::new(items.into_iter().map(|item| convert(item, schema, sorted)).collect()))
+            Value::List(Arc::new(
+                items.into_iter().map(|item| convert(item, schema, sorted)).collect(),
+            ))
         }
         Node::Map(map) => {
             let mut members = HashMap::<String, Value>::new();
@@ -35,7 +41,8 @@ pub(super) fn convert(node: &Node, schema: &Schema, sorted: bool) -> Value {
                 match schema.property(key) {
                     // To a rule, a null field is not set.
                     Some(_) if *member == Node::Null => {}
-                    Some(property) => members.extend(names(key).map(|name| (name, convert(member, property, sorted)))),
+                    Some(property) => members
+                        .extend(names(key).map(|name| (name, convert(member, property, sorted)))),
                     None => {
                         let schema = schema.additional().unwrap_or(Schema::any());
                         members.insert(key.to_string(), convert(member, schema, sorted));
@@ -65,7 +72,10 @@ fn formatted(text: &str, format: &str) -> Option<Value> {
 /// What a rule may call a property. A reserved word goes by itself and by its escaped form.
 fn names(key: &str) -> impl Iterator<Item = String> {
     const RESERVED: &str = "true false null in as break const continue else for function if import let loop package namespace return var void while";
-    let escapes = [("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__")];
+    let escapes =
+        [("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__")];
     let escaped = escapes.iter().fold(key.to_owned(), |name, (from, to)| name.replace(from, to));
-    [escaped].into_iter().chain(RESERVED.split(' ').any(|word| word == key).then(|| format!("__{key}__")))
+    [escaped]
+        .into_iter()
+        .chain(RESERVED.split(' ').any(|word| word == key).then(|| format!("__{key}__")))
 }

@@ -26,22 +26,41 @@ struct Lists<'a> {
 type Pair = (Option<usize>, Option<usize>);
 
 impl Comparison<'_> {
-    pub(super) fn blocks(&self, field: &Field, block: &Block, trail: &Trail, sides: Sides<'_>) -> Vec<Difference> {
-        let (kind, mut configured) = sides.configured.and_then(blocks_in).unwrap_or((ListKind::Blocks, &[]));
+    pub(super) fn blocks(
+        &self,
+        field: &Field,
+        block: &Block,
+        trail: &Trail,
+        sides: Sides<'_>,
+    ) -> Vec<Difference> {
+        let (kind, mut configured) =
+            sides.configured.and_then(blocks_in).unwrap_or((ListKind::Blocks, &[]));
         if !field.is(Trait::ApiList) {
             configured = &configured[..configured.len().min(1)];
         }
         let keeps_live = configured.is_empty() && field.is(Trait::Computed);
-        if kind == ListKind::OpenBlocks || keeps_live || configured.iter().any(|item| is_never_read(field, item)) {
+        if kind == ListKind::OpenBlocks
+            || keeps_live
+            || configured.iter().any(|item| is_never_read(field, item))
+        {
             return Vec::new();
         }
-        if field.is(Trait::AddedByIndex) && items_of(sides.live).is_empty() && !configured.is_empty() {
+        if field.is(Trait::AddedByIndex)
+            && items_of(sides.live).is_empty()
+            && !configured.is_empty()
+        {
             let as_recorded = items_of(sides.recorded).len() == configured.len();
-            return vec![Difference { effect: Effect::Fails, ..self.difference(field, trail, None, as_recorded) }];
+            return vec![Difference {
+                effect: Effect::Fails,
+                ..self.difference(field, trail, None, as_recorded)
+            }];
         }
         let live = items_of(sides.live).iter().enumerate();
-        let live = live.filter(|(index, item)| self.reads(field, block, trail, configured, *index, item)).collect();
-        let lists = Lists { field, block, trail, configured, recorded: items_of(sides.recorded), live };
+        let live = live
+            .filter(|(index, item)| self.reads(field, block, trail, configured, *index, item))
+            .collect();
+        let lists =
+            Lists { field, block, trail, configured, recorded: items_of(sides.recorded), live };
         let mut next = items_of(sides.live).len();
         let compare = |pair| match pair {
             (Some(index), Some(live)) => self.pair(&lists, index, lists.live[live]),
@@ -70,19 +89,24 @@ impl Comparison<'_> {
         item: &Node,
     ) -> bool {
         let name = item.get("name").and_then(Node::as_str);
-        let names_it = |body: &Value| body.get("name").is_some_and(|it| it.is_unknown() || it.as_str() == name);
+        let names_it = |body: &Value| {
+            body.get("name").is_some_and(|it| it.is_unknown() || it.as_str() == name)
+        };
         if self.is_part && field.name == "env" {
             return configured.iter().any(names_it) || self.owns(&trail.live_path.index(index));
         }
-        let is_empty = || block.fields.iter().filter_map(|member| member.api).all(|api| item.get(api).is_none());
+        let is_empty = || {
+            block.fields.iter().filter_map(|member| member.api).all(|api| item.get(api).is_none())
+        };
         let is_hidden = hidden::is_hidden_item(field, item) && !configured.iter().any(names_it);
         !(is_hidden || field.is(Trait::EmptyIsAbsent) && is_empty())
     }
 
-    /// A plan pairs lists by position, so that one item added in the middle changes all the later ones. That is
-    /// one cause, so the equal items at the end are paired first.
+    /// A plan pairs lists by position, so that one item added in the middle changes all the later
+    /// ones. That is one cause, so the equal items at the end are paired first.
     fn pairs(&self, lists: &Lists<'_>) -> Vec<Pair> {
-        let is_equal = |index: usize, live: usize| self.pair(lists, index, lists.live[live]).is_empty();
+        let is_equal =
+            |index: usize, live: usize| self.pair(lists, index, lists.live[live]).is_empty();
         let (mut left, mut right): (Vec<_>, Vec<_>) =
             ((0..lists.configured.len()).collect(), (0..lists.live.len()).collect());
         if lists.field.container == Some(Container::Set) {
@@ -94,17 +118,28 @@ impl Comparison<'_> {
             && left.len() != right.len()
             && !is_partly_ignored(self.lifecycle, &lists.trail.argument.0)
         {
-            while left.last().zip(right.last()).is_some_and(|(&index, &live)| is_equal(index, live)) {
+            while left.last().zip(right.last()).is_some_and(|(&index, &live)| is_equal(index, live))
+            {
                 left.pop();
                 right.pop();
             }
         }
-        (0..left.len().max(right.len())).map(|at| (left.get(at).copied(), right.get(at).copied())).collect()
+        (0..left.len().max(right.len()))
+            .map(|at| (left.get(at).copied(), right.get(at).copied()))
+            .collect()
     }
 
-    fn pair(&self, lists: &Lists<'_>, index: usize, (live_index, live): (usize, &Node)) -> Vec<Difference> {
-        let sides =
-            Sides { configured: lists.configured.get(index), recorded: lists.recorded.get(index), live: Some(live) };
+    fn pair(
+        &self,
+        lists: &Lists<'_>,
+        index: usize,
+        (live_index, live): (usize, &Node),
+    ) -> Vec<Difference> {
+        let sides = Sides {
+            configured: lists.configured.get(index),
+            recorded: lists.recorded.get(index),
+            live: Some(live),
+        };
         self.block(lists.block, &lists.item(index, live_index), sides)
     }
 
@@ -127,7 +162,8 @@ impl Comparison<'_> {
         })
     }
 
-    /// Terraform passes over an ignored index that either side lacks, so only a path to every item counts.
+    /// Terraform passes over an ignored index that either side lacks, so only a path to every item
+    /// counts.
     fn compares_length(&self, lists: &Lists<'_>) -> bool {
         !is_ignored(self.lifecycle, &lists.item(usize::MAX, 0).argument.0)
     }
@@ -140,7 +176,8 @@ impl Lists<'_> {
             trail.argument = trail.argument.index(index);
         }
         if self.field.is(Trait::ApiList) {
-            (trail.path, trail.live_path) = (trail.path.index(index), trail.live_path.index(live_index));
+            (trail.path, trail.live_path) =
+                (trail.path.index(index), trail.live_path.index(live_index));
         }
         trail
     }
@@ -153,10 +190,17 @@ impl Lists<'_> {
 /// Such a block differs for ever, which is reported with or without a live object.
 fn is_never_read(field: &Field, item: &Value) -> bool {
     let members = item.as_object().map(|item| item.entries()).unwrap_or_default();
-    let inner = || members.iter().filter_map(|member| member.value.as_items()).map(<[Value]>::len).sum::<usize>();
+    let inner = || {
+        members
+            .iter()
+            .filter_map(|member| member.value.as_items())
+            .map(<[Value]>::len)
+            .sum::<usize>()
+    };
     field.is(Trait::Spread) && inner() != 1
         || field.is(Trait::EmptyIsAbsent) && members.is_empty()
-        || field.is(Trait::HidesNodeTolerations) && hidden::is_node_toleration(&crate::convert::to_node(item))
+        || field.is(Trait::HidesNodeTolerations)
+            && hidden::is_node_toleration(&crate::convert::to_node(item))
 }
 
 /// An object stands for a list of one.

@@ -3,11 +3,19 @@ use serde_json::{Value, json};
 use super::*;
 
 fn document(resource_changes: Value) -> String {
-    let plan: Shown = serde_json::from_value(json!({ "resource_changes": resource_changes })).unwrap();
+    let plan: Shown =
+        serde_json::from_value(json!({ "resource_changes": resource_changes })).unwrap();
     let mut redactor = Redactor::default();
     plan.add_secrets_to(&mut redactor);
     let summary = plan.summary(&[], &redactor);
-    render(&plan, &summary, "12345", &["Cluster: test".into()], &["kubectl_manifest.plain".into()], &redactor)
+    render(
+        &plan,
+        &summary,
+        "12345",
+        &["Cluster: test".into()],
+        &["kubectl_manifest.plain".into()],
+        &redactor,
+    )
 }
 
 fn resource(address: &str, actions: &[&str], mut change: Value) -> Value {
@@ -27,7 +35,8 @@ fn deployment(replicas: u32, labels: Value, env: Value) -> Value {
 fn puts_what_is_lost_first() {
     let named = |name| json!({ "metadata": [{ "name": name, "namespace": "", "labels": {} }] });
     let renamed = json!({ "before": named("a"), "after": named("b"), "replace_paths": [["metadata", 0, "name"]] });
-    let mut gone = resource("kubernetes_namespace_v1.old", &["delete"], json!({ "before": named("old") }));
+    let mut gone =
+        resource("kubernetes_namespace_v1.old", &["delete"], json!({ "before": named("old") }));
     gone["action_reason"] = json!("delete_because_no_resource_config");
     let text = document(json!([
         resource(
@@ -65,8 +74,10 @@ fn puts_what_is_lost_first() {
 
 #[test]
 fn an_update_shows_the_drift_that_it_undoes_and_hides_what_only_the_manifest_marks() {
-    let env = |value| json!([{ "name": "MODE", "value": "fast" }, { "name": "KEY", "value": value }]);
-    let marks = json!({ "manifest": { "spec": { "containers": [{ "env": [{}, { "value": true }] }] } } });
+    let env =
+        |value| json!([{ "name": "MODE", "value": "fast" }, { "name": "KEY", "value": value }]);
+    let marks =
+        json!({ "manifest": { "spec": { "containers": [{ "env": [{}, { "value": true }] }] } } });
     let change = json!({
         "before": {
             "manifest": deployment(2, json!({ "tier": "a" }), env("old-key")),
@@ -104,16 +115,38 @@ fn an_update_shows_the_drift_that_it_undoes_and_hides_what_only_the_manifest_mar
 
 #[test]
 fn a_secret_shows_its_keys_and_no_value_anywhere() {
-    let secret = json!({ "apiVersion": "v1", "kind": "Secret", "data": { "password": "b3BlbiBzZXNhbWU=" } });
+    let secret =
+        json!({ "apiVersion": "v1", "kind": "Secret", "data": { "password": "b3BlbiBzZXNhbWU=" } });
     let body = |kind, parsed| json!({ "after": { "kind": kind, "yaml_body_parsed": parsed } });
     let text = document(json!([
-        resource("kubernetes_manifest.a", &["create"], json!({ "after": { "manifest": secret, "object": secret } })),
-        resource("kubernetes_secret_v1.b", &["create"], json!({ "after": { "data": { "pin": "7" } } })),
-        resource("terraform_data.c", &["create"], json!({ "after": { "input": "say open sesame\n@@ twice" } })),
+        resource(
+            "kubernetes_manifest.a",
+            &["create"],
+            json!({ "after": { "manifest": secret, "object": secret } })
+        ),
+        resource(
+            "kubernetes_secret_v1.b",
+            &["create"],
+            json!({ "after": { "data": { "pin": "7" } } })
+        ),
+        resource(
+            "terraform_data.c",
+            &["create"],
+            json!({ "after": { "input": "say open sesame\n@@ twice" } })
+        ),
         resource("kubectl_manifest.plain", &["create"], body("ConfigMap", "data:\n  mode: fast\n")),
-        resource("kubectl_manifest.other", &["create"], body("ConfigMap", "data:\n  token: derived\n")),
+        resource(
+            "kubectl_manifest.other",
+            &["create"],
+            body("ConfigMap", "data:\n  token: derived\n")
+        ),
     ]));
-    for shown in ["password: (sensitive)", "pin: (sensitive)", "+   say (sensitive)\n+   @@ twice", "mode: fast"] {
+    for shown in [
+        "password: (sensitive)",
+        "pin: (sensitive)",
+        "+   say (sensitive)\n+   @@ twice",
+        "mode: fast",
+    ] {
         assert!(text.contains(shown), "{shown} is not in\n{text}");
     }
     assert!(!["sesame", "b3Blb", "derived"].iter().any(|hidden| text.contains(hidden)), "{text}");
@@ -143,9 +176,14 @@ fn an_attribute_that_repeats_part_of_a_sensitive_one_is_hidden() {
 
 #[test]
 fn a_helm_setting_that_becomes_sensitive_does_not_show_its_old_value() {
-    let before = json!({ "set": [{ "name": "db.pin", "value": "old" }, { "name": "tag", "value": "one" }] });
+    let before =
+        json!({ "set": [{ "name": "db.pin", "value": "old" }, { "name": "tag", "value": "one" }] });
     let after = json!({ "set_sensitive": [{ "name": "db.pin", "value": "new" }], "resources": { "a": "rendered" } });
-    let text = document(json!([resource("helm_release.a", &["update"], json!({ "before": before, "after": after }))]));
+    let text = document(json!([resource(
+        "helm_release.a",
+        &["update"],
+        json!({ "before": before, "after": after })
+    )]));
     assert!(text.contains("db.pin") && text.contains("\"one\""), "{text}");
     assert!(!["old", "new", "rendered"].iter().any(|hidden| text.contains(hidden)), "{text}");
 }
@@ -157,5 +195,8 @@ fn a_rendered_secret_in_an_instance_key_is_hidden() {
         resource("helm_template.a", &["no-op"], json!({ "after": { "manifest": manifest } })),
         resource(&format!("kubectl_manifest.all[{manifest:?}]"), &["delete"], json!({})),
     ]));
-    assert!(text.contains("- DESTROYS kubectl_manifest.all[") && !text.contains("generated"), "{text}");
+    assert!(
+        text.contains("- DESTROYS kubectl_manifest.all[") && !text.contains("generated"),
+        "{text}"
+    );
 }
