@@ -10,10 +10,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Batches, Evaluation, Same};
-use kubetf_kubernetes::Wants;
-use kubetf_provider::References;
-use kubetf_provider::refresh::Refresh;
+use kubetf_hcl::{Address, Batches, ByAddress, Evaluation};
+use kubetf_kubernetes::ClusterRequests;
+use kubetf_provider::ResourceValues;
+use kubetf_provider::refresh::RefreshResults;
 
 use self::batch::Batch;
 use self::whereabouts::Whereabouts;
@@ -22,19 +22,19 @@ use crate::checks::unawaited::Reads;
 use crate::checks::wrong_cluster::Strangers;
 use crate::checks::{self, Others, Share, Tally};
 use crate::finding::{Finding, Skip};
-use crate::ledger::Ledger;
+use crate::input::{AnalysisInput, Connection, Options};
 use crate::object::Object;
 use crate::refresh;
 use crate::report::Report;
 use crate::root::{Outline, Root, Surroundings};
-use crate::world::{Connection, Options, World};
+use crate::state_index::StateIndex;
 
 /// Each pass follows a change one step further along a chain of triggers and data sources.
 const MOST_PASSES: usize = 64;
 
 #[derive(Debug)]
 pub struct Analysis {
-    pub world: World,
+    pub input: AnalysisInput,
     pub objects: Batches<Arc<Object>>,
     /// By file and position. A batch is all of one file's, and is the same for as long as none of
     /// its places moves.
@@ -42,10 +42,10 @@ pub struct Analysis {
     pub skipped: Batches<Skip>,
     /// The instances that a schema was held against.
     pub checked: usize,
-    pub wants: WantsByConnection,
+    pub requests: RequestsByConnection,
     /// The addresses in the state whose objects apply deletes.
     pub(crate) deleted: Vec<Address>,
-    refresh: Refresh,
+    refresh: RefreshResults,
     whereabouts: Vec<Arc<Whereabouts>>,
 }
 
@@ -55,13 +55,13 @@ impl Analysis {
         let near = self
             .whereabouts
             .iter()
-            .filter(move |it| it.include(path, &self.world.evaluation.sources));
+            .filter(move |it| it.include(path, &self.input.evaluation.sources));
         near.flat_map(|it| &it.objects).map(Arc::as_ref)
     }
 }
 
 /// In parts, each of which keeps its `Arc` through edits elsewhere.
-pub type WantsByConnection = BTreeMap<Connection, Vec<Arc<Wants>>>;
+pub type RequestsByConnection = BTreeMap<Connection, Vec<Arc<ClusterRequests>>>;
 
 /// One for each root module. Cheap to clone.
 #[derive(Clone, Debug, Default)]
@@ -81,21 +81,22 @@ impl Analyser {
     /// trigger or a data source. `world` holds the evaluation that `references` gives now.
     pub fn analyse_and_refresh(
         &mut self,
-        world: World,
-        references: &mut References,
-        mut evaluate: impl FnMut(&References) -> Arc<Evaluation>,
+        world: AnalysisInput,
+        references: &mut ResourceValues,
+        mut evaluate: impl FnMut(&ResourceValues) -> Arc<Evaluation>,
     ) -> Analysis {
         let mut analysis = self.analyse(world);
         for _ in 0..MOST_PASSES {
             if !references.refresh(&analysis.refresh) {
                 break;
             }
-            analysis = self.analyse(World { evaluation: evaluate(references), ..analysis.world });
+            analysis =
+                self.analyse(AnalysisInput { evaluation: evaluate(references), ..analysis.input });
         }
         analysis
     }
 
-    pub fn analyse(&mut self, world: World) -> Analysis {
+    pub fn analyse(&mut self, world: AnalysisInput) -> Analysis {
         if self.options != world.options {
             *self = Analyser { options: world.options.clone(), ..Analyser::default() };
         }
@@ -103,7 +104,7 @@ impl Analyser {
         self.batches = batch::recall(std::mem::take(&mut self.batches), &world);
         let state = world.state.as_ref().ok();
         self.census.use_ledger(
-            state.map(|state| Ledger::new(self.census.ledger(), state, &world.evaluation)),
+            state.map(|state| StateIndex::new(self.census.ledger(), state, &world.evaluation)),
         );
 
         let definitions = self.batches.iter().flat_map(|batch| &batch.definitions);
@@ -145,12 +146,12 @@ impl Analyser {
             findings,
             skipped: skipped(&shares),
             checked,
-            wants: wants(&shares),
+            requests: wants(&shares),
             deleted: of_root.deleted.clone(),
             refresh,
             objects,
             whereabouts,
-            world,
+            input: world,
         }
     }
 
@@ -162,11 +163,11 @@ impl Analyser {
 fn skipped(shares: &[&Share]) -> Batches<Skip> {
     let mut said = BTreeSet::new();
     let gaps = shares.iter().flat_map(|share| &share.gaps).filter(|reason| said.insert(*reason));
-    let gaps: Same<[Skip]> = gaps.map(Skip::of_checks).collect();
+    let gaps: ByAddress<[Skip]> = gaps.map(Skip::of_checks).collect();
     shares.iter().map(|share| &share.skipped).chain([&gaps]).collect()
 }
 
-fn wants(shares: &[&Share]) -> WantsByConnection {
+fn wants(shares: &[&Share]) -> RequestsByConnection {
     let mut all = BTreeMap::<&Connection, Vec<_>>::new();
     for (connection, wants) in shares.iter().flat_map(|share| &share.wants) {
         all.entry(connection).or_default().push(wants.clone());

@@ -7,8 +7,8 @@ use kubetf_kubernetes::ObjectRef;
 use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use smol_str::SmolStr;
 
-use crate::ledger::{Held, Ledger, Standing};
 use crate::object::Object;
+use crate::state_index::{StateIndex, StateMatch, StateObject};
 use crate::topics::{Topic, Topics};
 
 /// Cheap to clone. Its keys hold each object's address in memory.
@@ -17,7 +17,7 @@ pub(crate) struct Census {
     named: RedBlackTreeMapSync<(Identity, usize), Arc<Object>>,
     /// The whole objects that may not exist, or whose name or namespace is unknown.
     unnamed: RedBlackTreeMapSync<usize, Arc<Object>>,
-    ledger: Option<Arc<Ledger>>,
+    ledger: Option<Arc<StateIndex>>,
     /// The entries of the ledger that no instance stands for.
     unclaimed: RedBlackTreeSetSync<usize>,
 }
@@ -32,12 +32,12 @@ pub(crate) struct Identity {
 }
 
 impl Census {
-    pub fn ledger(&self) -> Option<&Arc<Ledger>> {
+    pub fn ledger(&self) -> Option<&Arc<StateIndex>> {
         self.ledger.as_ref()
     }
 
     /// Every object that stood for an entry of another ledger is about to be replaced.
-    pub fn use_ledger(&mut self, ledger: Option<Arc<Ledger>>) {
+    pub fn use_ledger(&mut self, ledger: Option<Arc<StateIndex>>) {
         if self.ledger.as_ref().map(Arc::as_ptr) != ledger.as_ref().map(Arc::as_ptr) {
             self.unclaimed = ledger.iter().flat_map(|ledger| 0..ledger.entries.len()).collect();
             self.ledger = ledger;
@@ -50,7 +50,7 @@ impl Census {
         after: &Batches<Arc<Object>>,
         changed: &mut Topics,
     ) {
-        let [gone, new] = after.exchanged_since(before);
+        let [gone, new] = after.diff_since(before);
         for object in gone {
             match note(object, changed) {
                 Some(identity) => self.named.remove_mut(&(identity, id(object))),
@@ -93,14 +93,14 @@ impl Census {
     }
 
     /// What the state holds at addresses that no instance has.
-    pub fn unclaimed(&self) -> impl Iterator<Item = &Held> {
+    pub fn unclaimed(&self) -> impl Iterator<Item = &StateObject> {
         self.ledger
             .iter()
             .flat_map(|ledger| self.unclaimed.iter().map(|index| ledger.entries[*index].as_ref()))
     }
 
     fn claim_of(&self, object: &Object) -> Option<usize> {
-        let Standing::Held(held) = &object.standing else { return None };
+        let StateMatch::InState(held) = &object.state_match else { return None };
         Arc::ptr_eq(self.ledger.as_ref()?.entries.get(held.index)?, &held.0).then_some(held.index)
     }
 }
@@ -119,7 +119,7 @@ fn id(object: &Arc<Object>) -> usize {
 /// Notes what its coming or going changes, and gives its identity if it surely has one.
 fn note(object: &Object, changed: &mut Topics) -> Option<Identity> {
     let Some(identity) =
-        object.target.as_ref().filter(|_| object.instance().certain).map(Identity::of)
+        object.object_ref.as_ref().filter(|_| object.instance().existence_known).map(Identity::of)
     else {
         changed.note(Topic::Unnamed);
         return None;

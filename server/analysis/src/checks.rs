@@ -34,13 +34,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use kubetf_hcl::evaluation::Provider;
-use kubetf_hcl::{Batches, Same};
-use kubetf_kubernetes::snapshot::{DryRun, Verb};
-use kubetf_kubernetes::{Live, Node, ObjectRef, references};
-use kubetf_provider::desired::Prepared;
-use kubetf_provider::forecast::{Forecast, Request};
-use kubetf_provider::refresh::Change;
-use kubetf_provider::{Desired, Family, Update};
+use kubetf_hcl::{Batches, ByAddress};
+use kubetf_kubernetes::snapshot::{DryRunRequest, RequestVerb};
+use kubetf_kubernetes::{Json, Live, ObjectRef, references};
+use kubetf_provider::desired::PreparedObject;
+use kubetf_provider::planned_change::{PlannedChange, UpdateRequest};
+use kubetf_provider::refresh::PlanAction;
+use kubetf_provider::{DesiredObject, Family, PlanInput};
 use smol_str::SmolStr;
 
 pub(crate) use others::Others;
@@ -54,11 +54,11 @@ use wrong_cluster::Strangers;
 use crate::census::Census;
 use crate::finding::Severity;
 use crate::ide;
+use crate::input::Options;
 use crate::kinds::{Resolution, Trouble};
-use crate::ledger::Standing;
 use crate::object::Object;
 use crate::root::Root;
-use crate::world::Options;
+use crate::state_index::StateMatch;
 
 /// All that the checks of one object read, besides its configuration.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,23 +66,23 @@ pub(crate) struct Situation {
     pub resolution: Resolution,
     pub target: Option<ObjectRef>,
     pub live: Live,
-    pub standing: Standing,
+    pub standing: StateMatch,
     /// The other object that the state holds at its address or an `import` brings there, which
     /// apply would replace.
     pub former: Option<(Live, ObjectRef)>,
     /// Where its address holds another object, how its own stands with the state.
-    pub arrival: Option<Standing>,
+    pub arrival: Option<StateMatch>,
     /// An `import` block names its address, and the state is not known to hold anything there.
     pub is_imported: bool,
     pub has_unknown_import: bool,
     /// What its `import` block names, if the cluster does not have that.
     pub absent_import: Option<ObjectRef>,
-    pub provider: Option<Same<Provider>>,
+    pub provider: Option<ByAddress<Provider>>,
 }
 
 pub(crate) fn examine(
-    desired: &Arc<Desired>,
-    prepared: Arc<Prepared>,
+    desired: &Arc<DesiredObject>,
+    prepared: Arc<PreparedObject>,
     situation: &Situation,
     options: &Options,
 ) -> Object {
@@ -94,31 +94,31 @@ pub(crate) fn examine(
         references: desired
             .gvk
             .as_ref()
-            .map(|gvk| references::of(gvk, &prepared.object))
+            .map(|gvk| references::find(gvk, &prepared.object))
             .unwrap_or_default(),
         prepared,
-        kind: resolution.kind.as_ref().map(|kind| kind.0.clone()),
-        target: situation.target.clone(),
+        api_resource: resolution.kind.as_ref().map(|kind| kind.0.clone()),
+        object_ref: situation.target.clone(),
         live: situation.live.clone(),
-        recorded: match &situation.standing {
-            Standing::Held(held) => Some(held.0.recorded.clone()),
+        state: match &situation.standing {
+            StateMatch::InState(held) => Some(held.0.state.clone()),
             _ => None,
         },
-        forecast: None,
-        change: Change::Unknown,
+        planned_change: None,
+        change: PlanAction::Unknown,
         former: situation.former.as_ref().map(|(live, _)| live.clone()),
         uncompared: Vec::new(),
         edited_setting: None,
         partial_skip: None,
-        standing: situation.standing.clone(),
+        state_match: situation.standing.clone(),
         renamed_from: match situation.arrival.as_ref().unwrap_or(&situation.standing) {
-            Standing::Renamed { from, .. } if desired.family != Family::Partial => {
+            StateMatch::Renamed { from, .. } if desired.family != Family::Partial => {
                 Some(from.clone())
             }
             _ => None,
         },
         findings: Vec::new(),
-        skip: match &resolution.trouble {
+        schema_skip: match &resolution.trouble {
             Some(Trouble::Unseen(why)) => Some(why.to_string()),
             _ => resolution
                 .kind
@@ -129,11 +129,12 @@ pub(crate) fn examine(
         anchors: OnceLock::new(),
         known_values: OnceLock::new(),
     };
-    let recorded = object.recorded.as_deref();
-    object.uncompared = kubetf_provider::uncompared(desired, object.kind.as_deref(), recorded);
+    let recorded = object.state.as_deref();
+    object.uncompared =
+        kubetf_provider::uncompared(desired, object.api_resource.as_deref(), recorded);
     object.edited_setting =
         recorded.and_then(|recorded| kubetf_provider::edited_setting(desired, recorded));
-    object.forecast = forecast(&object, situation);
+    object.planned_change = forecast(&object, situation);
     let edits = edits::of(&object);
 
     let mut findings = faults::check(&object);
@@ -161,7 +162,7 @@ pub(crate) fn across(
     tally: &mut Tally,
 ) {
     let root = others.root;
-    for object in objects.iter().filter(|object| object.instance().certain) {
+    for object in objects.iter().filter(|object| object.instance().existence_known) {
         duplicate::check(object, others, tally);
         shared_manager::check(object, others, tally);
         overwritten_part::check(object, others, tally);
@@ -174,7 +175,7 @@ pub(crate) fn across(
         tally
             .wants_of(root, &object.instance().provider)
             .into_iter()
-            .for_each(|wants| ide::add_wants(object, wants));
+            .for_each(|wants| ide::add_prefetch_requests(object, wants));
     }
 }
 
@@ -198,37 +199,40 @@ pub(crate) fn of_root(
     Share::of(tally, &[], root)
 }
 
-fn forecast(object: &Object, situation: &Situation) -> Option<Forecast> {
-    let (live, desired) = (object.present()?, &object.desired);
+fn forecast(object: &Object, situation: &Situation) -> Option<PlannedChange> {
+    let (live, desired) = (object.live_object()?, &object.desired);
     let takes_over = kubetf_provider::adopts(&object.address().resource_type);
     let adopts = match &situation.standing {
-        Standing::Held(held) if replacement::is_replaced(object, &held.0) => return None,
-        Standing::Held(_) => false,
-        Standing::Imported if situation.former.is_none() => true,
-        Standing::New if takes_over => true,
+        StateMatch::InState(held) if replacement::is_replaced(object, &held.0) => return None,
+        StateMatch::InState(_) => false,
+        StateMatch::Imported if situation.former.is_none() => true,
+        StateMatch::NotInState if takes_over => true,
         // Either the state holds the object already, or this apply imports it.
-        Standing::Unknown if situation.is_imported && situation.former.is_none() => false,
+        StateMatch::Unknown if situation.is_imported && situation.former.is_none() => false,
         // With no state, only its manager's name shows that the object is this resource's.
-        Standing::Unknown if takes_over || change::seems_applied(object, &live.body) => false,
+        StateMatch::Unknown if takes_over || change::seems_applied(object, &live.body) => false,
         _ => return None,
     };
-    let update = Update {
-        kind: object.kind.as_deref(),
+    let update = PlanInput {
+        kind: object.api_resource.as_deref(),
         live,
-        recorded: object.recorded.as_deref(),
+        state: object.state.as_deref(),
         adopts,
         provider: situation.provider.as_ref().map(|provider| provider.0.as_ref()),
     };
-    object.kind.is_some().then(|| kubetf_provider::forecast(desired, &object.prepared, &update))
+    object
+        .api_resource
+        .is_some()
+        .then(|| kubetf_provider::forecast(desired, &object.prepared, &update))
 }
 
-fn dry_run(object: &Object) -> Option<Arc<DryRun>> {
-    let request = match (&object.live, &object.forecast) {
-        (Live::Absent, _) if object.is_whole() => Request {
+fn dry_run(object: &Object) -> Option<Arc<DryRunRequest>> {
+    let request = match (&object.live, &object.planned_change) {
+        (Live::Absent, _) if object.is_whole() => UpdateRequest {
             verb: if object.desired.family == Family::Manifest {
-                Verb::Apply
+                RequestVerb::Apply
             } else {
-                Verb::Create
+                RequestVerb::Create
             },
             field_manager: kubetf_provider::field_manager(&object.desired),
             force: true,
@@ -244,12 +248,13 @@ fn dry_run(object: &Object) -> Option<Arc<DryRun>> {
     if !object.prepared.object.is_known() || !request.body.is_known() {
         return None;
     }
-    let (target, Request { verb, field_manager, body, .. }) = (object.target.clone()?, request);
+    let (target, UpdateRequest { verb, field_manager, body, .. }) =
+        (object.object_ref.clone()?, request);
     let mut hasher = DefaultHasher::new();
     (&target, verb, &field_manager, body.to_string()).hash(&mut hasher);
-    for (key, value) in object.present().map_or(&[][..], |live| live.body.entries()) {
+    for (key, value) in object.live_object().map_or(&[][..], |live| live.body.entries()) {
         let lasting =
-            |(name, _): &&(SmolStr, Node)| name != "resourceVersion" && name != "managedFields";
+            |(name, _): &&(SmolStr, Json)| name != "resourceVersion" && name != "managedFields";
         match key.as_str() {
             "status" => {}
             "metadata" => value
@@ -260,5 +265,5 @@ fn dry_run(object: &Object) -> Option<Arc<DryRun>> {
             _ => value.to_string().hash(&mut hasher),
         }
     }
-    Some(Arc::new(DryRun { id: hasher.finish(), target, verb, field_manager, body }))
+    Some(Arc::new(DryRunRequest { id: hasher.finish(), target, verb, field_manager, body }))
 }

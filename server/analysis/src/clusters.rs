@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use kubetf_hcl::{ModulePath, ProviderAddress};
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{Live, Node, ObjectRef, Snapshot};
+use kubetf_kubernetes::{Json, Live, ObjectRef, Snapshot};
 
-use crate::world::{Binding, Connection, World};
+use crate::input::{AnalysisInput, ClusterBinding, Connection};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum ClusterId<'a> {
@@ -21,7 +21,7 @@ pub(crate) enum ClusterId<'a> {
 }
 
 /// Kubernetes has no ID for a cluster, but this object lasts as long as its cluster does.
-pub(crate) fn landmark() -> ObjectRef {
+pub(crate) fn kube_system() -> ObjectRef {
     ObjectRef::namespace("kube-system")
 }
 
@@ -36,14 +36,15 @@ impl ClusterId<'_> {
     }
 }
 
-impl World {
+impl AnalysisInput {
     /// `None` unless the provider is bound.
     pub(crate) fn connection(&self, provider: &ProviderAddress) -> Option<&Connection> {
         Some(self.bindings.get(provider)?.bound()?.0)
     }
 
     pub(crate) fn cluster_id<'a>(&'a self, provider: &'a ProviderAddress) -> ClusterId<'a> {
-        let Some((own, snapshot)) = self.bindings.get(provider).and_then(Binding::bound) else {
+        let Some((own, snapshot)) = self.bindings.get(provider).and_then(ClusterBinding::bound)
+        else {
             return ClusterId::Provider(&provider.module, provider.alias.as_deref());
         };
         if !self.shares_server(own) {
@@ -73,17 +74,17 @@ impl World {
     fn at(&self, server: &str) -> impl Iterator<Item = (&Connection, &Arc<Snapshot>)> {
         self.bindings
             .values()
-            .filter_map(Binding::bound)
+            .filter_map(ClusterBinding::bound)
             .filter(move |(connection, _)| connection.server == server)
     }
 }
 
 fn is_awaited(snapshot: &Snapshot) -> bool {
-    let seen = snapshot.objects.get(&landmark());
+    let seen = snapshot.objects.get(&kube_system());
     matches!(seen, None | Some(Live::Unobserved(Unobserved::Pending | Unobserved::Offline)))
 }
 
 fn uid(snapshot: &Snapshot) -> Option<&str> {
-    let Live::Present(live) = snapshot.objects.get(&landmark())? else { return None };
-    live.body.dotted("metadata.uid").and_then(Node::as_str)
+    let Live::Present(live) = snapshot.objects.get(&kube_system())? else { return None };
+    live.body.at_dotted("metadata.uid").and_then(Json::as_str)
 }

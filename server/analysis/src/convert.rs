@@ -1,6 +1,6 @@
 //! Kubernetes YAML to `kubernetes_manifest` blocks that apply and converge.
 
-mod tidy;
+mod normalize;
 
 #[cfg(test)]
 mod tests;
@@ -12,34 +12,34 @@ use std::sync::Arc;
 use kubetf_hcl::value::TextBuilder;
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Sources, Span, Value, write};
-use kubetf_kubernetes::{Catalog, Gvk, Kind, Node};
-use kubetf_provider::convert::to_node;
+use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Json};
+use kubetf_provider::convert::to_json;
 
-pub(crate) use tidy::{SERVER_METADATA, in_written_order, tidy};
+pub(crate) use normalize::{SERVER_METADATA, in_written_order, normalize};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
+pub enum ConvertError {
     #[error("line {line}: {message}")]
-    At { line: usize, message: String },
+    InvalidDocument { line: usize, message: String },
     #[error("there is no Kubernetes object in the YAML")]
-    Empty,
+    NoObjects,
 }
 
 /// One block for each object in `yaml`, which may be many documents, a `List`, JSON, or what
 /// `kubectl get` prints.
-pub fn yaml_to_hcl(yaml: &str) -> Result<String, Error> {
-    Ok(blocks(&read(yaml)?, BTreeSet::new(), write::value_with_heredocs))
+pub fn yaml_to_hcl(yaml: &str) -> Result<String, ConvertError> {
+    Ok(blocks(&parse_manifests(yaml)?, BTreeSet::new(), write::value_with_heredocs))
 }
 
 pub(crate) struct Manifest {
     pub gvk: Gvk,
-    pub object: Node,
+    pub object: Json,
     written: Value,
 }
 
-pub(crate) fn read(yaml: &str) -> Result<Vec<Manifest>, Error> {
+pub(crate) fn parse_manifests(yaml: &str) -> Result<Vec<Manifest>, ConvertError> {
     let whole = Sources::default().add_text(Path::new(""), yaml.into());
-    let fault = |span: Span, message: &str| Error::At {
+    let fault = |span: Span, message: &str| ConvertError::InvalidDocument {
         line: yaml.bytes().take(span.start as usize).filter(|byte| *byte == b'\n').count() + 1,
         message: message.into(),
     };
@@ -49,12 +49,12 @@ pub(crate) fn read(yaml: &str) -> Result<Vec<Manifest>, Error> {
         .map_err(|it| fault(it.span, &it.message))?;
     let mut manifests = Vec::new();
     for written in documents.iter().flat_map(objects_in) {
-        let object = to_node(written);
+        let object = to_json(written);
         let field = |path: &str| {
             let missing = || {
                 fault(written.origin, &format!("this is no Kubernetes object: it has no `{path}`"))
             };
-            object.dotted(path).and_then(Node::as_str).ok_or_else(missing)
+            object.at_dotted(path).and_then(Json::as_str).ok_or_else(missing)
         };
         if let Some(reason) = written.unknown_reason() {
             return Err(fault(written.origin, &reason));
@@ -66,14 +66,15 @@ pub(crate) fn read(yaml: &str) -> Result<Vec<Manifest>, Error> {
     let custom: Vec<_> = manifests
         .iter()
         .filter(|it| it.is_crd())
-        .flat_map(|it| Kind::from_crd(&it.object))
+        .flat_map(|it| ApiResource::from_crd(&it.object))
         .collect();
     for manifest in &mut manifests {
         let defined = || custom.iter().find(|kind| kind.gvk == manifest.gvk).cloned();
-        let kind: Option<Arc<Kind>> = Catalog::builtin().kind(&manifest.gvk).or_else(defined);
-        manifest.object = tidy(&manifest.object, &manifest.gvk, kind.as_deref());
+        let kind: Option<Arc<ApiResource>> =
+            Catalog::builtin().api_resource(&manifest.gvk).or_else(defined);
+        manifest.object = normalize(&manifest.object, &manifest.gvk, kind.as_deref());
     }
-    if manifests.is_empty() { Err(Error::Empty) } else { Ok(manifests) }
+    if manifests.is_empty() { Err(ConvertError::NoObjects) } else { Ok(manifests) }
 }
 
 fn objects_in(document: &Value) -> Vec<&Value> {
@@ -92,7 +93,7 @@ pub(crate) fn blocks(
     spell: fn(&Value) -> Option<String>,
 ) -> String {
     let names: Vec<String> =
-        manifests.iter().map(|manifest| manifest.fresh_name(&mut taken)).collect();
+        manifests.iter().map(|manifest| manifest.claim_resource_name(&mut taken)).collect();
     let prerequisites: Vec<_> =
         manifests.iter().zip(&names).filter(|(it, _)| it.is_crd() || it.is_namespace()).collect();
     let block = |(manifest, name): (&Manifest, &String)| {
@@ -100,11 +101,11 @@ pub(crate) fn blocks(
             spell(&in_written_order(&manifest.object, Some(&manifest.written))).unwrap_or_default();
         let mut items = vec![format!("manifest = {value}")];
         items.extend(
-            tidy::computed_fields(&manifest.object, &manifest.gvk)
+            normalize::computed_fields(&manifest.object, &manifest.gvk)
                 .map(|list| format!("\ncomputed_fields = {list}")),
         );
         let needed: Vec<_> =
-            prerequisites.iter().filter(|(other, _)| manifest.needs(other)).collect();
+            prerequisites.iter().filter(|(other, _)| manifest.depends_on(other)).collect();
         if !needed.is_empty() {
             let addresses: Vec<_> =
                 needed.iter().map(|(_, name)| format!("kubernetes_manifest.{name}")).collect();
@@ -120,8 +121,8 @@ pub(crate) fn blocks(
 }
 
 impl Manifest {
-    fn text(&self, path: &str) -> &str {
-        self.object.dotted(path).and_then(Node::as_str).unwrap_or_default()
+    fn string_at(&self, path: &str) -> &str {
+        self.object.at_dotted(path).and_then(Json::as_str).unwrap_or_default()
     }
 
     fn is_crd(&self) -> bool {
@@ -132,20 +133,20 @@ impl Manifest {
         self.gvk.is("", "Namespace")
     }
 
-    fn needs(&self, other: &Manifest) -> bool {
+    fn depends_on(&self, other: &Manifest) -> bool {
         if other.is_namespace() {
-            other.text("metadata.name") == self.text("metadata.namespace")
+            other.string_at("metadata.name") == self.string_at("metadata.namespace")
         } else {
-            self.gvk.is(other.text("spec.group"), other.text("spec.names.kind"))
+            self.gvk.is(other.string_at("spec.group"), other.string_at("spec.names.kind"))
         }
     }
 
     /// The kind and the name; where that is taken, with the namespace, and then with a number.
-    fn fresh_name(&self, taken: &mut BTreeSet<String>) -> String {
-        let (kind, name) = (&self.gvk.kind, self.text("metadata.name"));
+    fn claim_resource_name(&self, taken: &mut BTreeSet<String>) -> String {
+        let (kind, name) = (&self.gvk.kind, self.string_at("metadata.name"));
         let plain = [
             format!("{kind}_{name}"),
-            format!("{kind}_{}_{name}", self.text("metadata.namespace")),
+            format!("{kind}_{}_{name}", self.string_at("metadata.namespace")),
         ];
         let numbered = (2..).map(|number| format!("{kind}_{name}_{number}"));
         let mut names = plain.into_iter().chain(numbered).map(|name| snake_case(&name));

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use kubetf_hcl::Address;
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{FieldPath, Live, Node, ownership};
-use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
-use kubetf_provider::refresh::Change;
+use kubetf_kubernetes::{FieldPath, Json, Live, ownership};
+use kubetf_provider::planned_change::{DiffCause, DiffEffect, FieldDiff, PlannedChange};
+use kubetf_provider::refresh::PlanAction;
 use kubetf_provider::secrets::{LAST_APPLIED, MASK};
 use rustc_hash::FxHashSet;
 
@@ -24,57 +24,57 @@ pub struct Diff {
     pub not_compared: usize,
 }
 
-pub fn of(analysis: &Analysis) -> Diff {
+pub fn against_live(analysis: &Analysis) -> Diff {
     let mut diff = Diff::default();
     let mut without_state = 0;
     for object in &analysis.objects {
         let heading =
             |what: &str| format!("@@ {}: {} {what} @@\n", object.address(), object.label());
-        let (count, text) = match (&object.live, object.differences()) {
+        let (count, text) = match (&object.live, object.diffs()) {
             (Live::Absent, _) => {
                 let body = to_yaml(
                     &masked(object, &FieldPath::default(), &object.prepared.object).without_nulls(),
                 );
-                (&mut diff.differing, heading("is not in the cluster") + &signed('+', &body))
+                (&mut diff.differing, heading("is not in the cluster") + &prefix_lines('+', &body))
             }
             (_, Some(differences)) if !differences.is_empty() => {
                 let fields: String =
                     differences.iter().map(|difference| field(object, difference)).collect();
                 (&mut diff.differing, heading("differs") + &fields)
             }
-            _ if object.change == Change::Replace => {
+            _ if object.change == PlanAction::Replace => {
                 (&mut diff.differing, heading("is to be replaced"))
             }
             (_, Some(_)) => match (object.change, &object.partial_skip) {
-                (Change::None, _) => (&mut diff.in_sync, String::new()),
-                (Change::Create, _) => {
+                (PlanAction::NoOp, _) => (&mut diff.in_sync, String::new()),
+                (PlanAction::Create, _) => {
                     (&mut diff.differing, heading("is not in the state at this address"))
                 }
-                (Change::Update | Change::Replace, _) => {
+                (PlanAction::Update | PlanAction::Replace, _) => {
                     (&mut diff.differing, heading("is to be updated"))
                 }
-                (Change::Unknown, Some(skip)) => (
+                (PlanAction::Unknown, Some(skip)) => (
                     &mut diff.not_compared,
                     heading(&format!("shows no difference; {}", skip.reason)),
                 ),
-                (Change::Unknown, None) if analysis.world.state.is_err() => {
+                (PlanAction::Unknown, None) if analysis.input.state.is_err() => {
                     without_state += 1;
                     (&mut diff.not_compared, String::new())
                 }
-                (Change::Unknown, None) => (
+                (PlanAction::Unknown, None) => (
                     &mut diff.not_compared,
                     heading("shows no difference, but the next plan may change it"),
                 ),
             },
             (live, None) => (
                 &mut diff.not_compared,
-                heading(&format!("is not compared: {}", why_not(object, live))),
+                heading(&format!("is not compared: {}", why_not_compared(object, live))),
             ),
         };
         *count += 1;
         diff.text += &if text.is_empty() { text } else { text + "\n" };
     }
-    if let Err(why) = &analysis.world.state
+    if let Err(why) = &analysis.input.state
         && without_state > 0
     {
         diff.text += &format!(
@@ -85,7 +85,7 @@ pub fn of(analysis: &Analysis) -> Diff {
         diff.differing += 1;
         diff.text += &format!("@@ {address}: is to be deleted @@\n\n");
     }
-    for (address, reason) in without_objects(analysis) {
+    for (address, reason) in skipped_resources(analysis) {
         diff.not_compared += 1;
         diff.text += &format!("@@ {address}: is not compared: {reason} @@\n\n");
     }
@@ -98,7 +98,7 @@ pub fn of(analysis: &Analysis) -> Diff {
 }
 
 /// The skipped resources for which there is no object, such as Helm releases.
-fn without_objects(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)> {
+fn skipped_resources(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)> {
     let listed: FxHashSet<_> = analysis.objects.iter().map(|object| object.address()).collect();
     let skipped = analysis
         .skipped
@@ -108,68 +108,75 @@ fn without_objects(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)
 }
 
 /// The live object and what apply would make of it, as YAML that differs only where they do.
-pub fn sides(object: &Object) -> (String, String) {
+pub fn live_and_desired_yaml(object: &Object) -> (String, String) {
     let root = FieldPath::default();
-    let Some((live, differences)) = object.present().zip(object.differences()) else {
+    let Some((live, differences)) = object.live_object().zip(object.diffs()) else {
         return (
             String::new(),
             to_yaml(&masked(object, &root, &object.prepared.object).without_nulls()),
         );
     };
     let noise = [
-        FieldPath::dotted("metadata.managedFields"),
-        FieldPath::dotted("status"),
-        FieldPath::dotted("metadata.annotations").key(LAST_APPLIED),
+        FieldPath::from_dotted("metadata.managedFields"),
+        FieldPath::from_dotted("status"),
+        FieldPath::from_dotted("metadata.annotations").key(LAST_APPLIED),
     ];
-    let tidy = |body: &Node| {
+    let tidy = |body: &Json| {
         to_yaml(
-            &noise.iter().fold(masked(object, &root, body), |body, path| body.with(&path.0, None)),
+            &noise
+                .iter()
+                .fold(masked(object, &root, body), |body, path| body.with_field(&path.0, None)),
         )
     };
     let mut before = object.redacted(&live.body);
     let mut shown = Vec::new();
     for mut difference in differences {
         if difference.live.is_some() && object.hides_live(&difference) {
-            before = before.with(&difference.live_path.0, Some(MASK.into()));
+            before = before.with_field(&difference.live_path.0, Some(MASK.into()));
         }
         if object.hides_desired(&difference) && !object.desired.is_sensitive(&difference.path) {
             difference.desired = Some(MASK.into());
         }
         shown.push(difference);
     }
-    let after = Forecast { differences: shown, request: None }.outcome(&before);
+    let after = PlannedChange { diffs: shown, request: None }.applied_to(&before);
     (tidy(&before), tidy(&after))
 }
 
-fn why_not(object: &Object, live: &Live) -> String {
-    match (live, &object.skip) {
+fn why_not_compared(object: &Object, live: &Live) -> String {
+    match (live, &object.schema_skip) {
         (_, Some(skip)) => skip.clone(),
         (Live::Unobserved(Unobserved::Refused(why)), _) => why.to_string(),
-        _ if object.target.is_none() || !object.instance().certain => {
+        _ if object.object_ref.is_none() || !object.instance().existence_known => {
             "its name, namespace or count is unknown".to_owned()
         }
         _ => "the cluster is not seen".to_owned(),
     }
 }
 
-fn field(object: &Object, difference: &Difference) -> String {
-    let live =
-        object.present().filter(|_| difference.cause != Cause::Edited && difference.live.is_some());
+fn field(object: &Object, difference: &FieldDiff) -> String {
+    let live = object
+        .live_object()
+        .filter(|_| difference.cause != DiffCause::Edited && difference.live.is_some());
     let manager = live
         .and_then(|live| ownership::managers(&live.body, &difference.live_path).into_iter().next());
     let notes = [
         manager.map(|manager| format!("set by {manager}")),
-        (difference.effect == Effect::Replace).then(|| "replaces the object".to_owned()),
+        (difference.effect == DiffEffect::Replace).then(|| "replaces the object".to_owned()),
         matches!(
             difference.effect,
-            Effect::NeverSent | Effect::Kept | Effect::Fails | Effect::FailsPlan | Effect::Confused
+            DiffEffect::NeverSent
+                | DiffEffect::NotRemovable
+                | DiffEffect::PatchFails
+                | DiffEffect::PlanFails
+                | DiffEffect::MergeKeyCollision
         )
         .then(|| "apply does not change it".to_owned()),
     ];
     let notes: String = notes.into_iter().flatten().map(|note| format!("; {note}")).collect();
-    let side = |sign, node: &Option<Node>, is_hidden: bool| match node {
-        Some(_) if is_hidden => signed(sign, "(sensitive)"),
-        Some(node) => signed(sign, &to_yaml(node)),
+    let side = |sign, node: &Option<Json>, is_hidden: bool| match node {
+        Some(_) if is_hidden => prefix_lines(sign, "(sensitive)"),
+        Some(node) => prefix_lines(sign, &to_yaml(node)),
         None => String::new(),
     };
     let (live, desired) = (object.hides_live(difference), object.hides_desired(difference));
@@ -181,6 +188,6 @@ fn field(object: &Object, difference: &Difference) -> String {
     )
 }
 
-fn signed(sign: char, text: &str) -> String {
+fn prefix_lines(sign: char, text: &str) -> String {
     text.lines().map(|line| format!("{sign}   {line}\n")).collect()
 }

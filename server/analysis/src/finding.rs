@@ -3,7 +3,7 @@
 use kubetf_hcl::{Address, Span};
 use kubetf_kubernetes::FieldPath;
 
-use crate::remedy::Remedy;
+use crate::proposed_fix::ProposedFix;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -17,7 +17,7 @@ pub struct Finding {
     pub path: Option<FieldPath>,
     pub related: Vec<(Span, String)>,
     /// The best first.
-    pub remedies: Vec<Remedy>,
+    pub fixes: Vec<ProposedFix>,
 }
 
 /// Something that was not checked, and why.
@@ -143,7 +143,7 @@ impl Finding {
             address: None,
             path: None,
             related: Vec::new(),
-            remedies: Vec::new(),
+            fixes: Vec::new(),
         }
     }
 
@@ -152,8 +152,8 @@ impl Finding {
         self.path.as_ref().zip(other.path.as_ref()).is_some_and(|(a, b)| a.overlaps(b))
     }
 
-    pub fn with(mut self, remedies: impl IntoIterator<Item = Remedy>) -> Finding {
-        self.remedies.extend(remedies);
+    pub fn with_fixes(mut self, remedies: impl IntoIterator<Item = ProposedFix>) -> Finding {
+        self.fixes.extend(remedies);
         self
     }
 }

@@ -3,18 +3,18 @@
 
 pub(crate) mod addresses;
 pub(crate) mod arguments;
-pub(crate) mod draft;
+mod dependents;
+pub(crate) mod edit_builder;
 mod fields;
 mod harm;
 pub(crate) mod imports;
-mod markup;
 mod moves;
 mod operation;
 mod other_units;
-mod reach;
 mod safety;
-pub(crate) mod site;
+pub(crate) mod syntax;
 mod verify;
+mod yaml_editor;
 
 #[cfg(test)]
 pub(crate) mod tests;
@@ -22,12 +22,12 @@ pub(crate) mod tests;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::unit::Repository;
-use crate::{Action, Analysis, Code, Finding, Object, Remedy, refactor};
-use draft::Draft;
+use crate::unit::UnitLookup;
+use crate::{Action, Analysis, Code, Finding, Object, ProposedFix, refactor};
+use dependents::Coverage;
+use edit_builder::EditBuilder;
 use imports::Imports;
 use operation::Operation;
-use reach::Extent;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fix {
@@ -35,13 +35,13 @@ pub struct Fix {
     /// It changes nothing that the user meant, so `check --fix` takes it.
     pub safe: bool,
     /// Those of one file are in order, and none overlaps another.
-    pub edits: Vec<Edit>,
+    pub edits: Vec<TextEdit>,
     /// What to run, for a fix that edits nothing.
     pub command: Option<Action>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Edit {
+pub struct TextEdit {
     pub path: PathBuf,
     /// Bytes of the text that was analysed.
     pub range: Range<usize>,
@@ -51,7 +51,7 @@ pub struct Edit {
 /// One way to write a fix.
 #[derive(Default)]
 struct Candidate {
-    edits: Vec<Edit>,
+    edits: Vec<TextEdit>,
     /// Of the finding that it mends.
     code: Option<Code>,
     /// The change to a field that it makes, if that is what it does.
@@ -65,12 +65,16 @@ struct Candidate {
 }
 
 /// The fixes for a finding of the current unit, the best first.
-pub fn resolve(repository: &dyn Repository, finding: &Finding) -> Vec<Fix> {
-    finding.remedies.iter().filter_map(|remedy| resolve_one(repository, finding, remedy)).collect()
+pub fn resolve(repository: &dyn UnitLookup, finding: &Finding) -> Vec<Fix> {
+    finding.fixes.iter().filter_map(|remedy| resolve_one(repository, finding, remedy)).collect()
 }
 
 /// `None` where the remedy cannot be written, would not help, or would do harm.
-fn resolve_one(repository: &dyn Repository, finding: &Finding, remedy: &Remedy) -> Option<Fix> {
+fn resolve_one(
+    repository: &dyn UnitLookup,
+    finding: &Finding,
+    remedy: &ProposedFix,
+) -> Option<Fix> {
     let proposed =
         Fix { title: remedy.title.clone(), safe: remedy.safe, edits: Vec::new(), command: None };
     if remedy.action.is_command() {
@@ -79,8 +83,13 @@ fn resolve_one(repository: &dyn Repository, finding: &Finding, remedy: &Remedy) 
     let analysis = repository.current().analysis();
     let object =
         analysis.objects.iter().find(|object| Some(object.address()) == finding.address.as_ref());
-    let attempt =
-        Attempt { repository, analysis, finding, remedy, object: object.map(|object| &**object) };
+    let attempt = FixContext {
+        repository,
+        analysis,
+        finding,
+        remedy,
+        object: object.map(|object| &**object),
+    };
 
     let mut tried = Vec::new();
     let mut with_side_effects = None;
@@ -97,7 +106,7 @@ fn resolve_one(repository: &dyn Repository, finding: &Finding, remedy: &Remedy) 
             continue;
         };
         let Some(impact) = other_units::impact(repository, &candidate, &after) else { continue };
-        fix.title += &impact.remark();
+        fix.title += &impact.title_suffix();
         fix.edits = candidate.edits;
         if !impact.has_side_effects {
             return Some(fix);
@@ -110,9 +119,9 @@ fn resolve_one(repository: &dyn Repository, finding: &Finding, remedy: &Remedy) 
 /// Completes a refactoring that gives resources other addresses. `None` where it would lose an
 /// object in some unit.
 pub(crate) fn with_imports(
-    repository: &dyn Repository,
+    repository: &dyn UnitLookup,
     title: String,
-    draft: Draft<'_>,
+    draft: EditBuilder<'_>,
     imports: Imports,
 ) -> Option<Fix> {
     let edits = imports.write(repository, draft)?;
@@ -121,20 +130,20 @@ pub(crate) fn with_imports(
     if !verify::keeps_every_object(repository.current(), &candidate, &after) {
         return None;
     }
-    let title = title + &other_units::impact(repository, &candidate, &after)?.remark();
+    let title = title + &other_units::impact(repository, &candidate, &after)?.title_suffix();
     Some(Fix { title, safe: false, edits: candidate.edits, command: None })
 }
 
 /// One remedy of one finding.
-struct Attempt<'a> {
-    repository: &'a dyn Repository,
+struct FixContext<'a> {
+    repository: &'a dyn UnitLookup,
     analysis: &'a Analysis,
     finding: &'a Finding,
-    remedy: &'a Remedy,
+    remedy: &'a ProposedFix,
     object: Option<&'a Object>,
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> FixContext<'a> {
     /// The best first.
     fn candidates(&self) -> Vec<Candidate> {
         if let Some(object) = self.object
@@ -146,13 +155,13 @@ impl<'a> Attempt<'a> {
     }
 
     fn candidates_for_field(&self, object: &Object, operation: Operation) -> Vec<Candidate> {
-        let evaluation = &self.analysis.world.evaluation;
+        let evaluation = &self.analysis.input.evaluation;
         let mut candidates = Vec::new();
         for (draft, operation) in
-            fields::drafts(evaluation, object, operation, self.is_about_this_unit_alone())
+            fields::drafts(evaluation, object, operation, self.is_unit_specific())
         {
-            let extent = reach::extent(evaluation, draft.touched(), &operation.verb);
-            let Some(edits) = draft.edits().filter(|_| extent != Extent::Unanalysed) else {
+            let extent = dependents::coverage(evaluation, draft.touched(), &operation.verb);
+            let Some(edits) = draft.edits().filter(|_| extent != Coverage::Unanalysed) else {
                 continue;
             };
             let touched =
@@ -162,7 +171,7 @@ impl<'a> Attempt<'a> {
                 code: Some(self.finding.code),
                 operation: Some(operation),
                 touched: touched.map(|at| (at.file.path.clone(), at.range)).collect(),
-                reaches_unused_block: extent == Extent::UnusedBlock,
+                reaches_unused_block: extent == Coverage::UnusedBlock,
                 imports: None,
             });
         }
@@ -172,7 +181,7 @@ impl<'a> Attempt<'a> {
 
     /// A value from the cluster or the state is right for one unit. A mistake in the text is wrong
     /// for all of them.
-    fn is_about_this_unit_alone(&self) -> bool {
+    fn is_unit_specific(&self) -> bool {
         let is_mistake = matches!(
             self.finding.code,
             Code::UnknownField
@@ -185,9 +194,9 @@ impl<'a> Attempt<'a> {
     }
 
     fn candidate_for_block(&self) -> Option<Candidate> {
-        let mut draft = Draft::new(&self.analysis.world.evaluation);
+        let mut draft = EditBuilder::new(&self.analysis.input.evaluation);
         let imports = match &self.remedy.action {
-            Action::CarryOver { .. } | Action::Import => {
+            Action::AddMovedOrImport { .. } | Action::AddImport => {
                 addresses::adopt(&mut draft, self.analysis, self.object?)?
             }
             Action::ReplaceMove { header, from } => addresses::replace_move(
@@ -200,7 +209,7 @@ impl<'a> Attempt<'a> {
             Action::Migrate(successor) => {
                 refactor::migrate_one(&mut draft, self.analysis, self.object?, successor)?
             }
-            Action::Forget(address) => {
+            Action::AddRemoved(address) => {
                 addresses::forget(&mut draft, address, None)?;
                 Imports::default()
             }
@@ -213,16 +222,18 @@ impl<'a> Attempt<'a> {
         Some(Candidate { edits, imports: Some(imports), ..Candidate::default() })
     }
 
-    fn write_argument(&self, draft: &mut Draft<'a>) -> Option<()> {
+    fn write_argument(&self, draft: &mut EditBuilder<'a>) -> Option<()> {
         match &self.remedy.action {
             Action::ForceConflicts => arguments::force_conflicts(draft, self.object?),
-            Action::Compute(path) => arguments::compute(draft, self.object?, path),
-            Action::Ignore(path) => arguments::ignore(draft, self.object?, path),
-            Action::Untype(span) => {
-                let expression = site::expression(draft.sources(), *span)?.span;
+            Action::AddComputedField(path) => {
+                arguments::add_computed_field(draft, self.object?, path)
+            }
+            Action::IgnoreChanges(path) => arguments::ignore_changes(draft, self.object?, path),
+            Action::WrapInJsonRoundTrip(span) => {
+                let expression = syntax::expression(draft.sources(), *span)?.span;
                 draft.surround(expression, "jsondecode(jsonencode(", "))")
             }
-            Action::AwaitField(path) => arguments::await_field(draft, self.object?, path),
+            Action::AddWaitField(path) => arguments::wait_for_field(draft, self.object?, path),
             _ => None,
         }
     }

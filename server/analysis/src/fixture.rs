@@ -10,13 +10,13 @@ use std::sync::Arc;
 
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Evaluator, Inputs, MemoryHost, Span, Value};
-use kubetf_kubernetes::snapshot::Reach;
-use kubetf_kubernetes::{Catalog, Gvk, Live, LiveObject, Node, ObjectRef, Snapshot};
-use kubetf_provider::convert::to_node;
-use kubetf_provider::{Recorded, References, State};
+use kubetf_kubernetes::snapshot::ConnectionStatus;
+use kubetf_kubernetes::{Catalog, Gvk, Json, Live, LiveObject, ObjectRef, Snapshot};
+use kubetf_provider::convert::to_json;
+use kubetf_provider::{InstanceState, ResourceValues, State};
 
-use crate::world::Options;
-use crate::{Analyser, Analysis, Binding, Connection, Finding, Severity, World};
+use crate::input::Options;
+use crate::{Analyser, Analysis, AnalysisInput, ClusterBinding, Connection, Finding, Severity};
 
 pub(crate) const ROOT: &str = "/project";
 /// The checks of a resource with this name panic.
@@ -31,7 +31,7 @@ pub(crate) struct Fixture {
     live: Option<Vec<Arc<LiveObject>>>,
     snapshot: Arc<Snapshot>,
     state: Option<Arc<State>>,
-    references: References,
+    references: ResourceValues,
     evaluator: Evaluator,
     analyser: Analyser,
 }
@@ -48,14 +48,14 @@ impl Fixture {
             documents(&text).into_iter().map(|body| Arc::new(LiveObject { body })).collect()
         });
         let state = files.remove("state").map(|text| Arc::new(state(&text)));
-        let (references, evaluator) = (References::new(state.clone()), Evaluator::default());
+        let (references, evaluator) = (ResourceValues::new(state.clone()), Evaluator::default());
         Fixture {
             files,
             options: Options::default(),
             inputs: Inputs { workspace: Some("default".into()), ..Inputs::default() },
             live,
             snapshot: Arc::new(Snapshot {
-                reach: Reach::Reached,
+                connection: ConnectionStatus::Connected,
                 catalog: Some(Catalog::builtin().clone()),
                 ..Snapshot::default()
             }),
@@ -71,7 +71,7 @@ impl Fixture {
     pub fn without_inputs(&self) -> Fixture {
         Fixture {
             files: self.files.clone(),
-            inputs: Inputs { driven: true, ..Inputs::default() },
+            inputs: Inputs { external_variables: true, ..Inputs::default() },
             ..Fixture::new("")
         }
     }
@@ -83,35 +83,35 @@ impl Fixture {
         for (name, text) in &self.files {
             host.write(Path::new(ROOT).join(name), text);
         }
-        let mut evaluate = |references: &References| {
+        let mut evaluate = |references: &ResourceValues| {
             Arc::new(self.evaluator.evaluate(Path::new(ROOT), &self.inputs, &host, references))
         };
         let mut evaluation = evaluate(&self.references);
         loop {
             let binding = match self.live {
-                Some(_) => Binding::Bound {
+                Some(_) => ClusterBinding::Bound {
                     name: "test".into(),
                     connection: Connection { server: "server".into(), index: 0 },
                     snapshot: self.snapshot.clone(),
                     alternatives: Vec::new(),
                 },
-                None => Binding::Offline,
+                None => ClusterBinding::Offline,
             };
             let providers = kubetf_provider::in_use(&evaluation, self.state.as_deref());
-            let world = World {
+            let world = AnalysisInput {
                 evaluation: evaluation.clone(),
                 state: self.state.clone().ok_or_else(|| "there is none".to_owned()),
                 bindings: providers
                     .into_iter()
                     .map(|provider| (provider, binding.clone()))
                     .collect(),
-                saved_kinds: Vec::new(),
+                saved_api_resources: Vec::new(),
                 options: Arc::new(self.options.clone()),
             };
             let analysis =
                 self.analyser.analyse_and_refresh(world, &mut self.references, &mut evaluate);
-            evaluation = analysis.world.evaluation.clone();
-            let wanted = analysis.wants.values().flatten().flat_map(|wants| &wants.objects);
+            evaluation = analysis.input.evaluation.clone();
+            let wanted = analysis.requests.values().flatten().flat_map(|wants| &wants.objects);
             let unseen = wanted.filter(|object| !self.snapshot.objects.contains_key(object));
             let observed: Vec<_> = unseen
                 .map(|object| (object.clone(), observe(self.live.iter().flatten(), object)))
@@ -126,7 +126,7 @@ impl Fixture {
 
 fn observe<'a>(mut live: impl Iterator<Item = &'a Arc<LiveObject>>, object: &ObjectRef) -> Live {
     let found = live.find(|live| {
-        let text = |path| live.body.dotted(path).and_then(Node::as_str);
+        let text = |path| live.body.at_dotted(path).and_then(Json::as_str);
         Gvk::new(text("apiVersion").unwrap(), text("kind").unwrap()) == object.gvk
             && (text("metadata.namespace"), text("metadata.name"))
                 == (object.namespace.as_deref(), Some(&object.name))
@@ -171,29 +171,29 @@ pub(crate) fn listing(analysis: &Analysis) -> Vec<String> {
 }
 
 fn line_of(analysis: &Analysis, finding: &Finding) -> String {
-    let at = analysis.world.evaluation.sources.locate(finding.span).unwrap();
+    let at = analysis.input.evaluation.sources.locate(finding.span).unwrap();
     let line = at.file.text[..at.range.start].matches('\n').count() + 1;
     format!("{}:{line}", at.file.path.strip_prefix(ROOT).unwrap().display())
 }
 
-fn documents(text: &str) -> Vec<Node> {
+fn documents(text: &str) -> Vec<Json> {
     yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes)
         .unwrap()
         .iter()
-        .map(to_node)
+        .map(to_json)
         .collect()
 }
 
 fn state(text: &str) -> State {
     let instances = documents(text).into_iter().flat_map(|map| map.entries().to_vec()).map(
         |(address, attributes)| {
-            let recorded = Recorded {
+            let recorded = InstanceState {
                 provider_alias: None,
                 tainted: false,
                 attributes,
                 sensitive: Vec::new(),
                 sensitive_paths: Vec::new(),
-                identity: Node::Null,
+                identity: Json::Null,
             };
             (address.parse().unwrap(), Arc::new(recorded))
         },

@@ -12,25 +12,25 @@ pub mod fixes;
 #[cfg(test)]
 mod fixture;
 pub mod ide;
+pub mod input;
 mod kinds;
-mod ledger;
 mod object;
+pub mod proposed_fix;
 pub mod refactor;
 mod refresh;
-pub mod remedy;
 pub mod render;
 mod report;
 mod root;
 mod secrets;
+mod state_index;
 #[cfg(test)]
 mod tests;
 mod topics;
 pub mod unit;
-pub mod world;
 
-pub use analyser::{Analyser, Analysis, WantsByConnection};
+pub use analyser::{Analyser, Analysis, RequestsByConnection};
 pub use finding::{Code, Finding, Severity, Skip};
-pub use kubetf_provider::refresh::Change;
+pub use input::{AnalysisInput, ClusterBinding, Connection};
+pub use kubetf_provider::refresh::PlanAction;
 pub use object::Object;
-pub use remedy::{Action, Remedy};
-pub use world::{Binding, Connection, World};
+pub use proposed_fix::{Action, ProposedFix};

@@ -4,48 +4,50 @@ use std::sync::{Arc, OnceLock};
 
 use kubetf_hcl::{Address, Anchor, Instance, Span};
 use kubetf_kubernetes::references::Reference;
-use kubetf_kubernetes::snapshot::DryRun;
-use kubetf_kubernetes::{FieldPath, Gvk, Kind, Live, LiveObject, ObjectRef, Step};
-use kubetf_provider::desired::Prepared;
-use kubetf_provider::forecast::{Difference, Forecast};
-use kubetf_provider::refresh::Change;
-use kubetf_provider::{Desired, EditedSetting, Family, Recorded, Uncompared, Update};
+use kubetf_kubernetes::snapshot::DryRunRequest;
+use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Live, LiveObject, ObjectRef, Step};
+use kubetf_provider::desired::PreparedObject;
+use kubetf_provider::planned_change::{FieldDiff, PlannedChange};
+use kubetf_provider::refresh::PlanAction;
+use kubetf_provider::{
+    DesiredObject, EditedSetting, Family, InstanceState, PlanInput, UncomparedField,
+};
 use rustc_hash::FxHashSet;
 
 use crate::finding::{Code, Finding, Skip};
-use crate::ledger::Standing;
-use crate::secrets::KnownValues;
+use crate::secrets::KnownStrings;
+use crate::state_index::StateMatch;
 
 #[derive(Debug)]
 pub struct Object {
-    pub desired: Arc<Desired>,
-    pub prepared: Arc<Prepared>,
-    pub kind: Option<Arc<Kind>>,
+    pub desired: Arc<DesiredObject>,
+    pub prepared: Arc<PreparedObject>,
+    pub api_resource: Option<Arc<ApiResource>>,
     /// `None` while its kind, name or namespace is unknown.
-    pub target: Option<ObjectRef>,
+    pub object_ref: Option<ObjectRef>,
     pub live: Live,
-    pub recorded: Option<Arc<Recorded>>,
+    pub state: Option<Arc<InstanceState>>,
     /// Set where apply would meet the live object.
-    pub forecast: Option<Forecast>,
+    pub planned_change: Option<PlannedChange>,
     /// What the next plan does to it. It is in sync only if this is [`Change::None`].
-    pub change: Change,
+    pub change: PlanAction,
     /// The other object that the state holds at its address or an `import` brings there.
     pub(crate) former: Option<Live>,
-    pub(crate) uncompared: Vec<Uncompared>,
+    pub(crate) uncompared: Vec<UncomparedField>,
     pub(crate) edited_setting: Option<EditedSetting>,
-    pub(crate) standing: Standing,
+    pub(crate) state_match: StateMatch,
     /// The address that holds its object in the state, and has left the configuration.
     pub(crate) renamed_from: Option<Address>,
     pub(crate) references: Vec<Reference>,
     /// Those that need nothing of the other objects.
     pub findings: Vec<Finding>,
     /// Why no schema was held against it.
-    pub(crate) skip: Option<String>,
+    pub(crate) schema_skip: Option<String>,
     /// Why it was not compared in full.
     pub(crate) partial_skip: Option<Skip>,
-    pub(crate) dry_run: Option<Arc<DryRun>>,
+    pub(crate) dry_run: Option<Arc<DryRunRequest>>,
     pub(crate) anchors: OnceLock<Vec<Anchor>>,
-    pub(crate) known_values: OnceLock<KnownValues>,
+    pub(crate) known_values: OnceLock<KnownStrings>,
 }
 
 impl Object {
@@ -82,7 +84,7 @@ impl Object {
         self.desired.gvk.as_ref().ok()
     }
 
-    pub fn present(&self) -> Option<&LiveObject> {
+    pub fn live_object(&self) -> Option<&LiveObject> {
         match &self.live {
             Live::Present(live) => Some(live),
             _ => None,
@@ -91,13 +93,13 @@ impl Object {
 
     /// From the live object. One that this resource does not manage yet is compared as if it were
     /// imported.
-    pub(crate) fn differences(&self) -> Option<Vec<Difference>> {
-        if let Some(forecast) = &self.forecast {
-            return Some(forecast.differences.clone());
+    pub(crate) fn diffs(&self) -> Option<Vec<FieldDiff>> {
+        if let Some(forecast) = &self.planned_change {
+            return Some(forecast.diffs.clone());
         }
-        let (kind, live) = (Some(self.kind.as_deref()?), self.present()?);
-        let update = Update { kind, live, recorded: None, adopts: true, provider: None };
-        Some(kubetf_provider::forecast(&self.desired, &self.prepared, &update).differences)
+        let (kind, live) = (Some(self.api_resource.as_deref()?), self.live_object()?);
+        let update = PlanInput { kind, live, state: None, adopts: true, provider: None };
+        Some(kubetf_provider::forecast(&self.desired, &self.prepared, &update).diffs)
     }
 
     /// Whether it creates a whole object.
@@ -112,8 +114,8 @@ impl Object {
 
     /// As a message names it: `Deployment shop/web`.
     pub fn label(&self) -> String {
-        let is_hidden = |path| self.desired.is_sensitive(&FieldPath::dotted(path));
-        match (&self.target, self.gvk()) {
+        let is_hidden = |path| self.desired.is_sensitive(&FieldPath::from_dotted(path));
+        match (&self.object_ref, self.gvk()) {
             (Some(target), _)
                 if !is_hidden("metadata.name") && !is_hidden("metadata.namespace") =>
             {
@@ -143,7 +145,7 @@ impl Object {
         path: &FieldPath,
         message: impl Into<String>,
     ) -> Finding {
-        let place = self.desired.place(path);
+        let place = self.desired.locate(path);
         let mut finding =
             Finding { path: Some(path.clone()), ..self.finding_on(code, place.key, message) };
         if let Some(null) = self.null_behind(code, path) {
@@ -152,7 +154,8 @@ impl Object {
                 "; the provider sends `{name} = null` as `{{}}`, so leave the key out instead"
             );
         }
-        if place.exact && !place.origin.is_nowhere() && !place.expression.contains(place.origin) {
+        if place.is_exact && !place.origin.is_nowhere() && !place.expression.contains(place.origin)
+        {
             finding.related.push((place.origin, "the value comes from here".to_owned()));
         }
         finding

@@ -15,18 +15,18 @@ use std::path::Path;
 use kubetf_hcl::ast::Block;
 use kubetf_hcl::evaluation::Module;
 
-use crate::fixes::draft::Draft;
+use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::imports::Imports;
-use crate::fixes::{self, Fix, site};
-use crate::unit::Repository;
+use crate::fixes::{self, Fix, syntax};
+use crate::unit::UnitLookup;
 use crate::{Analysis, Object};
 use migration::Migration;
 use uses::Uses;
 
 /// The refactorings for a cursor or a selection, given as bytes of a file of the current unit.
-pub fn at(repository: &dyn Repository, path: &Path, range: Range<usize>) -> Vec<Fix> {
-    let evaluation = &repository.current().analysis().world.evaluation;
-    let Some(module) = site::module(evaluation, path) else { return Vec::new() };
+pub fn available_at(repository: &dyn UnitLookup, path: &Path, range: Range<usize>) -> Vec<Fix> {
+    let evaluation = &repository.current().analysis().input.evaluation;
+    let Some(module) = syntax::module(evaluation, path) else { return Vec::new() };
     let cursor = evaluation.sources.span_at(path, range.start);
     match blocks(module).find(|block| cursor.is_some_and(|cursor| block.span.contains(cursor))) {
         Some(block) => {
@@ -39,13 +39,13 @@ pub fn at(repository: &dyn Repository, path: &Path, range: Range<usize>) -> Vec<
 
 /// Gives what is left to import.
 pub(crate) fn migrate_one(
-    draft: &mut Draft<'_>,
+    draft: &mut EditBuilder<'_>,
     analysis: &Analysis,
     object: &Object,
     successor: &str,
 ) -> Option<Imports> {
     let module = analysis
-        .world
+        .input
         .evaluation
         .modules
         .iter()
@@ -60,7 +60,7 @@ pub(crate) fn migrate_one(
 /// For the block, and from its header for all of its provider in the module, which takes longer to
 /// work out.
 fn migrations(
-    repository: &dyn Repository,
+    repository: &dyn UnitLookup,
     module: &Module,
     own: &Block,
     is_on_header: bool,
@@ -69,7 +69,8 @@ fn migrations(
     let (analysis, uses) = (repository.current().analysis(), Uses::in_module(module));
     let plan = |block| Migration::plan(analysis, module, &uses, block, successor(block)?);
     let fix = |title: String, migrations: &[Migration<'_>]| {
-        let (mut draft, mut imports) = (Draft::new(&analysis.world.evaluation), Imports::default());
+        let (mut draft, mut imports) =
+            (EditBuilder::new(&analysis.input.evaluation), Imports::default());
         for migration in migrations {
             migration.write(&mut draft, &mut imports)?;
         }

@@ -1,6 +1,6 @@
 //! The desired objects, for `kubetf render`.
 
-use kubetf_kubernetes::{FieldPath, Map, Node};
+use kubetf_kubernetes::{FieldPath, Json, JsonMap};
 use kubetf_provider::secrets::MASK;
 use serde::Serialize;
 
@@ -8,29 +8,29 @@ use crate::analyser::Analysis;
 use crate::object::Object;
 
 #[derive(Debug, Serialize)]
-pub struct Rendered {
+pub struct RenderedObject {
     pub address: String,
-    pub object: Node,
+    pub object: Json,
     /// The paths of the configured values that are unknown, and so left out of the object.
     pub unknown: Vec<String>,
 }
 
-pub fn objects(analysis: &Analysis, show_secrets: bool) -> Vec<Rendered> {
+pub fn objects(analysis: &Analysis, show_secrets: bool) -> Vec<RenderedObject> {
     let render = |object: &Object| {
         let body = object.prepared.object.without_nulls();
         let mut unknown = Vec::new();
         unknown_paths(&body, &FieldPath::default(), &mut unknown);
         let object_body = match body {
-            Node::Unknown => Node::Map(Map::default()),
+            Json::Unknown => Json::Map(JsonMap::default()),
             body if show_secrets => body,
             _ => masked(object, &FieldPath::default(), &object.prepared.object).without_nulls(),
         };
-        Rendered { address: object.address().to_string(), object: object_body, unknown }
+        RenderedObject { address: object.address().to_string(), object: object_body, unknown }
     };
     analysis.objects.iter().map(|object| render(object)).collect()
 }
 
-impl Rendered {
+impl RenderedObject {
     /// One YAML document, which names its resource and its unknown fields in comments.
     pub fn to_yaml(&self) -> String {
         let unknown =
@@ -40,35 +40,35 @@ impl Rendered {
 }
 
 /// A configured or live value of the field, with every secret in it replaced.
-pub(crate) fn masked(object: &Object, path: &FieldPath, node: &Node) -> Node {
+pub(crate) fn masked(object: &Object, path: &FieldPath, node: &Json) -> Json {
     if !object.desired.is_sensitive(path) {
         return node.clone();
     }
     match node {
-        Node::Map(map) => {
+        Json::Map(map) => {
             let members = map
                 .entries()
                 .iter()
                 .map(|(key, value)| (key.clone(), masked(object, &path.key(key.clone()), value)));
-            Node::Map(members.collect::<Map>().with_open(map.open))
+            Json::Map(members.collect::<JsonMap>().with_open(map.open))
         }
-        Node::List(items) => {
+        Json::List(items) => {
             // A live list may be in another order than the configured one, so its indexes tell
             // nothing.
             let is_configured = object.prepared.object.at(path) == Some(node);
             let item = |(index, item)| {
                 if is_configured { masked(object, &path.index(index), item) } else { MASK.into() }
             };
-            Node::List(items.iter().enumerate().map(item).collect())
+            Json::List(items.iter().enumerate().map(item).collect())
         }
-        Node::Unknown | Node::Null => node.clone(),
+        Json::Unknown | Json::Null => node.clone(),
         _ if matches!(path.to_string().as_str(), "apiVersion" | "kind") => node.clone(),
         _ => MASK.into(),
     }
 }
 
-fn unknown_paths(node: &Node, path: &FieldPath, found: &mut Vec<String>) {
-    if *node == Node::Unknown || node.is_open() {
+fn unknown_paths(node: &Json, path: &FieldPath, found: &mut Vec<String>) {
+    if *node == Json::Unknown || node.is_open() {
         found.push(path.to_string());
     }
     for (key, value) in node.entries().iter().filter(|(_, value)| !value.is_known()) {
@@ -80,6 +80,6 @@ fn unknown_paths(node: &Node, path: &FieldPath, found: &mut Vec<String>) {
 }
 
 /// Block YAML as kubectl prints it. Unknown members are left out.
-pub(crate) fn to_yaml(node: &Node) -> String {
+pub(crate) fn to_yaml(node: &Json) -> String {
     serde_saphyr::to_string(node).unwrap_or_else(|_| format!("{node}\n"))
 }

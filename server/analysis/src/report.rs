@@ -8,7 +8,7 @@ use std::collections::hash_map::Entry;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Batches, InstanceKey, Location, Same, SourceFile, Sources};
+use kubetf_hcl::{Address, Batches, ByAddress, InstanceKey, Location, SourceFile, Sources};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::placing::{by_file, start_of_root};
@@ -17,13 +17,13 @@ use crate::finding::{Code, Finding};
 
 /// Each file's findings, by the lists that they were made from.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Report(FxHashMap<Vec<Same<[Finding]>>, Arc<Finished>>);
+pub(crate) struct Report(FxHashMap<Vec<ByAddress<[Finding]>>, Arc<Finished>>);
 
 #[derive(Debug)]
 struct Finished {
-    findings: Same<[Finding]>,
+    findings: ByAddress<[Finding]>,
     /// The file, and those that its findings point to.
-    files: FxHashSet<Same<SourceFile>>,
+    files: FxHashSet<ByAddress<SourceFile>>,
 }
 
 impl Report {
@@ -33,7 +33,7 @@ impl Report {
             by_file.entry(path).or_default().push(findings.clone());
         }
         let (mut earlier, mut all) = (std::mem::take(&mut self.0), Batches::default());
-        let is_current = |file: &Same<SourceFile>| {
+        let is_current = |file: &ByAddress<SourceFile>| {
             sources.source(&file.path).is_some_and(|it| Arc::ptr_eq(it, &file.0))
         };
         for lists in by_file.into_values() {
@@ -53,7 +53,7 @@ impl Report {
 }
 
 impl Finished {
-    fn of(lists: &[Same<[Finding]>], sources: &Sources) -> Finished {
+    fn of(lists: &[ByAddress<[Finding]>], sources: &Sources) -> Finished {
         let findings = lists.iter().flatten();
         let mut placed: Vec<_> =
             findings.filter_map(|finding| Some((sources.locate(finding.span)?, finding))).collect();
@@ -66,7 +66,7 @@ impl Finished {
             .map(|(at, _)| at.clone())
             .into_iter()
             .chain(related)
-            .map(|at| Same(at.file))
+            .map(|at| ByAddress(at.file))
             .collect();
 
         placed.retain(|(at, finding)| !is_silenced(at, finding.code));
@@ -102,7 +102,7 @@ fn is_silenced(at: &Location, code: Code) -> bool {
 }
 
 /// One finding for each place, code and instance, and one for all instances that share a message.
-fn merge<'a>(findings: impl Iterator<Item = &'a Finding>) -> Same<[Finding]> {
+fn merge<'a>(findings: impl Iterator<Item = &'a Finding>) -> ByAddress<[Finding]> {
     let mut merged: Vec<(&Finding, usize, usize)> = Vec::new();
     let (mut by_instance, mut by_message) =
         (FxHashMap::<_, usize>::default(), FxHashMap::<_, usize>::default());

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_hcl::evaluation::Provider;
-use kubetf_hcl::{ProviderAddress, Same};
+use kubetf_hcl::{ByAddress, ProviderAddress};
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{Catalog, Kind, Live, ObjectRef, Snapshot};
+use kubetf_kubernetes::{ApiResource, Catalog, Live, ObjectRef, Snapshot};
 
 pub(crate) use self::outline::Outline;
 use crate::clusters::ClusterId;
-use crate::ledger::{Held, Ledger};
-use crate::world::{Binding, Connection, World};
+use crate::input::{AnalysisInput, ClusterBinding, Connection};
+use crate::state_index::{StateIndex, StateObject};
 
 pub(crate) struct Root<'a> {
-    pub world: &'a World,
+    pub world: &'a AnalysisInput,
     /// `None` where the state is unknown.
-    pub ledger: Option<Arc<Ledger>>,
+    pub ledger: Option<Arc<StateIndex>>,
     pub outline: &'a Outline,
     /// Those that hold none of the state's objects.
     pub wrong_clusters: Vec<ClusterId<'a>>,
@@ -29,14 +29,14 @@ pub(crate) struct Root<'a> {
 /// What bears on every object.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Surroundings {
-    ledger: Option<Same<Ledger>>,
+    ledger: Option<ByAddress<StateIndex>>,
     clusters: Vec<(ProviderAddress, Option<SeenCluster>)>,
-    providers: Vec<Same<Provider>>,
-    saved_kinds: Vec<Same<Kind>>,
+    providers: Vec<ByAddress<Provider>>,
+    saved_kinds: Vec<ByAddress<ApiResource>>,
     downloaded: Vec<PathBuf>,
 }
 
-type SeenCluster = (Connection, Same<Snapshot>);
+type SeenCluster = (Connection, ByAddress<Snapshot>);
 
 /// Where a provider configuration's objects live.
 #[derive(Clone, Copy)]
@@ -63,7 +63,11 @@ impl<'a> Site<'a> {
 }
 
 impl<'a> Root<'a> {
-    pub fn new(world: &'a World, ledger: Option<Arc<Ledger>>, outline: &'a Outline) -> Root<'a> {
+    pub fn new(
+        world: &'a AnalysisInput,
+        ledger: Option<Arc<StateIndex>>,
+        outline: &'a Outline,
+    ) -> Root<'a> {
         let remote = world.evaluation.modules.iter().filter(|module| module.is_remote);
         let mut downloaded: Vec<_> = remote.map(|module| module.folder.as_path()).collect();
         downloaded.dedup();
@@ -71,19 +75,19 @@ impl<'a> Root<'a> {
     }
 
     pub fn surroundings(&self) -> Surroundings {
-        let seen = |binding: &Binding| {
-            binding.bound().map(|(to, snapshot)| (to.clone(), Same(snapshot.clone())))
+        let seen = |binding: &ClusterBinding| {
+            binding.bound().map(|(to, snapshot)| (to.clone(), ByAddress(snapshot.clone())))
         };
         Surroundings {
-            ledger: self.ledger.clone().map(Same),
+            ledger: self.ledger.clone().map(ByAddress),
             clusters: self
                 .world
                 .bindings
                 .iter()
                 .map(|(provider, binding)| (provider.clone(), seen(binding)))
                 .collect(),
-            providers: self.world.evaluation.providers.iter().cloned().map(Same).collect(),
-            saved_kinds: self.world.saved_kinds.iter().cloned().map(Same).collect(),
+            providers: self.world.evaluation.providers.iter().cloned().map(ByAddress).collect(),
+            saved_kinds: self.world.saved_api_resources.iter().cloned().map(ByAddress).collect(),
             downloaded: self.downloaded.iter().map(PathBuf::from).collect(),
         }
     }
@@ -96,7 +100,7 @@ impl<'a> Root<'a> {
         let is_wrong =
             self.wrong_clusters.iter().any(|wrong| *wrong == self.world.cluster_id(provider));
         let bound =
-            self.world.bindings.get(provider).and_then(Binding::bound).filter(|_| !is_wrong);
+            self.world.bindings.get(provider).and_then(ClusterBinding::bound).filter(|_| !is_wrong);
         Site { snapshot: bound.map(|(_, snapshot)| snapshot.as_ref()) }
     }
 
@@ -105,10 +109,10 @@ impl<'a> Root<'a> {
     }
 
     /// The provider configuration that made an object in the state: the innermost that could have.
-    pub fn maker(&self, held: &Held) -> Option<&'a ProviderAddress> {
+    pub fn maker(&self, held: &StateObject) -> Option<&'a ProviderAddress> {
         let makers = self.world.bindings.keys();
         let makers = makers.filter(|provider| {
-            kubetf_provider::may_have_made(provider, &held.address, &held.recorded)
+            kubetf_provider::may_have_made(provider, &held.address, &held.state)
         });
         makers.max_by_key(|provider| provider.module.0.len())
     }

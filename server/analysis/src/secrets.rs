@@ -6,9 +6,9 @@
 
 use std::fmt;
 
-use kubetf_kubernetes::{FieldPath, Map, Node, Step, ownership};
+use kubetf_kubernetes::{FieldPath, Json, JsonMap, Step, ownership};
 use kubetf_provider::Family;
-use kubetf_provider::forecast::{Cause, Difference};
+use kubetf_provider::planned_change::{DiffCause, FieldDiff};
 use kubetf_provider::secrets::{self, LAST_APPLIED, MASK, Secrets};
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
@@ -33,19 +33,19 @@ const FREE_MAPS: [&str; 5] = ["annotations", "binaryData", "data", "labels", "st
 
 /// The strings that an object is known to hold.
 #[derive(Default)]
-pub(crate) struct KnownValues {
+pub(crate) struct KnownStrings {
     /// Configured, and not sensitive.
     public: FxHashSet<SmolStr>,
     /// In a part of the state that held something sensitive when it was applied.
     recorded: FxHashSet<SmolStr>,
     /// From the state to the configuration, if the state has such a part.
-    edits: Vec<Difference>,
+    edits: Vec<FieldDiff>,
     /// Sensitive in the configuration, or a Secret's data.
     secrets: Secrets,
 }
 
 /// Leaves the values out.
-impl fmt::Debug for KnownValues {
+impl fmt::Debug for KnownStrings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KnownValues").finish_non_exhaustive()
     }
@@ -62,13 +62,13 @@ enum Configured {
 
 impl Object {
     /// A configured or live value of the field, short enough for a message and never a secret.
-    pub fn show(&self, path: &FieldPath, value: &Node) -> String {
-        if self.hides(path, value) { MASK.to_owned() } else { value.brief() }
+    pub fn show(&self, path: &FieldPath, value: &Json) -> String {
+        if self.hides(path, value) { MASK.to_owned() } else { value.to_short_string() }
     }
 
     /// Whether a configured, recorded or live value of the field must not be shown, or written by a
     /// fix.
-    pub(crate) fn hides(&self, path: &FieldPath, value: &Node) -> bool {
+    pub(crate) fn hides(&self, path: &FieldPath, value: &Json) -> bool {
         if self.desired.is_sensitive(path) {
             return true;
         }
@@ -77,7 +77,7 @@ impl Object {
         }
         let is_unknown = (0..=path.0.len()).any(|depth| {
             let enclosing = self.prepared.object.at(&path.prefix(depth));
-            enclosing == Some(&Node::Unknown)
+            enclosing == Some(&Json::Unknown)
         });
         let configured = if is_unknown {
             Configured::Unknown
@@ -90,17 +90,17 @@ impl Object {
     }
 
     /// Whether the live or recorded side of a difference must not be shown, or written by a fix.
-    pub fn hides_live(&self, change: &Difference) -> bool {
+    pub fn hides_live(&self, change: &FieldDiff) -> bool {
         if self.desired.is_sensitive(&change.path) {
             return true;
         }
-        let is_edited = change.cause == Cause::Edited;
+        let is_edited = change.cause == DiffCause::Edited;
         let held_a_secret = match self.desired.family {
             // Terraform marks every `yaml_body`, which is too little reason to hide even an image.
-            Family::Kubectl => self.desired.written.holds_sensitive(),
+            Family::Kubectl => self.desired.written.contains_sensitive(),
             _ => self.was_marked() && !self.is_unmarked_image(change),
         };
-        if held_a_secret && is_edited && !matches!(change.live, Some(Node::Int(_) | Node::Bool(_)))
+        if held_a_secret && is_edited && !matches!(change.live, Some(Json::Int(_) | Json::Bool(_)))
         {
             return true;
         }
@@ -116,22 +116,23 @@ impl Object {
             _ => Configured::Unchanged,
         };
         let Some(live) = &change.live else { return false };
-        change.cause != Cause::Respelt && self.hides_any_string(&change.live_path, live, configured)
+        change.cause != DiffCause::Normalized
+            && self.hides_any_string(&change.live_path, live, configured)
     }
 
     /// Many workloads hold a secret or its checksum, and the state tells that their image is not
     /// it.
-    fn is_unmarked_image(&self, change: &Difference) -> bool {
-        let (Some(old), Some(recorded)) = (old_image(change), &self.recorded) else { return false };
-        self.known_values().recorded.contains(old) && !secrets::is_under_a_mark(recorded, old)
+    fn is_unmarked_image(&self, change: &FieldDiff) -> bool {
+        let (Some(old), Some(recorded)) = (old_image(change), &self.state) else { return false };
+        self.known_values().recorded.contains(old) && !secrets::was_marked_sensitive(recorded, old)
     }
 
     /// Whether an edit changes more of an image than its tag. The state cannot tell whether the old
     /// one was sensitive.
-    fn is_another_image(&self, change: &Difference) -> bool {
+    fn is_another_image(&self, change: &FieldDiff) -> bool {
         let Some(old) = old_image(change) else { return false };
         let known = self.known_values();
-        let new = change.desired.as_ref().and_then(Node::as_str);
+        let new = change.desired.as_ref().and_then(Json::as_str);
         known.recorded.contains(old)
             && !known.public.contains(old)
             && new.map(repository) != Some(repository(old))
@@ -139,7 +140,7 @@ impl Object {
 
     /// Whether the side of a difference that apply would write must not be shown. Under
     /// `ignore_changes` it is the state's value, and not the configured one.
-    pub(crate) fn hides_desired(&self, change: &Difference) -> bool {
+    pub(crate) fn hides_desired(&self, change: &FieldDiff) -> bool {
         let Some(desired) = &change.desired else { return false };
         let known = self.known_values();
         let mut is_recorded_secret = false;
@@ -153,7 +154,7 @@ impl Object {
 
     /// The live object without the strings that may be secrets although their fields are not
     /// sensitive now.
-    pub(crate) fn redacted(&self, live: &Node) -> Node {
+    pub(crate) fn redacted(&self, live: &Json) -> Json {
         self.redacted_below(&FieldPath::default(), live, Some(&self.prepared.object))
     }
 
@@ -162,7 +163,7 @@ impl Object {
         let known = self.known_values();
         let mut secrets = known.secrets.clone();
         for change in
-            self.forecast.iter().flat_map(|forecast| &forecast.differences).chain(&known.edits)
+            self.planned_change.iter().flat_map(|forecast| &forecast.diffs).chain(&known.edits)
         {
             if self.hides_desired(change) {
                 self.add_strings(&change.path, change.desired.as_ref(), &mut secrets);
@@ -174,10 +175,10 @@ impl Object {
         secrets
     }
 
-    fn add_strings(&self, path: &FieldPath, value: Option<&Node>, secrets: &mut Secrets) {
+    fn add_strings(&self, path: &FieldPath, value: Option<&Json>, secrets: &mut Secrets) {
         let Some(value) = value else { return };
         if self.desired.is_sensitive(path) {
-            return secrets.add_marked(value, &Node::Bool(true));
+            return secrets.add_marked(value, &Json::Bool(true));
         }
         for_each_string(value, path, &mut |_, text| {
             if !self.known_values().public.contains(text) {
@@ -186,37 +187,37 @@ impl Object {
         });
     }
 
-    fn redacted_below(&self, path: &FieldPath, live: &Node, configured: Option<&Node>) -> Node {
+    fn redacted_below(&self, path: &FieldPath, live: &Json, configured: Option<&Json>) -> Json {
         let is_unknown = configured.is_some_and(|configured| !configured.is_known());
         match live {
-            Node::Map(map) => {
+            Json::Map(map) => {
                 let may_have_more =
-                    configured.is_some_and(|node| node.is_open() || *node == Node::Unknown);
+                    configured.is_some_and(|node| node.is_open() || *node == Json::Unknown);
                 let mut members = Vec::new();
                 for (key, member) in map.entries() {
                     let mut below = configured.and_then(|configured| configured.get(key));
                     if below.is_none() && may_have_more {
-                        below = Some(&Node::Unknown);
+                        below = Some(&Json::Unknown);
                     }
                     members.push((
                         key.clone(),
                         self.redacted_below(&path.key(key.clone()), member, below),
                     ));
                 }
-                Node::Map(Map::from_iter(members))
+                Json::Map(JsonMap::from_iter(members))
             }
-            Node::List(items) => {
+            Json::List(items) => {
                 // The live items may be in another order, so any of them may be the one that is
                 // unknown.
-                let below = if is_unknown { Some(&Node::Unknown) } else { None };
+                let below = if is_unknown { Some(&Json::Unknown) } else { None };
                 let items = items.iter().enumerate();
-                Node::List(
+                Json::List(
                     items
                         .map(|(index, item)| self.redacted_below(&path.index(index), item, below))
                         .collect(),
                 )
             }
-            Node::String(text) => {
+            Json::String(text) => {
                 let configured =
                     if is_unknown { Configured::Unknown } else { Configured::Unchanged };
                 if self.hides_string(path, text, configured) { MASK.into() } else { live.clone() }
@@ -225,7 +226,7 @@ impl Object {
         }
     }
 
-    fn hides_any_string(&self, path: &FieldPath, value: &Node, configured: Configured) -> bool {
+    fn hides_any_string(&self, path: &FieldPath, value: &Json, configured: Configured) -> bool {
         let mut hides = false;
         for_each_string(value, path, &mut |path, text| {
             hides = hides || self.hides_string(path, text, configured)
@@ -239,8 +240,10 @@ impl Object {
             return false;
         }
         let is_copy = path.0.last().and_then(Step::as_key) == Some(LAST_APPLIED);
-        let was_listed =
-            self.recorded.as_ref().is_some_and(|recorded| secrets::was_listed(recorded, path));
+        let was_listed = self
+            .state
+            .as_ref()
+            .is_some_and(|recorded| secrets::was_listed_as_sensitive(recorded, path));
         if is_copy || was_listed || known.secrets.occur_in(text) {
             return true;
         }
@@ -256,11 +259,11 @@ impl Object {
 
     /// Whether Terraform wrote the live field for a resource whose marks kubetf does not have.
     fn is_from_an_unread_state(&self, path: &FieldPath) -> bool {
-        let Some(live) = self.present() else { return false };
+        let Some(live) = self.live_object() else { return false };
         let own = kubetf_provider::field_manager(&self.desired);
         ownership::managers(&live.body, path).iter().any(|manager| {
             if manager.name == own {
-                self.recorded.is_none()
+                self.state.is_none()
             } else {
                 TERRAFORM_MANAGERS.contains(&manager.name.as_str())
             }
@@ -274,7 +277,7 @@ impl Object {
     }
 
     fn was_marked(&self) -> bool {
-        self.recorded.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty())
+        self.state.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty())
     }
 
     fn is_plain(&self, path: &FieldPath) -> bool {
@@ -283,21 +286,21 @@ impl Object {
         if FREE_MAPS.contains(&parent) {
             return false;
         }
-        let schema = self.kind.as_ref().and_then(|kind| kind.schema.at(path));
-        schema.is_some_and(|schema| !schema.enumeration.is_empty())
+        let schema = self.api_resource.as_ref().and_then(|kind| kind.schema.at(path));
+        schema.is_some_and(|schema| !schema.enum_values.is_empty())
             || PLAIN_FIELDS.split(' ').any(|field| field == name)
             || PLAIN_MAPS.contains(&parent)
     }
 
-    fn known_values(&self) -> &KnownValues {
+    fn known_values(&self) -> &KnownStrings {
         self.known_values.get_or_init(|| {
-            let mut known = KnownValues::default();
+            let mut known = KnownStrings::default();
             let root = FieldPath::default();
             let holds_sensitive = self.desired.is_sensitive(&root);
             for_each_string(&self.prepared.object, &root, &mut |path, text| {
                 if !holds_sensitive || !self.desired.is_sensitive(path) {
                     known.public.insert(text.into());
-                } else if secrets::is_listed(&self.desired, path) {
+                } else if secrets::is_listed_as_sensitive(&self.desired, path) {
                     known.secrets.add(text);
                 }
             });
@@ -305,10 +308,10 @@ impl Object {
                 known.secrets.add_configured(&self.desired.written);
                 known.secrets.add_secret_data(&self.prepared.object);
             }
-            if let Some(live) = self.present() {
+            if let Some(live) = self.live_object() {
                 known.secrets.add_secret_data(&live.body);
             }
-            if let Some(recorded) = &self.recorded {
+            if let Some(recorded) = &self.state {
                 for part in secrets::marked_parts(self.desired.family, recorded) {
                     for_each_string(&part, &root, &mut |_, text| {
                         _ = known.recorded.insert(text.into())
@@ -318,7 +321,7 @@ impl Object {
                     known.edits = kubetf_provider::edits(
                         &self.desired,
                         &self.prepared,
-                        self.kind.as_deref(),
+                        self.api_resource.as_deref(),
                         recorded,
                     );
                 }
@@ -328,7 +331,7 @@ impl Object {
     }
 }
 
-fn old_image(change: &Difference) -> Option<&str> {
+fn old_image(change: &FieldDiff) -> Option<&str> {
     if change.path.0.last()?.as_key()? == "image" { change.live.as_ref()?.as_str() } else { None }
 }
 
@@ -340,7 +343,7 @@ fn repository(image: &str) -> &str {
         .map_or(name, |(repository, _)| repository)
 }
 
-fn for_each_string(value: &Node, path: &FieldPath, visit: &mut impl FnMut(&FieldPath, &str)) {
+fn for_each_string(value: &Json, path: &FieldPath, visit: &mut impl FnMut(&FieldPath, &str)) {
     if let Some(text) = value.as_str() {
         visit(path, text);
     }

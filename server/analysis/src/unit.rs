@@ -7,19 +7,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::Analysis;
-use crate::fixes::Edit;
+use crate::fixes::TextEdit;
 
 /// The unit that a fix is for, and the way to all the others.
-pub trait Repository {
-    fn current(&self) -> &dyn Unit;
+pub trait UnitLookup {
+    fn current(&self) -> &dyn AnalysedUnit;
 
     /// The other units that read any of these files. `None` if kubetf cannot look at them all.
-    fn others_reading(&self, files: &[&Path]) -> Option<Vec<Box<dyn Unit + '_>>>;
+    fn others_reading(&self, files: &[&Path]) -> Option<Vec<Box<dyn AnalysedUnit + '_>>>;
 }
 
 /// In every unit but the current one, the instances of other providers' resources are evaluated
 /// too.
-pub trait Unit {
+pub trait AnalysedUnit {
     /// As the title of a fix names it.
     fn name(&self) -> String;
 
@@ -28,7 +28,7 @@ pub trait Unit {
     fn analysis(&self) -> &Analysis;
 
     /// The analysis as it would be after these edits.
-    fn analyse_with(&self, edits: &[Edit]) -> Option<Analysis>;
+    fn analyse_with(&self, edits: &[TextEdit]) -> Option<Analysis>;
 
     /// The analysis of its root module with no state, and with the workspace and every variable
     /// unknown. What is known there is the same in every environment.

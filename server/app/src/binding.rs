@@ -19,15 +19,15 @@ use std::path::{Path, PathBuf};
 
 use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_provider::State;
-use kubetf_provider::target::Target;
+use kubetf_provider::connection_config::ProviderConnectionConfig;
 
-pub use self::ambient::Ambient;
+pub use self::ambient::AmbientKubeconfigs;
 pub use self::backend::pull_state;
 pub use self::connections::Connections;
-use self::decision::Outcome;
-pub use self::destinations::{Destination, Locator};
-pub use self::identity::{Identity, identify};
-use self::kubeconfigs::{Kubeconfigs, Surroundings};
+use self::decision::Selected;
+pub use self::destinations::{Destination, DestinationFinder};
+pub use self::identity::{ClusterIdentity, identify};
+use self::kubeconfigs::{Kubeconfigs, UserEnvironment};
 
 /// Data sources whose tokens last an hour at most, so that the copy in a state is of no use.
 const SHORT_LIVED_TOKENS: [(&str, &str); 3] = [
@@ -37,7 +37,7 @@ const SHORT_LIVED_TOKENS: [(&str, &str); 3] = [
 ];
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct BindingRequest<'a> {
     pub evaluation: &'a Evaluation,
     pub state: Option<&'a State>,
     /// The setting or the flag.
@@ -53,32 +53,32 @@ pub struct Request<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Choice {
+pub struct Explanation {
     pub provider: ProviderAddress,
-    pub cluster: Option<Chosen>,
+    pub cluster: Option<SelectedCluster>,
     /// One line, whether or not there is a cluster.
     pub why: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Chosen {
+pub struct SelectedCluster {
     /// The context, or else the server.
     pub name: String,
     pub server: String,
 }
 
 /// Reads the kubeconfigs afresh, and connects to nothing.
-pub fn choose(request: &Request<'_>) -> Vec<Choice> {
-    let surroundings = Surroundings::of_process();
-    let question = Question::new(request, &surroundings);
+pub fn choose(request: &BindingRequest<'_>) -> Vec<Explanation> {
+    let surroundings = UserEnvironment::of_process();
+    let question = SelectionInput::new(request, &surroundings);
     let mut kubeconfigs = Kubeconfigs::new(&surroundings, request.kubeconfig, &|_| {});
     let decisions = decision::decide(&question, &mut kubeconfigs).into_iter();
     decisions
-        .map(|decision| Choice {
+        .map(|decision| Explanation {
             provider: decision.provider,
             cluster: match decision.outcome {
-                Outcome::Bound(chosen, _) => Some(chosen),
-                Outcome::Unbound { .. } | Outcome::Offline => None,
+                Selected::Bound(chosen, _) => Some(chosen),
+                Selected::Unbound { .. } | Selected::Offline => None,
             },
             why: decision.why,
         })
@@ -87,7 +87,7 @@ pub fn choose(request: &Request<'_>) -> Vec<Choice> {
 
 /// The names of the user's own contexts.
 pub fn contexts(kubeconfig: Option<&Path>) -> Result<Vec<String>, String> {
-    let surroundings = Surroundings::of_process();
+    let surroundings = UserEnvironment::of_process();
     let mut kubeconfigs = Kubeconfigs::new(&surroundings, kubeconfig, &|_| {});
     let names: Vec<_> = kubeconfigs.contexts().into_iter().map(|context| context.name).collect();
     kubeconfigs.fault().filter(|_| names.is_empty()).map_or(Ok(names), Err)
@@ -95,7 +95,7 @@ pub fn contexts(kubeconfig: Option<&Path>) -> Result<Vec<String>, String> {
 
 /// Fails if the user named a kubeconfig that cannot be read, or a context that they do not have.
 pub fn check_settings(context: Option<&str>, kubeconfig: Option<&Path>) -> Result<(), String> {
-    let surroundings = Surroundings::of_process();
+    let surroundings = UserEnvironment::of_process();
     let mut kubeconfigs = Kubeconfigs::new(&surroundings, kubeconfig, &|_| {});
     if let Some(fault) = kubeconfig.and_then(|_| kubeconfigs.fault()) {
         return Err(fault);
@@ -105,9 +105,9 @@ pub fn check_settings(context: Option<&str>, kubeconfig: Option<&Path>) -> Resul
 
 /// All that a decision depends on, besides the kubeconfigs.
 #[derive(Clone, Default, PartialEq)]
-struct Question {
+struct SelectionInput {
     root: PathBuf,
-    targets: Vec<(ProviderAddress, Target)>,
+    targets: Vec<(ProviderAddress, ProviderConnectionConfig)>,
     /// A context that the user chose, and how.
     choice: Option<(String, &'static str)>,
     kubeconfig: Option<PathBuf>,
@@ -116,15 +116,15 @@ struct Question {
     driver: Option<String>,
 }
 
-impl Question {
-    fn new(request: &Request<'_>, surroundings: &Surroundings) -> Question {
-        let Request { evaluation, state, .. } = *request;
+impl SelectionInput {
+    fn new(request: &BindingRequest<'_>, surroundings: &UserEnvironment) -> SelectionInput {
+        let BindingRequest { evaluation, state, .. } = *request;
         let choices = [
             (request.context, "the `context` setting or flag"),
             (request.environment_context, "the environment in kubetf.toml"),
             (request.saved_context, "your saved choice for this root and workspace"),
         ];
-        Question {
+        SelectionInput {
             root: evaluation.root.clone(),
             targets: targets(
                 kubetf_provider::in_use(evaluation, state),
@@ -147,8 +147,8 @@ fn targets(
     providers: BTreeSet<ProviderAddress>,
     evaluation: &Evaluation,
     state: Option<&State>,
-    surroundings: &Surroundings,
-) -> Vec<(ProviderAddress, Target)> {
+    surroundings: &UserEnvironment,
+) -> Vec<(ProviderAddress, ProviderConnectionConfig)> {
     let mut targets = Vec::new();
     for provider in providers {
         let body = evaluation
@@ -160,9 +160,19 @@ fn targets(
             let version = evaluation.provider_versions.get(&provider.source);
             let is_version_2 = version
                 .is_some_and(|version| version.starts_with("1.") || version.starts_with("2."));
-            Target::of_helm(body, is_version_2, &evaluation.root, &surroundings.environment)
+            ProviderConnectionConfig::of_helm(
+                body,
+                is_version_2,
+                &evaluation.root,
+                &surroundings.environment,
+            )
         } else {
-            Target::of(&provider, body, &evaluation.root, &surroundings.environment)
+            ProviderConnectionConfig::of(
+                &provider,
+                body,
+                &evaluation.root,
+                &surroundings.environment,
+            )
         };
         if state.is_some_and(|state| has_short_lived_token(&target, state)) {
             target.user.remove("token");
@@ -173,7 +183,7 @@ fn targets(
     targets
 }
 
-fn has_short_lived_token(target: &Target, state: &State) -> bool {
+fn has_short_lived_token(target: &ProviderConnectionConfig, state: &State) -> bool {
     let Some(token) = target.user.get("token").and_then(|token| token.as_str()) else {
         return false;
     };

@@ -21,7 +21,7 @@ use crate::{lsp, threads};
 
 /// What the exit status says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
+enum ExitStatus {
     Clean = 0,
     Found = 1,
     Failed = 2,
@@ -32,23 +32,23 @@ pub fn main() -> ExitCode {
     let task = || {
         run().unwrap_or_else(|error| {
             output::complain(&format!("{error:#}"));
-            Outcome::Failed
+            ExitStatus::Failed
         })
     };
     let outcome = threads::builder("main").spawn(task).ok().and_then(|thread| thread.join().ok());
     kubetf_cluster::finish_token_refreshes();
-    ExitCode::from(outcome.unwrap_or(Outcome::Failed) as u8)
+    ExitCode::from(outcome.unwrap_or(ExitStatus::Failed) as u8)
 }
 
-fn run() -> Result<Outcome> {
+fn run() -> Result<ExitStatus> {
     let Some(Invocation { command, settings }) = arguments::parse()? else {
-        return Ok(Outcome::Clean);
+        return Ok(ExitStatus::Clean);
     };
     match command {
         Command::Lsp { .. } => {
-            Ok(if lsp::serve(settings)? { Outcome::Clean } else { Outcome::Found })
+            Ok(if lsp::serve(settings)? { ExitStatus::Clean } else { ExitStatus::Found })
         }
-        Command::Job { .. } => Ok(kubetf_terraform::job::supervise().map(|()| Outcome::Clean)?),
+        Command::Job { .. } => Ok(kubetf_terraform::job::supervise().map(|()| ExitStatus::Clean)?),
         Command::Check(arguments) => check::run(&arguments, settings),
         Command::Render(arguments) => objects::render(&arguments, settings),
         Command::Diff(arguments) => objects::diff(&arguments, settings),

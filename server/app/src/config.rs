@@ -12,7 +12,7 @@ use kubetf_analysis::{Code, Severity};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{Location, SourceFile};
 
-use crate::lines::Lines;
+use crate::lines::LineIndex;
 
 pub const FILE_NAME: &str = "kubetf.toml";
 /// A pattern that matches a file of this name matches every file in its folder.
@@ -39,13 +39,13 @@ pub struct Environment {
 
 /// Something wrong in what kubetf was told, not in the Terraform configuration.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mistake {
+pub struct ConfigError {
     pub location: Option<Location>,
     pub message: String,
 }
 
 impl Config {
-    pub fn parse(path: &Path, text: Arc<str>) -> Result<Config, Mistake> {
+    pub fn parse(path: &Path, text: Arc<str>) -> Result<Config, ConfigError> {
         reader::read(Arc::new(SourceFile { path: path.into(), text }))
     }
 
@@ -63,20 +63,20 @@ impl Config {
         self.excludes(&folder.join(ANY_FILE))
     }
 
-    pub fn mistake(&self, range: Range<usize>, message: String) -> Mistake {
-        Mistake { location: Some(Location { file: self.source.clone(), range }), message }
+    pub fn mistake(&self, range: Range<usize>, message: String) -> ConfigError {
+        ConfigError { location: Some(Location { file: self.source.clone(), range }), message }
     }
 }
 
-impl Mistake {
-    pub fn new(message: String) -> Mistake {
-        Mistake { location: None, message }
+impl ConfigError {
+    pub fn new(message: String) -> ConfigError {
+        ConfigError { location: None, message }
     }
 
     /// With its file, as seen from `here`, and its line.
     pub fn describe(&self, here: &Path) -> String {
         let Some(Location { file, range }) = &self.location else { return self.message.clone() };
-        let line = Lines::new(&file.text).position(range.start).line;
+        let line = LineIndex::new(&file.text).position(range.start).line;
         format!("{}:{line}: {}", relative(here, &file.path), self.message)
     }
 }
@@ -103,7 +103,7 @@ pub fn unknown_name<'a>(
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> Result<Config, Mistake> {
+    fn parse(text: &str) -> Result<Config, ConfigError> {
         Config::parse(Path::new("/repo/kubetf.toml"), text.into())
     }
 

@@ -8,22 +8,22 @@ mod watcher;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use kubetf_hcl::host::{FolderEntry, Unreadable};
+use kubetf_hcl::host::{FileError, FolderEntry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use disk::{Content, Entry};
-pub use disk::{Stamp, real_path};
-pub use view::{Access, View};
-pub use watcher::Watcher;
+pub use disk::{FileStamp, real_path};
+pub use view::{Access, FileView};
+pub use watcher::FileWatcher;
 
 /// Real paths.
 pub type PathSet = FxHashSet<Arc<Path>>;
 
 #[derive(Default)]
-pub struct Files {
+pub struct FileCache {
     buffers: FxHashMap<PathBuf, Buffer>,
     entries: Mutex<FxHashMap<PathBuf, Arc<Entry>>>,
-    watcher: Option<Watcher>,
+    watcher: Option<FileWatcher>,
 }
 
 #[derive(Clone)]
@@ -34,19 +34,19 @@ struct Buffer {
     is_new: bool,
 }
 
-impl Files {
+impl FileCache {
     /// Files that tell `watcher` of every path before they look at it.
-    pub fn watched(watcher: Option<Watcher>) -> Files {
-        Files { watcher, ..Files::default() }
+    pub fn watched(watcher: Option<FileWatcher>) -> FileCache {
+        FileCache { watcher, ..FileCache::default() }
     }
 
-    pub fn watcher(&self) -> Option<&Watcher> {
+    pub fn watcher(&self) -> Option<&FileWatcher> {
         self.watcher.as_ref()
     }
 
     /// The same buffers, for reading much that need be neither kept nor watched.
-    pub fn scratch(&self) -> Files {
-        Files { buffers: self.buffers.clone(), ..Files::default() }
+    pub fn scratch(&self) -> FileCache {
+        FileCache { buffers: self.buffers.clone(), ..FileCache::default() }
     }
 
     /// Sets or removes the buffer of a real path, and adds what that changes to `changed`.
@@ -121,7 +121,7 @@ impl Files {
         }
     }
 
-    fn content(&self, entry: &Entry, limit: u64) -> Result<Content, Unreadable> {
+    fn content(&self, entry: &Entry, limit: u64) -> Result<Content, FileError> {
         match self.buffers.get(&*entry.real) {
             Some(buffer) if buffer.text.len() as u64 > limit => Err(disk::too_large(limit)),
             Some(buffer) => Ok(Content::Text(buffer.text.clone())),
@@ -129,7 +129,7 @@ impl Files {
         }
     }
 
-    fn list(&self, entry: &Entry) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    fn list(&self, entry: &Entry) -> Result<Arc<[FolderEntry]>, FileError> {
         entry.listing(|| {
             if let Some(watcher) = &self.watcher {
                 watcher.watch_names_in(&entry.real);
@@ -160,8 +160,8 @@ mod tests {
         (temporary, top.join("work"))
     }
 
-    fn names(files: &Files, folder: &Path) -> Vec<String> {
-        View::new(files, &Access::Anywhere)
+    fn names(files: &FileCache, folder: &Path) -> Vec<String> {
+        FileView::new(files, &Access::Anywhere)
             .list(folder)
             .unwrap()
             .iter()
@@ -173,9 +173,10 @@ mod tests {
     fn a_file_keeps_its_arc_until_it_changes() {
         let (_top, work) = folder();
         let (path, mut files, mut changed) =
-            (work.join("main.tf"), Files::default(), PathSet::default());
-        let read =
-            |files: &Files| View::new(files, &Access::Anywhere).read_configuration(&path).unwrap();
+            (work.join("main.tf"), FileCache::default(), PathSet::default());
+        let read = |files: &FileCache| {
+            FileView::new(files, &Access::Anywhere).read_configuration(&path).unwrap()
+        };
         fs::write(&path, "a = 1").unwrap();
         let first = read(&files);
         files.revalidate(&mut changed);
@@ -189,7 +190,7 @@ mod tests {
     #[test]
     fn a_new_buffer_is_listed_but_not_one_whose_file_was_renamed() {
         let (_top, work) = folder();
-        let (mut files, changed) = (Files::default(), &mut PathSet::default());
+        let (mut files, changed) = (FileCache::default(), &mut PathSet::default());
         fs::write(work.join("old.tf"), "\u{feff}a = 1\r\n").unwrap();
         files.set_buffer(&work.join("old.tf"), Some("a = 1\n".into()), changed);
         files.set_buffer(&work.join("draft.tf"), Some("".into()), changed);
@@ -210,20 +211,20 @@ mod tests {
         std::os::unix::fs::symlink(&outside, work.join("link.tfvars")).unwrap();
         std::os::unix::fs::symlink(work.parent().unwrap(), work.join("up")).unwrap();
         let (files, access) =
-            (Files::default(), Access::Within { workspace: work.clone(), named: Vec::new() });
-        let view = View::new(&files, &access);
+            (FileCache::default(), Access::Within { workspace: work.clone(), named: Vec::new() });
+        let view = FileView::new(&files, &access);
         assert!(view.read_data(&work.join("own.yaml")).is_ok());
         for path in
             [outside.clone(), work.join("link.tfvars"), work.join("up/key"), work.join("../key")]
         {
             assert!(
-                matches!(view.read_data(&path), Err(Unreadable::Other(why)) if why.contains("trust")),
+                matches!(view.read_data(&path), Err(FileError::Other(why)) if why.contains("trust")),
                 "{path:?}"
             );
             assert!(view.read_configuration(&path).is_err(), "{path:?}");
         }
         assert!(view.list_data(&work).is_ok() && view.list_data(&work.join("up")).is_err());
-        assert!(View::new(&files, &Access::Anywhere).read_data(&outside).is_ok());
+        assert!(FileView::new(&files, &Access::Anywhere).read_data(&outside).is_ok());
     }
 
     #[cfg(unix)]
@@ -231,11 +232,11 @@ mod tests {
     fn devices_and_huge_files_are_past_the_limit() {
         let (_top, work) = folder();
         fs::File::create(work.join("huge.tf")).unwrap().set_len(1 << 32).unwrap();
-        let files = Files::default();
+        let files = FileCache::default();
         for path in [Path::new("/dev/zero"), &work.join("huge.tf")] {
             assert!(matches!(
-                View::new(&files, &Access::Anywhere).read_data(path),
-                Err(Unreadable::PastLimit(_))
+                FileView::new(&files, &Access::Anywhere).read_data(path),
+                Err(FileError::ExceedsLimit(_))
             ));
         }
     }

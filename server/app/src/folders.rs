@@ -17,7 +17,7 @@ pub fn state() -> Option<PathBuf> {
 
 /// The folder whose files an untrusted configuration in `folder` may read: the folder that the user
 /// opened or works in, widened to the repository or the `kubetf.toml` around it.
-pub fn workspace_of(folder: &Path, opened: Option<&Path>) -> PathBuf {
+pub fn repository_of(folder: &Path, opened: Option<&Path>) -> PathBuf {
     let start =
         opened.filter(|opened| folder.starts_with(opened) && !holds_home(opened)).unwrap_or(folder);
     let nearest_with = |name| {
@@ -41,10 +41,10 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         let root = top.path().join("repo/envs/prod");
         std::fs::create_dir_all(&root).unwrap();
-        assert_eq!(workspace_of(&root, None), root);
-        assert_eq!(workspace_of(&root, Some(Path::new("/"))), root);
-        assert_eq!(workspace_of(&root, root.parent()), root.parent().unwrap());
+        assert_eq!(repository_of(&root, None), root);
+        assert_eq!(repository_of(&root, Some(Path::new("/"))), root);
+        assert_eq!(repository_of(&root, root.parent()), root.parent().unwrap());
         std::fs::create_dir(top.path().join("repo/.git")).unwrap();
-        assert_eq!(workspace_of(&root, Some(&root)), top.path().join("repo"));
+        assert_eq!(repository_of(&root, Some(&root)), top.path().join("repo"));
     }
 }

@@ -11,11 +11,11 @@ mod configuration;
 mod confirmation;
 mod findings;
 mod guard;
-mod orders;
+mod preconditions;
 mod preface;
 mod repair;
 mod sources;
-mod terms;
+mod specs;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,17 +26,17 @@ use anyhow::{Context, Result, anyhow, bail};
 use kubetf_analysis::{Analysis, Finding};
 use kubetf_hcl::{Address, Evaluation, Inputs};
 use kubetf_provider::State;
-use kubetf_terraform::job::{Ending, Job, Kind, Order, Outcome, Task};
-use kubetf_terraform::{Action, Diagnostic, Summary, Terraform};
+use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobStatus, JobTask};
+use kubetf_terraform::{Diagnostic, PlanAction, PlanSummary, Terraform};
 use tokio::runtime::Handle;
 
 use self::clusters::Depth;
 pub use self::confirmation::{Confirmation, tags};
-pub use self::orders::Scope;
+use self::preconditions::Preconditions;
 use self::preface::Preface;
 pub use self::repair::Repair;
-use self::terms::Terms;
-use crate::binding::Locator;
+pub use self::specs::PlanScope;
+use crate::binding::DestinationFinder;
 use crate::files::PathSet;
 use crate::folders;
 
@@ -47,7 +47,7 @@ pub struct Jobs {
 }
 
 /// A root module as the analysis sees it now.
-pub struct Situation {
+pub struct JobContext {
     pub analysis: Arc<Analysis>,
     pub inputs: Inputs,
     /// With the analysis's workspace, or why the program or the environment is not known.
@@ -59,7 +59,7 @@ pub struct Situation {
     pub unsaved: PathSet,
     /// Its `kubetf.toml`.
     pub config: Option<PathBuf>,
-    pub locator: Locator,
+    pub locator: DestinationFinder,
     pub runtime: Handle,
     /// False if the analysis was waited for, and its clusters did not answer in time.
     pub is_settled: bool,
@@ -67,8 +67,8 @@ pub struct Situation {
 
 /// What the user can do next in a root.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Offer {
-    Cancel(Kind),
+pub enum NextAction {
+    Cancel(JobKind),
     Init,
     Plan,
     Apply { id: String, title: String },
@@ -78,7 +78,7 @@ pub enum Offer {
 struct RootJobs {
     running: Option<Arc<Job>>,
     /// Those of the running plan or apply, until [`Jobs::finish`] takes them.
-    guarded: Option<Arc<Terms>>,
+    guarded: Option<Arc<Preconditions>>,
     plan: Option<Plan>,
     /// The id of the last plan that was voided, and why.
     void: Option<(String, String)>,
@@ -90,32 +90,32 @@ struct RootJobs {
 
 struct Plan {
     job: Arc<Job>,
-    terms: Arc<Terms>,
+    terms: Arc<Preconditions>,
     preface: Preface,
     /// `None` until it has been made.
-    summary: Option<Summary>,
+    summary: Option<PlanSummary>,
     document: Option<PathBuf>,
 }
 
 impl Jobs {
-    pub fn init(&self, situation: &Situation) -> Result<Arc<Job>> {
-        let redactor = orders::redactor(situation, situation.evaluation());
-        let order = Order {
-            terraform: terms::program(situation)?,
-            task: Task::Init,
+    pub fn init(&self, situation: &JobContext) -> Result<Arc<Job>> {
+        let redactor = specs::redactor(situation, situation.evaluation());
+        let order = JobSpec {
+            terraform: preconditions::program(situation)?,
+            task: JobTask::Init,
             redactor,
             context: None,
         };
-        self.roots().entry(situation.root().into()).or_default().start(Kind::Init, &order)
+        self.roots().entry(situation.root().into()).or_default().start(JobKind::Init, &order)
     }
 
-    pub fn plan(&self, situation: &Situation, scope: &Scope) -> Result<Arc<Job>> {
-        let terms = Arc::new(Terms::of(situation)?);
+    pub fn plan(&self, situation: &JobContext, scope: &PlanScope) -> Result<Arc<Job>> {
+        let terms = Arc::new(Preconditions::of(situation)?);
         let preface = Preface::of(situation, &terms, scope);
-        let order = orders::of(&terms, orders::plan(situation, &preface, scope));
+        let order = specs::of(&terms, specs::plan(situation, &preface, scope));
         let mut roots = self.roots();
         let root = roots.entry(situation.root().into()).or_default();
-        let job = root.start(Kind::Plan, &order)?;
+        let job = root.start(JobKind::Plan, &order)?;
         root.guarded = Some(terms.clone());
         root.plan = Some(Plan { job: job.clone(), terms, preface, summary: None, document: None });
         Ok(job)
@@ -129,7 +129,7 @@ impl Jobs {
     }
 
     /// What to ask before applying the plan, if it still may be applied. It waits for no cluster.
-    pub fn review(&self, situation: &Situation, id: &str) -> Result<Confirmation> {
+    pub fn review(&self, situation: &JobContext, id: &str) -> Result<Confirmation> {
         self.check_terms(situation, id, Depth::Files)?;
         let confirm = |root: &mut RootJobs| {
             let (plan, summary) = root.ready(id)?;
@@ -143,24 +143,29 @@ impl Jobs {
         self.with_root(situation.root(), confirm).ok_or_else(|| no_such_plan(id))?
     }
 
-    pub fn apply(&self, situation: &Situation, id: &str) -> Result<Arc<Job>> {
+    pub fn apply(&self, situation: &JobContext, id: &str) -> Result<Arc<Job>> {
         let terms = self.check_terms(situation, id, Depth::Network)?;
         // The kubeconfig may have changed while the clusters were asked.
         self.check_terms(situation, id, Depth::Files)?;
         let mut roots = self.roots();
         let root = roots.entry(situation.root().into()).or_default();
         let (plan, summary) = root.ready(id)?;
-        let task = Task::Apply { changes: summary.totals().iter().sum() };
-        let job = create(Kind::Apply, situation.root())?;
-        let taken = job.take_plan(&plan.job).inspect_err(|_| job.mark_reported());
+        let task = JobTask::Apply { changes: summary.totals().iter().sum() };
+        let job = create(JobKind::Apply, situation.root())?;
+        let taken = job.take_saved_plan(&plan.job).inspect_err(|_| job.mark_reported());
         taken.with_context(|| format!("plan {id} is no longer on disk"))?;
-        let job = root.launch(job, &orders::of(&terms, task))?;
+        let job = root.launch(job, &specs::of(&terms, task))?;
         root.guarded = Some(terms);
         Ok(job)
     }
 
     /// Deletes the plan if its terms no longer hold.
-    fn check_terms(&self, situation: &Situation, id: &str, depth: Depth) -> Result<Arc<Terms>> {
+    fn check_terms(
+        &self,
+        situation: &JobContext,
+        id: &str,
+        depth: Depth,
+    ) -> Result<Arc<Preconditions>> {
         let look = |root: &mut RootJobs| root.ready(id).map(|(plan, _)| plan.terms.clone());
         let terms = self.with_root(situation.root(), look).ok_or_else(|| no_such_plan(id))??;
         if let Some(change) = terms.first_change(situation, depth)? {
@@ -170,9 +175,9 @@ impl Jobs {
         Ok(terms)
     }
 
-    pub fn repair(&self, situation: &Situation, repair: &Repair) -> Result<Arc<Job>> {
+    pub fn repair(&self, situation: &JobContext, repair: &Repair) -> Result<Arc<Job>> {
         let order = repair.order(situation, &private_folder("backups")?)?;
-        self.roots().entry(situation.root().into()).or_default().start(Kind::Repair, &order)
+        self.roots().entry(situation.root().into()).or_default().start(JobKind::Repair, &order)
     }
 
     pub fn running(&self) -> Vec<Arc<Job>> {
@@ -194,15 +199,17 @@ impl Jobs {
     }
 
     /// Blocks until the job ends.
-    pub fn finish(&self, job: &Arc<Job>, progress: impl FnMut(&str)) -> Outcome {
+    pub fn finish(&self, job: &Arc<Job>, progress: impl FnMut(&str)) -> JobOutcome {
         let guarded = self.with_root(job.root(), |root| root.guarded.take()).flatten();
         let mut outcome = match guarded {
             Some(terms) => terms.clusters.guard.wait(job, progress),
             None => job.wait(progress),
         };
         if let Some(why) = self.void_if_edited(job.root()).filter(|_| outcome.plan.is_some()) {
-            outcome =
-                Outcome { message: format!("{why} meanwhile. Plan again"), ..Outcome::default() };
+            outcome = JobOutcome {
+                message: format!("{why} meanwhile. Plan again"),
+                ..JobOutcome::default()
+            };
         }
         let mut roots = self.roots();
         let root = roots.entry(job.root().into()).or_default();
@@ -215,8 +222,8 @@ impl Jobs {
                 ..plan
             });
         }
-        root.needs_init = outcome.ending == Ending::NeedsInit
-            || (job.kind() == Kind::Init && outcome.ending != Ending::Succeeded);
+        root.needs_init = outcome.ending == JobStatus::NeedsInit
+            || (job.kind() == JobKind::Init && outcome.ending != JobStatus::Succeeded);
         root.diagnostics = if root.needs_init { Vec::new() } else { outcome.diagnostics.clone() };
         root.findings.clear();
         outcome
@@ -246,32 +253,32 @@ impl Jobs {
     pub fn abandon(&self) {
         for plan in self.roots().values_mut().filter_map(|root| root.plan.take()) {
             plan.job.cancel();
-            plan.job.discard_plan();
+            plan.job.discard_saved_plan();
         }
     }
 
     /// Apply is never first, since some editors preselect the first action.
-    pub fn offers(&self, root: &Path) -> Vec<Offer> {
+    pub fn offers(&self, root: &Path) -> Vec<NextAction> {
         let offers = self.with_root(root, |root| match &root.running {
-            Some(job) => vec![Offer::Cancel(job.kind())],
+            Some(job) => vec![NextAction::Cancel(job.kind())],
             None => {
-                let apply = root.ready_plan().map(|(plan, summary)| Offer::Apply {
+                let apply = root.ready_plan().map(|(plan, summary)| NextAction::Apply {
                     id: plan.job.id(),
                     title: plan.title(summary),
                 });
                 root.needs_init
-                    .then_some(Offer::Init)
+                    .then_some(NextAction::Init)
                     .into_iter()
-                    .chain([Offer::Plan])
+                    .chain([NextAction::Plan])
                     .chain(apply)
                     .collect()
             }
         });
-        offers.unwrap_or_else(|| vec![Offer::Plan])
+        offers.unwrap_or_else(|| vec![NextAction::Plan])
     }
 
     /// What the root's current plan does to each instance that it touches.
-    pub fn planned(&self, root: &Path) -> BTreeMap<Address, Action> {
+    pub fn planned(&self, root: &Path) -> BTreeMap<Address, PlanAction> {
         let summary = self
             .with_root(root, |root| root.ready_plan().map(|(_, summary)| summary.clone()))
             .flatten();
@@ -299,22 +306,22 @@ impl Jobs {
     }
 }
 
-impl Situation {
+impl JobContext {
     pub fn root(&self) -> &Path {
         &self.evaluation().root
     }
 
     fn evaluation(&self) -> &Evaluation {
-        &self.analysis.world.evaluation
+        &self.analysis.input.evaluation
     }
 
     fn state(&self) -> Option<&State> {
-        self.analysis.world.state.as_deref().ok()
+        self.analysis.input.state.as_deref().ok()
     }
 }
 
 impl RootJobs {
-    fn start(&mut self, kind: Kind, order: &Order) -> Result<Arc<Job>> {
+    fn start(&mut self, kind: JobKind, order: &JobSpec) -> Result<Arc<Job>> {
         if let Some(job) = &self.running {
             bail!(
                 "a job is running in this root already ({}): wait for it, or cancel it",
@@ -325,8 +332,8 @@ impl RootJobs {
     }
 
     /// Any job voids the plan before it, so a root with a plan to apply has none running.
-    fn launch(&mut self, job: Job, order: &Order) -> Result<Arc<Job>> {
-        self.plan.take().inspect(|plan| plan.job.discard_plan());
+    fn launch(&mut self, job: Job, order: &JobSpec) -> Result<Arc<Job>> {
+        self.plan.take().inspect(|plan| plan.job.discard_saved_plan());
         let mut supervisor = Command::new(std::env::current_exe()?);
         supervisor.arg("job");
         if let Err(error) = job.start(supervisor, order) {
@@ -336,14 +343,14 @@ impl RootJobs {
         Ok(self.running.insert(Arc::new(job)).clone())
     }
 
-    fn void_plan(&mut self, terms: &Arc<Terms>, why: &str) {
+    fn void_plan(&mut self, terms: &Arc<Preconditions>, why: &str) {
         if let Some(plan) = self.plan.take_if(|plan| Arc::ptr_eq(&plan.terms, terms)) {
-            plan.job.discard_plan();
+            plan.job.discard_saved_plan();
             self.void = Some((plan.job.id(), why.into()));
         }
     }
 
-    fn ready_plan(&self) -> Option<(&Plan, &Summary)> {
+    fn ready_plan(&self) -> Option<(&Plan, &PlanSummary)> {
         let plan = self.plan.as_ref()?;
         Some((plan, plan.summary.as_ref()?))
     }
@@ -352,7 +359,7 @@ impl RootJobs {
         self.ready(id).is_ok() || self.void.as_ref().is_some_and(|(void, _)| void == id)
     }
 
-    fn ready(&self, id: &str) -> Result<(&Plan, &Summary)> {
+    fn ready(&self, id: &str) -> Result<(&Plan, &PlanSummary)> {
         self.ready_plan().filter(|(plan, _)| plan.job.id() == id).ok_or_else(|| match &self.void {
             Some((void, why)) if void == id => void_plan(id, why),
             _ => no_such_plan(id),
@@ -361,12 +368,12 @@ impl RootJobs {
 }
 
 impl Plan {
-    fn title(&self, summary: &Summary) -> String {
+    fn title(&self, summary: &PlanSummary) -> String {
         confirmation::title(&self.job.id(), summary, &self.terms, &self.preface)
     }
 }
 
-fn create(kind: Kind, root: &Path) -> Result<Job> {
+fn create(kind: JobKind, root: &Path) -> Result<Job> {
     let folder = private_folder("jobs")?;
     Job::create(&folder, kind, root)
         .with_context(|| format!("cannot write in {}", folder.display()))

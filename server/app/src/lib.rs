@@ -4,14 +4,15 @@
 mod binding;
 mod cli;
 mod config;
+mod discovery;
 mod edits;
 mod files;
 mod folders;
 mod jobs;
-mod layout;
 mod lines;
 mod log;
 mod lsp;
+mod repository;
 mod root;
 mod saved;
 mod settings;
@@ -19,6 +20,5 @@ mod status;
 mod store;
 mod threads;
 mod units;
-mod workspace;
 
 pub use cli::main;

@@ -3,21 +3,21 @@
 
 use std::ops::Range;
 
-pub struct Lines<'a> {
+pub struct LineIndex<'a> {
     text: &'a str,
     starts: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
+pub struct LineColumn {
     pub line: usize,
     pub column: usize,
 }
 
-impl<'a> Lines<'a> {
-    pub fn new(text: &'a str) -> Lines<'a> {
+impl<'a> LineIndex<'a> {
+    pub fn new(text: &'a str) -> LineIndex<'a> {
         let first = text.len() - text.trim_start_matches('\u{feff}').len();
-        Lines {
+        LineIndex {
             text,
             starts: [first]
                 .into_iter()
@@ -26,14 +26,14 @@ impl<'a> Lines<'a> {
         }
     }
 
-    pub fn position(&self, offset: usize) -> Position {
+    pub fn position(&self, offset: usize) -> LineColumn {
         let line = self.starts.partition_point(|start| *start <= offset).max(1);
         let before = self.text.get(self.starts[line - 1]..offset).unwrap_or("");
-        Position { line, column: before.chars().count() + 1 }
+        LineColumn { line, column: before.chars().count() + 1 }
     }
 
     /// A column past the end of its line stands for that end. `None` if there is no such line.
-    pub fn offset(&self, Position { line, column }: Position) -> Option<usize> {
+    pub fn offset(&self, LineColumn { line, column }: LineColumn) -> Option<usize> {
         let range = (1..=self.starts.len()).contains(&line).then(|| self.range(line))?;
         let character = self.text[range.clone()].char_indices().nth(column.saturating_sub(1));
         Some(character.map_or(range.end, |(within, _)| range.start + within))
@@ -53,13 +53,13 @@ mod tests {
     #[test]
     fn counts_characters_from_one() {
         let text = "\u{feff}a\r\né😀 = x\r\n";
-        let lines = Lines::new(text);
+        let lines = LineIndex::new(text);
         let at = |needle| lines.position(text.find(needle).unwrap());
         assert_eq!(
             [at("a"), at("x")],
-            [Position { line: 1, column: 1 }, Position { line: 2, column: 6 }]
+            [LineColumn { line: 1, column: 1 }, LineColumn { line: 2, column: 6 }]
         );
-        let offset = |line, column| lines.offset(Position { line, column });
+        let offset = |line, column| lines.offset(LineColumn { line, column });
         assert_eq!(
             [offset(2, 6), offset(1, 9), offset(4, 1)],
             [text.find('x'), text.find('\r'), None]

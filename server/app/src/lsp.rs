@@ -25,8 +25,8 @@ use tower_lsp::LspService;
 
 use self::server::Server;
 use crate::jobs::Jobs;
+use crate::repository;
 use crate::settings::Settings;
-use crate::workspace;
 
 /// Serves until the client leaves. Gives whether it asked for a shutdown first.
 pub fn serve(flags: Settings) -> Result<bool> {
@@ -40,7 +40,7 @@ pub fn serve(flags: Settings) -> Result<bool> {
         .custom_method("kubetf/objectYaml", Server::object_yaml)
         .finish();
     let was_shut_down =
-        workspace::runtime()?.block_on(transport::serve(input, output, service, socket));
+        repository::runtime()?.block_on(transport::serve(input, output, service, socket));
     jobs.abandon();
     Ok(was_shut_down)
 }

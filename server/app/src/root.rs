@@ -1,7 +1,7 @@
 //! One root module's way from files to findings. Both front ends use it, so they agree.
 
-mod browsing;
-mod setup;
+mod completion_requests;
+mod spec;
 mod state;
 mod summary;
 
@@ -11,69 +11,73 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use kubetf_analysis::fixes::Edit;
+use kubetf_analysis::fixes::TextEdit;
+use kubetf_analysis::input::Options;
 use kubetf_analysis::unit::Existence;
-use kubetf_analysis::world::Options;
-use kubetf_analysis::{Analyser, Analysis, Binding, Connection, Finding, Skip, World};
+use kubetf_analysis::{
+    Analyser, Analysis, AnalysisInput, ClusterBinding, Connection, Finding, Skip,
+};
 use kubetf_hcl::files::relative;
-use kubetf_hcl::{Batches, Evaluation, Evaluator, Location, ProviderAddress, Same, SourceFile};
-use kubetf_kubernetes::Wants;
-use kubetf_kubernetes::snapshot::Reach;
-use kubetf_provider::References;
+use kubetf_hcl::{
+    Batches, ByAddress, Evaluation, Evaluator, Location, ProviderAddress, SourceFile,
+};
+use kubetf_kubernetes::ClusterRequests;
+use kubetf_kubernetes::snapshot::ConnectionStatus;
+use kubetf_provider::ResourceValues;
 use tokio::runtime::Handle;
 
-use self::browsing::Browsing;
-pub use self::setup::{Setup, names_the_workspace};
-use self::state::StateSource;
+use self::completion_requests::CompletionRequests;
+pub use self::spec::{UnitSpec, names_the_workspace};
+use self::state::StateLoader;
 pub use self::state::backend_of;
-use crate::binding::{Connections, Request};
+use crate::binding::{BindingRequest, Connections};
+use crate::discovery::RootModule;
 use crate::edits;
-use crate::files::{PathSet, View, real_path};
+use crate::files::{FileView, PathSet, real_path};
 use crate::jobs::Jobs;
-use crate::layout::RootFolder;
-use crate::units::{Analysed, Fixer, Unit};
-use crate::workspace::Workspace;
+use crate::repository::Repository;
+use crate::units::{Analysed, Fixer, LazyUnit};
 
 /// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry
 /// runs.
-pub const ROUNDS: usize = 8;
+pub const MAX_SETTLE_ROUNDS: usize = 8;
 
-pub struct Root {
-    pub folder: RootFolder,
+pub struct LiveUnit {
+    pub folder: RootModule,
     /// The folder that bounds it while it is not trusted.
     top: PathBuf,
-    pub setup: Setup,
-    pub state: StateSource,
+    pub setup: UnitSpec,
+    pub state: StateLoader,
     connections: Connections,
     evaluator: Evaluator,
-    references: References,
+    references: ResourceValues,
     evaluation: Option<Arc<Evaluation>>,
     /// The real paths that the evaluation depends on.
     seen: PathSet,
     analyser: Analyser,
     analysis: Option<Arc<Analysis>>,
     /// Terraform's own, from the last job.
-    reported: Vec<Same<[Finding]>>,
-    browsing: Browsing,
+    reported: Vec<ByAddress<[Finding]>>,
+    browsing: CompletionRequests,
 }
 
-impl Root {
+impl LiveUnit {
     /// Evaluates nothing yet.
-    pub fn new(folder: RootFolder, top: &Path, workspace: &Workspace) -> Root {
-        Root {
-            setup: Setup::resolve(&folder, top, workspace),
+    pub fn new(folder: RootModule, top: &Path, workspace: &Repository) -> LiveUnit {
+        LiveUnit {
+            setup: UnitSpec::resolve(&folder, top, workspace),
             folder,
             top: top.into(),
-            state: StateSource::default(),
+            state: StateLoader::default(),
             connections: workspace.connections.clone(),
             evaluator: Evaluator::default(),
-            references: References::new(None),
+            references: ResourceValues::new(None),
             evaluation: None,
             seen: PathSet::default(),
             analyser: Analyser::default(),
             analysis: None,
             reported: Vec::new(),
-            browsing: Browsing::default(),
+            browsing: CompletionRequests::default(),
         }
     }
 
@@ -99,7 +103,7 @@ impl Root {
         self.seen.contains(real) || self.setup.seen.contains(real) || self.state.seen.contains(real)
     }
 
-    pub fn note_changes(&mut self, changed: &PathSet, workspace: &Workspace) {
+    pub fn note_changes(&mut self, changed: &PathSet, workspace: &Repository) {
         if !changed.is_disjoint(&self.setup.seen) {
             self.configure(workspace);
         } else if !changed.is_disjoint(&self.seen) {
@@ -109,8 +113,8 @@ impl Root {
     }
 
     /// For when the settings have changed.
-    pub fn configure(&mut self, workspace: &Workspace) {
-        self.setup = Setup::resolve(&self.folder, &self.top, workspace);
+    pub fn configure(&mut self, workspace: &Repository) {
+        self.setup = UnitSpec::resolve(&self.folder, &self.top, workspace);
         self.evaluation = None;
         self.state.relocate();
     }
@@ -122,25 +126,31 @@ impl Root {
 
     /// Analyses with what is known now, and waits for nothing. Gives whether there is a new
     /// analysis.
-    pub fn update(&mut self, workspace: &Workspace) -> bool {
+    pub fn update(&mut self, workspace: &Repository) -> bool {
         let _span = tracing::info_span!("root", path = %self.path().display()).entered();
         let start = Instant::now();
         let mut evaluation = self.evaluate(workspace);
         if self.state.update(&evaluation, &self.setup, workspace) {
-            (self.references, self.evaluation) = (References::new(self.state.current().ok()), None);
+            (self.references, self.evaluation) =
+                (ResourceValues::new(self.state.current().ok()), None);
             evaluation = self.evaluate(workspace);
         }
         let bindings = self.connections.bind(&self.request(&evaluation, workspace));
         let options = Arc::new(self.options(&evaluation, workspace));
         let saved_kinds = self.setup.kinds.clone();
-        let world =
-            World { evaluation, state: self.state.current(), bindings, saved_kinds, options };
-        if self.analysis.as_ref().is_some_and(|last| is_same(&last.world, &world)) {
+        let world = AnalysisInput {
+            evaluation,
+            state: self.state.current(),
+            bindings,
+            saved_api_resources: saved_kinds,
+            options,
+        };
+        if self.analysis.as_ref().is_some_and(|last| is_same(&last.input, &world)) {
             return false;
         }
         let analysis =
             self.analyser.analyse_and_refresh(world, &mut self.references, |references| {
-                let view = View::new(&workspace.files, &self.setup.access);
+                let view = FileView::new(&workspace.files, &self.setup.access);
                 let evaluation = self.evaluator.evaluate(
                     &self.folder.path,
                     &self.setup.inputs,
@@ -158,7 +168,7 @@ impl Root {
     }
 
     /// Adds what a completion would like to know of a cluster.
-    pub fn browse(&mut self, connection: Connection, wants: Wants) {
+    pub fn browse(&mut self, connection: Connection, wants: ClusterRequests) {
         if self.browsing.note(connection, wants) {
             self.ask_clusters();
         }
@@ -166,20 +176,20 @@ impl Root {
 
     fn ask_clusters(&self) {
         let Some(analysis) = &self.analysis else { return };
-        self.connections.want(self.path(), &self.browsing.added_to(analysis.wants.clone()));
+        self.connections.want(self.path(), &self.browsing.added_to(analysis.requests.clone()));
     }
 
     /// Analyses until the state and the clusters have nothing to add. They are read at the same
     /// time.
-    pub fn settle(&mut self, workspace: &Workspace, runtime: &Handle) {
+    pub fn settle(&mut self, workspace: &Repository, runtime: &Handle) {
         self.update(workspace);
-        for _ in 0..ROUNDS {
+        for _ in 0..MAX_SETTLE_ROUNDS {
             runtime.block_on(self.connections.settled(self.path()));
             self.state.wait();
             let Some(before) = self.analysis.clone() else { return };
             self.update(workspace);
             let is_final = |now: &Arc<Analysis>| {
-                now.wants == before.wants && !now.world.bindings.values().any(is_connecting)
+                now.requests == before.requests && !now.input.bindings.values().any(is_connecting)
             };
             if !self.state.is_loading() && self.analysis.as_ref().is_some_and(is_final) {
                 return;
@@ -188,13 +198,14 @@ impl Root {
     }
 
     pub fn take_findings_from(&mut self, jobs: &Jobs) {
-        let Some(World { evaluation, options, .. }) = self.analysis.as_ref().map(|it| &it.world)
+        let Some(AnalysisInput { evaluation, options, .. }) =
+            self.analysis.as_ref().map(|it| &it.input)
         else {
             return;
         };
         let graded =
             jobs.findings(evaluation).into_iter().filter_map(|finding| options.graded(finding));
-        self.reported = graded.map(|finding| Same::from_iter([finding])).collect();
+        self.reported = graded.map(|finding| ByAddress::from_iter([finding])).collect();
     }
 
     /// The findings to show, each with its place.
@@ -203,7 +214,7 @@ impl Root {
     }
 
     /// Each list is of one file, and is the same for as long as its findings and their places are.
-    pub fn findings_by_file(&self) -> impl Iterator<Item = &Same<[Finding]>> {
+    pub fn findings_by_file(&self) -> impl Iterator<Item = &ByAddress<[Finding]>> {
         let lists = self
             .analysis
             .iter()
@@ -214,7 +225,7 @@ impl Root {
 
     /// A finding with no place of its own goes at the start of the root's first file.
     pub fn locate(&self, finding: &Finding) -> Location {
-        let evaluation = self.analysis.as_ref().map(|analysis| &analysis.world.evaluation);
+        let evaluation = self.analysis.as_ref().map(|analysis| &analysis.input.evaluation);
         evaluation.and_then(|evaluation| evaluation.sources.locate(finding.span)).unwrap_or_else(
             || {
                 let first = evaluation.and_then(|evaluation| {
@@ -230,7 +241,7 @@ impl Root {
 
     pub fn skipped(&self) -> Batches<Skip> {
         let Some(analysis) = self.analysis.as_ref() else { return Batches::default() };
-        let mut reasons = self.setup.remarks.clone();
+        let mut reasons = self.setup.warnings.clone();
         let offered = self.variable_files_on_offer();
         if !offered.is_empty()
             && !self.setup.inputs.var_files_chosen
@@ -261,9 +272,9 @@ impl Root {
     }
 
     /// It as it is now, for working out fixes.
-    pub fn unit(&self) -> Option<Arc<Unit>> {
+    pub fn unit(&self) -> Option<Arc<LazyUnit>> {
         let analysis = self.analysis.clone()?;
-        Some(Arc::new(Unit {
+        Some(Arc::new(LazyUnit {
             root: self.folder.path.clone(),
             top: self.top.clone(),
             is_terragrunt_source: self.folder.is_terragrunt_source,
@@ -271,12 +282,12 @@ impl Root {
             existence: Existence::Known,
             access: self.setup.access.clone(),
             saved_kinds: self.setup.kinds.clone(),
-            state: analysis.world.state.clone(),
+            state: analysis.input.state.clone(),
             state_file: None,
             seen: self.seen.clone(),
             references: self.references.clone(),
             evaluator: self.evaluator.clone(),
-            evaluation: analysis.world.evaluation.clone(),
+            evaluation: analysis.input.evaluation.clone(),
             earlier_analyser: Analyser::default(),
             analysed: OnceLock::from(Analysed {
                 analysis,
@@ -289,12 +300,12 @@ impl Root {
     /// Gives each finding's best safe fix, if that may be written without asking.
     pub fn safe_fixer<'a>(
         &'a self,
-        workspace: &'a Workspace,
-    ) -> impl FnMut(&'a Finding) -> Option<Vec<Edit>> {
+        workspace: &'a Repository,
+    ) -> impl FnMut(&'a Finding) -> Option<Vec<TextEdit>> {
         let fixer = LazyCell::new(|| Some(Fixer::new(self.unit()?, workspace)));
         let may_write =
             |path: &Path| self.setup.access.allows(&real_path(path)) && !self.setup.excludes(path);
-        let mut last = None::<(&Finding, Option<Vec<Edit>>)>;
+        let mut last = None::<(&Finding, Option<Vec<TextEdit>>)>;
         move |finding| {
             if let Some((_, edits)) =
                 last.as_ref().filter(|(earlier, _)| edits::are_fixed_alike(earlier, finding))
@@ -310,16 +321,16 @@ impl Root {
         }
     }
 
-    pub fn binding_request<'a>(&'a self, workspace: &'a Workspace) -> Option<Request<'a>> {
-        Some(self.request(&self.analysis.as_ref()?.world.evaluation, workspace))
+    pub fn binding_request<'a>(&'a self, workspace: &'a Repository) -> Option<BindingRequest<'a>> {
+        Some(self.request(&self.analysis.as_ref()?.input.evaluation, workspace))
     }
 
-    fn evaluate(&mut self, workspace: &Workspace) -> Arc<Evaluation> {
+    fn evaluate(&mut self, workspace: &Repository) -> Arc<Evaluation> {
         if let Some(evaluation) = &self.evaluation {
             return evaluation.clone();
         }
         let start = Instant::now();
-        let view = View::new(&workspace.files, &self.setup.access);
+        let view = FileView::new(&workspace.files, &self.setup.access);
         let evaluation =
             self.evaluator.evaluate(&self.folder.path, &self.setup.inputs, &view, &self.references);
         self.seen = view.into_seen();
@@ -328,9 +339,14 @@ impl Root {
     }
 
     /// The evaluation as it would be with other text in one file.
-    pub fn evaluate_with(&self, path: &Path, text: &str, workspace: &Workspace) -> Arc<Evaluation> {
+    pub fn evaluate_with(
+        &self,
+        path: &Path,
+        text: &str,
+        workspace: &Repository,
+    ) -> Arc<Evaluation> {
         let texts = BTreeMap::from([(real_path(path), text.into())]);
-        let view = View::new(&workspace.files, &self.setup.access).with_edits(&texts);
+        let view = FileView::new(&workspace.files, &self.setup.access).with_edits(&texts);
         Arc::new(self.evaluator.clone().evaluate(
             self.path(),
             &self.setup.inputs,
@@ -339,9 +355,13 @@ impl Root {
         ))
     }
 
-    fn request<'a>(&'a self, evaluation: &'a Evaluation, workspace: &'a Workspace) -> Request<'a> {
+    fn request<'a>(
+        &'a self,
+        evaluation: &'a Evaluation,
+        workspace: &'a Repository,
+    ) -> BindingRequest<'a> {
         let (settings, setup) = (&workspace.settings, &self.setup);
-        Request {
+        BindingRequest {
             evaluation,
             state: self.state.known(),
             context: settings.context.as_deref(),
@@ -349,15 +369,15 @@ impl Root {
             saved_context: setup.saved_context.as_deref(),
             kubeconfig: settings.kubeconfig.as_deref(),
             // With a mistake in what chooses the cluster, any cluster would be a guess.
-            offline: settings.offline || !setup.mistakes.is_empty(),
+            offline: settings.offline || !setup.errors.is_empty(),
             trusted: setup.is_trusted(),
             driver: setup.driver.map(|driver| driver.name()),
         }
     }
 
-    fn options(&self, evaluation: &Evaluation, workspace: &Workspace) -> Options {
+    fn options(&self, evaluation: &Evaluation, workspace: &Repository) -> Options {
         let settings = &workspace.settings;
-        let is_editor = workspace.mode == kubetf_cluster::Mode::Watch;
+        let is_editor = workspace.mode == kubetf_cluster::FetchMode::Watch;
         Options {
             dry_run: settings.dry_run && (self.setup.is_trusted() || !is_editor),
             is_editor,
@@ -374,7 +394,7 @@ impl Root {
 
     fn variable_files_on_offer(&self) -> Vec<String> {
         let files =
-            self.analysis.iter().flat_map(|analysis| &analysis.world.evaluation.unloaded_var_files);
+            self.analysis.iter().flat_map(|analysis| &analysis.input.evaluation.unloaded_var_files);
         files
             .filter(|_| self.setup.driver.is_none())
             .map(|file| relative(self.path(), file))
@@ -382,15 +402,15 @@ impl Root {
     }
 }
 
-impl Drop for Root {
+impl Drop for LiveUnit {
     fn drop(&mut self) {
         self.connections.release(&self.folder.path);
     }
 }
 
 /// The state, once read, may have given the same server other credentials.
-fn is_connecting(binding: &Binding) -> bool {
-    matches!(binding, Binding::Bound { snapshot, .. } if snapshot.reach == Reach::Connecting)
+fn is_connecting(binding: &ClusterBinding) -> bool {
+    matches!(binding, ClusterBinding::Bound { snapshot, .. } if snapshot.connection == ConnectionStatus::Connecting)
 }
 
 /// The major and minor number of the Kubernetes provider's version in the lock file.
@@ -401,26 +421,26 @@ pub fn provider_release(evaluation: &Evaluation) -> Option<(u32, u32)> {
 }
 
 /// Options come from the setup, and a new setup means a new evaluation.
-fn is_same(a: &World, b: &World) -> bool {
+fn is_same(a: &AnalysisInput, b: &AnalysisInput) -> bool {
     Arc::ptr_eq(&a.evaluation, &b.evaluation)
         && a.state.as_ref().map(Arc::as_ptr) == b.state.as_ref().map(Arc::as_ptr)
         && same_bindings(&a.bindings, &b.bindings)
 }
 
 fn same_bindings(
-    a: &BTreeMap<ProviderAddress, Binding>,
-    b: &BTreeMap<ProviderAddress, Binding>,
+    a: &BTreeMap<ProviderAddress, ClusterBinding>,
+    b: &BTreeMap<ProviderAddress, ClusterBinding>,
 ) -> bool {
-    let same = |pair: (&Binding, &Binding)| match pair {
+    let same = |pair: (&ClusterBinding, &ClusterBinding)| match pair {
         (
-            Binding::Bound { name, snapshot, alternatives, .. },
-            Binding::Bound { name: other, snapshot: seen, alternatives: offered, .. },
+            ClusterBinding::Bound { name, snapshot, alternatives, .. },
+            ClusterBinding::Bound { name: other, snapshot: seen, alternatives: offered, .. },
         ) => name == other && Arc::ptr_eq(snapshot, seen) && alternatives == offered,
         (
-            Binding::Unbound { reason, remedies },
-            Binding::Unbound { reason: other, remedies: offered },
+            ClusterBinding::Unbound { reason, fixes: remedies },
+            ClusterBinding::Unbound { reason: other, fixes: offered },
         ) => reason == other && remedies == offered,
-        pair => matches!(pair, (Binding::Offline, Binding::Offline)),
+        pair => matches!(pair, (ClusterBinding::Offline, ClusterBinding::Offline)),
     };
     a.keys().eq(b.keys()) && a.values().zip(b.values()).all(same)
 }

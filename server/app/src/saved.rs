@@ -11,15 +11,15 @@ use crate::files::real_path;
 use crate::{folders, store};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Trust {
+pub struct TrustedFolders {
     pub folders: BTreeSet<PathBuf>,
 }
 
-impl store::Format for Trust {
+impl store::Format for TrustedFolders {
     const VERSION: u32 = 1;
 }
 
-impl Trust {
+impl TrustedFolders {
     pub fn file() -> Result<PathBuf> {
         in_state_folder("trust.json")
     }
@@ -32,7 +32,7 @@ impl Trust {
     }
 
     pub fn grant(folder: &Path) -> Result<()> {
-        store::update(&Trust::file()?, |trust: &mut Trust| {
+        store::update(&TrustedFolders::file()?, |trust: &mut TrustedFolders| {
             _ = trust.folders.insert(real_path(folder))
         })
     }
@@ -40,14 +40,14 @@ impl Trust {
     /// Also withdraws the trust in every folder below.
     pub fn revoke(folder: &Path) -> Result<()> {
         let folder = real_path(folder);
-        store::update(&Trust::file()?, |trust: &mut Trust| {
+        store::update(&TrustedFolders::file()?, |trust: &mut TrustedFolders| {
             trust.folders.retain(|it| !it.starts_with(&folder))
         })
     }
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Choices {
+pub struct SavedChoices {
     roots: BTreeMap<PathBuf, RootChoices>,
 }
 
@@ -60,11 +60,11 @@ pub struct RootChoices {
     pub contexts: BTreeMap<String, String>,
 }
 
-impl store::Format for Choices {
+impl store::Format for SavedChoices {
     const VERSION: u32 = 1;
 }
 
-impl Choices {
+impl SavedChoices {
     pub fn file() -> Result<PathBuf> {
         in_state_folder("choices.json")
     }
@@ -74,7 +74,7 @@ impl Choices {
     }
 
     pub fn change(root: &Path, change: impl FnOnce(&mut RootChoices)) -> Result<()> {
-        store::update(&Choices::file()?, |all: &mut Choices| {
+        store::update(&SavedChoices::file()?, |all: &mut SavedChoices| {
             change(all.roots.entry(real_path(root)).or_default())
         })
     }

@@ -1,14 +1,14 @@
 //! What a root is checked against, and why: for `kubetf status` and for editors.
 
-use kubetf_analysis::{Binding, Connection, Severity};
+use kubetf_analysis::{ClusterBinding, Connection, Severity};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
-use kubetf_kubernetes::snapshot::Reach;
+use kubetf_kubernetes::snapshot::ConnectionStatus;
 use serde::Serialize;
 
 use crate::binding;
-use crate::root::Root;
-use crate::workspace::Workspace;
+use crate::repository::Repository;
+use crate::root::LiveUnit;
 
 /// The provider releases that kubetf's tests run against.
 const TESTED_PROVIDERS: [(&str, &str); 2] =
@@ -17,19 +17,19 @@ const TESTED_PROVIDERS: [(&str, &str); 2] =
 /// The part that is known without reading anything.
 #[derive(Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Summary {
+pub struct StatusSummary {
     /// A path on the command line, and a URI in the protocol.
     pub root: String,
     trusted: bool,
     workspace: String,
     environment: Option<String>,
-    clusters: Vec<Cluster>,
+    clusters: Vec<ClusterStatus>,
     state_known: bool,
     counts: Counts,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
-struct Cluster {
+struct ClusterStatus {
     provider: String,
     name: Option<String>,
     server: Option<String>,
@@ -53,27 +53,27 @@ struct Counts {
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     #[serde(flatten)]
-    pub summary: Summary,
+    pub summary: StatusSummary,
     contexts: Vec<String>,
     environments: Vec<String>,
     /// Labelled lines for people.
     details: Vec<(&'static str, String)>,
 }
 
-impl Summary {
-    pub fn of(root: &Root, name: String) -> Summary {
+impl StatusSummary {
+    pub fn of(root: &LiveUnit, name: String) -> StatusSummary {
         let analysis = root.analysis();
         let severities: Vec<_> =
             root.findings_by_file().flatten().map(|finding| finding.severity).collect();
         let count = |severity| severities.iter().filter(|it| **it == severity).count();
-        let bindings = analysis.iter().flat_map(|analysis| &analysis.world.bindings);
-        Summary {
+        let bindings = analysis.iter().flat_map(|analysis| &analysis.input.bindings);
+        StatusSummary {
             root: name,
             trusted: root.setup.is_trusted(),
             workspace: root.setup.workspace.clone(),
             environment: root.setup.environment.clone(),
             clusters: bindings
-                .map(|(provider, binding)| Cluster::of(provider_name(provider), binding))
+                .map(|(provider, binding)| ClusterStatus::of(provider_name(provider), binding))
                 .collect(),
             state_known: root.state.known().is_some(),
             counts: Counts {
@@ -87,7 +87,7 @@ impl Summary {
     }
 
     pub fn in_one_line(&self) -> String {
-        let mut parts: Vec<_> = self.clusters.iter().map(Cluster::describe).collect();
+        let mut parts: Vec<_> = self.clusters.iter().map(ClusterStatus::describe).collect();
         parts.dedup();
         parts.push(format!("workspace {}", self.workspace));
         parts.extend(self.environment.iter().map(|name| format!("environment {name}")));
@@ -102,14 +102,15 @@ impl Summary {
     }
 }
 
-impl Cluster {
-    fn of(provider: String, binding: &Binding) -> Cluster {
-        let problem = without_cluster(binding);
-        let Binding::Bound { name, connection: Connection { server, .. }, snapshot, .. } = binding
+impl ClusterStatus {
+    fn of(provider: String, binding: &ClusterBinding) -> ClusterStatus {
+        let problem = why_no_cluster(binding);
+        let ClusterBinding::Bound { name, connection: Connection { server, .. }, snapshot, .. } =
+            binding
         else {
             let connection =
-                if matches!(binding, Binding::Offline) { "offline" } else { "unbound" };
-            return Cluster {
+                if matches!(binding, ClusterBinding::Offline) { "offline" } else { "unbound" };
+            return ClusterStatus {
                 provider,
                 name: None,
                 server: None,
@@ -118,16 +119,16 @@ impl Cluster {
                 problem,
             };
         };
-        let connection = match snapshot.reach {
-            Reach::Reached => "connected",
-            Reach::Connecting => "connecting",
-            Reach::Failed(_) => "unreachable",
+        let connection = match snapshot.connection {
+            ConnectionStatus::Connected => "connected",
+            ConnectionStatus::Connecting => "connecting",
+            ConnectionStatus::Failed(_) => "unreachable",
         };
         let version = snapshot
             .catalog
             .as_ref()
             .and_then(|catalog| Some(catalog.version.as_ref()?.to_string()));
-        Cluster {
+        ClusterStatus {
             provider,
             name: Some(name.clone()),
             server: Some(server.clone()),
@@ -156,8 +157,8 @@ impl Cluster {
 }
 
 impl Status {
-    pub fn of(root: &Root, workspace: &Workspace, name: String) -> Status {
-        let summary = Summary::of(root, name);
+    pub fn of(root: &LiveUnit, workspace: &Repository, name: String) -> Status {
+        let summary = StatusSummary::of(root, name);
         let mut details = vec![("Trust", trust(root))];
         details.extend(configuration(root));
         let choices = root
@@ -182,7 +183,7 @@ impl Status {
         ));
         details.extend(providers(root).into_iter().map(|line| ("Provider", line)));
         details.extend(
-            root.setup.mistakes.iter().map(|mistake| ("Mistake", mistake.describe(root.path()))),
+            root.setup.errors.iter().map(|mistake| ("Mistake", mistake.describe(root.path()))),
         );
         let skipped = root.skipped();
         let unchecked = skipped.iter().filter(|skip| skip.address.is_none());
@@ -204,14 +205,18 @@ impl Status {
 }
 
 /// Why a binding gives no live findings, if it gives none.
-pub fn without_cluster(binding: &Binding) -> Option<String> {
+pub fn why_no_cluster(binding: &ClusterBinding) -> Option<String> {
     match binding {
-        Binding::Offline => Some("offline, so no cluster is asked".into()),
-        Binding::Unbound { reason, .. } => Some(format!("no cluster is bound: {reason}")),
-        Binding::Bound { name, snapshot, .. } => match &snapshot.reach {
-            Reach::Reached => None,
-            Reach::Connecting => Some(format!("the cluster {name} has not answered yet")),
-            Reach::Failed(why) => Some(format!("the cluster {name} cannot be used: {why}")),
+        ClusterBinding::Offline => Some("offline, so no cluster is asked".into()),
+        ClusterBinding::Unbound { reason, .. } => Some(format!("no cluster is bound: {reason}")),
+        ClusterBinding::Bound { name, snapshot, .. } => match &snapshot.connection {
+            ConnectionStatus::Connected => None,
+            ConnectionStatus::Connecting => {
+                Some(format!("the cluster {name} has not answered yet"))
+            }
+            ConnectionStatus::Failed(why) => {
+                Some(format!("the cluster {name} cannot be used: {why}"))
+            }
         },
     }
 }
@@ -231,7 +236,7 @@ fn provider_name(provider: &kubetf_hcl::ProviderAddress) -> String {
     parts.collect::<Vec<_>>().join(".")
 }
 
-fn trust(root: &Root) -> String {
+fn trust(root: &LiveUnit) -> String {
     match (&root.setup.trusted_by, root.setup.is_trusted()) {
         (Some(folder), _) => format!("trusted, as you trusted {}", folder.display()),
         (None, true) => "trusted for now, by a flag or a setting".into(),
@@ -241,7 +246,7 @@ fn trust(root: &Root) -> String {
     }
 }
 
-fn configuration(root: &Root) -> Vec<(&'static str, String)> {
+fn configuration(root: &LiveUnit) -> Vec<(&'static str, String)> {
     let (setup, near) = (&root.setup, |path| relative(root.path(), path));
     let mut rows: Vec<_> =
         setup.config.iter().map(|config| ("Settings", near(&config.source.path))).collect();
@@ -261,7 +266,7 @@ fn configuration(root: &Root) -> Vec<(&'static str, String)> {
     rows
 }
 
-fn state(root: &Root) -> String {
+fn state(root: &LiveUnit) -> String {
     match root.state.current() {
         Err(why) => format!("unknown: {why}"),
         Ok(state) => {
@@ -275,11 +280,11 @@ fn state(root: &Root) -> String {
     }
 }
 
-fn providers(root: &Root) -> Vec<String> {
+fn providers(root: &LiveUnit) -> Vec<String> {
     let locked = root
         .analysis()
         .into_iter()
-        .flat_map(|analysis| &analysis.world.evaluation.provider_versions);
+        .flat_map(|analysis| &analysis.input.evaluation.provider_versions);
     let ours = locked
         .filter(|(source, _)| source.ends_with("/kubernetes") || source.ends_with("/kubectl"));
     let described = ours.map(|(source, version)| {

@@ -10,7 +10,7 @@ pub fn builder(name: &str) -> thread::Builder {
 }
 
 /// A panic's own message is left out of the error, since it may quote a secret.
-pub fn guard<T>(task: impl FnOnce() -> T) -> Result<T, String> {
+pub fn catch_panic<T>(task: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(task))
         .map_err(|_| "kubetf met an internal error; please report it".into())
 }

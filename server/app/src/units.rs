@@ -17,10 +17,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use kubetf_hcl::host::VariableArgument;
 
 pub use self::fixer::{Fixer, root_name};
-pub use self::unit::{Analysed, Unit};
-use crate::files::{Access, PathSet, View, real_path};
-use crate::layout::{Layout, RootFolder, is_module_file, is_variable_file};
-use crate::workspace::Workspace;
+pub use self::unit::{Analysed, LazyUnit};
+use crate::discovery::{RootDiscovery, RootModule, is_module_file, is_variable_file};
+use crate::files::{Access, FileView, PathSet, real_path};
+use crate::repository::Repository;
 use crate::{folders, threads};
 
 /// A fix to text that more units read is not offered, since each costs an analysis.
@@ -28,15 +28,15 @@ const MAX_UNITS: usize = 256;
 
 /// What has been loaded so far.
 #[derive(Default)]
-pub struct Units(Mutex<Cache>);
+pub struct UnitCache(Mutex<Cache>);
 
 #[derive(Default)]
 struct Cache {
     /// By the folder that each was scanned from and the depth, with whether it is current.
-    layouts: BTreeMap<(PathBuf, usize), (Layout, bool)>,
+    layouts: BTreeMap<(PathBuf, usize), (RootDiscovery, bool)>,
     roots: BTreeMap<PathBuf, LoadedRoot>,
     /// Each root module with no inputs.
-    general: BTreeMap<PathBuf, (Arc<Unit>, bool)>,
+    general: BTreeMap<PathBuf, (Arc<LazyUnit>, bool)>,
 }
 
 struct LoadedRoot {
@@ -44,10 +44,10 @@ struct LoadedRoot {
     seen: PathSet,
     is_current: bool,
     /// Dropped while no edit concerns them, to save memory.
-    units: Option<Vec<Arc<Unit>>>,
+    units: Option<Vec<Arc<LazyUnit>>>,
 }
 
-impl Units {
+impl UnitCache {
     pub fn note_changes(&self, changed: &PathSet) {
         let mut cache = self.cache();
         for root in cache.roots.values_mut() {
@@ -73,9 +73,9 @@ impl Units {
     fn reading(
         &self,
         files: &[&Path],
-        current: &Unit,
-        workspace: &Workspace,
-    ) -> Option<Vec<Arc<Unit>>> {
+        current: &LazyUnit,
+        workspace: &Repository,
+    ) -> Option<Vec<Arc<LazyUnit>>> {
         let real: Vec<PathBuf> = files.iter().map(|file| real_path(file)).collect();
         let reads = |seen: &PathSet| real.iter().any(|file| seen.contains(file.as_path()));
         let mut cache = self.cache();
@@ -88,7 +88,7 @@ impl Units {
                 }
                 _ => {
                     let earlier = earlier.and_then(|root| root.units).unwrap_or_default();
-                    let (units, seen) = threads::guard(|| {
+                    let (units, seen) = threads::catch_panic(|| {
                         discovery::load(&folder, &current.top, &earlier, workspace)
                     })
                     .ok()?;
@@ -110,7 +110,7 @@ impl Units {
         Some(found)
     }
 
-    fn without_inputs(&self, unit: &Unit, workspace: &Workspace) -> Arc<Unit> {
+    fn without_inputs(&self, unit: &LazyUnit, workspace: &Repository) -> Arc<LazyUnit> {
         let mut cache = self.cache();
         let general = match cache.general.remove(&unit.root) {
             Some((general, true)) => general,
@@ -132,9 +132,9 @@ impl Cache {
     fn candidates(
         &mut self,
         files: &[PathBuf],
-        current: &Unit,
-        workspace: &Workspace,
-    ) -> Vec<RootFolder> {
+        current: &LazyUnit,
+        workspace: &Repository,
+    ) -> Vec<RootModule> {
         let top = folder_to_search(&current.top, files);
         let depth = if folders::holds_home(&top) { 1 } else { usize::MAX };
         let (layout, mut roots) = self.applied_roots(&top, depth, workspace);
@@ -150,7 +150,7 @@ impl Cache {
             roots.extend(neighbours);
         }
         roots.retain(|root| root.path != current.root);
-        roots.push(RootFolder {
+        roots.push(RootModule {
             path: current.root.clone(),
             is_terragrunt_source: current.is_terragrunt_source,
         });
@@ -162,8 +162,8 @@ impl Cache {
         &mut self,
         top: &Path,
         depth: usize,
-        workspace: &Workspace,
-    ) -> (&Layout, Vec<RootFolder>) {
+        workspace: &Repository,
+    ) -> (&RootDiscovery, Vec<RootModule>) {
         let scratch = workspace.files.scratch();
         let (layout, is_current) = self.layouts.entry((top.to_owned(), depth)).or_default();
         if !*is_current {
@@ -177,7 +177,7 @@ impl Cache {
                 &[top.to_owned()],
                 depth,
                 &[],
-                || View::new(&scratch, &Access::Anywhere),
+                || FileView::new(&scratch, &Access::Anywhere),
                 |_| false,
             );
             *is_current = true;
@@ -189,7 +189,12 @@ impl Cache {
     }
 }
 
-fn may_read(layout: &Layout, root: &RootFolder, file: &Path, workspace: &Workspace) -> bool {
+fn may_read(
+    layout: &RootDiscovery,
+    root: &RootModule,
+    file: &Path,
+    workspace: &Repository,
+) -> bool {
     if !is_module_file(file) && !is_variable_file(file) {
         // Only an evaluation tells which YAML and templates a root reads.
         return true;
@@ -198,7 +203,7 @@ fn may_read(layout: &Layout, root: &RootFolder, file: &Path, workspace: &Workspa
         return true;
     }
     let config = workspace
-        .config(&root.path, &View::new(&workspace.files, &Access::Anywhere))
+        .config(&root.path, &FileView::new(&workspace.files, &Access::Anywhere))
         .ok()
         .flatten();
     let mut named: Vec<_> = config

@@ -10,9 +10,9 @@ use kubetf_kubernetes::Gvk;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::api::{Api, JSON};
-use crate::collection::{METADATA, escape, group_path};
-use crate::failure::Failure;
+use crate::api_client::{ApiClient, JSON};
+use crate::error::RequestError;
+use crate::list_watch::{METADATA, escape, group_path};
 
 /// A suffix would not do: `metrics.k8s.io` is aggregated.
 const BUILT_IN_GROUPS: [&str; 23] = [
@@ -54,7 +54,11 @@ pub(crate) enum Served {
 
 /// Asks the surest source that the user may read: the APIService, else the CRD, else the OpenAPI
 /// document.
-pub(crate) async fn of(api: &Api, gvk: &Gvk, plural: &str) -> Result<Served, Failure> {
+pub(crate) async fn how_served(
+    api: &ApiClient,
+    gvk: &Gvk,
+    plural: &str,
+) -> Result<Served, RequestError> {
     if BUILT_IN_GROUPS.contains(&gvk.group.as_str()) {
         return Ok(Served::Locally);
     }
@@ -63,7 +67,7 @@ pub(crate) async fn of(api: &Api, gvk: &Gvk, plural: &str) -> Result<Served, Fai
         format!("/apis/apiregistration.k8s.io/v1/apiservices/{}.{group}", escape(&gvk.version));
     match api.get(&path, JSON).await {
         Ok(service) => return by_api_service(&service),
-        Err(failure) if !is_refusal(&failure) => return Err(failure),
+        Err(failure) if !is_client_error(&failure) => return Err(failure),
         Err(_) => {}
     }
     let path = format!(
@@ -73,22 +77,22 @@ pub(crate) async fn of(api: &Api, gvk: &Gvk, plural: &str) -> Result<Served, Fai
     match api.get(&path, METADATA).await {
         Ok(_) => return Ok(Served::Locally),
         Err(failure) if failure.has_code(404) => return Ok(Served::Aggregated),
-        Err(failure) if !is_refusal(&failure) => return Err(failure),
+        Err(failure) if !is_client_error(&failure) => return Err(failure),
         Err(_) => {}
     }
     match api.get(&format!("/openapi/v3/{}", group_path(&gvk.api_version())), JSON).await {
         Ok(document) if is_built_from_a_crd(&document, gvk) => Ok(Served::Locally),
-        Err(failure) if !is_refusal(&failure) => Err(failure),
+        Err(failure) if !is_client_error(&failure) => Err(failure),
         _ => Ok(Served::Unknown),
     }
 }
 
 /// Whether asking again would give the same answer.
-fn is_refusal(failure: &Failure) -> bool {
-    matches!(failure, Failure::Status { code: ..500, .. })
+fn is_client_error(failure: &RequestError) -> bool {
+    matches!(failure, RequestError::Status { code: ..500, .. })
 }
 
-fn by_api_service(json: &[u8]) -> Result<Served, Failure> {
+fn by_api_service(json: &[u8]) -> Result<Served, RequestError> {
     #[derive(Deserialize)]
     struct ApiService {
         spec: Spec,

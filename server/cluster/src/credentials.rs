@@ -11,33 +11,41 @@ use serde_json::json;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use crate::endpoint::Endpoint;
-use crate::failure::{Failure, root_cause};
-use crate::{oidc, plugin};
+use crate::error::{RequestError, root_cause};
+use crate::rest_config::RestConfig;
+use crate::{exec_plugin, oidc};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const BUILD_TIMEOUT: Duration = Duration::from_secs(20);
 
-pub(crate) struct SignedIn {
+pub(crate) struct AuthenticatedClient {
     pub client: Client,
     user: AuthInfo,
     expiry: Option<SystemTime>,
 }
 
-impl SignedIn {
-    pub async fn new(endpoint: &Endpoint) -> Result<SignedIn, Failure> {
+impl AuthenticatedClient {
+    pub async fn new(endpoint: &RestConfig) -> Result<AuthenticatedClient, RequestError> {
         let signed_in = async {
-            let mut config = configuration(endpoint)?;
-            let expiry = obtain(&mut config.auth_info, endpoint).await?;
-            Ok(SignedIn { user: config.auth_info.clone(), client: build(config).await?, expiry })
+            let mut config = kube_config(endpoint)?;
+            let expiry = resolve_credentials(&mut config.auth_info, endpoint).await?;
+            Ok(AuthenticatedClient {
+                user: config.auth_info.clone(),
+                client: build_client(config).await?,
+                expiry,
+            })
         };
-        signed_in.await.map_err(Failure::Credentials)
+        signed_in.await.map_err(RequestError::Credentials)
     }
 
     /// A new client with the same credentials.
-    pub async fn reconnect(&self, endpoint: &Endpoint) -> Result<SignedIn, String> {
-        let mut config = configuration(endpoint)?;
+    pub async fn reconnect(&self, endpoint: &RestConfig) -> Result<AuthenticatedClient, String> {
+        let mut config = kube_config(endpoint)?;
         config.auth_info = self.user.clone();
-        Ok(SignedIn { client: build(config).await?, user: self.user.clone(), expiry: self.expiry })
+        Ok(AuthenticatedClient {
+            client: build_client(config).await?,
+            user: self.user.clone(),
+            expiry: self.expiry,
+        })
     }
 
     pub fn has_expired(&self) -> bool {
@@ -45,7 +53,7 @@ impl SignedIn {
     }
 }
 
-pub(crate) fn configuration(endpoint: &Endpoint) -> Result<Config, String> {
+pub(crate) fn kube_config(endpoint: &RestConfig) -> Result<Config, String> {
     let mut cluster = endpoint.cluster.clone();
     cluster.insert(
         "server".into(),
@@ -71,7 +79,10 @@ pub(crate) fn configuration(endpoint: &Endpoint) -> Result<Config, String> {
 
 /// Replaces a token file, an `oidc` auth-provider or a plugin with the credentials that it gives,
 /// and says when those expire.
-async fn obtain(user: &mut AuthInfo, endpoint: &Endpoint) -> Result<Option<SystemTime>, String> {
+async fn resolve_credentials(
+    user: &mut AuthInfo,
+    endpoint: &RestConfig,
+) -> Result<Option<SystemTime>, String> {
     if let Some(path) = user.token_file.take() {
         let token = tokio::fs::read_to_string(&path).await;
         user.token = Some(
@@ -97,7 +108,7 @@ async fn obtain(user: &mut AuthInfo, endpoint: &Endpoint) -> Result<Option<Syste
     let Some(plugin) = user.exec.take().filter(|_| user.token.is_none() && !has_certificate) else {
         return Ok(None);
     };
-    let issued = plugin::run(&plugin, endpoint).await?;
+    let issued = exec_plugin::run(&plugin, endpoint).await?;
     user.token = issued.token.map(Into::into);
     user.client_certificate_data =
         issued.client_certificate_data.map(|pem| BASE64_STANDARD.encode(pem));
@@ -107,14 +118,14 @@ async fn obtain(user: &mut AuthInfo, endpoint: &Endpoint) -> Result<Option<Syste
 
 /// Building reads files and may run a legacy `auth-provider` command, so it gets a thread that can
 /// be left behind.
-pub(crate) async fn build(config: Config) -> Result<Client, String> {
+pub(crate) async fn build_client(config: Config) -> Result<Client, String> {
     let (sender, receiver) = oneshot::channel();
     let runtime = Handle::current();
     std::thread::spawn(move || {
         let _entered = runtime.enter();
         let _ = sender.send(Client::try_from(config));
     });
-    match tokio::time::timeout(PATIENCE, receiver).await {
+    match tokio::time::timeout(BUILD_TIMEOUT, receiver).await {
         Ok(Ok(Ok(client))) => Ok(client),
         // These errors quote what a command printed.
         Ok(Ok(Err(kube::Error::Auth(_)))) => {

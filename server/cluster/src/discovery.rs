@@ -11,17 +11,17 @@ use serde::de::IgnoredAny;
 use smol_str::SmolStr;
 use tokio::time::timeout;
 
-use crate::api::{self, Api, JSON};
-use crate::collection::{Changes, Page, Query, group_path};
-use crate::failure::Failure;
+use crate::api_client::{self, ApiClient, JSON};
+use crate::error::RequestError;
+use crate::list_watch::{ListPage, ListWatch, WatchStream, group_path};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
-const PROBE_PATIENCE: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What discovery answered. If two are equal, nothing has changed.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Survey {
+pub(crate) struct Discovery {
     version: Option<SmolStr>,
     documents: Vec<Vec<u8>>,
     unavailable: Vec<SmolStr>,
@@ -29,8 +29,8 @@ pub(crate) struct Survey {
     schema_urls: BTreeMap<String, String>,
 }
 
-impl Survey {
-    pub async fn take(api: &Api) -> Result<Survey, Failure> {
+impl Discovery {
+    pub async fn run(api: &ApiClient) -> Result<Discovery, RequestError> {
         let (core, groups, version, schema_urls) = tokio::join!(
             api.get("/api", AGGREGATED),
             api.get("/apis", AGGREGATED),
@@ -39,20 +39,20 @@ impl Survey {
         );
         let (core, groups) = (core?, groups?);
         let unaggregated = unaggregated_versions(&groups)?;
-        let mut survey = Survey {
+        let mut survey = Discovery {
             version: optional(version)?,
             schema_urls: optional(schema_urls)?.unwrap_or_default(),
-            ..Survey::default()
+            ..Discovery::default()
         };
         match unaggregated {
             None => survey.documents = vec![core, groups],
-            Some(api_versions) => survey.ask_each(api, api_versions).await,
+            Some(api_versions) => survey.run_unaggregated(api, api_versions).await,
         }
         Ok(survey)
     }
 
     /// Before Kubernetes 1.27, and behind some proxies, each group must be asked for its own kinds.
-    async fn ask_each(&mut self, api: &Api, api_versions: Vec<SmolStr>) {
+    async fn run_unaggregated(&mut self, api: &ApiClient, api_versions: Vec<SmolStr>) {
         let ask = |api_version: SmolStr| async move {
             api.get(&format!("/{}", group_path(&api_version)), JSON).await.map_err(|_| api_version)
         };
@@ -64,14 +64,18 @@ impl Survey {
         }
     }
 
-    pub fn catalog(&self, previous: &Catalog) -> Result<Catalog, Failure> {
+    pub fn catalog(&self, previous: &Catalog) -> Result<Catalog, RequestError> {
         let documents: Vec<_> = self.documents.iter().map(Vec::as_slice).collect();
         let mut catalog =
-            Catalog::discover(&documents, Some(previous)).map_err(|_| Failure::Malformed)?;
+            Catalog::discover(&documents, Some(previous)).map_err(|_| RequestError::Malformed)?;
         self.unavailable.iter().for_each(|api_version| catalog.add_unavailable(api_version));
         catalog.version.clone_from(&self.version);
         // Any web server may answer with JSON, and an empty catalog would make every kind unknown.
-        if catalog.resources().next().is_none() { Err(Failure::Malformed) } else { Ok(catalog) }
+        if catalog.discovered_resources().next().is_none() {
+            Err(RequestError::Malformed)
+        } else {
+            Ok(catalog)
+        }
     }
 
     pub fn schema_url(&self, api_version: &str) -> Option<&str> {
@@ -80,15 +84,15 @@ impl Survey {
 }
 
 /// A refusal leaves out what kubetf can do without.
-fn optional<T>(answer: Result<T, Failure>) -> Result<Option<T>, Failure> {
+fn optional<T>(answer: Result<T, RequestError>) -> Result<Option<T>, RequestError> {
     match answer {
-        Err(failure) if !failure.is_general() => Ok(None),
+        Err(failure) if !failure.may_be_cluster_wide() => Ok(None),
         answer => answer.map(Some),
     }
 }
 
 /// `None` if the answer is aggregated.
-fn unaggregated_versions(groups: &[u8]) -> Result<Option<Vec<SmolStr>>, Failure> {
+fn unaggregated_versions(groups: &[u8]) -> Result<Option<Vec<SmolStr>>, RequestError> {
     #[derive(Deserialize)]
     struct List {
         groups: Option<Vec<Group>>,
@@ -112,7 +116,7 @@ fn unaggregated_versions(groups: &[u8]) -> Result<Option<Vec<SmolStr>>, Failure>
     }))
 }
 
-async fn version(api: &Api) -> Result<SmolStr, Failure> {
+async fn version(api: &ApiClient) -> Result<SmolStr, RequestError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Version {
@@ -121,7 +125,7 @@ async fn version(api: &Api) -> Result<SmolStr, Failure> {
     Ok(serde_json::from_slice::<Version>(&api.get("/version", JSON).await?)?.git_version)
 }
 
-async fn schema_urls(api: &Api) -> Result<BTreeMap<String, String>, Failure> {
+async fn schema_urls(api: &ApiClient) -> Result<BTreeMap<String, String>, RequestError> {
     #[derive(Deserialize)]
     struct Index {
         paths: BTreeMap<String, Entry>,
@@ -136,45 +140,46 @@ async fn schema_urls(api: &Api) -> Result<BTreeMap<String, String>, Failure> {
 }
 
 /// Fails if the cluster as a whole is lost.
-pub(crate) async fn probe(api: &Api) -> Result<(), Failure> {
-    let request = api::get_request("/version", JSON)?;
-    let response = api.send_at_once(&request, PROBE_PATIENCE).await?;
+pub(crate) async fn probe(api: &ApiClient) -> Result<(), RequestError> {
+    let request = api_client::get_request("/version", JSON)?;
+    let response = api.send_unqueued(&request, PROBE_TIMEOUT).await?;
     let status = response.status();
-    let body = timeout(PROBE_PATIENCE, api::read(response.into_body())).await;
-    let body = body.map_err(|_| Failure::silence(PROBE_PATIENCE))??;
-    if status.is_server_error() { Err(api::refusal(status, &body)) } else { Ok(()) }
+    let body = timeout(PROBE_TIMEOUT, api_client::read_body(response.into_body())).await;
+    let body = body.map_err(|_| RequestError::timeout(PROBE_TIMEOUT))??;
+    if status.is_server_error() { Err(api_client::status_error(status, &body)) } else { Ok(()) }
 }
 
 /// While a server starts, it serves no custom kinds and knows no roles. Other failed checks are no
 /// reason to wait.
-pub(crate) async fn require_started(api: &Api) -> Result<(), Failure> {
-    let response = api.send(&api::get_request("/readyz", "*/*")?, PROBE_PATIENCE).await?;
-    let checks = String::from_utf8_lossy(&api::read(response.into_body()).await?).into_owned();
+pub(crate) async fn require_started(api: &ApiClient) -> Result<(), RequestError> {
+    let response = api.send(&api_client::get_request("/readyz", "*/*")?, PROBE_TIMEOUT).await?;
+    let checks =
+        String::from_utf8_lossy(&api_client::read_body(response.into_body()).await?).into_owned();
     if checks.contains("[-]poststarthook/") || checks.contains("[-]informer-sync") {
-        return Err(Failure::Unreachable("the API server is starting".into()));
+        return Err(RequestError::Unreachable("the API server is starting".into()));
     }
     Ok(())
 }
 
 /// The two collections whose changes change what is served.
-pub(crate) fn definitions() -> [Query; 2] {
+pub(crate) fn definitions() -> [ListWatch; 2] {
     [
         ("apiextensions.k8s.io/v1", "customresourcedefinitions"),
         ("apiregistration.k8s.io/v1", "apiservices"),
     ]
-    .map(|(api_version, plural)| Query::new(api_version, plural, None).metadata_only())
+    .map(|(api_version, plural)| ListWatch::new(api_version, plural, None).metadata_only())
 }
 
 /// Calls `on_change` for every change from now on, and `on_start` once none can be missed.
 pub(crate) async fn follow(
-    api: &Api,
-    query: &Query,
+    api: &ApiClient,
+    query: &ListWatch,
     on_start: impl Fn(),
     on_change: impl Fn(),
-) -> Result<Infallible, Failure> {
-    let page: Page<IgnoredAny> = serde_json::from_slice(&query.page(api, 1, "").await?)?;
+) -> Result<Infallible, RequestError> {
+    let page: ListPage<IgnoredAny> = serde_json::from_slice(&query.list_page(api, 1, "").await?)?;
     on_start();
-    let mut changes = Changes::since(page.metadata.resource_version, api, query);
+    let mut changes = WatchStream::since(page.metadata.resource_version, api, query);
     loop {
         changes.next().await?;
         on_change();

@@ -5,38 +5,44 @@ use std::time::Duration;
 
 use http::header::{ACCEPT, CONTENT_TYPE, WARNING};
 use http::{HeaderValue, Method, Request};
-use kubetf_kubernetes::Node;
-use kubetf_kubernetes::snapshot::{DryRun, Outcome, Verb, Verdict};
+use kubetf_kubernetes::Json;
+use kubetf_kubernetes::snapshot::{DryRunOutcome, DryRunRequest, DryRunResponse, RequestVerb};
 
-use crate::api::{self, Api, JSON};
-use crate::collection::{Query, escape};
-use crate::failure::Failure;
+use crate::api_client::{self, ApiClient, JSON};
+use crate::error::RequestError;
+use crate::list_watch::{ListWatch, escape};
 
 /// Longer than the ten seconds that an admission webhook gets by default.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
-pub(crate) async fn send(api: &Api, collection: &Query, run: &DryRun) -> Result<Verdict, Failure> {
-    let (head, body) = api.send(&request(collection, run)?, PATIENCE).await?.into_parts();
-    let bytes = api::read(body).await?;
-    let answer: Node =
-        serde_json::from_slice(&bytes).map_err(|_| api::refusal(head.status, &bytes))?;
+pub(crate) async fn send(
+    api: &ApiClient,
+    collection: &ListWatch,
+    run: &DryRunRequest,
+) -> Result<DryRunResponse, RequestError> {
+    let (head, body) = api.send(&request(collection, run)?, TIMEOUT).await?.into_parts();
+    let bytes = api_client::read_body(body).await?;
+    let answer: Json = serde_json::from_slice(&bytes)
+        .map_err(|_| api_client::status_error(head.status, &bytes))?;
     let outcome = if head.status.is_success() {
-        Outcome::Accepted(answer)
+        DryRunOutcome::Accepted(answer)
     } else {
-        Outcome::Refused(head.status.as_u16(), answer)
+        DryRunOutcome::Rejected(head.status.as_u16(), answer)
     };
-    Ok(Verdict {
+    Ok(DryRunResponse {
         outcome,
-        warnings: head.headers.get_all(WARNING).iter().filter_map(warning).collect(),
+        warnings: head.headers.get_all(WARNING).iter().filter_map(parse_warning).collect(),
     })
 }
 
-fn request(collection: &Query, run: &DryRun) -> Result<Request<Vec<u8>>, Failure> {
-    let object = collection.path_of(&run.target);
+fn request(collection: &ListWatch, run: &DryRunRequest) -> Result<Request<Vec<u8>>, RequestError> {
+    let object = collection.object_path(&run.target);
     let (method, path, content_type, force) = match run.verb {
-        Verb::Apply => (Method::PATCH, object, "application/apply-patch+yaml", "&force=true"),
-        Verb::MergePatch => (Method::PATCH, object, "application/merge-patch+json", ""),
-        Verb::Create => (Method::POST, collection.path(), JSON, ""),
+        RequestVerb::Apply => {
+            (Method::PATCH, object, "application/apply-patch+yaml", "&force=true")
+        }
+        RequestVerb::MergePatch => (Method::PATCH, object, "application/merge-patch+json", ""),
+        RequestVerb::Create => (Method::POST, collection.path(), JSON, ""),
     };
     // Names are escaped, so none can push `dryRun` out of the query.
     let url = format!("{path}?dryRun=All&fieldManager={}{force}", escape(&run.field_manager));
@@ -45,11 +51,11 @@ fn request(collection: &Query, run: &DryRun) -> Result<Request<Vec<u8>>, Failure
         .uri(url)
         .header(CONTENT_TYPE, content_type)
         .header(ACCEPT, JSON);
-    request.body(serde_json::to_vec(&run.body)?).map_err(|_| Failure::Malformed)
+    request.body(serde_json::to_vec(&run.body)?).map_err(|_| RequestError::Malformed)
 }
 
 /// The text of `299 - "text"`.
-fn warning(header: &HeaderValue) -> Option<String> {
+fn parse_warning(header: &HeaderValue) -> Option<String> {
     let header = String::from_utf8_lossy(header.as_bytes());
     serde_json::from_str(header.strip_prefix("299 ")?.split_once(' ')?.1).ok()
 }
@@ -68,15 +74,15 @@ mod tests {
             namespace: Some(odd.into()),
             name: odd.into(),
         };
-        for verb in [Verb::Apply, Verb::Create, Verb::MergePatch] {
-            let run = DryRun {
+        for verb in [RequestVerb::Apply, RequestVerb::Create, RequestVerb::MergePatch] {
+            let run = DryRunRequest {
                 id: 1,
                 target: target.clone(),
                 verb,
                 field_manager: odd.into(),
-                body: Node::Null,
+                body: Json::Null,
             };
-            let request = request(&Query::new("v1", "configmaps", Some(odd)), &run).unwrap();
+            let request = request(&ListWatch::new("v1", "configmaps", Some(odd)), &run).unwrap();
             let query = request.uri().query().unwrap();
             assert_eq!(
                 query.split('&').filter(|pair| pair.starts_with("dryRun")).collect::<Vec<_>>(),
@@ -90,6 +96,6 @@ mod tests {
     fn a_warning_loses_its_quoting() {
         let header =
             HeaderValue::from_bytes(r#"299 - "unknown field \"spéc\"""#.as_bytes()).unwrap();
-        assert_eq!(warning(&header).as_deref(), Some(r#"unknown field "spéc""#));
+        assert_eq!(parse_warning(&header).as_deref(), Some(r#"unknown field "spéc""#));
     }
 }

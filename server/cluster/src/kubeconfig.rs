@@ -6,19 +6,19 @@ use kube::config::{self, KubeconfigError};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::endpoint::{Endpoint, Fields, UserEntry};
 use crate::oidc;
+use crate::rest_config::{KubeconfigFields, KubeconfigUser, RestConfig};
 
 #[derive(Clone, Default)]
 pub struct Kubeconfig {
     config: config::Kubeconfig,
     /// The users of every file, in the files' order.
-    users: Vec<UserEntry>,
+    users: Vec<KubeconfigUser>,
 }
 
 /// Names in a kubeconfig. With none given, its current context counts.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Selection<'a> {
+pub struct KubeconfigOptions<'a> {
     pub context: Option<&'a str>,
     pub cluster: Option<&'a str>,
     pub user: Option<&'a str>,
@@ -36,10 +36,10 @@ impl Kubeconfig {
         for path in present {
             let config = read_file(path)?;
             for user in &config.auth_infos {
-                merged.users.push(UserEntry {
+                merged.users.push(KubeconfigUser {
                     name: user.name.clone(),
                     file: path.clone(),
-                    own_file: None,
+                    writable_path: None,
                 });
             }
             merged.config = merged.config.merge(config).map_err(|error| unreadable(path, error))?;
@@ -48,11 +48,11 @@ impl Kubeconfig {
     }
 
     /// Lets refreshed tokens be stored in the files for which `own` gives the user's own name.
-    pub fn with_own_files(mut self, own: impl Fn(&Path) -> Option<PathBuf>) -> Kubeconfig {
+    pub fn with_writable_paths(mut self, own: impl Fn(&Path) -> Option<PathBuf>) -> Kubeconfig {
         for users in self.users.chunk_by_mut(|a, b| a.file == b.file) {
             let own_file = own(&users[0].file);
             for user in users {
-                user.own_file.clone_from(&own_file);
+                user.writable_path.clone_from(&own_file);
             }
         }
         self
@@ -71,7 +71,7 @@ impl Kubeconfig {
     }
 
     /// The endpoint is empty if nothing is selected and there is no current context.
-    pub fn endpoint(&self, selection: Selection<'_>) -> Result<Endpoint, String> {
+    pub fn rest_config(&self, selection: KubeconfigOptions<'_>) -> Result<RestConfig, String> {
         let context = selection
             .context
             .or(self.current_context())
@@ -90,7 +90,7 @@ impl Kubeconfig {
             provider.config.retain(|name, _| name != oidc::ID_TOKEN && name != oidc::REFRESH_TOKEN);
             oidc_user = self.users.iter().find(|entry| Some(&*entry.name) == user).cloned();
         }
-        Ok(Endpoint { cluster, user: fields(&auth_info), plugin_folder: None, oidc_user })
+        Ok(RestConfig { cluster, user: to_fields(&auth_info), exec_plugin_dir: None, oidc_user })
     }
 
     fn context(&self, name: &str) -> Result<&config::Context, String> {
@@ -100,10 +100,10 @@ impl Kubeconfig {
             .ok_or_else(|| format!("the kubeconfig has no context `{name}`"))
     }
 
-    fn cluster(&self, name: &str) -> Result<Fields, String> {
+    fn cluster(&self, name: &str) -> Result<KubeconfigFields, String> {
         let named = self.config.clusters.iter().find(|named| named.name == name);
         named
-            .map(|named| fields(&named.cluster))
+            .map(|named| to_fields(&named.cluster))
             .ok_or_else(|| format!("the kubeconfig has no cluster `{name}`"))
     }
 }
@@ -133,8 +133,10 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
     format!("the kubeconfig {} cannot be read: {cause}", path.display())
 }
 
-fn fields(part: &impl Serialize) -> Fields {
-    let Ok(Value::Object(mut fields)) = serde_json::to_value(part) else { return Fields::new() };
+fn to_fields(part: &impl Serialize) -> KubeconfigFields {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(part) else {
+        return KubeconfigFields::new();
+    };
     fields.retain(|_, value| !value.is_null() && value != "");
     fields
 }

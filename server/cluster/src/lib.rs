@@ -4,33 +4,33 @@
 //! has seen.
 
 mod aggregation;
-mod api;
-mod cache;
+mod api_client;
 mod cluster;
-mod collection;
 mod credentials;
-mod demand;
 mod descriptions;
 mod discovery;
+mod disk_cache;
 mod dry_run;
-mod endpoint;
-mod failure;
-mod feed;
+mod error;
+mod exec_plugin;
+mod http_client;
 mod kubeconfig;
-mod library;
-mod mirror;
+mod list_watch;
+mod metadata_reflector;
 mod oidc;
-mod plugin;
 mod publisher;
+mod reflector;
+mod requests;
+mod rest_config;
+mod schema_cache;
 mod scope;
 mod session;
 mod supervisor;
 mod task;
-mod web;
 
-pub use cluster::{Cluster, Mode, Options};
+pub use cluster::{Cluster, ClusterOptions, FetchMode};
 pub use descriptions::describe;
-pub use endpoint::{Endpoint, Fields, UserEntry, normalise_server};
-pub use kubeconfig::{Kubeconfig, Selection};
+pub use http_client::fetch_http_status;
+pub use kubeconfig::{Kubeconfig, KubeconfigOptions};
 pub use oidc::finish_token_refreshes;
-pub use web::status_of;
+pub use rest_config::{KubeconfigFields, KubeconfigUser, RestConfig, normalise_server};

@@ -18,7 +18,7 @@ use tokio::sync::{RwLock, oneshot};
 
 use self::issuer::Issuer;
 use self::store::Lock;
-use crate::endpoint::UserEntry;
+use crate::rest_config::KubeconfigUser;
 
 pub(crate) const ID_TOKEN: &str = "id-token";
 pub(crate) const REFRESH_TOKEN: &str = "refresh-token";
@@ -30,7 +30,7 @@ const ADVICE: &str = "run `kubectl get --raw /api` to refresh it";
 static REFRESHES: RwLock<()> = RwLock::const_new(());
 
 /// The `config` of an auth-provider.
-type Settings = HashMap<String, String>;
+type ProviderConfig = HashMap<String, String>;
 
 /// What an identity provider gives for a refresh token.
 #[derive(Deserialize)]
@@ -47,7 +47,9 @@ pub fn finish_token_refreshes() {
 }
 
 /// A valid ID token, and when to ask for another.
-pub(crate) async fn id_token(user: &UserEntry) -> Result<(String, Option<SystemTime>), String> {
+pub(crate) async fn id_token(
+    user: &KubeconfigUser,
+) -> Result<(String, Option<SystemTime>), String> {
     let settings = store::read(user)?;
     let token = match valid_token(&settings) {
         Some(token) => token,
@@ -64,7 +66,10 @@ pub(crate) async fn id_token(user: &UserEntry) -> Result<(String, Option<SystemT
 }
 
 /// The refresh goes on even if the connection that asked is closed, or its runtime is shut down.
-async fn refresh_on_own_thread(user: UserEntry, settings: Settings) -> Result<String, String> {
+async fn refresh_on_own_thread(
+    user: KubeconfigUser,
+    settings: ProviderConfig,
+) -> Result<String, String> {
     let (sender, receiver) = oneshot::channel();
     std::thread::spawn(move || {
         if let Ok(runtime) = runtime::Builder::new_current_thread().enable_all().build() {
@@ -74,8 +79,8 @@ async fn refresh_on_own_thread(user: UserEntry, settings: Settings) -> Result<St
     receiver.await.unwrap_or_else(|_| Err("kubetf failed while refreshing it".into()))
 }
 
-async fn refresh(user: UserEntry, settings: Settings) -> Result<String, String> {
-    let Some(file) = &user.own_file else {
+async fn refresh(user: KubeconfigUser, settings: ProviderConfig) -> Result<String, String> {
+    let Some(file) = &user.writable_path else {
         let file = user.file.display();
         return Err(format!(
             "kubetf stores no token in {file}, which is not one of your own kubeconfigs: {ADVICE}"
@@ -92,7 +97,7 @@ async fn refresh(user: UserEntry, settings: Settings) -> Result<String, String> 
     if let Some(token) = valid_token(&current) {
         return Ok(token);
     }
-    if !issuer.is_that_of(&current) {
+    if !issuer.matches(&current) {
         return Err("its identity provider has just changed".into());
     }
     store::check_writable(file, &user.name).map_err(cannot_store)?;
@@ -102,16 +107,16 @@ async fn refresh(user: UserEntry, settings: Settings) -> Result<String, String> 
     tokens.id_token.ok_or_else(|| "the identity provider gave no `id_token`: sign in again".into())
 }
 
-fn refresh_token(settings: &Settings) -> Result<&str, String> {
+fn refresh_token(settings: &ProviderConfig) -> Result<&str, String> {
     setting(settings, REFRESH_TOKEN)
         .ok_or_else(|| "it has no `refresh-token`: sign in again".into())
 }
 
-fn setting<'a>(settings: &'a Settings, name: &str) -> Option<&'a str> {
+fn setting<'a>(settings: &'a ProviderConfig, name: &str) -> Option<&'a str> {
     settings.get(name).map(String::as_str).filter(|value| !value.is_empty())
 }
 
-fn valid_token(settings: &Settings) -> Option<String> {
+fn valid_token(settings: &ProviderConfig) -> Option<String> {
     let token = setting(settings, ID_TOKEN)?;
     if expiry(token)? > SystemTime::now() { Some(token.to_owned()) } else { None }
 }

@@ -7,9 +7,9 @@ use smol_str::SmolStr;
 
 /// Up to this many objects are fetched by name, and up to this many namespaces are listed one by
 /// one.
-pub(crate) const FEW: usize = 4;
+pub(crate) const MAX_SEPARATE_REQUESTS: usize = 4;
 /// A list pays while it brings no more objects than this for each one that is wanted.
-pub(crate) const MOST_LISTED_PER_WANTED: usize = 25;
+pub(crate) const MAX_LISTED_PER_REQUESTED: usize = 25;
 
 /// What one list and its watch cover.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -41,9 +41,9 @@ pub(crate) fn assign<'a>(
         // A list of Secrets would bring in those of other people.
         let may_list = |scope: Scope, wanted: usize| {
             !gvk.is("", "Secret")
-                && sizes.get(&scope).is_none_or(|&size| size <= wanted * MOST_LISTED_PER_WANTED)
+                && sizes.get(&scope).is_none_or(|&size| size <= wanted * MAX_LISTED_PER_REQUESTED)
         };
-        if namespaces.len() > FEW
+        if namespaces.len() > MAX_SEPARATE_REQUESTS
             && may_list(scope(&None, None), namespaces.values().map(Vec::len).sum())
         {
             scopes
@@ -51,7 +51,9 @@ pub(crate) fn assign<'a>(
             continue;
         }
         for (namespace, objects) in namespaces {
-            if objects.len() > FEW && may_list(scope(namespace, None), objects.len()) {
+            if objects.len() > MAX_SEPARATE_REQUESTS
+                && may_list(scope(namespace, None), objects.len())
+            {
                 scopes.insert(scope(namespace, None), objects.into_iter().cloned().collect());
             } else {
                 let alone = |object: &ObjectRef| {

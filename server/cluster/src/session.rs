@@ -3,86 +3,86 @@
 
 mod definitions;
 mod dry_runs;
-mod extras;
+mod names_and_events;
 mod objects;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use kubetf_kubernetes::snapshot::{Collection, Verdict};
-use kubetf_kubernetes::{Catalog, Gvk, Live, ObjectRef, Wants};
+use kubetf_kubernetes::snapshot::{CollectionRef, DryRunResponse};
+use kubetf_kubernetes::{Catalog, ClusterRequests, Gvk, Live, ObjectRef};
 use smol_str::SmolStr;
 use tokio::sync::mpsc;
 
 use self::definitions::Definitions;
 use self::dry_runs::DryRuns;
-use self::extras::Extras;
+use self::names_and_events::NamesAndEvents;
 use self::objects::Objects;
-use crate::api::Api;
-use crate::cluster::Mode;
-use crate::collection::{Query, is_addressable};
+use crate::api_client::ApiClient;
+use crate::cluster::FetchMode;
 use crate::discovery;
-use crate::failure::Failure;
-use crate::library::Library;
-use crate::mirror::Warning;
-use crate::publisher::News;
+use crate::error::RequestError;
+use crate::list_watch::{ListWatch, is_valid_path_segment};
+use crate::metadata_reflector::ObjectEvent;
+use crate::publisher::ChangeLevel;
+use crate::schema_cache::SchemaCache;
 use crate::scope::Scope;
 use crate::supervisor::Supervisor;
-use crate::task::{Task, until};
+use crate::task::{Task, sleep_until_some};
 
 /// A watch cannot tell a quiet server from a frozen one. After this long, the user's next edit has
 /// it asked.
-const TRUSTED_SILENCE: Duration = Duration::from_secs(5);
+const PROBE_AFTER_SILENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Session<'a> {
     supervisor: &'a mut Supervisor,
-    link: Link,
-    reports: mpsc::UnboundedReceiver<Report>,
-    wants: Wants,
+    handle: SessionHandle,
+    updates: mpsc::UnboundedReceiver<Update>,
+    requests: ClusterRequests,
     /// Of the demand that `wants` came from.
     revision: Option<u64>,
     definitions: Definitions,
     objects: Objects,
-    extras: Extras,
+    extras: NamesAndEvents,
     dry_runs: DryRuns,
     probe: Option<Task>,
     /// A request failed in a way that may mean that the cluster is lost, and the probe has yet to
     /// say.
-    is_in_doubt: bool,
+    awaits_probe: bool,
 }
 
 /// What a background task needs of its session.
 #[derive(Clone)]
-pub(crate) struct Link {
-    pub api: Arc<Api>,
-    pub mode: Mode,
-    reports: mpsc::UnboundedSender<Report>,
+pub(crate) struct SessionHandle {
+    pub api: Arc<ApiClient>,
+    pub mode: FetchMode,
+    updates: mpsc::UnboundedSender<Update>,
 }
 
-pub(crate) enum Report {
+pub(crate) enum Update {
     Objects(Vec<(ObjectRef, Live)>),
     TooWide(Scope, usize),
-    Names(Collection, Arc<[SmolStr]>),
-    Warnings(SmolStr, Vec<Arc<Warning>>),
-    Verdict(u64, Verdict),
-    Library(Result<Box<Library>, Failure>),
+    Names(CollectionRef, Arc<[SmolStr]>),
+    Warnings(SmolStr, Vec<Arc<ObjectEvent>>),
+    DryRun(u64, DryRunResponse),
+    Schemas(Result<Box<SchemaCache>, RequestError>),
     DefinitionsChanged,
     DefinitionsWatched(bool),
-    Doubt,
-    Probed(Result<(), Failure>),
+    ProbeNeeded,
+    Probed(Result<(), RequestError>),
 }
 
-impl Link {
-    pub fn report(&self, report: Report) {
-        let _ = self.reports.send(report);
+impl SessionHandle {
+    pub fn send(&self, report: Update) {
+        let _ = self.updates.send(report);
     }
 
     /// Has the session find out whether a failure is a sign of something larger.
-    pub fn doubt(&self, failure: &Failure) {
+    pub fn probe_after(&self, failure: &RequestError) {
         match failure {
-            Failure::Status { code: 404, .. } => self.report(Report::DefinitionsChanged),
-            Failure::Status { code: ..500, .. } | Failure::Malformed => {}
-            _ => self.report(Report::Doubt),
+            RequestError::Status { code: 404, .. } => self.send(Update::DefinitionsChanged),
+            RequestError::Status { code: ..500, .. } | RequestError::Malformed => {}
+            _ => self.send(Update::ProbeNeeded),
         }
     }
 }
@@ -90,150 +90,149 @@ impl Link {
 impl<'a> Session<'a> {
     pub fn new(supervisor: &'a mut Supervisor) -> Session<'a> {
         let (sender, reports) = mpsc::unbounded_channel();
-        let link = Link { api: supervisor.api.clone(), mode: supervisor.mode, reports: sender };
+        let link =
+            SessionHandle { api: supervisor.api.clone(), mode: supervisor.mode, updates: sender };
         Session {
             supervisor,
-            reports,
-            wants: Wants::default(),
+            updates: reports,
+            requests: ClusterRequests::default(),
             revision: None,
             definitions: Definitions::new(link.clone()),
             objects: Objects::new(link.clone()),
-            extras: Extras::new(link.clone()),
+            extras: NamesAndEvents::new(link.clone()),
             dry_runs: DryRuns::new(link.clone()),
-            link,
+            handle: link,
             probe: None,
-            is_in_doubt: false,
+            awaits_probe: false,
         }
     }
 
     /// Ends well when the user asks for another refresh, and fails when the cluster is lost.
-    pub async fn run(mut self, refreshes: u64) -> Result<(), Failure> {
-        self.supervisor.demand.mark_changed();
+    pub async fn run(mut self, refreshes: u64) -> Result<(), RequestError> {
+        self.supervisor.requests.mark_changed();
         loop {
-            let publication = self.supervisor.publisher.due().filter(|_| !self.is_in_doubt);
+            let publication = self.supervisor.publisher.deadline().filter(|_| !self.awaits_probe);
             tokio::select! {
                 biased;
-                Ok(()) = self.supervisor.demand.changed() => {
-                    if self.supervisor.demand.borrow().refreshes != refreshes {
+                Ok(()) = self.supervisor.requests.changed() => {
+                    if self.supervisor.requests.borrow().refreshes != refreshes {
                         return Ok(());
                     }
-                    self.take_demand();
+                    self.on_requests_changed();
                 }
-                () = until(publication) => self.supervisor.publisher.publish(),
-                () = until(self.definitions.due()) => self.definitions.survey(&self.supervisor.library, &self.wants),
-                Some(report) = self.reports.recv() => self.take_report(report)?,
+                () = sleep_until_some(publication) => self.supervisor.publisher.publish(),
+                () = sleep_until_some(self.definitions.deadline()) => self.definitions.rediscover(&self.supervisor.schemas, &self.requests),
+                Some(report) = self.updates.recv() => self.on_update(report)?,
             }
-            if let Some(revision) = self.revision.filter(|_| self.is_settled()) {
-                self.supervisor.publisher.settle(revision);
+            if let Some(revision) = self.revision.filter(|_| self.is_synced()) {
+                self.supervisor.publisher.mark_synced(revision);
             }
         }
     }
 
-    fn take_demand(&mut self) {
-        if self.link.mode == Mode::Watch && self.link.api.quiet_for() > TRUSTED_SILENCE {
-            self.definitions.survey_if_unwatched();
+    fn on_requests_changed(&mut self) {
+        if self.handle.mode == FetchMode::Watch
+            && self.handle.api.time_since_response() > PROBE_AFTER_SILENCE
+        {
+            self.definitions.rediscover_if_unwatched();
             self.probe();
         }
-        let demand = self.supervisor.demand.borrow_and_update().clone();
+        let demand = self.supervisor.requests.borrow_and_update().clone();
         if self.revision.replace(demand.revision) != Some(demand.revision) {
-            self.wants = demand.union();
+            self.requests = demand.union();
             self.reconcile();
         }
     }
 
     fn reconcile(&mut self) {
-        let Supervisor { library, publisher, .. } = &mut *self.supervisor;
-        self.definitions.reconcile(library, &self.wants);
-        self.objects.reconcile(&library.catalog, &self.wants, publisher);
-        self.extras.reconcile(&library.catalog, &self.wants, publisher);
-        self.dry_runs.reconcile(&library.catalog, &self.wants, publisher);
+        let Supervisor { schemas: library, publisher, .. } = &mut *self.supervisor;
+        self.definitions.reconcile(library, &self.requests);
+        self.objects.reconcile(&library.catalog, &self.requests, publisher);
+        self.extras.reconcile(&library.catalog, &self.requests, publisher);
+        self.dry_runs.reconcile(&library.catalog, &self.requests, publisher);
     }
 
-    fn take_report(&mut self, report: Report) -> Result<(), Failure> {
-        let Supervisor { library, publisher, .. } = &mut *self.supervisor;
+    fn on_update(&mut self, report: Update) -> Result<(), RequestError> {
+        let Supervisor { schemas: library, publisher, .. } = &mut *self.supervisor;
         match report {
-            Report::Objects(objects) => {
-                if self.objects.take(objects, &self.wants, publisher) {
+            Update::Objects(objects) => {
+                if self.objects.on_objects(objects, &self.requests, publisher) {
                     self.dry_runs.forget_not_found(publisher);
-                    self.dry_runs.reconcile(&library.catalog, &self.wants, publisher);
+                    self.dry_runs.reconcile(&library.catalog, &self.requests, publisher);
                 }
             }
-            Report::TooWide(scope, size) => {
+            Update::TooWide(scope, size) => {
                 self.objects.narrow(scope, size);
-                self.objects.reconcile(&library.catalog, &self.wants, publisher);
+                self.objects.reconcile(&library.catalog, &self.requests, publisher);
             }
-            Report::Names(collection, names) => {
-                self.extras.take_names(collection, names, publisher)
+            Update::Names(collection, names) => self.extras.on_names(collection, names, publisher),
+            Update::Warnings(namespace, warnings) => {
+                self.extras.on_warnings(&namespace, warnings, &self.requests, publisher)
             }
-            Report::Warnings(namespace, warnings) => {
-                self.extras.take_warnings(&namespace, warnings, &self.wants, publisher)
-            }
-            Report::Verdict(id, verdict) => self.dry_runs.take(id, verdict, publisher),
-            Report::Library(library) => self.take_library(*library?),
-            Report::DefinitionsChanged => {
+            Update::DryRun(id, verdict) => self.dry_runs.on_response(id, verdict, publisher),
+            Update::Schemas(library) => self.on_schemas(*library?),
+            Update::DefinitionsChanged => {
                 self.dry_runs.forget_who_serves();
-                self.definitions.note_change();
+                self.definitions.on_change();
             }
-            Report::DefinitionsWatched(is_watched) => self.definitions.set_watched(is_watched),
-            Report::Doubt => {
-                self.is_in_doubt = true;
+            Update::DefinitionsWatched(is_watched) => self.definitions.set_watched(is_watched),
+            Update::ProbeNeeded => {
+                self.awaits_probe = true;
                 self.probe();
             }
-            Report::Probed(outcome) => {
-                (self.probe, self.is_in_doubt) = (None, false);
+            Update::Probed(outcome) => {
+                (self.probe, self.awaits_probe) = (None, false);
                 outcome?;
             }
         }
         Ok(())
     }
 
-    fn take_library(&mut self, library: Library) {
+    fn on_schemas(&mut self, library: SchemaCache) {
         let publisher = &mut self.supervisor.publisher;
-        if !Arc::ptr_eq(&library.catalog, &self.supervisor.library.catalog) {
+        if !Arc::ptr_eq(&library.catalog, &self.supervisor.schemas.catalog) {
             self.dry_runs.forget_redefined(
-                &self.supervisor.library.catalog,
+                &self.supervisor.schemas.catalog,
                 &library.catalog,
                 publisher,
             );
             publisher.draft.catalog = Some(library.catalog.clone());
-            publisher.note(News::Major);
+            publisher.mark_changed(ChangeLevel::Major);
         }
         self.definitions.finish();
-        self.supervisor.library = library;
+        self.supervisor.schemas = library;
         self.reconcile();
     }
 
     fn probe(&mut self) {
-        let link = self.link.clone();
+        let link = self.handle.clone();
         self.probe.get_or_insert_with(|| {
-            Task::spawn(
-                async move { link.report(Report::Probed(discovery::probe(&link.api).await)) },
-            )
+            Task::spawn(async move { link.send(Update::Probed(discovery::probe(&link.api).await)) })
         });
     }
 
-    fn is_settled(&self) -> bool {
-        !self.is_in_doubt
-            && self.definitions.is_settled()
-            && self.objects.is_settled()
-            && self.extras.is_settled()
-            && self.dry_runs.is_settled()
+    fn is_synced(&self) -> bool {
+        !self.awaits_probe
+            && self.definitions.is_synced()
+            && self.objects.is_synced()
+            && self.extras.is_synced()
+            && self.dry_runs.is_synced()
     }
 }
 
 /// `None` if the kind is not served, or cannot be in that namespace.
-fn collection(catalog: &Catalog, gvk: &Gvk, namespace: Option<&str>) -> Option<Query> {
-    let resource = catalog.resource(gvk).filter(|resource| {
-        namespace.is_none_or(|name| resource.namespaced && is_addressable(name))
+fn list_watch_for(catalog: &Catalog, gvk: &Gvk, namespace: Option<&str>) -> Option<ListWatch> {
+    let resource = catalog.discovered_resource(gvk).filter(|resource| {
+        namespace.is_none_or(|name| resource.namespaced && is_valid_path_segment(name))
     })?;
-    Some(Query::new(&gvk.api_version(), &resource.plural, namespace))
+    Some(ListWatch::new(&gvk.api_version(), &resource.plural, namespace))
 }
 
 /// Whether the cluster could hold such an object.
 fn can_exist(catalog: &Catalog, object: &ObjectRef) -> bool {
     catalog
-        .resource(&object.gvk)
+        .discovered_resource(&object.gvk)
         .is_some_and(|resource| resource.namespaced == object.namespace.is_some())
-        && is_addressable(&object.name)
-        && object.namespace.as_deref().is_none_or(is_addressable)
+        && is_valid_path_segment(&object.name)
+        && object.namespace.as_deref().is_none_or(is_valid_path_segment)
 }

@@ -18,7 +18,7 @@ impl Drop for Task {
 }
 
 /// Never ends if there is no deadline.
-pub(crate) async fn until(deadline: Option<Instant>) {
+pub(crate) async fn sleep_until_some(deadline: Option<Instant>) {
     match deadline {
         Some(deadline) => sleep_until(deadline).await,
         None => std::future::pending().await,

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use kubetf_cluster::{Cluster, Kubeconfig, Mode, Options, Selection};
-use kubetf_kubernetes::snapshot::{Collection, DryRun, Outcome, Reach, Unobserved, Verb};
-use kubetf_kubernetes::{Gvk, Live, Lookup, Node, ObjectRef, Snapshot, Wants};
+use kubetf_cluster::{Cluster, ClusterOptions, FetchMode, Kubeconfig, KubeconfigOptions};
+use kubetf_kubernetes::snapshot::{
+    CollectionRef, ConnectionStatus, DryRunOutcome, DryRunRequest, RequestVerb, Unobserved,
+};
+use kubetf_kubernetes::{ClusterRequests, Gvk, Json, KindLookup, Live, ObjectRef, Snapshot};
 use kubetf_testkit::{AuditEvent, ControlPlane, PATIENCE, eventually};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -25,11 +27,11 @@ struct Reader {
 }
 
 impl Reader {
-    fn new(mode: Mode) -> Option<Reader> {
+    fn new(mode: FetchMode) -> Option<Reader> {
         Reader::with_role(mode, &["clusterrolebinding", "--clusterrole", "cluster-admin"])
     }
 
-    fn with_role(mode: Mode, binding: &[&str]) -> Option<Reader> {
+    fn with_role(mode: FetchMode, binding: &[&str]) -> Option<Reader> {
         let plane = ControlPlane::shared()?;
         let namespace = plane.namespace("reader");
         let account = format!("{namespace}:reader");
@@ -40,7 +42,7 @@ impl Reader {
         plane.kubectl(&arguments).ok();
         let mut endpoint = Kubeconfig::read(&[plane.kubeconfig()])
             .unwrap()
-            .endpoint(Selection::default())
+            .rest_config(KubeconfigOptions::default())
             .unwrap();
         endpoint.user["token"] =
             plane.kubectl(&["create", "token", "reader", "-n", &namespace]).ok().trim().into();
@@ -48,11 +50,11 @@ impl Reader {
         let (runtime, notices) = (Runtime::new().unwrap(), Arc::new(AtomicUsize::new(0)));
         let counter = notices.clone();
         let on_change = Arc::new(move || _ = counter.fetch_add(1, Ordering::Relaxed));
-        let options = Options {
+        let options = ClusterOptions {
             runtime: runtime.handle().clone(),
             mode,
             cache_dir: None,
-            delay: Duration::ZERO,
+            start_delay: Duration::ZERO,
             on_change,
         };
         let user = format!("system:serviceaccount:{account}");
@@ -66,10 +68,12 @@ impl Reader {
         })
     }
 
-    fn want(&self, wants: &Wants) -> Arc<Snapshot> {
-        self.cluster.want(Path::new("root"), &[wants.clone().into()]);
+    fn want(&self, wants: &ClusterRequests) -> Arc<Snapshot> {
+        self.cluster.set_requests(Path::new("root"), &[wants.clone().into()]);
         self.runtime
-            .block_on(async { tokio::time::timeout(PATIENCE, self.cluster.settled()).await })
+            .block_on(async {
+                tokio::time::timeout(PATIENCE, self.cluster.wait_until_synced()).await
+            })
             .unwrap();
         self.cluster.snapshot()
     }
@@ -86,10 +90,10 @@ impl Reader {
         }
     }
 
-    fn wants(&self, kind: &str, names: impl IntoIterator<Item = usize>) -> Wants {
-        Wants {
+    fn wants(&self, kind: &str, names: impl IntoIterator<Item = usize>) -> ClusterRequests {
+        ClusterRequests {
             objects: names.into_iter().map(|name| self.object(kind, name)).collect(),
-            ..Wants::default()
+            ..ClusterRequests::default()
         }
     }
 
@@ -124,7 +128,7 @@ impl Reader {
     }
 }
 
-fn body<'a>(snapshot: &'a Snapshot, object: &ObjectRef) -> Option<&'a Node> {
+fn body<'a>(snapshot: &'a Snapshot, object: &ObjectRef) -> Option<&'a Json> {
     match snapshot.objects.get(object)? {
         Live::Present(live) => Some(&live.body),
         _ => None,
@@ -137,14 +141,16 @@ fn verbs(requests: &[AuditEvent]) -> Vec<&str> {
 
 #[test]
 fn many_objects_cost_one_list() {
-    let Some(reader) = Reader::new(Mode::Once) else { return };
+    let Some(reader) = Reader::new(FetchMode::Once) else { return };
     reader.create("ConfigMap", 40);
     let mut wants = reader.wants("ConfigMap", 0..41);
     wants.kinds.insert(Gvk::new("v1", "ConfigMap"));
     let snapshot = reader.want(&wants);
 
-    assert_eq!(snapshot.reach, Reach::Reached);
-    assert!(snapshot.catalog.as_ref().unwrap().kind(&Gvk::new("v1", "ConfigMap")).is_some());
+    assert_eq!(snapshot.connection, ConnectionStatus::Connected);
+    assert!(
+        snapshot.catalog.as_ref().unwrap().api_resource(&Gvk::new("v1", "ConfigMap")).is_some()
+    );
     let first = body(&snapshot, &reader.object("ConfigMap", 0)).unwrap();
     assert_eq!(first.get("kind"), Some(&"ConfigMap".into()));
     assert!(matches!(snapshot.objects[&reader.object("ConfigMap", 40)], Live::Absent));
@@ -155,7 +161,7 @@ fn many_objects_cost_one_list() {
 
 #[test]
 fn secrets_and_a_few_of_many_are_fetched_by_name() {
-    let Some(reader) = Reader::new(Mode::Once) else { return };
+    let Some(reader) = Reader::new(FetchMode::Once) else { return };
     reader.create("Secret", 6);
     reader.create("ConfigMap", 140);
     let mut wants = reader.wants("ConfigMap", 95..100);
@@ -172,7 +178,8 @@ fn secrets_and_a_few_of_many_are_fetched_by_name() {
 
 #[test]
 fn what_is_forbidden_is_not_absent() {
-    let Some(reader) = Reader::with_role(Mode::Once, &["rolebinding", "--clusterrole", "read-all"])
+    let Some(reader) =
+        Reader::with_role(FetchMode::Once, &["rolebinding", "--clusterrole", "read-all"])
     else {
         return;
     };
@@ -194,7 +201,7 @@ fn what_is_forbidden_is_not_absent() {
 
 #[test]
 fn a_watch_follows_the_wants_and_the_cluster_and_ends_with_them() {
-    let Some(reader) = Reader::new(Mode::Watch) else { return };
+    let Some(reader) = Reader::new(FetchMode::Watch) else { return };
     reader.create("ConfigMap", 8);
     let before = reader.want(&reader.wants("ConfigMap", 0..6));
     let (kept, deleted, new) = (
@@ -218,14 +225,14 @@ fn a_watch_follows_the_wants_and_the_cluster_and_ends_with_them() {
     assert_eq!(reader.cluster.snapshot().objects.len(), 8);
     assert_eq!(reader.open_watches("configmaps"), 1);
 
-    reader.cluster.release(Path::new("root"));
+    reader.cluster.remove_requests(Path::new("root"));
     eventually("the watch to end", || (reader.open_watches("configmaps") == 0).then_some(()));
 }
 
 #[test]
 fn a_crd_cannot_slip_in_between_discovery_and_the_watch() {
-    let Some(reader) = Reader::new(Mode::Watch) else { return };
-    reader.want(&Wants::default());
+    let Some(reader) = Reader::new(FetchMode::Watch) else { return };
+    reader.want(&ClusterRequests::default());
     eventually("discovery after the watch has begun", || {
         let requests = reader.requests("/", 1);
         let mut since = requests
@@ -237,7 +244,7 @@ fn a_crd_cannot_slip_in_between_discovery_and_the_watch() {
 
 #[test]
 fn a_restless_status_is_passed_on_once_a_second() {
-    let Some(reader) = Reader::new(Mode::Watch) else { return };
+    let Some(reader) = Reader::new(FetchMode::Watch) else { return };
     reader.kubectl(&["create", "quota", "0", "--hard", "pods=100"]);
     let quota = reader.object("ResourceQuota", 0);
     reader.want(&reader.wants("ResourceQuota", [0]));
@@ -249,7 +256,7 @@ fn a_restless_status_is_passed_on_once_a_second() {
         ["apply", "--server-side", "--subresource", "status", "-n", &reader.namespace, "-f", "-"];
     reader.plane.kubectl_with_input(&apply, &writes.to_string()).ok();
     reader.wait_for("the last status", |it| {
-        body(it, &quota).unwrap().dotted("status.used.pods") == Some(&"60".into())
+        body(it, &quota).unwrap().at_dotted("status.used.pods") == Some(&"60".into())
     });
 
     let passed_on = reader.notices.load(Ordering::Relaxed) - notices;
@@ -262,7 +269,7 @@ fn a_restless_status_is_passed_on_once_a_second() {
 
 #[test]
 fn dry_runs_give_verdicts_once_and_store_nothing() {
-    let Some(reader) = Reader::new(Mode::Once) else { return };
+    let Some(reader) = Reader::new(FetchMode::Once) else { return };
     reader.create("ConfigMap", 1);
     let run = |id, verb, name: &str, mut body: Value| {
         body["apiVersion"] = "v1".into();
@@ -270,22 +277,22 @@ fn dry_runs_give_verdicts_once_and_store_nothing() {
         body["metadata"] = json!({ "name": name });
         let (target, body) =
             (reader.object("ConfigMap", name), serde_json::from_value(body).unwrap());
-        Arc::new(DryRun { id, target, verb, field_manager: "Terraform".into(), body })
+        Arc::new(DryRunRequest { id, target, verb, field_manager: "Terraform".into(), body })
     };
     let mut wants = reader.wants("ConfigMap", [0]);
     wants.dry_runs = vec![
-        run(1, Verb::Apply, "new", json!({ "data": { "not a key": "" } })),
-        run(2, Verb::Create, "new", json!({ "dato": {} })),
-        run(3, Verb::MergePatch, "0", json!({ "data": { "a": "b" } })),
+        run(1, RequestVerb::Apply, "new", json!({ "data": { "not a key": "" } })),
+        run(2, RequestVerb::Create, "new", json!({ "dato": {} })),
+        run(3, RequestVerb::MergePatch, "0", json!({ "data": { "a": "b" } })),
     ];
     reader.want(&wants);
     wants.objects.insert(reader.object("ConfigMap", "new"));
     let snapshot = reader.want(&wants);
 
-    assert!(matches!(snapshot.verdicts[&1].outcome, Outcome::Refused(422, _)));
-    assert_eq!(snapshot.verdicts[&2].warnings, [r#"unknown field "dato""#]);
+    assert!(matches!(snapshot.dry_runs[&1].outcome, DryRunOutcome::Rejected(422, _)));
+    assert_eq!(snapshot.dry_runs[&2].warnings, [r#"unknown field "dato""#]);
     assert!(
-        matches!(&snapshot.verdicts[&3].outcome, Outcome::Accepted(stored) if stored.dotted("data.a").is_some())
+        matches!(&snapshot.dry_runs[&3].outcome, DryRunOutcome::Accepted(stored) if stored.at_dotted("data.a").is_some())
     );
     assert!(matches!(snapshot.objects[&reader.object("ConfigMap", "new")], Live::Absent));
     assert_eq!(reader.requests("dryRun=All", 3).len(), 3);
@@ -294,17 +301,17 @@ fn dry_runs_give_verdicts_once_and_store_nothing() {
 
 #[test]
 fn names_and_warnings_stay_current() {
-    let Some(reader) = Reader::new(Mode::Watch) else { return };
+    let Some(reader) = Reader::new(FetchMode::Watch) else { return };
     reader.create("Secret", 2);
-    let secrets = Collection {
+    let secrets = CollectionRef {
         gvk: Gvk::new("v1", "Secret"),
         namespace: Some(reader.namespace.as_str().into()),
     };
     let pod = reader.object("Pod", "web");
-    let snapshot = reader.want(&Wants {
+    let snapshot = reader.want(&ClusterRequests {
         names: [secrets.clone()].into(),
         events: [pod.clone()].into(),
-        ..Wants::default()
+        ..ClusterRequests::default()
     });
     assert_eq!(*snapshot.names[&secrets], ["0", "1"]);
 
@@ -330,14 +337,14 @@ fn names_and_warnings_stay_current() {
 
 #[test]
 fn a_new_crd_leaves_other_kinds_as_they_were() {
-    let Some(reader) = Reader::new(Mode::Watch) else { return };
+    let Some(reader) = Reader::new(FetchMode::Watch) else { return };
     let (widget, deployment) =
         (Gvk::new("live.test/v1", "Widget"), Gvk::new("apps/v1", "Deployment"));
-    let before = reader.want(&Wants {
+    let before = reader.want(&ClusterRequests {
         kinds: BTreeSet::from([widget.clone(), deployment.clone()]),
-        ..Wants::default()
+        ..ClusterRequests::default()
     });
-    assert!(matches!(before.catalog.as_ref().unwrap().lookup(&widget), Lookup::UnknownGroup));
+    assert!(matches!(before.catalog.as_ref().unwrap().lookup(&widget), KindLookup::UnknownGroup));
 
     let version = json!({ "name": "v1", "served": true, "storage": true, "schema": { "openAPIV3Schema": { "type": "object" } } });
     let crd = json!({
@@ -345,7 +352,10 @@ fn a_new_crd_leaves_other_kinds_as_they_were() {
         "spec": { "group": "live.test", "scope": "Cluster", "names": { "kind": "Widget", "plural": "widgets" }, "versions": [version] },
     });
     reader.plane.apply("operator", &crd.to_string());
-    reader.wait_for("the new kind", |it| it.catalog.as_ref().unwrap().kind(&widget).is_some());
-    let kind = |snapshot: &Snapshot| snapshot.catalog.as_ref().unwrap().kind(&deployment).unwrap();
+    reader.wait_for("the new kind", |it| {
+        it.catalog.as_ref().unwrap().api_resource(&widget).is_some()
+    });
+    let kind =
+        |snapshot: &Snapshot| snapshot.catalog.as_ref().unwrap().api_resource(&deployment).unwrap();
     assert!(Arc::ptr_eq(&kind(&before), &kind(&reader.cluster.snapshot())));
 }

@@ -68,7 +68,7 @@ impl Address {
     }
 
     /// Without its own key.
-    pub fn block(&self) -> Address {
+    pub fn without_key(&self) -> Address {
         self.with_key(InstanceKey::None)
     }
 }
@@ -89,7 +89,7 @@ impl ModulePath {
 
 /// `Registry.Example/Alekc/kubectl` gives `alekc/kubectl`, and `kubernetes` gives
 /// `hashicorp/kubernetes`.
-pub(crate) fn provider_source(written: &str) -> SmolStr {
+pub(crate) fn normalize_provider_source(written: &str) -> SmolStr {
     let written = written.to_lowercase();
     let mut parts = written.rsplit('/');
     let name = parts.next().unwrap_or_default();
@@ -144,7 +144,7 @@ impl FromStr for ModulePath {
     type Err = InvalidAddress;
 
     fn from_str(text: &str) -> Result<ModulePath, InvalidAddress> {
-        parse(text, "module", |steps| match ModulePath::split_off(steps) {
+        parse(text, "module", |steps| match ModulePath::split_prefix(steps) {
             (module, []) => Some(module),
             _ => None,
         })
@@ -157,11 +157,11 @@ impl FromStr for ProviderAddress {
     fn from_str(text: &str) -> Result<ProviderAddress, InvalidAddress> {
         parse(text, "provider", |steps| {
             let (module, [(word, InstanceKey::Name(source)), alias @ ..]) =
-                ModulePath::split_off(steps)
+                ModulePath::split_prefix(steps)
             else {
                 return None;
             };
-            let source = provider_source(source);
+            let source = normalize_provider_source(source);
             let name = source.rsplit('/').next()?.into();
             let address = ProviderAddress {
                 module,
@@ -179,7 +179,7 @@ pub(crate) type AddressStep = (SmolStr, InstanceKey);
 
 impl Address {
     pub(crate) fn from_steps(steps: &[AddressStep]) -> Option<Address> {
-        let (module, rest) = ModulePath::split_off(steps);
+        let (module, rest) = ModulePath::split_prefix(steps);
         let (mode, rest) = match rest {
             [(word, InstanceKey::None), rest @ ..] if word == "data" => (ResourceMode::Data, rest),
             _ => (ResourceMode::Managed, rest),
@@ -197,7 +197,7 @@ impl Address {
 
 impl ModulePath {
     /// The leading `module.NAME` pairs, and what follows them.
-    pub(crate) fn split_off(mut steps: &[AddressStep]) -> (ModulePath, &[AddressStep]) {
+    pub(crate) fn split_prefix(mut steps: &[AddressStep]) -> (ModulePath, &[AddressStep]) {
         let mut path = Vec::new();
         while let [(word, InstanceKey::None), (name, key), rest @ ..] = steps
             && word == "module"

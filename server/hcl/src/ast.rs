@@ -22,7 +22,7 @@ pub struct SyntaxError {
     pub span: Span,
     pub message: String,
     /// The text may be valid, but is past one of the limits in [`crate::syntax`].
-    pub past_limit: bool,
+    pub exceeds_limit: bool,
 }
 
 /// A template file. One with errors is a single damaged interpolation.
@@ -38,7 +38,7 @@ pub struct Body {
     pub attributes: Vec<Attribute>,
     pub blocks: Vec<Arc<Block>>,
     /// A syntax error may hide more items.
-    pub damaged: bool,
+    pub has_syntax_errors: bool,
 }
 
 impl Body {
@@ -83,7 +83,7 @@ pub struct Expr {
 #[derive(Clone, Debug)]
 pub enum ExprKind {
     /// Did not parse; evaluates to unknown.
-    Damaged,
+    Invalid,
     Null,
     Bool(bool),
     Number(Arc<BigDecimal>),
@@ -119,7 +119,7 @@ pub struct Call {
     /// With its namespace, as in `provider::kubernetes::manifest_decode`.
     pub name: Name,
     pub arguments: Vec<Expr>,
-    pub expands_last: bool,
+    pub expands_last_argument: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -131,7 +131,7 @@ pub struct For {
     pub key: Option<Expr>,
     pub value: Expr,
     pub condition: Option<Expr>,
-    pub groups: bool,
+    pub is_grouped: bool,
 }
 
 #[derive(Clone, Debug)]

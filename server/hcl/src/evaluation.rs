@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress};
 use crate::ast::{Block, SyntaxError};
-use crate::eval::Recollection;
+use crate::eval::EvalCache;
 use crate::sharing::Batches;
 use crate::sources::Sources;
 use crate::span::Span;
@@ -44,10 +44,10 @@ pub struct Evaluation {
     /// were not named.
     pub unloaded_var_files: Vec<PathBuf>,
     /// By file and position. The syntax errors of the configuration's own files too.
-    pub problems: Vec<Problem>,
+    pub errors: Vec<EvalError>,
     /// Resolves every span in here.
     pub sources: Sources,
-    pub recollection: Recollection,
+    pub cache: EvalCache,
 }
 
 #[derive(Debug)]
@@ -69,7 +69,7 @@ pub struct Instance {
     /// What the values in its body rest on.
     pub assumptions: Vec<Assumption>,
     /// False where its own or an enclosing module's `count` or `for_each` is unknown.
-    pub certain: bool,
+    pub existence_known: bool,
     /// Inside a downloaded module: the header of the user's own `module` block that leads to it.
     pub remote_call: Option<Span>,
 }
@@ -85,21 +85,21 @@ pub struct Assumption {
 #[derive(Clone, Debug, Default)]
 pub struct Lifecycle {
     /// An empty path stands for `all`.
-    pub ignore_changes: Vec<Vec<Step>>,
+    pub ignore_changes: Vec<Vec<TraversalStep>>,
     pub prevent_destroy: bool,
     pub create_before_destroy: bool,
-    pub trigger: Option<Trigger>,
+    pub replace_trigger: Option<ReplaceTrigger>,
 }
 
 /// A `replace_triggered_by` that fires in the next plan, or may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Trigger {
+pub struct ReplaceTrigger {
     pub span: Span,
-    pub is_sure: bool,
+    pub is_certain: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum TraversalStep {
     /// `.name`
     Attribute(SmolStr),
     /// `["key"]`
@@ -113,7 +113,7 @@ pub struct ResourceBlock {
     /// With no instance key.
     pub address: Address,
     pub block: Arc<Block>,
-    pub repetition: Repetition,
+    pub expansion: Expansion,
     pub remote_call: Option<Span>,
 }
 
@@ -122,11 +122,11 @@ pub struct OtherResource {
     pub address: Address,
     pub has_provisioner: bool,
     /// Only for a type that [`crate::Resources::is_counted`].
-    pub repetition: Option<Repetition>,
+    pub expansion: Option<Expansion>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Repetition {
+pub enum Expansion {
     Single,
     /// The name of `count` or `for_each`, and the keys that it gives if they are known.
     Repeated {
@@ -142,7 +142,7 @@ pub struct Module {
     pub files: Vec<Arc<crate::ast::File>>,
     pub is_remote: bool,
     /// A syntax error or an unreadable file may hide blocks.
-    pub damaged: bool,
+    pub has_syntax_errors: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -150,7 +150,7 @@ pub struct ModuleCall {
     pub caller: ModulePath,
     pub name: SmolStr,
     pub block: Arc<Block>,
-    pub repetition: Repetition,
+    pub expansion: Expansion,
     /// The called folder, or why it cannot be read.
     pub folder: Result<PathBuf, String>,
     pub remote_call: Option<Span>,
@@ -166,20 +166,20 @@ pub struct Provider {
 #[derive(Clone, Debug)]
 pub struct Move {
     pub header: Span,
-    pub from: Endpoint,
-    pub to: Endpoint,
+    pub from: MoveEndpoint,
+    pub to: MoveEndpoint,
 }
 
 #[derive(Clone, Debug)]
 pub struct Removal {
     /// With no instance keys.
-    pub from: Endpoint,
+    pub from: MoveEndpoint,
     pub destroy: bool,
 }
 
 /// An address in a `moved` or `removed` block, made absolute.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Endpoint {
+pub enum MoveEndpoint {
     Module(ModulePath),
     Resource(Address),
 }
@@ -192,21 +192,21 @@ pub struct Import {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    pub kind: ProblemKind,
+pub struct EvalError {
+    pub kind: EvalErrorKind,
     pub span: Span,
     pub message: String,
 }
 
-impl From<&SyntaxError> for Problem {
-    fn from(error: &SyntaxError) -> Problem {
-        let kind = if error.past_limit { ProblemKind::Limit } else { ProblemKind::Syntax };
-        Problem { kind, span: error.span, message: error.message.clone() }
+impl From<&SyntaxError> for EvalError {
+    fn from(error: &SyntaxError) -> EvalError {
+        let kind = if error.exceeds_limit { EvalErrorKind::Limit } else { EvalErrorKind::Syntax };
+        EvalError { kind, span: error.span, message: error.message.clone() }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ProblemKind {
+pub enum EvalErrorKind {
     /// HCL, a template or YAML does not parse.
     Syntax,
     Limit,

@@ -5,48 +5,52 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::host::{FolderEntry, Host, Unreadable};
+use crate::host::{FileError, FolderEntry, Host};
 
 /// Asks the host once for each path, so that one evaluation sees one version of it.
-pub(crate) struct Files<'a> {
+pub(crate) struct FileReader<'a> {
     host: &'a dyn Host,
-    pub seen: Seen,
+    pub reads: FileReads,
 }
 
 /// The host's answers. As a host it gives them again, with no I/O.
 #[derive(Debug, Default)]
-pub(crate) struct Seen {
+pub(crate) struct FileReads {
     configuration: Answers<str>,
     data: Answers<[u8]>,
     folders: Answers<[FolderEntry]>,
     data_folders: Answers<[FolderEntry]>,
 }
 
-type Answers<T> = FxHashMap<PathBuf, Result<Arc<T>, Unreadable>>;
+type Answers<T> = FxHashMap<PathBuf, Result<Arc<T>, FileError>>;
 
-impl<'a> Files<'a> {
-    pub fn new(host: &'a dyn Host) -> Files<'a> {
-        Files { host, seen: Seen::default() }
+impl<'a> FileReader<'a> {
+    pub fn new(host: &'a dyn Host) -> FileReader<'a> {
+        FileReader { host, reads: FileReads::default() }
     }
 
-    pub fn configuration(&mut self, path: &Path) -> Result<Arc<str>, Unreadable> {
-        self.seen
+    pub fn configuration(&mut self, path: &Path) -> Result<Arc<str>, FileError> {
+        self.reads
             .configuration
             .entry(path.to_owned())
             .or_insert_with(|| self.host.read_configuration(path))
             .clone()
     }
 
-    pub fn data(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
-        self.seen.data.entry(path.to_owned()).or_insert_with(|| self.host.read_data(path)).clone()
+    pub fn data(&mut self, path: &Path) -> Result<Arc<[u8]>, FileError> {
+        self.reads.data.entry(path.to_owned()).or_insert_with(|| self.host.read_data(path)).clone()
     }
 
-    pub fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
-        self.seen.folders.entry(folder.to_owned()).or_insert_with(|| self.host.list(folder)).clone()
+    pub fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
+        self.reads
+            .folders
+            .entry(folder.to_owned())
+            .or_insert_with(|| self.host.list(folder))
+            .clone()
     }
 
-    pub fn list_data(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
-        self.seen
+    pub fn list_data(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
+        self.reads
             .data_folders
             .entry(folder.to_owned())
             .or_insert_with(|| self.host.list_data(folder))
@@ -54,7 +58,7 @@ impl<'a> Files<'a> {
     }
 }
 
-impl Seen {
+impl FileReads {
     pub fn has_read(&self, path: &Path) -> bool {
         self.configuration.contains_key(path) || self.data.contains_key(path)
     }
@@ -64,29 +68,29 @@ impl Seen {
     }
 }
 
-impl Host for Seen {
-    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable> {
+impl Host for FileReads {
+    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, FileError> {
         replay(&self.configuration, path)
     }
 
-    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
+    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, FileError> {
         replay(&self.data, path)
     }
 
-    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
         replay(&self.folders, folder)
     }
 
-    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
         replay(&self.data_folders, folder)
     }
 }
 
-fn replay<T: ?Sized>(answers: &Answers<T>, path: &Path) -> Result<Arc<T>, Unreadable> {
+fn replay<T: ?Sized>(answers: &Answers<T>, path: &Path) -> Result<Arc<T>, FileError> {
     answers
         .get(path)
         .cloned()
-        .unwrap_or_else(|| Err(Unreadable::Other("no Kubernetes resource needs it".into())))
+        .unwrap_or_else(|| Err(FileError::Other("no Kubernetes resource needs it".into())))
 }
 
 pub fn join(folder: &Path, path: impl AsRef<Path>) -> PathBuf {

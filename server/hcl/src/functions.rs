@@ -19,12 +19,12 @@ mod time;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::host::{FolderEntry, Unreadable};
+use crate::host::{FileError, FolderEntry};
 use crate::span::Span;
 use crate::value::{MAX_WEIGHT, Object, Text, Value};
-use arguments::{Call, Stop};
+use arguments::{EarlyReturn, Invocation};
 pub(crate) use json::emit as emit_json;
-use table::Secrecy;
+use table::Sensitivity;
 
 /// Calls a function. What kubetf cannot know, such as the time or another provider's function, is
 /// an unknown value.
@@ -32,44 +32,49 @@ pub fn call(
     name: &str,
     args: Vec<Value>,
     at: Span,
-    cx: &mut dyn Context,
-) -> Result<Value, Failure> {
+    cx: &mut dyn FunctionContext,
+) -> Result<Value, ValueError> {
     let Some((arity, secrecy, run)) = table::find(name.strip_prefix("core::").unwrap_or(name))
     else {
         return Ok(Value::unknown(format!("kubetf does not know the function `{name}`"), at));
     };
     if !arity.contains(&args.len()) {
-        return Err(Failure::Error(format!("`{name}` does not take {} arguments", args.len())));
+        return Err(ValueError::Invalid(format!(
+            "`{name}` does not take {} arguments",
+            args.len()
+        )));
     }
-    let holds_sensitive = args.iter().any(Value::holds_sensitive);
+    let holds_sensitive = args.iter().any(Value::contains_sensitive);
     let sensitive = match secrecy {
-        Secrecy::Whole => holds_sensitive,
-        Secrecy::Parts => args.iter().any(Value::is_wholly_sensitive),
-        Secrecy::Own => false,
+        Sensitivity::Whole => holds_sensitive,
+        Sensitivity::Parts => args.iter().any(Value::is_wholly_sensitive),
+        Sensitivity::Own => false,
     };
     cx.spend(args.iter().map(work_on_text).sum())?;
-    let result = match run(&mut Call { name, args: &args, at, cx }) {
+    let result = match run(&mut Invocation { name, args: &args, at, cx }) {
         Ok(result) => {
-            result.marked(sensitive).of_unsure_kind(args.iter().any(Value::is_kind_unsure))
+            result.sensitive_if(sensitive).of_unsure_kind(args.iter().any(Value::is_kind_unsure))
         }
-        Err(Stop::Unknown(reason)) => Value::unknown(reason, at).marked(holds_sensitive),
-        Err(Stop::Failed(Failure::Error(why))) => {
-            return Err(Failure::Error(format!("`{name}` fails: {why}")));
+        Err(EarlyReturn::Unknown(reason)) => {
+            Value::unknown(reason, at).sensitive_if(holds_sensitive)
         }
-        Err(Stop::Failed(failure)) => return Err(failure),
+        Err(EarlyReturn::Failed(ValueError::Invalid(why))) => {
+            return Err(ValueError::Invalid(format!("`{name}` fails: {why}")));
+        }
+        Err(EarlyReturn::Failed(failure)) => return Err(failure),
     };
-    result.within_limits()?;
+    result.check_limits()?;
     cx.spend(work_on_text(&result) + member_count(&result) / 4)?;
     Ok(result)
 }
 
 /// What functions need from the evaluator.
-pub trait Context {
+pub trait FunctionContext {
     /// The root module's folder, where Terraform would run.
     fn root(&self) -> &Path;
     fn home(&self) -> Option<&Path>;
-    fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable>;
-    fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable>;
+    fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, FileError>;
+    fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError>;
     /// The span of a whole file that is not HCL.
     fn add_text(&mut self, path: &Path, text: Arc<str>) -> Span;
     fn render_file(
@@ -78,33 +83,36 @@ pub trait Context {
         text: Arc<str>,
         variables: &Object,
         at: Span,
-    ) -> Result<Value, Failure>;
+    ) -> Result<Value, ValueError>;
     fn render_string(
         &mut self,
         text: &Text,
         variables: &Object,
         at: Span,
-    ) -> Result<Value, Failure>;
+    ) -> Result<Value, ValueError>;
     /// Counts work, in steps of about one expression each, and fails once there has been too much.
-    fn spend(&mut self, work: usize) -> Result<(), Failure>;
+    fn spend(&mut self, work: usize) -> Result<(), ValueError>;
 }
 
 /// No message holds a sensitive value.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum ValueError {
     /// Terraform fails too.
-    Error(String),
+    Invalid(String),
     /// Terraform fails too, because a template or a document does not parse.
     Syntax { span: Span, message: String },
     /// Past one of kubetf's limits; Terraform may well succeed.
     Limit(String),
 }
 
-impl Failure {
+impl ValueError {
     /// Fails if a value of this weight would be too large.
-    pub(crate) fn check_size(weight: usize) -> Result<(), Failure> {
+    pub(crate) fn check_size(weight: usize) -> Result<(), ValueError> {
         if weight > MAX_WEIGHT {
-            return Err(Failure::Limit(format!("a value is larger than {} MiB", MAX_WEIGHT >> 20)));
+            return Err(ValueError::Limit(format!(
+                "a value is larger than {} MiB",
+                MAX_WEIGHT >> 20
+            )));
         }
         Ok(())
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use crate::address::{Address, InstanceKey, ModulePath};
-use crate::evaluation::{Instance, Step};
-use crate::functions::{Context, Failure};
+use crate::evaluation::{Instance, TraversalStep};
+use crate::functions::{FunctionContext, ValueError};
 use crate::value::Value;
 
 /// Files as the user sees them, unsaved buffers included. Asked on every evaluation, so it answers
@@ -16,13 +16,13 @@ use crate::value::Value;
 /// show to the user.
 pub trait Host {
     /// A Terraform, variable or module-manifest file.
-    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable>;
+    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, FileError>;
     /// A file that an expression names.
-    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, Unreadable>;
+    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, FileError>;
     /// Sorted by name, with symlinks followed.
-    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable>;
+    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError>;
     /// A folder that an expression names.
-    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
         self.list(folder)
     }
 }
@@ -34,12 +34,12 @@ pub struct FolderEntry {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unreadable {
+pub enum FileError {
     #[error("it does not exist")]
     Missing,
     /// Too large, or not a regular file.
     #[error("{0}")]
-    PastLimit(String),
+    ExceedsLimit(String),
     #[error("{0}")]
     Other(String),
 }
@@ -55,15 +55,15 @@ impl MemoryHost {
 }
 
 impl Host for MemoryHost {
-    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable> {
-        self.0.get(path).cloned().ok_or(Unreadable::Missing)
+    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, FileError> {
+        self.0.get(path).cloned().ok_or(FileError::Missing)
     }
 
-    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
+    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, FileError> {
         self.read_configuration(path).map(Arc::from)
     }
 
-    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
         let entry = |path: &PathBuf| {
             let mut below = path.strip_prefix(folder).ok()?.iter();
             Some(FolderEntry {
@@ -73,25 +73,25 @@ impl Host for MemoryHost {
         };
         let mut entries: Vec<_> = self.0.keys().filter_map(entry).collect();
         entries.dedup();
-        if entries.is_empty() { Err(Unreadable::Missing) } else { Ok(entries.into()) }
+        if entries.is_empty() { Err(FileError::Missing) } else { Ok(entries.into()) }
     }
 }
 
 /// What the providers and the state add to the configuration.
-pub trait Resources {
+pub trait ResourceResolver {
     /// Whether blocks of this type are evaluated even if nothing refers to them.
-    fn is_wanted(&self, resource_type: &str) -> bool;
+    fn should_evaluate(&self, resource_type: &str) -> bool;
     /// Whether the blocks of every other type, and of every provider, are evaluated too.
-    fn wants_all(&self) -> bool {
+    fn evaluates_everything(&self) -> bool {
         false
     }
     /// Whether the `count` or `for_each` of this type is evaluated, though the type is not wanted.
-    fn is_counted(&self, _resource_type: &str) -> bool {
+    fn should_expand(&self, _resource_type: &str) -> bool {
         false
     }
     /// Whether `provider` blocks of this type, such as `kubernetes`, are evaluated.
-    fn is_wanted_provider(&self, provider_type: &str) -> bool {
-        self.is_wanted(&format!("{provider_type}_manifest"))
+    fn should_evaluate_provider(&self, provider_type: &str) -> bool {
+        self.should_evaluate(&format!("{provider_type}_manifest"))
     }
     /// Whether the resource type has a nested block at this path, which a JSON file cannot tell
     /// from an argument.
@@ -100,7 +100,8 @@ pub trait Resources {
     }
     /// What a reference to the instance gives: an open object, whose absent attributes are unknown.
     /// Files are to be read through `cx`.
-    fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure>;
+    fn value(&self, instance: &Instance, cx: &mut dyn FunctionContext)
+    -> Result<Value, ValueError>;
     /// What a reference to a data source gives if it is read only during apply. `None` if that
     /// makes no difference.
     fn deferred_value(&self, _instance: &Instance) -> Option<Value> {
@@ -111,7 +112,7 @@ pub trait Resources {
         None
     }
     /// Whether the next plan does anything to the instance. `None` where that is not known.
-    fn is_pending(&self, _instance: &Instance) -> Option<bool> {
+    fn has_pending_change(&self, _instance: &Instance) -> Option<bool> {
         None
     }
     /// Whether the state holds instances of the block under other keys than these, which are
@@ -125,7 +126,11 @@ pub trait Resources {
     }
     /// Whether the instance, or an attribute of it, fires as a trigger. `None` where that is not
     /// known.
-    fn fires(&self, _instance: &Instance, _attribute: &[Step]) -> Option<bool> {
+    fn triggers_replacement(
+        &self,
+        _instance: &Instance,
+        _attribute: &[TraversalStep],
+    ) -> Option<bool> {
         None
     }
     /// Changes whenever the answers above might change for any instance.
@@ -150,7 +155,7 @@ pub struct Inputs {
     /// it.
     pub var_files_chosen: bool,
     /// Terragrunt or Terramate supplies the variables, so all are unknown.
-    pub driven: bool,
+    pub external_variables: bool,
     pub home: Option<PathBuf>,
     /// `TF_DATA_DIR`, where it is not `.terraform`.
     pub data_dir: Option<PathBuf>,

@@ -22,13 +22,13 @@ pub mod write;
 pub mod yaml;
 
 pub use address::{Address, InstanceKey, ModulePath, ModuleStep, ProviderAddress, ResourceMode};
-pub use eval::{Evaluator, Recollection};
+pub use eval::{EvalCache, Evaluator};
 pub use evaluation::{Evaluation, Instance};
-pub use host::{Host, Inputs, MemoryHost, Resources};
+pub use host::{Host, Inputs, MemoryHost, ResourceResolver};
 pub use limits::STACK_SIZE;
 pub use module::calls::called_folders;
 pub use module::is_configuration_file;
-pub use sharing::{Batches, Same, exchanged, same_arcs};
+pub use sharing::{Batches, ByAddress, diff_by_address, same_arcs};
 pub use sources::Sources;
 pub use span::{Anchor, Location, SourceFile, Span};
-pub use value::{Data, Entry, Object, Reason, Text, Value};
+pub use value::{Data, Entry, Object, Text, UnknownReason, Value};

@@ -17,17 +17,17 @@ use rpds::HashTrieMapSync;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::SmolStr;
 
-pub(crate) use self::contents::Batch;
-use self::contents::Contents;
+pub(crate) use self::contents::BlockBatch;
+use self::contents::FileDeclarations;
 use self::json::IsBlock;
-use self::overrides::Declared;
-use self::statements::literal;
-use crate::address::{ResourceMode, provider_source};
+use self::overrides::MergedBlock;
+use self::statements::string_literal;
+use crate::address::{ResourceMode, normalize_provider_source};
 use crate::ast::{Block, ExprKind, File};
-use crate::evaluation::{Problem, ProblemKind};
-use crate::files::{Files, is_override};
-use crate::host::{FolderEntry, Unreadable};
-use crate::sharing::{Same, same_arcs};
+use crate::evaluation::{EvalError, EvalErrorKind};
+use crate::files::{FileReader, is_override};
+use crate::host::{FileError, FolderEntry};
+use crate::sharing::{ByAddress, same_arcs};
 use crate::sources::Sources;
 
 #[derive(Default)]
@@ -35,12 +35,12 @@ pub(crate) struct Declarations {
     pub folder: PathBuf,
     pub folder_hash: u64,
     pub files: Vec<Arc<File>>,
-    pub problems: Vec<Problem>,
+    pub errors: Vec<EvalError>,
     /// In the order of files and lines, as are the next three.
-    pub resources: Vec<Same<Batch>>,
-    pub calls: Vec<Same<Batch>>,
+    pub resources: Vec<ByAddress<BlockBatch>>,
+    pub calls: Vec<ByAddress<BlockBatch>>,
     /// Its providers and outputs.
-    pub symbols: Vec<Symbol>,
+    pub providers_and_outputs: Vec<Symbol>,
     /// `moved`, `removed` and `import` blocks.
     pub statements: Vec<Arc<Block>>,
     /// A `backend` or `cloud` block.
@@ -50,9 +50,9 @@ pub(crate) struct Declarations {
     /// From local name to source.
     pub required_providers: BTreeMap<SmolStr, SmolStr>,
     /// For each of `files`.
-    contents: Vec<Arc<Contents>>,
-    blocks: HashTrieMapSync<Symbol, Declared, FxBuildHasher>,
-    unreadable: Vec<(PathBuf, Unreadable)>,
+    contents: Vec<Arc<FileDeclarations>>,
+    blocks: HashTrieMapSync<Symbol, MergedBlock, FxBuildHasher>,
+    unreadable: Vec<(PathBuf, FileError)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -60,7 +60,7 @@ pub(crate) enum Symbol {
     Variable(SmolStr),
     Local(SmolStr),
     Output(SmolStr),
-    Call(SmolStr),
+    ModuleCall(SmolStr),
     Resource(ResourceMode, SmolStr, SmolStr),
     Provider(ProviderName),
 }
@@ -78,7 +78,7 @@ impl fmt::Display for Symbol {
             Symbol::Variable(name) => write!(f, "var.{name}"),
             Symbol::Local(name) => write!(f, "local.{name}"),
             Symbol::Output(name) => write!(f, "output.{name}"),
-            Symbol::Call(name) => write!(f, "module.{name}"),
+            Symbol::ModuleCall(name) => write!(f, "module.{name}"),
             Symbol::Resource(ResourceMode::Managed, resource_type, name) => {
                 write!(f, "{resource_type}.{name}")
             }
@@ -95,11 +95,11 @@ impl Declarations {
     /// have.
     pub fn load(
         folder: &Path,
-        files: &mut Files<'_>,
+        files: &mut FileReader<'_>,
         sources: &mut Sources,
         is_block: IsBlock<'_>,
         previous: Option<&Arc<Declarations>>,
-    ) -> Result<Arc<Declarations>, Unreadable> {
+    ) -> Result<Arc<Declarations>, FileError> {
         let folder_hash = FxBuildHasher.hash_one(folder);
         let mut module =
             Declarations { folder: folder.to_owned(), folder_hash, ..Declarations::default() };
@@ -120,10 +120,10 @@ impl Declarations {
             Some(previous) => module.read_files(previous, is_block),
             None => module.read_files(&Declarations::default(), is_block),
         }
-        module.gather_contents();
-        module.problems = module.files.iter().flat_map(|file| syntax_problems(file)).collect();
-        module.problems.extend(
-            module.unreadable.iter().map(|(path, why)| unreadable_problem(path, why, sources)),
+        module.merge_contents();
+        module.errors = module.files.iter().flat_map(|file| syntax_errors(file)).collect();
+        module.errors.extend(
+            module.unreadable.iter().map(|(path, why)| unreadable_file_error(path, why, sources)),
         );
         Ok(Arc::new(module))
     }
@@ -151,15 +151,15 @@ impl Declarations {
     }
 
     /// Whether a syntax error or an unreadable file may hide blocks.
-    pub fn is_damaged(&self) -> bool {
-        !self.problems.is_empty()
+    pub fn has_syntax_errors(&self) -> bool {
+        !self.errors.is_empty()
     }
 
     pub fn source_of(&self, local_name: &str) -> SmolStr {
         self.required_providers
             .get(local_name)
             .cloned()
-            .unwrap_or_else(|| provider_source(local_name))
+            .unwrap_or_else(|| normalize_provider_source(local_name))
     }
 
     /// This module's name for a provider that a module below it calls `preferred`.
@@ -174,13 +174,13 @@ impl Declarations {
         let earlier = previous.files.iter().zip(&previous.contents);
         let mut earlier: FxHashMap<_, _> =
             earlier.map(|pair| (pair.0.source.path.as_os_str(), pair)).collect();
-        let nothing = Contents::default();
+        let nothing = FileDeclarations::default();
         for file in self.files.clone() {
             let contents = match earlier.remove(file.source.path.as_os_str()) {
                 Some((same, contents)) if Arc::ptr_eq(same, &file) => contents.clone(),
                 other => {
                     let before = other.map_or(&nothing, |(_, contents)| contents);
-                    let after = Contents::of(&file, before);
+                    let after = FileDeclarations::of(&file, before);
                     self.replace_blocks(&file.source.path, before, &after, is_block);
                     Arc::new(after)
                 }
@@ -195,8 +195,8 @@ impl Declarations {
     fn replace_blocks(
         &mut self,
         file: &Path,
-        before: &Contents,
-        after: &Contents,
+        before: &FileDeclarations,
+        after: &FileDeclarations,
         is_block: IsBlock<'_>,
     ) {
         let file = Arc::<Path>::from(file);
@@ -210,7 +210,7 @@ impl Declarations {
                 self.blocks.get(symbol).map(|declared| declared.parts.clone()).unwrap_or_default();
             parts.retain(|(other, _)| *other != file);
             parts.extend(blocks.iter().map(|block| (file.clone(), block.clone())));
-            match Declared::of(symbol, parts, is_block) {
+            match MergedBlock::of(symbol, parts, is_block) {
                 Some(declared) => self.blocks.insert_mut(symbol.clone(), declared),
                 None => _ = self.blocks.remove_mut(symbol),
             }
@@ -218,16 +218,16 @@ impl Declarations {
         }
     }
 
-    fn gather_contents(&mut self) {
+    fn merge_contents(&mut self) {
         let mut files: Vec<_> =
             self.files.iter().cloned().zip(self.contents.iter().cloned()).collect();
         files.sort_by_cached_key(|(file, _)| is_override(&file.source.path));
         for (file, contents) in files {
             let own = contents
-                .symbols
+                .providers_and_outputs
                 .iter()
                 .filter(|symbol| self.block_from(&file.source.path, symbol).is_some());
-            self.symbols.extend(own.cloned().collect::<Vec<_>>());
+            self.providers_and_outputs.extend(own.cloned().collect::<Vec<_>>());
             self.resources.extend_from_slice(&contents.resources);
             self.calls.extend_from_slice(&contents.calls);
             self.statements.extend_from_slice(&contents.statements);
@@ -245,11 +245,12 @@ impl Declarations {
             settings.body.blocks_of("required_providers").flat_map(|block| &block.body.attributes)
         {
             let ExprKind::Object(items) = &requirement.value.kind else { continue };
-            let source =
-                items.iter().find(|item| literal(&item.key).is_some_and(|key| key == "source"));
-            if let Some(source) = source.and_then(|item| literal(&item.value)) {
+            let source = items
+                .iter()
+                .find(|item| string_literal(&item.key).is_some_and(|key| key == "source"));
+            if let Some(source) = source.and_then(|item| string_literal(&item.value)) {
                 self.required_providers
-                    .insert(requirement.name.text.clone(), provider_source(&source));
+                    .insert(requirement.name.text.clone(), normalize_provider_source(&source));
             }
         }
     }
@@ -273,18 +274,18 @@ fn configuration_files(entries: &[FolderEntry]) -> impl Iterator<Item = &str> {
     })
 }
 
-fn syntax_problems(file: &File) -> impl Iterator<Item = Problem> {
-    file.errors.iter().map(Problem::from)
+fn syntax_errors(file: &File) -> impl Iterator<Item = EvalError> {
+    file.errors.iter().map(EvalError::from)
 }
 
 /// An empty text stands in for the file, so that the problem has a place in it.
-fn unreadable_problem(path: &Path, why: &Unreadable, sources: &mut Sources) -> Problem {
+fn unreadable_file_error(path: &Path, why: &FileError, sources: &mut Sources) -> EvalError {
     let span = sources.add_text(path, Arc::from(""));
-    let kind = if matches!(why, Unreadable::PastLimit(_)) {
-        ProblemKind::Limit
+    let kind = if matches!(why, FileError::ExceedsLimit(_)) {
+        EvalErrorKind::Limit
     } else {
-        ProblemKind::Unreadable
+        EvalErrorKind::Unreadable
     };
     let name = path.file_name().unwrap_or_default().display();
-    Problem { kind, span, message: format!("`{name}` cannot be read: {why}") }
+    EvalError { kind, span, message: format!("`{name}` cannot be read: {why}") }
 }

@@ -14,7 +14,7 @@ const MAX_EXPONENT: u64 = 5000;
 
 /// As `tostring` gives it.
 pub fn format(number: &BigDecimal) -> String {
-    if is_manageable(number) {
+    if is_within_limits(number) {
         number.normalized().to_plain_string()
     } else {
         number.to_scientific_notation()
@@ -30,16 +30,16 @@ pub fn parse(text: &str) -> Option<BigDecimal> {
     if !is_decimal || text.len() as u64 > MAX_EXPONENT {
         return None;
     }
-    text.parse().ok().filter(is_manageable)
+    text.parse().ok().filter(is_within_limits)
 }
 
 /// `None` unless it is whole and fits.
 pub fn to_i64(number: &BigDecimal) -> Option<i64> {
-    (is_manageable(number) && number.is_integer()).then(|| number.to_i64())?
+    (is_within_limits(number) && number.is_integer()).then(|| number.to_i64())?
 }
 
 pub(crate) fn add(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
-    compute(a, b, |a, b| a + b, Binary::add)
+    compute(a, b, |a, b| a + b, BinaryFloat::add)
 }
 
 pub(crate) fn subtract(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
@@ -47,7 +47,7 @@ pub(crate) fn subtract(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, Str
 }
 
 pub(crate) fn multiply(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
-    compute(a, b, |a, b| a * b, Binary::multiply)
+    compute(a, b, |a, b| a * b, BinaryFloat::multiply)
 }
 
 /// Fails on zero, where Terraform has an infinity that no Kubernetes object can hold.
@@ -55,7 +55,7 @@ pub(crate) fn divide(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, Strin
     if b.is_zero() {
         return Err("division by zero".into());
     }
-    Ok(Binary::of(a)?.divide(&Binary::of(b)?).to_decimal())
+    Ok(BinaryFloat::of(a)?.divide(&BinaryFloat::of(b)?).to_decimal())
 }
 
 pub(crate) fn modulo(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
@@ -68,7 +68,7 @@ pub(crate) fn modulo(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, Strin
     subtract(a, &multiply(b, &divide(a, b)?.with_scale_round(0, RoundingMode::Down))?)
 }
 
-pub(crate) fn is_manageable(number: &BigDecimal) -> bool {
+pub(crate) fn is_within_limits(number: &BigDecimal) -> bool {
     number.fractional_digit_count().unsigned_abs() <= MAX_EXPONENT
         && number.digits() <= MAX_EXPONENT
 }
@@ -77,39 +77,39 @@ fn compute(
     a: &BigDecimal,
     b: &BigDecimal,
     whole: fn(i128, i128) -> i128,
-    binary: fn(&Binary, &Binary) -> Binary,
+    binary: fn(&BinaryFloat, &BinaryFloat) -> BinaryFloat,
 ) -> Result<BigDecimal, String> {
     match (to_i64(a), to_i64(b)) {
         (Some(a), Some(b)) => Ok(whole(a.into(), b.into()).into()),
-        _ => Ok(binary(&Binary::of(a)?, &Binary::of(b)?).to_decimal()),
+        _ => Ok(binary(&BinaryFloat::of(a)?, &BinaryFloat::of(b)?).to_decimal()),
     }
 }
 
 /// `mantissa * 2^exponent`, with a mantissa of exactly [`PRECISION`] bits, or zero.
 #[derive(PartialEq)]
-struct Binary {
+struct BinaryFloat {
     mantissa: BigInt,
     exponent: i64,
 }
 
-impl Binary {
-    fn of(number: &BigDecimal) -> Result<Binary, String> {
-        if !is_manageable(number) {
+impl BinaryFloat {
+    fn of(number: &BigDecimal) -> Result<BinaryFloat, String> {
+        if !is_within_limits(number) {
             return Err(format!("a number has more than {MAX_EXPONENT} digits"));
         }
         let (digits, scale) = number.as_bigint_and_exponent();
         let power = BigInt::from(10).pow(scale.unsigned_abs() as u32);
         Ok(if scale > 0 {
-            Binary::ratio(&digits, &power, 0)
+            BinaryFloat::ratio(&digits, &power, 0)
         } else {
-            Binary::ratio(&(digits * power), &1.into(), 0)
+            BinaryFloat::ratio(&(digits * power), &1.into(), 0)
         })
     }
 
     /// The nearest to `numerator / denominator * 2^exponent`, ties to even.
-    fn ratio(numerator: &BigInt, denominator: &BigInt, exponent: i64) -> Binary {
+    fn ratio(numerator: &BigInt, denominator: &BigInt, exponent: i64) -> BinaryFloat {
         if numerator.is_zero() {
-            return Binary { mantissa: BigInt::zero(), exponent: 0 };
+            return BinaryFloat { mantissa: BigInt::zero(), exponent: 0 };
         }
         let headroom = (PRECISION + 2 + denominator.bits() as i64 - numerator.bits() as i64).max(0);
         let (scaled, divisor) = (numerator.abs() << headroom, denominator.abs());
@@ -125,25 +125,25 @@ impl Binary {
             excess += 1;
         }
         let mantissa = mantissa * numerator.signum() * denominator.signum();
-        Binary { mantissa, exponent: exponent - headroom + excess as i64 }
+        BinaryFloat { mantissa, exponent: exponent - headroom + excess as i64 }
     }
 
-    fn add(&self, other: &Binary) -> Binary {
+    fn add(&self, other: &BinaryFloat) -> BinaryFloat {
         let exponent = self.exponent.min(other.exponent);
-        let aligned = |number: &Binary| &number.mantissa << (number.exponent - exponent);
-        Binary::ratio(&(aligned(self) + aligned(other)), &1.into(), exponent)
+        let aligned = |number: &BinaryFloat| &number.mantissa << (number.exponent - exponent);
+        BinaryFloat::ratio(&(aligned(self) + aligned(other)), &1.into(), exponent)
     }
 
-    fn multiply(&self, other: &Binary) -> Binary {
-        Binary::ratio(
+    fn multiply(&self, other: &BinaryFloat) -> BinaryFloat {
+        BinaryFloat::ratio(
             &(&self.mantissa * &other.mantissa),
             &1.into(),
             self.exponent + other.exponent,
         )
     }
 
-    fn divide(&self, other: &Binary) -> Binary {
-        Binary::ratio(&self.mantissa, &other.mantissa, self.exponent - other.exponent)
+    fn divide(&self, other: &BinaryFloat) -> BinaryFloat {
+        BinaryFloat::ratio(&self.mantissa, &other.mantissa, self.exponent - other.exponent)
     }
 
     fn to_decimal(&self) -> BigDecimal {
@@ -156,7 +156,7 @@ impl Binary {
         (SAFE_DIGITS..SAFE_DIGITS + 4)
             .filter_map(NonZeroU64::new)
             .map(|digits| exact.with_precision_round(digits, RoundingMode::HalfEven).normalized())
-            .find(|shorter| Binary::of(shorter).is_ok_and(|again| again == *self))
+            .find(|shorter| BinaryFloat::of(shorter).is_ok_and(|again| again == *self))
             .unwrap_or(exact)
     }
 }

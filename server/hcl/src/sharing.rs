@@ -10,19 +10,19 @@ use rustc_hash::FxHashMap;
 /// A list in parts. A part that an edit does not touch is the [`Same`] as before, and so is all
 /// that is made of it.
 #[derive(Debug)]
-pub struct Batches<T>(Vec<Same<[T]>>);
+pub struct Batches<T>(Vec<ByAddress<[T]>>);
 
 /// An `Arc` that equals only itself.
 #[derive(Debug)]
-pub struct Same<T: ?Sized>(pub Arc<T>);
+pub struct ByAddress<T: ?Sized>(pub Arc<T>);
 
 impl<T> Batches<T> {
-    pub fn push(&mut self, batch: &Same<[T]>) {
+    pub fn push(&mut self, batch: &ByAddress<[T]>) {
         self.0.extend((!batch.is_empty()).then(|| batch.clone()));
     }
 
     /// None is empty.
-    pub fn batches(&self) -> &[Same<[T]>] {
+    pub fn batches(&self) -> &[ByAddress<[T]>] {
         &self.0
     }
 
@@ -43,7 +43,7 @@ impl<T> Batches<T> {
     }
 }
 
-type Items<'a, T> = std::iter::Flatten<std::slice::Iter<'a, Same<[T]>>>;
+type Items<'a, T> = std::iter::Flatten<std::slice::Iter<'a, ByAddress<[T]>>>;
 
 impl<'a, T> IntoIterator for &'a Batches<T> {
     type Item = &'a T;
@@ -54,8 +54,8 @@ impl<'a, T> IntoIterator for &'a Batches<T> {
     }
 }
 
-impl<'a, T> FromIterator<&'a Same<[T]>> for Batches<T> {
-    fn from_iter<I: IntoIterator<Item = &'a Same<[T]>>>(batches: I) -> Batches<T> {
+impl<'a, T> FromIterator<&'a ByAddress<[T]>> for Batches<T> {
+    fn from_iter<I: IntoIterator<Item = &'a ByAddress<[T]>>>(batches: I) -> Batches<T> {
         let mut all = Batches::default();
         batches.into_iter().for_each(|batch| all.push(batch));
         all
@@ -65,9 +65,10 @@ impl<'a, T> FromIterator<&'a Same<[T]>> for Batches<T> {
 impl<T> Batches<Arc<T>> {
     /// The items that only `before` holds, and those that only this does. It looks into no batch
     /// that both hold.
-    pub fn exchanged_since<'a>(&'a self, before: &'a Self) -> [Vec<&'a Arc<T>>; 2] {
-        let [gone, new] = exchanged(before.0.iter().map(|it| &it.0), self.0.iter().map(|it| &it.0));
-        exchanged(
+    pub fn diff_since<'a>(&'a self, before: &'a Self) -> [Vec<&'a Arc<T>>; 2] {
+        let [gone, new] =
+            diff_by_address(before.0.iter().map(|it| &it.0), self.0.iter().map(|it| &it.0));
+        diff_by_address(
             gone.into_iter().flat_map(|it| it.iter()),
             new.into_iter().flat_map(|it| it.iter()),
         )
@@ -88,7 +89,7 @@ impl<T> Default for Batches<T> {
     }
 }
 
-impl<T: ?Sized> Same<T> {
+impl<T: ?Sized> ByAddress<T> {
     /// No other has this number for as long as it lives.
     pub fn id(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
@@ -101,7 +102,7 @@ pub fn same_arcs<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {
 }
 
 /// The items that only the first list holds, and those that only the second does.
-pub fn exchanged<'a, T: ?Sized>(
+pub fn diff_by_address<'a, T: ?Sized>(
     before: impl IntoIterator<Item = &'a Arc<T>>,
     after: impl IntoIterator<Item = &'a Arc<T>>,
 ) -> [Vec<&'a Arc<T>>; 2] {
@@ -112,7 +113,7 @@ pub fn exchanged<'a, T: ?Sized>(
     [gone.into_values().collect(), new]
 }
 
-impl<T: ?Sized> Deref for Same<T> {
+impl<T: ?Sized> Deref for ByAddress<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -120,39 +121,39 @@ impl<T: ?Sized> Deref for Same<T> {
     }
 }
 
-impl<T: ?Sized> Clone for Same<T> {
-    fn clone(&self) -> Same<T> {
-        Same(self.0.clone())
+impl<T: ?Sized> Clone for ByAddress<T> {
+    fn clone(&self) -> ByAddress<T> {
+        ByAddress(self.0.clone())
     }
 }
 
-impl<T: ?Sized> PartialEq for Same<T> {
-    fn eq(&self, other: &Same<T>) -> bool {
+impl<T: ?Sized> PartialEq for ByAddress<T> {
+    fn eq(&self, other: &ByAddress<T>) -> bool {
         self.id() == other.id()
     }
 }
 
-impl<T: ?Sized> Eq for Same<T> {}
+impl<T: ?Sized> Eq for ByAddress<T> {}
 
-impl<T: ?Sized> Hash for Same<T> {
+impl<T: ?Sized> Hash for ByAddress<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.id().hash(state);
     }
 }
 
-impl<T> Default for Same<[T]> {
-    fn default() -> Same<[T]> {
-        Same(Arc::default())
+impl<T> Default for ByAddress<[T]> {
+    fn default() -> ByAddress<[T]> {
+        ByAddress(Arc::default())
     }
 }
 
-impl<T> FromIterator<T> for Same<[T]> {
-    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Same<[T]> {
-        Same(items.into_iter().collect())
+impl<T> FromIterator<T> for ByAddress<[T]> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> ByAddress<[T]> {
+        ByAddress(items.into_iter().collect())
     }
 }
 
-impl<'a, T> IntoIterator for &'a Same<[T]> {
+impl<'a, T> IntoIterator for &'a ByAddress<[T]> {
     type Item = &'a T;
     type IntoIter = std::slice::Iter<'a, T>;
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ast::{File, Template};
 use crate::span::{Anchor, Location, SourceFile, Span};
-use crate::syntax::{self, Parsed};
+use crate::syntax::{self, ParsedFile};
 
 /// Cheap to clone. A clone keeps resolving its spans after the original has moved on.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +28,7 @@ type FileId = Anchor;
 #[derive(Clone, Debug)]
 struct Version {
     source: Arc<SourceFile>,
-    parsed: Option<Arc<Parsed>>,
+    parsed: Option<Arc<ParsedFile>>,
     template: Option<Arc<Template>>,
 }
 
@@ -73,7 +73,7 @@ impl Sources {
         if let Some(anchor) = self.0.ids.get(path).copied().filter(is_current) {
             return Span { anchor, start: 0, end };
         }
-        let anchor = Anchor::fresh();
+        let anchor = Anchor::unique();
         let source = Arc::new(SourceFile { path: path.to_owned(), text });
         let tables = Arc::make_mut(&mut self.0);
         tables.remove(path);

@@ -36,7 +36,7 @@ impl Span {
 pub struct Anchor(u32);
 
 impl Anchor {
-    pub fn fresh() -> Anchor {
+    pub fn unique() -> Anchor {
         static NEXT: AtomicU32 = AtomicU32::new(1);
         Anchor(NEXT.fetch_add(1, Ordering::Relaxed))
     }

@@ -8,10 +8,10 @@
 mod json;
 mod literal;
 mod lower;
-mod outline;
-mod screen;
-mod shape;
+mod normalized;
+mod parser;
 pub mod token;
+mod tree_cache;
 mod walk;
 
 #[cfg(test)]
@@ -29,8 +29,8 @@ use crate::ast::{
 use crate::span::{Anchor, SourceFile, Span};
 use crate::{files, parallel};
 pub(crate) use json::error_offset as json_error_offset;
-use lower::Placement;
-pub(crate) use screen::string_end;
+use lower::SpanMap;
+pub(crate) use parser::string_end;
 
 /// How deeply brackets, blocks, conditionals and directives may nest.
 const MAX_NESTING: usize = 200;
@@ -39,18 +39,18 @@ const MAX_OPERATIONS: usize = 1000;
 /// The most digits of a number, and its largest exponent.
 const MAX_DIGITS: usize = 4000;
 /// In bytes: a few milliseconds of the grammar's time.
-const OUTLINE_WORTH_A_THREAD: usize = 8 << 10;
+const MIN_BYTES_FOR_THREADS: usize = 8 << 10;
 
 /// A file, with what its next version can reuse.
 #[derive(Debug)]
-pub(crate) struct Parsed {
+pub(crate) struct ParsedFile {
     pub file: Arc<File>,
-    pub items: Vec<Item>,
+    pub items: Vec<TopLevelItem>,
 }
 
 /// A top-level block or attribute, with the rest of its last line.
 #[derive(Clone, Debug)]
-pub(crate) struct Item {
+pub(crate) struct TopLevelItem {
     pub anchor: Anchor,
     pub range: Range<usize>,
     content: Arc<(Body, Vec<SyntaxError>)>,
@@ -58,20 +58,20 @@ pub(crate) struct Item {
 
 /// Parses an expression that no file holds, such as the value of `--var`.
 pub fn parse_expression(text: &str) -> Result<Expr, String> {
-    let outline = screen::expression(text).map_err(|fault| fault.message)?;
-    Ok(lower::value(text, &outline, &Placement::at(Span::NOWHERE)))
+    let outline = parser::expression(text).map_err(|fault| fault.message)?;
+    Ok(lower::value(text, &outline, &SpanMap::at(Span::NOWHERE)))
 }
 
 /// Parses a template whose text stands at `span`, which may be [`Span::NOWHERE`].
 pub(crate) fn parse_template(text: &str, span: Span) -> Template {
-    template(text, &Placement::at(span))
+    template(text, &SpanMap::at(span))
 }
 
-fn template(text: &str, placement: &Placement<'_>) -> Template {
+fn template(text: &str, placement: &SpanMap<'_>) -> Template {
     let span = placement.span(0..text.len());
-    let (value, errors) = match screen::template(text) {
+    let (value, errors) = match parser::template(text) {
         Ok(outline) => (lower::value(text, &outline, placement), Vec::new()),
-        Err(fault) => (Expr { kind: ExprKind::Damaged, span }, vec![placement.error(fault)]),
+        Err(fault) => (Expr { kind: ExprKind::Invalid, span }, vec![placement.error(fault)]),
     };
     let parts = match value.kind {
         ExprKind::Template(parts) => parts,
@@ -84,33 +84,37 @@ fn template(text: &str, placement: &Placement<'_>) -> Template {
 pub(crate) fn parse_file(
     source: &Arc<SourceFile>,
     whole: Anchor,
-    previous: Option<&Parsed>,
-) -> Parsed {
+    previous: Option<&ParsedFile>,
+) -> ParsedFile {
     if files::is_json(&source.path) {
-        return Parsed { file: Arc::new(json::parse(source, whole)), items: Vec::new() };
+        return ParsedFile { file: Arc::new(json::parse(source, whole)), items: Vec::new() };
     }
-    let items = items(&source.text, Reusable::of(previous), |_| true);
+    let items = items(&source.text, ReusableItems::of(previous), |_| true);
     let mut file = File { source: source.clone(), body: Body::default(), errors: Vec::new() };
     for item in &items {
         let (body, errors) = &*item.content;
         file.body.attributes.extend_from_slice(&body.attributes);
         file.body.blocks.extend_from_slice(&body.blocks);
-        file.body.damaged |= body.damaged;
+        file.body.has_syntax_errors |= body.has_syntax_errors;
         file.errors.extend_from_slice(errors);
     }
-    drop_repeated(&mut file.body.attributes, &mut file.errors);
-    Parsed { file: Arc::new(file), items }
+    remove_duplicates(&mut file.body.attributes, &mut file.errors);
+    ParsedFile { file: Arc::new(file), items }
 }
 
 /// The top-level blocks of one type in a native file, with the others left unparsed.
 pub(crate) fn blocks_of(text: &str, kind: &str) -> Vec<Arc<Block>> {
     let may_be_one = |item: &str| item.starts_with(kind) || !item.starts_with(char::is_alphabetic);
-    let items = items(text, Reusable::default(), may_be_one);
+    let items = items(text, ReusableItems::default(), may_be_one);
     items.iter().flat_map(|item| item.content.0.blocks_of(kind)).cloned().collect()
 }
 
 /// A new item whose text is not wanted is left empty.
-fn items(text: &str, mut reusable: Reusable<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<Item> {
+fn items(
+    text: &str,
+    mut reusable: ReusableItems<'_>,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<TopLevelItem> {
     let mut items = Vec::new();
     let mut start = token::next_in_code(text, token::after_bom(text)).start;
     while start < text.len() {
@@ -118,31 +122,35 @@ fn items(text: &str, mut reusable: Reusable<'_>, is_wanted: impl Fn(&str) -> boo
         let item =
             reusable.take(rest, |old, item| item.is_self_contained(old) && rest.starts_with(old));
         let item = item.unwrap_or_else(|| {
-            let screened = screen::item(rest, token::indent_at(text, start));
+            let screened = parser::item(rest, token::indent_at(text, start));
             let rest = &rest[..screened.end];
             reusable.take(rest, |old, _| old == rest).unwrap_or_else(|| {
                 pending = is_wanted(rest).then_some(screened);
-                Item { anchor: Anchor::fresh(), range: 0..rest.len(), content: Arc::default() }
+                TopLevelItem {
+                    anchor: Anchor::unique(),
+                    range: 0..rest.len(),
+                    content: Arc::default(),
+                }
             })
         });
         let range = start..start + item.range.len();
         start = token::next_in_code(text, range.end).start;
-        items.push((Item { range, ..item }, pending));
+        items.push((TopLevelItem { range, ..item }, pending));
     }
     let new: Vec<_> =
         items.iter_mut().filter_map(|(item, pending)| Some((item, pending.take()?))).collect();
-    let is_much = new.iter().map(|(_, screened)| screened.outline.len()).sum::<usize>()
-        > OUTLINE_WORTH_A_THREAD;
+    let is_much = new.iter().map(|(_, screened)| screened.normalized.len()).sum::<usize>()
+        > MIN_BYTES_FOR_THREADS;
     parallel::for_each(new, is_much, |(item, screened)| item.lower(text, screened));
     items.into_iter().map(|(item, _)| item).collect()
 }
 
-impl Item {
-    fn lower(&mut self, file: &str, screened: screen::Screened) {
-        let placement = Placement::at(Span { anchor: self.anchor, start: 0, end: 0 });
+impl TopLevelItem {
+    fn lower(&mut self, file: &str, screened: parser::ParsedItem) {
+        let placement = SpanMap::at(Span { anchor: self.anchor, start: 0, end: 0 });
         let (body, mut errors) =
-            lower::body(&file[self.range.clone()], &screened.outline, &placement);
-        if let Some(fault) = screened.fault {
+            lower::body(&file[self.range.clone()], &screened.normalized, &placement);
+        if let Some(fault) = screened.error {
             // What else looks wrong in a broken block may be an effect of the fault.
             errors = vec![placement.error(fault)];
         }
@@ -157,11 +165,11 @@ impl Item {
 
 /// The items of a file's previous version with their texts, by first line.
 #[derive(Default)]
-struct Reusable<'a>(FxHashMap<&'a str, VecDeque<(&'a str, &'a Item)>>);
+struct ReusableItems<'a>(FxHashMap<&'a str, VecDeque<(&'a str, &'a TopLevelItem)>>);
 
-impl<'a> Reusable<'a> {
-    fn of(previous: Option<&'a Parsed>) -> Reusable<'a> {
-        let mut reusable = Reusable::default();
+impl<'a> ReusableItems<'a> {
+    fn of(previous: Option<&'a ParsedFile>) -> ReusableItems<'a> {
+        let mut reusable = ReusableItems::default();
         let Some(previous) = previous else { return reusable };
         for item in &previous.items {
             let text = &previous.file.source.text[item.range.clone()];
@@ -174,7 +182,11 @@ impl<'a> Reusable<'a> {
         reusable
     }
 
-    fn take(&mut self, text: &str, fits: impl Fn(&str, &Item) -> bool) -> Option<Item> {
+    fn take(
+        &mut self,
+        text: &str,
+        fits: impl Fn(&str, &TopLevelItem) -> bool,
+    ) -> Option<TopLevelItem> {
         let candidates = self.0.get_mut(&text[..token::line_end(text, 0)])?;
         let index = candidates.iter().position(|(old, item)| fits(old, item))?;
         candidates.remove(index).map(|(_, item)| item.clone())
@@ -182,7 +194,7 @@ impl<'a> Reusable<'a> {
 }
 
 /// Keeps the first attribute of each name, as Terraform does.
-fn drop_repeated(attributes: &mut Vec<Attribute>, errors: &mut Vec<SyntaxError>) {
+fn remove_duplicates(attributes: &mut Vec<Attribute>, errors: &mut Vec<SyntaxError>) {
     if attributes.len() < 2 {
         return;
     }
@@ -192,7 +204,7 @@ fn drop_repeated(attributes: &mut Vec<Attribute>, errors: &mut Vec<SyntaxError>)
         if !is_first {
             let message =
                 format!("`{}` is already set, and an argument may be set only once", name.text);
-            errors.push(SyntaxError { span: name.span, message, past_limit: false });
+            errors.push(SyntaxError { span: name.span, message, exceeds_limit: false });
         }
         is_first
     });

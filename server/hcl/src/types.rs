@@ -24,14 +24,14 @@ pub enum Type {
     Set(Box<Type>),
     Map(Box<Type>),
     Tuple(Vec<Type>),
-    Object(Vec<Attribute>),
+    Object(Vec<AttributeType>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Attribute {
+pub struct AttributeType {
     pub name: SmolStr,
     pub span: Span,
-    pub of: Type,
+    pub value_type: Type,
     /// What an optional attribute is when it is absent or null.
     pub default: Option<Value>,
 }
@@ -45,7 +45,9 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, String> {
         (_, Type::String) => Value::string(to_text(value)?.unwrap_or_default(), value.origin).data,
         (_, Type::Number) => Data::Number(to_number(value)?.unwrap_or_default()),
         (_, Type::Bool) => Data::Bool(to_bool(value)?.unwrap_or_default()),
-        (Data::List(list), _) => return Ok(convert_list(value, list, to)?.marked(value.sensitive)),
+        (Data::List(list), _) => {
+            return Ok(convert_list(value, list, to)?.sensitive_if(value.sensitive));
+        }
         (Data::Object(object), Type::Map(element)) => convert_to_map(object, element)?,
         (Data::Object(object), Type::Object(attributes)) => {
             convert_to_object(object, attributes, value.origin)?
@@ -96,7 +98,7 @@ pub(crate) fn mismatch(wanted: &str, found: &Value) -> String {
 
 fn convert_list(value: &Value, list: &List, to: &Type) -> Result<Value, String> {
     if !list.has_known_length() && !matches!((list.kind, to), (ListKind::Set, Type::Set(_))) {
-        return Ok(value.blanked());
+        return Ok(value.to_unknown());
     }
     match to {
         Type::List(element) => {
@@ -119,32 +121,32 @@ fn convert_all<'a>(
     to: &Type,
 ) -> Result<Vec<Value>, String> {
     let converted = items.map(|item| convert(item, to)).collect::<Result<Vec<_>, _>>()?;
-    if to.leaves_a_choice() { unify(&converted) } else { Ok(converted) }
+    if to.contains_any() { unify(&converted) } else { Ok(converted) }
 }
 
 fn convert_to_map(object: &Object, element: &Type) -> Result<Data, String> {
     let values = convert_all(object.entries().iter().map(|entry| &entry.value), element)?;
     let entries = object.entries().iter().zip(values).map(|(entry, value)| entry.with_value(value));
-    Ok(Value::map(entries.collect(), object.open, Span::NOWHERE).data)
+    Ok(Value::map(entries.collect(), object.is_open, Span::NOWHERE).data)
 }
 
 fn convert_to_object(
     object: &Object,
-    attributes: &[Attribute],
+    attributes: &[AttributeType],
     origin: Span,
 ) -> Result<Data, String> {
-    let convert_attribute = |attribute: &Attribute| {
+    let convert_attribute = |attribute: &AttributeType| {
         let name = &attribute.name;
         let filled = |value| Entry::at(name.clone(), value, attribute.span);
         match (object.entry(name), &attribute.default) {
             (Some(entry), Some(default)) if entry.value.is_null() => {
                 Ok(entry.with_value(default.clone()))
             }
-            (Some(entry), _) => match convert(&entry.value, &attribute.of) {
+            (Some(entry), _) => match convert(&entry.value, &attribute.value_type) {
                 Ok(value) => Ok(entry.with_value(value)),
                 Err(why) => Err(format!("attribute `{name}`: {why}")),
             },
-            (None, _) if object.open => {
+            (None, _) if object.is_open => {
                 Ok(filled(Value::unknown("the object is only partly known", origin)))
             }
             (None, Some(default)) => Ok(filled(default.clone())),
@@ -171,16 +173,14 @@ impl Type {
         }
     }
 
-    fn leaves_a_choice(&self) -> bool {
+    fn contains_any(&self) -> bool {
         match self {
             Type::Any => true,
             Type::String | Type::Number | Type::Bool => false,
-            Type::List(element) | Type::Set(element) | Type::Map(element) => {
-                element.leaves_a_choice()
-            }
-            Type::Tuple(elements) => elements.iter().any(Type::leaves_a_choice),
+            Type::List(element) | Type::Set(element) | Type::Map(element) => element.contains_any(),
+            Type::Tuple(elements) => elements.iter().any(Type::contains_any),
             Type::Object(attributes) => {
-                attributes.iter().any(|attribute| attribute.of.leaves_a_choice())
+                attributes.iter().any(|attribute| attribute.value_type.contains_any())
             }
         }
     }

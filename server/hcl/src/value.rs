@@ -12,11 +12,11 @@ use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
 use crate::span::Span;
-pub use reason::Reason;
+pub use reason::UnknownReason;
 use summary::Summary;
 pub(crate) use summary::{MAX_DEPTH, MAX_WEIGHT};
 pub use text::TextBuilder;
-pub(crate) use text::{Traced, normalised};
+pub(crate) use text::{MappedText, to_nfc};
 
 #[derive(Clone, Debug)]
 pub struct Value {
@@ -40,7 +40,7 @@ pub enum Data {
 
 #[derive(Clone, Debug)]
 pub struct Unknown {
-    pub reason: Reason,
+    pub reason: UnknownReason,
     /// What is known of a string that is not known whole.
     pub partial: Option<Text>,
 }
@@ -110,7 +110,7 @@ pub enum ListKind {
 pub struct Object {
     entries: Arc<[Entry]>,
     /// There may be more keys: it was merged with something unknown, or a key is unknown.
-    pub open: bool,
+    pub is_open: bool,
     /// A map to Terraform's type system, not an object.
     pub is_map: bool,
     /// It comes from a `merge` of maps that may differ in type, of which Terraform makes an object.
@@ -158,7 +158,13 @@ impl Object {
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         entries.dedup_by(|a, b| a.key == b.key);
         let summary = Summary::of(entries.iter().map(|entry| (entry.key.len(), &entry.value)));
-        Object { entries: entries.into(), open, is_map: false, is_kind_unsure: false, summary }
+        Object {
+            entries: entries.into(),
+            is_open: open,
+            is_map: false,
+            is_kind_unsure: false,
+            summary,
+        }
     }
 
     /// Sorted by key.
@@ -181,7 +187,7 @@ impl Value {
         Value { data, origin, sensitive: false }
     }
 
-    pub fn unknown(reason: impl Into<Reason>, origin: Span) -> Value {
+    pub fn unknown(reason: impl Into<UnknownReason>, origin: Span) -> Value {
         Value::new(
             Data::Unknown(Arc::new(Unknown { reason: reason.into(), partial: None })),
             origin,
@@ -237,7 +243,7 @@ impl Value {
     }
 
     /// Makes the whole value sensitive if `sensitive` is set.
-    pub fn marked(mut self, sensitive: bool) -> Value {
+    pub fn sensitive_if(mut self, sensitive: bool) -> Value {
         // A source with a sensitive part says that the other parts may be shown, which is no longer
         // so.
         if sensitive && self.as_text().is_some_and(Text::has_sensitive_part) {

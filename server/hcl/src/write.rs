@@ -10,8 +10,8 @@ mod tests;
 
 use std::fmt::Write;
 
-pub use change::Change;
-pub use edit::{Container, Editor, is_block};
+pub use change::Replacement;
+pub use edit::{Container, SourceEditor, is_block};
 pub(crate) use layout::align;
 use layout::indent;
 pub use layout::{outdent, tokens};
@@ -94,7 +94,7 @@ fn expression(value: &Value, heredocs: bool) -> Option<String> {
             }
             bracketed("[", items.into_iter().map(|item| item + ","), "]")
         }
-        Data::Object(object) if object.open => return None,
+        Data::Object(object) if object.is_open => return None,
         Data::Object(object) => {
             let mut entries: Vec<&Entry> = object.entries().iter().collect();
             entries.sort_by_key(|entry| entry.key_span);

@@ -1,17 +1,17 @@
 //! YAML text to values that keep their origins, even where the text has holes, and values back to
 //! text.
 
-mod draft;
 mod encode;
+mod input;
 mod reader;
 mod scalars;
 
 use std::ops::Range;
 
 use crate::span::Span;
-use crate::value::{Data, ListKind, TextSource, Traced, Value};
-use draft::Draft;
+use crate::value::{Data, ListKind, MappedText, TextSource, Value};
 pub(crate) use encode::emit;
+use input::ParserInput;
 
 /// Each costs a look along its line, and a string that doubles can put any number on one.
 const MAX_HOLES: usize = 10_000;
@@ -28,18 +28,18 @@ pub enum Dialect {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
+pub struct DecodeError {
     pub span: Span,
     /// Never quotes the text.
     pub message: String,
     /// The text may be fine, but is too much for kubetf.
-    pub past_limit: bool,
+    pub exceeds_limit: bool,
 }
 
 /// The documents of a string. A hole gives an unknown value, an open object or a list of unknown
 /// length, and a document that does not parse is unknown if a hole may be the cause. If the string
 /// is sensitive only through what was interpolated into it, only those parts of the result are.
-pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, Error> {
+pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, DecodeError> {
     let mut documents = match text.as_text().map(|known| known.source.as_deref()) {
         None if text.is_unknown() => return Ok(vec![text.clone()]),
         Some(Some(TextSource::Encoded(value, _))) if dialect == Dialect::Kubernetes => {
@@ -47,11 +47,11 @@ pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, Error> {
         }
         Some(Some(TextSource::Encoded(value, _))) => vec![as_decoded(value)],
         _ => {
-            let traced = Traced::of(text);
+            let traced = MappedText::of(text);
             if traced.pieces().iter().filter(|piece| piece.hole().is_some()).count() > MAX_HOLES {
-                return Ok(vec![text.blanked()]);
+                return Ok(vec![text.to_unknown()]);
             }
-            let draft = Draft::of(&traced, text.origin);
+            let draft = ParserInput::of(&traced, text.origin);
             let read = document_ranges(draft.text())
                 .into_iter()
                 .map(|range| reader::read(&draft, range, dialect));
@@ -60,7 +60,7 @@ pub fn decode(text: &Value, dialect: Dialect) -> Result<Vec<Value>, Error> {
     };
     documents.retain(|document| dialect != Dialect::Kubernetes || !document.is_null());
     let sensitive = text.is_wholly_sensitive();
-    Ok(documents.into_iter().map(|document| document.marked(sensitive)).collect())
+    Ok(documents.into_iter().map(|document| document.sensitive_if(sensitive)).collect())
 }
 
 /// Each document that is not empty, as a string that keeps its origins.
@@ -71,7 +71,7 @@ pub fn split(text: &Value) -> Vec<Value> {
     ) {
         return vec![text.clone()];
     }
-    let (traced, sensitive) = (Traced::of(text), text.is_wholly_sensitive());
+    let (traced, sensitive) = (MappedText::of(text), text.is_wholly_sensitive());
     let documents = document_ranges(&traced.text).into_iter().map(|range| {
         let whole = &traced.text[range.clone()];
         let marker = whole
@@ -79,7 +79,7 @@ pub fn split(text: &Value) -> Vec<Value> {
             .next()
             .filter(|line| line.trim_end() == "---")
             .map_or(0, str::len);
-        traced.slice(range.start + marker..range.end, text.origin).marked(sensitive)
+        traced.slice(range.start + marker..range.end, text.origin).sensitive_if(sensitive)
     });
     documents
         .filter(|document| document.as_str().is_none_or(|text| text.lines().any(has_content)))
@@ -98,15 +98,15 @@ pub fn split_at_dashes(text: &Value) -> Vec<Value> {
     {
         return vec![text.clone()];
     }
-    let traced = Traced::of(text);
+    let traced = MappedText::of(text);
     let mut documents = Vec::new();
     let mut start = 0;
     while start < traced.text.len() {
         let rest = &traced.text[start..];
         let length = rest.find("\n---").unwrap_or(rest.len());
-        let part = Traced::of(&traced.slice(start..start + length, text.origin));
+        let part = MappedText::of(&traced.slice(start..start + length, text.origin));
         let document =
-            part.trimmed_to(part.text.trim(), text.origin).marked(text.is_wholly_sensitive());
+            part.trimmed_to(part.text.trim(), text.origin).sensitive_if(text.is_wholly_sensitive());
         if document.as_str().is_none_or(|document| document.lines().any(has_content)) {
             documents.push(document);
         }
@@ -133,7 +133,7 @@ pub fn is_plain(text: &str) -> bool {
 
 /// Where a byte of a string was written.
 pub(crate) fn locate(text: &Value, offset: usize) -> Span {
-    Draft::of(&Traced::of(text), text.origin).span(offset..offset + 1)
+    ParserInput::of(&MappedText::of(text), text.origin).span(offset..offset + 1)
 }
 
 /// Documents are read one by one, so that a hole which spoils one leaves the others known.
@@ -173,7 +173,7 @@ fn as_decoded(value: &Value) -> Value {
         Data::Object(object) => {
             let entries =
                 object.entries().iter().map(|entry| entry.with_value(as_decoded(&entry.value)));
-            Value::object(entries.collect(), object.open, value.origin).data
+            Value::object(entries.collect(), object.is_open, value.origin).data
         }
         other => other.clone(),
     };

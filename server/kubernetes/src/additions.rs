@@ -3,7 +3,7 @@
 
 use crate::field::Field;
 use crate::identity::Gvk;
-use crate::node::Node;
+use crate::json::Json;
 use crate::path::FieldPath;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,30 +11,37 @@ pub struct Addition {
     /// Of the map or list, which may be unset.
     pub path: FieldPath,
     /// As a message names it.
-    pub added: String,
+    pub description: String,
 }
 
 /// Only those that are certain, whatever the unknown parts of the object turn out to be.
-pub fn of(gvk: &Gvk, object: &Node) -> Vec<Addition> {
+pub fn predict(gvk: &Gvk, object: &Json) -> Vec<Addition> {
     let object = Field::root(object);
     match (gvk.group.as_str(), gvk.kind.as_str()) {
-        ("", "Namespace") => {
-            Vec::from_iter(key(&object.get("metadata.labels"), "kubernetes.io/metadata.name"))
-        }
-        ("apps", "DaemonSet") => Vec::from_iter(key(
+        ("", "Namespace") => Vec::from_iter(missing_key(
+            &object.get("metadata.labels"),
+            "kubernetes.io/metadata.name",
+        )),
+        ("apps", "DaemonSet") => Vec::from_iter(missing_key(
             &object.get("metadata.annotations"),
             "deprecated.daemonset.template.generation",
         )),
         ("batch", "Job")
-            if matches!(object.get("spec.manualSelector").node, Node::Null | Node::Bool(false)) =>
+            if matches!(
+                object.get("spec.manualSelector").value,
+                Json::Null | Json::Bool(false)
+            ) =>
         {
-            Vec::from_iter(key(&object.get("spec.template.metadata.labels"), "controller-uid"))
+            Vec::from_iter(missing_key(
+                &object.get("spec.template.metadata.labels"),
+                "controller-uid",
+            ))
         }
         ("", "PersistentVolume") => {
-            Vec::from_iter(finalizer(&object, "kubernetes.io/pv-protection"))
+            Vec::from_iter(missing_finalizer(&object, "kubernetes.io/pv-protection"))
         }
         ("", "PersistentVolumeClaim") => {
-            Vec::from_iter(finalizer(&object, "kubernetes.io/pvc-protection"))
+            Vec::from_iter(missing_finalizer(&object, "kubernetes.io/pvc-protection"))
         }
         ("", "Pod") => pod(&object.get("spec")),
         ("", "LimitRange") => {
@@ -44,24 +51,24 @@ pub fn of(gvk: &Gvk, object: &Node) -> Vec<Addition> {
     }
 }
 
-fn key(map: &Field<'_>, name: &str) -> Option<Addition> {
-    (*map.key(name).node == Node::Null)
-        .then(|| Addition { path: map.path(), added: format!("`{name}`") })
+fn missing_key(map: &Field<'_>, name: &str) -> Option<Addition> {
+    (*map.key(name).value == Json::Null)
+        .then(|| Addition { path: map.path(), description: format!("`{name}`") })
 }
 
 /// The map gets each key that one of the others has.
-fn keys_of(map: &Field<'_>, others: &[Field<'_>]) -> Option<Addition> {
+fn missing_key_from(map: &Field<'_>, others: &[Field<'_>]) -> Option<Addition> {
     others
         .iter()
         .flat_map(Field::entries)
         .filter(|(_, amount)| amount.is_set())
-        .find_map(|(name, _)| key(map, name))
+        .find_map(|(name, _)| missing_key(map, name))
 }
 
-fn finalizer(object: &Field<'_>, name: &str) -> Option<Addition> {
+fn missing_finalizer(object: &Field<'_>, name: &str) -> Option<Addition> {
     let list = object.get("metadata.finalizers");
-    (list.node.is_known() && !list.items().any(|item| item.is(name)))
-        .then(|| Addition { path: list.path(), added: format!("`{name}`") })
+    (list.value.is_known() && !list.items().any(|item| item.is(name)))
+        .then(|| Addition { path: list.path(), description: format!("`{name}`") })
 }
 
 fn pod(spec: &Field<'_>) -> Vec<Addition> {
@@ -74,17 +81,17 @@ fn pod(spec: &Field<'_>) -> Vec<Addition> {
     };
     let has_both =
         tolerates("node.kubernetes.io/not-ready") && tolerates("node.kubernetes.io/unreachable");
-    let tolerations = (tolerations.node.is_known() && !has_both).then(|| Addition {
+    let tolerations = (tolerations.value.is_known() && !has_both).then(|| Addition {
         path: tolerations.path(),
-        added: "its tolerations of a failed node".to_owned(),
+        description: "its tolerations of a failed node".to_owned(),
     });
 
-    let resources =
-        ["initContainers.*.resources", "containers.*.resources"].map(|pattern| spec.each(pattern));
+    let resources = ["initContainers.*.resources", "containers.*.resources"]
+        .map(|pattern| spec.select(pattern));
     let requests = resources
         .iter()
         .flatten()
-        .filter_map(|it| keys_of(&it.get("requests"), &[it.get("limits")]));
+        .filter_map(|it| missing_key_from(&it.get("requests"), &[it.get("limits")]));
     requests.chain(tolerations).collect()
 }
 
@@ -92,8 +99,8 @@ fn container_defaults(limit: &Field<'_>) -> Vec<Addition> {
     let [max, default, request, min] =
         ["max", "default", "defaultRequest", "min"].map(|name| limit.get(name));
     let additions = [
-        keys_of(&default, std::slice::from_ref(&max)),
-        keys_of(&request, &[default.clone(), max, min]),
+        missing_key_from(&default, std::slice::from_ref(&max)),
+        missing_key_from(&request, &[default.clone(), max, min]),
     ];
     additions.into_iter().flatten().filter(|_| limit.get("type").is("Container")).collect()
 }

@@ -12,11 +12,11 @@ use smol_str::SmolStr;
 
 pub(crate) use saved::builtin_document;
 
+use crate::api_resource::ApiResource;
+use crate::deprecation;
 use crate::identity::Gvk;
-use crate::kind::Kind;
-use crate::lifecycle;
-use crate::nearest::nearest;
 use crate::schema::Document;
+use crate::spelling::nearest;
 
 /// Cheap to clone. A [`Kind`] keeps its `Arc` until its group's resources or schemas change.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +28,7 @@ pub struct Catalog {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Resource {
+pub struct DiscoveredResource {
     pub gvk: Gvk,
     pub plural: SmolStr,
     pub namespaced: bool,
@@ -36,8 +36,8 @@ pub struct Resource {
 }
 
 #[derive(Clone, Debug)]
-pub enum Lookup {
-    Found(Arc<Kind>),
+pub enum KindLookup {
+    Found(Arc<ApiResource>),
     /// The kind is served, and its group's schemas are not loaded yet.
     SchemaPending,
     /// The group is served, and has no such kind in any version. `nearest` is in the same
@@ -64,85 +64,96 @@ pub enum CatalogError {
 
 #[derive(Debug)]
 struct GroupVersion {
-    resources: Vec<Resource>,
+    resources: Vec<DiscoveredResource>,
     /// Its API does not answer, so `resources` may be incomplete.
     stale: bool,
     schemas: Option<Result<Arc<Document>, SmolStr>>,
     /// One for each resource.
-    kinds: Vec<OnceLock<Option<Arc<Kind>>>>,
+    api_resources: Vec<OnceLock<Option<Arc<ApiResource>>>>,
 }
 
 impl GroupVersion {
     fn new(
-        resources: Vec<Resource>,
+        resources: Vec<DiscoveredResource>,
         stale: bool,
         schemas: Option<Result<Arc<Document>, SmolStr>>,
     ) -> Arc<Self> {
         let kinds = resources.iter().map(|_| OnceLock::new()).collect();
-        Arc::new(GroupVersion { resources, stale, schemas, kinds })
+        Arc::new(GroupVersion { resources, stale, schemas, api_resources: kinds })
     }
 
-    fn kind(&self, index: usize, release: Option<u32>) -> Lookup {
+    fn lookup(&self, index: usize, release: Option<u32>) -> KindLookup {
         let document = match &self.schemas {
-            None => return Lookup::SchemaPending,
-            Some(Err(why)) => return Lookup::Unavailable(why.clone()),
+            None => return KindLookup::SchemaPending,
+            Some(Err(why)) => return KindLookup::Unavailable(why.clone()),
             Some(Ok(document)) => document,
         };
-        let Resource { gvk, plural, namespaced, has_status } = self.resources[index].clone();
-        let kind = self.kinds[index].get_or_init(|| {
-            let schema = document.kind(&gvk)?;
+        let DiscoveredResource { gvk, plural, namespaced, has_status } =
+            self.resources[index].clone();
+        let kind = self.api_resources[index].get_or_init(|| {
+            let schema = document.schema_of(&gvk)?;
             // The server names a CRD's schema after its group, reversed.
             let reversed: Vec<_> =
                 gvk.group.rsplit('.').chain([gvk.version.as_str(), &gvk.kind]).collect();
             let is_custom = schema.name == reversed.join(".");
-            Some(Arc::new(Kind { gvk, plural, namespaced, is_custom, has_status, release, schema }))
+            Some(Arc::new(ApiResource {
+                gvk,
+                plural,
+                namespaced,
+                is_custom,
+                has_status,
+                server_minor_version: release,
+                schema,
+            }))
         });
         kind.clone().map_or_else(
-            || Lookup::Unavailable("the cluster publishes no schema for it".into()),
-            Lookup::Found,
+            || KindLookup::Unavailable("the cluster publishes no schema for it".into()),
+            KindLookup::Found,
         )
     }
 }
 
 impl Catalog {
-    pub fn lookup(&self, gvk: &Gvk) -> Lookup {
+    pub fn lookup(&self, gvk: &Gvk) -> KindLookup {
         let api_version = gvk.api_version();
         let group = self.groups.get(&api_version);
         if let Some(group) = group {
             if let Some(index) =
                 group.resources.iter().position(|resource| resource.gvk.kind == gvk.kind)
             {
-                return group.kind(index, self.minor());
+                return group.lookup(index, self.minor_version());
             }
             if group.stale {
-                return Lookup::Unavailable(
+                return KindLookup::Unavailable(
                     format!("the API {api_version} does not answer").into(),
                 );
             }
         }
         let served = self.served_versions(gvk);
         if !served.is_empty() {
-            return Lookup::UnservedVersion { served };
+            return KindLookup::UnservedVersion { served };
         }
-        if group.is_none() && !self.resources().any(|resource| resource.gvk.group == gvk.group) {
-            return Lookup::UnknownGroup;
+        if group.is_none()
+            && !self.discovered_resources().any(|resource| resource.gvk.group == gvk.group)
+        {
+            return KindLookup::UnknownGroup;
         }
         let kinds = group
             .iter()
             .flat_map(|group| &group.resources)
             .map(|resource| resource.gvk.kind.as_str());
-        Lookup::UnknownKind { nearest: nearest(&gvk.kind, kinds).map(SmolStr::from) }
+        KindLookup::UnknownKind { nearest: nearest(&gvk.kind, kinds).map(SmolStr::from) }
     }
 
     /// The kind, if it is served and its schema is loaded.
-    pub fn kind(&self, gvk: &Gvk) -> Option<Arc<Kind>> {
+    pub fn api_resource(&self, gvk: &Gvk) -> Option<Arc<ApiResource>> {
         match self.lookup(gvk) {
-            Lookup::Found(kind) => Some(kind),
+            KindLookup::Found(kind) => Some(kind),
             _ => None,
         }
     }
 
-    pub fn resource(&self, gvk: &Gvk) -> Option<&Resource> {
+    pub fn discovered_resource(&self, gvk: &Gvk) -> Option<&DiscoveredResource> {
         self.groups
             .get(&gvk.api_version())?
             .resources
@@ -151,7 +162,7 @@ impl Catalog {
     }
 
     /// Every served kind, in every version.
-    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+    pub fn discovered_resources(&self) -> impl Iterator<Item = &DiscoveredResource> {
         self.groups.values().flat_map(|group| &group.resources)
     }
 
@@ -160,15 +171,15 @@ impl Catalog {
     }
 
     /// With only the groups whose `apiVersion` is kept.
-    pub fn only(&self, keep: impl Fn(&str) -> bool) -> Catalog {
+    pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Catalog {
         let mut catalog = self.clone();
         catalog.groups.retain(|api_version, _| keep(api_version));
         catalog
     }
 
     /// 34 for Kubernetes 1.34.
-    pub fn minor(&self) -> Option<u32> {
-        lifecycle::parse_minor(self.version.as_ref()?)
+    pub fn minor_version(&self) -> Option<u32> {
+        deprecation::parse_minor_version(self.version.as_ref()?)
     }
 
     /// Loads the answer of `/openapi/v3/apis/GROUP/VERSION`.
@@ -190,7 +201,7 @@ impl Catalog {
     }
 
     /// Records why a group's schemas could not be had.
-    pub fn fail_schemas(&mut self, api_version: &str, why: &str) {
+    pub fn mark_schemas_unavailable(&mut self, api_version: &str, why: &str) {
         self.set_schemas(api_version, Err(why.into()));
     }
 
@@ -202,21 +213,22 @@ impl Catalog {
 
     /// Where else the kind is served: in its own group, or in the one that it moved to.
     fn served_versions(&self, gvk: &Gvk) -> Vec<SmolStr> {
-        let moved_to = lifecycle::of(gvk)
-            .and_then(|retired| retired.successor)
+        let moved_to = deprecation::lookup(gvk)
+            .and_then(|retired| retired.replacement)
             .map(|to| Gvk::new(to, "").group);
         let is_kin =
             |other: &Gvk| other.group == gvk.group || Some(&other.group) == moved_to.as_ref();
-        let mut served: Vec<_> = self.resources().map(|resource| &resource.gvk).collect();
+        let mut served: Vec<_> =
+            self.discovered_resources().map(|resource| &resource.gvk).collect();
         served.retain(|other| other.kind == gvk.kind && is_kin(other));
-        served.sort_by_key(|other| std::cmp::Reverse(maturity(&other.version)));
+        served.sort_by_key(|other| std::cmp::Reverse(version_priority(&other.version)));
         served.into_iter().map(Gvk::api_version).collect()
     }
 }
 
 /// Orders versions as Kubernetes prefers them: stable, then beta, then alpha, and the higher number
 /// within each.
-fn maturity(version: &str) -> (bool, bool, Vec<u32>) {
+fn version_priority(version: &str) -> (bool, bool, Vec<u32>) {
     let numbers = version
         .split(|c: char| !c.is_ascii_digit())
         .filter_map(|digits| digits.parse().ok())

@@ -4,25 +4,25 @@ use std::rc::Rc;
 
 use smol_str::SmolStr;
 
-use crate::node::Node;
+use crate::json::Json;
 use crate::path::{FieldPath, Step};
 use crate::quantity::Quantity;
 
 #[derive(Clone)]
 pub(crate) struct Field<'a> {
     /// `Null` where nothing is written, and `Unknown` at or below anything unknown.
-    pub node: &'a Node,
-    trail: Option<Rc<Trail>>,
+    pub value: &'a Json,
+    trail: Option<Rc<PathLink>>,
 }
 
-struct Trail {
-    parent: Option<Rc<Trail>>,
+struct PathLink {
+    parent: Option<Rc<PathLink>>,
     step: Step,
 }
 
 impl<'a> Field<'a> {
-    pub fn root(node: &'a Node) -> Field<'a> {
-        Field { node, trail: None }
+    pub fn root(node: &'a Json) -> Field<'a> {
+        Field { value: node, trail: None }
     }
 
     /// Follows dotted keys.
@@ -31,14 +31,14 @@ impl<'a> Field<'a> {
     }
 
     pub fn key(&self, key: &str) -> Field<'a> {
-        let is_uncertain = self.is_unknown() || self.node.is_open();
-        let absent = if is_uncertain { &Node::Unknown } else { &Node::Null };
-        self.child(Step::Key(key.into()), self.node.get(key).unwrap_or(absent))
+        let is_uncertain = self.is_unknown() || self.value.is_open();
+        let absent = if is_uncertain { &Json::Unknown } else { &Json::Null };
+        self.child(Step::Key(key.into()), self.value.get(key).unwrap_or(absent))
     }
 
     pub fn items(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
         let list = self.clone();
-        self.node
+        self.value
             .items()
             .iter()
             .enumerate()
@@ -47,26 +47,26 @@ impl<'a> Field<'a> {
 
     pub fn entries(&self) -> impl Iterator<Item = (&'a SmolStr, Field<'a>)> + use<'a> {
         let map = self.clone();
-        self.node
+        self.value
             .entries()
             .iter()
             .map(move |(key, member)| (key, map.child(Step::Key(key.clone()), member)))
     }
 
     /// Every field that a dotted pattern reaches, where `*` stands for each item of a list.
-    pub fn each(&self, pattern: &str) -> Vec<Field<'a>> {
+    pub fn select(&self, pattern: &str) -> Vec<Field<'a>> {
         pattern.split('.').fold(vec![self.clone()], |fields, key| match key {
             "*" => fields.iter().flat_map(Field::items).collect(),
             _ => fields
                 .iter()
-                .filter(|field| field.node.get(key).is_some())
+                .filter(|field| field.value.get(key).is_some())
                 .map(|field| field.key(key))
                 .collect(),
         })
     }
 
-    fn child(&self, step: Step, node: &'a Node) -> Field<'a> {
-        Field { node, trail: Some(Rc::new(Trail { parent: self.trail.clone(), step })) }
+    fn child(&self, step: Step, node: &'a Json) -> Field<'a> {
+        Field { value: node, trail: Some(Rc::new(PathLink { parent: self.trail.clone(), step })) }
     }
 
     pub fn path(&self) -> FieldPath {
@@ -77,15 +77,15 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_unknown(&self) -> bool {
-        matches!(self.node, Node::Unknown)
+        matches!(self.value, Json::Unknown)
     }
 
     /// Known to be absent, null, `""` or `[]`.
     pub fn is_unset(&self) -> bool {
-        match self.node {
-            Node::Null => true,
-            Node::String(text) => text.is_empty(),
-            Node::List(items) => items.is_empty(),
+        match self.value {
+            Json::Null => true,
+            Json::String(text) => text.is_empty(),
+            Json::List(items) => items.is_empty(),
             _ => false,
         }
     }
@@ -96,7 +96,7 @@ impl<'a> Field<'a> {
 
     /// A string that is not empty.
     pub fn text(&self) -> Option<&'a str> {
-        self.node.as_str().filter(|text| !text.is_empty())
+        self.value.as_str().filter(|text| !text.is_empty())
     }
 
     /// The string, or `default` where it is unset.
@@ -105,18 +105,18 @@ impl<'a> Field<'a> {
     }
 
     pub fn is(&self, text: &str) -> bool {
-        self.node.as_str() == Some(text)
+        self.value.as_str() == Some(text)
     }
 
     pub fn is_true(&self) -> bool {
-        matches!(self.node, Node::Bool(true))
+        matches!(self.value, Json::Bool(true))
     }
 
     pub fn int(&self) -> Option<i64> {
-        self.node.as_int()
+        self.value.as_int()
     }
 
     pub fn quantity(&self) -> Option<Quantity> {
-        Quantity::from_node(self.node)
+        Quantity::from_json(self.value)
     }
 }

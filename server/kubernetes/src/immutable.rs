@@ -1,14 +1,14 @@
 //! Changes to a live object that the API server forbids.
 
+use crate::api_resource::ApiResource;
 use crate::field::Field;
-use crate::kind::Kind;
-use crate::node::Node;
+use crate::json::Json;
 use crate::path::{FieldPath, Step};
 use crate::stored_form;
 use crate::validate::cel;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Forbidden {
+pub struct ForbiddenUpdate {
     /// The field that may not change: `changed`, or one that holds it.
     pub field: FieldPath,
     /// A clause that quotes no value, such as "`spec.selector` of this Deployment cannot change".
@@ -16,21 +16,26 @@ pub struct Forbidden {
 }
 
 /// Whether an update from the live object `old` to `new` is refused for what it does at `changed`.
-pub fn forbids(old: &Node, new: &Node, kind: &Kind, changed: &FieldPath) -> Option<Forbidden> {
+pub fn check_update(
+    old: &Json,
+    new: &Json,
+    kind: &ApiResource,
+    changed: &FieldPath,
+) -> Option<ForbiddenUpdate> {
     let (before, after) = (old.at(changed), new.at(changed));
-    if stored_form::same(before, after, kind, changed)
+    if stored_form::semantically_equal(before, after, kind, changed)
         || falls_back_to_default(before, after, kind, changed)
     {
         return None;
     }
     if kind.is_custom {
         let (field, rule) = cel::broken_transition(old, new, kind, changed)?;
-        return Some(Forbidden {
+        return Some(ForbiddenUpdate {
             reason: format!("a rule of its CRD forbids the change: {rule}"),
             field,
         });
     }
-    let change = Change { old: Field::root(old), new: Field::root(new), path: changed };
+    let change = Update { old: Field::root(old), new: Field::root(new), path: changed };
     let (field, when) = match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
         ("batch", "Job") => change.job(),
         ("", "Pod") => change.pod(),
@@ -39,13 +44,15 @@ pub fn forbids(old: &Node, new: &Node, kind: &Kind, changed: &FieldPath) -> Opti
         ("", "Service") => change.service(),
         ("", "Secret" | "ConfigMap") => change.data(),
         ("", "Node") => change.once_set("spec.podCIDR spec.podCIDRs spec.providerID"),
-        (group, name) => change.always(FIXED.iter().find(|row| (row.0, row.1) == (group, name))?.2),
+        (group, name) => {
+            change.always(IMMUTABLE_FIELDS.iter().find(|row| (row.0, row.1) == (group, name))?.2)
+        }
     }?;
-    Some(Forbidden { reason: format!("`{field}` of this {} {when}", kind.gvk.kind), field })
+    Some(ForbiddenUpdate { reason: format!("`{field}` of this {} {when}", kind.gvk.kind), field })
 }
 
 /// The group, the kind, and its fields that never change.
-const FIXED: &[(&str, &str, &str)] = &[
+const IMMUTABLE_FIELDS: &[(&str, &str, &str)] = &[
     ("", "ResourceQuota", "spec.scopes"),
     (
         "apiextensions.k8s.io",
@@ -79,9 +86,9 @@ const FIXED: &[(&str, &str, &str)] = &[
 /// A field that is no longer written gets its default again, which is no change if the live value
 /// is that default.
 fn falls_back_to_default(
-    before: Option<&Node>,
-    after: Option<&Node>,
-    kind: &Kind,
+    before: Option<&Json>,
+    after: Option<&Json>,
+    kind: &ApiResource,
     changed: &FieldPath,
 ) -> bool {
     const DEFAULTS: &[(&str, &str)] = &[
@@ -108,7 +115,7 @@ fn falls_back_to_default(
         && DEFAULTS.contains(&(name.as_str(), before.to_string().as_str()))
 }
 
-struct Change<'a> {
+struct Update<'a> {
     old: Field<'a>,
     new: Field<'a>,
     path: &'a FieldPath,
@@ -117,7 +124,7 @@ struct Change<'a> {
 /// The field, and the rest of a sentence about it.
 type Refusal = Option<(FieldPath, &'static str)>;
 
-impl Change<'_> {
+impl Update<'_> {
     /// Which of the space-separated fields holds the change. `*` stands for any index.
     fn within(&self, fields: &str) -> Option<FieldPath> {
         fields.split(' ').find_map(|field| {
@@ -139,7 +146,7 @@ impl Change<'_> {
 
     fn once_set(&self, fields: &str) -> Refusal {
         let field = self.within(fields)?;
-        Field::root(self.old.node.at(&field)?)
+        Field::root(self.old.value.at(&field)?)
             .is_set()
             .then_some((field, "cannot change once it is set"))
     }
@@ -187,7 +194,7 @@ impl Change<'_> {
             // The empty class is a choice, and only an absent one can be filled in.
             let field = self
                 .within("spec.storageClassName")
-                .filter(|field| self.old.node.at(field).is_some());
+                .filter(|field| self.old.value.at(field).is_some());
             return field
                 .map(|field| (field, "cannot change once it is set"))
                 .or(self.once_set("spec.volumeName"));
@@ -231,9 +238,9 @@ impl Change<'_> {
         }
         // The server keeps what it allocated where the update leaves it out, and a second address
         // may be added.
-        let after = Field::root(self.new.node.at(self.path)?);
+        let after = Field::root(self.new.value.at(self.path)?);
         let first = |object: &Field<'_>| {
-            object.get("spec.clusterIPs").items().next().map(|ip| ip.node.clone())
+            object.get("spec.clusterIPs").items().next().map(|ip| ip.value.clone())
         };
         if !after.is_set()
             || after.int() == Some(0)

@@ -8,28 +8,28 @@ use smol_str::SmolStr;
 
 pub use conflicts::{Conflict, conflicts};
 
-use crate::node::Node;
+use crate::json::Json;
 use crate::path::{FieldPath, Step};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Manager {
+pub struct FieldManager {
     pub name: SmolStr,
-    pub operation: Operation,
+    pub operation: ManagerOperation,
     pub subresource: Option<SmolStr>,
     /// When it last changed any of its fields, in RFC 3339.
     pub time: Option<SmolStr>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
+pub enum ManagerOperation {
     Apply,
     Update,
 }
 
 /// The managers of the field at `path` in `live`, or of anything below it, the latest first.
-pub fn managers(live: &Node, path: &FieldPath) -> Vec<Manager> {
-    let claims: Vec<_> = entries(live)
-        .filter_map(|(manager, set)| Some((manager, claim(set, live, path)?)))
+pub fn managers(live: &Json, path: &FieldPath) -> Vec<FieldManager> {
+    let claims: Vec<_> = managed_fields(live)
+        .filter_map(|(manager, set)| Some((manager, owned_depth(set, live, path)?)))
         .collect();
     // A set that ends above the field owns it only inside an atomic value, where no other set goes
     // deeper.
@@ -45,13 +45,13 @@ pub fn managers(live: &Node, path: &FieldPath) -> Vec<Manager> {
 
 /// How many steps of `path` the set follows, if it reaches the field or ends on a value that holds
 /// it.
-fn claim(mut set: &Node, live: &Node, path: &FieldPath) -> Option<usize> {
+fn owned_depth(mut set: &Json, live: &Json, path: &FieldPath) -> Option<usize> {
     let mut value = Some(live);
     for (depth, step) in path.0.iter().enumerate() {
         if set.entries().is_empty() {
             return (depth > 0 && live.at(path).is_some()).then_some(depth);
         }
-        value = value.and_then(|value| value.step(step));
+        value = value.and_then(|value| value.child(step));
         set = match step {
             Step::Key(key) => member_set(set, key)?,
             Step::Index(_) => item_set(set, value?)?,
@@ -61,38 +61,40 @@ fn claim(mut set: &Node, live: &Node, path: &FieldPath) -> Option<usize> {
 }
 
 /// Each manager with its `fieldsV1`.
-fn entries(live: &Node) -> impl Iterator<Item = (Manager, &Node)> {
-    live.dotted("metadata.managedFields").map_or(&[][..], Node::items).iter().filter_map(|entry| {
-        let text = |key| entry.get(key).and_then(Node::as_str).map(SmolStr::from);
-        let manager = Manager {
-            name: text("manager").unwrap_or_default(),
-            operation: if text("operation")? == "Apply" {
-                Operation::Apply
-            } else {
-                Operation::Update
-            },
-            subresource: text("subresource").filter(|name| !name.is_empty()),
-            time: text("time"),
-        };
-        Some((manager, entry.get("fieldsV1")?))
-    })
+fn managed_fields(live: &Json) -> impl Iterator<Item = (FieldManager, &Json)> {
+    live.at_dotted("metadata.managedFields").map_or(&[][..], Json::items).iter().filter_map(
+        |entry| {
+            let text = |key| entry.get(key).and_then(Json::as_str).map(SmolStr::from);
+            let manager = FieldManager {
+                name: text("manager").unwrap_or_default(),
+                operation: if text("operation")? == "Apply" {
+                    ManagerOperation::Apply
+                } else {
+                    ManagerOperation::Update
+                },
+                subresource: text("subresource").filter(|name| !name.is_empty()),
+                time: text("time"),
+            };
+            Some((manager, entry.get("fieldsV1")?))
+        },
+    )
 }
 
-fn member_set<'a>(set: &'a Node, key: &str) -> Option<&'a Node> {
+fn member_set<'a>(set: &'a Json, key: &str) -> Option<&'a Json> {
     set.get(&smol_str::format_smolstr!("f:{key}"))
 }
 
 /// An item is named by its keys (`k:{"name":"web"}`) or, in a set, by its value (`v:"web"`).
-fn item_set<'a>(set: &'a Node, item: &Node) -> Option<&'a Node> {
-    let has_key = |(key, value): &(SmolStr, Node)| match item.get(key) {
+fn item_set<'a>(set: &'a Json, item: &Json) -> Option<&'a Json> {
+    let has_key = |(key, value): &(SmolStr, Json)| match item.get(key) {
         Some(own) => own.equals(value),
-        None => matches!(value, Node::Int(0) | Node::Bool(false)) || value.as_str() == Some(""),
+        None => matches!(value, Json::Int(0) | Json::Bool(false)) || value.as_str() == Some(""),
     };
     let names_item = |name: &str| match name
         .split_once(':')
         .map(|(form, json)| (form, serde_json::from_str(json)))
     {
-        Some(("k", Ok::<Node, _>(keys))) => keys.entries().iter().all(has_key),
+        Some(("k", Ok::<Json, _>(keys))) => keys.entries().iter().all(has_key),
         Some(("v", Ok(value))) => value.equals(item),
         _ => false,
     };
@@ -100,7 +102,7 @@ fn item_set<'a>(set: &'a Node, item: &Node) -> Option<&'a Node> {
 }
 
 /// Prints as `kubectl`, or as `kubectl (scale)` for a write through a subresource.
-impl fmt::Display for Manager {
+impl fmt::Display for FieldManager {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.subresource {
             Some(subresource) => write!(f, "{} ({subresource})", self.name),

@@ -24,19 +24,19 @@ impl Step {
 
 impl FieldPath {
     /// From keys alone, as in `FieldPath::dotted("spec.replicas")`.
-    pub fn dotted(keys: &str) -> FieldPath {
+    pub fn from_dotted(keys: &str) -> FieldPath {
         FieldPath(keys.split('.').map(|key| Step::Key(key.into())).collect())
     }
 
     pub fn key(&self, key: impl Into<SmolStr>) -> FieldPath {
-        self.with(Step::Key(key.into()))
+        self.child(Step::Key(key.into()))
     }
 
     pub fn index(&self, index: usize) -> FieldPath {
-        self.with(Step::Index(index))
+        self.child(Step::Index(index))
     }
 
-    pub fn with(&self, step: Step) -> FieldPath {
+    pub fn child(&self, step: Step) -> FieldPath {
         FieldPath(self.0.iter().cloned().chain([step]).collect())
     }
 
@@ -50,7 +50,7 @@ impl FieldPath {
     }
 
     /// How many steps the two have in common at their start.
-    pub fn shared_depth(&self, other: &FieldPath) -> usize {
+    pub fn common_prefix_len(&self, other: &FieldPath) -> usize {
         self.0.iter().zip(&other.0).take_while(|(a, b)| a == b).count()
     }
 
@@ -70,7 +70,7 @@ impl fmt::Display for FieldPath {
         for (position, step) in self.0.iter().enumerate() {
             match step {
                 Step::Index(index) => write!(f, "[{index}]")?,
-                Step::Key(key) if !is_bare(key) => {
+                Step::Key(key) if !is_identifier(key) => {
                     write!(f, "[{}]", serde_json::Value::from(key.as_str()))?
                 }
                 Step::Key(key) if position == 0 => f.write_str(key)?,
@@ -81,7 +81,7 @@ impl fmt::Display for FieldPath {
     }
 }
 
-fn is_bare(key: &str) -> bool {
+fn is_identifier(key: &str) -> bool {
     key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }

@@ -6,30 +6,30 @@ use std::fmt;
 
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive};
 
-use crate::node::Node;
+use crate::json::Json;
 
 const NANOS: i128 = 1_000_000_000;
-const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 /// Compares by value, and prints in the canonical spelling.
 #[derive(Clone, Copy, Debug)]
 pub struct Quantity {
     nanos: i128,
-    notation: Notation,
+    notation: Format,
     /// The server keeps the text that it was sent.
     verbatim: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Notation {
+enum Format {
     Decimal,
     Binary,
     Exponent,
 }
 
 impl Quantity {
-    pub const ZERO: Quantity = Quantity { nanos: 0, notation: Notation::Decimal, verbatim: false };
+    pub const ZERO: Quantity = Quantity { nanos: 0, notation: Format::Decimal, verbatim: false };
 
     pub fn parse(text: &str) -> Option<Quantity> {
         let text = text.trim_matches(' ');
@@ -44,18 +44,17 @@ impl Quantity {
         let (notation, power) = parse_suffix(suffix)?;
         let digits = format!("{}{fraction}", whole.trim_start_matches('0'));
         let (factor, exponent) =
-            if notation == Notation::Binary { (1_i64 << power, 0) } else { (1, power) };
+            if notation == Format::Binary { (1_i64 << power, 0) } else { (1, power) };
         let scale = exponent.clamp(-300, 300) - fraction.len() as i64;
         let value: BigDecimal = format!("0{digits}e{}", scale + 9).parse().ok()?;
         let exact =
             (value * BigDecimal::from(factor)).with_scale_round(0, RoundingMode::Up).to_i128();
-        let cap =
-            if notation == Notation::Binary { i128::from(i64::MAX) * NANOS } else { i128::MAX };
+        let cap = if notation == Format::Binary { i128::from(i64::MAX) * NANOS } else { i128::MAX };
         let size = exact.unwrap_or(cap).min(cap);
         // The server skips respelling where a quick look finds the text canonical, which also lets
         // `1.250` through.
         let looks_canonical = match notation {
-            Notation::Binary => {
+            Format::Binary => {
                 fraction.is_empty() && digits.parse::<u16>().is_ok_and(|count| count % 8 != 0)
             }
             _ => {
@@ -68,13 +67,13 @@ impl Quantity {
     }
 
     /// From a string or a number.
-    pub fn from_node(node: &Node) -> Option<Quantity> {
+    pub fn from_json(node: &Json) -> Option<Quantity> {
         Quantity::parse(&text_of(node)?)
     }
 
     /// The text that the server stores for this value. In a list of resources it rounds up to
     /// thousandths.
-    pub fn stored(node: &Node, in_resource_list: bool) -> Option<String> {
+    pub fn stored_text(node: &Json, in_resource_list: bool) -> Option<String> {
         let text = text_of(node)?;
         let quantity = Quantity::parse(&text)?;
         let step = if in_resource_list { NANOS / 1000 } else { 1 };
@@ -91,24 +90,24 @@ impl Quantity {
     }
 }
 
-fn text_of(node: &Node) -> Option<String> {
+fn text_of(node: &Json) -> Option<String> {
     match node {
-        Node::String(text) => Some(text.to_string()),
-        Node::Int(number) => Some(number.to_string()),
-        Node::Float(number) => Some(number.to_string()),
+        Json::String(text) => Some(text.to_string()),
+        Json::Int(number) => Some(number.to_string()),
+        Json::Float(number) => Some(number.to_string()),
         _ => None,
     }
 }
 
 /// The notation, and the power of two (binary) or of ten.
-fn parse_suffix(suffix: &str) -> Option<(Notation, i64)> {
-    if let Some(index) = DECIMAL.iter().position(|known| *known == suffix) {
-        return Some((Notation::Decimal, index as i64 * 3 - 9));
+fn parse_suffix(suffix: &str) -> Option<(Format, i64)> {
+    if let Some(index) = DECIMAL_SUFFIXES.iter().position(|known| *known == suffix) {
+        return Some((Format::Decimal, index as i64 * 3 - 9));
     }
-    if let Some(index) = BINARY.iter().position(|known| *known == suffix) {
-        return Some((Notation::Binary, index as i64 * 10));
+    if let Some(index) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
+        return Some((Format::Binary, index as i64 * 10));
     }
-    Some((Notation::Exponent, suffix.strip_prefix(['e', 'E'])?.parse().ok()?))
+    Some((Format::Exponent, suffix.strip_prefix(['e', 'E'])?.parse().ok()?))
 }
 
 impl fmt::Display for Quantity {
@@ -123,16 +122,15 @@ impl fmt::Display for Quantity {
         if self.nanos == 0 {
             return f.write_str("0");
         }
-        if self.notation == Notation::Binary && self.is_whole() && self.nanos.abs() >= 1024 * NANOS
-        {
-            let (count, steps) = reduce(self.nanos / NANOS, 1024, BINARY.len() - 1);
-            return write!(f, "{count}{}", BINARY[steps]);
+        if self.notation == Format::Binary && self.is_whole() && self.nanos.abs() >= 1024 * NANOS {
+            let (count, steps) = reduce(self.nanos / NANOS, 1024, BINARY_SUFFIXES.len() - 1);
+            return write!(f, "{count}{}", BINARY_SUFFIXES[steps]);
         }
-        match (self.notation, reduce(self.nanos, 1000, DECIMAL.len() - 1)) {
-            (Notation::Exponent, (count, steps)) if steps != 3 => {
+        match (self.notation, reduce(self.nanos, 1000, DECIMAL_SUFFIXES.len() - 1)) {
+            (Format::Exponent, (count, steps)) if steps != 3 => {
                 write!(f, "{count}e{}", steps as i64 * 3 - 9)
             }
-            (_, (count, steps)) => write!(f, "{count}{}", DECIMAL[steps]),
+            (_, (count, steps)) => write!(f, "{count}{}", DECIMAL_SUFFIXES[steps]),
         }
     }
 }

@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use crate::field::Field;
 use crate::identity::Gvk;
-use crate::node::Node;
+use crate::json::Json;
 use crate::path::FieldPath;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,16 +19,16 @@ pub struct Reference {
     pub namespace: Option<SmolStr>,
     pub namespaced: bool,
     /// A key or port of that object, with its own path. An object is named once for each.
-    pub part: Option<(FieldPath, Part)>,
+    pub part: Option<(FieldPath, ReferencedPart)>,
     /// The object works without it, or something else makes it on demand.
     pub optional: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Part {
+pub enum ReferencedPart {
     Key(SmolStr),
     /// A Service port's name or number.
-    Port(Node),
+    Port(Json),
 }
 
 /// The `apiVersion`, the kind, and whether it is namespaced.
@@ -36,27 +36,27 @@ type Target = (&'static str, &'static str, bool);
 
 const SECRET: Target = ("v1", "Secret", true);
 const CONFIG_MAP: Target = ("v1", "ConfigMap", true);
-const ACCOUNT: Target = ("v1", "ServiceAccount", true);
+const SERVICE_ACCOUNT: Target = ("v1", "ServiceAccount", true);
 const SERVICE: Target = ("v1", "Service", true);
 const CLAIM: Target = ("v1", "PersistentVolumeClaim", true);
 const STORAGE_CLASS: Target = ("storage.k8s.io/v1", "StorageClass", false);
 
 /// Names that are unknown are left out.
-pub fn of(gvk: &Gvk, object: &Node) -> Vec<Reference> {
+pub fn find(gvk: &Gvk, object: &Json) -> Vec<Reference> {
     let root = Field::root(object);
     let mut found =
-        Found { namespace: root.get("metadata.namespace").text(), references: Vec::new() };
+        Collector { namespace: root.get("metadata.namespace").text(), references: Vec::new() };
     if let Some(path) = pod_spec_path(gvk) {
         found.pod(&root.get(path));
     }
     match (gvk.group.as_str(), gvk.kind.as_str()) {
-        ("", "ServiceAccount") => found.each(&root, "imagePullSecrets.*", "name", SECRET),
+        ("", "ServiceAccount") => found.add_each(&root, "imagePullSecrets.*", "name", SECRET),
         ("", "PersistentVolumeClaim") => {
             found.add(&root.get("spec"), "storageClassName", STORAGE_CLASS);
             found.add(&root.get("spec"), "volumeName", ("v1", "PersistentVolume", false));
         }
         ("apps", "StatefulSet") => {
-            found.each(
+            found.add_each(
                 &root,
                 "spec.volumeClaimTemplates.*.spec",
                 "storageClassName",
@@ -73,7 +73,7 @@ pub fn of(gvk: &Gvk, object: &Node) -> Vec<Reference> {
             found.scale_target(&root.get("spec.scaleTargetRef"))
         }
         ("admissionregistration.k8s.io", _) => {
-            root.each("webhooks.*.clientConfig.service")
+            root.select("webhooks.*.clientConfig.service")
                 .iter()
                 .for_each(|service| found.remote_service(service));
         }
@@ -99,32 +99,33 @@ pub fn pod_spec_path(gvk: &Gvk) -> Option<&'static str> {
     }
 }
 
-struct Found<'a> {
+struct Collector<'a> {
     namespace: Option<&'a str>,
     references: Vec<Reference>,
 }
 
-impl Found<'_> {
+impl Collector<'_> {
     fn pod(&mut self, spec: &Field<'_>) {
-        self.add(spec, "serviceAccountName", ACCOUNT);
+        self.add(spec, "serviceAccountName", SERVICE_ACCOUNT);
         self.add(spec, "priorityClassName", ("scheduling.k8s.io/v1", "PriorityClass", false));
         self.add(spec, "runtimeClassName", ("node.k8s.io/v1", "RuntimeClass", false));
-        self.each(spec, "imagePullSecrets.*", "name", SECRET);
-        for container in spec.each("initContainers.*").into_iter().chain(spec.each("containers.*"))
+        self.add_each(spec, "imagePullSecrets.*", "name", SECRET);
+        for container in
+            spec.select("initContainers.*").into_iter().chain(spec.select("containers.*"))
         {
-            self.keyed(&container, "env.*.valueFrom.secretKeyRef", "name", SECRET);
-            self.keyed(&container, "env.*.valueFrom.configMapKeyRef", "name", CONFIG_MAP);
-            self.each(&container, "envFrom.*.secretRef", "name", SECRET);
-            self.each(&container, "envFrom.*.configMapRef", "name", CONFIG_MAP);
+            self.add_with_keys(&container, "env.*.valueFrom.secretKeyRef", "name", SECRET);
+            self.add_with_keys(&container, "env.*.valueFrom.configMapKeyRef", "name", CONFIG_MAP);
+            self.add_each(&container, "envFrom.*.secretRef", "name", SECRET);
+            self.add_each(&container, "envFrom.*.configMapRef", "name", CONFIG_MAP);
         }
         for volume in spec.get("volumes").items() {
-            self.keyed(&volume, "secret", "secretName", SECRET);
-            self.keyed(&volume, "configMap", "name", CONFIG_MAP);
-            self.keyed(&volume, "projected.sources.*.secret", "name", SECRET);
-            self.keyed(&volume, "projected.sources.*.configMap", "name", CONFIG_MAP);
-            self.each(&volume, "persistentVolumeClaim", "claimName", CLAIM);
-            self.each(&volume, "csi.nodePublishSecretRef", "name", SECRET);
-            self.each(
+            self.add_with_keys(&volume, "secret", "secretName", SECRET);
+            self.add_with_keys(&volume, "configMap", "name", CONFIG_MAP);
+            self.add_with_keys(&volume, "projected.sources.*.secret", "name", SECRET);
+            self.add_with_keys(&volume, "projected.sources.*.configMap", "name", CONFIG_MAP);
+            self.add_each(&volume, "persistentVolumeClaim", "claimName", CLAIM);
+            self.add_each(&volume, "csi.nodePublishSecretRef", "name", SECRET);
+            self.add_each(
                 &volume,
                 "ephemeral.volumeClaimTemplate.spec",
                 "storageClassName",
@@ -143,14 +144,14 @@ impl Found<'_> {
         let asks_for_certificate = annotations
             .entries()
             .any(|(key, _)| key.starts_with("cert-manager.io/") || key == "kubernetes.io/tls-acme");
-        for tls in root.each("spec.tls.*") {
+        for tls in root.select("spec.tls.*") {
             if let Some(secret) = self.add(&tls, "secretName", SECRET) {
-                secret.optional = asks_for_certificate || !annotations.node.is_known();
+                secret.optional = asks_for_certificate || !annotations.value.is_known();
             }
         }
         for pattern in ["spec.defaultBackend.service", "spec.rules.*.http.paths.*.backend.service"]
         {
-            for service in root.each(pattern) {
+            for service in root.select(pattern) {
                 let ports = [service.get("port.name"), service.get("port.number")];
                 let part = ports.iter().find_map(port);
                 // The AWS load balancer controller reads such a backend from an annotation.
@@ -171,11 +172,11 @@ impl Found<'_> {
             _ => None,
         };
         for subject in root
-            .each("subjects.*")
+            .select("subjects.*")
             .iter()
             .filter(|subject| subject.get("kind").is("ServiceAccount"))
         {
-            self.add_elsewhere(subject, ACCOUNT);
+            self.add_cross_namespace(subject, SERVICE_ACCOUNT);
         }
     }
 
@@ -193,39 +194,43 @@ impl Found<'_> {
             field.get("group").is_unset() && field.get("kind").text_or(kind) == Some(kind)
         };
         for backend in root
-            .each("spec.rules.*.backendRefs.*")
+            .select("spec.rules.*.backendRefs.*")
             .iter()
             .filter(|backend| is_core(backend, "Service"))
         {
             self.remote_service(backend);
         }
         for secret in root
-            .each("spec.listeners.*.tls.certificateRefs.*")
+            .select("spec.listeners.*.tls.certificateRefs.*")
             .iter()
             .filter(|to| is_core(to, "Secret"))
         {
-            self.add_elsewhere(secret, SECRET).into_iter().for_each(|added| added.optional = true);
+            self.add_cross_namespace(secret, SECRET)
+                .into_iter()
+                .for_each(|added| added.optional = true);
         }
     }
 
     fn remote_service(&mut self, service: &Field<'_>) {
-        if let Some(added) = self.add_elsewhere(service, SERVICE) {
+        if let Some(added) = self.add_cross_namespace(service, SERVICE) {
             added.part = port(&service.get("port"));
         }
     }
 
-    fn each(&mut self, from: &Field<'_>, pattern: &str, name: &str, target: Target) {
-        for holder in from.each(pattern) {
+    fn add_each(&mut self, from: &Field<'_>, pattern: &str, name: &str, target: Target) {
+        for holder in from.select(pattern) {
             self.add(&holder, name, target);
         }
     }
 
     /// A Secret or ConfigMap, once for each of its keys that is named.
-    fn keyed(&mut self, from: &Field<'_>, pattern: &str, name: &str, target: Target) {
-        for holder in from.each(pattern) {
-            let keys = holder.each("key").into_iter().chain(holder.each("items.*.key"));
+    fn add_with_keys(&mut self, from: &Field<'_>, pattern: &str, name: &str, target: Target) {
+        for holder in from.select(pattern) {
+            let keys = holder.select("key").into_iter().chain(holder.select("items.*.key"));
             let mut parts: Vec<_> = keys
-                .filter_map(|key| Some((key.path(), Part::Key(key.node.as_str()?.into()))))
+                .filter_map(|key| {
+                    Some((key.path(), ReferencedPart::Key(key.value.as_str()?.into())))
+                })
                 .map(Some)
                 .collect();
             if parts.is_empty() {
@@ -240,7 +245,11 @@ impl Found<'_> {
     }
 
     /// For a reference that may give a namespace of its own.
-    fn add_elsewhere(&mut self, holder: &Field<'_>, target: Target) -> Option<&mut Reference> {
+    fn add_cross_namespace(
+        &mut self,
+        holder: &Field<'_>,
+        target: Target,
+    ) -> Option<&mut Reference> {
         let namespace = holder.get("namespace");
         if namespace.is_unknown() {
             return None;
@@ -253,7 +262,7 @@ impl Found<'_> {
     fn add(&mut self, holder: &Field<'_>, name: &str, target: Target) -> Option<&mut Reference> {
         let (api_version, kind, namespaced) = target;
         let (name, optional) = (holder.key(name), holder.key("optional"));
-        let text = name.node.as_str()?;
+        let text = name.value.as_str()?;
         self.references.push(Reference {
             path: name.path(),
             gvk: Gvk::new(api_version, kind),
@@ -267,7 +276,7 @@ impl Found<'_> {
     }
 }
 
-fn port(field: &Field<'_>) -> Option<(FieldPath, Part)> {
+fn port(field: &Field<'_>) -> Option<(FieldPath, ReferencedPart)> {
     (field.is_set() && field.int() != Some(0))
-        .then(|| (field.path(), Part::Port(field.node.clone())))
+        .then(|| (field.path(), ReferencedPart::Port(field.value.clone())))
 }

@@ -1,7 +1,6 @@
 //! The rules that the API server has in code and in no schema. Only those that every supported
 //! release enforces, whatever its flags, belong here: the rest is left to a dry run.
 
-mod access;
 mod container;
 mod cron;
 mod data;
@@ -9,6 +8,7 @@ mod extensions;
 mod metadata;
 mod network;
 mod pod;
+mod rbac;
 mod scaling;
 mod scheduling;
 mod service;
@@ -16,18 +16,20 @@ mod storage;
 pub(crate) mod syntax;
 mod workloads;
 
+use crate::api_resource::ApiResource;
 use crate::field::Field;
-use crate::kind::Kind;
 use crate::schema::Schema;
-use crate::validate::Report;
+use crate::validate::ErrorList;
 
-pub(crate) fn check(object: &Field<'_>, kind: &Kind, report: &mut Report<'_>) {
+pub(crate) fn check(object: &Field<'_>, kind: &ApiResource, report: &mut ErrorList<'_>) {
     metadata::object(object, kind, report);
     // Aggregated APIs have Go types too, with rules of their own.
     if kind.is_custom || !kind.schema.name.starts_with("io.k8s.") {
         return;
     }
-    if NEED_SPEC.split(' ').any(|name| name == kind.gvk.kind) && object.get("spec").is_unset() {
+    if KINDS_REQUIRING_SPEC.split(' ').any(|name| name == kind.gvk.kind)
+        && object.get("spec").is_unset()
+    {
         return report.require(&object.get("spec"), "");
     }
     if let Some(rule) = kind_rule(&kind.gvk.kind) {
@@ -36,18 +38,18 @@ pub(crate) fn check(object: &Field<'_>, kind: &Kind, report: &mut Report<'_>) {
     visit(object, &kind.schema, report);
 }
 
-const NEED_SPEC: &str = "APIService CronJob DaemonSet Deployment HorizontalPodAutoscaler Ingress IngressClass Job \
+const KINDS_REQUIRING_SPEC: &str = "APIService CronJob DaemonSet Deployment HorizontalPodAutoscaler Ingress IngressClass Job \
                          PersistentVolume PersistentVolumeClaim Pod ReplicaSet ReplicationController Service StatefulSet \
                          ValidatingAdmissionPolicy";
 
-type Rule = fn(&Field<'_>, &mut Report<'_>);
+type Rule = fn(&Field<'_>, &mut ErrorList<'_>);
 
-fn visit(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
-    if let Some(rule) = type_rule(schema.short_name()).filter(|_| field.node.as_map().is_some()) {
+fn visit(field: &Field<'_>, schema: &Schema, report: &mut ErrorList<'_>) {
+    if let Some(rule) = type_rule(schema.short_name()).filter(|_| field.value.as_map().is_some()) {
         rule(field, report);
     }
     let is_nested =
-        |field: &Field<'_>| field.node.as_map().is_some() || !field.node.items().is_empty();
+        |field: &Field<'_>| field.value.as_map().is_some() || !field.value.items().is_empty();
     for (key, member) in field.entries().filter(|(_, member)| is_nested(member)) {
         if let Some(schema) = schema.property(key) {
             visit(&member, schema, report);
@@ -62,8 +64,8 @@ fn kind_rule(kind: &str) -> Option<Rule> {
     Some(match kind {
         "APIService" => extensions::api_service,
         "CSIDriver" => storage::driver,
-        "ClusterRole" => access::cluster_role,
-        "ClusterRoleBinding" => access::cluster_role_binding,
+        "ClusterRole" => rbac::cluster_role,
+        "ClusterRoleBinding" => rbac::cluster_role_binding,
         "ConfigMap" => data::config_map,
         "CronJob" => workloads::cron_job,
         "CustomResourceDefinition" => extensions::definition,
@@ -79,8 +81,8 @@ fn kind_rule(kind: &str) -> Option<Rule> {
         "Pod" => pod::pod,
         "PriorityClass" => scheduling::priority_class,
         "ReplicaSet" => workloads::replica_set,
-        "Role" => access::role,
-        "RoleBinding" => access::role_binding,
+        "Role" => rbac::role,
+        "RoleBinding" => rbac::role_binding,
         "RuntimeClass" => scheduling::runtime_class,
         "Secret" => data::secret,
         "Service" => service::service,

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use smol_str::SmolStr;
 
 pub(crate) use document::Document;
-pub(crate) use document::Lazy;
+pub(crate) use document::LazySchema;
 
-use crate::node::Node;
+use crate::json::Json;
 use crate::path::{FieldPath, Step};
 
 /// A CRD's own schema refers to itself, so a walk must follow a value or limit its depth.
@@ -21,33 +21,33 @@ pub struct Schema {
     /// The name of the definition, such as `io.k8s.api.core.v1.Container`. Empty inside a custom
     /// resource.
     pub name: SmolStr,
-    pub ty: Type,
+    pub ty: SchemaType,
     pub format: SmolStr,
     pub description: Option<Box<str>>,
     /// As published. A built-in kind lists fields here that the server fills in or does without.
     pub required: Vec<SmolStr>,
-    pub enumeration: Vec<Node>,
+    pub enum_values: Vec<Json>,
     /// As published. On a built-in kind `{}`, `""`, `0` and `false` only say that the field is no
     /// pointer.
-    pub default: Option<Node>,
+    pub default: Option<Json>,
     pub nullable: bool,
     pub list_type: ListType,
-    pub list_keys: Vec<SmolStr>,
+    pub list_map_keys: Vec<SmolStr>,
     /// A map or struct that one manager owns whole.
     pub atomic: bool,
-    pub preserve_unknown: bool,
+    pub preserve_unknown_fields: bool,
     pub embedded_resource: bool,
     /// Its `additionalProperties` is a bare `true`.
-    pub takes_any_key: bool,
+    pub allows_any_key: bool,
     pub(crate) constraints: Option<Box<Constraints>>,
-    properties: Vec<(SmolStr, Lazy)>,
-    items: Option<Lazy>,
-    additional: Option<Lazy>,
+    properties: Vec<(SmolStr, LazySchema)>,
+    items: Option<LazySchema>,
+    additional: Option<LazySchema>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Type {
+pub enum SchemaType {
     Object,
     Array,
     String,
@@ -85,17 +85,17 @@ pub(crate) struct Constraints {
     pub max_size: Option<usize>,
     pub pattern: Option<String>,
     pub regex: OnceLock<Option<Regex>>,
-    pub all_of: Vec<Lazy>,
-    pub any_of: Vec<Lazy>,
-    pub one_of: Vec<Lazy>,
-    pub not: Option<Lazy>,
-    pub rules: Vec<Rule>,
+    pub all_of: Vec<LazySchema>,
+    pub any_of: Vec<LazySchema>,
+    pub one_of: Vec<LazySchema>,
+    pub not: Option<LazySchema>,
+    pub rules: Vec<CelRule>,
 }
 
 /// An entry of `x-kubernetes-validations`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Rule {
+pub(crate) struct CelRule {
     pub rule: String,
     pub message: Option<String>,
     pub message_expression: Option<String>,
@@ -109,7 +109,7 @@ impl Schema {
     /// Accepts every value.
     pub fn any() -> &'static Schema {
         static ANY: LazyLock<Schema> =
-            LazyLock::new(|| Schema { preserve_unknown: true, ..Schema::default() });
+            LazyLock::new(|| Schema { preserve_unknown_fields: true, ..Schema::default() });
         &ANY
     }
 
@@ -137,12 +137,12 @@ impl Schema {
     }
 
     pub fn items(&self) -> Option<&Schema> {
-        self.items.as_ref().map(Lazy::get)
+        self.items.as_ref().map(LazySchema::get)
     }
 
     /// The schema of a map's values.
     pub fn additional(&self) -> Option<&Schema> {
-        self.additional.as_ref().map(Lazy::get)
+        self.additional.as_ref().map(LazySchema::get)
     }
 
     /// A property, or else a map's value.
@@ -150,7 +150,7 @@ impl Schema {
         self.property(key).or_else(|| self.additional())
     }
 
-    pub fn step(&self, step: &Step) -> Option<&Schema> {
+    pub fn child(&self, step: &Step) -> Option<&Schema> {
         match step {
             Step::Key(key) => self.member(key),
             Step::Index(_) => self.items(),
@@ -158,12 +158,12 @@ impl Schema {
     }
 
     pub fn at(&self, path: &FieldPath) -> Option<&Schema> {
-        path.0.iter().try_fold(self, Schema::step)
+        path.0.iter().try_fold(self, Schema::child)
     }
 
     /// Whether the schema says nothing of what is inside.
     pub fn is_free_form(&self) -> bool {
-        self.preserve_unknown
+        self.preserve_unknown_fields
             && self.properties.is_empty()
             && self.additional.is_none()
             && self.items.is_none()
@@ -175,27 +175,29 @@ impl Schema {
 
     /// Whether two items of this list are the same entry: by their keys, with defaults, or by value
     /// in a set.
-    pub fn same_entry(&self, a: &Node, b: &Node) -> bool {
+    pub fn is_same_item(&self, a: &Json, b: &Json) -> bool {
         if self.list_type != ListType::Map {
             return a.equals(b);
         }
-        self.list_keys.iter().all(|name| match (self.entry_key(a, name), self.entry_key(b, name)) {
-            (Some(a), Some(b)) => *a != Node::Unknown && a.equals(b),
-            (None, None) => true,
-            _ => false,
+        self.list_map_keys.iter().all(|name| {
+            match (self.item_key(a, name), self.item_key(b, name)) {
+                (Some(a), Some(b)) => *a != Json::Unknown && a.equals(b),
+                (None, None) => true,
+                _ => false,
+            }
         })
     }
 
-    pub(crate) fn entry_key<'a>(&'a self, item: &'a Node, name: &str) -> Option<&'a Node> {
+    pub(crate) fn item_key<'a>(&'a self, item: &'a Json, name: &str) -> Option<&'a Json> {
         match item.get(name) {
-            None if item.is_open() || *item == Node::Unknown => Some(&Node::Unknown),
-            None | Some(Node::Null) => self.items()?.property(name)?.default.as_ref(),
+            None if item.is_open() || *item == Json::Unknown => Some(&Json::Unknown),
+            None | Some(Json::Null) => self.items()?.property(name)?.default.as_ref(),
             written => written,
         }
     }
 
     /// The text of each CEL rule.
-    pub fn rules(&self) -> impl Iterator<Item = &str> {
+    pub fn cel_rule_texts(&self) -> impl Iterator<Item = &str> {
         self.cel_rules().iter().map(|rule| rule.rule.as_str())
     }
 
@@ -208,24 +210,24 @@ impl Schema {
         self.constraints.as_ref().map_or((None, None), |limits| (limits.minimum, limits.maximum))
     }
 
-    pub(crate) fn cel_rules(&self) -> &[Rule] {
+    pub(crate) fn cel_rules(&self) -> &[CelRule] {
         self.constraints.as_ref().map_or(&[], |constraints| &constraints.rules)
     }
 }
 
-impl Type {
+impl SchemaType {
     /// With its article, as a message names it.
     pub fn describe(self) -> &'static str {
         match self {
-            Type::Object => "an object",
-            Type::Array => "a list",
-            Type::String => "a string",
-            Type::Integer => "a whole number",
-            Type::Number => "a number",
-            Type::Boolean => "true or false",
-            Type::IntOrString => "a whole number or a string",
-            Type::Quantity => "a quantity",
-            Type::Any => "any value",
+            SchemaType::Object => "an object",
+            SchemaType::Array => "a list",
+            SchemaType::String => "a string",
+            SchemaType::Integer => "a whole number",
+            SchemaType::Number => "a number",
+            SchemaType::Boolean => "true or false",
+            SchemaType::IntOrString => "a whole number or a string",
+            SchemaType::Quantity => "a quantity",
+            SchemaType::Any => "any value",
         }
     }
 }

@@ -8,23 +8,23 @@ use smol_str::SmolStr;
 
 use crate::catalog::Catalog;
 use crate::identity::{Gvk, ObjectRef};
-use crate::node::Node;
+use crate::json::Json;
 
 /// The whole set for one root module: what is no longer named is no longer watched.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Wants {
+pub struct ClusterRequests {
     /// Kinds whose schemas are needed.
     pub kinds: BTreeSet<Gvk>,
     pub objects: BTreeSet<ObjectRef>,
     /// Collections whose names an editor offers in completion.
-    pub names: BTreeSet<Collection>,
+    pub names: BTreeSet<CollectionRef>,
     /// Objects whose warning events an editor shows.
     pub events: BTreeSet<ObjectRef>,
-    pub dry_runs: Vec<Arc<DryRun>>,
+    pub dry_runs: Vec<Arc<DryRunRequest>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Collection {
+pub struct CollectionRef {
     pub gvk: Gvk,
     pub namespace: Option<SmolStr>,
 }
@@ -33,22 +33,22 @@ pub struct Collection {
 /// next.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
-    pub reach: Reach,
+    pub connection: ConnectionStatus,
     /// `None` until the cluster has been reached. It outlasts a later failure.
     pub catalog: Option<Arc<Catalog>>,
     pub objects: FxHashMap<ObjectRef, Live>,
-    pub names: FxHashMap<Collection, Arc<[SmolStr]>>,
+    pub names: FxHashMap<CollectionRef, Arc<[SmolStr]>>,
     /// Newest first.
-    pub events: FxHashMap<ObjectRef, Arc<[Event]>>,
+    pub events: FxHashMap<ObjectRef, Arc<[WarningEvent]>>,
     /// By [`DryRun::id`].
-    pub verdicts: FxHashMap<u64, Arc<Verdict>>,
+    pub dry_runs: FxHashMap<u64, Arc<DryRunResponse>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Reach {
+pub enum ConnectionStatus {
     #[default]
     Connecting,
-    Reached,
+    Connected,
     /// One line that names the cause.
     Failed(String),
 }
@@ -86,11 +86,11 @@ impl PartialEq for Live {
 #[derive(Debug, PartialEq)]
 pub struct LiveObject {
     /// As the server gives it, with `apiVersion`, `kind`, `status` and `metadata.managedFields`.
-    pub body: Node,
+    pub body: Json,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Event {
+pub struct WarningEvent {
     pub reason: SmolStr,
     pub message: String,
     pub time: SmolStr,
@@ -98,17 +98,17 @@ pub struct Event {
 
 /// A request that the provider would send, to be made with `dryRun=All`.
 #[derive(Debug, PartialEq)]
-pub struct DryRun {
+pub struct DryRunRequest {
     /// A hash of the request and of the live object that it would meet, less its status.
     pub id: u64,
     pub target: ObjectRef,
-    pub verb: Verb,
+    pub verb: RequestVerb,
     pub field_manager: SmolStr,
-    pub body: Node,
+    pub body: Json,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Verb {
+pub enum RequestVerb {
     /// Server-side apply. Always forced, since a conflict hides other faults and is worked out
     /// locally.
     Apply,
@@ -118,17 +118,17 @@ pub enum Verb {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Verdict {
-    pub outcome: Outcome,
+pub struct DryRunResponse {
+    pub outcome: DryRunOutcome,
     pub warnings: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Outcome {
+pub enum DryRunOutcome {
     /// The object as it would be stored.
-    Accepted(Node),
+    Accepted(Json),
     /// The HTTP status code and the `Status` object.
-    Refused(u16, Node),
+    Rejected(u16, Json),
     /// No answer came: one line that names the cause.
     Failed(String),
 }

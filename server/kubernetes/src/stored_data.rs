@@ -1,10 +1,10 @@
 //! Which objects take stored data with them when they are deleted.
 
 use crate::identity::Gvk;
-use crate::node::Node;
+use crate::json::Json;
 
 /// What is lost with any object of the kind, as in "everything in it".
-pub fn of_kind(gvk: &Gvk) -> Option<&'static str> {
+pub fn lost_with_kind(gvk: &Gvk) -> Option<&'static str> {
     match (gvk.group.as_str(), gvk.kind.as_str()) {
         ("", "Namespace") => Some("everything in it"),
         ("", "PersistentVolume" | "PersistentVolumeClaim") => Some("the data on its volume"),
@@ -14,19 +14,20 @@ pub fn of_kind(gvk: &Gvk) -> Option<&'static str> {
 }
 
 /// The same for one object, whose retention policy may matter.
-pub fn of_object(gvk: &Gvk, body: &Node) -> Option<&'static str> {
+pub fn lost_with_object(gvk: &Gvk, body: &Json) -> Option<&'static str> {
     if gvk.is("apps", "StatefulSet") && deletes_claims(body, "whenDeleted") {
         return Some("the data in its claims");
     }
-    of_kind(gvk)
+    lost_with_kind(gvk)
 }
 
 /// `when` is a field of the retention policy: `whenDeleted` or `whenScaled`.
-pub fn deletes_claims(stateful_set: &Node, when: &str) -> bool {
+pub fn deletes_claims(stateful_set: &Json, when: &str) -> bool {
     let policy = stateful_set
-        .dotted("spec.persistentVolumeClaimRetentionPolicy")
+        .at_dotted("spec.persistentVolumeClaimRetentionPolicy")
         .and_then(|policy| policy.get(when));
-    let has_claims =
-        stateful_set.dotted("spec.volumeClaimTemplates").is_some_and(|it| !it.items().is_empty());
-    has_claims && policy.and_then(Node::as_str) == Some("Delete")
+    let has_claims = stateful_set
+        .at_dotted("spec.volumeClaimTemplates")
+        .is_some_and(|it| !it.items().is_empty());
+    has_claims && policy.and_then(Json::as_str) == Some("Delete")
 }

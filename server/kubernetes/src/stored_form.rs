@@ -8,23 +8,23 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustc_hash::FxHashMap;
 
-use crate::kind::Kind;
-use crate::node::{Map, Node};
+use crate::api_resource::ApiResource;
+use crate::json::{Json, JsonMap};
 use crate::path::{FieldPath, Step};
 use crate::quantity::Quantity;
-use crate::schema::{Schema, Type};
+use crate::schema::{Schema, SchemaType};
 use crate::validate::formats::decode_base64;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Rewrite {
+pub struct Normalization {
     pub path: FieldPath,
     /// `None` where the server drops the value or puts one of its own in its place.
-    pub stored: Option<Node>,
-    pub why: Why,
+    pub stored: Option<Json>,
+    pub reason: NormalizationReason,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Why {
+pub enum NormalizationReason {
     Quantity,
     /// Times are stored in UTC, in whole seconds.
     Time,
@@ -41,14 +41,19 @@ pub enum Why {
 
 /// Each written value that would not read back as it is. A null property is not among them: it is
 /// simply unset.
-pub fn rewrites(object: &Node, kind: &Kind) -> Vec<Rewrite> {
+pub fn normalizations(object: &Json, kind: &ApiResource) -> Vec<Normalization> {
     let mut found = Vec::new();
     Slot::root(kind).collect(object, &mut FieldPath::default(), &mut found);
-    for field in SERVER_SET {
-        if object.dotted(field).is_some_and(|value| !matches!(value, Node::Null | Node::Unknown)) {
+    for field in SERVER_SET_FIELDS {
+        if object.at_dotted(field).is_some_and(|value| !matches!(value, Json::Null | Json::Unknown))
+        {
             add_instead(
                 &mut found,
-                Rewrite { path: FieldPath::dotted(field), stored: None, why: Why::ServerSet },
+                Normalization {
+                    path: FieldPath::from_dotted(field),
+                    stored: None,
+                    reason: NormalizationReason::ServerSet,
+                },
             );
         }
     }
@@ -57,38 +62,48 @@ pub fn rewrites(object: &Node, kind: &Kind) -> Vec<Rewrite> {
     {
         add_instead(
             &mut found,
-            Rewrite { path: FieldPath::dotted("stringData"), stored: None, why: Why::WriteOnly },
+            Normalization {
+                path: FieldPath::from_dotted("stringData"),
+                stored: None,
+                reason: NormalizationReason::WriteOnly,
+            },
         );
     }
     found
 }
 
 /// The object as it would read back, less the defaults that the server adds.
-pub fn stored(object: &Node, kind: &Kind) -> Node {
+pub fn normalize(object: &Json, kind: &ApiResource) -> Json {
     let mut object = object.without_nulls();
     let string_data =
         object.get("stringData").filter(|_| kind.gvk.is("", "Secret")).cloned().unwrap_or_default();
     for (key, text) in string_data.entries() {
         let encoded = text
             .as_str()
-            .map_or(Node::Unknown, |text| BASE64_STANDARD.encode(text).as_str().into());
-        object = object.with(&[Step::Key("data".into()), Step::Key(key.clone())], Some(encoded));
+            .map_or(Json::Unknown, |text| BASE64_STANDARD.encode(text).as_str().into());
+        object =
+            object.with_field(&[Step::Key("data".into()), Step::Key(key.clone())], Some(encoded));
     }
-    rewrites(&object, kind)
+    normalizations(&object, kind)
         .into_iter()
-        .fold(object, |object, rewrite| object.with(&rewrite.path.0, rewrite.stored))
+        .fold(object, |object, rewrite| object.with_field(&rewrite.path.0, rewrite.stored))
 }
 
 /// Whether two values of the field at `path` mean the same to the server. What is unknown may be
 /// the same.
-pub fn same(a: Option<&Node>, b: Option<&Node>, kind: &Kind, path: &FieldPath) -> bool {
+pub fn semantically_equal(
+    a: Option<&Json>,
+    b: Option<&Json>,
+    kind: &ApiResource,
+    path: &FieldPath,
+) -> bool {
     path.0
         .iter()
         .fold(Slot::root(kind), Slot::step)
-        .same(a.unwrap_or(&Node::Null), b.unwrap_or(&Node::Null))
+        .are_equal(a.unwrap_or(&Json::Null), b.unwrap_or(&Json::Null))
 }
 
-const SERVER_SET: [&str; 6] = [
+const SERVER_SET_FIELDS: [&str; 6] = [
     "metadata.creationTimestamp",
     "metadata.deletionTimestamp",
     "metadata.generation",
@@ -97,7 +112,7 @@ const SERVER_SET: [&str; 6] = [
     "metadata.uid",
 ];
 
-fn add_instead(found: &mut Vec<Rewrite>, rewrite: Rewrite) {
+fn add_instead(found: &mut Vec<Normalization>, rewrite: Normalization) {
     found.retain(|other| !other.path.starts_with(&rewrite.path));
     found.push(rewrite);
 }
@@ -137,12 +152,12 @@ struct Slot<'a> {
     field: Option<(&'a Schema, &'a str)>,
     /// A map's value or a list's item.
     is_member: bool,
-    is_go: bool,
+    is_go_type: bool,
 }
 
 impl<'a> Slot<'a> {
-    fn root(kind: &'a Kind) -> Slot<'a> {
-        Slot { schema: &kind.schema, field: None, is_member: false, is_go: !kind.is_custom }
+    fn root(kind: &'a ApiResource) -> Slot<'a> {
+        Slot { schema: &kind.schema, field: None, is_member: false, is_go_type: !kind.is_custom }
     }
 
     fn step(self, step: &'a Step) -> Slot<'a> {
@@ -155,27 +170,32 @@ impl<'a> Slot<'a> {
     fn key(self, key: &'a str) -> Slot<'a> {
         match self.schema.property(key) {
             Some(schema) => {
-                let is_go =
-                    (self.is_go || schema.short_name() == "ObjectMeta") && !schema.is_free_form();
-                Slot { schema, field: Some((self.schema, key)), is_member: false, is_go }
+                let is_go = (self.is_go_type || schema.short_name() == "ObjectMeta")
+                    && !schema.is_free_form();
+                Slot {
+                    schema,
+                    field: Some((self.schema, key)),
+                    is_member: false,
+                    is_go_type: is_go,
+                }
             }
             None => self.member(self.schema.additional()),
         }
     }
 
     fn member(self, schema: Option<&'a Schema>) -> Slot<'a> {
-        let is_go = self.is_go && schema.is_some_and(|schema| !schema.is_free_form());
+        let is_go = self.is_go_type && schema.is_some_and(|schema| !schema.is_free_form());
         Slot {
             schema: schema.unwrap_or(Schema::any()),
             field: None,
             is_member: schema.is_some(),
-            is_go,
+            is_go_type: is_go,
         }
     }
 
-    fn collect(self, value: &'a Node, path: &mut FieldPath, found: &mut Vec<Rewrite>) {
-        if let Some((stored, why)) = self.rewrite(value) {
-            return found.push(Rewrite { path: path.clone(), stored, why });
+    fn collect(self, value: &'a Json, path: &mut FieldPath, found: &mut Vec<Normalization>) {
+        if let Some((stored, why)) = self.normalize_value(value) {
+            return found.push(Normalization { path: path.clone(), stored, reason: why });
         }
         let members = value
             .entries()
@@ -192,75 +212,85 @@ impl<'a> Slot<'a> {
         }
     }
 
-    fn rewrite(self, value: &Node) -> Option<(Option<Node>, Why)> {
-        if *value == Node::Null {
-            return (self.is_member && !self.schema.nullable).then_some((None, Why::NullMember));
+    fn normalize_value(self, value: &Json) -> Option<(Option<Json>, NormalizationReason)> {
+        if *value == Json::Null {
+            return (self.is_member && !self.schema.nullable)
+                .then_some((None, NormalizationReason::NullMember));
         }
         if self.omits(value) {
-            return Some((None, Why::Empty));
+            return Some((None, NormalizationReason::Empty));
         }
-        let (stored, why) = self.respell(value)?;
+        let (stored, why) = self.canonical_text(value)?;
         let is_as_written =
             value.as_str().map_or_else(|| value.to_string() == stored, |written| written == stored);
         (!is_as_written).then(|| (Some(stored.as_str().into()), why))
     }
 
-    fn omits(self, value: &Node) -> bool {
-        let Some((owner, name)) = self.field.filter(|_| self.is_go) else { return false };
+    fn omits(self, value: &Json) -> bool {
+        let Some((owner, name)) = self.field.filter(|_| self.is_go_type) else { return false };
         match value {
-            Node::List(items) => items.is_empty() && self.schema.ty == Type::Array,
-            Node::Map(map) => *map == Map::default() && self.schema.additional().is_some(),
-            Node::Int(0) | Node::Bool(false) => omits_zero(owner, name),
-            Node::String(text) => text.is_empty() && omits_zero(owner, name),
+            Json::List(items) => items.is_empty() && self.schema.ty == SchemaType::Array,
+            Json::Map(map) => *map == JsonMap::default() && self.schema.additional().is_some(),
+            Json::Int(0) | Json::Bool(false) => omits_zero(owner, name),
+            Json::String(text) => text.is_empty() && omits_zero(owner, name),
             _ => false,
         }
     }
 
-    fn respell(self, value: &Node) -> Option<(String, Why)> {
-        if self.schema.ty == Type::Quantity {
-            return Some((Quantity::stored(value, self.is_member)?, Why::Quantity));
+    fn canonical_text(self, value: &Json) -> Option<(String, NormalizationReason)> {
+        if self.schema.ty == SchemaType::Quantity {
+            return Some((
+                Quantity::stored_text(value, self.is_member)?,
+                NormalizationReason::Quantity,
+            ));
         }
-        if self.is_go && self.schema.short_name() == "Time" {
+        if self.is_go_type && self.schema.short_name() == "Time" {
             let time: jiff::Timestamp = value.as_str()?.parse().ok()?;
-            return Some((format!("{time:.0}"), Why::Time));
+            return Some((format!("{time:.0}"), NormalizationReason::Time));
         }
-        if self.is_go && self.schema.format == "byte" {
-            return Some((BASE64_STANDARD.encode(decode_base64(value.as_str()?)?), Why::Base64));
+        if self.is_go_type && self.schema.format == "byte" {
+            return Some((
+                BASE64_STANDARD.encode(decode_base64(value.as_str()?)?),
+                NormalizationReason::Base64,
+            ));
         }
         None
     }
 
-    fn same(self, a: &'a Node, b: &'a Node) -> bool {
+    fn are_equal(self, a: &'a Json, b: &'a Json) -> bool {
         match (a, b) {
-            (Node::Unknown, _) | (_, Node::Unknown) => true,
-            (Node::Map(_), Node::Map(_)) => self.same_members(a, b),
-            (Node::List(a), Node::List(b)) => {
+            (Json::Unknown, _) | (_, Json::Unknown) => true,
+            (Json::Map(_), Json::Map(_)) => self.have_equal_members(a, b),
+            (Json::List(a), Json::List(b)) => {
                 let slot = self.member(self.schema.items());
-                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| slot.same(a, b))
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| slot.are_equal(a, b))
             }
-            (Node::Null, value) | (value, Node::Null) => self.is_unset(value),
-            _ => a.equals(b) || self.same_when_respelt(a, b),
+            (Json::Null, value) | (value, Json::Null) => self.is_unset(value),
+            _ => a.equals(b) || self.have_equal_canonical_text(a, b),
         }
     }
 
-    fn same_members(self, a: &'a Node, b: &'a Node) -> bool {
+    fn have_equal_members(self, a: &'a Json, b: &'a Json) -> bool {
         let is_in =
-            |whole: &'a Node, (key, member): &'a (smol_str::SmolStr, Node)| match whole.get(key) {
-                Some(other) => self.key(key).same(member, other),
-                None => whole.is_open() || self.key(key).same(member, &Node::Null),
+            |whole: &'a Json, (key, member): &'a (smol_str::SmolStr, Json)| match whole.get(key) {
+                Some(other) => self.key(key).are_equal(member, other),
+                None => whole.is_open() || self.key(key).are_equal(member, &Json::Null),
             };
         a.entries().iter().all(|entry| is_in(b, entry))
             && b.entries().iter().all(|entry| a.get(&entry.0).is_some() || is_in(a, entry))
     }
 
-    fn is_unset(self, value: &'a Node) -> bool {
+    fn is_unset(self, value: &'a Json) -> bool {
         // A Go field that is no pointer is published with its zero as the default, and is never
         // really absent.
-        let is_always_there = self.is_go && self.field.is_some() && self.schema.default.is_some();
+        let is_always_there =
+            self.is_go_type && self.field.is_some() && self.schema.default.is_some();
         match value {
-            Node::Null => true,
-            Node::Map(_) if is_always_there || self.is_go && self.schema.additional().is_some() => {
-                self.same_members(value, &Node::Null)
+            Json::Null => true,
+            Json::Map(_)
+                if is_always_there || self.is_go_type && self.schema.additional().is_some() =>
+            {
+                self.have_equal_members(value, &Json::Null)
             }
             _ => {
                 self.omits(value) || is_always_there && self.schema.default.as_ref() == Some(value)
@@ -268,9 +298,11 @@ impl<'a> Slot<'a> {
         }
     }
 
-    fn same_when_respelt(self, a: &Node, b: &Node) -> bool {
-        match (self.respell(a), self.respell(b)) {
-            (Some((a, Why::Quantity)), Some((b, _))) => Quantity::parse(&a) == Quantity::parse(&b),
+    fn have_equal_canonical_text(self, a: &Json, b: &Json) -> bool {
+        match (self.canonical_text(a), self.canonical_text(b)) {
+            (Some((a, NormalizationReason::Quantity)), Some((b, _))) => {
+                Quantity::parse(&a) == Quantity::parse(&b)
+            }
             (Some(a), Some(b)) => a == b,
             _ => false,
         }

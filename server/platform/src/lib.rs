@@ -10,13 +10,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use system::{
-    allow_many_sockets, interrupt, kill_group, leave_session, process_tree, start_own_group,
-    take_stdio,
+    interrupt, kill_process_group, process_tree, raise_open_file_limit, start_new_session,
+    take_stdio, use_own_process_group,
 };
 
 /// One member of a [`process_tree`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Process {
+pub struct ProcessInfo {
     pub id: u32,
     pub parent: Option<u32>,
     pub program: Option<PathBuf>,

@@ -11,7 +11,7 @@ use std::process::Command;
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use crate::Process;
+use crate::ProcessInfo;
 
 pub fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
     builder.mode(0o700)
@@ -26,7 +26,7 @@ pub fn restrict(folder: &Path) -> io::Result<()> {
 }
 
 /// Out of reach of a closing terminal, and of a signal to the editor's process group.
-pub fn leave_session() {
+pub fn start_new_session() {
     let _ = rustix::process::setsid();
 }
 
@@ -38,8 +38,8 @@ pub fn interrupt(process: u32) {
 }
 
 /// A process and its descendants, parents before their children.
-pub fn process_tree(top: u32) -> Vec<Process> {
-    let mut tree = vec![Process { id: top, ..Process::default() }];
+pub fn process_tree(top: u32) -> Vec<ProcessInfo> {
+    let mut tree = vec![ProcessInfo { id: top, ..ProcessInfo::default() }];
     let Ok(mut system) = System::new() else { return tree };
     let details =
         ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_exe(UpdateKind::Always);
@@ -62,8 +62,8 @@ pub fn process_tree(top: u32) -> Vec<Process> {
     tree
 }
 
-fn describe(process: &sysinfo::Process) -> Process {
-    Process {
+fn describe(process: &sysinfo::Process) -> ProcessInfo {
+    ProcessInfo {
         id: process.pid().as_u32(),
         parent: process.parent().map(sysinfo::Pid::as_u32),
         program: process.exe().map(Path::to_owned),
@@ -71,11 +71,11 @@ fn describe(process: &sysinfo::Process) -> Process {
     }
 }
 
-pub fn start_own_group(command: &mut Command) {
+pub fn use_own_process_group(command: &mut Command) {
     command.process_group(0);
 }
 
-pub fn kill_group(leader: u32) {
+pub fn kill_process_group(leader: u32) {
     if let Some(group) = pid(leader) {
         let _ = rustix::process::kill_process_group(group, Signal::KILL);
     }
@@ -86,7 +86,7 @@ fn pid(process: u32) -> Option<Pid> {
 }
 
 /// Each watch has a socket of its own, and macOS starts a program with room for 256.
-pub fn allow_many_sockets() {
+pub fn raise_open_file_limit() {
     const ENOUGH: u64 = 10_000;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     if current.is_some_and(|current| current < ENOUGH) {

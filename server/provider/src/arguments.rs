@@ -17,7 +17,7 @@ pub(crate) fn flag(body: &Value, name: &str) -> Option<bool> {
 }
 
 /// The argument, unless it is absent or null.
-pub(crate) fn set<'a>(body: &'a Value, name: &str) -> Option<&'a Value> {
+pub(crate) fn non_null<'a>(body: &'a Value, name: &str) -> Option<&'a Value> {
     body.get(name).filter(|value| !value.is_null())
 }
 
@@ -60,7 +60,7 @@ pub(crate) fn required(instance: &Instance, name: &str, faults: &mut Vec<Fault>)
         .iter()
         .flat_map(|fault| &fault.mend)
         .any(|mend| matches!(mend, Mend::Rename(to) if to == name));
-    let is_whole = instance.body.as_object().is_some_and(|body| !body.open);
+    let is_whole = instance.body.as_object().is_some_and(|body| !body.is_open);
     if !misspelt && is_whole {
         let message = format!("{} needs the argument `{name}`", instance.address.resource_type);
         faults.push(Fault::new(FaultKind::MissingField, instance.block.header, message));

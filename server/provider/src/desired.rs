@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use kubetf_hcl::{Instance, Span, Value};
-use kubetf_kubernetes::{FieldPath, Gvk, Node, Step, is_secret};
+use kubetf_kubernetes::{FieldPath, Gvk, Json, Step, is_secret};
 use smol_str::SmolStr;
 
 use crate::kubectl;
 
 #[derive(Debug)]
-pub struct Desired {
+pub struct DesiredObject {
     pub instance: Arc<Instance>,
     pub family: Family,
     /// The major and minor version of hashicorp/kubernetes, for a typed resource whose root has a
@@ -38,7 +38,7 @@ pub enum Family {
 
 /// Where a field is written.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct FieldLocation {
     /// The field's key, or else that of the nearest enclosing field that is written.
     pub key: Span,
     /// The expression at that key.
@@ -46,19 +46,19 @@ pub struct Place {
     /// Where the value came from.
     pub origin: Span,
     /// False where `key` is an enclosing field's.
-    pub exact: bool,
+    pub is_exact: bool,
 }
 
-impl Desired {
-    pub fn place(&self, path: &FieldPath) -> Place {
+impl DesiredObject {
+    pub fn locate(&self, path: &FieldPath) -> FieldLocation {
         let whole =
             ["manifest", "yaml_body"].into_iter().find_map(|name| self.instance.body.entry(name));
         let header = whole.map_or(self.instance.block.header, |entry| entry.key_span);
-        let mut place = Place {
+        let mut place = FieldLocation {
             key: header,
             expression: self.written.origin,
             origin: self.written.origin,
-            exact: true,
+            is_exact: true,
         };
         let mut value = &self.written;
         for step in &path.0 {
@@ -71,11 +71,11 @@ impl Desired {
                     .map(|item| (item.origin, item.origin, item)),
             };
             let Some((key, expression, below)) = next else {
-                return Place { exact: false, ..place };
+                return FieldLocation { is_exact: false, ..place };
             };
             place = match key.is_nowhere() {
-                true => Place { exact: false, ..place },
-                false => Place { key, expression, origin: below.origin, exact: true },
+                true => FieldLocation { is_exact: false, ..place },
+                false => FieldLocation { key, expression, origin: below.origin, is_exact: true },
             };
             value = below;
         }
@@ -84,7 +84,7 @@ impl Desired {
 
     /// The YAML, if it is all known and does not parse. Once mended, it can only be of a kind that
     /// it names.
-    pub fn unparsed(&self) -> Option<&str> {
+    pub fn unparsable_yaml(&self) -> Option<&str> {
         let is_broken = self.faults.iter().any(|fault| fault.kind == FaultKind::Syntax);
         self.instance.body.get("yaml_body").filter(|_| is_broken)?.as_str()
     }
@@ -95,7 +95,9 @@ impl Desired {
             Ok(gvk) => is_secret(gvk, path),
             Err(_) => is_secret(&Gvk::new("v1", "Secret"), path),
         };
-        is_secret || is_marked(&self.written, &path.0) || kubectl::lists_as_sensitive(self, path)
+        is_secret
+            || is_marked(&self.written, &path.0)
+            || kubectl::is_in_sensitive_fields(self, path)
     }
 }
 
@@ -111,17 +113,17 @@ fn entry<'a>(value: &'a Value, key: &str, path: &FieldPath) -> Option<&'a kubetf
 }
 
 fn is_marked(value: &Value, path: &[Step]) -> bool {
-    let Some((step, rest)) = path.split_first() else { return value.holds_sensitive() };
+    let Some((step, rest)) = path.split_first() else { return value.contains_sensitive() };
     value.sensitive
-        || crate::convert::below(value, step).is_some_and(|below| is_marked(below, rest))
+        || crate::convert::child(value, step).is_some_and(|below| is_marked(below, rest))
 }
 
 /// The object as the provider would create it.
 #[derive(Debug)]
-pub struct Prepared {
+pub struct PreparedObject {
     /// Scalars are converted as the family converts them; one that cannot be stays as written.
     /// Keys that the schema lacks are still there. Indexes are those of [`Desired::written`].
-    pub object: Node,
+    pub object: Json,
     /// Faults that come from the provider's habits, not from the kind's schema.
     pub faults: Vec<Fault>,
     /// The fields that are written as null, and that the provider sends as `{}`.
@@ -145,12 +147,12 @@ impl Fault {
     }
 
     pub(crate) fn at(
-        desired: &Desired,
+        desired: &DesiredObject,
         path: &FieldPath,
         kind: FaultKind,
         message: impl Into<String>,
     ) -> Fault {
-        Fault { path: Some(path.clone()), ..Fault::new(kind, desired.place(path).key, message) }
+        Fault { path: Some(path.clone()), ..Fault::new(kind, desired.locate(path).key, message) }
     }
 
     pub(crate) fn mended(mut self, mends: impl IntoIterator<Item = Mend>) -> Fault {
@@ -180,9 +182,9 @@ pub enum Mend {
     /// Remove the argument, block or key.
     Remove,
     /// Give the argument or key this value.
-    Set(Node),
+    Set(Json),
     /// Add this argument or key to the block or object.
-    Insert(SmolStr, Node),
+    Insert(SmolStr, Json),
     /// Add an empty nested block.
     InsertBlock(SmolStr),
     /// List this path, in the provider's syntax, in `computed_fields`.

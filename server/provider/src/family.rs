@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kubetf_hcl::{Address, Evaluation, Instance, ModulePath, ProviderAddress, ResourceMode, Value};
-use kubetf_kubernetes::{FieldPath, Kind, LiveObject, Node, ObjectRef};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, LiveObject, ObjectRef};
 use smol_str::SmolStr;
 
-use crate::desired::{Desired, Family, Prepared};
-use crate::forecast::{Cause, Difference, Forecast};
-use crate::state::{Recorded, State};
+use crate::desired::{DesiredObject, Family, PreparedObject};
+use crate::planned_change::{DiffCause, FieldDiff, PlannedChange};
+use crate::state::{InstanceState, State};
 use crate::{arguments, kubectl, manifest, typed, untyped};
 
 const MANIFEST: &str = "kubernetes_manifest";
@@ -31,12 +31,15 @@ pub fn why_unread(resource_type: &str) -> Option<&'static str> {
 }
 
 /// Whether plan fails on a `moved` block that takes the state's entry from one type to the other.
-pub fn refuses_move(from: &str, to: &str, provider_version: typed::Version) -> bool {
-    from != to && handles(to) && (to == KUBECTL || typed::has_known_habits(provider_version))
+pub fn refuses_move(from: &str, to: &str, provider_version: typed::ProviderVersion) -> bool {
+    from != to && handles(to) && (to == KUBECTL || typed::has_known_quirks(provider_version))
 }
 
 /// `None` for what is not a Kubernetes object.
-pub fn desire(instance: &Arc<Instance>, provider_version: Option<(u32, u32)>) -> Option<Desired> {
+pub fn desire(
+    instance: &Arc<Instance>,
+    provider_version: Option<(u32, u32)>,
+) -> Option<DesiredObject> {
     match instance.address.resource_type.as_str() {
         _ if instance.address.mode == ResourceMode::Data => None,
         MANIFEST => Some(manifest::desire(instance)),
@@ -45,7 +48,7 @@ pub fn desire(instance: &Arc<Instance>, provider_version: Option<(u32, u32)>) ->
     }
 }
 
-pub fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
+pub fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> PreparedObject {
     match desired.family {
         Family::Manifest => manifest::prepare(desired, kind),
         Family::Kubectl => kubectl::prepare(desired, kind),
@@ -54,32 +57,36 @@ pub fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
 }
 
 /// The live object that an apply would meet.
-pub struct Update<'a> {
-    pub kind: Option<&'a Kind>,
+pub struct PlanInput<'a> {
+    pub kind: Option<&'a ApiResource>,
     pub live: &'a LiveObject,
-    pub recorded: Option<&'a Recorded>,
+    pub state: Option<&'a InstanceState>,
     /// The state is known not to hold the object, and this apply imports or adopts it.
     pub adopts: bool,
     pub provider: Option<&'a kubetf_hcl::evaluation::Provider>,
 }
 
-pub fn forecast(desired: &Desired, prepared: &Prepared, update: &Update<'_>) -> Forecast {
+pub fn forecast(
+    desired: &DesiredObject,
+    prepared: &PreparedObject,
+    update: &PlanInput<'_>,
+) -> PlannedChange {
     match desired.family {
         Family::Manifest => manifest::forecast(desired, prepared, update),
         Family::Kubectl => kubectl::forecast(desired, prepared, update),
         Family::Typed | Family::Partial => {
-            typed::forecast(desired, prepared, update.recorded, update.live, update.provider)
+            typed::forecast(desired, prepared, update.state, update.live, update.provider)
         }
     }
 }
 
 /// How the configuration differs from what was last applied, whatever the cluster holds.
 pub fn edits(
-    desired: &Desired,
-    prepared: &Prepared,
-    kind: Option<&Kind>,
-    recorded: &Recorded,
-) -> Vec<Difference> {
+    desired: &DesiredObject,
+    prepared: &PreparedObject,
+    kind: Option<&ApiResource>,
+    recorded: &InstanceState,
+) -> Vec<FieldDiff> {
     let applied = match desired.family {
         Family::Manifest => manifest::applied(prepared, recorded, kind),
         Family::Kubectl => kubectl::applied(recorded, kind),
@@ -92,15 +99,15 @@ pub fn edits(
     };
     let live = LiveObject { body: untyped::as_stored(&applied, kind) };
     let update =
-        Update { kind, live: &live, recorded: Some(recorded), adopts: false, provider: None };
-    let mut differences = forecast(desired, prepared, &update).differences;
-    differences.retain(|difference| difference.cause == Cause::Edited);
+        PlanInput { kind, live: &live, state: Some(recorded), adopts: false, provider: None };
+    let mut differences = forecast(desired, prepared, &update).diffs;
+    differences.retain(|difference| difference.cause == DiffCause::Edited);
     differences
 }
 
 /// Whether `ignore_changes` keeps a change to the object's name, namespace, kind or version out of
 /// the plan.
-pub fn ignores_changes(desired: &Desired, path: &FieldPath) -> bool {
+pub fn ignores_changes(desired: &DesiredObject, path: &FieldPath) -> bool {
     let instance = &desired.instance;
     match desired.family {
         Family::Manifest => {
@@ -112,7 +119,7 @@ pub fn ignores_changes(desired: &Desired, path: &FieldPath) -> bool {
 }
 
 /// Whether a Secret's live data may differ from the configured data without a plan showing it.
-pub fn leaves_secret_data(desired: &Desired) -> bool {
+pub fn leaves_secret_data(desired: &DesiredObject) -> bool {
     let instance = &desired.instance;
     let is_data = |name: &str| matches!(name, "data" | "binary_data" | "stringData");
     let lists_data = |argument| {
@@ -127,12 +134,12 @@ pub fn leaves_secret_data(desired: &Desired) -> bool {
     });
     let is_write_only = ["data_wo", "binary_data_wo"]
         .iter()
-        .any(|name| arguments::set(&instance.body, name).is_some());
+        .any(|name| arguments::non_null(&instance.body, name).is_some());
     ignores_data || is_write_only || lists_data("computed_fields") || lists_data("ignore_fields")
 }
 
 /// Whether a new `apiVersion` replaces the object.
-pub fn pins_version(desired: &Desired) -> bool {
+pub fn pins_version(desired: &DesiredObject) -> bool {
     match desired.family {
         Family::Manifest => true,
         Family::Kubectl => {
@@ -143,13 +150,13 @@ pub fn pins_version(desired: &Desired) -> bool {
 }
 
 /// Whether `force_new` is set, or may be.
-pub fn may_replace_on_any_edit(desired: &Desired) -> bool {
+pub fn may_replace_on_any_edit(desired: &DesiredObject) -> bool {
     desired.family == Family::Kubectl
         && arguments::flag(&desired.instance.body, "force_new") != Some(false)
 }
 
 /// The name under which the resource's writes appear in `managedFields`.
-pub fn field_manager(desired: &Desired) -> SmolStr {
+pub fn field_manager(desired: &DesiredObject) -> SmolStr {
     match desired.family {
         Family::Manifest => manifest::field_manager(&desired.instance).0,
         Family::Kubectl => kubectl::field_manager(&desired.instance).0,
@@ -157,7 +164,7 @@ pub fn field_manager(desired: &Desired) -> SmolStr {
     }
 }
 
-pub fn applies_server_side(desired: &Desired) -> bool {
+pub fn applies_server_side(desired: &DesiredObject) -> bool {
     match desired.family {
         Family::Manifest | Family::Partial => true,
         Family::Kubectl => kubectl::is_server_side(&desired.instance),
@@ -171,9 +178,9 @@ pub fn adopts(resource_type: &str) -> bool {
 }
 
 /// Whether destroying the resource deletes the object.
-pub fn deletes(resource_type: &str, recorded: &Recorded) -> bool {
+pub fn deletes(resource_type: &str, recorded: &InstanceState) -> bool {
     match resource_type {
-        KUBECTL => recorded.attributes.get("apply_only") != Some(&Node::Bool(true)),
+        KUBECTL => recorded.attributes.get("apply_only") != Some(&Json::Bool(true)),
         other => !typed::adopts(other),
     }
 }
@@ -181,7 +188,7 @@ pub fn deletes(resource_type: &str, recorded: &Recorded) -> bool {
 /// The object that a state holds at an address, and its UID if that is recorded.
 pub fn recorded_object(
     address: &Address,
-    recorded: &Recorded,
+    recorded: &InstanceState,
 ) -> Option<(ObjectRef, Option<SmolStr>)> {
     match address.resource_type.as_str() {
         _ if address.mode == ResourceMode::Data => None,
@@ -192,7 +199,7 @@ pub fn recorded_object(
 }
 
 /// The object as the state last saw it.
-pub fn recorded_body(resource_type: &str, recorded: &Recorded) -> Option<Node> {
+pub fn recorded_body(resource_type: &str, recorded: &InstanceState) -> Option<Json> {
     match resource_type {
         MANIFEST => manifest::recorded_body(recorded).cloned(),
         KUBECTL => kubectl::applied(recorded, None),
@@ -201,7 +208,7 @@ pub fn recorded_body(resource_type: &str, recorded: &Recorded) -> Option<Node> {
 }
 
 /// The object as it was configured at the last apply. A typed resource's state does not tell.
-pub fn applied_configuration(resource_type: &str, recorded: &Recorded) -> Option<Node> {
+pub fn applied_configuration(resource_type: &str, recorded: &InstanceState) -> Option<Json> {
     match resource_type {
         MANIFEST => recorded
             .attributes
@@ -214,7 +221,7 @@ pub fn applied_configuration(resource_type: &str, recorded: &Recorded) -> Option
 }
 
 /// The object that an `import` block names, for a family that replaces it if it is not `target`.
-pub fn imported(desired: &Desired, id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
+pub fn imported(desired: &DesiredObject, id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
     match desired.family {
         Family::Typed => typed::imported(id, target),
         Family::Kubectl => kubectl::imported(id, target),
@@ -224,17 +231,21 @@ pub fn imported(desired: &Desired, id: &Value, target: &ObjectRef) -> Option<Obj
 
 /// The object that an import's ID names. For a `kubernetes_manifest` it is `None` unless that is
 /// `target`.
-pub fn named_by_import(desired: &Desired, id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
+pub fn named_by_import(
+    desired: &DesiredObject,
+    id: &Value,
+    target: &ObjectRef,
+) -> Option<ObjectRef> {
     if desired.family != Family::Manifest {
         return imported(desired, id, target);
     }
     let own = import_id(desired, target)?;
-    let parts: BTreeSet<_> = id.as_str().filter(|_| !id.holds_sensitive())?.split(',').collect();
+    let parts: BTreeSet<_> = id.as_str().filter(|_| !id.contains_sensitive())?.split(',').collect();
     (parts == own.split(',').collect()).then(|| target.clone())
 }
 
 /// `None` where the type cannot be imported.
-pub fn import_id(desired: &Desired, object: &ObjectRef) -> Option<String> {
+pub fn import_id(desired: &DesiredObject, object: &ObjectRef) -> Option<String> {
     let (api_version, kind, name) = (object.gvk.api_version(), &object.gvk.kind, &object.name);
     let namespace = |prefix: &str| {
         object.namespace.as_ref().map(|name| format!("{prefix}{name}")).unwrap_or_default()
@@ -265,7 +276,11 @@ pub fn in_use(evaluation: &Evaluation, state: Option<&State>) -> BTreeSet<Provid
 }
 
 /// Whether the state's entry could belong to this provider configuration.
-pub fn may_have_made(provider: &ProviderAddress, address: &Address, recorded: &Recorded) -> bool {
+pub fn may_have_made(
+    provider: &ProviderAddress,
+    address: &Address,
+    recorded: &InstanceState,
+) -> bool {
     let in_scope = address.module.0.iter().map(|step| &step.name).take(provider.module.0.len());
     provider.alias == recorded.provider_alias
         && provider.source.ends_with("kubectl") == (address.resource_type == KUBECTL)
@@ -275,7 +290,7 @@ pub fn may_have_made(provider: &ProviderAddress, address: &Address, recorded: &R
 fn implied_provider(
     evaluation: &Evaluation,
     address: &Address,
-    recorded: &Recorded,
+    recorded: &InstanceState,
 ) -> ProviderAddress {
     let mut written = evaluation.providers.iter().map(|provider| &provider.address);
     written.find(|provider| may_have_made(provider, address, recorded)).cloned().unwrap_or_else(

@@ -8,15 +8,15 @@ use std::sync::Arc;
 
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Entry, Instance, Value};
-use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Step};
+use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, ObjectRef, Step};
 use smol_str::SmolStr;
 
 pub(crate) use documents::{DATA_SOURCES, documents};
 pub(crate) use update::{applied, field_manager, forecast, ignores, is_server_side};
 
-use crate::convert::{from_node, to_node, unwritten};
-use crate::desired::{Desired, Family, Fault, FaultKind, Mend, Prepared};
-use crate::state::Recorded;
+use crate::convert::{from_json, synthetic_entry, to_json};
+use crate::desired::{DesiredObject, Family, Fault, FaultKind, Mend, PreparedObject};
+use crate::state::InstanceState;
 use crate::{arguments, untyped};
 
 const ARGUMENTS: [&str; 16] = [
@@ -38,13 +38,13 @@ const ARGUMENTS: [&str; 16] = [
     "wait_for_rollout",
 ];
 
-pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
+pub(crate) fn desire(instance: &Arc<Instance>) -> DesiredObject {
     // The forks keep adding arguments, so only a near miss is surely wrong.
     let undeclared = arguments::undeclared("kubectl_manifest", &instance.body, &ARGUMENTS);
     let mut faults: Vec<_> = undeclared.filter(|fault| !fault.mend.is_empty()).collect();
     let written = written(instance, &mut faults);
     let gvk = untyped::gvk(&written);
-    let mut desired = Desired {
+    let mut desired = DesiredObject {
         instance: instance.clone(),
         family: Family::Kubectl,
         provider_version: None,
@@ -89,7 +89,7 @@ fn first_document(instance: &Instance, text: &Value, faults: &mut Vec<Fault>) ->
             first
         }
         Err(error) => {
-            let kind = if error.past_limit { FaultKind::Limit } else { FaultKind::Syntax };
+            let kind = if error.exceeds_limit { FaultKind::Limit } else { FaultKind::Syntax };
             faults.push(Fault::new(kind, error.span.or(argument), error.message));
             unreadable
         }
@@ -109,44 +109,48 @@ fn with_namespace(object: Value, replacement: Option<&Entry>) -> Value {
 fn with_entry(value: &Value, entry: Entry) -> Value {
     let Some(object) = value.as_object() else { return value.clone() };
     let entries = object.entries().iter().cloned().chain([entry]).collect();
-    Value::object(entries, object.open, value.origin).marked(value.sensitive)
+    Value::object(entries, object.is_open, value.origin).sensitive_if(value.sensitive)
 }
 
-pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
-    let object = sendable(to_node(&desired.written), kind);
+pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> PreparedObject {
+    let object = normalize_for_apply(to_json(&desired.written), kind);
     let mut faults = wait::faults(&desired.instance, kind);
     faults.extend(oversize(&desired.instance, &object));
-    Prepared { object, faults, null_objects: Vec::new() }
+    PreparedObject { object, faults, null_objects: Vec::new() }
 }
 
 /// A client-side apply keeps a copy of the object in an annotation. A dry run of the bare object
 /// does not show that.
-fn oversize(instance: &Instance, object: &Node) -> Option<Fault> {
+fn oversize(instance: &Instance, object: &Json) -> Option<Fault> {
     const MOST_BYTES: usize = 256 * 1024;
     let is_client_side = arguments::flag(&instance.body, "server_side_apply") == Some(false);
     let message = "a client-side apply copies the object into an annotation, and this one is over the 256 KiB that \
                    those may hold: set `server_side_apply = true`";
     (is_client_side && object.to_string().len() > MOST_BYTES).then(|| {
-        let mend = Mend::Insert("server_side_apply".into(), Node::Bool(true));
+        let mend = Mend::Insert("server_side_apply".into(), Json::Bool(true));
         Fault::new(FaultKind::InvalidValue, instance.block.header, message).mended([mend])
     })
 }
 
 /// The namespace as the scope needs it, and no `status`, which the server ignores.
-fn sendable(object: Node, kind: Option<&Kind>) -> Node {
-    let namespace = FieldPath::dotted("metadata.namespace");
-    let Some((kind, metadata)) = kind.zip(object.get("metadata").and_then(Node::as_map)) else {
+fn normalize_for_apply(object: Json, kind: Option<&ApiResource>) -> Json {
+    let namespace = FieldPath::from_dotted("metadata.namespace");
+    let Some((kind, metadata)) = kind.zip(object.get("metadata").and_then(Json::as_map)) else {
         return object;
     };
     let is_unset = metadata
         .get("namespace")
-        .map_or(!metadata.open, |set| *set == Node::Null || set.as_str() == Some(""));
+        .map_or(!metadata.open, |set| *set == Json::Null || set.as_str() == Some(""));
     let object = match (kind.namespaced, is_unset) {
-        (false, _) => object.with(&namespace.0, None),
-        (true, true) => object.with(&namespace.0, Some("default".into())),
+        (false, _) => object.with_field(&namespace.0, None),
+        (true, true) => object.with_field(&namespace.0, Some("default".into())),
         (true, false) => object,
     };
-    if kind.has_status { object.with(&FieldPath::dotted("status").0, None) } else { object }
+    if kind.has_status {
+        object.with_field(&FieldPath::from_dotted("status").0, None)
+    } else {
+        object
+    }
 }
 
 /// A path as `ignore_fields` and `sensitive_fields` spell it: every step after a dot, and nothing
@@ -163,8 +167,8 @@ pub(crate) fn is_at_or_below(flat: &str, prefix: &str) -> bool {
     flat.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-pub(crate) fn lists_as_sensitive(desired: &Desired, path: &FieldPath) -> bool {
-    let Some(listed) = arguments::set(&desired.instance.body, "sensitive_fields") else {
+pub(crate) fn is_in_sensitive_fields(desired: &DesiredObject, path: &FieldPath) -> bool {
+    let Some(listed) = arguments::non_null(&desired.instance.body, "sensitive_fields") else {
         return false;
     };
     let flat = flat_path(path);
@@ -176,9 +180,9 @@ pub(crate) fn lists_as_sensitive(desired: &Desired, path: &FieldPath) -> bool {
 
 /// The namespace is as written, so it is absent for `default` and may be set on a cluster-scoped
 /// kind.
-pub(crate) fn recorded_object(recorded: &Recorded) -> Option<(ObjectRef, Option<SmolStr>)> {
+pub(crate) fn recorded_object(recorded: &InstanceState) -> Option<(ObjectRef, Option<SmolStr>)> {
     let text =
-        |name| recorded.attributes.get(name).and_then(Node::as_str).filter(|text| !text.is_empty());
+        |name| recorded.attributes.get(name).and_then(Json::as_str).filter(|text| !text.is_empty());
     let object = ObjectRef {
         gvk: Gvk::new(text("api_version")?, text("kind")?),
         namespace: text("namespace").map(SmolStr::from),
@@ -196,7 +200,7 @@ pub(crate) fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
         ([_, kind, name, namespace], Some(_)) => (kind, name, Some(SmolStr::from(*namespace))),
         _ => return None,
     };
-    if id.holds_sensitive() || *kind != target.gvk.kind || name.is_empty() {
+    if id.contains_sensitive() || *kind != target.gvk.kind || name.is_empty() {
         return None;
     }
     Some(ObjectRef { gvk: target.gvk.clone(), namespace, name: (*name).into() })
@@ -205,7 +209,7 @@ pub(crate) fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
 /// The attributes that are known once the object exists.
 pub(crate) const IDENTIFIERS: [&str; 3] = ["id", "uid", "live_uid"];
 
-pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Value {
+pub(crate) fn reference(instance: &Instance, recorded: Option<&InstanceState>) -> Value {
     let written = written(instance, &mut Vec::new());
     let metadata = |name| written.get("metadata")?.get(name);
     let derived = [
@@ -215,16 +219,16 @@ pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Val
         ("namespace", metadata("namespace")),
     ];
     let derived =
-        derived.into_iter().filter_map(|(name, value)| Some(unwritten(name, value?.clone())));
+        derived.into_iter().filter_map(|(name, value)| Some(synthetic_entry(name, value?.clone())));
     let mut entries =
         instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
     entries.extend(derived);
     if let Some(recorded) =
-        recorded.filter(|recorded| applied(recorded, None) == Some(to_node(&written)))
+        recorded.filter(|recorded| applied(recorded, None) == Some(to_json(&written)))
     {
         for name in IDENTIFIERS {
             entries.extend(
-                recorded.attributes.get(name).map(|value| unwritten(name, from_node(value))),
+                recorded.attributes.get(name).map(|value| synthetic_entry(name, from_json(value))),
             );
         }
     }

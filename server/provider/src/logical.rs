@@ -2,15 +2,15 @@
 //! `time_*`. Nothing can drift, so the configuration and the state alone tell what a plan does to
 //! them.
 
-use kubetf_hcl::evaluation::Step;
+use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::{Instance, Value};
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::{FieldPath, Json};
 
-use crate::convert::{below, to_node};
-use crate::refresh::Change;
-use crate::state::Recorded;
+use crate::convert::{child, to_json};
+use crate::refresh::PlanAction;
+use crate::state::InstanceState;
 
-pub(crate) struct Type {
+pub(crate) struct LogicalType {
     /// The arguments whose change replaces the resource.
     replacing: &'static [&'static str],
     /// The arguments whose change updates it in place.
@@ -53,7 +53,7 @@ const ROTATIONS: &[&str] = &[
 const TIME: &[&str] =
     &["id", "rfc3339", "unix", "year", "month", "day", "hour", "minute", "second"];
 
-pub(crate) fn find(resource_type: &str) -> Option<Type> {
+pub(crate) fn find(resource_type: &str) -> Option<LogicalType> {
     let (replacing, updating, results): (&[_], &[_], &[_]) = match resource_type {
         "terraform_data" => (&["triggers_replace"], &["input"], &["id", "output"]),
         "null_resource" => (&["triggers"], &[], &["id"]),
@@ -74,33 +74,33 @@ pub(crate) fn find(resource_type: &str) -> Option<Type> {
         "time_static" => (&["triggers", "rfc3339"], &[], TIME),
         _ => return None,
     };
-    Some(Type { replacing, updating, results })
+    Some(LogicalType { replacing, updating, results })
 }
 
 /// A resource that the state holds, with `ignore_changes` already applied to its body.
-pub(crate) struct Applied<'a> {
-    pub of: Type,
+pub(crate) struct LogicalInstance<'a> {
+    pub logical_type: LogicalType,
     pub instance: &'a Instance,
-    pub recorded: &'a Recorded,
+    pub recorded: &'a InstanceState,
 }
 
 /// Every `Option<bool>` is `None` where it cannot be told.
-impl Applied<'_> {
-    pub fn change(&self) -> Change {
-        match (self.is_replaced(), self.any_differs(self.of.updating)) {
-            (Some(true), _) => Change::Replace,
-            (_, Some(true)) => Change::Update,
-            (Some(false), Some(false)) => Change::None,
-            _ => Change::Unknown,
+impl LogicalInstance<'_> {
+    pub fn change(&self) -> PlanAction {
+        match (self.is_replaced(), self.any_differs(self.logical_type.updating)) {
+            (Some(true), _) => PlanAction::Replace,
+            (_, Some(true)) => PlanAction::Update,
+            (Some(false), Some(false)) => PlanAction::NoOp,
+            _ => PlanAction::Unknown,
         }
     }
 
     pub fn is_replaced(&self) -> Option<bool> {
-        let trigger = self.instance.lifecycle.trigger;
-        if self.recorded.tainted || trigger.is_some_and(|trigger| trigger.is_sure) {
+        let trigger = self.instance.lifecycle.replace_trigger;
+        if self.recorded.tainted || trigger.is_some_and(|trigger| trigger.is_certain) {
             return Some(true);
         }
-        let differs = self.any_differs(self.of.replacing);
+        let differs = self.any_differs(self.logical_type.replacing);
         // It is also created anew once its time has come, and kubetf reads no clock.
         let may_expire = self.instance.address.resource_type == "time_rotating";
         if differs == Some(false) && (trigger.is_some() || may_expire) { None } else { differs }
@@ -109,15 +109,20 @@ impl Applied<'_> {
     /// Whether the plan changes an attribute, or a part of one.
     pub fn changes(&self, attribute: &FieldPath) -> Option<bool> {
         let name = attribute.0.first()?.as_key()?;
-        let is_argument = self.of.replacing.contains(&name) || self.of.updating.contains(&name);
-        if is_argument && !self.of.results.contains(&name) {
+        let is_argument = self.logical_type.replacing.contains(&name)
+            || self.logical_type.updating.contains(&name);
+        if is_argument && !self.logical_type.results.contains(&name) {
             return self.differs(attribute);
         }
         match (name, self.change()) {
-            (_, Change::None) => Some(false),
-            ("output", Change::Update | Change::Replace) => self.has_input().then_some(true),
+            (_, PlanAction::NoOp) => Some(false),
+            ("output", PlanAction::Update | PlanAction::Replace) => {
+                self.has_input().then_some(true)
+            }
             ("output", _) => None,
-            _ if self.of.results == TIME && self.any_differs(self.of.updating) != Some(false) => {
+            _ if self.logical_type.results == TIME
+                && self.any_differs(self.logical_type.updating) != Some(false) =>
+            {
                 None
             }
             _ => self.is_replaced(),
@@ -130,7 +135,7 @@ impl Applied<'_> {
 
     fn any_differs(&self, arguments: &[&str]) -> Option<bool> {
         let answers: Vec<_> =
-            arguments.iter().map(|name| self.differs(&FieldPath::dotted(name))).collect();
+            arguments.iter().map(|name| self.differs(&FieldPath::from_dotted(name))).collect();
         if answers.contains(&Some(true)) {
             return Some(true);
         }
@@ -139,30 +144,30 @@ impl Applied<'_> {
 
     fn differs(&self, path: &FieldPath) -> Option<bool> {
         let (body, name) = (&self.instance.body, path.0.first()?.as_key()?);
-        let before = self.recorded.attributes.at(path).unwrap_or(&Node::Null);
+        let before = self.recorded.attributes.at(path).unwrap_or(&Json::Null);
         let Some(entry) = body.entry(name).filter(|entry| !entry.value.is_null()) else {
-            if body.as_object().is_none_or(|body| body.open) {
+            if body.as_object().is_none_or(|body| body.is_open) {
                 return None;
             }
             return self.differs_when_unset(name, before);
         };
-        let now = path.0.iter().try_fold(body, below);
+        let now = path.0.iter().try_fold(body, child);
         if now.is_none() && !entry.value.is_wholly_known() {
             return None;
         }
         let answer = match now {
             // The provider leaves out the keepers that are null.
             Some(now) if name == "keepers" && now.is_wholly_known() => {
-                nodes_differ(&to_node(now).without_nulls(), &before.without_nulls())
+                json_differs(&to_json(now).without_nulls(), &before.without_nulls())
             }
             Some(now) => differs(now, before),
-            None => nodes_differ(&Node::Null, before),
+            None => json_differs(&Json::Null, before),
         };
         // `terraform_data` converts nothing, so there `1` is not `"1"`.
         let keeps_types = self.instance.address.resource_type == "terraform_data";
         if answer == Some(false)
             && keeps_types
-            && now.is_some_and(|now| has_other_types(&to_node(now), before))
+            && now.is_some_and(|now| has_other_types(&to_json(now), before))
         {
             return None;
         }
@@ -171,8 +176,8 @@ impl Applied<'_> {
         if answer == Some(false) && is_assumed && !self.is_ignored(name) { None } else { answer }
     }
 
-    fn differs_when_unset(&self, name: &str, before: &Node) -> Option<bool> {
-        if *before == Node::Null || self.is_ignored(name) {
+    fn differs_when_unset(&self, name: &str, before: &Json) -> Option<bool> {
+        if *before == Json::Null || self.is_ignored(name) {
             return Some(false);
         }
         let is_written = |name| self.instance.body.get(name).is_some_and(|value| !value.is_null());
@@ -183,33 +188,34 @@ impl Applied<'_> {
             "number" | "numeric" if is_written("number") || is_written("numeric") => {
                 return Some(false);
             }
-            "lower" | "number" | "numeric" | "special" | "upper" => Node::Bool(true),
-            "min_lower" | "min_numeric" | "min_special" | "min_upper" => Node::Int(0),
-            "length" => Node::Int(2),
+            "lower" | "number" | "numeric" | "special" | "upper" => Json::Bool(true),
+            "min_lower" | "min_numeric" | "min_special" | "min_upper" => Json::Int(0),
+            "length" => Json::Int(2),
             "separator" => "-".into(),
             _ if before.as_str() == Some("") => return Some(false),
-            "keepers" => return nodes_differ(&Node::Null, &before.without_nulls()),
-            _ => Node::Null,
+            "keepers" => return json_differs(&Json::Null, &before.without_nulls()),
+            _ => Json::Null,
         };
-        nodes_differ(&default, before)
+        json_differs(&default, before)
     }
 
     fn is_ignored(&self, name: &str) -> bool {
         let mut ignored = self.instance.lifecycle.ignore_changes.iter();
-        ignored
-            .any(|steps| steps.first().is_none_or(|first| *first == Step::Attribute(name.into())))
+        ignored.any(|steps| {
+            steps.first().is_none_or(|first| *first == TraversalStep::Attribute(name.into()))
+        })
     }
 }
 
 /// Whether a configured value differs from the one in the state. `None` where it cannot be told.
-pub(crate) fn differs(now: &Value, before: &Node) -> Option<bool> {
+pub(crate) fn differs(now: &Value, before: &Json) -> Option<bool> {
     match now.unknown_reason() {
         Some(reason) => reason.is_after_apply.then_some(true),
-        None => nodes_differ(&to_node(now), before),
+        None => json_differs(&to_json(now), before),
     }
 }
 
-fn nodes_differ(now: &Node, before: &Node) -> Option<bool> {
+fn json_differs(now: &Json, before: &Json) -> Option<bool> {
     if now == before {
         return Some(false);
     }
@@ -218,25 +224,28 @@ fn nodes_differ(now: &Node, before: &Node) -> Option<bool> {
     if !before.is_known() || may_be_unwrapped {
         return None;
     }
-    Some(roughly(now) != roughly(before))
+    Some(normalize_loosely(now) != normalize_loosely(before))
 }
 
-fn has_other_types(now: &Node, before: &Node) -> bool {
+fn has_other_types(now: &Json, before: &Json) -> bool {
     now != before
         && !matches!(
             (now, before),
-            (Node::Float(_), Node::Float(_)) | (Node::String(_), Node::String(_))
+            (Json::Float(_), Json::Float(_)) | (Json::String(_), Json::String(_))
         )
 }
 
 /// Without what a conversion or rounding may change: `1` is `"1"`, and an empty map is none.
-fn roughly(node: &Node) -> Node {
+fn normalize_loosely(node: &Json) -> Json {
     match node {
-        Node::Map(map) if !map.entries().is_empty() => Node::Map(
-            map.entries().iter().map(|(key, member)| (key.clone(), roughly(member))).collect(),
+        Json::Map(map) if !map.entries().is_empty() => Json::Map(
+            map.entries()
+                .iter()
+                .map(|(key, member)| (key.clone(), normalize_loosely(member)))
+                .collect(),
         ),
-        Node::List(items) => Node::List(items.iter().map(roughly).collect()),
-        Node::Null | Node::Map(_) => Node::Null,
+        Json::List(items) => Json::List(items.iter().map(normalize_loosely).collect()),
+        Json::Null | Json::Map(_) => Json::Null,
         scalar => {
             let text = scalar.as_str().map_or_else(|| scalar.to_string(), String::from);
             let fraction =

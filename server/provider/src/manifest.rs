@@ -2,7 +2,7 @@
 
 mod collections;
 mod computed;
-mod habits;
+mod quirks;
 mod shape;
 mod side_effects;
 mod traversal;
@@ -11,30 +11,30 @@ mod wait;
 
 use std::sync::{Arc, LazyLock};
 
-use kubetf_hcl::evaluation::Step;
+use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::{Instance, Value};
-use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, ObjectRef, Schema};
+use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, ObjectRef, Schema};
 use regex::Regex;
 use smol_str::SmolStr;
 
 pub use computed::{cannot_be_computed, lost_on_create};
-pub use habits::inconsistencies;
-pub use side_effects::{Updated, side_effects};
+pub use quirks::inconsistencies;
+pub use side_effects::{DryRunUpdate, side_effects};
 pub(crate) use traversal::field_path;
 pub(crate) use update::{applied, forecast, ignored_paths};
-pub use wait::{awaited, awaits_rollout, unmet_wait};
+pub use wait::{awaited_fields, awaits_rollout, unmet_wait};
 
 use self::collections::Conversion;
-use self::computed::Computed;
-use crate::convert::{from_node, to_node, unwritten};
-use crate::desired::{Desired, Family, Fault, FaultKind, Prepared};
-use crate::state::Recorded;
+use self::computed::ComputedFields;
+use crate::convert::{from_json, synthetic_entry, to_json};
+use crate::desired::{DesiredObject, Family, Fault, FaultKind, PreparedObject};
+use crate::state::InstanceState;
 use crate::{arguments, untyped};
 
 const ARGUMENTS: [&str; 7] =
     ["manifest", "computed_fields", "field_manager", "object", "timeouts", "wait", "wait_for"];
 
-pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
+pub(crate) fn desire(instance: &Arc<Instance>) -> DesiredObject {
     let body = &instance.body;
     let mut faults: Vec<_> =
         arguments::undeclared("kubernetes_manifest", body, &ARGUMENTS).collect();
@@ -53,7 +53,7 @@ pub(crate) fn desire(instance: &Arc<Instance>) -> Desired {
     faults.extend(timeout_faults(body));
     let written = arguments::required(instance, "manifest", &mut faults);
     let gvk = untyped::gvk(&written);
-    let mut desired = Desired {
+    let mut desired = DesiredObject {
         instance: instance.clone(),
         family: Family::Manifest,
         provider_version: None,
@@ -87,58 +87,61 @@ fn is_duration(text: &str) -> bool {
     GO_DURATION.is_match(text)
 }
 
-pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
-    let computed = Computed::of(&desired.instance, schema(kind));
+pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> PreparedObject {
+    let computed = ComputedFields::of(&desired.instance, schema(kind));
     let Conversion { faults, null_objects } = Conversion::of(desired, schema(kind), &computed);
-    let object =
-        collections::filled(shape::coerce(&to_node(&desired.written), schema(kind)), &null_objects);
-    let mut faults = habits::faults(desired, &object, kind, &computed, faults);
+    let object = collections::fill_null_objects(
+        shape::coerce(&to_json(&desired.written), schema(kind)),
+        &null_objects,
+    );
+    let mut faults = quirks::faults(desired, &object, kind, &computed, faults);
     faults.extend(computed::faults(&desired.instance));
     faults.extend(wait::faults(desired, kind));
-    Prepared { object, faults, null_objects }
+    PreparedObject { object, faults, null_objects }
 }
 
-fn schema(kind: Option<&Kind>) -> Option<&Schema> {
+fn schema(kind: Option<&ApiResource>) -> Option<&Schema> {
     kind.map(|kind| &kind.schema)
 }
 
 /// Whether `ignore_changes` has Terraform keep the live `object`, which the provider then
 /// contradicts.
-pub fn ignores_its_object(desired: &Desired) -> bool {
+pub fn ignores_its_object(desired: &DesiredObject) -> bool {
     let mut ignored = desired.instance.lifecycle.ignore_changes.iter();
     desired.family == Family::Manifest
-        && ignored.any(|steps| steps.is_empty() || *steps == [Step::Attribute("object".into())])
+        && ignored
+            .any(|steps| steps.is_empty() || *steps == [TraversalStep::Attribute("object".into())])
 }
 
 /// Whether the kind has no schema to the provider, which then replaces the object on every change.
-pub fn is_schemaless(kind: &Kind) -> bool {
-    matches!(shape::Shape::of(Some(&kind.schema)), shape::Shape::Free)
+pub fn is_schemaless(kind: &ApiResource) -> bool {
+    matches!(shape::Shape::of(Some(&kind.schema)), shape::Shape::FreeForm)
 }
 
 /// The name that it applies under, and whether it forces conflicts. What is unknown is taken as
 /// forced.
 pub(crate) fn field_manager(instance: &Instance) -> (SmolStr, bool) {
     let Some(block) = arguments::blocks(&instance.body, "field_manager").first() else {
-        return ("Terraform".into(), instance.body.as_object().is_none_or(|body| body.open));
+        return ("Terraform".into(), instance.body.as_object().is_none_or(|body| body.is_open));
     };
-    let name = arguments::set(block, "name");
+    let name = arguments::non_null(block, "name");
     let force = arguments::flag(block, "force_conflicts").unwrap_or(true)
         || name.is_some_and(Value::is_unknown);
     (name.and_then(Value::as_str).unwrap_or("Terraform").into(), force)
 }
 
 /// The field's path as `computed_fields` and `wait.fields` must spell it.
-pub fn spell_path(path: &FieldPath, kind: Option<&Kind>) -> String {
-    traversal::spell(&traversal::steps_to(path, schema(kind)))
+pub fn format_path(path: &FieldPath, kind: Option<&ApiResource>) -> String {
+    traversal::format_steps(&traversal::steps_to(path, schema(kind)))
 }
 
 /// The entry for `computed_fields` that leaves the field to the cluster. Naming one key of a map
 /// would drop its value from the request, so that gives the whole map.
-pub fn computed_entry(path: &FieldPath, kind: Option<&Kind>) -> String {
-    spell_path(&computed_field(path, kind), kind)
+pub fn computed_fields_entry(path: &FieldPath, kind: Option<&ApiResource>) -> String {
+    format_path(&computed_field(path, kind), kind)
 }
 
-fn computed_field(path: &FieldPath, kind: Option<&Kind>) -> FieldPath {
+fn computed_field(path: &FieldPath, kind: Option<&ApiResource>) -> FieldPath {
     let declared = |length: &usize| {
         let parent = schema(kind).and_then(|schema| schema.at(&path.prefix(length - 1)));
         matches!(shape::Shape::of(parent), shape::Shape::Struct(_))
@@ -147,9 +150,9 @@ fn computed_field(path: &FieldPath, kind: Option<&Kind>) -> FieldPath {
     path.prefix(length)
 }
 
-pub(crate) fn recorded_object(recorded: &Recorded) -> Option<ObjectRef> {
+pub(crate) fn recorded_object(recorded: &InstanceState) -> Option<ObjectRef> {
     let object = recorded_body(recorded)?;
-    let text = |path| object.dotted(path).and_then(Node::as_str);
+    let text = |path| object.at_dotted(path).and_then(Json::as_str);
     Some(ObjectRef {
         gvk: Gvk::new(text("apiVersion")?, text("kind")?),
         namespace: text("metadata.namespace")
@@ -159,7 +162,7 @@ pub(crate) fn recorded_object(recorded: &Recorded) -> Option<ObjectRef> {
     })
 }
 
-pub(crate) fn recorded_body(recorded: &Recorded) -> Option<&Node> {
+pub(crate) fn recorded_body(recorded: &InstanceState) -> Option<&Json> {
     let mut bodies =
         ["object", "manifest"].into_iter().filter_map(|name| recorded.attributes.get(name));
     bodies.find(|body| body.as_map().is_some())
@@ -167,20 +170,20 @@ pub(crate) fn recorded_body(recorded: &Recorded) -> Option<&Node> {
 
 /// `object` is what the state holds while the manifest is unchanged, and else known only where it
 /// is configured.
-pub(crate) fn reference(instance: &Instance, recorded: Option<&Recorded>) -> Value {
+pub(crate) fn reference(instance: &Instance, recorded: Option<&InstanceState>) -> Value {
     let mut entries =
         instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
     if let Some(manifest) = instance.body.get("manifest") {
         let unchanged = recorded
-            .filter(|recorded| recorded.attributes.get("manifest") == Some(&to_node(manifest)));
+            .filter(|recorded| recorded.attributes.get("manifest") == Some(&to_json(manifest)));
         let object = match unchanged.and_then(|recorded| recorded.attributes.get("object")) {
             Some(object) => Value {
-                sensitive: manifest.holds_sensitive() || is_secret(manifest),
-                ..from_node(object)
+                sensitive: manifest.contains_sensitive() || is_secret(manifest),
+                ..from_json(object)
             },
             None => manifest.clone(),
         };
-        entries.push(unwritten("object", opened(&object)));
+        entries.push(synthetic_entry("object", opened(&object)));
     }
     Value::object(entries, true, instance.block.header)
 }

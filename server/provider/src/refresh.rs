@@ -8,34 +8,34 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kubetf_hcl::Address;
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use smol_str::SmolStr;
 
 use crate::family;
-use crate::state::Recorded;
+use crate::state::InstanceState;
 
 /// An instance without an entry is as the state has it at its address. A Kubernetes resource then
 /// does not change.
-pub type Refresh = BTreeMap<Address, Refreshed>;
+pub type RefreshResults = BTreeMap<Address, RefreshResult>;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Refreshed {
+pub enum RefreshResult {
     /// What the plan does to a Kubernetes resource, or that it creates another.
-    Change(Change),
+    Planned(PlanAction),
     /// The same for a Kubernetes resource whose server-made values in the state no longer hold, or
     /// will not after apply. Every such resource has an entry, whether or not the evaluation asked
     /// about it.
-    Outdated(Change),
+    Outdated(PlanAction),
     /// The state's entry that a `moved` block brings here, or what a data source would read now.
-    Recorded(Arc<Recorded>),
+    State(Arc<InstanceState>),
     /// Why the state's values for a data source may be out of date.
     Stale(SmolStr),
 }
 
 /// What the next plan does to a resource instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
-    None,
+pub enum PlanAction {
+    NoOp,
     Create,
     Update,
     Replace,
@@ -44,10 +44,10 @@ pub enum Change {
 }
 
 /// Whether a refresh would change one of the server-made values that other resources read.
-pub fn is_behind(address: &Address, recorded: &Recorded, live: &Node) -> bool {
+pub fn is_state_outdated(address: &Address, recorded: &InstanceState, live: &Json) -> bool {
     let Some((object, uid)) = family::recorded_object(address, recorded) else { return false };
     let differs = |held: Option<&str>, field| {
-        held.zip(text(live.dotted(field))).is_some_and(|(held, now)| held != now)
+        held.zip(text(live.at_dotted(field))).is_some_and(|(held, now)| held != now)
     };
     if differs(uid.as_deref(), "metadata.uid") {
         return true;
@@ -64,18 +64,18 @@ pub fn is_behind(address: &Address, recorded: &Recorded, live: &Node) -> bool {
     else {
         return false;
     };
-    addresses(balancer.get("ingress")) != addresses(live.dotted("status.loadBalancer.ingress"))
+    addresses(balancer.get("ingress")) != addresses(live.at_dotted("status.loadBalancer.ingress"))
 }
 
-fn addresses(ingress: Option<&Node>) -> Vec<[Option<&str>; 2]> {
-    let items = ingress.map_or(&[][..], Node::items);
+fn addresses(ingress: Option<&Json>) -> Vec<[Option<&str>; 2]> {
+    let items = ingress.map_or(&[][..], Json::items);
     items.iter().map(|item| [text(item.get("ip")), text(item.get("hostname"))]).collect()
 }
 
-fn block<'a>(attributes: &'a Node, name: &str) -> Option<&'a Node> {
+fn block<'a>(attributes: &'a Json, name: &str) -> Option<&'a Json> {
     attributes.get(name)?.items().first()
 }
 
-fn text(node: Option<&Node>) -> Option<&str> {
+fn text(node: Option<&Json>) -> Option<&str> {
     node?.as_str().filter(|text| !text.is_empty())
 }

@@ -10,13 +10,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kubetf_hcl::value::{PieceKind, TextSource};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Span, Value};
-use kubetf_kubernetes::{FieldPath, Node, Step};
+use kubetf_kubernetes::{FieldPath, Json, Step};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::convert::to_node;
-use crate::desired::{Desired, Family};
-use crate::state::Recorded;
+use crate::convert::to_json;
+use crate::desired::{DesiredObject, Family};
+use crate::state::InstanceState;
 use crate::{kubectl, sensitivity};
 
 pub const MASK: &str = "(sensitive)";
@@ -24,11 +24,11 @@ pub const MASK: &str = "(sensitive)";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// A shorter secret, such as `1`, is hidden only where it is quoted as a value.
-const SHORTEST_WORD: usize = 4;
+const MIN_WORD_LEN: usize = 4;
 /// A shorter one is hidden only as a whole word.
-const SHORTEST_ANYWHERE: usize = 8;
+const MIN_SUBSTRING_LEN: usize = 8;
 /// A shorter piece of a sensitive document, such as `TCP`, is not a secret wherever else it occurs.
-const SHORTEST_PIECE: usize = 13;
+const MIN_FRAGMENT_LEN: usize = 13;
 
 /// Every spelling of each. It has no `Debug`, so that no log can hold it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -37,28 +37,28 @@ pub struct Secrets(BTreeSet<String>);
 impl Secrets {
     /// Adds what is marked sensitive in a configured value, and its data if it is a Secret.
     pub fn add_configured(&mut self, value: &Value) {
-        self.add_secret_data(&to_node(value));
+        self.add_secret_data(&to_json(value));
         self.add_sensitive(value);
     }
 
     /// Adds the credentials in a `provider` block, marked or not.
     pub fn add_credentials(&mut self, provider: &Value) {
         self.add_sensitive(provider);
-        let body = to_node(provider);
+        let body = to_json(provider);
         for credential in
             ["token", "password", "client_key"].iter().filter_map(|name| body.get(name))
         {
             self.add_all(credential, 1);
         }
         for environment in
-            body.get("exec").into_iter().flat_map(Node::items).filter_map(|exec| exec.get("env"))
+            body.get("exec").into_iter().flat_map(Json::items).filter_map(|exec| exec.get("env"))
         {
-            self.add_all(environment, SHORTEST_PIECE);
+            self.add_all(environment, MIN_FRAGMENT_LEN);
         }
     }
 
     /// Adds the credentials among the settings of a state backend.
-    pub fn add_backend(&mut self, settings: &Node) {
+    pub fn add_backend(&mut self, settings: &Json) {
         for (name, value) in settings.entries() {
             let is_named_so = sensitivity::is_secret_name(name) && name != "secret_suffix";
             if is_named_so
@@ -70,15 +70,15 @@ impl Secrets {
     }
 
     /// Adds a resource's secrets, from its attributes and their marks as `show -json` prints them.
-    pub fn add_resource(&mut self, resource_type: &str, attributes: &Node, marks: &Node) {
+    pub fn add_resource(&mut self, resource_type: &str, attributes: &Json, marks: &Json) {
         if resource_type == "kubectl_manifest" {
             // The provider marks every body, whatever it holds.
-            let body = attributes.get("yaml_body").and_then(Node::as_str).unwrap_or_default();
+            let body = attributes.get("yaml_body").and_then(Json::as_str).unwrap_or_default();
             let documents = yaml::decode(&Value::string(body, Span::NOWHERE), Dialect::Kubernetes);
             return documents
                 .iter()
                 .flatten()
-                .for_each(|document| self.add_secret_data(&to_node(document)));
+                .for_each(|document| self.add_secret_data(&to_json(document)));
         }
         self.add_marked(attributes, marks);
         attributes.entries().iter().for_each(|(_, attribute)| self.add_secret_data(attribute));
@@ -88,8 +88,8 @@ impl Secrets {
     }
 
     /// `marks` has the shape of `value`, with `true` at what is sensitive.
-    pub fn add_marked(&mut self, value: &Node, marks: &Node) {
-        if *marks == Node::Bool(true) {
+    pub fn add_marked(&mut self, value: &Json, marks: &Json) {
+        if *marks == Json::Bool(true) {
             return self.add_whole(value);
         }
         for (key, marks) in marks.entries() {
@@ -108,7 +108,7 @@ impl Secrets {
         for text in
             [secret].into_iter().chain(decoded.as_deref()).filter(|text| !text.trim().is_empty())
         {
-            let quoted = Node::from(text).to_string();
+            let quoted = Json::from(text).to_string();
             let escaped = &quoted[1..quoted.len() - 1];
             // Go's JSON also escapes what HTML would read.
             let for_html =
@@ -122,19 +122,19 @@ impl Secrets {
             self.0.extend(
                 text.lines()
                     .map(str::trim)
-                    .filter(|line| line.len() >= SHORTEST_PIECE)
+                    .filter(|line| line.len() >= MIN_FRAGMENT_LEN)
                     .map(String::from),
             );
         }
     }
 
-    pub fn scrub(&self, text: &str) -> String {
+    pub fn redact(&self, text: &str) -> String {
         let occurrences = self.0.iter().filter(|secret| text.contains(secret.as_str()));
         let mut found: Vec<Range<usize>> = occurrences
             .flat_map(|secret| {
                 text.match_indices(secret.as_str()).map(|(start, it)| start..start + it.len())
             })
-            .filter(|range| stands_out(text, range))
+            .filter(|range| should_redact(text, range))
             .collect();
         found.sort_by_key(|range| range.start);
         let (mut scrubbed, mut copied) = (String::new(), 0);
@@ -153,22 +153,22 @@ impl Secrets {
 
     /// Whether the value is a secret, or holds one.
     pub fn occur_in(&self, value: &str) -> bool {
-        self.is_one(value) || self.scrub(value) != value
+        self.contains(value) || self.redact(value) != value
     }
 
     /// Whether the value is a secret as it stands.
-    pub fn is_one(&self, value: &str) -> bool {
+    pub fn contains(&self, value: &str) -> bool {
         self.0.contains(value.trim())
     }
 
     /// Whether the text holds a secret of several lines.
-    pub fn spans_lines_of(&self, text: &str) -> bool {
+    pub fn has_multiline_match(&self, text: &str) -> bool {
         self.0.iter().any(|secret| secret.contains('\n') && text.contains(secret))
     }
 
     fn add_sensitive(&mut self, value: &Value) {
         if value.sensitive {
-            self.add_whole(&to_node(value));
+            self.add_whole(&to_json(value));
         }
         let text = match &value.data {
             Data::List(list) => return list.items.iter().for_each(|item| self.add_sensitive(item)),
@@ -193,7 +193,7 @@ impl Secrets {
     }
 
     /// One sensitive variable in a template marks the whole manifest that is decoded from it.
-    fn add_whole(&mut self, value: &Node) {
+    fn add_whole(&mut self, value: &Json) {
         if value.get("apiVersion").is_none() {
             return self.add_all(value, 1);
         }
@@ -203,17 +203,17 @@ impl Secrets {
                 "metadata" => {
                     member.entries().iter().filter(|(_, it)| it.as_map().is_some()).for_each(
                         |(_, map)| {
-                            self.add_all(map, SHORTEST_PIECE);
+                            self.add_all(map, MIN_FRAGMENT_LEN);
                         },
                     )
                 }
-                _ => self.add_all(member, SHORTEST_PIECE),
+                _ => self.add_all(member, MIN_FRAGMENT_LEN),
             }
         }
     }
 
     /// Adds the data of an object that is a Secret.
-    pub fn add_secret_data(&mut self, object: &Node) {
+    pub fn add_secret_data(&mut self, object: &Json) {
         if is_secret_object(object) {
             ["data", "stringData"]
                 .iter()
@@ -222,14 +222,14 @@ impl Secrets {
         }
     }
 
-    fn add_all(&mut self, value: &Node, shortest: usize) {
+    fn add_all(&mut self, value: &Json, shortest: usize) {
         match value {
-            Node::String(text) if text.len() >= shortest => self.add(text),
-            Node::Int(_) | Node::Float(_) => {
-                self.add_all(&Node::from(value.to_string().as_str()), shortest)
+            Json::String(text) if text.len() >= shortest => self.add(text),
+            Json::Int(_) | Json::Float(_) => {
+                self.add_all(&Json::from(value.to_string().as_str()), shortest)
             }
-            Node::List(items) => items.iter().for_each(|item| self.add_all(item, shortest)),
-            Node::Map(map) => {
+            Json::List(items) => items.iter().for_each(|item| self.add_all(item, shortest)),
+            Json::Map(map) => {
                 map.entries().iter().for_each(|(_, member)| self.add_all(member, shortest))
             }
             _ => {}
@@ -238,7 +238,7 @@ impl Secrets {
 }
 
 /// The parts of a resource's state in which something was sensitive when it was applied.
-pub fn marked_parts(family: Family, recorded: &Recorded) -> Vec<Node> {
+pub fn marked_parts(family: Family, recorded: &InstanceState) -> Vec<Json> {
     if family == Family::Kubectl {
         let was_marked = !recorded.sensitive.is_empty() || !listed_in(recorded).is_empty();
         return if was_marked {
@@ -251,7 +251,7 @@ pub fn marked_parts(family: Family, recorded: &Recorded) -> Vec<Node> {
 }
 
 /// Whether a string is in a part of the state that was sensitive when it was applied.
-pub fn is_under_a_mark(recorded: &Recorded, text: &str) -> bool {
+pub fn was_marked_sensitive(recorded: &InstanceState, text: &str) -> bool {
     let has_no_path = |name: &&SmolStr| {
         recorded
             .sensitive_paths
@@ -271,10 +271,10 @@ pub fn is_under_a_mark(recorded: &Recorded, text: &str) -> bool {
 }
 
 /// It looks into every item of a list, since a refresh may have moved the marked one.
-fn holds_below(value: &Node, keys: &[Step], text: &str) -> bool {
+fn holds_below(value: &Json, keys: &[Step], text: &str) -> bool {
     match (value, keys) {
-        (Node::String(own), _) => own.contains(text),
-        (Node::List(items), _) => items.iter().any(|item| holds_below(item, keys, text)),
+        (Json::String(own), _) => own.contains(text),
+        (Json::List(items), _) => items.iter().any(|item| holds_below(item, keys, text)),
         (_, [Step::Key(key), rest @ ..]) => {
             value.get(key).is_some_and(|member| holds_below(member, rest, text))
         }
@@ -283,33 +283,33 @@ fn holds_below(value: &Node, keys: &[Step], text: &str) -> bool {
 }
 
 /// Whether a `kubectl_manifest` has the field in its `sensitive_fields`.
-pub fn is_listed(desired: &Desired, path: &FieldPath) -> bool {
-    kubectl::lists_as_sensitive(desired, path)
+pub fn is_listed_as_sensitive(desired: &DesiredObject, path: &FieldPath) -> bool {
+    kubectl::is_in_sensitive_fields(desired, path)
 }
 
 /// Whether a `kubectl_manifest` had the field in its `sensitive_fields` when it was applied.
-pub fn was_listed(recorded: &Recorded, path: &FieldPath) -> bool {
-    let mut listed = listed_in(recorded).iter().filter_map(Node::as_str);
+pub fn was_listed_as_sensitive(recorded: &InstanceState, path: &FieldPath) -> bool {
+    let mut listed = listed_in(recorded).iter().filter_map(Json::as_str);
     listed.any(|field| kubectl::is_at_or_below(&kubectl::flat_path(path), field))
 }
 
-fn listed_in(recorded: &Recorded) -> &[Node] {
-    recorded.attributes.get("sensitive_fields").map_or(&[], Node::items)
+fn listed_in(recorded: &InstanceState) -> &[Json] {
+    recorded.attributes.get("sensitive_fields").map_or(&[], Json::items)
 }
 
-pub fn is_secret_object(object: &Node) -> bool {
-    object.get("kind").and_then(Node::as_str) == Some("Secret")
+pub fn is_secret_object(object: &Json) -> bool {
+    object.get("kind").and_then(Json::as_str) == Some("Secret")
 }
 
 pub fn is_typed_secret(resource_type: &str) -> bool {
     resource_type.starts_with("kubernetes_secret")
 }
 
-fn stands_out(text: &str, range: &Range<usize>) -> bool {
+fn should_redact(text: &str, range: &Range<usize>) -> bool {
     let neighbours = [text[..range.start].chars().next_back(), text[range.end..].chars().next()];
     match range.len() {
-        SHORTEST_ANYWHERE.. => true,
-        SHORTEST_WORD.. => !neighbours.iter().flatten().any(|it| it.is_alphanumeric()),
+        MIN_SUBSTRING_LEN.. => true,
+        MIN_WORD_LEN.. => !neighbours.iter().flatten().any(|it| it.is_alphanumeric()),
         // The API server does not quote a number: `Invalid value: 0: must be ...`.
         _ if text[..range.start].ends_with("value: ")
             && matches!(neighbours[1], None | Some(':')) =>
@@ -331,7 +331,7 @@ mod tests {
         attributes: serde_json::Value,
         marks: serde_json::Value,
     ) -> Secrets {
-        let node = |value| serde_json::from_value::<Node>(value).unwrap();
+        let node = |value| serde_json::from_value::<Json>(value).unwrap();
         let mut secrets = Secrets::default();
         secrets.add_resource(resource_type, &node(attributes), &node(marks));
         secrets
@@ -347,7 +347,7 @@ mod tests {
         );
         for spelling in ["pa\"ss&word", "cGEic3Mmd29yZA==", r#"pa\"ss&word"#, r#"pa\"ss\u0026word"#]
         {
-            assert_eq!(secrets.scrub(&format!("was {spelling}!")), "was (sensitive)!");
+            assert_eq!(secrets.redact(&format!("was {spelling}!")), "was (sensitive)!");
         }
     }
 
@@ -359,11 +359,11 @@ mod tests {
             json!({}),
         );
         assert_eq!(
-            secrets.scrub(r#"v1 has 1 value, "1", for admin and the administrator"#),
+            secrets.redact(r#"v1 has 1 value, "1", for admin and the administrator"#),
             r#"v1 has 1 value, "(sensitive)", for (sensitive) and the administrator"#
         );
         assert_eq!(
-            secrets.scrub("Invalid value: 1: must be over 1"),
+            secrets.redact("Invalid value: 1: must be over 1"),
             "Invalid value: (sensitive): must be over 1"
         );
     }
@@ -375,7 +375,7 @@ mod tests {
             json!({ "keys": ["abcdefgh12", "gh12345678"] }),
             json!({ "keys": true }),
         );
-        assert_eq!(secrets.scrub("<abcdefgh12345678>"), "<(sensitive)>");
+        assert_eq!(secrets.redact("<abcdefgh12345678>"), "<(sensitive)>");
     }
 
     #[test]
@@ -391,7 +391,7 @@ mod tests {
         );
         let harmless = "networking.k8s.io/v1 NetworkPolicy a-rather-long-name \"TCP\"";
         assert_eq!(
-            secrets.scrub(&format!("{harmless} 0123456789abcdef")),
+            secrets.redact(&format!("{harmless} 0123456789abcdef")),
             format!("{harmless} (sensitive)")
         );
     }
@@ -400,6 +400,6 @@ mod tests {
     fn of_a_yaml_body_only_secret_data_counts() {
         let body = json!({ "yaml_body": "apiVersion: v1\nkind: Secret\nstringData:\n  key: open sesame\n" });
         let secrets = of_resource("kubectl_manifest", body, json!({ "yaml_body": true }));
-        assert_eq!(secrets.scrub("apiVersion: v1, open sesame"), "apiVersion: v1, (sensitive)");
+        assert_eq!(secrets.redact("apiVersion: v1, open sesame"), "apiVersion: v1, (sensitive)");
     }
 }

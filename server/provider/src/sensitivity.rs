@@ -9,7 +9,7 @@ mod names;
 
 use kubetf_hcl::{Data, Instance, ResourceMode, Value};
 
-use crate::convert::from_node;
+use crate::convert::from_json;
 use crate::secrets::{LAST_APPLIED, Secrets, is_typed_secret};
 use crate::state::State;
 use crate::untyped;
@@ -67,12 +67,12 @@ pub(crate) fn mark(instance: &Instance, resource: Value) -> Value {
     // kubetf renders kubectl's documents itself, so their parts already have the marks of their
     // inputs.
     let is_rendered = crate::kubectl::DATA_SOURCES.contains(&resource_type);
-    if is_rendered || is_public && !instance.body.holds_sensitive() {
+    if is_rendered || is_public && !instance.body.contains_sensitive() {
         return resource;
     }
     map_members(&resource, |name, attribute| {
         if repeats_a_secret(&resource, attribute) {
-            attribute.clone().marked(true)
+            attribute.clone().sensitive_if(true)
         } else if OBJECT_ATTRIBUTES.contains(&(resource_type, name)) {
             mark_by_name("", attribute, Keys::Names)
         } else {
@@ -89,7 +89,7 @@ pub(crate) fn unmarked_secrets(state: &State) -> Secrets {
             if address.resource_type == resource_type
                 && let Some(members) = recorded.attributes.get(attribute)
             {
-                secrets.add_configured(&mark_by_name("", &from_node(members), Keys::Names));
+                secrets.add_configured(&mark_by_name("", &from_json(members), Keys::Names));
             }
         }
     }
@@ -120,8 +120,10 @@ enum Keys {
 fn mark_by_name(name: &str, value: &Value, keys: Keys) -> Value {
     match &value.data {
         Data::Null | Data::Bool(_) => value.clone(),
-        Data::String(text) => value.clone().marked(!names::is_public(name, &text.text)),
-        Data::Number(_) | Data::Unknown(_) => value.clone().marked(!names::is_public(name, "")),
+        Data::String(text) => value.clone().sensitive_if(!names::is_public(name, &text.text)),
+        Data::Number(_) | Data::Unknown(_) => {
+            value.clone().sensitive_if(!names::is_public(name, ""))
+        }
         Data::List(_) => {
             // The state holds nested blocks as lists of objects.
             let keys = if keys == Keys::Data { Keys::Attributes } else { keys };
@@ -149,7 +151,7 @@ fn mark_scalars(value: &Value) -> Value {
         Data::Null => value.clone(),
         Data::List(_) => map_items(value, mark_scalars),
         Data::Object(_) => map_members(value, |_, member| mark_scalars(member)),
-        _ => value.clone().marked(true),
+        _ => value.clone().sensitive_if(true),
     }
 }
 
@@ -170,7 +172,7 @@ fn mark_kubernetes(resource_type: &str, resource: Value) -> Value {
     }
     match resource_type {
         "kubernetes_token_request_v1" => {
-            map_members(&resource, |name, value| value.clone().marked(name == "token"))
+            map_members(&resource, |name, value| value.clone().sensitive_if(name == "token"))
         }
         "kubernetes_manifest" | "kubernetes_resource" | "kubernetes_resources" => {
             map_members(&resource, |name, value| match name {
@@ -194,10 +196,10 @@ fn mark_object(object: &Value) -> Value {
 /// A Secret in the API's shape, or in that of a typed resource.
 fn mark_secret(secret: &Value) -> Value {
     map_members(secret, |name, value| match name {
-        "data" | "stringData" | "binary_data" => value.clone().marked(true),
+        "data" | "stringData" | "binary_data" => value.clone().sensitive_if(true),
         "metadata" if value.as_items().is_some() => map_items(value, mark_secret),
         "metadata" | "annotations" => mark_secret(value),
-        _ => value.clone().marked(name == LAST_APPLIED),
+        _ => value.clone().sensitive_if(name == LAST_APPLIED),
     })
 }
 
@@ -209,7 +211,7 @@ fn mark_kubectl_manifest(resource: Value) -> Value {
     if !may_be_secret && !lists_fields {
         return resource;
     }
-    map_members(&resource, |name, value| value.clone().marked(name == "yaml_body"))
+    map_members(&resource, |name, value| value.clone().sensitive_if(name == "yaml_body"))
 }
 
 fn map_members(value: &Value, change: impl Fn(&str, &Value) -> Value) -> Value {
@@ -220,16 +222,17 @@ fn map_members(value: &Value, change: impl Fn(&str, &Value) -> Value) -> Value {
         .map(|entry| entry.with_value(change(&entry.key, &entry.value)))
         .collect();
     let changed = if object.is_map {
-        Value::map(entries, object.open, value.origin)
+        Value::map(entries, object.is_open, value.origin)
     } else {
-        Value::object(entries, object.open, value.origin)
+        Value::object(entries, object.is_open, value.origin)
     };
-    changed.marked(value.sensitive)
+    changed.sensitive_if(value.sensitive)
 }
 
 fn map_items(value: &Value, change: impl Fn(&Value) -> Value) -> Value {
     let Data::List(list) = &value.data else { return value.clone() };
-    Value::list(list.kind, list.items.iter().map(change), value.origin).marked(value.sensitive)
+    Value::list(list.kind, list.items.iter().map(change), value.origin)
+        .sensitive_if(value.sensitive)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use kubetf_hcl::{Address, ResourceMode};
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::{FieldPath, Json};
 use smol_str::SmolStr;
 
 use crate::secrets::Secrets;
@@ -14,14 +14,14 @@ use crate::sensitivity;
 pub struct State {
     pub serial: u64,
     /// Resources and data sources of every provider. Deposed objects are left out.
-    pub instances: BTreeMap<Address, Arc<Recorded>>,
-    sample: OnceLock<Vec<(Address, Arc<Recorded>)>>,
+    pub instances: BTreeMap<Address, Arc<InstanceState>>,
+    sample: OnceLock<Vec<(Address, Arc<InstanceState>)>>,
 }
 
 impl State {
     /// Every data source, and one resource for each module call, type and provider alias.
     /// That is all that choosing the clusters needs, which is done again after every edit.
-    pub fn sample(&self) -> &[(Address, Arc<Recorded>)] {
+    pub fn sample(&self) -> &[(Address, Arc<InstanceState>)] {
         self.sample.get_or_init(|| {
             let mut seen = BTreeSet::new();
             let firsts = self.instances.iter().filter(|&(address, recorded)| {
@@ -57,33 +57,33 @@ impl State {
     }
 }
 
-fn holds_any(value: &Node, secrets: &Secrets) -> bool {
+fn holds_any(value: &Json, secrets: &Secrets) -> bool {
     match value {
-        Node::String(text) => secrets.occur_in(text),
-        Node::List(items) => items.iter().any(|item| holds_any(item, secrets)),
-        Node::Map(map) => map.entries().iter().any(|(_, member)| holds_any(member, secrets)),
+        Json::String(text) => secrets.occur_in(text),
+        Json::List(items) => items.iter().any(|item| holds_any(item, secrets)),
+        Json::Map(map) => map.entries().iter().any(|(_, member)| holds_any(member, secrets)),
         _ => false,
     }
 }
 
-impl FromIterator<(Address, Arc<Recorded>)> for State {
-    fn from_iter<I: IntoIterator<Item = (Address, Arc<Recorded>)>>(instances: I) -> State {
+impl FromIterator<(Address, Arc<InstanceState>)> for State {
+    fn from_iter<I: IntoIterator<Item = (Address, Arc<InstanceState>)>>(instances: I) -> State {
         State { instances: instances.into_iter().collect(), ..State::default() }
     }
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Recorded {
+pub struct InstanceState {
     /// The provider configuration's alias.
     pub provider_alias: Option<SmolStr>,
     pub tainted: bool,
     /// Dynamic values are bare, without their `type`. Of a manifest's `object` the null members are
     /// left out.
-    pub attributes: Node,
+    pub attributes: Json,
     /// The top-level attributes that hold something sensitive.
     pub sensitive: Vec<SmolStr>,
     /// Where in those attributes, as keys without list positions. One that has no path here is
     /// sensitive as a whole.
     pub sensitive_paths: Vec<FieldPath>,
-    pub identity: Node,
+    pub identity: Json,
 }

@@ -7,14 +7,14 @@
 mod arguments;
 mod compare;
 mod expand;
-mod habits;
 mod hidden;
 mod identity;
-mod part;
+mod partial;
+mod quirks;
 mod reference;
 mod rewrites;
 pub mod schema;
-mod spell;
+mod to_hcl;
 mod uncompared;
 mod update;
 mod validators;
@@ -23,26 +23,26 @@ mod wire;
 use std::sync::Arc;
 
 use kubetf_hcl::{Instance, Span, Value};
-use kubetf_kubernetes::{FieldPath, Gvk, Kind, Step};
+use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Step};
 use smol_str::SmolStr;
 
-use crate::convert::{to_node, unwritten};
-use crate::desired::{Desired, Family, Prepared};
-use schema::{Resource, Role};
+use crate::convert::{synthetic_entry, to_json};
+use crate::desired::{DesiredObject, Family, PreparedObject};
+use schema::{ResourceSchema, Role};
 
-pub use identity::state_fault;
+pub use identity::state_error;
 pub(crate) use identity::{import_id, imported, recorded_object};
 pub(crate) use reference::{reference, reference_to_outdated};
 pub use rewrites::{rewritten_on_create, undone_on_update};
-pub use spell::spell;
+pub use to_hcl::to_argument;
 pub(crate) use uncompared::uncompared;
 pub(crate) use update::{applied, forecast, recorded_body};
 
 /// The provider's major and minor version, where a lock file gives them.
-pub type Version = Option<(u32, u32)>;
+pub type ProviderVersion = Option<(u32, u32)>;
 
 /// The last release that has the embedded schema.
-const NEWEST: (u32, u32) = (3, 2);
+const SCHEMA_VERSION: (u32, u32) = (3, 2);
 
 pub(crate) fn handles(resource_type: &str) -> bool {
     schema::resource(resource_type).is_some()
@@ -67,46 +67,46 @@ pub fn is_partial(resource_type: &str) -> bool {
 }
 
 /// For a top-level field, or one of `metadata`.
-pub(crate) fn ignores_identity(desired: &Desired, path: &FieldPath) -> bool {
+pub(crate) fn ignores_identity(desired: &DesiredObject, path: &FieldPath) -> bool {
     let mut argument = path.0.clone();
     argument.insert(1, Step::Index(0));
-    habits::is_ignored(&desired.instance.lifecycle, &argument)
+    quirks::is_ignored(&desired.instance.lifecycle, &argument)
 }
 
 /// Where the object of a `kubernetes_env` has the name of its container.
-pub fn container_name(desired: &Desired) -> Option<FieldPath> {
+pub fn container_name(desired: &DesiredObject) -> Option<FieldPath> {
     let resource = schema::resource(&desired.instance.address.resource_type)
         .filter(|it| it.role == Role::Part)?;
     let env = resource.block().fields.iter().find(|field| field.name == "env")?;
-    Some(part::place(env, &desired.instance.body)?.parent()?.key("name"))
+    Some(partial::api_path(env, &desired.instance.body)?.parent()?.key("name"))
 }
 
 /// Whether a plan never looks at the live object.
-pub fn is_unread(resource_type: &str) -> bool {
+pub fn is_never_refreshed(resource_type: &str) -> bool {
     schema::resource(resource_type)
         .is_some_and(|resource| matches!(resource.role, Role::Unread | Role::Request))
 }
 
 /// Whether the type has a nested block at this path of block types.
 pub fn is_block(resource_type: &str, path: &[&str]) -> bool {
-    let top = schema::resource(resource_type).map(Resource::block);
-    let nested = |block: &schema::Block, name: &&str| {
+    let top = schema::resource(resource_type).map(ResourceSchema::block);
+    let nested = |block: &schema::BlockSchema, name: &&str| {
         block.field(name).filter(|field| field.is_block())?.nested()
     };
     top.and_then(|top| path.iter().try_fold(top, nested)).is_some()
 }
 
-pub(crate) fn field_manager(desired: &Desired) -> SmolStr {
+pub(crate) fn field_manager(desired: &DesiredObject) -> SmolStr {
     match resource_of(&desired.instance) {
         Some(resource) if resource.role == Role::Part => {
-            part::field_manager(&desired.instance.body)
+            partial::field_manager(&desired.instance.body)
         }
         _ => SmolStr::new_static(update::MANAGER),
     }
 }
 
-pub(crate) fn desire(instance: &Arc<Instance>, provider_version: Version) -> Desired {
-    let desired = |family, gvk, written, faults| Desired {
+pub(crate) fn desire(instance: &Arc<Instance>, provider_version: ProviderVersion) -> DesiredObject {
+    let desired = |family, gvk, written, faults| DesiredObject {
         instance: instance.clone(),
         family,
         provider_version,
@@ -121,11 +121,11 @@ pub(crate) fn desire(instance: &Arc<Instance>, provider_version: Version) -> Des
     };
     let (body, mut faults) = arguments::read(resource, instance, provider_version);
     let (mut written, habits) = expand::expand(resource, instance, &body);
-    if has_known_habits(provider_version) {
+    if has_known_quirks(provider_version) {
         faults.extend(habits);
     }
     if resource.role == Role::Part {
-        written = part::arrange(resource, &body, &written);
+        written = partial::arrange(resource, &body, &written);
     }
     let gvk = gvk(resource, &body);
     let family =
@@ -134,28 +134,32 @@ pub(crate) fn desire(instance: &Arc<Instance>, provider_version: Version) -> Des
     desired(family, gvk, written, faults)
 }
 
-pub(crate) fn prepare(desired: &Desired, kind: Option<&Kind>) -> Prepared {
+pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> PreparedObject {
     let object = expand::with_open_lists(&desired.written);
     let object = match kind {
-        Some(kind) if desired.family == Family::Partial => part::scoped(&object, kind),
+        Some(kind) if desired.family == Family::Partial => partial::scoped(&object, kind),
         _ => object,
     };
-    Prepared { faults: habits::filled_limits(desired, &object), object, null_objects: Vec::new() }
+    PreparedObject {
+        faults: quirks::filled_limits(desired, &object),
+        object,
+        null_objects: Vec::new(),
+    }
 }
 
-pub(crate) fn has_known_habits(version: Version) -> bool {
-    version.is_none_or(|version| version <= NEWEST)
+pub(crate) fn has_known_quirks(version: ProviderVersion) -> bool {
+    version.is_none_or(|version| version <= SCHEMA_VERSION)
 }
 
-fn resource_of(instance: &Instance) -> Option<&'static Resource> {
+fn resource_of(instance: &Instance) -> Option<&'static ResourceSchema> {
     schema::resource(&instance.address.resource_type)
 }
 
-fn gvk(resource: &Resource, body: &Value) -> Result<Gvk, SmolStr> {
+fn gvk(resource: &ResourceSchema, body: &Value) -> Result<Gvk, SmolStr> {
     if resource.role == Role::Request {
         return Err("it makes a request, and leaves no object to check".into());
     }
-    resource.gvk(&to_node(body)).ok_or_else(|| "its `api_version` or `kind` is not known".into())
+    resource.gvk(&to_json(body)).ok_or_else(|| "its `api_version` or `kind` is not known".into())
 }
 
 /// A kind that an argument gives keeps that argument's place.
@@ -165,7 +169,7 @@ fn with_kind(written: &Value, gvk: &Result<Gvk, SmolStr>, body: &Value) -> Value
         [("apiVersion", "api_version", gvk.api_version()), ("kind", "kind", gvk.kind.clone())];
     let named = named.map(|(key, argument, text)| match body.entry(argument) {
         Some(entry) => kubetf_hcl::Entry { key: key.into(), ..entry.clone() },
-        None => unwritten(key, Value::string(text, Span::NOWHERE)),
+        None => synthetic_entry(key, Value::string(text, Span::NOWHERE)),
     });
-    Value::object([object.entries(), &named].concat(), object.open, written.origin)
+    Value::object([object.entries(), &named].concat(), object.is_open, written.origin)
 }

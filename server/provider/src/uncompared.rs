@@ -1,25 +1,25 @@
 //! The configured values that cannot be held against the cluster: those that are unknown, and those
 //! that rest on an assumption.
 
-use kubetf_hcl::{Instance, Reason, Span, Value};
-use kubetf_kubernetes::{FieldPath, Kind};
+use kubetf_hcl::{Instance, Span, UnknownReason, Value};
+use kubetf_kubernetes::{ApiResource, FieldPath};
 
-use crate::convert::members;
-use crate::desired::{Desired, Family};
-use crate::state::Recorded;
+use crate::convert::children;
+use crate::desired::{DesiredObject, Family};
+use crate::state::InstanceState;
 use crate::{arguments, kubectl, manifest, typed};
 
 #[derive(Clone, Debug)]
-pub struct Uncompared {
+pub struct UncomparedField {
     /// The field in the API. It is empty for an argument that is no part of the object.
     pub path: FieldPath,
     /// If it is known only after apply, the plan surely shows a change.
-    pub reason: Reason,
+    pub reason: UnknownReason,
     /// A change to it replaces the object, or may.
     pub replaces: bool,
 }
 
-impl Uncompared {
+impl UncomparedField {
     pub fn surely_replaces(&self) -> bool {
         self.replaces && self.reason.is_after_apply
     }
@@ -27,10 +27,10 @@ impl Uncompared {
 
 /// Without what `ignore_changes` keeps out of the plan.
 pub fn uncompared(
-    desired: &Desired,
-    kind: Option<&Kind>,
-    recorded: Option<&Recorded>,
-) -> Vec<Uncompared> {
+    desired: &DesiredObject,
+    kind: Option<&ApiResource>,
+    recorded: Option<&InstanceState>,
+) -> Vec<UncomparedField> {
     let instance = &desired.instance;
     let is_certain = instance.body.is_wholly_known() && instance.assumptions.is_empty();
     if is_certain || instance.lifecycle.ignore_changes.iter().any(Vec::is_empty) {
@@ -44,7 +44,7 @@ pub fn uncompared(
     if let Some(assumption) =
         instance.assumptions.iter().find(|assumption| assumption.span.is_nowhere())
     {
-        found.push(Uncompared {
+        found.push(UncomparedField {
             path: FieldPath::default(),
             reason: assumption.reason.clone().into(),
             replaces: true,
@@ -54,18 +54,22 @@ pub fn uncompared(
 }
 
 /// Why a value is uncompared, given the expression that it is written as.
-pub(crate) fn reason(instance: &Instance, value: &Value, expression: Span) -> Option<Reason> {
+pub(crate) fn reason(
+    instance: &Instance,
+    value: &Value,
+    expression: Span,
+) -> Option<UnknownReason> {
     value.unknown_reason().or_else(|| assumed_in(instance, expression))
 }
 
-fn assumed_in(instance: &Instance, expression: Span) -> Option<Reason> {
+fn assumed_in(instance: &Instance, expression: Span) -> Option<UnknownReason> {
     let mut assumptions =
         instance.assumptions.iter().filter(|assumption| !assumption.span.is_nowhere());
     Some(assumptions.find(|assumption| expression.contains(assumption.span))?.reason.clone().into())
 }
 
 /// Why the object's name or namespace may turn out to be another.
-pub(crate) fn assumed_identity(desired: &Desired) -> Option<Reason> {
+pub(crate) fn assumed_identity(desired: &DesiredObject) -> Option<UnknownReason> {
     let instance = &desired.instance;
     let whole = ["manifest", "yaml_body"].into_iter().find_map(|name| instance.body.entry(name));
     let metadata = desired.written.entry("metadata")?;
@@ -79,7 +83,7 @@ pub(crate) fn assumed_identity(desired: &Desired) -> Option<Reason> {
     })
 }
 
-fn untyped(desired: &Desired, kind: Option<&Kind>) -> Vec<Uncompared> {
+fn untyped(desired: &DesiredObject, kind: Option<&ApiResource>) -> Vec<UncomparedField> {
     let instance = &desired.instance;
     let is_manifest = desired.family == Family::Manifest;
     let main = if is_manifest { "manifest" } else { "yaml_body" };
@@ -89,7 +93,7 @@ fn untyped(desired: &Desired, kind: Option<&Kind>) -> Vec<Uncompared> {
             && !kubectl::ignores(instance, &entry.key)
             && let Some(reason) = reason(instance, &entry.value, entry.value_span)
         {
-            found.push(Uncompared { path: FieldPath::default(), reason, replaces: false });
+            found.push(UncomparedField { path: FieldPath::default(), reason, replaces: false });
         }
     }
     let Some(entry) = instance.body.entry(main).filter(|_| !kubectl::ignores(instance, main))
@@ -112,28 +116,40 @@ fn untyped(desired: &Desired, kind: Option<&Kind>) -> Vec<Uncompared> {
         false => arguments::flag(&instance.body, "force_new") == Some(true),
     };
     for (path, mut reason) in unknown {
-        let identity =
-            ["apiVersion", "kind", "metadata.name", "metadata.namespace"].map(FieldPath::dotted);
+        let identity = ["apiVersion", "kind", "metadata.name", "metadata.namespace"]
+            .map(FieldPath::from_dotted);
         let may_be_identity = identity.iter().any(|field| field.starts_with(&path));
         // kubectl_manifest does not read a body that is partly unknown, and a part above the name
         // may be known to Terraform.
         if may_be_identity && !always_replaces && !(is_manifest && identity.contains(&path)) {
             reason.is_after_apply = false;
         }
-        found.push(Uncompared { path, reason, replaces: may_be_identity || always_replaces });
+        found.push(UncomparedField { path, reason, replaces: may_be_identity || always_replaces });
     }
     if let Some(reason) = assumed_identity(desired) {
-        found.push(Uncompared { path: FieldPath::dotted("metadata.name"), reason, replaces: true });
+        found.push(UncomparedField {
+            path: FieldPath::from_dotted("metadata.name"),
+            reason,
+            replaces: true,
+        });
     } else if let Some(reason) = assumed_in(instance, entry.value_span) {
-        found.push(Uncompared { path: FieldPath::default(), reason, replaces: always_replaces });
+        found.push(UncomparedField {
+            path: FieldPath::default(),
+            reason,
+            replaces: always_replaces,
+        });
     }
     found
 }
 
-fn unknown_fields(value: &Value, path: &mut FieldPath, found: &mut Vec<(FieldPath, Reason)>) {
+fn unknown_fields(
+    value: &Value,
+    path: &mut FieldPath,
+    found: &mut Vec<(FieldPath, UnknownReason)>,
+) {
     let Some(reason) = value.unknown_reason() else { return };
     let before = found.len();
-    for (step, member) in members(value) {
+    for (step, member) in children(value) {
         path.0.push(step);
         unknown_fields(member, path, found);
         path.0.pop();

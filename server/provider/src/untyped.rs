@@ -1,11 +1,11 @@
 //! What `kubernetes_manifest` and `kubectl_manifest` share: the user writes the object itself.
 
 use kubetf_hcl::{Data, Instance, Value};
-use kubetf_kubernetes::{FieldPath, Gvk, Kind, Node, nearest, stored_form};
+use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, nearest, stored_form};
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::arguments;
-use crate::desired::{Desired, Fault, FaultKind, Mend};
+use crate::desired::{DesiredObject, Fault, FaultKind, Mend};
 
 /// Metadata that the server sets, and that neither provider compares.
 const SERVER_METADATA: [&str; 6] =
@@ -23,10 +23,10 @@ pub(crate) fn gvk(written: &Value) -> Result<Gvk, SmolStr> {
 }
 
 /// Faults of an object that lacks what both providers need before they ask the cluster anything.
-pub(crate) fn identity_faults(desired: &Desired) -> Vec<Fault> {
+pub(crate) fn identity_faults(desired: &DesiredObject) -> Vec<Fault> {
     let root = FieldPath::default();
     let object = match &desired.written.data {
-        Data::Object(object) if !object.open => object,
+        Data::Object(object) if !object.is_open => object,
         Data::Object(_) | Data::Unknown(_) => return Vec::new(),
         other => {
             return vec![Fault::at(
@@ -61,15 +61,20 @@ pub(crate) fn identity_faults(desired: &Desired) -> Vec<Fault> {
 }
 
 /// The API would make a name up, but an apply must say which object it is about.
-fn unnamed(desired: &Desired) -> Option<Fault> {
+fn unnamed(desired: &DesiredObject) -> Option<Fault> {
     let metadata = desired.written.get("metadata")?;
-    let is_set = |name| arguments::set(metadata, name).is_some();
-    (!metadata.as_object()?.open && is_set("generateName") && !is_set("name")).then(|| {
+    let is_set = |name| arguments::non_null(metadata, name).is_some();
+    (!metadata.as_object()?.is_open && is_set("generateName") && !is_set("name")).then(|| {
         let resource_type = &desired.instance.address.resource_type;
         let message = format!(
             "{resource_type} needs `metadata.name`: it cannot apply with `generateName` alone"
         );
-        Fault::at(desired, &FieldPath::dotted("metadata.name"), FaultKind::MissingField, message)
+        Fault::at(
+            desired,
+            &FieldPath::from_dotted("metadata.name"),
+            FaultKind::MissingField,
+            message,
+        )
     })
 }
 
@@ -86,7 +91,7 @@ fn not_an_object(instance: &Instance, data: &Data) -> String {
     .to_owned()
 }
 
-fn absent(desired: &Desired, name: &str) -> Fault {
+fn absent(desired: &DesiredObject, name: &str) -> Fault {
     let root = FieldPath::default();
     let keys = desired.written.as_object().map(|object| object.entries()).unwrap_or_default();
     let others =
@@ -108,8 +113,8 @@ fn absent(desired: &Desired, name: &str) -> Fault {
 }
 
 /// The object as the server would store it, which is the form that compares with a live one.
-pub(crate) fn as_stored(object: &Node, kind: Option<&Kind>) -> Node {
-    kind.map_or_else(|| object.clone(), |kind| stored_form::stored(object, kind))
+pub(crate) fn as_stored(object: &Json, kind: Option<&ApiResource>) -> Json {
+    kind.map_or_else(|| object.clone(), |kind| stored_form::normalize(object, kind))
 }
 
 pub(crate) fn is_server_set(path: &FieldPath) -> bool {

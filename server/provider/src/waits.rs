@@ -1,14 +1,14 @@
 //! What the waits of `kubernetes_manifest` and `kubectl_manifest` share.
 
 use kubetf_hcl::{Span, Value};
-use kubetf_kubernetes::{Kind, nearest};
+use kubetf_kubernetes::{ApiResource, nearest};
 
 use crate::desired::{Fault, FaultKind, Mend};
 
 pub(crate) const TIMES_OUT: &str = "so apply waits until it times out";
 
 /// The kinds whose conditions only their own controller sets: the group, the kind and the types.
-const CONDITIONS: [(&str, &str, &[&str]); 4] = [
+const KNOWN_CONDITIONS: [(&str, &str, &[&str]); 4] = [
     ("apps", "Deployment", &["Available", "Progressing", "ReplicaFailure"]),
     ("batch", "Job", &["Complete", "Failed", "Suspended", "FailureTarget", "SuccessCriteriaMet"]),
     ("apiregistration.k8s.io", "APIService", &["Available"]),
@@ -30,15 +30,15 @@ pub(crate) fn fault(span: Span, message: String) -> Fault {
     Fault::new(FaultKind::WaitField, span, message)
 }
 
-pub(crate) fn condition_fault(condition: &Value, kind: Option<&Kind>) -> Option<Fault> {
+pub(crate) fn condition_fault(condition: &Value, kind: Option<&ApiResource>) -> Option<Fault> {
     kind.and_then(|kind| no_conditions(condition, kind).or_else(|| type_fault(condition, kind)))
         .or_else(|| status_fault(condition))
 }
 
-fn no_conditions(condition: &Value, kind: &Kind) -> Option<Fault> {
+fn no_conditions(condition: &Value, kind: &ApiResource) -> Option<Fault> {
     let may_have = match kind.schema.property("status") {
-        Some(status) => status.preserve_unknown || status.member("conditions").is_some(),
-        None => kind.schema.preserve_unknown,
+        Some(status) => status.preserve_unknown_fields || status.member("conditions").is_some(),
+        None => kind.schema.preserve_unknown_fields,
     };
     (!may_have).then(|| {
         fault(
@@ -48,8 +48,9 @@ fn no_conditions(condition: &Value, kind: &Kind) -> Option<Fault> {
     })
 }
 
-fn type_fault(condition: &Value, kind: &Kind) -> Option<Fault> {
-    let (_, name, types) = CONDITIONS.iter().find(|(group, name, _)| kind.gvk.is(group, name))?;
+fn type_fault(condition: &Value, kind: &ApiResource) -> Option<Fault> {
+    let (_, name, types) =
+        KNOWN_CONDITIONS.iter().find(|(group, name, _)| kind.gvk.is(group, name))?;
     let entry = condition.entry("type")?;
     // A name with a domain is an add-on's.
     let written = entry

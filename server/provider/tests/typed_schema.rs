@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use kubetf_kubernetes::{Catalog, Node, Schema};
-use kubetf_provider::typed::schema::{self, Block, Field, Trait};
+use kubetf_kubernetes::{Catalog, Json, Schema};
+use kubetf_provider::typed::schema::{self, BlockSchema, FieldFlag, FieldSchema};
 use kubetf_testkit::{Project, tools};
 use serde_json::Value;
 
@@ -27,9 +27,10 @@ fn every_attribute_of_the_real_provider_has_its_place_in_the_api() {
     for (name, resource) in schema::resources() {
         // The one type that speaks two versions is walked as its successor.
         let gvk =
-            resource.gvk(&Node::Null).filter(|_| name != "kubernetes_horizontal_pod_autoscaler");
-        let kind =
-            gvk.filter(|gvk| gvk.kind != "Node").and_then(|gvk| Catalog::builtin().kind(&gvk));
+            resource.gvk(&Json::Null).filter(|_| name != "kubernetes_horizontal_pod_autoscaler");
+        let kind = gvk
+            .filter(|gvk| gvk.kind != "Node")
+            .and_then(|gvk| Catalog::builtin().api_resource(&gvk));
         match &kind {
             Some(kind) => assert_eq!(resource.is_namespaced(), Some(kind.namespaced), "{name}"),
             None => _ = unserved.insert(name.trim_start_matches("kubernetes_")),
@@ -49,7 +50,7 @@ fn every_attribute_of_the_real_provider_has_its_place_in_the_api() {
 }
 
 /// `api` is `None` for a kind with no schema to hold the names against.
-fn walk(at: &str, real: &Value, block: &Block, api: Option<&Schema>) {
+fn walk(at: &str, real: &Value, block: &BlockSchema, api: Option<&Schema>) {
     let members = |group: &str| real[group].as_object().into_iter().flatten();
     let names: BTreeSet<_> = members("attributes")
         .chain(members("block_types"))
@@ -66,28 +67,29 @@ fn walk(at: &str, real: &Value, block: &Block, api: Option<&Schema>) {
             (&real["attributes"][field.name], &real["block_types"][field.name]);
         let is_required = attribute["required"] == true || nested["min_items"].is_number();
         assert_eq!(
-            (field.is_block(), field.is(Trait::Required)),
+            (field.is_block(), field.is(FieldFlag::Required)),
             (!nested.is_null(), is_required),
             "{at}"
         );
         let property = place(&at, field, api);
         let real = if field.is_block() { &nested["block"] } else { &attribute["nested_type"] };
         if let Some(block) =
-            field.nested().filter(|_| field.api.is_some() || field.is(Trait::Inline))
+            field.nested().filter(|_| field.api.is_some() || field.is(FieldFlag::Inline))
         {
             walk(&at, real, block, property.map(|property| property.items().unwrap_or(property)));
         }
     }
 }
 
-fn place<'a>(at: &str, field: &Field, api: Option<&'a Schema>) -> Option<&'a Schema> {
+fn place<'a>(at: &str, field: &FieldSchema, api: Option<&'a Schema>) -> Option<&'a Schema> {
     let Some(name) = field.api else {
-        let excuses = [Trait::ProviderOnly, Trait::ReadOnly, Trait::NeverSent, Trait::Inline];
+        let excuses =
+            [FieldFlag::ProviderOnly, FieldFlag::ReadOnly, FieldFlag::NeverSent, FieldFlag::Inline];
         assert!(excuses.iter().any(|excuse| field.is(*excuse)), "{at} maps to nothing");
         return api;
     };
     let property =
         api?.property(name).unwrap_or_else(|| panic!("{at} maps to `{name}`, which the API lacks"));
-    assert_eq!(field.is(Trait::ApiList), property.items().is_some(), "{at}");
+    assert_eq!(field.is(FieldFlag::ApiList), property.items().is_some(), "{at}");
     Some(property)
 }

@@ -36,8 +36,8 @@ impl Diagnostic {
     }
 
     /// The first error that a command with no `-json` printed.
-    pub(crate) fn from_text(stderr: &str) -> Diagnostic {
-        let mut diagnostic = Diagnostic::error(crate::program::headline(stderr));
+    pub(crate) fn from_stderr(stderr: &str) -> Diagnostic {
+        let mut diagnostic = Diagnostic::error(crate::program::error_summary(stderr));
         let after = stderr.split_once(&diagnostic.summary).map_or("", |(_, after)| after);
         let first = after.split("\nError: ").next().unwrap_or_default();
         // An indented paragraph quotes the source.
@@ -89,7 +89,7 @@ impl Diagnostic {
         }
     }
 
-    pub(crate) fn in_full(&self) -> String {
+    pub(crate) fn full_text(&self) -> String {
         let place = self
             .range
             .as_ref()
@@ -109,7 +109,7 @@ impl Diagnostic {
             && ["terraform init", "tofu init"].iter().any(|command| text.contains(command))
     }
 
-    pub(crate) fn reworded(&self, reword: impl Fn(&str) -> String) -> Diagnostic {
+    pub(crate) fn map_text(&self, reword: impl Fn(&str) -> String) -> Diagnostic {
         Diagnostic { summary: reword(&self.summary), detail: reword(&self.detail), ..self.clone() }
     }
 
@@ -137,7 +137,7 @@ mod tests {
             Lock Info:\n  ID:        52010eb2\n  Operation: OperationTypeApply\n  Who:       ci@runner\n  \
             Created:   2026-01-02 14:45:06.97628409 +0000 UTC\n\n\nTerraform acquires a state lock.\n";
         assert_eq!(
-            Diagnostic::from_text(stderr).message(),
+            Diagnostic::from_stderr(stderr).message(),
             "the state is locked by ci@runner (apply since 2026-01-02 14:45:06 UTC, lock 52010eb2)"
         );
     }
@@ -145,7 +145,7 @@ mod tests {
     #[test]
     fn plain_errors_lose_their_quoted_source() {
         let stderr = "\nError: Bad value\n\n  on main.tf line 2:\n   2: token = \"abc\"\n\nIt is\nwrong.\n\nError: Other\n";
-        assert_eq!(Diagnostic::from_text(stderr).message(), "Bad value: It is wrong.");
+        assert_eq!(Diagnostic::from_stderr(stderr).message(), "Bad value: It is wrong.");
     }
 
     #[test]

@@ -22,19 +22,19 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
-use crate::plan::{Summary, Warning};
+use crate::plan::{PlanSummary, PlanWarning};
 use crate::program::Terraform;
 use crate::redactor::Redactor;
 pub use supervisor::supervise;
 
 const FORMAT_VERSION: u32 = 1;
 /// The documents of a job stay this long, as an editor may still show them.
-const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
-const POLL: Duration = Duration::from_millis(50);
+const RETENTION: Duration = Duration::from_secs(24 * 60 * 60);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The files in a job's folder. Only `SAVED_PLAN` holds secrets.
 mod file {
-    pub const ABOUT: &str = "about.json";
+    pub const METADATA: &str = "about.json";
     /// Locked by the server that answers for the job.
     pub const OWNER: &str = "owner.lock";
     /// Locked by the supervisor.
@@ -49,20 +49,20 @@ mod file {
 /// A job that this process answers for. Dropping it deletes its saved plan and stops nothing.
 pub struct Job {
     folder: PathBuf,
-    about: About,
+    metadata: JobMetadata,
     _owner: File,
 }
 
 #[derive(Serialize, Deserialize)]
-struct About {
+struct JobMetadata {
     version: u32,
-    kind: Kind,
+    kind: JobKind,
     root: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum JobKind {
     Init,
     Plan,
     Apply,
@@ -71,16 +71,16 @@ pub enum Kind {
 
 /// It reaches the supervisor through a pipe.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct JobSpec {
     pub terraform: Terraform,
-    pub task: Task,
+    pub task: JobTask,
     pub redactor: Redactor,
     /// The context that providers keep to, whatever the current one becomes meanwhile.
     pub context: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Task {
+pub enum JobTask {
     Init,
     Plan(PlanTask),
     /// Applies the plan that [`Job::take_plan`] brought.
@@ -106,25 +106,25 @@ pub struct PlanTask {
     pub plain_bodies: Vec<String>,
     /// Whether the secrets of their old YAML are known, which takes the state.
     pub knows_old_bodies: bool,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<PlanWarning>,
 }
 
 /// Nothing in it is secret.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Outcome {
-    pub ending: Ending,
+pub struct JobOutcome {
+    pub ending: JobStatus,
     /// One line: why it failed, or what it did.
     pub message: String,
     pub diagnostics: Vec<Diagnostic>,
-    pub plan: Option<Summary>,
+    pub plan: Option<PlanSummary>,
     /// The plan to read, or else the job's log.
     pub document: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Ending {
+pub enum JobStatus {
     Succeeded,
     #[default]
     Failed,
@@ -134,7 +134,7 @@ pub enum Ending {
 
 impl Job {
     /// Makes a folder for it in `jobs`.
-    pub fn create(jobs: &Path, kind: Kind, root: &Path) -> io::Result<Job> {
+    pub fn create(jobs: &Path, kind: JobKind, root: &Path) -> io::Result<Job> {
         kubetf_platform::create_private_folder(jobs)?;
         let folder = loop {
             let folder = jobs.join(fastrand::u32(10_000..100_000).to_string());
@@ -146,9 +146,9 @@ impl Job {
         kubetf_platform::create_private_folder(&folder)?;
         let owner = File::create(folder.join(file::OWNER))?;
         owner.lock()?;
-        let about = About { version: FORMAT_VERSION, kind, root: root.to_owned() };
-        publish(&folder.join(file::ABOUT), &serde_json::to_vec(&about)?)?;
-        Ok(Job { folder, about, _owner: owner })
+        let about = JobMetadata { version: FORMAT_VERSION, kind, root: root.to_owned() };
+        write_atomically(&folder.join(file::METADATA), &serde_json::to_vec(&about)?)?;
+        Ok(Job { folder, metadata: about, _owner: owner })
     }
 
     /// Tidies up after servers that have gone, and takes over their applies and repairs in the
@@ -157,11 +157,11 @@ impl Job {
         let folders = jobs.read_dir().into_iter().flatten().flatten();
         let mut adopted = Vec::new();
         for job in folders.filter_map(|entry| Job::claim(entry.path())) {
-            if matches!(job.kind(), Kind::Apply | Kind::Repair)
+            if matches!(job.kind(), JobKind::Apply | JobKind::Repair)
                 && !job.folder.join(file::REPORTED).exists()
             {
                 adopted.extend(is_wanted(job.root()).then_some(job));
-            } else if !job.is_running() && job.age().is_some_and(|age| age > KEPT_FOR) {
+            } else if !job.is_running() && job.age().is_some_and(|age| age > RETENTION) {
                 let _ = fs::remove_dir_all(&job.folder);
             }
         }
@@ -169,11 +169,11 @@ impl Job {
     }
 
     fn claim(folder: PathBuf) -> Option<Job> {
-        let about = read_json::<About>(&folder.join(file::ABOUT))
+        let about = read_json::<JobMetadata>(&folder.join(file::METADATA))
             .filter(|about| about.version == FORMAT_VERSION)?;
         let owner = File::create(folder.join(file::OWNER)).ok()?;
         owner.try_lock().ok()?;
-        Some(Job { folder, about, _owner: owner })
+        Some(Job { folder, metadata: about, _owner: owner })
     }
 
     /// Five digits.
@@ -181,25 +181,25 @@ impl Job {
         id_of(&self.folder)
     }
 
-    pub fn kind(&self) -> Kind {
-        self.about.kind
+    pub fn kind(&self) -> JobKind {
+        self.metadata.kind
     }
 
     pub fn root(&self) -> &Path {
-        &self.about.root
+        &self.metadata.root
     }
 
     /// Moves the other job's saved plan here, which can succeed only once.
-    pub fn take_plan(&self, planned: &Job) -> io::Result<()> {
+    pub fn take_saved_plan(&self, planned: &Job) -> io::Result<()> {
         fs::rename(planned.folder.join(file::SAVED_PLAN), self.folder.join(file::SAVED_PLAN))
     }
 
-    pub fn discard_plan(&self) {
+    pub fn discard_saved_plan(&self) {
         let _ = fs::remove_file(self.folder.join(file::SAVED_PLAN));
     }
 
     /// `supervisor` is a command that calls [`supervise`]. Returns once that has taken the order.
-    pub fn start(&self, mut supervisor: Command, order: &Order) -> io::Result<()> {
+    pub fn start(&self, mut supervisor: Command, order: &JobSpec) -> io::Result<()> {
         supervisor
             .current_dir(&self.folder)
             .stdin(Stdio::piped())
@@ -224,7 +224,7 @@ impl Job {
     }
 
     /// Blocks until the job ends, passing on each new line of progress.
-    pub fn wait(&self, mut progress: impl FnMut(&str)) -> Outcome {
+    pub fn wait(&self, mut progress: impl FnMut(&str)) -> JobOutcome {
         let mut shown = 0;
         loop {
             let has_ended = !self.is_running();
@@ -235,12 +235,12 @@ impl Job {
             if has_ended {
                 break;
             }
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
-        read_json(&self.folder.join(file::OUTCOME)).unwrap_or_else(|| Outcome {
+        read_json(&self.folder.join(file::OUTCOME)).unwrap_or_else(|| JobOutcome {
             message: "it was killed, or the machine went down: plan to see what is left to do"
                 .into(),
-            ..Outcome::default()
+            ..JobOutcome::default()
         })
     }
 
@@ -262,18 +262,18 @@ impl Drop for Job {
     fn drop(&mut self) {
         // Otherwise the supervisor does it.
         if !self.is_running() {
-            self.discard_plan();
+            self.discard_saved_plan();
         }
     }
 }
 
-impl Kind {
+impl JobKind {
     pub fn name(self) -> &'static str {
         match self {
-            Kind::Init => "init",
-            Kind::Plan => "plan",
-            Kind::Apply => "apply",
-            Kind::Repair => "repair",
+            JobKind::Init => "init",
+            JobKind::Plan => "plan",
+            JobKind::Apply => "apply",
+            JobKind::Repair => "repair",
         }
     }
 }
@@ -292,7 +292,7 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 /// Writes a file that the other side may be reading.
-fn publish(path: &Path, content: &[u8]) -> io::Result<()> {
+fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     let draft = path.with_extension("draft");
     fs::write(&draft, content)?;
     fs::rename(draft, path)
@@ -306,13 +306,13 @@ mod tests {
     fn an_unreported_apply_is_adopted_once_its_owner_has_gone() {
         let jobs = tempfile::tempdir().unwrap();
         let adopt = |root: &str| Job::adopt(jobs.path(), |found| found == root);
-        let job = Job::create(jobs.path(), Kind::Apply, Path::new("/infra")).unwrap();
+        let job = Job::create(jobs.path(), JobKind::Apply, Path::new("/infra")).unwrap();
         assert!(adopt("/infra").is_empty());
         drop(job);
         assert!(adopt("/other").is_empty());
         // A program that another test is starting holds our files for an instant.
         let job = kubetf_testkit::eventually("the job", || adopt("/infra").pop());
-        assert_eq!(job.wait(|_| ()).ending, Ending::Failed);
+        assert_eq!(job.wait(|_| ()).ending, JobStatus::Failed);
         job.mark_reported();
         drop(job);
         assert!(adopt("/infra").is_empty());
@@ -337,10 +337,10 @@ mod tests {
             Job::adopt(jobs.path(), |_| true).iter().map(|job| job.wait(|_| ())).collect();
         assert_eq!(
             outcomes,
-            [Outcome {
-                ending: Ending::Succeeded,
+            [JobOutcome {
+                ending: JobStatus::Succeeded,
                 message: "1 added".into(),
-                ..Outcome::default()
+                ..JobOutcome::default()
             }]
         );
         assert!(

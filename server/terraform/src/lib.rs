@@ -9,7 +9,7 @@ pub mod state;
 mod working_dir;
 
 pub use diagnostic::{Diagnostic, Position};
-pub use plan::{Action, Summary, Warning, WarningKind};
+pub use plan::{PlanAction, PlanSummary, PlanWarning, PlanWarningKind};
 pub use program::Terraform;
 pub use redactor::Redactor;
 pub use working_dir::{Backend, DEFAULT_WORKSPACE, StateLocation, WorkingDir};

@@ -1,8 +1,8 @@
 //! A saved plan or a state, as `show -json` prints it. That holds secrets in clear, so it stays in
 //! memory.
 
+mod diff;
 mod document;
-mod outline;
 mod summary;
 mod warnings;
 
@@ -10,28 +10,28 @@ use std::collections::BTreeMap;
 use std::io::BufReader;
 use std::path::Path;
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use serde::Deserialize;
 
 use crate::program::Terraform;
 use crate::redactor::Redactor;
 pub(crate) use document::render;
-pub use summary::{Action, Summary};
-pub use warnings::{Warning, WarningKind};
+pub use summary::{PlanAction, PlanSummary};
+pub use warnings::{PlanWarning, PlanWarningKind};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Shown {
+pub(crate) struct ShowOutput {
     resource_changes: Vec<ResourceChange>,
     /// What the refresh found.
     resource_drift: Vec<ResourceChange>,
-    action_invocations: Vec<Invocation>,
+    action_invocations: Vec<ActionInvocation>,
     output_changes: BTreeMap<String, Change>,
-    variables: Node,
-    configuration: Node,
-    prior_state: Option<Box<Shown>>,
+    variables: Json,
+    configuration: Json,
+    prior_state: Option<Box<ShowOutput>>,
     /// Only a state has these.
-    values: Values,
+    values: StateValues,
 }
 
 #[derive(Deserialize)]
@@ -50,50 +50,50 @@ struct ResourceChange {
 #[serde(default)]
 struct Change {
     actions: Vec<String>,
-    before: Node,
-    after: Node,
-    after_unknown: Node,
-    before_sensitive: Node,
-    after_sensitive: Node,
-    replace_paths: Node,
-    importing: Node,
+    before: Json,
+    after: Json,
+    after_unknown: Json,
+    before_sensitive: Json,
+    after_sensitive: Json,
+    replace_paths: Json,
+    importing: Json,
 }
 
 /// A run of an `action` block.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Invocation {
+struct ActionInvocation {
     address: String,
-    config_values: Node,
-    config_sensitive: Node,
-    config_unknown: Node,
-    lifecycle_action_trigger: Node,
+    config_values: Json,
+    config_sensitive: Json,
+    config_unknown: Json,
+    lifecycle_action_trigger: Json,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Values {
-    root_module: Module,
+struct StateValues {
+    root_module: StateModule,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Module {
-    resources: Vec<Resource>,
-    child_modules: Vec<Module>,
+struct StateModule {
+    resources: Vec<StateResource>,
+    child_modules: Vec<StateModule>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Resource {
+struct StateResource {
     r#type: String,
-    values: Node,
-    sensitive_values: Node,
+    values: Json,
+    sensitive_values: Json,
 }
 
-impl Shown {
+impl ShowOutput {
     /// The saved plan, or else the current state.
-    pub fn read(terraform: &Terraform, plan: Option<&Path>) -> Result<Shown, String> {
+    pub fn read(terraform: &Terraform, plan: Option<&Path>) -> Result<ShowOutput, String> {
         let arguments: Vec<_> =
             ["-json".as_ref()].into_iter().chain(plan.map(Path::as_os_str)).collect();
         let parsed = terraform.query(&["show"], &arguments, |output| {
@@ -104,20 +104,20 @@ impl Shown {
     }
 
     /// `expected` are the warnings that were known before Terraform ran.
-    pub fn summary(&self, expected: &[Warning], redactor: &Redactor) -> Summary {
-        let mut summary = Summary {
+    pub fn summary(&self, expected: &[PlanWarning], redactor: &Redactor) -> PlanSummary {
+        let mut summary = PlanSummary {
             outputs: self.changed_outputs().count(),
             invocations: self
                 .action_invocations
                 .iter()
                 .map(|it| format!("INVOKES {}", it.title()))
                 .collect(),
-            warnings: warnings::of(self, expected, redactor),
-            ..Summary::default()
+            warnings: warnings::collect(self, expected, redactor),
+            ..PlanSummary::default()
         };
-        for (action, resource) in self.gravest_first() {
+        for (action, resource) in self.changes_by_severity() {
             summary.actions.push((redactor.scrub_address(&resource.address), action));
-            if action <= Action::Replace {
+            if action <= PlanAction::Replace {
                 let title = document::title(resource, redactor);
                 summary.deletions.push(format!("{}S {title}", action.verb().to_uppercase()));
             }
@@ -136,7 +136,7 @@ impl Shown {
             redactor.add_marked(&invocation.config_values, &invocation.config_sensitive);
         }
         for (name, declared) in
-            self.configuration.dotted("root_module.variables").map_or(&[][..], Node::entries)
+            self.configuration.at_dotted("root_module.variables").map_or(&[][..], Json::entries)
         {
             if let (Some(given), Some(mark)) = (self.variables.get(name), declared.get("sensitive"))
             {
@@ -159,7 +159,7 @@ impl Shown {
         }
     }
 
-    fn gravest_first(&self) -> Vec<(Action, &ResourceChange)> {
+    fn changes_by_severity(&self) -> Vec<(PlanAction, &ResourceChange)> {
         let mut changes: Vec<_> =
             self.resource_changes.iter().filter_map(|it| Some((it.action()?, it))).collect();
         changes.sort_by_key(|(action, _)| *action);
@@ -172,25 +172,25 @@ impl Shown {
 }
 
 impl ResourceChange {
-    fn action(&self) -> Option<Action> {
+    fn action(&self) -> Option<PlanAction> {
         let does = |action| self.change.actions.iter().any(|it| it == action);
         Some(match () {
-            () if does("delete") && does("create") => Action::Replace,
-            () if does("delete") => Action::Destroy,
-            () if does("create") => Action::Create,
-            () if does("forget") => Action::Forget,
-            () if does("read") => Action::Read,
-            () if !does("no-op") => Action::Update,
-            () if self.change.importing != Node::Null => Action::Import,
-            () => self.previous_address.as_ref().map(|_| Action::Move)?,
+            () if does("delete") && does("create") => PlanAction::Replace,
+            () if does("delete") => PlanAction::Destroy,
+            () if does("create") => PlanAction::Create,
+            () if does("forget") => PlanAction::Forget,
+            () if does("read") => PlanAction::Read,
+            () if !does("no-op") => PlanAction::Update,
+            () if self.change.importing != Json::Null => PlanAction::Import,
+            () => self.previous_address.as_ref().map(|_| PlanAction::Move)?,
         })
     }
 }
 
-impl Invocation {
+impl ActionInvocation {
     /// Such as `action.a.b, after create of c.d`.
     fn title(&self) -> String {
-        let trigger = |key| self.lifecycle_action_trigger.get(key).and_then(Node::as_str);
+        let trigger = |key| self.lifecycle_action_trigger.get(key).and_then(Json::as_str);
         let (Some(event), Some(resource)) =
             (trigger("action_trigger_event"), trigger("triggering_resource_address"))
         else {

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::working_dir::read_record;
+use crate::working_dir::read_regular_file;
 
 /// A backend that does not answer must not hold a root's state for ever.
-const QUERY_LIMIT: Duration = Duration::from_secs(120);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The program, with the root and the workspace that every command of it is for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ impl Terraform {
             })?,
             None => {
                 let names =
-                    if is_for_tofu(root) { ["tofu", "terraform"] } else { ["terraform", "tofu"] };
+                    if uses_opentofu(root) { ["tofu", "terraform"] } else { ["terraform", "tofu"] };
                 let found = names.iter().find_map(|name| find_program(name, root));
                 found.ok_or("cannot find `terraform` or `tofu` on PATH: install one, or set `terraform` to its path")?
             }
@@ -76,10 +76,10 @@ impl Terraform {
         let spawned = command.args(subcommand).arg("-no-color").args(arguments).spawn();
         let mut child = spawned.map_err(|error| format!("cannot run {what}: {error}"))?;
         let mut stdout = child.stdout.take().ok_or_else(|| format!("cannot read from {what}"))?;
-        let complaints = drain(child.stderr.take());
+        let complaints = read_in_background(child.stderr.take());
         let (reading, done) = mpsc::channel::<()>();
         let watchdog = std::thread::spawn(move || {
-            if done.recv_timeout(QUERY_LIMIT) == Err(RecvTimeoutError::Timeout) {
+            if done.recv_timeout(QUERY_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
                 let _ = child.kill();
                 let _ = child.wait();
                 return None;
@@ -93,16 +93,17 @@ impl Terraform {
         tracing::info!(took = ?start.elapsed(), status = status.and_then(|it| it.code()), "ran {what}");
         match status {
             Some(status) if status.success() => Ok(answer),
-            Some(_) => {
-                Err(format!("{what} failed: {}", headline(&complaints.join().unwrap_or_default())))
-            }
-            None => Err(format!("{what} gave no answer in {} s", QUERY_LIMIT.as_secs())),
+            Some(_) => Err(format!(
+                "{what} failed: {}",
+                error_summary(&complaints.join().unwrap_or_default())
+            )),
+            None => Err(format!("{what} gave no answer in {} s", QUERY_TIMEOUT.as_secs())),
         }
     }
 }
 
 /// Reads on a thread of its own, so that the child never blocks on a full pipe.
-pub(crate) fn drain(stderr: Option<ChildStderr>) -> JoinHandle<String> {
+pub(crate) fn read_in_background(stderr: Option<ChildStderr>) -> JoinHandle<String> {
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
         let _ = stderr.map(|mut stderr| stderr.read_to_end(&mut bytes));
@@ -111,7 +112,7 @@ pub(crate) fn drain(stderr: Option<ChildStderr>) -> JoinHandle<String> {
 }
 
 /// The summary of the first error. The lines after it may quote source and values.
-pub(crate) fn headline(stderr: &str) -> &str {
+pub(crate) fn error_summary(stderr: &str) -> &str {
     let mut lines = stderr.lines().map(str::trim);
     let summary = lines.clone().find_map(|line| line.strip_prefix("Error: "));
     summary.or_else(|| lines.find(|line| !line.is_empty())).unwrap_or("it gave no reason")
@@ -129,10 +130,10 @@ fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
 }
 
 /// Each program signs the lock file that it writes, and only OpenTofu reads `.tofu` files.
-fn is_for_tofu(root: &Path) -> bool {
+fn uses_opentofu(root: &Path) -> bool {
     let mut files = root.read_dir().into_iter().flatten().flatten();
     files.any(|file| {
         [".tofu", ".tofu.json"].iter().any(|end| file.file_name().to_string_lossy().ends_with(end))
-    }) || read_record(&root.join(".terraform.lock.hcl"))
+    }) || read_regular_file(&root.join(".terraform.lock.hcl"))
         .is_some_and(|lock| lock.contains("\"tofu init\""))
 }

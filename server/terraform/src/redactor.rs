@@ -9,8 +9,8 @@ pub(crate) mod helm;
 pub(crate) mod parts;
 
 use kubetf_hcl::Value;
-use kubetf_kubernetes::Node;
-use kubetf_provider::convert::to_node;
+use kubetf_kubernetes::Json;
+use kubetf_provider::convert::to_json;
 use kubetf_provider::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 
@@ -32,12 +32,12 @@ impl Redactor {
     pub fn add_configured(&mut self, resource_type: &str, body: &Value) {
         self.secrets.add_configured(body);
         if helm::handles(resource_type) {
-            self.add_resource(resource_type, &to_node(body), &parts::marks_of(body));
+            self.add_resource(resource_type, &to_json(body), &parts::marks_of(body));
         }
     }
 
     /// Takes a resource's attributes and their marks as `show -json` prints them.
-    pub(crate) fn add_resource(&mut self, resource_type: &str, attributes: &Node, marks: &Node) {
+    pub(crate) fn add_resource(&mut self, resource_type: &str, attributes: &Json, marks: &Json) {
         self.secrets.add_resource(resource_type, attributes, marks);
         // That provider marks every body, whatever it holds.
         if resource_type != "kubectl_manifest" {
@@ -48,20 +48,20 @@ impl Redactor {
         }
     }
 
-    pub(crate) fn add_marked(&mut self, value: &Node, marks: &Node) {
+    pub(crate) fn add_marked(&mut self, value: &Json, marks: &Json) {
         self.secrets.add_marked(value, marks);
         self.add_parts_of_documents(value, marks);
     }
 
     pub(crate) fn scrub_diagnostic(&self, diagnostic: &Diagnostic) -> Diagnostic {
         let is_from_helm = diagnostic.address().is_some_and(helm::handles_address);
-        diagnostic.reworded(|text| {
+        diagnostic.map_text(|text| {
             if is_from_helm {
                 return self
                     .helm_values
-                    .scrub(&self.secrets.scrub(&helm::without_quoted_values(text)));
+                    .redact(&self.secrets.redact(&helm::without_quoted_values(text)));
             }
-            self.secrets.scrub(text)
+            self.secrets.redact(text)
         })
     }
 
@@ -72,11 +72,11 @@ impl Redactor {
         else {
             return address.to_owned();
         };
-        let lines: Vec<_> = keys.split("\\n").map(|line| self.secrets.scrub(line)).collect();
+        let lines: Vec<_> = keys.split("\\n").map(|line| self.secrets.redact(line)).collect();
         format!("{block}[{}", lines.join("\\n"))
     }
 
-    fn add_parts_of_documents(&mut self, value: &Node, marks: &Node) {
+    fn add_parts_of_documents(&mut self, value: &Json, marks: &Json) {
         for sensitive in parts::marked(value, marks) {
             for scalar in parts::scalars(sensitive) {
                 if scalar.is_embedded && scalar.may_be_secret() {

@@ -12,24 +12,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_hcl::{Address, InstanceKey, ModulePath, ProviderAddress, ResourceMode};
-use kubetf_kubernetes::{FieldPath, Node};
-use kubetf_provider::{Recorded, State, handles, may_give_unmarked_secrets};
+use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_provider::{InstanceState, State, handles, may_give_unmarked_secrets};
 use smol_str::SmolStr;
 
 use crate::program::Terraform;
 use crate::working_dir::DEFAULT_WORKSPACE;
-pub use backends::{Precondition, precondition};
-use stream::{Fault, Stream};
+pub use backends::{PullPrecondition, pull_precondition};
+use stream::{JsonStream, StreamError};
 
 const FORMAT_VERSION: u64 = 4;
 /// A longer attribute of another provider's resource is unknown. Data sources may fetch whole
 /// bundles of YAML.
-const LONGEST_FOREIGN_ATTRIBUTE: usize = 64 << 10;
-const LONGEST_FOREIGN_DATA: usize = 4 << 20;
+const MAX_FOREIGN_ATTRIBUTE_BYTES: usize = 64 << 10;
+const MAX_FOREIGN_DATA_BYTES: usize = 4 << 20;
 
 /// Why the state is unknown. None of these quotes it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
+pub enum StateError {
     #[error("there is no state file at {}", .0.display())]
     Missing(PathBuf),
     #[error("the backend has no state for the workspace `{0}`")]
@@ -54,21 +54,21 @@ pub enum Error {
     Pull(String),
 }
 
-pub fn read(path: &Path) -> Result<State, Error> {
+pub fn read(path: &Path) -> Result<State, StateError> {
     let unreadable = |error: std::io::Error| match error.kind() {
-        ErrorKind::NotFound => Error::Missing(path.to_owned()),
-        _ => Error::Unreadable(format!("{}: {error}", path.display())),
+        ErrorKind::NotFound => StateError::Missing(path.to_owned()),
+        _ => StateError::Unreadable(format!("{}: {error}", path.display())),
     };
     if !path.metadata().map_err(unreadable)?.is_file() {
-        return Err(Error::Unreadable(format!("{} is not a regular file", path.display())));
+        return Err(StateError::Unreadable(format!("{} is not a regular file", path.display())));
     }
     parse(File::open(path).map_err(unreadable)?)
 }
 
 /// Asks Terraform for the state, which never touches the disk. Only for a trusted root, whose
 /// backend's [`precondition`] is met.
-pub fn pull(terraform: &Terraform) -> Result<State, Error> {
-    let absent = || Error::NoWorkspace(terraform.workspace.clone());
+pub fn pull(terraform: &Terraform) -> Result<State, StateError> {
+    let absent = || StateError::NoWorkspace(terraform.workspace.clone());
     // Several backends lock and create a workspace when asked for its state.
     // `default` is listed whether or not it exists, and some backends have no list.
     if terraform.workspace != DEFAULT_WORKSPACE {
@@ -76,18 +76,21 @@ pub fn pull(terraform: &Terraform) -> Result<State, Error> {
             let mut lines = BufReader::new(output).lines().map_while(Result::ok);
             lines.any(|line| line.trim_start_matches('*').trim() == terraform.workspace)
         });
-        if !listed.map_err(Error::Pull)? {
+        if !listed.map_err(StateError::Pull)? {
             return Err(absent());
         }
     }
-    match terraform.query(&["state", "pull"], &[], |output| parse(output)).map_err(Error::Pull)? {
-        Err(Error::Incomplete) => Err(absent()),
+    match terraform
+        .query(&["state", "pull"], &[], |output| parse(output))
+        .map_err(StateError::Pull)?
+    {
+        Err(StateError::Incomplete) => Err(absent()),
         state => state,
     }
 }
 
-pub(crate) fn parse(input: impl Read) -> Result<State, Error> {
-    let mut stream = Stream::new(BufReader::with_capacity(128 << 10, input));
+pub(crate) fn parse(input: impl Read) -> Result<State, StateError> {
+    let mut stream = JsonStream::new(BufReader::with_capacity(128 << 10, input));
     let mut state = State::default();
     let (mut version, mut encrypted) = (None, false);
     let mut may_hold_copies = Vec::new();
@@ -107,45 +110,47 @@ pub(crate) fn parse(input: impl Read) -> Result<State, Error> {
     });
     state.mark_copies_of_secrets(&may_hold_copies);
     match (version, outcome) {
-        _ if encrypted => Err(Error::Encrypted),
-        (Some(version), _) if version > FORMAT_VERSION => Err(Error::Newer(version)),
-        (Some(version), _) if version < FORMAT_VERSION => Err(Error::Older(version)),
-        (_, Err(Fault::Ended)) => Err(Error::Incomplete),
-        (_, Err(Fault::Io(error))) => Err(Error::Unreadable(error.to_string())),
-        (None, _) | (_, Err(Fault::Malformed)) => Err(Error::Damaged(stream.position())),
+        _ if encrypted => Err(StateError::Encrypted),
+        (Some(version), _) if version > FORMAT_VERSION => Err(StateError::Newer(version)),
+        (Some(version), _) if version < FORMAT_VERSION => Err(StateError::Older(version)),
+        (_, Err(StreamError::UnexpectedEnd)) => Err(StateError::Incomplete),
+        (_, Err(StreamError::Io(error))) => Err(StateError::Unreadable(error.to_string())),
+        (None, _) | (_, Err(StreamError::Malformed)) => Err(StateError::Damaged(stream.position())),
         (Some(_), Ok(())) => Ok(state),
     }
 }
 
 #[derive(Default)]
-struct Instance {
-    key: Node,
+struct RawInstance {
+    key: Json,
     deposed: bool,
     tainted: bool,
-    attributes: Vec<Attribute>,
+    attributes: Vec<RawAttribute>,
     sensitive: Vec<FieldPath>,
     dependencies: Option<Vec<SmolStr>>,
-    identity: Node,
+    identity: Json,
 }
 
-struct Attribute {
+struct RawAttribute {
     name: SmolStr,
-    value: Node,
+    value: Json,
     length: usize,
 }
 
 /// `may_hold_copies` gets the instances that may have been given a secret without a mark.
 fn add_resource(
-    stream: &mut Stream<impl BufRead>,
+    stream: &mut JsonStream<impl BufRead>,
     state: &mut State,
     may_hold_copies: &mut Vec<Address>,
-) -> Result<(), Fault> {
+) -> Result<(), StreamError> {
     let [mut mode, mut resource_type, mut name, mut provider] = <[SmolStr; 4]>::default();
     let mut module = ModulePath::default();
     let mut instances = Vec::new();
     stream.members(|stream, key| {
         match key {
-            "module" => module = stream.parse::<String>()?.parse().map_err(|_| Fault::Malformed)?,
+            "module" => {
+                module = stream.parse::<String>()?.parse().map_err(|_| StreamError::Malformed)?
+            }
             "mode" => mode = stream.parse()?,
             "type" => resource_type = stream.parse()?,
             "name" => name = stream.parse()?,
@@ -162,17 +167,21 @@ fn add_resource(
         provider.parse::<ProviderAddress>().ok().and_then(|provider| provider.alias);
     for instance in instances.into_iter().filter(|instance| !instance.deposed) {
         let key = match instance.key {
-            Node::Int(index) => InstanceKey::Index(index.unsigned_abs()),
-            Node::String(name) => InstanceKey::Name(name),
+            Json::Int(index) => InstanceKey::Index(index.unsigned_abs()),
+            Json::String(name) => InstanceKey::Name(name),
             _ => InstanceKey::None,
         };
-        let recorded = Recorded {
+        let recorded = InstanceState {
             provider_alias: provider_alias.clone(),
             tainted: instance.tainted,
-            attributes: Node::Map(
-                instance.attributes.into_iter().map(|attribute| keep(&block, attribute)).collect(),
+            attributes: Json::Map(
+                instance
+                    .attributes
+                    .into_iter()
+                    .map(|attribute| stored_attribute(&block, attribute))
+                    .collect(),
             ),
-            sensitive: first_steps(&instance.sensitive),
+            sensitive: top_level_names(&instance.sensitive),
             sensitive_paths: instance.sensitive,
             identity: instance.identity,
         };
@@ -188,8 +197,8 @@ fn add_resource(
     Ok(())
 }
 
-fn read_instance(stream: &mut Stream<impl BufRead>) -> Result<Instance, Fault> {
-    let mut instance = Instance::default();
+fn read_instance(stream: &mut JsonStream<impl BufRead>) -> Result<RawInstance, StreamError> {
+    let mut instance = RawInstance::default();
     stream.members(|stream, key| {
         match key {
             "index_key" => instance.key = stream.parse()?,
@@ -197,11 +206,12 @@ fn read_instance(stream: &mut Stream<impl BufRead>) -> Result<Instance, Fault> {
                 instance.deposed =
                     stream.parse::<Option<SmolStr>>()?.is_some_and(|key| !key.is_empty())
             }
-            "status" => instance.tainted = stream.parse::<Node>()?.as_str() == Some("tainted"),
+            "status" => instance.tainted = stream.parse::<Json>()?.as_str() == Some("tainted"),
             "dependencies" => instance.dependencies = stream.parse()?,
             "identity" => instance.identity = stream.parse()?,
             "sensitive_attributes" => {
-                instance.sensitive = stream.parse::<Node>()?.items().iter().map(keys_of).collect()
+                instance.sensitive =
+                    stream.parse::<Json>()?.items().iter().map(sensitive_path).collect()
             }
             "attributes" => stream.members(|stream, name| {
                 read_attribute(stream, name).map(|attribute| instance.attributes.push(attribute))
@@ -214,19 +224,19 @@ fn read_instance(stream: &mut Stream<impl BufRead>) -> Result<Instance, Fault> {
 }
 
 /// A path ends at a step into a set, which names a whole value.
-fn keys_of(path: &Node) -> FieldPath {
+fn sensitive_path(path: &Json) -> FieldPath {
     let mut keys = FieldPath::default();
     for step in path.items().iter().filter_map(|step| step.get("value")) {
         match step.get("value").unwrap_or(step) {
-            Node::String(key) => keys = keys.key(key.clone()),
-            Node::Int(_) => {}
+            Json::String(key) => keys = keys.key(key.clone()),
+            Json::Int(_) => {}
             _ => break,
         }
     }
     keys
 }
 
-fn first_steps(paths: &[FieldPath]) -> Vec<SmolStr> {
+fn top_level_names(paths: &[FieldPath]) -> Vec<SmolStr> {
     let first = paths.iter().filter_map(|path| path.0.first()?.as_key());
     let mut names: Vec<_> = first.map(SmolStr::from).collect();
     names.sort();
@@ -235,7 +245,10 @@ fn first_steps(paths: &[FieldPath]) -> Vec<SmolStr> {
 }
 
 /// An attribute with no fixed type is stored as `{"value": ..., "type": ...}`.
-fn read_attribute(stream: &mut Stream<impl BufRead>, name: &str) -> Result<Attribute, Fault> {
+fn read_attribute(
+    stream: &mut JsonStream<impl BufRead>,
+    name: &str,
+) -> Result<RawAttribute, StreamError> {
     let start = stream.position();
     let mut value = if stream.peek()? == b'{' {
         let mut members = Vec::new();
@@ -243,37 +256,40 @@ fn read_attribute(stream: &mut Stream<impl BufRead>, name: &str) -> Result<Attri
             let is_type = key == "type" && stream.peek()? == b'[';
             members.push((
                 key.into(),
-                if is_type { stream.skip().map(|()| Node::Unknown)? } else { stream.parse()? },
+                if is_type { stream.skip().map(|()| Json::Unknown)? } else { stream.parse()? },
             ));
             Ok(())
         })?;
-        Node::Map(members.into_iter().collect())
+        Json::Map(members.into_iter().collect())
     } else {
         stream.parse()?
     };
-    if let Some((Node::Unknown, bare)) = as_dynamic(&value) {
+    if let Some((Json::Unknown, bare)) = as_dynamic(&value) {
         value = if name == "object" { bare.without_nulls() } else { bare.clone() };
     }
-    Ok(Attribute { name: name.into(), value, length: (stream.position() - start) as usize })
+    Ok(RawAttribute { name: name.into(), value, length: (stream.position() - start) as usize })
 }
 
-fn as_dynamic(attribute: &Node) -> Option<(&Node, &Node)> {
+fn as_dynamic(attribute: &Json) -> Option<(&Json, &Json)> {
     attribute.get("type").zip(attribute.get("value")).filter(|_| attribute.entries().len() == 2)
 }
 
-fn keep(block: &Address, Attribute { name, value, length }: Attribute) -> (SmolStr, Node) {
+fn stored_attribute(
+    block: &Address,
+    RawAttribute { name, value, length }: RawAttribute,
+) -> (SmolStr, Json) {
     // A ConfigMap's data may look just like a dynamic string.
     if block.resource_type.starts_with("kubernetes_") || block.resource_type.starts_with("kubectl_")
     {
         return (name, value);
     }
     let longest = if block.mode == ResourceMode::Data {
-        LONGEST_FOREIGN_DATA
+        MAX_FOREIGN_DATA_BYTES
     } else {
-        LONGEST_FOREIGN_ATTRIBUTE
+        MAX_FOREIGN_ATTRIBUTE_BYTES
     };
     match as_dynamic(&value) {
-        _ if length > longest => (name, Node::Unknown),
+        _ if length > longest => (name, Json::Unknown),
         Some((kind, bare)) if matches!(kind.as_str(), Some("string" | "number" | "bool")) => {
             (name, bare.clone())
         }

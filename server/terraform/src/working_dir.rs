@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use serde::Deserialize;
 
 pub const DEFAULT_WORKSPACE: &str = "default";
@@ -11,7 +11,7 @@ pub const DEFAULT_WORKSPACE: &str = "default";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WorkingDir {
     root: PathBuf,
-    data: PathBuf,
+    data_dir: PathBuf,
 }
 
 /// A `backend` block, or a `cloud` block with the kind `cloud`.
@@ -34,15 +34,15 @@ pub enum StateLocation {
 }
 
 #[derive(Deserialize)]
-struct InitRecord {
-    backend: Option<InitBackend>,
+struct BackendStateFile {
+    backend: Option<BackendState>,
 }
 
 #[derive(Deserialize)]
-struct InitBackend {
+struct BackendState {
     r#type: String,
     #[serde(default)]
-    config: Node,
+    config: Json,
 }
 
 impl WorkingDir {
@@ -51,16 +51,16 @@ impl WorkingDir {
         let data = std::env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty());
         WorkingDir {
             root: root.to_owned(),
-            data: root.join(data.unwrap_or_else(|| ".terraform".into())),
+            data_dir: root.join(data.unwrap_or_else(|| ".terraform".into())),
         }
     }
 
     pub fn data_dir(&self) -> &Path {
-        &self.data
+        &self.data_dir
     }
 
     /// The files on which [`Self::selected_workspace`] and [`Self::locate_state`] depend.
-    pub fn records(&self) -> [PathBuf; 2] {
+    pub fn input_files(&self) -> [PathBuf; 2] {
         [self.selection_file(), self.init_file()]
     }
 
@@ -74,7 +74,7 @@ impl WorkingDir {
         if file.exists() && !may_read(&file) {
             return None;
         }
-        let record = read_record(&file).unwrap_or_default();
+        let record = read_regular_file(&file).unwrap_or_default();
         Some(
             Some(record.trim()).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_WORKSPACE).into(),
         )
@@ -120,26 +120,27 @@ impl WorkingDir {
     }
 
     /// As `init` recorded them, `-backend-config` included. They may hold credentials.
-    pub fn backend_settings(&self) -> Node {
+    pub fn backend_settings(&self) -> Json {
         self.initialised_backend().map(|backend| backend.config).unwrap_or_default()
     }
 
-    fn initialised_backend(&self) -> Option<InitBackend> {
-        let record: InitRecord = serde_json::from_str(&read_record(&self.init_file())?).ok()?;
+    fn initialised_backend(&self) -> Option<BackendState> {
+        let record: BackendStateFile =
+            serde_json::from_str(&read_regular_file(&self.init_file())?).ok()?;
         record.backend.filter(|backend| !backend.r#type.is_empty())
     }
 
     fn selection_file(&self) -> PathBuf {
-        self.data.join("environment")
+        self.data_dir.join("environment")
     }
 
     fn init_file(&self) -> PathBuf {
-        self.data.join("terraform.tfstate")
+        self.data_dir.join("terraform.tfstate")
     }
 }
 
 /// A repository can ship a link to a device or a pipe under any name.
-pub(crate) fn read_record(path: &Path) -> Option<String> {
+pub(crate) fn read_regular_file(path: &Path) -> Option<String> {
     path.is_file().then(|| std::fs::read_to_string(path).ok())?
 }
 
@@ -153,7 +154,7 @@ mod tests {
         workspace: &str,
     ) -> StateLocation {
         let data = tempfile::tempdir().unwrap();
-        let folder = WorkingDir { root: "root".into(), data: data.path().to_owned() };
+        let folder = WorkingDir { root: "root".into(), data_dir: data.path().to_owned() };
         if let Some(record) = init_record {
             std::fs::write(folder.init_file(), record).unwrap();
         }

@@ -3,28 +3,28 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Instance, Same, parallel, same_arcs};
-use kubetf_kubernetes::Kind;
+use kubetf_hcl::{Address, ByAddress, Instance, parallel, same_arcs};
+use kubetf_kubernetes::ApiResource;
 use rustc_hash::FxHashMap;
 
 use super::entry::Entry;
 use super::whereabouts::Whereabouts;
 use crate::checks::unawaited::Reads;
 use crate::checks::{self, Others, Share, Tally};
+use crate::input::AnalysisInput;
 use crate::object::Object;
 use crate::root::Root;
 use crate::topics::Topics;
-use crate::world::World;
 
 /// A few milliseconds of work.
 const OBJECTS_WORTH_A_THREAD: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(super) struct Batch {
-    instances: Same<[Arc<Instance>]>,
+    instances: ByAddress<[Arc<Instance>]>,
     slots: Vec<Slot>,
     /// The kinds that its CRDs define, each with its resource.
-    pub definitions: Vec<(Same<Kind>, Address)>,
+    pub definitions: Vec<(ByAddress<ApiResource>, Address)>,
     /// A resource of unknown kind, or a CRD that cannot be read.
     pub unreadable: Option<Address>,
     pub whereabouts: Arc<Whereabouts>,
@@ -42,7 +42,7 @@ struct Slot {
 
 /// The batches of this evaluation. An instance that has only moved to another batch keeps its
 /// entry.
-pub(super) fn recall(earlier: Vec<Arc<Batch>>, world: &World) -> Vec<Arc<Batch>> {
+pub(super) fn recall(earlier: Vec<Arc<Batch>>, world: &AnalysisInput) -> Vec<Arc<Batch>> {
     let mut earlier: FxHashMap<_, _> =
         earlier.into_iter().map(|batch| (batch.instances.id(), batch)).collect();
     let current = world.evaluation.instances.batches();
@@ -65,7 +65,7 @@ pub(super) fn recall(earlier: Vec<Arc<Batch>>, world: &World) -> Vec<Arc<Batch>>
     work_on(fresh, |slot| slot.entry = Entry::new(&slot.instance, &world.options));
 
     let mut slots = slots.into_iter();
-    let batch = |(instances, kept): (&Same<[_]>, Option<_>)| {
+    let batch = |(instances, kept): (&ByAddress<[_]>, Option<_>)| {
         kept.unwrap_or_else(|| {
             Arc::new(Batch::new(instances.clone(), slots.by_ref().take(instances.len()).collect()))
         })
@@ -98,11 +98,12 @@ fn work_on<'a>(slots: impl Iterator<Item = &'a mut Slot>, work: impl Fn(&mut Slo
 }
 
 impl Batch {
-    fn new(instances: Same<[Arc<Instance>]>, slots: Vec<Slot>) -> Batch {
+    fn new(instances: ByAddress<[Arc<Instance>]>, slots: Vec<Slot>) -> Batch {
         let entries =
             || slots.iter().filter_map(|slot| Some((slot.entry.as_ref()?, &slot.instance.address)));
-        let defined = entries()
-            .flat_map(|(entry, by)| entry.defines.iter().map(|it| (Same(it.clone()), by.clone())));
+        let defined = entries().flat_map(|(entry, by)| {
+            entry.defines.iter().map(|it| (ByAddress(it.clone()), by.clone()))
+        });
         Batch {
             definitions: defined.collect(),
             unreadable: entries()
@@ -115,7 +116,7 @@ impl Batch {
         }
     }
 
-    pub fn objects(&self) -> &Same<[Arc<Object>]> {
+    pub fn objects(&self) -> &ByAddress<[Arc<Object>]> {
         &self.whereabouts.objects
     }
 

@@ -4,21 +4,21 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use kubetf_hcl::{Same, Sources, Span};
+use kubetf_hcl::{ByAddress, Sources, Span};
 use rustc_hash::FxHashSet;
 
 use crate::object::Object;
 
 #[derive(Debug, Default)]
 pub(super) struct Whereabouts {
-    pub objects: Same<[Arc<Object>]>,
+    pub objects: ByAddress<[Arc<Object>]>,
     /// That of their blocks, and those of the locals, variables and YAML that they take in.
     files: OnceLock<FxHashSet<PathBuf>>,
 }
 
 impl Whereabouts {
     pub fn of(objects: Vec<Arc<Object>>) -> Whereabouts {
-        Whereabouts { objects: Same(objects.into()), files: OnceLock::new() }
+        Whereabouts { objects: ByAddress(objects.into()), files: OnceLock::new() }
     }
 
     pub fn include(&self, path: &Path, sources: &Sources) -> bool {

@@ -1,31 +1,29 @@
 //! What apply would do to each field that differs from the live object:
 //! `immutable-field`, `ssa-conflict`, `drift`, `perpetual-diff`, `data-loss` and `pending-change`.
 
-use kubetf_kubernetes::ownership::{self, Conflict, Manager};
-use kubetf_kubernetes::snapshot::Verb;
-use kubetf_kubernetes::{FieldPath, Kind, Node, immutable};
-use kubetf_provider::forecast::{Cause, Difference, Effect, Forecast};
+use kubetf_kubernetes::ownership::{self, Conflict, FieldManager};
+use kubetf_kubernetes::snapshot::RequestVerb;
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, immutable};
+use kubetf_provider::planned_change::{DiffCause, DiffEffect, FieldDiff, PlannedChange};
 use kubetf_provider::{Family, manifest};
 
 use super::replacement::{self, may_be_replaced};
 use super::{edits, stored_data};
 use crate::finding::{Code, Finding};
-use crate::ledger::Standing;
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
+use crate::state_index::StateMatch;
 
-pub(super) fn check(object: &Object, edits: &[Difference], findings: &mut Vec<Finding>) {
+pub(super) fn check(object: &Object, edits: &[FieldDiff], findings: &mut Vec<Finding>) {
     let is_misspelt = findings.iter().any(|finding| finding.code == Code::UnknownField);
-    let is_meant = |change: &&Difference| is_meant(change, is_misspelt);
+    let is_meant = |change: &&FieldDiff| is_meant(change, is_misspelt);
     if let (Some(forecast), Some(live), Some(kind)) =
-        (&object.forecast, object.present(), &object.kind)
+        (&object.planned_change, object.live_object(), &object.api_resource)
     {
         let update = Update { object, kind, forecast, live: &live.body };
         if forecast.replaces() {
-            let replacing = forecast
-                .differences
-                .iter()
-                .filter(|difference| difference.effect == Effect::Replace);
+            let replacing =
+                forecast.diffs.iter().filter(|difference| difference.effect == DiffEffect::Replace);
             add_new(findings, replacing.filter_map(|difference| update.replacement(difference)));
             return;
         }
@@ -35,7 +33,7 @@ pub(super) fn check(object: &Object, edits: &[Difference], findings: &mut Vec<Fi
         add_new(
             findings,
             forecast
-                .differences
+                .diffs
                 .iter()
                 .filter(is_meant)
                 .filter_map(|difference| update.change(difference)),
@@ -45,11 +43,11 @@ pub(super) fn check(object: &Object, edits: &[Difference], findings: &mut Vec<Fi
 }
 
 /// The field that a misspelt key was meant to be is not being removed on purpose.
-pub(super) fn is_meant(change: &Difference, is_misspelt: bool) -> bool {
-    !(is_misspelt && change.desired.is_none() && change.cause == Cause::Edited)
+pub(super) fn is_meant(change: &FieldDiff, is_misspelt: bool) -> bool {
+    !(is_misspelt && change.desired.is_none() && change.cause == DiffCause::Edited)
 }
 
-pub(super) fn scaled_down(object: &Object, change: &Difference) -> Finding {
+pub(super) fn scaled_down(object: &Object, change: &FieldDiff) -> Finding {
     let message = format!(
         "apply would scale the StatefulSet down through `{}`, and its retention policy then deletes the claims of the \
          pods that go",
@@ -72,10 +70,10 @@ pub(super) fn add_new(findings: &mut Vec<Finding>, candidates: impl IntoIterator
 
 /// Whether the managers of the live object suggest that the resource made it. A manager that loses
 /// its last field leaves the list, so in a small object only those who edited it may remain.
-pub(super) fn seems_applied(object: &Object, live: &Node) -> bool {
+pub(super) fn seems_applied(object: &Object, live: &Json) -> bool {
     const EDITS: [&str; 6] = ["annotate", "edit", "label", "patch", "rollout", "set"];
     let managers = ownership::managers(live, &FieldPath::default());
-    let is_edit = |manager: &Manager| {
+    let is_edit = |manager: &FieldManager| {
         manager.name.strip_prefix("kubectl-").is_some_and(|verb| EDITS.contains(&verb))
     };
     is_written_by_it(object, &managers)
@@ -84,16 +82,16 @@ pub(super) fn seems_applied(object: &Object, live: &Node) -> bool {
 }
 
 /// Whether one of the managers is the resource itself.
-fn is_written_by_it(object: &Object, managers: &[Manager]) -> bool {
+fn is_written_by_it(object: &Object, managers: &[FieldManager]) -> bool {
     let name = kubetf_provider::field_manager(&object.desired);
     managers.iter().any(|manager| manager.name == name && manager.subresource.is_none())
 }
 
 struct Update<'a> {
     object: &'a Object,
-    kind: &'a Kind,
-    forecast: &'a Forecast,
-    live: &'a Node,
+    kind: &'a ApiResource,
+    forecast: &'a PlannedChange,
+    live: &'a Json,
 }
 
 impl Update<'_> {
@@ -101,24 +99,22 @@ impl Update<'_> {
         if may_be_replaced(self.object) {
             return Vec::new();
         }
-        let changes = self
-            .forecast
-            .differences
-            .iter()
-            .filter(|change| change.cause != Cause::Respelt && change.effect != Effect::Kept);
+        let changes = self.forecast.diffs.iter().filter(|change| {
+            change.cause != DiffCause::Normalized && change.effect != DiffEffect::NotRemovable
+        });
         let mut changes = changes.peekable();
-        let Some(after) = changes.peek().map(|_| self.forecast.outcome(self.live)) else {
+        let Some(after) = changes.peek().map(|_| self.forecast.applied_to(self.live)) else {
             return Vec::new();
         };
         let mut found: Vec<(FieldPath, Finding)> = Vec::new();
         for change in changes {
             let Some(forbidden) =
-                immutable::forbids(self.live, &after, self.kind, &change.live_path)
+                immutable::check_update(self.live, &after, self.kind, &change.live_path)
             else {
                 continue;
             };
             let outcome = match change.effect {
-                Effect::NeverSent => {
+                DiffEffect::NeverSent => {
                     "apply reports success without sending it, and every plan shows it again"
                 }
                 _ => "plan shows an update, and apply fails",
@@ -137,7 +133,9 @@ impl Update<'_> {
             if !is_repeat {
                 found.push((
                     forbidden.field,
-                    finding.with(self.take_live(change)).with([Remedy::replace(self.object)]),
+                    finding
+                        .with_fixes(self.take_live(change))
+                        .with_fixes([ProposedFix::replace(self.object)]),
                 ));
             }
         }
@@ -145,9 +143,9 @@ impl Update<'_> {
     }
 
     fn scale_down(&self) -> Option<Finding> {
-        let change = stored_data::scale_down(self.object, &self.forecast.differences)?;
-        let finding = scaled_down(self.object, change).with(self.take_live(change));
-        Some(finding.with(self.ignore(&change.path)).with([Remedy::plan()]))
+        let change = stored_data::scale_down(self.object, &self.forecast.diffs)?;
+        let finding = scaled_down(self.object, change).with_fixes(self.take_live(change));
+        Some(finding.with_fixes(self.ignore(&change.path)).with_fixes([ProposedFix::plan()]))
     }
 
     fn conflicts(&self) -> Vec<Finding> {
@@ -155,7 +153,7 @@ impl Update<'_> {
             .forecast
             .request
             .as_ref()
-            .filter(|request| request.verb == Verb::Apply && !request.force);
+            .filter(|request| request.verb == RequestVerb::Apply && !request.force);
         let conflicts = request.map(|request| {
             ownership::conflicts(self.live, &request.body, &request.field_manager, self.kind)
         });
@@ -171,35 +169,36 @@ impl Update<'_> {
         let message = format!(
             "`{path}` is {value} in the cluster, set by {owner}: apply would fail on a conflict"
         );
-        let is_written = object.desired.place(path).exact;
+        let is_written = object.desired.locate(path).is_exact;
         let take = conflict.live.clone().filter(|live| is_written && !object.hides(path, live));
-        let take = take.map(|live| Remedy::take_live(path.clone(), live));
-        let remove = Remedy::risky(
+        let take = take.map(|live| ProposedFix::take_live(path.clone(), live));
+        let remove = ProposedFix::new(
             format!("Drop `{path}`, leaving it to {}", owner.name),
             Action::RemoveField(path.clone()),
         );
-        let force = Remedy::risky(
+        let force = ProposedFix::new(
             format!("Force conflicts, taking the field from {}", owner.name),
             Action::ForceConflicts,
         );
         let yielding = is_written.then(|| self.ignore(path).into_iter().chain([remove]));
         object
             .finding_at(Code::SsaConflict, path, message)
-            .with(take)
-            .with(yielding.into_iter().flatten())
-            .with([force])
+            .with_fixes(take)
+            .with_fixes(yielding.into_iter().flatten())
+            .with_fixes([force])
     }
 
-    fn change(&self, change: &Difference) -> Option<Finding> {
+    fn change(&self, change: &FieldDiff) -> Option<Finding> {
         let (object, path, field) = (self.object, &change.path, &change.live_path);
-        let effect = if may_be_replaced(object) { Effect::Update } else { change.effect };
+        let effect = if may_be_replaced(object) { DiffEffect::Update } else { change.effect };
         let (message, remedies) = match (effect, change.cause) {
-            (_, Cause::Respelt) => {
+            (_, DiffCause::Normalized) => {
                 let stored = change
                     .live
                     .as_ref()
                     .map_or_else(|| "nothing".to_owned(), |live| object.show(path, live));
-                let respell = self.take_live(change).map(|remedy| Remedy { safe: true, ..remedy });
+                let respell =
+                    self.take_live(change).map(|remedy| ProposedFix { safe: true, ..remedy });
                 (
                     format!(
                         "the server stores {stored} for `{field}`, so every plan shows an update"
@@ -207,20 +206,20 @@ impl Update<'_> {
                     Vec::from_iter(respell),
                 )
             }
-            (Effect::NeverSent, _) => (
+            (DiffEffect::NeverSent, _) => (
                 format!(
                     "`{field}` {}, and the provider never sends a change to it: every plan shows it again",
                     self.state_of(change)
                 ),
                 self.take_live(change).into_iter().collect(),
             ),
-            (Effect::Fails, _) => (
+            (DiffEffect::PatchFails, _) => (
                 format!(
                     "`{field}` is empty in the cluster, and the provider's patch needs a list to add to, so every apply fails: add one item with kubectl, or replace the object"
                 ),
-                vec![Remedy::replace(object)],
+                vec![ProposedFix::replace(object)],
             ),
-            (Effect::FailsPlan, _) => (
+            (DiffEffect::PlanFails, _) => (
                 format!(
                     "`{field}` {}{}, which gives a free-form value under `computed_fields` another shape: plan fails \
                      with \"Failed to update proposed state from prior state\"",
@@ -229,16 +228,16 @@ impl Update<'_> {
                 ),
                 self.take_live(change).into_iter().collect(),
             ),
-            (Effect::Confused, _) => (
+            (DiffEffect::MergeKeyCollision, _) => (
                 format!(
                     "a client-side apply takes `{path}` for the live item that it resembles, and keeps only one of the two: set `server_side_apply = true`"
                 ),
-                vec![Remedy::risky(
+                vec![ProposedFix::new(
                     "Add `server_side_apply`",
-                    Action::InsertAt(object.header(), "server_side_apply".into(), Node::Bool(true)),
+                    Action::InsertAt(object.header(), "server_side_apply".into(), Json::Bool(true)),
                 )],
             ),
-            (Effect::Kept, _) => (
+            (DiffEffect::NotRemovable, _) => (
                 format!(
                     "`{field}` is only in the cluster{}: apply cannot remove it, and fails with \"inconsistent result after apply\"",
                     self.credit(change)
@@ -246,13 +245,13 @@ impl Update<'_> {
                 self.take_live(change).into_iter().chain(self.ignore(path)).collect(),
             ),
             _ if self.is_drift(change) => return Some(self.drift(change, "")),
-            (_, Cause::Unknown) => return None,
+            (_, DiffCause::Unknown) => return None,
             _ => return Some(pending(object, change)),
         };
-        Some(object.finding_at(Code::PerpetualDiff, path, message).with(remedies))
+        Some(object.finding_at(Code::PerpetualDiff, path, message).with_fixes(remedies))
     }
 
-    fn replacement(&self, change: &Difference) -> Option<Finding> {
+    fn replacement(&self, change: &FieldDiff) -> Option<Finding> {
         let cause =
             format!("`{}` {} and cannot change in place", change.live_path, self.state_of(change));
         if replacement::is_blocked_by_its_name(self.object) {
@@ -260,34 +259,36 @@ impl Update<'_> {
             return Some(
                 self.object
                     .finding_at(Code::ImmutableField, &change.path, message)
-                    .with(self.take_live(change)),
+                    .with_fixes(self.take_live(change)),
             );
         }
         let finding = replacement::finding(self.object, Some(&change.path), &cause);
         match finding.code {
-            Code::DataLoss => Some(finding.with(self.take_live(change)).with([Remedy::plan()])),
-            _ if self.is_drift(change) => Some(self.drift(change, ", by replacing the object")),
-            _ => {
-                (self.object.standing != Standing::Unknown).then(|| finding.with([Remedy::plan()]))
+            Code::DataLoss => {
+                Some(finding.with_fixes(self.take_live(change)).with_fixes([ProposedFix::plan()]))
             }
+            _ if self.is_drift(change) => Some(self.drift(change, ", by replacing the object")),
+            _ => (self.object.state_match != StateMatch::Unknown)
+                .then(|| finding.with_fixes([ProposedFix::plan()])),
         }
     }
 
-    fn is_drift(&self, change: &Difference) -> bool {
-        let is_new_here = !matches!(self.object.standing, Standing::Held(_) | Standing::Unknown);
+    fn is_drift(&self, change: &FieldDiff) -> bool {
+        let is_new_here =
+            !matches!(self.object.state_match, StateMatch::InState(_) | StateMatch::Unknown);
         match change.cause {
             _ if is_new_here => false,
-            Cause::Drifted => true,
-            Cause::Unknown => {
+            DiffCause::Drifted => true,
+            DiffCause::Unknown => {
                 change.live.is_some()
                     && self.other_manager(change).is_some()
-                    && (self.object.recorded.is_some() || seems_applied(self.object, self.live))
+                    && (self.object.state.is_some() || seems_applied(self.object, self.live))
             }
-            Cause::Edited | Cause::Respelt => false,
+            DiffCause::Edited | DiffCause::Normalized => false,
         }
     }
 
-    fn drift(&self, change: &Difference, means: &str) -> Finding {
+    fn drift(&self, change: &FieldDiff, means: &str) -> Finding {
         let undoing = match &change.desired {
             Some(desired) if change.live.is_some() => {
                 format!("change it back to {}", self.object.show(&change.path, desired))
@@ -305,10 +306,13 @@ impl Update<'_> {
         };
         let message = format!("`{field}` {state}{credit}; {outcome}");
         let finding = self.object.finding_at(Code::Drift, &change.path, message);
-        finding.with(self.take_live(change)).with(self.ignore(&change.path)).with([Remedy::plan()])
+        finding
+            .with_fixes(self.take_live(change))
+            .with_fixes(self.ignore(&change.path))
+            .with_fixes([ProposedFix::plan()])
     }
 
-    fn state_of(&self, change: &Difference) -> String {
+    fn state_of(&self, change: &FieldDiff) -> String {
         match &change.live {
             Some(live) => format!("is {} in the cluster", show_live(self.object, change, live)),
             None => "is not in the cluster".to_owned(),
@@ -316,19 +320,19 @@ impl Update<'_> {
     }
 
     /// The manager that wrote the field last, unless that was the resource itself.
-    fn other_manager(&self, change: &Difference) -> Option<Manager> {
+    fn other_manager(&self, change: &FieldDiff) -> Option<FieldManager> {
         let mut managers = ownership::managers(self.live, &change.live_path).into_iter();
         managers.find(|manager| !is_written_by_it(self.object, std::slice::from_ref(manager)))
     }
 
-    fn credit(&self, change: &Difference) -> String {
+    fn credit(&self, change: &FieldDiff) -> String {
         let manager = change.live.as_ref().and_then(|_| self.other_manager(change));
         manager.map(|manager| format!(", set by {manager}")).unwrap_or_default()
     }
 
-    fn take_live(&self, change: &Difference) -> Option<Remedy> {
+    fn take_live(&self, change: &FieldDiff) -> Option<ProposedFix> {
         let Some(live) = change.live.clone() else {
-            return Some(Remedy::risky(
+            return Some(ProposedFix::new(
                 format!("Remove `{}`, as in the cluster", change.path),
                 Action::RemoveField(change.path.clone()),
             ));
@@ -341,28 +345,28 @@ impl Update<'_> {
             false => change.path.clone(),
         };
 
-        (!self.object.hides_live(change)).then(|| Remedy::take_live(path, live))
+        (!self.object.hides_live(change)).then(|| ProposedFix::take_live(path, live))
     }
 
-    fn ignore(&self, path: &FieldPath) -> Option<Remedy> {
+    fn ignore(&self, path: &FieldPath) -> Option<ProposedFix> {
         if self.object.desired.family != Family::Manifest {
-            return Some(Remedy::risky(
+            return Some(ProposedFix::new(
                 format!("Ignore changes to `{path}`"),
-                Action::Ignore(path.clone()),
+                Action::IgnoreChanges(path.clone()),
             ));
         }
         if manifest::cannot_be_computed(path, &self.object.prepared.object, self.live, self.kind) {
             return None;
         }
-        Some(Remedy::compute(manifest::computed_entry(path, Some(self.kind))))
+        Some(ProposedFix::compute(manifest::computed_fields_entry(path, Some(self.kind))))
     }
 }
 
-fn show_live(object: &Object, change: &Difference, live: &Node) -> String {
-    if object.hides_live(change) { "(sensitive)".to_owned() } else { live.brief() }
+fn show_live(object: &Object, change: &FieldDiff, live: &Json) -> String {
+    if object.hides_live(change) { "(sensitive)".to_owned() } else { live.to_short_string() }
 }
 
-pub(super) fn pending(object: &Object, change: &Difference) -> Finding {
+pub(super) fn pending(object: &Object, change: &FieldDiff) -> Finding {
     let (path, field) = (&change.path, &change.live_path);
     let message = match (&change.desired, &change.live) {
         (Some(desired), Some(live)) => {
@@ -377,5 +381,5 @@ pub(super) fn pending(object: &Object, change: &Difference) -> Finding {
         }
         (None, _) => format!("apply would remove `{field}`"),
     };
-    object.finding_at(Code::PendingChange, path, message).with([Remedy::plan()])
+    object.finding_at(Code::PendingChange, path, message).with_fixes([ProposedFix::plan()])
 }

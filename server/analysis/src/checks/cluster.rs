@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use kubetf_hcl::{ProviderAddress, Span};
-use kubetf_kubernetes::snapshot::{Reach, Unobserved};
-use kubetf_kubernetes::{FieldPath, Live, Lookup, Snapshot};
+use kubetf_kubernetes::snapshot::{ConnectionStatus, Unobserved};
+use kubetf_kubernetes::{FieldPath, KindLookup, Live, Snapshot};
 use smol_str::SmolStr;
 
 use super::{Share, Tally};
 use crate::finding::{Code, Finding};
+use crate::input::ClusterBinding;
 use crate::object::Object;
 use crate::report::start_of_root;
 use crate::root::Root;
-use crate::world::Binding;
 
 /// Why some of a provider's objects cannot be seen in its cluster.
 #[derive(Debug)]
@@ -26,17 +26,17 @@ pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally
     let mut gaps: Vec<String> = Vec::new();
     for (provider, binding) in &root.world.bindings {
         let (reason, remedies) = match binding {
-            Binding::Offline => ("the cluster: kubetf is offline".to_owned(), None),
-            Binding::Unbound { reason, remedies } => {
+            ClusterBinding::Offline => ("the cluster: kubetf is offline".to_owned(), None),
+            ClusterBinding::Unbound { reason, fixes: remedies } => {
                 (format!("a cluster: {reason}"), Some(remedies.as_slice()))
             }
-            Binding::Bound { name, snapshot, alternatives, .. } => {
+            ClusterBinding::Bound { name, snapshot, alternatives, .. } => {
                 let blind_spots = shares
                     .iter()
                     .flat_map(|share| &share.blind_spots)
                     .filter(|it| it.provider == *provider);
-                match (&snapshot.reach, blind_spots.min_by_key(|it| !it.is_refusal)) {
-                    (Reach::Failed(why), _) => {
+                match (&snapshot.connection, blind_spots.min_by_key(|it| !it.is_refusal)) {
+                    (ConnectionStatus::Failed(why), _) => {
                         (format!("{name}: {why}"), Some(alternatives.as_slice()))
                     }
                     (_, Some(BlindSpot { why, .. })) => {
@@ -50,7 +50,7 @@ pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally
         if !gaps.contains(&message) {
             let finding = remedies.map(|remedies| {
                 Finding::new(Code::Cluster, home_of(root, provider), &message)
-                    .with(remedies.to_vec())
+                    .with_fixes(remedies.to_vec())
             });
             tally.findings.extend(finding);
             gaps.push(message);
@@ -70,8 +70,8 @@ pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally
 }
 
 pub(super) fn blind_spots(root: &Root<'_>, objects: &[Arc<Object>]) -> Vec<BlindSpot> {
-    let blind_spot = |(provider, binding): (&ProviderAddress, &Binding)| {
-        let Binding::Bound { snapshot, .. } = binding else { return None };
+    let blind_spot = |(provider, binding): (&ProviderAddress, &ClusterBinding)| {
+        let ClusterBinding::Bound { snapshot, .. } = binding else { return None };
         let refusal = refusal(objects, provider);
         let (is_refusal, why) =
             (refusal.is_some(), refusal.or_else(|| dead_api(objects, provider, snapshot))?);
@@ -85,7 +85,7 @@ fn refusal(objects: &[Arc<Object>], provider: &ProviderAddress) -> Option<SmolSt
         Live::Unobserved(Unobserved::Refused(why)) if object.instance().provider == *provider => {
             // The server's message names the object.
             let is_hidden = ["metadata.name", "metadata.namespace"]
-                .map(|path| object.desired.is_sensitive(&FieldPath::dotted(path)));
+                .map(|path| object.desired.is_sensitive(&FieldPath::from_dotted(path)));
             Some(if is_hidden.contains(&true) {
                 format!("`{}` cannot be read", object.address()).into()
             } else {
@@ -106,11 +106,12 @@ fn dead_api(
     let catalog = snapshot.catalog.as_ref()?;
     let skipped = objects
         .iter()
-        .filter(|object| object.skip.is_some() && object.instance().provider == *provider);
-    let mut unlisted =
-        skipped.filter_map(|object| object.gvk()).filter(|gvk| catalog.resource(gvk).is_none());
+        .filter(|object| object.schema_skip.is_some() && object.instance().provider == *provider);
+    let mut unlisted = skipped
+        .filter_map(|object| object.gvk())
+        .filter(|gvk| catalog.discovered_resource(gvk).is_none());
     unlisted.find_map(|gvk| {
-        if let Lookup::Unavailable(why) = catalog.lookup(gvk) { Some(why) } else { None }
+        if let KindLookup::Unavailable(why) = catalog.lookup(gvk) { Some(why) } else { None }
     })
 }
 

@@ -1,14 +1,14 @@
 //! `dangling-reference`: a field names an object, key, port or container that is neither live nor
 //! created here.
 
-use kubetf_kubernetes::references::{Part, Reference};
-use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef, nearest};
+use kubetf_kubernetes::references::{Reference, ReferencedPart};
+use kubetf_kubernetes::{FieldPath, Json, Live, ObjectRef, nearest};
 use kubetf_provider::typed;
 
 use super::{Others, Tally};
 use crate::finding::{Code, Finding};
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
 use crate::topics::Topics;
 
 pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
@@ -28,10 +28,10 @@ fn missing(
     others: &Others<'_>,
     tally: &mut Tally,
 ) -> Option<Finding> {
-    let part_of = |body: &Node| missing_part(object, reference, named, body);
+    let part_of = |body: &Json| missing_part(object, reference, named, body);
     if let Some(creator) = others.creator(named, object, &mut tally.topics) {
         // Others may have added to it, or a partial resource may.
-        let is_there = creator.present().is_some_and(|live| part_of(&live.body).is_none());
+        let is_there = creator.live_object().is_some_and(|live| part_of(&live.body).is_none());
         return part_of(&creator.prepared.object).filter(|_| !is_there);
     }
     if others.may_create(named, &mut tally.topics) {
@@ -56,35 +56,35 @@ fn missing(
 fn missing_host(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Option<Finding> {
     let is_missing =
         !part.is_whole() && !part.is_default_account() && matches!(part.live, Live::Absent);
-    let host = part.target.as_ref().filter(|_| is_missing)?;
+    let host = part.object_ref.as_ref().filter(|_| is_missing)?;
     let may_come = others.creator(host, part, asked).is_some()
         || others.may_create(host, asked)
         || others.hidden_supplier(asked).is_some();
     let message = || {
         format!("{} is neither in the cluster nor created here, and must exist first", part.label())
     };
-    (!may_come).then(|| dangling(part, &FieldPath::dotted("metadata.name"), message(), None))
+    (!may_come).then(|| dangling(part, &FieldPath::from_dotted("metadata.name"), message(), None))
 }
 
 /// A `kubernetes_env` cannot add a container, since it gives no image.
 fn missing_container(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Option<Finding> {
-    let host = part.target.as_ref().filter(|_| !part.is_whole())?;
+    let host = part.object_ref.as_ref().filter(|_| !part.is_whole())?;
     let path =
         typed::container_name(&part.desired).filter(|path| !part.desired.is_sensitive(path))?;
     let (name, list) = (part.prepared.object.at(&path)?.as_str()?, path.parent()?.parent()?);
     let created = others.creator(host, part, asked).map(|creator| &creator.prepared.object);
     let mut names = Vec::new();
-    for body in created.into_iter().chain(part.present().map(|live| &live.body)) {
+    for body in created.into_iter().chain(part.live_object().map(|live| &live.body)) {
         let pod = body.at(&list.parent()?)?.as_map().filter(|pod| !pod.open)?;
         let containers = pod.get(list.0.last()?.as_key()?);
-        if containers == Some(&Node::Unknown) {
+        if containers == Some(&Json::Unknown) {
             return None;
         }
-        for container in containers.map_or(&[][..], Node::items) {
+        for container in containers.map_or(&[][..], Json::items) {
             names.push(container.get("name")?.as_str()?);
         }
     }
-    let is_seen = created.is_some() || part.present().is_some();
+    let is_seen = created.is_some() || part.live_object().is_some();
     let may_come = names.contains(&name)
         || others.may_create(host, asked)
         || others.hidden_supplier(asked).is_some();
@@ -94,7 +94,7 @@ fn missing_container(part: &Object, others: &Others<'_>, asked: &mut Topics) -> 
 }
 
 fn named(object: &Object, reference: &Reference) -> Option<ObjectRef> {
-    let own = || object.target.as_ref()?.namespace.clone();
+    let own = || object.object_ref.as_ref()?.namespace.clone();
     let namespace =
         if reference.namespaced { Some(reference.namespace.clone().or_else(own)?) } else { None };
     // Every namespace gets these from a controller.
@@ -114,13 +114,13 @@ fn missing_part(
     object: &Object,
     reference: &Reference,
     named: &ObjectRef,
-    body: &Node,
+    body: &Json,
 ) -> Option<Finding> {
     let (path, part) =
         reference.part.as_ref().filter(|(path, _)| !object.desired.is_sensitive(path))?;
-    let is_closed = |node: &Node| node.as_map().is_some_and(|map| !map.open) || *node == Node::Null;
+    let is_closed = |node: &Json| node.as_map().is_some_and(|map| !map.open) || *node == Json::Null;
     match part {
-        Part::Key(key) => {
+        ReferencedPart::Key(key) => {
             let maps: Vec<_> = ["data", "binaryData", "stringData"]
                 .into_iter()
                 .filter_map(|name| body.get(name))
@@ -140,8 +140,8 @@ fn missing_part(
                 )
             })
         }
-        Part::Port(port) => {
-            let ports = body.dotted("spec.ports").filter(|ports| ports.is_known())?.items();
+        ReferencedPart::Port(port) => {
+            let ports = body.at_dotted("spec.ports").filter(|ports| ports.is_known())?.items();
             let is_missing = !ports
                 .iter()
                 .any(|other| other.get("port") == Some(port) || other.get("name") == Some(port));
@@ -167,7 +167,10 @@ pub(super) fn with_suggestion(
 ) -> Finding {
     let advice = near.map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
     let remedy = near.map(|name| {
-        Remedy::risky(format!("Change to \"{name}\""), Action::SetField(path.clone(), name.into()))
+        ProposedFix::new(
+            format!("Change to \"{name}\""),
+            Action::SetField(path.clone(), name.into()),
+        )
     });
-    object.finding_at(code, path, message + &advice).with(remedy)
+    object.finding_at(code, path, message + &advice).with_fixes(remedy)
 }

@@ -1,14 +1,14 @@
 //! `deprecated`: an API, a resource type or an argument on its way out.
 
-use kubetf_kubernetes::{FieldPath, lifecycle};
+use kubetf_kubernetes::{FieldPath, deprecation};
 use kubetf_provider::{Family, typed};
 
 use crate::finding::{Code, Finding};
+use crate::input::Options;
 use crate::kinds::{Resolution, Trouble};
-use crate::ledger::Standing;
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
-use crate::world::Options;
+use crate::proposed_fix::{Action, ProposedFix};
+use crate::state_index::StateMatch;
 
 pub(super) fn check(
     object: &Object,
@@ -30,31 +30,33 @@ fn resource_type(object: &Object, options: &Options) -> Option<Finding> {
     let message = format!(
         "{name} is deprecated in favour of {successor}; renaming the type by hand would delete the object"
     );
-    Some(object.finding(Code::Deprecated, message).with([migration(successor)]))
+    Some(object.finding(Code::Deprecated, message).with_fixes([migration(successor)]))
 }
 
 fn api(object: &Object, minor: u32) -> Option<Finding> {
     let gvk = object.gvk()?;
-    let api = lifecycle::of(gvk).filter(|api| api.is_deprecated_in(minor))?;
+    let api = deprecation::lookup(gvk).filter(|api| api.is_deprecated_in(minor))?;
     let end = api
-        .removed
+        .removed_in
         .map(|minor| format!(" and is not served from 1.{minor} on"))
         .unwrap_or_default();
     let advice =
-        api.successor.map(|version| format!("use {version}")).or(api.note.map(str::to_owned));
+        api.replacement.map(|version| format!("use {version}")).or(api.note.map(str::to_owned));
     let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
     let message = format!(
         "{} {} is deprecated since Kubernetes 1.{}{end}{advice}",
         gvk.api_version(),
         gvk.kind,
-        api.deprecated
+        api.deprecated_in
     );
     let remedy = api
-        .successor
+        .replacement
         .filter(|_| object.desired.family != Family::Typed)
         .map(|version| version_change(object, version));
     Some(
-        object.finding_at(Code::Deprecated, &FieldPath::dotted("apiVersion"), message).with(remedy),
+        object
+            .finding_at(Code::Deprecated, &FieldPath::from_dotted("apiVersion"), message)
+            .with_fixes(remedy),
     )
 }
 
@@ -71,20 +73,20 @@ fn wait_for(object: &Object) -> Option<Finding> {
     ))
 }
 
-pub(super) fn migration(successor: &str) -> Remedy {
-    Remedy::risky(
+pub(super) fn migration(successor: &str) -> ProposedFix {
+    ProposedFix::new(
         format!("Migrate to {successor}, keeping the live object"),
         Action::Migrate(successor.into()),
     )
 }
 
 /// Both providers replace an object whose `apiVersion` changes.
-pub(super) fn version_change(object: &Object, version: &str) -> Remedy {
-    let harm = match object.standing {
-        Standing::Held(_) => " (replaces the object)",
-        Standing::Unknown => " (replaces the object if it is applied)",
+pub(super) fn version_change(object: &Object, version: &str) -> ProposedFix {
+    let harm = match object.state_match {
+        StateMatch::InState(_) => " (replaces the object)",
+        StateMatch::Unknown => " (replaces the object if it is applied)",
         _ => "",
     };
-    let action = Action::SetField(FieldPath::dotted("apiVersion"), version.into());
-    Remedy::risky(format!("Change `apiVersion` to \"{version}\"{harm}"), action)
+    let action = Action::SetField(FieldPath::from_dotted("apiVersion"), version.into());
+    ProposedFix::new(format!("Change `apiVersion` to \"{version}\"{harm}"), action)
 }

@@ -8,10 +8,10 @@ use rustc_hash::FxHashSet;
 use super::{Share, Tally, stored_data};
 use crate::census::Census;
 use crate::finding::{Code, Finding, Skip};
-use crate::ledger::{self, Departure, Held};
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
 use crate::report::start_of_root;
 use crate::root::Root;
+use crate::state_index::{self, OrphanReason, StateObject};
 
 pub(super) fn check(root: &Root<'_>, census: &Census, shares: &[&Share], tally: &mut Tally) {
     // A block that does not parse may be any of them.
@@ -33,8 +33,8 @@ pub(super) fn check(root: &Root<'_>, census: &Census, shares: &[&Share], tally: 
 fn skip_unsure_departures(root: &Root<'_>, census: &Census, tally: &mut Tally) {
     let evaluation = &root.world.evaluation;
     for held in census.unclaimed() {
-        if ledger::departure(evaluation, &held.address).is_some()
-            || ledger::is_forgotten(evaluation, held)
+        if state_index::orphan_reason(evaluation, &held.address).is_some()
+            || state_index::is_forgotten(evaluation, held)
         {
             continue;
         }
@@ -52,12 +52,12 @@ fn skip_unsure_departures(root: &Root<'_>, census: &Census, tally: &mut Tally) {
     }
 }
 
-fn lost_data(held: &Held, live: &Live) -> Option<&'static str> {
+fn lost_data(held: &StateObject, live: &Live) -> Option<&'static str> {
     stored_data::on_removal(
-        &held.object.as_ref()?.gvk,
+        &held.object_ref.as_ref()?.gvk,
         live,
         &held.address.resource_type,
-        &held.recorded,
+        &held.state,
     )
 }
 
@@ -65,30 +65,33 @@ fn lost_data(held: &Held, live: &Live) -> Option<&'static str> {
 pub(super) fn departed<'a>(
     root: &'a Root<'_>,
     census: &'a Census,
-) -> impl Iterator<Item = (&'a Held, Departure)> {
+) -> impl Iterator<Item = (&'a StateObject, OrphanReason)> {
     let evaluation = &root.world.evaluation;
-    let unclaimed = census.unclaimed().filter(|held| !ledger::is_forgotten(evaluation, held));
-    unclaimed.filter_map(|held| Some((held, ledger::departure(evaluation, &held.address)?)))
+    let unclaimed = census.unclaimed().filter(|held| !state_index::is_forgotten(evaluation, held));
+    unclaimed
+        .filter_map(|held| Some((held, state_index::orphan_reason(evaluation, &held.address)?)))
 }
 
 fn destroyed(
     root: &Root<'_>,
-    held: &Held,
-    departure: Departure,
+    held: &StateObject,
+    departure: OrphanReason,
     tally: &mut Tally,
 ) -> Option<Finding> {
-    let (address, object, provider) = (&held.address, held.object.as_ref()?, root.maker(held)?);
+    let (address, object, provider) = (&held.address, held.object_ref.as_ref()?, root.maker(held)?);
     let observed = root.site(provider).catalog().and_then(|catalog| held.in_cluster(catalog));
     let live = observed.map(|object| tally.observe(root, provider, &object));
     let (span, cause) = match departure {
-        Departure::Key(span) => (span, "is no longer among the instances"),
-        Departure::Block => (start_of_root(&root.world.evaluation), "has left the configuration"),
+        OrphanReason::Key(span) => (span, "is no longer among the instances"),
+        OrphanReason::Block => {
+            (start_of_root(&root.world.evaluation), "has left the configuration")
+        }
     };
-    let keep = Remedy::risky(
+    let keep = ProposedFix::new(
         "Keep the object: add a `removed` block without destroy",
-        Action::Forget(address.clone()),
+        Action::AddRemoved(address.clone()),
     );
-    let is_named = held.recorded.sensitive.iter().all(|attribute| attribute != "metadata");
+    let is_named = held.state.sensitive.iter().all(|attribute| attribute != "metadata");
     let label = if is_named { object.to_string() } else { format!("its {}", object.gvk.kind) };
     let message = format!("`{address}` {cause}, so apply would delete {label}");
     let live = live.unwrap_or(Live::Unobserved(Unobserved::Offline));
@@ -100,5 +103,8 @@ fn destroyed(
         Some(data) => Finding::new(Code::DataLoss, span, format!("{message}, and {data}")),
         None => Finding::new(Code::PendingDestroy, span, message),
     };
-    Some(Finding { address: Some(address.clone()), ..finding }.with([keep, Remedy::plan()]))
+    Some(
+        Finding { address: Some(address.clone()), ..finding }
+            .with_fixes([keep, ProposedFix::plan()]),
+    )
 }

@@ -6,7 +6,7 @@ use crate::object::Object;
 
 pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
     let Some(target) =
-        object.target.as_ref().filter(|_| object.is_whole() && !object.is_default_account())
+        object.object_ref.as_ref().filter(|_| object.is_whole() && !object.is_default_account())
     else {
         return;
     };

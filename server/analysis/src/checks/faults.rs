@@ -1,20 +1,20 @@
 //! The faults that the evaluator and the provider's own rules find, as findings.
 
 use kubetf_hcl::Evaluation;
-use kubetf_hcl::evaluation::ProblemKind;
+use kubetf_hcl::evaluation::EvalErrorKind;
 use kubetf_kubernetes::Live;
 use kubetf_provider::desired::{Fault, FaultKind, Mend};
 use kubetf_provider::{Family, manifest};
 
 use super::replacement;
 use crate::finding::{Code, Finding};
-use crate::ledger::Standing;
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
+use crate::state_index::StateMatch;
 
 pub(super) fn check(object: &Object) -> Vec<Finding> {
     let (desired, prepared) = (&object.desired, &object.prepared);
-    let on_create = match &object.kind {
+    let on_create = match &object.api_resource {
         Some(kind) if desired.family == Family::Manifest && is_created(object) => {
             manifest::lost_on_create(desired, prepared, kind)
         }
@@ -22,7 +22,7 @@ pub(super) fn check(object: &Object) -> Vec<Finding> {
     };
     // An update plans with the applied value of what is ignored.
     let is_update =
-        desired.family == Family::Manifest && object.recorded.is_some() && !is_created(object);
+        desired.family == Family::Manifest && object.state.is_some() && !is_created(object);
     let is_ignored = |path| is_update && kubetf_provider::ignores_changes(desired, path);
     let habits =
         prepared.faults.iter().filter(|fault| !fault.path.as_ref().is_some_and(is_ignored));
@@ -36,18 +36,18 @@ pub(super) fn check(object: &Object) -> Vec<Finding> {
 }
 
 fn is_created(object: &Object) -> bool {
-    match &object.standing {
-        Standing::New => true,
-        Standing::Held(held) if replacement::is_replaced(object, &held.0) => true,
+    match &object.state_match {
+        StateMatch::NotInState => true,
+        StateMatch::InState(held) if replacement::is_replaced(object, &held.0) => true,
         _ => object.live == Live::Absent,
     }
 }
 
 pub(super) fn of_configuration(evaluation: &Evaluation) -> impl Iterator<Item = Finding> {
-    evaluation.problems.iter().map(|problem| {
+    evaluation.errors.iter().map(|problem| {
         let code = match problem.kind {
-            ProblemKind::Syntax | ProblemKind::Unreadable => Code::Syntax,
-            ProblemKind::Limit => Code::Limit,
+            EvalErrorKind::Syntax | EvalErrorKind::Unreadable => Code::Syntax,
+            EvalErrorKind::Limit => Code::Limit,
         };
         Finding::new(code, problem.span, problem.message.clone())
     })
@@ -72,10 +72,10 @@ pub(super) fn finding(object: &Object, fault: &Fault) -> Finding {
         },
         None => object.finding_on(code, fault.span, &fault.message),
     };
-    finding.with(fault.mend.iter().filter_map(|mend| remedy(object, fault, mend)))
+    finding.with_fixes(fault.mend.iter().filter_map(|mend| remedy(object, fault, mend)))
 }
 
-fn remedy(object: &Object, fault: &Fault, mend: &Mend) -> Option<Remedy> {
+fn remedy(object: &Object, fault: &Fault, mend: &Mend) -> Option<ProposedFix> {
     // In a typed resource a mend is in the provider's names and forms, not the API's.
     let field = fault
         .path
@@ -93,10 +93,10 @@ fn remedy(object: &Object, fault: &Fault, mend: &Mend) -> Option<Remedy> {
         (Mend::Remove, Some(path)) => (format!("Remove `{path}`"), Action::RemoveField(path)),
         (Mend::Remove, None) => ("Remove it".to_owned(), Action::RemoveAt(fault.span)),
         (Mend::Set(value), Some(path)) | (Mend::Insert(_, value), Some(path)) => {
-            (format!("Set `{path}` to {}", value.brief()), Action::SetField(path, value))
+            (format!("Set `{path}` to {}", value.to_short_string()), Action::SetField(path, value))
         }
         (Mend::Set(value), None) => {
-            (format!("Change to {}", value.brief()), Action::SetAt(fault.span, value))
+            (format!("Change to {}", value.to_short_string()), Action::SetAt(fault.span, value))
         }
         (Mend::Insert(name, value), None) => {
             (format!("Add `{name}`"), Action::InsertAt(fault.span, name, value))
@@ -104,10 +104,11 @@ fn remedy(object: &Object, fault: &Fault, mend: &Mend) -> Option<Remedy> {
         (Mend::InsertBlock(name), _) => {
             (format!("Add a `{name}` block"), Action::InsertBlockAt(fault.span, name))
         }
-        (Mend::Compute(entry), _) => return Some(Remedy::compute(entry)),
-        (Mend::Untype(span), _) => {
-            ("Pass it through `jsondecode(jsonencode(…))`".to_owned(), Action::Untype(span))
-        }
+        (Mend::Compute(entry), _) => return Some(ProposedFix::compute(entry)),
+        (Mend::Untype(span), _) => (
+            "Pass it through `jsondecode(jsonencode(…))`".to_owned(),
+            Action::WrapInJsonRoundTrip(span),
+        ),
         (Mend::EncodeStringData, _) => {
             ("Write it as `data`, with base64encode".to_owned(), Action::EncodeStringData)
         }
@@ -124,5 +125,5 @@ fn remedy(object: &Object, fault: &Fault, mend: &Mend) -> Option<Remedy> {
         }
         _ => false,
     };
-    Some(Remedy { title, safe: is_safe, action })
+    Some(ProposedFix { title, safe: is_safe, action })
 }

@@ -1,13 +1,13 @@
 //! `unknown-kind`, `removed-api` and `crd-order`: the cluster cannot take this kind.
 
-use kubetf_kubernetes::{FieldPath, Gvk, lifecycle};
+use kubetf_kubernetes::{FieldPath, Gvk, deprecation};
 use kubetf_provider::{Family, typed};
 use smol_str::SmolStr;
 
 use crate::finding::{Code, Finding};
 use crate::kinds::{Resolution, Trouble};
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
 
 pub(super) fn check(object: &Object, resolution: &Resolution) -> Option<Finding> {
     let gvk = object.gvk()?;
@@ -23,15 +23,15 @@ pub(super) fn check(object: &Object, resolution: &Resolution) -> Option<Finding>
                  apply `{definer}` first with -target, or use kubectl_manifest",
                 gvk.kind
             );
-            Some(object.finding_at(Code::CrdOrder, &FieldPath::dotted("kind"), message))
+            Some(object.finding_at(Code::CrdOrder, &FieldPath::from_dotted("kind"), message))
         }
     }
 }
 
-fn change(field: &str, to: &str) -> Remedy {
-    Remedy::risky(
+fn change(field: &str, to: &str) -> ProposedFix {
+    ProposedFix::new(
         format!("Change `{field}` to \"{to}\""),
-        Action::SetField(FieldPath::dotted(field), to.into()),
+        Action::SetField(FieldPath::from_dotted(field), to.into()),
     )
 }
 
@@ -52,12 +52,14 @@ fn unknown(
         _ => ("is its CRD installed?".to_owned(), None),
     };
     let message = format!("{} has no kind {}; {advice}", gvk.api_version(), gvk.kind);
-    object.finding_at(Code::UnknownKind, &FieldPath::dotted("kind"), message).with(remedy)
+    object
+        .finding_at(Code::UnknownKind, &FieldPath::from_dotted("kind"), message)
+        .with_fixes(remedy)
 }
 
 fn unserved(object: &Object, gvk: &Gvk, served: Option<&SmolStr>) -> Finding {
-    let retirement = lifecycle::of(gvk);
-    let fact = match retirement.and_then(|api| api.removed) {
+    let retirement = deprecation::lookup(gvk);
+    let fact = match retirement.and_then(|api| api.removed_in) {
         Some(minor) => {
             format!("{} {} is not served since Kubernetes 1.{minor}", gvk.api_version(), gvk.kind)
         }
@@ -73,13 +75,13 @@ fn unserved(object: &Object, gvk: &Gvk, served: Option<&SmolStr>) -> Finding {
             Code::RemovedApi,
             format!("{resource_type} fails at apply: {fact}{advice}{note}"),
         );
-        return finding.with(successor.map(super::deprecated::migration));
+        return finding.with_fixes(successor.map(super::deprecated::migration));
     }
     let advice = served.map(|version| format!("; use {version}")).unwrap_or_default();
     let finding = object.finding_at(
         Code::RemovedApi,
-        &FieldPath::dotted("apiVersion"),
+        &FieldPath::from_dotted("apiVersion"),
         format!("{fact}{advice}{note}"),
     );
-    finding.with(served.map(|version| super::deprecated::version_change(object, version)))
+    finding.with_fixes(served.map(|version| super::deprecated::version_change(object, version)))
 }

@@ -11,9 +11,9 @@ use crate::object::Object;
 /// The one that apply would create the object in.
 pub(super) fn needed_by(object: &Object) -> Option<ObjectRef> {
     object
-        .target
+        .object_ref
         .as_ref()
-        .filter(|_| object.present().is_none())?
+        .filter(|_| object.live_object().is_none())?
         .namespace
         .clone()
         .map(ObjectRef::namespace)
@@ -24,7 +24,7 @@ pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
     let Some(namespace) = needed_by(object).filter(|_| object.is_whole() && is_seen) else {
         return;
     };
-    let path = FieldPath::dotted("metadata.namespace");
+    let path = FieldPath::from_dotted("metadata.namespace");
     if !matches!(tally.observe(others.root, &object.instance().provider, &namespace), Live::Absent)
         || others.creator(&namespace, object, &mut tally.topics).is_some()
         || others.may_create(&namespace, &mut tally.topics)

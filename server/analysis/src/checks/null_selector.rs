@@ -10,8 +10,10 @@ use crate::object::Object;
 const KEYS: [&str; 3] = ["namespaceSelector", "labelSelector", "selector"];
 
 pub(super) fn check(object: &Object, findings: &mut Vec<Finding>) {
-    let Some(kind) =
-        object.kind.as_ref().filter(|kind| kind.gvk.group != "admissionregistration.k8s.io")
+    let Some(kind) = object
+        .api_resource
+        .as_ref()
+        .filter(|kind| kind.gvk.group != "admissionregistration.k8s.io")
     else {
         return;
     };

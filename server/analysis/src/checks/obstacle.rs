@@ -5,14 +5,14 @@
 use std::sync::Arc;
 
 use kubetf_hcl::{Address, Batches};
-use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef};
+use kubetf_kubernetes::{FieldPath, Json, Live, ObjectRef};
 
 use super::{Share, Tally, destroy, replacement};
 use crate::census::Census;
 use crate::finding::{Code, Finding};
-use crate::ledger::{Held, Standing};
 use crate::object::Object;
 use crate::root::Root;
+use crate::state_index::{StateMatch, StateObject};
 
 /// A refused dry run.
 #[derive(Clone, Debug)]
@@ -82,14 +82,14 @@ pub(super) fn hold_back_lesser_findings(objects: &[Arc<Object>], tally: &mut Tal
 }
 
 fn is_written(object: &Object) -> bool {
-    object.present().is_none()
-        || object.forecast.as_ref().is_none_or(|it| it.request.is_some() || it.replaces())
+    object.live_object().is_none()
+        || object.planned_change.as_ref().is_none_or(|it| it.request.is_some() || it.replaces())
 }
 
 /// Whether apply writes this object, and the words may be about it. A custom resource's operator
 /// may create anything.
 fn may_bring(object: &Object, words: &str) -> bool {
-    let Some((kind, target)) = object.kind.as_ref().zip(object.target.as_ref()) else {
+    let Some((kind, target)) = object.api_resource.as_ref().zip(object.object_ref.as_ref()) else {
         return is_written(object);
     };
     let words = words.to_lowercase();
@@ -104,7 +104,7 @@ fn may_bring(object: &Object, words: &str) -> bool {
 struct Change {
     target: ObjectRef,
     /// `None` for one that is created.
-    before: Option<Node>,
+    before: Option<Json>,
     /// The fields that change: the empty path where all do.
     fields: Vec<FieldPath>,
 }
@@ -116,15 +116,13 @@ fn changes(
     tally: &mut Tally,
 ) -> Vec<Change> {
     let written = objects.iter().filter_map(|object| {
-        let fields = match (&object.live, &object.forecast) {
+        let fields = match (&object.live, &object.planned_change) {
             (Live::Absent, _) => vec![FieldPath::default()],
-            (_, Some(forecast)) => {
-                forecast.differences.iter().map(|it| it.live_path.clone()).collect()
-            }
+            (_, Some(forecast)) => forecast.diffs.iter().map(|it| it.live_path.clone()).collect(),
             _ => Vec::new(),
         };
-        let target = object.target.as_ref().filter(|_| !fields.is_empty())?.clone();
-        Some(Change { target, before: object.present().map(|live| live.body.clone()), fields })
+        let target = object.object_ref.as_ref().filter(|_| !fields.is_empty())?.clone();
+        Some(Change { target, before: object.live_object().map(|live| live.body.clone()), fields })
     });
     let deleted = doomed(root, census, objects).filter_map(|held| {
         let provider = root.maker(held)?;
@@ -140,9 +138,9 @@ fn doomed<'a>(
     root: &'a Root<'_>,
     census: &'a Census,
     objects: &'a Batches<Arc<Object>>,
-) -> impl Iterator<Item = &'a Held> {
-    let replaced = objects.iter().filter_map(|object| match &object.standing {
-        Standing::Held(held) if replacement::is_replaced(object, held) => Some(&**held),
+) -> impl Iterator<Item = &'a StateObject> {
+    let replaced = objects.iter().filter_map(|object| match &object.state_match {
+        StateMatch::InState(held) if replacement::is_replaced(object, held) => Some(&**held),
         _ => None,
     });
     replaced.chain(destroy::departed(root, census).map(|(held, _)| held))
@@ -150,7 +148,9 @@ fn doomed<'a>(
 
 impl Change {
     fn may_lift(&self, refused: &Object, obstacle: &Obstacle) -> bool {
-        let (Some(kind), Some(target)) = (&refused.kind, &refused.target) else { return false };
+        let (Some(kind), Some(target)) = (&refused.api_resource, &refused.object_ref) else {
+            return false;
+        };
         let ObjectRef { gvk, namespace, name } = &self.target;
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| obstacle.words.contains(phrase));
         let is_near = *namespace == target.namespace;
@@ -159,21 +159,24 @@ impl Change {
             // A new default can give a pod the limits that a quota asks for.
             ("", "LimitRange") if is_near && says(&["must specify"]) => true,
             ("storage.k8s.io", "StorageClass") if says(&["must support resize"]) => {
-                let class =
-                    refused.prepared.object.dotted("spec.storageClassName").and_then(Node::as_str);
+                let class = refused
+                    .prepared
+                    .object
+                    .at_dotted("spec.storageClassName")
+                    .and_then(Json::as_str);
                 class.is_none_or(|class| class == name)
             }
             _ if self.before.is_none() || self.target == *target => false,
             ("", "LimitRange") => is_near && says(&["usage per", "ratio per"]),
             ("", "ResourceQuota") => is_near && says(&[&format!("quota: {name}")]),
             ("", "Namespace") if target.namespace.as_ref() == Some(name) => {
-                let level =
-                    FieldPath::dotted("metadata.labels").key("pod-security.kubernetes.io/enforce");
+                let level = FieldPath::from_dotted("metadata.labels")
+                    .key("pod-security.kubernetes.io/enforce");
                 says(&["PodSecurity"]) && self.touches(&level) || is_denial && self.relabels()
             }
             ("apiextensions.k8s.io", _) if kind.is_custom => {
                 *name == format!("{}.{}", kind.plural, kind.gvk.group)
-                    && self.touches(&FieldPath::dotted("spec"))
+                    && self.touches(&FieldPath::from_dotted("spec"))
             }
             ("admissionregistration.k8s.io", _) => {
                 is_denial
@@ -191,7 +194,7 @@ impl Change {
     }
 
     fn relabels(&self) -> bool {
-        self.touches(&FieldPath::dotted("metadata.labels"))
+        self.touches(&FieldPath::from_dotted("metadata.labels"))
     }
 
     /// Whether this is the Service that holds the node port or the address which the refused one
@@ -203,14 +206,14 @@ impl Change {
         let ports = spec
             .get("ports")
             .into_iter()
-            .flat_map(Node::items)
+            .flat_map(Json::items)
             .filter_map(|port| port.get("nodePort"));
         let mut asked = obstacle
             .findings
             .iter()
             .filter_map(|finding| refused.prepared.object.at(finding.path.as_ref()?));
-        let address = spec.get("clusterIP").and_then(Node::as_str);
-        self.touches(&FieldPath::dotted("spec"))
+        let address = spec.get("clusterIP").and_then(Json::as_str);
+        self.touches(&FieldPath::from_dotted("spec"))
             && (asked.any(|asked| ports.clone().any(|port| port == asked))
                 || address
                     .is_some_and(|address| obstacle.words.contains(&format!("IP {address}:"))))

@@ -51,12 +51,13 @@ impl<'a> Others<'a> {
     pub fn may_create(&self, object: &ObjectRef, asked: &mut Topics) -> bool {
         asked.note(Topic::Unnamed);
         self.census.unnamed().any(|other| {
-            let name = other.prepared.object.dotted("metadata.name").and_then(|name| name.as_str());
+            let name =
+                other.prepared.object.at_dotted("metadata.name").and_then(|name| name.as_str());
             other.gvk().is_some_and(|gvk| gvk.is(&object.gvk.group, &object.gvk.kind))
                 && name.is_none_or(|name| name == object.name)
                 || other
                     .desired
-                    .unparsed()
+                    .unparsable_yaml()
                     .is_some_and(|text| text.contains(object.gvk.kind.as_str()))
         })
     }

@@ -1,8 +1,8 @@
 //! `perpetual-diff`: a partial resource sets keys that the typed resource of the same object takes
 //! out again.
 
-use kubetf_kubernetes::{FieldPath, LiveObject, Node};
-use kubetf_provider::{Family, Update};
+use kubetf_kubernetes::{FieldPath, Json, LiveObject};
+use kubetf_provider::{Family, PlanInput};
 
 use super::{Others, Tally};
 use crate::finding::Code;
@@ -18,7 +18,7 @@ const MAPS: [&str; 5] = [
 
 pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
     let Some(target) =
-        part.target.as_ref().filter(|_| !part.is_whole() && !part.is_default_account())
+        part.object_ref.as_ref().filter(|_| !part.is_whole() && !part.is_default_account())
     else {
         return;
     };
@@ -26,8 +26,10 @@ pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
         .creator(target, part, &mut tally.topics)
         .filter(|it| it.desired.family == Family::Typed);
     let Some(whole) = whole else { return };
-    let Some(map) =
-        MAPS.map(FieldPath::dotted).into_iter().find(|map| is_undone(part, whole, map, others))
+    let Some(map) = MAPS
+        .map(FieldPath::from_dotted)
+        .into_iter()
+        .find(|map| is_undone(part, whole, map, others))
     else {
         return;
     };
@@ -53,7 +55,7 @@ pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
 
 /// Whether the whole resource would plan a change to the map once the part has written to it.
 fn is_undone(part: &Object, whole: &Object, map: &FieldPath, others: &Others<'_>) -> bool {
-    let members = part.prepared.object.at(map).map_or(&[][..], Node::entries).iter();
+    let members = part.prepared.object.at(map).map_or(&[][..], Json::entries).iter();
     let members: Vec<_> = members
         .filter(|(_, it)| it.as_str().is_some())
         .map(|(key, it)| (map.key(key.clone()), it))
@@ -61,19 +63,19 @@ fn is_undone(part: &Object, whole: &Object, map: &FieldPath, others: &Others<'_>
     if members.is_empty() {
         return false;
     }
-    let written =
-        |body: Node, (path, value): &(FieldPath, &Node)| body.with(&path.0, Some((*value).clone()));
+    let written = |body: Json, (path, value): &(FieldPath, &Json)| {
+        body.with_field(&path.0, Some((*value).clone()))
+    };
     let live = LiveObject { body: members.iter().fold(whole.prepared.object.clone(), written) };
     let provider = others.root.provider(&whole.instance().provider).map(AsRef::as_ref);
-    let update = Update {
-        kind: whole.kind.as_deref(),
+    let update = PlanInput {
+        kind: whole.api_resource.as_deref(),
         live: &live,
-        recorded: None,
+        state: None,
         adopts: false,
         provider,
     };
-    let differences =
-        kubetf_provider::forecast(&whole.desired, &whole.prepared, &update).differences;
+    let differences = kubetf_provider::forecast(&whole.desired, &whole.prepared, &update).diffs;
     differences
         .iter()
         .any(|difference| members.iter().any(|(path, _)| *path == difference.live_path))

@@ -1,17 +1,18 @@
 //! `renamed`, for a `moved` block between two resource types, which the provider refuses.
 
 use kubetf_hcl::InstanceKey;
-use kubetf_hcl::evaluation::Endpoint;
+use kubetf_hcl::evaluation::MoveEndpoint;
 
 use super::Tally;
 use crate::finding::{Code, Finding};
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
 use crate::root::Root;
 
 pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
     let world = root.world;
     for moved in &world.evaluation.moves {
-        let (Endpoint::Resource(from), Endpoint::Resource(to)) = (&moved.from, &moved.to) else {
+        let (MoveEndpoint::Resource(from), MoveEndpoint::Resource(to)) = (&moved.from, &moved.to)
+        else {
             continue;
         };
         if !kubetf_provider::refuses_move(
@@ -30,11 +31,12 @@ pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
         };
         let is_whole_block = from.key == InstanceKey::None && to.key == InstanceKey::None;
         let mut arrivals = ledger.type_changes();
-        if !arrivals.any(|address| address == to || is_whole_block && address.block() == *to) {
+        if !arrivals.any(|address| address == to || is_whole_block && address.without_key() == *to)
+        {
             continue;
         }
         let action = Action::ReplaceMove { header: moved.header, from: from.clone() };
-        let remedy = Remedy::risky(
+        let remedy = ProposedFix::new(
             "Keep the object: replace this block with `removed` and `import` blocks",
             action,
         );
@@ -43,7 +45,7 @@ pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
              without destroy for it, and `import` for `{to}`"
         );
         let finding = Finding::new(Code::Renamed, moved.header, message)
-            .with(is_whole_block.then_some(remedy));
+            .with_fixes(is_whole_block.then_some(remedy));
         tally.findings.push(Finding { address: Some(to.clone()), ..finding });
     }
 }

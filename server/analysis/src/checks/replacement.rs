@@ -1,20 +1,21 @@
 //! When apply deletes an object to create it anew, and what that is reported as: `data-loss` or
 //! `pending-change`.
 
-use kubetf_kubernetes::{FieldPath, Live, Node, ObjectRef};
-use kubetf_provider::Uncompared;
+use kubetf_kubernetes::{FieldPath, Json, Live, ObjectRef};
+use kubetf_provider::UncomparedField;
 
 use super::{Situation, stored_data};
 use crate::finding::{Code, Finding};
-use crate::ledger::{Held, Standing};
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
+use crate::state_index::{StateMatch, StateObject};
 
 pub(super) const NAME_IS_TAKEN: &str =
     "with `create_before_destroy`, apply fails to create the new object, whose name is taken";
 
 pub(super) fn triggered(object: &Object) -> Option<Finding> {
-    let trigger = object.instance().lifecycle.trigger.filter(|trigger| trigger.is_sure)?;
+    let trigger =
+        object.instance().lifecycle.replace_trigger.filter(|trigger| trigger.is_certain)?;
     let found =
         finding_unless_blocked(object, None, "a resource in `replace_triggered_by` changes");
     Some(Finding { span: trigger.span, ..found })
@@ -35,13 +36,13 @@ pub(super) fn for_unknown_value(object: &Object) -> Option<Finding> {
 }
 
 fn finding_unless_blocked(object: &Object, path: Option<&FieldPath>, cause: &str) -> Finding {
-    let found = finding(object, path, cause).with([Remedy::plan()]);
-    if object.present().is_none() || !is_blocked_by_its_name(object) {
+    let found = finding(object, path, cause).with_fixes([ProposedFix::plan()]);
+    if object.live_object().is_none() || !is_blocked_by_its_name(object) {
         return found;
     }
     let blocked =
         object.finding_on(Code::ImmutableField, found.span, format!("{cause}; {NAME_IS_TAKEN}"));
-    Finding { path: found.path, remedies: found.remedies, ..blocked }
+    Finding { path: found.path, fixes: found.fixes, ..blocked }
 }
 
 /// Terraform takes in the object that the ID names, and then replaces it to give it the configured
@@ -50,43 +51,44 @@ pub(super) fn imported_as_another(object: &Object, situation: &Situation) -> Opt
     let (Live::Present(_), imported) = situation.former.as_ref()? else { return None };
     let (path, keep) = renaming(object, imported)?;
     let cause = format!("the `import` block names {imported}, which differs in `{path}`");
-    let keep = Remedy::risky(
-        format!("Take the imported value {}", keep.brief()),
+    let keep = ProposedFix::new(
+        format!("Take the imported value {}", keep.to_short_string()),
         Action::SetField(path.clone(), keep),
     );
-    Some(finding(object, Some(&path), &cause).with([keep, Remedy::plan()]))
+    Some(finding(object, Some(&path), &cause).with_fixes([keep, ProposedFix::plan()]))
 }
 
 /// The field in which an imported object differs from the configured one, and its value there.
-fn renaming(object: &Object, imported: &ObjectRef) -> Option<(FieldPath, Node)> {
-    let target = object.target.as_ref()?;
+fn renaming(object: &Object, imported: &ObjectRef) -> Option<(FieldPath, Json)> {
+    let target = object.object_ref.as_ref()?;
     let names = [
         ("metadata.name", Some(&imported.name), Some(&target.name)),
         ("metadata.namespace", imported.namespace.as_ref(), target.namespace.as_ref()),
     ];
     names.into_iter().filter(|(_, theirs, ours)| theirs != ours).find_map(|(field, theirs, _)| {
-        let path = FieldPath::dotted(field);
+        let path = FieldPath::from_dotted(field);
         (!kubetf_provider::ignores_changes(&object.desired, &path))
-            .then_some((path, Node::String(theirs?.clone())))
+            .then_some((path, Json::String(theirs?.clone())))
     })
 }
 
-pub(super) fn is_replaced(object: &Object, held: &Held) -> bool {
-    let is_triggered = object.instance().lifecycle.trigger.is_some_and(|trigger| trigger.is_sure);
-    held.recorded.tainted
+pub(super) fn is_replaced(object: &Object, held: &StateObject) -> bool {
+    let is_triggered =
+        object.instance().lifecycle.replace_trigger.is_some_and(|trigger| trigger.is_certain);
+    held.state.tainted
         || is_triggered
-        || object.uncompared.iter().any(Uncompared::surely_replaces)
+        || object.uncompared.iter().any(UncomparedField::surely_replaces)
         || new_identity(object, held).is_some()
 }
 
 /// A trigger may fire, or `force_new` is set and only the unknown state shows whether a difference
 /// is an edit.
 pub(super) fn may_be_replaced(object: &Object) -> bool {
-    let is_forced = object.standing == Standing::Unknown
+    let is_forced = object.state_match == StateMatch::Unknown
         && kubetf_provider::may_replace_on_any_edit(&object.desired);
     is_forced
-        || object.instance().lifecycle.trigger.is_some()
-            && matches!(object.standing, Standing::Held(_) | Standing::Unknown)
+        || object.instance().lifecycle.replace_trigger.is_some()
+            && matches!(object.state_match, StateMatch::InState(_) | StateMatch::Unknown)
 }
 
 /// Whether a replacement would be created while the object is still there, and under the same name.
@@ -94,14 +96,14 @@ pub(super) fn is_blocked_by_its_name(object: &Object) -> bool {
     let lifecycle = &object.instance().lifecycle;
     lifecycle.create_before_destroy
         && !lifecycle.prevent_destroy
-        && matches!(object.standing, Standing::Held(_))
+        && matches!(object.state_match, StateMatch::InState(_))
         && !kubetf_provider::adopts(&object.address().resource_type)
-        && object.prepared.object.dotted("metadata.name").and_then(Node::as_str).is_some()
+        && object.prepared.object.at_dotted("metadata.name").and_then(Json::as_str).is_some()
 }
 
 /// The field that makes it another object than the one in the state, and its value there.
-pub(super) fn new_identity(object: &Object, held: &Held) -> Option<(FieldPath, Node)> {
-    let (now, before) = (object.target.as_ref()?, held.object.as_ref()?);
+pub(super) fn new_identity(object: &Object, held: &StateObject) -> Option<(FieldPath, Json)> {
+    let (now, before) = (object.object_ref.as_ref()?, held.object_ref.as_ref()?);
 
     let (field, value) = if now.name != before.name {
         ("metadata.name", before.name.clone())
@@ -114,9 +116,9 @@ pub(super) fn new_identity(object: &Object, held: &Held) -> Option<(FieldPath, N
     } else {
         return None;
     };
-    let path = FieldPath::dotted(field);
+    let path = FieldPath::from_dotted(field);
     (!kubetf_provider::ignores_changes(&object.desired, &path))
-        .then_some((path, Node::String(value)))
+        .then_some((path, Json::String(value)))
 }
 
 /// `data-loss` where the replaced object holds data, else `pending-change`.

@@ -4,35 +4,35 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Same};
-use kubetf_kubernetes::Wants;
-use kubetf_provider::refresh::Change;
+use kubetf_hcl::{Address, ByAddress};
+use kubetf_kubernetes::ClusterRequests;
+use kubetf_provider::refresh::PlanAction;
 
 use super::cluster::BlindSpot;
 use super::obstacle::Obstacle;
 use super::{Tally, cluster, planned};
 use crate::finding::{Finding, Skip};
+use crate::input::Connection;
 use crate::object::Object;
 use crate::report;
 use crate::root::Root;
 use crate::topics::Topics;
-use crate::world::Connection;
 
 #[derive(Debug, Default)]
 pub(crate) struct Share {
     /// By the file that each is shown in.
-    pub findings: Vec<(PathBuf, Same<[Finding]>)>,
-    pub skipped: Same<[Skip]>,
+    pub findings: Vec<(PathBuf, ByAddress<[Finding]>)>,
+    pub skipped: ByAddress<[Skip]>,
     pub gaps: Vec<String>,
     pub checked: usize,
     pub deleted: Vec<Address>,
     pub obstacles: Vec<Obstacle>,
-    pub wants: Vec<(Connection, Arc<Wants>)>,
+    pub wants: Vec<(Connection, Arc<ClusterRequests>)>,
     pub blind_spots: Vec<BlindSpot>,
     /// The addresses in the state that hold its objects, and have left the configuration.
     pub renamed_from: Vec<Address>,
     /// The resources whose server-made values in the state no longer hold, or will not after apply.
-    pub outdated: Vec<(Address, Change)>,
+    pub outdated: Vec<(Address, PlanAction)>,
     pub topics: Topics,
 }
 
@@ -41,9 +41,9 @@ impl Share {
         tally.gaps.dedup();
         Share {
             findings: report::by_file(tally.findings, objects, root, &mut tally.topics),
-            skipped: Same(tally.skipped.into()),
+            skipped: ByAddress(tally.skipped.into()),
             gaps: tally.gaps,
-            checked: objects.iter().filter(|object| object.skip.is_none()).count(),
+            checked: objects.iter().filter(|object| object.schema_skip.is_none()).count(),
             deleted: tally.deleted,
             obstacles: tally.obstacles,
             wants: tally

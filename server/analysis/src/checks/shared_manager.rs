@@ -4,7 +4,7 @@
 use super::{Others, Tally};
 use crate::finding::Code;
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
 
 /// The arguments that hold a partial resource's fields.
 const CONTENTS: [&str; 6] =
@@ -13,7 +13,8 @@ const CONTENTS: [&str; 6] =
 pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
     let body = &part.instance().body;
     let has_unknown_manager = || body.get("field_manager").is_some_and(|name| name.is_unknown());
-    let Some(target) = part.target.as_ref().filter(|_| !part.is_whole() && !has_unknown_manager())
+    let Some(target) =
+        part.object_ref.as_ref().filter(|_| !part.is_whole() && !has_unknown_manager())
     else {
         return;
     };
@@ -36,9 +37,9 @@ pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
         .find_map(|name| body.entry(name))
         .map_or(part.header(), |entry| entry.key_span);
     let own = format!("{}.{}", part.address().resource_type, part.address().name);
-    let separate = Remedy::risky(
+    let separate = ProposedFix::new(
         "Give it a field manager of its own",
         Action::InsertAt(part.header(), "field_manager".into(), own.as_str().into()),
     );
-    tally.findings.push(part.finding_on(Code::PerpetualDiff, span, message).with([separate]));
+    tally.findings.push(part.finding_on(Code::PerpetualDiff, span, message).with_fixes([separate]));
 }

@@ -1,13 +1,13 @@
 //! What is lost when apply deletes an object, or scales it down.
 
-use kubetf_kubernetes::ownership::{self, Manager};
-use kubetf_kubernetes::stored_data::{deletes_claims, of_object};
-use kubetf_kubernetes::{FieldPath, Gvk, Live, Node, stored_form};
-use kubetf_provider::Recorded;
-use kubetf_provider::forecast::{Difference, Effect, Forecast};
+use kubetf_kubernetes::ownership::{self, FieldManager};
+use kubetf_kubernetes::stored_data::{deletes_claims, lost_with_object};
+use kubetf_kubernetes::{FieldPath, Gvk, Json, Live, stored_form};
+use kubetf_provider::InstanceState;
+use kubetf_provider::planned_change::{DiffEffect, FieldDiff, PlannedChange};
 
-use crate::ledger::Standing;
 use crate::object::Object;
+use crate::state_index::StateMatch;
 
 const SECRET_DATA: &str = "the data in it that the configuration does not have";
 /// The names that the providers write under by default.
@@ -25,13 +25,13 @@ pub(super) fn on_removal(
     gvk: &Gvk,
     live: &Live,
     resource_type: &str,
-    recorded: &Recorded,
+    recorded: &InstanceState,
 ) -> Option<&'static str> {
     let body = body_of(live, resource_type, Some(recorded))?;
     if !gvk.is("", "Secret") {
-        return of_object(gvk, &body);
+        return lost_with_object(gvk, &body);
     }
-    let is_own = |manager: &Manager| OWN_MANAGERS.contains(&manager.name.as_str());
+    let is_own = |manager: &FieldManager| OWN_MANAGERS.contains(&manager.name.as_str());
     let mut keys = secret_data(&body).iter().map(|(key, _)| key);
     let is_lost = match kubetf_provider::applied_configuration(resource_type, recorded) {
         Some(applied) => keys.any(|key| !has_key(&applied, key)),
@@ -47,7 +47,7 @@ pub(super) fn on_removal(
 pub(crate) fn on_replacement(object: &Object) -> Option<Loss> {
     let resource_type = &object.address().resource_type;
     if !object.is_whole()
-        || object.recorded.as_ref().is_some_and(|it| !kubetf_provider::deletes(resource_type, it))
+        || object.state.as_ref().is_some_and(|it| !kubetf_provider::deletes(resource_type, it))
     {
         return None;
     }
@@ -55,18 +55,20 @@ pub(crate) fn on_replacement(object: &Object) -> Option<Loss> {
     let body = body_of(
         object.former.as_ref().unwrap_or(&object.live),
         resource_type,
-        object.recorded.as_deref(),
+        object.state.as_deref(),
     )?;
     if gvk.is("", "Secret") {
         return in_secret(object, &body).map(|is_sure| Loss { what: SECRET_DATA, is_sure });
     }
-    of_object(gvk, &body).map(|what| Loss { what, is_sure: true })
+    lost_with_object(gvk, &body).map(|what| Loss { what, is_sure: true })
 }
 
 /// That of the object in the state, since the kind may be what has changed.
 pub(super) fn replaced_kind(object: &Object) -> Option<&Gvk> {
-    match &object.standing {
-        Standing::Held(held) => held.0.object.as_ref().map(|held| &held.gvk).or(object.gvk()),
+    match &object.state_match {
+        StateMatch::InState(held) => {
+            held.0.object_ref.as_ref().map(|held| &held.gvk).or(object.gvk())
+        }
         _ => object.gvk(),
     }
 }
@@ -75,12 +77,12 @@ pub(super) fn replaced_kind(object: &Object) -> Option<&Gvk> {
 /// claims.
 pub(super) fn scale_down<'a>(
     object: &Object,
-    differences: &'a [Difference],
-) -> Option<&'a Difference> {
+    differences: &'a [FieldDiff],
+) -> Option<&'a FieldDiff> {
     let before = stateful_set(object)?;
-    let sent = differences.iter().filter(|difference| difference.effect == Effect::Update);
+    let sent = differences.iter().filter(|difference| difference.effect == DiffEffect::Update);
     let after =
-        Forecast { differences: sent.clone().cloned().collect(), request: None }.outcome(&before);
+        PlannedChange { diffs: sent.clone().cloned().collect(), request: None }.applied_to(&before);
     if !scales_claims_away(&before, &after) {
         return None;
     }
@@ -89,7 +91,7 @@ pub(super) fn scale_down<'a>(
 }
 
 /// Whether a StatefulSet loses pods, and its retention policy then deletes their claims.
-pub(crate) fn scales_claims_away(before: &Node, after: &Node) -> bool {
+pub(crate) fn scales_claims_away(before: &Json, after: &Json) -> bool {
     let (Some(old), Some(new)) = (ordinals(before), ordinals(after)) else { return false };
     !old.is_empty()
         && (new.start > old.start || new.end < old.end)
@@ -105,27 +107,27 @@ pub(super) fn may_scale_down(object: &Object, path: &FieldPath) -> bool {
         })
 }
 
-fn stateful_set(object: &Object) -> Option<Node> {
+fn stateful_set(object: &Object) -> Option<Json> {
     if !object.is_whole() || !object.gvk()?.is("apps", "StatefulSet") {
         return None;
     }
-    body_of(&object.live, &object.address().resource_type, object.recorded.as_deref())
+    body_of(&object.live, &object.address().resource_type, object.state.as_deref())
 }
 
 fn is_scale(path: &FieldPath) -> bool {
     ["spec.replicas", "spec.ordinals"]
         .into_iter()
-        .any(|field| path.overlaps(&FieldPath::dotted(field)))
+        .any(|field| path.overlaps(&FieldPath::from_dotted(field)))
 }
 
-fn ordinals(stateful_set: &Node) -> Option<std::ops::Range<i64>> {
-    let start = stateful_set.dotted("spec.ordinals.start").map_or(Some(0), Node::as_int)?;
-    let replicas = stateful_set.dotted("spec.replicas").map_or(Some(1), Node::as_int)?;
+fn ordinals(stateful_set: &Json) -> Option<std::ops::Range<i64>> {
+    let start = stateful_set.at_dotted("spec.ordinals.start").map_or(Some(0), Json::as_int)?;
+    let replicas = stateful_set.at_dotted("spec.replicas").map_or(Some(1), Json::as_int)?;
     Some(start..start.saturating_add(replicas))
 }
 
 /// The live object, or where that was not seen, the one in the state.
-fn body_of(live: &Live, resource_type: &str, recorded: Option<&Recorded>) -> Option<Node> {
+fn body_of(live: &Live, resource_type: &str, recorded: Option<&InstanceState>) -> Option<Json> {
     match live {
         Live::Present(live) => Some(live.body.clone()),
         Live::Absent => None,
@@ -137,17 +139,19 @@ fn body_of(live: &Live, resource_type: &str, recorded: Option<&Recorded>) -> Opt
 
 /// Whether a new Secret surely lacks some of the old one's data. `None` if it has all that was not
 /// dropped on purpose.
-fn in_secret(object: &Object, old: &Node) -> Option<bool> {
+fn in_secret(object: &Object, old: &Json) -> Option<bool> {
     let is_unmanaged = kubetf_provider::leaves_secret_data(&object.desired);
-    let new =
-        object.kind.as_ref().map(|kind| stored_form::stored(&object.prepared.object, kind))?;
-    let new_data = new.get("data").unwrap_or(&Node::Null);
+    let new = object
+        .api_resource
+        .as_ref()
+        .map(|kind| stored_form::normalize(&object.prepared.object, kind))?;
+    let new_data = new.get("data").unwrap_or(&Json::Null);
     let own_name = kubetf_provider::field_manager(&object.desired);
-    let is_own = |manager: &Manager| manager.name == own_name;
+    let is_own = |manager: &FieldManager| manager.name == own_name;
     let is_written = ownership::managers(old, &FieldPath::default()).iter().any(is_own);
     let resource_type = &object.address().resource_type;
     let applied = object
-        .recorded
+        .state
         .as_ref()
         .and_then(|it| kubetf_provider::applied_configuration(resource_type, it));
 
@@ -162,7 +166,7 @@ fn in_secret(object: &Object, old: &Node) -> Option<bool> {
         }
         match new_data.get(key) {
             Some(kept) if kept == value => {}
-            Some(Node::Unknown) => is_in_doubt = true,
+            Some(Json::Unknown) => is_in_doubt = true,
             None if !new.is_known() => is_in_doubt = true,
             // All of an imported Secret has another manager, also what is being edited on purpose.
             Some(_) if !is_unmanaged && !is_written => {}
@@ -173,22 +177,22 @@ fn in_secret(object: &Object, old: &Node) -> Option<bool> {
 }
 
 /// The cluster fills a service account's token in again.
-fn secret_data(secret: &Node) -> &[(smol_str::SmolStr, Node)] {
+fn secret_data(secret: &Json) -> &[(smol_str::SmolStr, Json)] {
     let is_token =
-        secret.get("type").and_then(Node::as_str) == Some("kubernetes.io/service-account-token");
+        secret.get("type").and_then(Json::as_str) == Some("kubernetes.io/service-account-token");
     match secret.get("data") {
         Some(data) if !is_token => data.entries(),
         _ => &[],
     }
 }
 
-fn has_key(secret: &Node, key: &str) -> bool {
+fn has_key(secret: &Json, key: &str) -> bool {
     ["data", "stringData"]
         .into_iter()
         .any(|field| secret.get(field).is_some_and(|data| data.get(key).is_some()))
 }
 
-fn is_set_by_others(secret: &Node, key: &str, is_own: impl Fn(&Manager) -> bool) -> bool {
-    let managers = ownership::managers(secret, &FieldPath::dotted("data").key(key));
+fn is_set_by_others(secret: &Json, key: &str, is_own: impl Fn(&FieldManager) -> bool) -> bool {
+    let managers = ownership::managers(secret, &FieldPath::from_dotted("data").key(key));
     !managers.is_empty() && !managers.iter().any(is_own)
 }

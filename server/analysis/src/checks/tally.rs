@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use kubetf_hcl::{Address, Instance, ProviderAddress};
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{Live, ObjectRef, Wants};
+use kubetf_kubernetes::{ClusterRequests, Live, ObjectRef};
 
 use super::obstacle::Obstacle;
 use super::verdict::Answer;
 use super::{Situation, namespace, replacement};
 use crate::finding::{Code, Finding, Skip};
+use crate::input::Connection;
 use crate::object::Object;
 use crate::root::Root;
 use crate::topics::{Topic, Topics};
-use crate::world::Connection;
 
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -25,7 +25,7 @@ pub(crate) struct Tally {
     /// The addresses in the state whose objects apply deletes.
     pub deleted: Vec<Address>,
     pub obstacles: Vec<Obstacle>,
-    pub wants: BTreeMap<Connection, Wants>,
+    pub wants: BTreeMap<Connection, ClusterRequests>,
     pub topics: Topics,
 }
 
@@ -44,7 +44,7 @@ impl Tally {
         self.obstacles.extend(answer.and_then(|answer| answer.obstacle.clone()));
 
         let address = object.address();
-        if let Some(reason) = &object.skip {
+        if let Some(reason) = &object.schema_skip {
             self.skipped.push(Skip::of_object(address.clone(), reason));
         }
         self.skipped.extend(object.partial_skip.clone());
@@ -52,7 +52,7 @@ impl Tally {
             self.skipped.push(Skip::of_checks(format!("no dry run of `{address}`: {why}")));
         }
         let is_updated =
-            object.forecast.as_ref().is_some_and(|forecast| forecast.request.is_some());
+            object.planned_change.as_ref().is_some_and(|forecast| forecast.request.is_some());
         if is_updated && replacement::may_be_replaced(object) {
             self.skip(format!(
                 "whether `{address}` can change in place is not checked, as apply may replace it"
@@ -61,7 +61,9 @@ impl Tally {
 
         let Some(wants) = self.wants_of(root, &object.instance().provider) else { return };
         wants.kinds.extend(object.gvk().cloned());
-        wants.objects.extend(object.target.clone().filter(|_| object.instance().certain));
+        wants
+            .objects
+            .extend(object.object_ref.clone().filter(|_| object.instance().existence_known));
         wants.objects.extend(situation.former.as_ref().map(|(_, former)| former.clone()));
         wants.dry_runs.extend(object.dry_run.clone().filter(|_| !is_early(object, root)));
     }
@@ -98,7 +100,11 @@ impl Tally {
     }
 
     /// `None` unless the provider is bound.
-    pub fn wants_of(&mut self, root: &Root<'_>, provider: &ProviderAddress) -> Option<&mut Wants> {
+    pub fn wants_of(
+        &mut self,
+        root: &Root<'_>,
+        provider: &ProviderAddress,
+    ) -> Option<&mut ClusterRequests> {
         Some(self.wants.entry(root.world.connection(provider)?.clone()).or_default())
     }
 }

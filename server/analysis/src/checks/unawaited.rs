@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_hcl::ast::{Block, Body, Expr, ExprKind, File, TemplatePart};
-use kubetf_hcl::{Evaluation, Span, exchanged};
-use kubetf_kubernetes::{FieldPath, Node, Step};
+use kubetf_hcl::{Evaluation, Span, diff_by_address};
+use kubetf_kubernetes::{FieldPath, Json, Step};
 use kubetf_provider::{Family, manifest};
 use rpds::RedBlackTreeMapSync;
 use rustc_hash::FxHashSet;
@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 use super::Tally;
 use crate::finding::{Code, Finding};
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
 use crate::root::Root;
 use crate::topics::{Topic, Topics};
 
@@ -44,12 +44,12 @@ impl Reads {
             .iter()
             .filter(|it| !it.is_remote && folders.insert(it.folder.as_os_str()));
         let files: Vec<_> = own.flat_map(|module| &module.files).cloned().collect();
-        let [gone, new] = exchanged(&self.files, &files);
+        let [gone, new] = diff_by_address(&self.files, &files);
         let blocks = |files: Vec<&'_ Arc<File>>| {
             files.into_iter().flat_map(|it| it.body.blocks.clone()).collect::<Vec<_>>()
         };
         let (before, after) = (blocks(gone), blocks(new));
-        let [gone, new] = exchanged(&before, &after);
+        let [gone, new] = diff_by_address(&before, &after);
         for read in gone.into_iter().flat_map(|block| reads_in(block)) {
             changed.note(Topic::Reads(&read.resource));
             self.by_resource.remove_mut(&(read.resource, read.span));
@@ -89,32 +89,33 @@ fn folder_of(evaluation: &Evaluation, span: Span) -> Option<PathBuf> {
 }
 
 fn unawaited(object: &Object, read: &Read) -> Option<Finding> {
-    let (kind, path) = (object.kind.as_ref()?, &read.path);
+    let (kind, path) = (object.api_resource.as_ref()?, &read.path);
     // A field that the schema declares reads as null when it is unset; an absent key of a map fails
     // the run.
     let is_map_key = matches!(path.0.last()?, Step::Key(_))
         && kind.schema.at(&path.parent()?)?.additional().is_some();
     let is_configured = match object.prepared.object.at(&path.parent()?) {
-        Some(Node::Map(map)) => map.open || object.prepared.object.at(path).is_some(),
+        Some(Json::Map(map)) => map.open || object.prepared.object.at(path).is_some(),
         other => {
-            other == Some(&Node::Unknown) || !object.prepared.object.get("metadata")?.is_known()
+            other == Some(&Json::Unknown) || !object.prepared.object.get("metadata")?.is_known()
         }
     };
-    let is_awaited = manifest::awaited(object.instance())?.iter().any(|awaited| awaited == path);
+    let is_awaited =
+        manifest::awaited_fields(object.instance())?.iter().any(|awaited| awaited == path);
     if !is_map_key || is_configured || is_awaited {
         return None;
     }
-    let field = manifest::spell_path(path, Some(kind));
+    let field = manifest::format_path(path, Some(kind));
     let message = format!(
         "`{field}` is neither configured nor waited for, so this fails with \"Invalid index\" if apply ends before something sets it"
     );
-    let wait = Remedy::risky(format!("Wait for `{field}`"), Action::AwaitField(field));
+    let wait = ProposedFix::new(format!("Wait for `{field}`"), Action::AddWaitField(field));
     Some(
         Finding {
             path: Some(path.clone()),
             ..object.finding_on(Code::Unawaited, read.span, message)
         }
-        .with([wait]),
+        .with_fixes([wait]),
     )
 }
 

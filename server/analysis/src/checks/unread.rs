@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use kubetf_hcl::evaluation::Repetition;
+use kubetf_hcl::evaluation::Expansion;
 use kubetf_hcl::{Address, InstanceKey};
 
 use super::Tally;
@@ -15,13 +15,13 @@ pub(super) fn check(root: &Root<'_>, tally: &mut Tally) {
     let mut unexpanded = BTreeSet::new();
     for resource in &root.world.evaluation.other_resources {
         let block = &resource.address;
-        match &resource.repetition {
+        match &resource.expansion {
             None => {}
-            Some(Repetition::Single) => _ = addresses.insert(block.clone()),
-            Some(Repetition::Repeated { keys: Some(keys), .. }) => {
+            Some(Expansion::Single) => _ = addresses.insert(block.clone()),
+            Some(Expansion::Repeated { keys: Some(keys), .. }) => {
                 addresses.extend(keys.iter().map(|key| block.with_key(key.clone())));
             }
-            Some(Repetition::Repeated { keys: None, .. }) => _ = unexpanded.insert(block.clone()),
+            Some(Expansion::Repeated { keys: None, .. }) => _ = unexpanded.insert(block.clone()),
         }
     }
     // One that has left the configuration is uninstalled, with whatever it holds.

@@ -2,14 +2,14 @@
 //! finding would mislead.
 
 use kubetf_hcl::ProviderAddress;
-use kubetf_kubernetes::{Live, Node};
+use kubetf_kubernetes::{Json, Live};
 
 use super::cluster::home_of;
 use super::{Share, Tally};
-use crate::clusters::{ClusterId, landmark};
+use crate::clusters::{ClusterId, kube_system};
 use crate::finding::{Code, Finding};
+use crate::input::ClusterBinding;
 use crate::root::Root;
-use crate::world::Binding;
 
 /// With fewer, deleting them all by hand is as likely.
 const EVIDENCE: usize = 3;
@@ -31,7 +31,7 @@ impl Strangers {
         for provider in world.bindings.keys() {
             let Some(connection) = world.connection(provider) else { continue };
             if world.shares_server(connection) {
-                tally.observe(root, provider, &landmark());
+                tally.observe(root, provider, &kube_system());
             }
             let cluster = world.cluster_id(provider);
             if !counted.contains(&cluster) {
@@ -50,7 +50,8 @@ impl Strangers {
 
     pub(super) fn check(&self, root: &Root<'_>, tally: &mut Tally) {
         for (provider, count) in &self.wrong {
-            let Some(Binding::Bound { name, alternatives, .. }) = root.world.bindings.get(provider)
+            let Some(ClusterBinding::Bound { name, alternatives, .. }) =
+                root.world.bindings.get(provider)
             else {
                 continue;
             };
@@ -60,7 +61,7 @@ impl Strangers {
             );
             tally.findings.push(
                 Finding::new(Code::WrongCluster, home_of(root, provider), message)
-                    .with(alternatives.clone()),
+                    .with_fixes(alternatives.clone()),
             );
             tally.skip(format!(
                 "not checked against {name}, which holds none of the state's objects"
@@ -83,10 +84,10 @@ fn strangers(root: &Root<'_>, cluster: ClusterId<'_>, tally: &mut Tally) -> Opti
     for (held, provider) in whole.filter_map(|held| Some((held, root.maker(held).filter(is_here)?)))
     {
         let Some(object) = held.in_cluster(root.site(provider).catalog()?) else { continue };
-        let is_another = |live: &Node| {
-            held.uid
-                .as_deref()
-                .is_some_and(|uid| live.dotted("metadata.uid").and_then(Node::as_str) != Some(uid))
+        let is_another = |live: &Json| {
+            held.uid.as_deref().is_some_and(|uid| {
+                live.at_dotted("metadata.uid").and_then(Json::as_str) != Some(uid)
+            })
         };
         match tally.observe(root, provider, &object) {
             Live::Present(live) if !is_another(&live.body) => return None,

@@ -9,45 +9,49 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use kubetf_hcl::ast::Block;
-use kubetf_hcl::evaluation::{Endpoint, Module};
+use kubetf_hcl::evaluation::{Module, MoveEndpoint};
 use kubetf_hcl::files::is_override;
 use kubetf_hcl::{Address, Evaluation, InstanceKey, Location, ModulePath, Span, write};
 
-use super::draft::Draft;
-use super::imports::{Cause, Imports};
-use super::{arguments, site};
-use crate::ledger::Standing;
+use super::edit_builder::EditBuilder;
+use super::imports::{ImportReason, Imports};
+use super::{arguments, syntax};
+use crate::state_index::StateMatch;
 use crate::{Action, Analysis, Object};
 
 /// Carries over every instance of the object's block that needs it, and gives what is left to
 /// import.
-pub(super) fn adopt(draft: &mut Draft<'_>, analysis: &Analysis, own: &Object) -> Option<Imports> {
+pub(super) fn adopt(
+    draft: &mut EditBuilder<'_>,
+    analysis: &Analysis,
+    own: &Object,
+) -> Option<Imports> {
     let mut imports = Imports::default();
-    if let Standing::Renamed { module: Some(module), is_forgotten: false, .. } = &own.standing {
+    if let StateMatch::Renamed { module: Some(module), is_forgotten: false, .. } = &own.state_match
+    {
         modules::carry_over(draft, analysis, module)?;
         return Some(imports);
     }
     let (mut moves, mut cause) = (Vec::new(), None);
-    for object in instances(analysis, &own.instance().block) {
-        let mut actions = object
-            .findings
-            .iter()
-            .flat_map(|finding| &finding.remedies)
-            .map(|remedy| &remedy.action);
-        match actions.find(|action| matches!(action, Action::CarryOver { .. } | Action::Import)) {
-            Some(Action::CarryOver { from })
+    for object in objects_of_block(analysis, &own.instance().block) {
+        let mut actions =
+            object.findings.iter().flat_map(|finding| &finding.fixes).map(|remedy| &remedy.action);
+        match actions
+            .find(|action| matches!(action, Action::AddMovedOrImport { .. } | Action::AddImport))
+        {
+            Some(Action::AddMovedOrImport { from })
                 if from.resource_type == object.address().resource_type =>
             {
                 moves.push((from, object));
             }
-            Some(Action::CarryOver { from }) => {
+            Some(Action::AddMovedOrImport { from }) => {
                 forget(draft, from, Some(object))?;
-                cause = Some(Cause::NewType);
+                cause = Some(ImportReason::NewType);
             }
-            Some(_) if matches!(object.standing, Standing::Renamed { .. }) => {
-                cause = Some(Cause::NewType)
+            Some(_) if matches!(object.state_match, StateMatch::Renamed { .. }) => {
+                cause = Some(ImportReason::NewType)
             }
-            Some(_) => cause = cause.or(Some(Cause::Unmanaged)),
+            Some(_) => cause = cause.or(Some(ImportReason::Unmanaged)),
             None => {}
         }
     }
@@ -60,7 +64,7 @@ pub(super) fn adopt(draft: &mut Draft<'_>, analysis: &Analysis, own: &Object) ->
 
 /// Takes out a `moved` block across types and forgets its source. Gives what is left to import.
 pub(super) fn replace_move(
-    draft: &mut Draft<'_>,
+    draft: &mut EditBuilder<'_>,
     analysis: &Analysis,
     header: Span,
     from: &Address,
@@ -69,15 +73,15 @@ pub(super) fn replace_move(
     let files = draft.evaluation.modules.iter().flat_map(|module| &module.files);
     let moved =
         files.flat_map(|file| file.body.blocks_of("moved")).find(|block| block.header == header)?;
-    let heir = analysis.objects.iter().find(|object| object.address().block() == *to)?;
+    let heir = analysis.objects.iter().find(|object| object.address().without_key() == *to)?;
     draft.remove(moved.span)?;
     forget(draft, from, Some(heir))?;
     let mut imports = Imports::default();
-    imports.add(analysis, heir, heir.desired.clone(), Cause::NewType)?;
+    imports.add(analysis, heir, heir.desired.clone(), ImportReason::NewType)?;
     Some(imports)
 }
 
-pub(crate) fn instances<'a>(
+pub(crate) fn objects_of_block<'a>(
     analysis: &'a Analysis,
     block: &'a Block,
 ) -> impl Iterator<Item = &'a Object> + Clone {
@@ -85,7 +89,7 @@ pub(crate) fn instances<'a>(
 }
 
 fn write_moves(
-    draft: &mut Draft<'_>,
+    draft: &mut EditBuilder<'_>,
     analysis: &Analysis,
     moves: &[(&Address, &Object)],
 ) -> Option<()> {
@@ -106,7 +110,7 @@ fn write_moves(
     for (from, object) in moves {
         let to = object.address();
         let (from, to) = match is_whole {
-            true => (from.block(), to.block()),
+            true => (from.without_key(), to.without_key()),
             false => ((*from).clone(), to.clone()),
         };
         // A block in a module speaks for all its instances, which only a rename of the whole
@@ -122,14 +126,15 @@ fn write_moves(
         let is_beside = from.module == to.module
             && object.instance().remote_call.is_none()
             && (is_whole || is_alone());
-        let spell =
-            |address: &Address| if is_beside { local(address) } else { address.to_string() };
+        let spell = |address: &Address| {
+            if is_beside { module_relative(address) } else { address.to_string() }
+        };
         let neighbour = if is_beside {
             Some(object.instance().block.span)
         } else {
             anchor_in_root(evaluation, &to)
         };
-        add_block(draft, neighbour, &moved(&spell(&from), &spell(&to)))?;
+        add_block(draft, neighbour, &moved_block(&spell(&from), &spell(&to)))?;
     }
     let crossings: BTreeSet<_> =
         moves.iter().map(|(from, object)| (&from.module, &object.address().module)).collect();
@@ -142,16 +147,18 @@ fn write_moves(
 /// Whether one `moved` block without keys does just these moves. Terraform skips it if the new
 /// address holds anything.
 fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
-    let Ok(state) = &analysis.world.state else { return false };
+    let Ok(state) = &analysis.input.state else { return false };
     let held = |block: &Address| {
         state.instances.keys().filter(|it| it.with_key(block.key.clone()) == *block).count()
     };
-    let sources: BTreeSet<_> = moves.iter().map(|(from, _)| local(&from.block())).collect();
+    let sources: BTreeSet<_> =
+        moves.iter().map(|(from, _)| module_relative(&from.without_key())).collect();
     sources.len() == 1
         && moves.iter().all(|(from, object)| {
-            let leaving = moves.iter().filter(|(other, _)| other.block() == from.block()).count();
+            let leaving =
+                moves.iter().filter(|(other, _)| other.without_key() == from.without_key()).count();
             from.key == object.address().key
-                && !is_configured(&analysis.world.evaluation, from)
+                && !is_configured(&analysis.input.evaluation, from)
                 && held(from) <= leaving
                 && held(object.address()) == 0
         })
@@ -159,7 +166,7 @@ fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
 
 /// Drops `address` from the state and keeps its object. `heir` is the instance that takes it over.
 pub(super) fn forget(
-    draft: &mut Draft<'_>,
+    draft: &mut EditBuilder<'_>,
     address: &Address,
     heir: Option<&Object>,
 ) -> Option<()> {
@@ -178,13 +185,13 @@ pub(super) fn forget(
         let spare = format!("{}.{name}", address.resource_type);
         // With no key on either side, `moved` would speak of the whole block.
         let key = if address.key == InstanceKey::None { "[0]" } else { "" };
-        add_block(draft, in_root, &moved(&address.to_string(), &format!("{spare}{key}")))?;
-        return add_block(draft, in_root, &removed(&spare));
+        add_block(draft, in_root, &moved_block(&address.to_string(), &format!("{spare}{key}")))?;
+        return add_block(draft, in_root, &removed_block(&spare));
     }
     // Inside the module it also protects the objects of other roots that call it.
     let own_module = heir.filter(|heir| {
         heir.instance().remote_call.is_none()
-            && names(&heir.address().module) == names(&address.module)
+            && call_names(&heir.address().module) == call_names(&address.module)
     });
     let block = Address {
         key: InstanceKey::None,
@@ -192,26 +199,34 @@ pub(super) fn forget(
         ..address.clone()
     };
     match own_module {
-        Some(heir) => add_block(draft, Some(heir.instance().block.span), &removed(&local(&block))),
-        None => add_block(draft, in_root, &removed(&block.to_string())),
+        Some(heir) => add_block(
+            draft,
+            Some(heir.instance().block.span),
+            &removed_block(&module_relative(&block)),
+        ),
+        None => add_block(draft, in_root, &removed_block(&block.to_string())),
     }
 }
 
-fn moved(from: &str, to: &str) -> String {
+fn moved_block(from: &str, to: &str) -> String {
     write::bracketed("moved {", [format!("from = {from}"), format!("to = {to}")], "}")
 }
 
-pub(crate) fn removed(from: &str) -> String {
+pub(crate) fn removed_block(from: &str) -> String {
     let lifecycle = write::bracketed("\nlifecycle {", ["destroy = false".into()], "}");
     write::bracketed("removed {", [format!("from = {from}"), lifecycle], "}")
 }
 
 pub(crate) fn is_imported(evaluation: &Evaluation, address: &Address) -> bool {
-    evaluation.imports.iter().any(|import| crate::ledger::may_be(&import.to, address))
+    evaluation.imports.iter().any(|import| crate::state_index::may_match(&import.to, address))
 }
 
 /// Adds a top-level block after `neighbour`, or else at the end of the root's first file.
-pub(crate) fn add_block(draft: &mut Draft<'_>, neighbour: Option<Span>, block: &str) -> Option<()> {
+pub(crate) fn add_block(
+    draft: &mut EditBuilder<'_>,
+    neighbour: Option<Span>,
+    block: &str,
+) -> Option<()> {
     let is_plain = |at: Location| draft.is_hcl(&at.file.path) && !is_override(&at.file.path);
     let root = draft.evaluation.modules.first()?;
     let ends = root.files.iter().filter_map(|file| match file.body.blocks.last() {
@@ -222,7 +237,7 @@ pub(crate) fn add_block(draft: &mut Draft<'_>, neighbour: Option<Span>, block: &
         .into_iter()
         .chain(ends)
         .find(|span| draft.sources().locate(*span).is_some_and(is_plain))?;
-    draft.in_hcl(place).map(|(editor, range)| editor.insert_after(range, block))
+    draft.hcl_editor_at(place).map(|(editor, range)| editor.insert_after(range, block))
 }
 
 /// The resource's block if that is in the root, or else the root's `module` block that leads to it.
@@ -248,26 +263,26 @@ pub(super) fn anchor_in_root(evaluation: &Evaluation, address: &Address) -> Opti
 
 /// `Some` if a `removed` block names the address's resource, with that block if it can be told.
 fn removal_of<'a>(evaluation: &'a Evaluation, address: &Address) -> Option<Option<&'a Block>> {
-    let names_it =
-        |from: &Endpoint| matches!(from, Endpoint::Resource(it) if is_same_block(it, address));
+    let names_it = |from: &MoveEndpoint| matches!(from, MoveEndpoint::Resource(it) if is_same_block(it, address));
     evaluation.removals.iter().find(|removal| names_it(&removal.from))?;
-    let is_written = |module: &&Module| names(&address.module).starts_with(&names(&module.path));
+    let is_written =
+        |module: &&Module| call_names(&address.module).starts_with(&call_names(&module.path));
     let files = evaluation.modules.iter().filter(is_written).flat_map(|module| &module.files);
     let mut blocks = files.flat_map(|file| file.body.blocks_of("removed"));
     let ending = [address.resource_type.as_str(), address.name.as_str()];
     let is_it = |block: &Block| {
-        Some(site::references(&block.body.attribute("from")?.value).first()?.ends_with(&ending))
+        Some(syntax::references(&block.body.attribute("from")?.value).first()?.ends_with(&ending))
     };
     Some(blocks.find(|block| is_it(block) == Some(true)).map(|block| &**block))
 }
 
 /// Whether the address's block is written, or may be in a module that has no instance to look into.
 fn is_configured(evaluation: &Evaluation, address: &Address) -> bool {
-    let wanted = names(&address.module);
+    let wanted = call_names(&address.module);
     let is_unseen = evaluation.calls.iter().any(|call| {
-        let called = [names(&call.caller), vec![call.name.as_str()]].concat();
+        let called = [call_names(&call.caller), vec![call.name.as_str()]].concat();
         wanted.starts_with(&called)
-            && !evaluation.modules.iter().any(|module| names(&module.path) == called)
+            && !evaluation.modules.iter().any(|module| call_names(&module.path) == called)
     });
     is_unseen
         || evaluation.resources.iter().any(|resource| is_same_block(&resource.address, address))
@@ -275,7 +290,7 @@ fn is_configured(evaluation: &Evaluation, address: &Address) -> bool {
 
 fn is_same_block(a: &Address, b: &Address) -> bool {
     (a.mode, &a.resource_type, &a.name) == (b.mode, &b.resource_type, &b.name)
-        && names(&a.module) == names(&b.module)
+        && call_names(&a.module) == call_names(&b.module)
 }
 
 fn folder_of<'a>(evaluation: &'a Evaluation, path: &ModulePath) -> Option<&'a PathBuf> {
@@ -283,11 +298,11 @@ fn folder_of<'a>(evaluation: &'a Evaluation, path: &ModulePath) -> Option<&'a Pa
 }
 
 /// The address as its own module spells it.
-fn local(address: &Address) -> String {
+fn module_relative(address: &Address) -> String {
     Address { module: ModulePath::default(), ..address.clone() }.to_string()
 }
 
-pub(crate) fn names(path: &ModulePath) -> Vec<&str> {
+pub(crate) fn call_names(path: &ModulePath) -> Vec<&str> {
     path.0.iter().map(|step| step.name.as_str()).collect()
 }
 

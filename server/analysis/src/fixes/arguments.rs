@@ -6,11 +6,11 @@ use kubetf_hcl::write::{self, Container};
 use kubetf_kubernetes::{FieldPath, Step};
 use kubetf_provider::{Family, flat_path};
 
-use super::draft::Draft;
-use super::{operation, site};
+use super::edit_builder::EditBuilder;
+use super::{operation, syntax};
 use crate::Object;
 
-pub(super) fn force_conflicts(draft: &mut Draft<'_>, object: &Object) -> Option<()> {
+pub(super) fn force_conflicts(draft: &mut EditBuilder<'_>, object: &Object) -> Option<()> {
     let block = &object.instance().block;
     match object.desired.family {
         Family::Manifest => set(draft, block, Some("field_manager"), "force_conflicts", "true"),
@@ -19,7 +19,11 @@ pub(super) fn force_conflicts(draft: &mut Draft<'_>, object: &Object) -> Option<
     }
 }
 
-pub(super) fn compute(draft: &mut Draft<'_>, object: &Object, path: &str) -> Option<()> {
+pub(super) fn add_computed_field(
+    draft: &mut EditBuilder<'_>,
+    object: &Object,
+    path: &str,
+) -> Option<()> {
     // Setting the argument replaces its default, so a new one repeats that.
     let mut paths = vec!["metadata.annotations", "metadata.labels"];
     if !paths.contains(&path) {
@@ -35,7 +39,11 @@ pub(super) fn compute(draft: &mut Draft<'_>, object: &Object, path: &str) -> Opt
     )
 }
 
-pub(super) fn ignore(draft: &mut Draft<'_>, object: &Object, path: &FieldPath) -> Option<()> {
+pub(super) fn ignore_changes(
+    draft: &mut EditBuilder<'_>,
+    object: &Object,
+    path: &FieldPath,
+) -> Option<()> {
     let block = &object.instance().block;
     if object.desired.family == Family::Kubectl {
         let entry = write::quote(&flat_path(path));
@@ -66,7 +74,11 @@ fn traversal(object: &Object, path: &FieldPath) -> String {
     text
 }
 
-pub(super) fn await_field(draft: &mut Draft<'_>, object: &Object, path: &str) -> Option<()> {
+pub(super) fn wait_for_field(
+    draft: &mut EditBuilder<'_>,
+    object: &Object,
+    path: &str,
+) -> Option<()> {
     let block = &object.instance().block;
     // `*` also matches a field that is not set yet.
     let entry = format!("{} = \".+\"", write::quote(path));
@@ -84,13 +96,13 @@ pub(super) fn await_field(draft: &mut Draft<'_>, object: &Object, path: &str) ->
         return draft.surround(fields.value.span, "merge(", &format!(", {{ {entry} }})"));
     }
     draft
-        .in_hcl(fields.value.span)
+        .hcl_editor_at(fields.value.span)
         .map(|(editor, range)| editor.append_item(range, Container::Object, &entry))
 }
 
 /// Sets an argument of `block`, or of the block `inside` it, which is added if need be.
 pub(crate) fn set(
-    draft: &mut Draft<'_>,
+    draft: &mut EditBuilder<'_>,
     block: &Block,
     inside: Option<&str>,
     name: &str,
@@ -112,23 +124,23 @@ pub(crate) fn set(
 }
 
 /// An argument goes with the other arguments, and a block at the end.
-pub(crate) fn add_to_block(draft: &mut Draft<'_>, block: &Block, member: &str) -> Option<()> {
+pub(crate) fn add_to_block(draft: &mut EditBuilder<'_>, block: &Block, member: &str) -> Option<()> {
     let first_block = block.body.blocks.first().filter(|_| !write::is_block(member));
     let before_blocks = first_block
         .and_then(|first| block.body.attributes.iter().rfind(|it| it.name.span < first.span));
     match before_blocks {
         Some(last) => draft
-            .in_hcl(site::whole(last))
+            .hcl_editor_at(syntax::attribute_span(last))
             .map(|(editor, range)| editor.insert_after(range, member)),
         None => draft
-            .in_hcl(block.span)
+            .hcl_editor_at(block.span)
             .map(|(editor, range)| editor.append_item(range, Container::Block, member)),
     }
 }
 
 /// Adds `entry` to a list argument, or adds the argument with `initial` as its entries.
 fn extend_list(
-    draft: &mut Draft<'_>,
+    draft: &mut EditBuilder<'_>,
     block: &Block,
     name: &str,
     entry: &str,
@@ -139,7 +151,7 @@ fn extend_list(
     };
     match list.kind {
         ExprKind::Tuple(_) => draft
-            .in_hcl(list.span)
+            .hcl_editor_at(list.span)
             .map(|(editor, at)| editor.append_item(at, Container::Tuple, entry)),
         ExprKind::Null => draft.replace(list.span, &format!("[{initial}]")),
         _ if name == "ignore_changes" => None,

@@ -13,18 +13,18 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubetf_hcl::evaluation::{Endpoint, Import, Move};
+use kubetf_hcl::evaluation::{Import, Move, MoveEndpoint};
 use kubetf_hcl::{Address, InstanceKey};
 use kubetf_kubernetes::Live;
-use kubetf_provider::Desired;
+use kubetf_provider::DesiredObject;
 use rustc_hash::FxHashMap;
 
-use super::draft::Draft;
-use super::{Edit, addresses, harm};
-use crate::ledger::{Standing, may_be};
-use crate::unit::{Repository, Unit};
+use super::edit_builder::EditBuilder;
+use super::{TextEdit, addresses, harm};
+use crate::state_index::{StateMatch, may_match};
+use crate::unit::{AnalysedUnit, UnitLookup};
 use crate::{Analysis, Code, Object};
-use statement::Statement;
+use statement::ImportStatement;
 
 /// The resource blocks whose objects a fix imports. It has none where the fix only moves or
 /// forgets.
@@ -35,13 +35,13 @@ pub(crate) struct Imports {
 }
 
 struct ImportedBlock {
-    cause: Cause,
+    cause: ImportReason,
     /// One of its instances as it is after the fix, which tells the type to import to.
-    successor: Arc<Desired>,
+    successor: Arc<DesiredObject>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Cause {
+pub(crate) enum ImportReason {
     /// The fix changes the resource's type, in every unit.
     Migration,
     /// The user has changed the resource's type, in every unit.
@@ -52,13 +52,13 @@ pub(crate) enum Cause {
 
 /// What an instance of an imported block needs in one unit.
 #[derive(Clone, Copy, PartialEq)]
-enum Need {
-    Import,
+enum ImportNeed {
+    Required,
     /// The state holds it, so Terraform ignores an import.
-    Nothing,
+    Ignored,
     /// An import would fail the plan if the object does not exist, which kubetf cannot see.
-    RatherNoImport,
-    NoImport,
+    Undesirable,
+    Forbidden,
 }
 
 impl Imports {
@@ -67,17 +67,21 @@ impl Imports {
         &mut self,
         analysis: &Analysis,
         object: &Object,
-        successor: Arc<Desired>,
-        cause: Cause,
+        successor: Arc<DesiredObject>,
+        cause: ImportReason,
     ) -> Option<()> {
-        let header = analysis.world.evaluation.sources.locate(object.header())?;
+        let header = analysis.input.evaluation.sources.locate(object.header())?;
         let in_file = self.blocks.entry(header.file.path.clone()).or_default();
         in_file.insert(header.range.start, ImportedBlock { cause, successor });
         Some(())
     }
 
     /// Completes a draft with the imports of every root module that it reaches.
-    pub fn write(&self, repository: &dyn Repository, mut draft: Draft<'_>) -> Option<Vec<Edit>> {
+    pub fn write(
+        &self,
+        repository: &dyn UnitLookup,
+        mut draft: EditBuilder<'_>,
+    ) -> Option<Vec<TextEdit>> {
         if self.blocks.is_empty() {
             return draft.edits();
         }
@@ -86,9 +90,9 @@ impl Imports {
         files.push(evaluation.modules.first()?.files.first()?.source.path.clone());
         let others =
             repository.others_reading(&files.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
-        let mut by_root = BTreeMap::<&Path, Vec<&dyn Unit>>::new();
+        let mut by_root = BTreeMap::<&Path, Vec<&dyn AnalysedUnit>>::new();
         for unit in &others {
-            by_root.entry(&unit.analysis().world.evaluation.root).or_default().push(&**unit);
+            by_root.entry(&unit.analysis().input.evaluation.root).or_default().push(&**unit);
         }
 
         let mut siblings = by_root.remove(evaluation.root.as_path()).unwrap_or_default();
@@ -96,7 +100,7 @@ impl Imports {
         self.write_in_root(&mut draft, &siblings, true)?;
         let mut edits = draft.edits()?;
         for units in by_root.values() {
-            let mut draft = Draft::new(&units[0].analysis().world.evaluation);
+            let mut draft = EditBuilder::new(&units[0].analysis().input.evaluation);
             self.write_in_root(&mut draft, units, false)?;
             edits.extend(draft.edits()?);
         }
@@ -107,20 +111,23 @@ impl Imports {
     /// says is the current one.
     fn write_in_root(
         &self,
-        draft: &mut Draft<'_>,
-        units: &[&dyn Unit],
+        draft: &mut EditBuilder<'_>,
+        units: &[&dyn AnalysedUnit],
         has_current: bool,
     ) -> Option<()> {
         let mut by_block =
-            FxHashMap::<(Address, Vec<&str>), Vec<(usize, &Object, Need)>>::default();
+            FxHashMap::<(Address, Vec<&str>), Vec<(usize, &Object, ImportNeed)>>::default();
         for (index, unit) in units.iter().enumerate() {
             for (object, block) in self.objects_in(*unit) {
                 let need = need(unit.analysis(), object, block.cause, has_current && index == 0)?;
                 by_block.entry(block_of(object.address())).or_default().push((index, object, need));
             }
         }
-        let mut needed =
-            by_block.values().flatten().filter(|(_, _, need)| *need == Need::Import).peekable();
+        let mut needed = by_block
+            .values()
+            .flatten()
+            .filter(|(_, _, need)| *need == ImportNeed::Required)
+            .peekable();
         if needed.peek().is_none() {
             return Some(());
         }
@@ -132,14 +139,15 @@ impl Imports {
             patterns.iter().map(|(it, _)| it.address()).filter(|it| has_unknown_key(it)).collect();
         for (pattern, block) in &patterns {
             let address = pattern.address();
-            if open.iter().any(|other| *other != address && may_be(other, address)) {
+            if open.iter().any(|other| *other != address && may_match(other, address)) {
                 continue;
             }
             let instances = by_block.get(&block_of(address)).into_iter().flatten();
             let instances: Vec<_> =
-                instances.filter(|(_, it, _)| may_be(address, it.address())).copied().collect();
-            if instances.iter().any(|(_, _, need)| *need == Need::Import) {
-                let statement = Statement { general: &general, pattern, block, units, instances };
+                instances.filter(|(_, it, _)| may_match(address, it.address())).copied().collect();
+            if instances.iter().any(|(_, _, need)| *need == ImportNeed::Required) {
+                let statement =
+                    ImportStatement { general: &general, pattern, block, units, instances };
                 let anchor = addresses::anchor_in_root(draft.evaluation, address);
                 addresses::add_block(draft, anchor, &statement.text()?)?;
             }
@@ -151,7 +159,7 @@ impl Imports {
     /// that would fail.
     pub fn are_right_in(
         &self,
-        unit: &dyn Unit,
+        unit: &dyn AnalysedUnit,
         is_current: bool,
         after: &Analysis,
         pairs: &[(&Object, &Object)],
@@ -160,22 +168,22 @@ impl Imports {
         let blocks: FxHashMap<_, _> =
             self.objects_in(unit).into_iter().map(|(it, block)| (it.address(), block)).collect();
         let mut imports = FxHashMap::<_, Vec<&Import>>::default();
-        for import in &after.world.evaluation.imports {
+        for import in &after.input.evaluation.imports {
             imports.entry(&import.to).or_default().push(import);
         }
         for (old, new) in pairs {
             let Some(block) = blocks.get(old.address()) else { continue };
             let own = imports.remove(new.address()).unwrap_or_default();
             let is_imported_already =
-                addresses::is_imported(&before.world.evaluation, old.address());
+                addresses::is_imported(&before.input.evaluation, old.address());
             let is_right = match (need(before, old, block.cause, is_current), &own[..]) {
                 (Some(_), _) if is_imported_already => own.len() <= 1,
                 // Its keys are unknown, and so are those of the import, which comes from the same
                 // expression.
-                (Some(_), _) if !new.instance().certain => true,
-                (Some(Need::Import), []) => false,
+                (Some(_), _) if !new.instance().existence_known => true,
+                (Some(ImportNeed::Required), []) => false,
                 (Some(_), []) => true,
-                (Some(Need::NoImport), _) | (None, _) | (_, [_, _, ..]) => false,
+                (Some(ImportNeed::Forbidden), _) | (None, _) | (_, [_, _, ..]) => false,
                 (Some(_), [import]) => imports_itself(new, import),
             };
             if !is_right {
@@ -185,21 +193,24 @@ impl Imports {
         // What is left names no instance of these blocks, and Terraform refuses an import to an
         // address that is not there.
         let is_stray = |to: &Address| {
-            !has_unknown_key(to) && !after.objects.iter().any(|it| may_be(it.address(), to))
+            !has_unknown_key(to) && !after.objects.iter().any(|it| may_match(it.address(), to))
         };
         let was_there =
-            |to: &Address| before.world.evaluation.imports.iter().any(|it| it.to.name == to.name);
+            |to: &Address| before.input.evaluation.imports.iter().any(|it| it.to.name == to.name);
         !imports.into_keys().any(|to| !was_there(to) && is_stray(to))
     }
 
-    fn objects_in<'a>(&'a self, unit: &'a dyn Unit) -> Vec<(&'a Object, &'a ImportedBlock)> {
+    fn objects_in<'a>(
+        &'a self,
+        unit: &'a dyn AnalysedUnit,
+    ) -> Vec<(&'a Object, &'a ImportedBlock)> {
         self.objects_of(unit, unit.analysis())
     }
 
     /// The instances of the imported blocks, in an analysis of the unit's root module.
     fn objects_of<'a>(
         &'a self,
-        unit: &dyn Unit,
+        unit: &dyn AnalysedUnit,
         analysis: &'a Analysis,
     ) -> Vec<(&'a Object, &'a ImportedBlock)> {
         let files: FxHashMap<_, _> = self
@@ -209,7 +220,7 @@ impl Imports {
             .collect();
         let mut found = Vec::new();
         for object in analysis.objects.iter() {
-            let Some(header) = analysis.world.evaluation.sources.locate(object.header()) else {
+            let Some(header) = analysis.input.evaluation.sources.locate(object.header()) else {
                 continue;
             };
             if let Some(block) =
@@ -223,66 +234,79 @@ impl Imports {
 }
 
 /// `None` where the object could not be kept.
-fn need(analysis: &Analysis, object: &Object, cause: Cause, is_current: bool) -> Option<Need> {
-    let evaluation = &analysis.world.evaluation;
+fn need(
+    analysis: &Analysis,
+    object: &Object,
+    cause: ImportReason,
+    is_current: bool,
+) -> Option<ImportNeed> {
+    let evaluation = &analysis.input.evaluation;
     let is_state_empty =
-        analysis.world.state.as_ref().is_ok_and(|state| state.instances.is_empty());
+        analysis.input.state.as_ref().is_ok_and(|state| state.instances.is_empty());
     let is_served = object.findings.iter().all(|finding| finding.code != Code::RemovedApi);
     // An `import` that is there already follows the resource to its new type, and Terraform refuses
     // a second one.
     if addresses::is_imported(evaluation, object.address())
         || (is_served && object.live == Live::Absent)
     {
-        return Some(Need::NoImport);
+        return Some(ImportNeed::Forbidden);
     }
-    Some(match (&object.standing, cause) {
+    Some(match (&object.state_match, cause) {
         // Apply would delete the old address's object, or leave the one with the old name behind.
-        (Standing::Renamed { .. }, Cause::Migration) => return None,
-        (Standing::Held(_), Cause::Migration) if harm::holds_another(object) => return None,
-        (Standing::Held(_) | Standing::Unknown, Cause::Migration)
+        (StateMatch::Renamed { .. }, ImportReason::Migration) => return None,
+        (StateMatch::InState(_), ImportReason::Migration)
+            if harm::state_holds_another_object(object) =>
+        {
+            return None;
+        }
+        (StateMatch::InState(_) | StateMatch::Unknown, ImportReason::Migration)
             if may_be_replaced_on_import(object) =>
         {
             return None;
         }
-        (Standing::Held(_), Cause::Migration) => Need::Import,
+        (StateMatch::InState(_), ImportReason::Migration) => ImportNeed::Required,
         // A `moved` block brings it from another type, and the fix takes that block out.
-        (Standing::Held(_), Cause::NewType) if is_moved_from_another_type(analysis, object) => {
-            if harm::holds_another(object) {
+        (StateMatch::InState(_), ImportReason::NewType)
+            if is_moved_from_another_type(analysis, object) =>
+        {
+            if harm::state_holds_another_object(object) {
                 return None;
             }
-            Need::Import
+            ImportNeed::Required
         }
-        (Standing::Held(_), _) => Need::Nothing,
-        (Standing::Renamed { is_forgotten: true, .. }, _) => Need::Import,
-        (Standing::Renamed { from, .. }, Cause::NewType)
+        (StateMatch::InState(_), _) => ImportNeed::Ignored,
+        (StateMatch::Renamed { is_forgotten: true, .. }, _) => ImportNeed::Required,
+        (StateMatch::Renamed { from, .. }, ImportReason::NewType)
             if from.resource_type != object.address().resource_type =>
         {
-            Need::Import
+            ImportNeed::Required
         }
-        (Standing::New, Cause::NewType | Cause::Unmanaged)
+        (StateMatch::NotInState, ImportReason::NewType | ImportReason::Unmanaged)
             if is_current && is_unmanaged(object) =>
         {
-            Need::Import
+            ImportNeed::Required
         }
-        (Standing::Unknown, _) if is_state_empty => Need::NoImport,
-        (Standing::Unknown, Cause::Unmanaged) => Need::RatherNoImport,
+        (StateMatch::Unknown, _) if is_state_empty => ImportNeed::Forbidden,
+        (StateMatch::Unknown, ImportReason::Unmanaged) => ImportNeed::Undesirable,
         // With no backend there is no state file, and a type whose API is gone cannot have been
         // applied since.
-        (Standing::Unknown, _) if is_served || evaluation.backend.is_some() => Need::Import,
-        _ => Need::NoImport,
+        (StateMatch::Unknown, _) if is_served || evaluation.backend.is_some() => {
+            ImportNeed::Required
+        }
+        _ => ImportNeed::Forbidden,
     })
 }
 
 fn is_moved_from_another_type(analysis: &Analysis, object: &Object) -> bool {
     let address = object.address();
     let is_from_another_type = |moved: &Move| match (&moved.from, &moved.to) {
-        (Endpoint::Resource(from), Endpoint::Resource(to)) => {
-            *to == address.block() && from.resource_type != to.resource_type
+        (MoveEndpoint::Resource(from), MoveEndpoint::Resource(to)) => {
+            *to == address.without_key() && from.resource_type != to.resource_type
         }
         _ => false,
     };
-    analysis.world.state.as_ref().is_ok_and(|state| !state.instances.contains_key(address))
-        && analysis.world.evaluation.moves.iter().any(is_from_another_type)
+    analysis.input.state.as_ref().is_ok_and(|state| !state.instances.contains_key(address))
+        && analysis.input.evaluation.moves.iter().any(is_from_another_type)
 }
 
 /// An import reads back only what the cluster has, so an argument that is never sent may then force
@@ -300,8 +324,9 @@ fn is_unmanaged(object: &Object) -> bool {
 
 /// Whether the import names the resource's own object, and the object comes through it unharmed.
 fn imports_itself(object: &Object, import: &Import) -> bool {
-    let is_destroyed = matches!(object.standing, Standing::Renamed { .. } | Standing::Taken);
-    let is_own = match &object.target {
+    let is_destroyed =
+        matches!(object.state_match, StateMatch::Renamed { .. } | StateMatch::ManagedElsewhere);
+    let is_own = match &object.object_ref {
         Some(target) => {
             kubetf_provider::import_id(&object.desired, target).as_deref() == import.id.as_str()
         }
@@ -313,7 +338,7 @@ fn imports_itself(object: &Object, import: &Import) -> bool {
 /// An import reads all of a typed Secret into `data`. If it is immutable, `binary_data` then forces
 /// a replacement. Write-only data would stay in the state from then on, and be written anew, which
 /// rotates a generated password.
-pub(crate) fn survives_import(desired: &Desired) -> bool {
+pub(crate) fn survives_import(desired: &DesiredObject) -> bool {
     let is_set = |name| {
         desired
             .instance
@@ -336,5 +361,8 @@ fn has_unknown_key(address: &Address) -> bool {
 
 /// The resource and the names of the module calls that lead to it, without any key.
 fn block_of(address: &Address) -> (Address, Vec<&str>) {
-    (Address { module: Default::default(), ..address.block() }, addresses::names(&address.module))
+    (
+        Address { module: Default::default(), ..address.without_key() },
+        addresses::call_names(&address.module),
+    )
 }

@@ -1,10 +1,10 @@
 //! What Terraform asks of the `moved` blocks that a fix adds.
 
-use kubetf_hcl::evaluation::Endpoint;
+use kubetf_hcl::evaluation::MoveEndpoint;
 use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath};
 use rustc_hash::FxHashSet;
 
-use crate::ledger;
+use crate::state_index;
 
 /// Terraform refuses a move from an address that is still configured, and two moves from or to one
 /// address.
@@ -16,8 +16,10 @@ pub(super) fn are_accepted(before: &Evaluation, after: &Evaluation) -> bool {
         let is_ambiguous =
             after.moves.iter().any(|other| (other.from == moved.from) != (other.to == moved.to));
         let has_left = match &moved.from {
-            Endpoint::Resource(address) => ledger::departure(after, address).is_some(),
-            Endpoint::Module(module) => ledger::module_departure(after, module).is_some(),
+            MoveEndpoint::Resource(address) => state_index::orphan_reason(after, address).is_some(),
+            MoveEndpoint::Module(module) => {
+                state_index::module_orphan_reason(after, module).is_some()
+            }
         };
         if is_ambiguous || !has_left {
             return false;
@@ -38,7 +40,7 @@ pub(super) fn added<'a, T, K: Eq + std::hash::Hash + 'a>(
 
 /// Whether a `moved` or `removed` block that names `from` is about this instance. No key stands for
 /// every key.
-pub(super) fn covers(from: &Endpoint, instance: &Address) -> bool {
+pub(super) fn covers(from: &MoveEndpoint, instance: &Address) -> bool {
     let fits = |named: &InstanceKey, key: &InstanceKey| *named == InstanceKey::None || named == key;
     let is_below = |module: &ModulePath| {
         let mut steps = module.0.iter().zip(&instance.module.0);
@@ -46,8 +48,8 @@ pub(super) fn covers(from: &Endpoint, instance: &Address) -> bool {
             && steps.all(|(named, step)| named.name == step.name && fits(&named.key, &step.key))
     };
     match from {
-        Endpoint::Module(module) => is_below(module),
-        Endpoint::Resource(named) => {
+        MoveEndpoint::Module(module) => is_below(module),
+        MoveEndpoint::Resource(named) => {
             is_below(&named.module)
                 && named.module.0.len() == instance.module.0.len()
                 && (&named.resource_type, &named.name) == (&instance.resource_type, &instance.name)

@@ -1,8 +1,8 @@
 //! An action on a field, restated in terms of what the resource's block says.
 
 use kubetf_hcl::{Data, Span, Value};
-use kubetf_kubernetes::{FieldPath, Map, Node, Step};
-use kubetf_provider::convert::below;
+use kubetf_kubernetes::{FieldPath, Json, JsonMap, Step};
+use kubetf_provider::convert::child;
 use kubetf_provider::{Family, typed};
 
 use crate::{Action, Finding, Object};
@@ -16,7 +16,7 @@ pub(super) struct Operation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Verb {
-    Set(Node),
+    Set(Json),
     Remove,
     /// To a path with the same parent, it is a rename.
     Move(FieldPath),
@@ -36,11 +36,11 @@ pub(super) fn tree(object: &Object) -> Value {
         "yaml_body" => entry.with_value(object.desired.written.clone()),
         _ => entry.clone(),
     });
-    Value::object(entries.collect(), arguments.open, body.origin)
+    Value::object(entries.collect(), arguments.is_open, body.origin)
 }
 
 pub(super) fn value_at<'a>(tree: &'a Value, path: &[Step]) -> Option<&'a Value> {
-    path.iter().try_fold(tree, below)
+    path.iter().try_fold(tree, child)
 }
 
 impl Operation {
@@ -64,8 +64,8 @@ impl Operation {
             }
             Action::WrapInList(path) => (field(path)?, Verb::Wrap),
             Action::EncodeStringData => (
-                field(&FieldPath::dotted("stringData"))?,
-                Verb::Encode(field(&FieldPath::dotted("data"))?),
+                field(&FieldPath::from_dotted("stringData"))?,
+                Verb::Encode(field(&FieldPath::from_dotted("data"))?),
             ),
             Action::RenameAt(span, name) => {
                 let path = named(at(span)?);
@@ -80,12 +80,12 @@ impl Operation {
             }
             Action::InsertBlockAt(span, name) => (
                 at(span)?.key(name.clone()),
-                Verb::Set(Node::List([Node::Map(Map::default())].into())),
+                Verb::Set(Json::List([Json::Map(JsonMap::default())].into())),
             ),
             _ => return None,
         };
         let hides = matches!(verb, Verb::Set(_))
-            && value_at(&tree(object), &path.0).is_some_and(Value::holds_sensitive);
+            && value_at(&tree(object), &path.0).is_some_and(Value::contains_sensitive);
         (!hides).then_some(Operation { path, verb })
     }
 
@@ -109,15 +109,15 @@ impl Operation {
 pub(super) fn spell(
     object: &Object,
     path: &FieldPath,
-    value: Option<&Node>,
-) -> Option<(FieldPath, Option<Node>)> {
+    value: Option<&Json>,
+) -> Option<(FieldPath, Option<Json>)> {
     let argument = match object.desired.family {
         Family::Manifest => "manifest",
         Family::Kubectl => "yaml_body",
-        Family::Typed | Family::Partial => return typed::spell(&object.desired, path, value),
+        Family::Typed | Family::Partial => return typed::to_argument(&object.desired, path, value),
     };
     let steps = [Step::Key(argument.into())].into_iter().chain(path.0.iter().cloned());
-    Some((FieldPath(steps.collect()), value.map(Node::without_nulls)))
+    Some((FieldPath(steps.collect()), value.map(Json::without_nulls)))
 }
 
 /// The path of the key, block or item that is written at `span`.

@@ -4,26 +4,26 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_hcl::evaluation::{Endpoint, Move};
+use kubetf_hcl::evaluation::{Move, MoveEndpoint};
 use kubetf_hcl::{Address, Evaluation, Instance, ResourceMode, Span};
 use kubetf_kubernetes::FieldPath;
 use kubetf_provider::Family;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::dependents::{self, Coverage};
 use super::imports::Imports;
 use super::operation::{Operation, Verb, tree, value_at};
-use super::reach::{self, Extent};
 use super::verify::{
-    all_findings, changes, counterparts, field_names, proposed_operations, rough_identity,
+    all_findings, changed_paths, field_names, finding_key, pair_objects, proposed_operations,
 };
-use super::{Candidate, harm, moves, site};
+use super::{Candidate, harm, moves, syntax};
 use crate::checks::is_dropped;
-use crate::ledger::Standing;
-use crate::unit::{Existence, Repository, Unit};
+use crate::state_index::StateMatch;
+use crate::unit::{AnalysedUnit, Existence, UnitLookup};
 use crate::{Analysis, Code, Object, Severity};
 
 /// A title gives the number of any further units.
-const NAMED_IN_A_TITLE: usize = 5;
+const MAX_NAMED_UNITS: usize = 5;
 
 /// What a fix does to the other units, where that is no harm.
 #[derive(Default)]
@@ -36,10 +36,10 @@ pub(super) struct Impact {
 
 impl Impact {
     /// What to add to the fix's title.
-    pub fn remark(&self) -> String {
+    pub fn title_suffix(&self) -> String {
         let mut names = self.changed.clone();
-        if names.len() > NAMED_IN_A_TITLE + 1 {
-            let more = names.split_off(NAMED_IN_A_TITLE).len();
+        if names.len() > MAX_NAMED_UNITS + 1 {
+            let more = names.split_off(MAX_NAMED_UNITS).len();
             names.push(format!("{more} more"));
         }
         match names.split_last() {
@@ -53,7 +53,7 @@ impl Impact {
 /// `None` if in some unit the fix would replace or delete something or break the plan, or if kubetf
 /// cannot tell. `result` is the current unit's analysis after the fix.
 pub(super) fn impact(
-    repository: &dyn Repository,
+    repository: &dyn UnitLookup,
     candidate: &Candidate,
     result: &Analysis,
 ) -> Option<Impact> {
@@ -65,37 +65,42 @@ pub(super) fn impact(
             continue;
         }
         let after = unit.analyse_with(&candidate.edits)?;
-        let comparison =
-            Comparison { unit: &*unit, before: unit.analysis(), after: &after, candidate, result };
+        let comparison = UnitComparison {
+            unit: &*unit,
+            before: unit.analysis(),
+            after: &after,
+            candidate,
+            result,
+        };
         let effect = comparison.effect()?;
-        if effect != Effect::Nothing && unit.existence() != Existence::Future {
+        if effect != UnitEffect::Nothing && unit.existence() != Existence::Future {
             impact.changed.push(unit.name());
-            impact.has_side_effects |= effect == Effect::Changes;
+            impact.has_side_effects |= effect == UnitEffect::Changes;
         }
     }
     Some(impact)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Effect {
+enum UnitEffect {
     Nothing,
     /// The unit has the same fault, and mending it changes nothing that works today.
-    Mends,
+    FixesSameFinding,
     Changes,
 }
 
 /// One unit before and after a fix. Its methods give `None` for harm.
-struct Comparison<'a> {
-    unit: &'a dyn Unit,
+struct UnitComparison<'a> {
+    unit: &'a dyn AnalysedUnit,
     before: &'a Analysis,
     after: &'a Analysis,
     candidate: &'a Candidate,
     result: &'a Analysis,
 }
 
-impl Comparison<'_> {
-    fn effect(&self) -> Option<Effect> {
-        let pairs = counterparts(self.before, self.after)?;
+impl UnitComparison<'_> {
+    fn effect(&self) -> Option<UnitEffect> {
+        let pairs = pair_objects(self.before, self.after)?;
         if self.has_new_fault() {
             return None;
         }
@@ -107,7 +112,7 @@ impl Comparison<'_> {
 
     /// A fault that the fix uncovers in the current unit too was there before.
     fn has_new_fault(&self) -> bool {
-        let known: FxHashSet<_> = all_findings(self.before).map(rough_identity).collect();
+        let known: FxHashSet<_> = all_findings(self.before).map(finding_key).collect();
         let mut uncovered = FxHashSet::default();
         for finding in
             all_findings(self.result).filter(|it| it.path.is_some() && it.code != Code::DataLoss)
@@ -117,9 +122,8 @@ impl Comparison<'_> {
         let mut alarms =
             self.after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
         alarms.any(|it| {
-            !known.contains(&rough_identity(it)) && !uncovered.contains(&(it.code, field_names(it)))
-        }) || self.after.world.evaluation.problems.len()
-            > self.before.world.evaluation.problems.len()
+            !known.contains(&finding_key(it)) && !uncovered.contains(&(it.code, field_names(it)))
+        }) || self.after.input.evaluation.errors.len() > self.before.input.evaluation.errors.len()
     }
 
     /// For `moved`, `removed` and `import` blocks.
@@ -127,8 +131,8 @@ impl Comparison<'_> {
         &self,
         imports: &Imports,
         pairs: &[(&Object, &Object)],
-    ) -> Option<Effect> {
-        let (before, after) = (&self.before.world.evaluation, &self.after.world.evaluation);
+    ) -> Option<UnitEffect> {
+        let (before, after) = (&self.before.input.evaluation, &self.after.input.evaluation);
         // A future workspace's variables are unknown, and a move that it refuses has nothing there
         // to harm.
         let are_moves_accepted =
@@ -136,8 +140,9 @@ impl Comparison<'_> {
         if !are_moves_accepted || !imports.are_right_in(self.unit, false, self.after, pairs) {
             return None;
         }
-        let is_replaced =
-            |(old, new): &(&Object, &Object)| harm::holds_another(new) && !harm::holds_another(old);
+        let is_replaced = |(old, new): &(&Object, &Object)| {
+            harm::state_holds_another_object(new) && !harm::state_holds_another_object(old)
+        };
         if pairs.iter().any(is_replaced) {
             return None;
         }
@@ -150,25 +155,25 @@ impl Comparison<'_> {
             after.removals.iter().filter(|it| !it.destroy && !kept_before.contains(&&it.from));
         let mut sources =
             added_moves.map(|moved| &moved.from).chain(added_removals.map(|removal| &removal.from));
-        let is_affected = match &self.before.world.state {
+        let is_affected = match &self.before.input.state {
             Ok(state) => {
                 added_imports.any(|import| !state.instances.contains_key(&import.to))
-                    || sources.any(|from: &Endpoint| {
+                    || sources.any(|from: &MoveEndpoint| {
                         state.instances.keys().any(|held| moves::covers(from, held))
                     })
             }
             Err(_) => added_imports.next().is_some() || sources.next().is_some(),
         };
-        Some(if is_affected || is_retyped { Effect::Changes } else { Effect::Nothing })
+        Some(if is_affected || is_retyped { UnitEffect::Changes } else { UnitEffect::Nothing })
     }
 
-    fn effect_on_values(&self, pairs: &[(&Object, &Object)]) -> Option<Effect> {
+    fn effect_on_values(&self, pairs: &[(&Object, &Object)]) -> Option<UnitEffect> {
         let changed = self.changed_instances()?;
-        if self.is_unseen_use_possible() || fires_a_trigger(&self.after.world.evaluation, &changed)
+        if self.is_unseen_use_possible() || fires_a_trigger(&self.after.input.evaluation, &changed)
         {
             return None;
         }
-        let mut effect = Effect::Nothing;
+        let mut effect = UnitEffect::Nothing;
         for (old, new) in pairs.iter().filter(|(old, _)| changed.contains(old.address())) {
             effect = effect.max(self.effect_on_object(old, new)?);
         }
@@ -178,13 +183,13 @@ impl Comparison<'_> {
     /// kubetf cannot tell what a change does to another provider's resource, or to the choice of a
     /// cluster.
     fn changed_instances(&self) -> Option<FxHashSet<&Address>> {
-        let (before, after) = (&self.before.world.evaluation, &self.after.world.evaluation);
+        let (before, after) = (&self.before.input.evaluation, &self.after.input.evaluation);
         let same_providers = before.providers.len() == after.providers.len()
             && before
                 .providers
                 .iter()
                 .zip(&after.providers)
-                .all(|(old, new)| changes(&old.body, &new.body).is_empty());
+                .all(|(old, new)| changed_paths(&old.body, &new.body).is_empty());
         if !same_providers || before.instances.len() != after.instances.len() {
             return None;
         }
@@ -213,14 +218,14 @@ impl Comparison<'_> {
     fn differs(&self, old: &Instance, new: &Instance) -> bool {
         let is_block_edited =
             self.candidate.operation.is_none() && !Arc::ptr_eq(&old.block, &new.block);
-        is_block_edited || !changes(&old.body, &new.body).is_empty()
+        is_block_edited || !changed_paths(&old.body, &new.body).is_empty()
     }
 
     /// Comparing values misses a change to one that is unknown, and to a module that is not
     /// downloaded.
     fn is_unseen_use_possible(&self) -> bool {
         let Some(operation) = &self.candidate.operation else { return false };
-        let evaluation = &self.before.world.evaluation;
+        let evaluation = &self.before.input.evaluation;
         let mut touched = Vec::new();
         for (file, range) in &self.candidate.touched {
             let Some(path) =
@@ -235,12 +240,12 @@ impl Comparison<'_> {
         // An unlisted unit has a made-up name, which leaves unknown whatever is looked up by that
         // name.
         self.unit.existence() == Existence::Known
-            && reach::extent(evaluation, &touched, &operation.verb) == Extent::Unanalysed
+            && dependents::coverage(evaluation, &touched, &operation.verb) == Coverage::Unanalysed
     }
 
-    fn effect_on_object(&self, old: &Object, new: &Object) -> Option<Effect> {
+    fn effect_on_object(&self, old: &Object, new: &Object) -> Option<UnitEffect> {
         let (before, after) = (tree(old), tree(new));
-        let paths = changes(&before, &after);
+        let paths = changed_paths(&before, &after);
         let shared_fault = self.candidate.operation.as_ref().and_then(|operation| {
             let proposed = proposed_operations(self.before, old, self.candidate.code?, operation);
             let is_all_proposed =
@@ -248,7 +253,7 @@ impl Comparison<'_> {
             (is_all_proposed && !proposed.iter().any(|it| revives_a_field(old, it)))
                 .then_some(self.candidate.code?)
         });
-        if old.standing != Standing::New {
+        if old.state_match != StateMatch::NotInState {
             let is_known = |path: &FieldPath| {
                 [&before, &after]
                     .iter()
@@ -261,7 +266,11 @@ impl Comparison<'_> {
                 return None;
             }
         }
-        Some(if shared_fault.is_some() { Effect::Mends } else { Effect::Changes })
+        Some(if shared_fault.is_some() {
+            UnitEffect::FixesSameFinding
+        } else {
+            UnitEffect::Changes
+        })
     }
 }
 
@@ -278,7 +287,7 @@ fn fires_a_trigger(evaluation: &Evaluation, changed: &FxHashSet<&Address>) -> bo
         let lifecycles = instance.block.body.blocks_of("lifecycle");
         for triggers in lifecycles.filter_map(|block| block.body.attribute("replace_triggered_by"))
         {
-            let named = site::references(&triggers.value);
+            let named = syntax::references(&triggers.value);
             let is_named = |address: &&Address| {
                 address.module == instance.address.module
                     && named

@@ -11,11 +11,11 @@ use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::{Evaluation, Span, Value};
 use kubetf_kubernetes::FieldPath;
 use kubetf_provider::Family;
-use kubetf_provider::convert::members;
+use kubetf_provider::convert::children;
 use rustc_hash::FxHashSet;
 
 use super::operation::{Operation, Verb, tree, value_at};
-use super::{Candidate, site};
+use super::{Candidate, syntax};
 use crate::Object;
 
 /// Whether the fix removes or overwrites an expression that gives another value in another
@@ -49,7 +49,7 @@ pub(super) fn is_always_dead(
     // What the server drops depends on the kind.
     if ["apiVersion", "kind"]
         .iter()
-        .any(|key| may_vary(object.desired.place(&FieldPath::dotted(key)).expression))
+        .any(|key| may_vary(object.desired.locate(&FieldPath::from_dotted(key)).expression))
     {
         return false;
     }
@@ -60,7 +60,7 @@ pub(super) fn is_always_dead(
         .and_then(|parent| value_at(&tree, &parent.0))
         .map(|parent| parent.origin);
     let is_merged = |span| {
-        site::expression(&evaluation.sources, span)
+        syntax::expression(&evaluation.sources, span)
             .is_some_and(|it| matches!(it.kind, ExprKind::Call(_)))
     };
     if parent.is_some_and(|parent| is_merged(parent) && may_vary(parent)) {
@@ -74,7 +74,8 @@ pub(super) fn is_always_dead(
         }
         // Whoever gave a ClusterRole a namespace may have meant a Role.
         Family::Manifest | Family::Kubectl => {
-            let is_namespace = removal.path.0[1..] == FieldPath::dotted("metadata.namespace").0;
+            let is_namespace =
+                removal.path.0[1..] == FieldPath::from_dotted("metadata.namespace").0;
             !(is_namespace && object.gvk().is_some_and(|gvk| gvk.kind.starts_with("Cluster")))
         }
     }
@@ -83,7 +84,7 @@ pub(super) fn is_always_dead(
 fn is_empty_block(value: &Value) -> bool {
     match value.as_items() {
         Some(blocks) => blocks.iter().all(is_empty_block),
-        None => value.as_object().is_some() && members(value).next().is_none(),
+        None => value.as_object().is_some() && children(value).next().is_none(),
     }
 }
 
@@ -94,12 +95,12 @@ fn reads_an_input(evaluation: &Evaluation, file: &Path, range: Range<usize>) -> 
         return text.contains("${") || text.contains("%{");
     }
     let (Some(start), Some(module)) =
-        (sources.span_at(file, range.start), site::module(evaluation, file))
+        (sources.span_at(file, range.start), syntax::module(evaluation, file))
     else {
         return false;
     };
     let span = Span { end: start.start + range.len() as u32, ..start };
-    let values = site::blocks_around(sources, start)
+    let values = syntax::blocks_around(sources, start)
         .first()
         .map(|block| block.body.values())
         .unwrap_or_default();
@@ -119,7 +120,7 @@ fn leads_to_an_input<'a>(module: &'a Module, mut pending: Vec<&'a Expr>) -> bool
     let locals = || module.files.iter().flat_map(|file| file.body.blocks_of("locals"));
     let mut seen = FxHashSet::default();
     while let Some(expression) = pending.pop() {
-        for names in site::references(expression) {
+        for names in syntax::references(expression) {
             match names[..] {
                 ["path", ..] => {}
                 ["local", name, ..] if !seen.insert(name) => {}

@@ -13,10 +13,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Edit, Fix, resolve};
+use super::{Fix, TextEdit, resolve};
 use crate::Analysis;
 use crate::fixture::{Fixture, ROOT, listing};
-use crate::unit::{Existence, Repository, Unit};
+use crate::unit::{AnalysedUnit, Existence, UnitLookup};
 
 /// A repository with no other unit. The tests of the binary have those with several.
 pub(crate) struct OnlyUnit {
@@ -31,17 +31,17 @@ impl OnlyUnit {
     }
 }
 
-impl Repository for OnlyUnit {
-    fn current(&self) -> &dyn Unit {
+impl UnitLookup for OnlyUnit {
+    fn current(&self) -> &dyn AnalysedUnit {
         self
     }
 
-    fn others_reading(&self, _: &[&Path]) -> Option<Vec<Box<dyn Unit + '_>>> {
+    fn others_reading(&self, _: &[&Path]) -> Option<Vec<Box<dyn AnalysedUnit + '_>>> {
         Some(Vec::new())
     }
 }
 
-impl Unit for OnlyUnit {
+impl AnalysedUnit for OnlyUnit {
     fn name(&self) -> String {
         "test".into()
     }
@@ -54,7 +54,7 @@ impl Unit for OnlyUnit {
         &self.analysis
     }
 
-    fn analyse_with(&self, edits: &[Edit]) -> Option<Analysis> {
+    fn analyse_with(&self, edits: &[TextEdit]) -> Option<Analysis> {
         Some(edited(&self.fixture, edits).analyse())
     }
 
@@ -101,7 +101,7 @@ pub(crate) fn sides(diff: &str) -> (Fixture, Fixture) {
     (side("-|", "+|"), side("+|", "-|"))
 }
 
-pub(crate) fn edited(fixture: &Fixture, edits: &[Edit]) -> Fixture {
+pub(crate) fn edited(fixture: &Fixture, edits: &[TextEdit]) -> Fixture {
     let mut fixture = fixture.clone();
     for edit in edits.iter().rev() {
         let name = edit.path.strip_prefix(ROOT).unwrap().to_str().unwrap();
@@ -127,10 +127,10 @@ fn offered(fixture: &Fixture, title: &str) -> Option<Fix> {
     let unit = OnlyUnit::of(fixture);
     let analysis = &unit.analysis;
     let Some(finding) =
-        analysis.findings.iter().find(|it| it.remedies.iter().any(|it| it.title.contains(title)))
+        analysis.findings.iter().find(|it| it.fixes.iter().any(|it| it.title.contains(title)))
     else {
         let titles: Vec<_> =
-            analysis.findings.iter().flat_map(|it| &it.remedies).map(|it| &it.title).collect();
+            analysis.findings.iter().flat_map(|it| &it.fixes).map(|it| &it.title).collect();
         panic!("no remedy {title:?} among {titles:#?} of {:#?}", listing(analysis));
     };
     let fixes = resolve(&unit, finding);

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use kubetf_hcl::{Address, Data, Value};
 use kubetf_kubernetes::{FieldPath, Step};
-use kubetf_provider::convert::{below, members};
-use kubetf_provider::forecast::Forecast;
+use kubetf_provider::convert::{child, children};
+use kubetf_provider::planned_change::PlannedChange;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::fields::is_alike;
 use super::operation::{Operation, Verb, path_of, tree, value_at};
-use super::{Attempt, Candidate, Fix, harm, moves, safety};
-use crate::ledger::Standing;
-use crate::unit::Unit;
+use super::{Candidate, Fix, FixContext, harm, moves, safety};
+use crate::state_index::StateMatch;
+use crate::unit::AnalysedUnit;
 use crate::{Action, Analysis, Code, Finding, Object, Severity};
 
-impl Attempt<'_> {
+impl FixContext<'_> {
     /// Whether the finding is gone, no error or warning has come, and no field has changed that did
     /// not want to.
     pub(super) fn succeeds(&self, candidate: &Candidate, after: &Analysis) -> bool {
@@ -26,14 +26,13 @@ impl Attempt<'_> {
         };
         let left = alike(after, self.finding).filter(|finding| !was_hidden(finding));
         let is_cleared = left.count() < alike(self.analysis, self.finding).count();
-        let known: FxHashSet<_> = all_findings(self.analysis).map(rough_identity).collect();
+        let known: FxHashSet<_> = all_findings(self.analysis).map(finding_key).collect();
         let mut grave =
             after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
-        let Some(pairs) = counterparts(self.analysis, after) else { return false };
+        let Some(pairs) = pair_objects(self.analysis, after) else { return false };
         is_cleared
-            && grave.all(|it| {
-                known.contains(&rough_identity(it)) || self.foretells(it) || was_hidden(it)
-            })
+            && grave
+                .all(|it| known.contains(&finding_key(it)) || self.foretells(it) || was_hidden(it))
             && keeps_every_object(self.repository.current(), candidate, after)
             && (candidate.imports.is_some()
                 || pairs.iter().all(|(old, new)| self.is_wanted(operation, old, new)))
@@ -50,7 +49,9 @@ impl Attempt<'_> {
         );
         match self.remedy.action {
             Action::ForceConflicts => finding.code == Code::Drift,
-            Action::CarryOver { .. } | Action::ReplaceMove { .. } | Action::Import => is_difference,
+            Action::AddMovedOrImport { .. } | Action::ReplaceMove { .. } | Action::AddImport => {
+                is_difference
+            }
             _ => false,
         }
     }
@@ -61,7 +62,7 @@ impl Attempt<'_> {
             return !is_own || operation.is_none();
         }
         let Some(operation) = operation else {
-            let is_same = changes(&old.desired.written, &new.desired.written).is_empty();
+            let is_same = changed_paths(&old.desired.written, &new.desired.written).is_empty();
             return is_same && !breaks_an_argument(old, new);
         };
         let (before, after) = (tree(old), tree(new));
@@ -69,7 +70,7 @@ impl Attempt<'_> {
         wanted.extend(is_own.then(|| operation.clone()));
         let is_done = |operation: &Operation| is_done(operation, &before, &after);
         (!is_own || is_done(operation))
-            && changes(&before, &after)
+            && changed_paths(&before, &after)
                 .iter()
                 .all(|path| wanted.iter().any(|it| it.covers(path) && is_done(it)))
     }
@@ -82,10 +83,10 @@ impl Attempt<'_> {
         candidate: &Candidate,
         after: &Analysis,
     ) -> Option<Fix> {
-        let pairs = counterparts(self.analysis, after)?;
+        let pairs = pair_objects(self.analysis, after)?;
         let is_block_wide = matches!(
             self.remedy.action,
-            Action::ForceConflicts | Action::Compute(_) | Action::Ignore(_)
+            Action::ForceConflicts | Action::AddComputedField(_) | Action::IgnoreChanges(_)
         );
         let instances = pairs
             .iter()
@@ -94,7 +95,7 @@ impl Attempt<'_> {
         if is_block_wide && instances > 1 {
             fix.title += &format!(" (for all {instances} instances)");
         }
-        let evaluation = &self.analysis.world.evaluation;
+        let evaluation = &self.analysis.input.evaluation;
         if safety::drops_an_input(evaluation, candidate) {
             let mut changed =
                 pairs.iter().filter(|(old, new)| !Arc::ptr_eq(&old.desired, &new.desired));
@@ -134,20 +135,24 @@ impl Attempt<'_> {
 
 /// Whether the files still parse, and the `moved` and `import` blocks that the fix adds do what
 /// they are for.
-pub(super) fn keeps_every_object(unit: &dyn Unit, candidate: &Candidate, after: &Analysis) -> bool {
+pub(super) fn keeps_every_object(
+    unit: &dyn AnalysedUnit,
+    candidate: &Candidate,
+    after: &Analysis,
+) -> bool {
     let before = unit.analysis();
-    if after.world.evaluation.problems.len() > before.world.evaluation.problems.len() {
+    if after.input.evaluation.errors.len() > before.input.evaluation.errors.len() {
         return false;
     }
     let Some(imports) = &candidate.imports else { return true };
-    moves::are_accepted(&before.world.evaluation, &after.world.evaluation)
-        && counterparts(before, after)
+    moves::are_accepted(&before.input.evaluation, &after.input.evaluation)
+        && pair_objects(before, after)
             .is_some_and(|pairs| imports.are_right_in(unit, true, after, &pairs))
 }
 
 /// Each object before and after a fix, which may have changed its resource type. `None` if one
 /// comes or goes.
-pub(super) fn counterparts<'a>(
+pub(super) fn pair_objects<'a>(
     before: &'a Analysis,
     after: &'a Analysis,
 ) -> Option<Vec<(&'a Object, &'a Object)>> {
@@ -180,7 +185,7 @@ pub(super) fn proposed_operations(
     for finding in object.findings.iter().chain(&analysis.findings) {
         if finding.code == code && finding.address.as_ref() == Some(object.address()) {
             proposed.extend(
-                finding.remedies.iter().filter_map(|it| Operation::of(object, finding, &it.action)),
+                finding.fixes.iter().filter_map(|it| Operation::of(object, finding, &it.action)),
             );
         }
     }
@@ -215,24 +220,26 @@ fn uncovers(operation: &Operation, after: &Analysis, finding: &Finding) -> bool 
 /// An expression that fails is unknown here, as is `concat` around a list that turns out to be
 /// null.
 fn breaks_an_argument(old: &Object, new: &Object) -> bool {
-    members(&old.instance().body).any(|(name, before)| {
+    children(&old.instance().body).any(|(name, before)| {
         before.is_wholly_known()
-            && below(&new.instance().body, &name).is_some_and(|after| !after.is_wholly_known())
+            && child(&new.instance().body, &name).is_some_and(|after| !after.is_wholly_known())
     })
 }
 
 fn replacement(old: &Object, new: &Object) -> Option<&'static str> {
-    let replaces = |object: &Object| object.forecast.as_ref().is_some_and(Forecast::replaces);
-    let is_other =
-        old.address() == new.address() && old.target.is_some() && old.target != new.target;
-    match &new.standing {
+    let replaces =
+        |object: &Object| object.planned_change.as_ref().is_some_and(PlannedChange::replaces);
+    let is_other = old.address() == new.address()
+        && old.object_ref.is_some()
+        && old.object_ref != new.object_ref;
+    match &new.state_match {
         _ if replaces(new) && !replaces(old) => Some(" (replaces the object)"),
-        Standing::Held(held)
-            if is_other && new.target.as_ref().is_some_and(|target| !held.0.is(target)) =>
+        StateMatch::InState(held)
+            if is_other && new.object_ref.as_ref().is_some_and(|target| !held.0.is(target)) =>
         {
             Some(" (replaces the object)")
         }
-        Standing::Unknown if is_other && old.present().is_some() => {
+        StateMatch::Unknown if is_other && old.live_object().is_some() => {
             Some(" (replaces the object if it is applied)")
         }
         _ => None,
@@ -244,8 +251,9 @@ fn is_done(operation: &Operation, before: &Value, after: &Value) -> bool {
     let (old, new) = (value_at(before, &operation.path.0), value_at(after, &operation.path.0));
     let mut above = (0..operation.path.0.len()).map(|length| &operation.path.0[..length]);
     let is_readable = !above.any(|path| value_at(after, path).is_some_and(Value::is_unknown));
-    let is_same =
-        |new: Option<&Value>| old.zip(new).is_some_and(|(old, new)| changes(old, new).is_empty());
+    let is_same = |new: Option<&Value>| {
+        old.zip(new).is_some_and(|(old, new)| changed_paths(old, new).is_empty())
+    };
     is_readable
         && match &operation.verb {
             Verb::Set(value) => new.is_some_and(|new| is_alike(new, value)),
@@ -268,11 +276,11 @@ fn removed_only(before: &Value, after: &Value, path: &FieldPath) -> bool {
     let items = |tree| value_at(tree, list).and_then(Value::as_items).unwrap_or_default();
     let mut kept = items(before).iter().enumerate().filter(|(at, _)| at != index).zip(items(after));
     items(before).len() == items(after).len() + 1
-        && kept.all(|((_, old), new)| changes(old, new).is_empty())
+        && kept.all(|((_, old), new)| changed_paths(old, new).is_empty())
 }
 
 /// The paths at which two values differ.
-pub(super) fn changes(old: &Value, new: &Value) -> Vec<FieldPath> {
+pub(super) fn changed_paths(old: &Value, new: &Value) -> Vec<FieldPath> {
     let mut found = Vec::new();
     collect_changes(old, new, &mut FieldPath::default(), &mut found);
     found
@@ -280,7 +288,7 @@ pub(super) fn changes(old: &Value, new: &Value) -> Vec<FieldPath> {
 
 fn collect_changes(old: &Value, new: &Value, path: &mut FieldPath, found: &mut Vec<FieldPath>) {
     let steps: Vec<Step> = match (&old.data, &new.data) {
-        (Data::Object(a), Data::Object(b)) if a.open == b.open => {
+        (Data::Object(a), Data::Object(b)) if a.is_open == b.is_open => {
             let added = b.entries().iter().filter(|entry| a.entry(&entry.key).is_none());
             a.entries().iter().chain(added).map(|entry| Step::Key(entry.key.clone())).collect()
         }
@@ -302,7 +310,7 @@ fn collect_changes(old: &Value, new: &Value, path: &mut FieldPath, found: &mut V
         _ => return found.extend((old.equals(new) != Some(true)).then(|| path.clone())),
     };
     for step in steps {
-        let pair = below(old, &step).zip(below(new, &step));
+        let pair = child(old, &step).zip(child(new, &step));
         path.0.push(step);
         match pair {
             Some((old, new)) => collect_changes(old, new, path, found),
@@ -323,7 +331,7 @@ fn alike<'a>(analysis: &'a Analysis, like: &'a Finding) -> impl Iterator<Item = 
 }
 
 /// Survives a change of the resource's type, and items that shift in their lists.
-pub(super) fn rough_identity(finding: &Finding) -> (Code, Option<Address>, Vec<&str>) {
+pub(super) fn finding_key(finding: &Finding) -> (Code, Option<Address>, Vec<&str>) {
     (finding.code, finding.address.as_ref().map(without_type), field_names(finding))
 }
 

@@ -4,21 +4,23 @@ mod keys;
 mod kinds;
 mod names;
 mod paths;
+mod quoting;
 mod skeleton;
-mod spelling;
 mod values;
 
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_kubernetes::{Catalog, FieldPath, Gvk, Kind, Node, Schema, Step, Wants};
+use kubetf_kubernetes::{
+    ApiResource, Catalog, ClusterRequests, FieldPath, Gvk, Json, Schema, Step,
+};
 use kubetf_provider::Family;
-use kubetf_provider::convert::to_node;
+use kubetf_provider::convert::to_json;
 
 use super::cursor::{Cursor, Language};
 use super::probe::{self, Probe, Reevaluate};
-use super::{Cluster, View};
+use super::{BoundCluster, IdeContext};
 use crate::Connection;
 
 #[derive(Debug, Default)]
@@ -26,30 +28,30 @@ pub struct Completions {
     /// What each item replaces.
     pub range: Range<usize>,
     /// The best first.
-    pub items: Vec<Item>,
+    pub items: Vec<Completion>,
     /// Asking again after more typing may give other items.
     pub is_incomplete: bool,
     /// What to watch for the completions to come.
-    pub wants: Option<(Connection, Wants)>,
+    pub requests: Option<(Connection, ClusterRequests)>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Item {
+pub struct Completion {
     pub label: String,
-    pub kind: ItemKind,
+    pub kind: CompletionKind,
     pub detail: String,
     /// Markdown.
     pub documentation: Option<String>,
     /// Plain text, on one line.
-    pub text: String,
+    pub insert_text: String,
     /// In the protocol's snippet syntax, indented from its first line.
     pub snippet: Option<String>,
     /// Text to insert at another offset too.
-    pub also: Option<(usize, String)>,
+    pub additional_insert: Option<(usize, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ItemKind {
+pub enum CompletionKind {
     Key,
     Value,
     Kind,
@@ -58,7 +60,7 @@ pub enum ItemKind {
 }
 
 pub fn complete(
-    view: View,
+    view: IdeContext,
     path: &Path,
     offset: usize,
     reevaluate: Reevaluate,
@@ -66,38 +68,47 @@ pub fn complete(
     let text = &view.sources().source(path)?.text;
     let cursor = Cursor::at(path, text, offset)?;
     let probe = probe::run(view.analysis, path, &cursor, reevaluate)?;
-    let cluster = Cluster::of(view.analysis, &probe.desired.instance.provider);
-    let object = to_node(&probe.desired.written);
-    let mut site = Site { view, text, cursor: &cursor, probe: &probe, cluster, object, kind: None };
+    let cluster = BoundCluster::of(view.analysis, &probe.desired.instance.provider);
+    let object = to_json(&probe.desired.written);
+    let mut site = CompletionContext {
+        view,
+        text,
+        cursor: &cursor,
+        probe: &probe,
+        cluster,
+        object,
+        kind: None,
+    };
     site.kind = site.gvk().and_then(|gvk| kinds::find(&site, gvk));
-    let mut needs = Needs { wants: names::likely_wants(&site), is_incomplete: !probe.is_in_object };
+    let mut needs =
+        ClusterNeeds { wants: names::likely_wants(&site), is_incomplete: !probe.is_in_object };
     kinds::ask_for_schemas(&site, &mut needs);
     let items = site.items(&mut needs);
-    let Needs { wants, is_incomplete } = needs;
+    let ClusterNeeds { wants, is_incomplete } = needs;
     let wants = cluster.map(|cluster| (cluster.connection.clone(), wants));
-    Some(Completions { range: cursor.word.clone(), items, is_incomplete, wants })
+    Some(Completions { range: cursor.word.clone(), items, is_incomplete, requests: wants })
 }
 
 /// What the items depend on in the cluster.
-struct Needs {
-    wants: Wants,
+struct ClusterNeeds {
+    wants: ClusterRequests,
     is_incomplete: bool,
 }
 
 /// The place being typed, in its object.
-struct Site<'a> {
-    view: View<'a>,
+struct CompletionContext<'a> {
+    view: IdeContext<'a>,
     text: &'a str,
     cursor: &'a Cursor,
     probe: &'a Probe,
-    cluster: Option<Cluster<'a>>,
+    cluster: Option<BoundCluster<'a>>,
     /// With the probe in it.
-    object: Node,
-    kind: Option<Arc<Kind>>,
+    object: Json,
+    kind: Option<Arc<ApiResource>>,
 }
 
-impl Site<'_> {
-    fn items(&self, needs: &mut Needs) -> Vec<Item> {
+impl CompletionContext<'_> {
+    fn items(&self, needs: &mut ClusterNeeds) -> Vec<Completion> {
         let path = &self.probe.path;
         let is_typed = matches!(self.probe.desired.family, Family::Typed | Family::Partial);
         let is_scalar = self
@@ -125,15 +136,17 @@ impl Site<'_> {
 
     fn string(&self, dotted: &str) -> Option<&str> {
         self.object
-            .dotted(dotted)?
+            .at_dotted(dotted)?
             .as_str()
             .filter(|text| !text.is_empty() && *text != super::cursor::PROBE)
     }
 
     /// Every object has the same `metadata`, even one of an unknown kind.
     fn schema(&self, path: &FieldPath) -> Option<&Schema> {
-        static COMMON: std::sync::LazyLock<Option<Arc<Kind>>> =
-            std::sync::LazyLock::new(|| Catalog::builtin().kind(&Gvk::new("v1", "Namespace")));
+        static COMMON: std::sync::LazyLock<Option<Arc<ApiResource>>> =
+            std::sync::LazyLock::new(|| {
+                Catalog::builtin().api_resource(&Gvk::new("v1", "Namespace"))
+            });
         let own = self.kind.as_ref().and_then(|kind| kind.schema.at(path));
         let is_common = matches!(path.0.first(), Some(Step::Key(key)) if key == "metadata");
         let is_declared = self.kind.as_ref().is_some_and(|kind| !kind.is_custom);
@@ -141,21 +154,21 @@ impl Site<'_> {
     }
 }
 
-impl Item {
+impl Completion {
     fn new(
-        kind: ItemKind,
+        kind: CompletionKind,
         label: impl Into<String>,
         text: String,
         detail: impl Into<String>,
-    ) -> Item {
-        Item {
+    ) -> Completion {
+        Completion {
             label: label.into(),
             kind,
             detail: detail.into(),
             documentation: None,
-            text,
+            insert_text: text,
             snippet: None,
-            also: None,
+            additional_insert: None,
         }
     }
 }

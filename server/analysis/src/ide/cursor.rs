@@ -23,7 +23,7 @@ pub(super) struct Cursor {
     pub has_separator: bool,
     pub patched: String,
     /// For YAML: `patched` with blanks for what seems unfinished on other lines, if anything does.
-    pub mended: Option<String>,
+    pub repaired: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +50,10 @@ impl Cursor {
             Some("json") => None,
             _ => {
                 let cursor = yaml::cursor(text, offset)?;
-                Some(Cursor { mended: yaml::mended(&cursor, 0..cursor.patched.len()), ..cursor })
+                Some(Cursor {
+                    repaired: yaml::repaired(&cursor, 0..cursor.patched.len()),
+                    ..cursor
+                })
             }
         }
     }

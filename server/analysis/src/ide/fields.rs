@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use kubetf_hcl::{Span, Value};
-use kubetf_kubernetes::{FieldPath, ListType, Node, Schema, Step};
+use kubetf_kubernetes::{FieldPath, Json, ListType, Schema, Step};
 
 use crate::Analysis;
 use crate::object::Object;
@@ -21,7 +21,7 @@ pub(super) fn declared_at<'a>(
     path: &Path,
     offset: usize,
 ) -> Vec<&'a Object> {
-    let Some(at) = analysis.world.evaluation.sources.span_at(path, offset) else {
+    let Some(at) = analysis.input.evaluation.sources.span_at(path, offset) else {
         return Vec::new();
     };
     analysis.objects_near(path).filter(|object| object.header().contains(at)).collect()
@@ -29,7 +29,7 @@ pub(super) fn declared_at<'a>(
 
 /// At most one for each object: several share what a local or a `for_each` gives them.
 pub(super) fn at<'a>(analysis: &'a Analysis, path: &Path, offset: usize) -> Vec<Field<'a>> {
-    let Some(at) = analysis.world.evaluation.sources.span_at(path, offset) else {
+    let Some(at) = analysis.input.evaluation.sources.span_at(path, offset) else {
         return Vec::new();
     };
     let mut fields: Vec<_> = analysis
@@ -89,18 +89,18 @@ fn is_header(item: &Value) -> bool {
 
 /// The same field in the live object, whose keyed lists may be in another order.
 pub(super) fn live_path(object: &Object, path: &FieldPath) -> Option<FieldPath> {
-    let (mut live, mut written) = (&object.present()?.body, Some(&object.prepared.object));
-    let mut schema = object.kind.as_ref().map(|kind| &kind.schema);
+    let (mut live, mut written) = (&object.live_object()?.body, Some(&object.prepared.object));
+    let mut schema = object.api_resource.as_ref().map(|kind| &kind.schema);
     let steps = path.0.iter().map(|step| {
-        written = written.and_then(|node| node.step(step));
-        let is_same = |list: &Schema, item: &Node| {
-            written.is_some_and(|written| list.same_entry(written, item))
+        written = written.and_then(|node| node.child(step));
+        let is_same = |list: &Schema, item: &Json| {
+            written.is_some_and(|written| list.is_same_item(written, item))
         };
         let step = match schema.filter(|list| list.list_type == ListType::Map) {
             Some(list) => Step::Index(live.items().iter().position(|item| is_same(list, item))?),
             None => step.clone(),
         };
-        (live, schema) = (live.step(&step)?, schema.and_then(|schema| schema.step(&step)));
+        (live, schema) = (live.child(&step)?, schema.and_then(|schema| schema.child(&step)));
         Some(step)
     });
     steps.collect::<Option<_>>().map(FieldPath)
@@ -108,12 +108,11 @@ pub(super) fn live_path(object: &Object, path: &FieldPath) -> Option<FieldPath> 
 
 /// Whether a live value must stay hidden. One that differs from the configuration may be a secret
 /// that was configured until this edit, or one that has moved within its list.
-pub(super) fn hides_live(object: &Object, path: &FieldPath, live: &Node) -> bool {
+pub(super) fn hides_live(object: &Object, path: &FieldPath, live: &Json) -> bool {
     let is_as_written = object.prepared.object.at(path).is_some_and(|written| written.equals(live));
-    let was_marked =
-        object.recorded.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty());
+    let was_marked = object.state.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty());
     let is_drift = || {
-        let mut differences = object.forecast.iter().flat_map(|forecast| &forecast.differences);
+        let mut differences = object.planned_change.iter().flat_map(|forecast| &forecast.diffs);
         differences.any(|change| change.path == *path && !object.hides_live(change))
     };
     let list = path

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use kubetf_hcl::Location;
 use kubetf_hcl::syntax::token::line_end;
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::{FieldPath, Json};
 
-use super::{View, fields};
+use super::{IdeContext, fields};
 use crate::object::Object;
 
 /// VS Code cuts the hints of a line off after this many characters.
@@ -22,7 +22,7 @@ pub struct Hint {
 
 /// `with_live` is for editors that can be told to ask again: in others a live value would go stale
 /// unseen.
-pub fn hints(view: View, path: &Path, range: Range<usize>, with_live: bool) -> Vec<Hint> {
+pub fn hints(view: IdeContext, path: &Path, range: Range<usize>, with_live: bool) -> Vec<Hint> {
     let mut labels = BTreeMap::<(usize, &str), Vec<String>>::new();
     let mut add = |at: Location, prefix, text: String| {
         let offset = at.range.end.min(line_end(&at.file.text, at.range.start));
@@ -34,12 +34,12 @@ pub fn hints(view: View, path: &Path, range: Range<usize>, with_live: bool) -> V
             }
         }
     };
-    let names = ["metadata.name", "metadata.namespace"].map(FieldPath::dotted);
+    let names = ["metadata.name", "metadata.namespace"].map(FieldPath::from_dotted);
     for object in view.analysis.objects_near(path) {
         for (at, name) in names.iter().filter_map(|field| computed(view, object, field)) {
             add(at, "= ", name);
         }
-        let differences = with_live.then(|| object.differences()).flatten().unwrap_or_default();
+        let differences = with_live.then(|| object.diffs()).flatten().unwrap_or_default();
         for (at, value) in
             differences.iter().filter_map(|it| differing(view, object, &it.path, it.live.as_ref()))
         {
@@ -52,34 +52,34 @@ pub fn hints(view: View, path: &Path, range: Range<usize>, with_live: bool) -> V
         .collect()
 }
 
-fn computed(view: View, object: &Object, field: &FieldPath) -> Option<(Location, String)> {
+fn computed(view: IdeContext, object: &Object, field: &FieldPath) -> Option<(Location, String)> {
     let name = object
         .prepared
         .object
         .at(field)?
         .as_str()
         .filter(|_| !object.desired.is_sensitive(field))?;
-    let place = Some(object.desired.place(field)).filter(|place| place.exact)?;
+    let place = Some(object.desired.locate(field)).filter(|place| place.is_exact)?;
     let at = view.sources().locate(place.expression)?;
     let is_computed = at.text().trim_matches(['"', '\'']) != name;
     is_computed.then(|| (past_interpolation(at), name.to_owned()))
 }
 
 fn differing(
-    view: View,
+    view: IdeContext,
     object: &Object,
     field: &FieldPath,
-    live: Option<&Node>,
+    live: Option<&Json>,
 ) -> Option<(Location, String)> {
-    let place = Some(object.desired.place(field)).filter(|place| place.exact)?;
+    let place = Some(object.desired.locate(field)).filter(|place| place.is_exact)?;
     let shown = match live {
         None => "not set".into(),
-        Some(Node::Map(_) | Node::List(_)) => "differs".into(),
+        Some(Json::Map(_) | Json::List(_)) => "differs".into(),
         Some(live) if fields::hides_live(object, field, live) => "differs".into(),
-        Some(live) => live.brief(),
+        Some(live) => live.to_short_string(),
     };
     let is_collection =
-        matches!(object.prepared.object.at(field), Some(Node::Map(_) | Node::List(_)));
+        matches!(object.prepared.object.at(field), Some(Json::Map(_) | Json::List(_)));
     let at = view.sources().locate(if is_collection { place.key } else { place.expression })?;
     let end = if is_collection { line_end(&at.file.text, at.range.start) } else { at.range.end };
     Some((past_interpolation(Location { range: at.range.start..end, ..at }), shown))

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{Span, Value};
-use kubetf_kubernetes::{FieldPath, Node, Step, ownership};
-use kubetf_provider::convert::{below, to_node};
+use kubetf_kubernetes::{FieldPath, Json, Step, ownership};
+use kubetf_provider::convert::{child, to_json};
 
 use super::fields::{self, Field};
 use super::markdown::{self, code};
-use super::{Cluster, View, progress};
+use super::{BoundCluster, IdeContext, status};
 use crate::object::Object;
 
 const MAX_INSTANCES: usize = 5;
@@ -22,7 +22,7 @@ pub struct Hover {
     pub markdown: String,
 }
 
-pub fn hover(view: View, path: &Path, offset: usize) -> Option<Hover> {
+pub fn hover(view: IdeContext, path: &Path, offset: usize) -> Option<Hover> {
     let declared = fields::declared_at(view.analysis, path, offset);
     let (span, paragraphs) = match declared.first() {
         Some(first) => (
@@ -54,40 +54,42 @@ fn bullets(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n")
 }
 
-fn resource(view: View, object: &Object, has_peers: bool) -> String {
-    let cluster = Cluster::of(view.analysis, &object.instance().provider);
+fn resource(view: IdeContext, object: &Object, has_peers: bool) -> String {
+    let cluster = BoundCluster::of(view.analysis, &object.instance().provider);
     let mut title = format!("**{}**", markdown::line(&object.label()));
     title.extend(object.gvk().map(|gvk| format!(" ({})", markdown::line(&gvk.api_version()))));
     title.extend(has_peers.then(|| format!(", {}", code(&object.address().to_string()))));
     let events = cluster
-        .zip(object.target.as_ref())
+        .zip(object.object_ref.as_ref())
         .and_then(|(cluster, target)| cluster.snapshot.events.get(target));
     let events = events.iter().flat_map(|events| events.iter()).take(MAX_EVENTS).map(|event| {
         let text = format!("{} at {}: {}", event.reason, event.time, event.message);
-        format!("Warning {}", markdown::line(&progress::without_secrets(object, &text)))
+        format!("Warning {}", markdown::line(&status::without_secrets(object, &text)))
     });
     let facts = [
         cluster.map(|cluster| {
             format!("Cluster: {} ({})", code(cluster.name), code(&cluster.connection.server))
         }),
-        Some(format!("State: {}", progress::sync(view, object))),
-        progress::readiness(object)
-            .map(|summary| format!("Readiness: {}", markdown::line(&summary))),
-        (view.planned)(object.address()).map(|action| format!("Plan: {action}")),
-        object.skip.as_ref().map(|reason| format!("Not checked: {}", markdown::line(reason))),
+        Some(format!("State: {}", status::sync_status(view, object))),
+        status::readiness(object).map(|summary| format!("Readiness: {}", markdown::line(&summary))),
+        (view.planned_action)(object.address()).map(|action| format!("Plan: {action}")),
+        object
+            .schema_skip
+            .as_ref()
+            .map(|reason| format!("Not checked: {}", markdown::line(reason))),
     ];
     format!("{title}\n\n{}", bullets(facts.into_iter().flatten().chain(events)))
 }
 
 /// The field's name and type, its description, and its constraints.
-fn schema(view: View, Field { object, path, .. }: &Field) -> Vec<String> {
+fn schema(view: IdeContext, Field { object, path, .. }: &Field) -> Vec<String> {
     let title = code(&if is_path_sensitive(object, path) {
         "(sensitive)".into()
     } else {
         path.to_string()
     });
     let Some((kind, schema)) =
-        object.kind.as_ref().and_then(|kind| Some((kind, kind.schema.at(path)?)))
+        object.api_resource.as_ref().and_then(|kind| Some((kind, kind.schema.at(path)?)))
     else {
         return vec![title];
     };
@@ -100,7 +102,7 @@ fn schema(view: View, Field { object, path, .. }: &Field) -> Vec<String> {
     let is_required =
         declared.is_some_and(|(parent, key, is_own)| is_own && parent.is_required(key));
 
-    let description = match *path == FieldPath::dotted("kind") {
+    let description = match *path == FieldPath::from_dotted("kind") {
         true => view.kind_description(kind),
         false => declared.and_then(|(parent, key, _)| view.field_description(parent, key)),
     };
@@ -119,11 +121,11 @@ fn schema(view: View, Field { object, path, .. }: &Field) -> Vec<String> {
 fn is_path_sensitive(object: &Object, path: &FieldPath) -> bool {
     let is_declared = |length: usize| {
         let parent = object
-            .kind
+            .api_resource
             .as_ref()
             .and_then(|kind| kind.schema.at(&FieldPath(path.0[..length].to_vec())));
         parent.is_some_and(|parent| {
-            parent.additional().is_none() && parent.step(&path.0[length]).is_some()
+            parent.additional().is_none() && parent.child(&path.0[length]).is_some()
         })
     };
     written_along(object, path)
@@ -134,10 +136,10 @@ fn is_path_sensitive(object: &Object, path: &FieldPath) -> bool {
 /// From the whole object down to the field.
 fn written_along<'a>(object: &'a Object, path: &'a FieldPath) -> impl Iterator<Item = &'a Value> {
     let mut steps = path.0.iter();
-    std::iter::successors(Some(&object.desired.written), move |value| below(value, steps.next()?))
+    std::iter::successors(Some(&object.desired.written), move |value| child(value, steps.next()?))
 }
 
-fn values(view: View, field: &Field, has_peers: bool) -> String {
+fn values(view: IdeContext, field: &Field, has_peers: bool) -> String {
     let lines: Vec<_> = configured(view, field).into_iter().chain(live(field)).collect();
     match has_peers && !lines.is_empty() {
         true => format!("{}\n{}", code(&field.object.address().to_string()), bullets(lines)),
@@ -145,9 +147,9 @@ fn values(view: View, field: &Field, has_peers: bool) -> String {
     }
 }
 
-fn configured(view: View, Field { object, path, .. }: &Field) -> Option<String> {
+fn configured(view: IdeContext, Field { object, path, .. }: &Field) -> Option<String> {
     let (value, place) =
-        (written_along(object, path).nth(path.0.len())?, object.desired.place(path));
+        (written_along(object, path).nth(path.0.len())?, object.desired.locate(path));
     let source = (!place.expression.contains(place.origin))
         .then(|| file_and_line(view, place.origin))
         .flatten();
@@ -158,7 +160,7 @@ fn configured(view: View, Field { object, path, .. }: &Field) -> Option<String> 
         None if source.is_none() && (value.as_object().is_some() || value.as_items().is_some()) => {
             return None;
         }
-        None => code(&object.show(path, &to_node(value))),
+        None => code(&object.show(path, &to_json(value))),
     };
     Some(format!(
         "Value: {shown}{}",
@@ -166,14 +168,14 @@ fn configured(view: View, Field { object, path, .. }: &Field) -> Option<String> 
     ))
 }
 
-fn file_and_line(view: View, span: Span) -> Option<String> {
+fn file_and_line(view: IdeContext, span: Span) -> Option<String> {
     let at = view.sources().locate(span)?;
     let line = at.file.text[..at.range.start].matches('\n').count() + 1;
-    Some(format!("{}:{line}", relative(&view.analysis.world.evaluation.root, &at.file.path)))
+    Some(format!("{}:{line}", relative(&view.analysis.input.evaluation.root, &at.file.path)))
 }
 
 fn live(Field { object, path, .. }: &Field) -> Vec<String> {
-    let Some(live) = object.present() else { return Vec::new() };
+    let Some(live) = object.live_object() else { return Vec::new() };
     let Some((at, value)) =
         fields::live_path(object, path).and_then(|at| Some((at.clone(), live.body.at(&at)?)))
     else {
@@ -183,9 +185,12 @@ fn live(Field { object, path, .. }: &Field) -> Vec<String> {
             vec!["Live: not set".into()]
         };
     };
-    let is_scalar = !matches!(value, Node::Map(_) | Node::List(_));
-    let shown =
-        if fields::hides_live(object, path, value) { "(sensitive)".into() } else { value.brief() };
+    let is_scalar = !matches!(value, Json::Map(_) | Json::List(_));
+    let shown = if fields::hides_live(object, path, value) {
+        "(sensitive)".into()
+    } else {
+        value.to_short_string()
+    };
     let managers = ownership::managers(&live.body, &at).into_iter().map(|manager| {
         let through =
             manager.subresource.map(|name| format!(" through {}", code(&name))).unwrap_or_default();

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use kubetf_hcl::Address;
 
-use super::{Cluster, View, progress};
-use crate::Binding;
+use super::{BoundCluster, IdeContext, status};
+use crate::ClusterBinding;
 use crate::object::Object;
 
 #[derive(Debug)]
@@ -27,7 +27,7 @@ pub enum LensAction {
     Plan(Option<Address>),
 }
 
-pub fn lenses(view: View, path: &Path) -> Vec<Lens> {
+pub fn lenses(view: IdeContext, path: &Path) -> Vec<Lens> {
     let mut blocks = BTreeMap::<(usize, usize), Vec<&Object>>::new();
     for object in view.analysis.objects_near(path) {
         if let Some(at) = view.sources().locate(object.header()).filter(|at| at.file.path == path) {
@@ -50,25 +50,25 @@ pub fn lenses(view: View, path: &Path) -> Vec<Lens> {
         if objects.iter().any(|object| is_bound(view, object)) {
             add("Diff".into(), LensAction::Diff);
         }
-        let block = objects[0].address().block();
-        let is_one = objects
-            .iter()
-            .all(|object| object.address().module == block.module && object.instance().certain);
+        let block = objects[0].address().without_key();
+        let is_one = objects.iter().all(|object| {
+            object.address().module == block.module && object.instance().existence_known
+        });
         add("Plan".into(), LensAction::Plan(is_one.then_some(block)));
     }
     lenses
 }
 
-fn is_bound(view: View, object: &Object) -> bool {
-    Cluster::of(view.analysis, &object.instance().provider).is_some()
+fn is_bound(view: IdeContext, object: &Object) -> bool {
+    BoundCluster::of(view.analysis, &object.instance().provider).is_some()
 }
 
-fn surroundings<'a>(view: View, objects: impl Iterator<Item = &'a Object>) -> String {
+fn surroundings<'a>(view: IdeContext, objects: impl Iterator<Item = &'a Object>) -> String {
     let providers: BTreeSet<_> = objects.map(|object| &object.instance().provider).collect();
     let clusters =
-        providers.into_iter().map(|provider| match view.analysis.world.bindings.get(provider) {
-            Some(Binding::Bound { name, .. }) => format!("cluster {name}"),
-            Some(Binding::Offline) => "offline".into(),
+        providers.into_iter().map(|provider| match view.analysis.input.bindings.get(provider) {
+            Some(ClusterBinding::Bound { name, .. }) => format!("cluster {name}"),
+            Some(ClusterBinding::Offline) => "offline".into(),
             _ => "no cluster".into(),
         });
     let clusters: Vec<_> = clusters.collect::<BTreeSet<_>>().into_iter().collect();
@@ -76,12 +76,12 @@ fn surroundings<'a>(view: View, objects: impl Iterator<Item = &'a Object>) -> St
     clusters.join(", ") + &workspace
 }
 
-fn state(view: View, objects: &[&Object]) -> Option<String> {
+fn state(view: IdeContext, objects: &[&Object]) -> Option<String> {
     let bound = objects.iter().filter(|object| is_bound(view, object));
-    let sync = counted(bound.map(|object| progress::sync(view, object)), objects.len());
-    let readiness = if let [only] = objects { progress::readiness(only) } else { None };
+    let sync = counted(bound.map(|object| status::sync_status(view, object)), objects.len());
+    let readiness = if let [only] = objects { status::readiness(only) } else { None };
     let plan = counted(
-        objects.iter().filter_map(|object| (view.planned)(object.address())),
+        objects.iter().filter_map(|object| (view.planned_action)(object.address())),
         objects.len(),
     );
     let parts: Vec<_> =

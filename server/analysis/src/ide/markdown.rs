@@ -1,6 +1,6 @@
 //! Markdown for hovers and completions. What a cluster, a CRD or a user wrote stays text in it.
 
-use kubetf_kubernetes::{Kind, ListType, Node, Schema, Type};
+use kubetf_kubernetes::{ApiResource, Json, ListType, Schema, SchemaType};
 
 /// Shows exactly as it is written, with its paragraphs and line breaks.
 pub(super) fn text(source: &str) -> String {
@@ -50,27 +50,27 @@ pub(super) fn code(source: &str) -> String {
 /// As in `list of Container`.
 pub(super) fn type_name(schema: &Schema) -> String {
     match (schema.ty, schema.items(), schema.additional()) {
-        (Type::Array, Some(item), _) => format!("list of {}", type_name(item)),
-        (Type::Object, _, Some(member)) if !schema.has_properties() => {
+        (SchemaType::Array, Some(item), _) => format!("list of {}", type_name(item)),
+        (SchemaType::Object, _, Some(member)) if !schema.has_properties() => {
             format!("map of {}", type_name(member))
         }
-        (Type::Object, ..) if !schema.name.is_empty() => schema.short_name().into(),
-        (Type::Object, ..) => "object".into(),
-        (Type::Array, ..) => "list".into(),
-        (Type::String, ..) => "string".into(),
-        (Type::Integer, ..) => "integer".into(),
-        (Type::Number, ..) => "number".into(),
-        (Type::Boolean, ..) => "boolean".into(),
-        (Type::IntOrString, ..) => "integer or string".into(),
-        (Type::Quantity, ..) => "quantity".into(),
-        (Type::Any, ..) => "any value".into(),
+        (SchemaType::Object, ..) if !schema.name.is_empty() => schema.short_name().into(),
+        (SchemaType::Object, ..) => "object".into(),
+        (SchemaType::Array, ..) => "list".into(),
+        (SchemaType::String, ..) => "string".into(),
+        (SchemaType::Integer, ..) => "integer".into(),
+        (SchemaType::Number, ..) => "number".into(),
+        (SchemaType::Boolean, ..) => "boolean".into(),
+        (SchemaType::IntOrString, ..) => "integer or string".into(),
+        (SchemaType::Quantity, ..) => "quantity".into(),
+        (SchemaType::Any, ..) => "any value".into(),
     }
 }
 
 /// An empty default on a built-in kind only says that the field is no pointer.
-pub(super) fn default_of<'a>(schema: &'a Schema, kind: Option<&Kind>) -> Option<&'a Node> {
-    let is_empty = |node: &Node| {
-        matches!(node, Node::Int(0) | Node::Bool(false) | Node::Map(_)) || node.as_str() == Some("")
+pub(super) fn default_of<'a>(schema: &'a Schema, kind: Option<&ApiResource>) -> Option<&'a Json> {
+    let is_empty = |node: &Json| {
+        matches!(node, Json::Int(0) | Json::Bool(false) | Json::Map(_)) || node.as_str() == Some("")
     };
     schema
         .default
@@ -79,29 +79,33 @@ pub(super) fn default_of<'a>(schema: &'a Schema, kind: Option<&Kind>) -> Option<
 }
 
 /// One line each.
-pub(super) fn constraints(schema: &Schema, kind: &Kind) -> Vec<String> {
+pub(super) fn constraints(schema: &Schema, kind: &ApiResource) -> Vec<String> {
     let list =
         |items: Vec<String>| items.iter().map(|item| code(item)).collect::<Vec<_>>().join(", ");
-    let allowed = &schema.items().unwrap_or(schema).enumeration;
+    let allowed = &schema.items().unwrap_or(schema).enum_values;
     let (least, greatest) = schema.range();
     let facts = [
         default_of(schema, Some(kind))
-            .map(|default| format!("Default: {}", code(&default.brief()))),
-        (!allowed.is_empty())
-            .then(|| format!("One of {}", list(allowed.iter().map(Node::brief).collect()))),
+            .map(|default| format!("Default: {}", code(&default.to_short_string()))),
+        (!allowed.is_empty()).then(|| {
+            format!("One of {}", list(allowed.iter().map(Json::to_short_string).collect()))
+        }),
         least.map(|least| format!("Minimum: {least}")),
         greatest.map(|greatest| format!("Maximum: {greatest}")),
         schema.pattern().map(|pattern| format!("Pattern: {}", code(pattern))),
-        (schema.ty == Type::String && !schema.format.is_empty())
+        (schema.ty == SchemaType::String && !schema.format.is_empty())
             .then(|| format!("Format: {}", code(&schema.format))),
         (schema.list_type == ListType::Map).then(|| {
-            format!("Keyed by {}", list(schema.list_keys.iter().map(ToString::to_string).collect()))
+            format!(
+                "Keyed by {}",
+                list(schema.list_map_keys.iter().map(ToString::to_string).collect())
+            )
         }),
         (schema.list_type == ListType::Set).then(|| "No item may repeat".to_owned()),
     ];
     facts
         .into_iter()
         .flatten()
-        .chain(schema.rules().map(|rule| format!("Rule: {}", code(rule))))
+        .chain(schema.cel_rule_texts().map(|rule| format!("Rule: {}", code(rule))))
         .collect()
 }

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use kubetf_hcl::{Location, Span};
-use kubetf_kubernetes::references::{Part, Reference, pod_spec_path};
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::references::{Reference, ReferencedPart, pod_spec_path};
+use kubetf_kubernetes::{FieldPath, Json};
 
 use super::fields;
-use super::pointers::{self, defined_kinds};
+use super::object_references::{self, defined_kinds};
 use crate::Analysis;
 use crate::object::Object;
 
@@ -31,10 +31,10 @@ pub fn definitions(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Locat
         }
         let volumes = object
             .gvk()
-            .map(|gvk| pointers::volume_names(gvk, body, &field.path))
+            .map(|gvk| object_references::volume_names(gvk, body, &field.path))
             .unwrap_or_default();
         let mounted = volumes.iter().filter(|(_, name)| Some(*name) == body.at(&field.path));
-        spans.extend(mounted.map(|(path, _)| object.desired.place(path).key));
+        spans.extend(mounted.map(|(path, _)| object.desired.locate(path).key));
     }
     locations(analysis, spans)
 }
@@ -44,7 +44,7 @@ pub fn definitions(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Locat
 pub fn references(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Location> {
     let mut targets = fields::declared_at(analysis, path, offset);
     for field in fields::at(analysis, path, offset) {
-        if field.path == FieldPath::dotted("metadata.name") {
+        if field.path == FieldPath::from_dotted("metadata.name") {
             targets.push(field.object);
         }
         for link in links(field.object).iter().filter(|link| link.is_at(&field.path)) {
@@ -64,8 +64,8 @@ pub fn references(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Locati
         links.retain(|link| targets.iter().any(|target| link.leads_to(analysis, object, target)));
         links
             .into_iter()
-            .map(|link| object.desired.place(&link.path()))
-            .filter(|place| place.exact)
+            .map(|link| object.desired.locate(&link.path()))
+            .filter(|place| place.is_exact)
             .map(|place| place.key)
     });
     locations(analysis, spans.collect())
@@ -76,11 +76,11 @@ pub fn symbols(analysis: &Analysis, query: &str) -> Vec<Symbol> {
     let query = query.to_lowercase();
     let symbols = analysis.objects.iter().filter_map(|object| {
         let kind = &object.gvk()?.kind;
-        let name = match object.prepared.object.dotted("metadata.name").and_then(Node::as_str) {
-            _ if object.desired.is_sensitive(&FieldPath::dotted("metadata.name")) => {
+        let name = match object.prepared.object.at_dotted("metadata.name").and_then(Json::as_str) {
+            _ if object.desired.is_sensitive(&FieldPath::from_dotted("metadata.name")) => {
                 kind.to_string()
             }
-            Some(_) if object.target.is_some() => object.label(),
+            Some(_) if object.object_ref.is_some() => object.label(),
             Some(name) => format!("{kind} {name}"),
             None => kind.to_string(),
         };
@@ -90,7 +90,7 @@ pub fn symbols(analysis: &Analysis, query: &str) -> Vec<Symbol> {
         Some(Symbol {
             name,
             address,
-            location: analysis.world.evaluation.sources.locate(object.header())?,
+            location: analysis.input.evaluation.sources.locate(object.header())?,
         })
     });
     symbols.collect()
@@ -112,11 +112,12 @@ fn links(object: &Object) -> Vec<Link> {
         ("networking.k8s.io", "NetworkPolicy") => Some("spec.podSelector.matchLabels"),
         _ => None,
     };
-    let names = pointers::references(gvk, &object.prepared.object, object.kind.as_deref())
-        .into_iter()
-        .map(Link::Name);
+    let names =
+        object_references::references(gvk, &object.prepared.object, object.api_resource.as_deref())
+            .into_iter()
+            .map(Link::Name);
     names
-        .chain(selector.map(|path| Link::Selector(FieldPath::dotted(path))))
+        .chain(selector.map(|path| Link::Selector(FieldPath::from_dotted(path))))
         .chain([Link::Definition])
         .collect()
 }
@@ -126,7 +127,7 @@ impl Link {
         match self {
             Link::Name(reference) => reference.path.clone(),
             Link::Selector(path) => path.clone(),
-            Link::Definition => FieldPath::dotted("kind"),
+            Link::Definition => FieldPath::from_dotted("kind"),
         }
     }
 
@@ -137,7 +138,9 @@ impl Link {
                     || reference.part.as_ref().is_some_and(|(path, _)| path == field)
             }
             Link::Selector(path) => field.starts_with(path),
-            Link::Definition => *field == self.path() || *field == FieldPath::dotted("apiVersion"),
+            Link::Definition => {
+                *field == self.path() || *field == FieldPath::from_dotted("apiVersion")
+            }
         }
     }
 
@@ -155,11 +158,11 @@ impl Link {
                     && is_in(named.namespace.as_deref())
             }
             Link::Selector(path) => {
-                let wanted = from.prepared.object.at(path).map_or(&[][..], Node::entries);
+                let wanted = from.prepared.object.at(path).map_or(&[][..], Json::entries);
                 let pod = pod_spec_path(gvk).and_then(|spec| spec.strip_suffix("spec"));
-                let labels =
-                    pod.and_then(|pod| to.prepared.object.dotted(&format!("{pod}metadata.labels")));
-                let has = |key: &str, value: &Node| {
+                let labels = pod
+                    .and_then(|pod| to.prepared.object.at_dotted(&format!("{pod}metadata.labels")));
+                let has = |key: &str, value: &Json| {
                     value.is_known() && labels.and_then(|labels| labels.get(key)) == Some(value)
                 };
                 !wanted.is_empty()
@@ -169,31 +172,33 @@ impl Link {
             Link::Definition => defined_kinds(to).any(|defined| defined.is(&own.group, &own.kind)),
         };
         is_match
-            && analysis.world.may_share_cluster(&from.instance().provider, &to.instance().provider)
+            && analysis.input.may_share_cluster(&from.instance().provider, &to.instance().provider)
     }
 
     /// From a field that names a key, that key; else the resource.
     fn place_in(&self, target: &Object, from: &FieldPath) -> Span {
         let key = match self {
-            Link::Name(Reference { part: Some((path, Part::Key(key))), .. }) if path == from => {
+            Link::Name(Reference { part: Some((path, ReferencedPart::Key(key))), .. })
+                if path == from =>
+            {
                 Some(key)
             }
             _ => None,
         };
         let place =
-            key.map(|key| target.desired.place(&FieldPath::dotted("data").key(key.clone())));
-        place.filter(|place| place.exact).map_or(target.header(), |place| place.key)
+            key.map(|key| target.desired.locate(&FieldPath::from_dotted("data").key(key.clone())));
+        place.filter(|place| place.is_exact).map_or(target.header(), |place| place.key)
     }
 }
 
 fn text<'a>(object: &'a Object, dotted: &str) -> Option<&'a str> {
-    object.prepared.object.dotted(dotted)?.as_str()
+    object.prepared.object.at_dotted(dotted)?.as_str()
 }
 
 fn locations(analysis: &Analysis, spans: Vec<Span>) -> Vec<Location> {
     let mut locations: Vec<_> = spans
         .into_iter()
-        .filter_map(|span| analysis.world.evaluation.sources.locate(span))
+        .filter_map(|span| analysis.input.evaluation.sources.locate(span))
         .collect();
     locations.sort_by(|a, b| (&a.file.path, a.range.start).cmp(&(&b.file.path, b.range.start)));
     locations.dedup_by(|a, b| a.file.path == b.file.path && a.range == b.range);

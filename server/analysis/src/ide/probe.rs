@@ -9,8 +9,8 @@ use std::sync::Arc;
 use kubetf_hcl::ast::{Block, Body, Expr, ExprKind};
 use kubetf_hcl::{Evaluation, Span, Value};
 use kubetf_kubernetes::FieldPath;
-use kubetf_provider::Desired;
-use kubetf_provider::convert::members;
+use kubetf_provider::DesiredObject;
+use kubetf_provider::convert::children;
 
 use super::cursor::{Cursor, PROBE};
 use crate::Analysis;
@@ -22,7 +22,7 @@ pub type Reevaluate<'a> = &'a dyn Fn(&Path, &str) -> Arc<Evaluation>;
 const UNKNOWN: &str = "timestamp()";
 
 pub(super) struct Probe {
-    pub desired: Desired,
+    pub desired: DesiredObject,
     pub is_in_object: bool,
     /// For a key, of the map that holds it. From the top of the object, or else of the resource's
     /// arguments.
@@ -38,7 +38,7 @@ pub(super) fn run(
     cursor: &Cursor,
     reevaluate: Reevaluate,
 ) -> Option<Probe> {
-    [&cursor.patched].into_iter().chain(&cursor.mended).find_map(|text| {
+    [&cursor.patched].into_iter().chain(&cursor.repaired).find_map(|text| {
         let evaluation = reevaluate(path, text);
         find(analysis, &evaluation).or_else(|| {
             let forced = with_probe_reached(&evaluation, path, text, cursor.word.start)?;
@@ -48,9 +48,9 @@ pub(super) fn run(
 }
 
 fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
-    let [_, touched] = evaluation.instances.exchanged_since(&analysis.world.evaluation.instances);
+    let [_, touched] = evaluation.instances.diff_since(&analysis.input.evaluation.instances);
     touched.into_iter().find_map(|instance| {
-        let desired = kubetf_provider::desire(instance, analysis.world.options.provider_version)?;
+        let desired = kubetf_provider::desire(instance, analysis.input.options.provider_version)?;
         let (in_object, in_body) =
             (search(evaluation, &desired.written), search(evaluation, &instance.body));
         let (path, is_key) = in_object.clone().or_else(|| in_body.clone())?;
@@ -74,7 +74,7 @@ fn search(evaluation: &Evaluation, value: &Value) -> Option<(FieldPath, bool)> {
     {
         return Some((FieldPath::default(), value.as_object().is_some()));
     }
-    members(value).find_map(|(step, child)| {
+    children(value).find_map(|(step, child)| {
         let (mut path, is_key) = search(evaluation, child)?;
         path.0.insert(0, step);
         Some((path, is_key))

@@ -1,8 +1,8 @@
 //! Fixtures with `$0` for the cursor.
 
 mod completion;
+mod hover_hints_lenses;
 mod navigation;
-mod showing;
 mod typing;
 
 use std::path::{Path, PathBuf};
@@ -11,9 +11,9 @@ use std::sync::Arc;
 use kubetf_hcl::Location;
 use kubetf_kubernetes::Snapshot;
 
-use super::{Completions, View};
+use super::{Completions, IdeContext};
 use crate::fixture::{Fixture, ROOT};
-use crate::{Analysis, Binding};
+use crate::{Analysis, ClusterBinding};
 
 const WIDGET_CRD: &str = r#"
 #- crd.tf
@@ -73,11 +73,16 @@ impl Editor {
         Editor { analysis: fixture.analyse(), fixture, path: Path::new(ROOT).join(name), offset }
     }
 
-    fn view(&self) -> View<'_> {
+    fn view(&self) -> IdeContext<'_> {
         let describe = |name: &str, field: Option<&str>| {
             Some(format!("About {} of {name}.", field.unwrap_or("all")))
         };
-        View { analysis: &self.analysis, describe, workspace: Some("default"), planned: &|_| None }
+        IdeContext {
+            analysis: &self.analysis,
+            builtin_description: describe,
+            workspace: Some("default"),
+            planned_action: &|_| None,
+        }
     }
 
     fn text(&self) -> &str {
@@ -85,8 +90,8 @@ impl Editor {
     }
 
     fn observe(&mut self, change: impl Fn(&mut Snapshot)) {
-        for binding in self.analysis.world.bindings.values_mut() {
-            if let Binding::Bound { snapshot, .. } = binding {
+        for binding in self.analysis.input.bindings.values_mut() {
+            if let ClusterBinding::Bound { snapshot, .. } = binding {
                 change(Arc::make_mut(snapshot));
             }
         }
@@ -98,7 +103,7 @@ impl Editor {
             fixture
                 .files
                 .insert(path.strip_prefix(ROOT).unwrap().to_str().unwrap().into(), text.into());
-            fixture.analyse().world.evaluation
+            fixture.analyse().input.evaluation
         };
         super::complete(self.view(), &self.path, self.offset, &reevaluate).unwrap_or_default()
     }

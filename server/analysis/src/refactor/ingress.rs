@@ -3,10 +3,10 @@
 use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind};
 use kubetf_hcl::write;
 
-use crate::fixes::draft::Draft;
-use crate::fixes::site;
+use crate::fixes::edit_builder::EditBuilder;
+use crate::fixes::syntax;
 
-pub(super) fn rewrite(draft: &mut Draft<'_>, block: &Block) -> Option<()> {
+pub(super) fn rewrite(draft: &mut EditBuilder<'_>, block: &Block) -> Option<()> {
     for inner in &block.body.blocks {
         match (inner.kind.text.as_str(), inner.labels.first().map(|label| label.text.as_str())) {
             ("dynamic", Some("backend")) => return None,
@@ -22,7 +22,7 @@ pub(super) fn rewrite(draft: &mut Draft<'_>, block: &Block) -> Option<()> {
     Some(())
 }
 
-fn backend(draft: &mut Draft<'_>, block: &Block) -> Option<()> {
+fn backend(draft: &mut EditBuilder<'_>, block: &Block) -> Option<()> {
     let (name, port) =
         (block.body.attribute("service_name")?, block.body.attribute("service_port")?);
     let text = |attribute: &Attribute| {
@@ -38,8 +38,8 @@ fn backend(draft: &mut Draft<'_>, block: &Block) -> Option<()> {
         ],
     };
     let service = [format!("name = {service}"), write::bracketed("port {", ports, "}")];
-    draft.replace(site::whole(name), &write::bracketed("service {", service, "}"))?;
-    draft.remove(site::whole(port))
+    draft.replace(syntax::attribute_span(name), &write::bracketed("service {", service, "}"))?;
+    draft.remove(syntax::attribute_span(port))
 }
 
 /// `None` where it takes evaluating to tell.

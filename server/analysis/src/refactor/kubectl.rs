@@ -5,13 +5,13 @@ use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Entry, Span, Value, types, write};
 use kubetf_kubernetes::{FieldPath, validate};
-use kubetf_provider::convert::to_node;
-use kubetf_provider::{Desired, manifest};
+use kubetf_provider::convert::to_json;
+use kubetf_provider::{DesiredObject, manifest};
 
 use super::uses::Use;
-use crate::convert::{in_written_order, tidy};
-use crate::fixes::draft::Draft;
-use crate::fixes::{arguments, site};
+use crate::convert::{in_written_order, normalize};
+use crate::fixes::edit_builder::EditBuilder;
+use crate::fixes::{arguments, syntax};
 use crate::{Analysis, Object};
 
 pub(super) const SUCCESSOR: &str = "kubernetes_manifest";
@@ -21,17 +21,17 @@ const KEPT: [&str; 4] = ["count", "for_each", "depends_on", "yaml_body"];
 const DROPPED: [&str; 5] =
     ["force_conflicts", "server_side_apply", "validate_schema", "wait", "wait_for_rollout"];
 
-pub(super) struct Rewrite<'a> {
+pub(super) struct KubectlRewrite<'a> {
     block: &'a Block,
     yaml_body: &'a Attribute,
-    form: Form<'a>,
+    form: YamlBodyForm<'a>,
     uses: &'a [Use<'a>],
     /// The arguments of `field_manager` that go on writing as kubectl did.
     field_manager: Vec<String>,
     awaits_rollout: bool,
 }
 
-enum Form<'a> {
+enum YamlBodyForm<'a> {
     /// The argument of `yamlencode`.
     Encoded(&'a Expr),
     /// YAML with nothing to evaluate and no comment to lose becomes an object.
@@ -39,17 +39,17 @@ enum Form<'a> {
     Decoded,
 }
 
-impl<'a> Rewrite<'a> {
+impl<'a> KubectlRewrite<'a> {
     pub fn plan(
         analysis: &Analysis,
         block: &'a Block,
         uses: &'a [Use<'a>],
         objects: &[&Object],
-    ) -> Option<Rewrite<'a>> {
+    ) -> Option<KubectlRewrite<'a>> {
         let (body, first) = (&block.body, objects.first()?);
         let is_known = |it: &Attribute| {
             KEPT.contains(&&*it.name.text)
-                || (DROPPED.contains(&&*it.name.text) && site::is_literal(&it.value))
+                || (DROPPED.contains(&&*it.name.text) && syntax::is_literal(&it.value))
         };
         let is_portable = |it: &Block| {
             it.kind.text == "lifecycle" && it.body.attribute("ignore_changes").is_none()
@@ -83,7 +83,7 @@ impl<'a> Rewrite<'a> {
             it.gvk().is_some_and(|gvk| awaited.iter().any(|kind| gvk.is("apps", kind)))
         };
         let yaml_body = body.attribute("yaml_body")?;
-        Some(Rewrite {
+        Some(KubectlRewrite {
             block,
             yaml_body,
             form: form(analysis, &yaml_body.value, first),
@@ -97,14 +97,14 @@ impl<'a> Rewrite<'a> {
     /// than kubectl did.
     pub fn body(&self, object: &Object) -> Option<Value> {
         let manifest = match &self.form {
-            Form::Literal(value) => value.clone(),
-            Form::Encoded(_) => object.desired.written.clone(),
-            Form::Decoded => {
+            YamlBodyForm::Literal(value) => value.clone(),
+            YamlBodyForm::Encoded(_) => object.desired.written.clone(),
+            YamlBodyForm::Decoded => {
                 let documents =
                     yaml::decode(object.instance().body.get("yaml_body")?, Dialect::Terraform)
                         .ok()?;
                 let [only] = &documents[..] else { return None };
-                (to_node(only) == to_node(&object.desired.written)).then(|| only.clone())?
+                (to_json(only) == to_json(&object.desired.written)).then(|| only.clone())?
             }
         };
         Some(Value::object(
@@ -114,11 +114,11 @@ impl<'a> Rewrite<'a> {
         ))
     }
 
-    pub fn write(&self, draft: &mut Draft<'_>) -> Option<()> {
+    pub fn write(&self, draft: &mut EditBuilder<'_>) -> Option<()> {
         let old = self.yaml_body.value.span;
         draft.replace(self.yaml_body.name.span, "manifest")?;
         match &self.form {
-            Form::Literal(value) => {
+            YamlBodyForm::Literal(value) => {
                 let has_crlf = draft.sources().locate(old)?.file.text.contains('\r');
                 draft.replace(
                     old,
@@ -129,16 +129,16 @@ impl<'a> Rewrite<'a> {
                     }?,
                 )?;
             }
-            Form::Encoded(inner) => {
+            YamlBodyForm::Encoded(inner) => {
                 draft.replace(Span { end: inner.span.start, ..old }, "")?;
                 draft.replace(Span { start: inner.span.end, ..old }, "")?;
             }
-            Form::Decoded => draft.surround(old, "yamldecode(", ")")?,
+            YamlBodyForm::Decoded => draft.surround(old, "yamldecode(", ")")?,
         }
         for dropped in
             self.block.body.attributes.iter().filter(|it| DROPPED.contains(&&*it.name.text))
         {
-            draft.remove(site::whole(dropped))?;
+            draft.remove(syntax::attribute_span(dropped))?;
         }
         arguments::add_to_block(
             draft,
@@ -153,9 +153,9 @@ impl<'a> Rewrite<'a> {
     }
 }
 
-fn form<'a>(analysis: &Analysis, yaml_body: &'a Expr, object: &Object) -> Form<'a> {
+fn form<'a>(analysis: &Analysis, yaml_body: &'a Expr, object: &Object) -> YamlBodyForm<'a> {
     let written = &object.desired.written;
-    let source = analysis.world.evaluation.sources.locate(yaml_body.span);
+    let source = analysis.input.evaluation.sources.locate(yaml_body.span);
     let text = source.as_ref().map_or("", |at| at.text());
     match (&yaml_body.kind, object.gvk()) {
         (ExprKind::Call(call), _)
@@ -165,21 +165,24 @@ fn form<'a>(analysis: &Analysis, yaml_body: &'a Expr, object: &Object) -> Form<'
                 // Line breaks may stand inside the call's brackets that the bare argument does not
                 // allow.
                 [only]
-                    if !call.expands_last
+                    if !call.expands_last_argument
                         && (matches!(only.kind, ExprKind::Object(_) | ExprKind::Call(_))
                             || !text.contains('\n')) =>
                 {
                     let is_tight = text.starts_with(&format!("{}(", call.name.text))
                         && !text[call.name.text.len() + 1..].starts_with(char::is_whitespace);
-                    if is_tight { Form::Encoded(only) } else { Form::Decoded }
+                    if is_tight { YamlBodyForm::Encoded(only) } else { YamlBodyForm::Decoded }
                 }
-                _ => Form::Decoded,
+                _ => YamlBodyForm::Decoded,
             }
         }
-        (_, Some(gvk)) if site::is_literal(yaml_body) && !text.contains('#') => Form::Literal(
-            in_written_order(&tidy(&to_node(written), gvk, object.kind.as_deref()), Some(written)),
-        ),
-        _ => Form::Decoded,
+        (_, Some(gvk)) if syntax::is_literal(yaml_body) && !text.contains('#') => {
+            YamlBodyForm::Literal(in_written_order(
+                &normalize(&to_json(written), gvk, object.api_resource.as_deref()),
+                Some(written),
+            ))
+        }
+        _ => YamlBodyForm::Decoded,
     }
 }
 
@@ -197,14 +200,15 @@ fn reading(attribute: &str) -> Option<&'static str> {
 /// `kubernetes_manifest` prints Secrets in its plans, and replaces on every change an object whose
 /// kind has no schema.
 fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
-    let (provider, world) = (&object.instance().provider, &analysis.world);
+    let (provider, world) = (&object.instance().provider, &analysis.input);
     let mut heirs =
         world.bindings.keys().filter(|other| other.name == "kubernetes" && other.alias.is_none());
     let is_same_cluster = heirs.all(|heir| {
         let are_bound = world.connection(heir).and(world.connection(provider)).is_some();
         !are_bound || world.cluster_id(heir) == world.cluster_id(provider)
     });
-    let has_schema = object.kind.as_ref().is_some_and(|kind| !manifest::is_schemaless(kind));
+    let has_schema =
+        object.api_resource.as_ref().is_some_and(|kind| !manifest::is_schemaless(kind));
     is_same_cluster
         && provider.alias.is_none()
         && has_schema
@@ -212,10 +216,12 @@ fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
 }
 
 /// Whether the stricter provider takes the object as it is.
-pub(super) fn converges(object: &Object, desired: &Desired) -> bool {
-    let prepared = kubetf_provider::prepare(desired, object.kind.as_deref());
-    let is_valid =
-        object.kind.as_ref().is_some_and(|kind| validate(&prepared.object, kind, None).is_empty());
+pub(super) fn converges(object: &Object, desired: &DesiredObject) -> bool {
+    let prepared = kubetf_provider::prepare(desired, object.api_resource.as_deref());
+    let is_valid = object
+        .api_resource
+        .as_ref()
+        .is_some_and(|kind| validate(&prepared.object, kind, None).is_empty());
     is_valid
         && object.desired.faults.is_empty()
         && desired.faults.is_empty()

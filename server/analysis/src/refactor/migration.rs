@@ -7,15 +7,15 @@ use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::files::is_json;
 use kubetf_hcl::{Address, Evaluation, Instance, Span, Value};
-use kubetf_kubernetes::Node;
-use kubetf_provider::Desired;
+use kubetf_kubernetes::Json;
+use kubetf_provider::DesiredObject;
 
 use super::uses::{Use, Uses};
 use super::{blocks, ingress, kubectl};
-use crate::fixes::addresses::{self, names};
-use crate::fixes::draft::Draft;
-use crate::fixes::imports::{self, Cause, Imports};
-use crate::ledger::Standing;
+use crate::fixes::addresses::{self, call_names};
+use crate::fixes::edit_builder::EditBuilder;
+use crate::fixes::imports::{self, ImportReason, Imports};
+use crate::state_index::StateMatch;
 use crate::{Analysis, Code, Object};
 
 pub(super) struct Migration<'a> {
@@ -25,15 +25,15 @@ pub(super) struct Migration<'a> {
     uses: &'a [Use<'a>],
     /// The type's name in each `import` block that is there already.
     imports: Vec<Span>,
-    instances: Vec<(&'a Object, Arc<Desired>)>,
-    rewrite: Rewrite<'a>,
+    instances: Vec<(&'a Object, Arc<DesiredObject>)>,
+    rewrite: BodyRewrite<'a>,
 }
 
 /// What changes inside the block.
-enum Rewrite<'a> {
+enum BodyRewrite<'a> {
     Nothing,
     Ingress,
-    Kubectl(kubectl::Rewrite<'a>),
+    Kubectl(kubectl::KubectlRewrite<'a>),
 }
 
 impl<'a> Migration<'a> {
@@ -45,10 +45,10 @@ impl<'a> Migration<'a> {
         block: &'a Block,
         successor: &'a str,
     ) -> Option<Migration<'a>> {
-        let evaluation = &analysis.world.evaluation;
+        let evaluation = &analysis.input.evaluation;
         let [old, name] = &block.labels[..] else { return None };
         let uses = uses.of(&old.text, &name.text);
-        let objects: Vec<&Object> = addresses::instances(analysis, block).collect();
+        let objects: Vec<&Object> = addresses::objects_of_block(analysis, block).collect();
         // An import is followed by an update, which would set off such a replacement.
         let triggers = uses.iter().any(|it| it.argument == "replace_triggered_by");
         if triggers
@@ -59,28 +59,28 @@ impl<'a> Migration<'a> {
         }
         let imports = existing_imports(evaluation, block);
         let rewrite = match old.text.as_str() {
-            "kubectl_manifest" if imports.is_empty() => {
-                Rewrite::Kubectl(kubectl::Rewrite::plan(analysis, block, uses, &objects)?)
-            }
+            "kubectl_manifest" if imports.is_empty() => BodyRewrite::Kubectl(
+                kubectl::KubectlRewrite::plan(analysis, block, uses, &objects)?,
+            ),
             "kubectl_manifest" => return None,
             "kubernetes_ingress" => {
-                ingress::rewrite(&mut Draft::new(evaluation), block)?;
-                Rewrite::Ingress
+                ingress::rewrite(&mut EditBuilder::new(evaluation), block)?;
+                BodyRewrite::Ingress
             }
-            _ => Rewrite::Nothing,
+            _ => BodyRewrite::Nothing,
         };
         let instance = |object: &'a Object| {
             let body = match &rewrite {
-                Rewrite::Kubectl(rewrite) => rewrite.body(object)?,
+                BodyRewrite::Kubectl(rewrite) => rewrite.body(object)?,
                 _ => object.instance().body.clone(),
             };
             let desired = succeed(analysis, object, successor, body)?;
             let fits = match rewrite {
-                Rewrite::Nothing => adds_no_fault(object, &desired),
-                Rewrite::Ingress => true,
-                Rewrite::Kubectl(_) => kubectl::converges(object, &desired),
+                BodyRewrite::Nothing => adds_no_fault(object, &desired),
+                BodyRewrite::Ingress => true,
+                BodyRewrite::Kubectl(_) => kubectl::converges(object, &desired),
             };
-            let can_import = object.standing == Standing::New
+            let can_import = object.state_match == StateMatch::NotInState
                 || has_known_identity(object)
                     && imports::survives_import(&desired)
                     && !imports::may_be_replaced_on_import(object);
@@ -90,25 +90,25 @@ impl<'a> Migration<'a> {
         Some(Migration { analysis, block, successor, uses, imports, instances, rewrite })
     }
 
-    pub fn write(&self, draft: &mut Draft<'_>, imports: &mut Imports) -> Option<()> {
+    pub fn write(&self, draft: &mut EditBuilder<'_>, imports: &mut Imports) -> Option<()> {
         let [old, name] = &self.block.labels[..] else { return None };
         draft.replace(old.span, &format!("\"{}\"", self.successor))?;
         let mut mentions =
             self.uses.iter().map(|it| it.resource_type).chain(self.imports.iter().copied());
         mentions.try_for_each(|span| draft.replace(span, self.successor))?;
         match &self.rewrite {
-            Rewrite::Nothing => {}
-            Rewrite::Ingress => ingress::rewrite(draft, self.block)?,
-            Rewrite::Kubectl(rewrite) => rewrite.write(draft)?,
+            BodyRewrite::Nothing => {}
+            BodyRewrite::Ingress => ingress::rewrite(draft, self.block)?,
+            BodyRewrite::Kubectl(rewrite) => rewrite.write(draft)?,
         }
         // Even with nothing in this state: another workspace or root may hold the old address.
         addresses::add_block(
             draft,
             Some(self.block.span),
-            &addresses::removed(&format!("{}.{}", old.text, name.text)),
+            &addresses::removed_block(&format!("{}.{}", old.text, name.text)),
         )?;
         let (object, successor) = self.instances.first()?;
-        imports.add(self.analysis, object, successor.clone(), Cause::Migration)
+        imports.add(self.analysis, object, successor.clone(), ImportReason::Migration)
     }
 }
 
@@ -132,7 +132,8 @@ fn is_plainly_written(
         .files
         .iter()
         .any(|file| is_json(&file.source.path) && file.source.text.contains(old.text.as_str()));
-    let is_whole = !module.is_remote && evaluation.modules.iter().all(|module| !module.damaged);
+    let is_whole =
+        !module.is_remote && evaluation.modules.iter().all(|module| !module.has_syntax_errors);
     is_whole && !in_json && blocks(module).filter(is_namesake).count() == 1
 }
 
@@ -141,22 +142,27 @@ fn is_plainly_written(
 fn is_settled(object: &Object) -> bool {
     let is_troubled =
         object.findings.iter().any(|finding| matches!(finding.code, Code::Renamed | Code::StateId));
-    object.instance().certain && !is_troubled
+    object.instance().existence_known && !is_troubled
 }
 
-fn adds_no_fault(object: &Object, desired: &Desired) -> bool {
-    let prepared = kubetf_provider::prepare(desired, object.kind.as_deref());
+fn adds_no_fault(object: &Object, desired: &DesiredObject) -> bool {
+    let prepared = kubetf_provider::prepare(desired, object.api_resource.as_deref());
     desired.faults.len() + prepared.faults.len()
         <= object.desired.faults.len() + object.prepared.faults.len()
 }
 
 /// Only then can the ID of its import be checked.
 fn has_known_identity(object: &Object) -> bool {
-    let is_known = |path| object.prepared.object.dotted(path).is_none_or(Node::is_known);
+    let is_known = |path| object.prepared.object.at_dotted(path).is_none_or(Json::is_known);
     is_known("metadata.name") && is_known("metadata.namespace")
 }
 
-fn succeed(analysis: &Analysis, object: &Object, successor: &str, body: Value) -> Option<Desired> {
+fn succeed(
+    analysis: &Analysis,
+    object: &Object,
+    successor: &str,
+    body: Value,
+) -> Option<DesiredObject> {
     let old = object.instance();
     let instance = Instance {
         address: Address { resource_type: successor.into(), ..old.address.clone() },
@@ -167,7 +173,7 @@ fn succeed(analysis: &Analysis, object: &Object, successor: &str, body: Value) -
         assumptions: old.assumptions.clone(),
         ..*old
     };
-    kubetf_provider::desire(&Arc::new(instance), analysis.world.options.provider_version)
+    kubetf_provider::desire(&Arc::new(instance), analysis.input.options.provider_version)
 }
 
 fn existing_imports(evaluation: &Evaluation, block: &Block) -> Vec<Span> {
@@ -175,7 +181,8 @@ fn existing_imports(evaluation: &Evaluation, block: &Block) -> Vec<Span> {
         evaluation.resources.iter().filter(|resource| resource.block.header == block.header);
     let spellings: Vec<Vec<&str>> = instances
         .map(|it| {
-            let modules = names(&it.address.module).into_iter().flat_map(|name| ["module", name]);
+            let modules =
+                call_names(&it.address.module).into_iter().flat_map(|name| ["module", name]);
             modules.chain([it.address.resource_type.as_str(), &it.address.name]).collect()
         })
         .collect();

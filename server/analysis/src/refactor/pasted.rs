@@ -10,7 +10,7 @@ use kubetf_kubernetes::{FieldPath, is_secret};
 
 use crate::convert;
 use crate::fixes::Fix;
-use crate::fixes::draft::Draft;
+use crate::fixes::edit_builder::EditBuilder;
 
 pub(super) fn convert(
     evaluation: &Evaluation,
@@ -31,7 +31,7 @@ pub(super) fn convert(
     }
     let yaml = without_outer_comments(text, start..end.max(start))?;
     // A fix never holds a Secret's data; `kubetf convert` does.
-    let manifests = convert::read(&text[yaml.clone()]).ok()?;
+    let manifests = convert::parse_manifests(&text[yaml.clone()]).ok()?;
     if manifests.iter().any(|manifest| is_secret(&manifest.gvk, &FieldPath::default())) {
         return None;
     }
@@ -39,8 +39,8 @@ pub(super) fn convert(
         .filter(|it| it.labels.first().is_some_and(|it| it.text == "kubernetes_manifest"));
     let taken = namesakes.filter_map(|block| Some(block.labels.get(1)?.text.to_string())).collect();
     let spell = if text.contains('\r') { write::value } else { write::value_with_heredocs };
-    let mut draft = Draft::new(evaluation);
-    let (editor, _) = draft.in_hcl(sources.span_at(path, yaml.start)?)?;
+    let mut draft = EditBuilder::new(evaluation);
+    let (editor, _) = draft.hcl_editor_at(sources.span_at(path, yaml.start)?)?;
     editor.splice(yaml, &convert::blocks(&manifests, taken, spell));
     Some(Fix {
         title: "Convert the YAML to kubernetes_manifest".into(),

@@ -9,7 +9,7 @@ use crate::fixture::{Fixture, ROOT};
 /// Those offered with the cursor at the first `needle` in `main.tf`.
 fn offered(fixture: &Fixture, needle: &str) -> Vec<Fix> {
     let cursor = fixture.files["main.tf"].find(needle).unwrap();
-    super::at(&OnlyUnit::of(fixture), &Path::new(ROOT).join("main.tf"), cursor..cursor)
+    super::available_at(&OnlyUnit::of(fixture), &Path::new(ROOT).join("main.tf"), cursor..cursor)
 }
 
 #[track_caller]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Evaluation, Location, Same, Span};
+use kubetf_hcl::{Address, ByAddress, Evaluation, Location, Span};
 use rustc_hash::FxHashMap;
 
 use crate::finding::{Code, Finding};
@@ -18,7 +18,7 @@ pub(crate) fn by_file(
     objects: &[Arc<Object>],
     root: &Root<'_>,
     asked: &mut Topics,
-) -> Vec<(PathBuf, Same<[Finding]>)> {
+) -> Vec<(PathBuf, ByAddress<[Finding]>)> {
     let calls = objects
         .iter()
         .filter_map(|object| Some((object.address(), object.instance().remote_call?)))
@@ -29,7 +29,7 @@ pub(crate) fn by_file(
     {
         files.entry(at.file.path.clone()).or_default().push(finding);
     }
-    files.into_iter().map(|(path, findings)| (path, Same(findings.into()))).collect()
+    files.into_iter().map(|(path, findings)| (path, ByAddress(findings.into()))).collect()
 }
 
 pub(crate) fn start_of_root(evaluation: &Evaluation) -> Span {

@@ -2,13 +2,13 @@
 //! cannot read.
 
 use kubetf_hcl::evaluation::OtherResource;
-use kubetf_hcl::{Address, Same};
-use kubetf_kubernetes::{Gvk, Kind, Node};
-use kubetf_provider::convert::to_node;
+use kubetf_hcl::{Address, ByAddress};
+use kubetf_kubernetes::{ApiResource, Gvk, Json};
+use kubetf_provider::convert::to_json;
 use rustc_hash::FxHashMap;
 
+use crate::input::AnalysisInput;
 use crate::topics::{Topic, Topics};
-use crate::world::World;
 
 /// Resource types that put objects into a cluster which kubetf cannot read from the configuration.
 const SUPPLIERS: [&str; 10] = [
@@ -32,20 +32,20 @@ pub(crate) struct Outline {
     pub is_damaged: bool,
     pub(super) supplier: Option<String>,
     /// Each with whether its ID is sensitive, and that ID.
-    imported: Vec<(Address, bool, Node)>,
+    imported: Vec<(Address, bool, Json)>,
 }
 
-type Definition = (Same<Kind>, Address);
+type Definition = (ByAddress<ApiResource>, Address);
 
 impl Outline {
     /// `unreadable` is a resource of unknown kind, or a CRD that cannot be read.
     pub fn of<'a>(
-        world: &World,
+        world: &AnalysisInput,
         definitions: impl Iterator<Item = &'a Definition>,
         unreadable: Option<&Address>,
     ) -> Outline {
         let evaluation = &world.evaluation;
-        let is_damaged = evaluation.modules.iter().any(|module| module.damaged);
+        let is_damaged = evaluation.modules.iter().any(|module| module.has_syntax_errors);
         let resource = pending_supplier(world).or(unreadable).map(|address| format!("`{address}`"));
         let module = || evaluation.calls.iter().find(|call| call.folder.is_err());
         Outline {
@@ -61,7 +61,7 @@ impl Outline {
             imported: evaluation
                 .imports
                 .iter()
-                .map(|it| (it.to.clone(), it.id.holds_sensitive(), to_node(&it.id)))
+                .map(|it| (it.to.clone(), it.id.contains_sensitive(), to_json(&it.id)))
                 .collect(),
         }
     }
@@ -84,10 +84,10 @@ impl Outline {
 }
 
 /// One that is not applied yet.
-fn pending_supplier(world: &World) -> Option<&Address> {
+fn pending_supplier(world: &AnalysisInput) -> Option<&Address> {
     let is_applied = |block: &Address| {
         let mut from_block = world.state.iter().flat_map(|state| state.instances.range(block..));
-        from_block.next().is_some_and(|(first, _)| first.block() == *block)
+        from_block.next().is_some_and(|(first, _)| first.without_key() == *block)
     };
     let may_supply = |it: &&OtherResource| {
         it.has_provisioner || SUPPLIERS.contains(&it.address.resource_type.as_str())

@@ -42,7 +42,7 @@ fn a_conflict_names_the_manager_and_the_live_value_and_has_four_fixes() {
             "{}",
             conflict.message
         );
-        assert_eq!(conflict.remedies.len(), 4);
+        assert_eq!(conflict.fixes.len(), 4);
     }
 }
 
@@ -71,9 +71,9 @@ fn what_ends_a_conflict_and_what_does_not() {
 #[test]
 fn an_update_sends_the_live_value_of_what_is_unset() {
     let analysis = check(&scaled("replicas = 5", "", true));
-    let request = analysis.objects[0].forecast.as_ref().unwrap().request.as_ref().unwrap();
-    assert_eq!(request.body.dotted("spec.revisionHistoryLimit").unwrap().to_string(), "10");
-    assert_eq!(request.body.dotted("metadata.managedFields"), None);
+    let request = analysis.objects[0].planned_change.as_ref().unwrap().request.as_ref().unwrap();
+    assert_eq!(request.body.at_dotted("spec.revisionHistoryLimit").unwrap().to_string(), "10");
+    assert_eq!(request.body.at_dotted("metadata.managedFields"), None);
 }
 
 fn config_map(kind: &str, data: &str, live: &str) -> String {
@@ -114,9 +114,9 @@ fn no_secret_value_is_shown_or_offered() {
     let shown = format!(
         "{:?} {:?} {} {:?} {:?}",
         listing(&analysis),
-        analysis.findings[0].remedies,
-        crate::diff::of(&analysis).text,
-        crate::diff::sides(&analysis.objects[0]),
+        analysis.findings[0].fixes,
+        crate::diff::against_live(&analysis).text,
+        crate::diff::live_and_desired_yaml(&analysis.objects[0]),
         crate::render::objects(&analysis, false)
     );
     assert!(!shown.contains("b2xk") && !shown.contains("bmV3"), "{shown}");
@@ -201,11 +201,8 @@ fn the_offer_to_replace_a_stateful_set_names_the_claims_that_go_with_it() {
              #- live\n{old}\n#- state\nkubernetes_manifest.db: {{manifest: {old}}}"
         );
         let analysis = Fixture::new(&text).analyse();
-        let mut titles = analysis
-            .findings
-            .iter()
-            .flat_map(|finding| &finding.remedies)
-            .map(|remedy| &remedy.title);
+        let mut titles =
+            analysis.findings.iter().flat_map(|finding| &finding.fixes).map(|remedy| &remedy.title);
         let title = titles.find(|title| title.starts_with("Plan a replacement")).unwrap();
         assert!(title.ends_with(ending), "{title}");
     }

@@ -143,7 +143,7 @@ resource "kubectl_manifest" "pod" {
 {apiVersion: v1, kind: Namespace, metadata: {name: default}}"#,
     );
     let titles: Vec<_> =
-        analysis.findings.iter().map(|finding| finding.remedies[0].title.as_str()).collect();
+        analysis.findings.iter().map(|finding| finding.fixes[0].title.as_str()).collect();
     assert_eq!(titles, [r#"Change to "settings""#, r#"Change to "colour""#]);
 }
 

@@ -35,7 +35,7 @@ resource "kubernetes_manifest" "a" {
     );
     assert_eq!(object.get("immutable").unwrap().to_string(), "true");
     let ports =
-        check(&service("")).objects[0].prepared.object.dotted("spec.ports").unwrap().to_string();
+        check(&service("")).objects[0].prepared.object.at_dotted("spec.ports").unwrap().to_string();
     assert_eq!(ports, r#"[{"port":80,"targetPort":8080}]"#);
 }
 
@@ -85,7 +85,7 @@ fn a_wait_that_cannot_match_offers_the_path_that_does() {
         };
         let analysis = check(&wait(written, "# expect: wait-field"));
         assert_eq!(
-            analysis.findings[0].remedies[0].title,
+            analysis.findings[0].fixes[0].title,
             format!("Change to `{meant}`"),
             "{written}"
         );
@@ -145,7 +145,7 @@ fn kubectl_waits_by_its_own_path_syntax() {
         "status.loadBalancer.ingress.ip",
     ] {
         let analysis = check(&waiting(written, "# expect: wait-field"));
-        assert_eq!(analysis.findings[0].remedies[0].title, format!("Change to \"{meant}\""));
+        assert_eq!(analysis.findings[0].fixes[0].title, format!("Change to \"{meant}\""));
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use kubetf_hcl::Batches;
 
 use crate::fixture::{Fixture, listing};
-use crate::{Analyser, Analysis, Code, World};
+use crate::{Analyser, Analysis, AnalysisInput, Code};
 
 const ROOT: &str = r#"
 provider "kubernetes" {
@@ -164,7 +164,7 @@ impl Comparison {
         );
         self.assert_as_if_fresh(&memoised);
         let without_state =
-            World { state: Err("there is none".to_owned()), ..memoised.world.clone() };
+            AnalysisInput { state: Err("there is none".to_owned()), ..memoised.input.clone() };
         let without_state = self.without_state.analyse(without_state);
         self.assert_as_if_fresh(&without_state);
         memoised
@@ -172,9 +172,9 @@ impl Comparison {
 
     /// Within one evaluation, places and remedies can be compared too.
     fn assert_as_if_fresh(&self, memoised: &Analysis) {
-        let fresh = Analyser::default().analyse(memoised.world.clone());
+        let fresh = Analyser::default().analyse(memoised.input.clone());
         let [memoised, fresh] = [memoised, &fresh].map(|it| {
-            (Vec::from_iter(&it.findings), Vec::from_iter(&it.skipped), it.checked, &it.wants)
+            (Vec::from_iter(&it.findings), Vec::from_iter(&it.skipped), it.checked, &it.requests)
         });
         assert_eq!(memoised, fresh, "{:#?}", self.edited.files);
     }

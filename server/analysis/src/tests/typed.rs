@@ -1,4 +1,4 @@
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::{FieldPath, Json};
 use kubetf_provider::typed;
 
 use crate::fixture::{Fixture, check, listing};
@@ -11,7 +11,7 @@ fn pod(container: &str, spec: &str) -> String {
     )
 }
 
-fn json(text: &str) -> Node {
+fn json(text: &str) -> Json {
     serde_json::from_str(text).unwrap()
 }
 
@@ -208,7 +208,7 @@ fn write_only_data_is_compared_by_its_revision_alone() {
 
 #[test]
 fn a_reference_takes_the_state_only_while_the_configuration_is_unchanged() {
-    for (level, uid) in [("info", Node::from("one")), ("debug", Node::Unknown)] {
+    for (level, uid) in [("info", Json::from("one")), ("debug", Json::Unknown)] {
         let user = "resource \"kubernetes_config_map_v1\" \"user\" {\n metadata { name = \"user\" }\n data = {\n \
                     id = kubernetes_config_map_v1.settings.id\n uid = kubernetes_config_map_v1.settings.metadata[0].uid\n}\n}\n";
         let text = format!(
@@ -224,7 +224,7 @@ fn a_reference_takes_the_state_only_while_the_configuration_is_unchanged() {
             .prepared
             .object;
         assert_eq!(
-            (object.dotted("data.id"), object.dotted("data.uid")),
+            (object.at_dotted("data.id"), object.at_dotted("data.uid")),
             (Some(&"default/settings".into()), Some(&uid))
         );
     }
@@ -234,10 +234,11 @@ fn a_reference_takes_the_state_only_while_the_configuration_is_unchanged() {
 fn api_paths_and_values_are_spelt_as_the_resource_writes_them() {
     let analysis = check(&pod("", ""));
     let spell = |path: FieldPath, value| {
-        let (path, value) = typed::spell(&analysis.objects[0].desired, &path, Some(&json(value)))?;
+        let (path, value) =
+            typed::to_argument(&analysis.objects[0].desired, &path, Some(&json(value)))?;
         Some((path.to_string(), value?))
     };
-    let volume = FieldPath::dotted("spec.volumes").index(1);
+    let volume = FieldPath::from_dotted("spec.volumes").index(1);
     assert_eq!(
         spell(volume.key("secret").key("defaultMode"), "288"),
         Some(("spec[0].volume[1].secret[0].default_mode".to_owned(), "0440".into()))

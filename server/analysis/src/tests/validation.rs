@@ -1,13 +1,13 @@
 //! Schemas, server rules and dry-run answers, as findings.
 
-use kubetf_kubernetes::snapshot::{Outcome, Verdict};
+use kubetf_kubernetes::snapshot::{DryRunOutcome, DryRunResponse};
 
 use crate::checks::verdict::{self, Answer};
 use crate::fixture::{check, listing};
 use crate::{Analysis, Code};
 
 fn fixes(analysis: &Analysis) -> Vec<String> {
-    let remedies = analysis.findings.iter().flat_map(|finding| &finding.remedies);
+    let remedies = analysis.findings.iter().flat_map(|finding| &finding.fixes);
     remedies
         .map(|remedy| format!("{}{}", remedy.title, if remedy.safe { " (safe)" } else { "" }))
         .collect()
@@ -172,9 +172,9 @@ resource "kubernetes_manifest" "login" {
 }"#;
 
 fn answer(code: u16, status: serde_json::Value, warnings: &[&str]) -> Answer {
-    let outcome = Outcome::Refused(code, serde_json::from_value(status).unwrap());
+    let outcome = DryRunOutcome::Rejected(code, serde_json::from_value(status).unwrap());
     let warnings = warnings.iter().map(|text| (*text).to_owned()).collect();
-    verdict::read(&check(LOGIN).objects[0], &Verdict { outcome, warnings }, None)
+    verdict::read(&check(LOGIN).objects[0], &DryRunResponse { outcome, warnings }, None)
 }
 
 #[test]

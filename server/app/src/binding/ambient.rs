@@ -9,14 +9,14 @@ use std::path::PathBuf;
 use kubetf_cluster::Kubeconfig;
 use kubetf_hcl::{Evaluation, Value};
 
-use super::kubeconfigs::{Context, Surroundings, VARIABLES};
+use super::kubeconfigs::{KubeContext, UserEnvironment, VARIABLES};
 use super::{Destination, identity, providers};
 
 /// The kustomization provider's variable.
 const OTHER_VARIABLE: &str = "KUBECONFIG_PATH";
 
 #[derive(Default)]
-pub struct Ambient {
+pub struct AmbientKubeconfigs {
     /// Such as `provisioners` or `provider flux`. With none, nothing is noted.
     readers: Vec<Reader>,
     /// By the files that are merged. `None` where they cannot be read.
@@ -46,10 +46,10 @@ struct Hints {
     is_sensitive: bool,
 }
 
-impl Ambient {
+impl AmbientKubeconfigs {
     /// `evaluation` has every provider.
-    pub fn of(evaluation: &Evaluation, destinations: &[Destination]) -> Ambient {
-        let surroundings = Surroundings::of_process();
+    pub fn of(evaluation: &Evaluation, destinations: &[Destination]) -> AmbientKubeconfigs {
+        let surroundings = UserEnvironment::of_process();
         let mut of_kubectl = surroundings.named_by("KUBECONFIG");
         if of_kubectl.is_empty() {
             of_kubectl.extend(surroundings.default_kubeconfig());
@@ -102,9 +102,9 @@ impl Ambient {
         }
 
         if readers.is_empty() {
-            return Ambient::default();
+            return AmbientKubeconfigs::default();
         }
-        Ambient {
+        AmbientKubeconfigs {
             readers,
             kubeconfigs: sources
                 .into_iter()
@@ -150,7 +150,7 @@ impl Hints {
         key: &str,
         value: &Value,
         evaluation: &Evaluation,
-        surroundings: &Surroundings,
+        surroundings: &UserEnvironment,
     ) {
         let had = (self.files.len(), self.context.is_some());
         for entry in value.as_object().map_or(&[][..], |object| object.entries()) {
@@ -196,7 +196,7 @@ fn commands(evaluation: &Evaluation) -> BTreeSet<&'static str> {
 fn hints_of(
     source: &str,
     evaluation: &Evaluation,
-    surroundings: &Surroundings,
+    surroundings: &UserEnvironment,
 ) -> Vec<(String, Hints)> {
     let mut all = Vec::new();
     for provider in evaluation.providers.iter().filter(|provider| provider.address.source == source)
@@ -213,8 +213,8 @@ fn hints_of(
 
 fn guess(paths: &[PathBuf], context: Option<&str>) -> Option<String> {
     let kubeconfig = Kubeconfig::read(paths).ok()?;
-    let Context { name, server, .. } =
-        Context::of(&kubeconfig, context.or(kubeconfig.current_context())?)?;
+    let KubeContext { name, server, .. } =
+        KubeContext::of(&kubeconfig, context.or(kubeconfig.current_context())?)?;
     Some(format!("{server} (context {name})"))
 }
 
@@ -222,7 +222,7 @@ fn guess(paths: &[PathBuf], context: Option<&str>) -> Option<String> {
 fn contexts(paths: &[PathBuf]) -> Option<Contexts> {
     let kubeconfig = Kubeconfig::read(paths).ok()?;
     let mut all = BTreeMap::new();
-    for context in kubeconfig.contexts().filter_map(|name| Context::of(&kubeconfig, name)) {
+    for context in kubeconfig.contexts().filter_map(|name| KubeContext::of(&kubeconfig, name)) {
         let namespace = kubeconfig.namespace(&context.name).map(String::from);
         all.insert(context.name, (identity::fingerprint(&context.endpoint), namespace));
     }

@@ -7,17 +7,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use kubetf_analysis::{Action, Binding, Connection, Remedy, WantsByConnection};
-use kubetf_cluster::{Cluster, Endpoint, Mode, Options};
+use kubetf_analysis::{Action, ClusterBinding, Connection, ProposedFix, RequestsByConnection};
+use kubetf_cluster::{Cluster, ClusterOptions, FetchMode, RestConfig};
 use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_kubernetes::Snapshot;
 use rustc_hash::FxHashMap;
 use tokio::runtime::Handle;
 
-use super::decision::{self, Decision, Outcome};
-use super::kubeconfigs::{Kubeconfigs, Surroundings};
+use super::decision::{self, Decision, Selected};
+use super::kubeconfigs::{Kubeconfigs, UserEnvironment};
 use super::watcher::KubeconfigWatcher;
-use super::{Chosen, Question, Request};
+use super::{BindingRequest, SelectedCluster, SelectionInput};
 
 /// A half-typed `host` must not be sent a token, nor a half-typed `command` be run.
 const TYPING_PAUSE: Duration = Duration::from_secs(2);
@@ -26,8 +26,8 @@ const TYPING_PAUSE: Duration = Duration::from_secs(2);
 pub struct Connections(Arc<Shared>);
 
 struct Shared {
-    options: Options,
-    surroundings: Surroundings,
+    options: ClusterOptions,
+    surroundings: UserEnvironment,
     watcher: Option<KubeconfigWatcher>,
     /// Goes up whenever the kubeconfigs must be read again.
     revision: Arc<AtomicU64>,
@@ -37,15 +37,15 @@ struct Shared {
 #[derive(Default)]
 struct Open {
     roots: FxHashMap<PathBuf, Root>,
-    clusters: Vec<(Endpoint, Arc<Cluster>)>,
+    clusters: Vec<(RestConfig, Arc<Cluster>)>,
 }
 
 struct Root {
-    question: Question,
+    question: SelectionInput,
     revision: u64,
     decisions: Vec<Decision>,
     /// The user's contexts, if one of them may have to be offered.
-    contexts: Vec<Chosen>,
+    contexts: Vec<SelectedCluster>,
     /// Each with the snapshot that the root was last given.
     clusters: BTreeMap<Connection, (Arc<Cluster>, Arc<Snapshot>)>,
 }
@@ -54,15 +54,15 @@ impl Connections {
     /// `on_change` is called when a snapshot or a kubeconfig has changed.
     pub fn new(
         runtime: Handle,
-        mode: Mode,
+        mode: FetchMode,
         cache_dir: Option<PathBuf>,
         on_change: impl Fn() + Send + Sync + 'static,
     ) -> Connections {
-        let options = Options {
+        let options = ClusterOptions {
             runtime,
             mode,
             cache_dir,
-            delay: Duration::ZERO,
+            start_delay: Duration::ZERO,
             on_change: Arc::new(on_change),
         };
         let revision = Arc::new(AtomicU64::new(0));
@@ -71,12 +71,12 @@ impl Connections {
             counter.fetch_add(1, Ordering::Relaxed);
             on_change();
         };
-        let watcher = (mode == Mode::Watch)
+        let watcher = (mode == FetchMode::Watch)
             .then(|| KubeconfigWatcher::new(options.runtime.clone(), on_kubeconfig_change))
             .flatten();
         Connections(Arc::new(Shared {
             options,
-            surroundings: Surroundings::of_process(),
+            surroundings: UserEnvironment::of_process(),
             watcher,
             revision,
             open: Mutex::default(),
@@ -85,9 +85,9 @@ impl Connections {
 
     /// The bindings with their latest snapshots. Files are read only if the request or a kubeconfig
     /// has changed.
-    pub fn bind(&self, request: &Request<'_>) -> BTreeMap<ProviderAddress, Binding> {
+    pub fn bind(&self, request: &BindingRequest<'_>) -> BTreeMap<ProviderAddress, ClusterBinding> {
         let path = &request.evaluation.root;
-        let mut question = Question::new(request, &self.0.surroundings);
+        let mut question = SelectionInput::new(request, &self.0.surroundings);
         let revision = self.0.revision.load(Ordering::Relaxed);
         let mut open = self.open();
         let previous = open.roots.remove(path);
@@ -110,11 +110,11 @@ impl Connections {
     }
 
     /// Replaces what the root wants of each of its clusters.
-    pub fn want(&self, root: &Path, wants: &WantsByConnection) {
+    pub fn want(&self, root: &Path, wants: &RequestsByConnection) {
         for (connection, (cluster, _)) in
             self.open().roots.get(root).into_iter().flat_map(|root| &root.clusters)
         {
-            cluster.want(root, wants.get(connection).map_or(&[], Vec::as_slice));
+            cluster.set_requests(root, wants.get(connection).map_or(&[], Vec::as_slice));
         }
     }
 
@@ -123,7 +123,7 @@ impl Connections {
         for (cluster, _) in
             open.roots.remove(root).into_iter().flat_map(|root| root.clusters.into_values())
         {
-            cluster.release(root);
+            cluster.remove_requests(root);
         }
         self.close_unused(&mut open);
     }
@@ -139,7 +139,7 @@ impl Connections {
             .flat_map(|root| root.clusters.values().cloned())
             .collect();
         for (cluster, _) in &clusters {
-            cluster.settled().await;
+            cluster.wait_until_synced().await;
         }
         clusters.iter().any(|(cluster, given)| !Arc::ptr_eq(&cluster.snapshot(), given))
     }
@@ -162,7 +162,7 @@ impl Connections {
     fn rebind(
         &self,
         open: &mut Open,
-        question: Question,
+        question: SelectionInput,
         revision: u64,
         previous: Option<Root>,
     ) -> Root {
@@ -177,25 +177,28 @@ impl Connections {
         };
         let contexts = contexts
             .into_iter()
-            .map(|context| Chosen { name: context.name, server: context.server })
+            .map(|context| SelectedCluster { name: context.name, server: context.server })
             .collect();
 
         let is_edited =
             previous.as_ref().is_some_and(|previous| previous.question.targets != question.targets);
         let may_be_half_typed = is_edited
             && question.trusted
-            && question.targets.iter().any(|(_, it)| it.own_setting().is_some());
-        let delay = if may_be_half_typed && self.0.options.mode == Mode::Watch {
+            && question.targets.iter().any(|(_, it)| it.explicit_connection_argument().is_some());
+        let delay = if may_be_half_typed && self.0.options.mode == FetchMode::Watch {
             TYPING_PAUSE
         } else {
             Duration::ZERO
         };
         let mut clusters = BTreeMap::new();
         for decision in &decisions {
-            if let Outcome::Bound(Chosen { server, .. }, endpoint) = &decision.outcome {
+            if let Selected::Bound(SelectedCluster { server, .. }, endpoint) = &decision.outcome {
                 let connect = || {
                     (
-                        open.cluster(endpoint, Options { delay, ..self.0.options.clone() }),
+                        open.cluster(
+                            endpoint,
+                            ClusterOptions { start_delay: delay, ..self.0.options.clone() },
+                        ),
                         Arc::default(),
                     )
                 };
@@ -204,7 +207,7 @@ impl Connections {
         }
         for (old, _) in previous.into_iter().flat_map(|previous| previous.clusters.into_values()) {
             if !clusters.values().any(|(new, _)| Arc::ptr_eq(new, &old)) {
-                old.release(&question.root);
+                old.remove_requests(&question.root);
             }
         }
         Root { question, revision, decisions, contexts, clusters }
@@ -212,7 +215,7 @@ impl Connections {
 
     /// `check` keeps them, since the next root is likely to use the same.
     fn close_unused(&self, open: &mut Open) {
-        if self.0.options.mode == Mode::Watch {
+        if self.0.options.mode == FetchMode::Watch {
             open.clusters.retain(|(_, cluster)| Arc::strong_count(cluster) > 1);
         }
     }
@@ -223,7 +226,7 @@ impl Connections {
 }
 
 impl Open {
-    fn cluster(&mut self, endpoint: &Endpoint, options: Options) -> Arc<Cluster> {
+    fn cluster(&mut self, endpoint: &RestConfig, options: ClusterOptions) -> Arc<Cluster> {
         if let Some((_, cluster)) = self.clusters.iter().find(|(known, _)| known == endpoint) {
             return cluster.clone();
         }
@@ -234,18 +237,18 @@ impl Open {
 }
 
 impl Root {
-    fn binding(&self, decision: &Decision) -> Binding {
-        let select = |context: &Chosen| {
-            Remedy::risky(
+    fn binding(&self, decision: &Decision) -> ClusterBinding {
+        let select = |context: &SelectedCluster| {
+            ProposedFix::new(
                 format!("Check against context `{}`", context.name),
                 Action::SelectContext(context.name.clone()),
             )
         };
         match &decision.outcome {
-            Outcome::Offline => Binding::Offline,
-            Outcome::Bound(Chosen { name, server }, endpoint) => {
+            Selected::Offline => ClusterBinding::Offline,
+            Selected::Bound(SelectedCluster { name, server }, endpoint) => {
                 let connection = connection(&self.decisions, server, endpoint);
-                Binding::Bound {
+                ClusterBinding::Bound {
                     name: name.clone(),
                     snapshot: self.clusters[&connection].1.clone(),
                     connection,
@@ -257,18 +260,19 @@ impl Root {
                         .collect(),
                 }
             }
-            Outcome::Unbound { needs_trust } => {
-                let trust = needs_trust.then(|| Remedy::risky("Trust this folder", Action::Trust));
+            Selected::Unbound { needs_trust } => {
+                let trust =
+                    needs_trust.then(|| ProposedFix::new("Trust this folder", Action::Trust));
                 let remedies = trust.into_iter().chain(self.contexts.iter().map(select)).collect();
-                Binding::Unbound { reason: decision.why.clone(), remedies }
+                ClusterBinding::Unbound { reason: decision.why.clone(), fixes: remedies }
             }
         }
     }
 }
 
-fn connection(decisions: &[Decision], server: &str, endpoint: &Endpoint) -> Connection {
+fn connection(decisions: &[Decision], server: &str, endpoint: &RestConfig) -> Connection {
     let at_server = decisions.iter().filter_map(|decision| match &decision.outcome {
-        Outcome::Bound(chosen, endpoint) if chosen.server == server => Some(endpoint),
+        Selected::Bound(chosen, endpoint) if chosen.server == server => Some(endpoint),
         _ => None,
     });
     Connection {
@@ -279,13 +283,17 @@ fn connection(decisions: &[Decision], server: &str, endpoint: &Endpoint) -> Conn
 
 /// A syntax error may hide a `provider` block for a moment. Without it, `KUBE_*` variables could
 /// lead to another cluster.
-fn keep_hidden_blocks(question: &mut Question, previous: &Question, evaluation: &Evaluation) {
+fn keep_hidden_blocks(
+    question: &mut SelectionInput,
+    previous: &SelectionInput,
+    evaluation: &Evaluation,
+) {
     for (provider, target) in &mut question.targets {
         let is_hidden = !evaluation.providers.iter().any(|block| block.address == *provider)
             && evaluation
                 .modules
                 .iter()
-                .any(|module| module.path == provider.module && module.damaged);
+                .any(|module| module.path == provider.module && module.has_syntax_errors);
         if let Some((_, known)) =
             previous.targets.iter().find(|(known, _)| is_hidden && known == provider)
         {

@@ -1,14 +1,14 @@
 //! The order of precedence: the user's choice, the provider's own rules, then a context with the
 //! provider's server.
 
-use kubetf_cluster::Endpoint;
+use kubetf_cluster::RestConfig;
 use kubetf_hcl::ProviderAddress;
-use kubetf_provider::target::Target;
+use kubetf_provider::connection_config::ProviderConnectionConfig;
 use sha2::{Digest, Sha256};
 
-use super::kubeconfigs::{Context, Kubeconfigs};
-use super::route::{self, Obstacle, Route};
-use super::{Chosen, Question};
+use super::kubeconfigs::{KubeContext, Kubeconfigs};
+use super::route::{self, Route, RouteError};
+use super::{SelectedCluster, SelectionInput};
 
 /// The fields of a kubeconfig's `cluster` that tell apart the clusters behind one gateway or
 /// tunnel.
@@ -17,24 +17,24 @@ const DISTINCTIVE_FIELDS: [&str; 3] =
 
 pub(super) struct Decision {
     pub provider: ProviderAddress,
-    pub outcome: Outcome,
+    pub outcome: Selected,
     pub why: String,
     /// Where Terraform itself would go, spelled like [`Chosen::server`], or why that is not known.
     pub terraform_server: Result<String, String>,
     /// The context that takes Terraform there. Behind a gateway, many clusters have one server.
     pub terraform_context: Option<String>,
     /// With the provider's own credentials, if they are known.
-    pub terraform_endpoint: Option<Endpoint>,
+    pub terraform_endpoint: Option<RestConfig>,
 }
 
-pub(super) enum Outcome {
-    Bound(Chosen, Endpoint),
+pub(super) enum Selected {
+    Bound(SelectedCluster, RestConfig),
     Unbound { needs_trust: bool },
     Offline,
 }
 
 /// An outcome, and the reason for it.
-type Reasoned = (Outcome, String);
+type Reasoned = (Selected, String);
 
 /// Where Terraform itself would go.
 struct RouteEnd {
@@ -51,7 +51,10 @@ impl RouteEnd {
     }
 }
 
-pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> Vec<Decision> {
+pub(super) fn decide(
+    question: &SelectionInput,
+    kubeconfigs: &mut Kubeconfigs<'_>,
+) -> Vec<Decision> {
     let routes: Vec<_> = question
         .targets
         .iter()
@@ -70,7 +73,7 @@ pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> 
             .as_ref()
             .map(|(name, how)| (chosen_context(name, target, question, kubeconfigs), how));
         let (outcome, why) = match choice {
-            _ if question.offline => (Outcome::Offline, "you asked to work offline".into()),
+            _ if question.offline => (Selected::Offline, "you asked to work offline".into()),
             Some((Err(fault), how)) => unbound(format!("{how} cannot be followed: {fault}").into()),
             Some((Ok(context), how)) if steers(&context, index, &route_ends, question) => {
                 bound_to(context, format!("{how} names it"))
@@ -101,22 +104,27 @@ pub(super) fn decide(question: &Question, kubeconfigs: &mut Kubeconfigs<'_>) -> 
 /// Many kubeconfigs have a context called `default`, so the provider's own file is tried first.
 fn chosen_context(
     name: &str,
-    target: &Target,
-    question: &Question,
+    target: &ProviderConnectionConfig,
+    question: &SelectionInput,
     kubeconfigs: &mut Kubeconfigs<'_>,
-) -> Result<Context, String> {
+) -> Result<KubeContext, String> {
     let paths = route::readable(target, question, kubeconfigs)
         .ok()
         .filter(|_| kubeconfigs.setting.is_none());
     let in_providers_file =
-        paths.and_then(|paths| Context::of(&*kubeconfigs.read(&paths).ok()?, name));
+        paths.and_then(|paths| KubeContext::of(&*kubeconfigs.read(&paths).ok()?, name));
     in_providers_file.map_or_else(|| kubeconfigs.context(name), Ok)
 }
 
 /// One context cannot stand for several clusters. It stands for the configuration that uses it,
 /// else for those that have its server, else for that of the default provider. Those that are known
 /// to go elsewhere keep their own.
-fn steers(context: &Context, index: usize, all: &[Option<RouteEnd>], question: &Question) -> bool {
+fn steers(
+    context: &KubeContext,
+    index: usize,
+    all: &[Option<RouteEnd>],
+    question: &SelectionInput,
+) -> bool {
     let Some(own) = &all[index] else { return true };
     let at_server = || all.iter().flatten().filter(|it| it.server == context.server);
     let uses_it = |it: &RouteEnd| it.context.as_ref() == Some(&context.name);
@@ -135,18 +143,21 @@ fn steers(context: &Context, index: usize, all: &[Option<RouteEnd>], question: &
 
 /// The `kubeconfig` setting stands in for a file that the provider takes from its surroundings. It
 /// does not replace a host or a particular file, since its current context may be any cluster.
-fn with_setting(target: &Target, kubeconfigs: &Kubeconfigs<'_>) -> Option<Target> {
+fn with_setting(
+    target: &ProviderConnectionConfig,
+    kubeconfigs: &Kubeconfigs<'_>,
+) -> Option<ProviderConnectionConfig> {
     let setting = kubeconfigs.setting.clone()?;
     let names_a_file = target.written.iter().any(|name| name.starts_with("config_path"));
     let is_default = target.kubeconfigs.iter().eq(&kubeconfigs.surroundings.default_kubeconfig());
     let is_elsewhere =
         target.context.is_some() && !target.kubeconfigs.iter().any(|path| path.exists());
     (target.host.is_none() && (!names_a_file || is_default || is_elsewhere))
-        .then(|| Target { kubeconfigs: vec![setting], ..target.clone() })
+        .then(|| ProviderConnectionConfig { kubeconfigs: vec![setting], ..target.clone() })
 }
 
 fn by_route(
-    route: Result<Route, Obstacle>,
+    route: Result<Route, RouteError>,
     how: &str,
     kubeconfigs: &mut Kubeconfigs<'_>,
 ) -> Reasoned {
@@ -163,7 +174,7 @@ fn by_route(
             Ok(context) => context,
             Err(reason) => {
                 let needs_trust = endpoint.is_err_and(|obstacle| obstacle.needs_trust);
-                return unbound(Obstacle { reason, needs_trust });
+                return unbound(RouteError { reason, needs_trust });
             }
         },
     };
@@ -175,11 +186,11 @@ fn by_route(
             bound_to(context, format!("its server is that of {source}, and {instead}"))
         }
         (None, Ok(endpoint)) => {
-            (Outcome::Bound(Chosen { name, server }, endpoint), format!("{how} {source}"))
+            (Selected::Bound(SelectedCluster { name, server }, endpoint), format!("{how} {source}"))
         }
-        (None, Err(Obstacle { reason, needs_trust })) => {
+        (None, Err(RouteError { reason, needs_trust })) => {
             let fault = kubeconfigs.fault().map(|fault| format!(" ({fault})")).unwrap_or_default();
-            unbound(Obstacle {
+            unbound(RouteError {
                 reason: format!(
                     "{reason}, and none of your contexts has the server {server}{fault}"
                 ),
@@ -194,11 +205,11 @@ fn by_route(
 fn context_with_server(
     server: &str,
     kubeconfigs: &mut Kubeconfigs<'_>,
-) -> Result<Option<Context>, String> {
+) -> Result<Option<KubeContext>, String> {
     let mut contexts =
         kubeconfigs.contexts().into_iter().filter(|context| context.server == server);
     let Some(first) = contexts.next() else { return Ok(None) };
-    let differs = |other: &Context, field: &str| {
+    let differs = |other: &KubeContext, field: &str| {
         first
             .endpoint
             .cluster
@@ -215,17 +226,21 @@ fn context_with_server(
     }
 }
 
-fn bound_to(Context { name, server, endpoint }: Context, why: String) -> Reasoned {
-    (Outcome::Bound(Chosen { name, server }, endpoint), why)
+fn bound_to(KubeContext { name, server, endpoint }: KubeContext, why: String) -> Reasoned {
+    (Selected::Bound(SelectedCluster { name, server }, endpoint), why)
 }
 
-fn unbound(Obstacle { reason, needs_trust }: Obstacle) -> Reasoned {
-    (Outcome::Unbound { needs_trust }, reason)
+fn unbound(RouteError { reason, needs_trust }: RouteError) -> Reasoned {
+    (Selected::Unbound { needs_trust }, reason)
 }
 
 /// Takes sensitive values out of what is shown. A host that the user's own kubeconfig gives is no
 /// secret of the folder.
-fn conceal(decision: &mut Decision, target: &Target, kubeconfigs: &mut Kubeconfigs<'_>) {
+fn conceal(
+    decision: &mut Decision,
+    target: &ProviderConnectionConfig,
+    kubeconfigs: &mut Kubeconfigs<'_>,
+) {
     let mut masks = Vec::new();
     if let Ok(server) = &decision.terraform_server
         && target.sensitive.iter().any(|(name, _)| *name == "host")
@@ -242,7 +257,7 @@ fn conceal(decision: &mut Decision, target: &Target, kubeconfigs: &mut Kubeconfi
     let (Ok(terraform_server) | Err(terraform_server)) = &mut decision.terraform_server;
     let mut shown = vec![terraform_server, &mut decision.why];
     shown.extend(&mut decision.terraform_context);
-    if let Outcome::Bound(Chosen { name, server }, _) = &mut decision.outcome {
+    if let Selected::Bound(SelectedCluster { name, server }, _) = &mut decision.outcome {
         shown.extend([name, server]);
     }
     for text in shown {

@@ -1,17 +1,17 @@
 //! Where each provider will take a plan or an apply, beside the cluster that kubetf was told to use
 //! for it.
 
-use kubetf_cluster::{Endpoint, Kubeconfig, Selection};
+use kubetf_cluster::{Kubeconfig, KubeconfigOptions, RestConfig};
 use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_provider::State;
-use kubetf_provider::target::Target;
+use kubetf_provider::connection_config::ProviderConnectionConfig;
 
-use super::decision::{self, Outcome};
-use super::kubeconfigs::{Kubeconfigs, Surroundings};
-use super::{Chosen, Question, Request, providers};
+use super::decision::{self, Selected};
+use super::kubeconfigs::{Kubeconfigs, UserEnvironment};
+use super::{BindingRequest, SelectedCluster, SelectionInput, providers};
 
 /// What a [`Request`] says of clusters, in a form that can be taken to another thread.
-pub struct Locator(Question);
+pub struct DestinationFinder(SelectionInput);
 
 #[derive(Clone)]
 pub struct Destination {
@@ -21,15 +21,15 @@ pub struct Destination {
     /// The context that leads there. Behind a gateway, many clusters have one server.
     pub context: Option<String>,
     /// With the provider's own credentials, if they are known.
-    pub endpoint: Option<Endpoint>,
+    pub endpoint: Option<RestConfig>,
     /// The cluster that kubetf checks against, or would if it checked this provider's resources.
-    pub checked: Option<(Chosen, Endpoint)>,
-    pub(super) target: Target,
+    pub checked: Option<(SelectedCluster, RestConfig)>,
+    pub(super) target: ProviderConnectionConfig,
 }
 
-impl Locator {
-    pub fn new(request: &Request<'_>) -> Locator {
-        Locator(Question::new(request, &Surroundings::of_process()))
+impl DestinationFinder {
+    pub fn new(request: &BindingRequest<'_>) -> DestinationFinder {
+        DestinationFinder(SelectionInput::new(request, &UserEnvironment::of_process()))
     }
 
     pub fn is_offline(&self) -> bool {
@@ -39,13 +39,13 @@ impl Locator {
     /// `evaluation` has every provider, and Terraform's own variables. Reads the kubeconfigs, and
     /// connects to nothing.
     pub fn destinations(&self, evaluation: &Evaluation, state: Option<&State>) -> Vec<Destination> {
-        let surroundings = Surroundings::of_process();
+        let surroundings = UserEnvironment::of_process();
         let mut kubeconfigs =
             Kubeconfigs::new(&surroundings, self.0.kubeconfig.as_deref(), &|_| {});
         let mut analysed = decision::decide(&self.0, &mut kubeconfigs);
 
         let used = providers::modelled(evaluation, state);
-        let question = Question {
+        let question = SelectionInput {
             targets: super::targets(used, evaluation, state, &surroundings),
             ..self.0.clone()
         };
@@ -67,8 +67,8 @@ impl Locator {
                 context: decision.terraform_context,
                 endpoint: decision.terraform_endpoint,
                 checked: match outcome {
-                    Outcome::Bound(chosen, endpoint) => Some((chosen, endpoint)),
-                    Outcome::Unbound { .. } | Outcome::Offline => None,
+                    Selected::Bound(chosen, endpoint) => Some((chosen, endpoint)),
+                    Selected::Unbound { .. } | Selected::Offline => None,
                 },
                 target,
             });
@@ -115,11 +115,11 @@ impl Destination {
     pub fn selection(&self, default: Option<&str>) -> Option<(String, String)> {
         let kubeconfig = Kubeconfig::read(&self.target.kubeconfigs).ok()?;
         let context = self.target.context.as_deref().or(default).or(kubeconfig.current_context())?;
-        let selection = Selection {
+        let selection = KubeconfigOptions {
             context: Some(context),
             cluster: self.target.cluster_name.as_deref(),
             user: None,
         };
-        Some((context.to_owned(), kubeconfig.endpoint(selection).ok()?.server()?))
+        Some((context.to_owned(), kubeconfig.rest_config(selection).ok()?.server()?))
     }
 }

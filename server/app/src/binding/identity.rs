@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kubetf_cluster::{Cluster, Endpoint, Mode, Options};
-use kubetf_kubernetes::{Live, Node, ObjectRef, Wants};
+use kubetf_cluster::{Cluster, ClusterOptions, FetchMode, RestConfig};
+use kubetf_kubernetes::{ClusterRequests, Json, Live, ObjectRef};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
@@ -20,7 +20,7 @@ const REFRESHED_FIELDS: [&str; 5] =
     ["access-token", "expires-on", "expiry", "id-token", "refresh-token"];
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Identity {
+pub struct ClusterIdentity {
     /// That of the namespace `kube-system`, which lasts as long as its cluster. `None` if it could
     /// not be read.
     pub uid: Option<String>,
@@ -31,7 +31,7 @@ pub struct Identity {
 
 /// Blocks while it asks the clusters, all at once and over new connections. With no runtime it asks
 /// none.
-pub fn identify(endpoints: &[&Endpoint], runtime: Option<&Handle>) -> Vec<Identity> {
+pub fn identify(endpoints: &[&RestConfig], runtime: Option<&Handle>) -> Vec<ClusterIdentity> {
     let mut distinct = Vec::new();
     for endpoint in endpoints {
         if !distinct.contains(endpoint) {
@@ -43,7 +43,7 @@ pub fn identify(endpoints: &[&Endpoint], runtime: Option<&Handle>) -> Vec<Identi
     let mut identities = Vec::new();
     for endpoint in endpoints {
         let answer = distinct.iter().zip(&uids).find(|(asked, _)| *asked == endpoint);
-        identities.push(Identity {
+        identities.push(ClusterIdentity {
             uid: answer.and_then(|(_, uid)| uid.clone()),
             fingerprint: fingerprint(endpoint),
         });
@@ -51,7 +51,7 @@ pub fn identify(endpoints: &[&Endpoint], runtime: Option<&Handle>) -> Vec<Identi
     identities
 }
 
-pub(super) fn fingerprint(endpoint: &Endpoint) -> [u8; 32] {
+pub(super) fn fingerprint(endpoint: &RestConfig) -> [u8; 32] {
     let mut user = endpoint.user.clone();
     if let Some(Value::Object(config)) =
         user.get_mut("auth-provider").and_then(|provider| provider.get_mut("config"))
@@ -74,32 +74,36 @@ pub(super) fn fingerprint(endpoint: &Endpoint) -> [u8; 32] {
     hasher.finalize().into()
 }
 
-fn read_uids(endpoints: &[&Endpoint], runtime: &Handle) -> Vec<Option<String>> {
+fn read_uids(endpoints: &[&RestConfig], runtime: &Handle) -> Vec<Option<String>> {
     let namespace = ObjectRef::namespace("kube-system");
-    let options = Options {
+    let options = ClusterOptions {
         runtime: runtime.clone(),
-        mode: Mode::Once,
+        mode: FetchMode::Once,
         cache_dir: None,
-        delay: Duration::ZERO,
+        start_delay: Duration::ZERO,
         on_change: Arc::new(|| ()),
     };
     let mut clusters = Vec::new();
     for endpoint in endpoints {
         let cluster = Cluster::open((*endpoint).clone(), options.clone());
-        cluster.want(
+        cluster.set_requests(
             Path::new(""),
-            &[Wants { objects: [namespace.clone()].into(), ..Wants::default() }.into()],
+            &[ClusterRequests {
+                objects: [namespace.clone()].into(),
+                ..ClusterRequests::default()
+            }
+            .into()],
         );
         clusters.push(cluster);
     }
-    let all_settled = futures::future::join_all(clusters.iter().map(Cluster::settled));
+    let all_settled = futures::future::join_all(clusters.iter().map(Cluster::wait_until_synced));
     _ = runtime.block_on(async { tokio::time::timeout(DEADLINE, all_settled).await });
 
     let mut uids = Vec::new();
     for cluster in clusters {
         uids.push(match cluster.snapshot().objects.get(&namespace) {
             Some(Live::Present(live)) => {
-                live.body.dotted("metadata.uid").and_then(Node::as_str).map(String::from)
+                live.body.at_dotted("metadata.uid").and_then(Json::as_str).map(String::from)
             }
             _ => None,
         });

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use kubetf_cluster::{Endpoint, Kubeconfig, Selection};
+use kubetf_cluster::{Kubeconfig, KubeconfigOptions, RestConfig};
 use kubetf_kubernetes::nearest;
-use kubetf_provider::target::Environment;
+use kubetf_provider::connection_config::ProcessEnvironment;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The variables that name kubeconfigs: those of kubectl, and of the two providers.
@@ -13,20 +13,20 @@ pub(super) const VARIABLES: [&str; 4] =
     ["KUBECONFIG", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS", "KUBE_CONFIG"];
 
 /// What the user, and no folder, decides.
-pub(super) struct Surroundings {
-    pub environment: Environment,
+pub(super) struct UserEnvironment {
+    pub environment: ProcessEnvironment,
     /// Where a pod's service account is mounted.
     pub service_account: PathBuf,
 }
 
-impl Surroundings {
-    pub fn of_process() -> Surroundings {
+impl UserEnvironment {
+    pub fn of_process() -> UserEnvironment {
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
         let variables = variables.filter(|(name, _)| name.starts_with("KUBE")).collect();
-        Surroundings {
-            environment: Environment { variables, home: std::env::home_dir() },
+        UserEnvironment {
+            environment: ProcessEnvironment { variables, home: std::env::home_dir() },
             service_account: "/var/run/secrets/kubernetes.io/serviceaccount".into(),
         }
     }
@@ -49,22 +49,22 @@ impl Surroundings {
 }
 
 pub(super) struct Kubeconfigs<'a> {
-    pub surroundings: &'a Surroundings,
+    pub surroundings: &'a UserEnvironment,
     /// The `kubeconfig` setting.
     pub setting: Option<PathBuf>,
     before_read: &'a dyn Fn(&Path),
     read: FxHashMap<Vec<PathBuf>, Result<Rc<Kubeconfig>, String>>,
 }
 
-pub(super) struct Context {
+pub(super) struct KubeContext {
     pub name: String,
     pub server: String,
-    pub endpoint: Endpoint,
+    pub endpoint: RestConfig,
 }
 
 impl<'a> Kubeconfigs<'a> {
     pub fn new(
-        surroundings: &'a Surroundings,
+        surroundings: &'a UserEnvironment,
         setting: Option<&Path>,
         before_read: &'a dyn Fn(&Path),
     ) -> Kubeconfigs<'a> {
@@ -77,8 +77,8 @@ impl<'a> Kubeconfigs<'a> {
             return known.clone();
         }
         paths.iter().for_each(|path| (self.before_read)(path));
-        let kubeconfig =
-            Kubeconfig::read(paths).map(|read| Rc::new(read.with_own_files(|path| self.own(path))));
+        let kubeconfig = Kubeconfig::read(paths)
+            .map(|read| Rc::new(read.with_writable_paths(|path| self.own(path))));
         self.read.insert(paths.to_vec(), kubeconfig.clone());
         kubeconfig
     }
@@ -99,7 +99,7 @@ impl<'a> Kubeconfigs<'a> {
     }
 
     /// The user's contexts, each file's current one first. Of two with one name the first counts.
-    pub fn contexts(&mut self) -> Vec<Context> {
+    pub fn contexts(&mut self) -> Vec<KubeContext> {
         let mut seen = FxHashSet::default();
         let mut contexts = Vec::new();
         for kubeconfig in self.sources().iter().filter_map(|paths| self.read(paths).ok()) {
@@ -107,13 +107,13 @@ impl<'a> Kubeconfigs<'a> {
             contexts.extend(
                 names
                     .filter(|name| seen.insert(name.to_string()))
-                    .filter_map(|name| Context::of(&kubeconfig, name)),
+                    .filter_map(|name| KubeContext::of(&kubeconfig, name)),
             );
         }
         contexts
     }
 
-    pub fn context(&mut self, name: &str) -> Result<Context, String> {
+    pub fn context(&mut self, name: &str) -> Result<KubeContext, String> {
         let mut contexts = self.contexts();
         if let Some(index) = contexts.iter().position(|context| context.name == name) {
             return Ok(contexts.swap_remove(index));
@@ -150,10 +150,11 @@ impl<'a> Kubeconfigs<'a> {
     }
 }
 
-impl Context {
-    pub fn of(kubeconfig: &Kubeconfig, name: &str) -> Option<Context> {
-        let endpoint =
-            kubeconfig.endpoint(Selection { context: Some(name), ..Selection::default() }).ok()?;
-        Some(Context { name: name.into(), server: endpoint.server()?, endpoint })
+impl KubeContext {
+    pub fn of(kubeconfig: &Kubeconfig, name: &str) -> Option<KubeContext> {
+        let endpoint = kubeconfig
+            .rest_config(KubeconfigOptions { context: Some(name), ..KubeconfigOptions::default() })
+            .ok()?;
+        Some(KubeContext { name: name.into(), server: endpoint.server()?, endpoint })
     }
 }

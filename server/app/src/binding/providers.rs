@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use kubetf_hcl::{Address, Evaluation, ModulePath, ProviderAddress, ResourceMode};
-use kubetf_provider::{Recorded, State};
+use kubetf_provider::{InstanceState, State};
 
 /// The providers whose rules for finding a cluster kubetf knows.
 const MODELLED: [&str; 3] = ["kubernetes", "kubectl", "helm"];
@@ -109,7 +109,7 @@ fn add_maker(
     used: &mut BTreeSet<ProviderAddress>,
     evaluation: &Evaluation,
     address: &Address,
-    recorded: &Recorded,
+    recorded: &InstanceState,
 ) {
     let provider_type = provider_type_of(address);
     let may_have_made = |provider: &&ProviderAddress| {

@@ -2,37 +2,37 @@
 
 use std::path::PathBuf;
 
-use kubetf_cluster::{Endpoint, Fields, Selection, normalise_server};
-use kubetf_provider::target::Target;
+use kubetf_cluster::{KubeconfigFields, KubeconfigOptions, RestConfig, normalise_server};
+use kubetf_provider::connection_config::ProviderConnectionConfig;
 
-use super::Question;
-use super::kubeconfigs::{Context, Kubeconfigs, Surroundings};
+use super::SelectionInput;
+use super::kubeconfigs::{KubeContext, Kubeconfigs, UserEnvironment};
 
 pub(super) struct Route {
     pub server: String,
     /// What leads to the server, as in "the provider's `host`".
     pub source: String,
     /// The context that the provider starts from, if it has this server.
-    pub context: Option<Context>,
+    pub context: Option<KubeContext>,
     /// The provider's own credentials, or why kubetf does not use them.
-    pub endpoint: Result<Endpoint, Obstacle>,
+    pub endpoint: Result<RestConfig, RouteError>,
 }
 
 #[derive(Clone)]
-pub(super) struct Obstacle {
+pub(super) struct RouteError {
     pub reason: String,
     pub needs_trust: bool,
 }
 
-impl From<String> for Obstacle {
-    fn from(reason: String) -> Obstacle {
-        Obstacle { reason, needs_trust: false }
+impl From<String> for RouteError {
+    fn from(reason: String) -> RouteError {
+        RouteError { reason, needs_trust: false }
     }
 }
 
-impl Obstacle {
-    fn untrusted(what: &str) -> Obstacle {
-        Obstacle {
+impl RouteError {
+    fn untrusted(what: &str) -> RouteError {
+        RouteError {
             reason: format!("{what} is not used until you trust this folder"),
             needs_trust: true,
         }
@@ -40,10 +40,10 @@ impl Obstacle {
 }
 
 pub(super) fn follow(
-    target: &Target,
-    question: &Question,
+    target: &ProviderConnectionConfig,
+    question: &SelectionInput,
     kubeconfigs: &mut Kubeconfigs<'_>,
-) -> Result<Route, Obstacle> {
+) -> Result<Route, RouteError> {
     if let Some(driver) = &question.driver {
         return Err(format!(
             "{driver} drives this root, so its provider's settings are not known: choose a context"
@@ -86,12 +86,12 @@ pub(super) fn follow(
         .and_then(|base| base.context.take())
         .filter(|context| context.server == server);
     let endpoint = match (
-        target.own_setting().filter(|_| !question.trusted),
+        target.explicit_connection_argument().filter(|_| !question.trusted),
         target.unknown_credentials(),
         base,
     ) {
         (_, Some(reason), _) => Err(reason.into()),
-        (Some(name), ..) => Err(Obstacle::untrusted(&format!("the provider's `{name}`"))),
+        (Some(name), ..) => Err(RouteError::untrusted(&format!("the provider's `{name}`"))),
         (.., Err(obstacle)) if obstacle.needs_trust => Err(obstacle),
         (.., base) => {
             Ok(overlay(base.map(|base| base.endpoint).unwrap_or_default(), target, question))
@@ -103,30 +103,31 @@ pub(super) fn follow(
 /// What the provider has before its other settings are laid over it.
 #[derive(Default)]
 struct Base {
-    endpoint: Endpoint,
+    endpoint: RestConfig,
     source: String,
-    context: Option<Context>,
+    context: Option<KubeContext>,
 }
 
 fn base(
-    target: &Target,
-    question: &Question,
+    target: &ProviderConnectionConfig,
+    question: &SelectionInput,
     kubeconfigs: &mut Kubeconfigs<'_>,
-) -> Result<Base, Obstacle> {
+) -> Result<Base, RouteError> {
     let Some(first) = target.kubeconfigs.first() else { return Ok(Base::default()) };
     let paths = readable(target, question, kubeconfigs)?;
     let kubeconfig = kubeconfigs.read(&paths)?;
-    let selection = Selection {
+    let selection = KubeconfigOptions {
         context: target.context.as_deref(),
         cluster: target.cluster_name.as_deref(),
         user: target.user_name.as_deref(),
     };
-    let endpoint =
-        kubeconfig.endpoint(selection).map_err(|fault| format!("{fault} ({})", first.display()))?;
+    let endpoint = kubeconfig
+        .rest_config(selection)
+        .map_err(|fault| format!("{fault} ({})", first.display()))?;
     let context = selection
         .context
         .or(kubeconfig.current_context())
-        .and_then(|name| Context::of(&kubeconfig, name));
+        .and_then(|name| KubeContext::of(&kubeconfig, name));
     let which =
         selection.context.map_or("the current context".into(), |name| format!("context `{name}`"));
     Ok(Base { endpoint, source: format!("{which} of {}", first.display()), context })
@@ -134,24 +135,24 @@ fn base(
 
 /// The provider's kubeconfigs, if trust allows all of them.
 pub(super) fn readable(
-    target: &Target,
-    question: &Question,
+    target: &ProviderConnectionConfig,
+    question: &SelectionInput,
     kubeconfigs: &Kubeconfigs<'_>,
-) -> Result<Vec<PathBuf>, Obstacle> {
+) -> Result<Vec<PathBuf>, RouteError> {
     if question.trusted {
         return Ok(target.kubeconfigs.clone());
     }
     let own = |path: &PathBuf| {
         kubeconfigs
             .own(path)
-            .ok_or_else(|| Obstacle::untrusted(&format!("the kubeconfig {}", path.display())))
+            .ok_or_else(|| RouteError::untrusted(&format!("the kubeconfig {}", path.display())))
     };
     target.kubeconfigs.iter().map(own).collect()
 }
 
 /// Where the provider is given no server at all, its client library looks for a pod's own account.
-fn service_account(surroundings: &Surroundings) -> Option<Base> {
-    let Surroundings { environment, service_account } = surroundings;
+fn service_account(surroundings: &UserEnvironment) -> Option<Base> {
+    let UserEnvironment { environment, service_account } = surroundings;
     let (host, port) =
         (environment.get("KUBERNETES_SERVICE_HOST")?, environment.get("KUBERNETES_SERVICE_PORT")?);
     let server = if host.contains(':') {
@@ -161,13 +162,13 @@ fn service_account(surroundings: &Surroundings) -> Option<Base> {
     };
     let file =
         |key: &str, name| (key.to_owned(), service_account.join(name).to_string_lossy().into());
-    let endpoint = Endpoint {
-        cluster: Fields::from_iter([
+    let endpoint = RestConfig {
+        cluster: KubeconfigFields::from_iter([
             ("server".into(), server.into()),
             file("certificate-authority", "ca.crt"),
         ]),
-        user: Fields::from_iter([file("tokenFile", "token")]),
-        ..Endpoint::default()
+        user: KubeconfigFields::from_iter([file("tokenFile", "token")]),
+        ..RestConfig::default()
     };
     service_account.join("token").is_file().then(|| Base {
         endpoint,
@@ -176,7 +177,7 @@ fn service_account(surroundings: &Surroundings) -> Option<Base> {
     })
 }
 
-fn nothing_named(target: &Target) -> String {
+fn nothing_named(target: &ProviderConnectionConfig) -> String {
     match target.kubeconfigs.first() {
         Some(path) => format!("the kubeconfig {} has no current context", path.display()),
         None => {
@@ -185,7 +186,11 @@ fn nothing_named(target: &Target) -> String {
     }
 }
 
-fn overlay(mut endpoint: Endpoint, target: &Target, question: &Question) -> Endpoint {
+fn overlay(
+    mut endpoint: RestConfig,
+    target: &ProviderConnectionConfig,
+    question: &SelectionInput,
+) -> RestConfig {
     let mut cluster = target.cluster.clone();
     // The provider's proxy is only a default.
     cluster.extend(endpoint.cluster.remove_entry("proxy-url"));
@@ -198,6 +203,6 @@ fn overlay(mut endpoint: Endpoint, target: &Target, question: &Question) -> Endp
         endpoint.user.remove("tokenFile");
     }
     endpoint.user.extend(target.user.clone());
-    endpoint.plugin_folder = target.user.contains_key("exec").then(|| question.root.clone());
+    endpoint.exec_plugin_dir = target.user.contains_key("exec").then(|| question.root.clone());
     endpoint
 }

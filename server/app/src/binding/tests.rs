@@ -3,10 +3,10 @@
 use std::fs;
 use std::sync::Arc;
 
-use kubetf_cluster::Endpoint;
+use kubetf_cluster::RestConfig;
 use kubetf_hcl::{Evaluator, Inputs, MemoryHost};
-use kubetf_provider::target::Environment;
-use kubetf_provider::{Recorded, References};
+use kubetf_provider::connection_config::ProcessEnvironment;
+use kubetf_provider::{InstanceState, ResourceValues};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -18,9 +18,9 @@ const ALIASED: &str = r#"resource "kubernetes_manifest" "b" { provider = kuberne
 
 /// A home whose kubeconfig has the contexts `dev` (current), `stage` and `prod`, and a root that
 /// bundles another.
-struct Scene {
+struct Fixture {
     folder: TempDir,
-    surroundings: Surroundings,
+    surroundings: UserEnvironment,
     state: Option<Arc<State>>,
     context: Option<&'static str>,
     saved_context: Option<&'static str>,
@@ -28,14 +28,16 @@ struct Scene {
     trusted: bool,
 }
 
-impl Scene {
-    fn new() -> Scene {
+impl Fixture {
+    fn new() -> Fixture {
         let folder = tempfile::tempdir().unwrap();
-        let environment =
-            Environment { home: Some(folder.path().join("home")), ..Environment::default() };
+        let environment = ProcessEnvironment {
+            home: Some(folder.path().join("home")),
+            ..ProcessEnvironment::default()
+        };
         let surroundings =
-            Surroundings { environment, service_account: folder.path().join("account") };
-        let scene = Scene {
+            UserEnvironment { environment, service_account: folder.path().join("account") };
+        let scene = Fixture {
             folder,
             surroundings,
             state: None,
@@ -49,8 +51,8 @@ impl Scene {
         scene
     }
 
-    fn trusted() -> Scene {
-        Scene { trusted: true, ..Scene::new() }
+    fn trusted() -> Fixture {
+        Fixture { trusted: true, ..Fixture::new() }
     }
 
     fn write(&self, file: &str, text: &str) -> PathBuf {
@@ -83,7 +85,7 @@ impl Scene {
     fn record(&mut self, data_sources: &[(&str, serde_json::Value)]) {
         let recorded = |(address, attributes): &(&str, serde_json::Value)| {
             let attributes = serde_json::from_value(attributes.clone()).unwrap();
-            let recorded = Recorded {
+            let recorded = InstanceState {
                 provider_alias: None,
                 tainted: false,
                 attributes,
@@ -104,9 +106,9 @@ impl Scene {
             &root,
             &Inputs::default(),
             &host,
-            &References::new(self.state.clone()),
+            &ResourceValues::new(self.state.clone()),
         );
-        let request = Request {
+        let request = BindingRequest {
             evaluation: &evaluation,
             state: self.state.as_deref(),
             context: self.context,
@@ -117,7 +119,7 @@ impl Scene {
             trusted: self.trusted,
             driver: None,
         };
-        let question = Question::new(&request, &self.surroundings);
+        let question = SelectionInput::new(&request, &self.surroundings);
         decision::decide(
             &question,
             &mut Kubeconfigs::new(&self.surroundings, request.kubeconfig, &|_| {}),
@@ -138,8 +140,8 @@ impl Scene {
     }
 }
 
-fn endpoint(decision: &Decision) -> &Endpoint {
-    let Outcome::Bound(_, endpoint) = &decision.outcome else {
+fn endpoint(decision: &Decision) -> &RestConfig {
+    let Selected::Bound(_, endpoint) = &decision.outcome else {
         panic!("unbound: {}", decision.why)
     };
     endpoint
@@ -147,7 +149,7 @@ fn endpoint(decision: &Decision) -> &Endpoint {
 
 fn summary(decision: &Decision) -> String {
     match &decision.outcome {
-        Outcome::Bound(_, endpoint) => {
+        Selected::Bound(_, endpoint) => {
             let token = endpoint.user.get("token").and_then(|token| token.as_str());
             format!(
                 "{} {}",
@@ -155,14 +157,14 @@ fn summary(decision: &Decision) -> String {
                 token.unwrap_or("-")
             )
         }
-        Outcome::Unbound { needs_trust: true } => "untrusted".into(),
+        Selected::Unbound { needs_trust: true } => "untrusted".into(),
         _ => "unbound".into(),
     }
 }
 
 #[test]
 fn the_current_context_is_never_a_default() {
-    let mut scene = Scene::trusted();
+    let mut scene = Fixture::trusted();
     scene.set("KUBECONFIG", scene.folder.path().join("home/.kube/config"));
     for arguments in ["", "config_context = \"dev\"", "host = var.unset", "config_path = var.unset"]
     {
@@ -176,7 +178,7 @@ fn the_current_context_is_never_a_default() {
 
 #[test]
 fn an_argument_beats_its_variable_even_if_it_is_unknown() {
-    let mut scene = Scene::new();
+    let mut scene = Fixture::new();
     scene.set("KUBE_CONFIG_PATH", "~/.kube/config");
     assert_eq!(scene.reach(""), "dev.test dev-token");
     scene.set("KUBE_CTX", "stage");
@@ -187,7 +189,7 @@ fn an_argument_beats_its_variable_even_if_it_is_unknown() {
 
 #[test]
 fn the_users_choice_comes_first_and_does_not_move_terraform() {
-    let mut scene = Scene { saved_context: Some("stage"), ..Scene::new() };
+    let mut scene = Fixture { saved_context: Some("stage"), ..Fixture::new() };
     assert_eq!(scene.reach("config_path = \"~/.kube/config\""), "stage.test stage-token");
     scene.context = Some("prod");
     let decision = scene.decide("config_path = \"~/.kube/config\"");
@@ -212,7 +214,7 @@ fn a_choice_leaves_an_alias_for_another_cluster_alone() {
     let text =
         format!("{}{}{RESOURCE}\n{ALIASED}\n", block("", "dev"), block("alias = \"b\"", "prod"));
     for (context, default) in [(None, "dev"), (Some("prod"), "dev"), (Some("stage"), "stage")] {
-        let decisions = Scene { context, ..Scene::new() }.decide_all(&text);
+        let decisions = Fixture { context, ..Fixture::new() }.decide_all(&text);
         let summaries: Vec<_> = decisions.iter().map(summary).collect();
         assert_eq!(summaries, [&format!("{default}.test {default}-token"), "prod.test prod-token"]);
     }
@@ -220,7 +222,7 @@ fn a_choice_leaves_an_alias_for_another_cluster_alone() {
 
 #[test]
 fn an_untrusted_folder_only_picks_among_the_users_contexts() {
-    let mut scene = Scene::new();
+    let mut scene = Fixture::new();
     scene.set("KUBE_TOKEN", "from-the-environment");
     assert_eq!(scene.reach("host = \"https://elsewhere.test\""), "untrusted");
     assert_eq!(scene.reach("config_path = \"bundled\""), "untrusted");
@@ -230,8 +232,9 @@ fn an_untrusted_folder_only_picks_among_the_users_contexts() {
         "untrusted"
     );
 
-    let own =
-        endpoint(&Scene::decide(&Scene { context: Some("dev"), ..Scene::new() }, "")).user.clone();
+    let own = endpoint(&Fixture::decide(&Fixture { context: Some("dev"), ..Fixture::new() }, ""))
+        .user
+        .clone();
     let exec = "exec {\napi_version = \"v1\"\ncommand = \"./run\"\n}";
     for setting in [
         exec,
@@ -250,7 +253,8 @@ fn an_untrusted_folder_only_picks_among_the_users_contexts() {
     assert_eq!(scene.reach(""), "untrusted");
     assert_eq!(
         summary(
-            &Scene { context: Some("bundled"), ..Scene::new() }.decide("config_path = \"bundled\"")
+            &Fixture { context: Some("bundled"), ..Fixture::new() }
+                .decide("config_path = \"bundled\"")
         ),
         "unbound"
     );
@@ -259,7 +263,7 @@ fn an_untrusted_folder_only_picks_among_the_users_contexts() {
 #[cfg(unix)]
 #[test]
 fn a_link_to_the_users_kubeconfig_does_not_move_its_relative_paths() {
-    let scene = Scene::new();
+    let scene = Fixture::new();
     let own = scene.folder.path().join("home/.kube");
     std::os::unix::fs::symlink(own.join("config"), scene.folder.path().join("root/link")).unwrap();
     let decision = scene.decide("config_path = \"link\"");
@@ -271,7 +275,7 @@ fn a_link_to_the_users_kubeconfig_does_not_move_its_relative_paths() {
 
 #[test]
 fn a_trusted_folder_brings_its_own_host_kubeconfig_and_plugin() {
-    let scene = Scene::trusted();
+    let scene = Fixture::trusted();
     assert_eq!(scene.reach("config_path = \"bundled\""), "bundled.test bundled-token");
     assert_eq!(
         scene.reach("config_paths = [\"missing\", \"bundled\"]\ntoken = \"given\""),
@@ -291,7 +295,7 @@ fn a_trusted_folder_brings_its_own_host_kubeconfig_and_plugin() {
 #[test]
 fn a_host_from_the_state_is_matched_and_its_stale_token_is_not_used() {
     let eks = "host = data.aws_eks_cluster.a.endpoint\ntoken = data.aws_eks_cluster_auth.a.token";
-    for mut scene in [Scene::new(), Scene::trusted()] {
+    for mut scene in [Fixture::new(), Fixture::trusted()] {
         assert_eq!(scene.reach(eks), "unbound");
         for (host, expected) in
             [("https://PROD.test:443/", "prod.test prod-token"), ("https://other.test", "unbound")]
@@ -305,10 +309,10 @@ fn a_host_from_the_state_is_matched_and_its_stale_token_is_not_used() {
 
 #[test]
 fn a_sensitive_host_is_not_shown() {
-    for scene in [Scene::new(), Scene::trusted()] {
+    for scene in [Fixture::new(), Fixture::trusted()] {
         let decision = scene.decide("host = sensitive(\"https://hidden.test\")\ntoken = \"given\"");
         let chosen =
-            if let Outcome::Bound(chosen, _) = &decision.outcome { Some(chosen) } else { None };
+            if let Selected::Bound(chosen, _) = &decision.outcome { Some(chosen) } else { None };
         assert!(
             chosen.is_none_or(|chosen| decision.terraform_server.as_ref() == Ok(&chosen.server))
         );
@@ -321,7 +325,7 @@ fn a_sensitive_host_is_not_shown() {
 
 #[test]
 fn the_kubeconfig_setting_replaces_only_a_file_from_the_surroundings() {
-    let mut scene = Scene::trusted();
+    let mut scene = Fixture::trusted();
     scene.kubeconfig = Some(scene.write_kubeconfig("ci", &["ci", "prod"]));
     scene.set("KUBE_CONFIG_PATH", "~/.kube/config");
     assert_eq!(scene.reach(""), "ci.test ci-token");
@@ -337,7 +341,7 @@ fn the_kubeconfig_setting_replaces_only_a_file_from_the_surroundings() {
 
 #[test]
 fn a_pods_account_is_used_only_where_the_provider_has_nothing_else() {
-    let mut scene = Scene::new();
+    let mut scene = Fixture::new();
     scene.set("KUBERNETES_SERVICE_HOST", "fd00::1");
     scene.set("KUBERNETES_SERVICE_PORT", "443");
     assert_eq!(scene.reach(""), "unbound");
@@ -351,8 +355,8 @@ fn a_pods_account_is_used_only_where_the_provider_has_nothing_else() {
 
 #[test]
 fn the_kubectl_provider_has_rules_of_its_own() {
-    let mut scene = Scene::new();
-    let reach = |scene: &Scene, arguments: &str| {
+    let mut scene = Fixture::new();
+    let reach = |scene: &Fixture, arguments: &str| {
         summary(
             &scene.decide_all(&format!(
                 "provider \"kubectl\" {{\n{arguments}\n}}\nresource \"kubectl_manifest\" \"a\" {{}}\n"
@@ -367,7 +371,7 @@ fn the_kubectl_provider_has_rules_of_its_own() {
 
 #[test]
 fn a_broken_kubeconfig_is_named_and_not_quoted() {
-    let scene = Scene::new();
+    let scene = Fixture::new();
     scene.write(
         "home/.kube/config",
         "users:\n- name: a\n  user:\n    token: hunter2\n   broken: [\n",
@@ -385,7 +389,7 @@ fn a_broken_kubeconfig_is_named_and_not_quoted() {
 #[test]
 fn a_url_alone_does_not_choose_between_the_clusters_of_a_gateway() {
     let reach = |clusters: [&str; 2]| {
-        let scene = Scene::trusted();
+        let scene = Fixture::trusted();
         let cluster = |name| json!({ "name": name, "cluster": { "server": "https://gateway.test", "tls-server-name": name } });
         let context = |user, cluster| json!({ "name": user, "context": { "cluster": cluster, "user": user } });
         let kubeconfig = json!({

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use tokio::runtime::Handle;
 
-use crate::files::{Watcher, real_path};
+use crate::files::{FileWatcher, real_path};
 
 /// Tools empty the file and then write it.
 const WRITING_TIME: Duration = Duration::from_millis(150);
 
-pub(super) struct KubeconfigWatcher(Watcher);
+pub(super) struct KubeconfigWatcher(FileWatcher);
 
 impl KubeconfigWatcher {
     /// `None` if the system has no watches left. A refresh still reads the files again.
@@ -31,7 +31,7 @@ impl KubeconfigWatcher {
                 }
             });
         };
-        Watcher::new(once_written).ok().map(KubeconfigWatcher)
+        FileWatcher::new(once_written).ok().map(KubeconfigWatcher)
     }
 
     /// A symlink may be pointed elsewhere, or its target written.

@@ -301,7 +301,7 @@ fn variables(shared: &Shared, matches: &ArgMatches, here: &Path) -> Result<Vec<V
 }
 
 fn minor_release(text: &str) -> Result<u32, &'static str> {
-    kubetf_kubernetes::lifecycle::parse_minor(text)
+    kubetf_kubernetes::deprecation::parse_minor_version(text)
         .ok_or("it is not a Kubernetes release such as 1.35")
 }
 

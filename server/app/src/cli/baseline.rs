@@ -22,14 +22,14 @@ pub struct Baseline {
 #[derive(Serialize, Deserialize)]
 struct Entry {
     #[serde(flatten)]
-    identity: Identity,
+    identity: FindingKey,
     count: usize,
 }
 
 /// What stays the same when lines move, a list gains an item, a live value changes or a message is
 /// reworded.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Identity {
+pub struct FindingKey {
     /// Relative to the workspace, so that it does not depend on where `check` runs.
     root: String,
     code: String,
@@ -46,7 +46,7 @@ impl store::Format for Baseline {
 
 impl Baseline {
     pub fn of(roots: &[RootReport]) -> Baseline {
-        let mut counts = BTreeMap::<&Identity, usize>::new();
+        let mut counts = BTreeMap::<&FindingKey, usize>::new();
         for finding in roots.iter().flat_map(|root| &root.findings) {
             *counts.entry(&finding.identity).or_default() += 1;
         }
@@ -83,12 +83,12 @@ impl Baseline {
 
     /// Gives how many findings it took out.
     pub fn leave_out(&self, roots: &mut [RootReport]) -> usize {
-        let mut allowed = BTreeMap::<&Identity, usize>::new();
+        let mut allowed = BTreeMap::<&FindingKey, usize>::new();
         for entry in &self.findings {
             let count = allowed.entry(&entry.identity).or_default();
             *count = count.saturating_add(entry.count);
         }
-        let mut is_listed = |identity: &Identity| {
+        let mut is_listed = |identity: &FindingKey| {
             allowed.get_mut(identity).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
         };
         roots
@@ -98,8 +98,8 @@ impl Baseline {
     }
 }
 
-impl Identity {
-    pub fn of(finding: &Finding, location: &Location, root: &Path, workspace: &Path) -> Identity {
+impl FindingKey {
+    pub fn of(finding: &Finding, location: &Location, root: &Path, workspace: &Path) -> FindingKey {
         let subject = match (finding.code, &finding.address) {
             // These go on whichever resource comes first.
             (Code::Cluster | Code::WrongCluster, _) => String::new(),
@@ -117,7 +117,7 @@ impl Identity {
             }
             (_, None) => snippet::key_at(location).unwrap_or_default().into(),
         };
-        Identity {
+        FindingKey {
             root: relative(workspace, root),
             code: finding.code.name().into(),
             subject,
@@ -127,7 +127,7 @@ impl Identity {
 
     pub fn fingerprint(&self) -> String {
         use sha2::Digest;
-        let Identity { root, code, subject, field } = self;
+        let FindingKey { root, code, subject, field } = self;
         format!("{:x}", sha2::Sha256::digest(format!("{root}\0{code}\0{subject}\0{field}")))
     }
 }

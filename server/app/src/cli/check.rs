@@ -11,8 +11,8 @@ use super::arguments::{Check, ReportFormat};
 use super::baseline::Baseline;
 use super::report::{self, Report, RootReport, root_title};
 use super::roots::{Roots, Visited};
-use super::{Outcome, fix, output};
-use crate::root::Root;
+use super::{ExitStatus, fix, output};
+use crate::root::LiveUnit;
 use crate::settings::Settings;
 use crate::store;
 
@@ -20,7 +20,7 @@ use crate::store;
 /// finding stands for. The bound is only for fixes that undo each other.
 const FIX_ROUNDS: usize = 200;
 
-pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
+pub fn run(arguments: &Check, settings: Settings) -> Result<ExitStatus> {
     let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     let mut roots = Roots::find(&arguments.paths, settings)?;
     let (mut visited, fixed) = match arguments.fix {
@@ -54,7 +54,7 @@ pub fn run(arguments: &Check, settings: Settings) -> Result<Outcome> {
     }?;
     let is_found =
         report.findings().any(|(_, finding)| arguments.fail_on.includes(finding.severity));
-    Ok(visited.finish(if is_found { Outcome::Found } else { Outcome::Clean }))
+    Ok(visited.finish(if is_found { ExitStatus::Found } else { ExitStatus::Clean }))
 }
 
 /// Gives what is left, and the number of fixes made.
@@ -110,7 +110,7 @@ fn analyse(roots: &Roots, arguments: &Check) -> Visited<RootReport> {
 }
 
 /// What would let a drift job pass for ever, though the cluster answers.
-fn missed_drift(root: &Root, analysis: &Analysis) -> Option<String> {
+fn missed_drift(root: &LiveUnit, analysis: &Analysis) -> Option<String> {
     let is_refused = |live: &Live| matches!(live, Live::Unobserved(Unobserved::Refused(_)));
     if any_object(analysis, is_refused) && !any_object(analysis, is_observed) {
         return Some("the cluster refuses to show any of its objects".into());
@@ -118,10 +118,10 @@ fn missed_drift(root: &Root, analysis: &Analysis) -> Option<String> {
     // Only Terraform can list a remote backend's workspaces, and the objects may be in the
     // environment's.
     let is_remote =
-        analysis.world.evaluation.backend.as_ref().is_some_and(|backend| backend.kind != "local");
+        analysis.input.evaluation.backend.as_ref().is_some_and(|backend| backend.kind != "local");
     if let Some(name) = &root.setup.ignored_environment
         && is_remote
-        && analysis.world.state.as_ref().is_ok_and(|state| state.instances.is_empty())
+        && analysis.input.state.as_ref().is_ok_and(|state| state.instances.is_empty())
         && any_object(analysis, |live| *live == Live::Absent)
     {
         return Some(format!(
@@ -131,7 +131,7 @@ fn missed_drift(root: &Root, analysis: &Analysis) -> Option<String> {
     }
     // kubetf tried to read the state, so the user relies on it.
     let why = analysis
-        .world
+        .input
         .state
         .as_ref()
         .err()

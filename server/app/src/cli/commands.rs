@@ -7,17 +7,17 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use kubetf_analysis::Code;
 use kubetf_hcl::files::join;
 
-use super::Outcome;
+use super::ExitStatus;
 use super::arguments::{self, StatusFormat, working_folder};
 use super::output::{self, BOLD, printable};
 use super::roots::Roots;
 use crate::config::unknown_name;
-use crate::saved::Trust;
+use crate::saved::TrustedFolders;
 use crate::settings::Settings;
 use crate::status::Status;
 use crate::store;
 
-pub fn convert(file: Option<&Path>) -> Result<Outcome> {
+pub fn convert(file: Option<&Path>) -> Result<ExitStatus> {
     let (name, bytes) = match file.filter(|file| *file != Path::new("-")) {
         Some(file) => (file.display().to_string(), std::fs::read(file)),
         None if file.is_none() && io::stdin().is_terminal() => {
@@ -33,10 +33,10 @@ pub fn convert(file: Option<&Path>) -> Result<Outcome> {
         &kubetf_analysis::convert::yaml_to_hcl(&yaml)
             .map_err(|error| anyhow!("{name}: {error}"))?,
     )?;
-    Ok(Outcome::Clean)
+    Ok(ExitStatus::Clean)
 }
 
-pub fn status(arguments: &arguments::Status, settings: Settings) -> Result<Outcome> {
+pub fn status(arguments: &arguments::Status, settings: Settings) -> Result<ExitStatus> {
     let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
     let visited =
         roots.visit(|root, _| Status::of(root, &roots.workspace, roots.name(root.path())));
@@ -48,7 +48,7 @@ pub fn status(arguments: &arguments::Status, settings: Settings) -> Result<Outco
             output::print(&visited.results.iter().map(table).collect::<Vec<_>>().join("\n"))?
         }
     }
-    Ok(visited.finish(Outcome::Clean))
+    Ok(visited.finish(ExitStatus::Clean))
 }
 
 fn table(status: &Status) -> String {
@@ -59,7 +59,7 @@ fn table(status: &Status) -> String {
         .collect()
 }
 
-pub fn explain(name: Option<&str>) -> Result<Outcome> {
+pub fn explain(name: Option<&str>) -> Result<ExitStatus> {
     let Some(name) = name else {
         let row = |code: &Code| {
             format!(
@@ -70,11 +70,11 @@ pub fn explain(name: Option<&str>) -> Result<Outcome> {
             )
         };
         return output::print(&Code::ALL.iter().map(row).collect::<String>())
-            .map(|()| Outcome::Clean);
+            .map(|()| ExitStatus::Clean);
     };
     let code = Code::from_name(name)
         .with_context(|| unknown_name("code", name, Code::ALL.iter().map(|it| it.name())))?;
-    output::print(code.page()).map(|()| Outcome::Clean)
+    output::print(code.page()).map(|()| ExitStatus::Clean)
 }
 
 /// The first sentence of a code's page.
@@ -87,14 +87,17 @@ pub fn summary(code: Code) -> String {
     opening.split_inclusive(". ").next().unwrap_or_default().trim().into()
 }
 
-pub fn trust(arguments: &arguments::Trust) -> Result<Outcome> {
-    let saved =
-        || Ok::<_, anyhow::Error>(store::read::<Trust>(&Trust::file()?)?.unwrap_or_default());
+pub fn trust(arguments: &arguments::Trust) -> Result<ExitStatus> {
+    let saved = || {
+        Ok::<_, anyhow::Error>(
+            store::read::<TrustedFolders>(&TrustedFolders::file()?)?.unwrap_or_default(),
+        )
+    };
     let folder = join(&working_folder()?, &arguments.path);
     let lines = if arguments.list {
         saved()?.folders.iter().map(|folder| folder.display().to_string()).collect()
     } else if arguments.revoke {
-        Trust::revoke(&folder)?;
+        TrustedFolders::revoke(&folder)?;
         if let Some(above) = saved()?.covering(&folder) {
             bail!(
                 "{} is still trusted, since {} is: revoke that",
@@ -104,7 +107,7 @@ pub fn trust(arguments: &arguments::Trust) -> Result<Outcome> {
         }
         vec![format!("{} is not trusted.", folder.display())]
     } else if folder.is_dir() {
-        Trust::grant(&folder)?;
+        TrustedFolders::grant(&folder)?;
         vec![format!(
             "{} is trusted: kubetf may now run its Terraform and use its credentials.",
             folder.display()
@@ -113,5 +116,5 @@ pub fn trust(arguments: &arguments::Trust) -> Result<Outcome> {
         bail!("{} is not a folder", arguments.path.display());
     };
     output::print(&lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>())?;
-    Ok(Outcome::Clean)
+    Ok(ExitStatus::Clean)
 }

@@ -4,17 +4,17 @@ use anyhow::{Result, bail};
 
 use super::report::RootReport;
 use crate::edits;
-use crate::files::{Access, PathSet, View};
+use crate::files::{Access, FileView, PathSet};
+use crate::repository::Repository;
 use crate::store;
-use crate::workspace::Workspace;
 
 /// Applies the fixes that do not overlap, and gives their number.
-pub fn apply(roots: &[RootReport], workspace: &mut Workspace) -> Result<usize> {
+pub fn apply(roots: &[RootReport], workspace: &mut Repository) -> Result<usize> {
     workspace.units.clear();
     let files = &mut workspace.files;
     let findings = roots.iter().flat_map(|root| &root.findings);
     let (edits, count) = edits::combine(findings.filter_map(|finding| finding.safe_fix.as_deref()));
-    let Some(texts) = edits::apply(&edits, &View::new(files, &Access::Anywhere)) else {
+    let Some(texts) = edits::apply(&edits, &FileView::new(files, &Access::Anywhere)) else {
         bail!("a file that a fix would change can no longer be read");
     };
     let mut changed = PathSet::default();

@@ -1,28 +1,28 @@
 //! `kubetf render` and `kubetf diff`.
 
 use anyhow::Result;
-use kubetf_analysis::render::{self, Rendered};
+use kubetf_analysis::render::{self, RenderedObject};
 use kubetf_analysis::{Code, diff};
 use serde::Serialize;
 
-use super::Outcome;
+use super::ExitStatus;
 use super::arguments::{Diff, ObjectFormat, Render};
 use super::output::{self, BOLD, GREEN, RED, printable};
 use super::report::root_title;
 use super::roots::Roots;
-use crate::lines::Lines;
-use crate::root::Root;
+use crate::lines::LineIndex;
+use crate::root::LiveUnit;
 use crate::settings::Settings;
-use crate::status::without_cluster;
+use crate::status::why_no_cluster;
 
 #[derive(Serialize)]
 struct InRoot {
     root: String,
     #[serde(flatten)]
-    rendered: Rendered,
+    rendered: RenderedObject,
 }
 
-pub fn render(arguments: &Render, settings: Settings) -> Result<Outcome> {
+pub fn render(arguments: &Render, settings: Settings) -> Result<ExitStatus> {
     let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
     let visited = roots.visit(|root, failures| {
         failures.extend(gaps(root, &roots));
@@ -43,18 +43,18 @@ pub fn render(arguments: &Render, settings: Settings) -> Result<Outcome> {
         ObjectFormat::Json => serde_json::to_string_pretty(&objects)? + "\n",
         ObjectFormat::Yaml => objects.iter().map(document).collect::<Vec<_>>().join("---\n"),
     })?;
-    Ok(visited.finish(Outcome::Clean))
+    Ok(visited.finish(ExitStatus::Clean))
 }
 
-pub fn diff(arguments: &Diff, settings: Settings) -> Result<Outcome> {
+pub fn diff(arguments: &Diff, settings: Settings) -> Result<ExitStatus> {
     let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
     let visited = roots.visit(|root, failures| {
         let (name, analysis) = (roots.name(root.path()), root.analysis()?);
-        let unseen = analysis.world.bindings.values().filter_map(without_cluster);
+        let unseen = analysis.input.bindings.values().filter_map(why_no_cluster);
         failures.extend(
             unseen.map(|why| format!("{}: {why}", root_title(&name))).chain(gaps(root, &roots)),
         );
-        let diff = diff::of(analysis);
+        let diff = diff::against_live(analysis);
         (diff.in_sync + diff.differing + diff.not_compared > 0 || roots.count() == 1)
             .then_some((name, diff))
     });
@@ -71,7 +71,11 @@ pub fn diff(arguments: &Diff, settings: Settings) -> Result<Outcome> {
     }
     output::print(&text)?;
     let differs = visited.results.iter().flatten().any(|(_, diff)| diff.differing > 0);
-    Ok(visited.finish(if differs && arguments.exit_code { Outcome::Found } else { Outcome::Clean }))
+    Ok(visited.finish(if differs && arguments.exit_code {
+        ExitStatus::Found
+    } else {
+        ExitStatus::Clean
+    }))
 }
 
 fn coloured(line: &str) -> String {
@@ -86,8 +90,8 @@ fn coloured(line: &str) -> String {
 
 /// The errors that may hide objects. What only needs `terraform init`, or is past a limit, is
 /// remarked on instead.
-fn gaps(root: &Root, roots: &Roots) -> Vec<String> {
-    for call in root.analysis().iter().flat_map(|analysis| &analysis.world.evaluation.calls) {
+fn gaps(root: &LiveUnit, roots: &Roots) -> Vec<String> {
+    for call in root.analysis().iter().flat_map(|analysis| &analysis.input.evaluation.calls) {
         if let Err(why) = &call.folder {
             output::remark(&format!("the module `{}` is left out: {why}", call.name));
         }
@@ -96,7 +100,7 @@ fn gaps(root: &Root, roots: &Roots) -> Vec<String> {
     for (finding, at) in
         root.findings().filter(|(finding, _)| matches!(finding.code, Code::Syntax | Code::Limit))
     {
-        let line = Lines::new(&at.file.text).position(at.range.start).line;
+        let line = LineIndex::new(&at.file.text).position(at.range.start).line;
         let text = format!("{}:{line}: {}", roots.name(&at.file.path), finding.message);
         if finding.code == Code::Syntax { errors.push(text) } else { output::remark(&text) }
     }

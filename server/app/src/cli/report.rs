@@ -13,20 +13,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use kubetf_analysis::fixes::Edit;
-use kubetf_analysis::{Analysis, Binding, Code, Finding, Severity, Skip};
+use kubetf_analysis::fixes::TextEdit;
+use kubetf_analysis::{Analysis, ClusterBinding, Code, Finding, Severity, Skip};
 use kubetf_hcl::Location;
 
 use self::snippet::{Snippet, Snippets};
 use super::arguments::{Check, FailOn, ReportFormat};
-use super::baseline::Identity;
+use super::baseline::FindingKey;
 use super::roots::Roots;
-use crate::lines::{Lines, Position};
-use crate::root::Root;
-use crate::status::without_cluster;
+use crate::lines::{LineColumn, LineIndex};
+use crate::repository::Repository;
+use crate::root::LiveUnit;
+use crate::status::why_no_cluster;
 use crate::threads;
-use crate::units::{Fixer, Unit};
-use crate::workspace::Workspace;
+use crate::units::{Fixer, LazyUnit};
 
 /// Each fix costs an analysis in every unit that reads the edited text.
 const FINDINGS_WITH_FIXES: usize = 40;
@@ -46,7 +46,7 @@ pub struct Report<'a> {
 #[derive(Clone, Default)]
 pub struct RootReport {
     name: String,
-    pub findings: Vec<Reported>,
+    pub findings: Vec<ReportedFinding>,
     skipped: Vec<Skip>,
     checked: usize,
     /// The clusters that answered.
@@ -54,11 +54,11 @@ pub struct RootReport {
     /// Some of its objects were checked with no cluster.
     is_offline: bool,
     /// Kept where the report lists fixes, and some finding may have one.
-    unit: Option<Arc<Unit>>,
+    unit: Option<Arc<LazyUnit>>,
 }
 
 #[derive(Clone)]
-pub struct Reported {
+pub struct ReportedFinding {
     place: Place,
     code: Code,
     pub severity: Severity,
@@ -70,17 +70,17 @@ pub struct Reported {
     fixable: Option<Finding>,
     /// The titles of its fixes, and whether each is safe.
     fixes: Vec<(String, bool)>,
-    pub identity: Identity,
+    pub identity: FindingKey,
     /// Worked out for `--fix` only.
-    pub safe_fix: Option<Vec<Edit>>,
+    pub safe_fix: Option<Vec<TextEdit>>,
 }
 
 #[derive(Clone)]
 struct Place {
     /// Relative to the working directory.
     file: String,
-    start: Position,
-    end: Position,
+    start: LineColumn,
+    end: LineColumn,
 }
 
 impl Report<'_> {
@@ -94,7 +94,7 @@ impl Report<'_> {
         })
     }
 
-    pub fn findings(&self) -> impl Iterator<Item = (&RootReport, &Reported)> {
+    pub fn findings(&self) -> impl Iterator<Item = (&RootReport, &ReportedFinding)> {
         self.roots.iter().flat_map(|root| root.findings.iter().map(move |finding| (root, finding)))
     }
 
@@ -109,7 +109,7 @@ impl Report<'_> {
 
 impl RootReport {
     pub fn of(
-        root: &Root,
+        root: &LiveUnit,
         roots: &Roots,
         arguments: &Check,
         failures: &mut Vec<String>,
@@ -118,20 +118,23 @@ impl RootReport {
         let Some(analysis) = root.analysis() else { return report };
         (report.checked, report.skipped) =
             (analysis.checked, root.skipped().iter().cloned().collect());
-        for binding in analysis.world.bindings.values() {
-            let problem = without_cluster(binding);
+        for binding in analysis.input.bindings.values() {
+            let problem = why_no_cluster(binding);
             report.is_offline |= problem.is_some();
             match (problem, binding) {
-                (None, Binding::Bound { name, .. }) => _ = report.clusters.insert(name.clone()),
+                (None, ClusterBinding::Bound { name, .. }) => {
+                    _ = report.clusters.insert(name.clone())
+                }
                 (Some(why), _)
-                    if arguments.require_cluster || matches!(binding, Binding::Bound { .. }) =>
+                    if arguments.require_cluster
+                        || matches!(binding, ClusterBinding::Bound { .. }) =>
                 {
                     failures.push(format!("{}: {why}", root_title(&report.name)));
                 }
                 _ => {}
             }
         }
-        report.findings = Reported::all(root, analysis, roots, arguments);
+        report.findings = ReportedFinding::all(root, analysis, roots, arguments);
         if report.findings.iter().any(|finding| finding.fixable.is_some()) {
             report.unit = root.unit();
         }
@@ -139,18 +142,23 @@ impl RootReport {
     }
 }
 
-impl Reported {
-    fn all(root: &Root, analysis: &Analysis, roots: &Roots, arguments: &Check) -> Vec<Reported> {
+impl ReportedFinding {
+    fn all(
+        root: &LiveUnit,
+        analysis: &Analysis,
+        roots: &Roots,
+        arguments: &Check,
+    ) -> Vec<ReportedFinding> {
         let snippets = (arguments.format == ReportFormat::Text).then(|| Snippets::new(analysis));
         let located: Vec<_> = root
             .findings()
             .map(|(finding, at)| (finding, at, related(analysis, finding)))
             .collect();
-        let mut lines = HashMap::<&Path, Lines<'_>>::new();
+        let mut lines = HashMap::<&Path, LineIndex<'_>>::new();
         for location in
             located.iter().flat_map(|(_, at, related)| related.iter().map(|(at, _)| at).chain([at]))
         {
-            lines.entry(&location.file.path).or_insert_with(|| Lines::new(&location.file.text));
+            lines.entry(&location.file.path).or_insert_with(|| LineIndex::new(&location.file.text));
         }
         let place = |Location { file, range }: &Location| {
             let lines = &lines[file.path.as_path()];
@@ -161,7 +169,7 @@ impl Reported {
             }
         };
         let mut safe_fix = root.safe_fixer(&roots.workspace);
-        let reported = located.iter().map(|(finding, at, related)| Reported {
+        let reported = located.iter().map(|(finding, at, related)| ReportedFinding {
             place: place(at),
             code: finding.code,
             severity: finding.severity,
@@ -174,7 +182,7 @@ impl Reported {
             fixable: (arguments.format == ReportFormat::Text && has_edits(finding))
                 .then(|| (*finding).clone()),
             fixes: Vec::new(),
-            identity: Identity::of(finding, at, root.path(), root.top()),
+            identity: FindingKey::of(finding, at, root.path(), root.top()),
             safe_fix: arguments.fix.then(|| safe_fix(finding)).flatten(),
         });
         reported.collect()
@@ -182,7 +190,7 @@ impl Reported {
 }
 
 fn related<'a>(analysis: &Analysis, finding: &'a Finding) -> Vec<(Location, &'a str)> {
-    let sources = &analysis.world.evaluation.sources;
+    let sources = &analysis.input.evaluation.sources;
     finding
         .related
         .iter()
@@ -191,12 +199,12 @@ fn related<'a>(analysis: &Analysis, finding: &'a Finding) -> Vec<(Location, &'a 
 }
 
 fn has_edits(finding: &Finding) -> bool {
-    finding.remedies.iter().any(|remedy| !remedy.action.is_command())
+    finding.fixes.iter().any(|remedy| !remedy.action.is_command())
 }
 
 /// Works out the fixes that an editor would offer, for the most severe findings. Gives how many
 /// findings are left.
-pub fn list_fixes(roots: &mut [RootReport], workspace: &Workspace) -> usize {
+pub fn list_fixes(roots: &mut [RootReport], workspace: &Repository) -> usize {
     let mut fixable = Vec::new();
     for root in roots {
         let Some(unit) = &root.unit else { continue };
@@ -215,7 +223,7 @@ pub fn list_fixes(roots: &mut [RootReport], workspace: &Workspace) -> usize {
             break;
         }
         let fixer = Fixer::new(unit.clone(), workspace);
-        let fixes = threads::guard(|| fixer.fixes(finding)).unwrap_or_default();
+        let fixes = threads::catch_panic(|| fixer.fixes(finding)).unwrap_or_default();
         reported.fixes = fixes
             .into_iter()
             .filter(|fix| fix.command.is_none())

@@ -4,33 +4,33 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use kubetf_cluster::Mode;
+use kubetf_cluster::FetchMode;
 use kubetf_hcl::Evaluator;
 use kubetf_hcl::files::{join, relative};
 use kubetf_hcl::host::VariableArgument;
-use kubetf_provider::References;
+use kubetf_provider::ResourceValues;
 use tokio::runtime::Runtime;
 
-use super::Outcome;
+use super::ExitStatus;
 use super::arguments::working_folder;
 use super::output::{self, Progress};
-use crate::files::{Access, View, real_path};
-use crate::layout::{Layout, RootFolder, is_module_file};
-use crate::root::{Root, Setup};
+use crate::discovery::{RootDiscovery, RootModule, is_module_file};
+use crate::files::{Access, FileView, real_path};
+use crate::repository::{self, Repository};
+use crate::root::{LiveUnit, UnitSpec};
 use crate::settings::Settings;
-use crate::workspace::{self, Workspace};
 use crate::{binding, config, folders, threads};
 
 /// Most of a live root's time goes on waiting, so more are under way than there are cores.
 const LIVE_ROOTS_AT_ONCE: usize = 8;
 
 pub struct Roots {
-    pub workspace: Workspace,
+    pub workspace: Repository,
     /// The working directory.
     pub here: PathBuf,
     runtime: &'static Runtime,
     /// Each with the folder that the user is taken to have opened.
-    found: Vec<(RootFolder, PathBuf)>,
+    found: Vec<(RootModule, PathBuf)>,
     /// What kept a folder from being looked through.
     problems: Vec<String>,
 }
@@ -57,10 +57,10 @@ impl Roots {
             binding::check_settings(settings.context.as_deref(), settings.kubeconfig.as_deref())
                 .map_err(|it| anyhow!(it))?;
         }
-        let runtime = workspace::runtime()?;
-        let workspace = Workspace::new(
+        let runtime = repository::runtime()?;
+        let workspace = Repository::new(
             settings,
-            Mode::Once,
+            FetchMode::Once,
             Default::default(),
             runtime.handle().clone(),
             || {},
@@ -110,13 +110,13 @@ impl Roots {
     /// asked.
     pub fn visit<T: Send>(
         &self,
-        visit: impl Fn(&Root, &mut Vec<String>) -> T + Sync,
+        visit: impl Fn(&LiveUnit, &mut Vec<String>) -> T + Sync,
     ) -> Visited<T> {
         let progress = Progress::new(self.found.len());
-        let task = |(folder, top): &(RootFolder, PathBuf)| {
+        let task = |(folder, top): &(RootModule, PathBuf)| {
             progress.start(&self.name(&folder.path));
-            let visited = threads::guard(|| {
-                self.visit_one(Root::new(folder.clone(), top, &self.workspace), &visit)
+            let visited = threads::catch_panic(|| {
+                self.visit_one(LiveUnit::new(folder.clone(), top, &self.workspace), &visit)
             });
             visited.unwrap_or_else(|why| {
                 Visit::failed(vec![format!("{}: {why}", self.name(&folder.path))])
@@ -153,12 +153,12 @@ impl Roots {
 
     fn visit_one<T>(
         &self,
-        mut root: Root,
-        visit: impl Fn(&Root, &mut Vec<String>) -> T,
+        mut root: LiveUnit,
+        visit: impl Fn(&LiveUnit, &mut Vec<String>) -> T,
     ) -> Visit<T> {
-        if !root.setup.mistakes.is_empty() {
+        if !root.setup.errors.is_empty() {
             return Visit::failed(
-                root.setup.mistakes.iter().map(|mistake| mistake.describe(&self.here)).collect(),
+                root.setup.errors.iter().map(|mistake| mistake.describe(&self.here)).collect(),
             );
         }
         root.settle(&self.workspace, self.runtime.handle());
@@ -168,7 +168,7 @@ impl Roots {
         let variables = root
             .analysis()
             .filter(|_| has_arguments)
-            .and_then(|analysis| analysis.world.evaluation.variable_names());
+            .and_then(|analysis| analysis.input.evaluation.variable_names());
         let variables = variables.map(|names| names.map(String::from).collect());
         Visit { result, failures, lacks: root.setup.missing_variables.first().cloned(), variables }
     }
@@ -219,12 +219,22 @@ impl Roots {
 
     /// YAML, templates and variable files may lie anywhere, so only an evaluation tells which roots
     /// read them.
-    fn readers(&self, real_paths: &[PathBuf], layout: &Layout, top: &Path) -> Vec<RootFolder> {
+    fn readers(
+        &self,
+        real_paths: &[PathBuf],
+        layout: &RootDiscovery,
+        top: &Path,
+    ) -> Vec<RootModule> {
         let candidates = if real_paths.is_empty() { Vec::new() } else { layout.roots() };
-        let reads = |root: &RootFolder| {
-            let setup = Setup::resolve(root, top, &self.workspace);
-            let view = View::new(&self.workspace.files, &setup.access);
-            Evaluator::default().evaluate(&root.path, &setup.inputs, &view, &References::new(None));
+        let reads = |root: &RootModule| {
+            let setup = UnitSpec::resolve(root, top, &self.workspace);
+            let view = FileView::new(&self.workspace.files, &setup.access);
+            Evaluator::default().evaluate(
+                &root.path,
+                &setup.inputs,
+                &view,
+                &ResourceValues::new(None),
+            );
             let seen = view.into_seen();
             real_paths
                 .iter()
@@ -232,18 +242,18 @@ impl Roots {
                 .any(|path| seen.contains(path) || setup.seen.contains(path))
         };
         // One that cannot be evaluated is kept, so that its failure is reported.
-        let if_reading = |root: &RootFolder| {
-            threads::guard(|| reads(root)).unwrap_or(true).then(|| root.clone())
+        let if_reading = |root: &RootModule| {
+            threads::catch_panic(|| reads(root)).unwrap_or(true).then(|| root.clone())
         };
         threads::map(&candidates, if_reading).into_iter().flatten().collect()
     }
 
     fn opened(&self, folder: &Path) -> PathBuf {
-        folders::workspace_of(folder, Some(&self.here))
+        folders::repository_of(folder, Some(&self.here))
     }
 
-    fn scan(&mut self, tops: &[PathBuf], exempt: &[&PathBuf]) -> Layout {
-        let (mut layout, workspace) = (Layout::default(), &self.workspace);
+    fn scan(&mut self, tops: &[PathBuf], exempt: &[&PathBuf]) -> RootDiscovery {
+        let (mut layout, workspace) = (RootDiscovery::default(), &self.workspace);
         let is_excluded = |file: &Path| {
             !exempt.iter().any(|top| file.starts_with(top))
                 && workspace.excludes(file, &workspace.files)
@@ -252,7 +262,7 @@ impl Roots {
             tops,
             usize::MAX,
             &[],
-            || View::new(&workspace.files, &Access::Anywhere),
+            || FileView::new(&workspace.files, &Access::Anywhere),
             is_excluded,
         );
         self.problems.append(&mut layout.unreadable);
@@ -268,9 +278,9 @@ impl<T> Visit<T> {
 
 impl<T> Visited<T> {
     /// Prints the remarks and the failures.
-    pub fn finish(&self, otherwise: Outcome) -> Outcome {
+    pub fn finish(&self, otherwise: ExitStatus) -> ExitStatus {
         self.remarks.iter().for_each(|remark| output::remark(remark));
         self.failures.iter().for_each(|failure| output::complain(failure));
-        if self.failures.is_empty() { otherwise } else { Outcome::Failed }
+        if self.failures.is_empty() { otherwise } else { ExitStatus::Failed }
     }
 }

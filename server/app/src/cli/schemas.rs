@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use kubetf_analysis::{Binding, Connection};
-use kubetf_kubernetes::{Catalog, Snapshot, Wants};
+use kubetf_analysis::{ClusterBinding, Connection};
+use kubetf_kubernetes::{Catalog, ClusterRequests, Snapshot};
 
 use super::arguments::Schemas;
 use super::roots::Roots;
-use super::{Outcome, output};
-use crate::root::Root;
+use super::{ExitStatus, output};
+use crate::root::LiveUnit;
 use crate::settings::Settings;
-use crate::status::{counted, without_cluster};
+use crate::status::{counted, why_no_cluster};
 use crate::store;
 
-pub fn run(arguments: &Schemas, settings: Settings) -> Result<Outcome> {
+pub fn run(arguments: &Schemas, settings: Settings) -> Result<ExitStatus> {
     let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
     let visited = roots.visit(|root, _| catalogs(root, &roots));
-    if visited.finish(Outcome::Clean) == Outcome::Failed {
-        return Ok(Outcome::Failed);
+    if visited.finish(ExitStatus::Clean) == ExitStatus::Failed {
+        return Ok(ExitStatus::Failed);
     }
     let (reached, failed): (Vec<_>, Vec<_>) =
         visited.results.into_iter().flatten().partition(Result::is_ok);
@@ -37,7 +37,7 @@ pub fn run(arguments: &Schemas, settings: Settings) -> Result<Outcome> {
             ),
         };
     let (saved, missed): (Vec<_>, Vec<_>) =
-        custom_kinds(catalog).partition(|gvk| catalog.kind(gvk).is_some());
+        custom_kinds(catalog).partition(|gvk| catalog.api_resource(gvk).is_some());
     for gvk in missed {
         output::remark(&format!(
             "left out {} of {}: the cluster gave no schema for it",
@@ -46,21 +46,21 @@ pub fn run(arguments: &Schemas, settings: Settings) -> Result<Outcome> {
         ));
     }
     let custom =
-        catalog.only(|api_version| saved.iter().any(|gvk| gvk.api_version() == api_version));
+        catalog.filtered(|api_version| saved.iter().any(|gvk| gvk.api_version() == api_version));
     store::replace(&arguments.output, &custom.save().map_err(|error| anyhow!("{error}"))?)?;
     let (kinds, file) = (counted(saved.len(), "kind"), arguments.output.display());
     output::remark(&format!(
         "Saved {kinds} from {server} in {file}. Name that file under `schemas` in kubetf.toml."
     ));
-    Ok(Outcome::Clean)
+    Ok(ExitStatus::Clean)
 }
 
 /// The whole catalog of each cluster that the root is bound to.
-fn catalogs(root: &Root, roots: &Roots) -> Vec<Result<(Connection, Arc<Catalog>), String>> {
+fn catalogs(root: &LiveUnit, roots: &Roots) -> Vec<Result<(Connection, Arc<Catalog>), String>> {
     let (connections, workspace) = (&roots.workspace.connections, &roots.workspace);
     let Some(request) = root.binding_request(workspace) else { return Vec::new() };
-    let bound = |binding: Binding| match (without_cluster(&binding), binding) {
-        (None, Binding::Bound { connection, snapshot, .. }) => {
+    let bound = |binding: ClusterBinding| match (why_no_cluster(&binding), binding) {
+        (None, ClusterBinding::Bound { connection, snapshot, .. }) => {
             Ok((connection, catalog_of(&snapshot)))
         }
         (why, _) => Err(why.unwrap_or_default()),
@@ -70,8 +70,11 @@ fn catalogs(root: &Root, roots: &Roots) -> Vec<Result<(Connection, Arc<Catalog>)
             (
                 connection,
                 vec![
-                    Wants { kinds: custom_kinds(&catalog).cloned().collect(), ..Wants::default() }
-                        .into(),
+                    ClusterRequests {
+                        kinds: custom_kinds(&catalog).cloned().collect(),
+                        ..ClusterRequests::default()
+                    }
+                    .into(),
                 ],
             )
         });
@@ -86,7 +89,7 @@ fn catalog_of(snapshot: &Snapshot) -> Arc<Catalog> {
 
 fn custom_kinds(catalog: &Catalog) -> impl Iterator<Item = &kubetf_kubernetes::Gvk> {
     catalog
-        .resources()
+        .discovered_resources()
         .map(|resource| &resource.gvk)
-        .filter(|gvk| Catalog::builtin().resource(gvk).is_none())
+        .filter(|gvk| Catalog::builtin().discovered_resource(gvk).is_none())
 }

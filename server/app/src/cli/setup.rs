@@ -4,26 +4,26 @@ use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::Outcome;
+use super::ExitStatus;
 use super::arguments::{Arguments, Editor};
 use super::output;
 
-pub fn editor(editor: Editor) -> Result<Outcome> {
+pub fn editor(editor: Editor) -> Result<ExitStatus> {
     let text = match editor {
         Editor::Helix => include_str!("../../../../editors/helix/languages.toml"),
         Editor::Neovim => include_str!("../../../../editors/neovim/minimal.lua"),
     };
-    output::print_data(text).map(|()| Outcome::Clean)
+    output::print_data(text).map(|()| ExitStatus::Clean)
 }
 
-pub fn completions(shell: Shell) -> Result<Outcome> {
+pub fn completions(shell: Shell) -> Result<ExitStatus> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "kubetf", &mut script);
-    output::print_data(&String::from_utf8(script)?).map(|()| Outcome::Clean)
+    output::print_data(&String::from_utf8(script)?).map(|()| ExitStatus::Clean)
 }
 
 /// One page, with a section for each command's options.
-pub fn man() -> Result<Outcome> {
+pub fn man() -> Result<ExitStatus> {
     let (command, mut page) = (Arguments::command().disable_help_subcommand(true), Vec::new());
     let whole = clap_mangen::Man::new(command.clone());
     whole.render_title(&mut page)?;
@@ -40,5 +40,5 @@ pub fn man() -> Result<Outcome> {
             .replace(".SH DESCRIPTION", &heading)
             .replace(".SH OPTIONS\n", "");
     }
-    output::print_data(&page).map(|()| Outcome::Clean)
+    output::print_data(&page).map(|()| ExitStatus::Clean)
 }

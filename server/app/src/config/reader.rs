@@ -13,7 +13,7 @@ use kubetf_hcl::files::join;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::{Config, Environment, Mistake, unknown_name};
+use super::{Config, ConfigError, Environment, unknown_name};
 
 pub const KEYS: [&str; 5] = ["environments", "exclude", "schemas", "severity", "version"];
 pub const ENVIRONMENT_KEYS: [&str; 3] = ["context", "var-files", "workspace"];
@@ -27,7 +27,7 @@ const SEVERITIES: [(&str, Option<Severity>); 4] = [
 type Item<'a> = (&'a Spanned<DeString<'a>>, &'a Spanned<DeValue<'a>>);
 type Read<T> = Result<T, (Range<usize>, String)>;
 
-pub fn read(source: Arc<SourceFile>) -> Result<Config, Mistake> {
+pub fn read(source: Arc<SourceFile>) -> Result<Config, ConfigError> {
     let (severities, schemas, environments) = Default::default();
     let mut config = Config {
         source: source.clone(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use kubetf_hcl::host::{FolderEntry, Unreadable};
+use kubetf_hcl::host::{FileError, FolderEntry};
 
 /// File times are coarse: a second write within this time may leave the same stamp.
 const STAMP_RESOLUTION: Duration = Duration::from_secs(2);
@@ -15,15 +15,15 @@ pub struct Entry {
     pub real: Arc<Path>,
     /// The path with only its folders resolved: the symlink itself, where it is one.
     pub link: PathBuf,
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<FileStamp>,
     was_just_written: bool,
-    content: OnceLock<Result<Content, Unreadable>>,
+    content: OnceLock<Result<Content, FileError>>,
     listing: OnceLock<Listing>,
 }
 
 struct Listing {
-    on_disk: Result<Vec<FolderEntry>, Unreadable>,
-    with_buffers: Result<Arc<[FolderEntry]>, Unreadable>,
+    on_disk: Result<Vec<FolderEntry>, FileError>,
+    with_buffers: Result<Arc<[FolderEntry]>, FileError>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -34,18 +34,18 @@ pub enum Content {
 
 /// What changes when a file is written or replaced.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub struct FileStamp {
     length: u64,
     modified: Option<SystemTime>,
     created: Option<SystemTime>,
     permissions: Permissions,
 }
 
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Stamp> {
+impl FileStamp {
+    pub fn of(path: &Path) -> Option<FileStamp> {
         let file = fs::metadata(path).ok()?;
         let (modified, created) = (file.modified().ok(), file.created().ok());
-        Some(Stamp { length: file.len(), modified, created, permissions: file.permissions() })
+        Some(FileStamp { length: file.len(), modified, created, permissions: file.permissions() })
     }
 }
 
@@ -57,19 +57,19 @@ impl Entry {
         let (content, listing) = Default::default();
         let entry = Entry { real, link, stamp: None, was_just_written: false, content, listing };
         watch(&entry);
-        let stamp = Stamp::of(path);
+        let stamp = FileStamp::of(path);
         let age = stamp.as_ref().and_then(|stamp| stamp.modified?.elapsed().ok());
         Entry { was_just_written: age.is_none_or(|age| age < STAMP_RESOLUTION), stamp, ..entry }
     }
 
-    pub fn content(&self, limit: u64) -> Result<Content, Unreadable> {
+    pub fn content(&self, limit: u64) -> Result<Content, FileError> {
         self.content.get_or_init(|| read(&self.real, limit)).clone()
     }
 
     pub fn listing(
         &self,
         new_buffers: impl FnOnce() -> Vec<String>,
-    ) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    ) -> Result<Arc<[FolderEntry]>, FileError> {
         let listing = self.listing.get_or_init(|| {
             let new_buffers = new_buffers();
             let on_disk = list(&self.real);
@@ -99,7 +99,7 @@ impl Entry {
         if let Some(listing) = self.listing.get() {
             return listing.on_disk == list(path);
         }
-        match (Stamp::of(path), self.content.get()) {
+        match (FileStamp::of(path), self.content.get()) {
             (stamp, _) if stamp != self.stamp => false,
             (Some(stamp), Some(Ok(content))) if self.was_just_written => {
                 read(path, stamp.length).as_ref() == Ok(content)
@@ -121,13 +121,13 @@ fn with_real_folder(path: &Path) -> PathBuf {
     }
 }
 
-pub fn read(path: &Path, limit: u64) -> Result<Content, Unreadable> {
+pub fn read(path: &Path, limit: u64) -> Result<Content, FileError> {
     // Asked before opening, as opening a pipe blocks.
     let file = fs::metadata(path).map_err(unreadable)?;
     if file.is_dir() {
-        return Err(Unreadable::Other("it is a folder".into()));
+        return Err(FileError::Other("it is a folder".into()));
     } else if !file.is_file() {
-        return Err(Unreadable::PastLimit("it is not a regular file".into()));
+        return Err(FileError::ExceedsLimit("it is not a regular file".into()));
     } else if file.len() > limit {
         return Err(too_large(limit));
     }
@@ -144,7 +144,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Content, Unreadable> {
     })
 }
 
-fn list(folder: &Path) -> Result<Vec<FolderEntry>, Unreadable> {
+fn list(folder: &Path) -> Result<Vec<FolderEntry>, FileError> {
     let described = fs::read_dir(folder).map_err(unreadable)?.flatten().filter_map(|entry| {
         let kind = entry.file_type().ok()?;
         let is_folder = if kind.is_symlink() { entry.path().is_dir() } else { kind.is_dir() };
@@ -155,13 +155,13 @@ fn list(folder: &Path) -> Result<Vec<FolderEntry>, Unreadable> {
     Ok(entries)
 }
 
-pub fn too_large(limit: u64) -> Unreadable {
-    Unreadable::PastLimit(format!("it is larger than {} MiB", limit >> 20))
+pub fn too_large(limit: u64) -> FileError {
+    FileError::ExceedsLimit(format!("it is larger than {} MiB", limit >> 20))
 }
 
-fn unreadable(error: io::Error) -> Unreadable {
+fn unreadable(error: io::Error) -> FileError {
     match error.kind() {
-        ErrorKind::NotFound | ErrorKind::NotADirectory => Unreadable::Missing,
-        _ => Unreadable::Other(error.to_string()),
+        ErrorKind::NotFound | ErrorKind::NotADirectory => FileError::Missing,
+        _ => FileError::Other(error.to_string()),
     }
 }

@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_hcl::Host;
-use kubetf_hcl::host::{FolderEntry, Unreadable};
+use kubetf_hcl::host::{FileError, FolderEntry};
 
 use super::disk::{Content, Entry};
-use super::{Files, PathSet, Stamp, real_path};
-use crate::layout::{is_module_file, is_variable_file};
+use super::{FileCache, FileStamp, PathSet, real_path};
+use crate::discovery::{is_module_file, is_variable_file};
 
 /// Four times the largest file seen in public configurations.
 const SIZE_LIMIT: u64 = 8 << 20;
 
-pub struct View<'a> {
-    files: &'a Files,
+pub struct FileView<'a> {
+    files: &'a FileCache,
     access: &'a Access,
     edited: Option<&'a BTreeMap<PathBuf, Arc<str>>>,
     seen: RefCell<PathSet>,
@@ -44,14 +44,14 @@ impl Access {
     }
 }
 
-impl<'a> View<'a> {
-    pub fn new(files: &'a Files, access: &'a Access) -> View<'a> {
-        View { files, access, edited: None, seen: RefCell::default() }
+impl<'a> FileView<'a> {
+    pub fn new(files: &'a FileCache, access: &'a Access) -> FileView<'a> {
+        FileView { files, access, edited: None, seen: RefCell::default() }
     }
 
     /// As the files would be with these texts, which are keyed by real path.
-    pub fn with_edits(self, edited: &'a BTreeMap<PathBuf, Arc<str>>) -> View<'a> {
-        View { edited: Some(edited), ..self }
+    pub fn with_edits(self, edited: &'a BTreeMap<PathBuf, Arc<str>>) -> FileView<'a> {
+        FileView { edited: Some(edited), ..self }
     }
 
     /// Everything that was asked for, whether or not it exists.
@@ -60,7 +60,7 @@ impl<'a> View<'a> {
     }
 
     /// Watches a file that something else reads. `None` if it does not exist.
-    pub fn stamp(&self, path: &Path) -> Option<Stamp> {
+    pub fn stamp(&self, path: &Path) -> Option<FileStamp> {
         self.entry(path).stamp.clone()
     }
 
@@ -72,7 +72,7 @@ impl<'a> View<'a> {
         (is_worth_watching || path.exists()) && self.stamp(path).is_some()
     }
 
-    pub fn read_text(&self, path: &Path, limit: u64) -> Result<Arc<str>, Unreadable> {
+    pub fn read_text(&self, path: &Path, limit: u64) -> Result<Arc<str>, FileError> {
         let entry = self.entry(path);
         self.permit(&entry)?;
         self.text(&entry, limit)
@@ -84,29 +84,29 @@ impl<'a> View<'a> {
         entry
     }
 
-    fn permit(&self, entry: &Entry) -> Result<(), Unreadable> {
+    fn permit(&self, entry: &Entry) -> Result<(), FileError> {
         let why = "it is outside the workspace, which is not trusted: run `kubetf trust`";
-        if self.access.allows(&entry.real) { Ok(()) } else { Err(Unreadable::Other(why.into())) }
+        if self.access.allows(&entry.real) { Ok(()) } else { Err(FileError::Other(why.into())) }
     }
 
-    fn content(&self, entry: &Entry, limit: u64) -> Result<Content, Unreadable> {
+    fn content(&self, entry: &Entry, limit: u64) -> Result<Content, FileError> {
         match self.edited.and_then(|edited| edited.get(&*entry.real)) {
             Some(text) => Ok(Content::Text(text.clone())),
             None => self.files.content(entry, limit),
         }
     }
 
-    fn text(&self, entry: &Entry, limit: u64) -> Result<Arc<str>, Unreadable> {
+    fn text(&self, entry: &Entry, limit: u64) -> Result<Arc<str>, FileError> {
         match self.content(entry, limit)? {
             Content::Text(text) => Ok(text),
-            Content::Bytes(_) => Err(Unreadable::Other("it is not UTF-8 text".into())),
+            Content::Bytes(_) => Err(FileError::Other("it is not UTF-8 text".into())),
         }
     }
 }
 
-impl Host for View<'_> {
+impl Host for FileView<'_> {
     /// A module may lie anywhere, but a symlink may not pass off some other file as Terraform's.
-    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, Unreadable> {
+    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, FileError> {
         let entry = self.entry(path);
         if entry.stamp.is_some() && !is_named_as_terraforms(&entry.real) {
             self.permit(&entry)?;
@@ -114,7 +114,7 @@ impl Host for View<'_> {
         self.text(&entry, SIZE_LIMIT)
     }
 
-    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
+    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, FileError> {
         let entry = self.entry(path);
         self.permit(&entry)?;
         Ok(match self.content(&entry, SIZE_LIMIT)? {
@@ -123,7 +123,7 @@ impl Host for View<'_> {
         })
     }
 
-    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
         let entry = self.entry(folder);
         let listing = self.files.list(&entry)?;
         let edited_here = self
@@ -145,7 +145,7 @@ impl Host for View<'_> {
         Ok(entries.into())
     }
 
-    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
+    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
         self.permit(&self.entry(folder))?;
         self.list(folder)
     }

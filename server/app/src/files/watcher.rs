@@ -13,7 +13,7 @@ use notify::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub struct Watcher {
+pub struct FileWatcher {
     system: Mutex<RecommendedWatcher>,
     interests: Arc<Mutex<Interests>>,
 }
@@ -32,8 +32,8 @@ struct Interest {
     is_listed: bool,
 }
 
-impl Watcher {
-    pub fn new(on_change: impl Fn() + Send + 'static) -> notify::Result<Watcher> {
+impl FileWatcher {
+    pub fn new(on_change: impl Fn() + Send + 'static) -> notify::Result<FileWatcher> {
         let interests = Arc::<Mutex<Interests>>::default();
         let shared = interests.clone();
         let handler = move |event: notify::Result<Event>| {
@@ -46,7 +46,7 @@ impl Watcher {
             handler,
             Config::default().with_event_kinds(EventKindMask::CORE),
         )?;
-        Ok(Watcher { system: Mutex::new(system), interests })
+        Ok(FileWatcher { system: Mutex::new(system), interests })
     }
 
     /// Below this real path, a folder that is renamed above a watched file is noticed too.

@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 use kubetf_hcl::Evaluation;
 
-use super::Situation;
-use super::guard::Guard;
-use crate::binding::{Ambient, Destination, Identity, identify};
+use super::JobContext;
+use super::guard::ContextGuard;
+use crate::binding::{AmbientKubeconfigs, ClusterIdentity, Destination, identify};
 
-pub(super) struct Clusters {
+pub(super) struct PlanClusters {
     pub destinations: Vec<Destination>,
     /// One for each destination. `None` where its credentials are not known.
-    identities: Vec<Option<Identity>>,
-    pub ambient: Ambient,
-    pub guard: Guard,
+    identities: Vec<Option<ClusterIdentity>>,
+    pub ambient: AmbientKubeconfigs,
+    pub guard: ContextGuard,
     /// A sentence for each provider that may go to another cluster than the one that kubetf checks.
     pub doubts: Vec<String>,
 }
@@ -27,13 +27,13 @@ pub(super) enum Depth {
     Network,
 }
 
-impl Clusters {
+impl PlanClusters {
     /// Fails if Terraform would go to another cluster than the one that kubetf checks against.
-    pub fn of(situation: &Situation, evaluation: &Evaluation) -> Result<Clusters> {
+    pub fn of(situation: &JobContext, evaluation: &Evaluation) -> Result<PlanClusters> {
         let destinations = situation.locator.destinations(evaluation, situation.state());
         ensure_same_servers(&destinations)?;
-        let ambient = Ambient::of(evaluation, &destinations);
-        let guard = Guard::of(evaluation, &destinations, &ambient);
+        let ambient = AmbientKubeconfigs::of(evaluation, &destinations);
+        let guard = ContextGuard::of(evaluation, &destinations, &ambient);
         let mut identities = Vec::new();
         let mut doubts = Vec::new();
         for (destination, found) in destinations.iter().zip(identify_all(situation, &destinations))
@@ -41,13 +41,13 @@ impl Clusters {
             doubts.extend(compare_with_checked(destination, found.as_ref())?);
             identities.push(found.map(|found| found.own));
         }
-        Ok(Clusters { destinations, identities, ambient, guard, doubts })
+        Ok(PlanClusters { destinations, identities, ambient, guard, doubts })
     }
 
     /// Why a plan for these clusters is void. An error is an obstacle that may pass.
     pub fn first_change(
         &self,
-        situation: &Situation,
+        situation: &JobContext,
         evaluation: &Evaluation,
         depth: Depth,
     ) -> Result<Option<String>> {
@@ -109,11 +109,11 @@ impl Clusters {
 
 /// What a provider's own credentials lead to, and what kubetf's do.
 struct Found {
-    own: Identity,
-    checked: Identity,
+    own: ClusterIdentity,
+    checked: ClusterIdentity,
 }
 
-fn identify_all(situation: &Situation, destinations: &[Destination]) -> Vec<Option<Found>> {
+fn identify_all(situation: &JobContext, destinations: &[Destination]) -> Vec<Option<Found>> {
     let mut endpoints = Vec::new();
     for destination in destinations {
         if let Some(own) = &destination.endpoint {
@@ -170,8 +170,8 @@ fn compare_with_checked(
 /// New credentials for the same cluster, as after signing in again, are no change.
 fn change_of_cluster(
     destination: &Destination,
-    then: Option<&Identity>,
-    now: Option<&Identity>,
+    then: Option<&ClusterIdentity>,
+    now: Option<&ClusterIdentity>,
 ) -> Result<Option<String>> {
     let (provider, route) = (&destination.provider, destination.route());
     let [uid_then, uid_now] =

@@ -4,38 +4,38 @@
 //! environment is chosen. Terraform has no such doubts, so a job evaluates the files on disk once
 //! more, with Terraform's variables.
 
-use kubetf_hcl::functions::{Context, Failure};
-use kubetf_hcl::{Evaluation, Evaluator, Inputs, Instance, Resources, Value};
-use kubetf_provider::References;
+use kubetf_hcl::functions::{FunctionContext, ValueError};
+use kubetf_hcl::{Evaluation, Evaluator, Inputs, Instance, ResourceResolver, Value};
+use kubetf_provider::ResourceValues;
 
-use super::Situation;
+use super::JobContext;
 use super::cli_args::CliArgs;
-use crate::files::{Access, Files, View};
+use crate::files::{Access, FileCache, FileView};
 
 /// Only for a trusted root.
-pub(super) fn evaluate(situation: &Situation) -> Evaluation {
+pub(super) fn evaluate(situation: &JobContext) -> Evaluation {
     let mut arguments = CliArgs::of_process(situation.root()).variables;
     arguments.extend(situation.inputs.arguments.iter().cloned());
     let inputs = Inputs { arguments, var_files_chosen: true, ..situation.inputs.clone() };
-    let resources = EveryProvider(References::new(situation.analysis.world.state.clone().ok()));
-    let files = Files::default();
+    let resources = EveryProvider(ResourceValues::new(situation.analysis.input.state.clone().ok()));
+    let files = FileCache::default();
     Evaluator::default().evaluate(
         situation.root(),
         &inputs,
-        &View::new(&files, &Access::Anywhere),
+        &FileView::new(&files, &Access::Anywhere),
         &resources,
     )
 }
 
-struct EveryProvider(References);
+struct EveryProvider(ResourceValues);
 
-impl Resources for EveryProvider {
-    fn is_wanted(&self, resource_type: &str) -> bool {
+impl ResourceResolver for EveryProvider {
+    fn should_evaluate(&self, resource_type: &str) -> bool {
         let prefixes = ["kubernetes_", "kubectl_", "helm_", "terraform_remote_state"];
         prefixes.iter().any(|prefix| resource_type.starts_with(prefix))
     }
 
-    fn is_wanted_provider(&self, _provider_type: &str) -> bool {
+    fn should_evaluate_provider(&self, _provider_type: &str) -> bool {
         true
     }
 
@@ -43,7 +43,11 @@ impl Resources for EveryProvider {
         self.0.is_block(resource_type, path)
     }
 
-    fn value(&self, instance: &Instance, cx: &mut dyn Context) -> Result<Value, Failure> {
+    fn value(
+        &self,
+        instance: &Instance,
+        cx: &mut dyn FunctionContext,
+    ) -> Result<Value, ValueError> {
         self.0.value(instance, cx)
     }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use kubetf_terraform::{Summary, WarningKind};
+use kubetf_terraform::{PlanSummary, PlanWarningKind};
 
+use super::preconditions::Preconditions;
 use super::preface::Preface;
-use super::terms::Terms;
 
 /// A dialog with more lines of one kind pushes its buttons off the screen.
 const LONGEST_LIST: usize = 12;
@@ -26,7 +26,7 @@ impl Confirmation {
 
     pub(super) fn of_plan(
         title: &str,
-        summary: &Summary,
+        summary: &PlanSummary,
         preface: &Preface,
         document: Option<PathBuf>,
     ) -> Confirmation {
@@ -45,8 +45,13 @@ impl Confirmation {
 
 /// The title of the code action. It is all that an editor with no prompt shows, so it names each
 /// kind of warning.
-pub(super) fn title(id: &str, summary: &Summary, terms: &Terms, preface: &Preface) -> String {
-    let adjective = if summary.loses_objects() { "DESTRUCTIVE " } else { "" };
+pub(super) fn title(
+    id: &str,
+    summary: &PlanSummary,
+    terms: &Preconditions,
+    preface: &Preface,
+) -> String {
+    let adjective = if summary.destroys_anything() { "DESTRUCTIVE " } else { "" };
     let mut title = format!(
         "Apply {adjective}plan {id} ({summary}){} to {}",
         tags(summary),
@@ -59,13 +64,13 @@ pub(super) fn title(id: &str, summary: &Summary, terms: &Terms, preface: &Prefac
 }
 
 /// Such as ` [data-loss, targeted]`, or nothing.
-pub fn tags(summary: &Summary) -> String {
+pub fn tags(summary: &PlanSummary) -> String {
     let mut kinds: BTreeSet<_> = summary.warnings.iter().map(|warning| warning.kind).collect();
-    kinds.remove(&WarningKind::Other);
+    kinds.remove(&PlanWarningKind::Other);
     if kinds.is_empty() {
         return String::new();
     }
-    format!(" [{}]", kinds.into_iter().map(WarningKind::name).collect::<Vec<_>>().join(", "))
+    format!(" [{}]", kinds.into_iter().map(PlanWarningKind::name).collect::<Vec<_>>().join(", "))
 }
 
 fn shortened(mut lines: Vec<String>) -> Vec<String> {

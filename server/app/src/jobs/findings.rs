@@ -7,7 +7,7 @@ use kubetf_hcl::files::join;
 use kubetf_hcl::{Address, Evaluation, InstanceKey, Span};
 use kubetf_terraform::Diagnostic;
 
-use crate::lines::{Lines, Position};
+use crate::lines::{LineColumn, LineIndex};
 
 /// One that has no place is left out: the job's own message and log have it.
 pub(super) fn place(diagnostics: &[Diagnostic], evaluation: &Evaluation) -> Vec<Finding> {
@@ -41,7 +41,7 @@ fn span_of(
     evaluation: &Evaluation,
 ) -> Option<Span> {
     let given = given_span(diagnostic, evaluation);
-    let block = address.map(|address| address.block());
+    let block = address.map(|address| address.without_key());
     let Some(resource) =
         evaluation.resources.iter().find(|resource| Some(&resource.address) == block.as_ref())
     else {
@@ -66,9 +66,9 @@ fn given_span(diagnostic: &Diagnostic, evaluation: &Evaluation) -> Option<Span> 
     }
     // Not Terraform's own byte offsets, which count a byte order mark and line endings that a
     // buffer may lack.
-    let lines = Lines::new(&evaluation.sources.source(&path)?.text);
+    let lines = LineIndex::new(&evaluation.sources.source(&path)?.text);
     let offset = |at: kubetf_terraform::Position| {
-        lines.offset(Position { line: at.line, column: at.column })
+        lines.offset(LineColumn { line: at.line, column: at.column })
     };
     let (start, end) = (offset(range.start)?, offset(range.end)?);
     let at = evaluation.sources.span_at(&path, start)?;

@@ -5,13 +5,13 @@
 use std::time::Duration;
 
 use kubetf_hcl::{Evaluation, Instance, Value};
-use kubetf_terraform::job::{Job, Outcome};
+use kubetf_terraform::job::{Job, JobOutcome};
 
-use crate::binding::{Ambient, Destination};
+use crate::binding::{AmbientKubeconfigs, Destination};
 
 const POLL: Duration = Duration::from_millis(100);
 
-pub(super) struct Guard {
+pub(super) struct ContextGuard {
     /// The context that Terraform is given in `KUBE_CTX`, where one suits every provider.
     pub context: Option<String>,
     /// Whether that context makes a change of the current one harmless. A provisioner would still
@@ -21,8 +21,12 @@ pub(super) struct Guard {
     watched: Vec<(Destination, (String, String))>,
 }
 
-impl Guard {
-    pub fn of(evaluation: &Evaluation, destinations: &[Destination], ambient: &Ambient) -> Guard {
+impl ContextGuard {
+    pub fn of(
+        evaluation: &Evaluation,
+        destinations: &[Destination],
+        ambient: &AmbientKubeconfigs,
+    ) -> ContextGuard {
         let mut watched = Vec::new();
         for destination in
             destinations.iter().filter(|destination| destination.rereads_kubeconfig())
@@ -43,11 +47,15 @@ impl Guard {
         {
             context = Some(current.clone());
         }
-        Guard { ignores_current_context: context.is_some() && !ambient.is_read(), context, watched }
+        ContextGuard {
+            ignores_current_context: context.is_some() && !ambient.is_read(),
+            context,
+            watched,
+        }
     }
 
     /// Like [`Job::wait`], but cancels the job if its releases would go elsewhere.
-    pub fn wait(&self, job: &Job, progress: impl FnMut(&str)) -> Outcome {
+    pub fn wait(&self, job: &Job, progress: impl FnMut(&str)) -> JobOutcome {
         std::thread::scope(|scope| {
             let watching = scope.spawn(|| self.watch(job));
             let mut outcome = job.wait(progress);

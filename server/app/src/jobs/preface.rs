@@ -4,11 +4,11 @@
 use kubetf_analysis::{Code, Finding};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
-use kubetf_terraform::{Warning, WarningKind};
+use kubetf_terraform::{PlanWarning, PlanWarningKind};
 
 use super::cli_args::CliArgs;
-use super::terms::Terms;
-use super::{Scope, Situation};
+use super::preconditions::Preconditions;
+use super::{JobContext, PlanScope};
 
 const FROM_CLI_ARGS: &str = ", from TF_CLI_ARGS";
 
@@ -17,11 +17,11 @@ pub(super) struct Preface {
     pub facts: Vec<(&'static str, String)>,
     /// The variable files that were asked for, as opposed to those that Terraform always loads.
     pub chosen_files: Vec<String>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<PlanWarning>,
 }
 
 impl Preface {
-    pub fn of(situation: &Situation, terms: &Terms, scope: &Scope) -> Preface {
+    pub fn of(situation: &JobContext, terms: &Preconditions, scope: &PlanScope) -> Preface {
         let mut preface =
             Preface { facts: Vec::new(), chosen_files: Vec::new(), warnings: Vec::new() };
         let cli_args = CliArgs::of_process(situation.root());
@@ -43,7 +43,7 @@ impl Preface {
             .collect()
     }
 
-    fn add_clusters(&mut self, terms: &Terms) {
+    fn add_clusters(&mut self, terms: &Preconditions) {
         for destination in &terms.clusters.destinations {
             let cluster = match (&destination.server, destination.name()) {
                 (Ok(server), Some(name)) if name != server => format!("{server} (context {name})"),
@@ -58,11 +58,11 @@ impl Preface {
                 .push(("Cluster", format!("{cluster}, which {} may use", readers.join(" and "))));
         }
         for doubt in &terms.clusters.doubts {
-            self.warnings.push(Warning::new(WarningKind::Other, doubt));
+            self.warnings.push(PlanWarning::new(PlanWarningKind::Other, doubt));
         }
     }
 
-    fn add_variables(&mut self, situation: &Situation, terms: &Terms, cli_args: &CliArgs) {
+    fn add_variables(&mut self, situation: &JobContext, terms: &Preconditions, cli_args: &CliArgs) {
         let root = situation.root();
         for path in terms.sources.automatic_variable_files(root) {
             self.facts.push(("Variables", relative(root, path)));
@@ -93,7 +93,7 @@ impl Preface {
         }
     }
 
-    fn add_options(&mut self, scope: &Scope, cli_args: &CliArgs) {
+    fn add_options(&mut self, scope: &PlanScope, cli_args: &CliArgs) {
         let own = scope.options();
         if !own.is_empty() {
             self.facts.push(("Options", own.join(" ")));
@@ -109,28 +109,28 @@ impl Preface {
         if !narrowing.is_empty() {
             let message =
                 format!("with {}, the plan may leave out other changes", narrowing.join(" "));
-            self.warnings.push(Warning::new(WarningKind::Targeted, message));
+            self.warnings.push(PlanWarning::new(PlanWarningKind::Targeted, message));
         }
     }
 
-    fn add_findings(&mut self, situation: &Situation) {
+    fn add_findings(&mut self, situation: &JobContext) {
         for finding in situation.analysis.unfiltered_findings() {
             match finding.code {
-                Code::WrongCluster => {
-                    self.warnings.push(Warning::new(WarningKind::WrongCluster, finding.message))
-                }
+                Code::WrongCluster => self
+                    .warnings
+                    .push(PlanWarning::new(PlanWarningKind::WrongCluster, finding.message)),
                 Code::DataLoss => self.warnings.push(data_loss(finding)),
                 _ => {}
             }
         }
         if !situation.is_settled {
             let message = "the cluster was slow to answer, so kubetf may have missed a loss of data or a wrong cluster";
-            self.warnings.push(Warning::new(WarningKind::Other, message));
+            self.warnings.push(PlanWarning::new(PlanWarningKind::Other, message));
         }
     }
 }
 
-fn data_loss(finding: Finding) -> Warning {
+fn data_loss(finding: Finding) -> PlanWarning {
     let address = finding.address.map(|address| address.to_string());
     let message = match &address {
         Some(address) if !finding.message.contains(address) => {
@@ -138,5 +138,5 @@ fn data_loss(finding: Finding) -> Warning {
         }
         _ => finding.message,
     };
-    Warning { kind: WarningKind::DataLoss, address, message }
+    PlanWarning { kind: PlanWarningKind::DataLoss, address, message }
 }

@@ -5,23 +5,23 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use kubetf_analysis::Code;
 use kubetf_hcl::Address;
-use kubetf_terraform::job::Order;
+use kubetf_terraform::job::JobSpec;
 
 use super::clusters::Depth;
-use super::terms::Terms;
-use super::{Confirmation, Situation, orders};
+use super::preconditions::Preconditions;
+use super::{Confirmation, JobContext, specs};
 
 pub struct Repair {
     address: Address,
     import_id: String,
-    terms: Terms,
+    terms: Preconditions,
 }
 
 impl Repair {
     /// Fails if the repair could not go ahead.
-    pub fn propose(situation: &Situation, address: &Address) -> Result<Repair> {
-        let terms = Terms::of(situation)?;
-        let import_id = orders::import_id(situation, address)?;
+    pub fn propose(situation: &JobContext, address: &Address) -> Result<Repair> {
+        let terms = Preconditions::of(situation)?;
+        let import_id = specs::import_id(situation, address)?;
         // The state would take in another environment's object of that name.
         if let Some(finding) =
             situation.analysis.unfiltered_findings().iter().find(|it| it.code == Code::WrongCluster)
@@ -45,14 +45,14 @@ impl Repair {
     }
 
     /// A yes holds only for what the question named.
-    pub(super) fn order(&self, situation: &Situation, backups: &Path) -> Result<Order> {
+    pub(super) fn order(&self, situation: &JobContext, backups: &Path) -> Result<JobSpec> {
         if let Some(change) = self.terms.first_change(situation, Depth::Network)? {
             bail!("nothing was repaired, since {change}");
         }
         ensure!(
-            orders::import_id(situation, &self.address)? == self.import_id,
+            specs::import_id(situation, &self.address)? == self.import_id,
             "nothing was repaired, since the object is no longer the one that you agreed to"
         );
-        Ok(orders::of(&self.terms, orders::repair(situation, &self.address, backups)?))
+        Ok(specs::of(&self.terms, specs::repair(situation, &self.address, backups)?))
     }
 }

@@ -8,7 +8,7 @@ use kubetf_hcl::{Evaluation, Instance, Value, is_configuration_file};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-pub(super) struct Sources {
+pub(super) struct PlanSources {
     /// `None` for a file that is not there.
     hashes: BTreeMap<PathBuf, Option<[u8; 32]>>,
     module_folders: BTreeSet<PathBuf>,
@@ -25,8 +25,8 @@ struct Chart {
     updates_dependencies: bool,
 }
 
-impl Sources {
-    pub fn of(evaluation: &Evaluation) -> Sources {
+impl PlanSources {
+    pub fn of(evaluation: &Evaluation) -> PlanSources {
         let module_folders =
             evaluation.modules.iter().map(|module| module.folder.clone()).collect();
         let charts = evaluation
@@ -34,7 +34,11 @@ impl Sources {
             .iter()
             .filter_map(|instance| Chart::of(instance, &evaluation.root))
             .collect();
-        Sources::read(evaluation.paths_read().map(Path::to_owned).collect(), module_folders, charts)
+        PlanSources::read(
+            evaluation.paths_read().map(Path::to_owned).collect(),
+            module_folders,
+            charts,
+        )
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
@@ -55,7 +59,7 @@ impl Sources {
 
     /// A file that is not on disk as it was.
     pub fn first_change(&self) -> Option<PathBuf> {
-        let now = Sources::read(
+        let now = PlanSources::read(
             self.hashes.keys().cloned().collect(),
             self.module_folders.clone(),
             self.charts.clone(),
@@ -72,7 +76,7 @@ impl Sources {
         mut paths: BTreeSet<PathBuf>,
         module_folders: BTreeSet<PathBuf>,
         charts: BTreeSet<Chart>,
-    ) -> Sources {
+    ) -> PlanSources {
         for entry in module_folders
             .iter()
             .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten())
@@ -84,7 +88,7 @@ impl Sources {
         }
         paths.extend(charts.iter().flat_map(Chart::files));
         let hashes = paths.into_iter().map(|path| (path.clone(), hash(&path))).collect();
-        Sources { hashes, module_folders, charts }
+        PlanSources { hashes, module_folders, charts }
     }
 }
 

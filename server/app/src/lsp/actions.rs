@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use kubetf_analysis::fixes::{Edit, Fix};
-use kubetf_analysis::{Action, Code, Finding, Remedy};
+use kubetf_analysis::fixes::{Fix, TextEdit};
+use kubetf_analysis::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::{Address, Host, SourceFile};
 use serde_json::json;
 use tower_lsp::lsp_types::{
     CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Command,
     DocumentChangeOperation, DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier,
-    Position, TextDocumentEdit, TextEdit, WorkspaceEdit,
+    Position, TextDocumentEdit, WorkspaceEdit,
 };
 
 use super::diagnostics::{diagnostic, folder_uri};
@@ -21,8 +21,8 @@ use super::documents::Document;
 use super::jobs;
 use super::session::Session;
 use crate::edits;
-use crate::files::{Access, View};
-use crate::root::Root;
+use crate::files::{Access, FileView};
+use crate::root::LiveUnit;
 use crate::units::{Fixer, root_name};
 
 const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.kubetf");
@@ -36,7 +36,7 @@ const FINDINGS_AT_ONCE: usize = 12;
 /// The document as one root sees it.
 struct Site<'a> {
     session: &'a Session,
-    root: &'a Root,
+    root: &'a LiveUnit,
     path: &'a Path,
     selection: Range<usize>,
     /// The whole lines of the selection.
@@ -96,7 +96,7 @@ pub fn at(session: &Session, params: &CodeActionParams) -> Vec<CodeActionOrComma
 impl<'a> Site<'a> {
     fn new(
         session: &'a Session,
-        root: &'a Root,
+        root: &'a LiveUnit,
         path: &'a Path,
         document: &Document,
         params: &CodeActionParams,
@@ -130,13 +130,13 @@ impl<'a> Site<'a> {
     /// `mended` are the faults in the text for which an earlier root has given fixes. Those were
     /// judged in every root, and to work them out again for each would cost the square of their
     /// number.
-    fn fixes(&self, mended: &mut Vec<(Range<usize>, Code, &'a [Remedy])>) -> Vec<CodeAction> {
+    fn fixes(&self, mended: &mut Vec<(Range<usize>, Code, &'a [ProposedFix])>) -> Vec<CodeAction> {
         let mut here: Vec<_> = self
             .root
             .findings()
-            .filter(|(it, at)| !it.remedies.is_empty() && self.is_on_lines(at))
+            .filter(|(it, at)| !it.fixes.is_empty() && self.is_on_lines(at))
             .collect();
-        here.retain(|(it, at)| !mended.contains(&(at.range.clone(), it.code, &it.remedies[..])));
+        here.retain(|(it, at)| !mended.contains(&(at.range.clone(), it.code, &it.fixes[..])));
         here.dedup_by(|a, b| edits::are_fixed_alike(a.0, b.0));
         here.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity));
         let Some(fixer) = self.fixer() else { return Vec::new() };
@@ -145,8 +145,8 @@ impl<'a> Site<'a> {
             let diagnostics =
                 Some(vec![diagnostic(&self.session.documents, self.root, finding, &at)]);
             let fixes = fixer.fixes(finding);
-            if is_about_the_text(finding) && fixes.len() == finding.remedies.len() {
-                mended.push((at.range.clone(), finding.code, &finding.remedies));
+            if is_about_the_text(finding) && fixes.len() == finding.fixes.len() {
+                mended.push((at.range.clone(), finding.code, &finding.fixes));
             }
             for (rank, fix) in fixes.into_iter().enumerate() {
                 let is_preferred = (rank == 0 && fix.safe && fix.command.is_none()).then_some(true);
@@ -184,7 +184,7 @@ impl<'a> Site<'a> {
     /// resource.
     fn commands(&self) -> Vec<CodeAction> {
         let is_on_header =
-            self.root.analysis().map(|analysis| &analysis.world.evaluation).is_some_and(
+            self.root.analysis().map(|analysis| &analysis.input.evaluation).is_some_and(
                 |evaluation| {
                     let mut headers = evaluation
                         .resources
@@ -254,9 +254,9 @@ impl<'a> Site<'a> {
         Some(CodeAction { title, kind: Some(kind), edit, command, ..CodeAction::default() })
     }
 
-    fn workspace_edit(&self, edits: &[Edit]) -> Option<WorkspaceEdit> {
+    fn workspace_edit(&self, edits: &[TextEdit]) -> Option<WorkspaceEdit> {
         let (documents, sources) =
-            (&self.session.documents, &self.root.analysis()?.world.evaluation.sources);
+            (&self.session.documents, &self.root.analysis()?.input.evaluation.sources);
         let client = self
             .session
             .editor
@@ -264,10 +264,10 @@ impl<'a> Site<'a> {
             .workspace
             .as_ref()
             .and_then(|it| it.workspace_edit.as_ref());
-        let mut by_file = BTreeMap::<&PathBuf, Vec<&Edit>>::new();
+        let mut by_file = BTreeMap::<&PathBuf, Vec<&TextEdit>>::new();
         edits.iter().for_each(|edit| by_file.entry(&edit.path).or_default().push(edit));
         let (view, mut changed) =
-            (View::new(&self.session.workspace.files, &Access::Anywhere), Vec::new());
+            (FileView::new(&self.session.workspace.files, &Access::Anywhere), Vec::new());
         for (path, edits) in by_file {
             let uri = documents.uri(path)?;
             let text = match sources.source(path) {
@@ -280,7 +280,9 @@ impl<'a> Site<'a> {
             };
             let edits: Vec<_> = edits
                 .iter()
-                .map(|edit| TextEdit::new(text.range(&edit.range), edit.text.clone()))
+                .map(|edit| {
+                    tower_lsp::lsp_types::TextEdit::new(text.range(&edit.range), edit.text.clone())
+                })
                 .collect();
             let version = documents.of_path(path).map(|document| document.version);
             changed.push((OptionalVersionedTextDocumentIdentifier { uri, version }, edits));
@@ -315,7 +317,7 @@ fn is_about_the_text(finding: &Finding) -> bool {
             | Code::WrongType
             | Code::InvalidValue
     );
-    finding.remedies.iter().all(|remedy| (is_mistake || remedy.safe) && !remedy.action.is_command())
+    finding.fixes.iter().all(|remedy| (is_mistake || remedy.safe) && !remedy.action.is_command())
 }
 
 /// `None` for an action that edits.

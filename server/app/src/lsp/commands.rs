@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{self, ErrorCode};
 use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 
-use super::server::Link;
+use super::server::ServerHandle;
 use super::session::Session;
 use super::{jobs, objects};
 use crate::config::unknown_name;
-use crate::saved::{Choices, Trust};
+use crate::saved::{SavedChoices, TrustedFolders};
 use crate::{binding, folders};
 
 const NAMES: [&str; 6] = [
@@ -57,7 +57,7 @@ pub fn failure(message: String) -> jsonrpc::Error {
     }
 }
 
-pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
+pub async fn execute(link: &ServerHandle, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
     if jobs::NAMES.contains(&params.command.as_str()) {
         return jobs::execute(link, params).await;
     }
@@ -93,7 +93,7 @@ pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Resu
 
 /// Cancelling the request does not stop the task.
 pub async fn run_as_job(
-    link: &Link,
+    link: &ServerHandle,
     wait: bool,
     task: impl Future<Output = Outcome> + Send + 'static,
 ) -> jsonrpc::Result<Value> {
@@ -114,7 +114,7 @@ pub async fn run_as_job(
     outcome.map_err(failure)
 }
 
-impl Link {
+impl ServerHandle {
     /// Shows what is wrong with a command's name or argument, and gives the reply.
     pub fn refuse(&self, why: String) -> jsonrpc::Error {
         self.editor.message(MessageType::ERROR, &why);
@@ -134,7 +134,7 @@ impl Link {
 
     /// Waits until the root's state is read, and its clusters have answered or failed.
     pub async fn settle(&self, root: &Path) -> Outcome<()> {
-        for _ in 0..crate::root::ROUNDS {
+        for _ in 0..crate::root::MAX_SETTLE_ROUNDS {
             let path = root.to_owned();
             let (connections, state) = self
                 .in_session(move |session| {
@@ -157,7 +157,7 @@ impl Link {
     }
 }
 
-async fn trust(link: Link, uri: Option<Url>) -> Outcome {
+async fn trust(link: ServerHandle, uri: Option<Url>) -> Outcome {
     let grant = move |session: &mut Session| {
         let root = session.roots_for(uri.as_ref())?.swap_remove(0);
         let folder = session
@@ -165,7 +165,7 @@ async fn trust(link: Link, uri: Option<Url>) -> Outcome {
             .filter(|folder| !folders::holds_home(folder))
             .unwrap_or(&root)
             .to_owned();
-        Trust::grant(&folder).map_err(|error| format!("{error:#}"))?;
+        TrustedFolders::grant(&folder).map_err(|error| format!("{error:#}"))?;
         session.reread_disk();
         Ok(folder)
     };
@@ -174,7 +174,7 @@ async fn trust(link: Link, uri: Option<Url>) -> Outcome {
     Ok(json!({ "trusted": folder }))
 }
 
-async fn refresh(link: Link) -> Outcome {
+async fn refresh(link: ServerHandle) -> Outcome {
     let refresh = |session: &mut Session| {
         session.refresh();
         Ok(session.roots.keys().cloned().collect::<Vec<_>>())
@@ -187,7 +187,12 @@ async fn refresh(link: Link) -> Outcome {
     Ok(Value::Null)
 }
 
-async fn select(link: Link, what: Selection, uri: Option<Url>, name: Option<String>) -> Outcome {
+async fn select(
+    link: ServerHandle,
+    what: Selection,
+    uri: Option<Url>,
+    name: Option<String>,
+) -> Outcome {
     let look = move |session: &mut Session| {
         let root = session.root_for(uri.as_ref())?;
         Ok((what.options(session, &root), root))
@@ -256,7 +261,7 @@ impl Selection {
             Selection::Context => settings.context.clone().or(setup.environment_context.clone()),
             Selection::Environment => settings.environment.clone(),
         };
-        let saved = Choices::change(&root, |choices| match (self, name.clone()) {
+        let saved = SavedChoices::change(&root, |choices| match (self, name.clone()) {
             (Selection::Environment, name) => choices.environment = name,
             (Selection::Context, Some(name)) => {
                 _ = choices.contexts.insert(setup.workspace.clone(), name)

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubetf_analysis::{Code, Finding, Severity};
-use kubetf_hcl::{Location, Same};
+use kubetf_hcl::{ByAddress, Location};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
@@ -19,18 +19,18 @@ use tower_lsp::lsp_types::{
 use super::documents::Documents;
 use super::editor::Editor;
 use super::session::Session;
-use crate::root::Root;
-use crate::status::Summary;
+use crate::root::LiveUnit;
+use crate::status::StatusSummary;
 
 const SOURCE: &str = "kubetf";
 
 #[derive(Default)]
-pub struct Published {
+pub struct Publisher {
     /// With the document's version, so that an edit is always answered.
     diagnostics: BTreeMap<Url, (Option<i32>, Vec<Converted>)>,
     /// Each file's findings in the client's terms, while its documents are as they were.
-    converted: FxHashMap<Same<[Finding]>, (Url, Converted)>,
-    summaries: Vec<Summary>,
+    converted: FxHashMap<ByAddress<[Finding]>, (Url, Converted)>,
+    summaries: Vec<StatusSummary>,
     complaints: BTreeSet<String>,
 }
 
@@ -44,7 +44,7 @@ impl Notification for StatusChanged {
     const METHOD: &'static str = "kubetf/statusChanged";
 }
 
-impl Published {
+impl Publisher {
     /// For when a file's URI, or the way to count its first line, may have changed.
     pub fn forget_places(&mut self) {
         self.converted.clear();
@@ -78,8 +78,11 @@ impl Session {
             self.editor.notify::<PublishDiagnostics>(params);
         }
 
-        let summaries: Vec<_> =
-            self.roots.values().map(|root| Summary::of(root, folder_uri(root.path()))).collect();
+        let summaries: Vec<_> = self
+            .roots
+            .values()
+            .map(|root| StatusSummary::of(root, folder_uri(root.path())))
+            .collect();
         if summaries != self.published.summaries {
             self.editor.notify::<StatusChanged>(json!({ "roots": summaries }));
             self.published.summaries = summaries;
@@ -87,7 +90,7 @@ impl Session {
         let mistakes = self
             .roots
             .values()
-            .flat_map(|root| root.setup.mistakes.iter().map(|it| it.describe(root.top())));
+            .flat_map(|root| root.setup.errors.iter().map(|it| it.describe(root.top())));
         // Not while the user is in the middle of typing one, where its line shows it.
         let is_editing =
             self.documents.all().any(|document| document.path.ends_with(crate::config::FILE_NAME));
@@ -108,7 +111,7 @@ impl Session {
                 by_uri.entry(uri.clone()).or_default().push(all.clone());
                 self.published.converted.insert(findings.clone(), (uri, all));
             }
-            for mistake in &root.setup.mistakes {
+            for mistake in &root.setup.errors {
                 let place = mistake
                     .location
                     .as_ref()
@@ -126,7 +129,11 @@ impl Session {
     }
 }
 
-fn convert(documents: &Documents, root: &Root, findings: &[Finding]) -> Option<(Url, Converted)> {
+fn convert(
+    documents: &Documents,
+    root: &LiveUnit,
+    findings: &[Finding],
+) -> Option<(Url, Converted)> {
     let uri = documents.uri(&root.locate(findings.first()?).file.path)?;
     Some((
         uri,
@@ -138,13 +145,13 @@ fn convert(documents: &Documents, root: &Root, findings: &[Finding]) -> Option<(
 
 pub fn diagnostic(
     documents: &Documents,
-    root: &Root,
+    root: &LiveUnit,
     finding: &Finding,
     at: &Location,
 ) -> Diagnostic {
     let related = finding.related.iter().filter_map(|(span, message)| {
         let location =
-            documents.location(&root.analysis()?.world.evaluation.sources.locate(*span)?)?;
+            documents.location(&root.analysis()?.input.evaluation.sources.locate(*span)?)?;
         Some(DiagnosticRelatedInformation { location, message: message.clone() })
     });
     Diagnostic {

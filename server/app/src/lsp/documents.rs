@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use tower_lsp::lsp_types::{self as lsp, DidChangeTextDocumentParams, TextDocumentItem, Url};
 
 use super::text::{Encoding, Text};
-use crate::files::{Files, PathSet, real_path};
+use crate::files::{FileCache, PathSet, real_path};
 
 pub struct Documents {
     encoding: Encoding,
@@ -69,7 +69,7 @@ impl Documents {
         (document.version, document.shared) = (params.text_document.version, None);
     }
 
-    pub fn close(&mut self, uri: &Url, files: &mut Files, changed: &mut PathSet) {
+    pub fn close(&mut self, uri: &Url, files: &mut FileCache, changed: &mut PathSet) {
         if let Some(document) = self.open.remove(uri) {
             files.set_buffer(&document.real, None, changed);
             self.open
@@ -80,7 +80,7 @@ impl Documents {
     }
 
     /// Hands the edited texts to the analysis.
-    pub fn share(&mut self, files: &mut Files, changed: &mut PathSet) {
+    pub fn share(&mut self, files: &mut FileCache, changed: &mut PathSet) {
         for document in self.open.values_mut().filter(|document| document.shared.is_none()) {
             document.shared = Some(document.text.contents().into());
             files.set_buffer(&document.real, document.shared.clone(), changed);

@@ -6,7 +6,7 @@ mod completion;
 use std::path::Path;
 
 use kubetf_analysis::Analysis;
-use kubetf_analysis::ide::{self, LensAction, View};
+use kubetf_analysis::ide::{self, IdeContext, LensAction};
 use kubetf_hcl::Address;
 use serde_json::json;
 use tower_lsp::lsp_types::*;
@@ -15,7 +15,7 @@ pub use self::completion::completion;
 use super::diagnostics::folder_uri;
 use super::documents::Document;
 use super::session::Session;
-use crate::root::Root;
+use crate::root::LiveUnit;
 
 pub fn capabilities() -> ServerCapabilities {
     let triggers = completion::TRIGGERS.map(String::from).into();
@@ -37,9 +37,9 @@ pub fn capabilities() -> ServerCapabilities {
 /// A document as one root sees it.
 struct Site<'a> {
     document: &'a Document,
-    root: &'a Root,
+    root: &'a LiveUnit,
     path: &'a Path,
-    view: View<'a>,
+    view: IdeContext<'a>,
 }
 
 /// The first answer among the roots that read the document, the one last worked in first.
@@ -50,8 +50,12 @@ fn ask<T>(session: &Session, uri: &Url, question: impl Fn(&Site) -> Option<T>) -
         let workspace = root.setup.inputs.workspace.as_deref();
         let actions = session.jobs.planned(root.path());
         let planned = |address: &Address| actions.get(address).map(|action| action.verb());
-        let view =
-            View { analysis, describe: kubetf_cluster::describe, workspace, planned: &planned };
+        let view = IdeContext {
+            analysis,
+            builtin_description: kubetf_cluster::describe,
+            workspace,
+            planned_action: &planned,
+        };
         question(&Site { document, root, path, view })
     })
 }
@@ -138,7 +142,7 @@ pub fn symbols(session: &mut Session, query: &str) -> Option<Vec<SymbolInformati
     let found = session
         .roots
         .values()
-        .filter_map(Root::analysis)
+        .filter_map(LiveUnit::analysis)
         .flat_map(|analysis| ide::symbols(analysis, query));
     let symbols = found.filter_map(|symbol| {
         let (location, container) = (session.documents.location(&symbol.location)?, symbol.address);

@@ -1,8 +1,8 @@
 //! The commands that run Terraform, and their code actions. The rules are in [`crate::jobs`].
 
+mod context;
+mod progress;
 mod prompt;
-mod situation;
-mod watching;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,21 +10,21 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use kubetf_hcl::Address;
-use kubetf_terraform::WarningKind;
-use kubetf_terraform::job::{Ending, Job};
+use kubetf_terraform::PlanWarningKind;
+use kubetf_terraform::job::{Job, JobStatus};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tower_lsp::jsonrpc;
 use tower_lsp::lsp_types::{Command, ExecuteCommandParams, MessageType, Url};
 
+use self::context::Wait;
+pub use self::progress::{adopt, cancel_progress, notice_edits};
 use self::prompt::confirm;
-use self::situation::Wait;
-pub use self::watching::{adopt, cancel_progress, notice_edits};
 use super::commands::{Outcome, run_as_job};
 use super::diagnostics::folder_uri;
-use super::server::Link;
-use crate::jobs::{Confirmation, Jobs, Offer, Repair, Scope, Situation, tags};
+use super::server::ServerHandle;
+use crate::jobs::{Confirmation, JobContext, Jobs, NextAction, PlanScope, Repair, tags};
 
 pub const NAMES: [&str; 5] =
     ["kubetf.plan", "kubetf.apply", "kubetf.cancel", "kubetf.init", "kubetf.repairState"];
@@ -57,7 +57,7 @@ enum Addresses {
     Many(Vec<String>),
 }
 
-pub async fn execute(link: &Link, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
+pub async fn execute(link: &ServerHandle, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
     let argument = parse(&params.command, params.arguments.into_iter().next());
     let argument = argument.map_err(|why| link.refuse(format!("{}: {why}", params.command)))?;
     let (own, wait) = (link.clone(), argument.wait);
@@ -92,40 +92,43 @@ fn parse(command: &str, given: Option<Value>) -> Outcome<Argument> {
 /// offered on every line.
 pub fn commands(jobs: &Jobs, root: &Path, is_on_header: bool) -> Vec<Command> {
     let (offers, here) = (jobs.offers(root), json!({ "uri": folder_uri(root) }));
-    let is_shown = is_on_header || offers != [Offer::Plan];
+    let is_shown = is_on_header || offers != [NextAction::Plan];
     let commands = offers.into_iter().filter(|_| is_shown).map(|offer| match offer {
-        Offer::Cancel(kind) => {
+        NextAction::Cancel(kind) => {
             (format!("Cancel the running {}", kind.name()), "kubetf.cancel", here.clone())
         }
-        Offer::Init => ("Initialise this root (init)".into(), "kubetf.init", here.clone()),
-        Offer::Plan => ("Plan".into(), "kubetf.plan", here.clone()),
-        Offer::Apply { id, title } => (title, "kubetf.apply", json!({ "plan": id })),
+        NextAction::Init => ("Initialise this root (init)".into(), "kubetf.init", here.clone()),
+        NextAction::Plan => ("Plan".into(), "kubetf.plan", here.clone()),
+        NextAction::Apply { id, title } => (title, "kubetf.apply", json!({ "plan": id })),
     });
     commands
         .map(|(title, name, argument)| Command::new(title, name.into(), Some(vec![argument])))
         .collect()
 }
 
-async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argument) -> Outcome {
+async fn plan(
+    link: ServerHandle,
+    Argument { uri, target, replace, destroy, .. }: Argument,
+) -> Outcome {
     let asked = Instant::now();
     let list = |addresses| match addresses {
         Some(Addresses::One(address)) => vec![address],
         Some(Addresses::Many(addresses)) => addresses,
         None => Vec::new(),
     };
-    let scope = Scope { targets: list(target), replacements: list(replace), destroy };
+    let scope = PlanScope { targets: list(target), replacements: list(replace), destroy };
     let job =
         start(&link, uri, Wait::ForClusters, move |jobs, situation| jobs.plan(situation, &scope))
             .await?;
-    let outcome = watching::follow(&link, &job).await?;
-    if outcome.ending == Ending::NeedsInit
+    let outcome = progress::follow(&link, &job).await?;
+    if outcome.ending == JobStatus::NeedsInit
         && link.editor.can_prompt()
         && asked.elapsed() < PROMPT_WINDOW
     {
         tokio::spawn(offer_init(link.clone(), Url::from_file_path(job.root()).ok()));
     }
     let (Some(summary), Some(document)) = (&outcome.plan, &outcome.document) else {
-        return watching::tell(&link, &job, &outcome, "");
+        return progress::tell(&link, &job, &outcome, "");
     };
     let (id, document) = (job.id(), link.editor.show_document(document));
     let next = if summary.is_empty() {
@@ -133,8 +136,8 @@ async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argume
     } else {
         format!(". To apply it: kubetf.apply {id}, or the code action")
     };
-    let is_grave = summary.loses_objects()
-        || summary.warnings.iter().any(|it| it.kind <= WarningKind::DataLoss);
+    let is_grave = summary.destroys_anything()
+        || summary.warnings.iter().any(|it| it.kind <= PlanWarningKind::DataLoss);
     let kind = if is_grave { MessageType::WARNING } else { MessageType::INFO };
     link.editor.message(kind, &format!("plan {id}: {summary}{}{next}", tags(summary)));
     let [add, change, destroy] = summary.totals();
@@ -144,7 +147,7 @@ async fn plan(link: Link, Argument { uri, target, replace, destroy, .. }: Argume
     }))
 }
 
-async fn apply(link: Link, plan: Value) -> Outcome {
+async fn apply(link: ServerHandle, plan: Value) -> Outcome {
     let id = match plan {
         Value::Null => {
             let advice = "nothing was applied. Run kubetf.plan and read the plan. Then take its code action, \
@@ -158,7 +161,7 @@ async fn apply(link: Link, plan: Value) -> Outcome {
     let root = Url::from_file_path(link.jobs.root_of_plan(&id).map_err(sentence)?).ok();
     if link.editor.can_prompt() {
         let id = id.clone();
-        let review = move |jobs: &Jobs, situation: &Situation| jobs.review(situation, &id);
+        let review = move |jobs: &Jobs, situation: &JobContext| jobs.review(situation, &id);
         if !confirm(&link.editor, act(&link, root.clone(), Wait::ForState, review).await?, "Apply")
             .await
         {
@@ -169,22 +172,22 @@ async fn apply(link: Link, plan: Value) -> Outcome {
     // This looks at the terms afresh: they may have changed while the prompt was open.
     let job = start(&link, root, Wait::ForState, move |jobs, situation| jobs.apply(situation, &id))
         .await?;
-    watching::see_through(&link, &job, "").await
+    progress::see_through(&link, &job, "").await
 }
 
-async fn init(link: Link, uri: Option<Url>) -> Outcome {
+async fn init(link: ServerHandle, uri: Option<Url>) -> Outcome {
     let job = start(&link, uri, Wait::ForState, Jobs::init).await?;
-    watching::see_through(&link, &job, "").await
+    progress::see_through(&link, &job, "").await
 }
 
-async fn offer_init(link: Link, root: Option<Url>) {
+async fn offer_init(link: ServerHandle, root: Option<Url>) {
     let question = Confirmation::new("This root needs `init` before it can be planned.".into());
     if confirm(&link.editor, question, "Run init").await {
         _ = run_as_job(&link, true, init(link.clone(), root)).await;
     }
 }
 
-async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome {
+async fn repair(link: ServerHandle, Argument { uri, address, .. }: Argument) -> Outcome {
     let address = address
         .ok_or("kubetf.repairState needs an `address`: take the fix of a `state-id` finding")?;
     let address = address.parse::<Address>().map_err(|error| error.to_string())?;
@@ -192,7 +195,7 @@ async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome 
     let root =
         Url::from_file_path(link.in_session(move |session| session.root_for(uri.as_ref())).await?)
             .ok();
-    let propose = move |_: &Jobs, situation: &Situation| Repair::propose(situation, &address);
+    let propose = move |_: &Jobs, situation: &JobContext| Repair::propose(situation, &address);
     let repair = act(&link, root.clone(), Wait::ForClusters, propose).await?;
     if link.editor.can_prompt() && !confirm(&link.editor, repair.confirmation(), "Repair").await {
         link.editor.message(MessageType::INFO, "the state was left as it is");
@@ -201,10 +204,10 @@ async fn repair(link: Link, Argument { uri, address, .. }: Argument) -> Outcome 
     let job =
         start(&link, root, Wait::ForState, move |jobs, situation| jobs.repair(situation, &repair))
             .await?;
-    watching::see_through(&link, &job, "").await
+    progress::see_through(&link, &job, "").await
 }
 
-async fn cancel(link: Link, uri: Option<Url>) -> Outcome {
+async fn cancel(link: ServerHandle, uri: Option<Url>) -> Outcome {
     drop(STARTING.lock().await);
     let mut running = link.jobs.running();
     if uri.is_some() || running.len() > 1 {
@@ -218,15 +221,15 @@ async fn cancel(link: Link, uri: Option<Url>) -> Outcome {
         link.editor.message(MessageType::INFO, "no job is running here");
         return Ok(Value::Null);
     };
-    watching::cancel(&link, &job);
+    progress::cancel(&link, &job);
     off_thread(move || job.wait(|_| ())).await.map(|_| Value::Null)
 }
 
 async fn start(
-    link: &Link,
+    link: &ServerHandle,
     uri: Option<Url>,
     wait: Wait,
-    begin: impl FnOnce(&Jobs, &Situation) -> anyhow::Result<Arc<Job>> + Send + 'static,
+    begin: impl FnOnce(&Jobs, &JobContext) -> anyhow::Result<Arc<Job>> + Send + 'static,
 ) -> Outcome<Arc<Job>> {
     let _turn = STARTING.lock().await;
     act(link, uri, wait, begin).await
@@ -234,12 +237,12 @@ async fn start(
 
 /// Runs `task` on the root as it is on disk at this moment.
 async fn act<T: Send + 'static>(
-    link: &Link,
+    link: &ServerHandle,
     uri: Option<Url>,
     wait: Wait,
-    task: impl FnOnce(&Jobs, &Situation) -> anyhow::Result<T> + Send + 'static,
+    task: impl FnOnce(&Jobs, &JobContext) -> anyhow::Result<T> + Send + 'static,
 ) -> Outcome<T> {
-    let situation = situation::of(link, uri, wait).await?;
+    let situation = context::of(link, uri, wait).await?;
     let jobs = link.jobs.clone();
     off_thread(move || task(&jobs, &situation)).await?.map_err(sentence)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use kubetf_analysis::{Change, Finding, Object, Severity, diff};
+use kubetf_analysis::{Finding, Object, PlanAction, Severity, diff};
 use kubetf_kubernetes::Live;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -16,11 +16,11 @@ use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::commands::{Outcome, failure};
 use super::diagnostics::folder_uri;
-use super::server::{Link, Server};
+use super::server::{Server, ServerHandle};
 use super::session::Session;
 use crate::folders;
-use crate::root::Root;
-use crate::status::{Status, without_cluster};
+use crate::root::LiveUnit;
+use crate::status::{Status, why_no_cluster};
 
 const DIFF_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -60,35 +60,36 @@ impl Server {
                 .into_iter()
                 .flat_map(|analysis| &analysis.objects);
             let object = objects.find(|object| object.address().to_string() == address);
-            let (live, desired) =
-                diff::sides(object.ok_or(format!("there is no object at {address}"))?);
+            let (live, desired) = diff::live_and_desired_yaml(
+                object.ok_or(format!("there is no object at {address}"))?,
+            );
             Ok(json!({ "live": live, "desired": desired }))
         };
         self.link().in_session(sides).await.map_err(failure)
     }
 }
 
-pub async fn show_status(link: Link, uri: Option<Url>) -> Outcome {
+pub async fn show_status(link: ServerHandle, uri: Option<Url>) -> Outcome {
     let status = link.in_session(move |session| status(session, uri.as_ref())).await?;
     link.editor.message(MessageType::INFO, &status.summary.in_one_line());
     Ok(json!(status))
 }
 
-pub async fn show_diff(link: Link, uri: Option<Url>) -> Outcome {
+pub async fn show_diff(link: ServerHandle, uri: Option<Url>) -> Outcome {
     let root = link.in_session(move |session| session.root_for(uri.as_ref())).await?;
     link.settle(&root).await?;
     let compare = move |session: &mut Session| {
         let analysis = session
             .roots
             .get(&root)
-            .and_then(Root::analysis)
+            .and_then(LiveUnit::analysis)
             .ok_or("the root is no longer open")?;
-        let unseen: Vec<_> = analysis.world.bindings.values().map(without_cluster).collect();
+        let unseen: Vec<_> = analysis.input.bindings.values().map(why_no_cluster).collect();
         match unseen.first() {
             Some(Some(why)) if unseen.iter().all(Option::is_some) => {
                 Err(format!("nothing to compare with: {why}"))
             }
-            _ => Ok(diff::of(analysis)),
+            _ => Ok(diff::against_live(analysis)),
         }
     };
     let diff = link.in_session(compare).await?;
@@ -105,7 +106,7 @@ fn status(session: &mut Session, uri: Option<&Url>) -> Outcome<Status> {
     Ok(Status::of(&session.roots[&root], &session.workspace, folder_uri(&root)))
 }
 
-fn objects(session: &Session, root: &Root) -> Vec<Value> {
+fn objects(session: &Session, root: &LiveUnit) -> Vec<Value> {
     let Some(analysis) = root.analysis() else { return Vec::new() };
     let mut findings = FxHashMap::<_, Vec<&Finding>>::default();
     analysis
@@ -115,7 +116,7 @@ fn objects(session: &Session, root: &Root) -> Vec<Value> {
     let describe = |object: &Object| {
         let header = object.instance().remote_call.unwrap_or(object.header());
         let location = analysis
-            .world
+            .input
             .evaluation
             .sources
             .locate(header)
@@ -135,16 +136,18 @@ fn objects(session: &Session, root: &Root) -> Vec<Value> {
 }
 
 fn state(object: &Object) -> &'static str {
-    match (&object.live, &object.forecast) {
-        (Live::Unobserved(_), _) if object.change == Change::Replace && object.target.is_none() => {
+    match (&object.live, &object.planned_change) {
+        (Live::Unobserved(_), _)
+            if object.change == PlanAction::Replace && object.object_ref.is_none() =>
+        {
             "differs"
         }
         (Live::Unobserved(_), _) => "unknown",
-        (Live::Absent, _) if object.recorded.is_some() => "missing",
+        (Live::Absent, _) if object.state.is_some() => "missing",
         (Live::Absent, _) => "new",
         (Live::Present(_), None) => "live",
-        (Live::Present(_), Some(_)) if object.change == Change::None => "in-sync",
-        (Live::Present(_), Some(_)) if object.change == Change::Unknown => "live",
+        (Live::Present(_), Some(_)) if object.change == PlanAction::NoOp => "in-sync",
+        (Live::Present(_), Some(_)) if object.change == PlanAction::Unknown => "live",
         (Live::Present(_), Some(_)) => "differs",
     }
 }

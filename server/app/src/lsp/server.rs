@@ -14,7 +14,7 @@ use tower_lsp::{Client, LanguageServer};
 use super::documents::path_of;
 use super::editor::Editor;
 use super::session::Session;
-use super::settings::{self, Layers};
+use super::settings::{self, SettingsLayers};
 use super::text::Encoding;
 use super::worker::Worker;
 use super::{actions, commands, editing, jobs};
@@ -28,13 +28,13 @@ pub struct Server {
     client: Client,
     flags: Settings,
     jobs: Arc<Jobs>,
-    link: OnceLock<Link>,
+    link: OnceLock<ServerHandle>,
     first_section: OnceLock<mpsc::Sender<Map<String, Value>>>,
 }
 
 /// What a handler or a job works with: the session on one side, and the client on the other.
 #[derive(Clone)]
-pub struct Link {
+pub struct ServerHandle {
     pub worker: Worker,
     pub editor: Editor,
     pub jobs: Arc<Jobs>,
@@ -45,7 +45,7 @@ impl Server {
         Server { client, flags, jobs, link: OnceLock::new(), first_section: OnceLock::new() }
     }
 
-    pub fn link(&self) -> &Link {
+    pub fn link(&self) -> &ServerHandle {
         self.link.get().expect("tower-lsp passes nothing on before `initialize` has succeeded")
     }
 
@@ -77,7 +77,7 @@ impl LanguageServer for Server {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         let listed = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
         let folders = listed.chain(&params.root_uri).filter_map(path_of).collect();
-        let layers = Layers {
+        let layers = SettingsLayers {
             flags: self.flags.clone(),
             initial: params
                 .initialization_options
@@ -100,13 +100,20 @@ impl LanguageServer for Server {
             // Nothing is analysed until the client has been asked: its section may say `offline`,
             // or name a cluster.
             let section = sections.recv_timeout(patience).unwrap_or_default();
-            Session::new(its_editor, worker, jobs, folders, Layers { section, ..layers }, runtime)
+            Session::new(
+                its_editor,
+                worker,
+                jobs,
+                folders,
+                SettingsLayers { section, ..layers },
+                runtime,
+            )
         });
         let worker =
             worker.map_err(|error| commands::failure(format!("cannot start a thread: {error}")))?;
         worker.tell(Session::apply_settings);
         self.link
-            .set(Link { worker, editor, jobs: self.jobs.clone() })
+            .set(ServerHandle { worker, editor, jobs: self.jobs.clone() })
             .map_err(|_| Error::invalid_request())?;
         let server_info =
             ServerInfo { name: "kubetf".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };

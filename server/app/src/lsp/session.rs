@@ -7,23 +7,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kubetf_cluster::Mode;
+use kubetf_cluster::FetchMode;
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, MessageType, TextDocumentItem, Url};
 
-use super::diagnostics::Published;
+use super::diagnostics::Publisher;
 use super::documents::{Documents, path_of};
 use super::editor::Editor;
 use super::jobs;
-use super::settings::Layers;
+use super::settings::SettingsLayers;
 use super::text::Encoding;
 use super::worker::Worker;
-use crate::files::{Files, PathSet, Watcher};
+use crate::discovery::RootDiscovery;
+use crate::files::{FileCache, FileWatcher, PathSet};
 use crate::jobs::Jobs;
-use crate::layout::Layout;
-use crate::root::Root;
-use crate::workspace::Workspace;
+use crate::repository::Repository;
+use crate::root::LiveUnit;
 use crate::{config, threads};
 
 /// Saving, checking out and applying touch many files at once.
@@ -32,23 +32,23 @@ const TYPING_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Session {
     pub editor: Editor,
-    pub workspace: Workspace,
+    pub workspace: Repository,
     pub documents: Documents,
-    pub roots: BTreeMap<PathBuf, Root>,
-    pub published: Published,
+    pub roots: BTreeMap<PathBuf, LiveUnit>,
+    pub published: Publisher,
     pub jobs: Arc<Jobs>,
     /// The client's workspace folders.
     pub folders: Vec<PathBuf>,
-    layers: Layers,
+    layers: SettingsLayers,
     /// By the folder that each was scanned from.
-    layouts: BTreeMap<PathBuf, Layout>,
+    layouts: BTreeMap<PathBuf, RootDiscovery>,
     focus: loading::Focus,
-    due: Due,
+    due: PendingWork,
 }
 
 /// What the next [`Session::catch_up`] has to do.
 #[derive(Default)]
-struct Due {
+struct PendingWork {
     changed: PathSet,
     roots: bool,
     scan: bool,
@@ -64,22 +64,22 @@ impl Session {
         worker: Worker,
         jobs: Arc<Jobs>,
         folders: Vec<PathBuf>,
-        layers: Layers,
+        layers: SettingsLayers,
         runtime: Handle,
     ) -> Session {
         let watching = worker.clone();
-        let watcher =
-            Watcher::new(move || watching.tell(Session::note_disk_change)).inspect_err(|error| {
+        let watcher = FileWatcher::new(move || watching.tell(Session::note_disk_change))
+            .inspect_err(|error| {
                 editor.message(
                     MessageType::WARNING,
                     &format!("changes outside the editor will be missed: {error}"),
                 );
             });
         let wake = move || worker.tell(Session::note_news);
-        let workspace = Workspace::new(
+        let workspace = Repository::new(
             layers.flags.clone(),
-            Mode::Watch,
-            Files::watched(watcher.ok()),
+            FetchMode::Watch,
+            FileCache::watched(watcher.ok()),
             runtime,
             wake,
         );
@@ -229,7 +229,7 @@ impl Session {
         let mut is_new = false;
         for root in self.roots.values_mut() {
             let before = root.analysis().cloned();
-            match threads::guard(|| root.update(&self.workspace)) {
+            match threads::catch_panic(|| root.update(&self.workspace)) {
                 Ok(false) => continue,
                 Ok(true) => is_new = true,
                 Err(why) => {
@@ -245,7 +245,7 @@ impl Session {
                 .is_some_and(|(before, after)| loading::calls_differ(&before, after))
             {
                 for module in
-                    root.analysis().iter().flat_map(|analysis| &analysis.world.evaluation.modules)
+                    root.analysis().iter().flat_map(|analysis| &analysis.input.evaluation.modules)
                 {
                     self.layouts.values_mut().for_each(|layout| layout.forget(&module.folder));
                 }

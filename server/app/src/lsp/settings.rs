@@ -22,13 +22,13 @@ const KEYS: [&str; 9] = [
     "kubernetesVersion",
 ];
 
-pub struct Layers {
+pub struct SettingsLayers {
     pub flags: Settings,
     pub initial: Map<String, Value>,
     pub section: Map<String, Value>,
 }
 
-impl Layers {
+impl SettingsLayers {
     /// The settings, and what was wrong with those passed over. Relative paths are taken from
     /// `base`.
     pub fn resolve(&self, base: &Path) -> (Settings, Vec<String>) {
@@ -69,7 +69,8 @@ fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result
         }
         "kubernetesVersion" => {
             let minor = |text: String| {
-                kubetf_kubernetes::lifecycle::parse_minor(&text).ok_or("expected one like \"1.35\"")
+                kubetf_kubernetes::deprecation::parse_minor_version(&text)
+                    .ok_or("expected one like \"1.35\"")
             };
             settings.kubernetes_minor = text()?.map(minor).transpose()?;
         }

@@ -63,8 +63,8 @@ fn run(mut session: Session, tasks: &Receiver<Task>) {
             return;
         }
         for task in next.into_iter().chain(tasks.try_iter()) {
-            _ = threads::guard(|| task(&mut session));
+            _ = threads::catch_panic(|| task(&mut session));
         }
-        _ = threads::guard(|| session.catch_up());
+        _ = threads::catch_panic(|| session.catch_up());
     }
 }

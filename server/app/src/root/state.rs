@@ -6,18 +6,18 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
-use kubetf_cluster::Mode;
+use kubetf_cluster::FetchMode;
 use kubetf_hcl::Evaluation;
 use kubetf_hcl::files::relative;
 use kubetf_provider::State;
-use kubetf_terraform::state::{self, Error};
+use kubetf_terraform::state::{self, StateError};
 use kubetf_terraform::{Backend, DEFAULT_WORKSPACE, StateLocation, Terraform, WorkingDir};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::Setup;
-use crate::files::{Access, PathSet, View, real_path};
-use crate::workspace::Workspace;
+use super::UnitSpec;
+use crate::files::{Access, FileView, PathSet, real_path};
+use crate::repository::Repository;
 use crate::{binding, threads};
 
 /// During an apply the file is often half written. The editor keeps the last whole state while it
@@ -27,12 +27,12 @@ const REWRITE_PAUSES: [Duration; 8] = [Duration::from_millis(125); 8];
 type Loaded = Result<Arc<State>, String>;
 
 #[derive(Default)]
-pub struct StateSource {
+pub struct StateLoader {
     /// The real paths that it depends on.
     pub seen: PathSet,
     /// What `origin` was worked out from, while that still holds.
     located_for: Option<Basis>,
-    origin: Option<Origin>,
+    origin: Option<StateSource>,
     /// Other roots are not worth a run of Terraform. It stays set, as deleting the last resource is
     /// when the state matters.
     has_used_kubernetes: bool,
@@ -52,7 +52,7 @@ struct Basis {
 }
 
 #[derive(Clone, PartialEq)]
-enum Origin {
+enum StateSource {
     /// With the program that may decrypt it.
     File(PathBuf, Option<Terraform>),
     Backend(String, Terraform),
@@ -61,7 +61,7 @@ enum Origin {
     Unknown(String),
 }
 
-impl StateSource {
+impl StateLoader {
     /// The state, or why it is unknown.
     pub fn current(&self) -> Loaded {
         self.loaded.clone().unwrap_or_else(|| Err("the state is still being read".into()))
@@ -85,14 +85,14 @@ impl StateSource {
     /// Where it is read from.
     pub fn describe(&self, root: &Path) -> Option<String> {
         match self.origin.as_ref()? {
-            Origin::File(path, _) => Some(relative(root, path)),
-            Origin::Empty(path) => {
+            StateSource::File(path, _) => Some(relative(root, path)),
+            StateSource::Empty(path) => {
                 Some(format!("{}, which no apply has written yet", relative(root, path)))
             }
-            Origin::Backend(kind, terraform) => {
+            StateSource::Backend(kind, terraform) => {
                 Some(format!("the `{kind}` backend, by `{} state pull`", terraform.name()))
             }
-            Origin::Unknown(_) => None,
+            StateSource::Unknown(_) => None,
         }
     }
 
@@ -117,15 +117,15 @@ impl StateSource {
     pub(super) fn update(
         &mut self,
         evaluation: &Evaluation,
-        setup: &Setup,
-        workspace: &Workspace,
+        setup: &UnitSpec,
+        workspace: &Repository,
     ) -> bool {
         self.has_used_kubernetes |=
             !evaluation.resources.is_empty() || !evaluation.providers.is_empty();
         let basis =
             Basis { backend: backend_of(evaluation), uses_kubernetes: self.has_used_kubernetes };
         if self.located_for.as_ref() != Some(&basis) {
-            let view = View::new(&workspace.files, &Access::Anywhere);
+            let view = FileView::new(&workspace.files, &Access::Anywhere);
             let origin = locate(&evaluation.root, &basis, setup, workspace, &view);
             (self.located_for, self.seen) = (Some(basis), view.into_seen());
             if self.origin.as_ref() != Some(&origin) {
@@ -155,24 +155,24 @@ impl StateSource {
         }
     }
 
-    fn start(&mut self, workspace: &Workspace) {
+    fn start(&mut self, workspace: &Repository) {
         let origin = match self.origin.clone() {
-            Some(Origin::Unknown(why)) => return self.loaded = Some(Err(why)),
-            Some(Origin::Empty(_)) => return self.loaded = Some(Ok(Arc::default())),
+            Some(StateSource::Unknown(why)) => return self.loaded = Some(Err(why)),
+            Some(StateSource::Empty(_)) => return self.loaded = Some(Ok(Arc::default())),
             Some(origin) => origin,
             None => return,
         };
         let (sender, receiver) = mpsc::channel();
         let (wake, pauses) = (
             workspace.wake.clone(),
-            if workspace.mode == Mode::Watch { &REWRITE_PAUSES[..] } else { &[] },
+            if workspace.mode == FetchMode::Watch { &REWRITE_PAUSES[..] } else { &[] },
         );
         let runtime = workspace.connections.runtime().clone();
         let span = tracing::Span::current();
         // If the thread does not start, the sender is dropped, and that is reported.
         _ = threads::builder("state").spawn(move || {
             let start = Instant::now();
-            let loaded = threads::guard(|| load(&origin, pauses, &runtime)).flatten();
+            let loaded = threads::catch_panic(|| load(&origin, pauses, &runtime)).flatten();
             let instances = loaded.as_ref().ok().map(|state| state.instances.len());
             tracing::info!(parent: &span, took = ?start.elapsed(), instances, is_known = loaded.is_ok(), "read the state");
             _ = sender.send(loaded);
@@ -202,17 +202,17 @@ pub fn backend_of(evaluation: &Evaluation) -> Option<Backend> {
 fn locate(
     root: &Path,
     basis: &Basis,
-    setup: &Setup,
-    workspace: &Workspace,
-    view: &View<'_>,
-) -> Origin {
+    setup: &UnitSpec,
+    workspace: &Repository,
+    view: &FileView<'_>,
+) -> StateSource {
     if let Some(driver) = setup.driver {
-        return Origin::Unknown(format!("{} keeps this root's state", driver.name()));
-    } else if !setup.mistakes.is_empty() || setup.inputs.driven {
-        return Origin::Unknown("the root's environment is not known".into());
+        return StateSource::Unknown(format!("{} keeps this root's state", driver.name()));
+    } else if !setup.errors.is_empty() || setup.inputs.external_variables {
+        return StateSource::Unknown("the root's environment is not known".into());
     } else if setup.inputs.workspace.is_none() {
         let why = "Terraform's selected workspace is kept outside the folder, which is not trusted: run `kubetf trust`";
-        return Origin::Unknown(why.into());
+        return StateSource::Unknown(why.into());
     }
     let terraform = || match (setup.is_trusted(), workspace.settings.offline) {
         (false, _) => Err("the folder is not trusted: run `kubetf trust`".into()),
@@ -221,32 +221,37 @@ fn locate(
         _ => setup.terraform(root, &workspace.settings),
     };
     let working_dir = WorkingDir::new(root);
-    working_dir.records().iter().for_each(|record| _ = view.stamp(record));
+    working_dir.input_files().iter().for_each(|record| _ = view.stamp(record));
     match working_dir.locate_state(basis.backend.as_ref(), &setup.workspace) {
-        StateLocation::Unknown(why) => Origin::Unknown(why),
-        StateLocation::File(path) if !setup.access.allows(&real_path(&path)) => Origin::Unknown(
-            "the state is outside the workspace, which is not trusted: run `kubetf trust`".into(),
-        ),
+        StateLocation::Unknown(why) => StateSource::Unknown(why),
+        StateLocation::File(path) if !setup.access.allows(&real_path(&path)) => {
+            StateSource::Unknown(
+                "the state is outside the workspace, which is not trusted: run `kubetf trust`"
+                    .into(),
+            )
+        }
         StateLocation::File(path) if view.stamp(&path).is_none() => {
             if awaits_first_apply(root, basis, setup, view) {
-                Origin::Empty(path)
+                StateSource::Empty(path)
             } else {
-                Origin::Unknown(Error::Missing(relative(root, &path).into()).to_string())
+                StateSource::Unknown(StateError::Missing(relative(root, &path).into()).to_string())
             }
         }
-        StateLocation::File(path) => Origin::File(path, terraform().ok()),
+        StateLocation::File(path) => StateSource::File(path, terraform().ok()),
         StateLocation::Remote(kind) => match terraform() {
-            Ok(terraform) => Origin::Backend(kind, terraform),
-            Err(why) => Origin::Unknown(format!("the state is in the `{kind}` backend, and {why}")),
+            Ok(terraform) => StateSource::Backend(kind, terraform),
+            Err(why) => {
+                StateSource::Unknown(format!("the state is in the `{kind}` backend, and {why}"))
+            }
         },
     }
 }
 
 /// Whether Terraform would plan from an empty state here. Where it was never initialised, the state
 /// is most likely kept by whoever does run it.
-fn awaits_first_apply(root: &Path, basis: &Basis, setup: &Setup, view: &View<'_>) -> bool {
+fn awaits_first_apply(root: &Path, basis: &Basis, setup: &UnitSpec, view: &FileView<'_>) -> bool {
     let working_dir = WorkingDir::new(root);
-    let [selection, backend_record] = working_dir.records();
+    let [selection, backend_record] = working_dir.input_files();
     let has_providers = view.stamp(&working_dir.data_dir().join("providers")).is_some();
     if !has_providers || basis.backend.is_some() && view.stamp(&backend_record).is_none() {
         return false;
@@ -260,16 +265,16 @@ fn awaits_first_apply(root: &Path, basis: &Basis, setup: &Setup, view: &View<'_>
         || view.stamp(&workspaces).is_none()
 }
 
-fn load(origin: &Origin, pauses: &[Duration], runtime: &Handle) -> Loaded {
+fn load(origin: &StateSource, pauses: &[Duration], runtime: &Handle) -> Loaded {
     let read = match origin {
-        Origin::Unknown(why) => return Err(why.clone()),
-        Origin::Empty(_) => return Ok(Arc::default()),
-        Origin::Backend(kind, terraform) => {
+        StateSource::Unknown(why) => return Err(why.clone()),
+        StateSource::Empty(_) => return Ok(Arc::default()),
+        StateSource::Backend(kind, terraform) => {
             return binding::pull_state(kind, terraform, runtime).map(Arc::new);
         }
-        Origin::File(path, terraform) => match (state::read(path), terraform, pauses) {
-            (Err(Error::Encrypted), Some(terraform), _) => state::pull(terraform),
-            (Err(Error::Incomplete), _, [pause, rest @ ..]) => {
+        StateSource::File(path, terraform) => match (state::read(path), terraform, pauses) {
+            (Err(StateError::Encrypted), Some(terraform), _) => state::pull(terraform),
+            (Err(StateError::Incomplete), _, [pause, rest @ ..]) => {
                 std::thread::sleep(*pause);
                 return load(origin, rest, runtime);
             }

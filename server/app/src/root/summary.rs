@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use kubetf_analysis::{Analysis, Binding};
+use kubetf_analysis::{Analysis, ClusterBinding};
 use tracing::{Level, debug, info};
 
-use super::Root;
-use crate::status::without_cluster;
+use super::LiveUnit;
+use crate::status::why_no_cluster;
 
-pub(super) fn log(root: &Root, analysis: &Analysis, took: Duration) {
+pub(super) fn log(root: &LiveUnit, analysis: &Analysis, took: Duration) {
     if !tracing::enabled!(Level::INFO) {
         return;
     }
-    let (setup, world) = (&root.setup, &analysis.world);
+    let (setup, world) = (&root.setup, &analysis.input);
     let shown = root.findings_by_file().map(|findings| findings.len()).sum::<usize>();
     info!(
         ?took,
@@ -31,8 +31,10 @@ pub(super) fn log(root: &Root, analysis: &Analysis, took: Duration) {
         return;
     }
     for (provider, binding) in &world.bindings {
-        match (without_cluster(binding), binding) {
-            (None, Binding::Bound { name, .. }) => debug!(%provider, cluster = name, "connected"),
+        match (why_no_cluster(binding), binding) {
+            (None, ClusterBinding::Bound { name, .. }) => {
+                debug!(%provider, cluster = name, "connected")
+            }
             (why, _) => debug!(%provider, why, "no cluster"),
         }
     }

@@ -9,15 +9,15 @@ use kubetf_analysis::unit::Existence;
 use kubetf_hcl::files::{join, relative};
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::{Evaluation, Host, Inputs};
-use kubetf_provider::{References, State};
+use kubetf_provider::{ResourceValues, State};
 use kubetf_terraform::{DEFAULT_WORKSPACE, StateLocation, WorkingDir, state};
 
 use super::mentions::{self, Mentions};
-use super::{Unit, variable_files};
-use crate::files::{Access, PathSet, View, real_path};
-use crate::layout::RootFolder;
-use crate::root::{Setup, backend_of, names_the_workspace};
-use crate::workspace::Workspace;
+use super::{LazyUnit, variable_files};
+use crate::discovery::RootModule;
+use crate::files::{Access, FileView, PathSet, real_path};
+use crate::repository::Repository;
+use crate::root::{UnitSpec, backend_of, names_the_workspace};
 
 /// The name for a workspace that kubetf does not know of. No real one can have a slash.
 const OTHER_WORKSPACE: &str = "other/workspace";
@@ -54,13 +54,13 @@ struct Environment {
 /// Gives the units, and the real paths that they depend on. `earlier` are those from before an
 /// edit.
 pub(super) fn load(
-    folder: &RootFolder,
+    folder: &RootModule,
     top: &Path,
-    earlier: &[Arc<Unit>],
-    workspace: &Workspace,
-) -> (Vec<Arc<Unit>>, PathSet) {
-    let setup = Setup::resolve(folder, top, workspace);
-    let view = View::new(&workspace.files, &Access::Anywhere);
+    earlier: &[Arc<LazyUnit>],
+    workspace: &Repository,
+) -> (Vec<Arc<LazyUnit>>, PathSet) {
+    let setup = UnitSpec::resolve(folder, top, workspace);
+    let view = FileView::new(&workspace.files, &Access::Anywhere);
     // The variables of this process are meant for the current unit, and would hide what the others
     // take from files.
     let base = Inputs {
@@ -68,7 +68,7 @@ pub(super) fn load(
         data_dir: setup.inputs.data_dir.clone(),
         ..Inputs::default()
     };
-    let plain = Unit {
+    let plain = LazyUnit {
         root: folder.path.clone(),
         top: top.into(),
         is_terragrunt_source: folder.is_terragrunt_source,
@@ -79,7 +79,7 @@ pub(super) fn load(
         state: Err("it is not read".into()),
         state_file: None,
         seen: PathSet::default(),
-        references: References::new(None).wanting_all(),
+        references: ResourceValues::new(None).with_all_providers(),
         evaluator: earlier.first().map(|unit| unit.evaluator.clone()).unwrap_or_default(),
         evaluation: Arc::default(),
         earlier_analyser: Default::default(),
@@ -87,12 +87,12 @@ pub(super) fn load(
     };
     let mut units = Vec::new();
     if let Some(driver) = setup.driver {
-        let unit = Unit {
+        let unit = LazyUnit {
             name: Some(format!("every {} unit", driver.name())),
             existence: Existence::Unlisted,
             ..plain
         };
-        units.push(unit.evaluated(&Inputs { driven: true, ..base }, &workspace.files));
+        units.push(unit.evaluated(&Inputs { external_variables: true, ..base }, &workspace.files));
     } else {
         let inputs = Inputs {
             workspace: Some(DEFAULT_WORKSPACE.into()),
@@ -124,7 +124,7 @@ pub(super) fn load(
                 ..base.clone()
             };
             let (access, saved_kinds) = (setup.access.clone(), setup.kinds.clone());
-            let unit = Unit {
+            let unit = LazyUnit {
                 name: environment.name,
                 existence: environment.existence,
                 access,
@@ -141,11 +141,11 @@ pub(super) fn load(
 
 struct Finder<'a> {
     /// With no variable file, in the default workspace.
-    plain: &'a Unit,
+    plain: &'a LazyUnit,
     evaluation: &'a Evaluation,
-    setup: &'a Setup,
-    workspace: &'a Workspace,
-    view: &'a View<'a>,
+    setup: &'a UnitSpec,
+    workspace: &'a Repository,
+    view: &'a FileView<'a>,
 }
 
 impl Finder<'_> {
@@ -399,7 +399,7 @@ impl Finder<'_> {
     }
 
     /// Keeps the state that the unit has if its file is unchanged.
-    fn read_state(&self, environment: &Environment, unit: &mut Unit) {
+    fn read_state(&self, environment: &Environment, unit: &mut LazyUnit) {
         let file = self.state_file(&environment.workspace).filter(|_| environment.owns_state);
         let file = file.filter(|file| self.setup.access.allows(&real_path(file)));
         let state_file =
@@ -417,7 +417,7 @@ impl Finder<'_> {
             }
             None => Err("it is not in a file here".into()),
         };
-        unit.references = References::new(unit.state.clone().ok()).wanting_all();
+        unit.references = ResourceValues::new(unit.state.clone().ok()).with_all_providers();
         unit.state_file = state_file;
     }
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubetf_analysis::fixes::{self, Edit, Fix};
-use kubetf_analysis::unit::{self, Existence, Repository};
+use kubetf_analysis::fixes::{self, Fix, TextEdit};
+use kubetf_analysis::unit::{self, Existence, UnitLookup};
 use kubetf_analysis::{Analysis, Finding, refactor};
 use kubetf_hcl::files::relative;
 
-use super::Unit;
-use crate::workspace::Workspace;
+use super::LazyUnit;
+use crate::repository::Repository;
 
 pub struct Fixer<'a> {
     current: NamedUnit<'a>,
@@ -19,7 +19,7 @@ pub struct Fixer<'a> {
 }
 
 impl<'a> Fixer<'a> {
-    pub fn new(unit: Arc<Unit>, workspace: &'a Workspace) -> Fixer<'a> {
+    pub fn new(unit: Arc<LazyUnit>, workspace: &'a Repository) -> Fixer<'a> {
         Fixer {
             current: NamedUnit { name: String::new(), unit, workspace },
             units_judged: Cell::new(0),
@@ -37,18 +37,18 @@ impl<'a> Fixer<'a> {
     }
 
     /// The edits of the finding's best safe fix.
-    pub fn safe_fix(&self, finding: &Finding) -> Option<Vec<Edit>> {
-        let remedies = vec![finding.remedies.iter().find(|remedy| remedy.safe)?.clone()];
-        let fixes = self.fixes(&Finding { remedies, ..finding.clone() });
+    pub fn safe_fix(&self, finding: &Finding) -> Option<Vec<TextEdit>> {
+        let remedies = vec![finding.fixes.iter().find(|remedy| remedy.safe)?.clone()];
+        let fixes = self.fixes(&Finding { fixes: remedies, ..finding.clone() });
         Some(fixes.into_iter().find(|fix| fix.safe && !fix.edits.is_empty())?.edits)
     }
 
     pub fn refactorings(&self, path: &Path, selection: Range<usize>) -> Vec<Fix> {
-        refactor::at(self, path, selection)
+        refactor::available_at(self, path, selection)
     }
 
     /// Another root module is named by its folder, and an environment by its own name.
-    fn name_of(&self, other: &Unit) -> String {
+    fn name_of(&self, other: &LazyUnit) -> String {
         let current = &self.current.unit;
         let folder = root_name(&current.top, &other.root);
         match &other.name {
@@ -64,14 +64,14 @@ pub fn root_name(top: &Path, root: &Path) -> String {
     if root == top { "the top folder".into() } else { relative(top, root) }
 }
 
-impl Repository for Fixer<'_> {
-    fn current(&self) -> &dyn unit::Unit {
+impl UnitLookup for Fixer<'_> {
+    fn current(&self) -> &dyn unit::AnalysedUnit {
         &self.current
     }
 
-    fn others_reading(&self, files: &[&Path]) -> Option<Vec<Box<dyn unit::Unit + '_>>> {
+    fn others_reading(&self, files: &[&Path]) -> Option<Vec<Box<dyn unit::AnalysedUnit + '_>>> {
         let workspace = self.current.workspace;
-        let mut others: Vec<Box<dyn unit::Unit>> = Vec::new();
+        let mut others: Vec<Box<dyn unit::AnalysedUnit>> = Vec::new();
         for unit in workspace.units.reading(files, &self.current.unit, workspace)? {
             others.push(Box::new(NamedUnit { name: self.name_of(&unit), unit, workspace }));
         }
@@ -82,11 +82,11 @@ impl Repository for Fixer<'_> {
 
 struct NamedUnit<'a> {
     name: String,
-    unit: Arc<Unit>,
-    workspace: &'a Workspace,
+    unit: Arc<LazyUnit>,
+    workspace: &'a Repository,
 }
 
-impl unit::Unit for NamedUnit<'_> {
+impl unit::AnalysedUnit for NamedUnit<'_> {
     fn name(&self) -> String {
         self.name.clone()
     }
@@ -99,7 +99,7 @@ impl unit::Unit for NamedUnit<'_> {
         self.unit.analysis(&self.workspace.files)
     }
 
-    fn analyse_with(&self, edits: &[Edit]) -> Option<Analysis> {
+    fn analyse_with(&self, edits: &[TextEdit]) -> Option<Analysis> {
         self.unit.analyse_with(edits, &self.workspace.files)
     }
 

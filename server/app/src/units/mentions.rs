@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use kubetf_hcl::ast::{BinaryOp, Expr, ExprKind};
 use kubetf_hcl::{Evaluation, Value};
-use kubetf_provider::References;
+use kubetf_provider::ResourceValues;
 
 #[derive(Default)]
 pub(super) struct Mentions {
@@ -18,7 +18,7 @@ pub(super) struct Mentions {
 }
 
 pub(super) fn find(evaluation: &Evaluation, made_up: &str) -> Mentions {
-    let (mut mentions, references) = (Mentions::default(), References::new(None));
+    let (mut mentions, references) = (Mentions::default(), ResourceValues::new(None));
     let mut folders = BTreeSet::new();
     for module in evaluation.modules.iter().filter(|module| folders.insert(&module.folder)) {
         let value_of =

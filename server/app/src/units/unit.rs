@@ -3,23 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use kubetf_analysis::fixes::Edit;
+use kubetf_analysis::fixes::TextEdit;
+use kubetf_analysis::input::Options;
 use kubetf_analysis::unit::Existence;
-use kubetf_analysis::world::Options;
-use kubetf_analysis::{Analyser, Analysis, Binding, World};
+use kubetf_analysis::{Analyser, Analysis, AnalysisInput, ClusterBinding};
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::{Evaluation, Evaluator, Inputs};
-use kubetf_kubernetes::Kind;
-use kubetf_provider::{References, State};
+use kubetf_kubernetes::ApiResource;
+use kubetf_provider::{ResourceValues, State};
 use kubetf_terraform::DEFAULT_WORKSPACE;
 
 use crate::edits;
-use crate::files::{Access, Files, PathSet, Stamp, View, real_path};
+use crate::files::{Access, FileCache, FileStamp, FileView, PathSet, real_path};
+use crate::repository::Repository;
 use crate::root::provider_release;
-use crate::workspace::Workspace;
 
 #[derive(Clone)]
-pub struct Unit {
+pub struct LazyUnit {
     pub root: PathBuf,
     /// The folder that the user is taken to have opened.
     pub top: PathBuf,
@@ -28,13 +28,13 @@ pub struct Unit {
     pub name: Option<String>,
     pub existence: Existence,
     pub access: Access,
-    pub saved_kinds: Vec<Arc<Kind>>,
+    pub saved_kinds: Vec<Arc<ApiResource>>,
     pub state: Result<Arc<State>, String>,
     /// The file that `state` was read from, as it was then.
-    pub state_file: Option<(PathBuf, Stamp)>,
+    pub state_file: Option<(PathBuf, FileStamp)>,
     /// The real paths that the evaluation depends on.
     pub seen: PathSet,
-    pub references: References,
+    pub references: ResourceValues,
     pub evaluator: Evaluator,
     pub evaluation: Arc<Evaluation>,
     /// What an earlier analysis of this unit has left.
@@ -47,13 +47,13 @@ pub struct Unit {
 pub struct Analysed {
     pub analysis: Arc<Analysis>,
     pub analyser: Analyser,
-    pub references: References,
+    pub references: ResourceValues,
 }
 
-impl Unit {
+impl LazyUnit {
     /// Evaluates it with these inputs, at the cost of what differs from its last evaluation.
-    pub fn evaluated(mut self, inputs: &Inputs, files: &Files) -> Unit {
-        let view = View::new(files, &self.access);
+    pub fn evaluated(mut self, inputs: &Inputs, files: &FileCache) -> LazyUnit {
+        let view = FileView::new(files, &self.access);
         self.evaluation =
             Arc::new(self.evaluator.evaluate(&self.root, inputs, &view, &self.references));
         self.seen = view.into_seen();
@@ -64,37 +64,40 @@ impl Unit {
     }
 
     /// Its root module with no state, and with the workspace and every variable unknown.
-    pub fn without_inputs(&self, earlier: Option<&Unit>, workspace: &Workspace) -> Unit {
+    pub fn without_inputs(&self, earlier: Option<&LazyUnit>, workspace: &Repository) -> LazyUnit {
         let own = self.evaluation.inputs();
         let inputs = Inputs {
-            driven: true,
+            external_variables: true,
             home: own.home.clone(),
             data_dir: own.data_dir.clone(),
             ..Inputs::default()
         };
         let state = Err("it differs between environments".into());
-        let unit =
-            Unit { state, references: References::new(None), ..earlier.unwrap_or(self).clone() };
+        let unit = LazyUnit {
+            state,
+            references: ResourceValues::new(None),
+            ..earlier.unwrap_or(self).clone()
+        };
         unit.evaluated(&inputs, &workspace.files)
     }
 
-    pub fn analysis(&self, files: &Files) -> &Arc<Analysis> {
+    pub fn analysis(&self, files: &FileCache) -> &Arc<Analysis> {
         &self.analysed(files).analysis
     }
 
-    fn analysed(&self, files: &Files) -> &Analysed {
+    fn analysed(&self, files: &FileCache) -> &Analysed {
         self.analysed.get_or_init(|| {
             let mut providers =
                 kubetf_provider::in_use(&self.evaluation, self.state.as_deref().ok());
             providers.retain(|provider| provider.source.contains("/kube"));
-            let world = World {
+            let world = AnalysisInput {
                 evaluation: self.evaluation.clone(),
                 state: self.state.clone(),
                 bindings: providers
                     .into_iter()
-                    .map(|provider| (provider, Binding::Offline))
+                    .map(|provider| (provider, ClusterBinding::Offline))
                     .collect(),
-                saved_kinds: self.saved_kinds.clone(),
+                saved_api_resources: self.saved_kinds.clone(),
                 options: Arc::new(Options {
                     provider_version: provider_release(&self.evaluation),
                     ..Options::default()
@@ -102,7 +105,7 @@ impl Unit {
             };
             let (mut analyser, mut references) =
                 (self.earlier_analyser.clone(), self.references.clone());
-            let view = View::new(files, &self.access);
+            let view = FileView::new(files, &self.access);
             let analysis = Arc::new(analyser.analyse_and_refresh(
                 world,
                 &mut references,
@@ -112,16 +115,16 @@ impl Unit {
         })
     }
 
-    pub fn analyse_with(&self, edits: &[Edit], files: &Files) -> Option<Analysis> {
-        let texts = edits::apply(edits, &View::new(files, &self.access))?;
-        let view = View::new(files, &self.access).with_edits(&texts);
+    pub fn analyse_with(&self, edits: &[TextEdit], files: &FileCache) -> Option<Analysis> {
+        let texts = edits::apply(edits, &FileView::new(files, &self.access))?;
+        let view = FileView::new(files, &self.access).with_edits(&texts);
         let Analysed { analysis, mut analyser, mut references } = self.analysed(files).clone();
         let mut evaluate = self.evaluating(&view);
-        let world = World { evaluation: evaluate(&references), ..analysis.world.clone() };
+        let world = AnalysisInput { evaluation: evaluate(&references), ..analysis.input.clone() };
         Some(analyser.analyse_and_refresh(world, &mut references, evaluate))
     }
 
-    fn evaluating(&self, view: &View<'_>) -> impl FnMut(&References) -> Arc<Evaluation> {
+    fn evaluating(&self, view: &FileView<'_>) -> impl FnMut(&ResourceValues) -> Arc<Evaluation> {
         let mut evaluator = self.evaluator.clone();
         move |references| {
             Arc::new(evaluator.evaluate(&self.root, self.evaluation.inputs(), view, references))
@@ -146,7 +149,7 @@ impl Unit {
 
     /// Whether this unit, which was found in the repository, is the one that the user has chosen as
     /// `current`.
-    pub fn stands_for(&self, current: &Unit) -> bool {
+    pub fn stands_for(&self, current: &LazyUnit) -> bool {
         if self.root != current.root || self.existence != Existence::Known {
             return false;
         }

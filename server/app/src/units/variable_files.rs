@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use kubetf_hcl::Host;
 
-use crate::files::View;
-use crate::layout::is_variable_file;
+use crate::discovery::is_variable_file;
+use crate::files::FileView;
 
 /// A file with one of these as its name is for every environment.
 const SHARED_NAMES: [&str; 9] =
@@ -22,7 +22,7 @@ pub(super) fn own(loaded: &[PathBuf]) -> Option<&PathBuf> {
 }
 
 /// The files that are loaded with `file`, and `file` itself, in order.
-pub(super) fn loaded_with(file: &Path, loaded: &[PathBuf], view: &View<'_>) -> Vec<PathBuf> {
+pub(super) fn loaded_with(file: &Path, loaded: &[PathBuf], view: &FileView<'_>) -> Vec<PathBuf> {
     if loaded.iter().any(|it| it == file) {
         return loaded.iter().filter(|it| view.stamp(it).is_some()).cloned().collect();
     }
@@ -57,7 +57,7 @@ pub(super) fn loaded_with(file: &Path, loaded: &[PathBuf], view: &View<'_>) -> V
 
 /// The variable files of all environments, where one's is outside the root: those in its folder,
 /// and those of the same name in the folders next to it.
-pub(super) fn around(file: &Path, view: &View<'_>) -> Vec<PathBuf> {
+pub(super) fn around(file: &Path, view: &FileView<'_>) -> Vec<PathBuf> {
     let entries_of = |folder: Option<&Path>| -> Vec<PathBuf> {
         let Some(folder) = folder else { return Vec::new() };
         view.list(folder)
@@ -79,7 +79,7 @@ fn has_shared_name(file: &Path) -> bool {
     SHARED_NAMES.contains(&name.split('.').next().unwrap_or_default())
 }
 
-fn variables_in(file: &Path, view: &View<'_>) -> BTreeSet<String> {
+fn variables_in(file: &Path, view: &FileView<'_>) -> BTreeSet<String> {
     let text = view.read_configuration(file).unwrap_or_default();
     let names = text.lines().filter_map(|line| line.split_once(['=', ':']));
     names.map(|(name, _)| name.trim().to_owned()).collect()

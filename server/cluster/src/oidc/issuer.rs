@@ -6,33 +6,33 @@ use http::{Request, StatusCode};
 use serde::Deserialize;
 use url::form_urlencoded::{Serializer, byte_serialize};
 
-use super::{Settings, Tokens, setting};
-use crate::api::JSON;
-use crate::endpoint::Fields;
-use crate::web::Site;
+use super::{ProviderConfig, Tokens, setting};
+use crate::api_client::JSON;
+use crate::http_client::HttpClient;
+use crate::rest_config::KubeconfigFields;
 
 const ISSUER_URL: &str = "idp-issuer-url";
 
 pub(super) struct Issuer {
     url: String,
-    token_endpoint: Site,
+    token_endpoint: HttpClient,
 }
 
 /// Where a request has the client's ID and secret.
 #[derive(Clone, Copy, PartialEq)]
-enum ClientIn {
+enum AuthStyle {
     Header,
     Form,
 }
 
 impl Issuer {
-    pub async fn discover(settings: &Settings) -> Result<Issuer, String> {
+    pub async fn discover(settings: &ProviderConfig) -> Result<Issuer, String> {
         let url = setting(settings, ISSUER_URL).ok_or("it has no `idp-issuer-url`")?;
         let token_endpoint = find_token_endpoint(url, settings).await.map_err(unusable)?;
         Ok(Issuer { url: url.to_owned(), token_endpoint })
     }
 
-    pub fn is_that_of(&self, settings: &Settings) -> bool {
+    pub fn matches(&self, settings: &ProviderConfig) -> bool {
         setting(settings, ISSUER_URL) == Some(&self.url)
     }
 
@@ -40,12 +40,12 @@ impl Issuer {
     /// refuses that.
     pub async fn refresh(
         &self,
-        settings: &Settings,
+        settings: &ProviderConfig,
         refresh_token: &str,
     ) -> Result<Tokens, String> {
-        let mut answer = self.ask(settings, refresh_token, ClientIn::Header).await?;
+        let mut answer = self.request_tokens(settings, refresh_token, AuthStyle::Header).await?;
         if answer.0.is_client_error() {
-            answer = self.ask(settings, refresh_token, ClientIn::Form).await?;
+            answer = self.request_tokens(settings, refresh_token, AuthStyle::Form).await?;
         }
         let (status, body) = answer;
         if !status.is_success() {
@@ -60,11 +60,11 @@ impl Issuer {
         Ok(tokens)
     }
 
-    async fn ask(
+    async fn request_tokens(
         &self,
-        settings: &Settings,
+        settings: &ProviderConfig,
         refresh_token: &str,
-        client_in: ClientIn,
+        client_in: AuthStyle,
     ) -> Result<(StatusCode, Vec<u8>), String> {
         let id = setting(settings, "client-id").ok_or("it has no `client-id`")?;
         let secret = setting(settings, "client-secret");
@@ -72,7 +72,7 @@ impl Issuer {
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
             .header(ACCEPT, JSON);
         let mut fields = vec![("grant_type", "refresh_token"), ("refresh_token", refresh_token)];
-        if client_in == ClientIn::Header {
+        if client_in == AuthStyle::Header {
             let pair = format!("{}:{}", form_escape(id), form_escape(secret.unwrap_or_default()));
             request =
                 request.header(AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(pair)));
@@ -85,14 +85,17 @@ impl Issuer {
     }
 }
 
-async fn find_token_endpoint(issuer: &str, settings: &Settings) -> Result<Site, String> {
+async fn find_token_endpoint(
+    issuer: &str,
+    settings: &ProviderConfig,
+) -> Result<HttpClient, String> {
     #[derive(Deserialize)]
     struct Metadata {
         token_endpoint: String,
     }
 
     let url = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
-    let site = Site::new(&url, authority(settings)).await?;
+    let site = HttpClient::new(&url, certificate_authority(settings)).await?;
     let (status, body) =
         site.send(Request::get(&site.target).header(ACCEPT, JSON).body(Vec::new())).await?;
     if !status.is_success() {
@@ -100,11 +103,11 @@ async fn find_token_endpoint(issuer: &str, settings: &Settings) -> Result<Site, 
     }
     let metadata: Metadata =
         serde_json::from_slice(&body).map_err(|_| "it names no token endpoint")?;
-    Site::new(&metadata.token_endpoint, authority(settings)).await
+    HttpClient::new(&metadata.token_endpoint, certificate_authority(settings)).await
 }
 
-fn authority(settings: &Settings) -> Fields {
-    let mut fields = Fields::new();
+fn certificate_authority(settings: &ProviderConfig) -> KubeconfigFields {
+    let mut fields = KubeconfigFields::new();
     for name in ["certificate-authority", "certificate-authority-data"] {
         if let Some(value) = setting(settings, &format!("idp-{name}")) {
             fields.insert(name.into(), value.into());

@@ -7,16 +7,16 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::{Settings, Tokens, edit};
-use crate::endpoint::UserEntry;
-use crate::{kubeconfig, web};
+use super::{ProviderConfig, Tokens, edit};
+use crate::rest_config::KubeconfigUser;
+use crate::{http_client, kubeconfig};
 
 /// Another kubetf holds the lock while it asks the identity provider.
-const LOCK_PATIENCE: Duration = web::PATIENCE;
-const LOCK_PAUSE: Duration = Duration::from_millis(50);
-const LONGEST_KUBECONFIG: u64 = 16 << 20;
+const LOCK_TIMEOUT: Duration = http_client::TIMEOUT;
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
+const MAX_KUBECONFIG_BYTES: u64 = 16 << 20;
 
-pub(super) fn read(user: &UserEntry) -> Result<Settings, String> {
+pub(super) fn read(user: &KubeconfigUser) -> Result<ProviderConfig, String> {
     let config = kubeconfig::read_file(&user.file)?;
     let named = config.auth_infos.into_iter().find(|named| named.name == user.name);
     match named.and_then(|named| named.auth_info?.auth_provider) {
@@ -46,7 +46,7 @@ fn open(path: &Path) -> io::Result<(File, String)> {
     if metadata.permissions().readonly() {
         return Err(io::Error::other("it is read-only"));
     }
-    if metadata.len() > LONGEST_KUBECONFIG {
+    if metadata.len() > MAX_KUBECONFIG_BYTES {
         return Err(io::Error::other("it is over 16 MiB"));
     }
     let mut text = String::new();
@@ -102,7 +102,7 @@ impl Drop for Lock {
 }
 
 async fn create_when_free(file: &Path) -> Result<(), String> {
-    let deadline = Instant::now() + LOCK_PATIENCE;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     loop {
         match kubetf_platform::create_private_file(file) {
             Ok(_) => return Ok(()),
@@ -115,7 +115,7 @@ async fn create_when_free(file: &Path) -> Result<(), String> {
                     file.display()
                 ));
             }
-            Err(_) => sleep(LOCK_PAUSE).await,
+            Err(_) => sleep(LOCK_POLL_INTERVAL).await,
         }
     }
 }

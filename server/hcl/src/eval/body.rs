@@ -5,7 +5,7 @@ use smol_str::SmolStr;
 
 use super::collections::{elements, has_known_elements};
 use super::expansion::iterator;
-use super::frame::{Fault, Frame, unknown_from};
+use super::frame::{Frame, RaisedError, unknown_from};
 use crate::ast::Block;
 use crate::limits::STEP;
 use crate::module::statements::provider_name;
@@ -13,7 +13,7 @@ use crate::span::Span;
 use crate::value::{Entry, ListKind, Value};
 
 /// The nested blocks of one type.
-struct Group {
+struct BlockGroup {
     name: SmolStr,
     header: Span,
     items: Vec<Value>,
@@ -48,9 +48,12 @@ impl Frame<'_, '_> {
         {
             match nested.labels.first() {
                 Some(label) if nested.kind.text == "dynamic" => {
-                    self.expand_dynamic(nested, group(&mut groups, &label.text, nested.header));
+                    self.expand_dynamic(
+                        nested,
+                        find_or_add_group(&mut groups, &label.text, nested.header),
+                    );
                 }
-                _ => group(&mut groups, &nested.kind.text, nested.header)
+                _ => find_or_add_group(&mut groups, &nested.kind.text, nested.header)
                     .items
                     .push(self.body(nested, &[])),
             }
@@ -69,10 +72,10 @@ impl Frame<'_, '_> {
                 },
             ),
         );
-        self.bounded(Value::object(entries, block.body.damaged, origin))
+        self.bounded(Value::object(entries, block.body.has_syntax_errors, origin))
     }
 
-    fn expand_dynamic(&mut self, dynamic: &Block, group: &mut Group) {
+    fn expand_dynamic(&mut self, dynamic: &Block, group: &mut BlockGroup) {
         let (Some(for_each), Some(content)) =
             (dynamic.body.attribute("for_each"), dynamic.body.blocks_of("content").next())
         else {
@@ -82,7 +85,7 @@ impl Frame<'_, '_> {
         let renamed =
             dynamic.body.attribute("iterator").and_then(|iterator| provider_name(&iterator.value));
         let name = renamed.map_or_else(|| group.name.clone(), |renamed| renamed.name);
-        let faults = self.faults.len();
+        let faults = self.raised.len();
         let collection = self.collection(&for_each.value);
         let unknown = (!has_known_elements(&collection))
             .then(|| unknown_from(&collection, for_each.value.span));
@@ -90,30 +93,34 @@ impl Frame<'_, '_> {
         // Terraform never reaches the content, whose values are then often stand-ins for what is
         // switched off.
         let unknown =
-            unknown.filter(|_| !self.faults[faults..].iter().any(Fault::fails_in_terraform));
+            unknown.filter(|_| !self.raised[faults..].iter().any(RaisedError::fails_in_terraform));
         for value in elements(&collection)
             .map(|element| iterator(element, for_each.name.span))
             .chain(unknown)
         {
-            if self.afford(STEP, for_each.value.span).is_err() {
+            if self.charge_or_unknown(STEP, for_each.value.span).is_err() {
                 group.is_open = true;
                 return;
             }
-            self.names.push((name.clone(), value));
+            self.bindings.push((name.clone(), value));
             group.items.push(
                 self.nested(dynamic.header, |frame| {
                     frame.body_object(content, dynamic.header, &[])
                 }),
             );
-            self.names.pop();
+            self.bindings.pop();
         }
     }
 }
 
-fn group<'g>(groups: &'g mut Vec<Group>, name: &SmolStr, header: Span) -> &'g mut Group {
+fn find_or_add_group<'g>(
+    groups: &'g mut Vec<BlockGroup>,
+    name: &SmolStr,
+    header: Span,
+) -> &'g mut BlockGroup {
     let index = groups.iter().position(|group| group.name == *name).unwrap_or(groups.len());
     if index == groups.len() {
-        groups.push(Group { name: name.clone(), header, items: Vec::new(), is_open: false });
+        groups.push(BlockGroup { name: name.clone(), header, items: Vec::new(), is_open: false });
     }
     &mut groups[index]
 }

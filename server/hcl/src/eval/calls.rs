@@ -5,11 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::collections::has_known_elements;
-use super::frame::{Fault, Frame, unknown_from};
+use super::frame::{Frame, RaisedError, unknown_from};
 use super::query::{Answer, Input};
 use crate::ast::{Call, Expr, ExprKind, Template};
-use crate::functions::{self, Context, Failure};
-use crate::host::{FolderEntry, Unreadable};
+use crate::functions::{self, FunctionContext, ValueError};
+use crate::host::{FileError, FolderEntry};
 use crate::limits::STEP;
 use crate::span::Span;
 use crate::syntax::parse_template;
@@ -20,35 +20,36 @@ enum Attempt {
     Succeeds(Value),
     Fails(Value),
     /// It may go either way, by something unknown.
-    InDoubt(Value),
+    Unknown(Value),
 }
 
 impl Frame<'_, '_> {
     pub fn call(&mut self, call: &Call, at: Span) -> Value {
         let name = call.name.text.strip_prefix("core::").unwrap_or(&call.name.text);
         match (name, call.arguments.as_slice()) {
-            ("try", alternatives) if !call.expands_last => {
-                return self.first_that_succeeds(alternatives, at);
+            ("try", alternatives) if !call.expands_last_argument => {
+                return self.eval_try(alternatives, at);
             }
             ("can", [expr]) => {
                 return match self.attempt(expr, at) {
                     Attempt::Succeeds(_) => Value::bool(true, at),
                     Attempt::Fails(_) => Value::bool(false, at),
-                    Attempt::InDoubt(unknown) => unknown,
+                    Attempt::Unknown(unknown) => unknown,
                 };
             }
             ("convert", [value, constraint]) => {
                 let value = self.eval(value);
-                return self.constrain(value, constraint, at);
+                return self.convert_to_type(value, constraint, at);
             }
             _ => {}
         }
         let mut arguments: Vec<_> =
             call.arguments.iter().map(|argument| self.eval(argument)).collect();
-        if let Some(last) = arguments.pop_if(|_| call.expands_last) {
+        if let Some(last) = arguments.pop_if(|_| call.expands_last_argument) {
             match last.as_items() {
                 Some(items) if has_known_elements(&last) => {
-                    arguments.extend(items.iter().map(|item| item.clone().marked(last.sensitive)));
+                    arguments
+                        .extend(items.iter().map(|item| item.clone().sensitive_if(last.sensitive)));
                 }
                 None if !last.is_unknown() => {
                     return self.error("only a list can be expanded with `...`", at);
@@ -65,23 +66,23 @@ impl Frame<'_, '_> {
             .unwrap_or_else(|failure| self.fail(failure, at))
     }
 
-    fn first_that_succeeds(&mut self, alternatives: &[Expr], at: Span) -> Value {
+    fn eval_try(&mut self, alternatives: &[Expr], at: Span) -> Value {
         let mut last_failure = Value::unknown("`try` has no arguments", at);
         for alternative in alternatives {
             match self.attempt(alternative, at) {
-                Attempt::Succeeds(value) | Attempt::InDoubt(value) => return value,
+                Attempt::Succeeds(value) | Attempt::Unknown(value) => return value,
                 Attempt::Fails(unknown) => last_failure = unknown,
             }
         }
-        self.faults.push(Fault::Error);
+        self.raised.push(RaisedError::Silent);
         last_failure
     }
 
     fn attempt(&mut self, expr: &Expr, at: Span) -> Attempt {
-        let before = self.faults.len();
+        let before = self.raised.len();
         let value = self.eval(expr);
-        if self.faults[before..].iter().any(Fault::fails_in_terraform) {
-            self.faults.truncate(before);
+        if self.raised[before..].iter().any(RaisedError::fails_in_terraform) {
+            self.raised.truncate(before);
             Attempt::Fails(unknown_from(&value, at))
         } else if value.is_wholly_known()
             || (is_traversal(expr) && !(value.is_unknown() && value.as_text().is_none()))
@@ -90,12 +91,12 @@ impl Frame<'_, '_> {
             // that.
             Attempt::Succeeds(value)
         } else {
-            Attempt::InDoubt(unknown_from(&value, at))
+            Attempt::Unknown(unknown_from(&value, at))
         }
     }
 
     /// Converts `value` to the type that `constraint` spells.
-    pub fn constrain(&mut self, value: Value, constraint: &Expr, at: Span) -> Value {
+    pub fn convert_to_type(&mut self, value: Value, constraint: &Expr, at: Span) -> Value {
         if let Err(failure) = self.charge_for_reading(&value) {
             return self.fail(failure, at);
         }
@@ -134,7 +135,7 @@ fn is_traversal(expr: &Expr) -> bool {
     }
 }
 
-impl Context for Frame<'_, '_> {
+impl FunctionContext for Frame<'_, '_> {
     fn root(&self) -> &Path {
         self.run.root
     }
@@ -143,15 +144,15 @@ impl Context for Frame<'_, '_> {
         self.run.inputs.home.as_deref()
     }
 
-    fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, Unreadable> {
-        match self.ask_input(Input::File(path.to_owned())) {
+    fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, FileError> {
+        match self.query_input(Input::File(path.to_owned())) {
             Some(Answer::File(content)) => content,
             _ => self.run.files.data(path),
         }
     }
 
-    fn list(&mut self, path: &Path) -> Result<Arc<[FolderEntry]>, Unreadable> {
-        match self.ask_input(Input::Folder(path.to_owned())) {
+    fn list(&mut self, path: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
+        match self.query_input(Input::Folder(path.to_owned())) {
             Some(Answer::Folder(entries)) => entries,
             _ => self.run.files.list_data(path),
         }
@@ -167,12 +168,12 @@ impl Context for Frame<'_, '_> {
         text: Arc<str>,
         variables: &Object,
         at: Span,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, ValueError> {
         let template = self.run.sources.parse_template(path, text);
         match template.errors.first() {
-            Some(error) if error.past_limit => Err(Failure::Limit(error.message.clone())),
+            Some(error) if error.exceeds_limit => Err(ValueError::Limit(error.message.clone())),
             Some(error) => {
-                Err(Failure::Syntax { span: error.span, message: error.message.clone() })
+                Err(ValueError::Syntax { span: error.span, message: error.message.clone() })
             }
             None => Ok(self.render_parsed(&template, variables, at)),
         }
@@ -183,15 +184,15 @@ impl Context for Frame<'_, '_> {
         text: &Text,
         variables: &Object,
         at: Span,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, ValueError> {
         let template = parse_template(&text.text, Span::NOWHERE);
         if !template.errors.is_empty() {
-            return Err(Failure::Error("the template does not parse".into()));
+            return Err(ValueError::Invalid("the template does not parse".into()));
         }
         Ok(self.render_parsed(&template, variables, at))
     }
 
-    fn spend(&mut self, work: usize) -> Result<(), Failure> {
+    fn spend(&mut self, work: usize) -> Result<(), ValueError> {
         self.charge(work.saturating_mul(STEP))
     }
 }

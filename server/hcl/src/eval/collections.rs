@@ -23,7 +23,7 @@ pub(super) struct Element<'v> {
 /// Whether a collection surely has the elements that it shows, and no others.
 pub(super) fn has_known_elements(collection: &Value) -> bool {
     match &collection.data {
-        Data::Object(object) => !object.open,
+        Data::Object(object) => !object.is_open,
         Data::List(list) => list.has_known_length(),
         _ => false,
     }
@@ -47,17 +47,17 @@ pub(super) fn elements(collection: &Value) -> impl Iterator<Item = Element<'_>> 
         (if is_set { item.clone() } else { Value::number(index, Span::NOWHERE) }, item, None)
     });
     named.chain(listed).map(|(key, value, entry)| Element {
-        key: key.marked(collection.sensitive),
-        value: value.clone().marked(collection.sensitive),
+        key: key.sensitive_if(collection.sensitive),
+        value: value.clone().sensitive_if(collection.sensitive),
         entry,
     })
 }
 
 /// What is amiss with the keys and conditions seen so far.
 #[derive(Default)]
-struct Keys {
-    some_unknown: Option<Value>,
-    some_sensitive: bool,
+struct KeyStatus {
+    unknown: Option<Value>,
+    is_sensitive: bool,
 }
 
 impl Frame<'_, '_> {
@@ -67,7 +67,7 @@ impl Frame<'_, '_> {
     }
 
     pub fn object(&mut self, items: &[ObjectItem], at: Span) -> Value {
-        let mut keys = Keys::default();
+        let mut keys = KeyStatus::default();
         let mut entries = Vec::with_capacity(items.len());
         for item in items {
             let (key, value) = (self.key(&item.key, &mut keys), self.eval(&item.value));
@@ -79,17 +79,17 @@ impl Frame<'_, '_> {
             }));
         }
         self.bounded(
-            Value::object(entries, keys.some_unknown.is_some(), at).marked(keys.some_sensitive),
+            Value::object(entries, keys.unknown.is_some(), at).sensitive_if(keys.is_sensitive),
         )
     }
 
-    fn key(&mut self, expr: &Expr, keys: &mut Keys) -> Option<SmolStr> {
+    fn key(&mut self, expr: &Expr, keys: &mut KeyStatus) -> Option<SmolStr> {
         if let ExprKind::String(key) = &expr.kind {
             return Some(key.clone());
         }
         let key = self.eval(expr);
-        keys.some_sensitive |= key.sensitive;
-        keys.some_unknown = Some(match to_text(&key) {
+        keys.is_sensitive |= key.sensitive;
+        keys.unknown = Some(match to_text(&key) {
             Ok(Some(key)) => return Some(key),
             Ok(None) => unknown_from(&key, expr.span),
             Err(why) => self.error(why, expr.span),
@@ -114,34 +114,34 @@ impl Frame<'_, '_> {
         (key_name, value_name): (Option<&Name>, &Name),
         mut turn: impl FnMut(&mut Self, Option<&Entry>),
     ) -> Result<(), Value> {
-        let outer = self.names.len();
+        let outer = self.bindings.len();
         for Element { key, value, entry } in elements(collection) {
-            self.names.extend(key_name.map(|name| (name.text.clone(), key)));
-            self.names.push((value_name.text.clone(), value));
+            self.bindings.extend(key_name.map(|name| (name.text.clone(), key)));
+            self.bindings.push((value_name.text.clone(), value));
             turn(self, entry);
-            self.names.truncate(outer);
-            self.afford(STEP, value_name.span)?;
+            self.bindings.truncate(outer);
+            self.charge_or_unknown(STEP, value_name.span)?;
         }
         Ok(())
     }
 
     pub fn for_expression(&mut self, for_expr: &For, at: Span) -> Value {
         let collection = self.collection(&for_expr.collection);
-        let tolerates_gaps = for_expr.key.is_some() && !for_expr.groups;
-        let mut keys = Keys::default();
+        let tolerates_gaps = for_expr.key.is_some() && !for_expr.is_grouped;
+        let mut keys = KeyStatus::default();
         if !has_known_elements(&collection) {
             if collection.is_unknown() || !tolerates_gaps {
                 return unknown_from(&collection, at);
             }
-            keys.some_unknown = Some(unknown_from(&collection, at));
+            keys.unknown = Some(unknown_from(&collection, at));
         }
         let mut entries = Vec::new();
         let names = (for_expr.key_name.as_ref(), &for_expr.value_name);
         // Terraform tries the condition on an unknown element first, so it can fail even if there
         // is no element.
         if let (Some(condition), None) = (&for_expr.condition, elements(&collection).next()) {
-            let (outer, element) = (self.names.len(), Value::unknown("there is no element", at));
-            self.names.extend(
+            let (outer, element) = (self.bindings.len(), Value::unknown("there is no element", at));
+            self.bindings.extend(
                 names
                     .0
                     .into_iter()
@@ -149,7 +149,7 @@ impl Frame<'_, '_> {
                     .map(|name| (name.text.clone(), element.clone())),
             );
             self.eval(condition);
-            self.names.truncate(outer);
+            self.bindings.truncate(outer);
         }
         let add = |frame: &mut Self, from: Option<&Entry>| {
             entries.extend(frame.for_item(for_expr, from, &mut keys))
@@ -157,12 +157,12 @@ impl Frame<'_, '_> {
         if let Err(unknown) = self.iterate(&collection, names, add) {
             return unknown;
         }
-        let result = match (keys.some_unknown, &for_expr.key) {
+        let result = match (keys.unknown, &for_expr.key) {
             (Some(unknown), _) if !tolerates_gaps => Value { origin: at, ..unknown },
             (_, None) => {
                 Value::list(ListKind::Tuple, entries.into_iter().map(|entry| entry.value), at)
             }
-            _ if for_expr.groups => grouped(entries, at),
+            _ if for_expr.is_grouped => grouped(entries, at),
             (gap, _) => {
                 let count = entries.len();
                 let object = Value::object(entries, gap.is_some(), at);
@@ -175,16 +175,21 @@ impl Frame<'_, '_> {
                 }
             }
         };
-        self.bounded(result.marked(collection.sensitive || keys.some_sensitive))
+        self.bounded(result.sensitive_if(collection.sensitive || keys.is_sensitive))
     }
 
     /// A key or value that is passed on as it is keeps the place where it was written.
-    fn for_item(&mut self, for_expr: &For, from: Option<&Entry>, keys: &mut Keys) -> Option<Entry> {
+    fn for_item(
+        &mut self,
+        for_expr: &For,
+        from: Option<&Entry>,
+        keys: &mut KeyStatus,
+    ) -> Option<Entry> {
         if let Some(condition) = &for_expr.condition {
             let value = self.eval(condition);
-            keys.some_sensitive |= value.sensitive;
-            self.truth(&value, condition.span)
-                .map_err(|unknown| keys.some_unknown = Some(unknown))
+            keys.is_sensitive |= value.sensitive;
+            self.condition_value(&value, condition.span)
+                .map_err(|unknown| keys.unknown = Some(unknown))
                 .ok()?
                 .then_some(())?;
         }
@@ -220,7 +225,7 @@ fn grouped(entries: Vec<Entry>, at: Span) -> Value {
 }
 
 /// An object that no file spells out, such as `each`.
-pub(super) fn record(
+pub(super) fn synthetic_object(
     fields: impl IntoIterator<Item = (SmolStr, Value)>,
     open: bool,
     at: Span,

@@ -19,7 +19,7 @@ impl Frame<'_, '_> {
     fn eval_kind(&mut self, expr: &Expr) -> Value {
         let at = expr.span;
         match &expr.kind {
-            ExprKind::Damaged => Value::unknown("it has a syntax error", at),
+            ExprKind::Invalid => Value::unknown("it has a syntax error", at),
             ExprKind::Null => Value::null(at),
             ExprKind::Bool(flag) => Value::bool(*flag, at),
             ExprKind::Number(number) => Value::new(Data::Number(number.clone()), at),
@@ -60,7 +60,7 @@ impl Frame<'_, '_> {
             Data::Unknown(_) => unknown_from(base, at),
             Data::Object(object) => match object.entry(name) {
                 Some(entry) => entry.value.clone(),
-                None if object.open => {
+                None if object.is_open => {
                     Value::unknown(format!("`{name}` is not known before apply"), at)
                 }
                 None => self.error(format!("the object has no attribute `{name}`"), at),
@@ -73,7 +73,7 @@ impl Frame<'_, '_> {
             Data::List(list) if list.kind == ListKind::OpenBlocks => unknown_from(base, at),
             _ => self.error(format!("`{name}` is read from something that is not an object"), at),
         }
-        .marked(base.sensitive)
+        .sensitive_if(base.sensitive)
     }
 
     pub fn index(&mut self, base: &Value, key: &Value, at: Span) -> Value {
@@ -83,7 +83,7 @@ impl Frame<'_, '_> {
             Data::Object(object) => match to_text(key) {
                 Ok(Some(name)) => match object.entry(&name) {
                     Some(entry) => entry.value.clone(),
-                    None if object.open => Value::unknown("the map is only partly known", at),
+                    None if object.is_open => Value::unknown("the map is only partly known", at),
                     None => self.error("the map has no such key", at),
                 },
                 Ok(None) => unknown_from(key, at),
@@ -101,7 +101,7 @@ impl Frame<'_, '_> {
             },
             _ => self.error("only lists and maps have elements to index", at),
         }
-        .marked(base.sensitive || key.sensitive)
+        .sensitive_if(base.sensitive || key.sensitive)
     }
 
     fn splat(&mut self, source: &Expr, each: &Expr, at: Span) -> Value {
@@ -121,13 +121,13 @@ impl Frame<'_, '_> {
         };
         let mut results = Vec::with_capacity(items.len());
         for item in items {
-            self.names.push((SPLAT_ITEM.into(), item.clone()));
+            self.bindings.push((SPLAT_ITEM.into(), item.clone()));
             results.push(self.eval(each));
-            self.names.pop();
+            self.bindings.pop();
         }
         self.bounded(
             Value::list(kind, results, at)
-                .marked(source.sensitive)
+                .sensitive_if(source.sensitive)
                 .of_unsure_kind(source.is_kind_unsure()),
         )
     }

@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use super::expansion::Expansion;
-use super::listing::Listing;
+use super::expansion::InstanceSet;
 use super::query::Answer;
+use super::resource_batch::ResourceBatch;
 use crate::evaluation::{Provider, ResourceBlock};
 use crate::sharing::same_arcs;
 use crate::value::{Data, Entry, Piece, PieceKind, Text, TextSource, Value};
@@ -15,27 +15,27 @@ use crate::value::{Data, Entry, Piece, PieceKind, Text, TextSource, Value};
 const MAX_COMPARED: usize = 1_000_000;
 
 pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
-    let mut comparison = Comparison { left: MAX_COMPARED };
+    let mut comparison = Comparison { remaining: MAX_COMPARED };
     match (a, b) {
         (Answer::Absent, Answer::Absent) => true,
         (Answer::Value(a), Answer::Value(b)) => comparison.values(a, b),
         (Answer::Header(a), Answer::Header(b)) => a == b,
-        (Answer::Expansion(a), Answer::Expansion(b)) => comparison.expansions(a, b),
+        (Answer::InstanceSet(a), Answer::InstanceSet(b)) => comparison.expansions(a, b),
         (Answer::Instance(a), Answer::Instance(b)) => {
             Arc::ptr_eq(&a.block, &b.block)
-                && (&a.provider, a.certain, a.remote_call)
-                    == (&b.provider, b.certain, b.remote_call)
-                && a.lifecycle.trigger == b.lifecycle.trigger
+                && (&a.provider, a.existence_known, a.remote_call)
+                    == (&b.provider, b.existence_known, b.remote_call)
+                && a.lifecycle.replace_trigger == b.lifecycle.replace_trigger
                 && a.assumptions == b.assumptions
                 && comparison.values(&a.body, &b.body)
         }
-        (Answer::Listing(a), Answer::Listing(b)) => identical_listings(a, b),
-        (Answer::Exterior(a), Answer::Exterior(b)) => a == b,
-        (Answer::Placement(a), Answer::Placement(b)) => a == b,
+        (Answer::ResourceBatch(a), Answer::ResourceBatch(b)) => identical_batches(a, b),
+        (Answer::Interface(a), Answer::Interface(b)) => a == b,
+        (Answer::ResourceContext(a), Answer::ResourceContext(b)) => a == b,
         (Answer::Module(a), Answer::Module(b)) => {
             a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr)
         }
-        (Answer::Installed(a), Answer::Installed(b)) => a == b,
+        (Answer::InstalledModules(a), Answer::InstalledModules(b)) => a == b,
         (Answer::VariableFiles(a), Answer::VariableFiles(b)) => a.is_same(b),
         (Answer::File(a), Answer::File(b)) => a == b,
         (Answer::Folder(a), Answer::Folder(b)) => a == b,
@@ -47,33 +47,33 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
 
 pub(super) fn identical_providers(a: &Provider, b: &Provider) -> bool {
     (a.header, &a.address) == (b.header, &b.address)
-        && Comparison { left: MAX_COMPARED }.values(&a.body, &b.body)
+        && Comparison { remaining: MAX_COMPARED }.values(&a.body, &b.body)
 }
 
-fn identical_listings(a: &Listing, b: &Listing) -> bool {
+fn identical_batches(a: &ResourceBatch, b: &ResourceBatch) -> bool {
     let traits =
-        |it: &ResourceBlock| (Arc::as_ptr(&it.block), it.repetition.clone(), it.remote_call);
+        |it: &ResourceBlock| (Arc::as_ptr(&it.block), it.expansion.clone(), it.remote_call);
     same_arcs(&a.instances, &b.instances)
         && a.resources.iter().map(traits).eq(b.resources.iter().map(traits))
         && *a.other_resources == *b.other_resources
 }
 
 struct Comparison {
-    left: usize,
+    remaining: usize,
 }
 
 impl Comparison {
-    fn expansions(&mut self, a: &Expansion, b: &Expansion) -> bool {
-        (a.repeater, &a.keys) == (b.repeater, &b.keys)
+    fn expansions(&mut self, a: &InstanceSet, b: &InstanceSet) -> bool {
+        (a.mode, &a.keys) == (b.mode, &b.keys)
             && self.all(&a.iterators, &b.iterators, Self::values)
             && self.all(a.unknown.as_slice(), b.unknown.as_slice(), Self::values)
     }
 
     fn values(&mut self, a: &Value, b: &Value) -> bool {
-        if self.left == 0 || (a.origin, a.sensitive) != (b.origin, b.sensitive) {
+        if self.remaining == 0 || (a.origin, a.sensitive) != (b.origin, b.sensitive) {
             return false;
         }
-        self.left -= 1;
+        self.remaining -= 1;
         match (&a.data, &b.data) {
             (Data::Unknown(a), Data::Unknown(b)) => {
                 a.reason == b.reason
@@ -88,7 +88,7 @@ impl Comparison {
                     && self.all(&a.items, &b.items, Self::values)
             }
             (Data::Object(a), Data::Object(b)) => {
-                (a.open, a.is_map, a.is_kind_unsure) == (b.open, b.is_map, b.is_kind_unsure)
+                (a.is_open, a.is_map, a.is_kind_unsure) == (b.is_open, b.is_map, b.is_kind_unsure)
                     && self.all(a.entries(), b.entries(), Self::entries)
             }
             _ => false,

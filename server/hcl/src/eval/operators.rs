@@ -17,7 +17,7 @@ impl Frame<'_, '_> {
             UnaryOp::Negate => to_number(&operand)
                 .map(|number| number.map(|number| Data::Number(Arc::new(-&*number)))),
         };
-        self.outcome(result, &operand, at).marked(operand.sensitive)
+        self.outcome(result, &operand, at).sensitive_if(operand.sensitive)
     }
 
     pub fn binary(&mut self, operator: BinaryOp, left: &Expr, right: &Expr, at: Span) -> Value {
@@ -33,10 +33,11 @@ impl Frame<'_, '_> {
         let result = match operator {
             BinaryOp::Equal => Ok(left.equals(&right).map(Data::Bool)),
             BinaryOp::NotEqual => Ok(left.equals(&right).map(|equal| Data::Bool(!equal))),
-            _ => on_numbers(operator, &left, &right),
+            _ => numeric_operation(operator, &left, &right),
         };
         let cause = if left.is_wholly_known() { &right } else { &left };
-        self.outcome(result, cause, at).marked(left.holds_sensitive() || right.holds_sensitive())
+        self.outcome(result, cause, at)
+            .sensitive_if(left.contains_sensitive() || right.contains_sensitive())
     }
 
     fn outcome(&mut self, result: Result<Option<Data>, String>, cause: &Value, at: Span) -> Value {
@@ -50,9 +51,9 @@ impl Frame<'_, '_> {
     /// Either operand settles the result by being `decisive`, even if the other fails. Null counts
     /// as false.
     fn logical(&mut self, decisive: bool, left: &Expr, right: &Expr, at: Span) -> Value {
-        let start = self.faults.len();
+        let start = self.raised.len();
         let left = self.eval(left);
-        let middle = self.faults.len();
+        let middle = self.raised.len();
         let right = self.eval(right);
         let truth = |value: &Value| if value.is_null() { Ok(Some(false)) } else { to_bool(value) };
         let (a, b) = match (truth(&left), truth(&right)) {
@@ -61,8 +62,8 @@ impl Frame<'_, '_> {
         };
         let may_settle =
             |flag: Option<bool>, has_failed: bool| flag != Some(!decisive) && !has_failed;
-        if may_settle(a, middle > start) || may_settle(b, self.faults.len() > middle) {
-            self.faults.truncate(start);
+        if may_settle(a, middle > start) || may_settle(b, self.raised.len() > middle) {
+            self.raised.truncate(start);
         }
         match (a, b) {
             _ if a == Some(decisive) || b == Some(decisive) => Value::bool(decisive, at),
@@ -70,7 +71,7 @@ impl Frame<'_, '_> {
             (_, None) => unknown_from(&right, at),
             _ => Value::bool(!decisive, at),
         }
-        .marked(left.sensitive || right.sensitive)
+        .sensitive_if(left.sensitive || right.sensitive)
     }
 
     pub fn conditional(
@@ -81,23 +82,23 @@ impl Frame<'_, '_> {
         at: Span,
     ) -> Value {
         let condition = self.eval(condition);
-        let (taken, other_branch) = match self.truth(&condition, at) {
+        let (taken, other_branch) = match self.condition_value(&condition, at) {
             Ok(true) => (then, otherwise),
             Ok(false) => (otherwise, then),
             Err(unknown) => return unknown,
         };
         let taken = self.eval(taken);
         // The other branch may fail freely, but its type counts: `true ? 1 : "a"` is a string.
-        let kept = self.faults.len();
+        let kept = self.raised.len();
         let mut other = self.eval(other_branch);
-        self.faults.truncate(kept);
+        self.raised.truncate(kept);
         let sensitive = condition.sensitive || (other.sensitive && !taken.sensitive);
         if (other.is_null() || other.is_unknown())
             && matches!(taken.data, Data::Number(_) | Data::Bool(_))
         {
             other = self.sample_of_type(other_branch).unwrap_or(other);
         }
-        self.in_common_type(taken, other, at).marked(sensitive)
+        self.in_common_type(taken, other, at).sensitive_if(sensitive)
     }
 
     fn in_common_type(&mut self, taken: Value, other: Value, at: Span) -> Value {
@@ -123,7 +124,7 @@ impl Frame<'_, '_> {
     }
 
     /// What a condition says, or else the unknown that whatever depends on it becomes.
-    pub fn truth(&mut self, condition: &Value, at: Span) -> Result<bool, Value> {
+    pub fn condition_value(&mut self, condition: &Value, at: Span) -> Result<bool, Value> {
         match to_bool(condition) {
             Ok(Some(flag)) => Ok(flag),
             Ok(None) => Err(unknown_from(condition, at)),
@@ -132,7 +133,11 @@ impl Frame<'_, '_> {
     }
 }
 
-fn on_numbers(operator: BinaryOp, left: &Value, right: &Value) -> Result<Option<Data>, String> {
+fn numeric_operation(
+    operator: BinaryOp,
+    left: &Value,
+    right: &Value,
+) -> Result<Option<Data>, String> {
     let (Some(a), Some(b)) = (to_number(left)?, to_number(right)?) else { return Ok(None) };
     let compute = match operator {
         BinaryOp::Less => return Ok(Some(Data::Bool(a < b))),

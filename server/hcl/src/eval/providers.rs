@@ -1,6 +1,6 @@
 //! Which provider configuration a module means by a name.
 
-use super::scopes::Scope;
+use super::module_instances::ModuleInstance;
 use crate::address::{ModulePath, ProviderAddress};
 use crate::ast::{Block, ExprKind};
 use crate::module::statements::provider_name;
@@ -9,7 +9,7 @@ use crate::span::Span;
 
 /// What an instance takes from the modules around it.
 #[derive(PartialEq, Eq)]
-pub(super) struct Placement {
+pub(super) struct ResourceContext {
     pub provider: ProviderAddress,
     pub remote_call: Option<Span>,
 }
@@ -25,25 +25,25 @@ pub(super) fn provider_of(resource_type: &str, resource: &Block) -> ProviderName
 
 /// Looks in the module, then through its call's `providers`, then for the same provider in the
 /// caller.
-pub(super) fn resolve(mut scope: &Scope, name: &ProviderName) -> ProviderAddress {
-    let source = scope.module.source_of(&name.name);
+pub(super) fn resolve(mut scope: &ModuleInstance, name: &ProviderName) -> ProviderAddress {
+    let source = scope.declarations.source_of(&name.name);
     let mut wanted = name.clone();
     let module = loop {
         let Some((caller, call)) = &scope.caller else { break ModulePath::default() };
         let local = scope
-            .module
+            .declarations
             .local_name(&source, &wanted.name)
             .map(|name| ProviderName { name, ..wanted.clone() });
         if let Some(local) = local {
             wanted = local;
-            let passed = passed_by(call)
+            let passed = passed_providers(call)
                 .find(|(inside, _)| *inside == wanted)
                 .and_then(|(_, outside)| outside);
             if passed.is_none()
                 && scope
-                    .module
+                    .declarations
                     .block(&Symbol::Provider(wanted.clone()))
-                    .is_some_and(|block| configures(block))
+                    .is_some_and(|block| has_settings(block))
             {
                 break (*scope.path).clone();
             }
@@ -51,21 +51,21 @@ pub(super) fn resolve(mut scope: &Scope, name: &ProviderName) -> ProviderAddress
         }
         scope = caller;
     };
-    let name = scope.module.local_name(&source, &wanted.name).unwrap_or(wanted.name);
+    let name = scope.declarations.local_name(&source, &wanted.name).unwrap_or(wanted.name);
     ProviderAddress { module, name, alias: wanted.alias, source }
 }
 
 /// An empty `provider` block in a called module only says that the module expects one.
-pub(super) fn configures(provider: &Block) -> bool {
+pub(super) fn has_settings(provider: &Block) -> bool {
     let body = &provider.body;
     let is_setting = |name: &str| !matches!(name, "alias" | "version");
-    body.damaged
+    body.has_syntax_errors
         || !body.blocks.is_empty()
         || body.attributes.iter().any(|attribute| is_setting(&attribute.name.text))
 }
 
 /// Each provider's name in the called module, and in the caller.
-pub(super) fn passed_by(
+pub(super) fn passed_providers(
     call: &Block,
 ) -> impl Iterator<Item = (ProviderName, Option<ProviderName>)> {
     let items = match call.body.attribute("providers").map(|providers| &providers.value.kind) {

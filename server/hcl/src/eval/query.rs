@@ -5,37 +5,37 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::dependencies::Among;
-use super::expansion::Expansion;
-use super::listing::Listing;
-use super::providers::Placement;
-use super::scopes::Exterior;
-use super::survey::Survey;
+use super::expansion::InstanceSet;
+use super::module_instances::ModuleInterface;
+use super::module_tree::ModuleTree;
+use super::planned_changes::ChangeScope;
+use super::providers::ResourceContext;
+use super::resource_batch::ResourceBatch;
 use crate::address::{Address, InstanceKey, ModulePath};
 use crate::evaluation::Instance;
-use crate::host::{FolderEntry, Unreadable};
-use crate::module::calls::Installed;
+use crate::host::{FileError, FolderEntry};
+use crate::module::calls::InstalledModules;
 use crate::module::variable_files::VariableFiles;
-use crate::module::{Batch, Declarations, ProviderName, Symbol};
-use crate::sharing::Same;
+use crate::module::{BlockBatch, Declarations, ProviderName, Symbol};
+use crate::sharing::ByAddress;
 use crate::span::Span;
 use crate::value::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Query {
     pub module: Arc<ModulePath>,
-    pub subject: Subject,
+    pub kind: QueryKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Subject {
-    Declared(Symbol, Part),
+pub(super) enum QueryKind {
+    Declared(Symbol, Aspect),
     /// Of a batch of resources.
-    Listing(Same<Batch>),
+    ResourceBatch(ByAddress<BlockBatch>),
     /// Of all that a batch of module calls leads to.
-    Survey(Same<Batch>),
-    Exterior,
-    Placement(ProviderName),
+    ModuleTree(ByAddress<BlockBatch>),
+    Interface,
+    ResourceContext(ProviderName),
     /// All of the module's outputs, or one, as an object.
     Outputs(Option<SmolStr>),
     /// Whether the next plan changes any resource in the module instance, or below it.
@@ -44,20 +44,20 @@ pub(super) enum Subject {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Part {
+pub(super) enum Aspect {
     /// What a reference gives. Of a provider, its body.
     Value,
     /// What a reference to a module call gives, with all outputs but one left out.
     Output(SmolStr),
     /// Of a variable: a value in the shape of its type, with a string wherever the type has one.
-    Strings,
+    TypeSample,
     Header,
-    Expansion,
+    InstanceSet,
     Instance(InstanceKey),
     /// What an instance of a module call passes for a variable.
     Argument(InstanceKey, SmolStr),
     /// Whether the next plan changes any of these resources.
-    Pending(Among),
+    Pending(ChangeScope),
 }
 
 /// These look outside the memo and ask nothing. They are cheap, and are answered anew in every
@@ -65,13 +65,13 @@ pub(super) enum Part {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Input {
     Module(PathBuf),
-    Installed,
+    InstalledModules,
     VariableFiles,
     File(PathBuf),
     Folder(PathBuf),
     ResourcesRevision,
     /// What is known of one instance besides its configuration and the state at its address.
-    Refreshed(Address),
+    InstanceRevision(Address),
 }
 
 #[derive(Clone)]
@@ -79,34 +79,34 @@ pub(super) enum Answer {
     Absent,
     Value(Value),
     Header(Span),
-    Expansion(Arc<Expansion>),
+    InstanceSet(Arc<InstanceSet>),
     Instance(Arc<Instance>),
-    Listing(Arc<Listing>),
-    Survey(Arc<Survey>),
+    ResourceBatch(Arc<ResourceBatch>),
+    ModuleTree(Arc<ModuleTree>),
     /// Or why the module cannot be read.
-    Exterior(Result<Arc<Exterior>, String>),
-    Placement(Arc<Placement>),
-    Module(Result<Arc<Declarations>, Unreadable>),
-    Installed(Arc<Installed>),
+    Interface(Result<Arc<ModuleInterface>, String>),
+    ResourceContext(Arc<ResourceContext>),
+    Module(Result<Arc<Declarations>, FileError>),
+    InstalledModules(Arc<InstalledModules>),
     VariableFiles(Arc<VariableFiles>),
-    File(Result<Arc<[u8]>, Unreadable>),
-    Folder(Result<Arc<[FolderEntry]>, Unreadable>),
+    File(Result<Arc<[u8]>, FileError>),
+    Folder(Result<Arc<[FolderEntry]>, FileError>),
     Revision(u64),
     /// `None` where it cannot be told.
     Pending(Option<bool>),
 }
 
-impl Subject {
+impl QueryKind {
     /// Those whose blocks the answer depends on.
     pub fn symbols(&self) -> &[Symbol] {
         match self {
-            Subject::Declared(symbol, _) => std::slice::from_ref(symbol),
-            Subject::Listing(batch) | Subject::Survey(batch) => &batch.symbols,
-            Subject::Exterior
-            | Subject::Placement(_)
-            | Subject::Outputs(_)
-            | Subject::PendingInModule
-            | Subject::Input(_) => &[],
+            QueryKind::Declared(symbol, _) => std::slice::from_ref(symbol),
+            QueryKind::ResourceBatch(batch) | QueryKind::ModuleTree(batch) => &batch.symbols,
+            QueryKind::Interface
+            | QueryKind::ResourceContext(_)
+            | QueryKind::Outputs(_)
+            | QueryKind::PendingInModule
+            | QueryKind::Input(_) => &[],
         }
     }
 }

@@ -2,7 +2,7 @@
 //! resources.
 
 use super::frame::Frame;
-use super::query::{Answer, Part};
+use super::query::{Answer, Aspect};
 use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Expr, ExprKind};
 use crate::files::relative;
@@ -13,7 +13,7 @@ use crate::value::Value;
 
 impl Frame<'_, '_> {
     pub fn name(&mut self, name: &str, at: Span) -> Value {
-        if let Some((_, value)) = self.names.iter().rfind(|(bound, _)| bound == name) {
+        if let Some((_, value)) = self.bindings.iter().rfind(|(bound, _)| bound == name) {
             return value.clone();
         }
         let Some(variables) = &self.template_variables else {
@@ -21,7 +21,7 @@ impl Frame<'_, '_> {
         };
         match variables.get(name) {
             Some(value) => value.clone(),
-            None if variables.as_object().is_some_and(|variables| variables.open) => {
+            None if variables.as_object().is_some_and(|variables| variables.is_open) => {
                 Value::unknown("the template's variables are only partly known", at)
             }
             None => self.error(format!("the template is given no variable `{name}`"), at),
@@ -42,7 +42,7 @@ impl Frame<'_, '_> {
             _ => match self.free_name(base)? {
                 "var" => Symbol::Variable(name.into()),
                 "local" => Symbol::Local(name.into()),
-                "module" => Symbol::Call(name.into()),
+                "module" => Symbol::ModuleCall(name.into()),
                 "data" | "resource" | "each" | "count" | "self" => return None,
                 "ephemeral" => {
                     return Some(Value::unknown(
@@ -58,7 +58,7 @@ impl Frame<'_, '_> {
                 }
             },
         };
-        Some(self.value_of(symbol, Part::Value, at))
+        Some(self.value_of(symbol, Aspect::Value, at))
     }
 
     /// Evaluates something of which only the attribute `name` will be read, in it or in its
@@ -74,8 +74,8 @@ impl Frame<'_, '_> {
             return self.eval(expr);
         }
         let value = self.value_of(
-            Symbol::Call(call_name.text.clone()),
-            Part::Output(name.into()),
+            Symbol::ModuleCall(call_name.text.clone()),
+            Aspect::Output(name.into()),
             call.span,
         );
         let Some(key) = key else { return value };
@@ -84,8 +84,8 @@ impl Frame<'_, '_> {
             // `module.a["b"].c` of a call with one instance reads the output `b`.
             Some(output) if self.has_one_instance(&call_name.text) => {
                 let value = self.value_of(
-                    Symbol::Call(call_name.text.clone()),
-                    Part::Output(output.into()),
+                    Symbol::ModuleCall(call_name.text.clone()),
+                    Aspect::Output(output.into()),
                     call.span,
                 );
                 self.index(&value, &key, expr.span)
@@ -95,25 +95,25 @@ impl Frame<'_, '_> {
     }
 
     fn has_one_instance(&mut self, call: &str) -> bool {
-        *self.expansion(&Symbol::Call(call.into())).keys == [InstanceKey::None]
+        *self.instance_set(&Symbol::ModuleCall(call.into())).keys == [InstanceKey::None]
     }
 
     /// A name that no loop or template has given a meaning.
     pub fn free_name<'e>(&self, expr: &'e Expr) -> Option<&'e str> {
         let ExprKind::Variable(name) = &expr.kind else { return None };
-        let is_bound =
-            self.template_variables.is_some() || self.names.iter().any(|(bound, _)| bound == name);
+        let is_bound = self.template_variables.is_some()
+            || self.bindings.iter().any(|(bound, _)| bound == name);
         (!is_bound).then_some(name)
     }
 
     /// An undeclared name is unknown, not an error: `try` cannot catch it, and a syntax error may
     /// hide its block.
-    pub fn value_of(&mut self, symbol: Symbol, part: Part, at: Span) -> Value {
-        if let Err(unknown) = self.afford(STEP, at) {
+    pub fn value_of(&mut self, symbol: Symbol, part: Aspect, at: Span) -> Value {
+        if let Err(unknown) = self.charge_or_unknown(STEP, at) {
             return unknown;
         }
         self.reference = at;
-        let answer = self.ask(symbol.clone(), part);
+        let answer = self.query_symbol(symbol.clone(), part);
         self.reference = Span::NOWHERE;
         match answer {
             Some(Answer::Value(value)) => value,
@@ -127,8 +127,8 @@ impl Frame<'_, '_> {
             ("path", "root") => Some(".".into()),
             ("path", "cwd") => Some(self.run.root.to_string_lossy().replace('\\', "/")),
             ("path", "module") => {
-                let scope = self.run.scope(&self.module).ok();
-                scope.map(|scope| relative(self.run.root, &scope.module.folder))
+                let scope = self.run.module_instance(&self.module).ok();
+                scope.map(|scope| relative(self.run.root, &scope.declarations.folder))
             }
             ("terraform" | "tofu", "workspace") => self.run.inputs.workspace.clone(),
             _ => None,

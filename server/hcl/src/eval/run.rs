@@ -6,41 +6,41 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Past;
-use super::memo::{Memo, QueryId, Record, Trace};
-use super::query::{Query, Subject};
-use super::scopes::Scope;
-use super::survey::Room;
+use super::CacheContents;
+use super::memo::{Memo, MemoTable, QueryId, QueryTrace};
+use super::module_instances::ModuleInstance;
+use super::module_tree::Budget;
+use super::query::{Query, QueryKind};
 use crate::address::ModulePath;
-use crate::evaluation::{Evaluation, Problem, Provider};
-use crate::files::Files;
-use crate::host::{Host, Inputs, Resources};
+use crate::evaluation::{EvalError, Evaluation, Provider};
+use crate::files::FileReader;
+use crate::host::{Host, Inputs, ResourceResolver};
 use crate::limits::{MAX_MODULE_INSTANCES, MAX_NESTING, MAX_ROOT_STEPS, STEP};
 use crate::module::Declarations;
-use crate::module::calls::Installed;
+use crate::module::calls::InstalledModules;
 use crate::sources::Sources;
 
 pub(super) struct Run<'a> {
     pub root: &'a Path,
     pub inputs: &'a Inputs,
-    pub resources: &'a dyn Resources,
-    pub files: Files<'a>,
+    pub resources: &'a dyn ResourceResolver,
+    pub files: FileReader<'a>,
     pub sources: &'a mut Sources,
     /// The last evaluation's, until this one is finished.
-    pub memo: Memo,
+    pub memos: MemoTable,
     /// `None` for a query that is being answered.
-    pub answered: FxHashMap<Arc<Query>, Option<Arc<Record>>>,
+    pub answered: FxHashMap<Arc<Query>, Option<Arc<Memo>>>,
     /// Where this is known, the other answers of the memo stand as they are.
     pub affected: Option<FxHashSet<QueryId>>,
-    pub earlier_providers: &'a [Arc<Provider>],
-    pub problems: Vec<Problem>,
+    pub previous_providers: &'a [Arc<Provider>],
+    pub errors: Vec<EvalError>,
     pub nesting: usize,
     pub work: usize,
-    pub room: Room,
-    pub earlier_modules: &'a FxHashMap<PathBuf, Arc<Declarations>>,
+    pub budget: Budget,
+    pub previous_modules: &'a FxHashMap<PathBuf, Arc<Declarations>>,
     pub modules: FxHashMap<PathBuf, Arc<Declarations>>,
-    pub scopes: FxHashMap<Arc<ModulePath>, Result<Arc<Scope>, String>>,
-    pub installed: Option<Arc<Installed>>,
+    pub module_instances: FxHashMap<Arc<ModulePath>, Result<Arc<ModuleInstance>, String>>,
+    pub installed: Option<Arc<InstalledModules>>,
 }
 
 impl<'a> Run<'a> {
@@ -48,59 +48,59 @@ impl<'a> Run<'a> {
         root: &'a Path,
         inputs: &'a Inputs,
         host: &'a dyn Host,
-        resources: &'a dyn Resources,
+        resources: &'a dyn ResourceResolver,
         sources: &'a mut Sources,
-        past: &'a Past,
+        past: &'a CacheContents,
     ) -> Run<'a> {
         Run {
             root,
             inputs,
             resources,
-            files: Files::new(host),
+            files: FileReader::new(host),
             sources,
-            memo: if past.root == root && past.inputs == *inputs {
-                past.memo.clone()
+            memos: if past.root == root && past.inputs == *inputs {
+                past.memos.clone()
             } else {
-                Memo::default()
+                MemoTable::default()
             },
             answered: FxHashMap::default(),
             affected: None,
-            earlier_providers: &past.providers,
-            problems: Vec::new(),
+            previous_providers: &past.providers,
+            errors: Vec::new(),
             nesting: 0,
             work: 0,
-            room: Room::WHOLE,
-            earlier_modules: &past.modules,
+            budget: Budget::FULL,
+            previous_modules: &past.modules,
             modules: FxHashMap::default(),
-            scopes: FxHashMap::default(),
+            module_instances: FxHashMap::default(),
             installed: None,
         }
     }
 
     /// `walk` is what was read from outside any query.
-    pub fn finish(self, evaluation: &Evaluation, walk: Trace) -> Past {
-        let Run { root, inputs, mut memo, answered, modules, files, .. } = self;
-        memo.update(
+    pub fn finish(self, evaluation: &Evaluation, walk: QueryTrace) -> CacheContents {
+        let Run { root, inputs, mut memos, answered, modules, files, .. } = self;
+        memos.update(
             answered.into_values().flatten(),
-            walk.needs.into_iter().map(|need| need.query).collect(),
+            walk.dependencies.into_iter().map(|need| need.query).collect(),
         );
-        Past {
-            is_far_from_limits: memo.work + self.work <= MAX_ROOT_STEPS * STEP
+        CacheContents {
+            is_far_from_limits: memos.work + self.work <= MAX_ROOT_STEPS * STEP
                 && walk.height < MAX_NESTING
-                && memo.module_instances < MAX_MODULE_INSTANCES,
+                && memos.module_instances < MAX_MODULE_INSTANCES,
             root: root.to_owned(),
             inputs: inputs.clone(),
-            memo,
+            memos,
             modules,
             providers: evaluation.providers.clone(),
-            seen: files.seen,
+            file_reads: files.reads,
         }
     }
 
     pub fn inputs_read(&self) -> Vec<Arc<Query>> {
         self.answered
             .keys()
-            .filter(|query| matches!(query.subject, Subject::Input(_)))
+            .filter(|query| matches!(query.kind, QueryKind::Input(_)))
             .cloned()
             .collect()
     }

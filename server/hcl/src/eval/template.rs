@@ -3,13 +3,13 @@
 use super::collections::has_known_elements;
 use super::frame::{Frame, unknown_from};
 use crate::ast::TemplatePart;
-use crate::functions::Failure;
+use crate::functions::ValueError;
 use crate::limits::STEP;
 use crate::span::Span;
 use crate::value::{TextBuilder, Value};
 
 #[derive(Default)]
-struct Output {
+struct TemplateOutput {
     text: TextBuilder,
     /// A sensitive value decided which parts there are.
     sensitive: bool,
@@ -23,27 +23,27 @@ impl Frame<'_, '_> {
         if let [TemplatePart::Interpolation(only)] = parts {
             return self.eval(only);
         }
-        let mut output = Output::default();
+        let mut output = TemplateOutput::default();
         self.write_parts(parts, &mut output, at);
         let text = output.cut_short.unwrap_or_else(|| output.text.finish(at));
-        self.bounded(text.marked(output.sensitive))
+        self.bounded(text.sensitive_if(output.sensitive))
     }
 
     /// Evaluates a template that sees `variables` and nothing of the module.
     pub fn render(&mut self, parts: &[TemplatePart], variables: Value, at: Span) -> Value {
-        let names = std::mem::take(&mut self.names);
+        let names = std::mem::take(&mut self.bindings);
         let outer = self.template_variables.replace(variables);
         let value = self.nested(at, |frame| frame.template(parts, at));
-        (self.names, self.template_variables) = (names, outer);
+        (self.bindings, self.template_variables) = (names, outer);
         value
     }
 
-    fn write_parts(&mut self, parts: &[TemplatePart], output: &mut Output, at: Span) {
+    fn write_parts(&mut self, parts: &[TemplatePart], output: &mut TemplateOutput, at: Span) {
         for part in parts {
             match part {
                 _ if output.cut_short.is_some() => return,
                 TemplatePart::Literal(text, span) => {
-                    if self.has_room(text.len(), output, at) {
+                    if self.reserve(text.len(), output, at) {
                         output.text.literal(text, *span);
                     }
                 }
@@ -54,11 +54,13 @@ impl Frame<'_, '_> {
                 TemplatePart::If { condition, then, otherwise } => {
                     let value = self.eval(condition);
                     output.sensitive |= value.sensitive;
-                    match self.truth(&value, condition.span) {
+                    match self.condition_value(&value, condition.span) {
                         Ok(flag) => {
                             self.write_nested(if flag { then } else { otherwise }, output, at)
                         }
-                        Err(unknown) => self.leave_open(part, &unknown, condition.span, output),
+                        Err(unknown) => {
+                            self.write_unknown_directive(part, &unknown, condition.span, output)
+                        }
                     }
                 }
                 TemplatePart::For { key_name, value_name, collection: over, body } => {
@@ -66,7 +68,7 @@ impl Frame<'_, '_> {
                         (self.collection(over), (key_name.as_ref(), value_name));
                     output.sensitive |= collection.sensitive;
                     if !has_known_elements(&collection) {
-                        self.leave_open(
+                        self.write_unknown_directive(
                             part,
                             &unknown_from(&collection, over.span),
                             over.span,
@@ -82,29 +84,29 @@ impl Frame<'_, '_> {
         }
     }
 
-    fn write_nested(&mut self, parts: &[TemplatePart], output: &mut Output, at: Span) {
+    fn write_nested(&mut self, parts: &[TemplatePart], output: &mut TemplateOutput, at: Span) {
         self.run.nesting += 1;
         self.write_parts(parts, output, at);
         self.run.nesting -= 1;
     }
 
     /// Stands in for a directive whose condition or collection is unknown.
-    fn leave_open(
+    fn write_unknown_directive(
         &mut self,
         directive: &TemplatePart,
         unknown: &Value,
         at: Span,
-        output: &mut Output,
+        output: &mut TemplateOutput,
     ) {
-        if !holds_line_break(directive) {
+        if !contains_line_break(directive) {
             self.write_value(unknown, at, output);
-        } else if self.has_room(0, output, at) {
+        } else if self.reserve(0, output, at) {
             output.text.unknown_lines(unknown, at);
         }
     }
 
-    fn write_value(&mut self, value: &Value, at: Span, output: &mut Output) {
-        if self.has_room(value.as_text().map_or(0, |text| text.text.len()), output, at)
+    fn write_value(&mut self, value: &Value, at: Span, output: &mut TemplateOutput) {
+        if self.reserve(value.as_text().map_or(0, |text| text.text.len()), output, at)
             && let Err(why) = output.text.interpolate(value, at)
         {
             let hole = self.error(why, at);
@@ -112,10 +114,10 @@ impl Frame<'_, '_> {
         }
     }
 
-    fn has_room(&mut self, bytes: usize, output: &mut Output, at: Span) -> bool {
+    fn reserve(&mut self, bytes: usize, output: &mut TemplateOutput, at: Span) -> bool {
         if let Err(failure) = self
             .charge(bytes + STEP)
-            .and_then(|()| Failure::check_size(output.text.weight() + bytes))
+            .and_then(|()| ValueError::check_size(output.text.weight() + bytes))
         {
             output.cut_short = Some(self.fail(failure, at));
         }
@@ -123,13 +125,13 @@ impl Frame<'_, '_> {
     }
 }
 
-fn holds_line_break(part: &TemplatePart) -> bool {
+fn contains_line_break(part: &TemplatePart) -> bool {
     match part {
         TemplatePart::Literal(text, _) => text.contains('\n'),
         TemplatePart::Interpolation(_) => false,
         TemplatePart::If { then, otherwise, .. } => {
-            then.iter().chain(otherwise).any(holds_line_break)
+            then.iter().chain(otherwise).any(contains_line_break)
         }
-        TemplatePart::For { body, .. } => body.iter().any(holds_line_break),
+        TemplatePart::For { body, .. } => body.iter().any(contains_line_break),
     }
 }

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::collections::record;
+use super::collections::synthetic_object;
 use super::frame::Frame;
-use super::query::{Answer, Input, Part, Subject};
+use super::query::{Answer, Aspect, Input, QueryKind};
 use crate::address::ModulePath;
 use crate::ast::{Block, Expr, ExprKind};
 use crate::files::{join, relative};
 use crate::host::VariableArgument;
 use crate::module::Symbol;
-use crate::module::statements::flag;
+use crate::module::statements::bool_argument;
 use crate::module::variable_files::VariableFiles;
 use crate::span::Span;
 use crate::syntax::parse_expression;
@@ -24,9 +24,9 @@ use crate::value::Value;
 impl Frame<'_, '_> {
     pub fn variable(&mut self, name: &SmolStr, block: &Block) -> Value {
         let sensitive = ["sensitive", "ephemeral"].iter().any(|mark| {
-            block.body.attribute(mark).is_some() && flag(&block.body, mark) != Some(false)
+            block.body.attribute(mark).is_some() && bool_argument(&block.body, mark) != Some(false)
         });
-        if block.body.damaged {
+        if block.body.has_syntax_errors {
             return Value::unknown(
                 format!("the block of `var.{name}` has a syntax error"),
                 block.header,
@@ -37,16 +37,17 @@ impl Frame<'_, '_> {
         } else {
             self.argument(name, block)
         };
-        let supplied = supplied
-            .filter(|value| !value.is_null() || flag(&block.body, "nullable") != Some(false));
+        let supplied = supplied.filter(|value| {
+            !value.is_null() || bool_argument(&block.body, "nullable") != Some(false)
+        });
         let value = supplied.or_else(|| Some(self.eval(&block.body.attribute("default")?.value)));
         let value = value
             .unwrap_or_else(|| Value::unknown(format!("`var.{name}` has no value"), block.header));
         match block.body.attribute("type") {
             Some(constraint) => {
-                self.constrain(value.marked(sensitive), &constraint.value, block.header)
+                self.convert_to_type(value.sensitive_if(sensitive), &constraint.value, block.header)
             }
-            None => value.marked(sensitive),
+            None => value.sensitive_if(sensitive),
         }
     }
 
@@ -58,25 +59,25 @@ impl Frame<'_, '_> {
         if self.free_name(base) == Some("var") {
             return Some(self.value_of(
                 Symbol::Variable(name.text.clone()),
-                Part::Strings,
+                Aspect::TypeSample,
                 expr.span,
             ));
         }
         self.sample_of_type(base)?.get(&name.text).cloned()
     }
 
-    pub fn strings_in_type(&mut self, variable: &Block) -> Option<Value> {
+    pub fn type_sample(&mut self, variable: &Block) -> Option<Value> {
         let constraint = &variable.body.attribute("type")?.value;
         strings(&Type::from_expr(constraint, &mut |_| Value::null(Span::NOWHERE)).ok()?)
     }
 
     fn argument(&mut self, name: &SmolStr, block: &Block) -> Option<Value> {
         let (step, above) = self.module.0.split_last()?;
-        let subject = Subject::Declared(
-            Symbol::Call(step.name.clone()),
-            Part::Argument(step.key.clone(), name.clone()),
+        let subject = QueryKind::Declared(
+            Symbol::ModuleCall(step.name.clone()),
+            Aspect::Argument(step.key.clone(), name.clone()),
         );
-        match self.ask_in(Arc::new(ModulePath(above.to_vec())), subject) {
+        match self.query_in(Arc::new(ModulePath(above.to_vec())), subject) {
             Some(Answer::Value(value)) => Some(value),
             Some(_) => None,
             None => Some(Value::unknown(format!("`var.{name}` depends on itself"), block.header)),
@@ -86,7 +87,7 @@ impl Frame<'_, '_> {
     /// Looks from the strongest source to the weakest.
     fn root_input(&mut self, name: &str, block: &Block) -> Option<Value> {
         let (root, inputs) = (self.run.root, self.run.inputs);
-        if inputs.driven {
+        if inputs.external_variables {
             // `-var` wins over all that a wrapper or a variable file before it sets.
             for argument in inputs.arguments.iter().rev() {
                 match argument {
@@ -139,7 +140,7 @@ impl Frame<'_, '_> {
     }
 
     pub fn variable_files(&mut self) -> Arc<VariableFiles> {
-        match self.ask_input(Input::VariableFiles) {
+        match self.query_input(Input::VariableFiles) {
             Some(Answer::VariableFiles(files)) => files,
             _ => Arc::default(),
         }
@@ -156,7 +157,7 @@ impl Frame<'_, '_> {
         if let Some(attribute) = file.and_then(|file| file.body.attribute(name)) {
             return Some(self.eval(&attribute.value));
         }
-        file.is_none_or(|file| file.body.damaged).then(|| {
+        file.is_none_or(|file| file.body.has_syntax_errors).then(|| {
             let path = relative(self.run.root, path);
             Value::unknown(
                 format!("`{path}` may set `var.{name}`, but cannot be read whole"),
@@ -185,10 +186,10 @@ fn strings(of: &Type) -> Option<Value> {
     match of {
         Type::String => Some(Value::string("", Span::NOWHERE)),
         Type::Object(attributes) => {
-            let fields = attributes
-                .iter()
-                .filter_map(|attribute| Some((attribute.name.clone(), strings(&attribute.of)?)));
-            Some(record(fields, true, Span::NOWHERE))
+            let fields = attributes.iter().filter_map(|attribute| {
+                Some((attribute.name.clone(), strings(&attribute.value_type)?))
+            });
+            Some(synthetic_object(fields, true, Span::NOWHERE))
         }
         _ => None,
     }

@@ -10,21 +10,21 @@ use super::collections::{elements, has_known_elements};
 use super::expansion::iterator;
 use super::frame::{Frame, root_work_message, unknown_from};
 use super::identical::identical_providers;
-use super::memo::Trace;
-use super::providers::configures;
-use super::query::{Answer, Input, Part, Subject};
+use super::memo::QueryTrace;
+use super::module_instances::ModuleInstance;
+use super::module_tree::{MAX_MERGEABLE_BATCH, ModuleTree};
+use super::providers::has_settings;
+use super::query::{Answer, Aspect, Input, QueryKind};
 use super::run::Run;
-use super::scopes::Scope;
-use super::survey::{FEW, Survey};
-use crate::address::{InstanceKey, ModulePath, ProviderAddress, provider_source};
+use crate::address::{InstanceKey, ModulePath, ProviderAddress, normalize_provider_source};
 use crate::ast::Block;
 use crate::evaluation::{
-    Backend, Endpoint, Evaluation, Import, Module, ModuleCall, Move, Problem, ProblemKind,
+    Backend, EvalError, EvalErrorKind, Evaluation, Import, Module, ModuleCall, Move, MoveEndpoint,
     Provider, Removal,
 };
 use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES, STEP};
-use crate::module::statements::{endpoint, flag, literal, literal_key};
-use crate::module::{Batch, ProviderName, Symbol};
+use crate::module::statements::{bool_argument, literal_key, move_endpoint, string_literal};
+use crate::module::{BlockBatch, ProviderName, Symbol};
 use crate::sources::Sources;
 use crate::span::Span;
 use crate::value::{Data, Value};
@@ -32,116 +32,122 @@ use crate::value::{Data, Value};
 /// What listing one block of a module instance costs.
 const BLOCK_WORK: usize = 2 * STEP;
 
-pub(super) fn evaluate(run: &mut Run<'_>) -> (Evaluation, Trace) {
+pub(super) fn evaluate(run: &mut Run<'_>) -> (Evaluation, QueryTrace) {
     let root = run.root.to_owned();
     let mut frame = Frame::new(run, Arc::default());
-    frame.ask_input(Input::Module(root.clone()));
-    let mut walk = Walk { frame: &mut frame, survey: Survey::default() };
-    let result = match walk.frame.run.scope(&Arc::default()) {
+    frame.query_input(Input::Module(root.clone()));
+    let mut walk = Walk { frame: &mut frame, tree: ModuleTree::default() };
+    let result = match walk.frame.run.module_instance(&Arc::default()) {
         Ok(scope) => walk.root(&scope),
         Err(message) => {
             let (path, folder) = (ModulePath::default(), root.clone());
-            walk.survey.modules.push(Module {
+            walk.tree.modules.push(Module {
                 path,
                 folder,
                 files: Vec::new(),
                 is_remote: false,
-                damaged: true,
+                has_syntax_errors: true,
             });
-            walk.frame.run.problems.push(Problem {
-                kind: ProblemKind::Unreadable,
+            walk.frame.run.errors.push(EvalError {
+                kind: EvalErrorKind::Unreadable,
                 span: Span::NOWHERE,
                 message,
             });
-            walk.survey.into()
+            walk.tree.into()
         }
     };
     let mut trace = frame.finish();
-    run.problems.append(&mut trace.problems);
+    run.errors.append(&mut trace.errors);
     (
         Evaluation {
             root,
-            problems: distinct(std::mem::take(&mut run.problems), run.sources),
+            errors: deduplicate(std::mem::take(&mut run.errors), run.sources),
             ..result
         },
         trace,
     )
 }
 
-pub(super) fn calls(frame: &mut Frame<'_, '_>, batch: &Batch) -> Option<Survey> {
-    let scope = frame.run.scope(&frame.module).ok()?;
-    let mut walk = Walk { frame, survey: Survey::default() };
+pub(super) fn calls(frame: &mut Frame<'_, '_>, batch: &BlockBatch) -> Option<ModuleTree> {
+    let scope = frame.run.module_instance(&frame.module).ok()?;
+    let mut walk = Walk { frame, tree: ModuleTree::default() };
     for symbol in &batch.symbols {
-        if let (Symbol::Call(name), Some(block)) =
-            (symbol, scope.module.block_from(&batch.file, symbol))
+        if let (Symbol::ModuleCall(name), Some(block)) =
+            (symbol, scope.declarations.block_from(&batch.file, symbol))
         {
             walk.call(&scope, symbol, name, block);
         }
     }
-    Some(walk.survey.closed())
+    Some(walk.tree.finish())
 }
 
 struct Walk<'f, 'r, 'a> {
     frame: &'f mut Frame<'r, 'a>,
-    survey: Survey,
+    tree: ModuleTree,
 }
 
 impl Walk<'_, '_, '_> {
-    fn root(mut self, root: &Scope) -> Evaluation {
+    fn root(mut self, root: &ModuleInstance) -> Evaluation {
         let unloaded_var_files = self.frame.variable_files().unloaded.clone();
         let provider_versions = locked_versions(self.frame.run);
-        let backend = root.module.backend.as_ref().map(|block| Backend {
+        let backend = root.declarations.backend.as_ref().map(|block| Backend {
             kind: block.labels.first().unwrap_or(&block.kind).text.clone(),
             header: block.header,
-            body: self.frame.within(root.path.clone(), |frame| frame.body(block, &[])),
+            body: self.frame.in_subframe(root.path.clone(), |frame| frame.body(block, &[])),
         });
         self.module(root);
-        Evaluation { unloaded_var_files, provider_versions, backend, ..self.survey.into() }
+        Evaluation { unloaded_var_files, provider_versions, backend, ..self.tree.into() }
     }
 
-    fn module(&mut self, scope: &Scope) {
-        let module = &scope.module;
-        self.survey.modules.push(Module {
+    fn module(&mut self, scope: &ModuleInstance) {
+        let module = &scope.declarations;
+        self.tree.modules.push(Module {
             path: (*scope.path).clone(),
             folder: module.folder.clone(),
             files: module.files.clone(),
             is_remote: scope.is_remote(),
-            damaged: module.is_damaged(),
+            has_syntax_errors: module.has_syntax_errors(),
         });
         let blocks = module.resources.iter().chain(&module.calls).map(|batch| batch.symbols.len());
-        let may_merge = !scope.path.is_root() && blocks.sum::<usize>() <= FEW;
+        let may_merge = !scope.path.is_root() && blocks.sum::<usize>() <= MAX_MERGEABLE_BATCH;
         for batch in &module.resources {
-            if let Some(Answer::Listing(listing)) =
-                self.frame.ask_in(scope.path.clone(), Subject::Listing(batch.clone()))
+            if let Some(Answer::ResourceBatch(listing)) =
+                self.frame.query_in(scope.path.clone(), QueryKind::ResourceBatch(batch.clone()))
             {
-                let room = &mut self.frame.run.room;
+                let room = &mut self.frame.run.budget;
                 room.instances = room.instances.saturating_sub(listing.instances.len());
-                self.survey.add_listing(&listing, may_merge);
+                self.tree.add_resources(&listing, may_merge);
             }
         }
-        for symbol in &module.symbols {
+        for symbol in &module.providers_and_outputs {
             if let Symbol::Provider(name) = symbol {
                 self.provider(scope, symbol, name);
             }
         }
         module.statements.iter().for_each(|statement| self.statement(scope, statement));
         for batch in &module.calls {
-            let room = self.frame.run.room;
-            if let Some(Answer::Survey(below)) =
-                self.frame.ask_in(scope.path.clone(), Subject::Survey(batch.clone()))
+            let room = self.frame.run.budget;
+            if let Some(Answer::ModuleTree(below)) =
+                self.frame.query_in(scope.path.clone(), QueryKind::ModuleTree(batch.clone()))
             {
-                self.frame.run.room = room.less(&below);
-                self.survey.add(&below, may_merge);
+                self.frame.run.budget = room.minus(&below);
+                self.tree.add(&below, may_merge);
             }
         }
     }
 
-    fn call(&mut self, scope: &Scope, symbol: &Symbol, name: &SmolStr, block: &Arc<Block>) {
-        let room = self.frame.run.room.modules;
-        let expansion = self.frame.within(scope.path.clone(), |frame| {
-            frame.expansion_within(symbol, block, room, (MAX_MODULE_INSTANCES, "module"))
+    fn call(
+        &mut self,
+        scope: &ModuleInstance,
+        symbol: &Symbol,
+        name: &SmolStr,
+        block: &Arc<Block>,
+    ) {
+        let room = self.frame.run.budget.modules;
+        let expansion = self.frame.in_subframe(scope.path.clone(), |frame| {
+            frame.instance_set_within(symbol, block, room, (MAX_MODULE_INSTANCES, "module"))
         });
-        let earlier_calls = std::mem::take(&mut self.survey.calls);
+        let earlier_calls = std::mem::take(&mut self.tree.calls);
         let folder =
             self.frame.called_module(scope, name, block).map(|module| module.folder.clone());
         let folder = folder.and_then(|folder| {
@@ -153,34 +159,35 @@ impl Walk<'_, '_, '_> {
         if folder.is_err() {
             self.frame.mark_volatile();
         }
-        let inner_calls = std::mem::replace(&mut self.survey.calls, earlier_calls);
-        self.survey.calls.push(ModuleCall {
+        let inner_calls = std::mem::replace(&mut self.tree.calls, earlier_calls);
+        self.tree.calls.push(ModuleCall {
             caller: (*scope.path).clone(),
             name: name.clone(),
             block: block.clone(),
-            repetition: expansion.repetition(),
+            expansion: expansion.to_expansion(),
             folder,
             remote_call: self.frame.remote_call(scope),
         });
-        self.survey.calls.add_all(&inner_calls, false);
+        self.tree.calls.add_all(&inner_calls, false);
     }
 
     fn enter(&mut self, path: ModulePath, call: &Block) -> Result<(), String> {
-        if self.frame.run.room.instances == 0 {
-            return Err(self
-                .frame
-                .run
-                .refuse(call, format!("there are more than {MAX_INSTANCES} resource instances")));
+        if self.frame.run.budget.instances == 0 {
+            return Err(self.frame.run.skip_module(
+                call,
+                format!("there are more than {MAX_INSTANCES} resource instances"),
+            ));
         }
         let path = Arc::new(path);
         // So that the memo counts this instance.
-        self.frame.ask_in(path.clone(), Subject::Exterior);
-        let callee = self.frame.run.scope(&path)?;
-        let work = (callee.module.symbol_count() + callee.module.statements.len()) * BLOCK_WORK;
+        self.frame.query_in(path.clone(), QueryKind::Interface);
+        let callee = self.frame.run.module_instance(&path)?;
+        let work = (callee.declarations.symbol_count() + callee.declarations.statements.len())
+            * BLOCK_WORK;
         self.frame
-            .within(path, |frame| frame.afford(work, call.header))
+            .in_subframe(path, |frame| frame.charge_or_unknown(work, call.header))
             .map_err(|_| root_work_message())?;
-        self.frame.run.room.modules = self.frame.run.room.modules.saturating_sub(1);
+        self.frame.run.budget.modules = self.frame.run.budget.modules.saturating_sub(1);
         self.module(&callee);
         Ok(())
     }
@@ -188,22 +195,24 @@ impl Walk<'_, '_, '_> {
     /// Even one that no resource uses: the state may still hold objects that it made.
     fn provider(
         &mut self,
-        scope: &Scope,
+        scope: &ModuleInstance,
         symbol: &Symbol,
         ProviderName { name, alias }: &ProviderName,
     ) {
-        let Some(block) =
-            scope.module.block(symbol).filter(|block| scope.path.is_root() || configures(block))
+        let Some(block) = scope
+            .declarations
+            .block(symbol)
+            .filter(|block| scope.path.is_root() || has_settings(block))
         else {
             return;
         };
-        let source = scope.module.source_of(name);
+        let source = scope.declarations.source_of(name);
         let provider_type = source.rsplit('/').next().unwrap_or_default();
-        if (self.frame.run.resources.wants_all()
-            || self.frame.run.resources.is_wanted_provider(provider_type))
+        if (self.frame.run.resources.evaluates_everything()
+            || self.frame.run.resources.should_evaluate_provider(provider_type))
             && let Some(Answer::Value(body)) = self
                 .frame
-                .ask_in(scope.path.clone(), Subject::Declared(symbol.clone(), Part::Value))
+                .query_in(scope.path.clone(), QueryKind::Declared(symbol.clone(), Aspect::Value))
         {
             let address = ProviderAddress {
                 module: (*scope.path).clone(),
@@ -215,34 +224,35 @@ impl Walk<'_, '_, '_> {
             let earlier = self
                 .frame
                 .run
-                .earlier_providers
+                .previous_providers
                 .iter()
                 .find(|earlier| identical_providers(earlier, &provider));
-            self.survey.providers.push(earlier.cloned().unwrap_or_else(|| Arc::new(provider)));
+            self.tree.providers.push(earlier.cloned().unwrap_or_else(|| Arc::new(provider)));
         }
     }
 
-    fn statement(&mut self, scope: &Scope, block: &Block) {
+    fn statement(&mut self, scope: &ModuleInstance, block: &Block) {
         let address =
-            |name| endpoint(&scope.path, &block.body.attribute(name)?.value, &mut literal_key);
+            |name| move_endpoint(&scope.path, &block.body.attribute(name)?.value, &mut literal_key);
         match block.kind.text.as_str() {
-            "moved" => self.survey.moves.extend(
-                address("from").zip(address("to")).map(|(from, to)| Move {
+            "moved" => {
+                self.tree.moves.extend(address("from").zip(address("to")).map(|(from, to)| Move {
                     header: block.header,
                     from,
                     to,
-                }),
-            ),
+                }))
+            }
             "removed" => {
                 let destroy = block
                     .body
                     .blocks_of("lifecycle")
-                    .all(|lifecycle| flag(&lifecycle.body, "destroy") != Some(false));
-                self.survey.removals.extend(address("from").map(|from| Removal { from, destroy }));
+                    .all(|lifecycle| bool_argument(&lifecycle.body, "destroy") != Some(false));
+                self.tree.removals.extend(address("from").map(|from| Removal { from, destroy }));
             }
             _ => {
-                let imports = self.frame.within(scope.path.clone(), |frame| frame.imports(block));
-                self.survey.imports.extend(imports);
+                let imports =
+                    self.frame.in_subframe(scope.path.clone(), |frame| frame.imports(block));
+                self.tree.imports.extend(imports);
             }
         }
     }
@@ -253,8 +263,8 @@ fn locked_versions(run: &mut Run<'_>) -> BTreeMap<SmolStr, String> {
     let Ok(text) = run.files.configuration(&path) else { return BTreeMap::new() };
     let version = |block: &Arc<Block>| {
         Some((
-            provider_source(&block.labels.first()?.text),
-            literal(&block.body.attribute("version")?.value)?.into(),
+            normalize_provider_source(&block.labels.first()?.text),
+            string_literal(&block.body.attribute("version")?.value)?.into(),
         ))
     };
     run.sources.parse(&path, text).body.blocks_of("provider").filter_map(version).collect()
@@ -272,17 +282,18 @@ impl Frame<'_, '_> {
             .map(|element| iterator(element, for_each.name.span))
             .chain(unknown);
         let import = |each| {
-            self.names = vec![("each".into(), each)];
+            self.bindings = vec![("each".into(), each)];
             self.import(block)
         };
         iterators.filter_map(import).collect()
     }
 
     fn import(&mut self, block: &Block) -> Option<Import> {
-        let to = endpoint(&self.module.clone(), &block.body.attribute("to")?.value, &mut |key| {
-            instance_key(&self.eval(key))
-        })?;
-        let Endpoint::Resource(to) = to else { return None };
+        let to =
+            move_endpoint(&self.module.clone(), &block.body.attribute("to")?.value, &mut |key| {
+                instance_key(&self.eval(key))
+            })?;
+        let MoveEndpoint::Resource(to) = to else { return None };
         let id = match block.body.attribute("id").or_else(|| block.body.attribute("identity")) {
             Some(id) => self.eval(&id.value),
             None => Value::unknown("the `import` block has no `id`", block.header),
@@ -302,7 +313,7 @@ pub(super) fn instance_key(key: &Value) -> InstanceKey {
 }
 
 /// One problem for each place, and only the first of those that the root's spent budget causes.
-fn distinct(mut problems: Vec<Problem>, sources: &Sources) -> Vec<Problem> {
+fn deduplicate(mut problems: Vec<EvalError>, sources: &Sources) -> Vec<EvalError> {
     let spent = root_work_message();
     let mut seen = FxHashSet::default();
     problems.retain(|problem| {

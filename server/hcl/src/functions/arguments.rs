@@ -6,60 +6,60 @@ use std::sync::Arc;
 use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
-use super::{Context, Failure};
+use super::{FunctionContext, ValueError};
 use crate::number;
 use crate::span::Span;
 use crate::types::{self, Type, mismatch};
-use crate::value::{Data, List, ListKind, Object, Reason, Value, normalised};
+use crate::value::{Data, List, ListKind, Object, UnknownReason, Value, to_nfc};
 
-pub(super) struct Call<'a> {
+pub(super) struct Invocation<'a> {
     pub name: &'a str,
     pub args: &'a [Value],
     pub at: Span,
-    pub cx: &'a mut dyn Context,
+    pub cx: &'a mut dyn FunctionContext,
 }
 
 /// Why a function ends early.
-pub(super) enum Stop {
-    Unknown(Reason),
-    Failed(Failure),
+pub(super) enum EarlyReturn {
+    Unknown(UnknownReason),
+    Failed(ValueError),
 }
 
-pub(super) type Outcome<T = Value> = Result<T, Stop>;
+pub(super) type CallResult<T = Value> = Result<T, EarlyReturn>;
 
-impl From<Failure> for Stop {
-    fn from(failure: Failure) -> Stop {
-        Stop::Failed(failure)
+impl From<ValueError> for EarlyReturn {
+    fn from(failure: ValueError) -> EarlyReturn {
+        EarlyReturn::Failed(failure)
     }
 }
 
-impl From<String> for Stop {
-    fn from(why: String) -> Stop {
-        Stop::Failed(Failure::Error(why))
+impl From<String> for EarlyReturn {
+    fn from(why: String) -> EarlyReturn {
+        EarlyReturn::Failed(ValueError::Invalid(why))
     }
 }
 
-impl From<&str> for Stop {
-    fn from(why: &str) -> Stop {
+impl From<&str> for EarlyReturn {
+    fn from(why: &str) -> EarlyReturn {
         why.to_owned().into()
     }
 }
 
-impl<'a> Call<'a> {
-    pub fn text(&self, index: usize) -> Outcome<SmolStr> {
+impl<'a> Invocation<'a> {
+    pub fn text(&self, index: usize) -> CallResult<SmolStr> {
         text(&self.args[index])
     }
 
-    pub fn number(&self, index: usize) -> Outcome<Arc<BigDecimal>> {
+    pub fn number(&self, index: usize) -> CallResult<Arc<BigDecimal>> {
         decimal(&self.args[index])
     }
 
-    pub fn integer(&self, index: usize) -> Outcome<i64> {
+    pub fn integer(&self, index: usize) -> CallResult<i64> {
         integer(&self.args[index])
     }
 
     /// A string that may be known only in part.
-    pub fn partial_text(&self, index: usize) -> Outcome {
+    pub fn partial_text(&self, index: usize) -> CallResult {
         let value = &self.args[index];
         if value.as_text().is_none() {
             text(value)?;
@@ -68,26 +68,26 @@ impl<'a> Call<'a> {
     }
 
     /// The elements, converted to one type.
-    pub fn list_of(&mut self, index: usize, element: Type) -> Outcome<Arc<[Value]>> {
-        self.walk(&self.args[index])?;
+    pub fn list_of(&mut self, index: usize, element: Type) -> CallResult<Arc<[Value]>> {
+        self.charge_for_reading(&self.args[index])?;
         Ok(list(&types::convert(&self.args[index], &Type::List(Box::new(element)))?)?.items.clone())
     }
 
     /// Pays for visiting all of a value.
-    pub fn walk(&mut self, value: &Value) -> Outcome<()> {
-        value.within_limits()?;
+    pub fn charge_for_reading(&mut self, value: &Value) -> CallResult<()> {
+        value.check_limits()?;
         Ok(self.cx.spend(value.weight() / 256)?)
     }
 
     pub fn string(&self, text: impl AsRef<str>) -> Value {
-        Value::string(normalised(text.as_ref()), self.at)
+        Value::string(to_nfc(text.as_ref()), self.at)
     }
 
-    pub fn bool(&self, truth: bool) -> Outcome {
+    pub fn bool(&self, truth: bool) -> CallResult {
         Ok(Value::bool(truth, self.at))
     }
 
-    pub fn numeric(&self, number: impl Into<BigDecimal>) -> Outcome {
+    pub fn numeric(&self, number: impl Into<BigDecimal>) -> CallResult {
         Ok(Value::number(number, self.at))
     }
 
@@ -100,38 +100,38 @@ impl<'a> Call<'a> {
     }
 
     /// For what Terraform can work out and kubetf does not.
-    pub fn unsupported(&self, what: &str) -> Stop {
-        Stop::Unknown(format!("kubetf does not evaluate `{}` {what}", self.name).into())
+    pub fn unsupported(&self, what: &str) -> EarlyReturn {
+        EarlyReturn::Unknown(format!("kubetf does not evaluate `{}` {what}", self.name).into())
     }
 }
 
-pub(super) fn unknown(value: &Value) -> Stop {
-    Stop::Unknown(value.unknown_reason().unwrap_or_default())
+pub(super) fn unknown(value: &Value) -> EarlyReturn {
+    EarlyReturn::Unknown(value.unknown_reason().unwrap_or_default())
 }
 
-pub(super) fn wholly_known(value: &Value) -> Outcome<&Value> {
+pub(super) fn wholly_known(value: &Value) -> CallResult<&Value> {
     if value.is_wholly_known() { Ok(value) } else { Err(unknown(value)) }
 }
 
-pub(super) fn text(value: &Value) -> Outcome<SmolStr> {
+pub(super) fn text(value: &Value) -> CallResult<SmolStr> {
     types::to_text(value)?.ok_or_else(|| unknown(value))
 }
 
-pub(super) fn decimal(value: &Value) -> Outcome<Arc<BigDecimal>> {
+pub(super) fn decimal(value: &Value) -> CallResult<Arc<BigDecimal>> {
     let number = types::to_number(value)?.ok_or_else(|| unknown(value))?;
-    if number::is_manageable(&number) {
+    if number::is_within_limits(&number) {
         Ok(number)
     } else {
-        Err(Failure::Limit("a number is too long".into()).into())
+        Err(ValueError::Limit("a number is too long".into()).into())
     }
 }
 
-pub(super) fn integer(value: &Value) -> Outcome<i64> {
+pub(super) fn integer(value: &Value) -> CallResult<i64> {
     Ok(number::to_i64(&*decimal(value)?).ok_or("a whole number is required")?)
 }
 
 /// A list, tuple or set of known length.
-pub(super) fn list(value: &Value) -> Outcome<&List> {
+pub(super) fn list(value: &Value) -> CallResult<&List> {
     match &value.data {
         Data::List(list) if list.has_known_length() => Ok(list),
         Data::List(_) | Data::Unknown(_) => Err(unknown(value)),
@@ -140,13 +140,13 @@ pub(super) fn list(value: &Value) -> Outcome<&List> {
 }
 
 /// A list or tuple of known length.
-pub(super) fn sequence(value: &Value) -> Outcome<&List> {
+pub(super) fn sequence(value: &Value) -> CallResult<&List> {
     let list = list(value)?;
     if list.kind == ListKind::Set { Err(mismatch("a list", value).into()) } else { Ok(list) }
 }
 
 /// An object or map, which may be open.
-pub(super) fn object(value: &Value) -> Outcome<&Object> {
+pub(super) fn object(value: &Value) -> CallResult<&Object> {
     match &value.data {
         Data::Object(object) => Ok(object),
         Data::Unknown(_) => Err(unknown(value)),
@@ -154,6 +154,6 @@ pub(super) fn object(value: &Value) -> Outcome<&Object> {
     }
 }
 
-pub(super) fn closed_object(value: &Value) -> Outcome<&Object> {
-    object(value).and_then(|object| if object.open { Err(unknown(value)) } else { Ok(object) })
+pub(super) fn closed_object(value: &Value) -> CallResult<&Object> {
+    object(value).and_then(|object| if object.is_open { Err(unknown(value)) } else { Ok(object) })
 }

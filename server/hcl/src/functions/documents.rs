@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::arguments::{Call, Outcome, Stop, unknown};
-use super::{Failure, json};
+use super::arguments::{CallResult, EarlyReturn, Invocation, unknown};
+use super::{ValueError, json};
 use crate::syntax;
 use crate::types::mismatch;
-use crate::value::{Encoding, Entry, ListKind, Text, TextBuilder, TextSource, Traced, Value};
+use crate::value::{Encoding, Entry, ListKind, MappedText, Text, TextBuilder, TextSource, Value};
 use crate::yaml::{self, Dialect};
 
 /// The result remembers the value, so that decoding it again loses nothing, even where parts are
 /// unknown.
-pub(super) fn encode(call: &mut Call, encoding: Encoding) -> Outcome {
+pub(super) fn encode(call: &mut Invocation, encoding: Encoding) -> CallResult {
     let value = &call.args[0];
-    call.walk(value)?;
+    call.charge_for_reading(value)?;
     let reason = value.unknown_reason();
     let mut out = TextBuilder::default();
     match encoding {
@@ -25,32 +25,32 @@ pub(super) fn encode(call: &mut Call, encoding: Encoding) -> Outcome {
         text: out.text().into(),
         source: Some(Arc::new(TextSource::Encoded(value.clone(), encoding))),
     };
-    Ok(Value { sensitive: value.holds_sensitive(), ..Value::from_text(text, reason, call.at) })
+    Ok(Value { sensitive: value.contains_sensitive(), ..Value::from_text(text, reason, call.at) })
 }
 
-pub(super) fn yamldecode(call: &mut Call) -> Outcome {
+pub(super) fn yamldecode(call: &mut Invocation) -> CallResult {
     match &documents(call, &call.partial_text(0)?, Dialect::Terraform)?[..] {
         [] => Err("there is no document".into()),
         [only] => Ok(only.clone()),
         [_, second, ..] => {
             let message = "`yamldecode` reads one document, and here is a second".into();
-            Err(Failure::Syntax { span: second.origin.or(call.at), message }.into())
+            Err(ValueError::Syntax { span: second.origin.or(call.at), message }.into())
         }
     }
 }
 
-pub(super) fn jsondecode(call: &mut Call) -> Outcome {
+pub(super) fn jsondecode(call: &mut Invocation) -> CallResult {
     let text = &call.args[0];
     if let Some(known) = text.as_str()
         && let Err(error) = serde_json::from_str::<&serde_json::value::RawValue>(known)
     {
         let span = yaml::locate(text, syntax::json_error_offset(known, &error));
-        return Err(Failure::Syntax { span, message: format!("invalid JSON: {error}") }.into());
+        return Err(ValueError::Syntax { span, message: format!("invalid JSON: {error}") }.into());
     }
     documents(call, &call.partial_text(0)?, Dialect::Json)?.pop().ok_or_else(|| unknown(text))
 }
 
-pub(super) fn manifest_decode(call: &mut Call) -> Outcome {
+pub(super) fn manifest_decode(call: &mut Invocation) -> CallResult {
     match &manifests(call)?[..] {
         [only] => Ok(only.clone()),
         several if several.iter().any(Value::is_unknown) => Err(unknown(&call.args[0])),
@@ -58,7 +58,7 @@ pub(super) fn manifest_decode(call: &mut Call) -> Outcome {
     }
 }
 
-pub(super) fn manifest_decode_multi(call: &mut Call) -> Outcome {
+pub(super) fn manifest_decode_multi(call: &mut Invocation) -> CallResult {
     let manifests = manifests(call)?;
     match manifests.iter().find(|manifest| manifest.is_unknown()) {
         Some(any_number) if manifests.len() == 1 => Err(unknown(any_number)),
@@ -69,32 +69,32 @@ pub(super) fn manifest_decode_multi(call: &mut Call) -> Outcome {
 
 /// The provider's exact layout is not reproduced, so the text is unknown. What it decodes to is
 /// known.
-pub(super) fn manifest_encode(call: &mut Call) -> Outcome {
+pub(super) fn manifest_encode(call: &mut Invocation) -> CallResult {
     let value = &call.args[0];
-    call.walk(value)?;
+    call.charge_for_reading(value)?;
     let reason = "kubetf does not work out the exact text of `manifest_encode`";
     let source = match value.as_items() {
         None => TextSource::Encoded(manifest(value)?.clone(), Encoding::Yaml),
         Some(items) => {
             let mut out = TextBuilder::default();
             for item in items {
-                out.glue("---\n");
+                out.push_unmapped("---\n");
                 yaml::emit(manifest(item)?, &mut out);
             }
             // A hole in a comment leaves the documents known and the text not.
-            out.glue("# ");
-            out.hole(&Value::unknown(reason, call.at), call.at);
-            return Ok(out.finish(call.at).marked(value.sensitive));
+            out.push_unmapped("# ");
+            out.push_hole(&Value::unknown(reason, call.at), call.at);
+            return Ok(out.finish(call.at).sensitive_if(value.sensitive));
         }
     };
     let text = Text { text: "".into(), source: Some(Arc::new(source)) };
     Ok(Value {
-        sensitive: value.holds_sensitive(),
+        sensitive: value.contains_sensitive(),
         ..Value::from_text(text, Some(reason.into()), call.at)
     })
 }
 
-pub(super) fn csvdecode(call: &mut Call) -> Outcome {
+pub(super) fn csvdecode(call: &mut Invocation) -> CallResult {
     let text = call.text(0)?;
     // Go is strict about stray quotes and keeps a byte order mark, where this reader is not and
     // does not.
@@ -115,7 +115,7 @@ pub(super) fn csvdecode(call: &mut Call) -> Outcome {
             .map(|(name, field)| Entry::at(name, call.string(field), call.at));
         let row = Value::object(entries.collect(), false, call.at);
         weight += row.weight();
-        Failure::check_size(weight)?;
+        ValueError::check_size(weight)?;
         rows.push(row);
     }
     if names.is_empty() || names.iter().collect::<rustc_hash::FxHashSet<_>>().len() < names.len() {
@@ -124,21 +124,21 @@ pub(super) fn csvdecode(call: &mut Call) -> Outcome {
     Ok(call.list(rows))
 }
 
-fn documents(call: &mut Call, text: &Value, dialect: Dialect) -> Outcome<Vec<Value>> {
-    let documents = yaml::decode(text, dialect).map_err(|error| match error.past_limit {
-        true => Failure::Limit(error.message),
-        false => Failure::Syntax { span: error.span.or(call.at), message: error.message },
+fn documents(call: &mut Invocation, text: &Value, dialect: Dialect) -> CallResult<Vec<Value>> {
+    let documents = yaml::decode(text, dialect).map_err(|error| match error.exceeds_limit {
+        true => ValueError::Limit(error.message),
+        false => ValueError::Syntax { span: error.span.or(call.at), message: error.message },
     })?;
-    documents.iter().try_for_each(|document| call.walk(document))?;
+    documents.iter().try_for_each(|document| call.charge_for_reading(document))?;
     Ok(documents)
 }
 
-fn manifests(call: &mut Call) -> Outcome<Vec<Value>> {
+fn manifests(call: &mut Invocation) -> CallResult<Vec<Value>> {
     let parts = split_as_the_provider_does(&call.partial_text(0)?);
     let decoded = parts.iter().map(|part| documents(call, part, Dialect::Kubernetes));
-    let mut documents = decoded.collect::<Outcome<Vec<_>>>()?.concat();
+    let mut documents = decoded.collect::<CallResult<Vec<_>>>()?.concat();
     documents.retain(|document| {
-        document.as_object().is_none_or(|object| object.open || !object.entries().is_empty())
+        document.as_object().is_none_or(|object| object.is_open || !object.entries().is_empty())
     });
     documents.iter().try_for_each(|document| manifest(document).map(drop))?;
     Ok(documents)
@@ -149,21 +149,21 @@ fn manifests(call: &mut Call) -> Outcome<Vec<Value>> {
 fn split_as_the_provider_does(text: &Value) -> Vec<Value> {
     let mut parts = yaml::split(text);
     for part in parts.iter_mut().rev().skip(1) {
-        let traced = Traced::of(part);
+        let traced = MappedText::of(part);
         *part = traced
             .trimmed_to(traced.text.trim_end(), part.origin)
-            .marked(part.is_wholly_sensitive());
+            .sensitive_if(part.is_wholly_sensitive());
     }
     parts
 }
 
-fn manifest(value: &Value) -> Outcome<&Value> {
+fn manifest(value: &Value) -> CallResult<&Value> {
     let missing = match value.as_object() {
         None if value.is_unknown() => None,
         None => return Err(mismatch("a manifest", value).into()),
         Some(object) => ["apiVersion", "kind", "metadata"]
             .into_iter()
-            .find(|key| !object.open && object.entry(key).is_none()),
+            .find(|key| !object.is_open && object.entry(key).is_none()),
     };
-    missing.map_or(Ok(value), |key| Err(Stop::from(format!("a manifest has no `{key}`"))))
+    missing.map_or(Ok(value), |key| Err(EarlyReturn::from(format!("a manifest has no `{key}`"))))
 }

@@ -5,7 +5,7 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::Digest;
 
-use super::arguments::{Call, Outcome};
+use super::arguments::{CallResult, Invocation};
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
@@ -13,7 +13,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
-pub(super) fn digest_text(call: &mut Call, digest: fn(&[u8]) -> String) -> Outcome {
+pub(super) fn digest_text(call: &mut Invocation, digest: fn(&[u8]) -> String) -> CallResult {
     Ok(call.string(digest(call.text(0)?.as_bytes())))
 }
 
@@ -37,11 +37,11 @@ pub(super) fn urlencode(text: &str) -> String {
     utf8_percent_encode(text, QUERY).to_string().replace("%20", "+")
 }
 
-pub(super) fn base64decode(call: &mut Call) -> Outcome {
+pub(super) fn base64decode(call: &mut Invocation) -> CallResult {
     Ok(call.string(String::from_utf8(decoded(call)?).map_err(|_| "the result is not UTF-8")?))
 }
 
-fn decoded(call: &Call) -> Outcome<Vec<u8>> {
+fn decoded(call: &Invocation) -> CallResult<Vec<u8>> {
     Ok(BASE64
         .decode(call.text(0)?.replace(['\r', '\n'], ""))
         .map_err(|_| "the text is not base64")?)
@@ -55,7 +55,7 @@ enum Charset {
 
 /// The web's labels differ from the IANA names that Terraform takes, so only a character set's own
 /// name counts.
-fn charset(call: &Call) -> Outcome<Charset> {
+fn charset(call: &Invocation) -> CallResult<Charset> {
     let name = call.text(1)?.to_ascii_uppercase();
     let named = encoding_rs::Encoding::for_label(name.as_bytes());
     match (name.as_str(), named.filter(|encoding| encoding.name().eq_ignore_ascii_case(&name))) {
@@ -66,7 +66,7 @@ fn charset(call: &Call) -> Outcome<Charset> {
     }
 }
 
-pub(super) fn textencodebase64(call: &mut Call) -> Outcome {
+pub(super) fn textencodebase64(call: &mut Invocation) -> CallResult {
     let text = call.text(0)?;
     let bytes = match charset(call)? {
         Charset::Utf8 => text.as_bytes().to_vec(),
@@ -82,7 +82,7 @@ pub(super) fn textencodebase64(call: &mut Call) -> Outcome {
     Ok(call.string(base64(&bytes)))
 }
 
-pub(super) fn textdecodebase64(call: &mut Call) -> Outcome {
+pub(super) fn textdecodebase64(call: &mut Invocation) -> CallResult {
     let encoding = match charset(call)? {
         Charset::Utf8 => encoding_rs::UTF_8,
         Charset::Utf16 { is_big_endian: true } => encoding_rs::UTF_16BE,
@@ -94,7 +94,7 @@ pub(super) fn textdecodebase64(call: &mut Call) -> Outcome {
     Ok(call.string(text.ok_or("the bytes are not in that character set")?))
 }
 
-pub(super) fn uuidv5(call: &mut Call) -> Outcome {
+pub(super) fn uuidv5(call: &mut Invocation) -> CallResult {
     const DNS: u128 = 0x6ba7b810_9dad_11d1_80b4_00c04fd430c8;
     let namespace = match call.text(0)?.as_str() {
         "dns" => DNS,

@@ -3,8 +3,10 @@
 use bigdecimal::{BigDecimal, RoundingMode, Signed};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::arguments::{Call, Outcome, Stop, decimal, list, text, unknown, wholly_known};
-use super::{Failure, json};
+use super::arguments::{
+    CallResult, EarlyReturn, Invocation, decimal, list, text, unknown, wholly_known,
+};
+use super::{ValueError, json};
 use crate::value::{TextBuilder, Value};
 use crate::{number, types};
 
@@ -12,13 +14,13 @@ const DEFAULT_PRECISION: usize = 6;
 /// Much further on, the binary digits of Terraform's numbers show.
 const MAX_PRECISION: usize = 100;
 
-pub(super) fn format(call: &mut Call) -> Outcome {
-    call.args.iter().try_for_each(|argument| call.walk(argument))?;
+pub(super) fn format(call: &mut Invocation) -> CallResult {
+    call.args.iter().try_for_each(|argument| call.charge_for_reading(argument))?;
     render(call, &call.text(0)?, &call.args[1..])
 }
 
-pub(super) fn formatlist(call: &mut Call) -> Outcome {
-    call.args.iter().try_for_each(|argument| call.walk(argument))?;
+pub(super) fn formatlist(call: &mut Invocation) -> CallResult {
+    call.args.iter().try_for_each(|argument| call.charge_for_reading(argument))?;
     let (layout, arguments) = (call.text(0)?, &call.args[1..]);
     let mut length = None;
     for argument in arguments.iter().filter(|value| {
@@ -37,41 +39,43 @@ pub(super) fn formatlist(call: &mut Call) -> Outcome {
             .collect();
         let text = render(call, &layout, &values)?;
         weight += text.weight();
-        Failure::check_size(weight)?;
+        ValueError::check_size(weight)?;
         Ok(text)
     });
-    Ok(call.list(rows.collect::<Outcome<Vec<_>>>()?))
+    Ok(call.list(rows.collect::<CallResult<Vec<_>>>()?))
 }
 
 /// An unknown argument leaves a hole.
-fn render(call: &Call, layout: &str, arguments: &[Value]) -> Outcome {
+fn render(call: &Invocation, layout: &str, arguments: &[Value]) -> CallResult {
     let mut out = TextBuilder::default();
     let (mut rest, mut next, mut used) = (layout, 0, 0);
     while let Some((before, after)) = rest.split_once('%') {
-        out.glue(before);
+        out.push_unmapped(before);
         if let Some(after) = after.strip_prefix('%') {
-            out.glue("%");
+            out.push_unmapped("%");
             rest = after;
             continue;
         }
         let (verb, after) = Verb::parse(after).ok_or("the format has a malformed verb")?;
         let index = verb.argument.unwrap_or(next);
         let value = arguments.get(index).ok_or("there are too few arguments")?;
-        Failure::check_size(
+        ValueError::check_size(
             out.weight().saturating_add(verb.width.max(verb.precision).unwrap_or(0)),
         )?;
         match verb.apply(call, value) {
-            Ok(text) => out.stand_in(&text, value, value.origin),
+            Ok(text) => out.push_rendered(&text, value, value.origin),
             // A plain `%s` copies its argument, so the hole can keep that argument's origin.
-            Err(Stop::Unknown(_)) if value.is_unknown() && verb.is_plain_string() => {
+            Err(EarlyReturn::Unknown(_)) if value.is_unknown() && verb.is_plain_string() => {
                 out.interpolate(value, call.at)?
             }
-            Err(Stop::Unknown(reason)) => out.hole(&Value::unknown(reason, call.at), call.at),
+            Err(EarlyReturn::Unknown(reason)) => {
+                out.push_hole(&Value::unknown(reason, call.at), call.at)
+            }
             Err(failure) => return Err(failure),
         }
         (rest, next, used) = (after, index + 1, used.max(index + 1));
     }
-    out.glue(rest);
+    out.push_unmapped(rest);
     if used < arguments.len() {
         Err("there are too many arguments".into())
     } else {
@@ -113,7 +117,7 @@ impl<'a> Verb<'a> {
         Some((Verb { flags, width, precision, argument, letter }, &rest[1..]))
     }
 
-    fn apply(&self, call: &Call, value: &Value) -> Outcome<String> {
+    fn apply(&self, call: &Invocation, value: &Value) -> CallResult<String> {
         match self.letter {
             'v' => Ok(self.padded(self.natural(wholly_known(value)?))),
             't' => Ok(types::to_bool(value)?.ok_or_else(|| unknown(value))?.to_string()),
@@ -146,7 +150,7 @@ impl<'a> Verb<'a> {
         }
     }
 
-    fn whole(&self, number: &BigDecimal) -> Outcome<String> {
+    fn whole(&self, number: &BigDecimal) -> CallResult<String> {
         if !number.is_integer() {
             return Err("a whole number is required".into());
         }

@@ -16,22 +16,22 @@ fn emit_at(value: &Value, span: Span, within_sensitive: bool, out: &mut TextBuil
     let text = match &value.data {
         Data::List(list) if list.has_known_length() && !list.items.is_empty() => {
             for (index, item) in list.items.iter().enumerate() {
-                out.glue(if index == 0 { "[" } else { "," });
+                out.push_unmapped(if index == 0 { "[" } else { "," });
                 emit_at(item, item.origin, sensitive, out);
             }
-            return out.glue("]");
+            return out.push_unmapped("]");
         }
-        Data::Object(object) if !object.open && !object.entries().is_empty() => {
+        Data::Object(object) if !object.is_open && !object.entries().is_empty() => {
             for (index, entry) in object.entries().iter().enumerate() {
-                out.glue(if index == 0 { "{" } else { "," });
-                let key = Value::string(entry.key.clone(), entry.key_span).marked(sensitive);
-                out.stand_in(&quoted(&entry.key), &key, entry.key_span);
-                out.glue(":");
+                out.push_unmapped(if index == 0 { "{" } else { "," });
+                let key = Value::string(entry.key.clone(), entry.key_span).sensitive_if(sensitive);
+                out.push_rendered(&quoted(&entry.key), &key, entry.key_span);
+                out.push_unmapped(":");
                 emit_at(&entry.value, entry.value_span, sensitive, out);
             }
-            return out.glue("}");
+            return out.push_unmapped("}");
         }
-        _ if !value.is_wholly_known() => return out.hole(value, span),
+        _ if !value.is_wholly_known() => return out.push_hole(value, span),
         Data::List(_) => "[]".into(),
         Data::Object(_) => "{}".into(),
         Data::String(text) => quoted(&text.text),
@@ -39,7 +39,7 @@ fn emit_at(value: &Value, span: Span, within_sensitive: bool, out: &mut TextBuil
         Data::Bool(truth) => truth.to_string(),
         Data::Null | Data::Unknown(_) => "null".into(),
     };
-    out.stand_in(&text, &Value { sensitive, ..value.clone() }, span);
+    out.push_rendered(&text, &Value { sensitive, ..value.clone() }, span);
 }
 
 /// Go also escapes what would be unsafe in HTML.

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use bigdecimal::ToPrimitive;
 use ipnet::IpNet;
 
-use super::arguments::{Call, Outcome, integer};
+use super::arguments::{CallResult, Invocation, integer};
 
 /// A network, with addresses of either family as numbers.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ struct Network {
     width: u32,
 }
 
-pub(super) fn cidrhost(call: &mut Call) -> Outcome {
+pub(super) fn cidrhost(call: &mut Invocation) -> CallResult {
     let (network, number) = (Network::parse(call)?, call.number(1)?);
     let host =
         number.to_i128().filter(|_| number.is_integer()).ok_or("a whole number is required")?;
@@ -29,14 +29,14 @@ pub(super) fn cidrhost(call: &mut Call) -> Outcome {
     Ok(call.string(network.address(network.first + offset).to_string()))
 }
 
-pub(super) fn cidrnetmask(call: &mut Call) -> Outcome {
+pub(super) fn cidrnetmask(call: &mut Invocation) -> CallResult {
     let network = Some(Network::parse(call)?)
         .filter(|network| network.width == 32)
         .ok_or("IPv6 has no netmask")?;
     Ok(call.string(network.address(!network.last_offset()).to_string()))
 }
 
-pub(super) fn cidrsubnet(call: &mut Call) -> Outcome {
+pub(super) fn cidrsubnet(call: &mut Invocation) -> CallResult {
     let network = Network::parse(call)?;
     let (subnet, number) = (network.narrowed(call.integer(1)?)?, call.integer(2)?);
     let number = u128::try_from(number).map_err(|_| call.unsupported("with a negative number"))?;
@@ -46,7 +46,7 @@ pub(super) fn cidrsubnet(call: &mut Call) -> Outcome {
     Ok(call.string(subnet.text_at(network.first + offset.ok_or("the network has no such subnet")?)))
 }
 
-pub(super) fn cidrsubnets(call: &mut Call) -> Outcome {
+pub(super) fn cidrsubnets(call: &mut Invocation) -> CallResult {
     let network = Network::parse(call)?;
     let mut free = Some(0_u128);
     let subnets = call.args[1..].iter().map(|bits| {
@@ -62,11 +62,11 @@ pub(super) fn cidrsubnets(call: &mut Call) -> Outcome {
         free = offset.checked_add(size);
         Ok(call.string(subnet.text_at(network.first + offset)))
     });
-    Ok(call.list(subnets.collect::<Outcome<Vec<_>>>()?))
+    Ok(call.list(subnets.collect::<CallResult<Vec<_>>>()?))
 }
 
 impl Network {
-    fn parse(call: &Call) -> Outcome<Network> {
+    fn parse(call: &Invocation) -> CallResult<Network> {
         let network: IpNet = call.text(0)?.parse().map_err(|_| "the text is not a CIDR prefix")?;
         let first = match network.network() {
             IpAddr::V4(address) => address.to_bits().into(),
@@ -82,7 +82,7 @@ impl Network {
         })
     }
 
-    fn narrowed(self, bits: i64) -> Outcome<Network> {
+    fn narrowed(self, bits: i64) -> CallResult<Network> {
         let prefix = u32::try_from(bits).ok().and_then(|bits| self.prefix.checked_add(bits));
         Ok(Network {
             prefix: prefix

@@ -3,7 +3,7 @@
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
 
-use super::arguments::{Call, Outcome, decimal, list, unknown};
+use super::arguments::{CallResult, Invocation, decimal, list, unknown};
 use crate::number;
 use crate::types::mismatch;
 use crate::value::Value;
@@ -11,23 +11,26 @@ use crate::value::Value;
 /// Terraform's own limit.
 const MAX_RANGE: usize = 1024;
 
-pub(super) fn abs(call: &mut Call) -> Outcome {
+pub(super) fn abs(call: &mut Invocation) -> CallResult {
     call.numeric(call.number(0)?.abs())
 }
 
-pub(super) fn round(call: &mut Call, mode: RoundingMode) -> Outcome {
+pub(super) fn round(call: &mut Invocation, mode: RoundingMode) -> CallResult {
     call.numeric(call.number(0)?.with_scale_round(0, mode))
 }
 
-pub(super) fn signum(call: &mut Call) -> Outcome {
+pub(super) fn signum(call: &mut Invocation) -> CallResult {
     call.numeric(call.integer(0)?.signum())
 }
 
-pub(super) fn extreme(call: &mut Call, pick: fn(BigDecimal, BigDecimal) -> BigDecimal) -> Outcome {
+pub(super) fn min_or_max(
+    call: &mut Invocation,
+    pick: fn(BigDecimal, BigDecimal) -> BigDecimal,
+) -> CallResult {
     call.numeric(numbers(call.args)?.into_iter().reduce(pick).unwrap_or_default())
 }
 
-pub(super) fn sum(call: &mut Call) -> Outcome {
+pub(super) fn sum(call: &mut Invocation) -> CallResult {
     let terms = numbers(&list(&call.args[0])?.items)?;
     let (first, rest) = terms.split_first().ok_or("the list is empty")?;
     call.cx.spend(terms.len())?;
@@ -36,7 +39,7 @@ pub(super) fn sum(call: &mut Call) -> Outcome {
 
 /// Go's floating-point routines differ from Rust's in the last digit, so only exact results are
 /// given.
-pub(super) fn pow(call: &mut Call) -> Outcome {
+pub(super) fn pow(call: &mut Invocation) -> CallResult {
     let (base, exponent) = (number::to_i64(&*call.number(0)?), number::to_i64(&*call.number(1)?));
     let power =
         base.zip(exponent).and_then(|(base, exponent)| base.checked_pow(exponent.try_into().ok()?));
@@ -48,7 +51,7 @@ pub(super) fn pow(call: &mut Call) -> Outcome {
 }
 
 /// As `pow`: only small powers of two are exact on both sides.
-pub(super) fn log(call: &mut Call) -> Outcome {
+pub(super) fn log(call: &mut Invocation) -> CallResult {
     let (number, base) = (
         call.number(0)?.to_f64().unwrap_or(f64::NAN),
         call.number(1)?.to_f64().unwrap_or(f64::NAN),
@@ -57,7 +60,7 @@ pub(super) fn log(call: &mut Call) -> Outcome {
     call.numeric(exponent.ok_or_else(|| call.unsupported("inexactly"))?)
 }
 
-pub(super) fn parseint(call: &mut Call) -> Outcome {
+pub(super) fn parseint(call: &mut Invocation) -> CallResult {
     let value = &call.args[0];
     if value.is_unknown() {
         return Err(unknown(value));
@@ -75,7 +78,7 @@ pub(super) fn parseint(call: &mut Call) -> Outcome {
     }
 }
 
-pub(super) fn range(call: &mut Call) -> Outcome {
+pub(super) fn range(call: &mut Invocation) -> CallResult {
     let mut bounds = numbers(call.args)?;
     if bounds.len() == 1 {
         bounds.insert(0, 0.into());
@@ -97,6 +100,6 @@ pub(super) fn range(call: &mut Call) -> Outcome {
     Ok(call.list(items))
 }
 
-fn numbers(values: &[Value]) -> Outcome<Vec<BigDecimal>> {
+fn numbers(values: &[Value]) -> CallResult<Vec<BigDecimal>> {
     values.iter().map(|value| Ok((*decimal(value)?).clone())).collect()
 }

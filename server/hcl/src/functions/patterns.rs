@@ -6,8 +6,8 @@ use std::rc::Rc;
 use regex::{Captures, Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use super::Failure;
-use super::arguments::{Call, Outcome};
+use super::ValueError;
+use super::arguments::{CallResult, Invocation};
 use crate::value::{Entry, Value};
 
 const CACHED_PATTERNS: usize = 64;
@@ -17,25 +17,25 @@ thread_local! {
     static COMPILED: RefCell<FxHashMap<String, Rc<Regex>>> = RefCell::default();
 }
 
-pub(super) fn regex(call: &mut Call) -> Outcome {
+pub(super) fn regex(call: &mut Invocation) -> CallResult {
     let (pattern, text) = (call.text(0)?, call.text(1)?);
     let regex = compile_with_groups(call, &pattern)?;
     Ok(groups(call, &regex, &regex.captures(&text).ok_or("the pattern does not match")?))
 }
 
-pub(super) fn regexall(call: &mut Call) -> Outcome {
+pub(super) fn regexall(call: &mut Invocation) -> CallResult {
     let (pattern, text) = (call.text(0)?, call.text(1)?);
     let regex = compile_with_groups(call, &pattern)?;
     let mut weight = 0;
     let matches = regex.captures_iter(&text).map(|found| {
         let value = groups(call, &regex, &found);
         weight += value.weight();
-        Failure::check_size(weight).map(|()| value)
+        ValueError::check_size(weight).map(|()| value)
     });
     Ok(call.list(matches.collect::<Result<Vec<_>, _>>()?))
 }
 
-fn compile_with_groups(call: &mut Call, pattern: &str) -> Outcome<Rc<Regex>> {
+fn compile_with_groups(call: &mut Invocation, pattern: &str) -> CallResult<Rc<Regex>> {
     let regex = compile(call, pattern)?;
     let named = regex.capture_names().flatten().count();
     if named > 0 && named + 1 < regex.captures_len() {
@@ -44,7 +44,7 @@ fn compile_with_groups(call: &mut Call, pattern: &str) -> Outcome<Rc<Regex>> {
     Ok(regex)
 }
 
-fn groups(call: &Call, regex: &Regex, found: &Captures) -> Value {
+fn groups(call: &Invocation, regex: &Regex, found: &Captures) -> Value {
     let value = |group: Option<regex::Match>| {
         group.map_or(Value::null(call.at), |group| call.string(group.as_str()))
     };
@@ -62,7 +62,7 @@ fn groups(call: &Call, regex: &Regex, found: &Captures) -> Value {
 
 /// A pattern that does not compile here may still do so in Go, so it gives an unknown value rather
 /// than an error.
-pub(super) fn compile(call: &mut Call, pattern: &str) -> Outcome<Rc<Regex>> {
+pub(super) fn compile(call: &mut Invocation, pattern: &str) -> CallResult<Rc<Regex>> {
     if let Some(regex) = COMPILED.with_borrow(|compiled| compiled.get(pattern).cloned()) {
         return Ok(regex);
     }

@@ -5,16 +5,16 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Failure;
-use super::arguments::{Call, Outcome, unknown};
+use super::ValueError;
+use super::arguments::{CallResult, Invocation, unknown};
 use crate::types::Type;
-use crate::value::{TextBuilder, Traced, Value};
+use crate::value::{MappedText, TextBuilder, Value};
 
-pub(super) fn map(call: &mut Call, change: fn(&str) -> String) -> Outcome {
+pub(super) fn map(call: &mut Invocation, change: fn(&str) -> String) -> CallResult {
     Ok(call.string(change(&call.text(0)?)))
 }
 
-pub(super) fn test(call: &mut Call, holds: fn(&str, &str) -> bool) -> Outcome {
+pub(super) fn test(call: &mut Invocation, holds: fn(&str, &str) -> bool) -> CallResult {
     call.bool(holds(&call.text(0)?, &call.text(1)?))
 }
 
@@ -47,7 +47,7 @@ pub(super) fn strrev(text: &str) -> String {
     text.graphemes(true).rev().collect()
 }
 
-pub(super) fn substr(call: &mut Call) -> Outcome {
+pub(super) fn substr(call: &mut Invocation) -> CallResult {
     let (text, offset, length) = (call.text(0)?, call.integer(1)?, call.integer(2)?);
     let start = if offset < 0 {
         offset.saturating_add(text.graphemes(true).count() as i64).max(0)
@@ -64,61 +64,64 @@ pub(super) fn substr(call: &mut Call) -> Outcome {
 
 /// The functions that cut something off the ends. `kept` gives the part that stays, given the
 /// second argument.
-pub(super) fn trim(call: &mut Call, kept: for<'a> fn(&'a str, &str) -> &'a str) -> Outcome {
+pub(super) fn trim(
+    call: &mut Invocation,
+    kept: for<'a> fn(&'a str, &str) -> &'a str,
+) -> CallResult {
     let value = call.partial_text(0)?;
     let cut = if call.args.len() > 1 { call.text(1)? } else { "".into() };
-    let traced = Traced::of(&value);
+    let traced = MappedText::of(&value);
     let part = kept(&traced.text, &cut);
     let trimmed =
         if part.len() == traced.text.len() { value } else { traced.trimmed_to(part, call.at) };
-    Ok(trimmed.marked(call.args[1..].iter().any(|cut| cut.sensitive)))
+    Ok(trimmed.sensitive_if(call.args[1..].iter().any(|cut| cut.sensitive)))
 }
 
 /// A hole may hold the separator, so the string must be known.
-pub(super) fn split(call: &mut Call) -> Outcome {
+pub(super) fn split(call: &mut Invocation) -> CallResult {
     let (separator, _) = (call.text(0)?, call.text(1)?);
-    let traced = Traced::of(&call.args[1]);
+    let traced = MappedText::of(&call.args[1]);
     let parts = traced
         .text
         .split(separator.as_str())
         .filter(|part| !part.is_empty() || !separator.is_empty());
-    Failure::check_size(parts.clone().count() * size_of::<Value>() * 2)?;
+    ValueError::check_size(parts.clone().count() * size_of::<Value>() * 2)?;
     Ok(call.list(parts.map(|part| traced.slice(traced.range_of(part), call.at))))
 }
 
-pub(super) fn join(call: &mut Call) -> Outcome {
+pub(super) fn join(call: &mut Invocation) -> CallResult {
     let separator = call.text(0)?;
     let mut builder = TextBuilder::default();
     let mut is_first = true;
     for index in 1..call.args.len() {
         for item in call.list_of(index, Type::String)?.iter() {
             if !std::mem::take(&mut is_first) {
-                builder.glue(&separator);
+                builder.push_unmapped(&separator);
             }
             builder.interpolate(item, item.origin)?;
-            Failure::check_size(builder.weight())?;
+            ValueError::check_size(builder.weight())?;
         }
     }
-    Ok(builder.finish(call.at).marked(call.args[0].sensitive))
+    Ok(builder.finish(call.at).sensitive_if(call.args[0].sensitive))
 }
 
-pub(super) fn indent(call: &mut Call) -> Outcome {
+pub(super) fn indent(call: &mut Invocation) -> CallResult {
     let width =
         usize::try_from(call.integer(0)?).map_err(|_| "the number of spaces is negative")?;
-    Failure::check_size(width)?;
-    let traced = Traced::of(&call.partial_text(1)?);
+    ValueError::check_size(width)?;
+    let traced = MappedText::of(&call.partial_text(1)?);
     let spaces = " ".repeat(width);
     let breaks = traced.text.match_indices('\n').map(|(at, _)| (at + 1..at + 1, &spaces));
     splice(call, &traced, breaks)
 }
 
-pub(super) fn replace(call: &mut Call) -> Outcome {
+pub(super) fn replace(call: &mut Invocation) -> CallResult {
     let (pattern, replacement) = (call.text(1)?, call.text(2)?);
     // A hole may hold a match, or part of one.
     if call.partial_text(0)?.is_unknown() {
         return Err(unknown(&call.args[0]));
     }
-    let traced = Traced::of(&call.args[0]);
+    let traced = MappedText::of(&call.args[0]);
     let replaced = match pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
         Some(pattern) => {
             let regex = super::patterns::compile(call, pattern)?;
@@ -134,26 +137,26 @@ pub(super) fn replace(call: &mut Call) -> Outcome {
             splice(call, &traced, matches.map(|(at, found)| (at..at + found.len(), &replacement)))?
         }
     };
-    Ok(replaced.marked(call.args[1].sensitive || call.args[2].sensitive))
+    Ok(replaced.sensitive_if(call.args[1].sensitive || call.args[2].sensitive))
 }
 
 /// Puts new text in place of ranges, which come in order.
 fn splice(
-    call: &Call,
-    traced: &Traced,
+    call: &Invocation,
+    traced: &MappedText,
     edits: impl Iterator<Item = (Range<usize>, impl AsRef<str>)>,
-) -> Outcome {
+) -> CallResult {
     let mut builder = TextBuilder::default();
     let mut done = 0;
     let mut replaces_secret = false;
     for (range, text) in edits {
         builder.copy_with_holes(traced, done..range.start, |hole| hole < range.start);
-        builder.glue(text.as_ref());
-        Failure::check_size(builder.weight())?;
+        builder.push_unmapped(text.as_ref());
+        ValueError::check_size(builder.weight())?;
         replaces_secret |= !range.is_empty()
             && traced.pieces_touching(&range).iter().any(|piece| piece.is_sensitive());
         done = range.end;
     }
     builder.copy(traced, done..traced.text.len());
-    Ok(builder.finish(call.at).marked(replaces_secret))
+    Ok(builder.finish(call.at).sensitive_if(replaces_secret))
 }

@@ -7,7 +7,7 @@ use md5::Md5;
 use sha1::Sha1;
 use sha2::{Sha256, Sha512};
 
-use super::arguments::{Call, Outcome, Stop, wholly_known};
+use super::arguments::{CallResult, EarlyReturn, Invocation, wholly_known};
 use super::encodings::{base64, base64_hash, digest_text, hex_hash};
 use super::files::digest_file;
 use super::strings::trim;
@@ -15,12 +15,12 @@ use super::{
     collections, documents, encodings, files, format, network, numbers, objects, patterns, strings,
     time,
 };
-use crate::Reason;
+use crate::UnknownReason;
 use crate::types::Type;
 use crate::value::Encoding;
-use Secrecy::{Own, Parts, Whole};
+use Sensitivity::{Own, Parts, Whole};
 
-pub(super) enum Secrecy {
+pub(super) enum Sensitivity {
     /// Anything sensitive in an argument makes the whole result sensitive.
     Whole,
     /// Sensitive parts stay so in the result; only an argument that is sensitive as a whole marks
@@ -30,7 +30,7 @@ pub(super) enum Secrecy {
     Own,
 }
 
-type Function = (RangeInclusive<usize>, Secrecy, fn(&mut Call) -> Outcome);
+type Function = (RangeInclusive<usize>, Sensitivity, fn(&mut Invocation) -> CallResult);
 
 const MANY: usize = usize::MAX;
 
@@ -38,8 +38,8 @@ pub(super) fn find(name: &str) -> Option<Function> {
     let function: Function = match name {
         "abs" => (1..=1, Whole, numbers::abs),
         "abspath" => (1..=1, Whole, files::abspath),
-        "alltrue" => (1..=1, Whole, |call| collections::quantify(call, false)),
-        "anytrue" => (1..=1, Whole, |call| collections::quantify(call, true)),
+        "alltrue" => (1..=1, Whole, |call| collections::all_or_any(call, false)),
+        "anytrue" => (1..=1, Whole, |call| collections::all_or_any(call, true)),
         "base64decode" => (1..=1, Whole, encodings::base64decode),
         "base64encode" => (1..=1, Whole, |call| digest_text(call, base64)),
         "base64gzip" => (1..=1, Whole, unsupported),
@@ -92,10 +92,10 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "lookup" => (2..=3, Own, objects::lookup),
         "lower" => (1..=1, Whole, |call| strings::map(call, strings::lower)),
         "matchkeys" => (3..=3, Whole, collections::matchkeys),
-        "max" => (1..=MANY, Whole, |call| numbers::extreme(call, Ord::max)),
+        "max" => (1..=MANY, Whole, |call| numbers::min_or_max(call, Ord::max)),
         "md5" => (1..=1, Whole, |call| digest_text(call, hex_hash::<Md5>)),
         "merge" => (0..=MANY, Own, objects::merge),
-        "min" => (1..=MANY, Whole, |call| numbers::extreme(call, Ord::min)),
+        "min" => (1..=MANY, Whole, |call| numbers::min_or_max(call, Ord::min)),
         "nonsensitive" => (1..=1, Own, objects::nonsensitive),
         "one" => (1..=1, Whole, collections::one),
         "parseint" => (2..=2, Whole, numbers::parseint),
@@ -113,7 +113,7 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "replace" => (3..=3, Parts, strings::replace),
         "reverse" => (1..=1, Parts, collections::reverse),
         "rsadecrypt" => (2..=2, Whole, unsupported),
-        "sensitive" => (1..=1, Own, |call| Ok(call.args[0].clone().marked(true))),
+        "sensitive" => (1..=1, Own, |call| Ok(call.args[0].clone().sensitive_if(true))),
         "setintersection" => {
             (1..=MANY, Whole, |call| collections::filter_set(call, |is_in_other| is_in_other))
         }
@@ -176,19 +176,19 @@ pub(super) fn find(name: &str) -> Option<Function> {
     Some(function)
 }
 
-fn impure(call: &mut Call) -> Outcome {
-    Err(Stop::Unknown(Reason::after_apply(format!(
+fn impure(call: &mut Invocation) -> CallResult {
+    Err(EarlyReturn::Unknown(UnknownReason::after_apply(format!(
         "`{}` gives another value on each run",
         call.name
     ))))
 }
 
 /// The plan knows it, so what is made from it, such as the year, may well stay the same.
-fn time_of_plan(call: &mut Call) -> Outcome {
-    Err(Stop::Unknown(format!("`{}` gives another value on each run", call.name).into()))
+fn time_of_plan(call: &mut Invocation) -> CallResult {
+    Err(EarlyReturn::Unknown(format!("`{}` gives another value on each run", call.name).into()))
 }
 
 /// Go's compressor cannot be matched byte for byte, and a private key is better left alone.
-fn unsupported(call: &mut Call) -> Outcome {
+fn unsupported(call: &mut Invocation) -> CallResult {
     Err(call.unsupported("at all"))
 }

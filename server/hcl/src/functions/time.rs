@@ -4,17 +4,17 @@ use bigdecimal::{BigDecimal, ToPrimitive};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
-use super::arguments::{Call, Outcome};
+use super::arguments::{CallResult, Invocation};
 use crate::number;
 
-struct Stamp {
+struct Timestamp {
     local: DateTime,
     /// East of UTC.
     offset_minutes: i64,
 }
 
-pub(super) fn timeadd(call: &mut Call) -> Outcome {
-    let stamp = Stamp::parse(&call.text(0)?).ok_or(NOT_A_STAMP)?;
+pub(super) fn timeadd(call: &mut Invocation) -> CallResult {
+    let stamp = Timestamp::parse(&call.text(0)?).ok_or(NOT_A_TIMESTAMP)?;
     let duration = duration(&call.text(1)?).ok_or("the text is not a duration")?;
     let later =
         stamp.local.checked_add(duration).map_err(|_| call.unsupported("so far from now"))?;
@@ -25,16 +25,17 @@ pub(super) fn timeadd(call: &mut Call) -> Outcome {
     )))
 }
 
-pub(super) fn timecmp(call: &mut Call) -> Outcome {
-    let (a, b) =
-        Stamp::parse(&call.text(0)?).zip(Stamp::parse(&call.text(1)?)).ok_or(NOT_A_STAMP)?;
+pub(super) fn timecmp(call: &mut Invocation) -> CallResult {
+    let (a, b) = Timestamp::parse(&call.text(0)?)
+        .zip(Timestamp::parse(&call.text(1)?))
+        .ok_or(NOT_A_TIMESTAMP)?;
     let difference = a.local.duration_since(b.local)
         - SignedDuration::from_mins(a.offset_minutes - b.offset_minutes);
     call.numeric(difference.signum())
 }
 
-pub(super) fn formatdate(call: &mut Call) -> Outcome {
-    let (layout, stamp) = (call.text(0)?, Stamp::parse(&call.text(1)?).ok_or(NOT_A_STAMP)?);
+pub(super) fn formatdate(call: &mut Invocation) -> CallResult {
+    let (layout, stamp) = (call.text(0)?, Timestamp::parse(&call.text(1)?).ok_or(NOT_A_TIMESTAMP)?);
     let (mut out, mut rest, mut is_quoted) = (String::new(), layout.as_str(), false);
     while let Some(next) = rest.chars().next() {
         let mut length = next.len_utf8();
@@ -60,10 +61,10 @@ pub(super) fn formatdate(call: &mut Call) -> Outcome {
     }
 }
 
-const NOT_A_STAMP: &str = "the text is not an RFC 3339 timestamp";
+const NOT_A_TIMESTAMP: &str = "the text is not an RFC 3339 timestamp";
 
-impl Stamp {
-    fn parse(text: &str) -> Option<Stamp> {
+impl Timestamp {
+    fn parse(text: &str) -> Option<Timestamp> {
         let (local, offset_minutes) = match text.strip_suffix('Z') {
             Some(local) => (local, 0),
             None => {
@@ -76,7 +77,7 @@ impl Stamp {
         };
         let is_whole =
             local.len() >= 19 && local.as_bytes()[10] == b'T' && !local.contains(['Z', '+', '[']);
-        Some(Stamp { local: local.parse().ok().filter(|_| is_whole)?, offset_minutes })
+        Some(Timestamp { local: local.parse().ok().filter(|_| is_whole)?, offset_minutes })
     }
 
     fn field(&self, letters: &str) -> Option<String> {

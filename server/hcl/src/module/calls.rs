@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::configuration_files;
-use super::statements::literal;
+use super::statements::string_literal;
 use crate::address::ModulePath;
 use crate::ast::Block;
-use crate::files::{Files, is_json, is_override, join};
+use crate::files::{FileReader, is_json, is_override, join};
 use crate::host::Host;
 use crate::sources::Sources;
 use crate::syntax;
@@ -56,7 +56,7 @@ fn may_call_modules(text: &str) -> bool {
 }
 
 pub(crate) fn source_of(call: &Block) -> Option<SmolStr> {
-    literal(&call.body.attribute("source")?.value)
+    string_literal(&call.body.attribute("source")?.value)
 }
 
 /// `None` unless the source is a relative path.
@@ -67,10 +67,14 @@ pub(crate) fn local_folder(caller: &Path, call: &Block) -> Option<PathBuf> {
 
 /// What `terraform init` has recorded of the modules of one root.
 #[derive(PartialEq)]
-pub(crate) struct Installed(FxHashMap<String, PathBuf>);
+pub(crate) struct InstalledModules(FxHashMap<String, PathBuf>);
 
-impl Installed {
-    pub fn read(root: &Path, data_dir: Option<&Path>, files: &mut Files<'_>) -> Installed {
+impl InstalledModules {
+    pub fn read(
+        root: &Path,
+        data_dir: Option<&Path>,
+        files: &mut FileReader<'_>,
+    ) -> InstalledModules {
         let path = join(root, data_dir.unwrap_or(Path::new(".terraform")))
             .join("modules")
             .join("modules.json");
@@ -81,7 +85,7 @@ impl Installed {
         let folder = |module: &serde_json::Value| {
             Some((module["Key"].as_str()?.to_owned(), join(root, module["Dir"].as_str()?)))
         };
-        Installed(modules.filter_map(folder).collect())
+        InstalledModules(modules.filter_map(folder).collect())
     }
 
     pub fn folder(&self, module: &ModulePath) -> Option<PathBuf> {

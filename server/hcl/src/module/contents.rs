@@ -11,19 +11,19 @@ use super::{ProviderName, Symbol, json};
 use crate::address::ResourceMode;
 use crate::ast::{Block, ExprKind, File};
 use crate::files::is_json;
-use crate::sharing::Same;
+use crate::sharing::ByAddress;
 
 /// An edit costs a look at each batch, and more at each block of its own batch.
-const RESOURCES_IN_A_BATCH: u64 = 64;
-const CALLS_IN_A_BATCH: u64 = 32;
+const RESOURCE_BATCH_SIZE: u64 = 64;
+const CALL_BATCH_SIZE: u64 = 32;
 
 #[derive(Default)]
-pub(super) struct Contents {
+pub(super) struct FileDeclarations {
     pub blocks: FxHashMap<Symbol, Vec<Arc<Block>>>,
-    pub resources: Vec<Same<Batch>>,
-    pub calls: Vec<Same<Batch>>,
+    pub resources: Vec<ByAddress<BlockBatch>>,
+    pub calls: Vec<ByAddress<BlockBatch>>,
     /// Its providers and outputs, in order.
-    pub symbols: Vec<Symbol>,
+    pub providers_and_outputs: Vec<Symbol>,
     /// `moved`, `removed` and `import` blocks.
     pub statements: Vec<Arc<Block>>,
     /// `terraform` blocks.
@@ -32,16 +32,16 @@ pub(super) struct Contents {
 
 /// Neighbouring resources or module calls of one file, which are listed and checked together.
 #[derive(Debug)]
-pub(crate) struct Batch {
+pub(crate) struct BlockBatch {
     pub file: Arc<Path>,
     pub symbols: Vec<Symbol>,
 }
 
-impl Contents {
+impl FileDeclarations {
     /// Keeps each batch of the file's `earlier` version that has the same names.
-    pub fn of(file: &File, earlier: &Contents) -> Contents {
+    pub fn of(file: &File, earlier: &FileDeclarations) -> FileDeclarations {
         let (mut contents, mut resources, mut calls) =
-            (Contents::default(), Vec::new(), Vec::new());
+            (FileDeclarations::default(), Vec::new(), Vec::new());
         contents.blocks.reserve(file.body.blocks.len());
         let is_json = is_json(&file.source.path);
         let lowered = |block: &Arc<Block>| {
@@ -65,22 +65,24 @@ impl Contents {
                     match symbol {
                         _ if namesakes.len() > 1 => {}
                         Symbol::Resource(..) => resources.push((symbol, block.as_ref())),
-                        Symbol::Call(_) => calls.push((symbol, block.as_ref())),
-                        Symbol::Provider(_) | Symbol::Output(_) => contents.symbols.push(symbol),
+                        Symbol::ModuleCall(_) => calls.push((symbol, block.as_ref())),
+                        Symbol::Provider(_) | Symbol::Output(_) => {
+                            contents.providers_and_outputs.push(symbol)
+                        }
                         Symbol::Variable(_) | Symbol::Local(_) => {}
                     }
                 }
                 (_, None) => {}
             }
         }
-        Contents {
+        FileDeclarations {
             resources: batches(
                 &file.source.path,
                 &resources,
-                RESOURCES_IN_A_BATCH,
+                RESOURCE_BATCH_SIZE,
                 &earlier.resources,
             ),
-            calls: batches(&file.source.path, &calls, CALLS_IN_A_BATCH, &earlier.calls),
+            calls: batches(&file.source.path, &calls, CALL_BATCH_SIZE, &earlier.calls),
             ..contents
         }
     }
@@ -91,26 +93,29 @@ fn batches(
     path: &Path,
     blocks: &[(Symbol, &Block)],
     usual_size: u64,
-    earlier: &[Same<Batch>],
-) -> Vec<Same<Batch>> {
+    earlier: &[ByAddress<BlockBatch>],
+) -> Vec<ByAddress<BlockBatch>> {
     let earlier: FxHashMap<_, _> = earlier.iter().map(|batch| (&batch.symbols[0], batch)).collect();
     let are_together = |(symbol, first): &(Symbol, &Block), (_, second): &(Symbol, &Block)| {
         !FxBuildHasher.hash_one(symbol).is_multiple_of(usual_size)
-            && !may_be_many(first)
-            && !may_be_many(second)
+            && !may_have_many_instances(first)
+            && !may_have_many_instances(second)
     };
     let batch = |members: &[(Symbol, &Block)]| {
         let symbols = members.iter().map(|(symbol, _)| symbol);
         match earlier.get(&members[0].0) {
             Some(&batch) if symbols.clone().eq(&batch.symbols) => batch.clone(),
-            _ => Same(Arc::new(Batch { file: path.into(), symbols: symbols.cloned().collect() })),
+            _ => ByAddress(Arc::new(BlockBatch {
+                file: path.into(),
+                symbols: symbols.cloned().collect(),
+            })),
         }
     };
     blocks.chunk_by(are_together).map(batch).collect()
 }
 
 /// Most other uses of `count` only switch a block on or off.
-fn may_be_many(block: &Block) -> bool {
+fn may_have_many_instances(block: &Block) -> bool {
     let count = block.body.attribute("count").map(|count| &count.value.kind);
     block.body.attribute("for_each").is_some()
         || matches!(count, Some(ExprKind::Number(_) | ExprKind::Call(_)))
@@ -120,7 +125,7 @@ fn symbol_of(block: &Block) -> Option<Symbol> {
     Some(match (block.kind.text.as_str(), block.labels.as_slice()) {
         ("variable", [name]) => Symbol::Variable(name.text.clone()),
         ("output", [name]) => Symbol::Output(name.text.clone()),
-        ("module", [name]) => Symbol::Call(name.text.clone()),
+        ("module", [name]) => Symbol::ModuleCall(name.text.clone()),
         ("resource", [kind, name]) => {
             Symbol::Resource(ResourceMode::Managed, kind.text.clone(), name.text.clone())
         }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::statements::literal;
+use super::statements::string_literal;
 use crate::ast::{Attribute, Block, Body, Expr, ExprKind, Name};
 use crate::syntax::parse_expression;
 
@@ -12,20 +12,20 @@ pub(crate) type IsBlock<'a> = &'a dyn Fn(&str, &[&str]) -> bool;
 
 pub(super) fn lower(block: &Block, is_block: IsBlock<'_>) -> Arc<Block> {
     let label = block.labels.first().map_or("", |label| label.text.as_str());
-    let shape = Shape { kind: &block.kind.text, label, is_block };
+    let shape = BlockSchema { kind: &block.kind.text, label, is_block };
     let mut body = shape.body(&block.body.attributes, &[]);
-    body.damaged |= block.body.damaged;
+    body.has_syntax_errors |= block.body.has_syntax_errors;
     body.blocks.extend(block.body.blocks.iter().cloned());
     Arc::new(Block { kind: block.kind.clone(), labels: block.labels.clone(), body, ..*block })
 }
 
-struct Shape<'a> {
+struct BlockSchema<'a> {
     kind: &'a str,
     label: &'a str,
     is_block: IsBlock<'a>,
 }
 
-impl Shape<'_> {
+impl BlockSchema<'_> {
     fn body(&self, properties: &[Attribute], path: &[&str]) -> Body {
         let mut body = Body::default();
         for Attribute { name, value } in
@@ -84,7 +84,7 @@ impl Shape<'_> {
                 .for_each(|item| self.add_blocks(body, kind, labels.clone(), missing, item, path));
         }
         let Some(properties) = properties(value) else {
-            body.damaged |= !matches!(value.kind, ExprKind::Null);
+            body.has_syntax_errors |= !matches!(value.kind, ExprKind::Null);
             return;
         };
         if missing > 0 {
@@ -141,7 +141,7 @@ fn properties(value: &Expr) -> Option<Vec<Attribute>> {
     let ExprKind::Object(items) = &value.kind else { return None };
     let property = |item: &crate::ast::ObjectItem| {
         Some(Attribute {
-            name: Name { text: literal(&item.key)?, span: item.key.span },
+            name: Name { text: string_literal(&item.key)?, span: item.key.span },
             value: item.value.clone(),
         })
     };
@@ -150,9 +150,9 @@ fn properties(value: &Expr) -> Option<Vec<Attribute>> {
 
 /// The expression that a string spells.
 fn unquoted(value: &Expr) -> Expr {
-    let kind = match (&value.kind, literal(value)) {
+    let kind = match (&value.kind, string_literal(value)) {
         (ExprKind::Tuple(items), _) => ExprKind::Tuple(items.iter().map(unquoted).collect()),
-        (_, Some(text)) => parse_expression(&text).map_or(ExprKind::Damaged, |parsed| parsed.kind),
+        (_, Some(text)) => parse_expression(&text).map_or(ExprKind::Invalid, |parsed| parsed.kind),
         (other, None) => other.clone(),
     };
     Expr { kind, span: value.span }

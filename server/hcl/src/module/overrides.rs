@@ -8,18 +8,22 @@ use super::json::{self, IsBlock};
 use crate::ast::Block;
 use crate::files::{is_json, is_override};
 
-pub(super) struct Declared {
+pub(super) struct MergedBlock {
     pub block: Arc<Block>,
     /// Each declaration with its file, in the order in which Terraform reads them. Never empty.
-    pub parts: Vec<Part>,
+    pub parts: Vec<FileBlock>,
 }
 
-pub(super) type Part = (Arc<Path>, Arc<Block>);
+pub(super) type FileBlock = (Arc<Path>, Arc<Block>);
 
-impl Declared {
-    pub fn of(symbol: &Symbol, mut parts: Vec<Part>, is_block: IsBlock<'_>) -> Option<Declared> {
+impl MergedBlock {
+    pub fn of(
+        symbol: &Symbol,
+        mut parts: Vec<FileBlock>,
+        is_block: IsBlock<'_>,
+    ) -> Option<MergedBlock> {
         parts.sort_by(|(a, _), (b, _)| (is_override(a), a).cmp(&(is_override(b), b)));
-        let lowered = |(file, block): &Part| {
+        let lowered = |(file, block): &FileBlock| {
             if is_json(file) { json::lower(block, is_block) } else { block.clone() }
         };
         let (first, later) = parts.split_first()?;
@@ -31,7 +35,7 @@ impl Declared {
                 changes.fold(lowered(first), |base, change| merge(&base, &lowered(change)))
             }
         };
-        Some(Declared { block, parts })
+        Some(MergedBlock { block, parts })
     }
 }
 
@@ -40,7 +44,7 @@ impl Declared {
 fn merge(base: &Block, change: &Block) -> Arc<Block> {
     let mut merged = base.clone();
     let body = &mut merged.body;
-    body.damaged |= change.body.damaged;
+    body.has_syntax_errors |= change.body.has_syntax_errors;
     body.attributes.retain(|attribute| change.body.attribute(&attribute.name.text).is_none());
     body.attributes.extend(change.body.attributes.iter().cloned());
     body.blocks.retain(|block| {

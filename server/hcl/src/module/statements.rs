@@ -7,11 +7,11 @@ use smol_str::SmolStr;
 use super::ProviderName;
 use crate::address::{Address, AddressStep, InstanceKey, ModulePath};
 use crate::ast::{Block, Body, Expr, ExprKind, TemplatePart};
-use crate::evaluation::{Endpoint, Lifecycle, Step, Trigger};
+use crate::evaluation::{Lifecycle, MoveEndpoint, ReplaceTrigger, TraversalStep};
 use crate::syntax::parse_expression;
 
 /// A string with nothing to evaluate in it.
-pub(crate) fn literal(expr: &Expr) -> Option<SmolStr> {
+pub(crate) fn string_literal(expr: &Expr) -> Option<SmolStr> {
     match &expr.kind {
         ExprKind::String(text) => Some(text.clone()),
         ExprKind::Template(parts) => {
@@ -31,9 +31,13 @@ pub(crate) fn literal(expr: &Expr) -> Option<SmolStr> {
 }
 
 /// `None` if the argument is absent, or is no plain `true` or `false`.
-pub(crate) fn flag(body: &Body, name: &str) -> Option<bool> {
+pub(crate) fn bool_argument(body: &Body, name: &str) -> Option<bool> {
     let value = &body.attribute(name)?.value;
-    if let ExprKind::Bool(flag) = value.kind { Some(flag) } else { literal(value)?.parse().ok() }
+    if let ExprKind::Bool(flag) = value.kind {
+        Some(flag)
+    } else {
+        string_literal(value)?.parse().ok()
+    }
 }
 
 /// `kubernetes.east`, quoted or not. The key that OpenTofu allows after it is dropped.
@@ -45,7 +49,7 @@ pub(crate) fn provider_name(expr: &Expr) -> Option<ProviderName> {
         }
         ExprKind::Index(base, _) | ExprKind::Parens(base) => provider_name(base),
         _ => {
-            let text = literal(expr)?;
+            let text = string_literal(expr)?;
             let mut parts = text.split(['.', '[']).map(SmolStr::new);
             Some(ProviderName { name: parts.next()?, alias: parts.next() })
         }
@@ -53,18 +57,18 @@ pub(crate) fn provider_name(expr: &Expr) -> Option<ProviderName> {
 }
 
 /// The address that `expr` spells, seen from `module`. `key_of` reads what stands in brackets.
-pub(crate) fn endpoint(
+pub(crate) fn move_endpoint(
     module: &ModulePath,
     expr: &Expr,
     key_of: &mut dyn FnMut(&Expr) -> InstanceKey,
-) -> Option<Endpoint> {
+) -> Option<MoveEndpoint> {
     let steps = address_steps(expr, key_of)?;
     let absolute = |relative: ModulePath| ModulePath([module.0.clone(), relative.0].concat());
-    if let (path, []) = ModulePath::split_off(&steps) {
-        return Some(Endpoint::Module(absolute(path)));
+    if let (path, []) = ModulePath::split_prefix(&steps) {
+        return Some(MoveEndpoint::Module(absolute(path)));
     }
     let address = Address::from_steps(&steps)?;
-    Some(Endpoint::Resource(Address { module: absolute(address.module), ..address }))
+    Some(MoveEndpoint::Resource(Address { module: absolute(address.module), ..address }))
 }
 
 fn address_steps(
@@ -90,12 +94,12 @@ fn address_steps(
 pub(crate) fn literal_key(expr: &Expr) -> InstanceKey {
     match &expr.kind {
         ExprKind::Number(number) => number.to_u64().map(InstanceKey::Index),
-        _ => literal(expr).map(InstanceKey::Name),
+        _ => string_literal(expr).map(InstanceKey::Name),
     }
     .unwrap_or(InstanceKey::Unknown)
 }
 
-pub(crate) fn lifecycle(resource: &Block, trigger: Option<Trigger>) -> Lifecycle {
+pub(crate) fn lifecycle(resource: &Block, trigger: Option<ReplaceTrigger>) -> Lifecycle {
     let Some(block) = resource.body.blocks_of("lifecycle").next() else {
         return Lifecycle::default();
     };
@@ -105,28 +109,28 @@ pub(crate) fn lifecycle(resource: &Block, trigger: Option<Trigger>) -> Lifecycle
             Some(ExprKind::Tuple(paths)) => {
                 paths.iter().map(|path| ignored_path(path).unwrap_or_default()).collect()
             }
-            None if !block.body.damaged => Vec::new(),
+            None if !block.body.has_syntax_errors => Vec::new(),
             _ => vec![Vec::new()],
         };
     Lifecycle {
         ignore_changes,
-        prevent_destroy: flag(&block.body, "prevent_destroy") == Some(true),
-        create_before_destroy: flag(&block.body, "create_before_destroy") == Some(true),
-        trigger,
+        prevent_destroy: bool_argument(&block.body, "prevent_destroy") == Some(true),
+        create_before_destroy: bool_argument(&block.body, "create_before_destroy") == Some(true),
+        replace_trigger: trigger,
     }
 }
 
-fn ignored_path(expr: &Expr) -> Option<Vec<Step>> {
+fn ignored_path(expr: &Expr) -> Option<Vec<TraversalStep>> {
     let (base, step) = match &expr.kind {
-        ExprKind::Variable(name) => return Some(vec![Step::Attribute(name.clone())]),
-        ExprKind::Attribute(base, name) => (base, Step::Attribute(name.text.clone())),
+        ExprKind::Variable(name) => return Some(vec![TraversalStep::Attribute(name.clone())]),
+        ExprKind::Attribute(base, name) => (base, TraversalStep::Attribute(name.text.clone())),
         ExprKind::Index(base, key) => match literal_key(key) {
-            InstanceKey::Index(index) => (base, Step::Index(index.try_into().ok()?)),
-            InstanceKey::Name(key) => (base, Step::Key(key)),
+            InstanceKey::Index(index) => (base, TraversalStep::Index(index.try_into().ok()?)),
+            InstanceKey::Name(key) => (base, TraversalStep::Key(key)),
             InstanceKey::None | InstanceKey::Unknown => return None,
         },
         // Terraform still accepts the quoted paths of its early versions.
-        _ => return ignored_path(&parse_expression(&literal(expr)?).ok()?),
+        _ => return ignored_path(&parse_expression(&string_literal(expr)?).ok()?),
     };
     let mut path = ignored_path(base)?;
     path.push(step);

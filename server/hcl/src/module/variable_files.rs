@@ -5,23 +5,23 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{is_configuration_file, syntax_problems, unreadable_problem};
+use super::{is_configuration_file, syntax_errors, unreadable_file_error};
 use crate::ast::File;
-use crate::evaluation::Problem;
-use crate::files::{Files, join};
+use crate::evaluation::EvalError;
+use crate::files::{FileReader, join};
 use crate::host::{FolderEntry, Inputs, VariableArgument};
 use crate::sharing::same_arcs;
 use crate::sources::Sources;
 
 /// How many folders below a root are searched for variable files, nearest first.
-const SEARCHED_FOLDERS: usize = 100;
+const MAX_SEARCHED_FOLDERS: usize = 100;
 
 #[derive(Debug, Default)]
 pub(crate) struct VariableFiles {
     /// Those that Terraform loads by itself, weakest first.
     pub automatic: Vec<PathBuf>,
     pub unloaded: Vec<PathBuf>,
-    pub problems: Vec<Problem>,
+    pub errors: Vec<EvalError>,
     parsed: Vec<Arc<File>>,
 }
 
@@ -29,7 +29,7 @@ impl VariableFiles {
     pub fn find(
         root: &Path,
         inputs: &Inputs,
-        files: &mut Files<'_>,
+        files: &mut FileReader<'_>,
         sources: &mut Sources,
     ) -> VariableFiles {
         let (mut automatic, mut unloaded): (Vec<_>, Vec<_>) =
@@ -48,10 +48,10 @@ impl VariableFiles {
         for path in &loaded {
             match files.configuration(path) {
                 Ok(text) => parsed.push(sources.parse(path, text)),
-                Err(why) => problems.push(unreadable_problem(path, &why, sources)),
+                Err(why) => problems.push(unreadable_file_error(path, &why, sources)),
             }
         }
-        problems.extend(parsed.iter().flat_map(|file| syntax_problems(file)));
+        problems.extend(parsed.iter().flat_map(|file| syntax_errors(file)));
         if !inputs.var_files_chosen {
             parsed.extend(
                 unloaded
@@ -59,7 +59,7 @@ impl VariableFiles {
                     .filter_map(|path| Some(sources.parse(path, files.configuration(path).ok()?))),
             );
         }
-        VariableFiles { automatic, unloaded, problems, parsed }
+        VariableFiles { automatic, unloaded, errors: problems, parsed }
     }
 
     /// `None` if it cannot be read.
@@ -81,10 +81,10 @@ fn is_automatic(root: &Path, path: &Path) -> bool {
 }
 
 /// A folder with Terraform files of its own is another module, and its variable files are its own.
-fn candidates(root: &Path, files: &mut Files<'_>) -> Vec<PathBuf> {
+fn candidates(root: &Path, files: &mut FileReader<'_>) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut folders = VecDeque::from([root.to_owned()]);
-    for _ in 0..=SEARCHED_FOLDERS {
+    for _ in 0..=MAX_SEARCHED_FOLDERS {
         let Some(folder) = folders.pop_front() else { break };
         let Ok(entries) = files.list(&folder) else { continue };
         if folder != root

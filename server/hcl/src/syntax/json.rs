@@ -8,18 +8,18 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::lower::Placement;
-use super::screen::Fault;
-use super::{MAX_NESTING, drop_repeated, literal, token};
+use super::lower::SpanMap;
+use super::parser::ParseError;
+use super::{MAX_NESTING, literal, remove_duplicates, token};
 use crate::ast::{Attribute, Block, Body, Expr, ExprKind, File, Name, ObjectItem, SyntaxError};
 use crate::span::{Anchor, SourceFile, Span};
-use crate::value::normalised;
+use crate::value::to_nfc;
 
 pub(super) fn parse(source: &Arc<SourceFile>, anchor: Anchor) -> File {
     let text = &*source.text;
-    let mut lowering = Lowering {
+    let mut lowering = JsonLowering {
         text,
-        file: Placement::at(Span { anchor, start: 0, end: 0 }),
+        file: SpanMap::at(Span { anchor, start: 0, end: 0 }),
         errors: Vec::new(),
     };
     let is_configuration = source
@@ -30,7 +30,7 @@ pub(super) fn parse(source: &Arc<SourceFile>, anchor: Anchor) -> File {
         .is_some_and(|it| matches!(it, "tf" | "tofu"));
     let body = match read(text) {
         Ok(root) => lowering.body(&root, if is_configuration { FILE } else { VARIABLES }),
-        Err(fault) => lowering.damaged_body(fault),
+        Err(fault) => lowering.invalid_body(fault),
     };
     File { source: source.clone(), body, errors: lowering.errors }
 }
@@ -49,29 +49,29 @@ fn label_count(kind: &str) -> usize {
 
 /// What the strings in an attribute's value stand for.
 #[derive(Clone, Copy, PartialEq)]
-enum Strings {
+enum StringMode {
     Literals,
     Templates,
 }
 
-struct Json {
+struct JsonNode {
     range: Range<usize>,
-    shape: Shape,
+    kind: JsonKind,
 }
 
-enum Shape {
+enum JsonKind {
     Scalar,
-    Array(Vec<Json>),
-    Object(Vec<(Json, Json)>),
+    Array(Vec<JsonNode>),
+    Object(Vec<(JsonNode, JsonNode)>),
 }
 
-fn read(text: &str) -> Result<Json, Fault> {
+fn read(text: &str) -> Result<JsonNode, ParseError> {
     let start = token::after_bom(text);
     if let Err(error) = serde_json::from_str::<&RawValue>(&text[start..]) {
         let at = start + error_offset(&text[start..], &error);
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        return Err(Fault::new(
+        return Err(ParseError::new(
             at..text.ceil_char_boundary(at + 1),
             format!("this is not valid JSON: {cause}"),
         ));
@@ -89,10 +89,10 @@ pub(crate) fn error_offset(text: &str, error: &serde_json::Error) -> usize {
 
 /// Finds the extent of a value and of its parts, which serde_json does not tell, in text that it
 /// has accepted.
-fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<Json, Fault> {
+fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<JsonNode, ParseError> {
     let mut at = start + 1;
     let shape = match bytes[start] {
-        b'[' | b'{' if depth >= MAX_NESTING => return Err(Fault::too_deep(start..at)),
+        b'[' | b'{' if depth >= MAX_NESTING => return Err(ParseError::too_deep(start..at)),
         opener @ (b'[' | b'{') => {
             let mut items = Vec::new();
             at = skip_separators(bytes, at);
@@ -104,8 +104,10 @@ fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<Json, Fault> {
             at += 1;
             let mut items = items.into_iter();
             match opener {
-                b'[' => Shape::Array(items.collect()),
-                _ => Shape::Object(std::iter::from_fn(|| items.next().zip(items.next())).collect()),
+                b'[' => JsonKind::Array(items.collect()),
+                _ => JsonKind::Object(
+                    std::iter::from_fn(|| items.next().zip(items.next())).collect(),
+                ),
             }
         }
         b'"' => {
@@ -113,17 +115,17 @@ fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<Json, Fault> {
                 at += if bytes[at] == b'\\' { 2 } else { 1 };
             }
             at += 1;
-            Shape::Scalar
+            JsonKind::Scalar
         }
         _ => {
             at += bytes[at..]
                 .iter()
                 .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
                 .count();
-            Shape::Scalar
+            JsonKind::Scalar
         }
     };
-    Ok(Json { range: start..at, shape })
+    Ok(JsonNode { range: start..at, kind: shape })
 }
 
 fn skip_separators(bytes: &[u8], at: usize) -> usize {
@@ -133,16 +135,16 @@ fn skip_separators(bytes: &[u8], at: usize) -> usize {
         .count()
 }
 
-struct Lowering<'a> {
+struct JsonLowering<'a> {
     text: &'a str,
-    file: Placement<'a>,
+    file: SpanMap<'a>,
     errors: Vec<SyntaxError>,
 }
 
-impl Lowering<'_> {
-    fn body(&mut self, json: &Json, parent: &str) -> Body {
-        let Shape::Object(properties) = &json.shape else {
-            return self.damaged_body(Fault::new(
+impl JsonLowering<'_> {
+    fn body(&mut self, json: &JsonNode, parent: &str) -> Body {
+        let JsonKind::Object(properties) = &json.kind else {
+            return self.invalid_body(ParseError::new(
                 json.range.start..json.range.start + 1,
                 "expected a JSON object",
             ));
@@ -156,32 +158,32 @@ impl Lowering<'_> {
                     self.blocks(value, &mut vec![name], &mut body.blocks);
                     continue;
                 }
-                VARIABLES | "variable" | "terraform" => Strings::Literals,
-                _ => Strings::Templates,
+                VARIABLES | "variable" | "terraform" => StringMode::Literals,
+                _ => StringMode::Templates,
             };
             body.attributes.push(Attribute { name, value: self.expression(value, strings) });
         }
-        drop_repeated(&mut body.attributes, &mut self.errors);
+        remove_duplicates(&mut body.attributes, &mut self.errors);
         body
     }
 
-    fn damaged_body(&mut self, fault: Fault) -> Body {
+    fn invalid_body(&mut self, fault: ParseError) -> Body {
         self.errors.push(self.file.error(fault));
-        Body { damaged: true, ..Body::default() }
+        Body { has_syntax_errors: true, ..Body::default() }
     }
 
     /// `header` holds the kind and the labels read so far.
-    fn blocks(&mut self, json: &Json, header: &mut Vec<Name>, out: &mut Vec<Arc<Block>>) {
-        match &json.shape {
-            Shape::Array(items) => items.iter().for_each(|item| self.blocks(item, header, out)),
-            Shape::Object(properties) if header.len() <= label_count(&header[0].text) => {
+    fn blocks(&mut self, json: &JsonNode, header: &mut Vec<Name>, out: &mut Vec<Arc<Block>>) {
+        match &json.kind {
+            JsonKind::Array(items) => items.iter().for_each(|item| self.blocks(item, header, out)),
+            JsonKind::Object(properties) if header.len() <= label_count(&header[0].text) => {
                 for (key, value) in properties {
                     header.push(self.name(key));
                     self.blocks(value, header, out);
                     header.pop();
                 }
             }
-            Shape::Object(_) => {
+            JsonKind::Object(_) => {
                 // Blocks share their kind and first labels, so only the last name is this block's
                 // own.
                 let own = header[header.len() - 1].span;
@@ -190,31 +192,31 @@ impl Lowering<'_> {
                 let span = Span { end: json.range.end as u32, ..own };
                 out.push(Arc::new(Block { kind, labels, body, header: own, span }));
             }
-            Shape::Scalar
+            JsonKind::Scalar
                 if &self.text[json.range.clone()] == "null"
                     || header[header.len() - 1].text == "//" => {}
-            Shape::Scalar => self
-                .errors
-                .push(self.file.error(Fault::new(json.range.clone(), "expected a JSON object"))),
+            JsonKind::Scalar => self.errors.push(
+                self.file.error(ParseError::new(json.range.clone(), "expected a JSON object")),
+            ),
         }
     }
 
-    fn name(&self, key: &Json) -> Name {
+    fn name(&self, key: &JsonNode) -> Name {
         let text = self.decode(key).unwrap_or_default();
-        Name { text: normalised(&text), span: self.file.span(key.range.clone()) }
+        Name { text: to_nfc(&text), span: self.file.span(key.range.clone()) }
     }
 
-    fn decode(&self, string: &Json) -> Option<String> {
+    fn decode(&self, string: &JsonNode) -> Option<String> {
         serde_json::from_str(&self.text[string.range.clone()]).ok()
     }
 
-    fn expression(&mut self, json: &Json, strings: Strings) -> Expr {
-        let kind = match (&json.shape, &self.text[json.range.clone()]) {
-            (Shape::Array(items), _) => {
+    fn expression(&mut self, json: &JsonNode, strings: StringMode) -> Expr {
+        let kind = match (&json.kind, &self.text[json.range.clone()]) {
+            (JsonKind::Array(items), _) => {
                 ExprKind::Tuple(items.iter().map(|it| self.expression(it, strings)).collect())
             }
-            (Shape::Object(properties), _) => {
-                let item = |(key, value): &(Json, Json)| ObjectItem {
+            (JsonKind::Object(properties), _) => {
+                let item = |(key, value): &(JsonNode, JsonNode)| ObjectItem {
                     key: self.expression(key, strings),
                     value: self.expression(value, strings),
                 };
@@ -224,27 +226,27 @@ impl Lowering<'_> {
             (_, "true") => ExprKind::Bool(true),
             (_, "false") => ExprKind::Bool(false),
             (_, source) if source.starts_with('"') => {
-                self.string(json, strings).unwrap_or(ExprKind::Damaged)
+                self.string(json, strings).unwrap_or(ExprKind::Invalid)
             }
             (_, source) => match literal::number(source, json.range.clone()) {
                 Ok(number) => ExprKind::Number(Arc::new(number)),
                 Err(fault) => {
                     self.errors.push(self.file.error(fault));
-                    ExprKind::Damaged
+                    ExprKind::Invalid
                 }
             },
         };
         Expr { kind, span: self.file.span(json.range.clone()) }
     }
 
-    fn string(&mut self, json: &Json, strings: Strings) -> Option<ExprKind> {
+    fn string(&mut self, json: &JsonNode, strings: StringMode) -> Option<ExprKind> {
         let text = self.decode(json)?;
         let has_sequences = text.contains("${") || text.contains("%{");
-        if strings == Strings::Literals || !has_sequences {
-            return Some(ExprKind::String(normalised(&text)));
+        if strings == StringMode::Literals || !has_sequences {
+            return Some(ExprKind::String(to_nfc(&text)));
         }
         let offsets = source_offsets(&self.text[json.range.clone()], &text);
-        let placement = Placement::decoded(self.file.span(json.range.clone()), &offsets);
+        let placement = SpanMap::decoded(self.file.span(json.range.clone()), &offsets);
         let mut template = super::template(&text, &placement);
         self.errors.append(&mut template.errors);
         Some(ExprKind::Template(template.parts))

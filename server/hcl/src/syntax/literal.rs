@@ -6,11 +6,11 @@ use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
 use super::MAX_DIGITS;
-use super::screen::Fault;
+use super::parser::ParseError;
 use crate::ast::BinaryOp;
-use crate::value::normalised;
+use crate::value::to_nfc;
 
-pub(super) fn number(text: &str, range: Range<usize>) -> Result<BigDecimal, Fault> {
+pub(super) fn number(text: &str, range: Range<usize>) -> Result<BigDecimal, ParseError> {
     if let Ok(small) = text.parse::<i64>() {
         return Ok(small.into());
     }
@@ -19,10 +19,10 @@ pub(super) fn number(text: &str, range: Range<usize>) -> Result<BigDecimal, Faul
     if text.len() > MAX_DIGITS
         || exponent.is_some_and(|exponent| exponent.abs() > MAX_DIGITS as f64)
     {
-        return Err(Fault::limit(range, "this number has too many digits", MAX_DIGITS));
+        return Err(ParseError::limit(range, "this number has too many digits", MAX_DIGITS));
     }
     text.parse().map_err(|_| {
-        Fault::new(range, "this is not a number; a version or an address needs quotes")
+        ParseError::new(range, "this is not a number; a version or an address needs quotes")
     })
 }
 
@@ -69,7 +69,7 @@ pub(super) fn escape(text: &str) -> Option<(char, usize)> {
 /// The value of a template's literal text. Backslashes escape only in quotes.
 pub(super) fn text(mut source: &str, is_quoted: bool) -> SmolStr {
     if memchr::memchr3(b'\\', b'$', b'%', source.as_bytes()).is_none() {
-        return normalised(source);
+        return to_nfc(source);
     }
     let mut value = String::with_capacity(source.len());
     while let Some(first) = source.chars().next() {
@@ -81,5 +81,5 @@ pub(super) fn text(mut source: &str, is_quoted: bool) -> SmolStr {
         value.push(character);
         source = &source[length..];
     }
-    normalised(&value)
+    to_nfc(&value)
 }

@@ -6,30 +6,30 @@ mod template;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::outline::{Node, Outline};
-use super::screen::Fault;
-use super::token::{self, Kind};
-use super::{drop_repeated, literal};
+use super::normalized::{Node, NormalizedSource};
+use super::parser::ParseError;
+use super::token::{self, TokenKind};
+use super::{literal, remove_duplicates};
 use crate::ast::{
     Attribute, Block, Body, Call, Expr, ExprKind, For, Name, ObjectItem, SyntaxError,
 };
 use crate::span::Span;
-use crate::value::normalised;
+use crate::value::to_nfc;
 
 /// Where parsed text stands in its file.
-pub(super) struct Placement<'a> {
+pub(super) struct SpanMap<'a> {
     start: Span,
     /// The source offset of each byte and of the end, for text that was decoded from a JSON string.
     offsets: Option<&'a [u32]>,
 }
 
-impl<'a> Placement<'a> {
-    pub fn at(start: Span) -> Placement<'a> {
-        Placement { start, offsets: None }
+impl<'a> SpanMap<'a> {
+    pub fn at(start: Span) -> SpanMap<'a> {
+        SpanMap { start, offsets: None }
     }
 
-    pub fn decoded(start: Span, offsets: &'a [u32]) -> Placement<'a> {
-        Placement { start, offsets: Some(offsets) }
+    pub fn decoded(start: Span, offsets: &'a [u32]) -> SpanMap<'a> {
+        SpanMap { start, offsets: Some(offsets) }
     }
 
     pub fn span(&self, range: Range<usize>) -> Span {
@@ -45,11 +45,11 @@ impl<'a> Placement<'a> {
         }
     }
 
-    pub fn error(&self, fault: Fault) -> SyntaxError {
+    pub fn error(&self, fault: ParseError) -> SyntaxError {
         SyntaxError {
             span: self.span(fault.range),
             message: fault.message,
-            past_limit: fault.past_limit,
+            exceeds_limit: fault.exceeds_limit,
         }
     }
 }
@@ -58,37 +58,37 @@ impl<'a> Placement<'a> {
 /// nothing is reported.
 pub(super) fn body(
     text: &str,
-    outline: &Outline,
-    placement: &Placement<'_>,
+    outline: &NormalizedSource,
+    placement: &SpanMap<'_>,
 ) -> (Body, Vec<SyntaxError>) {
     let nodes = outline.nodes().unwrap_or_default();
-    let mut lowering = Lowering { text, nodes: &nodes, placement, errors: Vec::new() };
+    let mut lowering = Lowering { text, nodes: &nodes, spans: placement, errors: Vec::new() };
     let body = if nodes.is_empty() { None } else { lowering.body(0) };
-    (body.unwrap_or(Body { damaged: true, ..Body::default() }), lowering.errors)
+    (body.unwrap_or(Body { has_syntax_errors: true, ..Body::default() }), lowering.errors)
 }
 
 /// The value of an outline's one attribute.
-pub(super) fn value(text: &str, outline: &Outline, placement: &Placement<'_>) -> Expr {
-    let damaged = Expr { kind: ExprKind::Damaged, span: placement.span(0..text.len()) };
+pub(super) fn value(text: &str, outline: &NormalizedSource, placement: &SpanMap<'_>) -> Expr {
+    let damaged = Expr { kind: ExprKind::Invalid, span: placement.span(0..text.len()) };
     body(text, outline, placement).0.attributes.pop().map_or(damaged, |attribute| attribute.value)
 }
 
 /// An index into the list of nodes.
-type Id = usize;
+type NodeId = usize;
 
 struct Lowering<'a> {
     text: &'a str,
     nodes: &'a [Node],
-    placement: &'a Placement<'a>,
+    spans: &'a SpanMap<'a>,
     errors: Vec<SyntaxError>,
 }
 
 impl<'a> Lowering<'a> {
-    fn body(&mut self, id: Id) -> Option<Body> {
+    fn body(&mut self, id: NodeId) -> Option<Body> {
         let mut body = Body::default();
         for item in self.children(id) {
-            if self.nodes[item].starts_damaged {
-                body.damaged = true;
+            if self.nodes[item].starts_invalid {
+                body.has_syntax_errors = true;
             } else if self.nodes[item].kind == "block" {
                 body.blocks.push(Arc::new(self.block(item)?));
             } else {
@@ -96,13 +96,13 @@ impl<'a> Lowering<'a> {
                 body.attributes.push(Attribute { name: self.name(item + 1), value });
             }
         }
-        drop_repeated(&mut body.attributes, &mut self.errors);
+        remove_duplicates(&mut body.attributes, &mut self.errors);
         body.attributes.shrink_to_fit();
         body.blocks.shrink_to_fit();
         Some(body)
     }
 
-    fn block(&mut self, id: Id) -> Option<Block> {
+    fn block(&mut self, id: NodeId) -> Option<Block> {
         let header = self.children(id).take_while(|child| self.nodes[*child].kind != "block_start");
         let mut names = header.map(|child| self.name(child));
         let kind = names.next()?;
@@ -113,7 +113,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// An identifier or a quoted label.
-    fn name(&self, id: Id) -> Name {
+    fn name(&self, id: NodeId) -> Name {
         let source = self.source(id);
         let text = match source.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(quoted) => literal::text(quoted, true),
@@ -122,9 +122,9 @@ impl<'a> Lowering<'a> {
         Name { text, span: self.span(id) }
     }
 
-    fn operand(&self, id: Id) -> Option<Expr> {
+    fn operand(&self, id: NodeId) -> Option<Expr> {
         let kind = match self.nodes[id].kind {
-            "variable_expr" if self.nodes[id].starts_damaged => ExprKind::Damaged,
+            "variable_expr" if self.nodes[id].starts_invalid => ExprKind::Invalid,
             "variable_expr" => match self.source(id) {
                 "null" => ExprKind::Null,
                 "true" => ExprKind::Bool(true),
@@ -142,21 +142,21 @@ impl<'a> Lowering<'a> {
         Some(Expr { kind, span: self.span(id) })
     }
 
-    fn object(&self, id: Id) -> Option<ExprKind> {
+    fn object(&self, id: NodeId) -> Option<ExprKind> {
         let mut items = Vec::with_capacity(self.children_of(id, "object_elem").count());
         for item in self.children_of(id, "object_elem") {
             let mut sides = self.children_of(item, "expression");
             let key_id = sides.next()?;
             let mut key = self.expression(key_id)?;
             if matches!(key.kind, ExprKind::Variable(_) | ExprKind::Null | ExprKind::Bool(_)) {
-                key.kind = ExprKind::String(normalised(self.source(key_id)));
+                key.kind = ExprKind::String(to_nfc(self.source(key_id)));
             }
             items.push(ObjectItem { key, value: self.expression(sides.next()?)? });
         }
         Some(ExprKind::Object(items))
     }
 
-    fn call(&self, id: Id) -> Option<ExprKind> {
+    fn call(&self, id: NodeId) -> Option<ExprKind> {
         let mut name = self.name(id + 1);
         if !token::is_name(&name.text) {
             let source = self.source(id + 1);
@@ -164,17 +164,21 @@ impl<'a> Lowering<'a> {
                 Some(token::next(source, it.end()))
             });
             let parts = tokens
-                .take_while(|token| token.kind != Kind::End)
-                .filter(|token| token.kind != Kind::Newline);
+                .take_while(|token| token.kind != TokenKind::End)
+                .filter(|token| token.kind != TokenKind::Newline);
             name.text = parts.map(|token| token.text).collect();
         }
         let list = self.child(id, "function_arguments");
         let arguments = list.map_or(Some(Vec::new()), |list| self.expressions(list))?;
         let expands_last = list.is_some_and(|list| self.child(list, "ellipsis").is_some());
-        Some(ExprKind::Call(Box::new(Call { name, arguments, expands_last })))
+        Some(ExprKind::Call(Box::new(Call {
+            name,
+            arguments,
+            expands_last_argument: expands_last,
+        })))
     }
 
-    fn for_expression(&self, id: Id) -> Option<ExprKind> {
+    fn for_expression(&self, id: NodeId) -> Option<ExprKind> {
         let (key_name, value_name, collection) = self.for_clause(self.child(id, "for_intro")?)?;
         let mut results = self.expressions(id)?;
         let (value, key) = (results.pop()?, results.pop());
@@ -190,18 +194,18 @@ impl<'a> Lowering<'a> {
             key,
             value,
             condition,
-            groups,
+            is_grouped: groups,
         })))
     }
 
-    fn for_clause(&self, id: Id) -> Option<(Option<Name>, Name, Expr)> {
+    fn for_clause(&self, id: NodeId) -> Option<(Option<Name>, Name, Expr)> {
         let mut names: Vec<Name> =
             self.children_of(id, "identifier").map(|name| self.name(name)).collect();
         let value_name = names.pop()?;
         Some((names.pop(), value_name, self.expression(self.child(id, "expression")?)?))
     }
 
-    fn expressions(&self, id: Id) -> Option<Vec<Expr>> {
+    fn expressions(&self, id: NodeId) -> Option<Vec<Expr>> {
         let mut expressions = Vec::with_capacity(self.children_of(id, "expression").count());
         for child in self.children_of(id, "expression") {
             expressions.push(self.expression(child)?);
@@ -209,27 +213,31 @@ impl<'a> Lowering<'a> {
         Some(expressions)
     }
 
-    fn children(&self, id: Id) -> impl Iterator<Item = Id> + use<'a> {
+    fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> + use<'a> {
         let nodes = self.nodes;
-        let below = move |child: Id| (child < nodes[id].after).then_some(child);
+        let below = move |child: NodeId| (child < nodes[id].after).then_some(child);
         std::iter::successors(below(id + 1), move |child| below(nodes[*child].after))
     }
 
-    fn children_of(&self, id: Id, kind: &'static str) -> impl Iterator<Item = Id> + use<'a> {
+    fn children_of(
+        &self,
+        id: NodeId,
+        kind: &'static str,
+    ) -> impl Iterator<Item = NodeId> + use<'a> {
         let nodes = self.nodes;
         self.children(id).filter(move |child| nodes[*child].kind == kind)
     }
 
-    fn child(&self, id: Id, kind: &'static str) -> Option<Id> {
+    fn child(&self, id: NodeId, kind: &'static str) -> Option<NodeId> {
         self.children_of(id, kind).next()
     }
 
-    fn source(&self, id: Id) -> &'a str {
+    fn source(&self, id: NodeId) -> &'a str {
         self.text.get(self.nodes[id].source.clone()).unwrap_or_default()
     }
 
-    fn span(&self, id: Id) -> Span {
-        self.placement.span(self.nodes[id].source.clone())
+    fn span(&self, id: NodeId) -> Span {
+        self.spans.span(self.nodes[id].source.clone())
     }
 }
 

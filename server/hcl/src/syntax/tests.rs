@@ -21,7 +21,7 @@ fn show(expression: &Expr) -> String {
     let list = |items: Vec<&Expr>| items.into_iter().map(show).collect::<Vec<_>>().join(" ");
     let parts = list(expression.children());
     match &expression.kind {
-        ExprKind::Damaged => "?".into(),
+        ExprKind::Invalid => "?".into(),
         ExprKind::Null => "Null".into(),
         ExprKind::Bool(value) => format!("Bool:{value}"),
         ExprKind::Number(number) => number.to_plain_string(),
@@ -35,13 +35,21 @@ fn show(expression: &Expr) -> String {
         ExprKind::Index(source, key) => format!("{}[{}]", show(source), show(key)),
         ExprKind::Splat(..) => format!("Splat({parts})"),
         ExprKind::Call(call) => {
-            format!("{}({parts}{})", call.name.text, if call.expands_last { "..." } else { "" })
+            format!(
+                "{}({parts}{})",
+                call.name.text,
+                if call.expands_last_argument { "..." } else { "" }
+            )
         }
         ExprKind::Unary(operator, _) => format!("{operator:?}({parts})"),
         ExprKind::Binary(operator, ..) => format!("{operator:?}({parts})"),
         ExprKind::Conditional(..) => format!("If({parts})"),
         ExprKind::For(it) => {
-            format!("For({} {parts}{})", it.value_name.text, if it.groups { " ..." } else { "" })
+            format!(
+                "For({} {parts}{})",
+                it.value_name.text,
+                if it.is_grouped { " ..." } else { "" }
+            )
         }
         ExprKind::Parens(_) => format!("({parts})"),
     }
@@ -68,7 +76,11 @@ fn show_body(body: &Body) -> String {
         let labels: String = block.labels.iter().map(|label| format!(":{}", label.text)).collect();
         format!("{}{labels}{{{}}}", block.kind.text, show_body(&block.body))
     });
-    attributes.chain(blocks).chain(body.damaged.then(|| "?".into())).collect::<Vec<_>>().join(" ")
+    attributes
+        .chain(blocks)
+        .chain(body.has_syntax_errors.then(|| "?".into()))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[track_caller]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_normalization::char::is_combining_mark;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     Name,
     Number,
     /// An operator, a bracket, or the quote that opens a string.
@@ -21,7 +21,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub text: &'a str,
     pub start: usize,
 }
@@ -41,24 +41,26 @@ pub fn next(text: &str, from: usize) -> Token<'_> {
     let start = skip_spaces(text, from);
     let rest = &text[start..];
     let (kind, length) = match rest.as_bytes() {
-        [] => (Kind::End, 0),
-        [b'\n', ..] => (Kind::Newline, 1),
-        [b'\r', b'\n', ..] => (Kind::Newline, 2),
-        [b'#', ..] | [b'/', b'/', ..] => (Kind::Newline, next_line(rest, 0)),
-        [b'0'..=b'9', ..] => (Kind::Number, number_length(rest.as_bytes())),
-        [b'<', b'<', ..] if heredoc_marker(rest).is_some() => (Kind::Heredoc, next_line(rest, 0)),
-        [b'.', b'.', b'.', ..] => (Kind::Symbol, 3),
+        [] => (TokenKind::End, 0),
+        [b'\n', ..] => (TokenKind::Newline, 1),
+        [b'\r', b'\n', ..] => (TokenKind::Newline, 2),
+        [b'#', ..] | [b'/', b'/', ..] => (TokenKind::Newline, next_line(rest, 0)),
+        [b'0'..=b'9', ..] => (TokenKind::Number, number_length(rest.as_bytes())),
+        [b'<', b'<', ..] if heredoc_marker(rest).is_some() => {
+            (TokenKind::Heredoc, next_line(rest, 0))
+        }
+        [b'.', b'.', b'.', ..] => (TokenKind::Symbol, 3),
         [b'=' | b'!' | b'<' | b'>', b'=', ..]
         | [b'=', b'>', ..]
         | [b'&', b'&', ..]
         | [b'|', b'|', ..]
         | [b':', b':', ..]
-        | [b'~', b'}', ..] => (Kind::Symbol, 2),
+        | [b'~', b'}', ..] => (TokenKind::Symbol, 2),
         [b'{' | b'}' | b'[' | b']' | b'(' | b')' | b'"' | b',' | b'.' | b'?' | b':' | b'=', ..]
-        | [b'!' | b'<' | b'>' | b'+' | b'-' | b'*' | b'/' | b'%', ..] => (Kind::Symbol, 1),
+        | [b'!' | b'<' | b'>' | b'+' | b'-' | b'*' | b'/' | b'%', ..] => (TokenKind::Symbol, 1),
         _ => match name_length(rest) {
-            0 => (Kind::Stray, rest.ceil_char_boundary(1)),
-            length => (Kind::Name, length),
+            0 => (TokenKind::Stray, rest.ceil_char_boundary(1)),
+            length => (TokenKind::Name, length),
         },
     };
     Token { kind, text: &rest[..length], start }
@@ -121,7 +123,7 @@ pub(crate) fn after_bom(text: &str) -> usize {
 /// The next token that is not a line break or a comment.
 pub(crate) fn next_in_code(text: &str, from: usize) -> Token<'_> {
     let mut token = next(text, from);
-    while token.kind == Kind::Newline {
+    while token.kind == TokenKind::Newline {
         token = next(text, token.end());
     }
     token

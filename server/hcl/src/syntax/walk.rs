@@ -16,7 +16,7 @@ impl Expr {
     /// The expressions directly below, in source order.
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
-            ExprKind::Damaged
+            ExprKind::Invalid
             | ExprKind::Null
             | ExprKind::Bool(_)
             | ExprKind::Number(_)

@@ -1,6 +1,6 @@
 //! Reads a type constraint, such as `list(object({ port = optional(number, 80) }))`.
 
-use super::{Attribute, Type, convert};
+use super::{AttributeType, Type, convert};
 use crate::ast::{Expr, ExprKind, ObjectItem};
 use crate::value::Value;
 
@@ -56,7 +56,7 @@ fn constructed(
 fn attribute(
     item: &ObjectItem,
     evaluate: &mut dyn FnMut(&Expr) -> Value,
-) -> Result<Attribute, String> {
+) -> Result<AttributeType, String> {
     let (ExprKind::String(name) | ExprKind::Variable(name)) = &item.key.kind else {
         return Err("an attribute of an object type needs a name".into());
     };
@@ -73,5 +73,5 @@ fn attribute(
         }
         _ => (Type::from_expr(&item.value, evaluate)?, None),
     };
-    Ok(Attribute { name: name.clone(), span: item.key.span, of, default })
+    Ok(AttributeType { name: name.clone(), span: item.key.span, value_type: of, default })
 }

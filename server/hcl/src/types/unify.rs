@@ -1,7 +1,7 @@
 //! The one type that the branches of a conditional, or the elements of a collection, are converted
 //! to.
 
-use super::{Attribute, Type, convert};
+use super::{AttributeType, Type, convert};
 use crate::value::{Data, List, ListKind, Object, Value};
 
 /// The values, converted to their common type. Null, unknown and open values carry no type here, so
@@ -19,7 +19,7 @@ fn has_type(value: &Value) -> bool {
     match &value.data {
         Data::Null => false,
         Data::Unknown(unknown) => unknown.partial.is_some(),
-        Data::Object(object) => !object.open,
+        Data::Object(object) => !object.is_open,
         Data::List(list) => list.kind != ListKind::OpenBlocks,
         _ => true,
     }
@@ -60,7 +60,12 @@ fn common_object_type(objects: &[&Object]) -> Option<Type> {
     let attributes = first.iter().enumerate().map(|(index, entry)| {
         let of =
             common_type(objects.iter().map(|object| &object.entries()[index].value).collect())?;
-        Some(Attribute { name: entry.key.clone(), span: entry.key_span, of, default: None })
+        Some(AttributeType {
+            name: entry.key.clone(),
+            span: entry.key_span,
+            value_type: of,
+            default: None,
+        })
     });
     attributes.collect::<Option<_>>().map(Type::Object)
 }

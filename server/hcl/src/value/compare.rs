@@ -36,7 +36,7 @@ impl Value {
                 ListKind::Tuple => a.items.iter().zip(b.items.iter()).collect(),
                 _ => vec![(a.items.first()?, b.items.first()?)],
             },
-            (Data::Object(a), Data::Object(b)) if a.open || b.open => return None,
+            (Data::Object(a), Data::Object(b)) if a.is_open || b.is_open => return None,
             (Data::Object(a), Data::Object(b)) if a.is_map && b.is_map => {
                 vec![(&a.entries().first()?.value, &b.entries().first()?.value)]
             }
@@ -58,11 +58,11 @@ impl Value {
     /// sensitive.
     pub fn set(items: impl IntoIterator<Item = Value>, origin: Span) -> Value {
         let mut keyed: Vec<_> = items.into_iter().map(|item| (item.fingerprint(), item)).collect();
-        let sensitive = keyed.iter().any(|(_, item)| item.holds_sensitive());
+        let sensitive = keyed.iter().any(|(_, item)| item.contains_sensitive());
         keyed.sort_by(|a, b| order(&a.1, &b.1).then_with(|| a.0.cmp(&b.0)));
         keyed.dedup_by(|a, b| a.0 == b.0 && a.1.is_wholly_known() && b.1.is_wholly_known());
         Value::list(ListKind::Set, keyed.into_iter().map(|(_, item)| item), origin)
-            .marked(sensitive)
+            .sensitive_if(sensitive)
     }
 
     /// The same for equal values of one type. Terraform orders a set of collections by a text of
@@ -96,7 +96,7 @@ fn lists_equal(a: &List, b: &List) -> Option<bool> {
 }
 
 fn objects_equal(a: &Object, b: &Object) -> Option<bool> {
-    if a.open || b.open {
+    if a.is_open || b.is_open {
         return None;
     }
     if a.is_map != b.is_map || !a.has_keys_of(b) {

@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 
 /// A value that is made from an unknown one takes over its reason.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Reason {
+pub struct UnknownReason {
     /// For the user, as in "`var.region` has no value". Never holds a sensitive value.
     pub text: SmolStr,
     /// Terraform's plan does not know the value either, so it counts as a change wherever it is
@@ -15,31 +15,31 @@ pub struct Reason {
     pub is_after_apply: bool,
 }
 
-impl Reason {
-    pub fn after_apply(text: impl Into<SmolStr>) -> Reason {
-        Reason { text: text.into(), is_after_apply: true }
+impl UnknownReason {
+    pub fn after_apply(text: impl Into<SmolStr>) -> UnknownReason {
+        UnknownReason { text: text.into(), is_after_apply: true }
     }
 }
 
-impl From<SmolStr> for Reason {
-    fn from(text: SmolStr) -> Reason {
-        Reason { text, is_after_apply: false }
+impl From<SmolStr> for UnknownReason {
+    fn from(text: SmolStr) -> UnknownReason {
+        UnknownReason { text, is_after_apply: false }
     }
 }
 
-impl From<String> for Reason {
-    fn from(text: String) -> Reason {
+impl From<String> for UnknownReason {
+    fn from(text: String) -> UnknownReason {
         SmolStr::from(text).into()
     }
 }
 
-impl From<&str> for Reason {
-    fn from(text: &str) -> Reason {
+impl From<&str> for UnknownReason {
+    fn from(text: &str) -> UnknownReason {
         SmolStr::from(text).into()
     }
 }
 
-impl Deref for Reason {
+impl Deref for UnknownReason {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -47,7 +47,7 @@ impl Deref for Reason {
     }
 }
 
-impl fmt::Display for Reason {
+impl fmt::Display for UnknownReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }

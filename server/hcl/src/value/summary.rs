@@ -1,8 +1,8 @@
 //! Facts about everything below a value. They are worked out as a collection is built, because
 //! shared parts make a walk cost exponentially more than the value's memory.
 
-use super::{Data, ListKind, Reason, Text, TextSource, Value};
-use crate::functions::Failure;
+use super::{Data, ListKind, Text, TextSource, UnknownReason, Value};
+use crate::functions::ValueError;
 
 /// The largest value, in bytes of text plus [`NODE_WEIGHT`] for each value, with shared parts
 /// counted each time.
@@ -27,7 +27,7 @@ impl Summary {
                 .saturating_add(u32::try_from(key_length + child.weight()).unwrap_or(u32::MAX)),
             depth: sum.depth.max(u16::try_from(child.depth()).unwrap_or(u16::MAX)),
             has_unknown: sum.has_unknown || !child.is_wholly_known(),
-            has_sensitive: sum.has_sensitive || child.holds_sensitive(),
+            has_sensitive: sum.has_sensitive || child.contains_sensitive(),
         })
     }
 }
@@ -37,17 +37,17 @@ impl Value {
         match &self.data {
             Data::Unknown(_) => false,
             Data::List(list) => list.kind != ListKind::OpenBlocks && !list.summary.has_unknown,
-            Data::Object(object) => !object.open && !object.summary.has_unknown,
+            Data::Object(object) => !object.is_open && !object.summary.has_unknown,
             _ => true,
         }
     }
 
-    pub fn holds_sensitive(&self) -> bool {
+    pub fn contains_sensitive(&self) -> bool {
         self.sensitive || self.summary().is_some_and(|summary| summary.has_sensitive)
     }
 
     /// Why the value is not wholly known.
-    pub fn unknown_reason(&self) -> Option<Reason> {
+    pub fn unknown_reason(&self) -> Option<UnknownReason> {
         if self.is_wholly_known() {
             return None;
         }
@@ -81,13 +81,13 @@ impl Value {
         }
     }
 
-    pub(crate) fn within_limits(&self) -> Result<(), Failure> {
+    pub(crate) fn check_limits(&self) -> Result<(), ValueError> {
         if self.depth() > MAX_DEPTH {
-            return Err(Failure::Limit(format!(
+            return Err(ValueError::Limit(format!(
                 "a value is nested more than {MAX_DEPTH} levels deep"
             )));
         }
-        Failure::check_size(self.weight())
+        ValueError::check_size(self.weight())
     }
 
     fn summary(&self) -> Option<&Summary> {

@@ -26,7 +26,7 @@ impl TextBuilder {
             let mut start = 0;
             for line in text.split_inclusive('\n') {
                 self.push(
-                    &normalised(line),
+                    &to_nfc(line),
                     whole.span_of(start..start + line.len()),
                     PieceKind::Literal,
                 );
@@ -46,10 +46,10 @@ impl TextBuilder {
             None => false,
         });
         if has_structure && !value.is_wholly_sensitive() {
-            let traced = Traced::of(value);
+            let traced = MappedText::of(value);
             self.copy(&traced, 0..traced.text.len());
         } else {
-            self.stand_in(&text.unwrap_or_default(), value, span);
+            self.push_rendered(&text.unwrap_or_default(), value, span);
         }
         Ok(())
     }
@@ -57,7 +57,7 @@ impl TextBuilder {
     /// Leaves a hole for an `if` or `for` directive of several lines whose outcome depends on
     /// `unknown`.
     pub fn unknown_lines(&mut self, unknown: &Value, span: Span) {
-        self.push("", span, PieceKind::UnknownLines(unknown.blanked()));
+        self.push("", span, PieceKind::UnknownLines(unknown.to_unknown()));
     }
 
     /// What the string weighs so far.
@@ -69,7 +69,7 @@ impl TextBuilder {
         let sensitive = self.pieces.iter().any(Piece::is_sensitive);
         let reason = self.pieces.iter().find_map(|piece| piece.hole()?.unknown_reason());
         if reason.is_none() && !is_nfc(&self.text) {
-            return Value::string(normalised(&self.text), origin).marked(sensitive);
+            return Value::string(to_nfc(&self.text), origin).sensitive_if(sensitive);
         }
         let text = Text {
             text: self.text.into(),
@@ -79,12 +79,12 @@ impl TextBuilder {
     }
 
     /// Adds text that was written nowhere.
-    pub(crate) fn glue(&mut self, text: &str) {
+    pub(crate) fn push_unmapped(&mut self, text: &str) {
         self.text.push_str(text);
     }
 
     /// Adds text that stands for a value as a whole.
-    pub(crate) fn stand_in(&mut self, text: &str, value: &Value, span: Span) {
+    pub(crate) fn push_rendered(&mut self, text: &str, value: &Value, span: Span) {
         // Without its own pieces, so that a chain of templates does not keep every link alive.
         let bare = match &value.data {
             Data::String(inner) => Data::String(Text { text: inner.text.clone(), source: None }),
@@ -97,19 +97,19 @@ impl TextBuilder {
     }
 
     /// Leaves a hole for all of a value that is not wholly known.
-    pub(crate) fn hole(&mut self, value: &Value, span: Span) {
-        self.push("", span, PieceKind::Interpolated(value.blanked()));
+    pub(crate) fn push_hole(&mut self, value: &Value, span: Span) {
+        self.push("", span, PieceKind::Interpolated(value.to_unknown()));
     }
 
     /// Adds some bytes of another string, with the holes among them and at both ends.
-    pub(crate) fn copy(&mut self, from: &Traced, range: Range<usize>) {
+    pub(crate) fn copy(&mut self, from: &MappedText, range: Range<usize>) {
         self.copy_with_holes(from, range, |_| true);
     }
 
     /// `keeps` is asked about the offset of each hole.
     pub(crate) fn copy_with_holes(
         &mut self,
-        from: &Traced,
+        from: &MappedText,
         range: Range<usize>,
         keeps: impl Fn(usize) -> bool,
     ) {
@@ -142,35 +142,38 @@ impl TextBuilder {
 
 /// The known bytes of a string with their pieces, however the string was made.
 #[derive(Clone)]
-pub(crate) struct Traced {
+pub(crate) struct MappedText {
     pub(crate) text: SmolStr,
     source: Arc<TextSource>,
 }
 
-impl Traced {
-    pub(crate) fn of(value: &Value) -> Traced {
+impl MappedText {
+    pub(crate) fn of(value: &Value) -> MappedText {
         let mut builder = TextBuilder::default();
         match value.as_text() {
             Some(Text { text, source: Some(source) }) => match &**source {
                 TextSource::Pieces(_) => {
-                    return Traced { text: text.clone(), source: source.clone() };
+                    return MappedText { text: text.clone(), source: source.clone() };
                 }
                 TextSource::Encoded(inner, Encoding::Yaml) => yaml::emit(inner, &mut builder),
                 TextSource::Encoded(inner, Encoding::Json) => {
                     functions::emit_json(inner, &mut builder)
                 }
             },
-            _ => builder.stand_in(
+            _ => builder.push_rendered(
                 &types::to_text(value).ok().flatten().unwrap_or_default(),
                 value,
                 value.origin,
             ),
         }
-        Traced::built(builder)
+        MappedText::built(builder)
     }
 
-    pub(crate) fn built(builder: TextBuilder) -> Traced {
-        Traced { text: builder.text.into(), source: Arc::new(TextSource::Pieces(builder.pieces)) }
+    pub(crate) fn built(builder: TextBuilder) -> MappedText {
+        MappedText {
+            text: builder.text.into(),
+            source: Arc::new(TextSource::Pieces(builder.pieces)),
+        }
     }
 
     pub(crate) fn pieces(&self) -> &[Piece] {
@@ -252,7 +255,7 @@ impl Text {
     pub(crate) fn has_sensitive_part(&self) -> bool {
         match self.source.as_deref() {
             Some(TextSource::Pieces(pieces)) => pieces.iter().any(Piece::is_sensitive),
-            Some(TextSource::Encoded(value, _)) => value.holds_sensitive(),
+            Some(TextSource::Encoded(value, _)) => value.contains_sensitive(),
             None => false,
         }
     }
@@ -262,7 +265,7 @@ impl Value {
     /// A known string, or one that is partly known for the given reason.
     pub(crate) fn from_text(
         text: Text,
-        unknown_because: Option<super::Reason>,
+        unknown_because: Option<super::UnknownReason>,
         origin: Span,
     ) -> Value {
         match unknown_because {
@@ -274,9 +277,9 @@ impl Value {
     }
 
     /// An unknown value in place of one that is not wholly known.
-    pub(crate) fn blanked(&self) -> Value {
+    pub(crate) fn to_unknown(&self) -> Value {
         Value::unknown(self.unknown_reason().unwrap_or_default(), self.origin)
-            .marked(self.holds_sensitive())
+            .sensitive_if(self.contains_sensitive())
     }
 
     /// False for a string that is sensitive only through some of its parts: decoded, the others may
@@ -287,6 +290,6 @@ impl Value {
 }
 
 /// Terraform holds every string in Unicode's composed form.
-pub(crate) fn normalised(text: &str) -> SmolStr {
+pub(crate) fn to_nfc(text: &str) -> SmolStr {
     if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
 }

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct Replacement {
     pub range: Range<usize>,
     pub text: String,
 }
 
-impl Change {
+impl Replacement {
     /// The part of `text` at `within`, after `changes`, which are in order and lie inside it.
-    pub fn apply(text: &str, within: Range<usize>, changes: &[Change]) -> String {
+    pub fn apply(text: &str, within: Range<usize>, changes: &[Replacement]) -> String {
         let (mut changed, mut at) = (String::new(), within.start);
         for change in changes {
             changed.extend([&text[at..change.range.start], &change.text]);
@@ -21,9 +21,9 @@ impl Change {
 }
 
 /// Where the text of each change stands once all are made.
-pub(super) fn landings(changes: &[Change]) -> Vec<Range<usize>> {
+pub(super) fn new_ranges(changes: &[Replacement]) -> Vec<Range<usize>> {
     let (mut old_end, mut new_end) = (0, 0);
-    let landing = |change: &Change| {
+    let landing = |change: &Replacement| {
         let start = new_end + change.range.start - old_end;
         (old_end, new_end) = (change.range.end, start + change.text.len());
         start..new_end
@@ -33,8 +33,12 @@ pub(super) fn landings(changes: &[Change]) -> Vec<Range<usize>> {
 
 /// The changes that do what `first` and then `second` do. `between` is the text after `first`.
 /// They repeat nothing that both leave alone, since that may be a secret.
-pub(super) fn compose(first: &[Change], between: &str, second: &[Change]) -> Vec<Change> {
-    let landings = landings(first);
+pub(super) fn compose(
+    first: &[Replacement],
+    between: &str,
+    second: &[Replacement],
+) -> Vec<Replacement> {
+    let landings = new_ranges(first);
     let mut stretches: Vec<_> =
         landings.iter().chain(second.iter().map(|change| &change.range)).cloned().collect();
     stretches.sort_by_key(|stretch| stretch.start);
@@ -59,7 +63,7 @@ pub(super) fn compose(first: &[Change], between: &str, second: &[Change]) -> Vec
             original(stretch.end, landings.partition_point(|landing| landing.start <= stretch.end));
         let inside = &second[second.partition_point(|change| change.range.start < stretch.start)..];
         let inside = &inside[..inside.partition_point(|change| change.range.start <= stretch.end)];
-        Change { range: start..end, text: Change::apply(between, stretch, inside) }
+        Replacement { range: start..end, text: Replacement::apply(between, stretch, inside) }
     });
     composed.collect()
 }

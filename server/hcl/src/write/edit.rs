@@ -3,21 +3,21 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::change::{self, Change};
+use super::change::{self, Replacement};
 use super::layout::{self, indent};
-use crate::syntax::token::{self, Kind};
+use crate::syntax::token::{self, TokenKind};
 
 /// Collects changes, all in terms of the original text. New text is given with LF and as if it
 /// stood at the margin.
 #[derive(Clone, Debug)]
-pub struct Editor {
+pub struct SourceEditor {
     text: Arc<str>,
-    changes: Vec<Change>,
+    changes: Vec<Replacement>,
 }
 
-impl Editor {
-    pub fn new(text: Arc<str>) -> Editor {
-        Editor { text, changes: Vec::new() }
+impl SourceEditor {
+    pub fn new(text: Arc<str>) -> SourceEditor {
+        SourceEditor { text, changes: Vec::new() }
     }
 
     pub fn text(&self) -> &Arc<str> {
@@ -35,7 +35,7 @@ impl Editor {
     pub fn surround(&mut self, range: Range<usize>, before: &str, after: &str) {
         let ends_in_heredoc =
             layout::tokens(&self.text[range.start..token::next_line(&self.text, range.end)])
-                .any(|token| token.kind == Kind::Heredoc && token.end() == range.len());
+                .any(|token| token.kind == TokenKind::Heredoc && token.end() == range.len());
         let after = self.indented(
             &format!("{}{after}", if ends_in_heredoc { "\n" } else { "" }),
             self.margin(range.start),
@@ -49,7 +49,7 @@ impl Editor {
         let uses_crlf = self.text[..token::next_line(&self.text, 0)].ends_with("\r\n");
         let text =
             if uses_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.into() };
-        self.changes.push(Change { range, text });
+        self.changes.push(Replacement { range, text });
     }
 
     /// Removes an attribute, a block, or an item of an object or a tuple, with its comma.
@@ -99,7 +99,7 @@ impl Editor {
         let text = self.text.clone();
         let closer = container.end - 1;
         let tokens: Vec<_> = layout::tokens(&text[container.start..closer]).collect();
-        let mut code = tokens.iter().filter(|token| token.kind != Kind::Newline);
+        let mut code = tokens.iter().filter(|token| token.kind != TokenKind::Newline);
         let Some(opener) = code.find(|token| matches!(token.text, "{" | "[")) else { return };
         let (first, last) = (code.clone().next(), code.next_back());
         let (inside, end) =
@@ -121,7 +121,7 @@ impl Editor {
             if kind == Container::Tuple && lacks_comma {
                 self.splice(
                     end..end,
-                    if last.is_some_and(|it| it.kind == Kind::Heredoc) { "\n," } else { "," },
+                    if last.is_some_and(|it| it.kind == TokenKind::Heredoc) { "\n," } else { "," },
                 );
             }
             self.splice(line_start..line_start, &format!("{}{line}", if gap { "\n" } else { "" }));
@@ -155,13 +155,13 @@ impl Editor {
 
     /// The changes to an HCL file in order, with those that align the lines next to them. `None` if
     /// two overlap.
-    pub fn finish(&self) -> Option<Vec<Change>> {
+    pub fn finish(&self) -> Option<Vec<Replacement>> {
         let changes = self.finish_verbatim()?;
-        let text = Change::apply(&self.text, 0..self.text.len(), &changes);
+        let text = Replacement::apply(&self.text, 0..self.text.len(), &changes);
         let lines = |landing: Range<usize>| {
             token::line_start(&text, landing.start)..token::next_line(&text, landing.end)
         };
-        let touched: Vec<_> = change::landings(&changes).into_iter().map(lines).collect();
+        let touched: Vec<_> = change::new_ranges(&changes).into_iter().map(lines).collect();
         let is_touched = |run: Range<usize>| {
             touched
                 .get(touched.partition_point(|lines| lines.end < run.start))
@@ -171,7 +171,7 @@ impl Editor {
     }
 
     /// The changes to a file in another language.
-    pub fn finish_verbatim(&self) -> Option<Vec<Change>> {
+    pub fn finish_verbatim(&self) -> Option<Vec<Replacement>> {
         let mut changes = self.changes.clone();
         changes.sort_by_key(|change| (change.range.start, change.range.end));
         changes.dedup();

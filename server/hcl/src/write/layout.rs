@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::Change;
-use crate::syntax::token::{self, Kind, Token};
+use super::Replacement;
+use crate::syntax::token::{self, Token, TokenKind};
 
 /// Lines up each run of `=` signs and of trailing comments.
 pub(crate) fn align(text: &str) -> String {
-    Change::apply(text, 0..text.len(), &alignment(text, |_| true))
+    Replacement::apply(text, 0..text.len(), &alignment(text, |_| true))
 }
 
 /// Puts `prefix` before every line but the first, except blank ones and those whose indentation is
@@ -54,12 +54,12 @@ fn may_shift(token: &Token<'_>, remove: &str) -> bool {
         lines.skip(1).all(is_indented)
     };
     let has_strip_marker = || token.text.contains("~}") || token.text.contains("{~");
-    token.kind != Kind::Heredoc
+    token.kind != TokenKind::Heredoc
         || (token.text.starts_with("<<-") && !has_strip_marker() && all_indented())
 }
 
 /// The changes, in order, that align the runs whose bytes `is_wanted`.
-pub(super) fn alignment(text: &str, is_wanted: impl Fn(Range<usize>) -> bool) -> Vec<Change> {
+pub(super) fn alignment(text: &str, is_wanted: impl Fn(Range<usize>) -> bool) -> Vec<Replacement> {
     let mut lines = lines(text);
     for column in [SIGN, COMMENT] {
         let joins =
@@ -98,17 +98,17 @@ struct Line {
 }
 
 impl Line {
-    fn changes(&self) -> impl Iterator<Item = Change> {
+    fn changes(&self) -> impl Iterator<Item = Replacement> {
         let cells = self.cells.iter().zip(self.padding);
         cells.filter_map(|(cell, padding)| {
-            Some(Change { range: cell.clone()?, text: " ".repeat(padding?) })
+            Some(Replacement { range: cell.clone()?, text: " ".repeat(padding?) })
         })
     }
 
     fn width_before(&self, text: &str, column: usize) -> usize {
         let end = self.cells[column].as_ref().map_or(self.range.start, |cell| cell.start);
         let earlier: Vec<_> = self.changes().filter(|change| change.range.start < end).collect();
-        Change::apply(text, self.range.start..end, &earlier).graphemes(true).count()
+        Replacement::apply(text, self.range.start..end, &earlier).graphemes(true).count()
     }
 }
 
@@ -123,7 +123,7 @@ fn lines(text: &str) -> Vec<Line> {
         let cell = (spaces.start > line.range.start).then_some(spaces);
         let step = i32::from(counts && line.cells[SIGN].is_some());
         match (token.kind, token.text) {
-            (Kind::Newline | Kind::End, _) => {
+            (TokenKind::Newline | TokenKind::End, _) => {
                 line.is_unbalanced = open != 0;
                 line.cells[COMMENT] = cell.filter(|_| token.text.starts_with(['#', '/']));
                 line.range.end = token.end();
@@ -133,7 +133,7 @@ fn lines(text: &str) -> Vec<Line> {
                 ));
                 (open, counts) = (0, true);
             }
-            (Kind::Heredoc, _) => counts = false,
+            (TokenKind::Heredoc, _) => counts = false,
             (_, "=") if line.cells[SIGN].is_none() => line.cells[SIGN] = cell,
             (_, "{" | "[" | "(") => open += step,
             (_, "}" | "]" | ")") => open -= step,
@@ -148,9 +148,9 @@ fn lines(text: &str) -> Vec<Line> {
 pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
     let whole = move |at: usize| {
         let token = token::next(text, at);
-        let is_string = token.kind == Kind::Heredoc || token.text == "\"";
+        let is_string = token.kind == TokenKind::Heredoc || token.text == "\"";
         let end = if is_string { crate::syntax::string_end(text, token) } else { token.end() };
-        (token.kind != Kind::End).then(|| Token { text: &text[token.start..end], ..token })
+        (token.kind != TokenKind::End).then(|| Token { text: &text[token.start..end], ..token })
     };
     std::iter::successors(whole(token::after_bom(text)), move |token| whole(token.end()))
 }

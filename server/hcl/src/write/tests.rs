@@ -67,15 +67,18 @@ fn indentation_leaves_the_text_of_strings_alone() {
 /// Edits the part of `marked` between `«` and `»`, with LF and again with CRLF and a byte order
 /// mark.
 #[track_caller]
-fn check(marked: &str, edit: impl Fn(&mut Editor, Range<usize>), expected: &str) {
+fn check(marked: &str, edit: impl Fn(&mut SourceEditor, Range<usize>), expected: &str) {
     for (start, newline) in [("", "\n"), ("\u{feff}", "\r\n")] {
         let saved = |text: &str| format!("{start}{}", text.replace('\n', newline));
         let marked = saved(marked);
         let range = marked.find('«').unwrap()..marked.find('»').unwrap() - '«'.len_utf8();
-        let mut editor = Editor::new(marked.replace(['«', '»'], "").into());
+        let mut editor = SourceEditor::new(marked.replace(['«', '»'], "").into());
         edit(&mut editor, range);
         let text = editor.text();
-        assert_eq!(Change::apply(text, 0..text.len(), &editor.finish().unwrap()), saved(expected));
+        assert_eq!(
+            Replacement::apply(text, 0..text.len(), &editor.finish().unwrap()),
+            saved(expected)
+        );
     }
 }
 
@@ -95,7 +98,7 @@ fn realigns_only_next_to_a_change() {
 
 #[test]
 fn a_value_that_comes_to_span_lines_leaves_the_alignment() {
-    let lengthen = |editor: &mut Editor, value| editor.replace(value, "[\n]");
+    let lengthen = |editor: &mut SourceEditor, value| editor.replace(value, "[\n]");
     check("a    = «1»\nlong = 2\n", lengthen, "a = [\n]\nlong = 2\n");
 }
 
@@ -113,7 +116,7 @@ fn removes_items_and_keeps_comments() {
         ("a = [1, «2»]\n", "a = [1]\n"),
         ("«a = 1»\nb = 2\n", "b = 2\n"),
     ] {
-        check(marked, Editor::remove_item, expected);
+        check(marked, SourceEditor::remove_item, expected);
     }
 }
 
@@ -149,7 +152,7 @@ fn appends_items_in_the_container_s_own_layout() {
 
 #[test]
 fn changes_repeat_nothing_that_stays() {
-    let mut editor = Editor::new("a = \"secret\"\nb = \"secret\"\n".into());
+    let mut editor = SourceEditor::new("a = \"secret\"\nb = \"secret\"\n".into());
     editor.replace(0..1, "long");
     editor.surround(4..12, "f(", ")");
     let texts: Vec<_> = editor.finish().unwrap().into_iter().map(|change| change.text).collect();
@@ -163,7 +166,7 @@ fn changes_repeat_nothing_that_stays() {
 
 #[test]
 fn refuses_changes_that_overlap() {
-    let mut editor = Editor::new("a = 123\n".into());
+    let mut editor = SourceEditor::new("a = 123\n".into());
     editor.replace(4..7, "1");
     editor.replace(5..6, "2");
     assert_eq!(editor.finish(), None);

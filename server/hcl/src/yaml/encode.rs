@@ -13,15 +13,15 @@ const MAX_SIMPLE_KEY: usize = 128;
 /// What is unknown becomes a hole.
 pub(crate) fn emit(value: &Value, out: &mut TextBuilder) {
     let mut emitter = Emitter { out, sensitive: false };
-    emitter.node(value, value.origin, 0, Place::Root);
+    emitter.node(value, value.origin, 0, Position::Root);
     emitter.end_line();
     if matches!(value.data, Data::Null | Data::Bool(_) | Data::Number(_)) {
-        out.glue("...\n");
+        out.push_unmapped("...\n");
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Position {
     Root,
     /// After `-`, or the `:` of a long key: a collection starts on the same line.
     Item,
@@ -37,17 +37,17 @@ struct Emitter<'a> {
 
 impl Emitter<'_> {
     /// `outer` is the indentation of the collection that holds the value.
-    fn node(&mut self, value: &Value, span: Span, outer: usize, place: Place) {
+    fn node(&mut self, value: &Value, span: Span, outer: usize, place: Position) {
         let was_sensitive = self.sensitive;
         self.sensitive |= value.sensitive;
-        let inner = if place == Place::Root { 0 } else { outer + 2 };
+        let inner = if place == Position::Root { 0 } else { outer + 2 };
         match &value.data {
             Data::List(list) if list.has_known_length() && !list.items.is_empty() => {
-                let indent = if place == Place::Field { outer } else { inner };
+                let indent = if place == Position::Field { outer } else { inner };
                 for (index, item) in list.items.iter().enumerate() {
                     self.start_member(indent, index == 0, place);
-                    self.out.glue("-");
-                    self.node(item, item.origin, indent, Place::Item);
+                    self.out.push_unmapped("-");
+                    self.node(item, item.origin, indent, Position::Item);
                 }
             }
             Data::Object(object) if !object.entries().is_empty() => {
@@ -55,49 +55,49 @@ impl Emitter<'_> {
                     self.start_member(inner, index == 0, place);
                     self.entry(entry, inner);
                 }
-                if object.open {
+                if object.is_open {
                     self.start_member(inner, false, place);
-                    self.out.hole(value, span);
-                    self.out.glue("\n");
+                    self.out.push_hole(value, span);
+                    self.out.push_unmapped("\n");
                 }
             }
             _ => {
-                self.out.glue(if place == Place::Root { "" } else { " " });
+                self.out.push_unmapped(if place == Position::Root { "" } else { " " });
                 self.scalar(value, span, outer + 2);
             }
         }
         self.sensitive = was_sensitive;
     }
 
-    fn start_member(&mut self, indent: usize, is_first: bool, place: Place) {
+    fn start_member(&mut self, indent: usize, is_first: bool, place: Position) {
         match place {
-            Place::Root if is_first => {}
-            Place::Item if is_first => self.out.glue(" "),
+            Position::Root if is_first => {}
+            Position::Item if is_first => self.out.push_unmapped(" "),
             _ => {
                 self.end_line();
-                self.out.glue(&" ".repeat(indent));
+                self.out.push_unmapped(&" ".repeat(indent));
             }
         }
     }
 
     fn entry(&mut self, entry: &Entry, indent: usize) {
-        let key = Value::string(entry.key.clone(), entry.key_span).marked(self.sensitive);
+        let key = Value::string(entry.key.clone(), entry.key_span).sensitive_if(self.sensitive);
         if entry.key.len() <= MAX_SIMPLE_KEY && !entry.key.contains(is_break) {
-            self.out.stand_in(&quoted(&entry.key, None), &key, entry.key_span);
-            self.out.glue(":");
-            self.node(&entry.value, entry.value_span, indent, Place::Field);
+            self.out.push_rendered(&quoted(&entry.key, None), &key, entry.key_span);
+            self.out.push_unmapped(":");
+            self.node(&entry.value, entry.value_span, indent, Position::Field);
         } else {
-            self.out.glue("? ");
+            self.out.push_unmapped("? ");
             self.scalar(&key, entry.key_span, indent + 2);
-            self.start_member(indent, false, Place::Field);
-            self.out.glue(":");
-            self.node(&entry.value, entry.value_span, indent, Place::Item);
+            self.start_member(indent, false, Position::Field);
+            self.out.push_unmapped(":");
+            self.node(&entry.value, entry.value_span, indent, Position::Item);
         }
     }
 
     fn scalar(&mut self, value: &Value, span: Span, indent: usize) {
         let text = match &value.data {
-            _ if !value.is_wholly_known() => return self.out.hole(value, span),
+            _ if !value.is_wholly_known() => return self.out.push_hole(value, span),
             Data::String(text) if fits_a_block(&text.text) => block(&text.text, indent),
             Data::String(text) => {
                 let column = self.out.text().chars().rev().take_while(|c| *c != '\n').count();
@@ -109,12 +109,12 @@ impl Emitter<'_> {
             Data::Object(_) => "{}".into(),
             Data::Null | Data::Unknown(_) => "null".into(),
         };
-        self.out.stand_in(&text, &Value { sensitive: self.sensitive, ..value.clone() }, span);
+        self.out.push_rendered(&text, &Value { sensitive: self.sensitive, ..value.clone() }, span);
     }
 
     fn end_line(&mut self) {
         if !self.out.text().ends_with(is_break) {
-            self.out.glue("\n");
+            self.out.push_unmapped("\n");
         }
     }
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use granit_parser::{ErrorKind, Event, Parser, ScalarKind, ScanError, StrInput, StructureStyle};
 use rustc_hash::FxHashMap;
 
-use super::draft::{Draft, Hole};
+use super::input::{Hole, ParserInput};
 use super::scalars::Scalar;
-use super::{Dialect, Error};
+use super::{DecodeError, Dialect};
 use crate::span::Span;
 use crate::types;
 use crate::value::{Data, Entry, ListKind, MAX_DEPTH, Value};
@@ -16,10 +16,10 @@ const MAX_MERGED_KEYS: usize = 1_000_000;
 
 /// The documents in a range of the draft: one, unless it is empty or uses `...`.
 pub(super) fn read(
-    draft: &Draft,
+    draft: &ParserInput,
     range: Range<usize>,
     dialect: Dialect,
-) -> Result<Vec<Value>, Error> {
+) -> Result<Vec<Value>, DecodeError> {
     // The options make the parser agree with libyaml, from which the Go parsers descend.
     let options = granit_parser::options! {
         emit_comments: false,
@@ -31,8 +31,16 @@ pub(super) fn read(
     };
     let parser = Parser::new_from_str_with_options(&draft.text()[range.clone()], options);
     let (base, anchors) = (range.start, FxHashMap::default());
-    let mut reader =
-        Reader { draft, dialect, parser, base, read_to: base, anchors, merged_keys: 0, weight: 0 };
+    let mut reader = Reader {
+        input: draft,
+        dialect,
+        parser,
+        base,
+        read_to: base,
+        anchors,
+        merged_keys: 0,
+        weight: 0,
+    };
     let unknown = || match draft.holes(range.clone()).first() {
         Some(hole) => Value { origin: draft.span(range.clone()), ..hole.value.clone() },
         None => Value::unknown(
@@ -40,10 +48,10 @@ pub(super) fn read(
             draft.span(range.clone()),
         ),
     };
-    let error = |at: usize, message, past_limit| Error {
+    let error = |at: usize, message, past_limit| DecodeError {
         span: draft.span(at..at + 1),
         message,
-        past_limit,
+        exceeds_limit: past_limit,
     };
     match reader.documents() {
         Ok(documents)
@@ -52,7 +60,7 @@ pub(super) fn read(
             Ok(vec![unknown()])
         }
         Ok(documents) => Ok(documents),
-        Err(Fault::Invalid(at, why)) if !draft.may_excuse(&range, at) => {
+        Err(ReadError::Invalid(at, why)) if !draft.may_cause_error(&range, at) => {
             // A fault at the very end belongs to the last line that holds anything.
             let last = draft.text()[..range.end]
                 .trim_end()
@@ -61,22 +69,22 @@ pub(super) fn read(
                 .map_or(0, |(at, _)| at);
             Err(error(at.min(last), format!("invalid YAML: {why}"), false))
         }
-        Err(Fault::Invalid(..) | Fault::Doubtful) => Ok(vec![unknown()]),
-        Err(Fault::PastLimit(at)) => {
+        Err(ReadError::Invalid(..) | ReadError::Ambiguous) => Ok(vec![unknown()]),
+        Err(ReadError::ExceedsLimit(at)) => {
             Err(error(at, "the YAML is too large or too deeply nested".into(), true))
         }
     }
 }
 
-enum Fault {
+enum ReadError {
     Invalid(usize, String),
     /// The specification forbids it, but the Go parsers may not.
-    Doubtful,
-    PastLimit(usize),
+    Ambiguous,
+    ExceedsLimit(usize),
 }
 
 struct Reader<'a> {
-    draft: &'a Draft,
+    input: &'a ParserInput,
     dialect: Dialect,
     parser: Parser<'a, StrInput<'a>>,
     /// Where in the draft the parser's input starts.
@@ -88,10 +96,10 @@ struct Reader<'a> {
     weight: usize,
 }
 
-type Placed<'a> = (Event<'a>, Range<usize>);
+type SpannedEvent<'a> = (Event<'a>, Range<usize>);
 
 impl<'a> Reader<'a> {
-    fn documents(&mut self) -> Result<Vec<Value>, Fault> {
+    fn documents(&mut self) -> Result<Vec<Value>, ReadError> {
         let mut documents = Vec::new();
         loop {
             match self.next()? {
@@ -107,40 +115,47 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn next(&mut self) -> Result<Placed<'a>, Fault> {
-        let (event, span) =
-            self.parser.next_event().ok_or(Fault::Doubtful)?.map_err(|error| self.fault(&error))?;
-        let range = span.byte_range().ok_or(Fault::Doubtful)?;
+    fn next(&mut self) -> Result<SpannedEvent<'a>, ReadError> {
+        let (event, span) = self
+            .parser
+            .next_event()
+            .ok_or(ReadError::Ambiguous)?
+            .map_err(|error| self.read_error(&error))?;
+        let range = span.byte_range().ok_or(ReadError::Ambiguous)?;
         Ok((event, self.base + range.start..self.base + range.end))
     }
 
-    fn fault(&self, error: &ScanError) -> Fault {
+    fn read_error(&self, error: &ScanError) -> ReadError {
         let at = self.base + error.marker().byte_offset().unwrap_or(0);
         match error.kind() {
-            ErrorKind::RecursionLimitExceeded => Fault::PastLimit(at),
+            ErrorKind::RecursionLimitExceeded => ReadError::ExceedsLimit(at),
             ErrorKind::CommentNotSeparated
             | ErrorKind::InvalidQuotedScalarIndent
             | ErrorKind::InvalidFlowScalarIndent
             | ErrorKind::PlainScalarStartsWithDashFlowIndicator
             | ErrorKind::FlowMappingValueAdjacentCollection
             | ErrorKind::InvalidMappingValueWhitespace
-            | ErrorKind::MissingDocumentEndBeforeDirective => Fault::Doubtful,
-            ErrorKind::UnknownAnchor if !self.draft.holes(self.base..at).is_empty() => {
-                Fault::Doubtful
+            | ErrorKind::MissingDocumentEndBeforeDirective => ReadError::Ambiguous,
+            ErrorKind::UnknownAnchor if !self.input.holes(self.base..at).is_empty() => {
+                ReadError::Ambiguous
             }
             ErrorKind::UnexpectedCharacter { .. } => {
-                Fault::Invalid(at, "this character cannot start a value".into())
+                ReadError::Invalid(at, "this character cannot start a value".into())
             }
-            _ if self.dialect == Dialect::Json => Fault::Doubtful,
-            kind => Fault::Invalid(at, kind.to_string()),
+            _ if self.dialect == Dialect::Json => ReadError::Ambiguous,
+            kind => ReadError::Invalid(at, kind.to_string()),
         }
     }
 
     /// The value, and the place where it is written.
-    fn node(&mut self, (event, range): Placed<'a>, depth: usize) -> Result<(Value, Span), Fault> {
+    fn node(
+        &mut self,
+        (event, range): SpannedEvent<'a>,
+        depth: usize,
+    ) -> Result<(Value, Span), ReadError> {
         let start = range.start;
         if depth > MAX_DEPTH {
-            return Err(Fault::PastLimit(start));
+            return Err(ReadError::ExceedsLimit(start));
         }
         let (value, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
@@ -154,11 +169,11 @@ impl<'a> Reader<'a> {
             Event::Alias { anchor_id, .. } => {
                 let value = self.anchors.get(&anchor_id).cloned();
                 let value = value.ok_or_else(|| {
-                    Fault::Invalid(start, "an alias is inside its own anchor".into())
+                    ReadError::Invalid(start, "an alias is inside its own anchor".into())
                 })?;
                 self.read_to = range.end;
                 self.keep(0, &value, start)?;
-                return Ok((value, self.draft.span(range)));
+                return Ok((value, self.input.span(range)));
             }
             Event::SequenceStart { style, anchor_id, .. } => {
                 (self.sequence(start, style, depth)?, anchor_id)
@@ -166,27 +181,28 @@ impl<'a> Reader<'a> {
             Event::MappingStart { style, anchor_id, .. } => {
                 (self.mapping(start, style, depth)?, anchor_id)
             }
-            _ => return Err(Fault::Doubtful),
+            _ => return Err(ReadError::Ambiguous),
         };
         if anchor != 0 {
             self.anchors.insert(anchor, value.clone());
         }
-        value.within_limits().map_err(|_| Fault::PastLimit(start))?;
+        value.check_limits().map_err(|_| ReadError::ExceedsLimit(start))?;
         let span = value.origin;
         Ok((value, span))
     }
 
     /// Counts a leaf or an alias towards the size of the document.
-    fn keep(&mut self, anchor: usize, value: &Value, at: usize) -> Result<(), Fault> {
+    fn keep(&mut self, anchor: usize, value: &Value, at: usize) -> Result<(), ReadError> {
         if anchor != 0 {
             self.anchors.insert(anchor, value.clone());
         }
         self.weight += value.weight();
-        crate::functions::Failure::check_size(self.weight).map_err(|_| Fault::PastLimit(at))
+        crate::functions::ValueError::check_size(self.weight)
+            .map_err(|_| ReadError::ExceedsLimit(at))
     }
 
-    fn scalar(&mut self, scalar: Scalar, range: Range<usize>) -> Result<(Value, Span), Fault> {
-        let source = self.draft.text().get(range.clone()).unwrap_or_default().trim_end();
+    fn scalar(&mut self, scalar: Scalar, range: Range<usize>) -> Result<(Value, Span), ReadError> {
+        let source = self.input.text().get(range.clone()).unwrap_or_default().trim_end();
         // The parser gives `~` for a value that is left out.
         let is_absent =
             scalar.style == ScalarKind::Plain && matches!(scalar.text, "" | "~") && source != "~";
@@ -197,9 +213,9 @@ impl<'a> Reader<'a> {
         };
         // In `{a: b:, c: d}`, the Go parsers take the second colon as part of the value.
         if scalar.style == ScalarKind::Plain
-            && matches!(self.draft.text().get(range.end..range.end + 2), Some(":," | ":]" | ":}"))
+            && matches!(self.input.text().get(range.end..range.end + 2), Some(":," | ":]" | ":}"))
         {
-            return Err(Fault::Doubtful);
+            return Err(ReadError::Ambiguous);
         }
         let content = if scalar.is_quoted() {
             written.start + 1..written.end.saturating_sub(1)
@@ -207,35 +223,35 @@ impl<'a> Reader<'a> {
             written.clone()
         };
         let is_verbatim =
-            !scalar.is_block() && self.draft.text().get(content.clone()) == Some(scalar.text);
+            !scalar.is_block() && self.input.text().get(content.clone()) == Some(scalar.text);
         let mut data = match self.hole_in(&written, is_absent || scalar.is_block()) {
             Some(hole) => hole.value.data.clone(),
             None => {
                 let scalar = if is_absent { Scalar { text: "", ..scalar } } else { scalar };
                 scalar
                     .resolve(self.dialect)
-                    .map_err(|why| Fault::Invalid(range.start, why.into()))?
+                    .map_err(|why| ReadError::Invalid(range.start, why.into()))?
             }
         };
         // A fix follows the pieces of `web:${var.tag}` to the variable.
         if is_verbatim
             && matches!(data, Data::String(_) | Data::Unknown(_))
-            && let Some(template) = self.draft.template(content.clone())
+            && let Some(template) = self.input.template(content.clone())
         {
             data = template.data;
         }
         self.read_to = written.end;
         let interpolation =
-            self.draft.interpolation(written.clone()).or_else(|| self.draft.interpolation(content));
-        let span = interpolation.map_or_else(|| self.draft.span(written.clone()), |(_, span)| span);
+            self.input.interpolation(written.clone()).or_else(|| self.input.interpolation(content));
+        let span = interpolation.map_or_else(|| self.input.span(written.clone()), |(_, span)| span);
         let origin = interpolation.map_or(span, |(value, _)| value.origin.or(span));
-        Ok((Value { data, origin, sensitive: self.draft.is_sensitive(written) }, span))
+        Ok((Value { data, origin, sensitive: self.input.is_sensitive(written) }, span))
     }
 
     /// Lines that follow may be more of a block scalar, or the value of a key that has none: then
     /// `may_go_on` is set.
     fn hole_in(&mut self, written: &Range<usize>, may_go_on: bool) -> Option<&'a Hole> {
-        let draft = self.draft;
+        let draft = self.input;
         if may_go_on {
             let next =
                 self.parser.peek().and_then(Result::ok).and_then(|(_, span)| span.byte_range());
@@ -254,7 +270,7 @@ impl<'a> Reader<'a> {
     /// A hole between the last thing read and `until` that may add members to the collection at
     /// `start`.
     fn gap(&self, start: usize, style: StructureStyle, until: usize) -> Option<&'a Hole> {
-        let draft = self.draft;
+        let draft = self.input;
         let reaches = |from| style == StructureStyle::Flow || from <= draft.column(start);
         draft.holes(self.read_to..until).iter().find(|hole| hole.lines_from.is_some_and(reaches))
     }
@@ -264,7 +280,7 @@ impl<'a> Reader<'a> {
         start: usize,
         style: StructureStyle,
         depth: usize,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, ReadError> {
         let (mut items, mut kind) = (Vec::new(), ListKind::Tuple);
         loop {
             let (event, range) = self.next()?;
@@ -283,15 +299,14 @@ impl<'a> Reader<'a> {
         start: usize,
         style: StructureStyle,
         depth: usize,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, ReadError> {
         let (mut entries, mut open, mut sensitive) = (Vec::new(), false, false);
         loop {
             let (event, range) = self.next()?;
             open |= self.gap(start, style, range.start).is_some();
             if matches!(event, Event::MappingEnd { .. }) {
-                return Ok(
-                    Value::object(entries, open, self.close(start, style, range)).marked(sensitive)
-                );
+                return Ok(Value::object(entries, open, self.close(start, style, range))
+                    .sensitive_if(sensitive));
             }
             let (at, is_merge) = (range.start, self.is_merge_key(&event));
             let (key, key_span) = self.node((event, range), depth + 1)?;
@@ -303,7 +318,7 @@ impl<'a> Reader<'a> {
                 continue;
             }
             match types::to_text(&key)
-                .map_err(|_| Fault::Invalid(at, "a key must be a string".into()))?
+                .map_err(|_| ReadError::Invalid(at, "a key must be a string".into()))?
             {
                 Some(key) => entries.push(Entry { key, key_span, value_span, value }),
                 None => open = true,
@@ -315,7 +330,7 @@ impl<'a> Reader<'a> {
         if style == StructureStyle::Flow {
             self.read_to = self.read_to.max(end.end);
         }
-        self.draft.span(start..self.read_to.max(start))
+        self.input.span(start..self.read_to.max(start))
     }
 
     fn is_merge_key(&self, event: &Event) -> bool {
@@ -327,26 +342,31 @@ impl<'a> Reader<'a> {
 
     /// In both dialects merged keys override those written before them. Tells whether there may be
     /// more.
-    fn merge(&mut self, value: &Value, at: usize, entries: &mut Vec<Entry>) -> Result<bool, Fault> {
+    fn merge(
+        &mut self,
+        value: &Value,
+        at: usize,
+        entries: &mut Vec<Entry>,
+    ) -> Result<bool, ReadError> {
         // Whether `yamldecode` takes a list here depends on its version.
         if self.dialect == Dialect::Terraform && value.as_items().is_some() {
-            return Err(Fault::Doubtful);
+            return Err(ReadError::Ambiguous);
         }
         let mut open = false;
         for source in value.as_items().unwrap_or(std::slice::from_ref(value)).iter().rev() {
             match source.as_object() {
                 Some(object) => {
                     let marked = |entry: &Entry| {
-                        entry.with_value(entry.value.clone().marked(source.sensitive))
+                        entry.with_value(entry.value.clone().sensitive_if(source.sensitive))
                     };
                     entries.extend(object.entries().iter().map(marked));
                     self.merged_keys += object.entries().len();
-                    open |= object.open;
+                    open |= object.is_open;
                 }
                 None if source.is_unknown() => open = true,
-                None => return Err(Fault::Invalid(at, "only mappings can be merged".into())),
+                None => return Err(ReadError::Invalid(at, "only mappings can be merged".into())),
             }
         }
-        if self.merged_keys > MAX_MERGED_KEYS { Err(Fault::PastLimit(at)) } else { Ok(open) }
+        if self.merged_keys > MAX_MERGED_KEYS { Err(ReadError::ExceedsLimit(at)) } else { Ok(open) }
     }
 }

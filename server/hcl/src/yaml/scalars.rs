@@ -10,7 +10,7 @@ use regex::Regex;
 use super::Dialect;
 use crate::number;
 use crate::span::Span;
-use crate::value::{Data, Value, normalised};
+use crate::value::{Data, Value, to_nfc};
 
 #[derive(Clone, Copy)]
 pub(super) struct Scalar<'a> {
@@ -163,7 +163,7 @@ fn timestamp(text: &str) -> Option<Data> {
 }
 
 fn string(text: &str) -> Data {
-    Value::string(normalised(text), Span::NOWHERE).data
+    Value::string(to_nfc(text), Span::NOWHERE).data
 }
 
 fn numeric(number: BigDecimal) -> Data {

@@ -1,6 +1,6 @@
 //! Resources, their instances and the other blocks of one module.
 
-use kubetf_hcl::evaluation::{Endpoint, ProblemKind, Repetition, Step};
+use kubetf_hcl::evaluation::{EvalErrorKind, Expansion, MoveEndpoint, TraversalStep};
 
 use crate::fixture::{Fixture, evaluate, hover, instances, problems, show};
 
@@ -41,9 +41,9 @@ resource "kube_x" "secret" { for_each = toset([sensitive("a")]) }"#,
             "kube_x.secret? {}",
         ]
     );
-    let counts = evaluation.resources.iter().map(|block| match &block.repetition {
-        Repetition::Repeated { keys, .. } => keys.as_ref().map(|keys| keys.len()),
-        Repetition::Single => Some(1),
+    let counts = evaluation.resources.iter().map(|block| match &block.expansion {
+        Expansion::Repeated { keys, .. } => keys.as_ref().map(|keys| keys.len()),
+        Expansion::Single => Some(1),
     });
     assert_eq!(counts.collect::<Vec<_>>(), [Some(2), Some(0), Some(2), None, None, None]);
 }
@@ -144,8 +144,8 @@ fn a_damaged_body_is_open_and_its_neighbours_are_whole() {
         "resource \"kube_x\" \"a\" {\n  n = 1\n  repl\n}\nresource \"kube_x\" \"b\" {\n  n = 2\n}",
     );
     assert_eq!(instances(&evaluation), ["kube_x.a {n = 1, ...}", "kube_x.b {n = 2}"]);
-    assert_eq!(problems(&evaluation), [(ProblemKind::Syntax, "main.tf:3".into())]);
-    assert!(evaluation.modules[0].damaged);
+    assert_eq!(problems(&evaluation), [(EvalErrorKind::Syntax, "main.tf:3".into())]);
+    assert!(evaluation.modules[0].has_syntax_errors);
 }
 
 #[test]
@@ -163,9 +163,14 @@ resource "kube_x" "b" {
 }"#,
     );
     let (a, b) = (&evaluation.instances[0].lifecycle, &evaluation.instances[1].lifecycle);
-    let name = |name: &str| Step::Attribute(name.into());
-    let labels = vec![name("metadata"), Step::Index(0), name("labels"), Step::Key("a".into())];
-    assert_eq!(a.ignore_changes, [labels, vec![name("spec"), Step::Index(0)]]);
+    let name = |name: &str| TraversalStep::Attribute(name.into());
+    let labels = vec![
+        name("metadata"),
+        TraversalStep::Index(0),
+        name("labels"),
+        TraversalStep::Key("a".into()),
+    ];
+    assert_eq!(a.ignore_changes, [labels, vec![name("spec"), TraversalStep::Index(0)]]);
     assert_eq!(
         (a.prevent_destroy, b.prevent_destroy, &b.ignore_changes),
         (true, false, &vec![vec![]])
@@ -192,10 +197,10 @@ import {
 #- m/main.tf.json
 { "moved": [{ "from": "kube_x.old", "to": "kube_x.new[\"a\"]" }] }"#,
     );
-    let resource = |text: &str| Endpoint::Resource(text.parse().unwrap());
+    let resource = |text: &str| MoveEndpoint::Resource(text.parse().unwrap());
     assert_eq!(evaluation.moves[0].from, resource("module.m[0].kube_x.old"));
     assert_eq!(evaluation.moves[0].to, resource(r#"module.m[0].kube_x.new["a"]"#));
-    assert_eq!(evaluation.removals[0].from, Endpoint::Module("module.old".parse().unwrap()));
+    assert_eq!(evaluation.removals[0].from, MoveEndpoint::Module("module.old".parse().unwrap()));
     assert!(!evaluation.removals[0].destroy);
     let imports: Vec<_> = evaluation
         .imports
@@ -266,7 +271,7 @@ fn json_reads_like_its_native_twin() {
         "{metadata = blocks[{labels = {a = 2}}], spec = blocks[{port = blocks[{n = 1}, {n = 2}]}]}";
     assert_eq!(instances(&evaluation), [format!("kube_x.a {body}")]);
     let instance = &evaluation.instances[0];
-    assert_eq!(instance.lifecycle.ignore_changes, [[Step::Attribute("spec".into())]]);
+    assert_eq!(instance.lifecycle.ignore_changes, [[TraversalStep::Attribute("spec".into())]]);
     assert_eq!(
         (&instance.provider, instance.provider.source.as_str()),
         (&evaluation.providers[0].address, "acme/kube")

@@ -3,11 +3,12 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use kubetf_hcl::evaluation::ProblemKind;
-use kubetf_hcl::functions::{Context, Failure};
+use kubetf_hcl::evaluation::EvalErrorKind;
+use kubetf_hcl::functions::{FunctionContext, ValueError};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{
-    Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, ModulePath, Resources, Span, Value,
+    Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, ModulePath, ResourceResolver, Span,
+    Value,
 };
 use kubetf_hcl::{STACK_SIZE, syntax};
 
@@ -29,8 +30,8 @@ pub struct Configured {
     pub blocks_listed: Cell<usize>,
 }
 
-impl Resources for Configured {
-    fn is_wanted(&self, resource_type: &str) -> bool {
+impl ResourceResolver for Configured {
+    fn should_evaluate(&self, resource_type: &str) -> bool {
         self.blocks_listed.update(|count| count + 1);
         resource_type.starts_with("kube")
     }
@@ -39,7 +40,7 @@ impl Resources for Configured {
         matches!(path, ["metadata"] | ["spec"] | ["spec", "port"])
     }
 
-    fn value(&self, instance: &Instance, _: &mut dyn Context) -> Result<Value, Failure> {
+    fn value(&self, instance: &Instance, _: &mut dyn FunctionContext) -> Result<Value, ValueError> {
         let mut entries = instance.body.as_object().unwrap().entries().to_vec();
         entries.push(kubetf_hcl::Entry::at(
             "generation",
@@ -115,7 +116,7 @@ pub fn instances(evaluation: &Evaluation) -> Vec<String> {
         format!(
             "{}{} {}",
             instance.address,
-            if instance.certain { "" } else { "?" },
+            if instance.existence_known { "" } else { "?" },
             show(&instance.body)
         )
     };
@@ -123,9 +124,9 @@ pub fn instances(evaluation: &Evaluation) -> Vec<String> {
 }
 
 /// Each problem with its `FILE:LINE`.
-pub fn problems(evaluation: &Evaluation) -> Vec<(ProblemKind, String)> {
+pub fn problems(evaluation: &Evaluation) -> Vec<(EvalErrorKind, String)> {
     evaluation
-        .problems
+        .errors
         .iter()
         .map(|problem| (problem.kind, place(evaluation, problem.span)))
         .collect()
@@ -182,7 +183,7 @@ pub fn show(value: &Value) -> String {
             format!(
                 "{}{{{}}}",
                 if object.is_map { "map" } else { "" },
-                join(entries.collect(), object.open)
+                join(entries.collect(), object.is_open)
             )
         }
     };

@@ -1,6 +1,6 @@
 //! Expressions, known and not, and where their parts come from.
 
-use kubetf_hcl::evaluation::ProblemKind;
+use kubetf_hcl::evaluation::EvalErrorKind;
 
 use crate::fixture::{Fixture, evaluate, place, problems};
 
@@ -184,10 +184,13 @@ fn a_syntax_error_in_a_document_is_one_problem_unless_terraform_discards_it() {
             "resource \"kube_x\" \"a\" {{\n  count = 2\n  it = {expression}\n}}\n{files}"
         )))
     };
-    assert_eq!(with(r#"templatefile("bad.tpl", {})"#), [(ProblemKind::Syntax, "bad.tpl:2".into())]);
+    assert_eq!(
+        with(r#"templatefile("bad.tpl", {})"#),
+        [(EvalErrorKind::Syntax, "bad.tpl:2".into())]
+    );
     let found = with(r#"yamldecode(file("bad.yaml"))"#);
     assert!(
-        matches!(&found[..], [(ProblemKind::Syntax, place)] if place.starts_with("bad.yaml:")),
+        matches!(&found[..], [(EvalErrorKind::Syntax, place)] if place.starts_with("bad.yaml:")),
         "{found:?}"
     );
     for discarded in ["try(@, 1)", "can(@)", "true ? 1 : @", "var.u ? 1 : @", "[for v in [] : @]"] {

@@ -2,7 +2,7 @@
 //! checked.
 
 use kubetf_hcl::Evaluation;
-use kubetf_hcl::evaluation::ProblemKind;
+use kubetf_hcl::evaluation::EvalErrorKind;
 
 use crate::fixture::{Fixture, evaluate, instances, place};
 
@@ -25,14 +25,14 @@ fn check_limit(files: &str, message: &str) -> Evaluation {
     let mut fixture = Fixture::new(files);
     let evaluation = fixture.evaluate();
     assert!(
-        evaluation.problems.iter().any(|problem| problem.message.contains(message)),
+        evaluation.errors.iter().any(|problem| problem.message.contains(message)),
         "{:?}",
-        evaluation.problems
+        evaluation.errors
     );
-    assert!(evaluation.problems.iter().all(|problem| problem.kind == ProblemKind::Limit));
+    assert!(evaluation.errors.iter().all(|problem| problem.kind == EvalErrorKind::Limit));
     assert_eq!(evaluation.instances[0].address.name, "fine");
     assert!(evaluation.instances[0].body.is_wholly_known());
-    assert_eq!(fixture.evaluate().problems, evaluation.problems);
+    assert_eq!(fixture.evaluate().errors, evaluation.errors);
     evaluation
 }
 
@@ -73,7 +73,7 @@ fn a_template_that_renders_itself() {
 fn endless_loops() {
     let nested = "[for a in local.r : [for b in local.r : [for c in local.r : 1 if false]]]";
     let evaluation = check_limit(&with_value(nested, "locals { r = range(1000) }"), "steps");
-    assert_eq!(evaluation.problems.len(), 1);
+    assert_eq!(evaluation.errors.len(), 1);
 }
 
 #[test]
@@ -84,7 +84,7 @@ resource "kube_x" "many" {
   count = 5000
   n     = length("${local.text}${count.index}" == "" ? [] : [])
 }"#;
-    assert_eq!(check_limit(&with_value("1", rest), "root module takes").problems.len(), 1);
+    assert_eq!(check_limit(&with_value("1", rest), "root module takes").errors.len(), 1);
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn the_call_that_spends_the_budget_is_the_one_reported() {
     let evaluation =
         evaluate(&format!("{}{}#- m/main.tf\n{variables}", call("a", 4000), call("b", 2)));
     let places: Vec<_> =
-        evaluation.problems.iter().map(|problem| place(&evaluation, problem.span)).collect();
+        evaluation.errors.iter().map(|problem| place(&evaluation, problem.span)).collect();
     assert_eq!(places, ["main.tf:1"]);
 }
 

@@ -139,7 +139,7 @@ fn the_limit_on_instances_is_met_in_a_remembered_module() {
     );
     for (before, now, problems) in [(1, 2, 0), (2, 5001, 1), (5001, 1, 0)] {
         fixture.replace("main.tf", &format!("= {before}"), &format!("= {now}"));
-        assert_eq!(fixture.evaluate().problems.len(), problems);
+        assert_eq!(fixture.evaluate().errors.len(), problems);
     }
 }
 
@@ -152,7 +152,7 @@ fn a_limit_is_met_whether_or_not_the_way_to_it_is_remembered() {
     ));
     for (before, now, problems) in [(0, 750, 0), (750, 1500, 1), (1500, 750, 0)] {
         fixture.replace("main.tf", &format!("l{before}"), &format!("l{now}"));
-        assert_eq!(fixture.evaluate().problems.len(), problems);
+        assert_eq!(fixture.evaluate().errors.len(), problems);
     }
 }
 
@@ -359,7 +359,7 @@ fn describe(evaluation: &Evaluation) -> String {
         write!(
             text,
             "\n{} {:?} {files:?} {} {}",
-            module.path, module.folder, module.is_remote, module.damaged
+            module.path, module.folder, module.is_remote, module.has_syntax_errors
         )
         .unwrap();
     }
@@ -384,7 +384,7 @@ fn describe(evaluation: &Evaluation) -> String {
         .providers
         .iter()
         .for_each(|provider| describe_origins(evaluation, &provider.body, &mut text));
-    for problem in &evaluation.problems {
+    for problem in &evaluation.errors {
         write!(text, "\n{} {}", locate(evaluation, problem.span), problem.message).unwrap();
     }
     let mut paths: Vec<_> = evaluation.paths_read().collect();

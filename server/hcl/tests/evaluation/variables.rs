@@ -48,7 +48,7 @@ fn a_variable_that_an_unchosen_file_sets_is_unknown() {
     );
     fixture.inputs.var_files_chosen = true;
     fixture.check(r#"var.a ==> "default""#);
-    fixture.inputs.driven = true;
+    fixture.inputs.external_variables = true;
     fixture.check("var.b ==> ?");
 }
 

@@ -3,11 +3,12 @@
 
 use std::path::Path;
 
-use kubetf_hcl::evaluation::ProblemKind;
-use kubetf_hcl::functions::{Context, Failure};
+use kubetf_hcl::evaluation::EvalErrorKind;
+use kubetf_hcl::functions::{FunctionContext, ValueError};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{
-    Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, Resources, Span, Value, number,
+    Data, Evaluation, Evaluator, Inputs, Instance, MemoryHost, ResourceResolver, Span, Value,
+    number,
 };
 
 pub const SECRET: &str = "hunter2";
@@ -47,7 +48,7 @@ pub fn evaluate_all(expressions: &[String], files: &[(&str, &str)], root: &Path)
     });
     let values: Vec<_> =
         evaluation.instances.iter().filter_map(|probe| probe.body.get("value").cloned()).collect();
-    assert_eq!(values.len(), expressions.len(), "{:?}", evaluation.problems);
+    assert_eq!(values.len(), expressions.len(), "{:?}", evaluation.errors);
     Module { values, evaluation }
 }
 
@@ -73,8 +74,8 @@ impl Module {
         self.place(self.at(path).origin)
     }
 
-    pub fn problems(&self, kind: ProblemKind) -> Vec<(String, &str)> {
-        let problems = self.evaluation.problems.iter().filter(|problem| problem.kind == kind);
+    pub fn problems(&self, kind: EvalErrorKind) -> Vec<(String, &str)> {
+        let problems = self.evaluation.errors.iter().filter(|problem| problem.kind == kind);
         problems.map(|problem| (self.place(problem.span), problem.message.as_str())).collect()
     }
 
@@ -119,7 +120,7 @@ pub fn show(value: &Value) -> String {
                 .entries()
                 .iter()
                 .map(|entry| format!("{}: {}", entry.key, show(&entry.value)));
-            format!("{{{}}}", members(entries.collect(), object.open))
+            format!("{{{}}}", members(entries.collect(), object.is_open))
         }
     };
     if value.sensitive { format!("!{text}") } else { text }
@@ -127,12 +128,12 @@ pub fn show(value: &Value) -> String {
 
 struct Probes;
 
-impl Resources for Probes {
-    fn is_wanted(&self, resource_type: &str) -> bool {
+impl ResourceResolver for Probes {
+    fn should_evaluate(&self, resource_type: &str) -> bool {
         resource_type == "probe"
     }
 
-    fn value(&self, instance: &Instance, _: &mut dyn Context) -> Result<Value, Failure> {
+    fn value(&self, instance: &Instance, _: &mut dyn FunctionContext) -> Result<Value, ValueError> {
         Ok(instance.body.clone())
     }
 

@@ -1,6 +1,6 @@
 //! What stays known, what stays secret, and where each part was written.
 
-use kubetf_hcl::evaluation::ProblemKind;
+use kubetf_hcl::evaluation::EvalErrorKind;
 
 use crate::module::{SECRET, evaluate, evaluate_with};
 
@@ -93,7 +93,7 @@ fn no_failure_quotes_a_secret() {
         let module = evaluate(&call.replace('S', "var.secret"));
         let reason =
             module.values[0].unknown_reason().unwrap_or_else(|| panic!("{call} does not fail"));
-        let problems = module.problems(ProblemKind::Syntax);
+        let problems = module.problems(EvalErrorKind::Syntax);
         assert!(
             !reason.contains(SECRET)
                 && problems.iter().all(|(_, message)| !message.contains(SECRET)),

@@ -1,7 +1,7 @@
 //! YAML with holes, YAML with faults, and seeded mutations of YAML.
 
 use fastrand::Rng;
-use kubetf_hcl::evaluation::ProblemKind;
+use kubetf_hcl::evaluation::EvalErrorKind;
 use kubetf_hcl::value::TextBuilder;
 use kubetf_hcl::yaml::{Dialect, decode, split};
 use kubetf_hcl::{Span, Value};
@@ -97,7 +97,7 @@ fn a_fault_is_reported_on_its_line() {
         ("jsondecode", "{\n  \"a\": 1,\n}\n", 3),
     ] {
         let module = evaluate_with(&format!("{function}(file(\"a.txt\"))"), &[("a.txt", text)]);
-        let problems = module.problems(ProblemKind::Syntax);
+        let problems = module.problems(EvalErrorKind::Syntax);
         assert!(
             problems.len() == 1 && problems[0].0.starts_with(&format!("a.txt:{line} ")),
             "{text:?}: {problems:?}"

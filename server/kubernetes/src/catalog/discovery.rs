@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use smol_str::SmolStr;
 
-use super::{Catalog, CatalogError, GroupVersion, Resource};
+use super::{Catalog, CatalogError, DiscoveredResource, GroupVersion};
 use crate::identity::Gvk;
 
 impl Catalog {
@@ -18,7 +18,7 @@ impl Catalog {
         let mut catalog = Catalog { version, ..Catalog::default() };
         for document in documents {
             for (api_version, resources, stale) in
-                serde_json::from_slice::<Discovery>(document)?.group_versions()
+                serde_json::from_slice::<DiscoveryDocument>(document)?.group_versions()
             {
                 let unchanged = previous
                     .and_then(|previous| previous.groups.get(&api_version))
@@ -44,17 +44,17 @@ impl Catalog {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Discovery {
-    items: Vec<Group>,
+struct DiscoveryDocument {
+    items: Vec<AggregatedGroup>,
     group_version: Option<SmolStr>,
-    resources: Vec<ListedResource>,
+    resources: Vec<LegacyResource>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Group {
+struct AggregatedGroup {
     metadata: Named,
-    versions: Vec<Version>,
+    versions: Vec<AggregatedVersion>,
 }
 
 #[derive(Default, Deserialize)]
@@ -66,7 +66,7 @@ struct Named {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Version {
+struct AggregatedVersion {
     version: SmolStr,
     freshness: SmolStr,
     resources: Vec<AggregatedResource>,
@@ -82,30 +82,30 @@ struct AggregatedResource {
 }
 
 #[derive(Deserialize)]
-struct ListedResource {
+struct LegacyResource {
     name: SmolStr,
     kind: SmolStr,
     namespaced: bool,
 }
 
-impl Discovery {
-    fn group_versions(self) -> Vec<(SmolStr, Vec<Resource>, bool)> {
+impl DiscoveryDocument {
+    fn group_versions(self) -> Vec<(SmolStr, Vec<DiscoveredResource>, bool)> {
         let mut found = Vec::new();
-        for Group { metadata, versions } in self.items {
-            for Version { version, freshness, resources } in versions {
+        for AggregatedGroup { metadata, versions } in self.items {
+            for AggregatedVersion { version, freshness, resources } in versions {
                 let api_version =
                     Gvk { group: metadata.name.clone(), version, kind: SmolStr::default() }
                         .api_version();
                 let resources = resources
                     .into_iter()
-                    .filter_map(|resource| resource.under(&api_version))
+                    .filter_map(|resource| resource.into_discovered(&api_version))
                     .collect();
                 found.push((api_version, resources, freshness == "Stale"));
             }
         }
         if let Some(api_version) = self.group_version {
             let listed = self.resources.iter().filter(|listed| !listed.name.contains('/'));
-            let resources = listed.map(|listed| Resource {
+            let resources = listed.map(|listed| DiscoveredResource {
                 gvk: Gvk::new(&api_version, &listed.kind),
                 plural: listed.name.clone(),
                 namespaced: listed.namespaced,
@@ -121,9 +121,9 @@ impl Discovery {
 }
 
 impl AggregatedResource {
-    fn under(self, api_version: &str) -> Option<Resource> {
+    fn into_discovered(self, api_version: &str) -> Option<DiscoveredResource> {
         let kind = self.response_kind.filter(|kind| !kind.name.is_empty())?;
-        Some(Resource {
+        Some(DiscoveredResource {
             gvk: Gvk::new(api_version, &kind.name),
             plural: self.resource,
             namespaced: self.scope == "Namespaced",

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
-use super::{Catalog, CatalogError, GroupVersion, Resource};
+use super::{Catalog, CatalogError, DiscoveredResource, GroupVersion};
 use crate::identity::Gvk;
 use crate::schema::Document;
 
@@ -25,7 +25,7 @@ static BUILTIN: LazyLock<(Arc<Catalog>, Arc<Document>)> = LazyLock::new(|| {
 });
 
 #[derive(Serialize, Deserialize)]
-struct Saved<Schemas> {
+struct SavedCatalog<Schemas> {
     version: u32,
     kubernetes: Option<SmolStr>,
     resources: Vec<SavedResource>,
@@ -56,7 +56,7 @@ impl Catalog {
     /// The groups whose schemas are loaded, as JSON with a line for each schema, so that it diffs
     /// well.
     pub fn save(&self) -> Result<String, CatalogError> {
-        let mut saved = Saved {
+        let mut saved = SavedCatalog {
             version: FORMAT_VERSION,
             kubernetes: self.version.clone(),
             resources: Vec::new(),
@@ -89,7 +89,7 @@ fn read(text: &str) -> Result<(Catalog, Arc<Document>), CatalogError> {
         version: u32,
     }
 
-    let saved = match serde_json::from_str::<Saved<&RawValue>>(text) {
+    let saved = match serde_json::from_str::<SavedCatalog<&RawValue>>(text) {
         Ok(saved) if saved.version <= FORMAT_VERSION => saved,
         Ok(saved) => return Err(CatalogError::Version(saved.version)),
         Err(error) => {
@@ -102,10 +102,14 @@ fn read(text: &str) -> Result<(Catalog, Arc<Document>), CatalogError> {
         }
     };
     let document = Document::index(saved.schemas.get())?;
-    let mut resources = BTreeMap::<SmolStr, Vec<Resource>>::new();
+    let mut resources = BTreeMap::<SmolStr, Vec<DiscoveredResource>>::new();
     for SavedResource { api_version, kind, plural, namespaced, has_status } in saved.resources {
-        let resource =
-            Resource { gvk: Gvk::new(&api_version, &kind), plural, namespaced, has_status };
+        let resource = DiscoveredResource {
+            gvk: Gvk::new(&api_version, &kind),
+            plural,
+            namespaced,
+            has_status,
+        };
         resources.entry(api_version).or_default().push(resource);
     }
     let group = |resources| GroupVersion::new(resources, false, Some(Ok(document.clone())));

@@ -1,16 +1,16 @@
 //! A container: its ports, environment, probes, mounts and resources.
 
 use super::pod;
-use super::syntax::{Form, optional_port_number, port_number, port_number_or_name};
+use super::syntax::{Syntax, optional_port_number, port_number, port_number_or_name};
 use crate::field::Field;
-use crate::node::Node;
+use crate::json::Json;
 use crate::quantity::Quantity;
-use crate::validate::{Hint, Report};
+use crate::validate::{ErrorList, FieldEdit};
 
-pub(super) fn container(container: &Field<'_>, report: &mut Report<'_>) {
-    Form::Label.check(&container.get("name"), report);
+pub(super) fn container(container: &Field<'_>, report: &mut ErrorList<'_>) {
+    Syntax::DnsLabel.check(&container.get("name"), report);
     report.require(&container.get("image"), "");
-    report.unique(container.each("ports.*.name"));
+    report.unique(container.select("ports.*.name"));
     for protocol in ["TCP", "UDP", "SCTP"] {
         let shares = |port: &Field<'_>| {
             port.get("protocol").text_or("TCP") == Some(protocol) && port.get("hostIP").is_unset()
@@ -18,10 +18,10 @@ pub(super) fn container(container: &Field<'_>, report: &mut Report<'_>) {
         report
             .unique(container.get("ports").items().filter(shares).map(|port| port.get("hostPort")));
     }
-    report.unique(container.each("volumeMounts.*.mountPath"));
+    report.unique(container.select("volumeMounts.*.mountPath"));
     for mount in container.get("volumeMounts").items() {
-        Form::RelativePath.check(&mount.get("subPath"), report);
-        Form::RelativePath.check(&mount.get("subPathExpr"), report);
+        Syntax::RelativePath.check(&mount.get("subPath"), report);
+        Syntax::RelativePath.check(&mount.get("subPathExpr"), report);
         report.at_most_one(&mount, &["subPath", "subPathExpr"]);
         let (propagation, privileged) =
             (mount.get("mountPropagation"), container.get("securityContext.privileged"));
@@ -33,7 +33,7 @@ pub(super) fn container(container: &Field<'_>, report: &mut Report<'_>) {
         .map(|it| container.get(it))
     {
         if threshold.int().is_some_and(|count| count > 1) {
-            report.invalid(&threshold, "be 1").hint = Some(Hint::Set(Node::Int(1)));
+            report.invalid(&threshold, "be 1").edit = Some(FieldEdit::Set(Json::Int(1)));
         }
     }
     report.forbid(
@@ -43,7 +43,7 @@ pub(super) fn container(container: &Field<'_>, report: &mut Report<'_>) {
     resources(&container.get("resources"), report);
 }
 
-pub(super) fn init_container(container: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn init_container(container: &Field<'_>, report: &mut ErrorList<'_>) {
     if container.get("restartPolicy").is_unset() {
         for key in ["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"] {
             report.forbid(
@@ -54,13 +54,13 @@ pub(super) fn init_container(container: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn port(port: &Field<'_>, report: &mut Report<'_>) {
-    Form::PortName.check(&port.get("name"), report);
+pub(super) fn port(port: &Field<'_>, report: &mut ErrorList<'_>) {
+    Syntax::PortName.check(&port.get("name"), report);
     port_number(&port.get("containerPort"), report);
     optional_port_number(&port.get("hostPort"), report);
 }
 
-pub(super) fn env(variable: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn env(variable: &Field<'_>, report: &mut ErrorList<'_>) {
     const RESOURCES: [&str; 6] = [
         "limits.cpu",
         "limits.memory",
@@ -69,7 +69,7 @@ pub(super) fn env(variable: &Field<'_>, report: &mut Report<'_>) {
         "requests.memory",
         "requests.ephemeral-storage",
     ];
-    Form::EnvName.check(&variable.get("name"), report);
+    Syntax::EnvVarName.check(&variable.get("name"), report);
     let source = variable.get("valueFrom");
     if !source.is_set() {
         return;
@@ -87,8 +87,8 @@ pub(super) fn env(variable: &Field<'_>, report: &mut Report<'_>) {
         .filter(|it| it.is_set())
     {
         report.require(&reference.get("name"), "");
-        Form::Subdomain.check(&reference.get("name"), report);
-        Form::DataKey.check(&reference.get("key"), report);
+        Syntax::DnsSubdomain.check(&reference.get("name"), report);
+        Syntax::ConfigMapKey.check(&reference.get("key"), report);
     }
     field_path(&source.get("fieldRef.fieldPath"), report);
     let resource = source.get("resourceFieldRef.resource");
@@ -97,7 +97,7 @@ pub(super) fn env(variable: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-fn field_path(path: &Field<'_>, report: &mut Report<'_>) {
+fn field_path(path: &Field<'_>, report: &mut ErrorList<'_>) {
     const FIELDS: [&str; 9] = [
         "metadata.name",
         "metadata.namespace",
@@ -121,8 +121,8 @@ fn field_path(path: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn env_from(source: &Field<'_>, report: &mut Report<'_>) {
-    Form::EnvName.check(&source.get("prefix"), report);
+pub(super) fn env_from(source: &Field<'_>, report: &mut ErrorList<'_>) {
+    Syntax::EnvVarName.check(&source.get("prefix"), report);
     report.exactly_one(source, &["configMapRef", "secretRef"]);
     for reference in
         ["configMapRef", "secretRef"].map(|key| source.get(key)).iter().filter(|it| it.is_set())
@@ -131,12 +131,12 @@ pub(super) fn env_from(source: &Field<'_>, report: &mut Report<'_>) {
         report.require(&name, "");
         // The server reads these as prefixes, which may end in a dash.
         if name.text().is_some_and(|name| !name.ends_with('-')) {
-            Form::Subdomain.check(&name, report);
+            Syntax::DnsSubdomain.check(&name, report);
         }
     }
 }
 
-pub(super) fn probe(probe: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn probe(probe: &Field<'_>, report: &mut ErrorList<'_>) {
     report.exactly_one(probe, &["httpGet", "tcpSocket", "exec", "grpc"]);
     command(probe, report);
     for key in [
@@ -151,20 +151,20 @@ pub(super) fn probe(probe: &Field<'_>, report: &mut Report<'_>) {
     report.at_least(&probe.get("terminationGracePeriodSeconds"), 1);
 }
 
-pub(super) fn lifecycle_handler(handler: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn lifecycle_handler(handler: &Field<'_>, report: &mut ErrorList<'_>) {
     report.exactly_one(handler, &["exec", "httpGet", "tcpSocket", "sleep"]);
     command(handler, report);
 }
 
-fn command(handler: &Field<'_>, report: &mut Report<'_>) {
+fn command(handler: &Field<'_>, report: &mut ErrorList<'_>) {
     if handler.get("exec").is_set() {
         report.require(&handler.get("exec.command"), "");
     }
 }
 
-pub(super) fn network_action(action: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn network_action(action: &Field<'_>, report: &mut ErrorList<'_>) {
     port_number_or_name(&action.get("port"), report);
-    for name in action.each("httpHeaders.*.name") {
+    for name in action.select("httpHeaders.*.name") {
         if name
             .text()
             .is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
@@ -174,18 +174,20 @@ pub(super) fn network_action(action: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn security_context(context: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn security_context(context: &Field<'_>, report: &mut ErrorList<'_>) {
     pod::security_context(context, report);
     let escalation = context.get("allowPrivilegeEscalation");
-    let is_admin =
-        context.each("capabilities.add.*").iter().any(|capability| capability.is("CAP_SYS_ADMIN"));
-    if *escalation.node == Node::Bool(false) && (context.get("privileged").is_true() || is_admin) {
+    let is_admin = context
+        .select("capabilities.add.*")
+        .iter()
+        .any(|capability| capability.is("CAP_SYS_ADMIN"));
+    if *escalation.value == Json::Bool(false) && (context.get("privileged").is_true() || is_admin) {
         report
             .invalid(&escalation, "be true in a container that is privileged or has CAP_SYS_ADMIN");
     }
 }
 
-fn resources(resources: &Field<'_>, report: &mut Report<'_>) {
+fn resources(resources: &Field<'_>, report: &mut ErrorList<'_>) {
     const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
     let (limits, requests) = (resources.get("limits"), resources.get("requests"));
     for (name, amount) in
@@ -210,10 +212,10 @@ fn resources(resources: &Field<'_>, report: &mut Report<'_>) {
             (limits.key(name), is_extended(name) || name.starts_with("hugepages-"));
         match (request.quantity(), limit.quantity()) {
             (Some(asked), Some(most)) if is_exact && asked != most => {
-                report.invalid(&request, "equal its limit").against(&limit);
+                report.invalid(&request, "equal its limit").quoting(&limit);
             }
             (Some(asked), Some(most)) if asked > most && most >= Quantity::ZERO => {
-                report.invalid(&request, "not be above its limit").against(&limit);
+                report.invalid(&request, "not be above its limit").quoting(&limit);
             }
             (Some(_), None) if is_exact => {
                 report.require(&limit, " for a resource that cannot be overcommitted")
@@ -227,7 +229,7 @@ fn is_extended(resource: &str) -> bool {
     resource.contains('/') && !resource.contains("kubernetes.io/")
 }
 
-pub(super) fn not_negative(amount: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn not_negative(amount: &Field<'_>, report: &mut ErrorList<'_>) {
     if amount.quantity().is_some_and(|amount| amount < Quantity::ZERO) {
         report.invalid(amount, "not be negative");
     }

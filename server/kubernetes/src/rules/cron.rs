@@ -20,7 +20,7 @@ const MACROS: [&str; 7] =
     ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
 
 /// What the schedule must do and does not.
-pub(super) fn fault(schedule: &str) -> Option<String> {
+pub(super) fn unmet_requirement(schedule: &str) -> Option<String> {
     if schedule.contains("TZ=") {
         return Some("not name a time zone: use `timeZone`".to_owned());
     }

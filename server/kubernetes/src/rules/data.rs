@@ -1,14 +1,14 @@
 //! ConfigMaps and Secrets.
 
-use super::syntax::Form;
+use super::syntax::Syntax;
 use crate::field::Field;
-use crate::node::Node;
-use crate::validate::Report;
+use crate::json::Json;
+use crate::validate::ErrorList;
 use crate::validate::formats::decode_base64;
 
-const MOST_BYTES: usize = 1024 * 1024;
+const MAX_BYTES: usize = 1024 * 1024;
 
-pub(super) fn config_map(map: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn config_map(map: &Field<'_>, report: &mut ErrorList<'_>) {
     let (text, binary) = (map.get("data"), map.get("binaryData"));
     keys_and_size(&text, &binary, report);
     for (_, value) in
@@ -18,12 +18,12 @@ pub(super) fn config_map(map: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn secret(secret: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn secret(secret: &Field<'_>, report: &mut ErrorList<'_>) {
     let (text, binary) = (secret.get("stringData"), secret.get("data"));
     keys_and_size(&text, &binary, report);
     let entry =
-        |key| if *text.key(key).node == Node::Null { binary.key(key) } else { text.key(key) };
-    let lacks = |key| *entry(key).node == Node::Null;
+        |key| if *text.key(key).value == Json::Null { binary.key(key) } else { text.key(key) };
+    let lacks = |key| *entry(key).value == Json::Null;
     let Some(secret_type) = secret.get("type").text() else { return };
     let keys: &[&str] = match secret_type {
         "kubernetes.io/tls" => &["tls.crt", "tls.key"],
@@ -43,15 +43,15 @@ pub(super) fn secret(secret: &Field<'_>, report: &mut Report<'_>) {
         if lacks(key) {
             report.require(&written.key(key), " in a Secret of this type");
         } else if let Some(content) =
-            entry(key).node.as_str().filter(|_| key.starts_with(".docker"))
+            entry(key).value.as_str().filter(|_| key.starts_with(".docker"))
         {
-            let bytes = if *text.key(key).node == Node::Null {
+            let bytes = if *text.key(key).value == Json::Null {
                 decode_base64(content)
             } else {
                 Some(content.into())
             };
             if bytes.is_some_and(|bytes| {
-                !matches!(serde_json::from_slice(&bytes), Ok(Node::Map(_) | Node::Null))
+                !matches!(serde_json::from_slice(&bytes), Ok(Json::Map(_) | Json::Null))
             }) {
                 report.invalid(&entry(key), "hold a JSON object");
             }
@@ -59,16 +59,16 @@ pub(super) fn secret(secret: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-fn keys_and_size(text: &Field<'_>, binary: &Field<'_>, report: &mut Report<'_>) {
-    Form::DataKey.check_keys(text, report);
-    Form::DataKey.check_keys(binary, report);
+fn keys_and_size(text: &Field<'_>, binary: &Field<'_>, report: &mut ErrorList<'_>) {
+    Syntax::ConfigMapKey.check_keys(text, report);
+    Syntax::ConfigMapKey.check_keys(binary, report);
     let plain: usize = text.entries().filter_map(|(_, value)| value.text()).map(str::len).sum();
     let encoded = binary
         .entries()
         .filter(|(key, _)| !text.key(key).is_set())
         .filter_map(|(_, value)| value.text());
     let decoded: usize = encoded.filter_map(decode_base64).map(|bytes| bytes.len()).sum();
-    if plain + decoded > MOST_BYTES {
+    if plain + decoded > MAX_BYTES {
         report.invalid(if plain > decoded { text } else { binary }, "hold at most 1 MiB");
     }
 }

@@ -1,22 +1,25 @@
 //! The kinds that extend the API: CRDs, webhooks and API services.
 
-use super::syntax::{Form, port_number};
+use super::syntax::{Syntax, port_number};
 use crate::field::Field;
-use crate::node::Node;
-use crate::validate::Report;
+use crate::json::Json;
+use crate::validate::ErrorList;
 
-pub(super) fn definition(crd: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn definition(crd: &Field<'_>, report: &mut ErrorList<'_>) {
     let spec = crd.get("spec");
     let group = spec.get("group");
     named_after(crd, ["spec.names.plural", "spec.group"], report);
-    if group.text().is_some_and(|group| !group.contains('.') || !Form::Subdomain.accepts(group)) {
+    if group
+        .text()
+        .is_some_and(|group| !group.contains('.') || !Syntax::DnsSubdomain.accepts(group))
+    {
         report.invalid(&group, "be a lower-case domain with at least one dot");
     }
     report.one_of(&spec.get("scope"), &["Namespaced", "Cluster"]);
     for name in ["names.plural", "names.singular", "names.shortNames.*", "versions.*.name"] {
-        Form::ServiceName.check_each(&spec, name, report);
+        Syntax::Dns1035Label.check_each(&spec, name, report);
     }
-    report.unique(spec.each("versions.*.name"));
+    report.unique(spec.select("versions.*.name"));
     let versions = spec.get("versions");
     let stored: Vec<_> = versions.items().map(|version| version.get("storage")).collect();
     if !stored.is_empty()
@@ -34,11 +37,11 @@ pub(super) fn definition(crd: &Field<'_>, report: &mut Report<'_>) {
 }
 
 /// Every field of a CRD's schema needs a type.
-fn structural(schema: &Field<'_>, report: &mut Report<'_>) {
-    if schema.node.as_map().is_none() {
+fn structural(schema: &Field<'_>, report: &mut ErrorList<'_>) {
+    if schema.value.as_map().is_none() {
         return;
     }
-    let may_be_on = |key| !matches!(schema.key(key).node, Node::Null | Node::Bool(false));
+    let may_be_on = |key| !matches!(schema.key(key).value, Json::Null | Json::Bool(false));
     let (ty, items) = (schema.get("type"), schema.get("items"));
     if !may_be_on("x-kubernetes-int-or-string")
         && !may_be_on("x-kubernetes-preserve-unknown-fields")
@@ -55,13 +58,13 @@ fn structural(schema: &Field<'_>, report: &mut Report<'_>) {
         .for_each(|below| structural(&below, report));
 }
 
-pub(super) fn api_service(service: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn api_service(service: &Field<'_>, report: &mut ErrorList<'_>) {
     named_after(service, ["spec.version", "spec.group"], report);
     report.range(&service.get("spec.groupPriorityMinimum"), 1, 20000);
     report.range(&service.get("spec.versionPriority"), 1, 1000);
 }
 
-fn named_after(object: &Field<'_>, parts: [&str; 2], report: &mut Report<'_>) {
+fn named_after(object: &Field<'_>, parts: [&str; 2], report: &mut ErrorList<'_>) {
     let (name, fields) = (object.get("metadata.name"), parts.map(|part| object.get(part)));
     let (Some(first), Some(second)) = (fields[0].text(), fields[1].text()) else { return };
     let expected = format!("{first}.{second}");
@@ -69,17 +72,17 @@ fn named_after(object: &Field<'_>, parts: [&str; 2], report: &mut Report<'_>) {
         let violation = report
             .invalid(&name, format_args!("be `{}` and `{}` joined by a dot", parts[0], parts[1]));
         violation.propose(expected.as_str().into());
-        violation.quotes.extend(fields.iter().map(Field::path));
+        violation.quoted_paths.extend(fields.iter().map(Field::path));
     }
 }
 
-pub(super) fn webhooks(configuration: &Field<'_>, report: &mut Report<'_>) {
-    report.unique(configuration.each("webhooks.*.name"));
+pub(super) fn webhooks(configuration: &Field<'_>, report: &mut ErrorList<'_>) {
+    report.unique(configuration.select("webhooks.*.name"));
     for webhook in configuration.get("webhooks").items() {
         let (name, client) = (webhook.get("name"), webhook.get("clientConfig"));
         if name
             .text()
-            .is_some_and(|name| name.split('.').count() < 3 || !Form::Subdomain.accepts(name))
+            .is_some_and(|name| name.split('.').count() < 3 || !Syntax::DnsSubdomain.accepts(name))
         {
             report.invalid(
                 &name,
@@ -96,14 +99,14 @@ pub(super) fn webhooks(configuration: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn admission_policy(policy: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn admission_policy(policy: &Field<'_>, report: &mut ErrorList<'_>) {
     report.require(&policy.get("spec.matchConstraints.resourceRules"), "");
     if policy.get("spec.auditAnnotations").is_unset() {
         report.require(&policy.get("spec.validations"), " when there are no `auditAnnotations`");
     }
 }
 
-pub(super) fn operation_rule(rule: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn operation_rule(rule: &Field<'_>, report: &mut ErrorList<'_>) {
     for key in ["operations", "apiGroups", "apiVersions", "resources"] {
         report.require(&rule.get(key), "");
     }

@@ -1,12 +1,12 @@
 //! Names, labels, annotations and label selectors.
 
-use super::syntax::Form;
+use super::syntax::Syntax;
+use crate::api_resource::ApiResource;
 use crate::field::Field;
-use crate::kind::Kind;
-use crate::node::Node;
-use crate::validate::Report;
+use crate::json::Json;
+use crate::validate::ErrorList;
 
-pub(super) fn object(object: &Field<'_>, kind: &Kind, report: &mut Report<'_>) {
+pub(super) fn object(object: &Field<'_>, kind: &ApiResource, report: &mut ErrorList<'_>) {
     let metadata = object.get("metadata");
     // Reviews and the like are answered and not stored, and need no name.
     if kind.gvk.kind.ends_with("Review") && !kind.is_custom {
@@ -14,18 +14,18 @@ pub(super) fn object(object: &Field<'_>, kind: &Kind, report: &mut Report<'_>) {
     }
     name(&metadata, kind, object, report);
     if kind.namespaced {
-        Form::Label.check(&metadata.get("namespace"), report);
+        Syntax::DnsLabel.check(&metadata.get("namespace"), report);
     }
     labels_and_annotations(&metadata, report);
-    Form::Qualified.check_each(&metadata, "finalizers.*", report);
+    Syntax::QualifiedName.check_each(&metadata, "finalizers.*", report);
     if let Some(second) =
-        metadata.each("ownerReferences.*.controller").iter().filter(|flag| flag.is_true()).nth(1)
+        metadata.select("ownerReferences.*.controller").iter().filter(|flag| flag.is_true()).nth(1)
     {
         report.invalid(second, "be false: an object has only one controller");
     }
 }
 
-fn name(metadata: &Field<'_>, kind: &Kind, object: &Field<'_>, report: &mut Report<'_>) {
+fn name(metadata: &Field<'_>, kind: &ApiResource, object: &Field<'_>, report: &mut ErrorList<'_>) {
     const SUBDOMAINS: &str = "CSINode ConfigMap ControllerRevision CronJob DaemonSet Deployment EndpointSlice Endpoints \
         FlowSchema HorizontalPodAutoscaler Ingress IngressClass Job Lease LimitRange MutatingWebhookConfiguration \
         NetworkPolicy Node PersistentVolume PersistentVolumeClaim Pod PodTemplate PriorityClass ReplicaSet \
@@ -36,20 +36,22 @@ fn name(metadata: &Field<'_>, kind: &Kind, object: &Field<'_>, report: &mut Repo
         report.require(&name, "");
     }
     let form = match kind.gvk.kind.as_str() {
-        _ if kind.is_custom => Form::Subdomain,
-        _ if !kind.schema.name.starts_with("io.k8s.api.") => Form::PathSegment,
+        _ if kind.is_custom => Syntax::DnsSubdomain,
+        _ if !kind.schema.name.starts_with("io.k8s.api.") => Syntax::PathSegment,
         // From 1.36 on a Service's name may start with a digit.
-        "Service" if kind.release.is_none_or(|minor| minor < 36) => Form::ServiceName,
-        "Namespace" | "Service" | "StatefulSet" => Form::Label,
-        name if SUBDOMAINS.split(' ').any(|known| known == name) => Form::Subdomain,
-        _ => Form::PathSegment,
+        "Service" if kind.server_minor_version.is_none_or(|minor| minor < 36) => {
+            Syntax::Dns1035Label
+        }
+        "Namespace" | "Service" | "StatefulSet" => Syntax::DnsLabel,
+        name if SUBDOMAINS.split(' ').any(|known| known == name) => Syntax::DnsSubdomain,
+        _ => Syntax::PathSegment,
     };
     form.check(&name, report);
     if prefix.text().is_some_and(|prefix| {
         !form
             .accepts(&prefix.strip_suffix('-').map_or(prefix.to_owned(), |stem| format!("{stem}a")))
     }) {
-        report.invalid(&prefix, form.must());
+        report.invalid(&prefix, form.requirement());
     }
     let (longest, why) = match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
         ("batch", "CronJob") => (52, "its Jobs' names are made from it"),
@@ -63,43 +65,43 @@ fn name(metadata: &Field<'_>, kind: &Kind, object: &Field<'_>, report: &mut Repo
     }
 }
 
-pub(super) fn template(template: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn template(template: &Field<'_>, report: &mut ErrorList<'_>) {
     labels_and_annotations(&template.get("metadata"), report);
     report.require(&template.get("spec"), "");
 }
 
-fn labels_and_annotations(metadata: &Field<'_>, report: &mut Report<'_>) {
-    const MOST_BYTES: usize = 256 * 1024;
+fn labels_and_annotations(metadata: &Field<'_>, report: &mut ErrorList<'_>) {
+    const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
     labels(&metadata.get("labels"), report);
     let annotations = metadata.get("annotations");
     let mut bytes = 0;
-    for (key, value) in annotations.entries().filter(|(_, value)| *value.node != Node::Null) {
+    for (key, value) in annotations.entries().filter(|(_, value)| *value.value != Json::Null) {
         bytes += key.len() + value.text().map_or(0, str::len);
-        if !Form::Qualified.accepts(&key.to_lowercase()) {
-            report.invalid_key(&value, Form::Qualified.must());
+        if !Syntax::QualifiedName.accepts(&key.to_lowercase()) {
+            report.invalid_key(&value, Syntax::QualifiedName.requirement());
         }
     }
-    if bytes > MOST_BYTES {
+    if bytes > MAX_ANNOTATION_BYTES {
         report.invalid(&annotations, "hold at most 256 KiB");
     }
 }
 
-pub(super) fn labels(labels: &Field<'_>, report: &mut Report<'_>) {
-    Form::Qualified.check_keys(labels, report);
-    labels.entries().for_each(|(_, value)| Form::LabelValue.check(&value, report));
+pub(super) fn labels(labels: &Field<'_>, report: &mut ErrorList<'_>) {
+    Syntax::QualifiedName.check_keys(labels, report);
+    labels.entries().for_each(|(_, value)| Syntax::LabelValue.check(&value, report));
 }
 
-pub(super) fn selector(selector: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn selector(selector: &Field<'_>, report: &mut ErrorList<'_>) {
     labels(&selector.get("matchLabels"), report);
     for requirement in selector.get("matchExpressions").items() {
         report.one_of(&requirement.get("operator"), &["In", "NotIn", "Exists", "DoesNotExist"]);
         self::requirement(&requirement, report);
-        Form::LabelValue.check_each(&requirement, "values.*", report);
+        Syntax::LabelValue.check_each(&requirement, "values.*", report);
     }
 }
 
-pub(super) fn requirement(requirement: &Field<'_>, report: &mut Report<'_>) {
-    Form::Qualified.check(&requirement.get("key"), report);
+pub(super) fn requirement(requirement: &Field<'_>, report: &mut ErrorList<'_>) {
+    Syntax::QualifiedName.check(&requirement.get("key"), report);
     let values = requirement.get("values");
     match requirement.get("operator").text() {
         Some("In" | "NotIn") => report.require(&values, " with the operators `In` and `NotIn`"),
@@ -111,26 +113,30 @@ pub(super) fn requirement(requirement: &Field<'_>, report: &mut Report<'_>) {
 }
 
 /// Faults the first term of a workload's selector that its pods' labels do not meet.
-pub(super) fn selects(selector: &Field<'_>, labels: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn selector_matches(
+    selector: &Field<'_>,
+    labels: &Field<'_>,
+    report: &mut ErrorList<'_>,
+) {
     for (key, wanted) in selector.get("matchLabels").entries() {
         let label = labels.key(key);
-        let Some(text) = wanted.node.as_str().filter(|_| !label.is_unknown()) else { continue };
+        let Some(text) = wanted.value.as_str().filter(|_| !label.is_unknown()) else { continue };
         if !label.is(text) {
-            let lack = if *label.node == Node::Null { ", which is not set" } else { "" };
+            let lack = if *label.value == Json::Null { ", which is not set" } else { "" };
             report
                 .invalid(&wanted, format_args!("match the pods' label `{}`{lack}", label.path()))
-                .against(&label);
+                .quoting(&label);
             return;
         }
     }
     for requirement in
-        selector.get("matchExpressions").items().filter(|requirement| requirement.node.is_known())
+        selector.get("matchExpressions").items().filter(|requirement| requirement.value.is_known())
     {
         let Some(label) = requirement.get("key").text().map(|key| labels.key(key)) else {
             continue;
         };
-        let (values, exists) = (requirement.get("values"), *label.node != Node::Null);
-        let is_listed = values.node.items().contains(label.node);
+        let (values, exists) = (requirement.get("values"), *label.value != Json::Null);
+        let is_listed = values.value.items().contains(label.value);
         let is_met = match requirement.get("operator").text() {
             Some("In") => is_listed || values.is_unset(),
             Some("NotIn") => !is_listed,

@@ -1,11 +1,11 @@
 //! A pod's spec, in a Pod or a template.
 
-use super::syntax::Form;
+use super::syntax::Syntax;
 use super::{container, metadata};
 use crate::field::Field;
-use crate::validate::Report;
+use crate::validate::ErrorList;
 
-pub(super) fn pod(pod: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn pod(pod: &Field<'_>, report: &mut ErrorList<'_>) {
     let spec = pod.get("spec");
     mounts(&spec, None, report);
     for image in containers(&spec).map(|container| container.get("image")) {
@@ -15,9 +15,9 @@ pub(super) fn pod(pod: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn spec(spec: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn spec(spec: &Field<'_>, report: &mut ErrorList<'_>) {
     report.unique(containers(spec).map(|container| container.get("name")));
-    report.unique(spec.each("volumes.*.name"));
+    report.unique(spec.select("volumes.*.name"));
     spec.get("initContainers").items().for_each(|init| container::init_container(&init, report));
     metadata::labels(&spec.get("nodeSelector"), report);
     for name in [
@@ -27,12 +27,12 @@ pub(super) fn spec(spec: &Field<'_>, report: &mut Report<'_>) {
         "nodeName",
         "hostAliases.*.hostnames.*",
     ] {
-        Form::Subdomain.check_each(spec, name, report);
+        Syntax::DnsSubdomain.check_each(spec, name, report);
     }
-    Form::Label.check(&spec.get("hostname"), report);
-    Form::Label.check(&spec.get("subdomain"), report);
-    Form::Ip.check_each(spec, "hostAliases.*.ip", report);
-    Form::Qualified.check_each(spec, "readinessGates.*.conditionType", report);
+    Syntax::DnsLabel.check(&spec.get("hostname"), report);
+    Syntax::DnsLabel.check(&spec.get("subdomain"), report);
+    Syntax::Ip.check_each(spec, "hostAliases.*.ip", report);
+    Syntax::QualifiedName.check_each(spec, "readinessGates.*.conditionType", report);
     report.at_least(&spec.get("activeDeadlineSeconds"), 1);
     report.one_of(&spec.get("os.name"), &["linux", "windows"]);
     if spec.get("hostPID").is_true() && spec.get("shareProcessNamespace").is_true() {
@@ -52,7 +52,7 @@ fn containers<'a>(spec: &Field<'a>) -> impl Iterator<Item = Field<'a>> + use<'a>
 pub(super) fn mounts(
     spec: &Field<'_>,
     claim_templates: Option<&Field<'_>>,
-    report: &mut Report<'_>,
+    report: &mut ErrorList<'_>,
 ) {
     let volumes = spec.get("volumes");
     let claims =
@@ -65,7 +65,7 @@ pub(super) fn mounts(
         return;
     }
     let uses = containers(spec).flat_map(|container| {
-        ["volumeMounts.*.name", "volumeDevices.*.name"].map(|it| container.each(it))
+        ["volumeMounts.*.name", "volumeDevices.*.name"].map(|it| container.select(it))
     });
     for name in uses
         .flatten()
@@ -75,38 +75,38 @@ pub(super) fn mounts(
         let violation =
             report.invalid(&name, format_args!("name one of the pod's volumes{or_claim}"));
         violation.suggest(&name, names.iter().filter_map(Field::text));
-        violation.quotes.extend(names.iter().map(Field::path));
+        violation.quoted_paths.extend(names.iter().map(Field::path));
     }
 }
 
-fn host_ports(spec: &Field<'_>, report: &mut Report<'_>) {
-    for port in spec.each("containers.*.ports.*") {
+fn host_ports(spec: &Field<'_>, report: &mut ErrorList<'_>) {
+    for port in spec.select("containers.*.ports.*") {
         let (host, own) = (port.get("hostPort"), port.get("containerPort"));
         if host.int().zip(own.int()).is_some_and(|(host, own)| host != 0 && host != own) {
-            report.invalid(&host, "with `hostNetwork` equal `containerPort`").against(&own);
+            report.invalid(&host, "with `hostNetwork` equal `containerPort`").quoting(&own);
         }
     }
 }
 
-fn dns(spec: &Field<'_>, report: &mut Report<'_>) {
+fn dns(spec: &Field<'_>, report: &mut ErrorList<'_>) {
     let servers = spec.get("dnsConfig.nameservers");
     if spec.get("dnsPolicy").is("None") {
         report.require(&servers, " when `dnsPolicy` is \"None\"");
     }
-    if servers.node.items().len() > 3 {
+    if servers.value.items().len() > 3 {
         report.invalid(&servers, "have at most 3 items");
     }
-    Form::Ip.check_each(&servers, "*", report);
+    Syntax::Ip.check_each(&servers, "*", report);
 }
 
-pub(super) fn security_context(context: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn security_context(context: &Field<'_>, report: &mut ErrorList<'_>) {
     for pattern in ["runAsUser", "runAsGroup", "fsGroup", "supplementalGroups.*"] {
-        context.each(pattern).iter().for_each(|id| report.range(id, 0, i32::MAX.into()));
+        context.select(pattern).iter().for_each(|id| report.range(id, 0, i32::MAX.into()));
     }
-    report.unique(context.each("sysctls.*.name"));
+    report.unique(context.select("sysctls.*.name"));
 }
 
-pub(super) fn profile(profile: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn profile(profile: &Field<'_>, report: &mut ErrorList<'_>) {
     let local = profile.get("localhostProfile");
     match profile.get("type").text() {
         Some("Localhost") if !local.is("") => {

@@ -1,13 +1,13 @@
 //! Autoscalers, disruption budgets, quotas and limit ranges.
 
 use super::container::not_negative;
-use super::syntax::{Form, count_or_percent};
+use super::syntax::{Syntax, count_or_percent};
 use crate::field::Field;
-use crate::node::Node;
+use crate::json::Json;
 use crate::quantity::Quantity;
-use crate::validate::Report;
+use crate::validate::ErrorList;
 
-pub(super) fn autoscaler(autoscaler: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn autoscaler(autoscaler: &Field<'_>, report: &mut ErrorList<'_>) {
     let spec = autoscaler.get("spec");
     let (least, most) = (spec.get("minReplicas"), spec.get("maxReplicas"));
     // A feature gate lets an autoscaler with an object or external metric scale to zero.
@@ -19,13 +19,13 @@ pub(super) fn autoscaler(autoscaler: &Field<'_>, report: &mut Report<'_>) {
     report.at_least(&least, i64::from(!may_idle));
     report.at_least(&most, 1);
     if most.int().zip(least.int()).is_some_and(|(most, least)| (1..least).contains(&most)) {
-        report.invalid(&most, "not be below `minReplicas`").against(&least);
+        report.invalid(&most, "not be below `minReplicas`").quoting(&least);
     }
     report.at_least(&spec.get("targetCPUUtilizationPercentage"), 1);
-    Form::PathSegment.check(&spec.get("scaleTargetRef.name"), report);
+    Syntax::PathSegment.check(&spec.get("scaleTargetRef.name"), report);
 }
 
-pub(super) fn metric(metric: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn metric(metric: &Field<'_>, report: &mut ErrorList<'_>) {
     const TYPES: [&str; 5] = ["Resource", "Pods", "Object", "External", "ContainerResource"];
     const SOURCES: [&str; 5] = ["resource", "pods", "object", "external", "containerResource"];
     report.one_of(&metric.get("type"), &TYPES);
@@ -55,7 +55,7 @@ pub(super) fn metric(metric: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn scaling_rules(rules: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn scaling_rules(rules: &Field<'_>, report: &mut ErrorList<'_>) {
     report.range(&rules.get("stabilizationWindowSeconds"), 0, 3600);
     report.one_of(&rules.get("selectPolicy"), &["Max", "Min", "Disabled"]);
     for policy in rules.get("policies").items() {
@@ -65,7 +65,7 @@ pub(super) fn scaling_rules(rules: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn disruption_budget(spec: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn disruption_budget(spec: &Field<'_>, report: &mut ErrorList<'_>) {
     const BOUNDS: [&str; 2] = ["minAvailable", "maxUnavailable"];
     report.at_most_one(spec, &BOUNDS);
     for key in BOUNDS {
@@ -73,12 +73,12 @@ pub(super) fn disruption_budget(spec: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn quota(spec: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn quota(spec: &Field<'_>, report: &mut ErrorList<'_>) {
     const STANDARD: &str = "cpu memory ephemeral-storage storage requests.cpu requests.memory requests.storage \
         requests.ephemeral-storage limits.cpu limits.memory limits.ephemeral-storage pods services secrets configmaps \
         resourcequotas replicationcontrollers persistentvolumeclaims services.nodeports services.loadbalancers";
     for (name, amount) in
-        spec.get("hard").entries().filter(|(_, amount)| *amount.node != Node::Null)
+        spec.get("hard").entries().filter(|(_, amount)| *amount.value != Json::Null)
     {
         not_negative(&amount, report);
         if !name.contains('/')
@@ -94,7 +94,7 @@ pub(super) fn quota(spec: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn limit_range_item(item: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn limit_range_item(item: &Field<'_>, report: &mut ErrorList<'_>) {
     const RISING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
     let kind = item.get("type");
     if kind.text().is_some_and(|name| !name.contains('/')) {
@@ -115,7 +115,7 @@ pub(super) fn limit_range_item(item: &Field<'_>, report: &mut Report<'_>) {
             {
                 report
                     .invalid(&amount, format_args!("not be above `{}`", bound.path()))
-                    .against(&bound);
+                    .quoting(&bound);
             }
         }
     }

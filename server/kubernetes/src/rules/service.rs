@@ -1,20 +1,20 @@
 //! Services.
 
 use super::metadata;
-use super::syntax::{Form, is_cidr, optional_port_number, port_number, port_number_or_name};
+use super::syntax::{Syntax, is_cidr, optional_port_number, port_number, port_number_or_name};
 use crate::field::Field;
-use crate::node::Node;
-use crate::validate::Report;
+use crate::json::Json;
+use crate::validate::ErrorList;
 
-pub(super) fn service(service: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn service(service: &Field<'_>, report: &mut ErrorList<'_>) {
     let spec = service.get("spec");
     ports(&spec, report);
     metadata::labels(&spec.get("selector"), report);
-    Form::Qualified.check_even_empty(&spec.get("loadBalancerClass"), report);
-    Form::Ip.check_each(&spec, "externalIPs.*", report);
-    for range in spec.each("loadBalancerSourceRanges.*") {
+    Syntax::QualifiedName.check_non_empty(&spec.get("loadBalancerClass"), report);
+    Syntax::Ip.check_each(&spec, "externalIPs.*", report);
+    for range in spec.select("loadBalancerSourceRanges.*") {
         if range.text().is_some_and(|range| !is_cidr(range.trim())) {
-            Form::Cidr.check(&range, report);
+            Syntax::Cidr.check(&range, report);
         }
     }
     if spec.get("sessionAffinity").is("ClientIP") {
@@ -27,15 +27,15 @@ pub(super) fn service(service: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-fn ports(spec: &Field<'_>, report: &mut Report<'_>) {
+fn ports(spec: &Field<'_>, report: &mut ErrorList<'_>) {
     let ports: Vec<_> = spec.get("ports").items().collect();
     report.unique(ports.iter().map(|port| port.get("name")));
     for port in &ports {
         if ports.len() > 1 && port.is_set() {
             report.require(&port.get("name"), " when a Service has several ports");
         }
-        Form::Label.check(&port.get("name"), report);
-        Form::Qualified.check_even_empty(&port.get("appProtocol"), report);
+        Syntax::DnsLabel.check(&port.get("name"), report);
+        Syntax::QualifiedName.check_non_empty(&port.get("appProtocol"), report);
         port_number(&port.get("port"), report);
         optional_port_number(&port.get("nodePort"), report);
         if port.get("targetPort").int() != Some(0) {
@@ -50,22 +50,22 @@ fn ports(spec: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-fn external_name(spec: &Field<'_>, report: &mut Report<'_>) {
+fn external_name(spec: &Field<'_>, report: &mut ErrorList<'_>) {
     let name = spec.get("externalName");
     report.require(&name, " when `type` is \"ExternalName\"");
     if name
         .text()
-        .is_some_and(|name| !Form::Subdomain.accepts(name.strip_suffix('.').unwrap_or(name)))
+        .is_some_and(|name| !Syntax::DnsSubdomain.accepts(name.strip_suffix('.').unwrap_or(name)))
     {
-        Form::Subdomain.check(&name, report);
+        Syntax::DnsSubdomain.check(&name, report);
     }
     report.forbid(&spec.get("clusterIP"), " when `type` is \"ExternalName\"");
 }
 
-fn proxied(spec: &Field<'_>, service_type: &str, report: &mut Report<'_>) {
+fn proxied(spec: &Field<'_>, service_type: &str, report: &mut ErrorList<'_>) {
     let address = spec.get("clusterIP");
     if !address.is("None") {
-        Form::Ip.check(&address, report);
+        Syntax::Ip.check(&address, report);
         if !address.is_unknown() && spec.get("clusterIPs").is_unset() {
             report.require(&spec.get("ports"), " unless the Service is headless");
         }
@@ -73,7 +73,9 @@ fn proxied(spec: &Field<'_>, service_type: &str, report: &mut Report<'_>) {
         report.invalid(&address, "not be headless in a NodePort or LoadBalancer Service");
     }
     if service_type == "ClusterIP" {
-        for port in spec.each("ports.*.nodePort").iter().filter(|port| *port.node != Node::Int(0)) {
+        for port in
+            spec.select("ports.*.nodePort").iter().filter(|port| *port.value != Json::Int(0))
+        {
             report.forbid(port, " when `type` is \"ClusterIP\"");
         }
         if spec.get("externalIPs").is_unset() {

@@ -1,14 +1,14 @@
 //! Volumes, claims and storage classes.
 
 use super::container::not_negative;
-use super::syntax::Form;
+use super::syntax::Syntax;
 use crate::field::Field;
-use crate::node::Node;
+use crate::json::Json;
 use crate::quantity::Quantity;
-use crate::validate::Report;
+use crate::validate::ErrorList;
 
-pub(super) fn volume(volume: &Field<'_>, report: &mut Report<'_>) {
-    Form::Label.check(&volume.get("name"), report);
+pub(super) fn volume(volume: &Field<'_>, report: &mut ErrorList<'_>) {
+    Syntax::DnsLabel.check(&volume.get("name"), report);
     let sources: Vec<_> =
         volume.entries().map(|(key, _)| key.as_str()).filter(|key| *key != "name").collect();
     report.at_most_one(volume, &sources);
@@ -21,45 +21,45 @@ pub(super) fn volume(volume: &Field<'_>, report: &mut Report<'_>) {
     }
     let own = ["secret", "configMap", "downwardAPI", "projected"].map(|key| volume.get(key));
     let projected =
-        volume.each("projected.sources.*").into_iter().flat_map(|source| source.entries());
+        volume.select("projected.sources.*").into_iter().flat_map(|source| source.entries());
     for files in own.into_iter().chain(projected.map(|(_, source)| source)) {
         mode(&files.get("defaultMode"), report);
-        files.each("items.*.mode").iter().for_each(|field| mode(field, report));
-        Form::RelativePath.check_each(&files, "items.*.path", report);
+        files.select("items.*.mode").iter().for_each(|field| mode(field, report));
+        Syntax::RelativePath.check_each(&files, "items.*.path", report);
     }
-    for token in volume.each("projected.sources.*.serviceAccountToken") {
+    for token in volume.select("projected.sources.*.serviceAccountToken") {
         report.at_least(&token.get("expirationSeconds"), 600);
-        Form::RelativePath.check(&token.get("path"), report);
+        Syntax::RelativePath.check(&token.get("path"), report);
     }
     for source in ["projected.sources.*.secret", "projected.sources.*.configMap"] {
         volume
-            .each(source)
+            .select(source)
             .iter()
             .filter(|it| it.is_set())
             .for_each(|it| report.require(&it.get("name"), ""));
     }
-    for file in volume.each("downwardAPI.items.*") {
+    for file in volume.select("downwardAPI.items.*") {
         report.exactly_one(&file, &["fieldRef", "resourceFieldRef"]);
     }
     not_negative(&volume.get("emptyDir.sizeLimit"), report);
     volume
-        .each("ephemeral.volumeClaimTemplate")
+        .select("ephemeral.volumeClaimTemplate")
         .iter()
         .for_each(|template| claim(template, report));
     paths(volume, report);
 }
 
-fn mode(mode: &Field<'_>, report: &mut Report<'_>) {
+fn mode(mode: &Field<'_>, report: &mut ErrorList<'_>) {
     let Some(written) = mode.int().filter(|bits| !(0..=0o777).contains(bits)) else { return };
     let violation = report.invalid(mode, "be a file mode between 0 and 511, which is octal 0777");
     if let Some(meant) =
         i64::from_str_radix(&written.to_string(), 8).ok().filter(|bits| (0..=0o777).contains(bits))
     {
-        violation.propose(Node::Int(meant));
+        violation.propose(Json::Int(meant));
     }
 }
 
-fn paths(source: &Field<'_>, report: &mut Report<'_>) {
+fn paths(source: &Field<'_>, report: &mut ErrorList<'_>) {
     for path in [source.get("hostPath.path"), source.get("local.path")] {
         if path.text().is_some_and(|text| text.split('/').any(|part| part == "..")) {
             report.invalid(&path, "not contain `..`");
@@ -72,7 +72,7 @@ fn paths(source: &Field<'_>, report: &mut Report<'_>) {
 }
 
 /// A claim, or a template of one.
-pub(super) fn claim(claim: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn claim(claim: &Field<'_>, report: &mut ErrorList<'_>) {
     let spec = claim.get("spec");
     if !spec.is_set() {
         return report.require(&spec, "");
@@ -80,14 +80,14 @@ pub(super) fn claim(claim: &Field<'_>, report: &mut Report<'_>) {
     access_and_size(&spec, "resources.requests.storage", report);
 }
 
-pub(super) fn persistent_volume(volume: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn persistent_volume(volume: &Field<'_>, report: &mut ErrorList<'_>) {
     const SETTINGS: &str = "accessModes capacity claimRef mountOptions nodeAffinity persistentVolumeReclaimPolicy \
                             storageClassName volumeAttributesClassName volumeMode";
     let spec = volume.get("spec");
     access_and_size(&spec, "capacity.storage", report);
     paths(&spec, report);
     let keys =
-        spec.entries().filter(|(_, value)| *value.node != Node::Null).map(|(key, _)| key.as_str());
+        spec.entries().filter(|(_, value)| *value.value != Json::Null).map(|(key, _)| key.as_str());
     let sources: Vec<_> =
         keys.filter(|key| !SETTINGS.split(' ').any(|setting| setting == *key)).collect();
     report.exactly_one(
@@ -102,14 +102,14 @@ pub(super) fn persistent_volume(volume: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-fn access_and_size(spec: &Field<'_>, size: &str, report: &mut Report<'_>) {
+fn access_and_size(spec: &Field<'_>, size: &str, report: &mut ErrorList<'_>) {
     let (modes, size) = (spec.get("accessModes"), spec.get(size));
     report.require(&modes, "");
     for mode in modes.items() {
         report
             .one_of(&mode, &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"]);
         if mode.is("ReadWriteOncePod")
-            && modes.items().any(|other| other.is_set() && other.node != mode.node)
+            && modes.items().any(|other| other.is_set() && other.value != mode.value)
         {
             report.invalid(&mode, "then be the only access mode");
         }
@@ -118,20 +118,20 @@ fn access_and_size(spec: &Field<'_>, size: &str, report: &mut Report<'_>) {
     if size.quantity().is_some_and(|size| size <= Quantity::ZERO) {
         report.invalid(&size, "be above 0");
     }
-    Form::Subdomain.check(&spec.get("storageClassName"), report);
+    Syntax::DnsSubdomain.check(&spec.get("storageClassName"), report);
 }
 
-pub(super) fn driver(driver: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn driver(driver: &Field<'_>, report: &mut ErrorList<'_>) {
     report.one_of(&driver.get("spec.fsGroupPolicy"), &["File", "None", "ReadWriteOnceWithFSType"]);
-    for mode in driver.each("spec.volumeLifecycleModes.*") {
+    for mode in driver.select("spec.volumeLifecycleModes.*") {
         report.one_of(&mode, &["Persistent", "Ephemeral"]);
     }
 }
 
-pub(super) fn class(class: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn class(class: &Field<'_>, report: &mut ErrorList<'_>) {
     let provisioner = class.get("provisioner");
-    if provisioner.text().is_some_and(|name| !Form::Qualified.accepts(&name.to_lowercase())) {
-        report.invalid(&provisioner, Form::Qualified.must());
+    if provisioner.text().is_some_and(|name| !Syntax::QualifiedName.accepts(&name.to_lowercase())) {
+        report.invalid(&provisioner, Syntax::QualifiedName.requirement());
     }
     report.one_of(&class.get("reclaimPolicy"), &["Delete", "Retain"]);
 }

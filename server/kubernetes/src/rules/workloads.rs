@@ -1,12 +1,12 @@
 //! The kinds that make pods from a template.
 
-use super::syntax::{Form, count_or_percent};
+use super::syntax::{Syntax, count_or_percent};
 use super::{cron, metadata, pod, storage};
 use crate::field::Field;
-use crate::node::Node;
-use crate::validate::{Hint, Report, ViolationKind};
+use crate::json::Json;
+use crate::validate::{ErrorList, FieldEdit, FieldErrorKind};
 
-pub(super) fn deployment(deployment: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn deployment(deployment: &Field<'_>, report: &mut ErrorList<'_>) {
     replica_set(deployment, report);
     let spec = deployment.get("spec");
     report.at_least(&spec.get("revisionHistoryLimit"), 0);
@@ -15,7 +15,7 @@ pub(super) fn deployment(deployment: &Field<'_>, report: &mut Report<'_>) {
         (Some(deadline_seconds), ready_seconds)
             if deadline_seconds <= ready_seconds.unwrap_or(0) =>
         {
-            report.invalid(&deadline, "be above `minReadySeconds`").against(&ready);
+            report.invalid(&deadline, "be above `minReadySeconds`").quoting(&ready);
         }
         (None, Some(600..)) if deadline.is_unset() => {
             report.invalid(&ready, "be below `progressDeadlineSeconds`, which defaults to 600");
@@ -33,11 +33,11 @@ pub(super) fn deployment(deployment: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn replica_set(set: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn replica_set(set: &Field<'_>, report: &mut ErrorList<'_>) {
     controller(&set.get("spec"), None, report);
 }
 
-pub(super) fn daemon_set(set: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn daemon_set(set: &Field<'_>, report: &mut ErrorList<'_>) {
     replica_set(set, report);
     report.at_least(&set.get("spec.revisionHistoryLimit"), 0);
     if set.get("spec.updateStrategy.type").text_or("RollingUpdate") != Some("RollingUpdate") {
@@ -57,12 +57,12 @@ pub(super) fn daemon_set(set: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn stateful_set(set: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn stateful_set(set: &Field<'_>, report: &mut ErrorList<'_>) {
     let spec = set.get("spec");
     let claims = spec.get("volumeClaimTemplates");
     controller(&spec, Some(&claims), report);
     claims.items().for_each(|claim| storage::claim(&claim, report));
-    Form::Label.check(&spec.get("serviceName"), report);
+    Syntax::DnsLabel.check(&spec.get("serviceName"), report);
     report.at_least(&spec.get("ordinals.start"), 0);
     report.at_least(&spec.get("updateStrategy.rollingUpdate.partition"), 0);
     if spec.get("updateStrategy.type").is("OnDelete") {
@@ -77,25 +77,25 @@ pub(super) fn stateful_set(set: &Field<'_>, report: &mut Report<'_>) {
 }
 
 /// What the kinds share that keep pods running.
-fn controller(spec: &Field<'_>, claim_templates: Option<&Field<'_>>, report: &mut Report<'_>) {
+fn controller(spec: &Field<'_>, claim_templates: Option<&Field<'_>>, report: &mut ErrorList<'_>) {
     report.at_least(&spec.get("replicas"), 0);
     report.at_least(&spec.get("minReadySeconds"), 0);
     let (selector, template) = (spec.get("selector"), spec.get("template"));
     let labels = selector.get("matchLabels");
-    let has_no_labels = labels.node.is_known() && labels.node.entries().is_empty();
+    let has_no_labels = labels.value.is_known() && labels.value.entries().is_empty();
     if selector.is_set() && has_no_labels && selector.get("matchExpressions").is_unset() {
         report.invalid(&selector, "not be empty");
     }
-    metadata::selects(&selector, &template.get("metadata.labels"), report);
+    metadata::selector_matches(&selector, &template.get("metadata.labels"), report);
     pod::mounts(&template.get("spec"), claim_templates, report);
     report.one_of(&template.get("spec.restartPolicy"), &["Always"]);
     report.forbid(&template.get("spec.activeDeadlineSeconds"), " for pods that are kept running");
 }
 
-pub(super) fn job(job: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn job(job: &Field<'_>, report: &mut ErrorList<'_>) {
     if job.get("spec.manualSelector").is_true() {
         report.require(&job.get("spec.selector"), " with `manualSelector`");
-        metadata::selects(
+        metadata::selector_matches(
             &job.get("spec.selector"),
             &job.get("spec.template.metadata.labels"),
             report,
@@ -103,7 +103,7 @@ pub(super) fn job(job: &Field<'_>, report: &mut Report<'_>) {
     }
 }
 
-pub(super) fn job_spec(spec: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn job_spec(spec: &Field<'_>, report: &mut ErrorList<'_>) {
     for key in [
         "parallelism",
         "completions",
@@ -113,7 +113,7 @@ pub(super) fn job_spec(spec: &Field<'_>, report: &mut Report<'_>) {
     ] {
         report.at_least(&spec.get(key), 0);
     }
-    for rule in spec.each("podFailurePolicy.rules.*") {
+    for rule in spec.select("podFailurePolicy.rules.*") {
         report.exactly_one(&rule, &["onExitCodes", "onPodConditions"]);
     }
     match spec.get("completionMode").text_or("NonIndexed") {
@@ -131,30 +131,30 @@ pub(super) fn job_spec(spec: &Field<'_>, report: &mut Report<'_>) {
     let pod = spec.get("template.spec");
     pod::mounts(&pod, None, report);
     let policy = pod.get("restartPolicy");
-    if pod.is_set() && *policy.node == Node::Null {
+    if pod.is_set() && *policy.value == Json::Null {
         let message =
             format!("`{}` is required for a Job's pods: \"OnFailure\" or \"Never\"", policy.path());
-        report.plain(ViolationKind::MissingField, policy.path(), message).hint =
-            Some(Hint::Set("Never".into()));
+        report.push(FieldErrorKind::MissingField, policy.path(), message).edit =
+            Some(FieldEdit::Set("Never".into()));
     } else if spec.get("podFailurePolicy").is_set() {
         report.one_of(&policy, &["Never"]);
     } else if policy.is("Always") || policy.is("") {
-        report.invalid(&policy, "be \"OnFailure\" or \"Never\" for a Job's pods").hint =
-            Some(Hint::Set("OnFailure".into()));
+        report.invalid(&policy, "be \"OnFailure\" or \"Never\" for a Job's pods").edit =
+            Some(FieldEdit::Set("OnFailure".into()));
     }
 }
 
-pub(super) fn cron_job(job: &Field<'_>, report: &mut Report<'_>) {
+pub(super) fn cron_job(job: &Field<'_>, report: &mut ErrorList<'_>) {
     let spec = job.get("spec");
     for key in ["startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"] {
         report.at_least(&spec.get(key), 0);
     }
     let schedule = spec.get("schedule");
-    if let Some(must) = schedule.text().and_then(cron::fault) {
+    if let Some(must) = schedule.text().and_then(cron::unmet_requirement) {
         report.invalid(&schedule, must);
     }
     let zone = spec.get("timeZone");
-    if zone.node.as_str().is_some_and(|name| {
+    if zone.value.as_str().is_some_and(|name| {
         name.is_empty() || name.eq_ignore_ascii_case("local") || name.contains([' ', ':'])
     }) {
         report.invalid(&zone, "be a name from the time zone database, such as Europe/Paris");

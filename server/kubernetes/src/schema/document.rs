@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
-use super::{Constraints, ListType, Rule, Schema, Type};
+use super::{CelRule, Constraints, ListType, Schema, SchemaType};
 use crate::identity::Gvk;
-use crate::node::Node;
+use crate::json::Json;
 
 const OBJECT_META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta";
 
@@ -38,7 +38,7 @@ impl Document {
             kind: SmolStr,
         }
 
-        let mut document = Document::bare(text);
+        let mut document = Document::unindexed(text);
         for (name, raw) in serde_json::from_str::<FxHashMap<SmolStr, &RawValue>>(text)? {
             if raw.get().contains("x-kubernetes-group-version-kind") {
                 for Tag { group, version, kind } in serde_json::from_str::<Tags>(raw.get())?.kinds {
@@ -50,7 +50,7 @@ impl Document {
         Ok(Arc::new(document))
     }
 
-    fn bare(text: &str) -> Document {
+    fn unindexed(text: &str) -> Document {
         Document {
             text: text.into(),
             definitions: FxHashMap::default(),
@@ -60,12 +60,12 @@ impl Document {
 
     /// The root of a CRD's `openAPIV3Schema`.
     pub fn parse_custom(text: &str) -> Schema {
-        let mut schema = Arc::new(Document::bare(text)).parse(0..text.len());
+        let mut schema = Arc::new(Document::unindexed(text)).parse(0..text.len());
         add_object_fields(&mut schema);
         schema
     }
 
-    pub fn kind(self: &Arc<Self>, gvk: &Gvk) -> Option<Schema> {
+    pub fn schema_of(self: &Arc<Self>, gvk: &Gvk) -> Option<Schema> {
         self.definition(self.kinds.get(gvk)?)
     }
 
@@ -77,22 +77,24 @@ impl Document {
         let raw = serde_json::from_str(&self.text[self.definitions.get(name)?.clone()]).ok()?;
         let mut schema = Schema { name: name.into(), ..self.build(raw) };
         if name == "io.k8s.apimachinery.pkg.api.resource.Quantity" {
-            schema.ty = Type::Quantity;
+            schema.ty = SchemaType::Quantity;
         }
         // Go types that hold any JSON, such as RawExtension, are published with no members.
         if name.starts_with("io.k8s.api")
             && !schema.has_properties()
-            && matches!(schema.ty, Type::Object | Type::Any)
+            && matches!(schema.ty, SchemaType::Object | SchemaType::Any)
         {
-            schema.preserve_unknown = true;
+            schema.preserve_unknown_fields = true;
         }
         Some(schema)
     }
 
     /// What cannot be read accepts everything, so that it raises no false alarm.
     fn parse(self: &Arc<Self>, range: Range<usize>) -> Schema {
-        let anything = || Schema { preserve_unknown: true, ..Schema::default() };
-        let Ok(raw) = serde_json::from_str::<Raw<'_>>(&self.text[range]) else { return anything() };
+        let anything = || Schema { preserve_unknown_fields: true, ..Schema::default() };
+        let Ok(raw) = serde_json::from_str::<RawSchema<'_>>(&self.text[range]) else {
+            return anything();
+        };
         let Some(name) = raw.referenced() else { return self.build(raw) };
         let Some(target) = self.definition(&name) else { return anything() };
         Schema {
@@ -103,7 +105,7 @@ impl Document {
         }
     }
 
-    fn build(self: &Arc<Self>, mut raw: Raw<'_>) -> Schema {
+    fn build(self: &Arc<Self>, mut raw: RawSchema<'_>) -> Schema {
         let is_int_or_string = raw.int_or_string || raw.format == "int-or-string";
         // Before list types were declared everywhere, the strategic merge key stood in for them.
         let merged = raw.patch_strategy.contains("merge");
@@ -111,19 +113,21 @@ impl Document {
         let mut schema = Schema {
             constraints: self.constraints(&mut raw),
             name: SmolStr::default(),
-            ty: if is_int_or_string { Type::IntOrString } else { raw.r#type },
+            ty: if is_int_or_string { SchemaType::IntOrString } else { raw.r#type },
             format: raw.format,
             description: raw.description,
             required: raw.required,
-            enumeration: raw.r#enum,
+            enum_values: raw.r#enum,
             default: raw.default,
             nullable: raw.nullable,
             list_type: raw.list_type.unwrap_or(if merged { implied } else { ListType::Atomic }),
-            list_keys: raw.list_keys.unwrap_or_else(|| raw.patch_merge_key.into_iter().collect()),
+            list_map_keys: raw
+                .list_keys
+                .unwrap_or_else(|| raw.patch_merge_key.into_iter().collect()),
             atomic: raw.map_type.is_some_and(|map_type| map_type == "atomic"),
-            preserve_unknown: raw.preserve_unknown,
+            preserve_unknown_fields: raw.preserve_unknown,
             embedded_resource: raw.embedded_resource,
-            takes_any_key: raw.additional_properties.is_some_and(|raw| raw.get() == "true"),
+            allows_any_key: raw.additional_properties.is_some_and(|raw| raw.get() == "true"),
             properties: raw
                 .properties
                 .into_iter()
@@ -141,7 +145,7 @@ impl Document {
         schema
     }
 
-    fn constraints(self: &Arc<Self>, raw: &mut Raw<'_>) -> Option<Box<Constraints>> {
+    fn constraints(self: &Arc<Self>, raw: &mut RawSchema<'_>) -> Option<Box<Constraints>> {
         let all =
             |parts: &[&RawValue]| parts.iter().map(|part| self.lazy(part)).collect::<Vec<_>>();
         let found = Constraints {
@@ -168,8 +172,12 @@ impl Document {
         (has_limit || has_logic).then(|| Box::new(found))
     }
 
-    fn lazy(self: &Arc<Self>, raw: &RawValue) -> Lazy {
-        Lazy { document: self.clone(), range: range_in(&self.text, raw), parsed: OnceLock::new() }
+    fn lazy(self: &Arc<Self>, raw: &RawValue) -> LazySchema {
+        LazySchema {
+            document: self.clone(),
+            range: range_in(&self.text, raw),
+            parsed: OnceLock::new(),
+        }
     }
 }
 
@@ -177,18 +185,21 @@ impl Document {
 fn add_object_fields(schema: &mut Schema) {
     const STRING: &str = r#"{"type":"string"}"#;
     let builtin = crate::catalog::builtin_document();
-    let string = Arc::new(Document::bare(STRING));
+    let string = Arc::new(Document::unindexed(STRING));
     let mut properties: BTreeMap<_, _> =
         std::mem::take(&mut schema.properties).into_iter().collect();
     for name in ["apiVersion", "kind"] {
-        let declared =
-            || Lazy { document: string.clone(), range: 0..STRING.len(), parsed: OnceLock::new() };
+        let declared = || LazySchema {
+            document: string.clone(),
+            range: 0..STRING.len(),
+            parsed: OnceLock::new(),
+        };
         properties.entry(name.into()).or_insert_with(declared);
     }
     if let Some(metadata) = builtin.definition(OBJECT_META) {
         properties.insert(
             "metadata".into(),
-            Lazy { document: string, range: 0..0, parsed: Box::new(metadata).into() },
+            LazySchema { document: string, range: 0..0, parsed: Box::new(metadata).into() },
         );
     }
     schema.properties = properties.into_iter().collect();
@@ -201,19 +212,19 @@ fn range_in(text: &str, part: &RawValue) -> Range<usize> {
 
 /// A schema that is parsed on first use. Each use of a definition has its own, so recursive ones
 /// form no cycle.
-pub(crate) struct Lazy {
+pub(crate) struct LazySchema {
     document: Arc<Document>,
     range: Range<usize>,
     parsed: OnceLock<Box<Schema>>,
 }
 
-impl Lazy {
+impl LazySchema {
     pub fn get(&self) -> &Schema {
         self.parsed.get_or_init(|| Box::new(self.document.parse(self.range.clone())))
     }
 }
 
-impl fmt::Debug for Lazy {
+impl fmt::Debug for LazySchema {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }
@@ -227,15 +238,15 @@ impl fmt::Debug for Document {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Raw<'a> {
+struct RawSchema<'a> {
     #[serde(rename = "$ref")]
     reference: Option<String>,
-    r#type: Type,
+    r#type: SchemaType,
     format: SmolStr,
     description: Option<Box<str>>,
     required: Vec<SmolStr>,
-    r#enum: Vec<Node>,
-    default: Option<Node>,
+    r#enum: Vec<Json>,
+    default: Option<Json>,
     nullable: bool,
     #[serde(borrow)]
     properties: BTreeMap<SmolStr, &'a RawValue>,
@@ -274,14 +285,14 @@ struct Raw<'a> {
     #[serde(rename = "x-kubernetes-patch-merge-key")]
     patch_merge_key: Option<SmolStr>,
     #[serde(rename = "x-kubernetes-validations")]
-    rules: Vec<Rule>,
+    rules: Vec<CelRule>,
 }
 
-impl Raw<'_> {
+impl RawSchema<'_> {
     /// The definition that this refers to. A reference with siblings comes wrapped in `allOf`.
     fn referenced(&self) -> Option<String> {
         let reference = match self.all_of[..] {
-            [only] => serde_json::from_str::<Raw<'_>>(only.get()).ok()?.reference,
+            [only] => serde_json::from_str::<RawSchema<'_>>(only.get()).ok()?.reference,
             _ => self.reference.clone(),
         };
         Some(reference?.rsplit('/').next()?.to_owned())

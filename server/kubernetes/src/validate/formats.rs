@@ -5,35 +5,35 @@ use std::net::IpAddr;
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
-use super::Report;
+use super::ErrorList;
 use crate::field::Field;
-use crate::node::Node;
+use crate::json::Json;
 use crate::quantity::Quantity;
 use crate::rules::syntax::{is_cidr, is_ip};
-use crate::schema::{Schema, Type};
+use crate::schema::{Schema, SchemaType};
 
 const TIME: &str = "be a time in RFC 3339, such as 2030-01-31T12:00:00Z";
 
 /// What a Go type cannot be decoded from.
-pub(super) fn check_go(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
-    if schema.ty == Type::Quantity && field.quantity().is_none() {
+pub(super) fn check_go(field: &Field<'_>, schema: &Schema, report: &mut ErrorList<'_>) {
+    if schema.ty == SchemaType::Quantity && field.quantity().is_none() {
         let violation = report.invalid(field, "be a quantity, such as 250m, 2 or 512Mi");
-        if let Some(meant) = field.text().and_then(respell_quantity) {
+        if let Some(meant) = field.text().and_then(intended_quantity) {
             violation.propose(meant.as_str().into());
         }
     }
-    match (schema.format.as_str(), field.node) {
+    match (schema.format.as_str(), field.value) {
         ("int32" | "int-or-string", _) => report.range(field, i32::MIN.into(), i32::MAX.into()),
-        ("byte", Node::String(text)) if decode_base64(text).is_none() => {
+        ("byte", Json::String(text)) if decode_base64(text).is_none() => {
             _ = report.invalid(field, "be base64")
         }
-        ("date-time", Node::String(text)) if !is_time(text) => _ = report.invalid(field, TIME),
+        ("date-time", Json::String(text)) if !is_time(text) => _ = report.invalid(field, TIME),
         _ => {}
     }
 }
 
-pub(super) fn check_custom(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
-    let Some(text) = field.node.as_str() else { return };
+pub(super) fn check_custom(field: &Field<'_>, schema: &Schema, report: &mut ErrorList<'_>) {
+    let Some(text) = field.value.as_str() else { return };
     let hex_digits = || text.chars().filter(char::is_ascii_hexdigit).count();
     let (is_valid, must) = match schema.format.replace('-', "").as_str() {
         "byte" => (decode_base64(text).is_some(), "be base64"),
@@ -81,7 +81,7 @@ fn is_time(text: &str) -> bool {
 }
 
 /// `512Mi` for `512MiB` or `512 mi`, and `1G` for `1GB`.
-fn respell_quantity(text: &str) -> Option<String> {
+fn intended_quantity(text: &str) -> Option<String> {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
     let unit = unit.trim().to_lowercase();
     let unit = unit.strip_suffix('b').unwrap_or(&unit);

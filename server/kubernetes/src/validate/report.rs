@@ -2,45 +2,45 @@
 
 use std::fmt::Display;
 
-use super::{Hint, Violation, ViolationKind};
+use super::{FieldEdit, FieldError, FieldErrorKind};
 use crate::field::Field;
 use crate::identity::Gvk;
-use crate::nearest::nearest;
-use crate::node::Node;
+use crate::json::Json;
 use crate::path::FieldPath;
 use crate::secret::is_secret;
+use crate::spelling::nearest;
 
 /// More than this in one object help nobody, and each costs a copy of its path through the object.
-const MOST: usize = 200;
+const MAX_ERRORS: usize = 200;
 
-pub(crate) struct Report<'a> {
+pub(crate) struct ErrorList<'a> {
     gvk: &'a Gvk,
-    pub found: Vec<Violation>,
+    pub items: Vec<FieldError>,
 }
 
-impl<'a> Report<'a> {
-    pub fn new(gvk: &'a Gvk) -> Report<'a> {
-        Report { gvk, found: Vec::new() }
+impl<'a> ErrorList<'a> {
+    pub fn new(gvk: &'a Gvk) -> ErrorList<'a> {
+        ErrorList { gvk, items: Vec::new() }
     }
 
     /// An empty report, for trying out a schema.
-    pub fn trial(&self) -> Report<'a> {
-        Report::new(self.gvk)
+    pub fn empty_copy(&self) -> ErrorList<'a> {
+        ErrorList::new(self.gvk)
     }
 
     /// Drops repeats, and masks what quotes a Secret's data.
-    pub fn finish(self) -> Vec<Violation> {
-        let mut kept: Vec<Violation> = Vec::new();
+    pub fn finish(self) -> Vec<FieldError> {
+        let mut kept: Vec<FieldError> = Vec::new();
         let (repeats, faults) = self
-            .found
+            .items
             .into_iter()
-            .partition::<Vec<_>, _>(|it| it.kind == ViolationKind::DuplicateKey);
+            .partition::<Vec<_>, _>(|it| it.kind == FieldErrorKind::DuplicateKey);
         for mut violation in faults.into_iter().chain(repeats) {
-            if violation.quotes.iter().any(|path| is_secret(self.gvk, path)) {
+            if violation.quoted_paths.iter().any(|path| is_secret(self.gvk, path)) {
                 violation.mask();
             }
-            let is_repeat = |other: &Violation| match violation.kind {
-                ViolationKind::DuplicateKey => other.path.parent() == violation.path.parent(),
+            let is_repeat = |other: &FieldError| match violation.kind {
+                FieldErrorKind::DuplicateKey => other.path.parent() == violation.path.parent(),
                 _ => other.path == violation.path && other.message == violation.message,
             };
             if !kept.iter().any(is_repeat) {
@@ -51,62 +51,62 @@ impl<'a> Report<'a> {
     }
 
     /// Adds a violation whose message quotes no value.
-    pub fn plain(
+    pub fn push(
         &mut self,
-        kind: ViolationKind,
+        kind: FieldErrorKind,
         path: FieldPath,
         message: String,
-    ) -> &mut Violation {
-        self.found.truncate(MOST - 1);
+    ) -> &mut FieldError {
+        self.items.truncate(MAX_ERRORS - 1);
         let masked = message.clone();
-        self.found.push_mut(Violation {
+        self.items.push_mut(FieldError {
             path,
             kind,
             message,
-            masked,
-            quotes: Vec::new(),
-            hint: None,
+            masked_message: masked,
+            quoted_paths: Vec::new(),
+            edit: None,
         })
     }
 
     /// "`path` is VALUE, but must ...". `must` quotes no value.
-    pub fn about(
+    pub fn push_quoting(
         &mut self,
-        kind: ViolationKind,
+        kind: FieldErrorKind,
         field: &Field<'_>,
         must: impl Display,
-    ) -> &mut Violation {
+    ) -> &mut FieldError {
         let path = field.path();
         let subject = subject(&path);
-        let violation = self.plain(kind, path.clone(), format!("{subject} must {must}"));
-        if let Some(value) = quote(field.node) {
+        let violation = self.push(kind, path.clone(), format!("{subject} must {must}"));
+        if let Some(value) = quote(field.value) {
             violation.message = format!("{subject} is {value}, but must {must}");
-            violation.quotes.push(path);
+            violation.quoted_paths.push(path);
         }
         violation
     }
 
-    pub fn invalid(&mut self, field: &Field<'_>, must: impl Display) -> &mut Violation {
-        self.about(ViolationKind::InvalidValue, field, must)
+    pub fn invalid(&mut self, field: &Field<'_>, must: impl Display) -> &mut FieldError {
+        self.push_quoting(FieldErrorKind::InvalidValue, field, must)
     }
 
     /// The fault is in the field's key, not in its value.
-    pub fn invalid_key(&mut self, field: &Field<'_>, must: impl Display) -> &mut Violation {
+    pub fn invalid_key(&mut self, field: &Field<'_>, must: impl Display) -> &mut FieldError {
         let path = field.path();
         let message = format!("the key of `{path}` must {must}");
-        self.plain(ViolationKind::InvalidValue, path, message)
+        self.push(FieldErrorKind::InvalidValue, path, message)
     }
 
     /// `when` is empty, or a clause that starts with a space.
     pub fn require(&mut self, field: &Field<'_>, when: &str) {
-        if *field.node == Node::Null {
+        if *field.value == Json::Null {
             let path = field.path();
             let message = format!("`{path}` is required{when}");
-            self.plain(ViolationKind::MissingField, path, message);
+            self.push(FieldErrorKind::MissingField, path, message);
         } else if field.is_unset() {
             let path = field.path();
             let message = format!("`{path}` must not be empty{when}");
-            self.plain(ViolationKind::InvalidValue, path, message);
+            self.push(FieldErrorKind::InvalidValue, path, message);
         }
     }
 
@@ -114,7 +114,7 @@ impl<'a> Report<'a> {
         if field.is_set() {
             let path = field.path();
             let message = format!("`{path}` is not allowed{when}");
-            self.plain(ViolationKind::InvalidValue, path, message).hint = Some(Hint::Remove);
+            self.push(FieldErrorKind::InvalidValue, path, message).edit = Some(FieldEdit::Remove);
         }
     }
 
@@ -132,21 +132,21 @@ impl<'a> Report<'a> {
 
     pub fn one_of(&mut self, field: &Field<'_>, allowed: &[&str]) {
         if field.text().is_some_and(|text| !allowed.contains(&text)) {
-            self.not_among(
+            self.not_supported(
                 field,
-                &allowed.iter().map(|text| Node::from(*text)).collect::<Vec<_>>(),
+                &allowed.iter().map(|text| Json::from(*text)).collect::<Vec<_>>(),
             );
         }
     }
 
-    pub fn not_among(&mut self, field: &Field<'_>, allowed: &[Node]) {
+    pub fn not_supported(&mut self, field: &Field<'_>, allowed: &[Json]) {
         const SHOWN: usize = 10;
-        let mut names: Vec<_> = allowed.iter().take(SHOWN).map(Node::to_string).collect();
+        let mut names: Vec<_> = allowed.iter().take(SHOWN).map(Json::to_string).collect();
         names.extend((allowed.len() > SHOWN).then(|| format!("{} more", allowed.len() - SHOWN)));
-        let violation = self.invalid(field, format_args!("be {}", either(&names)));
-        violation.suggest(field, allowed.iter().filter_map(Node::as_str));
+        let violation = self.invalid(field, format_args!("be {}", join_with_or(&names)));
+        violation.suggest(field, allowed.iter().filter_map(Json::as_str));
         if let [only] = allowed {
-            violation.hint = Some(Hint::Set(only.clone()));
+            violation.edit = Some(FieldEdit::Set(only.clone()));
         }
     }
 
@@ -154,11 +154,11 @@ impl<'a> Report<'a> {
     pub fn unique<'f>(&mut self, fields: impl IntoIterator<Item = Field<'f>>) {
         let mut seen = rustc_hash::FxHashMap::<String, Field<'f>>::default();
         for field in fields.into_iter().filter(|field| field.is_set() && field.int() != Some(0)) {
-            match seen.get(&field.node.to_string()) {
+            match seen.get(&field.value.to_string()) {
                 Some(first) => {
                     _ = self.invalid(&field, format_args!("differ from `{}`", first.path()))
                 }
-                None => _ = seen.insert(field.node.to_string(), field),
+                None => _ = seen.insert(field.value.to_string(), field),
             }
         }
     }
@@ -174,25 +174,25 @@ impl<'a> Report<'a> {
         self.at_most_one(parent, keys);
         if parent.is_set() && keys.iter().all(|key| parent.get(key).is_unset()) {
             let names: Vec<_> = keys.iter().map(|key| format!("`{key}`")).collect();
-            let message = format!("`{}` needs one of {}", parent.path(), either(&names));
-            self.plain(ViolationKind::MissingField, parent.path(), message);
+            let message = format!("`{}` needs one of {}", parent.path(), join_with_or(&names));
+            self.push(FieldErrorKind::MissingField, parent.path(), message);
         }
     }
 }
 
-impl Violation {
+impl FieldError {
     /// Takes every value out of the message and the hint.
     pub fn mask(&mut self) {
-        self.message.clone_from(&self.masked);
-        self.hint.take_if(|hint| matches!(hint, Hint::Set(_)));
-        self.quotes.clear();
+        self.message.clone_from(&self.masked_message);
+        self.edit.take_if(|hint| matches!(hint, FieldEdit::Set(_)));
+        self.quoted_paths.clear();
     }
 
     /// Appends the value of another field, as in "... `limits.memory` ("1Gi")".
-    pub(crate) fn against(&mut self, other: &Field<'_>) -> &mut Violation {
-        if let Some(value) = quote(other.node) {
+    pub(crate) fn quoting(&mut self, other: &Field<'_>) -> &mut FieldError {
+        if let Some(value) = quote(other.value) {
             self.message += &format!(" ({value})");
-            self.quotes.push(other.path());
+            self.quoted_paths.push(other.path());
         }
         self
     }
@@ -214,13 +214,13 @@ impl Violation {
     ) {
         if let Some(meant) = nearest(written, candidates) {
             self.message += &format!("; did you mean `{meant}`?");
-            self.hint = Some(Hint::Rename(meant.into()));
+            self.edit = Some(FieldEdit::Rename(meant.into()));
         }
     }
 
-    pub(crate) fn propose(&mut self, value: Node) {
+    pub(crate) fn propose(&mut self, value: Json) {
         self.message += &format!("; did you mean {value}?");
-        self.hint = Some(Hint::Set(value));
+        self.edit = Some(FieldEdit::Set(value));
     }
 }
 
@@ -229,13 +229,13 @@ pub(super) fn subject(path: &FieldPath) -> String {
 }
 
 /// A scalar that is short enough to show.
-fn quote(value: &Node) -> Option<String> {
+fn quote(value: &Json) -> Option<String> {
     let is_scalar =
-        matches!(value, Node::String(_) | Node::Int(_) | Node::Float(_) | Node::Bool(_));
+        matches!(value, Json::String(_) | Json::Int(_) | Json::Float(_) | Json::Bool(_));
     is_scalar.then(|| value.to_string()).filter(|text| text.len() <= 100)
 }
 
-fn either(names: &[String]) -> String {
+fn join_with_or(names: &[String]) -> String {
     match names {
         [rest @ .., last] if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
         _ => names.concat(),

@@ -1,35 +1,35 @@
 //! Keys that the schema lacks, and values of the wrong type.
 
 use super::report::subject;
-use super::{Hint, Report, ViolationKind};
+use super::{ErrorList, FieldEdit, FieldErrorKind};
+use crate::api_resource::ApiResource;
 use crate::field::Field;
-use crate::kind::Kind;
-use crate::nearest::{nearest, same_but_for_style};
-use crate::node::Node;
+use crate::json::Json;
 use crate::path::{FieldPath, Step};
-use crate::schema::{Schema, Type};
+use crate::schema::{Schema, SchemaType};
+use crate::spelling::{eq_ignoring_style, nearest};
 
-pub(super) fn check(root: &Field<'_>, kind: &Kind, report: &mut Report<'_>) {
-    Shape { root: root.node, kind, report }.visit(root, &kind.schema);
+pub(super) fn check(root: &Field<'_>, kind: &ApiResource, report: &mut ErrorList<'_>) {
+    ShapeChecker { root: root.value, kind, report }.visit(root, &kind.schema);
 }
 
-struct Shape<'a, 'r> {
-    root: &'a Node,
-    kind: &'a Kind,
-    report: &'a mut Report<'r>,
+struct ShapeChecker<'a, 'r> {
+    root: &'a Json,
+    kind: &'a ApiResource,
+    report: &'a mut ErrorList<'r>,
 }
 
-impl Shape<'_, '_> {
+impl ShapeChecker<'_, '_> {
     fn visit(&mut self, field: &Field<'_>, schema: &Schema) {
-        if !fits(field.node, schema.ty) {
+        if !has_type(field.value, schema.ty) {
             return self.wrong_type(field, schema);
         }
-        let declares_keys =
-            !schema.preserve_unknown && (schema.ty == Type::Object || schema.has_properties());
+        let declares_keys = !schema.preserve_unknown_fields
+            && (schema.ty == SchemaType::Object || schema.has_properties());
         for (key, member) in field.entries() {
             match schema.member(key) {
                 Some(schema) => self.visit(&member, schema),
-                None if declares_keys && *member.node != Node::Null => {
+                None if declares_keys && *member.value != Json::Null => {
                     self.unknown_key(field, schema, key)
                 }
                 None => {}
@@ -41,35 +41,36 @@ impl Shape<'_, '_> {
     }
 
     fn wrong_type(&mut self, field: &Field<'_>, schema: &Schema) {
-        let violation = self.report.about(
-            ViolationKind::WrongType,
+        let violation = self.report.push_quoting(
+            FieldErrorKind::WrongType,
             field,
             format_args!("be {}", schema.ty.describe()),
         );
         if let Some(found) =
             field
-                .node
+                .value
                 .as_map()
                 .map(|_| "an object")
-                .or(matches!(field.node, Node::List(_)).then_some("a list"))
+                .or(matches!(field.value, Json::List(_)).then_some("a list"))
         {
             violation.message += &format!(", not {found}");
-            violation.masked.clone_from(&violation.message);
+            violation.masked_message.clone_from(&violation.message);
         }
-        violation.hint = match (schema.ty, field.node) {
-            (Type::Array, value) => {
-                schema.items().is_none_or(|items| fits(value, items.ty)).then_some(Hint::WrapInList)
+        violation.edit = match (schema.ty, field.value) {
+            (SchemaType::Array, value) => schema
+                .items()
+                .is_none_or(|items| has_type(value, items.ty))
+                .then_some(FieldEdit::WrapInList),
+            (SchemaType::String, Json::Int(_) | Json::Float(_) | Json::Bool(_)) => {
+                Some(FieldEdit::Set(field.value.to_string().as_str().into()))
             }
-            (Type::String, Node::Int(_) | Node::Float(_) | Node::Bool(_)) => {
-                Some(Hint::Set(field.node.to_string().as_str().into()))
-            }
-            (_, Node::String(text)) => {
+            (_, Json::String(text)) => {
                 let is_scalar =
-                    |value: &Node| matches!(value, Node::Int(_) | Node::Float(_) | Node::Bool(_));
+                    |value: &Json| matches!(value, Json::Int(_) | Json::Float(_) | Json::Bool(_));
                 serde_json::from_str(text)
                     .ok()
-                    .filter(|value| is_scalar(value) && fits(value, schema.ty))
-                    .map(Hint::Set)
+                    .filter(|value| is_scalar(value) && has_type(value, schema.ty))
+                    .map(FieldEdit::Set)
             }
             _ => None,
         };
@@ -82,32 +83,32 @@ impl Shape<'_, '_> {
             (_, "") => subject(&at),
             (_, name) => name.to_owned(),
         };
-        let is_free = |name: &&str| parent.node.get(name).is_none_or(|value| *value == Node::Null);
+        let is_free = |name: &&str| parent.value.get(name).is_none_or(|value| *value == Json::Null);
         let spelling = nearest(key, schema.property_names().filter(is_free));
         let home = match spelling {
-            Some(name) if same_but_for_style(key, name) || name.strip_suffix('s') == Some(key) => {
+            Some(name) if eq_ignoring_style(key, name) || name.strip_suffix('s') == Some(key) => {
                 None
             }
-            _ => self.home(&at, key, parent.key(key).node),
+            _ => self.intended_path(&at, key, parent.key(key).value),
         };
         let (advice, hint) = match (home, spelling) {
-            (Some(home), _) => (format!("; it belongs at `{home}`"), Some(Hint::Move(home))),
+            (Some(home), _) => (format!("; it belongs at `{home}`"), Some(FieldEdit::Move(home))),
             (_, Some(name)) => {
-                (format!("; did you mean `{name}`?"), Some(Hint::Rename(name.into())))
+                (format!("; did you mean `{name}`?"), Some(FieldEdit::Rename(name.into())))
             }
             _ => (String::new(), None),
         };
         let message = format!("`{}` is not a field of {owner}{advice}", key.escape_debug());
-        self.report.plain(ViolationKind::UnknownField, at.key(key), message).hint = hint;
+        self.report.push(FieldErrorKind::UnknownField, at.key(key), message).edit = hint;
     }
 
     /// The nearest place, a few levels down or any number up, that takes this key and does not have
     /// it yet.
-    fn home(&self, from: &FieldPath, key: &str, value: &Node) -> Option<FieldPath> {
+    fn intended_path(&self, from: &FieldPath, key: &str, value: &Json) -> Option<FieldPath> {
         const DEEPEST: usize = 4;
         let takes_key = |parent: &FieldPath| {
             let property = self.kind.schema.at(parent).and_then(|schema| schema.property(key));
-            property.is_some_and(|schema| fits(value, schema.ty))
+            property.is_some_and(|schema| has_type(value, schema.ty))
                 && self.root.at(&parent.key(key)).is_none()
         };
         let (mut above, mut below) = (from.parent(), vec![from.clone()]);
@@ -140,26 +141,28 @@ impl Shape<'_, '_> {
         };
         let below = |(name, property): (&smol_str::SmolStr, &Schema)| match value
             .get(name)
-            .map(Node::items)
+            .map(Json::items)
         {
-            Some([_]) => Some(path.key(name.clone()).with(Step::Index(0))),
+            Some([_]) => Some(path.key(name.clone()).child(Step::Index(0))),
             _ => (property.has_properties() && name != "status").then(|| path.key(name.clone())),
         };
         schema.properties().filter_map(below).collect()
     }
 }
 
-fn fits(value: &Node, ty: Type) -> bool {
+fn has_type(value: &Json, ty: SchemaType) -> bool {
     match (ty, value) {
-        (Type::Any, _) | (_, Node::Null | Node::Unknown) => true,
-        (Type::Object, Node::Map(_))
-        | (Type::Array, Node::List(_))
-        | (Type::Boolean, Node::Bool(_)) => true,
-        (Type::String | Type::IntOrString | Type::Quantity, Node::String(_)) => true,
-        (Type::Integer | Type::IntOrString, _) => {
+        (SchemaType::Any, _) | (_, Json::Null | Json::Unknown) => true,
+        (SchemaType::Object, Json::Map(_))
+        | (SchemaType::Array, Json::List(_))
+        | (SchemaType::Boolean, Json::Bool(_)) => true,
+        (SchemaType::String | SchemaType::IntOrString | SchemaType::Quantity, Json::String(_)) => {
+            true
+        }
+        (SchemaType::Integer | SchemaType::IntOrString, _) => {
             value.as_number().is_some_and(|number| number.fract() == 0.0)
         }
-        (Type::Number | Type::Quantity, _) => value.as_number().is_some(),
+        (SchemaType::Number | SchemaType::Quantity, _) => value.as_number().is_some(),
         _ => false,
     }
 }

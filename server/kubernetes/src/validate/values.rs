@@ -3,33 +3,42 @@
 use regex::RegexBuilder;
 use rustc_hash::FxHashMap;
 
-use super::{Hint, Pair, Report, ViolationKind, formats};
+use super::{Correlated, ErrorList, FieldEdit, FieldErrorKind, formats};
+use crate::api_resource::ApiResource;
 use crate::field::Field;
-use crate::kind::Kind;
-use crate::node::Node;
-use crate::schema::{Constraints, Lazy, ListType, Schema, Type};
+use crate::json::Json;
+use crate::schema::{Constraints, LazySchema, ListType, Schema, SchemaType};
 use crate::stored_form::omits_zero;
 
-pub(super) fn check(root: &Field<'_>, kind: &Kind, old: Option<&Node>, report: &mut Report<'_>) {
-    visit(&Pair::root(root, &kind.schema, old.filter(|_| kind.is_custom)), !kind.is_custom, report);
+pub(super) fn check(
+    root: &Field<'_>,
+    kind: &ApiResource,
+    old: Option<&Json>,
+    report: &mut ErrorList<'_>,
+) {
+    visit(
+        &Correlated::root(root, &kind.schema, old.filter(|_| kind.is_custom)),
+        !kind.is_custom,
+        report,
+    );
 }
 
 /// `is_go` says that a Go type stands behind the schema, and the server's own code enforces it,
 /// more loosely.
-fn visit(pair: &Pair<'_>, is_go: bool, report: &mut Report<'_>) {
-    let Pair { field, schema, .. } = pair;
-    if matches!(field.node, Node::Unknown | Node::Null) {
+fn visit(pair: &Correlated<'_>, is_go: bool, report: &mut ErrorList<'_>) {
+    let Correlated { field, schema, .. } = pair;
+    if matches!(field.value, Json::Unknown | Json::Null) {
         return;
     }
     let is_go = is_go || schema.short_name() == "ObjectMeta";
-    let before = report.found.len();
+    let before = report.items.len();
     if is_go {
         go_value(field, schema, report);
     } else {
         custom_value(field, schema, report);
     }
-    if report.found.len() > before && pair.is_unchanged() {
-        report.found.truncate(before);
+    if report.items.len() > before && pair.is_unchanged() {
+        report.items.truncate(before);
     }
     pair.children().for_each(|child| visit(&child, is_go, report));
 }
@@ -59,36 +68,36 @@ const NOT_ENFORCED: &[(&str, &str)] = &[
     ("TokenRequest", "audience"),
 ];
 
-fn go_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
+fn go_value(field: &Field<'_>, schema: &Schema, report: &mut ErrorList<'_>) {
     for name in schema.required.iter().filter(|name| is_enforced(schema, name)) {
         report.require(&field.key(name), "");
     }
     for (key, member) in field.entries() {
         // An empty string is the field's zero, unless the field is a pointer.
-        let allowed = schema.property(key).map_or(&[][..], |property| &property.enumeration);
+        let allowed = schema.property(key).map_or(&[][..], |property| &property.enum_values);
         if member.is("")
             && !allowed.is_empty()
-            && !allowed.contains(member.node)
+            && !allowed.contains(member.value)
             && is_pointer(schema, key)
         {
-            report.not_among(&member, allowed);
+            report.not_supported(&member, allowed);
         }
     }
     if let Some(item_schema) = schema.items() {
         for item in field.items().filter(Field::is_unset) {
-            if !item_schema.enumeration.is_empty() {
-                report.not_among(&item, &item_schema.enumeration);
+            if !item_schema.enum_values.is_empty() {
+                report.not_supported(&item, &item_schema.enum_values);
             } else if item_schema.required.iter().any(|name| is_enforced(item_schema, name)) {
                 report.invalid(&item, "not be null");
             }
         }
     }
-    if field.is_set() && !schema.enumeration.is_empty() && !schema.enumeration.contains(field.node)
+    if field.is_set() && !schema.enum_values.is_empty() && !schema.enum_values.contains(field.value)
     {
-        report.not_among(field, &schema.enumeration);
+        report.not_supported(field, &schema.enum_values);
     }
     formats::check_go(field, schema, report);
-    repeated_keys(field, schema, ViolationKind::DuplicateKey, report);
+    duplicate_items(field, schema, FieldErrorKind::DuplicateKey, report);
 }
 
 fn is_enforced(owner: &Schema, required: &str) -> bool {
@@ -103,41 +112,46 @@ fn is_pointer(owner: &Schema, key: &str) -> bool {
         && owner.property(key).is_some_and(|it| it.default.is_none())
 }
 
-fn custom_value(field: &Field<'_>, schema: &Schema, report: &mut Report<'_>) {
+fn custom_value(field: &Field<'_>, schema: &Schema, report: &mut ErrorList<'_>) {
     let embedded = ["apiVersion", "kind"].into_iter().filter(|_| schema.embedded_resource);
     for name in schema.required.iter().map(|name| name.as_str()).chain(embedded) {
-        if field.node.as_map().is_some_and(|map| map.get(name).is_none()) {
+        if field.value.as_map().is_some_and(|map| map.get(name).is_none()) {
             report.require(&field.key(name), "");
         }
     }
-    let is_allowed = || schema.enumeration.iter().any(|allowed| allowed.equals(field.node));
-    if !schema.enumeration.is_empty() && field.node.is_known() && !is_allowed() {
-        return report.not_among(field, &schema.enumeration);
+    let is_allowed = || schema.enum_values.iter().any(|allowed| allowed.equals(field.value));
+    if !schema.enum_values.is_empty() && field.value.is_known() && !is_allowed() {
+        return report.not_supported(field, &schema.enum_values);
     }
     formats::check_custom(field, schema, report);
-    repeated_keys(field, schema, ViolationKind::InvalidValue, report);
+    duplicate_items(field, schema, FieldErrorKind::InvalidValue, report);
     if let Some(constraints) = &schema.constraints {
         number(field, constraints, report);
         size(field, constraints, report);
         pattern(field, constraints, report);
-        logic(field, schema, constraints, report);
+        combinators(field, schema, constraints, report);
     }
 }
 
-fn repeated_keys(list: &Field<'_>, schema: &Schema, kind: ViolationKind, report: &mut Report<'_>) {
-    if schema.list_type == ListType::Atomic || list.node.items().len() < 2 {
+fn duplicate_items(
+    list: &Field<'_>,
+    schema: &Schema,
+    kind: FieldErrorKind,
+    report: &mut ErrorList<'_>,
+) {
+    if schema.list_type == ListType::Atomic || list.value.items().len() < 2 {
         return;
     }
     let mut seen = FxHashMap::default();
     for (index, item) in list.items().enumerate() {
         let keys = schema
-            .list_keys
+            .list_map_keys
             .iter()
-            .map(|name| schema.entry_key(item.node, name).cloned().unwrap_or_default());
+            .map(|name| schema.item_key(item.value, name).cloned().unwrap_or_default());
         let identity = if schema.list_type == ListType::Set {
-            item.node.clone()
+            item.value.clone()
         } else {
-            Node::List(keys.collect())
+            Json::List(keys.collect())
         };
         if !identity.is_known() {
             continue;
@@ -145,14 +159,14 @@ fn repeated_keys(list: &Field<'_>, schema: &Schema, kind: ViolationKind, report:
         let first = *seen.entry(identity.to_string()).or_insert(index);
         if first != index {
             let key = schema
-                .list_keys
+                .list_map_keys
                 .iter()
                 .map(|name| item.key(name))
                 .find(Field::is_set)
                 .unwrap_or(item);
-            let names = schema.list_keys.join("` and `");
+            let names = schema.list_map_keys.join("` and `");
             let same = if names.is_empty() { "value".to_owned() } else { format!("`{names}`") };
-            report.about(
+            report.push_quoting(
                 kind,
                 &key,
                 format_args!("be unique: item {first} of the list has the same {same}"),
@@ -161,8 +175,8 @@ fn repeated_keys(list: &Field<'_>, schema: &Schema, kind: ViolationKind, report:
     }
 }
 
-fn number(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
-    let Some(number) = field.node.as_number() else { return };
+fn number(field: &Field<'_>, limits: &Constraints, report: &mut ErrorList<'_>) {
+    let Some(number) = field.value.as_number() else { return };
     let bounds = [
         (limits.minimum, limits.exclusive_minimum, -1.0, ["at least", "above"]),
         (limits.maximum, limits.exclusive_maximum, 1.0, ["at most", "below"]),
@@ -173,10 +187,10 @@ fn number(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
         else {
             continue;
         };
-        let nearest = Node::Float(bound).as_int().map_or(Node::Float(bound), Node::Int);
+        let nearest = Json::Float(bound).as_int().map_or(Json::Float(bound), Json::Int);
         let violation =
             report.invalid(field, format_args!("be {} {bound}", words[usize::from(is_exclusive)]));
-        violation.hint = (!is_exclusive).then_some(Hint::Set(nearest));
+        violation.edit = (!is_exclusive).then_some(FieldEdit::Set(nearest));
     }
     let is_multiple = |factor: &f64| (number / factor - (number / factor).round()).abs() < 1e-6;
     if let Some(factor) = limits.multiple_of.filter(|factor| *factor > 0.0 && !is_multiple(factor))
@@ -185,12 +199,12 @@ fn number(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
     }
 }
 
-fn size(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
-    let (size, unit) = match field.node {
-        Node::String(text) => (text.chars().count(), "character"),
-        Node::List(items) => (items.len(), "item"),
+fn size(field: &Field<'_>, limits: &Constraints, report: &mut ErrorList<'_>) {
+    let (size, unit) = match field.value {
+        Json::String(text) => (text.chars().count(), "character"),
+        Json::List(items) => (items.len(), "item"),
         // An unknown member may turn out null, and be dropped.
-        Node::Map(map) if !map.open && map.entries().iter().all(|(_, it)| *it != Node::Unknown) => {
+        Json::Map(map) if !map.open && map.entries().iter().all(|(_, it)| *it != Json::Unknown) => {
             (map.entries().len(), "key")
         }
         _ => return,
@@ -206,8 +220,8 @@ fn size(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
     }
 }
 
-fn pattern(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
-    let (Some(pattern), Some(text)) = (&limits.pattern, field.node.as_str()) else { return };
+fn pattern(field: &Field<'_>, limits: &Constraints, report: &mut ErrorList<'_>) {
+    let (Some(pattern), Some(text)) = (&limits.pattern, field.value.as_str()) else { return };
     // Go's classes such as `\w` are ASCII and Rust's are not: they agree only on ASCII text. The
     // two also read `&&`, `--` and `~~` in a class differently.
     let differs = ["&&", "--", "~~"].iter().any(|operator| pattern.contains(operator))
@@ -222,23 +236,30 @@ fn pattern(field: &Field<'_>, limits: &Constraints, report: &mut Report<'_>) {
     }
 }
 
-fn logic(field: &Field<'_>, schema: &Schema, limits: &Constraints, report: &mut Report<'_>) {
+fn combinators(
+    field: &Field<'_>,
+    schema: &Schema,
+    limits: &Constraints,
+    report: &mut ErrorList<'_>,
+) {
     for part in &limits.all_of {
-        visit(&Pair::root(field, part.get(), None), false, report);
+        visit(&Correlated::root(field, part.get(), None), false, report);
     }
     // An int-or-string spells its two types as alternatives, and its type is already checked.
-    if !field.node.is_known() || schema.ty == Type::IntOrString {
+    if !field.value.is_known() || schema.ty == SchemaType::IntOrString {
         return;
     }
-    let fault = |part: &Lazy| {
-        let mut trial = report.trial();
-        visit(&Pair::root(field, part.get(), None), false, &mut trial);
-        trial.found.into_iter().next().map(|violation| violation.masked)
+    let fault = |part: &LazySchema| {
+        let mut trial = report.empty_copy();
+        visit(&Correlated::root(field, part.get(), None), false, &mut trial);
+        trial.items.into_iter().next().map(|violation| violation.masked_message)
     };
     let [any_of, one_of] =
         [&limits.any_of, &limits.one_of].map(|parts| parts.iter().map(fault).collect::<Vec<_>>());
-    let is_excluded =
-        limits.not.as_ref().is_some_and(|part| fault(part).is_none() && is_fully_read(part.get()));
+    let is_excluded = limits
+        .not
+        .as_ref()
+        .is_some_and(|part| fault(part).is_none() && is_fully_checked(part.get()));
     for faults in [&any_of, &one_of].into_iter().filter(|faults| !faults.is_empty()) {
         if let Some(faults) = faults.iter().cloned().collect::<Option<Vec<_>>>() {
             report.invalid(
@@ -251,7 +272,7 @@ fn logic(field: &Field<'_>, schema: &Schema, limits: &Constraints, report: &mut 
         .one_of
         .iter()
         .zip(&one_of)
-        .filter(|(part, fault)| fault.is_none() && is_fully_read(part.get()));
+        .filter(|(part, fault)| fault.is_none() && is_fully_checked(part.get()));
     if met.count() > 1 {
         let keys: Vec<_> = limits
             .one_of
@@ -270,7 +291,7 @@ fn logic(field: &Field<'_>, schema: &Schema, limits: &Constraints, report: &mut 
 
 /// Whether finding no fault proves that a value meets the schema. Formats and patterns are checked
 /// only in part.
-fn is_fully_read(schema: &Schema) -> bool {
+fn is_fully_checked(schema: &Schema) -> bool {
     let parts = schema
         .constraints
         .iter()
@@ -278,5 +299,5 @@ fn is_fully_read(schema: &Schema) -> bool {
     let below = schema.properties().map(|(_, property)| property).chain(schema.items());
     schema.format.is_empty()
         && schema.pattern().is_none()
-        && parts.map(Lazy::get).chain(below).all(is_fully_read)
+        && parts.map(LazySchema::get).chain(below).all(is_fully_checked)
 }

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
-use kubetf_kubernetes::{Catalog, Gvk, Kind, Node};
+use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Json};
 use kubetf_testkit::{ControlPlane, eventually, tools};
 
 use crate::samples::gvk_of;
@@ -18,13 +18,13 @@ pub struct Api {
     catalog: Catalog,
 }
 
-pub struct Answer {
+pub struct Response {
     pub code: u16,
-    pub body: Node,
+    pub body: Json,
     pub warnings: Vec<String>,
 }
 
-impl Answer {
+impl Response {
     pub fn is_accepted(&self) -> bool {
         self.code < 300
     }
@@ -32,7 +32,7 @@ impl Answer {
     pub fn message(&self) -> String {
         self.body
             .get("message")
-            .and_then(Node::as_str)
+            .and_then(Json::as_str)
             .unwrap_or("accepted")
             .chars()
             .take(300)
@@ -40,7 +40,7 @@ impl Answer {
     }
 
     #[track_caller]
-    pub fn accepted(self) -> Node {
+    pub fn accepted(self) -> Json {
         assert!(self.is_accepted(), "{}", self.body);
         self.body
     }
@@ -70,69 +70,70 @@ impl Api {
         Some(Api { plane, namespace, proxy, address, catalog: Catalog::builtin().as_ref().clone() })
     }
 
-    pub fn try_create(&self, object: &Node) -> Answer {
+    pub fn try_create(&self, object: &Json) -> Response {
         self.write("POST", object, "dryRun=All", "application/json")
     }
 
-    pub fn create(&self, object: &Node) -> Answer {
+    pub fn create(&self, object: &Json) -> Response {
         self.write("POST", object, "fieldManager=creator", "application/json")
     }
 
-    pub fn try_update(&self, object: &Node) -> Answer {
+    pub fn try_update(&self, object: &Json) -> Response {
         self.write("PUT", object, "dryRun=All", "application/json")
     }
 
-    pub fn apply(&self, object: &Node, query: &str) -> Answer {
+    pub fn apply(&self, object: &Json, query: &str) -> Response {
         self.write("PATCH", object, query, "application/apply-patch+yaml")
     }
 
-    pub fn patch(&self, object: &Node, subresource: &str, patch: &str) -> Node {
+    pub fn patch(&self, object: &Json, subresource: &str, patch: &str) -> Json {
         let url = format!("{}{subresource}?fieldManager=patcher", self.url(object, true));
         self.send("PATCH", &url, "Content-Type: application/merge-patch+json", patch).accepted();
         self.get(object)
     }
 
-    pub fn get(&self, object: &Node) -> Node {
+    pub fn get(&self, object: &Json) -> Json {
         self.send("GET", &self.url(object, true), "Accept: application/json", "").accepted()
     }
 
-    pub fn kind(&self, object: &Node) -> Arc<Kind> {
-        self.catalog.kind(&gvk_of(object)).unwrap()
+    pub fn api_resource(&self, object: &Json) -> Arc<ApiResource> {
+        self.catalog.api_resource(&gvk_of(object)).unwrap()
     }
 
     /// Creates the CRD, and learns its kind as the server publishes it.
-    pub fn define(&mut self, crd: &Node) -> Arc<Kind> {
+    pub fn create_crd(&mut self, crd: &Json) -> Arc<ApiResource> {
         self.create(crd).accepted();
-        let gvk = Kind::from_crd(crd)[0].gvk.clone();
+        let gvk = ApiResource::from_crd(crd)[0].gvk.clone();
         self.catalog = eventually("the CRD's schema", || self.load(&gvk));
-        self.catalog.kind(&gvk).unwrap()
+        self.catalog.api_resource(&gvk).unwrap()
     }
 
     /// The server's catalog with the schemas of one group, once they hold this kind.
     pub fn load(&self, gvk: &Gvk) -> Option<Catalog> {
         const DISCOVERY: &str =
             "Accept: application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-        let [core, groups] = ["/api", "/apis"].map(|url| self.text("GET", url, DISCOVERY, "").1);
+        let [core, groups] =
+            ["/api", "/apis"].map(|url| self.raw_request("GET", url, DISCOVERY, "").1);
         let mut catalog =
             Catalog::discover(&[core.as_bytes(), groups.as_bytes()], Some(&self.catalog)).unwrap();
-        let (_, document) = self.text(
+        let (_, document) = self.raw_request(
             "GET",
             &format!("/openapi/v3{}", prefix(gvk)),
             "Accept: application/json",
             "",
         );
         catalog.add_schemas(&gvk.api_version(), document.as_bytes()).ok()?;
-        catalog.kind(gvk).map(|_| catalog)
+        catalog.api_resource(gvk).map(|_| catalog)
     }
 
-    fn write(&self, method: &str, object: &Node, query: &str, content_type: &str) -> Answer {
+    fn write(&self, method: &str, object: &Json, query: &str, content_type: &str) -> Response {
         let url = format!("{}?{query}", self.url(object, method != "POST"));
         self.send(method, &url, &format!("Content-Type: {content_type}"), &object.to_string())
     }
 
-    fn url(&self, object: &Node, is_named: bool) -> String {
-        let kind = self.kind(object);
-        let text = |path| object.dotted(path).and_then(Node::as_str);
+    fn url(&self, object: &Json, is_named: bool) -> String {
+        let kind = self.api_resource(object);
+        let text = |path| object.at_dotted(path).and_then(Json::as_str);
         let namespace = text("metadata.namespace").unwrap_or(&self.namespace);
         let scope =
             if kind.namespaced { format!("/namespaces/{namespace}") } else { String::new() };
@@ -143,10 +144,10 @@ impl Api {
         format!("{}{scope}/{}{name}", prefix(&kind.gvk), kind.plural)
     }
 
-    fn send(&self, method: &str, url: &str, header: &str, body: &str) -> Answer {
-        let (head, body) = self.text(method, url, header, body);
+    fn send(&self, method: &str, url: &str, header: &str, body: &str) -> Response {
+        let (head, body) = self.raw_request(method, url, header, body);
         let warnings = head.lines().filter_map(|line| line.strip_prefix("Warning: 299 - "));
-        Answer {
+        Response {
             code: head.split(' ').nth(1).unwrap().parse().unwrap(),
             body: serde_json::from_str(&body).unwrap_or_else(|_| body.as_str().into()),
             warnings: warnings.map(|quoted| serde_json::from_str(quoted).unwrap()).collect(),
@@ -154,7 +155,13 @@ impl Api {
     }
 
     /// HTTP/1.0, so that the answer is not chunked and ends with the connection.
-    pub fn text(&self, method: &str, url: &str, header: &str, body: &str) -> (String, String) {
+    pub fn raw_request(
+        &self,
+        method: &str,
+        url: &str,
+        header: &str,
+        body: &str,
+    ) -> (String, String) {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         let length = body.len();
         let request = format!(

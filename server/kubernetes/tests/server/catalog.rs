@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubetf_kubernetes::{Catalog, Gvk, Lookup, lifecycle};
+use kubetf_kubernetes::{Catalog, Gvk, KindLookup, deprecation};
 
 use crate::api::Api;
 
@@ -11,43 +11,55 @@ fn the_embedded_catalog_is_the_servers() {
     let Some(api) = Api::open("catalog") else { return };
     let gvk = Gvk::new("apps/v1", "Deployment");
     let (live, builtin) = (api.load(&gvk).unwrap(), Catalog::builtin());
-    assert!(builtin.resources().all(|resource| live.resource(&resource.gvk) == Some(resource)));
     assert!(
         builtin
-            .resources()
-            .all(|resource| builtin.kind(&resource.gvk).is_some_and(|kind| !kind.is_custom))
+            .discovered_resources()
+            .all(|resource| live.discovered_resource(&resource.gvk) == Some(resource))
     );
-    assert!(live.resources().all(|it| {
-        lifecycle::of(&it.gvk).is_none_or(|it| !it.is_removed_in(builtin.minor().unwrap()))
+    assert!(
+        builtin.discovered_resources().all(|resource| builtin
+            .api_resource(&resource.gvk)
+            .is_some_and(|kind| !kind.is_custom))
+    );
+    assert!(live.discovered_resources().all(|it| {
+        deprecation::lookup(&it.gvk)
+            .is_none_or(|it| !it.is_removed_in(builtin.minor_version().unwrap()))
     }));
 
-    let kind = live.kind(&gvk).unwrap();
+    let kind = live.api_resource(&gvk).unwrap();
     assert!(kind.schema.property("spec").unwrap().description.is_some());
-    assert!(kind.schema.property_names().eq(builtin.kind(&gvk).unwrap().schema.property_names()));
+    assert!(
+        kind.schema.property_names().eq(builtin
+            .api_resource(&gvk)
+            .unwrap()
+            .schema
+            .property_names())
+    );
 }
 
 #[test]
 fn reads_an_older_servers_discovery_and_keeps_what_has_not_changed() {
     let Some(api) = Api::open("discovery") else { return };
-    let get = |url| api.text("GET", url, "Accept: application/json", "").1;
+    let get = |url| api.raw_request("GET", url, "Accept: application/json", "").1;
     let (gvk, listed) = (Gvk::new("batch/v1", "Job"), get("/apis/batch/v1"));
     let mut catalog = Catalog::discover(&[listed.as_bytes()], None).unwrap();
-    assert_eq!(catalog.resource(&gvk), Catalog::builtin().resource(&gvk));
-    assert!(matches!(catalog.lookup(&gvk), Lookup::SchemaPending));
+    assert_eq!(catalog.discovered_resource(&gvk), Catalog::builtin().discovered_resource(&gvk));
+    assert!(matches!(catalog.lookup(&gvk), KindLookup::SchemaPending));
 
     catalog.add_schemas("batch/v1", get("/openapi/v3/apis/batch/v1").as_bytes()).unwrap();
     let again = Catalog::discover(&[listed.as_bytes()], Some(&catalog)).unwrap();
-    assert!(Arc::ptr_eq(&catalog.kind(&gvk).unwrap(), &again.kind(&gvk).unwrap()));
+    assert!(Arc::ptr_eq(&catalog.api_resource(&gvk).unwrap(), &again.api_resource(&gvk).unwrap()));
 
     let saved = Catalog::load(&catalog.save().unwrap()).unwrap();
-    assert!(saved.resources().eq(catalog.resources()));
-    assert!(saved.kind(&gvk).unwrap().schema.description.is_some());
+    assert!(saved.discovered_resources().eq(catalog.discovered_resources()));
+    assert!(saved.api_resource(&gvk).unwrap().schema.description.is_some());
 }
 
 #[test]
 fn reads_saved_schemas_of_this_version_and_no_later() {
     let saved = include_str!("saved-schemas-v1.json");
-    let kind = Catalog::load(saved).unwrap().kind(&Gvk::new("example.com/v1", "Shelf")).unwrap();
+    let kind =
+        Catalog::load(saved).unwrap().api_resource(&Gvk::new("example.com/v1", "Shelf")).unwrap();
     assert!(kind.is_custom && kind.schema.property("days").is_some());
     let newer = Catalog::load(r#"{"version": 2, "other": []}"#).unwrap_err();
     assert_eq!(newer.to_string(), "format version 2 is newer than this kubetf can read");
@@ -60,10 +72,10 @@ fn says_why_a_kind_is_not_found() {
     let down = Catalog::discover(&[stale.as_bytes()], None).unwrap();
     assert!(matches!(
         down.lookup(&Gvk::new("metrics.k8s.io/v1", "PodMetrics")),
-        Lookup::Unavailable(_)
+        KindLookup::Unavailable(_)
     ));
 
-    catalog.fail_schemas("batch/v1", "timed out");
+    catalog.mark_schemas_unavailable("batch/v1", "timed out");
     for (api_version, kind, expected) in [
         ("v1", "configmap", r#"UnknownKind { nearest: Some("ConfigMap") }"#),
         (

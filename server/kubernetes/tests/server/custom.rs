@@ -1,9 +1,9 @@
 //! Custom resources, with the schema that the server publishes and with the one read from the CRD.
 
-use kubetf_kubernetes::{Kind, Node, validate};
+use kubetf_kubernetes::{ApiResource, Json, validate};
 
 use crate::api::Api;
-use crate::samples::{assert_none, edit, edit_all, json, rows};
+use crate::samples::{assert_no_disagreements, edit, edit_all, json, rows};
 use crate::{immutable, ownership, rules};
 
 const TOPIC: &str = r#"{"apiVersion": "shared.example.com/v1", "kind": "Topic", "metadata": {"name": "orders"}, "spec": {
@@ -12,7 +12,7 @@ const TOPIC: &str = r#"{"apiVersion": "shared.example.com/v1", "kind": "Topic", 
     "match": {"a": "b", "c": "d"}, "values": {"deep": {"count": 1, "list": [1]}}}}"#;
 
 /// The CRD and a valid object, in a group of their own.
-fn topics(api: &Api) -> [Node; 2] {
+fn topics(api: &Api) -> [Json; 2] {
     [include_str!("topics.json"), TOPIC].map(|text| json(&text.replace("shared", &api.namespace)))
 }
 
@@ -78,11 +78,11 @@ fn each_keyword_agrees_with_the_server() {
         spec.template = {"apiVersion": "v1"} | spec.template.kind"#;
     let Some(mut api) = Api::open("keywords") else { return };
     let [crd, topic] = topics(&api);
-    for kind in [api.define(&crd), Kind::from_crd(&crd).remove(0)] {
+    for kind in [api.create_crd(&crd), ApiResource::from_crd(&crd).remove(0)] {
         assert!(kind.is_custom && kind.has_status && kind.namespaced);
         let judged =
             rows(TABLE).filter_map(|(_, row)| rules::judge(&api, &kind, &topic, row[0], row[1]));
-        assert_none(&judged.collect::<Vec<_>>());
+        assert_no_disagreements(&judged.collect::<Vec<_>>());
         let temporary = edit(&topic, "metadata.name", r#""tmp-orders""#);
         assert!(!api.try_create(&temporary).is_accepted());
         assert_eq!(
@@ -106,7 +106,7 @@ fn transition_rules_and_conflicts_agree_with_the_server() {
         spec.users = [{"name": "bo", "uid": 2}, {"name": "cy", "uid": 3}]"#;
     let Some(mut api) = Api::open("transitions") else { return };
     let [crd, topic] = topics(&api);
-    api.define(&crd);
+    api.create_crd(&crd);
     let live = api.create(&topic).accepted();
     let mut wrong = Vec::new();
     for (line, _) in rows(CHANGES) {
@@ -114,14 +114,14 @@ fn transition_rules_and_conflicts_agree_with_the_server() {
         wrong.extend(immutable::disagreement(&api, &live, &changed, &path));
     }
     assert!(ownership::compare_each_change(&api, &live, &topic, &mut wrong) >= 10);
-    assert_none(&wrong);
+    assert_no_disagreements(&wrong);
 }
 
 #[test]
 fn a_fault_that_the_live_object_has_may_stay() {
     let Some(mut api) = Api::open("ratchet") else { return };
     let [crd, topic] = topics(&api);
-    api.define(&crd);
+    api.create_crd(&crd);
     let live = api.create(&topic).accepted();
     let strict = edit(
         &crd,
@@ -136,7 +136,7 @@ fn a_fault_that_the_live_object_has_may_stay() {
     });
     api.try_update(&kept).accepted();
 
-    let kind = Kind::from_crd(&strict).remove(0);
+    let kind = ApiResource::from_crd(&strict).remove(0);
     let count = |object, old| validate(object, &kind, old).len();
     assert_eq!(
         [count(&kept, None), count(&kept, Some(&live)), count(&changed, Some(&live))],

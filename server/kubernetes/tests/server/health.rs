@@ -1,6 +1,6 @@
 //! Readiness. That of a rollout is held to `kubectl rollout status`.
 
-use kubetf_kubernetes::health::{self, State};
+use kubetf_kubernetes::health::{self, HealthStatus};
 
 use crate::api::Api;
 use crate::samples::{edit, gvk_of, rows, sample};
@@ -24,8 +24,9 @@ fn a_rollout_is_ready_when_kubectl_says_so() {
     for (line, row) in rows(TABLE) {
         let live =
             api.patch(&sample(row[0]), "/status", &format!(r#"{{"status": {{{}}}}}"#, row[1]));
-        let (gvk, name) = (gvk_of(&live), live.dotted("metadata.name").unwrap().as_str().unwrap());
-        let state = health::of(&gvk, &live).unwrap().state;
+        let (gvk, name) =
+            (gvk_of(&live), live.at_dotted("metadata.name").unwrap().as_str().unwrap());
+        let state = health::assess(&gvk, &live).unwrap().status;
         let told = api.plane.kubectl(&[
             "rollout",
             "status",
@@ -37,7 +38,7 @@ fn a_rollout_is_ready_when_kubectl_says_so() {
         ]);
         let is_done = told.stdout.contains("successfully") || told.stdout.contains("complete");
         assert_eq!(
-            (format!("{state:?}").as_str(), state == State::Ready),
+            (format!("{state:?}").as_str(), state == HealthStatus::Ready),
             (row[2], is_done),
             "{line}"
         );
@@ -55,8 +56,8 @@ fn sums_up_other_kinds() {
         service | {"loadBalancer": {}} | none"#;
     for (_, row) in rows(TABLE) {
         let live = edit(&sample(row[0]), "status", row[1]);
-        let health =
-            health::of(&gvk_of(&live), &live).map(|it| format!("{:?}: {}", it.state, it.summary));
+        let health = health::assess(&gvk_of(&live), &live)
+            .map(|it| format!("{:?}: {}", it.status, it.summary));
         assert_eq!(health.as_deref().unwrap_or("none"), row[2]);
     }
 }

@@ -1,14 +1,16 @@
 //! Which updates the server forbids.
 
-use kubetf_kubernetes::immutable::forbids;
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::immutable::check_update;
+use kubetf_kubernetes::{FieldPath, Json};
 
 use crate::api::Api;
-use crate::samples::{assert_none, edit, edit_all, fields, neighbour, rows, sample, samples};
+use crate::samples::{
+    assert_no_disagreements, edit, edit_all, fields, rows, sample, samples, similar_value,
+};
 
-pub fn disagreement(api: &Api, live: &Node, changed: &Node, path: &FieldPath) -> Option<String> {
+pub fn disagreement(api: &Api, live: &Json, changed: &Json, path: &FieldPath) -> Option<String> {
     let (predicted, answer) =
-        (forbids(live, changed, &api.kind(live), path), api.try_update(changed));
+        (check_update(live, changed, &api.api_resource(live), path), api.try_update(changed));
     let kind = live.get("kind").unwrap();
     (predicted.is_some() == answer.is_accepted())
         .then(|| format!("{kind} {path}: {predicted:?}; {}", answer.message()))
@@ -21,18 +23,27 @@ fn agrees_with_the_server_on_a_change_to_each_field() {
     // The server writes to a CRD after it is created, which makes the answer to the create stale.
     for (_, valid) in samples("updates").into_iter().filter(|(name, _)| *name != "crd") {
         let live = api.create(&valid).accepted();
-        for (path, value) in
-            fields(&valid).into_iter().filter_map(|(path, value)| Some((path, neighbour(&value)?)))
+        for (path, value) in fields(&valid)
+            .into_iter()
+            .filter_map(|(path, value)| Some((path, similar_value(&value)?)))
         {
-            let renamed =
-                edit(&valid.with(&path.0, Some(value.clone())), "metadata.name", r#""other""#);
+            let renamed = edit(
+                &valid.with_field(&path.0, Some(value.clone())),
+                "metadata.name",
+                r#""other""#,
+            );
             if api.try_create(&renamed).is_accepted() {
-                wrong.extend(disagreement(&api, &live, &live.with(&path.0, Some(value)), &path));
+                wrong.extend(disagreement(
+                    &api,
+                    &live,
+                    &live.with_field(&path.0, Some(value)),
+                    &path,
+                ));
                 tried += 1;
             }
         }
     }
-    assert_none(&wrong);
+    assert_no_disagreements(&wrong);
     assert!(tried > 200, "only {tried} changes were valid");
 }
 
@@ -73,7 +84,7 @@ fn agrees_with_the_server_where_it_depends_on_the_rest() {
         let (changed, path) = edit_all(&live, row[2]);
         disagreement(&api, &live, &changed, &path)
     });
-    assert_none(&judged.collect::<Vec<_>>());
+    assert_no_disagreements(&judged.collect::<Vec<_>>());
 }
 
 #[test]

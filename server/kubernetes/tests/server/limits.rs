@@ -1,12 +1,12 @@
 //! Input that is costly or senseless gives an answer, and soon.
 
-use kubetf_kubernetes::verdict::locate;
-use kubetf_kubernetes::{Kind, Node, Quantity, ViolationKind, validate};
+use kubetf_kubernetes::api_status::resolve_field_path;
+use kubetf_kubernetes::{ApiResource, FieldErrorKind, Json, Quantity, validate};
 
 use crate::samples::{edit, json, sample};
 
 /// The violations of 200 numbers and a string under this rule.
-fn under_rule(rule: &str) -> Vec<ViolationKind> {
+fn under_rule(rule: &str) -> Vec<FieldErrorKind> {
     let spec = serde_json::json!({
         "type": "object",
         "properties": { "list": { "type": "array", "items": { "type": "integer" } }, "text": { "type": "string" } },
@@ -19,7 +19,7 @@ fn under_rule(rule: &str) -> Vec<ViolationKind> {
     );
     let list: Vec<_> = (0..200).collect();
     let shelf = serde_json::json!({ "metadata": { "name": "a" }, "spec": { "list": list, "text": "abcdefgh" } });
-    validate(&json(&shelf.to_string()), &Kind::from_crd(&crd)[0], None)
+    validate(&json(&shelf.to_string()), &ApiResource::from_crd(&crd)[0], None)
         .iter()
         .map(|it| it.kind)
         .collect()
@@ -37,7 +37,7 @@ fn a_costly_rule_is_a_limit() {
         format!("0{} > 0", " + 1".repeat(1500)),
         format!("0{} > 0", " + 1".repeat(200_000)),
     ] {
-        assert_eq!(under_rule(&rule), [ViolationKind::Limit], "{}", &rule[..30]);
+        assert_eq!(under_rule(&rule), [FieldErrorKind::Limit], "{}", &rule[..30]);
     }
 }
 
@@ -46,7 +46,7 @@ fn a_rule_of_a_usual_cost_runs() {
     assert_eq!(under_rule("self.list.all(a, self.list.exists_one(b, a == b))"), []);
     assert_eq!(
         under_rule("self.list.filter(a, a > 5).all(a, a < 100)"),
-        [ViolationKind::InvalidValue]
+        [FieldErrorKind::InvalidValue]
     );
 }
 
@@ -69,7 +69,7 @@ fn odd_quantities_and_paths_do_not_panic() {
         "-",
         "é",
     ] {
-        let stored = Quantity::stored(&Node::from(text), true);
+        let stored = Quantity::stored_text(&Json::from(text), true);
         assert_eq!(stored.is_some(), Quantity::parse(text).is_some(), "{text}");
     }
     let pod = sample("pod");
@@ -77,7 +77,7 @@ fn odd_quantities_and_paths_do_not_panic() {
         ["", ".", "[", "spec..", "spec.containers[é", r#"spec.containers[name="\"]"#, "spec[]]"]
     {
         assert!(
-            locate(field, &pod).is_none_or(|path| path.to_string().starts_with("spec")),
+            resolve_field_path(field, &pod).is_none_or(|path| path.to_string().starts_with("spec")),
             "{field}"
         );
     }

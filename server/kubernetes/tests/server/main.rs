@@ -1,6 +1,7 @@
 //! Holds this crate's judgements to a real API server's.
 
 mod api;
+mod api_status;
 mod catalog;
 mod custom;
 mod health;
@@ -11,4 +12,3 @@ mod references;
 mod rules;
 mod samples;
 mod stored_form;
-mod verdict;

@@ -2,33 +2,39 @@
 
 use std::collections::BTreeSet;
 
-use kubetf_kubernetes::ownership::{Operation, conflicts, managers};
-use kubetf_kubernetes::verdict::locate;
-use kubetf_kubernetes::{FieldPath, Node};
+use kubetf_kubernetes::api_status::resolve_field_path;
+use kubetf_kubernetes::ownership::{ManagerOperation, conflicts, managers};
+use kubetf_kubernetes::{FieldPath, Json};
 
 use crate::api::Api;
-use crate::samples::{assert_none, edit, edit_all, fields, neighbour, sample, samples};
+use crate::samples::{
+    assert_no_disagreements, edit, edit_all, fields, sample, samples, similar_value,
+};
 
 /// Compares the conflicts of an apply with the server's, and gives their number.
 pub fn compare(
     api: &Api,
-    live: &Node,
-    body: &Node,
+    live: &Json,
+    body: &Json,
     manager: &str,
     wrong: &mut Vec<String>,
 ) -> usize {
     let answer = api.apply(body, &format!("dryRun=All&fieldManager={manager}"));
     let causes = answer
         .body
-        .dotted("details.causes")
+        .at_dotted("details.causes")
         .filter(|_| answer.code == 409)
-        .map_or(&[][..], Node::items);
+        .map_or(&[][..], Json::items);
     let real = causes.iter().map(|cause| {
         let [field, message] =
             ["field", "message"].map(|key| cause.get(key).unwrap().as_str().unwrap());
-        format!("{} {}", locate(field, body).unwrap(), message.split('"').nth(1).unwrap())
+        format!(
+            "{} {}",
+            resolve_field_path(field, body).unwrap(),
+            message.split('"').nth(1).unwrap()
+        )
     });
-    let predicted = conflicts(live, body, manager, &api.kind(live));
+    let predicted = conflicts(live, body, manager, &api.api_resource(live));
     let predicted: BTreeSet<_> =
         predicted.iter().map(|it| format!("{} {}", it.path, it.manager.name)).collect();
     let real: BTreeSet<_> = real.collect();
@@ -42,10 +48,10 @@ pub fn compare(
     real.len()
 }
 
-pub fn compare_each_change(api: &Api, live: &Node, body: &Node, wrong: &mut Vec<String>) -> usize {
+pub fn compare_each_change(api: &Api, live: &Json, body: &Json, wrong: &mut Vec<String>) -> usize {
     let changes = fields(body)
         .into_iter()
-        .filter_map(|(path, value)| Some(body.with(&path.0, Some(neighbour(&value)?))));
+        .filter_map(|(path, value)| Some(body.with_field(&path.0, Some(similar_value(&value)?))));
     changes.map(|changed| compare(api, live, &changed, "Terraform", wrong)).sum()
 }
 
@@ -61,7 +67,7 @@ fn predicts_the_conflicts_of_a_change_to_each_field() {
         };
         met += compare_each_change(&api, &live.accepted(), &valid, &mut wrong);
     }
-    assert_none(&wrong);
+    assert_no_disagreements(&wrong);
     assert!(met > 250, "only {met} conflicts were met");
 }
 
@@ -92,7 +98,7 @@ fn compares_values_as_they_are_sent() {
         1
     );
     assert_eq!(count("spec.replicas = 9", "helm"), 0);
-    assert_none(&wrong);
+    assert_no_disagreements(&wrong);
 }
 
 #[test]
@@ -102,7 +108,7 @@ fn names_the_manager_of_a_scaled_field() {
     api.apply(&deployment, "fieldManager=Terraform").accepted();
     let live = api.patch(&deployment, "/scale", r#"{"spec": {"replicas": 7}}"#);
     let names = |field| {
-        managers(&live, &locate(field, &live).unwrap())
+        managers(&live, &resolve_field_path(field, &live).unwrap())
             .iter()
             .map(|it| it.to_string())
             .collect::<Vec<_>>()
@@ -112,16 +118,22 @@ fn names_the_manager_of_a_scaled_field() {
     assert_eq!(names("spec.template.spec.containers[0].ports[0].name"), ["Terraform"]);
     assert!(names("spec.template.spec.dnsPolicy").is_empty());
 
-    let [conflict] = &conflicts(&live, &deployment, "Terraform", &api.kind(&live))[..] else {
+    let [conflict] = &conflicts(&live, &deployment, "Terraform", &api.api_resource(&live))[..]
+    else {
         panic!()
     };
     assert_eq!(
         (&conflict.path, &conflict.live),
-        (&FieldPath::dotted("spec.replicas"), &Some(Node::Int(7)))
+        (&FieldPath::from_dotted("spec.replicas"), &Some(Json::Int(7)))
     );
-    assert_eq!(conflict.manager.operation, Operation::Update);
+    assert_eq!(conflict.manager.operation, ManagerOperation::Update);
     assert_eq!(
-        conflicts(&live, &edit(&deployment, "spec.replicas", "?"), "Terraform", &api.kind(&live)),
+        conflicts(
+            &live,
+            &edit(&deployment, "spec.replicas", "?"),
+            "Terraform",
+            &api.api_resource(&live)
+        ),
         []
     );
 }
@@ -139,7 +151,7 @@ fn kubectl_takes_over_from_its_client_side_apply() {
         ["kubectl", "Terraform"].map(|manager| compare(&api, &live, &changed, manager, &mut wrong)),
         [0, 1]
     );
-    assert_none(&wrong);
+    assert_no_disagreements(&wrong);
 }
 
 #[test]
@@ -159,5 +171,5 @@ fn an_object_with_no_managers_is_wholly_anothers() {
         ),
         1
     );
-    assert_none(&wrong);
+    assert_no_disagreements(&wrong);
 }

@@ -1,16 +1,16 @@
 //! The objects that the samples name.
 
-use kubetf_kubernetes::references::{self, Part, Reference};
+use kubetf_kubernetes::references::{self, Reference, ReferencedPart};
 
 use crate::samples::{edit, gvk_of, sample};
 
-fn listed(object: &kubetf_kubernetes::Node) -> Vec<String> {
+fn listed(object: &kubetf_kubernetes::Json) -> Vec<String> {
     let line = |reference: Reference| {
         assert_eq!(object.at(&reference.path), Some(&reference.name.as_str().into()));
         let namespace = reference.namespace.map(|name| format!("{name}/")).unwrap_or_default();
         let part = match reference.part {
-            Some((_, Part::Key(key))) => format!(" key {key}"),
-            Some((_, Part::Port(port))) => format!(" port {port}"),
+            Some((_, ReferencedPart::Key(key))) => format!(" key {key}"),
+            Some((_, ReferencedPart::Port(port))) => format!(" port {port}"),
             None => String::new(),
         };
         format!(
@@ -20,7 +20,7 @@ fn listed(object: &kubetf_kubernetes::Node) -> Vec<String> {
             if reference.optional { "?" } else { "" }
         )
     };
-    references::of(&gvk_of(object), object).into_iter().map(line).collect()
+    references::find(&gvk_of(object), object).into_iter().map(line).collect()
 }
 
 #[test]

@@ -2,28 +2,28 @@
 
 use std::sync::LazyLock;
 
-use kubetf_kubernetes::verdict::locate;
-use kubetf_kubernetes::{FieldPath, Gvk, Node};
+use kubetf_kubernetes::api_status::resolve_field_path;
+use kubetf_kubernetes::{FieldPath, Gvk, Json};
 
-static SAMPLES: LazyLock<Node> = LazyLock::new(|| json(include_str!("samples.json")));
+static SAMPLES: LazyLock<Json> = LazyLock::new(|| json(include_str!("samples.json")));
 
 #[track_caller]
-pub fn json(text: &str) -> Node {
+pub fn json(text: &str) -> Json {
     serde_json::from_str(text).unwrap_or_else(|error| panic!("{error} in {text}"))
 }
 
 #[track_caller]
-pub fn sample(name: &str) -> Node {
+pub fn sample(name: &str) -> Json {
     SAMPLES.get(name).unwrap_or_else(|| panic!("no sample {name}")).clone()
 }
 
 /// Those that are cluster-scoped get a name that no other test uses.
-pub fn samples(owner: &str) -> Vec<(&'static str, Node)> {
-    let own = |object: &Node| json(&object.to_string().replace("shared", owner));
+pub fn samples(owner: &str) -> Vec<(&'static str, Json)> {
+    let own = |object: &Json| json(&object.to_string().replace("shared", owner));
     SAMPLES.entries().iter().map(|(name, object)| (name.as_str(), own(object))).collect()
 }
 
-pub fn gvk_of(object: &Node) -> Gvk {
+pub fn gvk_of(object: &Json) -> Gvk {
     let [api_version, kind] =
         ["apiVersion", "kind"].map(|key| object.get(key).unwrap().as_str().unwrap());
     Gvk::new(api_version, kind)
@@ -31,22 +31,22 @@ pub fn gvk_of(object: &Node) -> Gvk {
 
 /// Sets the field to a JSON value, to the unknown value for `?`, or to nothing for `-`.
 #[track_caller]
-pub fn edit(object: &Node, field: &str, value: &str) -> Node {
+pub fn edit(object: &Json, field: &str, value: &str) -> Json {
     let value = match value {
         "-" => None,
-        "?" => Some(Node::Unknown),
+        "?" => Some(Json::Unknown),
         _ => Some(json(value)),
     };
-    object.with(&locate(field, object).unwrap().0, value)
+    object.with_field(&resolve_field_path(field, object).unwrap().0, value)
 }
 
 /// Applies `field = value; field = value`, and gives the first field too.
 #[track_caller]
-pub fn edit_all(object: &Node, edits: &str) -> (Node, FieldPath) {
+pub fn edit_all(object: &Json, edits: &str) -> (Json, FieldPath) {
     let edits: Vec<_> = edits.split("; ").map(|edit| edit.split_once(" = ").unwrap()).collect();
     let edited =
         edits.iter().fold(object.clone(), |object, (field, value)| edit(&object, field, value));
-    (edited, locate(edits[0].0, object).unwrap())
+    (edited, resolve_field_path(edits[0].0, object).unwrap())
 }
 
 /// The rows of a table, split at ` | `.
@@ -57,7 +57,7 @@ pub fn rows(table: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
 }
 
 /// Every field but those that say which object it is.
-pub fn fields(object: &Node) -> Vec<(FieldPath, Node)> {
+pub fn fields(object: &Json) -> Vec<(FieldPath, Json)> {
     let mut found = vec![(FieldPath::default(), object.clone())];
     let mut next = 0;
     while let Some((path, node)) = found.get(next).cloned() {
@@ -76,31 +76,31 @@ pub fn fields(object: &Node) -> Vec<(FieldPath, Node)> {
     found
 }
 
-pub fn zero_of(value: &Node) -> Node {
+pub fn zero_of(value: &Json) -> Json {
     match value {
-        Node::Bool(_) => Node::Bool(false),
-        Node::Int(_) => Node::Int(0),
-        Node::List(_) => json("[]"),
-        Node::Map(_) => json("{}"),
+        Json::Bool(_) => Json::Bool(false),
+        Json::Int(_) => Json::Int(0),
+        Json::List(_) => json("[]"),
+        Json::Map(_) => json("{}"),
         _ => "".into(),
     }
 }
 
 /// Another value for a scalar, which is likely to be valid too.
-pub fn neighbour(value: &Node) -> Option<Node> {
+pub fn similar_value(value: &Json) -> Option<Json> {
     Some(match value {
-        Node::Bool(value) => Node::Bool(!value),
-        Node::Int(number) => Node::Int(number + 1),
-        Node::String(text) if text.starts_with(char::is_numeric) => {
+        Json::Bool(value) => Json::Bool(!value),
+        Json::Int(number) => Json::Int(number + 1),
+        Json::String(text) if text.starts_with(char::is_numeric) => {
             format!("1{text}").as_str().into()
         }
-        Node::String(text) => format!("{text}x").as_str().into(),
+        Json::String(text) => format!("{text}x").as_str().into(),
         _ => return None,
     })
 }
 
 #[track_caller]
-pub fn assert_none(disagreements: &[String]) {
+pub fn assert_no_disagreements(disagreements: &[String]) {
     assert!(
         disagreements.is_empty(),
         "{} disagreements:\n{}",

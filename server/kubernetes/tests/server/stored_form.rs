@@ -1,26 +1,29 @@
 //! What the server stores in place of what it was sent.
 
-use kubetf_kubernetes::stored_form::{Why, rewrites, same, stored};
-use kubetf_kubernetes::{FieldPath, Node, additions};
+use kubetf_kubernetes::stored_form::{
+    NormalizationReason, normalizations, normalize, semantically_equal,
+};
+use kubetf_kubernetes::{FieldPath, Json, additions};
 
 use crate::api::Api;
-use crate::samples::{assert_none, edit, fields, json, sample, samples, zero_of};
+use crate::samples::{assert_no_disagreements, edit, fields, json, sample, samples, zero_of};
 
 #[test]
 fn predicts_which_zero_values_are_lost() {
     let Some(api) = Api::open("zeros") else { return };
     let (mut wrong, mut lost) = (Vec::new(), 0);
     for (name, valid) in samples("zeros") {
-        let kind = api.kind(&valid);
-        assert_eq!(rewrites(&valid, &kind), [], "{name}");
+        let kind = api.api_resource(&valid);
+        assert_eq!(normalizations(&valid, &kind), [], "{name}");
         for (path, value) in fields(&valid) {
             let zero = zero_of(&value);
-            let object = valid.with(&path.0, Some(zero.clone()));
+            let object = valid.with_field(&path.0, Some(zero.clone()));
             let answer = api.try_create(&object);
             // The server may add to a map or struct, which is another matter.
             let is_kept =
                 answer.body.at(&path).is_some_and(|kept| *kept == zero || kept.as_map().is_some());
-            let is_predicted = rewrites(&object, &kind).iter().any(|rewrite| rewrite.path == path);
+            let is_predicted =
+                normalizations(&object, &kind).iter().any(|rewrite| rewrite.path == path);
             let is_filled = is_predicted
                 && answer.body.at(&path).is_some_and(|kept| !kept.entries().is_empty());
             if answer.is_accepted() && is_kept == is_predicted && !is_filled {
@@ -32,7 +35,7 @@ fn predicts_which_zero_values_are_lost() {
             lost += usize::from(answer.is_accepted() && is_predicted);
         }
     }
-    assert_none(&wrong);
+    assert_no_disagreements(&wrong);
     assert!(lost > 100, "only {lost} were lost");
 }
 
@@ -43,7 +46,7 @@ fn spells_quantities_as_the_server_does() {
     let suffixes =
         ["", "m", "u", "k", "M", "G", "Ki", "Mi", "Gi", "Ti", "e3", "E3", "e-3", "e2", "K", "mi"];
     let pod = sample("deployment");
-    let (kind, mut wrong) = (api.kind(&pod), Vec::new());
+    let (kind, mut wrong) = (api.api_resource(&pod), Vec::new());
     for text in
         numbers.split(' ').flat_map(|number| suffixes.map(|suffix| format!("{number}{suffix}")))
     {
@@ -57,14 +60,14 @@ fn spells_quantities_as_the_server_does() {
             "spec.template.spec.volumes",
             &volumes,
         );
-        let (answer, predicted) = (api.try_create(&object), stored(&object, &kind));
+        let (answer, predicted) = (api.try_create(&object), normalize(&object, &kind));
         assert_eq!(
             answer.is_accepted(),
             kubetf_kubernetes::Quantity::parse(&text).is_some(),
             "{text}"
         );
         for path in places.iter().filter(|_| answer.is_accepted()) {
-            let path = kubetf_kubernetes::verdict::locate(path, &object).unwrap();
+            let path = kubetf_kubernetes::api_status::resolve_field_path(path, &object).unwrap();
             if predicted.at(&path) != answer.body.at(&path) {
                 wrong.push(format!(
                     "{text}: {:?}, not {:?}",
@@ -72,38 +75,48 @@ fn spells_quantities_as_the_server_does() {
                     predicted.at(&path)
                 ));
             }
-            assert!(same(object.at(&path), answer.body.at(&path), &kind, &path), "{text}");
+            assert!(
+                semantically_equal(object.at(&path), answer.body.at(&path), &kind, &path),
+                "{text}"
+            );
         }
     }
-    assert_none(&wrong);
+    assert_no_disagreements(&wrong);
 }
 
 #[test]
 fn string_data_is_stored_as_data() {
     let Some(api) = Api::open("string-data") else { return };
     let secret = edit(&sample("secret"), "stringData", r#"{"user": "root", "password": "é"}"#);
-    let (kind, live) = (api.kind(&secret), api.try_create(&secret).accepted());
-    let predicted = stored(&secret, &kind);
+    let (kind, live) = (api.api_resource(&secret), api.try_create(&secret).accepted());
+    let predicted = normalize(&secret, &kind);
     assert_eq!((predicted.get("data"), predicted.get("stringData")), (live.get("data"), None));
     assert_eq!(
-        rewrites(&secret, &kind).iter().map(|rewrite| rewrite.why).collect::<Vec<_>>(),
-        [Why::WriteOnly]
+        normalizations(&secret, &kind).iter().map(|rewrite| rewrite.reason).collect::<Vec<_>>(),
+        [NormalizationReason::WriteOnly]
     );
 }
 
 #[test]
 fn a_zero_is_the_same_as_absent_only_where_it_is_omitted() {
     let kind = kubetf_kubernetes::Catalog::builtin()
-        .kind(&crate::samples::gvk_of(&sample("deployment")))
+        .api_resource(&crate::samples::gvk_of(&sample("deployment")))
         .unwrap();
-    let is_absent = |field, value| same(Some(&json(value)), None, &kind, &FieldPath::dotted(field));
+    let is_absent = |field, value| {
+        semantically_equal(Some(&json(value)), None, &kind, &FieldPath::from_dotted(field))
+    };
     assert!(
         is_absent("spec.paused", "false")
             && is_absent("spec.strategy", "{}")
             && is_absent("metadata.labels", "{}")
     );
     assert!(!is_absent("spec.replicas", "0") && !is_absent("metadata.labels", r#"{"a": ""}"#));
-    assert!(same(Some(&Node::Unknown), None, &kind, &FieldPath::dotted("spec.replicas")));
+    assert!(semantically_equal(
+        Some(&Json::Unknown),
+        None,
+        &kind,
+        &FieldPath::from_dotted("spec.replicas")
+    ));
 }
 
 #[test]
@@ -114,10 +127,13 @@ fn base64_is_stored_in_one_line() {
         "data",
         r#"{"wrapped": "YWJj\nZGVm\n", "stray": "YWJ=", "tidy": "YWI="}"#,
     );
-    let (kind, live) = (api.kind(&secret), api.try_create(&secret).accepted());
-    assert_eq!(stored(&secret, &kind).get("data"), live.get("data"));
+    let (kind, live) = (api.api_resource(&secret), api.try_create(&secret).accepted());
+    assert_eq!(normalize(&secret, &kind).get("data"), live.get("data"));
     assert_eq!(
-        rewrites(&secret, &kind).iter().filter(|rewrite| rewrite.why == Why::Base64).count(),
+        normalizations(&secret, &kind)
+            .iter()
+            .filter(|rewrite| rewrite.reason == NormalizationReason::Base64)
+            .count(),
         2
     );
 }
@@ -142,8 +158,8 @@ fn predicts_which_maps_and_lists_the_server_adds_to() {
     for object in samples("additions").into_iter().map(|(_, object)| object).chain(partial) {
         let live = api.try_create(&object).accepted();
         let size =
-            |node: Option<&Node>| node.map_or(0, |node| node.entries().len() + node.items().len());
-        for addition in additions::of(&api.kind(&object).gvk, &object) {
+            |node: Option<&Json>| node.map_or(0, |node| node.entries().len() + node.items().len());
+        for addition in additions::predict(&api.api_resource(&object).gvk, &object) {
             assert!(
                 size(live.at(&addition.path)) > size(object.at(&addition.path)),
                 "{addition:?} in {object}"

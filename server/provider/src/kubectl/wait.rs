@@ -1,13 +1,13 @@
 //! `wait_for`, whose keys are dotted paths in which an index is a step of its own.
 
 use kubetf_hcl::{Instance, Value};
-use kubetf_kubernetes::{Kind, Schema, nearest};
+use kubetf_kubernetes::{ApiResource, Schema, nearest};
 
 use crate::arguments::blocks;
 use crate::desired::{Fault, Mend};
 use crate::waits::{self, TIMES_OUT};
 
-pub(super) fn faults(instance: &Instance, kind: Option<&Kind>) -> Vec<Fault> {
+pub(super) fn faults(instance: &Instance, kind: Option<&ApiResource>) -> Vec<Fault> {
     let each =
         |name| blocks(&instance.body, "wait_for").iter().flat_map(move |wait| blocks(wait, name));
     let conditions =
@@ -15,10 +15,10 @@ pub(super) fn faults(instance: &Instance, kind: Option<&Kind>) -> Vec<Fault> {
     each("field").filter_map(|field| field_fault(field, kind)).chain(conditions).collect()
 }
 
-fn field_fault(field: &Value, kind: Option<&Kind>) -> Option<Fault> {
+fn field_fault(field: &Value, kind: Option<&ApiResource>) -> Option<Fault> {
     let key = field.entry("key")?;
     let written = key.value.as_str().filter(|written| !written.contains('"'))?;
-    let mended = respell(written, kind.map_or(Schema::any(), |kind| &kind.schema));
+    let mended = nearest_valid_path(written, kind.map_or(Schema::any(), |kind| &kind.schema));
     let advice =
         mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
     let fault =
@@ -28,7 +28,7 @@ fn field_fault(field: &Value, kind: Option<&Kind>) -> Option<Fault> {
 }
 
 /// The nearest path that can match, which is the same one if it can.
-fn respell(written: &str, mut schema: &Schema) -> Option<String> {
+fn nearest_valid_path(written: &str, mut schema: &Schema) -> Option<String> {
     let spaced = written.replace('[', ".[");
     let mut steps = Vec::new();
     for step in spaced.split('.').filter(|step| !step.is_empty()) {
@@ -40,7 +40,7 @@ fn respell(written: &str, mut schema: &Schema) -> Option<String> {
                 continue;
             }
         }
-        let is_open = schema.preserve_unknown || !schema.has_properties();
+        let is_open = schema.preserve_unknown_fields || !schema.has_properties();
         let name = if is_open || schema.property(step).is_some() {
             step
         } else {

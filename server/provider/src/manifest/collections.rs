@@ -3,12 +3,12 @@
 
 use kubetf_hcl::value::{List, ListKind, Object};
 use kubetf_hcl::{Data, Value};
-use kubetf_kubernetes::{FieldPath, Node, Schema, Step};
+use kubetf_kubernetes::{FieldPath, Json, Schema, Step};
 
-use super::computed::Computed;
+use super::computed::ComputedFields;
 use super::shape::Shape;
-use crate::convert::{below, members};
-use crate::desired::{Desired, Fault, FaultKind, Mend};
+use crate::convert::{child, children};
+use crate::desired::{DesiredObject, Fault, FaultKind, Mend};
 
 /// The server takes these out before it validates: a claim's source, and fields whose feature is
 /// off by default.
@@ -23,31 +23,39 @@ pub(super) struct Conversion {
 }
 
 impl Conversion {
-    pub fn of(desired: &Desired, schema: Option<&Schema>, computed: &Computed) -> Conversion {
+    pub fn of(
+        desired: &DesiredObject,
+        schema: Option<&Schema>,
+        computed: &ComputedFields,
+    ) -> Conversion {
         let Some(schema) = schema else { return Conversion::default() };
-        let mut walk =
-            Walk { desired, computed, path: FieldPath::default(), found: Conversion::default() };
+        let mut walk = CollectionChecker {
+            desired,
+            computed,
+            path: FieldPath::default(),
+            found: Conversion::default(),
+        };
         walk.members(&desired.written, Some(schema), true);
         walk.found
     }
 }
 
 /// With `{}` at each of these paths where it has a null.
-pub(super) fn filled(object: Node, null_objects: &[FieldPath]) -> Node {
+pub(super) fn fill_null_objects(object: Json, null_objects: &[FieldPath]) -> Json {
     null_objects.iter().fold(object, |object, path| match object.at(path) {
-        Some(Node::Null) => object.with(&path.0, Some(Node::Map(Default::default()))),
+        Some(Json::Null) => object.with_field(&path.0, Some(Json::Map(Default::default()))),
         _ => object,
     })
 }
 
-struct Walk<'a> {
-    desired: &'a Desired,
-    computed: &'a Computed,
+struct CollectionChecker<'a> {
+    desired: &'a DesiredObject,
+    computed: &'a ComputedFields,
     path: FieldPath,
     found: Conversion,
 }
 
-impl Walk<'_> {
+impl CollectionChecker<'_> {
     /// The provider sends an empty object only if it finds its path in the manifest, spelt as the
     /// schema has it.
     fn members(&mut self, value: &Value, schema: Option<&Schema>, is_found: bool) {
@@ -60,13 +68,13 @@ impl Walk<'_> {
                 _ => true,
             };
         let is_sure = value.as_object().is_none() || !value.is_kind_unsure();
-        for (step, member) in members(value) {
+        for (step, member) in children(value) {
             // Whether the CRD itself declares `metadata` cannot be told from the schema that the
             // server publishes.
             let is_published =
                 step.as_key() == Some("metadata") && schema.is_some_and(Schema::has_properties);
             let inner = shape.below(&step);
-            if inner.is_none() && (!matches!(shape, Shape::Free) || is_published) {
+            if inner.is_none() && (!matches!(shape, Shape::FreeForm) || is_published) {
                 continue;
             }
             self.path.0.push(step);
@@ -79,7 +87,10 @@ impl Walk<'_> {
                     self.found.null_objects.extend((!is_dropped).then(|| self.path.clone()));
                 }
                 (Shape::Map(_), _)
-                    if is_sure && is_hollow(member) && !is_map(value) && !self.is_computed() =>
+                    if is_sure
+                        && is_deeply_empty(member)
+                        && !is_map(value)
+                        && !self.is_computed() =>
                 {
                     let harm = "is empty, and the provider leaves an empty object out of a map";
                     self.report(FaultKind::PerpetualDiff, harm, None);
@@ -128,7 +139,7 @@ impl Walk<'_> {
         let outcome = if kind == FaultKind::WrongType {
             "so Terraform fails"
         } else {
-            super::habits::INCONSISTENT
+            super::quirks::INCONSISTENT
         };
         if self.found.faults.iter().all(|fault| fault.path.as_ref() != Some(&key)) {
             let message = format!("`{}` {harm}, {outcome}", self.path);
@@ -146,7 +157,7 @@ impl Walk<'_> {
             innermost = entry
                 .filter(|entry| instance.block.span.contains(entry.value_span))
                 .unwrap_or(innermost);
-            value = below(value, step)?;
+            value = child(value, step)?;
         }
         // One unknown part would make all of the JSON unknown.
         innermost.value.is_wholly_known().then_some(Mend::Untype(innermost.value_span))
@@ -155,11 +166,11 @@ impl Walk<'_> {
 
 fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
     match (list.kind, shape) {
-        (ListKind::List, Shape::Free) => Some((
+        (ListKind::List, Shape::FreeForm) => Some((
             FaultKind::PerpetualDiff,
             "is a Terraform list in a free-form value, which comes back as a tuple",
         )),
-        (ListKind::Set, Shape::Free) => Some((
+        (ListKind::Set, Shape::FreeForm) => Some((
             FaultKind::WrongType,
             "is a Terraform set, which the provider cannot send in a free-form value",
         )),
@@ -180,12 +191,13 @@ fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)
 fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
     match shape {
         _ if !object.is_map => None,
-        Shape::Free => Some((
+        Shape::FreeForm => Some((
             FaultKind::PerpetualDiff,
             "is a Terraform map in a free-form value, which comes back as an object",
         )),
         Shape::Struct(schema)
-            if !object.open && schema.property_names().any(|name| object.entry(name).is_none()) =>
+            if !object.is_open
+                && schema.property_names().any(|name| object.entry(name).is_none()) =>
         {
             Some((
                 FaultKind::WrongType,
@@ -197,7 +209,7 @@ fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(FaultKind, &'static s
 }
 
 fn has_mixed_types(object: &Object, shape: Shape<'_>) -> bool {
-    matches!(shape, Shape::Map(values) if matches!(Shape::of(Some(values)), Shape::Free))
+    matches!(shape, Shape::Map(values) if matches!(Shape::of(Some(values)), Shape::FreeForm))
         && Value::are_of_one_type(object.entries().iter().map(|entry| &entry.value)) == Some(false)
 }
 
@@ -206,10 +218,10 @@ fn is_map(value: &Value) -> bool {
 }
 
 /// An object with nothing in it but nulls and other such objects.
-fn is_hollow(value: &Value) -> bool {
-    let object = value.as_object().filter(|object| !object.open);
+fn is_deeply_empty(value: &Value) -> bool {
+    let object = value.as_object().filter(|object| !object.is_open);
     object.is_some_and(|object| {
-        object.entries().iter().all(|entry| entry.value.is_null() || is_hollow(&entry.value))
+        object.entries().iter().all(|entry| entry.value.is_null() || is_deeply_empty(&entry.value))
     })
 }
 
@@ -220,7 +232,7 @@ fn holds_free_form<'a>(schema: &'a Schema, above: &mut Vec<&'a str>) -> bool {
     }
     above.push(&schema.name);
     let holds = match Shape::of(Some(schema)) {
-        Shape::Free => true,
+        Shape::FreeForm => true,
         Shape::Scalar(_) => false,
         Shape::Map(inner) | Shape::List(inner) => holds_free_form(inner, above),
         // The provider reads the CRD itself, which lacks the `metadata` that the server publishes

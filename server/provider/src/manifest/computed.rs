@@ -1,31 +1,31 @@
 //! `computed_fields`: the fields whose value the provider leaves to the cluster.
 
 use kubetf_hcl::Instance;
-use kubetf_kubernetes::{FieldPath, Kind, Node, Schema, Step};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step};
 
 use super::shape::Shape;
-use super::{is_schemaless, spell_path, traversal};
+use super::{format_path, is_schemaless, traversal};
 use crate::arguments;
-use crate::desired::{Desired, Fault, FaultKind, Mend, Prepared};
+use crate::desired::{DesiredObject, Fault, FaultKind, Mend, PreparedObject};
 
 const DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
-pub(super) struct Computed(Vec<FieldPath>);
+pub(super) struct ComputedFields(Vec<FieldPath>);
 
-impl Computed {
+impl ComputedFields {
     /// Where the list is unknown, so is every field's value.
-    pub(super) fn of(instance: &Instance, schema: Option<&Schema>) -> Computed {
-        let Some(list) = arguments::set(&instance.body, "computed_fields") else {
-            return Computed(DEFAULT.map(FieldPath::dotted).into());
+    pub(super) fn of(instance: &Instance, schema: Option<&Schema>) -> ComputedFields {
+        let Some(list) = arguments::non_null(&instance.body, "computed_fields") else {
+            return ComputedFields(DEFAULT.map(FieldPath::from_dotted).into());
         };
         let Some(entries) = arguments::strings(list) else {
-            return Computed(vec![FieldPath::default()]);
+            return ComputedFields(vec![FieldPath::default()]);
         };
         let matching = entries.into_iter().filter_map(traversal::parse).filter_map(|steps| {
             let path = traversal::field_path(&steps);
             (schema.is_none() || traversal::steps_to(&path, schema) == steps).then_some(path)
         });
-        Computed(matching.collect())
+        ComputedFields(matching.collect())
     }
 
     pub(super) fn paths(&self) -> &[FieldPath] {
@@ -44,15 +44,15 @@ impl Computed {
 /// The first place in a free-form value, at or below `field`, where the live object has other keys,
 /// another number of items or another type than is configured. Plan fails on that if
 /// `computed_fields` names the field.
-pub(super) fn other_shape(
+pub(super) fn shape_mismatch(
     field: &FieldPath,
-    object: &Node,
-    live: &Node,
-    kind: Option<&Kind>,
+    object: &Json,
+    live: &Json,
+    kind: Option<&ApiResource>,
 ) -> Option<FieldPath> {
     let schema = &kind.filter(|kind| !is_schemaless(kind))?.schema;
     // The provider has its own type for the metadata of a custom resource.
-    if field.starts_with(&FieldPath::dotted("metadata")) {
+    if field.starts_with(&FieldPath::from_dotted("metadata")) {
         return None;
     }
     let mut shape = Shape::of(Some(schema));
@@ -65,54 +65,59 @@ pub(super) fn other_shape(
 /// `None` for a key that the schema does not declare.
 fn shape_below<'a>(shape: Shape<'a>, step: &Step) -> Option<Shape<'a>> {
     match shape {
-        Shape::Free => Some(Shape::Free),
+        Shape::FreeForm => Some(Shape::FreeForm),
         _ => Some(Shape::of(Some(shape.below(step)?))),
     }
 }
 
 fn first_mismatch(
     shape: Shape<'_>,
-    configured: &Node,
-    live: &Node,
+    configured: &Json,
+    live: &Json,
     path: FieldPath,
 ) -> Option<FieldPath> {
-    let is_free = matches!(shape, Shape::Free);
+    let is_free = matches!(shape, Shape::FreeForm);
     let steps: Vec<_> = match (configured, live) {
-        (Node::Unknown | Node::Null, _) | (_, Node::Null) => return None,
-        (Node::Map(ours), Node::Map(theirs)) => {
+        (Json::Unknown | Json::Null, _) | (_, Json::Null) => return None,
+        (Json::Map(ours), Json::Map(theirs)) => {
             let extra =
                 theirs.entries().iter().find(|(key, _)| !ours.open && ours.get(key).is_none());
             let missing = ours
                 .entries()
                 .iter()
-                .find(|(key, value)| *value != Node::Null && theirs.get(key).is_none());
+                .find(|(key, value)| *value != Json::Null && theirs.get(key).is_none());
             if is_free && let Some((key, _)) = extra.or(missing) {
                 return Some(path.key(key.clone()));
             }
             ours.entries().iter().map(|(key, _)| Step::Key(key.clone())).collect()
         }
-        (Node::List(ours), Node::List(theirs)) if !is_free || ours.len() == theirs.len() => {
+        (Json::List(ours), Json::List(theirs)) if !is_free || ours.len() == theirs.len() => {
             (0..ours.len()).map(Step::Index).collect()
         }
-        (Node::String(_), Node::String(_))
-        | (Node::Bool(_), Node::Bool(_))
-        | (Node::Int(_) | Node::Float(_), Node::Int(_) | Node::Float(_)) => return None,
+        (Json::String(_), Json::String(_))
+        | (Json::Bool(_), Json::Bool(_))
+        | (Json::Int(_) | Json::Float(_), Json::Int(_) | Json::Float(_)) => return None,
         _ => return is_free.then_some(path),
     };
     steps.into_iter().find_map(|step| {
         first_mismatch(
             shape_below(shape, &step)?,
-            configured.step(&step)?,
-            live.step(&step)?,
-            path.with(step),
+            configured.child(&step)?,
+            live.child(&step)?,
+            path.child(step),
         )
     })
 }
 
 /// Whether naming the field, as [`super::computed_entry`] would, makes plan fail against this live
 /// object.
-pub fn cannot_be_computed(path: &FieldPath, object: &Node, live: &Node, kind: &Kind) -> bool {
-    other_shape(&super::computed_field(path, Some(kind)), object, live, Some(kind)).is_some()
+pub fn cannot_be_computed(
+    path: &FieldPath,
+    object: &Json,
+    live: &Json,
+    kind: &ApiResource,
+) -> bool {
+    shape_mismatch(&super::computed_field(path, Some(kind)), object, live, Some(kind)).is_some()
 }
 
 pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {
@@ -130,17 +135,21 @@ pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {
 
 /// The configured values that an entry names through a map's key. The provider leaves them out of a
 /// new object.
-pub fn lost_on_create(desired: &Desired, prepared: &Prepared, kind: &Kind) -> Vec<Fault> {
-    let computed = Computed::of(&desired.instance, Some(&kind.schema));
+pub fn lost_on_create(
+    desired: &DesiredObject,
+    prepared: &PreparedObject,
+    kind: &ApiResource,
+) -> Vec<Fault> {
+    let computed = ComputedFields::of(&desired.instance, Some(&kind.schema));
     let fault = |path: &FieldPath| {
         let mut above = (0..path.0.len()).map(|depth| path.prefix(depth));
         let map = above.find(|above| matches!(Shape::of(kind.schema.at(above)), Shape::Map(_)))?;
         let is_set = prepared
             .object
             .at(path)
-            .is_some_and(|value| !matches!(value, Node::Null | Node::Unknown));
+            .is_some_and(|value| !matches!(value, Json::Null | Json::Unknown));
         (is_set && !computed.covers(&map)).then(|| {
-            let whole = spell_path(&map, Some(kind));
+            let whole = format_path(&map, Some(kind));
             let message = format!(
                 "`computed_fields` names `{path}` by a map's key, so the provider creates the object without it: \
                  name `{whole}` instead"

@@ -1,7 +1,7 @@
 //! The Terraform type that the provider makes of a schema, and how it converts a manifest to it.
 
-use kubetf_kubernetes::schema::Type;
-use kubetf_kubernetes::{Map, Node, Schema, Step};
+use kubetf_kubernetes::schema::SchemaType;
+use kubetf_kubernetes::{Json, JsonMap, Schema, Step};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Shape<'a> {
@@ -9,29 +9,29 @@ pub(crate) enum Shape<'a> {
     Struct(&'a Schema),
     Map(&'a Schema),
     List(&'a Schema),
-    Scalar(Type),
-    Free,
+    Scalar(SchemaType),
+    FreeForm,
 }
 
 impl<'a> Shape<'a> {
     pub(crate) fn of(schema: Option<&'a Schema>) -> Shape<'a> {
         let Some(schema) = schema.filter(|schema| schema.short_name() != "JSONSchemaProps") else {
-            return Shape::Free;
+            return Shape::FreeForm;
         };
         match schema.ty {
             // The server publishes these three for any object, and the provider reads the CRD
             // itself.
-            Type::Object
-                if schema.preserve_unknown
+            SchemaType::Object
+                if schema.preserve_unknown_fields
                     && schema.property_names().eq(["apiVersion", "kind", "metadata"]) =>
             {
-                Shape::Free
+                Shape::FreeForm
             }
-            Type::Object if schema.has_properties() => Shape::Struct(schema),
-            Type::Object if schema.takes_any_key => Shape::Free,
-            Type::Object => schema.additional().map_or(Shape::Free, Shape::Map),
-            Type::Array => schema.items().map_or(Shape::Free, Shape::List),
-            Type::Any => Shape::Free,
+            SchemaType::Object if schema.has_properties() => Shape::Struct(schema),
+            SchemaType::Object if schema.allows_any_key => Shape::FreeForm,
+            SchemaType::Object => schema.additional().map_or(Shape::FreeForm, Shape::Map),
+            SchemaType::Array => schema.items().map_or(Shape::FreeForm, Shape::List),
+            SchemaType::Any => Shape::FreeForm,
             scalar => Shape::Scalar(scalar),
         }
     }
@@ -48,50 +48,52 @@ impl<'a> Shape<'a> {
 }
 
 /// Converts each scalar that can be to the schema's type.
-pub(crate) fn coerce(node: &Node, schema: Option<&Schema>) -> Node {
+pub(crate) fn coerce(node: &Json, schema: Option<&Schema>) -> Json {
     match (Shape::of(schema), node) {
-        (shape @ (Shape::Struct(_) | Shape::Map(_)), Node::Map(map)) => {
+        (shape @ (Shape::Struct(_) | Shape::Map(_)), Json::Map(map)) => {
             let members = map.entries().iter().map(|(key, value)| {
                 (key.clone(), coerce(value, shape.below(&Step::Key(key.clone()))))
             });
-            Node::Map(members.collect::<Map>().with_open(map.open))
+            Json::Map(members.collect::<JsonMap>().with_open(map.open))
         }
-        (Shape::List(schema), Node::List(items)) => {
-            Node::List(items.iter().map(|item| coerce(item, Some(schema))).collect())
+        (Shape::List(schema), Json::List(items)) => {
+            Json::List(items.iter().map(|item| coerce(item, Some(schema))).collect())
         }
         (Shape::Scalar(ty), _) => scalar(node, ty).unwrap_or_else(|| node.clone()),
         _ => node.clone(),
     }
 }
 
-fn scalar(node: &Node, ty: Type) -> Option<Node> {
+fn scalar(node: &Json, ty: SchemaType) -> Option<Json> {
     match (ty, node) {
-        (Type::Integer | Type::Number, Node::String(text)) => {
+        (SchemaType::Integer | SchemaType::Number, Json::String(text)) => {
             let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
-            Some(if number.fract() == 0.0 { Node::Int(number as i64) } else { Node::Float(number) })
+            Some(if number.fract() == 0.0 { Json::Int(number as i64) } else { Json::Float(number) })
         }
-        (Type::Boolean, Node::String(text)) => match text.as_str() {
-            "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(Node::Bool(true)),
-            "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(Node::Bool(false)),
+        (SchemaType::Boolean, Json::String(text)) => match text.as_str() {
+            "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(Json::Bool(true)),
+            "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(Json::Bool(false)),
             _ => None,
         },
-        (Type::IntOrString, Node::String(text)) => text.parse().ok().map(Node::Int),
-        (Type::IntOrString, Node::Int(_)) => None,
-        (Type::String | Type::Quantity | Type::IntOrString, Node::Bool(value)) => {
-            Some(value.to_string().as_str().into())
+        (SchemaType::IntOrString, Json::String(text)) => text.parse().ok().map(Json::Int),
+        (SchemaType::IntOrString, Json::Int(_)) => None,
+        (
+            SchemaType::String | SchemaType::Quantity | SchemaType::IntOrString,
+            Json::Bool(value),
+        ) => Some(value.to_string().as_str().into()),
+        (SchemaType::String | SchemaType::Quantity, Json::Int(number)) => {
+            Some(format_ten_digits(*number as f64).as_str().into())
         }
-        (Type::String | Type::Quantity, Node::Int(number)) => {
-            Some(ten_digits(*number as f64).as_str().into())
-        }
-        (Type::String | Type::Quantity | Type::IntOrString, Node::Float(number)) => {
-            Some(ten_digits(*number).as_str().into())
-        }
+        (
+            SchemaType::String | SchemaType::Quantity | SchemaType::IntOrString,
+            Json::Float(number),
+        ) => Some(format_ten_digits(*number).as_str().into()),
         _ => None,
     }
 }
 
 /// The provider prints a number with Go's `%.10g`, so 123456789012 becomes `1.23456789e+11`.
-fn ten_digits(number: f64) -> String {
+fn format_ten_digits(number: f64) -> String {
     let scientific = format!("{number:.9e}");
     let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
     match exponent.parse::<i32>().unwrap_or_default() {

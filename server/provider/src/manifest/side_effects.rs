@@ -2,36 +2,36 @@
 //! it is live, null included, so a new default fails the apply, although the same manifest could be
 //! created.
 
-use kubetf_kubernetes::{FieldPath, Kind, Node, Schema, Step};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step};
 
 use super::applied;
-use super::computed::Computed;
-use crate::desired::{Desired, Fault, FaultKind, Prepared};
-use crate::forecast::Forecast;
-use crate::state::Recorded;
+use super::computed::ComputedFields;
+use crate::desired::{DesiredObject, Fault, FaultKind, PreparedObject};
+use crate::planned_change::PlannedChange;
+use crate::state::InstanceState;
 use crate::untyped::is_server_set;
 
 /// The object before an update, and the dry run's answer to it.
-pub struct Updated<'a> {
-    pub forecast: &'a Forecast,
-    pub recorded: &'a Recorded,
-    pub live: &'a Node,
-    pub stored: &'a Node,
+pub struct DryRunUpdate<'a> {
+    pub planned: &'a PlannedChange,
+    pub state: &'a InstanceState,
+    pub live: &'a Json,
+    pub stored: &'a Json,
 }
 
 /// One fault for each edit that has such an effect.
 pub fn side_effects(
-    desired: &Desired,
-    prepared: &Prepared,
-    kind: &Kind,
-    update: &Updated<'_>,
+    desired: &DesiredObject,
+    prepared: &PreparedObject,
+    kind: &ApiResource,
+    update: &DryRunUpdate<'_>,
 ) -> Vec<Fault> {
-    let applied = applied(prepared, update.recorded, Some(kind));
+    let applied = applied(prepared, update.state, Some(kind));
     let versions =
         [Some(&prepared.object), applied.as_ref(), Some(update.live), Some(update.stored)];
     let mut changed = Vec::new();
     walk(
-        &Computed::of(&desired.instance, Some(&kind.schema)),
+        &ComputedFields::of(&desired.instance, Some(&kind.schema)),
         &kind.schema,
         FieldPath::default(),
         versions,
@@ -40,7 +40,7 @@ pub fn side_effects(
 
     let mut faults: Vec<Fault> = Vec::new();
     for field in &changed {
-        let edit = update.forecast.nearest_change(field);
+        let edit = update.planned.nearest_diff_path(field);
         if faults.iter().all(|fault| fault.path.as_ref() != Some(edit)) {
             faults.push(Fault::at(
                 desired,
@@ -53,13 +53,13 @@ pub fn side_effects(
     faults
 }
 
-fn message(desired: &Desired, field: &FieldPath, stored: Option<&Node>) -> String {
+fn message(desired: &DesiredObject, field: &FieldPath, stored: Option<&Json>) -> String {
     let deed = match stored {
         None => format!("removes `{field}`"),
         Some(value) if value.as_map().is_some() || desired.is_sensitive(field) => {
             format!("changes `{field}`")
         }
-        Some(value) => format!("sets `{field}` to {}", value.brief()),
+        Some(value) => format!("sets `{field}` to {}", value.to_short_string()),
     };
     format!(
         "with this edit the server also {deed}, which the plan does not expect: apply makes the change, and then fails with \"inconsistent result after apply\""
@@ -67,10 +67,10 @@ fn message(desired: &Desired, field: &FieldPath, stored: Option<&Node>) -> Strin
 }
 
 /// A field as it is configured, was last applied, is live, and would be stored.
-type Versions<'a> = [Option<&'a Node>; 4];
+type Versions<'a> = [Option<&'a Json>; 4];
 
 fn walk(
-    computed: &Computed,
+    computed: &ComputedFields,
     schema: &Schema,
     path: FieldPath,
     versions: Versions<'_>,
@@ -84,8 +84,8 @@ fn walk(
         walk(
             computed,
             schema,
-            path.with(step.clone()),
-            versions.map(|node| node?.step(&step)),
+            path.child(step.clone()),
+            versions.map(|node| node?.child(&step)),
             changed,
         );
     };
@@ -93,7 +93,7 @@ fn walk(
         // A computed field is planned as unknown only when its configuration changes.
         Some(_) if computed.names(&path) => changed.extend((configured == applied).then_some(path)),
         // An item that the live list lacks is planned as it would be on create.
-        Some(Node::List(items)) => {
+        Some(Json::List(items)) => {
             let shared = 0..items.len().min(live.map_or(0, |live| live.items().len()));
             shared
                 .zip(schema.items().into_iter().cycle())

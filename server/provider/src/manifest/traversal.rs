@@ -4,14 +4,14 @@
 use std::fmt::Write;
 
 use kubetf_hcl::ast::{Expr, ExprKind};
-use kubetf_hcl::evaluation::Step;
+use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::syntax::parse_expression;
-use kubetf_kubernetes::{self as kubernetes, FieldPath, Node, Schema};
+use kubetf_kubernetes::{self as kubernetes, FieldPath, Json, Schema};
 
 use super::shape::Shape;
 
 /// `None` where the provider fails to parse it.
-pub(crate) fn parse(text: &str) -> Option<Vec<Step>> {
+pub(crate) fn parse(text: &str) -> Option<Vec<TraversalStep>> {
     // HCL's expressions take `a.0` for `a[0]`, but its traversals do not.
     let unquoted = text.split('"').step_by(2);
     if unquoted
@@ -23,13 +23,15 @@ pub(crate) fn parse(text: &str) -> Option<Vec<Step>> {
     steps(&parse_expression(text).ok()?)
 }
 
-fn steps(expr: &Expr) -> Option<Vec<Step>> {
+fn steps(expr: &Expr) -> Option<Vec<TraversalStep>> {
     let (mut before, last) = match &expr.kind {
-        ExprKind::Variable(name) => (Vec::new(), Step::Attribute(name.clone())),
-        ExprKind::Attribute(of, name) => (steps(of)?, Step::Attribute(name.text.clone())),
+        ExprKind::Variable(name) => (Vec::new(), TraversalStep::Attribute(name.clone())),
+        ExprKind::Attribute(of, name) => (steps(of)?, TraversalStep::Attribute(name.text.clone())),
         ExprKind::Index(of, key) => match &key.kind {
-            ExprKind::String(key) => (steps(of)?, Step::Key(key.clone())),
-            ExprKind::Number(index) => (steps(of)?, Step::Index(index.to_string().parse().ok()?)),
+            ExprKind::String(key) => (steps(of)?, TraversalStep::Key(key.clone())),
+            ExprKind::Number(index) => {
+                (steps(of)?, TraversalStep::Index(index.to_string().parse().ok()?))
+            }
             _ => return None,
         },
         _ => return None,
@@ -38,23 +40,27 @@ fn steps(expr: &Expr) -> Option<Vec<Step>> {
     Some(before)
 }
 
-pub(crate) fn field_path(steps: &[Step]) -> FieldPath {
-    let step = |step: &Step| match step {
-        Step::Attribute(key) | Step::Key(key) => kubernetes::Step::Key(key.clone()),
-        Step::Index(index) => kubernetes::Step::Index(*index),
+pub(crate) fn field_path(steps: &[TraversalStep]) -> FieldPath {
+    let step = |step: &TraversalStep| match step {
+        TraversalStep::Attribute(key) | TraversalStep::Key(key) => {
+            kubernetes::Step::Key(key.clone())
+        }
+        TraversalStep::Index(index) => kubernetes::Step::Index(*index),
     };
     FieldPath(steps.iter().map(step).collect())
 }
 
 /// The steps by which the provider reaches the field: brackets for a map's keys, dots for all other
 /// names.
-pub(crate) fn steps_to(path: &FieldPath, schema: Option<&Schema>) -> Vec<Step> {
+pub(crate) fn steps_to(path: &FieldPath, schema: Option<&Schema>) -> Vec<TraversalStep> {
     let mut shape = Shape::of(schema);
     let step = |step: &kubernetes::Step| {
         let written = match step {
-            kubernetes::Step::Index(index) => Step::Index(*index),
-            kubernetes::Step::Key(key) if matches!(shape, Shape::Map(_)) => Step::Key(key.clone()),
-            kubernetes::Step::Key(key) => Step::Attribute(key.clone()),
+            kubernetes::Step::Index(index) => TraversalStep::Index(*index),
+            kubernetes::Step::Key(key) if matches!(shape, Shape::Map(_)) => {
+                TraversalStep::Key(key.clone())
+            }
+            kubernetes::Step::Key(key) => TraversalStep::Attribute(key.clone()),
         };
         shape = Shape::of(shape.below(step));
         written
@@ -62,14 +68,16 @@ pub(crate) fn steps_to(path: &FieldPath, schema: Option<&Schema>) -> Vec<Step> {
     path.0.iter().map(step).collect()
 }
 
-pub(crate) fn spell(steps: &[Step]) -> String {
+pub(crate) fn format_steps(steps: &[TraversalStep]) -> String {
     let mut text = String::new();
     for step in steps {
         let _infallible = match step {
-            Step::Attribute(name) if text.is_empty() => write!(text, "{name}"),
-            Step::Attribute(name) => write!(text, ".{name}"),
-            Step::Key(key) => write!(text, "[{}]", serde_json::json!(Node::String(key.clone()))),
-            Step::Index(index) => write!(text, "[{index}]"),
+            TraversalStep::Attribute(name) if text.is_empty() => write!(text, "{name}"),
+            TraversalStep::Attribute(name) => write!(text, ".{name}"),
+            TraversalStep::Key(key) => {
+                write!(text, "[{}]", serde_json::json!(Json::String(key.clone())))
+            }
+            TraversalStep::Index(index) => write!(text, "[{index}]"),
         };
     }
     text

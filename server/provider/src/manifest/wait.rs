@@ -1,20 +1,22 @@
 //! `wait` and `wait_for`: the waits that can never be met, and those that a live object does not
 //! meet.
 
-use kubetf_hcl::evaluation::Step;
+use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::{Entry, Instance, Span, Value};
-use kubetf_kubernetes::{self as kubernetes, FieldPath, Kind, Node, Schema, Type, nearest};
+use kubetf_kubernetes::{
+    self as kubernetes, ApiResource, FieldPath, Json, Schema, SchemaType, nearest,
+};
 use regex::Regex;
 
 use super::shape::Shape;
 use super::traversal;
 use crate::arguments;
-use crate::desired::{Desired, Fault, Mend};
+use crate::desired::{DesiredObject, Fault, Mend};
 use crate::waits::{self, TIMES_OUT, fault};
 
 /// `wait_for` wins over `wait`.
 fn wait_of(instance: &Instance) -> Option<&Value> {
-    arguments::set(&instance.body, "wait_for")
+    arguments::non_null(&instance.body, "wait_for")
         .or_else(|| arguments::blocks(&instance.body, "wait").first())
 }
 
@@ -23,10 +25,10 @@ fn fields(wait: &Value) -> &[Entry] {
 }
 
 /// The fields that apply waits for; `None` if some are unknown.
-pub fn awaited(instance: &Instance) -> Option<Vec<FieldPath>> {
+pub fn awaited_fields(instance: &Instance) -> Option<Vec<FieldPath>> {
     let Some(wait) = wait_of(instance) else { return Some(Vec::new()) };
-    let is_known = arguments::set(wait, "fields")
-        .is_none_or(|fields| fields.as_object().is_some_and(|map| !map.open));
+    let is_known = arguments::non_null(wait, "fields")
+        .is_none_or(|fields| fields.as_object().is_some_and(|map| !map.is_open));
     let paths = fields(wait).iter().filter_map(|field| traversal::parse(&field.key));
     is_known.then(|| paths.map(|steps| traversal::field_path(&steps)).collect())
 }
@@ -35,7 +37,7 @@ pub fn awaits_rollout(instance: &Instance) -> bool {
     wait_of(instance).is_some_and(|wait| arguments::flag(wait, "rollout") == Some(true))
 }
 
-pub(super) fn faults(desired: &Desired, kind: Option<&Kind>) -> Vec<Fault> {
+pub(super) fn faults(desired: &DesiredObject, kind: Option<&ApiResource>) -> Vec<Fault> {
     let Some(wait) = wait_of(&desired.instance) else { return Vec::new() };
     let is_set = |entry: &&Entry| !entry.value.is_null() && !entry.value.is_unknown();
     let conditions = arguments::blocks(wait, "condition");
@@ -60,7 +62,7 @@ pub(super) fn faults(desired: &Desired, kind: Option<&Kind>) -> Vec<Fault> {
     faults
 }
 
-fn rollout_fault(desired: &Desired, wait: &Value) -> Option<Fault> {
+fn rollout_fault(desired: &DesiredObject, wait: &Value) -> Option<Fault> {
     let gvk = desired.gvk.as_ref().ok()?;
     let rolls_out =
         ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|kind| gvk.is("apps", kind));
@@ -73,17 +75,15 @@ fn rollout_fault(desired: &Desired, wait: &Value) -> Option<Fault> {
     Some(fault(rollout.key_span, message).mended([Mend::Remove]))
 }
 
-fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
+fn field_fault(field: &Entry, kind: Option<&ApiResource>) -> Option<Fault> {
     let (text, span) = (&field.key, field.key_span);
     let Some(steps) = traversal::parse(text) else {
         let message = format!(
             "`{text}` is not a path (write `.name`, `[0]` and `[\"key\"]`): apply writes the object, then fails and leaves it out of the state"
         );
-        return Some(
-            fault(span, message).mended(
-                kind.and_then(|kind| respell(text, kind)).map(|to| Mend::Rename(to.into())),
-            ),
-        );
+        return Some(fault(span, message).mended(
+            kind.and_then(|kind| nearest_valid_path(text, kind)).map(|to| Mend::Rename(to.into())),
+        ));
     };
     if field.value.as_str().is_some_and(is_bad_pattern) {
         let message = format!(
@@ -93,7 +93,7 @@ fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
     }
     let kind = kind?;
     let problem = match follow(&steps, kind) {
-        Ok(Shape::Free) => return None,
+        Ok(Shape::FreeForm) => return None,
         Ok(Shape::Scalar(_)) => {
             return value_fault(field, kind.schema.at(&traversal::field_path(&steps))?);
         }
@@ -105,7 +105,7 @@ fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
         }
         Err(miss) => miss.explain(&steps, kind),
     };
-    let mended = respell(text, kind);
+    let mended = nearest_valid_path(text, kind);
     let advice =
         mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
     Some(
@@ -118,8 +118,8 @@ fn field_fault(field: &Entry, kind: Option<&Kind>) -> Option<Fault> {
 fn value_fault(field: &Entry, schema: &Schema) -> Option<Fault> {
     let written = field.value.as_str().filter(|pattern| *pattern != "*")?;
     let values = match schema.ty {
-        Type::Boolean => vec!["true", "false"],
-        _ => schema.enumeration.iter().map(Node::as_str).collect::<Option<_>>()?,
+        SchemaType::Boolean => vec!["true", "false"],
+        _ => schema.enum_values.iter().map(Json::as_str).collect::<Option<_>>()?,
     };
     let pattern = Regex::new(written).ok()?;
     if values.is_empty() || values.iter().chain(&[""]).any(|value| pattern.is_match(value)) {
@@ -140,22 +140,24 @@ fn is_bad_pattern(pattern: &str) -> bool {
 }
 
 /// The first step that leads nowhere.
-struct Miss<'a> {
+struct UnresolvedStep<'a> {
     depth: usize,
     parent: Option<&'a Schema>,
 }
 
-impl Miss<'_> {
-    fn explain(&self, steps: &[Step], kind: &Kind) -> String {
-        let parent = traversal::spell(&steps[..self.depth]);
+impl UnresolvedStep<'_> {
+    fn explain(&self, steps: &[TraversalStep], kind: &ApiResource) -> String {
+        let parent = traversal::format_steps(&steps[..self.depth]);
         let owner =
             if parent.is_empty() { format!("a {}", kind.gvk.kind) } else { format!("`{parent}`") };
         match (Shape::of(self.parent), &steps[self.depth]) {
-            (Shape::Struct(_), Step::Attribute(name)) => format!("{owner} has no field `{name}`"),
-            (Shape::Struct(_) | Shape::Free, Step::Key(_)) => {
+            (Shape::Struct(_), TraversalStep::Attribute(name)) => {
+                format!("{owner} has no field `{name}`")
+            }
+            (Shape::Struct(_) | Shape::FreeForm, TraversalStep::Key(_)) => {
                 format!("{owner} takes a dot before a name, not brackets")
             }
-            (Shape::Map(_), Step::Attribute(_)) => {
+            (Shape::Map(_), TraversalStep::Attribute(_)) => {
                 format!("{owner} is a map, whose keys match only in brackets")
             }
             (Shape::List(_), _) => format!("{owner} is a list and needs an index"),
@@ -165,30 +167,36 @@ impl Miss<'_> {
     }
 }
 
-fn follow<'a>(steps: &[Step], kind: &'a Kind) -> Result<Shape<'a>, Miss<'a>> {
+fn follow<'a>(
+    steps: &[TraversalStep],
+    kind: &'a ApiResource,
+) -> Result<Shape<'a>, UnresolvedStep<'a>> {
     let mut schema = Some(&kind.schema);
     for (depth, step) in steps.iter().enumerate() {
         schema = match (Shape::of(schema), step) {
             // A wait goes by the CRD's own schema, where `metadata` is free-form if it is there at
             // all.
-            (_, Step::Attribute(name)) if depth == 0 && kind.is_custom && name == "metadata" => {
+            (_, TraversalStep::Attribute(name))
+                if depth == 0 && kind.is_custom && name == "metadata" =>
+            {
                 None
             }
-            (Shape::Struct(parent), Step::Attribute(name)) if parent.property(name).is_some() => {
+            (Shape::Struct(parent), TraversalStep::Attribute(name))
+                if parent.property(name).is_some() =>
+            {
                 parent.property(name)
             }
-            (Shape::Map(values), Step::Key(_)) | (Shape::List(values), Step::Index(_)) => {
-                Some(values)
-            }
-            (Shape::Free, Step::Attribute(_) | Step::Index(_)) => None,
-            _ => return Err(Miss { depth, parent: schema }),
+            (Shape::Map(values), TraversalStep::Key(_))
+            | (Shape::List(values), TraversalStep::Index(_)) => Some(values),
+            (Shape::FreeForm, TraversalStep::Attribute(_) | TraversalStep::Index(_)) => None,
+            _ => return Err(UnresolvedStep { depth, parent: schema }),
         };
     }
     Ok(Shape::of(schema))
 }
 
 /// The nearest path that can match, in the syntax that does.
-fn respell(text: &str, kind: &Kind) -> Option<String> {
+fn nearest_valid_path(text: &str, kind: &ApiResource) -> Option<String> {
     let written =
         traversal::parse(text).map(|steps| traversal::field_path(&steps).0).unwrap_or_else(|| {
             let step = |part: &str| {
@@ -226,19 +234,20 @@ fn respell(text: &str, kind: &Kind) -> Option<String> {
         path.0.push(step);
         rest = &rest[used..];
     }
-    let spelt = traversal::spell(&traversal::steps_to(&path, Some(&kind.schema)));
+    let spelt = traversal::format_steps(&traversal::steps_to(&path, Some(&kind.schema)));
     let matches =
-        matches!(follow(&traversal::parse(&spelt)?, kind), Ok(Shape::Scalar(_) | Shape::Free));
+        matches!(follow(&traversal::parse(&spelt)?, kind), Ok(Shape::Scalar(_) | Shape::FreeForm));
     matches.then_some(spelt)
 }
 
 /// The first part of the wait that the live object does not meet now, and what it lacks.
-pub fn unmet_wait(instance: &Instance, live: &Node) -> Option<(Span, String)> {
+pub fn unmet_wait(instance: &Instance, live: &Json) -> Option<(Span, String)> {
     let wait = wait_of(instance)?;
     let unmet_field = fields(wait).iter().find_map(|field| {
         let pattern = Regex::new(field.value.as_str().filter(|pattern| *pattern != "*")?).ok()?;
         let value = live.at(&traversal::field_path(&traversal::parse(&field.key)?));
-        let text = value.map(|value| value.as_str().map_or_else(|| value.brief(), str::to_owned));
+        let text = value
+            .map(|value| value.as_str().map_or_else(|| value.to_short_string(), str::to_owned));
         let is_met = text.map_or(
             pattern.is_match("") || pattern.is_match("0") || pattern.is_match("false"),
             |text| pattern.is_match(&text),
@@ -249,8 +258,8 @@ pub fn unmet_wait(instance: &Instance, live: &Node) -> Option<(Span, String)> {
         arguments::blocks(wait, "condition").iter().find_map(|condition| {
             let (name, status) =
                 (condition.get("type")?.as_str()?, condition.get("status")?.as_str()?);
-            let has = |node: &Node, key, value| node.get(key).and_then(Node::as_str) == Some(value);
-            let conditions = live.dotted("status.conditions").map_or(&[][..], Node::items);
+            let has = |node: &Json, key, value| node.get(key).and_then(Json::as_str) == Some(value);
+            let conditions = live.at_dotted("status.conditions").map_or(&[][..], Json::items);
             let is_met = conditions
                 .iter()
                 .any(|live| has(live, "type", name) && has(live, "status", status));

@@ -34,7 +34,7 @@ const PUBLIC_NAMES: [&str; 5] =
 
 /// The longest name in DNS is 253 bytes. An ARN or an image with its digest is a little longer at
 /// most.
-const LONGEST_PUBLIC_TEXT: usize = 512;
+const MAX_PUBLIC_TEXT_LEN: usize = 512;
 
 pub(super) fn is_public(name: &str, text: &str) -> bool {
     let name = snake_case(name);
@@ -98,7 +98,7 @@ fn snake_case(name: &str) -> String {
 /// A document, a connection string, or a URL with a user, a query or a path: a webhook's secret is
 /// its path.
 fn may_hold_credentials(text: &str) -> bool {
-    if text.len() > LONGEST_PUBLIC_TEXT || text.contains(['\n', '?', '=', '{']) {
+    if text.len() > MAX_PUBLIC_TEXT_LEN || text.contains(['\n', '?', '=', '{']) {
         return true;
     }
     match text.split_once("://") {

@@ -2,10 +2,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubetf_hcl::{Evaluator, Inputs, MemoryHost};
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use serde_json::json;
 
-use crate::{Recorded, References, State};
+use crate::{InstanceState, ResourceValues, State};
 
 /// Checks what is marked in references to a block whose state has these attributes and no marks.
 #[track_caller]
@@ -13,16 +13,16 @@ fn check(block: &str, attributes: serde_json::Value, sensitive: &[&str], public:
     let words: Vec<_> = block.split(['"', ' ']).filter(|word| !word.is_empty()).collect();
     let prefix = if words[0] == "data" { "data." } else { "" };
     let address = format!("{prefix}{}.{}", words[1], words[2]);
-    let recorded = Recorded {
+    let recorded = InstanceState {
         provider_alias: None,
         tainted: false,
         attributes: serde_json::from_value(attributes).unwrap(),
         sensitive: Vec::new(),
         sensitive_paths: Vec::new(),
-        identity: Node::Null,
+        identity: Json::Null,
     };
     let state = State::from_iter([(address.parse().unwrap(), Arc::new(recorded))]);
-    let references = References::new(Some(Arc::new(state)));
+    let references = ResourceValues::new(Some(Arc::new(state)));
     for path in sensitive.iter().chain(public) {
         let user = format!(
             "resource \"kubernetes_config_map_v1\" \"user\" {{\n data = {address}.{path}\n}}\n"
@@ -39,7 +39,7 @@ fn check(block: &str, attributes: serde_json::Value, sensitive: &[&str], public:
             evaluation.instances.iter().find(|instance| instance.address.name == "user").unwrap();
         let value = user.body.get("data").unwrap();
         assert!(!value.is_unknown(), "{address}.{path} is unknown");
-        assert_eq!(value.holds_sensitive(), sensitive.contains(path), "{address}.{path}");
+        assert_eq!(value.contains_sensitive(), sensitive.contains(path), "{address}.{path}");
     }
 }
 

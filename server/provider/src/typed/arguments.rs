@@ -3,57 +3,56 @@
 use kubetf_hcl::types::{self, Type};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Instance, Span, Value};
-use kubetf_kubernetes::{Node, nearest};
+use kubetf_kubernetes::{Json, nearest};
 
-use super::schema::{Block, Container, Field, Resource, Scalar, Trait};
-use super::{NEWEST, Version, validators};
-use crate::convert::{to_node, unwritten};
+use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema, ResourceSchema, Scalar};
+use super::{ProviderVersion, SCHEMA_VERSION, validators};
+use crate::convert::{synthetic_entry, to_json};
 use crate::desired::{Fault, FaultKind, Mend};
 
 /// The body as the provider gets it: converted, without nulls, and with every nested object in a
 /// list of blocks. What is at fault becomes unknown, so that nothing else is reported about it.
 pub(super) fn read(
-    resource: &Resource,
+    resource: &ResourceSchema,
     instance: &Instance,
-    version: Version,
+    version: ProviderVersion,
 ) -> (Value, Vec<Fault>) {
-    let mut reader = Reader { version, faults: Vec::new() };
+    let mut reader = BodyReader { version, faults: Vec::new() };
     let body = Value { origin: instance.block.header, ..instance.body.clone() };
     (reader.body(resource.block(), &instance.address.resource_type, &body), reader.faults)
 }
 
-struct Reader {
-    version: Version,
+struct BodyReader {
+    version: ProviderVersion,
     faults: Vec<Fault>,
 }
 
-impl Reader {
-    fn body(&mut self, block: &Block, owner: &str, body: &Value) -> Value {
+impl BodyReader {
+    fn body(&mut self, block: &BlockSchema, owner: &str, body: &Value) -> Value {
         let Some(object) = body.as_object() else { return body.clone() };
-        let (mut entries, mut open) = (Vec::new(), object.open);
+        let (mut entries, mut open) = (Vec::new(), object.is_open);
         for entry in object.entries() {
             match block.field(&entry.key) {
                 Some(field) if entry.value.is_null() && !field.is_block() => {}
-                Some(field) => {
-                    entries.push(entry.with_value(self.field(field, entry).marked(body.sensitive)))
-                }
+                Some(field) => entries
+                    .push(entry.with_value(self.field(field, entry).sensitive_if(body.sensitive))),
                 None if self.may_know(block, &entry.key) => open = true,
                 None => entries.extend(self.undeclared(block, owner, body, entry)),
             }
         }
         let is_set = |entries: &[Entry], name: &str| entries.iter().any(|entry| entry.key == name);
-        for field in block.fields.iter().filter(|field| field.is(Trait::Required)) {
+        for field in block.fields.iter().filter(|field| field.is(FieldFlag::Required)) {
             if !open && !is_set(&entries, field.name) {
                 self.missing(field, owner, body.origin);
-                entries.push(unwritten(field.name, faulty(body.origin)));
+                entries.push(synthetic_entry(field.name, faulty(body.origin)));
             }
         }
         self.conflicts(block, &mut entries);
-        Value::object(entries, open, body.origin).marked(body.sensitive)
+        Value::object(entries, open, body.origin).sensitive_if(body.sensitive)
     }
 
     fn is_newer(&self) -> bool {
-        self.version.is_some_and(|version| version > NEWEST)
+        self.version.is_some_and(|version| version > SCHEMA_VERSION)
     }
 
     fn may_be_as_old_as(&self, major: Option<u32>) -> bool {
@@ -61,7 +60,7 @@ impl Reader {
     }
 
     /// No release can have a name with capitals or hyphens.
-    fn may_know(&self, block: &Block, name: &str) -> bool {
+    fn may_know(&self, block: &BlockSchema, name: &str) -> bool {
         let is_well_formed =
             name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
         self.may_be_as_old_as(block.retired.get(name).copied()) || self.is_newer() && is_well_formed
@@ -70,16 +69,16 @@ impl Reader {
     /// Gives the member that was probably meant, as an unknown.
     fn undeclared(
         &mut self,
-        block: &Block,
+        block: &BlockSchema,
         owner: &str,
         body: &Value,
         entry: &Entry,
     ) -> Option<Entry> {
         let is_block = blocks_in(&entry.value).is_some();
         let is_free =
-            |field: &&Field| field.is_block() && is_block || body.get(field.name).is_none();
+            |field: &&FieldSchema| field.is_block() && is_block || body.get(field.name).is_none();
         let fields =
-            || block.fields.iter().filter(|field| !field.is(Trait::ReadOnly)).filter(is_free);
+            || block.fields.iter().filter(|field| !field.is(FieldFlag::ReadOnly)).filter(is_free);
         let by_api_name = fields().find(|field| field.api == Some(entry.key.as_str()));
         let meant = by_api_name
             .or_else(|| block.field(nearest(&entry.key, fields().map(|field| field.name))?));
@@ -101,10 +100,10 @@ impl Reader {
             message,
             rename.into_iter().chain([Mend::Remove]),
         );
-        meant.map(|field| unwritten(field.name, faulty(entry.key_span)))
+        meant.map(|field| synthetic_entry(field.name, faulty(entry.key_span)))
     }
 
-    fn missing(&mut self, field: &Field, owner: &str, header: Span) {
+    fn missing(&mut self, field: &FieldSchema, owner: &str, header: Span) {
         if self.is_newer() || self.may_be_as_old_as(field.optional_until) {
             return;
         }
@@ -119,7 +118,7 @@ impl Reader {
         self.report(FaultKind::MissingField, header, message, [mend]);
     }
 
-    fn conflicts(&mut self, block: &Block, entries: &mut [Entry]) {
+    fn conflicts(&mut self, block: &BlockSchema, entries: &mut [Entry]) {
         for (field, other) in
             block.fields.iter().filter_map(|field| Some((field, field.conflicts?)))
         {
@@ -134,10 +133,10 @@ impl Reader {
         }
     }
 
-    fn field(&mut self, field: &Field, entry: &Entry) -> Value {
+    fn field(&mut self, field: &FieldSchema, entry: &Entry) -> Value {
         let (name, blocks) = (field.name, blocks_in(&entry.value));
         let message = match (field.nested(), blocks) {
-            _ if field.is(Trait::ReadOnly) => {
+            _ if field.is(FieldFlag::ReadOnly) => {
                 format!("`{name}` is read-only: the provider sets it")
             }
             (Some(block), Some(_)) if field.is_block() => return self.blocks(field, block, entry),
@@ -148,7 +147,7 @@ impl Reader {
             (Some(block), None) => return self.objects(field, block, entry),
             (None, None) => return self.argument(field, entry),
         };
-        match field.is(Trait::ReadOnly) {
+        match field.is(FieldFlag::ReadOnly) {
             _ if self.may_be_as_old_as(field.reshaped_until) => {}
             true => self.report(FaultKind::UnknownField, entry.key_span, message, [Mend::Remove]),
             false => self.report(FaultKind::WrongType, entry.key_span, message, []),
@@ -156,7 +155,7 @@ impl Reader {
         faulty(entry.key_span)
     }
 
-    fn blocks(&mut self, field: &Field, block: &Block, entry: &Entry) -> Value {
+    fn blocks(&mut self, field: &FieldSchema, block: &BlockSchema, entry: &Entry) -> Value {
         let Some((kind, mut items)) = blocks_in(&entry.value) else { return entry.value.clone() };
         if let Some(most) =
             field.most.filter(|most| items.len() > *most && kind == ListKind::Blocks)
@@ -176,7 +175,7 @@ impl Reader {
     }
 
     /// An argument that holds an object, or a list of them.
-    fn objects(&mut self, field: &Field, block: &Block, entry: &Entry) -> Value {
+    fn objects(&mut self, field: &FieldSchema, block: &BlockSchema, entry: &Entry) -> Value {
         let (items, wanted) = match field.container {
             None => (Some(std::slice::from_ref(&entry.value)), "an object"),
             Some(_) => (entry.value.as_items(), "a list of objects"),
@@ -186,7 +185,7 @@ impl Reader {
             _ if entry.value.is_unknown() => entry.value.clone(),
             Some(items) => {
                 let read = |item: &Value| {
-                    self.body(block, field.name, &item.clone().marked(entry.value.sensitive))
+                    self.body(block, field.name, &item.clone().sensitive_if(entry.value.sensitive))
                 };
                 Value::list(
                     ListKind::Blocks,
@@ -200,8 +199,8 @@ impl Reader {
         }
     }
 
-    fn argument(&mut self, field: &Field, entry: &Entry) -> Value {
-        let value = entry.value.clone().marked(field.is(Trait::Sensitive));
+    fn argument(&mut self, field: &FieldSchema, entry: &Entry) -> Value {
+        let value = entry.value.clone().sensitive_if(field.is(FieldFlag::Sensitive));
         let name = field.name;
         let converted = match (field.container, &value.data) {
             (_, Data::Unknown(_)) => value.clone(),
@@ -213,10 +212,10 @@ impl Reader {
                     member.with_value(self.scalar(
                         field,
                         at,
-                        &member.value.clone().marked(value.sensitive),
+                        &member.value.clone().sensitive_if(value.sensitive),
                     ))
                 };
-                Value::map(set.map(read).collect(), object.open, value.origin)
+                Value::map(set.map(read).collect(), object.is_open, value.origin)
             }
             (Some(Container::Map), _) => self.wrong_type(
                 entry.key_span,
@@ -228,7 +227,7 @@ impl Reader {
             }
             (Some(_), Data::List(list)) => {
                 let read = |item: &Value| {
-                    self.scalar(field, entry.key_span, &item.clone().marked(value.sensitive))
+                    self.scalar(field, entry.key_span, &item.clone().sensitive_if(value.sensitive))
                 };
                 Value::list(
                     ListKind::List,
@@ -238,7 +237,7 @@ impl Reader {
             }
             (Some(_), _) => {
                 let can_wrap = value.as_object().is_none() && !value.sensitive;
-                let wrapped = can_wrap.then(|| Mend::Set(Node::List([to_node(&value)].into())));
+                let wrapped = can_wrap.then(|| Mend::Set(Json::List([to_json(&value)].into())));
                 self.wrong_type(
                     entry.key_span,
                     format!("`{name}` must be a list, not {}", value.type_name()),
@@ -246,10 +245,10 @@ impl Reader {
                 )
             }
         };
-        converted.marked(value.sensitive)
+        converted.sensitive_if(value.sensitive)
     }
 
-    fn scalar(&mut self, field: &Field, at: Span, value: &Value) -> Value {
+    fn scalar(&mut self, field: &FieldSchema, at: Span, value: &Value) -> Value {
         let (wanted, noun) = match field.scalar {
             Some(Scalar::Number) => (Type::Number, "a whole number"),
             Some(Scalar::Bool) => (Type::Bool, "true or false"),
@@ -319,12 +318,12 @@ pub(super) fn blocks_in(value: &Value) -> Option<(ListKind, &[Value])> {
     }
 }
 
-fn placeholder(field: &Field) -> Node {
+fn placeholder(field: &FieldSchema) -> Json {
     match (field.container, field.scalar) {
-        (Some(Container::Map), _) | (None, None) => Node::Map(Default::default()),
-        (Some(_), _) => Node::List([].into()),
-        (None, Some(Scalar::Number)) => Node::Int(field.min.unwrap_or(0)),
-        (None, Some(Scalar::Bool)) => Node::Bool(false),
+        (Some(Container::Map), _) | (None, None) => Json::Map(Default::default()),
+        (Some(_), _) => Json::List([].into()),
+        (None, Some(Scalar::Number)) => Json::Int(field.min.unwrap_or(0)),
+        (None, Some(Scalar::Bool)) => Json::Bool(false),
         (None, Some(Scalar::String)) => field.one_of.first().map_or("", String::as_str).into(),
     }
 }

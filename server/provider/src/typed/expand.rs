@@ -2,50 +2,50 @@
 
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Instance, Span, Value};
-use kubetf_kubernetes::{Map, Node, Step};
+use kubetf_kubernetes::{Json, JsonMap, Step};
 
 use super::arguments::blocks_in;
-use super::habits::Habits;
-use super::schema::{Block, Field, Resource, Scalar, Trait};
+use super::quirks::BodyQuirks;
+use super::schema::{BlockSchema, FieldFlag, FieldSchema, ResourceSchema, Scalar};
 use super::wire;
-use crate::convert::{from_node, to_node, unwritten};
+use crate::convert::{from_json, synthetic_entry, to_json};
 use crate::desired::Fault;
 
 /// The object, and the faults that the provider's way of sending and reading it will cause.
 pub(super) fn expand(
-    resource: &Resource,
+    resource: &ResourceSchema,
     instance: &Instance,
     body: &Value,
 ) -> (Value, Vec<Fault>) {
-    let mut habits = Habits::new(&instance.lifecycle);
+    let mut habits = BodyQuirks::new(&instance.lifecycle);
     (object(&mut habits, resource.block(), body), habits.faults)
 }
 
 /// As [`to_node`], but blocks of an unknown number are kept, and an unknown item stands for the
 /// rest.
-pub(super) fn with_open_lists(value: &Value) -> Node {
+pub(super) fn with_open_lists(value: &Value) -> Json {
     match &value.data {
         Data::List(list) => {
-            let rest = (list.kind == ListKind::OpenBlocks).then_some(Node::Unknown);
-            Node::List(list.items.iter().map(with_open_lists).chain(rest).collect())
+            let rest = (list.kind == ListKind::OpenBlocks).then_some(Json::Unknown);
+            Json::List(list.items.iter().map(with_open_lists).chain(rest).collect())
         }
         Data::Object(object) => {
             let entries = object
                 .entries()
                 .iter()
                 .map(|entry| (entry.key.clone(), with_open_lists(&entry.value)));
-            Node::Map(entries.collect::<Map>().with_open(object.open))
+            Json::Map(entries.collect::<JsonMap>().with_open(object.is_open))
         }
-        _ => to_node(value),
+        _ => to_json(value),
     }
 }
 
-fn object(habits: &mut Habits<'_>, block: &Block, body: &Value) -> Value {
+fn object(habits: &mut BodyQuirks<'_>, block: &BlockSchema, body: &Value) -> Value {
     let Some(written) = body.as_object() else { return body.clone() };
-    let (mut entries, mut open) = (Vec::<Entry>::new(), written.open);
+    let (mut entries, mut open) = (Vec::<Entry>::new(), written.is_open);
     for field in &block.fields {
         let Some(entry) = written.entry(field.name) else {
-            if !written.open {
+            if !written.is_open {
                 habits.unset(field, body.origin);
             }
             entries.extend(supplied(block, field, body));
@@ -58,7 +58,7 @@ fn object(habits: &mut Habits<'_>, block: &Block, body: &Value) -> Value {
             |habits| {
                 habits.check(field, entry, is_sent);
                 match is_sent {
-                    Some(true) if field.api.is_some() || field.is(Trait::Inline) => {
+                    Some(true) if field.api.is_some() || field.is(FieldFlag::Inline) => {
                         member(habits, field, &entry.value)
                     }
                     None => Some(Value::unknown(
@@ -74,7 +74,7 @@ fn object(habits: &mut Habits<'_>, block: &Block, body: &Value) -> Value {
                 add(&mut entries, Entry { key: api.into(), ..entry.with_value(value) })
             }
             (Some(inline), None) => {
-                open |= inline.as_object().is_none_or(|members| members.open);
+                open |= inline.as_object().is_none_or(|members| members.is_open);
                 entries.extend(
                     inline.as_object().into_iter().flat_map(|members| members.entries()).cloned(),
                 );
@@ -82,25 +82,25 @@ fn object(habits: &mut Habits<'_>, block: &Block, body: &Value) -> Value {
             (None, _) => {}
         }
     }
-    Value::object(entries, open, body.origin).marked(body.sensitive)
+    Value::object(entries, open, body.origin).sensitive_if(body.sensitive)
 }
 
 /// What the provider sends for a field that is not written.
-fn supplied(block: &Block, field: &Field, body: &Value) -> Option<Entry> {
-    let written = body.as_object().filter(|body| !body.open)?;
+fn supplied(block: &BlockSchema, field: &FieldSchema, body: &Value) -> Option<Entry> {
+    let written = body.as_object().filter(|body| !body.is_open)?;
     let api = field.api.filter(|_| wire::is_sent(field, body) == Some(true))?;
     // A block with nothing in it, not even a default, reaches the provider as no values at all.
     let has_values = || {
         !written.entries().is_empty() || block.fields.iter().any(|field| field.default.is_some())
     };
     let value = match (&field.default, field.scalar) {
-        (Some(default), _) => wire::sent(field, default),
-        _ if !field.is(Trait::ZeroSent) || !has_values() => return None,
-        (_, Some(Scalar::Bool)) => Node::Bool(false),
+        (Some(default), _) => wire::to_api(field, default),
+        _ if !field.is(FieldFlag::ZeroSent) || !has_values() => return None,
+        (_, Some(Scalar::Bool)) => Json::Bool(false),
         (_, Some(Scalar::String)) => "".into(),
-        _ => Node::Int(0),
+        _ => Json::Int(0),
     };
-    Some(unwritten(api, from_node(&value)))
+    Some(synthetic_entry(api, from_json(&value)))
 }
 
 /// A Secret's plain and binary data share one map.
@@ -110,11 +110,11 @@ fn add(entries: &mut Vec<Entry>, entry: Entry) {
     };
     let parts = [&earlier.value, &entry.value].map(Value::as_object);
     let members = parts.iter().flatten().flat_map(|part| part.entries()).cloned().collect();
-    let open = parts.iter().any(|part| part.is_none_or(|part| part.open));
-    *earlier = entry.with_value(Value::map(members, open, entry.value.origin).marked(true));
+    let open = parts.iter().any(|part| part.is_none_or(|part| part.is_open));
+    *earlier = entry.with_value(Value::map(members, open, entry.value.origin).sensitive_if(true));
 }
 
-fn member(habits: &mut Habits<'_>, field: &Field, value: &Value) -> Option<Value> {
+fn member(habits: &mut BodyQuirks<'_>, field: &FieldSchema, value: &Value) -> Option<Value> {
     match (field.nested(), blocks_in(value)) {
         (Some(block), Some((kind, items))) => {
             nested(habits, field, block, kind, items, value.origin)
@@ -124,14 +124,14 @@ fn member(habits: &mut Habits<'_>, field: &Field, value: &Value) -> Option<Value
 }
 
 fn nested(
-    habits: &mut Habits<'_>,
-    field: &Field,
-    block: &Block,
+    habits: &mut BodyQuirks<'_>,
+    field: &FieldSchema,
+    block: &BlockSchema,
     kind: ListKind,
     items: &[Value],
     origin: Span,
 ) -> Option<Value> {
-    let is_list = field.is(Trait::ApiList);
+    let is_list = field.is(FieldFlag::ApiList);
     let mut expand = |(index, item): (usize, &Value)| {
         let step = || Step::Index(index);
         match field.container {
@@ -150,7 +150,7 @@ fn nested(
         };
     }
     let mut items: Vec<_> = items.iter().enumerate().map(&mut expand).collect();
-    if field.is(Trait::Spread) {
+    if field.is(FieldFlag::Spread) {
         items = items.iter().flat_map(spread).collect();
     }
     Some(Value::list(kind, items, origin))
@@ -164,10 +164,10 @@ fn spread(item: &Value) -> Vec<Value> {
 }
 
 /// `None` for a zero that the provider leaves out.
-fn argument(field: &Field, value: &Value) -> Option<Value> {
+fn argument(field: &FieldSchema, value: &Value) -> Option<Value> {
     let send = |scalar: &Value| match scalar.as_str() {
         Some(text) if field.wire.is_some() => {
-            Value { data: from_node(&wire::sent(field, &text.into())).data, ..*scalar }
+            Value { data: from_json(&wire::to_api(field, &text.into())).data, ..*scalar }
         }
         _ => scalar.clone(),
     };
@@ -175,18 +175,20 @@ fn argument(field: &Field, value: &Value) -> Option<Value> {
         Data::Object(map) => {
             let members = map.entries().iter().map(|member| member.with_value(send(&member.value)));
             (
-                map.entries().is_empty() && !map.open,
-                Value::map(members.collect(), map.open, value.origin),
+                map.entries().is_empty() && !map.is_open,
+                Value::map(members.collect(), map.is_open, value.origin),
             )
         }
         Data::List(list) => (
             list.items.is_empty(),
             Value::list(list.kind, list.items.iter().map(send), value.origin),
         ),
-        _ => (wire::is_zero(field, &to_node(value)), send(value)),
+        _ => (wire::is_zero(field, &to_json(value)), send(value)),
     };
     let overrides_default = field.default.is_some() && value.as_str().is_none();
-    let is_kept =
-        !is_zero || overrides_default || field.is(Trait::Required) || field.is(Trait::ZeroSent);
-    is_kept.then(|| sent.marked(value.sensitive))
+    let is_kept = !is_zero
+        || overrides_default
+        || field.is(FieldFlag::Required)
+        || field.is(FieldFlag::ZeroSent);
+    is_kept.then(|| sent.sensitive_if(value.sensitive))
 }

@@ -3,13 +3,17 @@
 
 use kubetf_hcl::Value;
 use kubetf_hcl::evaluation::Provider;
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use regex::Regex;
 
-use super::schema::{Field, Trait};
+use super::schema::{FieldFlag, FieldSchema};
 
 /// Whether a label or annotation in an object's own metadata is hidden unless it is configured.
-pub(super) fn is_unmanaged_key(field: &Field, key: &str, provider: Option<&Provider>) -> bool {
+pub(super) fn is_unmanaged_key(
+    field: &FieldSchema,
+    key: &str,
+    provider: Option<&Provider>,
+) -> bool {
     let patterns = match field.name {
         "labels" => "ignore_labels",
         "annotations" => "ignore_annotations",
@@ -43,17 +47,17 @@ fn may_match(patterns: &Value, key: &str) -> bool {
 }
 
 /// The server adds these to a Job. They are hidden even if configured.
-pub(super) fn is_job_label(field: &Field, key: &str) -> bool {
+pub(super) fn is_job_label(field: &FieldSchema, key: &str) -> bool {
     let name = key.strip_prefix("batch.kubernetes.io/").unwrap_or(key);
-    field.is(Trait::HidesJobLabels) && matches!(name, "controller-uid" | "job-name")
+    field.is(FieldFlag::HidesJobLabels) && matches!(name, "controller-uid" | "job-name")
 }
 
-pub(super) fn is_hidden_item(field: &Field, item: &Node) -> bool {
-    field.is(Trait::HidesNodeTolerations) && is_node_toleration(item)
-        || field.is(Trait::HidesToken) && is_token(item)
+pub(super) fn is_hidden_item(field: &FieldSchema, item: &Json) -> bool {
+    field.is(FieldFlag::HidesNodeTolerations) && is_node_toleration(item)
+        || field.is(FieldFlag::HidesToken) && is_token(item)
 }
 
-pub(super) fn is_node_toleration(toleration: &Node) -> bool {
+pub(super) fn is_node_toleration(toleration: &Json) -> bool {
     const CONDITIONS: [&str; 7] = [
         "not-ready",
         "unreachable",
@@ -65,14 +69,14 @@ pub(super) fn is_node_toleration(toleration: &Node) -> bool {
     ];
     let condition = toleration
         .get("key")
-        .and_then(Node::as_str)
+        .and_then(Json::as_str)
         .and_then(|key| key.strip_prefix("node.kubernetes.io/"));
     condition.is_some_and(|condition| CONDITIONS.contains(&condition))
 }
 
 /// The volume, mount or Secret that carries a service account's token.
-fn is_token(item: &Node) -> bool {
-    let name = item.get("name").and_then(Node::as_str).unwrap_or_default();
+fn is_token(item: &Json) -> bool {
+    let name = item.get("name").and_then(Json::as_str).unwrap_or_default();
     name.starts_with("kube-api-access")
         || name.rsplit_once("-token-").is_some_and(|(_, suffix)| suffix.len() == 5)
 }

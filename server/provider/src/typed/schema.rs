@@ -4,23 +4,23 @@
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
-use kubetf_kubernetes::{Gvk, Node};
+use kubetf_kubernetes::{Gvk, Json};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-pub fn resource(resource_type: &str) -> Option<&'static Resource> {
+pub fn resource(resource_type: &str) -> Option<&'static ResourceSchema> {
     // Spares other providers' resources the cost of loading the table.
     resource_type.starts_with("kubernetes_").then(|| TABLE.types.get(resource_type))?
 }
 
 /// Every type, by name.
-pub fn resources() -> impl Iterator<Item = (&'static str, &'static Resource)> {
+pub fn resources() -> impl Iterator<Item = (&'static str, &'static ResourceSchema)> {
     TABLE.types.iter().map(|(name, resource)| (*name, resource))
 }
 
 #[derive(Debug, Deserialize)]
-pub struct Resource {
+pub struct ResourceSchema {
     pub role: Role,
     api_version: Option<&'static str>,
     kind: Option<&'static str>,
@@ -43,13 +43,13 @@ pub enum Role {
     Request,
 }
 
-impl Resource {
-    pub fn block(&self) -> &'static Block {
+impl ResourceSchema {
+    pub fn block(&self) -> &'static BlockSchema {
         block(self.block)
     }
 
     /// From the resource's arguments, configured or recorded, where the type alone does not tell.
-    pub fn gvk(&self, arguments: &Node) -> Option<Gvk> {
+    pub fn gvk(&self, arguments: &Json) -> Option<Gvk> {
         let api_version = self.api_version.or_else(|| arguments.get("api_version")?.as_str())?;
         let kind = self.kind.or_else(|| arguments.get("kind")?.as_str())?;
         // The autoscaler with no version in its name picks one by what is written.
@@ -69,16 +69,16 @@ impl Resource {
 
 #[derive(Debug, Deserialize)]
 #[serde(bound = "'de: 'static")]
-pub struct Block {
+pub struct BlockSchema {
     /// Sorted by name.
-    pub fields: Vec<Field>,
+    pub fields: Vec<FieldSchema>,
     /// Names that only older releases accept, each with the last major version that does.
     #[serde(default)]
     pub retired: BTreeMap<&'static str, u32>,
 }
 
-impl Block {
-    pub fn field(&self, name: &str) -> Option<&Field> {
+impl BlockSchema {
+    pub fn field(&self, name: &str) -> Option<&FieldSchema> {
         self.fields
             .binary_search_by(|field| field.name.cmp(name))
             .ok()
@@ -89,24 +89,24 @@ impl Block {
 /// An argument, or a type of nested block.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Field {
+pub struct FieldSchema {
     pub name: &'static str,
     /// The property that it is sent as, if any.
     pub api: Option<&'static str>,
     /// `None` for a single value.
     pub container: Option<Container>,
     pub scalar: Option<Scalar>,
-    pub wire: Option<Wire>,
+    pub wire: Option<WireFormat>,
     /// How many such blocks there may be.
     pub most: Option<usize>,
-    pub default: Option<Node>,
+    pub default: Option<Json>,
     /// What the server puts in where it is left out, and the provider does not expect.
     pub filled_in: Option<&'static str>,
     #[serde(default)]
     pub one_of: Vec<String>,
     pub min: Option<i64>,
     pub max: Option<i64>,
-    pub format: Option<Format>,
+    pub format: Option<StringFormat>,
     /// A neighbour's name, with `=VALUE` unless any value but zero will do.
     pub sent_if: Option<&'static str>,
     pub conflicts: Option<&'static str>,
@@ -115,21 +115,21 @@ pub struct Field {
     /// The last major version in which it was written in another form.
     pub reshaped_until: Option<u32>,
     #[serde(default)]
-    traits: Vec<Trait>,
+    traits: Vec<FieldFlag>,
     block: Option<&'static str>,
 }
 
-impl Field {
-    pub fn is(&self, wanted: Trait) -> bool {
+impl FieldSchema {
+    pub fn is(&self, wanted: FieldFlag) -> bool {
         self.traits.contains(&wanted)
     }
 
     pub fn is_block(&self) -> bool {
-        self.is(Trait::Block)
+        self.is(FieldFlag::Block)
     }
 
     /// The members of a block, or of an argument that holds objects.
-    pub fn nested(&self) -> Option<&'static Block> {
+    pub fn nested(&self) -> Option<&'static BlockSchema> {
         self.block.map(block)
     }
 }
@@ -153,7 +153,7 @@ pub enum Scalar {
 /// What a string is in the API.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
-pub enum Wire {
+pub enum WireFormat {
     Integer,
     Octal,
     IntOrString,
@@ -166,7 +166,7 @@ pub enum Wire {
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
-pub enum Format {
+pub enum StringFormat {
     Subdomain,
     LabelPrefix,
     Address,
@@ -174,7 +174,7 @@ pub enum Format {
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
-pub enum Trait {
+pub enum FieldFlag {
     Block,
     Required,
     /// Keeps its live value where it is not set.
@@ -210,7 +210,7 @@ pub enum Trait {
 #[derive(Deserialize)]
 #[serde(bound = "'de: 'static")]
 struct Table {
-    types: BTreeMap<&'static str, Resource>,
+    types: BTreeMap<&'static str, ResourceSchema>,
     blocks: FxHashMap<&'static str, LazyBlock>,
 }
 
@@ -220,7 +220,7 @@ struct Table {
 struct LazyBlock {
     json: &'static RawValue,
     #[serde(skip)]
-    parsed: OnceLock<Block>,
+    parsed: OnceLock<BlockSchema>,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
@@ -228,7 +228,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         .expect("the embedded schema is valid")
 });
 
-fn block(name: &str) -> &'static Block {
+fn block(name: &str) -> &'static BlockSchema {
     let block = &TABLE.blocks[name];
     block.parsed.get_or_init(|| {
         serde_json::from_str(block.json.get()).expect("the embedded schema is valid")

@@ -3,30 +3,30 @@
 use std::net::IpAddr;
 
 use kubetf_hcl::Value;
-use kubetf_kubernetes::{Node, decode_base64, is_dns_label, nearest};
+use kubetf_kubernetes::{Json, decode_base64, is_dns_label, nearest};
 
-use super::schema::{Field, Format, Trait, Wire};
-use crate::convert::to_node;
+use super::schema::{FieldFlag, FieldSchema, StringFormat, WireFormat};
+use crate::convert::to_json;
 use crate::desired::FaultKind;
 
-pub(super) struct Refusal {
+pub(super) struct Rejection {
     pub kind: FaultKind,
     /// Follows the argument's name.
     pub reason: String,
-    pub meant: Option<Node>,
+    pub meant: Option<Json>,
 }
 
 /// `value` has the argument's type already.
-pub(super) fn refusal(field: &Field, value: &Value) -> Option<Refusal> {
-    let (kind, wanted, meant) = match to_node(value) {
-        Node::Int(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
-        Node::String(text) if field.wire == Some(Wire::Integer) && !text.is_empty() => {
+pub(super) fn refusal(field: &FieldSchema, value: &Value) -> Option<Rejection> {
+    let (kind, wanted, meant) = match to_json(value) {
+        Json::Int(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
+        Json::String(text) if field.wire == Some(WireFormat::Integer) && !text.is_empty() => {
             match text.parse() {
                 Ok(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
                 Err(_) => (FaultKind::WrongType, "a whole number".to_owned(), None),
             }
         }
-        Node::String(text) => {
+        Json::String(text) => {
             let (wanted, meant) = unacceptable(field, &text)?;
             (FaultKind::InvalidValue, wanted, meant)
         }
@@ -34,7 +34,7 @@ pub(super) fn refusal(field: &Field, value: &Value) -> Option<Refusal> {
     };
     let advice =
         meant.as_ref().filter(|_| !value.sensitive).map(|meant| format!("; did you mean {meant}?"));
-    Some(Refusal {
+    Some(Rejection {
         kind,
         reason: format!("must be {wanted}, not {}{}", shown(value), advice.unwrap_or_default()),
         meant,
@@ -45,7 +45,7 @@ pub(super) fn refusal(field: &Field, value: &Value) -> Option<Refusal> {
 pub(super) fn shown(value: &Value) -> String {
     const LONGEST: usize = 80;
     let is_scalar = value.as_items().is_none() && value.as_object().is_none();
-    let text = is_scalar.then(|| to_node(value).to_string()).filter(|text| text.len() <= LONGEST);
+    let text = is_scalar.then(|| to_json(value).to_string()).filter(|text| text.len() <= LONGEST);
     match text {
         Some(text) if !value.sensitive => text,
         _ if is_scalar => "what is written".to_owned(),
@@ -53,7 +53,7 @@ pub(super) fn shown(value: &Value) -> String {
     }
 }
 
-fn out_of_range(field: &Field, number: i64) -> Option<String> {
+fn out_of_range(field: &FieldSchema, number: i64) -> Option<String> {
     match (field.min, field.max) {
         (Some(min), Some(max)) if !(min..=max).contains(&number) => {
             Some(format!("between {min} and {max}"))
@@ -64,36 +64,38 @@ fn out_of_range(field: &Field, number: i64) -> Option<String> {
 }
 
 /// What is wanted in place of the text, and the text that was probably meant.
-fn unacceptable(field: &Field, text: &str) -> Option<(String, Option<Node>)> {
+fn unacceptable(field: &FieldSchema, text: &str) -> Option<(String, Option<Json>)> {
     let allowed = || field.one_of.iter().map(String::as_str);
     if allowed()
-        .any(|one| one == text || field.is(Trait::AnyCase) && one.eq_ignore_ascii_case(text))
+        .any(|one| one == text || field.is(FieldFlag::AnyCase) && one.eq_ignore_ascii_case(text))
     {
         return None;
     }
     let wanted = match (field.format, field.wire) {
-        (Some(Format::Address), _) if text.parse::<IpAddr>().is_err() => "an IP address",
-        (Some(Format::Subdomain), _) if text.len() > 253 || !text.split('.').all(is_dns_label) => {
+        (Some(StringFormat::Address), _) if text.parse::<IpAddr>().is_err() => "an IP address",
+        (Some(StringFormat::Subdomain), _)
+            if text.len() > 253 || !text.split('.').all(is_dns_label) =>
+        {
             "at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"
         }
-        (Some(Format::LabelPrefix), _)
+        (Some(StringFormat::LabelPrefix), _)
             if text.len() > 64 || !is_dns_label(text.trim_end_matches('-')) =>
         {
             "at most 63 lower-case letters, digits and `-`, starting with a letter or digit"
         }
-        (None, Some(Wire::Encoded)) if decode_base64(text).is_none() => "base64",
-        (None, Some(Wire::Octal)) if !is_mode(text) => {
+        (None, Some(WireFormat::Encoded)) if decode_base64(text).is_none() => "base64",
+        (None, Some(WireFormat::Octal)) if !is_mode(text) => {
             let meant = Some(format!("0{text}")).filter(|meant| text.len() == 3 && is_mode(meant));
             return Some((
                 "an octal string from \"0\" to \"0777\"".to_owned(),
-                meant.as_deref().map(Node::from),
+                meant.as_deref().map(Json::from),
             ));
         }
         (None, _) if !field.one_of.is_empty() => {
-            let listed: Vec<_> = allowed().map(|one| Node::from(one).to_string()).collect();
+            let listed: Vec<_> = allowed().map(|one| Json::from(one).to_string()).collect();
             return Some((
                 format!("one of {}", listed.join(", ")),
-                nearest(text, allowed()).map(Node::from),
+                nearest(text, allowed()).map(Json::from),
             ));
         }
         _ => return None,

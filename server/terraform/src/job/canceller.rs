@@ -6,13 +6,13 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use kubetf_platform::Process;
+use kubetf_platform::ProcessInfo;
 
-use super::{POLL, shim};
+use super::{POLL_INTERVAL, shim};
 
 /// A shim that starts nothing, a lock or a provider that signs in may keep the first step away for
 /// this long.
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const MAX_WAIT: Duration = Duration::from_secs(20);
 
 pub(super) struct Canceller {
     is_apply: bool,
@@ -42,13 +42,13 @@ impl Canceller {
                 Interrupter { process, arguments, seen: Vec::new(), has_sent: false };
             let mut stage = Stage::Silent(Instant::now());
             loop {
-                match reported.recv_timeout(POLL) {
+                match reported.recv_timeout(POLL_INTERVAL) {
                     Ok(_) if matches!(stage, Stage::Working) => {}
                     Ok(next) => stage = next,
                     Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => return interrupter.has_sent,
                 }
-                if request.exists() && interrupter.try_at(&mut stage) {
+                if request.exists() && interrupter.interrupt_if_ready(&mut stage) {
                     return true;
                 }
             }
@@ -57,7 +57,7 @@ impl Canceller {
     }
 
     /// Takes the type of a line of `-json` output.
-    pub fn note_event(&self, event: &str) {
+    pub fn on_event(&self, event: &str) {
         let stage = match event {
             "version" if self.is_apply => Stage::Loading,
             "state_lock_acquire" | "planned_change" if self.is_apply => {
@@ -81,18 +81,18 @@ struct Interrupter {
     process: u32,
     arguments: Vec<OsString>,
     /// The processes that were there when the last interrupt was sent.
-    seen: Vec<Process>,
+    seen: Vec<ProcessInfo>,
     has_sent: bool,
 }
 
 impl Interrupter {
     /// Interrupts if it is time to. Gives whether Terraform itself has now had its interrupt.
-    fn try_at(&mut self, stage: &mut Stage) -> bool {
+    fn interrupt_if_ready(&mut self, stage: &mut Stage) -> bool {
         let prints_events = self.arguments.iter().any(|argument| argument == "-json");
         match *stage {
             Stage::Loading => return false,
             Stage::Silent(since) | Stage::Waiting(since)
-                if prints_events && since.elapsed() < LONGEST_WAIT =>
+                if prints_events && since.elapsed() < MAX_WAIT =>
             {
                 return false;
             }

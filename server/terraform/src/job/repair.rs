@@ -7,11 +7,11 @@ use kubetf_hcl::Address;
 use kubetf_provider::State;
 
 use super::runner::Runner;
-use super::{Kind, Outcome};
+use super::{JobKind, JobOutcome};
 use crate::state;
 
 /// Once the instance is out of the state, giving up on a lock would leave it out.
-const PATIENT: &str = "-lock-timeout=10m";
+const LONG_LOCK_TIMEOUT: &str = "-lock-timeout=10m";
 
 pub(super) fn run(
     mut runner: Runner,
@@ -19,18 +19,18 @@ pub(super) fn run(
     import_id: &str,
     flags: &[String],
     backup: &Path,
-) -> Outcome {
+) -> JobOutcome {
     let (succeeded, done) = match back_up(&runner, address, backup) {
         Ok(rest) => reimport(&mut runner, address, import_id, flags, backup, &rest),
         Err(reason) => (runner.fail(reason), "Nothing was changed".into()),
     };
     runner.learn_secrets();
-    runner.finish(Kind::Repair, succeeded, &done)
+    runner.finish(JobKind::Repair, succeeded, &done)
 }
 
 /// Gives the state as it will be without the instance.
 fn back_up(runner: &Runner, address: &str, backup: &Path) -> Result<State, String> {
-    runner.report("backing up the state");
+    runner.report_progress("backing up the state");
     let unwritable = |error: std::io::Error| format!("cannot write {}: {error}", backup.display());
     kubetf_platform::create_private_folder(backup.parent().unwrap_or(backup))
         .map_err(unwritable)?;
@@ -54,8 +54,8 @@ fn reimport(
     backup: &Path,
     rest: &State,
 ) -> (bool, String) {
-    let way_back = way_back(runner, backup);
-    runner.report(&format!("taking {address} out of the state"));
+    let way_back = restore_instructions(runner, backup);
+    runner.report_progress(&format!("taking {address} out of the state"));
     // Left to itself, `state rm` puts a copy of the state in the repository.
     let spare = backup.with_extension("spare");
     let removed = runner.run(
@@ -65,8 +65,8 @@ fn reimport(
     let _ = std::fs::remove_file(spare);
     runner.cancellable = false;
     if removed {
-        runner.report(&format!("importing {address}"));
-        let mut arguments = vec!["import", "-no-color", "-input=false", PATIENT];
+        runner.report_progress(&format!("importing {address}"));
+        let mut arguments = vec!["import", "-no-color", "-input=false", LONG_LOCK_TIMEOUT];
         arguments.extend(flags.iter().map(String::as_str).chain([address, import_id]));
         if runner.run(&arguments, |_, _| ()) {
             return (
@@ -87,14 +87,14 @@ fn reimport(
 }
 
 fn restore(runner: &mut Runner, backup: &Path) -> bool {
-    runner.report("putting the state back");
+    runner.report_progress("putting the state back");
     runner.run(
-        &["state", "push", "-no-color", "-force", PATIENT, &backup.to_string_lossy()],
+        &["state", "push", "-no-color", "-force", LONG_LOCK_TIMEOUT, &backup.to_string_lossy()],
         |_, _| (),
     )
 }
 
-fn way_back(runner: &Runner, backup: &Path) -> String {
+fn restore_instructions(runner: &Runner, backup: &Path) -> String {
     let quoted = backup.to_string_lossy().replace('\'', r"'\''");
     let (program, workspace) = (runner.terraform.name(), &runner.terraform.workspace);
     format!("To go back, in the workspace `{workspace}`: {program} state push -force '{quoted}'")

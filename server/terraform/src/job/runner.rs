@@ -5,14 +5,14 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use serde::Deserialize;
 
 use super::canceller::Canceller;
-use super::{Ending, Kind, Outcome, file, id_of};
+use super::{JobKind, JobOutcome, JobStatus, file, id_of};
 use crate::diagnostic::Diagnostic;
-use crate::plan::Shown;
-use crate::program::{Terraform, drain};
+use crate::plan::ShowOutput;
+use crate::program::{Terraform, read_in_background};
 use crate::redactor::Redactor;
 
 pub(super) struct Runner {
@@ -41,15 +41,15 @@ pub(super) struct Event {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Hook {
-    pub resource: Resource,
+    pub resource: HookResource,
     /// A word such as `create`, or the address of a Terraform action that is invoked.
-    pub action: Node,
+    pub action: Json,
     pub elapsed_seconds: f64,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Resource {
+pub(super) struct HookResource {
     pub addr: String,
 }
 
@@ -80,7 +80,7 @@ impl Runner {
         self.folder.join(name)
     }
 
-    pub fn report(&self, progress: &str) {
+    pub fn report_progress(&self, progress: &str) {
         let file = File::options().create(true).append(true).open(self.path(file::PROGRESS));
         let _ = file.and_then(|mut file| file.write_all(format!("{progress}\n").as_bytes()));
     }
@@ -106,13 +106,13 @@ impl Runner {
                     .fail(format!("cannot run {}: {error}", self.terraform.program.display()));
             }
         };
-        let complaints = drain(child.stderr.take());
+        let complaints = read_in_background(child.stderr.take());
         let mut canceller = None;
         if self.cancellable {
             let arguments = arguments.iter().map(|argument| argument.as_ref().to_owned()).collect();
             canceller = Some(Canceller::start(child.id(), arguments, self.path(file::CANCEL)));
         }
-        let errors = self.errors();
+        let errors = self.error_count();
         let lines =
             child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
         for mut event in lines
@@ -120,15 +120,15 @@ impl Runner {
             .filter_map(|line| serde_json::from_slice::<Event>(&line).ok())
         {
             if let Some(canceller) = &canceller {
-                canceller.note_event(&event.r#type);
+                canceller.on_event(&event.r#type);
             }
             self.diagnostics.extend(event.diagnostic.take());
             observe(self, event);
         }
         self.interrupted |= canceller.is_some_and(Canceller::stop);
         let succeeded = child.wait().is_ok_and(|status| status.success());
-        if !succeeded && self.errors() == errors {
-            self.diagnostics.push(Diagnostic::from_text(&complaints.join().unwrap_or_default()));
+        if !succeeded && self.error_count() == errors {
+            self.diagnostics.push(Diagnostic::from_stderr(&complaints.join().unwrap_or_default()));
         }
         succeeded
     }
@@ -151,41 +151,45 @@ impl Runner {
         }
         let plan = self.path(file::SAVED_PLAN);
         for source in plan.exists().then_some(Some(plan.as_path())).into_iter().chain([None]) {
-            Shown::read(&self.terraform, source)
+            ShowOutput::read(&self.terraform, source)
                 .iter()
                 .for_each(|shown| shown.add_secrets_to(&mut self.redactor));
         }
     }
 
     /// `done` says what was achieved, whether or not that was everything.
-    pub fn finish(self, kind: Kind, succeeded: bool, done: &str) -> Outcome {
+    pub fn finish(self, kind: JobKind, succeeded: bool, done: &str) -> JobOutcome {
         let diagnostics: Vec<_> =
             self.diagnostics.iter().map(|it| self.redactor.scrub_diagnostic(it)).collect();
         let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
         let (ending, cause) = match () {
-            () if succeeded => (Ending::Succeeded, String::new()),
-            () if self.interrupted => (Ending::Cancelled, String::new()),
-            () if kind != Kind::Init && self.diagnostics.iter().any(Diagnostic::asks_for_init) => (
-                Ending::NeedsInit,
-                "the root is not initialised, or has changed since it was".into(),
-            ),
-            () => (Ending::Failed, errors.next().map(Diagnostic::message).unwrap_or_default()),
+            () if succeeded => (JobStatus::Succeeded, String::new()),
+            () if self.interrupted => (JobStatus::Cancelled, String::new()),
+            () if kind != JobKind::Init
+                && self.diagnostics.iter().any(Diagnostic::asks_for_init) =>
+            {
+                (
+                    JobStatus::NeedsInit,
+                    "the root is not initialised, or has changed since it was".into(),
+                )
+            }
+            () => (JobStatus::Failed, errors.next().map(Diagnostic::message).unwrap_or_default()),
         };
         let parts = [cause.trim_end_matches('.'), done];
         let message =
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ");
 
-        let details = diagnostics.iter().map(|diagnostic| format!("\n{}", diagnostic.in_full()));
+        let details = diagnostics.iter().map(|diagnostic| format!("\n{}", diagnostic.full_text()));
         let lines: Vec<_> =
             self.log.iter().cloned().chain(details).chain([format!("\n{message}\n")]).collect();
         let log = self.path(&format!("{}-{}.log", kind.name(), self.id()));
         let document = std::fs::write(&log, lines.join("\n").trim_start()).is_ok().then_some(log);
         // After an interrupt, providers report it as errors of their own.
-        let diagnostics = if ending == Ending::Cancelled { Vec::new() } else { diagnostics };
-        Outcome { ending, message, diagnostics, plan: None, document }
+        let diagnostics = if ending == JobStatus::Cancelled { Vec::new() } else { diagnostics };
+        JobOutcome { ending, message, diagnostics, plan: None, document }
     }
 
-    fn errors(&self) -> usize {
+    fn error_count(&self) -> usize {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count()
     }
 }

@@ -6,16 +6,16 @@
 
 use std::ffi::OsString;
 
-use kubetf_platform::Process;
+use kubetf_platform::ProcessInfo;
 
 use super::file;
 
 /// The innermost process that was given these arguments, or else the top of the tree.
 pub(super) fn find_terraform<'a>(
-    tree: &'a [Process],
+    tree: &'a [ProcessInfo],
     arguments: &[OsString],
-) -> Option<&'a Process> {
-    let telling = telling_arguments(arguments);
+) -> Option<&'a ProcessInfo> {
+    let telling = identifying_arguments(arguments);
     let mut found = tree.first()?;
     for process in tree {
         let has_arguments = telling.iter().all(|argument| process.arguments.contains(argument));
@@ -28,7 +28,7 @@ pub(super) fn find_terraform<'a>(
 
 /// A wrapper may add or rewrite options, but it keeps the command and the saved plan.
 /// The plan's path also tells this run from one that a provisioner starts.
-fn telling_arguments(arguments: &[OsString]) -> Vec<&OsString> {
+fn identifying_arguments(arguments: &[OsString]) -> Vec<&OsString> {
     match arguments.iter().find(|argument| argument.to_string_lossy().ends_with(file::SAVED_PLAN)) {
         Some(saved_plan) => vec![&arguments[0], saved_plan],
         None => arguments.iter().collect(),
@@ -36,7 +36,7 @@ fn telling_arguments(arguments: &[OsString]) -> Vec<&OsString> {
 }
 
 /// A shell script's pipeline makes copies of the shell, which keep its command line.
-fn is_subshell(process: &Process, tree: &[Process]) -> bool {
+fn is_subshell(process: &ProcessInfo, tree: &[ProcessInfo]) -> bool {
     let Some(parent) = tree.iter().find(|parent| Some(parent.id) == process.parent) else {
         return false;
     };
@@ -56,7 +56,12 @@ mod tests {
     fn found_among(processes: &[(u32, &str)]) -> u32 {
         let mut tree = Vec::new();
         for (id, (parent, line)) in (1..).zip(processes) {
-            tree.push(Process { id, parent: Some(*parent), program: None, arguments: words(line) });
+            tree.push(ProcessInfo {
+                id,
+                parent: Some(*parent),
+                program: None,
+                arguments: words(line),
+            });
         }
         find_terraform(&tree, &words("apply -json /j/saved.tfplan")).unwrap().id
     }

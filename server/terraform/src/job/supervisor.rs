@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::Command;
 
 use super::runner::Runner;
-use super::{Ending, Order, Task, file, is_locked, publish, repair, tasks};
+use super::{JobSpec, JobStatus, JobTask, file, is_locked, repair, tasks, write_atomically};
 
 const DETACHED: &str = "--detached";
 
@@ -17,8 +17,8 @@ pub fn supervise() -> io::Result<()> {
         let mut again = Command::new(std::env::current_exe()?);
         return again.args(std::env::args_os().skip(1)).arg(DETACHED).spawn().map(drop);
     }
-    kubetf_platform::leave_session();
-    let Order { terraform, task, mut redactor, context } =
+    kubetf_platform::start_new_session();
+    let JobSpec { terraform, task, mut redactor, context } =
         serde_json::from_reader(io::stdin().lock())?;
     let folder = std::env::current_dir()?;
     let running = File::create(folder.join(file::RUNNING))?;
@@ -30,17 +30,17 @@ pub fn supervise() -> io::Result<()> {
     }
     let runner = Runner::new(terraform, folder.clone(), redactor, context);
     let outcome = match task {
-        Task::Init => tasks::init(runner),
-        Task::Plan(task) => tasks::plan(runner, task),
-        Task::Apply { changes } => tasks::apply(runner, changes),
-        Task::Repair { address, import_id, flags, backup } => {
+        JobTask::Init => tasks::init(runner),
+        JobTask::Plan(task) => tasks::plan(runner, task),
+        JobTask::Apply { changes } => tasks::apply(runner, changes),
+        JobTask::Repair { address, import_id, flags, backup } => {
             repair::run(runner, &address, &import_id, &flags, &backup)
         }
     };
-    let can_be_applied = outcome.ending == Ending::Succeeded
+    let can_be_applied = outcome.ending == JobStatus::Succeeded
         && outcome.plan.as_ref().is_some_and(|it| !it.is_empty());
     if !can_be_applied || !is_locked(&folder.join(file::OWNER)) {
         let _ = std::fs::remove_file(folder.join(file::SAVED_PLAN));
     }
-    publish(&folder.join(file::OUTCOME), &serde_json::to_vec(&outcome)?)
+    write_atomically(&folder.join(file::OUTCOME), &serde_json::to_vec(&outcome)?)
 }

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 
 use super::runner::{Event, Runner};
-use super::{Ending, Kind, Outcome, PlanTask, file};
-use crate::plan::{self, Action, Shown};
+use super::{JobKind, JobOutcome, JobStatus, PlanTask, file};
+use crate::plan::{self, PlanAction, ShowOutput};
 
-pub(super) fn init(mut runner: Runner) -> Outcome {
+pub(super) fn init(mut runner: Runner) -> JobOutcome {
     let succeeded = runner.run(&["init", "-input=false", "-no-color"], |_, _| ());
-    runner.finish(Kind::Init, succeeded, "")
+    runner.finish(JobKind::Init, succeeded, "")
 }
 
-pub(super) fn plan(mut runner: Runner, task: PlanTask) -> Outcome {
+pub(super) fn plan(mut runner: Runner, task: PlanTask) -> JobOutcome {
     let PlanTask { flags, mut preface, mut plain_bodies, knows_old_bodies, warnings } = task;
     let saved = runner.path(file::SAVED_PLAN);
     let mut arguments = Vec::from(["plan", "-json", "-input=false", "-out"].map(OsString::from));
@@ -24,27 +24,28 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> Outcome {
     let planned = runner.run(&arguments, |runner, event| {
         if event.r#type == "refresh_complete" {
             refreshed += 1;
-            runner.report(&format!(
+            runner.report_progress(&format!(
                 "{refreshed} refreshed: {}",
                 without_document(&event.hook.resource.addr)
             ));
         }
     });
     let shown = planned.then(|| {
-        Shown::read(&runner.terraform, Some(&saved)).map_err(|reason| runner.fail(reason))
+        ShowOutput::read(&runner.terraform, Some(&saved)).map_err(|reason| runner.fail(reason))
     });
     let Some(Ok(shown)) = shown else {
         runner.learn_secrets();
-        return runner.finish(Kind::Plan, false, "");
+        return runner.finish(JobKind::Plan, false, "");
     };
     if runner.is_cancelled() {
-        return Outcome { ending: Ending::Cancelled, ..Outcome::default() };
+        return JobOutcome { ending: JobStatus::Cancelled, ..JobOutcome::default() };
     }
 
     shown.add_secrets_to(&mut runner.redactor);
     let summary = shown.summary(&warnings, &runner.redactor);
     if !knows_old_bodies {
-        plain_bodies.retain(|address| summary.actions.contains(&(address.clone(), Action::Create)));
+        plain_bodies
+            .retain(|address| summary.actions.contains(&(address.clone(), PlanAction::Create)));
     }
     for diagnostic in &runner.diagnostics {
         preface
@@ -60,31 +61,31 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> Outcome {
         plan::render(&shown, &summary, &runner.id(), &preface, &plain_bodies, &runner.redactor);
     if let Err(error) = std::fs::write(&document, text) {
         runner.fail(format!("cannot write {}: {error}", document.display()));
-        return runner.finish(Kind::Plan, false, "");
+        return runner.finish(JobKind::Plan, false, "");
     }
-    let outcome = runner.finish(Kind::Plan, true, &summary.to_string());
-    Outcome { plan: Some(summary), document: Some(document), ..outcome }
+    let outcome = runner.finish(JobKind::Plan, true, &summary.to_string());
+    JobOutcome { plan: Some(summary), document: Some(document), ..outcome }
 }
 
-pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
+pub(super) fn apply(mut runner: Runner, changes: usize) -> JobOutcome {
     let mut arguments = Vec::from(["apply", "-json", "-input=false"].map(OsString::from));
     arguments.push(runner.path(file::SAVED_PLAN).into());
     let mut done = BTreeMap::<String, usize>::new();
     let succeeded = runner.run(&arguments, |runner, Event { r#type, hook, .. }| {
         let verb = hook.action.as_str().unwrap_or("invoke");
-        let address = hook.action.get("addr").and_then(Node::as_str).unwrap_or(&hook.resource.addr);
+        let address = hook.action.get("addr").and_then(Json::as_str).unwrap_or(&hook.resource.addr);
         let step = format!("{verb} {}", without_document(address));
         match r#type.as_str() {
             "apply_complete" | "action_complete" => {
                 runner.log.push(format!("done: {step}"));
-                runner.report(&format!("done: {step}"));
+                runner.report_progress(&format!("done: {step}"));
                 *done.entry(verb.to_owned()).or_default() += 1;
             }
             "apply_errored" | "action_errored" => {
                 runner.log.push(format!("FAILED: {step}"));
-                runner.report(&format!("FAILED: {step}"));
+                runner.report_progress(&format!("FAILED: {step}"));
             }
-            "action_start" => runner.report(&step),
+            "action_start" => runner.report_progress(&step),
             "apply_start" | "apply_progress" => {
                 let finished: usize =
                     ["create", "update", "delete"].iter().filter_map(|verb| done.get(*verb)).sum();
@@ -93,7 +94,7 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
                 } else {
                     "".into()
                 };
-                runner.report(&format!("{step}{waited}; {finished} of {changes} done"));
+                runner.report_progress(&format!("{step}{waited}; {finished} of {changes} done"));
             }
             _ => {}
         }
@@ -105,7 +106,7 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> Outcome {
     if let Some(invoked) = done.get("invoke") {
         totals += &format!(", {invoked} invoked");
     }
-    runner.finish(Kind::Apply, succeeded, &totals)
+    runner.finish(JobKind::Apply, succeeded, &totals)
 }
 
 /// Progress is shown before the secrets are known, so an instance key that is a whole document is

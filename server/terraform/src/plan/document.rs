@@ -1,17 +1,17 @@
 //! A plan as the `.diff` file that the user reads before applying it.
 
-use kubetf_kubernetes::{Node, Step};
+use kubetf_kubernetes::{Json, Step};
 use kubetf_provider::secrets::{LAST_APPLIED, Secrets, is_secret_object, is_typed_secret};
 use smol_str::SmolStr;
 
-use super::{Action, Change, ResourceChange, Shown, Summary, outline};
+use super::{Change, PlanAction, PlanSummary, ResourceChange, ShowOutput, diff};
 use crate::redactor::{Redactor, helm, parts};
 
 /// `plain_bodies` are the `kubectl_manifest` instances known to hold nothing sensitive.
 /// Their provider marks every `yaml_body`, and repeats it with no marks at all.
 pub(crate) fn render(
-    plan: &Shown,
-    summary: &Summary,
+    plan: &ShowOutput,
+    summary: &PlanSummary,
     id: &str,
     preface: &[String],
     plain_bodies: &[String],
@@ -30,13 +30,13 @@ pub(crate) fn render(
             .map(|line| format!("# {line}").trim_end().into()),
     );
 
-    for (action, resource) in plan.gravest_first() {
+    for (action, resource) in plan.changes_by_severity() {
         lines.extend([
             String::new(),
             format!("@@ {} {} @@", action.verb(), title(resource, redactor)),
         ]);
-        lines.extend(remarks(resource).map(|remark| format!("# {}", secrets.scrub(&remark))));
-        if matches!(action, Action::Replace | Action::Update | Action::Create) {
+        lines.extend(notes(resource).map(|remark| format!("# {}", secrets.redact(&remark))));
+        if matches!(action, PlanAction::Replace | PlanAction::Update | PlanAction::Create) {
             lines.extend(attribute_lines(
                 resource,
                 action,
@@ -49,8 +49,8 @@ pub(crate) fn render(
         lines.extend([String::new(), format!("@@ invoke {} @@", invocation.title())]);
         let arguments =
             without_blanks(&with_unknowns(&invocation.config_values, &invocation.config_unknown));
-        lines.extend(outline::difference(
-            &Node::Null,
+        lines.extend(diff::render(
+            &Json::Null,
             &arguments,
             &[&invocation.config_sensitive],
             secrets,
@@ -70,14 +70,14 @@ pub(super) fn title(resource: &ResourceChange, redactor: &Redactor) -> String {
     let secrets = &redactor.secrets;
     let address = redactor.scrub_address(&resource.address);
     let Change { before, after, .. } = &resource.change;
-    let attributes = if *before == Node::Null { after } else { before };
+    let attributes = if *before == Json::Null { after } else { before };
     let object =
         attributes.get("object").filter(|object| object.as_map().is_some()).unwrap_or(attributes);
     let metadata = object
         .get("metadata")
         .map_or(object, |metadata| metadata.items().first().unwrap_or(metadata));
-    let text = |node: &Node, key| {
-        node.get(key)?.as_str().filter(|text| !text.is_empty()).map(|it| secrets.scrub(it))
+    let text = |node: &Json, key| {
+        node.get(key)?.as_str().filter(|text| !text.is_empty()).map(|it| secrets.redact(it))
     };
     let Some(name) = text(metadata, "name").filter(|_| resource.r#type.starts_with("kube")) else {
         return address;
@@ -88,7 +88,7 @@ pub(super) fn title(resource: &ResourceChange, redactor: &Redactor) -> String {
     format!("{address} ({})", format!("{kind}{namespace}{name}").escape_debug())
 }
 
-fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
+fn notes(resource: &ResourceChange) -> impl Iterator<Item = String> {
     let reason = resource.action_reason.as_deref().and_then(|reason| {
         Some(match reason {
             "replace_because_tainted" => "It is tainted: its last create failed part way.",
@@ -107,7 +107,7 @@ fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
     });
     let forced = resource.change.replace_paths.items().iter().map(|path| {
         let steps = path.items().iter().map(|step| match step {
-            Node::String(key) => Step::Key(key.clone()),
+            Json::String(key) => Step::Key(key.clone()),
             index => Step::Index(index.as_int().unwrap_or_default() as usize),
         });
         format!("{} cannot change in place.", kubetf_kubernetes::FieldPath(steps.collect()))
@@ -119,7 +119,7 @@ fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
             .deposed
             .as_ref()
             .map(|_| "This is the old object of an unfinished replacement.".into()),
-        (resource.change.importing != Node::Null)
+        (resource.change.importing != Json::Null)
             .then(|| "It exists already, and is imported.".into()),
         (resource.change.actions == ["forget"])
             .then(|| "It leaves the state, and is not destroyed.".into()),
@@ -129,7 +129,7 @@ fn remarks(resource: &ResourceChange) -> impl Iterator<Item = String> {
 
 fn attribute_lines(
     resource: &ResourceChange,
-    action: Action,
+    action: PlanAction,
     is_plain: bool,
     secrets: &Secrets,
 ) -> Vec<String> {
@@ -168,18 +168,18 @@ fn attribute_lines(
                     .iter_mut()
                     .for_each(|it| *it = retain(it, |key| !matches!(key, "data" | "binary_data")));
                 marks.extend([before, after].map(|side| {
-                    each_leaf(&retain(side, |key| key.ends_with("data") && key != "metadata"))
+                    mark_leaves(&retain(side, |key| key.ends_with("data") && key != "metadata"))
                 }));
             }
             [before, after].map(without_blanks)
         }
     };
-    outline::difference(&before, &after, &Vec::from_iter(&marks), secrets)
+    diff::render(&before, &after, &Vec::from_iter(&marks), secrets)
 }
 
 /// Marks, for each side, what repeats any part of a sensitive attribute, as the `output` of
 /// `terraform_data` does.
-fn repeats_of_sensitive(change: &Change) -> [Node; 2] {
+fn repeats_of_sensitive(change: &Change) -> [Json; 2] {
     let mut sensitive = parts::marked(&change.before, &change.before_sensitive);
     sensitive.extend(parts::marked(&change.after, &change.after_sensitive));
     let mut scalars = Secrets::default();
@@ -189,37 +189,37 @@ fn repeats_of_sensitive(change: &Change) -> [Node; 2] {
     [&change.before, &change.after].map(|side| mark_repeats(side, &sensitive, &scalars))
 }
 
-fn mark_repeats(value: &Node, sensitive: &[&Node], scalars: &Secrets) -> Node {
+fn mark_repeats(value: &Json, sensitive: &[&Json], scalars: &Secrets) -> Json {
     match value {
-        Node::Unknown | Node::Null | Node::Bool(_) => Node::Bool(false),
-        _ if sensitive.contains(&value) => Node::Bool(true),
-        Node::String(text) => Node::Bool(scalars.occur_in(text)),
-        Node::Int(_) | Node::Float(_) => Node::Bool(scalars.is_one(&value.to_string())),
-        Node::List(items) => {
-            Node::List(items.iter().map(|item| mark_repeats(item, sensitive, scalars)).collect())
+        Json::Unknown | Json::Null | Json::Bool(_) => Json::Bool(false),
+        _ if sensitive.contains(&value) => Json::Bool(true),
+        Json::String(text) => Json::Bool(scalars.occur_in(text)),
+        Json::Int(_) | Json::Float(_) => Json::Bool(scalars.contains(&value.to_string())),
+        Json::List(items) => {
+            Json::List(items.iter().map(|item| mark_repeats(item, sensitive, scalars)).collect())
         }
-        Node::Map(map) => {
+        Json::Map(map) => {
             let members = map
                 .entries()
                 .iter()
                 .map(|(key, it)| (key.clone(), mark_repeats(it, sensitive, scalars)));
-            Node::Map(members.collect())
+            Json::Map(members.collect())
         }
     }
 }
 
 /// An update compares the live object with what will be sent, so that it shows the drift that it
 /// undoes.
-fn manifest_sides(before: &Node, after: &Node, action: Action) -> [Node; 2] {
+fn manifest_sides(before: &Json, after: &Json, action: PlanAction) -> [Json; 2] {
     let planned = after.get("object");
     [before, after].map(|side| {
-        let written = side.get("manifest").filter(|manifest| **manifest != Node::Null);
+        let written = side.get("manifest").filter(|manifest| **manifest != Json::Null);
         let body = match action {
-            Action::Update => settle(side.get("object"), planned, written),
-            _ => written.map(Node::without_nulls),
+            PlanAction::Update => effective_object(side.get("object"), planned, written),
+            _ => written.map(Json::without_nulls),
         };
         let arguments = without_blanks(&retain(side, |key| !matches!(key, "manifest" | "object")));
-        Node::Map(
+        Json::Map(
             arguments
                 .entries()
                 .iter()
@@ -232,25 +232,29 @@ fn manifest_sides(before: &Node, after: &Node, action: Action) -> [Node; 2] {
 
 /// The object without the schema's empty slots. Where the provider plans an unknown, it is what was
 /// written.
-fn settle(object: Option<&Node>, planned: Option<&Node>, written: Option<&Node>) -> Option<Node> {
-    if planned == Some(&Node::Unknown) {
-        return written.filter(|written| **written != Node::Null).map(Node::without_nulls);
+fn effective_object(
+    object: Option<&Json>,
+    planned: Option<&Json>,
+    written: Option<&Json>,
+) -> Option<Json> {
+    if planned == Some(&Json::Unknown) {
+        return written.filter(|written| **written != Json::Null).map(Json::without_nulls);
     }
     let child = |step: Step| {
-        let [object, planned, written] = [object, planned, written].map(|node| node?.step(&step));
-        settle(object, planned, written)
+        let [object, planned, written] = [object, planned, written].map(|node| node?.child(&step));
+        effective_object(object, planned, written)
     };
     match object? {
-        Node::Null => None,
-        Node::Map(map) => {
+        Json::Null => None,
+        Json::Map(map) => {
             let set = map
                 .entries()
                 .iter()
                 .filter_map(|(key, _)| Some((key.clone(), child(Step::Key(key.clone()))?)));
-            Some(Node::Map(set.collect()))
+            Some(Json::Map(set.collect()))
                 .filter(|map| !map.entries().is_empty() || written.is_some())
         }
-        Node::List(items) => Some(Node::List(
+        Json::List(items) => Some(Json::List(
             (0..items.len()).map(|index| child(Step::Index(index)).unwrap_or_default()).collect(),
         )),
         scalar => Some(scalar.clone()),
@@ -258,45 +262,45 @@ fn settle(object: Option<&Node>, planned: Option<&Node>, written: Option<&Node>)
 }
 
 /// Terraform marks `manifest` only, and knows nothing of Secrets.
-fn manifest_marks(given: &[Node], sides: &[Node; 2]) -> Vec<Node> {
+fn manifest_marks(given: &[Json], sides: &[Json; 2]) -> Vec<Json> {
     let bodies = || sides.iter().filter_map(|side| side.get("manifest"));
     let mut inner =
-        vec![member("metadata", member("annotations", member(LAST_APPLIED, Node::Bool(true))))];
+        vec![member("metadata", member("annotations", member(LAST_APPLIED, Json::Bool(true))))];
     for mark in
         given.iter().flat_map(|marks| [marks.get("manifest"), marks.get("object")]).flatten()
     {
         match mark {
-            Node::Bool(true) => inner.extend(bodies().map(each_leaf)),
+            Json::Bool(true) => inner.extend(bodies().map(mark_leaves)),
             _ => inner.push(mark.clone()),
         }
     }
     if bodies().any(is_secret_object) {
-        inner.extend(
-            bodies()
-                .map(|body| each_leaf(&retain(body, |key| matches!(key, "data" | "stringData")))),
-        );
+        inner
+            .extend(bodies().map(|body| {
+                mark_leaves(&retain(body, |key| matches!(key, "data" | "stringData")))
+            }));
     }
     let arguments = given.iter().map(|marks| retain(marks, |key| key != "manifest"));
     arguments.chain(inner.into_iter().map(|marks| member("manifest", marks))).collect()
 }
 
 fn output_lines(name: &str, change: &Change, secrets: &Secrets) -> Vec<String> {
-    let named = |value: &Node| member(name, value.clone()).without_nulls();
+    let named = |value: &Json| member(name, value.clone()).without_nulls();
     let after = with_unknowns(&change.after, &change.after_unknown);
     let marks = [&named(&change.before_sensitive), &named(&change.after_sensitive)];
-    outline::difference(&named(&change.before), &named(&after), &marks, secrets)
+    diff::render(&named(&change.before), &named(&after), &marks, secrets)
 }
 
-fn with_unknowns(value: &Node, unknown: &Node) -> Node {
+fn with_unknowns(value: &Json, unknown: &Json) -> Json {
     match (value, unknown) {
-        (_, Node::Bool(true)) => Node::Unknown,
-        (Node::Map(map), Node::Map(unknown)) => {
+        (_, Json::Bool(true)) => Json::Unknown,
+        (Json::Map(map), Json::Map(unknown)) => {
             let merged = unknown.entries().iter().map(|(key, unknown)| {
-                (key.clone(), with_unknowns(map.get(key).unwrap_or(&Node::Null), unknown))
+                (key.clone(), with_unknowns(map.get(key).unwrap_or(&Json::Null), unknown))
             });
-            Node::Map(map.entries().iter().cloned().chain(merged).collect())
+            Json::Map(map.entries().iter().cloned().chain(merged).collect())
         }
-        (Node::List(items), Node::List(unknown)) if items.len() == unknown.len() => Node::List(
+        (Json::List(items), Json::List(unknown)) if items.len() == unknown.len() => Json::List(
             items
                 .iter()
                 .zip(unknown.iter())
@@ -308,42 +312,42 @@ fn with_unknowns(value: &Node, unknown: &Node) -> Node {
 }
 
 /// Providers store an unset attribute as null, `""`, `[]` or `{}`, and not always as the same one.
-fn without_blanks(value: &Node) -> Node {
-    let is_blank = |value: &Node| match value {
-        Node::Null => true,
-        Node::String(text) => text.is_empty(),
-        Node::List(items) => items.is_empty(),
-        Node::Map(map) => map.entries().is_empty(),
+fn without_blanks(value: &Json) -> Json {
+    let is_blank = |value: &Json| match value {
+        Json::Null => true,
+        Json::String(text) => text.is_empty(),
+        Json::List(items) => items.is_empty(),
+        Json::Map(map) => map.entries().is_empty(),
         _ => false,
     };
     match value {
-        Node::List(items) => Node::List(items.iter().map(without_blanks).collect()),
-        Node::Map(map) => {
+        Json::List(items) => Json::List(items.iter().map(without_blanks).collect()),
+        Json::Map(map) => {
             let members =
                 map.entries().iter().map(|(key, member)| (key.clone(), without_blanks(member)));
-            Node::Map(members.filter(|(_, member)| !is_blank(member)).collect())
+            Json::Map(members.filter(|(_, member)| !is_blank(member)).collect())
         }
         other => other.clone(),
     }
 }
 
 /// Marks that hide the value's scalars and show its keys.
-fn each_leaf(value: &Node) -> Node {
+fn mark_leaves(value: &Json) -> Json {
     match value {
-        Node::List(items) => Node::List(items.iter().map(each_leaf).collect()),
-        Node::Map(map) => {
-            Node::Map(map.entries().iter().map(|(key, it)| (key.clone(), each_leaf(it))).collect())
-        }
-        _ => Node::Bool(*value != Node::Null),
+        Json::List(items) => Json::List(items.iter().map(mark_leaves).collect()),
+        Json::Map(map) => Json::Map(
+            map.entries().iter().map(|(key, it)| (key.clone(), mark_leaves(it))).collect(),
+        ),
+        _ => Json::Bool(*value != Json::Null),
     }
 }
 
-fn retain(map: &Node, is_kept: impl Fn(&str) -> bool) -> Node {
-    Node::Map(map.entries().iter().filter(|(key, _)| is_kept(key)).cloned().collect())
+fn retain(map: &Json, is_kept: impl Fn(&str) -> bool) -> Json {
+    Json::Map(map.entries().iter().filter(|(key, _)| is_kept(key)).cloned().collect())
 }
 
-fn member(key: &str, value: Node) -> Node {
-    Node::Map([(SmolStr::from(key), value)].into_iter().collect())
+fn member(key: &str, value: Json) -> Json {
+    Json::Map([(SmolStr::from(key), value)].into_iter().collect())
 }
 
 #[cfg(test)]

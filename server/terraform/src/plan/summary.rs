@@ -5,25 +5,25 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Warning;
+use super::PlanWarning;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Summary {
+pub struct PlanSummary {
     /// By address. An instance that is left alone is not here.
-    pub actions: Vec<(String, Action)>,
+    pub actions: Vec<(String, PlanAction)>,
     pub outputs: usize,
     /// A line for each instance that is destroyed or replaced.
     pub deletions: Vec<String>,
     /// A line for each invocation of an `action` block.
     pub invocations: Vec<String>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<PlanWarning>,
 }
 
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Action {
+pub enum PlanAction {
     Destroy,
     Replace,
     Update,
@@ -34,50 +34,50 @@ pub enum Action {
     Read,
 }
 
-impl Action {
+impl PlanAction {
     pub fn verb(self) -> &'static str {
         match self {
-            Action::Destroy => "destroy",
-            Action::Replace => "replace",
-            Action::Update => "change",
-            Action::Create => "add",
-            Action::Import => "import",
-            Action::Move => "move",
-            Action::Forget => "forget",
-            Action::Read => "read",
+            PlanAction::Destroy => "destroy",
+            PlanAction::Replace => "replace",
+            PlanAction::Update => "change",
+            PlanAction::Create => "add",
+            PlanAction::Import => "import",
+            PlanAction::Move => "move",
+            PlanAction::Forget => "forget",
+            PlanAction::Read => "read",
         }
     }
 }
 
-impl Summary {
+impl PlanSummary {
     pub fn is_empty(&self) -> bool {
         self.actions.is_empty() && self.invocations.is_empty() && self.outputs == 0
     }
 
-    pub fn count(&self, action: Action) -> usize {
+    pub fn count(&self, action: PlanAction) -> usize {
         self.actions.iter().filter(|(_, planned)| *planned == action).count()
     }
 
     /// To add, to change and to destroy, as Terraform counts them: a replacement adds one and
     /// destroys one.
     pub fn totals(&self) -> [usize; 3] {
-        let replaced = self.count(Action::Replace);
+        let replaced = self.count(PlanAction::Replace);
         [
-            self.count(Action::Create) + replaced,
-            self.count(Action::Update),
-            self.count(Action::Destroy) + replaced,
+            self.count(PlanAction::Create) + replaced,
+            self.count(PlanAction::Update),
+            self.count(PlanAction::Destroy) + replaced,
         ]
     }
 
-    pub fn loses_objects(&self) -> bool {
-        self.actions.iter().any(|(_, action)| *action <= Action::Replace)
+    pub fn destroys_anything(&self) -> bool {
+        self.actions.iter().any(|(_, action)| *action <= PlanAction::Replace)
     }
 }
 
 /// Such as `1 to destroy, 2 to add`, the gravest first.
-impl fmt::Display for Summary {
+impl fmt::Display for PlanSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut counts = BTreeMap::<Action, usize>::new();
+        let mut counts = BTreeMap::<PlanAction, usize>::new();
         self.actions.iter().for_each(|(_, action)| *counts.entry(*action).or_default() += 1);
         let mut parts: Vec<_> =
             counts.iter().map(|(action, count)| format!("{count} to {}", action.verb())).collect();

@@ -4,13 +4,13 @@
 //! A plan holds a data source and a variable only as they are now. What they were is left in their
 //! copies, unmarked.
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use kubetf_provider::secrets::{MASK, Secrets};
 
 use super::parts;
 
 /// `known`, and what the two sides of one change give away beyond it. `None` where that is nothing.
-pub(crate) fn with_secrets_of(before: &Node, after: &Node, known: &Secrets) -> Option<Secrets> {
+pub(crate) fn with_secrets_of(before: &Json, after: &Json, known: &Secrets) -> Option<Secrets> {
     let mut found = Vec::new();
     add_replaced_lines(&mut found, before, after, known);
     let mut objects = Vec::new();
@@ -35,12 +35,12 @@ pub(crate) fn with_secrets_of(before: &Node, after: &Node, known: &Secrets) -> O
 /// An old line that starts like a new line with a secret probably holds the secret's former value.
 fn add_replaced_lines<'a>(
     found: &mut Vec<&'a str>,
-    before: &'a Node,
-    after: &Node,
+    before: &'a Json,
+    after: &Json,
     known: &Secrets,
 ) {
     for (key, member) in before.entries() {
-        add_replaced_lines(found, member, after.get(key).unwrap_or(&Node::Null), known);
+        add_replaced_lines(found, member, after.get(key).unwrap_or(&Json::Null), known);
     }
     for (old, new) in before.items().iter().zip(after.items()) {
         add_replaced_lines(found, old, new, known);
@@ -51,7 +51,7 @@ fn add_replaced_lines<'a>(
     }
     let mut starts = Vec::new();
     for line in new.lines() {
-        if let Some((start, _)) = known.scrub(line).split_once(MASK) {
+        if let Some((start, _)) = known.redact(line).split_once(MASK) {
             starts.push(start.trim().to_owned());
         }
     }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use kubetf_provider::secrets::MASK;
 
 use super::{Redactor, parts};
@@ -24,7 +24,7 @@ pub(super) fn handles_address(address: &str) -> bool {
     address.split('.').any(handles)
 }
 
-pub(super) fn add_secrets(redactor: &mut Redactor, attributes: &Node, marks: &Node) {
+pub(super) fn add_secrets(redactor: &mut Redactor, attributes: &Json, marks: &Json) {
     add_inputs(redactor, attributes, marks);
 
     // Version 2 has a list of one. Its values are those of the live release, which anyone may have
@@ -45,7 +45,7 @@ pub(super) fn add_secrets(redactor: &mut Redactor, attributes: &Node, marks: &No
 
 /// Marks for all that must not be shown of one side of a change. `changes` has both sides, each
 /// with its own marks.
-pub(crate) fn marks(side: &Node, changes: [(&Node, &Node); 2]) -> Node {
+pub(crate) fn marks(side: &Json, changes: [(&Json, &Json); 2]) -> Json {
     let mut secret_names = Vec::new();
     for (attributes, marks) in changes {
         secret_names.extend(
@@ -56,17 +56,17 @@ pub(crate) fn marks(side: &Node, changes: [(&Node, &Node); 2]) -> Node {
     }
     let mut members = Vec::new();
     for name in RENDERED {
-        members.push((name.into(), Node::Bool(true)));
+        members.push((name.into(), Json::Bool(true)));
     }
     for name in SETTINGS {
         let mut items = Vec::new();
-        for setting in side.get(name).map_or(&[][..], Node::items) {
+        for setting in side.get(name).map_or(&[][..], Json::items) {
             let is_secret = setting.get("name").is_some_and(|name| secret_names.contains(&name));
-            items.push(Node::Map([("value".into(), Node::Bool(is_secret))].into_iter().collect()));
+            items.push(Json::Map([("value".into(), Json::Bool(is_secret))].into_iter().collect()));
         }
-        members.push((name.into(), Node::List(items.into())));
+        members.push((name.into(), Json::List(items.into())));
     }
-    Node::Map(members.into_iter().collect())
+    Json::Map(members.into_iter().collect())
 }
 
 /// The provider's errors quote a whole document or setting that does not parse, sensitive or not.
@@ -90,9 +90,9 @@ pub(super) fn without_quoted_values(message: &str) -> String {
     }
 }
 
-fn add_inputs(redactor: &mut Redactor, attributes: &Node, marks: &Node) {
+fn add_inputs(redactor: &mut Redactor, attributes: &Json, marks: &Json) {
     for setting in secret_settings(attributes, marks) {
-        for scalar in parts::scalars(setting.get("value").unwrap_or(&Node::Null)) {
+        for scalar in parts::scalars(setting.get("value").unwrap_or(&Json::Null)) {
             redactor.secrets.add(&scalar.text);
             // Helm splits a setting at its commas, and takes out the backslashes.
             redactor.secrets.add(&scalar.text.replace('\\', ""));
@@ -110,15 +110,15 @@ fn add_inputs(redactor: &mut Redactor, attributes: &Node, marks: &Node) {
     }
 }
 
-fn secret_settings<'a>(attributes: &'a Node, marks: &Node) -> Vec<&'a Node> {
+fn secret_settings<'a>(attributes: &'a Json, marks: &Json) -> Vec<&'a Json> {
     let mut found = Vec::new();
     for list in SETTINGS {
         let Some(settings) = attributes.get(list) else { continue };
-        let own_marks = marks.get(list).map_or(&[][..], Node::items);
+        let own_marks = marks.get(list).map_or(&[][..], Json::items);
         for (index, setting) in settings.items().iter().enumerate() {
             let is_marked =
                 own_marks.get(index).is_some_and(|marks| !parts::marked(setting, marks).is_empty());
-            let text = |key| setting.get(key).and_then(Node::as_str).unwrap_or_default();
+            let text = |key| setting.get(key).and_then(Json::as_str).unwrap_or_default();
             let is_named = parts::is_named_secret(text("name"), text("value"));
             if is_marked || is_named || SENSITIVE_SETTINGS.contains(&list) {
                 found.push(setting);
@@ -128,7 +128,7 @@ fn secret_settings<'a>(attributes: &'a Node, marks: &Node) -> Vec<&'a Node> {
     found
 }
 
-fn add_named_secrets(redactor: &mut Redactor, values: &Node) {
+fn add_named_secrets(redactor: &mut Redactor, values: &Json) {
     for scalar in parts::scalars(values) {
         if parts::is_named_secret(&scalar.key, &scalar.text) {
             redactor.secrets.add(&scalar.text);
@@ -138,7 +138,7 @@ fn add_named_secrets(redactor: &mut Redactor, values: &Node) {
 
 /// A live value that no argument holds has no mark to go by. It may be write-only, reused, or from
 /// before a failure.
-fn add_values_of_unknown_origin(redactor: &mut Redactor, live: &Node, attributes: &Node) {
+fn add_values_of_unknown_origin(redactor: &mut Redactor, live: &Json, attributes: &Json) {
     let mut given = BTreeSet::new();
     for argument in SETTINGS.iter().chain(&["values"]).filter_map(|name| attributes.get(name)) {
         given.extend(parts::scalars(argument).into_iter().map(|scalar| scalar.text));
@@ -151,7 +151,7 @@ fn add_values_of_unknown_origin(redactor: &mut Redactor, live: &Node, attributes
 }
 
 /// Lets a copy in another resource or in an output be recognised.
-fn add_rendered(redactor: &mut Redactor, rendered: &Node) {
+fn add_rendered(redactor: &mut Redactor, rendered: &Json) {
     for (_, member) in rendered.entries() {
         add_rendered(redactor, member);
     }
@@ -166,7 +166,7 @@ fn add_rendered(redactor: &mut Redactor, rendered: &Node) {
     }
     // Most lines of a manifest, such as `apiVersion: apps/v1`, are no secret.
     for line in text.lines() {
-        if redactor.helm_values.scrub(line) != line {
+        if redactor.helm_values.redact(line) != line {
             redactor.secrets.add(line.trim());
         }
     }

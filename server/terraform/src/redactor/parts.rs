@@ -3,15 +3,15 @@
 
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Span, Value};
-use kubetf_kubernetes::Node;
-use kubetf_provider::convert::to_node;
+use kubetf_kubernetes::Json;
+use kubetf_provider::convert::to_json;
 
 /// A longer value is unlikely to occur elsewhere by chance.
-const SHORTEST_UNUSUAL: usize = 13;
+const MIN_SECRET_LENGTH: usize = 13;
 /// The same for a value that mixes letters and digits.
-const SHORTEST_MIXED: usize = 6;
+const MIN_ALPHANUMERIC_SECRET_LENGTH: usize = 6;
 /// Helm values often hold a configuration file, which may hold one more.
-const DEEPEST_EMBEDDING: usize = 3;
+const MAX_EMBEDDING_DEPTH: usize = 3;
 
 pub(crate) struct Scalar {
     /// The nearest key above it.
@@ -31,8 +31,8 @@ impl Scalar {
         let is_mixed =
             text.contains(|it: char| it.is_ascii_digit()) && text.contains(char::is_alphabetic);
         is_named_secret(key, text)
-            || text.len() >= SHORTEST_UNUSUAL
-            || (is_mixed && text.len() >= SHORTEST_MIXED)
+            || text.len() >= MIN_SECRET_LENGTH
+            || (is_mixed && text.len() >= MIN_ALPHANUMERIC_SECRET_LENGTH)
     }
 }
 
@@ -60,12 +60,12 @@ pub(super) fn is_named_secret(key: &str, value: &str) -> bool {
 }
 
 /// Marks in the shape that `show -json` gives them: `true` at what is sensitive.
-pub(super) fn marks_of(value: &Value) -> Node {
+pub(super) fn marks_of(value: &Value) -> Json {
     if value.sensitive {
-        return Node::Bool(true);
+        return Json::Bool(true);
     }
     if let Some(object) = value.as_object() {
-        return Node::Map(
+        return Json::Map(
             object
                 .entries()
                 .iter()
@@ -73,12 +73,12 @@ pub(super) fn marks_of(value: &Value) -> Node {
                 .collect(),
         );
     }
-    Node::List(value.as_items().unwrap_or_default().iter().map(marks_of).collect())
+    Json::List(value.as_items().unwrap_or_default().iter().map(marks_of).collect())
 }
 
 /// The parts of `value` at which `marks` has `true`.
-pub(crate) fn marked<'a>(value: &'a Node, marks: &Node) -> Vec<&'a Node> {
-    if *marks == Node::Bool(true) {
+pub(crate) fn marked<'a>(value: &'a Json, marks: &Json) -> Vec<&'a Json> {
+    if *marks == Json::Bool(true) {
         return vec![value];
     }
     let mut found = Vec::new();
@@ -94,14 +94,14 @@ pub(crate) fn marked<'a>(value: &'a Node, marks: &Node) -> Vec<&'a Node> {
 }
 
 /// The strings and numbers in a value.
-pub(crate) fn scalars(value: &Node) -> Vec<Scalar> {
+pub(crate) fn scalars(value: &Json) -> Vec<Scalar> {
     let mut found = Vec::new();
     add_scalars(&mut found, "", value, 0);
     found
 }
 
 /// The maps and lists that a text spells in YAML or JSON.
-pub(super) fn documents(text: &str) -> Vec<Node> {
+pub(super) fn documents(text: &str) -> Vec<Json> {
     if !text.contains([':', '[']) {
         return Vec::new();
     }
@@ -109,35 +109,35 @@ pub(super) fn documents(text: &str) -> Vec<Node> {
         yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes).unwrap_or_default();
     decoded
         .iter()
-        .map(to_node)
-        .filter(|document| matches!(document, Node::Map(_) | Node::List(_)))
+        .map(to_json)
+        .filter(|document| matches!(document, Json::Map(_) | Json::List(_)))
         .collect()
 }
 
-fn add_scalars(found: &mut Vec<Scalar>, key: &str, value: &Node, embedding: usize) {
+fn add_scalars(found: &mut Vec<Scalar>, key: &str, value: &Json, embedding: usize) {
     let is_embedded = embedding > 0;
     match value {
-        Node::String(text) => {
+        Json::String(text) => {
             found.push(Scalar { key: key.into(), text: text.to_string(), is_embedded });
-            if embedding < DEEPEST_EMBEDDING {
+            if embedding < MAX_EMBEDDING_DEPTH {
                 for document in documents(text) {
                     add_scalars(found, key, &document, embedding + 1);
                 }
             }
         }
-        Node::Int(_) | Node::Float(_) => {
+        Json::Int(_) | Json::Float(_) => {
             found.push(Scalar { key: key.into(), text: value.to_string(), is_embedded })
         }
-        Node::List(items) => {
+        Json::List(items) => {
             for item in items.iter() {
                 add_scalars(found, key, item, embedding);
             }
         }
-        Node::Map(map) => {
+        Json::Map(map) => {
             for (key, member) in map.entries() {
                 add_scalars(found, key, member, embedding);
             }
         }
-        Node::Unknown | Node::Null | Node::Bool(_) => {}
+        Json::Unknown | Json::Null | Json::Bool(_) => {}
     }
 }

@@ -9,25 +9,25 @@ use memchr::{memchr_iter, memchr2, memchr3};
 use serde::de::DeserializeOwned;
 use smol_str::SmolStr;
 
-pub(super) struct Stream<R> {
+pub(super) struct JsonStream<R> {
     input: R,
     position: u64,
     text: Vec<u8>,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum StreamError {
     #[error("it ends early")]
-    Ended,
+    UnexpectedEnd,
     #[error("it is malformed")]
     Malformed,
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
 
-impl<R: BufRead> Stream<R> {
-    pub fn new(input: R) -> Stream<R> {
-        Stream { input, position: 0, text: Vec::new() }
+impl<R: BufRead> JsonStream<R> {
+    pub fn new(input: R) -> JsonStream<R> {
+        JsonStream { input, position: 0, text: Vec::new() }
     }
 
     pub fn position(&self) -> u64 {
@@ -37,8 +37,8 @@ impl<R: BufRead> Stream<R> {
     /// Calls `member` for each key of an object or of `null`. It must take the value.
     pub fn members(
         &mut self,
-        mut member: impl FnMut(&mut Self, &str) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        mut member: impl FnMut(&mut Self, &str) -> Result<(), StreamError>,
+    ) -> Result<(), StreamError> {
         self.sequence(b'{', b'}', |stream| {
             let key: SmolStr = stream.parse()?;
             stream.expect(b':')?;
@@ -47,24 +47,27 @@ impl<R: BufRead> Stream<R> {
     }
 
     /// Calls `item` at each item of an array or of `null`. It must take the item.
-    pub fn items(&mut self, item: impl FnMut(&mut Self) -> Result<(), Fault>) -> Result<(), Fault> {
+    pub fn items(
+        &mut self,
+        item: impl FnMut(&mut Self) -> Result<(), StreamError>,
+    ) -> Result<(), StreamError> {
         self.sequence(b'[', b']', item)
     }
 
-    pub fn parse<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
+    pub fn parse<T: DeserializeOwned>(&mut self) -> Result<T, StreamError> {
         self.text.clear();
-        self.pass_value(true)?;
-        serde_json::from_slice(&self.text).map_err(|_| Fault::Malformed)
+        self.consume_value(true)?;
+        serde_json::from_slice(&self.text).map_err(|_| StreamError::Malformed)
     }
 
-    pub fn skip(&mut self) -> Result<(), Fault> {
-        self.pass_value(false)
+    pub fn skip(&mut self) -> Result<(), StreamError> {
+        self.consume_value(false)
     }
 
     /// The next byte that is not white space or a byte order mark.
-    pub fn peek(&mut self) -> Result<u8, Fault> {
+    pub fn peek(&mut self) -> Result<u8, StreamError> {
         let mut next = 0;
-        self.pass(false, |chunk| {
+        self.consume_until(false, |chunk| {
             let at = chunk
                 .iter()
                 .position(|byte| !byte.is_ascii_whitespace() && !b"\xef\xbb\xbf".contains(byte))?;
@@ -78,8 +81,8 @@ impl<R: BufRead> Stream<R> {
         &mut self,
         open: u8,
         close: u8,
-        mut each: impl FnMut(&mut Self) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        mut each: impl FnMut(&mut Self) -> Result<(), StreamError>,
+    ) -> Result<(), StreamError> {
         if self.peek()? == b'n' {
             return self.parse();
         }
@@ -93,32 +96,33 @@ impl<R: BufRead> Stream<R> {
         self.expect(close)
     }
 
-    fn expect(&mut self, byte: u8) -> Result<(), Fault> {
+    fn expect(&mut self, byte: u8) -> Result<(), StreamError> {
         if self.peek()? != byte {
-            return Err(Fault::Malformed);
+            return Err(StreamError::Malformed);
         }
-        self.pass(false, |_| Some(1))
+        self.consume_until(false, |_| Some(1))
     }
 
-    fn pass_value(&mut self, keep: bool) -> Result<(), Fault> {
+    fn consume_value(&mut self, keep: bool) -> Result<(), StreamError> {
         match self.peek()? {
-            b'"' => self.pass(keep, end_of_string()),
-            b'{' => self.pass(keep, end_of_brackets(b'{', b'}')),
-            b'[' => self.pass(keep, end_of_brackets(b'[', b']')),
-            _ => self.pass(keep, |chunk| chunk.iter().position(|byte| b",]}".contains(byte))),
+            b'"' => self.consume_until(keep, end_of_string()),
+            b'{' => self.consume_until(keep, end_of_brackets(b'{', b'}')),
+            b'[' => self.consume_until(keep, end_of_brackets(b'[', b']')),
+            _ => self
+                .consume_until(keep, |chunk| chunk.iter().position(|byte| b",]}".contains(byte))),
         }
     }
 
     /// Consumes chunks up to the offset that `end` finds in one.
-    fn pass(
+    fn consume_until(
         &mut self,
         keep: bool,
         mut end: impl FnMut(&[u8]) -> Option<usize>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), StreamError> {
         loop {
             let chunk = self.input.fill_buf()?;
             if chunk.is_empty() {
-                return Err(Fault::Ended);
+                return Err(StreamError::UnexpectedEnd);
             }
             let found = end(chunk);
             let length = found.unwrap_or(chunk.len());
@@ -208,7 +212,7 @@ mod tests {
                 format!("{:#}", json!(values))
             };
             let mut stream =
-                Stream::new(BufReader::with_capacity(random.usize(1..20), text.as_bytes()));
+                JsonStream::new(BufReader::with_capacity(random.usize(1..20), text.as_bytes()));
             let mut expected = values.iter();
             let outcome = stream.items(|stream| match expected.next().unwrap() {
                 _ if random.bool() => stream.skip(),

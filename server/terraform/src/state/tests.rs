@@ -63,7 +63,7 @@ fn a_state_cut_anywhere_is_incomplete() {
     for length in 0..text.len() {
         assert_eq!(
             parse(&text.as_bytes()[..length]).unwrap_err(),
-            Error::Incomplete,
+            StateError::Incomplete,
             "{}",
             &text[..length]
         );
@@ -73,13 +73,13 @@ fn a_state_cut_anywhere_is_incomplete() {
 #[test]
 fn says_why_other_files_cannot_be_read() {
     let error = |text: &str| parse(text.as_bytes()).unwrap_err();
-    assert_eq!(error(r#"{"version": 5, "resources": {"new": "shape"}}"#), Error::Newer(5));
-    assert_eq!(error(r#"{"version": 3, "modules": []}"#), Error::Older(3));
-    assert_eq!(error(r#"{"serial": 1, "encrypted_data": "AAAA"}"#), Error::Encrypted);
-    assert_eq!(error("<<<<<<< HEAD"), Error::Damaged(0));
-    assert_eq!(error("{}"), Error::Damaged(2));
-    assert!(matches!(read(Path::new("no/such.tfstate")), Err(Error::Missing(_))));
-    assert!(matches!(read(&std::env::temp_dir()), Err(Error::Unreadable(_))));
+    assert_eq!(error(r#"{"version": 5, "resources": {"new": "shape"}}"#), StateError::Newer(5));
+    assert_eq!(error(r#"{"version": 3, "modules": []}"#), StateError::Older(3));
+    assert_eq!(error(r#"{"serial": 1, "encrypted_data": "AAAA"}"#), StateError::Encrypted);
+    assert_eq!(error("<<<<<<< HEAD"), StateError::Damaged(0));
+    assert_eq!(error("{}"), StateError::Damaged(2));
+    assert!(matches!(read(Path::new("no/such.tfstate")), Err(StateError::Missing(_))));
+    assert!(matches!(read(&std::env::temp_dir()), Err(StateError::Unreadable(_))));
 }
 
 #[test]
@@ -100,6 +100,6 @@ fn reads_and_pulls_what_both_programs_write() {
         let terraform =
             |workspace| Terraform::find(program.to_str(), project.root(), workspace).unwrap();
         assert_eq!(pull(&terraform("default")).unwrap().instances, state.instances);
-        assert_eq!(pull(&terraform("prod")).unwrap_err(), Error::NoWorkspace("prod".into()));
+        assert_eq!(pull(&terraform("prod")).unwrap_err(), StateError::NoWorkspace("prod".into()));
     }
 }

@@ -1,97 +1,103 @@
 //! The ways to mend a violation of a schema or a server rule.
 
 use kubetf_kubernetes::{
-    Hint, Kind, Node, Schema, Step, Type, Violation, ViolationKind, same_but_for_style,
+    ApiResource, FieldEdit, FieldError, FieldErrorKind, Json, Schema, SchemaType, Step,
+    eq_ignoring_style,
 };
 
 use crate::object::Object;
-use crate::remedy::{Action, Remedy};
+use crate::proposed_fix::{Action, ProposedFix};
 
-pub(super) fn of(object: &Object, kind: &Kind, violation: &Violation) -> Vec<Remedy> {
+pub(super) fn of(object: &Object, kind: &ApiResource, violation: &FieldError) -> Vec<ProposedFix> {
     let path = &violation.path;
-    let remove = || Remedy::risky(format!("Remove `{path}`"), Action::RemoveField(path.clone()));
-    let hinted = violation.hint.clone().map(|hint| match hint {
-        Hint::Rename(name) => {
+    let remove = || ProposedFix::new(format!("Remove `{path}`"), Action::RemoveField(path.clone()));
+    let hinted = violation.edit.clone().map(|hint| match hint {
+        FieldEdit::Rename(name) => {
             let safe =
-                matches!(path.0.last(), Some(Step::Key(key)) if same_but_for_style(key, &name));
-            Remedy {
+                matches!(path.0.last(), Some(Step::Key(key)) if eq_ignoring_style(key, &name));
+            ProposedFix {
                 title: format!("Change to `{name}`"),
                 safe,
                 action: Action::RenameField(path.clone(), name),
             }
         }
-        Hint::Move(to) => {
-            Remedy::risky(format!("Move to `{to}`"), Action::MoveField { from: path.clone(), to })
+        FieldEdit::Move(to) => ProposedFix::new(
+            format!("Move to `{to}`"),
+            Action::MoveField { from: path.clone(), to },
+        ),
+        FieldEdit::Set(value) => set(object, kind, violation, value),
+        FieldEdit::WrapInList => {
+            ProposedFix::new("Wrap in a list", Action::WrapInList(path.clone()))
         }
-        Hint::Set(value) => set(object, kind, violation, value),
-        Hint::WrapInList => Remedy::risky("Wrap in a list", Action::WrapInList(path.clone())),
-        Hint::Remove => remove(),
+        FieldEdit::Remove => remove(),
     });
     let further = match violation.kind {
-        ViolationKind::UnknownField => Some(remove()),
-        ViolationKind::MissingField if hinted.is_none() => insert(object, kind, violation),
+        FieldErrorKind::UnknownField => Some(remove()),
+        FieldErrorKind::MissingField if hinted.is_none() => insert(object, kind, violation),
         _ => None,
     };
     hinted.into_iter().chain(further).collect()
 }
 
-fn set(object: &Object, kind: &Kind, violation: &Violation, value: Node) -> Remedy {
+fn set(object: &Object, kind: &ApiResource, violation: &FieldError, value: Json) -> ProposedFix {
     let path = &violation.path;
-    let Some(written) = object.prepared.object.at(path).filter(|written| **written != Node::Null)
+    let Some(written) = object.prepared.object.at(path).filter(|written| **written != Json::Null)
     else {
-        return Remedy::risky(
-            format!("Add `{path}` as {}", value.brief()),
+        return ProposedFix::new(
+            format!("Add `{path}` as {}", value.to_short_string()),
             Action::SetField(path.clone(), value),
         );
     };
-    let is_enum = kind.schema.at(path).is_some_and(|schema| !schema.enumeration.is_empty());
+    let is_enum = kind.schema.at(path).is_some_and(|schema| !schema.enum_values.is_empty());
     let safe = match (written.as_str(), value.as_str()) {
-        (Some(written), Some(meant)) => is_enum && same_but_for_style(written, meant),
+        (Some(written), Some(meant)) => is_enum && eq_ignoring_style(written, meant),
         (Some(written), None) => written == value.to_string(),
         // YAML has already made `true` of `on`, 1.1 of `1.10` and 8 of `010`: the text that was
         // meant is not certain.
         (None, _) => false,
     };
-    Remedy {
-        title: format!("Change to {}", value.brief()),
+    ProposedFix {
+        title: format!("Change to {}", value.to_short_string()),
         safe,
         action: Action::SetField(path.clone(), value),
     }
 }
 
 /// Adds the field with its live value, or else with a placeholder.
-fn insert(object: &Object, kind: &Kind, violation: &Violation) -> Option<Remedy> {
+fn insert(object: &Object, kind: &ApiResource, violation: &FieldError) -> Option<ProposedFix> {
     let path = &violation.path;
-    if object.prepared.object.at(path).is_some_and(|written| *written != Node::Null)
+    if object.prepared.object.at(path).is_some_and(|written| *written != Json::Null)
         || object.desired.is_sensitive(path)
     {
         return None;
     }
     let live = object
-        .present()
+        .live_object()
         .and_then(|live| live.body.at(path))
         .filter(|live| live.entries().is_empty());
     let (title, value) = match live {
-        Some(live) => (format!("Add `{path}` with the live value {}", live.brief()), live.clone()),
+        Some(live) => {
+            (format!("Add `{path}` with the live value {}", live.to_short_string()), live.clone())
+        }
         None => (format!("Add `{path}` with a placeholder"), placeholder(kind.schema.at(path)?, 4)),
     };
-    Some(Remedy::risky(title, Action::SetField(path.clone(), value)))
+    Some(ProposedFix::new(title, Action::SetField(path.clone(), value)))
 }
 
-fn placeholder(schema: &Schema, depth: usize) -> Node {
-    if let Some(first) = schema.enumeration.first() {
+fn placeholder(schema: &Schema, depth: usize) -> Json {
+    if let Some(first) = schema.enum_values.first() {
         return first.clone();
     }
     let below = |schema: Option<&Schema>| Some(placeholder(schema?, depth.checked_sub(1)?));
     match schema.ty {
-        Type::String => "change-me".into(),
-        Type::Quantity => "1Gi".into(),
-        Type::Boolean => Node::Bool(false),
-        Type::Integer | Type::Number | Type::IntOrString => {
-            Node::Int(schema.range().0.map_or(1, |it| it.ceil() as i64))
+        SchemaType::String => "change-me".into(),
+        SchemaType::Quantity => "1Gi".into(),
+        SchemaType::Boolean => Json::Bool(false),
+        SchemaType::Integer | SchemaType::Number | SchemaType::IntOrString => {
+            Json::Int(schema.range().0.map_or(1, |it| it.ceil() as i64))
         }
-        Type::Array => Node::List(below(schema.items()).into_iter().collect()),
-        Type::Object | Type::Any => Node::Map(
+        SchemaType::Array => Json::List(below(schema.items()).into_iter().collect()),
+        SchemaType::Object | SchemaType::Any => Json::Map(
             schema
                 .required
                 .iter()

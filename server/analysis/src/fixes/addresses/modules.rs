@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, ResourceMode};
 
-use super::{add_block, anchor_in_root, is_same_block, moved, write_moves};
-use crate::fixes::draft::Draft;
-use crate::ledger::{self, ModuleMove, Standing};
+use super::{add_block, anchor_in_root, is_same_block, moved_block, write_moves};
+use crate::fixes::edit_builder::EditBuilder;
+use crate::state_index::{self, ModuleMove, StateMatch};
 use crate::{Analysis, Object};
 
 /// Carries over all that the state holds for the instances of a module call that has been renamed
 /// or rekeyed.
 pub(super) fn carry_over(
-    draft: &mut Draft<'_>,
+    draft: &mut EditBuilder<'_>,
     analysis: &Analysis,
     own: &ModuleMove,
 ) -> Option<()> {
@@ -21,7 +21,7 @@ pub(super) fn carry_over(
     let mut objects: Vec<(&Address, &Object)> = Vec::new();
     let mut instances = BTreeSet::new();
     for object in analysis.objects.iter() {
-        let Standing::Renamed { from, module: Some(module), .. } = &object.standing else {
+        let StateMatch::Renamed { from, module: Some(module), .. } = &object.state_match else {
             continue;
         };
         destinations.entry(&module.from).or_default().insert(&module.to);
@@ -57,7 +57,7 @@ fn is_called(evaluation: &Evaluation, module: &ModulePath) -> bool {
 
 /// The block goes into the innermost module that holds both calls, where it serves every caller of
 /// that module.
-fn add_move(draft: &mut Draft<'_>, from: &ModulePath, to: &ModulePath) -> Option<()> {
+fn add_move(draft: &mut EditBuilder<'_>, from: &ModulePath, to: &ModulePath) -> Option<()> {
     let shared = from.0.iter().zip(&to.0).take_while(|(a, b)| a == b).count();
     let (caller, below) = to.0.split_at_checked(shared)?;
     let mut calls = draft.evaluation.calls.iter();
@@ -65,28 +65,28 @@ fn add_move(draft: &mut Draft<'_>, from: &ModulePath, to: &ModulePath) -> Option
         call.caller.0 == caller && below.first().is_some_and(|step| step.name == call.name)
     })?;
     if call.remote_call.is_some_and(|own_call| own_call != call.block.header) {
-        return add_block(draft, None, &moved(&from.to_string(), &to.to_string()));
+        return add_block(draft, None, &moved_block(&from.to_string(), &to.to_string()));
     }
     let relative = |path: &ModulePath| ModulePath(path.0[shared..].to_vec()).to_string();
-    add_block(draft, Some(call.block.span), &moved(&relative(from), &relative(to)))
+    add_block(draft, Some(call.block.span), &moved_block(&relative(from), &relative(to)))
 }
 
 /// Moves the resources of other providers that have left one module instance and are new in the
 /// other.
 pub(super) fn move_other_resources(
-    draft: &mut Draft<'_>,
+    draft: &mut EditBuilder<'_>,
     analysis: &Analysis,
     from: &ModulePath,
     to: &ModulePath,
 ) -> Option<()> {
-    let (evaluation, state) = (draft.evaluation, analysis.world.state.as_ref().ok()?);
+    let (evaluation, state) = (draft.evaluation, analysis.input.state.as_ref().ok()?);
     let is_held = |block: &Address| {
-        state.instances.range(block..).next().is_some_and(|(it, _)| it.block() == *block)
+        state.instances.range(block..).next().is_some_and(|(it, _)| it.without_key() == *block)
     };
     for new in evaluation.other_resources.iter().map(|it| &it.address).filter(|it| it.module == *to)
     {
         let old = Address { module: from.clone(), ..new.clone() };
-        let stays = ledger::module_departure(evaluation, from).is_none()
+        let stays = state_index::module_orphan_reason(evaluation, from).is_none()
             && evaluation.other_resources.iter().any(|it| is_same_block(&it.address, &old));
         let is_moved =
             evaluation.moves.iter().any(|moved| crate::fixes::moves::covers(&moved.from, &old));
@@ -99,7 +99,7 @@ pub(super) fn move_other_resources(
             add_block(
                 draft,
                 anchor_in_root(evaluation, new),
-                &moved(&old.to_string(), &new.to_string()),
+                &moved_block(&old.to_string(), &new.to_string()),
             )?;
         }
     }

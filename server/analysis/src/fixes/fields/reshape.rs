@@ -4,24 +4,25 @@ use kubetf_hcl::ast::ExprKind;
 use kubetf_hcl::write;
 use kubetf_kubernetes::{FieldPath, Step};
 
-use super::{Writer, has_one_member, is_blocks};
-use crate::fixes::markup::Markup;
-use crate::fixes::site::{self, Language};
+use super::{FieldWriter, has_one_member, is_block_list};
+use crate::fixes::syntax::{self, Language};
+use crate::fixes::yaml_editor::YamlEditor;
 
-impl Writer<'_, '_> {
+impl FieldWriter<'_, '_> {
     pub(super) fn rename(&mut self, from: &FieldPath, to: &FieldPath) -> Option<()> {
         let (entry, name) = (self.entry(from)?, to.0.last()?.as_key()?);
         // Blocks repeat, so they may join others of the new name.
-        if self.value(to).is_some_and(|taken| !is_blocks(taken) || !is_blocks(&entry.value)) {
+        if self.value(to).is_some_and(|taken| !is_block_list(taken) || !is_block_list(&entry.value))
+        {
             return None;
         } else if self.language(entry.key_span)? != Language::Hcl {
-            return Markup::at(&mut self.draft, entry.key_span)?.rename(name);
-        } else if is_blocks(&entry.value) {
+            return YamlEditor::at(&mut self.draft, entry.key_span)?.rename(name);
+        } else if is_block_list(&entry.value) {
             let mut items = entry.value.as_items()?.iter();
             return items
                 .try_for_each(|item| self.draft.replace(self.static_block(item)?.kind.span, name));
         }
-        site::member(self.draft.sources(), entry.key_span)?;
+        syntax::member(self.draft.sources(), entry.key_span)?;
         let was_quoted = self.draft.sources().locate(entry.key_span)?.text().starts_with('"');
         self.draft.replace(
             entry.key_span,
@@ -40,10 +41,11 @@ impl Writer<'_, '_> {
         if self.is_markup(container) {
             let is_only = has_one_member(self.value(&from.parent()?)?);
             let member =
-                Markup::at(&mut self.draft, entry.key_span)?.cut(entry.value_span, is_only)?;
-            return Markup::at(&mut self.draft, container.origin)?.paste(container, &keys, &member);
+                YamlEditor::at(&mut self.draft, entry.key_span)?.cut(entry.value_span, is_only)?;
+            return YamlEditor::at(&mut self.draft, container.origin)?
+                .paste(container, &keys, &member);
         }
-        let (editor, range) = self.draft.in_hcl(entry.value_span)?;
+        let (editor, range) = self.draft.hcl_editor_at(entry.value_span)?;
         let value = write::outdent(&editor.text()[range.clone()], editor.margin(range.start));
         let member = outer.iter().rfold(format!("{} = {value}", write::key(own)), |inner, key| {
             write::bracketed(&format!("{} = {{", write::key(key)), [inner], "}")
@@ -57,7 +59,7 @@ impl Writer<'_, '_> {
         match self.language(entry.key_span)? {
             Language::Hcl => self.draft.surround(self.expression(entry.value_span)?.span, "[", "]"),
             Language::Markup { .. } => {
-                Markup::at(&mut self.draft, entry.key_span)?.wrap(entry.value_span)
+                YamlEditor::at(&mut self.draft, entry.key_span)?.wrap(entry.value_span)
             }
         }
     }

@@ -11,16 +11,16 @@ use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::value::{PieceKind, TextSource};
 use kubetf_hcl::write::{self, Container};
 use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, Span, Value};
-use kubetf_kubernetes::{FieldPath, Node, Step};
-use kubetf_provider::convert::{members, to_node};
+use kubetf_kubernetes::{FieldPath, Json, Step};
+use kubetf_provider::convert::{children, to_json};
 
 use super::add::nested;
-use super::code;
+use super::to_hcl;
 use crate::Object;
 use crate::fixes::arguments::add_to_block;
-use crate::fixes::draft::Draft;
+use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::operation::{Operation, Verb, value_at};
-use crate::fixes::site::{self, Language};
+use crate::fixes::syntax::{self, Language};
 
 /// Each costs an analysis.
 const MAX_ASSIGNMENTS: usize = 8;
@@ -35,7 +35,7 @@ struct Assignment {
     module: ModulePath,
     name: String,
     path: FieldPath,
-    value: Option<Node>,
+    value: Option<Json>,
 }
 
 /// The ways to make `operation` through a variable, the narrowest first.
@@ -44,12 +44,12 @@ pub(super) fn drafts<'a>(
     object: &Object,
     tree: &Value,
     operation: &Operation,
-) -> Vec<Draft<'a>> {
+) -> Vec<EditBuilder<'a>> {
     let steps = &operation.path.0;
     let depth =
         (1..=steps.len()).take_while(|length| value_at(tree, &steps[..*length]).is_some()).count();
     let Some(written) = value_at(tree, &steps[..depth]) else { return Vec::new() };
-    let mut search = Search {
+    let mut search = VariableSearch {
         evaluation,
         address: object.address(),
         parts: Vec::new(),
@@ -66,7 +66,7 @@ pub(super) fn drafts<'a>(
             search.add_supplier(written.origin, &[], Some(new.clone()));
             if let Some((Step::Key(key), parent)) = steps.split_last()
                 && let Some(entry) = value_at(tree, parent).and_then(|parent| parent.entry(key))
-                && let Some(expression) = site::expression(&evaluation.sources, entry.value_span)
+                && let Some(expression) = syntax::expression(&evaluation.sources, entry.value_span)
                 && let Some(module) = search.module_at(entry.value_span)
             {
                 search.add_read_by(&module, expression, &[], &new);
@@ -85,7 +85,7 @@ pub(super) fn drafts<'a>(
 }
 
 /// The interpolations of a template that can each make it `new`, with the value that does so.
-pub(super) fn parts_to_change<'v>(template: &'v Value, new: &Node) -> Vec<(&'v Value, Node)> {
+pub(super) fn parts_to_change<'v>(template: &'v Value, new: &Json) -> Vec<(&'v Value, Json)> {
     let (Some(text), Some(new)) = (template.as_text(), new.as_str()) else { return Vec::new() };
     let Some(TextSource::Pieces(pieces)) = text.source.as_deref() else { return Vec::new() };
     let mut found = Vec::new();
@@ -101,43 +101,43 @@ pub(super) fn parts_to_change<'v>(template: &'v Value, new: &Node) -> Vec<(&'v V
 }
 
 /// A provider or a template may have made a string of a number. It is written as a number again.
-fn in_type_of(old: &Value, new: &Node) -> Node {
+fn in_type_of(old: &Value, new: &Json) -> Json {
     let number = new
         .as_str()
         .and_then(|text| text.parse::<i64>().ok().filter(|number| number.to_string() == text));
     match number {
-        Some(number) if old.as_number().is_some() => Node::Int(number),
+        Some(number) if old.as_number().is_some() => Json::Int(number),
         _ => new.clone(),
     }
 }
 
-struct Search<'a, 'v> {
+struct VariableSearch<'a, 'v> {
     evaluation: &'a Evaluation,
     /// The object's own.
     address: &'v Address,
     /// The interpolations that can each give the field its new value, with the value that does so.
-    parts: Vec<(&'v Value, Node)>,
+    parts: Vec<(&'v Value, Json)>,
     steps: usize,
     found: Vec<Assignment>,
 }
 
-impl<'a> Search<'a, '_> {
+impl<'a> VariableSearch<'a, '_> {
     /// Adds the variable whose default or variable file holds the value at `origin`. `below` leads
     /// on from that value.
-    fn add_supplier(&mut self, origin: Span, below: &[Step], value: Option<Node>) {
+    fn add_supplier(&mut self, origin: Span, below: &[Step], value: Option<Json>) {
         let sources = &self.evaluation.sources;
-        let (module, name) = match site::blocks_around(sources, origin).first() {
+        let (module, name) = match syntax::blocks_around(sources, origin).first() {
             Some(block) if block.kind.text == "variable" => {
                 (self.module_at(origin), block.labels.first())
             }
             Some(_) => return,
             None => (
                 Some(ModulePath::default()),
-                site::attribute_around(sources, origin).map(|it| &it.name),
+                syntax::attribute_around(sources, origin).map(|it| &it.name),
             ),
         };
         let (Some(module), Some(name)) = (module, name) else { return };
-        let whole = site::value_of_code(self.evaluation, &module, &format!("var.{}", name.text));
+        let whole = syntax::value_of_code(self.evaluation, &module, &format!("var.{}", name.text));
         if let Some(mut path) = whole.and_then(|whole| path_to(&whole, origin)) {
             path.0.extend_from_slice(below);
             self.add(Assignment { module, name: name.text.to_string(), path, value });
@@ -146,7 +146,7 @@ impl<'a> Search<'a, '_> {
 
     /// Adds the variables that may give an expression `value` at `keys`, since it may prefer one to
     /// its own value, as `coalesce(var.replicas, 2)` and `merge(local.defaults, var.settings)` do.
-    fn add_read_by(&mut self, module: &ModulePath, expression: &Expr, keys: &[Step], value: &Node) {
+    fn add_read_by(&mut self, module: &ModulePath, expression: &Expr, keys: &[Step], value: &Json) {
         self.steps += 1;
         if self.steps > MAX_STEPS {
             return;
@@ -185,7 +185,7 @@ impl<'a> Search<'a, '_> {
             }
             _ => {
                 for child in expression.children() {
-                    let old = site::value_of(self.evaluation, module, child);
+                    let old = syntax::value_of(self.evaluation, module, child);
                     let part = self.parts.iter().find(|(part, _)| part.equals(&old) == Some(true));
                     match part.filter(|_| keys.is_empty()).map(|(_, new)| new.clone()) {
                         Some(new) => self.add_read_by(module, child, keys, &new),
@@ -197,7 +197,7 @@ impl<'a> Search<'a, '_> {
     }
 
     /// For a reference that starts with `word` and goes on with `keys`.
-    fn add_named(&mut self, module: &ModulePath, word: &str, keys: &[Step], value: &Node) {
+    fn add_named(&mut self, module: &ModulePath, word: &str, keys: &[Step], value: &Json) {
         let [Step::Key(name), keys @ ..] = keys else { return };
         let evaluation = self.evaluation;
         match word {
@@ -245,9 +245,9 @@ impl<'a> Search<'a, '_> {
     }
 
     fn step(&self, module: &ModulePath, key: &Expr) -> Option<Step> {
-        match to_node(&site::value_of(self.evaluation, module, key)) {
-            Node::String(key) => Some(Step::Key(key.as_str().into())),
-            Node::Int(index) => usize::try_from(index).ok().map(Step::Index),
+        match to_json(&syntax::value_of(self.evaluation, module, key)) {
+            Json::String(key) => Some(Step::Key(key.as_str().into())),
+            Json::Int(index) => usize::try_from(index).ok().map(Step::Index),
             _ => None,
         }
     }
@@ -273,7 +273,7 @@ impl<'a> Search<'a, '_> {
                     .evaluation
                     .resources
                     .iter()
-                    .find(|it| it.address == self.address.block())?;
+                    .find(|it| it.address == self.address.without_key())?;
                 Some((&resource.block, self.address.key.clone()))
             }
         }
@@ -301,7 +301,7 @@ fn path_to(value: &Value, origin: Span) -> Option<FieldPath> {
     if value.origin == origin {
         return Some(FieldPath::default());
     }
-    members(value).find_map(|(step, member)| {
+    children(value).find_map(|(step, member)| {
         Some(FieldPath([vec![step], path_to(member, origin)?.0].concat()))
     })
 }
@@ -319,7 +319,7 @@ fn call_of<'a>(evaluation: &'a Evaluation, module: &ModulePath) -> Option<&'a Bl
 }
 
 impl Assignment {
-    fn drafts<'a>(&self, evaluation: &'a Evaluation) -> Vec<Draft<'a>> {
+    fn drafts<'a>(&self, evaluation: &'a Evaluation) -> Vec<EditBuilder<'a>> {
         let mut drafts = Vec::new();
         match call_of(evaluation, &self.module) {
             Some(call) => {
@@ -339,9 +339,9 @@ impl Assignment {
     fn draft<'a>(
         &self,
         evaluation: &'a Evaluation,
-        write: impl Fn(&mut Draft<'a>) -> Option<()>,
-    ) -> Option<Draft<'a>> {
-        let mut draft = Draft::new(evaluation);
+        write: impl Fn(&mut EditBuilder<'a>) -> Option<()>,
+    ) -> Option<EditBuilder<'a>> {
+        let mut draft = EditBuilder::new(evaluation);
         write(&mut draft)?;
         let module = evaluation.modules.iter().find(|module| module.path == self.module)?;
         let mut declarations = module.files.iter().flat_map(|file| file.body.blocks_of("variable"));
@@ -351,31 +351,31 @@ impl Assignment {
         Some(draft)
     }
 
-    fn write_in_call(&self, draft: &mut Draft<'_>, call: &Block) -> Option<()> {
+    fn write_in_call(&self, draft: &mut EditBuilder<'_>, call: &Block) -> Option<()> {
         match call.body.attribute(&self.name) {
             Some(argument) => self.edit(draft, &argument.value, &self.path.0),
             None => add_to_block(
                 draft,
                 call,
-                &format!("{} = {}", self.name, code(&self.whole(draft.evaluation)?)?),
+                &format!("{} = {}", self.name, to_hcl(&self.whole(draft.evaluation)?)?),
             ),
         }
     }
 
-    fn write_in_variable_file(&self, draft: &mut Draft<'_>, path: &Path) -> Option<()> {
+    fn write_in_variable_file(&self, draft: &mut EditBuilder<'_>, path: &Path) -> Option<()> {
         let (evaluation, sources) = (draft.evaluation, draft.sources());
-        let file = sources.file(path).filter(|file| !file.body.damaged)?;
+        let file = sources.file(path).filter(|file| !file.body.has_syntax_errors)?;
         if let Some(attribute) = file.body.attribute(&self.name) {
             return self.edit(draft, &attribute.value, &self.path.0);
         }
         let (text, value) = (&file.source.text, self.whole(evaluation)?);
-        let (editor, _) = draft.at(sources.span_at(path, 0)?)?;
+        let (editor, _) = draft.editor_at(sources.span_at(path, 0)?)?;
         if is_json(path) {
             let inside = text.find('{')? + 1;
             let comma = if file.body.attributes.is_empty() { "\n" } else { "," };
             editor.splice(
                 inside..inside,
-                &format!("\n  {}: {value}{comma}", Node::from(self.name.as_str())),
+                &format!("\n  {}: {value}{comma}", Json::from(self.name.as_str())),
             );
         } else {
             let is_line_open =
@@ -384,7 +384,7 @@ impl Assignment {
                 "{}{} = {}\n",
                 if is_line_open { "\n" } else { "" },
                 self.name,
-                code(&value)?
+                to_hcl(&value)?
             );
             editor.splice(text.len()..text.len(), &line);
         }
@@ -392,14 +392,14 @@ impl Assignment {
     }
 
     /// Writes the value at `path` in an expression that is there, through object literals.
-    fn edit(&self, draft: &mut Draft<'_>, expression: &Expr, path: &[Step]) -> Option<()> {
+    fn edit(&self, draft: &mut EditBuilder<'_>, expression: &Expr, path: &[Step]) -> Option<()> {
         let value = self.value.as_ref()?;
-        if site::language(draft.sources(), expression.span)? != Language::Hcl {
+        if syntax::language(draft.sources(), expression.span)? != Language::Hcl {
             return None;
         }
         let Some((first, rest)) = path.split_first() else {
-            let is_plain = !site::holds_comment(draft.sources(), expression.span)?;
-            return if is_plain { draft.replace(expression.span, &code(value)?) } else { None };
+            let is_plain = !syntax::holds_comment(draft.sources(), expression.span)?;
+            return if is_plain { draft.replace(expression.span, &to_hcl(value)?) } else { None };
         };
         if let (ExprKind::Tuple(items), Step::Index(index)) = (&expression.kind, first) {
             return self.edit(draft, items.get(*index)?, rest);
@@ -413,25 +413,25 @@ impl Assignment {
         {
             return self.edit(draft, &item.value, rest);
         }
-        let item = format!("{} = {}", write::key(key), code(&nested(rest, value)?)?);
-        let (editor, range) = draft.in_hcl(expression.span)?;
+        let item = format!("{} = {}", write::key(key), to_hcl(&nested(rest, value)?)?);
+        let (editor, range) = draft.hcl_editor_at(expression.span)?;
         editor.append_item(range, Container::Object, &item);
         Some(())
     }
 
     /// All of the variable's new value, since what is supplied takes the place of the whole
     /// default.
-    fn whole(&self, evaluation: &Evaluation) -> Option<Node> {
-        let old = site::value_of_code(evaluation, &self.module, &format!("var.{}", self.name))?;
+    fn whole(&self, evaluation: &Evaluation) -> Option<Json> {
+        let old = syntax::value_of_code(evaluation, &self.module, &format!("var.{}", self.name))?;
         // A value with no origin comes from the command line or the environment, and may be meant
         // to stay out of files.
-        if old.holds_sensitive() || old.origin.is_nowhere() {
+        if old.contains_sensitive() || old.origin.is_nowhere() {
             return None;
         }
         if self.path.0.is_empty() {
             return self.value.clone();
         }
-        Some(to_node(&old).without_nulls().with(&self.path.0, self.value.clone()))
+        Some(to_json(&old).without_nulls().with_field(&self.path.0, self.value.clone()))
     }
 }
 

@@ -2,16 +2,19 @@
 
 use kubetf_hcl::{ModulePath, write};
 
-use crate::fixes::site;
-use crate::unit::{Existence, Unit};
+use crate::fixes::syntax;
+use crate::unit::{AnalysedUnit, Existence};
 
 /// A variable with one of these words in its name is the likeliest to stay as it is until the
 /// import is applied.
 const ENVIRONMENT_WORDS: [&str; 4] = ["env", "stage", "cluster", "namespace"];
 
 /// An expression that is true in the `included` units and false in `excluded`.
-pub(super) fn separating(included: &[&dyn Unit], excluded: &dyn Unit) -> Option<String> {
-    let mut variables: Vec<&str> = excluded.analysis().world.evaluation.variable_names()?.collect();
+pub(super) fn separating(
+    included: &[&dyn AnalysedUnit],
+    excluded: &dyn AnalysedUnit,
+) -> Option<String> {
+    let mut variables: Vec<&str> = excluded.analysis().input.evaluation.variable_names()?.collect();
     variables
         .sort_by_key(|name| (!ENVIRONMENT_WORDS.iter().any(|word| name.contains(word)), *name));
     let variables = variables.into_iter().map(|name| format!("var.{name}"));
@@ -21,7 +24,11 @@ pub(super) fn separating(included: &[&dyn Unit], excluded: &dyn Unit) -> Option<
         .find_map(|input| test(&input, included, excluded))
 }
 
-fn test(input: &str, included: &[&dyn Unit], excluded: &dyn Unit) -> Option<String> {
+fn test(
+    input: &str,
+    included: &[&dyn AnalysedUnit],
+    excluded: &dyn AnalysedUnit,
+) -> Option<String> {
     let mut values = Vec::new();
     for unit in included {
         // Its inputs stand for those of any number of units.
@@ -43,9 +50,9 @@ fn test(input: &str, included: &[&dyn Unit], excluded: &dyn Unit) -> Option<Stri
 
 /// `None` unless the input is a known string that may be shown. Only a string keeps its type on
 /// every way in.
-fn literal(unit: &dyn Unit, input: &str) -> Option<String> {
+fn literal(unit: &dyn AnalysedUnit, input: &str) -> Option<String> {
     let value =
-        site::value_of_code(&unit.analysis().world.evaluation, &ModulePath::default(), input)?;
+        syntax::value_of_code(&unit.analysis().input.evaluation, &ModulePath::default(), input)?;
     value.as_str()?;
     write::value(&value)
 }

@@ -10,7 +10,7 @@ use kubetf_hcl::files::is_json;
 use kubetf_hcl::value::{ListKind, PieceKind, TextSource};
 use kubetf_hcl::{Address, Data, Evaluation, InstanceKey, ModulePath, Span, Value, types, write};
 
-use crate::fixes::site;
+use crate::fixes::syntax;
 
 /// How many references are followed from one value. A longer chain would give code that nobody can
 /// read.
@@ -66,7 +66,7 @@ impl<'a> RootScope<'a> {
             return Some(vec![Part::Text(types::to_text(value).ok()??.to_string())]);
         }
         // The call says more than the pieces of its result, and reads as the user wrote it.
-        let origin = site::expression(&self.evaluation.sources, value.origin);
+        let origin = syntax::expression(&self.evaluation.sources, value.origin);
         if origin.is_some_and(|it| matches!(it.kind, ExprKind::Call(_))) {
             return Some(vec![Part::Code(self.at(value.origin)?)]);
         }
@@ -99,11 +99,11 @@ impl<'a> RootScope<'a> {
         let (module, block) = self.block_at(level)?;
         let count = block.body.attribute("count");
         let argument = count.or(block.body.attribute("for_each"))?;
-        Some((count.is_some(), site::value_of(self.evaluation, &module, &argument.value)))
+        Some((count.is_some(), syntax::value_of(self.evaluation, &module, &argument.value)))
     }
 
     pub fn code(&self, value: &Value) -> Option<String> {
-        if value.holds_sensitive() || self.depth > MAX_DEPTH {
+        if value.contains_sensitive() || self.depth > MAX_DEPTH {
             return None;
         }
         let inner = RootScope { depth: self.depth + 1, ..*self };
@@ -115,7 +115,7 @@ impl<'a> RootScope<'a> {
                 let tuple = format!("[{}]", items.join(", "));
                 if list.kind == ListKind::Set { format!("toset({tuple})") } else { tuple }
             }
-            Data::Object(object) if !object.open => {
+            Data::Object(object) if !object.is_open => {
                 let mut items = Vec::new();
                 for entry in object.entries() {
                     items.push(format!(
@@ -141,13 +141,13 @@ impl<'a> RootScope<'a> {
         let sources = &self.evaluation.sources;
         let location = sources.locate(origin).filter(|at| !is_json(&at.file.path))?;
         let module = self.module_of(&location.file.path)?;
-        let block = *site::blocks_around(sources, origin).first()?;
+        let block = *syntax::blocks_around(sources, origin).first()?;
         if block.header == origin {
             let name = &block.labels.first()?.text;
             return (block.kind.text == "variable" && module.is_root())
                 .then(|| format!("var.{name}"));
         }
-        let expression = site::expression(sources, origin)?;
+        let expression = syntax::expression(sources, origin)?;
         if location.text().contains("<<") {
             return None;
         }
@@ -190,7 +190,7 @@ impl<'a> RootScope<'a> {
             Some(["each", ..]) => None,
             Some([] | [_]) => return None,
             Some(names) => {
-                let value = site::value_of(self.evaluation, module, expression);
+                let value = syntax::value_of(self.evaluation, module, expression);
                 let is_made_here =
                     !value.is_wholly_known() && expression.span.contains(value.origin);
                 match names[0] {
@@ -230,7 +230,7 @@ impl<'a> RootScope<'a> {
             InstanceKey::Unknown => Some(format!("each.{member}")),
             InstanceKey::Index(index) => Some(index.to_string()),
             InstanceKey::Name(key) => {
-                let collection = site::value_of(
+                let collection = syntax::value_of(
                     self.evaluation,
                     module,
                     &block.body.attribute("for_each")?.value,
@@ -263,7 +263,7 @@ impl<'a> RootScope<'a> {
                     .evaluation
                     .resources
                     .iter()
-                    .find(|it| it.address == self.address.block())?
+                    .find(|it| it.address == self.address.without_key())?
                     .block
             }
         };
@@ -289,7 +289,7 @@ fn traversal(expression: &Expr) -> Option<Vec<&str>> {
     let (base, last) = match &expression.kind {
         ExprKind::Variable(name) => return Some(vec![name]),
         ExprKind::Attribute(base, name) => (base, name.text.as_str()),
-        ExprKind::Index(base, key) if site::is_literal(key) => (base, ""),
+        ExprKind::Index(base, key) if syntax::is_literal(key) => (base, ""),
         _ => return None,
     };
     let mut names = traversal(base)?;

@@ -1,30 +1,30 @@
 //! The text of one `import` block.
 
 use kubetf_hcl::{Address, InstanceKey, write};
-use kubetf_kubernetes::{Catalog, FieldPath, Node, ObjectRef};
+use kubetf_kubernetes::{Catalog, FieldPath, Json, ObjectRef};
 use kubetf_provider::Family;
 
 use super::expression::{Part, RootScope, template};
-use super::{Cause, ImportedBlock, Need, condition, keys};
-use crate::unit::Unit;
+use super::{ImportNeed, ImportReason, ImportedBlock, condition, keys};
+use crate::unit::AnalysedUnit;
 use crate::{Analysis, Object};
 
-pub(super) struct Statement<'a> {
+pub(super) struct ImportStatement<'a> {
     /// The root module's analysis with no inputs.
     pub general: &'a Analysis,
     /// The instance there. One of its keys may be unknown, and then it stands for many.
     pub pattern: &'a Object,
     pub block: &'a ImportedBlock,
-    pub units: &'a [&'a dyn Unit],
+    pub units: &'a [&'a dyn AnalysedUnit],
     /// The instances that the pattern stands for, each with the index of its unit.
-    pub instances: Vec<(usize, &'a Object, Need)>,
+    pub instances: Vec<(usize, &'a Object, ImportNeed)>,
 }
 
-impl Statement<'_> {
+impl ImportStatement<'_> {
     /// `None` where no block can be written that is right in every environment.
     pub fn text(&self) -> Option<String> {
         let address = self.pattern.address();
-        let scope = RootScope::new(&self.general.world.evaluation, address);
+        let scope = RootScope::new(&self.general.input.evaluation, address);
         let condition = self.condition()?;
         let mut open_levels =
             keys(address).enumerate().filter(|(_, key)| **key == InstanceKey::Unknown);
@@ -51,10 +51,10 @@ impl Statement<'_> {
         for (index, unit) in self.units.iter().enumerate() {
             let has =
                 |wanted| self.instances.iter().any(|(of, _, need)| *of == index && *need == wanted);
-            if has(Need::Import) {
+            if has(ImportNeed::Required) {
                 included.push(*unit);
-            } else if has(Need::NoImport) || has(Need::RatherNoImport) {
-                excluded.push((*unit, has(Need::NoImport)));
+            } else if has(ImportNeed::Forbidden) || has(ImportNeed::Undesirable) {
+                excluded.push((*unit, has(ImportNeed::Forbidden)));
             }
         }
         let mut tests = Vec::new();
@@ -80,8 +80,9 @@ impl Statement<'_> {
         let mut code = scope.code(&value)?;
         // An unknown value keeps its origin through a conversion, so only a unit's own value shows
         // that it is a set.
-        let (unit, object, _) = self.instances.iter().find(|(_, _, need)| *need == Need::Import)?;
-        let own = RootScope::new(&self.units[*unit].analysis().world.evaluation, object.address());
+        let (unit, object, _) =
+            self.instances.iter().find(|(_, _, need)| *need == ImportNeed::Required)?;
+        let own = RootScope::new(&self.units[*unit].analysis().input.evaluation, object.address());
         if own.repetition(level)?.1.as_items().is_some() && !code.starts_with("toset(") {
             code = format!("toset({code})");
         }
@@ -105,17 +106,21 @@ impl Statement<'_> {
 
     /// The keys to import, unless that is every instance there is or will be.
     fn keys_to_list(&self, level: usize) -> Option<Vec<String>> {
-        let importing: Vec<usize> =
-            self.instances.iter().filter(|it| it.2 == Need::Import).map(|it| it.0).collect();
+        let importing: Vec<usize> = self
+            .instances
+            .iter()
+            .filter(|it| it.2 == ImportNeed::Required)
+            .map(|it| it.0)
+            .collect();
         let leaves_some = self
             .instances
             .iter()
-            .any(|(of, _, need)| *need == Need::NoImport && importing.contains(of));
-        if !leaves_some && self.block.cause != Cause::Unmanaged {
+            .any(|(of, _, need)| *need == ImportNeed::Forbidden && importing.contains(of));
+        if !leaves_some && self.block.cause != ImportReason::Unmanaged {
             return None;
         }
         let mut wanted = Vec::new();
-        for (_, object, _) in self.instances.iter().filter(|it| it.2 == Need::Import) {
+        for (_, object, _) in self.instances.iter().filter(|it| it.2 == ImportNeed::Required) {
             let key = match keys(object.address()).nth(level) {
                 Some(InstanceKey::Index(index)) => index.to_string(),
                 Some(InstanceKey::Name(name)) => write::quote(name),
@@ -153,11 +158,12 @@ impl Statement<'_> {
         let successor = &self.block.successor;
         let is_typed = successor.family == Family::Typed;
         let gvk = if is_typed { successor.gvk.as_ref().ok()? } else { self.pattern.gvk()? };
-        let mut kinds = self.instances.iter().filter_map(|(_, object, _)| object.kind.as_ref());
+        let mut kinds =
+            self.instances.iter().filter_map(|(_, object, _)| object.api_resource.as_ref());
         let kind = kinds
             .find(|kind| kind.gvk == *gvk)
             .cloned()
-            .or_else(|| Catalog::builtin().kind(gvk))?;
+            .or_else(|| Catalog::builtin().api_resource(gvk))?;
         let namespace = kind.namespaced.then(|| NAMESPACE.into());
         let form = kubetf_provider::import_id(
             successor,
@@ -176,12 +182,12 @@ impl Statement<'_> {
     }
 
     fn metadata(&self, scope: &RootScope<'_>, field: &str) -> Option<Vec<Part>> {
-        let path = FieldPath::dotted("metadata").key(field);
+        let path = FieldPath::from_dotted("metadata").key(field);
         if self.pattern.desired.is_sensitive(&path) {
             return None;
         }
         match self.pattern.prepared.object.at(&path) {
-            Some(Node::String(text)) => Some(vec![Part::Text(text.to_string())]),
+            Some(Json::String(text)) => Some(vec![Part::Text(text.to_string())]),
             Some(_) => scope.parts(self.pattern.desired.written.get("metadata")?.get(field)?),
             // `kubectl_manifest` has a default namespace, which shows only once the kind's scope is
             // known.

@@ -1,17 +1,17 @@
 //! The keys that a map may still take, the needed ones first.
 
-use kubetf_kubernetes::{FieldPath, Node, Schema, Step};
+use kubetf_kubernetes::{FieldPath, Json, Schema, Step};
 
-use super::skeleton::{self, Naming, Skeleton, Writer};
-use super::spelling::{self, snippet_text};
-use super::{Item, ItemKind, Site, kinds};
+use super::quoting::{self, snippet_text};
+use super::skeleton::{self, Naming, Skeleton, SnippetWriter};
+use super::{Completion, CompletionContext, CompletionKind, kinds};
 use crate::convert::SERVER_METADATA;
 use crate::ide::cursor::{Language, PROBE, Quotes};
 use crate::ide::markdown;
 
 const IDENTITY: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
-pub(super) fn complete(site: &Site) -> Vec<Item> {
+pub(super) fn complete(site: &CompletionContext) -> Vec<Completion> {
     let path = &site.probe.path;
     let schema = site.schema(path);
     // In YAML, the first item of a list starts where a key would.
@@ -20,7 +20,7 @@ pub(super) fn complete(site: &Site) -> Vec<Item> {
     {
         return first_item(site, list);
     }
-    let present = site.object.at(path).unwrap_or(&Node::Null);
+    let present = site.object.at(path).unwrap_or(&Json::Null);
     let needed = needed(site, schema);
     let declared = schema.into_iter().flat_map(Schema::property_names).chain(usual_keys(site));
     let optional =
@@ -34,7 +34,7 @@ pub(super) fn complete(site: &Site) -> Vec<Item> {
     items
 }
 
-fn needed<'a>(site: &'a Site, schema: Option<&'a Schema>) -> Vec<&'a str> {
+fn needed<'a>(site: &'a CompletionContext, schema: Option<&'a Schema>) -> Vec<&'a str> {
     match &site.probe.path.0[..] {
         [] => IDENTITY
             .into_iter()
@@ -48,7 +48,7 @@ fn needed<'a>(site: &'a Site, schema: Option<&'a Schema>) -> Vec<&'a str> {
     }
 }
 
-fn is_writable(site: &Site, parent: Option<&Schema>, name: &str) -> bool {
+fn is_writable(site: &CompletionContext, parent: Option<&Schema>, name: &str) -> bool {
     let is_cluster_scoped = site.kind.as_ref().is_some_and(|kind| !kind.namespaced);
     match parent.map(Schema::short_name) {
         _ if site.probe.path.0.is_empty() => name != "status",
@@ -60,12 +60,12 @@ fn is_writable(site: &Site, parent: Option<&Schema>, name: &str) -> bool {
 }
 
 /// For maps whose keys no schema lists.
-fn usual_keys<'a>(site: &'a Site) -> Vec<&'a str> {
+fn usual_keys<'a>(site: &'a CompletionContext) -> Vec<&'a str> {
     let path = &site.probe.path;
     let keys_at = |dotted| {
         site.object
-            .dotted(dotted)
-            .map_or(&[][..], Node::entries)
+            .at_dotted(dotted)
+            .map_or(&[][..], Json::entries)
             .iter()
             .map(|(key, _)| key.as_str())
     };
@@ -76,22 +76,31 @@ fn usual_keys<'a>(site: &'a Site) -> Vec<&'a str> {
             vec!["cpu", "memory", "ephemeral-storage"]
         }
         Some("VolumeResourceRequirements") => vec!["storage"],
-        _ if *path == FieldPath::dotted("spec.selector.matchLabels") => {
+        _ if *path == FieldPath::from_dotted("spec.selector.matchLabels") => {
             keys_at("spec.template.metadata.labels").collect()
         }
-        _ if *path == FieldPath::dotted("spec.template.metadata.labels") => {
+        _ if *path == FieldPath::from_dotted("spec.template.metadata.labels") => {
             keys_at("spec.selector.matchLabels").collect()
         }
         _ => Vec::new(),
     }
 }
 
-fn item(site: &Site, parent: Option<&Schema>, name: &str, is_needed: bool) -> Item {
+fn item(
+    site: &CompletionContext,
+    parent: Option<&Schema>,
+    name: &str,
+    is_needed: bool,
+) -> Completion {
     let own = parent.and_then(|parent| parent.property(name));
     let detail =
         own.map(markdown::type_name).into_iter().chain(is_needed.then(|| "required".to_owned()));
-    let mut item =
-        Item::new(ItemKind::Key, name, site.bare_key(name), detail.collect::<Vec<_>>().join(", "));
+    let mut item = Completion::new(
+        CompletionKind::Key,
+        name,
+        site.bare_key(name),
+        detail.collect::<Vec<_>>().join(", "),
+    );
     item.documentation = parent
         .and_then(|parent| site.view.field_description(parent, name))
         .map(|text| markdown::text(&text));
@@ -101,30 +110,30 @@ fn item(site: &Site, parent: Option<&Schema>, name: &str, is_needed: bool) -> It
             Some(parent) => Skeleton::of_field(parent, name, Naming::Separate, 0),
             None => Skeleton::Blank { is_string: true },
         };
-        let snippet =
-            snippet_text(&item.text) + &Writer::new(site.cursor.language).after_key(&value);
+        let snippet = snippet_text(&item.insert_text)
+            + &SnippetWriter::new(site.cursor.language).after_key(&value);
         item.snippet = Some(hanging(site, &snippet));
-        item.text += spelling::separator(site.cursor.language);
+        item.insert_text += quoting::separator(site.cursor.language);
     }
     item
 }
 
-fn metadata(site: &Site) -> Skeleton {
+fn metadata(site: &CompletionContext) -> Skeleton {
     let keys = ["name", "namespace"]
         .into_iter()
         .take(1 + usize::from(site.kind.as_ref().is_some_and(|kind| kind.namespaced)));
     Skeleton::Map(keys.map(|key| (key.to_owned(), Skeleton::Blank { is_string: true })).collect())
 }
 
-fn first_item(site: &Site, list: &Schema) -> Vec<Item> {
+fn first_item(site: &CompletionContext, list: &Schema) -> Vec<Completion> {
     let Some(schema) = list.items().filter(|_| site.cursor.quotes == Quotes::None) else {
         return Vec::new();
     };
     let needed = skeleton::needed_keys(schema);
     let names =
         needed.iter().copied().chain(schema.property_names().filter(|name| !needed.contains(name)));
-    let dashed = |item: Item| Item {
-        text: format!("- {}", item.text),
+    let dashed = |item: Completion| Completion {
+        insert_text: format!("- {}", item.insert_text),
         snippet: item
             .snippet
             .as_ref()
@@ -135,7 +144,7 @@ fn first_item(site: &Site, list: &Schema) -> Vec<Item> {
 }
 
 /// For the object's kind, or for each kind that it could become: all that it needs and lacks.
-fn skeletons(site: &Site) -> Vec<Item> {
+fn skeletons(site: &CompletionContext) -> Vec<Completion> {
     let gvks = match site.gvk() {
         Some(gvk) => vec![gvk.clone()],
         None if site
@@ -151,12 +160,12 @@ fn skeletons(site: &Site) -> Vec<Item> {
     let lacking = gvks.iter().filter_map(|gvk| {
         let mut entries = Skeleton::of_kind(site, gvk);
         entries.retain(|(key, _)| site.object.get(key).is_none());
-        let snippet = hanging(site, &Writer::new(site.cursor.language).entries(&entries));
+        let snippet = hanging(site, &SnippetWriter::new(site.cursor.language).entries(&entries));
         (entries.len() > 1).then(|| kinds::skeleton_item(gvk, snippet))
     });
     lacking.collect()
 }
 
-fn hanging(site: &Site, snippet: &str) -> String {
+fn hanging(site: &CompletionContext, snippet: &str) -> String {
     snippet.replace('\n', &format!("\n{}", site.hanging_indent()))
 }

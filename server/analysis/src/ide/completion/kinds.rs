@@ -5,20 +5,20 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use kubetf_kubernetes::{Catalog, Gvk, Kind, Lookup, Node};
+use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Json, KindLookup};
 
-use super::{Item, ItemKind, Needs, Site};
+use super::{ClusterNeeds, Completion, CompletionContext, CompletionKind};
 use crate::ide::markdown;
-use crate::ide::pointers::defined_kinds;
+use crate::ide::object_references::defined_kinds;
 
-pub(super) fn find(site: &Site, gvk: &Gvk) -> Option<Arc<Kind>> {
+pub(super) fn find(site: &CompletionContext, gvk: &Gvk) -> Option<Arc<ApiResource>> {
     let analysis = site.view.analysis;
-    let saved = || analysis.world.saved_kinds.iter().find(|kind| kind.gvk == *gvk).cloned();
+    let saved = || analysis.input.saved_api_resources.iter().find(|kind| kind.gvk == *gvk).cloned();
     let in_use = || {
         analysis
             .objects
             .iter()
-            .filter_map(|object| object.kind.as_ref())
+            .filter_map(|object| object.api_resource.as_ref())
             .find(|kind| kind.gvk == *gvk)
             .cloned()
     };
@@ -27,11 +27,11 @@ pub(super) fn find(site: &Site, gvk: &Gvk) -> Option<Arc<Kind>> {
             .objects
             .iter()
             .find(|object| defined_kinds(object).any(|defined| defined == *gvk))?;
-        Kind::from_crd(&crd.prepared.object).into_iter().find(|kind| kind.gvk == *gvk)
+        ApiResource::from_crd(&crd.prepared.object).into_iter().find(|kind| kind.gvk == *gvk)
     };
     catalog(site)
-        .kind(gvk)
-        .or_else(|| Catalog::builtin().kind(gvk))
+        .api_resource(gvk)
+        .or_else(|| Catalog::builtin().api_resource(gvk))
         .or_else(in_use)
         .or_else(defined)
         .or_else(saved)
@@ -40,7 +40,7 @@ pub(super) fn find(site: &Site, gvk: &Gvk) -> Option<Arc<Kind>> {
 /// A cluster's schemas are fetched a group at a time, when wanted: that of the object's kind, or
 /// those of the kinds that it is about to become, so that their skeletons are whole by the time one
 /// is taken.
-pub(super) fn ask_for_schemas(site: &Site, needs: &mut Needs) {
+pub(super) fn ask_for_schemas(site: &CompletionContext, needs: &mut ClusterNeeds) {
     const MAX_GROUPS: usize = 8;
     let mut kinds = match site.gvk() {
         Some(gvk) => vec![gvk.clone()],
@@ -49,7 +49,9 @@ pub(super) fn ask_for_schemas(site: &Site, needs: &mut Needs) {
             let typed = site.text[site.cursor.word.clone()].to_lowercase();
             let mut offered = offered(site, site.string("apiVersion"));
             offered.retain(|gvk| gvk.kind.to_lowercase().contains(&typed) && is_pending(site, gvk));
-            offered.sort_by_key(|gvk| (Catalog::builtin().resource(gvk).is_some(), gvk.clone()));
+            offered.sort_by_key(|gvk| {
+                (Catalog::builtin().discovered_resource(gvk).is_some(), gvk.clone())
+            });
             offered
         }
     };
@@ -58,24 +60,24 @@ pub(super) fn ask_for_schemas(site: &Site, needs: &mut Needs) {
     needs.wants.kinds.extend(kinds.into_iter().take(MAX_GROUPS));
 }
 
-fn is_pending(site: &Site, gvk: &Gvk) -> bool {
-    matches!(catalog(site).lookup(gvk), Lookup::SchemaPending)
+fn is_pending(site: &CompletionContext, gvk: &Gvk) -> bool {
+    matches!(catalog(site).lookup(gvk), KindLookup::SchemaPending)
 }
 
 /// Discovery tells this before the schema is there.
-pub(super) fn is_namespaced(site: &Site, gvk: &Gvk) -> bool {
+pub(super) fn is_namespaced(site: &CompletionContext, gvk: &Gvk) -> bool {
     catalog(site)
-        .resource(gvk)
+        .discovered_resource(gvk)
         .map(|it| it.namespaced)
         .or_else(|| Some(find(site, gvk)?.namespaced))
         .unwrap_or(false)
 }
 
 /// In every version.
-pub(super) fn all(site: &Site) -> BTreeSet<Gvk> {
+pub(super) fn all(site: &CompletionContext) -> BTreeSet<Gvk> {
     let analysis = site.view.analysis;
-    let served = catalog(site).resources().map(|resource| resource.gvk.clone());
-    let saved = analysis.world.saved_kinds.iter().map(|kind| kind.gvk.clone());
+    let served = catalog(site).discovered_resources().map(|resource| resource.gvk.clone());
+    let saved = analysis.input.saved_api_resources.iter().map(|kind| kind.gvk.clone());
     served
         .chain(saved)
         .chain(analysis.objects.iter().flat_map(|object| defined_kinds(object)))
@@ -83,7 +85,7 @@ pub(super) fn all(site: &Site) -> BTreeSet<Gvk> {
 }
 
 /// Those of one `apiVersion`, or else each kind in its best version. By name.
-pub(super) fn offered(site: &Site, api_version: Option<&str>) -> Vec<Gvk> {
+pub(super) fn offered(site: &CompletionContext, api_version: Option<&str>) -> Vec<Gvk> {
     let mut kinds: Vec<_> = all(site).into_iter().collect();
     if kinds.iter().any(|gvk| Some(gvk.api_version().as_str()) == api_version) {
         kinds.retain(|gvk| Some(gvk.api_version().as_str()) == api_version);
@@ -98,20 +100,21 @@ pub(super) fn rank(gvk: &Gvk) -> (bool, bool, Reverse<smol_str::SmolStr>) {
     (gvk.version.contains("alpha"), gvk.version.contains("beta"), Reverse(gvk.version.clone()))
 }
 
-pub(super) fn skeleton_item(gvk: &Gvk, snippet: String) -> Item {
+pub(super) fn skeleton_item(gvk: &Gvk, snippet: String) -> Completion {
     let detail = format!("{} with its required fields", gvk.api_version());
-    Item {
+    Completion {
         snippet: Some(snippet),
-        ..Item::new(ItemKind::Skeleton, gvk.kind.as_str(), String::new(), detail)
+        ..Completion::new(CompletionKind::Skeleton, gvk.kind.as_str(), String::new(), detail)
     }
 }
 
-pub(super) fn kind_item(site: &Site, gvk: &Gvk) -> Item {
+pub(super) fn kind_item(site: &CompletionContext, gvk: &Gvk) -> Completion {
     let description = find(site, gvk).and_then(|kind| site.view.kind_description(&kind));
-    let item = site.value_item(ItemKind::Kind, &Node::String(gvk.kind.clone()), gvk.api_version());
-    Item { documentation: description.map(|text| markdown::text(&text)), ..item }
+    let item =
+        site.value_item(CompletionKind::Kind, &Json::String(gvk.kind.clone()), gvk.api_version());
+    Completion { documentation: description.map(|text| markdown::text(&text)), ..item }
 }
 
-fn catalog<'a>(site: &Site<'a>) -> &'a Catalog {
+fn catalog<'a>(site: &CompletionContext<'a>) -> &'a Catalog {
     site.cluster.and_then(|cluster| cluster.snapshot.catalog.as_ref()).unwrap_or(Catalog::builtin())
 }

@@ -1,46 +1,49 @@
 //! The names of other objects and of their parts, from the configuration and from the cluster.
 
-use kubetf_kubernetes::references::{self, Part, pod_spec_path};
-use kubetf_kubernetes::snapshot::{Collection, Unobserved};
-use kubetf_kubernetes::{FieldPath, Gvk, Live, Node, ObjectRef, Step, Wants};
+use kubetf_kubernetes::references::{self, ReferencedPart, pod_spec_path};
+use kubetf_kubernetes::snapshot::{CollectionRef, Unobserved};
+use kubetf_kubernetes::{ClusterRequests, FieldPath, Gvk, Json, Live, ObjectRef, Step};
 
 use kubetf_provider::Family;
 use rustc_hash::FxHashSet;
 
-use super::{Item, ItemKind, Needs, Site};
-use crate::ide::pointers::{self, volume_names};
+use super::{ClusterNeeds, Completion, CompletionContext, CompletionKind};
+use crate::ide::object_references::{self, volume_names};
 use crate::object::Object;
 
 /// What the object is likely to name next, so that the names are there by the time they are asked
 /// for. Secrets are listed only when a field asks for one.
-pub(super) fn likely_wants(site: &Site) -> Wants {
-    let mut wants = Wants::default();
+pub(super) fn likely_wants(site: &CompletionContext) -> ClusterRequests {
+    let mut wants = ClusterRequests::default();
     if let Some(namespace) =
         site.string("metadata.namespace").filter(|name| namespace_exists(site, name))
         && site.gvk().and_then(pod_spec_path).is_some()
     {
         let kinds = ["ConfigMap", "ServiceAccount"].map(|kind| Gvk::new("v1", kind));
-        wants.names.extend(kinds.map(|gvk| Collection { gvk, namespace: Some(namespace.into()) }));
+        wants
+            .names
+            .extend(kinds.map(|gvk| CollectionRef { gvk, namespace: Some(namespace.into()) }));
     }
     wants
 }
 
-fn namespace_exists(site: &Site, name: &str) -> bool {
-    let names =
-        site.cluster.and_then(|cluster| cluster.snapshot.names.get(&pointers::namespaces()));
+fn namespace_exists(site: &CompletionContext, name: &str) -> bool {
+    let names = site
+        .cluster
+        .and_then(|cluster| cluster.snapshot.names.get(&object_references::namespaces()));
     names.is_some_and(|names| names.iter().any(|other| other == name))
 }
 
-pub(super) fn complete(site: &Site, needs: &mut Needs) -> Vec<Item> {
+pub(super) fn complete(site: &CompletionContext, needs: &mut ClusterNeeds) -> Vec<Completion> {
     let no_kind = Gvk::new("", "");
     let gvk = site.gvk().unwrap_or(&no_kind);
     let path = &site.probe.path;
-    for reference in pointers::references(gvk, &site.object, site.kind.as_deref()) {
+    for reference in object_references::references(gvk, &site.object, site.kind.as_deref()) {
         let references::Reference { gvk, name, namespace, namespaced, part, .. } = reference;
         let namespace = namespaced.then(|| namespace.unwrap_or("default".into()));
         match part {
             _ if reference.path == *path => {
-                return objects(site, Collection { gvk, namespace }, needs);
+                return objects(site, CollectionRef { gvk, namespace }, needs);
             }
             Some((at, part)) if at == *path => {
                 return parts(site, ObjectRef { gvk, namespace, name }, &part, needs);
@@ -49,19 +52,23 @@ pub(super) fn complete(site: &Site, needs: &mut Needs) -> Vec<Item> {
         }
     }
     let names = volume_names(gvk, &site.object, path).into_iter();
-    names.map(|(_, name)| site.value_item(ItemKind::Name, name, "volume")).collect()
+    names.map(|(_, name)| site.value_item(CompletionKind::Name, name, "volume")).collect()
 }
 
-fn objects(site: &Site, collection: Collection, needs: &mut Needs) -> Vec<Item> {
+fn objects(
+    site: &CompletionContext,
+    collection: CollectionRef,
+    needs: &mut ClusterNeeds,
+) -> Vec<Completion> {
     let mut offer = Offer { site, items: Vec::new(), labels: FxHashSet::default() };
     for (object, name) in configured(site, &collection.gvk, collection.namespace.as_deref()) {
-        offer.add(&Node::from(name), object.address().to_string());
+        offer.add(&Json::from(name), object.address().to_string());
     }
     if let Some(cluster) = site.cluster {
         let live = cluster.snapshot.names.get(&collection);
         needs.is_incomplete |= live.is_none();
         for name in live.iter().flat_map(|names| names.iter()) {
-            offer.add(&Node::String(name.clone()), format!("live {}", collection.gvk.kind));
+            offer.add(&Json::String(name.clone()), format!("live {}", collection.gvk.kind));
         }
         needs.wants.names.insert(collection);
     }
@@ -69,7 +76,12 @@ fn objects(site: &Site, collection: Collection, needs: &mut Needs) -> Vec<Item> 
 }
 
 /// The keys of a Secret or ConfigMap, or the ports of a Service.
-fn parts(site: &Site, target: ObjectRef, part: &Part, needs: &mut Needs) -> Vec<Item> {
+fn parts(
+    site: &CompletionContext,
+    target: ObjectRef,
+    part: &ReferencedPart,
+    needs: &mut ClusterNeeds,
+) -> Vec<Completion> {
     let written = configured(site, &target.gvk, target.namespace.as_deref())
         .filter(|(_, name)| *name == target.name);
     let shown = written.filter(|(object, _)| !has_sensitive_keys(object));
@@ -81,22 +93,22 @@ fn parts(site: &Site, target: ObjectRef, part: &Part, needs: &mut Needs) -> Vec<
     }
     let mut offer = Offer { site, items: Vec::new(), labels: FxHashSet::default() };
     for body in bodies {
-        let members: Vec<Node> = match part {
-            Part::Key(_) => KEYED
+        let members: Vec<Json> = match part {
+            ReferencedPart::Key(_) => KEYED
                 .iter()
                 .filter_map(|name| body.get(name))
-                .flat_map(Node::entries)
-                .map(|(key, _)| Node::String(key.clone()))
+                .flat_map(Json::entries)
+                .map(|(key, _)| Json::String(key.clone()))
                 .collect(),
-            Part::Port(_) => {
+            ReferencedPart::Port(_) => {
                 let field = if site.probe.path.0.last() == Some(&Step::Key("name".into())) {
                     "name"
                 } else {
                     "port"
                 };
-                body.dotted("spec.ports")
+                body.at_dotted("spec.ports")
                     .into_iter()
-                    .flat_map(Node::items)
+                    .flat_map(Json::items)
                     .filter_map(|port| port.get(field).cloned())
                     .collect()
             }
@@ -124,21 +136,21 @@ fn has_sensitive_keys(object: &Object) -> bool {
 
 /// An object whose namespace is unknown may be in the right one.
 fn configured<'a>(
-    site: &'a Site,
+    site: &'a CompletionContext,
     gvk: &'a Gvk,
     namespace: Option<&'a str>,
 ) -> impl Iterator<Item = (&'a Object, &'a str)> {
     let (analysis, provider) = (site.view.analysis, &site.probe.desired.instance.provider);
-    let is_own_unknown = site.object.dotted("metadata.namespace") == Some(&Node::Unknown);
+    let is_own_unknown = site.object.at_dotted("metadata.namespace") == Some(&Json::Unknown);
     analysis.objects.iter().filter_map(move |object| {
         object.gvk().filter(|other| other.is(&gvk.group, &gvk.kind) && object.is_whole())?;
-        let text = |dotted| object.prepared.object.dotted(dotted).and_then(Node::as_str);
+        let text = |dotted| object.prepared.object.at_dotted(dotted).and_then(Json::as_str);
         let is_there =
             is_own_unknown || text("metadata.namespace").zip(namespace).is_none_or(|(a, b)| a == b);
-        let is_shown = !object.desired.is_sensitive(&FieldPath::dotted("metadata.name"));
+        let is_shown = !object.desired.is_sensitive(&FieldPath::from_dotted("metadata.name"));
         let is_offered = is_there
             && is_shown
-            && analysis.world.may_share_cluster(provider, &object.instance().provider);
+            && analysis.input.may_share_cluster(provider, &object.instance().provider);
         Some((
             object.as_ref(),
             text("metadata.name").filter(|name| is_offered && !name.is_empty())?,
@@ -147,15 +159,15 @@ fn configured<'a>(
 }
 
 struct Offer<'a> {
-    site: &'a Site<'a>,
-    items: Vec<Item>,
+    site: &'a CompletionContext<'a>,
+    items: Vec<Completion>,
     labels: FxHashSet<String>,
 }
 
 impl Offer<'_> {
     /// The first of a name counts.
-    fn add(&mut self, value: &Node, detail: String) {
-        let item = self.site.value_item(ItemKind::Name, value, detail);
+    fn add(&mut self, value: &Json, detail: String) {
+        let item = self.site.value_item(CompletionKind::Name, value, detail);
         if self.labels.insert(item.label.clone()) {
             self.items.push(item);
         }

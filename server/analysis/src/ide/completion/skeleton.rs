@@ -1,9 +1,9 @@
 //! The least that a field or a kind must hold, as a snippet.
 
-use kubetf_kubernetes::{Gvk, Kind, Schema, Type};
+use kubetf_kubernetes::{ApiResource, Gvk, Schema, SchemaType};
 
-use super::spelling::{self, snippet_text};
-use super::{Site, kinds};
+use super::quoting::{self, snippet_text};
+use super::{CompletionContext, kinds};
 use crate::ide::cursor::Language;
 
 /// A CRD's schema may require itself without end.
@@ -21,7 +21,7 @@ pub(super) enum Skeleton {
 }
 
 pub(super) fn is_collection(schema: &Schema) -> bool {
-    matches!(schema.ty, Type::Object | Type::Array)
+    matches!(schema.ty, SchemaType::Object | SchemaType::Array)
 }
 
 /// The keys that are needed in practice. Built-in schemas leave some out, such as a container's
@@ -46,7 +46,7 @@ pub(super) fn needed_keys(schema: &Schema) -> Vec<&str> {
 }
 
 impl Skeleton {
-    pub fn of_kind(site: &Site, gvk: &Gvk) -> Vec<(String, Skeleton)> {
+    pub fn of_kind(site: &CompletionContext, gvk: &Gvk) -> Vec<(String, Skeleton)> {
         let kind = kinds::find(site, gvk);
         let mut metadata = vec![("name".to_owned(), Skeleton::Name)];
         if kinds::is_namespaced(site, gvk) {
@@ -91,8 +91,8 @@ impl Skeleton {
     }
 
     fn of(schema: &Schema, naming: Naming, depth: usize) -> Skeleton {
-        match (schema.ty, &schema.enumeration[..]) {
-            (Type::Object, _) => {
+        match (schema.ty, &schema.enum_values[..]) {
+            (SchemaType::Object, _) => {
                 let keys = needed_keys(schema).into_iter().filter(|_| depth < MAX_DEPTH);
                 Skeleton::Map(
                     keys.map(|name| {
@@ -101,19 +101,23 @@ impl Skeleton {
                     .collect(),
                 )
             }
-            (Type::Array, _) => Skeleton::List(Box::new(Skeleton::of(
+            (SchemaType::Array, _) => Skeleton::List(Box::new(Skeleton::of(
                 schema.items().unwrap_or(Schema::any()),
                 naming,
                 depth + 1,
             ))),
-            (Type::String, [only]) => Skeleton::Text(only.as_str().unwrap_or_default().into()),
-            (ty, _) => Skeleton::Blank { is_string: matches!(ty, Type::String | Type::Quantity) },
+            (SchemaType::String, [only]) => {
+                Skeleton::Text(only.as_str().unwrap_or_default().into())
+            }
+            (ty, _) => Skeleton::Blank {
+                is_string: matches!(ty, SchemaType::String | SchemaType::Quantity),
+            },
         }
     }
 }
 
 /// Beyond `apiVersion`, `kind` and `metadata`.
-pub(super) fn top_level_keys(kind: &Kind) -> Vec<&str> {
+pub(super) fn top_level_keys(kind: &ApiResource) -> Vec<&str> {
     let has_spec = kind.schema.property("spec").is_some() && !kind.gvk.is("", "Namespace");
     let mut keys = needed_keys(&kind.schema);
     keys.retain(|name| !matches!(*name, "apiVersion" | "kind" | "metadata" | "spec"));
@@ -129,20 +133,20 @@ pub(super) enum Naming {
 }
 
 /// Numbers the tab stops as it writes.
-pub(super) struct Writer {
+pub(super) struct SnippetWriter {
     language: Language,
     stops: usize,
     name_stop: Option<usize>,
 }
 
-impl Writer {
-    pub fn new(language: Language) -> Writer {
-        Writer { language, stops: 0, name_stop: None }
+impl SnippetWriter {
+    pub fn new(language: Language) -> SnippetWriter {
+        SnippetWriter { language, stops: 0, name_stop: None }
     }
 
     /// One entry a line, with the `=` of neighbours aligned as `terraform fmt` has them.
     pub fn entries(&mut self, entries: &[(String, Skeleton)]) -> String {
-        let key = |(name, _): &(String, Skeleton)| spelling::key(self.language, name);
+        let key = |(name, _): &(String, Skeleton)| quoting::key(self.language, name);
         let keys: Vec<_> = entries.iter().map(key).collect();
         let lines: Vec<_> = keys
             .into_iter()
@@ -166,14 +170,14 @@ impl Writer {
             (Language::Yaml, Skeleton::Map(_) | Skeleton::List(_)) => {
                 format!(":\n  {}", nested(&self.value(value)))
             }
-            _ => spelling::separator(self.language).to_owned() + &self.value(value),
+            _ => quoting::separator(self.language).to_owned() + &self.value(value),
         }
     }
 
     pub fn value(&mut self, value: &Skeleton) -> String {
         let quote = if self.language == Language::Hcl { "\"" } else { "" };
         match (value, self.language) {
-            (Skeleton::Text(text), _) => snippet_text(&spelling::string(self.language, text)),
+            (Skeleton::Text(text), _) => snippet_text(&quoting::string(self.language, text)),
             (Skeleton::Blank { is_string: true }, _) => format!("{quote}${}{quote}", self.stop()),
             (Skeleton::Blank { .. }, _) => format!("${}", self.stop()),
             (Skeleton::Name, _) => {

@@ -1,15 +1,15 @@
 //! The values that the schema or the catalog gives: versions, kinds, enums, booleans and defaults.
 
 use kubetf_hcl::syntax::token::line_start;
-use kubetf_kubernetes::{Gvk, Node, Schema, Step, Type};
+use kubetf_kubernetes::{Gvk, Json, Schema, SchemaType, Step};
 
 use kubetf_provider::typed;
 
-use super::skeleton::{Skeleton, Writer};
-use super::{Item, ItemKind, Site, kinds, spelling};
+use super::skeleton::{Skeleton, SnippetWriter};
+use super::{Completion, CompletionContext, CompletionKind, kinds, quoting};
 use crate::ide::cursor::{Language, Quotes};
 
-pub(super) fn complete(site: &Site) -> Vec<Item> {
+pub(super) fn complete(site: &CompletionContext) -> Vec<Completion> {
     match &site.probe.path.0[..] {
         [] if site.cursor.language == Language::Hcl && site.cursor.quotes == Quotes::None => {
             whole_objects(site)
@@ -19,7 +19,10 @@ pub(super) fn complete(site: &Site) -> Vec<Item> {
             let offered = kinds::offered(site, site.string("apiVersion"));
             offered
                 .iter()
-                .map(|gvk| Item { also: version_line(site, gvk), ..kinds::kind_item(site, gvk) })
+                .map(|gvk| Completion {
+                    additional_insert: version_line(site, gvk),
+                    ..kinds::kind_item(site, gvk)
+                })
                 .collect()
         }
         _ => site.schema(&site.probe.path).map(|schema| allowed(site, schema)).unwrap_or_default(),
@@ -28,7 +31,7 @@ pub(super) fn complete(site: &Site) -> Vec<Item> {
 
 /// What a typed resource's own schema allows, which may be less than the API does, or spelt
 /// otherwise.
-pub(super) fn of_typed_argument(site: &Site) -> Option<Vec<Item>> {
+pub(super) fn of_typed_argument(site: &CompletionContext) -> Option<Vec<Completion>> {
     let mut names = site.probe.argument.0.iter().filter_map(Step::as_key);
     let first = typed::schema::resource(&site.probe.desired.instance.address.resource_type)?
         .block()
@@ -38,20 +41,20 @@ pub(super) fn of_typed_argument(site: &Site) -> Option<Vec<Item>> {
         .one_of
         .iter()
         .filter(|text| !text.is_empty())
-        .map(|text| site.value_item(ItemKind::Value, &Node::from(text.as_str()), ""));
+        .map(|text| site.value_item(CompletionKind::Value, &Json::from(text.as_str()), ""));
     (!field.one_of.is_empty() && !site.probe.is_key).then(|| items.collect())
 }
 
-fn whole_objects(site: &Site) -> Vec<Item> {
+fn whole_objects(site: &CompletionContext) -> Vec<Completion> {
     let item = |gvk| {
         let object = Skeleton::Map(Skeleton::of_kind(site, gvk));
-        kinds::skeleton_item(gvk, Writer::new(Language::Hcl).value(&object))
+        kinds::skeleton_item(gvk, SnippetWriter::new(Language::Hcl).value(&object))
     };
     kinds::offered(site, None).iter().map(item).collect()
 }
 
 /// Those that serve the object's kind, if any does.
-fn versions(site: &Site) -> Vec<Item> {
+fn versions(site: &CompletionContext) -> Vec<Completion> {
     let mut gvks: Vec<_> = kinds::all(site).into_iter().collect();
     if gvks.iter().any(|gvk| Some(gvk.kind.as_str()) == site.string("kind")) {
         gvks.retain(|gvk| Some(gvk.kind.as_str()) == site.string("kind"));
@@ -66,8 +69,8 @@ fn versions(site: &Site) -> Vec<Item> {
                 .chain(served.get(3).map(|_| "…"))
                 .collect();
             site.value_item(
-                ItemKind::Kind,
-                &Node::String(served[0].api_version()),
+                CompletionKind::Kind,
+                &Json::String(served[0].api_version()),
                 names.join(", "),
             )
         });
@@ -75,40 +78,44 @@ fn versions(site: &Site) -> Vec<Item> {
 }
 
 /// An `apiVersion` to go above a `kind` that starts its line and has none.
-fn version_line(site: &Site, gvk: &Gvk) -> Option<(usize, String)> {
+fn version_line(site: &CompletionContext, gvk: &Gvk) -> Option<(usize, String)> {
     let (start, language) = (line_start(site.text, site.cursor.word.start), site.cursor.language);
     let line = &site.text[start..site.cursor.word.start];
     let indent = line
         .split_once("kind")
         .map(|(indent, _)| indent)
         .filter(|indent| indent.trim().is_empty())?;
-    let version = spelling::string(language, &gvk.api_version());
-    let text = format!("{indent}apiVersion{}{version}\n", spelling::separator(language));
+    let version = quoting::string(language, &gvk.api_version());
+    let text = format!("{indent}apiVersion{}{version}\n", quoting::separator(language));
     site.object.get("apiVersion").is_none().then_some((start, text))
 }
 
-fn allowed(site: &Site, schema: &Schema) -> Vec<Item> {
+fn allowed(site: &CompletionContext, schema: &Schema) -> Vec<Completion> {
     let default = crate::ide::markdown::default_of(schema, site.kind.as_deref());
     let values = match schema.ty {
-        _ if !schema.enumeration.is_empty() => schema.enumeration.clone(),
-        Type::Boolean if site.cursor.quotes == Quotes::None => {
-            vec![Node::Bool(true), Node::Bool(false)]
+        _ if !schema.enum_values.is_empty() => schema.enum_values.clone(),
+        SchemaType::Boolean if site.cursor.quotes == Quotes::None => {
+            vec![Json::Bool(true), Json::Bool(false)]
         }
-        Type::Object | Type::Array | Type::Boolean => Vec::new(),
+        SchemaType::Object | SchemaType::Array | SchemaType::Boolean => Vec::new(),
         _ => default
             .cloned()
             .into_iter()
-            .chain(undeclared(site).iter().map(|text| Node::from(*text)))
+            .chain(undeclared(site).iter().map(|text| Json::from(*text)))
             .collect(),
     };
     let item = |value| {
-        site.value_item(ItemKind::Value, value, if Some(value) == default { "default" } else { "" })
+        site.value_item(
+            CompletionKind::Value,
+            value,
+            if Some(value) == default { "default" } else { "" },
+        )
     };
-    values.iter().filter(|value| **value != Node::Null).map(item).collect()
+    values.iter().filter(|value| **value != Json::Null).map(item).collect()
 }
 
 /// Fields of built-in kinds that take a few values which their schema does not list.
-fn undeclared(site: &Site) -> &'static [&'static str] {
+fn undeclared(site: &CompletionContext) -> &'static [&'static str] {
     let mut path = site.probe.path.clone();
     let key = std::iter::from_fn(|| path.0.pop()).find(|step| matches!(step, Step::Key(_)));
     let (Some(Step::Key(key)), Some(parent)) = (key, site.schema(&path)) else { return &[] };

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use kubetf_hcl::syntax::token::{self, Kind, line_end, line_start, next_line};
+use kubetf_hcl::syntax::token::{self, TokenKind, line_end, line_start, next_line};
 
 use super::lexemes::{self, Form, Lexeme};
 use super::{Cursor, Language, PROBE, Quotes, replaced, with_quotes, yaml};
@@ -48,7 +48,7 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
     let probe = match (previous, closers.last().copied()) {
         (Form::Symbol("{" | ",") | Form::Newline, Some("}")) if has_separator => PROBE.to_owned(),
         (Form::Symbol("{" | ",") | Form::Newline, Some("}")) => {
-            format!("{PROBE} = \"\"{}", if next.kind == Kind::Name { "," } else { "" })
+            format!("{PROBE} = \"\"{}", if next.kind == TokenKind::Name { "," } else { "" })
         }
         (Form::Symbol("=" | ":" | "?" | "[" | "," | "(" | "=>") | Form::Newline, _)
             if !matches!(next.text, "." | "(") =>
@@ -62,7 +62,7 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
     };
     let patched = replaced(text, whole.clone(), &probe);
     let patched = with_brackets_closed(&patched, whole.start, line_end(&patched, whole.start));
-    Some(Cursor { language: Language::Hcl, word, quotes, has_separator, patched, mended: None })
+    Some(Cursor { language: Language::Hcl, word, quotes, has_separator, patched, repaired: None })
 }
 
 fn in_heredoc(
@@ -80,7 +80,7 @@ fn in_heredoc(
     }
     cursor.patched = with_brackets_closed(&cursor.patched, cursor.word.start, end);
     let body = next_line(text, heredoc.start)..line_start(&cursor.patched, end);
-    Some(Cursor { mended: yaml::mended(&cursor, body), ..cursor })
+    Some(Cursor { repaired: yaml::repaired(&cursor, body), ..cursor })
 }
 
 /// Brackets that the block leaves open are taken to be the innermost at `line_end`, the ones just

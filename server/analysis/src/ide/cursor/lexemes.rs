@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use kubetf_hcl::syntax::token::{self, Kind, line_end, line_start, next_line};
+use kubetf_hcl::syntax::token::{self, TokenKind, line_end, line_start, next_line};
 
 pub(super) struct Lexeme<'a> {
     pub form: Form<'a>,
@@ -40,10 +40,10 @@ pub(super) fn of_block(text: &str, offset: usize) -> impl Iterator<Item = Lexeme
         }
         let token = token::next(text, at);
         let (form, end) = match token.kind {
-            Kind::End => return None,
-            Kind::Name | Kind::Number => (Form::Word, token.end()),
-            Kind::Newline => (Form::Newline, token.end()),
-            Kind::Heredoc => {
+            TokenKind::End => return None,
+            TokenKind::Name | TokenKind::Number => (Form::Word, token.end()),
+            TokenKind::Newline => (Form::Newline, token.end()),
+            TokenKind::Heredoc => {
                 heredoc(text, token.text.trim_start_matches(['<', '-']).trim_end(), token.end())
             }
             _ if token.text == "\"" => quoted(text, token.end()),

@@ -11,7 +11,7 @@ use super::{Cursor, Language, PROBE, Quotes, replaced, with_quotes};
 pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
     let line = line_start(text, offset)..line_end(text, offset);
     let before = text.get(line.start..offset)?;
-    let Place { start, is_key, closers, .. } = place(before)?;
+    let LineState { start, is_key, closers, .. } = scan_line(before)?;
     let start = line.start + start?;
     let language = if closers.is_empty() { Language::Yaml } else { Language::FlowYaml };
     let (word, quotes) = match text[start..offset].chars().next() {
@@ -43,13 +43,13 @@ pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
         quotes,
         has_separator,
         patched: replaced(text, whole, &probe),
-        mended: None,
+        repaired: None,
     })
 }
 
 /// A sound line of a block scalar or of a long flow collection seems unfinished too, so this is a
 /// second choice.
-pub(super) fn mended(cursor: &Cursor, yaml: Range<usize>) -> Option<String> {
+pub(super) fn repaired(cursor: &Cursor, yaml: Range<usize>) -> Option<String> {
     let (mut text, mut end) = (cursor.patched.clone(), yaml.start);
     for line in cursor.patched.get(yaml)?.split_inclusive('\n') {
         let (start, content) = (end, line.trim_end_matches(['\r', '\n']));
@@ -68,7 +68,7 @@ pub(super) fn mended(cursor: &Cursor, yaml: Range<usize>) -> Option<String> {
 
 /// Where a line's open bracket, open quote or key with no colon starts.
 fn unfinished(line: &str) -> Option<usize> {
-    let place = place(line)?;
+    let place = scan_line(line)?;
     if !place.closers.is_empty() {
         return Some(place.flow_start);
     }
@@ -79,7 +79,7 @@ fn unfinished(line: &str) -> Option<usize> {
     place.start.filter(|_| is_open('"') || is_open('\'') || is_bare_key)
 }
 
-struct Place {
+struct LineState {
     /// Of the scalar that the line ends in. There is none after a closing bracket.
     start: Option<usize>,
     is_key: bool,
@@ -90,8 +90,8 @@ struct Place {
 }
 
 /// `None` in a comment or an interpolation.
-fn place(line: &str) -> Option<Place> {
-    let mut place = Place { start: Some(0), is_key: true, closers: Vec::new(), flow_start: 0 };
+fn scan_line(line: &str) -> Option<LineState> {
+    let mut place = LineState { start: Some(0), is_key: true, closers: Vec::new(), flow_start: 0 };
     let mut at = 0;
     while let Some(next) = line[at..].chars().next() {
         let (rest, is_first, is_flow) =

@@ -1,8 +1,8 @@
 use kubetf_kubernetes::Gvk;
-use kubetf_kubernetes::snapshot::Collection;
+use kubetf_kubernetes::snapshot::CollectionRef;
 
 use super::{Editor, WIDGET_CRD};
-use crate::ide::ItemKind;
+use crate::ide::CompletionKind;
 
 /// Each holds `HCL` or `YAML` where a pod's container takes more fields.
 const PLACES: &[&str] = &[
@@ -74,9 +74,9 @@ fn accept(text: &str, label: &str) -> String {
     let indent = " ".repeat(kubetf_hcl::syntax::token::indent_at(&text, editor.offset));
     text.replace_range(
         completions.range.clone(),
-        &item.snippet.as_ref().unwrap_or(&item.text).replace('\n', &format!("\n{indent}")),
+        &item.snippet.as_ref().unwrap_or(&item.insert_text).replace('\n', &format!("\n{indent}")),
     );
-    item.also.iter().for_each(|(at, line)| text.insert_str(*at, line));
+    item.additional_insert.iter().for_each(|(at, line)| text.insert_str(*at, line));
     text
 }
 
@@ -246,7 +246,7 @@ fn descriptions_stay_text() {
     let text =
         manifest("apiVersion = \"example.com/v1\"\nkind = \"Widget\"\nspec = { $0 }") + WIDGET_CRD;
     let size = Editor::new(&text).complete().items.remove(0);
-    assert_eq!((size.kind, size.detail.as_str()), (ItemKind::Key, "integer, required"));
+    assert_eq!((size.kind, size.detail.as_str()), (CompletionKind::Key, "integer, required"));
     assert_eq!(
         size.documentation.unwrap(),
         "How big. !\\[x](http://example.com/x.png) \\<img src=x> \\`a\\` snake_case\n\\# Title"
@@ -271,10 +271,10 @@ resource "kubernetes_manifest" "hidden" {
             POD.replace("LINE", line)
         )
     };
-    let secrets = Collection { gvk: Gvk::new("v1", "Secret"), namespace: Some("shop".into()) };
+    let secrets = CollectionRef { gvk: Gvk::new("v1", "Secret"), namespace: Some("shop".into()) };
     let mut editor = Editor::new(&pod("envFrom = [{ secretRef = { name = \"$0\" } }]"));
     let early = editor.complete();
-    assert!(early.is_incomplete && early.wants.unwrap().1.names.contains(&secrets));
+    assert!(early.is_incomplete && early.requests.unwrap().1.names.contains(&secrets));
     assert_eq!(editor.labels(), ["here"]);
     editor.observe(|snapshot| {
         _ = snapshot.names.insert(secrets.clone(), ["db".into(), "here".into()].into())

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use regex::Regex;
 
 use super::setting;
@@ -13,7 +13,7 @@ use super::setting;
 const DEFAULT_HOST: &str = "app.terraform.io";
 const LONGEST_CLI_CONFIG: u64 = 1 << 20;
 
-pub(super) async fn has_workspace(settings: &Node, name: &str) -> Result<bool, String> {
+pub(super) async fn has_workspace(settings: &Json, name: &str) -> Result<bool, String> {
     let host = setting(settings, "hostname", &[]).unwrap_or_else(|| DEFAULT_HOST.into());
     let organization =
         setting(settings, "organization", &[]).ok_or("it names no `organization`")?;
@@ -26,7 +26,7 @@ pub(super) async fn has_workspace(settings: &Node, name: &str) -> Result<bool, S
         ));
     };
     let url = format!("https://{host}/api/v2/organizations/{organization}/workspaces/{name}");
-    match kubetf_cluster::status_of(&url, &token)
+    match kubetf_cluster::fetch_http_status(&url, &token)
         .await
         .map_err(|why| format!("{host} was asked, but {why}"))?
     {
@@ -64,7 +64,7 @@ fn stored_token(host: &str) -> Option<String> {
         return Some(token);
     }
     [home.join(".terraform.d")].into_iter().chain(tofu_folder).find_map(|folder| {
-        let logins: Node =
+        let logins: Json =
             serde_json::from_str(&read(&folder.join("credentials.tfrc.json"))?).ok()?;
         Some(logins.get("credentials")?.get(host)?.get("token")?.as_str()?.to_owned())
     })

@@ -8,23 +8,23 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kubetf_cluster::{Cluster, Mode, Options};
+use kubetf_cluster::{Cluster, ClusterOptions, FetchMode};
 use kubetf_hcl::ProviderAddress;
-use kubetf_kubernetes::snapshot::{Reach, Unobserved};
-use kubetf_kubernetes::{Gvk, Live, Node, ObjectRef, Wants};
-use kubetf_provider::convert::from_node;
-use kubetf_provider::target::Target;
+use kubetf_kubernetes::snapshot::{ConnectionStatus, Unobserved};
+use kubetf_kubernetes::{ClusterRequests, Gvk, Json, Live, ObjectRef};
+use kubetf_provider::connection_config::ProviderConnectionConfig;
+use kubetf_provider::convert::from_json;
 use tokio::runtime::Handle;
 
-use crate::binding::kubeconfigs::{Kubeconfigs, Surroundings};
-use crate::binding::{Question, route};
+use crate::binding::kubeconfigs::{Kubeconfigs, UserEnvironment};
+use crate::binding::{SelectionInput, route};
 
 pub(super) fn has_default_workspace(
     root: &Path,
-    settings: &Node,
+    settings: &Json,
     runtime: &Handle,
 ) -> Result<bool, String> {
-    let surroundings = Surroundings::of_process();
+    let surroundings = UserEnvironment::of_process();
     // The backend finds its cluster by the provider's rules.
     let source = "hashicorp/kubernetes".into();
     let provider = ProviderAddress {
@@ -33,18 +33,18 @@ pub(super) fn has_default_workspace(
         alias: None,
         source,
     };
-    let target = Target::of(
+    let target = ProviderConnectionConfig::of(
         &provider,
-        Some(&from_node(&settings.without_nulls())),
+        Some(&from_json(&settings.without_nulls())),
         root,
         &surroundings.environment,
     );
-    let question = Question { root: root.into(), trusted: true, ..Question::default() };
+    let question = SelectionInput { root: root.into(), trusted: true, ..SelectionInput::default() };
     let route =
         route::follow(&target, &question, &mut Kubeconfigs::new(&surroundings, None, &|_| {}));
     let endpoint = route.and_then(|route| route.endpoint).map_err(|obstacle| obstacle.reason)?;
 
-    let setting = |name| settings.get(name).and_then(Node::as_str);
+    let setting = |name| settings.get(name).and_then(Json::as_str);
     let namespace = setting("namespace")
         .or(surroundings.environment.get("KUBE_NAMESPACE"))
         .unwrap_or("default");
@@ -56,23 +56,29 @@ pub(super) fn has_default_workspace(
     };
 
     let (runtime, on_change) = (runtime.clone(), Arc::new(|| ()));
-    let options = Options {
+    let options = ClusterOptions {
         runtime: runtime.clone(),
-        mode: Mode::Once,
+        mode: FetchMode::Once,
         cache_dir: None,
-        delay: Duration::ZERO,
+        start_delay: Duration::ZERO,
         on_change,
     };
     let cluster = Cluster::open(endpoint, options);
-    cluster.want(root, &[Wants { objects: [secret.clone()].into(), ..Wants::default() }.into()]);
-    runtime.block_on(cluster.settled());
+    cluster.set_requests(
+        root,
+        &[ClusterRequests { objects: [secret.clone()].into(), ..ClusterRequests::default() }
+            .into()],
+    );
+    runtime.block_on(cluster.wait_until_synced());
     let snapshot = cluster.snapshot();
-    match (snapshot.objects.get(&secret), &snapshot.reach) {
+    match (snapshot.objects.get(&secret), &snapshot.connection) {
         // The backend finds its Secrets by their labels.
-        (Some(Live::Present(live)), _) => Ok(live.body.dotted("metadata.labels.tfstate").is_some()),
+        (Some(Live::Present(live)), _) => {
+            Ok(live.body.at_dotted("metadata.labels.tfstate").is_some())
+        }
         (Some(Live::Absent), _) => Ok(false),
         (Some(Live::Unobserved(Unobserved::Refused(why))), _) => Err(why.to_string()),
-        (_, Reach::Failed(why)) => Err(why.clone()),
+        (_, ConnectionStatus::Failed(why)) => Err(why.clone()),
         _ => Err("its cluster gave no answer".into()),
     }
 }

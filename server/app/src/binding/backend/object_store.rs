@@ -7,14 +7,14 @@ use std::io::ErrorKind;
 use std::process::Stdio;
 use std::time::Duration;
 
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 use tokio::process::Command;
 
 use super::setting;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(super) async fn has_gcs_default(settings: &Node) -> Result<bool, String> {
+pub(super) async fn has_gcs_default(settings: &Json) -> Result<bool, String> {
     let bucket = setting(settings, "bucket", &[]).ok_or("it names no `bucket`")?;
     let prefix = setting(settings, "prefix", &[]).unwrap_or_default();
     let steps: Vec<_> = prefix
@@ -37,7 +37,7 @@ pub(super) async fn has_gcs_default(settings: &Node) -> Result<bool, String> {
     has_content(command, &format!("gcloud storage objects describe {object}")).await
 }
 
-pub(super) async fn has_azure_default(settings: &Node) -> Result<bool, String> {
+pub(super) async fn has_azure_default(settings: &Json) -> Result<bool, String> {
     let mut arguments = vec!["storage".to_owned(), "blob".into(), "show".into()];
     for (flag, name) in [
         ("account-name", "storage_account_name"),
@@ -52,7 +52,7 @@ pub(super) async fn has_azure_default(settings: &Node) -> Result<bool, String> {
     command
         .env_remove("AZURE_STORAGE_CONNECTION_STRING")
         .env_remove("AZURE_STORAGE_SERVICE_ENDPOINT");
-    let uses_entra_id = settings.get("use_azuread_auth") == Some(&Node::Bool(true))
+    let uses_entra_id = settings.get("use_azuread_auth") == Some(&Json::Bool(true))
         || std::env::var("ARM_USE_AZUREAD").is_ok_and(|value| value == "true");
     if let Some(key) = setting(settings, "access_key", &["ARM_ACCESS_KEY"]) {
         command.env("AZURE_STORAGE_KEY", key);

@@ -2,7 +2,7 @@
 
 use kubetf_analysis::Severity;
 
-use super::{Place, Report, Reported, describe_skip, root_title, text};
+use super::{Place, Report, ReportedFinding, describe_skip, root_title, text};
 use crate::cli::output::printable;
 
 pub fn format(report: &Report<'_>) -> String {
@@ -18,7 +18,7 @@ pub fn format(report: &Report<'_>) -> String {
     findings.chain(failures).chain(plain).map(|line| line + "\n").collect()
 }
 
-fn annotation(finding: &Reported) -> String {
+fn annotation(finding: &ReportedFinding) -> String {
     let Place { file, start, end } = &finding.place;
     let command = match finding.severity {
         Severity::Error => "error",

@@ -11,7 +11,7 @@ use kubetf_analysis::{Analysis, Code, Finding, Object};
 use kubetf_hcl::{Address, Location};
 use regex::RegexBuilder;
 
-use crate::lines::Lines;
+use crate::lines::LineIndex;
 
 #[derive(Clone)]
 pub struct Snippet {
@@ -37,7 +37,7 @@ impl<'a> Snippets<'a> {
             .unicode(false)
             .build()
             .expect("the pattern is valid");
-        let sources = &analysis.world.evaluation.sources;
+        let sources = &analysis.input.evaluation.sources;
         let mut files = sources.paths().filter_map(|path| sources.source(path));
         Snippets {
             may_have_secrets: files.any(|file| words.is_match(&file.text)),
@@ -49,7 +49,7 @@ impl<'a> Snippets<'a> {
         }
     }
 
-    pub fn of(&self, finding: &Finding, at: &Location, lines: &Lines<'_>) -> Option<Snippet> {
+    pub fn of(&self, finding: &Finding, at: &Location, lines: &LineIndex<'_>) -> Option<Snippet> {
         let range = lines.range(lines.position(at.range.start).line);
         let line = &at.file.text[range.clone()];
         let within = |offset: usize| offset.clamp(range.start, range.end) - range.start;
@@ -74,9 +74,9 @@ impl<'a> Snippets<'a> {
         else {
             return false;
         };
-        let (instance, kind) = (&object.desired.instance, object.kind.as_ref());
+        let (instance, kind) = (&object.desired.instance, object.api_resource.as_ref());
         let is_plain = kind.is_some_and(|kind| !kind.gvk.is("", "Secret"))
-            && !instance.body.holds_sensitive()
+            && !instance.body.contains_sensitive()
             && instance.body.get("sensitive_fields").is_none();
         let has_one_value =
             line.matches('=').count() <= 1 && !line.contains([',', '#']) && !line.contains("//");

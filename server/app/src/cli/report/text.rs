@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use kubetf_analysis::Severity;
 
-use super::{Report, Reported, RootReport};
+use super::{Report, ReportedFinding, RootReport};
 use crate::cli::output::{BOLD, printable};
 use crate::status::counted;
 
@@ -32,7 +32,7 @@ pub fn format(report: &Report<'_>) -> String {
     text + &format!("{BOLD}{}{BOLD:#}\n", printable(&last_line(report)))
 }
 
-fn format_finding(finding: &Reported) -> String {
+fn format_finding(finding: &ReportedFinding) -> String {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,

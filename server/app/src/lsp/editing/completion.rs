@@ -1,6 +1,6 @@
 //! `textDocument/completion`.
 
-use kubetf_analysis::ide::{self, Completions, Item, ItemKind};
+use kubetf_analysis::ide::{self, Completion, CompletionKind, Completions};
 use tower_lsp::lsp_types::*;
 
 use super::{Site, ask};
@@ -22,17 +22,19 @@ pub fn completion(session: &mut Session, params: &CompletionParams) -> Option<Co
     let (root, wants, list) =
         ask(session, &text_document.uri, |Site { document, root, path, view }| {
             let offset = document.text.offset(*position);
-            let before = view.analysis.world.evaluation.sources.source(path)?.text.get(..offset)?;
+            let before = view.analysis.input.evaluation.sources.source(path)?.text.get(..offset)?;
             // Any other space is layout, where a menu would take the next Enter.
             if is_on_space && !["= ", ": ", "- "].iter().any(|lead| before.ends_with(lead)) {
                 return None;
             }
             let reevaluate =
                 |path: &_, text: &str| root.evaluate_with(path, text, &session.workspace);
-            let Completions { range, mut items, is_incomplete, wants } =
+            let Completions { range, mut items, is_incomplete, requests: wants } =
                 ide::complete(*view, path, offset, &reevaluate)?;
             // Nor should a list of every kind come up by itself after `manifest = `.
-            items.retain(|item| item.kind != ItemKind::Skeleton || takes_snippets && !is_on_space);
+            items.retain(|item| {
+                item.kind != CompletionKind::Skeleton || takes_snippets && !is_on_space
+            });
             let range = document.text.range(&range);
             let items = items
                 .into_iter()
@@ -51,24 +53,24 @@ pub fn completion(session: &mut Session, params: &CompletionParams) -> Option<Co
 }
 
 fn convert(
-    item: Item,
+    item: Completion,
     rank: usize,
     range: Range,
     text: &Text,
     takes_snippets: bool,
 ) -> CompletionItem {
     let kind = match item.kind {
-        ItemKind::Key => CompletionItemKind::FIELD,
-        ItemKind::Value => CompletionItemKind::ENUM_MEMBER,
-        ItemKind::Kind => CompletionItemKind::CLASS,
-        ItemKind::Name => CompletionItemKind::REFERENCE,
-        ItemKind::Skeleton => CompletionItemKind::SNIPPET,
+        CompletionKind::Key => CompletionItemKind::FIELD,
+        CompletionKind::Value => CompletionItemKind::ENUM_MEMBER,
+        CompletionKind::Kind => CompletionItemKind::CLASS,
+        CompletionKind::Name => CompletionItemKind::REFERENCE,
+        CompletionKind::Skeleton => CompletionItemKind::SNIPPET,
     };
     // Editors match what is typed against this, and in a string its quotes are escaped.
     let filter_text = item.label.contains('"').then(|| item.label.replace('"', "\\\""));
     let (format, new_text) = match item.snippet.filter(|_| takes_snippets) {
         Some(snippet) => (InsertTextFormat::SNIPPET, snippet),
-        None => (InsertTextFormat::PLAIN_TEXT, item.text),
+        None => (InsertTextFormat::PLAIN_TEXT, item.insert_text),
     };
     let markdown =
         |value| Documentation::MarkupContent(MarkupContent { kind: MarkupKind::Markdown, value });
@@ -83,7 +85,7 @@ fn convert(
         insert_text_mode: Some(InsertTextMode::ADJUST_INDENTATION),
         text_edit: Some(TextEdit::new(range, new_text).into()),
         additional_text_edits: item
-            .also
+            .additional_insert
             .map(|(at, line)| vec![TextEdit::new(text.range(&(at..at)), line)]),
         ..CompletionItem::default()
     }

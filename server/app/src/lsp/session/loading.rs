@@ -7,16 +7,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_analysis::Analysis;
+use kubetf_hcl::diff_by_address;
 use kubetf_hcl::evaluation::ModuleCall;
-use kubetf_hcl::exchanged;
 use kubetf_hcl::files::relative;
 use tower_lsp::lsp_types::Url;
 
 use super::Session;
-use crate::files::{Access, View, real_path};
-use crate::layout::{Layout, RootFolder, is_module_file};
+use crate::discovery::{RootDiscovery, RootModule, is_module_file};
+use crate::files::{Access, FileView, real_path};
 use crate::lsp::documents::{Document, path_of};
-use crate::root::Root;
+use crate::root::LiveUnit;
 use crate::{config, folders};
 
 #[derive(Default)]
@@ -40,9 +40,9 @@ impl Focus {
 impl Session {
     /// The roots that read a document, the one last worked in first, each with the path that it
     /// knows the file by.
-    pub fn roots_of<'a>(&'a self, document: &'a Document) -> Vec<(&'a Root, &'a Path)> {
-        let known_as = |root: &'a Root| {
-            let paths = root.analysis()?.world.evaluation.sources.paths();
+    pub fn roots_of<'a>(&'a self, document: &'a Document) -> Vec<(&'a LiveUnit, &'a Path)> {
+        let known_as = |root: &'a LiveUnit| {
+            let paths = root.analysis()?.input.evaluation.sources.paths();
             let same = paths.filter(|path| self.documents.real(path) == document.real);
             Some((root, same.max_by_key(|path| *path == document.path)?))
         };
@@ -105,7 +105,7 @@ impl Session {
         // Only a root that is loaded can be known to read a YAML file outside its folder.
         let data: Vec<_> =
             self.documents.all().filter(|document| !is_module_file(&document.path)).collect();
-        let reads_data = |root: &Root| data.iter().any(|document| root.reads(&document.real));
+        let reads_data = |root: &LiveUnit| data.iter().any(|document| root.reads(&document.real));
         let count = self.roots.len();
         self.roots.retain(|path, root| match wanted.get(path) {
             Some((folder, top)) => root.folder == *folder && root.top() == top,
@@ -113,7 +113,7 @@ impl Session {
         });
         let has_dropped = self.roots.len() < count;
         for (path, (folder, top)) in wanted {
-            self.roots.entry(path).or_insert_with(|| Root::new(folder, &top, &self.workspace));
+            self.roots.entry(path).or_insert_with(|| LiveUnit::new(folder, &top, &self.workspace));
         }
         if has_dropped {
             let is_used = |real: &Path| {
@@ -126,17 +126,17 @@ impl Session {
         }
         // A document with no root, as after a checkout has taken its folder away, may get one
         // again.
-        let view = View::new(&self.workspace.files, &Access::Anywhere);
+        let view = FileView::new(&self.workspace.files, &Access::Anywhere);
         self.documents.all().for_each(|document| _ = view.stamp(&document.path));
         has_dropped
     }
 
-    fn wanted_roots(&mut self, must_scan: bool) -> BTreeMap<PathBuf, (RootFolder, PathBuf)> {
+    fn wanted_roots(&mut self, must_scan: bool) -> BTreeMap<PathBuf, (RootModule, PathBuf)> {
         let mut by_top = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
         for path in self.documents.all().map(|document| &document.path).chain(&self.focus.named) {
             let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
             by_top
-                .entry(folders::workspace_of(folder, self.opened_around(folder)))
+                .entry(folders::repository_of(folder, self.opened_around(folder)))
                 .or_default()
                 .push(path.clone());
         }
@@ -170,7 +170,7 @@ impl Session {
         wanted
     }
 
-    fn scan(&self, mut layout: Layout, top: &Path, open: &[PathBuf]) -> Layout {
+    fn scan(&self, mut layout: RootDiscovery, top: &Path, open: &[PathBuf]) -> RootDiscovery {
         let (workspace, scratch) = (&self.workspace, self.workspace.files.scratch());
         workspace.files.watcher().inspect(|watcher| watcher.add_workspace(&real_path(top)));
         // Asking has each one's kubetf.toml watched, even if that excludes it.
@@ -179,7 +179,7 @@ impl Session {
             .filter(|path| workspace.files.is_new(&self.documents.real(path)))
             .cloned()
             .collect();
-        let host = || View::new(&scratch, &Access::Anywhere);
+        let host = || FileView::new(&scratch, &Access::Anywhere);
         // With no folder of the user's choosing, one that holds the home folder would be far too
         // much to look through.
         let depth = if folders::holds_home(top) { 1 } else { usize::MAX };
@@ -188,9 +188,9 @@ impl Session {
         layout
     }
 
-    fn loaded_at(&self, path: &Path) -> Vec<&Root> {
+    fn loaded_at(&self, path: &Path) -> Vec<&LiveUnit> {
         let real = self.documents.real(path);
-        let first = |is_its: &dyn Fn(&Root) -> bool| {
+        let first = |is_its: &dyn Fn(&LiveUnit) -> bool| {
             Some(self.by_recency(self.roots.values().filter(|root| is_its(root))))
                 .filter(|roots| !roots.is_empty())
         };
@@ -205,14 +205,14 @@ impl Session {
             .unwrap_or_else(|| nearest_above.iter().map(|root| &self.roots[*root]).collect())
     }
 
-    fn by_recency<'a>(&self, roots: impl Iterator<Item = &'a Root>) -> Vec<&'a Root> {
+    fn by_recency<'a>(&self, roots: impl Iterator<Item = &'a LiveUnit>) -> Vec<&'a LiveUnit> {
         let mut roots: Vec<_> = roots.collect();
         roots.sort_by_cached_key(|root| std::cmp::Reverse(self.recency(root)));
         roots
     }
 
     /// Higher for a root in whose own folder the user has worked more lately.
-    fn recency(&self, root: &Root) -> Option<usize> {
+    fn recency(&self, root: &LiveUnit) -> Option<usize> {
         self.focus
             .recent
             .iter()
@@ -231,7 +231,7 @@ pub fn calls_differ(before: &Analysis, after: &Analysis) -> bool {
             .collect()
     }
     let [before, after] =
-        [before, after].map(|it| it.world.evaluation.calls.batches().iter().map(|batch| &batch.0));
-    let [gone, new] = exchanged(before, after);
+        [before, after].map(|it| it.input.evaluation.calls.batches().iter().map(|batch| &batch.0));
+    let [gone, new] = diff_by_address(before, after);
     called(&gone) != called(&new)
 }

@@ -6,24 +6,24 @@
 
 use std::iter::Peekable;
 
-use super::{Id, Lowering, join, number};
+use super::{Lowering, NodeId, join, number};
 use crate::ast::{Expr, ExprKind, UnaryOp};
 use crate::span::Span;
 use crate::syntax::literal;
-use crate::syntax::outline::Node;
+use crate::syntax::normalized::Node;
 use crate::syntax::token;
 
 /// The operands, operators and traversal steps of one expression, in source order.
-struct Flat<'a> {
+struct FlatTerms<'a> {
     nodes: &'a [Node],
-    next: Id,
-    end: Id,
+    next: NodeId,
+    end: NodeId,
 }
 
-type Terms<'a> = Peekable<Flat<'a>>;
+type Terms<'a> = Peekable<FlatTerms<'a>>;
 
-impl Iterator for Flat<'_> {
-    type Item = (Id, &'static str);
+impl Iterator for FlatTerms<'_> {
+    type Item = (NodeId, &'static str);
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.next < self.end {
@@ -44,9 +44,9 @@ impl Iterator for Flat<'_> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn expression(&self, id: Id) -> Option<Expr> {
+    pub(super) fn expression(&self, id: NodeId) -> Option<Expr> {
         self.conditional(
-            &mut Flat { nodes: self.nodes, next: id, end: self.nodes[id].after }.peekable(),
+            &mut FlatTerms { nodes: self.nodes, next: id, end: self.nodes[id].after }.peekable(),
         )
     }
 
@@ -105,7 +105,7 @@ impl Lowering<'_> {
 
     /// `[*]` applies all later steps to each element; `.*` only those written with a dot.
     fn traversal(&self, mut source: Expr, terms: &mut Terms<'_>, dots_only: bool) -> Option<Expr> {
-        let is_step = |(_, kind): &(Id, &str)| match *kind {
+        let is_step = |(_, kind): &(NodeId, &str)| match *kind {
             "get_attr" | "legacy_index" => true,
             "new_index" | ".*" | "[*]" => !dots_only,
             _ => false,
@@ -134,8 +134,8 @@ impl Lowering<'_> {
     }
 
     /// The `0` of `.0`, which has no node.
-    fn legacy_index(&self, id: Id) -> Option<Expr> {
+    fn legacy_index(&self, id: NodeId) -> Option<Expr> {
         let digits = token::next_in_code(self.text, self.nodes[id].source.start + 1);
-        Some(Expr { kind: number(digits.text)?, span: self.placement.span(digits.range()) })
+        Some(Expr { kind: number(digits.text)?, span: self.spans.span(digits.range()) })
     }
 }

@@ -5,19 +5,19 @@ use std::ops::Range;
 
 use smol_str::SmolStr;
 
-use super::{Id, Lowering};
+use super::{Lowering, NodeId};
 use crate::ast::{ExprKind, TemplatePart};
 use crate::syntax::literal;
 
 /// A template in source order, before its directives are nested.
-enum Piece {
+enum FlatPart {
     /// At most one line.
     Text(SmolStr, Range<usize>),
-    Sequence(Id),
+    Sequence(NodeId),
 }
 
 impl Lowering<'_> {
-    pub(super) fn template(&self, id: Id) -> Option<ExprKind> {
+    pub(super) fn template(&self, id: NodeId) -> Option<ExprKind> {
         let (opener, closer) = (id + 1, self.children(id).last()?);
         let is_quoted = self.source(opener) == "\"";
         let content = self.nodes[opener].source.end..self.nodes[closer].source.start;
@@ -32,11 +32,14 @@ impl Lowering<'_> {
         Some(ExprKind::Template(self.parts(&mut pieces.into_iter())?.0))
     }
 
-    fn pieces(&self, id: Id, content: Range<usize>, is_quoted: bool) -> Vec<Piece> {
+    fn pieces(&self, id: NodeId, content: Range<usize>, is_quoted: bool) -> Vec<FlatPart> {
         let mut pieces = Vec::new();
-        let push_text = |pieces: &mut Vec<Piece>, mut start: usize, end: usize| {
+        let push_text = |pieces: &mut Vec<FlatPart>, mut start: usize, end: usize| {
             for line in self.text[start..end].split_inclusive('\n') {
-                pieces.push(Piece::Text(literal::text(line, is_quoted), start..start + line.len()));
+                pieces.push(FlatPart::Text(
+                    literal::text(line, is_quoted),
+                    start..start + line.len(),
+                ));
                 start += line.len();
             }
         };
@@ -48,7 +51,7 @@ impl Lowering<'_> {
                 "quoted_template_start" | "quoted_template_end" => next = node.after,
                 _ => {
                     push_text(&mut pieces, at, node.source.start);
-                    pieces.push(Piece::Sequence(next));
+                    pieces.push(FlatPart::Sequence(next));
                     (next, at) = (node.after, node.source.end);
                 }
             }
@@ -58,16 +61,16 @@ impl Lowering<'_> {
     }
 
     /// As in Terraform, a `~` reaches no further than the one line next to it.
-    fn apply_strip_markers(&self, pieces: &mut [Piece]) {
+    fn apply_strip_markers(&self, pieces: &mut [FlatPart]) {
         for index in 1..pieces.len() {
             match &mut pieces[index - 1..=index] {
-                [Piece::Text(text, range), Piece::Sequence(id)]
+                [FlatPart::Text(text, range), FlatPart::Sequence(id)]
                     if self.source(*id)[2..].starts_with('~') =>
                 {
                     range.end = range.start + self.text[range.clone()].trim_end().len();
                     *text = text.trim_end().into();
                 }
-                [Piece::Sequence(id), Piece::Text(text, range)]
+                [FlatPart::Sequence(id), FlatPart::Text(text, range)]
                     if self.source(*id).ends_with("~}") =>
                 {
                     range.start = range.end - self.text[range.clone()].trim_start().len();
@@ -79,15 +82,18 @@ impl Lowering<'_> {
     }
 
     /// The parts up to the directive that ends them, and whether that is an `else`.
-    fn parts(&self, pieces: &mut impl Iterator<Item = Piece>) -> Option<(Vec<TemplatePart>, bool)> {
+    fn parts(
+        &self,
+        pieces: &mut impl Iterator<Item = FlatPart>,
+    ) -> Option<(Vec<TemplatePart>, bool)> {
         let mut parts = Vec::new();
         while let Some(piece) = pieces.next() {
             let id = match piece {
-                Piece::Text(text, range) => {
-                    parts.push(TemplatePart::Literal(text, self.placement.span(range)));
+                FlatPart::Text(text, range) => {
+                    parts.push(TemplatePart::Literal(text, self.spans.span(range)));
                     continue;
                 }
-                Piece::Sequence(id) => id,
+                FlatPart::Sequence(id) => id,
             };
             parts.push(match self.nodes[id].kind {
                 "template_interpolation" => {
@@ -118,11 +124,11 @@ impl Lowering<'_> {
 
 /// Takes from each line of a `<<-` heredoc the indentation of the least indented. Blank lines stay
 /// as they are.
-fn remove_indentation(pieces: &mut [Piece]) {
+fn remove_indentation(pieces: &mut [FlatPart]) {
     let mut lines = Vec::new();
     let mut starts_line = true;
     for piece in pieces {
-        let Piece::Text(text, range) = piece else {
+        let FlatPart::Text(text, range) = piece else {
             if starts_line {
                 return;
             }

@@ -210,7 +210,7 @@ fn text_past_a_limit_is_a_limit_and_no_crash() {
         let (_, file) =
             parse("main.tf", &format!("locals {{\n  a = {value}\n}}\nlocals {{\n  b = 2\n}}\n"));
         assert!(
-            matches!(&file.errors[..], [error] if error.past_limit),
+            matches!(&file.errors[..], [error] if error.exceeds_limit),
             "{:.20}: {:?}",
             value,
             file.errors
@@ -218,7 +218,7 @@ fn text_past_a_limit_is_a_limit_and_no_crash() {
         assert_eq!(show_body(&file.body.blocks[1].body), "b=2");
     }
     let (_, file) = parse("a.tf.json", &nested("[", "]"));
-    assert!(file.errors[0].past_limit);
+    assert!(file.errors[0].exceeds_limit);
 }
 
 #[test]
@@ -234,7 +234,7 @@ fn text_at_the_limits_fits_a_small_stack() {
         );
         let (_, file) = parse("a.tfvars", &format!("a = {value}\n"));
         assert_eq!(
-            (file.errors.len(), file.body.attributes.len(), file.body.damaged),
+            (file.errors.len(), file.body.attributes.len(), file.body.has_syntax_errors),
             (0, 1, false)
         );
     }

@@ -101,7 +101,12 @@ fn groups_expressions_as_hcl_edit_does() {
     for _ in 0..1500 {
         let text = format!("x = {}\n", expression(&mut rng, 4));
         let (sources, file) = parse("a.tfvars", &text);
-        assert_eq!((file.errors.len(), file.body.damaged), (0, false), "{text}{:?}", file.errors);
+        assert_eq!(
+            (file.errors.len(), file.body.has_syntax_errors),
+            (0, false),
+            "{text}{:?}",
+            file.errors
+        );
         let mut expected = Groups::default();
         expected.visit_body(
             &hcl_edit::parser::parse_body(&text).unwrap_or_else(|error| panic!("{text}{error}")),
@@ -227,7 +232,7 @@ fn mutated_text_parses_as_it_would_afresh_and_is_never_damaged_in_silence() {
                 (&show_body(&fresh.body), fresh.errors.len()),
                 "{text}"
             );
-            assert!(!file.body.damaged || !file.errors.is_empty(), "{text}");
+            assert!(!file.body.has_syntax_errors || !file.errors.is_empty(), "{text}");
             let nodes =
                 file.body.values().into_iter().flat_map(Expr::descendants).map(|node| node.span);
             for span in nodes.chain(file.errors.iter().map(|error| error.span)) {

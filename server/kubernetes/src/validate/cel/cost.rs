@@ -3,17 +3,17 @@
 use kube_cel::cel::IdedExpr;
 use kube_cel::cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue};
 
-use crate::node::Node;
+use crate::json::Json;
 
 /// Deeper expressions would overflow the interpreter's stack.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// How large the values are that an expression works on.
-pub(super) struct Extent {
+pub(super) struct InputSize {
     /// The most items or members of one list or map.
-    widest: u64,
+    max_items: u64,
     /// The bytes of the longest string.
-    longest: u64,
+    max_string_bytes: u64,
     pub is_ascii: bool,
 }
 
@@ -25,14 +25,15 @@ struct Bound {
     length: u64,
 }
 
-impl Extent {
-    pub fn of<'a>(values: impl Iterator<Item = &'a Node>) -> Extent {
-        let mut extent = Extent { widest: 1, longest: 1, is_ascii: true };
+impl InputSize {
+    pub fn of<'a>(values: impl Iterator<Item = &'a Json>) -> InputSize {
+        let mut extent = InputSize { max_items: 1, max_string_bytes: 1, is_ascii: true };
         let mut pending: Vec<_> = values.collect();
         while let Some(value) = pending.pop() {
             let text = value.as_str().unwrap_or_default();
-            extent.widest = extent.widest.max((value.items().len() + value.entries().len()) as u64);
-            extent.longest = extent.longest.max(text.len() as u64);
+            extent.max_items =
+                extent.max_items.max((value.items().len() + value.entries().len()) as u64);
+            extent.max_string_bytes = extent.max_string_bytes.max(text.len() as u64);
             extent.is_ascii &= text.is_ascii();
             pending.extend(
                 value.items().iter().chain(value.entries().iter().map(|(_, member)| member)),
@@ -42,12 +43,12 @@ impl Extent {
     }
 
     pub fn cost(&self, expression: &IdedExpr) -> u64 {
-        self.bound(expression, self.widest, 0).steps
+        self.bound(expression, self.max_items, 0).steps
     }
 
     /// `variable` bounds the length of whatever a name in scope holds.
     fn bound(&self, expression: &IdedExpr, variable: u64, depth: usize) -> Bound {
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             return Bound { steps: u64::MAX, length: u64::MAX };
         }
         let below = |expression| self.bound(expression, variable, depth + 1);
@@ -76,7 +77,7 @@ impl Extent {
 
     fn call(&self, call: &CallExpr, parts: Vec<Bound>) -> Bound {
         let lengths = || parts.iter().map(|part| part.length);
-        let as_text = || lengths().map(|length| length.max(self.longest));
+        let as_text = || lengths().map(|length| length.max(self.max_string_bytes));
         let steps = parts.iter().map(|part| part.steps).fold(1, u64::saturating_add);
         let length = match call.func_name.as_str() {
             "_+_" | "format" => lengths().fold(0, u64::saturating_add),

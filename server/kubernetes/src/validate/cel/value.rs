@@ -6,26 +6,26 @@ use std::sync::{Arc, LazyLock};
 use kube_cel::cel::{IdedExpr, Value};
 
 use super::{FUNCTIONS, evaluate, parse};
-use crate::node::Node;
-use crate::schema::{ListType, Schema, Type};
+use crate::json::Json;
+use crate::schema::{ListType, Schema, SchemaType};
 use crate::validate::formats::decode_base64;
 
 /// The server compares sets and keyed lists in any order. `sorted` gives them one order, so that
 /// `==` agrees.
-pub(super) fn convert(node: &Node, schema: &Schema, sorted: bool) -> Value {
+pub(super) fn convert(node: &Json, schema: &Schema, sorted: bool) -> Value {
     match node {
-        Node::Unknown | Node::Null => Value::Null,
-        Node::Bool(value) => Value::Bool(*value),
-        Node::Int(number) if schema.ty == Type::Number => Value::Float(*number as f64),
-        Node::Int(number) => Value::Int(*number),
-        Node::Float(number) => node
+        Json::Unknown | Json::Null => Value::Null,
+        Json::Bool(value) => Value::Bool(*value),
+        Json::Int(number) if schema.ty == SchemaType::Number => Value::Float(*number as f64),
+        Json::Int(number) => Value::Int(*number),
+        Json::Float(number) => node
             .as_int()
-            .filter(|_| schema.ty == Type::Integer)
+            .filter(|_| schema.ty == SchemaType::Integer)
             .map_or(Value::Float(*number), Value::Int),
-        Node::String(text) => {
+        Json::String(text) => {
             formatted(text, &schema.format).unwrap_or_else(|| text.as_str().into())
         }
-        Node::List(items) => {
+        Json::List(items) => {
             let mut items: Vec<_> = items.iter().collect();
             if sorted && schema.list_type != ListType::Atomic {
                 items.sort_by_cached_key(|item| item.to_string());
@@ -35,12 +35,12 @@ pub(super) fn convert(node: &Node, schema: &Schema, sorted: bool) -> Value {
                 items.into_iter().map(|item| convert(item, schema, sorted)).collect(),
             ))
         }
-        Node::Map(map) => {
+        Json::Map(map) => {
             let mut members = HashMap::<String, Value>::new();
             for (key, member) in map.entries() {
                 match schema.property(key) {
                     // To a rule, a null field is not set.
-                    Some(_) if *member == Node::Null => {}
+                    Some(_) if *member == Json::Null => {}
                     Some(property) => members
                         .extend(names(key).map(|name| (name, convert(member, property, sorted)))),
                     None => {

@@ -2,24 +2,24 @@
 
 use kubetf_hcl::Value;
 use kubetf_hcl::value::ListKind;
-use kubetf_kubernetes::Node;
+use kubetf_kubernetes::Json;
 
-use super::{Comparison, Sides, Trail, effect};
-use crate::forecast::{Difference, Effect};
+use super::{Comparison, FieldPaths, FieldValues, effect};
+use crate::planned_change::{DiffEffect, FieldDiff};
 use crate::typed::arguments::blocks_in;
-use crate::typed::habits::{is_ignored, is_partly_ignored};
 use crate::typed::hidden;
-use crate::typed::schema::{Block, Container, Field, Trait};
+use crate::typed::quirks::{is_ignored, is_partly_ignored};
+use crate::typed::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
 
 /// The blocks of one type.
-struct Lists<'a> {
-    field: &'a Field,
-    block: &'a Block,
-    trail: &'a Trail,
+struct BlockLists<'a> {
+    field: &'a FieldSchema,
+    block: &'a BlockSchema,
+    trail: &'a FieldPaths,
     configured: &'a [Value],
-    recorded: &'a [Node],
+    recorded: &'a [Json],
     /// The items that the provider reads, each with its index among all.
-    live: Vec<(usize, &'a Node)>,
+    live: Vec<(usize, &'a Json)>,
 }
 
 /// Indexes into [`Lists::configured`] and [`Lists::live`].
@@ -28,30 +28,30 @@ type Pair = (Option<usize>, Option<usize>);
 impl Comparison<'_> {
     pub(super) fn blocks(
         &self,
-        field: &Field,
-        block: &Block,
-        trail: &Trail,
-        sides: Sides<'_>,
-    ) -> Vec<Difference> {
+        field: &FieldSchema,
+        block: &BlockSchema,
+        trail: &FieldPaths,
+        sides: FieldValues<'_>,
+    ) -> Vec<FieldDiff> {
         let (kind, mut configured) =
             sides.configured.and_then(blocks_in).unwrap_or((ListKind::Blocks, &[]));
-        if !field.is(Trait::ApiList) {
+        if !field.is(FieldFlag::ApiList) {
             configured = &configured[..configured.len().min(1)];
         }
-        let keeps_live = configured.is_empty() && field.is(Trait::Computed);
+        let keeps_live = configured.is_empty() && field.is(FieldFlag::Computed);
         if kind == ListKind::OpenBlocks
             || keeps_live
             || configured.iter().any(|item| is_never_read(field, item))
         {
             return Vec::new();
         }
-        if field.is(Trait::AddedByIndex)
+        if field.is(FieldFlag::AddedByIndex)
             && items_of(sides.live).is_empty()
             && !configured.is_empty()
         {
-            let as_recorded = items_of(sides.recorded).len() == configured.len();
-            return vec![Difference {
-                effect: Effect::Fails,
+            let as_recorded = items_of(sides.state).len() == configured.len();
+            return vec![FieldDiff {
+                effect: DiffEffect::PatchFails,
                 ..self.difference(field, trail, None, as_recorded)
             }];
         }
@@ -60,7 +60,7 @@ impl Comparison<'_> {
             .filter(|(index, item)| self.reads(field, block, trail, configured, *index, item))
             .collect();
         let lists =
-            Lists { field, block, trail, configured, recorded: items_of(sides.recorded), live };
+            BlockLists { field, block, trail, configured, recorded: items_of(sides.state), live };
         let mut next = items_of(sides.live).len();
         let compare = |pair| match pair {
             (Some(index), Some(live)) => self.pair(&lists, index, lists.live[live]),
@@ -72,7 +72,7 @@ impl Comparison<'_> {
             (None, None) => Vec::new(),
         };
         let mut found: Vec<_> = self.pairs(&lists).into_iter().flat_map(compare).collect();
-        if field.is(Trait::ReadIfWritten) && self.has_state && lists.recorded.is_empty() {
+        if field.is(FieldFlag::ReadIfWritten) && self.has_state && lists.recorded.is_empty() {
             // The provider has not read what else is there, so it removes none of it.
             found.retain(|difference| difference.desired.is_some());
         }
@@ -81,14 +81,14 @@ impl Comparison<'_> {
 
     fn reads(
         &self,
-        field: &Field,
-        block: &Block,
-        trail: &Trail,
+        field: &FieldSchema,
+        block: &BlockSchema,
+        trail: &FieldPaths,
         configured: &[Value],
         index: usize,
-        item: &Node,
+        item: &Json,
     ) -> bool {
-        let name = item.get("name").and_then(Node::as_str);
+        let name = item.get("name").and_then(Json::as_str);
         let names_it = |body: &Value| {
             body.get("name").is_some_and(|it| it.is_unknown() || it.as_str() == name)
         };
@@ -99,12 +99,12 @@ impl Comparison<'_> {
             block.fields.iter().filter_map(|member| member.api).all(|api| item.get(api).is_none())
         };
         let is_hidden = hidden::is_hidden_item(field, item) && !configured.iter().any(names_it);
-        !(is_hidden || field.is(Trait::EmptyIsAbsent) && is_empty())
+        !(is_hidden || field.is(FieldFlag::EmptyIsAbsent) && is_empty())
     }
 
     /// A plan pairs lists by position, so that one item added in the middle changes all the later
     /// ones. That is one cause, so the equal items at the end are paired first.
-    fn pairs(&self, lists: &Lists<'_>) -> Vec<Pair> {
+    fn pairs(&self, lists: &BlockLists<'_>) -> Vec<Pair> {
         let is_equal =
             |index: usize, live: usize| self.pair(lists, index, lists.live[live]).is_empty();
         let (mut left, mut right): (Vec<_>, Vec<_>) =
@@ -131,28 +131,28 @@ impl Comparison<'_> {
 
     fn pair(
         &self,
-        lists: &Lists<'_>,
+        lists: &BlockLists<'_>,
         index: usize,
-        (live_index, live): (usize, &Node),
-    ) -> Vec<Difference> {
-        let sides = Sides {
+        (live_index, live): (usize, &Json),
+    ) -> Vec<FieldDiff> {
+        let sides = FieldValues {
             configured: lists.configured.get(index),
-            recorded: lists.recorded.get(index),
+            state: lists.recorded.get(index),
             live: Some(live),
         };
         self.block(lists.block, &lists.item(index, live_index), sides)
     }
 
-    fn added(&self, lists: &Lists<'_>, index: usize, live_index: usize) -> Option<Difference> {
+    fn added(&self, lists: &BlockLists<'_>, index: usize, live_index: usize) -> Option<FieldDiff> {
         let trail = lists.item(index, live_index);
         let difference = self.difference(lists.field, &trail, None, lists.is_as_recorded());
         self.compares_length(lists).then_some(difference)
     }
 
-    fn removed(&self, lists: &Lists<'_>, position: usize) -> Option<Difference> {
+    fn removed(&self, lists: &BlockLists<'_>, position: usize) -> Option<FieldDiff> {
         let (live_index, live) = lists.live[position];
         let trail = lists.item(position, live_index);
-        self.compares_length(lists).then(|| Difference {
+        self.compares_length(lists).then(|| FieldDiff {
             path: lists.trail.path.clone(),
             desired: None,
             live: Some(live.clone()),
@@ -164,18 +164,18 @@ impl Comparison<'_> {
 
     /// Terraform passes over an ignored index that either side lacks, so only a path to every item
     /// counts.
-    fn compares_length(&self, lists: &Lists<'_>) -> bool {
+    fn compares_length(&self, lists: &BlockLists<'_>) -> bool {
         !is_ignored(self.lifecycle, &lists.item(usize::MAX, 0).argument.0)
     }
 }
 
-impl Lists<'_> {
-    fn item(&self, index: usize, live_index: usize) -> Trail {
+impl BlockLists<'_> {
+    fn item(&self, index: usize, live_index: usize) -> FieldPaths {
         let mut trail = self.trail.clone();
         if self.field.container.is_some() {
             trail.argument = trail.argument.index(index);
         }
-        if self.field.is(Trait::ApiList) {
+        if self.field.is(FieldFlag::ApiList) {
             (trail.path, trail.live_path) =
                 (trail.path.index(index), trail.live_path.index(live_index));
         }
@@ -188,7 +188,7 @@ impl Lists<'_> {
 }
 
 /// Such a block differs for ever, which is reported with or without a live object.
-fn is_never_read(field: &Field, item: &Value) -> bool {
+fn is_never_read(field: &FieldSchema, item: &Value) -> bool {
     let members = item.as_object().map(|item| item.entries()).unwrap_or_default();
     let inner = || {
         members
@@ -197,16 +197,16 @@ fn is_never_read(field: &Field, item: &Value) -> bool {
             .map(<[Value]>::len)
             .sum::<usize>()
     };
-    field.is(Trait::Spread) && inner() != 1
-        || field.is(Trait::EmptyIsAbsent) && members.is_empty()
-        || field.is(Trait::HidesNodeTolerations)
-            && hidden::is_node_toleration(&crate::convert::to_node(item))
+    field.is(FieldFlag::Spread) && inner() != 1
+        || field.is(FieldFlag::EmptyIsAbsent) && members.is_empty()
+        || field.is(FieldFlag::HidesNodeTolerations)
+            && hidden::is_node_toleration(&crate::convert::to_json(item))
 }
 
 /// An object stands for a list of one.
-pub(in crate::typed) fn items_of(node: Option<&Node>) -> &[Node] {
+pub(in crate::typed) fn items_of(node: Option<&Json>) -> &[Json] {
     match node {
-        Some(object @ Node::Map(_)) => std::slice::from_ref(object),
+        Some(object @ Json::Map(_)) => std::slice::from_ref(object),
         Some(list) => list.items(),
         None => &[],
     }

@@ -1,47 +1,50 @@
 //! What the provider does about a field that differs.
 
-use kubetf_kubernetes::{Node, Quantity};
+use kubetf_kubernetes::{Json, Quantity};
 
 use super::blocks::items_of;
-use crate::forecast::Effect;
-use crate::typed::schema::{Field, Trait};
+use crate::planned_change::DiffEffect;
+use crate::typed::schema::{FieldFlag, FieldSchema};
 use crate::typed::wire;
 
 /// Values are in the API's form. For a block, one of them is `None`.
 pub(super) fn of(
-    field: &Field,
-    desired: Option<&Node>,
-    live: Option<&Node>,
-    object: &Node,
-) -> Effect {
-    let is_frozen =
-        field.is(Trait::ReplacesIfImmutable) && object.get("immutable") == Some(&Node::Bool(true));
-    let size = |node: Option<&Node>| node.and_then(Quantity::from_node);
-    let shrinks = field.is(Trait::ReplacesIfSmaller)
+    field: &FieldSchema,
+    desired: Option<&Json>,
+    live: Option<&Json>,
+    object: &Json,
+) -> DiffEffect {
+    let is_frozen = field.is(FieldFlag::ReplacesIfImmutable)
+        && object.get("immutable") == Some(&Json::Bool(true));
+    let size = |node: Option<&Json>| node.and_then(Quantity::from_json);
+    let shrinks = field.is(FieldFlag::ReplacesIfSmaller)
         && size(desired).zip(size(live)).is_some_and(|(new, old)| new < old);
-    if field.is(Trait::Replaces) || is_frozen || shrinks || holds_replacing(field, desired.or(live))
+    if field.is(FieldFlag::Replaces)
+        || is_frozen
+        || shrinks
+        || holds_replacing(field, desired.or(live))
     {
-        Effect::Replace
-    } else if field.is(Trait::UpdateIgnored) {
-        Effect::NeverSent
+        DiffEffect::Replace
+    } else if field.is(FieldFlag::UpdateIgnored) {
+        DiffEffect::NeverSent
     } else {
-        Effect::Update
+        DiffEffect::Update
     }
 }
 
 /// Whether a block that comes or goes takes with it a value whose change replaces the object.
-fn holds_replacing(field: &Field, node: Option<&Node>) -> bool {
+fn holds_replacing(field: &FieldSchema, node: Option<&Json>) -> bool {
     let Some(block) = field.nested() else { return false };
     items_of(node).iter().any(|item| {
         block.fields.iter().any(|member| {
-            let value = if member.is(Trait::Inline) {
+            let value = if member.is(FieldFlag::Inline) {
                 Some(item)
             } else {
                 member.api.and_then(|api| item.get(api))
             };
             let is_set =
                 value.is_some_and(|value| member.is_block() || !wire::is_zero(member, value));
-            is_set && (member.is(Trait::Replaces) || holds_replacing(member, value))
+            is_set && (member.is(FieldFlag::Replaces) || holds_replacing(member, value))
         })
     })
 }

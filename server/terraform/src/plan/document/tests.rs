@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 
 fn document(resource_changes: Value) -> String {
-    let plan: Shown =
+    let plan: ShowOutput =
         serde_json::from_value(json!({ "resource_changes": resource_changes })).unwrap();
     let mut redactor = Redactor::default();
     plan.add_secrets_to(&mut redactor);

@@ -1,0 +1,154 @@
+//! What a walk through some module instances has gathered.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::resource_batch::ResourceBatch;
+use crate::address::ProviderAddress;
+use crate::evaluation::{
+    Evaluation, Import, Instance, Module, ModuleCall, Move, OtherResource, Provider, Removal,
+    ResourceBlock,
+};
+use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES};
+use crate::sharing::{Batches, ByAddress};
+
+/// Every edit looks at each batch, so modules with no more resources and calls than this merge
+/// their small ones.
+pub(super) const MAX_MERGEABLE_BATCH: usize = 8;
+const MERGED_BATCH_SIZE: usize = 64;
+
+#[derive(Default)]
+pub(super) struct ModuleTree {
+    instances: BatchesBuilder<Arc<Instance>>,
+    resources: BatchesBuilder<ResourceBlock>,
+    other_resources: BatchesBuilder<OtherResource>,
+    pub modules: BatchesBuilder<Module>,
+    pub calls: BatchesBuilder<ModuleCall>,
+    pub providers: Vec<Arc<Provider>>,
+    used_providers: BTreeSet<ProviderAddress>,
+    pub moves: Vec<Move>,
+    pub removals: Vec<Removal>,
+    pub imports: Vec<Import>,
+}
+
+/// [`Batches`] in the making.
+pub(super) struct BatchesBuilder<T> {
+    batches: Batches<T>,
+    unbatched: Vec<T>,
+    count: usize,
+}
+
+/// How many more instances the root's limits allow.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    pub instances: usize,
+    pub modules: usize,
+}
+
+impl Budget {
+    pub const FULL: Budget = Budget { instances: MAX_INSTANCES, modules: MAX_MODULE_INSTANCES };
+
+    pub fn covers(self, survey: &ModuleTree) -> bool {
+        survey.instances.count < self.instances && survey.modules.count <= self.modules
+    }
+
+    pub fn minus(self, survey: &ModuleTree) -> Budget {
+        Budget {
+            instances: self.instances.saturating_sub(survey.instances.count),
+            modules: self.modules.saturating_sub(survey.modules.count),
+        }
+    }
+}
+
+impl ModuleTree {
+    pub fn add_resources(&mut self, listing: &ResourceBatch, may_merge: bool) {
+        self.instances.add(&listing.instances, may_merge);
+        self.resources.add(&listing.resources, may_merge);
+        self.other_resources.add(&listing.other_resources, may_merge);
+        self.use_providers(&listing.used_providers);
+    }
+
+    pub fn add(&mut self, other: &ModuleTree, may_merge: bool) {
+        self.instances.add_all(&other.instances, may_merge);
+        self.resources.add_all(&other.resources, may_merge);
+        self.other_resources.add_all(&other.other_resources, may_merge);
+        self.modules.add_all(&other.modules, may_merge);
+        self.calls.add_all(&other.calls, may_merge);
+        self.providers.extend_from_slice(&other.providers);
+        self.use_providers(&other.used_providers);
+        self.moves.extend_from_slice(&other.moves);
+        self.removals.extend_from_slice(&other.removals);
+        self.imports.extend_from_slice(&other.imports);
+    }
+
+    pub fn finish(mut self) -> ModuleTree {
+        self.instances.close_batch();
+        self.resources.close_batch();
+        self.other_resources.close_batch();
+        self.modules.close_batch();
+        self.calls.close_batch();
+        self
+    }
+
+    fn use_providers(&mut self, used: &BTreeSet<ProviderAddress>) {
+        if !used.is_subset(&self.used_providers) {
+            self.used_providers.extend(used.iter().cloned());
+        }
+    }
+}
+
+impl From<ModuleTree> for Evaluation {
+    fn from(survey: ModuleTree) -> Evaluation {
+        let survey = survey.finish();
+        Evaluation {
+            instances: survey.instances.batches,
+            resources: survey.resources.batches,
+            other_resources: survey.other_resources.batches,
+            modules: survey.modules.batches,
+            calls: survey.calls.batches,
+            providers: survey.providers,
+            used_providers: survey.used_providers,
+            moves: survey.moves,
+            removals: survey.removals,
+            imports: survey.imports,
+            ..Evaluation::default()
+        }
+    }
+}
+
+impl<T: Clone> BatchesBuilder<T> {
+    pub fn push(&mut self, item: T) {
+        self.count += 1;
+        self.unbatched.push(item);
+    }
+
+    fn add(&mut self, batch: &ByAddress<[T]>, may_merge: bool) {
+        if may_merge && batch.len() <= MAX_MERGEABLE_BATCH {
+            if self.unbatched.len() >= MERGED_BATCH_SIZE {
+                self.close_batch();
+            }
+            self.unbatched.extend_from_slice(batch);
+        } else if !batch.is_empty() {
+            self.close_batch();
+            self.batches.push(batch);
+        }
+        self.count += batch.len();
+    }
+
+    pub fn add_all(&mut self, other: &BatchesBuilder<T>, may_merge: bool) {
+        other.batches.batches().iter().for_each(|batch| self.add(batch, may_merge));
+        other.unbatched.iter().for_each(|item| self.push(item.clone()));
+    }
+
+    fn close_batch(&mut self) {
+        if !self.unbatched.is_empty() {
+            self.batches.push(&self.unbatched.drain(..).collect());
+        }
+    }
+}
+
+impl<T> Default for BatchesBuilder<T> {
+    fn default() -> BatchesBuilder<T> {
+        BatchesBuilder { batches: Batches::default(), unbatched: Vec::new(), count: 0 }
+    }
+}

@@ -1,0 +1,308 @@
+//! Screens the items of blocks, objects, tuples and calls, which is where reading resumes after a
+//! fault.
+
+use super::{ParseError, ParseResult, Parser, unclosed};
+use crate::syntax::normalized::{INVALID, NAME};
+use crate::syntax::token::{self, Token, TokenKind};
+
+const TOP_LEVEL_BLOCKS: [&str; 14] = [
+    "action",
+    "check",
+    "data",
+    "ephemeral",
+    "import",
+    "locals",
+    "module",
+    "moved",
+    "output",
+    "provider",
+    "removed",
+    "resource",
+    "terraform",
+    "variable",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ItemList {
+    Body,
+    Object,
+    Tuple,
+    Arguments,
+}
+
+impl ItemList {
+    fn closer(self) -> &'static str {
+        match self {
+            ItemList::Body | ItemList::Object => "}",
+            ItemList::Tuple => "]",
+            ItemList::Arguments => ")",
+        }
+    }
+
+    fn has_keys(self) -> bool {
+        matches!(self, ItemList::Body | ItemList::Object)
+    }
+}
+
+impl<'a> Parser<'a> {
+    /// Reads from `opener` to its closer.
+    pub(super) fn items(&mut self, opener: Token<'a>, container: ItemList) -> ParseResult {
+        self.take(opener);
+        self.nested(!container.has_keys(), |screen| {
+            if screen.is_recovering {
+                screen.items_by_indentation(opener, container);
+                return Ok(());
+            }
+            loop {
+                let next = screen.peek_past_newlines();
+                if next.kind == TokenKind::End {
+                    return Err(unclosed(opener, container.closer()));
+                } else if next.text == container.closer() {
+                    screen.take(next);
+                    return Ok(());
+                }
+                screen.at = next.start;
+                screen.item(container)?;
+            }
+        })
+    }
+
+    fn item(&mut self, container: ItemList) -> ParseResult {
+        match container {
+            ItemList::Body => return self.body_item(),
+            ItemList::Object => {
+                self.expression()?;
+                if !self.accept(":") {
+                    self.require("=", "and a value after the key")?;
+                }
+            }
+            ItemList::Tuple | ItemList::Arguments => {}
+        }
+        self.expression()?;
+        if container == ItemList::Arguments && self.accept("...") {
+            return if self.peek().text == ")" {
+                Ok(())
+            } else {
+                Err(self.expected("`)` after `...`"))
+            };
+        }
+        self.separator(container)
+    }
+
+    fn separator(&mut self, container: ItemList) -> ParseResult {
+        let next = self.peek();
+        if next.text == "," {
+            self.take(next);
+        } else if next.text == container.closer()
+            || matches!(next.kind, TokenKind::Newline | TokenKind::End)
+            || (self.is_recovering && self.starts_line(next))
+        {
+            self.insert_token(",");
+        } else if container == ItemList::Object {
+            return Err(self.expected("a new line, `,` or `}` after the value"));
+        } else {
+            return Err(self.expected(&format!("`,` or `{}`", container.closer())));
+        }
+        Ok(())
+    }
+
+    pub(super) fn body_item(&mut self) -> ParseResult {
+        let first = self.peek();
+        match first.text {
+            "\"" => {
+                return Err(ParseError::new(
+                    first.range(),
+                    "the name of an argument or a block must not be quoted",
+                ));
+            }
+            "}" => return Err(ParseError::new(first.range(), "this `}` closes nothing")),
+            _ => self.name("an argument or a block")?,
+        }
+        if self.accept("=") {
+            self.expression()?;
+            return self.end_of_line("a new line after the argument");
+        }
+        self.block(first)?;
+        self.end_of_line("a new line after the block")
+    }
+
+    fn block(&mut self, kind: Token<'a>) -> ParseResult {
+        let opener = loop {
+            let next = self.peek();
+            match (next.kind, next.text) {
+                (_, "{") => break next,
+                (_, "\"") => self.label(next)?,
+                (TokenKind::Name, _) => self.take_as(next, NAME),
+                _ if self.at == kind.end() => {
+                    return Err(self.expected("`=` and a value, or `{` to open a block,"));
+                }
+                _ => return Err(self.expected("`{` to open the block")),
+            }
+        };
+        let first = token::next(self.text, opener.end());
+        if self.is_recovering
+            || first.text == "}"
+            || matches!(first.kind, TokenKind::Newline | TokenKind::End)
+        {
+            return self.items(opener, ItemList::Body);
+        }
+        self.take(opener);
+        self.name("an argument or `}`")?;
+        self.require("=", "and a value (a block on one line holds one argument and no blocks)")?;
+        self.expression()?;
+        self.require("}", "(a block on one line holds one argument)")
+    }
+
+    fn end_of_line(&mut self, what: &str) -> ParseResult {
+        let next = self.peek();
+        if matches!(next.kind, TokenKind::Newline | TokenKind::End) {
+            self.at = next.end();
+        } else if !(self.is_recovering && next.text == "}") {
+            return Err(self.expected(what));
+        }
+        Ok(())
+    }
+
+    /// Keeps what it can of an item with a fault, and returns where the next one starts.
+    pub(super) fn recover_top_level_item(&mut self) -> usize {
+        let first = self.peek();
+        let is_attribute = token::next(self.text, first.end()).text == "=";
+        if self.block_or_attribute(first, is_attribute).is_err() {
+            self.normalized.truncate(0);
+            self.skip_item(first, ItemList::Body);
+        }
+        let mut line = self.at;
+        if !self.text[..line].ends_with('\n') {
+            line = token::next_line(self.text, line);
+        }
+        while line < self.text.len() && !self.starts_top_level_item(line, is_attribute) {
+            line = self.line_after(line);
+        }
+        line
+    }
+
+    fn block_or_attribute(&mut self, first: Token<'a>, is_attribute: bool) -> ParseResult {
+        if is_attribute {
+            return self.body_item();
+        }
+        self.name("a block")?;
+        self.block(first)
+    }
+
+    fn starts_top_level_item(&self, line: usize, among_attributes: bool) -> bool {
+        let first = token::next(self.text, line);
+        let second = token::next(self.text, first.end());
+        let fits = match second.text {
+            "=" => among_attributes,
+            ":" => false,
+            _ => TOP_LEVEL_BLOCKS.contains(&first.text),
+        };
+        first.kind == TokenKind::Name && fits && self.indent(line) <= self.first_indent
+    }
+
+    fn items_by_indentation(&mut self, opener: Token<'a>, container: ItemList) {
+        let outer = self.indent(opener.start);
+        loop {
+            let next = self.peek_past_newlines();
+            let indent = self.starts_line(next).then(|| self.indent(next.start));
+            if next.text == container.closer() && indent.is_none_or(|indent| indent >= outer) {
+                return self.take(next);
+            }
+            if next.kind == TokenKind::End || indent.is_some_and(|indent| indent <= outer) {
+                self.insert_invalid_item(container);
+                return self.insert_token(container.closer());
+            }
+            let length = self.normalized.len();
+            self.at = next.start;
+            if self.item(container).is_err() {
+                self.normalized.truncate(length);
+                self.skip_item(next, container);
+            }
+        }
+    }
+
+    /// Skips the item that starts with `first`, keeping its key if it has one.
+    fn skip_item(&mut self, first: Token<'a>, container: ItemList) {
+        let sign = token::next(self.text, first.end());
+        let end = self.end_by_indentation(first);
+        let mut start = first.start;
+        let keeps_key = container.has_keys()
+            && first.kind == TokenKind::Name
+            && sign.text == "="
+            && sign.end() <= end;
+        if keeps_key {
+            self.take_as(first, NAME);
+            self.take(sign);
+            start = token::next(self.text, self.at).start.min(end);
+        } else if container.has_keys() {
+            self.normalized.push(INVALID, start..end);
+            self.normalized.push("=", end..end);
+        }
+        self.normalized.push(INVALID, start..end);
+        self.at = end;
+        if container != ItemList::Body {
+            self.insert_token(",");
+        }
+        if keeps_key {
+            self.insert_invalid_item(container);
+        }
+    }
+
+    fn insert_invalid_item(&mut self, container: ItemList) {
+        if container.has_keys() {
+            self.insert_token(INVALID);
+            self.insert_token("=");
+        }
+        self.insert_token(INVALID);
+        if container != ItemList::Body {
+            self.insert_token(",");
+        }
+    }
+
+    /// An item takes the rest of its line, the lines indented further, and the closers that line up
+    /// with it.
+    fn end_by_indentation(&self, first: Token<'_>) -> usize {
+        let own = self.indent(first.start);
+        let mut line = first.start;
+        loop {
+            let after = self.line_after(line);
+            let next = token::next_in_code(self.text, after);
+            let indent = self.indent(next.start);
+            if next.kind == TokenKind::End
+                || indent < own
+                || (indent == own && !matches!(next.text, "}" | "]" | ")"))
+            {
+                return self.text[..after].trim_end_matches(['\r', '\n']).len().max(first.end());
+            }
+            line = next.start;
+        }
+    }
+
+    /// The start of the next line, or of the line after the heredoc that this one opens.
+    fn line_after(&self, at: usize) -> usize {
+        let next = token::next_line(self.text, at);
+        let line = &self.text[at..next];
+        let Some(marker) = line.rfind("<<").and_then(|index| token::heredoc_marker(&line[index..]))
+        else {
+            return next;
+        };
+        let mut end = next;
+        let is_closed = self.text[next..].split_inclusive('\n').any(|line| {
+            end += line.len();
+            line.trim() == marker
+        });
+        if is_closed { end } else { next }
+    }
+
+    fn starts_line(&self, token: Token<'_>) -> bool {
+        self.text[..token.start].trim_end_matches([' ', '\t']).ends_with('\n')
+    }
+
+    fn indent(&self, at: usize) -> usize {
+        if token::line_start(self.text, at) == 0 {
+            self.first_indent
+        } else {
+            token::indent_at(self.text, at)
+        }
+    }
+}
