@@ -7,6 +7,7 @@ pub use location::resolve_field_path;
 use crate::field::Field;
 use crate::json::Json;
 use crate::path::FieldPath;
+use crate::validate::FieldErrorKind;
 use crate::validate::cel::one_line;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,22 +22,11 @@ pub enum Rejection {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StatusCause {
-    pub kind: CauseKind,
+    pub kind: FieldErrorKind,
     /// In the body that was sent. It may end on a field that the body lacks.
     pub path: Option<FieldPath>,
     /// The server's words, less the path and the value that they start with.
     pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CauseKind {
-    Invalid,
-    Missing,
-    UnknownField,
-    WrongType,
-    Immutable,
-    Admission,
-    Warning,
 }
 
 /// From the HTTP status code and the `Status` object. `scrub` takes secrets out of the server's
@@ -70,16 +60,16 @@ pub fn parse_rejection(
         _ if is_denial && causes.iter().any(|cause| cause.path.is_some()) => {
             Rejection::Causes(causes)
         }
-        _ if is_denial => whole(CauseKind::Admission, without_subject(message)),
+        _ if is_denial => whole(FieldErrorKind::Admission, without_subject(message)),
         422 if !causes.is_empty() => Rejection::Causes(causes),
-        422 => whole(CauseKind::Invalid, without_subject(message)),
+        422 => whole(FieldErrorKind::InvalidValue, without_subject(message)),
         403 if !says(&PERMISSION_AND_TIMING_PHRASES) => {
-            whole(CauseKind::Admission, without_subject(message))
+            whole(FieldErrorKind::Admission, without_subject(message))
         }
         400 | 500 if says(&["failed to create typed patch object"]) => {
             Rejection::Causes(parse_decoding_errors(message, body, scrub))
         }
-        400 | 500 if says(&["cannot unmarshal"]) => whole(CauseKind::WrongType, message),
+        400 | 500 if says(&["cannot unmarshal"]) => whole(FieldErrorKind::WrongType, message),
         400 | 500
             if says(&[
                 "quantities must",
@@ -90,9 +80,9 @@ pub fn parse_rejection(
         {
             let words =
                 message.split_once("unable to convert").and_then(|(_, rest)| rest.split_once(": "));
-            whole(CauseKind::Invalid, words.map_or(message, |(_, words)| words))
+            whole(FieldErrorKind::InvalidValue, words.map_or(message, |(_, words)| words))
         }
-        413 => whole(CauseKind::Invalid, message),
+        413 => whole(FieldErrorKind::InvalidValue, message),
         _ => inconclusive(),
     }
 }
@@ -124,7 +114,7 @@ pub fn parse_warning(text: &str, body: &Json, scrub: &dyn Fn(&str) -> String) ->
         },
     );
     let (path, words) = located.unwrap_or((None, text));
-    StatusCause { kind: CauseKind::Warning, path, message: one_line(&scrub(words)) }
+    StatusCause { kind: FieldErrorKind::Warning, path, message: one_line(&scrub(words)) }
 }
 
 fn parse_cause(
@@ -160,10 +150,12 @@ fn parse_cause(
         .filter(|line| !line.is_empty())
         .map_or_else(|| label.to_lowercase(), one_line);
     let kind = match cause.get("reason").text() {
-        _ if FIXED.iter().any(|phrase| words.contains(phrase)) => CauseKind::Immutable,
-        Some("FieldValueRequired") => CauseKind::Missing,
-        Some("FieldValueTypeInvalid") if words.contains("must be of type") => CauseKind::WrongType,
-        _ => CauseKind::Invalid,
+        _ if FIXED.iter().any(|phrase| words.contains(phrase)) => FieldErrorKind::Immutable,
+        Some("FieldValueRequired") => FieldErrorKind::MissingField,
+        Some("FieldValueTypeInvalid") if words.contains("must be of type") => {
+            FieldErrorKind::WrongType
+        }
+        _ => FieldErrorKind::InvalidValue,
     };
     Some(StatusCause { kind, path, message: words })
 }
@@ -199,9 +191,9 @@ fn parse_decoding_errors(
         let end = location::find_outside_brackets(line, ": ");
         let (field, words) = end.map_or(("", line), |end| (&line[..end], &line[end + 2..]));
         let (kind, words) = match words.split_once(", got ") {
-            Some((expected, _)) => (CauseKind::WrongType, expected),
-            None if words.contains("not declared") => (CauseKind::UnknownField, words),
-            None => (CauseKind::Invalid, words),
+            Some((expected, _)) => (FieldErrorKind::WrongType, expected),
+            None if words.contains("not declared") => (FieldErrorKind::UnknownField, words),
+            None => (FieldErrorKind::InvalidValue, words),
         };
         StatusCause {
             kind,

@@ -44,6 +44,12 @@ pub enum FieldErrorKind {
     DuplicateKey,
     /// A rule was too costly to evaluate.
     Limit,
+    /// The server refuses a change to the field.
+    Immutable,
+    /// A webhook, a policy or the server's own admission refuses the object.
+    Admission,
+    /// The server accepts the object, with a warning.
+    Warning,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -95,7 +95,10 @@ fn counts(
         // The provider's own schema decides these, and the provider builds the API's types itself.
         FieldErrorKind::UnknownField | FieldErrorKind::WrongType => !is_typed,
         _ if is_in_sync => false,
-        FieldErrorKind::InvalidValue => true,
+        FieldErrorKind::InvalidValue
+        | FieldErrorKind::Immutable
+        | FieldErrorKind::Admission
+        | FieldErrorKind::Warning => true,
         FieldErrorKind::DuplicateKey => kubetf_provider::applies_server_side(&object.desired),
         FieldErrorKind::MissingField => {
             let is_supplied = || {
@@ -141,6 +144,9 @@ fn finding(object: &Object, kind: &ApiResource, mut violation: FieldError) -> Fi
         FieldErrorKind::WrongType => Code::WrongType,
         FieldErrorKind::InvalidValue | FieldErrorKind::DuplicateKey => Code::InvalidValue,
         FieldErrorKind::Limit => Code::Limit,
+        FieldErrorKind::Immutable => Code::ImmutableField,
+        FieldErrorKind::Admission => Code::Rejected,
+        FieldErrorKind::Warning => Code::ServerWarning,
     };
     let note = if code == Code::UnknownField && is_dropped(object, &violation.path) {
         " (apply drops it silently)"

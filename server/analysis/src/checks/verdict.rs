@@ -1,9 +1,9 @@
 //! What a dry run adds: `rejected`, `server-warning`, and the faults that only the server knows.
 
 use kubetf_hcl::evaluation::Provider;
-use kubetf_kubernetes::api_status::{self, CauseKind, Rejection, StatusCause};
+use kubetf_kubernetes::api_status::{self, Rejection, StatusCause};
 use kubetf_kubernetes::snapshot::{DryRunOutcome, DryRunResponse};
-use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_kubernetes::{FieldErrorKind, FieldPath, Json};
 use kubetf_provider::planned_change::FieldDiff;
 use kubetf_provider::{Family, manifest, typed};
 
@@ -48,7 +48,7 @@ pub(crate) fn read(
             match api_status::parse_rejection(*code, status, body, &scrub) {
                 // Nothing that apply does first lets a fixed field change.
                 Rejection::Causes(causes)
-                    if causes.iter().any(|cause| cause.kind == CauseKind::Immutable) =>
+                    if causes.iter().any(|cause| cause.kind == FieldErrorKind::Immutable) =>
                 {
                     answer.findings = refusals(object, &causes)
                 }
@@ -130,16 +130,16 @@ fn rejected(object: &Object, words: &str) -> Finding {
 
 fn refused(object: &Object, cause: &StatusCause) -> Finding {
     let words = &cause.message;
-    let Some(path) = cause.path.as_ref().filter(|_| cause.kind != CauseKind::Admission) else {
+    let Some(path) = cause.path.as_ref().filter(|_| cause.kind != FieldErrorKind::Admission) else {
         return rejected(object, words);
     };
     let code = match cause.kind {
-        CauseKind::Immutable if object.live_object().is_some() => {
+        FieldErrorKind::Immutable if object.live_object().is_some() => {
             return immutable(object, path, words);
         }
-        CauseKind::Missing => Code::MissingField,
-        CauseKind::UnknownField => Code::UnknownField,
-        CauseKind::WrongType => Code::WrongType,
+        FieldErrorKind::MissingField => Code::MissingField,
+        FieldErrorKind::UnknownField => Code::UnknownField,
+        FieldErrorKind::WrongType => Code::WrongType,
         _ => Code::InvalidValue,
     };
     object.finding_at(code, path, format!("the API server refuses `{path}`: {words}"))
