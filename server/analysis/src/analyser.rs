@@ -51,7 +51,7 @@ pub struct Analysis {
 
 impl Analysis {
     /// The objects that are written in a file, wholly or in part, and some of their neighbours.
-    pub(crate) fn objects_near<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Object> {
+    pub fn objects_near<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Object> {
         let near = self
             .whereabouts
             .iter()

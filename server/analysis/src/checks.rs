@@ -53,10 +53,10 @@ use wrong_cluster::Strangers;
 
 use crate::census::Census;
 use crate::finding::Severity;
-use crate::ide;
 use crate::input::Options;
 use crate::kinds::{Resolution, Trouble};
 use crate::object::Object;
+use crate::prefetch;
 use crate::root::Root;
 use crate::state_index::StateMatch;
 
@@ -175,7 +175,7 @@ pub(crate) fn across(
         tally
             .wants_of(root, &object.instance().provider)
             .into_iter()
-            .for_each(|wants| ide::add_prefetch_requests(object, wants));
+            .for_each(|wants| prefetch::add_prefetch_requests(object, wants));
     }
 }
 

@@ -60,7 +60,7 @@ impl AnalysisInput {
         )
     }
 
-    pub(crate) fn may_share_cluster(&self, a: &ProviderAddress, b: &ProviderAddress) -> bool {
+    pub fn may_share_cluster(&self, a: &ProviderAddress, b: &ProviderAddress) -> bool {
         let (a, b) = (self.cluster_id(a), self.cluster_id(b));
         a == b || !a.is_known() || !b.is_known()
     }

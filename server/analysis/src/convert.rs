@@ -15,7 +15,8 @@ use kubetf_hcl::{Sources, Span, Value, write};
 use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Json};
 use kubetf_provider::convert::to_json;
 
-pub(crate) use normalize::{SERVER_METADATA, in_written_order, normalize};
+pub use normalize::SERVER_METADATA;
+pub(crate) use normalize::{in_written_order, normalize};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConvertError {

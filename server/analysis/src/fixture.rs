@@ -18,12 +18,12 @@ use kubetf_provider::{InstanceState, ResourceValues, State};
 use crate::input::Options;
 use crate::{Analyser, Analysis, AnalysisInput, ClusterBinding, Connection, Finding, Severity};
 
-pub(crate) const ROOT: &str = "/project";
+pub const ROOT: &str = "/project";
 /// The checks of a resource with this name panic.
-pub(crate) const PANICS: &str = "panics";
+pub const PANICS: &str = "panics";
 
 #[derive(Clone)]
-pub(crate) struct Fixture {
+pub struct Fixture {
     /// By name within [`ROOT`].
     pub files: BTreeMap<String, String>,
     pub options: Options,
@@ -137,7 +137,7 @@ fn observe<'a>(mut live: impl Iterator<Item = &'a Arc<LiveObject>>, object: &Obj
 /// Errors, warnings, and infos of a code that is expected somewhere must be on exactly the marked
 /// lines.
 #[track_caller]
-pub(crate) fn check(text: &str) -> Analysis {
+pub fn check(text: &str) -> Analysis {
     let mut fixture = Fixture::new(text);
     let analysis = fixture.analyse();
     let mut expected = BTreeSet::new();
@@ -163,7 +163,7 @@ pub(crate) fn check(text: &str) -> Analysis {
 }
 
 /// Each finding as `FILE:LINE CODE MESSAGE`.
-pub(crate) fn listing(analysis: &Analysis) -> Vec<String> {
+pub fn listing(analysis: &Analysis) -> Vec<String> {
     let line = |finding| {
         format!("{} {} {}", line_of(analysis, finding), finding.code.name(), finding.message)
     };

@@ -9,12 +9,12 @@ pub mod convert;
 pub mod diff;
 pub mod finding;
 pub mod fixes;
-#[cfg(test)]
-mod fixture;
-pub mod ide;
+#[cfg(any(test, feature = "fixture"))]
+pub mod fixture;
 pub mod input;
 mod kinds;
 mod object;
+mod prefetch;
 pub mod proposed_fix;
 pub mod refactor;
 mod refresh;
@@ -34,3 +34,4 @@ pub use input::{AnalysisInput, ClusterBinding, Connection};
 pub use kubetf_provider::refresh::PlanAction;
 pub use object::Object;
 pub use proposed_fix::{Action, ProposedFix};
+pub use state_index::StateMatch;

@@ -35,14 +35,14 @@ pub struct Object {
     pub(crate) former: Option<Live>,
     pub(crate) uncompared: Vec<UncomparedField>,
     pub(crate) edited_setting: Option<EditedSetting>,
-    pub(crate) state_match: StateMatch,
+    pub state_match: StateMatch,
     /// The address that holds its object in the state, and has left the configuration.
     pub(crate) renamed_from: Option<Address>,
-    pub(crate) references: Vec<Reference>,
+    pub references: Vec<Reference>,
     /// Those that need nothing of the other objects.
     pub findings: Vec<Finding>,
     /// Why no schema was held against it.
-    pub(crate) schema_skip: Option<String>,
+    pub schema_skip: Option<String>,
     /// Why it was not compared in full.
     pub(crate) partial_skip: Option<Skip>,
     pub(crate) dry_run: Option<Arc<DryRunRequest>>,
@@ -64,7 +64,7 @@ impl Object {
     }
 
     /// The blocks and files in which any part of it is written.
-    pub(crate) fn anchors(&self) -> &[Anchor] {
+    pub fn anchors(&self) -> &[Anchor] {
         self.anchors.get_or_init(|| {
             let (mut anchors, mut values) =
                 (FxHashSet::from_iter([self.header().anchor]), vec![&self.desired.written]);
@@ -93,7 +93,7 @@ impl Object {
 
     /// From the live object. One that this resource does not manage yet is compared as if it were
     /// imported.
-    pub(crate) fn diffs(&self) -> Option<Vec<FieldDiff>> {
+    pub fn diffs(&self) -> Option<Vec<FieldDiff>> {
         if let Some(forecast) = &self.planned_change {
             return Some(forecast.diffs.clone());
         }

@@ -68,7 +68,7 @@ impl Object {
 
     /// Whether a configured, recorded or live value of the field must not be shown, or written by a
     /// fix.
-    pub(crate) fn hides(&self, path: &FieldPath, value: &Json) -> bool {
+    pub fn hides(&self, path: &FieldPath, value: &Json) -> bool {
         if self.desired.is_sensitive(path) {
             return true;
         }

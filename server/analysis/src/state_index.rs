@@ -32,7 +32,7 @@ pub(crate) struct StateIndex {
 }
 
 #[derive(Debug)]
-pub(crate) struct StateObject {
+pub struct StateObject {
     /// Among the ledger's entries.
     pub index: usize,
     pub address: Address,
@@ -43,7 +43,7 @@ pub(crate) struct StateObject {
 
 /// How a resource instance stands with the state.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum StateMatch {
+pub enum StateMatch {
     Unknown,
     InState(ByAddress<StateObject>),
     NotInState,

@@ -29,6 +29,12 @@ pub struct CollectionRef {
     pub namespace: Option<SmolStr>,
 }
 
+impl CollectionRef {
+    pub fn namespaces() -> CollectionRef {
+        CollectionRef { gvk: Gvk::new("v1", "Namespace"), namespace: None }
+    }
+}
+
 /// What has been seen so far. A part that has not changed keeps its `Arc` from one snapshot to the
 /// next.
 #[derive(Clone, Debug, Default)]

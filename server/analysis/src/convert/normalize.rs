@@ -5,7 +5,7 @@ use kubetf_hcl::{Entry, Span, Value};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, stored_form};
 use kubetf_provider::convert::from_json;
 
-pub(crate) const SERVER_METADATA: [&str; 8] = [
+pub const SERVER_METADATA: [&str; 8] = [
     "creationTimestamp",
     "deletionGracePeriodSeconds",
     "deletionTimestamp",

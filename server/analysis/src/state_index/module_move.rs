@@ -11,7 +11,7 @@ use crate::root::Root;
 
 /// A module instance whose call has another name or gives it another key.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct ModuleMove {
+pub struct ModuleMove {
     pub from: ModulePath,
     pub to: ModulePath,
     /// What was edited: the call's header, or its `count` or `for_each`.

@@ -6,8 +6,8 @@ mod completion;
 use std::path::Path;
 
 use kubetf_analysis::Analysis;
-use kubetf_analysis::ide::{self, IdeContext, LensAction};
 use kubetf_hcl::Address;
+use kubetf_ide::{IdeContext, LensAction};
 use serde_json::json;
 use tower_lsp::lsp_types::*;
 
@@ -62,7 +62,7 @@ fn ask<T>(session: &Session, uri: &Url, question: impl Fn(&Site) -> Option<T>) -
 
 pub fn hover(session: &Session, at: &TextDocumentPositionParams) -> Option<Hover> {
     ask(session, &at.text_document.uri, |Site { document, path, view, .. }| {
-        let found = ide::hover(*view, path, document.text.offset(at.position))?;
+        let found = kubetf_ide::hover(*view, path, document.text.offset(at.position))?;
         let contents = HoverContents::Markup(MarkupContent {
             kind: MarkupKind::Markdown,
             value: found.markdown,
@@ -75,7 +75,7 @@ pub fn hints(session: &Session, params: &InlayHintParams) -> Option<Vec<InlayHin
     ask(session, &params.text_document.uri, |Site { document, path, view, .. }| {
         let range =
             document.text.offset(params.range.start)..document.text.offset(params.range.end);
-        let hints = ide::hints(*view, path, range, session.editor.can_refresh_hints())
+        let hints = kubetf_ide::hints(*view, path, range, session.editor.can_refresh_hints())
             .into_iter()
             .map(|hint| InlayHint {
                 position: document.text.position(hint.offset),
@@ -93,7 +93,7 @@ pub fn hints(session: &Session, params: &InlayHintParams) -> Option<Vec<InlayHin
 
 pub fn lenses(session: &Session, uri: &Url) -> Option<Vec<CodeLens>> {
     ask(session, uri, |Site { document, root, path, view }| {
-        let lenses = ide::lenses(*view, path).into_iter().map(|lens| {
+        let lenses = kubetf_ide::lenses(*view, path).into_iter().map(|lens| {
             let mut argument = json!({ "uri": folder_uri(root.path()) });
             if let LensAction::Plan(Some(target)) = &lens.action {
                 argument["target"] = json!(target.to_string());
@@ -115,11 +115,11 @@ pub fn definitions(
     session: &Session,
     at: &TextDocumentPositionParams,
 ) -> Option<GotoDefinitionResponse> {
-    locations(session, at, ide::definitions).map(GotoDefinitionResponse::Array)
+    locations(session, at, kubetf_ide::definitions).map(GotoDefinitionResponse::Array)
 }
 
 pub fn references(session: &Session, at: &TextDocumentPositionParams) -> Option<Vec<Location>> {
-    locations(session, at, ide::references)
+    locations(session, at, kubetf_ide::references)
 }
 
 fn locations(
@@ -143,7 +143,7 @@ pub fn symbols(session: &mut Session, query: &str) -> Option<Vec<SymbolInformati
         .roots
         .values()
         .filter_map(LiveUnit::analysis)
-        .flat_map(|analysis| ide::symbols(analysis, query));
+        .flat_map(|analysis| kubetf_ide::symbols(analysis, query));
     let symbols = found.filter_map(|symbol| {
         let (location, container) = (session.documents.location(&symbol.location)?, symbol.address);
         // The struct has a deprecated field, which a literal would have to name.

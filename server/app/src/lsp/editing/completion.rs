@@ -1,6 +1,6 @@
 //! `textDocument/completion`.
 
-use kubetf_analysis::ide::{self, Completion, CompletionKind, Completions};
+use kubetf_ide::{Completion, CompletionKind, Completions};
 use tower_lsp::lsp_types::*;
 
 use super::{Site, ask};
@@ -30,7 +30,7 @@ pub fn completion(session: &mut Session, params: &CompletionParams) -> Option<Co
             let reevaluate =
                 |path: &_, text: &str| root.evaluate_with(path, text, &session.workspace);
             let Completions { range, mut items, is_incomplete, requests: wants } =
-                ide::complete(*view, path, offset, &reevaluate)?;
+                kubetf_ide::complete(*view, path, offset, &reevaluate)?;
             // Nor should a list of every kind come up by itself after `manifest = `.
             items.retain(|item| {
                 item.kind != CompletionKind::Skeleton || takes_snippets && !is_on_space
