@@ -82,19 +82,33 @@ impl ModulePath {
         ModulePath(self.0.iter().cloned().chain([ModuleStep { name, key }]).collect())
     }
 
+    /// Returns the calling module and the call, or `None` for the root module.
+    pub(crate) fn split_last(&self) -> Option<(ModulePath, &ModuleStep)> {
+        let (last, above) = self.0.split_last()?;
+        Some((ModulePath(above.to_vec()), last))
+    }
+
     fn write_as_prefix(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.is_root() { Ok(()) } else { write!(f, "{self}.") }
     }
 }
 
+/// Puts a provider's source in the form of [`ProviderAddress::source`].
 /// `Registry.Example/Alekc/kubectl` gives `alekc/kubectl`, and `kubernetes` gives
 /// `hashicorp/kubernetes`.
 pub(crate) fn normalize_provider_source(written: &str) -> SmolStr {
     let written = written.to_lowercase();
-    let mut parts = written.rsplit('/');
-    let name = parts.next().unwrap_or_default();
-    let namespace = parts.next().filter(|namespace| *namespace != "-").unwrap_or("hashicorp");
-    smol_str::format_smolstr!("{namespace}/{name}")
+    // An old state writes `-` for the namespace of an official provider.
+    let namespace = match written.rsplit('/').nth(1) {
+        None | Some("-") => "hashicorp",
+        Some(namespace) => namespace,
+    };
+    smol_str::format_smolstr!("{namespace}/{}", provider_type(&written))
+}
+
+/// Returns the last part of a provider's source: `hashicorp/helm` gives `helm`.
+pub fn provider_type(source: &str) -> &str {
+    source.rsplit_once('/').map_or(source, |(_, provider_type)| provider_type)
 }
 
 impl Display for Address {
@@ -162,7 +176,7 @@ impl FromStr for ProviderAddress {
                 return None;
             };
             let source = normalize_provider_source(source);
-            let name = source.rsplit('/').next()?.into();
+            let name = provider_type(&source).into();
             let address = ProviderAddress {
                 module,
                 name,

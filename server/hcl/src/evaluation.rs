@@ -1,6 +1,5 @@
-//! What evaluating a root module gives.
+//! The parts of an [`Evaluation`](crate::Evaluation), as plain data.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,47 +7,8 @@ use smol_str::SmolStr;
 
 use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress};
 use crate::ast::{Block, SyntaxError};
-use crate::eval::EvalCache;
-use crate::sharing::Batches;
-use crate::sources::Sources;
 use crate::span::Span;
 use crate::value::Value;
-
-#[derive(Debug, Default)]
-pub struct Evaluation {
-    pub root: PathBuf,
-    /// Every instance of every wanted block. One that an edit did not touch keeps its `Arc`.
-    /// A batch holds whole blocks: of one file and one module instance, or of several small called
-    /// modules.
-    pub instances: Batches<Arc<Instance>>,
-    /// Every wanted block in every module instance, even one with no instances.
-    pub resources: Batches<ResourceBlock>,
-    /// Every module instance, the root first.
-    pub modules: Batches<Module>,
-    /// Every module call, even one with no instances, before the calls that it leads to.
-    pub calls: Batches<ModuleCall>,
-    /// One that an edit did not touch keeps its `Arc`.
-    pub providers: Vec<Arc<Provider>>,
-    /// Those of the managed instances, with a block or not.
-    pub used_providers: BTreeSet<ProviderAddress>,
-    pub moves: Vec<Move>,
-    pub removals: Vec<Removal>,
-    pub imports: Vec<Import>,
-    /// The managed blocks that are not wanted, in every module instance, whatever their `count` or
-    /// `for_each`.
-    pub other_resources: Batches<OtherResource>,
-    pub backend: Option<Backend>,
-    /// From the lock file, by [`ProviderAddress::source`].
-    pub provider_versions: BTreeMap<SmolStr, String>,
-    /// The variable files in and below the root that Terraform loads only when told to, and that
-    /// were not named.
-    pub unloaded_var_files: Vec<PathBuf>,
-    /// By file and position. The syntax errors of the configuration's own files too.
-    pub errors: Vec<EvalError>,
-    /// Resolves every span in here.
-    pub sources: Sources,
-    pub cache: EvalCache,
-}
 
 #[derive(Debug)]
 pub struct Backend {

@@ -129,3 +129,15 @@ pub fn relative(root: &Path, path: &Path) -> String {
     let steps: Vec<_> = up.chain(down).collect();
     if steps.is_empty() { ".".into() } else { steps.join("/") }
 }
+
+pub(crate) const BOM: char = '\u{feff}';
+
+/// Removes the byte order mark that some editors put at the start of a file.
+pub fn strip_bom(text: &str) -> &str {
+    text.strip_prefix(BOM).unwrap_or(text)
+}
+
+/// Returns the offset at which the text starts after its byte order mark, which is 0 if it has none.
+pub fn bom_length(text: &str) -> usize {
+    text.len() - strip_bom(text).len()
+}

@@ -7,7 +7,7 @@ mod documents;
 mod encodings;
 mod files;
 mod format;
-mod json;
+
 mod network;
 mod numbers;
 mod objects;
@@ -21,9 +21,10 @@ use std::sync::Arc;
 
 use crate::host::{FileError, FolderEntry};
 use crate::span::Span;
-use crate::value::{MAX_WEIGHT, Object, Text, Value};
+pub use crate::value::ValueError;
+use crate::value::{Object, Text, Value};
 use arguments::{EarlyReturn, Invocation};
-pub(crate) use json::emit as emit_json;
+
 use table::Sensitivity;
 
 /// Calls a function. What kubetf cannot know, such as the time or another provider's function, is
@@ -92,30 +93,6 @@ pub trait FunctionContext {
     ) -> Result<Value, ValueError>;
     /// Counts work, in steps of about one expression each, and fails once there has been too much.
     fn spend(&mut self, work: usize) -> Result<(), ValueError>;
-}
-
-/// No message holds a sensitive value.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ValueError {
-    /// Terraform fails too.
-    Invalid(String),
-    /// Terraform fails too, because a template or a document does not parse.
-    Syntax { span: Span, message: String },
-    /// Past one of kubetf's limits; Terraform may well succeed.
-    Limit(String),
-}
-
-impl ValueError {
-    /// Fails if a value of this weight would be too large.
-    pub(crate) fn check_size(weight: usize) -> Result<(), ValueError> {
-        if weight > MAX_WEIGHT {
-            return Err(ValueError::Limit(format!(
-                "a value is larger than {} MiB",
-                MAX_WEIGHT >> 20
-            )));
-        }
-        Ok(())
-    }
 }
 
 fn work_on_text(value: &Value) -> usize {

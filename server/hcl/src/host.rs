@@ -4,13 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use smol_str::SmolStr;
-
-use crate::address::{Address, InstanceKey, ModulePath};
-use crate::evaluation::{Instance, TraversalStep};
-use crate::functions::{FunctionContext, ValueError};
-use crate::value::Value;
-
 /// Files as the user sees them, unsaved buffers included. Asked on every evaluation, so it answers
 /// from memory where it can, with the same `Arc` while a file is unchanged. An error is a reason to
 /// show to the user.
@@ -74,71 +67,6 @@ impl Host for MemoryHost {
         let mut entries: Vec<_> = self.0.keys().filter_map(entry).collect();
         entries.dedup();
         if entries.is_empty() { Err(FileError::Missing) } else { Ok(entries.into()) }
-    }
-}
-
-/// What the providers and the state add to the configuration.
-pub trait ResourceResolver {
-    /// Whether blocks of this type are evaluated even if nothing refers to them.
-    fn should_evaluate(&self, resource_type: &str) -> bool;
-    /// Whether the blocks of every other type, and of every provider, are evaluated too.
-    fn evaluates_everything(&self) -> bool {
-        false
-    }
-    /// Whether the `count` or `for_each` of this type is evaluated, though the type is not wanted.
-    fn should_expand(&self, _resource_type: &str) -> bool {
-        false
-    }
-    /// Whether `provider` blocks of this type, such as `kubernetes`, are evaluated.
-    fn should_evaluate_provider(&self, provider_type: &str) -> bool {
-        self.should_evaluate(&format!("{provider_type}_manifest"))
-    }
-    /// Whether the resource type has a nested block at this path, which a JSON file cannot tell
-    /// from an argument.
-    fn is_block(&self, _resource_type: &str, _path: &[&str]) -> bool {
-        false
-    }
-    /// What a reference to the instance gives: an open object, whose absent attributes are unknown.
-    /// Files are to be read through `cx`.
-    fn value(&self, instance: &Instance, cx: &mut dyn FunctionContext)
-    -> Result<Value, ValueError>;
-    /// What a reference to a data source gives if it is read only during apply. `None` if that
-    /// makes no difference.
-    fn deferred_value(&self, _instance: &Instance) -> Option<Value> {
-        None
-    }
-    /// Why the next plan may find other values for the instance than `value` gives.
-    fn assumption(&self, _instance: &Instance) -> Option<SmolStr> {
-        None
-    }
-    /// Whether the next plan does anything to the instance. `None` where that is not known.
-    fn has_pending_change(&self, _instance: &Instance) -> Option<bool> {
-        None
-    }
-    /// Whether the state holds instances of the block under other keys than these, which are
-    /// sorted.
-    fn has_other_instances(&self, _block: &Address, _keys: &[InstanceKey]) -> bool {
-        false
-    }
-    /// The same for the instances of a module call.
-    fn has_other_modules(&self, _caller: &ModulePath, _call: &str, _keys: &[InstanceKey]) -> bool {
-        false
-    }
-    /// Whether the instance, or an attribute of it, fires as a trigger. `None` where that is not
-    /// known.
-    fn triggers_replacement(
-        &self,
-        _instance: &Instance,
-        _attribute: &[TraversalStep],
-    ) -> Option<bool> {
-        None
-    }
-    /// Changes whenever the answers above might change for any instance.
-    fn revision(&self) -> u64;
-    /// Changes whenever they might change for this one alone. It does not cover the `value` of a
-    /// wanted resource.
-    fn revision_of(&self, _address: &Address) -> u64 {
-        0
     }
 }
 

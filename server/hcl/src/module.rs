@@ -8,7 +8,7 @@ pub(crate) mod statements;
 pub(crate) mod variable_files;
 
 use std::collections::BTreeMap;
-use std::fmt;
+
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,13 +22,14 @@ use self::contents::FileDeclarations;
 use self::json::IsBlock;
 use self::overrides::MergedBlock;
 use self::statements::string_literal;
-use crate::address::{ResourceMode, normalize_provider_source};
+use crate::address::{normalize_provider_source, provider_type};
 use crate::ast::{Block, ExprKind, File};
 use crate::evaluation::{EvalError, EvalErrorKind};
 use crate::files::{FileReader, is_override};
 use crate::host::{FileError, FolderEntry};
 use crate::sharing::{ByAddress, same_arcs};
 use crate::sources::Sources;
+use crate::symbol::Symbol;
 
 #[derive(Default)]
 pub(crate) struct Declarations {
@@ -53,41 +54,6 @@ pub(crate) struct Declarations {
     contents: Vec<Arc<FileDeclarations>>,
     blocks: HashTrieMapSync<Symbol, MergedBlock, FxBuildHasher>,
     unreadable: Vec<(PathBuf, FileError)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Symbol {
-    Variable(SmolStr),
-    Local(SmolStr),
-    Output(SmolStr),
-    ModuleCall(SmolStr),
-    Resource(ResourceMode, SmolStr, SmolStr),
-    Provider(ProviderName),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ProviderName {
-    pub name: SmolStr,
-    pub alias: Option<SmolStr>,
-}
-
-/// As an expression names it.
-impl fmt::Display for Symbol {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Symbol::Variable(name) => write!(f, "var.{name}"),
-            Symbol::Local(name) => write!(f, "local.{name}"),
-            Symbol::Output(name) => write!(f, "output.{name}"),
-            Symbol::ModuleCall(name) => write!(f, "module.{name}"),
-            Symbol::Resource(ResourceMode::Managed, resource_type, name) => {
-                write!(f, "{resource_type}.{name}")
-            }
-            Symbol::Resource(ResourceMode::Data, resource_type, name) => {
-                write!(f, "data.{resource_type}.{name}")
-            }
-            Symbol::Provider(provider) => write!(f, "provider.{}", provider.name),
-        }
-    }
 }
 
 impl Declarations {
@@ -165,7 +131,7 @@ impl Declarations {
     /// This module's name for a provider that a module below it calls `preferred`.
     pub fn local_name(&self, source: &str, preferred: &str) -> Option<SmolStr> {
         let required = self.required_providers.keys().map(SmolStr::as_str);
-        let mut names = [preferred].into_iter().chain(required).chain(source.rsplit('/').next());
+        let mut names = [preferred].into_iter().chain(required).chain([provider_type(source)]);
         names.find(|name| self.source_of(name) == source).map(SmolStr::new)
     }
 

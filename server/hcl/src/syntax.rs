@@ -5,7 +5,9 @@
 //! finds an item's end and its first fault, and writes an `outline` of it that the grammar reads
 //! without error. `lower` turns that tree into the `ast`.
 
+mod block_types;
 mod json;
+pub mod lexemes;
 mod literal;
 mod lower;
 mod normalized;
@@ -116,7 +118,7 @@ fn items(
     is_wanted: impl Fn(&str) -> bool,
 ) -> Vec<TopLevelItem> {
     let mut items = Vec::new();
-    let mut start = token::next_in_code(text, token::after_bom(text)).start;
+    let mut start = token::next_in_code(text, files::bom_length(text)).start;
     while start < text.len() {
         let (rest, mut pending) = (&text[start..], None);
         let item =

@@ -4,13 +4,11 @@
 mod constraint;
 mod unify;
 
-use std::sync::Arc;
-
-use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
-use crate::number;
 use crate::span::Span;
+pub(crate) use crate::value::primitives::{mismatch, to_number};
+pub use crate::value::primitives::{to_bool, to_text};
 use crate::value::{Data, Entry, List, ListKind, Object, Value};
 pub(crate) use unify::unify;
 
@@ -55,45 +53,6 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, String> {
         _ => return Err(mismatch(to.name(), value)),
     };
     Ok(Value { data, ..*value })
-}
-
-/// `None` if the value is unknown. Null is an error.
-pub fn to_text(value: &Value) -> Result<Option<SmolStr>, String> {
-    match &value.data {
-        Data::Unknown(_) => Ok(None),
-        Data::String(text) => Ok(Some(text.text.clone())),
-        Data::Number(value) => Ok(Some(number::format(value).into())),
-        Data::Bool(truth) => Ok(Some(SmolStr::new_static(if *truth { "true" } else { "false" }))),
-        _ => Err(mismatch("a string", value)),
-    }
-}
-
-/// `None` if the value is unknown. Null is an error.
-pub(crate) fn to_number(value: &Value) -> Result<Option<Arc<BigDecimal>>, String> {
-    match &value.data {
-        Data::Unknown(_) => Ok(None),
-        Data::Number(number) => Ok(Some(number.clone())),
-        Data::String(text) => match number::parse(&text.text) {
-            Some(number) => Ok(Some(Arc::new(number))),
-            None => Err("a number is required, and the string does not hold one".into()),
-        },
-        _ => Err(mismatch("a number", value)),
-    }
-}
-
-/// `None` if the value is unknown. Null is an error.
-pub fn to_bool(value: &Value) -> Result<Option<bool>, String> {
-    match (&value.data, value.as_str()) {
-        (Data::Unknown(_), _) => Ok(None),
-        (Data::Bool(truth), _) => Ok(Some(*truth)),
-        (_, Some("true" | "1")) => Ok(Some(true)),
-        (_, Some("false" | "0")) => Ok(Some(false)),
-        _ => Err(mismatch("a bool", value)),
-    }
-}
-
-pub(crate) fn mismatch(wanted: &str, found: &Value) -> String {
-    format!("{wanted} is required, not {}", found.type_name())
 }
 
 fn convert_list(value: &Value, list: &List, to: &Type) -> Result<Value, String> {

@@ -1,9 +1,13 @@
 //! Evaluated values: cheap to clone, possibly unknown, and aware of where they were written.
 
 mod compare;
+pub(crate) mod json;
+mod limits;
+pub(crate) mod primitives;
 mod reason;
 mod summary;
 mod text;
+pub(crate) mod yaml;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,9 +16,10 @@ use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
 use crate::span::Span;
+pub(crate) use limits::MAX_DEPTH;
+pub use limits::ValueError;
 pub use reason::UnknownReason;
 use summary::Summary;
-pub(crate) use summary::{MAX_DEPTH, MAX_WEIGHT};
 pub use text::TextBuilder;
 pub(crate) use text::{MappedText, to_nfc};
 

@@ -1,16 +1,16 @@
 //! YAML text to values that keep their origins, even where the text has holes, and values back to
 //! text.
 
-mod encode;
 mod input;
 mod reader;
 mod scalars;
 
 use std::ops::Range;
 
+use crate::files::BOM;
 use crate::span::Span;
 use crate::value::{Data, ListKind, MappedText, TextSource, Value};
-pub(crate) use encode::emit;
+
 use input::ParserInput;
 
 /// Each costs a look along its line, and a string that doubles can put any number on one.
@@ -139,7 +139,7 @@ pub(crate) fn locate(text: &Value, offset: usize) -> Span {
 /// Documents are read one by one, so that a hole which spoils one leaves the others known.
 fn document_ranges(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
-    let mut start = text.len() - text.trim_start_matches('\u{feff}').len();
+    let mut start = text.len() - text.trim_start_matches(BOM).len();
     let (mut offset, mut has_begun) = (start, false);
     for line in text[start..].split_inclusive('\n') {
         let is_marker = line

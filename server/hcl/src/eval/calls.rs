@@ -8,13 +8,13 @@ use super::collections::has_known_elements;
 use super::frame::{Frame, RaisedError, unknown_from};
 use super::query::{Answer, Input};
 use crate::ast::{Call, Expr, ExprKind, Template};
-use crate::functions::{self, FunctionContext, ValueError};
+use crate::functions::{self, FunctionContext};
 use crate::host::{FileError, FolderEntry};
 use crate::limits::STEP;
 use crate::span::Span;
 use crate::syntax::parse_template;
 use crate::types::{Type, convert};
-use crate::value::{Data, Object, Text, Value};
+use crate::value::{Data, Object, Text, Value, ValueError};
 
 enum Attempt {
     Succeeds(Value),

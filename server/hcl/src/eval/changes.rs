@@ -6,8 +6,9 @@ use super::memo::{QueryId, Upstream};
 use super::providers::{has_settings, passed_providers};
 use super::query::{Answer, QueryKind};
 use super::run::Run;
+use crate::module::Declarations;
 use crate::module::calls::source_of;
-use crate::module::{Declarations, Symbol};
+use crate::symbol::Symbol;
 
 impl Run<'_> {
     /// Reads the last evaluation's inputs again, and gives the queries that what has changed may

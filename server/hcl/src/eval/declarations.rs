@@ -13,10 +13,10 @@ use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Block, ExprKind};
 use crate::evaluation::Instance;
 use crate::limits::STEP;
-use crate::module::Symbol;
 use crate::module::statements::{bool_argument, lifecycle};
 use crate::module::variable_files::VariableFiles;
 use crate::span::Span;
+use crate::symbol::Symbol;
 use crate::value::Value;
 
 /// What remembering an answer costs.

@@ -11,12 +11,11 @@ use super::query::{Answer, Aspect};
 use crate::address::InstanceKey;
 use crate::ast::{Attribute, Block, ExprKind};
 use crate::evaluation::Expansion;
-use crate::functions::ValueError;
 use crate::limits::{MAX_BLOCK_INSTANCES, STEP};
-use crate::module::Symbol;
 use crate::span::Span;
+use crate::symbol::Symbol;
 use crate::types::{to_bool, to_number};
-use crate::value::{Data, ListKind, Value};
+use crate::value::{Data, ListKind, Value, ValueError};
 
 pub(super) struct InstanceSet {
     /// With the span of the argument's name.

@@ -1,9 +1,10 @@
 //! Evaluates an expression by its kind, and picks parts out of values.
 
 use bigdecimal::ToPrimitive;
+use smol_str::SmolStr;
 
 use super::frame::{Frame, unknown_from};
-use crate::ast::{Expr, ExprKind};
+use crate::ast::{Expr, ExprKind, Name};
 use crate::span::Span;
 use crate::types::{to_number, to_text};
 use crate::value::{Data, ListKind, Value};
@@ -28,7 +29,7 @@ impl Frame<'_, '_> {
             ExprKind::Tuple(items) => self.tuple(items, at),
             ExprKind::Object(items) => self.object(items, at),
             ExprKind::Variable(name) => self.name(name, at),
-            ExprKind::Attribute(base, name) => self.traverse(base, &name.text, at),
+            ExprKind::Attribute(base, name) => self.traverse(base, name, at),
             ExprKind::Index(base, key) => {
                 let (base, key) = (self.eval(base), self.eval(key));
                 self.index(&base, &key, at)
@@ -46,13 +47,13 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// `base.name`
-    fn traverse(&mut self, base: &Expr, name: &str, at: Span) -> Value {
+    /// Evaluates `base.name`.
+    fn traverse(&mut self, base: &Expr, name: &Name, at: Span) -> Value {
         if let Some(value) = self.reference(base, name, at) {
             return value;
         }
-        let base = self.eval_for_attribute(base, name);
-        self.attribute(&base, name, at)
+        let base = self.eval_for_attribute(base, &name.text);
+        self.attribute(&base, &name.text, at)
     }
 
     pub fn attribute(&mut self, base: &Value, name: &str, at: Span) -> Value {
@@ -134,7 +135,7 @@ impl Frame<'_, '_> {
 }
 
 /// The `a` of `[*].a.b[0]`.
-fn first_attribute(each: &Expr) -> Option<&str> {
+fn first_attribute(each: &Expr) -> Option<&SmolStr> {
     match &each.kind {
         ExprKind::Attribute(base, name) if matches!(base.kind, ExprKind::SplatItem) => {
             Some(&name.text)

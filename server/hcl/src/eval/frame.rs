@@ -9,13 +9,12 @@ use smol_str::SmolStr;
 use super::memo::{Dependency, QueryTrace};
 use super::query::{Answer, Aspect, Input, Query, QueryKind};
 use super::run::Run;
-use crate::address::ModulePath;
-use crate::evaluation::{Assumption, EvalError, EvalErrorKind};
-use crate::functions::ValueError;
+use crate::address::{InstanceKey, ModulePath};
+use crate::evaluation::{Assumption, EvalError, EvalErrorKind, Instance};
 use crate::limits::{MAX_NESTING, MAX_ROOT_STEPS, MAX_STEPS, STEP};
-use crate::module::Symbol;
 use crate::span::Span;
-use crate::value::Value;
+use crate::symbol::Symbol;
+use crate::value::{Value, ValueError};
 
 pub(super) struct Frame<'r, 'a> {
     pub run: &'r mut Run<'a>,
@@ -111,6 +110,13 @@ impl<'r, 'a> Frame<'r, 'a> {
 
     pub fn query_symbol(&mut self, symbol: Symbol, part: Aspect) -> Option<Answer> {
         self.query_here(QueryKind::Declared(symbol, part))
+    }
+
+    pub fn query_instance(&mut self, symbol: &Symbol, key: InstanceKey) -> Option<Arc<Instance>> {
+        match self.query_symbol(symbol.clone(), Aspect::Instance(key))? {
+            Answer::Instance(instance) => Some(instance),
+            _ => None,
+        }
     }
 
     pub fn query_here(&mut self, subject: QueryKind) -> Option<Answer> {

@@ -11,8 +11,8 @@ use smol_str::SmolStr;
 use super::query::{Answer, Query, QueryKind};
 use crate::ast::Block;
 use crate::evaluation::EvalError;
-use crate::module::Symbol;
 use crate::sharing::ByAddress;
+use crate::symbol::Symbol;
 
 /// Cheap to clone.
 #[derive(Clone, Default)]

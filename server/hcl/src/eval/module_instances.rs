@@ -14,9 +14,10 @@ use crate::evaluation::{EvalError, EvalErrorKind};
 use crate::files::relative;
 use crate::host::FileError;
 use crate::limits::{MAX_MODULE_DEPTH, MAX_MODULE_INSTANCES};
+use crate::module::Declarations;
 use crate::module::calls::{InstalledModules, local_folder};
-use crate::module::{Declarations, Symbol};
 use crate::span::Span;
+use crate::symbol::Symbol;
 
 /// One instance of a module.
 pub(super) struct ModuleInstance {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::resource_batch::ResourceBatch;
+use super::result::Evaluation;
 use crate::address::ProviderAddress;
 use crate::evaluation::{
-    Evaluation, Import, Instance, Module, ModuleCall, Move, OtherResource, Provider, Removal,
-    ResourceBlock,
+    Import, Instance, Module, ModuleCall, Move, OtherResource, Provider, Removal, ResourceBlock,
 };
 use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES};
 use crate::sharing::{Batches, ByAddress};

@@ -1,96 +1,77 @@
-//! Whether a data source depends on a resource that the next plan changes. Terraform then reads it
-//! only during apply.
+//! Decides whether a data source depends on a resource that the next plan changes, in which case
+//! Terraform reads it only during apply.
 //!
-//! Every answer is `None` where it cannot be told.
+//! Every function here returns `None` where the answer cannot be known.
 
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
 use super::frame::Frame;
-use super::query::{Answer, Aspect, Input, QueryKind};
+use super::query::{Answer, Aspect, ChangeScope, Input, QueryKind};
 use crate::address::{InstanceKey, ModulePath, ResourceMode};
-use crate::ast::{Block, Expr, ExprKind};
-use crate::module::Symbol;
+use crate::ast::Block;
+use crate::references::{self, Reference};
+use crate::symbol::Symbol;
 
-/// Which resources a query about pending changes covers.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum ChangeScope {
-    /// The instances of a resource, or all that is in the instances of a module call.
-    Itself,
-    /// What `depends_on` names. For a data source, also the resources that it refers to.
-    Dependencies,
-    /// All that the block refers to, directly or not.
-    Ancestors,
-    /// The same for one argument of a module call.
-    AncestorsOfArgument(SmolStr),
-}
-
-/// A name in an expression. After a module call, the output that is read.
-struct Reference {
+/// A symbol that a block refers to.
+struct Referenced {
     symbol: Symbol,
+    /// The output that is read, if the symbol is a module call.
     output: Option<SmolStr>,
 }
 
 impl Frame<'_, '_> {
-    /// A `depends_on` on a module call counts for every data source in the module.
+    /// Whether the data source is read only during apply. A `depends_on` on a module call counts
+    /// for every data source in the module.
     pub fn is_deferred(&mut self, data_source: &Symbol) -> Option<bool> {
-        let mut answers =
-            vec![self.ask_pending(self.module.clone(), data_source, ChangeScope::Dependencies)];
-        let steps = self.module.0.clone();
-        for (depth, step) in steps.iter().enumerate() {
-            let caller = Arc::new(ModulePath(steps[..depth].to_vec()));
-            answers.push(self.ask_pending(
-                caller,
-                &Symbol::ModuleCall(step.name.clone()),
-                ChangeScope::Dependencies,
-            ));
+        let mut answers = vec![self.is_pending(data_source, ChangeScope::Dependencies)];
+        let module = self.module.clone();
+        for (depth, step) in module.0.iter().enumerate() {
+            let caller = Arc::new(ModulePath(module.0[..depth].to_vec()));
+            let call = Symbol::ModuleCall(step.name.clone());
+            answers.push(self.is_pending_in(caller, &call, ChangeScope::Dependencies));
         }
         any(answers)
     }
 
-    pub fn pending(&mut self, symbol: &Symbol, among: &ChangeScope, block: &Block) -> Option<bool> {
-        match (among, symbol) {
+    /// Answers [`Aspect::Pending`].
+    pub fn pending(&mut self, symbol: &Symbol, scope: &ChangeScope, block: &Block) -> Option<bool> {
+        match (scope, symbol) {
             (ChangeScope::Itself, Symbol::ModuleCall(name)) => self.pending_in_call(name),
             (ChangeScope::Itself, _) => self.pending_in_resource(symbol),
             (ChangeScope::Dependencies, _) => self.pending_in_dependencies(symbol, block),
-            (ChangeScope::Ancestors, Symbol::Variable(name)) => {
-                let Some((step, above)) = self.module.0.split_last() else { return Some(false) };
-                let caller = Arc::new(ModulePath(above.to_vec()));
-                self.ask_pending(
-                    caller,
-                    &Symbol::ModuleCall(step.name.clone()),
-                    ChangeScope::AncestorsOfArgument(name.clone()),
-                )
-            }
+            (ChangeScope::Ancestors, Symbol::Variable(name)) => self.pending_in_argument(name),
             (ChangeScope::Ancestors, Symbol::Local(name))
             | (ChangeScope::AncestorsOfArgument(name), _) => {
-                let argument = block.body.attribute(name).map(|argument| &argument.value);
-                self.pending_in_ancestors(argument)
+                self.pending_in_ancestors(&referenced_by_argument(block, name))
             }
-            (ChangeScope::Ancestors, _) => self.pending_in_ancestors(block.body.values()),
+            (ChangeScope::Ancestors, _) => {
+                self.pending_in_ancestors(&referenced(references::in_block(block)))
+            }
         }
     }
 
+    /// Answers [`QueryKind::PendingInModule`].
     pub fn pending_in_module(&mut self) -> Option<bool> {
-        // This notes the module's files as read, since an edit may add a resource.
+        // This also records the module's files as read, since an edit may add a resource.
         if self.interface().ok()?.has_syntax_errors {
             return None;
         }
-        let module = self.run.module_instance(&self.module).ok()?.declarations.clone();
-        let symbols = module.resources.iter().chain(&module.calls).flat_map(|batch| &batch.symbols);
-        any(symbols
-            .map(|symbol| self.ask_pending(self.module.clone(), symbol, ChangeScope::Itself)))
+        let module = self.run.module_instance(&self.module).ok()?;
+        let batches = module.declarations.resources.iter().chain(&module.declarations.calls);
+        let symbols = batches.flat_map(|batch| &batch.symbols);
+        any(symbols.map(|symbol| self.is_pending(symbol, ChangeScope::Itself)))
     }
 
     fn pending_in_call(&mut self, name: &SmolStr) -> Option<bool> {
         self.query_input(Input::ResourcesRevision);
-        let callees = self.callees(name);
+        let callees = self.callees(name).into_iter();
         let keys = self.instance_set(&Symbol::ModuleCall(name.clone())).keys.clone();
-        let is_pending = any(callees
-            .into_iter()
-            .map(|callee| self.ask_flag(callee, QueryKind::PendingInModule)));
-        // Apply deletes what is in them, unless a `moved` block gives them other keys.
+        let is_pending =
+            any(callees.map(|callee| self.query_pending(callee, QueryKind::PendingInModule)));
+
+        // Apply deletes the other instances, unless a `moved` block gives them new keys.
         if is_pending == Some(false)
             && self.run.resources.has_other_modules(&self.module, name, &keys)
         {
@@ -100,133 +81,124 @@ impl Frame<'_, '_> {
     }
 
     fn pending_in_resource(&mut self, symbol: &Symbol) -> Option<bool> {
-        let block = self.address(symbol, InstanceKey::None)?;
-        if block.mode == ResourceMode::Data {
+        let address = self.address(symbol, InstanceKey::None)?;
+        if address.mode == ResourceMode::Data {
             return Some(false);
         }
         self.query_input(Input::ResourcesRevision);
-        let expansion = self.instance_set(symbol);
-        if expansion.unknown.is_some() {
+        let instances = self.instance_set(symbol);
+        if instances.unknown.is_some() {
             return None;
         }
-        if self.run.resources.has_other_instances(&block, &expansion.keys) {
-            // Apply deletes them, unless a `moved` block gives them other keys.
+        // Apply deletes the other instances, unless a `moved` block gives them new keys.
+        if self.run.resources.has_other_instances(&address, &instances.keys) {
             return None;
         }
-        any(expansion.keys.iter().map(|key| {
-            let Answer::Instance(instance) =
-                self.query_symbol(symbol.clone(), Aspect::Instance(key.clone()))?
-            else {
-                return None;
-            };
-            self.query_input(Input::InstanceRevision(instance.address.clone()));
-            if instance.existence_known {
-                self.run.resources.has_pending_change(&instance)
-            } else {
-                None
-            }
-        }))
+        any(instances.keys.iter().map(|key| self.pending_in_instance(symbol, key)))
+    }
+
+    fn pending_in_instance(&mut self, symbol: &Symbol, key: &InstanceKey) -> Option<bool> {
+        let instance = self.query_instance(symbol, key.clone())?;
+        self.query_input(Input::InstanceRevision(instance.address.clone()));
+        if !instance.existence_known {
+            return None;
+        }
+        self.run.resources.has_pending_change(&instance)
     }
 
     fn pending_in_dependencies(&mut self, symbol: &Symbol, block: &Block) -> Option<bool> {
-        let here = self.module.clone();
         let mut answers = Vec::new();
-        for reference in
-            references(block.body.attribute("depends_on").map(|argument| &argument.value))
-        {
-            let named = &reference.symbol;
+        for dependency in referenced_by_argument(block, "depends_on") {
+            let named = &dependency.symbol;
             match named {
-                Symbol::Resource(..) => {
-                    answers.push(self.ask_pending(here.clone(), named, ChangeScope::Itself))
+                Symbol::Resource(..) => answers.push(self.is_pending(named, ChangeScope::Itself)),
+                Symbol::ModuleCall(_) if dependency.output.is_none() => {
+                    answers.push(self.is_pending(named, ChangeScope::Itself));
+                    answers.push(self.is_pending(named, ChangeScope::Dependencies));
+                    answers.push(distrust_yes(self.is_pending(named, ChangeScope::Ancestors)));
                 }
-                Symbol::ModuleCall(_) if reference.output.is_none() => {
-                    answers.push(self.ask_pending(here.clone(), named, ChangeScope::Itself));
-                    answers.push(self.ask_pending(here.clone(), named, ChangeScope::Dependencies));
-                    answers.push(distrust_yes(self.ask_pending(
-                        here.clone(),
-                        named,
-                        ChangeScope::Ancestors,
-                    )));
-                }
-                _ => answers.push(distrust_yes(self.pending_behind(&reference))),
+                _ => answers.push(distrust_yes(self.pending_in_or_before(&dependency))),
             }
         }
+
         if let Symbol::Resource(..) = symbol {
-            for reference in references(block.body.values()) {
-                if let Symbol::Resource(..) = reference.symbol {
-                    answers.push(self.ask_pending(
-                        here.clone(),
-                        &reference.symbol,
-                        ChangeScope::Itself,
-                    ));
+            for dependency in referenced(references::in_block(block)) {
+                if let Symbol::Resource(..) = dependency.symbol {
+                    answers.push(self.is_pending(&dependency.symbol, ChangeScope::Itself));
                 }
             }
             // With a precondition or a postcondition, indirect dependencies count too.
-            if block.body.blocks_of("lifecycle").any(|lifecycle| !lifecycle.body.blocks.is_empty())
-            {
-                answers.push(distrust_yes(self.ask_pending(here, symbol, ChangeScope::Ancestors)));
+            let mut lifecycles = block.body.blocks_of("lifecycle");
+            if lifecycles.any(|lifecycle| !lifecycle.body.blocks.is_empty()) {
+                answers.push(distrust_yes(self.is_pending(symbol, ChangeScope::Ancestors)));
             }
         }
         any(answers)
     }
 
-    fn pending_in_ancestors<'e>(
-        &mut self,
-        expressions: impl IntoIterator<Item = &'e Expr>,
-    ) -> Option<bool> {
-        any(references(expressions).iter().map(|reference| self.pending_behind(reference)))
+    /// Follows a variable to the argument that the calling module passes for it.
+    fn pending_in_argument(&mut self, variable: &SmolStr) -> Option<bool> {
+        let Some((caller, step)) = self.module.split_last() else { return Some(false) };
+        let call = Symbol::ModuleCall(step.name.clone());
+        let scope = ChangeScope::AncestorsOfArgument(variable.clone());
+        self.is_pending_in(Arc::new(caller), &call, scope)
     }
 
-    /// Among what the reference names, and the ancestors of that.
-    fn pending_behind(&mut self, reference: &Reference) -> Option<bool> {
-        let (here, symbol) = (self.module.clone(), &reference.symbol);
-        match (symbol, &reference.output) {
+    fn pending_in_ancestors(&mut self, dependencies: &[Referenced]) -> Option<bool> {
+        any(dependencies.iter().map(|dependency| self.pending_in_or_before(dependency)))
+    }
+
+    /// Looks at the symbol itself, and at everything that it depends on.
+    fn pending_in_or_before(&mut self, dependency: &Referenced) -> Option<bool> {
+        let symbol = &dependency.symbol;
+        match (symbol, &dependency.output) {
             (Symbol::ModuleCall(name), Some(output)) => {
                 let output = Symbol::Output(output.clone());
-                let callees = self.callees(name);
+                let callees = self.callees(name).into_iter();
                 any(callees
-                    .into_iter()
-                    .map(|callee| self.ask_pending(callee, &output, ChangeScope::Ancestors)))
+                    .map(|callee| self.is_pending_in(callee, &output, ChangeScope::Ancestors)))
             }
             (Symbol::ModuleCall(_) | Symbol::Resource(..), _) => any([
-                self.ask_pending(here.clone(), symbol, ChangeScope::Itself),
-                self.ask_pending(here, symbol, ChangeScope::Ancestors),
+                self.is_pending(symbol, ChangeScope::Itself),
+                self.is_pending(symbol, ChangeScope::Ancestors),
             ]),
-            _ => self.ask_pending(here, symbol, ChangeScope::Ancestors),
+            _ => self.is_pending(symbol, ChangeScope::Ancestors),
         }
     }
 
     fn callees(&mut self, call: &SmolStr) -> Vec<Arc<ModulePath>> {
-        let expansion = self.instance_set(&Symbol::ModuleCall(call.clone()));
-        expansion
-            .keys_to_check()
-            .map(|key| Arc::new(self.module.child(call.clone(), key)))
-            .collect()
+        let instances = self.instance_set(&Symbol::ModuleCall(call.clone()));
+        let keys = instances.keys_to_check();
+        keys.map(|key| Arc::new(self.module.child(call.clone(), key))).collect()
     }
 
-    fn ask_pending(
+    fn is_pending(&mut self, symbol: &Symbol, scope: ChangeScope) -> Option<bool> {
+        self.is_pending_in(self.module.clone(), symbol, scope)
+    }
+
+    fn is_pending_in(
         &mut self,
         module: Arc<ModulePath>,
         symbol: &Symbol,
-        among: ChangeScope,
+        scope: ChangeScope,
     ) -> Option<bool> {
-        self.ask_flag(module, QueryKind::Declared(symbol.clone(), Aspect::Pending(among)))
+        self.query_pending(module, QueryKind::Declared(symbol.clone(), Aspect::Pending(scope)))
     }
 
-    fn ask_flag(&mut self, module: Arc<ModulePath>, subject: QueryKind) -> Option<bool> {
+    fn query_pending(&mut self, module: Arc<ModulePath>, kind: QueryKind) -> Option<bool> {
         if self.run.is_too_deep() {
             self.mark_volatile();
             return None;
         }
-        match self.query_in(module, subject)? {
+        match self.query_in(module, kind)? {
             Answer::Pending(answer) => answer,
-            // Nothing has this name, so it was a loop's variable or a provider.
+            // Nothing is declared under this name. It may be a provider, as in `kubernetes.east`.
             _ => Some(false),
         }
     }
 }
 
-/// Whether any answer is yes. It asks no further after the first that is.
+/// Whether any answer is yes. It stops at the first that is.
 pub(super) fn any(answers: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
     let mut result = Some(false);
     for answer in answers {
@@ -239,58 +211,33 @@ pub(super) fn any(answers: impl IntoIterator<Item = Option<bool>>) -> Option<boo
     result
 }
 
-/// Indirect dependencies are read from the syntax, which may show more of them than Terraform's
-/// graph has.
+/// Turns a yes into "not known". Indirect dependencies are read from the syntax, which may show
+/// more of them than Terraform's graph has.
 fn distrust_yes(answer: Option<bool>) -> Option<bool> {
     answer.filter(|is_pending| !is_pending)
 }
 
-fn references<'e>(expressions: impl IntoIterator<Item = &'e Expr>) -> Vec<Reference> {
-    let mut found = Vec::new();
-    let mut unvisited: Vec<_> = expressions.into_iter().collect();
-    while let Some(expr) = unvisited.pop() {
-        let Some(reference) = reference(expr) else {
-            unvisited.extend(expr.children());
-            continue;
-        };
-        found.push(reference);
-        if let ExprKind::Attribute(base, _) = &expr.kind
-            && let ExprKind::Index(_, key) = &base.kind
-        {
-            unvisited.push(key);
-        }
+fn referenced_by_argument(block: &Block, name: &str) -> Vec<Referenced> {
+    match block.body.attribute(name) {
+        Some(argument) => referenced(references::in_expr(&argument.value)),
+        None => Vec::new(),
     }
-    found
 }
 
-fn reference(expr: &Expr) -> Option<Reference> {
-    let ExprKind::Attribute(base, name) = &expr.kind else { return None };
-    let name = name.text.clone();
-    let base = match &base.kind {
-        ExprKind::Index(indexed, _) => indexed,
-        _ => base,
-    };
-    let symbol = match &base.kind {
-        ExprKind::Variable(word) => match word.as_str() {
-            "var" => Symbol::Variable(name),
-            "local" => Symbol::Local(name),
-            "module" => Symbol::ModuleCall(name),
-            "data" | "each" | "count" | "self" | "path" | "terraform" => return None,
-            _ => Symbol::Resource(ResourceMode::Managed, word.clone(), name),
-        },
-        ExprKind::Attribute(first, second) => match &first.kind {
-            ExprKind::Variable(word) if word == "data" => {
-                Symbol::Resource(ResourceMode::Data, second.text.clone(), name)
-            }
-            ExprKind::Variable(word) if word == "module" => {
-                return Some(Reference {
-                    symbol: Symbol::ModuleCall(second.text.clone()),
-                    output: Some(name),
-                });
-            }
-            _ => return None,
-        },
-        _ => return None,
-    };
-    Some(Reference { symbol, output: None })
+/// Returns the symbols that the references name, the last first.
+fn referenced(references: Vec<Reference<'_>>) -> Vec<Referenced> {
+    let mut found = Vec::new();
+    for reference in references.iter().rev() {
+        let Some(symbol) = reference.symbol() else { continue };
+        // The rare spelling `resource.TYPE.NAME` does not count as a dependency.
+        if reference.root == "resource" {
+            continue;
+        }
+        let output = match symbol {
+            Symbol::ModuleCall(_) => reference.attribute_of_target().map(|name| name.text.clone()),
+            _ => None,
+        };
+        found.push(Referenced { symbol, output });
+    }
+    found
 }

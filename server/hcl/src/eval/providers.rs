@@ -4,8 +4,8 @@ use super::module_instances::ModuleInstance;
 use crate::address::{ModulePath, ProviderAddress};
 use crate::ast::{Block, ExprKind};
 use crate::module::statements::provider_name;
-use crate::module::{ProviderName, Symbol};
 use crate::span::Span;
+use crate::symbol::{ProviderName, Symbol};
 
 /// What an instance takes from the modules around it.
 #[derive(PartialEq, Eq)]

@@ -8,7 +8,6 @@ use smol_str::SmolStr;
 use super::expansion::InstanceSet;
 use super::module_instances::ModuleInterface;
 use super::module_tree::ModuleTree;
-use super::planned_changes::ChangeScope;
 use super::providers::ResourceContext;
 use super::resource_batch::ResourceBatch;
 use crate::address::{Address, InstanceKey, ModulePath};
@@ -16,9 +15,10 @@ use crate::evaluation::Instance;
 use crate::host::{FileError, FolderEntry};
 use crate::module::calls::InstalledModules;
 use crate::module::variable_files::VariableFiles;
-use crate::module::{BlockBatch, Declarations, ProviderName, Symbol};
+use crate::module::{BlockBatch, Declarations};
 use crate::sharing::ByAddress;
 use crate::span::Span;
+use crate::symbol::{ProviderName, Symbol};
 use crate::value::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +58,19 @@ pub(super) enum Aspect {
     Argument(InstanceKey, SmolStr),
     /// Whether the next plan changes any of these resources.
     Pending(ChangeScope),
+}
+
+/// Which resources a query about pending changes covers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum ChangeScope {
+    /// The instances of a resource, or everything inside the instances of a module call.
+    Itself,
+    /// Whatever `depends_on` names, and for a data source also the resources that it refers to.
+    Dependencies,
+    /// Everything that the block refers to, directly or not.
+    Ancestors,
+    /// Everything that one argument of a module call refers to, directly or not.
+    AncestorsOfArgument(SmolStr),
 }
 
 /// These look outside the memo and ask nothing. They are cheap, and are answered anew in every

@@ -1,17 +1,20 @@
-//! What the names in an expression stand for: `var.x`, `local.x`, `module.x`, `path.x` and
-//! resources.
+//! Evaluates names and references: `var.x`, `local.x`, `module.x`, `path.x` and resources.
+
+use smol_str::SmolStr;
 
 use super::frame::Frame;
 use super::query::{Answer, Aspect};
-use crate::address::{InstanceKey, ResourceMode};
-use crate::ast::{Expr, ExprKind};
+use crate::address::InstanceKey;
+use crate::ast::{Expr, ExprKind, Name};
 use crate::files::relative;
 use crate::limits::STEP;
-use crate::module::Symbol;
+use crate::references::Target;
 use crate::span::Span;
+use crate::symbol::Symbol;
 use crate::value::Value;
 
 impl Frame<'_, '_> {
+    /// Evaluates a bare name, which only a loop, an instance or a template can define.
     pub fn name(&mut self, name: &str, at: Span) -> Value {
         if let Some((_, value)) = self.bindings.iter().rfind(|(bound, _)| bound == name) {
             return value.clone();
@@ -28,93 +31,76 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// The value of `base.name`, if that is a reference to something of the module.
-    pub fn reference(&mut self, base: &Expr, name: &str, at: Span) -> Option<Value> {
-        let symbol = match &base.kind {
-            ExprKind::Attribute(inner, resource_type) => {
-                let mode = match self.free_name(inner)? {
-                    "data" => ResourceMode::Data,
-                    "resource" => ResourceMode::Managed,
-                    _ => return None,
-                };
-                Symbol::Resource(mode, resource_type.text.clone(), name.into())
+    /// Evaluates `base.name` if exactly that is the name of something in the module.
+    pub fn reference(&mut self, base: &Expr, name: &Name, at: Span) -> Option<Value> {
+        match self.target(base, name)? {
+            Target::Declared(symbol) => Some(self.value_of(symbol, Aspect::Value, at)),
+            Target::EphemeralResource => {
+                let reason = "an ephemeral resource has a value only while Terraform runs";
+                Some(Value::unknown(reason, at))
             }
-            _ => match self.free_name(base)? {
-                "var" => Symbol::Variable(name.into()),
-                "local" => Symbol::Local(name.into()),
-                "module" => Symbol::ModuleCall(name.into()),
-                "data" | "resource" | "each" | "count" | "self" => return None,
-                "ephemeral" => {
-                    return Some(Value::unknown(
-                        "an ephemeral resource has a value only while Terraform runs",
-                        at,
-                    ));
-                }
-                word @ ("path" | "terraform" | "tofu") => {
-                    return Some(self.about_the_run(word, name, at));
-                }
-                resource_type => {
-                    Symbol::Resource(ResourceMode::Managed, resource_type.into(), name.into())
-                }
-            },
-        };
-        Some(self.value_of(symbol, Aspect::Value, at))
+            Target::Builtin => Some(self.builtin(self.unbound_name(base)?, &name.text, at)),
+            Target::CurrentInstance => None,
+        }
     }
 
-    /// Evaluates something of which only the attribute `name` will be read, in it or in its
-    /// elements. Of a module call that spares the other outputs, which may well depend on the
-    /// reader.
-    pub fn eval_for_attribute(&mut self, expr: &Expr, name: &str) -> Value {
-        let (call, key) = match &expr.kind {
-            ExprKind::Index(call, key) => (&**call, Some(key)),
+    /// Classifies `base.name`, unless a loop or a template binds its first name.
+    pub fn target(&self, base: &Expr, name: &Name) -> Option<Target> {
+        match &base.kind {
+            ExprKind::Attribute(root, first) => {
+                Target::of(self.unbound_name(root)?, &[first, name])
+            }
+            _ => Target::of(self.unbound_name(base)?, &[name]),
+        }
+    }
+
+    /// Evaluates `expr`, given that only `attribute` will be read from it or from its elements.
+    /// For a module call this skips the other outputs, which may well depend on the reader.
+    pub fn eval_for_attribute(&mut self, expr: &Expr, attribute: &SmolStr) -> Value {
+        let (indexed, key) = match &expr.kind {
+            ExprKind::Index(indexed, key) => (&**indexed, Some(key)),
             _ => (expr, None),
         };
-        let ExprKind::Attribute(base, call_name) = &call.kind else { return self.eval(expr) };
-        if self.free_name(base) != Some("module") {
-            return self.eval(expr);
-        }
-        let value = self.value_of(
-            Symbol::ModuleCall(call_name.text.clone()),
-            Aspect::Output(name.into()),
-            call.span,
-        );
+        let Some(call) = self.module_call_named_by(indexed) else { return self.eval(expr) };
+
+        let mut value =
+            self.value_of(call.clone(), Aspect::Output(attribute.clone()), indexed.span);
         let Some(key) = key else { return value };
         let key = self.eval(key);
-        match key.as_str() {
-            // `module.a["b"].c` of a call with one instance reads the output `b`.
-            Some(output) if self.has_one_instance(&call_name.text) => {
-                let value = self.value_of(
-                    Symbol::ModuleCall(call_name.text.clone()),
-                    Aspect::Output(output.into()),
-                    call.span,
-                );
-                self.index(&value, &key, expr.span)
-            }
-            _ => self.index(&value, &key, expr.span),
+        // If the call has no `count` or `for_each`, `module.a["b"].c` reads the output `b`.
+        if let Some(output) = key.as_str()
+            && *self.instance_set(&call).keys == [InstanceKey::None]
+        {
+            value = self.value_of(call, Aspect::Output(output.into()), indexed.span);
+        }
+        self.index(&value, &key, expr.span)
+    }
+
+    fn module_call_named_by(&self, expr: &Expr) -> Option<Symbol> {
+        let ExprKind::Attribute(base, name) = &expr.kind else { return None };
+        match self.target(base, name)? {
+            Target::Declared(call @ Symbol::ModuleCall(_)) => Some(call),
+            _ => None,
         }
     }
 
-    fn has_one_instance(&mut self, call: &str) -> bool {
-        *self.instance_set(&Symbol::ModuleCall(call.into())).keys == [InstanceKey::None]
-    }
-
-    /// A name that no loop or template has given a meaning.
-    pub fn free_name<'e>(&self, expr: &'e Expr) -> Option<&'e str> {
+    fn unbound_name<'e>(&self, expr: &'e Expr) -> Option<&'e SmolStr> {
         let ExprKind::Variable(name) = &expr.kind else { return None };
         let is_bound = self.template_variables.is_some()
             || self.bindings.iter().any(|(bound, _)| bound == name);
-        (!is_bound).then_some(name)
+        if is_bound { None } else { Some(name) }
     }
 
-    /// An undeclared name is unknown, not an error: `try` cannot catch it, and a syntax error may
-    /// hide its block.
-    pub fn value_of(&mut self, symbol: Symbol, part: Aspect, at: Span) -> Value {
+    /// Returns the value of a symbol. An undeclared symbol is unknown and not an error, because
+    /// `try` cannot catch it in Terraform, and because a syntax error may hide its block.
+    pub fn value_of(&mut self, symbol: Symbol, aspect: Aspect, at: Span) -> Value {
         if let Err(unknown) = self.charge_or_unknown(STEP, at) {
             return unknown;
         }
         self.reference = at;
-        let answer = self.query_symbol(symbol.clone(), part);
+        let answer = self.query_symbol(symbol.clone(), aspect);
         self.reference = Span::NOWHERE;
+
         match answer {
             Some(Answer::Value(value)) => value,
             Some(_) => Value::unknown(format!("`{symbol}` is not declared"), at),
@@ -122,20 +108,20 @@ impl Frame<'_, '_> {
         }
     }
 
-    fn about_the_run(&mut self, word: &str, name: &str, at: Span) -> Value {
-        let text = match (word, name) {
+    fn builtin(&mut self, root: &str, name: &str, at: Span) -> Value {
+        let text = match (root, name) {
             ("path", "root") => Some(".".into()),
             ("path", "cwd") => Some(self.run.root.to_string_lossy().replace('\\', "/")),
             ("path", "module") => {
-                let scope = self.run.module_instance(&self.module).ok();
-                scope.map(|scope| relative(self.run.root, &scope.declarations.folder))
+                let module = self.run.module_instance(&self.module).ok();
+                module.map(|module| relative(self.run.root, &module.declarations.folder))
             }
             ("terraform" | "tofu", "workspace") => self.run.inputs.workspace.clone(),
             _ => None,
         };
-        text.map_or_else(
-            || Value::unknown(format!("`{word}.{name}` is not known"), at),
-            |text| Value::string(text, at),
-        )
+        match text {
+            Some(text) => Value::string(text, at),
+            None => Value::unknown(format!("`{root}.{name}` is not known"), at),
+        }
     }
 }

@@ -9,8 +9,9 @@ use crate::address::{Address, InstanceKey, ProviderAddress, ResourceMode};
 use crate::ast::Block;
 use crate::evaluation::{Instance, OtherResource, ResourceBlock};
 use crate::limits::MAX_INSTANCES;
-use crate::module::{BlockBatch, Symbol};
+use crate::module::BlockBatch;
 use crate::sharing::ByAddress;
+use crate::symbol::Symbol;
 
 pub(super) struct ResourceBatch {
     pub instances: ByAddress<[Arc<Instance>]>,

@@ -6,18 +6,19 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::CacheContents;
+use super::cache::EvalCache;
 use super::memo::{Memo, MemoTable, QueryId, QueryTrace};
 use super::module_instances::ModuleInstance;
 use super::module_tree::Budget;
 use super::query::{Query, QueryKind};
 use crate::address::ModulePath;
-use crate::evaluation::{EvalError, Evaluation, Provider};
+use crate::evaluation::{EvalError, Provider};
 use crate::files::FileReader;
-use crate::host::{Host, Inputs, ResourceResolver};
+use crate::host::{Host, Inputs};
 use crate::limits::{MAX_MODULE_INSTANCES, MAX_NESTING, MAX_ROOT_STEPS, STEP};
 use crate::module::Declarations;
 use crate::module::calls::InstalledModules;
+use crate::resolver::ResourceResolver;
 use crate::sources::Sources;
 
 pub(super) struct Run<'a> {
@@ -50,7 +51,7 @@ impl<'a> Run<'a> {
         host: &'a dyn Host,
         resources: &'a dyn ResourceResolver,
         sources: &'a mut Sources,
-        past: &'a CacheContents,
+        cache: &'a EvalCache,
     ) -> Run<'a> {
         Run {
             root,
@@ -58,19 +59,19 @@ impl<'a> Run<'a> {
             resources,
             files: FileReader::new(host),
             sources,
-            memos: if past.root == root && past.inputs == *inputs {
-                past.memos.clone()
+            memos: if cache.root == root && cache.inputs == *inputs {
+                cache.memos.clone()
             } else {
                 MemoTable::default()
             },
             answered: FxHashMap::default(),
             affected: None,
-            previous_providers: &past.providers,
+            previous_providers: &cache.providers,
             errors: Vec::new(),
             nesting: 0,
             work: 0,
             budget: Budget::FULL,
-            previous_modules: &past.modules,
+            previous_modules: &cache.modules,
             modules: FxHashMap::default(),
             module_instances: FxHashMap::default(),
             installed: None,
@@ -78,13 +79,13 @@ impl<'a> Run<'a> {
     }
 
     /// `walk` is what was read from outside any query.
-    pub fn finish(self, evaluation: &Evaluation, walk: QueryTrace) -> CacheContents {
+    pub fn finish(self, providers: &[Arc<Provider>], walk: QueryTrace) -> EvalCache {
         let Run { root, inputs, mut memos, answered, modules, files, .. } = self;
         memos.update(
             answered.into_values().flatten(),
-            walk.dependencies.into_iter().map(|need| need.query).collect(),
+            walk.dependencies.into_iter().map(|dependency| dependency.query).collect(),
         );
-        CacheContents {
+        EvalCache {
             is_far_from_limits: memos.work + self.work <= MAX_ROOT_STEPS * STEP
                 && walk.height < MAX_NESTING
                 && memos.module_instances < MAX_MODULE_INSTANCES,
@@ -92,7 +93,7 @@ impl<'a> Run<'a> {
             inputs: inputs.clone(),
             memos,
             modules,
-            providers: evaluation.providers.clone(),
+            providers: providers.to_vec(),
             file_reads: files.reads,
         }
     }

@@ -3,10 +3,9 @@
 use super::collections::has_known_elements;
 use super::frame::{Frame, unknown_from};
 use crate::ast::TemplatePart;
-use crate::functions::ValueError;
 use crate::limits::STEP;
 use crate::span::Span;
-use crate::value::{TextBuilder, Value};
+use crate::value::{TextBuilder, Value, ValueError};
 
 #[derive(Default)]
 struct TemplateOutput {

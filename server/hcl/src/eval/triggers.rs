@@ -7,7 +7,7 @@ use super::walk::instance_key;
 use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Block, Expr, ExprKind};
 use crate::evaluation::{ReplaceTrigger, TraversalStep};
-use crate::module::Symbol;
+use crate::symbol::Symbol;
 
 impl Frame<'_, '_> {
     /// `None` where none of the resource's triggers fires.

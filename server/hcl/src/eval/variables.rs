@@ -13,10 +13,11 @@ use crate::address::ModulePath;
 use crate::ast::{Block, Expr, ExprKind};
 use crate::files::{join, relative};
 use crate::host::VariableArgument;
-use crate::module::Symbol;
 use crate::module::statements::bool_argument;
 use crate::module::variable_files::VariableFiles;
+use crate::references::Target;
 use crate::span::Span;
+use crate::symbol::Symbol;
 use crate::syntax::parse_expression;
 use crate::types::Type;
 use crate::value::Value;
@@ -51,17 +52,12 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// A string if `expr` reads a variable, or a part of one, whose type is `string`.
-    /// Null and unknown values do not keep their type, yet in a conditional it converts the other
-    /// branch.
+    /// Returns a string if `expr` reads a variable, or a part of one, whose type is `string`. Null
+    /// and unknown values lose their type here, yet in a conditional it converts the other branch.
     pub fn sample_of_type(&mut self, expr: &Expr) -> Option<Value> {
         let ExprKind::Attribute(base, name) = &expr.kind else { return None };
-        if self.free_name(base) == Some("var") {
-            return Some(self.value_of(
-                Symbol::Variable(name.text.clone()),
-                Aspect::TypeSample,
-                expr.span,
-            ));
+        if let Some(Target::Declared(variable @ Symbol::Variable(_))) = self.target(base, name) {
+            return Some(self.value_of(variable, Aspect::TypeSample, expr.span));
         }
         self.sample_of_type(base)?.get(&name.text).cloned()
     }

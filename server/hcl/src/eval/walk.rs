@@ -15,18 +15,22 @@ use super::module_instances::ModuleInstance;
 use super::module_tree::{MAX_MERGEABLE_BATCH, ModuleTree};
 use super::providers::has_settings;
 use super::query::{Answer, Aspect, Input, QueryKind};
+use super::result::Evaluation;
 use super::run::Run;
-use crate::address::{InstanceKey, ModulePath, ProviderAddress, normalize_provider_source};
+use crate::address::{
+    InstanceKey, ModulePath, ProviderAddress, normalize_provider_source, provider_type,
+};
 use crate::ast::Block;
 use crate::evaluation::{
-    Backend, EvalError, EvalErrorKind, Evaluation, Import, Module, ModuleCall, Move, MoveEndpoint,
-    Provider, Removal,
+    Backend, EvalError, EvalErrorKind, Import, Module, ModuleCall, Move, MoveEndpoint, Provider,
+    Removal,
 };
 use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES, STEP};
+use crate::module::BlockBatch;
 use crate::module::statements::{bool_argument, literal_key, move_endpoint, string_literal};
-use crate::module::{BlockBatch, ProviderName, Symbol};
 use crate::sources::Sources;
 use crate::span::Span;
+use crate::symbol::{ProviderName, Symbol};
 use crate::value::{Data, Value};
 
 /// What listing one block of a module instance costs.
@@ -207,7 +211,7 @@ impl Walk<'_, '_, '_> {
             return;
         };
         let source = scope.declarations.source_of(name);
-        let provider_type = source.rsplit('/').next().unwrap_or_default();
+        let provider_type = provider_type(&source);
         if (self.frame.run.resources.evaluates_everything()
             || self.frame.run.resources.should_evaluate_provider(provider_type))
             && let Some(Answer::Value(body)) = self

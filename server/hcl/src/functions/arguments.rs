@@ -6,11 +6,11 @@ use std::sync::Arc;
 use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
-use super::{FunctionContext, ValueError};
+use super::FunctionContext;
 use crate::number;
 use crate::span::Span;
 use crate::types::{self, Type, mismatch};
-use crate::value::{Data, List, ListKind, Object, UnknownReason, Value, to_nfc};
+use crate::value::{Data, List, ListKind, Object, UnknownReason, Value, ValueError, to_nfc};
 
 pub(super) struct Invocation<'a> {
     pub name: &'a str,

@@ -3,12 +3,11 @@
 use rustc_hash::FxHashSet;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::ValueError;
 use super::arguments::{
     CallResult, Invocation, closed_object, list, sequence, text, unknown, wholly_known,
 };
 use crate::types::{self, Type, unify};
-use crate::value::{Data, List, ListKind, Value};
+use crate::value::{Data, List, ListKind, Value, ValueError};
 
 pub(super) fn length(call: &mut Invocation) -> CallResult {
     let value = &call.args[0];

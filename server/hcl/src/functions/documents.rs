@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::arguments::{CallResult, EarlyReturn, Invocation, unknown};
-use super::{ValueError, json};
 use crate::syntax;
 use crate::types::mismatch;
-use crate::value::{Encoding, Entry, ListKind, MappedText, Text, TextBuilder, TextSource, Value};
+use crate::value::{
+    Encoding, Entry, ListKind, MappedText, Text, TextBuilder, TextSource, Value, ValueError, json,
+    yaml as yaml_text,
+};
 use crate::yaml::{self, Dialect};
 
 /// The result remembers the value, so that decoding it again loses nothing, even where parts are
@@ -18,7 +20,7 @@ pub(super) fn encode(call: &mut Invocation, encoding: Encoding) -> CallResult {
     let mut out = TextBuilder::default();
     match encoding {
         _ if reason.is_some() => {}
-        Encoding::Yaml => yaml::emit(value, &mut out),
+        Encoding::Yaml => yaml_text::emit(value, &mut out),
         Encoding::Json => json::emit(value, &mut out),
     }
     let text = Text {
@@ -79,7 +81,7 @@ pub(super) fn manifest_encode(call: &mut Invocation) -> CallResult {
             let mut out = TextBuilder::default();
             for item in items {
                 out.push_unmapped("---\n");
-                yaml::emit(manifest(item)?, &mut out);
+                yaml_text::emit(manifest(item)?, &mut out);
             }
             // A hole in a comment leaves the documents known and the text not.
             out.push_unmapped("# ");

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use globset::GlobBuilder;
 
-use super::ValueError;
 use super::arguments::{CallResult, EarlyReturn, Invocation, object, unknown};
 use crate::files::{clean, join};
 use crate::host::FileError;
-use crate::value::{TextBuilder, Value};
+use crate::value::{TextBuilder, Value, ValueError};
 
 /// Symlinks can make a folder hold itself.
 const MAX_FOLDER_DEPTH: usize = 32;

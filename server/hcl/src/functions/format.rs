@@ -6,8 +6,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::arguments::{
     CallResult, EarlyReturn, Invocation, decimal, list, text, unknown, wholly_known,
 };
-use super::{ValueError, json};
-use crate::value::{TextBuilder, Value};
+use crate::value::{TextBuilder, Value, ValueError, json};
 use crate::{number, types};
 
 const DEFAULT_PRECISION: usize = 6;

@@ -6,9 +6,8 @@ use std::rc::Rc;
 use regex::{Captures, Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use super::ValueError;
 use super::arguments::{CallResult, Invocation};
-use crate::value::{Entry, Value};
+use crate::value::{Entry, Value, ValueError};
 
 const CACHED_PATTERNS: usize = 64;
 

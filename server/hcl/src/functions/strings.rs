@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::ValueError;
 use super::arguments::{CallResult, Invocation, unknown};
 use crate::types::Type;
-use crate::value::{MappedText, TextBuilder, Value};
+use crate::value::{MappedText, TextBuilder, Value, ValueError};
 
 pub(super) fn map(call: &mut Invocation, change: fn(&str) -> String) -> CallResult {
     Ok(call.string(change(&call.text(0)?)))

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::json;
 use super::statements::provider_name;
-use super::{ProviderName, Symbol, json};
 use crate::address::ResourceMode;
 use crate::ast::{Block, ExprKind, File};
 use crate::files::is_json;
 use crate::sharing::ByAddress;
+use crate::symbol::{ProviderName, Symbol};
 
 /// An edit costs a look at each batch, and more at each block of its own batch.
 const RESOURCE_BATCH_SIZE: u64 = 64;

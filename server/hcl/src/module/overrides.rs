@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Symbol;
 use super::json::{self, IsBlock};
 use crate::ast::Block;
 use crate::files::{is_json, is_override};
+use crate::symbol::Symbol;
 
 pub(super) struct MergedBlock {
     pub block: Arc<Block>,

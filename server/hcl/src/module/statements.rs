@@ -4,10 +4,10 @@
 use bigdecimal::ToPrimitive;
 use smol_str::SmolStr;
 
-use super::ProviderName;
 use crate::address::{Address, AddressStep, InstanceKey, ModulePath};
 use crate::ast::{Block, Body, Expr, ExprKind, TemplatePart};
 use crate::evaluation::{Lifecycle, MoveEndpoint, ReplaceTrigger, TraversalStep};
+use crate::symbol::ProviderName;
 use crate::syntax::parse_expression;
 
 /// A string with nothing to evaluate in it.

@@ -10,8 +10,9 @@ use serde_json::value::RawValue;
 
 use super::lower::SpanMap;
 use super::parser::ParseError;
-use super::{MAX_NESTING, literal, remove_duplicates, token};
+use super::{MAX_NESTING, block_types, literal, remove_duplicates};
 use crate::ast::{Attribute, Block, Body, Expr, ExprKind, File, Name, ObjectItem, SyntaxError};
+use crate::files::bom_length;
 use crate::span::{Anchor, SourceFile, Span};
 use crate::value::to_nfc;
 
@@ -39,14 +40,6 @@ pub(super) fn parse(source: &Arc<SourceFile>, anchor: Anchor) -> File {
 const FILE: &str = "";
 const VARIABLES: &str = "tfvars";
 
-fn label_count(kind: &str) -> usize {
-    match kind {
-        "resource" | "data" | "ephemeral" | "action" => 2,
-        "variable" | "output" | "module" | "provider" | "check" => 1,
-        _ => 0,
-    }
-}
-
 /// What the strings in an attribute's value stand for.
 #[derive(Clone, Copy, PartialEq)]
 enum StringMode {
@@ -66,7 +59,7 @@ enum JsonKind {
 }
 
 fn read(text: &str) -> Result<JsonNode, ParseError> {
-    let start = token::after_bom(text);
+    let start = bom_length(text);
     if let Err(error) = serde_json::from_str::<&RawValue>(&text[start..]) {
         let at = start + error_offset(&text[start..], &error);
         let message = error.to_string();
@@ -176,7 +169,9 @@ impl JsonLowering<'_> {
     fn blocks(&mut self, json: &JsonNode, header: &mut Vec<Name>, out: &mut Vec<Arc<Block>>) {
         match &json.kind {
             JsonKind::Array(items) => items.iter().for_each(|item| self.blocks(item, header, out)),
-            JsonKind::Object(properties) if header.len() <= label_count(&header[0].text) => {
+            JsonKind::Object(properties)
+                if header.len() <= block_types::label_count(&header[0].text).unwrap_or(0) =>
+            {
                 for (key, value) in properties {
                     header.push(self.name(key));
                     self.blocks(value, header, out);

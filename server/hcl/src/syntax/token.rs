@@ -1,5 +1,6 @@
 //! The words and lines of HCL outside strings. Knows no grammar.
 
+use crate::files::bom_length;
 use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
@@ -84,7 +85,7 @@ fn skip_spaces(text: &str, mut at: usize) -> usize {
     }
 }
 
-fn name_length(text: &str) -> usize {
+pub(super) fn name_length(text: &str) -> usize {
     if !text.starts_with(|first: char| first.is_alphabetic() || first == '_') {
         return 0;
     }
@@ -116,8 +117,16 @@ pub(crate) fn heredoc_marker(text: &str) -> Option<&str> {
     (!marker.is_empty() && (rest.starts_with('\n') || rest.starts_with("\r\n"))).then_some(marker)
 }
 
-pub(crate) fn after_bom(text: &str) -> usize {
-    text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len()
+/// Returns the start of the first line at or after `from` that holds only a heredoc's `marker`.
+pub(super) fn find_heredoc_end(text: &str, from: usize, marker: &str) -> Option<usize> {
+    let mut start = from;
+    for line in text[from..].split_inclusive('\n') {
+        if line.trim() == marker {
+            return Some(start);
+        }
+        start += line.len();
+    }
+    None
 }
 
 /// The next token that is not a line break or a comment.
@@ -131,7 +140,7 @@ pub(crate) fn next_in_code(text: &str, from: usize) -> Token<'_> {
 
 pub fn line_start(text: &str, at: usize) -> usize {
     memchr::memrchr(b'\n', &text.as_bytes()[..at])
-        .map_or_else(|| after_bom(text).min(at), |index| index + 1)
+        .map_or_else(|| bom_length(text).min(at), |index| index + 1)
 }
 
 /// Where the line around `at` ends, before its LF or CRLF.

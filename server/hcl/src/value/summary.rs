@@ -2,12 +2,8 @@
 //! shared parts make a walk cost exponentially more than the value's memory.
 
 use super::{Data, ListKind, Text, TextSource, UnknownReason, Value};
-use crate::functions::ValueError;
 
-/// The largest value, in bytes of text plus [`NODE_WEIGHT`] for each value, with shared parts
-/// counted each time.
-pub(crate) const MAX_WEIGHT: usize = 32 << 20;
-pub(crate) const MAX_DEPTH: usize = 200;
+/// What each value weighs besides its text and its children.
 const NODE_WEIGHT: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,15 +75,6 @@ impl Value {
             Some(TextSource::Encoded(value, _)) => value.depth() + 1,
             _ => self.summary().map_or(0, |summary| usize::from(summary.depth) + 1),
         }
-    }
-
-    pub(crate) fn check_limits(&self) -> Result<(), ValueError> {
-        if self.depth() > MAX_DEPTH {
-            return Err(ValueError::Limit(format!(
-                "a value is nested more than {MAX_DEPTH} levels deep"
-            )));
-        }
-        ValueError::check_size(self.weight())
     }
 
     fn summary(&self) -> Option<&Summary> {

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use super::primitives::to_text;
 use super::{Data, Encoding, Piece, PieceKind, Text, TextSource, Unknown, Value};
+use super::{json, yaml};
 use crate::span::Span;
-use crate::{functions, types, yaml};
 
 /// Joins literals and values into a string. An unknown value leaves a hole.
 #[derive(Debug, Default)]
@@ -39,7 +40,7 @@ impl TextBuilder {
 
     /// Adds the value of the expression at `span`. Fails on what a template cannot hold.
     pub fn interpolate(&mut self, value: &Value, span: Span) -> Result<(), String> {
-        let text = types::to_text(value)?;
+        let text = to_text(value)?;
         let has_structure = value.as_text().is_some_and(|inner| match inner.source.as_deref() {
             Some(TextSource::Encoded(..)) => true,
             Some(TextSource::Pieces(_)) => value.is_unknown() || inner.text.contains('\n'),
@@ -156,12 +157,10 @@ impl MappedText {
                     return MappedText { text: text.clone(), source: source.clone() };
                 }
                 TextSource::Encoded(inner, Encoding::Yaml) => yaml::emit(inner, &mut builder),
-                TextSource::Encoded(inner, Encoding::Json) => {
-                    functions::emit_json(inner, &mut builder)
-                }
+                TextSource::Encoded(inner, Encoding::Json) => json::emit(inner, &mut builder),
             },
             _ => builder.push_rendered(
-                &types::to_text(value).ok().flatten().unwrap_or_default(),
+                &to_text(value).ok().flatten().unwrap_or_default(),
                 value,
                 value.origin,
             ),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::Replacement;
+use crate::files::bom_length;
 use crate::syntax::token::{self, Token, TokenKind};
 
 /// Lines up each run of `=` signs and of trailing comments.
@@ -152,5 +153,5 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
         let end = if is_string { crate::syntax::string_end(text, token) } else { token.end() };
         (token.kind != TokenKind::End).then(|| Token { text: &text[token.start..end], ..token })
     };
-    std::iter::successors(whole(token::after_bom(text)), move |token| whole(token.end()))
+    std::iter::successors(whole(bom_length(text)), move |token| whole(token.end()))
 }

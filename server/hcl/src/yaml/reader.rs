@@ -10,7 +10,7 @@ use super::scalars::Scalar;
 use super::{DecodeError, Dialect};
 use crate::span::Span;
 use crate::types;
-use crate::value::{Data, Entry, ListKind, MAX_DEPTH, Value};
+use crate::value::{Data, Entry, ListKind, MAX_DEPTH, Value, ValueError};
 
 const MAX_MERGED_KEYS: usize = 1_000_000;
 
@@ -197,8 +197,7 @@ impl<'a> Reader<'a> {
             self.anchors.insert(anchor, value.clone());
         }
         self.weight += value.weight();
-        crate::functions::ValueError::check_size(self.weight)
-            .map_err(|_| ReadError::ExceedsLimit(at))
+        ValueError::check_size(self.weight).map_err(|_| ReadError::ExceedsLimit(at))
     }
 
     fn scalar(&mut self, scalar: Scalar, range: Range<usize>) -> Result<(Value, Span), ReadError> {

@@ -9,9 +9,8 @@ use std::iter::Peekable;
 use super::{Lowering, NodeId, join, number};
 use crate::ast::{Expr, ExprKind, UnaryOp};
 use crate::span::Span;
-use crate::syntax::literal;
 use crate::syntax::normalized::Node;
-use crate::syntax::token;
+use crate::syntax::{literal, token};
 
 /// The operands, operators and traversal steps of one expression, in source order.
 struct FlatTerms<'a> {

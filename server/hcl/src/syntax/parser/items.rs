@@ -2,25 +2,9 @@
 //! fault.
 
 use super::{ParseError, ParseResult, Parser, unclosed};
+use crate::syntax::block_types;
 use crate::syntax::normalized::{INVALID, NAME};
 use crate::syntax::token::{self, Token, TokenKind};
-
-const TOP_LEVEL_BLOCKS: [&str; 14] = [
-    "action",
-    "check",
-    "data",
-    "ephemeral",
-    "import",
-    "locals",
-    "module",
-    "moved",
-    "output",
-    "provider",
-    "removed",
-    "resource",
-    "terraform",
-    "variable",
-];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ItemList {
@@ -195,7 +179,7 @@ impl<'a> Parser<'a> {
         let fits = match second.text {
             "=" => among_attributes,
             ":" => false,
-            _ => TOP_LEVEL_BLOCKS.contains(&first.text),
+            _ => block_types::label_count(first.text).is_some(),
         };
         first.kind == TokenKind::Name && fits && self.indent(line) <= self.first_indent
     }
@@ -278,20 +262,17 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The start of the next line, or of the line after the heredoc that this one opens.
+    /// Returns the start of the next line, or of the line after the heredoc that this line opens.
     fn line_after(&self, at: usize) -> usize {
         let next = token::next_line(self.text, at);
         let line = &self.text[at..next];
-        let Some(marker) = line.rfind("<<").and_then(|index| token::heredoc_marker(&line[index..]))
-        else {
-            return next;
-        };
-        let mut end = next;
-        let is_closed = self.text[next..].split_inclusive('\n').any(|line| {
-            end += line.len();
-            line.trim() == marker
-        });
-        if is_closed { end } else { next }
+        if let Some(opener) = line.rfind("<<")
+            && let Some(marker) = token::heredoc_marker(&line[opener..])
+            && let Some(last_line) = token::find_heredoc_end(self.text, next, marker)
+        {
+            return token::next_line(self.text, last_line);
+        }
+        next
     }
 
     fn starts_line(&self, token: Token<'_>) -> bool {

@@ -43,7 +43,7 @@ fn emit_at(value: &Value, span: Span, within_sensitive: bool, out: &mut TextBuil
 }
 
 /// Go also escapes what would be unsafe in HTML.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let mut out = String::from('"');
     for character in text.chars() {
         match character {

@@ -1,0 +1,125 @@
+//! The result of evaluating a root module, and the questions that it can answer afterwards.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::cache::EvalCache;
+use super::frame::Frame;
+use super::query::{Answer, Aspect, Input, Query, QueryKind};
+use super::run::Run;
+use crate::address::{Address, ModulePath, ProviderAddress};
+use crate::ast::Expr;
+use crate::evaluation::{
+    Backend, EvalError, Import, Instance, Module, ModuleCall, Move, OtherResource, Provider,
+    Removal, ResourceBlock,
+};
+use crate::host::Inputs;
+use crate::resolver::ResourceResolver;
+use crate::sharing::Batches;
+use crate::sources::Sources;
+use crate::symbol::Symbol;
+use crate::value::Value;
+
+/// An evaluated root module. The [`ResourceResolver`] selects which resources are evaluated.
+#[derive(Debug, Default)]
+pub struct Evaluation {
+    pub root: PathBuf,
+    /// Every instance of every selected block. An instance that an edit did not touch keeps its
+    /// `Arc`. A batch holds whole blocks, either of one file in one module instance or of several
+    /// small called modules.
+    pub instances: Batches<Arc<Instance>>,
+    /// Every selected block in every module instance, even a block with no instances.
+    pub resources: Batches<ResourceBlock>,
+    /// Every module instance, the root first.
+    pub modules: Batches<Module>,
+    /// Every module call, even one with no instances. A call comes before the calls inside it.
+    pub calls: Batches<ModuleCall>,
+    /// The selected `provider` blocks. A block that an edit did not touch keeps its `Arc`.
+    pub providers: Vec<Arc<Provider>>,
+    /// The provider configurations that managed instances use, whether or not they have a block.
+    pub used_providers: BTreeSet<ProviderAddress>,
+    pub moves: Vec<Move>,
+    pub removals: Vec<Removal>,
+    pub imports: Vec<Import>,
+    /// The managed blocks that are not selected, once for each module instance.
+    pub other_resources: Batches<OtherResource>,
+    pub backend: Option<Backend>,
+    /// The versions in the lock file, by [`ProviderAddress::source`].
+    pub provider_versions: BTreeMap<SmolStr, String>,
+    /// The variable files in and below the root that Terraform would load only with a `-var-file`
+    /// that was not given.
+    pub unloaded_var_files: Vec<PathBuf>,
+    /// All errors, syntax errors included, sorted by file and position.
+    pub errors: Vec<EvalError>,
+    /// Resolves every span in this evaluation.
+    pub sources: Sources,
+    pub cache: Arc<EvalCache>,
+}
+
+impl Evaluation {
+    /// Evaluates `expr` in a module instance, without any I/O. `instance` gives `count` and `each`
+    /// their values.
+    pub fn value_of(
+        &self,
+        module: &ModulePath,
+        instance: Option<&Address>,
+        expr: &Expr,
+        resources: &dyn ResourceResolver,
+    ) -> Value {
+        let cache = &self.cache;
+        let mut sources = self.sources.clone();
+        let mut run =
+            Run::new(&cache.root, &cache.inputs, &cache.file_reads, resources, &mut sources, cache);
+        let mut frame = Frame::new(&mut run, Arc::new(module.clone()));
+        if let Some(address) = instance {
+            frame.enter_instance(&symbol_of(address), &address.key);
+        }
+        frame.eval(expr)
+    }
+
+    pub fn inputs(&self) -> &Inputs {
+        &self.cache.inputs
+    }
+
+    /// Returns the root module's variables in no particular order, or `None` if a syntax error may
+    /// hide some.
+    pub fn variable_names(&self) -> Option<impl Iterator<Item = &str>> {
+        let root = self.cache.modules.get(&self.root)?;
+        if root.has_syntax_errors() {
+            return None;
+        }
+        Some(root.variable_names())
+    }
+
+    /// Returns the instances whose [`ResourceResolver::revision_of`] was read, in no particular
+    /// order.
+    pub fn instances_to_refresh(&self) -> impl Iterator<Item = &Instance> {
+        self.cache.memos.recurring.iter().filter_map(|memo| match &memo.query.kind {
+            QueryKind::Input(Input::InstanceRevision(address)) => self.memoized_instance(address),
+            _ => None,
+        })
+    }
+
+    /// Returns the files that the result depends on, missing ones included.
+    pub fn paths_read(&self) -> impl Iterator<Item = &Path> {
+        self.cache.file_reads.paths()
+    }
+
+    fn memoized_instance(&self, address: &Address) -> Option<&Instance> {
+        let query = Query {
+            module: Arc::new(address.module.clone()),
+            kind: QueryKind::Declared(symbol_of(address), Aspect::Instance(address.key.clone())),
+        };
+        match &self.cache.memos.get(&query)?.answer {
+            Answer::Instance(instance) => Some(instance),
+            _ => None,
+        }
+    }
+}
+
+fn symbol_of(address: &Address) -> Symbol {
+    Symbol::Resource(address.mode, address.resource_type.clone(), address.name.clone())
+}
