@@ -25,7 +25,7 @@ fn patch_all(
     plane: &ControlPlane,
     kind: &str,
     requests: impl Iterator<Item = (String, Value)>,
-    pace: &[&str],
+    rate_options: &[&str],
 ) -> Child {
     let (server, token, authority) =
         (plane.server(), plane.token("admin"), plane.certificate_authority());
@@ -41,7 +41,7 @@ fn patch_all(
     let mut curl = Command::new("curl");
     let mut curl = curl
         .args(["--no-progress-meter", "--fail-early", "--config", "-"])
-        .args(pace)
+        .args(rate_options)
         .stdin(Stdio::piped())
         .spawn()
         .unwrap();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kubetf_testkit::{ControlPlane, LspClient, Project, tools};
 
-use crate::headline::watching;
+use crate::headline::watching_editor;
 use crate::measure::{self, Samples, ms, time};
 use crate::shop::{self, FILE, Shop, TYPO};
 
@@ -12,7 +12,7 @@ const SIZES: [usize; 3] = [50, 500, 5000];
 
 pub fn run(plane: &ControlPlane) {
     let columns = SIZES.map(|count| [applied(plane, count), layouts(count)].concat());
-    measure::table(&["Objects", "50", "500", "5,000"]);
+    measure::print_header(&["Objects", "50", "500", "5,000"]);
     for (row, (measure, _)) in columns[0].iter().enumerate() {
         println!(
             "| {measure} | {} |",
@@ -25,7 +25,7 @@ fn applied(plane: &ControlPlane, count: usize) -> Vec<(&'static str, String)> {
     let shop = Shop::applied(plane, count);
     let check = Samples::of(3, |_| measure::cold_check(&shop.project, count)).median();
     let check_memory = measure::memory_of(shop.project.command(tools::kubetf()).arg("check"));
-    let mut client = watching(&shop);
+    let mut client = watching_editor(&shop);
     let edits = typos(&mut client);
     let decorations = Samples::of(100, |_| {
         time(|| {
@@ -92,7 +92,7 @@ fn in_files(names: &[String], each: usize, block: impl Fn(&str) -> String) -> Pr
 }
 
 fn median_edit(project: &Project, shown_in: &str, edit: (&str, &str), code: &str) -> Duration {
-    let mut client = measure::editor(project);
+    let mut client = measure::start_editor(project);
     client.open(FILE);
     measure::edits_shown_in(&mut client, [FILE, shown_in], edit, code, 40).median()
 }

@@ -12,28 +12,28 @@ pub const OBJECTS: usize = 500;
 
 pub fn run(plane: &ControlPlane) {
     let shop = Shop::applied(plane, OBJECTS);
-    measure::table(&["Measure", "Result"]);
-    let before = requests(plane);
+    measure::print_header(&["Measure", "Result"]);
+    let before = count_requests(plane);
     measure::cold_check(&shop.project, OBJECTS);
-    let made = requests(plane) - before;
+    let made = count_requests(plane) - before;
     let check = Samples::of(9, |_| measure::cold_check(&shop.project, OBJECTS)).median();
     println!(
         "| `check`, empty caches, median of 9 | {} |\n| its API requests | {made} |",
         ms(check)
     );
-    floor(&shop, check);
+    print_lower_bound(&shop, check);
 
-    let faulty = shop.project.read(FILE).replacen(TYPO.0, TYPO.1, 1);
+    let with_typo = shop.project.read(FILE).replacen(TYPO.0, TYPO.1, 1);
     let start = Samples::of(9, |_| {
         let start = Instant::now();
-        let mut client = measure::editor(&shop.project);
-        client.open_with(FILE, &faulty);
+        let mut client = measure::start_editor(&shop.project);
+        client.open_with(FILE, &with_typo);
         client.wait_for_finding(FILE, "unknown-field");
         start.elapsed()
     });
     println!("| start to first diagnostics, warm cache, median of 9 | {} |", ms(start.median()));
 
-    let mut client = watching(&shop);
+    let mut client = watching_editor(&shop);
     let edits = measure::edits(&mut client, FILE, TYPO, "unknown-field", 200);
     println!(
         "| edit to diagnostics, p95 of 200 | {} (median {}) |",
@@ -55,8 +55,8 @@ pub fn run(plane: &ControlPlane) {
 }
 
 /// An editor that has been seen to follow the cluster and to know the state.
-pub fn watching(shop: &Shop) -> LspClient {
-    let mut client = measure::editor(&shop.project);
+pub fn watching_editor(shop: &Shop) -> LspClient {
+    let mut client = measure::start_editor(&shop.project);
     client.open(FILE);
     scale(shop, 3);
     client.wait_for_finding(FILE, "ssa-conflict");
@@ -75,7 +75,7 @@ fn scale(shop: &Shop, replicas: usize) {
         .ok();
 }
 
-fn requests(plane: &ControlPlane) -> usize {
+fn count_requests(plane: &ControlPlane) -> usize {
     // The server logs a request a moment after it has answered.
     std::thread::sleep(Duration::from_millis(300));
     plane
@@ -87,7 +87,7 @@ fn requests(plane: &ControlPlane) -> usize {
         .len()
 }
 
-fn floor(shop: &Shop, check: Duration) {
+fn print_lower_bound(shop: &Shop, check: Duration) {
     let list = Samples::of(9, |_| {
         time(|| shop.project.kubectl(&["get", "--raw", &shop.collection()]).ok())
     })
@@ -111,10 +111,10 @@ fn cluster_changes(shop: &Shop, client: &LspClient) {
     let after = Samples::of(20, |round| {
         std::thread::sleep(Duration::from_millis(300));
         patches.push(time(|| scale(shop, 10 + round)));
-        let said = format!("is {} in the cluster", 10 + round);
+        let message = format!("is {} in the cluster", 10 + round);
         time(|| {
             client.wait_for_diagnostics(FILE, |all| {
-                all.iter().any(|found| found["message"].to_string().contains(&said))
+                all.iter().any(|found| found["message"].to_string().contains(&message))
             })
         })
     });
@@ -129,8 +129,8 @@ fn cluster_changes(shop: &Shop, client: &LspClient) {
 
 fn idle(plane: &ControlPlane, client: &LspClient) {
     std::thread::sleep(Duration::from_secs(2));
-    let (before, cpu) = (requests(plane), measure::cpu_time(client.pid()));
+    let (before, cpu) = (count_requests(plane), measure::cpu_time(client.pid()));
     std::thread::sleep(Duration::from_secs(20));
     let cpu = measure::cpu_time(client.pid()).saturating_sub(cpu);
-    println!("| 20 s idle | {} of CPU, {} requests |", ms(cpu), requests(plane) - before);
+    println!("| 20 s idle | {} of CPU, {} requests |", ms(cpu), count_requests(plane) - before);
 }

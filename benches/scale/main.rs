@@ -7,9 +7,9 @@ mod api;
 mod growth;
 mod headline;
 mod measure;
-mod rivals;
-mod shapes;
+mod other_tools;
 mod shop;
+mod worst_cases;
 
 use kubetf_testkit::ControlPlane;
 
@@ -17,16 +17,16 @@ type Part = (&'static str, fn(&ControlPlane));
 
 const PARTS: [Part; 5] = [
     ("headline", headline::run),
-    ("rivals", rivals::run),
+    ("rivals", other_tools::run),
     ("growth", growth::run),
-    ("shapes", shapes::run),
-    ("roots", shapes::many_roots),
+    ("shapes", worst_cases::run),
+    ("roots", worst_cases::many_roots),
 ];
 
 fn main() {
-    let asked: Vec<String> =
+    let selected: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    if let Some(unknown) = asked.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
+    if let Some(unknown) = selected.iter().find(|name| PARTS.iter().all(|(part, _)| part != name)) {
         eprintln!(
             "there is no part `{unknown}`; the parts are {}",
             PARTS.map(|(name, _)| name).join(", ")
@@ -36,7 +36,7 @@ fn main() {
     let Some(plane) = ControlPlane::private() else { std::process::exit(2) };
     for (name, run) in PARTS
         .into_iter()
-        .filter(|(name, _)| asked.is_empty() || asked.iter().any(|part| part == name))
+        .filter(|(name, _)| selected.is_empty() || selected.iter().any(|part| part == name))
     {
         println!("\n## {name}\n");
         run(&plane);

@@ -40,7 +40,7 @@ pub fn ms(duration: Duration) -> String {
     }
 }
 
-pub fn table(columns: &[&str]) {
+pub fn print_header(columns: &[&str]) {
     println!("| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }
 
@@ -74,14 +74,14 @@ pub fn memory_of(command: &mut Command) -> u64 {
 pub fn cold_check(project: &Project, objects: usize) -> Duration {
     _ = std::fs::remove_dir_all(project.home().join(".cache/kubetf"));
     let start = Instant::now();
-    let ran = project.kubetf(&["check", "--format", "json"]);
+    let output = project.kubetf(&["check", "--format", "json"]);
     let elapsed = start.elapsed();
-    assert_eq!(ran.json()["checked"], objects);
-    ran.ok();
+    assert_eq!(output.json()["checked"], objects);
+    output.ok();
     elapsed
 }
 
-pub fn editor(project: &Project) -> LspClient {
+pub fn start_editor(project: &Project) -> LspClient {
     LspClient::start(project, Editor::Neovim, json!({ "trusted": true }))
 }
 
@@ -89,11 +89,11 @@ pub fn editor(project: &Project) -> LspClient {
 pub fn edits(
     client: &mut LspClient,
     file: &str,
-    slip: (&str, &str),
+    typo: (&str, &str),
     code: &str,
     count: usize,
 ) -> Samples {
-    edits_shown_in(client, [file, file], slip, code, count)
+    edits_shown_in(client, [file, file], typo, code, count)
 }
 
 pub fn edits_shown_in(
@@ -104,14 +104,14 @@ pub fn edits_shown_in(
     count: usize,
 ) -> Samples {
     Samples::of(count, |round| {
-        let is_faulty = round % 2 == 0;
-        let (old, new) = if is_faulty { (right, wrong) } else { (wrong, right) };
+        let has_typo = round % 2 == 0;
+        let (old, new) = if has_typo { (right, wrong) } else { (wrong, right) };
         // The pace of a quick typist, so that caches are no warmer than in use.
         std::thread::sleep(Duration::from_millis(30));
         client.replace(file, old, new);
         time(|| {
             client.wait_for_diagnostics(shown_in, |all| {
-                all.iter().any(|found| found["code"] == code) == is_faulty
+                all.iter().any(|found| found["code"] == code) == has_typo
             })
         })
     })

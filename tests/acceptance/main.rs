@@ -14,7 +14,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 
 /// The file, the line and the code.
-type Place = (String, u64, String);
+type Marker = (String, u64, String);
 
 fn main() -> ExitCode {
     // The cases share one control plane, and some change what the whole cluster serves or admits.
@@ -31,11 +31,11 @@ fn main() -> ExitCode {
 
 fn check(case: &Path) -> Result<(), Failed> {
     let Some(plane) = ControlPlane::shared() else { return Ok(()) };
-    let faults = faults(plane, case);
-    if faults.is_empty() { Ok(()) } else { Err(faults.join("\n").into()) }
+    let mismatches = mismatches(plane, case);
+    if mismatches.is_empty() { Ok(()) } else { Err(mismatches.join("\n").into()) }
 }
 
-fn faults(plane: &ControlPlane, case: &Path) -> Vec<String> {
+fn mismatches(plane: &ControlPlane, case: &Path) -> Vec<String> {
     let project = Project::on(plane);
     project.copy_from(case);
     let setup = run(project.command("bash").arg("setup.sh"));
@@ -47,37 +47,38 @@ fn faults(plane: &ControlPlane, case: &Path) -> Vec<String> {
         return vec![format!("exit status {:?}: {}", check.status, check.stderr)];
     }
 
-    let alarms = check.alarms();
-    let mut found = BTreeMap::<Place, Vec<&Value>>::new();
-    for finding in &alarms {
+    let reported = check.errors_and_warnings();
+    let mut found = BTreeMap::<Marker, Vec<&Value>>::new();
+    for finding in &reported {
         let text = |key: &str| finding[key].as_str().unwrap().to_owned();
         found
             .entry((text("file"), finding["line"].as_u64().unwrap(), text("code")))
             .or_default()
             .push(finding);
     }
-    let expected = marked_places(case);
-    let missed = expected.iter().filter(|place| !found.contains_key(place));
-    let mut faults: Vec<_> =
+    let expected = markers(case);
+    let missed = expected.iter().filter(|marker| !found.contains_key(marker));
+    let mut mismatches: Vec<_> =
         missed.map(|(file, line, code)| format!("missed {file}:{line} {code}")).collect();
-    for (place @ (file, line, code), findings) in &found {
-        if !expected.contains(place) {
-            faults.push(format!("false alarm {file}:{line} {code}: {}", findings[0]["message"]));
+    for (marker @ (file, line, code), findings) in &found {
+        if !expected.contains(marker) {
+            mismatches
+                .push(format!("false alarm {file}:{line} {code}: {}", findings[0]["message"]));
         }
         let addresses: BTreeSet<_> =
             findings.iter().map(|finding| finding["address"].as_str()).collect();
         if addresses.len() < findings.len() {
-            faults.push(format!("reported twice {file}:{line} {code}"));
+            mismatches.push(format!("reported twice {file}:{line} {code}"));
         }
     }
     if check.status != Some(i32::from(!found.is_empty())) {
-        faults.push(format!("exit status {:?} with {} findings", check.status, found.len()));
+        mismatches.push(format!("exit status {:?} with {} findings", check.status, found.len()));
     }
-    if faults.is_empty() {
+    if mismatches.is_empty() {
         let name = case.file_name().unwrap().display().to_string();
         insta::assert_snapshot!(name, messages_and_fixes(plane, &project), "kubetf check");
     }
-    faults
+    mismatches
 }
 
 /// The text report without its source lines.
@@ -90,16 +91,16 @@ fn messages_and_fixes(plane: &ControlPlane, project: &Project) -> String {
     lines.join("\n")
 }
 
-fn marked_places(case: &Path) -> BTreeSet<Place> {
-    let mut places = BTreeSet::new();
+fn markers(case: &Path) -> BTreeSet<Marker> {
+    let mut markers = BTreeSet::new();
     for path in kubetf_testkit::files_under(case).iter().filter(|path| !path.ends_with("setup.sh"))
     {
         let file = path.strip_prefix(case).unwrap().display();
         for (line, text) in (1..).zip(std::fs::read_to_string(path).unwrap().lines()) {
             let Some((_, marker)) = text.split_once("# expect: ") else { continue };
             let codes = marker.split(',').filter_map(|code| code.split_whitespace().next());
-            places.extend(codes.map(|code| (file.to_string(), line, code.to_owned())));
+            markers.extend(codes.map(|code| (file.to_string(), line, code.to_owned())));
         }
     }
-    places
+    markers
 }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use kubetf_testkit::{Project, config_map};
 
-use crate::{TYPO, alarms, assert_refused};
+use crate::{TYPO, assert_refused, errors_and_warnings};
 
 #[test]
 fn a_bad_path_or_flag_is_named_in_one_line() {
@@ -35,16 +35,16 @@ fn a_bad_path_or_flag_is_named_in_one_line() {
 }
 
 #[test]
-fn a_mistake_in_kubetf_toml_hides_nothing_of_other_roots() {
+fn an_error_in_one_kubetf_toml_does_not_hide_findings_of_other_roots() {
     let typo = config_map("a", TYPO);
     let project = Project::with(&[
         ("a/main.tf", &typo),
         ("b/main.tf", &typo),
         ("a/kubetf.toml", "\nseverty = {}"),
     ]);
-    let ran = project.check(&[]);
-    assert_refused(&ran, &["a/kubetf.toml:2:", "`severty`", "`severity`"]);
-    assert_eq!(alarms(&ran), ["b/main.tf:6 unknown-field"]);
+    let output = project.check(&[]);
+    assert_refused(&output, &["a/kubetf.toml:2:", "`severty`", "`severity`"]);
+    assert_eq!(errors_and_warnings(&output), ["b/main.tf:6 unknown-field"]);
 
     project.write("a/kubetf.toml", "version = 1\n\n[environments.production]\n");
     assert_refused(
@@ -54,15 +54,18 @@ fn a_mistake_in_kubetf_toml_hides_nothing_of_other_roots() {
 }
 
 #[test]
-fn an_unreachable_cluster_hides_nothing_of_other_roots() {
+fn an_unreachable_cluster_does_not_hide_findings_of_other_roots() {
     let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let provider = format!("provider \"kubernetes\" {{\n  host = \"https://{closed_port}\"\n}}\n");
     let typo = config_map("a", TYPO);
     let project =
         Project::with(&[("a/main.tf", &typo), ("a/provider.tf", &provider), ("b/main.tf", &typo)]);
-    let ran = project.check(&["--trust"]);
-    assert_refused(&ran, &["root module a", &closed_port.to_string()]);
-    assert_eq!(alarms(&ran), ["a/main.tf:6 unknown-field", "b/main.tf:6 unknown-field"]);
+    let output = project.check(&["--trust"]);
+    assert_refused(&output, &["root module a", &closed_port.to_string()]);
+    assert_eq!(
+        errors_and_warnings(&output),
+        ["a/main.tf:6 unknown-field", "b/main.tf:6 unknown-field"]
+    );
 }
 
 #[test]
@@ -86,10 +89,11 @@ fn a_file_saved_on_windows_reads_like_a_clean_one() {
 fn a_file_that_is_not_text_is_reported_beside_the_rest() {
     let project = Project::with(&[("main.tf", &config_map("a", TYPO))]);
     project.write("latin.tf", b"# caf\xe9\n");
-    let ran = project.check(&["--offline"]);
+    let output = project.check(&["--offline"]);
     assert!(
-        alarms(&ran).contains(&"main.tf:6 unknown-field".into()) && ran.stdout.contains("UTF-8"),
-        "{ran:?}"
+        errors_and_warnings(&output).contains(&"main.tf:6 unknown-field".into())
+            && output.stdout.contains("UTF-8"),
+        "{output:?}"
     );
 }
 
@@ -117,7 +121,7 @@ fn an_empty_folder_passes_and_says_so() {
 }
 
 #[test]
-fn a_reader_that_leaves_early_is_no_failure() {
+fn a_closed_output_pipe_is_not_an_error() {
     let many: String = (0..1000).map(|number| config_map(&format!("c{number}"), TYPO)).collect();
     let project = Project::with(&[("main.tf", &many)]);
     for (command, status) in [("check", 1), ("render", 0)] {
@@ -125,9 +129,9 @@ fn a_reader_that_leaves_early_is_no_failure() {
         let mut child =
             kubetf.arg(command).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
-        let ended = child.wait_with_output().unwrap();
+        let output = child.wait_with_output().unwrap();
         assert_eq!(
-            (ended.status.code(), String::from_utf8(ended.stderr).unwrap()),
+            (output.status.code(), String::from_utf8(output.stderr).unwrap()),
             (Some(status), String::new())
         );
     }

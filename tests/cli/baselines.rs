@@ -2,17 +2,20 @@
 
 use kubetf_testkit::{Project, config_map, run};
 
-use crate::{TYPO, alarms, assert_refused};
+use crate::{TYPO, assert_refused, errors_and_warnings};
 
 #[test]
-fn listed_findings_stay_out_wherever_they_move() {
+fn findings_in_the_baseline_stay_hidden_after_they_move() {
     let (old, other) = (config_map("old", TYPO), config_map("other", TYPO));
     let project = Project::with(&[("site/main.tf", &format!("{old}{other}")), ("kubetf.toml", "")]);
     project.check(&["--write-baseline", "baseline.json"]).ok();
 
     project.write("site/main.tf", format!("# A comment.\n\n{other}")).write("site/moved.tf", &old);
-    let ran = project.check(&["--baseline", "baseline.json", "--fail-on", "info"]);
-    assert_eq!((ran.status, ran.json()["findings"].clone()), (Some(0), serde_json::json!([])));
+    let output = project.check(&["--baseline", "baseline.json", "--fail-on", "info"]);
+    assert_eq!(
+        (output.status, output.json()["findings"].clone()),
+        (Some(0), serde_json::json!([]))
+    );
 
     let mut from_inside = project.command("kubetf");
     run(from_inside.current_dir(project.path("site")).args([
@@ -31,9 +34,12 @@ fn a_new_finding_shows_beside_listed_ones() {
         "main.tf",
         config_map("new", TYPO) + &config_map("old", &format!("dta = {{}}\n{TYPO}")),
     );
-    let ran = project.check(&["--baseline", "baseline.json"]);
-    assert_eq!(alarms(&ran), ["main.tf:6 unknown-field", "main.tf:14 unknown-field"]);
-    assert_eq!(ran.status, Some(1));
+    let output = project.check(&["--baseline", "baseline.json"]);
+    assert_eq!(
+        errors_and_warnings(&output),
+        ["main.tf:6 unknown-field", "main.tf:14 unknown-field"]
+    );
+    assert_eq!(output.status, Some(1));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use kubetf_testkit::{Project, config_map, run, run_with_input, tools};
 use serde_json::json;
 
-use crate::{TYPO, alarms};
+use crate::{TYPO, errors_and_warnings};
 
 const CALL: &str = "module \"app\" {\n  source = \"../modules/app\"\n}\n";
 
@@ -20,7 +20,7 @@ fn the_demo_shows_findings_with_no_cluster() {
 }
 
 #[test]
-fn a_file_stands_for_the_roots_that_use_it() {
+fn passing_a_file_checks_every_root_that_uses_it() {
     let (typo, other) = (config_map("a", TYPO), config_map("other", TYPO));
     let project = Project::with(&[
         ("a/m.tf", CALL),
@@ -100,7 +100,7 @@ fn a_variable_that_no_root_declares_is_named_without_its_value() {
 }
 
 #[test]
-fn a_root_that_another_tool_drives_has_unknown_variables() {
+fn a_root_under_a_wrapper_has_unknown_variables() {
     let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned()
         + &config_map("a", "data = { v = var.v }");
     for (file, tool) in [("terragrunt.hcl", "Terragrunt"), ("stack.tm.hcl", "Terramate")] {
@@ -111,7 +111,7 @@ fn a_root_that_another_tool_drives_has_unknown_variables() {
 }
 
 #[test]
-fn a_file_outside_the_workspace_is_read_only_once_trusted() {
+fn a_file_outside_the_repository_is_not_read_without_trust() {
     let project =
         Project::with(&[("main.tf", &config_map("a", "data = { v = file(\"../home/key\") }"))]);
     project.write("../home/key", "private");
@@ -125,7 +125,7 @@ fn a_file_outside_the_workspace_is_read_only_once_trusted() {
 }
 
 #[test]
-fn a_folder_outside_the_workspace_is_listed_only_once_trusted() {
+fn a_folder_outside_the_repository_is_not_listed_without_trust() {
     let names = "data = { v = join(\",\", fileset(\"../home\", \"k*\")) }";
     let project = Project::with(&[("main.tf", &config_map("a", names)), ("../home/key", "")]);
     assert_eq!(rendered_data(&project, &[]), json!({}));
@@ -133,7 +133,7 @@ fn a_folder_outside_the_workspace_is_listed_only_once_trusted() {
 }
 
 #[test]
-fn a_link_does_not_pass_off_a_file_outside_as_the_selected_workspace() {
+fn the_workspace_name_is_not_read_through_an_outside_symlink_without_trust() {
     let main = config_map("a", "data = { v = terraform.workspace }");
     let mut project = Project::with(&[("main.tf", &main), ("../home/environment", "private")]);
     std::os::unix::fs::symlink(project.home(), project.path(".terraform")).unwrap();
@@ -164,7 +164,7 @@ fn converted_yaml_checks_clean_and_renders_the_same() {
     let project = Project::new();
     let yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\ndata: {script: 'echo ${HOME}'}\n";
     project.write("main.tf", run_with_input(project.command("kubetf").arg("convert"), yaml).ok());
-    assert_eq!(alarms(&project.check(&[])), [""; 0]);
+    assert_eq!(errors_and_warnings(&project.check(&[])), [""; 0]);
     assert_eq!(rendered_data(&project, &[]), json!({ "script": "echo ${HOME}" }));
 }
 

@@ -2,7 +2,7 @@
 
 use kubetf_testkit::{Project, config_map};
 
-use crate::{TYPO, alarms};
+use crate::{TYPO, errors_and_warnings};
 
 const QUOTA: &str = r#"resource "kubernetes_manifest" "quota" {
   manifest = {
@@ -19,17 +19,17 @@ const QUOTA: &str = r#"resource "kubernetes_manifest" "quota" {
 }
 "#;
 
-fn mended(text: &str) -> String {
+fn fixed(text: &str) -> String {
     text.replace("0.5", "500m").replace("1024Mi", "1Gi")
 }
 
 #[test]
-fn safe_fixes_keep_comments_and_the_files_own_form() {
+fn safe_fixes_keep_comments_line_endings_and_the_byte_order_mark() {
     let saved = format!("\u{feff}{}", QUOTA.replace('\n', "\r\n"));
     let project = Project::with(&[("main.tf", &saved)]);
-    let ran = project.check(&["--fix"]);
-    assert_eq!((ran.status, ran.json()["fixed"].as_u64()), (Some(0), Some(2)), "{ran:?}");
-    assert_eq!(project.read("main.tf"), mended(&saved));
+    let output = project.check(&["--fix"]);
+    assert_eq!((output.status, output.json()["fixed"].as_u64()), (Some(0), Some(2)), "{output:?}");
+    assert_eq!(project.read("main.tf"), fixed(&saved));
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn a_module_that_two_roots_share_is_fixed_once() {
     let project =
         Project::with(&[("a/main.tf", call), ("b/main.tf", call), ("module/main.tf", QUOTA)]);
     project.check(&["--fix"]).ok();
-    assert_eq!(project.read("module/main.tf"), mended(QUOTA));
+    assert_eq!(project.read("module/main.tf"), fixed(QUOTA));
 }
 
 #[test]
@@ -53,20 +53,20 @@ fn each_instance_is_fixed_where_its_own_value_is_written() {
     );
     let project = Project::with(&[("main.tf", &main)]);
     project.check(&["--fix"]).ok();
-    assert_eq!(project.read("main.tf"), mended(&main));
+    assert_eq!(project.read("main.tf"), fixed(&main));
 }
 
 #[test]
 fn a_fix_that_needs_judgement_is_left_to_the_user() {
     let unclear = config_map("a", &TYPO.replace("imutable", "colour"));
     let project = Project::with(&[("main.tf", &unclear)]);
-    assert_eq!(alarms(&project.check(&["--fix"])), ["main.tf:6 unknown-field"]);
+    assert_eq!(errors_and_warnings(&project.check(&["--fix"])), ["main.tf:6 unknown-field"]);
     assert_eq!(project.read("main.tf"), unclear);
 }
 
 #[cfg(unix)]
 #[test]
-fn a_symlink_stays_one_and_leads_no_fix_out_of_the_workspace() {
+fn a_fix_keeps_symlinks_and_does_not_follow_one_out_of_the_repository() {
     let project = Project::with(&[
         (".shared/quota.tf", QUOTA),
         ("../outside.tf", QUOTA),
@@ -79,6 +79,6 @@ fn a_symlink_stays_one_and_leads_no_fix_out_of_the_workspace() {
     assert!(project.path("a/main.tf").is_symlink());
     assert_eq!(
         [project.read(".shared/quota.tf"), project.read("../outside.tf")],
-        [mended(QUOTA), QUOTA.into()]
+        [fixed(QUOTA), QUOTA.into()]
     );
 }

@@ -23,8 +23,8 @@ pub fn mixed_project() -> Project {
 #[test]
 fn json_has_the_documented_shape() {
     let project = Project::with(&[("site/main.tf", &config_map("a", TYPO))]);
-    let ran = project.check(&["--offline"]);
-    let (report, finding) = (ran.json(), &ran.json()["findings"][0]);
+    let output = project.check(&["--offline"]);
+    let (report, finding) = (output.json(), &output.json()["findings"][0]);
     let fields = ["file", "line", "column", "code", "severity", "root", "address"]
         .map(|key| finding[key].clone());
     assert_eq!(
@@ -32,7 +32,7 @@ fn json_has_the_documented_shape() {
         json!(["site/main.tf", 6, 5, "unknown-field", "error", "site", "kubernetes_manifest.a"])
     );
     assert!(finding["message"].as_str().unwrap().contains("immutable"));
-    assert_eq!((ran.status, &report["checked"]), (Some(1), &json!(1)));
+    assert_eq!((output.status, &report["checked"]), (Some(1), &json!(1)));
     assert_eq!(
         json!([report["skipped"][0]["root"], report["skipped"][0]["address"]]),
         json!(["site", null])
@@ -43,10 +43,10 @@ fn json_has_the_documented_shape() {
 fn text_github_and_junit_reports() {
     let project = mixed_project();
     for format in ["text", "github", "junit"] {
-        let ran = project.kubetf(&["check", "--format", format]);
-        assert_eq!((ran.status, ran.stderr.as_str()), (Some(1), ""));
-        assert!(!ran.stdout.contains('\u{1b}'));
-        insta::assert_snapshot!(format, ran.stdout);
+        let output = project.kubetf(&["check", "--format", format]);
+        assert_eq!((output.status, output.stderr.as_str()), (Some(1), ""));
+        assert!(!output.stdout.contains('\u{1b}'));
+        insta::assert_snapshot!(format, output.stdout);
     }
 }
 

@@ -3,7 +3,7 @@
 
 use kubetf_testkit::{Project, config_map, run};
 
-use crate::{TYPO, alarms};
+use crate::{TYPO, errors_and_warnings};
 
 /// 1 GiB, in KiB. `ulimit -d` counts the threads' whole stacks too, so the real bound is lower.
 const MEMORY: &str = "1048576";
@@ -12,10 +12,10 @@ const MEMORY: &str = "1048576";
 fn assert_stops_at_a_limit(project: &Project) {
     project.write("other.tf", config_map("other", TYPO));
     let script = format!("ulimit -d {MEMORY} && exec kubetf check --offline --trust --format json");
-    let ran = run(project.command("sh").args(["-c", &script]));
-    assert_eq!((ran.status, ran.stderr.as_str()), (Some(1), ""), "{:.2000}", ran.stdout);
-    let found = alarms(&ran);
-    assert!(found.iter().any(|alarm| alarm.ends_with(" limit")), "{found:?}");
+    let output = run(project.command("sh").args(["-c", &script]));
+    assert_eq!((output.status, output.stderr.as_str()), (Some(1), ""), "{:.2000}", output.stdout);
+    let found = errors_and_warnings(&output);
+    assert!(found.iter().any(|finding| finding.ends_with(" limit")), "{found:?}");
     assert!(found.contains(&"other.tf:6 unknown-field".into()), "{found:?}");
 }
 

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::TYPO;
 
 #[test]
-fn the_log_says_why_a_fault_gives_no_finding_and_leaves_the_report_alone() {
+fn the_log_explains_a_missing_finding_and_does_not_change_the_report() {
     let project = Project::with(&[
         ("main.tf", &config_map("a", TYPO)),
         ("other.tf", ""),
@@ -25,7 +25,7 @@ fn the_log_says_why_a_fault_gives_no_finding_and_leaves_the_report_alone() {
 }
 
 #[test]
-fn the_variable_chooses_the_level_and_a_wrong_one_is_an_error() {
+fn kubetf_log_sets_the_level_and_an_unknown_level_is_an_error() {
     let mut project = Project::with(&[("main.tf", &config_map("a", ""))]);
     project.set_env("KUBETF_LOG", "info");
     let log = project.check(&["--offline"]).stderr;
@@ -39,7 +39,7 @@ fn the_variable_chooses_the_level_and_a_wrong_one_is_an_error() {
 }
 
 #[test]
-fn an_editor_s_log_names_a_file_that_no_root_uses() {
+fn the_language_server_logs_a_file_that_no_root_uses() {
     let mut project = Project::with(&[
         ("old/main.tf", &config_map("a", TYPO)),
         ("kubetf.toml", "exclude = [\"old\"]"),

@@ -7,7 +7,7 @@ use crate::formats::mixed_project;
 #[derive(Clone, Copy)]
 enum Shape {
     Text,
-    Flag,
+    Boolean,
     AtLeast(u64),
     OneOf(&'static [&'static str]),
     UriReference,
@@ -54,7 +54,7 @@ const RESULT: Shape = Object(&[
     ("partialFingerprints", TextMap),
 ]);
 const INVOCATION: Shape = Object(&[
-    ("!executionSuccessful", Flag),
+    ("!executionSuccessful", Boolean),
     ("toolExecutionNotifications", List(&Object(&[("!message", MESSAGE), ("level", LEVEL)]))),
 ]);
 const RUN: Shape = Object(&[
@@ -72,24 +72,24 @@ const RUN: Shape = Object(&[
 const LOG: Shape =
     Object(&[("$schema", UriReference), ("!version", OneOf(&["2.1.0"])), ("!runs", List(&RUN))]);
 
-fn assert_fits(value: &Value, shape: Shape) {
-    let fits = match (shape, value) {
-        (Text, Value::String(_)) | (Flag, Value::Bool(_)) => true,
-        (AtLeast(least), number) => number.as_u64() >= Some(least),
+fn assert_valid(value: &Value, shape: Shape) {
+    let is_valid = match (shape, value) {
+        (Text, Value::String(_)) | (Boolean, Value::Bool(_)) => true,
+        (AtLeast(minimum), number) => number.as_u64() >= Some(minimum),
         (OneOf(names), Value::String(name)) => names.contains(&name.as_str()),
         (UriReference, Value::String(uri)) => {
             uri.chars().all(|c| c.is_ascii_alphanumeric() || "%/:.-_~".contains(c))
         }
         (TextMap, Value::Object(map)) => map.values().all(Value::is_string),
         (List(item), Value::Array(items)) => {
-            items.iter().for_each(|it| assert_fits(it, *item));
+            items.iter().for_each(|it| assert_valid(it, *item));
             items.iter().enumerate().all(|(index, it)| !items[..index].contains(it))
         }
         (Object(properties), Value::Object(map)) => {
             let shape_of =
                 |key: &str| properties.iter().find(|(name, _)| name.trim_start_matches('!') == key);
             map.iter().for_each(|(key, it)| {
-                assert_fits(it, shape_of(key).unwrap_or_else(|| panic!("{key} in {value}")).1)
+                assert_valid(it, shape_of(key).unwrap_or_else(|| panic!("{key} in {value}")).1)
             });
             properties
                 .iter()
@@ -98,14 +98,14 @@ fn assert_fits(value: &Value, shape: Shape) {
         }
         _ => false,
     };
-    assert!(fits, "{value}");
+    assert!(is_valid, "{value}");
 }
 
 #[test]
-fn the_log_fits_the_schema_and_its_rule_indexes_are_right() {
+fn the_log_matches_the_schema_and_its_rule_indexes_are_right() {
     let project = mixed_project();
     let log = project.kubetf(&["check", "--format", "sarif", "--require-cluster"]).json();
-    assert_fits(&log, LOG);
+    assert_valid(&log, LOG);
     let (run, results) = (&log["runs"][0], log["runs"][0]["results"].as_array().unwrap());
     for result in results {
         assert_eq!(
@@ -124,6 +124,6 @@ fn a_clean_run_has_an_empty_list_of_results() {
     let log = kubetf_testkit::Project::with(&[("main.tf", "")])
         .kubetf(&["check", "--format", "sarif"])
         .json();
-    assert_fits(&log, LOG);
+    assert_valid(&log, LOG);
     assert_eq!(log["runs"][0]["results"], json!([]));
 }

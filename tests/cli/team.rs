@@ -3,7 +3,7 @@
 
 use kubetf_testkit::{ControlPlane, Project};
 
-use crate::alarms;
+use crate::errors_and_warnings;
 
 fn apply(project: &Project, stack: &str, environment: &str) {
     let terraform = |arguments: &[&str]| {
@@ -25,7 +25,11 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
     project.add_context("prod", &prod);
 
     let first_run = project.check(&[]);
-    assert_eq!((first_run.status, alarms(&first_run)), (Some(0), vec![]), "{first_run:?}");
+    assert_eq!(
+        (first_run.status, errors_and_warnings(&first_run)),
+        (Some(0), vec![]),
+        "{first_run:?}"
+    );
 
     apply(&project, "shop", "prod");
     apply(&project, "shop", "staging");
@@ -55,9 +59,9 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
     staging.kubectl(&["delete", "-n", "blog", "configmap/settings"]).ok();
     let (in_staging, in_prod) =
         (project.check(&["--env", "staging"]), project.check(&["--env", "prod"]));
-    assert_eq!(alarms(&in_staging), ["modules/service/main.tf:15 missing-object"]);
+    assert_eq!(errors_and_warnings(&in_staging), ["modules/service/main.tf:15 missing-object"]);
     assert_eq!(in_staging.json()["findings"][0]["root"], "stacks/blog");
-    assert_eq!(alarms(&in_prod), ["modules/service/main.tf:21 drift"]);
+    assert_eq!(errors_and_warnings(&in_prod), ["modules/service/main.tf:21 drift"]);
     assert!(
         in_prod.json()["skipped"].to_string().contains("no state for the workspace `prod`"),
         "{in_prod:?}"

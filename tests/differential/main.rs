@@ -8,38 +8,38 @@ mod mutant;
 mod mutation;
 mod round;
 
-use kubetf_testkit::{ControlPlane, setting};
+use kubetf_testkit::{ControlPlane, env_number};
 use serde_json::Value;
 
 use mutant::Mutant;
-use round::{Fate, Trial};
+use round::{Outcome, Trial};
 
-const MUTANTS_IN_A_ROUND: usize = 36;
+const MUTANTS_PER_ROUND: usize = 36;
 
 #[test]
-fn verdicts_agree_with_what_terraform_does() {
+fn findings_agree_with_what_terraform_does() {
     let Some(plane) = ControlPlane::with_controllers() else { return };
     plane.apply("setup", include_str!("setup.yaml"));
     plane.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"]).ok();
     let samples: Vec<Value> = serde_json::from_str(include_str!("samples.json")).unwrap();
-    let first = setting("KUBETF_DIFFERENTIAL_SEED", 1);
+    let first = env_number("KUBETF_DIFFERENTIAL_SEED", 1);
 
     let mut disagreements = Vec::new();
-    for seed in first..first + setting("KUBETF_DIFFERENTIAL_ROUNDS", 1) {
+    for seed in first..first + env_number("KUBETF_DIFFERENTIAL_ROUNDS", 1) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mutants = (0..MUTANTS_IN_A_ROUND)
+        let mutants = (0..MUTANTS_PER_ROUND)
             .map(|index| Mutant::new(seed, index, &samples, &mut random))
             .collect();
         let trials = round::run(&plane, mutants);
-        let harmed = trials.iter().filter(|trial| trial.fate != Fate::Converges).count();
+        let harmful = trials.iter().filter(|trial| trial.outcome != Outcome::Converges).count();
         assert!(
-            (1..trials.len()).contains(&harmed),
-            "round {seed} tells nothing: {harmed} mutants came to harm"
+            (1..trials.len()).contains(&harmful),
+            "round {seed} tells nothing: {harmful} mutants came to harm"
         );
         let found: Vec<_> =
             trials.iter().filter_map(|trial| Some(describe(trial, disagreement(trial)?))).collect();
         println!(
-            "round {seed}: {} mutants, {harmed} harmful, {} disagreements\n{}",
+            "round {seed}: {} mutants, {harmful} harmful, {} disagreements\n{}",
             trials.len(),
             found.len(),
             found.concat()
@@ -53,21 +53,21 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
     let alarms = || trial.findings.iter().filter(|finding| finding["severity"] != "info");
     let has = |code: &str| trial.findings.iter().any(|finding| finding["code"] == code);
     let has_error = alarms().any(|finding| finding["severity"] == "error");
-    let is_named = match &trial.fate {
-        Fate::Converges if alarms().next().is_some() => return Some("false alarm"),
-        Fate::Converges if trial.changes_object => has("pending-change"),
-        Fate::Converges => true,
+    let has_right_finding = match &trial.outcome {
+        Outcome::Converges if alarms().next().is_some() => return Some("false alarm"),
+        Outcome::Converges if trial.changes_object => has("pending-change"),
+        Outcome::Converges => true,
         _ if alarms().next().is_none() => return Some("miss"),
-        Fate::Fails(_) => has_error || has("perpetual-diff"),
-        Fate::NeverConverges => {
+        Outcome::Fails(_) => has_error || has("perpetual-diff"),
+        Outcome::NeverConverges => {
             has("perpetual-diff") || has("immutable-field") || has("unknown-field")
         }
-        Fate::LosesField => has("unknown-field"),
+        Outcome::LosesField => has("unknown-field"),
         // A fault in the very field that replaces it is reported first.
-        Fate::LosesData => has("data-loss") || has_error,
-        Fate::UndoesChange => has("drift"),
+        Outcome::LosesData => has("data-loss") || has_error,
+        Outcome::UndoesChange => has("drift"),
     };
-    (!is_named).then_some("wrong finding")
+    (!has_right_finding).then_some("wrong finding")
 }
 
 fn describe(trial: &Trial, disagreement: &str) -> String {
@@ -78,7 +78,7 @@ fn describe(trial: &Trial, disagreement: &str) -> String {
     format!(
         "  {disagreement}: {}\n    Terraform: {:?}\n{}",
         trial.mutant,
-        trial.fate,
+        trial.outcome,
         findings.collect::<String>()
     )
 }

@@ -25,7 +25,7 @@ pub enum Stage {
     /// It is edited after an apply.
     Edit,
     /// Another manager changes the live object after an apply.
-    Outside,
+    Drift,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +43,11 @@ impl Mutant {
             3 => Family::Kubectl { server_side: random.bool() },
             _ => Family::Manifest,
         };
-        let stage = [Stage::Create, Stage::Edit, Stage::Outside][index % 3];
+        let stage = [Stage::Create, Stage::Edit, Stage::Drift][index % 3];
         let name = format!("r{seed}m{index}");
         let mut mutant =
             Mutant { name, stage, mutation: None, random: random.fork(), family, sample };
-        if stage != Stage::Outside {
+        if stage != Stage::Drift {
             mutant.mutation =
                 Some(Mutation::choose(&mutant.body(), mutant.is_typed(), &mut mutant.random));
         }
@@ -59,7 +59,7 @@ impl Mutant {
     }
 
     /// How kubectl names its object.
-    pub fn selection(&self) -> [String; 2] {
+    pub fn kubectl_arguments(&self) -> [String; 2] {
         let namespace = self.sample["namespace"].as_str().unwrap_or("default");
         // In the sample's own version, since the fields of an autoscaler differ from one to the
         // next.
@@ -82,7 +82,7 @@ impl Mutant {
 
     pub fn mutated_configuration(&self) -> String {
         let mut body = self.body();
-        if let Some(mutation) = self.mutation.as_ref().filter(|_| self.stage != Stage::Outside) {
+        if let Some(mutation) = self.mutation.as_ref().filter(|_| self.stage != Stage::Drift) {
             mutation.apply(&mut body);
         }
         self.configuration(body)

@@ -20,7 +20,7 @@ enum Change {
 
 /// Values that are valid where another of their group is, though the server may respell or refuse
 /// the change.
-const ALIKE: [&[&str]; 13] = [
+const INTERCHANGEABLE_VALUES: [&[&str]; 13] = [
     &["TCP", "UDP"],
     &["IfNotPresent", "Always", "Never", "OnFailure"],
     &["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"],
@@ -38,7 +38,7 @@ const ALIKE: [&[&str]; 13] = [
 
 /// Fields that no sample sets: a key beside which each belongs, its name in the API and in a typed
 /// resource, and a value.
-const UNSET: [(&str, &str, &str, &str); 16] = [
+const UNSET_FIELDS: [(&str, &str, &str, &str); 16] = [
     ("labels", "annotations", "annotations", r#"{"example.com/note": "1"}"#),
     ("labels", "annotations", "annotations", r#"{"kubectl.kubernetes.io/restartedAt": "now"}"#),
     ("labels", "annotations", "annotations", "{}"),
@@ -77,7 +77,7 @@ impl Mutation {
                 Change::Insert(sibling)
             }
             (1, _) => Change::Rename(misspelt(&step, random)),
-            (2, _) => Change::Replace(retyped(value, random)),
+            (2, _) => Change::Replace(with_other_type(value, random)),
             (_, Value::Object(members)) if members.values().all(Value::is_string) => {
                 let key = random
                     .choice(["extra", "example.com/extra", "example.kubernetes.io/extra"])
@@ -92,7 +92,7 @@ impl Mutation {
             (_, Value::Object(_) | Value::Array(_)) if random.u8(..4) > 0 => {
                 return Mutation::choose(tree, is_typed, random);
             }
-            _ => Change::Replace(revalued(value, random)),
+            _ => Change::Replace(with_other_value(value, random)),
         };
         Mutation { parent, step, change }
     }
@@ -104,7 +104,10 @@ impl Mutation {
     ) -> Mutation {
         let fitting = places.iter().flat_map(|(parent, step, _)| {
             let is_beside = move |beside: &str| step.replace('_', "").eq_ignore_ascii_case(beside);
-            UNSET.iter().filter(move |field| is_beside(field.0)).map(move |field| (parent, field))
+            UNSET_FIELDS
+                .iter()
+                .filter(move |field| is_beside(field.0))
+                .map(move |field| (parent, field))
         });
         let (parent, (_, api, typed, value)) = random.choice(fitting.collect::<Vec<_>>()).unwrap();
         let step = if is_typed { typed } else { api };
@@ -151,7 +154,7 @@ impl Mutation {
     pub fn new_key(&self) -> Option<String> {
         match &self.change {
             Change::Rename(key) => Some(self.pointer(key)),
-            Change::Insert(_) if UNSET.iter().any(|field| field.1 == self.step) => None,
+            Change::Insert(_) if UNSET_FIELDS.iter().any(|field| field.1 == self.step) => None,
             Change::Insert(_) if self.step.parse::<usize>().is_err() => {
                 Some(self.pointer(&self.step))
             }
@@ -187,7 +190,7 @@ fn misspelt(key: &str, random: &mut Rng) -> String {
     format!("{}{}", &key[..=at], &key[at..])
 }
 
-fn retyped(value: &Value, random: &mut Rng) -> Value {
+fn with_other_type(value: &Value, random: &mut Rng) -> Value {
     match value {
         _ if random.u8(..4) == 0 => Value::Null,
         Value::Number(_) | Value::Bool(_) => json!(value.to_string()),
@@ -197,15 +200,18 @@ fn retyped(value: &Value, random: &mut Rng) -> Value {
     }
 }
 
-fn revalued(value: &Value, random: &mut Rng) -> Value {
+fn with_other_value(value: &Value, random: &mut Rng) -> Value {
     match value {
-        Value::Bool(truth) => json!(!truth),
+        Value::Bool(boolean) => json!(!boolean),
         Value::Number(number) => {
             let next = number.as_i64().unwrap_or_default() + 1;
             json!(random.choice([next, next, next, 0, -1]))
         }
         Value::String(text) => {
-            match (ALIKE.iter().find(|group| group.contains(&text.as_str())), random.u8(..8)) {
+            match (
+                INTERCHANGEABLE_VALUES.iter().find(|group| group.contains(&text.as_str())),
+                random.u8(..8),
+            ) {
                 (_, 0) => json!(""),
                 (_, 1) => json!(format!("{}_", text.to_uppercase())),
                 (Some(group), _) => json!(

@@ -14,11 +14,11 @@ pub struct Trial {
     pub findings: Vec<Value>,
     /// It is an edit that was applied, and the live object is not what it was.
     pub changes_object: bool,
-    pub fate: Fate,
+    pub outcome: Outcome,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Outcome {
     Converges,
     Fails(String),
     NeverConverges,
@@ -29,7 +29,7 @@ pub enum Fate {
 
 /// What one run of Terraform says, by mutant's name.
 #[derive(Default)]
-struct Report {
+struct TerraformRun {
     actions: BTreeMap<String, String>,
     errors: BTreeMap<String, String>,
 }
@@ -41,45 +41,47 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
         .iter()
         .for_each(|mutant| _ = project.write(mutant.file(), mutant.valid_configuration()));
     project.terraform(&["init"]).ok();
-    mutants.iter().for_each(|mutant| restore(&project, mutant));
+    mutants.iter().for_each(|mutant| write_initial_configuration(&project, mutant));
     let first = terraform(&project, &["apply", "-auto-approve"]);
     assert_eq!(first.errors, BTreeMap::new(), "the samples are valid");
 
-    mutants.iter().for_each(|mutant| await_controller(plane, mutant));
+    mutants.iter().for_each(|mutant| wait_for_controller(plane, mutant));
 
     let mut before_edit = BTreeMap::new();
     for mutant in &mut mutants {
         match mutant.stage {
             Stage::Create => {}
-            Stage::Edit => _ = before_edit.insert(mutant.name.clone(), content(plane, mutant)),
-            Stage::Outside => change_live_object(plane, mutant),
+            Stage::Edit => _ = before_edit.insert(mutant.name.clone(), live_content(plane, mutant)),
+            Stage::Drift => change_live_object(plane, mutant),
         }
         project.write(mutant.file(), mutant.mutated_configuration());
     }
     let found = project.check(&["--fail-on=never", "--require-cluster"]).findings();
 
     let mut errors = BTreeMap::new();
-    let planned = plan_the_rest(&project, &mutants, &mut errors, &["plan", "-out=saved"]);
+    let planned =
+        plan_without_failing_mutants(&project, &mutants, &mut errors, &["plan", "-out=saved"]);
     errors.extend(terraform(&project, &["apply", "saved"]).errors);
-    let next = plan_the_rest(&project, &mutants, &mut errors, &["plan"]);
+    let next = plan_without_failing_mutants(&project, &mutants, &mut errors, &["plan"]);
 
     let trial = |mutant: Mutant| {
         let action = planned.actions.get(&mutant.name).map(String::as_str);
-        let fate = match errors.remove(&mutant.name) {
+        let outcome = match errors.remove(&mutant.name) {
             _ if action == Some("replace") && mutant.kind().starts_with("PersistentVolume") => {
-                Fate::LosesData
+                Outcome::LosesData
             }
-            Some(error) => Fate::Fails(error),
-            None if next.actions.contains_key(&mutant.name) => Fate::NeverConverges,
-            None if mutant.stage == Stage::Outside && action.is_some() => Fate::UndoesChange,
-            None if has_lost_key(plane, &mutant) => Fate::LosesField,
-            None => Fate::Converges,
+            Some(error) => Outcome::Fails(error),
+            None if next.actions.contains_key(&mutant.name) => Outcome::NeverConverges,
+            None if mutant.stage == Stage::Drift && action.is_some() => Outcome::UndoesChange,
+            None if has_lost_key(plane, &mutant) => Outcome::LosesField,
+            None => Outcome::Converges,
         };
         let findings = found.iter().filter(|finding| finding["file"] == mutant.file());
-        let before =
-            before_edit.get(&mutant.name).filter(|_| fate == Fate::Converges && action.is_some());
-        let changes_object = before.is_some_and(|before| *before != content(plane, &mutant));
-        Trial { findings: findings.cloned().collect(), changes_object, fate, mutant }
+        let before = before_edit
+            .get(&mutant.name)
+            .filter(|_| outcome == Outcome::Converges && action.is_some());
+        let changes_object = before.is_some_and(|before| *before != live_content(plane, &mutant));
+        Trial { findings: findings.cloned().collect(), changes_object, outcome, mutant }
     };
     mutants.into_iter().map(trial).collect()
 }
@@ -87,10 +89,10 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
 /// An autoscaler's controller first writes some 15 seconds after it is created, and in another
 /// version of the API. That changes what a server-side apply removes, so it must not come between
 /// the check and the apply.
-fn await_controller(plane: &ControlPlane, mutant: &Mutant) {
+fn wait_for_controller(plane: &ControlPlane, mutant: &Mutant) {
     if mutant.kind() == "HorizontalPodAutoscaler" && mutant.stage != Stage::Create {
         let ([namespace, _], object) =
-            (mutant.selection(), format!("hpa.v2.autoscaling/{}", mutant.name));
+            (mutant.kubectl_arguments(), format!("hpa.v2.autoscaling/{}", mutant.name));
         plane
             .kubectl(&[
                 "wait",
@@ -104,7 +106,7 @@ fn await_controller(plane: &ControlPlane, mutant: &Mutant) {
 }
 
 /// Back to what was first applied.
-fn restore(project: &Project, mutant: &Mutant) {
+fn write_initial_configuration(project: &Project, mutant: &Mutant) {
     project.write(
         mutant.file(),
         if mutant.stage == Stage::Create { "{}".to_owned() } else { mutant.valid_configuration() },
@@ -112,16 +114,16 @@ fn restore(project: &Project, mutant: &Mutant) {
 }
 
 /// One fault fails the whole plan, so the mutants that cause one are taken out until it passes.
-fn plan_the_rest(
+fn plan_without_failing_mutants(
     project: &Project,
     mutants: &[Mutant],
     errors: &mut BTreeMap<String, String>,
     command: &[&str],
-) -> Report {
+) -> TerraformRun {
     loop {
         for mutant in mutants.iter().filter(|mutant| errors.contains_key(&mutant.name)) {
             project.write(mutant.file(), "{}");
-            forget(project, mutant);
+            remove_from_state(project, mutant);
         }
         let report = terraform(project, command);
         if report.errors.is_empty() {
@@ -136,7 +138,7 @@ fn plan_the_rest(
     }
 }
 
-fn forget(project: &Project, mutant: &Mutant) {
+fn remove_from_state(project: &Project, mutant: &Mutant) {
     let mut state: Value = serde_json::from_str(&project.read("terraform.tfstate")).unwrap();
     let resources = state["resources"].as_array_mut().unwrap();
     if let Some(index) = resources.iter().position(|resource| resource["name"] == mutant.name) {
@@ -145,11 +147,11 @@ fn forget(project: &Project, mutant: &Mutant) {
     }
 }
 
-fn terraform(project: &Project, command: &[&str]) -> Report {
-    let ran =
+fn terraform(project: &Project, command: &[&str]) -> TerraformRun {
+    let output =
         project.terraform(&[&command[..1], &["-json", "-parallelism=20"], &command[1..]].concat());
-    let mut report = Report::default();
-    for event in ran.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+    let mut report = TerraformRun::default();
+    for event in output.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         let (change, diagnostic) = (&event["change"], &event["diagnostic"]);
         if event["type"] == "planned_change" {
             report
@@ -158,16 +160,16 @@ fn terraform(project: &Project, command: &[&str]) -> Report {
         } else if diagnostic["severity"] == "error" {
             let error =
                 format!("{}: {}", text(&diagnostic["summary"]), text(&diagnostic["detail"]));
-            let culprit = culprit(diagnostic)
-                .unwrap_or_else(|| panic!("no mutant is named in {error}\n{}", ran.stderr));
-            report.errors.entry(culprit).or_insert(error);
+            let mutant_name = mutant_name(diagnostic)
+                .unwrap_or_else(|| panic!("no mutant is named in {error}\n{}", output.stderr));
+            report.errors.entry(mutant_name).or_insert(error);
         }
     }
     report
 }
 
 /// Some errors have a file, and some name the resource only in their text.
-fn culprit(diagnostic: &Value) -> Option<String> {
+fn mutant_name(diagnostic: &Value) -> Option<String> {
     let all = format!(
         "{} {} {}",
         diagnostic["range"]["filename"], diagnostic["address"], diagnostic["detail"]
@@ -186,12 +188,12 @@ fn text(value: &Value) -> String {
 }
 
 fn live_object(plane: &ControlPlane, mutant: &Mutant) -> Value {
-    let [namespace, object] = mutant.selection();
+    let [namespace, object] = mutant.kubectl_arguments();
     plane.kubectl(&["get", &namespace, &object, "--output=json"]).json()
 }
 
 /// The live object, less what names it and what controllers write.
-fn content(plane: &ControlPlane, mutant: &Mutant) -> Value {
+fn live_content(plane: &ControlPlane, mutant: &Mutant) -> Value {
     let mut live = live_object(plane, mutant);
     live["metadata"] = json!({ "labels": live["metadata"]["labels"] });
     live.as_object_mut()
@@ -202,12 +204,12 @@ fn content(plane: &ControlPlane, mutant: &Mutant) -> Value {
 
 /// Tries a few changes, until the server takes one.
 fn change_live_object(plane: &ControlPlane, mutant: &mut Mutant) {
-    let live = content(plane, mutant);
-    let [namespace, object] = mutant.selection();
+    let live = live_content(plane, mutant);
+    let [namespace, object] = mutant.kubectl_arguments();
     mutant.mutation =
         (0..4).map(|_| Mutation::choose(&live, false, &mut mutant.random)).find(|mutation| {
             let patch = format!("--patch={}", mutation.as_patch());
-            let ran = plane.kubectl(&[
+            let output = plane.kubectl(&[
                 "patch",
                 &namespace,
                 &object,
@@ -215,12 +217,12 @@ fn change_live_object(plane: &ControlPlane, mutant: &mut Mutant) {
                 "--field-manager=operator",
                 &patch,
             ]);
-            ran.stdout.trim_end().ends_with("patched")
+            output.stdout.trim_end().ends_with("patched")
         });
 }
 
 fn has_lost_key(plane: &ControlPlane, mutant: &Mutant) -> bool {
-    let is_sent_as_written = !mutant.is_typed() && mutant.stage != Stage::Outside;
+    let is_sent_as_written = !mutant.is_typed() && mutant.stage != Stage::Drift;
     let key = mutant.mutation.as_ref().and_then(Mutation::new_key).filter(|_| is_sent_as_written);
     key.is_some_and(|key| live_object(plane, mutant).pointer(&key).is_none())
 }

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use kubetf_testkit::{Project, tools};
 
-use crate::story::{REPLICAS_LINE, RESOURCE_LINE, Story};
+use crate::fixture::{Fixture, REPLICAS_LINE, RESOURCE_LINE};
 use crate::terminal::Terminal;
 use crate::terminal_editors;
 
@@ -22,46 +22,48 @@ fn start<'a>(project: &'a Project, editors: &Path) -> Terminal<'a> {
     }
     let helix =
         Terminal::start(project, editors, &[editors.join("bin/hx").to_str().unwrap(), "main.tf"]);
-    helix.sees("NOR");
+    helix.wait_for("NOR");
     helix
 }
 
 fn take_action(helix: &Terminal<'_>, line: usize, title: &str) {
-    helix.text(&format!("{line}Ggs a"));
-    let menu = helix.sees(title);
+    helix.type_text(&format!("{line}Ggs a"));
+    let menu = helix.wait_for(title);
     let row = menu.lines().position(|text| text.contains(title)).unwrap();
     // The menu opens under the cursor, with its first item selected.
-    (line..row).for_each(|_| helix.key("Down"));
-    helix.key("Enter");
+    (line..row).for_each(|_| helix.press("Down"));
+    helix.press("Enter");
 }
 
 #[test]
-fn the_whole_loop() {
-    let Some((editors, story)) = terminal_editors().zip(Story::applied("helix")) else { return };
-    let helix = start(&story.project, &editors);
+fn from_a_typo_to_an_apply() {
+    let Some((editors, fixture)) = terminal_editors().zip(Fixture::applied("helix")) else {
+        return;
+    };
+    let helix = start(&fixture.project, &editors);
 
-    helix.text(&format!("{REPLICAS_LINE}Ggslllld"));
-    helix.sees("did you mean `replicas`?");
-    helix.text("u");
-    helix.sees_no("did you mean");
+    helix.type_text(&format!("{REPLICAS_LINE}Ggslllld"));
+    helix.wait_for("did you mean `replicas`?");
+    helix.type_text("u");
+    helix.wait_for_absence("did you mean");
 
-    story.scale();
-    helix.sees("is 5 in the cluster, set by kubectl");
+    fixture.scale();
+    helix.wait_for("is 5 in the cluster, set by kubectl");
     take_action(&helix, REPLICAS_LINE, "Force conflicts");
-    helix.sees("apply would change it back to 2");
-    helix.line(":write");
-    helix.sees("written");
+    helix.wait_for("apply would change it back to 2");
+    helix.type_line(":write");
+    helix.wait_for("written");
 
     take_action(&helix, RESOURCE_LINE, "Trust this folder");
-    helix.sees("trusted");
-    helix.line(":lsp-workspace-command kubetf.plan");
-    helix.sees("@@ change kubernetes_manifest.web");
-    helix.line(":buffer-close");
-    helix.sees("force_conflicts");
+    helix.wait_for("trusted");
+    helix.type_line(":lsp-workspace-command kubetf.plan");
+    helix.wait_for("@@ change kubernetes_manifest.web");
+    helix.type_line(":buffer-close");
+    helix.wait_for("force_conflicts");
     take_action(&helix, RESOURCE_LINE, "Apply plan");
-    helix.sees("apply succeeded");
-    helix.sees_no("in the cluster");
-    story.assert_ending();
+    helix.wait_for("apply succeeded");
+    helix.wait_for_absence("in the cluster");
+    fixture.assert_conflict_resolved();
 }
 
 #[test]
@@ -70,8 +72,8 @@ fn the_queries_colour_and_select() {
     let project = Project::new();
     project.write("main.tf", crate::queries::SAMPLE);
     let helix = start(&project, &editors);
-    helix.sees("ConfigMap");
-    let screen = helix.coloured();
+    helix.wait_for("ConfigMap");
+    let screen = helix.coloured_screen();
     let colour = |word: &str| {
         let before = &screen[..screen.find(word).unwrap()];
         before.rsplit("\x1b[38;2;").next().unwrap().split('m').next().unwrap().to_owned()
@@ -79,6 +81,6 @@ fn the_queries_colour_and_select() {
     assert_ne!(colour("Namespace"), colour("plain"), "the kind is no ordinary string");
     assert_ne!(colour("flushKey"), colour("flushValue"), "the heredoc is YAML");
 
-    helix.text("3Gmatd");
-    assert!(helix.sees_no("Namespace").contains("kubectl_manifest"));
+    helix.type_text("3Gmatd");
+    assert!(helix.wait_for_absence("Namespace").contains("kubectl_manifest"));
 }

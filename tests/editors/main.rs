@@ -1,10 +1,10 @@
 //! The whole loop in each real editor, against a real control plane: a typo, drift, the conflict's
 //! fix, plan, apply.
 
+mod fixture;
 mod helix;
 mod neovim;
 mod queries;
-mod story;
 mod terminal;
 mod tour;
 mod vscode;

@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use kubetf_testkit::{Project, Ran, run, tools};
+use kubetf_testkit::{CommandOutput, Project, run, tools};
 
-use crate::story::{REPLICAS_LINE, Story};
+use crate::fixture::{Fixture, REPLICAS_LINE};
 use crate::terminal::Terminal;
 use crate::terminal_editors;
 
@@ -12,11 +12,11 @@ fn with_plugin() -> String {
 }
 
 /// Runs Lua after the plugin's set-up. An error in it fails the run.
-pub fn headless(project: &Project, editors: &Path, lua: &str) -> Ran {
+pub fn headless(project: &Project, editors: &Path, lua: &str) -> CommandOutput {
     run_lua(project, editors, &(with_plugin() + lua))
 }
 
-fn run_lua(project: &Project, editors: &Path, lua: &str) -> Ran {
+fn run_lua(project: &Project, editors: &Path, lua: &str) -> CommandOutput {
     let script = project.home().join("test.lua");
     project.write(&script, lua);
     run(project
@@ -26,31 +26,33 @@ fn run_lua(project: &Project, editors: &Path, lua: &str) -> Ran {
 }
 
 #[test]
-fn the_whole_loop() {
-    let Some((editors, story)) = terminal_editors().zip(Story::applied("neovim")) else { return };
+fn from_a_typo_to_an_apply() {
+    let Some((editors, fixture)) = terminal_editors().zip(Fixture::applied("neovim")) else {
+        return;
+    };
     let statusline = r#"vim.o.statusline = "%f %= %{v:lua.require('kubetf').statusline()}""#;
-    story
+    fixture
         .project
-        .write(story.project.home().join(".config/nvim/init.lua"), with_plugin() + statusline);
+        .write(fixture.project.home().join(".config/nvim/init.lua"), with_plugin() + statusline);
     let nvim = Terminal::start(
-        &story.project,
+        &fixture.project,
         &editors,
         &[editors.join("bin/nvim").to_str().unwrap(), "main.tf"],
     );
-    nvim.sees("admin · default · E0 W0");
-    nvim.sees("in sync");
+    nvim.wait_for("admin · default · E0 W0");
+    nvim.wait_for("in sync");
 
-    nvim.line(&format!(":{REPLICAS_LINE}s/replicas/replcas"));
-    nvim.sees("did you mean `replicas`?");
-    nvim.text("u");
-    nvim.sees_no("did you mean");
+    nvim.type_line(&format!(":{REPLICAS_LINE}s/replicas/replcas"));
+    nvim.wait_for("did you mean `replicas`?");
+    nvim.type_text("u");
+    nvim.wait_for_absence("did you mean");
 
-    story.scale();
-    nvim.sees("is 5 in the cluster, set by kubectl");
-    nvim.sees("live: 5");
-    nvim.sees_no("in sync");
-    nvim.text(&format!("{REPLICAS_LINE}G^gra"));
-    let menu = nvim.sees("Force conflicts");
+    fixture.scale();
+    nvim.wait_for("is 5 in the cluster, set by kubectl");
+    nvim.wait_for("live: 5");
+    nvim.wait_for_absence("in sync");
+    nvim.type_text(&format!("{REPLICAS_LINE}G^gra"));
+    let menu = nvim.wait_for("Force conflicts");
     let number = menu
         .lines()
         .find(|line| line.contains("Force conflicts"))
@@ -58,30 +60,30 @@ fn the_whole_loop() {
         .split(':')
         .next()
         .unwrap();
-    nvim.line(number.trim());
-    nvim.sees("apply would change it back to 2");
-    nvim.line(":silent write");
+    nvim.type_line(number.trim());
+    nvim.wait_for("apply would change it back to 2");
+    nvim.type_line(":silent write");
 
-    nvim.line(":Kubetf trust");
-    assert!(nvim.sees("trusted").lines().any(|line| line.starts_with("kubetf: /")));
-    nvim.text(":Kubetf pl\t");
-    nvim.sees(":Kubetf plan");
-    nvim.key("Enter");
-    nvim.sees("1 to change");
-    nvim.until("the plan", |screen| {
+    nvim.type_line(":Kubetf trust");
+    assert!(nvim.wait_for("trusted").lines().any(|line| line.starts_with("kubetf: /")));
+    nvim.type_text(":Kubetf pl\t");
+    nvim.wait_for(":Kubetf plan");
+    nvim.press("Enter");
+    nvim.wait_for("1 to change");
+    nvim.wait_until("the plan", |screen| {
         screen.lines().any(|line| line.starts_with('-') && line.contains("replicas: 5"))
     });
-    nvim.line(":Kubetf apply");
-    let prompt = nvim.sees("2: Apply");
+    nvim.type_line(":Kubetf apply");
+    let prompt = nvim.wait_for("2: Apply");
     assert!(prompt.lines().any(|line| line.starts_with("Root: /")), "{prompt}");
-    nvim.line("2");
-    nvim.sees("apply succeeded");
-    nvim.line(":edit main.tf");
-    nvim.sees("admin · default · E0 W0");
-    nvim.sees_no("live: 5");
-    nvim.line(":Kubetf log");
-    nvim.sees("done: update kubernetes_manifest.web");
-    story.assert_ending();
+    nvim.type_line("2");
+    nvim.wait_for("apply succeeded");
+    nvim.type_line(":edit main.tf");
+    nvim.wait_for("admin · default · E0 W0");
+    nvim.wait_for_absence("live: 5");
+    nvim.type_line(":Kubetf log");
+    nvim.wait_for("done: update kubernetes_manifest.web");
+    fixture.assert_conflict_resolved();
 }
 
 const TYPO: &str = r#"resource "kubernetes_manifest" "a" {
@@ -104,7 +106,7 @@ fn what_setup_prints_works_without_the_plugin() {
 }
 
 #[test]
-fn health_help_and_a_crash() {
+fn the_plugin_has_a_health_check_and_help_and_reports_a_crash() {
     let Some(editors) = terminal_editors() else { return };
     let project = Project::new();
     let rest = "

@@ -47,7 +47,7 @@ fn captures(file: &str, name: &str) -> Vec<&'static str> {
 }
 
 #[test]
-fn highlights_mark_the_identity_and_nothing_like_it() {
+fn highlights_mark_only_the_api_version_kind_and_name() {
     for (file, version) in [("hcl/highlights.scm", "module"), ("helix/highlights.scm", "namespace")]
     {
         assert_eq!(captures(file, version), ["v1"]);
@@ -73,7 +73,7 @@ fn heredocs_are_injected() {
 }
 
 #[test]
-fn the_neovim_plugin_loads_them_and_parses_an_indented_heredoc() {
+fn the_neovim_plugin_loads_the_queries_and_parses_an_indented_heredoc() {
     let Some(editors) = terminal_editors() else { return };
     let lua = format!(
         "

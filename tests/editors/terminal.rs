@@ -20,31 +20,31 @@ impl<'a> Terminal<'a> {
     }
 
     /// Types the text and presses Enter.
-    pub fn line(&self, text: &str) {
-        self.text(text);
-        self.key("Enter");
+    pub fn type_line(&self, text: &str) {
+        self.type_text(text);
+        self.press("Enter");
     }
 
-    pub fn text(&self, text: &str) {
+    pub fn type_text(&self, text: &str) {
         self.tmux(&["send-keys", "-l", text]);
     }
 
-    pub fn key(&self, name: &str) {
+    pub fn press(&self, name: &str) {
         self.tmux(&["send-keys", name]);
     }
 
     #[track_caller]
-    pub fn sees(&self, text: &str) -> String {
-        self.until(text, |screen| screen.contains(text))
+    pub fn wait_for(&self, text: &str) -> String {
+        self.wait_until(text, |screen| screen.contains(text))
     }
 
     #[track_caller]
-    pub fn sees_no(&self, text: &str) -> String {
-        self.until(&format!("no {text}"), |screen| !screen.contains(text))
+    pub fn wait_for_absence(&self, text: &str) -> String {
+        self.wait_until(&format!("no {text}"), |screen| !screen.contains(text))
     }
 
     #[track_caller]
-    pub fn until(&self, what: &str, accept: impl Fn(&str) -> bool) -> String {
+    pub fn wait_until(&self, what: &str, accept: impl Fn(&str) -> bool) -> String {
         let start = Instant::now();
         loop {
             let screen = self.tmux(&["capture-pane", "-p"]);
@@ -63,7 +63,7 @@ impl<'a> Terminal<'a> {
     }
 
     /// The screen with its colours as escape sequences.
-    pub fn coloured(&self) -> String {
+    pub fn coloured_screen(&self) -> String {
         self.tmux(&["capture-pane", "-p", "-e"])
     }
 

@@ -8,13 +8,13 @@ fn the_tour_leaves_drift_and_a_conflict_to_find_and_then_cleans_up() {
     tour.env("TOOLS", programs).env("SHELL", "bash").env("KUBETF", tools::kubetf());
     let output =
         run_with_input(&mut tour, "kubetf check --format github; echo \"folder $PWD\"").ok();
-    let faults: Vec<_> = output
+    let findings: Vec<_> = output
         .lines()
         .filter(|line| line.starts_with("::error") || line.starts_with("::warning"))
         .collect();
-    assert_eq!(faults.len(), 3, "{output}");
+    assert_eq!(findings.len(), 3, "{output}");
     for code in ["ssa-conflict", "drift", "missing-object"] {
-        assert!(faults.iter().any(|fault| fault.contains(code)), "{output}");
+        assert!(findings.iter().any(|finding| finding.contains(code)), "{output}");
     }
     let folder = output.lines().find_map(|line| line.strip_prefix("folder ")).unwrap();
     assert!(!std::path::Path::new(folder).exists());

@@ -3,7 +3,7 @@ use std::process::Command;
 
 use kubetf_testkit::{run, tools};
 
-use crate::story::Story;
+use crate::fixture::Fixture;
 
 /// `CHROMIUM`, or else a usual name on `PATH`.
 fn browser() -> Option<PathBuf> {
@@ -15,12 +15,12 @@ fn browser() -> Option<PathBuf> {
 }
 
 #[test]
-fn the_whole_loop_in_the_packaged_extension() {
+fn from_a_typo_to_an_apply_in_the_packaged_extension() {
     let Some(browser) = browser() else {
         return tools::skip("install Chromium, or name it in CHROMIUM");
     };
-    let Some((programs, story)) =
-        tools::install("code-server", &["code-server=4.114.0"]).zip(Story::applied("vscode"))
+    let Some((programs, fixture)) =
+        tools::install("code-server", &["code-server=4.114.0"]).zip(Fixture::applied("vscode"))
     else {
         return;
     };
@@ -40,7 +40,7 @@ fn the_whole_loop_in_the_packaged_extension() {
     if !extension.join("node_modules").is_dir() {
         npm(&["ci", "--ignore-scripts"]);
     }
-    let package = story.project.home().join("kubetf.vsix");
+    let package = fixture.project.home().join("kubetf.vsix");
     npm(&[
         "run",
         "package",
@@ -53,9 +53,9 @@ fn the_whole_loop_in_the_packaged_extension() {
 
     // Without the folder of the built binary, so that the packaged one is used.
     let path =
-        std::env::join_paths(std::env::split_paths(&story.project.environment()["PATH"]).skip(1))
+        std::env::join_paths(std::env::split_paths(&fixture.project.environment()["PATH"]).skip(1))
             .unwrap();
-    let mut drive = story.project.command(programs.join("bin/node"));
+    let mut drive = fixture.project.command(programs.join("bin/node"));
     drive
         .env("PATH", with_node(&path))
         .env("SCREENSHOTS", std::env::var_os("SCREENSHOTS").unwrap_or_default());
@@ -63,8 +63,8 @@ fn the_whole_loop_in_the_packaged_extension() {
         .arg(extension.join("test/loop.mjs"))
         .arg(package)
         .arg(browser)
-        .arg(&story.namespace)
+        .arg(&fixture.namespace)
         .status();
     assert!(status.unwrap().success());
-    story.assert_ending();
+    fixture.assert_conflict_resolved();
 }

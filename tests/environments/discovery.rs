@@ -1,6 +1,6 @@
 //! Which other environments a fix is judged in. Its title names each one that it changes.
 
-use kubetf_testkit::{Project, Ran};
+use kubetf_testkit::{CommandOutput, Project};
 
 const ENV: &str = "variable \"env\" {}\n";
 const PROTOCOL: &str = "variable \"protocol\" {}\n";
@@ -21,10 +21,10 @@ fn also_changed(project: &Project, arguments: &[&str]) -> String {
 }
 
 #[track_caller]
-fn also_changed_in(ran: &Ran) -> String {
+fn also_changed_in(output: &CommandOutput) -> String {
     let fixes: Vec<_> =
-        ran.stdout.lines().filter(|line| line.trim_start().starts_with("= fix")).collect();
-    let [fix] = fixes[..] else { panic!("not one fix: {ran:?}") };
+        output.stdout.lines().filter(|line| line.trim_start().starts_with("= fix")).collect();
+    let [fix] = fixes[..] else { panic!("not one fix: {output:?}") };
     let names = fix.split_once("(also changes ").and_then(|(_, rest)| rest.split_once(')'));
     names.map_or("", |(names, _)| names).to_owned()
 }
@@ -66,7 +66,7 @@ fn an_environment_may_have_several_variable_files_of_its_own() {
 }
 
 #[test]
-fn a_variable_file_outside_the_root_serves_the_roots_next_to_it() {
+fn a_variable_file_outside_the_root_also_applies_to_sibling_roots() {
     let project = Project::with(&[
         ("web/main.tf", &with_variables()),
         ("db/main.tf", &with_variables()),
@@ -135,7 +135,7 @@ fn an_excluded_folder_counts_if_it_has_a_backend() {
 
 #[cfg(unix)]
 #[test]
-fn with_no_repository_a_neighbour_that_links_to_the_root_counts() {
+fn without_git_a_sibling_root_that_symlinks_the_file_counts() {
     let project =
         Project::with(&[("staging/main.tf", &service("\"shop\"", "\"tcp\"")), ("prod/own.tf", "")]);
     std::os::unix::fs::symlink("../staging/main.tf", project.path("prod/main.tf")).unwrap();
@@ -153,6 +153,6 @@ fn a_report_lists_fewer_fixes_where_each_is_judged_in_many_units() {
             "module \"app\" {\n  source = \"../../app\"\n}\n",
         );
     }
-    let ran = project.kubetf(&["check", "--offline"]);
-    assert_eq!(ran.stdout.matches("and 15 more)").count(), 5, "{ran:?}");
+    let output = project.kubetf(&["check", "--offline"]);
+    assert_eq!(output.stdout.matches("and 15 more)").count(), 5, "{output:?}");
 }

@@ -7,28 +7,28 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use kubetf_testkit::setting;
+use kubetf_testkit::env_number;
 
-use crate::generator::Blueprint;
+use crate::generator::RepositorySpec;
 use crate::repository::{Action, Layout, Repository, destroyed};
 
 #[test]
 fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
-    let first = setting("KUBETF_ENVIRONMENTS_SEED", 1);
-    let (mut taken, mut faults) = (0, Vec::new());
-    for seed in first..first + setting("KUBETF_ENVIRONMENTS_ROUNDS", 4) {
+    let first = env_number("KUBETF_ENVIRONMENTS_SEED", 1);
+    let (mut taken, mut failed_seeds) = (0, Vec::new());
+    for seed in first..first + env_number("KUBETF_ENVIRONMENTS_ROUNDS", 4) {
         let mut random = Rng::with_seed(seed);
         let layout =
             [Layout::Folders, Layout::VariableFiles, Layout::Configured, Layout::Workspaces]
                 [seed as usize % 4];
-        let blueprint = Blueprint::random(&mut random);
-        let Some(repository) = blueprint.build(layout) else { return };
-        let event = blueprint.disturb(&repository, &mut random);
-        let others = &blueprint.environments[1..];
+        let spec = RepositorySpec::random(&mut random);
+        let Some(repository) = spec.build(layout) else { return };
+        let event = spec.change_staging(&repository, &mut random);
+        let others = &spec.environments[1..];
         let plans: Vec<_> = others.iter().map(|other| repository.plan(other).unwrap()).collect();
 
         let actions = repository.actions("staging");
-        println!("round {seed}: {layout:?}, {event}, {:?}", blueprint.resources);
+        println!("round {seed}: {layout:?}, {event}, {:?}", spec.resources);
         let mut found = Vec::from_iter(difference_from_the_report(&repository, &actions));
         for action in &actions {
             println!("  took {}", action.title);
@@ -36,7 +36,7 @@ fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
             let in_others = others
                 .iter()
                 .zip(&plans)
-                .filter_map(|(other, plan)| harm_in(&repository, other, plan, action));
+                .filter_map(|(other, plan)| harm_to_environment(&repository, other, plan, action));
             for harm in in_others.chain(harm_from_imports(&repository, action)) {
                 found.push(format!(
                     "{}: {harm}\n{}",
@@ -46,17 +46,17 @@ fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
             }
             repository.save(&earlier);
         }
-        for fault in found {
-            println!("  FAULT {fault}");
-            faults.push(seed);
+        for failure in found {
+            println!("  FAULT {failure}");
+            failed_seeds.push(seed);
         }
         taken += actions.len();
     }
     assert!(taken > 0, "no fix was offered");
-    assert_eq!(faults, [0; 0], "these rounds have faults: see the output");
+    assert_eq!(failed_seeds, [0; 0], "these rounds have faults: see the output");
 }
 
-fn harm_in(
+fn harm_to_environment(
     repository: &Repository,
     environment: &str,
     before: &str,
@@ -64,12 +64,12 @@ fn harm_in(
 ) -> Option<String> {
     let after = match repository.plan(environment) {
         Ok(plan) => plan,
-        Err(why) => return Some(format!("the plan of {environment} fails: {why}")),
+        Err(error) => return Some(format!("the plan of {environment} fails: {error}")),
     };
-    let remark = action.title.split_once("(also changes").map_or("", |(_, names)| names);
+    let announced = action.title.split_once("(also changes").map_or("", |(_, names)| names);
     if destroyed(&after).iter().any(|address| !destroyed(before).contains(address)) {
         Some(format!("{environment} destroys something: {after}"))
-    } else if after != before && !remark.contains(environment) {
+    } else if after != before && !announced.contains(environment) {
         Some(format!("{environment} changes unannounced: {after}"))
     } else {
         None
@@ -82,8 +82,8 @@ fn harm_from_imports(repository: &Repository, action: &Action) -> Option<String>
     if !action.texts.values().any(|text| text.contains("import {")) {
         return None;
     }
-    if let Err(why) = repository.plan("staging") {
-        return Some(format!("staging's own plan fails: {why}"));
+    if let Err(error) = repository.plan("staging") {
+        return Some(format!("staging's own plan fails: {error}"));
     }
     if repository.layout == Layout::Folders {
         return None;
@@ -99,7 +99,7 @@ fn harm_from_imports(repository: &Repository, action: &Action) -> Option<String>
         Ok(plan) => {
             plan.contains("import").then(|| format!("a new workspace imports something: {plan}"))
         }
-        Err(why) => Some(format!("a new workspace cannot be planned: {why}")),
+        Err(error) => Some(format!("a new workspace cannot be planned: {error}")),
     }
 }
 

@@ -45,7 +45,7 @@ pub enum Resource {
     KubectlSettings,
 }
 
-pub struct Blueprint {
+pub struct RepositorySpec {
     pub environments: Vec<&'static str>,
     /// Each with whether it is of the deprecated type.
     pub resources: Vec<(Resource, bool)>,
@@ -172,8 +172,8 @@ resource "kubernetes_secret_V" "main" {
     }
 }
 
-impl Blueprint {
-    pub fn random(random: &mut Rng) -> Blueprint {
+impl RepositorySpec {
+    pub fn random(random: &mut Rng) -> RepositorySpec {
         let settings =
             [Resource::TypedSettings, Resource::ManifestSettings, Resource::KubectlSettings];
         let mut pool = vec![
@@ -195,7 +195,7 @@ impl Blueprint {
             Source::PerEnvironment,
             Source::PerEnvironment,
         ];
-        Blueprint {
+        RepositorySpec {
             environments: ["staging", "prod", "dev"][..if random.u8(..6) == 0 { 3 } else { 2 }]
                 .to_vec(),
             settings: pool
@@ -208,8 +208,8 @@ impl Blueprint {
     }
 
     /// One resource in staging and prod, with all its settings from one source.
-    pub fn of(resource: Resource, is_deprecated: bool, source: Source) -> Blueprint {
-        Blueprint {
+    pub fn of(resource: Resource, is_deprecated: bool, source: Source) -> RepositorySpec {
+        RepositorySpec {
             environments: vec!["staging", "prod"],
             resources: vec![(resource, is_deprecated)],
             settings: resource.settings().iter().map(|setting| (*setting, source)).collect(),
@@ -319,7 +319,7 @@ impl Blueprint {
     }
 
     /// Changes something in staging's cluster or in the files, and says what.
-    pub fn disturb(&self, repository: &Repository, random: &mut Rng) -> &'static str {
+    pub fn change_staging(&self, repository: &Repository, random: &mut Rng) -> &'static str {
         let (resource, is_deprecated) = *random.choice(&self.resources).unwrap();
         let (main, kubectl) =
             (format!("{}/main.tf", repository.root("staging")), |arguments: &[&str]| {
@@ -327,17 +327,17 @@ impl Blueprint {
             });
         match (random.u8(..10), resource) {
             (0, _) => {
-                repository.change(&main, "module \"app\"", "module \"shop\"");
+                repository.replace(&main, "module \"app\"", "module \"shop\"");
                 repository.terraform("staging", &["get"]).ok();
                 return "the module call is renamed";
             }
             (1, _) => {
-                repository.change(MODULE, "\" \"main\"", "\" \"app\"");
+                repository.replace(MODULE, "\" \"main\"", "\" \"app\"");
                 return "the resources are renamed";
             }
             (2, Resource::Claim | Resource::Deployment) if is_deprecated => {
                 let name = if resource == Resource::Claim { "claim" } else { "deployment" };
-                repository.change(MODULE, &format!("_{name}\""), &format!("_{name}_v1\""));
+                repository.replace(MODULE, &format!("_{name}\""), &format!("_{name}_v1\""));
                 return "a type is changed by hand";
             }
             (2..=5, Resource::Deployment) => {
@@ -355,7 +355,7 @@ impl Blueprint {
                     repository.project.path(file).exists()
                         && repository.project.read(file).contains(TENANTS.1)
                 };
-                repository.change(files.into_iter().find(holds_it).unwrap(), TENANTS.1, new);
+                repository.replace(files.into_iter().find(holds_it).unwrap(), TENANTS.1, new);
                 return "the tenants are changed";
             }
             _ => _ = kubectl(&["patch", "configmap/app", "-p", r#"{"data": {"level": "debug"}}"#]),

@@ -9,7 +9,7 @@ fn config_map(namespace: &str, name: &str) -> String {
 }
 
 #[test]
-fn a_root_without_the_environment_s_files_is_checked_as_itself() {
+fn a_root_that_lacks_the_variable_files_is_checked_without_the_environment() {
     let Some(plane) = ControlPlane::shared() else { return };
     let (project, namespace) = (Project::on(plane), plane.namespace("nightly"));
     let variable = "variable \"name\" {}\n";
@@ -47,28 +47,28 @@ fn a_root_without_the_environment_s_files_is_checked_as_itself() {
     nightly().ok();
 
     plane.kubectl(&["delete", "--namespace", &namespace, "configmap", "base-apps", "prod"]).ok();
-    let ran = nightly();
-    let found: Vec<_> = ran
-        .alarms()
+    let output = nightly();
+    let found: Vec<_> = output
+        .errors_and_warnings()
         .iter()
         .map(|it| format!("{} {}", it["root"], it["code"]).replace('"', ""))
         .collect();
     assert_eq!(
-        (ran.status, found),
+        (output.status, found),
         (Some(1), vec!["base missing-object".into(), "each missing-object".into()])
     );
 
     // An environment with no variable files does not apply to a root that has never had a
     // workspace.
     project.write("kubetf.toml", "[environments.prod]\nworkspace = \"prod\"\n");
-    let alarms = project
+    let findings = project
         .check(&["base", "--env", "prod", "--var", "name=apps", "--trust", "--no-dry-run"])
-        .alarms();
-    assert_eq!(alarms.iter().map(|it| &it["code"]).collect::<Vec<_>>(), ["missing-object"]);
+        .errors_and_warnings();
+    assert_eq!(findings.iter().map(|it| &it["code"]).collect::<Vec<_>>(), ["missing-object"]);
 }
 
 #[test]
-fn a_job_fails_where_a_deleted_object_may_be_in_another_workspace_of_a_remote_backend() {
+fn the_check_fails_if_a_missing_object_may_be_in_another_remote_workspace() {
     let Some(plane) = ControlPlane::shared() else { return };
     let (project, namespace) = (Project::on(plane), plane.namespace("nightly"));
     let backend = format!(
@@ -88,20 +88,21 @@ fn a_job_fails_where_a_deleted_object_may_be_in_another_workspace_of_a_remote_ba
 
     let nightly =
         || project.check(&["--env", "prod", "--trust", "--require-cluster", "--no-dry-run"]);
-    let ran = nightly();
+    let output = nightly();
     assert!(
-        ran.status == Some(2) && ran.stderr.contains("give it that environment's variable files"),
-        "{ran:?}"
+        output.status == Some(2)
+            && output.stderr.contains("give it that environment's variable files"),
+        "{output:?}"
     );
     project.write("base/prod.tfvars", "");
     assert_eq!(
-        nightly().alarms().iter().map(|it| &it["code"]).collect::<Vec<_>>(),
+        nightly().errors_and_warnings().iter().map(|it| &it["code"]).collect::<Vec<_>>(),
         ["missing-object"]
     );
 }
 
 #[test]
-fn a_job_that_compares_nothing_fails() {
+fn a_check_that_requires_a_cluster_fails_if_it_compares_nothing() {
     let Some(plane) = ControlPlane::shared() else { return };
     let project = Project::on(plane);
     project
@@ -112,8 +113,11 @@ fn a_job_that_compares_nothing_fails() {
         format!("variable \"name\" {{}}\n{}", config_map("default", "var.name")),
     );
     for folder in ["empty", "cloud", "nameless"] {
-        let ran = project.kubetf(&["check", folder, "--require-cluster"]);
-        assert!(ran.status == Some(2) && ran.stderr.contains("no object was compared"), "{ran:?}");
+        let output = project.kubetf(&["check", folder, "--require-cluster"]);
+        assert!(
+            output.status == Some(2) && output.stderr.contains("no object was compared"),
+            "{output:?}"
+        );
         project.kubetf(&["check", folder]).ok();
     }
 }
@@ -126,9 +130,9 @@ fn a_variable_on_the_command_line_reaches_a_root_that_a_wrapper_drives() {
         ("wrapped/main.tf", &main),
         ("wrapped/terragrunt.hcl", ""),
     ]);
-    let alarms = project.check(&["--offline", "--var", "name=NOT_A_NAME"]).alarms();
+    let findings = project.check(&["--offline", "--var", "name=NOT_A_NAME"]).errors_and_warnings();
     assert_eq!(
-        alarms.iter().map(|it| it["root"].as_str().unwrap()).collect::<Vec<_>>(),
+        findings.iter().map(|it| it["root"].as_str().unwrap()).collect::<Vec<_>>(),
         ["plain", "wrapped"]
     );
 }

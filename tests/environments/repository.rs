@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, Ran, eventually, run};
+use kubetf_testkit::{CommandOutput, ControlPlane, Editor, LspClient, Project, eventually, run};
 use serde_json::{Value, json};
 
 pub const MODULE: &str = "modules/app/main.tf";
@@ -53,7 +53,7 @@ impl Repository {
     }
 
     #[track_caller]
-    pub fn change(&self, file: &str, old: &str, new: &str) {
+    pub fn replace(&self, file: &str, old: &str, new: &str) {
         let text = self.project.read(file);
         assert!(text.contains(old), "no {old:?} in {text}");
         self.write(file, &text.replace(old, new));
@@ -84,7 +84,7 @@ impl Repository {
             .ok();
     }
 
-    pub fn terraform(&self, environment: &str, arguments: &[&str]) -> Ran {
+    pub fn terraform(&self, environment: &str, arguments: &[&str]) -> CommandOutput {
         let mut command = self.project.command("terraform");
         command.arg(format!("-chdir={}", self.root(environment))).args(arguments).arg("-no-color");
         if self.layout != Layout::Folders {
@@ -117,16 +117,17 @@ impl Repository {
 
     /// What a plan says that it would do, which is nothing for an empty plan, or else why it fails.
     pub fn plan(&self, environment: &str) -> Result<String, String> {
-        let ran = self.terraform(environment, &["plan", "-lock=false"]);
-        if ran.status != Some(0) {
-            return Err(ran.stderr);
+        let output = self.terraform(environment, &["plan", "-lock=false"]);
+        if output.status != Some(0) {
+            return Err(output.stderr);
         }
-        let actions = ran.stdout.split_once("Terraform will perform").map_or("", |(_, rest)| rest);
+        let actions =
+            output.stdout.split_once("Terraform will perform").map_or("", |(_, rest)| rest);
         Ok(actions.split("\nPlan:").next().unwrap().to_owned())
     }
 
     /// `kubetf check` for one environment.
-    pub fn check(&self, environment: &str, flags: &[&str]) -> Ran {
+    pub fn check(&self, environment: &str, flags: &[&str]) -> CommandOutput {
         let (root, file) = (self.root(environment), format!("env/{environment}.tfvars"));
         let choice = match self.layout {
             Layout::Folders | Layout::Workspaces => vec![],
@@ -209,7 +210,7 @@ impl Repository {
 
     /// Takes the one action that has this in its title, and gives the title.
     #[track_caller]
-    pub fn take(&self, environment: &str, title: &str) -> String {
+    pub fn take_action(&self, environment: &str, title: &str) -> String {
         let actions = self.actions(environment);
         let titles: Vec<_> = actions.iter().map(|action| &action.title).collect();
         let found: Vec<_> = actions.iter().filter(|action| action.title.contains(title)).collect();

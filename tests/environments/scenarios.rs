@@ -1,6 +1,6 @@
 //! The fix that each common situation must be offered, and those that it must not.
 
-use crate::generator::{Blueprint, Resource, Source, recreate_claim};
+use crate::generator::{RepositorySpec, Resource, Source, recreate_claim};
 use crate::repository::{Layout, MODULE, Repository, destroyed};
 
 const TAKE: &str = "Take the live value";
@@ -17,24 +17,24 @@ fn titles(repository: &Repository) -> Vec<String> {
 }
 
 #[test]
-fn a_live_value_goes_to_the_environment_s_own_call() {
+fn a_live_value_goes_to_the_module_call_of_its_environment() {
     let Some(repository) =
-        Blueprint::of(Resource::Claim, false, Source::ModuleDefault).build(Layout::Folders)
+        RepositorySpec::of(Resource::Claim, false, Source::ModuleDefault).build(Layout::Folders)
     else {
         return;
     };
     recreate_claim(&repository);
-    assert_eq!(repository.take("staging", TAKE), "Take the live value \"ssd\"");
+    assert_eq!(repository.take_action("staging", TAKE), "Take the live value \"ssd\"");
     assert!(repository.project.read("envs/staging/main.tf").contains("= \"ssd\""));
     assert_nothing_planned(&repository);
 }
 
 #[test]
-fn a_hotfixed_tag_goes_to_the_environment_s_own_variable_file() {
-    let blueprint = Blueprint::of(Resource::Deployment, false, Source::RootDefault);
-    let Some(repository) = blueprint.build(Layout::Configured) else { return };
+fn a_hotfixed_tag_goes_to_the_variable_file_of_its_environment() {
+    let spec = RepositorySpec::of(Resource::Deployment, false, Source::RootDefault);
+    let Some(repository) = spec.build(Layout::Configured) else { return };
     repository.kubectl("staging", &["set", "image", "deployment/app", "app=app:2"]);
-    repository.take("staging", TAKE);
+    repository.take_action("staging", TAKE);
     assert_eq!(
         repository.project.read("shop/env/staging.tfvars"),
         "env = \"staging\"\ntag = \"2\"\n"
@@ -43,12 +43,12 @@ fn a_hotfixed_tag_goes_to_the_environment_s_own_variable_file() {
 }
 
 #[test]
-fn a_shared_value_is_changed_only_where_that_replaces_nothing_and_the_title_says_so() {
-    let mut blueprint = Blueprint::of(Resource::Claim, false, Source::Local);
-    let settings = Blueprint::of(Resource::TypedSettings, false, Source::Local);
-    blueprint.resources.extend(settings.resources);
-    blueprint.settings.extend(settings.settings);
-    let Some(repository) = blueprint.build(Layout::Folders) else { return };
+fn a_fix_to_a_shared_value_replaces_nothing_and_names_the_other_environment() {
+    let mut spec = RepositorySpec::of(Resource::Claim, false, Source::Local);
+    let settings = RepositorySpec::of(Resource::TypedSettings, false, Source::Local);
+    spec.resources.extend(settings.resources);
+    spec.settings.extend(settings.settings);
+    let Some(repository) = spec.build(Layout::Folders) else { return };
     recreate_claim(&repository);
     repository
         .kubectl("staging", &["patch", "configmap/app", "-p", r#"{"data": {"level": "debug"}}"#]);
@@ -66,9 +66,9 @@ fn a_shared_value_is_changed_only_where_that_replaces_nothing_and_the_title_says
 }
 
 #[test]
-fn fixing_staging_keeps_what_only_prod_puts_to_use() {
+fn fixing_staging_keeps_an_argument_that_only_prod_needs() {
     let Some(repository) =
-        Blueprint::of(Resource::Service, false, Source::PerEnvironment).build(Layout::Folders)
+        RepositorySpec::of(Resource::Service, false, Source::PerEnvironment).build(Layout::Folders)
     else {
         return;
     };
@@ -79,13 +79,14 @@ fn fixing_staging_keeps_what_only_prod_puts_to_use() {
 }
 
 #[test]
-fn a_migration_imports_each_environment_s_own_objects() {
+fn a_migration_imports_the_right_objects_in_each_environment() {
     for (layout, resource) in [
         (Layout::Workspaces, Resource::Claim),
         (Layout::Folders, Resource::KubectlSettings),
         (Layout::VariableFiles, Resource::Accounts),
     ] {
-        let Some(repository) = Blueprint::of(resource, true, Source::PerEnvironment).build(layout)
+        let Some(repository) =
+            RepositorySpec::of(resource, true, Source::PerEnvironment).build(layout)
         else {
             return;
         };
@@ -99,7 +100,7 @@ fn a_migration_imports_each_environment_s_own_objects() {
             ["staging", "prod"].map(|environment| repository.kubectl(environment, &listing))
         };
         let before = uids();
-        let title = repository.take("staging", "Migrate to");
+        let title = repository.take_action("staging", "Migrate to");
         assert!(
             title.split_once("also changes").is_some_and(|(_, names)| names.contains("prod")),
             "{title}"
@@ -119,7 +120,7 @@ fn a_migration_imports_each_environment_s_own_objects() {
 #[test]
 fn no_migration_promises_to_keep_an_object_that_every_plan_replaces() {
     let Some(repository) =
-        Blueprint::of(Resource::Service, true, Source::Local).build(Layout::Folders)
+        RepositorySpec::of(Resource::Service, true, Source::Local).build(Layout::Folders)
     else {
         return;
     };
@@ -131,9 +132,9 @@ fn no_migration_promises_to_keep_an_object_that_every_plan_replaces() {
 }
 
 #[test]
-fn an_import_does_nothing_where_nobody_made_the_object() {
+fn an_import_does_nothing_in_an_environment_that_lacks_the_object() {
     let Some(repository) =
-        Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Configured)
+        RepositorySpec::of(Resource::Secret, false, Source::Local).build(Layout::Configured)
     else {
         return;
     };
@@ -141,20 +142,20 @@ fn an_import_does_nothing_where_nobody_made_the_object() {
     let block = "resource \"kubernetes_config_map_v1\" \"extra\" {\n  metadata {\n    name      = \"extra\"\n    namespace = var.namespace\n  }\n}\n";
     repository.write(MODULE, &(repository.project.read(MODULE) + block));
     let before = repository.plan("prod");
-    assert_eq!(repository.take("staging", "`import`"), "Add an `import` block");
+    assert_eq!(repository.take_action("staging", "`import`"), "Add an `import` block");
     assert!(repository.plan("staging").unwrap().contains("will be imported"));
     assert_eq!(repository.plan("prod"), before);
 }
 
 #[test]
-fn an_instance_is_not_released_while_another_environment_still_has_it() {
-    let blueprint = Blueprint::of(Resource::Accounts, false, Source::PerEnvironment);
-    let Some(repository) = blueprint.build(Layout::VariableFiles) else { return };
+fn no_removed_block_is_offered_while_another_environment_has_the_instance() {
+    let spec = RepositorySpec::of(Resource::Accounts, false, Source::PerEnvironment);
+    let Some(repository) = spec.build(Layout::VariableFiles) else { return };
     // Prod has `b` too, and Terraform refuses a move from an address that is still there.
-    repository.change("shop/env/staging.tfvars", "[\"a\", \"b\"]", "[\"a\"]");
+    repository.replace("shop/env/staging.tfvars", "[\"a\", \"b\"]", "[\"a\"]");
     assert_eq!(titles(&repository), [""; 0]);
-    repository.change("shop/env/staging.tfvars", "[\"a\"]", "[\"b\"]");
-    repository.take("staging", "without destroy");
+    repository.replace("shop/env/staging.tfvars", "[\"a\"]", "[\"b\"]");
+    repository.take_action("staging", "without destroy");
     assert_eq!(destroyed(&repository.plan("staging").unwrap()), [""; 0]);
     assert_eq!(repository.plan("prod").as_deref(), Ok(""));
 }
@@ -162,17 +163,19 @@ fn an_instance_is_not_released_while_another_environment_still_has_it() {
 #[test]
 fn a_renamed_module_keeps_its_password() {
     let Some(repository) =
-        Blueprint::of(Resource::Secret, false, Source::Local).build(Layout::Workspaces)
+        RepositorySpec::of(Resource::Secret, false, Source::Local).build(Layout::Workspaces)
     else {
         return;
     };
-    repository.change("shop/main.tf", "module \"app\"", "module \"backend\"");
+    repository.replace("shop/main.tf", "module \"app\"", "module \"backend\"");
     repository.terraform("staging", &["get"]).ok();
-    let alarms = repository.check("staging", &["--format", "json"]).alarms();
+    let findings = repository.check("staging", &["--format", "json"]).errors_and_warnings();
     let places: Vec<_> =
-        alarms.iter().map(|it| format!("{}:{} {}", it["file"], it["line"], it["code"])).collect();
+        findings.iter().map(|it| format!("{}:{} {}", it["file"], it["line"], it["code"])).collect();
     assert_eq!(places, ["\"shop/main.tf\":1 \"renamed\""]);
-    assert!(repository.take("staging", "`moved`").ends_with("(also changes the workspace prod)"));
+    assert!(
+        repository.take_action("staging", "`moved`").ends_with("(also changes the workspace prod)")
+    );
     for environment in ["staging", "prod"] {
         let plan = repository.plan(environment).unwrap();
         assert!(

@@ -31,17 +31,17 @@ fn render_agrees_with_the_cluster_and_check_is_silent() {
     assert_eq!(addresses, applied);
     for (entry, live) in rendered.iter().zip(kubectl(plane, &["get"], rendered)) {
         assert_eq!(entry["unknown"], json!([]), "{}", entry["address"]);
-        assert_holds(&live, &entry["object"], entry["address"].as_str().unwrap());
+        assert_subset(&live, &entry["object"], entry["address"].as_str().unwrap());
     }
 
     // The other way round: put in its place, a rendered object loses nothing that the provider
     // sent.
-    let whole: Vec<_> = rendered.iter().filter(|entry| can_be_put_back(entry)).cloned().collect();
-    let put_back = kubectl(plane, &["replace", "--dry-run=server"], &whole);
-    for (mut live, put_back) in kubectl(plane, &["get"], &whole).into_iter().zip(put_back) {
+    let actual: Vec<_> = rendered.iter().filter(|entry| can_be_replaced(entry)).cloned().collect();
+    let replaced = kubectl(plane, &["replace", "--dry-run=server"], &actual);
+    for (mut live, replaced) in kubectl(plane, &["get"], &actual).into_iter().zip(replaced) {
         let name = format!("{} {}", live["kind"], live["metadata"]["name"]);
         live.as_object_mut().unwrap().retain(|key, _| key != "metadata" && key != "status");
-        assert_holds(&put_back, &live, &name);
+        assert_subset(&replaced, &live, &name);
     }
 
     let after = project.check(&["--require-cluster"]);
@@ -57,16 +57,16 @@ fn render_agrees_with_the_cluster_and_check_is_silent() {
 fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
     let Some(plane) = ControlPlane::shared() else { return };
     let project = Project::on(plane);
-    project.copy_from("tests/families/habits").terraform(&["init"]).ok();
-    let alarmed = || {
-        let alarms = project.check(&["--require-cluster"]).alarms();
-        alarms
+    project.copy_from("tests/families/quirks").terraform(&["init"]).ok();
+    let reported = || {
+        let findings = project.check(&["--require-cluster"]).errors_and_warnings();
+        findings
             .iter()
             .inspect(|it| assert_eq!(it["code"], "perpetual-diff", "{it}"))
             .map(|it| it["address"].to_string())
             .collect()
     };
-    let before: BTreeSet<_> = alarmed();
+    let before: BTreeSet<_> = reported();
 
     project.terraform(&["apply", "-no-color", "-auto-approve"]).ok();
     let plan = project.terraform(&["plan", "-json"]).ok();
@@ -82,7 +82,7 @@ fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
     // That the server would default these again is known only from a dry run, and a replacement has
     // none.
     assert_eq!(
-        alarmed(),
+        reported(),
         planned.into_iter().filter(|address| !address.contains(".defaulted-")).collect()
     );
 }
@@ -93,9 +93,9 @@ fn edits_fail_exactly_where_kubetf_says() {
     let project = Project::on(plane);
     project.copy_from("tests/families/edits").terraform(&["init"]).ok();
     project.terraform(&["apply", "-no-color", "-auto-approve", "-var=step=0"]).ok();
-    let alarms = project.check(&["--require-cluster"]).alarms();
-    let alarmed: BTreeSet<_> =
-        alarms.iter().map(|finding| finding["address"].as_str().unwrap()).collect();
+    let findings = project.check(&["--require-cluster"]).errors_and_warnings();
+    let reported: BTreeSet<_> =
+        findings.iter().map(|finding| finding["address"].as_str().unwrap()).collect();
 
     let applied = project.terraform(&["apply", "-json", "-auto-approve"]).stdout;
     let events = applied.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
@@ -110,12 +110,12 @@ fn edits_fail_exactly_where_kubetf_says() {
         failed.len() > 3 && failed.iter().all(|address| !address.contains(".fine_")),
         "{errors:#?}"
     );
-    assert_eq!(alarmed, failed);
+    assert_eq!(reported, failed);
 }
 
 /// A part is no whole object, and a Job cannot be replaced without the selector that the server
 /// gave it.
-fn can_be_put_back(entry: &Value) -> bool {
+fn can_be_replaced(entry: &Value) -> bool {
     !entry["address"].as_str().unwrap().ends_with(".part") && entry["object"]["kind"] != "Job"
 }
 
@@ -135,29 +135,33 @@ fn kubectl(plane: &ControlPlane, command: &[&str], rendered: &[Value]) -> Vec<Va
 }
 
 /// The server leaves out zero values, and the provider sends sets in an order of its own.
-fn assert_holds(whole: &Value, part: &Value, at: &str) {
-    match (part, whole.as_array()) {
+fn assert_subset(actual: &Value, expected: &Value, path: &str) {
+    match (expected, actual.as_array()) {
         (Value::Object(members), _) => {
             members.iter().for_each(|(key, member)| {
-                assert_holds(&whole[key], member, &format!("{at}.{key}"))
+                assert_subset(&actual[key], member, &format!("{path}.{key}"))
             });
         }
-        (Value::Array(items), Some(held)) if items.iter().any(Value::is_object) => {
+        (Value::Array(items), Some(actual_items)) if items.iter().any(Value::is_object) => {
             for (index, item) in items.iter().enumerate() {
-                let namesake = held
+                let same_name = actual_items
                     .iter()
                     .find(|other| other["name"].is_string() && other["name"] == item["name"]);
-                let other = namesake.filter(|_| held.len() != items.len()).or(held.get(index));
-                assert_holds(other.unwrap_or(&Value::Null), item, &format!("{at}[{index}]"));
+                let other = same_name
+                    .filter(|_| actual_items.len() != items.len())
+                    .or(actual_items.get(index));
+                assert_subset(other.unwrap_or(&Value::Null), item, &format!("{path}[{index}]"));
             }
         }
-        (Value::Array(items), Some(held)) => {
+        (Value::Array(items), Some(actual_items)) => {
             assert!(
-                items.len() == held.len() && items.iter().all(|item| held.contains(item)),
-                "{at}: {part}, {whole}"
+                items.len() == actual_items.len()
+                    && items.iter().all(|item| actual_items.contains(item)),
+                "{path}: {expected}, {actual}"
             );
         }
-        _ if whole.is_null() && [json!(false), json!(0), json!(""), json!([])].contains(part) => {}
-        _ => assert_eq!(whole, part, "{at}"),
+        _ if actual.is_null()
+            && [json!(false), json!(0), json!(""), json!([])].contains(expected) => {}
+        _ => assert_eq!(actual, expected, "{path}"),
     }
 }

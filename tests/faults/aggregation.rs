@@ -1,12 +1,12 @@
 //! An aggregated API that ignores `dryRun`, behind the real API server, beside a CRD.
 
-use kubetf_testkit::{StandIn, eventually};
+use kubetf_testkit::{MockServer, eventually};
 use serde_json::{Value, json};
 
-use crate::site::*;
+use crate::fixture::*;
 
 /// It has no objects, and takes any write for a real one.
-fn aggregated_api(site: &Site<'_>, group: &str) -> StandIn {
+fn aggregated_api(fixture: &Fixture<'_>, group: &str) -> MockServer {
     let root = format!("/apis/{group}/v1");
     let verbs = ["create", "get", "list", "patch"];
     let resource = json!({ "name": "projects", "singularName": "", "kind": "Project", "namespaced": true, "verbs": verbs });
@@ -22,8 +22,8 @@ fn aggregated_api(site: &Site<'_>, group: &str) -> StandIn {
         "components": { "schemas": { "com.example.api.project.v1.Project": schema } },
     });
     let index = json!({ "paths": { &root[1..]: { "serverRelativeURL": format!("/openapi/v3{root}?hash=1") } } });
-    let api =
-        StandIn::https(site.plane, move |request| match request.path.split('?').next().unwrap() {
+    let api = MockServer::https(fixture.plane, move |request| {
+        match request.path.split('?').next().unwrap() {
             _ if request.method != "GET" => (201, request.body.clone()),
             path if path == root => (200, resources.to_string()),
             "/openapi/v3" => (200, index.to_string()),
@@ -32,9 +32,10 @@ fn aggregated_api(site: &Site<'_>, group: &str) -> StandIn {
                 404,
                 json!({ "kind": "Status", "code": 404, "details": { "name": "shop" } }).to_string(),
             ),
-        });
+        }
+    });
 
-    site.kubectl(&[
+    fixture.kubectl(&[
         "create",
         "service",
         "externalname",
@@ -44,22 +45,22 @@ fn aggregated_api(site: &Site<'_>, group: &str) -> StandIn {
     ]);
     let spec = json!({
         "group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100,
-        "insecureSkipTLSVerify": true, "service": { "name": "projects", "namespace": site.namespace, "port": api.port },
+        "insecureSkipTLSVerify": true, "service": { "name": "projects", "namespace": fixture.namespace, "port": api.port },
     });
     let metadata = json!({ "name": format!("v1.{group}") });
     let service = json!({ "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec });
-    site.plane.apply("operator", &service.to_string());
+    fixture.plane.apply("operator", &service.to_string());
     api
 }
 
 /// A token with every right in the site's namespace, and the right to get these cluster-wide
 /// resources.
-fn tenant(site: &Site<'_>, name: &str, readable: &str) -> String {
-    let token = site.account(name, "cluster-admin");
-    let role = format!("{}-{name}", site.namespace);
-    site.kubectl(&["create", "clusterrole", &role, "--verb", "get", "--resource", readable]);
-    let account = format!("{}:{name}", site.namespace);
-    site.kubectl(&[
+fn tenant_token(fixture: &Fixture<'_>, name: &str, readable: &str) -> String {
+    let token = fixture.create_service_account(name, "cluster-admin");
+    let role = format!("{}-{name}", fixture.namespace);
+    fixture.kubectl(&["create", "clusterrole", &role, "--verb", "get", "--resource", readable]);
+    let account = format!("{}:{name}", fixture.namespace);
+    fixture.kubectl(&[
         "create",
         "clusterrolebinding",
         &role,
@@ -73,35 +74,36 @@ fn tenant(site: &Site<'_>, name: &str, readable: &str) -> String {
 
 #[test]
 fn a_crd_gets_dry_runs_and_an_aggregated_api_gets_none_whatever_the_user_may_read() {
-    let Some(site) = Site::shared() else { return };
-    let group = format!("aggregated.{}", site.group());
-    let api = aggregated_api(&site, &group);
-    site.define_widget("size");
-    site.use_widget();
-    let metadata = json!({ "name": "shop", "namespace": site.namespace });
+    let Some(fixture) = Fixture::shared() else { return };
+    let group = format!("aggregated.{}", fixture.group());
+    let api = aggregated_api(&fixture, &group);
+    fixture.define_widget("size");
+    fixture.use_widget();
+    let metadata = json!({ "name": "shop", "namespace": fixture.namespace });
     let project =
         json!({ "apiVersion": format!("{group}/v1"), "kind": "Project", "metadata": metadata });
-    site.append(&format!(
+    fixture.append(&format!(
         "resource \"kubectl_manifest\" \"shop\" {{\n  yaml_body = yamlencode({project})\n}}\n"
     ));
 
     let tokens = [
-        (site.plane.token("admin"), "is an aggregated API"),
-        (tenant(&site, "crds", "customresourcedefinitions"), "is an aggregated API"),
-        (tenant(&site, "neither", "namespaces"), "may be an aggregated API"),
+        (fixture.plane.token("admin"), "is an aggregated API"),
+        (tenant_token(&fixture, "crds", "customresourcedefinitions"), "is an aggregated API"),
+        (tenant_token(&fixture, "neither", "namespaces"), "may be an aggregated API"),
     ];
-    let widgets = format!("/apis/{}/v1/", site.group());
+    let widgets = format!("/apis/{}/v1/", fixture.group());
     let dry_runs = || {
-        site.plane
+        fixture
+            .plane
             .audit()
             .iter()
             .filter(|it| it.is_dry_run() && it.uri.starts_with(&widgets))
             .count()
     };
     for (token, reason) in tokens {
-        site.sign_in_as(json!({ "token": token }));
+        fixture.sign_in_as(json!({ "token": token }));
         let skipped: Value = eventually("both schemas to be published", || {
-            let report = site.project.check(&[]).json();
+            let report = fixture.project.check(&[]).json();
             let is_whole =
                 report["skipped"].as_array()?.iter().all(|skip| skip["address"].is_null());
             is_whole.then(|| report["skipped"].clone())
@@ -112,14 +114,14 @@ fn a_crd_gets_dry_runs_and_an_aggregated_api_gets_none_whatever_the_user_may_rea
         );
         assert!(!skipped.to_string().contains("kubernetes_manifest.other"), "{skipped}");
         let before = dry_runs();
-        site.project.check(&[]);
+        fixture.project.check(&[]);
         eventually("a dry run of the custom resource", || (dry_runs() > before).then_some(()));
     }
 
     let before = dry_runs();
-    let client = site.edit(json!({ "trusted": true }));
-    expect(&client, &["drift"]);
+    let client = fixture.open_editor(json!({ "trusted": true }));
+    wait_for_codes(&client, &["drift"]);
     eventually("the editor's dry runs", || (dry_runs() > before).then_some(()));
-    site.kubectl(&["delete", "apiservice", &format!("v1.{group}")]);
+    fixture.kubectl(&["delete", "apiservice", &format!("v1.{group}")]);
     assert_eq!(api.writes().len(), 0, "{:?}", api.writes());
 }

@@ -6,13 +6,13 @@ use std::net::{TcpListener, TcpStream};
 use kubetf_testkit::ControlPlane;
 use serde_json::json;
 
-use crate::site::*;
+use crate::fixture::*;
 
 #[test]
-fn a_managed_clusters_host_is_matched_through_the_state() {
-    let Some(mut site) = Site::shared() else { return };
-    site.project.unset_env("KUBE_CONFIG_PATH");
-    let server = site.plane.server();
+fn the_host_of_a_managed_cluster_is_read_from_the_state() {
+    let Some(mut fixture) = Fixture::shared() else { return };
+    fixture.project.unset_env("KUBE_CONFIG_PATH");
+    let server = fixture.plane.server();
     let address = server.trim_start_matches("https://");
     let clouds = [
         (
@@ -35,54 +35,62 @@ fn a_managed_clusters_host_is_matched_through_the_state() {
         ),
     ];
     for (mode, cluster_type, attributes, host) in clouds {
-        site.set_provider(&format!("host = {host}\ntoken = data.aws_eks_cluster_auth.main.token"));
+        fixture
+            .set_provider(&format!("host = {host}\ntoken = data.aws_eks_cluster_auth.main.token"));
         let keyword = if mode == "data" { "data" } else { "resource" };
-        site.append(&format!(
+        fixture.append(&format!(
             "{keyword} \"{cluster_type}\" \"main\" {{}}\ndata \"aws_eks_cluster_auth\" \"main\" {{}}\n"
         ));
-        site.set_state(&[]);
-        assert_eq!(site.codes(&[]), ["cluster"], "{cluster_type}");
+        fixture.set_state(&[]);
+        assert_eq!(fixture.check_codes(&[]), ["cluster"], "{cluster_type}");
 
-        let token =
-            recorded("data", "aws_eks_cluster_auth", "main", json!({ "token": "long-expired" }));
-        site.set_state(&[recorded(mode, cluster_type, "main", attributes), token]);
-        assert_eq!(site.codes(&[]), ["drift"], "{cluster_type}");
-        assert_eq!(site.codes(&["--trust"]), ["drift"], "{cluster_type}");
+        let token = state_resource(
+            "data",
+            "aws_eks_cluster_auth",
+            "main",
+            json!({ "token": "long-expired" }),
+        );
+        fixture.set_state(&[state_resource(mode, cluster_type, "main", attributes), token]);
+        assert_eq!(fixture.check_codes(&[]), ["drift"], "{cluster_type}");
+        assert_eq!(fixture.check_codes(&["--trust"]), ["drift"], "{cluster_type}");
     }
-    let status = site.project.kubetf(&["status"]).ok();
+    let status = fixture.project.kubetf(&["status"]).ok();
     assert!(status.contains("admin") && status.contains("the provider's `host`"), "{status}");
 }
 
 #[test]
 fn each_alias_is_checked_against_its_own_cluster() {
-    let (Some(site), Some(other)) = (Site::shared(), spare_plane()) else { return };
-    site.project.add_context("other", &other);
+    let (Some(fixture), Some(other)) = (Fixture::shared(), spare_plane()) else { return };
+    fixture.project.add_context("other", &other);
     other.kubectl(&["create", "configmap", "only-there", "-n", "default"]).ok();
-    site.append("provider \"kubernetes\" {\nalias = \"other\"\nconfig_context = \"other\"\n}\n");
-    site.append(&config_map("only-there", "default", "provider = kubernetes.other"));
+    fixture.append("provider \"kubernetes\" {\nalias = \"other\"\nconfig_context = \"other\"\n}\n");
+    fixture.append(&config_map("only-there", "default", "provider = kubernetes.other"));
 
-    assert_eq!(site.codes(&[]), ["drift", "unmanaged-object"]);
-    assert_eq!(site.codes(&["--context", "viewer"]), ["drift", "unmanaged-object"]);
-    let status = site.project.kubetf(&["status"]).ok();
-    assert!(status.contains(&site.plane.server()) && status.contains(&other.server()), "{status}");
+    assert_eq!(fixture.check_codes(&[]), ["drift", "unmanaged-object"]);
+    assert_eq!(fixture.check_codes(&["--context", "viewer"]), ["drift", "unmanaged-object"]);
+    let status = fixture.project.kubetf(&["status"]).ok();
+    assert!(
+        status.contains(&fixture.plane.server()) && status.contains(&other.server()),
+        "{status}"
+    );
 }
 
 #[test]
 fn aliases_with_one_server_may_be_two_clusters() {
-    let (Some(site), Some(other)) = (Site::shared(), spare_plane()) else { return };
-    site.project.add_context("other", &other);
-    let gateway = ["--server", &site.plane.server(), "--proxy-url", &tunnel_to(&other)];
-    site.project.kubectl(&[&["config", "set-cluster", "other"], &gateway[..]].concat()).ok();
-    other.kubectl(&["create", "namespace", &site.namespace]).ok();
-    site.append(&settings_through("other", &site));
+    let (Some(fixture), Some(other)) = (Fixture::shared(), spare_plane()) else { return };
+    fixture.project.add_context("other", &other);
+    let gateway = ["--server", &fixture.plane.server(), "--proxy-url", &tunnel_to(&other)];
+    fixture.project.kubectl(&[&["config", "set-cluster", "other"], &gateway[..]].concat()).ok();
+    other.kubectl(&["create", "namespace", &fixture.namespace]).ok();
+    fixture.append(&duplicate_under_alias("other", &fixture));
 
     for flags in [&[][..], &["--context", "admin"], &["--context", "other"]] {
-        assert_eq!(site.codes(flags), ["drift"], "{flags:?}");
+        assert_eq!(fixture.check_codes(flags), ["drift"], "{flags:?}");
     }
-    let client = site.edit(json!({}));
-    expect(&client, &["drift"]);
-    other.kubectl(&["create", "configmap", "settings", "-n", &site.namespace]).ok();
-    expect(&client, &["drift", "unmanaged-object"]);
+    let client = fixture.open_editor(json!({}));
+    wait_for_codes(&client, &["drift"]);
+    other.kubectl(&["create", "configmap", "settings", "-n", &fixture.namespace]).ok();
+    wait_for_codes(&client, &["drift", "unmanaged-object"]);
     assert_never_reported(&client, "duplicate-object");
 }
 
@@ -92,15 +100,15 @@ fn two_users_of_one_cluster_each_read_with_their_own_rights() {
         ("viewer", &["drift", "duplicate-object"][..]),
         ("nobody", &["drift", "cluster", "duplicate-object"]),
     ] {
-        let Some(site) = Site::shared() else { return };
-        site.append(&settings_through(user, &site));
-        assert_eq!(site.codes(&[]), codes, "{user}");
+        let Some(fixture) = Fixture::shared() else { return };
+        fixture.append(&duplicate_under_alias(user, &fixture));
+        assert_eq!(fixture.check_codes(&[]), codes, "{user}");
     }
 }
 
 /// A second resource for the site's ConfigMap, under an alias for this context.
-fn settings_through(context: &str, site: &Site) -> String {
-    let resource = config_map("settings", &site.namespace, "provider = kubernetes.second");
+fn duplicate_under_alias(context: &str, fixture: &Fixture) -> String {
+    let resource = config_map("settings", &fixture.namespace, "provider = kubernetes.second");
     let provider = format!(
         "provider \"kubernetes\" {{\nalias = \"second\"\nconfig_context = \"{context}\"\n}}\n"
     );
@@ -115,14 +123,14 @@ fn tunnel_to(plane: &ControlPlane) -> String {
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
             BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            let Ok(far) = client
+            let Ok(upstream) = client
                 .write_all(b"HTTP/1.1 200 OK\r\n\r\n")
                 .and_then(|()| TcpStream::connect(&server))
             else {
                 continue;
             };
             for (mut from, mut to) in
-                [(client.try_clone().unwrap(), far.try_clone().unwrap()), (far, client)]
+                [(client.try_clone().unwrap(), upstream.try_clone().unwrap()), (upstream, client)]
             {
                 std::thread::spawn(move || std::io::copy(&mut from, &mut to));
             }
@@ -133,42 +141,42 @@ fn tunnel_to(plane: &ControlPlane) -> String {
 
 #[test]
 fn explicit_credentials_need_no_kubeconfig() {
-    let Some(mut site) = Site::shared() else { return };
-    std::fs::remove_file(site.project.kubeconfig()).unwrap();
-    site.project.unset_env("KUBE_CONFIG_PATH");
-    let (server, token) = (site.plane.server(), site.plane.token("viewer"));
-    let authority = site.project.read(site.plane.certificate_authority());
-    site.project.write("ca.pem", &authority);
-    site.set_provider(&format!(
+    let Some(mut fixture) = Fixture::shared() else { return };
+    std::fs::remove_file(fixture.project.kubeconfig()).unwrap();
+    fixture.project.unset_env("KUBE_CONFIG_PATH");
+    let (server, token) = (fixture.plane.server(), fixture.plane.token("viewer"));
+    let authority = fixture.project.read(fixture.plane.certificate_authority());
+    fixture.project.write("ca.pem", &authority);
+    fixture.set_provider(&format!(
         "host = \"{server}\"\ntoken = \"{token}\"\ncluster_ca_certificate = file(\"ca.pem\")"
     ));
-    assert_eq!(site.codes(&["--trust"]), ["drift"]);
+    assert_eq!(fixture.check_codes(&["--trust"]), ["drift"]);
 
-    site.set_provider("");
+    fixture.set_provider("");
     for (name, value) in
         [("KUBE_HOST", server), ("KUBE_TOKEN", token), ("KUBE_CLUSTER_CA_CERT_DATA", authority)]
     {
-        site.project.set_env(name, value);
+        fixture.project.set_env(name, value);
     }
-    assert_eq!(site.codes(&[]), ["drift"]);
+    assert_eq!(fixture.check_codes(&[]), ["drift"]);
 }
 
 #[test]
 fn an_unbound_root_offers_the_users_contexts_and_remembers_the_choice() {
-    let Some(mut site) = Site::shared() else { return };
-    site.project.unset_env("KUBE_CONFIG_PATH");
-    let mut client = site.edit(json!({}));
-    expect(&client, &["cluster"]);
-    assert_eq!(site.project.check(&["--require-cluster"]).status, Some(2));
+    let Some(mut fixture) = Fixture::shared() else { return };
+    fixture.project.unset_env("KUBE_CONFIG_PATH");
+    let mut client = fixture.open_editor(json!({}));
+    wait_for_codes(&client, &["cluster"]);
+    assert_eq!(fixture.project.check(&["--require-cluster"]).status, Some(2));
     assert!(
-        !site
+        !fixture
             .plane
             .audit()
             .iter()
-            .any(|it| it.is_from_kubetf() && it.uri.contains(&format!("/{}/", site.namespace)))
+            .any(|it| it.is_from_kubetf() && it.uri.contains(&format!("/{}/", fixture.namespace)))
     );
 
     client.take_action(FILE, "provider ", "viewer");
-    expect(&client, &["drift"]);
-    assert_eq!(site.codes(&[]), ["drift"]);
+    wait_for_codes(&client, &["drift"]);
+    assert_eq!(fixture.check_codes(&[]), ["drift"]);
 }

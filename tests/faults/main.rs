@@ -4,9 +4,9 @@
 mod aggregation;
 mod bindings;
 mod credentials;
-mod definitions;
+mod discovery;
+mod fixture;
 mod oidc;
 mod outages;
-mod rights;
-mod site;
+mod rbac;
 mod trust;

@@ -6,17 +6,17 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::sync::Mutex;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kubetf_testkit::{StandIn, eventually};
+use kubetf_testkit::{MockServer, eventually};
 use serde_json::json;
 
-use crate::site::*;
+use crate::fixture::*;
 
 /// Its `exp` claim is 1.
 const EXPIRED: &str = "e30.eyJleHAiOjF9.e30";
 
 struct Login {
-    site: Site<'static>,
-    issuer: StandIn,
+    fixture: Fixture<'static>,
+    issuer: MockServer,
     /// A service account's token is a JWT that the API server accepts.
     id_token: String,
 }
@@ -24,10 +24,10 @@ struct Login {
 impl Login {
     /// `secret` is the client's. A client without one must name itself in the form.
     fn new(secret: Option<&'static str>) -> Option<Login> {
-        let site = Site::shared()?;
-        let id_token = site.account("person", "read-all");
+        let fixture = Fixture::shared()?;
+        let id_token = fixture.create_service_account("person", "read-all");
         let (issued, refreshes) = (id_token.clone(), Mutex::new(0));
-        let issuer = StandIn::https(site.plane, move |request| {
+        let issuer = MockServer::https(fixture.plane, move |request| {
             if request.path == "/realm/.well-known/openid-configuration" {
                 let endpoint = format!("https://{}/token", request.header("host").unwrap());
                 return (200, json!({ "token_endpoint": endpoint }).to_string());
@@ -54,7 +54,7 @@ impl Login {
                     .to_string(),
             )
         });
-        Some(Login { site, issuer, id_token })
+        Some(Login { fixture, issuer, id_token })
     }
 
     /// The `users` of a kubeconfig, with these further settings.
@@ -78,7 +78,7 @@ impl Login {
 
     fn contexts(&self) -> String {
         let (server, authority) =
-            (self.site.plane.server(), self.site.plane.certificate_authority());
+            (self.fixture.plane.server(), self.fixture.plane.certificate_authority());
         format!(
             "current-context: only
 clusters: [{{ name: only, cluster: {{ server: '{server}', certificate-authority: {authority:?} }} }}]
@@ -88,7 +88,7 @@ contexts: [{{ name: only, context: {{ cluster: only, user: person }} }}]
     }
 
     fn kubeconfig(&self) -> String {
-        let authority = self.site.plane.certificate_authority();
+        let authority = self.fixture.plane.certificate_authority();
         self.contexts()
             + &self.users(&format!("idp-certificate-authority: {}", authority.display()))
     }
@@ -99,7 +99,7 @@ contexts: [{{ name: only, context: {{ cluster: only, user: person }} }}]
 
     #[track_caller]
     fn assert_not_refreshed(&self, flags: &[&str], reason: &str) {
-        let check = self.site.project.check(flags);
+        let check = self.fixture.project.check(flags);
         assert!(check.status == Some(2) && check.text().contains(reason), "{}", check.text());
         assert!(!check.text().contains("refresh-0"));
         assert_eq!(self.issuer.writes().len(), 0);
@@ -109,27 +109,27 @@ contexts: [{{ name: only, context: {{ cluster: only, user: person }} }}]
 #[test]
 fn a_refreshed_token_is_stored_and_kubectl_can_refresh_it_again() {
     let Some(login) = Login::new(None) else { return };
-    let (project, text) = (&login.site.project, login.kubeconfig());
+    let (project, text) = (&login.fixture.project, login.kubeconfig());
     project.write(project.kubeconfig(), &text);
-    assert_eq!(login.site.codes(&[]), ["drift"]);
+    assert_eq!(login.fixture.check_codes(&[]), ["drift"]);
     assert_eq!(project.read(project.kubeconfig()), login.refreshed(&text));
 
     project.write(project.kubeconfig(), login.refreshed(&text).replace(&login.id_token, EXPIRED));
     project.kubectl(&["get", "--raw", "/api"]).ok();
     assert!(project.read(project.kubeconfig()).contains("refresh-2"));
-    assert_eq!(login.site.codes(&[]), ["drift"]);
+    assert_eq!(login.fixture.check_codes(&[]), ["drift"]);
 }
 
 #[test]
 fn only_the_file_that_holds_the_user_changes_and_it_keeps_its_link_and_mode() {
     let Some(mut login) = Login::new(Some("hush")) else { return };
     let authority =
-        BASE64_STANDARD.encode(fs::read(login.site.plane.certificate_authority()).unwrap());
+        BASE64_STANDARD.encode(fs::read(login.fixture.plane.certificate_authority()).unwrap());
     let users = login.users(&format!(
         "client-secret: hush\n        idp-certificate-authority-data: {authority}"
     ));
     let (contexts, users) = (login.contexts(), users.replace('\n', "\r\n"));
-    let project = &mut login.site.project;
+    let project = &mut login.fixture.project;
     let [first, link, real] =
         ["first", "link", "dotfiles/real"].map(|name| project.home().join(name));
     project.write(&first, &contexts).write(&real, &users);
@@ -138,7 +138,7 @@ fn only_the_file_that_holds_the_user_changes_and_it_keeps_its_link_and_mode() {
     let list = std::env::join_paths([&first, &link]).unwrap();
     project.set_env("KUBECONFIG", &list);
 
-    assert_eq!(login.site.codes(&["--context", "only"]), ["drift"]);
+    assert_eq!(login.fixture.check_codes(&["--context", "only"]), ["drift"]);
     assert_eq!(fs::read_to_string(&first).unwrap(), contexts);
     assert_eq!(fs::read_to_string(&real).unwrap(), login.refreshed(&users));
     assert!(link.is_symlink());
@@ -149,11 +149,11 @@ fn only_the_file_that_holds_the_user_changes_and_it_keeps_its_link_and_mode() {
 #[test]
 fn processes_that_start_together_spend_one_refresh_token() {
     let Some(login) = Login::new(Some("hush")) else { return };
-    let project = &login.site.project;
+    let project = &login.fixture.project;
     project.write(project.kubeconfig(), login.kubeconfig() + "        client-secret: hush\n");
     std::thread::scope(|scope| {
         for _ in 0..4 {
-            scope.spawn(|| assert_eq!(login.site.codes(&[]), ["drift"]));
+            scope.spawn(|| assert_eq!(login.fixture.check_codes(&[]), ["drift"]));
         }
     });
     assert_eq!(login.issuer.writes().len(), 1);
@@ -162,21 +162,21 @@ fn processes_that_start_together_spend_one_refresh_token() {
 #[test]
 fn the_editor_waits_for_the_lock_and_uses_the_token_that_its_holder_stored() {
     let Some(login) = Login::new(None) else { return };
-    let (project, text) = (&login.site.project, login.kubeconfig());
+    let (project, text) = (&login.fixture.project, login.kubeconfig());
     let lock = project.kubeconfig().with_extension("lock");
     project.write(project.kubeconfig(), &text).write(&lock, "");
-    let client = login.site.edit(json!({}));
+    let client = login.fixture.open_editor(json!({}));
     eventually("kubetf to ask the identity provider", || login.issuer.requests().pop());
     project.write(project.kubeconfig(), login.refreshed(&text));
     fs::remove_file(lock).unwrap();
-    expect(&client, &["drift"]);
+    wait_for_codes(&client, &["drift"]);
     assert_eq!(login.issuer.writes().len(), 0);
 }
 
 #[test]
-fn a_refresh_token_is_not_spent_where_the_next_cannot_be_stored() {
+fn a_refresh_token_is_not_used_if_its_successor_cannot_be_stored() {
     let Some(login) = Login::new(None) else { return };
-    let (project, text) = (&login.site.project, login.kubeconfig());
+    let (project, text) = (&login.fixture.project, login.kubeconfig());
     project.write(project.kubeconfig(), &text);
     let lock = project.kubeconfig().with_extension("lock");
     project.write(&lock, "");
@@ -187,11 +187,11 @@ fn a_refresh_token_is_not_spent_where_the_next_cannot_be_stored() {
     login.assert_not_refreshed(&[], "cannot be changed");
 
     project.write("bundled.yaml", &text);
-    login.site.set_provider("config_path = \"bundled.yaml\"");
+    login.fixture.set_provider("config_path = \"bundled.yaml\"");
     login.assert_not_refreshed(&["--trust"], "not one of your own");
     assert_eq!(project.read("bundled.yaml"), text);
 
     // A token that is still valid needs no writing.
     project.write("bundled.yaml", login.refreshed(&text));
-    assert_eq!(login.site.codes(&["--trust"]), ["drift"]);
+    assert_eq!(login.fixture.check_codes(&["--trust"]), ["drift"]);
 }

@@ -5,43 +5,43 @@ use std::process::{Command, Stdio};
 use kubetf_testkit::{LspClient, eventually, run};
 use serde_json::json;
 
-use crate::site::*;
+use crate::fixture::*;
 
 #[test]
 fn a_server_that_is_absent_at_the_start_or_restarts_is_found_again() {
     let Some(plane) = spare_plane() else { return };
-    let site = Site::on(&plane);
+    let fixture = Fixture::on(&plane);
     plane.stop();
-    let check = site.project.check(&[]);
-    let mut client = site.edit(json!({}));
-    let message = expect(&client, &["cluster"]);
-    assert_typing_is_answered(&mut client);
+    let check = fixture.project.check(&[]);
+    let mut client = fixture.open_editor(json!({}));
+    let message = wait_for_codes(&client, &["cluster"]);
+    assert_edits_are_checked(&mut client);
     plane.start();
     assert!(message.contains("refused"), "{message}");
     assert_eq!(check.status, Some(2), "{}", check.text());
-    expect(&client, &["drift"]);
+    wait_for_codes(&client, &["drift"]);
 
     plane.stop();
-    expect(&client, &["cluster"]);
+    wait_for_codes(&client, &["cluster"]);
     plane.start();
-    site.set_live_mode("stormy");
-    expect_message(&client, "drift", "stormy");
-    expect(&client, &["drift"]);
+    fixture.set_live_mode("stormy");
+    wait_for_message(&client, "drift", "stormy");
+    wait_for_codes(&client, &["drift"]);
     assert_never_reported(&client, "missing-object");
 }
 
 #[test]
 fn a_frozen_server_does_not_hold_up_typing() {
     let Some(plane) = spare_plane() else { return };
-    let site = Site::on(&plane);
-    let mut client = site.edit(json!({}));
-    expect(&client, &["drift"]);
+    let fixture = Fixture::on(&plane);
+    let mut client = fixture.open_editor(json!({}));
+    wait_for_codes(&client, &["drift"]);
 
     plane.freeze();
     let check = std::thread::scope(|scope| {
-        let check = scope.spawn(|| site.project.check(&[]));
+        let check = scope.spawn(|| fixture.project.check(&[]));
         eventually("typing to bring the freeze to light", || {
-            assert_typing_is_answered(&mut client);
+            assert_edits_are_checked(&mut client);
             client
                 .wait_for_diagnostics(FILE, |_| true)
                 .iter()
@@ -50,12 +50,12 @@ fn a_frozen_server_does_not_hold_up_typing() {
         });
         check.join().unwrap()
     });
-    let message = expect(&client, &["cluster"]);
-    assert_typing_is_answered(&mut client);
+    let message = wait_for_codes(&client, &["cluster"]);
+    assert_edits_are_checked(&mut client);
     plane.thaw();
     assert!(message.contains("did not answer"), "{message}");
     assert_eq!(check.status, Some(2), "{}", check.text());
-    expect(&client, &["drift"]);
+    wait_for_codes(&client, &["drift"]);
     assert_never_reported(&client, "missing-object");
 }
 
@@ -63,25 +63,25 @@ fn a_frozen_server_does_not_hold_up_typing() {
 #[test]
 fn a_deletion_during_sleep_is_seen_after_the_watch_expires() {
     let Some(plane) = spare_plane() else { return };
-    let site = Site::on(&plane);
-    let client = site.edit(json!({}));
-    expect(&client, &["drift"]);
+    let fixture = Fixture::on(&plane);
+    let client = fixture.open_editor(json!({}));
+    wait_for_codes(&client, &["drift"]);
     let watches = || {
         plane
             .audit()
             .into_iter()
-            .filter(|it| it.verb == "watch" && it.uri.contains(&site.namespace))
+            .filter(|it| it.verb == "watch" && it.uri.contains(&fixture.namespace))
     };
     let first = eventually("the watch", || watches().find(|it| it.uri.contains("configmaps")));
 
     signal(&client, "-STOP");
-    site.kubectl(&["create", "configmap", "later"]);
+    fixture.kubectl(&["create", "configmap", "later"]);
     plane.stop();
     plane.start();
-    site.kubectl(&["delete", "configmap", "settings"]);
+    fixture.kubectl(&["delete", "configmap", "settings"]);
     signal(&client, "-CONT");
 
-    expect(&client, &["missing-object"]);
+    wait_for_codes(&client, &["missing-object"]);
     assert!(
         watches().any(|it| it.id != first.id && it.uri == first.uri),
         "the watch was not resumed first"
@@ -95,11 +95,11 @@ fn signal(client: &LspClient, signal: &str) {
 
 #[test]
 fn too_many_requests_are_reported_and_waited_out() {
-    let Some(site) = Site::shared() else { return };
-    site.sign_in_as(json!({ "token": site.account("throttled", "read-all") }));
+    let Some(fixture) = Fixture::shared() else { return };
+    fixture.sign_in_as(json!({ "token": fixture.create_service_account("throttled", "read-all") }));
     let limited = json!({ "nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": { "type": "Reject" } });
     let rule = json!({
-        "subjects": [{ "kind": "ServiceAccount", "serviceAccount": { "name": "throttled", "namespace": site.namespace } }],
+        "subjects": [{ "kind": "ServiceAccount", "serviceAccount": { "name": "throttled", "namespace": fixture.namespace } }],
         "nonResourceRules": [{ "verbs": ["*"], "nonResourceURLs": ["*"] }],
         "resourceRules": [{ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"], "clusterScope": true }],
     });
@@ -109,13 +109,13 @@ fn too_many_requests_are_reported_and_waited_out() {
         ("FlowSchema", flow),
     ] {
         let object = json!({ "apiVersion": "flowcontrol.apiserver.k8s.io/v1", "kind": kind, "metadata": { "name": "no-seats" }, "spec": spec });
-        site.plane.apply("admin", &object.to_string());
+        fixture.plane.apply("admin", &object.to_string());
     }
-    site.kubectl(&["wait", "flowschema/no-seats", "--for", "condition=Dangling=false"]);
+    fixture.kubectl(&["wait", "flowschema/no-seats", "--for", "condition=Dangling=false"]);
     // A level without seats still serves one request at a time. This one lasts until its body ends.
     let review =
         ["create", "--raw", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", "-f", "-"];
-    let mut hog = site
+    let mut slow_request = fixture
         .project
         .command("kubectl")
         .args(review)
@@ -124,7 +124,7 @@ fn too_many_requests_are_reported_and_waited_out() {
         .spawn()
         .unwrap();
     eventually("the only seat to be taken", || {
-        let levels = site.kubectl(&[
+        let levels = fixture.kubectl(&[
             "get",
             "--raw",
             "/debug/api_priority_and_fairness/dump_priority_levels",
@@ -132,11 +132,11 @@ fn too_many_requests_are_reported_and_waited_out() {
         levels.replace(' ', "").contains("no-seats,0,false").then_some(())
     });
 
-    let mut client = site.edit(json!({}));
-    assert!(expect(&client, &["cluster"]).contains("429"));
-    assert_typing_is_answered(&mut client);
-    drop(hog.stdin.take());
-    hog.wait().unwrap();
-    expect(&client, &["drift"]);
+    let mut client = fixture.open_editor(json!({}));
+    assert!(wait_for_codes(&client, &["cluster"]).contains("429"));
+    assert_edits_are_checked(&mut client);
+    drop(slow_request.stdin.take());
+    slow_request.wait().unwrap();
+    wait_for_codes(&client, &["drift"]);
     assert_never_reported(&client, "missing-object");
 }

@@ -110,15 +110,19 @@ fn objects_outlive_changes_to_their_addresses() {
     root.project.init_and_apply();
     root.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: hand-made, namespace: NS}}");
     root.write("gone.tf", ADDED);
-    root.change("main.tf", "\"old\"", "\"new\"");
-    root.change("main.tf", "count = 2", "for_each = toset([\"0\", \"1\"])");
-    root.change("main.tf", "count.index", "each.key");
-    root.change("main.tf", ", \"leaves\"", "");
-    root.change("main.tf", "\"growing\" {", "\"growing\" {\n  for_each = toset([\"one-of-many\"])");
-    root.change("main.tf", "\"single\"", "each.key");
-    root.change("main.tf", "slow", "fast");
-    root.change("tenant/main.tf", "\"kubernetes_config_map\"", "\"kubernetes_config_map_v1\"");
-    root.change("tenant/main.tf", "\"old\"", "\"new\"");
+    root.replace("main.tf", "\"old\"", "\"new\"");
+    root.replace("main.tf", "count = 2", "for_each = toset([\"0\", \"1\"])");
+    root.replace("main.tf", "count.index", "each.key");
+    root.replace("main.tf", ", \"leaves\"", "");
+    root.replace(
+        "main.tf",
+        "\"growing\" {",
+        "\"growing\" {\n  for_each = toset([\"one-of-many\"])",
+    );
+    root.replace("main.tf", "\"single\"", "each.key");
+    root.replace("main.tf", "slow", "fast");
+    root.replace("tenant/main.tf", "\"kubernetes_config_map\"", "\"kubernetes_config_map_v1\"");
+    root.replace("tenant/main.tf", "\"old\"", "\"new\"");
 
     for (file, needle, title) in [
         ("main.tf", "\"new\"", "`moved`"),
@@ -131,9 +135,9 @@ fn objects_outlive_changes_to_their_addresses() {
         ("gone.tf", "\"heir\"", "`removed` and `import`"),
         ("gone.tf", "provider \"kubernetes\"", "without destroy"),
     ] {
-        root.take(file, needle, title);
+        root.take_action(file, needle, title);
     }
-    root.converge();
+    root.assert_converges();
 
     assert!(!root.project.terraform(&["state", "list"]).stdout.contains("gone"));
 }

@@ -73,8 +73,8 @@ fn converted_yaml_applies_as_written_and_as_read_back() {
     let converted = written.project.kubetf(&["convert", "in.yaml"]).ok();
     written.write("main.tf", &converted);
     written.write("pasted.tf", PASTED);
-    written.take("pasted.tf", "kind:", "Convert the YAML");
-    written.converge();
+    written.take_action("pasted.tf", "kind:", "Convert the YAML");
+    written.assert_converges();
     assert_eq!(
         written.live("configmap/script")["data"]["run.sh"],
         "echo \"${HOME}\" $${x} %{y} \\n\n\n  EOT\n"
@@ -93,6 +93,6 @@ fn converted_yaml_applies_as_written_and_as_read_back() {
     copy.write("in.yaml", &live.ok().replace(&written.namespace, "NS"));
     let converted = copy.project.kubetf(&["convert", "in.yaml"]).ok();
     copy.write("main.tf", &converted);
-    copy.converge();
+    copy.assert_converges();
     assert_eq!(copy.uids().len(), written.uids().len());
 }

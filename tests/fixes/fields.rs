@@ -91,7 +91,7 @@ data:
 ";
 
 #[test]
-fn fixes_for_what_others_have_changed_converge() {
+fn fixes_for_drift_and_conflicts_converge() {
     let Some(mut root) = Root::new("drift") else { return };
     let scaled = [("take", "var.replicas"), ("drop", "2"), ("leave", "2"), ("force", "2")];
     root.write("scaled.tf", &scaled.map(|(name, replicas)| deployment(name, replicas)).concat());
@@ -101,30 +101,30 @@ fn fixes_for_what_others_have_changed_converge() {
     root.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: shared, namespace: NS}}");
     root.project.init_and_apply();
     for (name, _) in scaled {
-        root.meddle(&format!("deployment/{name}"), r#"{"spec": {"replicas": 5}}"#);
+        root.patch_live(&format!("deployment/{name}"), r#"{"spec": {"replicas": 5}}"#);
     }
     let pod = r#"{"metadata": {"annotations": {"a/b": "${c}"}}, "spec": {"containers": [{"name": "a",
         "$setElementOrder/env": [{"name": "A"}, {"name": "B"}], "env": [{"name": "B", "value": "2"}]}]}}"#;
-    root.meddle(
+    root.patch_live(
         "deployment/typed",
         &format!(r#"{{"spec": {{"replicas": 3, "template": {pod}}}}}"#),
     );
-    root.meddle("configmap/ignoring", r#"{"data": {"ignored": "new"}}"#);
-    root.meddle("configmap/shared", r#"{"data": {"contested": "new"}}"#);
-    root.meddle("configmap/settings", r#"{"data": {"taken": "${yes}: no", "skipped": "new"}}"#);
+    root.patch_live("configmap/ignoring", r#"{"data": {"ignored": "new"}}"#);
+    root.patch_live("configmap/shared", r#"{"data": {"contested": "new"}}"#);
+    root.patch_live("configmap/settings", r#"{"data": {"taken": "${yes}: no", "skipped": "new"}}"#);
 
-    root.take("scaled.tf", "# take", "Take the live value 5");
-    root.take("scaled.tf", "# drop", "Drop");
-    root.take("scaled.tf", "# leave", "computed_fields");
-    root.take("scaled.tf", "# force", "Force");
-    root.take("main.tf", "# typed", "Take the live value 3");
-    root.take("main.tf", "# pod", "Take the live value");
-    root.take("main.tf", "env {", "Take the live value");
-    root.take("main.tf", "ignored =", "Ignore changes");
-    root.take("main.tf", "contested =", "Force");
-    root.take("settings.yaml", "taken:", "Take the live value");
-    root.take("settings.yaml", "skipped:", "Ignore changes");
-    root.converge();
+    root.take_action("scaled.tf", "# take", "Take the live value 5");
+    root.take_action("scaled.tf", "# drop", "Drop");
+    root.take_action("scaled.tf", "# leave", "computed_fields");
+    root.take_action("scaled.tf", "# force", "Force");
+    root.take_action("main.tf", "# typed", "Take the live value 3");
+    root.take_action("main.tf", "# pod", "Take the live value");
+    root.take_action("main.tf", "env {", "Take the live value");
+    root.take_action("main.tf", "ignored =", "Ignore changes");
+    root.take_action("main.tf", "contested =", "Force");
+    root.take_action("settings.yaml", "taken:", "Take the live value");
+    root.take_action("settings.yaml", "skipped:", "Ignore changes");
+    root.assert_converges();
 
     let replicas = ["take", "leave", "force", "typed"]
         .map(|it| root.live(&format!("deployment/{it}"))["spec"]["replicas"].clone());
@@ -134,7 +134,7 @@ fn fixes_for_what_others_have_changed_converge() {
     assert_eq!(root.live("configmap/ignoring")["data"]["ignored"], "new");
 }
 
-const SOUND: &str = r#"
+const VALID: &str = r#"
 locals {
   container = {
     name            = "a"
@@ -182,7 +182,7 @@ resource "kubernetes_service_v1" "web" {
 }
 "#;
 
-const FAULTY: &str = r#"
+const INVALID: &str = r#"
 resource "kubernetes_manifest" "secret" {
   manifest = {
     apiVersion = "v1"
@@ -230,17 +230,17 @@ resource "kubectl_manifest" "heredoc" {
 "#;
 
 #[test]
-fn fixes_for_faults_in_the_text_converge() {
+fn fixes_for_invalid_configuration_converge() {
     let Some(mut root) = Root::new("faults") else { return };
-    root.write("main.tf", SOUND);
+    root.write("main.tf", VALID);
     root.project.init_and_apply();
-    root.meddle("configmap/waiting", r#"{"metadata": {"annotations": {"note": "set"}}}"#);
-    root.write("new.tf", FAULTY);
-    root.change("main.tf", "imagePullPolicy = \"Always\"", "imagePullPolcy  = \"Always\"");
-    root.change("main.tf", "cpu = \"1\"", "cpu = \"0.5\"");
-    root.change("main.tf", "containers = [local.container]", "containers = [local.container]\n          volumes = { name = \"v\", emptyDir = {} }\n          tolerations = []");
-    root.change("main.tf", "      selector =", "      hostname = \"h\"\n      selector =");
-    root.change(
+    root.patch_live("configmap/waiting", r#"{"metadata": {"annotations": {"note": "set"}}}"#);
+    root.write("new.tf", INVALID);
+    root.replace("main.tf", "imagePullPolicy = \"Always\"", "imagePullPolcy  = \"Always\"");
+    root.replace("main.tf", "cpu = \"1\"", "cpu = \"0.5\"");
+    root.replace("main.tf", "containers = [local.container]", "containers = [local.container]\n          volumes = { name = \"v\", emptyDir = {} }\n          tolerations = []");
+    root.replace("main.tf", "      selector =", "      hostname = \"h\"\n      selector =");
+    root.replace(
         "main.tf",
         "    port {",
         "    sesion_affinity = \"None\"\n    type = \"Nodeport\"\n    port {",
@@ -263,9 +263,9 @@ fn fixes_for_faults_in_the_text_converge() {
         ("new.tf", "ports:", "Wrap in a list"),
         ("new.tf", "type:", "Move to"),
     ] {
-        root.take(file, needle, title);
+        root.take_action(file, needle, title);
     }
-    root.converge();
+    root.assert_converges();
 
     assert_eq!(root.live("secret/secret")["data"]["text"], "d29yZHMK");
     assert_eq!(root.live("service/heredoc")["spec"]["type"], "NodePort");

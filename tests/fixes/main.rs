@@ -38,14 +38,14 @@ impl Root {
     }
 
     #[track_caller]
-    fn change(&mut self, file: &'static str, old: &str, new: &str) {
+    fn replace(&mut self, file: &'static str, old: &str, new: &str) {
         let text = self.project.read(file);
         assert!(text.contains(old), "no {old:?} in {text}");
         self.write(file, &text.replace(old, new));
     }
 
     /// Patches an object under another manager's name.
-    fn meddle(&self, object: &str, patch: &str) {
+    fn patch_live(&self, object: &str, patch: &str) {
         self.plane
             .kubectl(&[
                 "patch",
@@ -69,7 +69,7 @@ impl Root {
 
     /// Takes the action with this in its title, once it is offered on the line of `needle`.
     #[track_caller]
-    fn take(&mut self, file: &str, needle: &str, title: &str) {
+    fn take_action(&mut self, file: &str, needle: &str, title: &str) {
         let editor = self.editor.get_or_insert_with(|| {
             let mut editor =
                 LspClient::start(&self.project, Editor::VsCode, json!({ "trusted": true }));
@@ -86,7 +86,7 @@ impl Root {
     /// Saves and applies, and finds the files formatted, nothing left to do or to report, and no
     /// object replaced.
     #[track_caller]
-    fn converge(&mut self) {
+    fn assert_converges(&mut self) {
         if let Some(mut editor) = self.editor.take() {
             self.files.iter().for_each(|file| editor.save(file));
             editor.shutdown();

@@ -111,7 +111,7 @@ output "address" {
 }
 "#;
 
-const UNSERVED: &str = r#"
+const REMOVED_API: &str = r#"
 resource "kubernetes_ingress" "web" {
   metadata {
     name      = "web"
@@ -134,17 +134,17 @@ resource "kubernetes_ingress" "web" {
 "#;
 
 #[test]
-fn deprecated_types_give_way_to_their_successors() {
+fn deprecated_types_are_migrated_to_their_successors() {
     let Some(mut root) = Root::new("successors") else { return };
     root.write("main.tf", &DEPRECATED.replace("POD", POD));
     root.write("inner/main.tf", INNER);
     root.project.init_and_apply();
-    root.write("ingress.tf", UNSERVED);
+    root.write("ingress.tf", REMOVED_API);
 
-    root.take("ingress.tf", "resource", "Migrate to kubernetes_ingress_v1");
-    root.take("inner/main.tf", "resource", "Migrate to kubernetes_service_v1");
-    root.take("main.tf", "resource", "Migrate 5 deprecated resources");
-    root.converge();
+    root.take_action("ingress.tf", "resource", "Migrate to kubernetes_ingress_v1");
+    root.take_action("inner/main.tf", "resource", "Migrate to kubernetes_service_v1");
+    root.take_action("main.tf", "resource", "Migrate 5 deprecated resources");
+    root.assert_converges();
 
     assert_eq!(
         root.live("secret/a")["data"],
@@ -207,11 +207,11 @@ fn kubectl_manifests_become_kubernetes_manifests_that_can_be_edited() {
     root.write("main.tf", KUBECTL);
     root.project.init_and_apply();
 
-    root.take("main.tf", "resource", "Migrate 3 kubectl_manifest resources");
-    root.converge();
+    root.take_action("main.tf", "resource", "Migrate 3 kubectl_manifest resources");
+    root.assert_converges();
     assert!(!root.project.terraform(&["state", "list"]).stdout.contains("kubectl"));
 
-    root.change("main.tf", "first", "second");
+    root.replace("main.tf", "first", "second");
     root.project.terraform(&["apply", "-auto-approve"]).ok();
     assert_eq!(
         ["a", "for-a"].map(|it| root.live(&format!("configmap/{it}"))["data"]["version"].clone()),

@@ -47,14 +47,14 @@ fn texts(items: &Value, pointer: &str) -> Vec<String> {
 }
 
 /// Asks until the cluster has supplied the label, and gives its item.
-fn offered(client: &mut LspClient, after: &str, label: &str) -> Value {
+fn wait_for_completion(client: &mut LspClient, after: &str, label: &str) -> Value {
     eventually(&format!("`{label}` after `{after}`"), || {
         let list = client.request_after("textDocument/completion", FILE, after);
         list["items"].as_array()?.iter().find(|item| item["label"] == label).cloned()
     })
 }
 
-fn hover_with(client: &mut LspClient, after: &str, part: &str) -> String {
+fn wait_for_hover(client: &mut LspClient, after: &str, part: &str) -> String {
     eventually(&format!("`{part}` in the hover"), || {
         let hover = client.request_after("textDocument/hover", FILE, after);
         hover["contents"]["value"].as_str().filter(|text| text.contains(part)).map(String::from)
@@ -66,23 +66,23 @@ fn completes_a_crd_installed_a_moment_ago() {
     let Some(plane) = ControlPlane::shared() else { return };
     let (_project, mut client) =
         start(plane, Editor::Neovim, &manifest("a", "    apiVersion = \"kit"));
-    offered(&mut client, "\"kit", "apps/v1");
+    wait_for_completion(&mut client, "\"kit", "apps/v1");
     plane.apply("test", CRD);
 
     client.replace(FILE, "apiVersion = \"kit", "Kett");
     eventually("the whole skeleton", || {
-        let skeleton = offered(&mut client, "Kett", "Kettle");
+        let skeleton = wait_for_completion(&mut client, "Kett", "Kettle");
         skeleton["textEdit"]["newText"].as_str()?.contains("tea = ").then_some(())
     });
     client.replace(FILE, "Kett", "apiVersion = \"kit");
 
-    let version = offered(&mut client, "\"kit", "kitchen.example.com/v1");
+    let version = wait_for_completion(&mut client, "\"kit", "kitchen.example.com/v1");
     assert_eq!(client.text_in(FILE, &version["textEdit"]["range"]), "kit");
     assert_eq!(version["textEdit"]["newText"], "kitchen.example.com/v1\"");
     client.replace(FILE, "\"kit", "\"kitchen.example.com/v1\"\n    kind = ");
-    offered(&mut client, "kind = ", "Kettle");
+    wait_for_completion(&mut client, "kind = ", "Kettle");
     client.replace(FILE, "kind = ", "kind = \"Kettle\"\n    spec = { # 😀\n      ");
-    let tea = offered(&mut client, "😀\n      ", "tea");
+    let tea = wait_for_completion(&mut client, "😀\n      ", "tea");
     assert_eq!(
         (&tea["sortText"], &tea["textEdit"]["newText"]),
         (&json!("00000"), &json!("tea = \"$1\""))
@@ -98,11 +98,11 @@ fn completes_a_crd_installed_a_moment_ago() {
 #[test]
 fn completes_live_names_and_keys_and_never_a_value() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let pantry = plane.namespace("pantry");
+    let namespace = plane.namespace("pantry");
     plane
         .kubectl(&[
             "-n",
-            &pantry,
+            &namespace,
             "create",
             "secret",
             "generic",
@@ -113,11 +113,11 @@ fn completes_live_names_and_keys_and_never_a_value() {
     let pod = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = <<-EOT\n    apiVersion: v1\n    kind: Pod\n    metadata:\n      namespace: \n    spec:\n      containers:\n        - env:\n            - valueFrom:\n                secretKeyRef:\n                  name: \n                  key: \n  EOT\n}\n";
     let provider = "provider \"kubectl\" {\n  config_path = \"~/.kube/config\"\n}\n";
     let (_project, mut client) = start(plane, Editor::VsCode, &format!("{pod}{provider}"));
-    offered(&mut client, "namespace: ", &pantry);
-    client.replace(FILE, "namespace: ", &format!("namespace: {pantry}"));
-    offered(&mut client, " name: ", "jam");
+    wait_for_completion(&mut client, "namespace: ", &namespace);
+    client.replace(FILE, "namespace: ", &format!("namespace: {namespace}"));
+    wait_for_completion(&mut client, " name: ", "jam");
     client.replace(FILE, " name: ", " name: jam");
-    offered(&mut client, "key: ", "flavour");
+    wait_for_completion(&mut client, "key: ", "flavour");
     assert!(
         !client.transcript().contains("gooseberry")
             && !client.transcript().contains("Z29vc2ViZXJyeQ")
@@ -127,26 +127,37 @@ fn completes_live_names_and_keys_and_never_a_value() {
 #[test]
 fn shows_live_values_managers_events_and_the_plan() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let larder = plane.namespace("larder");
+    let namespace = plane.namespace("larder");
     let fields = "apiVersion = \"v1\"\nkind = \"ConfigMap\"\nmetadata = { name = lower(\"SHELF\"), namespace = \"larder\" }\ndata = { jars = \"2\" }";
     let project = Project::on(plane);
-    project.write(FILE, manifest("shelf", &fields.replace("larder", &larder))).init_and_apply();
+    project.write(FILE, manifest("shelf", &fields.replace("larder", &namespace))).init_and_apply();
     let mut client = LspClient::start(&project, Editor::VsCode, json!({ "trusted": true }));
     client.open(FILE);
-    hover_with(&mut client, "resource \"kub", "State: in sync");
+    wait_for_hover(&mut client, "resource \"kub", "State: in sync");
 
     plane
-        .kubectl(&["-n", &larder, "patch", "configmap", "shelf", "-p", r#"{"data":{"jars":"5"}}"#])
+        .kubectl(&[
+            "-n",
+            &namespace,
+            "patch",
+            "configmap",
+            "shelf",
+            "-p",
+            r#"{"data":{"jars":"5"}}"#,
+        ])
         .ok();
-    let uid = plane.get(&larder, "configmap/shelf").unwrap()["metadata"]["uid"].clone();
-    let subject = json!({ "apiVersion": "v1", "kind": "ConfigMap", "namespace": larder, "name": "shelf", "uid": uid });
-    let metadata = json!({ "name": "shelf.1", "namespace": larder });
+    let uid = plane.get(&namespace, "configmap/shelf").unwrap()["metadata"]["uid"].clone();
+    let subject = json!({ "apiVersion": "v1", "kind": "ConfigMap", "namespace": namespace, "name": "shelf", "uid": uid });
+    let metadata = json!({ "name": "shelf.1", "namespace": namespace });
     let event = json!({ "apiVersion": "v1", "kind": "Event", "metadata": metadata, "involvedObject": subject, "type": "Warning", "reason": "Full", "message": "*no* room" });
     plane.apply("test", &event.to_string());
     assert!(
-        hover_with(&mut client, "ja", "Live: `\"5\"`").contains("Set by `kubectl-patch`, at 20")
+        wait_for_hover(&mut client, "ja", "Live: `\"5\"`")
+            .contains("Set by `kubectl-patch`, at 20")
     );
-    assert!(hover_with(&mut client, "resource \"kub", "\\*no\\* room").contains("State: drifted"));
+    assert!(
+        wait_for_hover(&mut client, "resource \"kub", "\\*no\\* room").contains("State: drifted")
+    );
     let hints = |client: &mut LspClient| {
         texts(&client.request_all("textDocument/inlayHint", FILE).into(), "/label")
     };
@@ -167,7 +178,7 @@ fn shows_live_values_managers_events_and_the_plan() {
 
     let mut helix = LspClient::start(&project, Editor::Helix, json!({}));
     helix.open(FILE);
-    hover_with(&mut helix, "ja", "Live: `\"5\"`");
+    wait_for_hover(&mut helix, "ja", "Live: `\"5\"`");
     assert_eq!(hints(&mut helix), ["= shelf"]);
 }
 
@@ -182,7 +193,7 @@ fn navigates_and_describes_with_no_cluster() {
     assert_eq!(texts(&symbols, "/name"), ["Pod shop/web", "ServiceAccount shop/cook"]);
 
     client.open(FILE);
-    hover_with(&mut client, "serviceAcc", "name of the ServiceAccount");
+    wait_for_hover(&mut client, "serviceAcc", "name of the ServiceAccount");
     let found = client.request_after("textDocument/definition", FILE, "= \"co");
     assert_eq!(LspClient::path_of(&found[0]["uri"]), project.path("my accounts.tf"));
     client.open("my accounts.tf");

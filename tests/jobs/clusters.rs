@@ -35,7 +35,7 @@ fn use_context(project: &Project, name: &str) {
 }
 
 #[test]
-fn a_release_is_not_installed_after_a_context_switch_however_its_provider_is_written() {
+fn no_form_of_provider_installs_a_release_after_a_context_switch() {
     let Some((mut project, namespace, [first, second])) = on_two_planes("helm-switch") else {
         return;
     };
@@ -61,7 +61,7 @@ fn a_release_is_not_installed_after_a_context_switch_however_its_provider_is_wri
         project.write("main.tf", main).terraform(&["init"]).ok();
         let mut client = open(project, Editor::Helix);
         let planned = plan(&mut client);
-        assert_holds(
+        assert_contains(
             &document(&planned),
             &[&format!("{} (context admin), for provider {provider}\n", first.server())],
         );
@@ -81,7 +81,7 @@ fn a_release_is_not_installed_after_a_context_switch_however_its_provider_is_wri
 }
 
 #[test]
-fn a_release_that_only_the_state_has_is_uninstalled_where_it_was_planned_or_not_at_all() {
+fn an_orphaned_release_is_uninstalled_only_from_the_planned_cluster() {
     let Some((project, namespace, [first, second])) = on_two_planes("helm-state") else { return };
     project.write("main.tf", release(&namespace, "")).init_and_apply();
     run(project.command("helm").args([
@@ -98,7 +98,7 @@ fn a_release_that_only_the_state_has_is_uninstalled_where_it_was_planned_or_not_
     let mut client = open(&project, Editor::Helix);
 
     let planned = plan(&mut client);
-    assert_holds(
+    assert_contains(
         &document(&planned),
         &["DESTROYS helm_release.db", "for provider helm", "volume claim"],
     );
@@ -106,9 +106,9 @@ fn a_release_that_only_the_state_has_is_uninstalled_where_it_was_planned_or_not_
     assert_refused(apply(&mut client, &planned), &["void"]);
 
     // The user's choice of a context counts for Helm too.
-    let mut steered = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
+    let mut with_context = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
     assert_refused(
-        run_job(&mut steered, "kubetf.plan", json!({})),
+        run_job(&mut with_context, "kubetf.plan", json!({})),
         &["provider helm", &second.server()],
     );
 
@@ -149,7 +149,7 @@ fn a_provider_that_names_its_context_ignores_a_switch_but_not_an_edit_of_the_cha
 }
 
 #[test]
-fn a_switch_during_an_apply_takes_no_release_elsewhere() {
+fn a_context_switch_during_an_apply_does_not_redirect_a_release() {
     let Some((project, namespace, [first, second])) = on_two_planes("helm-running") else { return };
     // The wait ends when the test labels the object.
     let gate = format!(
@@ -185,14 +185,14 @@ fn a_switch_during_an_apply_takes_no_release_elsewhere() {
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
     eventually("the provisioner", || project.path("waiting").exists().then_some(()));
     use_context(&project, "other");
-    assert_holds(
+    assert_contains(
         &client.wait_for_message("apply was cancelled"),
         &["kubeconfig of provider helm changed"],
     );
 }
 
 #[test]
-fn what_may_read_the_kubeconfig_by_its_own_rules_holds_the_plan_to_all_of_it() {
+fn provisioners_and_unknown_providers_pin_the_plan_to_the_whole_kubeconfig() {
     let Some((mut project, _, [first, second])) = on_two_planes("ambient") else { return };
     let main = "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"true\" }\n}\n";
     project.write("main.tf", main);
@@ -204,7 +204,7 @@ fn what_may_read_the_kubeconfig_by_its_own_rules_holds_the_plan_to_all_of_it() {
     ];
     for (change, reason) in changes {
         let planned = plan(&mut client);
-        assert_holds(&document(&planned), &["which provisioners may use"]);
+        assert_contains(&document(&planned), &["which provisioners may use"]);
         project.kubectl(&[&["config"], change].concat()).ok();
         assert_refused(apply(&mut client, &planned), &["void", reason]);
     }
@@ -230,10 +230,10 @@ fn what_may_read_the_kubeconfig_by_its_own_rules_holds_the_plan_to_all_of_it() {
     );
     let main = "terraform {\n required_providers {\n charts = { source = \"example.test/acme/charts\" }\n }\n}\n\
                 provider \"charts\" {\n kubernetes = { config_path = \"own\" }\n}\n";
-    project.write("main.tf", format!("{main}{OFFLINE}")).terraform(&["init"]).ok();
+    project.write("main.tf", format!("{main}{LOCAL_ROOT}")).terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
-    assert_holds(
+    assert_contains(
         &document(&planned),
         &[&format!("{} (context own), which provider charts may use", first.server())],
     );
@@ -285,7 +285,7 @@ fn two_clusters_behind_one_server_are_told_apart() {
 }
 
 #[test]
-fn a_user_who_cannot_read_the_clusters_identity_is_held_to_their_credentials() {
+fn a_plan_is_pinned_to_the_credentials_if_the_cluster_identity_is_unreadable() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("no-identity");
     let project = initialised(plane, &config_map(&namespace, "web", "1"));
@@ -304,7 +304,7 @@ fn a_user_who_cannot_read_the_clusters_identity_is_held_to_their_credentials() {
     let mut client = open_with(&project, Editor::Helix, json!({ "context": "viewer" }));
 
     let planned = plan(&mut client);
-    assert_holds(
+    assert_contains(
         &document(&planned),
         &["cannot tell whether provider kubernetes reaches the same cluster"],
     );
@@ -317,7 +317,7 @@ fn a_user_who_cannot_read_the_clusters_identity_is_held_to_their_credentials() {
 }
 
 #[test]
-fn variables_from_the_environments_options_decide_the_cluster_that_is_named() {
+fn variables_in_tf_cli_args_decide_the_cluster_of_a_plan() {
     let Some((mut project, namespace, [_, second])) = on_two_planes("cli-args") else { return };
     let provider = "variable \"to\" { default = \"admin\" }\nprovider \"kubernetes\" { config_context = var.to }\n";
     project
@@ -333,7 +333,7 @@ fn variables_from_the_environments_options_decide_the_cluster_that_is_named() {
 }
 
 #[test]
-fn a_repair_is_held_to_the_cluster_behind_the_server() {
+fn a_repair_is_refused_if_the_cluster_behind_the_server_changes() {
     let Some((project, _, [first, second])) = on_two_planes("gateway-repair") else { return };
     let gateway = Gateway::start(&[("staging", first), ("prod", second)]);
     gateway.set_context(&project, "gateway", "staging", &first.token("admin"));
@@ -351,6 +351,6 @@ fn a_repair_is_held_to_the_cluster_behind_the_server() {
     client.wait_for("window/showMessageRequest", |_| true);
     gateway.set_context(&project, "gateway", "prod", &second.token("admin"));
     client.reply("window/showMessageRequest", json!({ "title": "Repair" }));
-    assert_holds(&client.wait_for_message("nothing was repaired"), &["another cluster"]);
+    assert_contains(&client.wait_for_message("nothing was repaired"), &["another cluster"]);
     assert_eq!(project.read("terraform.tfstate"), broken);
 }

@@ -1,8 +1,8 @@
-//! No Helm value that may be secret is in a plan, a log or a message. Each such value holds `MARK`.
+//! No Helm value that may be secret is in a plan, a log or a message. Each such value holds `SECRET_MARKER`.
 
 use super::*;
 
-const MARK: &str = "CANARY";
+const SECRET_MARKER: &str = "CANARY";
 
 const TEMPLATE: &str = r#"apiVersion: v1
 kind: Secret
@@ -58,7 +58,7 @@ const BLOCKS: &str = r#"set {
   }"#;
 
 #[track_caller]
-fn assert_clean(project: &Project, client: &LspClient) {
+fn assert_no_secret(project: &Project, client: &LspClient) {
     let mut outputs = vec![client.transcript(), client.stderr()];
     for file in files_under(&project.home().join(".local/state/kubetf")) {
         if file.extension().is_none_or(|extension| extension != "tfplan") {
@@ -66,11 +66,11 @@ fn assert_clean(project: &Project, client: &LspClient) {
         }
     }
     for line in outputs.iter().flat_map(|output| output.lines()) {
-        assert!(!line.contains(MARK), "{line}");
+        assert!(!line.contains(SECRET_MARKER), "{line}");
     }
 }
 
-fn through_its_whole_life(
+fn assert_lifecycle_shows_no_secret(
     project: &Project,
     namespace: &str,
     program: &str,
@@ -96,7 +96,7 @@ fn through_its_whole_life(
 
     set_round(2, false);
     let rotated = plan(&mut client);
-    assert_holds(
+    assert_contains(
         &document(&rotated),
         &["@@ change helm_release.a @@", "\"tag\": \"round-1\"", "\"tag\": \"round-2\""],
     );
@@ -109,7 +109,7 @@ fn through_its_whole_life(
     run_job(&mut client, "kubetf.plan", json!({ "replace": "helm_release.a" })).unwrap();
     let destroyed = run_job(&mut client, "kubetf.plan", json!({ "destroy": true })).unwrap();
     apply(&mut client, &destroyed).unwrap();
-    assert_clean(project, &client);
+    assert_no_secret(project, &client);
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn version_3_shows_no_secret() {
     let Some(plane) = ControlPlane::shared() else { return };
     for program in ["terraform", "tofu"] {
         let namespace = plane.namespace("helm-values");
-        through_its_whole_life(
+        assert_lifecycle_shows_no_secret(
             &Project::on(plane),
             &namespace,
             program,
@@ -132,7 +132,13 @@ fn version_2_shows_no_secret() {
     let Some(plane) = ControlPlane::shared() else { return };
     let (mut project, namespace) = (Project::on(plane), plane.namespace("helm-values"));
     use_other_providers(&mut project);
-    through_its_whole_life(&project, &namespace, "terraform", BLOCKS, "helm_release.a.metadata[0]");
+    assert_lifecycle_shows_no_secret(
+        &project,
+        &namespace,
+        "terraform",
+        BLOCKS,
+        "helm_release.a.metadata[0]",
+    );
 }
 
 #[test]
@@ -154,12 +160,12 @@ data "helm_template" "setting" {
   set_sensitive = [{ name = "a", value = "one,CANARY${data.helm_template.first.id}" }]
 }
 "#;
-    let Some(project) = offline(main) else { return };
+    let Some(project) = local_project(main) else { return };
     write_chart(&project, "");
     project.terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Helix);
     assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["plan failed"]);
     let findings = json!(client.wait_for_diagnostics("main.tf", |all| all.len() >= 2)).to_string();
-    assert_holds(&findings, &["is not valid YAML", "needs a backslash"]);
-    assert_clean(&project, &client);
+    assert_contains(&findings, &["is not valid YAML", "needs a backslash"]);
+    assert_no_secret(&project, &client);
 }

@@ -1,15 +1,15 @@
 //! Plan, apply and the other jobs, with the real binary, API server, Terraform and OpenTofu.
 
 mod clusters;
-mod consent;
 mod gateway;
 mod helm_values;
+mod plan_validity;
 mod planning;
 mod remote_state;
 mod repair;
+mod running_apply;
 mod secrets;
 mod shims;
-mod survival;
 mod warnings;
 
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, files_under};
 use serde_json::{Value, json};
 
 /// A root that needs no cluster, provider or `init`.
-const OFFLINE: &str = "resource \"terraform_data\" \"note\" {\n  input = \"first\"\n}\n";
+const LOCAL_ROOT: &str = "resource \"terraform_data\" \"note\" {\n  input = \"first\"\n}\n";
 
 fn config_map(namespace: &str, name: &str, value: &str) -> String {
     format!(
@@ -35,7 +35,7 @@ fn config_map(namespace: &str, name: &str, value: &str) -> String {
 }
 
 /// `None` if Terraform cannot be had.
-fn offline(main: &str) -> Option<Project> {
+fn local_project(main: &str) -> Option<Project> {
     kubetf_testkit::tools::cluster()?;
     let project = Project::new();
     project.write("main.tf", main);
@@ -111,7 +111,7 @@ fn document(result: &Value) -> String {
 }
 
 #[track_caller]
-fn assert_holds(text: &str, parts: &[&str]) {
+fn assert_contains(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
@@ -119,7 +119,7 @@ fn assert_holds(text: &str, parts: &[&str]) {
 
 #[track_caller]
 fn assert_refused(result: Result<Value, String>, parts: &[&str]) {
-    assert_holds(&result.expect_err("it should be refused"), parts);
+    assert_contains(&result.expect_err("it should be refused"), parts);
 }
 
 fn saved_plans(project: &Project) -> Vec<PathBuf> {

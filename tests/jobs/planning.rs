@@ -37,7 +37,7 @@ fn both_programs_init_plan_and_apply() {
         let planned = plan(&mut client);
         assert_eq!([&planned["add"], &planned["change"], &planned["destroy"]], [1, 0, 0]);
         let title = format!("@@ add kubernetes_manifest.web (ConfigMap {namespace}/web) @@");
-        assert_holds(
+        assert_contains(
             &document(&planned),
             &[&plane.server(), &title, "+     mode: \"fast\"", program],
         );
@@ -59,7 +59,7 @@ fn both_programs_init_plan_and_apply() {
             steps.iter().filter(|it| *it == "end").count()
         );
 
-        assert_holds(&document(&plan(&mut client)), &["no changes"]);
+        assert_contains(&document(&plan(&mut client)), &["no changes"]);
         assert!(saved_plans(&project).is_empty());
     }
 }
@@ -83,18 +83,18 @@ fn a_plan_that_destroys_says_so_first_and_so_does_its_action() {
         "# Plan {id}: 1 to destroy, 1 to change, 1 to add\n- DESTROYS kubernetes_config_map_v1.old ({namespace}/old)\n"
     );
     assert!(text.starts_with(&opening), "{text}");
-    assert_holds(&text, &["-       tier: \"front\"\n+       tier: \"back\"\n"]);
+    assert_contains(&text, &["-       tier: \"front\"\n+       tier: \"back\"\n"]);
     let title =
         format!("Apply DESTRUCTIVE plan {id} (1 to destroy, 1 to change, 1 to add) to admin");
     assert_eq!(job_actions(&mut client, "apiVersion"), ["Plan", &title]);
 
     let lenses = json!(client.request_all("textDocument/codeLens", "main.tf")).to_string();
-    assert_holds(&lenses, &["plan: change", "plan: add"]);
+    assert_contains(&lenses, &["plan: change", "plan: add"]);
 
     let narrowed =
         json!({ "target": "kubernetes_manifest.kept", "replace": ["kubernetes_manifest.kept"] });
     let text = document(&run_job(&mut client, "kubetf.plan", narrowed).unwrap());
-    assert_holds(
+    assert_contains(
         &text,
         &[
             ": 1 to replace\n- REPLACES kubernetes_manifest.kept",
@@ -127,7 +127,7 @@ fn errors_go_on_their_resource_until_it_is_edited() {
         client.text_in("main.tf", &finding["range"]),
         "resource \"kubernetes_manifest\" \"bad\""
     );
-    assert_holds(finding["message"].as_str().unwrap(), &["metadata.labels", "not valid"]);
+    assert_contains(finding["message"].as_str().unwrap(), &["metadata.labels", "not valid"]);
 
     client.edit("main.tf", 0..0, "# a line above\n");
     let moved = client.wait_for_finding("main.tf", "terraform");
@@ -142,7 +142,7 @@ fn errors_go_on_their_resource_until_it_is_edited() {
 #[test]
 fn an_error_in_an_expression_goes_on_that_expression() {
     let main = "\u{feff}# é\r\nresource \"terraform_data\" \"note\" {\r\n\tinput = [\"é\", var.absent]\r\n}\r\n";
-    let Some(project) = offline(main) else { return };
+    let Some(project) = local_project(main) else { return };
     let mut client = open(&project, Editor::VsCode);
     assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["undeclared input variable"]);
     assert_eq!(
@@ -154,7 +154,7 @@ fn an_error_in_an_expression_goes_on_that_expression() {
 #[test]
 fn the_plan_uses_the_variables_and_workspace_of_the_chosen_environment() {
     let main = "variable \"size\" { default = \"tiny\" }\nresource \"terraform_data\" \"a\" { input = var.size }\n";
-    let Some(project) = offline(main) else { return };
+    let Some(project) = local_project(main) else { return };
     project.write("my env/prod.tfvars", "size = \"huge\"\n");
     project.write(
         "kubetf.toml",
@@ -163,14 +163,14 @@ fn the_plan_uses_the_variables_and_workspace_of_the_chosen_environment() {
     let mut client = open(&project, Editor::Helix);
 
     let unchosen = plan(&mut client);
-    assert_holds(&document(&unchosen), &["\"tiny\"", "NOT from my env/prod.tfvars"]);
+    assert_contains(&document(&unchosen), &["\"tiny\"", "NOT from my env/prod.tfvars"]);
     client.execute("kubetf.selectEnvironment", json!({ "environment": "prod" })).unwrap();
     assert_refused(apply(&mut client, &unchosen), &["void", "workspace"]);
 
     let chosen = plan(&mut client);
-    assert_holds(&document(&chosen), &["\"huge\"", "Workspace: prod"]);
+    assert_contains(&document(&chosen), &["\"huge\"", "Workspace: prod"]);
     apply(&mut client, &chosen).unwrap();
-    assert_holds(&project.read("terraform.tfstate.d/prod/terraform.tfstate"), &["huge"]);
+    assert_contains(&project.read("terraform.tfstate.d/prod/terraform.tfstate"), &["huge"]);
     assert!(!project.path("terraform.tfstate").exists());
 }
 
@@ -190,7 +190,7 @@ fn what_kubetf_cannot_plan_is_refused_with_the_reason() {
         ("empty.tf", "", json!({ "varFiles": ["gone.tfvars"] }), "gone.tfvars does not exist"),
     ];
     for (file, text, settings, reason) in cases {
-        let Some(project) = offline(OFFLINE) else { return };
+        let Some(project) = local_project(LOCAL_ROOT) else { return };
         project.write(file, text);
         let mut client = open_with(&project, Editor::Helix, settings);
         assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &[reason]);
@@ -213,7 +213,7 @@ fn the_old_yaml_of_a_kubectl_manifest_is_shown_only_if_kubetf_has_read_the_state
     // Offline, kubetf reads no remote state.
     let plan_offline =
         || document(&plan(&mut open_with(&project, Editor::Helix, json!({ "offline": true }))));
-    assert_holds(&plan_offline(), &["mode: first"]);
+    assert_contains(&plan_offline(), &["mode: first"]);
 
     project
         .write("main.tf", main("sensitive(\"was-secret\")"))

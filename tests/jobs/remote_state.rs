@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kubetf_testkit::{StandIn, eventually, run, tools};
+use kubetf_testkit::{MockServer, eventually, run, tools};
 
 use super::*;
 
@@ -30,10 +30,13 @@ fn writes(plane: &ControlPlane, namespace: &str) -> usize {
 /// The codes of the warnings and errors, and the reasons for skips.
 fn check(project: &mut Project, workspace: &str, flags: &[&str]) -> (Vec<String>, String) {
     project.set_env("TF_WORKSPACE", workspace);
-    let ran = project.check(flags);
-    let codes =
-        ran.alarms().iter().map(|finding| finding["code"].as_str().unwrap().to_owned()).collect();
-    (codes, ran.json()["skipped"].to_string())
+    let output = project.check(flags);
+    let codes = output
+        .errors_and_warnings()
+        .iter()
+        .map(|finding| finding["code"].as_str().unwrap().to_owned())
+        .collect();
+    (codes, output.json()["skipped"].to_string())
 }
 
 #[test]
@@ -63,7 +66,7 @@ fn each_workspace_is_read_and_none_is_created_or_locked() {
     // Terraform lists `default` even where it does not exist.
     plane.kubectl(&["delete", "-n", &namespace, "secret/tfstate-default-app"]).ok();
     let before = writes(plane, &namespace);
-    assert_holds(&check(&mut project, "default", &["--trust"]).1, &["`default`"]);
+    assert_contains(&check(&mut project, "default", &["--trust"]).1, &["`default`"]);
     assert_eq!(writes(plane, &namespace), before);
 }
 
@@ -83,7 +86,7 @@ fn the_state_is_pulled_again_after_an_apply_and_never_written_to_disk() {
     );
     project.write("import.tf", import);
     let planned = plan(&mut client);
-    assert_holds(&document(&planned), &["1 to import"]);
+    assert_contains(&document(&planned), &["1 to import"]);
     apply(&mut client, &planned).unwrap();
     std::fs::remove_file(project.path("import.tf")).unwrap();
     plane.kubectl(&["delete", "-n", &namespace, "configmap/web-default"]).ok();
@@ -138,8 +141,8 @@ fn assert_not_read(project: &mut Project, workspace: &str, reason: &str) {
 }
 
 /// A bucket `b` with the workspace `prod`, and `default` while `has_default` is set.
-fn cloud_storage(has_default: Arc<AtomicBool>) -> StandIn {
-    StandIn::http(move |request| {
+fn cloud_storage(has_default: Arc<AtomicBool>) -> MockServer {
+    MockServer::http(move |request| {
         let path = request.path.split('?').next().unwrap();
         let exists = path.ends_with("prod.tfstate")
             || path.ends_with("default.tfstate") && has_default.load(Ordering::SeqCst);
@@ -199,8 +202,8 @@ fn a_default_state_in_cloud_storage_is_pulled_only_once_gcloud_has_seen_it() {
 }
 
 /// An organisation `o` with the workspace `shop` while `exists` is set.
-fn hcp_terraform(plane: &ControlPlane, exists: Arc<AtomicBool>) -> StandIn {
-    StandIn::https(plane, move |request| {
+fn hcp_terraform(plane: &ControlPlane, exists: Arc<AtomicBool>) -> MockServer {
+    MockServer::https(plane, move |request| {
         let data = |kind: &str, attributes| json!({ "data": { "id": "ws-1", "type": kind, "attributes": attributes } });
         let body = match request.path.split('?').next().unwrap() {
             _ if request.method != "GET" => return (403, "{}".into()),
@@ -350,7 +353,7 @@ fn an_error_of_the_backend_shows_none_of_its_credentials() {
     let is_down = Arc::new(AtomicBool::new(false));
     let fails = is_down.clone();
     let server =
-        StandIn::http(move |_| (if fails.load(Ordering::SeqCst) { 500 } else { 200 }, state()));
+        MockServer::http(move |_| (if fails.load(Ordering::SeqCst) { 500 } else { 200 }, state()));
     let mut project = with_remote(plane, "backend \"http\" { retry_max = 0 }");
     project.set_env(
         "TF_HTTP_ADDRESS",

@@ -4,7 +4,7 @@ use kubetf_testkit::run;
 
 use super::*;
 
-fn broken(plane: &ControlPlane, case: &str) -> Project {
+fn broken_project(plane: &ControlPlane, case: &str) -> Project {
     let project = Project::on(plane);
     project.copy_from(format!("tests/cases/{case}"));
     run(project.command("bash").arg("setup.sh")).ok();
@@ -16,9 +16,9 @@ fn backups(project: &Project) -> Vec<PathBuf> {
 }
 
 #[test]
-fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
+fn a_legacy_id_is_repaired_and_the_backup_can_be_restored() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let project = broken(plane, "core-legacy-state-id");
+    let project = broken_project(plane, "core-legacy-state-id");
     let (live, before) =
         (plane.get("default", "priorityclass/core-urgent"), project.read("terraform.tfstate"));
     let mut client = open(&project, Editor::VsCode);
@@ -31,7 +31,7 @@ fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
 
     // A yes holds only for the cluster that the question named.
     client.hold_prompts();
-    client.forget();
+    client.clear_received();
     client.execute("kubetf.repairState", address.clone()).unwrap();
     client.wait_for("window/showMessageRequest", |_| true);
     project.kubectl(&["config", "use-context", "viewer"]).ok();
@@ -44,7 +44,7 @@ fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
     client.take_action("main.tf", "resource \"", "Repair");
     let message = client.wait_for_message("repair succeeded");
     client.wait_for_no_finding("main.tf", "state-id");
-    assert_holds(&document(&plan(&mut client)), &["no changes"]);
+    assert_contains(&document(&plan(&mut client)), &["no changes"]);
     assert_eq!(plane.get("default", "priorityclass/core-urgent"), live);
     assert_refused(
         run_job(&mut client, "kubetf.repairState", address.clone()),
@@ -52,8 +52,8 @@ fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
     );
 
     assert_eq!(backups(&project).len(), 1);
-    let way_back = &message[message.find("terraform state push").unwrap()..];
-    run(project.command("sh").args(["-c", way_back])).ok();
+    let restore_command = &message[message.find("terraform state push").unwrap()..];
+    run(project.command("sh").args(["-c", restore_command])).ok();
     client.wait_for_finding("main.tf", "state-id");
 
     // With the object gone the import fails, and the instance must not be lost.
@@ -62,13 +62,13 @@ fn a_legacy_id_is_repaired_and_the_backup_goes_back() {
         run_job(&mut client, "kubetf.repairState", address),
         &["non-existent", "The state is as before"],
     );
-    assert_holds(&project.read("terraform.tfstate"), &["\"/core-urgent\""]);
+    assert_contains(&project.read("terraform.tfstate"), &["\"/core-urgent\""]);
 }
 
 #[test]
 fn a_null_identity_is_repaired_and_nothing_is_replaced() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let project = broken(plane, "rollout-timeout-wedges-the-state");
+    let project = broken_project(plane, "rollout-timeout-wedges-the-state");
     let live = plane.get("wedged-reports", "deployment/renderer");
     let mut client = open(&project, Editor::Helix);
 

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use super::*;
 
 /// Every planted value holds this, and no source that kubetf may quote for another reason does.
-const MARK: &str = "PLANTEDSECRET";
+const SECRET_MARKER: &str = "PLANTEDSECRET";
 
 const MAIN: &str = r#"variable "namespace" {}
 variable "password" { sensitive = true }
@@ -73,7 +73,7 @@ resource "kubernetes_config_map_v1" "typed" {
 "#;
 
 /// Each of these fails, and the provider or the server quotes the secret.
-const FAULTY: &str = r#"resource "kubernetes_manifest" "string_data" {
+const INVALID: &str = r#"resource "kubernetes_manifest" "string_data" {
   manifest = {
     apiVersion = "v1"
     kind       = "Secret"
@@ -129,9 +129,9 @@ impl Outputs {
             vec!["status"],
         ];
         for arguments in formats.into_iter().chain(others) {
-            let ran = project.kubetf(&[&arguments[..], &["--trust"]].concat());
-            assert!(matches!(ran.status, Some(0 | 1)), "{ran:?}");
-            self.seen.push((ran.command.clone(), ran.text()));
+            let output = project.kubetf(&[&arguments[..], &["--trust"]].concat());
+            assert!(matches!(output.status, Some(0 | 1)), "{output:?}");
+            self.seen.push((output.command.clone(), output.text()));
         }
     }
 
@@ -141,13 +141,13 @@ impl Outputs {
         let mut client = open(project, Editor::VsCode);
         client.wait_for_finding("main.tf", code);
         run_job(&mut client, "kubetf.diff", json!({})).unwrap();
-        look_at_everything(&mut client, "main.tf");
+        request_every_feature(&mut client, "main.tf");
         let uri = client.uri("main.tf");
         let listed = client.request("kubetf/objects", json!({ "uri": uri }));
         for object in listed["objects"].as_array().unwrap() {
             let sides = client
                 .request("kubetf/objectYaml", json!({ "uri": uri, "address": object["address"] }));
-            assert_holds(sides["live"].as_str().unwrap(), &["kind: "]);
+            assert_contains(sides["live"].as_str().unwrap(), &["kind: "]);
         }
         self.seen.extend([
             ("the protocol".into(), client.transcript()),
@@ -157,7 +157,7 @@ impl Outputs {
     }
 
     #[track_caller]
-    fn assert_clean(&self) {
+    fn assert_no_secret(&self) {
         // Base64 spells a text in three ways, by where it starts. The groups at its edges depend on
         // its neighbours.
         let spellings = |secret: &str| {
@@ -168,7 +168,7 @@ impl Outputs {
                 .chain([secret.to_owned()])
                 .collect::<Vec<_>>()
         };
-        let needles = [spellings(MARK), spellings(&self.token)].concat();
+        let needles = [spellings(SECRET_MARKER), spellings(&self.token)].concat();
         let mut leaks = Vec::new();
         for (place, text) in &self.seen {
             for at in needles.iter().filter_map(|needle| text.find(needle)) {
@@ -182,7 +182,7 @@ impl Outputs {
 }
 
 /// Asks for everything that the editor can show about each line.
-fn look_at_everything(client: &mut LspClient, file: &str) {
+fn request_every_feature(client: &mut LspClient, file: &str) {
     let document = json!({ "uri": client.uri(file) });
     for (line, text) in client.text(file).to_owned().lines().enumerate() {
         let ends = text.match_indices(['=', ':', '.']).map(|(at, _)| at);
@@ -209,17 +209,18 @@ fn no_output_holds_a_secret() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("secrets");
     let mut project = initialised(plane, MAIN);
-    let variables =
-        |password: &str| format!("namespace = \"{namespace}\"\npassword = \"{MARK}-{password}\"\n");
+    let variables = |password: &str| {
+        format!("namespace = \"{namespace}\"\npassword = \"{SECRET_MARKER}-{password}\"\n")
+    };
     project.write("terraform.tfvars", variables("old"));
     project.terraform(&["apply", "-auto-approve"]).ok();
 
-    project.write("terraform.tfvars", variables("new")).write("faulty.tf", FAULTY);
-    let live = json!({ "stringData": { "key": format!("{MARK}-live"), "extra": format!("{MARK}-extra") } }).to_string();
+    project.write("terraform.tfvars", variables("new")).write("faulty.tf", INVALID);
+    let live = json!({ "stringData": { "key": format!("{SECRET_MARKER}-live"), "extra": format!("{SECRET_MARKER}-extra") } }).to_string();
     for secret in ["typed", "manifest", "kubectl"] {
         plane.kubectl(&["patch", "-n", &namespace, "secret", secret, "-p", &live]).ok();
     }
-    let live = json!({ "data": { "password": format!("{MARK}-edited") } }).to_string();
+    let live = json!({ "data": { "password": format!("{SECRET_MARKER}-edited") } }).to_string();
     plane.kubectl(&["patch", "-n", &namespace, "configmap", "typed-settings", "-p", &live]).ok();
     sign_in_through_a_plugin(&project, plane);
     project.set_env("TF_LOG", "trace");
@@ -234,7 +235,7 @@ fn no_output_holds_a_secret() {
         run_job(&mut client, command, json!({})).unwrap();
     }
     let planned = plan(&mut client);
-    assert_holds(&document(&planned), &["extra: (sensitive)", "url: (sensitive)"]);
+    assert_contains(&document(&planned), &["extra: (sensitive)", "url: (sensitive)"]);
     outputs.add_files(&project);
 
     client.answer_prompts("Apply");
@@ -243,14 +244,14 @@ fn no_output_holds_a_secret() {
         it["code"] == "terraform" && it["message"].as_str().unwrap().contains("(sensitive)")
     };
     client.wait_for_diagnostics("faulty.tf", |all| all.iter().filter(quoted).count() == 3);
-    look_at_everything(&mut client, "main.tf");
-    look_at_everything(&mut client, "faulty.tf");
+    request_every_feature(&mut client, "main.tf");
+    request_every_feature(&mut client, "faulty.tf");
     outputs.add_files(&project);
-    assert_holds(&client.stderr(), &["analysed", "/secrets", "answered the editor"]);
+    assert_contains(&client.stderr(), &["analysed", "/secrets", "answered the editor"]);
     outputs
         .seen
         .extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
-    outputs.assert_clean();
+    outputs.assert_no_secret();
 }
 
 #[test]
@@ -264,11 +265,14 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
     };
     let mut project = initialised(plane, &resource);
     project.set_env("KUBETF_LOG", "trace");
-    project.write("garbled.sh", format!("echo '{{\"status\": \"{MARK}-garbled\"}}'\n"));
-    project.write("failing.sh", format!("echo {MARK}-out; echo {MARK}-err >&2; exit 1\n"));
+    project.write("garbled.sh", format!("echo '{{\"status\": \"{SECRET_MARKER}-garbled\"}}'\n"));
+    project.write(
+        "failing.sh",
+        format!("echo {SECRET_MARKER}-out; echo {SECRET_MARKER}-err >&2; exit 1\n"),
+    );
     let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
     for credentials in
-        [format!("token = \"{MARK}-token\""), plugin("garbled.sh"), plugin("failing.sh")]
+        [format!("token = \"{SECRET_MARKER}-token\""), plugin("garbled.sh"), plugin("failing.sh")]
     {
         let (server, authority) = (plane.server(), plane.certificate_authority());
         let address = format!(
@@ -280,8 +284,8 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
         );
         project.write(project.kubeconfig(), "");
         for command in ["check", "status", "diff"] {
-            let ran = project.kubetf(&[command, "--trust"]);
-            outputs.seen.push((ran.command.clone(), ran.text()));
+            let output = project.kubetf(&[command, "--trust"]);
+            outputs.seen.push((output.command.clone(), output.text()));
         }
         let mut client = open(&project, Editor::Helix);
         client.wait_for_finding("provider.tf", "cluster");
@@ -293,7 +297,7 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
         ]);
     }
     outputs.add_files(&project);
-    outputs.assert_clean();
+    outputs.assert_no_secret();
 }
 
 fn sign_in_through_a_plugin(project: &Project, plane: &ControlPlane) {

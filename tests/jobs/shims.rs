@@ -41,7 +41,7 @@ fn open_through(project: &Project, program: &str, shim: &str) -> LspClient {
 fn a_cancel_goes_to_terraform_and_not_to_its_shim() {
     for ((name, shim), program) in SHIMS.into_iter().zip(["terraform", "tofu"].into_iter().cycle())
     {
-        let Some(project) = offline(ENDLESS) else { return };
+        let Some(project) = local_project(ENDLESS) else { return };
         let mut client = open_through(&project, program, shim);
         let planned = plan(&mut client);
         client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
@@ -60,7 +60,7 @@ fn a_cancel_goes_to_terraform_and_not_to_its_shim() {
 
 #[test]
 fn a_cancel_waits_for_a_shim_that_has_not_started_terraform_yet() {
-    let Some(project) = offline(ENDLESS) else { return };
+    let Some(project) = local_project(ENDLESS) else { return };
     let slow = "trap : INT\n[ $1 = apply ] && touch starting && while [ ! -e go ] && [ -e main.tf ]; do sleep 0.1; done\n\
                 \"$real\" \"$@\"";
     let mut client = open_through(&project, "terraform", slow);

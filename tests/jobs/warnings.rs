@@ -25,13 +25,13 @@ fn claims(namespace: &str, class: &str) -> String {
 
 /// The text of the prompt, which is refused.
 fn prompt(client: &mut LspClient, planned: &Value) -> String {
-    client.forget();
+    client.clear_received();
     assert_eq!(apply(client, planned), Ok(Value::Null));
     client.wait_for("window/showMessageRequest", |_| true)["message"].as_str().unwrap().to_owned()
 }
 
 #[test]
-fn every_loss_of_data_is_repeated_though_its_finding_is_hidden() {
+fn a_plan_warns_of_data_loss_even_if_the_finding_is_hidden() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("loss");
     let other = "variable \"a\" {}\nvariable \"b\" {}\n".to_owned()
@@ -49,7 +49,7 @@ fn every_loss_of_data_is_repeated_though_its_finding_is_hidden() {
         .map(|index| format!("data-loss: kubernetes_persistent_volume_claim_v1.data[{index}]: "));
     let root = project.root().display().to_string();
     for text in [document(&planned), prompt(&mut client, &planned)] {
-        assert_holds(
+        assert_contains(
             &text,
             &[
                 &losses[0],
@@ -77,14 +77,17 @@ fn every_loss_of_data_is_repeated_though_its_finding_is_hidden() {
         assert!(text.contains("targeted: with -target=kubernetes_config_map_v1.web"), "{text}");
         assert!(!text.contains("data-loss"), "{text}");
     }
-    assert_holds(job_actions(&mut client, "count").last().unwrap(), &["[targeted]"]);
+    assert_contains(job_actions(&mut client, "count").last().unwrap(), &["[targeted]"]);
 
     // No finding tells of this loss.
     project.write("main.tf", claims(&namespace, "slow") + &other);
     let mut client =
         open_with(&project, Editor::Neovim, json!({ "varFiles": ["env/prod.tfvars"] }));
     let planned = run_job(&mut client, "kubetf.plan", json!({ "destroy": true })).unwrap();
-    assert_holds(&prompt(&mut client, &planned), &[&losses[0], &losses[1], "DESTROYS", "-destroy"]);
+    assert_contains(
+        &prompt(&mut client, &planned),
+        &[&losses[0], &losses[1], "DESTROYS", "-destroy"],
+    );
 }
 
 #[test]
@@ -102,9 +105,12 @@ fn a_plan_for_a_cluster_that_lacks_the_states_objects_says_so() {
     project.kubectl(&["config", "use-context", "other"]).ok();
     let planned = plan(&mut client);
     for text in [document(&planned), prompt(&mut client, &planned)] {
-        assert_holds(&text, &["wrong-cluster: other holds none of the 3 objects"]);
+        assert_contains(&text, &["wrong-cluster: other holds none of the 3 objects"]);
     }
-    assert_holds(job_actions(&mut client, "data").last().unwrap(), &["[wrong-cluster] to other"]);
+    assert_contains(
+        job_actions(&mut client, "data").last().unwrap(),
+        &["[wrong-cluster] to other"],
+    );
 }
 
 #[test]
@@ -121,7 +127,7 @@ fn a_plan_that_finds_none_of_its_releases_says_so() {
     project.add_context("other", second);
     project.kubectl(&["config", "use-context", "other"]).ok();
     let planned = plan(&mut open(&project, Editor::Helix));
-    assert_holds(
+    assert_contains(
         &document(&planned),
         &["! wrong-cluster: Terraform did not find any of the 3 helm resources"],
     );
@@ -148,24 +154,24 @@ resource "terraform_data" "a" {
   }
 }
 "#;
-    let Some(mut project) = offline(main) else { return };
+    let Some(mut project) = local_project(main) else { return };
     use_other_providers(&mut project);
     project.terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Neovim);
     let planned = plan(&mut client);
     let line = "INVOKES action.local_command.mark, after create of terraform_data.a";
-    assert_holds(
+    assert_contains(
         &document(&planned),
         &["1 to add, 1 action to invoke", line, "command: \"touch\"", "- (sensitive)"],
     );
-    assert_holds(&prompt(&mut client, &planned), &[line]);
+    assert_contains(&prompt(&mut client, &planned), &[line]);
     project.terraform(&["apply", "-auto-approve"]).ok();
 
     std::fs::remove_file(project.path("invoked")).unwrap();
     project.set_env("TF_CLI_ARGS_plan", "-invoke=action.local_command.mark");
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
-    assert_holds(
+    assert_contains(
         &document(&planned),
         &[": 1 action to invoke\n", "-invoke=action.local_command.mark, from TF_CLI_ARGS"],
     );
@@ -177,8 +183,8 @@ resource "terraform_data" "a" {
 }
 
 #[test]
-fn a_client_with_its_own_dialog_is_sent_data() {
-    let Some(project) = offline(OFFLINE) else { return };
+fn a_client_with_its_own_dialog_gets_a_structured_confirmation() {
+    let Some(project) = local_project(LOCAL_ROOT) else { return };
     let mut command = project.command(kubetf_testkit::tools::kubetf());
     let mut client = LspClient::spawn(command.arg("lsp"), project.root(), Editor::VsCode);
     let mut capabilities = Editor::VsCode.capabilities();

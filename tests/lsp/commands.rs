@@ -3,7 +3,7 @@
 use kubetf_testkit::{Editor, LspClient, Project, config_map};
 use serde_json::{Value, json};
 
-use crate::{editing, wait_for_codes, wait_for_status};
+use crate::{open_editor, wait_for_codes, wait_for_status};
 
 fn with_variable_files() -> Project {
     let main = "variable \"v\" {}\n".to_owned() + &config_map("a", "immutable = var.v");
@@ -22,7 +22,7 @@ fn every_command_answers_with_no_argument_and_no_document() {
     for command in
         commands.as_array().unwrap().iter().filter_map(Value::as_str).chain(["kubetf.nonsense"])
     {
-        client.forget();
+        client.clear_received();
         _ = client.execute(command, Value::Null);
         client.wait_for_message("kubetf");
     }
@@ -33,7 +33,7 @@ fn every_command_answers_with_no_argument_and_no_document() {
 #[test]
 fn variable_files_are_offered_and_the_choice_is_remembered() {
     let project = with_variable_files();
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &[]);
     assert_eq!(
         client.request("kubetf/status", json!({}))["environments"],
@@ -44,7 +44,7 @@ fn variable_files_are_offered_and_the_choice_is_remembered() {
     client.shutdown();
 
     assert_eq!(project.kubetf(&["check", "--offline"]).status, Some(1));
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &["wrong-type"]);
     client.answer_prompts("env/good");
     client.execute("kubetf.selectEnvironment", Value::Null).unwrap();
@@ -82,7 +82,7 @@ fn trust_is_granted_by_an_action_and_withdrawn_from_outside() {
         &config_map("a", "immutable = yamldecode(file(\"../../home/value\"))"),
     )]);
     project.write("../home/value", "[]");
-    let mut client = editing(&project, "site/main.tf");
+    let mut client = open_editor(&project, "site/main.tf");
     wait_for_codes(&client, "site/main.tf", &[]);
     client.take_action("site/main.tf", "resource", "Trust");
     wait_for_codes(&client, "site/main.tf", &["wrong-type"]);

@@ -4,14 +4,14 @@ use std::fs;
 
 use kubetf_testkit::{Project, config_map};
 
-use crate::{correct, editing, misspelt, wait_for_codes, wait_for_status};
+use crate::{correct, misspelt, open_editor, wait_for_codes, wait_for_status};
 
 const CALL: &str = "module \"app\" {\n  source = \"./modules/app\"\n}\n";
 
 #[test]
 fn an_unopened_file_is_followed_through_changes_renames_and_deletion() {
     let project = Project::with(&[("main.tf", "")]);
-    let client = editing(&project, "main.tf");
+    let client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &[]);
 
     project.write("other.tf", misspelt("a"));
@@ -32,7 +32,7 @@ fn an_unopened_file_is_followed_through_changes_renames_and_deletion() {
 #[test]
 fn a_module_folder_may_go_and_come_back() {
     let project = Project::with(&[("main.tf", CALL)]);
-    let client = editing(&project, "main.tf");
+    let client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &[]);
     for _ in 0..2 {
         project.write("modules/app/main.tf", correct("a"));
@@ -48,7 +48,7 @@ fn a_module_folder_may_go_and_come_back() {
 #[test]
 fn the_root_itself_may_go_and_come_back() {
     let project = Project::with(&[("site/main.tf", ""), ("site/other.tf", &misspelt("a"))]);
-    let client = editing(&project, "site/main.tf");
+    let client = open_editor(&project, "site/main.tf");
     wait_for_codes(&client, "site/other.tf", &["unknown-field"]);
     fs::remove_dir_all(project.path("site")).unwrap();
     wait_for_status(&client, <[_]>::is_empty);
@@ -60,7 +60,7 @@ fn the_root_itself_may_go_and_come_back() {
 #[test]
 fn an_open_file_that_was_renamed_is_no_duplicate_of_itself() {
     let project = Project::with(&[("main.tf", &misspelt("a"))]);
-    let client = editing(&project, "main.tf");
+    let client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &["unknown-field"]);
     fs::rename(project.path("main.tf"), project.path("renamed.tf")).unwrap();
     wait_for_codes(&client, "renamed.tf", &["unknown-field"]);
@@ -68,9 +68,9 @@ fn an_open_file_that_was_renamed_is_no_duplicate_of_itself() {
 }
 
 #[test]
-fn a_buffer_counts_over_its_file_until_it_is_closed() {
+fn a_buffer_overrides_its_file_until_it_is_closed() {
     let project = Project::with(&[("main.tf", ""), ("other.tf", &misspelt("a"))]);
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     client.open_with("other.tf", &correct("a"));
     client.open_with("unsaved.tf", &misspelt("b"));
     wait_for_codes(&client, "unsaved.tf", &["unknown-field"]);
@@ -89,7 +89,7 @@ fn a_yaml_file_gets_its_own_findings_opened_or_not() {
         ("site/main.tf", main),
         ("yaml/a.yaml", &format!("\u{feff}imutable: true\n{yaml}")),
     ]);
-    let mut client = editing(&project, "site/main.tf");
+    let mut client = open_editor(&project, "site/main.tf");
     assert_eq!(
         wait_for_codes(&client, "yaml/a.yaml", &["unknown-field"])[0]["range"]["end"]["character"],
         8
@@ -106,7 +106,7 @@ fn a_yaml_file_gets_its_own_findings_opened_or_not() {
 fn a_symlink_follows_its_target_on_disk_and_in_a_buffer() {
     let project = Project::with(&[("site/main.tf", ""), (".shared/a.tf", &correct("a"))]);
     std::os::unix::fs::symlink("../.shared/a.tf", project.path("site/a.tf")).unwrap();
-    let mut client = editing(&project, "site/main.tf");
+    let mut client = open_editor(&project, "site/main.tf");
     wait_for_codes(&client, "site/main.tf", &[]);
     project.write(".shared/a.tf", misspelt("a"));
     wait_for_codes(&client, "site/a.tf", &["unknown-field"]);
@@ -118,7 +118,7 @@ fn a_symlink_follows_its_target_on_disk_and_in_a_buffer() {
 #[test]
 fn kubetf_toml_and_the_selected_workspace_are_followed() {
     let project = Project::with(&[("site/main.tf", &misspelt("a"))]);
-    let client = editing(&project, "site/main.tf");
+    let client = open_editor(&project, "site/main.tf");
     wait_for_codes(&client, "site/main.tf", &["unknown-field"]);
 
     project.write("kubetf.toml", "exclude = [\"site\"]");
@@ -139,9 +139,9 @@ fn kubetf_toml_and_the_selected_workspace_are_followed() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn an_idle_server_does_not_run() {
+fn an_idle_server_wakes_no_thread() {
     let project = Project::with(&[("main.tf", &misspelt("a"))]);
-    let client = editing(&project, "main.tf");
+    let client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &["unknown-field"]);
     let switches = || {
         let threads = fs::read_dir(format!("/proc/{}/task", client.pid())).unwrap().flatten();

@@ -3,7 +3,7 @@
 use kubetf_testkit::{Editor, LspClient, Project, config_map};
 use serde_json::json;
 
-use crate::{correct, editing, misspelt, wait_for_codes, wait_for_status};
+use crate::{correct, misspelt, open_editor, wait_for_codes, wait_for_status};
 
 #[test]
 fn each_editor_gets_positions_and_fixes_in_its_own_encoding() {
@@ -70,7 +70,7 @@ fn settings_take_effect_without_a_restart() {
     let main = "variable \"v\" {\n  default = true\n}\n".to_owned()
         + &config_map("a", "immutable = var.v");
     let project = Project::with(&[("main.tf", &main), ("env/bad.tfvars", "v = []")]);
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &[]);
 
     client.configure(json!({ "offline": true, "varFiles": ["env/bad.tfvars"] }));
@@ -92,7 +92,7 @@ fn fix_all_is_offered_only_when_asked_for() {
     let quota = config_map("a", "spec = { hard = { cpu = \"0.5\", memory = \"1024Mi\" } }")
         .replace("ConfigMap", "ResourceQuota");
     let project = Project::with(&[("main.tf", &quota)]);
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     assert!(
         client.code_actions("main.tf", "cpu").iter().all(|action| action["kind"] == "quickfix")
     );

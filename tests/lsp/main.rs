@@ -1,11 +1,11 @@
 //! The language server, through the real binary.
 
+mod cluster;
 mod commands;
 mod disk;
 mod editors;
 mod protocol;
 mod roots;
-mod story;
 
 use kubetf_testkit::{Editor, LspClient, Project, config_map};
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ fn correct(name: &str) -> String {
 }
 
 /// An offline server in an editor that reports no changes on disk, with one file open.
-fn editing(project: &Project, file: &str) -> LspClient {
+fn open_editor(project: &Project, file: &str) -> LspClient {
     let mut client = LspClient::start(project, Editor::Neovim, json!({ "offline": true }));
     client.open(file);
     client

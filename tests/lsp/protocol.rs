@@ -3,12 +3,12 @@
 use kubetf_testkit::{Editor, LspClient, Project};
 use serde_json::{Value, json};
 
-use crate::{correct, editing, misspelt, wait_for_codes};
+use crate::{correct, misspelt, open_editor, wait_for_codes};
 
 /// An editor whose user leaves a prompt open, and the id of the request that waits for it.
-fn prompting() -> (Project, LspClient, u64) {
+fn editor_with_open_prompt() -> (Project, LspClient, u64) {
     let project = Project::with(&[("main.tf", &correct("a")), ("blue.tfvars", "")]);
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     client.hold_prompts();
     let id = select_environment(&mut client);
     client.wait_for("window/showMessageRequest", |_| true);
@@ -22,7 +22,7 @@ fn select_environment(client: &mut LspClient) -> u64 {
 
 #[test]
 fn a_burst_of_edits_is_applied_in_order_while_many_requests_wait() {
-    let (_project, mut client, _) = prompting();
+    let (_project, mut client, _) = editor_with_open_prompt();
     (0..300).for_each(|_| _ = select_environment(&mut client));
     for (index, letter) in
         "# é😀 ".chars().chain("abcdefghij".chars().cycle().take(600)).enumerate()
@@ -41,7 +41,7 @@ fn a_burst_of_edits_is_applied_in_order_while_many_requests_wait() {
 
 #[test]
 fn a_reply_to_a_prompt_whose_request_was_cancelled_does_no_harm() {
-    let (_project, mut client, id) = prompting();
+    let (_project, mut client, id) = editor_with_open_prompt();
     client.notify("$/cancelRequest", json!({ "id": id }));
     assert_eq!(client.response(id).unwrap_err()["code"], -32800);
     client.reply("window/showMessageRequest", json!({ "title": "blue.tfvars" }));
@@ -51,7 +51,7 @@ fn a_reply_to_a_prompt_whose_request_was_cancelled_does_no_harm() {
 
 #[test]
 fn the_end_of_the_input_ends_the_server_though_a_prompt_is_open() {
-    let (_project, mut client, _) = prompting();
+    let (_project, mut client, _) = editor_with_open_prompt();
     client.close_input();
     assert_eq!(client.wait_for_exit(), Some(1));
 }
@@ -59,7 +59,7 @@ fn the_end_of_the_input_ends_the_server_though_a_prompt_is_open() {
 #[test]
 fn an_undecodable_message_is_answered_and_the_server_goes_on() {
     let project = Project::with(&[("main.tf", &correct("a"))]);
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     for body in [&b"{oops"[..], b"[]", b"\xff", br#"{"jsonrpc": "2.0", "id": 77, "result": null}"#]
     {
         client.send_raw(body);
@@ -105,7 +105,7 @@ fn a_uri_comes_back_as_the_client_spelt_it() {
 #[test]
 fn child_processes_cannot_reach_the_protocols_streams() {
     let project = Project::with(&[("main.tf", "")]);
-    let client = editing(&project, "main.tf");
+    let client = open_editor(&project, "main.tf");
     let descriptor =
         |number| std::fs::read_link(format!("/proc/{}/fd/{number}", client.pid())).unwrap();
     assert_eq!([descriptor(0), descriptor(1)], ["/dev/null".into(), descriptor(2)]);
@@ -114,7 +114,7 @@ fn child_processes_cannot_reach_the_protocols_streams() {
 #[test]
 fn half_typed_text_leaves_the_findings_of_other_blocks() {
     let project = Project::with(&[("main.tf", &misspelt("first"))]);
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     for letter in correct("second").chars() {
         let end = client.text("main.tf").len();
         client.edit("main.tf", end..end, &letter.to_string());

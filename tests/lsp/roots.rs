@@ -3,7 +3,7 @@
 use kubetf_testkit::{Editor, LspClient, Project};
 use serde_json::json;
 
-use crate::{correct, editing, misspelt, wait_for_codes, wait_for_status};
+use crate::{correct, misspelt, open_editor, wait_for_codes, wait_for_status};
 
 const CALL: &str = "module \"app\" {\n  source = \"../modules/app\"\n}\n";
 
@@ -26,7 +26,7 @@ fn wait_for_roots(client: &LspClient, folders: &[&str]) {
 #[test]
 fn opening_a_file_loads_only_the_roots_that_use_it() {
     let project = repository();
-    let mut client = editing(&project, "a/main.tf");
+    let mut client = open_editor(&project, "a/main.tf");
     wait_for_roots(&client, &["a"]);
     client.open("modules/app/main.tf");
     wait_for_roots(&client, &["a", "b"]);
@@ -42,7 +42,7 @@ fn opening_a_file_loads_only_the_roots_that_use_it() {
 #[test]
 fn a_module_becomes_a_root_while_nothing_calls_it() {
     let project = Project::with(&[("a/main.tf", CALL), ("modules/app/main.tf", "")]);
-    let mut client = editing(&project, "a/main.tf");
+    let mut client = open_editor(&project, "a/main.tf");
     client.open("modules/app/main.tf");
     wait_for_roots(&client, &["a"]);
     client.replace("a/main.tf", "modules/app", "modules/other");
@@ -52,18 +52,18 @@ fn a_module_becomes_a_root_while_nothing_calls_it() {
 }
 
 #[test]
-fn a_call_counts_in_a_buffer_that_is_unsaved_when_it_is_opened() {
+fn a_module_call_in_an_unsaved_buffer_counts_once_the_buffer_opens() {
     let project = Project::with(&[("a/main.tf", ""), ("modules/app/main.tf", "")]);
-    let mut client = editing(&project, "modules/app/main.tf");
+    let mut client = open_editor(&project, "modules/app/main.tf");
     wait_for_roots(&client, &["modules/app"]);
     client.open_with("a/main.tf", CALL);
     wait_for_roots(&client, &["a"]);
 }
 
 #[test]
-fn a_command_in_a_shared_module_takes_no_root_by_guessing() {
+fn a_command_in_a_shared_module_does_not_guess_the_root() {
     let project = repository();
-    let mut client = editing(&project, "modules/app/main.tf");
+    let mut client = open_editor(&project, "modules/app/main.tf");
     let forget = json!({ "context": "" });
     let refusal = client.execute("kubetf.selectContext", forget.clone()).unwrap_err();
     assert!(refusal["message"].as_str().unwrap().contains("a, b"), "{refusal}");
@@ -79,7 +79,7 @@ fn a_command_in_a_shared_module_takes_no_root_by_guessing() {
 }
 
 #[test]
-fn with_no_workspace_folder_the_repository_is_looked_through() {
+fn with_no_workspace_folder_the_git_repository_is_searched() {
     let project = repository();
     let start = || {
         let mut client = LspClient::spawn(
@@ -100,9 +100,9 @@ fn with_no_workspace_folder_the_repository_is_looked_through() {
 #[test]
 fn an_edit_republishes_its_own_file_and_no_other() {
     let project = Project::with(&[("main.tf", &correct("a")), ("other.tf", &misspelt("b"))]);
-    let mut client = editing(&project, "main.tf");
+    let mut client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "other.tf", &["unknown-field"]);
-    client.forget();
+    client.clear_received();
     client.replace("main.tf", "true", "false");
     client.request("kubetf/status", json!({}));
     wait_for_codes(&client, "main.tf", &[]);

@@ -2,16 +2,16 @@
 
 use std::os::unix::fs::symlink;
 
-use kubetf_testkit::{Project, Ran, files_under, run, tools};
+use kubetf_testkit::{CommandOutput, Project, files_under, run, tools};
 use serde_json::Value;
 
-use crate::{config_map, documented, shipped};
+use crate::{config_map, manual_examples, repository_file};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Releases are served from the folder `releases` in the project's home.
-fn run_action(project: &Project, inputs: &[(&str, &str)]) -> Ran {
-    let action: Value = serde_saphyr::from_str(&shipped("action.yml")).unwrap();
+fn run_action(project: &Project, inputs: &[(&str, &str)]) -> CommandOutput {
+    let action: Value = serde_saphyr::from_str(&repository_file("action.yml")).unwrap();
     let [step] = action["runs"]["steps"].as_array().unwrap().as_slice() else {
         panic!("it has one step")
     };
@@ -62,7 +62,7 @@ fn on_a_bare_runner() -> Project {
 }
 
 #[track_caller]
-fn assert_annotates_the_typo(step: &Ran) {
+fn assert_annotates_the_typo(step: &CommandOutput) {
     assert!(
         step.status == Some(1) && step.stdout.contains("::error file=my app/main.tf,line=6,col=5,"),
         "{step:?}"
@@ -86,7 +86,7 @@ fn each_input_reaches_the_check() {
 }
 
 #[test]
-fn an_input_stays_text() {
+fn an_input_is_not_interpreted_by_the_shell() {
     let project = with_a_typo();
     for input in ["paths", "environment", "baseline", "fail-on", "format", "flags"] {
         for text in ["$(touch${IFS}ran)", "\";touch${IFS}ran;\"", "cl*"] {
@@ -147,8 +147,8 @@ fn actionlint_accepts_the_manuals_workflows_and_our_own() {
     };
     let project = Project::new();
     run(project.command("git").arg("init")).ok();
-    project.write("action.yml", shipped("action.yml"));
-    let (examples, published) = (documented("jobs:"), format!("OWNER/kubetf@v{VERSION}"));
+    project.write("action.yml", repository_file("action.yml"));
+    let (examples, published) = (manual_examples("jobs:"), format!("OWNER/kubetf@v{VERSION}"));
     assert_eq!(examples.iter().filter(|example| example.contains(&published)).count(), 2);
     for (index, example) in examples.iter().enumerate() {
         // Only a local Action's file is read, and held against the inputs.

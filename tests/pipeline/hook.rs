@@ -2,7 +2,7 @@
 
 use kubetf_testkit::{Project, run, tools};
 
-use crate::{config_map, documented, shipped};
+use crate::{config_map, manual_examples, repository_file};
 
 fn commit_all(project: &Project) -> String {
     let git = |arguments: &[&str]| run(project.command("git").args(arguments)).ok();
@@ -16,8 +16,8 @@ fn commit_all(project: &Project) -> String {
 fn the_hook_stops_a_new_finding_and_lets_the_baseline_pass() {
     let Some(installed) = tools::install("pre-commit-tools", &["pre-commit"]) else { return };
     let hooks = Project::new();
-    hooks.write(".pre-commit-hooks.yaml", shipped(".pre-commit-hooks.yaml"));
-    let configuration = documented("repos:")[0]
+    hooks.write(".pre-commit-hooks.yaml", repository_file(".pre-commit-hooks.yaml"));
+    let configuration = manual_examples("repos:")[0]
         .replace("https://github.com/OWNER/kubetf", hooks.root().to_str().unwrap())
         .replace("v0.1.0", &commit_all(&hooks))
         // The other hook differs only in building kubetf first.

@@ -4,7 +4,7 @@
 mod action;
 mod hook;
 
-use kubetf_testkit::{ControlPlane, Project, Ran, eventually, tools};
+use kubetf_testkit::{CommandOutput, ControlPlane, Project, eventually, tools};
 use serde_json::{Value, json};
 
 const ACCOUNT: &str = "system:serviceaccount:terraform:kubetf-drift";
@@ -12,7 +12,7 @@ const NIGHTLY: [&str; 7] =
     ["check", "--env=prod", "--trust", "--require-cluster", "--no-dry-run", "--format", "json"];
 
 /// What the check finds in `estate`, each with the resource that the role must name for it.
-const FOUND: [(&str, &str); 7] = [
+const EXPECTED: [(&str, &str); 7] = [
     ("namespaces", "drift kubernetes_namespace_v1.shop"),
     ("configmaps", "missing-object kubernetes_config_map_v1.shop[\"deleted\"]"),
     ("configmaps", "drift kubernetes_config_map_v1.shop[\"shop\"]"),
@@ -23,12 +23,16 @@ const FOUND: [(&str, &str); 7] = [
 ];
 
 #[test]
-fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
+fn the_drift_role_finds_all_drift_and_needs_each_of_its_permissions() {
     let Some(plane) = ControlPlane::private() else { return };
-    let job = drifted_estate(&plane);
+    let job = apply_and_drift(&plane);
 
     let nightly = job.kubetf(&NIGHTLY);
-    assert_eq!((nightly.status, alarms(&nightly)), (Some(1), found_without("")), "{nightly:?}");
+    assert_eq!(
+        (nightly.status, errors_and_warnings(&nightly)),
+        (Some(1), expected_without("")),
+        "{nightly:?}"
+    );
     assert_eq!(nightly.json()["skipped"], json!([]));
     assert!(
         !plane
@@ -43,26 +47,30 @@ fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
             (&rule["verbs"], rule["apiGroups"].as_array().unwrap().len()),
             (&json!(["get"]), 1)
         );
-        for (place, resource) in rule["resources"].as_array().unwrap().iter().enumerate() {
-            let (resource, mut fewer) = (resource.as_str().unwrap(), rules.clone());
-            fewer[index]["resources"][place] = json!("nothing");
+        for (position, resource) in rule["resources"].as_array().unwrap().iter().enumerate() {
+            let (resource, mut reduced) = (resource.as_str().unwrap(), rules.clone());
+            reduced[index]["resources"][position] = json!("nothing");
             plane
                 .kubectl(&[
                     "patch",
                     "clusterrole/kubetf-drift",
                     "-p",
-                    &json!({ "rules": fewer }).to_string(),
+                    &json!({ "rules": reduced }).to_string(),
                 ])
                 .ok();
-            await_refusal(&plane, ["get", resource, "--namespace=shop"]);
-            let blinder = job.kubetf(&NIGHTLY);
-            assert_ne!(found_without(resource), found_without(""), "nothing needs {resource}");
-            assert_eq!(
-                (blinder.status, alarms(&blinder)),
-                (Some(1), found_without(resource)),
-                "{blinder:?}"
+            wait_until_forbidden(&plane, ["get", resource, "--namespace=shop"]);
+            let restricted = job.kubetf(&NIGHTLY);
+            assert_ne!(
+                expected_without(resource),
+                expected_without(""),
+                "nothing needs {resource}"
             );
-            assert!(blinder.json()["skipped"].to_string().contains(resource), "{blinder:?}");
+            assert_eq!(
+                (restricted.status, errors_and_warnings(&restricted)),
+                (Some(1), expected_without(resource)),
+                "{restricted:?}"
+            );
+            assert!(restricted.json()["skipped"].to_string().contains(resource), "{restricted:?}");
         }
     }
 
@@ -80,7 +88,7 @@ fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
         &json!([{ "apiGroups": [""], "resources": ["secrets"], "verbs": ["list"] }])
     );
     plane.kubectl(&["delete", "--namespace=terraform", "role/kubetf-drift"]).ok();
-    await_refusal(&plane, ["list", "secrets", "--namespace=terraform"]);
+    wait_until_forbidden(&plane, ["list", "secrets", "--namespace=terraform"]);
     let stateless = job.kubetf(&NIGHTLY);
     assert!(!stateless.stdout.contains("missing-object"), "{stateless:?}");
     assert!(
@@ -93,13 +101,16 @@ fn the_drift_role_finds_all_drift_and_has_no_right_to_spare() {
     );
 
     plane.kubectl(&["delete", "clusterrolebinding/kubetf-drift"]).ok();
-    await_refusal(&plane, ["get", "namespaces", "--namespace=shop"]);
-    let blind = job.kubetf(&NIGHTLY);
-    assert!(blind.status == Some(2) && blind.stderr.contains("refuses to show"), "{blind:?}");
+    wait_until_forbidden(&plane, ["get", "namespaces", "--namespace=shop"]);
+    let forbidden = job.kubetf(&NIGHTLY);
+    assert!(
+        forbidden.status == Some(2) && forbidden.stderr.contains("refuses to show"),
+        "{forbidden:?}"
+    );
 }
 
 #[test]
-fn a_changed_file_stands_for_the_roots_that_read_it_wherever_it_lies() {
+fn passing_a_data_file_checks_the_roots_that_read_it() {
     let project = Project::new();
     let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../common/a.yaml\"))\n}\n";
     project
@@ -111,7 +122,7 @@ fn a_changed_file_stands_for_the_roots_that_read_it_wherever_it_lies() {
         "apiVersion: v1\nkind: Namespace\nmetadata: {name: a, lables: {}}\n",
     );
     project.write("common/unread.yaml", "");
-    let found = |file| alarms(&project.check(&["--offline", file]));
+    let found = |file| errors_and_warnings(&project.check(&["--offline", file]));
     assert_eq!(found("common/a.yaml"), ["unknown-field kubernetes_manifest.a"]);
     assert_eq!(found("common/unread.yaml"), [""; 0]);
     assert_eq!(found("kubetf.toml").len(), 2);
@@ -119,14 +130,16 @@ fn a_changed_file_stands_for_the_roots_that_read_it_wherever_it_lies() {
 
 /// Applies `estate` and changes its objects. Gives a fresh checkout that has only the role's
 /// account to sign in with.
-fn drifted_estate(plane: &ControlPlane) -> Project {
+fn apply_and_drift(plane: &ControlPlane) -> Project {
     let checkout = || {
         let mut project = Project::on(plane);
-        project.copy_from("tests/pipeline/estate");
+        project.copy_from("tests/pipeline/configuration");
         project.set_env("TF_WORKSPACE", "prod");
         project
     };
-    plane.kubectl_with_input(&["apply", "-f", "-"], &shipped("examples/ci/drift-role.yaml")).ok();
+    plane
+        .kubectl_with_input(&["apply", "-f", "-"], &repository_file("examples/ci/drift-role.yaml"))
+        .ok();
     checkout().init_and_apply();
     let objects = ["ns/shop", "cm/shop", "sa/shop", "deploy/shop", "svc/shop", "ing/shop"];
     plane
@@ -149,36 +162,36 @@ fn drifted_estate(plane: &ControlPlane) -> Project {
 }
 
 /// The server takes a moment to notice a changed role.
-fn await_refusal(plane: &ControlPlane, right: [&str; 3]) {
+fn wait_until_forbidden(plane: &ControlPlane, right: [&str; 3]) {
     let question = [&["auth", "can-i", "--as", ACCOUNT], &right[..]].concat();
     eventually("the role to change", || {
         plane.kubectl(&question).stdout.starts_with("no").then_some(())
     });
 }
 
-fn found_without(resource: &str) -> Vec<String> {
+fn expected_without(resource: &str) -> Vec<String> {
     let mut found: Vec<_> =
-        FOUND.iter().filter(|it| it.0 != resource).map(|it| it.1.to_owned()).collect();
+        EXPECTED.iter().filter(|it| it.0 != resource).map(|it| it.1.to_owned()).collect();
     found.sort();
     found
 }
 
-fn alarms(check: &Ran) -> Vec<String> {
+fn errors_and_warnings(check: &CommandOutput) -> Vec<String> {
     let name = |it: &Value| {
         format!("{} {}", it["code"].as_str().unwrap(), it["address"].as_str().unwrap())
     };
-    let mut named: Vec<_> = check.alarms().iter().map(name).collect();
+    let mut named: Vec<_> = check.errors_and_warnings().iter().map(name).collect();
     named.sort();
     named
 }
 
-fn shipped(file: &str) -> String {
+fn repository_file(file: &str) -> String {
     std::fs::read_to_string(tools::repository().join(file)).unwrap()
 }
 
 /// The YAML examples of the manual's page that hold `word`.
-fn documented(word: &str) -> Vec<String> {
-    let page = shipped("docs/ci.md");
+fn manual_examples(word: &str) -> Vec<String> {
+    let page = repository_file("docs/ci.md");
     let examples = page.split("```").filter_map(|part| part.strip_prefix("yaml\n"));
     examples.filter(|example| example.contains(word)).map(str::to_owned).collect()
 }

@@ -4,7 +4,7 @@ use crate::scenario::{Scenario, claim, config_map};
 
 /// A data source, and a claim that takes its class from it. `source` is an expression for the
 /// ConfigMap's name.
-fn reader(name: &str, source: &str, more: &str) -> String {
+fn reader(name: &str, source: &str, extra_lines: &str) -> String {
     let data = format!(
         r#"
 data "kubernetes_config_map_v1" "{name}" {{
@@ -12,7 +12,7 @@ data "kubernetes_config_map_v1" "{name}" {{
     name      = {source}
     namespace = "NAMESPACE"
   }}
-  {more}
+  {extra_lines}
 }}"#
     );
     data + &claim(name, &format!("data.kubernetes_config_map_v1.{name}.data.class"), "")
@@ -112,7 +112,7 @@ fn a_data_source_waits_for_the_changes_that_it_depends_on() {
 }
 
 #[test]
-fn what_another_providers_data_source_gives_is_not_called_in_sync() {
+fn an_object_that_reads_another_providers_data_source_is_not_in_sync() {
     let Some(scenario) = Scenario::new() else { return };
     let platform = |class: &str| {
         let outputs = format!(r#"{{"class": {{"value": "{class}", "type": "string"}}}}"#);

@@ -104,7 +104,7 @@ fn a_stateful_set_loses_data_only_where_its_policy_deletes_claims() {
 #[test]
 fn a_secret_loses_data_only_where_the_configuration_does_not_have_it() {
     let Some(scenario) = Scenario::new() else { return };
-    let secret = |name: &str, more: &str| {
+    let secret = |name: &str, extra_lines: &str| {
         format!(
             r#"
 resource "kubernetes_secret_v1" "{name}" {{
@@ -113,7 +113,7 @@ resource "kubernetes_secret_v1" "{name}" {{
     namespace = "NAMESPACE"
   }}
   type = var.kind
-  {more}
+  {extra_lines}
 }}"#
         )
     };

@@ -82,17 +82,18 @@ impl Scenario {
         let (plan, report) = (self.plan(), self.check(&[]));
         let diff = self.project.kubetf(&["diff"]).ok();
         for (address, action) in &plan {
-            let is_ours = (address.contains("kubernetes_") || address.contains("kubectl_"))
+            let is_kubernetes_change = (address.contains("kubernetes_")
+                || address.contains("kubectl_"))
                 && action != "read";
             assert!(
-                !is_ours || diff.contains(&format!("@@ {address}: ")),
+                !is_kubernetes_change || diff.contains(&format!("@@ {address}: ")),
                 "{address} is to {action}:\n{diff}"
             );
-            let is_told = report.addresses("data-loss").contains(address)
+            let is_reported = report.addresses("data-loss").contains(address)
                 || report.skipped().contains(address);
             let is_lost =
                 address.contains("volume_claim") && matches!(action.as_str(), "replace" | "delete");
-            assert!(is_told || !is_lost, "{address} is to {action}: {:#}", report.0);
+            assert!(is_reported || !is_lost, "{address} is to {action}: {:#}", report.0);
         }
         for address in
             report.addresses("data-loss").iter().filter(|address| address.contains("volume_claim"))
@@ -150,7 +151,7 @@ fn text(value: &Value) -> &str {
 }
 
 /// A claim whose storage class is an expression, with more lines in its block.
-pub fn claim(name: &str, class: &str, more: &str) -> String {
+pub fn claim(name: &str, class: &str, extra_lines: &str) -> String {
     format!(
         r#"
 resource "kubernetes_persistent_volume_claim_v1" "{name}" {{
@@ -166,14 +167,14 @@ resource "kubernetes_persistent_volume_claim_v1" "{name}" {{
       requests = {{ storage = "1Gi" }}
     }}
   }}
-  {more}
+  {extra_lines}
 }}
 "#,
         name.replace('_', "-")
     )
 }
 
-pub fn config_map(name: &str, data: &str, more: &str) -> String {
+pub fn config_map(name: &str, data: &str, extra_lines: &str) -> String {
     format!(
         r#"
 resource "kubernetes_config_map_v1" "{name}" {{
@@ -182,7 +183,7 @@ resource "kubernetes_config_map_v1" "{name}" {{
     namespace = "NAMESPACE"
   }}
   data = {data}
-  {more}
+  {extra_lines}
 }}
 "#,
         name.replace('_', "-")

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::scenario::Scenario;
 
-const DEFINITION: &str = r#"
+const CRD: &str = r#"
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: stores.verdicts.example.com}
@@ -41,7 +41,7 @@ const STORES: [(&str, &str, &str); 8] = [
 #[test]
 fn a_computed_free_form_value_must_keep_its_shape() {
     let Some(scenario) = Scenario::new() else { return };
-    scenario.plane.apply("test", DEFINITION);
+    scenario.plane.apply("test", CRD);
     scenario.kubectl(&[
         "wait",
         "--for",
@@ -89,7 +89,7 @@ resource "kubernetes_manifest" "{name}" {{
 }
 
 #[test]
-fn documents_are_cut_as_the_provider_cuts_them() {
+fn documents_are_split_as_the_provider_splits_them() {
     let Some(scenario) = Scenario::new() else { return };
     let object = |name| {
         format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: NAMESPACE}}")

@@ -232,7 +232,7 @@ resource "kubernetes_manifest" "renamed" {
 }
 
 #[test]
-fn what_the_server_gave_an_object_is_unknown_once_that_is_created_again() {
+fn server_assigned_values_are_unknown_once_their_object_is_recreated() {
     let Some(scenario) = Scenario::new() else { return };
     let uid = |name: &str| format!("kubernetes_config_map_v1.{name}.metadata[0].uid");
     let reader = |name: &str, value: &str| config_map(name, &format!("{{ read = {value} }}"), "");

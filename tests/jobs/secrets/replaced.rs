@@ -119,14 +119,14 @@ fn no_output_holds_the_old_value_of_a_field_that_was_sensitive() {
         project.write("main.tf", REPLACED.replace("VALUE", "var.password"));
         project.write(
             "terraform.tfvars",
-            format!("namespace = \"{namespace}\"\npassword = \"{MARK}-old\"\n"),
+            format!("namespace = \"{namespace}\"\npassword = \"{SECRET_MARKER}-old\"\n"),
         );
         run(project.command(program).arg("init")).ok();
         run(project.command(program).args(["apply", "-auto-approve"])).ok();
 
         // A second owner makes the edit a conflict, whose fix would take the live value.
         let metadata = json!({ "name": "manifest", "namespace": namespace });
-        let data = json!({ "url": format!("{MARK}-old") });
+        let data = json!({ "url": format!("{SECRET_MARKER}-old") });
         let copy =
             json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data });
         plane.apply("operator", &copy.to_string());
@@ -149,7 +149,7 @@ fn no_output_holds_the_old_value_of_a_field_that_was_sensitive() {
             .write("main.tf", edited)
             .write("terraform.tfvars", format!("namespace = \"{namespace}\"\npassword = 1\n"));
 
-        assert_holds(
+        assert_contains(
             &project.kubetf(&["diff", "--trust"]).stdout,
             &["-   web:1", "-   typed-web:1", "+   public"],
         );
@@ -159,6 +159,6 @@ fn no_output_holds_the_old_value_of_a_field_that_was_sensitive() {
         outputs.seen.push((offline.command.clone(), offline.text()));
         let mut client = outputs.add_editor(&project, "ssa-conflict");
         outputs.seen.push(("the plan".into(), document(&plan(&mut client))));
-        outputs.assert_clean();
+        outputs.assert_no_secret();
     }
 }

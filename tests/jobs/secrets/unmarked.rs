@@ -88,9 +88,9 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
             .write("main.tf", UNMARKED)
             .write("terraform.tfvars", format!("namespace = \"{namespace}\"\n"));
         project.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n");
-        project.write("values.yaml", format!("password: {MARK}-values\n"));
+        project.write("values.yaml", format!("password: {SECRET_MARKER}-values\n"));
         let outputs = json!({
-            "dsn": { "value": format!("{MARK}-output"), "type": "string", "sensitive": true },
+            "dsn": { "value": format!("{SECRET_MARKER}-output"), "type": "string", "sensitive": true },
             "db_host": { "value": "db.example.test", "type": "string" },
         });
         project.write(
@@ -99,12 +99,12 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
         );
         let login = json!({
             "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "login", "namespace": namespace },
-            "stringData": { "password": format!("{MARK}-login") },
+            "stringData": { "password": format!("{SECRET_MARKER}-login") },
         });
         plane.kubectl_with_input(&["apply", "-f", "-"], &login.to_string()).ok();
         run(project.command(program).arg("init")).ok();
         run(project.command(program).args(["apply", "-auto-approve"])).ok();
-        let edited = format!("{MARK}-edited");
+        let edited = format!("{SECRET_MARKER}-edited");
         let patch = json!({ "data": { "typed": edited, "made": edited, "output": edited, "host": "other.test", "mode": "wild" } });
         plane
             .kubectl(&[
@@ -119,8 +119,11 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
             .ok();
 
         let rendered = project.kubetf(&["render", "--trust"]).ok();
-        assert_holds(&rendered, &["host: db.example.test", "pet: pet-", "release: release-chart"]);
-        assert_holds(&project.kubetf(&["diff", "--trust"]).stdout, &["other.test"]);
+        assert_contains(
+            &rendered,
+            &["host: db.example.test", "pet: pet-", "release: release-chart"],
+        );
+        assert_contains(&project.kubetf(&["diff", "--trust"]).stdout, &["other.test"]);
         let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
         outputs.add_commands(&project);
         outputs.add_editor(&project, "drift");
@@ -137,6 +140,6 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
         project.write("terraform.tfstate", "damaged");
         outputs.add_commands(&project);
         outputs.add_editor(&project, "drift");
-        outputs.assert_clean();
+        outputs.assert_no_secret();
     }
 }

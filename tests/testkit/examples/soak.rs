@@ -17,12 +17,12 @@ use serde_json::{Value, json};
 
 const FILE: &str = "main.tf";
 const APPS: usize = 40;
-const STEP: Duration = Duration::from_millis(500);
-const STEPS_PER_CHURN: usize = 6;
+const EDIT_INTERVAL: Duration = Duration::from_millis(500);
+const EDITS_PER_CLUSTER_CHANGE: usize = 6;
 const MINUTES_PER_RESTART: u64 = 4;
 /// Longer than any pause between retries, and than the surveys that follow a change to a CRD.
-const CALM: Duration = Duration::from_secs(40);
-const MOST_GROWTH: f64 = 1.25;
+const SETTLE_TIME: Duration = Duration::from_secs(40);
+const MAX_MEMORY_GROWTH: f64 = 1.25;
 
 fn main() {
     let mut arguments = std::env::args().skip(1);
@@ -37,12 +37,12 @@ fn main() {
     let memory: Vec<f64> = (1..=minutes).map(|minute| soak.run_minute(minute)).collect();
 
     soak.set_text(&configuration(&[1; APPS], None));
-    let watches = soak.watches_when_calm();
+    let watches = soak.settled_watches();
     let (shown, fresh) = (soak.shown_findings(), soak.fresh_findings());
     // What is watched depends on what the cluster holds by now, so the measure is a fresh server,
     // not the start.
     soak.client = open_editor(&soak.project, &soak.binary);
-    let fresh_watches = soak.watches_when_calm();
+    let fresh_watches = soak.settled_watches();
     let highest = |part: &[f64]| part.iter().copied().fold(0.0, f64::max);
     let (early, late) = memory.split_at(memory.len().div_ceil(2));
     println!(
@@ -58,7 +58,7 @@ fn main() {
     println!("findings: {} in the editor, {} from a fresh check", shown.len(), fresh.len());
     assert_eq!(shown, fresh, "the findings differ");
     assert_eq!(watches, fresh_watches, "the watches differ");
-    assert!(highest(late) <= highest(early) * MOST_GROWTH, "memory keeps growing");
+    assert!(highest(late) <= highest(early) * MAX_MEMORY_GROWTH, "memory keeps growing");
 }
 
 struct Soak<'a> {
@@ -107,8 +107,8 @@ impl<'a> Soak<'a> {
             self.restarts += 1;
         }
         while Instant::now() < end {
-            (0..STEPS_PER_CHURN).for_each(|_| self.edit());
-            self.churn();
+            (0..EDITS_PER_CLUSTER_CHANGE).for_each(|_| self.edit());
+            self.change_cluster();
         }
         let process = Path::new("/proc").join(self.client.pid().to_string());
         let (sockets, memory) = (sockets(&process), resident_megabytes(&process));
@@ -135,7 +135,7 @@ impl<'a> Soak<'a> {
         };
         self.set_text(&text);
         self.edits += 1;
-        thread::sleep(STEP);
+        thread::sleep(EDIT_INTERVAL);
     }
 
     fn set_text(&mut self, text: &str) {
@@ -143,7 +143,7 @@ impl<'a> Soak<'a> {
     }
 
     /// A change may fail, as when its object has been deleted.
-    fn churn(&mut self) {
+    fn change_cluster(&mut self) {
         let (app, number) = (format!("app-{}", self.random.usize(..APPS)), self.random.usize(1..5));
         let status = json!({ "status": { "replicas": number } }).to_string();
         let data = json!({ "data": { "mode": self.changes.to_string() } }).to_string();
@@ -164,17 +164,15 @@ impl<'a> Soak<'a> {
             3 => kubectl(&["patch", "configmap", &app, "-p", &data]),
             4 => kubectl(&["delete", "configmap", &app]),
             5 => kubectl(&["create", "configmap", &app]),
-            6 => self
-                .plane
-                .kubectl_with_input(&["apply", "-f", "-"], &widget_definition(self.changes)),
+            6 => self.plane.kubectl_with_input(&["apply", "-f", "-"], &widget_crd(self.changes)),
             _ => kubectl(&["delete", "crd", "widgets.soak.test"]),
         };
         self.changes += 1;
     }
 
     /// The path of each open watch, sorted.
-    fn watches_when_calm(&self) -> Vec<String> {
-        thread::sleep(CALM);
+    fn settled_watches(&self) -> Vec<String> {
+        thread::sleep(SETTLE_TIME);
         let mut open = BTreeMap::new();
         for event in self.plane.audit().split_off(self.stale_log_entries) {
             if event.is_from_kubetf() && event.stage == "ResponseStarted" {
@@ -261,7 +259,7 @@ resource "kubernetes_config_map_v1" "app_{index}" {{
     replicas.iter().enumerate().map(app).chain([secrets.to_owned()]).chain(widget).collect()
 }
 
-fn widget_definition(revision: usize) -> String {
+fn widget_crd(revision: usize) -> String {
     let schema =
         json!({ "openAPIV3Schema": { "type": "object", "description": revision.to_string() } });
     let definition = json!({

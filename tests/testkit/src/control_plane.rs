@@ -10,7 +10,7 @@ use std::sync::{Mutex, OnceLock};
 use serde_json::{Value, json};
 
 use crate::audit::{self, AuditEvent};
-use crate::process::{Ran, run, run_with_input};
+use crate::process::{CommandOutput, run, run_with_input};
 use crate::tools;
 
 /// Its kubeconfig has the contexts `admin` (current), `viewer` (read-only) and `nobody` (discovery
@@ -63,29 +63,29 @@ impl ControlPlane {
 
     /// The API server keeps its connections and answers nothing.
     pub fn freeze(&self) {
-        self.tell("freeze");
+        self.send_command("freeze");
     }
 
     pub fn thaw(&self) {
-        self.tell("thaw");
+        self.send_command("thaw");
     }
 
     /// Kills the API server. Its data stays.
     pub fn stop(&self) {
-        self.tell("stop");
+        self.send_command("stop");
     }
 
     /// Starts a stopped API server on the same port, and returns when it is ready.
     pub fn start(&self) {
-        self.tell("start");
+        self.send_command("start");
     }
 
-    fn tell(&self, word: &str) {
+    fn send_command(&self, command: &str) {
         let (child, replies) = &mut *self.script.lock().unwrap();
-        writeln!(child.stdin.as_mut().unwrap(), "{word}").unwrap();
+        writeln!(child.stdin.as_mut().unwrap(), "{command}").unwrap();
         assert!(
             replies.read_line(&mut String::new()).unwrap() > 0,
-            "the control plane failed to {word}"
+            "the control plane failed to {command}"
         );
     }
 
@@ -131,20 +131,20 @@ impl ControlPlane {
 
     /// Creates a namespace that no other test has, and gives its name.
     pub fn namespace(&self, prefix: &str) -> String {
-        static MADE: AtomicUsize = AtomicUsize::new(0);
-        let name = format!("{prefix}-{}", MADE.fetch_add(1, Ordering::Relaxed));
+        static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
+        let name = format!("{prefix}-{}", NEXT_ID.fetch_add(1, Ordering::Relaxed));
         self.kubectl(&["create", "namespace", &name]).ok();
         name
     }
 
     /// Runs kubectl as `admin`.
     #[track_caller]
-    pub fn kubectl(&self, arguments: &[&str]) -> Ran {
+    pub fn kubectl(&self, arguments: &[&str]) -> CommandOutput {
         run(self.kubectl_command().args(arguments))
     }
 
     #[track_caller]
-    pub fn kubectl_with_input(&self, arguments: &[&str], input: &str) -> Ran {
+    pub fn kubectl_with_input(&self, arguments: &[&str], input: &str) -> CommandOutput {
         run_with_input(self.kubectl_command().args(arguments), input)
     }
 

@@ -7,15 +7,15 @@ mod audit;
 mod control_plane;
 mod fixtures;
 mod lsp;
+mod mock_server;
 mod process;
 mod project;
-mod stand_in;
 pub mod tools;
 
 pub use audit::AuditEvent;
 pub use control_plane::ControlPlane;
 pub use fixtures::config_map;
 pub use lsp::{Editor, LspClient};
-pub use process::{PATIENCE, Ran, eventually, run, run_with_input, setting};
+pub use mock_server::{MockServer, Request, Response};
+pub use process::{CommandOutput, PATIENCE, env_number, eventually, run, run_with_input};
 pub use project::{Project, files_under};
-pub use stand_in::{Answer, Request, StandIn};

@@ -1,8 +1,8 @@
 //! An editor's side of the Language Server Protocol, against the real binary.
 
 mod buffers;
+mod connection;
 mod editor;
-mod wire;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,21 +17,21 @@ use crate::process::eventually;
 use crate::project::Project;
 use crate::tools;
 use buffers::Buffer;
+use connection::{Connection, PromptPolicy};
 pub use editor::Editor;
-use wire::{Answer, Wire};
 
 /// Files are named by their path under the project's root. The server is killed when this is
 /// dropped.
 pub struct LspClient {
     server: Child,
-    wire: Arc<Wire>,
+    connection: Arc<Connection>,
     log: NamedTempFile,
     editor: Editor,
     root: PathBuf,
     buffers: BTreeMap<PathBuf, Buffer>,
     last_id: u64,
-    /// How many messages [`Self::forget`] has put behind us.
-    forgotten: usize,
+    /// How many messages [`Self::clear_received`] has put behind us.
+    cleared: usize,
     /// The server's reply to `initialize`.
     pub initialized: Value,
 }
@@ -42,7 +42,7 @@ impl LspClient {
     pub fn start(project: &Project, editor: Editor, settings: Value) -> LspClient {
         let mut client =
             LspClient::spawn(project.command(tools::kubetf()).arg("lsp"), project.root(), editor);
-        client.wire.record().settings = settings.clone();
+        client.connection.state().settings = settings.clone();
         let root = client.uri("");
         let folders = json!([{ "uri": root, "name": "project" }]);
         client.initialize(json!({ "rootUri": root, "workspaceFolders": folders, "initializationOptions": settings }));
@@ -58,18 +58,21 @@ impl LspClient {
             .stderr(log.reopen().unwrap())
             .spawn()
             .unwrap();
-        let wire =
-            Wire::connect(editor, server.stdin.take().unwrap(), server.stdout.take().unwrap());
+        let connection = Connection::connect(
+            editor,
+            server.stdin.take().unwrap(),
+            server.stdout.take().unwrap(),
+        );
         let (root, buffers) = (root.to_owned(), BTreeMap::new());
         LspClient {
             server,
-            wire,
+            connection,
             log,
             editor,
             root,
             buffers,
             last_id: 0,
-            forgotten: 0,
+            cleared: 0,
             initialized: Value::Null,
         }
     }
@@ -86,7 +89,7 @@ impl LspClient {
     }
 
     pub fn configure(&mut self, settings: Value) {
-        self.wire.record().settings = settings.clone();
+        self.connection.state().settings = settings.clone();
         self.notify(
             "workspace/didChangeConfiguration",
             json!({ "settings": { "kubetf": settings } }),
@@ -104,12 +107,12 @@ impl LspClient {
     }
 
     pub fn notify(&self, method: &str, params: Value) {
-        self.wire.send(json!({ "method": method, "params": params }));
+        self.connection.send(json!({ "method": method, "params": params }));
     }
 
     /// Frames and sends these bytes, whatever they are.
     pub fn send_raw(&self, body: &[u8]) {
-        self.wire.send_body(body);
+        self.connection.send_body(body);
     }
 
     /// The result of a request that must succeed.
@@ -125,7 +128,7 @@ impl LspClient {
     /// Gives the id to pass to [`Self::response`].
     pub fn send_request(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
-        self.wire.send(json!({ "id": self.last_id, "method": method, "params": params }));
+        self.connection.send(json!({ "id": self.last_id, "method": method, "params": params }));
         self.last_id
     }
 
@@ -152,12 +155,12 @@ impl LspClient {
     /// From now on prompts get the action whose title starts with this. At first, and without one,
     /// they are dismissed.
     pub fn answer_prompts(&self, title: &str) {
-        self.wire.record().answer = Answer::Choose(title.to_owned());
+        self.connection.state().prompt_policy = PromptPolicy::Choose(title.to_owned());
     }
 
     /// From now on prompts stay open, until [`Self::reply`].
     pub fn hold_prompts(&self) {
-        self.wire.record().answer = Answer::Hold;
+        self.connection.state().prompt_policy = PromptPolicy::LeaveOpen;
     }
 
     /// Answers the server's latest request of this method.
@@ -166,32 +169,32 @@ impl LspClient {
         let id = self.wait(method, |received| {
             Some(received.iter().rfind(|it| it["method"] == method)?["id"].clone())
         });
-        self.wire.send(json!({ "id": id, "result": result }));
+        self.connection.send(json!({ "id": id, "result": result }));
     }
 
     /// Waits until `find` gives something for all the messages that the server has sent.
     #[track_caller]
     pub fn wait<T>(&self, what: &str, mut find: impl FnMut(&[Value]) -> Option<T>) -> T {
-        match self.wire.wait(|record| find(&record.received)) {
+        match self.connection.wait(|state| find(&state.received)) {
             Some(found) => found,
             None => self.fail(&format!("gave up waiting for {what}")),
         }
     }
 
     /// The parameters of the first accepted notification or request of this method since
-    /// [`Self::forget`].
+    /// [`Self::clear_received`].
     #[track_caller]
     pub fn wait_for(&self, method: &str, accept: impl Fn(&Value) -> bool) -> Value {
         self.wait(method, |received| {
-            params_of(&received[self.forgotten..], method).find(|it| accept(it)).cloned()
+            params_of(&received[self.cleared..], method).find(|it| accept(it)).cloned()
         })
     }
 
-    /// The first `window/showMessage` since [`Self::forget`] that holds this text.
+    /// The first `window/showMessage` since [`Self::clear_received`] that holds this text.
     #[track_caller]
     pub fn wait_for_message(&self, part: &str) -> String {
         self.wait(&format!("a message with {part:?}"), |received| {
-            let shown = params_of(&received[self.forgotten..], "window/showMessage");
+            let shown = params_of(&received[self.cleared..], "window/showMessage");
             shown
                 .filter_map(|params| params["message"].as_str())
                 .find(|text| text.contains(part))
@@ -199,13 +202,13 @@ impl LspClient {
         })
     }
 
-    /// The parameters of every notification or request of this method since [`Self::forget`].
+    /// The parameters of every notification or request of this method since [`Self::clear_received`].
     pub fn received(&self, method: &str) -> Vec<Value> {
-        params_of(&self.wire.record().received[self.forgotten..], method).cloned().collect()
+        params_of(&self.connection.state().received[self.cleared..], method).cloned().collect()
     }
 
-    pub fn forget(&mut self) {
-        self.forgotten = self.wire.record().received.len();
+    pub fn clear_received(&mut self) {
+        self.cleared = self.connection.state().received.len();
     }
 
     /// Waits until the file's latest diagnostics are for its current text, and are accepted.
@@ -239,7 +242,7 @@ impl LspClient {
 
     /// Everything that the server has sent, one message a line.
     pub fn transcript(&self) -> String {
-        self.wire.record().received.iter().map(|message| format!("{message}\n")).collect()
+        self.connection.state().received.iter().map(|message| format!("{message}\n")).collect()
     }
 
     pub fn stderr(&self) -> String {
@@ -259,7 +262,7 @@ impl LspClient {
     }
 
     pub fn close_input(&self) {
-        self.wire.close();
+        self.connection.close();
     }
 
     #[track_caller]
@@ -270,7 +273,7 @@ impl LspClient {
     pub fn kill(&mut self) {
         let _ = self.server.kill();
         let _ = self.server.wait();
-        self.wire.close();
+        self.connection.close();
     }
 
     #[track_caller]

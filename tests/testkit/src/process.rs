@@ -11,7 +11,7 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A program that has ended.
 #[derive(Debug)]
-pub struct Ran {
+pub struct CommandOutput {
     pub command: String,
     /// `None` if a signal ended it.
     pub status: Option<i32>,
@@ -19,7 +19,7 @@ pub struct Ran {
     pub stderr: String,
 }
 
-impl Ran {
+impl CommandOutput {
     /// The output of a program that must have succeeded.
     #[track_caller]
     pub fn ok(self) -> String {
@@ -49,7 +49,7 @@ impl Ran {
 
     /// The findings that are errors or warnings.
     #[track_caller]
-    pub fn alarms(&self) -> Vec<Value> {
+    pub fn errors_and_warnings(&self) -> Vec<Value> {
         self.findings().into_iter().filter(|finding| finding["severity"] != "info").collect()
     }
 
@@ -60,12 +60,12 @@ impl Ran {
 }
 
 #[track_caller]
-pub fn run(command: &mut Command) -> Ran {
+pub fn run(command: &mut Command) -> CommandOutput {
     finish(command.stdin(Stdio::null()))
 }
 
 #[track_caller]
-pub fn run_with_input(command: &mut Command, input: &str) -> Ran {
+pub fn run_with_input(command: &mut Command, input: &str) -> CommandOutput {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input.as_bytes()).unwrap();
     file.rewind().unwrap();
@@ -73,11 +73,11 @@ pub fn run_with_input(command: &mut Command, input: &str) -> Ran {
 }
 
 #[track_caller]
-fn finish(command: &mut Command) -> Ran {
+fn finish(command: &mut Command) -> CommandOutput {
     let words = [command.get_program()].into_iter().chain(command.get_args());
     let name = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
     match command.output() {
-        Ok(output) => Ran {
+        Ok(output) => CommandOutput {
             command: name,
             status: output.status.code(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
@@ -88,7 +88,7 @@ fn finish(command: &mut Command) -> Ran {
 }
 
 /// A number from the environment, such as the seed of a generated test.
-pub fn setting(name: &str, default: u64) -> u64 {
+pub fn env_number(name: &str, default: u64) -> u64 {
     std::env::var(name)
         .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
 }

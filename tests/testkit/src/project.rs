@@ -9,7 +9,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::control_plane::ControlPlane;
-use crate::process::{Ran, run};
+use crate::process::{CommandOutput, run};
 use crate::tools;
 
 /// Programs run in it inherit nothing but `PATH`, so none finds the user's own kubeconfig, settings
@@ -154,28 +154,28 @@ impl Project {
     }
 
     #[track_caller]
-    pub fn kubetf(&self, arguments: &[&str]) -> Ran {
+    pub fn kubetf(&self, arguments: &[&str]) -> CommandOutput {
         run(self.command(tools::kubetf()).args(arguments))
     }
 
     /// `kubetf check`, with its report as JSON.
     #[track_caller]
-    pub fn check(&self, arguments: &[&str]) -> Ran {
+    pub fn check(&self, arguments: &[&str]) -> CommandOutput {
         self.kubetf(&[&["check", "--format", "json"], arguments].concat())
     }
 
     #[track_caller]
-    pub fn kubectl(&self, arguments: &[&str]) -> Ran {
+    pub fn kubectl(&self, arguments: &[&str]) -> CommandOutput {
         run(self.command("kubectl").args(arguments))
     }
 
     #[track_caller]
-    pub fn terraform(&self, arguments: &[&str]) -> Ran {
+    pub fn terraform(&self, arguments: &[&str]) -> CommandOutput {
         run(self.command("terraform").args(arguments))
     }
 
     #[track_caller]
-    pub fn tofu(&self, arguments: &[&str]) -> Ran {
+    pub fn tofu(&self, arguments: &[&str]) -> CommandOutput {
         run(self.command("tofu").args(arguments))
     }
 

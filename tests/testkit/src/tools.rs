@@ -64,11 +64,11 @@ fn run_installer(folder: &Path, command: &mut Command) -> bool {
     std::fs::create_dir_all(folder.parent().unwrap()).unwrap();
     let lock = File::create(folder.with_extension("lock")).unwrap();
     lock.lock().unwrap();
-    let ran = run(command);
-    if ran.status == Some(NO_INSTALLER) {
+    let output = run(command);
+    if output.status == Some(NO_INSTALLER) {
         return false;
     }
-    ran.ok();
+    output.ok();
     true
 }
 

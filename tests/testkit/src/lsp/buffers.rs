@@ -91,7 +91,7 @@ impl LspClient {
     #[track_caller]
     pub fn request_all(&mut self, method: &str, file: impl AsRef<Path>) -> Vec<Value> {
         let range = self.range_at(&file, 0..self.text(&file).len());
-        list(
+        to_vec(
             &self.request(
                 method,
                 json!({ "textDocument": { "uri": self.uri(file) }, "range": range }),
@@ -107,7 +107,7 @@ impl LspClient {
         let document = json!({ "uri": self.uri(file) });
         let params =
             json!({ "textDocument": document, "range": range, "context": { "diagnostics": [] } });
-        list(&self.request("textDocument/codeAction", params))
+        to_vec(&self.request("textDocument/codeAction", params))
     }
 
     /// Takes the first of those actions whose title holds this text, and gives its command's
@@ -132,7 +132,7 @@ impl LspClient {
         for (uri, edits) in edit["changes"].as_object().into_iter().flatten() {
             self.apply_text_edits(&LspClient::path_of(&json!(uri)), edits);
         }
-        for change in list(&edit["documentChanges"]) {
+        for change in to_vec(&edit["documentChanges"]) {
             if change["kind"] == "create" {
                 self.open_with(LspClient::path_of(&change["uri"]), "");
             } else {
@@ -150,7 +150,7 @@ impl LspClient {
             self.open(file);
         }
         let offset = |edit: &Value, end| self.offset(self.text(file), &edit["range"][end]);
-        let mut edits: Vec<_> = list(edits)
+        let mut edits: Vec<_> = to_vec(edits)
             .into_iter()
             .map(|it| (offset(&it, "start")..offset(&it, "end"), it))
             .collect();
@@ -199,6 +199,6 @@ impl LspClient {
     }
 }
 
-fn list(value: &Value) -> Vec<Value> {
+fn to_vec(value: &Value) -> Vec<Value> {
     value.as_array().cloned().unwrap_or_default()
 }

@@ -38,7 +38,7 @@ impl Editor {
             "refactor.rewrite",
             "source",
         ];
-        let mut all = json!({
+        let mut capabilities = json!({
             "general": { "positionEncodings": encodings },
             "window": { "workDoneProgress": true },
             "workspace": {
@@ -65,24 +65,25 @@ impl Editor {
             },
         });
         if self != Editor::Helix {
-            all["window"]["showMessage"] =
+            capabilities["window"]["showMessage"] =
                 json!({ "messageActionItem": { "additionalPropertiesSupport": true } });
-            all["window"]["showDocument"] = json!({ "support": true });
-            all["workspace"]["codeLens"] = json!({ "refreshSupport": true });
-            all["textDocument"]["codeLens"] = json!({});
-            all["textDocument"]["publishDiagnostics"]["relatedInformation"] = json!(true);
-            all["textDocument"]["publishDiagnostics"]["codeDescriptionSupport"] = json!(true);
+            capabilities["window"]["showDocument"] = json!({ "support": true });
+            capabilities["workspace"]["codeLens"] = json!({ "refreshSupport": true });
+            capabilities["textDocument"]["codeLens"] = json!({});
+            capabilities["textDocument"]["publishDiagnostics"]["relatedInformation"] = json!(true);
+            capabilities["textDocument"]["publishDiagnostics"]["codeDescriptionSupport"] =
+                json!(true);
         }
-        all
+        capabilities
     }
 
     /// Whether it answers this request with "method not found".
-    pub(super) fn refuses(self, method: &str) -> bool {
-        let unknown = [
+    pub(super) fn rejects_request(self, method: &str) -> bool {
+        let unsupported = [
             "window/showMessageRequest",
             "workspace/inlayHint/refresh",
             "workspace/codeLens/refresh",
         ];
-        self == Editor::Helix && unknown.contains(&method)
+        self == Editor::Helix && unsupported.contains(&method)
     }
 }

@@ -27,7 +27,7 @@ fn a_plan_does_not_follow_a_context_switch() {
     // The same, while the prompt is open.
     let planned = plan(&mut client);
     client.hold_prompts();
-    client.forget();
+    client.clear_received();
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
     client.wait_for("window/showMessageRequest", |_| true);
     use_context("other");
@@ -35,9 +35,9 @@ fn a_plan_does_not_follow_a_context_switch() {
     client.wait_for_message("void");
 
     // The setting steers kubetf to one cluster, and Terraform would go to the other.
-    let mut steered = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
+    let mut with_context = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
     assert_refused(
-        run_job(&mut steered, "kubetf.plan", json!({})),
+        run_job(&mut with_context, "kubetf.plan", json!({})),
         &[&first.server(), &second.server()],
     );
     assert!(
@@ -51,7 +51,7 @@ fn a_plan_does_not_follow_a_context_switch() {
 
 /// Behind a gateway every context has the same server, and the credentials pick the cluster.
 #[test]
-fn a_plan_names_and_keeps_to_terraforms_own_context_among_those_of_one_server() {
+fn a_plan_is_pinned_to_terraforms_context_when_contexts_share_a_server() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("gateway");
     let project = initialised(plane, &config_map(&namespace, "web", "1"));
@@ -59,7 +59,7 @@ fn a_plan_names_and_keeps_to_terraforms_own_context_among_those_of_one_server() 
     let mut client = open_with(&project, Editor::Helix, json!({ "context": "viewer" }));
 
     let planned = plan(&mut client);
-    assert_holds(&document(&planned), &["(context admin)"]);
+    assert_contains(&document(&planned), &["(context admin)"]);
     assert!(job_actions(&mut client, "data").last().unwrap().ends_with("to admin"));
     project.kubectl(&["config", "use-context", "other"]).ok();
     assert_refused(apply(&mut client, &planned), &["void", "(context admin)", "(context other)"]);
@@ -67,8 +67,8 @@ fn a_plan_names_and_keeps_to_terraforms_own_context_among_those_of_one_server() 
 }
 
 #[test]
-fn an_id_is_good_once_and_only_the_newest() {
-    let Some(project) = offline(OFFLINE) else { return };
+fn only_the_newest_plan_can_be_applied_and_only_once() {
+    let Some(project) = local_project(LOCAL_ROOT) else { return };
     let mut client = open(&project, Editor::Helix);
     let (older, newer) = (plan(&mut client), plan(&mut client));
     assert_eq!(saved_plans(&project).len(), 1);
@@ -86,13 +86,13 @@ fn an_id_is_good_once_and_only_the_newest() {
 }
 
 #[test]
-fn any_change_of_sources_or_workspace_voids_the_plan() {
-    let Some(project) = offline(&format!(
-        "{OFFLINE}variable \"a\" {{ default = 1 }}\nmodule \"m\" {{ source = \"./m\" }}\n"
+fn any_change_of_sources_or_workspace_invalidates_the_plan() {
+    let Some(project) = local_project(&format!(
+        "{LOCAL_ROOT}variable \"a\" {{ default = 1 }}\nmodule \"m\" {{ source = \"./m\" }}\n"
     )) else {
         return;
     };
-    project.write("m/main.tf", OFFLINE);
+    project.write("m/main.tf", LOCAL_ROOT);
     project.terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Helix);
     let changes = [
@@ -112,7 +112,7 @@ fn any_change_of_sources_or_workspace_voids_the_plan() {
 
 #[test]
 fn an_unsaved_buffer_stops_plan_and_apply_and_saving_deletes_the_plan() {
-    let Some(project) = offline(OFFLINE) else { return };
+    let Some(project) = local_project(LOCAL_ROOT) else { return };
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
     client.replace("main.tf", "first", "second");
@@ -129,7 +129,7 @@ fn an_unsaved_buffer_stops_plan_and_apply_and_saving_deletes_the_plan() {
 
 #[test]
 fn only_a_yes_at_the_prompt_applies() {
-    let Some(project) = offline(OFFLINE) else { return };
+    let Some(project) = local_project(LOCAL_ROOT) else { return };
     let mut client = open(&project, Editor::VsCode);
     let planned = plan(&mut client);
     project.write("README.md", "not a source");
@@ -143,12 +143,12 @@ fn only_a_yes_at_the_prompt_applies() {
 
     client.answer_prompts("Apply");
     apply(&mut client, &planned).unwrap();
-    assert_holds(&project.read("terraform.tfstate"), &["first"]);
+    assert_contains(&project.read("terraform.tfstate"), &["first"]);
 }
 
 #[test]
 fn terraform_does_not_run_until_the_folder_is_trusted() {
-    let Some(project) = offline(OFFLINE) else { return };
+    let Some(project) = local_project(LOCAL_ROOT) else { return };
     let mut client = LspClient::start(&project, Editor::Helix, json!({}));
     client.open("main.tf");
     assert_refused(run_job(&mut client, "kubetf.init", json!({})), &["not trusted"]);
@@ -170,8 +170,8 @@ fn terraform_does_not_run_until_the_folder_is_trusted() {
 }
 
 #[test]
-fn a_saved_plan_goes_when_its_editor_does() {
-    let Some(project) = offline(OFFLINE) else { return };
+fn a_saved_plan_is_deleted_when_its_editor_quits_or_is_killed() {
+    let Some(project) = local_project(LOCAL_ROOT) else { return };
     let mut client = open(&project, Editor::Helix);
     plan(&mut client);
     client.shutdown();

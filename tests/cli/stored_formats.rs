@@ -3,7 +3,7 @@
 use kubetf_testkit::{ControlPlane, Project, config_map};
 use serde_json::json;
 
-use crate::{TYPO, alarms, assert_refused};
+use crate::{TYPO, assert_refused, errors_and_warnings};
 
 const STATE_FOLDER: &str = "../home/.local/state/kubetf";
 
@@ -18,7 +18,7 @@ fn for_project(sample: &str, project: &Project) -> String {
 }
 
 #[test]
-fn kubetf_toml_and_saved_schemas() {
+fn version_1_of_kubetf_toml_and_saved_schemas_is_read() {
     let project = Project::with(&[
         ("kubetf.toml", include_str!("samples/kubetf.v1.toml")),
         ("schemas.json", include_str!("samples/schemas.v1.json")),
@@ -26,9 +26,9 @@ fn kubetf_toml_and_saved_schemas() {
         ("examples/a/main.tf", "broken {"),
         ("main.tf", &misspelt_widget()),
     ]);
-    let ran = project.check(&["--env", "prod"]);
-    assert_eq!(alarms(&ran), ["main.tf:1 cluster", "main.tf:6 unknown-field"]);
-    assert!(ran.stdout.contains("prod-eu"));
+    let output = project.check(&["--env", "prod"]);
+    assert_eq!(errors_and_warnings(&output), ["main.tf:1 cluster", "main.tf:6 unknown-field"]);
+    assert!(output.stdout.contains("prod-eu"));
 
     project.write(
         "schemas.json",
@@ -38,7 +38,7 @@ fn kubetf_toml_and_saved_schemas() {
 }
 
 #[test]
-fn a_baseline() {
+fn version_1_of_the_baseline_is_written_and_read() {
     let project = Project::with(&[("main.tf", &config_map("a", TYPO))]);
     project.check(&["--offline", "--write-baseline", "written.json"]).ok();
     assert_eq!(project.read("written.json"), include_str!("samples/baseline.v1.json"));
@@ -46,7 +46,7 @@ fn a_baseline() {
 }
 
 #[test]
-fn trust_and_choices() {
+fn version_1_of_trust_and_choices_is_read() {
     let project = Project::with(&[("main.tf", &config_map("a", "")), ("blue.tfvars", "")]);
     project.kubetf(&["trust"]).ok();
     assert_eq!(
@@ -77,14 +77,14 @@ fn trust_from_a_newer_version_grants_nothing_and_is_kept() {
 }
 
 #[test]
-fn crd_files_stand_in_for_a_cluster() {
+fn crd_files_supply_schemas_without_a_cluster() {
     let project = Project::with(&[
         ("main.tf", &misspelt_widget()),
         ("crds/a.yaml", include_str!("samples/widgets.yaml")),
     ]);
     assert_eq!(project.check(&[]).json()["checked"], 0);
     assert_eq!(
-        alarms(&project.write("kubetf.toml", "schemas = [\"crds\"]").check(&[])),
+        errors_and_warnings(&project.write("kubetf.toml", "schemas = [\"crds\"]").check(&[])),
         ["main.tf:6 unknown-field"]
     );
     assert_refused(
@@ -108,5 +108,5 @@ fn schemas_saved_by_a_user_with_no_rights_check_custom_resources_offline() {
             .then_some(())
     });
     project.write("kubetf.toml", "schemas = [\"kubetf.schemas.json\"]");
-    assert_eq!(alarms(&project.check(&["--offline"])), ["main.tf:6 unknown-field"]);
+    assert_eq!(errors_and_warnings(&project.check(&["--offline"])), ["main.tf:6 unknown-field"]);
 }

@@ -13,7 +13,7 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use crate::control_plane::ControlPlane;
 
 /// It serves until the process ends.
-pub struct StandIn {
+pub struct MockServer {
     pub port: u16,
     pub url: String,
     requests: Arc<Mutex<Vec<Request>>>,
@@ -29,20 +29,20 @@ pub struct Request {
 }
 
 /// A status and a JSON body.
-pub type Answer = (u16, String);
+pub type Response = (u16, String);
 
-type Script = dyn Fn(&Request) -> Answer + Send + Sync;
+type Handler = dyn Fn(&Request) -> Response + Send + Sync;
 
-impl StandIn {
-    pub fn http(script: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> StandIn {
-        StandIn::start(None, Arc::new(script))
+impl MockServer {
+    pub fn http(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> MockServer {
+        MockServer::start(None, Arc::new(handler))
     }
 
     /// With the plane's certificate, which [`ControlPlane::certificate_authority`] vouches for.
     pub fn https(
         plane: &ControlPlane,
-        script: impl Fn(&Request) -> Answer + Send + Sync + 'static,
-    ) -> StandIn {
+        handler: impl Fn(&Request) -> Response + Send + Sync + 'static,
+    ) -> MockServer {
         let chain = CertificateDer::pem_file_iter(plane.certificate_authority())
             .unwrap()
             .map(Result::unwrap)
@@ -53,26 +53,26 @@ impl StandIn {
         let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
         let builder = builder.with_safe_default_protocol_versions().unwrap();
         let config = builder.with_no_client_auth().with_single_cert(chain, key).unwrap();
-        StandIn::start(Some(Arc::new(config)), Arc::new(script))
+        MockServer::start(Some(Arc::new(config)), Arc::new(handler))
     }
 
-    fn start(tls: Option<Arc<ServerConfig>>, script: Arc<Script>) -> StandIn {
+    fn start(tls: Option<Arc<ServerConfig>>, handler: Arc<Handler>) -> MockServer {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         let url = format!("{}://127.0.0.1:{port}", if tls.is_some() { "https" } else { "http" });
         let requests = Arc::new(Mutex::new(Vec::new()));
         let log = requests.clone();
-        let logged: Arc<Script> = Arc::new(move |request| {
+        let logged: Arc<Handler> = Arc::new(move |request| {
             log.lock().unwrap().push(request.clone());
-            script(request)
+            handler(request)
         });
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (tls, script) = (tls.clone(), logged.clone());
-                std::thread::spawn(move || accept(stream, tls, &*script));
+                let (tls, handler) = (tls.clone(), logged.clone());
+                std::thread::spawn(move || accept(stream, tls, &*handler));
             }
         });
-        StandIn { port, url, requests }
+        MockServer { port, url, requests }
     }
 
     /// Every request so far, oldest first.
@@ -103,17 +103,17 @@ impl Request {
     }
 }
 
-fn accept(stream: TcpStream, tls: Option<Arc<ServerConfig>>, script: &Script) -> Option<()> {
+fn accept(stream: TcpStream, tls: Option<Arc<ServerConfig>>, handler: &Handler) -> Option<()> {
     match tls {
         Some(config) => {
-            answer(StreamOwned::new(ServerConnection::new(config).unwrap(), stream), script)
+            respond(StreamOwned::new(ServerConnection::new(config).unwrap(), stream), handler)
         }
-        None => answer(stream, script),
+        None => respond(stream, handler),
     }
 }
 
 /// Answers one request. `None` if the client left first.
-fn answer(stream: impl Read + Write, script: &Script) -> Option<()> {
+fn respond(stream: impl Read + Write, handler: &Handler) -> Option<()> {
     let mut reader = BufReader::new(stream);
     let mut lines =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
@@ -127,7 +127,7 @@ fn answer(stream: impl Read + Write, script: &Script) -> Option<()> {
     let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
     reader.by_ref().take(length).read_to_string(&mut request.body).ok()?;
 
-    let (status, body) = script(&request);
+    let (status, body) = handler(&request);
     // Terraform asks HCP Terraform for its version in a header.
     let headers = "Content-Type: application/json\r\nTFP-API-Version: 2.6\r\nConnection: close";
     let stream = reader.get_mut();

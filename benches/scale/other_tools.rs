@@ -10,7 +10,7 @@ use crate::shop::{FILE, Shop, TYPO};
 pub fn run(plane: &ControlPlane) {
     let shop = Shop::applied(plane, OBJECTS);
     let project = &shop.project;
-    measure::table(&["Measure", "Result"]);
+    measure::print_header(&["Measure", "Result"]);
     let validate = Samples::of(5, |_| time(|| project.terraform(&["validate"]).ok()));
     println!("| `terraform validate`, median of 5 | {} |", ms(validate.median()));
     // An exit status of 0 also shows that the written state is one that Terraform agrees with.
@@ -41,7 +41,7 @@ pub fn run(plane: &ControlPlane) {
     let text = project.read(FILE);
     let edits = Samples::of(10, |round| {
         std::thread::sleep(std::time::Duration::from_millis(300));
-        client.forget();
+        client.clear_received();
         let text = if round % 2 == 0 { text.replacen(TYPO.0, TYPO.1, 1) } else { text.clone() };
         let document = json!({ "uri": client.uri(FILE), "version": round + 2 });
         client.notify(

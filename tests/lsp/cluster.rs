@@ -50,7 +50,7 @@ fn from_a_typo_to_a_clean_apply_and_kubetf_writes_nothing() {
     client.take_action("main.tf", "replcas", "replicas");
     wait_until_clean(&client);
 
-    client.forget();
+    client.clear_received();
     let scale = ["patch", "-n", &namespace, "deployment/web", "--field-manager=autoscaler", "-p"];
     plane.kubectl(&[&scale[..], &[r#"{"spec": {"replicas": 5}}"#]].concat()).ok();
     let conflict = client.wait_for_finding("main.tf", "ssa-conflict");

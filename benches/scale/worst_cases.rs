@@ -6,12 +6,12 @@ use kubetf_testkit::{ControlPlane, LspClient, Project, tools};
 use serde_json::{Value, json};
 
 use crate::api;
-use crate::headline::{OBJECTS, watching};
+use crate::headline::{OBJECTS, watching_editor};
 use crate::measure::{self, Samples, ms, time};
 use crate::shop::{self, FILE, Shop, TYPO};
 
 pub fn run(plane: &ControlPlane) {
-    measure::table(&["Shape", "`check`", "edit, p95", "server's memory"]);
+    measure::print_header(&["Shape", "`check`", "edit, p95", "server's memory"]);
     open_quote();
     many_instances();
     let shop = Shop::applied(plane, OBJECTS);
@@ -21,7 +21,7 @@ pub fn run(plane: &ControlPlane) {
     many_kinds(plane, &shop);
 }
 
-fn row(shape: &str, check: Duration, edits: &Samples, client: &LspClient) {
+fn print_row(shape: &str, check: Duration, edits: &Samples, client: &LspClient) {
     println!(
         "| {shape} | {} | {} | {} MB |",
         ms(check),
@@ -35,14 +35,14 @@ fn check(project: &Project, objects: usize) -> Duration {
 }
 
 fn edit_main(project: &Project, objects: usize, shape: &str, edit: (&str, &str), code: &str) {
-    let mut client = measure::editor(project);
+    let mut client = measure::start_editor(project);
     client.open("main.tf");
     measure::edits(&mut client, "main.tf", edit, code, 2);
     let edits = measure::edits(&mut client, "main.tf", edit, code, 40);
-    row(shape, check(project, objects), &edits, &client);
+    print_row(shape, check(project, objects), &edits, &client);
 }
 
-fn definition(index: usize, fields: usize) -> Value {
+fn crd(index: usize, fields: usize) -> Value {
     let field = |number| {
         (
             format!("field{number}"),
@@ -67,7 +67,7 @@ fn definition(index: usize, fields: usize) -> Value {
 fn open_quote() {
     let block = |index| {
         let manifest =
-            serde_json::to_string_pretty(&definition(index, 620)).unwrap().replace('\n', "\n  ");
+            serde_json::to_string_pretty(&crd(index, 620)).unwrap().replace('\n', "\n  ");
         format!(
             "resource \"kubernetes_manifest\" \"crd{index}\" {{\n  manifest = {manifest}\n}}\n\n"
         )
@@ -97,7 +97,7 @@ fn many_instances() {
 }
 
 fn shared_local(shop: &Shop) {
-    let mut client = watching(shop);
+    let mut client = watching_editor(shop);
     client.open("locals.tf");
     let edits = measure::edits_shown_in(
         &mut client,
@@ -106,7 +106,7 @@ fn shared_local(shop: &Shop) {
         "invalid-value",
         20,
     );
-    row(
+    print_row(
         "an edit to a local that feeds 500 objects",
         check(&shop.project, OBJECTS),
         &edits,
@@ -115,7 +115,7 @@ fn shared_local(shop: &Shop) {
 }
 
 fn busy_controller(plane: &ControlPlane, shop: &Shop) {
-    let mut client = watching(shop);
+    let mut client = watching_editor(shop);
     let mut controller = api::churn_status(plane, &shop.path_of("app-00002"), 20);
     let (edits, checked) = (
         measure::edits(&mut client, FILE, TYPO, "unknown-field", 100),
@@ -125,7 +125,7 @@ fn busy_controller(plane: &ControlPlane, shop: &Shop) {
     let elapsed = time(|| controller.wait().unwrap());
     let load =
         100.0 * measure::cpu_time(client.pid()).saturating_sub(before).div_duration_f64(elapsed);
-    row(
+    print_row(
         &format!("500 objects, one `status` rewritten 100 times a second ({load:.1}% of a core)"),
         checked,
         &edits,
@@ -168,18 +168,20 @@ fn many_kinds(plane: &ControlPlane, shop: &Shop) {
             body["metadata"]["name"].as_str().unwrap()
         )
     };
-    api::apply_all(
-        plane,
-        (0..300).map(|index| definition(index, 100)).map(|body| (path(&body), body)),
-    );
+    api::apply_all(plane, (0..300).map(|index| crd(index, 100)).map(|body| (path(&body), body)));
     // The server needs a while to publish them all, and has the machine's cores meanwhile.
     kubetf_testkit::eventually("the last CRD", || {
         plane.kubectl(&["get", "--raw", "/openapi/v3"]).ok().contains("group59.").then_some(())
     });
     std::thread::sleep(Duration::from_secs(10));
-    let mut client = watching(shop);
+    let mut client = watching_editor(shop);
     let edits = measure::edits(&mut client, FILE, TYPO, "unknown-field", 100);
-    row("500 objects in a cluster with 300 CRDs", check(&shop.project, OBJECTS), &edits, &client);
+    print_row(
+        "500 objects in a cluster with 300 CRDs",
+        check(&shop.project, OBJECTS),
+        &edits,
+        &client,
+    );
 }
 
 pub fn many_roots(_: &ControlPlane) {
@@ -196,7 +198,7 @@ pub fn many_roots(_: &ControlPlane) {
     assert_eq!(project.kubetf(&arguments).json()["checked"], 5400);
     let elapsed = Samples::of(5, |_| time(|| project.kubetf(&arguments))).median();
     let memory = measure::memory_of(project.command(tools::kubetf()).args(arguments));
-    measure::table(&["Measure", "Result"]);
+    measure::print_header(&["Measure", "Result"]);
     println!(
         "| `check --offline` of 2,000 files in 200 roots, 5,400 objects, median of 5 | {}; {memory} MB |",
         ms(elapsed)

@@ -10,42 +10,46 @@ use serde_json::{Value, json};
 use super::Editor;
 use crate::process::PATIENCE;
 
-pub(super) struct Wire {
+pub(super) struct Connection {
     editor: Editor,
     /// `None` closes the server's input.
-    outbox: mpsc::Sender<Option<Vec<u8>>>,
-    record: Mutex<Record>,
+    sender: mpsc::Sender<Option<Vec<u8>>>,
+    state: Mutex<ClientState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-pub(super) struct Record {
+pub(super) struct ClientState {
     pub received: Vec<Value>,
     pub ended: bool,
     pub settings: Value,
-    pub answer: Answer,
+    pub prompt_policy: PromptPolicy,
 }
 
 /// What the user does with a prompt.
 #[derive(Default)]
-pub(super) enum Answer {
+pub(super) enum PromptPolicy {
     #[default]
     Dismiss,
     Choose(String),
-    Hold,
+    LeaveOpen,
 }
 
-impl Wire {
-    pub fn connect(editor: Editor, mut input: ChildStdin, output: ChildStdout) -> Arc<Wire> {
-        let (outbox, queued) = mpsc::channel::<Option<Vec<u8>>>();
+impl Connection {
+    pub fn connect(editor: Editor, mut input: ChildStdin, output: ChildStdout) -> Arc<Connection> {
+        let (sender, queued) = mpsc::channel::<Option<Vec<u8>>>();
         std::thread::spawn(move || {
             queued.iter().map_while(|bytes| bytes).try_for_each(|bytes| input.write_all(&bytes))
         });
-        let wire =
-            Arc::new(Wire { editor, outbox, record: Mutex::default(), changed: Condvar::new() });
-        let listener = Arc::clone(&wire);
+        let connection = Arc::new(Connection {
+            editor,
+            sender,
+            state: Mutex::default(),
+            changed: Condvar::new(),
+        });
+        let listener = Arc::clone(&connection);
         std::thread::spawn(move || listener.listen(BufReader::new(output)));
-        wire
+        connection
     }
 
     pub fn send(&self, mut message: Value) {
@@ -56,23 +60,23 @@ impl Wire {
     pub fn send_body(&self, body: &[u8]) {
         let header = format!("Content-Length: {}\r\n\r\n", body.len());
         // A server that has gone shows in the next wait.
-        let _ = self.outbox.send(Some([header.as_bytes(), body].concat()));
+        let _ = self.sender.send(Some([header.as_bytes(), body].concat()));
     }
 
     pub fn close(&self) {
-        let _ = self.outbox.send(None);
+        let _ = self.sender.send(None);
     }
 
-    pub fn record(&self) -> MutexGuard<'_, Record> {
-        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn state(&self) -> MutexGuard<'_, ClientState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `None` if the stream ends or patience runs out first.
-    pub fn wait<T>(&self, mut find: impl FnMut(&Record) -> Option<T>) -> Option<T> {
+    pub fn wait<T>(&self, mut find: impl FnMut(&ClientState) -> Option<T>) -> Option<T> {
         let mut found = None;
-        drop(self.changed.wait_timeout_while(self.record(), PATIENCE, |record| {
-            found = find(record);
-            found.is_none() && !record.ended
+        drop(self.changed.wait_timeout_while(self.state(), PATIENCE, |state| {
+            found = find(state);
+            found.is_none() && !state.ended
         }));
         found
     }
@@ -80,40 +84,45 @@ impl Wire {
     fn listen(&self, mut output: BufReader<ChildStdout>) {
         while let Some(message) = read_message(&mut output) {
             if let (Some(method), Some(id)) = (message["method"].as_str(), message.get("id")) {
-                self.answer(method, id, &message["params"]);
+                self.respond(method, id, &message["params"]);
             }
-            self.record().received.push(message);
+            self.state().received.push(message);
             self.changed.notify_all();
         }
-        self.record().ended = true;
+        self.state().ended = true;
         self.changed.notify_all();
     }
 
-    fn answer(&self, method: &str, id: &Value, params: &Value) {
-        if self.editor.refuses(method) {
+    fn respond(&self, method: &str, id: &Value, params: &Value) {
+        if self.editor.rejects_request(method) {
             return self.send(
                 json!({ "id": id, "error": { "code": -32601, "message": "Method not found" } }),
             );
         }
-        let record = self.record();
+        let state = self.state();
         let items = |key: &str| params[key].as_array().into_iter().flatten();
-        let result = match (method, &record.answer) {
-            ("workspace/configuration", _) => items("items")
-                .map(|item| {
-                    if item["section"] == "kubetf" { record.settings.clone() } else { Value::Null }
-                })
-                .collect(),
-            ("workspace/applyEdit", _) => json!({ "applied": true }),
-            ("window/showDocument", _) => json!({ "success": true }),
-            ("window/showMessageRequest", Answer::Hold) => return,
-            ("window/showMessageRequest", Answer::Choose(start)) => items("actions")
-                .find(|action| {
-                    action["title"].as_str().is_some_and(|title| title.starts_with(start))
-                })
-                .cloned()
-                .unwrap_or_default(),
-            _ => Value::Null,
-        };
+        let result =
+            match (method, &state.prompt_policy) {
+                ("workspace/configuration", _) => items("items")
+                    .map(|item| {
+                        if item["section"] == "kubetf" {
+                            state.settings.clone()
+                        } else {
+                            Value::Null
+                        }
+                    })
+                    .collect(),
+                ("workspace/applyEdit", _) => json!({ "applied": true }),
+                ("window/showDocument", _) => json!({ "success": true }),
+                ("window/showMessageRequest", PromptPolicy::LeaveOpen) => return,
+                ("window/showMessageRequest", PromptPolicy::Choose(start)) => items("actions")
+                    .find(|action| {
+                        action["title"].as_str().is_some_and(|title| title.starts_with(start))
+                    })
+                    .cloned()
+                    .unwrap_or_default(),
+                _ => Value::Null,
+            };
         self.send(json!({ "id": id, "result": result }));
     }
 }

@@ -3,7 +3,7 @@
 use kubetf_testkit::{ControlPlane, Project};
 use serde_json::Value;
 
-pub struct Story {
+pub struct Fixture {
     pub project: Project,
     pub namespace: String,
     plane: &'static ControlPlane,
@@ -14,8 +14,8 @@ pub struct Story {
 pub const RESOURCE_LINE: usize = 1;
 pub const REPLICAS_LINE: usize = 7;
 
-impl Story {
-    pub fn applied(editor: &str) -> Option<Story> {
+impl Fixture {
+    pub fn applied(editor: &str) -> Option<Fixture> {
         let plane = ControlPlane::shared()?;
         let (project, namespace) = (Project::on(plane), plane.namespace(editor));
         let text = format!(
@@ -38,7 +38,7 @@ impl Story {
         );
         project.write("main.tf", text).init_and_apply();
         let uid = plane.get(&namespace, "deployment/web")?["metadata"]["uid"].clone();
-        Some(Story { project, namespace, plane, uid })
+        Some(Fixture { project, namespace, plane, uid })
     }
 
     pub fn scale(&self) {
@@ -48,7 +48,7 @@ impl Story {
     }
 
     /// After conflicts were forced and the plan applied.
-    pub fn assert_ending(&self) {
+    pub fn assert_conflict_resolved(&self) {
         let live = self.plane.get(&self.namespace, "deployment/web").unwrap();
         assert_eq!((&live["spec"]["replicas"], &live["metadata"]["uid"]), (&2.into(), &self.uid));
         assert!(self.project.read("main.tf").contains("force_conflicts = true"));

@@ -8,25 +8,26 @@ use serde_json::{Value, json};
 
 pub const FILE: &str = "main.tf";
 
-pub struct Site<'a> {
+pub struct Fixture<'a> {
     pub plane: &'a ControlPlane,
     pub project: Project,
     pub namespace: String,
 }
 
-impl Site<'static> {
-    pub fn shared() -> Option<Site<'static>> {
-        ControlPlane::shared().map(Site::on)
+impl Fixture<'static> {
+    pub fn shared() -> Option<Fixture<'static>> {
+        ControlPlane::shared().map(Fixture::on)
     }
 }
 
-impl<'a> Site<'a> {
-    pub fn on(plane: &'a ControlPlane) -> Site<'a> {
-        let site = Site { plane, project: Project::on(plane), namespace: plane.namespace("site") };
-        site.set_provider("");
-        site.set_state(&[]);
-        site.set_live_mode("wild");
-        site
+impl<'a> Fixture<'a> {
+    pub fn on(plane: &'a ControlPlane) -> Fixture<'a> {
+        let fixture =
+            Fixture { plane, project: Project::on(plane), namespace: plane.namespace("site") };
+        fixture.set_provider("");
+        fixture.set_state(&[]);
+        fixture.set_live_mode("wild");
+        fixture
     }
 
     pub fn set_provider(&self, arguments: &str) {
@@ -46,7 +47,7 @@ impl<'a> Site<'a> {
             "data": { "mode": "calm" },
         });
         let resources = [
-            &[recorded("managed", "kubernetes_config_map_v1", "settings", attributes)],
+            &[state_resource("managed", "kubernetes_config_map_v1", "settings", attributes)],
             other_resources,
         ]
         .concat();
@@ -67,7 +68,7 @@ impl<'a> Site<'a> {
 
     /// Makes a service account with a cluster role in the site's namespace alone, and gives its
     /// token.
-    pub fn account(&self, name: &str, role: &str) -> String {
+    pub fn create_service_account(&self, name: &str, role: &str) -> String {
         self.kubectl(&["create", "serviceaccount", name]);
         let account = format!("{}:{name}", self.namespace);
         self.kubectl(&[
@@ -91,16 +92,16 @@ impl<'a> Site<'a> {
         self.plane.kubeconfig_with("only", server, user)
     }
 
-    pub fn edit(&self, settings: Value) -> LspClient {
+    pub fn open_editor(&self, settings: Value) -> LspClient {
         let mut client = LspClient::start(&self.project, Editor::Neovim, settings);
         client.open(FILE);
         client
     }
 
     /// The codes that `check` reports, in order.
-    pub fn codes(&self, flags: &[&str]) -> Vec<String> {
+    pub fn check_codes(&self, flags: &[&str]) -> Vec<String> {
         let findings = self.project.check(flags).findings();
-        of_interest(&findings)
+        without_pending_changes(&findings)
             .iter()
             .map(|finding| finding["code"].as_str().unwrap().to_owned())
             .collect()
@@ -114,10 +115,10 @@ pub fn spare_plane() -> Option<MutexGuard<'static, ControlPlane>> {
     Some(plane.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-pub fn config_map(name: &str, namespace: &str, more: &str) -> String {
+pub fn config_map(name: &str, namespace: &str, extra_lines: &str) -> String {
     format!(
         r#"resource "kubernetes_config_map_v1" "{name}" {{
-  {more}
+  {extra_lines}
   metadata {{
     name      = "{name}"
     namespace = "{namespace}"
@@ -142,23 +143,23 @@ pub fn manifest(api_version: &str, kind: &str, namespace: &str, members: &str) -
     )
 }
 
-pub fn recorded(mode: &str, resource_type: &str, name: &str, attributes: Value) -> Value {
+pub fn state_resource(mode: &str, resource_type: &str, name: &str, attributes: Value) -> Value {
     let provider = format!("provider[\"hashicorp/{}\"]", resource_type.split('_').next().unwrap());
     let instances = json!([{ "schema_version": 0, "attributes": attributes }]);
     json!({ "mode": mode, "type": resource_type, "name": name, "provider": provider, "instances": instances })
 }
 
 /// Every resource that a test adds is a pending change, whatever the cluster does.
-pub fn of_interest(findings: &[Value]) -> Vec<&Value> {
+pub fn without_pending_changes(findings: &[Value]) -> Vec<&Value> {
     findings.iter().filter(|finding| finding["code"] != "pending-change").collect()
 }
 
 /// Waits until the file's findings have exactly these codes, in any order, and gives their
 /// messages.
 #[track_caller]
-pub fn expect(client: &LspClient, codes: &[&str]) -> String {
+pub fn wait_for_codes(client: &LspClient, codes: &[&str]) -> String {
     let all = client.wait_for_diagnostics(FILE, |all| {
-        let all = of_interest(all);
+        let all = without_pending_changes(all);
         all.len() == codes.len()
             && codes.iter().all(|code| all.iter().any(|it| it["code"] == *code))
     });
@@ -166,7 +167,7 @@ pub fn expect(client: &LspClient, codes: &[&str]) -> String {
 }
 
 #[track_caller]
-pub fn expect_message(client: &LspClient, code: &str, part: &str) {
+pub fn wait_for_message(client: &LspClient, code: &str, part: &str) {
     let matches = |finding: &Value| {
         finding["code"] == code && finding["message"].as_str().unwrap().contains(part)
     };
@@ -184,7 +185,7 @@ pub fn assert_never_reported(client: &LspClient, code: &str) {
 
 /// Makes a typo, sees it reported, and takes it back.
 #[track_caller]
-pub fn assert_typing_is_answered(client: &mut LspClient) {
+pub fn assert_edits_are_checked(client: &mut LspClient) {
     client.replace(FILE, "data = {", "dato = {");
     client.wait_for_finding(FILE, "unknown-field");
     client.replace(FILE, "dato = {", "data = {");

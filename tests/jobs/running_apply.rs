@@ -46,13 +46,13 @@ fn an_apply_outlives_a_killed_server_and_the_next_one_follows_it() {
     second.wait_for_message("succeeded: 2 added");
     assert!(plane.get(&namespace, "configmap/after").is_some());
     assert!(is_unlocked(&project) && saved_plans(&project).is_empty());
-    assert_holds(&document(&plan(&mut second)), &["no changes"]);
+    assert_contains(&document(&plan(&mut second)), &["no changes"]);
 }
 
 #[test]
-fn the_next_start_says_once_how_an_apply_ended_unseen() {
+fn the_next_session_reports_the_result_of_an_earlier_apply_once() {
     let Some(project) =
-        offline(&GATED.replace("done\"", "done; echo try terraform init; exit 7\""))
+        local_project(&GATED.replace("done\"", "done; echo try terraform init; exit 7\""))
     else {
         return;
     };
@@ -63,7 +63,7 @@ fn the_next_start_says_once_how_an_apply_ended_unseen() {
     eventually("the apply to end", || saved_plans(&project).is_empty().then_some(()));
 
     let mut second = open(&project, Editor::Helix);
-    assert_holds(
+    assert_contains(
         &second.wait_for_message("failed"),
         &["apply from an earlier session", "exit status 7"],
     );
@@ -94,7 +94,7 @@ fn cancelling_twice_still_lets_terraform_record_what_it_made() {
     let project = initialised(plane, &main);
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
-    client.forget();
+    client.clear_received();
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
     eventually("the first object", || plane.get(&namespace, "configmap/slow"));
 
@@ -126,7 +126,7 @@ fn cancelling_twice_still_lets_terraform_record_what_it_made() {
 
 #[test]
 fn a_cancel_sent_right_after_the_command_finds_its_job() {
-    let Some(project) = offline(GATED) else { return };
+    let Some(project) = local_project(GATED) else { return };
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
@@ -137,11 +137,11 @@ fn a_cancel_sent_right_after_the_command_finds_its_job() {
 
 #[test]
 fn two_editors_on_one_root_leave_each_other_alone() {
-    let Some(project) = offline(GATED) else { return };
+    let Some(project) = local_project(GATED) else { return };
     let (mut first, mut second) = (open(&project, Editor::Helix), open(&project, Editor::Helix));
-    let overtaken = plan(&mut second);
+    let stale_plan = plan(&mut second);
     start_gated_apply(&project, &mut first);
-    assert_refused(apply(&mut first, &overtaken), &["no plan"]);
+    assert_refused(apply(&mut first, &stale_plan), &["no plan"]);
 
     let mut third = open(&project, Editor::Helix);
     let lock: Value = serde_json::from_str(&project.read(".terraform.tfstate.lock.info")).unwrap();
@@ -154,6 +154,6 @@ fn two_editors_on_one_root_leave_each_other_alone() {
     project.write("go", "");
     first.wait_for_message("apply succeeded: 1 added");
     let state = project.read("terraform.tfstate");
-    assert_refused(apply(&mut second, &overtaken), &["stale"]);
+    assert_refused(apply(&mut second, &stale_plan), &["stale"]);
     assert_eq!(project.read("terraform.tfstate"), state);
 }
