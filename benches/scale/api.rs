@@ -1,4 +1,4 @@
-//! Many requests at once through curl, since kubectl limits its own rate.
+//! Sends many requests through curl, because kubectl limits its own request rate.
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
@@ -14,32 +14,36 @@ pub fn apply_all(plane: &ControlPlane, objects: impl Iterator<Item = (String, Va
     assert!(curl.wait().unwrap().success(), "loading the cluster failed");
 }
 
-/// Starts to rewrite an object's status a hundred times a second, and stops by itself.
+/// Starts to rewrite an object's status a hundred times a second, in a process that exits after
+/// `seconds`.
 pub fn churn_status(plane: &ControlPlane, path: &str, seconds: usize) -> Child {
-    let patch =
-        |round| (format!("{path}/status"), json!({ "status": { "collisionCount": round + 1 } }));
-    patch_all(plane, "merge-patch+json", (0..seconds * 100).map(patch), &["--rate", "100/s"])
+    let patches = (1..=seconds * 100)
+        .map(|round| (format!("{path}/status"), json!({ "status": { "collisionCount": round } })));
+    patch_all(plane, "merge-patch+json", patches, &["--rate", "100/s"])
 }
 
 fn patch_all(
     plane: &ControlPlane,
-    kind: &str,
+    patch_type: &str,
     requests: impl Iterator<Item = (String, Value)>,
     rate_options: &[&str],
 ) -> Child {
-    let (server, token, authority) =
-        (plane.server(), plane.token("admin"), plane.certificate_authority());
-    let request = |(path, body): (String, Value)| {
-        format!(
-            "url = \"{server}{path}\"\nrequest = PATCH\nnoproxy = *\ncacert = {}\noauth2-bearer = {token}\nfail\n\
-             header = \"Content-Type: application/{kind}\"\ndata-raw = {}\noutput = /dev/null\n",
+    let server = plane.server();
+    let token = plane.token("admin");
+    let authority = plane.certificate_authority();
+    let mut sections = Vec::new();
+    for (path, body) in requests {
+        sections.push(format!(
+            "url = \"{server}{path}\"\nrequest = PATCH\nnoproxy = *\ncacert = {}\n\
+             oauth2-bearer = {token}\nfail\nheader = \"Content-Type: application/{patch_type}\"\n\
+             data-raw = {}\noutput = /dev/null\n",
             json!(authority),
             json!(body.to_string())
-        )
-    };
-    let configuration = requests.map(request).collect::<Vec<_>>().join("next\n");
-    let mut curl = Command::new("curl");
-    let mut curl = curl
+        ));
+    }
+    let configuration = sections.join("next\n");
+
+    let mut curl = Command::new("curl")
         .args(["--no-progress-meter", "--fail-early", "--config", "-"])
         .args(rate_options)
         .stdin(Stdio::piped())

@@ -1,4 +1,4 @@
-//! The same measures at three sizes.
+//! Takes the same measurements on 50, 500 and 5,000 objects.
 
 use std::time::Duration;
 
@@ -49,17 +49,12 @@ fn applied(plane: &ControlPlane, count: usize) -> Vec<(&'static str, String)> {
     ]
 }
 
-/// The same objects written in other ways, with no cluster.
+/// Measures edits when the same objects are laid out in other ways, with no cluster.
 fn layouts(count: usize) -> Vec<(&'static str, String)> {
     let names: Vec<_> = (0..count).map(|index| format!("app-{index:05}")).collect();
     let ten_files = in_files(&names, count / 10, shop::deployment);
 
-    let call = |name: &str| {
-        format!(
-            "module \"{name}\" {{\n  source = \"./app\"\n  name   = \"{name}\"\n  pull   = \"Always\"\n}}\n\n"
-        )
-    };
-    let modules = in_files(&names, 50, call);
+    let modules = in_files(&names, 50, module_call);
     let body = shop::deployment("${var.name}")
         .replacen("${var.name}", "this", 1)
         .replace("local.pull", "var.pull");
@@ -79,10 +74,17 @@ fn layouts(count: usize) -> Vec<(&'static str, String)> {
     ]
 }
 
-fn in_files(names: &[String], each: usize, block: impl Fn(&str) -> String) -> Project {
+fn module_call(name: &str) -> String {
+    format!(
+        "module \"{name}\" {{\n  source = \"./app\"\n  name   = \"{name}\"\n  \
+         pull   = \"Always\"\n}}\n\n"
+    )
+}
+
+fn in_files(names: &[String], per_file: usize, block: impl Fn(&str) -> String) -> Project {
     let project = Project::new();
     project.write("locals.tf", shop::locals("shop"));
-    for (index, names) in names.chunks(each).enumerate() {
+    for (index, names) in names.chunks(per_file).enumerate() {
         project.write(
             format!("apps-{index}.tf"),
             names.iter().map(|name| block(name)).collect::<String>(),

@@ -1,6 +1,7 @@
-//! kubetf on 500 applied Deployments in ten files.
+//! Measures kubetf on 500 applied Deployments in ten files.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use kubetf_testkit::{ControlPlane, LspClient};
@@ -54,7 +55,7 @@ pub fn run(plane: &ControlPlane) {
     );
 }
 
-/// An editor that has been seen to follow the cluster and to know the state.
+/// Starts an editor, and waits until its server watches the cluster and has read the state.
 pub fn watching_editor(shop: &Shop) -> LspClient {
     let mut client = measure::start_editor(&shop.project);
     client.open(FILE);
@@ -87,23 +88,26 @@ fn count_requests(plane: &ControlPlane) -> usize {
         .len()
 }
 
+/// Prints the least that any check must take: one list request, and one pass over the state.
 fn print_lower_bound(shop: &Shop, check: Duration) {
     let list = Samples::of(9, |_| {
         time(|| shop.project.kubectl(&["get", "--raw", &shop.collection()]).ok())
     })
     .median();
     let state = shop.project.path("terraform.tfstate");
-    let pass = || {
-        serde_json::from_slice::<serde::de::IgnoredAny>(&std::fs::read(&state).unwrap()).unwrap()
-    };
-    let pass = Samples::of(9, |_| time(pass)).median();
-    let (size, times) =
-        (state.metadata().unwrap().len() / 1_000_000, check.div_duration_f64(list + pass));
+    let pass = Samples::of(9, |_| time(|| scan_json(&state))).median();
+    let size = state.metadata().unwrap().len() / 1_000_000;
+    let times = check.div_duration_f64(list + pass);
     println!(
-        "| the floor: one raw list, and one JSON pass over {size} MB of state | {} + {}; `check` takes {times:.1} times that |",
+        "| the floor: one raw list, and one JSON pass over {size} MB of state | {} + {}; `check` \
+         takes {times:.1} times that |",
         ms(list),
         ms(pass)
     );
+}
+
+fn scan_json(file: &Path) {
+    serde_json::from_slice::<serde::de::IgnoredAny>(&std::fs::read(file).unwrap()).unwrap();
 }
 
 fn cluster_changes(shop: &Shop, client: &LspClient) {
@@ -113,14 +117,15 @@ fn cluster_changes(shop: &Shop, client: &LspClient) {
         patches.push(time(|| scale(shop, 10 + round)));
         let message = format!("is {} in the cluster", 10 + round);
         time(|| {
-            client.wait_for_diagnostics(FILE, |all| {
-                all.iter().any(|found| found["message"].to_string().contains(&message))
+            client.wait_for_diagnostics(FILE, |findings| {
+                findings.iter().any(|finding| finding["message"].to_string().contains(&message))
             })
         })
     });
     let patch = Samples::of(patches.len(), |index| patches[index]).median();
     println!(
-        "| a change in the cluster to its diagnostic, from the end of `kubectl patch`, p95 of 20 | {} (the patch took {}) |",
+        "| a change in the cluster to its diagnostic, from the end of `kubectl patch`, p95 of 20 \
+         | {} (the patch took {}) |",
         ms(after.p95()),
         ms(patch)
     );
@@ -129,7 +134,8 @@ fn cluster_changes(shop: &Shop, client: &LspClient) {
 
 fn idle(plane: &ControlPlane, client: &LspClient) {
     std::thread::sleep(Duration::from_secs(2));
-    let (before, cpu) = (count_requests(plane), measure::cpu_time(client.pid()));
+    let before = count_requests(plane);
+    let cpu = measure::cpu_time(client.pid());
     std::thread::sleep(Duration::from_secs(20));
     let cpu = measure::cpu_time(client.pid()).saturating_sub(cpu);
     println!("| 20 s idle | {} of CPU, {} requests |", ms(cpu), count_requests(plane) - before);

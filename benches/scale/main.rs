@@ -34,11 +34,10 @@ fn main() {
         std::process::exit(2);
     }
     let Some(plane) = ControlPlane::private() else { std::process::exit(2) };
-    for (name, run) in PARTS
-        .into_iter()
-        .filter(|(name, _)| selected.is_empty() || selected.iter().any(|part| part == name))
-    {
-        println!("\n## {name}\n");
-        run(&plane);
+    for (name, run) in PARTS {
+        if selected.is_empty() || selected.iter().any(|part| part == name) {
+            println!("\n## {name}\n");
+            run(&plane);
+        }
     }
 }

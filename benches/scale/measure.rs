@@ -1,4 +1,4 @@
-//! Times, memory and CPU of real processes.
+//! Measures the time, memory and CPU that real processes use.
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -44,14 +44,14 @@ pub fn print_header(columns: &[&str]) {
     println!("| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }
 
-/// The most memory that the process has had resident, in MB; `None` once it has ended.
+/// Returns the peak resident memory of the process in MB, or `None` once it has ended.
 pub fn peak_memory(pid: u32) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let kibibytes: u64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
     Some(kibibytes * 1024 / 1_000_000)
 }
 
-/// The time that all its threads have spent on a core.
+/// Returns the CPU time of all threads of the process.
 pub fn cpu_time(pid: u32) -> Duration {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
     let stats =
@@ -59,7 +59,7 @@ pub fn cpu_time(pid: u32) -> Duration {
     stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
 }
 
-/// Runs a command to its end, and gives its peak memory as last seen.
+/// Runs a command to its end, and returns its peak memory as last seen.
 pub fn memory_of(command: &mut Command) -> u64 {
     let mut child = command.stdout(Stdio::null()).spawn().unwrap();
     let mut peak = 0;
@@ -70,7 +70,8 @@ pub fn memory_of(command: &mut Command) -> u64 {
     peak
 }
 
-/// A `check` with empty caches, which must check this many objects and find no error or warning.
+/// Times a `check` with empty caches, which must check this many objects and find no error or
+/// warning.
 pub fn cold_check(project: &Project, objects: usize) -> Duration {
     _ = std::fs::remove_dir_all(project.home().join(".cache/kubetf"));
     let start = Instant::now();
@@ -110,8 +111,8 @@ pub fn edits_shown_in(
         std::thread::sleep(Duration::from_millis(30));
         client.replace(file, old, new);
         time(|| {
-            client.wait_for_diagnostics(shown_in, |all| {
-                all.iter().any(|found| found["code"] == code) == has_typo
+            client.wait_for_diagnostics(shown_in, |findings| {
+                findings.iter().any(|finding| finding["code"] == code) == has_typo
             })
         })
     })

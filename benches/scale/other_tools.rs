@@ -1,4 +1,4 @@
-//! Terraform and tflint on the same 500 Deployments.
+//! Measures Terraform and tflint on the same 500 Deployments.
 
 use kubetf_testkit::{ControlPlane, Editor, LspClient, run as run_command, tools};
 use serde_json::json;
@@ -13,17 +13,11 @@ pub fn run(plane: &ControlPlane) {
     measure::print_header(&["Measure", "Result"]);
     let validate = Samples::of(5, |_| time(|| project.terraform(&["validate"]).ok()));
     println!("| `terraform validate`, median of 5 | {} |", ms(validate.median()));
-    // An exit status of 0 also shows that the written state is one that Terraform agrees with.
+    // An exit status of 0 also shows that Terraform agrees with the state that the benchmark wrote.
     let plan = time(|| {
-        assert!(
-            project
-                .command("terraform")
-                .args(["plan", "-detailed-exitcode"])
-                .output()
-                .unwrap()
-                .status
-                .success()
-        )
+        let output =
+            project.command("terraform").args(["plan", "-detailed-exitcode"]).output().unwrap();
+        assert!(output.status.success());
     });
     println!("| `terraform plan`, once | {:.0} s |", plan.as_secs_f64());
 
@@ -52,7 +46,8 @@ pub fn run(plane: &ControlPlane) {
     });
     let memory = measure::peak_memory(client.pid()).unwrap();
     println!(
-        "| `tflint --langserver`: an edit, median of 10; peak memory without its plugin | {}; {memory} MB |",
+        "| `tflint --langserver`: an edit, median of 10; peak memory without its plugin | {}; \
+         {memory} MB |",
         ms(edits.median())
     );
 }

@@ -21,7 +21,8 @@ pub struct Shop {
 
 impl Shop {
     pub fn applied(plane: &ControlPlane, count: usize) -> Shop {
-        let (project, namespace) = (Project::on(plane), plane.namespace("shop"));
+        let project = Project::on(plane);
+        let namespace = plane.namespace("shop");
         project
             .write("locals.tf", locals(&namespace))
             .write(FILE, deployment(FIRST))
@@ -38,9 +39,10 @@ impl Shop {
         let first = std::mem::replace(&mut state["resources"][0], json!("COPIES"));
         let manifest = first["instances"][0]["attributes"]["manifest"]["value"].to_string();
         let shop = Shop { project, namespace };
-        let object =
-            |name: &String| (shop.path_of(name), manifest.replace(FIRST, name).parse().unwrap());
-        api::apply_all(plane, names[1..].iter().map(object));
+        let copies = names[1..]
+            .iter()
+            .map(|name| (shop.path_of(name), manifest.replace(FIRST, name).parse().unwrap()));
+        api::apply_all(plane, copies);
         shop.write_state(&state, &first, &names);
         shop
     }
@@ -53,29 +55,24 @@ impl Shop {
         format!("{}/{name}", self.collection())
     }
 
-    /// Indented as Terraform indents it, since that is most of its size.
+    /// Writes the state with Terraform's indentation, because white space is most of a state's
+    /// size.
     fn write_state(&self, state: &Value, first: &Value, names: &[String]) {
         let frame = serde_json::to_string_pretty(state).unwrap();
         let (head, tail) = frame.split_once("\"COPIES\"").unwrap();
-        // Terraform writes a dynamic value before its type, and a sorted map would not.
+        // The resource is copied as text, because Terraform writes a dynamic value before its type
+        // and `serde_json` would sort the two keys.
         let original = self.project.read("terraform.tfstate");
-        let start = original
-            .find("\"resources\": [")
-            .map(|at| at + original[at..].find('{').unwrap())
-            .unwrap();
+        let list_start = original.find("\"resources\": [").unwrap();
+        let start = list_start + original[list_start..].find('{').unwrap();
         let resource = &original[start..original.rfind("\n  ]").unwrap()];
         assert_eq!(resource.parse::<Value>().unwrap(), *first);
 
         let mut file =
             BufWriter::new(std::fs::File::create(self.project.path("terraform.tfstate")).unwrap());
         for (index, name) in names.iter().enumerate() {
-            write!(
-                file,
-                "{}{}",
-                if index == 0 { head } else { ",\n    " },
-                resource.replace(FIRST, name)
-            )
-            .unwrap();
+            let separator = if index == 0 { head } else { ",\n    " };
+            write!(file, "{separator}{}", resource.replace(FIRST, name)).unwrap();
         }
         file.write_all(tail.as_bytes()).unwrap();
     }
@@ -83,7 +80,8 @@ impl Shop {
 
 pub fn locals(namespace: &str) -> String {
     format!(
-        "provider \"kubernetes\" {{}}\n\nlocals {{\n  namespace = \"{namespace}\"\n  pull      = \"IfNotPresent\"\n}}\n"
+        "provider \"kubernetes\" {{}}\n\nlocals {{\n  namespace = \"{namespace}\"\n  \
+         pull      = \"IfNotPresent\"\n}}\n"
     )
 }
 

@@ -1,8 +1,8 @@
-//! The shapes that defeat caches.
+//! Measures configurations and clusters on which kubetf's caches help little.
 
 use std::time::Duration;
 
-use kubetf_testkit::{ControlPlane, LspClient, Project, tools};
+use kubetf_testkit::{ControlPlane, LspClient, Project, tools, wait_until};
 use serde_json::{Value, json};
 
 use crate::api;
@@ -43,37 +43,41 @@ fn edit_main(project: &Project, objects: usize, shape: &str, edit: (&str, &str),
 }
 
 fn crd(index: usize, fields: usize) -> Value {
-    let field = |number| {
-        (
-            format!("field{number}"),
-            json!({ "type": "string", "description": "What the operator does with it." }),
-        )
-    };
-    let spec = json!({ "type": "object", "properties": (0..fields).map(field).collect::<serde_json::Map<_, _>>() });
+    let field = json!({ "type": "string", "description": "What the operator does with it." });
+    let properties: serde_json::Map<_, _> =
+        (0..fields).map(|number| (format!("field{number}"), field.clone())).collect();
+    let spec = json!({ "type": "object", "properties": properties });
     let group = format!("group{}.example.com", index / 5);
     json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
         "metadata": { "name": format!("things{index}.{group}") },
         "spec": {
-            "group": group, "scope": "Namespaced", "names": { "kind": format!("Thing{index}"), "plural": format!("things{index}") },
+            "group": group,
+            "scope": "Namespaced",
+            "names": { "kind": format!("Thing{index}"), "plural": format!("things{index}") },
             "versions": [{
-                "name": "v1", "served": true, "storage": true,
-                "schema": { "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } },
+                "name": "v1",
+                "served": true,
+                "storage": true,
+                "schema": {
+                    "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } },
+                },
             }],
         },
     })
 }
 
 fn open_quote() {
-    let block = |index| {
+    let mut text = String::new();
+    for index in 0..10 {
         let manifest =
             serde_json::to_string_pretty(&crd(index, 620)).unwrap().replace('\n', "\n  ");
-        format!(
+        text += &format!(
             "resource \"kubernetes_manifest\" \"crd{index}\" {{\n  manifest = {manifest}\n}}\n\n"
-        )
-    };
+        );
+    }
     let project = Project::new();
-    let text: String = (0..10).map(block).collect();
     let shape = format!("a quote left open in {} lines of CRDs", text.lines().count());
     edit_main(
         project.write("main.tf", text),
@@ -117,10 +121,8 @@ fn shared_local(shop: &Shop) {
 fn busy_controller(plane: &ControlPlane, shop: &Shop) {
     let mut client = watching_editor(shop);
     let mut controller = api::churn_status(plane, &shop.path_of("app-00002"), 20);
-    let (edits, checked) = (
-        measure::edits(&mut client, FILE, TYPO, "unknown-field", 100),
-        check(&shop.project, OBJECTS),
-    );
+    let edits = measure::edits(&mut client, FILE, TYPO, "unknown-field", 100);
+    let checked = check(&shop.project, OBJECTS);
     let before = measure::cpu_time(client.pid());
     let elapsed = time(|| controller.wait().unwrap());
     let load =
@@ -134,10 +136,16 @@ fn busy_controller(plane: &ControlPlane, shop: &Shop) {
 }
 
 fn crowded_namespace(plane: &ControlPlane) {
-    let (project, namespace) = (Project::on(plane), plane.namespace("crowded"));
+    let project = Project::on(plane);
+    let namespace = plane.namespace("crowded");
     let object = |index| {
         let metadata = json!({ "name": format!("settings-{index}"), "namespace": namespace });
-        json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": { "text": "x".repeat(500) } })
+        json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": metadata,
+            "data": { "text": "x".repeat(500) },
+        })
     };
     api::apply_all(
         plane,
@@ -145,13 +153,15 @@ fn crowded_namespace(plane: &ControlPlane) {
             (format!("/api/v1/namespaces/{namespace}/configmaps/settings-{index}"), object(index))
         }),
     );
-    let block = |index| {
-        format!(
-            "resource \"kubernetes_manifest\" \"settings{index}\" {{\n  manifest = {}\n}}\n",
-            object(index)
-        )
-    };
-    project.write("main.tf", (0..3).map(block).collect::<String>()).init_and_apply();
+    let mut text = String::new();
+    for index in 0..3 {
+        let manifest = object(index);
+        text += &format!(
+            "resource \"kubernetes_manifest\" \"settings{index}\" {{\n  manifest = {manifest}\n\
+             }}\n"
+        );
+    }
+    project.write("main.tf", text).init_and_apply();
     edit_main(
         &project,
         3,
@@ -161,17 +171,21 @@ fn crowded_namespace(plane: &ControlPlane) {
     );
 }
 
+fn crd_path(body: &Value) -> String {
+    format!(
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}",
+        body["metadata"]["name"].as_str().unwrap()
+    )
+}
+
 fn many_kinds(plane: &ControlPlane, shop: &Shop) {
-    let path = |body: &Value| {
-        format!(
-            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}",
-            body["metadata"]["name"].as_str().unwrap()
-        )
-    };
-    api::apply_all(plane, (0..300).map(|index| crd(index, 100)).map(|body| (path(&body), body)));
-    // The server needs a while to publish them all, and has the machine's cores meanwhile.
-    kubetf_testkit::eventually("the last CRD", || {
-        plane.kubectl(&["get", "--raw", "/openapi/v3"]).ok().contains("group59.").then_some(())
+    api::apply_all(
+        plane,
+        (0..300).map(|index| crd(index, 100)).map(|body| (crd_path(&body), body)),
+    );
+    // The API server uses every core until it has published all CRDs, which would skew the times.
+    wait_until("the last CRD", || {
+        plane.kubectl(&["get", "--raw", "/openapi/v3"]).ok().contains("group59.")
     });
     std::thread::sleep(Duration::from_secs(10));
     let mut client = watching_editor(shop);
@@ -200,7 +214,8 @@ pub fn many_roots(_: &ControlPlane) {
     let memory = measure::memory_of(project.command(tools::kubetf()).args(arguments));
     measure::print_header(&["Measure", "Result"]);
     println!(
-        "| `check --offline` of 2,000 files in 200 roots, 5,400 objects, median of 5 | {}; {memory} MB |",
+        "| `check --offline` of 2,000 files in 200 roots, 5,400 objects, median of 5 | {}; \
+         {memory} MB |",
         ms(elapsed)
     );
 }

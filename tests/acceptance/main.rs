@@ -13,7 +13,7 @@ use kubetf_testkit::{ControlPlane, Project, run, tools};
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde_json::Value;
 
-/// The file, the line and the code.
+/// The file, line and code of a finding, or of an `# expect:` comment.
 type Marker = (String, u64, String);
 
 fn main() -> ExitCode {
@@ -23,10 +23,13 @@ fn main() -> ExitCode {
     let cases: BTreeSet<PathBuf> =
         entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!cases.is_empty(), "there are no cases");
-    let trial = |case: PathBuf| {
-        Trial::test(case.file_name().unwrap().display().to_string(), move || check(&case))
-    };
-    libtest_mimic::run(&arguments, cases.into_iter().map(trial).collect()).exit_code()
+
+    let mut trials = Vec::new();
+    for case in cases {
+        let name = case.file_name().unwrap().display().to_string();
+        trials.push(Trial::test(name, move || check(&case)));
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
 }
 
 fn check(case: &Path) -> Result<(), Failed> {
@@ -50,12 +53,12 @@ fn mismatches(plane: &ControlPlane, case: &Path) -> Vec<String> {
     let reported = check.errors_and_warnings();
     let mut found = BTreeMap::<Marker, Vec<&Value>>::new();
     for finding in &reported {
-        let text = |key: &str| finding[key].as_str().unwrap().to_owned();
-        found
-            .entry((text("file"), finding["line"].as_u64().unwrap(), text("code")))
-            .or_default()
-            .push(finding);
+        let file = finding["file"].as_str().unwrap().to_owned();
+        let line = finding["line"].as_u64().unwrap();
+        let code = finding["code"].as_str().unwrap().to_owned();
+        found.entry((file, line, code)).or_default().push(finding);
     }
+
     let expected = markers(case);
     let missed = expected.iter().filter(|marker| !found.contains_key(marker));
     let mut mismatches: Vec<_> =
@@ -84,11 +87,13 @@ fn mismatches(plane: &ControlPlane, case: &Path) -> Vec<String> {
 /// The text report without its source lines.
 fn messages_and_fixes(plane: &ControlPlane, project: &Project) -> String {
     let report = project.kubetf(&["check", "."]).stdout.replace(&plane.server(), "SERVER");
-    let is_source = |line: &str| {
-        line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|')
-    };
-    let lines: Vec<_> = report.lines().filter(|line| !is_source(line)).map(str::trim).collect();
+    let lines: Vec<_> =
+        report.lines().filter(|line| !is_source_line(line)).map(str::trim).collect();
     lines.join("\n")
+}
+
+fn is_source_line(line: &str) -> bool {
+    line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|')
 }
 
 fn markers(case: &Path) -> BTreeSet<Marker> {
@@ -97,8 +102,8 @@ fn markers(case: &Path) -> BTreeSet<Marker> {
     {
         let file = path.strip_prefix(case).unwrap().display();
         for (line, text) in (1..).zip(std::fs::read_to_string(path).unwrap().lines()) {
-            let Some((_, marker)) = text.split_once("# expect: ") else { continue };
-            let codes = marker.split(',').filter_map(|code| code.split_whitespace().next());
+            let Some((_, list)) = text.split_once("# expect: ") else { continue };
+            let codes = list.split(',').filter_map(|code| code.split_whitespace().next());
             markers.extend(codes.map(|code| (file.to_string(), line, code.to_owned())));
         }
     }

@@ -1,4 +1,4 @@
-//! Wrong paths, flags and settings, and files as people really save them.
+//! Wrong paths, flags and settings, and files with unusual encodings or line endings.
 
 use std::io::Read;
 use std::process::Stdio;
@@ -79,7 +79,10 @@ fn a_file_saved_on_windows_reads_like_a_clean_one() {
     let project = Project::with(&[("clean/main.tf", &clean), ("my café/main.tf", &saved)]);
     let places = |folder| {
         let findings = project.check(&[folder, "--offline"]).findings();
-        findings.iter().map(|it| format!("{}:{}", it["line"], it["column"])).collect::<Vec<_>>()
+        findings
+            .iter()
+            .map(|finding| format!("{}:{}", finding["line"], finding["column"]))
+            .collect::<Vec<_>>()
     };
     assert_eq!(places("clean"), ["1:19", "7:5"]);
     assert_eq!(places("my café"), places("clean"));

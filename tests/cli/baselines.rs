@@ -6,7 +6,8 @@ use crate::{TYPO, assert_refused, errors_and_warnings};
 
 #[test]
 fn findings_in_the_baseline_stay_hidden_after_they_move() {
-    let (old, other) = (config_map("old", TYPO), config_map("other", TYPO));
+    let old = config_map("old", TYPO);
+    let other = config_map("other", TYPO);
     let project = Project::with(&[("site/main.tf", &format!("{old}{other}")), ("kubetf.toml", "")]);
     project.check(&["--write-baseline", "baseline.json"]).ok();
 
@@ -18,12 +19,8 @@ fn findings_in_the_baseline_stay_hidden_after_they_move() {
     );
 
     let mut from_inside = project.command("kubetf");
-    run(from_inside.current_dir(project.path("site")).args([
-        "check",
-        "--baseline",
-        "../baseline.json",
-    ]))
-    .ok();
+    from_inside.current_dir(project.path("site"));
+    run(from_inside.args(["check", "--baseline", "../baseline.json"])).ok();
 }
 
 #[test]
@@ -45,7 +42,8 @@ fn a_new_finding_shows_beside_listed_ones() {
 #[test]
 fn a_newer_or_damaged_baseline_is_refused() {
     let project = Project::with(&[("main.tf", "")]);
-    let misspelt = "{\"version\": 1, \"findings\": [\n{\"root\": \".\", \"code\": \"drfit\", \"subject\": \"a\", \"count\": 1}]}";
+    let misspelt = "{\"version\": 1, \"findings\": [\n\
+         {\"root\": \".\", \"code\": \"drfit\", \"subject\": \"a\", \"count\": 1}]}";
     for (text, cause) in [
         ("{\n\"version\": 2, \"entries\": 1}", "baseline.json:2: its version is 2"),
         ("{\"version\": 1,\n<<<<<<<", "baseline.json:2:"),

@@ -1,4 +1,4 @@
-//! Which roots are checked with which variables, and the commands beside `check`.
+//! Which roots are checked with which variables, and the commands other than `check`.
 
 use kubetf_testkit::{Project, config_map, run, run_with_input, tools};
 use serde_json::json;
@@ -8,7 +8,8 @@ use crate::{TYPO, errors_and_warnings};
 const CALL: &str = "module \"app\" {\n  source = \"../modules/app\"\n}\n";
 
 fn rendered_data(project: &Project, arguments: &[&str]) -> serde_json::Value {
-    project.kubetf(&[&["render", "--format", "json"], arguments].concat()).json()[0]["object"]["data"].take()
+    let output = project.kubetf(&[&["render", "--format", "json"], arguments].concat());
+    output.json()[0]["object"]["data"].take()
 }
 
 #[test]
@@ -21,7 +22,8 @@ fn the_demo_shows_findings_with_no_cluster() {
 
 #[test]
 fn passing_a_file_checks_every_root_that_uses_it() {
-    let (typo, other) = (config_map("a", TYPO), config_map("other", TYPO));
+    let typo = config_map("a", TYPO);
+    let other = config_map("other", TYPO);
     let project = Project::with(&[
         ("a/m.tf", CALL),
         ("b/m.tf", CALL),
@@ -30,7 +32,10 @@ fn passing_a_file_checks_every_root_that_uses_it() {
     ]);
     let roots = |paths: &[&str]| {
         let findings = project.check(&[paths, &["--offline"]].concat()).findings();
-        findings.iter().map(|it| it["root"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+        findings
+            .iter()
+            .map(|finding| finding["root"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
     assert_eq!(roots(&["modules/app/m.tf"]), ["a", "b"]);
     assert_eq!(roots(&["a/m.tf", "a", "c/m.tf"]), ["a", "c"]);
@@ -41,7 +46,8 @@ fn passing_a_file_checks_every_root_that_uses_it() {
 #[test]
 fn kubetf_toml_excludes_folders_and_sets_severities() {
     let typo = config_map("a", TYPO);
-    let settings = "exclude = [\"examples/**\", \"modules\"]\nseverity = { unknown-field = \"info\", cluster = \"off\" }";
+    let settings = "exclude = [\"examples/**\", \"modules\"]\n\
+         severity = { unknown-field = \"info\", cluster = \"off\" }";
     let project =
         Project::with(&[("examples/x/m.tf", &typo), ("a/m.tf", CALL), ("modules/app/m.tf", &typo)]);
     project.write("b/m.tf", &typo).write("kubetf.toml", settings);
@@ -51,7 +57,7 @@ fn kubetf_toml_excludes_folders_and_sets_severities() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| json!([it["file"], it["severity"]]))
+            .map(|finding| json!([finding["file"], finding["severity"]]))
             .collect::<Vec<_>>()
     };
     assert_eq!(found(&[]), [json!(["b/m.tf", "info"])]);
@@ -162,7 +168,8 @@ fn render_masks_secrets_and_lists_what_is_unknown() {
 #[test]
 fn converted_yaml_checks_clean_and_renders_the_same() {
     let project = Project::new();
-    let yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\ndata: {script: 'echo ${HOME}'}\n";
+    let yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\n\
+         data: {script: 'echo ${HOME}'}\n";
     project.write("main.tf", run_with_input(project.command("kubetf").arg("convert"), yaml).ok());
     assert_eq!(errors_and_warnings(&project.check(&[])), [""; 0]);
     assert_eq!(rendered_data(&project, &[]), json!({ "script": "echo ${HOME}" }));

@@ -1,4 +1,4 @@
-//! The reports: their shape, and that users' text stays text and secrets stay out.
+//! The report formats: their shape, how they escape the user's text, and how they hide secrets.
 
 use kubetf_testkit::{Project, config_map, run};
 use serde_json::json;
@@ -24,7 +24,8 @@ pub fn mixed_project() -> Project {
 fn json_has_the_documented_shape() {
     let project = Project::with(&[("site/main.tf", &config_map("a", TYPO))]);
     let output = project.check(&["--offline"]);
-    let (report, finding) = (output.json(), &output.json()["findings"][0]);
+    let report = output.json();
+    let finding = &report["findings"][0];
     let fields = ["file", "line", "column", "code", "severity", "root", "address"]
         .map(|key| finding[key].clone());
     assert_eq!(

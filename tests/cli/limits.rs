@@ -1,4 +1,5 @@
-//! Past a limit comes a `limit` finding, in bounded memory, and the rest is still checked.
+//! Input that exceeds a limit gets a `limit` finding. Memory stays bounded, and the rest of the
+//! configuration is still checked.
 #![cfg(target_os = "linux")]
 
 use kubetf_testkit::{Project, config_map, run};
@@ -20,10 +21,8 @@ fn assert_stops_at_a_limit(project: &Project) {
 }
 
 fn with_value(prelude: &str, expression: &str) -> Project {
-    Project::with(&[(
-        "main.tf",
-        &(prelude.to_owned() + &config_map("a", &format!("data = {{ v = {expression} }}"))),
-    )])
+    let resource = config_map("a", &format!("data = {{ v = {expression} }}"));
+    Project::with(&[("main.tf", &(prelude.to_owned() + &resource))])
 }
 
 #[test]

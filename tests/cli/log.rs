@@ -1,6 +1,6 @@
 //! `-v` and `KUBETF_LOG`.
 
-use kubetf_testkit::{Editor, LspClient, Project, config_map, eventually};
+use kubetf_testkit::{Editor, LspClient, Project, config_map, wait_until};
 use serde_json::json;
 
 use crate::TYPO;
@@ -12,7 +12,8 @@ fn the_log_explains_a_missing_finding_and_does_not_change_the_report() {
         ("other.tf", ""),
         ("kubetf.toml", "exclude = [\"main.tf\"]"),
     ]);
-    let (quiet, verbose) = (project.check(&["--offline"]), project.check(&["--offline", "-v"]));
+    let quiet = project.check(&["--offline"]);
+    let verbose = project.check(&["--offline", "-v"]);
     assert_eq!((quiet.stderr.as_str(), &quiet.stdout), ("", &verbose.stdout));
     for part in [
         "analysed took=",
@@ -47,7 +48,5 @@ fn the_language_server_logs_a_file_that_no_root_uses() {
     project.set_env("KUBETF_LOG", "debug");
     let mut editor = LspClient::start(&project, Editor::Helix, json!({ "offline": true }));
     editor.open("old/main.tf");
-    eventually("the log's line", || {
-        editor.stderr().contains("old/main.tf\" is_excluded=true").then_some(())
-    });
+    wait_until("the log's line", || editor.stderr().contains("old/main.tf\" is_excluded=true"));
 }

@@ -20,13 +20,17 @@ const TYPO: &str = "imutable   = true";
 /// The errors and warnings, each as `FILE:LINE CODE`.
 #[track_caller]
 fn errors_and_warnings(output: &CommandOutput) -> Vec<String> {
-    let describe = |it: &Value| {
-        format!("{}:{} {}", it["file"].as_str().unwrap(), it["line"], it["code"].as_str().unwrap())
-    };
     output.errors_and_warnings().iter().map(describe).collect()
 }
 
-/// It exited with 2, and said why in one line that holds each of `parts`.
+fn describe(finding: &Value) -> String {
+    let file = finding["file"].as_str().unwrap();
+    let code = finding["code"].as_str().unwrap();
+    format!("{file}:{} {code}", finding["line"])
+}
+
+/// Asserts that kubetf exited with 2, and gave its reason in one line that contains each of
+/// `parts`.
 #[track_caller]
 fn assert_refused(output: &CommandOutput, parts: &[&str]) {
     assert_eq!((output.status, output.stderr.lines().count()), (Some(2), 1), "{output:?}");

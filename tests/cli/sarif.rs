@@ -1,4 +1,4 @@
-//! `--format sarif`, held to what the SARIF 2.1.0 schema says of each object that kubetf writes.
+//! Validates `--format sarif` against the parts of the SARIF 2.1.0 schema that kubetf uses.
 
 use serde_json::{Value, json};
 
@@ -12,10 +12,9 @@ enum Shape {
     OneOf(&'static [&'static str]),
     UriReference,
     TextMap,
-    /// The schema asks most lists for unique items.
+    /// The items must be unique, as the schema requires of most lists.
     List(&'static Shape),
-    /// Its properties, the required ones marked `!`. The schema allows none that it does not
-    /// define.
+    /// An object with these properties and no others. A leading `!` marks a required property.
     Object(&'static [(&'static str, Shape)]),
 }
 
@@ -82,15 +81,18 @@ fn assert_valid(value: &Value, shape: Shape) {
         }
         (TextMap, Value::Object(map)) => map.values().all(Value::is_string),
         (List(item), Value::Array(items)) => {
-            items.iter().for_each(|it| assert_valid(it, *item));
-            items.iter().enumerate().all(|(index, it)| !items[..index].contains(it))
+            for value in items {
+                assert_valid(value, *item);
+            }
+            items.iter().enumerate().all(|(index, value)| !items[..index].contains(value))
         }
         (Object(properties), Value::Object(map)) => {
-            let shape_of =
-                |key: &str| properties.iter().find(|(name, _)| name.trim_start_matches('!') == key);
-            map.iter().for_each(|(key, it)| {
-                assert_valid(it, shape_of(key).unwrap_or_else(|| panic!("{key} in {value}")).1)
-            });
+            for (key, member) in map {
+                let property =
+                    properties.iter().find(|(name, _)| name.trim_start_matches('!') == key);
+                let Some((_, shape)) = property else { panic!("{key} in {value}") };
+                assert_valid(member, *shape);
+            }
             properties
                 .iter()
                 .filter_map(|(name, _)| name.strip_prefix('!'))
@@ -106,7 +108,8 @@ fn the_log_matches_the_schema_and_its_rule_indexes_are_right() {
     let project = mixed_project();
     let log = project.kubetf(&["check", "--format", "sarif", "--require-cluster"]).json();
     assert_valid(&log, LOG);
-    let (run, results) = (&log["runs"][0], log["runs"][0]["results"].as_array().unwrap());
+    let run = &log["runs"][0];
+    let results = run["results"].as_array().unwrap();
     for result in results {
         assert_eq!(
             run["tool"]["driver"]["rules"][result["ruleIndex"].as_u64().unwrap() as usize]["id"],

@@ -1,6 +1,7 @@
-//! What users have stored must stay readable: `samples/` holds each format as it was released.
+//! Files that users have stored must stay readable. `samples/` holds each format as it was
+//! released.
 
-use kubetf_testkit::{ControlPlane, Project, config_map};
+use kubetf_testkit::{ControlPlane, Project, config_map, wait_until};
 use serde_json::json;
 
 use crate::{TYPO, assert_refused, errors_and_warnings};
@@ -100,12 +101,8 @@ fn schemas_saved_by_a_user_with_no_rights_check_custom_resources_offline() {
     plane.kubectl(&["wait", "--for=condition=Established", "crd/widgets.example.com"]).ok();
     let project = Project::on(plane);
     project.write("main.tf", misspelt_widget());
-    kubetf_testkit::eventually("the server to publish the schema", || {
-        project
-            .kubetf(&["schemas", "--context", "nobody"])
-            .stderr
-            .contains("Saved 1 kind ")
-            .then_some(())
+    wait_until("the server to publish the schema", || {
+        project.kubetf(&["schemas", "--context", "nobody"]).stderr.contains("Saved 1 kind ")
     });
     project.write("kubetf.toml", "schemas = [\"kubetf.schemas.json\"]");
     assert_eq!(errors_and_warnings(&project.check(&["--offline"])), ["main.tf:6 unknown-field"]);

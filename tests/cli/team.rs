@@ -6,9 +6,9 @@ use kubetf_testkit::{ControlPlane, Project};
 use crate::errors_and_warnings;
 
 fn apply(project: &Project, stack: &str, environment: &str) {
-    let terraform = |arguments: &[&str]| {
-        project.terraform(&[&[&*format!("-chdir=stacks/{stack}")], arguments].concat()).ok()
-    };
+    let chdir = format!("-chdir=stacks/{stack}");
+    let terraform =
+        |arguments: &[&str]| project.terraform(&[&[chdir.as_str()], arguments].concat()).ok();
     terraform(&["init"]);
     terraform(&["workspace", "new", environment]);
     terraform(&["apply", "-auto-approve", &format!("-var-file=env/{environment}.tfvars")]);
@@ -44,21 +44,15 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
     let clean = project.kubetf(&["check", "--env", "staging", "--require-cluster"]).ok();
     assert_eq!(
         clean,
-        "Checked 4 objects in 2 root modules against cluster staging: no findings; nothing skipped.\n"
+        "Checked 4 objects in 2 root modules against cluster staging: no findings; nothing \
+         skipped.\n"
     );
 
-    prod.kubectl(&[
-        "patch",
-        "-n",
-        "shop",
-        "configmap/settings",
-        "-p",
-        r#"{"data": {"log_level": "trace"}}"#,
-    ])
-    .ok();
+    let patch = r#"{"data": {"log_level": "trace"}}"#;
+    prod.kubectl(&["patch", "-n", "shop", "configmap/settings", "-p", patch]).ok();
     staging.kubectl(&["delete", "-n", "blog", "configmap/settings"]).ok();
-    let (in_staging, in_prod) =
-        (project.check(&["--env", "staging"]), project.check(&["--env", "prod"]));
+    let in_staging = project.check(&["--env", "staging"]);
+    let in_prod = project.check(&["--env", "prod"]);
     assert_eq!(errors_and_warnings(&in_staging), ["modules/service/main.tf:15 missing-object"]);
     assert_eq!(in_staging.json()["findings"][0]["root"], "stacks/blog");
     assert_eq!(errors_and_warnings(&in_prod), ["modules/service/main.tf:21 drift"]);

@@ -1,8 +1,8 @@
-//! Mutates valid objects of many kinds, in all three families, and holds kubetf's verdict on each
-//! against what the real plan, apply and next plan do.
+//! Mutates valid objects of many kinds, in all three families, and compares kubetf's findings for
+//! each with what the real plan, apply and next plan do.
 //!
-//! `KUBETF_DIFFERENTIAL_ROUNDS` and `KUBETF_DIFFERENTIAL_SEED` give a longer or another run. Each
-//! round has its own seed, which a disagreement names.
+//! `KUBETF_DIFFERENTIAL_ROUNDS` and `KUBETF_DIFFERENTIAL_SEED` set the number of rounds and the
+//! first seed. Each round has its own seed, which is printed with its disagreements.
 
 mod mutant;
 mod mutation;
@@ -50,24 +50,25 @@ fn findings_agree_with_what_terraform_does() {
 }
 
 fn disagreement(trial: &Trial) -> Option<&'static str> {
-    let alarms = || trial.findings.iter().filter(|finding| finding["severity"] != "info");
-    let has = |code: &str| trial.findings.iter().any(|finding| finding["code"] == code);
-    let has_error = alarms().any(|finding| finding["severity"] == "error");
+    let has_code = |code: &str| trial.findings.iter().any(|finding| finding["code"] == code);
+    let has_error = trial.findings.iter().any(|finding| finding["severity"] == "error");
+    let is_reported = trial.findings.iter().any(|finding| finding["severity"] != "info");
+
     let has_right_finding = match &trial.outcome {
-        Outcome::Converges if alarms().next().is_some() => return Some("false alarm"),
-        Outcome::Converges if trial.changes_object => has("pending-change"),
+        Outcome::Converges if is_reported => return Some("false alarm"),
+        Outcome::Converges if trial.changes_object => has_code("pending-change"),
         Outcome::Converges => true,
-        _ if alarms().next().is_none() => return Some("miss"),
-        Outcome::Fails(_) => has_error || has("perpetual-diff"),
+        _ if !is_reported => return Some("miss"),
+        Outcome::Fails(_) => has_error || has_code("perpetual-diff"),
         Outcome::NeverConverges => {
-            has("perpetual-diff") || has("immutable-field") || has("unknown-field")
+            has_code("perpetual-diff") || has_code("immutable-field") || has_code("unknown-field")
         }
-        Outcome::LosesField => has("unknown-field"),
-        // A fault in the very field that replaces it is reported first.
-        Outcome::LosesData => has("data-loss") || has_error,
-        Outcome::UndoesChange => has("drift"),
+        Outcome::LosesField => has_code("unknown-field"),
+        // An error in the field that forces the replacement takes precedence over `data-loss`.
+        Outcome::LosesData => has_code("data-loss") || has_error,
+        Outcome::UndoesChange => has_code("drift"),
     };
-    (!has_right_finding).then_some("wrong finding")
+    if has_right_finding { None } else { Some("wrong finding") }
 }
 
 fn describe(trial: &Trial, disagreement: &str) -> String {

@@ -1,4 +1,4 @@
-//! One sample, in one family, and when it is changed.
+//! A mutant is a valid sample object, written in one resource family, with one change made to it.
 
 use std::fmt;
 
@@ -8,21 +8,23 @@ use serde_json::{Value, json};
 use crate::mutation::Mutation;
 
 pub struct Mutant {
-    /// Of the resource, its file and its object.
+    /// The resource, its file and its object all have this name.
     pub name: String,
     pub stage: Stage,
-    /// `None` until the change to the live object is chosen, and if the server refuses it.
+    /// For [`Stage::Drift`], this is `None` until the server has accepted a change to the live
+    /// object.
     pub mutation: Option<Mutation>,
     pub random: Rng,
     family: Family,
     sample: Value,
 }
 
+/// When the mutation is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     /// The configuration is wrong from the start.
     Create,
-    /// It is edited after an apply.
+    /// The configuration is edited after an apply.
     Edit,
     /// Another manager changes the live object after an apply.
     Drift,
@@ -58,11 +60,10 @@ impl Mutant {
         self.sample["kind"].as_str().unwrap()
     }
 
-    /// How kubectl names its object.
+    /// The arguments that select the mutant's object in kubectl.
     pub fn kubectl_arguments(&self) -> [String; 2] {
         let namespace = self.sample["namespace"].as_str().unwrap_or("default");
-        // In the sample's own version, since the fields of an autoscaler differ from one to the
-        // next.
+        // The sample's own API version is named, because an autoscaler's fields differ by version.
         let api = self.sample["apiVersion"].as_str().unwrap().split_once('/');
         let version = api.map(|(group, version)| format!(".{version}.{group}")).unwrap_or_default();
         [format!("--namespace={namespace}"), format!("{}{version}/{}", self.kind(), self.name)]
@@ -82,13 +83,16 @@ impl Mutant {
 
     pub fn mutated_configuration(&self) -> String {
         let mut body = self.body();
-        if let Some(mutation) = self.mutation.as_ref().filter(|_| self.stage != Stage::Drift) {
+        if self.stage != Stage::Drift
+            && let Some(mutation) = &self.mutation
+        {
             mutation.apply(&mut body);
         }
         self.configuration(body)
     }
 
-    /// All that may be mutated: not what names the object, nor what steers the provider.
+    /// The part of the sample that may be mutated. It lacks the object's identity and the
+    /// provider's own arguments.
     fn body(&self) -> Value {
         let mut body = self.sample[if self.is_typed() { "typed" } else { "object" }].clone();
         body["metadata"] = json!({ "labels": { "team": "shop" } });
@@ -102,8 +106,8 @@ impl Mutant {
             body["metadata"]["namespace"] = sample["namespace"].clone();
         }
         let mut object = body.clone();
-        (object["apiVersion"], object["kind"]) =
-            (sample["apiVersion"].clone(), sample["kind"].clone());
+        object["apiVersion"] = sample["apiVersion"].clone();
+        object["kind"] = sample["kind"].clone();
         let (resource_type, arguments) = match self.family {
             Family::Typed => {
                 body.as_object_mut()
@@ -114,7 +118,11 @@ impl Mutant {
             Family::Manifest => ("kubernetes_manifest", json!({ "manifest": object })),
             Family::Kubectl { server_side } => (
                 "kubectl_manifest",
-                json!({ "yaml_body": object.to_string(), "server_side_apply": server_side, "wait_for_rollout": false }),
+                json!({
+                    "yaml_body": object.to_string(),
+                    "server_side_apply": server_side,
+                    "wait_for_rollout": false,
+                }),
             ),
         };
         format!("{:#}", json!({ "resource": { resource_type: { &self.name: arguments } } }))
@@ -124,6 +132,9 @@ impl Mutant {
 impl fmt::Display for Mutant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {:?} {} {:?}", self.name, self.family, self.kind(), self.stage)?;
-        self.mutation.iter().try_for_each(|mutation| write!(f, " {}", mutation.as_patch()))
+        if let Some(mutation) = &self.mutation {
+            write!(f, " {}", mutation.as_patch())?;
+        }
+        Ok(())
     }
 }

@@ -18,8 +18,8 @@ enum Change {
     Rename(String),
 }
 
-/// Values that are valid where another of their group is, though the server may respell or refuse
-/// the change.
+/// Each group lists values that fit the same field. The server may still normalise a value, or
+/// refuse the change.
 const INTERCHANGEABLE_VALUES: [&[&str]; 13] = [
     &["TCP", "UDP"],
     &["IfNotPresent", "Always", "Never", "OnFailure"],
@@ -36,8 +36,8 @@ const INTERCHANGEABLE_VALUES: [&[&str]; 13] = [
     &["25%", "50%", "1", "150%"],
 ];
 
-/// Fields that no sample sets: a key beside which each belongs, its name in the API and in a typed
-/// resource, and a value.
+/// Fields that no sample sets. Each row has a sibling key that shows where the field belongs, the
+/// field's name in the API, its name in a typed resource, and a value.
 const UNSET_FIELDS: [(&str, &str, &str, &str); 16] = [
     ("labels", "annotations", "annotations", r#"{"example.com/note": "1"}"#),
     ("labels", "annotations", "annotations", r#"{"kubectl.kubernetes.io/restartedAt": "now"}"#),
@@ -58,7 +58,7 @@ const UNSET_FIELDS: [(&str, &str, &str, &str); 16] = [
 ];
 
 impl Mutation {
-    /// Leaves `metadata` itself in place.
+    /// Picks a random mutation, which never removes or replaces `metadata` as a whole.
     pub fn choose(tree: &Value, is_typed: bool, random: &mut Rng) -> Mutation {
         let mut places = Vec::new();
         collect(tree, String::new(), &mut places);
@@ -102,14 +102,16 @@ impl Mutation {
         is_typed: bool,
         random: &mut Rng,
     ) -> Mutation {
-        let fitting = places.iter().flat_map(|(parent, step, _)| {
-            let is_beside = move |beside: &str| step.replace('_', "").eq_ignore_ascii_case(beside);
-            UNSET_FIELDS
-                .iter()
-                .filter(move |field| is_beside(field.0))
-                .map(move |field| (parent, field))
-        });
-        let (parent, (_, api, typed, value)) = random.choice(fitting.collect::<Vec<_>>()).unwrap();
+        let mut candidates = Vec::new();
+        for (parent, step, _) in places {
+            for (sibling, api, typed, value) in UNSET_FIELDS {
+                if step.replace('_', "").eq_ignore_ascii_case(sibling) {
+                    candidates.push((parent, api, typed, value));
+                }
+            }
+        }
+
+        let (parent, api, typed, value) = random.choice(candidates).unwrap();
         let step = if is_typed { typed } else { api };
         Mutation {
             parent: parent.clone(),
@@ -120,7 +122,9 @@ impl Mutation {
 
     pub fn apply(&self, tree: &mut Value) {
         match (tree.pointer_mut(&self.parent).unwrap(), &self.change) {
-            (Value::Object(members), Change::Remove) => drop(members.remove(&self.step)),
+            (Value::Object(members), Change::Remove) => {
+                members.remove(&self.step);
+            }
             (Value::Object(members), Change::Rename(key)) => {
                 let value = members.remove(&self.step).unwrap();
                 members.insert(key.clone(), value);
@@ -133,7 +137,9 @@ impl Mutation {
                 match change {
                     Change::Insert(value) => items.insert(index, value.clone()),
                     Change::Replace(value) => items[index] = value.clone(),
-                    _ => drop(items.remove(index)),
+                    _ => {
+                        items.remove(index);
+                    }
                 }
             }
             _ => unreachable!("only objects and lists have members"),
@@ -150,11 +156,13 @@ impl Mutation {
         }])
     }
 
-    /// The key that it makes up, as a JSON pointer.
+    /// The JSON pointer of the key that the mutation invents, if it invents one.
     pub fn new_key(&self) -> Option<String> {
         match &self.change {
             Change::Rename(key) => Some(self.pointer(key)),
-            Change::Insert(_) if UNSET_FIELDS.iter().any(|field| field.1 == self.step) => None,
+            Change::Insert(_) if UNSET_FIELDS.iter().any(|(_, api, _, _)| *api == self.step) => {
+                None
+            }
             Change::Insert(_) if self.step.parse::<usize>().is_err() => {
                 Some(self.pointer(&self.step))
             }
@@ -167,7 +175,8 @@ impl Mutation {
     }
 }
 
-fn collect<'a>(tree: &'a Value, at: String, places: &mut Vec<(String, String, &'a Value)>) {
+/// Adds the parent's pointer, the key or index, and the value of everything below `tree`.
+fn collect<'a>(tree: &'a Value, position: String, places: &mut Vec<(String, String, &'a Value)>) {
     let members: Vec<_> = match tree {
         Value::Object(members) => members.iter().map(|(key, value)| (key.clone(), value)).collect(),
         Value::Array(items) => {
@@ -176,8 +185,8 @@ fn collect<'a>(tree: &'a Value, at: String, places: &mut Vec<(String, String, &'
         _ => return,
     };
     for (step, value) in members {
-        collect(value, format!("{at}/{}", escape(&step)), places);
-        places.push((at.clone(), step, value));
+        collect(value, format!("{position}/{}", escape(&step)), places);
+        places.push((position.clone(), step, value));
     }
 }
 
@@ -186,8 +195,8 @@ fn escape(step: &str) -> String {
 }
 
 fn misspelt(key: &str, random: &mut Rng) -> String {
-    let at = random.usize(..key.len());
-    format!("{}{}", &key[..=at], &key[at..])
+    let position = random.usize(..key.len());
+    format!("{}{}", &key[..=position], &key[position..])
 }
 
 fn with_other_type(value: &Value, random: &mut Rng) -> Value {

@@ -12,7 +12,7 @@ use crate::mutation::Mutation;
 pub struct Trial {
     pub mutant: Mutant,
     pub findings: Vec<Value>,
-    /// It is an edit that was applied, and the live object is not what it was.
+    /// Whether the mutation is an edit whose apply changed the live object.
     pub changes_object: bool,
     pub outcome: Outcome,
 }
@@ -27,7 +27,7 @@ pub enum Outcome {
     UndoesChange,
 }
 
-/// What one run of Terraform says, by mutant's name.
+/// The planned actions and the errors of one Terraform run, keyed by the mutant's name.
 #[derive(Default)]
 struct TerraformRun {
     actions: BTreeMap<String, String>,
@@ -37,21 +37,27 @@ struct TerraformRun {
 pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
     let project = Project::on(plane);
     // With one mutant of each provider in the files, `init` installs both.
-    mutants
-        .iter()
-        .for_each(|mutant| _ = project.write(mutant.file(), mutant.valid_configuration()));
+    for mutant in &mutants {
+        project.write(mutant.file(), mutant.valid_configuration());
+    }
     project.terraform(&["init"]).ok();
-    mutants.iter().for_each(|mutant| write_initial_configuration(&project, mutant));
+    for mutant in &mutants {
+        write_initial_configuration(&project, mutant);
+    }
     let first = terraform(&project, &["apply", "-auto-approve"]);
     assert_eq!(first.errors, BTreeMap::new(), "the samples are valid");
 
-    mutants.iter().for_each(|mutant| wait_for_controller(plane, mutant));
+    for mutant in &mutants {
+        wait_for_controller(plane, mutant);
+    }
 
     let mut before_edit = BTreeMap::new();
     for mutant in &mut mutants {
         match mutant.stage {
             Stage::Create => {}
-            Stage::Edit => _ = before_edit.insert(mutant.name.clone(), live_content(plane, mutant)),
+            Stage::Edit => {
+                before_edit.insert(mutant.name.clone(), live_content(plane, mutant));
+            }
             Stage::Drift => change_live_object(plane, mutant),
         }
         project.write(mutant.file(), mutant.mutated_configuration());
@@ -64,7 +70,8 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
     errors.extend(terraform(&project, &["apply", "saved"]).errors);
     let next = plan_without_failing_mutants(&project, &mutants, &mut errors, &["plan"]);
 
-    let trial = |mutant: Mutant| {
+    let mut trials = Vec::new();
+    for mutant in mutants {
         let action = planned.actions.get(&mutant.name).map(String::as_str);
         let outcome = match errors.remove(&mutant.name) {
             _ if action == Some("replace") && mutant.kind().starts_with("PersistentVolume") => {
@@ -77,35 +84,34 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
             None => Outcome::Converges,
         };
         let findings = found.iter().filter(|finding| finding["file"] == mutant.file());
-        let before = before_edit
-            .get(&mutant.name)
-            .filter(|_| outcome == Outcome::Converges && action.is_some());
-        let changes_object = before.is_some_and(|before| *before != live_content(plane, &mutant));
-        Trial { findings: findings.cloned().collect(), changes_object, outcome, mutant }
-    };
-    mutants.into_iter().map(trial).collect()
+        let changes_object = outcome == Outcome::Converges
+            && action.is_some()
+            && before_edit
+                .get(&mutant.name)
+                .is_some_and(|before| *before != live_content(plane, &mutant));
+        trials.push(Trial {
+            findings: findings.cloned().collect(),
+            changes_object,
+            outcome,
+            mutant,
+        });
+    }
+    trials
 }
 
 /// An autoscaler's controller first writes some 15 seconds after it is created, and in another
-/// version of the API. That changes what a server-side apply removes, so it must not come between
-/// the check and the apply.
+/// version of the API. That changes what a server-side apply removes, so the write must not happen
+/// between the check and the apply.
 fn wait_for_controller(plane: &ControlPlane, mutant: &Mutant) {
     if mutant.kind() == "HorizontalPodAutoscaler" && mutant.stage != Stage::Create {
-        let ([namespace, _], object) =
-            (mutant.kubectl_arguments(), format!("hpa.v2.autoscaling/{}", mutant.name));
-        plane
-            .kubectl(&[
-                "wait",
-                &namespace,
-                &object,
-                "--for=condition=AbleToScale=False",
-                "--timeout=180s",
-            ])
-            .ok();
+        let [namespace, _] = mutant.kubectl_arguments();
+        let object = format!("hpa.v2.autoscaling/{}", mutant.name);
+        let condition = "--for=condition=AbleToScale=False";
+        plane.kubectl(&["wait", &namespace, &object, condition, "--timeout=180s"]).ok();
     }
 }
 
-/// Back to what was first applied.
+/// Writes the configuration for the first apply, which leaves out mutants of [`Stage::Create`].
 fn write_initial_configuration(project: &Project, mutant: &Mutant) {
     project.write(
         mutant.file(),
@@ -113,7 +119,8 @@ fn write_initial_configuration(project: &Project, mutant: &Mutant) {
     );
 }
 
-/// One fault fails the whole plan, so the mutants that cause one are taken out until it passes.
+/// One error fails the whole plan, so mutants that cause an error are removed until the plan
+/// passes.
 fn plan_without_failing_mutants(
     project: &Project,
     mutants: &[Mutant],
@@ -152,7 +159,8 @@ fn terraform(project: &Project, command: &[&str]) -> TerraformRun {
         project.terraform(&[&command[..1], &["-json", "-parallelism=20"], &command[1..]].concat());
     let mut report = TerraformRun::default();
     for event in output.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
-        let (change, diagnostic) = (&event["change"], &event["diagnostic"]);
+        let change = &event["change"];
+        let diagnostic = &event["diagnostic"];
         if event["type"] == "planned_change" {
             report
                 .actions
@@ -168,19 +176,21 @@ fn terraform(project: &Project, command: &[&str]) -> TerraformRun {
     report
 }
 
-/// Some errors have a file, and some name the resource only in their text.
+/// Finds the mutant that caused an error. Some errors name it only in their text.
 fn mutant_name(diagnostic: &Value) -> Option<String> {
     let all = format!(
         "{} {} {}",
         diagnostic["range"]["filename"], diagnostic["address"], diagnostic["detail"]
     );
-    let is_name = |word: &&str| {
-        let numbers = word.strip_prefix('r').and_then(|rest| rest.split_once('m'));
-        numbers.is_some_and(|(seed, index)| {
-            seed.parse::<u64>().is_ok() && index.parse::<u64>().is_ok()
-        })
-    };
-    all.split(|c: char| !c.is_ascii_alphanumeric()).find(is_name).map(str::to_owned)
+    all.split(|c: char| !c.is_ascii_alphanumeric())
+        .find(|word| is_mutant_name(word))
+        .map(str::to_owned)
+}
+
+/// A mutant is named `rSEEDmINDEX`.
+fn is_mutant_name(word: &str) -> bool {
+    let numbers = word.strip_prefix('r').and_then(|rest| rest.split_once('m'));
+    numbers.is_some_and(|(seed, index)| seed.parse::<u64>().is_ok() && index.parse::<u64>().is_ok())
 }
 
 fn text(value: &Value) -> String {
@@ -192,7 +202,7 @@ fn live_object(plane: &ControlPlane, mutant: &Mutant) -> Value {
     plane.kubectl(&["get", &namespace, &object, "--output=json"]).json()
 }
 
-/// The live object, less what names it and what controllers write.
+/// The live object without its identity and without the fields that controllers write.
 fn live_content(plane: &ControlPlane, mutant: &Mutant) -> Value {
     let mut live = live_object(plane, mutant);
     live["metadata"] = json!({ "labels": live["metadata"]["labels"] });
@@ -202,27 +212,27 @@ fn live_content(plane: &ControlPlane, mutant: &Mutant) -> Value {
     live
 }
 
-/// Tries a few changes, until the server takes one.
+/// Tries up to four random patches, and records the first that the server accepts.
 fn change_live_object(plane: &ControlPlane, mutant: &mut Mutant) {
     let live = live_content(plane, mutant);
     let [namespace, object] = mutant.kubectl_arguments();
-    mutant.mutation =
-        (0..4).map(|_| Mutation::choose(&live, false, &mut mutant.random)).find(|mutation| {
-            let patch = format!("--patch={}", mutation.as_patch());
-            let output = plane.kubectl(&[
-                "patch",
-                &namespace,
-                &object,
-                "--type=json",
-                "--field-manager=operator",
-                &patch,
-            ]);
-            output.stdout.trim_end().ends_with("patched")
-        });
+    for _ in 0..4 {
+        let mutation = Mutation::choose(&live, false, &mut mutant.random);
+        let patch = format!("--patch={}", mutation.as_patch());
+        let arguments =
+            ["patch", &namespace, &object, "--type=json", "--field-manager=operator", &patch];
+        if plane.kubectl(&arguments).stdout.trim_end().ends_with("patched") {
+            mutant.mutation = Some(mutation);
+            return;
+        }
+    }
 }
 
 fn has_lost_key(plane: &ControlPlane, mutant: &Mutant) -> bool {
     let is_sent_as_written = !mutant.is_typed() && mutant.stage != Stage::Drift;
-    let key = mutant.mutation.as_ref().and_then(Mutation::new_key).filter(|_| is_sent_as_written);
+    if !is_sent_as_written {
+        return false;
+    }
+    let key = mutant.mutation.as_ref().and_then(Mutation::new_key);
     key.is_some_and(|key| live_object(plane, mutant).pointer(&key).is_none())
 }

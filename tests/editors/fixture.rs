@@ -17,7 +17,8 @@ pub const REPLICAS_LINE: usize = 7;
 impl Fixture {
     pub fn applied(editor: &str) -> Option<Fixture> {
         let plane = ControlPlane::shared()?;
-        let (project, namespace) = (Project::on(plane), plane.namespace(editor));
+        let project = Project::on(plane);
+        let namespace = plane.namespace(editor);
         let text = format!(
             r#"resource "kubernetes_manifest" "web" {{
   manifest = {{
@@ -47,7 +48,7 @@ impl Fixture {
             .ok();
     }
 
-    /// After conflicts were forced and the plan applied.
+    /// Asserts that the editor's fix and apply scaled the Deployment back without replacing it.
     pub fn assert_conflict_resolved(&self) {
         let live = self.plane.get(&self.namespace, "deployment/web").unwrap();
         assert_eq!((&live["spec"]["replicas"], &live["metadata"]["uid"]), (&2.into(), &self.uid));

@@ -1,3 +1,5 @@
+//! Drives the real Helix in a terminal.
+
 use std::path::Path;
 
 use kubetf_testkit::{Project, tools};
@@ -6,9 +8,10 @@ use crate::fixture::{Fixture, REPLICAS_LINE, RESOURCE_LINE};
 use crate::terminal::Terminal;
 use crate::terminal_editors;
 
-/// Set up as the manual says.
+/// Configures Helix as the manual says, and opens `main.tf`.
 fn start<'a>(project: &'a Project, editors: &Path) -> Terminal<'a> {
-    let (folder, repository) = (project.home().join(".config/helix"), tools::repository());
+    let folder = project.home().join(".config/helix");
+    let repository = tools::repository();
     project.write(folder.join("languages.toml"), project.kubetf(&["setup", "helix"]).ok());
     project.write(
         folder.join("config.toml"),
@@ -31,15 +34,16 @@ fn take_action(helix: &Terminal<'_>, line: usize, title: &str) {
     let menu = helix.wait_for(title);
     let row = menu.lines().position(|text| text.contains(title)).unwrap();
     // The menu opens under the cursor, with its first item selected.
-    (line..row).for_each(|_| helix.press("Down"));
+    for _ in line..row {
+        helix.press("Down");
+    }
     helix.press("Enter");
 }
 
 #[test]
 fn from_a_typo_to_an_apply() {
-    let Some((editors, fixture)) = terminal_editors().zip(Fixture::applied("helix")) else {
-        return;
-    };
+    let Some(editors) = terminal_editors() else { return };
+    let Some(fixture) = Fixture::applied("helix") else { return };
     let helix = start(&fixture.project, &editors);
 
     helix.type_text(&format!("{REPLICAS_LINE}Ggslllld"));
@@ -66,6 +70,12 @@ fn from_a_typo_to_an_apply() {
     fixture.assert_conflict_resolved();
 }
 
+/// Returns the last foreground colour that an escape sequence sets before `word`.
+fn colour_of(screen: &str, word: &str) -> String {
+    let before = &screen[..screen.find(word).unwrap()];
+    before.rsplit("\x1b[38;2;").next().unwrap().split('m').next().unwrap().to_owned()
+}
+
 #[test]
 fn the_queries_colour_and_select() {
     let Some(editors) = terminal_editors() else { return };
@@ -74,10 +84,7 @@ fn the_queries_colour_and_select() {
     let helix = start(&project, &editors);
     helix.wait_for("ConfigMap");
     let screen = helix.coloured_screen();
-    let colour = |word: &str| {
-        let before = &screen[..screen.find(word).unwrap()];
-        before.rsplit("\x1b[38;2;").next().unwrap().split('m').next().unwrap().to_owned()
-    };
+    let colour = |word| colour_of(&screen, word);
     assert_ne!(colour("Namespace"), colour("plain"), "the kind is no ordinary string");
     assert_ne!(colour("flushKey"), colour("flushValue"), "the heredoc is YAML");
 

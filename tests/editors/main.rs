@@ -1,5 +1,5 @@
-//! The whole loop in each real editor, against a real control plane: a typo, drift, the conflict's
-//! fix, plan, apply.
+//! Drives each real editor against a real control plane: a typo, drift, the fix for the conflict, a
+//! plan and an apply.
 
 mod fixture;
 mod helix;

@@ -1,3 +1,5 @@
+//! Drives the real Neovim, in a terminal and headless.
+
 use std::path::Path;
 
 use kubetf_testkit::{CommandOutput, Project, run, tools};
@@ -27,9 +29,8 @@ fn run_lua(project: &Project, editors: &Path, lua: &str) -> CommandOutput {
 
 #[test]
 fn from_a_typo_to_an_apply() {
-    let Some((editors, fixture)) = terminal_editors().zip(Fixture::applied("neovim")) else {
-        return;
-    };
+    let Some(editors) = terminal_editors() else { return };
+    let Some(fixture) = Fixture::applied("neovim") else { return };
     let statusline = r#"vim.o.statusline = "%f %= %{v:lua.require('kubetf').statusline()}""#;
     fixture
         .project
@@ -53,13 +54,8 @@ fn from_a_typo_to_an_apply() {
     nvim.wait_for_absence("in sync");
     nvim.type_text(&format!("{REPLICAS_LINE}G^gra"));
     let menu = nvim.wait_for("Force conflicts");
-    let number = menu
-        .lines()
-        .find(|line| line.contains("Force conflicts"))
-        .unwrap()
-        .split(':')
-        .next()
-        .unwrap();
+    let item = menu.lines().find(|line| line.contains("Force conflicts")).unwrap();
+    let number = item.split(':').next().unwrap();
     nvim.type_line(number.trim());
     nvim.wait_for("apply would change it back to 2");
     nvim.type_line(":silent write");

@@ -1,4 +1,4 @@
-//! Every query compiles, and captures what it is for.
+//! Every Tree-sitter query in `queries/` compiles, and captures the right nodes.
 
 use kubetf_testkit::{Project, tools};
 use tree_sitter::{Parser, Query, QueryCursor, StreamingIterator};
@@ -39,10 +39,13 @@ fn captures(file: &str, name: &str) -> Vec<&'static str> {
     let source = std::fs::read_to_string(tools::repository().join("queries").join(file)).unwrap();
     let query = Query::new(&language, &source).unwrap_or_else(|error| panic!("{file}: {error}"));
     let index = query.capture_index_for_name(name).unwrap();
-    let (mut cursor, mut found) = (QueryCursor::new(), Vec::new());
-    cursor.matches(&query, tree.root_node(), SAMPLE.as_bytes()).for_each(|matched| {
+
+    let mut cursor = QueryCursor::new();
+    let mut matches = cursor.matches(&query, tree.root_node(), SAMPLE.as_bytes());
+    let mut found = Vec::new();
+    while let Some(matched) = matches.next() {
         found.extend(matched.nodes_for_capture_index(index).map(|node| &SAMPLE[node.byte_range()]));
-    });
+    }
     found
 }
 

@@ -1,4 +1,4 @@
-//! A program in a tmux of its own, typed at and read as a user would.
+//! Runs a program in its own tmux server, so that a test can type keys and read the screen.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

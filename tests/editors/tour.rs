@@ -1,3 +1,5 @@
+//! Runs `scripts/tour`.
+
 use kubetf_testkit::{Project, run_with_input, tools};
 
 #[test]

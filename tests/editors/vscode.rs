@@ -1,17 +1,33 @@
-use std::path::PathBuf;
+//! Packages the VS Code extension, and drives it in code-server through a browser.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use kubetf_testkit::{run, tools};
 
 use crate::fixture::Fixture;
 
-/// `CHROMIUM`, or else a usual name on `PATH`.
+/// Finds the browser that `CHROMIUM` names, or else one on `PATH`.
 fn browser() -> Option<PathBuf> {
-    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
-    let mut usual = ["chromium", "chromium-browser", "google-chrome"]
-        .into_iter()
-        .flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
-    std::env::var_os("CHROMIUM").map(PathBuf::from).or_else(|| usual.find(|path| path.is_file()))
+    if let Some(path) = std::env::var_os("CHROMIUM") {
+        return Some(path.into());
+    }
+    let search_path = std::env::var_os("PATH")?;
+    for name in ["chromium", "chromium-browser", "google-chrome"] {
+        for folder in std::env::split_paths(&search_path) {
+            if folder.join(name).is_file() {
+                return Some(folder.join(name));
+            }
+        }
+    }
+    None
+}
+
+/// code-server brings Node and npm, and its launcher takes the first `node` on `PATH`.
+fn path_with_node(programs: &Path, path: &OsStr) -> OsString {
+    std::env::join_paths([programs.join("bin")].into_iter().chain(std::env::split_paths(path)))
+        .unwrap()
 }
 
 #[test]
@@ -19,21 +35,13 @@ fn from_a_typo_to_an_apply_in_the_packaged_extension() {
     let Some(browser) = browser() else {
         return tools::skip("install Chromium, or name it in CHROMIUM");
     };
-    let Some((programs, fixture)) =
-        tools::install("code-server", &["code-server=4.114.0"]).zip(Fixture::applied("vscode"))
-    else {
-        return;
-    };
+    let Some(programs) = tools::install("code-server", &["code-server=4.114.0"]) else { return };
+    let Some(fixture) = Fixture::applied("vscode") else { return };
     let extension = tools::repository().join("editors/vscode");
-    // code-server brings Node and npm, and its launcher takes the first `node` on PATH.
-    let with_node = |path: &std::ffi::OsStr| {
-        std::env::join_paths([programs.join("bin")].into_iter().chain(std::env::split_paths(path)))
-            .unwrap()
-    };
     let npm = |arguments: &[&str]| {
         run(Command::new("npm")
             .current_dir(&extension)
-            .env("PATH", with_node(&std::env::var_os("PATH").unwrap()))
+            .env("PATH", path_with_node(&programs, &std::env::var_os("PATH").unwrap()))
             .args(arguments))
         .ok()
     };
@@ -51,13 +59,14 @@ fn from_a_typo_to_an_apply_in_the_packaged_extension() {
         package.to_str().unwrap(),
     ]);
 
-    // Without the folder of the built binary, so that the packaged one is used.
+    // The folder of the built binary is left off `PATH`, so that the extension uses its packaged
+    // one.
     let path =
         std::env::join_paths(std::env::split_paths(&fixture.project.environment()["PATH"]).skip(1))
             .unwrap();
     let mut drive = fixture.project.command(programs.join("bin/node"));
     drive
-        .env("PATH", with_node(&path))
+        .env("PATH", path_with_node(&programs, &path))
         .env("SCREENSHOTS", std::env::var_os("SCREENSHOTS").unwrap_or_default());
     let status = drive
         .arg(extension.join("test/loop.mjs"))

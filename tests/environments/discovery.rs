@@ -1,4 +1,5 @@
-//! Which other environments a fix is judged in. Its title names each one that it changes.
+//! Tests which other environments kubetf finds when it verifies a fix. The fix's title names each
+//! environment that it changes.
 
 use kubetf_testkit::{CommandOutput, Project};
 
@@ -9,12 +10,14 @@ const MISSPELT: &str = "protocol = \"tcp\"\n";
 
 fn service(namespace: &str, protocol: &str) -> String {
     format!(
-        "resource \"kubernetes_service_v1\" \"a\" {{\n  metadata {{\n    name      = \"a\"\n    namespace = {namespace}\n  }}\n  \
-         spec {{\n    port {{\n      port     = 80\n      protocol = {protocol}\n    }}\n  }}\n}}\n"
+        "resource \"kubernetes_service_v1\" \"a\" {{\n  metadata {{\n    name      = \"a\"\n    \
+         namespace = {namespace}\n  }}\n  spec {{\n    port {{\n      port     = 80\n      \
+         protocol = {protocol}\n    }}\n  }}\n}}\n"
     )
 }
 
-/// What the only fix of an offline check says that it also changes.
+/// Runs an offline check that must offer one fix, and returns the text after "also changes" in that
+/// fix's title.
 #[track_caller]
 fn also_changed(project: &Project, arguments: &[&str]) -> String {
     also_changed_in(&project.kubetf(&[&["check", "--offline"], arguments].concat()))

@@ -1,8 +1,8 @@
 //! Takes every fix that staging is offered in a generated repository, and plans every other
 //! environment.
 //!
-//! `KUBETF_ENVIRONMENTS_ROUNDS` and `KUBETF_ENVIRONMENTS_SEED` give a longer or another run. Each
-//! round has its own seed, which a fault names.
+//! `KUBETF_ENVIRONMENTS_ROUNDS` and `KUBETF_ENVIRONMENTS_SEED` set the number of rounds and the
+//! first seed. Each round has its own seed, which is printed with its failures.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,8 @@ use crate::repository::{Action, Layout, Repository, destroyed};
 #[test]
 fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
     let first = env_number("KUBETF_ENVIRONMENTS_SEED", 1);
-    let (mut taken, mut failed_seeds) = (0, Vec::new());
+    let mut taken = 0;
+    let mut failed_seeds = Vec::new();
     for seed in first..first + env_number("KUBETF_ENVIRONMENTS_ROUNDS", 4) {
         let mut random = Rng::with_seed(seed);
         let layout =
@@ -33,27 +34,25 @@ fn no_fix_changes_another_environment_unannounced_or_destroys_anything_there() {
         for action in &actions {
             println!("  took {}", action.title);
             let earlier = repository.save(&action.texts);
-            let in_others = others
-                .iter()
-                .zip(&plans)
-                .filter_map(|(other, plan)| harm_to_environment(&repository, other, plan, action));
-            for harm in in_others.chain(harm_from_imports(&repository, action)) {
-                found.push(format!(
-                    "{}: {harm}\n{}",
-                    action.title,
-                    action.texts.values().cloned().collect::<String>()
-                ));
+            let mut harms = Vec::new();
+            for (other, plan) in others.iter().zip(&plans) {
+                harms.extend(harm_to_environment(&repository, other, plan, action));
+            }
+            harms.extend(harm_from_imports(&repository, action));
+            for harm in harms {
+                let texts: String = action.texts.values().cloned().collect();
+                found.push(format!("{}: {harm}\n{texts}", action.title));
             }
             repository.save(&earlier);
         }
         for failure in found {
-            println!("  FAULT {failure}");
+            println!("  FAILURE {failure}");
             failed_seeds.push(seed);
         }
         taken += actions.len();
     }
     assert!(taken > 0, "no fix was offered");
-    assert_eq!(failed_seeds, [0; 0], "these rounds have faults: see the output");
+    assert_eq!(failed_seeds, [0; 0], "these rounds have failures: see the output");
 }
 
 fn harm_to_environment(
@@ -76,8 +75,8 @@ fn harm_to_environment(
     }
 }
 
-/// An import must work in staging, and take no other environment's object into a workspace that is
-/// created later.
+/// An import must work in staging, and must not import another environment's object into a
+/// workspace that is created later.
 fn harm_from_imports(repository: &Repository, action: &Action) -> Option<String> {
     if !action.texts.values().any(|text| text.contains("import {")) {
         return None;
@@ -96,9 +95,10 @@ fn harm_from_imports(repository: &Repository, action: &Action) -> Option<String>
     _ = std::fs::remove_file(file);
     _ = std::fs::remove_dir_all(repository.project.path("shop/terraform.tfstate.d/preview"));
     match plan {
-        Ok(plan) => {
-            plan.contains("import").then(|| format!("a new workspace imports something: {plan}"))
+        Ok(plan) if plan.contains("import") => {
+            Some(format!("a new workspace imports something: {plan}"))
         }
+        Ok(_) => None,
         Err(error) => Some(format!("a new workspace cannot be planned: {error}")),
     }
 }
@@ -108,8 +108,13 @@ fn difference_from_the_report(repository: &Repository, actions: &[Action]) -> Op
     let report = repository.check("staging", &[]).stdout;
     let titles = report.lines().filter_map(|line| line.split_once("= fix: "));
     let listed: BTreeSet<_> = titles.map(|(_, title)| title.trim_end_matches(" (--fix)")).collect();
-    let offered: BTreeSet<_> =
-        actions.iter().filter(|it| it.is_quick_fix).map(|it| it.title.as_str()).collect();
-    (listed != offered)
-        .then(|| format!("the report lists {listed:?}, and the editor offers {offered:?}"))
+    let offered: BTreeSet<_> = actions
+        .iter()
+        .filter(|action| action.is_quick_fix)
+        .map(|action| action.title.as_str())
+        .collect();
+    if listed == offered {
+        return None;
+    }
+    Some(format!("the report lists {listed:?}, and the editor offers {offered:?}"))
 }

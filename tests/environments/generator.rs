@@ -1,20 +1,25 @@
-//! Writes a repository at random, applies it, and then disturbs staging.
+//! Writes a repository at random, applies it, and then changes something in staging.
 
 use fastrand::Rng;
 
 use crate::repository::{Layout, MODULE, Repository};
 
-/// A value that the module needs: its name, what staging has, and what the others have where they
-/// differ.
+/// A value that the module needs.
 #[derive(Clone, Copy)]
-pub struct Setting(pub &'static str, pub &'static str, pub &'static str);
+pub struct Setting {
+    name: &'static str,
+    staging: &'static str,
+    /// The other environments have this value if their [`Source`] lets them differ from staging.
+    other: &'static str,
+}
 
-const TAG: Setting = Setting("tag", "\"1\"", "\"0\"");
-const REPLICAS: Setting = Setting("replicas", "1", "3");
-const CLASS: Setting = Setting("class", "\"standard\"", "\"premium\"");
-const LEVEL: Setting = Setting("level", "\"info\"", "\"warn\"");
-const TYPE: Setting = Setting("type", "\"ClusterIP\"", "\"LoadBalancer\"");
-const TENANTS: Setting = Setting("tenants", "[\"a\", \"b\"]", "[\"b\", \"c\"]");
+const TAG: Setting = Setting { name: "tag", staging: "\"1\"", other: "\"0\"" };
+const REPLICAS: Setting = Setting { name: "replicas", staging: "1", other: "3" };
+const CLASS: Setting = Setting { name: "class", staging: "\"standard\"", other: "\"premium\"" };
+const LEVEL: Setting = Setting { name: "level", staging: "\"info\"", other: "\"warn\"" };
+const TYPE: Setting = Setting { name: "type", staging: "\"ClusterIP\"", other: "\"LoadBalancer\"" };
+const TENANTS: Setting =
+    Setting { name: "tenants", staging: "[\"a\", \"b\"]", other: "[\"b\", \"c\"]" };
 
 /// Where a setting's value is written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,7 +52,7 @@ pub enum Resource {
 
 pub struct RepositorySpec {
     pub environments: Vec<&'static str>,
-    /// Each with whether it is of the deprecated type.
+    /// The flag says whether the resource uses its deprecated type, without `_v1`.
     pub resources: Vec<(Resource, bool)>,
     pub settings: Vec<(Setting, Source)>,
 }
@@ -174,7 +179,7 @@ resource "kubernetes_secret_V" "main" {
 
 impl RepositorySpec {
     pub fn random(random: &mut Rng) -> RepositorySpec {
-        let settings =
+        let config_maps =
             [Resource::TypedSettings, Resource::ManifestSettings, Resource::KubectlSettings];
         let mut pool = vec![
             Resource::Deployment,
@@ -183,7 +188,7 @@ impl RepositorySpec {
             Resource::Secret,
             Resource::Accounts,
         ];
-        pool.extend(random.choice(settings));
+        pool.extend(random.choice(config_maps));
         random.shuffle(&mut pool);
         pool.truncate(2);
         let sources = [
@@ -195,16 +200,19 @@ impl RepositorySpec {
             Source::PerEnvironment,
             Source::PerEnvironment,
         ];
-        RepositorySpec {
-            environments: ["staging", "prod", "dev"][..if random.u8(..6) == 0 { 3 } else { 2 }]
-                .to_vec(),
-            settings: pool
-                .iter()
-                .flat_map(|it| it.settings())
-                .map(|it| (*it, random.choice(sources).unwrap()))
-                .collect(),
-            resources: pool.into_iter().map(|resource| (resource, random.u8(..4) == 0)).collect(),
+
+        let mut environments = vec!["staging", "prod"];
+        if random.u8(..6) == 0 {
+            environments.push("dev");
         }
+        let mut settings = Vec::new();
+        for resource in &pool {
+            for setting in resource.settings() {
+                settings.push((*setting, random.choice(sources).unwrap()));
+            }
+        }
+        let resources = pool.into_iter().map(|resource| (resource, random.u8(..4) == 0)).collect();
+        RepositorySpec { environments, resources, settings }
     }
 
     /// One resource in staging and prod, with all its settings from one source.
@@ -227,13 +235,14 @@ impl RepositorySpec {
             }
         }
         if layout == Layout::Configured {
-            let table = |name| {
-                format!(
-                    "[environments.{name}]\nvar-files = [\"env/{name}.tfvars\"]\nworkspace = \"{name}\"\n"
-                )
-            };
-            repository
-                .write("kubetf.toml", &self.environments.iter().map(table).collect::<String>());
+            let mut tables = String::new();
+            for name in &self.environments {
+                tables += &format!(
+                    "[environments.{name}]\nvar-files = [\"env/{name}.tfvars\"]\n\
+                     workspace = \"{name}\"\n"
+                );
+            }
+            repository.write("kubetf.toml", &tables);
         }
         repository.apply(&self.environments);
         Some(repository)
@@ -249,7 +258,7 @@ impl RepositorySpec {
                 resource.text().replace("_V", version).replace("METADATA", METADATA)
             );
         }
-        for (Setting(name, value, _), source) in &self.settings {
+        for (Setting { name, staging: value, .. }, source) in &self.settings {
             let (declaration, reference) = match source {
                 Source::Local => {
                     (format!("locals {{\n  {name} = {value}\n}}"), format!("local.{name}"))
@@ -267,8 +276,8 @@ impl RepositorySpec {
 
     /// The root module and the variable file of an environment.
     fn root(&self, layout: Layout, environment: &str) -> (String, String) {
-        let (mut declarations, mut variable_file) =
-            (String::new(), format!("env = \"{environment}\"\n"));
+        let mut declarations = String::new();
+        let mut variable_file = format!("env = \"{environment}\"\n");
         let mut arguments = match layout {
             Layout::Folders => {
                 format!("  source = \"../../modules/app\"\n  namespace = \"NS-{environment}\"\n")
@@ -282,7 +291,7 @@ impl RepositorySpec {
                 "  source = \"../modules/app\"\n  namespace = \"NS-${var.env}\"\n".into()
             }
         };
-        for (Setting(name, staging, other), source) in &self.settings {
+        for (Setting { name, staging, other }, source) in &self.settings {
             let own = if environment == "staging" { staging } else { other };
             let has_own = *source == Source::PerEnvironment
                 || *source == Source::DefaultForStaging && environment != "staging";
@@ -318,13 +327,14 @@ impl RepositorySpec {
         (format!("{declarations}module \"app\" {{\n{arguments}}}\n"), variable_file)
     }
 
-    /// Changes something in staging's cluster or in the files, and says what.
+    /// Changes something in staging's cluster or in the files, and returns a description of the
+    /// change.
     pub fn change_staging(&self, repository: &Repository, random: &mut Rng) -> &'static str {
         let (resource, is_deprecated) = *random.choice(&self.resources).unwrap();
-        let (main, kubectl) =
-            (format!("{}/main.tf", repository.root("staging")), |arguments: &[&str]| {
-                repository.kubectl("staging", arguments)
-            });
+        let main = format!("{}/main.tf", repository.root("staging"));
+        let kubectl = |arguments: &[&str]| {
+            repository.kubectl("staging", arguments);
+        };
         match (random.u8(..10), resource) {
             (0, _) => {
                 repository.replace(&main, "module \"app\"", "module \"shop\"");
@@ -341,39 +351,41 @@ impl RepositorySpec {
                 return "a type is changed by hand";
             }
             (2..=5, Resource::Deployment) => {
-                _ = kubectl(&["set", "image", "deployment/app", "app=app:2"])
+                kubectl(&["set", "image", "deployment/app", "app=app:2"])
             }
-            (_, Resource::Deployment) => _ = kubectl(&["scale", "deployment/app", "--replicas=5"]),
+            (_, Resource::Deployment) => kubectl(&["scale", "deployment/app", "--replicas=5"]),
             (_, Resource::Claim) => recreate_claim(repository),
-            (_, Resource::Service) => _ = kubectl(&["label", "service/app", "team=shop"]),
-            (_, Resource::Secret) => _ = kubectl(&["annotate", "secret/app", "note=rotated"]),
+            (_, Resource::Service) => kubectl(&["label", "service/app", "team=shop"]),
+            (_, Resource::Secret) => kubectl(&["annotate", "secret/app", "note=rotated"]),
             (choice, Resource::Accounts) => {
                 let new = if choice % 2 == 0 { "[\"a\"]" } else { "[\"a\", \"b\", \"d\"]" };
                 kubectl(&["create", "serviceaccount", "d"]);
                 let files = ["shop/env/staging.tfvars", &main, MODULE];
-                let holds_it = |file: &&str| {
-                    repository.project.path(file).exists()
-                        && repository.project.read(file).contains(TENANTS.1)
-                };
-                repository.replace(files.into_iter().find(holds_it).unwrap(), TENANTS.1, new);
+                let project = &repository.project;
+                let file = files.into_iter().find(|file| {
+                    project.path(file).exists() && project.read(file).contains(TENANTS.staging)
+                });
+                repository.replace(file.unwrap(), TENANTS.staging, new);
                 return "the tenants are changed";
             }
-            _ => _ = kubectl(&["patch", "configmap/app", "-p", r#"{"data": {"level": "debug"}}"#]),
+            _ => kubectl(&["patch", "configmap/app", "-p", r#"{"data": {"level": "debug"}}"#]),
         }
         "someone has changed an object"
     }
 }
 
-/// As someone does who moves staging's data to another class.
+/// Recreates staging's claim by hand with another storage class, as a data migration would.
 pub fn recreate_claim(repository: &Repository) {
     repository.kubectl("staging", &["delete", "pvc/app", "--wait=false"]);
     repository
         .kubectl("staging", &["patch", "pvc/app", "-p", r#"{"metadata": {"finalizers": null}}"#]);
-    let spec = "{accessModes: [ReadWriteOnce], storageClassName: ssd, resources: {requests: {storage: 1Gi}}}";
+    let spec = "{accessModes: [ReadWriteOnce], storageClassName: ssd, \
+         resources: {requests: {storage: 1Gi}}}";
     repository.create(
         "staging",
         &format!(
-            "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: app}}, spec: {spec}}}"
+            "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: app}}, spec: \
+             {spec}}}"
         ),
     );
 }

@@ -1,4 +1,4 @@
-//! Fixes in repositories whose environments share modules, held against the real Terraform's plans.
+//! Checks fixes against real plans, in repositories whose environments share modules.
 
 mod discovery;
 mod generated;

@@ -1,17 +1,19 @@
-//! The manual's nightly job, over roots that do not all have the environment.
+//! Runs the nightly drift job of `docs/ci.md` where the environment applies to only some roots.
 
 use kubetf_testkit::{ControlPlane, Project};
 
 fn config_map(namespace: &str, name: &str) -> String {
     format!(
-        "resource \"kubernetes_config_map_v1\" \"a\" {{\n  metadata {{\n    name      = {name}\n    namespace = \"{namespace}\"\n  }}\n}}\n"
+        "resource \"kubernetes_config_map_v1\" \"a\" {{\n  metadata {{\n    \
+         name      = {name}\n    namespace = \"{namespace}\"\n  }}\n}}\n"
     )
 }
 
 #[test]
 fn a_root_that_lacks_the_variable_files_is_checked_without_the_environment() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let (project, namespace) = (Project::on(plane), plane.namespace("nightly"));
+    let project = Project::on(plane);
+    let namespace = plane.namespace("nightly");
     let variable = "variable \"name\" {}\n";
     project.write(
         "kubetf.toml",
@@ -51,7 +53,7 @@ fn a_root_that_lacks_the_variable_files_is_checked_without_the_environment() {
     let found: Vec<_> = output
         .errors_and_warnings()
         .iter()
-        .map(|it| format!("{} {}", it["root"], it["code"]).replace('"', ""))
+        .map(|finding| format!("{} {}", finding["root"], finding["code"]).replace('"', ""))
         .collect();
     assert_eq!(
         (output.status, found),
@@ -64,15 +66,20 @@ fn a_root_that_lacks_the_variable_files_is_checked_without_the_environment() {
     let findings = project
         .check(&["base", "--env", "prod", "--var", "name=apps", "--trust", "--no-dry-run"])
         .errors_and_warnings();
-    assert_eq!(findings.iter().map(|it| &it["code"]).collect::<Vec<_>>(), ["missing-object"]);
+    assert_eq!(
+        findings.iter().map(|finding| &finding["code"]).collect::<Vec<_>>(),
+        ["missing-object"]
+    );
 }
 
 #[test]
 fn the_check_fails_if_a_missing_object_may_be_in_another_remote_workspace() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let (project, namespace) = (Project::on(plane), plane.namespace("nightly"));
+    let project = Project::on(plane);
+    let namespace = plane.namespace("nightly");
     let backend = format!(
-        "terraform {{\n  backend \"kubernetes\" {{\n    secret_suffix = \"{namespace}-base\"\n  }}\n}}\n"
+        "terraform {{\n  backend \"kubernetes\" {{\n    secret_suffix = \"{namespace}-base\"\n  \
+         }}\n}}\n"
     );
     project.write(
         "kubetf.toml",
@@ -96,7 +103,7 @@ fn the_check_fails_if_a_missing_object_may_be_in_another_remote_workspace() {
     );
     project.write("base/prod.tfvars", "");
     assert_eq!(
-        nightly().errors_and_warnings().iter().map(|it| &it["code"]).collect::<Vec<_>>(),
+        nightly().errors_and_warnings().iter().map(|finding| &finding["code"]).collect::<Vec<_>>(),
         ["missing-object"]
     );
 }
@@ -132,7 +139,7 @@ fn a_variable_on_the_command_line_reaches_a_root_that_a_wrapper_drives() {
     ]);
     let findings = project.check(&["--offline", "--var", "name=NOT_A_NAME"]).errors_and_warnings();
     assert_eq!(
-        findings.iter().map(|it| it["root"].as_str().unwrap()).collect::<Vec<_>>(),
+        findings.iter().map(|finding| finding["root"].as_str().unwrap()).collect::<Vec<_>>(),
         ["plain", "wrapped"]
     );
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use kubetf_testkit::{CommandOutput, ControlPlane, Editor, LspClient, Project, eventually, run};
+use kubetf_testkit::{CommandOutput, ControlPlane, Editor, LspClient, Project, run, wait_until};
 use serde_json::{Value, json};
 
 pub const MODULE: &str = "modules/app/main.tf";
@@ -15,7 +15,7 @@ pub enum Layout {
     Folders,
     /// `shop/main.tf`, with a workspace and `shop/env/NAME.tfvars` for each.
     VariableFiles,
-    /// The same, and `kubetf.toml` names them.
+    /// The same files, and a `kubetf.toml` that names the environments.
     Configured,
     /// `shop/main.tf`, with a workspace for each.
     Workspaces,
@@ -25,11 +25,11 @@ pub struct Repository {
     pub project: Project,
     pub layout: Layout,
     plane: &'static ControlPlane,
-    /// What `NS` stands for in files. An environment's namespace is this, a dash and its name.
+    /// This replaces `NS` in files. An environment's namespace is `PREFIX-ENVIRONMENT`.
     prefix: String,
 }
 
-/// A code action that edits.
+/// A code action that edits files.
 pub struct Action {
     pub title: String,
     pub is_quick_fix: bool,
@@ -115,7 +115,8 @@ impl Repository {
         }
     }
 
-    /// What a plan says that it would do, which is nothing for an empty plan, or else why it fails.
+    /// Returns the actions that the plan lists, which are empty if it has no changes. The error is
+    /// Terraform's standard error.
     pub fn plan(&self, environment: &str) -> Result<String, String> {
         let output = self.terraform(environment, &["plan", "-lock=false"]);
         if output.status != Some(0) {
@@ -126,9 +127,10 @@ impl Repository {
         Ok(actions.split("\nPlan:").next().unwrap().to_owned())
     }
 
-    /// `kubetf check` for one environment.
+    /// Runs `kubetf check` for one environment.
     pub fn check(&self, environment: &str, flags: &[&str]) -> CommandOutput {
-        let (root, file) = (self.root(environment), format!("env/{environment}.tfvars"));
+        let root = self.root(environment);
+        let file = format!("env/{environment}.tfvars");
         let choice = match self.layout {
             Layout::Folders | Layout::Workspaces => vec![],
             Layout::VariableFiles => vec!["--var-file", &file],
@@ -138,9 +140,7 @@ impl Repository {
             .kubetf(&[&["check", &root, "--trust", "--no-dry-run"], &choice[..], flags].concat())
     }
 
-    /// Every action that edits, on the lines of the environment's findings and on those of the
-    /// module's resources.
-    pub fn actions(&self, environment: &str) -> Vec<Action> {
+    fn start_editor(&self, environment: &str) -> LspClient {
         let mut settings = json!({ "trusted": true, "dryRun": false });
         match self.layout {
             Layout::Folders | Layout::Workspaces => {}
@@ -149,43 +149,50 @@ impl Repository {
             }
             Layout::Configured => settings["environment"] = json!(environment),
         }
-        let mut editor = LspClient::start(&self.project, Editor::VsCode, settings);
+        LspClient::start(&self.project, Editor::VsCode, settings)
+    }
+
+    /// Returns the code actions that edit files. They are requested on the line of each finding of
+    /// the environment, and on the first line of each resource in the module.
+    pub fn actions(&self, environment: &str) -> Vec<Action> {
+        let mut editor = self.start_editor(environment);
         let main = format!("{}/main.tf", self.root(environment));
         editor.open(MODULE);
         editor.open(&main);
 
         let mut places = Vec::new();
         for finding in self.check(environment, &["--format", "json"]).findings() {
-            let (file, line) = (
-                finding["file"].as_str().unwrap().to_owned(),
-                finding["line"].as_u64().unwrap() - 1,
-            );
+            let file = finding["file"].as_str().unwrap().to_owned();
+            let line = finding["line"].as_u64().unwrap() - 1;
             let message = finding["message"].as_str().unwrap();
-            let is_it = |it: &Value| {
-                it["range"]["start"]["line"] == line
-                    && it["message"].as_str().unwrap().contains(message)
-            };
-            editor.wait_for_diagnostics(&file, |all| all.iter().any(is_it));
+            editor.wait_for_diagnostics(&file, |diagnostics| {
+                diagnostics.iter().any(|diagnostic| {
+                    diagnostic["range"]["start"]["line"] == line
+                        && diagnostic["message"].as_str().unwrap().contains(message)
+                })
+            });
             places.push((file, line));
         }
-        eventually("the state and the cluster", || {
+        wait_until("the state and the cluster", || {
             let objects = editor.request("kubetf/objects", json!({ "uri": editor.uri(&main) }));
             let status = editor.request("kubetf/status", json!({ "uri": editor.uri(&main) }));
-            (status["stateKnown"] == true && !objects.to_string().contains("\"unknown\""))
-                .then_some(())
+            status["stateKnown"] == true && !objects.to_string().contains("\"unknown\"")
         });
-        let lines = (0..).zip(editor.text(MODULE).lines());
-        places.extend(
-            lines
-                .filter(|(_, text)| text.starts_with("resource"))
-                .map(|(line, _)| (MODULE.into(), line)),
-        );
+        for (line, text) in (0..).zip(editor.text(MODULE).lines()) {
+            if text.starts_with("resource") {
+                places.push((MODULE.into(), line));
+            }
+        }
 
         let mut actions: Vec<Action> = Vec::new();
         for (file, line) in places {
             let position = json!({ "line": line, "character": 0 });
             let range = json!({ "start": position, "end": position });
-            let params = json!({ "textDocument": { "uri": editor.uri(&file) }, "range": range, "context": { "diagnostics": [] } });
+            let params = json!({
+                "textDocument": { "uri": editor.uri(&file) },
+                "range": range,
+                "context": { "diagnostics": [] },
+            });
             for offered in editor.request("textDocument/codeAction", params).as_array().unwrap() {
                 let title = offered["title"].as_str().unwrap();
                 let title = title
@@ -208,7 +215,7 @@ impl Repository {
         actions
     }
 
-    /// Takes the one action that has this in its title, and gives the title.
+    /// Takes the one action whose title contains `title`, and returns its whole title.
     #[track_caller]
     pub fn take_action(&self, environment: &str, title: &str) -> String {
         let actions = self.actions(environment);
@@ -219,7 +226,7 @@ impl Repository {
         action.title.clone()
     }
 
-    /// Writes the files, and gives what they held.
+    /// Writes the files, and returns their earlier texts.
     pub fn save(&self, texts: &BTreeMap<PathBuf, String>) -> BTreeMap<PathBuf, String> {
         let mut earlier = BTreeMap::new();
         for (file, text) in texts {
@@ -230,29 +237,29 @@ impl Repository {
     }
 }
 
-/// The files are ASCII, so a column is a number of bytes.
 fn edited_texts(edit: &Value) -> BTreeMap<PathBuf, String> {
     let mut texts = BTreeMap::new();
     for change in edit["documentChanges"].as_array().unwrap() {
         let file = LspClient::path_of(&change["textDocument"]["uri"]);
         let old = std::fs::read_to_string(&file).unwrap();
-        let offset = |position: &Value| {
-            let lines = old.split_inclusive('\n').take(position["line"].as_u64().unwrap() as usize);
-            lines.map(str::len).sum::<usize>() + position["character"].as_u64().unwrap() as usize
-        };
         let mut new = old.clone();
         for edit in change["edits"].as_array().unwrap().iter().rev() {
-            new.replace_range(
-                offset(&edit["range"]["start"])..offset(&edit["range"]["end"]),
-                edit["newText"].as_str().unwrap(),
-            );
+            let start = offset(&old, &edit["range"]["start"]);
+            let end = offset(&old, &edit["range"]["end"]);
+            new.replace_range(start..end, edit["newText"].as_str().unwrap());
         }
         texts.insert(file, new);
     }
     texts
 }
 
-/// What a plan destroys or replaces, by the address that it has in the state.
+/// The files are ASCII, so a column is a number of bytes.
+fn offset(text: &str, position: &Value) -> usize {
+    let lines = text.split_inclusive('\n').take(position["line"].as_u64().unwrap() as usize);
+    lines.map(str::len).sum::<usize>() + position["character"].as_u64().unwrap() as usize
+}
+
+/// Returns the state address of each resource instance that the plan destroys or replaces.
 pub fn destroyed(plan: &str) -> Vec<&str> {
     let mut addresses = Vec::new();
     let mut headings = plan.lines().filter_map(|line| line.strip_prefix("  # ")).peekable();

@@ -1,4 +1,4 @@
-//! The fix that each common situation must be offered, and those that it must not.
+//! Which fixes kubetf must offer in common situations, and which it must not.
 
 use crate::generator::{RepositorySpec, Resource, Source, recreate_claim};
 use crate::repository::{Layout, MODULE, Repository, destroyed};
@@ -57,7 +57,8 @@ fn a_fix_to_a_shared_value_replaces_nothing_and_names_the_other_environment() {
         || titles(&repository).into_iter().filter(|title| title.contains(TAKE)).collect::<Vec<_>>();
     assert_eq!(taking(), expected);
 
-    // A remote state is not read for another unit, and an excluded root is applied all the same.
+    // Prod still counts if kubetf cannot read its state, as with a remote one, and if it is
+    // excluded.
     std::fs::remove_file(repository.project.path("envs/prod/terraform.tfstate")).unwrap();
     assert_eq!(taking(), expected);
     repository.write("envs/prod/terraform.tfstate", "");
@@ -139,7 +140,8 @@ fn an_import_does_nothing_in_an_environment_that_lacks_the_object() {
         return;
     };
     repository.kubectl("staging", &["create", "configmap", "extra"]);
-    let block = "resource \"kubernetes_config_map_v1\" \"extra\" {\n  metadata {\n    name      = \"extra\"\n    namespace = var.namespace\n  }\n}\n";
+    let block = "resource \"kubernetes_config_map_v1\" \"extra\" {\n  metadata {\n    \
+         name      = \"extra\"\n    namespace = var.namespace\n  }\n}\n";
     repository.write(MODULE, &(repository.project.read(MODULE) + block));
     let before = repository.plan("prod");
     assert_eq!(repository.take_action("staging", "`import`"), "Add an `import` block");
@@ -170,8 +172,10 @@ fn a_renamed_module_keeps_its_password() {
     repository.replace("shop/main.tf", "module \"app\"", "module \"backend\"");
     repository.terraform("staging", &["get"]).ok();
     let findings = repository.check("staging", &["--format", "json"]).errors_and_warnings();
-    let places: Vec<_> =
-        findings.iter().map(|it| format!("{}:{} {}", it["file"], it["line"], it["code"])).collect();
+    let places: Vec<_> = findings
+        .iter()
+        .map(|finding| format!("{}:{} {}", finding["file"], finding["line"], finding["code"]))
+        .collect();
     assert_eq!(places, ["\"shop/main.tf\":1 \"renamed\""]);
     assert!(
         repository.take_action("staging", "`moved`").ends_with("(also changes the workspace prod)")

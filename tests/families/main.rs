@@ -1,5 +1,5 @@
-//! Applies configurations with the real providers, and holds what kubetf says of them against the
-//! outcome.
+//! Applies configurations with the real providers, and compares what kubetf says about them with
+//! the outcome.
 
 use std::collections::BTreeSet;
 
@@ -34,20 +34,21 @@ fn render_agrees_with_the_cluster_and_check_is_silent() {
         assert_subset(&live, &entry["object"], entry["address"].as_str().unwrap());
     }
 
-    // The other way round: put in its place, a rendered object loses nothing that the provider
-    // sent.
-    let actual: Vec<_> = rendered.iter().filter(|entry| can_be_replaced(entry)).cloned().collect();
-    let replaced = kubectl(plane, &["replace", "--dry-run=server"], &actual);
-    for (mut live, replaced) in kubectl(plane, &["get"], &actual).into_iter().zip(replaced) {
+    // In the other direction, replacing a live object with the rendered one loses nothing that the
+    // provider sent.
+    let replaceable: Vec<_> =
+        rendered.iter().filter(|entry| can_be_replaced(entry)).cloned().collect();
+    let replaced = kubectl(plane, &["replace", "--dry-run=server"], &replaceable);
+    for (mut live, replaced) in kubectl(plane, &["get"], &replaceable).into_iter().zip(replaced) {
         let name = format!("{} {}", live["kind"], live["metadata"]["name"]);
         live.as_object_mut().unwrap().retain(|key, _| key != "metadata" && key != "status");
         assert_subset(&replaced, &live, &name);
     }
 
     let after = project.check(&["--require-cluster"]);
-    // No node runs the pods, so nothing becomes healthy; and Endpoints is on its way out.
+    // No node runs the pods, so nothing becomes healthy. The Endpoints kind is deprecated.
     let mut findings = after.findings();
-    findings.retain(|it| it["code"] != "unhealthy" && it["code"] != "deprecated");
+    findings.retain(|finding| finding["code"] != "unhealthy" && finding["code"] != "deprecated");
     assert_eq!(findings, Vec::<Value>::new());
     let after = after.json();
     assert_eq!((&after["checked"], &after["skipped"]), (&json!(rendered.len()), &json!([])));
@@ -60,11 +61,12 @@ fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
     project.copy_from("tests/families/quirks").terraform(&["init"]).ok();
     let reported = || {
         let findings = project.check(&["--require-cluster"]).errors_and_warnings();
-        findings
-            .iter()
-            .inspect(|it| assert_eq!(it["code"], "perpetual-diff", "{it}"))
-            .map(|it| it["address"].to_string())
-            .collect()
+        let mut addresses = BTreeSet::new();
+        for finding in findings {
+            assert_eq!(finding["code"], "perpetual-diff", "{finding}");
+            addresses.insert(finding["address"].to_string());
+        }
+        addresses
     };
     let before: BTreeSet<_> = reported();
 
@@ -79,8 +81,8 @@ fn typed_resources_that_never_converge_are_known_before_the_first_apply() {
         "{planned:#?}"
     );
     assert_eq!(before, planned);
-    // That the server would default these again is known only from a dry run, and a replacement has
-    // none.
+    // Only a dry run shows that the server would default these fields again, and kubetf sends no
+    // dry run for a replacement.
     assert_eq!(
         reported(),
         planned.into_iter().filter(|address| !address.contains(".defaulted-")).collect()
@@ -113,8 +115,8 @@ fn edits_fail_exactly_where_kubetf_says() {
     assert_eq!(reported, failed);
 }
 
-/// A part is no whole object, and a Job cannot be replaced without the selector that the server
-/// gave it.
+/// A partial resource renders no whole object, and a Job cannot be replaced without the selector
+/// that the server gave it.
 fn can_be_replaced(entry: &Value) -> bool {
     !entry["address"].as_str().unwrap().ends_with(".part") && entry["object"]["kind"] != "Job"
 }
@@ -127,29 +129,35 @@ fn kubectl(plane: &ControlPlane, command: &[&str], rendered: &[Value]) -> Vec<Va
         .ok();
     let documents =
         serde_json::Deserializer::from_str(&printed).into_iter::<Value>().map(Result::unwrap);
-    let answers: Vec<_> = documents
-        .flat_map(|it| it["items"].as_array().cloned().unwrap_or_else(|| vec![it]))
-        .collect();
+    let mut answers = Vec::new();
+    for document in documents {
+        match document["items"].as_array() {
+            Some(items) => answers.extend_from_slice(items),
+            None => answers.push(document),
+        }
+    }
     assert_eq!(answers.len(), rendered.len());
     answers
 }
 
-/// The server leaves out zero values, and the provider sends sets in an order of its own.
+/// Asserts that `actual` has every field of `expected`. The server leaves out zero values, and the
+/// provider reorders sets, so neither counts as a difference.
 fn assert_subset(actual: &Value, expected: &Value, path: &str) {
     match (expected, actual.as_array()) {
         (Value::Object(members), _) => {
-            members.iter().for_each(|(key, member)| {
-                assert_subset(&actual[key], member, &format!("{path}.{key}"))
-            });
+            for (key, member) in members {
+                assert_subset(&actual[key], member, &format!("{path}.{key}"));
+            }
         }
         (Value::Array(items), Some(actual_items)) if items.iter().any(Value::is_object) => {
             for (index, item) in items.iter().enumerate() {
                 let same_name = actual_items
                     .iter()
                     .find(|other| other["name"].is_string() && other["name"] == item["name"]);
-                let other = same_name
-                    .filter(|_| actual_items.len() != items.len())
-                    .or(actual_items.get(index));
+                let other = match same_name {
+                    Some(other) if actual_items.len() != items.len() => Some(other),
+                    _ => actual_items.get(index),
+                };
                 assert_subset(other.unwrap_or(&Value::Null), item, &format!("{path}[{index}]"));
             }
         }

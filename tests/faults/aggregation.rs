@@ -1,27 +1,41 @@
-//! An aggregated API that ignores `dryRun`, behind the real API server, beside a CRD.
+//! kubetf must send dry runs for a CRD, and none to an aggregated API, which may ignore `dryRun`.
 
-use kubetf_testkit::{MockServer, eventually};
+use kubetf_testkit::{MockServer, eventually, wait_until};
 use serde_json::{Value, json};
 
 use crate::fixture::*;
 
-/// It has no objects, and takes any write for a real one.
+/// Registers a mock aggregated API that has no objects, and that treats a dry run as a real write.
 fn aggregated_api(fixture: &Fixture<'_>, group: &str) -> MockServer {
     let root = format!("/apis/{group}/v1");
     let verbs = ["create", "get", "list", "patch"];
-    let resource = json!({ "name": "projects", "singularName": "", "kind": "Project", "namespaced": true, "verbs": verbs });
+    let resource = json!({
+        "name": "projects",
+        "singularName": "",
+        "kind": "Project",
+        "namespaced": true,
+        "verbs": verbs,
+    });
     let resources = json!({
-        "kind": "APIResourceList", "apiVersion": "v1", "groupVersion": format!("{group}/v1"), "resources": [resource],
+        "kind": "APIResourceList",
+        "apiVersion": "v1",
+        "groupVersion": format!("{group}/v1"),
+        "resources": [resource],
     });
     let schema = json!({
-        "type": "object", "x-kubernetes-preserve-unknown-fields": true,
+        "type": "object",
+        "x-kubernetes-preserve-unknown-fields": true,
         "x-kubernetes-group-version-kind": [{ "group": group, "version": "v1", "kind": "Project" }],
     });
     let document = json!({
-        "openapi": "3.0.0", "info": { "title": "Projects", "version": "1" }, "paths": {},
+        "openapi": "3.0.0",
+        "info": { "title": "Projects", "version": "1" },
+        "paths": {},
         "components": { "schemas": { "com.example.api.project.v1.Project": schema } },
     });
-    let index = json!({ "paths": { &root[1..]: { "serverRelativeURL": format!("/openapi/v3{root}?hash=1") } } });
+    let index = json!({
+        "paths": { &root[1..]: { "serverRelativeURL": format!("/openapi/v3{root}?hash=1") } },
+    });
     let api = MockServer::https(fixture.plane, move |request| {
         match request.path.split('?').next().unwrap() {
             _ if request.method != "GET" => (201, request.body.clone()),
@@ -44,17 +58,26 @@ fn aggregated_api(fixture: &Fixture<'_>, group: &str) -> MockServer {
         "localhost",
     ]);
     let spec = json!({
-        "group": group, "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100,
-        "insecureSkipTLSVerify": true, "service": { "name": "projects", "namespace": fixture.namespace, "port": api.port },
+        "group": group,
+        "version": "v1",
+        "groupPriorityMinimum": 100,
+        "versionPriority": 100,
+        "insecureSkipTLSVerify": true,
+        "service": { "name": "projects", "namespace": fixture.namespace, "port": api.port },
     });
     let metadata = json!({ "name": format!("v1.{group}") });
-    let service = json!({ "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec });
+    let service = json!({
+        "apiVersion": "apiregistration.k8s.io/v1",
+        "kind": "APIService",
+        "metadata": metadata,
+        "spec": spec,
+    });
     fixture.plane.apply("operator", &service.to_string());
     api
 }
 
-/// A token with every right in the site's namespace, and the right to get these cluster-wide
-/// resources.
+/// Returns a token that has every permission in the fixture's namespace, and may also get the
+/// cluster-scoped resources in `readable`.
 fn tenant_token(fixture: &Fixture<'_>, name: &str, readable: &str) -> String {
     let token = fixture.create_service_account(name, "cluster-admin");
     let role = format!("{}-{name}", fixture.namespace);
@@ -97,16 +120,16 @@ fn a_crd_gets_dry_runs_and_an_aggregated_api_gets_none_whatever_the_user_may_rea
             .plane
             .audit()
             .iter()
-            .filter(|it| it.is_dry_run() && it.uri.starts_with(&widgets))
+            .filter(|event| event.is_dry_run() && event.uri.starts_with(&widgets))
             .count()
     };
     for (token, reason) in tokens {
         fixture.sign_in_as(json!({ "token": token }));
         let skipped: Value = eventually("both schemas to be published", || {
             let report = fixture.project.check(&[]).json();
-            let is_whole =
-                report["skipped"].as_array()?.iter().all(|skip| skip["address"].is_null());
-            is_whole.then(|| report["skipped"].clone())
+            let skipped = &report["skipped"];
+            let skips_an_object = skipped.as_array()?.iter().any(|skip| !skip["address"].is_null());
+            if skips_an_object { None } else { Some(skipped.clone()) }
         });
         assert!(
             skipped.to_string().contains(&format!("`kubectl_manifest.shop`: {group}/v1 {reason}")),
@@ -115,13 +138,13 @@ fn a_crd_gets_dry_runs_and_an_aggregated_api_gets_none_whatever_the_user_may_rea
         assert!(!skipped.to_string().contains("kubernetes_manifest.other"), "{skipped}");
         let before = dry_runs();
         fixture.project.check(&[]);
-        eventually("a dry run of the custom resource", || (dry_runs() > before).then_some(()));
+        wait_until("a dry run of the custom resource", || dry_runs() > before);
     }
 
     let before = dry_runs();
     let client = fixture.open_editor(json!({ "trusted": true }));
     wait_for_codes(&client, &["drift"]);
-    eventually("the editor's dry runs", || (dry_runs() > before).then_some(()));
+    wait_until("the editor's dry runs", || dry_runs() > before);
     fixture.kubectl(&["delete", "apiservice", &format!("v1.{group}")]);
     assert_eq!(api.writes().len(), 0, "{:?}", api.writes());
 }

@@ -1,4 +1,4 @@
-//! Providers as teams write them, bound to real clusters.
+//! How common forms of provider configuration are bound to real clusters.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -39,7 +39,8 @@ fn the_host_of_a_managed_cluster_is_read_from_the_state() {
             .set_provider(&format!("host = {host}\ntoken = data.aws_eks_cluster_auth.main.token"));
         let keyword = if mode == "data" { "data" } else { "resource" };
         fixture.append(&format!(
-            "{keyword} \"{cluster_type}\" \"main\" {{}}\ndata \"aws_eks_cluster_auth\" \"main\" {{}}\n"
+            "{keyword} \"{cluster_type}\" \"main\" {{}}\n\
+             data \"aws_eks_cluster_auth\" \"main\" {{}}\n"
         ));
         fixture.set_state(&[]);
         assert_eq!(fixture.check_codes(&[]), ["cluster"], "{cluster_type}");
@@ -106,7 +107,7 @@ fn two_users_of_one_cluster_each_read_with_their_own_rights() {
     }
 }
 
-/// A second resource for the site's ConfigMap, under an alias for this context.
+/// A second resource for the fixture's ConfigMap, under an alias for this context.
 fn duplicate_under_alias(context: &str, fixture: &Fixture) -> String {
     let resource = config_map("settings", &fixture.namespace, "provider = kubernetes.second");
     let provider = format!(
@@ -115,13 +116,14 @@ fn duplicate_under_alias(context: &str, fixture: &Fixture) -> String {
     provider + &resource.replacen("settings", "again", 1)
 }
 
-/// The URL of a proxy that leads to this plane, whichever server it is asked for.
+/// Starts an HTTP proxy that tunnels every connection to this control plane, and returns its URL.
 fn tunnel_to(plane: &ControlPlane) -> String {
-    let (listener, server) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), plane.server().replace("https://", ""));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let server = plane.server().replace("https://", "");
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
+            // The `CONNECT` request is read up to its blank line, and ignored.
             BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
             let Ok(upstream) = client
                 .write_all(b"HTTP/1.1 200 OK\r\n\r\n")
@@ -144,7 +146,8 @@ fn explicit_credentials_need_no_kubeconfig() {
     let Some(mut fixture) = Fixture::shared() else { return };
     std::fs::remove_file(fixture.project.kubeconfig()).unwrap();
     fixture.project.unset_env("KUBE_CONFIG_PATH");
-    let (server, token) = (fixture.plane.server(), fixture.plane.token("viewer"));
+    let server = fixture.plane.server();
+    let token = fixture.plane.token("viewer");
     let authority = fixture.project.read(fixture.plane.certificate_authority());
     fixture.project.write("ca.pem", &authority);
     fixture.set_provider(&format!(
@@ -169,11 +172,8 @@ fn an_unbound_root_offers_the_users_contexts_and_remembers_the_choice() {
     wait_for_codes(&client, &["cluster"]);
     assert_eq!(fixture.project.check(&["--require-cluster"]).status, Some(2));
     assert!(
-        !fixture
-            .plane
-            .audit()
-            .iter()
-            .any(|it| it.is_from_kubetf() && it.uri.contains(&format!("/{}/", fixture.namespace)))
+        !fixture.plane.audit().iter().any(|event| event.is_from_kubetf()
+            && event.uri.contains(&format!("/{}/", fixture.namespace)))
     );
 
     client.take_action(FILE, "provider ", "viewer");

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use kubetf_testkit::{eventually, run};
+use kubetf_testkit::{eventually, run, wait_until};
 use serde_json::json;
 
 use crate::fixture::*;
@@ -11,13 +11,16 @@ use crate::fixture::*;
 const PRINT_TOKEN: &str = r#"printf '{"status":{"token":"%s"}}' "$(cat "$HOME/token")""#;
 
 impl Fixture<'_> {
-    /// Each run adds a line to `runs` in the home folder.
+    /// Signs in through a credential plugin that runs `lines`. Each run of the plugin adds a line
+    /// to the file `runs` in the home folder.
     fn use_plugin(&self, lines: &str) {
         let plugin = self.project.write_script(
             self.project.home().join("plugin"),
             &format!("echo >>\"$HOME/runs\"\n{lines}"),
         );
-        self.sign_in_as(json!({ "exec": { "apiVersion": "client.authentication.k8s.io/v1", "command": plugin } }));
+        self.sign_in_as(json!({
+            "exec": { "apiVersion": "client.authentication.k8s.io/v1", "command": plugin },
+        }));
     }
 
     fn set_token(&self, token: &str) {
@@ -53,13 +56,12 @@ fn a_token_that_stops_working_is_replaced_unnoticed() {
 
     fixture.set_token(&fixture.plane.token("viewer"));
     fixture.kubectl(&["delete", "serviceaccount", "old"]);
-    eventually("the server to forget the token", || {
+    wait_until("the server to forget the token", || {
         fixture
             .plane
             .kubectl(&["get", "--raw", "/api", "--token", &old])
             .stderr
             .contains("logged in")
-            .then_some(())
     });
     client.clear_received();
     client.replace(
@@ -75,8 +77,11 @@ fn a_token_that_stops_working_is_replaced_unnoticed() {
 #[test]
 fn a_credential_is_kept_until_its_expiry_time() {
     let Some(fixture) = Fixture::shared() else { return };
-    let status = |year| json!({ "status": { "token": fixture.plane.token("viewer"), "expirationTimestamp": format!("{year}-01-01T00:00:00Z") } });
-    let (expired, valid) = (status(2001), status(2999));
+    let token = fixture.plane.token("viewer");
+    let [expired, valid] = [2001, 2999].map(|year| {
+        let expiry = format!("{year}-01-01T00:00:00Z");
+        json!({ "status": { "token": token, "expirationTimestamp": expiry } })
+    });
     fixture.use_plugin(&format!(
         "if [ \"$(wc -l <\"$HOME/runs\")\" -eq 1 ]; then echo '{expired}'; else echo '{valid}'; fi"
     ));
@@ -100,7 +105,8 @@ fn a_token_file_is_read_again_until_it_is_accepted() {
 fn a_failing_plugin_is_named_and_its_output_is_hidden() {
     let Some(fixture) = Fixture::shared() else { return };
     fixture.use_plugin(&format!(
-        "[ -f \"$HOME/token\" ] || {{ echo marked-secret; echo marked-secret >&2; exit 3; }}\n{PRINT_TOKEN}"
+        "[ -f \"$HOME/token\" ] || {{ echo marked-secret; echo marked-secret >&2; exit 3; }}\n\
+         {PRINT_TOKEN}"
     ));
     let check = fixture.project.check(&[]);
     assert_eq!((check.status, fixture.plugin_runs()), (Some(2), 1), "{}", check.text());
@@ -116,17 +122,14 @@ fn a_failing_plugin_is_named_and_its_output_is_hidden() {
 fn a_hanging_plugin_is_killed_with_its_child_processes() {
     let Some(fixture) = Fixture::shared() else { return };
     fixture.use_plugin(&format!(
-        "[ -f \"$HOME/token\" ] || {{ sleep 300 & echo $! >>\"$HOME/child\"; wait; }}\n{PRINT_TOKEN}"
+        "[ -f \"$HOME/token\" ] || {{ sleep 300 & echo $! >>\"$HOME/child\"; wait; }}\n\
+         {PRINT_TOKEN}"
     ));
     let mut client = fixture.open_editor(json!({}));
-    let read_child = || {
-        fs::read_to_string(fixture.project.home().join("child"))
-            .ok()?
-            .lines()
-            .next()
-            .map(String::from)
-    };
-    let child = eventually("the plugin to hang", read_child);
+    let child = eventually("the plugin to hang", || {
+        let pids = fs::read_to_string(fixture.project.home().join("child")).ok()?;
+        pids.lines().next().map(String::from)
+    });
     fixture.set_token(&fixture.plane.token("viewer"));
     assert_edits_are_checked(&mut client);
 
@@ -141,8 +144,8 @@ fn a_hanging_plugin_is_killed_with_its_child_processes() {
 #[test]
 fn a_changing_kubeconfig_is_followed() {
     let Some(fixture) = Fixture::shared() else { return };
-    let (path, text) =
-        (fixture.project.kubeconfig(), fixture.project.read(fixture.project.kubeconfig()));
+    let path = fixture.project.kubeconfig();
+    let text = fixture.project.read(fixture.project.kubeconfig());
     let client = fixture.open_editor(json!({}));
     wait_for_codes(&client, &["drift"]);
 

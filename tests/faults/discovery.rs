@@ -1,9 +1,9 @@
-//! Kinds that come, change and go, an API that is dead, and a schema cache that cannot be relied
-//! on.
+//! CRDs that are added, changed and removed, an unavailable aggregated API, and a broken schema
+//! cache.
 
 use std::fs;
 
-use kubetf_testkit::eventually;
+use kubetf_testkit::wait_until;
 use serde_json::json;
 
 use crate::fixture::*;
@@ -27,10 +27,13 @@ impl Fixture<'_> {
         let schema =
             json!({ "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } });
         let crd = json!({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
             "metadata": { "name": format!("widgets.{}", self.group()) },
             "spec": {
-                "group": self.group(), "scope": "Namespaced", "names": { "kind": "Widget", "plural": "widgets" },
+                "group": self.group(),
+                "scope": "Namespaced",
+                "names": { "kind": "Widget", "plural": "widgets" },
                 "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
             },
         });
@@ -60,10 +63,9 @@ fn an_edit_discovers_a_new_crd_if_the_user_cannot_watch_crds() {
     let mut client = fixture.open_editor(json!({}));
     wait_for_codes(&client, &["drift", "unknown-kind"]);
     fixture.define_widget("size");
-    eventually("the new kind", || {
+    wait_until("the new kind", || {
         assert_edits_are_checked(&mut client);
-        (without_pending_changes(&client.wait_for_diagnostics(FILE, |_| true)).len() == 1)
-            .then_some(())
+        without_pending_changes(&client.wait_for_diagnostics(FILE, |_| true)).len() == 1
     });
     wait_for_codes(&client, &["drift"]);
 }
@@ -74,13 +76,21 @@ fn a_dead_aggregated_api_is_unavailable_and_hides_nothing_else() {
     fixture.use_widget();
     let name = format!("v1.{}", fixture.group());
     let spec = json!({
-        "group": fixture.group(), "version": "v1", "groupPriorityMinimum": 100, "versionPriority": 100,
+        "group": fixture.group(),
+        "version": "v1",
+        "groupPriorityMinimum": 100,
+        "versionPriority": 100,
         "service": { "name": "absent", "namespace": fixture.namespace },
     });
-    let service = json!({ "apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": { "name": name }, "spec": spec });
+    let service = json!({
+        "apiVersion": "apiregistration.k8s.io/v1",
+        "kind": "APIService",
+        "metadata": { "name": name },
+        "spec": spec,
+    });
     fixture.plane.apply("operator", &service.to_string());
-    eventually("discovery to list the group", || {
-        fixture.kubectl(&["get", "--raw", "/apis"]).contains(&fixture.group()).then_some(())
+    wait_until("discovery to list the group", || {
+        fixture.kubectl(&["get", "--raw", "/apis"]).contains(&fixture.group())
     });
 
     assert_eq!(fixture.check_codes(&[]), ["cluster", "drift"]);
@@ -100,11 +110,10 @@ fn the_cache_saves_downloads_and_a_broken_cache_changes_no_finding() {
     let expected = fixture.check_codes(&[]);
     assert!(expected.contains(&"unknown-field".into()));
     assert_eq!(fixture.check_codes(&[]), expected);
-    let downloads = fixture
-        .plane
-        .audit()
-        .into_iter()
-        .filter(|it| it.user.ends_with(":cacher") && it.uri.contains("/v3/apis/batch"));
+    let downloads =
+        fixture.plane.audit().into_iter().filter(|event| {
+            event.user.ends_with(":cacher") && event.uri.contains("/v3/apis/batch")
+        });
     assert_eq!(downloads.count(), 1);
 
     let cache = fixture.project.home().join(".cache/kubetf");
@@ -117,7 +126,8 @@ fn the_cache_saves_downloads_and_a_broken_cache_changes_no_finding() {
     }
     assert_eq!(fixture.check_codes(&[]), expected);
 
-    // Unlike a folder without write permission, this stops root too.
+    // A file in the folder's place makes the cache unwritable even for root, unlike a read-only
+    // mode.
     fs::remove_dir_all(&cache).unwrap();
     fs::write(&cache, "").unwrap();
     assert_eq!(fixture.check_codes(&[]), expected);

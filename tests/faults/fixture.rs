@@ -1,5 +1,5 @@
-//! A root with one ConfigMap that has drifted, so that a `drift` finding shows that the cluster is
-//! being read.
+//! A root module with one ConfigMap that has drifted. A `drift` finding therefore proves that
+//! kubetf is reading the cluster.
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -51,23 +51,34 @@ impl<'a> Fixture<'a> {
             other_resources,
         ]
         .concat();
-        let state = json!({ "version": 4, "terraform_version": "1.15.5", "serial": 1, "lineage": "site", "resources": resources });
+        let state = json!({
+            "version": 4,
+            "terraform_version": "1.15.5",
+            "serial": 1,
+            "lineage": "site",
+            "resources": resources,
+        });
         self.project.write("terraform.tfstate", state.to_string());
     }
 
     pub fn set_live_mode(&self, mode: &str) {
         let metadata = json!({ "name": "settings", "namespace": self.namespace });
-        let object = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": { "mode": mode } });
+        let object = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": metadata,
+            "data": { "mode": mode },
+        });
         self.plane.apply("someone", &object.to_string());
     }
 
-    /// Runs kubectl as `admin`, in the site's namespace.
+    /// Runs kubectl as `admin`, in the fixture's namespace.
     pub fn kubectl(&self, arguments: &[&str]) -> String {
         self.plane.kubectl(&[arguments, &["-n", &self.namespace]].concat()).ok()
     }
 
-    /// Makes a service account with a cluster role in the site's namespace alone, and gives its
-    /// token.
+    /// Creates a service account that has the cluster role only in the fixture's namespace, and
+    /// returns its token.
     pub fn create_service_account(&self, name: &str, role: &str) -> String {
         self.kubectl(&["create", "serviceaccount", name]);
         let account = format!("{}:{name}", self.namespace);
@@ -108,7 +119,8 @@ impl<'a> Fixture<'a> {
     }
 }
 
-/// A second control plane, for one test at a time to stop or freeze. Each leaves it running.
+/// A second control plane, for one test at a time to stop or freeze. Each test must leave it
+/// running.
 pub fn spare_plane() -> Option<MutexGuard<'static, ControlPlane>> {
     static SPARE: OnceLock<Option<Mutex<ControlPlane>>> = OnceLock::new();
     let plane = SPARE.get_or_init(|| ControlPlane::private().map(Mutex::new)).as_ref()?;
@@ -146,35 +158,47 @@ pub fn manifest(api_version: &str, kind: &str, namespace: &str, members: &str) -
 pub fn state_resource(mode: &str, resource_type: &str, name: &str, attributes: Value) -> Value {
     let provider = format!("provider[\"hashicorp/{}\"]", resource_type.split('_').next().unwrap());
     let instances = json!([{ "schema_version": 0, "attributes": attributes }]);
-    json!({ "mode": mode, "type": resource_type, "name": name, "provider": provider, "instances": instances })
+    json!({
+        "mode": mode,
+        "type": resource_type,
+        "name": name,
+        "provider": provider,
+        "instances": instances,
+    })
 }
 
-/// Every resource that a test adds is a pending change, whatever the cluster does.
+/// Drops `pending-change` findings, which every resource that a test adds gets regardless of the
+/// cluster.
 pub fn without_pending_changes(findings: &[Value]) -> Vec<&Value> {
     findings.iter().filter(|finding| finding["code"] != "pending-change").collect()
 }
 
-/// Waits until the file's findings have exactly these codes, in any order, and gives their
+/// Waits until the file's findings have exactly these codes, in any order, and returns their
 /// messages.
 #[track_caller]
 pub fn wait_for_codes(client: &LspClient, codes: &[&str]) -> String {
-    let all = client.wait_for_diagnostics(FILE, |all| {
-        let all = without_pending_changes(all);
-        all.len() == codes.len()
-            && codes.iter().all(|code| all.iter().any(|it| it["code"] == *code))
+    let findings = client.wait_for_diagnostics(FILE, |findings| {
+        let findings = without_pending_changes(findings);
+        findings.len() == codes.len()
+            && codes.iter().all(|code| findings.iter().any(|finding| finding["code"] == *code))
     });
-    all.iter().map(|finding| finding["message"].as_str().unwrap()).collect::<Vec<_>>().join("\n")
+    findings
+        .iter()
+        .map(|finding| finding["message"].as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[track_caller]
 pub fn wait_for_message(client: &LspClient, code: &str, part: &str) {
-    let matches = |finding: &Value| {
-        finding["code"] == code && finding["message"].as_str().unwrap().contains(part)
-    };
-    client.wait_for_diagnostics(FILE, |all| all.iter().any(matches));
+    client.wait_for_diagnostics(FILE, |findings| {
+        findings.iter().any(|finding| {
+            finding["code"] == code && finding["message"].as_str().unwrap().contains(part)
+        })
+    });
 }
 
-/// Not even for a moment.
+/// Asserts that no published diagnostics have had this code, even briefly.
 #[track_caller]
 pub fn assert_never_reported(client: &LspClient, code: &str) {
     let published = client.received("textDocument/publishDiagnostics");
@@ -183,7 +207,7 @@ pub fn assert_never_reported(client: &LspClient, code: &str) {
     assert_eq!(findings.find(|finding| finding["code"] == code), None);
 }
 
-/// Makes a typo, sees it reported, and takes it back.
+/// Makes a typo and waits for its finding, then undoes the typo and waits for the finding to go.
 #[track_caller]
 pub fn assert_edits_are_checked(client: &mut LspClient) {
     client.replace(FILE, "data = {", "dato = {");

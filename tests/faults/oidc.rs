@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::fixture::*;
 
-/// Its `exp` claim is 1.
+/// A JWT whose `exp` claim is 1.
 const EXPIRED: &str = "e30.eyJleHAiOjF9.e30";
 
 struct Login {
@@ -22,11 +22,13 @@ struct Login {
 }
 
 impl Login {
-    /// `secret` is the client's. A client without one must name itself in the form.
+    /// `secret` is the OIDC client secret. A client without one must send its `client_id` in the
+    /// form.
     fn new(secret: Option<&'static str>) -> Option<Login> {
         let fixture = Fixture::shared()?;
         let id_token = fixture.create_service_account("person", "read-all");
-        let (issued, refreshes) = (id_token.clone(), Mutex::new(0));
+        let issued = id_token.clone();
+        let refreshes = Mutex::new(0);
         let issuer = MockServer::https(fixture.plane, move |request| {
             if request.path == "/realm/.well-known/openid-configuration" {
                 let endpoint = format!("https://{}/token", request.header("host").unwrap());
@@ -77,8 +79,8 @@ impl Login {
     }
 
     fn contexts(&self) -> String {
-        let (server, authority) =
-            (self.fixture.plane.server(), self.fixture.plane.certificate_authority());
+        let server = self.fixture.plane.server();
+        let authority = self.fixture.plane.certificate_authority();
         format!(
             "current-context: only
 clusters: [{{ name: only, cluster: {{ server: '{server}', certificate-authority: {authority:?} }} }}]
@@ -109,7 +111,8 @@ contexts: [{{ name: only, context: {{ cluster: only, user: person }} }}]
 #[test]
 fn a_refreshed_token_is_stored_and_kubectl_can_refresh_it_again() {
     let Some(login) = Login::new(None) else { return };
-    let (project, text) = (&login.fixture.project, login.kubeconfig());
+    let project = &login.fixture.project;
+    let text = login.kubeconfig();
     project.write(project.kubeconfig(), &text);
     assert_eq!(login.fixture.check_codes(&[]), ["drift"]);
     assert_eq!(project.read(project.kubeconfig()), login.refreshed(&text));
@@ -128,7 +131,8 @@ fn only_the_file_that_holds_the_user_changes_and_it_keeps_its_link_and_mode() {
     let users = login.users(&format!(
         "client-secret: hush\n        idp-certificate-authority-data: {authority}"
     ));
-    let (contexts, users) = (login.contexts(), users.replace('\n', "\r\n"));
+    let contexts = login.contexts();
+    let users = users.replace('\n', "\r\n");
     let project = &mut login.fixture.project;
     let [first, link, real] =
         ["first", "link", "dotfiles/real"].map(|name| project.home().join(name));
@@ -162,7 +166,8 @@ fn processes_that_start_together_spend_one_refresh_token() {
 #[test]
 fn the_editor_waits_for_the_lock_and_uses_the_token_that_its_holder_stored() {
     let Some(login) = Login::new(None) else { return };
-    let (project, text) = (&login.fixture.project, login.kubeconfig());
+    let project = &login.fixture.project;
+    let text = login.kubeconfig();
     let lock = project.kubeconfig().with_extension("lock");
     project.write(project.kubeconfig(), &text).write(&lock, "");
     let client = login.fixture.open_editor(json!({}));
@@ -176,7 +181,8 @@ fn the_editor_waits_for_the_lock_and_uses_the_token_that_its_holder_stored() {
 #[test]
 fn a_refresh_token_is_not_used_if_its_successor_cannot_be_stored() {
     let Some(login) = Login::new(None) else { return };
-    let (project, text) = (&login.fixture.project, login.kubeconfig());
+    let project = &login.fixture.project;
+    let text = login.kubeconfig();
     project.write(project.kubeconfig(), &text);
     let lock = project.kubeconfig().with_extension("lock");
     project.write(&lock, "");
@@ -191,7 +197,7 @@ fn a_refresh_token_is_not_used_if_its_successor_cannot_be_stored() {
     login.assert_not_refreshed(&["--trust"], "not one of your own");
     assert_eq!(project.read("bundled.yaml"), text);
 
-    // A token that is still valid needs no writing.
+    // A token that is still valid can be used, because nothing has to be stored.
     project.write("bundled.yaml", login.refreshed(&text));
     assert_eq!(login.fixture.check_codes(&["--trust"]), ["drift"]);
 }

@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use kubetf_testkit::{LspClient, eventually, run};
+use kubetf_testkit::{LspClient, eventually, run, wait_until};
 use serde_json::json;
 
 use crate::fixture::*;
@@ -40,13 +40,12 @@ fn a_frozen_server_does_not_hold_up_typing() {
     plane.freeze();
     let check = std::thread::scope(|scope| {
         let check = scope.spawn(|| fixture.project.check(&[]));
-        eventually("typing to bring the freeze to light", || {
+        wait_until("an edit to reveal the frozen server", || {
             assert_edits_are_checked(&mut client);
             client
                 .wait_for_diagnostics(FILE, |_| true)
                 .iter()
-                .any(|it| it["code"] == "cluster")
-                .then_some(())
+                .any(|finding| finding["code"] == "cluster")
         });
         check.join().unwrap()
     });
@@ -59,7 +58,7 @@ fn a_frozen_server_does_not_hold_up_typing() {
     assert_never_reported(&client, "missing-object");
 }
 
-/// A restarted server remembers no old versions, so the watch that wakes up has expired.
+/// A restarted server remembers no old versions, so the watch has expired when kubetf resumes it.
 #[test]
 fn a_deletion_during_sleep_is_seen_after_the_watch_expires() {
     let Some(plane) = spare_plane() else { return };
@@ -70,9 +69,10 @@ fn a_deletion_during_sleep_is_seen_after_the_watch_expires() {
         plane
             .audit()
             .into_iter()
-            .filter(|it| it.verb == "watch" && it.uri.contains(&fixture.namespace))
+            .filter(|event| event.verb == "watch" && event.uri.contains(&fixture.namespace))
     };
-    let first = eventually("the watch", || watches().find(|it| it.uri.contains("configmaps")));
+    let first =
+        eventually("the watch", || watches().find(|event| event.uri.contains("configmaps")));
 
     signal(&client, "-STOP");
     fixture.kubectl(&["create", "configmap", "later"]);
@@ -83,7 +83,7 @@ fn a_deletion_during_sleep_is_seen_after_the_watch_expires() {
 
     wait_for_codes(&client, &["missing-object"]);
     assert!(
-        watches().any(|it| it.id != first.id && it.uri == first.uri),
+        watches().any(|event| event.id != first.id && event.uri == first.uri),
         "the watch was not resumed first"
     );
 }
@@ -97,22 +97,45 @@ fn signal(client: &LspClient, signal: &str) {
 fn too_many_requests_are_reported_and_waited_out() {
     let Some(fixture) = Fixture::shared() else { return };
     fixture.sign_in_as(json!({ "token": fixture.create_service_account("throttled", "read-all") }));
-    let limited = json!({ "nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": { "type": "Reject" } });
-    let rule = json!({
-        "subjects": [{ "kind": "ServiceAccount", "serviceAccount": { "name": "throttled", "namespace": fixture.namespace } }],
-        "nonResourceRules": [{ "verbs": ["*"], "nonResourceURLs": ["*"] }],
-        "resourceRules": [{ "verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"], "clusterScope": true }],
+    let limited = json!({
+        "nominalConcurrencyShares": 0,
+        "borrowingLimitPercent": 0,
+        "limitResponse": { "type": "Reject" },
     });
-    let flow = json!({ "priorityLevelConfiguration": { "name": "no-seats" }, "matchingPrecedence": 2, "rules": [rule] });
+    let rule = json!({
+        "subjects": [{
+            "kind": "ServiceAccount",
+            "serviceAccount": { "name": "throttled", "namespace": fixture.namespace },
+        }],
+        "nonResourceRules": [{ "verbs": ["*"], "nonResourceURLs": ["*"] }],
+        "resourceRules": [{
+            "verbs": ["*"],
+            "apiGroups": ["*"],
+            "resources": ["*"],
+            "namespaces": ["*"],
+            "clusterScope": true,
+        }],
+    });
+    let flow = json!({
+        "priorityLevelConfiguration": { "name": "no-seats" },
+        "matchingPrecedence": 2,
+        "rules": [rule],
+    });
     for (kind, spec) in [
         ("PriorityLevelConfiguration", json!({ "type": "Limited", "limited": limited })),
         ("FlowSchema", flow),
     ] {
-        let object = json!({ "apiVersion": "flowcontrol.apiserver.k8s.io/v1", "kind": kind, "metadata": { "name": "no-seats" }, "spec": spec });
+        let object = json!({
+            "apiVersion": "flowcontrol.apiserver.k8s.io/v1",
+            "kind": kind,
+            "metadata": { "name": "no-seats" },
+            "spec": spec,
+        });
         fixture.plane.apply("admin", &object.to_string());
     }
     fixture.kubectl(&["wait", "flowschema/no-seats", "--for", "condition=Dangling=false"]);
-    // A level without seats still serves one request at a time. This one lasts until its body ends.
+    // A priority level without seats still serves one request at a time. This request takes that
+    // seat until its standard input closes.
     let review =
         ["create", "--raw", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", "-f", "-"];
     let mut slow_request = fixture
@@ -123,13 +146,13 @@ fn too_many_requests_are_reported_and_waited_out() {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    eventually("the only seat to be taken", || {
+    wait_until("the only seat to be taken", || {
         let levels = fixture.kubectl(&[
             "get",
             "--raw",
             "/debug/api_priority_and_fairness/dump_priority_levels",
         ]);
-        levels.replace(' ', "").contains("no-seats,0,false").then_some(())
+        levels.replace(' ', "").contains("no-seats,0,false")
     });
 
     let mut client = fixture.open_editor(json!({}));

@@ -1,4 +1,4 @@
-//! Users who may only read, only see one namespace, or only discover.
+//! Users who are limited to reading, to one namespace, or to discovery.
 
 use serde_json::json;
 
@@ -39,9 +39,9 @@ fn the_right_to_get_is_enough_without_list_and_watch() {
         "configmaps",
     ]);
     fixture.sign_in_as(json!({ "token": fixture.create_service_account("getter", "get-only") }));
-    (0..5).for_each(|index| {
-        fixture.append(&config_map(&format!("new-{index}"), &fixture.namespace, ""))
-    });
+    for index in 0..5 {
+        fixture.append(&config_map(&format!("new-{index}"), &fixture.namespace, ""));
+    }
     assert_eq!(fixture.check_codes(&[]), ["drift"]);
     wait_for_codes(&fixture.open_editor(json!({})), &["drift"]);
 }
@@ -74,7 +74,7 @@ fn a_user_who_may_only_discover_is_told_so_until_that_changes() {
         .plane
         .audit()
         .into_iter()
-        .filter(|it| it.user.ends_with(":newcomer") && it.code == 403);
+        .filter(|event| event.user.ends_with(":newcomer") && event.code == 403);
     assert!(refused.count() < 40);
 }
 

@@ -1,5 +1,5 @@
-//! An untrusted folder runs no program and reaches no host of its choosing. Each test shows that
-//! trust changes that.
+//! An untrusted folder cannot make kubetf run a program or contact a host. Each test also shows
+//! that a trusted folder can.
 
 use std::io::Read;
 use std::net::TcpListener;
@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::fixture::*;
 
-/// A host on loopback that notes a visit and hangs up.
+/// A host on loopback that records each connection and then closes it.
 struct Listener {
     url: String,
     was_contacted: Arc<AtomicBool>,
@@ -19,8 +19,8 @@ struct Listener {
 impl Listener {
     fn new() -> Listener {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (url, was_contacted) =
-            (format!("http://{}", listener.local_addr().unwrap()), Arc::<AtomicBool>::default());
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let was_contacted = Arc::<AtomicBool>::default();
         let contacted = was_contacted.clone();
         std::thread::spawn(move || {
             for mut connection in listener.incoming().flatten() {
@@ -36,8 +36,8 @@ impl Listener {
     }
 }
 
-/// `check`, `status` and the editor all leave `happened` false, and still validate. With trust it
-/// comes true.
+/// Asserts that `happened` stays false through `check`, `status` and an editor session that still
+/// reports findings, and that it becomes true with `--trust`.
 #[track_caller]
 fn assert_needs_trust(
     fixture: &Fixture<'_>,

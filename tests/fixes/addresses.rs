@@ -1,5 +1,5 @@
-//! Fixes that keep an object whose address has changed or gone, and take back an edit that would
-//! replace one.
+//! Fixes that keep an object whose address has changed or gone, or that undo an edit which would
+//! replace an object.
 
 use super::Root;
 
@@ -106,7 +106,11 @@ fn objects_outlive_changes_to_their_addresses() {
     let Some(mut root) = Root::new("addresses") else { return };
     root.write("main.tf", MAIN);
     root.write("tenant/main.tf", TENANT);
-    root.write("gone.tf", "resource \"kubernetes_config_map_v1\" \"gone\" {\n  metadata {\n    name      = \"gone\"\n    namespace = \"NS\"\n  }\n}\n");
+    root.write(
+        "gone.tf",
+        "resource \"kubernetes_config_map_v1\" \"gone\" {\n  metadata {\n    \
+         name      = \"gone\"\n    namespace = \"NS\"\n  }\n}\n",
+    );
     root.project.init_and_apply();
     root.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: hand-made, namespace: NS}}");
     root.write("gone.tf", ADDED);

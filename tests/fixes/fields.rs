@@ -127,7 +127,7 @@ fn fixes_for_drift_and_conflicts_converge() {
     root.assert_converges();
 
     let replicas = ["take", "leave", "force", "typed"]
-        .map(|it| root.live(&format!("deployment/{it}"))["spec"]["replicas"].clone());
+        .map(|name| root.live(&format!("deployment/{name}"))["spec"]["replicas"].clone());
     assert_eq!(replicas, [5, 5, 2, 3]);
     assert_eq!(root.project.read("terraform.tfvars"), "replicas = 5\n");
     assert_eq!(root.live("configmap/settings")["data"]["taken"], "${yes}: no");
@@ -238,7 +238,12 @@ fn fixes_for_invalid_configuration_converge() {
     root.write("new.tf", INVALID);
     root.replace("main.tf", "imagePullPolicy = \"Always\"", "imagePullPolcy  = \"Always\"");
     root.replace("main.tf", "cpu = \"1\"", "cpu = \"0.5\"");
-    root.replace("main.tf", "containers = [local.container]", "containers = [local.container]\n          volumes = { name = \"v\", emptyDir = {} }\n          tolerations = []");
+    root.replace(
+        "main.tf",
+        "containers = [local.container]",
+        "containers = [local.container]\n          \
+         volumes = { name = \"v\", emptyDir = {} }\n          tolerations = []",
+    );
     root.replace("main.tf", "      selector =", "      hostname = \"h\"\n      selector =");
     root.replace(
         "main.tf",

@@ -11,10 +11,10 @@ use std::collections::BTreeMap;
 use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, eventually};
 use serde_json::json;
 
-const KINDS: &str = "configmaps,secrets,services,serviceaccounts,persistentvolumeclaims,deployments,jobs,cronjobs,ingresses,\
-                     horizontalpodautoscalers";
+const KINDS: &str = "configmaps,secrets,services,serviceaccounts,persistentvolumeclaims,\
+     deployments,jobs,cronjobs,ingresses,horizontalpodautoscalers";
 
-/// A root module whose objects live in a namespace of their own, written `NS` in all text.
+/// A root module whose objects live in their own namespace. Fixtures write that namespace as `NS`.
 struct Root {
     plane: &'static ControlPlane,
     project: Project,
@@ -26,7 +26,8 @@ struct Root {
 impl Root {
     fn new(name: &str) -> Option<Root> {
         let plane = ControlPlane::shared()?;
-        let (project, namespace) = (Project::on(plane), plane.namespace(name));
+        let project = Project::on(plane);
+        let namespace = plane.namespace(name);
         Some(Root { plane, project, namespace, files: Vec::new(), editor: None })
     }
 
@@ -67,28 +68,32 @@ impl Root {
         self.plane.get(&self.namespace, object).unwrap()
     }
 
-    /// Takes the action with this in its title, once it is offered on the line of `needle`.
+    /// Waits until an action whose title contains `title` is offered at `needle`, and applies it.
     #[track_caller]
     fn take_action(&mut self, file: &str, needle: &str, title: &str) {
         let editor = self.editor.get_or_insert_with(|| {
             let mut editor =
                 LspClient::start(&self.project, Editor::VsCode, json!({ "trusted": true }));
-            self.files.iter().for_each(|file| editor.open(file));
+            for file in &self.files {
+                editor.open(file);
+            }
             editor
         });
         let action = eventually(&format!("{title:?} at {needle:?}"), || {
             let mut actions = editor.code_actions(file, needle).into_iter();
-            actions.find(|action| action["title"].as_str().is_some_and(|it| it.contains(title)))
+            actions.find(|action| action["title"].as_str().is_some_and(|text| text.contains(title)))
         });
         editor.apply_edit(&action["edit"]);
     }
 
-    /// Saves and applies, and finds the files formatted, nothing left to do or to report, and no
-    /// object replaced.
+    /// Saves and applies. Asserts that the files are formatted, that the next plan is empty, that
+    /// `check` passes, and that no object was replaced.
     #[track_caller]
     fn assert_converges(&mut self) {
         if let Some(mut editor) = self.editor.take() {
-            self.files.iter().for_each(|file| editor.save(file));
+            for file in &self.files {
+                editor.save(file);
+            }
             editor.shutdown();
         }
         let before = self.uids();
@@ -101,19 +106,21 @@ impl Root {
         assert_eq!(after, before);
     }
 
-    /// Leaves out what is being deleted, which a finalizer may hold up.
+    /// Returns the UID of each object, except those that are being deleted and wait for a
+    /// finalizer.
     fn uids(&self) -> BTreeMap<String, String> {
         let list = self.plane.kubectl(&["get", "-n", &self.namespace, KINDS, "-o", "json"]).json();
-        let own = self.live(&format!("namespace/{}", self.namespace));
-        let objects = list["items"].as_array().unwrap().iter().chain([&own]);
-        let staying = objects.filter(|object| object["metadata"]["deletionTimestamp"].is_null());
-        staying
-            .map(|it| {
-                (
-                    format!("{}/{}", it["kind"], it["metadata"]["name"]),
-                    it["metadata"]["uid"].to_string(),
-                )
-            })
-            .collect()
+        let namespace = self.live(&format!("namespace/{}", self.namespace));
+        let mut uids = BTreeMap::new();
+        for object in list["items"].as_array().unwrap().iter().chain([&namespace]) {
+            let metadata = &object["metadata"];
+            if metadata["deletionTimestamp"].is_null() {
+                uids.insert(
+                    format!("{}/{}", object["kind"], metadata["name"]),
+                    metadata["uid"].to_string(),
+                );
+            }
+        }
+        uids
     }
 }

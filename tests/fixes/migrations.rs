@@ -214,7 +214,8 @@ fn kubectl_manifests_become_kubernetes_manifests_that_can_be_edited() {
     root.replace("main.tf", "first", "second");
     root.project.terraform(&["apply", "-auto-approve"]).ok();
     assert_eq!(
-        ["a", "for-a"].map(|it| root.live(&format!("configmap/{it}"))["data"]["version"].clone()),
+        ["a", "for-a"]
+            .map(|name| root.live(&format!("configmap/{name}"))["data"]["version"].clone()),
         ["second"; 2]
     );
 }

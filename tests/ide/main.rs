@@ -1,7 +1,7 @@
 //! Completion, hover, hints, lenses and navigation through the real binary, against a real API
 //! server.
 
-use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, eventually};
+use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, eventually, wait_until};
 use serde_json::{Value, json};
 
 const FILE: &str = "main.tf";
@@ -46,7 +46,7 @@ fn texts(items: &Value, pointer: &str) -> Vec<String> {
     items.map(|item| item.pointer(pointer).unwrap().as_str().unwrap().to_owned()).collect()
 }
 
-/// Asks until the cluster has supplied the label, and gives its item.
+/// Requests completions until one has this label, which may have to come from the cluster.
 fn wait_for_completion(client: &mut LspClient, after: &str, label: &str) -> Value {
     eventually(&format!("`{label}` after `{after}`"), || {
         let list = client.request_after("textDocument/completion", FILE, after);
@@ -70,9 +70,9 @@ fn completes_a_crd_installed_a_moment_ago() {
     plane.apply("test", CRD);
 
     client.replace(FILE, "apiVersion = \"kit", "Kett");
-    eventually("the whole skeleton", || {
+    wait_until("the whole skeleton", || {
         let skeleton = wait_for_completion(&mut client, "Kett", "Kettle");
-        skeleton["textEdit"]["newText"].as_str()?.contains("tea = ").then_some(())
+        skeleton["textEdit"]["newText"].as_str().is_some_and(|text| text.contains("tea = "))
     });
     client.replace(FILE, "Kett", "apiVersion = \"kit");
 
@@ -110,7 +110,23 @@ fn completes_live_names_and_keys_and_never_a_value() {
             "--from-literal=flavour=gooseberry",
         ])
         .ok();
-    let pod = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = <<-EOT\n    apiVersion: v1\n    kind: Pod\n    metadata:\n      namespace: \n    spec:\n      containers:\n        - env:\n            - valueFrom:\n                secretKeyRef:\n                  name: \n                  key: \n  EOT\n}\n";
+    let pod = concat!(
+        "resource \"kubectl_manifest\" \"a\" {\n",
+        "  yaml_body = <<-EOT\n",
+        "    apiVersion: v1\n",
+        "    kind: Pod\n",
+        "    metadata:\n",
+        "      namespace: \n",
+        "    spec:\n",
+        "      containers:\n",
+        "        - env:\n",
+        "            - valueFrom:\n",
+        "                secretKeyRef:\n",
+        "                  name: \n",
+        "                  key: \n",
+        "  EOT\n",
+        "}\n",
+    );
     let provider = "provider \"kubectl\" {\n  config_path = \"~/.kube/config\"\n}\n";
     let (_project, mut client) = start(plane, Editor::VsCode, &format!("{pod}{provider}"));
     wait_for_completion(&mut client, "namespace: ", &namespace);
@@ -124,11 +140,16 @@ fn completes_live_names_and_keys_and_never_a_value() {
     );
 }
 
+fn hints(client: &mut LspClient) -> Vec<String> {
+    texts(&client.request_all("textDocument/inlayHint", FILE).into(), "/label")
+}
+
 #[test]
 fn shows_live_values_managers_events_and_the_plan() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("larder");
-    let fields = "apiVersion = \"v1\"\nkind = \"ConfigMap\"\nmetadata = { name = lower(\"SHELF\"), namespace = \"larder\" }\ndata = { jars = \"2\" }";
+    let fields = "apiVersion = \"v1\"\nkind = \"ConfigMap\"\n\
+         metadata = { name = lower(\"SHELF\"), namespace = \"larder\" }\ndata = { jars = \"2\" }";
     let project = Project::on(plane);
     project.write(FILE, manifest("shelf", &fields.replace("larder", &namespace))).init_and_apply();
     let mut client = LspClient::start(&project, Editor::VsCode, json!({ "trusted": true }));
@@ -147,9 +168,23 @@ fn shows_live_values_managers_events_and_the_plan() {
         ])
         .ok();
     let uid = plane.get(&namespace, "configmap/shelf").unwrap()["metadata"]["uid"].clone();
-    let subject = json!({ "apiVersion": "v1", "kind": "ConfigMap", "namespace": namespace, "name": "shelf", "uid": uid });
+    let subject = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "namespace": namespace,
+        "name": "shelf",
+        "uid": uid,
+    });
     let metadata = json!({ "name": "shelf.1", "namespace": namespace });
-    let event = json!({ "apiVersion": "v1", "kind": "Event", "metadata": metadata, "involvedObject": subject, "type": "Warning", "reason": "Full", "message": "*no* room" });
+    let event = json!({
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": metadata,
+        "involvedObject": subject,
+        "type": "Warning",
+        "reason": "Full",
+        "message": "*no* room",
+    });
     plane.apply("test", &event.to_string());
     assert!(
         wait_for_hover(&mut client, "ja", "Live: `\"5\"`")
@@ -158,17 +193,12 @@ fn shows_live_values_managers_events_and_the_plan() {
     assert!(
         wait_for_hover(&mut client, "resource \"kub", "\\*no\\* room").contains("State: drifted")
     );
-    let hints = |client: &mut LspClient| {
-        texts(&client.request_all("textDocument/inlayHint", FILE).into(), "/label")
-    };
     assert_eq!(hints(&mut client), ["= shelf", "live: \"5\""]);
 
     let lenses = client.request_all("textDocument/codeLens", FILE);
     assert_eq!(texts(&lenses.clone().into(), "/command/title")[1..], ["drifted", "Diff", "Plan"]);
-    let (command, mut argument) = (
-        lenses[3]["command"]["command"].as_str().unwrap(),
-        lenses[3]["command"]["arguments"][0].clone(),
-    );
+    let command = lenses[3]["command"]["command"].as_str().unwrap();
+    let mut argument = lenses[3]["command"]["arguments"][0].clone();
     argument["wait"] = json!(true);
     assert_eq!(client.execute(command, argument).unwrap()["change"], 1);
     assert_eq!(
@@ -185,8 +215,11 @@ fn shows_live_values_managers_events_and_the_plan() {
 #[test]
 fn navigates_and_describes_with_no_cluster() {
     let project = Project::new();
-    let account = "apiVersion = \"v1\"\nkind = \"ServiceAccount\"\nmetadata = { name = \"cook\", namespace = \"shop\" }";
-    let pod = "apiVersion = \"v1\"\nkind = \"Pod\"\nmetadata = { name = \"web\", namespace = \"shop\" }\nspec = { serviceAccountName = \"cook\" }";
+    let account = "apiVersion = \"v1\"\nkind = \"ServiceAccount\"\n\
+         metadata = { name = \"cook\", namespace = \"shop\" }";
+    let pod = "apiVersion = \"v1\"\nkind = \"Pod\"\n\
+         metadata = { name = \"web\", namespace = \"shop\" }\n\
+         spec = { serviceAccountName = \"cook\" }";
     project.write("my accounts.tf", manifest("cook", account)).write(FILE, manifest("web", pod));
     let mut client = LspClient::start(&project, Editor::Helix, json!({ "offline": true }));
     let symbols = client.request("workspace/symbol", json!({ "query": "shop" }));
@@ -197,7 +230,11 @@ fn navigates_and_describes_with_no_cluster() {
     let found = client.request_after("textDocument/definition", FILE, "= \"co");
     assert_eq!(LspClient::path_of(&found[0]["uri"]), project.path("my accounts.tf"));
     client.open("my accounts.tf");
-    let at = json!({ "textDocument": { "uri": client.uri("my accounts.tf") }, "position": found[0]["range"]["start"], "context": { "includeDeclaration": false } });
-    let back = client.request("textDocument/references", at);
-    assert_eq!(client.text_in(FILE, &back[0]["range"]), "serviceAccountName");
+    let params = json!({
+        "textDocument": { "uri": client.uri("my accounts.tf") },
+        "position": found[0]["range"]["start"],
+        "context": { "includeDeclaration": false },
+    });
+    let references = client.request("textDocument/references", params);
+    assert_eq!(client.text_in(FILE, &references[0]["range"]), "serviceAccountName");
 }

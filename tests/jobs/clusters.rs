@@ -1,6 +1,6 @@
-//! Every provider that reaches a cluster is held to the one that its plan names.
+//! An apply may only reach the clusters that its plan names, whichever provider it uses.
 
-use kubetf_testkit::{eventually, run};
+use kubetf_testkit::{eventually, run, wait_until};
 
 use super::*;
 use crate::gateway::Gateway;
@@ -21,7 +21,8 @@ fn release(namespace: &str, extra: &str) -> String {
 /// A root with a chart, whose current context `admin` is on the first plane and whose context
 /// `other` is on the second.
 fn on_two_planes(prefix: &str) -> Option<(Project, String, [&'static ControlPlane; 2])> {
-    let (first, second) = (ControlPlane::shared()?, second_plane()?);
+    let first = ControlPlane::shared()?;
+    let second = second_plane()?;
     let namespace = first.namespace(prefix);
     second.kubectl(&["create", "namespace", &namespace]).ok();
     let project = Project::on(first);
@@ -47,8 +48,9 @@ fn no_form_of_provider_installs_a_release_after_a_context_switch() {
     project.write("m/main.tf", in_module);
     let aliased = format!("provider \"helm\" {{\n alias = \"b\"\n kubernetes = {{ {path} }}\n}}\n");
     let kubectl = format!(
-        "resource \"kubectl_manifest\" \"db\" {{\n yaml_body = \"{{apiVersion: v1, kind: ConfigMap, \
-         metadata: {{name: db, namespace: {namespace}}}}}\"\n}}\n"
+        "resource \"kubectl_manifest\" \"db\" {{\n \
+         yaml_body = \"{{apiVersion: v1, kind: ConfigMap, metadata: {{name: db, namespace: \
+         {namespace}}}}}\"\n}}\n"
     );
     let roots = [
         ("helm", release(&namespace, "")),
@@ -183,7 +185,7 @@ fn a_context_switch_during_an_apply_does_not_redirect_a_release() {
     project.write("more.tf", endless);
     let planned = plan(&mut client);
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
-    eventually("the provisioner", || project.path("waiting").exists().then_some(()));
+    wait_until("the provisioner", || project.path("waiting").exists());
     use_context(&project, "other");
     assert_contains(
         &client.wait_for_message("apply was cancelled"),
@@ -194,7 +196,8 @@ fn a_context_switch_during_an_apply_does_not_redirect_a_release() {
 #[test]
 fn provisioners_and_unknown_providers_pin_the_plan_to_the_whole_kubeconfig() {
     let Some((mut project, _, [first, second])) = on_two_planes("ambient") else { return };
-    let main = "resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"true\" }\n}\n";
+    let main = "resource \"terraform_data\" \"a\" {\n \
+         provisioner \"local-exec\" { command = \"true\" }\n}\n";
     project.write("main.tf", main);
     let mut client = open(&project, Editor::Helix);
     let changes: [(&[&str], &str); 3] = [
@@ -212,7 +215,7 @@ fn provisioners_and_unknown_providers_pin_the_plan_to_the_whole_kubeconfig() {
     project.add_context("added", second);
     apply(&mut client, &planned).unwrap();
 
-    // The Helm provider under another name stands for one whose rules kubetf does not know.
+    // The Helm provider is installed under another name, so that kubetf does not know its rules.
     let installed = kubetf_testkit::tools::cluster().unwrap().join("plugins");
     let program = files_under(&installed)
         .into_iter()
@@ -228,8 +231,9 @@ fn provisioners_and_unknown_providers_pin_the_plan_to_the_whole_kubeconfig() {
         "own",
         first.kubeconfig_with("own", &first.server(), json!({ "token": first.token("admin") })),
     );
-    let main = "terraform {\n required_providers {\n charts = { source = \"example.test/acme/charts\" }\n }\n}\n\
-                provider \"charts\" {\n kubernetes = { config_path = \"own\" }\n}\n";
+    let main = "terraform {\n required_providers {\n \
+         charts = { source = \"example.test/acme/charts\" }\n }\n}\nprovider \"charts\" {\n \
+         kubernetes = { config_path = \"own\" }\n}\n";
     project.write("main.tf", format!("{main}{LOCAL_ROOT}")).terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
@@ -268,14 +272,15 @@ fn two_clusters_behind_one_server_are_told_apart() {
     route("staging", "prod", &second.token("admin"));
     assert_refused(apply(&mut client, &planned), &["void", "would now reach another cluster"]);
 
-    // Nothing in the kubeconfig changes, and the plan is kept for when the gateway is mended.
+    // Nothing in the kubeconfig changes, and the plan is kept for when the gateway routes correctly
+    // again.
     route("staging", "staging", &first.token("viewer"));
     let planned = plan(&mut client);
     gateway.route("staging", second);
     assert_refused(apply(&mut client, &planned), &["no longer tells"]);
     gateway.route("staging", first);
 
-    // Other credentials for the same cluster are no change.
+    // Other credentials for the same cluster leave the plan valid.
     route("staging", "staging", &first.token("admin"));
     apply(&mut client, &planned).unwrap();
     assert!(
@@ -319,7 +324,8 @@ fn a_plan_is_pinned_to_the_credentials_if_the_cluster_identity_is_unreadable() {
 #[test]
 fn variables_in_tf_cli_args_decide_the_cluster_of_a_plan() {
     let Some((mut project, namespace, [_, second])) = on_two_planes("cli-args") else { return };
-    let provider = "variable \"to\" { default = \"admin\" }\nprovider \"kubernetes\" { config_context = var.to }\n";
+    let provider = "variable \"to\" { default = \"admin\" }\n\
+         provider \"kubernetes\" { config_context = var.to }\n";
     project
         .write("main.tf", provider.to_owned() + &config_map(&namespace, "web", "1"))
         .terraform(&["init"])
@@ -338,7 +344,8 @@ fn a_repair_is_refused_if_the_cluster_behind_the_server_changes() {
     let gateway = Gateway::start(&[("staging", first), ("prod", second)]);
     gateway.set_context(&project, "gateway", "staging", &first.token("admin"));
     use_context(&project, "gateway");
-    let main = "resource \"kubernetes_priority_class_v1\" \"a\" {\n metadata { name = \"gateway\" }\n value = 1\n}\n";
+    let main = "resource \"kubernetes_priority_class_v1\" \"a\" {\n \
+         metadata { name = \"gateway\" }\n value = 1\n}\n";
     project.write("main.tf", main).init_and_apply();
     second.kubectl(&["create", "priorityclass", "gateway", "--value", "2"]).ok();
     let broken =

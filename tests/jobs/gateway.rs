@@ -9,7 +9,7 @@ use std::thread;
 
 use kubetf_testkit::{ControlPlane, Project};
 
-/// Each server name, with the address that it leads to.
+/// Maps each server name to the address of its API server.
 type Routes = Arc<Mutex<BTreeMap<String, String>>>;
 
 pub struct Gateway {
@@ -37,7 +37,7 @@ impl Gateway {
         gateway
     }
 
-    /// Connections that are open stay where they are.
+    /// Routes new connections for this name to the control plane. Open connections are not moved.
     pub fn route(&self, name: &str, plane: &ControlPlane) {
         self.routes
             .lock()
@@ -62,6 +62,11 @@ impl Gateway {
     }
 }
 
+fn pipe(mut from: &TcpStream, mut to: &TcpStream) {
+    _ = io::copy(&mut from, &mut to);
+    _ = to.shutdown(Shutdown::Both);
+}
+
 fn server_name(route: &str) -> String {
     format!("{route}.gateway.test")
 }
@@ -77,10 +82,7 @@ fn forward(client: TcpStream, routes: &Routes) -> io::Result<()> {
         .find(|(name, _)| hello.contains(*name))
         .map(|(_, to)| to.clone());
     let server = TcpStream::connect(address.ok_or(io::ErrorKind::NotFound)?)?;
-    let pipe = |mut from: &TcpStream, mut to: &TcpStream| {
-        _ = io::copy(&mut from, &mut to);
-        _ = to.shutdown(Shutdown::Both);
-    };
+
     thread::scope(|scope| {
         scope.spawn(|| pipe(&client, &server));
         pipe(&server, &client);

@@ -1,4 +1,4 @@
-//! No Helm value that may be secret is in a plan, a log or a message. Each such value holds `SECRET_MARKER`.
+//! No plan, log or message may show a secret Helm value. Each such value contains `SECRET_MARKER`.
 
 use super::*;
 
@@ -130,7 +130,8 @@ fn version_3_shows_no_secret() {
 #[test]
 fn version_2_shows_no_secret() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let (mut project, namespace) = (Project::on(plane), plane.namespace("helm-values"));
+    let mut project = Project::on(plane);
+    let namespace = plane.namespace("helm-values");
     use_other_providers(&mut project);
     assert_lifecycle_shows_no_secret(
         &project,
@@ -165,7 +166,8 @@ data "helm_template" "setting" {
     project.terraform(&["init"]).ok();
     let mut client = open(&project, Editor::Helix);
     assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["plan failed"]);
-    let findings = json!(client.wait_for_diagnostics("main.tf", |all| all.len() >= 2)).to_string();
+    let findings =
+        json!(client.wait_for_diagnostics("main.tf", |findings| findings.len() >= 2)).to_string();
     assert_contains(&findings, &["is not valid YAML", "needs a backslash"]);
     assert_no_secret(&project, &client);
 }

@@ -34,7 +34,7 @@ fn config_map(namespace: &str, name: &str, value: &str) -> String {
     )
 }
 
-/// `None` if Terraform cannot be had.
+/// Creates a project with no cluster. Returns `None` if Terraform cannot be installed.
 fn local_project(main: &str) -> Option<Project> {
     kubetf_testkit::tools::cluster()?;
     let project = Project::new();
@@ -49,13 +49,13 @@ fn initialised(plane: &ControlPlane, main: &str) -> Project {
     project
 }
 
-/// Another cluster than the shared one. Its tests also keep to namespaces of their own.
+/// A second shared cluster. Each test must keep to its own namespace here too.
 fn second_plane() -> Option<&'static ControlPlane> {
     static SECOND: OnceLock<Option<ControlPlane>> = OnceLock::new();
     SECOND.get_or_init(ControlPlane::private).as_ref()
 }
 
-/// A chart with one template, in `chart`.
+/// Writes a chart with one template to the folder `chart`.
 fn write_chart(project: &Project, template: &str) {
     project.write("chart/Chart.yaml", "apiVersion: v2\nname: db\nversion: 0.1.0\n");
     project.write("chart/templates/main.yaml", template);
@@ -77,7 +77,7 @@ fn use_mirror(project: &mut Project, mirror: &Path) {
     project.set_env("TF_CLI_CONFIG_FILE", settings);
 }
 
-/// A trusting editor with `main.tf` open.
+/// Starts an editor that trusts the folder, and opens `main.tf`.
 fn open(project: &Project, editor: Editor) -> LspClient {
     open_with(project, editor, json!({}))
 }
@@ -89,7 +89,7 @@ fn open_with(project: &Project, editor: Editor, mut settings: Value) -> LspClien
     client
 }
 
-/// Runs a command to its end, and gives its result or its error's message.
+/// Runs a command to its end, and returns its result or its error's message.
 #[track_caller]
 fn run_job(client: &mut LspClient, command: &str, mut argument: Value) -> Result<Value, String> {
     argument["wait"] = json!(true);
@@ -125,17 +125,18 @@ fn assert_refused(result: Result<Value, String>, parts: &[&str]) {
 fn saved_plans(project: &Project) -> Vec<PathBuf> {
     files_under(project.home())
         .into_iter()
-        .filter(|path| path.extension().is_some_and(|it| it == "tfplan"))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "tfplan"))
         .collect()
 }
 
 /// The titles of the job commands among the code actions at `needle`, in order.
 fn job_actions(client: &mut LspClient, needle: &str) -> Vec<String> {
-    let is_job = |action: &Value| {
-        ["kubetf.plan", "kubetf.apply", "kubetf.cancel", "kubetf.init"]
-            .iter()
-            .any(|it| action["command"]["command"] == *it)
-    };
-    let actions = client.code_actions("main.tf", needle).into_iter().filter(is_job);
-    actions.map(|action| action["title"].as_str().unwrap().to_owned()).collect()
+    let job_commands = ["kubetf.plan", "kubetf.apply", "kubetf.cancel", "kubetf.init"];
+    let mut titles = Vec::new();
+    for action in client.code_actions("main.tf", needle) {
+        if job_commands.iter().any(|command| action["command"]["command"] == *command) {
+            titles.push(action["title"].as_str().unwrap().to_owned());
+        }
+    }
+    titles
 }

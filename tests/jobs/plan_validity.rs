@@ -1,7 +1,7 @@
-//! A plan is applied once, to the cluster and workspace and from the sources that it was made for,
-//! or not at all.
+//! A plan can be applied only once, and only with the cluster, workspace and sources that it was
+//! made for.
 
-use kubetf_testkit::eventually;
+use kubetf_testkit::wait_until;
 
 use super::*;
 
@@ -24,7 +24,7 @@ fn a_plan_does_not_follow_a_context_switch() {
     use_context("admin");
     assert_refused(apply(&mut client, &planned), &["void"]);
 
-    // The same, while the prompt is open.
+    // A switch while the prompt is open also invalidates the plan.
     let planned = plan(&mut client);
     client.hold_prompts();
     client.clear_received();
@@ -34,7 +34,7 @@ fn a_plan_does_not_follow_a_context_switch() {
     client.reply("window/showMessageRequest", json!({ "title": "Apply" }));
     client.wait_for_message("void");
 
-    // The setting steers kubetf to one cluster, and Terraform would go to the other.
+    // The setting points kubetf at one cluster, while Terraform would use the other.
     let mut with_context = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
     assert_refused(
         run_job(&mut with_context, "kubetf.plan", json!({})),
@@ -70,7 +70,8 @@ fn a_plan_is_pinned_to_terraforms_context_when_contexts_share_a_server() {
 fn only_the_newest_plan_can_be_applied_and_only_once() {
     let Some(project) = local_project(LOCAL_ROOT) else { return };
     let mut client = open(&project, Editor::Helix);
-    let (older, newer) = (plan(&mut client), plan(&mut client));
+    let older = plan(&mut client);
+    let newer = plan(&mut client);
     assert_eq!(saved_plans(&project).len(), 1);
 
     client.execute("kubetf.apply", Value::Null).unwrap();
@@ -79,7 +80,10 @@ fn only_the_newest_plan_can_be_applied_and_only_once() {
     assert_refused(apply(&mut client, &json!({ "plan": "../1" })), &["no plan"]);
     assert!(!project.path("terraform.tfstate").exists());
 
-    let argument = json!({ "command": "kubetf.apply", "arguments": [{ "plan": newer["plan"], "wait": true }] });
+    let argument = json!({
+        "command": "kubetf.apply",
+        "arguments": [{ "plan": newer["plan"], "wait": true }],
+    });
     let twice = [(); 2].map(|()| client.send_request("workspace/executeCommand", argument.clone()));
     assert_eq!(twice.map(|id| client.response(id).is_ok()), [true, false]);
     assert_refused(apply(&mut client, &newer), &["no plan"]);
@@ -123,7 +127,7 @@ fn an_unsaved_buffer_stops_plan_and_apply_and_saving_deletes_the_plan() {
     assert_refused(apply(&mut client, &planned), &["main.tf has unsaved changes"]);
 
     client.save("main.tf");
-    eventually("the saved plan to be deleted", || saved_plans(&project).is_empty().then_some(()));
+    wait_until("the saved plan to be deleted", || saved_plans(&project).is_empty());
     assert!(!job_actions(&mut client, "input").iter().any(|title| title.contains("Apply")));
 }
 
@@ -181,6 +185,6 @@ fn a_saved_plan_is_deleted_when_its_editor_quits_or_is_killed() {
     let planned = plan(&mut killed);
     killed.kill();
     let mut next = open(&project, Editor::Helix);
-    eventually("the saved plan to be deleted", || saved_plans(&project).is_empty().then_some(()));
+    wait_until("the saved plan to be deleted", || saved_plans(&project).is_empty());
     assert_refused(apply(&mut next, &planned), &["no plan"]);
 }

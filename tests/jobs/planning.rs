@@ -46,17 +46,20 @@ fn both_programs_init_plan_and_apply() {
         assert!(folder.starts_with(project.home()));
         assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
 
-        // As typed in Helix: the bare id, as a number.
+        // Helix sends a typed id as a bare number.
         let id: u64 = planned["plan"].as_str().unwrap().parse().unwrap();
         client.execute("kubetf.apply", json!(id)).unwrap();
         client.wait_for_message("apply succeeded: 1 added, 0 changed, 0 destroyed");
         assert!(plane.get(&namespace, "configmap/web").is_some());
         assert!(saved_plans(&project).is_empty());
-        let steps: Vec<_> =
-            client.received("$/progress").iter().map(|it| it["value"]["kind"].clone()).collect();
+        let steps: Vec<_> = client
+            .received("$/progress")
+            .iter()
+            .map(|progress| progress["value"]["kind"].clone())
+            .collect();
         assert_eq!(
-            steps.iter().filter(|it| *it == "begin").count(),
-            steps.iter().filter(|it| *it == "end").count()
+            steps.iter().filter(|kind| *kind == "begin").count(),
+            steps.iter().filter(|kind| *kind == "end").count()
         );
 
         assert_contains(&document(&plan(&mut client)), &["no changes"]);
@@ -68,7 +71,8 @@ fn both_programs_init_plan_and_apply() {
 fn a_plan_that_destroys_says_so_first_and_so_does_its_action() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("destroys");
-    let (kept, old) = (manifest(&namespace, "kept", "front"), config_map(&namespace, "old", "1"));
+    let kept = manifest(&namespace, "kept", "front");
+    let old = config_map(&namespace, "old", "1");
     let project = initialised(plane, &format!("{kept}{old}"));
     project.terraform(&["apply", "-auto-approve"]).ok();
     project.write(
@@ -78,9 +82,11 @@ fn a_plan_that_destroys_says_so_first_and_so_does_its_action() {
     let mut client = open(&project, Editor::VsCode);
 
     let planned = plan(&mut client);
-    let (id, text) = (planned["plan"].as_str().unwrap(), document(&planned));
+    let id = planned["plan"].as_str().unwrap();
+    let text = document(&planned);
     let opening = format!(
-        "# Plan {id}: 1 to destroy, 1 to change, 1 to add\n- DESTROYS kubernetes_config_map_v1.old ({namespace}/old)\n"
+        "# Plan {id}: 1 to destroy, 1 to change, 1 to add\n\
+         - DESTROYS kubernetes_config_map_v1.old ({namespace}/old)\n"
     );
     assert!(text.starts_with(&opening), "{text}");
     assert_contains(&text, &["-       tier: \"front\"\n+       tier: \"back\"\n"]);
@@ -120,9 +126,12 @@ fn errors_go_on_their_resource_until_it_is_edited() {
 
     let planned = plan(&mut client);
     assert_refused(apply(&mut client, &planned), &["apply failed", "1 added"]);
-    let is_ours = |it: &&Value| it["code"] == "terraform";
-    let all = client.wait_for_diagnostics("main.tf", |all| all.iter().any(|it| is_ours(&it)));
-    let [finding] = all.iter().filter(is_ours).collect::<Vec<_>>()[..] else { panic!("{all:?}") };
+    let is_from_terraform = |finding: &Value| finding["code"] == "terraform";
+    let findings =
+        client.wait_for_diagnostics("main.tf", |findings| findings.iter().any(is_from_terraform));
+    let from_terraform: Vec<_> =
+        findings.iter().filter(|finding| is_from_terraform(finding)).collect();
+    let [finding] = from_terraform[..] else { panic!("{findings:?}") };
     assert_eq!(
         client.text_in("main.tf", &finding["range"]),
         "resource \"kubernetes_manifest\" \"bad\""
@@ -141,7 +150,8 @@ fn errors_go_on_their_resource_until_it_is_edited() {
 
 #[test]
 fn an_error_in_an_expression_goes_on_that_expression() {
-    let main = "\u{feff}# é\r\nresource \"terraform_data\" \"note\" {\r\n\tinput = [\"é\", var.absent]\r\n}\r\n";
+    let main = "\u{feff}# é\r\nresource \"terraform_data\" \"note\" {\r\n\
+         \tinput = [\"é\", var.absent]\r\n}\r\n";
     let Some(project) = local_project(main) else { return };
     let mut client = open(&project, Editor::VsCode);
     assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["undeclared input variable"]);
@@ -153,7 +163,8 @@ fn an_error_in_an_expression_goes_on_that_expression() {
 
 #[test]
 fn the_plan_uses_the_variables_and_workspace_of_the_chosen_environment() {
-    let main = "variable \"size\" { default = \"tiny\" }\nresource \"terraform_data\" \"a\" { input = var.size }\n";
+    let main = "variable \"size\" { default = \"tiny\" }\n\
+         resource \"terraform_data\" \"a\" { input = var.size }\n";
     let Some(project) = local_project(main) else { return };
     project.write("my env/prod.tfvars", "size = \"huge\"\n");
     project.write(
@@ -198,28 +209,30 @@ fn what_kubetf_cannot_plan_is_refused_with_the_reason() {
     }
 }
 
+fn kubectl_root(namespace: &str, value: &str) -> String {
+    format!(
+        "terraform {{\n backend \"kubernetes\" {{\n secret_suffix = \"a\"\n \
+         namespace = \"{namespace}\"\n }}\n}}\nresource \"kubectl_manifest\" \"a\" {{\n \
+         yaml_body = yamlencode({{ apiVersion = \"v1\", kind = \"ConfigMap\", metadata = {{ name \
+         = \"a\", namespace = \"{namespace}\" }}, data = {{ mode = {value} }} }})\n}}\n"
+    )
+}
+
 #[test]
 fn the_old_yaml_of_a_kubectl_manifest_is_shown_only_if_kubetf_has_read_the_state() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("old-yaml");
-    let main = |value: &str| {
-        format!(
-            "terraform {{\n backend \"kubernetes\" {{\n secret_suffix = \"a\"\n namespace = \"{namespace}\"\n }}\n}}\n\
-             resource \"kubectl_manifest\" \"a\" {{\n yaml_body = yamlencode({{ apiVersion = \"v1\", kind = \"ConfigMap\", \
-             metadata = {{ name = \"a\", namespace = \"{namespace}\" }}, data = {{ mode = {value} }} }})\n}}\n"
-        )
-    };
-    let project = initialised(plane, &main("\"first\""));
+    let project = initialised(plane, &kubectl_root(&namespace, "\"first\""));
     // Offline, kubetf reads no remote state.
     let plan_offline =
         || document(&plan(&mut open_with(&project, Editor::Helix, json!({ "offline": true }))));
     assert_contains(&plan_offline(), &["mode: first"]);
 
     project
-        .write("main.tf", main("sensitive(\"was-secret\")"))
+        .write("main.tf", kubectl_root(&namespace, "sensitive(\"was-secret\")"))
         .terraform(&["apply", "-auto-approve"])
         .ok();
-    project.write("main.tf", main("\"public\""));
+    project.write("main.tf", kubectl_root(&namespace, "\"public\""));
     let text = plan_offline();
     assert!(
         text.contains("@@ change kubectl_manifest.a") && !text.contains("was-secret"),

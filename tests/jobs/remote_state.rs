@@ -1,18 +1,19 @@
 //! State in remote backends, read by the real programs: Secrets on the test control plane, Consul,
-//! and stand-ins for Cloud Storage and HCP Terraform.
+//! and mocks of Cloud Storage and HCP Terraform.
 
 use std::net::TcpListener;
 use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use kubetf_testkit::{MockServer, eventually, run, tools};
+use kubetf_testkit::{MockServer, run, tools, wait_until};
 
 use super::*;
 
 fn with_backend(plane: &ControlPlane, namespace: &str) -> Project {
     let backend = format!(
-        "terraform {{\n  backend \"kubernetes\" {{\n    secret_suffix = \"app\"\n    namespace = \"{namespace}\"\n  }}\n}}\n"
+        "terraform {{\n  backend \"kubernetes\" {{\n    secret_suffix = \"app\"\n    \
+         namespace = \"{namespace}\"\n  }}\n}}\n"
     );
     let resource =
         config_map(namespace, "web", "1").replace("= \"web\"", "= \"web-${terraform.workspace}\"");
@@ -27,7 +28,7 @@ fn writes(plane: &ControlPlane, namespace: &str) -> usize {
         .count()
 }
 
-/// The codes of the warnings and errors, and the reasons for skips.
+/// Runs a check, and returns the codes of the warnings and errors, and the reasons for skips.
 fn check(project: &mut Project, workspace: &str, flags: &[&str]) -> (Vec<String>, String) {
     project.set_env("TF_WORKSPACE", workspace);
     let output = project.check(flags);
@@ -115,17 +116,28 @@ fn with_remote(plane: &ControlPlane, block: &str) -> Project {
     project
 }
 
-/// A state that holds that ConfigMap, so that `missing-object` shows that it was read.
+/// A state that holds the absent ConfigMap. A `missing-object` finding proves that kubetf read it.
 fn state() -> String {
     let attributes = json!({
-        "id": "default/absent", "metadata": [{ "name": "absent", "namespace": "default" }], "data": { "mode": "1" },
+        "id": "default/absent",
+        "metadata": [{ "name": "absent", "namespace": "default" }],
+        "data": { "mode": "1" },
     });
     let resource = json!({
-        "mode": "managed", "type": "kubernetes_config_map_v1", "name": "absent",
-        "provider": "provider[\"hashicorp/kubernetes\"]", "instances": [{ "attributes": attributes }],
+        "mode": "managed",
+        "type": "kubernetes_config_map_v1",
+        "name": "absent",
+        "provider": "provider[\"hashicorp/kubernetes\"]",
+        "instances": [{ "attributes": attributes }],
     });
-    json!({ "version": 4, "terraform_version": "1.5.0", "serial": 1, "lineage": "a", "resources": [resource] })
-        .to_string()
+    json!({
+        "version": 4,
+        "terraform_version": "1.5.0",
+        "serial": 1,
+        "lineage": "a",
+        "resources": [resource],
+    })
+    .to_string()
 }
 
 #[track_caller]
@@ -140,7 +152,7 @@ fn assert_not_read(project: &mut Project, workspace: &str, reason: &str) {
     assert!(codes.is_empty() && skipped.contains(reason), "{codes:?} {skipped}");
 }
 
-/// A bucket `b` with the workspace `prod`, and `default` while `has_default` is set.
+/// Mocks a bucket `b` with the workspace `prod`, and `default` while `has_default` is set.
 fn cloud_storage(has_default: Arc<AtomicBool>) -> MockServer {
     MockServer::http(move |request| {
         let path = request.path.split('?').next().unwrap();
@@ -176,7 +188,7 @@ fn a_default_state_in_cloud_storage_is_pulled_only_once_gcloud_has_seen_it() {
         );
         project.set_env("GCE_METADATA_HOST", format!("127.0.0.1:{}", storage.port));
         run(project.command(program).arg("init")).ok();
-        // No gcloud that this machine may have is run.
+        // `PATH` is narrowed, so that the test never runs a real gcloud.
         let programs = [project.home().join("bin"), tools::cluster().unwrap().join("bin")];
         project.set_env("PATH", std::env::join_paths(programs).unwrap());
         assert_read(&mut project, "prod");
@@ -201,10 +213,13 @@ fn a_default_state_in_cloud_storage_is_pulled_only_once_gcloud_has_seen_it() {
     }
 }
 
-/// An organisation `o` with the workspace `shop` while `exists` is set.
+fn json_api_document(kind: &str, attributes: Value) -> Value {
+    json!({ "data": { "id": "ws-1", "type": kind, "attributes": attributes } })
+}
+
+/// Mocks an organisation `o` with the workspace `shop` while `exists` is set.
 fn hcp_terraform(plane: &ControlPlane, exists: Arc<AtomicBool>) -> MockServer {
     MockServer::https(plane, move |request| {
-        let data = |kind: &str, attributes| json!({ "data": { "id": "ws-1", "type": kind, "attributes": attributes } });
         let body = match request.path.split('?').next().unwrap() {
             _ if request.method != "GET" => return (403, "{}".into()),
             "/.well-known/terraform.json" => {
@@ -215,15 +230,21 @@ fn hcp_terraform(plane: &ControlPlane, exists: Arc<AtomicBool>) -> MockServer {
             }
             "/api/v2/ping" => json!({}),
             "/api/v2/organizations/o/entitlement-set" => {
-                data("entitlement-sets", json!({ "operations": true }))
+                json_api_document("entitlement-sets", json!({ "operations": true }))
             }
-            "/api/v2/organizations/o/workspaces/shop" if exists.load(Ordering::SeqCst) => data(
-                "workspaces",
-                json!({ "name": "shop", "terraform-version": "latest", "execution-mode": "local" }),
-            ),
+            "/api/v2/organizations/o/workspaces/shop" if exists.load(Ordering::SeqCst) => {
+                json_api_document(
+                    "workspaces",
+                    json!({
+                        "name": "shop",
+                        "terraform-version": "latest",
+                        "execution-mode": "local",
+                    }),
+                )
+            }
             "/api/v2/workspaces/ws-1/current-state-version" => {
                 let url = format!("https://{}/state", request.header("host").unwrap());
-                data("state-versions", json!({ "hosted-state-download-url": url }))
+                json_api_document("state-versions", json!({ "hosted-state-download-url": url }))
             }
             "/state" => return (200, state()),
             _ => return (404, "{}".into()),
@@ -301,7 +322,7 @@ impl Consul {
         ]);
         let agent = command.stdin(Stdio::null()).stdout(log.reopen().unwrap()).spawn().unwrap();
         let consul = Consul { agent, address: format!("127.0.0.1:{http}"), log };
-        eventually("Consul to start", || consul.log().contains("Synced node info").then_some(()));
+        wait_until("Consul to start", || consul.log().contains("Synced node info"));
         Some(consul)
     }
 
@@ -371,7 +392,7 @@ fn an_error_of_the_backend_shows_none_of_its_credentials() {
 #[test]
 fn a_default_state_in_azure_is_pulled_only_once_az_has_seen_it() {
     let Some(plane) = ControlPlane::shared() else { return };
-    // A script stands in for Terraform, and notes that it was asked.
+    // A script replaces Terraform, and creates the file `pulled` when it runs.
     let mut project = with_remote(plane, "backend \"azurerm\" {}");
     let settings =
         json!({ "storage_account_name": "acme", "container_name": "states", "key": "shop" });

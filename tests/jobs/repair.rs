@@ -19,8 +19,8 @@ fn backups(project: &Project) -> Vec<PathBuf> {
 fn a_legacy_id_is_repaired_and_the_backup_can_be_restored() {
     let Some(plane) = ControlPlane::shared() else { return };
     let project = broken_project(plane, "core-legacy-state-id");
-    let (live, before) =
-        (plane.get("default", "priorityclass/core-urgent"), project.read("terraform.tfstate"));
+    let live = plane.get("default", "priorityclass/core-urgent");
+    let before = project.read("terraform.tfstate");
     let mut client = open(&project, Editor::VsCode);
     client.wait_for_finding("main.tf", "state-id");
     let address = json!({ "address": "kubernetes_priority_class.urgent" });
@@ -29,7 +29,7 @@ fn a_legacy_id_is_repaired_and_the_backup_can_be_restored() {
     assert_eq!(run_job(&mut client, "kubetf.repairState", address.clone()), Ok(Value::Null));
     assert_eq!(project.read("terraform.tfstate"), before);
 
-    // A yes holds only for the cluster that the question named.
+    // A confirmation is valid only for the cluster that the question named.
     client.hold_prompts();
     client.clear_received();
     client.execute("kubetf.repairState", address.clone()).unwrap();
@@ -84,6 +84,6 @@ fn a_null_identity_is_repaired_and_nothing_is_replaced() {
     assert_eq!(plane.get("wedged-reports", "deployment/renderer"), live);
     let copies = files_under(project.root())
         .into_iter()
-        .filter(|it| it.extension().is_some_and(|it| it == "backup"));
+        .filter(|path| path.extension().is_some_and(|extension| extension == "backup"));
     assert_eq!(copies.collect::<Vec<_>>(), [project.path("terraform.tfstate.backup")]);
 }

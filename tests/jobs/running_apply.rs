@@ -1,11 +1,12 @@
-//! A running apply, and what may happen around it.
+//! What happens to a running apply when it is cancelled, loses its editor, or meets a second
+//! editor.
 
-use kubetf_testkit::{eventually, run};
+use kubetf_testkit::{eventually, run, wait_until};
 
 use super::*;
 
-/// An apply that stops half way, with the state locked, until the file `go` exists. It gives up
-/// with its folder.
+/// An apply that stops half way, with the state locked, until the file `go` exists. It also ends
+/// when the project is deleted.
 const GATED: &str = r#"resource "terraform_data" "gate" {
   provisioner "local-exec" {
     command = "touch waiting; while [ ! -e go ] && [ -e main.tf ]; do sleep 0.1; done"
@@ -16,7 +17,7 @@ const GATED: &str = r#"resource "terraform_data" "gate" {
 fn start_gated_apply(project: &Project, client: &mut LspClient) {
     let planned = plan(client);
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
-    eventually("the apply to reach the gate", || project.path("waiting").exists().then_some(()));
+    wait_until("the apply to reach the gate", || project.path("waiting").exists());
 }
 
 fn is_unlocked(project: &Project) -> bool {
@@ -33,7 +34,8 @@ fn an_apply_outlives_a_killed_server_and_the_next_one_follows_it() {
     );
     let mut first = open(&project, Editor::Helix);
     start_gated_apply(&project, &mut first);
-    // So an editor that kills the server's whole tree of processes kills nothing more.
+    // The apply is not a child of the server, so it survives an editor that kills the server's
+    // whole process tree.
     let parents = run(project.command("ps").args(["-A", "-o", "ppid="])).ok();
     assert!(!parents.split_whitespace().any(|parent| parent == first.pid().to_string()));
     first.kill();
@@ -60,7 +62,7 @@ fn the_next_session_reports_the_result_of_an_earlier_apply_once() {
     start_gated_apply(&project, &mut first);
     assert_eq!(first.shutdown(), Some(0));
     project.write("go", "");
-    eventually("the apply to end", || saved_plans(&project).is_empty().then_some(()));
+    wait_until("the apply to end", || saved_plans(&project).is_empty());
 
     let mut second = open(&project, Editor::Helix);
     assert_contains(
@@ -79,8 +81,8 @@ fn the_next_session_reports_the_result_of_an_earlier_apply_once() {
 fn cancelling_twice_still_lets_terraform_record_what_it_made() {
     let Some(plane) = ControlPlane::shared() else { return };
     let namespace = plane.namespace("cancel");
-    // The provider sits out a wait after one interrupt. A second makes Terraform exit with the
-    // object unrecorded.
+    // After one interrupt the provider finishes its wait. A second interrupt would make Terraform
+    // exit without recording the object.
     let main = format!(
         r#"resource "kubernetes_manifest" "slow" {{
   manifest = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "slow", namespace = "{namespace}" }} }}
@@ -98,21 +100,21 @@ fn cancelling_twice_still_lets_terraform_record_what_it_made() {
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
     eventually("the first object", || plane.get(&namespace, "configmap/slow"));
 
-    let token = client.wait_for("$/progress", |progress| progress["value"]["cancellable"] == true)
-        ["token"]
-        .clone();
+    let progress =
+        client.wait_for("$/progress", |progress| progress["value"]["cancellable"] == true);
+    let token = &progress["token"];
     client.notify("window/workDoneProgress/cancel", json!({ "token": token }));
     client.wait_for_message("stopping the apply");
     let polls = || {
         plane
             .audit()
             .iter()
-            .filter(|it| !it.is_from_kubetf() && it.uri.ends_with("configmaps/slow"))
+            .filter(|event| !event.is_from_kubetf() && event.uri.ends_with("configmaps/slow"))
             .count()
     };
     let wait_for_two_more_polls = || {
         let before = polls();
-        eventually("the provider to go on waiting", || (polls() > before + 1).then_some(()));
+        wait_until("the provider to go on waiting", || polls() > before + 1);
     };
     wait_for_two_more_polls();
     client.execute("kubetf.cancel", Value::Null).unwrap();
@@ -138,7 +140,8 @@ fn a_cancel_sent_right_after_the_command_finds_its_job() {
 #[test]
 fn two_editors_on_one_root_leave_each_other_alone() {
     let Some(project) = local_project(GATED) else { return };
-    let (mut first, mut second) = (open(&project, Editor::Helix), open(&project, Editor::Helix));
+    let mut first = open(&project, Editor::Helix);
+    let mut second = open(&project, Editor::Helix);
     let stale_plan = plan(&mut second);
     start_gated_apply(&project, &mut first);
     assert_refused(apply(&mut first, &stale_plan), &["no plan"]);

@@ -1,14 +1,16 @@
-//! Marked secrets are planted wherever one can be, and then looked for in everything that kubetf
-//! puts out.
+//! Plants recognisable secrets wherever a secret can be, and then searches all of kubetf's output
+//! for them.
 
 mod replaced;
 mod unmarked;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use kubetf_testkit::CommandOutput;
 
 use super::*;
 
-/// Every planted value holds this, and no source that kubetf may quote for another reason does.
+/// Every planted secret contains this text. No other source line contains it, because kubetf may
+/// quote those.
 const SECRET_MARKER: &str = "PLANTEDSECRET";
 
 const MAIN: &str = r#"variable "namespace" {}
@@ -100,17 +102,33 @@ resource "kubernetes_manifest" "enum" {
 }
 "#;
 
-/// What was seen, under the name of where.
+/// Everything that kubetf has printed, sent or written.
 struct Outputs {
+    /// Each text comes after the name of its source, such as a command or a file.
     seen: Vec<(String, String)>,
     token: String,
 }
 
 impl Outputs {
+    fn new(plane: &ControlPlane) -> Outputs {
+        Outputs { seen: Vec::new(), token: plane.token("admin") }
+    }
+
+    fn add_output(&mut self, output: &CommandOutput) {
+        self.seen.push((output.command.clone(), output.text()));
+    }
+
+    fn add_transcript(&mut self, client: &LspClient) {
+        self.seen.push(("the protocol".into(), client.transcript()));
+        self.seen.push(("stderr".into(), client.stderr()));
+    }
+
     fn add_files(&mut self, project: &Project) {
-        let may_hold_secrets =
-            |path: &PathBuf| *path == project.kubeconfig() || saved_plans(project).contains(path);
-        for path in files_under(project.home()).into_iter().filter(|path| !may_hold_secrets(path)) {
+        for path in files_under(project.home()) {
+            // These two are documented to hold secrets.
+            if path == project.kubeconfig() || saved_plans(project).contains(&path) {
+                continue;
+            }
             let bytes = std::fs::read(&path).unwrap_or_default();
             self.seen
                 .push((path.display().to_string(), String::from_utf8_lossy(&bytes).into_owned()));
@@ -131,12 +149,12 @@ impl Outputs {
         for arguments in formats.into_iter().chain(others) {
             let output = project.kubetf(&[&arguments[..], &["--trust"]].concat());
             assert!(matches!(output.status, Some(0 | 1)), "{output:?}");
-            self.seen.push((output.command.clone(), output.text()));
+            self.add_output(&output);
         }
     }
 
-    /// Looks at `main.tf` and at each object's live side, once the file has a finding with this
-    /// code.
+    /// Waits for a finding with this code in `main.tf`. Then records every editor feature for that
+    /// file, and each live object's YAML.
     fn add_editor(&mut self, project: &Project, code: &str) -> LspClient {
         let mut client = open(project, Editor::VsCode);
         client.wait_for_finding("main.tf", code);
@@ -149,50 +167,54 @@ impl Outputs {
                 .request("kubetf/objectYaml", json!({ "uri": uri, "address": object["address"] }));
             assert_contains(sides["live"].as_str().unwrap(), &["kind: "]);
         }
-        self.seen.extend([
-            ("the protocol".into(), client.transcript()),
-            ("stderr".into(), client.stderr()),
-        ]);
+        self.add_transcript(&client);
         client
     }
 
     #[track_caller]
     fn assert_no_secret(&self) {
-        // Base64 spells a text in three ways, by where it starts. The groups at its edges depend on
-        // its neighbours.
-        let spellings = |secret: &str| {
-            let encoded =
-                (0..3).map(|skipped| &secret[skipped..]).map(|rest| &rest[..rest.len() / 3 * 3]);
-            encoded
-                .map(|part| BASE64_STANDARD.encode(part))
-                .chain([secret.to_owned()])
-                .collect::<Vec<_>>()
-        };
         let needles = [spellings(SECRET_MARKER), spellings(&self.token)].concat();
         let mut leaks = Vec::new();
         for (place, text) in &self.seen {
-            for at in needles.iter().filter_map(|needle| text.find(needle)) {
-                let around = text.floor_char_boundary(at.saturating_sub(200))
-                    ..text.floor_char_boundary(at + 60);
-                leaks.push(format!("{place}: ...{}...", &text[around]));
+            for needle in &needles {
+                let Some(position) = text.find(needle) else { continue };
+                let start = text.floor_char_boundary(position.saturating_sub(200));
+                let end = text.floor_char_boundary(position + 60);
+                leaks.push(format!("{place}: ...{}...", &text[start..end]));
             }
         }
         assert!(leaks.is_empty(), "{}", leaks.join("\n\n"));
     }
 }
 
+/// Returns the secret in clear, and in the three forms that base64 gives it, depending on its
+/// offset in the encoded text. The groups at both ends are left out, because they depend on the
+/// neighbouring bytes.
+fn spellings(secret: &str) -> Vec<String> {
+    let mut spellings = Vec::new();
+    for offset in 0..3 {
+        let rest = &secret[offset..];
+        spellings.push(BASE64_STANDARD.encode(&rest[..rest.len() / 3 * 3]));
+    }
+    spellings.push(secret.to_owned());
+    spellings
+}
+
 /// Asks for everything that the editor can show about each line.
 fn request_every_feature(client: &mut LspClient, file: &str) {
     let document = json!({ "uri": client.uri(file) });
     for (line, text) in client.text(file).to_owned().lines().enumerate() {
-        let ends = text.match_indices(['=', ':', '.']).map(|(at, _)| at);
-        for character in ends.flat_map(|at| [at.saturating_sub(2), at + 2]) {
+        let ends = text.match_indices(['=', ':', '.']).map(|(offset, _)| offset);
+        for character in ends.flat_map(|offset| [offset.saturating_sub(2), offset + 2]) {
             for method in ["textDocument/hover", "textDocument/completion"] {
                 let position = json!({ "line": line, "character": character });
                 client.request(method, json!({ "textDocument": document, "position": position }));
             }
         }
-        let range = json!({ "start": { "line": line, "character": 0 }, "end": { "line": line, "character": text.len() } });
+        let range = json!({
+            "start": { "line": line, "character": 0 },
+            "end": { "line": line, "character": text.len() },
+        });
         let context = json!({ "diagnostics": [], "only": ["quickfix"] });
         client.request(
             "textDocument/codeAction",
@@ -216,7 +238,13 @@ fn no_output_holds_a_secret() {
     project.terraform(&["apply", "-auto-approve"]).ok();
 
     project.write("terraform.tfvars", variables("new")).write("faulty.tf", INVALID);
-    let live = json!({ "stringData": { "key": format!("{SECRET_MARKER}-live"), "extra": format!("{SECRET_MARKER}-extra") } }).to_string();
+    let live = json!({
+        "stringData": {
+            "key": format!("{SECRET_MARKER}-live"),
+            "extra": format!("{SECRET_MARKER}-extra"),
+        },
+    })
+    .to_string();
     for secret in ["typed", "manifest", "kubectl"] {
         plane.kubectl(&["patch", "-n", &namespace, "secret", secret, "-p", &live]).ok();
     }
@@ -226,7 +254,7 @@ fn no_output_holds_a_secret() {
     project.set_env("TF_LOG", "trace");
     project.set_env("KUBETF_LOG", "trace");
 
-    let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
+    let mut outputs = Outputs::new(plane);
     outputs.add_commands(&project);
     let mut client = open(&project, Editor::VsCode);
     client.open("faulty.tf");
@@ -240,29 +268,31 @@ fn no_output_holds_a_secret() {
 
     client.answer_prompts("Apply");
     assert_refused(apply(&mut client, &planned), &["apply failed"]);
-    let quoted = |it: &&Value| {
-        it["code"] == "terraform" && it["message"].as_str().unwrap().contains("(sensitive)")
+    let quoted = |finding: &&Value| {
+        finding["code"] == "terraform"
+            && finding["message"].as_str().unwrap().contains("(sensitive)")
     };
-    client.wait_for_diagnostics("faulty.tf", |all| all.iter().filter(quoted).count() == 3);
+    client
+        .wait_for_diagnostics("faulty.tf", |findings| findings.iter().filter(quoted).count() == 3);
     request_every_feature(&mut client, "main.tf");
     request_every_feature(&mut client, "faulty.tf");
     outputs.add_files(&project);
     assert_contains(&client.stderr(), &["analysed", "/secrets", "answered the editor"]);
-    outputs
-        .seen
-        .extend([("the protocol".into(), client.transcript()), ("stderr".into(), client.stderr())]);
+    outputs.add_transcript(&client);
     outputs.assert_no_secret();
+}
+
+fn plugin(script: &str) -> String {
+    format!(
+        "exec {{\n api_version = \"client.authentication.k8s.io/v1beta1\"\n command = \"sh\"\n \
+         args = [\"{script}\"]\n}}"
+    )
 }
 
 #[test]
 fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
     let Some(plane) = ControlPlane::shared() else { return };
     let resource = config_map(&plane.namespace("credentials"), "web", "1");
-    let plugin = |script: &str| {
-        format!(
-            "exec {{\n api_version = \"client.authentication.k8s.io/v1beta1\"\n command = \"sh\"\n args = [\"{script}\"]\n}}"
-        )
-    };
     let mut project = initialised(plane, &resource);
     project.set_env("KUBETF_LOG", "trace");
     project.write("garbled.sh", format!("echo '{{\"status\": \"{SECRET_MARKER}-garbled\"}}'\n"));
@@ -270,13 +300,15 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
         "failing.sh",
         format!("echo {SECRET_MARKER}-out; echo {SECRET_MARKER}-err >&2; exit 1\n"),
     );
-    let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
+    let mut outputs = Outputs::new(plane);
     for credentials in
         [format!("token = \"{SECRET_MARKER}-token\""), plugin("garbled.sh"), plugin("failing.sh")]
     {
-        let (server, authority) = (plane.server(), plane.certificate_authority());
+        let server = plane.server();
+        let authority = plane.certificate_authority();
         let address = format!(
-            "host = \"{server}\"\n cluster_ca_certificate = file({authority:?})\n config_path = \"\""
+            "host = \"{server}\"\n cluster_ca_certificate = file({authority:?})\n \
+             config_path = \"\""
         );
         project.write(
             "provider.tf",
@@ -285,16 +317,13 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
         project.write(project.kubeconfig(), "");
         for command in ["check", "status", "diff"] {
             let output = project.kubetf(&[command, "--trust"]);
-            outputs.seen.push((output.command.clone(), output.text()));
+            outputs.add_output(&output);
         }
         let mut client = open(&project, Editor::Helix);
         client.wait_for_finding("provider.tf", "cluster");
         let planned = plan(&mut client);
         assert_refused(apply(&mut client, &planned), &["apply failed"]);
-        outputs.seen.extend([
-            ("the protocol".into(), client.transcript()),
-            ("stderr".into(), client.stderr()),
-        ]);
+        outputs.add_transcript(&client);
     }
     outputs.add_files(&project);
     outputs.assert_no_secret();
@@ -302,7 +331,11 @@ fn no_output_holds_a_refused_token_or_what_a_failing_plugin_printed() {
 
 fn sign_in_through_a_plugin(project: &Project, plane: &ControlPlane) {
     let version = "client.authentication.k8s.io/v1beta1";
-    let credential = json!({ "apiVersion": version, "kind": "ExecCredential", "status": { "token": plane.token("admin") } });
+    let credential = json!({
+        "apiVersion": version,
+        "kind": "ExecCredential",
+        "status": { "token": plane.token( "admin") },
+    });
     project.write("credential.json", credential.to_string());
     let exec = format!("--exec-arg={}", project.path("credential.json").display());
     let set = [

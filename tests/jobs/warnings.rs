@@ -23,7 +23,7 @@ fn claims(namespace: &str, class: &str) -> String {
     )
 }
 
-/// The text of the prompt, which is refused.
+/// Starts an apply, dismisses its prompt, and returns the prompt's text.
 fn prompt(client: &mut LspClient, planned: &Value) -> String {
     client.clear_received();
     assert_eq!(apply(client, planned), Ok(Value::Null));
@@ -79,7 +79,7 @@ fn a_plan_warns_of_data_loss_even_if_the_finding_is_hidden() {
     }
     assert_contains(job_actions(&mut client, "count").last().unwrap(), &["[targeted]"]);
 
-    // No finding tells of this loss.
+    // A destroy plan loses data although there is no finding.
     project.write("main.tf", claims(&namespace, "slow") + &other);
     let mut client =
         open_with(&project, Editor::Neovim, json!({ "varFiles": ["env/prod.tfvars"] }));
@@ -101,7 +101,7 @@ fn a_plan_for_a_cluster_that_lacks_the_states_objects_says_so() {
     let mut client = open(&project, Editor::Neovim);
     assert_eq!(plan(&mut client)["warnings"], json!([]));
 
-    // There is no wait for the finding.
+    // The plan must warn even if it starts before the finding is published.
     project.kubectl(&["config", "use-context", "other"]).ok();
     let planned = plan(&mut client);
     for text in [document(&planned), prompt(&mut client, &planned)] {
@@ -120,8 +120,8 @@ fn a_plan_that_finds_none_of_its_releases_says_so() {
     let project = Project::on(first);
     write_chart(&project, "");
     let main = format!(
-        "resource \"helm_release\" \"a\" {{\n count = 3\n name = \"a${{count.index}}\"\n namespace = \"{namespace}\"\n \
-         chart = \"./chart\"\n}}\n"
+        "resource \"helm_release\" \"a\" {{\n count = 3\n name = \"a${{count.index}}\"\n \
+         namespace = \"{namespace}\"\n chart = \"./chart\"\n}}\n"
     );
     project.write("main.tf", main).init_and_apply();
     project.add_context("other", second);
@@ -195,7 +195,7 @@ fn a_client_with_its_own_dialog_gets_a_structured_confirmation() {
     client.open("main.tf");
     let planned = plan(&mut client);
 
-    // This client answers a request that it does not know with no yes.
+    // The test client answers an unknown request with null, which does not confirm.
     assert_eq!(apply(&mut client, &planned), Ok(Value::Null));
     let asked = client.wait_for("kubetf/confirm", |_| true);
     assert_eq!((&asked["action"], &asked["document"]), (&json!("Apply"), &planned["document"]));

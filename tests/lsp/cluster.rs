@@ -1,6 +1,8 @@
-//! The whole loop on a real cluster: a typo, someone else's change, the fix, plan and apply.
+//! The language server on a real cluster: findings, fixes, plans, applies, diffs and watches.
 
-use kubetf_testkit::{ControlPlane, Editor, LspClient, Project, config_map, eventually};
+use kubetf_testkit::{
+    ControlPlane, Editor, LspClient, Project, config_map, eventually, wait_until,
+};
 use serde_json::json;
 
 use crate::{wait_for_codes, wait_for_status};
@@ -23,7 +25,8 @@ const DEPLOYMENT: &str = r#"resource "kubernetes_manifest" "web" {
 "#;
 
 fn applied(plane: &ControlPlane, prefix: &str) -> (Project, String) {
-    let (project, namespace) = (Project::on(plane), plane.namespace(prefix));
+    let project = Project::on(plane);
+    let namespace = plane.namespace(prefix);
     project.write("main.tf", DEPLOYMENT.replace("NAMESPACE", &namespace)).init_and_apply();
     (project, namespace)
 }
@@ -31,7 +34,9 @@ fn applied(plane: &ControlPlane, prefix: &str) -> (Project, String) {
 /// The Deployment never rolls out, since there are no nodes.
 #[track_caller]
 fn wait_until_clean(client: &LspClient) {
-    client.wait_for_diagnostics("main.tf", |all| all.iter().all(|it| it["code"] == "unhealthy"));
+    client.wait_for_diagnostics("main.tf", |findings| {
+        findings.iter().all(|finding| finding["code"] == "unhealthy")
+    });
 }
 
 #[test]
@@ -80,9 +85,10 @@ fn from_a_typo_to_a_clean_apply_and_kubetf_writes_nothing() {
     wait_until_clean(&client);
     assert_eq!(client.shutdown(), Some(0));
 
-    let ours: Vec<_> = plane.audit().into_iter().filter(|event| event.is_from_kubetf()).collect();
-    assert!(ours.iter().any(|event| event.verb == "watch" && event.uri.contains(&namespace)));
-    assert!(!ours.iter().any(|event| event.is_write()), "{ours:#?}");
+    let requests: Vec<_> =
+        plane.audit().into_iter().filter(|event| event.is_from_kubetf()).collect();
+    assert!(requests.iter().any(|event| event.verb == "watch" && event.uri.contains(&namespace)));
+    assert!(!requests.iter().any(|event| event.is_write()), "{requests:#?}");
 }
 
 #[test]
@@ -135,7 +141,8 @@ fn the_diff_and_the_object_views_follow_the_unsaved_buffer() {
 #[test]
 fn dry_runs_wait_for_trust_and_watches_end_with_the_last_document() {
     let Some(plane) = ControlPlane::shared() else { return };
-    let (project, namespace) = (Project::on(plane), plane.namespace("dry-run"));
+    let project = Project::on(plane);
+    let namespace = plane.namespace("dry-run");
     project.write("main.tf", config_map("a", "").replace("default", &namespace));
     let events = || {
         plane
@@ -156,9 +163,7 @@ fn dry_runs_wait_for_trust_and_watches_end_with_the_last_document() {
     let watches =
         |stage| events().filter(|event| event.verb == "watch" && event.stage == stage).count();
     assert!(watches("ResponseStarted") > 0);
-    eventually("every watch to end", || {
-        (watches("ResponseStarted") == watches("ResponseComplete")).then_some(())
-    });
+    wait_until("every watch to end", || watches("ResponseStarted") == watches("ResponseComplete"));
 }
 
 #[test]
@@ -178,6 +183,8 @@ fn an_unbound_root_offers_contexts_and_remembers_the_choice() {
         client.wait_for_finding("main.tf", "cluster");
     }
     clients[0].take_action("main.tf", "resource", "viewer");
-    clients.iter().for_each(|client| wait_for_status(client, is_bound));
+    for client in &clients {
+        wait_for_status(client, is_bound);
+    }
     assert!(project.kubetf(&["check"]).ok().contains("cluster viewer"));
 }

@@ -56,7 +56,8 @@ fn a_client_that_cannot_prompt_is_told_the_choices() {
     let project = with_variable_files();
     project.write(
         "kubetf.toml",
-        "[environments.prod]\nworkspace = \"live\"\nvar-files = [\"env/bad.tfvars\"]\n[environments.test]",
+        "[environments.prod]\nworkspace = \"live\"\nvar-files = [\"env/bad.tfvars\"]\n\
+         [environments.test]",
     );
     let mut client = LspClient::start(&project, Editor::Helix, json!({ "offline": true }));
     client.open("main.tf");

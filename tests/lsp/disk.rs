@@ -1,8 +1,9 @@
-//! Files that change, vanish or are renamed outside the editor, which tells the server nothing.
+//! Files that change, vanish or are renamed outside the editor, when the editor does not notify the
+//! server.
 
 use std::fs;
 
-use kubetf_testkit::{Project, config_map};
+use kubetf_testkit::{Project, config_map, wait_until};
 
 use crate::{correct, misspelt, open_editor, wait_for_codes, wait_for_status};
 
@@ -83,7 +84,8 @@ fn a_buffer_overrides_its_file_until_it_is_closed() {
 
 #[test]
 fn a_yaml_file_gets_its_own_findings_opened_or_not() {
-    let main = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../yaml/a.yaml\"))\n}\n";
+    let main = "resource \"kubernetes_manifest\" \"a\" {\n  \
+         manifest = yamldecode(file(\"../yaml/a.yaml\"))\n}\n";
     let yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: default}\n";
     let project = Project::with(&[
         ("site/main.tf", main),
@@ -124,10 +126,12 @@ fn kubetf_toml_and_the_selected_workspace_are_followed() {
     project.write("kubetf.toml", "exclude = [\"site\"]");
     wait_for_status(&client, <[_]>::is_empty);
     project.write("kubetf.toml", "severity = { unknown-field = \"warning\" }");
-    client.wait_for_diagnostics("site/main.tf", |all| all.len() == 1 && all[0]["severity"] == 2);
+    client.wait_for_diagnostics("site/main.tf", |findings| {
+        findings.len() == 1 && findings[0]["severity"] == 2
+    });
     project.write("kubetf.toml", "\nseverty = {}");
-    client.wait_for_diagnostics("kubetf.toml", |all| {
-        all.len() == 1 && all[0]["range"]["start"]["line"] == 1
+    client.wait_for_diagnostics("kubetf.toml", |findings| {
+        findings.len() == 1 && findings[0]["range"]["start"]["line"] == 1
     });
     client.wait_for_message("kubetf.toml:2");
     fs::remove_file(project.path("kubetf.toml")).unwrap();
@@ -137,22 +141,26 @@ fn kubetf_toml_and_the_selected_workspace_are_followed() {
     wait_for_status(&client, |roots| roots[0]["workspace"] == "blue");
 }
 
+/// Returns the context switch counters of every thread of the process.
+#[cfg(target_os = "linux")]
+fn context_switches(pid: u32) -> String {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let reports: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok())
+        .collect();
+    reports.lines().filter(|line| line.contains("ctxt_switches")).collect()
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn an_idle_server_wakes_no_thread() {
     let project = Project::with(&[("main.tf", &misspelt("a"))]);
     let client = open_editor(&project, "main.tf");
     wait_for_codes(&client, "main.tf", &["unknown-field"]);
-    let switches = || {
-        let threads = fs::read_dir(format!("/proc/{}/task", client.pid())).unwrap().flatten();
-        let reports: String = threads
-            .filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok())
-            .collect();
-        reports.lines().filter(|line| line.contains("ctxt_switches")).collect::<String>()
-    };
-    kubetf_testkit::eventually("a whole second in which no thread wakes", || {
+    let switches = || context_switches(client.pid());
+    wait_until("a whole second in which no thread wakes", || {
         let before = switches();
         std::thread::sleep(std::time::Duration::from_secs(1));
-        (switches() == before).then_some(())
+        switches() == before
     });
 }

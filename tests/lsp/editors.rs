@@ -54,7 +54,11 @@ fn hints_are_refreshed_twice_after_opening_and_after_an_outside_change() {
     let wait_for_refreshes = |total: usize| {
         for method in ["workspace/inlayHint/refresh", "workspace/codeLens/refresh"] {
             clients[0].wait(method, |received| {
-                received.iter().filter(|it| it["method"] == method).nth(total - 1).map(drop)
+                received
+                    .iter()
+                    .filter(|message| message["method"] == method)
+                    .nth(total - 1)
+                    .map(drop)
             });
         }
     };
@@ -77,7 +81,7 @@ fn settings_take_effect_without_a_restart() {
     let found = wait_for_codes(&client, "main.tf", &["wrong-type"]);
     assert_eq!(found[0]["relatedInformation"][0]["location"]["uri"], client.uri("env/bad.tfvars"));
 
-    // Helix sends the settings bare.
+    // Helix sends the settings without the `kubetf` section around them.
     client.notify(
         "workspace/didChangeConfiguration",
         json!({ "settings": { "offline": false, "trusted": "yes" } }),
@@ -96,8 +100,8 @@ fn fix_all_is_offered_only_when_asked_for() {
     assert!(
         client.code_actions("main.tf", "cpu").iter().all(|action| action["kind"] == "quickfix")
     );
-    let (document, range) =
-        (json!({ "uri": client.uri("main.tf") }), client.range_of("main.tf", "resource"));
+    let document = json!({ "uri": client.uri("main.tf") });
+    let range = client.range_of("main.tf", "resource");
     let context = json!({ "diagnostics": [], "only": ["source.fixAll"] });
     let actions = client.request(
         "textDocument/codeAction",

@@ -18,7 +18,7 @@ fn correct(name: &str) -> String {
     config_map(name, "immutable = true")
 }
 
-/// An offline server in an editor that reports no changes on disk, with one file open.
+/// Starts an offline server and opens one file. The editor does not report changes on disk.
 fn open_editor(project: &Project, file: &str) -> LspClient {
     let mut client = LspClient::start(project, Editor::Neovim, json!({ "offline": true }));
     client.open(file);
@@ -28,15 +28,18 @@ fn open_editor(project: &Project, file: &str) -> LspClient {
 /// Waits until the file has exactly these codes.
 #[track_caller]
 fn wait_for_codes(client: &LspClient, file: &str, codes: &[&str]) -> Vec<Value> {
-    client.wait_for_diagnostics(file, |all| all.iter().map(|it| &it["code"]).eq(codes))
+    client.wait_for_diagnostics(file, |findings| {
+        findings.iter().map(|finding| &finding["code"]).eq(codes)
+    })
 }
 
-/// Waits until the latest status of the loaded roots is accepted.
+/// Waits until the latest status of the loaded roots satisfies `accept`.
 #[track_caller]
 fn wait_for_status(client: &LspClient, accept: impl Fn(&[Value]) -> bool) {
     client.wait("a status", |received| {
         let latest =
             received.iter().rfind(|message| message["method"] == "kubetf/statusChanged")?;
-        accept(latest["params"]["roots"].as_array()?).then_some(())
+        let roots = latest["params"]["roots"].as_array()?;
+        if accept(roots) { Some(()) } else { None }
     });
 }

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::{correct, misspelt, open_editor, wait_for_codes};
 
-/// An editor whose user leaves a prompt open, and the id of the request that waits for it.
+/// Starts an editor whose user leaves a prompt open. Also returns the id of the request that waits
+/// for the answer.
 fn editor_with_open_prompt() -> (Project, LspClient, u64) {
     let project = Project::with(&[("main.tf", &correct("a")), ("blue.tfvars", "")]);
     let mut client = open_editor(&project, "main.tf");
@@ -23,16 +24,15 @@ fn select_environment(client: &mut LspClient) -> u64 {
 #[test]
 fn a_burst_of_edits_is_applied_in_order_while_many_requests_wait() {
     let (_project, mut client, _) = editor_with_open_prompt();
-    (0..300).for_each(|_| _ = select_environment(&mut client));
+    for _ in 0..300 {
+        select_environment(&mut client);
+    }
     for (index, letter) in
         "# é😀 ".chars().chain("abcdefghij".chars().cycle().take(600)).enumerate()
     {
         let end = client.text("main.tf").find("resource").unwrap() - usize::from(index > 0);
-        client.edit(
-            "main.tf",
-            end..end,
-            &if index == 0 { format!("{letter}\n") } else { letter.to_string() },
-        );
+        let text = if index == 0 { format!("{letter}\n") } else { letter.to_string() };
+        client.edit("main.tf", end..end, &text);
     }
     client.replace("main.tf", "immutable", "imutable");
     let found = wait_for_codes(&client, "main.tf", &["unknown-field"]);
@@ -65,7 +65,7 @@ fn an_undecodable_message_is_answered_and_the_server_goes_on() {
         client.send_raw(body);
     }
     client.wait("a parse error", |received| {
-        received.iter().find(|it| it["error"]["code"] == -32700).cloned()
+        received.iter().find(|message| message["error"]["code"] == -32700).cloned()
     });
     let id = client.send_request("textDocument/codeAction", json!({ "nonsense": 1 }));
     assert_eq!(client.response(id).unwrap_err()["code"], -32602);
@@ -79,7 +79,10 @@ fn half_a_surrogate_pair_keeps_the_document_in_step() {
     let mut client = LspClient::start(&project, Editor::VsCode, json!({ "offline": true }));
     client.open("main.tf");
     let change = json!({ "text": misspelt("a").replace("imutable", "/* HALF */ imutable") });
-    let params = json!({ "textDocument": { "uri": client.uri("main.tf"), "version": 2 }, "contentChanges": [change] });
+    let params = json!({
+        "textDocument": { "uri": client.uri("main.tf"), "version": 2 },
+        "contentChanges": [change],
+    });
     let message = json!({ "jsonrpc": "2.0", "method": "textDocument/didChange", "params": params });
     client.send_raw(message.to_string().replace("HALF", "\\ud83d").as_bytes());
     let found = wait_for_codes(&client, "main.tf", &["unknown-field"]);
@@ -118,8 +121,8 @@ fn half_typed_text_leaves_the_findings_of_other_blocks() {
     for letter in correct("second").chars() {
         let end = client.text("main.tf").len();
         client.edit("main.tf", end..end, &letter.to_string());
-        client.wait_for_diagnostics("main.tf", |all| {
-            all.first().is_some_and(|it| it["code"] == "unknown-field")
+        client.wait_for_diagnostics("main.tf", |findings| {
+            findings.first().is_some_and(|finding| finding["code"] == "unknown-field")
         });
     }
     wait_for_codes(&client, "main.tf", &["unknown-field"]);

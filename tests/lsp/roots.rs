@@ -122,13 +122,18 @@ fn the_editor_and_check_agree() {
     let findings = project.check(&[]).findings();
     assert!(findings.len() > 3);
     for file in ["main.tf", "versions.tf", "manifests/ingress.yaml"] {
-        let of_check = findings.iter().filter(|it| it["file"] == file);
+        let of_check = findings.iter().filter(|finding| finding["file"] == file);
         let expected: Vec<_> = of_check
-            .map(|it| json!([it["line"].as_u64().unwrap() - 1, it["code"], it["message"]]))
+            .map(|finding| {
+                json!([finding["line"].as_u64().unwrap() - 1, finding["code"], finding["message"]])
+            })
             .collect();
-        client.wait_for_diagnostics(file, |all| {
-            all.iter()
-                .map(|it| json!([it["range"]["start"]["line"], it["code"], it["message"]]))
+        client.wait_for_diagnostics(file, |findings| {
+            findings
+                .iter()
+                .map(|shown| {
+                    json!([shown["range"]["start"]["line"], shown["code"], shown["message"]])
+                })
                 .eq(expected.clone())
         });
     }

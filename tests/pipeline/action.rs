@@ -9,7 +9,8 @@ use crate::{config_map, manual_examples, repository_file};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Releases are served from the folder `releases` in the project's home.
+/// Runs the Action's step with these inputs. Releases are served from the folder `releases` in the
+/// project's home.
 fn run_action(project: &Project, inputs: &[(&str, &str)]) -> CommandOutput {
     let action: Value = serde_saphyr::from_str(&repository_file("action.yml")).unwrap();
     let [step] = action["runs"]["steps"].as_array().unwrap().as_slice() else {
@@ -19,16 +20,12 @@ fn run_action(project: &Project, inputs: &[(&str, &str)]) -> CommandOutput {
     assert!(!script.contains("${{"), "an expression would be pasted into the script");
     let mut command = project.command("bash");
     for (variable, expression) in step["env"].as_object().unwrap() {
-        let value = match expression
-            .as_str()
-            .unwrap()
-            .trim_matches(['$', '{', '}', ' '])
-            .split_once('.')
-            .unwrap()
-        {
+        let reference = expression.as_str().unwrap().trim_matches(['$', '{', '}', ' ']);
+        let value = match reference.split_once('.').unwrap() {
             ("github", "action_repository") => "team/kubetf",
             ("inputs", name) => {
-                let given = inputs.iter().find(|input| input.0 == name).map(|input| input.1);
+                let given =
+                    inputs.iter().find(|(input, _)| *input == name).map(|(_, value)| *value);
                 given.or(action["inputs"][name]["default"].as_str()).unwrap_or_default()
             }
             other => panic!("{other:?} is not known"),
@@ -50,11 +47,11 @@ fn with_a_typo() -> Project {
     project
 }
 
-/// Its `PATH` has no kubetf, and starts with `bin` in its home.
+/// Creates a project whose `PATH` has no kubetf, and starts with the folder `bin` in its home.
 fn on_a_bare_runner() -> Project {
     let mut project = with_a_typo();
     let others = std::env::split_paths(&project.environment()["PATH"])
-        .filter(|it| !it.join("kubetf").exists());
+        .filter(|folder| !folder.join("kubetf").exists());
     let path =
         std::env::join_paths([project.home().join("bin")].into_iter().chain(others)).unwrap();
     project.set_env("PATH", path);
@@ -148,10 +145,11 @@ fn actionlint_accepts_the_manuals_workflows_and_our_own() {
     let project = Project::new();
     run(project.command("git").arg("init")).ok();
     project.write("action.yml", repository_file("action.yml"));
-    let (examples, published) = (manual_examples("jobs:"), format!("OWNER/kubetf@v{VERSION}"));
+    let examples = manual_examples("jobs:");
+    let published = format!("OWNER/kubetf@v{VERSION}");
     assert_eq!(examples.iter().filter(|example| example.contains(&published)).count(), 2);
     for (index, example) in examples.iter().enumerate() {
-        // Only a local Action's file is read, and held against the inputs.
+        // actionlint checks a step's inputs against `action.yml` only if the Action is local.
         project.write(format!(".github/workflows/{index}.yml"), example.replace(&published, "./"));
     }
     let workflows = [project.root(), tools::repository()]

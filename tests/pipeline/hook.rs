@@ -25,7 +25,8 @@ fn the_hook_stops_a_new_finding_and_lets_the_baseline_pass() {
 
     let project = Project::new();
     let manifest = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n";
-    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../common/a b.yaml\"))\n}\n";
+    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  \
+         manifest = yamldecode(file(\"../common/a b.yaml\"))\n}\n";
     project.write(".pre-commit-config.yaml", configuration).write("old/main.tf", config_map("dta"));
     project.write("new/main.tf", reader).write("common/a b.yaml", manifest);
     project.kubetf(&["check", "--offline", "--write-baseline", "kubetf.baseline.json"]).ok();

@@ -4,14 +4,15 @@
 mod action;
 mod hook;
 
-use kubetf_testkit::{CommandOutput, ControlPlane, Project, eventually, tools};
+use kubetf_testkit::{CommandOutput, ControlPlane, Project, tools, wait_until};
 use serde_json::{Value, json};
 
 const ACCOUNT: &str = "system:serviceaccount:terraform:kubetf-drift";
 const NIGHTLY: [&str; 7] =
     ["check", "--env=prod", "--trust", "--require-cluster", "--no-dry-run", "--format", "json"];
 
-/// What the check finds in `estate`, each with the resource that the role must name for it.
+/// The findings in `tests/pipeline/configuration`, each after the API resource that the role must
+/// be able to read to get it.
 const EXPECTED: [(&str, &str); 7] = [
     ("namespaces", "drift kubernetes_namespace_v1.shop"),
     ("configmaps", "missing-object kubernetes_config_map_v1.shop[\"deleted\"]"),
@@ -48,16 +49,10 @@ fn the_drift_role_finds_all_drift_and_needs_each_of_its_permissions() {
             (&json!(["get"]), 1)
         );
         for (position, resource) in rule["resources"].as_array().unwrap().iter().enumerate() {
-            let (resource, mut reduced) = (resource.as_str().unwrap(), rules.clone());
+            let resource = resource.as_str().unwrap();
+            let mut reduced = rules.clone();
             reduced[index]["resources"][position] = json!("nothing");
-            plane
-                .kubectl(&[
-                    "patch",
-                    "clusterrole/kubetf-drift",
-                    "-p",
-                    &json!({ "rules": reduced }).to_string(),
-                ])
-                .ok();
+            set_role_rules(&plane, &reduced);
             wait_until_forbidden(&plane, ["get", resource, "--namespace=shop"]);
             let restricted = job.kubetf(&NIGHTLY);
             assert_ne!(
@@ -74,14 +69,7 @@ fn the_drift_role_finds_all_drift_and_needs_each_of_its_permissions() {
         }
     }
 
-    plane
-        .kubectl(&[
-            "patch",
-            "clusterrole/kubetf-drift",
-            "-p",
-            &json!({ "rules": rules }).to_string(),
-        ])
-        .ok();
+    set_role_rules(&plane, &rules);
     let state_rules = &plane.get("terraform", "role/kubetf-drift").unwrap()["rules"];
     assert_eq!(
         state_rules,
@@ -112,7 +100,8 @@ fn the_drift_role_finds_all_drift_and_needs_each_of_its_permissions() {
 #[test]
 fn passing_a_data_file_checks_the_roots_that_read_it() {
     let project = Project::new();
-    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"../common/a.yaml\"))\n}\n";
+    let reader = "resource \"kubernetes_manifest\" \"a\" {\n  \
+         manifest = yamldecode(file(\"../common/a.yaml\"))\n}\n";
     project
         .write("reader/main.tf", reader)
         .write("other/main.tf", config_map("dta"))
@@ -128,8 +117,8 @@ fn passing_a_data_file_checks_the_roots_that_read_it() {
     assert_eq!(found("kubetf.toml").len(), 2);
 }
 
-/// Applies `estate` and changes its objects. Gives a fresh checkout that has only the role's
-/// account to sign in with.
+/// Applies the configuration and changes its objects by hand. Returns a fresh checkout that has
+/// only the role's account to sign in with.
 fn apply_and_drift(plane: &ControlPlane) -> Project {
     let checkout = || {
         let mut project = Project::on(plane);
@@ -161,26 +150,34 @@ fn apply_and_drift(plane: &ControlPlane) -> Project {
     job
 }
 
+fn set_role_rules(plane: &ControlPlane, rules: &Value) {
+    let patch = json!({ "rules": rules }).to_string();
+    plane.kubectl(&["patch", "clusterrole/kubetf-drift", "-p", &patch]).ok();
+}
+
 /// The server takes a moment to notice a changed role.
 fn wait_until_forbidden(plane: &ControlPlane, right: [&str; 3]) {
     let question = [&["auth", "can-i", "--as", ACCOUNT], &right[..]].concat();
-    eventually("the role to change", || {
-        plane.kubectl(&question).stdout.starts_with("no").then_some(())
-    });
+    wait_until("the role to change", || plane.kubectl(&question).stdout.starts_with("no"));
 }
 
 fn expected_without(resource: &str) -> Vec<String> {
-    let mut found: Vec<_> =
-        EXPECTED.iter().filter(|it| it.0 != resource).map(|it| it.1.to_owned()).collect();
+    let mut found: Vec<_> = EXPECTED
+        .iter()
+        .filter(|(needed, _)| *needed != resource)
+        .map(|(_, finding)| finding.to_string())
+        .collect();
     found.sort();
     found
 }
 
 fn errors_and_warnings(check: &CommandOutput) -> Vec<String> {
-    let name = |it: &Value| {
-        format!("{} {}", it["code"].as_str().unwrap(), it["address"].as_str().unwrap())
-    };
-    let mut named: Vec<_> = check.errors_and_warnings().iter().map(name).collect();
+    let mut named = Vec::new();
+    for finding in check.errors_and_warnings() {
+        let code = finding["code"].as_str().unwrap();
+        let address = finding["address"].as_str().unwrap();
+        named.push(format!("{code} {address}"));
+    }
     named.sort();
     named
 }
@@ -189,7 +186,7 @@ fn repository_file(file: &str) -> String {
     std::fs::read_to_string(tools::repository().join(file)).unwrap()
 }
 
-/// The YAML examples of the manual's page that hold `word`.
+/// The YAML examples in `docs/ci.md` that contain `word`.
 fn manual_examples(word: &str) -> Vec<String> {
     let page = repository_file("docs/ci.md");
     let examples = page.split("```").filter_map(|part| part.strip_prefix("yaml\n"));

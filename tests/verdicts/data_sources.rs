@@ -65,7 +65,7 @@ data "kubernetes_resource" "any" {
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "changed secret any");
     report.assert_skipped("");
-    let shown = report.0.to_string() + &scenario.project.kubetf(&["diff"]).ok();
+    let shown = report.json.to_string() + &scenario.project.kubetf(&["diff"]).ok();
     assert!(!shown.contains("hidden-class"), "{shown}");
     scenario.check(&["--offline"]).assert_skipped("changed relabelled secret any");
 }
@@ -145,9 +145,9 @@ resource "random_id" "kept" {
     let report = scenario.check_against_plan();
     report.assert_skipped("direct kept copy");
     assert_eq!(
-        report.0.to_string().matches("deletes the data on its volume").count(),
+        report.json.to_string().matches("deletes the data on its volume").count(),
         2,
         "{:#}",
-        report.0
+        report.json
     );
 }

@@ -73,7 +73,8 @@ resource "kubernetes_stateful_set_v1" "{name}_typed" {{
 #[test]
 fn a_stateful_set_loses_data_only_where_its_policy_deletes_claims() {
     let Some(scenario) = Scenario::new() else { return };
-    let (on_delete, on_scale) = (["Delete", "Retain"], ["Retain", "Delete"]);
+    let on_delete = ["Delete", "Retain"];
+    let on_scale = ["Retain", "Delete"];
     scenario.write(
         "main.tf",
         &(stateful_sets("a", on_delete, 2, "db") + &stateful_sets("b", on_scale, 2, "db")),
@@ -101,12 +102,9 @@ fn a_stateful_set_loses_data_only_where_its_policy_deletes_claims() {
     );
 }
 
-#[test]
-fn a_secret_loses_data_only_where_the_configuration_does_not_have_it() {
-    let Some(scenario) = Scenario::new() else { return };
-    let secret = |name: &str, extra_lines: &str| {
-        format!(
-            r#"
+fn secret(name: &str, extra_lines: &str) -> String {
+    format!(
+        r#"
 resource "kubernetes_secret_v1" "{name}" {{
   metadata {{
     name      = "{name}"
@@ -115,8 +113,12 @@ resource "kubernetes_secret_v1" "{name}" {{
   type = var.kind
   {extra_lines}
 }}"#
-        )
-    };
+    )
+}
+
+#[test]
+fn a_secret_loses_data_only_where_the_configuration_does_not_have_it() {
+    let Some(scenario) = Scenario::new() else { return };
     let ignoring = "lifecycle { ignore_changes = [data] }";
     let head = "provider \"kubernetes\" {}\nvariable \"kind\" { default = \"Opaque\" }";
     let text = [

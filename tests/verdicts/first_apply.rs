@@ -8,8 +8,9 @@ fn create_claim(scenario: &Scenario, name: &str) {
 
 pub fn create_claim_of_class(scenario: &Scenario, name: &str, class: &str) {
     let manifest = format!(
-        "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, namespace: {}}}, spec: {{\
-         accessModes: [ReadWriteOnce], storageClassName: {class}, resources: {{requests: {{storage: 1Gi}}}}}}}}",
+        "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, namespace: \
+         {}}}, spec: {{accessModes: [ReadWriteOnce], storageClassName: {class}, resources: \
+         {{requests: {{storage: 1Gi}}}}}}}}",
         scenario.namespace
     );
     scenario.plane.apply("someone", &manifest);
@@ -17,14 +18,17 @@ pub fn create_claim_of_class(scenario: &Scenario, name: &str, class: &str) {
 
 fn import(name: &str, id: &str) -> String {
     format!(
-        "import {{\n  to = kubernetes_persistent_volume_claim_v1.{name}\n  id = \"NAMESPACE/{id}\"\n}}\n"
+        "import {{\n  to = kubernetes_persistent_volume_claim_v1.{name}\n  \
+         id = \"NAMESPACE/{id}\"\n}}\n"
     )
 }
 
 #[test]
 fn an_import_that_replaces_a_claim_is_data_loss_with_or_without_a_state() {
     let Some(scenario) = Scenario::new() else { return };
-    ["class", "old", "same"].into_iter().for_each(|name| create_claim(&scenario, name));
+    for name in ["class", "old", "same"] {
+        create_claim(&scenario, name);
+    }
     let text = [
         import("class", "class") + &claim("class", r#""ssd""#, ""),
         import("renamed", "old") + &claim("renamed", r#""standard""#, ""),
@@ -32,7 +36,11 @@ fn an_import_that_replaces_a_claim_is_data_loss_with_or_without_a_state() {
     ];
     scenario.write("main.tf", &text.concat());
     let report = scenario.check(&[]);
-    assert!(report.0["skipped"].to_string().contains("there is no state file"), "{:#}", report.0);
+    assert!(
+        report.json["skipped"].to_string().contains("there is no state file"),
+        "{:#}",
+        report.json
+    );
     report.assert_found("data-loss", "class renamed");
 
     scenario.init();
@@ -57,20 +65,23 @@ fn an_initialised_root_with_no_state_file_has_an_empty_state() {
 
     scenario.project.terraform(&["workspace", "new", "staging"]).ok();
     scenario.check(&[]).assert_found("unmanaged-object", "settings");
-    // Nobody has chosen `default` in a root that has other workspaces.
+    // A root that has other workspaces and has selected none has an unknown state.
     std::fs::remove_file(scenario.project.path(".terraform/environment")).unwrap();
     scenario.check(&[]).assert_found("unmanaged-object", "");
+}
+
+fn moved(name: &str) -> String {
+    format!(
+        "moved {{\n  from = kubernetes_config_map.{name}\n  \
+         to = kubernetes_config_map_v1.{name}\n}}\n"
+    )
 }
 
 #[test]
 fn a_moved_block_across_types_is_an_error_where_the_state_holds_its_source() {
     let Some(scenario) = Scenario::new() else { return };
-    let moved = |name: &str| {
-        format!(
-            "moved {{\n  from = kubernetes_config_map.{name}\n  to = kubernetes_config_map_v1.{name}\n}}\n"
-        )
-    };
-    let (old, new) = (config_map("old", "{}", ""), config_map("new", "{}", "") + &moved("new"));
+    let old = config_map("old", "{}", "");
+    let new = config_map("new", "{}", "") + &moved("new");
     scenario.write("main.tf", &(old.replace("_v1", "") + &new));
     scenario.project.init_and_apply();
     scenario.check(&[]).assert_found("renamed", "");

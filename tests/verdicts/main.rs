@@ -1,5 +1,5 @@
-//! Holds kubetf's verdicts against real plans: what it calls in sync is left alone, and what it
-//! calls data loss is deleted.
+//! Compares kubetf's findings with real plans. A plan must leave alone what kubetf calls in sync,
+//! and must delete what kubetf reports as data loss.
 
 mod data_sources;
 mod deletions;

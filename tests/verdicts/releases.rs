@@ -19,8 +19,8 @@ fn every_release_is_a_skip_also_in_a_root_with_nothing_else() {
         ("main.tf", RELEASES),
         ("inner/main.tf", r#"resource "helm_release" "inner" {}"#),
     ]);
-    Report(project.check(&["--offline"]).json())
-        .assert_skipped(r#"one each["a"] each["b"] unknown inner"#);
+    let report = Report { json: project.check(&["--offline"]).json() };
+    report.assert_skipped(r#"one each["a"] each["b"] unknown inner"#);
 
     let text = project.kubetf(&["check", "--offline"]).ok();
     for address in ["helm_release.one", "helm_release.unknown", "module.inner.helm_release.inner"] {

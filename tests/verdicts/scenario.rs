@@ -12,7 +12,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// `None` where there is no control plane.
+    /// Returns `None` if there is no control plane.
     pub fn new() -> Option<Scenario> {
         let plane = ControlPlane::shared()?;
         Some(Scenario {
@@ -22,7 +22,7 @@ impl Scenario {
         })
     }
 
-    /// `NAMESPACE` in the text stands for the scenario's.
+    /// Writes a file, with `NAMESPACE` replaced by the scenario's namespace.
     pub fn write(&self, file: &str, text: &str) {
         self.project.write(file, text.replace("NAMESPACE", &self.namespace));
     }
@@ -35,17 +35,17 @@ impl Scenario {
         self.project.terraform(&["init", "-no-color"]).ok();
     }
 
-    /// Also asserts that kubetf then has nothing to say.
+    /// Applies the configuration, and asserts that kubetf then reports everything as in sync.
     #[track_caller]
     pub fn apply_in_sync(&self) {
         self.project.init_and_apply();
         let report = self.project.check(&[]).json();
-        // No storage class exists here.
+        // The cluster has no storage classes, so each claim has a dangling reference.
         let is_quiet = report["findings"]
             .as_array()
             .unwrap()
             .iter()
-            .all(|it| it["code"] == "dangling-reference");
+            .all(|finding| finding["code"] == "dangling-reference");
         assert!(is_quiet && report["skipped"] == Value::Array(vec![]), "{report:#}");
         let diff = self.project.kubetf(&["diff"]).ok();
         assert!(diff.ends_with("0 differing, 0 not compared\n"), "{diff}");
@@ -71,7 +71,7 @@ impl Scenario {
     }
 
     pub fn check(&self, arguments: &[&str]) -> Report {
-        Report(self.project.check(arguments).json())
+        Report { json: self.project.check(arguments).json() }
     }
 
     /// Asserts that `diff` mentions every Kubernetes resource that the plan changes, and that the
@@ -79,7 +79,8 @@ impl Scenario {
     /// are skipped.
     #[track_caller]
     pub fn check_against_plan(&self) -> Report {
-        let (plan, report) = (self.plan(), self.check(&[]));
+        let plan = self.plan();
+        let report = self.check(&[]);
         let diff = self.project.kubetf(&["diff"]).ok();
         for (address, action) in &plan {
             let is_kubernetes_change = (address.contains("kubernetes_")
@@ -93,7 +94,7 @@ impl Scenario {
                 || report.skipped().contains(address);
             let is_lost =
                 address.contains("volume_claim") && matches!(action.as_str(), "replace" | "delete");
-            assert!(is_reported || !is_lost, "{address} is to {action}: {:#}", report.0);
+            assert!(is_reported || !is_lost, "{address} is to {action}: {:#}", report.json);
         }
         for address in
             report.addresses("data-loss").iter().filter(|address| address.contains("volume_claim"))
@@ -102,26 +103,29 @@ impl Scenario {
             assert!(
                 matches!(action, Some("replace" | "delete")),
                 "{address} is to {action:?}: {:#}",
-                report.0
+                report.json
             );
         }
         report
     }
 }
 
-pub struct Report(pub Value);
+/// The JSON report of `kubetf check`.
+pub struct Report {
+    pub json: Value,
+}
 
 impl Report {
     pub fn addresses(&self, code: &str) -> BTreeSet<String> {
-        let findings = self.0["findings"].as_array().unwrap().iter();
+        let findings = self.json["findings"].as_array().unwrap().iter();
         findings
             .filter(|finding| finding["code"] == code)
-            .map(|it| text(&it["address"]).to_owned())
+            .map(|finding| text(&finding["address"]).to_owned())
             .collect()
     }
 
     pub fn skipped(&self) -> BTreeSet<String> {
-        let skips = self.0["skipped"].as_array().unwrap().iter();
+        let skips = self.json["skipped"].as_array().unwrap().iter();
         skips.filter_map(|skip| skip["address"].as_str()).map(String::from).collect()
     }
 
@@ -132,13 +136,18 @@ impl Report {
             last_parts(&self.addresses(code)),
             names.split_whitespace().collect(),
             "{code}: {:#}",
-            self.0
+            self.json
         );
     }
 
     #[track_caller]
     pub fn assert_skipped(&self, names: &str) {
-        assert_eq!(last_parts(&self.skipped()), names.split_whitespace().collect(), "{:#}", self.0);
+        assert_eq!(
+            last_parts(&self.skipped()),
+            names.split_whitespace().collect(),
+            "{:#}",
+            self.json
+        );
     }
 }
 

@@ -3,6 +3,19 @@
 
 use std::collections::BTreeSet;
 
+fn store(name: &str, computed: &str) -> String {
+    format!(
+        r#"
+resource "kubernetes_manifest" "{name}" {{
+  manifest = {{
+    apiVersion = "verdicts.example.com/v1", kind = "Store", metadata = {{ name = "{name}", namespace = "NAMESPACE" }}
+    spec       = {{ config = {{ cache = "on", zones = ["a"] }} }}
+  }}
+  computed_fields = ["{computed}"]
+}}"#
+    )
+}
+
 use serde_json::Value;
 
 use crate::scenario::Scenario;
@@ -48,19 +61,7 @@ fn a_computed_free_form_value_must_keep_its_shape() {
         "condition=established",
         "crd/stores.verdicts.example.com",
     ]);
-    let store = |(name, computed, _)| {
-        format!(
-            r#"
-resource "kubernetes_manifest" "{name}" {{
-  manifest = {{
-    apiVersion = "verdicts.example.com/v1", kind = "Store", metadata = {{ name = "{name}", namespace = "NAMESPACE" }}
-    spec       = {{ config = {{ cache = "on", zones = ["a"] }} }}
-  }}
-  computed_fields = ["{computed}"]
-}}"#
-        )
-    };
-    scenario.write("main.tf", &STORES.map(store).concat());
+    scenario.write("main.tf", &STORES.map(|(name, computed, _)| store(name, computed)).concat());
     scenario.apply_in_sync();
     for (name, _, config) in STORES {
         let patch = format!(r#"{{"spec": {{"config": {config}}}}}"#);
@@ -79,7 +80,7 @@ resource "kubernetes_manifest" "{name}" {{
     let messages = plan.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let errors = messages.filter(|message| message["diagnostic"]["severity"] == "error");
     let mut expected: BTreeSet<_> =
-        errors.map(|it| it["diagnostic"]["address"].as_str().unwrap().to_owned()).collect();
+        errors.map(|error| error["diagnostic"]["address"].as_str().unwrap().to_owned()).collect();
     assert_eq!(expected.len(), 5, "{plan}");
     expected.insert("kubernetes_manifest.uncomputed".to_owned());
     assert_eq!(scenario.check(&[]).addresses("perpetual-diff"), expected);
@@ -88,15 +89,17 @@ resource "kubernetes_manifest" "{name}" {{
     assert_eq!(offers.len(), 1, "only `beside` keeps its shape: {text}");
 }
 
+fn config_map_yaml(name: &str) -> String {
+    format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: NAMESPACE}}")
+}
+
 #[test]
 fn documents_are_split_as_the_provider_splits_them() {
     let Some(scenario) = Scenario::new() else { return };
-    let object = |name| {
-        format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: NAMESPACE}}")
-    };
-    let [a, b, c, d] = ["a", "b", "c", "d"].map(object);
+    let [a, b, c, d] = ["a", "b", "c", "d"].map(config_map_yaml);
     let text = format!(
-        "---\n# a\n{a}\n\n--- # b\n\n  # b\n{b}\ndata:\n  k: |\n    v\n---\n# none\n---\n---\n{c}\r\n---\r\n{d}\n---"
+        "---\n# a\n{a}\n\n--- # b\n\n  # b\n{b}\ndata:\n  k: |\n    v\n---\n# none\n---\n---\n\
+         {c}\r\n---\r\n{d}\n---"
     );
     scenario.write("objects.yaml", &text);
     scenario.write(
@@ -109,5 +112,5 @@ resource "kubectl_manifest" "all" {
 }"#,
     );
     scenario.apply_in_sync();
-    assert_eq!(scenario.check(&[]).0["checked"], 4);
+    assert_eq!(scenario.check(&[]).json["checked"], 4);
 }

@@ -218,7 +218,8 @@ resource "kubernetes_manifest" "renamed" {
         let objects =
             listing["objects"].as_array()?.iter().filter(|object| object["state"] == "in-sync");
         let addresses: Vec<_> = objects.map(|object| object["address"].clone()).collect();
-        addresses.contains(&json!("kubernetes_config_map_v1.generated")).then_some(addresses)
+        let is_compared = addresses.contains(&json!("kubernetes_config_map_v1.generated"));
+        if is_compared { Some(addresses) } else { None }
     });
     assert_eq!(in_sync, ["kubernetes_config_map_v1.ignored", "kubernetes_config_map_v1.generated"]);
     let lenses = editor

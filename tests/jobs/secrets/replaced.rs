@@ -153,10 +153,10 @@ fn no_output_holds_the_old_value_of_a_field_that_was_sensitive() {
             &project.kubetf(&["diff", "--trust"]).stdout,
             &["-   web:1", "-   typed-web:1", "+   public"],
         );
-        let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
+        let mut outputs = Outputs::new(plane);
         outputs.add_commands(&project);
         let offline = project.kubetf(&["check", "--offline"]);
-        outputs.seen.push((offline.command.clone(), offline.text()));
+        outputs.add_output(&offline);
         let mut client = outputs.add_editor(&project, "ssa-conflict");
         outputs.seen.push(("the plan".into(), document(&plan(&mut client))));
         outputs.assert_no_secret();

@@ -1,4 +1,4 @@
-//! Secrets that only a provider's schema calls sensitive, or that nothing does.
+//! Secrets that only a provider's schema calls sensitive, or that nothing marks as sensitive.
 
 use kubetf_testkit::run;
 
@@ -90,7 +90,11 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
         project.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n");
         project.write("values.yaml", format!("password: {SECRET_MARKER}-values\n"));
         let outputs = json!({
-            "dsn": { "value": format!("{SECRET_MARKER}-output"), "type": "string", "sensitive": true },
+            "dsn": {
+                "value": format!("{SECRET_MARKER}-output"),
+                "type": "string",
+                "sensitive": true,
+            },
             "db_host": { "value": "db.example.test", "type": "string" },
         });
         project.write(
@@ -98,14 +102,24 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
             json!({ "version": 4, "serial": 1, "lineage": "a", "outputs": outputs }).to_string(),
         );
         let login = json!({
-            "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "login", "namespace": namespace },
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": { "name": "login", "namespace": namespace },
             "stringData": { "password": format!("{SECRET_MARKER}-login") },
         });
         plane.kubectl_with_input(&["apply", "-f", "-"], &login.to_string()).ok();
         run(project.command(program).arg("init")).ok();
         run(project.command(program).args(["apply", "-auto-approve"])).ok();
         let edited = format!("{SECRET_MARKER}-edited");
-        let patch = json!({ "data": { "typed": edited, "made": edited, "output": edited, "host": "other.test", "mode": "wild" } });
+        let patch = json!({
+            "data": {
+                "typed": edited,
+                "made": edited,
+                "output": edited,
+                "host": "other.test",
+                "mode": "wild",
+            },
+        });
         plane
             .kubectl(&[
                 "patch",
@@ -124,7 +138,7 @@ fn no_output_holds_a_secret_that_the_state_does_not_mark() {
             &["host: db.example.test", "pet: pet-", "release: release-chart"],
         );
         assert_contains(&project.kubetf(&["diff", "--trust"]).stdout, &["other.test"]);
-        let mut outputs = Outputs { seen: Vec::new(), token: plane.token("admin") };
+        let mut outputs = Outputs::new(plane);
         outputs.add_commands(&project);
         outputs.add_editor(&project, "drift");
 

@@ -1,5 +1,5 @@
-//! Keeps the language server busy with edits, cluster churn and API server restarts, and reports
-//! what that leaves.
+//! Keeps the language server busy with edits, cluster churn and API server restarts, and then
+//! checks for leaks and stale findings.
 //!
 //!     cargo run -p kubetf-testkit --example soak -- BINARY [MINUTES]
 //!
@@ -20,7 +20,7 @@ const APPS: usize = 40;
 const EDIT_INTERVAL: Duration = Duration::from_millis(500);
 const EDITS_PER_CLUSTER_CHANGE: usize = 6;
 const MINUTES_PER_RESTART: u64 = 4;
-/// Longer than any pause between retries, and than the surveys that follow a change to a CRD.
+/// This exceeds every retry delay, and the repeated discovery that follows a change to a CRD.
 const SETTLE_TIME: Duration = Duration::from_secs(40);
 const MAX_MEMORY_GROWTH: f64 = 1.25;
 
@@ -38,12 +38,13 @@ fn main() {
 
     soak.set_text(&configuration(&[1; APPS], None));
     let watches = soak.settled_watches();
-    let (shown, fresh) = (soak.shown_findings(), soak.fresh_findings());
-    // What is watched depends on what the cluster holds by now, so the measure is a fresh server,
-    // not the start.
+    let shown = soak.shown_findings();
+    let fresh = soak.fresh_findings();
+    // The watches depend on what the cluster holds by now. So they are compared with those of a
+    // fresh server, and not with those at the start of the run.
     soak.client = open_editor(&soak.project, &soak.binary);
     let fresh_watches = soak.settled_watches();
-    let highest = |part: &[f64]| part.iter().copied().fold(0.0, f64::max);
+
     let (early, late) = memory.split_at(memory.len().div_ceil(2));
     println!(
         "open watches: {}, and {} for a fresh server: {watches:#?}",
@@ -59,6 +60,10 @@ fn main() {
     assert_eq!(shown, fresh, "the findings differ");
     assert_eq!(watches, fresh_watches, "the watches differ");
     assert!(highest(late) <= highest(early) * MAX_MEMORY_GROWTH, "memory keeps growing");
+}
+
+fn highest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(0.0, f64::max)
 }
 
 struct Soak<'a> {
@@ -81,14 +86,13 @@ impl<'a> Soak<'a> {
         let project = Project::on(plane);
         project.write(FILE, configuration(&[1; APPS], None)).init_and_apply();
         let client = open_editor(&project, &binary);
-        let (random, replicas) = (Rng::with_seed(1), [1; APPS]);
         Soak {
             plane,
             binary,
             project,
             client,
-            random,
-            replicas,
+            random: Rng::with_seed(1),
+            replicas: [1; APPS],
             edits: 0,
             changes: 0,
             restarts: 0,
@@ -96,22 +100,27 @@ impl<'a> Soak<'a> {
         }
     }
 
-    /// Gives the resident memory at its end, in MB.
+    /// Runs for a minute, and returns the server's resident memory in MB.
     fn run_minute(&mut self, minute: u64) -> f64 {
         let end = Instant::now() + Duration::from_secs(60);
         if minute.is_multiple_of(MINUTES_PER_RESTART) {
             self.plane.stop();
-            (0..10).for_each(|_| self.edit());
+            for _ in 0..10 {
+                self.edit();
+            }
             self.stale_log_entries = self.plane.audit().len();
             self.plane.start();
             self.restarts += 1;
         }
         while Instant::now() < end {
-            (0..EDITS_PER_CLUSTER_CHANGE).for_each(|_| self.edit());
+            for _ in 0..EDITS_PER_CLUSTER_CHANGE {
+                self.edit();
+            }
             self.change_cluster();
         }
         let process = Path::new("/proc").join(self.client.pid().to_string());
-        let (sockets, memory) = (sockets(&process), resident_megabytes(&process));
+        let sockets = sockets(&process);
+        let memory = resident_megabytes(&process);
         println!(
             "{minute:6} {:7} {:8} {:9} {sockets:8} {memory:12.1}",
             self.edits, self.changes, self.restarts
@@ -121,7 +130,8 @@ impl<'a> Soak<'a> {
 
     fn edit(&mut self) {
         self.replicas[self.random.usize(..APPS)] = self.random.usize(1..4);
-        let text = configuration(&self.replicas, self.random.bool().then_some(self.edits));
+        let widget = if self.random.bool() { Some(self.edits) } else { None };
+        let text = configuration(&self.replicas, widget);
         let app = self.random.usize(..APPS);
         let text = match self.random.usize(..6) {
             0 => text.replacen("selector", "selecter", 1),
@@ -142,9 +152,10 @@ impl<'a> Soak<'a> {
         self.client.edit(FILE, 0..self.client.text(FILE).len(), text);
     }
 
-    /// A change may fail, as when its object has been deleted.
+    /// Makes one random change. It is allowed to fail, because its object may have been deleted.
     fn change_cluster(&mut self) {
-        let (app, number) = (format!("app-{}", self.random.usize(..APPS)), self.random.usize(1..5));
+        let app = format!("app-{}", self.random.usize(..APPS));
+        let number = self.random.usize(1..5);
         let status = json!({ "status": { "replicas": number } }).to_string();
         let data = json!({ "data": { "mode": self.changes.to_string() } }).to_string();
         let kubectl = |arguments: &[&str]| self.plane.kubectl(arguments);
@@ -170,7 +181,7 @@ impl<'a> Soak<'a> {
         self.changes += 1;
     }
 
-    /// The path of each open watch, sorted.
+    /// Waits for the server to settle, and returns the sorted paths of its open watches.
     fn settled_watches(&self) -> Vec<String> {
         thread::sleep(SETTLE_TIME);
         let mut open = BTreeMap::new();
@@ -187,12 +198,12 @@ impl<'a> Soak<'a> {
     }
 
     fn shown_findings(&self) -> BTreeSet<String> {
-        let line = |finding: &Value| finding["range"]["start"]["line"].as_u64().unwrap() + 1;
-        self.client
-            .wait_for_diagnostics(FILE, |_| true)
-            .iter()
-            .map(|finding| describe(line(finding), finding))
-            .collect()
+        let mut described = BTreeSet::new();
+        for finding in self.client.wait_for_diagnostics(FILE, |_| true) {
+            let line = finding["range"]["start"]["line"].as_u64().unwrap() + 1;
+            described.insert(describe(line, &finding));
+        }
+        described
     }
 
     fn fresh_findings(&self) -> BTreeSet<String> {
@@ -220,11 +231,10 @@ fn describe(line: u64, finding: &Value) -> String {
     format!("{line} {} {}", finding["code"], finding["message"])
 }
 
-/// `widget` names a custom resource to add, so that the set of wanted objects keeps changing.
-fn configuration(replicas: &[usize], widget: Option<usize>) -> String {
-    let app = |(index, replicas): (usize, &usize)| {
-        format!(
-            r#"resource "kubernetes_manifest" "app_{index}" {{
+/// Returns a Deployment and a ConfigMap for one app.
+fn app_resources(index: usize, replicas: usize) -> String {
+    format!(
+        r#"resource "kubernetes_manifest" "app_{index}" {{
   manifest = {{
     apiVersion = "apps/v1"
     kind       = "Deployment"
@@ -244,28 +254,42 @@ resource "kubernetes_config_map_v1" "app_{index}" {{
   data = {{ mode = "calm" }}
 }}
 "#
-        )
-    };
-    let secrets = r#"resource "kubernetes_secret_v1" "key" {
+    )
+}
+
+/// `widget` names a custom resource to add, so that the cluster requests keep changing.
+fn configuration(replicas: &[usize], widget: Option<usize>) -> String {
+    let mut text = String::new();
+    for (index, count) in replicas.iter().enumerate() {
+        text += &app_resources(index, *count);
+    }
+    text += r#"resource "kubernetes_secret_v1" "key" {
   count = 3
   metadata { name = "key-${count.index}" }
 }
 "#;
-    let widget = widget.map(|name| {
+    if let Some(name) = widget {
+        let metadata = format!(r#"{{ name = "w{name}" }}"#);
         let manifest =
-            format!(r#"{{ apiVersion = "soak.test/v1", kind = "Widget", metadata = {{ name = "w{name}" }} }}"#);
-        format!("resource \"kubernetes_manifest\" \"widget\" {{\n  manifest = {manifest}\n}}\n")
-    });
-    replicas.iter().enumerate().map(app).chain([secrets.to_owned()]).chain(widget).collect()
+            format!(r#"{{ apiVersion = "soak.test/v1", kind = "Widget", metadata = {metadata} }}"#);
+        text += &format!(
+            "resource \"kubernetes_manifest\" \"widget\" {{\n  manifest = {manifest}\n}}\n"
+        );
+    }
+    text
 }
 
 fn widget_crd(revision: usize) -> String {
     let schema =
         json!({ "openAPIV3Schema": { "type": "object", "description": revision.to_string() } });
     let definition = json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": { "name": "widgets.soak.test" },
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": { "name": "widgets.soak.test" },
         "spec": {
-            "group": "soak.test", "scope": "Cluster", "names": { "kind": "Widget", "plural": "widgets" },
+            "group": "soak.test",
+            "scope": "Cluster",
+            "names": { "kind": "Widget", "plural": "widgets" },
             "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
         },
     });

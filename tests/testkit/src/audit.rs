@@ -1,4 +1,4 @@
-//! The API server's own record of who asked for what.
+//! Reads the API server's audit log, which records who sent each request.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 #[derive(Clone, Debug)]
 pub struct AuditEvent {
-    /// The same for the start and the end of one watch.
+    /// The events for the start and the end of one watch have the same ID.
     pub id: String,
     /// `ResponseComplete`, or `ResponseStarted` when a watch opens.
     pub stage: String,
@@ -26,7 +26,8 @@ impl AuditEvent {
         self.uri.contains("dryRun=All")
     }
 
-    /// Whether it could have changed something. An access review is a POST that stores nothing.
+    /// Whether the request could have changed something. An access review is a POST that stores
+    /// nothing.
     pub fn is_write(&self) -> bool {
         !matches!(self.verb.as_str(), "get" | "list" | "watch")
             && !self.is_dry_run()
@@ -38,20 +39,21 @@ pub(crate) fn read(log: &Path) -> Vec<AuditEvent> {
     let text = std::fs::read_to_string(log).unwrap();
     // The last line may be half written.
     let events = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    events
-        .map(|event| {
-            let text = |pointer| {
-                event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
-            };
-            AuditEvent {
-                id: text("/auditID"),
-                stage: text("/stage"),
-                verb: text("/verb"),
-                uri: text("/requestURI"),
-                user: text("/user/username"),
-                user_agent: text("/userAgent"),
-                code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
-            }
-        })
-        .collect()
+    events.map(|event| parse_event(&event)).collect()
+}
+
+fn parse_event(event: &Value) -> AuditEvent {
+    AuditEvent {
+        id: string_at(event, "/auditID"),
+        stage: string_at(event, "/stage"),
+        verb: string_at(event, "/verb"),
+        uri: string_at(event, "/requestURI"),
+        user: string_at(event, "/user/username"),
+        user_agent: string_at(event, "/userAgent"),
+        code: event["responseStatus"]["code"].as_u64().unwrap_or_default(),
+    }
+}
+
+fn string_at(event: &Value, pointer: &str) -> String {
+    event.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()
 }

@@ -13,18 +13,19 @@ use crate::audit::{self, AuditEvent};
 use crate::process::{CommandOutput, run, run_with_input};
 use crate::tools;
 
-/// Its kubeconfig has the contexts `admin` (current), `viewer` (read-only) and `nobody` (discovery
-/// only).
+/// A throwaway control plane on loopback. Its kubeconfig has the contexts `admin` (current),
+/// `viewer` (read-only) and `nobody` (discovery only).
 ///
-/// The script ends it when its input closes, so it cannot outlive this process, however that ends.
-/// A constructor's `None` means that the test must return: the skip has been reported.
+/// The script stops the control plane when its standard input closes, so the control plane cannot
+/// outlive this process. A constructor returns `None` if the programs cannot be installed. It has
+/// then reported the skip, and the test must return.
 pub struct ControlPlane {
     folder: PathBuf,
     script: Mutex<(Child, BufReader<ChildStdout>)>,
 }
 
 impl ControlPlane {
-    /// The one that the tests of this binary share. Each keeps to its own
+    /// The control plane that all tests of this binary share. Each test must keep to its own
     /// [`namespace`](Self::namespace).
     pub fn shared() -> Option<&'static ControlPlane> {
         static SHARED: OnceLock<ControlPlane> = OnceLock::new();
@@ -32,12 +33,13 @@ impl ControlPlane {
         Some(SHARED.get_or_init(|| ControlPlane::launch(&[])))
     }
 
-    /// One to freeze, stop or fill at will.
+    /// Starts a control plane that the caller alone uses, and so may freeze, stop or fill.
     pub fn private() -> Option<ControlPlane> {
         tools::cluster().map(|_| ControlPlane::launch(&[]))
     }
 
-    /// A private one that also deletes namespaces, collects garbage and makes ReplicaSets.
+    /// Starts a private control plane with controllers, which delete namespaces, collect garbage
+    /// and create ReplicaSets.
     pub fn with_controllers() -> Option<ControlPlane> {
         tools::cluster().map(|_| ControlPlane::launch(&["--controllers"]))
     }
@@ -45,7 +47,7 @@ impl ControlPlane {
     fn launch(options: &[&str]) -> ControlPlane {
         let folder = tempfile::Builder::new().prefix("kubetf-cluster-").tempdir().unwrap().keep();
         let mut command = tools::script("cluster");
-        // In its own group, it lives to clean up after a signal to ours.
+        // The script gets its own process group, so that it survives a Ctrl-C and can clean up.
         command
             .arg("serve")
             .arg(&folder)
@@ -61,7 +63,7 @@ impl ControlPlane {
         plane
     }
 
-    /// The API server keeps its connections and answers nothing.
+    /// Suspends the API server, so that it keeps its connections but answers nothing.
     pub fn freeze(&self) {
         self.send_command("freeze");
     }
@@ -97,8 +99,8 @@ impl ControlPlane {
         self.folder.join("kubeconfig")
     }
 
-    /// The text of a kubeconfig whose only context has this name, server and user, and trusts this
-    /// plane.
+    /// The text of a kubeconfig whose only context has this name, server and user, and which trusts
+    /// this control plane's certificate.
     pub fn kubeconfig_with(&self, name: &str, server: &str, user: Value) -> String {
         let cluster =
             json!({ "server": server, "certificate-authority": self.certificate_authority() });
@@ -116,7 +118,7 @@ impl ControlPlane {
         self.folder.join("certs/apiserver.crt")
     }
 
-    /// Such as `https://127.0.0.1:20123`.
+    /// The API server's URL, such as `https://127.0.0.1:20123`.
     pub fn server(&self) -> String {
         let ports = std::fs::read_to_string(self.folder.join("ports")).unwrap();
         format!("https://127.0.0.1:{}", ports.split_whitespace().last().unwrap())
@@ -129,7 +131,7 @@ impl ControlPlane {
         rows.find(|row| row[1] == user).expect("a known user")[0].to_owned()
     }
 
-    /// Creates a namespace that no other test has, and gives its name.
+    /// Creates a namespace that no other test has, and returns its name.
     pub fn namespace(&self, prefix: &str) -> String {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         let name = format!("{prefix}-{}", NEXT_ID.fetch_add(1, Ordering::Relaxed));
@@ -157,7 +159,8 @@ impl ControlPlane {
         self.kubectl_with_input(&arguments, manifest).ok();
     }
 
-    /// The live `KIND/NAME`, if there is one. A cluster-scoped kind ignores the namespace.
+    /// Returns the live object `KIND/NAME`, if it exists. A cluster-scoped kind ignores the
+    /// namespace.
     #[track_caller]
     pub fn get(&self, namespace: &str, object: &str) -> Option<Value> {
         let arguments = [
@@ -173,7 +176,7 @@ impl ControlPlane {
         serde_json::from_str(&self.kubectl(&arguments).ok()).ok()
     }
 
-    /// Every request so far, oldest first.
+    /// Returns every request so far, oldest first.
     pub fn audit(&self) -> Vec<AuditEvent> {
         audit::read(&self.folder.join("audit.log"))
     }

@@ -1,4 +1,4 @@
-//! Configuration that tests of several binaries start from.
+//! Terraform configuration that several test suites share.
 
 /// A `kubernetes_manifest` for a ConfigMap in `default`, with `line` as its sixth line.
 pub fn config_map(name: &str, line: &str) -> String {

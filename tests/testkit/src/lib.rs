@@ -1,7 +1,7 @@
 //! What the end-to-end tests share: real programs, a throwaway control plane, an isolated project
 //! and an LSP client.
 //!
-//! Everything here panics on failure, with what it saw.
+//! Every helper panics on failure, with a message that shows what it saw.
 
 mod audit;
 mod control_plane;
@@ -17,5 +17,7 @@ pub use control_plane::ControlPlane;
 pub use fixtures::config_map;
 pub use lsp::{Editor, LspClient};
 pub use mock_server::{MockServer, Request, Response};
-pub use process::{CommandOutput, PATIENCE, env_number, eventually, run, run_with_input};
+pub use process::{
+    CommandOutput, PATIENCE, env_number, eventually, run, run_with_input, wait_until,
+};
 pub use project::{Project, files_under};

@@ -20,8 +20,9 @@ use buffers::Buffer;
 use connection::{Connection, PromptPolicy};
 pub use editor::Editor;
 
-/// Files are named by their path under the project's root. The server is killed when this is
-/// dropped.
+/// A client of a running language server, which is killed when the client is dropped.
+///
+/// Methods take each file as a path relative to the project's root.
 pub struct LspClient {
     server: Child,
     connection: Arc<Connection>,
@@ -30,7 +31,7 @@ pub struct LspClient {
     root: PathBuf,
     buffers: BTreeMap<PathBuf, Buffer>,
     last_id: u64,
-    /// How many messages [`Self::clear_received`] has put behind us.
+    /// How many messages had arrived at the last call of [`Self::clear_received`].
     cleared: usize,
     /// The server's reply to `initialize`.
     pub initialized: Value,
@@ -45,7 +46,11 @@ impl LspClient {
         client.connection.state().settings = settings.clone();
         let root = client.uri("");
         let folders = json!([{ "uri": root, "name": "project" }]);
-        client.initialize(json!({ "rootUri": root, "workspaceFolders": folders, "initializationOptions": settings }));
+        client.initialize(json!({
+            "rootUri": root,
+            "workspaceFolders": folders,
+            "initializationOptions": settings,
+        }));
         client
     }
 
@@ -63,21 +68,20 @@ impl LspClient {
             server.stdin.take().unwrap(),
             server.stdout.take().unwrap(),
         );
-        let (root, buffers) = (root.to_owned(), BTreeMap::new());
         LspClient {
             server,
             connection,
             log,
             editor,
-            root,
-            buffers,
+            root: root.to_owned(),
+            buffers: BTreeMap::new(),
             last_id: 0,
             cleared: 0,
             initialized: Value::Null,
         }
     }
 
-    /// Shakes hands with these parameters, and the editor's capabilities unless they hold others.
+    /// Sends `initialize` and `initialized`. The capabilities default to the editor's.
     #[track_caller]
     pub fn initialize(&mut self, mut params: Value) {
         params["clientInfo"] = json!({ "name": self.editor.name() });
@@ -110,12 +114,12 @@ impl LspClient {
         self.connection.send(json!({ "method": method, "params": params }));
     }
 
-    /// Frames and sends these bytes, whatever they are.
+    /// Sends these bytes as the body of a message, even if they are not valid JSON.
     pub fn send_raw(&self, body: &[u8]) {
         self.connection.send_body(body);
     }
 
-    /// The result of a request that must succeed.
+    /// Sends a request that must succeed, and returns its result.
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.send_request(method, params);
@@ -125,20 +129,23 @@ impl LspClient {
         }
     }
 
-    /// Gives the id to pass to [`Self::response`].
+    /// Sends a request without waiting, and returns the id to pass to [`Self::response`].
     pub fn send_request(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
         self.connection.send(json!({ "id": self.last_id, "method": method, "params": params }));
         self.last_id
     }
 
-    /// The result or the error.
+    /// Waits for the response with this id, and returns its result or its error.
     #[track_caller]
     pub fn response(&self, id: u64) -> Result<Value, Value> {
         let is_reply = |message: &&Value| message["id"] == id && message.get("method").is_none();
         let reply = self
             .wait(&format!("reply {id}"), |received| received.iter().rev().find(is_reply).cloned());
-        reply.get("error").map_or_else(|| Ok(reply["result"].clone()), |error| Err(error.clone()))
+        match reply.get("error") {
+            Some(error) => Err(error.clone()),
+            None => Ok(reply["result"].clone()),
+        }
     }
 
     /// Runs a command with one argument, or with none if that is null.
@@ -152,13 +159,13 @@ impl LspClient {
         self.response(id)
     }
 
-    /// From now on prompts get the action whose title starts with this. At first, and without one,
-    /// they are dismissed.
+    /// Answers each later prompt with the action whose title starts with `title`. A prompt is
+    /// dismissed if it has no such action, or if this was never called.
     pub fn answer_prompts(&self, title: &str) {
         self.connection.state().prompt_policy = PromptPolicy::Choose(title.to_owned());
     }
 
-    /// From now on prompts stay open, until [`Self::reply`].
+    /// Leaves each later prompt open until [`Self::reply`] answers it.
     pub fn hold_prompts(&self) {
         self.connection.state().prompt_policy = PromptPolicy::LeaveOpen;
     }
@@ -167,12 +174,13 @@ impl LspClient {
     #[track_caller]
     pub fn reply(&self, method: &str, result: Value) {
         let id = self.wait(method, |received| {
-            Some(received.iter().rfind(|it| it["method"] == method)?["id"].clone())
+            let request = received.iter().rfind(|message| message["method"] == method)?;
+            Some(request["id"].clone())
         });
         self.connection.send(json!({ "id": id, "result": result }));
     }
 
-    /// Waits until `find` gives something for all the messages that the server has sent.
+    /// Waits until `find` returns a value. It is called with all messages that the server has sent.
     #[track_caller]
     pub fn wait<T>(&self, what: &str, mut find: impl FnMut(&[Value]) -> Option<T>) -> T {
         match self.connection.wait(|state| find(&state.received)) {
@@ -181,16 +189,16 @@ impl LspClient {
         }
     }
 
-    /// The parameters of the first accepted notification or request of this method since
-    /// [`Self::clear_received`].
+    /// Waits for a notification or request of this method whose parameters satisfy `accept`, and
+    /// returns them.
     #[track_caller]
     pub fn wait_for(&self, method: &str, accept: impl Fn(&Value) -> bool) -> Value {
         self.wait(method, |received| {
-            params_of(&received[self.cleared..], method).find(|it| accept(it)).cloned()
+            params_of(&received[self.cleared..], method).find(|params| accept(params)).cloned()
         })
     }
 
-    /// The first `window/showMessage` since [`Self::clear_received`] that holds this text.
+    /// Waits for a `window/showMessage` that contains `part`, and returns its text.
     #[track_caller]
     pub fn wait_for_message(&self, part: &str) -> String {
         self.wait(&format!("a message with {part:?}"), |received| {
@@ -202,16 +210,19 @@ impl LspClient {
         })
     }
 
-    /// The parameters of every notification or request of this method since [`Self::clear_received`].
+    /// Returns the parameters of every notification or request of this method since
+    /// [`Self::clear_received`].
     pub fn received(&self, method: &str) -> Vec<Value> {
         params_of(&self.connection.state().received[self.cleared..], method).cloned().collect()
     }
 
+    /// Hides all messages so far from [`Self::wait_for`], [`Self::wait_for_message`] and
+    /// [`Self::received`].
     pub fn clear_received(&mut self) {
         self.cleared = self.connection.state().received.len();
     }
 
-    /// Waits until the file's latest diagnostics are for its current text, and are accepted.
+    /// Waits until the file's latest diagnostics are for its current text, and satisfy `accept`.
     #[track_caller]
     pub fn wait_for_diagnostics(
         &self,
@@ -225,19 +236,24 @@ impl LspClient {
                 .rfind(|params| params["uri"] == uri)?;
             let is_current =
                 latest["version"].as_u64().is_none_or(|published| published >= version);
-            latest["diagnostics"].as_array().filter(|all| is_current && accept(all)).cloned()
+            let diagnostics = latest["diagnostics"].as_array()?;
+            if is_current && accept(diagnostics) { Some(diagnostics.clone()) } else { None }
         })
     }
 
     #[track_caller]
     pub fn wait_for_finding(&self, file: impl AsRef<Path>, code: &str) -> Value {
-        let all = self.wait_for_diagnostics(file, |all| all.iter().any(|it| it["code"] == code));
-        all.into_iter().find(|it| it["code"] == code).unwrap()
+        let findings = self.wait_for_diagnostics(file, |findings| {
+            findings.iter().any(|finding| finding["code"] == code)
+        });
+        findings.into_iter().find(|finding| finding["code"] == code).unwrap()
     }
 
     #[track_caller]
     pub fn wait_for_no_finding(&self, file: impl AsRef<Path>, code: &str) {
-        self.wait_for_diagnostics(file, |all| all.iter().all(|it| it["code"] != code));
+        self.wait_for_diagnostics(file, |findings| {
+            findings.iter().all(|finding| finding["code"] != code)
+        });
     }
 
     /// Everything that the server has sent, one message a line.
@@ -253,7 +269,7 @@ impl LspClient {
         self.server.id()
     }
 
-    /// Quits as an editor does, and gives the exit status.
+    /// Quits as an editor does, and returns the exit status.
     #[track_caller]
     pub fn shutdown(&mut self) -> Option<i32> {
         self.request("shutdown", Value::Null);

@@ -1,5 +1,5 @@
-//! A scripted HTTP server on loopback, for services that cannot be run here: identity providers,
-//! clouds' APIs.
+//! A scripted HTTP server on loopback, for services that tests cannot run, such as identity
+//! providers and cloud APIs.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -12,7 +12,7 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use crate::control_plane::ControlPlane;
 
-/// It serves until the process ends.
+/// A mock server keeps serving until the test process ends.
 pub struct MockServer {
     pub port: u16,
     pub url: String,
@@ -22,7 +22,7 @@ pub struct MockServer {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
-    /// With the query.
+    /// The path, including the query.
     pub path: String,
     headers: Vec<(String, String)>,
     pub body: String,
@@ -38,7 +38,8 @@ impl MockServer {
         MockServer::start(None, Arc::new(handler))
     }
 
-    /// With the plane's certificate, which [`ControlPlane::certificate_authority`] vouches for.
+    /// Serves HTTPS with the API server's certificate, which
+    /// [`ControlPlane::certificate_authority`] vouches for.
     pub fn https(
         plane: &ControlPlane,
         handler: impl Fn(&Request) -> Response + Send + Sync + 'static,
@@ -68,14 +69,15 @@ impl MockServer {
         });
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (tls, handler) = (tls.clone(), logged.clone());
+                let tls = tls.clone();
+                let handler = logged.clone();
                 std::thread::spawn(move || accept(stream, tls, &*handler));
             }
         });
         MockServer { port, url, requests }
     }
 
-    /// Every request so far, oldest first.
+    /// Returns every request so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
@@ -112,7 +114,7 @@ fn accept(stream: TcpStream, tls: Option<Arc<ServerConfig>>, handler: &Handler) 
     }
 }
 
-/// Answers one request. `None` if the client left first.
+/// Answers one request. Returns `None` if the client disconnects first.
 fn respond(stream: impl Read + Write, handler: &Handler) -> Option<()> {
     let mut reader = BufReader::new(stream);
     let mut lines =

@@ -1,4 +1,4 @@
-//! Running programs, and waiting for what gives no event.
+//! Runs programs, and polls for conditions that send no event.
 
 use std::io::{Seek, Write};
 use std::process::{Command, Stdio};
@@ -6,21 +6,21 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-/// How long anything is waited for. Only a failing test waits it out.
+/// How long a test waits for anything. Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
-/// A program that has ended.
+/// The exit status and output of a program that has ended.
 #[derive(Debug)]
 pub struct CommandOutput {
     pub command: String,
-    /// `None` if a signal ended it.
+    /// The status is `None` if a signal ended the program.
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
 impl CommandOutput {
-    /// The output of a program that must have succeeded.
+    /// Asserts that the program succeeded, and returns its standard output.
     #[track_caller]
     pub fn ok(self) -> String {
         assert!(
@@ -41,19 +41,18 @@ impl CommandOutput {
         }
     }
 
-    /// Those of a JSON report.
+    /// The findings of the JSON report that the program printed.
     #[track_caller]
     pub fn findings(&self) -> Vec<Value> {
         self.json()["findings"].as_array().expect("a report").clone()
     }
 
-    /// The findings that are errors or warnings.
     #[track_caller]
     pub fn errors_and_warnings(&self) -> Vec<Value> {
         self.findings().into_iter().filter(|finding| finding["severity"] != "info").collect()
     }
 
-    /// Both streams.
+    /// Standard output, followed by standard error.
     pub fn text(&self) -> String {
         format!("{}{}", self.stdout, self.stderr)
     }
@@ -87,13 +86,21 @@ fn finish(command: &mut Command) -> CommandOutput {
     }
 }
 
-/// A number from the environment, such as the seed of a generated test.
+/// Reads a number from an environment variable, such as the seed of a generated test.
 pub fn env_number(name: &str, default: u64) -> u64 {
-    std::env::var(name)
-        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+    match std::env::var(name) {
+        Ok(text) => text.parse().unwrap_or_else(|_| panic!("{name} is not a number")),
+        Err(_) => default,
+    }
 }
 
-/// Asks again and again until `probe` gives something.
+/// Polls until `condition` is true.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    eventually(what, || if condition() { Some(()) } else { None });
+}
+
+/// Polls until `probe` returns a value.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + PATIENCE;

@@ -12,8 +12,8 @@ use crate::control_plane::ControlPlane;
 use crate::process::{CommandOutput, run};
 use crate::tools;
 
-/// Programs run in it inherit nothing but `PATH`, so none finds the user's own kubeconfig, settings
-/// or caches.
+/// Programs that run in a project inherit only `PATH`, so they cannot find the user's own
+/// kubeconfig, settings or caches.
 pub struct Project {
     _scratch: TempDir,
     root: PathBuf,
@@ -28,11 +28,13 @@ impl Default for Project {
 }
 
 impl Project {
-    /// With no cluster. `PATH` starts with kubetf and the folder that [`tools::cluster`] installs.
+    /// Creates an empty project with no cluster. Its `PATH` starts with kubetf and the folder that
+    /// [`tools::cluster`] installs.
     pub fn new() -> Project {
         let scratch = tempfile::Builder::new().prefix("kubetf-test-").tempdir().unwrap();
         let base = scratch.path().canonicalize().unwrap();
-        let (root, home) = (base.join("project"), base.join("home"));
+        let root = base.join("project");
+        let home = base.join("home");
         std::fs::create_dir(&root).unwrap();
         std::fs::create_dir(&home).unwrap();
 
@@ -57,7 +59,7 @@ impl Project {
         Project { _scratch: scratch, root, home, environment }
     }
 
-    /// With no cluster, and these files.
+    /// Creates a project with these files and no cluster.
     pub fn with(files: &[(&str, &str)]) -> Project {
         let project = Project::new();
         for (name, text) in files {
@@ -66,7 +68,8 @@ impl Project {
         project
     }
 
-    /// With its own copy of the plane's kubeconfig, which `KUBECONFIG` and `KUBE_CONFIG_PATH` name.
+    /// Creates a project with its own copy of the control plane's kubeconfig. `KUBECONFIG` and
+    /// `KUBE_CONFIG_PATH` point to that copy.
     pub fn on(plane: &ControlPlane) -> Project {
         let mut project = Project::new();
         let kubeconfig = project.kubeconfig();
@@ -76,7 +79,8 @@ impl Project {
         project
     }
 
-    /// Adds a context, with a cluster and a user of the same name, that is `admin` on this plane.
+    /// Adds a context that signs in to this control plane as `admin`. Its cluster and its user get
+    /// the same name.
     pub fn add_context(&self, name: &str, plane: &ControlPlane) {
         let authority = plane.certificate_authority();
         let server =
@@ -90,7 +94,8 @@ impl Project {
         &self.root
     }
 
-    /// Beside the root. The XDG folders are in their usual places under it.
+    /// The home folder, which is next to the root. The XDG folders are in their usual places under
+    /// it.
     pub fn home(&self) -> &Path {
         &self.home
     }
@@ -103,7 +108,7 @@ impl Project {
         self.root.join(file)
     }
 
-    /// Makes the folders on the way.
+    /// Writes a file, and creates any missing parent folders.
     pub fn write(&self, file: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> &Project {
         let path = self.path(file);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -111,7 +116,7 @@ impl Project {
         self
     }
 
-    /// Writes a shell script that can be run, and gives its path.
+    /// Writes an executable shell script, and returns its path.
     pub fn write_script(&self, file: impl AsRef<Path>, lines: &str) -> PathBuf {
         let path = self.path(file);
         self.write(&path, format!("#!/bin/sh\n{lines}\n"));
@@ -124,7 +129,7 @@ impl Project {
         std::fs::read_to_string(self.path(file)).unwrap()
     }
 
-    /// Copies what a folder of the repository holds into the root.
+    /// Copies the contents of a folder of kubetf's repository into the project's root.
     pub fn copy_from(&self, folder: impl AsRef<Path>) -> &Project {
         let folder = tools::repository().join(folder);
         assert!(folder.is_dir(), "{} is not a folder", folder.display());
@@ -146,7 +151,7 @@ impl Project {
         &self.environment
     }
 
-    /// A program to be run in the root, in the project's environment.
+    /// Prepares a command that runs in the root, with the project's environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear().envs(&self.environment);
@@ -158,7 +163,7 @@ impl Project {
         run(self.command(tools::kubetf()).args(arguments))
     }
 
-    /// `kubetf check`, with its report as JSON.
+    /// Runs `kubetf check` with a JSON report.
     #[track_caller]
     pub fn check(&self, arguments: &[&str]) -> CommandOutput {
         self.kubetf(&[&["check", "--format", "json"], arguments].concat())
@@ -179,7 +184,7 @@ impl Project {
         run(self.command("tofu").args(arguments))
     }
 
-    /// `terraform init` and `apply`, which must succeed.
+    /// Runs `terraform init` and `apply`, which must succeed.
     #[track_caller]
     pub fn init_and_apply(&self) {
         self.terraform(&["init", "-no-color"]).ok();
@@ -187,7 +192,7 @@ impl Project {
     }
 }
 
-/// Every regular file in or below the folder. One that vanishes meanwhile is left out.
+/// Lists every regular file in or below the folder. A file that vanishes meanwhile is left out.
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
     entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path).collect()

@@ -8,11 +8,11 @@ use std::sync::OnceLock;
 
 use crate::process::run;
 
-/// The exit status of the install scripts when there is nothing to install with.
+/// The exit status of the install scripts when no conda installer is on `PATH`.
 const NO_INSTALLER: i32 = 3;
 
-/// The folder whose `bin` holds etcd, kube-apiserver, kubectl, terraform and tofu.
-/// `None` means that the calling test must return: the skip has been reported.
+/// Installs etcd, kube-apiserver, kubectl, terraform and tofu, and returns the folder whose `bin`
+/// holds them. If it returns `None`, it has reported a skip and the calling test must return.
 pub fn cluster() -> Option<PathBuf> {
     static INSTALLED: OnceLock<bool> = OnceLock::new();
     let installed = *INSTALLED
@@ -32,7 +32,7 @@ pub fn skip(reason: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");
     assert!(std::env::var_os("CI").is_none(), "{test} cannot be skipped in CI: {reason}");
-    // The harness captures only the print macros.
+    // The test harness would capture `eprintln!`, and so hide the message.
     std::io::stderr().write_all(format!("\n*** SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
 
@@ -73,10 +73,11 @@ fn run_installer(folder: &Path, command: &mut Command) -> bool {
 }
 
 fn or_skip(installed: bool, folder: PathBuf, what: &str) -> Option<PathBuf> {
-    if !installed {
-        skip(&format!(
-            "it needs {what}. Put micromamba, mamba or conda on PATH, and the tests install the rest."
-        ));
+    if installed {
+        return Some(folder);
     }
-    installed.then_some(folder)
+    skip(&format!(
+        "it needs {what}. Put micromamba, mamba or conda on PATH, and the tests install the rest."
+    ));
+    None
 }

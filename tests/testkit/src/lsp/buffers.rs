@@ -21,7 +21,12 @@ impl LspClient {
     }
 
     pub fn open_with(&mut self, file: impl AsRef<Path>, text: &str) {
-        let document = json!({ "uri": self.uri(&file), "languageId": "terraform", "version": 1, "text": text });
+        let document = json!({
+            "uri": self.uri(&file),
+            "languageId": "terraform",
+            "version": 1,
+            "text": text,
+        });
         self.buffers.insert(self.root.join(file), Buffer { text: text.to_owned(), version: 1 });
         self.notify("textDocument/didOpen", json!({ "textDocument": document }));
     }
@@ -42,14 +47,14 @@ impl LspClient {
         &self.buffers.get(&self.root.join(file)).expect("an open file").text
     }
 
-    /// Types `new` over the first `old`.
+    /// Replaces the first occurrence of `old` with `new`.
     #[track_caller]
     pub fn replace(&mut self, file: impl AsRef<Path>, old: &str, new: &str) {
         let found = self.find(&file, old);
         self.edit(file, found, new);
     }
 
-    /// Types over a range of bytes.
+    /// Replaces a range of bytes, and sends the change to the server.
     #[track_caller]
     pub fn edit(&mut self, file: impl AsRef<Path>, bytes: Range<usize>, new: &str) {
         let change = json!({ "range": self.range_at(&file, bytes.clone()), "text": new });
@@ -64,13 +69,13 @@ impl LspClient {
         );
     }
 
-    /// The protocol's range of the first `needle`.
+    /// The LSP range of the first `needle`.
     #[track_caller]
     pub fn range_of(&self, file: impl AsRef<Path>, needle: &str) -> Value {
         self.range_at(&file, self.find(&file, needle))
     }
 
-    /// The text in a protocol range.
+    /// The text in an LSP range.
     #[track_caller]
     pub fn text_in(&self, file: impl AsRef<Path>, range: &Value) -> &str {
         let text = self.text(file);
@@ -91,12 +96,8 @@ impl LspClient {
     #[track_caller]
     pub fn request_all(&mut self, method: &str, file: impl AsRef<Path>) -> Vec<Value> {
         let range = self.range_at(&file, 0..self.text(&file).len());
-        to_vec(
-            &self.request(
-                method,
-                json!({ "textDocument": { "uri": self.uri(file) }, "range": range }),
-            ),
-        )
+        let params = json!({ "textDocument": { "uri": self.uri(file) }, "range": range });
+        to_vec(&self.request(method, params))
     }
 
     /// The code actions with the cursor at the start of the first `needle`.
@@ -110,27 +111,31 @@ impl LspClient {
         to_vec(&self.request("textDocument/codeAction", params))
     }
 
-    /// Takes the first of those actions whose title holds this text, and gives its command's
-    /// result.
+    /// Takes the first code action at `needle` whose title contains `title`: applies its edit, runs
+    /// its command, and returns the command's result.
     #[track_caller]
     pub fn take_action(&mut self, file: impl AsRef<Path>, needle: &str, title: &str) -> Value {
         let actions = self.code_actions(file, needle);
-        let Some(action) =
-            actions.iter().find(|it| it["title"].as_str().is_some_and(|it| it.contains(title)))
+        let Some(action) = actions
+            .iter()
+            .find(|action| action["title"].as_str().is_some_and(|text| text.contains(title)))
         else {
             self.fail(&format!("no action has {title:?} in its title"));
         };
         self.apply_edit(&action["edit"]);
-        action.get("command").map_or(Value::Null, |command| {
-            self.request("workspace/executeCommand", command.clone())
-        })
+        match action.get("command") {
+            Some(command) => self.request("workspace/executeCommand", command.clone()),
+            None => Value::Null,
+        }
     }
 
     /// Applies a `WorkspaceEdit` to the buffers, opening files as needed. Nothing is saved.
     #[track_caller]
     pub fn apply_edit(&mut self, edit: &Value) {
-        for (uri, edits) in edit["changes"].as_object().into_iter().flatten() {
-            self.apply_text_edits(&LspClient::path_of(&json!(uri)), edits);
+        if let Some(changes) = edit["changes"].as_object() {
+            for (uri, edits) in changes {
+                self.apply_text_edits(&LspClient::path_of(&json!(uri)), edits);
+            }
         }
         for change in to_vec(&edit["documentChanges"]) {
             if change["kind"] == "create" {
@@ -149,13 +154,18 @@ impl LspClient {
         if !self.buffers.contains_key(file) {
             self.open(file);
         }
-        let offset = |edit: &Value, end| self.offset(self.text(file), &edit["range"][end]);
-        let mut edits: Vec<_> = to_vec(edits)
-            .into_iter()
-            .map(|it| (offset(&it, "start")..offset(&it, "end"), it))
-            .collect();
-        edits.sort_by_key(|(bytes, _)| bytes.start);
-        for (bytes, edit) in edits.into_iter().rev() {
+
+        let text = self.text(file);
+        let mut replacements = Vec::new();
+        for edit in to_vec(edits) {
+            let start = self.offset(text, &edit["range"]["start"]);
+            let end = self.offset(text, &edit["range"]["end"]);
+            replacements.push((start..end, edit));
+        }
+
+        // The last edit goes first, so that the offsets of the others stay valid.
+        replacements.sort_by_key(|(bytes, _)| bytes.start);
+        for (bytes, edit) in replacements.into_iter().rev() {
             self.edit(file, bytes, edit["newText"].as_str().unwrap());
         }
     }
@@ -170,26 +180,33 @@ impl LspClient {
 
     fn range_at(&self, file: impl AsRef<Path>, bytes: Range<usize>) -> Value {
         let text = self.text(file);
-        let position = |offset| {
-            let before = &text[..offset];
-            let line = before.rsplit('\n').next().unwrap();
-            let character: usize = line.chars().map(|it| self.width(it)).sum();
-            json!({ "line": before.matches('\n').count(), "character": character })
-        };
-        json!({ "start": position(bytes.start), "end": position(bytes.end) })
+        json!({ "start": self.position(text, bytes.start), "end": self.position(text, bytes.end) })
+    }
+
+    fn position(&self, text: &str, offset: usize) -> Value {
+        let before = &text[..offset];
+        let line = before.rsplit('\n').next().unwrap();
+        let column: usize = line.chars().map(|character| self.width(character)).sum();
+        json!({ "line": before.matches('\n').count(), "character": column })
     }
 
     fn offset(&self, text: &str, position: &Value) -> usize {
-        let number = |key: &str| position[key].as_u64().unwrap() as usize;
-        let start: usize = text.split_inclusive('\n').take(number("line")).map(str::len).sum();
+        let line = position["line"].as_u64().unwrap() as usize;
+        let target_column = position["character"].as_u64().unwrap() as usize;
+
+        let mut offset: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
         let mut column = 0;
-        let within = text[start..].chars().take_while(|&it| {
-            column += self.width(it);
-            it != '\n' && column <= number("character")
-        });
-        start + within.map(char::len_utf8).sum::<usize>()
+        for character in text[offset..].chars() {
+            column += self.width(character);
+            if character == '\n' || column > target_column {
+                break;
+            }
+            offset += character.len_utf8();
+        }
+        offset
     }
 
+    /// The number of columns that the character takes in the negotiated position encoding.
     fn width(&self, character: char) -> usize {
         match self.initialized["capabilities"]["positionEncoding"].as_str() {
             Some("utf-8") => character.len_utf8(),

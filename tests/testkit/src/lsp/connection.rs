@@ -1,5 +1,5 @@
-//! The protocol stream: framing, the record of what the server said, and the editor's answers to
-//! its requests.
+//! The connection to the server. It frames messages, records those that the server sends, and
+//! answers the server's requests as the editor would.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{ChildStdin, ChildStdout};
@@ -12,7 +12,7 @@ use crate::process::PATIENCE;
 
 pub(super) struct Connection {
     editor: Editor,
-    /// `None` closes the server's input.
+    /// Sending `None` closes the server's input.
     sender: mpsc::Sender<Option<Vec<u8>>>,
     state: Mutex<ClientState>,
     changed: Condvar,
@@ -36,11 +36,9 @@ pub(super) enum PromptPolicy {
 }
 
 impl Connection {
-    pub fn connect(editor: Editor, mut input: ChildStdin, output: ChildStdout) -> Arc<Connection> {
+    pub fn connect(editor: Editor, input: ChildStdin, output: ChildStdout) -> Arc<Connection> {
         let (sender, queued) = mpsc::channel::<Option<Vec<u8>>>();
-        std::thread::spawn(move || {
-            queued.iter().map_while(|bytes| bytes).try_for_each(|bytes| input.write_all(&bytes))
-        });
+        std::thread::spawn(move || write_messages(&queued, input));
         let connection = Arc::new(Connection {
             editor,
             sender,
@@ -59,7 +57,7 @@ impl Connection {
 
     pub fn send_body(&self, body: &[u8]) {
         let header = format!("Content-Length: {}\r\n\r\n", body.len());
-        // A server that has gone shows in the next wait.
+        // If the server has exited, the next wait reports that.
         let _ = self.sender.send(Some([header.as_bytes(), body].concat()));
     }
 
@@ -71,7 +69,8 @@ impl Connection {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// `None` if the stream ends or patience runs out first.
+    /// Waits until `find` returns a value. Returns `None` if the stream ends or time runs out
+    /// first.
     pub fn wait<T>(&self, mut find: impl FnMut(&ClientState) -> Option<T>) -> Option<T> {
         let mut found = None;
         drop(self.changed.wait_timeout_while(self.state(), PATIENCE, |state| {
@@ -100,30 +99,44 @@ impl Connection {
             );
         }
         let state = self.state();
-        let items = |key: &str| params[key].as_array().into_iter().flatten();
-        let result =
-            match (method, &state.prompt_policy) {
-                ("workspace/configuration", _) => items("items")
-                    .map(|item| {
-                        if item["section"] == "kubetf" {
-                            state.settings.clone()
-                        } else {
-                            Value::Null
-                        }
-                    })
-                    .collect(),
-                ("workspace/applyEdit", _) => json!({ "applied": true }),
-                ("window/showDocument", _) => json!({ "success": true }),
-                ("window/showMessageRequest", PromptPolicy::LeaveOpen) => return,
-                ("window/showMessageRequest", PromptPolicy::Choose(start)) => items("actions")
-                    .find(|action| {
-                        action["title"].as_str().is_some_and(|title| title.starts_with(start))
-                    })
-                    .cloned()
-                    .unwrap_or_default(),
-                _ => Value::Null,
-            };
+        let result = match (method, &state.prompt_policy) {
+            ("workspace/configuration", _) => configuration(params, &state.settings),
+            ("workspace/applyEdit", _) => json!({ "applied": true }),
+            ("window/showDocument", _) => json!({ "success": true }),
+            ("window/showMessageRequest", PromptPolicy::LeaveOpen) => return,
+            ("window/showMessageRequest", PromptPolicy::Choose(prefix)) => {
+                find_action(params, prefix).unwrap_or_default()
+            }
+            _ => Value::Null,
+        };
         self.send(json!({ "id": id, "result": result }));
+    }
+}
+
+/// Answers `workspace/configuration`, which asks for a list of sections.
+fn configuration(params: &Value, settings: &Value) -> Value {
+    let mut sections = Vec::new();
+    for item in params["items"].as_array().unwrap() {
+        sections.push(if item["section"] == "kubetf" { settings.clone() } else { Value::Null });
+    }
+    Value::Array(sections)
+}
+
+fn find_action(params: &Value, title_prefix: &str) -> Option<Value> {
+    params["actions"]
+        .as_array()?
+        .iter()
+        .find(|action| {
+            action["title"].as_str().is_some_and(|title| title.starts_with(title_prefix))
+        })
+        .cloned()
+}
+
+fn write_messages(queued: &mpsc::Receiver<Option<Vec<u8>>>, mut input: ChildStdin) {
+    while let Ok(Some(bytes)) = queued.recv() {
+        if input.write_all(&bytes).is_err() {
+            return;
+        }
     }
 }
 
@@ -134,8 +147,9 @@ fn read_message(output: &mut BufReader<ChildStdout>) -> Option<Value> {
         if line.is_empty() {
             break;
         }
-        length =
-            line.strip_prefix("Content-Length: ").and_then(|digits| digits.parse().ok()).or(length);
+        if let Some(digits) = line.strip_prefix("Content-Length: ") {
+            length = digits.parse().ok();
+        }
     }
     let mut body = vec![0; length?];
     output.read_exact(&mut body).ok()?;

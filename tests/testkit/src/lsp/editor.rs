@@ -1,14 +1,15 @@
-//! What each editor tells a server that it can do.
+//! The client capabilities that each supported editor announces.
 
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Editor {
-    /// UTF-16; prompts, lenses, refreshes and file watching.
+    /// VS Code uses UTF-16, and supports prompts, lenses, refreshes and file watching.
     VsCode,
-    /// UTF-8 first; as VS Code, but it watches no files on Linux.
+    /// Neovim prefers UTF-8, and watches no files on Linux. Otherwise it is like VS Code.
     Neovim,
-    /// UTF-8 first; no prompts, lenses or refreshes. It shows documents without saying so.
+    /// Helix prefers UTF-8, and has no prompts, lenses or refreshes. It supports
+    /// `window/showDocument`, but does not announce that.
     Helix,
 }
 
@@ -45,14 +46,25 @@ impl Editor {
                 "applyEdit": true,
                 "configuration": true,
                 "workspaceFolders": true,
-                "workspaceEdit": { "documentChanges": true, "resourceOperations": ["create", "rename", "delete"] },
+                "workspaceEdit": {
+                    "documentChanges": true,
+                    "resourceOperations": ["create", "rename", "delete"],
+                },
                 "didChangeWatchedFiles": { "dynamicRegistration": self != Editor::Neovim },
                 "inlayHint": { "refreshSupport": self != Editor::Helix },
             },
             "textDocument": {
                 "synchronization": { "didSave": true },
-                "publishDiagnostics": { "versionSupport": true, "tagSupport": { "valueSet": [1, 2] } },
-                "completion": { "completionItem": { "snippetSupport": true, "documentationFormat": ["markdown"] } },
+                "publishDiagnostics": {
+                    "versionSupport": true,
+                    "tagSupport": { "valueSet": [1, 2] },
+                },
+                "completion": {
+                    "completionItem": {
+                        "snippetSupport": true,
+                        "documentationFormat": ["markdown"],
+                    },
+                },
                 "hover": { "contentFormat": ["markdown", "plaintext"] },
                 "inlayHint": {},
                 "codeAction": {
@@ -77,7 +89,7 @@ impl Editor {
         capabilities
     }
 
-    /// Whether it answers this request with "method not found".
+    /// Whether the editor answers this request with "method not found".
     pub(super) fn rejects_request(self, method: &str) -> bool {
         let unsupported = [
             "window/showMessageRequest",
