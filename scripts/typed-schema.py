@@ -26,7 +26,7 @@ from typed_probes import members_of, probe, terraform
 DATA = Path(__file__).resolve().parent.parent / "server/provider/data"
 FRAMEWORK_TYPES = {"kubernetes_validating_admission_policy_v1"}
 UPDATES = ("replaces", "update-ignored", "update-sent")
-# Types that manage part of an object. kubetf puts these members in place; here they only borrow a schema.
+# The members of the types that manage part of an object. kubetf maps these itself, so here they only borrow a schema.
 BORROWED = {
     "metadata": ("v1", "Namespace", ["metadata"]),
     "labels": ("v1", "Namespace", ["metadata", "labels"]),
@@ -115,7 +115,7 @@ class Api:
         return self.schemas[reference.split("/")[-1]] if reference else schema
 
     def element(self, schema):
-        """What a list or a map holds; else the schema itself."""
+        """The schema of a list's items or a map's values. Any other schema is returned as it is."""
         schema = self.resolve(schema)
         return self.resolve(schema.get("items") or schema.get("additionalProperties") or schema)
 
@@ -207,7 +207,7 @@ class Builder:
 
 
 def wire(member, element, rows):
-    """How a scalar is converted for the API, where it is."""
+    """How a scalar is converted for the API, or None if it is sent as it is."""
     for explicit in ("octal", "encoded"):
         if rows.pop(explicit, None) is not None:
             return explicit

@@ -1,7 +1,7 @@
 """Asks the real provider what its published schema leaves out, through `terraform validate` and `terraform plan`.
 
 Each probe is one configuration that holds every attribute of every type. Nothing is applied. The provider takes
-several minutes to complain of every validated attribute.
+several minutes to report an error for every validated attribute.
 """
 
 import json
@@ -12,7 +12,7 @@ from collections import defaultdict, namedtuple
 # A block or an attribute. `members` is None unless it nests; `container` is None for a single value.
 Member = namedtuple("Member", "name container scalar members is_block required computed read_only most traits")
 
-# Validators pass over a value that is not known yet, and a plan counts it as changed.
+# Validators skip a value that is not known yet, and a plan counts it as changed.
 UNKNOWN = "terraform_data.unknown.id"
 
 CHECKS = [
@@ -145,7 +145,7 @@ def probe_defaults(folder, types, facts):
 
 
 def probe_changes(folder, types, versions, facts):
-    """Changes every attribute of a full state, and takes one of each two blocks away."""
+    """Changes every attribute of a full state, and removes one block of each pair."""
 
     def recorded(resource_type, members):
         instance = {"schema_version": versions[resource_type], "attributes": {**full_state(members), "id": "a/b"}}
