@@ -334,7 +334,7 @@ fn sign_in_through_a_plugin(project: &Project, plane: &ControlPlane) {
     let credential = json!({
         "apiVersion": version,
         "kind": "ExecCredential",
-        "status": { "token": plane.token( "admin") },
+        "status": { "token": plane.token("admin") },
     });
     project.write("credential.json", credential.to_string());
     let exec = format!("--exec-arg={}", project.path("credential.json").display());

@@ -3,19 +3,6 @@
 
 use std::collections::BTreeSet;
 
-fn store(name: &str, computed: &str) -> String {
-    format!(
-        r#"
-resource "kubernetes_manifest" "{name}" {{
-  manifest = {{
-    apiVersion = "verdicts.example.com/v1", kind = "Store", metadata = {{ name = "{name}", namespace = "NAMESPACE" }}
-    spec       = {{ config = {{ cache = "on", zones = ["a"] }} }}
-  }}
-  computed_fields = ["{computed}"]
-}}"#
-    )
-}
-
 use serde_json::Value;
 
 use crate::scenario::Scenario;
@@ -50,6 +37,19 @@ const STORES: [(&str, &str, &str); 8] = [
     ("beside", "spec.config.zones", r#"{"cache": "off"}"#),
     ("uncomputed", "metadata.labels", r#"{"shards": 2}"#),
 ];
+
+fn store(name: &str, computed: &str) -> String {
+    format!(
+        r#"
+resource "kubernetes_manifest" "{name}" {{
+  manifest = {{
+    apiVersion = "verdicts.example.com/v1", kind = "Store", metadata = {{ name = "{name}", namespace = "NAMESPACE" }}
+    spec       = {{ config = {{ cache = "on", zones = ["a"] }} }}
+  }}
+  computed_fields = ["{computed}"]
+}}"#
+    )
+}
 
 #[test]
 fn a_computed_free_form_value_must_keep_its_shape() {
