@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    kubetf_app::main()
+    kubetf_cli::main()
 }
