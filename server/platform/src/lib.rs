@@ -1,4 +1,4 @@
-//! All that differs between operating systems. Only Linux is tested.
+//! Everything that differs between operating systems. Only Linux is tested.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
@@ -23,13 +23,14 @@ pub struct ProcessInfo {
     pub arguments: Vec<OsString>,
 }
 
-/// Makes the folder, and any above it that are missing, for the user alone.
+/// Creates the folder and any missing parents, so that only the user can enter them. If the folder
+/// already exists, it is made private too.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    system::private_folder(DirBuilder::new().recursive(true)).create(path)?;
-    system::restrict(path)
+    system::with_private_folder_mode(DirBuilder::new().recursive(true)).create(path)?;
+    system::make_folder_private(path)
 }
 
-/// Fails if the file exists.
+/// Creates a file that only the user can read. This fails if the file exists.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
-    system::private_file(OpenOptions::new().write(true).create_new(true)).open(path)
+    system::with_private_file_mode(OpenOptions::new().write(true).create_new(true)).open(path)
 }

@@ -1,4 +1,4 @@
-//! Linux and macOS.
+//! The implementation for Linux and macOS.
 
 use std::fs::{DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
@@ -13,31 +13,32 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::ProcessInfo;
 
-pub fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
+pub fn with_private_folder_mode(builder: &mut DirBuilder) -> &mut DirBuilder {
     builder.mode(0o700)
 }
 
-pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+pub fn with_private_file_mode(options: &mut OpenOptions) -> &mut OpenOptions {
     options.mode(0o600)
 }
 
-pub fn restrict(folder: &Path) -> io::Result<()> {
+pub fn make_folder_private(folder: &Path) -> io::Result<()> {
     std::fs::set_permissions(folder, Permissions::from_mode(0o700))
 }
 
-/// Out of reach of a closing terminal, and of a signal to the editor's process group.
+/// Detaches this process, so that neither a closing terminal nor a signal to the editor's process
+/// group reaches it.
 pub fn start_new_session() {
     let _ = rustix::process::setsid();
 }
 
-/// Not to its group: Terraform tells its providers to stop in its own time.
+/// Sends SIGINT to one process and not to its group, since Terraform stops its providers itself.
 pub fn interrupt(process: u32) {
     if let Some(pid) = pid(process) {
         let _ = rustix::process::kill_process(pid, Signal::INT);
     }
 }
 
-/// A process and its descendants, parents before their children.
+/// Returns a process and its descendants, with parents before their children.
 pub fn process_tree(top: u32) -> Vec<ProcessInfo> {
     let mut tree = vec![ProcessInfo { id: top, ..ProcessInfo::default() }];
     let Ok(mut system) = System::new() else { return tree };
@@ -47,6 +48,7 @@ pub fn process_tree(top: u32) -> Vec<ProcessInfo> {
     if let Some(process) = system.process(sysinfo::Pid::from_u32(top)) {
         tree[0] = describe(process);
     }
+
     let mut visited = 0;
     while visited < tree.len() {
         let parent = tree[visited].id;
@@ -71,6 +73,7 @@ fn describe(process: &sysinfo::Process) -> ProcessInfo {
     }
 }
 
+/// Makes the command lead a new process group, which [`kill_process_group`] can then end.
 pub fn use_own_process_group(command: &mut Command) {
     command.process_group(0);
 }
@@ -85,23 +88,22 @@ fn pid(process: u32) -> Option<Pid> {
     Pid::from_raw(process.try_into().ok()?)
 }
 
-/// Each watch has a socket of its own, and macOS starts a program with room for 256.
+/// Each watch needs a socket of its own, and macOS starts a program with a limit of 256 open files.
 pub fn raise_open_file_limit() {
-    const ENOUGH: u64 = 10_000;
+    const WANTED: u64 = 10_000;
+
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    if current.is_some_and(|current| current < ENOUGH) {
-        let _ = setrlimit(
-            Resource::Nofile,
-            Rlimit { current: Some(maximum.unwrap_or(ENOUGH).min(ENOUGH)), maximum },
-        );
+    if current.is_some_and(|current| current < WANTED) {
+        let raised = maximum.unwrap_or(WANTED).min(WANTED);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum });
     }
 }
 
-/// Takes standard input and output for the protocol alone. Child processes inherit the usual
-/// descriptors, and would otherwise eat requests or print into replies.
+/// Takes standard input and output for the protocol alone. Child processes inherit descriptors 0
+/// and 1, and could otherwise consume requests or print into responses.
 pub fn take_stdio() -> io::Result<(impl Read + Send, impl Write + Send)> {
-    let (input, output) =
-        (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    let input = io::stdin().as_fd().try_clone_to_owned()?;
+    let output = io::stdout().as_fd().try_clone_to_owned()?;
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stdout(io::stderr())?;
     Ok((File::from(input), File::from(output)))

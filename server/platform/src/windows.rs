@@ -1,41 +1,41 @@
-//! Windows, where the user's profile is private already, a process outlives its parent, and sockets
-//! are plenty.
+//! The implementation for Windows. Most of it does nothing: the user's profile is already private,
+//! a process outlives its parent, and there is no low limit on sockets.
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::Command;
 
-use crate::Process;
+use crate::ProcessInfo;
 
-pub fn private_folder(builder: &mut DirBuilder) -> &mut DirBuilder {
+pub fn with_private_folder_mode(builder: &mut DirBuilder) -> &mut DirBuilder {
     builder
 }
 
-pub fn private_file(options: &mut OpenOptions) -> &mut OpenOptions {
+pub fn with_private_file_mode(options: &mut OpenOptions) -> &mut OpenOptions {
     options
 }
 
-pub fn restrict(_folder: &Path) -> io::Result<()> {
+pub fn make_folder_private(_folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub fn leave_session() {}
+pub fn start_new_session() {}
 
-/// There is no gentle signal for one process, and killing Terraform loses track of what it was
+/// Windows cannot interrupt a single process, and a killed Terraform loses track of what it was
 /// creating.
 pub fn interrupt(_process: u32) {}
 
-/// Only [`interrupt`] has a use for descendants.
-pub fn process_tree(top: u32) -> Vec<Process> {
-    vec![Process { id: top, ..Process::default() }]
+/// Returns only the process itself, since descendants are needed only for [`interrupt`].
+pub fn process_tree(top: u32) -> Vec<ProcessInfo> {
+    vec![ProcessInfo { id: top, ..ProcessInfo::default() }]
 }
 
-pub fn start_own_group(_command: &mut Command) {}
+pub fn use_own_process_group(_command: &mut Command) {}
 
-pub fn kill_group(_leader: u32) {}
+pub fn kill_process_group(_leader: u32) {}
 
-pub fn allow_many_sockets() {}
+pub fn raise_open_file_limit() {}
 
 pub fn take_stdio() -> io::Result<(impl Read + Send, impl Write + Send)> {
     Ok((io::stdin(), io::stdout()))
