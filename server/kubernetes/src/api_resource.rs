@@ -1,4 +1,4 @@
-//! A kind that can be created, with its schema.
+//! A kind that a cluster serves, together with its schema.
 
 use std::sync::Arc;
 
@@ -8,55 +8,56 @@ use crate::identity::Gvk;
 use crate::json::Json;
 use crate::schema::{Document, Schema};
 
+const FREE_FORM_SCHEMA: &str = r#"{"type":"object","x-kubernetes-preserve-unknown-fields":true}"#;
+
 #[derive(Debug)]
 pub struct ApiResource {
     pub gvk: Gvk,
     pub plural: SmolStr,
     pub namespaced: bool,
-    /// Defined by a CRD: its schema is enforced to the letter, and values are stored as they are
-    /// sent.
+    /// Whether a CRD defines it. The server then enforces the schema exactly, and stores values as
+    /// they are sent.
     pub is_custom: bool,
-    /// `status` is a subresource, so a write to the object leaves it alone.
+    /// Whether `status` is a subresource, which a write to the object leaves alone.
     pub has_status: bool,
-    /// The minor release of the server that published it.
+    /// This is 34 if a Kubernetes 1.34 server published the schema.
     pub server_minor_version: Option<u32>,
     pub schema: Schema,
 }
 
 impl ApiResource {
-    /// The served versions of a CustomResourceDefinition. A schema that is partly unknown accepts
-    /// everything.
+    /// Returns each served version of a CustomResourceDefinition. If a version's schema is partly
+    /// unknown, it accepts everything.
     pub fn from_crd(crd: &Json) -> Vec<Arc<ApiResource>> {
-        let versions = crd.at_dotted("spec.versions").map_or(&[][..], Json::items);
-        let served =
-            versions.iter().filter(|version| version.get("served") != Some(&Json::Bool(false)));
-        served
+        let versions = crd.at_dotted("spec.versions").unwrap_or(&Json::Null).items();
+        versions
+            .iter()
+            .filter(|version| version.get("served") != Some(&Json::Bool(false)))
             .filter_map(|version| ApiResource::from_crd_version(crd, version))
             .map(Arc::new)
             .collect()
     }
 
     fn from_crd_version(crd: &Json, version: &Json) -> Option<ApiResource> {
-        let text = |path| crd.at_dotted(path).and_then(Json::as_str).map(SmolStr::from);
-        let schema = version
+        let schema_text = version
             .at_dotted("schema.openAPIV3Schema")
             .filter(|schema| schema.is_known())
             .and_then(|schema| serde_json::to_string(&schema.without_nulls()).ok());
-        let anything = r#"{"type":"object","x-kubernetes-preserve-unknown-fields":true}"#;
         Some(ApiResource {
             gvk: Gvk {
-                group: text("spec.group")?,
-                version: version.get("name")?.as_str()?.into(),
-                kind: text("spec.names.kind")?,
+                group: crd.string_at("spec.group")?,
+                version: version.string_at("name")?,
+                kind: crd.string_at("spec.names.kind")?,
             },
-            plural: text("spec.names.plural")?,
-            namespaced: text("spec.scope")? == "Namespaced",
+            plural: crd.string_at("spec.names.plural")?,
+            namespaced: crd.string_at("spec.scope")? == "Namespaced",
             is_custom: true,
+            has_status: !matches!(
+                version.at_dotted("subresources.status"),
+                None | Some(Json::Null)
+            ),
             server_minor_version: None,
-            has_status: version
-                .at_dotted("subresources.status")
-                .is_some_and(|status| *status != Json::Null),
-            schema: Document::parse_custom(schema.as_deref().unwrap_or(anything)),
+            schema: Document::parse_custom(schema_text.as_deref().unwrap_or(FREE_FORM_SCHEMA)),
         })
     }
 }

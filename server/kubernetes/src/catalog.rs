@@ -1,8 +1,9 @@
-//! The kinds that a cluster serves, and the schemas loaded for them so far.
+//! The kinds that a cluster serves, and the schemas that have been loaded for them so far.
 
 mod discovery;
 mod saved;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
@@ -10,23 +11,23 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
-pub(crate) use saved::builtin_document;
-
 use crate::api_resource::ApiResource;
 use crate::deprecation;
 use crate::identity::Gvk;
 use crate::schema::Document;
 use crate::spelling::nearest;
 
-/// Cheap to clone. A [`Kind`] keeps its `Arc` until its group's resources or schemas change.
+/// A catalog is cheap to clone. Each [`ApiResource`] keeps its `Arc` until the resources or the
+/// schemas of its group change.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
     /// The server's `gitVersion`, such as `v1.34.3`.
     pub version: Option<SmolStr>,
-    /// By `apiVersion`.
+    /// The key is the `apiVersion`.
     groups: BTreeMap<SmolStr, Arc<GroupVersion>>,
 }
 
+/// What discovery says of a kind. Unlike an [`ApiResource`], it has no schema.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DiscoveredResource {
     pub gvk: Gvk,
@@ -38,19 +39,20 @@ pub struct DiscoveredResource {
 #[derive(Clone, Debug)]
 pub enum KindLookup {
     Found(Arc<ApiResource>),
-    /// The kind is served, and its group's schemas are not loaded yet.
+    /// The kind is served, but its group's schemas are not loaded yet.
     SchemaPending,
-    /// The group is served, and has no such kind in any version. `nearest` is in the same
-    /// `apiVersion`.
+    /// The group is served, and has no such kind in any version.
     UnknownKind {
+        /// A kind with a similar name in the same `apiVersion`.
         nearest: Option<SmolStr>,
     },
-    /// The kind is served only under these values of `apiVersion`, the preferred one first.
+    /// The kind is served, but not in this version.
     UnservedVersion {
+        /// Each `apiVersion` that serves it, with the preferred one first.
         served: Vec<SmolStr>,
     },
     UnknownGroup,
-    /// The group's API is down or gives no schema, so nothing is known of the kind.
+    /// The group's API is down or publishes no schema, so nothing is known of the kind.
     Unavailable(SmolStr),
 }
 
@@ -62,106 +64,48 @@ pub enum CatalogError {
     Version(u32),
 }
 
-#[derive(Debug)]
-struct GroupVersion {
-    resources: Vec<DiscoveredResource>,
-    /// Its API does not answer, so `resources` may be incomplete.
-    stale: bool,
-    schemas: Option<Result<Arc<Document>, SmolStr>>,
-    /// One for each resource.
-    api_resources: Vec<OnceLock<Option<Arc<ApiResource>>>>,
-}
-
-impl GroupVersion {
-    fn new(
-        resources: Vec<DiscoveredResource>,
-        stale: bool,
-        schemas: Option<Result<Arc<Document>, SmolStr>>,
-    ) -> Arc<Self> {
-        let kinds = resources.iter().map(|_| OnceLock::new()).collect();
-        Arc::new(GroupVersion { resources, stale, schemas, api_resources: kinds })
-    }
-
-    fn lookup(&self, index: usize, release: Option<u32>) -> KindLookup {
-        let document = match &self.schemas {
-            None => return KindLookup::SchemaPending,
-            Some(Err(why)) => return KindLookup::Unavailable(why.clone()),
-            Some(Ok(document)) => document,
-        };
-        let DiscoveredResource { gvk, plural, namespaced, has_status } =
-            self.resources[index].clone();
-        let kind = self.api_resources[index].get_or_init(|| {
-            let schema = document.schema_of(&gvk)?;
-            // The server names a CRD's schema after its group, reversed.
-            let reversed: Vec<_> =
-                gvk.group.rsplit('.').chain([gvk.version.as_str(), &gvk.kind]).collect();
-            let is_custom = schema.name == reversed.join(".");
-            Some(Arc::new(ApiResource {
-                gvk,
-                plural,
-                namespaced,
-                is_custom,
-                has_status,
-                server_minor_version: release,
-                schema,
-            }))
-        });
-        kind.clone().map_or_else(
-            || KindLookup::Unavailable("the cluster publishes no schema for it".into()),
-            KindLookup::Found,
-        )
-    }
-}
-
 impl Catalog {
     pub fn lookup(&self, gvk: &Gvk) -> KindLookup {
         let api_version = gvk.api_version();
         let group = self.groups.get(&api_version);
         if let Some(group) = group {
-            if let Some(index) =
-                group.resources.iter().position(|resource| resource.gvk.kind == gvk.kind)
-            {
+            if let Some(index) = group.position(&gvk.kind) {
                 return group.lookup(index, self.minor_version());
             }
-            if group.stale {
-                return KindLookup::Unavailable(
-                    format!("the API {api_version} does not answer").into(),
-                );
+            if group.is_stale {
+                let reason = format!("the API {api_version} does not answer");
+                return KindLookup::Unavailable(reason.into());
             }
         }
+
         let served = self.served_versions(gvk);
         if !served.is_empty() {
             return KindLookup::UnservedVersion { served };
         }
-        if group.is_none()
-            && !self.discovered_resources().any(|resource| resource.gvk.group == gvk.group)
-        {
-            return KindLookup::UnknownGroup;
+        if let Some(group) = group {
+            let kinds = group.resources.iter().map(|resource| resource.gvk.kind.as_str());
+            KindLookup::UnknownKind { nearest: nearest(&gvk.kind, kinds).map(SmolStr::from) }
+        } else if self.discovered_resources().any(|resource| resource.gvk.group == gvk.group) {
+            KindLookup::UnknownKind { nearest: None }
+        } else {
+            KindLookup::UnknownGroup
         }
-        let kinds = group
-            .iter()
-            .flat_map(|group| &group.resources)
-            .map(|resource| resource.gvk.kind.as_str());
-        KindLookup::UnknownKind { nearest: nearest(&gvk.kind, kinds).map(SmolStr::from) }
     }
 
-    /// The kind, if it is served and its schema is loaded.
+    /// Returns the kind, if it is served and its schema is loaded.
     pub fn api_resource(&self, gvk: &Gvk) -> Option<Arc<ApiResource>> {
         match self.lookup(gvk) {
-            KindLookup::Found(kind) => Some(kind),
+            KindLookup::Found(resource) => Some(resource),
             _ => None,
         }
     }
 
     pub fn discovered_resource(&self, gvk: &Gvk) -> Option<&DiscoveredResource> {
-        self.groups
-            .get(&gvk.api_version())?
-            .resources
-            .iter()
-            .find(|resource| resource.gvk.kind == gvk.kind)
+        let group = self.groups.get(&gvk.api_version())?;
+        group.resources.get(group.position(&gvk.kind)?)
     }
 
-    /// Every served kind, in every version.
+    /// Returns every served kind, in every version.
     pub fn discovered_resources(&self) -> impl Iterator<Item = &DiscoveredResource> {
         self.groups.values().flat_map(|group| &group.resources)
     }
@@ -170,19 +114,25 @@ impl Catalog {
         self.groups.keys().map(SmolStr::as_str)
     }
 
-    /// With only the groups whose `apiVersion` is kept.
+    /// Returns a copy with only the groups whose `apiVersion` passes `keep`.
     pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Catalog {
         let mut catalog = self.clone();
         catalog.groups.retain(|api_version, _| keep(api_version));
         catalog
     }
 
-    /// 34 for Kubernetes 1.34.
+    /// Returns 34 for Kubernetes 1.34.
     pub fn minor_version(&self) -> Option<u32> {
         deprecation::parse_minor_version(self.version.as_ref()?)
     }
 
-    /// Loads the answer of `/openapi/v3/apis/GROUP/VERSION`.
+    /// Whether a group's schemas are loaded, or known to be unavailable.
+    pub fn has_schemas(&self, api_version: &str) -> bool {
+        let group = self.groups.get(api_version);
+        group.is_some_and(|group| !matches!(group.schemas, Schemas::Pending))
+    }
+
+    /// Loads the response to `/openapi/v3/apis/GROUP/VERSION`.
     pub fn add_schemas(&mut self, api_version: &str, document: &[u8]) -> Result<(), CatalogError> {
         #[derive(Deserialize)]
         struct OpenApi<'a> {
@@ -196,42 +146,112 @@ impl Catalog {
         }
 
         let schemas = serde_json::from_slice::<OpenApi<'_>>(document)?.components.schemas;
-        self.set_schemas(api_version, Ok(Document::index(schemas.get())?));
+        self.set_schemas(api_version, Schemas::Loaded(Document::index(schemas.get())?));
         Ok(())
     }
 
-    /// Records why a group's schemas could not be had.
-    pub fn mark_schemas_unavailable(&mut self, api_version: &str, why: &str) {
-        self.set_schemas(api_version, Err(why.into()));
+    /// Records why a group's schemas could not be loaded.
+    pub fn mark_schemas_unavailable(&mut self, api_version: &str, reason: &str) {
+        self.set_schemas(api_version, Schemas::Unavailable(reason.into()));
     }
 
-    fn set_schemas(&mut self, api_version: &str, schemas: Result<Arc<Document>, SmolStr>) {
+    fn set_schemas(&mut self, api_version: &str, schemas: Schemas) {
         if let Some(group) = self.groups.get_mut(api_version) {
-            *group = GroupVersion::new(group.resources.clone(), group.stale, Some(schemas));
+            *group = GroupVersion::new(group.resources.clone(), group.is_stale, schemas);
         }
     }
 
-    /// Where else the kind is served: in its own group, or in the one that it moved to.
+    /// Returns where else the kind is served: in its own group, or in the one that it moved to.
     fn served_versions(&self, gvk: &Gvk) -> Vec<SmolStr> {
-        let moved_to = deprecation::lookup(gvk)
-            .and_then(|retired| retired.replacement)
-            .map(|to| Gvk::new(to, "").group);
-        let is_kin =
-            |other: &Gvk| other.group == gvk.group || Some(&other.group) == moved_to.as_ref();
-        let mut served: Vec<_> =
-            self.discovered_resources().map(|resource| &resource.gvk).collect();
-        served.retain(|other| other.kind == gvk.kind && is_kin(other));
-        served.sort_by_key(|other| std::cmp::Reverse(version_priority(&other.version)));
+        let new_group = deprecation::lookup(gvk)
+            .and_then(|deprecation| deprecation.replacement)
+            .map(|api_version| Gvk::new(api_version, &gvk.kind).group);
+        let mut served: Vec<_> = self
+            .discovered_resources()
+            .map(|resource| &resource.gvk)
+            .filter(|other| other.kind == gvk.kind)
+            .filter(|other| other.group == gvk.group || Some(&other.group) == new_group.as_ref())
+            .collect();
+        served.sort_by_key(|other| Reverse(version_priority(&other.version)));
         served.into_iter().map(Gvk::api_version).collect()
     }
 }
 
-/// Orders versions as Kubernetes prefers them: stable, then beta, then alpha, and the higher number
-/// within each.
+/// Returns a key that ranks stable above beta above alpha, and within each the higher number.
+///
+/// Mirrors `CompareKubeAwareVersionStrings` in `k8s.io/apimachinery/pkg/version`.
 fn version_priority(version: &str) -> (bool, bool, Vec<u32>) {
     let numbers = version
         .split(|c: char| !c.is_ascii_digit())
         .filter_map(|digits| digits.parse().ok())
         .collect();
     (!version.contains("alpha"), !version.contains("beta"), numbers)
+}
+
+#[derive(Debug)]
+struct GroupVersion {
+    resources: Vec<DiscoveredResource>,
+    /// Whether the group's API does not answer, in which case `resources` may be incomplete.
+    is_stale: bool,
+    schemas: Schemas,
+    /// One for each of `resources`, built on first use. It holds `None` if there is no schema.
+    api_resources: Vec<OnceLock<Option<Arc<ApiResource>>>>,
+}
+
+#[derive(Debug)]
+enum Schemas {
+    Pending,
+    Loaded(Arc<Document>),
+    /// The schemas could not be loaded, for this reason.
+    Unavailable(SmolStr),
+}
+
+impl GroupVersion {
+    fn new(resources: Vec<DiscoveredResource>, is_stale: bool, schemas: Schemas) -> Arc<Self> {
+        let api_resources = resources.iter().map(|_| OnceLock::new()).collect();
+        Arc::new(GroupVersion { resources, is_stale, schemas, api_resources })
+    }
+
+    fn position(&self, kind: &str) -> Option<usize> {
+        self.resources.iter().position(|resource| resource.gvk.kind == kind)
+    }
+
+    fn lookup(&self, index: usize, server_minor_version: Option<u32>) -> KindLookup {
+        let document = match &self.schemas {
+            Schemas::Pending => return KindLookup::SchemaPending,
+            Schemas::Unavailable(reason) => return KindLookup::Unavailable(reason.clone()),
+            Schemas::Loaded(document) => document,
+        };
+        let resource = self.api_resources[index]
+            .get_or_init(|| self.resources[index].with_schema(document, server_minor_version));
+        match resource {
+            Some(resource) => KindLookup::Found(resource.clone()),
+            None => KindLookup::Unavailable("the cluster publishes no schema for it".into()),
+        }
+    }
+}
+
+impl DiscoveredResource {
+    fn with_schema(
+        &self,
+        document: &Arc<Document>,
+        server_minor_version: Option<u32>,
+    ) -> Option<Arc<ApiResource>> {
+        let schema = document.schema_of(&self.gvk)?;
+        Some(Arc::new(ApiResource {
+            gvk: self.gvk.clone(),
+            plural: self.plural.clone(),
+            namespaced: self.namespaced,
+            is_custom: schema.name == custom_schema_name(&self.gvk),
+            has_status: self.has_status,
+            server_minor_version,
+            schema,
+        }))
+    }
+}
+
+/// The server names a CRD's schema after its reversed group, as in `com.example.v1.Shelf`.
+fn custom_schema_name(gvk: &Gvk) -> String {
+    let parts: Vec<_> = gvk.group.rsplit('.').chain([gvk.version.as_str(), &gvk.kind]).collect();
+    parts.join(".")
 }

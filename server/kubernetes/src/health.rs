@@ -1,4 +1,4 @@
-//! Whether a live object has reached what its spec asks for.
+//! Judges whether a live object has reached what its spec asks for.
 
 use crate::field::Field;
 use crate::identity::Gvk;
@@ -18,164 +18,215 @@ pub enum HealthStatus {
     Failed,
 }
 
-/// `None` for an object that has no notion of readiness.
+impl Health {
+    fn ready(summary: impl Into<String>) -> Health {
+        Health { status: HealthStatus::Ready, summary: summary.into() }
+    }
+
+    fn progressing(summary: impl Into<String>) -> Health {
+        Health { status: HealthStatus::Progressing, summary: summary.into() }
+    }
+
+    fn failed(summary: impl Into<String>) -> Health {
+        Health { status: HealthStatus::Failed, summary: summary.into() }
+    }
+}
+
+/// Returns `None` for an object that has no notion of readiness.
 pub fn assess(gvk: &Gvk, live: &Json) -> Option<Health> {
     let object = Field::root(live);
     if object.get("metadata.deletionTimestamp").is_set() {
-        let finalizers: Vec<_> =
-            object.select("metadata.finalizers.*").iter().filter_map(Field::text).collect();
-        let held = if finalizers.is_empty() {
-            String::new()
-        } else {
-            format!(", held by {}", finalizers.join(", "))
-        };
-        return Some(health(HealthStatus::Progressing, format!("being deleted{held}")));
+        return Some(terminating(&object));
     }
     match (gvk.group.as_str(), gvk.kind.as_str()) {
         ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
         | ("", "ReplicationController") => Some(rollout(&gvk.kind, &object)),
         ("batch", "Job") => Some(job(&object)),
         ("", "Pod") => Some(pod(&object)),
-        ("", "PersistentVolumeClaim" | "PersistentVolume") => phase(&object),
+        ("", "PersistentVolumeClaim" | "PersistentVolume") => volume(&object),
         ("", "Service") if object.get("spec.type").is("LoadBalancer") => {
             Some(load_balancer(&object))
         }
         ("networking.k8s.io", "Ingress") => Some(load_balancer(&object)),
-        _ => by_conditions(&object),
+        _ => from_conditions(&object),
     }
 }
 
-fn health(state: HealthStatus, summary: impl Into<String>) -> Health {
-    Health { status: state, summary: summary.into() }
-}
-
-/// Ready as `kubectl rollout status` has it.
-fn rollout(kind: &str, object: &Field<'_>) -> Health {
-    let status = object.get("status");
-    let count = |key| status.get(key).int().unwrap_or(0);
-    let replicas = object.get("spec.replicas").int().unwrap_or(1);
-    let (wanted, updated, ready) = match kind {
-        "DaemonSet" => (
-            count("desiredNumberScheduled"),
-            count("updatedNumberScheduled"),
-            count("numberAvailable"),
-        ),
-        "Deployment" => (replicas, count("updatedReplicas"), count("availableReplicas")),
-        "StatefulSet" => {
-            let held_back =
-                object.get("spec.updateStrategy.rollingUpdate.partition").int().unwrap_or(0);
-            (replicas, count("updatedReplicas").saturating_add(held_back), count("readyReplicas"))
-        }
-        _ => (replicas, replicas, count("readyReplicas")),
-    };
-    let tally = format!("{ready}/{wanted} ready");
-    let stalled = condition(object, "Progressing")
-        .filter(|found| found.get("reason").is("ProgressDeadlineExceeded"));
-    let failure = condition(object, "ReplicaFailure").filter(is_true).or(stalled);
-    let is_updated = updated >= wanted || object.get("spec.updateStrategy.type").is("OnDelete");
-    if is_unobserved(object) {
-        health(HealthStatus::Progressing, format!("{tally}, not yet seen by its controller"))
-    } else if let Some(failure) = failure {
-        health(HealthStatus::Failed, format!("{tally}, {}", reason(&failure)))
-    } else if !is_updated {
-        health(HealthStatus::Progressing, format!("{tally}, {updated} updated"))
-    } else if kind == "Deployment" && count("replicas") > updated {
-        health(HealthStatus::Progressing, format!("{tally}, old pods remain"))
+fn terminating(object: &Field<'_>) -> Health {
+    let finalizers: Vec<_> =
+        object.select("metadata.finalizers.*").iter().filter_map(Field::text).collect();
+    if finalizers.is_empty() {
+        Health::progressing("being deleted")
     } else {
-        health(if ready >= wanted { HealthStatus::Ready } else { HealthStatus::Progressing }, tally)
+        Health::progressing(format!("being deleted, held by {}", finalizers.join(", ")))
     }
 }
 
-fn is_unobserved(object: &Field<'_>) -> bool {
-    object.get("status.observedGeneration").int() < object.get("metadata.generation").int()
+/// A workload is ready when `kubectl rollout status` would say so.
+///
+/// Mirrors `DeploymentStatusViewer.Status`, `DaemonSetStatusViewer.Status` and
+/// `StatefulSetStatusViewer.Status` in `k8s.io/kubectl/pkg/polymorphichelpers`.
+fn rollout(kind: &str, object: &Field<'_>) -> Health {
+    let PodCounts { desired, updated, ready } = PodCounts::read(kind, object);
+    let summary = format!("{ready}/{desired} ready");
+    let is_updated = updated >= desired || object.get("spec.updateStrategy.type").is("OnDelete");
+
+    if is_generation_unobserved(object) {
+        Health::progressing(format!("{summary}, not yet seen by its controller"))
+    } else if let Some(failure) = rollout_failure(object) {
+        Health::failed(format!("{summary}, {}", reason(&failure)))
+    } else if !is_updated {
+        Health::progressing(format!("{summary}, {updated} updated"))
+    } else if kind == "Deployment" && count(object, "status.replicas") > updated {
+        Health::progressing(format!("{summary}, old pods remain"))
+    } else if ready < desired {
+        Health::progressing(summary)
+    } else {
+        Health::ready(summary)
+    }
+}
+
+struct PodCounts {
+    desired: i64,
+    updated: i64,
+    ready: i64,
+}
+
+impl PodCounts {
+    fn read(kind: &str, object: &Field<'_>) -> PodCounts {
+        let status = object.get("status");
+        let replicas = object.get("spec.replicas").int().unwrap_or(1);
+        match kind {
+            "DaemonSet" => PodCounts {
+                desired: count(&status, "desiredNumberScheduled"),
+                updated: count(&status, "updatedNumberScheduled"),
+                ready: count(&status, "numberAvailable"),
+            },
+            "Deployment" => PodCounts {
+                desired: replicas,
+                updated: count(&status, "updatedReplicas"),
+                ready: count(&status, "availableReplicas"),
+            },
+            "StatefulSet" => {
+                // The pods below the partition are meant to stay as they are.
+                let partition = count(object, "spec.updateStrategy.rollingUpdate.partition");
+                PodCounts {
+                    desired: replicas,
+                    updated: count(&status, "updatedReplicas").saturating_add(partition),
+                    ready: count(&status, "readyReplicas"),
+                }
+            }
+            _ => PodCounts {
+                desired: replicas,
+                updated: replicas,
+                ready: count(&status, "readyReplicas"),
+            },
+        }
+    }
+}
+
+fn rollout_failure<'a>(object: &Field<'a>) -> Option<Field<'a>> {
+    true_condition(object, "ReplicaFailure").or_else(|| {
+        condition(object, "Progressing")
+            .filter(|progressing| progressing.get("reason").is("ProgressDeadlineExceeded"))
+    })
 }
 
 fn job(object: &Field<'_>) -> Health {
-    let holding = |name| condition(object, name).filter(is_true);
-    if let Some(failed) = holding("Failed") {
-        health(HealthStatus::Failed, format!("failed, {}", reason(&failed)))
-    } else if holding("Complete").is_some() {
-        health(HealthStatus::Ready, "complete")
+    if let Some(failed) = true_condition(object, "Failed") {
+        Health::failed(format!("failed, {}", reason(&failed)))
+    } else if true_condition(object, "Complete").is_some() {
+        Health::ready("complete")
     } else if object.get("spec.suspend").is_true() {
-        health(HealthStatus::Ready, "suspended")
+        Health::ready("suspended")
     } else {
-        health(
-            HealthStatus::Progressing,
-            format!("{} active", object.get("status.active").int().unwrap_or(0)),
-        )
+        Health::progressing(format!("{} active", count(object, "status.active")))
     }
 }
 
 fn pod(object: &Field<'_>) -> Health {
-    let waits = [
-        "status.initContainerStatuses.*.state.waiting.reason",
-        "status.containerStatuses.*.state.waiting.reason",
-    ];
-    let is_fault =
-        |why: &&str| why.ends_with("BackOff") || why.contains("Err") || why.starts_with("Invalid");
-    if let Some(why) = waits
-        .iter()
-        .flat_map(|path| object.select(path))
-        .filter_map(|why| why.text())
-        .find(is_fault)
-    {
-        return health(HealthStatus::Failed, why);
-    }
-    match object.get("status.phase").text().unwrap_or("Pending") {
-        "Succeeded" => health(HealthStatus::Ready, "succeeded"),
-        "Failed" => health(HealthStatus::Failed, "failed"),
-        _ if condition(object, "Ready").is_some_and(|ready| is_true(&ready)) => {
-            health(HealthStatus::Ready, "ready")
+    for statuses in ["status.initContainerStatuses", "status.containerStatuses"] {
+        for status in object.get(statuses).items() {
+            if let Some(reason) = status.get("state.waiting.reason").text()
+                && is_failure_reason(reason)
+            {
+                return Health::failed(reason);
+            }
         }
-        phase => health(HealthStatus::Progressing, format!("{}, not ready", phase.to_lowercase())),
+    }
+
+    match object.get("status.phase").text().unwrap_or("Pending") {
+        "Succeeded" => Health::ready("succeeded"),
+        "Failed" => Health::failed("failed"),
+        _ if true_condition(object, "Ready").is_some() => Health::ready("ready"),
+        phase => Health::progressing(format!("{}, not ready", phase.to_lowercase())),
     }
 }
 
-fn phase(object: &Field<'_>) -> Option<Health> {
+/// Whether a container waits for a reason such as `CrashLoopBackOff` or `ErrImagePull`.
+fn is_failure_reason(reason: &str) -> bool {
+    reason.ends_with("BackOff") || reason.contains("Err") || reason.starts_with("Invalid")
+}
+
+fn volume(object: &Field<'_>) -> Option<Health> {
     let phase = object.get("status.phase").text()?;
-    let state = match phase {
+    let status = match phase {
         "Pending" => HealthStatus::Progressing,
         "Lost" | "Failed" => HealthStatus::Failed,
         _ => HealthStatus::Ready,
     };
-    Some(health(state, phase.to_lowercase()))
+    Some(Health { status, summary: phase.to_lowercase() })
 }
 
 fn load_balancer(object: &Field<'_>) -> Health {
-    let given = |entry: Field<'_>| {
-        entry.get("ip").text().or(entry.get("hostname").text()).map(str::to_owned)
-    };
-    match object.get("status.loadBalancer.ingress").items().find_map(given) {
-        Some(address) => health(HealthStatus::Ready, address),
-        None => health(HealthStatus::Progressing, "no address yet"),
+    let mut entries = object.get("status.loadBalancer.ingress").items();
+    match entries.find_map(|entry| entry.get("ip").text().or(entry.get("hostname").text())) {
+        Some(address) => Health::ready(address),
+        None => Health::progressing("no address yet"),
     }
 }
 
-fn by_conditions(object: &Field<'_>) -> Option<Health> {
-    if let Some(stalled) = condition(object, "Stalled").filter(is_true) {
-        return Some(health(HealthStatus::Failed, format!("stalled, {}", reason(&stalled))));
+/// Judges any other kind by the condition types that controllers commonly use.
+fn from_conditions(object: &Field<'_>) -> Option<Health> {
+    if let Some(stalled) = true_condition(object, "Stalled") {
+        return Some(Health::failed(format!("stalled, {}", reason(&stalled))));
     }
-    let (name, found) = ["Ready", "Available", "Established", "Programmed"]
+
+    let (name, readiness) = ["Ready", "Available", "Established", "Programmed"]
         .into_iter()
         .find_map(|name| Some((name.to_lowercase(), condition(object, name)?)))?;
-    Some(if object.get("status.observedGeneration").is_set() && is_unobserved(object) {
-        health(HealthStatus::Progressing, "not yet seen by its controller")
-    } else if is_true(&found) {
-        health(HealthStatus::Ready, name)
+    // Not every controller reports the generation that it has seen.
+    if object.get("status.observedGeneration").is_set() && is_generation_unobserved(object) {
+        Some(Health::progressing("not yet seen by its controller"))
+    } else if is_true(&readiness) {
+        Some(Health::ready(name))
     } else {
-        health(HealthStatus::Progressing, format!("not {name}, {}", reason(&found)))
-    })
+        Some(Health::progressing(format!("not {name}, {}", reason(&readiness))))
+    }
+}
+
+fn is_generation_unobserved(object: &Field<'_>) -> bool {
+    object.get("status.observedGeneration").int() < object.get("metadata.generation").int()
+}
+
+/// The server leaves out a count of zero.
+fn count(parent: &Field<'_>, keys: &str) -> i64 {
+    parent.get(keys).int().unwrap_or(0)
 }
 
 fn condition<'a>(object: &Field<'a>, name: &str) -> Option<Field<'a>> {
     object.get("status.conditions").items().find(|condition| condition.get("type").is(name))
 }
 
+fn true_condition<'a>(object: &Field<'a>, name: &str) -> Option<Field<'a>> {
+    condition(object, name).filter(is_true)
+}
+
 fn is_true(condition: &Field<'_>) -> bool {
     condition.get("status").is("True")
 }
 
-/// The reason and not the message, which is free text and may quote a secret.
+/// A summary shows a condition's reason and never its message, which may quote a secret.
 fn reason<'a>(condition: &Field<'a>) -> &'a str {
     condition.get("reason").text().unwrap_or("no reason given")
 }

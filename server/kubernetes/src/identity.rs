@@ -1,12 +1,13 @@
-//! What names a kind and an object.
+//! The names that identify a kind and an object.
 
 use std::fmt;
 
 use smol_str::{SmolStr, format_smolstr};
 
+/// A group, version and kind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Gvk {
-    /// Empty for the core group.
+    /// This is empty for the core group.
     pub group: SmolStr,
     pub version: SmolStr,
     pub kind: SmolStr,
@@ -31,22 +32,23 @@ impl Gvk {
     }
 }
 
-/// One object, read in one version of its API.
+/// Names one object, and the version of the API in which to read it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectRef {
     pub gvk: Gvk,
-    /// `None` for a cluster-scoped kind.
+    /// This is `None` for a cluster-scoped kind.
     pub namespace: Option<SmolStr>,
     pub name: SmolStr,
 }
 
 impl ObjectRef {
+    /// Refers to the Namespace with this name.
     pub fn namespace(name: impl Into<SmolStr>) -> ObjectRef {
         ObjectRef { gvk: Gvk::new("v1", "Namespace"), namespace: None, name: name.into() }
     }
 }
 
-/// Prints as `Deployment shop/web`.
+/// A reference prints as `Deployment shop/web`.
 impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.namespace {

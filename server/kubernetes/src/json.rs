@@ -1,5 +1,5 @@
-//! JSON that may be partly unknown. It is shared and compact, since thousands of live objects stay
-//! in memory.
+//! JSON that may be partly unknown. Values are compact and cheap to clone, since thousands of live
+//! objects stay in memory.
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use crate::path::{FieldPath, Step};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Json {
+    /// A value that is not known until Terraform applies, or that kubetf cannot evaluate.
     Unknown,
     #[default]
     Null,
@@ -26,7 +27,7 @@ pub enum Json {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct JsonMap {
     entries: Arc<[(SmolStr, Json)]>,
-    /// There may be more keys.
+    /// Whether the map may have more keys than those that are known.
     pub open: bool,
 }
 
@@ -36,7 +37,7 @@ impl JsonMap {
         Some(&self.entries[index].1)
     }
 
-    /// Sorted by key.
+    /// Returns the entries, sorted by key.
     pub fn entries(&self) -> &[(SmolStr, Json)] {
         &self.entries
     }
@@ -46,11 +47,12 @@ impl JsonMap {
     }
 }
 
-/// Of entries with one key the last counts.
+/// If several entries have the same key, the last one wins.
 impl FromIterator<(SmolStr, Json)> for JsonMap {
     fn from_iter<I: IntoIterator<Item = (SmolStr, Json)>>(entries: I) -> JsonMap {
         let mut entries: Vec<_> = entries.into_iter().collect();
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            // The sort is stable, and `dedup_by` keeps the first of each run.
             entries.reverse();
             entries.sort_by(|a, b| a.0.cmp(&b.0));
             entries.dedup_by(|a, b| a.0 == b.0);
@@ -75,9 +77,14 @@ impl Json {
         path.0.iter().try_fold(self, Json::child)
     }
 
-    /// Follows keys alone, as in `node.dotted("metadata.name")`.
+    /// Follows keys that are joined by dots, as in `object.at_dotted("metadata.name")`.
     pub fn at_dotted(&self, keys: &str) -> Option<&Json> {
         keys.split('.').try_fold(self, Json::get)
+    }
+
+    /// Returns a copy of the string at these dotted keys.
+    pub(crate) fn string_at(&self, keys: &str) -> Option<SmolStr> {
+        self.at_dotted(keys)?.as_str().map(SmolStr::from)
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -112,7 +119,7 @@ impl Json {
         }
     }
 
-    /// Empty unless this is a list.
+    /// Returns the items of a list, and none for any other value.
     pub fn items(&self) -> &[Json] {
         match self {
             Json::List(items) => items,
@@ -120,39 +127,49 @@ impl Json {
         }
     }
 
-    /// Empty unless this is a map.
+    /// Returns the entries of a map, and none for any other value.
     pub fn entries(&self) -> &[(SmolStr, Json)] {
         self.as_map().map_or(&[], JsonMap::entries)
     }
 
-    /// A copy with the field set, and its parents added; or, given `None`, with the field taken out
-    /// of its map.
+    /// Returns a copy with the field set to `value`, adding any parents that are missing. If
+    /// `value` is `None`, a map loses the key and a list's item becomes null.
     pub fn with_field(&self, path: &[Step], value: Option<Json>) -> Json {
-        let Some((step, rest)) = path.split_first() else { return value.unwrap_or_default() };
-        match (step, self) {
-            (Step::Index(at), Json::List(items))
-                if *at < items.len() + usize::from(value.is_some()) =>
-            {
-                let mut items = items.to_vec();
-                items.resize(items.len().max(at + 1), Json::Null);
-                items[*at] = items[*at].with_field(rest, value);
-                Json::List(items.into())
-            }
-            (Step::Index(0), Json::Null) if value.is_some() => {
-                Json::List([self.with_field(rest, value)].into())
-            }
-            (Step::Key(key), Json::Map(_) | Json::Null)
-                if value.is_some() || self.get(key).is_some() =>
-            {
-                let is_kept = value.is_some() || !rest.is_empty();
-                let member = is_kept.then(|| {
-                    (key.clone(), self.get(key).unwrap_or(&Json::Null).with_field(rest, value))
-                });
-                let others = self.entries().iter().filter(|(name, _)| name != key).cloned();
-                Json::Map(others.chain(member).collect::<JsonMap>().with_open(self.is_open()))
-            }
-            _ => self.clone(),
+        match path {
+            [] => value.unwrap_or_default(),
+            [Step::Index(index), rest @ ..] => self.with_item(*index, rest, value),
+            [Step::Key(key), rest @ ..] => self.with_member(key, rest, value),
         }
+    }
+
+    fn with_item(&self, index: usize, rest: &[Step], value: Option<Json>) -> Json {
+        let length = self.items().len();
+        let appends = index == length && value.is_some();
+        if !matches!(self, Json::List(_) | Json::Null) || (index >= length && !appends) {
+            return self.clone();
+        }
+
+        let mut items = self.items().to_vec();
+        if appends {
+            items.push(Json::Null);
+        }
+        items[index] = items[index].with_field(rest, value);
+        Json::List(items.into())
+    }
+
+    fn with_member(&self, key: &SmolStr, rest: &[Step], value: Option<Json>) -> Json {
+        let old = self.get(key);
+        if !matches!(self, Json::Map(_) | Json::Null) || (old.is_none() && value.is_none()) {
+            return self.clone();
+        }
+
+        let entry = if value.is_none() && rest.is_empty() {
+            None
+        } else {
+            Some((key.clone(), old.unwrap_or(&Json::Null).with_field(rest, value)))
+        };
+        let others = self.entries().iter().filter(|(name, _)| name != key).cloned();
+        Json::Map(JsonMap::from_iter(others.chain(entry)).with_open(self.is_open()))
     }
 
     /// Whether this is a map that may have more keys.
@@ -160,7 +177,7 @@ impl Json {
         self.as_map().is_some_and(|map| map.open)
     }
 
-    /// Equality as JSON has it, where `1` and `1.0` are one number.
+    /// Compares as JSON does. Unlike `==`, this takes `1` and `1.0` to be the same number.
     pub fn equals(&self, other: &Json) -> bool {
         match (self, other) {
             (Json::Int(_), Json::Float(_)) | (Json::Float(_), Json::Int(_)) => {
@@ -170,11 +187,9 @@ impl Json {
                 a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.equals(b))
             }
             (Json::Map(a), Json::Map(b)) => {
+                let mut pairs = a.entries().iter().zip(b.entries());
                 a.entries.len() == b.entries.len()
-                    && a.entries
-                        .iter()
-                        .zip(b.entries.iter())
-                        .all(|(a, b)| a.0 == b.0 && a.1.equals(&b.1))
+                    && pairs.all(|((a_key, a), (b_key, b))| a_key == b_key && a.equals(b))
             }
             _ => self == other,
         }
@@ -185,33 +200,34 @@ impl Json {
         match self {
             Json::List(items) => Json::List(items.iter().map(Json::without_nulls).collect()),
             Json::Map(map) => {
-                let set = map.entries.iter().filter(|(_, node)| *node != Json::Null);
-                Json::Map(
-                    set.map(|(key, node)| (key.clone(), node.without_nulls()))
-                        .collect::<JsonMap>()
-                        .with_open(map.open),
-                )
+                let entries = map
+                    .entries
+                    .iter()
+                    .filter(|(_, member)| *member != Json::Null)
+                    .map(|(key, member)| (key.clone(), member.without_nulls()));
+                Json::Map(JsonMap::from_iter(entries).with_open(map.open))
             }
             other => other.clone(),
         }
     }
 
-    /// As JSON, cut to a length that suits a message.
+    /// Returns the value as JSON, cut to a length that suits a message.
     pub fn to_short_string(&self) -> String {
-        const LENGTH: usize = 60;
+        const MAX_CHARS: usize = 60;
+
         let text = self.to_string();
-        match text.char_indices().nth(LENGTH) {
+        match text.char_indices().nth(MAX_CHARS) {
             Some((end, _)) => format!("{}…", &text[..end]),
             None => text,
         }
     }
 
-    /// Whether nothing at or below this node is unknown or open.
+    /// Whether nothing at or below this value is unknown or open.
     pub fn is_known(&self) -> bool {
         match self {
             Json::Unknown => false,
             Json::List(items) => items.iter().all(Json::is_known),
-            Json::Map(map) => !map.open && map.entries.iter().all(|(_, node)| node.is_known()),
+            Json::Map(map) => !map.open && map.entries.iter().all(|(_, member)| member.is_known()),
             _ => true,
         }
     }
@@ -223,15 +239,15 @@ impl From<&str> for Json {
     }
 }
 
-/// Prints as JSON on one line.
+/// A value prints as JSON on one line.
 impl fmt::Display for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
     }
 }
 
-/// An unknown member is left out of a map; an unknown item is `null`, which keeps the later
-/// indexes.
+/// An unknown member is left out of its map. An unknown item becomes `null`, so that later items
+/// keep their indexes.
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
@@ -242,8 +258,9 @@ impl Serialize for Json {
             Json::String(text) => serializer.serialize_str(text),
             Json::List(items) => serializer.collect_seq(items.iter()),
             Json::Map(map) => {
-                let known = map.entries.iter().filter(|(_, node)| !matches!(node, Json::Unknown));
-                serializer.collect_map(known.map(|(key, node)| (key, node)))
+                let known =
+                    map.entries.iter().filter(|(_, member)| !matches!(member, Json::Unknown));
+                serializer.collect_map(known.map(|(key, member)| (key, member)))
             }
         }
     }

@@ -23,7 +23,7 @@ impl Step {
 }
 
 impl FieldPath {
-    /// From keys alone, as in `FieldPath::dotted("spec.replicas")`.
+    /// Parses keys that are joined by dots, such as `spec.replicas`.
     pub fn from_dotted(keys: &str) -> FieldPath {
         FieldPath(keys.split('.').map(|key| Step::Key(key.into())).collect())
     }
@@ -44,12 +44,12 @@ impl FieldPath {
         self.0.split_last().map(|(_, rest)| FieldPath(rest.to_vec()))
     }
 
-    /// Its first `depth` steps.
+    /// Returns the first `depth` steps.
     pub fn prefix(&self, depth: usize) -> FieldPath {
         FieldPath(self.0.iter().take(depth).cloned().collect())
     }
 
-    /// How many steps the two have in common at their start.
+    /// Returns how many leading steps the two paths have in common.
     pub fn common_prefix_len(&self, other: &FieldPath) -> usize {
         self.0.iter().zip(&other.0).take_while(|(a, b)| a == b).count()
     }
@@ -58,13 +58,13 @@ impl FieldPath {
         self.0.starts_with(&prefix.0)
     }
 
-    /// Whether one of the two lies at or below the other.
+    /// Whether one of the two paths starts with the other.
     pub fn overlaps(&self, other: &FieldPath) -> bool {
         self.starts_with(other) || other.starts_with(self)
     }
 }
 
-/// Prints as `spec.containers[0].name` or `metadata.labels["example.com/tier"]`.
+/// A path prints as `spec.containers[0].name` or `metadata.labels["example.com/tier"]`.
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, step) in self.0.iter().enumerate() {

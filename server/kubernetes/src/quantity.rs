@@ -8,90 +8,113 @@ use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive};
 
 use crate::json::Json;
 
-const NANOS: i128 = 1_000_000_000;
+const NANOS_PER_UNIT: i128 = 1_000_000_000;
+const MAX_TEXT_BYTES: usize = 200;
+/// Any larger exponent overflows anyway, and would be slow to compute.
+const MAX_EXPONENT: i64 = 300;
+
+/// The suffixes for each power of 1000, from 10⁻⁹ up.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
+/// The suffixes for each power of 1024, from 1 up.
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
-/// Compares by value, and prints in the canonical spelling.
+/// A quantity compares by its value, and prints in its canonical spelling.
 #[derive(Clone, Copy, Debug)]
 pub struct Quantity {
     nanos: i128,
-    notation: Format,
-    /// The server keeps the text that it was sent.
-    verbatim: bool,
+    format: Format,
+    /// Whether the server keeps the text that it was sent, canonical or not.
+    keeps_text: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Format {
+    /// As in `12M`.
     Decimal,
+    /// As in `12Mi`.
     Binary,
+    /// As in `12e6`.
     Exponent,
 }
 
 impl Quantity {
-    pub const ZERO: Quantity = Quantity { nanos: 0, notation: Format::Decimal, verbatim: false };
+    pub const ZERO: Quantity = Quantity { nanos: 0, format: Format::Decimal, keeps_text: false };
 
+    /// Mirrors `ParseQuantity` in `k8s.io/apimachinery/pkg/api/resource`.
     pub fn parse(text: &str) -> Option<Quantity> {
         let text = text.trim_matches(' ');
-        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (number, suffix) = unsigned.split_at(
-            unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()),
-        );
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        if text.is_empty() || text.len() > 200 || fraction.contains('.') {
+        if text.is_empty() || text.len() > MAX_TEXT_BYTES {
             return None;
         }
-        let (notation, power) = parse_suffix(suffix)?;
-        let digits = format!("{}{fraction}", whole.trim_start_matches('0'));
-        let (factor, exponent) =
-            if notation == Format::Binary { (1_i64 << power, 0) } else { (1, power) };
-        let scale = exponent.clamp(-300, 300) - fraction.len() as i64;
-        let value: BigDecimal = format!("0{digits}e{}", scale + 9).parse().ok()?;
-        let exact =
-            (value * BigDecimal::from(factor)).with_scale_round(0, RoundingMode::Up).to_i128();
-        let cap = if notation == Format::Binary { i128::from(i64::MAX) * NANOS } else { i128::MAX };
-        let size = exact.unwrap_or(cap).min(cap);
-        // The server skips respelling where a quick look finds the text canonical, which also lets
-        // `1.250` through.
-        let looks_canonical = match notation {
-            Format::Binary => {
-                fraction.is_empty() && digits.parse::<u16>().is_ok_and(|count| count % 8 != 0)
-            }
-            _ => {
-                let is_tidy = !digits.ends_with("000") && !whole.trim_start_matches('0').is_empty();
-                is_tidy && scale % 3 == 0 && scale >= -9 && digits.len() <= 18
-            }
+        let (whole, fraction, suffix) = split_number(text)?;
+        let (format, power) = parse_suffix(suffix)?;
+
+        // The magnitude is `digits` × 10^`scale` × `factor`.
+        let digits = format!("{whole}{fraction}");
+        let (factor, exponent) = match format {
+            Format::Binary => (1_i64 << power, 0),
+            Format::Decimal | Format::Exponent => (1, power.clamp(-MAX_EXPONENT, MAX_EXPONENT)),
         };
-        let nanos = if text.starts_with('-') { -size } else { size };
-        Some(Quantity { nanos, notation, verbatim: looks_canonical || exact.is_none() })
+        let scale = exponent - fraction.len() as i64;
+        let unscaled: BigDecimal = format!("0{digits}e{}", scale + 9).parse().ok()?;
+        let exact_nanos =
+            (unscaled * BigDecimal::from(factor)).with_scale_round(0, RoundingMode::Up).to_i128();
+        let max_nanos = match format {
+            Format::Binary => i128::from(i64::MAX) * NANOS_PER_UNIT,
+            Format::Decimal | Format::Exponent => i128::MAX,
+        };
+        let magnitude = exact_nanos.unwrap_or(max_nanos).min(max_nanos);
+
+        // The server keeps a text that passes a quick test for being canonical. That test also
+        // lets some others through, such as `1.250`.
+        let looks_canonical = if format == Format::Binary {
+            fraction.is_empty() && digits.parse::<u16>().is_ok_and(|count| count % 8 != 0)
+        } else {
+            !whole.is_empty()
+                && !digits.ends_with("000")
+                && digits.len() <= 18
+                && scale % 3 == 0
+                && scale >= -9
+        };
+
+        Some(Quantity {
+            nanos: if text.starts_with('-') { -magnitude } else { magnitude },
+            format,
+            keeps_text: looks_canonical || exact_nanos.is_none(),
+        })
     }
 
-    /// From a string or a number.
-    pub fn from_json(node: &Json) -> Option<Quantity> {
-        Quantity::parse(&text_of(node)?)
+    /// Parses a string or a number.
+    pub fn from_json(value: &Json) -> Option<Quantity> {
+        Quantity::parse(&text_of(value)?)
     }
 
-    /// The text that the server stores for this value. In a list of resources it rounds up to
-    /// thousandths.
-    pub fn stored_text(node: &Json, in_resource_list: bool) -> Option<String> {
-        let text = text_of(node)?;
+    /// Returns the text that the server stores for this value. In a list of resources, such as a
+    /// container's limits, it rounds up to thousandths.
+    ///
+    /// Mirrors `Quantity.MarshalJSON` in `k8s.io/apimachinery/pkg/api/resource`, and
+    /// `SetDefaults_ResourceList` in `pkg/apis/core/v1`.
+    pub fn stored_text(value: &Json, in_resource_list: bool) -> Option<String> {
+        let text = text_of(value)?;
         let quantity = Quantity::parse(&text)?;
-        let step = if in_resource_list { NANOS / 1000 } else { 1 };
-        let excess = quantity.nanos % step;
-        if quantity.verbatim && (excess == 0 || quantity.nanos.abs() == i128::MAX) {
+        let precision = if in_resource_list { NANOS_PER_UNIT / 1000 } else { 1 };
+        let remainder = quantity.nanos % precision;
+        let has_overflowed = quantity.nanos.abs() == i128::MAX;
+        if quantity.keeps_text && (remainder == 0 || has_overflowed) {
             return Some(text.trim_matches(' ').to_owned());
         }
-        let nanos = (quantity.nanos - excess).saturating_add(excess.signum() * step);
+
+        let nanos = (quantity.nanos - remainder).saturating_add(remainder.signum() * precision);
         Some(Quantity { nanos, ..quantity }.to_string())
     }
 
     pub fn is_whole(self) -> bool {
-        self.nanos % NANOS == 0
+        self.nanos % NANOS_PER_UNIT == 0
     }
 }
 
-fn text_of(node: &Json) -> Option<String> {
-    match node {
+fn text_of(value: &Json) -> Option<String> {
+    match value {
         Json::String(text) => Some(text.to_string()),
         Json::Int(number) => Some(number.to_string()),
         Json::Float(number) => Some(number.to_string()),
@@ -99,10 +122,24 @@ fn text_of(node: &Json) -> Option<String> {
     }
 }
 
-/// The notation, and the power of two (binary) or of ten.
+/// Splits `-01.5Gi` into `1`, `5` and `Gi`. The sign and any leading zeros are dropped.
+///
+/// Mirrors `parseQuantityString` in `k8s.io/apimachinery/pkg/api/resource`.
+fn split_number(text: &str) -> Option<(&str, &str, &str)> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let suffix = unsigned.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let number = unsigned.strip_suffix(suffix)?;
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    if fraction.contains('.') {
+        return None;
+    }
+    Some((whole.trim_start_matches('0'), fraction, suffix))
+}
+
+/// Returns the format and the power, which is of two for the binary format and otherwise of ten.
 fn parse_suffix(suffix: &str) -> Option<(Format, i64)> {
     if let Some(index) = DECIMAL_SUFFIXES.iter().position(|known| *known == suffix) {
-        return Some((Format::Decimal, index as i64 * 3 - 9));
+        return Some((Format::Decimal, decimal_power(index)));
     }
     if let Some(index) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
         return Some((Format::Binary, index as i64 * 10));
@@ -110,27 +147,41 @@ fn parse_suffix(suffix: &str) -> Option<(Format, i64)> {
     Some((Format::Exponent, suffix.strip_prefix(['e', 'E'])?.parse().ok()?))
 }
 
+/// Returns the power of ten for an index into [`DECIMAL_SUFFIXES`].
+fn decimal_power(index: usize) -> i64 {
+    index as i64 * 3 - 9
+}
+
+/// Divides by `base` while that is exact, at most `max_times`. Returns the quotient and the count.
+fn factor_out(mut number: i128, base: i128, max_times: usize) -> (i128, usize) {
+    let mut times = 0;
+    while number % base == 0 && times < max_times {
+        number /= base;
+        times += 1;
+    }
+    (number, times)
+}
+
+/// Mirrors `Quantity.CanonicalizeBytes` in `k8s.io/apimachinery/pkg/api/resource`.
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reduce = |mut count: i128, base: i128, most: usize| {
-            let mut steps = 0;
-            while count % base == 0 && steps < most {
-                (count, steps) = (count / base, steps + 1);
-            }
-            (count, steps)
-        };
         if self.nanos == 0 {
             return f.write_str("0");
         }
-        if self.notation == Format::Binary && self.is_whole() && self.nanos.abs() >= 1024 * NANOS {
-            let (count, steps) = reduce(self.nanos / NANOS, 1024, BINARY_SUFFIXES.len() - 1);
-            return write!(f, "{count}{}", BINARY_SUFFIXES[steps]);
+
+        // A binary quantity that is small or fractional is printed as a decimal one.
+        let units = self.nanos / NANOS_PER_UNIT;
+        if self.format == Format::Binary && self.is_whole() && units.abs() >= 1024 {
+            let (mantissa, index) = factor_out(units, 1024, BINARY_SUFFIXES.len() - 1);
+            return write!(f, "{mantissa}{}", BINARY_SUFFIXES[index]);
         }
-        match (self.notation, reduce(self.nanos, 1000, DECIMAL_SUFFIXES.len() - 1)) {
-            (Format::Exponent, (count, steps)) if steps != 3 => {
-                write!(f, "{count}e{}", steps as i64 * 3 - 9)
-            }
-            (_, (count, steps)) => write!(f, "{count}{}", DECIMAL_SUFFIXES[steps]),
+
+        let (mantissa, index) = factor_out(self.nanos, 1000, DECIMAL_SUFFIXES.len() - 1);
+        let power = decimal_power(index);
+        if self.format == Format::Exponent && power != 0 {
+            write!(f, "{mantissa}e{power}")
+        } else {
+            write!(f, "{mantissa}{}", DECIMAL_SUFFIXES[index])
         }
     }
 }

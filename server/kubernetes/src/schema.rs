@@ -1,7 +1,8 @@
-//! The shape of an object, as OpenAPI v3 or a CRD gives it. A schema's children are parsed when
-//! first reached.
+//! The schema of an object, from OpenAPI v3 or from a CRD. A schema's children are parsed on first
+//! use.
 
 mod document;
+mod file;
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -9,35 +10,36 @@ use regex::Regex;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
-pub(crate) use document::Document;
-pub(crate) use document::LazySchema;
+pub(crate) use document::{Document, LazySchema, builtin_file};
+pub(crate) use file::{SavedResource, SchemaFile};
 
 use crate::json::Json;
 use crate::path::{FieldPath, Step};
 
-/// A CRD's own schema refers to itself, so a walk must follow a value or limit its depth.
+/// Schemas can be recursive, as that of CustomResourceDefinition is. Code that walks one must
+/// follow a value or limit its depth.
 #[derive(Debug, Default)]
 pub struct Schema {
-    /// The name of the definition, such as `io.k8s.api.core.v1.Container`. Empty inside a custom
-    /// resource.
+    /// The name of the definition, such as `io.k8s.api.core.v1.Container`. It is empty inside a
+    /// custom resource.
     pub name: SmolStr,
     pub ty: SchemaType,
     pub format: SmolStr,
     pub description: Option<Box<str>>,
-    /// As published. A built-in kind lists fields here that the server fills in or does without.
+    /// For a built-in kind, this includes fields that the server fills in or does without.
     pub required: Vec<SmolStr>,
     pub enum_values: Vec<Json>,
-    /// As published. On a built-in kind `{}`, `""`, `0` and `false` only say that the field is no
-    /// pointer.
+    /// For a built-in kind, a default of `{}`, `""`, `0` or `false` only means that the Go field is
+    /// not a pointer.
     pub default: Option<Json>,
     pub nullable: bool,
     pub list_type: ListType,
     pub list_map_keys: Vec<SmolStr>,
-    /// A map or struct that one manager owns whole.
+    /// Whether this is a map or struct that a field manager can only own as a whole.
     pub atomic: bool,
     pub preserve_unknown_fields: bool,
     pub embedded_resource: bool,
-    /// Its `additionalProperties` is a bare `true`.
+    /// Whether `additionalProperties` is a bare `true`.
     pub allows_any_key: bool,
     pub(crate) constraints: Option<Box<Constraints>>,
     properties: Vec<(SmolStr, LazySchema)>,
@@ -55,7 +57,7 @@ pub enum SchemaType {
     Number,
     Boolean,
     IntOrString,
-    /// Only on built-in kinds: a custom resource's quantity is an int-or-string with a pattern.
+    /// Only built-in kinds have this type. A CRD declares an int-or-string with a pattern instead.
     Quantity,
     #[default]
     #[serde(other)]
@@ -72,7 +74,7 @@ pub enum ListType {
     Atomic,
 }
 
-/// What only CRDs declare.
+/// The validation keywords, which only CRDs use. They are boxed so that other schemas stay small.
 #[derive(Debug, Default)]
 pub(crate) struct Constraints {
     pub minimum: Option<f64>,
@@ -80,16 +82,39 @@ pub(crate) struct Constraints {
     pub exclusive_minimum: bool,
     pub exclusive_maximum: bool,
     pub multiple_of: Option<f64>,
-    /// Of characters, items or keys, as the type has it.
+    /// A size counts characters, items or keys, depending on the type.
     pub min_size: Option<usize>,
     pub max_size: Option<usize>,
     pub pattern: Option<String>,
+    /// `pattern`, compiled on first use. It holds `None` if the pattern does not compile.
     pub regex: OnceLock<Option<Regex>>,
     pub all_of: Vec<LazySchema>,
     pub any_of: Vec<LazySchema>,
     pub one_of: Vec<LazySchema>,
     pub not: Option<LazySchema>,
     pub rules: Vec<CelRule>,
+}
+
+impl Constraints {
+    /// Returns the schemas of `allOf`, `anyOf`, `oneOf` and `not`.
+    pub fn subschemas(&self) -> impl Iterator<Item = &Schema> {
+        let lists = self.all_of.iter().chain(&self.any_of).chain(&self.one_of);
+        lists.chain(&self.not).map(LazySchema::get)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.minimum.is_none()
+            && self.maximum.is_none()
+            && self.multiple_of.is_none()
+            && self.min_size.is_none()
+            && self.max_size.is_none()
+            && self.pattern.is_none()
+            && self.all_of.is_empty()
+            && self.any_of.is_empty()
+            && self.one_of.is_empty()
+            && self.not.is_none()
+            && self.rules.is_empty()
+    }
 }
 
 /// An entry of `x-kubernetes-validations`.
@@ -101,19 +126,23 @@ pub(crate) struct CelRule {
     pub message_expression: Option<String>,
     pub field_path: Option<String>,
     pub optional_old_self: bool,
+    /// `rule`, parsed on first use. It holds `None` if the rule does not parse.
     #[serde(skip)]
     pub expression: OnceLock<Option<kube_cel::cel::IdedExpr>>,
 }
 
 impl Schema {
-    /// Accepts every value.
+    /// Returns a schema that accepts every value.
     pub fn any() -> &'static Schema {
-        static ANY: LazyLock<Schema> =
-            LazyLock::new(|| Schema { preserve_unknown_fields: true, ..Schema::default() });
+        static ANY: LazyLock<Schema> = LazyLock::new(Schema::free_form);
         &ANY
     }
 
-    /// `Container` for `io.k8s.api.core.v1.Container`.
+    fn free_form() -> Schema {
+        Schema { preserve_unknown_fields: true, ..Schema::default() }
+    }
+
+    /// Returns `Container` for `io.k8s.api.core.v1.Container`.
     pub fn short_name(&self) -> &str {
         self.name.rsplit('.').next().unwrap_or_default()
     }
@@ -123,7 +152,8 @@ impl Schema {
         Some(self.properties[index].1.get())
     }
 
-    /// Sorted by name. Parses every one: prefer [`Schema::property_names`] where names will do.
+    /// Returns the properties, sorted by name. This parses each of them, so prefer
+    /// [`Schema::property_names`] if the names are enough.
     pub fn properties(&self) -> impl Iterator<Item = (&SmolStr, &Schema)> {
         self.properties.iter().map(|(name, schema)| (name, schema.get()))
     }
@@ -140,12 +170,12 @@ impl Schema {
         self.items.as_ref().map(LazySchema::get)
     }
 
-    /// The schema of a map's values.
+    /// Returns the schema of a map's values.
     pub fn additional(&self) -> Option<&Schema> {
         self.additional.as_ref().map(LazySchema::get)
     }
 
-    /// A property, or else a map's value.
+    /// Returns the schema of the property with this name, or else that of a map's values.
     pub fn member(&self, key: &str) -> Option<&Schema> {
         self.property(key).or_else(|| self.additional())
     }
@@ -173,8 +203,8 @@ impl Schema {
         self.required.iter().any(|required| required == name)
     }
 
-    /// Whether two items of this list are the same entry: by their keys, with defaults, or by value
-    /// in a set.
+    /// Whether two items of this list have the same identity: their keys in a keyed list, and
+    /// otherwise their values.
     pub fn is_same_item(&self, a: &Json, b: &Json) -> bool {
         if self.list_type != ListType::Map {
             return a.equals(b);
@@ -188,6 +218,10 @@ impl Schema {
         })
     }
 
+    /// Returns one key of an item of this list, or the key's default.
+    ///
+    /// Mirrors `keyedAssociativeListItemToPathElement` in
+    /// `sigs.k8s.io/structured-merge-diff/typed`.
     pub(crate) fn item_key<'a>(&'a self, item: &'a Json, name: &str) -> Option<&'a Json> {
         match item.get(name) {
             None if item.is_open() || *item == Json::Unknown => Some(&Json::Unknown),
@@ -196,7 +230,6 @@ impl Schema {
         }
     }
 
-    /// The text of each CEL rule.
     pub fn cel_rule_texts(&self) -> impl Iterator<Item = &str> {
         self.cel_rules().iter().map(|rule| rule.rule.as_str())
     }
@@ -205,9 +238,12 @@ impl Schema {
         self.constraints.as_ref()?.pattern.as_deref()
     }
 
-    /// The least and the greatest number allowed.
+    /// Returns the minimum and the maximum.
     pub fn range(&self) -> (Option<f64>, Option<f64>) {
-        self.constraints.as_ref().map_or((None, None), |limits| (limits.minimum, limits.maximum))
+        match &self.constraints {
+            Some(constraints) => (constraints.minimum, constraints.maximum),
+            None => (None, None),
+        }
     }
 
     pub(crate) fn cel_rules(&self) -> &[CelRule] {
@@ -216,7 +252,7 @@ impl Schema {
 }
 
 impl SchemaType {
-    /// With its article, as a message names it.
+    /// Names the type for a message, with its article.
     pub fn describe(self) -> &'static str {
         match self {
             SchemaType::Object => "an object",

@@ -1,18 +1,21 @@
-//! Which fields hold secrets, whether or not Terraform marks them.
+//! Which fields hold secrets, whether or not Terraform marks them as sensitive.
 
 use crate::identity::Gvk;
-use crate::path::{FieldPath, Step};
+use crate::path::FieldPath;
+
+const SECRET_FIELDS: [&[&str]; 3] = [
+    &["data"],
+    &["stringData"],
+    // This annotation repeats the whole object, including its data.
+    &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
+];
 
 /// Whether the value at `path` is a secret or contains one.
 pub fn is_secret(gvk: &Gvk, path: &FieldPath) -> bool {
-    // kubectl's annotation repeats the whole object, data included.
-    const PLACES: [&[&str]; 3] = [
-        &["data"],
-        &["stringData"],
-        &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
-    ];
-    let overlaps = |place: &&[&str]| {
-        path.0.iter().zip(*place).all(|(step, key)| matches!(step, Step::Key(name) if name == key))
-    };
-    gvk.is("", "Secret") && PLACES.iter().any(overlaps)
+    gvk.is("", "Secret") && SECRET_FIELDS.iter().any(|keys| overlaps(path, keys))
+}
+
+/// Whether one of the two paths starts with the other.
+fn overlaps(path: &FieldPath, keys: &[&str]) -> bool {
+    path.0.iter().zip(keys).all(|(step, key)| step.as_key() == Some(key))
 }

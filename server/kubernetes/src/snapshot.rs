@@ -1,4 +1,5 @@
-//! What analysis wants to know of a cluster, and what has been seen of it.
+//! The plain data that passes between the analysis and a cluster: what the analysis requests, and
+//! what is known so far.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,19 +11,21 @@ use crate::catalog::Catalog;
 use crate::identity::{Gvk, ObjectRef};
 use crate::json::Json;
 
-/// The whole set for one root module: what is no longer named is no longer watched.
+/// Everything that one analysis needs from a cluster. Each value replaces the one before, so an
+/// object that is left out is no longer watched.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterRequests {
-    /// Kinds whose schemas are needed.
+    /// The kinds whose schemas are needed.
     pub kinds: BTreeSet<Gvk>,
     pub objects: BTreeSet<ObjectRef>,
-    /// Collections whose names an editor offers in completion.
+    /// The collections whose names an editor offers in completion.
     pub names: BTreeSet<CollectionRef>,
-    /// Objects whose warning events an editor shows.
+    /// The objects whose warning events an editor shows.
     pub events: BTreeSet<ObjectRef>,
     pub dry_runs: Vec<Arc<DryRunRequest>>,
 }
 
+/// Names all objects of a kind, in one namespace or in the whole cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CollectionRef {
     pub gvk: Gvk,
@@ -35,18 +38,18 @@ impl CollectionRef {
     }
 }
 
-/// What has been seen so far. A part that has not changed keeps its `Arc` from one snapshot to the
-/// next.
+/// What is known of a cluster so far. A part that has not changed keeps its `Arc` from one snapshot
+/// to the next.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub connection: ConnectionStatus,
-    /// `None` until the cluster has been reached. It outlasts a later failure.
+    /// This is `None` until the first connection. It is kept if the connection later fails.
     pub catalog: Option<Arc<Catalog>>,
     pub objects: FxHashMap<ObjectRef, Live>,
     pub names: FxHashMap<CollectionRef, Arc<[SmolStr]>>,
-    /// Newest first.
+    /// Each object's warning events, with the newest first.
     pub events: FxHashMap<ObjectRef, Arc<[WarningEvent]>>,
-    /// By [`DryRun::id`].
+    /// The key is [`DryRunRequest::id`].
     pub dry_runs: FxHashMap<u64, Arc<DryRunResponse>>,
 }
 
@@ -55,29 +58,31 @@ pub enum ConnectionStatus {
     #[default]
     Connecting,
     Connected,
-    /// One line that names the cause.
+    /// The connection failed. The text gives the cause in one line.
     Failed(String),
 }
 
 #[derive(Clone, Debug)]
 pub enum Live {
     Present(Arc<LiveObject>),
-    /// The API server said so.
+    /// The API server said that the object does not exist.
     Absent,
+    /// The object may or may not exist.
     Unobserved(Unobserved),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unobserved {
-    /// Not asked for yet, or not answered yet.
+    /// The request has not been sent or answered yet.
     Pending,
-    /// The cluster as a whole is not reached.
+    /// The cluster cannot be reached at all.
     Offline,
-    /// Forbidden, or failed for this object alone: one line that names the cause.
+    /// Reading this object is forbidden or has failed. The text gives the cause in one line.
     Refused(SmolStr),
 }
 
-/// A present object equals only itself: comparing bodies would cost as much as checking them.
+/// Present objects are compared by address, since comparing their bodies would cost as much as
+/// checking them.
 impl PartialEq for Live {
     fn eq(&self, other: &Live) -> bool {
         match (self, other) {
@@ -91,7 +96,7 @@ impl PartialEq for Live {
 
 #[derive(Debug, PartialEq)]
 pub struct LiveObject {
-    /// As the server gives it, with `apiVersion`, `kind`, `status` and `metadata.managedFields`.
+    /// The whole object, including `apiVersion`, `kind`, `status` and `metadata.managedFields`.
     pub body: Json,
 }
 
@@ -105,7 +110,7 @@ pub struct WarningEvent {
 /// A request that the provider would send, to be made with `dryRun=All`.
 #[derive(Debug, PartialEq)]
 pub struct DryRunRequest {
-    /// A hash of the request and of the live object that it would meet, less its status.
+    /// A hash of the request and of the live object that it applies to, without its status.
     pub id: u64,
     pub target: ObjectRef,
     pub verb: RequestVerb,
@@ -115,8 +120,8 @@ pub struct DryRunRequest {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RequestVerb {
-    /// Server-side apply. Always forced, since a conflict hides other faults and is worked out
-    /// locally.
+    /// A server-side apply. It is always forced, since a conflict would hide other errors and
+    /// [`crate::ownership`] predicts conflicts anyway.
     Apply,
     Create,
     /// A JSON merge patch.
@@ -131,10 +136,10 @@ pub struct DryRunResponse {
 
 #[derive(Debug, PartialEq)]
 pub enum DryRunOutcome {
-    /// The object as it would be stored.
+    /// The server would store this object.
     Accepted(Json),
-    /// The HTTP status code and the `Status` object.
+    /// The server answered with this HTTP status code and `Status` object.
     Rejected(u16, Json),
-    /// No answer came: one line that names the cause.
+    /// No answer came. The text gives the cause in one line.
     Failed(String),
 }

@@ -1,21 +1,24 @@
-//! The spelling that the user probably meant.
+//! Guesses the spelling that the user meant.
 
-/// The candidate closest to `name`, if one is close enough to be a slip. Case, `_` and `-` count
-/// for nothing.
+/// Longer names are not compared, since the cost grows with the square of the length.
+const MAX_LENGTH: usize = 300;
+
+/// Returns the candidate closest to `name`, if any is close enough that `name` may be a typo of it.
+/// Case, `_` and `-` are ignored.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    const MAX_LENGTH: usize = 300;
     if name.len() > MAX_LENGTH {
         return None;
     }
-    let folded = strip_style(name);
-    let scored = candidates
+    let stripped = strip_style(name);
+    let (_, closest) = candidates
         .into_iter()
         .filter(|candidate| *candidate != name && candidate.len() <= MAX_LENGTH)
-        .filter_map(|candidate| Some((distance(&folded, &strip_style(candidate))?, candidate)));
-    scored.min().map(|(_, candidate)| candidate)
+        .filter_map(|candidate| Some((distance(&stripped, &strip_style(candidate))?, candidate)))
+        .min()?;
+    Some(closest)
 }
 
-/// Whether the two differ only in case, `_` and `-`.
+/// Whether the two are equal apart from case, `_` and `-`.
 pub fn eq_ignoring_style(a: &str, b: &str) -> bool {
     strip_style(a) == strip_style(b)
 }
@@ -24,15 +27,15 @@ fn strip_style(name: &str) -> String {
     name.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
 }
 
-fn distance(name: &str, candidate: &str) -> Option<usize> {
-    let edits = strsim::osa_distance(name, candidate);
-    let (short, long) =
-        if name.len() < candidate.len() { (name, candidate) } else { (candidate, name) };
-    let is_slip = edits <= (long.len() / 3).clamp(1, 3) && edits < long.len();
-    let is_part = short.len() >= 3
+/// Returns the edit distance, if it is small or one name is a large prefix or suffix of the other.
+fn distance(a: &str, b: &str) -> Option<usize> {
+    let edits = strsim::osa_distance(a, b);
+    let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
+    let is_typo = edits <= (long.len() / 3).clamp(1, 3) && edits < long.len();
+    let is_affix = short.len() >= 3
         && short.len() * 2 >= long.len()
         && (long.starts_with(short) || long.ends_with(short));
-    (is_slip || is_part).then_some(edits)
+    if is_typo || is_affix { Some(edits) } else { None }
 }
 
 #[cfg(test)]

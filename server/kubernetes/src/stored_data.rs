@@ -1,9 +1,10 @@
 //! Which objects take stored data with them when they are deleted.
 
+use crate::field::Field;
 use crate::identity::Gvk;
 use crate::json::Json;
 
-/// What is lost with any object of the kind, as in "everything in it".
+/// Says what is lost when any object of this kind is deleted, as in "everything in it".
 pub fn lost_with_kind(gvk: &Gvk) -> Option<&'static str> {
     match (gvk.group.as_str(), gvk.kind.as_str()) {
         ("", "Namespace") => Some("everything in it"),
@@ -13,7 +14,7 @@ pub fn lost_with_kind(gvk: &Gvk) -> Option<&'static str> {
     }
 }
 
-/// The same for one object, whose retention policy may matter.
+/// Says what is lost when this object is deleted, which may depend on its retention policy.
 pub fn lost_with_object(gvk: &Gvk, body: &Json) -> Option<&'static str> {
     if gvk.is("apps", "StatefulSet") && deletes_claims(body, "whenDeleted") {
         return Some("the data in its claims");
@@ -21,13 +22,10 @@ pub fn lost_with_object(gvk: &Gvk, body: &Json) -> Option<&'static str> {
     lost_with_kind(gvk)
 }
 
-/// `when` is a field of the retention policy: `whenDeleted` or `whenScaled`.
+/// Whether a StatefulSet has claims and deletes them. `when` is a field of its retention policy:
+/// `whenDeleted` or `whenScaled`.
 pub fn deletes_claims(stateful_set: &Json, when: &str) -> bool {
-    let policy = stateful_set
-        .at_dotted("spec.persistentVolumeClaimRetentionPolicy")
-        .and_then(|policy| policy.get(when));
-    let has_claims = stateful_set
-        .at_dotted("spec.volumeClaimTemplates")
-        .is_some_and(|it| !it.items().is_empty());
-    has_claims && policy.and_then(Json::as_str) == Some("Delete")
+    let spec = Field::root(stateful_set).get("spec");
+    let has_claims = !spec.get("volumeClaimTemplates").value.items().is_empty();
+    has_claims && spec.get("persistentVolumeClaimRetentionPolicy").key(when).is("Delete")
 }

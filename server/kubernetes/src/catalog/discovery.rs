@@ -3,13 +3,13 @@
 use serde::Deserialize;
 use smol_str::SmolStr;
 
-use super::{Catalog, CatalogError, DiscoveredResource, GroupVersion};
+use super::{Catalog, CatalogError, DiscoveredResource, GroupVersion, Schemas};
 use crate::identity::Gvk;
 
 impl Catalog {
-    /// From the aggregated answers of `/api` and `/apis`, or an older server's `APIResourceList`s.
-    /// The version and the loaded schemas of `previous` are carried over, except where a group's
-    /// kinds changed.
+    /// Reads the aggregated responses to `/api` and `/apis`, or an older server's
+    /// `APIResourceList`s. The result keeps the version of `previous`, and its schemas for each
+    /// group whose kinds have not changed.
     pub fn discover(
         documents: &[&[u8]],
         previous: Option<&Catalog>,
@@ -17,31 +17,35 @@ impl Catalog {
         let version = previous.and_then(|previous| previous.version.clone());
         let mut catalog = Catalog { version, ..Catalog::default() };
         for document in documents {
-            for (api_version, resources, stale) in
-                serde_json::from_slice::<DiscoveryDocument>(document)?.group_versions()
-            {
-                let unchanged = previous
-                    .and_then(|previous| previous.groups.get(&api_version))
-                    .filter(|group| group.resources == resources && group.stale == stale);
-                let group =
-                    unchanged.cloned().unwrap_or_else(|| GroupVersion::new(resources, stale, None));
+            let document: DiscoveryDocument = serde_json::from_slice(document)?;
+            for ResourceList { api_version, resources, is_stale } in document.into_lists() {
+                let group = match previous.and_then(|previous| previous.groups.get(&api_version)) {
+                    Some(old) if old.resources == resources && old.is_stale == is_stale => {
+                        old.clone()
+                    }
+                    _ => GroupVersion::new(resources, is_stale, Schemas::Pending),
+                };
                 catalog.groups.insert(api_version, group);
             }
         }
         Ok(catalog)
     }
 
-    /// Whether a group's schemas are loaded, or known to be unavailable.
-    pub fn has_schemas(&self, api_version: &str) -> bool {
-        self.groups.get(api_version).is_some_and(|group| group.schemas.is_some())
-    }
-
-    /// Records a group that is registered and whose own discovery failed.
+    /// Records a group that is registered, but whose own discovery failed.
     pub fn add_unavailable(&mut self, api_version: &str) {
-        self.groups.insert(api_version.into(), GroupVersion::new(Vec::new(), true, None));
+        let group = GroupVersion::new(Vec::new(), true, Schemas::Pending);
+        self.groups.insert(api_version.into(), group);
     }
 }
 
+/// The kinds of one `apiVersion`, from either form of discovery.
+struct ResourceList {
+    api_version: SmolStr,
+    resources: Vec<DiscoveredResource>,
+    is_stale: bool,
+}
+
+/// An `APIGroupDiscoveryList`, which has `items`, or an `APIResourceList`, which has the rest.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct DiscoveryDocument {
@@ -57,6 +61,7 @@ struct AggregatedGroup {
     versions: Vec<AggregatedVersion>,
 }
 
+/// A group's metadata, a response kind or a subresource, of which only the name matters.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Named {
@@ -83,40 +88,35 @@ struct AggregatedResource {
 
 #[derive(Deserialize)]
 struct LegacyResource {
+    /// A plural such as `pods`, or a subresource such as `pods/status`.
     name: SmolStr,
     kind: SmolStr,
     namespaced: bool,
 }
 
 impl DiscoveryDocument {
-    fn group_versions(self) -> Vec<(SmolStr, Vec<DiscoveredResource>, bool)> {
-        let mut found = Vec::new();
+    fn into_lists(self) -> Vec<ResourceList> {
+        let mut lists = Vec::new();
         for AggregatedGroup { metadata, versions } in self.items {
-            for AggregatedVersion { version, freshness, resources } in versions {
-                let api_version =
-                    Gvk { group: metadata.name.clone(), version, kind: SmolStr::default() }
-                        .api_version();
-                let resources = resources
-                    .into_iter()
-                    .filter_map(|resource| resource.into_discovered(&api_version))
-                    .collect();
-                found.push((api_version, resources, freshness == "Stale"));
-            }
+            lists.extend(versions.into_iter().map(|version| version.into_list(&metadata.name)));
         }
         if let Some(api_version) = self.group_version {
-            let listed = self.resources.iter().filter(|listed| !listed.name.contains('/'));
-            let resources = listed.map(|listed| DiscoveredResource {
-                gvk: Gvk::new(&api_version, &listed.kind),
-                plural: listed.name.clone(),
-                namespaced: listed.namespaced,
-                has_status: self
-                    .resources
-                    .iter()
-                    .any(|other| other.name.strip_suffix("/status") == Some(&listed.name)),
-            });
-            found.push((api_version.clone(), resources.collect(), false));
+            lists.push(legacy_list(api_version, &self.resources));
         }
-        found
+        lists
+    }
+}
+
+impl AggregatedVersion {
+    fn into_list(self, group: &str) -> ResourceList {
+        let gvk = Gvk { group: group.into(), version: self.version, kind: SmolStr::default() };
+        let api_version = gvk.api_version();
+        let resources = self
+            .resources
+            .into_iter()
+            .filter_map(|resource| resource.into_discovered(&api_version))
+            .collect();
+        ResourceList { api_version, resources, is_stale: self.freshness == "Stale" }
     }
 }
 
@@ -130,4 +130,19 @@ impl AggregatedResource {
             has_status: self.subresources.iter().any(|subresource| subresource.name == "status"),
         })
     }
+}
+
+fn legacy_list(api_version: SmolStr, entries: &[LegacyResource]) -> ResourceList {
+    let mut resources = Vec::new();
+    for entry in entries.iter().filter(|entry| !entry.name.contains('/')) {
+        let has_status =
+            entries.iter().any(|other| other.name.strip_suffix("/status") == Some(&entry.name));
+        resources.push(DiscoveredResource {
+            gvk: Gvk::new(&api_version, &entry.kind),
+            plural: entry.name.clone(),
+            namespaced: entry.namespaced,
+            has_status,
+        });
+    }
+    ResourceList { api_version, resources, is_stale: false }
 }

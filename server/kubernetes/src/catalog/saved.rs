@@ -1,70 +1,57 @@
-//! A catalog as one file: the embedded one of the built-in kinds, and those that users commit.
+//! Converts a catalog to and from a file of schemas.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::sync::{Arc, LazyLock};
 
-use flate2::read::GzDecoder;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
-use super::{Catalog, CatalogError, DiscoveredResource, GroupVersion};
+use super::{Catalog, CatalogError, DiscoveredResource, GroupVersion, Schemas};
 use crate::identity::Gvk;
-use crate::schema::Document;
+use crate::schema::{Document, SavedResource, SchemaFile, builtin_file};
 
 const FORMAT_VERSION: u32 = 1;
 
-/// Written by `scripts/dump-builtin-schemas`.
-static BUILTIN: LazyLock<(Arc<Catalog>, Arc<Document>)> = LazyLock::new(|| {
-    let text =
-        io::read_to_string(GzDecoder::new(&include_bytes!("../../data/builtin.json.gz")[..]));
-    let (catalog, document) =
-        read(&text.expect("the embedded dump is gzip")).expect("the embedded dump is a catalog");
-    (Arc::new(catalog), document)
-});
-
-#[derive(Serialize, Deserialize)]
-struct SavedCatalog<Schemas> {
-    version: u32,
-    kubernetes: Option<SmolStr>,
-    resources: Vec<SavedResource>,
-    schemas: Schemas,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct SavedResource {
-    api_version: SmolStr,
-    kind: SmolStr,
-    plural: SmolStr,
-    namespaced: bool,
-    has_status: bool,
-}
-
 impl Catalog {
-    /// The kinds of a default API server, without descriptions.
+    /// Returns the kinds of a default API server. Their schemas have no descriptions.
     pub fn builtin() -> &'static Arc<Catalog> {
-        &BUILTIN.0
+        static BUILTIN: LazyLock<Arc<Catalog>> =
+            LazyLock::new(|| Arc::new(Catalog::from_file(builtin_file())));
+        &BUILTIN
     }
 
     /// Reads what [`Catalog::save`] wrote.
     pub fn load(text: &str) -> Result<Catalog, CatalogError> {
-        read(text).map(|(catalog, _)| catalog)
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+
+        let parsed = serde_json::from_str::<SchemaFile<&RawValue>>(text);
+        // A newer format may not parse, and its version is then the more useful error.
+        let version = match &parsed {
+            Ok(file) => file.version,
+            Err(_) => serde_json::from_str::<Header>(text)?.version,
+        };
+        if version > FORMAT_VERSION {
+            return Err(CatalogError::Version(version));
+        }
+        Ok(Catalog::from_file(&parsed?.index()?))
     }
 
-    /// The groups whose schemas are loaded, as JSON with a line for each schema, so that it diffs
-    /// well.
+    /// Writes the groups whose schemas are loaded. Each schema is one line of the JSON, so that the
+    /// file diffs well.
     pub fn save(&self) -> Result<String, CatalogError> {
-        let mut saved = SavedCatalog {
+        let mut file = SchemaFile {
             version: FORMAT_VERSION,
             kubernetes: self.version.clone(),
             resources: Vec::new(),
             schemas: BTreeMap::<&str, &RawValue>::new(),
         };
         for (api_version, group) in &self.groups {
-            let Some(Ok(document)) = &group.schemas else { continue };
-            saved.resources.extend(group.resources.iter().map(|resource| SavedResource {
+            let Schemas::Loaded(document) = &group.schemas else { continue };
+            file.resources.extend(group.resources.iter().map(|resource| SavedResource {
                 api_version: api_version.clone(),
                 kind: resource.gvk.kind.clone(),
                 plural: resource.plural.clone(),
@@ -72,50 +59,28 @@ impl Catalog {
                 has_status: resource.has_status,
             }));
             for (name, text) in document.definitions() {
-                saved.schemas.insert(name, serde_json::from_str(text)?);
+                file.schemas.insert(name, serde_json::from_str(text)?);
             }
         }
-        Ok(serde_json::to_string_pretty(&saved)? + "\n")
-    }
-}
-
-pub(crate) fn builtin_document() -> &'static Arc<Document> {
-    &BUILTIN.1
-}
-
-fn read(text: &str) -> Result<(Catalog, Arc<Document>), CatalogError> {
-    #[derive(Deserialize)]
-    struct Header {
-        version: u32,
+        Ok(serde_json::to_string_pretty(&file)? + "\n")
     }
 
-    let saved = match serde_json::from_str::<SavedCatalog<&RawValue>>(text) {
-        Ok(saved) if saved.version <= FORMAT_VERSION => saved,
-        Ok(saved) => return Err(CatalogError::Version(saved.version)),
-        Err(error) => {
-            let Header { version } = serde_json::from_str(text)?;
-            return Err(if version > FORMAT_VERSION {
-                CatalogError::Version(version)
-            } else {
-                error.into()
+    fn from_file(file: &SchemaFile<Arc<Document>>) -> Catalog {
+        let mut by_api_version = BTreeMap::<SmolStr, Vec<DiscoveredResource>>::new();
+        for saved in &file.resources {
+            by_api_version.entry(saved.api_version.clone()).or_default().push(DiscoveredResource {
+                gvk: Gvk::new(&saved.api_version, &saved.kind),
+                plural: saved.plural.clone(),
+                namespaced: saved.namespaced,
+                has_status: saved.has_status,
             });
         }
-    };
-    let document = Document::index(saved.schemas.get())?;
-    let mut resources = BTreeMap::<SmolStr, Vec<DiscoveredResource>>::new();
-    for SavedResource { api_version, kind, plural, namespaced, has_status } in saved.resources {
-        let resource = DiscoveredResource {
-            gvk: Gvk::new(&api_version, &kind),
-            plural,
-            namespaced,
-            has_status,
-        };
-        resources.entry(api_version).or_default().push(resource);
+
+        let mut catalog = Catalog { version: file.kubernetes.clone(), ..Catalog::default() };
+        for (api_version, resources) in by_api_version {
+            let schemas = Schemas::Loaded(file.schemas.clone());
+            catalog.groups.insert(api_version, GroupVersion::new(resources, false, schemas));
+        }
+        catalog
     }
-    let group = |resources| GroupVersion::new(resources, false, Some(Ok(document.clone())));
-    let groups = resources
-        .into_iter()
-        .map(|(api_version, resources)| (api_version, group(resources)))
-        .collect();
-    Ok((Catalog { version: saved.kubernetes, groups }, document))
 }

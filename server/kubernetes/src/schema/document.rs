@@ -1,29 +1,34 @@
-//! The JSON text of a set of schemas, and the parsing of one of them.
+//! Keeps the JSON text of a set of schemas, and parses each one on demand.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
+use std::{fmt, io};
 
+use flate2::read::GzDecoder;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
+use super::file::SchemaFile;
 use super::{CelRule, Constraints, ListType, Schema, SchemaType};
 use crate::identity::Gvk;
 use crate::json::Json;
 
 const OBJECT_META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta";
+const QUANTITY: &str = "io.k8s.apimachinery.pkg.api.resource.Quantity";
 
 pub(crate) struct Document {
     text: Box<str>,
+    /// Where each named schema is in `text`.
     definitions: FxHashMap<SmolStr, Range<usize>>,
+    /// The name of each kind's schema.
     kinds: FxHashMap<Gvk, SmolStr>,
 }
 
 impl Document {
-    /// From the text of `components.schemas`.
+    /// Indexes the text of an OpenAPI document's `components.schemas`.
     pub fn index(text: &str) -> serde_json::Result<Arc<Document>> {
         #[derive(Deserialize)]
         struct Tags {
@@ -58,7 +63,7 @@ impl Document {
         }
     }
 
-    /// The root of a CRD's `openAPIV3Schema`.
+    /// Parses a CRD's `openAPIV3Schema`.
     pub fn parse_custom(text: &str) -> Schema {
         let mut schema = Arc::new(Document::unindexed(text)).parse(0..text.len());
         add_object_fields(&mut schema);
@@ -69,6 +74,7 @@ impl Document {
         self.definition(self.kinds.get(gvk)?)
     }
 
+    /// Returns the name and the JSON text of each schema.
     pub fn definitions(&self) -> impl Iterator<Item = (&str, &str)> {
         self.definitions.iter().map(|(name, range)| (name.as_str(), &self.text[range.clone()]))
     }
@@ -76,7 +82,7 @@ impl Document {
     fn definition(self: &Arc<Self>, name: &str) -> Option<Schema> {
         let raw = serde_json::from_str(&self.text[self.definitions.get(name)?.clone()]).ok()?;
         let mut schema = Schema { name: name.into(), ..self.build(raw) };
-        if name == "io.k8s.apimachinery.pkg.api.resource.Quantity" {
+        if name == QUANTITY {
             schema.ty = SchemaType::Quantity;
         }
         // Go types that hold any JSON, such as RawExtension, are published with no members.
@@ -89,14 +95,15 @@ impl Document {
         Some(schema)
     }
 
-    /// What cannot be read accepts everything, so that it raises no false alarm.
+    /// A schema that cannot be read accepts everything, so that it raises no false alarm.
     fn parse(self: &Arc<Self>, range: Range<usize>) -> Schema {
-        let anything = || Schema { preserve_unknown_fields: true, ..Schema::default() };
         let Ok(raw) = serde_json::from_str::<RawSchema<'_>>(&self.text[range]) else {
-            return anything();
+            return Schema::free_form();
         };
-        let Some(name) = raw.referenced() else { return self.build(raw) };
-        let Some(target) = self.definition(&name) else { return anything() };
+        let Some(name) = raw.referenced_name() else { return self.build(raw) };
+        let Some(target) = self.definition(&name) else { return Schema::free_form() };
+
+        // The keywords beside a reference override those of its target.
         Schema {
             description: raw.description.or(target.description),
             default: raw.default.or(target.default),
@@ -107,9 +114,7 @@ impl Document {
 
     fn build(self: &Arc<Self>, mut raw: RawSchema<'_>) -> Schema {
         let is_int_or_string = raw.int_or_string || raw.format == "int-or-string";
-        // Before list types were declared everywhere, the strategic merge key stood in for them.
-        let merged = raw.patch_strategy.contains("merge");
-        let implied = if raw.patch_merge_key.is_some() { ListType::Map } else { ListType::Set };
+        let list_type = raw.list_type.unwrap_or_else(|| raw.implied_list_type());
         let mut schema = Schema {
             constraints: self.constraints(&mut raw),
             name: SmolStr::default(),
@@ -120,12 +125,12 @@ impl Document {
             enum_values: raw.r#enum,
             default: raw.default,
             nullable: raw.nullable,
-            list_type: raw.list_type.unwrap_or(if merged { implied } else { ListType::Atomic }),
+            list_type,
             list_map_keys: raw
-                .list_keys
+                .list_map_keys
                 .unwrap_or_else(|| raw.patch_merge_key.into_iter().collect()),
             atomic: raw.map_type.is_some_and(|map_type| map_type == "atomic"),
-            preserve_unknown_fields: raw.preserve_unknown,
+            preserve_unknown_fields: raw.preserve_unknown_fields,
             embedded_resource: raw.embedded_resource,
             allows_any_key: raw.additional_properties.is_some_and(|raw| raw.get() == "true"),
             properties: raw
@@ -146,9 +151,7 @@ impl Document {
     }
 
     fn constraints(self: &Arc<Self>, raw: &mut RawSchema<'_>) -> Option<Box<Constraints>> {
-        let all =
-            |parts: &[&RawValue]| parts.iter().map(|part| self.lazy(part)).collect::<Vec<_>>();
-        let found = Constraints {
+        let constraints = Constraints {
             minimum: raw.minimum,
             maximum: raw.maximum,
             exclusive_minimum: raw.exclusive_minimum,
@@ -158,18 +161,17 @@ impl Document {
             max_size: raw.max_length.or(raw.max_items).or(raw.max_properties),
             pattern: raw.pattern.take(),
             regex: OnceLock::new(),
-            all_of: all(&raw.all_of),
-            any_of: all(&raw.any_of),
-            one_of: all(&raw.one_of),
+            all_of: self.lazy_list(&raw.all_of),
+            any_of: self.lazy_list(&raw.any_of),
+            one_of: self.lazy_list(&raw.one_of),
             not: raw.not.map(|raw| self.lazy(raw)),
             rules: std::mem::take(&mut raw.rules),
         };
-        let has_limit = found.minimum.or(found.maximum).or(found.multiple_of).is_some()
-            || found.min_size.or(found.max_size).is_some()
-            || found.pattern.is_some();
-        let has_logic = found.not.is_some()
-            || found.all_of.len() + found.any_of.len() + found.one_of.len() + found.rules.len() > 0;
-        (has_limit || has_logic).then(|| Box::new(found))
+        if constraints.is_empty() { None } else { Some(Box::new(constraints)) }
+    }
+
+    fn lazy_list(self: &Arc<Self>, raws: &[&RawValue]) -> Vec<LazySchema> {
+        raws.iter().map(|raw| self.lazy(raw)).collect()
     }
 
     fn lazy(self: &Arc<Self>, raw: &RawValue) -> LazySchema {
@@ -181,37 +183,59 @@ impl Document {
     }
 }
 
+impl SchemaFile<&RawValue> {
+    pub fn index(self) -> serde_json::Result<SchemaFile<Arc<Document>>> {
+        let SchemaFile { version, kubernetes, resources, schemas } = self;
+        Ok(SchemaFile { version, kubernetes, resources, schemas: Document::index(schemas.get())? })
+    }
+}
+
+/// Returns the file that `scripts/dump-builtin-schemas` wrote.
+pub(crate) fn builtin_file() -> &'static SchemaFile<Arc<Document>> {
+    static BUILTIN: LazyLock<SchemaFile<Arc<Document>>> = LazyLock::new(|| {
+        let compressed: &[u8] = include_bytes!("../../data/builtin.json.gz");
+        let text =
+            io::read_to_string(GzDecoder::new(compressed)).expect("the embedded file is gzip");
+        serde_json::from_str::<SchemaFile<&RawValue>>(&text)
+            .and_then(SchemaFile::index)
+            .expect("the embedded file is a file of schemas")
+    });
+    &BUILTIN
+}
+
 /// Every object has `apiVersion`, `kind` and the standard `metadata`, whatever its CRD declares.
+///
+/// Mirrors `addTypeMetaProperties` and `addEmbeddedProperties` in
+/// `k8s.io/apiextensions-apiserver/pkg/controller/openapi/builder`.
 fn add_object_fields(schema: &mut Schema) {
-    const STRING: &str = r#"{"type":"string"}"#;
-    let builtin = crate::catalog::builtin_document();
-    let string = Arc::new(Document::unindexed(STRING));
+    const STRING_SCHEMA: &str = r#"{"type":"string"}"#;
+
     let mut properties: BTreeMap<_, _> =
         std::mem::take(&mut schema.properties).into_iter().collect();
+    let document = Arc::new(Document::unindexed(STRING_SCHEMA));
     for name in ["apiVersion", "kind"] {
-        let declared = || LazySchema {
-            document: string.clone(),
-            range: 0..STRING.len(),
+        properties.entry(name.into()).or_insert_with(|| LazySchema {
+            document: document.clone(),
+            range: 0..STRING_SCHEMA.len(),
             parsed: OnceLock::new(),
-        };
-        properties.entry(name.into()).or_insert_with(declared);
+        });
     }
-    if let Some(metadata) = builtin.definition(OBJECT_META) {
-        properties.insert(
-            "metadata".into(),
-            LazySchema { document: string, range: 0..0, parsed: Box::new(metadata).into() },
-        );
+    if let Some(metadata) = builtin_file().schemas.definition(OBJECT_META) {
+        // This one is already parsed, so its document and range are never read.
+        let parsed = OnceLock::from(Box::new(metadata));
+        properties.insert("metadata".into(), LazySchema { document, range: 0..0, parsed });
     }
     schema.properties = properties.into_iter().collect();
 }
 
+/// Returns where `part` is in `text`, from which it must be borrowed.
 fn range_in(text: &str, part: &RawValue) -> Range<usize> {
     let start = part.get().as_ptr().addr() - text.as_ptr().addr();
     start..start + part.get().len()
 }
 
-/// A schema that is parsed on first use. Each use of a definition has its own, so recursive ones
-/// form no cycle.
+/// A schema that is parsed on first use. Each use of a definition is parsed separately, so a
+/// recursive definition forms no reference cycle.
 pub(crate) struct LazySchema {
     document: Arc<Document>,
     range: Range<usize>,
@@ -236,6 +260,7 @@ impl fmt::Debug for Document {
     }
 }
 
+/// One level of a schema as it is published. Its children are still text.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct RawSchema<'a> {
@@ -271,13 +296,13 @@ struct RawSchema<'a> {
     #[serde(rename = "x-kubernetes-int-or-string")]
     int_or_string: bool,
     #[serde(rename = "x-kubernetes-preserve-unknown-fields")]
-    preserve_unknown: bool,
+    preserve_unknown_fields: bool,
     #[serde(rename = "x-kubernetes-embedded-resource")]
     embedded_resource: bool,
     #[serde(rename = "x-kubernetes-list-type")]
     list_type: Option<ListType>,
     #[serde(rename = "x-kubernetes-list-map-keys")]
-    list_keys: Option<Vec<SmolStr>>,
+    list_map_keys: Option<Vec<SmolStr>>,
     #[serde(rename = "x-kubernetes-map-type")]
     map_type: Option<SmolStr>,
     #[serde(rename = "x-kubernetes-patch-strategy")]
@@ -289,8 +314,21 @@ struct RawSchema<'a> {
 }
 
 impl RawSchema<'_> {
-    /// The definition that this refers to. A reference with siblings comes wrapped in `allOf`.
-    fn referenced(&self) -> Option<String> {
+    /// Before list types were declared everywhere, the strategic merge patch's keywords gave them.
+    ///
+    /// Mirrors `getListElementRelationship` in `k8s.io/kube-openapi/pkg/schemaconv`.
+    fn implied_list_type(&self) -> ListType {
+        if !self.patch_strategy.contains("merge") {
+            ListType::Atomic
+        } else if self.patch_merge_key.is_some() {
+            ListType::Map
+        } else {
+            ListType::Set
+        }
+    }
+
+    /// Returns the definition that this refers to. A `$ref` with siblings is wrapped in `allOf`.
+    fn referenced_name(&self) -> Option<String> {
         let reference = match self.all_of[..] {
             [only] => serde_json::from_str::<RawSchema<'_>>(only.get()).ok()?.reference,
             _ => self.reference.clone(),
