@@ -1,4 +1,4 @@
-//! A cursor into an object that knows its path, and tells "not written" from "not known".
+//! A cursor into an object. It knows its own path, and tells an absent value from an unknown one.
 
 use std::rc::Rc;
 
@@ -10,68 +10,69 @@ use crate::quantity::Quantity;
 
 #[derive(Clone)]
 pub(crate) struct Field<'a> {
-    /// `Null` where nothing is written, and `Unknown` at or below anything unknown.
+    /// This is `Null` where nothing is written, and `Unknown` at or below anything unknown.
     pub value: &'a Json,
-    trail: Option<Rc<PathLink>>,
+    last_link: Option<Rc<PathLink>>,
 }
 
+/// A path as a linked list, so that a child shares its parent's steps and copies none.
 struct PathLink {
     parent: Option<Rc<PathLink>>,
     step: Step,
 }
 
 impl<'a> Field<'a> {
-    pub fn root(node: &'a Json) -> Field<'a> {
-        Field { value: node, trail: None }
+    pub fn root(value: &'a Json) -> Field<'a> {
+        Field { value, last_link: None }
     }
 
-    /// Follows dotted keys.
+    /// Follows keys that are joined by dots, as in `object.get("metadata.name")`.
     pub fn get(&self, keys: &str) -> Field<'a> {
         keys.split('.').fold(self.clone(), |field, key| field.key(key))
     }
 
+    /// Follows one key, which may contain dots.
     pub fn key(&self, key: &str) -> Field<'a> {
-        let is_uncertain = self.is_unknown() || self.value.is_open();
-        let absent = if is_uncertain { &Json::Unknown } else { &Json::Null };
-        self.child(Step::Key(key.into()), self.value.get(key).unwrap_or(absent))
+        let may_have_key = self.is_unknown() || self.value.is_open();
+        let fallback = if may_have_key { &Json::Unknown } else { &Json::Null };
+        self.child(Step::Key(key.into()), self.value.get(key).unwrap_or(fallback))
     }
 
     pub fn items(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
         let list = self.clone();
-        self.value
-            .items()
-            .iter()
-            .enumerate()
-            .map(move |(index, item)| list.child(Step::Index(index), item))
+        let items = self.value.items().iter().enumerate();
+        items.map(move |(index, item)| list.child(Step::Index(index), item))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&'a SmolStr, Field<'a>)> + use<'a> {
         let map = self.clone();
-        self.value
-            .entries()
-            .iter()
-            .map(move |(key, member)| (key, map.child(Step::Key(key.clone()), member)))
+        let entries = self.value.entries().iter();
+        entries.map(move |(key, member)| (key, map.child(Step::Key(key.clone()), member)))
     }
 
-    /// Every field that a dotted pattern reaches, where `*` stands for each item of a list.
+    /// Returns every written field that matches a pattern such as `containers.*.name`, where `*`
+    /// means each item of a list.
     pub fn select(&self, pattern: &str) -> Vec<Field<'a>> {
-        pattern.split('.').fold(vec![self.clone()], |fields, key| match key {
-            "*" => fields.iter().flat_map(Field::items).collect(),
-            _ => fields
-                .iter()
-                .filter(|field| field.value.get(key).is_some())
-                .map(|field| field.key(key))
-                .collect(),
-        })
+        let mut fields = vec![self.clone()];
+        for key in pattern.split('.') {
+            fields = if key == "*" {
+                fields.iter().flat_map(Field::items).collect()
+            } else {
+                let parents = fields.iter().filter(|field| field.value.get(key).is_some());
+                parents.map(|parent| parent.key(key)).collect()
+            };
+        }
+        fields
     }
 
-    fn child(&self, step: Step, node: &'a Json) -> Field<'a> {
-        Field { value: node, trail: Some(Rc::new(PathLink { parent: self.trail.clone(), step })) }
+    fn child(&self, step: Step, value: &'a Json) -> Field<'a> {
+        let link = PathLink { parent: self.last_link.clone(), step };
+        Field { value, last_link: Some(Rc::new(link)) }
     }
 
     pub fn path(&self) -> FieldPath {
-        let trail = std::iter::successors(self.trail.as_deref(), |trail| trail.parent.as_deref());
-        let mut steps: Vec<_> = trail.map(|trail| trail.step.clone()).collect();
+        let links = std::iter::successors(self.last_link.as_deref(), |link| link.parent.as_deref());
+        let mut steps: Vec<_> = links.map(|link| link.step.clone()).collect();
         steps.reverse();
         FieldPath(steps)
     }
@@ -80,7 +81,12 @@ impl<'a> Field<'a> {
         matches!(self.value, Json::Unknown)
     }
 
-    /// Known to be absent, null, `""` or `[]`.
+    /// Whether the field is known to be absent or null.
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Json::Null)
+    }
+
+    /// Whether the field is known to be absent, null, `""` or `[]`.
     pub fn is_unset(&self) -> bool {
         match self.value {
             Json::Null => true,
@@ -90,18 +96,9 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// Whether the field is known to have a value. An unknown field is neither set nor unset.
     pub fn is_set(&self) -> bool {
         !self.is_unknown() && !self.is_unset()
-    }
-
-    /// A string that is not empty.
-    pub fn text(&self) -> Option<&'a str> {
-        self.value.as_str().filter(|text| !text.is_empty())
-    }
-
-    /// The string, or `default` where it is unset.
-    pub fn text_or(&self, default: &'a str) -> Option<&'a str> {
-        if self.is_unset() { Some(default) } else { self.text() }
     }
 
     pub fn is(&self, text: &str) -> bool {
@@ -110,6 +107,20 @@ impl<'a> Field<'a> {
 
     pub fn is_true(&self) -> bool {
         matches!(self.value, Json::Bool(true))
+    }
+
+    pub fn is_null_or_false(&self) -> bool {
+        matches!(self.value, Json::Null | Json::Bool(false))
+    }
+
+    /// Returns the field's string, unless it is empty.
+    pub fn text(&self) -> Option<&'a str> {
+        self.value.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// Returns the field's string, or `default` if the field is unset.
+    pub fn text_or(&self, default: &'a str) -> Option<&'a str> {
+        if self.is_unset() { Some(default) } else { self.text() }
     }
 
     pub fn int(&self) -> Option<i64> {

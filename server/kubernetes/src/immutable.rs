@@ -1,96 +1,97 @@
-//! Changes to a live object that the API server forbids.
+//! Finds the changes to a live object that the API server forbids.
 
 use crate::api_resource::ApiResource;
 use crate::field::Field;
+use crate::identity::Gvk;
 use crate::json::Json;
 use crate::path::{FieldPath, Step};
-use crate::stored_form;
+use crate::stored_form::semantically_equal;
 use crate::validate::cel;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ForbiddenUpdate {
-    /// The field that may not change: `changed`, or one that holds it.
+    /// The field that may not change. It is the changed field, or one that contains it.
     pub field: FieldPath,
     /// A clause that quotes no value, such as "`spec.selector` of this Deployment cannot change".
     pub reason: String,
 }
 
-/// Whether an update from the live object `old` to `new` is refused for what it does at `changed`.
+/// Checks whether the server rejects the update from `old` to `new` for the change at `changed`.
 pub fn check_update(
     old: &Json,
     new: &Json,
-    kind: &ApiResource,
+    resource: &ApiResource,
     changed: &FieldPath,
 ) -> Option<ForbiddenUpdate> {
-    let (before, after) = (old.at(changed), new.at(changed));
-    if stored_form::semantically_equal(before, after, kind, changed)
-        || falls_back_to_default(before, after, kind, changed)
-    {
+    let before = old.at(changed);
+    let after = new.at(changed);
+    if semantically_equal(before, after, resource, changed) {
         return None;
     }
-    if kind.is_custom {
-        let (field, rule) = cel::broken_transition(old, new, kind, changed)?;
-        return Some(ForbiddenUpdate {
-            reason: format!("a rule of its CRD forbids the change: {rule}"),
-            field,
-        });
+
+    if resource.is_custom {
+        let failure = cel::failed_transition(old, new, resource, changed)?;
+        let reason = format!("a rule of its CRD forbids the change: {}", failure.message);
+        return Some(ForbiddenUpdate { field: failure.field, reason });
     }
-    let change = Update { old: Field::root(old), new: Field::root(new), path: changed };
-    let (field, when) = match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
-        ("batch", "Job") => change.job(),
-        ("", "Pod") => change.pod(),
-        ("", "PersistentVolumeClaim") => change.claim(),
-        ("", "PersistentVolume") => change.volume(),
-        ("", "Service") => change.service(),
-        ("", "Secret" | "ConfigMap") => change.data(),
-        ("", "Node") => change.once_set("spec.podCIDR spec.podCIDRs spec.providerID"),
-        (group, name) => {
-            change.always(IMMUTABLE_FIELDS.iter().find(|row| (row.0, row.1) == (group, name))?.2)
-        }
+    if falls_back_to_default(before, after, changed) {
+        return None;
+    }
+
+    let gvk = &resource.gvk;
+    let update = Update { old: Field::root(old), new: Field::root(new), changed };
+    let Restriction { field, clause } = match (gvk.group.as_str(), gvk.kind.as_str()) {
+        ("batch", "Job") => update.job(),
+        ("", "Pod") => update.pod(),
+        ("", "PersistentVolumeClaim") => update.claim(),
+        ("", "PersistentVolume") => update.persistent_volume(),
+        ("", "Service") => update.service(),
+        ("", "Secret" | "ConfigMap") => update.secret_or_config_map(),
+        ("", "Node") => update.node(),
+        _ => update.immutable(immutable_fields(gvk)),
     }?;
-    Some(ForbiddenUpdate { reason: format!("`{field}` of this {} {when}", kind.gvk.kind), field })
+    Some(ForbiddenUpdate { reason: format!("`{field}` of this {} {clause}", gvk.kind), field })
 }
 
-/// The group, the kind, and its fields that never change.
-const IMMUTABLE_FIELDS: &[(&str, &str, &str)] = &[
-    ("", "ResourceQuota", "spec.scopes"),
-    (
-        "apiextensions.k8s.io",
-        "CustomResourceDefinition",
-        "spec.group spec.scope spec.names.plural spec.names.kind",
-    ),
-    ("apps", "ControllerRevision", "data"),
-    ("apps", "DaemonSet", "spec.selector"),
-    ("apps", "Deployment", "spec.selector"),
-    ("apps", "ReplicaSet", "spec.selector"),
-    (
-        "apps",
-        "StatefulSet",
-        "spec.selector spec.serviceName spec.volumeClaimTemplates spec.podManagementPolicy",
-    ),
-    ("discovery.k8s.io", "EndpointSlice", "addressType"),
-    ("networking.k8s.io", "IngressClass", "spec.controller"),
-    ("node.k8s.io", "RuntimeClass", "handler"),
-    ("rbac.authorization.k8s.io", "ClusterRoleBinding", "roleRef"),
-    ("rbac.authorization.k8s.io", "RoleBinding", "roleRef"),
-    ("resource.k8s.io", "ResourceClaim", "spec"),
-    ("resource.k8s.io", "ResourceClaimTemplate", "spec"),
-    ("scheduling.k8s.io", "PriorityClass", "value preemptionPolicy"),
-    ("storage.k8s.io", "CSIDriver", "spec.attachRequired spec.volumeLifecycleModes"),
-    ("storage.k8s.io", "CSIStorageCapacity", "nodeTopology storageClassName"),
-    ("storage.k8s.io", "StorageClass", "provisioner parameters reclaimPolicy volumeBindingMode"),
-    ("storage.k8s.io", "VolumeAttachment", "spec"),
-    ("storage.k8s.io", "VolumeAttributesClass", "driverName parameters"),
-];
+/// Returns the fields that never change, for the kinds that have no other restriction.
+///
+/// Each arm mirrors the `Validate<Kind>Update` function of the kind's group, such as
+/// `ValidateStatefulSetUpdate` in `pkg/apis/apps/validation`.
+fn immutable_fields(gvk: &Gvk) -> &'static [&'static str] {
+    match (gvk.group.as_str(), gvk.kind.as_str()) {
+        ("", "ResourceQuota") => &["spec.scopes"],
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+            &["spec.group", "spec.scope", "spec.names.plural", "spec.names.kind"]
+        }
+        ("apps", "ControllerRevision") => &["data"],
+        ("apps", "DaemonSet" | "Deployment" | "ReplicaSet") => &["spec.selector"],
+        ("apps", "StatefulSet") => &[
+            "spec.selector",
+            "spec.serviceName",
+            "spec.volumeClaimTemplates",
+            "spec.podManagementPolicy",
+        ],
+        ("discovery.k8s.io", "EndpointSlice") => &["addressType"],
+        ("networking.k8s.io", "IngressClass") => &["spec.controller"],
+        ("node.k8s.io", "RuntimeClass") => &["handler"],
+        ("rbac.authorization.k8s.io", "ClusterRoleBinding" | "RoleBinding") => &["roleRef"],
+        ("resource.k8s.io", "ResourceClaim" | "ResourceClaimTemplate") => &["spec"],
+        ("scheduling.k8s.io", "PriorityClass") => &["value", "preemptionPolicy"],
+        ("storage.k8s.io", "CSIDriver") => &["spec.attachRequired", "spec.volumeLifecycleModes"],
+        ("storage.k8s.io", "CSIStorageCapacity") => &["nodeTopology", "storageClassName"],
+        ("storage.k8s.io", "StorageClass") => {
+            &["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"]
+        }
+        ("storage.k8s.io", "VolumeAttachment") => &["spec"],
+        ("storage.k8s.io", "VolumeAttributesClass") => &["driverName", "parameters"],
+        _ => &[],
+    }
+}
 
-/// A field that is no longer written gets its default again, which is no change if the live value
-/// is that default.
-fn falls_back_to_default(
-    before: Option<&Json>,
-    after: Option<&Json>,
-    kind: &ApiResource,
-    changed: &FieldPath,
-) -> bool {
+/// A field that is no longer written gets its default again. That is no change if the live value
+/// is the default.
+fn falls_back_to_default(before: Option<&Json>, after: Option<&Json>, changed: &FieldPath) -> bool {
+    /// The name of a field, and its default as JSON.
     const DEFAULTS: &[(&str, &str)] = &[
         ("apiGroup", r#""rbac.authorization.k8s.io""#),
         ("attachRequired", "true"),
@@ -109,154 +110,214 @@ fn falls_back_to_default(
         ("volumeLifecycleModes", r#"["Persistent"]"#),
         ("volumeMode", r#""Filesystem""#),
     ];
-    let (Some(before), Some(Step::Key(name))) = (before, changed.0.last()) else { return false };
-    !kind.is_custom
-        && after.is_none_or(|after| Field::root(after).is_unset())
-        && DEFAULTS.contains(&(name.as_str(), before.to_string().as_str()))
+
+    let Some(before) = before else { return false };
+    let Some(name) = changed.0.last().and_then(Step::as_key) else { return false };
+    after.is_none_or(|after| Field::root(after).is_unset())
+        && DEFAULTS.contains(&(name, before.to_string().as_str()))
 }
 
+/// One change within an update of a built-in object.
 struct Update<'a> {
     old: Field<'a>,
     new: Field<'a>,
-    path: &'a FieldPath,
+    changed: &'a FieldPath,
 }
 
-/// The field, and the rest of a sentence about it.
-type Refusal = Option<(FieldPath, &'static str)>;
+/// The restriction that a change breaks.
+struct Restriction {
+    field: FieldPath,
+    /// The rest of a sentence about the field.
+    clause: &'static str,
+}
 
 impl Update<'_> {
-    /// Which of the space-separated fields holds the change. `*` stands for any index.
-    fn within(&self, fields: &str) -> Option<FieldPath> {
-        fields.split(' ').find_map(|field| {
-            let steps = self.path.0.get(..field.split('.').count())?;
-            let fits = |(step, key): (&Step, &str)| {
-                matches!(step, Step::Key(name) if name == key) || key == "*"
-            };
-            steps.iter().zip(field.split('.')).all(fits).then(|| FieldPath(steps.to_vec()))
-        })
-    }
+    /// Mirrors `ValidateJobSpecUpdate` in `pkg/apis/batch/validation`.
+    fn job(&self) -> Option<Restriction> {
+        const SCHEDULING_FIELDS: &[&str] = &[
+            "spec.template.metadata",
+            "spec.template.spec.nodeSelector",
+            "spec.template.spec.tolerations",
+            "spec.template.spec.affinity",
+            "spec.template.spec.schedulingGates",
+        ];
 
-    fn touches(&self, fields: &str) -> bool {
-        self.within(fields).is_some()
-    }
-
-    fn always(&self, fields: &str) -> Refusal {
-        Some((self.within(fields)?, "cannot change"))
-    }
-
-    fn once_set(&self, fields: &str) -> Refusal {
-        let field = self.within(fields)?;
-        Field::root(self.old.value.at(&field)?)
-            .is_set()
-            .then_some((field, "cannot change once it is set"))
-    }
-
-    fn job(&self) -> Refusal {
-        let spec = self.new.get("spec");
+        // An indexed Job may be resized, if `completions` stays equal to `parallelism`.
+        let parallelism = self.new.get("spec.parallelism").int().unwrap_or(1);
         let is_elastic = self.old.get("spec.completionMode").is("Indexed")
-            && spec
-                .get("completions")
-                .int()
-                .is_none_or(|count| spec.get("parallelism").int().unwrap_or(1) == count);
-        let is_unstarted =
-            self.old.get("spec.suspend").is_true() && self.old.get("status.startTime").is_unset();
-        let steers_scheduling = self.touches(
-            "spec.template.metadata spec.template.spec.nodeSelector spec.template.spec.tolerations \
-             spec.template.spec.affinity spec.template.spec.schedulingGates",
-        );
-        if is_elastic && self.touches("spec.completions") || is_unstarted && steers_scheduling {
+            && self.new.get("spec.completions").int().is_none_or(|count| count == parallelism);
+        if is_elastic && self.touches(&["spec.completions"]) {
             return None;
         }
-        self.always(
-            "spec.template spec.selector spec.completions spec.completionMode spec.podFailurePolicy \
-             spec.backoffLimitPerIndex spec.managedBy spec.successPolicy",
-        )
+
+        let has_never_started =
+            self.old.get("spec.suspend").is_true() && self.old.get("status.startTime").is_unset();
+        if has_never_started && self.touches(SCHEDULING_FIELDS) {
+            return None;
+        }
+
+        self.immutable(&[
+            "spec.template",
+            "spec.selector",
+            "spec.completions",
+            "spec.completionMode",
+            "spec.podFailurePolicy",
+            "spec.backoffLimitPerIndex",
+            "spec.managedBy",
+            "spec.successPolicy",
+        ])
     }
 
-    fn pod(&self) -> Refusal {
+    /// Mirrors `ValidatePodUpdate` in `pkg/apis/core/validation`.
+    fn pod(&self) -> Option<Restriction> {
+        const MUTABLE: &[&str] = &[
+            "spec.containers.*.image",
+            "spec.initContainers.*.image",
+            "spec.tolerations",
+            "spec.schedulingGates",
+        ];
+        const MUTABLE_WHILE_GATED: &[&str] = &["spec.nodeSelector", "spec.affinity"];
+
         let is_gated = self.old.get("spec.schedulingGates").is_set();
-        let free = "spec.containers.*.image spec.initContainers.*.image spec.tolerations spec.schedulingGates";
-        if self.touches(free) || is_gated && self.touches("spec.nodeSelector spec.affinity") {
+        if self.touches(MUTABLE) || (is_gated && self.touches(MUTABLE_WHILE_GATED)) {
             return None;
         }
-        if let Some(field) = self.within("spec.activeDeadlineSeconds") {
+
+        if let Some(field) = self.changed_field(&["spec.activeDeadlineSeconds"]) {
             let before = self.old.get("spec.activeDeadlineSeconds").int()?;
             let after = self.new.get("spec.activeDeadlineSeconds").int();
-            return after
-                .is_none_or(|after| after > before)
-                .then_some((field, "can only be lowered"));
+            if after.is_some_and(|after| after <= before) {
+                return None;
+            }
+            return Some(Restriction { field, clause: "can only be lowered" });
         }
-        Some((self.within("spec.*")?, "cannot change: little but the images of a Pod can"))
+        self.restrict(&["spec.*"], "cannot change: little but the images of a Pod can")
     }
 
-    fn claim(&self) -> Refusal {
-        if self.touches("spec.volumeName spec.storageClassName") {
-            // The empty class is a choice, and only an absent one can be filled in.
-            let field = self
-                .within("spec.storageClassName")
-                .filter(|field| self.old.value.at(field).is_some());
-            return field
-                .map(|field| (field, "cannot change once it is set"))
-                .or(self.once_set("spec.volumeName"));
+    /// Mirrors `ValidatePersistentVolumeClaimUpdate` in `pkg/apis/core/validation`.
+    fn claim(&self) -> Option<Restriction> {
+        if self.touches(&["spec.volumeName"]) {
+            return self.immutable_once_set(&["spec.volumeName"]);
         }
-        let Some(field) = self.within("spec.resources.requests spec.volumeAttributesClassName")
-        else {
-            return self.always("spec.*");
+        if let Some(field) = self.changed_field(&["spec.storageClassName"]) {
+            // An empty class means "no class", so only an absent one can be filled in.
+            self.old.value.at(&field)?;
+            return Some(Restriction { field, clause: "cannot change once it is set" });
+        }
+
+        let mutable_once_bound = ["spec.resources.requests", "spec.volumeAttributesClassName"];
+        let Some(field) = self.changed_field(&mutable_once_bound) else {
+            return self.immutable(&["spec.*"]);
         };
         if !self.old.get("status.phase").is("Bound") {
-            return Some((field, "cannot change until the claim is bound"));
+            return Some(Restriction { field, clause: "cannot change until the claim is bound" });
         }
-        let size = self.new.get("spec.resources.requests.storage").quantity()?;
-        let shrinks = size < self.old.get("spec.resources.requests.storage").quantity()?
-            && self
-                .old
-                .get("status.capacity.storage")
-                .quantity()
-                .is_none_or(|capacity| size <= capacity);
-        (shrinks && self.touches("spec.resources")).then_some((field, "cannot shrink"))
+
+        // A request may be lowered after a failed expansion, but only to above the real capacity.
+        let old_size = self.old.get("spec.resources.requests.storage").quantity()?;
+        let new_size = self.new.get("spec.resources.requests.storage").quantity()?;
+        let capacity = self.old.get("status.capacity.storage").quantity();
+        let shrinks = new_size < old_size && capacity.is_none_or(|capacity| new_size <= capacity);
+        if shrinks && self.touches(&["spec.resources"]) {
+            return Some(Restriction { field, clause: "cannot shrink" });
+        }
+        None
     }
 
-    fn volume(&self) -> Refusal {
-        const FREE: &str = "spec.capacity spec.accessModes spec.claimRef spec.persistentVolumeReclaimPolicy \
-                            spec.storageClassName spec.mountOptions spec.volumeAttributesClassName";
-        const ONCE: &str = "spec.nodeAffinity spec.csi.controllerExpandSecretRef";
-        match (self.touches(FREE), self.touches(ONCE)) {
-            (true, _) => None,
-            (_, true) => self.once_set(ONCE),
-            _ => self.always("spec.*"),
+    /// Mirrors `ValidatePersistentVolumeUpdate` in `pkg/apis/core/validation`.
+    fn persistent_volume(&self) -> Option<Restriction> {
+        const MUTABLE: &[&str] = &[
+            "spec.capacity",
+            "spec.accessModes",
+            "spec.claimRef",
+            "spec.persistentVolumeReclaimPolicy",
+            "spec.storageClassName",
+            "spec.mountOptions",
+            "spec.volumeAttributesClassName",
+        ];
+        const SET_ONCE: &[&str] = &["spec.nodeAffinity", "spec.csi.controllerExpandSecretRef"];
+
+        if self.touches(MUTABLE) {
+            None
+        } else if self.touches(SET_ONCE) {
+            self.immutable_once_set(SET_ONCE)
+        } else {
+            self.immutable(&["spec.*"])
         }
     }
 
-    fn service(&self) -> Refusal {
-        let types =
-            [&self.old, &self.new].map(|object| object.get("spec.type").text_or("ClusterIP"));
-        if types.contains(&None) || types.contains(&Some("ExternalName")) {
+    /// Mirrors `ValidateServiceUpdate` and `validateUpgradeDowngradeClusterIPs` in
+    /// `pkg/apis/core/validation`.
+    fn service(&self) -> Option<Restriction> {
+        let old_type = self.old.get("spec.type").text_or("ClusterIP")?;
+        let new_type = self.new.get("spec.type").text_or("ClusterIP")?;
+        if old_type == "ExternalName" || new_type == "ExternalName" {
             return None;
         }
-        if types == [Some("LoadBalancer"); 2] && self.touches("spec.loadBalancerClass") {
-            return self.always("spec.loadBalancerClass");
+        let stays_load_balancer = old_type == "LoadBalancer" && new_type == "LoadBalancer";
+        if stays_load_balancer && self.touches(&["spec.loadBalancerClass"]) {
+            return self.immutable(&["spec.loadBalancerClass"]);
         }
-        // The server keeps what it allocated where the update leaves it out, and a second address
-        // may be added.
-        let after = Field::root(self.new.value.at(self.path)?);
-        let first = |object: &Field<'_>| {
-            object.get("spec.clusterIPs").items().next().map(|ip| ip.value.clone())
-        };
-        if !after.is_set()
-            || after.int() == Some(0)
-            || self.touches("spec.clusterIPs") && first(&self.old) == first(&self.new)
-        {
+
+        // The server keeps what it has allocated, if the update leaves it out.
+        let after = Field::root(self.new.value.at(self.changed)?);
+        if !after.is_set() || after.int() == Some(0) {
             return None;
         }
-        self.once_set("spec.clusterIP spec.clusterIPs spec.healthCheckNodePort")
+        // A second address may be added or removed.
+        if self.touches(&["spec.clusterIPs"]) && primary_ip(&self.old) == primary_ip(&self.new) {
+            return None;
+        }
+        self.immutable_once_set(&["spec.clusterIP", "spec.clusterIPs", "spec.healthCheckNodePort"])
     }
 
-    fn data(&self) -> Refusal {
-        let frozen = self
-            .within("data binaryData stringData immutable")
-            .filter(|_| self.old.get("immutable").is_true());
-        frozen
-            .map(|field| (field, "cannot change while `immutable` is true"))
-            .or(self.always("type"))
+    /// Mirrors `ValidateSecretUpdate` and `ValidateConfigMapUpdate` in `pkg/apis/core/validation`.
+    fn secret_or_config_map(&self) -> Option<Restriction> {
+        const CONTENT: &[&str] = &["data", "binaryData", "stringData", "immutable"];
+
+        if self.old.get("immutable").is_true() && self.touches(CONTENT) {
+            return self.restrict(CONTENT, "cannot change while `immutable` is true");
+        }
+        self.immutable(&["type"])
     }
+
+    /// Mirrors `ValidateNodeUpdate` in `pkg/apis/core/validation`.
+    fn node(&self) -> Option<Restriction> {
+        self.immutable_once_set(&["spec.podCIDR", "spec.podCIDRs", "spec.providerID"])
+    }
+
+    fn immutable(&self, patterns: &[&str]) -> Option<Restriction> {
+        self.restrict(patterns, "cannot change")
+    }
+
+    fn immutable_once_set(&self, patterns: &[&str]) -> Option<Restriction> {
+        let restriction = self.restrict(patterns, "cannot change once it is set")?;
+        let before = Field::root(self.old.value.at(&restriction.field)?);
+        if before.is_set() { Some(restriction) } else { None }
+    }
+
+    fn restrict(&self, patterns: &[&str], clause: &'static str) -> Option<Restriction> {
+        Some(Restriction { field: self.changed_field(patterns)?, clause })
+    }
+
+    fn touches(&self, patterns: &[&str]) -> bool {
+        self.changed_field(patterns).is_some()
+    }
+
+    /// Returns the field that contains the change, if it matches one of the dotted patterns. A `*`
+    /// matches any key or index.
+    fn changed_field(&self, patterns: &[&str]) -> Option<FieldPath> {
+        for pattern in patterns {
+            let keys = pattern.split('.');
+            let Some(steps) = self.changed.0.get(..keys.clone().count()) else { continue };
+            if keys.zip(steps).all(|(key, step)| key == "*" || step.as_key() == Some(key)) {
+                return Some(FieldPath(steps.to_vec()));
+            }
+        }
+        None
+    }
+}
+
+fn primary_ip<'a>(service: &Field<'a>) -> Option<&'a Json> {
+    service.get("spec.clusterIPs").value.items().first()
 }

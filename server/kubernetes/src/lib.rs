@@ -1,15 +1,26 @@
-//! Kubernetes objects, schemas, validation and field ownership. Knows no HCL, and does no I/O.
+//! Kubernetes objects, schemas, validation and field ownership. This crate knows nothing of HCL,
+//! and does no I/O.
+//!
+//! Much of it predicts what an API server would do. A comment of the form "Mirrors NAME in PACKAGE"
+//! names the Go code to compare with when a new release comes out. A package that starts with
+//! `pkg/` or `plugin/` is in the kubernetes/kubernetes repository. Our version is often more
+//! lenient than the original, since it must hold for every supported release.
 
 pub mod additions;
 mod api_resource;
 pub mod api_status;
 pub mod catalog;
 pub mod deprecation;
+mod encoding;
+mod error_list;
 mod field;
+mod field_error;
 pub mod health;
 pub mod identity;
 pub mod immutable;
 pub mod json;
+mod message;
+mod omitempty;
 pub mod ownership;
 pub mod path;
 mod quantity;
@@ -25,6 +36,8 @@ mod validate;
 
 pub use api_resource::ApiResource;
 pub use catalog::{Catalog, KindLookup};
+pub use encoding::decode_base64;
+pub use field_error::{FieldEdit, FieldError, FieldErrorKind};
 pub use identity::{Gvk, ObjectRef};
 pub use json::{Json, JsonMap};
 pub use path::{FieldPath, Step};
@@ -34,5 +47,4 @@ pub use schema::{ListType, Schema, SchemaType};
 pub use secret::is_secret;
 pub use snapshot::{ClusterRequests, Live, LiveObject, Snapshot};
 pub use spelling::{eq_ignoring_style, nearest};
-pub use validate::formats::decode_base64;
-pub use validate::{FieldEdit, FieldError, FieldErrorKind, validate};
+pub use validate::validate;

@@ -1,108 +1,47 @@
-//! Values that the API server stores in another spelling, or not at all.
+//! Predicts which values the API server stores in another spelling, or not at all.
 //!
 //! A built-in object passes through Go structs, which lose the difference between empty and absent.
-//! A custom resource is stored as it is sent, but for its metadata.
-
-use std::sync::LazyLock;
+//! A custom resource is stored as it is sent, except for its metadata.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustc_hash::FxHashMap;
 
 use crate::api_resource::ApiResource;
+use crate::encoding::decode_base64;
 use crate::json::{Json, JsonMap};
+use crate::omitempty::omits_zero;
 use crate::path::{FieldPath, Step};
 use crate::quantity::Quantity;
 use crate::schema::{Schema, SchemaType};
-use crate::validate::formats::decode_base64;
 
+/// A written value that would read back differently.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Normalization {
     pub path: FieldPath,
-    /// `None` where the server drops the value or puts one of its own in its place.
+    /// This is `None` if the server drops the value, or replaces it with one of its own.
     pub stored: Option<Json>,
     pub reason: NormalizationReason,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NormalizationReason {
+    /// A quantity is stored in its canonical spelling.
     Quantity,
-    /// Times are stored in UTC, in whole seconds.
+    /// A time is stored in UTC, in whole seconds.
     Time,
-    /// Bytes are stored in one line of base64.
+    /// Bytes are stored as one line of base64.
     Base64,
     /// An empty or zero value reads back as absent, or as the default.
     Empty,
-    /// A null among a map's values or a list's items.
+    /// A null among a map's values or a list's items does not read back.
     NullMember,
-    /// A Secret's `stringData`.
+    /// A Secret's `stringData` is merged into its `data`.
     WriteOnly,
+    /// The server sets the field itself.
     ServerSet,
 }
 
-/// Each written value that would not read back as it is. A null property is not among them: it is
-/// simply unset.
-pub fn normalizations(object: &Json, kind: &ApiResource) -> Vec<Normalization> {
-    let mut found = Vec::new();
-    Slot::root(kind).collect(object, &mut FieldPath::default(), &mut found);
-    for field in SERVER_SET_FIELDS {
-        if object.at_dotted(field).is_some_and(|value| !matches!(value, Json::Null | Json::Unknown))
-        {
-            add_instead(
-                &mut found,
-                Normalization {
-                    path: FieldPath::from_dotted(field),
-                    stored: None,
-                    reason: NormalizationReason::ServerSet,
-                },
-            );
-        }
-    }
-    if kind.gvk.is("", "Secret")
-        && object.get("stringData").is_some_and(|data| !data.entries().is_empty())
-    {
-        add_instead(
-            &mut found,
-            Normalization {
-                path: FieldPath::from_dotted("stringData"),
-                stored: None,
-                reason: NormalizationReason::WriteOnly,
-            },
-        );
-    }
-    found
-}
-
-/// The object as it would read back, less the defaults that the server adds.
-pub fn normalize(object: &Json, kind: &ApiResource) -> Json {
-    let mut object = object.without_nulls();
-    let string_data =
-        object.get("stringData").filter(|_| kind.gvk.is("", "Secret")).cloned().unwrap_or_default();
-    for (key, text) in string_data.entries() {
-        let encoded = text
-            .as_str()
-            .map_or(Json::Unknown, |text| BASE64_STANDARD.encode(text).as_str().into());
-        object =
-            object.with_field(&[Step::Key("data".into()), Step::Key(key.clone())], Some(encoded));
-    }
-    normalizations(&object, kind)
-        .into_iter()
-        .fold(object, |object, rewrite| object.with_field(&rewrite.path.0, rewrite.stored))
-}
-
-/// Whether two values of the field at `path` mean the same to the server. What is unknown may be
-/// the same.
-pub fn semantically_equal(
-    a: Option<&Json>,
-    b: Option<&Json>,
-    kind: &ApiResource,
-    path: &FieldPath,
-) -> bool {
-    path.0
-        .iter()
-        .fold(Slot::root(kind), Slot::step)
-        .are_equal(a.unwrap_or(&Json::Null), b.unwrap_or(&Json::Null))
-}
-
+/// Most of these are cleared by `WipeObjectMetaSystemFields` in
+/// `k8s.io/apiserver/pkg/registry/rest`.
 const SERVER_SET_FIELDS: [&str; 6] = [
     "metadata.creationTimestamp",
     "metadata.deletionTimestamp",
@@ -112,122 +51,166 @@ const SERVER_SET_FIELDS: [&str; 6] = [
     "metadata.uid",
 ];
 
-fn add_instead(found: &mut Vec<Normalization>, rewrite: Normalization) {
-    found.retain(|other| !other.path.starts_with(&rewrite.path));
-    found.push(rewrite);
-}
+/// Returns each written value that would not read back as it is. A null property is not among
+/// them, since it simply means unset.
+pub fn normalizations(object: &Json, resource: &ApiResource) -> Vec<Normalization> {
+    let mut found = Vec::new();
+    FieldType::root(resource).collect(object, &mut FieldPath::default(), &mut found);
 
-/// Whether the server drops or defaults `""`, `0` or `false` in this field of a built-in type.
-pub(crate) fn omits_zero(owner: &Schema, field: &str) -> bool {
-    /// Written by `scripts/list-omitted-fields`.
-    static OMITTED: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
-        include_str!("../data/omitted.txt")
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .collect()
-    });
-    let is_defaulted = match (owner.short_name(), field) {
-        ("ServicePort", "targetPort") | ("RoleRef", "apiGroup") => true,
-        ("PodFailurePolicyOnPodConditionsPattern", "status") => true,
-        ("APIServiceSpec", "group" | "insecureSkipTLSVerify") => true,
-        // The inlined LocalObjectReference, as in a `secretKeyRef`.
-        (_, "name") => {
-            owner.name.starts_with("io.k8s.api.core.")
-                && owner.property("optional").is_some()
-                && !owner.is_required(field)
+    for field in SERVER_SET_FIELDS {
+        if !matches!(object.at_dotted(field), None | Some(Json::Null | Json::Unknown)) {
+            add_dropped_field(&mut found, field, NormalizationReason::ServerSet);
         }
-        _ => false,
-    };
-    is_defaulted
-        || OMITTED
-            .get(owner.name.as_str())
-            .is_some_and(|fields| fields.split(' ').any(|name| name == field))
+    }
+    if string_data(object, resource).is_some_and(|data| !data.entries().is_empty()) {
+        add_dropped_field(&mut found, "stringData", NormalizationReason::WriteOnly);
+    }
+    found
 }
 
-/// A place in an object, with what decides how a value there is stored.
+/// Returns the object as it would read back, without the defaults that the server adds.
+pub fn normalize(object: &Json, resource: &ApiResource) -> Json {
+    let mut object = object.without_nulls();
+    if let Some(string_data) = string_data(&object, resource).cloned() {
+        object = merge_string_data(object, &string_data);
+    }
+    for Normalization { path, stored, .. } in normalizations(&object, resource) {
+        object = object.with_field(&path.0, stored);
+    }
+    object
+}
+
+/// Whether two values of the field at `path` mean the same to the server. An unknown value counts
+/// as equal to any other.
+///
+/// Mirrors `Semantic` in `k8s.io/apimachinery/pkg/api/equality`.
+pub fn semantically_equal(
+    a: Option<&Json>,
+    b: Option<&Json>,
+    resource: &ApiResource,
+    path: &FieldPath,
+) -> bool {
+    let field_type = path.0.iter().fold(FieldType::root(resource), FieldType::child);
+    field_type.are_equal(a.unwrap_or(&Json::Null), b.unwrap_or(&Json::Null))
+}
+
+/// Records that a whole field is dropped, in place of anything found inside it.
+fn add_dropped_field(found: &mut Vec<Normalization>, field: &str, reason: NormalizationReason) {
+    let path = FieldPath::from_dotted(field);
+    found.retain(|other| !other.path.starts_with(&path));
+    found.push(Normalization { path, stored: None, reason });
+}
+
+fn string_data<'a>(object: &'a Json, resource: &ApiResource) -> Option<&'a Json> {
+    if resource.gvk.is("", "Secret") { object.get("stringData") } else { None }
+}
+
+/// Mirrors `Convert_v1_Secret_To_core_Secret` in `pkg/apis/core/v1`.
+fn merge_string_data(mut secret: Json, string_data: &Json) -> Json {
+    for (key, value) in string_data.entries() {
+        let encoded = match value.as_str() {
+            Some(text) => BASE64_STANDARD.encode(text).as_str().into(),
+            None => Json::Unknown,
+        };
+        let path = [Step::Key("data".into()), Step::Key(key.clone())];
+        secret = secret.with_field(&path, Some(encoded));
+    }
+    secret
+}
+
+/// A field's schema, with the rest of what decides how its value is stored.
 #[derive(Clone, Copy)]
-struct Slot<'a> {
+struct FieldType<'a> {
     schema: &'a Schema,
-    /// The struct and the name, where this is a struct's field.
-    field: Option<(&'a Schema, &'a str)>,
-    /// A map's value or a list's item.
-    is_member: bool,
+    /// The struct that has this field, and the field's name in it.
+    owner: Option<(&'a Schema, &'a str)>,
+    /// Whether this is a map's value or a list's item.
+    is_element: bool,
+    /// Whether the value passes through a Go type, and is not kept as raw JSON.
     is_go_type: bool,
 }
 
-impl<'a> Slot<'a> {
-    fn root(kind: &'a ApiResource) -> Slot<'a> {
-        Slot { schema: &kind.schema, field: None, is_member: false, is_go_type: !kind.is_custom }
+impl<'a> FieldType<'a> {
+    fn root(resource: &'a ApiResource) -> FieldType<'a> {
+        let is_go_type = !resource.is_custom;
+        FieldType { schema: &resource.schema, owner: None, is_element: false, is_go_type }
     }
 
-    fn step(self, step: &'a Step) -> Slot<'a> {
+    fn child(self, step: &'a Step) -> FieldType<'a> {
         match step {
             Step::Key(key) => self.key(key),
-            Step::Index(_) => self.member(self.schema.items()),
+            Step::Index(_) => self.item(),
         }
     }
 
-    fn key(self, key: &'a str) -> Slot<'a> {
-        match self.schema.property(key) {
-            Some(schema) => {
-                let is_go = (self.is_go_type || schema.short_name() == "ObjectMeta")
-                    && !schema.is_free_form();
-                Slot {
-                    schema,
-                    field: Some((self.schema, key)),
-                    is_member: false,
-                    is_go_type: is_go,
-                }
-            }
-            None => self.member(self.schema.additional()),
-        }
+    fn key(self, key: &'a str) -> FieldType<'a> {
+        let Some(schema) = self.schema.property(key) else {
+            return self.element(self.schema.additional());
+        };
+        let is_go_type =
+            (self.is_go_type || schema.short_name() == "ObjectMeta") && !schema.is_free_form();
+        FieldType { schema, owner: Some((self.schema, key)), is_element: false, is_go_type }
     }
 
-    fn member(self, schema: Option<&'a Schema>) -> Slot<'a> {
-        let is_go = self.is_go_type && schema.is_some_and(|schema| !schema.is_free_form());
-        Slot {
+    fn item(self) -> FieldType<'a> {
+        self.element(self.schema.items())
+    }
+
+    fn element(self, schema: Option<&'a Schema>) -> FieldType<'a> {
+        FieldType {
             schema: schema.unwrap_or(Schema::any()),
-            field: None,
-            is_member: schema.is_some(),
-            is_go_type: is_go,
+            owner: None,
+            is_element: schema.is_some(),
+            is_go_type: self.is_go_type && schema.is_some_and(|schema| !schema.is_free_form()),
         }
     }
 
+    /// Adds the normalizations at and below `path`, which is restored before this returns.
     fn collect(self, value: &'a Json, path: &mut FieldPath, found: &mut Vec<Normalization>) {
-        if let Some((stored, why)) = self.normalize_value(value) {
-            return found.push(Normalization { path: path.clone(), stored, reason: why });
+        if let Some((stored, reason)) = self.normalize_value(value) {
+            found.push(Normalization { path: path.clone(), stored, reason });
+            return;
         }
-        let members = value
-            .entries()
-            .iter()
-            .map(|(key, member)| (Step::Key(key.clone()), self.key(key), member));
-        let items = (value.items().iter().enumerate())
-            .map(|(index, item)| (Step::Index(index), self.member(self.schema.items()), item));
-        for (step, slot, below) in
-            members.chain(items).filter(|(_, slot, _)| !slot.schema.is_free_form())
-        {
-            path.0.push(step);
-            slot.collect(below, path, found);
-            path.0.pop();
+
+        let members = value.entries().iter();
+        let members = members.map(|(key, member)| (Step::Key(key.clone()), self.key(key), member));
+        let items = value.items().iter().enumerate();
+        let items = items.map(|(index, item)| (Step::Index(index), self.item(), item));
+        for (step, child_type, child) in members.chain(items) {
+            if !child_type.schema.is_free_form() {
+                path.0.push(step);
+                child_type.collect(child, path, found);
+                path.0.pop();
+            }
         }
     }
 
+    /// Returns what is stored in place of the value, and why, if the two differ.
     fn normalize_value(self, value: &Json) -> Option<(Option<Json>, NormalizationReason)> {
         if *value == Json::Null {
-            return (self.is_member && !self.schema.nullable)
-                .then_some((None, NormalizationReason::NullMember));
+            if self.is_element && !self.schema.nullable {
+                return Some((None, NormalizationReason::NullMember));
+            }
+            return None;
         }
         if self.omits(value) {
             return Some((None, NormalizationReason::Empty));
         }
-        let (stored, why) = self.canonical_text(value)?;
-        let is_as_written =
-            value.as_str().map_or_else(|| value.to_string() == stored, |written| written == stored);
-        (!is_as_written).then(|| (Some(stored.as_str().into()), why))
+
+        let (canonical, reason) = self.canonical_text(value)?;
+        let is_canonical = match value.as_str() {
+            Some(written) => written == canonical,
+            None => value.to_string() == canonical,
+        };
+        if is_canonical { None } else { Some((Some(canonical.as_str().into()), reason)) }
     }
 
+    /// Whether the value is a zero value that this struct field loses.
     fn omits(self, value: &Json) -> bool {
-        let Some((owner, name)) = self.field.filter(|_| self.is_go_type) else { return false };
+        let Some((owner, name)) = self.owner else { return false };
+        if !self.is_go_type {
+            return false;
+        }
         match value {
             Json::List(items) => items.is_empty() && self.schema.ty == SchemaType::Array,
             Json::Map(map) => *map == JsonMap::default() && self.schema.additional().is_some(),
@@ -237,22 +220,20 @@ impl<'a> Slot<'a> {
         }
     }
 
+    /// Returns the server's spelling of a value whose type has several.
     fn canonical_text(self, value: &Json) -> Option<(String, NormalizationReason)> {
         if self.schema.ty == SchemaType::Quantity {
-            return Some((
-                Quantity::stored_text(value, self.is_member)?,
-                NormalizationReason::Quantity,
-            ));
+            let text = Quantity::stored_text(value, self.is_element)?;
+            return Some((text, NormalizationReason::Quantity));
         }
+        // Mirrors `Time.MarshalJSON` in `k8s.io/apimachinery/pkg/apis/meta/v1`.
         if self.is_go_type && self.schema.short_name() == "Time" {
             let time: jiff::Timestamp = value.as_str()?.parse().ok()?;
             return Some((format!("{time:.0}"), NormalizationReason::Time));
         }
         if self.is_go_type && self.schema.format == "byte" {
-            return Some((
-                BASE64_STANDARD.encode(decode_base64(value.as_str()?)?),
-                NormalizationReason::Base64,
-            ));
+            let bytes = decode_base64(value.as_str()?)?;
+            return Some((BASE64_STANDARD.encode(bytes), NormalizationReason::Base64));
         }
         None
     }
@@ -262,49 +243,53 @@ impl<'a> Slot<'a> {
             (Json::Unknown, _) | (_, Json::Unknown) => true,
             (Json::Map(_), Json::Map(_)) => self.have_equal_members(a, b),
             (Json::List(a), Json::List(b)) => {
-                let slot = self.member(self.schema.items());
-                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| slot.are_equal(a, b))
+                let item = self.item();
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| item.are_equal(a, b))
             }
-            (Json::Null, value) | (value, Json::Null) => self.is_unset(value),
+            (Json::Null, value) | (value, Json::Null) => self.equals_absent(value),
             _ => a.equals(b) || self.have_equal_canonical_text(a, b),
         }
     }
 
     fn have_equal_members(self, a: &'a Json, b: &'a Json) -> bool {
-        let is_in =
-            |whole: &'a Json, (key, member): &'a (smol_str::SmolStr, Json)| match whole.get(key) {
-                Some(other) => self.key(key).are_equal(member, other),
-                None => whole.is_open() || self.key(key).are_equal(member, &Json::Null),
-            };
-        a.entries().iter().all(|entry| is_in(b, entry))
-            && b.entries().iter().all(|entry| a.get(&entry.0).is_some() || is_in(a, entry))
+        let mut only_in_b = b.entries().iter().filter(|(key, _)| a.get(key).is_none());
+        a.entries().iter().all(|(key, member)| self.has_equal_member(b, key, member))
+            && only_in_b.all(|(key, member)| self.has_equal_member(a, key, member))
     }
 
-    fn is_unset(self, value: &'a Json) -> bool {
-        // A Go field that is no pointer is published with its zero as the default, and is never
-        // really absent.
-        let is_always_there =
-            self.is_go_type && self.field.is_some() && self.schema.default.is_some();
+    fn has_equal_member(self, map: &'a Json, key: &'a str, member: &'a Json) -> bool {
+        match map.get(key) {
+            Some(other) => self.key(key).are_equal(member, other),
+            None => map.is_open() || self.key(key).are_equal(member, &Json::Null),
+        }
+    }
+
+    fn equals_absent(self, value: &'a Json) -> bool {
+        // A Go field that is not a pointer is never really absent. It is published with its zero
+        // value as the default.
+        let is_non_pointer =
+            self.is_go_type && self.owner.is_some() && self.schema.default.is_some();
         match value {
             Json::Null => true,
             Json::Map(_)
-                if is_always_there || self.is_go_type && self.schema.additional().is_some() =>
+                if is_non_pointer || (self.is_go_type && self.schema.additional().is_some()) =>
             {
                 self.have_equal_members(value, &Json::Null)
             }
             _ => {
-                self.omits(value) || is_always_there && self.schema.default.as_ref() == Some(value)
+                self.omits(value) || (is_non_pointer && self.schema.default.as_ref() == Some(value))
             }
         }
     }
 
     fn have_equal_canonical_text(self, a: &Json, b: &Json) -> bool {
-        match (self.canonical_text(a), self.canonical_text(b)) {
-            (Some((a, NormalizationReason::Quantity)), Some((b, _))) => {
-                Quantity::parse(&a) == Quantity::parse(&b)
-            }
-            (Some(a), Some(b)) => a == b,
-            _ => false,
+        let Some((a, reason)) = self.canonical_text(a) else { return false };
+        let Some((b, _)) = self.canonical_text(b) else { return false };
+        // Equal quantities can keep different spellings, such as `1Ki` and `1024`.
+        if reason == NormalizationReason::Quantity {
+            Quantity::parse(&a) == Quantity::parse(&b)
+        } else {
+            a == b
         }
     }
 }

@@ -1,235 +1,157 @@
-//! What the API server would refuse or drop in an object.
+//! Finds what the API server would reject or drop in an object.
 //!
-//! It goes in stages: keys and types, then what the schema asks of values, then rules across
-//! fields. A field that one stage faults is unknown to the next, so that one cause gives one
-//! violation.
+//! Validation has three stages: keys and types (`shape`), the schema's constraints on each value
+//! (`values`), and the rules that span fields (`rules` and `cel`). A field with an error in one
+//! stage is unknown to the next, so that one cause gives one error.
 
+mod bounds;
 pub(crate) mod cel;
-pub(crate) mod formats;
-mod report;
+mod correlated;
+mod defaults;
+mod formats;
 mod shape;
 mod values;
 
-use smol_str::SmolStr;
-
-pub(crate) use report::ErrorList;
-
 use crate::api_resource::ApiResource;
+use crate::error_list::ErrorList;
 use crate::field::Field;
-use crate::json::{Json, JsonMap};
+use crate::field_error::{FieldEdit, FieldError, FieldErrorKind};
+use crate::json::Json;
 use crate::path::{FieldPath, Step};
-use crate::schema::Schema;
 use crate::{ownership, rules};
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct FieldError {
-    /// For a missing field, where it would be.
-    pub path: FieldPath,
-    pub kind: FieldErrorKind,
-    pub message: String,
-    /// The message with no value quoted.
-    pub masked_message: String,
-    /// The fields whose values `message` and `hint` reveal.
-    pub quoted_paths: Vec<FieldPath>,
-    pub edit: Option<FieldEdit>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FieldErrorKind {
-    UnknownField,
-    MissingField,
-    WrongType,
-    InvalidValue,
-    /// Two items of a built-in keyed list have one key. Only a server-side apply refuses this.
-    DuplicateKey,
-    /// A rule was too costly to evaluate.
-    Limit,
-    /// The server refuses a change to the field.
-    Immutable,
-    /// A webhook, a policy or the server's own admission refuses the object.
-    Admission,
-    /// The server accepts the object, with a warning.
-    Warning,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum FieldEdit {
-    Rename(SmolStr),
-    /// The key belongs at this path.
-    Move(FieldPath),
-    /// A value to write at the violation's path.
-    Set(Json),
-    WrapInList,
-    Remove,
-}
-
-/// `old` is the live object. What the server has accepted there is not held against an update that
-/// keeps it. Rules that compare with `old` are left to [`crate::immutable`].
-pub fn validate(object: &Json, kind: &ApiResource, old: Option<&Json>) -> Vec<FieldError> {
-    let mut found = run_stages(object, kind, old);
-    if let Some(old) = old.filter(|_| !found.is_empty()) {
-        let accepted = if kind.is_custom { Vec::new() } else { run_stages(old, kind, None) };
-        let is_accepted = |violation: &FieldError| {
-            violation.kind == FieldErrorKind::InvalidValue
-                && accepted.iter().any(|it| it.message == violation.message)
-        };
-        found.retain(|it| {
-            !is_accepted(it)
-                && !is_set_by_another_manager(it, old)
-                && !is_waived(it, kind, object, old)
-        });
+/// Validates a create or, given the live object `old`, an update.
+///
+/// An update may keep an invalid value that the live object already has. The rules that compare
+/// the two objects are in [`crate::immutable`].
+pub fn validate(object: &Json, resource: &ApiResource, old: Option<&Json>) -> Vec<FieldError> {
+    let mut errors = run_stages(object, resource, old);
+    let Some(old) = old else { return errors };
+    if errors.is_empty() {
+        return errors;
     }
-    found
+
+    // For a custom resource, the stages themselves have let unchanged values pass.
+    let old_errors = if resource.is_custom { Vec::new() } else { run_stages(old, resource, None) };
+    errors.retain(|error| {
+        !is_preexisting(error, &old_errors)
+            && !is_set_by_another_manager(error, old)
+            && !is_waived_on_update(error, resource, object, old)
+    });
+    errors
 }
 
-fn run_stages(object: &Json, kind: &ApiResource, old: Option<&Json>) -> Vec<FieldError> {
-    let mut report = ErrorList::new(&kind.gvk);
-    // A write to the object leaves a status subresource alone.
-    let ignores_status =
-        kind.has_status || !kind.is_custom && kind.schema.property("status").is_some();
-    let object = if ignores_status {
+fn run_stages(object: &Json, resource: &ApiResource, old: Option<&Json>) -> Vec<FieldError> {
+    let mut errors = ErrorList::new(&resource.gvk);
+
+    let mut object = without_ignored_status(object, resource);
+    shape::check(&Field::root(&object), resource, &mut errors);
+    let shape_error_count = errors.items.len();
+
+    object = with_errors_unknown(object, &errors.items);
+    if resource.is_custom {
+        object = defaults::prune_and_default(&object, &resource.schema);
+    }
+    values::check(&Field::root(&object), resource, old, &mut errors);
+
+    object = with_errors_unknown(object, &errors.items[shape_error_count..]);
+    rules::check(&Field::root(&object), resource, &mut errors);
+    if resource.is_custom {
+        cel::check(&object, resource, old, &mut errors);
+    }
+    errors.finish()
+}
+
+/// The server ignores `status` in a write to the object, if it is a subresource or built in.
+fn without_ignored_status(object: &Json, resource: &ApiResource) -> Json {
+    let has_builtin_status = !resource.is_custom && resource.schema.property("status").is_some();
+    if resource.has_status || has_builtin_status {
         object.with_field(&[Step::Key("status".into())], None)
     } else {
         object.clone()
-    };
-    shape::check(&Field::root(&object), kind, &mut report);
-
-    let mut object = with_errors_unknown(object, &report.items);
-    if kind.is_custom {
-        object = with_defaults(&object, &kind.schema);
     }
-    let faulted = report.items.len();
-    values::check(&Field::root(&object), kind, old, &mut report);
-
-    let object = with_errors_unknown(object, &report.items[faulted..]);
-    rules::check(&Field::root(&object), kind, &mut report);
-    if kind.is_custom {
-        cel::check(&object, kind, old, &mut report);
-    }
-    report.finish()
 }
 
-/// Makes each faulted field unknown, and for a misspelt key the field that was meant.
-fn with_errors_unknown(object: Json, faults: &[FieldError]) -> Json {
-    faults.iter().filter(|fault| fault.kind != FieldErrorKind::DuplicateKey).fold(
-        object,
-        |object, fault| {
-            let meant = match (fault.kind, &fault.edit, fault.path.parent()) {
-                (FieldErrorKind::UnknownField, Some(FieldEdit::Rename(name)), Some(parent)) => {
-                    parent.key(name.clone())
-                }
-                (FieldErrorKind::UnknownField, Some(FieldEdit::Move(to)), _) => to.clone(),
-                _ => fault.path.clone(),
-            };
-            // Parents that a moved key would bring are unknown too, or their other fields would be
-            // missed.
-            let written = (0..meant.0.len()).take_while(|&depth| {
-                let parent = meant.0[..depth].iter().try_fold(&object, Json::child);
-                parent.is_some_and(|parent| *parent != Json::Null)
-            });
-            object.with_field(&meant.0[..written.count()], Some(Json::Unknown))
-        },
-    )
-}
-
-/// As the server prepares a custom resource: undeclared keys and nulls go, and defaults come.
-pub(crate) fn with_defaults(value: &Json, schema: &Schema) -> Json {
-    match value {
-        Json::List(items) => match schema.items() {
-            Some(schema) => {
-                Json::List(items.iter().map(|item| with_defaults(item, schema)).collect())
-            }
-            None => value.clone(),
-        },
-        Json::Map(map) if !schema.is_free_form() && schema.short_name() != "ObjectMeta" => {
-            let defaults = schema.properties().filter_map(|(key, property)| {
-                let default =
-                    property.default.as_ref().filter(|_| !map.open && property.name.is_empty())?;
-                Some((key.clone(), with_defaults(default, property)))
-            });
-            let written =
-                map.entries().iter().filter_map(|(key, member)| match schema.member(key) {
-                    Some(schema) if *member == Json::Null && !schema.nullable => None,
-                    Some(schema) => Some((key.clone(), with_defaults(member, schema))),
-                    None => schema.preserve_unknown_fields.then(|| (key.clone(), member.clone())),
-                });
-            Json::Map(defaults.chain(written).collect::<JsonMap>().with_open(map.open))
+/// Makes each field that has an error unknown.
+fn with_errors_unknown(mut object: Json, errors: &[FieldError]) -> Json {
+    for error in errors {
+        if error.kind == FieldErrorKind::DuplicateKey {
+            continue;
         }
-        _ => value.clone(),
+        // If a key belongs below a parent that is not written, that whole parent becomes unknown.
+        // Otherwise its other required fields would be reported as missing.
+        let path = intended_path(error);
+        let depth = depth_of_first_unwritten(&object, &path);
+        object = object.with_field(&path.0[..depth], Some(Json::Unknown));
+    }
+    object
+}
+
+/// Returns the error's path or, for a misspelt or misplaced key, the path that the user meant.
+fn intended_path(error: &FieldError) -> FieldPath {
+    match (error.kind, &error.edit, error.path.parent()) {
+        (FieldErrorKind::UnknownField, Some(FieldEdit::Rename(name)), Some(parent)) => {
+            parent.key(name.clone())
+        }
+        (FieldErrorKind::UnknownField, Some(FieldEdit::Move(destination)), _) => {
+            destination.clone()
+        }
+        _ => error.path.clone(),
     }
 }
 
-/// The rules that the server applies to a new object and not to this update.
-fn is_waived(violation: &FieldError, kind: &ApiResource, object: &Json, old: &Json) -> bool {
-    let path = &violation.path;
-    match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
-        // A change of type clears the fields that the new type forbids, if the update leaves them
-        // as they are.
+/// Returns how many steps lead to the first absent or null value on the path, or else all of them.
+fn depth_of_first_unwritten(object: &Json, path: &FieldPath) -> usize {
+    let mut value = object;
+    for (depth, step) in path.0.iter().enumerate() {
+        if *value == Json::Null {
+            return depth;
+        }
+        value = value.child(step).unwrap_or(&Json::Null);
+    }
+    path.0.len()
+}
+
+fn is_preexisting(error: &FieldError, old_errors: &[FieldError]) -> bool {
+    error.kind == FieldErrorKind::InvalidValue
+        && old_errors.iter().any(|old_error| old_error.message == error.message)
+}
+
+/// A required field that a controller or a person has set survives an update that leaves it out.
+fn is_set_by_another_manager(error: &FieldError, old: &Json) -> bool {
+    error.kind == FieldErrorKind::MissingField
+        && old.at(&error.path).is_some()
+        && ownership::managers(old, &error.path).iter().any(|manager| !is_provider(&manager.name))
+}
+
+/// Whether a Terraform provider writes under this field manager's name.
+fn is_provider(manager: &str) -> bool {
+    matches!(manager, "Terraform" | "HashiCorp" | "kubectl")
+        || manager.starts_with("terraform-provider")
+}
+
+/// Whether the server would raise this error for a new object, but not for this update.
+fn is_waived_on_update(
+    error: &FieldError,
+    resource: &ApiResource,
+    object: &Json,
+    old: &Json,
+) -> bool {
+    match (resource.gvk.group.as_str(), resource.gvk.kind.as_str()) {
+        // A change of type clears the fields that the new type forbids, unless the update changes
+        // them too. Mirrors `dropTypeDependentFields` in `pkg/registry/core/service`.
         ("", "Service") => {
-            violation.kind == FieldErrorKind::InvalidValue
-                && violation.edit == Some(FieldEdit::Remove)
-                && object.at(path) == old.at(path)
+            error.kind == FieldErrorKind::InvalidValue
+                && error.edit == Some(FieldEdit::Remove)
+                && object.at(&error.path) == old.at(&error.path)
         }
+        // The class annotation must equal `spec.ingressClassName` only on a create. Mirrors
+        // `ValidateIngressUpdate` in `pkg/apis/networking/validation`.
         ("networking.k8s.io", "Ingress") => {
-            violation.quoted_paths.contains(&FieldPath::from_dotted("spec.ingressClassName"))
-                && path.0.len() > 2
+            let class = FieldPath::from_dotted("spec.ingressClassName");
+            let is_on_annotation = error.path.0.len() > class.0.len();
+            is_on_annotation && error.quoted_paths.contains(&class)
         }
         _ => false,
-    }
-}
-
-/// A required field that a controller or a person has set outlives an update that does not mention
-/// it.
-fn is_set_by_another_manager(violation: &FieldError, old: &Json) -> bool {
-    const PROVIDERS: [&str; 4] = ["Terraform", "HashiCorp", "kubectl", "terraform-provider"];
-    let is_provider = |name: &str| PROVIDERS.contains(&name) || name.starts_with(PROVIDERS[3]);
-    violation.kind == FieldErrorKind::MissingField
-        && old.at(&violation.path).is_some()
-        && ownership::managers(old, &violation.path)
-            .iter()
-            .any(|manager| !is_provider(&manager.name))
-}
-
-/// A value of a custom resource, with its counterpart in the live object.
-#[derive(Clone)]
-pub(crate) struct Correlated<'a> {
-    pub field: Field<'a>,
-    pub schema: &'a Schema,
-    pub old: Option<&'a Json>,
-    /// It lies in a value that the update leaves as it is. The server then lets its faults stand
-    /// ("ratcheting").
-    in_unchanged: bool,
-}
-
-impl<'a> Correlated<'a> {
-    pub fn root(field: &Field<'a>, schema: &'a Schema, old: Option<&'a Json>) -> Correlated<'a> {
-        Correlated { field: field.clone(), schema, old, in_unchanged: false }
-    }
-
-    pub fn is_unchanged(&self) -> bool {
-        self.in_unchanged || self.old.is_some_and(|old| old.equals(self.field.value))
-    }
-
-    /// The members and items that have a schema. Only the items of a keyed list have counterparts.
-    pub fn children(&self) -> impl Iterator<Item = Correlated<'a>> {
-        let members = self.field.entries().filter_map(|(key, field)| {
-            let old = self.old.and_then(|old| old.get(key));
-            Some(Correlated {
-                field,
-                schema: self.schema.member(key)?,
-                old,
-                in_unchanged: self.in_unchanged,
-            })
-        });
-        let in_unchanged = !self.field.value.items().is_empty() && self.is_unchanged();
-        let items = self.field.items().filter_map(move |field| {
-            let olds = self
-                .old
-                .filter(|_| self.schema.list_type == crate::ListType::Map)
-                .map_or(&[][..], Json::items);
-            let old = olds.iter().find(|old| self.schema.is_same_item(field.value, old));
-            Some(Correlated { field, schema: self.schema.items()?, old, in_unchanged })
-        });
-        members.chain(items)
     }
 }

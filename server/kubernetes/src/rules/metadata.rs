@@ -1,153 +1,223 @@
-//! Names, labels, annotations and label selectors.
+//! Rules for names, labels, annotations and label selectors.
 
 use super::syntax::Syntax;
 use crate::api_resource::ApiResource;
+use crate::error_list::ErrorList;
 use crate::field::Field;
-use crate::json::Json;
-use crate::validate::ErrorList;
 
-pub(super) fn object(object: &Field<'_>, kind: &ApiResource, report: &mut ErrorList<'_>) {
-    let metadata = object.get("metadata");
-    // Reviews and the like are answered and not stored, and need no name.
-    if kind.gvk.kind.ends_with("Review") && !kind.is_custom {
+const KINDS_WITH_SUBDOMAIN_NAMES: &[&str] = &[
+    "CSINode",
+    "ConfigMap",
+    "ControllerRevision",
+    "CronJob",
+    "DaemonSet",
+    "Deployment",
+    "EndpointSlice",
+    "Endpoints",
+    "FlowSchema",
+    "HorizontalPodAutoscaler",
+    "Ingress",
+    "IngressClass",
+    "Job",
+    "Lease",
+    "LimitRange",
+    "MutatingWebhookConfiguration",
+    "NetworkPolicy",
+    "Node",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "Pod",
+    "PodTemplate",
+    "PriorityClass",
+    "ReplicaSet",
+    "ReplicationController",
+    "ResourceQuota",
+    "RuntimeClass",
+    "Secret",
+    "ServiceAccount",
+    "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+];
+
+const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
+
+/// Mirrors `ValidateObjectMetaAccessor` in `k8s.io/apimachinery/pkg/api/validation`.
+pub(super) fn object(object: &Field<'_>, resource: &ApiResource, errors: &mut ErrorList<'_>) {
+    // The server answers a TokenReview or the like without storing it, so it needs no name.
+    if resource.gvk.kind.ends_with("Review") && !resource.is_custom {
         return;
     }
-    name(&metadata, kind, object, report);
-    if kind.namespaced {
-        Syntax::DnsLabel.check(&metadata.get("namespace"), report);
+
+    let metadata = object.get("metadata");
+    name(&metadata, resource, errors);
+    job_name_length(object, resource, errors);
+    if resource.namespaced {
+        Syntax::DnsLabel.check(&metadata.get("namespace"), errors);
     }
-    labels_and_annotations(&metadata, report);
-    Syntax::QualifiedName.check_each(&metadata, "finalizers.*", report);
-    if let Some(second) =
-        metadata.select("ownerReferences.*.controller").iter().filter(|flag| flag.is_true()).nth(1)
-    {
-        report.invalid(second, "be false: an object has only one controller");
+    labels_and_annotations(&metadata, errors);
+    Syntax::QualifiedName.check_each(&metadata, "finalizers.*", errors);
+
+    let flags = metadata.select("ownerReferences.*.controller");
+    if let Some(second) = flags.iter().filter(|flag| flag.is_true()).nth(1) {
+        errors.invalid(second, "be false: an object has only one controller");
     }
 }
 
-fn name(metadata: &Field<'_>, kind: &ApiResource, object: &Field<'_>, report: &mut ErrorList<'_>) {
-    const SUBDOMAINS: &str = "CSINode ConfigMap ControllerRevision CronJob DaemonSet Deployment EndpointSlice Endpoints \
-        FlowSchema HorizontalPodAutoscaler Ingress IngressClass Job Lease LimitRange MutatingWebhookConfiguration \
-        NetworkPolicy Node PersistentVolume PersistentVolumeClaim Pod PodTemplate PriorityClass ReplicaSet \
-        ReplicationController ResourceQuota RuntimeClass Secret ServiceAccount StorageClass \
-        ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration";
-    let (name, prefix) = (metadata.get("name"), metadata.get("generateName"));
+fn name(metadata: &Field<'_>, resource: &ApiResource, errors: &mut ErrorList<'_>) {
+    let name = metadata.get("name");
+    let prefix = metadata.get("generateName");
     if prefix.is_unset() {
-        report.require(&name, "");
+        errors.require(&name);
     }
-    let form = match kind.gvk.kind.as_str() {
-        _ if kind.is_custom => Syntax::DnsSubdomain,
-        _ if !kind.schema.name.starts_with("io.k8s.api.") => Syntax::PathSegment,
-        // From 1.36 on a Service's name may start with a digit.
-        "Service" if kind.server_minor_version.is_none_or(|minor| minor < 36) => {
+
+    let syntax = name_syntax(resource);
+    syntax.check(&name, errors);
+    if prefix.text().is_some_and(|prefix| !syntax.accepts(&mask_trailing_dash(prefix))) {
+        errors.invalid(&prefix, syntax.requirement());
+    }
+}
+
+fn name_syntax(resource: &ApiResource) -> Syntax {
+    if resource.is_custom {
+        return Syntax::DnsSubdomain;
+    }
+    if !resource.schema.name.starts_with("io.k8s.api.") {
+        return Syntax::PathSegment;
+    }
+    match resource.gvk.kind.as_str() {
+        // From 1.36 on, a Service's name may start with a digit.
+        "Service" if resource.server_minor_version.is_none_or(|minor| minor < 36) => {
             Syntax::Dns1035Label
         }
         "Namespace" | "Service" | "StatefulSet" => Syntax::DnsLabel,
-        name if SUBDOMAINS.split(' ').any(|known| known == name) => Syntax::DnsSubdomain,
+        kind if KINDS_WITH_SUBDOMAIN_NAMES.contains(&kind) => Syntax::DnsSubdomain,
         _ => Syntax::PathSegment,
-    };
-    form.check(&name, report);
-    if prefix.text().is_some_and(|prefix| {
-        !form
-            .accepts(&prefix.strip_suffix('-').map_or(prefix.to_owned(), |stem| format!("{stem}a")))
-    }) {
-        report.invalid(&prefix, form.requirement());
     }
-    let (longest, why) = match (kind.gvk.group.as_str(), kind.gvk.kind.as_str()) {
+}
+
+/// A prefix may end in a dash, since the server appends to it.
+///
+/// Mirrors `maskTrailingDash` in `k8s.io/apimachinery/pkg/api/validation`.
+fn mask_trailing_dash(prefix: &str) -> String {
+    match prefix.strip_suffix('-') {
+        Some(stem) => format!("{stem}a"),
+        None => prefix.to_owned(),
+    }
+}
+
+fn job_name_length(object: &Field<'_>, resource: &ApiResource, errors: &mut ErrorList<'_>) {
+    let (max_length, reason) = match (resource.gvk.group.as_str(), resource.gvk.kind.as_str()) {
         ("batch", "CronJob") => (52, "its Jobs' names are made from it"),
         ("batch", "Job") if object.get("spec.manualSelector").is_unset() => {
             (63, "it becomes a label of its pods")
         }
         _ => return,
     };
-    if name.text().is_some_and(|name| name.len() > longest) {
-        report.invalid(&name, format_args!("have at most {longest} characters: {why}"));
+    let name = object.get("metadata.name");
+    if name.text().is_some_and(|name| name.len() > max_length) {
+        errors.invalid(&name, format_args!("have at most {max_length} characters: {reason}"));
     }
 }
 
-pub(super) fn template(template: &Field<'_>, report: &mut ErrorList<'_>) {
-    labels_and_annotations(&template.get("metadata"), report);
-    report.require(&template.get("spec"), "");
+pub(super) fn labels_and_annotations(metadata: &Field<'_>, errors: &mut ErrorList<'_>) {
+    labels(&metadata.get("labels"), errors);
+    annotations(&metadata.get("annotations"), errors);
 }
 
-fn labels_and_annotations(metadata: &Field<'_>, report: &mut ErrorList<'_>) {
-    const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
-    labels(&metadata.get("labels"), report);
-    let annotations = metadata.get("annotations");
+/// Mirrors `ValidateLabels` in `k8s.io/apimachinery/pkg/apis/meta/v1/validation`.
+pub(super) fn labels(labels: &Field<'_>, errors: &mut ErrorList<'_>) {
+    Syntax::QualifiedName.check_keys(labels, errors);
+    for (_, value) in labels.entries() {
+        Syntax::LabelValue.check(&value, errors);
+    }
+}
+
+/// Mirrors `ValidateAnnotations` in `k8s.io/apimachinery/pkg/api/validation`.
+fn annotations(annotations: &Field<'_>, errors: &mut ErrorList<'_>) {
     let mut bytes = 0;
-    for (key, value) in annotations.entries().filter(|(_, value)| *value.value != Json::Null) {
+    for (key, value) in annotations.entries() {
+        if value.is_null() {
+            continue;
+        }
         bytes += key.len() + value.text().map_or(0, str::len);
         if !Syntax::QualifiedName.accepts(&key.to_lowercase()) {
-            report.invalid_key(&value, Syntax::QualifiedName.requirement());
+            errors.invalid_key(&value, Syntax::QualifiedName.requirement());
         }
     }
     if bytes > MAX_ANNOTATION_BYTES {
-        report.invalid(&annotations, "hold at most 256 KiB");
+        errors.invalid(annotations, "hold at most 256 KiB");
     }
 }
 
-pub(super) fn labels(labels: &Field<'_>, report: &mut ErrorList<'_>) {
-    Syntax::QualifiedName.check_keys(labels, report);
-    labels.entries().for_each(|(_, value)| Syntax::LabelValue.check(&value, report));
-}
-
-pub(super) fn selector(selector: &Field<'_>, report: &mut ErrorList<'_>) {
-    labels(&selector.get("matchLabels"), report);
+/// Mirrors `ValidateLabelSelector` in `k8s.io/apimachinery/pkg/apis/meta/v1/validation`.
+pub(super) fn selector(selector: &Field<'_>, errors: &mut ErrorList<'_>) {
+    labels(&selector.get("matchLabels"), errors);
     for requirement in selector.get("matchExpressions").items() {
-        report.one_of(&requirement.get("operator"), &["In", "NotIn", "Exists", "DoesNotExist"]);
-        self::requirement(&requirement, report);
-        Syntax::LabelValue.check_each(&requirement, "values.*", report);
+        errors.one_of(&requirement.get("operator"), &["In", "NotIn", "Exists", "DoesNotExist"]);
+        selector_requirement(&requirement, errors);
+        Syntax::LabelValue.check_each(&requirement, "values.*", errors);
     }
 }
 
-pub(super) fn requirement(requirement: &Field<'_>, report: &mut ErrorList<'_>) {
-    Syntax::QualifiedName.check(&requirement.get("key"), report);
+/// Mirrors `ValidateLabelSelectorRequirement` in `k8s.io/apimachinery/pkg/apis/meta/v1/validation`.
+pub(super) fn selector_requirement(requirement: &Field<'_>, errors: &mut ErrorList<'_>) {
+    Syntax::QualifiedName.check(&requirement.get("key"), errors);
     let values = requirement.get("values");
     match requirement.get("operator").text() {
-        Some("In" | "NotIn") => report.require(&values, " with the operators `In` and `NotIn`"),
+        Some("In" | "NotIn") => {
+            errors.require_when(&values, " with the operators `In` and `NotIn`");
+        }
         Some("Exists" | "DoesNotExist") => {
-            report.forbid(&values, " with the operators `Exists` and `DoesNotExist`")
+            errors.forbid(&values, " with the operators `Exists` and `DoesNotExist`");
         }
         _ => {}
     }
 }
 
-/// Faults the first term of a workload's selector that its pods' labels do not meet.
+/// Reports the first term of a workload's selector that the labels of its pods do not meet.
+///
+/// Mirrors `Requirement.Matches` in `k8s.io/apimachinery/pkg/labels`.
 pub(super) fn selector_matches(
     selector: &Field<'_>,
     labels: &Field<'_>,
-    report: &mut ErrorList<'_>,
+    errors: &mut ErrorList<'_>,
 ) {
     for (key, wanted) in selector.get("matchLabels").entries() {
         let label = labels.key(key);
-        let Some(text) = wanted.value.as_str().filter(|_| !label.is_unknown()) else { continue };
-        if !label.is(text) {
-            let lack = if *label.value == Json::Null { ", which is not set" } else { "" };
-            report
-                .invalid(&wanted, format_args!("match the pods' label `{}`{lack}", label.path()))
-                .quoting(&label);
-            return;
-        }
-    }
-    for requirement in
-        selector.get("matchExpressions").items().filter(|requirement| requirement.value.is_known())
-    {
-        let Some(label) = requirement.get("key").text().map(|key| labels.key(key)) else {
+        let Some(text) = wanted.value.as_str() else { continue };
+        if label.is_unknown() || label.is(text) {
             continue;
-        };
-        let (values, exists) = (requirement.get("values"), *label.value != Json::Null);
-        let is_listed = values.value.items().contains(label.value);
-        let is_met = match requirement.get("operator").text() {
-            Some("In") => is_listed || values.is_unset(),
-            Some("NotIn") => !is_listed,
-            Some("Exists") => exists,
-            Some("DoesNotExist") => !exists,
-            _ => true,
-        };
-        if !is_met && !label.is_unknown() {
-            report
-                .invalid(&requirement, format_args!("match the pods' labels, `{}`", labels.path()));
-            return;
         }
+        let note = if label.is_null() { ", which is not set" } else { "" };
+        errors
+            .invalid(&wanted, format_args!("match the pods' label `{}`{note}", label.path()))
+            .quoting(&label);
+        return;
+    }
+
+    let mut requirements = selector.get("matchExpressions").items();
+    if let Some(unmet) = requirements.find(|requirement| is_known_unmet(requirement, labels)) {
+        errors.invalid(&unmet, format_args!("match the pods' labels, `{}`", labels.path()));
+    }
+}
+
+fn is_known_unmet(requirement: &Field<'_>, labels: &Field<'_>) -> bool {
+    let Some(key) = requirement.get("key").text() else { return false };
+    let label = labels.key(key);
+    if !requirement.value.is_known() || label.is_unknown() {
+        return false;
+    }
+
+    let values = requirement.get("values");
+    let is_listed = values.value.items().contains(label.value);
+    match requirement.get("operator").text() {
+        // An `In` without values has an error of its own.
+        Some("In") => !is_listed && !values.is_unset(),
+        Some("NotIn") => is_listed,
+        Some("Exists") => label.is_null(),
+        Some("DoesNotExist") => !label.is_null(),
+        _ => false,
     }
 }

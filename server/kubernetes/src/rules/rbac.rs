@@ -1,62 +1,80 @@
-//! Roles and their bindings.
+//! Rules for roles and their bindings.
 
 use super::syntax::Syntax;
+use crate::error_list::ErrorList;
 use crate::field::Field;
-use crate::validate::ErrorList;
 
-const GROUP: &str = "rbac.authorization.k8s.io";
+const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
-pub(super) fn role(role: &Field<'_>, report: &mut ErrorList<'_>) {
-    role.select("rules.*.nonResourceURLs")
-        .iter()
-        .for_each(|urls| report.forbid(urls, " in a Role: use a ClusterRole"));
-    cluster_role(role, report);
+/// Mirrors `ValidateRole` in `pkg/apis/rbac/validation`.
+pub(super) fn role(role: &Field<'_>, errors: &mut ErrorList<'_>) {
+    for urls in role.select("rules.*.nonResourceURLs") {
+        errors.forbid(&urls, " in a Role: use a ClusterRole");
+    }
+    cluster_role(role, errors);
 }
 
-pub(super) fn cluster_role(role: &Field<'_>, report: &mut ErrorList<'_>) {
+/// Mirrors `ValidateClusterRole` in `pkg/apis/rbac/validation`.
+pub(super) fn cluster_role(role: &Field<'_>, errors: &mut ErrorList<'_>) {
     for rule in role.get("rules").items().filter(Field::is_set) {
-        let urls = rule.get("nonResourceURLs");
-        if urls.is_unset() {
-            report.require(&rule.get("apiGroups"), "; the core group is \"\"");
-            report.require(&rule.get("resources"), "");
-        } else if let Some(key) =
-            ["apiGroups", "resources", "resourceNames"].iter().find(|key| rule.get(key).is_set())
-        {
-            report.forbid(&urls, &format!(" together with `{key}`"));
-        }
+        policy_rule(&rule, errors);
     }
     if role.get("aggregationRule").is_set() {
-        report.require(&role.get("aggregationRule.clusterRoleSelectors"), "");
+        errors.require(&role.get("aggregationRule.clusterRoleSelectors"));
     }
 }
 
-pub(super) fn role_binding(binding: &Field<'_>, report: &mut ErrorList<'_>) {
-    self::binding(binding, &["Role", "ClusterRole"], report);
-}
+/// Mirrors `ValidatePolicyRule` in `pkg/apis/rbac/validation`.
+fn policy_rule(rule: &Field<'_>, errors: &mut ErrorList<'_>) {
+    let urls = rule.get("nonResourceURLs");
+    if urls.is_unset() {
+        errors.require_when(&rule.get("apiGroups"), "; the core group is \"\"");
+        errors.require(&rule.get("resources"));
+        return;
+    }
 
-pub(super) fn cluster_role_binding(binding: &Field<'_>, report: &mut ErrorList<'_>) {
-    self::binding(binding, &["ClusterRole"], report);
-    for account in
-        binding.get("subjects").items().filter(|subject| subject.get("kind").is("ServiceAccount"))
-    {
-        report.require(&account.get("namespace"), " for a ServiceAccount in a ClusterRoleBinding");
+    let resource_keys = ["apiGroups", "resources", "resourceNames"];
+    if let Some(key) = resource_keys.iter().find(|key| rule.get(key).is_set()) {
+        errors.forbid(&urls, &format!(" together with `{key}`"));
     }
 }
 
-fn binding(binding: &Field<'_>, role_kinds: &[&str], report: &mut ErrorList<'_>) {
-    report.one_of(&binding.get("roleRef.apiGroup"), &[GROUP]);
-    report.one_of(&binding.get("roleRef.kind"), role_kinds);
-    Syntax::PathSegment.check(&binding.get("roleRef.name"), report);
+/// Mirrors `ValidateRoleBinding` in `pkg/apis/rbac/validation`.
+pub(super) fn role_binding(binding: &Field<'_>, errors: &mut ErrorList<'_>) {
+    role_ref_and_subjects(binding, &["Role", "ClusterRole"], errors);
+}
+
+/// Mirrors `ValidateClusterRoleBinding` in `pkg/apis/rbac/validation`.
+pub(super) fn cluster_role_binding(binding: &Field<'_>, errors: &mut ErrorList<'_>) {
+    role_ref_and_subjects(binding, &["ClusterRole"], errors);
     for subject in binding.get("subjects").items() {
-        let (kind, group) = (subject.get("kind"), subject.get("apiGroup"));
-        report.one_of(&kind, &["ServiceAccount", "User", "Group"]);
-        match kind.text() {
-            Some("ServiceAccount") => {
-                Syntax::DnsSubdomain.check(&subject.get("name"), report);
-                report.forbid(&group, " for a ServiceAccount, which is in the core group");
-            }
-            Some("User" | "Group") => report.one_of(&group, &[GROUP]),
-            _ => {}
+        if subject.get("kind").is("ServiceAccount") {
+            let when = " for a ServiceAccount in a ClusterRoleBinding";
+            errors.require_when(&subject.get("namespace"), when);
         }
+    }
+}
+
+fn role_ref_and_subjects(binding: &Field<'_>, role_kinds: &[&str], errors: &mut ErrorList<'_>) {
+    errors.one_of(&binding.get("roleRef.apiGroup"), &[RBAC_GROUP]);
+    errors.one_of(&binding.get("roleRef.kind"), role_kinds);
+    Syntax::PathSegment.check(&binding.get("roleRef.name"), errors);
+    for item in binding.get("subjects").items() {
+        subject(&item, errors);
+    }
+}
+
+/// Mirrors `ValidateRoleBindingSubject` in `pkg/apis/rbac/validation`.
+fn subject(subject: &Field<'_>, errors: &mut ErrorList<'_>) {
+    let kind = subject.get("kind");
+    let group = subject.get("apiGroup");
+    errors.one_of(&kind, &["ServiceAccount", "User", "Group"]);
+    match kind.text() {
+        Some("ServiceAccount") => {
+            Syntax::DnsSubdomain.check(&subject.get("name"), errors);
+            errors.forbid(&group, " for a ServiceAccount, which is in the core group");
+        }
+        Some("User" | "Group") => errors.one_of(&group, &[RBAC_GROUP]),
+        _ => {}
     }
 }

@@ -1,72 +1,85 @@
-//! Where pods may run: tolerations, affinity, spread and priority.
+//! Rules for where pods may run: tolerations, affinity, topology spread, priority and runtime.
 
 use super::metadata;
 use super::syntax::Syntax;
+use crate::error_list::ErrorList;
 use crate::field::Field;
-use crate::validate::ErrorList;
 
-pub(super) fn toleration(toleration: &Field<'_>, report: &mut ErrorList<'_>) {
-    let (key, value) = (toleration.get("key"), toleration.get("value"));
-    Syntax::QualifiedName.check(&key, report);
+/// Mirrors `ValidateTolerations` in `pkg/apis/core/validation`.
+pub(super) fn toleration(toleration: &Field<'_>, errors: &mut ErrorList<'_>) {
+    let key = toleration.get("key");
+    let value = toleration.get("value");
+    Syntax::QualifiedName.check(&key, errors);
     match toleration.get("operator").text_or("Equal") {
-        Some("Exists") => report.forbid(&value, " when `operator` is \"Exists\""),
+        Some("Exists") => errors.forbid(&value, " when `operator` is \"Exists\""),
         Some("Equal") => {
-            report.require(&key, " unless `operator` is \"Exists\"");
-            Syntax::LabelValue.check(&value, report);
+            errors.require_when(&key, " unless `operator` is \"Exists\"");
+            Syntax::LabelValue.check(&value, errors);
         }
         _ => {}
     }
+
     if toleration.get("effect").text_or("").is_some_and(|effect| effect != "NoExecute") {
-        report.forbid(&toleration.get("tolerationSeconds"), " unless `effect` is \"NoExecute\"");
+        errors.forbid(&toleration.get("tolerationSeconds"), " unless `effect` is \"NoExecute\"");
     }
 }
 
-pub(super) fn node_selector_term(term: &Field<'_>, report: &mut ErrorList<'_>) {
+/// Mirrors `ValidateNodeSelectorRequirement` and `ValidateNodeFieldSelectorRequirement` in
+/// `pkg/apis/core/validation`.
+pub(super) fn node_selector_term(term: &Field<'_>, errors: &mut ErrorList<'_>) {
     for requirement in term.get("matchExpressions").items() {
-        metadata::requirement(&requirement, report);
+        metadata::selector_requirement(&requirement, errors);
         let values = requirement.get("values");
-        let compares = matches!(requirement.get("operator").text(), Some("Gt" | "Lt"));
-        if compares && !values.is_unknown() && values.value.items().len() != 1 {
-            report.invalid(&values, "have exactly one item with the operators `Gt` and `Lt`");
+        let is_comparison = matches!(requirement.get("operator").text(), Some("Gt" | "Lt"));
+        if is_comparison && !values.is_unknown() && values.value.items().len() != 1 {
+            errors.invalid(&values, "have exactly one item with the operators `Gt` and `Lt`");
         }
     }
-    term.select("matchFields.*.key").iter().for_each(|key| report.one_of(key, &["metadata.name"]));
+    for key in term.select("matchFields.*.key") {
+        errors.one_of(&key, &["metadata.name"]);
+    }
 }
 
-pub(super) fn pod_affinity_term(term: &Field<'_>, report: &mut ErrorList<'_>) {
-    Syntax::QualifiedName.check(&term.get("topologyKey"), report);
-    Syntax::DnsLabel.check_each(term, "namespaces.*", report);
+/// Mirrors `validatePodAffinityTerm` in `pkg/apis/core/validation`.
+pub(super) fn pod_affinity_term(term: &Field<'_>, errors: &mut ErrorList<'_>) {
+    Syntax::QualifiedName.check(&term.get("topologyKey"), errors);
+    Syntax::DnsLabel.check_each(term, "namespaces.*", errors);
 }
 
-pub(super) fn weighted_term(term: &Field<'_>, report: &mut ErrorList<'_>) {
-    report.range(&term.get("weight"), 1, 100);
+/// Mirrors `ValidatePreferredSchedulingTerms` and `validateWeightedPodAffinityTerms` in
+/// `pkg/apis/core/validation`.
+pub(super) fn weighted_term(term: &Field<'_>, errors: &mut ErrorList<'_>) {
+    errors.range(&term.get("weight"), 1, 100);
 }
 
-pub(super) fn spread_constraint(constraint: &Field<'_>, report: &mut ErrorList<'_>) {
-    report.at_least(&constraint.get("maxSkew"), 1);
-    report.at_least(&constraint.get("minDomains"), 1);
+/// Mirrors `validateTopologySpreadConstraints` and `validateMinDomains` in
+/// `pkg/apis/core/validation`.
+pub(super) fn spread_constraint(constraint: &Field<'_>, errors: &mut ErrorList<'_>) {
+    let min_domains = constraint.get("minDomains");
+    errors.at_least(&constraint.get("maxSkew"), 1);
+    errors.at_least(&min_domains, 1);
     if constraint.get("whenUnsatisfiable").is("ScheduleAnyway") {
-        report.forbid(
-            &constraint.get("minDomains"),
-            " unless `whenUnsatisfiable` is \"DoNotSchedule\"",
-        );
+        errors.forbid(&min_domains, " unless `whenUnsatisfiable` is \"DoNotSchedule\"");
     }
 }
 
-pub(super) fn priority_class(class: &Field<'_>, report: &mut ErrorList<'_>) {
-    let (name, value) = (class.get("metadata.name"), class.get("value"));
-    match name.text() {
-        None | Some("system-cluster-critical" | "system-node-critical") => {}
-        Some(text) if text.starts_with("system-") => {
-            _ = report.invalid(&name, "not start with `system-`")
-        }
-        Some(_) if value.int() > Some(1_000_000_000) => {
-            _ = report.invalid(&value, "be at most 1000000000")
-        }
-        Some(_) => {}
+/// Mirrors `ValidatePriorityClass` in `pkg/apis/scheduling/validation`.
+pub(super) fn priority_class(class: &Field<'_>, errors: &mut ErrorList<'_>) {
+    let name = class.get("metadata.name");
+    let Some(text) = name.text() else { return };
+    if matches!(text, "system-cluster-critical" | "system-node-critical") {
+        return;
+    }
+
+    let value = class.get("value");
+    if text.starts_with("system-") {
+        errors.invalid(&name, "not start with `system-`");
+    } else if value.int().is_some_and(|priority| priority > 1_000_000_000) {
+        errors.invalid(&value, "be at most 1000000000");
     }
 }
 
-pub(super) fn runtime_class(class: &Field<'_>, report: &mut ErrorList<'_>) {
-    Syntax::DnsLabel.check(&class.get("handler"), report);
+/// Mirrors `ValidateRuntimeClass` in `pkg/apis/node/validation`.
+pub(super) fn runtime_class(class: &Field<'_>, errors: &mut ErrorList<'_>) {
+    Syntax::DnsLabel.check(&class.get("handler"), errors);
 }

@@ -1,25 +1,34 @@
-//! The forms that names, keys, addresses and paths must have.
+//! The syntax of names, keys, addresses, ports and paths.
 
 use std::net::IpAddr;
 
+use crate::error_list::ErrorList;
 use crate::field::Field;
 use crate::json::Json;
-use crate::validate::ErrorList;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Syntax {
+    /// Mirrors `IsDNS1123Label` in `k8s.io/apimachinery/pkg/util/validation`.
     DnsLabel,
-    /// A label that starts with a letter.
+    /// Mirrors `IsDNS1035Label` in `k8s.io/apimachinery/pkg/util/validation`.
     Dns1035Label,
+    /// Mirrors `IsDNS1123Subdomain` in `k8s.io/apimachinery/pkg/util/validation`.
     DnsSubdomain,
+    /// Mirrors `IsPathSegmentName` in `k8s.io/apimachinery/pkg/api/validate/content`.
     PathSegment,
+    /// Mirrors `IsLabelKey` in `k8s.io/apimachinery/pkg/api/validate/content`.
     QualifiedName,
+    /// Mirrors `IsLabelValue` in `k8s.io/apimachinery/pkg/api/validate/content`.
     LabelValue,
+    /// Mirrors `IsValidPortName` in `k8s.io/apimachinery/pkg/util/validation`.
     PortName,
+    /// Mirrors `IsConfigMapKey` in `k8s.io/apimachinery/pkg/util/validation`.
     ConfigMapKey,
+    /// Mirrors `IsRelaxedEnvVarName` in `k8s.io/apimachinery/pkg/util/validation`.
     EnvVarName,
     Ip,
     Cidr,
+    /// Mirrors `validateLocalDescendingPath` in `pkg/apis/core/validation`.
     RelativePath,
 }
 
@@ -33,10 +42,10 @@ impl Syntax {
             Syntax::DnsSubdomain => text.len() <= 253 && text.split('.').all(is_dns_label),
             Syntax::PathSegment => !matches!(text, "." | "..") && !text.contains(['/', '%']),
             Syntax::QualifiedName => match text.split_once('/') {
-                Some((prefix, name)) => Syntax::DnsSubdomain.accepts(prefix) && is_word(name),
-                None => is_word(text),
+                Some((prefix, name)) => Syntax::DnsSubdomain.accepts(prefix) && is_label_name(name),
+                None => is_label_name(text),
             },
-            Syntax::LabelValue => text.is_empty() || is_word(text),
+            Syntax::LabelValue => text.is_empty() || is_label_name(text),
             Syntax::PortName => {
                 text.len() <= 15
                     && is_dns_label(text)
@@ -45,19 +54,18 @@ impl Syntax {
             }
             Syntax::ConfigMapKey => {
                 (1..=253).contains(&text.len())
-                    && text.chars().all(is_word_character)
+                    && text.chars().all(is_name_character)
                     && text != "."
                     && !text.starts_with("..")
             }
             Syntax::EnvVarName => text.chars().all(|c| matches!(c, ' '..='~') && c != '='),
             Syntax::Ip => is_ip(text),
             Syntax::Cidr => is_cidr(text),
-            Syntax::RelativePath => {
-                !text.starts_with('/') && !text.split('/').any(|part| part == "..")
-            }
+            Syntax::RelativePath => !text.starts_with('/') && !has_parent_segment(text),
         }
     }
 
+    /// Returns the words that follow "must" in a message.
     pub fn requirement(self) -> &'static str {
         match self {
             Syntax::DnsLabel => "be at most 63 lower-case letters, digits and inner `-`",
@@ -69,11 +77,13 @@ impl Syntax {
             }
             Syntax::PathSegment => "not contain `/` or `%`, or be `.` or `..`",
             Syntax::QualifiedName => {
-                "be at most 63 letters, digits and inner `-`, `_` and `.`, after an optional `domain/`"
+                "be at most 63 letters, digits and inner `-`, `_` and `.`, after an optional \
+                 `domain/`"
             }
             Syntax::LabelValue => "be at most 63 letters, digits and inner `-`, `_` and `.`",
             Syntax::PortName => {
-                "be a port name: at most 15 lower-case letters, digits and single inner `-`, with a letter"
+                "be a port name: at most 15 lower-case letters, digits and single inner `-`, with \
+                 a letter"
             }
             Syntax::ConfigMapKey => {
                 "be at most 253 letters, digits, `-`, `_` and `.`, and not start with `..`"
@@ -85,127 +95,154 @@ impl Syntax {
         }
     }
 
-    /// Holds a string that is set to this form.
-    pub fn check(self, field: &Field<'_>, report: &mut ErrorList<'_>) {
-        let Some(text) = field.text().filter(|text| !self.accepts(text)) else { return };
-        let violation = report.invalid(field, self.requirement());
-        let is_name = matches!(
-            self,
-            Syntax::DnsLabel | Syntax::Dns1035Label | Syntax::DnsSubdomain | Syntax::PortName
-        );
-        let dashed = text.trim().to_lowercase().replace(['_', ' '], "-");
-        let mended = [dashed.clone(), dashed.replace('.', "-")]
-            .into_iter()
-            .find(|name| is_name && self.accepts(name));
-        if let Some(name) = mended.or_else(|| {
-            (self == Syntax::Cidr && text.contains('.') && is_ip(text))
-                .then(|| format!("{text}/32"))
-        }) {
-            violation.propose(name.as_str().into());
+    /// Checks the field's string. An empty string counts as unset, and passes.
+    pub fn check(self, field: &Field<'_>, errors: &mut ErrorList<'_>) {
+        let Some(text) = field.text() else { return };
+        if self.accepts(text) {
+            return;
+        }
+        let error = errors.invalid(field, self.requirement());
+        if let Some(corrected) = self.correct(text) {
+            error.propose(corrected.as_str().into());
         }
     }
 
-    /// For a list's item or a Go pointer, where `""` is a value and not the lack of one.
-    pub fn check_non_empty(self, field: &Field<'_>, report: &mut ErrorList<'_>) {
+    /// Checks a list's item or a Go pointer, where the server takes `""` as a value and rejects it.
+    pub fn check_non_empty(self, field: &Field<'_>, errors: &mut ErrorList<'_>) {
         if field.is("") {
-            report.require(field, "");
+            errors.require(field);
         }
-        self.check(field, report);
+        self.check(field, errors);
     }
 
-    pub fn check_each(self, from: &Field<'_>, pattern: &str, report: &mut ErrorList<'_>) {
-        let check = if pattern.ends_with('*') && self != Syntax::LabelValue {
-            Syntax::check_non_empty
-        } else {
-            Syntax::check
-        };
-        from.select(pattern).iter().for_each(|field| check(self, field, report));
+    /// Checks each field that [`Field::select`] finds for `pattern`.
+    pub fn check_each(self, parent: &Field<'_>, pattern: &str, errors: &mut ErrorList<'_>) {
+        let rejects_empty = pattern.ends_with('*') && self != Syntax::LabelValue;
+        for field in parent.select(pattern) {
+            if rejects_empty {
+                self.check_non_empty(&field, errors);
+            } else {
+                self.check(&field, errors);
+            }
+        }
     }
 
-    pub fn check_keys(self, map: &Field<'_>, report: &mut ErrorList<'_>) {
-        for (_, member) in
-            map.entries().filter(|(key, member)| !self.accepts(key) && *member.value != Json::Null)
-        {
-            report.invalid_key(&member, self.requirement());
+    pub fn check_keys(self, map: &Field<'_>, errors: &mut ErrorList<'_>) {
+        for (key, member) in map.entries() {
+            if !self.accepts(key) && !member.is_null() {
+                errors.invalid_key(&member, self.requirement());
+            }
+        }
+    }
+
+    /// Returns the valid text that the user probably meant.
+    fn correct(self, text: &str) -> Option<String> {
+        match self {
+            Syntax::DnsLabel | Syntax::Dns1035Label | Syntax::DnsSubdomain | Syntax::PortName => {
+                let dashed = text.trim().to_lowercase().replace(['_', ' '], "-");
+                let without_dots = dashed.replace('.', "-");
+                [dashed, without_dots].into_iter().find(|name| self.accepts(name))
+            }
+            Syntax::Cidr if text.contains('.') && is_ip(text) => Some(format!("{text}/32")),
+            _ => None,
         }
     }
 }
 
-pub(super) fn port_number(field: &Field<'_>, report: &mut ErrorList<'_>) {
-    report.range(field, 1, 65535);
+/// Mirrors `IsValidPortNum` in `k8s.io/apimachinery/pkg/util/validation`.
+pub(super) fn port_number(field: &Field<'_>, errors: &mut ErrorList<'_>) {
+    errors.range(field, 1, 65535);
 }
 
-/// For a field in which 0 means unset.
-pub(super) fn optional_port_number(field: &Field<'_>, report: &mut ErrorList<'_>) {
+/// Checks a port in a field where 0 means unset.
+pub(super) fn optional_port_number(field: &Field<'_>, errors: &mut ErrorList<'_>) {
     if field.int() != Some(0) {
-        port_number(field, report);
+        port_number(field, errors);
     }
 }
 
-pub(super) fn port_number_or_name(field: &Field<'_>, report: &mut ErrorList<'_>) {
+/// Mirrors `ValidatePortNumOrName` in `pkg/apis/core/validation`.
+pub(super) fn port_number_or_name(field: &Field<'_>, errors: &mut ErrorList<'_>) {
     match field.text().and_then(|text| text.parse::<u16>().ok()) {
-        Some(number) => report
-            .invalid(
-                field,
-                "be a number or a port's name: as a string it is a name, and needs a letter",
-            )
-            .propose(Json::Int(number.into())),
-        None => Syntax::PortName.check(field, report),
+        Some(number) => {
+            let must = "be a number or a port's name: as a string it is a name, and needs a letter";
+            errors.invalid(field, must).propose(Json::Int(number.into()));
+        }
+        None => Syntax::PortName.check(field, errors),
     }
-    port_number(field, report);
+    port_number(field, errors);
 }
 
-/// A count or a percentage, which is returned.
+/// Checks a count or a percentage, and returns its number.
+///
+/// Mirrors `ValidatePositiveIntOrPercent` and `IsNotMoreThan100Percent` in
+/// `pkg/apis/apps/validation`.
 pub(super) fn count_or_percent(
     field: &Field<'_>,
-    most_percent: Option<i64>,
-    report: &mut ErrorList<'_>,
+    max_percent: Option<i64>,
+    errors: &mut ErrorList<'_>,
 ) -> Option<i64> {
-    report.at_least(field, 0);
+    errors.at_least(field, 0);
     let Some(text) = field.value.as_str() else { return field.int() };
-    let digits =
-        text.strip_suffix('%').filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()));
-    let percent = digits.and_then(|digits| digits.parse().ok());
-    match (percent, most_percent) {
-        (None, _) => {
-            let violation =
-                report.invalid(field, "be a whole number, or a percentage such as \"25%\"");
-            text.parse().into_iter().for_each(|count| violation.propose(Json::Int(count)));
+
+    let Some(percent) = parse_percent(text) else {
+        let error = errors.invalid(field, "be a whole number, or a percentage such as \"25%\"");
+        if let Ok(count) = text.parse() {
+            error.propose(Json::Int(count));
         }
-        (Some(percent), Some(most)) if percent > most => {
-            _ = report.invalid(field, format_args!("be at most {most}%"))
-        }
-        _ => {}
+        return None;
+    };
+    if let Some(max) = max_percent
+        && percent > max
+    {
+        errors.invalid(field, format_args!("be at most {max}%"));
     }
-    percent
+    Some(percent)
 }
 
-/// Older fields accept leading zeros, which Rust's parser does not.
+fn parse_percent(text: &str) -> Option<i64> {
+    text.strip_suffix('%').filter(|digits| is_digits(digits))?.parse().ok()
+}
+
+/// Unlike Rust's parser, this accepts leading zeros, as the server does in its older fields.
+///
+/// Mirrors `IsValidIPForLegacyField` in `k8s.io/apimachinery/pkg/util/validation`.
 pub(crate) fn is_ip(text: &str) -> bool {
-    let is_octet =
-        |part: &str| part.bytes().all(|byte| byte.is_ascii_digit()) && part.parse::<u8>().is_ok();
-    text.parse::<IpAddr>().is_ok() || text.split('.').count() == 4 && text.split('.').all(is_octet)
+    text.parse::<IpAddr>().is_ok()
+        || (text.split('.').count() == 4 && text.split('.').all(is_octet))
 }
 
+/// Mirrors `IsValidCIDRForLegacyField` in `k8s.io/apimachinery/pkg/util/validation`.
 pub(crate) fn is_cidr(text: &str) -> bool {
-    text.split_once('/').is_some_and(|(address, bits)| {
-        is_ip(address)
-            && bits
-                .parse::<u8>()
-                .is_ok_and(|bits| bits <= if address.contains(':') { 128 } else { 32 })
-    })
+    let Some((address, prefix_length)) = text.split_once('/') else { return false };
+    let max_length = if address.contains(':') { 128 } else { 32 };
+    is_ip(address) && prefix_length.parse::<u8>().is_ok_and(|length| length <= max_length)
 }
 
-/// Lower-case letters, digits and inner dashes, of any length.
+/// Whether the text is lower-case letters, digits and inner dashes. Its length is not checked.
 pub fn is_dns_label(text: &str) -> bool {
     has_alphanumeric_ends(text) && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
 }
 
-fn is_word(text: &str) -> bool {
-    text.len() <= 63 && has_alphanumeric_ends(text) && text.chars().all(is_word_character)
+/// Mirrors `validatePathNoBacksteps` in `pkg/apis/core/validation`.
+pub(super) fn has_parent_segment(path: &str) -> bool {
+    path.split('/').any(|segment| segment == "..")
 }
 
-fn is_word_character(c: char) -> bool {
+fn is_octet(text: &str) -> bool {
+    is_digits(text) && text.parse::<u8>().is_ok()
+}
+
+fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether the text is valid as the part of a label's key that follows the optional prefix.
+fn is_label_name(text: &str) -> bool {
+    text.len() <= 63 && has_alphanumeric_ends(text) && text.chars().all(is_name_character)
+}
+
+fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')
 }
 

@@ -1,189 +1,240 @@
-//! The CEL rules of a CRD. A rule counts only where it evaluates to false: the interpreter lacks
-//! some of what the server's has, so an error proves nothing.
+//! Runs the CEL rules of a CRD.
+//!
+//! A rule fails only if it evaluates to false. Our interpreter lacks some of the server's features,
+//! so an evaluation error proves nothing.
 
 mod cost;
+mod interpreter;
 mod value;
 
-use std::panic;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use kube_cel::KubeCelExt;
 use kube_cel::cel::objects::OptionalValue;
-use kube_cel::cel::parser::Parser;
-use kube_cel::cel::{Context, IdedExpr, Value};
+use kube_cel::cel::{Context, Value};
 
-use super::report::subject;
-use super::{Correlated, ErrorList, FieldErrorKind, with_defaults};
+use self::cost::{Budget, InputSize};
+use super::correlated::Correlated;
+use super::defaults::prune_and_default;
 use crate::api_resource::ApiResource;
+use crate::error_list::ErrorList;
 use crate::field::Field;
+use crate::field_error::FieldErrorKind;
 use crate::json::Json;
+use crate::message::{one_line, subject};
 use crate::path::{FieldPath, Step};
 use crate::schema::CelRule;
 
-/// In steps of evaluation, for one object. The server allows a rule a million of its own units.
-const COST_BUDGET: u64 = 5_000_000;
+/// A transition rule that rejects an update.
+#[derive(PartialEq)]
+pub(crate) struct FailedTransition {
+    pub field: FieldPath,
+    pub message: String,
+}
 
-static FUNCTIONS: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
+enum RuleOutcome {
+    /// The rule is true, or cannot be evaluated here.
+    Passed,
+    Failed {
+        /// The result of the rule's `messageExpression`.
+        computed_message: Option<String>,
+    },
+    TooCostly,
+}
 
-/// Runs the rules that need no earlier value, on an object that has its defaults.
+/// Runs the rules that need no old value. The object must already have its defaults.
+///
+/// Mirrors `Validator.Validate` in `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel`.
 pub(super) fn check(
     object: &Json,
-    kind: &ApiResource,
+    resource: &ApiResource,
     old: Option<&Json>,
-    report: &mut ErrorList<'_>,
+    errors: &mut ErrorList<'_>,
 ) {
-    let (object, old) =
-        (visible_to_rules(object, kind), old.map(|old| visible_to_rules(old, kind)));
-    let mut budget = COST_BUDGET;
-    visit(
-        &Correlated::root(&Field::root(&object), &kind.schema, old.as_ref()),
-        &mut |pair, rule| {
-            // A rule that can do without an earlier value also runs where there is none.
-            let applies = !is_transition(rule) || rule.optional_old_self && pair.old.is_none();
-            if !applies || pair.is_unchanged() {
-                return;
-            }
-            let at = pair.field.path();
-            match run(pair, rule, &mut budget) {
-                RuleOutcome::Passed => {}
-                RuleOutcome::TooCostly => {
-                    let message = format!(
-                        "a CEL rule on {} is too costly to evaluate, and was not checked",
-                        subject(&at)
-                    );
-                    report.push(FieldErrorKind::Limit, at, message);
-                }
-                RuleOutcome::Failed(computed) => {
-                    let path = error_path(&at, rule);
-                    let prefix = format!("{} breaks a rule of its CRD", subject(&path));
-                    let violation = report.push(
-                        FieldErrorKind::InvalidValue,
-                        path,
-                        format!("{prefix}: {}", rule_message(rule)),
-                    );
-                    if let Some(computed) = computed {
-                        violation.message = format!("{prefix}: {computed}");
-                        violation.quoted_paths.push(at);
-                    }
-                }
-            }
-        },
-    );
-}
+    let object = visible_to_rules(object, resource);
+    let old = old.map(|old| visible_to_rules(old, resource));
+    let root = Correlated::root(&Field::root(&object), &resource.schema, old.as_ref());
 
-/// The fields whose rules refuse the step from `old` to `new` for what it does at `changed`, with
-/// each rule's message.
-pub(crate) fn broken_transition(
-    old: &Json,
-    new: &Json,
-    kind: &ApiResource,
-    changed: &FieldPath,
-) -> Option<(FieldPath, String)> {
-    let new = with_defaults(new, &kind.schema);
-    // Where undoing this change alone mends a rule, or making it alone breaks it, the change is to
-    // blame.
-    let alone = old.with_field(&changed.0, new.at(changed).cloned());
-    let undone = new.with_field(&changed.0, old.at(changed).cloned());
-    let mut broken = broken_transitions(old, &new, kind, changed);
-    if !broken.is_empty() {
-        let [alone, undone] =
-            [alone, undone].map(|object| broken_transitions(old, &object, kind, changed));
-        broken.retain(|rule| {
-            rule.0.starts_with(changed) || alone.contains(rule) || !undone.contains(rule)
-        });
-    }
-    broken.pop()
-}
-
-fn broken_transitions(
-    old: &Json,
-    new: &Json,
-    kind: &ApiResource,
-    changed: &FieldPath,
-) -> Vec<(FieldPath, String)> {
-    let (old, new) = (visible_to_rules(old, kind), visible_to_rules(new, kind));
-    let (mut budget, mut broken) = (COST_BUDGET, Vec::new());
-    visit(&Correlated::root(&Field::root(&new), &kind.schema, Some(&old)), &mut |pair, rule| {
-        let at = pair.field.path();
-        let applies = is_transition(rule) && pair.old.is_some() && at.overlaps(changed);
-        if applies && matches!(run(pair, rule, &mut budget), RuleOutcome::Failed(_)) {
-            broken.push((error_path(&at, rule), rule_message(rule)));
+    let mut budget = Budget::for_object();
+    visit_rules(&root, &mut |node, rule| {
+        // With `optionalOldSelf`, a transition rule also runs where there is no old value.
+        let applies = !is_transition(rule) || (rule.optional_old_self && node.old.is_none());
+        if applies && !node.is_unchanged() {
+            check_rule(node, rule, &mut budget, errors);
         }
     });
-    broken
 }
 
-/// Of the metadata a rule sees only the names. A status subresource is not part of the write.
-fn visible_to_rules(object: &Json, kind: &ApiResource) -> Json {
-    let metadata = Field::root(object).get("metadata");
-    let names = ["name", "generateName"].map(|key| (key.into(), metadata.key(key).value.clone()));
-    let names = Json::Map(names.into_iter().filter(|(_, name)| *name != Json::Null).collect());
-    let object = object.with_field(&[Step::Key("metadata".into())], Some(names));
-    if kind.has_status { object.with_field(&[Step::Key("status".into())], None) } else { object }
-}
-
-fn visit(pair: &Correlated<'_>, on_rule: &mut impl FnMut(&Correlated<'_>, &CelRule)) {
-    if !pair.schema.cel_rules().is_empty()
-        && *pair.field.value != Json::Null
-        && pair.field.value.is_known()
-    {
-        pair.schema.cel_rules().iter().for_each(|rule| on_rule(pair, rule));
+fn check_rule(
+    node: &Correlated<'_>,
+    rule: &CelRule,
+    budget: &mut Budget,
+    errors: &mut ErrorList<'_>,
+) {
+    match run(node, rule, budget) {
+        RuleOutcome::Passed => {}
+        RuleOutcome::TooCostly => {
+            let path = node.field.path();
+            let message = format!(
+                "a CEL rule on {} is too costly to evaluate, and was not checked",
+                subject(&path)
+            );
+            errors.push(FieldErrorKind::Limit, path, message);
+        }
+        RuleOutcome::Failed { computed_message } => {
+            let path = error_path(node.field.path(), rule);
+            let prefix = format!("{} breaks a rule of its CRD", subject(&path));
+            let message = format!("{prefix}: {}", rule_message(rule));
+            let error = errors.push(FieldErrorKind::InvalidValue, path, message);
+            // A computed message may reveal any value that the rule can see.
+            if let Some(computed) = computed_message {
+                error.message = format!("{prefix}: {computed}");
+                error.quoted_paths.push(node.field.path());
+            }
+        }
     }
-    pair.children().for_each(|child| visit(&child, on_rule));
+}
+
+/// Finds a transition rule that rejects the update from `old` to `new` because of the change at
+/// `changed`.
+pub(crate) fn failed_transition(
+    old: &Json,
+    new: &Json,
+    resource: &ApiResource,
+    changed: &FieldPath,
+) -> Option<FailedTransition> {
+    let new = prune_and_default(new, &resource.schema);
+    let mut failures = run_transition_rules(old, &new, resource, changed);
+    if failures.is_empty() {
+        return None;
+    }
+
+    // A rule on a parent sees other changes too. This change is the cause if the rule fails with
+    // it alone, or passes without it.
+    let only_change = old.with_field(&changed.0, new.at(changed).cloned());
+    let without_change = new.with_field(&changed.0, old.at(changed).cloned());
+    let failures_alone = run_transition_rules(old, &only_change, resource, changed);
+    let failures_without = run_transition_rules(old, &without_change, resource, changed);
+    failures.retain(|failure| {
+        failure.field.starts_with(changed)
+            || failures_alone.contains(failure)
+            || !failures_without.contains(failure)
+    });
+    failures.pop()
+}
+
+/// Runs the transition rules at, above and below `changed`.
+fn run_transition_rules(
+    old: &Json,
+    new: &Json,
+    resource: &ApiResource,
+    changed: &FieldPath,
+) -> Vec<FailedTransition> {
+    let old = visible_to_rules(old, resource);
+    let new = visible_to_rules(new, resource);
+    let root = Correlated::root(&Field::root(&new), &resource.schema, Some(&old));
+
+    let mut budget = Budget::for_object();
+    let mut failures = Vec::new();
+    visit_rules(&root, &mut |node, rule| {
+        let path = node.field.path();
+        let applies = is_transition(rule) && node.old.is_some() && path.overlaps(changed);
+        if applies && matches!(run(node, rule, &mut budget), RuleOutcome::Failed { .. }) {
+            let field = error_path(path, rule);
+            failures.push(FailedTransition { field, message: rule_message(rule) });
+        }
+    });
+    failures
+}
+
+/// A rule sees only the names in `metadata`. It does not see a `status` that is a subresource,
+/// since that is not part of the write.
+fn visible_to_rules(object: &Json, resource: &ApiResource) -> Json {
+    let metadata = Field::root(object).get("metadata");
+    let names = ["name", "generateName"]
+        .into_iter()
+        .map(|key| (key.into(), metadata.key(key).value.clone()))
+        .filter(|(_, name)| *name != Json::Null)
+        .collect();
+
+    let object = object.with_field(&[Step::Key("metadata".into())], Some(Json::Map(names)));
+    if resource.has_status {
+        object.with_field(&[Step::Key("status".into())], None)
+    } else {
+        object
+    }
+}
+
+/// Calls `on_rule` for each rule on a value that is set and wholly known.
+fn visit_rules(node: &Correlated<'_>, on_rule: &mut impl FnMut(&Correlated<'_>, &CelRule)) {
+    let rules = node.schema.cel_rules();
+    if !rules.is_empty() && !node.field.is_null() && node.field.value.is_known() {
+        for rule in rules {
+            on_rule(node, rule);
+        }
+    }
+    for child in node.children() {
+        visit_rules(&child, on_rule);
+    }
 }
 
 fn is_transition(rule: &CelRule) -> bool {
     rule.rule.contains("oldSelf")
 }
 
-enum RuleOutcome {
-    /// Or cannot be evaluated here.
-    Passed,
-    /// With the result of its `messageExpression`.
-    Failed(Option<String>),
-    TooCostly,
-}
-
-fn run(pair: &Correlated<'_>, rule: &CelRule, budget: &mut u64) -> RuleOutcome {
-    if is_too_long(&rule.rule) {
+/// Mirrors `Validator.validateExpressions` in
+/// `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel`.
+fn run(node: &Correlated<'_>, rule: &CelRule, budget: &mut Budget) -> RuleOutcome {
+    if interpreter::is_too_complex(&rule.rule) {
         return RuleOutcome::TooCostly;
     }
-    let Some(expression) = rule.expression.get_or_init(|| parse(&rule.rule)) else {
+    let Some(expression) = rule.expression.get_or_init(|| interpreter::parse(&rule.rule)) else {
         return RuleOutcome::Passed;
     };
-    let extent = cost::InputSize::of([Some(pair.field.value), pair.old].into_iter().flatten());
-    // This interpreter counts a string's bytes, and the server's its characters.
-    if !extent.is_ascii && rule.rule.contains("size") {
+
+    let input = InputSize::measure(node.field.value, node.old);
+    // Our interpreter's `size` counts the bytes of a string, and the server's its characters.
+    if !input.is_ascii && rule.rule.contains("size") {
         return RuleOutcome::Passed;
     }
-    let mut afford = |expression| {
-        budget.checked_sub(extent.cost(expression)).map(|left| *budget = left).is_some()
-    };
-    if !afford(expression) {
+    if !budget.try_spend(input.cost(expression)) {
         return RuleOutcome::TooCostly;
     }
-    let scope = scope(pair, rule);
-    if evaluate(&scope, expression) != Some(Value::Bool(false)) {
+
+    let scope = scope(node, rule);
+    if interpreter::evaluate(&scope, expression) != Some(Value::Bool(false)) {
         return RuleOutcome::Passed;
     }
-    let message = rule.message_expression.as_deref().and_then(parse);
-    match message
-        .as_ref()
-        .filter(|message| afford(message))
-        .and_then(|message| evaluate(&scope, message))
-    {
-        Some(Value::String(text)) if !text.trim().is_empty() => {
-            RuleOutcome::Failed(Some(one_line(&text)))
-        }
-        _ => RuleOutcome::Failed(None),
+    RuleOutcome::Failed { computed_message: compute_message(rule, &scope, &input, budget) }
+}
+
+/// Mirrors `evalMessageExpression` in `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel`.
+fn compute_message(
+    rule: &CelRule,
+    scope: &Context<'_>,
+    input: &InputSize,
+    budget: &mut Budget,
+) -> Option<String> {
+    let expression = interpreter::parse(rule.message_expression.as_deref()?)?;
+    if !budget.try_spend(input.cost(&expression)) {
+        return None;
+    }
+    match interpreter::evaluate(scope, &expression)? {
+        Value::String(text) if !text.trim().is_empty() => Some(one_line(&text)),
+        _ => None,
     }
 }
 
-fn scope(pair: &Correlated<'_>, rule: &CelRule) -> Context<'static> {
-    let convert = |node| value::convert(node, pair.schema, is_transition(rule));
-    let mut scope = FUNCTIONS.new_inner_scope();
-    scope.add_variable_from_value("self", convert(pair.field.value));
-    let old = pair.old.filter(|_| is_transition(rule)).map(convert);
+/// Binds `self` and `oldSelf`.
+fn scope(node: &Correlated<'_>, rule: &CelRule) -> Context<'static> {
+    let is_transition = is_transition(rule);
+    let new = value::convert(node.field.value, node.schema, is_transition);
+    let old = match node.old {
+        Some(old) if is_transition => Some(value::convert(old, node.schema, is_transition)),
+        _ => None,
+    };
+
+    let mut scope = interpreter::new_scope();
+    scope.add_variable_from_value("self", new);
     if rule.optional_old_self {
         let optional = old.map_or_else(OptionalValue::none, OptionalValue::of);
         scope.add_variable_from_value("oldSelf", Value::Opaque(Arc::new(optional)));
@@ -193,51 +244,23 @@ fn scope(pair: &Correlated<'_>, rule: &CelRule) -> Context<'static> {
     scope
 }
 
-/// The parser recurses for each bracket, even past its own limit, and for each link of a chain such
-/// as `a + b + c`.
-fn is_too_long(text: &str) -> bool {
-    const MOST_LINKS: usize = 400;
-    const DEEPEST: usize = 20;
-    let mut depths = text.chars().scan(0_usize, |depth, c| {
-        *depth = (*depth + usize::from("([{".contains(c)))
-            .saturating_sub(usize::from(")]}".contains(c)));
-        Some(*depth)
-    });
-    text.matches(['.', '+', '-', '*', '/', '%', '(', '[', '<', '>', '=', '?']).count() > MOST_LINKS
-        || depths.any(|depth| depth > DEEPEST)
-}
-
-/// The generated parser panics on some faults of syntax.
-fn parse(text: &str) -> Option<IdedExpr> {
-    let parse =
-        || Parser::new().enable_optional_syntax(true).max_recursion_depth(32).parse(text).ok();
-    (!is_too_long(text)).then(|| panic::catch_unwind(parse).ok()?)?
-}
-
-fn evaluate(scope: &Context<'_>, expression: &IdedExpr) -> Option<Value> {
-    panic::catch_unwind(panic::AssertUnwindSafe(|| scope.resolve(expression).ok())).ok()?
-}
-
-/// The rule's own `fieldPath`, such as `.limits['cpu']`, below the value that it is about.
-fn error_path(at: &FieldPath, rule: &CelRule) -> FieldPath {
-    let quoted_and_plain = rule.field_path.as_deref().unwrap_or_default().split('\'').enumerate();
-    let keys = quoted_and_plain.flat_map(|(index, part)| match index % 2 {
-        0 => part.split(['.', '[', ']']).filter(|key| !key.is_empty()).collect(),
-        _ => vec![part],
-    });
-    keys.fold(at.clone(), |path, key| path.key(key))
+/// Appends the rule's `fieldPath`, such as `.limits['cpu']`, to the path of the rule's value.
+///
+/// Mirrors `ValidFieldPath` in `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel`.
+fn error_path(mut path: FieldPath, rule: &CelRule) -> FieldPath {
+    let Some(field_path) = &rule.field_path else { return path };
+    for (index, part) in field_path.split('\'').enumerate() {
+        let is_quoted = index % 2 == 1;
+        if is_quoted {
+            path.0.push(Step::Key(part.into()));
+        } else {
+            let keys = part.split(['.', '[', ']']).filter(|key| !key.is_empty());
+            path.0.extend(keys.map(|key| Step::Key(key.into())));
+        }
+    }
+    path
 }
 
 fn rule_message(rule: &CelRule) -> String {
     one_line(rule.message.as_deref().unwrap_or(&rule.rule))
-}
-
-pub(crate) fn one_line(text: &str) -> String {
-    const LONGEST: usize = 400;
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.len() <= LONGEST {
-        line
-    } else {
-        format!("{}...", &line[..line.floor_char_boundary(LONGEST)])
-    }
 }

@@ -1,49 +1,19 @@
-//! What a schema asks of values that have the right type.
+//! The second stage of validation: what a schema requires of values that have the right type.
 
-use regex::RegexBuilder;
 use rustc_hash::FxHashMap;
 
-use super::{Correlated, ErrorList, FieldEdit, FieldErrorKind, formats};
+use super::correlated::Correlated;
+use super::{bounds, formats};
 use crate::api_resource::ApiResource;
+use crate::error_list::ErrorList;
 use crate::field::Field;
+use crate::field_error::FieldErrorKind;
 use crate::json::Json;
+use crate::omitempty::omits_zero;
 use crate::schema::{Constraints, LazySchema, ListType, Schema, SchemaType};
-use crate::stored_form::omits_zero;
 
-pub(super) fn check(
-    root: &Field<'_>,
-    kind: &ApiResource,
-    old: Option<&Json>,
-    report: &mut ErrorList<'_>,
-) {
-    visit(
-        &Correlated::root(root, &kind.schema, old.filter(|_| kind.is_custom)),
-        !kind.is_custom,
-        report,
-    );
-}
-
-/// `is_go` says that a Go type stands behind the schema, and the server's own code enforces it,
-/// more loosely.
-fn visit(pair: &Correlated<'_>, is_go: bool, report: &mut ErrorList<'_>) {
-    let Correlated { field, schema, .. } = pair;
-    if matches!(field.value, Json::Unknown | Json::Null) {
-        return;
-    }
-    let is_go = is_go || schema.short_name() == "ObjectMeta";
-    let before = report.items.len();
-    if is_go {
-        go_value(field, schema, report);
-    } else {
-        custom_value(field, schema, report);
-    }
-    if report.items.len() > before && pair.is_unchanged() {
-        report.items.truncate(before);
-    }
-    pair.children().for_each(|child| visit(&child, is_go, report));
-}
-
-/// Required as published, yet the server defaults them or accepts their zero.
+/// The types and fields that are published as required, although the server gives them a default or
+/// accepts their zero value.
 const NOT_ENFORCED: &[(&str, &str)] = &[
     ("CSIDriver", "spec"),
     ("CSINode", "spec"),
@@ -68,236 +38,243 @@ const NOT_ENFORCED: &[(&str, &str)] = &[
     ("TokenRequest", "audience"),
 ];
 
-fn go_value(field: &Field<'_>, schema: &Schema, report: &mut ErrorList<'_>) {
-    for name in schema.required.iter().filter(|name| is_enforced(schema, name)) {
-        report.require(&field.key(name), "");
+pub(super) fn check(
+    root: &Field<'_>,
+    resource: &ApiResource,
+    old: Option<&Json>,
+    errors: &mut ErrorList<'_>,
+) {
+    // The server ratchets only custom resources value by value.
+    let old = if resource.is_custom { old } else { None };
+    visit(&Correlated::root(root, &resource.schema, old), !resource.is_custom, errors);
+}
+
+/// `is_go_type` means that the schema only describes a Go type. The server does not enforce such a
+/// schema, but runs Go code that is more lenient.
+///
+/// Mirrors `ratchetingValueValidator.Validate` in
+/// `k8s.io/apiextensions-apiserver/pkg/apiserver/validation`.
+fn visit(node: &Correlated<'_>, is_go_type: bool, errors: &mut ErrorList<'_>) {
+    let Correlated { field, schema, .. } = node;
+    if field.is_unknown() || field.is_null() {
+        return;
     }
+
+    let is_go_type = is_go_type || schema.short_name() == "ObjectMeta";
+    let count_before = errors.items.len();
+    if is_go_type {
+        check_go_value(field, schema, errors);
+    } else {
+        check_custom_value(field, schema, errors);
+    }
+    if errors.items.len() > count_before && node.is_unchanged() {
+        errors.items.truncate(count_before);
+    }
+
+    for child in node.children() {
+        visit(&child, is_go_type, errors);
+    }
+}
+
+fn check_go_value(field: &Field<'_>, schema: &Schema, errors: &mut ErrorList<'_>) {
+    for name in enforced_required_fields(schema) {
+        errors.require(&field.key(name));
+    }
+    check_empty_members(field, schema, errors);
+    check_empty_items(field, schema, errors);
+
+    let allowed = &schema.enum_values;
+    if field.is_set() && !allowed.is_empty() && !allowed.contains(field.value) {
+        errors.not_supported(field, allowed);
+    }
+    formats::check_go(field, schema, errors);
+    check_duplicate_items(field, schema, FieldErrorKind::DuplicateKey, errors);
+}
+
+fn enforced_required_fields(schema: &Schema) -> impl Iterator<Item = &str> {
+    let names = schema.required.iter().map(|name| name.as_str());
+    names.filter(|name| !NOT_ENFORCED.contains(&(schema.short_name(), name)))
+}
+
+/// An empty string in an enum field means unset, unless the field is a pointer.
+fn check_empty_members(field: &Field<'_>, schema: &Schema, errors: &mut ErrorList<'_>) {
     for (key, member) in field.entries() {
-        // An empty string is the field's zero, unless the field is a pointer.
-        let allowed = schema.property(key).map_or(&[][..], |property| &property.enum_values);
         if member.is("")
-            && !allowed.is_empty()
-            && !allowed.contains(member.value)
+            && let Some(property) = schema.property(key)
+            && !property.enum_values.is_empty()
+            && !property.enum_values.contains(member.value)
             && is_pointer(schema, key)
+            // This one is a pointer, but the server lets it be empty.
+            && key != "reclaimPolicy"
         {
-            report.not_supported(&member, allowed);
+            errors.not_supported(&member, &property.enum_values);
         }
     }
-    if let Some(item_schema) = schema.items() {
-        for item in field.items().filter(Field::is_unset) {
-            if !item_schema.enum_values.is_empty() {
-                report.not_supported(&item, &item_schema.enum_values);
-            } else if item_schema.required.iter().any(|name| is_enforced(item_schema, name)) {
-                report.invalid(&item, "not be null");
+}
+
+/// Go decodes a null item as the zero value, which no enum or struct with required fields allows.
+fn check_empty_items(list: &Field<'_>, schema: &Schema, errors: &mut ErrorList<'_>) {
+    let Some(item_schema) = schema.items() else { return };
+    for item in list.items().filter(Field::is_unset) {
+        if !item_schema.enum_values.is_empty() {
+            errors.not_supported(&item, &item_schema.enum_values);
+        } else if enforced_required_fields(item_schema).next().is_some() {
+            errors.invalid(&item, "not be null");
+        }
+    }
+}
+
+/// The schema does not say which fields are Go pointers, so this rules out those that cannot be.
+fn is_pointer(owner: &Schema, key: &str) -> bool {
+    !owner.is_required(key)
+        && !omits_zero(owner, key)
+        && owner.property(key).is_some_and(|property| property.default.is_none())
+}
+
+/// Mirrors `SchemaValidator.Validate` in `k8s.io/kube-openapi/pkg/validation/validate`.
+fn check_custom_value(field: &Field<'_>, schema: &Schema, errors: &mut ErrorList<'_>) {
+    if let Some(map) = field.value.as_map() {
+        let type_meta: &[&str] =
+            if schema.embedded_resource { &["apiVersion", "kind"] } else { &[] };
+        let declared = schema.required.iter().map(|name| name.as_str());
+        for name in declared.chain(type_meta.iter().copied()) {
+            if map.get(name).is_none() {
+                errors.require(&field.key(name));
             }
         }
     }
-    if field.is_set() && !schema.enum_values.is_empty() && !schema.enum_values.contains(field.value)
+
+    if !schema.enum_values.is_empty()
+        && field.value.is_known()
+        && !schema.enum_values.iter().any(|allowed| allowed.equals(field.value))
     {
-        report.not_supported(field, &schema.enum_values);
+        errors.not_supported(field, &schema.enum_values);
+        return;
     }
-    formats::check_go(field, schema, report);
-    duplicate_items(field, schema, FieldErrorKind::DuplicateKey, report);
-}
 
-fn is_enforced(owner: &Schema, required: &str) -> bool {
-    !NOT_ENFORCED.contains(&(owner.short_name(), required))
-}
-
-fn is_pointer(owner: &Schema, key: &str) -> bool {
-    // This one is a pointer, and yet the server lets it be empty.
-    key != "reclaimPolicy"
-        && !owner.is_required(key)
-        && !omits_zero(owner, key)
-        && owner.property(key).is_some_and(|it| it.default.is_none())
-}
-
-fn custom_value(field: &Field<'_>, schema: &Schema, report: &mut ErrorList<'_>) {
-    let embedded = ["apiVersion", "kind"].into_iter().filter(|_| schema.embedded_resource);
-    for name in schema.required.iter().map(|name| name.as_str()).chain(embedded) {
-        if field.value.as_map().is_some_and(|map| map.get(name).is_none()) {
-            report.require(&field.key(name), "");
-        }
-    }
-    let is_allowed = || schema.enum_values.iter().any(|allowed| allowed.equals(field.value));
-    if !schema.enum_values.is_empty() && field.value.is_known() && !is_allowed() {
-        return report.not_supported(field, &schema.enum_values);
-    }
-    formats::check_custom(field, schema, report);
-    duplicate_items(field, schema, FieldErrorKind::InvalidValue, report);
+    formats::check_custom(field, schema, errors);
+    check_duplicate_items(field, schema, FieldErrorKind::InvalidValue, errors);
     if let Some(constraints) = &schema.constraints {
-        number(field, constraints, report);
-        size(field, constraints, report);
-        pattern(field, constraints, report);
-        combinators(field, schema, constraints, report);
+        bounds::check(field, constraints, errors);
+        check_combinators(field, schema, constraints, errors);
     }
 }
 
-fn duplicate_items(
+/// Mirrors `ValidateListSetsAndMaps` in
+/// `k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype`.
+fn check_duplicate_items(
     list: &Field<'_>,
     schema: &Schema,
     kind: FieldErrorKind,
-    report: &mut ErrorList<'_>,
+    errors: &mut ErrorList<'_>,
 ) {
     if schema.list_type == ListType::Atomic || list.value.items().len() < 2 {
         return;
     }
-    let mut seen = FxHashMap::default();
+
+    let mut first_indexes = FxHashMap::default();
     for (index, item) in list.items().enumerate() {
-        let keys = schema
-            .list_map_keys
-            .iter()
-            .map(|name| schema.item_key(item.value, name).cloned().unwrap_or_default());
-        let identity = if schema.list_type == ListType::Set {
-            item.value.clone()
-        } else {
-            Json::List(keys.collect())
-        };
+        let identity = item_identity(item.value, schema);
         if !identity.is_known() {
             continue;
         }
-        let first = *seen.entry(identity.to_string()).or_insert(index);
-        if first != index {
-            let key = schema
-                .list_map_keys
-                .iter()
-                .map(|name| item.key(name))
-                .find(Field::is_set)
-                .unwrap_or(item);
-            let names = schema.list_map_keys.join("` and `");
-            let same = if names.is_empty() { "value".to_owned() } else { format!("`{names}`") };
-            report.push_quoting(
-                kind,
-                &key,
-                format_args!("be unique: item {first} of the list has the same {same}"),
-            );
-        }
-    }
-}
-
-fn number(field: &Field<'_>, limits: &Constraints, report: &mut ErrorList<'_>) {
-    let Some(number) = field.value.as_number() else { return };
-    let bounds = [
-        (limits.minimum, limits.exclusive_minimum, -1.0, ["at least", "above"]),
-        (limits.maximum, limits.exclusive_maximum, 1.0, ["at most", "below"]),
-    ];
-    for (bound, is_exclusive, outward, words) in bounds {
-        let Some(bound) = bound
-            .filter(|bound| (number - bound) * outward > 0.0 || is_exclusive && number == *bound)
-        else {
+        let first = *first_indexes.entry(identity.to_string()).or_insert(index);
+        if first == index {
             continue;
-        };
-        let nearest = Json::Float(bound).as_int().map_or(Json::Float(bound), Json::Int);
-        let violation =
-            report.invalid(field, format_args!("be {} {bound}", words[usize::from(is_exclusive)]));
-        violation.edit = (!is_exclusive).then_some(FieldEdit::Set(nearest));
-    }
-    let is_multiple = |factor: &f64| (number / factor - (number / factor).round()).abs() < 1e-6;
-    if let Some(factor) = limits.multiple_of.filter(|factor| *factor > 0.0 && !is_multiple(factor))
-    {
-        report.invalid(field, format_args!("be a multiple of {factor}"));
-    }
-}
-
-fn size(field: &Field<'_>, limits: &Constraints, report: &mut ErrorList<'_>) {
-    let (size, unit) = match field.value {
-        Json::String(text) => (text.chars().count(), "character"),
-        Json::List(items) => (items.len(), "item"),
-        // An unknown member may turn out null, and be dropped.
-        Json::Map(map) if !map.open && map.entries().iter().all(|(_, it)| *it != Json::Unknown) => {
-            (map.entries().len(), "key")
         }
-        _ => return,
-    };
-    let too_few = limits.min_size.filter(|least| size < *least).map(|least| ("least", least));
-    if let Some((end, count)) =
-        too_few.or(limits.max_size.filter(|most| size > *most).map(|most| ("most", most)))
-    {
-        report.invalid(
-            field,
-            format_args!("have at {end} {count} {unit}{}", if count == 1 { "" } else { "s" }),
-        );
+
+        let keys = &schema.list_map_keys;
+        let written_key = keys.iter().map(|name| item.key(name)).find(Field::is_set);
+        let names = keys.join("` and `");
+        let same = if names.is_empty() { "value".to_owned() } else { format!("`{names}`") };
+        let must = format!("be unique: item {first} of the list has the same {same}");
+        errors.push_quoting(kind, &written_key.unwrap_or(item), must);
     }
 }
 
-fn pattern(field: &Field<'_>, limits: &Constraints, report: &mut ErrorList<'_>) {
-    let (Some(pattern), Some(text)) = (&limits.pattern, field.value.as_str()) else { return };
-    // Go's classes such as `\w` are ASCII and Rust's are not: they agree only on ASCII text. The
-    // two also read `&&`, `--` and `~~` in a class differently.
-    let differs = ["&&", "--", "~~"].iter().any(|operator| pattern.contains(operator))
-        || !text.is_ascii()
-            && [r"\W", r"\D", r"\S", r"\b", r"\B", "[^"]
-                .iter()
-                .any(|class| pattern.contains(class));
-    let regex =
-        limits.regex.get_or_init(|| RegexBuilder::new(pattern).size_limit(1 << 22).build().ok());
-    if !differs && regex.as_ref().is_some_and(|regex| !regex.is_match(text)) {
-        report.invalid(field, format_args!("match `{}`", pattern.replace('\n', " ")));
+/// Returns what must be unique in the list: the item itself in a set, or else its keys.
+fn item_identity(item: &Json, list: &Schema) -> Json {
+    if list.list_type == ListType::Set {
+        return item.clone();
     }
+    let keys = list.list_map_keys.iter().map(|name| list.item_key(item, name));
+    Json::List(keys.map(|key| key.cloned().unwrap_or_default()).collect())
 }
 
-fn combinators(
+/// Checks `allOf`, `anyOf`, `oneOf` and `not`.
+///
+/// Mirrors `schemaPropsValidator.Validate` in `k8s.io/kube-openapi/pkg/validation/validate`.
+fn check_combinators(
     field: &Field<'_>,
     schema: &Schema,
-    limits: &Constraints,
-    report: &mut ErrorList<'_>,
+    constraints: &Constraints,
+    errors: &mut ErrorList<'_>,
 ) {
-    for part in &limits.all_of {
-        visit(&Correlated::root(field, part.get(), None), false, report);
+    for subschema in &constraints.all_of {
+        visit(&Correlated::root(field, subschema.get(), None), false, errors);
     }
-    // An int-or-string spells its two types as alternatives, and its type is already checked.
+    // An int-or-string lists its two types as alternatives, and its type is already checked.
     if !field.value.is_known() || schema.ty == SchemaType::IntOrString {
         return;
     }
-    let fault = |part: &LazySchema| {
-        let mut trial = report.empty_copy();
-        visit(&Correlated::root(field, part.get(), None), false, &mut trial);
-        trial.items.into_iter().next().map(|violation| violation.masked_message)
-    };
-    let [any_of, one_of] =
-        [&limits.any_of, &limits.one_of].map(|parts| parts.iter().map(fault).collect::<Vec<_>>());
-    let is_excluded = limits
-        .not
-        .as_ref()
-        .is_some_and(|part| fault(part).is_none() && is_fully_checked(part.get()));
-    for faults in [&any_of, &one_of].into_iter().filter(|faults| !faults.is_empty()) {
-        if let Some(faults) = faults.iter().cloned().collect::<Option<Vec<_>>>() {
-            report.invalid(
-                field,
-                format_args!("meet one of its schema's alternatives: {}", faults.join(", or ")),
-            );
-        }
-    }
-    let met = limits
-        .one_of
-        .iter()
-        .zip(&one_of)
-        .filter(|(part, fault)| fault.is_none() && is_fully_checked(part.get()));
-    if met.count() > 1 {
-        let keys: Vec<_> = limits
+
+    check_alternatives(field, &constraints.any_of, errors);
+    let met = check_alternatives(field, &constraints.one_of, errors);
+    if met.into_iter().filter(|alternative| is_fully_checked(alternative)).count() > 1 {
+        let keys: Vec<_> = constraints
             .one_of
             .iter()
-            .flat_map(|part| &part.get().required)
+            .flat_map(|alternative| &alternative.get().required)
             .map(|key| key.as_str())
             .collect();
-        let about =
+        let note =
             if keys.is_empty() { String::new() } else { format!(" (`{}`)", keys.join("`, `")) };
-        report.invalid(field, format_args!("meet only one of its schema's alternatives{about}"));
+        errors.invalid(field, format_args!("meet only one of its schema's alternatives{note}"));
     }
-    if is_excluded {
-        report.invalid(field, "not have a form that its schema excludes");
+
+    if let Some(excluded) = &constraints.not
+        && first_error(field, excluded.get(), errors).is_none()
+        && is_fully_checked(excluded.get())
+    {
+        errors.invalid(field, "not have a form that its schema excludes");
     }
 }
 
-/// Whether finding no fault proves that a value meets the schema. Formats and patterns are checked
-/// only in part.
+/// Reports a value that meets none of the alternatives. Returns those in which it has no error.
+fn check_alternatives<'s>(
+    field: &Field<'_>,
+    alternatives: &'s [LazySchema],
+    errors: &mut ErrorList<'_>,
+) -> Vec<&'s Schema> {
+    let mut met = Vec::new();
+    let mut messages = Vec::new();
+    for alternative in alternatives.iter().map(LazySchema::get) {
+        match first_error(field, alternative, errors) {
+            Some(message) => messages.push(message),
+            None => met.push(alternative),
+        }
+    }
+
+    if met.is_empty() && !messages.is_empty() {
+        let messages = messages.join(", or ");
+        errors.invalid(field, format_args!("meet one of its schema's alternatives: {messages}"));
+    }
+    met
+}
+
+/// Tries the value against a schema without reporting, and returns the first masked message.
+fn first_error(field: &Field<'_>, schema: &Schema, errors: &ErrorList<'_>) -> Option<String> {
+    let mut trial = errors.empty_copy();
+    visit(&Correlated::root(field, schema, None), false, &mut trial);
+    trial.items.into_iter().next().map(|error| error.masked_message)
+}
+
+/// Whether a value with no error certainly meets the schema. Formats and patterns are checked only
+/// in part.
 fn is_fully_checked(schema: &Schema) -> bool {
-    let parts = schema
-        .constraints
-        .iter()
-        .flat_map(|it| it.all_of.iter().chain(&it.any_of).chain(&it.one_of).chain(&it.not));
-    let below = schema.properties().map(|(_, property)| property).chain(schema.items());
     schema.format.is_empty()
         && schema.pattern().is_none()
-        && parts.map(LazySchema::get).chain(below).all(is_fully_checked)
+        && schema.constraints.as_ref().is_none_or(|own| own.subschemas().all(is_fully_checked))
+        && schema.properties().all(|(_, property)| is_fully_checked(property))
+        && schema.items().is_none_or(is_fully_checked)
 }

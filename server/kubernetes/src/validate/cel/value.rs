@@ -1,81 +1,98 @@
-//! An object's values as a CEL rule sees them.
+//! Converts an object's values to those that a CEL rule sees.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use kube_cel::cel::{IdedExpr, Value};
 
-use super::{FUNCTIONS, evaluate, parse};
-use crate::json::Json;
+use super::interpreter;
+use crate::encoding::decode_base64;
+use crate::json::{Json, JsonMap};
 use crate::schema::{ListType, Schema, SchemaType};
-use crate::validate::formats::decode_base64;
 
-/// The server compares sets and keyed lists in any order. `sorted` gives them one order, so that
-/// `==` agrees.
-pub(super) fn convert(node: &Json, schema: &Schema, sorted: bool) -> Value {
-    match node {
+#[rustfmt::skip]
+const RESERVED_WORDS: &[&str] = &[
+    "true", "false", "null", "in", "as", "break", "const", "continue", "else", "for", "function",
+    "if", "import", "let", "loop", "package", "namespace", "return", "var", "void", "while",
+];
+
+/// The server ignores order when it compares sets and keyed lists. With `sort_lists` they are put
+/// in one order, so that our `==` agrees.
+///
+/// Mirrors `UnstructuredToVal` in `k8s.io/apiserver/pkg/cel/common`.
+pub(super) fn convert(value: &Json, schema: &Schema, sort_lists: bool) -> Value {
+    match value {
         Json::Unknown | Json::Null => Value::Null,
-        Json::Bool(value) => Value::Bool(*value),
+        Json::Bool(flag) => Value::Bool(*flag),
         Json::Int(number) if schema.ty == SchemaType::Number => Value::Float(*number as f64),
         Json::Int(number) => Value::Int(*number),
-        Json::Float(number) => node
-            .as_int()
-            .filter(|_| schema.ty == SchemaType::Integer)
-            .map_or(Value::Float(*number), Value::Int),
+        Json::Float(number) => match value.as_int() {
+            Some(whole) if schema.ty == SchemaType::Integer => Value::Int(whole),
+            _ => Value::Float(*number),
+        },
         Json::String(text) => {
-            formatted(text, &schema.format).unwrap_or_else(|| text.as_str().into())
+            parse_formatted(text, &schema.format).unwrap_or_else(|| text.as_str().into())
         }
-        Json::List(items) => {
-            let mut items: Vec<_> = items.iter().collect();
-            if sorted && schema.list_type != ListType::Atomic {
-                items.sort_by_cached_key(|item| item.to_string());
-            }
-            let schema = schema.items().unwrap_or(Schema::any());
-            Value::List(Arc::new(
-                items.into_iter().map(|item| convert(item, schema, sorted)).collect(),
-            ))
-        }
-        Json::Map(map) => {
-            let mut members = HashMap::<String, Value>::new();
-            for (key, member) in map.entries() {
-                match schema.property(key) {
-                    // To a rule, a null field is not set.
-                    Some(_) if *member == Json::Null => {}
-                    Some(property) => members
-                        .extend(names(key).map(|name| (name, convert(member, property, sorted)))),
-                    None => {
-                        let schema = schema.additional().unwrap_or(Schema::any());
-                        members.insert(key.to_string(), convert(member, schema, sorted));
-                    }
-                }
-            }
-            members.into()
-        }
+        Json::List(items) => convert_list(items, schema, sort_lists),
+        Json::Map(map) => convert_map(map, schema, sort_lists),
     }
 }
 
-fn formatted(text: &str, format: &str) -> Option<Value> {
-    static DURATION: LazyLock<Option<IdedExpr>> = LazyLock::new(|| parse("duration(text)"));
+fn convert_list(items: &[Json], schema: &Schema, sort_lists: bool) -> Value {
+    let mut items: Vec<_> = items.iter().collect();
+    if sort_lists && schema.list_type != ListType::Atomic {
+        items.sort_by_cached_key(|item| item.to_string());
+    }
+    let item_schema = schema.items().unwrap_or(Schema::any());
+    let values = items.into_iter().map(|item| convert(item, item_schema, sort_lists));
+    Value::List(Arc::new(values.collect()))
+}
+
+fn convert_map(map: &JsonMap, schema: &Schema, sort_lists: bool) -> Value {
+    let mut members = HashMap::<String, Value>::new();
+    for (key, member) in map.entries() {
+        let Some(property) = schema.property(key) else {
+            let value_schema = schema.additional().unwrap_or(Schema::any());
+            members.insert(key.to_string(), convert(member, value_schema, sort_lists));
+            continue;
+        };
+        // To a rule, a null property is not set.
+        if *member == Json::Null {
+            continue;
+        }
+
+        let value = convert(member, property, sort_lists);
+        // A rule may name a reserved word either plainly or escaped.
+        if RESERVED_WORDS.contains(&key.as_str()) {
+            members.insert(format!("__{key}__"), value.clone());
+        }
+        members.insert(escape(key), value);
+    }
+    members.into()
+}
+
+/// Parses a string whose format gives it another type in CEL.
+fn parse_formatted(text: &str, format: &str) -> Option<Value> {
+    static TO_DURATION: LazyLock<Option<IdedExpr>> =
+        LazyLock::new(|| interpreter::parse("duration(text)"));
+
     match format {
         "byte" => Some(Value::Bytes(Arc::new(decode_base64(text)?))),
         "date-time" => Some(Value::Timestamp(text.parse().ok()?)),
         "date" => Some(Value::Timestamp(format!("{text}T00:00:00Z").parse().ok()?)),
         "duration" => {
-            let mut scope = FUNCTIONS.new_inner_scope();
+            let mut scope = interpreter::new_scope();
             scope.add_variable_from_value("text", text);
-            evaluate(&scope, DURATION.as_ref()?)
+            interpreter::evaluate(&scope, TO_DURATION.as_ref()?)
         }
         _ => None,
     }
 }
 
-/// What a rule may call a property. A reserved word goes by itself and by its escaped form.
-fn names(key: &str) -> impl Iterator<Item = String> {
-    const RESERVED: &str = "true false null in as break const continue else for function if import let loop package namespace return var void while";
-    let escapes =
-        [("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__")];
-    let escaped = escapes.iter().fold(key.to_owned(), |name, (from, to)| name.replace(from, to));
-    [escaped]
-        .into_iter()
-        .chain(RESERVED.split(' ').any(|word| word == key).then(|| format!("__{key}__")))
+/// Mirrors `Escape` in `k8s.io/apiserver/pkg/cel`.
+fn escape(key: &str) -> String {
+    key.replace("__", "__underscores__")
+        .replace('.', "__dot__")
+        .replace('-', "__dash__")
+        .replace('/', "__slash__")
 }
