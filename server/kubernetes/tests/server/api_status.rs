@@ -1,105 +1,90 @@
-//! The server's refusals and warnings, read back.
+//! Tests how the server's rejections and warnings are read.
 
 use kubetf_kubernetes::Json;
-use kubetf_kubernetes::api_status::{Rejection, parse_rejection, parse_warning};
-use kubetf_testkit::eventually;
+use kubetf_kubernetes::api_status::{Rejection, StatusCause, parse_rejection, parse_warning};
 
-use crate::api::{Api, Response};
+use crate::api::{Api, wait_for_rejection};
 use crate::samples::{assert_no_disagreements, edit, edit_all, json, rows, sample};
 
-const FORCED: &str = "dryRun=All&fieldManager=Terraform&force=true";
+const FORCED_DRY_RUN: &str = "dryRun=All&fieldManager=Terraform&force=true";
 
-fn read(answer: &Response, body: &Json) -> String {
-    match parse_rejection(answer.code, &answer.body, body, &str::to_owned) {
-        Rejection::MissingDependency(why) => format!("Lacking {why}"),
-        Rejection::Inconclusive(why) => format!("Inconclusive {why}"),
-        Rejection::Causes(causes) => {
-            assert!(causes.iter().all(
-                |cause| !cause.message.contains(['\n', '{']) || cause.message.contains("regex")
-            ));
-            format!(
-                "{:?} {}: {}",
-                causes[0].kind,
-                causes[0].path.clone().unwrap_or_default(),
-                causes[0].message
-            )
+/// Makes a dry run, and describes its rejection or the first cause of it.
+fn describe_rejection(api: &Api, body: &Json) -> String {
+    let response = api.apply(body, FORCED_DRY_RUN);
+    let causes = match parse_rejection(response.code, &response.body, body, &str::to_owned) {
+        Rejection::MissingDependency(message) => return format!("MissingDependency {message}"),
+        Rejection::Inconclusive(message) => return format!("Inconclusive {message}"),
+        Rejection::Causes(causes) => causes,
+    };
+
+    // No message may keep a dump of a value. A regular expression has braces of its own.
+    for StatusCause { message, .. } in &causes {
+        assert!(!message.contains(['\n', '{']) || message.contains("regex"), "{message}");
+    }
+    let StatusCause { kind, path, message } = causes[0].clone();
+    format!("{kind:?} {}: {message}", path.unwrap_or_default())
+}
+
+#[test]
+fn finds_the_field_and_the_kind_of_each_rejection() {
+    let Some(api) = Api::open("rejections") else { return };
+    let mut disagreements = Vec::new();
+    for [name, edits, expected] in rows(include_str!("tables/rejections.txt")) {
+        api.apply(&sample(name), "fieldManager=Terraform&force=true").accepted();
+        let (body, _) = edit_all(&sample(name), edits);
+        let actual = describe_rejection(&api, &body);
+        if !actual.starts_with(expected) {
+            disagreements.push(format!("{name} | {edits} | {expected}\n  {actual}"));
         }
     }
+    assert_no_disagreements(&disagreements);
 }
 
 #[test]
-fn places_and_sorts_refusals() {
-    const TABLE: &str = r#"
-        config | metadata.labels[example.com/app] = "a b" | Invalid metadata.labels["example.com/app"]: a valid label
-        config | data[a.b/c] = "d" | Invalid data["a.b/c"]: a valid config key
-        config | metadata.namespace = "absent" | Inconclusive namespaces "absent" not found
-        deployment | spec.replica = 1 | UnknownField spec.replica: field not declared
-        deployment | spec.template.spec.containers[0].image = 1 | WrongType spec.template.spec.containers[0].image: expected string
-        deployment | spec.template.spec.containers[0].image = - | Missing spec.template.spec.containers[0].image: required value
-        deployment | spec.template.spec.containers[0].resources.limits.cpu = "x" | Invalid : quantities must
-        deployment | spec.selector.matchExpressions = - | Immutable spec.selector: field is immutable
-        job | spec.template.spec.containers[0].image = "run:2" | Immutable spec.template: field is immutable
-        claim | spec.accessModes = ["ReadWriteMany"] | Immutable spec: spec is immutable
-        stateful | spec.serviceName = "other" | Immutable spec: updates to statefulset spec
-        pod | spec.priorityClassName = "later"; metadata.name = "new" | Lacking no PriorityClass"#;
-    let Some(api) = Api::open("refusals") else { return };
-    let judged = rows(TABLE).filter_map(|(line, row)| {
-        api.apply(&sample(row[0]), "fieldManager=Terraform&force=true").accepted();
-        let body = edit_all(&sample(row[0]), row[1]).0;
-        let reading = read(&api.apply(&body, FORCED), &body);
-        (!reading.starts_with(row[2])).then(|| format!("{line}\n  {reading}"))
-    });
-    assert_no_disagreements(&judged.collect::<Vec<_>>());
-}
+fn tells_admission_from_missing_permissions() {
+    let Some(api) = Api::open("admission") else { return };
+    let Some(viewer) = Api::open_as("viewer", "viewer") else { return };
+    assert!(describe_rejection(&viewer, &sample("config")).starts_with("Inconclusive"));
 
-#[test]
-fn tells_admission_from_rights() {
-    let (Some(api), Some(viewer)) = (Api::open("admission"), Api::open_as("viewer", "viewer"))
-    else {
-        return;
-    };
-    let (config, pod) = (sample("config"), sample("pod"));
-    assert!(read(&viewer.apply(&config, FORCED), &config).starts_with("Inconclusive"));
-
-    api.plane
-        .kubectl(&[
-            "label",
-            "namespace",
-            &api.namespace,
-            "pod-security.kubernetes.io/enforce=baseline",
-        ])
-        .ok();
+    let label = "pod-security.kubernetes.io/enforce=baseline";
+    api.plane.kubectl(&["label", "namespace", &api.namespace, label]).ok();
     api.create(&edit(&sample("policy"), "metadata.name", r#""admission""#)).accepted();
     let binding = json(
-        r#"{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicyBinding",
-            "metadata": {"name": "admission"}, "spec": {"policyName": "admission", "validationActions": ["Deny"]}}"#,
+        r#"{
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": "ValidatingAdmissionPolicyBinding",
+            "metadata": {"name": "admission"},
+            "spec": {"policyName": "admission", "validationActions": ["Deny"]}
+        }"#,
     );
-    let here = "spec.matchResources.namespaceSelector.matchLabels[kubernetes.io/metadata.name]";
-    api.create(&edit(&binding, here, &format!("{:?}", api.namespace))).accepted();
-    for (body, start) in [
-        (&config, "Admission : ValidatingAdmissionPolicy 'admission'"),
-        (&pod, "Admission : violates PodSecurity"),
+    let selector = "spec.matchResources.namespaceSelector.matchLabels[kubernetes.io/metadata.name]";
+    api.create(&edit(&binding, selector, &format!("{:?}", api.namespace))).accepted();
+
+    for (name, expected) in [
+        ("config", "Admission : ValidatingAdmissionPolicy 'admission'"),
+        ("pod", "Admission : violates PodSecurity"),
     ] {
-        eventually("admission to refuse", || {
-            (!api.apply(body, FORCED).is_accepted()).then_some(())
-        });
-        let reading = read(&api.apply(body, FORCED), body);
-        assert!(reading.starts_with(start), "{reading}");
+        let body = sample(name);
+        wait_for_rejection(|| api.apply(&body, FORCED_DRY_RUN));
+        let actual = describe_rejection(&api, &body);
+        assert!(actual.starts_with(expected), "{actual}");
     }
 }
 
 #[test]
-fn places_a_warning_that_names_a_field() {
+fn finds_the_field_that_a_warning_names() {
     let Some(api) = Api::open("warnings") else { return };
     let (body, path) = edit_all(
         &sample("deployment"),
         r#"spec.template.spec.nodeSelector[beta.kubernetes.io/os] = "linux""#,
     );
-    let answer = api.apply(&body, FORCED);
-    let read = answer.warnings.iter().map(|text| parse_warning(text, &body, &str::to_owned));
-    assert_eq!(
-        read.filter(|it| it.path.as_ref() == Some(&path) && it.message.starts_with("deprecated"))
-            .count(),
-        1
-    );
+
+    let response = api.apply(&body, FORCED_DRY_RUN);
+    let matching = response
+        .warnings
+        .iter()
+        .map(|text| parse_warning(text, &body, &str::to_owned))
+        .filter(|cause| cause.path.as_ref() == Some(&path))
+        .filter(|cause| cause.message.starts_with("deprecated"));
+    assert_eq!(matching.count(), 1);
 }

@@ -1,4 +1,4 @@
-//! Discovery and schemas, live and embedded.
+//! Tests discovery and schemas, both from a server and embedded.
 
 use std::sync::Arc;
 
@@ -7,47 +7,38 @@ use kubetf_kubernetes::{Catalog, Gvk, KindLookup, deprecation};
 use crate::api::Api;
 
 #[test]
-fn the_embedded_catalog_is_the_servers() {
+fn the_embedded_catalog_matches_the_servers() {
     let Some(api) = Api::open("catalog") else { return };
     let gvk = Gvk::new("apps/v1", "Deployment");
-    let (live, builtin) = (api.load(&gvk).unwrap(), Catalog::builtin());
-    assert!(
-        builtin
-            .discovered_resources()
-            .all(|resource| live.discovered_resource(&resource.gvk) == Some(resource))
-    );
-    assert!(
-        builtin.discovered_resources().all(|resource| builtin
-            .api_resource(&resource.gvk)
-            .is_some_and(|kind| !kind.is_custom))
-    );
-    assert!(live.discovered_resources().all(|it| {
-        deprecation::lookup(&it.gvk)
-            .is_none_or(|it| !it.is_removed_in(builtin.minor_version().unwrap()))
-    }));
+    let live = api.load(&gvk).unwrap();
+    let builtin = Catalog::builtin();
+    for resource in builtin.discovered_resources() {
+        assert_eq!(live.discovered_resource(&resource.gvk), Some(resource));
+        assert!(!builtin.api_resource(&resource.gvk).unwrap().is_custom, "{resource:?}");
+    }
+    for resource in live.discovered_resources() {
+        if let Some(deprecation) = deprecation::lookup(&resource.gvk) {
+            assert!(!deprecation.is_removed_in(builtin.minor_version().unwrap()), "{resource:?}");
+        }
+    }
 
-    let kind = live.api_resource(&gvk).unwrap();
-    assert!(kind.schema.property("spec").unwrap().description.is_some());
-    assert!(
-        kind.schema.property_names().eq(builtin
-            .api_resource(&gvk)
-            .unwrap()
-            .schema
-            .property_names())
-    );
+    let published = live.api_resource(&gvk).unwrap();
+    let embedded = builtin.api_resource(&gvk).unwrap();
+    assert!(published.schema.property("spec").unwrap().description.is_some());
+    assert!(published.schema.property_names().eq(embedded.schema.property_names()));
 }
 
 #[test]
 fn reads_an_older_servers_discovery_and_keeps_what_has_not_changed() {
     let Some(api) = Api::open("discovery") else { return };
-    let get = |url| api.raw_request("GET", url, "Accept: application/json", "").1;
-    let (gvk, listed) = (Gvk::new("batch/v1", "Job"), get("/apis/batch/v1"));
-    let mut catalog = Catalog::discover(&[listed.as_bytes()], None).unwrap();
+    let gvk = Gvk::new("batch/v1", "Job");
+    let resource_list = api.get_text("/apis/batch/v1");
+    let mut catalog = Catalog::discover(&[resource_list.as_bytes()], None).unwrap();
     assert_eq!(catalog.discovered_resource(&gvk), Catalog::builtin().discovered_resource(&gvk));
     assert!(matches!(catalog.lookup(&gvk), KindLookup::SchemaPending));
 
-    catalog.add_schemas("batch/v1", get("/openapi/v3/apis/batch/v1").as_bytes()).unwrap();
-    let again = Catalog::discover(&[listed.as_bytes()], Some(&catalog)).unwrap();
+    catalog.add_schemas("batch/v1", api.get_text("/openapi/v3/apis/batch/v1").as_bytes()).unwrap();
+    let again = Catalog::discover(&[resource_list.as_bytes()], Some(&catalog)).unwrap();
     assert!(Arc::ptr_eq(&catalog.api_resource(&gvk).unwrap(), &again.api_resource(&gvk).unwrap()));
 
     let saved = Catalog::load(&catalog.save().unwrap()).unwrap();
@@ -58,23 +49,27 @@ fn reads_an_older_servers_discovery_and_keeps_what_has_not_changed() {
 #[test]
 fn reads_saved_schemas_of_this_version_and_no_later() {
     let saved = include_str!("saved-schemas-v1.json");
-    let kind =
-        Catalog::load(saved).unwrap().api_resource(&Gvk::new("example.com/v1", "Shelf")).unwrap();
-    assert!(kind.is_custom && kind.schema.property("days").is_some());
+    let catalog = Catalog::load(saved).unwrap();
+    let resource = catalog.api_resource(&Gvk::new("example.com/v1", "Shelf")).unwrap();
+    assert!(resource.is_custom && resource.schema.property("days").is_some());
+
     let newer = Catalog::load(r#"{"version": 2, "other": []}"#).unwrap_err();
     assert_eq!(newer.to_string(), "format version 2 is newer than this kubetf can read");
 }
 
 #[test]
 fn says_why_a_kind_is_not_found() {
-    let mut catalog = Catalog::builtin().as_ref().clone();
-    let stale = r#"{"items": [{"metadata": {"name": "metrics.k8s.io"}, "versions": [{"version": "v1", "freshness": "Stale"}]}]}"#;
+    let stale = r#"{"items": [{
+        "metadata": {"name": "metrics.k8s.io"},
+        "versions": [{"version": "v1", "freshness": "Stale"}]
+    }]}"#;
     let down = Catalog::discover(&[stale.as_bytes()], None).unwrap();
     assert!(matches!(
         down.lookup(&Gvk::new("metrics.k8s.io/v1", "PodMetrics")),
         KindLookup::Unavailable(_)
     ));
 
+    let mut catalog = Catalog::builtin().as_ref().clone();
     catalog.mark_schemas_unavailable("batch/v1", "timed out");
     for (api_version, kind, expected) in [
         ("v1", "configmap", r#"UnknownKind { nearest: Some("ConfigMap") }"#),

@@ -1,4 +1,4 @@
-//! Which updates the server forbids.
+//! Compares which updates are predicted to be forbidden with those that the server rejects.
 
 use kubetf_kubernetes::immutable::check_update;
 use kubetf_kubernetes::{FieldPath, Json};
@@ -6,85 +6,56 @@ use kubetf_kubernetes::{FieldPath, Json};
 use crate::api::Api;
 use crate::samples::{
     assert_no_disagreements, edit, edit_all, fields, rows, sample, samples, similar_value,
+    string_at,
 };
 
 pub fn disagreement(api: &Api, live: &Json, changed: &Json, path: &FieldPath) -> Option<String> {
-    let (predicted, answer) =
-        (check_update(live, changed, &api.api_resource(live), path), api.try_update(changed));
-    let kind = live.get("kind").unwrap();
-    (predicted.is_some() == answer.is_accepted())
-        .then(|| format!("{kind} {path}: {predicted:?}; {}", answer.message()))
+    let predicted = check_update(live, changed, &api.api_resource(live), path);
+    let response = api.try_update(changed);
+    if predicted.is_none() == response.is_accepted() {
+        return None;
+    }
+    Some(format!("{} {path}: {predicted:?}; {}", string_at(live, "kind"), response.message()))
 }
 
 #[test]
 fn agrees_with_the_server_on_a_change_to_each_field() {
     let Some(api) = Api::open("updates") else { return };
-    let (mut wrong, mut tried) = (Vec::new(), 0);
-    // The server writes to a CRD after it is created, which makes the answer to the create stale.
-    for (_, valid) in samples("updates").into_iter().filter(|(name, _)| *name != "crd") {
+    let mut disagreements = Vec::new();
+    let mut count = 0;
+    for (name, valid) in samples("updates") {
+        // The server writes to a CRD after creating it, so the response to the create is stale.
+        if name == "crd" {
+            continue;
+        }
         let live = api.create(&valid).accepted();
-        for (path, value) in fields(&valid)
-            .into_iter()
-            .filter_map(|(path, value)| Some((path, similar_value(&value)?)))
-        {
-            let renamed = edit(
-                &valid.with_field(&path.0, Some(value.clone())),
-                "metadata.name",
-                r#""other""#,
-            );
-            if api.try_create(&renamed).is_accepted() {
-                wrong.extend(disagreement(
-                    &api,
-                    &live,
-                    &live.with_field(&path.0, Some(value)),
-                    &path,
-                ));
-                tried += 1;
+        for (path, value) in fields(&valid) {
+            let Some(value) = similar_value(&value) else { continue };
+            // If a new object may have the value, only immutability can fail the update.
+            let with_value = valid.with_field(&path.0, Some(value.clone()));
+            if api.try_create(&edit(&with_value, "metadata.name", r#""other""#)).is_accepted() {
+                let changed = live.with_field(&path.0, Some(value));
+                disagreements.extend(disagreement(&api, &live, &changed, &path));
+                count += 1;
             }
         }
     }
-    assert_no_disagreements(&wrong);
-    assert!(tried > 200, "only {tried} changes were valid");
+    assert_no_disagreements(&disagreements);
+    assert!(count > 200, "only {count} changes were valid");
 }
 
 #[test]
-fn agrees_with_the_server_where_it_depends_on_the_rest() {
-    const TABLE: &str = r#"
-        service | metadata.labels.a = "b" | spec.clusterIP = "10.96.9.9"; spec.clusterIPs = -
-        service | metadata.labels.a = "b" | spec.clusterIP = -; spec.clusterIPs = -
-        job | spec.suspend = true | spec.template.spec.nodeSelector.disk = "hdd"
-        job | spec.suspend = true | spec.template.spec.containers[0].image = "run:2"
-        job | spec.suspend = false | spec.completions = 5; spec.parallelism = 5
-        claim | spec.storageClassName = - | spec.storageClassName = "ssd"
-        claim | spec.storageClassName = "" | spec.storageClassName = "ssd"
-        claim | spec.volumeName = - | spec.volumeName = "disk"
-        claim | spec.volumeName = "disk" | spec.volumeName = "other"
-        claim | spec.volumeName = - | spec.accessModes[0] = "ReadWriteMany"
-        claim | spec.volumeName = - | spec.volumeMode = -
-        stateful | spec.podManagementPolicy = "OrderedReady" | spec.podManagementPolicy = -
-        stateful | spec.podManagementPolicy = "Parallel" | spec.podManagementPolicy = -
-        stateful | spec.replicas = 1 | spec.volumeClaimTemplates[0].spec.resources.requests.storage = "5120Mi"
-        deployment | spec.replicas = 1 | spec.selector.matchExpressions = -
-        pod | spec.activeDeadlineSeconds = 60 | spec.activeDeadlineSeconds = 30
-        secret | immutable = true | data.user = "cm9vdA=="
-        secret | immutable = false | immutable = true
-        binding | roleRef.kind = "Role" | roleRef.kind = "ClusterRole"
-        storage-class | reclaimPolicy = "Retain" | reclaimPolicy = "Delete"
-        storage-class | reclaimPolicy = "Retain" | volumeBindingMode = "WaitForFirstConsumer"
-        priority | value = 1 | preemptionPolicy = "PreemptLowerPriority"
-        volume | spec.volumeMode = "Block" | spec.volumeMode = "Filesystem"
-        volume | spec.volumeMode = "Block" | spec.persistentVolumeReclaimPolicy = "Delete"
-        driver | spec.attachRequired = true | spec.volumeLifecycleModes[0] = "Ephemeral"
-        quota | spec.scopeSelector = - | spec.scopes = ["BestEffort"]
-        slice | endpoints = [] | addressType = "IPv6""#;
+fn agrees_with_the_server_where_other_fields_decide() {
     let Some(api) = Api::open("conditions") else { return };
-    let judged = rows(TABLE).enumerate().filter_map(|(index, (_, row))| {
-        let named = edit(&sample(row[0]), "metadata.name", &format!(r#""conditions-{index}""#));
-        let live = api.create(&edit_all(&named, row[1]).0).accepted();
-        let (changed, path) = edit_all(&live, row[2]);
-        disagreement(&api, &live, &changed, &path)
-    });
-    assert_no_disagreements(&judged.collect::<Vec<_>>());
+    let mut disagreements = Vec::new();
+    for (index, [name, setup, update]) in rows(include_str!("tables/updates.txt")).enumerate() {
+        let named = edit(&sample(name), "metadata.name", &format!(r#""conditions-{index}""#));
+        let (object, _) = edit_all(&named, setup);
+        let live = api.create(&object).accepted();
+        let (changed, path) = edit_all(&live, update);
+        disagreements.extend(disagreement(&api, &live, &changed, &path));
+    }
+    assert_no_disagreements(&disagreements);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Holds this crate's judgements to a real API server's.
+//! Compares this crate's predictions with what a real API server does.
 
 mod api;
 mod api_status;

@@ -1,4 +1,4 @@
-//! Conflicts, against the server's 409s.
+//! Compares predicted conflicts with the server's 409 responses.
 
 use std::collections::BTreeSet;
 
@@ -6,69 +6,93 @@ use kubetf_kubernetes::api_status::resolve_field_path;
 use kubetf_kubernetes::ownership::{ManagerOperation, conflicts, managers};
 use kubetf_kubernetes::{FieldPath, Json};
 
-use crate::api::Api;
+use crate::api::{Api, Response};
 use crate::samples::{
-    assert_no_disagreements, edit, edit_all, fields, sample, samples, similar_value,
+    assert_no_disagreements, edit, edit_all, fields, sample, samples, similar_value, string_at,
 };
 
-/// Compares the conflicts of an apply with the server's, and gives their number.
-pub fn compare(
+/// Applies a change to each field in turn. Returns how many conflicts the server reported.
+pub fn compare_each_change(
+    api: &Api,
+    live: &Json,
+    body: &Json,
+    disagreements: &mut Vec<String>,
+) -> usize {
+    let mut count = 0;
+    for (path, value) in fields(body) {
+        let Some(value) = similar_value(&value) else { continue };
+        let changed = body.with_field(&path.0, Some(value));
+        count += compare(api, live, &changed, "Terraform", disagreements);
+    }
+    count
+}
+
+/// Compares the predicted conflicts of an apply with the server's. Returns how many those are.
+fn compare(
     api: &Api,
     live: &Json,
     body: &Json,
     manager: &str,
-    wrong: &mut Vec<String>,
+    disagreements: &mut Vec<String>,
 ) -> usize {
-    let answer = api.apply(body, &format!("dryRun=All&fieldManager={manager}"));
-    let causes = answer
-        .body
-        .at_dotted("details.causes")
-        .filter(|_| answer.code == 409)
-        .map_or(&[][..], Json::items);
-    let real = causes.iter().map(|cause| {
-        let [field, message] =
-            ["field", "message"].map(|key| cause.get(key).unwrap().as_str().unwrap());
-        format!(
-            "{} {}",
-            resolve_field_path(field, body).unwrap(),
-            message.split('"').nth(1).unwrap()
-        )
-    });
-    let predicted = conflicts(live, body, manager, &api.api_resource(live));
-    let predicted: BTreeSet<_> =
-        predicted.iter().map(|it| format!("{} {}", it.path, it.manager.name)).collect();
-    let real: BTreeSet<_> = real.collect();
-    // A 500 says that the body has two items with one key, which hides any conflict.
-    if real != predicted && answer.code != 500 {
-        wrong.push(format!(
-            "{}: {predicted:?}, but the server has {real:?}",
-            body.get("kind").unwrap()
-        ));
+    let response = api.apply(body, &format!("dryRun=All&fieldManager={manager}"));
+    let actual = reported_conflicts(&response, body);
+    let predicted: BTreeSet<_> = conflicts(live, body, manager, &api.api_resource(live))
+        .iter()
+        .map(|conflict| format!("{} {}", conflict.path, conflict.manager.name))
+        .collect();
+
+    // A 500 means that the body has two items with the same key, which hides any conflict.
+    if actual != predicted && response.code != 500 {
+        let kind = string_at(body, "kind");
+        disagreements.push(format!("{kind}: {predicted:?}, but the server has {actual:?}"));
     }
-    real.len()
+    actual.len()
 }
 
-pub fn compare_each_change(api: &Api, live: &Json, body: &Json, wrong: &mut Vec<String>) -> usize {
-    let changes = fields(body)
-        .into_iter()
-        .filter_map(|(path, value)| Some(body.with_field(&path.0, Some(similar_value(&value)?))));
-    changes.map(|changed| compare(api, live, &changed, "Terraform", wrong)).sum()
+fn reported_conflicts(response: &Response, body: &Json) -> BTreeSet<String> {
+    let mut conflicts = BTreeSet::new();
+    if response.code == 409
+        && let Some(causes) = response.body.at_dotted("details.causes")
+    {
+        for cause in causes.items() {
+            let path = resolve_field_path(string_at(cause, "field"), body).unwrap();
+            let manager = string_at(cause, "message").split('"').nth(1).unwrap();
+            conflicts.insert(format!("{path} {manager}"));
+        }
+    }
+    conflicts
+}
+
+/// Asserts that the server reports this many conflicts, and that they are the predicted ones.
+#[track_caller]
+fn assert_conflicts(api: &Api, live: &Json, body: &Json, manager: &str, expected: usize) {
+    let mut disagreements = Vec::new();
+    assert_eq!(compare(api, live, body, manager, &mut disagreements), expected, "{body}");
+    assert_no_disagreements(&disagreements);
+}
+
+fn manager_names(live: &Json, field: &str) -> Vec<String> {
+    let path = resolve_field_path(field, live).unwrap();
+    managers(live, &path).iter().map(ToString::to_string).collect()
 }
 
 #[test]
 fn predicts_the_conflicts_of_a_change_to_each_field() {
     let Some(api) = Api::open("conflicts") else { return };
-    let (mut wrong, mut met) = (Vec::new(), 0);
+    let mut disagreements = Vec::new();
+    let mut count = 0;
     for (index, (_, valid)) in samples("conflicts").into_iter().enumerate() {
-        let live = if index % 2 == 0 {
+        // Half of the samples are owned through an apply, and half through an update.
+        let response = if index % 2 == 0 {
             api.apply(&valid, "fieldManager=helm")
         } else {
             api.create(&valid)
         };
-        met += compare_each_change(&api, &live.accepted(), &valid, &mut wrong);
+        count += compare_each_change(&api, &response.accepted(), &valid, &mut disagreements);
     }
-    assert_no_disagreements(&wrong);
-    assert!(met > 250, "only {met} conflicts were met");
+    assert_no_disagreements(&disagreements);
+    assert!(count > 250, "there were only {count} conflicts");
 }
 
 #[test]
@@ -77,28 +101,17 @@ fn compares_values_as_they_are_sent() {
     let container = "spec.template.spec.containers[0]";
     let written = edit(&sample("deployment"), &format!("{container}.env[0].value"), r#""""#);
     let live = api.apply(&written, "fieldManager=helm").accepted();
-    let mut wrong = Vec::new();
-    let mut count = |edits: &str, manager| {
-        compare(&api, &live, &edit_all(&sample("deployment"), edits).0, manager, &mut wrong)
-    };
-    assert_eq!(count(&format!("{container}.env = -"), "Terraform"), 0);
-    assert_eq!(count(&format!(r#"{container}.env[0].value = """#), "Terraform"), 1);
-    assert_eq!(
-        count(
-            &format!(r#"{container}.resources.limits.cpu = "0.5"; {container}.env = -"#),
-            "Terraform"
-        ),
-        1
-    );
-    assert_eq!(
-        count(
-            &format!("spec.replicas = null; spec.strategy = null; {container}.env = []"),
-            "Terraform"
-        ),
-        1
-    );
-    assert_eq!(count("spec.replicas = 9", "helm"), 0);
-    assert_no_disagreements(&wrong);
+
+    for (edits, manager, expected) in [
+        ("$C.env = -", "Terraform", 0),
+        (r#"$C.env[0].value = """#, "Terraform", 1),
+        (r#"$C.resources.limits.cpu = "0.5"; $C.env = -"#, "Terraform", 1),
+        ("spec.replicas = null; spec.strategy = null; $C.env = []", "Terraform", 1),
+        ("spec.replicas = 9", "helm", 0),
+    ] {
+        let (body, _) = edit_all(&sample("deployment"), &edits.replace("$C", container));
+        assert_conflicts(&api, &live, &body, manager, expected);
+    }
 }
 
 #[test]
@@ -107,35 +120,22 @@ fn names_the_manager_of_a_scaled_field() {
     let deployment = sample("deployment");
     api.apply(&deployment, "fieldManager=Terraform").accepted();
     let live = api.patch(&deployment, "/scale", r#"{"spec": {"replicas": 7}}"#);
-    let names = |field| {
-        managers(&live, &resolve_field_path(field, &live).unwrap())
-            .iter()
-            .map(|it| it.to_string())
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(names("spec.replicas"), ["patcher (scale)"]);
-    assert_eq!(names("spec.template.spec.containers[0].args[0]"), ["Terraform"]);
-    assert_eq!(names("spec.template.spec.containers[0].ports[0].name"), ["Terraform"]);
-    assert!(names("spec.template.spec.dnsPolicy").is_empty());
 
-    let [conflict] = &conflicts(&live, &deployment, "Terraform", &api.api_resource(&live))[..]
-    else {
-        panic!()
-    };
-    assert_eq!(
-        (&conflict.path, &conflict.live),
-        (&FieldPath::from_dotted("spec.replicas"), &Some(Json::Int(7)))
-    );
+    let container = "spec.template.spec.containers[0]";
+    assert_eq!(manager_names(&live, "spec.replicas"), ["patcher (scale)"]);
+    assert_eq!(manager_names(&live, &format!("{container}.args[0]")), ["Terraform"]);
+    assert_eq!(manager_names(&live, &format!("{container}.ports[0].name")), ["Terraform"]);
+    assert!(manager_names(&live, "spec.template.spec.dnsPolicy").is_empty());
+
+    let resource = api.api_resource(&live);
+    let found = conflicts(&live, &deployment, "Terraform", &resource);
+    let [conflict] = &found[..] else { panic!("expected one conflict: {found:?}") };
+    assert_eq!(conflict.path, FieldPath::from_dotted("spec.replicas"));
+    assert_eq!(conflict.live, Some(Json::Int(7)));
     assert_eq!(conflict.manager.operation, ManagerOperation::Update);
-    assert_eq!(
-        conflicts(
-            &live,
-            &edit(&deployment, "spec.replicas", "?"),
-            "Terraform",
-            &api.api_resource(&live)
-        ),
-        []
-    );
+
+    let unknown_replicas = edit(&deployment, "spec.replicas", "?");
+    assert_eq!(conflicts(&live, &unknown_replicas, "Terraform", &resource), []);
 }
 
 #[test]
@@ -145,31 +145,20 @@ fn kubectl_takes_over_from_its_client_side_apply() {
     api.plane
         .kubectl_with_input(&["apply", "-n", &api.namespace, "-f", "-"], &deployment.to_string())
         .ok();
-    let (live, changed) = (api.get(&deployment), edit(&deployment, "spec.replicas", "5"));
-    let mut wrong = Vec::new();
-    assert_eq!(
-        ["kubectl", "Terraform"].map(|manager| compare(&api, &live, &changed, manager, &mut wrong)),
-        [0, 1]
-    );
-    assert_no_disagreements(&wrong);
+
+    let live = api.get(&deployment);
+    let changed = edit(&deployment, "spec.replicas", "5");
+    assert_conflicts(&api, &live, &changed, "kubectl", 0);
+    assert_conflicts(&api, &live, &changed, "Terraform", 1);
 }
 
 #[test]
-fn an_object_with_no_managers_is_wholly_anothers() {
+fn the_fields_of_an_object_with_no_managers_conflict() {
     let Some(api) = Api::open("unmanaged") else { return };
     let config = sample("config");
     api.create(&config).accepted();
     let live = api.patch(&config, "", r#"{"metadata": {"managedFields": [{}]}}"#);
-    let mut wrong = Vec::new();
-    assert_eq!(
-        compare(
-            &api,
-            &live,
-            &edit(&config, "data", r#"{"colour": "red", "new": "a"}"#),
-            "Terraform",
-            &mut wrong
-        ),
-        1
-    );
-    assert_no_disagreements(&wrong);
+
+    let changed = edit(&config, "data", r#"{"colour": "red", "new": "a"}"#);
+    assert_conflicts(&api, &live, &changed, "Terraform", 1);
 }

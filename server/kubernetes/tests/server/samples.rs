@@ -1,9 +1,9 @@
 //! Valid objects of many kinds, and ways to change them.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use kubetf_kubernetes::api_status::resolve_field_path;
-use kubetf_kubernetes::{FieldPath, Gvk, Json};
+use kubetf_kubernetes::{ApiResource, Catalog, FieldPath, Gvk, Json};
 
 static SAMPLES: LazyLock<Json> = LazyLock::new(|| json(include_str!("samples.json")));
 
@@ -17,19 +17,30 @@ pub fn sample(name: &str) -> Json {
     SAMPLES.get(name).unwrap_or_else(|| panic!("no sample {name}")).clone()
 }
 
-/// Those that are cluster-scoped get a name that no other test uses.
-pub fn samples(owner: &str) -> Vec<(&'static str, Json)> {
-    let own = |object: &Json| json(&object.to_string().replace("shared", owner));
-    SAMPLES.entries().iter().map(|(name, object)| (name.as_str(), own(object))).collect()
+/// Returns every sample with its name. The word `shared` in a sample is replaced with `test_name`,
+/// so that no two tests use the same cluster-scoped object.
+pub fn samples(test_name: &str) -> Vec<(&'static str, Json)> {
+    let mut samples = Vec::new();
+    for (name, object) in SAMPLES.entries() {
+        samples.push((name.as_str(), json(&object.to_string().replace("shared", test_name))));
+    }
+    samples
+}
+
+#[track_caller]
+pub fn string_at<'a>(object: &'a Json, keys: &str) -> &'a str {
+    object.at_dotted(keys).unwrap().as_str().unwrap()
 }
 
 pub fn gvk_of(object: &Json) -> Gvk {
-    let [api_version, kind] =
-        ["apiVersion", "kind"].map(|key| object.get(key).unwrap().as_str().unwrap());
-    Gvk::new(api_version, kind)
+    Gvk::new(string_at(object, "apiVersion"), string_at(object, "kind"))
 }
 
-/// Sets the field to a JSON value, to the unknown value for `?`, or to nothing for `-`.
+pub fn builtin_resource(object: &Json) -> Arc<ApiResource> {
+    Catalog::builtin().api_resource(&gvk_of(object)).unwrap()
+}
+
+/// Sets the field to a JSON value. The value `?` makes it unknown, and `-` removes it.
 #[track_caller]
 pub fn edit(object: &Json, field: &str, value: &str) -> Json {
     let value = match value {
@@ -40,40 +51,43 @@ pub fn edit(object: &Json, field: &str, value: &str) -> Json {
     object.with_field(&resolve_field_path(field, object).unwrap().0, value)
 }
 
-/// Applies `field = value; field = value`, and gives the first field too.
+/// Applies `field = value; field = value`. Returns the result and the path of the first field.
 #[track_caller]
 pub fn edit_all(object: &Json, edits: &str) -> (Json, FieldPath) {
-    let edits: Vec<_> = edits.split("; ").map(|edit| edit.split_once(" = ").unwrap()).collect();
-    let edited =
-        edits.iter().fold(object.clone(), |object, (field, value)| edit(&object, field, value));
-    (edited, resolve_field_path(edits[0].0, object).unwrap())
+    let mut edited = object.clone();
+    for assignment in edits.split("; ") {
+        let (field, value) = assignment.split_once(" = ").unwrap();
+        edited = edit(&edited, field, value);
+    }
+    let (first_field, _) = edits.split_once(" = ").unwrap();
+    (edited, resolve_field_path(first_field, object).unwrap())
 }
 
-/// The rows of a table, split at ` | `.
-pub fn rows(table: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
-    let lines =
-        table.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    lines.map(|line| (line, line.split(" | ").map(str::trim).collect()))
+/// Splits each row of a table at ` | `, skipping blank lines and comments.
+pub fn rows<const COLUMNS: usize>(table: &str) -> impl Iterator<Item = [&str; COLUMNS]> {
+    table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| {
+        let cells: Vec<_> = line.split(" | ").map(str::trim).collect();
+        cells.try_into().unwrap_or_else(|_| panic!("expected {COLUMNS} columns in {line}"))
+    })
 }
 
-/// Every field but those that say which object it is.
+/// Returns every field at any depth, except those that identify the object.
 pub fn fields(object: &Json) -> Vec<(FieldPath, Json)> {
-    let mut found = vec![(FieldPath::default(), object.clone())];
+    const IDENTITY: [&str; 5] = ["", "apiVersion", "kind", "metadata", "metadata.name"];
+
+    let mut fields = vec![(FieldPath::default(), object.clone())];
     let mut next = 0;
-    while let Some((path, node)) = found.get(next).cloned() {
-        found.extend(
-            node.entries().iter().map(|(key, member)| (path.key(key.clone()), member.clone())),
-        );
-        found.extend(
-            node.items().iter().enumerate().map(|(index, item)| (path.index(index), item.clone())),
-        );
+    while let Some((path, value)) = fields.get(next).cloned() {
+        for (key, member) in value.entries() {
+            fields.push((path.key(key.clone()), member.clone()));
+        }
+        for (index, item) in value.items().iter().enumerate() {
+            fields.push((path.index(index), item.clone()));
+        }
         next += 1;
     }
-    found.retain(|(path, _)| {
-        !["", "apiVersion", "kind", "metadata", "metadata.name"]
-            .contains(&path.to_string().as_str())
-    });
-    found
+    fields.retain(|(path, _)| !IDENTITY.contains(&path.to_string().as_str()));
+    fields
 }
 
 pub fn zero_of(value: &Json) -> Json {
@@ -86,7 +100,7 @@ pub fn zero_of(value: &Json) -> Json {
     }
 }
 
-/// Another value for a scalar, which is likely to be valid too.
+/// Returns another value for a scalar, which is likely to be valid too.
 pub fn similar_value(value: &Json) -> Option<Json> {
     Some(match value {
         Json::Bool(value) => Json::Bool(!value),
