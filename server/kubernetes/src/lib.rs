@@ -11,6 +11,8 @@ mod api_resource;
 pub mod api_status;
 pub mod catalog;
 pub mod deprecation;
+#[cfg(feature = "descriptions")]
+pub mod descriptions;
 mod encoding;
 mod error_list;
 mod field;
