@@ -1,20 +1,23 @@
 //! Tells the kinds that the API server stores itself from those of an aggregated API.
 //!
 //! The API server passes a request for an aggregated API to another server, which is free to ignore
-//! `dryRun`. OpenShift's does for a ProjectRequest, and creates the project. So a dry run needs
-//! proof that it stays local.
+//! `dryRun`. OpenShift's does so for a ProjectRequest, and creates the project. So a dry run is
+//! sent only with proof that the API server handles it itself.
 
 use std::collections::BTreeMap;
 
+use http::StatusCode;
 use kubetf_kubernetes::Gvk;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::api_client::{ApiClient, JSON};
+use crate::api_client::ApiClient;
 use crate::error::RequestError;
-use crate::list_watch::{METADATA, escape, group_path};
+use crate::list_watch::METADATA;
+use crate::paths::{escape, openapi_path};
+use crate::transport::JSON;
 
-/// A suffix would not do: `metrics.k8s.io` is aggregated.
+/// Testing for the suffix `.k8s.io` would not do, since `metrics.k8s.io` is aggregated.
 const BUILT_IN_GROUPS: [&str; 23] = [
     "",
     "admissionregistration.k8s.io",
@@ -45,65 +48,63 @@ const BUILT_IN_GROUPS: [&str; 23] = [
 const CRD_DOCUMENT_TITLE: &str = "Kubernetes CRD Swagger";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Served {
-    Locally,
-    Aggregated,
-    /// The user may not read what would tell.
+pub(crate) enum ServedBy {
+    ApiServer,
+    AggregatedApi,
+    /// The user may not read anything that would tell.
     Unknown,
 }
 
 /// Asks the surest source that the user may read: the APIService, else the CRD, else the OpenAPI
 /// document.
-pub(crate) async fn how_served(
+pub(crate) async fn served_by(
     api: &ApiClient,
     gvk: &Gvk,
     plural: &str,
-) -> Result<Served, RequestError> {
+) -> Result<ServedBy, RequestError> {
     if BUILT_IN_GROUPS.contains(&gvk.group.as_str()) {
-        return Ok(Served::Locally);
+        return Ok(ServedBy::ApiServer);
     }
     let group = escape(&gvk.group);
-    let path =
-        format!("/apis/apiregistration.k8s.io/v1/apiservices/{}.{group}", escape(&gvk.version));
+
+    let version = escape(&gvk.version);
+    let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}");
     match api.get(&path, JSON).await {
-        Ok(service) => return by_api_service(&service),
-        Err(failure) if !is_client_error(&failure) => return Err(failure),
-        Err(_) => {}
+        Ok(api_service) => return from_api_service(&api_service),
+        Err(error) if error.is_refusal() => {}
+        Err(error) => return Err(error),
     }
-    let path = format!(
-        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{group}",
-        escape(plural)
-    );
+
+    let plural = escape(plural);
+    let path = format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{plural}.{group}");
     match api.get(&path, METADATA).await {
-        Ok(_) => return Ok(Served::Locally),
-        Err(failure) if failure.has_code(404) => return Ok(Served::Aggregated),
-        Err(failure) if !is_client_error(&failure) => return Err(failure),
-        Err(_) => {}
+        Ok(_) => return Ok(ServedBy::ApiServer),
+        Err(error) if error.has_status(StatusCode::NOT_FOUND) => {
+            return Ok(ServedBy::AggregatedApi);
+        }
+        Err(error) if error.is_refusal() => {}
+        Err(error) => return Err(error),
     }
-    match api.get(&format!("/openapi/v3/{}", group_path(&gvk.api_version())), JSON).await {
-        Ok(document) if is_built_from_a_crd(&document, gvk) => Ok(Served::Locally),
-        Err(failure) if !is_client_error(&failure) => Err(failure),
-        _ => Ok(Served::Unknown),
+
+    match api.get(&openapi_path(&gvk.api_version()), JSON).await {
+        Ok(document) if is_built_from_a_crd(&document, gvk) => Ok(ServedBy::ApiServer),
+        Err(error) if !error.is_refusal() => Err(error),
+        _ => Ok(ServedBy::Unknown),
     }
 }
 
-/// Whether asking again would give the same answer.
-fn is_client_error(failure: &RequestError) -> bool {
-    matches!(failure, RequestError::Status { code: ..500, .. })
-}
-
-fn by_api_service(json: &[u8]) -> Result<Served, RequestError> {
+fn from_api_service(json: &[u8]) -> Result<ServedBy, RequestError> {
     #[derive(Deserialize)]
     struct ApiService {
-        spec: Spec,
+        spec: ApiServiceSpec,
     }
     #[derive(Deserialize)]
-    struct Spec {
+    struct ApiServiceSpec {
         service: Option<IgnoredAny>,
     }
 
     let ApiService { spec } = serde_json::from_slice(json)?;
-    Ok(if spec.service.is_some() { Served::Aggregated } else { Served::Locally })
+    Ok(if spec.service.is_some() { ServedBy::AggregatedApi } else { ServedBy::ApiServer })
 }
 
 /// A CRD's schema is named after its group, reversed. An aggregated API names its schemas after Go

@@ -1,67 +1,51 @@
-//! The handle on one API server. None of its calls blocks.
+//! The public handle on one API server. None of its methods blocks.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use kubetf_kubernetes::{ClusterRequests, Snapshot};
-use tokio::runtime::Handle;
 use tokio::sync::watch;
 
+use crate::options::ClusterOptions;
 use crate::publisher::{Published, Publisher};
-use crate::requests::MergedRequests;
+use crate::requests::{MergedRequests, RequesterId};
 use crate::rest_config::RestConfig;
 use crate::supervisor;
 use crate::task::Task;
 
-/// Dropping it ends every request and watch.
+/// Dropping a cluster ends all its requests and watches.
 pub struct Cluster {
     requests: watch::Sender<MergedRequests>,
     published: watch::Receiver<Published>,
     _supervisor: Task,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FetchMode {
-    /// Lists and gets, and gives up at a failure.
-    Once,
-    /// Keeps what is wanted current, and recovers from failures.
-    Watch,
-}
-
-#[derive(Clone)]
-pub struct ClusterOptions {
-    pub runtime: Handle,
-    pub mode: FetchMode,
-    pub cache_dir: Option<PathBuf>,
-    /// Nothing is sent or run until this has passed.
-    pub start_delay: Duration,
-    /// Called when a snapshot has news, at a pace that analysis can keep.
-    pub on_change: Arc<dyn Fn() + Send + Sync>,
-}
-
 impl Cluster {
-    pub fn open(endpoint: RestConfig, options: ClusterOptions) -> Cluster {
+    pub fn open(config: RestConfig, options: ClusterOptions) -> Cluster {
         kubetf_platform::raise_open_file_limit();
         let _entered = options.runtime.enter();
-        let (demand, demanded) = watch::channel(MergedRequests::default());
+        let (requests, receiver) = watch::channel(MergedRequests::default());
         let (publisher, published) = Publisher::new(options.on_change.clone());
-        let _supervisor =
-            Task::spawn(supervisor::run(endpoint, options.clone(), demanded, publisher));
-        Cluster { requests: demand, published, _supervisor }
+        let supervisor = Task::spawn(supervisor::run(config, options.clone(), receiver, publisher));
+        Cluster { requests, published, _supervisor: supervisor }
     }
 
-    /// Replaces all that a root module wants to know, given in parts. Each call also shows that the
-    /// user is at work, so a server that has long been silent is asked whether it is still there.
-    pub fn set_requests(&self, root: &Path, wants: &[Arc<ClusterRequests>]) {
-        self.requests.send_modify(|demand| demand.set(root, wants));
+    /// Replaces all the requests of one requester.
+    ///
+    /// Each call also shows that the user is at work. If the server has been silent for a while,
+    /// it is then asked whether it is still there.
+    pub fn set_requests(
+        &self,
+        requester: impl Into<RequesterId>,
+        batches: &[Arc<ClusterRequests>],
+    ) {
+        self.requests.send_modify(|requests| requests.set(requester.into(), batches));
     }
 
-    pub fn remove_requests(&self, root: &Path) {
-        self.requests.send_modify(|demand| demand.remove(root));
+    pub fn remove_requests(&self, requester: impl Into<RequesterId>) {
+        self.requests.send_modify(|requests| requests.remove(requester.into()));
     }
 
-    /// Signs in and reads everything again.
+    /// Gets new credentials and reads everything again.
     pub fn refresh(&self) {
         self.requests.send_modify(MergedRequests::refresh);
     }
@@ -70,13 +54,10 @@ impl Cluster {
         self.published.borrow().snapshot.clone()
     }
 
-    /// Waits until all that is wanted now has been answered or has failed.
+    /// Waits until everything that is requested now has been answered or has failed.
     pub async fn wait_until_synced(&self) {
         let revision = self.requests.borrow().revision;
-        let _ = self
-            .published
-            .clone()
-            .wait_for(|published| published.synced_revision >= Some(revision))
-            .await;
+        let mut published = self.published.clone();
+        let _ = published.wait_for(|published| published.synced_revision >= Some(revision)).await;
     }
 }

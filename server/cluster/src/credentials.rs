@@ -1,49 +1,55 @@
-//! Makes a signed-in HTTP client from an endpoint.
+//! Turns a [`RestConfig`] into an authenticated HTTP client.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::HeaderValue;
-use http::header::USER_AGENT;
-use kube::config::{AuthInfo, Kubeconfig};
-use kube::{Client, Config};
-use serde_json::json;
-use tokio::runtime::Handle;
-use tokio::sync::oneshot;
+use kube::Client;
+use kube::config::AuthInfo;
 
-use crate::error::{RequestError, root_cause};
+use crate::exec_plugin::{self, ExecPluginError};
+use crate::kubeconfig::OIDC_PROVIDER;
+use crate::oidc::{self, OidcError};
 use crate::rest_config::RestConfig;
-use crate::{exec_plugin, oidc};
-
-const BUILD_TIMEOUT: Duration = Duration::from_secs(20);
+use crate::transport::{ClientError, build_client, kube_config};
 
 pub(crate) struct AuthenticatedClient {
     pub client: Client,
-    user: AuthInfo,
+    /// The credentials themselves. Token files, OIDC and plugins have been resolved.
+    auth_info: AuthInfo,
     expiry: Option<SystemTime>,
 }
 
+/// No variant quotes a credential.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CredentialsError {
+    #[error("the token file {path} cannot be read: {error}")]
+    TokenFile { path: String, error: std::io::Error },
+    #[error(transparent)]
+    Oidc(#[from] OidcError),
+    #[error(transparent)]
+    ExecPlugin(#[from] ExecPluginError),
+    #[error(transparent)]
+    Client(#[from] ClientError),
+}
+
 impl AuthenticatedClient {
-    pub async fn new(endpoint: &RestConfig) -> Result<AuthenticatedClient, RequestError> {
-        let signed_in = async {
-            let mut config = kube_config(endpoint)?;
-            let expiry = resolve_credentials(&mut config.auth_info, endpoint).await?;
-            Ok(AuthenticatedClient {
-                user: config.auth_info.clone(),
-                client: build_client(config).await?,
-                expiry,
-            })
-        };
-        signed_in.await.map_err(RequestError::Credentials)
+    pub async fn new(rest_config: &RestConfig) -> Result<AuthenticatedClient, CredentialsError> {
+        let mut config = kube_config(rest_config)?;
+        let expiry = resolve_credentials(&mut config.auth_info, rest_config).await?;
+        let auth_info = config.auth_info.clone();
+        Ok(AuthenticatedClient { client: build_client(config).await?, auth_info, expiry })
     }
 
-    /// A new client with the same credentials.
-    pub async fn reconnect(&self, endpoint: &RestConfig) -> Result<AuthenticatedClient, String> {
-        let mut config = kube_config(endpoint)?;
-        config.auth_info = self.user.clone();
+    /// Builds a new client with the same credentials.
+    pub async fn reconnect(
+        &self,
+        rest_config: &RestConfig,
+    ) -> Result<AuthenticatedClient, ClientError> {
+        let mut config = kube_config(rest_config)?;
+        config.auth_info = self.auth_info.clone();
         Ok(AuthenticatedClient {
             client: build_client(config).await?,
-            user: self.user.clone(),
+            auth_info: self.auth_info.clone(),
             expiry: self.expiry,
         })
     }
@@ -53,90 +59,44 @@ impl AuthenticatedClient {
     }
 }
 
-pub(crate) fn kube_config(endpoint: &RestConfig) -> Result<Config, String> {
-    let mut cluster = endpoint.cluster.clone();
-    cluster.insert(
-        "server".into(),
-        endpoint.server().ok_or("the server's address is not a URL")?.into(),
-    );
-    let kubeconfig = json!({
-        "clusters": [{ "name": "only", "cluster": cluster }],
-        "users": [{ "name": "only", "user": endpoint.user }],
-        "contexts": [{ "name": "only", "context": { "cluster": "only", "user": "only" } }],
-        "current-context": "only",
-    });
-    let kubeconfig: Kubeconfig =
-        serde_json::from_value(kubeconfig).map_err(|_| "the credentials are malformed")?;
-    let mut config = Config::try_from(kubeconfig).map_err(|error| error.to_string())?;
-    // kube's own retries can take minutes.
-    config.default_retry = false;
-    config.headers.push((
-        USER_AGENT,
-        HeaderValue::from_static(concat!("kubetf/", env!("CARGO_PKG_VERSION"))),
-    ));
-    Ok(config)
-}
-
-/// Replaces a token file, an `oidc` auth-provider or a plugin with the credentials that it gives,
-/// and says when those expire.
+/// Replaces a token file, an `oidc` auth-provider or a credential plugin with the credentials that
+/// it gives. Returns when those expire.
 async fn resolve_credentials(
     user: &mut AuthInfo,
-    endpoint: &RestConfig,
-) -> Result<Option<SystemTime>, String> {
+    rest_config: &RestConfig,
+) -> Result<Option<SystemTime>, CredentialsError> {
     if let Some(path) = user.token_file.take() {
-        let token = tokio::fs::read_to_string(&path).await;
-        user.token = Some(
-            token
-                .map_err(|error| format!("the token file {path} cannot be read: {error}"))?
-                .trim()
-                .into(),
-        );
+        match tokio::fs::read_to_string(&path).await {
+            Ok(token) => user.token = Some(token.trim().into()),
+            Err(error) => return Err(CredentialsError::TokenFile { path, error }),
+        }
     }
-    // kube would refresh the token and not store it.
-    if user.auth_provider.take_if(|provider| provider.name == "oidc").is_some()
-        && user.token.is_none()
-        && let Some(entry) = &endpoint.oidc_user
+
+    // These two are taken away from kube. It would refresh an OIDC token without storing the new
+    // one, and would run a plugin with no deadline.
+    let oidc_provider = user.auth_provider.take_if(|provider| provider.name == OIDC_PROVIDER);
+    let plugin = user.exec.take();
+    if user.token.is_some() {
+        return Ok(None);
+    }
+
+    if oidc_provider.is_some()
+        && let Some(oidc_user) = &rest_config.oidc_user
     {
-        let (token, expiry) = oidc::id_token(entry).await?;
+        let (token, expiry) = oidc::id_token(oidc_user).await?;
         user.token = Some(token.into());
-        user.exec = None;
         return Ok(expiry);
     }
-    // As in kubectl, a plugin runs only if there are no other credentials.
-    let has_certificate =
-        user.client_certificate.is_some() || user.client_certificate_data.is_some();
-    let Some(plugin) = user.exec.take().filter(|_| user.token.is_none() && !has_certificate) else {
-        return Ok(None);
-    };
-    let issued = exec_plugin::run(&plugin, endpoint).await?;
-    user.token = issued.token.map(Into::into);
-    user.client_certificate_data =
-        issued.client_certificate_data.map(|pem| BASE64_STANDARD.encode(pem));
-    user.client_key_data = issued.client_key_data.map(|pem| BASE64_STANDARD.encode(pem).into());
-    Ok(issued.expiration_timestamp.map(|time| time.0.into()))
-}
 
-/// Building reads files and may run a legacy `auth-provider` command, so it gets a thread that can
-/// be left behind.
-pub(crate) async fn build_client(config: Config) -> Result<Client, String> {
-    let (sender, receiver) = oneshot::channel();
-    let runtime = Handle::current();
-    std::thread::spawn(move || {
-        let _entered = runtime.enter();
-        let _ = sender.send(Client::try_from(config));
-    });
-    match tokio::time::timeout(BUILD_TIMEOUT, receiver).await {
-        Ok(Ok(Ok(client))) => Ok(client),
-        // These errors quote what a command printed.
-        Ok(Ok(Err(kube::Error::Auth(_)))) => {
-            Err("the token or the auth-provider cannot be used".into())
-        }
-        Ok(Ok(Err(kube::Error::ProxyProtocolUnsupported { .. }))) => {
-            Err("the proxy's protocol is not supported".into())
-        }
-        Ok(Ok(Err(error))) => {
-            Err(format!("the certificates cannot be used: {}", root_cause(&error)))
-        }
-        Ok(Err(_)) | Err(_) => Err("the credentials could not be loaded in time".into()),
+    // As in kubectl, a plugin runs only if there are no other credentials.
+    let Some(plugin) = plugin else { return Ok(None) };
+    if user.client_certificate.is_some() || user.client_certificate_data.is_some() {
+        return Ok(None);
     }
+    let status = exec_plugin::run(&plugin, rest_config.exec_plugin_dir.as_deref()).await?;
+    user.token = status.token.map(Into::into);
+    user.client_certificate_data =
+        status.client_certificate_data.map(|pem| BASE64_STANDARD.encode(pem));
+    user.client_key_data = status.client_key_data.map(|pem| BASE64_STANDARD.encode(pem).into());
+    Ok(status.expiration_timestamp.map(|time| time.0.into()))
 }

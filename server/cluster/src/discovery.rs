@@ -1,65 +1,74 @@
-//! Asks an API server about itself: whether it is up, what it serves, and when that changes.
+//! Asks an API server about itself: whether it is up, and what it serves.
+//!
+//! kube's `Discovery` is not used. It shows a group whose aggregated API is down as empty, which
+//! would read as "no such kind", and it does not fall back on servers without aggregated discovery.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::future::join_all;
 use kubetf_kubernetes::Catalog;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use smol_str::SmolStr;
 use tokio::time::timeout;
 
-use crate::api_client::{self, ApiClient, JSON};
+use crate::api_client::{ApiClient, get_request};
 use crate::error::RequestError;
-use crate::list_watch::{ListPage, ListWatch, WatchStream, group_path};
+use crate::paths::group_path;
+use crate::transport::{JSON, read_body};
 
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+const AGGREGATED_DISCOVERY: &str = "\
+    application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,\
+    application/json";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// What discovery answered. If two are equal, nothing has changed.
+/// The result of one run of discovery. If two are equal, the cluster serves the same in both.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Discovery {
-    version: Option<SmolStr>,
+    server_version: Option<SmolStr>,
     documents: Vec<Vec<u8>>,
+    /// The API versions that did not answer.
     unavailable: Vec<SmolStr>,
-    /// Of the OpenAPI documents, by [`group_path`]. Each holds a hash of its document.
+    /// The URL of each OpenAPI document, by [`group_path`]. It holds a hash of the document.
     schema_urls: BTreeMap<String, String>,
 }
 
 impl Discovery {
     pub async fn run(api: &ApiClient) -> Result<Discovery, RequestError> {
-        let (core, groups, version, schema_urls) = tokio::join!(
-            api.get("/api", AGGREGATED),
-            api.get("/apis", AGGREGATED),
-            version(api),
-            schema_urls(api)
+        let (core, groups, server_version, schema_urls) = tokio::join!(
+            api.get("/api", AGGREGATED_DISCOVERY),
+            api.get("/apis", AGGREGATED_DISCOVERY),
+            fetch_server_version(api),
+            fetch_schema_urls(api)
         );
-        let (core, groups) = (core?, groups?);
-        let unaggregated = unaggregated_versions(&groups)?;
-        let mut survey = Discovery {
-            version: optional(version)?,
+        let core = core?;
+        let groups = groups?;
+        let unaggregated = unaggregated_api_versions(&groups)?;
+
+        let mut discovery = Discovery {
+            server_version: optional(server_version)?,
             schema_urls: optional(schema_urls)?.unwrap_or_default(),
             ..Discovery::default()
         };
         match unaggregated {
-            None => survey.documents = vec![core, groups],
-            Some(api_versions) => survey.run_unaggregated(api, api_versions).await,
+            None => discovery.documents = vec![core, groups],
+            Some(api_versions) => discovery.run_unaggregated(api, api_versions).await,
         }
-        Ok(survey)
+        Ok(discovery)
     }
 
     /// Before Kubernetes 1.27, and behind some proxies, each group must be asked for its own kinds.
     async fn run_unaggregated(&mut self, api: &ApiClient, api_versions: Vec<SmolStr>) {
-        let ask = |api_version: SmolStr| async move {
-            api.get(&format!("/{}", group_path(&api_version)), JSON).await.map_err(|_| api_version)
-        };
-        for answer in join_all(api_versions.into_iter().map(ask)).await {
-            match answer {
+        let paths: Vec<_> = api_versions
+            .iter()
+            .map(|api_version| format!("/{}", group_path(api_version)))
+            .collect();
+        let results = join_all(paths.iter().map(|path| api.get(path, JSON))).await;
+        for (api_version, result) in api_versions.into_iter().zip(results) {
+            match result {
                 Ok(document) => self.documents.push(document),
-                Err(api_version) => self.unavailable.push(api_version),
+                Err(_) => self.unavailable.push(api_version),
             }
         }
     }
@@ -68,14 +77,16 @@ impl Discovery {
         let documents: Vec<_> = self.documents.iter().map(Vec::as_slice).collect();
         let mut catalog =
             Catalog::discover(&documents, Some(previous)).map_err(|_| RequestError::Malformed)?;
-        self.unavailable.iter().for_each(|api_version| catalog.add_unavailable(api_version));
-        catalog.version.clone_from(&self.version);
+        for api_version in &self.unavailable {
+            catalog.add_unavailable(api_version);
+        }
+        catalog.version.clone_from(&self.server_version);
+
         // Any web server may answer with JSON, and an empty catalog would make every kind unknown.
         if catalog.discovered_resources().next().is_none() {
-            Err(RequestError::Malformed)
-        } else {
-            Ok(catalog)
+            return Err(RequestError::Malformed);
         }
+        Ok(catalog)
     }
 
     pub fn schema_url(&self, api_version: &str) -> Option<&str> {
@@ -83,105 +94,88 @@ impl Discovery {
     }
 }
 
-/// A refusal leaves out what kubetf can do without.
-fn optional<T>(answer: Result<T, RequestError>) -> Result<Option<T>, RequestError> {
-    match answer {
-        Err(failure) if !failure.may_be_cluster_wide() => Ok(None),
-        answer => answer.map(Some),
+/// Tolerates an error for something that kubetf can do without, unless the cluster may be lost.
+fn optional<T>(result: Result<T, RequestError>) -> Result<Option<T>, RequestError> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.may_be_cluster_wide() => Err(error),
+        Err(_) => Ok(None),
     }
 }
 
-/// `None` if the answer is aggregated.
-fn unaggregated_versions(groups: &[u8]) -> Result<Option<Vec<SmolStr>>, RequestError> {
+/// Reads the response of `/apis`. Returns `None` if it is aggregated, and so lists the kinds
+/// itself.
+fn unaggregated_api_versions(response: &[u8]) -> Result<Option<Vec<SmolStr>>, RequestError> {
     #[derive(Deserialize)]
-    struct List {
-        groups: Option<Vec<Group>>,
+    struct ApiGroupList {
+        groups: Option<Vec<ApiGroup>>,
     }
     #[derive(Deserialize)]
-    struct Group {
-        versions: Vec<Version>,
+    struct ApiGroup {
+        versions: Vec<GroupVersion>,
     }
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Version {
+    struct GroupVersion {
         group_version: SmolStr,
     }
 
-    Ok(serde_json::from_slice::<List>(groups)?.groups.map(|groups| {
-        let versions = groups
-            .into_iter()
-            .flat_map(|group| group.versions)
-            .map(|version| version.group_version);
-        versions.chain(["v1".into()]).collect()
-    }))
+    let ApiGroupList { groups: Some(groups) } = serde_json::from_slice(response)? else {
+        return Ok(None);
+    };
+    let versions = groups.into_iter().flat_map(|group| group.versions);
+    let mut api_versions: Vec<_> = versions.map(|version| version.group_version).collect();
+    api_versions.push("v1".into());
+    Ok(Some(api_versions))
 }
 
-async fn version(api: &ApiClient) -> Result<SmolStr, RequestError> {
+async fn fetch_server_version(api: &ApiClient) -> Result<SmolStr, RequestError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
-    struct Version {
+    struct VersionInfo {
         git_version: SmolStr,
     }
-    Ok(serde_json::from_slice::<Version>(&api.get("/version", JSON).await?)?.git_version)
+
+    let info: VersionInfo = serde_json::from_slice(&api.get("/version", JSON).await?)?;
+    Ok(info.git_version)
 }
 
-async fn schema_urls(api: &ApiClient) -> Result<BTreeMap<String, String>, RequestError> {
+async fn fetch_schema_urls(api: &ApiClient) -> Result<BTreeMap<String, String>, RequestError> {
     #[derive(Deserialize)]
-    struct Index {
-        paths: BTreeMap<String, Entry>,
+    struct OpenApiIndex {
+        paths: BTreeMap<String, IndexEntry>,
     }
     #[derive(Deserialize)]
-    struct Entry {
+    struct IndexEntry {
         #[serde(rename = "serverRelativeURL")]
         url: String,
     }
-    let index: Index = serde_json::from_slice(&api.get("/openapi/v3", JSON).await?)?;
+
+    let index: OpenApiIndex = serde_json::from_slice(&api.get("/openapi/v3", JSON).await?)?;
     Ok(index.paths.into_iter().map(|(path, entry)| (path, entry.url)).collect())
 }
 
 /// Fails if the cluster as a whole is lost.
 pub(crate) async fn probe(api: &ApiClient) -> Result<(), RequestError> {
-    let request = api_client::get_request("/version", JSON)?;
-    let response = api.send_unqueued(&request, PROBE_TIMEOUT).await?;
-    let status = response.status();
-    let body = timeout(PROBE_TIMEOUT, api_client::read_body(response.into_body())).await;
-    let body = body.map_err(|_| RequestError::timeout(PROBE_TIMEOUT))??;
-    if status.is_server_error() { Err(api_client::status_error(status, &body)) } else { Ok(()) }
-}
-
-/// While a server starts, it serves no custom kinds and knows no roles. Other failed checks are no
-/// reason to wait.
-pub(crate) async fn require_started(api: &ApiClient) -> Result<(), RequestError> {
-    let response = api.send(&api_client::get_request("/readyz", "*/*")?, PROBE_TIMEOUT).await?;
-    let checks =
-        String::from_utf8_lossy(&api_client::read_body(response.into_body()).await?).into_owned();
-    if checks.contains("[-]poststarthook/") || checks.contains("[-]informer-sync") {
-        return Err(RequestError::Unreachable("the API server is starting".into()));
+    let request = get_request("/version", JSON)?;
+    let (head, body) = api.send_unqueued(&request, PROBE_TIMEOUT).await?.into_parts();
+    let bytes = timeout(PROBE_TIMEOUT, read_body(body))
+        .await
+        .map_err(|_| RequestError::timeout(PROBE_TIMEOUT))??;
+    if head.status.is_server_error() {
+        return Err(RequestError::from_response(head.status, &bytes));
     }
     Ok(())
 }
 
-/// The two collections whose changes change what is served.
-pub(crate) fn definitions() -> [ListWatch; 2] {
-    [
-        ("apiextensions.k8s.io/v1", "customresourcedefinitions"),
-        ("apiregistration.k8s.io/v1", "apiservices"),
-    ]
-    .map(|(api_version, plural)| ListWatch::new(api_version, plural, None).metadata_only())
-}
-
-/// Calls `on_change` for every change from now on, and `on_start` once none can be missed.
-pub(crate) async fn follow(
-    api: &ApiClient,
-    query: &ListWatch,
-    on_start: impl Fn(),
-    on_change: impl Fn(),
-) -> Result<Infallible, RequestError> {
-    let page: ListPage<IgnoredAny> = serde_json::from_slice(&query.list_page(api, 1, "").await?)?;
-    on_start();
-    let mut changes = WatchStream::since(page.metadata.resource_version, api, query);
-    loop {
-        changes.next().await?;
-        on_change();
+/// Fails while the server is starting, when it serves no custom kinds and knows no roles. Other
+/// failed readiness checks are no reason to wait.
+pub(crate) async fn require_started(api: &ApiClient) -> Result<(), RequestError> {
+    let response = api.send(&get_request("/readyz", "*/*")?, PROBE_TIMEOUT).await?;
+    let bytes = read_body(response.into_body()).await?;
+    let checks = String::from_utf8_lossy(&bytes);
+    if checks.contains("[-]poststarthook/") || checks.contains("[-]informer-sync") {
+        return Err(RequestError::Unreachable("the API server is starting".into()));
     }
+    Ok(())
 }

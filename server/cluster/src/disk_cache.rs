@@ -11,11 +11,11 @@ use sha2::{Digest, Sha256};
 
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-/// A file holds a document and then its checksum.
+/// Each file holds a document and then its checksum.
 #[derive(Clone)]
 pub(crate) struct DiskCache {
     folder: PathBuf,
-    /// Part of every key, so that one server cannot plant a document for another.
+    /// This is part of every key, so that one server cannot plant a document for another.
     server: String,
 }
 
@@ -26,9 +26,11 @@ impl DiskCache {
 
     pub fn read(&self, url: &str) -> Option<Vec<u8>> {
         let mut bytes = fs::read(self.path(url)).ok()?;
-        let (document, sum) = bytes.split_last_chunk()?;
-        let length = (checksum(document) == *sum).then_some(document.len())?;
-        bytes.truncate(length);
+        let (document, stored_checksum) = bytes.split_last_chunk()?;
+        if checksum(document) != *stored_checksum {
+            return None;
+        }
+        bytes.truncate(document.len());
         Some(bytes)
     }
 

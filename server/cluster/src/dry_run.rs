@@ -1,63 +1,71 @@
-//! Asks the API server what it would make of a request. This is the only place that sends anything
-//! but a GET.
+//! Asks the API server what it would make of a request. This is the only place that sends it
+//! anything but a GET.
+//!
+//! The request is not built with kube, which refuses a long field manager by itself. The provider
+//! would send it, so the server's rejection is what the user needs to see.
 
 use std::time::Duration;
 
 use http::header::{ACCEPT, CONTENT_TYPE, WARNING};
-use http::{HeaderValue, Method, Request};
+use http::{HeaderValue, Request};
 use kubetf_kubernetes::Json;
 use kubetf_kubernetes::snapshot::{DryRunOutcome, DryRunRequest, DryRunResponse, RequestVerb};
 
-use crate::api_client::{self, ApiClient, JSON};
+use crate::api_client::ApiClient;
 use crate::error::RequestError;
-use crate::list_watch::{ListWatch, escape};
+use crate::paths::{collection_path, escape, object_path};
+use crate::transport::{JSON, read_body};
 
-/// Longer than the ten seconds that an admission webhook gets by default.
+/// This is longer than the ten seconds that an admission webhook gets by default.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) async fn send(
     api: &ApiClient,
-    collection: &ListWatch,
-    run: &DryRunRequest,
+    plural: &str,
+    dry_run: &DryRunRequest,
 ) -> Result<DryRunResponse, RequestError> {
-    let (head, body) = api.send(&request(collection, run)?, TIMEOUT).await?.into_parts();
-    let bytes = api_client::read_body(body).await?;
-    let answer: Json = serde_json::from_slice(&bytes)
-        .map_err(|_| api_client::status_error(head.status, &bytes))?;
+    let (head, body) = api.send(&http_request(plural, dry_run)?, TIMEOUT).await?.into_parts();
+    let bytes = read_body(body).await?;
+    let body: Json = serde_json::from_slice(&bytes)
+        .map_err(|_| RequestError::from_response(head.status, &bytes))?;
+
     let outcome = if head.status.is_success() {
-        DryRunOutcome::Accepted(answer)
+        DryRunOutcome::Accepted(body)
     } else {
-        DryRunOutcome::Rejected(head.status.as_u16(), answer)
+        DryRunOutcome::Rejected(head.status.as_u16(), body)
     };
-    Ok(DryRunResponse {
-        outcome,
-        warnings: head.headers.get_all(WARNING).iter().filter_map(parse_warning).collect(),
-    })
+    let warnings = head.headers.get_all(WARNING).iter().filter_map(parse_warning).collect();
+    Ok(DryRunResponse { outcome, warnings })
 }
 
-fn request(collection: &ListWatch, run: &DryRunRequest) -> Result<Request<Vec<u8>>, RequestError> {
-    let object = collection.object_path(&run.target);
-    let (method, path, content_type, force) = match run.verb {
+fn http_request(plural: &str, dry_run: &DryRunRequest) -> Result<Request<Vec<u8>>, RequestError> {
+    let target = &dry_run.target;
+    // Every name is escaped, so none can push `dryRun` out of the query.
+    let query = format!("dryRun=All&fieldManager={}", escape(&dry_run.field_manager));
+    let request = match dry_run.verb {
         RequestVerb::Apply => {
-            (Method::PATCH, object, "application/apply-patch+yaml", "&force=true")
+            Request::patch(format!("{}?{query}&force=true", object_path(target, plural)))
+                .header(CONTENT_TYPE, "application/apply-patch+yaml")
         }
-        RequestVerb::MergePatch => (Method::PATCH, object, "application/merge-patch+json", ""),
-        RequestVerb::Create => (Method::POST, collection.path(), JSON, ""),
+        RequestVerb::MergePatch => {
+            Request::patch(format!("{}?{query}", object_path(target, plural)))
+                .header(CONTENT_TYPE, "application/merge-patch+json")
+        }
+        RequestVerb::Create => {
+            let namespace = target.namespace.as_deref();
+            let path = collection_path(&target.gvk.api_version(), plural, namespace);
+            Request::post(format!("{path}?{query}")).header(CONTENT_TYPE, JSON)
+        }
     };
-    // Names are escaped, so none can push `dryRun` out of the query.
-    let url = format!("{path}?dryRun=All&fieldManager={}{force}", escape(&run.field_manager));
-    let request = Request::builder()
-        .method(method)
-        .uri(url)
-        .header(CONTENT_TYPE, content_type)
-        .header(ACCEPT, JSON);
-    request.body(serde_json::to_vec(&run.body)?).map_err(|_| RequestError::Malformed)
+    let body = serde_json::to_vec(&dry_run.body)?;
+    request.header(ACCEPT, JSON).body(body).map_err(|_| RequestError::Malformed)
 }
 
-/// The text of `299 - "text"`.
+/// Takes the text out of a header of the form `299 - "text"`.
 fn parse_warning(header: &HeaderValue) -> Option<String> {
     let header = String::from_utf8_lossy(header.as_bytes());
-    serde_json::from_str(header.strip_prefix("299 ")?.split_once(' ')?.1).ok()
+    let (_agent, quoted) = header.strip_prefix("299 ")?.split_once(' ')?;
+    serde_json::from_str(quoted).ok()
 }
 
 #[cfg(test)]
@@ -82,7 +90,7 @@ mod tests {
                 field_manager: odd.into(),
                 body: Json::Null,
             };
-            let request = request(&ListWatch::new("v1", "configmaps", Some(odd)), &run).unwrap();
+            let request = http_request("configmaps", &run).unwrap();
             let query = request.uri().query().unwrap();
             assert_eq!(
                 query.split('&').filter(|pair| pair.starts_with("dryRun")).collect::<Vec<_>>(),

@@ -1,17 +1,18 @@
-//! Why a request gave no answer, and how long to wait before the next try.
+//! Why a request to the API server gave no usable answer.
 
 use std::error::Error;
-use std::time::{Duration, Instant};
+use std::fmt;
+use std::time::Duration;
 
-/// Longer than any one try can take to fail.
-const RECOVERED_AFTER: Duration = Duration::from_secs(45);
+use http::StatusCode;
+use serde::Deserialize;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum RequestError {
-    /// No answer, or none but "too many requests".
+    /// The server did not answer, or answered only with "too many requests".
     #[error("{0}")]
     Unreachable(String),
-    /// The credentials cannot be had, or the server does not take them.
+    /// The credentials could not be obtained, or the server does not accept them.
     #[error("{0}")]
     Credentials(String),
     #[error("{message}")]
@@ -22,35 +23,60 @@ pub(crate) enum RequestError {
 
 impl RequestError {
     pub fn transport(error: &dyn Error) -> RequestError {
-        RequestError::Unreachable(format!(
-            "the API server cannot be reached: {}",
-            root_cause(error)
-        ))
+        let cause = root_cause(error);
+        RequestError::Unreachable(format!("the API server cannot be reached: {cause}"))
     }
 
-    pub fn timeout(patience: Duration) -> RequestError {
-        RequestError::Unreachable(format!(
-            "the API server did not answer within {} s",
-            patience.as_secs()
-        ))
+    pub fn timeout(limit: Duration) -> RequestError {
+        let seconds = limit.as_secs();
+        RequestError::Unreachable(format!("the API server did not answer within {seconds} s"))
     }
 
-    pub fn has_code(&self, wanted: u16) -> bool {
-        matches!(self, RequestError::Status { code, .. } if *code == wanted)
+    /// Takes the message from the `Status` object in the body, if there is one.
+    pub fn from_response(status: StatusCode, body: &[u8]) -> RequestError {
+        #[derive(Deserialize)]
+        struct Status {
+            message: String,
+        }
+
+        let message = match serde_json::from_slice::<Status>(body) {
+            Ok(Status { message }) if !message.is_empty() => {
+                message.split_whitespace().collect::<Vec<_>>().join(" ")
+            }
+            _ => format!("the API server answered {status}"),
+        };
+        RequestError::Status { code: status.as_u16(), message }
     }
 
-    /// The user may not do this, or the kind does not offer it.
+    pub fn has_status(&self, status: StatusCode) -> bool {
+        matches!(self, RequestError::Status { code, .. } if *code == status.as_u16())
+    }
+
+    /// Whether the user may not do this, or the kind does not support the verb.
     pub fn is_not_allowed(&self) -> bool {
-        matches!(self, RequestError::Status { code: 403 | 405, .. })
+        self.has_status(StatusCode::FORBIDDEN) || self.has_status(StatusCode::METHOD_NOT_ALLOWED)
     }
 
-    /// Whether the fault may lie with the whole cluster, and not with what was asked.
+    /// Whether the server refused the request itself, so that a retry would get the same answer.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, RequestError::Status { code: ..500, .. })
+    }
+
+    /// Whether the cause may lie with the whole cluster, and not with this one request.
     pub fn may_be_cluster_wide(&self) -> bool {
         matches!(self, RequestError::Unreachable(_) | RequestError::Credentials(_))
     }
+
+    /// Leaves out the server's message. That names the object, and the name may be sensitive.
+    pub fn for_log(&self) -> impl fmt::Display {
+        fmt::from_fn(move |f| match self {
+            RequestError::Status { code, .. } => write!(f, "the API server answered {code}"),
+            other => write!(f, "{other}"),
+        })
+    }
 }
 
-/// The parser's message may quote a Secret.
+/// Drops the parser's message, which may quote a Secret.
 impl From<serde_json::Error> for RequestError {
     fn from(_: serde_json::Error) -> RequestError {
         RequestError::Malformed
@@ -59,32 +85,21 @@ impl From<serde_json::Error> for RequestError {
 
 /// The outer errors of the HTTP stack say no more than "client error (Connect)".
 pub(crate) fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+    match error.source() {
+        Some(source) => root_cause(source),
+        None => error.to_string(),
+    }
 }
 
-/// Doubles the pause while failures follow one another.
-#[derive(Default)]
-pub(crate) struct Backoff {
-    failures: u32,
-    last_retry: Option<Instant>,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Backoff {
-    pub fn next_delay(&mut self, failure: &RequestError) -> Duration {
-        let (first, longest) = match failure {
-            // Rights seldom change, and each refusal is a line in someone's audit log.
-            _ if failure.is_not_allowed() => (15_000, 300_000),
-            // Each try may run a credential plugin.
-            RequestError::Credentials(_) => (2_000, 60_000),
-            RequestError::Unreachable(_) => (500, 5_000),
-            _ => (500, 30_000),
-        };
-        if self.last_retry.is_some_and(|retry| retry.elapsed() > RECOVERED_AFTER) {
-            self.failures = 0;
-        }
-        let pause = Duration::from_millis((first << self.failures.min(8)).min(longest));
-        self.failures += 1;
-        self.last_retry = Some(Instant::now() + pause);
-        pause
+    #[test]
+    fn the_log_gets_the_status_code_and_not_the_message() {
+        let body = br#"{"message": "secrets \"key\" is forbidden"}"#;
+        let error = RequestError::from_response(StatusCode::FORBIDDEN, body);
+        assert_eq!(error.to_string(), "secrets \"key\" is forbidden");
+        assert_eq!(error.for_log().to_string(), "the API server answered 403");
     }
 }

@@ -1,19 +1,25 @@
-//! Runs a credential plugin. kube would run it three times, wait for ever, and put its output in
-//! errors.
+//! Runs a credential plugin, as client-go's `plugin/pkg/client/auth/exec` does.
+//!
+//! kube's own code would run it three times, wait for ever, and put its output in errors.
 
+use std::io;
 use std::path::Path;
-use std::process::Stdio;
-use std::time::Duration;
+use std::process::{ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::config::ExecConfig;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::process::Command;
-
-use crate::rest_config::RestConfig;
+use tokio::time::timeout;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
+
+#[derive(Deserialize)]
+struct ExecCredential {
+    status: ExecCredentialStatus,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,57 +30,74 @@ pub(crate) struct ExecCredentialStatus {
     pub expiration_timestamp: Option<Time>,
 }
 
-/// An error names the program and nothing that it was given or printed, since either may be secret.
-pub(crate) async fn run(
-    plugin: &ExecConfig,
-    endpoint: &RestConfig,
-) -> Result<ExecCredentialStatus, String> {
-    #[derive(Deserialize)]
-    struct Output {
-        status: ExecCredentialStatus,
-    }
-
-    let program = plugin.command.as_deref().ok_or("the credential plugin has no command")?;
-    let name = Path::new(program).file_name().unwrap_or_default().display();
-    let failed = |cause: String| format!("the credential plugin `{name}` {cause}");
-    let child = command(program, plugin, endpoint)
-        .spawn()
-        .map_err(|error| failed(format!("cannot be started: {error}")))?;
-    let group = ProcessGroup(child.id());
-    let output = tokio::time::timeout(TIMEOUT, child.wait_with_output())
-        .await
-        .map_err(|_| {
-            failed(format!(
-                "did not finish within {} s; sign in from a terminal",
-                TIMEOUT.as_secs()
-            ))
-        })?
-        .map_err(|error| failed(format!("failed: {error}")))?;
-    group.spare();
-    if !output.status.success() {
-        return Err(failed(format!("failed ({}); run it in a terminal to see why", output.status)));
-    }
-    let output: Output = serde_json::from_slice(&output.stdout)
-        .map_err(|_| failed("printed no credential".into()))?;
-    Ok(output.status)
+/// It names the program, but not its arguments or its output, since either may be secret.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ExecPluginError {
+    #[error("the credential plugin has no command")]
+    NoCommand,
+    #[error("the credential plugin `{name}` {error}")]
+    Run { name: String, error: RunError },
 }
 
-fn command(program: &str, plugin: &ExecConfig, endpoint: &RestConfig) -> Command {
-    let mut command = Command::new(program);
-    command.args(plugin.args.iter().flatten());
-    command.envs(
-        plugin
-            .env
-            .iter()
-            .flatten()
-            .filter_map(|pair| Some((pair.get("name")?, pair.get("value")?))),
-    );
-    command.env("KUBERNETES_EXEC_INFO", exec_info(plugin).to_string());
-    // Our own input may be the editor's protocol stream.
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
-    if let Some(folder) = &endpoint.exec_plugin_dir {
-        command.current_dir(folder);
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RunError {
+    #[error("cannot be started: {0}")]
+    Spawn(io::Error),
+    #[error("did not finish within {} s; sign in from a terminal", TIMEOUT.as_secs())]
+    Timeout,
+    #[error("failed: {0}")]
+    Wait(io::Error),
+    #[error("failed ({0}); run it in a terminal to see why")]
+    Exit(ExitStatus),
+    #[error("printed no credential")]
+    NoCredential,
+}
+
+pub(crate) async fn run(
+    plugin: &ExecConfig,
+    working_dir: Option<&Path>,
+) -> Result<ExecCredentialStatus, ExecPluginError> {
+    let program = plugin.command.as_deref().ok_or(ExecPluginError::NoCommand)?;
+    let name = Path::new(program).file_name().unwrap_or_default().display().to_string();
+
+    let start = Instant::now();
+    let result = read_credential(command(program, plugin, working_dir)).await;
+    tracing::info!(took = ?start.elapsed(), is_ok = result.is_ok(), "ran a credential plugin");
+    result.map_err(|error| ExecPluginError::Run { name, error })
+}
+
+async fn read_credential(mut command: Command) -> Result<ExecCredentialStatus, RunError> {
+    let child = command.spawn().map_err(RunError::Spawn)?;
+    let guard = KillGroupOnDrop { leader: child.id() };
+    let output = timeout(TIMEOUT, child.wait_with_output())
+        .await
+        .map_err(|_| RunError::Timeout)?
+        .map_err(RunError::Wait)?;
+    guard.disarm();
+
+    if !output.status.success() {
+        return Err(RunError::Exit(output.status));
     }
+    let credential: ExecCredential =
+        serde_json::from_slice(&output.stdout).map_err(|_| RunError::NoCredential)?;
+    Ok(credential.status)
+}
+
+fn command(program: &str, plugin: &ExecConfig, working_dir: Option<&Path>) -> Command {
+    let mut command = Command::new(program);
+    command.args(plugin.args.as_deref().unwrap_or_default());
+    for variable in plugin.env.as_deref().unwrap_or_default() {
+        if let (Some(name), Some(value)) = (variable.get("name"), variable.get("value")) {
+            command.env(name, value);
+        }
+    }
+    command.env("KUBERNETES_EXEC_INFO", exec_info(plugin).to_string());
+    if let Some(working_dir) = working_dir {
+        command.current_dir(working_dir);
+    }
+
+    // kubetf's own input may be the editor's protocol stream, which the plugin must not read.
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
     kubetf_platform::use_own_process_group(command.as_std_mut());
     command
 }
@@ -87,19 +110,21 @@ fn exec_info(plugin: &ExecConfig) -> Value {
     json!({ "apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec })
 }
 
-/// Ends a plugin that is given up on, and all that it started: many are scripts around another
-/// program.
-struct ProcessGroup(Option<u32>);
+/// Kills a plugin that is given up on, and all that it started. Many plugins are scripts around
+/// another program.
+struct KillGroupOnDrop {
+    leader: Option<u32>,
+}
 
-impl ProcessGroup {
-    fn spare(mut self) {
-        self.0 = None;
+impl KillGroupOnDrop {
+    fn disarm(mut self) {
+        self.leader = None;
     }
 }
 
-impl Drop for ProcessGroup {
+impl Drop for KillGroupOnDrop {
     fn drop(&mut self) {
-        if let Some(leader) = self.0 {
+        if let Some(leader) = self.leader {
             kubetf_platform::kill_process_group(leader);
         }
     }

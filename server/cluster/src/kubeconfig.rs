@@ -1,22 +1,27 @@
-//! Kubeconfig files, and the endpoints that they hold.
+//! Reads and merges kubeconfig files, and resolves a context to a [`RestConfig`].
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use kube::config::{self, KubeconfigError};
+use kube::config::{self, AuthInfo};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::oidc;
 use crate::rest_config::{KubeconfigFields, KubeconfigUser, RestConfig};
+
+/// The name of the auth-provider that kubetf implements itself.
+pub(crate) const OIDC_PROVIDER: &str = "oidc";
+pub(crate) const ID_TOKEN: &str = "id-token";
+pub(crate) const REFRESH_TOKEN: &str = "refresh-token";
 
 #[derive(Clone, Default)]
 pub struct Kubeconfig {
     config: config::Kubeconfig,
-    /// The users of every file, in the files' order.
+    /// The users of every file, in the order of the files.
     users: Vec<KubeconfigUser>,
 }
 
-/// Names in a kubeconfig. With none given, its current context counts.
+/// Chooses entries of a kubeconfig by name. The current context supplies what is not given.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KubeconfigOptions<'a> {
     pub context: Option<&'a str>,
@@ -24,16 +29,32 @@ pub struct KubeconfigOptions<'a> {
     pub user: Option<&'a str>,
 }
 
+/// No variant quotes the file, which holds credentials.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KubeconfigError {
+    #[error("the kubeconfig {} cannot be read: it does not exist", .0.display())]
+    Missing(PathBuf),
+    #[error("the kubeconfig {} cannot be read: {reason}", .path.display())]
+    Unreadable { path: PathBuf, reason: String },
+    #[error("the kubeconfig has no context `{0}`")]
+    UnknownContext(String),
+    #[error("the kubeconfig has no cluster `{0}`")]
+    UnknownCluster(String),
+}
+
 impl Kubeconfig {
-    /// Merges files as kubectl does: the first to give a name wins, and of several files some may
-    /// be missing.
-    pub fn read(paths: &[PathBuf]) -> Result<Kubeconfig, String> {
-        let present: Vec<_> = paths.iter().filter(|path| path.exists()).collect();
-        if let ([], Some(first)) = (present.as_slice(), paths.first()) {
-            return Err(unreadable(first, "it does not exist"));
+    /// Merges files as kubectl does: the first file to define a name wins, and it is an error only
+    /// if all the files are missing.
+    pub fn load(paths: &[PathBuf]) -> Result<Kubeconfig, KubeconfigError> {
+        let existing: Vec<_> = paths.iter().filter(|path| path.exists()).collect();
+        if existing.is_empty()
+            && let Some(first) = paths.first()
+        {
+            return Err(KubeconfigError::Missing(first.clone()));
         }
+
         let mut merged = Kubeconfig::default();
-        for path in present {
+        for path in existing {
             let config = read_file(path)?;
             for user in &config.auth_infos {
                 merged.users.push(KubeconfigUser {
@@ -47,12 +68,21 @@ impl Kubeconfig {
         Ok(merged)
     }
 
-    /// Lets refreshed tokens be stored in the files for which `own` gives the user's own name.
-    pub fn with_writable_paths(mut self, own: impl Fn(&Path) -> Option<PathBuf>) -> Kubeconfig {
+    /// Like [`Kubeconfig::load`], with the error as text.
+    pub fn read(paths: &[PathBuf]) -> Result<Kubeconfig, String> {
+        Kubeconfig::load(paths).map_err(|error| error.to_string())
+    }
+
+    /// Allows refreshed tokens to be stored. For each file that was read, `writable_path` gives the
+    /// path under which the user knows it, or `None` if it is not one of their own kubeconfigs.
+    pub fn with_writable_paths(
+        mut self,
+        writable_path: impl Fn(&Path) -> Option<PathBuf>,
+    ) -> Kubeconfig {
         for users in self.users.chunk_by_mut(|a, b| a.file == b.file) {
-            let own_file = own(&users[0].file);
+            let path = writable_path(&users[0].file);
             for user in users {
-                user.writable_path.clone_from(&own_file);
+                user.writable_path.clone_from(&path);
             }
         }
         self
@@ -70,71 +100,86 @@ impl Kubeconfig {
         self.context(context).ok()?.namespace.as_deref()
     }
 
-    /// The endpoint is empty if nothing is selected and there is no current context.
-    pub fn rest_config(&self, selection: KubeconfigOptions<'_>) -> Result<RestConfig, String> {
-        let context = selection
-            .context
-            .or(self.current_context())
-            .map(|name| self.context(name))
-            .transpose()?;
-        let cluster = selection.cluster.or(context.map(|context| context.cluster.as_str()));
-        let user = selection.user.or(context.and_then(|context| context.user.as_deref()));
-        let cluster = cluster.map(|name| self.cluster(name)).transpose()?.unwrap_or_default();
-        let named = self.config.auth_infos.iter().find(|named| Some(&*named.name) == user);
-        let mut auth_info = named.and_then(|named| named.auth_info.clone());
-        let mut oidc_user = None;
-        if let Some(provider) =
-            auth_info.as_mut().and_then(|auth_info| auth_info.auth_provider.as_mut())
-            && provider.name == "oidc"
-        {
-            provider.config.retain(|name, _| name != oidc::ID_TOKEN && name != oidc::REFRESH_TOKEN);
-            oidc_user = self.users.iter().find(|entry| Some(&*entry.name) == user).cloned();
+    /// The result is empty if nothing is chosen and there is no current context.
+    pub fn rest_config(
+        &self,
+        options: KubeconfigOptions<'_>,
+    ) -> Result<RestConfig, KubeconfigError> {
+        let mut cluster_name = options.cluster;
+        let mut user_name = options.user;
+        if let Some(name) = options.context.or(self.current_context()) {
+            let context = self.context(name)?;
+            cluster_name = cluster_name.or(Some(&context.cluster));
+            user_name = user_name.or(context.user.as_deref());
         }
-        Ok(RestConfig { cluster, user: to_fields(&auth_info), exec_plugin_dir: None, oidc_user })
+
+        let mut rest_config = RestConfig::default();
+        if let Some(name) = cluster_name {
+            rest_config.cluster = self.cluster(name)?;
+        }
+        if let Some(name) = user_name
+            && let Some(mut auth_info) = self.auth_info(name).cloned()
+        {
+            if let Some(provider) = &mut auth_info.auth_provider
+                && provider.name == OIDC_PROVIDER
+            {
+                provider.config.retain(|key, _| key != ID_TOKEN && key != REFRESH_TOKEN);
+                rest_config.oidc_user = self.users.iter().find(|user| user.name == name).cloned();
+            }
+            rest_config.user = to_fields(&auth_info);
+        }
+        Ok(rest_config)
     }
 
-    fn context(&self, name: &str) -> Result<&config::Context, String> {
-        let named = self.config.contexts.iter().find(|named| named.name == name);
-        named
-            .and_then(|named| named.context.as_ref())
-            .ok_or_else(|| format!("the kubeconfig has no context `{name}`"))
+    fn context(&self, name: &str) -> Result<&config::Context, KubeconfigError> {
+        let entry = self.config.contexts.iter().find(|entry| entry.name == name);
+        let context = entry.and_then(|entry| entry.context.as_ref());
+        context.ok_or_else(|| KubeconfigError::UnknownContext(name.to_owned()))
     }
 
-    fn cluster(&self, name: &str) -> Result<KubeconfigFields, String> {
-        let named = self.config.clusters.iter().find(|named| named.name == name);
-        named
-            .map(|named| to_fields(&named.cluster))
-            .ok_or_else(|| format!("the kubeconfig has no cluster `{name}`"))
+    fn cluster(&self, name: &str) -> Result<KubeconfigFields, KubeconfigError> {
+        match self.config.clusters.iter().find(|entry| entry.name == name) {
+            Some(entry) => Ok(to_fields(&entry.cluster)),
+            None => Err(KubeconfigError::UnknownCluster(name.to_owned())),
+        }
+    }
+
+    fn auth_info(&self, name: &str) -> Option<&AuthInfo> {
+        self.config.auth_infos.iter().find(|entry| entry.name == name)?.auth_info.as_ref()
     }
 }
 
-pub(crate) fn read_file(path: &Path) -> Result<config::Kubeconfig, String> {
-    // A pipe or a device might never end.
+pub(crate) fn read_file(path: &Path) -> Result<config::Kubeconfig, KubeconfigError> {
+    // Reading a pipe or a device might never end.
     if !path.is_file() {
         return Err(unreadable(path, "it is not a regular file"));
     }
-    let mut config = config::Kubeconfig::read_from(path).map_err(|error| match error {
-        KubeconfigError::ReadConfig(error, _) => unreadable(path, error),
-        // The parser's own message quotes the lines around the fault, tokens and all.
-        KubeconfigError::Parse(error) => match error.location() {
-            Some(location) => {
-                unreadable(path, format!("line {} is not valid in a kubeconfig", location.line()))
-            }
-            None => unreadable(path, "it is not a kubeconfig"),
-        },
-        other => unreadable(path, other),
-    })?;
+    let mut config = config::Kubeconfig::read_from(path)
+        .map_err(|error| unreadable(path, describe_read_error(error)))?;
     // kubectl writes an empty name for "none", which must not hide a later file's choice.
     config.current_context.take_if(|name| name.is_empty());
     Ok(config)
 }
 
-fn unreadable(path: &Path, cause: impl std::fmt::Display) -> String {
-    format!("the kubeconfig {} cannot be read: {cause}", path.display())
+fn describe_read_error(error: config::KubeconfigError) -> String {
+    match error {
+        config::KubeconfigError::ReadConfig(error, _) => error.to_string(),
+        // The parser's own message quotes the lines around the error, which may hold tokens.
+        config::KubeconfigError::Parse(error) => match error.location() {
+            Some(location) => format!("line {} is not valid in a kubeconfig", location.line()),
+            None => "it is not a kubeconfig".into(),
+        },
+        other => other.to_string(),
+    }
 }
 
-fn to_fields(part: &impl Serialize) -> KubeconfigFields {
-    let Ok(Value::Object(mut fields)) = serde_json::to_value(part) else {
+fn unreadable(path: &Path, reason: impl Display) -> KubeconfigError {
+    KubeconfigError::Unreadable { path: path.to_owned(), reason: reason.to_string() }
+}
+
+/// Leaves out the fields that are not set.
+fn to_fields(entry: &impl Serialize) -> KubeconfigFields {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(entry) else {
         return KubeconfigFields::new();
     };
     fields.retain(|_, value| !value.is_null() && value != "");

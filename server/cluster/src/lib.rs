@@ -1,10 +1,18 @@
 //! The only code that talks to an API server. It reads, watches and dry-runs, and never writes.
 //!
-//! A [`Cluster`] is told what each root module wants to know, and publishes snapshots of what it
-//! has seen.
+//! A [`Cluster`] is given each unit's requests, and publishes snapshots of what it has seen. From
+//! the top down:
+//!
+//! - `supervisor` connects, and connects again when the cluster is lost.
+//! - `session` runs the tasks that the requests need during one connection, and `publisher` turns
+//!   their results into snapshots.
+//! - `reflector`, `metadata_reflector`, `schema_cache` and `dry_run` are those tasks.
+//! - `list_watch`, `discovery` and `api_client` speak the API's protocols.
+//! - `kubeconfig`, `credentials`, `exec_plugin` and `oidc` authenticate.
 
 mod aggregation;
 mod api_client;
+mod backoff;
 mod cluster;
 mod credentials;
 mod descriptions;
@@ -18,6 +26,8 @@ mod kubeconfig;
 mod list_watch;
 mod metadata_reflector;
 mod oidc;
+mod options;
+mod paths;
 mod publisher;
 mod reflector;
 mod requests;
@@ -25,12 +35,17 @@ mod rest_config;
 mod schema_cache;
 mod scope;
 mod session;
+mod session_handle;
 mod supervisor;
 mod task;
+mod transport;
 
-pub use cluster::{Cluster, ClusterOptions, FetchMode};
+pub use cluster::Cluster;
 pub use descriptions::describe;
-pub use http_client::fetch_http_status;
-pub use kubeconfig::{Kubeconfig, KubeconfigOptions};
+pub use http_client::{HttpError, fetch_http_status};
+pub use kubeconfig::{Kubeconfig, KubeconfigError, KubeconfigOptions};
 pub use oidc::finish_token_refreshes;
+pub use options::{ClusterOptions, FetchMode};
+pub use requests::RequesterId;
 pub use rest_config::{KubeconfigFields, KubeconfigUser, RestConfig, normalise_server};
+pub use transport::ClientError;

@@ -1,136 +1,129 @@
-//! Signs in with a kubeconfig's `oidc` auth-provider, as client-go does.
+//! Authenticates with a kubeconfig's `oidc` auth-provider, as client-go's
+//! `plugin/pkg/client/auth/oidc` does.
 //!
 //! Many identity providers accept a refresh token only once. Spending one without storing its
-//! successor would sign the user out of kubectl, so a token is refreshed only under the
-//! kubeconfig's lock, and only if it can be stored.
+//! successor would sign the user out of kubectl. So a token is refreshed only under the
+//! kubeconfig's lock, and only if the new one can be stored.
 
+mod auth_provider;
 mod edit;
 mod issuer;
 mod store;
 
-use std::collections::HashMap;
-use std::time::{Duration, SystemTime};
+use std::path::PathBuf;
+use std::time::{Instant, SystemTime};
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use serde::Deserialize;
 use tokio::runtime;
 use tokio::sync::{RwLock, oneshot};
 
-use self::issuer::Issuer;
-use self::store::Lock;
+use self::auth_provider::{AuthProviderConfig, future_expiry};
+use self::issuer::{Issuer, IssuerError};
+use self::store::{KubeconfigLock, ReadError, WriteError};
+use crate::kubeconfig::REFRESH_TOKEN;
 use crate::rest_config::KubeconfigUser;
-
-pub(crate) const ID_TOKEN: &str = "id-token";
-pub(crate) const REFRESH_TOKEN: &str = "refresh-token";
-/// As in client-go, a token counts as expired a little early, for the sake of clocks that differ.
-const EXPIRY_MARGIN: Duration = Duration::from_secs(10);
-const ADVICE: &str = "run `kubectl get --raw /api` to refresh it";
 
 /// Each refresh holds this for reading, so that the process can wait for them all before it ends.
 static REFRESHES: RwLock<()> = RwLock::const_new(());
 
-/// The `config` of an auth-provider.
-type ProviderConfig = HashMap<String, String>;
-
-/// What an identity provider gives for a refresh token.
-#[derive(Deserialize)]
-struct Tokens {
-    id_token: Option<String>,
-    refresh_token: Option<String>,
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum OidcError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("the OIDC token of user `{user}` has expired, and {error}")]
+    Refresh { user: String, error: RefreshError },
 }
 
-/// Blocks until no refresh is under way. Ending the process during one would lose the new token,
-/// and leave the lock.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RefreshError {
+    #[error(
+        "kubetf stores no token in {}, which is not one of your own kubeconfigs: \
+         run `kubectl get --raw /api` to refresh it",
+        .0.display()
+    )]
+    ForeignKubeconfig(PathBuf),
+    #[error("it has no `refresh-token`: sign in again")]
+    NoRefreshToken,
+    #[error("its identity provider has just changed")]
+    IssuerChanged,
+    #[error("the identity provider gave no `id_token`: sign in again")]
+    NoIdToken,
+    #[error(transparent)]
+    Issuer(#[from] IssuerError),
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("a new one could not be stored: {0}")]
+    Write(#[from] WriteError),
+    #[error("kubetf failed while refreshing it")]
+    ThreadFailed,
+}
+
+/// Blocks until no refresh is under way. If the process ended during one, it would lose the new
+/// token and leave the kubeconfig locked.
 pub fn finish_token_refreshes() {
-    // It is never released, so that no other refresh starts.
+    // The lock is never released, so that no other refresh starts.
     std::mem::forget(REFRESHES.blocking_write());
 }
 
-/// A valid ID token, and when to ask for another.
+/// Returns a valid ID token, and the time at which to ask for another.
 pub(crate) async fn id_token(
     user: &KubeconfigUser,
-) -> Result<(String, Option<SystemTime>), String> {
-    let settings = store::read(user)?;
-    let token = match valid_token(&settings) {
+) -> Result<(String, Option<SystemTime>), OidcError> {
+    let config = store::read(user)?;
+    let token = match config.valid_id_token() {
         Some(token) => token,
-        None => {
-            let refreshed = refresh_on_own_thread(user.clone(), settings).await;
-            refreshed.map_err(|why| {
-                format!("the OIDC token of user `{}` has expired, and {why}", user.name)
-            })?
-        }
+        None => refresh_on_own_thread(user.clone(), config)
+            .await
+            .map_err(|error| OidcError::Refresh { user: user.name.clone(), error })?,
     };
-    // One that seems expired when it is issued is used until the server refuses it.
-    let expiry = expiry(&token).filter(|expiry| *expiry > SystemTime::now());
+    // A token that seems expired when it is issued is used until the server refuses it.
+    let expiry = future_expiry(&token);
     Ok((token, expiry))
 }
 
 /// The refresh goes on even if the connection that asked is closed, or its runtime is shut down.
 async fn refresh_on_own_thread(
     user: KubeconfigUser,
-    settings: ProviderConfig,
-) -> Result<String, String> {
+    config: AuthProviderConfig,
+) -> Result<String, RefreshError> {
+    let start = Instant::now();
     let (sender, receiver) = oneshot::channel();
     std::thread::spawn(move || {
         if let Ok(runtime) = runtime::Builder::new_current_thread().enable_all().build() {
-            let _ = sender.send(runtime.block_on(refresh(user, settings)));
+            let _ = sender.send(runtime.block_on(refresh(&user, &config)));
         }
     });
-    receiver.await.unwrap_or_else(|_| Err("kubetf failed while refreshing it".into()))
+    let result = receiver.await.unwrap_or(Err(RefreshError::ThreadFailed));
+    tracing::info!(took = ?start.elapsed(), is_ok = result.is_ok(), "refreshed an OIDC token");
+    result
 }
 
-async fn refresh(user: KubeconfigUser, settings: ProviderConfig) -> Result<String, String> {
-    let Some(file) = &user.writable_path else {
-        let file = user.file.display();
-        return Err(format!(
-            "kubetf stores no token in {file}, which is not one of your own kubeconfigs: {ADVICE}"
-        ));
+async fn refresh(
+    user: &KubeconfigUser,
+    config: &AuthProviderConfig,
+) -> Result<String, RefreshError> {
+    let Some(path) = &user.writable_path else {
+        return Err(RefreshError::ForeignKubeconfig(user.file.clone()));
     };
-    refresh_token(&settings)?;
-    let issuer = Issuer::discover(&settings).await?;
+    if config.get(REFRESH_TOKEN).is_none() {
+        return Err(RefreshError::NoRefreshToken);
+    }
+    let issuer = Issuer::discover(config).await?;
 
     let _under_way = REFRESHES.read().await;
-    let cannot_store = |why| format!("a new one could not be stored: {why}");
-    let _lock = Lock::take(file).await.map_err(cannot_store)?;
-    // Another process may have refreshed it meanwhile.
-    let current = store::read(&user)?;
-    if let Some(token) = valid_token(&current) {
+    let _lock = KubeconfigLock::acquire(path).await?;
+    // Another process may have refreshed the token meanwhile.
+    let config = store::read(user)?;
+    if let Some(token) = config.valid_id_token() {
         return Ok(token);
     }
-    if !issuer.matches(&current) {
-        return Err("its identity provider has just changed".into());
+    if !issuer.matches(&config) {
+        return Err(RefreshError::IssuerChanged);
     }
-    store::check_writable(file, &user.name).map_err(cannot_store)?;
-    let tokens = issuer.refresh(&current, refresh_token(&current)?).await?;
-    // A new refresh token is stored even if no ID token came with it: the old one is spent.
-    store::write(file, &user.name, &tokens).map_err(cannot_store)?;
-    tokens.id_token.ok_or_else(|| "the identity provider gave no `id_token`: sign in again".into())
-}
+    store::check_writable(path, &user.name)?;
 
-fn refresh_token(settings: &ProviderConfig) -> Result<&str, String> {
-    setting(settings, REFRESH_TOKEN)
-        .ok_or_else(|| "it has no `refresh-token`: sign in again".into())
-}
-
-fn setting<'a>(settings: &'a ProviderConfig, name: &str) -> Option<&'a str> {
-    settings.get(name).map(String::as_str).filter(|value| !value.is_empty())
-}
-
-fn valid_token(settings: &ProviderConfig) -> Option<String> {
-    let token = setting(settings, ID_TOKEN)?;
-    if expiry(token)? > SystemTime::now() { Some(token.to_owned()) } else { None }
-}
-
-/// From the JWT's `exp` claim. The API server checks its signature.
-fn expiry(token: &str) -> Option<SystemTime> {
-    #[derive(Deserialize)]
-    struct Claims {
-        exp: f64,
-    }
-
-    let payload =
-        BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?.trim_end_matches('=')).ok()?;
-    let claims: Claims = serde_json::from_slice(&payload).ok()?;
-    let since_epoch = Duration::try_from_secs_f64(claims.exp).ok()?;
-    SystemTime::UNIX_EPOCH.checked_add(since_epoch.saturating_sub(EXPIRY_MARGIN))
+    let refresh_token = config.get(REFRESH_TOKEN).ok_or(RefreshError::NoRefreshToken)?;
+    let tokens = issuer.refresh(&config, refresh_token).await?;
+    // A new refresh token is stored even if no ID token came with it, since the old one is spent.
+    store::write(path, &user.name, &tokens)?;
+    tokens.id_token.ok_or(RefreshError::NoIdToken)
 }

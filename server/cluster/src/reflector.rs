@@ -1,29 +1,35 @@
-//! Keeps the wanted objects of one scope current. Of the other objects in it, only the names are
-//! kept.
+//! Keeps the requested objects of one scope current, like client-go's `Reflector`. Of the other
+//! objects in the scope, it keeps only the names.
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use http::StatusCode;
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{Json, JsonMap, Live, LiveObject, ObjectRef};
+use kubetf_kubernetes::{Json, Live, LiveObject, ObjectRef};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::api_client::{self, JSON, TIMEOUT};
-use crate::cluster::FetchMode;
-use crate::error::{Backoff, RequestError};
-use crate::list_watch::{ListPage, ListWatch, Metadata, WatchEvent, WatchStream};
+use crate::api_client::get_request;
+use crate::backoff::Backoff;
+use crate::error::RequestError;
+use crate::list_watch::{ListPage, ListWatch, ObjectMeta, WatchEvent};
+use crate::paths::object_path;
 use crate::scope::{MAX_LISTED_PER_REQUESTED, MAX_SEPARATE_REQUESTS, Scope};
-use crate::session::{SessionHandle, Update};
+use crate::session_handle::{SessionHandle, Update};
 use crate::task::sleep_until_some;
+use crate::transport::{JSON, TIMEOUT, read_body};
 
 const MAX_PAGE_SIZE: usize = 1000;
 
 pub(crate) type RequestedObjects = Arc<BTreeSet<ObjectRef>>;
+
+/// An object's namespace and name.
+type ObjectKey = (Option<SmolStr>, SmolStr);
 
 pub(crate) struct Reflector {
     session: SessionHandle,
@@ -31,16 +37,21 @@ pub(crate) struct Reflector {
     list_watch: ListWatch,
     requested: RequestedObjects,
     requested_updates: watch::Receiver<RequestedObjects>,
+    /// The requested objects that have been read.
     store: FxHashMap<ObjectRef, Live>,
-    /// Every namespace and name in the scope. A wanted object that is not among them is absent.
-    existing: FxHashSet<(Option<SmolStr>, SmolStr)>,
+    /// Every object in the scope. A requested object that is not among them is absent.
+    existing: FxHashSet<ObjectKey>,
 }
 
+/// Why one round of listing and watching has ended.
 enum Stop {
-    /// With the number of objects in the scope.
-    TooWide(usize),
+    /// The scope holds too many objects to be worth a list.
+    TooWide {
+        size: usize,
+    },
+    /// So many more objects are requested that a list is cheaper than getting each.
     Relist,
-    /// What was read stands, but its watch is forbidden or has expired.
+    /// The store is still valid, but its watch is forbidden or has expired.
     Unwatchable(RequestError),
     Failed(RequestError),
 }
@@ -53,189 +64,214 @@ impl<E: Into<RequestError>> From<E> for Stop {
 
 impl Reflector {
     pub fn new(
-        link: SessionHandle,
+        session: SessionHandle,
         scope: Scope,
-        collection: ListWatch,
-        next_wanted: watch::Receiver<RequestedObjects>,
+        mut list_watch: ListWatch,
+        requested_updates: watch::Receiver<RequestedObjects>,
     ) -> Reflector {
-        let query = scope
-            .name
-            .iter()
-            .fold(collection, |query, name| query.with_field_selector("metadata.name", name));
-        let (wanted, held, existing) = Default::default();
+        if let Some(name) = &scope.name {
+            list_watch = list_watch.with_field_selector("metadata.name", name);
+        }
         Reflector {
-            session: link,
+            session,
             scope,
-            list_watch: query,
-            requested: wanted,
-            requested_updates: next_wanted,
-            store: held,
-            existing,
+            list_watch,
+            requested: RequestedObjects::default(),
+            requested_updates,
+            store: FxHashMap::default(),
+            existing: FxHashSet::default(),
         }
     }
 
+    /// Returns only if the scope is too wide.
     pub async fn run(mut self) {
         let mut backoff = Backoff::default();
         loop {
             self.requested = self.requested_updates.borrow_and_update().clone();
             let Err(stop) = self.list_and_watch().await;
-            let failure = match stop {
-                Stop::TooWide(size) => return self.session.send(Update::TooWide(self.scope, size)),
+
+            let plural = self.list_watch.plural();
+            let error = match stop {
+                Stop::TooWide { size } => {
+                    tracing::debug!(plural, "a list is too long or forbidden, so it is narrowed");
+                    self.session.send(Update::ScopeTooWide { scope: self.scope, size });
+                    return;
+                }
                 Stop::Relist => continue,
-                Stop::Unwatchable(failure) => failure,
-                Stop::Failed(failure) => {
-                    self.session.probe_after(&failure);
-                    let refused = Live::Unobserved(Unobserved::Refused(failure.to_string().into()));
-                    self.session.send(Update::Objects(
-                        self.requested.iter().map(|o| (o.clone(), refused.clone())).collect(),
-                    ));
-                    failure
+                Stop::Unwatchable(error) => {
+                    tracing::info!(plural, error = %error.for_log(), "cannot watch objects");
+                    error
+                }
+                Stop::Failed(error) => {
+                    tracing::warn!(plural, error = %error.for_log(), "cannot read objects");
+                    self.session.probe_after(&error);
+                    self.send_all_as_refused(&error);
+                    error
                 }
             };
-            let retry = (self.session.mode == FetchMode::Watch)
-                .then(|| Instant::now() + backoff.next_delay(&failure));
+
+            let retry_at = backoff.retry_at(self.session.mode, &error);
             tokio::select! {
-                () = sleep_until_some(retry) => {}
+                () = sleep_until_some(retry_at) => {}
                 Ok(()) = self.requested_updates.changed() => {}
             }
         }
     }
 
     async fn list_and_watch(&mut self) -> Result<Infallible, Stop> {
-        let version = self.read().await?;
-        self.report_all();
-        let (api, query) = (self.session.api.clone(), self.list_watch.clone());
-        let mut changes = WatchStream::since(version, &api, &query);
+        let resource_version = self.fill_store().await?;
+        self.send_all();
+
+        let api = self.session.api.clone();
+        let list_watch = self.list_watch.clone();
+        let mut events = list_watch.watch(&api, resource_version);
         loop {
             tokio::select! {
                 Ok(()) = self.requested_updates.changed() => self.update_requested().await?,
-                change = changes.next(), if self.session.mode == FetchMode::Watch => match change {
-                    Ok(change) => self.apply(change),
-                    Err(failure) if failure.is_not_allowed() || failure.has_code(410) => {
-                        return Err(Stop::Unwatchable(failure));
+                event = events.next(), if self.session.is_watching() => match event {
+                    Ok(event) => self.apply(event),
+                    Err(error) if error.is_not_allowed() || error.has_status(StatusCode::GONE) => {
+                        return Err(Stop::Unwatchable(error));
                     }
-                    Err(failure) => return Err(Stop::Failed(failure)),
+                    Err(error) => return Err(Stop::Failed(error)),
                 },
                 else => std::future::pending().await,
             }
         }
     }
 
-    /// Reads the whole scope, and gives the version to watch from.
-    async fn read(&mut self) -> Result<String, Stop> {
-        let is_by_name = self.scope.name.is_some();
-        if is_by_name && self.session.mode == FetchMode::Once {
+    /// Reads the whole scope, and returns the resource version to watch from.
+    async fn fill_store(&mut self) -> Result<String, Stop> {
+        let is_one_object = self.scope.name.is_some();
+        if is_one_object && !self.session.is_watching() {
             self.get_each(self.requested.iter().cloned().collect()).await?;
             return Ok(String::new());
         }
+
         match self.list().await {
-            // The user may have the right to get what they cannot list.
-            Err(Stop::Failed(failure)) if failure.is_not_allowed() && is_by_name => {
+            Err(Stop::Failed(error)) if error.is_not_allowed() => {
+                if !is_one_object {
+                    return Err(Stop::TooWide { size: usize::MAX });
+                }
+                // The user may be allowed to get what they cannot list.
                 self.get_each(self.requested.iter().cloned().collect()).await?;
-                self.report_all();
-                Err(Stop::Unwatchable(failure))
+                self.send_all();
+                Err(Stop::Unwatchable(error))
             }
-            Err(Stop::Failed(failure)) if failure.is_not_allowed() => {
-                Err(Stop::TooWide(usize::MAX))
-            }
-            outcome => outcome,
+            result => result,
         }
     }
 
-    /// What is held is replaced only when the list is whole.
+    /// Replaces the store only when the list is whole, so that an error never reads as a deletion.
     async fn list(&mut self) -> Result<String, Stop> {
-        let most = self.requested.len() * MAX_LISTED_PER_REQUESTED;
-        let (mut held, mut existing) = (FxHashMap::default(), FxHashSet::default());
-        let (mut next, mut neighbour) = (String::new(), None);
+        let start = Instant::now();
+        let max_size = self.requested.len() * MAX_LISTED_PER_REQUESTED;
+        let page_size = max_size.min(MAX_PAGE_SIZE);
+        let mut store = FxHashMap::default();
+        let mut existing = FxHashSet::default();
+        let mut continue_token = String::new();
+        let mut previous = None;
         loop {
-            let bytes = self
-                .list_watch
-                .list_page(&self.session.api, most.min(MAX_PAGE_SIZE), &next)
-                .await?;
-            let ListPage::<&RawValue> { metadata: page, items } = serde_json::from_slice(&bytes)?;
+            let api = &self.session.api;
+            let bytes = self.list_watch.list_page(api, page_size, &continue_token).await?;
+            let ListPage::<&RawValue> { metadata, items } = serde_json::from_slice(&bytes)?;
             let items = items.unwrap_or_default();
-            let size = existing.len() + items.len() + page.remaining_item_count.unwrap_or(1);
-            if !page.continue_token.is_empty() && size > most && self.scope.name.is_none() {
-                return Err(Stop::TooWide(size));
+            let is_last_page = metadata.continue_token.is_empty();
+
+            let size = existing.len() + items.len() + metadata.remaining_item_count.unwrap_or(1);
+            if !is_last_page && size > max_size && self.scope.name.is_none() {
+                return Err(Stop::TooWide { size });
             }
+
             for item in items {
-                let object = self.object_ref(Metadata::of(item)?);
-                existing.insert((object.namespace.clone(), object.name.clone()));
+                let object = self.object_ref(ObjectMeta::parse(item)?);
+                existing.insert(key_of(&object));
                 if self.requested.contains(&object) {
-                    let live = self.parse(
-                        item.get().as_bytes(),
-                        self.store.get(&object).or(neighbour.as_ref()),
-                    );
-                    neighbour = Some(live.clone());
-                    held.insert(object, live);
+                    let similar = self.store.get(&object).or(previous.as_ref());
+                    let live = self.parse(item.get().as_bytes(), similar);
+                    previous = Some(live.clone());
+                    store.insert(object, live);
                 }
             }
-            if page.continue_token.is_empty() {
-                (self.store, self.existing) = (held, existing);
-                return Ok(page.resource_version);
+
+            if is_last_page {
+                let plural = self.list_watch.plural();
+                tracing::debug!(took = ?start.elapsed(), plural, count = existing.len(), "listed");
+                self.store = store;
+                self.existing = existing;
+                return Ok(metadata.resource_version);
             }
-            next = page.continue_token;
+            continue_token = metadata.continue_token;
         }
     }
 
     async fn get_each(&mut self, objects: Vec<ObjectRef>) -> Result<(), RequestError> {
         for object in objects {
-            let request = api_client::get_request(&self.list_watch.object_path(&object), JSON)?;
+            let request = get_request(&object_path(&object, self.list_watch.plural()), JSON)?;
             let (head, body) = self.session.api.send(&request, TIMEOUT).await?.into_parts();
-            let bytes = api_client::read_body(body).await?;
-            let live = match head.status.as_u16() {
-                200 => self.parse(&bytes, self.store.get(&object)),
-                404 if is_object_not_found(&bytes) => Live::Absent,
-                _ => return Err(api_client::status_error(head.status, &bytes)),
+            let bytes = read_body(body).await?;
+            let live = match head.status {
+                StatusCode::OK => self.parse(&bytes, self.store.get(&object)),
+                StatusCode::NOT_FOUND if is_object_not_found(&bytes) => Live::Absent,
+                status => return Err(RequestError::from_response(status, &bytes)),
             };
             self.store.insert(object, live);
         }
         Ok(())
     }
 
+    /// Drops the objects that are no longer requested, and reads the new ones that exist.
     async fn update_requested(&mut self) -> Result<(), Stop> {
         self.requested = self.requested_updates.borrow_and_update().clone();
         self.store.retain(|object, _| self.requested.contains(object));
-        let exists = |object: &ObjectRef| {
-            self.existing.contains(&(object.namespace.clone(), object.name.clone()))
-        };
-        let unread = self
-            .requested
-            .iter()
-            .filter(|object| !self.store.contains_key(object) && exists(object));
-        let unread: Vec<_> = unread.cloned().collect();
+
+        let mut unread = Vec::new();
+        for object in self.requested.iter() {
+            if !self.store.contains_key(object) && self.existing.contains(&key_of(object)) {
+                unread.push(object.clone());
+            }
+        }
         if unread.len() > MAX_SEPARATE_REQUESTS {
             return Err(Stop::Relist);
         }
         self.get_each(unread).await?;
-        self.report_all();
+        self.send_all();
         Ok(())
     }
 
-    fn apply(&mut self, change: WatchEvent) {
-        let object = self.object_ref(change.metadata);
-        let key = (object.namespace.clone(), object.name.clone());
-        match change.object {
-            Some(_) => self.existing.insert(key),
-            None => self.existing.remove(&key),
-        };
-        if self.requested.contains(&object) {
-            let live = change.object.map_or(Live::Absent, |raw| {
-                self.parse(raw.get().as_bytes(), self.store.get(&object))
-            });
-            self.store.insert(object.clone(), live.clone());
-            self.session.send(Update::Objects(vec![(object, live)]));
+    fn apply(&mut self, event: WatchEvent) {
+        let object = self.object_ref(event.metadata);
+        if event.object.is_some() {
+            self.existing.insert(key_of(&object));
+        } else {
+            self.existing.remove(&key_of(&object));
         }
+        if !self.requested.contains(&object) {
+            return;
+        }
+
+        let live = match event.object {
+            Some(json) => self.parse(json.get().as_bytes(), self.store.get(&object)),
+            None => Live::Absent,
+        };
+        self.store.insert(object.clone(), live.clone());
+        self.session.send(Update::Objects(vec![(object, live)]));
     }
 
-    fn report_all(&self) {
-        let live = |object| self.store.get(object).cloned().unwrap_or(Live::Absent);
-        self.session.send(Update::Objects(
-            self.requested.iter().map(|object| (object.clone(), live(object))).collect(),
-        ));
+    fn send_all(&self) {
+        let objects = self.requested.iter().map(|object| {
+            (object.clone(), self.store.get(object).cloned().unwrap_or(Live::Absent))
+        });
+        self.session.send(Update::Objects(objects.collect()));
     }
 
-    fn object_ref(&self, metadata: Metadata) -> ObjectRef {
+    fn send_all_as_refused(&self, error: &RequestError) {
+        let refused = Live::Unobserved(Unobserved::Refused(error.to_string().into()));
+        let objects = self.requested.iter().map(|object| (object.clone(), refused.clone()));
+        self.session.send(Update::Objects(objects.collect()));
+    }
+
+    fn object_ref(&self, metadata: ObjectMeta) -> ObjectRef {
         ObjectRef {
             gvk: self.scope.gvk.clone(),
             namespace: metadata.namespace,
@@ -243,52 +279,59 @@ impl Reflector {
         }
     }
 
+    /// The result shares memory with `similar` wherever the two are equal.
     fn parse(&self, json: &[u8], similar: Option<&Live>) -> Live {
-        let Ok(Json::Map(members)) = serde_json::from_slice(json) else {
+        let Ok(Json::Map(fields)) = serde_json::from_slice(json) else {
             return Live::Unobserved(Unobserved::Refused("the live object cannot be read".into()));
         };
-        // The items of a built-in kind's list do not say what they are.
+        // The items in a list of a built-in kind have no `apiVersion` or `kind`.
         let gvk = &self.scope.gvk;
-        let identity = [("apiVersion", gvk.api_version()), ("kind", gvk.kind.clone())];
-        let identity = identity.into_iter().map(|(key, text)| (key.into(), Json::String(text)));
-        let body = Json::Map(identity.chain(members.entries().iter().cloned()).collect());
-        let body = if let Some(Live::Present(similar)) = similar {
-            share_equal_parts(&body, &similar.body)
-        } else {
-            body
-        };
+        let type_meta = [
+            ("apiVersion".into(), Json::String(gvk.api_version())),
+            ("kind".into(), Json::String(gvk.kind.clone())),
+        ];
+        let mut body =
+            Json::Map(type_meta.into_iter().chain(fields.entries().iter().cloned()).collect());
+        if let Some(Live::Present(similar)) = similar {
+            body = share_equal_parts(&body, Some(&similar.body));
+        }
         Live::Present(Arc::new(LiveObject { body }))
     }
 }
 
-/// A 404 without a name is about the kind or the route, and says nothing of the object.
+fn key_of(object: &ObjectRef) -> ObjectKey {
+    (object.namespace.clone(), object.name.clone())
+}
+
+/// A 404 that names no object is about the kind or the route, and does not prove an absence.
 fn is_object_not_found(status: &[u8]) -> bool {
     serde_json::from_slice::<Json>(status)
         .is_ok_and(|status| status.at_dotted("details.name").is_some())
 }
 
-/// The same value, made of `similar`'s parts where they are equal. Objects from one template differ
-/// in a few leaves.
-fn share_equal_parts(node: &Json, similar: &Json) -> Json {
-    let part = |node: &Json, similar: Option<&Json>| {
-        similar.map_or_else(|| node.clone(), |similar| share_equal_parts(node, similar))
-    };
-    match node {
-        _ if node == similar => similar.clone(),
-        Json::Map(map) => Json::Map(
-            map.entries()
+/// Rebuilds `value` from the parts of `similar` that are equal to its own. That saves much memory,
+/// because objects from one template differ in only a few fields.
+fn share_equal_parts(value: &Json, similar: Option<&Json>) -> Json {
+    let Some(similar) = similar else { return value.clone() };
+    if value == similar {
+        return similar.clone();
+    }
+    match value {
+        Json::Map(map) => {
+            let fields = map
+                .entries()
                 .iter()
-                .map(|(key, member)| (key.clone(), part(member, similar.get(key))))
-                .collect::<JsonMap>(),
-        ),
-        Json::List(items) => Json::List(
-            items
+                .map(|(key, field)| (key.clone(), share_equal_parts(field, similar.get(key))));
+            Json::Map(fields.collect())
+        }
+        Json::List(items) => {
+            let items = items
                 .iter()
                 .enumerate()
-                .map(|(index, item)| part(item, similar.items().get(index)))
-                .collect(),
-        ),
-        _ => node.clone(),
+                .map(|(index, item)| share_equal_parts(item, similar.items().get(index)));
+            Json::List(items.collect())
+        }
+        _ => value.clone(),
     }
 }
 
@@ -296,17 +339,21 @@ fn share_equal_parts(node: &Json, similar: &Json) -> Json {
 mod tests {
     use super::*;
 
+    fn parse(text: &str) -> Json {
+        serde_json::from_str(text).unwrap()
+    }
+
+    fn address_of_ports(pod: &Json) -> *const Json {
+        pod.get("containers").unwrap().items()[0].get("ports").unwrap().items().as_ptr()
+    }
+
     #[test]
     fn equal_parts_are_held_once() {
-        let node = |text| serde_json::from_str::<Json>(text).unwrap();
-        let first = node(r#"{"name":"a","containers":[{"image":"a","ports":[80,443]}]}"#);
-        let second = node(r#"{"name":"b","containers":[{"image":"b","ports":[80,443]},{}]}"#);
-        let shared = share_equal_parts(&second, &first);
-        let ports = |node: &Json| {
-            node.get("containers").unwrap().items()[0].get("ports").unwrap().items().as_ptr()
-        };
+        let first = parse(r#"{"name":"a","containers":[{"image":"a","ports":[80,443]}]}"#);
+        let second = parse(r#"{"name":"b","containers":[{"image":"b","ports":[80,443]},{}]}"#);
+        let shared = share_equal_parts(&second, Some(&first));
         assert_eq!(shared, second);
-        assert_eq!(ports(&shared), ports(&first));
+        assert_eq!(address_of_ports(&shared), address_of_ports(&first));
     }
 
     #[test]

@@ -1,30 +1,52 @@
-//! What all the root modules on one cluster want of it.
+//! Merges what all the users of one cluster request from it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::hash::BuildHasher;
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use kubetf_kubernetes::ClusterRequests;
 
+/// Identifies one user of a cluster, such as a unit, so that it can replace its own requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RequesterId(u64);
+
+impl RequesterId {
+    pub fn unique() -> RequesterId {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        RequesterId(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl<P: AsRef<Path> + ?Sized> From<&P> for RequesterId {
+    fn from(path: &P) -> RequesterId {
+        let hasher = std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default();
+        RequesterId(hasher.hash_one(path.as_ref()))
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct MergedRequests {
-    roots: BTreeMap<PathBuf, Arc<[Arc<ClusterRequests>]>>,
-    /// Goes up with every change, refreshes included.
+    by_requester: BTreeMap<RequesterId, Arc<[Arc<ClusterRequests>]>>,
+    /// Goes up with every change, and with every refresh.
     pub revision: u64,
+    /// How often the user has asked for a refresh.
     pub refreshes: u64,
 }
 
 impl MergedRequests {
-    pub fn set(&mut self, root: &Path, parts: &[Arc<ClusterRequests>]) {
-        let is_same = |old: Arc<[_]>| {
-            old.len() == parts.len() && old.iter().zip(parts).all(|(a, b)| are_equal(a, b))
-        };
-        self.revision +=
-            u64::from(!self.roots.insert(root.into(), parts.into()).is_some_and(is_same));
+    pub fn set(&mut self, requester: RequesterId, batches: &[Arc<ClusterRequests>]) {
+        let old = self.by_requester.insert(requester, batches.into());
+        if !old.is_some_and(|old| are_all_equal(&old, batches)) {
+            self.revision += 1;
+        }
     }
 
-    pub fn remove(&mut self, root: &Path) {
-        self.revision += u64::from(self.roots.remove(root).is_some());
+    pub fn remove(&mut self, requester: RequesterId) {
+        if self.by_requester.remove(&requester).is_some() {
+            self.revision += 1;
+        }
     }
 
     pub fn refresh(&mut self) {
@@ -34,21 +56,28 @@ impl MergedRequests {
 
     pub fn union(&self) -> ClusterRequests {
         let mut all = ClusterRequests::default();
-        for wants in self.roots.values().flat_map(|parts| parts.iter()) {
-            all.kinds.extend(wants.kinds.iter().cloned());
-            all.objects.extend(wants.objects.iter().cloned());
-            all.names.extend(wants.names.iter().cloned());
-            all.events.extend(wants.events.iter().cloned());
-            all.dry_runs.extend(wants.dry_runs.iter().cloned());
+        for batch in self.by_requester.values().flat_map(|batches| batches.iter()) {
+            all.kinds.extend(batch.kinds.iter().cloned());
+            all.objects.extend(batch.objects.iter().cloned());
+            all.names.extend(batch.names.iter().cloned());
+            all.events.extend(batch.events.iter().cloned());
+            all.dry_runs.extend(batch.dry_runs.iter().cloned());
         }
         all
     }
 }
 
-/// Compares dry runs by id, and not by their bodies.
-fn are_equal(a: &Arc<ClusterRequests>, b: &Arc<ClusterRequests>) -> bool {
-    let ClusterRequests { kinds, objects, names, events, dry_runs } = &**a;
-    Arc::ptr_eq(a, b)
-        || (kinds, objects, names, events) == (&b.kinds, &b.objects, &b.names, &b.events)
-            && dry_runs.iter().map(|run| run.id).eq(b.dry_runs.iter().map(|run| run.id))
+fn are_all_equal(old: &[Arc<ClusterRequests>], new: &[Arc<ClusterRequests>]) -> bool {
+    old.len() == new.len()
+        && old.iter().zip(new).all(|(old, new)| Arc::ptr_eq(old, new) || are_equal(old, new))
+}
+
+/// Compares dry runs by id, which is much cheaper than comparing their bodies.
+fn are_equal(old: &ClusterRequests, new: &ClusterRequests) -> bool {
+    let ClusterRequests { kinds, objects, names, events, dry_runs } = old;
+    *kinds == new.kinds
+        && *objects == new.objects
+        && *names == new.names
+        && *events == new.events
+        && dry_runs.iter().map(|run| run.id).eq(new.dry_runs.iter().map(|run| run.id))
 }

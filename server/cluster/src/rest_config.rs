@@ -1,4 +1,4 @@
-//! Where an API server is and how to sign in to it.
+//! Where an API server is and how to authenticate to it, like client-go's `rest.Config`.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -6,20 +6,20 @@ use std::path::PathBuf;
 use serde_json::Value;
 use url::Url;
 
-/// Part of a kubeconfig, under its own field names.
+/// An entry of a kubeconfig, with the field names that it has there.
 pub type KubeconfigFields = serde_json::Map<String, Value>;
 
-/// Equal endpoints can share a connection.
+/// Equal configurations can share a connection.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct RestConfig {
     /// A kubeconfig's `cluster`.
     pub cluster: KubeconfigFields,
     /// A kubeconfig's `user`.
     pub user: KubeconfigFields,
-    /// Where a credential plugin runs, if not in the working directory.
+    /// Where a credential plugin runs, if not in kubetf's working directory.
     pub exec_plugin_dir: Option<PathBuf>,
-    /// Where the tokens of an `oidc` auth-provider are. They are not in `user`, since a refresh
-    /// changes them.
+    /// Where the tokens of an `oidc` auth-provider are stored. They are left out of `user`, so that
+    /// the configuration stays equal when they are refreshed.
     pub oidc_user: Option<KubeconfigUser>,
 }
 
@@ -28,12 +28,13 @@ pub struct RestConfig {
 pub struct KubeconfigUser {
     pub name: String,
     pub file: PathBuf,
-    /// The user's own name for the file, if it is one of theirs. No other file is written.
+    /// The path under which the user knows the file, if it is one of their own kubeconfigs. No
+    /// other file is ever written.
     pub writable_path: Option<PathBuf>,
 }
 
 impl RestConfig {
-    /// As [`normalise_server`] spells it.
+    /// The server's address, as [`normalise_server`] spells it.
     pub fn server(&self) -> Option<String> {
         normalise_server(self.cluster.get("server")?.as_str()?)
     }
@@ -42,21 +43,22 @@ impl RestConfig {
 /// Leaves the credentials out.
 impl fmt::Debug for RestConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Endpoint").field("server", &self.server()).finish_non_exhaustive()
+        f.debug_struct("RestConfig").field("server", &self.server()).finish_non_exhaustive()
     }
 }
 
-/// One spelling for each address, with no password in it. `None` if it is not an HTTP address.
+/// Gives each address one spelling, with no password in it. Returns `None` unless it is an HTTP or
+/// HTTPS address.
 pub fn normalise_server(server: &str) -> Option<String> {
     let url = if server.contains("://") {
-        Url::parse(server)
+        Url::parse(server).ok()?
     } else {
-        Url::parse(&format!("https://{server}"))
+        Url::parse(&format!("https://{server}")).ok()?
+    };
+    if !matches!(url.scheme(), "http" | "https") {
+        return None;
     }
-    .ok()?;
-    let origin =
-        matches!(url.scheme(), "http" | "https").then(|| url.origin().ascii_serialization())?;
-    Some(origin + url.path().trim_end_matches('/'))
+    Some(url.origin().ascii_serialization() + url.path().trim_end_matches('/'))
 }
 
 #[cfg(test)]

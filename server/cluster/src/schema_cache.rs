@@ -1,158 +1,204 @@
-//! Keeps a cluster's catalog current, and loads each group's schemas when they are first wanted.
+//! Keeps a cluster's catalog current, and loads each group's schemas when they are first requested.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::StreamExt;
+use http::StatusCode;
 use kubetf_kubernetes::{Catalog, Gvk, KindLookup};
 use smol_str::SmolStr;
 use tokio::task::spawn_blocking;
 
-use crate::api_client::{ApiClient, JSON};
+use crate::api_client::ApiClient;
 use crate::discovery::{self, Discovery};
 use crate::disk_cache::DiskCache;
 use crate::error::RequestError;
-use crate::list_watch::group_path;
+use crate::paths::openapi_path;
 use crate::rest_config::RestConfig;
+use crate::transport::JSON;
 
-/// Documents can be megabytes each.
+/// An OpenAPI document can take megabytes.
 const MAX_CONCURRENT_DOWNLOADS: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct SchemaCache {
-    /// Keeps its `Arc` while nothing changes.
+    /// It keeps its `Arc` while nothing changes.
     pub catalog: Arc<Catalog>,
-    survey: Arc<Discovery>,
-    /// The URL that each group's schemas were loaded from.
+    discovery: Arc<Discovery>,
+    /// The URL that each API version's schemas were loaded from.
     loaded: BTreeMap<SmolStr, Option<String>>,
-    /// Groups whose schemas could not be had since the last survey.
-    failed: BTreeSet<SmolStr>,
+    /// The API versions whose schemas failed to load, and are tried again after the next discovery.
+    to_retry: BTreeSet<SmolStr>,
     disk_cache: Option<DiskCache>,
 }
 
 impl SchemaCache {
-    pub fn new(endpoint: &RestConfig, cache_dir: Option<&Path>) -> SchemaCache {
-        let cache =
-            cache_dir.zip(endpoint.server()).map(|(folder, server)| DiskCache::new(folder, server));
+    pub fn new(config: &RestConfig, cache_dir: Option<&Path>) -> SchemaCache {
+        let disk_cache = match (cache_dir, config.server()) {
+            (Some(cache_dir), Some(server)) => Some(DiskCache::new(cache_dir, server)),
+            _ => None,
+        };
         SchemaCache {
             catalog: Arc::default(),
-            survey: Arc::default(),
+            discovery: Arc::default(),
             loaded: BTreeMap::new(),
-            failed: BTreeSet::new(),
-            disk_cache: cache,
+            to_retry: BTreeSet::new(),
+            disk_cache,
         }
     }
 
-    pub async fn survey(&mut self, api: &ApiClient) -> Result<(), RequestError> {
-        let survey = Discovery::run(api).await?;
-        if survey != *self.survey {
-            self.catalog = Arc::new(survey.catalog(&self.catalog)?);
-            self.survey = Arc::new(survey);
+    pub async fn discover(&mut self, api: &ApiClient) -> Result<(), RequestError> {
+        let start = Instant::now();
+        let discovery = Discovery::run(api).await?;
+        let has_changed = discovery != *self.discovery;
+        if has_changed {
+            self.catalog = Arc::new(discovery.catalog(&self.catalog)?);
+            self.discovery = Arc::new(discovery);
         }
-        for api_version in std::mem::take(&mut self.failed) {
+        tracing::debug!(took = ?start.elapsed(), has_changed, "ran discovery");
+
+        for api_version in std::mem::take(&mut self.to_retry) {
             self.loaded.remove(&api_version);
         }
         Ok(())
     }
 
-    /// The groups of these kinds whose schemas are not loaded, or are out of date.
+    /// The API versions of these kinds whose schemas are not loaded, or are out of date.
     pub fn stale_groups(&self, kinds: &BTreeSet<Gvk>) -> BTreeSet<SmolStr> {
-        let is_current = |api_version: &SmolStr| {
-            self.catalog.has_schemas(api_version)
-                && self
-                    .loaded
-                    .get(api_version)
-                    .is_some_and(|url| url.as_deref() == self.survey.schema_url(api_version))
-        };
-        let served = kinds.iter().filter(|gvk| self.catalog.discovered_resource(gvk).is_some());
-        served.map(Gvk::api_version).filter(|api_version| !is_current(api_version)).collect()
+        let api_versions = self.served(kinds).map(Gvk::api_version);
+        api_versions.filter(|api_version| !self.is_current(api_version)).collect()
     }
 
-    /// Whether one of the kinds is held up by a fault that may pass with no change to any
-    /// definition.
-    pub fn is_waiting_for(&self, kinds: &BTreeSet<Gvk>) -> bool {
+    /// Whether one of the kinds is held up by an error that may pass with no change to any CRD or
+    /// APIService.
+    pub fn has_transient_error(&self, kinds: &BTreeSet<Gvk>) -> bool {
         kinds.iter().any(|gvk| match self.catalog.discovered_resource(gvk) {
-            Some(_) => self.failed.contains(&gvk.api_version()),
+            Some(_) => self.to_retry.contains(&gvk.api_version()),
             None => matches!(self.catalog.lookup(gvk), KindLookup::Unavailable(_)),
         })
     }
 
-    /// Whether one of the kinds is served, and the server has published no schema for it.
-    pub fn is_unpublished(&self, kinds: &BTreeSet<Gvk>) -> bool {
-        let mut served = kinds.iter().filter(|gvk| self.catalog.discovered_resource(gvk).is_some());
-        served.any(|gvk| {
-            self.catalog.api_resource(gvk).is_none() && !self.failed.contains(&gvk.api_version())
+    /// Whether one of the kinds is served, although the server has published no schema for it.
+    pub fn has_unpublished_schema(&self, kinds: &BTreeSet<Gvk>) -> bool {
+        self.served(kinds).any(|gvk| {
+            self.catalog.api_resource(gvk).is_none() && !self.to_retry.contains(&gvk.api_version())
         })
     }
 
-    /// Fails only if the cluster as a whole is lost.
+    /// Loads the stale schemas of these kinds. Fails only if the cluster as a whole is lost.
     pub async fn load(
         &mut self,
         api: &ApiClient,
-        api_versions: BTreeSet<SmolStr>,
+        kinds: &BTreeSet<Gvk>,
     ) -> Result<(), RequestError> {
-        let (survey, cache) = (self.survey.clone(), self.disk_cache.clone());
-        let fetch = |api_version: SmolStr| {
-            let (url, cache) = (survey.schema_url(&api_version).map(String::from), cache.clone());
-            async move {
-                (fetch_document(api, cache, &api_version, url.clone()).await, api_version, url)
-            }
-        };
-        let mut documents = futures::stream::iter(api_versions)
-            .map(fetch)
+        let stale = self.stale_groups(kinds);
+        if stale.is_empty() {
+            return Ok(());
+        }
+        let start = Instant::now();
+        let groups = stale.len();
+
+        let discovery = self.discovery.clone();
+        let disk_cache = self.disk_cache.clone();
+        let mut downloads = futures::stream::iter(stale)
+            .map(|api_version| download(api, &discovery, disk_cache.as_ref(), api_version))
             .buffer_unordered(MAX_CONCURRENT_DOWNLOADS);
-        let mut is_in_doubt = false;
-        while let Some((document, api_version, url)) = documents.next().await {
-            let catalog = Arc::make_mut(&mut self.catalog);
-            let added = document.and_then(|bytes| {
-                catalog.add_schemas(&api_version, &bytes).map_err(|_| RequestError::Malformed)
-            });
-            if let Err(failure) = added {
-                catalog.mark_schemas_unavailable(
-                    &api_version,
-                    &format!("the schemas of {api_version} cannot be read: {failure}"),
-                );
-                is_in_doubt |= failure.may_be_cluster_wide();
-                if !failure.has_code(404) && !failure.has_code(403) {
-                    self.failed.insert(api_version.clone());
-                }
+        let mut needs_probe = false;
+        while let Some((api_version, document)) = downloads.next().await {
+            if let Err(error) = self.add_schemas(&api_version, document) {
+                self.record_error(&api_version, &error);
+                needs_probe |= error.may_be_cluster_wide();
             }
+            let url = discovery.schema_url(&api_version).map(String::from);
             self.loaded.insert(api_version, url);
         }
-        if is_in_doubt { discovery::probe(api).await } else { Ok(()) }
+        tracing::info!(took = ?start.elapsed(), groups, "loaded schemas");
+
+        if needs_probe {
+            discovery::probe(api).await?;
+        }
+        Ok(())
+    }
+
+    fn served<'a>(&self, kinds: &'a BTreeSet<Gvk>) -> impl Iterator<Item = &'a Gvk> {
+        kinds.iter().filter(|gvk| self.catalog.discovered_resource(gvk).is_some())
+    }
+
+    fn is_current(&self, api_version: &str) -> bool {
+        let Some(loaded_url) = self.loaded.get(api_version) else { return false };
+        self.catalog.has_schemas(api_version)
+            && loaded_url.as_deref() == self.discovery.schema_url(api_version)
+    }
+
+    fn add_schemas(
+        &mut self,
+        api_version: &str,
+        document: Result<Vec<u8>, RequestError>,
+    ) -> Result<(), RequestError> {
+        let catalog = Arc::make_mut(&mut self.catalog);
+        catalog.add_schemas(api_version, &document?).map_err(|_| RequestError::Malformed)
+    }
+
+    fn record_error(&mut self, api_version: &SmolStr, error: &RequestError) {
+        tracing::warn!(%api_version, error = %error.for_log(), "cannot load schemas");
+        let reason = format!("the schemas of {api_version} cannot be read: {error}");
+        Arc::make_mut(&mut self.catalog).mark_schemas_unavailable(api_version, &reason);
+        if !error.has_status(StatusCode::NOT_FOUND) && !error.has_status(StatusCode::FORBIDDEN) {
+            self.to_retry.insert(api_version.clone());
+        }
     }
 }
 
-async fn fetch_document(
+async fn download(
     api: &ApiClient,
-    cache: Option<DiskCache>,
-    api_version: &str,
-    url: Option<String>,
-) -> Result<Vec<u8>, RequestError> {
-    let path = format!("/openapi/v3/{}", group_path(api_version));
-    // Only the hash is taken from the index: its path lacks the prefix that a proxy may need.
-    let Some(hashed) =
-        url.and_then(|url| Some(format!("{path}?hash={}", url.split_once("?hash=")?.1)))
-    else {
-        return api.get(&path, JSON).await;
+    discovery: &Discovery,
+    disk_cache: Option<&DiskCache>,
+    api_version: SmolStr,
+) -> (SmolStr, Result<Vec<u8>, RequestError>) {
+    let path = openapi_path(&api_version);
+    // Only the hash is taken from discovery, whose URL lacks the prefix that a proxy may need.
+    let document = match discovery.schema_url(&api_version).and_then(|url| url.split_once("?hash="))
+    {
+        Some((_, hash)) => fetch_by_hash(api, disk_cache, &path, hash).await,
+        None => api.get(&path, JSON).await,
     };
-    let (reader, key) = (cache.clone(), hashed.clone());
-    if let Ok(Some(bytes)) = spawn_blocking(move || reader?.read(&key)).await {
-        return Ok(bytes);
-    }
-    match api.get(&hashed, JSON).await {
-        // The document has changed since the index was read.
-        Err(failure) if failure.has_code(301) => api.get(&path, JSON).await,
-        Err(failure) => Err(failure),
-        Ok(bytes) => {
-            let keep = move || {
-                let _ = cache
-                    .filter(|_| bytes.starts_with(b"{"))
-                    .map(|cache| cache.write(&hashed, &bytes));
-                bytes
-            };
-            spawn_blocking(keep).await.map_err(|_| RequestError::Malformed)
+    (api_version, document)
+}
+
+/// A document never changes under its hash, so it can come from the disk.
+async fn fetch_by_hash(
+    api: &ApiClient,
+    disk_cache: Option<&DiskCache>,
+    path: &str,
+    hash: &str,
+) -> Result<Vec<u8>, RequestError> {
+    let url = format!("{path}?hash={hash}");
+    if let Some(cache) = disk_cache.cloned() {
+        let url = url.clone();
+        if let Ok(Some(document)) = spawn_blocking(move || cache.read(&url)).await {
+            return Ok(document);
         }
     }
+
+    let document = match api.get(&url, JSON).await {
+        // The document has changed since discovery.
+        Err(error) if error.has_status(StatusCode::MOVED_PERMANENTLY) => {
+            return api.get(path, JSON).await;
+        }
+        result => result?,
+    };
+
+    let Some(cache) = disk_cache.cloned() else { return Ok(document) };
+    if !document.starts_with(b"{") {
+        return Ok(document);
+    }
+    let written = spawn_blocking(move || {
+        if let Err(error) = cache.write(&url, &document) {
+            tracing::debug!(%error, "cannot cache schemas on disk");
+        }
+        document
+    });
+    written.await.map_err(|_| RequestError::Malformed)
 }

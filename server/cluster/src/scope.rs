@@ -1,4 +1,4 @@
-//! Decides how to fetch the wanted objects with few requests and few bytes.
+//! Decides how to fetch the requested objects with few requests and few bytes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,21 +8,21 @@ use smol_str::SmolStr;
 /// Up to this many objects are fetched by name, and up to this many namespaces are listed one by
 /// one.
 pub(crate) const MAX_SEPARATE_REQUESTS: usize = 4;
-/// A list pays while it brings no more objects than this for each one that is wanted.
+/// A list is worth its cost while it brings no more objects than this for each requested one.
 pub(crate) const MAX_LISTED_PER_REQUESTED: usize = 25;
 
 /// What one list and its watch cover.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Scope {
     pub gvk: Gvk,
-    /// `None` for the whole cluster.
+    /// Without a namespace, the scope covers the whole cluster.
     pub namespace: Option<SmolStr>,
-    /// `None` for every object.
+    /// Without a name, the scope covers every object.
     pub name: Option<SmolStr>,
 }
 
-/// Gives each object the widest scope that pays. `sizes` has the scopes that were found too large
-/// or forbidden.
+/// Gives each object the widest scope that is worth its cost. `sizes` has the scopes that were
+/// found too large, and gives a forbidden one the size `usize::MAX`.
 pub(crate) fn assign<'a>(
     objects: impl IntoIterator<Item = &'a ObjectRef>,
     sizes: &BTreeMap<Scope, usize>,
@@ -31,52 +31,51 @@ pub(crate) fn assign<'a>(
     for object in objects {
         kinds.entry(&object.gvk).or_default().entry(&object.namespace).or_default().push(object);
     }
+
     let mut scopes = BTreeMap::new();
     for (gvk, namespaces) in kinds {
-        let scope = |namespace: &Option<SmolStr>, name| Scope {
-            gvk: gvk.clone(),
-            namespace: namespace.clone(),
-            name,
-        };
-        // A list of Secrets would bring in those of other people.
-        let may_list = |scope: Scope, wanted: usize| {
-            !gvk.is("", "Secret")
-                && sizes.get(&scope).is_none_or(|&size| size <= wanted * MAX_LISTED_PER_REQUESTED)
-        };
-        if namespaces.len() > MAX_SEPARATE_REQUESTS
-            && may_list(scope(&None, None), namespaces.values().map(Vec::len).sum())
-        {
-            scopes
-                .insert(scope(&None, None), namespaces.into_values().flatten().cloned().collect());
+        let cluster = Scope { gvk: gvk.clone(), namespace: None, name: None };
+        let count = namespaces.values().map(Vec::len).sum();
+        if namespaces.len() > MAX_SEPARATE_REQUESTS && may_list(&cluster, count, sizes) {
+            scopes.insert(cluster, namespaces.into_values().flatten().cloned().collect());
             continue;
         }
+
         for (namespace, objects) in namespaces {
-            if objects.len() > MAX_SEPARATE_REQUESTS
-                && may_list(scope(namespace, None), objects.len())
-            {
-                scopes.insert(scope(namespace, None), objects.into_iter().cloned().collect());
-            } else {
-                let alone = |object: &ObjectRef| {
-                    (scope(namespace, Some(object.name.clone())), [object.clone()].into())
-                };
-                scopes.extend(objects.into_iter().map(alone));
+            let namespace = Scope { namespace: namespace.clone(), ..cluster.clone() };
+            if objects.len() > MAX_SEPARATE_REQUESTS && may_list(&namespace, objects.len(), sizes) {
+                scopes.insert(namespace, objects.into_iter().cloned().collect());
+                continue;
+            }
+            for object in objects {
+                let by_name = Scope { name: Some(object.name.clone()), ..namespace.clone() };
+                scopes.insert(by_name, BTreeSet::from([object.clone()]));
             }
         }
     }
     scopes
 }
 
+fn may_list(scope: &Scope, requested: usize, sizes: &BTreeMap<Scope, usize>) -> bool {
+    // A list of Secrets would bring in those of other people.
+    if scope.gvk.is("", "Secret") {
+        return false;
+    }
+    sizes.get(scope).is_none_or(|&size| size <= requested * MAX_LISTED_PER_REQUESTED)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn objects(kind: &str, namespaces: usize, each: usize) -> Vec<ObjectRef> {
-        let object = |index: usize| ObjectRef {
-            gvk: Gvk::new("v1", kind),
-            namespace: Some(format!("ns{}", index / each).into()),
-            name: format!("o{index}").into(),
-        };
-        (0..namespaces * each).map(object).collect()
+    fn objects(kind: &str, namespaces: usize, per_namespace: usize) -> Vec<ObjectRef> {
+        (0..namespaces * per_namespace)
+            .map(|index| ObjectRef {
+                gvk: Gvk::new("v1", kind),
+                namespace: Some(format!("ns{}", index / per_namespace).into()),
+                name: format!("o{index}").into(),
+            })
+            .collect()
     }
 
     #[test]
@@ -95,9 +94,8 @@ mod tests {
     fn secrets_and_a_few_objects_go_by_name() {
         for objects in [objects("Secret", 10, 10), objects("ConfigMap", 1, 3)] {
             let scopes = assign(&objects, &BTreeMap::new());
-            assert!(
-                scopes.len() == objects.len() && scopes.keys().all(|scope| scope.name.is_some())
-            );
+            assert_eq!(scopes.len(), objects.len());
+            assert!(scopes.keys().all(|scope| scope.name.is_some()));
         }
     }
 }

@@ -1,238 +1,213 @@
-//! One spell of contact with a cluster: starts and stops the work that the demand calls for, and
-//! gathers its reports.
+//! One period of contact with a cluster. It starts and stops the background tasks that the requests
+//! call for, and merges their updates into the next snapshot.
 
 mod definitions;
 mod dry_runs;
 mod names_and_events;
 mod objects;
+mod served;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use kubetf_kubernetes::snapshot::{CollectionRef, DryRunResponse};
-use kubetf_kubernetes::{Catalog, ClusterRequests, Gvk, Live, ObjectRef};
-use smol_str::SmolStr;
-use tokio::sync::mpsc;
+use kubetf_kubernetes::ClusterRequests;
+use tokio::sync::{mpsc, watch};
+use tokio::time::Instant;
 
 use self::definitions::Definitions;
 use self::dry_runs::DryRuns;
 use self::names_and_events::NamesAndEvents;
 use self::objects::Objects;
 use crate::api_client::ApiClient;
-use crate::cluster::FetchMode;
 use crate::discovery;
 use crate::error::RequestError;
-use crate::list_watch::{ListWatch, is_valid_path_segment};
-use crate::metadata_reflector::ObjectEvent;
-use crate::publisher::ChangeLevel;
+use crate::options::FetchMode;
+use crate::publisher::{ChangeLevel, Publisher};
+use crate::requests::MergedRequests;
 use crate::schema_cache::SchemaCache;
-use crate::scope::Scope;
-use crate::supervisor::Supervisor;
+use crate::session_handle::{SessionHandle, Update};
 use crate::task::{Task, sleep_until_some};
 
-/// A watch cannot tell a quiet server from a frozen one. After this long, the user's next edit has
-/// it asked.
+/// A watch cannot tell a quiet server from a frozen one. After this long without a response, the
+/// user's next edit starts a probe.
 const PROBE_AFTER_SILENCE: Duration = Duration::from_secs(5);
 
+/// What outlasts a session.
+pub(crate) struct ClusterState {
+    pub api: Arc<ApiClient>,
+    pub mode: FetchMode,
+    pub schemas: SchemaCache,
+    pub requests: watch::Receiver<MergedRequests>,
+    pub publisher: Publisher,
+}
+
+impl ClusterState {
+    /// How often the user has asked for a refresh.
+    pub fn refreshes(&self) -> u64 {
+        self.requests.borrow().refreshes
+    }
+}
+
 pub(crate) struct Session<'a> {
-    supervisor: &'a mut Supervisor,
+    state: &'a mut ClusterState,
     handle: SessionHandle,
     updates: mpsc::UnboundedReceiver<Update>,
+    /// The union of everyone's requests.
     requests: ClusterRequests,
-    /// Of the demand that `wants` came from.
+    /// The revision that `requests` was taken from.
     revision: Option<u64>,
     definitions: Definitions,
     objects: Objects,
-    extras: NamesAndEvents,
+    names_and_events: NamesAndEvents,
     dry_runs: DryRuns,
     probe: Option<Task>,
-    /// A request failed in a way that may mean that the cluster is lost, and the probe has yet to
-    /// say.
+    /// A request has failed in a way that may mean that the cluster is lost. Nothing is published
+    /// until the probe has answered.
     awaits_probe: bool,
 }
 
-/// What a background task needs of its session.
-#[derive(Clone)]
-pub(crate) struct SessionHandle {
-    pub api: Arc<ApiClient>,
-    pub mode: FetchMode,
-    updates: mpsc::UnboundedSender<Update>,
-}
-
-pub(crate) enum Update {
-    Objects(Vec<(ObjectRef, Live)>),
-    TooWide(Scope, usize),
-    Names(CollectionRef, Arc<[SmolStr]>),
-    Warnings(SmolStr, Vec<Arc<ObjectEvent>>),
-    DryRun(u64, DryRunResponse),
-    Schemas(Result<Box<SchemaCache>, RequestError>),
-    DefinitionsChanged,
-    DefinitionsWatched(bool),
-    ProbeNeeded,
-    Probed(Result<(), RequestError>),
-}
-
-impl SessionHandle {
-    pub fn send(&self, report: Update) {
-        let _ = self.updates.send(report);
-    }
-
-    /// Has the session find out whether a failure is a sign of something larger.
-    pub fn probe_after(&self, failure: &RequestError) {
-        match failure {
-            RequestError::Status { code: 404, .. } => self.send(Update::DefinitionsChanged),
-            RequestError::Status { code: ..500, .. } | RequestError::Malformed => {}
-            _ => self.send(Update::ProbeNeeded),
-        }
-    }
-}
-
 impl<'a> Session<'a> {
-    pub fn new(supervisor: &'a mut Supervisor) -> Session<'a> {
-        let (sender, reports) = mpsc::unbounded_channel();
-        let link =
-            SessionHandle { api: supervisor.api.clone(), mode: supervisor.mode, updates: sender };
+    pub fn new(state: &'a mut ClusterState) -> Session<'a> {
+        let (handle, updates) = SessionHandle::new(state.api.clone(), state.mode);
         Session {
-            supervisor,
-            updates: reports,
+            state,
+            updates,
             requests: ClusterRequests::default(),
             revision: None,
-            definitions: Definitions::new(link.clone()),
-            objects: Objects::new(link.clone()),
-            extras: NamesAndEvents::new(link.clone()),
-            dry_runs: DryRuns::new(link.clone()),
-            handle: link,
+            definitions: Definitions::new(handle.clone()),
+            objects: Objects::new(handle.clone()),
+            names_and_events: NamesAndEvents::new(handle.clone()),
+            dry_runs: DryRuns::new(handle.clone()),
+            handle,
             probe: None,
             awaits_probe: false,
         }
     }
 
-    /// Ends well when the user asks for another refresh, and fails when the cluster is lost.
+    /// Returns `Ok` when the count of refreshes has moved on, and an error when the cluster is
+    /// lost.
     pub async fn run(mut self, refreshes: u64) -> Result<(), RequestError> {
-        self.supervisor.requests.mark_changed();
+        self.state.requests.mark_changed();
         loop {
-            let publication = self.supervisor.publisher.deadline().filter(|_| !self.awaits_probe);
+            let publish_at = self.publish_deadline();
             tokio::select! {
                 biased;
-                Ok(()) = self.supervisor.requests.changed() => {
-                    if self.supervisor.requests.borrow().refreshes != refreshes {
+                Ok(()) = self.state.requests.changed() => {
+                    if self.state.refreshes() != refreshes {
                         return Ok(());
                     }
                     self.on_requests_changed();
                 }
-                () = sleep_until_some(publication) => self.supervisor.publisher.publish(),
-                () = sleep_until_some(self.definitions.deadline()) => self.definitions.rediscover(&self.supervisor.schemas, &self.requests),
-                Some(report) = self.updates.recv() => self.on_update(report)?,
+                () = sleep_until_some(publish_at) => self.state.publisher.publish(),
+                () = sleep_until_some(self.definitions.deadline()) => {
+                    self.definitions.rediscover(&self.state.schemas, &self.requests);
+                }
+                Some(update) = self.updates.recv() => self.on_update(update)?,
             }
-            if let Some(revision) = self.revision.filter(|_| self.is_synced()) {
-                self.supervisor.publisher.mark_synced(revision);
+
+            if let Some(revision) = self.revision
+                && self.is_synced()
+            {
+                self.state.publisher.mark_synced(revision);
             }
         }
     }
 
+    fn publish_deadline(&self) -> Option<Instant> {
+        if self.awaits_probe { None } else { self.state.publisher.deadline() }
+    }
+
     fn on_requests_changed(&mut self) {
-        if self.handle.mode == FetchMode::Watch
-            && self.handle.api.time_since_response() > PROBE_AFTER_SILENCE
+        if self.handle.is_watching() && self.handle.api.time_since_response() > PROBE_AFTER_SILENCE
         {
             self.definitions.rediscover_if_unwatched();
-            self.probe();
+            self.start_probe();
         }
-        let demand = self.supervisor.requests.borrow_and_update().clone();
-        if self.revision.replace(demand.revision) != Some(demand.revision) {
-            self.requests = demand.union();
+
+        let merged = self.state.requests.borrow_and_update().clone();
+        if self.revision != Some(merged.revision) {
+            self.revision = Some(merged.revision);
+            self.requests = merged.union();
             self.reconcile();
         }
     }
 
     fn reconcile(&mut self) {
-        let Supervisor { schemas: library, publisher, .. } = &mut *self.supervisor;
-        self.definitions.reconcile(library, &self.requests);
-        self.objects.reconcile(&library.catalog, &self.requests, publisher);
-        self.extras.reconcile(&library.catalog, &self.requests, publisher);
-        self.dry_runs.reconcile(&library.catalog, &self.requests, publisher);
+        let ClusterState { schemas, publisher, .. } = &mut *self.state;
+        self.definitions.reconcile(schemas, &self.requests);
+        self.objects.reconcile(&schemas.catalog, &self.requests, publisher);
+        self.names_and_events.reconcile(&schemas.catalog, &self.requests, publisher);
+        self.dry_runs.reconcile(&schemas.catalog, &self.requests, publisher);
     }
 
-    fn on_update(&mut self, report: Update) -> Result<(), RequestError> {
-        let Supervisor { schemas: library, publisher, .. } = &mut *self.supervisor;
-        match report {
+    fn on_update(&mut self, update: Update) -> Result<(), RequestError> {
+        let ClusterState { schemas, publisher, .. } = &mut *self.state;
+        match update {
             Update::Objects(objects) => {
-                if self.objects.on_objects(objects, &self.requests, publisher) {
+                let any_appeared = self.objects.on_objects(objects, &self.requests, publisher);
+                if any_appeared {
                     self.dry_runs.forget_not_found(publisher);
-                    self.dry_runs.reconcile(&library.catalog, &self.requests, publisher);
+                    self.dry_runs.reconcile(&schemas.catalog, &self.requests, publisher);
                 }
             }
-            Update::TooWide(scope, size) => {
-                self.objects.narrow(scope, size);
-                self.objects.reconcile(&library.catalog, &self.requests, publisher);
+            Update::ScopeTooWide { scope, size } => {
+                self.objects.on_scope_too_wide(scope, size);
+                self.objects.reconcile(&schemas.catalog, &self.requests, publisher);
             }
-            Update::Names(collection, names) => self.extras.on_names(collection, names, publisher),
-            Update::Warnings(namespace, warnings) => {
-                self.extras.on_warnings(&namespace, warnings, &self.requests, publisher)
+            Update::Names { collection, names } => {
+                self.names_and_events.on_names(collection, names, publisher);
             }
-            Update::DryRun(id, verdict) => self.dry_runs.on_response(id, verdict, publisher),
-            Update::Schemas(library) => self.on_schemas(*library?),
+            Update::Events { namespace, events } => {
+                self.names_and_events.on_events(&namespace, events, &self.requests, publisher);
+            }
+            Update::DryRun { id, response } => self.dry_runs.on_response(id, response, publisher),
+            Update::Schemas(result) => self.on_schemas(*result?),
             Update::DefinitionsChanged => {
                 self.dry_runs.forget_who_serves();
                 self.definitions.on_change();
             }
-            Update::DefinitionsWatched(is_watched) => self.definitions.set_watched(is_watched),
+            Update::CrdWatchStarted => self.definitions.on_crd_watch_started(),
+            Update::CrdWatchStopped => self.definitions.on_crd_watch_stopped(),
             Update::ProbeNeeded => {
                 self.awaits_probe = true;
-                self.probe();
+                self.start_probe();
             }
-            Update::Probed(outcome) => {
-                (self.probe, self.awaits_probe) = (None, false);
-                outcome?;
+            Update::Probed(result) => {
+                self.probe = None;
+                self.awaits_probe = false;
+                result?;
             }
         }
         Ok(())
     }
 
-    fn on_schemas(&mut self, library: SchemaCache) {
-        let publisher = &mut self.supervisor.publisher;
-        if !Arc::ptr_eq(&library.catalog, &self.supervisor.schemas.catalog) {
-            self.dry_runs.forget_redefined(
-                &self.supervisor.schemas.catalog,
-                &library.catalog,
-                publisher,
-            );
-            publisher.draft.catalog = Some(library.catalog.clone());
+    fn on_schemas(&mut self, new: SchemaCache) {
+        let ClusterState { schemas, publisher, .. } = &mut *self.state;
+        if !Arc::ptr_eq(&new.catalog, &schemas.catalog) {
+            self.dry_runs.forget_redefined(&schemas.catalog, &new.catalog, publisher);
+            publisher.draft.catalog = Some(new.catalog.clone());
             publisher.mark_changed(ChangeLevel::Major);
         }
-        self.definitions.finish();
-        self.supervisor.schemas = library;
+        *schemas = new;
+        self.definitions.on_update_finished();
         self.reconcile();
     }
 
-    fn probe(&mut self) {
-        let link = self.handle.clone();
-        self.probe.get_or_insert_with(|| {
-            Task::spawn(async move { link.send(Update::Probed(discovery::probe(&link.api).await)) })
-        });
+    fn start_probe(&mut self) {
+        if self.probe.is_some() {
+            return;
+        }
+        let session = self.handle.clone();
+        self.probe = Some(Task::spawn(async move {
+            session.send(Update::Probed(discovery::probe(&session.api).await));
+        }));
     }
 
     fn is_synced(&self) -> bool {
         !self.awaits_probe
             && self.definitions.is_synced()
             && self.objects.is_synced()
-            && self.extras.is_synced()
+            && self.names_and_events.is_synced()
             && self.dry_runs.is_synced()
     }
-}
-
-/// `None` if the kind is not served, or cannot be in that namespace.
-fn list_watch_for(catalog: &Catalog, gvk: &Gvk, namespace: Option<&str>) -> Option<ListWatch> {
-    let resource = catalog.discovered_resource(gvk).filter(|resource| {
-        namespace.is_none_or(|name| resource.namespaced && is_valid_path_segment(name))
-    })?;
-    Some(ListWatch::new(&gvk.api_version(), &resource.plural, namespace))
-}
-
-/// Whether the cluster could hold such an object.
-fn can_exist(catalog: &Catalog, object: &ObjectRef) -> bool {
-    catalog
-        .discovered_resource(&object.gvk)
-        .is_some_and(|resource| resource.namespaced == object.namespace.is_some())
-        && is_valid_path_segment(&object.name)
-        && object.namespace.as_deref().is_none_or(is_valid_path_segment)
 }

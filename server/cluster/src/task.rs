@@ -3,6 +3,7 @@
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep_until};
 
+/// A tokio task that is aborted when it is dropped.
 pub(crate) struct Task(AbortHandle);
 
 impl Task {
@@ -17,7 +18,7 @@ impl Drop for Task {
     }
 }
 
-/// Never ends if there is no deadline.
+/// Never returns if there is no deadline.
 pub(crate) async fn sleep_until_some(deadline: Option<Instant>) {
     match deadline {
         Some(deadline) => sleep_until(deadline).await,

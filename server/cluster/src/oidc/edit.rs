@@ -7,98 +7,120 @@ use granit_parser::{Event, Parser, StructureStyle};
 use kube::config::Kubeconfig;
 use serde_json::Value;
 
-use super::{ID_TOKEN, REFRESH_TOKEN, Tokens};
+use super::auth_provider::Tokens;
+use crate::kubeconfig::{ID_TOKEN, REFRESH_TOKEN};
 
-const UNEDITABLE: &str = "the user's tokens are not written as plain keys of its own `config`";
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the user's tokens are not written as plain keys of its own `config`")]
+pub(super) struct Uneditable;
 
-/// A scalar that is the value of a key.
-struct Member {
-    /// The keys and indexes that lead to it, its own key last.
-    path: Vec<String>,
-    text: String,
-    key_start: usize,
-    range: Range<usize>,
-    is_in_flow_style: bool,
-}
-
-/// A mapping or a sequence that is being read.
-enum Parent {
-    Mapping { key: Option<(String, usize)>, is_in_flow_style: bool },
-    Sequence { index: usize },
-}
-
-pub(super) fn with_tokens(text: &str, user: &str, tokens: &Tokens) -> Result<String, &'static str> {
+pub(super) fn with_tokens(text: &str, user: &str, tokens: &Tokens) -> Result<String, Uneditable> {
     let body = text.trim_start_matches('\u{feff}');
+    let byte_order_mark = &text[..text.len() - body.len()];
+
     let mut edited = body.to_owned();
     let mut expected = parse(body)?;
     for (key, token) in [(REFRESH_TOKEN, &tokens.refresh_token), (ID_TOKEN, &tokens.id_token)] {
         let Some(token) = token else { continue };
-        edited = with_setting(&edited, user, key, token).ok_or(UNEDITABLE)?;
-        let mut users = expected["users"].as_array_mut().into_iter().flatten();
-        let entry = users.find(|entry| entry["name"] == user).ok_or(UNEDITABLE)?;
+        edited = with_setting(&edited, user, key, token).ok_or(Uneditable)?;
+        let users = expected["users"].as_array_mut().ok_or(Uneditable)?;
+        let entry = users.iter_mut().find(|entry| entry["name"] == user).ok_or(Uneditable)?;
         entry["user"]["auth-provider"]["config"][key] = token.as_str().into();
     }
+
     // An anchor or an unusual scalar could make the edit mean something else.
     if parse(&edited)? != expected {
-        return Err(UNEDITABLE);
+        return Err(Uneditable);
     }
-    let byte_order_mark = &text[..text.len() - body.len()];
     Ok(format!("{byte_order_mark}{edited}"))
 }
 
-fn parse(text: &str) -> Result<Value, &'static str> {
-    let config = Kubeconfig::from_yaml(text).map_err(|_| UNEDITABLE)?;
-    serde_json::to_value(config).map_err(|_| UNEDITABLE)
+fn parse(text: &str) -> Result<Value, Uneditable> {
+    let config = Kubeconfig::from_yaml(text).map_err(|_| Uneditable)?;
+    serde_json::to_value(config).map_err(|_| Uneditable)
 }
 
+/// Replaces a value in the user's auth-provider `config`, or adds it before `refresh-token`.
 fn with_setting(text: &str, user: &str, key: &str, value: &str) -> Option<String> {
-    let members = members(text)?;
-    let is_name = |member: &&Member| matches!(&member.path[..], [users, _, name] if users == "users" && name == "name");
-    let index = &members.iter().filter(is_name).find(|member| member.text == user)?.path[1];
-    let find = |key| {
-        members
-            .iter()
-            .find(|member| member.path == ["users", index, "user", "auth-provider", "config", key])
-    };
+    let entries = scalar_entries(text)?;
+    let user_index = entries.iter().find_map(|entry| match &entry.path[..] {
+        [users, index, name] if users == "users" && name == "name" && entry.value == user => {
+            Some(index)
+        }
+        _ => None,
+    })?;
     // A JSON string is a YAML string too.
     let quoted = Value::from(value).to_string();
     let mut edited = text.to_owned();
-    if let Some(member) = find(key) {
-        let written = text[member.range.clone()].trim_end();
-        let is_quoted = written.starts_with(['"', '\'']);
-        let new = if is_quoted || !can_be_plain(value) { &quoted } else { value };
-        edited.replace_range(member.range.start..member.range.start + written.len(), new);
+
+    if let Some(entry) = find_setting(&entries, user_index, key) {
+        let old = text[entry.value_range.clone()].trim_end();
+        let needs_quotes = old.starts_with(['"', '\'']) || !can_be_plain(value);
+        let start = entry.value_range.start;
+        edited.replace_range(start..start + old.len(), if needs_quotes { &quoted } else { value });
         return Some(edited);
     }
-    let neighbour = find(REFRESH_TOKEN)?;
-    let entry = if neighbour.is_in_flow_style {
+
+    let next = find_setting(&entries, user_index, REFRESH_TOKEN)?;
+    let inserted = if next.is_in_flow_style {
         format!("\"{key}\": {quoted}, ")
     } else {
-        let line_start = text[..neighbour.key_start].rfind('\n')? + 1;
+        let line_start = text[..next.key_start].rfind('\n')? + 1;
+        let indent = &text[line_start..next.key_start];
         let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        format!("{key}: {quoted}{line_end}{}", &text[line_start..neighbour.key_start])
+        format!("{key}: {quoted}{line_end}{indent}")
     };
-    edited.insert_str(neighbour.key_start, &entry);
+    edited.insert_str(next.key_start, &inserted);
     Some(edited)
 }
 
-/// Scripts read tokens out of a kubeconfig with `grep`, so one that needs no quotes gets none, as
-/// with kubectl.
+fn find_setting<'a>(
+    entries: &'a [ScalarEntry],
+    user_index: &str,
+    key: &str,
+) -> Option<&'a ScalarEntry> {
+    let path = ["users", user_index, "user", "auth-provider", "config", key];
+    entries.iter().find(|entry| entry.path == path)
+}
+
+/// Scripts read tokens out of a kubeconfig with `grep`. So a token that needs no quotes gets none,
+/// as with kubectl.
 fn can_be_plain(token: &str) -> bool {
-    const LONGEST_KEYWORD: usize = "false".len();
-    token.len() > LONGEST_KEYWORD
+    const MAX_KEYWORD_LENGTH: usize = "false".len();
+    token.len() > MAX_KEYWORD_LENGTH
         && token.starts_with(|first: char| first.is_ascii_alphabetic())
         && token
             .chars()
             .all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
 }
 
-fn members(text: &str) -> Option<Vec<Member>> {
-    let mut members = Vec::new();
+/// An entry of a YAML mapping whose value is a scalar.
+struct ScalarEntry {
+    /// The keys and indexes that lead to it, with its own key last.
+    path: Vec<String>,
+    key_start: usize,
+    value: String,
+    value_range: Range<usize>,
+    is_in_flow_style: bool,
+}
+
+/// A mapping or a sequence that the parser is inside.
+enum Parent {
+    /// `key` is the key whose value comes next, with its offset.
+    Mapping {
+        key: Option<(String, usize)>,
+        is_in_flow_style: bool,
+    },
+    Sequence {
+        index: usize,
+    },
+}
+
+fn scalar_entries(text: &str) -> Option<Vec<ScalarEntry>> {
+    let options = granit_parser::options! { emit_comments: false };
+    let mut entries = Vec::new();
     let mut parents: Vec<Parent> = Vec::new();
-    for parsed in
-        Parser::new_from_str_with_options(text, granit_parser::options! { emit_comments: false })
-    {
+    for parsed in Parser::new_from_str_with_options(text, options) {
         let (event, span) = parsed.ok()?;
         if let Some((scalar, _)) = event.scalar() {
             let range = span.byte_range()?;
@@ -108,12 +130,11 @@ fn members(text: &str) -> Option<Vec<Member>> {
                     continue;
                 }
                 Some(&mut Parent::Mapping { key: Some((_, key_start)), is_in_flow_style }) => {
-                    let path = parents.iter().map(Parent::step).collect();
-                    members.push(Member {
-                        path,
-                        text: scalar.to_string(),
+                    entries.push(ScalarEntry {
+                        path: parents.iter().map(Parent::step).collect(),
                         key_start,
-                        range,
+                        value: scalar.to_string(),
+                        value_range: range,
                         is_in_flow_style,
                     });
                 }
@@ -122,12 +143,11 @@ fn members(text: &str) -> Option<Vec<Member>> {
             advance(&mut parents);
             continue;
         }
+
         match event {
             Event::MappingStart { style, .. } => {
-                parents.push(Parent::Mapping {
-                    key: None,
-                    is_in_flow_style: style == StructureStyle::Flow,
-                });
+                let is_in_flow_style = style == StructureStyle::Flow;
+                parents.push(Parent::Mapping { key: None, is_in_flow_style });
             }
             Event::SequenceStart { .. } => parents.push(Parent::Sequence { index: 0 }),
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
@@ -138,7 +158,7 @@ fn members(text: &str) -> Option<Vec<Member>> {
             _ => {}
         }
     }
-    Some(members)
+    Some(entries)
 }
 
 /// Moves past a value that has ended.
@@ -151,6 +171,7 @@ fn advance(parents: &mut [Parent]) {
 }
 
 impl Parent {
+    /// The key or the index of the value that is being read.
     fn step(&self) -> String {
         match self {
             Parent::Mapping { key: Some((key, _)), .. } => key.clone(),
@@ -178,18 +199,16 @@ users:
 x-unknown: [1, {a: b}]
 ";
 
-    fn edit(text: &str) -> Result<String, &'static str> {
-        with_tokens(
-            text,
-            "me",
-            &Tokens { id_token: Some("new.id".into()), refresh_token: Some("1/new".into()) },
-        )
+    fn edit(text: &str) -> Result<String, Uneditable> {
+        let tokens =
+            Tokens { id_token: Some("new.id".into()), refresh_token: Some("1/new".into()) };
+        with_tokens(text, "me", &tokens)
     }
 
     #[test]
     fn only_the_tokens_change() {
-        let json = r#"{"users": [{"name": "me", "user": {"auth-provider": {"name": "oidc", "config":
-            {"id-token": "OLD_ID", "refresh-token": "OLD_REFRESH"}}}}]}"#;
+        let json = r#"{"users": [{"name": "me", "user": {"auth-provider": {"name": "oidc",
+            "config": {"id-token": "OLD_ID", "refresh-token": "OLD_REFRESH"}}}}]}"#;
         assert_eq!(
             edit(json).unwrap(),
             json.replace("OLD_ID", "new.id").replace("OLD_REFRESH", "1/new")
@@ -207,7 +226,8 @@ x-unknown: [1, {a: b}]
         let block = BLOCK.replace("        id-token: OLD_ID   # from the login page\n", "");
         let added = "id-token: \"new.id\"\n        refresh-token: \"1/new\"";
         assert_eq!(edit(&block).unwrap(), block.replace("refresh-token: OLD_REFRESH", added));
-        let flow = "users: [{name: me, user: {auth-provider: {name: oidc, config: {refresh-token: 'r'}}}}]";
+        let flow = "users: [{name: me, user: {auth-provider: \
+                    {name: oidc, config: {refresh-token: 'r'}}}}]";
         let added = r#""id-token": "new.id", refresh-token: "1/new""#;
         assert_eq!(edit(flow).unwrap(), flow.replace("refresh-token: 'r'", added));
     }
@@ -220,7 +240,7 @@ x-unknown: [1, {a: b}]
                 "users: [{{name: {}, user: &it {user}}}, {{name: {}, user: *it}}]",
                 names[0], names[1]
             );
-            assert_eq!(edit(&text), Err(UNEDITABLE));
+            assert_eq!(edit(&text), Err(Uneditable));
         }
     }
 }

@@ -1,162 +1,230 @@
-//! Decides when to load schemas, and when to ask again what the cluster serves.
+//! Decides when to load schemas and when to run discovery again. It watches CRDs and APIServices,
+//! whose changes change what the cluster serves.
 
+use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::time::Duration;
 
-use kubetf_kubernetes::ClusterRequests;
+use http::StatusCode;
+use kubetf_kubernetes::{ClusterRequests, Gvk};
+use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 
-use super::{SessionHandle, Update};
-use crate::cluster::FetchMode;
-use crate::discovery;
-use crate::error::{Backoff, RequestError};
-use crate::list_watch::ListWatch;
+use crate::api_client::ApiClient;
+use crate::backoff::Backoff;
+use crate::error::RequestError;
+use crate::list_watch::{ListPage, ListWatch};
 use crate::schema_cache::SchemaCache;
+use crate::session_handle::{SessionHandle, Update};
 use crate::task::Task;
 
-/// Discovery and OpenAPI follow a change to a CRD at their own pace, so it is looked for several
+/// Discovery and OpenAPI follow a change to a CRD at their own pace, so they are read several
 /// times.
-const REDISCOVERY_DELAYS_MS: [u64; 3] = [200, 1500, 5000];
+const REDISCOVERY_DELAYS: [Duration; 3] =
+    [Duration::from_millis(200), Duration::from_millis(1500), Duration::from_secs(5)];
 /// A new CRD is served about a second before its schema is published.
 const SCHEMA_RETRY_DELAYS_MS: [u64; 4] = [400, 700, 900, 2000];
 
 pub(super) struct Definitions {
     session: SessionHandle,
-    /// The one job that may change the library.
+    /// The one task that is making a new schema cache.
     update: Option<Task>,
-    /// The times of the surveys to come, the next one last.
+    /// When discovery is to run again. The next time is the last element.
     scheduled: Vec<Instant>,
     backoff: Backoff,
-    /// False where the user may not watch CRDs.
-    is_watched: bool,
+    /// This stays false if the user may not watch CRDs.
+    are_crds_watched: bool,
     _watches: Vec<Task>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum UpdateKind {
+    LoadSchemas,
+    RediscoverFirst,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum DefinitionKind {
+    Crd,
+    ApiService,
+}
+
 impl Definitions {
-    pub fn new(link: SessionHandle) -> Definitions {
-        let queries =
-            discovery::definitions().into_iter().filter(|_| link.mode == FetchMode::Watch);
-        let _watches = queries
-            .enumerate()
-            .map(|(index, query)| Task::spawn(watch(link.clone(), query, index == 0)))
-            .collect();
+    pub fn new(session: SessionHandle) -> Definitions {
+        let mut watches = Vec::new();
+        if session.is_watching() {
+            for kind in [DefinitionKind::Crd, DefinitionKind::ApiService] {
+                watches.push(Task::spawn(watch_definitions(session.clone(), kind)));
+            }
+        }
         Definitions {
-            session: link,
+            session,
             update: None,
             scheduled: Vec::new(),
             backoff: Backoff::default(),
-            is_watched: false,
-            _watches,
+            are_crds_watched: false,
+            _watches: watches,
         }
     }
 
-    pub fn reconcile(&mut self, library: &SchemaCache, wants: &ClusterRequests) {
+    pub fn reconcile(&mut self, schemas: &SchemaCache, requests: &ClusterRequests) {
         if self.update.is_some() {
             return;
         }
-        if !library.stale_groups(&wants.kinds).is_empty() {
-            self.start(library, wants, false);
-        } else if self.session.mode == FetchMode::Watch
+        if !schemas.stale_groups(&requests.kinds).is_empty() {
+            self.start_update(schemas, requests, UpdateKind::LoadSchemas);
+        } else if self.session.is_watching()
             && self.scheduled.is_empty()
-            && library.is_waiting_for(&wants.kinds)
+            && schemas.has_transient_error(&requests.kinds)
         {
-            self.scheduled.push(Instant::now() + self.backoff.next_delay(&RequestError::Malformed));
+            self.scheduled.push(Instant::now() + self.backoff.next_default_delay());
         }
     }
 
-    /// The next survey is not put off, or a stream of changes would put it off for ever.
     pub fn on_change(&mut self) {
-        if self.session.mode == FetchMode::Watch {
-            let next = self.scheduled.pop();
-            self.scheduled = REDISCOVERY_DELAYS_MS
-                .iter()
-                .rev()
-                .map(|&ms| Instant::now() + Duration::from_millis(ms))
-                .collect();
-            if let (Some(next), Some(first)) = (next, self.scheduled.last_mut()) {
-                *first = next.min(*first);
-            }
+        if !self.session.is_watching() {
+            return;
+        }
+        let now = Instant::now();
+        let mut times = REDISCOVERY_DELAYS.map(|delay| now + delay);
+        // The next run is never postponed, or a stream of changes would postpone it for ever.
+        if let Some(&next) = self.scheduled.last() {
+            times[0] = times[0].min(next);
+        }
+        self.scheduled = times.into_iter().rev().collect();
+    }
+
+    pub fn on_crd_watch_started(&mut self) {
+        self.are_crds_watched = true;
+        // A CRD may have come after the last discovery, and before the watch began.
+        if self.scheduled.is_empty() {
+            self.scheduled.push(Instant::now() + REDISCOVERY_DELAYS[0]);
         }
     }
 
-    /// A CRD may have come since the last survey, and before the watch began.
-    pub fn set_watched(&mut self, is_watched: bool) {
-        self.is_watched = is_watched;
-        if is_watched && self.scheduled.is_empty() {
-            self.scheduled.push(Instant::now() + Duration::from_millis(REDISCOVERY_DELAYS_MS[0]));
-        }
+    pub fn on_crd_watch_stopped(&mut self) {
+        self.are_crds_watched = false;
+    }
+
+    pub fn on_update_finished(&mut self) {
+        self.update = None;
     }
 
     pub fn rediscover_if_unwatched(&mut self) {
-        if !self.is_watched {
+        if !self.are_crds_watched {
             self.scheduled.push(Instant::now());
         }
     }
 
+    /// When [`Definitions::rediscover`] is next due.
     pub fn deadline(&self) -> Option<Instant> {
-        self.scheduled.last().copied().filter(|_| self.update.is_none())
+        if self.update.is_some() { None } else { self.scheduled.last().copied() }
     }
 
-    pub fn rediscover(&mut self, library: &SchemaCache, wants: &ClusterRequests) {
+    pub fn rediscover(&mut self, schemas: &SchemaCache, requests: &ClusterRequests) {
         self.scheduled.retain(|&time| time > Instant::now());
-        self.start(library, wants, true);
-    }
-
-    pub fn finish(&mut self) {
-        self.update = None;
+        self.start_update(schemas, requests, UpdateKind::RediscoverFirst);
     }
 
     pub fn is_synced(&self) -> bool {
         self.update.is_none()
     }
 
-    fn start(&mut self, library: &SchemaCache, wants: &ClusterRequests, survey: bool) {
-        let (link, mut library, kinds) =
-            (self.session.clone(), Box::new(library.clone()), wants.kinds.clone());
+    fn start_update(
+        &mut self,
+        schemas: &SchemaCache,
+        requests: &ClusterRequests,
+        kind: UpdateKind,
+    ) {
+        let session = self.session.clone();
+        let schemas = Box::new(schemas.clone());
+        let kinds = requests.kinds.clone();
         self.update = Some(Task::spawn(async move {
-            let updated = async {
-                if survey {
-                    library.survey(&link.api).await?;
-                }
-                library.load(&link.api, library.stale_groups(&kinds)).await?;
-                for pause in SCHEMA_RETRY_DELAYS_MS {
-                    if library.is_unpublished(&kinds) {
-                        sleep(Duration::from_millis(pause)).await;
-                        library.survey(&link.api).await?;
-                        library.load(&link.api, library.stale_groups(&kinds)).await?;
-                    }
-                }
-                Ok(library)
-            };
-            link.send(Update::Schemas(updated.await));
+            let result = update_schemas(&session.api, schemas, &kinds, kind).await;
+            session.send(Update::Schemas(result));
         }));
     }
 }
 
-async fn watch(link: SessionHandle, query: ListWatch, is_of_crds: bool) {
-    let mut backoff = Backoff::default();
-    let mut has_gap = false;
-    let set_watched = |is_watched| {
-        if is_of_crds {
-            link.send(Update::DefinitionsWatched(is_watched));
+async fn update_schemas(
+    api: &ApiClient,
+    mut schemas: Box<SchemaCache>,
+    kinds: &BTreeSet<Gvk>,
+    update: UpdateKind,
+) -> Result<Box<SchemaCache>, RequestError> {
+    if update == UpdateKind::RediscoverFirst {
+        schemas.discover(api).await?;
+    }
+    schemas.load(api, kinds).await?;
+
+    for delay in SCHEMA_RETRY_DELAYS_MS {
+        if !schemas.has_unpublished_schema(kinds) {
+            break;
         }
-    };
+        sleep(Duration::from_millis(delay)).await;
+        schemas.discover(api).await?;
+        schemas.load(api, kinds).await?;
+    }
+    Ok(schemas)
+}
+
+/// Returns if the user may not watch the collection, or the server does not have it.
+async fn watch_definitions(session: SessionHandle, kind: DefinitionKind) {
+    let mut backoff = Backoff::default();
+    let mut is_retry = false;
     loop {
-        let on_start = || {
-            set_watched(true);
-            if has_gap {
-                link.send(Update::DefinitionsChanged);
-            }
-        };
-        let Err(failure) = discovery::follow(&link.api, &query, on_start, || {
-            link.send(Update::DefinitionsChanged)
-        })
-        .await;
-        set_watched(false);
-        if failure.is_not_allowed() || failure.has_code(404) {
+        let Err(error) = report_changes(&session, kind, is_retry).await;
+        let plural = kind.plural();
+        tracing::info!(plural, error = %error.for_log(), "cannot watch what the cluster serves");
+        if kind == DefinitionKind::Crd {
+            session.send(Update::CrdWatchStopped);
+        }
+        if error.is_not_allowed() || error.has_status(StatusCode::NOT_FOUND) {
             return;
         }
-        link.probe_after(&failure);
-        has_gap = true;
-        sleep(backoff.next_delay(&failure)).await;
+
+        session.probe_after(&error);
+        is_retry = true;
+        sleep(backoff.next_delay(&error)).await;
+    }
+}
+
+async fn report_changes(
+    session: &SessionHandle,
+    kind: DefinitionKind,
+    is_retry: bool,
+) -> Result<Infallible, RequestError> {
+    let list_watch = ListWatch::new(kind.api_version(), kind.plural(), None).metadata_only();
+    // The list only supplies the resource version to watch from.
+    let page: ListPage<IgnoredAny> =
+        serde_json::from_slice(&list_watch.list_page(&session.api, 1, "").await?)?;
+    if kind == DefinitionKind::Crd {
+        session.send(Update::CrdWatchStarted);
+    }
+    // Any change since the last watch failed has been missed.
+    if is_retry {
+        session.send(Update::DefinitionsChanged);
+    }
+
+    let mut events = list_watch.watch(&session.api, page.metadata.resource_version);
+    loop {
+        events.next().await?;
+        session.send(Update::DefinitionsChanged);
+    }
+}
+
+impl DefinitionKind {
+    fn api_version(self) -> &'static str {
+        match self {
+            DefinitionKind::Crd => "apiextensions.k8s.io/v1",
+            DefinitionKind::ApiService => "apiregistration.k8s.io/v1",
+        }
+    }
+
+    fn plural(self) -> &'static str {
+        match self {
+            DefinitionKind::Crd => "customresourcedefinitions",
+            DefinitionKind::ApiService => "apiservices",
+        }
     }
 }

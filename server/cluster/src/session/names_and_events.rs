@@ -1,4 +1,4 @@
-//! Runs the mirrors of names and events that an editor wants.
+//! Runs the reflectors for the names and the warning events that an editor requests.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,79 +8,80 @@ use kubetf_kubernetes::{Catalog, ClusterRequests, ObjectRef};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::{SessionHandle, list_watch_for};
-use crate::list_watch::is_valid_path_segment;
-use crate::metadata_reflector::{self, ObjectEvent};
+use super::served::list_watch_for;
+use crate::metadata_reflector::{reflect_names, reflect_warning_events};
+use crate::paths::is_valid_path_segment;
 use crate::publisher::{ChangeLevel, Publisher};
+use crate::session_handle::{ObjectEvent, SessionHandle};
 use crate::task::Task;
 
-/// Each costs a list and a watch.
+/// Each namespace costs a list and a watch.
 const MAX_EVENT_NAMESPACES: usize = 10;
 
 pub(super) struct NamesAndEvents {
     session: SessionHandle,
-    names: BTreeMap<CollectionRef, RunningReflector<()>>,
-    /// By namespace.
-    warnings: BTreeMap<SmolStr, RunningReflector<Vec<Arc<ObjectEvent>>>>,
+    names: BTreeMap<CollectionRef, NamesReflector>,
+    events_by_namespace: BTreeMap<SmolStr, EventsReflector>,
 }
 
-struct RunningReflector<T> {
-    latest: Option<T>,
+struct NamesReflector {
+    has_synced: bool,
     _task: Task,
 }
 
-impl<T> RunningReflector<T> {
-    fn start(work: impl Future<Output = ()> + Send + 'static) -> RunningReflector<T> {
-        RunningReflector { latest: None, _task: Task::spawn(work) }
-    }
+struct EventsReflector {
+    /// This is `None` until the first list has been answered.
+    events: Option<Vec<Arc<ObjectEvent>>>,
+    _task: Task,
 }
 
 impl NamesAndEvents {
-    pub fn new(link: SessionHandle) -> NamesAndEvents {
-        NamesAndEvents { session: link, names: BTreeMap::new(), warnings: BTreeMap::new() }
+    pub fn new(session: SessionHandle) -> NamesAndEvents {
+        NamesAndEvents { session, names: BTreeMap::new(), events_by_namespace: BTreeMap::new() }
     }
 
     pub fn reconcile(
         &mut self,
         catalog: &Catalog,
-        wants: &ClusterRequests,
+        requests: &ClusterRequests,
         publisher: &mut Publisher,
     ) {
-        self.names.retain(|names, _| {
-            wants.names.contains(names) && catalog.discovered_resource(&names.gvk).is_some()
+        publisher.draft.names.retain(|collection, _| requests.names.contains(collection));
+        self.reconcile_names(catalog, &requests.names);
+        self.reconcile_events(&requests.events);
+        self.publish_events(&requests.events, publisher);
+    }
+
+    fn reconcile_names(&mut self, catalog: &Catalog, collections: &BTreeSet<CollectionRef>) {
+        self.names.retain(|collection, _| {
+            collections.contains(collection)
+                && catalog.discovered_resource(&collection.gvk).is_some()
         });
-        publisher.draft.names.retain(|names, _| wants.names.contains(names));
-        for names in &wants.names {
-            if let Some(query) = list_watch_for(catalog, &names.gvk, names.namespace.as_deref()) {
-                let start = || {
-                    RunningReflector::start(metadata_reflector::names(
-                        self.session.clone(),
-                        names.clone(),
-                        query,
-                    ))
-                };
-                self.names.entry(names.clone()).or_insert_with(start);
+        for collection in collections {
+            let CollectionRef { gvk, namespace } = collection;
+            if !self.names.contains_key(collection)
+                && let Some(list_watch) = list_watch_for(catalog, gvk, namespace.as_deref())
+            {
+                let work = reflect_names(self.session.clone(), collection.clone(), list_watch);
+                let reflector = NamesReflector { has_synced: false, _task: Task::spawn(work) };
+                self.names.insert(collection.clone(), reflector);
             }
         }
+    }
 
-        let namespaces: BTreeSet<_> = wants
-            .events
-            .iter()
-            .map(event_namespace)
-            .filter(|name| is_valid_path_segment(name))
-            .collect();
-        let namespaces: BTreeSet<_> = namespaces.into_iter().take(MAX_EVENT_NAMESPACES).collect();
-        self.warnings.retain(|namespace, _| namespaces.contains(namespace.as_str()));
+    fn reconcile_events(&mut self, objects: &BTreeSet<ObjectRef>) {
+        let mut namespaces: BTreeSet<_> = objects.iter().map(event_namespace).collect();
+        namespaces.retain(|namespace| is_valid_path_segment(namespace));
+        let namespaces: Vec<_> = namespaces.into_iter().take(MAX_EVENT_NAMESPACES).collect();
+
+        self.events_by_namespace.retain(|namespace, _| namespaces.contains(&namespace.as_str()));
         for namespace in namespaces {
-            let start = || {
-                RunningReflector::start(metadata_reflector::warnings(
-                    self.session.clone(),
-                    namespace.into(),
-                ))
-            };
-            self.warnings.entry(namespace.into()).or_insert_with(start);
+            if !self.events_by_namespace.contains_key(namespace) {
+                let work = reflect_warning_events(self.session.clone(), namespace.into());
+                let reflector = EventsReflector { events: None, _task: Task::spawn(work) };
+                self.events_by_namespace.insert(namespace.into(), reflector);
+            }
         }
-        self.update_events(wants, publisher);
     }
 
     pub fn on_names(
@@ -89,56 +90,56 @@ impl NamesAndEvents {
         names: Arc<[SmolStr]>,
         publisher: &mut Publisher,
     ) {
-        let Some(mirror) = self.names.get_mut(&collection) else { return };
-        mirror.latest = Some(());
+        let Some(reflector) = self.names.get_mut(&collection) else { return };
+        reflector.has_synced = true;
         if publisher.draft.names.get(&collection) != Some(&names) {
             publisher.draft.names.insert(collection, names);
             publisher.mark_changed(ChangeLevel::Minor);
         }
     }
 
-    pub fn on_warnings(
+    pub fn on_events(
         &mut self,
         namespace: &str,
-        warnings: Vec<Arc<ObjectEvent>>,
-        wants: &ClusterRequests,
+        events: Vec<Arc<ObjectEvent>>,
+        requests: &ClusterRequests,
         publisher: &mut Publisher,
     ) {
-        if let Some(mirror) = self.warnings.get_mut(namespace) {
-            mirror.latest = Some(warnings);
-            self.update_events(wants, publisher);
-        }
+        let Some(reflector) = self.events_by_namespace.get_mut(namespace) else { return };
+        reflector.events = Some(events);
+        self.publish_events(&requests.events, publisher);
     }
 
-    fn update_events(&self, wants: &ClusterRequests, publisher: &mut Publisher) {
-        let mut by_subject: FxHashMap<_, Vec<&WarningEvent>> = FxHashMap::default();
-        for (namespace, mirror) in &self.warnings {
-            for warning in mirror.latest.iter().flatten() {
-                by_subject
-                    .entry((namespace.as_str(), &warning.kind, &warning.name))
-                    .or_default()
-                    .push(&warning.event);
+    /// Gives each object its events, newest first. An unchanged list keeps its `Arc`.
+    fn publish_events(&self, objects: &BTreeSet<ObjectRef>, publisher: &mut Publisher) {
+        let mut by_object: FxHashMap<_, Vec<&WarningEvent>> = FxHashMap::default();
+        for (namespace, reflector) in &self.events_by_namespace {
+            for involved in reflector.events.as_deref().unwrap_or_default() {
+                let key = (namespace.as_str(), &involved.kind, &involved.name);
+                by_object.entry(key).or_default().push(&involved.event);
             }
         }
-        let mut old = std::mem::take(&mut publisher.draft.events);
-        for object in &wants.events {
-            let subject = (event_namespace(object), &object.gvk.kind, &object.name);
-            let mut events = by_subject.get(&subject).cloned().unwrap_or_default();
-            events.sort_by(|a, b| b.time.cmp(&a.time));
-            let mut current = old.remove(object).unwrap_or_default();
-            if !current.iter().eq(events.iter().copied()) {
-                current = events.into_iter().cloned().collect();
+
+        let mut previous = std::mem::take(&mut publisher.draft.events);
+        for object in objects {
+            let key = (event_namespace(object), &object.gvk.kind, &object.name);
+            let mut latest = by_object.get(&key).cloned().unwrap_or_default();
+            latest.sort_by(|a, b| b.time.cmp(&a.time));
+
+            let mut events = previous.remove(object).unwrap_or_default();
+            if !events.iter().eq(latest.iter().copied()) {
+                events = latest.into_iter().cloned().collect();
                 publisher.mark_changed(ChangeLevel::Minor);
             }
-            if !current.is_empty() {
-                publisher.draft.events.insert(object.clone(), current);
+            if !events.is_empty() {
+                publisher.draft.events.insert(object.clone(), events);
             }
         }
     }
 
     pub fn is_synced(&self) -> bool {
-        self.names.values().all(|mirror| mirror.latest.is_some())
-            && self.warnings.values().all(|mirror| mirror.latest.is_some())
+        self.names.values().all(|reflector| reflector.has_synced)
+            && self.events_by_namespace.values().all(|reflector| reflector.events.is_some())
     }
 }
 
