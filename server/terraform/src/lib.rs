@@ -1,15 +1,17 @@
 //! The only code that runs `terraform` or `tofu`, or reads their state. Everything here blocks.
+//!
+//! What the attributes of a resource type mean, and which of them are secret, is left to
+//! `kubetf_provider`.
 
 mod diagnostic;
 pub mod job;
 mod plan;
 mod program;
-mod redactor;
 pub mod state;
 mod working_dir;
 
 pub use diagnostic::{Diagnostic, Position};
+pub use kubetf_provider::redactor::Redactor;
 pub use plan::{PlanAction, PlanSummary, PlanWarning, PlanWarningKind};
-pub use program::Terraform;
-pub use redactor::Redactor;
+pub use program::{CommandError, ProgramNotFound, Terraform};
 pub use working_dir::{Backend, DEFAULT_WORKSPACE, StateLocation, WorkingDir};

@@ -1,20 +1,27 @@
-//! Finding `terraform` or `tofu`, and running its commands that only read.
+//! Finds `terraform` or `tofu`, and runs those of its commands that only read.
 
-use std::io::Read;
+use std::ffi::OsStr;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{ChildStderr, ChildStdout, Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use crate::diagnostic::error_summary;
 use crate::working_dir::read_regular_file;
 
-/// A backend that does not answer must not hold a root's state for ever.
+/// Without a limit, a backend that does not answer would leave the state loading for ever.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
+/// Terraform's logs hold secrets, so these variables are not passed on.
+const LOG_VARIABLES: [&str; 4] = ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER", "TF_LOG_PATH"];
+/// Without these, the `pg` backend runs `CREATE ... IF NOT EXISTS` on every connection.
+const PG_READ_ONLY_VARIABLES: [&str; 3] =
+    ["PG_SKIP_SCHEMA_CREATION", "PG_SKIP_TABLE_CREATION", "PG_SKIP_INDEX_CREATION"];
 
-/// The program, with the root and the workspace that every command of it is for.
+/// The program, with the root module and the workspace in which all its commands run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terraform {
     pub program: PathBuf,
@@ -22,25 +29,52 @@ pub struct Terraform {
     pub workspace: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ProgramNotFound {
+    #[error("cannot find `{0}`, which the `terraform` setting names")]
+    NamedInSetting(String),
+    #[error(
+        "cannot find `terraform` or `tofu` on PATH: install one, or set `terraform` to its path"
+    )]
+    NotOnPath,
+}
+
+/// `command` is the program and its subcommand, such as `tofu state pull`.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CommandError {
+    #[error("cannot run `{command}`: {reason}")]
+    Spawn { command: String, reason: String },
+    /// The summary is Terraform's. It may quote a backend's address, with credentials in it.
+    #[error("`{command}` failed: {summary}")]
+    Failed { command: String, summary: String },
+    #[error("`{command}` gave no answer in {} s", QUERY_TIMEOUT.as_secs())]
+    Timeout { command: String },
+    #[error("cannot read what `{command}` printed")]
+    UnreadableOutput { command: String },
+}
+
 impl Terraform {
-    /// The program that the `terraform` setting names, else whichever of the two suits the root.
-    /// Runs nothing.
-    pub fn find(setting: Option<&str>, root: &Path, workspace: &str) -> Result<Terraform, String> {
-        let program = match setting.filter(|name| !name.is_empty()) {
-            Some(name) => find_program(name, root).ok_or_else(|| {
-                format!("cannot find `{name}`, which the `terraform` setting names")
-            })?,
-            None => {
-                let names =
-                    if uses_opentofu(root) { ["tofu", "terraform"] } else { ["terraform", "tofu"] };
-                let found = names.iter().find_map(|name| find_program(name, root));
-                found.ok_or("cannot find `terraform` or `tofu` on PATH: install one, or set `terraform` to its path")?
-            }
+    /// Finds the program that the `terraform` setting names, or else whichever of the two suits the
+    /// root module. It runs nothing.
+    pub fn locate(
+        setting: Option<&str>,
+        root: &Path,
+        workspace: &str,
+    ) -> Result<Terraform, ProgramNotFound> {
+        let program = match setting {
+            None | Some("") => find_default_program(root).ok_or(ProgramNotFound::NotOnPath)?,
+            Some(name) => find_program(name, root)
+                .ok_or_else(|| ProgramNotFound::NamedInSetting(name.to_owned()))?,
         };
         Ok(Terraform { program, root: root.to_owned(), workspace: workspace.to_owned() })
     }
 
-    /// Such as `tofu`.
+    /// Like [`Terraform::locate`], with the error as text.
+    pub fn find(setting: Option<&str>, root: &Path, workspace: &str) -> Result<Terraform, String> {
+        Terraform::locate(setting, root, workspace).map_err(|error| error.to_string())
+    }
+
+    /// The program's name, such as `tofu`.
     pub fn name(&self) -> String {
         self.program.file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -49,91 +83,112 @@ impl Terraform {
         let mut command = Command::new(&self.program);
         command.current_dir(&self.root).env("TF_WORKSPACE", &self.workspace);
         command.env("TF_IN_AUTOMATION", "1").env("TF_INPUT", "0").env("CHECKPOINT_DISABLE", "1");
-        // Terraform's logs hold secrets.
-        for variable in ["TF_LOG", "TF_LOG_CORE", "TF_LOG_PROVIDER", "TF_LOG_PATH"] {
+        for variable in LOG_VARIABLES {
             command.env_remove(variable);
         }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
-    /// Runs a command that takes no lock, and hands its output to `read` as it comes.
+    /// Runs a command that takes no lock, and passes its output to `read` as it comes.
     pub(crate) fn query<T>(
         &self,
         subcommand: &[&str],
-        arguments: &[&std::ffi::OsStr],
+        arguments: &[&OsStr],
         read: impl FnOnce(&mut ChildStdout) -> T,
-    ) -> Result<T, String> {
-        let what = format!("`{} {}`", self.name(), subcommand.join(" "));
+    ) -> Result<T, CommandError> {
+        let name = format!("{} {}", self.name(), subcommand.join(" "));
         let mut command = self.command();
-        // The `pg` backend would otherwise run `CREATE ... IF NOT EXISTS` on every connection.
-        for variable in
-            ["PG_SKIP_SCHEMA_CREATION", "PG_SKIP_TABLE_CREATION", "PG_SKIP_INDEX_CREATION"]
-        {
+        command.args(subcommand).arg("-no-color").args(arguments);
+        for variable in PG_READ_ONLY_VARIABLES {
             command.env(variable, "true");
         }
+
         let start = Instant::now();
-        let spawned = command.args(subcommand).arg("-no-color").args(arguments).spawn();
-        let mut child = spawned.map_err(|error| format!("cannot run {what}: {error}"))?;
-        let mut stdout = child.stdout.take().ok_or_else(|| format!("cannot read from {what}"))?;
-        let complaints = read_in_background(child.stderr.take());
-        let (reading, done) = mpsc::channel::<()>();
-        let watchdog = std::thread::spawn(move || {
-            if done.recv_timeout(QUERY_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
-                let _ = child.kill();
-                let _ = child.wait();
-                return None;
+        let mut child = match command.spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                tracing::warn!(%error, "cannot run `{name}`");
+                return Err(CommandError::Spawn { command: name, reason: error.to_string() });
             }
-            child.wait().ok()
-        });
-        let answer = read(&mut stdout);
-        let _ = std::io::copy(&mut stdout, &mut std::io::sink());
+        };
+        let mut stdout = child.stdout.take().expect("standard output is piped");
+        let stderr = read_in_background(child.stderr.take());
+        let (reading, read_ended) = mpsc::channel();
+        let watchdog = std::thread::spawn(move || wait_or_kill(child, &read_ended));
+
+        let output = read(&mut stdout);
+        let _ = io::copy(&mut stdout, &mut io::sink());
         drop(reading);
         let status = watchdog.join().ok().flatten();
-        tracing::info!(took = ?start.elapsed(), status = status.and_then(|it| it.code()), "ran {what}");
-        match status {
-            Some(status) if status.success() => Ok(answer),
-            Some(_) => Err(format!(
-                "{what} failed: {}",
-                error_summary(&complaints.join().unwrap_or_default())
-            )),
-            None => Err(format!("{what} gave no answer in {} s", QUERY_TIMEOUT.as_secs())),
+
+        // What Terraform printed stays out of the log, since it may hold credentials.
+        let took = start.elapsed();
+        let Some(status) = status else {
+            tracing::warn!(?took, "`{name}` gave no answer");
+            return Err(CommandError::Timeout { command: name });
+        };
+        if !status.success() {
+            tracing::warn!(?took, status = status.code(), "`{name}` failed");
+            let summary = error_summary(&stderr.join().unwrap_or_default()).to_owned();
+            return Err(CommandError::Failed { command: name, summary });
         }
+        tracing::info!(?took, "ran `{name}`");
+        Ok(output)
     }
+}
+
+/// Kills the child, and returns `None`, unless the sender of `read_ended` is dropped in time.
+fn wait_or_kill(mut child: Child, read_ended: &Receiver<()>) -> Option<ExitStatus> {
+    if read_ended.recv_timeout(QUERY_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
+        let _ = child.kill();
+        let _ = child.wait();
+        return None;
+    }
+    child.wait().ok()
 }
 
 /// Reads on a thread of its own, so that the child never blocks on a full pipe.
 pub(crate) fn read_in_background(stderr: Option<ChildStderr>) -> JoinHandle<String> {
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
-        let _ = stderr.map(|mut stderr| stderr.read_to_end(&mut bytes));
+        if let Some(mut stderr) = stderr {
+            let _ = stderr.read_to_end(&mut bytes);
+        }
         String::from_utf8_lossy(&bytes).into_owned()
     })
 }
 
-/// The summary of the first error. The lines after it may quote source and values.
-pub(crate) fn error_summary(stderr: &str) -> &str {
-    let mut lines = stderr.lines().map(str::trim);
-    let summary = lines.clone().find_map(|line| line.strip_prefix("Error: "));
-    summary.or_else(|| lines.find(|line| !line.is_empty())).unwrap_or("it gave no reason")
+fn find_default_program(root: &Path) -> Option<PathBuf> {
+    let names = if uses_opentofu(root) { ["tofu", "terraform"] } else { ["terraform", "tofu"] };
+    names.iter().find_map(|name| find_program(name, root))
 }
 
+/// `name` is either a path from the root module, or a name to look for on `PATH`.
 fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
     if Path::new(name).components().count() > 1 {
-        return Some(root.join(name)).filter(|path| path.is_file());
+        let path = root.join(name);
+        return path.is_file().then_some(path);
     }
-    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    let path = std::env::var_os("PATH")?;
+    let file_name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    let search_path = std::env::var_os("PATH")?;
     // A relative entry would find a program that the repository ships.
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(&file)).find(|path| path.is_file())
+    let folders = std::env::split_paths(&search_path).filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(&file_name)).find(|path| path.is_file())
 }
 
-/// Each program signs the lock file that it writes, and only OpenTofu reads `.tofu` files.
+/// Only OpenTofu reads `.tofu` files, and each program names itself in the lock file's header.
 fn uses_opentofu(root: &Path) -> bool {
-    let mut files = root.read_dir().into_iter().flatten().flatten();
-    files.any(|file| {
-        [".tofu", ".tofu.json"].iter().any(|end| file.file_name().to_string_lossy().ends_with(end))
-    }) || read_regular_file(&root.join(".terraform.lock.hcl"))
-        .is_some_and(|lock| lock.contains("\"tofu init\""))
+    has_tofu_file(root)
+        || read_regular_file(&root.join(".terraform.lock.hcl"))
+            .is_some_and(|lock_file| lock_file.contains("\"tofu init\""))
+}
+
+fn has_tofu_file(root: &Path) -> bool {
+    let Ok(entries) = root.read_dir() else { return false };
+    entries.flatten().any(|entry| {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        name.ends_with(".tofu") || name.ends_with(".tofu.json")
+    })
 }

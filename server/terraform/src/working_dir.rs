@@ -1,5 +1,5 @@
-//! What `terraform init` and `terraform workspace select` left in a root, and so where its state
-//! is.
+//! Reads what `terraform init` and `terraform workspace select` left in a root module, and works
+//! out from that where its state is.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,7 @@ use kubetf_kubernetes::Json;
 use serde::Deserialize;
 
 pub const DEFAULT_WORKSPACE: &str = "default";
+const LOCAL_BACKEND: &str = "local";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WorkingDir {
@@ -14,25 +15,27 @@ pub struct WorkingDir {
     data_dir: PathBuf,
 }
 
-/// A `backend` block, or a `cloud` block with the kind `cloud`.
+/// A `backend` block. A `cloud` block is given the kind `cloud`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Backend {
     pub kind: String,
-    /// These two are the local backend's.
+    /// Only the local backend has this argument.
     pub path: Option<PathBuf>,
+    /// Only the local backend has this argument.
     pub workspace_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StateLocation {
-    /// It need not exist.
+    /// The state is in this file, which need not exist.
     File(PathBuf),
-    /// In an initialised backend of this kind: only Terraform can fetch it.
+    /// The state is in an initialised backend of this kind, so only Terraform can fetch it.
     Remote(String),
-    /// Why there is no telling.
+    /// The configured backend is not the one that was initialised. The text tells the user so.
     Unknown(String),
 }
 
+/// The content of `.terraform/terraform.tfstate`.
 #[derive(Deserialize)]
 struct BackendStateFile {
     backend: Option<BackendState>,
@@ -48,100 +51,120 @@ struct BackendState {
 impl WorkingDir {
     /// Honours `TF_DATA_DIR`.
     pub fn new(root: &Path) -> WorkingDir {
-        let data = std::env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty());
-        WorkingDir {
-            root: root.to_owned(),
-            data_dir: root.join(data.unwrap_or_else(|| ".terraform".into())),
-        }
+        let data_dir = match std::env::var_os("TF_DATA_DIR") {
+            Some(folder) if !folder.is_empty() => root.join(folder),
+            _ => root.join(".terraform"),
+        };
+        WorkingDir { root: root.to_owned(), data_dir }
     }
 
     pub fn data_dir(&self) -> &Path {
         &self.data_dir
     }
 
-    /// The files on which [`Self::selected_workspace`] and [`Self::locate_state`] depend.
+    /// The files that [`Self::selected_workspace`] and [`Self::locate_state`] read, in that order.
     pub fn input_files(&self) -> [PathBuf; 2] {
-        [self.selection_file(), self.init_file()]
+        [self.workspace_file(), self.backend_state_file()]
     }
 
-    /// The workspace that Terraform would use: `TF_WORKSPACE`, else the selected one.
+    /// The workspace that Terraform would use: `TF_WORKSPACE`, or else the selected one. Returns
     /// `None` if the file that selects it may not be read.
     pub fn selected_workspace(&self, may_read: impl Fn(&Path) -> bool) -> Option<String> {
-        if let Some(name) = std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()) {
+        if let Ok(name) = std::env::var("TF_WORKSPACE")
+            && !name.is_empty()
+        {
             return Some(name);
         }
-        let file = self.selection_file();
+
+        let file = self.workspace_file();
         if file.exists() && !may_read(&file) {
             return None;
         }
-        let record = read_regular_file(&file).unwrap_or_default();
-        Some(
-            Some(record.trim()).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_WORKSPACE).into(),
-        )
+        match read_regular_file(&file).unwrap_or_default().trim() {
+            "" => Some(DEFAULT_WORKSPACE.to_owned()),
+            name => Some(name.to_owned()),
+        }
     }
 
     pub fn locate_state(&self, configured: Option<&Backend>, workspace: &str) -> StateLocation {
         let initialised = self.initialised_backend();
-        let kind = configured.map_or("local", |backend| &backend.kind);
-        let initialised_kind = initialised.as_ref().map_or("local", |backend| &backend.r#type);
+        let kind = configured.map_or(LOCAL_BACKEND, |backend| &backend.kind);
+        let initialised_kind = initialised.as_ref().map_or(LOCAL_BACKEND, |state| &state.r#type);
         if kind != initialised_kind {
-            let backend = if configured.is_some() { kind } else { initialised_kind };
-            let fault = if configured.is_some() {
-                "is not initialised"
-            } else {
-                "is initialised but not configured"
+            let mismatch = match configured {
+                Some(_) => format!("the `{kind}` backend is not initialised"),
+                None => {
+                    format!("the `{initialised_kind}` backend is initialised but not configured")
+                }
             };
-            return StateLocation::Unknown(format!(
-                "the `{backend}` backend {fault}: run `terraform init`"
-            ));
+            return StateLocation::Unknown(format!("{mismatch}: run `terraform init`"));
         }
-        if kind != "local" {
+        if kind != LOCAL_BACKEND {
             return StateLocation::Remote(kind.to_owned());
         }
-        // What init recorded includes `-backend-config`, which overrides the block.
-        let setting = |name: &str, written: fn(&Backend) -> Option<PathBuf>, default: &str| {
-            let configured = configured.and_then(|backend| {
-                let recorded =
-                    initialised.as_ref().and_then(|backend| backend.config.get(name)?.as_str());
-                recorded.map(PathBuf::from).or_else(|| written(backend))
-            });
-            self.root.join(configured.unwrap_or_else(|| default.into()))
+
+        let backend = match (configured, initialised) {
+            (Some(configured), Some(initialised)) => initialised.override_paths(configured),
+            (Some(configured), None) => configured.clone(),
+            (None, _) => Backend::default(),
         };
-        StateLocation::File(if workspace == DEFAULT_WORKSPACE {
-            setting("path", |backend| backend.path.clone(), "terraform.tfstate")
-        } else {
-            let folder = setting(
-                "workspace_dir",
-                |backend| backend.workspace_dir.clone(),
-                "terraform.tfstate.d",
-            );
-            folder.join(workspace).join("terraform.tfstate")
-        })
+        StateLocation::File(self.root.join(backend.local_state_path(workspace)))
     }
 
-    /// As `init` recorded them, `-backend-config` included. They may hold credentials.
+    /// The backend's settings as `init` recorded them, with `-backend-config`. They may hold
+    /// credentials.
     pub fn backend_settings(&self) -> Json {
         self.initialised_backend().map(|backend| backend.config).unwrap_or_default()
     }
 
     fn initialised_backend(&self) -> Option<BackendState> {
-        let record: BackendStateFile =
-            serde_json::from_str(&read_regular_file(&self.init_file())?).ok()?;
-        record.backend.filter(|backend| !backend.r#type.is_empty())
+        let text = read_regular_file(&self.backend_state_file())?;
+        let file: BackendStateFile = serde_json::from_str(&text).ok()?;
+        file.backend.filter(|backend| !backend.r#type.is_empty())
     }
 
-    fn selection_file(&self) -> PathBuf {
+    fn workspace_file(&self) -> PathBuf {
         self.data_dir.join("environment")
     }
 
-    fn init_file(&self) -> PathBuf {
+    fn backend_state_file(&self) -> PathBuf {
         self.data_dir.join("terraform.tfstate")
     }
 }
 
-/// A repository can ship a link to a device or a pipe under any name.
+impl Backend {
+    /// Mirrors `StatePaths` of Terraform's local backend.
+    fn local_state_path(self, workspace: &str) -> PathBuf {
+        if workspace == DEFAULT_WORKSPACE {
+            return self.path.unwrap_or_else(|| "terraform.tfstate".into());
+        }
+        let workspace_dir = self.workspace_dir.unwrap_or_else(|| "terraform.tfstate.d".into());
+        workspace_dir.join(workspace).join("terraform.tfstate")
+    }
+}
+
+impl BackendState {
+    /// What `init` recorded includes `-backend-config`, so it overrides the block.
+    fn override_paths(&self, configured: &Backend) -> Backend {
+        Backend {
+            kind: configured.kind.clone(),
+            path: self.path("path").or_else(|| configured.path.clone()),
+            workspace_dir: self.path("workspace_dir").or_else(|| configured.workspace_dir.clone()),
+        }
+    }
+
+    fn path(&self, setting: &str) -> Option<PathBuf> {
+        self.config.get(setting)?.as_str().map(PathBuf::from)
+    }
+}
+
+/// A repository can ship a link to a device or a pipe under any name, and reading that might never
+/// end.
 pub(crate) fn read_regular_file(path: &Path) -> Option<String> {
-    path.is_file().then(|| std::fs::read_to_string(path).ok())?
+    if !path.is_file() {
+        return None;
+    }
+    std::fs::read_to_string(path).ok()
 }
 
 #[cfg(test)]
@@ -149,25 +172,28 @@ mod tests {
     use super::*;
 
     fn locate(
-        init_record: Option<&str>,
+        backend_state: Option<&str>,
         configured: Option<Backend>,
         workspace: &str,
     ) -> StateLocation {
-        let data = tempfile::tempdir().unwrap();
-        let folder = WorkingDir { root: "root".into(), data_dir: data.path().to_owned() };
-        if let Some(record) = init_record {
-            std::fs::write(folder.init_file(), record).unwrap();
+        let data_dir = tempfile::tempdir().unwrap();
+        let working_dir = WorkingDir { root: "root".into(), data_dir: data_dir.path().to_owned() };
+        if let Some(text) = backend_state {
+            std::fs::write(working_dir.backend_state_file(), text).unwrap();
         }
-        folder.locate_state(configured.as_ref(), workspace)
+        working_dir.locate_state(configured.as_ref(), workspace)
     }
 
     fn backend(kind: &str, path: Option<&str>) -> Option<Backend> {
         Some(Backend { kind: kind.into(), path: path.map(PathBuf::from), workspace_dir: None })
     }
 
+    fn file(path: &str) -> StateLocation {
+        StateLocation::File(path.into())
+    }
+
     #[test]
     fn a_local_state_follows_the_workspace_and_the_backend() {
-        let file = |path: &str| StateLocation::File(path.into());
         assert_eq!(locate(None, None, "default"), file("root/terraform.tfstate"));
         assert_eq!(
             locate(None, None, "prod"),
@@ -175,27 +201,26 @@ mod tests {
         );
         assert_eq!(locate(None, backend("local", Some("a.json")), "default"), file("root/a.json"));
 
-        let record = Some(
-            r#"{"backend": {"type": "local", "config": {"path": "b.json", "workspace_dir": "all"}}}"#,
+        let initialised = Some(
+            r#"{"backend": {"type": "local",
+                "config": {"path": "b.json", "workspace_dir": "all"}}}"#,
         );
-        assert_eq!(locate(record, backend("local", None), "default"), file("root/b.json"));
+        assert_eq!(locate(initialised, backend("local", None), "default"), file("root/b.json"));
         assert_eq!(
-            locate(record, backend("local", None), "prod"),
+            locate(initialised, backend("local", None), "prod"),
             file("root/all/prod/terraform.tfstate")
         );
     }
 
     #[test]
     fn a_remote_state_needs_the_block_and_init_to_agree() {
-        let record = Some(r#"{"backend": {"type": "s3", "config": {}}}"#);
-        assert_eq!(
-            locate(record, backend("s3", None), "default"),
-            StateLocation::Remote("s3".into())
-        );
-        for (record, configured) in
-            [(None, backend("s3", None)), (record, backend("gcs", None)), (record, None)]
+        let s3 = Some(r#"{"backend": {"type": "s3", "config": {}}}"#);
+        assert_eq!(locate(s3, backend("s3", None), "default"), StateLocation::Remote("s3".into()));
+        for (initialised, configured) in
+            [(None, backend("s3", None)), (s3, backend("gcs", None)), (s3, None)]
         {
-            assert!(matches!(locate(record, configured, "default"), StateLocation::Unknown(_)));
+            let location = locate(initialised, configured, "default");
+            assert!(matches!(location, StateLocation::Unknown(_)));
         }
     }
 }

@@ -1,67 +1,66 @@
-//! Sends Terraform its one interrupt, when the job is cancelled and Terraform will heed it.
+//! Sends Terraform its one interrupt, once the job is cancelled and Terraform will act on it.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use kubetf_platform::ProcessInfo;
 
-use super::{POLL_INTERVAL, shim};
+use super::folder::POLL_INTERVAL;
+use super::shim;
 
-/// A shim that starts nothing, a lock or a provider that signs in may keep the first step away for
-/// this long.
+/// How long an interrupt waits for Terraform's first step. A shim that starts nothing, a locked
+/// state or a provider that is signing in may hold that step up.
 const MAX_WAIT: Duration = Duration::from_secs(20);
 
 pub(super) struct Canceller {
     is_apply: bool,
-    /// Dropping it ends the thread.
+    /// Dropping this ends the thread.
     stages: Sender<Stage>,
     thread: JoinHandle<bool>,
 }
 
+/// How far the command has got, as its `-json` output shows.
 #[derive(Clone, Copy)]
 enum Stage {
-    /// The command has printed nothing since then, so a shim may not have started Terraform yet.
-    Silent(Instant),
-    /// Terraform would acknowledge an interrupt now, and then apply everything.
+    /// The command has printed nothing, so a shim may not have started Terraform yet.
+    Silent {
+        since: Instant,
+    },
+    /// An apply is loading its plan. It would acknowledge an interrupt now, and then apply
+    /// everything.
     Loading,
-    /// An apply has been about to take its first step since then.
-    Waiting(Instant),
+    /// An apply is about to take its first step.
+    Waiting {
+        since: Instant,
+    },
     Working,
 }
 
 impl Canceller {
-    /// `process` was started with `arguments`. `request` is the file that asks for a cancel.
-    pub fn start(process: u32, arguments: Vec<OsString>, request: PathBuf) -> Canceller {
+    /// Watches for `cancel_file` on behalf of a process that was started with `arguments`.
+    pub fn start(process_id: u32, arguments: Vec<OsString>, cancel_file: PathBuf) -> Canceller {
         let is_apply = arguments.first().is_some_and(|command| command == "apply");
-        let (stages, reported) = mpsc::channel();
-        let thread = std::thread::spawn(move || {
-            let mut interrupter =
-                Interrupter { process, arguments, seen: Vec::new(), has_sent: false };
-            let mut stage = Stage::Silent(Instant::now());
-            loop {
-                match reported.recv_timeout(POLL_INTERVAL) {
-                    Ok(_) if matches!(stage, Stage::Working) => {}
-                    Ok(next) => stage = next,
-                    Err(RecvTimeoutError::Timeout) => {}
-                    Err(RecvTimeoutError::Disconnected) => return interrupter.has_sent,
-                }
-                if request.exists() && interrupter.interrupt_if_ready(&mut stage) {
-                    return true;
-                }
-            }
-        });
+        let interrupter = Interrupter {
+            process_id,
+            arguments,
+            stage: Stage::Silent { since: Instant::now() },
+            seen: Vec::new(),
+            has_sent: false,
+        };
+        let (stages, receiver) = mpsc::channel();
+        let thread = std::thread::spawn(move || interrupter.run(&receiver, &cancel_file));
         Canceller { is_apply, stages, thread }
     }
 
-    /// Takes the type of a line of `-json` output.
-    pub fn on_event(&self, event: &str) {
-        let stage = match event {
+    /// Takes the `type` of a line of `-json` output.
+    pub fn on_event(&self, event_type: &str) {
+        let stage = match event_type {
             "version" if self.is_apply => Stage::Loading,
             "state_lock_acquire" | "planned_change" if self.is_apply => {
-                Stage::Waiting(Instant::now())
+                Stage::Waiting { since: Instant::now() }
             }
             "version" | "apply_start" | "action_start" => Stage::Working,
             _ => return,
@@ -69,8 +68,8 @@ impl Canceller {
         let _ = self.stages.send(stage);
     }
 
-    /// Whether it sent an interrupt. Call it before waiting for the process, after which its id may
-    /// be another's.
+    /// Returns whether the command was interrupted. Call this before waiting for the process, since
+    /// after that its id may belong to another process.
     pub fn stop(self) -> bool {
         drop(self.stages);
         self.thread.join().unwrap_or_default()
@@ -78,29 +77,49 @@ impl Canceller {
 }
 
 struct Interrupter {
-    process: u32,
+    process_id: u32,
     arguments: Vec<OsString>,
-    /// The processes that were there when the last interrupt was sent.
+    stage: Stage,
+    /// The processes that existed when an interrupt was sent.
     seen: Vec<ProcessInfo>,
     has_sent: bool,
 }
 
 impl Interrupter {
-    /// Interrupts if it is time to. Gives whether Terraform itself has now had its interrupt.
-    fn interrupt_if_ready(&mut self, stage: &mut Stage) -> bool {
-        let prints_events = self.arguments.iter().any(|argument| argument == "-json");
-        match *stage {
-            Stage::Loading => return false,
-            Stage::Silent(since) | Stage::Waiting(since)
-                if prints_events && since.elapsed() < MAX_WAIT =>
-            {
-                return false;
+    /// Returns whether the command was interrupted.
+    fn run(mut self, stages: &Receiver<Stage>, cancel_file: &Path) -> bool {
+        loop {
+            match stages.recv_timeout(POLL_INTERVAL) {
+                Ok(stage) if !matches!(self.stage, Stage::Working) => self.stage = stage,
+                Ok(_) | Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return self.has_sent,
             }
-            _ => {}
+            if !cancel_file.exists() || !self.is_ready() {
+                continue;
+            }
+
+            self.interrupt_new_terraform();
+            // A silent shim may have dropped the interrupt. If it starts Terraform later, that gets
+            // its own.
+            let Stage::Silent { since } = &mut self.stage else { return true };
+            *since = Instant::now();
         }
-        // An interrupt to a silent shim may have been dropped, so a Terraform that it starts later
-        // gets its own.
-        let tree = kubetf_platform::process_tree(self.process);
+    }
+
+    fn is_ready(&self) -> bool {
+        match self.stage {
+            Stage::Loading => false,
+            Stage::Silent { since } | Stage::Waiting { since } => {
+                let prints_events = self.arguments.iter().any(|argument| argument == "-json");
+                !prints_events || since.elapsed() >= MAX_WAIT
+            }
+            Stage::Working => true,
+        }
+    }
+
+    /// Does nothing if Terraform was already running at an earlier interrupt.
+    fn interrupt_new_terraform(&mut self) {
+        let tree = kubetf_platform::process_tree(self.process_id);
         if let Some(terraform) = shim::find_terraform(&tree, &self.arguments)
             && !self.seen.contains(terraform)
         {
@@ -108,8 +127,5 @@ impl Interrupter {
             self.has_sent = true;
             self.seen.extend(tree);
         }
-        let Stage::Silent(since) = stage else { return true };
-        *since = Instant::now();
-        false
     }
 }

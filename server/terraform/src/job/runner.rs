@@ -1,100 +1,70 @@
-//! Runs the commands of one job. What they print stays in memory until it has been scrubbed.
+//! Runs the commands of one job. What they print stays in memory until it has been redacted.
 
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use kubetf_kubernetes::Json;
-use serde::Deserialize;
+use kubetf_provider::redactor::Redactor;
 
 use super::canceller::Canceller;
-use super::{JobKind, JobOutcome, JobStatus, file, id_of};
+use super::event::Event;
+use super::folder::{CANCEL, JobFolder, PROGRESS, SAVED_PLAN};
+use super::protocol::{JobKind, JobOutcome, JobStatus};
 use crate::diagnostic::Diagnostic;
 use crate::plan::ShowOutput;
 use crate::program::{Terraform, read_in_background};
-use crate::redactor::Redactor;
 
 pub(super) struct Runner {
     pub terraform: Terraform,
+    pub folder: JobFolder,
     pub redactor: Redactor,
-    pub diagnostics: Vec<Diagnostic>,
     /// Whether the next command may be interrupted.
-    pub cancellable: bool,
-    /// What has been done to which instance.
-    pub log: Vec<String>,
+    pub is_cancellable: bool,
     context: Option<String>,
-    folder: PathBuf,
-    interrupted: bool,
-}
-
-/// One line of `-json` output. Its own message is not used, since it may hold an ID or a
-/// provisioner's output.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Event {
-    pub r#type: String,
-    pub hook: Hook,
-    diagnostic: Option<Diagnostic>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Hook {
-    pub resource: HookResource,
-    /// A word such as `create`, or the address of a Terraform action that is invoked.
-    pub action: Json,
-    pub elapsed_seconds: f64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct HookResource {
-    pub addr: String,
+    /// These have not been redacted.
+    diagnostics: Vec<Diagnostic>,
+    /// What has been done to which instance, for the job's log.
+    steps: Vec<String>,
+    was_interrupted: bool,
 }
 
 impl Runner {
     pub fn new(
         terraform: Terraform,
-        folder: PathBuf,
+        folder: JobFolder,
         redactor: Redactor,
         context: Option<String>,
     ) -> Runner {
         Runner {
             terraform,
+            folder,
             redactor,
+            is_cancellable: true,
             context,
             diagnostics: Vec::new(),
-            cancellable: true,
-            log: Vec::new(),
-            folder,
-            interrupted: false,
+            steps: Vec::new(),
+            was_interrupted: false,
         }
     }
 
-    pub fn id(&self) -> String {
-        id_of(&self.folder)
+    /// Returns whether the command succeeded. If not, there is an error among the diagnostics.
+    pub fn run(&mut self, arguments: &[impl AsRef<OsStr>]) -> bool {
+        self.run_with_events(arguments, |_, _| ())
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
-    }
-
-    pub fn report_progress(&self, progress: &str) {
-        let file = File::options().create(true).append(true).open(self.path(file::PROGRESS));
-        let _ = file.and_then(|mut file| file.write_all(format!("{progress}\n").as_bytes()));
-    }
-
-    /// Whether the command succeeded. If not, there is an error among the diagnostics.
-    pub fn run(
+    /// Like [`Runner::run`], and calls `on_event` for each line of `-json` output.
+    pub fn run_with_events(
         &mut self,
         arguments: &[impl AsRef<OsStr>],
-        mut observe: impl FnMut(&mut Runner, Event),
+        mut on_event: impl FnMut(&mut Runner, Event),
     ) -> bool {
-        if self.cancellable && self.is_cancelled() {
-            self.interrupted = true;
-            return self.fail("it had not begun");
+        if self.is_cancellable && self.is_cancelled() {
+            self.was_interrupted = true;
+            self.add_error("it had not begun");
+            return false;
         }
+
         let mut command = self.terraform.command();
         if let Some(context) = &self.context {
             command.env("KUBE_CTX", context);
@@ -102,94 +72,143 @@ impl Runner {
         let mut child = match command.args(arguments).spawn() {
             Ok(child) => child,
             Err(error) => {
-                return self
-                    .fail(format!("cannot run {}: {error}", self.terraform.program.display()));
+                self.add_error(format!("cannot run {}: {error}", self.terraform.program.display()));
+                return false;
             }
         };
-        let complaints = read_in_background(child.stderr.take());
+        let stdout = child.stdout.take().expect("standard output is piped");
+        let stderr = read_in_background(child.stderr.take());
         let mut canceller = None;
-        if self.cancellable {
+        if self.is_cancellable {
             let arguments = arguments.iter().map(|argument| argument.as_ref().to_owned()).collect();
-            canceller = Some(Canceller::start(child.id(), arguments, self.path(file::CANCEL)));
+            canceller = Some(Canceller::start(child.id(), arguments, self.folder.file(CANCEL)));
         }
-        let errors = self.error_count();
-        let lines =
-            child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
-        for mut event in lines
-            .map_while(Result::ok)
-            .filter_map(|line| serde_json::from_slice::<Event>(&line).ok())
-        {
+
+        let errors_before = self.error_count();
+        for line in BufReader::new(stdout).split(b'\n').map_while(Result::ok) {
+            let Ok(mut event) = serde_json::from_slice::<Event>(&line) else { continue };
             if let Some(canceller) = &canceller {
                 canceller.on_event(&event.r#type);
             }
             self.diagnostics.extend(event.diagnostic.take());
-            observe(self, event);
+            on_event(self, event);
         }
-        self.interrupted |= canceller.is_some_and(Canceller::stop);
+
+        if let Some(canceller) = canceller {
+            self.was_interrupted |= canceller.stop();
+        }
         let succeeded = child.wait().is_ok_and(|status| status.success());
-        if !succeeded && self.error_count() == errors {
-            self.diagnostics.push(Diagnostic::from_stderr(&complaints.join().unwrap_or_default()));
+        if !succeeded && self.error_count() == errors_before {
+            self.diagnostics.push(Diagnostic::from_stderr(&stderr.join().unwrap_or_default()));
         }
         succeeded
     }
 
-    /// Always false.
-    pub fn fail(&mut self, reason: impl Into<String>) -> bool {
-        self.diagnostics.push(Diagnostic::error(reason));
-        false
+    pub fn report_progress(&self, message: &str) {
+        let path = self.folder.file(PROGRESS);
+        if let Ok(mut file) = File::options().create(true).append(true).open(path) {
+            let _ = file.write_all(format!("{message}\n").as_bytes());
+        }
+    }
+
+    /// Reports a finished step as progress, and keeps it for the job's log.
+    pub fn record_step(&mut self, message: String) {
+        self.report_progress(&message);
+        self.steps.push(message);
+    }
+
+    pub fn add_error(&mut self, summary: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::error(summary));
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.path(file::CANCEL).exists()
+        self.folder.file(CANCEL).exists()
     }
 
-    /// Learns the secrets of the saved plan and of the state as it is now, if there is anything to
-    /// scrub.
+    /// Gives the redactor the secrets of the saved plan and of the state as it is now. That takes
+    /// two more commands, so it is skipped if there is nothing to redact.
     pub fn learn_secrets(&mut self) {
         if self.diagnostics.iter().all(Diagnostic::asks_for_init) {
             return;
         }
-        let plan = self.path(file::SAVED_PLAN);
-        for source in plan.exists().then_some(Some(plan.as_path())).into_iter().chain([None]) {
-            ShowOutput::read(&self.terraform, source)
-                .iter()
-                .for_each(|shown| shown.add_secrets_to(&mut self.redactor));
+        let saved_plan = self.folder.file(SAVED_PLAN);
+        if saved_plan.exists() {
+            self.learn_secrets_from(Some(&saved_plan));
+        }
+        self.learn_secrets_from(None);
+    }
+
+    fn learn_secrets_from(&mut self, saved_plan: Option<&Path>) {
+        if let Ok(output) = ShowOutput::read(&self.terraform, saved_plan) {
+            output.add_secrets_to(&mut self.redactor);
         }
     }
 
-    /// `done` says what was achieved, whether or not that was everything.
-    pub fn finish(self, kind: JobKind, succeeded: bool, done: &str) -> JobOutcome {
-        let diagnostics: Vec<_> =
-            self.diagnostics.iter().map(|it| self.redactor.scrub_diagnostic(it)).collect();
-        let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-        let (ending, cause) = match () {
-            () if succeeded => (JobStatus::Succeeded, String::new()),
-            () if self.interrupted => (JobStatus::Cancelled, String::new()),
-            () if kind != JobKind::Init
-                && self.diagnostics.iter().any(Diagnostic::asks_for_init) =>
-            {
-                (
-                    JobStatus::NeedsInit,
-                    "the root is not initialised, or has changed since it was".into(),
-                )
-            }
-            () => (JobStatus::Failed, errors.next().map(Diagnostic::message).unwrap_or_default()),
-        };
-        let parts = [cause.trim_end_matches('.'), done];
-        let message =
-            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(". ");
+    pub fn redacted_diagnostics(&self) -> Vec<Diagnostic> {
+        let redacted = self.diagnostics.iter().map(|diagnostic| {
+            diagnostic.map_text(|text| self.redactor.redact_message(diagnostic.address(), text))
+        });
+        redacted.collect()
+    }
 
-        let details = diagnostics.iter().map(|diagnostic| format!("\n{}", diagnostic.full_text()));
-        let lines: Vec<_> =
-            self.log.iter().cloned().chain(details).chain([format!("\n{message}\n")]).collect();
-        let log = self.path(&format!("{}-{}.log", kind.name(), self.id()));
-        let document = std::fs::write(&log, lines.join("\n").trim_start()).is_ok().then_some(log);
-        // After an interrupt, providers report it as errors of their own.
-        let diagnostics = if ending == JobStatus::Cancelled { Vec::new() } else { diagnostics };
-        JobOutcome { ending, message, diagnostics, plan: None, document }
+    /// `achieved` says what was done, whether or not that was everything.
+    pub fn finish(self, kind: JobKind, succeeded: bool, achieved: &str) -> JobOutcome {
+        let mut diagnostics = self.redacted_diagnostics();
+        let status = self.status(kind, succeeded);
+        let message = outcome_message(status, &diagnostics, achieved);
+        let document = self.write_log(kind, &diagnostics, &message);
+        // Providers report an interrupt as errors of their own.
+        if status == JobStatus::Cancelled {
+            diagnostics.clear();
+        }
+        JobOutcome { ending: status, message, diagnostics, plan: None, document }
+    }
+
+    fn status(&self, kind: JobKind, succeeded: bool) -> JobStatus {
+        if succeeded {
+            JobStatus::Succeeded
+        } else if self.was_interrupted {
+            JobStatus::Cancelled
+        } else if kind != JobKind::Init && self.diagnostics.iter().any(Diagnostic::asks_for_init) {
+            JobStatus::NeedsInit
+        } else {
+            JobStatus::Failed
+        }
+    }
+
+    /// Returns the log's path, if it could be written.
+    fn write_log(
+        &self,
+        kind: JobKind,
+        diagnostics: &[Diagnostic],
+        message: &str,
+    ) -> Option<PathBuf> {
+        let mut lines = self.steps.clone();
+        for diagnostic in diagnostics {
+            lines.push(format!("\n{}", diagnostic.full_text()));
+        }
+        lines.push(format!("\n{message}\n"));
+
+        let path = self.folder.file(&format!("{}-{}.log", kind.name(), self.folder.id()));
+        std::fs::write(&path, lines.join("\n").trim_start()).ok()?;
+        Some(path)
     }
 
     fn error_count(&self) -> usize {
         self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count()
     }
+}
+
+fn outcome_message(status: JobStatus, diagnostics: &[Diagnostic], achieved: &str) -> String {
+    let cause = match status {
+        JobStatus::Succeeded | JobStatus::Cancelled => String::new(),
+        JobStatus::NeedsInit => "the root is not initialised, or has changed since it was".into(),
+        JobStatus::Failed => {
+            let first_error = diagnostics.iter().find(|diagnostic| diagnostic.is_error());
+            first_error.map(Diagnostic::message).unwrap_or_default()
+        }
+    };
+    let mut sentences = vec![cause.trim_end_matches('.'), achieved];
+    sentences.retain(|sentence| !sentence.is_empty());
+    sentences.join(". ")
 }

@@ -8,17 +8,17 @@ use std::ffi::OsString;
 
 use kubetf_platform::ProcessInfo;
 
-use super::file;
+use super::folder::SAVED_PLAN;
 
-/// The innermost process that was given these arguments, or else the top of the tree.
+/// Finds the innermost process that was given these arguments, or else the top of the tree.
 pub(super) fn find_terraform<'a>(
     tree: &'a [ProcessInfo],
     arguments: &[OsString],
 ) -> Option<&'a ProcessInfo> {
-    let telling = identifying_arguments(arguments);
+    let identifying = identifying_arguments(arguments);
     let mut found = tree.first()?;
     for process in tree {
-        let has_arguments = telling.iter().all(|argument| process.arguments.contains(argument));
+        let has_arguments = identifying.iter().all(|argument| process.arguments.contains(argument));
         if has_arguments && !is_subshell(process, tree) {
             found = process;
         }
@@ -26,10 +26,10 @@ pub(super) fn find_terraform<'a>(
     Some(found)
 }
 
-/// A wrapper may add or rewrite options, but it keeps the command and the saved plan.
-/// The plan's path also tells this run from one that a provisioner starts.
+/// A wrapper may add or rewrite options, but it keeps the command and the saved plan. The plan's
+/// path also tells this run from one that a provisioner starts.
 fn identifying_arguments(arguments: &[OsString]) -> Vec<&OsString> {
-    match arguments.iter().find(|argument| argument.to_string_lossy().ends_with(file::SAVED_PLAN)) {
+    match arguments.iter().find(|argument| argument.to_string_lossy().ends_with(SAVED_PLAN)) {
         Some(saved_plan) => vec![&arguments[0], saved_plan],
         None => arguments.iter().collect(),
     }
@@ -51,8 +51,7 @@ mod tests {
         line.split(' ').map(OsString::from).collect()
     }
 
-    /// Each process is given as its parent and its command line. Its id is its place, counted from
-    /// 1.
+    /// Each process is given as its parent and its command line. The ids count from 1.
     fn found_among(processes: &[(u32, &str)]) -> u32 {
         let mut tree = Vec::new();
         for (id, (parent, line)) in (1..).zip(processes) {

@@ -1,39 +1,25 @@
-//! Init, plan and apply.
+//! Runs `init`, `plan` and `apply`.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
 
-use kubetf_kubernetes::Json;
-
-use super::runner::{Event, Runner};
-use super::{JobKind, JobOutcome, JobStatus, PlanTask, file};
+use super::event::Event;
+use super::folder::SAVED_PLAN;
+use super::protocol::{JobKind, JobOutcome, JobStatus, PlanTask};
+use super::runner::Runner;
 use crate::plan::{self, PlanAction, ShowOutput};
 
 pub(super) fn init(mut runner: Runner) -> JobOutcome {
-    let succeeded = runner.run(&["init", "-input=false", "-no-color"], |_, _| ());
+    let succeeded = runner.run(&["init", "-input=false", "-no-color"]);
     runner.finish(JobKind::Init, succeeded, "")
 }
 
 pub(super) fn plan(mut runner: Runner, task: PlanTask) -> JobOutcome {
     let PlanTask { flags, mut preface, mut plain_bodies, knows_old_bodies, warnings } = task;
-    let saved = runner.path(file::SAVED_PLAN);
-    let mut arguments = Vec::from(["plan", "-json", "-input=false", "-out"].map(OsString::from));
-    arguments.push(saved.clone().into());
-    arguments.extend(flags.iter().map(OsString::from));
-    let mut refreshed = 0;
-    let planned = runner.run(&arguments, |runner, event| {
-        if event.r#type == "refresh_complete" {
-            refreshed += 1;
-            runner.report_progress(&format!(
-                "{refreshed} refreshed: {}",
-                without_document(&event.hook.resource.addr)
-            ));
-        }
-    });
-    let shown = planned.then(|| {
-        ShowOutput::read(&runner.terraform, Some(&saved)).map_err(|reason| runner.fail(reason))
-    });
-    let Some(Ok(shown)) = shown else {
+    let saved_plan = runner.folder.file(SAVED_PLAN);
+    let Some(plan) = make_plan(&mut runner, &saved_plan, &flags) else {
         runner.learn_secrets();
         return runner.finish(JobKind::Plan, false, "");
     };
@@ -41,79 +27,116 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> JobOutcome {
         return JobOutcome { ending: JobStatus::Cancelled, ..JobOutcome::default() };
     }
 
-    shown.add_secrets_to(&mut runner.redactor);
-    let summary = shown.summary(&warnings, &runner.redactor);
+    plan.add_secrets_to(&mut runner.redactor);
+    let summary = plan::summarise(&plan, &warnings, &runner.redactor);
+    // An old body may hold a secret that nobody knows of. Only a new instance has no old body.
     if !knows_old_bodies {
         plain_bodies
             .retain(|address| summary.actions.contains(&(address.clone(), PlanAction::Create)));
     }
-    for diagnostic in &runner.diagnostics {
-        preface
-            .push(format!("Warning: {}", runner.redactor.scrub_diagnostic(diagnostic).message()));
+
+    let id = runner.folder.id();
+    for diagnostic in runner.redacted_diagnostics() {
+        preface.push(format!("Warning: {}", diagnostic.message()));
     }
     if !summary.is_empty() {
-        let how = "go back to a Terraform file and take the code action, or run kubetf.apply";
-        preface.push(format!("\nTo apply it, {how} {}.", runner.id()));
+        preface.push(format!(
+            "\nTo apply it, go back to a Terraform file and take the code action, \
+             or run kubetf.apply {id}."
+        ));
     }
-    // An editor does not read again a file that it has open, so each plan has a name of its own.
-    let document = runner.path(&format!("plan-{}.diff", runner.id()));
-    let text =
-        plan::render(&shown, &summary, &runner.id(), &preface, &plain_bodies, &runner.redactor);
+
+    let text = plan::render(&plan, &summary, &id, &preface, &plain_bodies, &runner.redactor);
+    // An editor does not reload a file that it has open, so each plan has a name of its own.
+    let document = runner.folder.file(&format!("plan-{id}.diff"));
     if let Err(error) = std::fs::write(&document, text) {
-        runner.fail(format!("cannot write {}: {error}", document.display()));
+        runner.add_error(format!("cannot write {}: {error}", document.display()));
         return runner.finish(JobKind::Plan, false, "");
     }
     let outcome = runner.finish(JobKind::Plan, true, &summary.to_string());
     JobOutcome { plan: Some(summary), document: Some(document), ..outcome }
 }
 
+/// Runs `plan` and then `show`. If either fails, the runner has the error.
+fn make_plan(runner: &mut Runner, saved_plan: &Path, flags: &[String]) -> Option<ShowOutput> {
+    let mut arguments = Vec::from(["plan", "-json", "-input=false", "-out"].map(OsString::from));
+    arguments.push(saved_plan.into());
+    arguments.extend(flags.iter().map(OsString::from));
+
+    let mut refreshed = 0;
+    let succeeded = runner.run_with_events(&arguments, |runner, event| {
+        if event.r#type == "refresh_complete" {
+            refreshed += 1;
+            let address = event.hook.short_address();
+            runner.report_progress(&format!("{refreshed} refreshed: {address}"));
+        }
+    });
+    if !succeeded {
+        return None;
+    }
+
+    match ShowOutput::read(&runner.terraform, Some(saved_plan)) {
+        Ok(plan) => Some(plan),
+        Err(error) => {
+            runner.add_error(error.to_string());
+            None
+        }
+    }
+}
+
 pub(super) fn apply(mut runner: Runner, changes: usize) -> JobOutcome {
     let mut arguments = Vec::from(["apply", "-json", "-input=false"].map(OsString::from));
-    arguments.push(runner.path(file::SAVED_PLAN).into());
-    let mut done = BTreeMap::<String, usize>::new();
-    let succeeded = runner.run(&arguments, |runner, Event { r#type, hook, .. }| {
-        let verb = hook.action.as_str().unwrap_or("invoke");
-        let address = hook.action.get("addr").and_then(Json::as_str).unwrap_or(&hook.resource.addr);
-        let step = format!("{verb} {}", without_document(address));
+    arguments.push(runner.folder.file(SAVED_PLAN).into());
+
+    let mut progress = ApplyProgress { changes, done_by_verb: BTreeMap::new() };
+    let succeeded =
+        runner.run_with_events(&arguments, |runner, event| progress.on_event(runner, event));
+    runner.learn_secrets();
+    runner.finish(JobKind::Apply, succeeded, &progress.to_string())
+}
+
+struct ApplyProgress {
+    /// The number of changes in the plan.
+    changes: usize,
+    done_by_verb: BTreeMap<String, usize>,
+}
+
+impl ApplyProgress {
+    fn on_event(&mut self, runner: &mut Runner, Event { r#type, hook, .. }: Event) {
+        let step = format!("{} {}", hook.verb(), hook.short_address());
         match r#type.as_str() {
             "apply_complete" | "action_complete" => {
-                runner.log.push(format!("done: {step}"));
-                runner.report_progress(&format!("done: {step}"));
-                *done.entry(verb.to_owned()).or_default() += 1;
+                runner.record_step(format!("done: {step}"));
+                *self.done_by_verb.entry(hook.verb().to_owned()).or_default() += 1;
             }
-            "apply_errored" | "action_errored" => {
-                runner.log.push(format!("FAILED: {step}"));
-                runner.report_progress(&format!("FAILED: {step}"));
-            }
+            "apply_errored" | "action_errored" => runner.record_step(format!("FAILED: {step}")),
             "action_start" => runner.report_progress(&step),
             "apply_start" | "apply_progress" => {
-                let finished: usize =
-                    ["create", "update", "delete"].iter().filter_map(|verb| done.get(*verb)).sum();
-                let waited = if hook.elapsed_seconds > 0.0 {
-                    format!(" ({} s)", hook.elapsed_seconds)
-                } else {
-                    "".into()
-                };
-                runner.report_progress(&format!("{step}{waited}; {finished} of {changes} done"));
+                let mut message = step;
+                if hook.elapsed_seconds > 0.0 {
+                    message += &format!(" ({} s)", hook.elapsed_seconds);
+                }
+                let done = self.done("create") + self.done("update") + self.done("delete");
+                runner.report_progress(&format!("{message}; {done} of {} done", self.changes));
             }
             _ => {}
         }
-    });
-    runner.learn_secrets();
-    let [added, changed, destroyed] =
-        ["create", "update", "delete"].map(|action| done.get(action).unwrap_or(&0));
-    let mut totals = format!("{added} added, {changed} changed, {destroyed} destroyed");
-    if let Some(invoked) = done.get("invoke") {
-        totals += &format!(", {invoked} invoked");
     }
-    runner.finish(JobKind::Apply, succeeded, &totals)
+
+    fn done(&self, verb: &str) -> usize {
+        self.done_by_verb.get(verb).copied().unwrap_or(0)
+    }
 }
 
-/// Progress is shown before the secrets are known, so an instance key that is a whole document is
-/// left out of it.
-fn without_document(address: &str) -> String {
-    match address.split_once('[') {
-        Some((block, keys)) if keys.contains("\\n") => format!("{block}[…]"),
-        _ => address.to_owned(),
+/// Gives the totals, in the words of Terraform's own last line.
+impl fmt::Display for ApplyProgress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [added, changed, destroyed, invoked] =
+            ["create", "update", "delete", "invoke"].map(|verb| self.done(verb));
+        write!(f, "{added} added, {changed} changed, {destroyed} destroyed")?;
+        if invoked > 0 {
+            write!(f, ", {invoked} invoked")?;
+        }
+        Ok(())
     }
 }

@@ -1,109 +1,207 @@
-//! The difference between two values, as an indented outline with the secrets masked.
+//! Renders the difference between two values as an indented outline, with the secrets masked.
 
 use kubetf_kubernetes::Json;
+use kubetf_provider::redactor::with_copied_secrets;
 use kubetf_provider::secrets::{MASK, Secrets};
 use similar::{Algorithm, ChangeTag};
 
-use crate::redactor::copies;
-
-/// The changed lines and the lines that they stand under, each after `+`, `-` or a space.
-/// Each of `marks` has the shape of the values, with `true` at what is sensitive.
+/// Gives the changed lines and their ancestors, each after `+`, `-` or a space. Each of `marks` has
+/// the shape of the values, with `true` at what is sensitive.
 pub(super) fn render(
     before: &Json,
     after: &Json,
     marks: &[&Json],
     secrets: &Secrets,
 ) -> Vec<String> {
-    let extended = copies::with_secrets_of(before, after, secrets);
+    let extended = with_copied_secrets(before, after, secrets);
     let secrets = extended.as_ref().unwrap_or(secrets);
-    let [before, after] = [before, after]
-        .map(|side| lines_of(side, &[marks, &[&multiline_secret_marks(side, secrets)]].concat()));
-    let compared = |lines: &[Line]| lines.iter().map(Line::compared).collect::<Vec<_>>();
-    let (old, new) = (compared(&before), compared(&after));
-    let steps = similar::capture_diff_slices(Algorithm::Patience, &old, &new);
-    let changes: Vec<_> = steps.iter().flat_map(|step| step.iter_changes(&old, &new)).collect();
+    let mut before = Outline::new(before, marks, secrets);
+    let mut after = Outline::new(after, marks, secrets);
 
-    let (mut wanted_before, mut wanted_after) =
-        (vec![false; before.len()], vec![false; after.len()]);
+    let old_keys = before.comparison_keys();
+    let new_keys = after.comparison_keys();
+    let operations = similar::capture_diff_slices(Algorithm::Patience, &old_keys, &new_keys);
+    let changes: Vec<_> = operations
+        .iter()
+        .flat_map(|operation| operation.iter_changes(&old_keys, &new_keys))
+        .collect();
     for change in &changes {
         match (change.old_index(), change.new_index()) {
-            (Some(removed), None) => show_with_ancestors(&before, &mut wanted_before, removed),
-            (None, Some(added)) => show_with_ancestors(&after, &mut wanted_after, added),
+            (Some(removed), None) => before.show_with_ancestors(removed),
+            (None, Some(added)) => after.show_with_ancestors(added),
             _ => {}
         }
     }
-    let shown = changes.iter().filter_map(|change| {
-        let old =
-            change.old_index().filter(|&index| wanted_before[index]).map(|index| &before[index]);
-        let new =
-            change.new_index().filter(|&index| wanted_after[index]).map(|index| &after[index]);
+
+    let mut rendered = Vec::new();
+    for change in &changes {
         let sign = match change.tag() {
             ChangeTag::Delete => '-',
             ChangeTag::Insert => '+',
             ChangeTag::Equal => ' ',
         };
-        Some(format!("{sign} {}", new.or(old)?.shown(secrets)))
-    });
-    shown.collect()
-}
-
-/// Marks the strings that hold a secret of several lines, which would not be found in them line by
-/// line.
-fn multiline_secret_marks(value: &Json, secrets: &Secrets) -> Json {
-    match value {
-        Json::String(text) => Json::Bool(text.contains('\n') && secrets.has_multiline_match(text)),
-        Json::List(items) => {
-            Json::List(items.iter().map(|item| multiline_secret_marks(item, secrets)).collect())
+        if let Some(line) = after.shown(change.new_index()).or(before.shown(change.old_index())) {
+            rendered.push(format!("{sign} {}", line.render(secrets)));
         }
-        _ => Json::Map(
-            value
-                .entries()
-                .iter()
-                .map(|(key, it)| (key.clone(), multiline_secret_marks(it, secrets)))
-                .collect(),
-        ),
     }
+    rendered
 }
 
-fn show_with_ancestors(lines: &[Line], wanted: &mut [bool], index: usize) {
-    for index in std::iter::successors(Some(index), |&index| lines[index].under) {
-        wanted[index] = true;
-    }
+/// One value, laid out in lines as YAML would be.
+struct Outline {
+    lines: Vec<Line>,
 }
 
 struct Line {
-    /// The keys that lead here. Indexes are left out, so that an inserted item shifts nothing.
-    place: String,
-    indent: String,
+    location: Location,
     key: Option<String>,
     content: Content,
-    /// The line to show along with this one: its parent, or the name of the list item that it is
-    /// in.
-    under: Option<usize>,
+    is_shown: bool,
+}
+
+#[derive(Clone, Default)]
+struct Location {
+    /// The keys that lead here. Indexes are left out, so that an inserted item shifts nothing.
+    path: String,
+    indent: String,
+    /// The line to show along with this one: its parent, or the first line of the list item that it
+    /// is in.
+    parent: Option<usize>,
 }
 
 enum Content {
-    /// More lines follow, under this introduction.
-    Opening(&'static str),
+    /// The value follows on further lines, after this indicator.
+    Nested(&'static str),
     Scalar(Json),
     Masked(Json),
     /// One line of a longer string.
     Text(String),
 }
 
+impl Outline {
+    fn new(value: &Json, marks: &[&Json], secrets: &Secrets) -> Outline {
+        let multiline_marks = multiline_secret_marks(value, secrets);
+        let mut marks = marks.to_vec();
+        marks.push(&multiline_marks);
+
+        let mut outline = Outline { lines: Vec::new() };
+        outline.add_children(value, &marks, &Location::default());
+        outline
+    }
+
+    fn comparison_keys(&self) -> Vec<String> {
+        self.lines.iter().map(Line::comparison_key).collect()
+    }
+
+    fn show_with_ancestors(&mut self, index: usize) {
+        let mut next = Some(index);
+        while let Some(index) = next {
+            self.lines[index].is_shown = true;
+            next = self.lines[index].location.parent;
+        }
+    }
+
+    fn shown(&self, index: Option<usize>) -> Option<&Line> {
+        self.lines.get(index?).filter(|line| line.is_shown)
+    }
+
+    fn add_children(&mut self, value: &Json, marks: &[&Json], location: &Location) {
+        for (key, member) in value.entries() {
+            self.add_value(Some(key), member, &marks_at_key(marks, key), location);
+        }
+        for (index, item) in value.items().iter().enumerate() {
+            let marks: Vec<_> = marks.iter().filter_map(|marks| marks.items().get(index)).collect();
+            self.add_item(item, &marks, location);
+        }
+    }
+
+    /// An item's `name` comes first, so that it is shown along with any change in the item.
+    fn add_item(&mut self, item: &Json, marks: &[&Json], list: &Location) {
+        let first_line = self.lines.len();
+        let mut location = Location { indent: format!("{}  ", list.indent), ..list.clone() };
+        if item.entries().is_empty() || is_marked(marks) {
+            self.add_value(None, item, marks, &location);
+        } else {
+            let (name, rest): (Vec<_>, Vec<_>) =
+                item.entries().iter().partition(|(key, _)| key == "name");
+            for (key, member) in name.into_iter().chain(rest) {
+                self.add_value(Some(key), member, &marks_at_key(marks, key), &location);
+                location.parent = Some(first_line);
+            }
+        }
+        self.lines[first_line].location.indent = format!("{}- ", list.indent);
+    }
+
+    fn add_value(&mut self, key: Option<&str>, value: &Json, marks: &[&Json], location: &Location) {
+        if is_marked(marks) {
+            self.add_line(key, Content::Masked(value.clone()), location);
+        } else if let Some(text) = value.as_str()
+            && text.trim_end().contains('\n')
+        {
+            let inside = self.add_nested(key, "|", location);
+            for line in text.lines() {
+                self.add_line(None, Content::Text(line.into()), &inside);
+            }
+        } else if value.entries().is_empty() && value.items().is_empty() {
+            self.add_line(key, Content::Scalar(value.clone()), location);
+        } else {
+            let inside = self.add_nested(key, "", location);
+            self.add_children(value, marks, &inside);
+        }
+    }
+
+    /// Returns the location of the lines below the new one.
+    fn add_nested(
+        &mut self,
+        key: Option<&str>,
+        indicator: &'static str,
+        location: &Location,
+    ) -> Location {
+        let index = self.lines.len();
+        self.add_line(key, Content::Nested(indicator), location);
+        Location {
+            path: self.lines[index].location.path.clone(),
+            indent: format!("{}  ", location.indent),
+            parent: Some(index),
+        }
+    }
+
+    fn add_line(&mut self, key: Option<&str>, content: Content, location: &Location) {
+        let location = Location {
+            path: format!("{}.{}", location.path, key.unwrap_or_default()),
+            indent: location.indent.clone(),
+            parent: location.parent,
+        };
+        self.lines.push(Line { location, key: key.map(str::to_owned), content, is_shown: false });
+    }
+}
+
 impl Line {
-    fn compared(&self) -> String {
+    /// It holds the unmasked value, so that a change to a secret shows as a change.
+    fn comparison_key(&self) -> String {
         let content = match &self.content {
-            Content::Opening(mark) => (*mark).to_owned(),
+            Content::Nested(indicator) => (*indicator).to_owned(),
             Content::Scalar(value) | Content::Masked(value) => format!("{value:?}"),
             Content::Text(text) => text.clone(),
         };
-        format!("{}{}\0{content}", self.indent, self.place)
+        format!("{}{}\0{content}", self.location.indent, self.location.path)
     }
 
-    fn shown(&self, secrets: &Secrets) -> String {
-        let content = match &self.content {
-            Content::Opening(mark) => (*mark).to_owned(),
+    fn render(&self, secrets: &Secrets) -> String {
+        let indent = &self.location.indent;
+        let content = self.content.render(secrets);
+        let line = match &self.key {
+            Some(key) => format!("{indent}{}: {content}", secrets.redact(key).escape_debug()),
+            None => format!("{indent}{content}"),
+        };
+        line.trim_end().to_owned()
+    }
+}
+
+impl Content {
+    fn render(&self, secrets: &Secrets) -> String {
+        match self {
+            Content::Nested(indicator) => (*indicator).to_owned(),
             Content::Masked(Json::Unknown) | Content::Scalar(Json::Unknown) => {
                 "(known after apply)".into()
             }
@@ -114,108 +212,30 @@ impl Line {
             }
             Content::Scalar(value @ Json::Bool(_)) => value.to_string(),
             Content::Scalar(value) => secrets.redact(&value.to_string()),
-            Content::Text(text) => {
-                secrets.redact(text).replace(|it: char| it.is_control() && it != '\t', "\u{fffd}")
-            }
-        };
-        let key = self
-            .key
-            .as_ref()
-            .map(|key| format!("{}: ", secrets.redact(key).escape_debug()))
-            .unwrap_or_default();
-        format!("{}{key}{content}", self.indent).trim_end().to_owned()
-    }
-}
-
-fn lines_of(value: &Json, marks: &[&Json]) -> Vec<Line> {
-    let mut lines = Vec::new();
-    add_children(
-        &mut lines,
-        value,
-        marks,
-        &Location { place: String::new(), indent: String::new(), under: None },
-    );
-    lines
-}
-
-struct Location {
-    place: String,
-    indent: String,
-    under: Option<usize>,
-}
-
-impl Location {
-    fn line(&self, key: Option<&str>, content: Content) -> Line {
-        let place = format!("{}.{}", self.place, key.unwrap_or_default());
-        Line {
-            place,
-            indent: self.indent.clone(),
-            key: key.map(str::to_owned),
-            content,
-            under: self.under,
+            Content::Text(text) => secrets.redact(text).replace(is_unprintable, "\u{fffd}"),
         }
     }
 }
 
-fn add_children(lines: &mut Vec<Line>, value: &Json, marks: &[&Json], spot: &Location) {
-    for (key, member) in value.entries() {
-        add_value(lines, Some(key), member, &step(marks, |mark| mark.get(key)), spot);
-    }
-    for (index, item) in value.items().iter().enumerate() {
-        add_item(lines, item, &step(marks, |mark| mark.items().get(index)), spot);
-    }
+fn is_unprintable(character: char) -> bool {
+    character.is_control() && character != '\t'
 }
 
-/// The item's name comes first, as the line that the rest stands under.
-fn add_item(lines: &mut Vec<Line>, item: &Json, marks: &[&Json], list: &Location) {
-    let first = lines.len();
-    let mut spot = Location {
-        place: list.place.clone(),
-        indent: format!("{}  ", list.indent),
-        under: list.under,
-    };
-    if item.entries().is_empty() || is_marked(marks) {
-        add_value(lines, None, item, marks, &spot);
-    } else {
-        let (name, rest): (Vec<_>, Vec<_>) =
-            item.entries().iter().partition(|(key, _)| key == "name");
-        for (key, member) in name.into_iter().chain(rest) {
-            add_value(lines, Some(key), member, &step(marks, |mark| mark.get(key)), &spot);
-            spot.under = Some(first);
+/// Marks the strings that hold a secret of several lines. Redacting them line by line would miss
+/// it.
+fn multiline_secret_marks(value: &Json, secrets: &Secrets) -> Json {
+    match value {
+        Json::String(text) => Json::Bool(text.contains('\n') && secrets.has_multiline_match(text)),
+        Json::List(items) => {
+            Json::List(items.iter().map(|item| multiline_secret_marks(item, secrets)).collect())
         }
-    }
-    lines[first].indent = format!("{}- ", list.indent);
-}
-
-fn add_value(
-    lines: &mut Vec<Line>,
-    key: Option<&str>,
-    value: &Json,
-    marks: &[&Json],
-    spot: &Location,
-) {
-    let text = value.as_str().filter(|text| text.trim_end().contains('\n'));
-    let content = match value {
-        _ if is_marked(marks) => Content::Masked(value.clone()),
-        _ if text.is_some() => Content::Opening("|"),
-        _ if !value.entries().is_empty() || !value.items().is_empty() => Content::Opening(""),
-        _ => Content::Scalar(value.clone()),
-    };
-    let line = spot.line(key, content);
-    let inside = Location {
-        place: line.place.clone(),
-        indent: format!("{}  ", spot.indent),
-        under: Some(lines.len()),
-    };
-    let opens = matches!(line.content, Content::Opening(_));
-    lines.push(line);
-    if opens {
-        lines.extend(
-            text.into_iter()
-                .flat_map(str::lines)
-                .map(|text| inside.line(None, Content::Text(text.into()))),
-        );
-        add_children(lines, value, marks, &inside);
+        _ => {
+            let marks = value
+                .entries()
+                .iter()
+                .map(|(key, member)| (key.clone(), multiline_secret_marks(member, secrets)));
+            Json::Map(marks.collect())
+        }
     }
 }
 
@@ -223,6 +243,6 @@ fn is_marked(marks: &[&Json]) -> bool {
     marks.contains(&&Json::Bool(true))
 }
 
-fn step<'a>(marks: &[&'a Json], into: impl Fn(&'a Json) -> Option<&'a Json>) -> Vec<&'a Json> {
-    marks.iter().filter_map(|mark| into(mark)).collect()
+fn marks_at_key<'a>(marks: &[&'a Json], key: &str) -> Vec<&'a Json> {
+    marks.iter().filter_map(|marks| marks.get(key)).collect()
 }

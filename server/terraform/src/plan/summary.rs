@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use kubetf_provider::redactor::Redactor;
 use serde::{Deserialize, Serialize};
 
-use super::PlanWarning;
+use super::action::PlanAction;
+use super::show_output::ShowOutput;
+use super::warnings::{self, PlanWarning};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PlanSummary {
-    /// By address. An instance that is left alone is not here.
+    /// The address and the action of each instance that the plan does not leave alone.
     pub actions: Vec<(String, PlanAction)>,
+    /// The number of outputs that change.
     pub outputs: usize,
     /// A line for each instance that is destroyed or replaced.
     pub deletions: Vec<String>,
@@ -20,33 +24,28 @@ pub struct PlanSummary {
     pub warnings: Vec<PlanWarning>,
 }
 
-/// The gravest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum PlanAction {
-    Destroy,
-    Replace,
-    Update,
-    Create,
-    Import,
-    Move,
-    Forget,
-    Read,
-}
-
-impl PlanAction {
-    pub fn verb(self) -> &'static str {
-        match self {
-            PlanAction::Destroy => "destroy",
-            PlanAction::Replace => "replace",
-            PlanAction::Update => "change",
-            PlanAction::Create => "add",
-            PlanAction::Import => "import",
-            PlanAction::Move => "move",
-            PlanAction::Forget => "forget",
-            PlanAction::Read => "read",
+/// `expected` are the warnings that were known before Terraform ran.
+pub(crate) fn summarise(
+    plan: &ShowOutput,
+    expected: &[PlanWarning],
+    redactor: &Redactor,
+) -> PlanSummary {
+    let mut summary = PlanSummary {
+        outputs: plan.changed_outputs().count(),
+        warnings: warnings::collect(plan, expected, redactor),
+        ..PlanSummary::default()
+    };
+    for (action, resource) in plan.changes_by_severity() {
+        summary.actions.push((redactor.redact_address(&resource.address), action));
+        if action.destroys() {
+            let verb = action.verb().to_uppercase();
+            summary.deletions.push(format!("{verb}S {}", resource.title(redactor)));
         }
     }
+    for invocation in &plan.action_invocations {
+        summary.invocations.push(format!("INVOKES {}", invocation.title()));
+    }
+    summary
 }
 
 impl PlanSummary {
@@ -58,8 +57,8 @@ impl PlanSummary {
         self.actions.iter().filter(|(_, planned)| *planned == action).count()
     }
 
-    /// To add, to change and to destroy, as Terraform counts them: a replacement adds one and
-    /// destroys one.
+    /// The numbers to add, to change and to destroy. As Terraform counts them, a replacement adds
+    /// one and destroys one.
     pub fn totals(&self) -> [usize; 3] {
         let replaced = self.count(PlanAction::Replace);
         [
@@ -70,15 +69,17 @@ impl PlanSummary {
     }
 
     pub fn destroys_anything(&self) -> bool {
-        self.actions.iter().any(|(_, action)| *action <= PlanAction::Replace)
+        self.actions.iter().any(|(_, action)| action.destroys())
     }
 }
 
-/// Such as `1 to destroy, 2 to add`, the gravest first.
+/// Gives a text such as `1 to destroy, 2 to add`, with the most severe action first.
 impl fmt::Display for PlanSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut counts = BTreeMap::<PlanAction, usize>::new();
-        self.actions.iter().for_each(|(_, action)| *counts.entry(*action).or_default() += 1);
+        for (_, action) in &self.actions {
+            *counts.entry(*action).or_default() += 1;
+        }
         let mut parts: Vec<_> =
             counts.iter().map(|(action, count)| format!("{count} to {}", action.verb())).collect();
         match self.invocations.len() {
@@ -86,10 +87,13 @@ impl fmt::Display for PlanSummary {
             1 => parts.push("1 action to invoke".into()),
             count => parts.push(format!("{count} actions to invoke")),
         }
-        match (parts.is_empty(), self.outputs) {
-            (true, 0) => f.write_str("no changes"),
-            (true, _) => f.write_str("only outputs change"),
-            (false, _) => f.write_str(&parts.join(", ")),
+
+        if !parts.is_empty() {
+            f.write_str(&parts.join(", "))
+        } else if self.outputs > 0 {
+            f.write_str("only outputs change")
+        } else {
+            f.write_str("no changes")
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Walks JSON in constant memory. It only finds where values end: serde_json parses the ones that
-//! are wanted.
+//! Walks JSON in constant memory. It only finds where values end, and serde_json parses those that
+//! are needed.
 //!
 //! serde_json's own reader goes byte by byte, which takes ten times as long over what is skipped.
 
@@ -9,10 +9,20 @@ use memchr::{memchr_iter, memchr2, memchr3};
 use serde::de::DeserializeOwned;
 use smol_str::SmolStr;
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 pub(super) struct JsonStream<R> {
     input: R,
     position: u64,
+    /// The text of the value that is being parsed.
     text: Vec<u8>,
+}
+
+/// What becomes of the bytes that are consumed.
+#[derive(Clone, Copy, PartialEq)]
+enum Bytes {
+    Keep,
+    Discard,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +44,7 @@ impl<R: BufRead> JsonStream<R> {
         self.position
     }
 
-    /// Calls `member` for each key of an object or of `null`. It must take the value.
+    /// Calls `member` with each key of an object. It must consume the value. `null` has no keys.
     pub fn members(
         &mut self,
         mut member: impl FnMut(&mut Self, &str) -> Result<(), StreamError>,
@@ -46,7 +56,7 @@ impl<R: BufRead> JsonStream<R> {
         })
     }
 
-    /// Calls `item` at each item of an array or of `null`. It must take the item.
+    /// Calls `item` at each item of an array. It must consume the item. `null` has no items.
     pub fn items(
         &mut self,
         item: impl FnMut(&mut Self) -> Result<(), StreamError>,
@@ -56,23 +66,23 @@ impl<R: BufRead> JsonStream<R> {
 
     pub fn parse<T: DeserializeOwned>(&mut self) -> Result<T, StreamError> {
         self.text.clear();
-        self.consume_value(true)?;
+        self.consume_value(Bytes::Keep)?;
         serde_json::from_slice(&self.text).map_err(|_| StreamError::Malformed)
     }
 
     pub fn skip(&mut self) -> Result<(), StreamError> {
-        self.consume_value(false)
+        self.consume_value(Bytes::Discard)
     }
 
-    /// The next byte that is not white space or a byte order mark.
+    /// Returns the next byte that is not white space or part of a byte order mark.
     pub fn peek(&mut self) -> Result<u8, StreamError> {
         let mut next = 0;
-        self.consume_until(false, |chunk| {
-            let at = chunk
+        self.consume_until(Bytes::Discard, |chunk| {
+            let offset = chunk
                 .iter()
-                .position(|byte| !byte.is_ascii_whitespace() && !b"\xef\xbb\xbf".contains(byte))?;
-            next = chunk[at];
-            Some(at)
+                .position(|byte| !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.contains(byte))?;
+            next = chunk[offset];
+            Some(offset)
         })?;
         Ok(next)
     }
@@ -100,23 +110,23 @@ impl<R: BufRead> JsonStream<R> {
         if self.peek()? != byte {
             return Err(StreamError::Malformed);
         }
-        self.consume_until(false, |_| Some(1))
+        self.consume_until(Bytes::Discard, |_| Some(1))
     }
 
-    fn consume_value(&mut self, keep: bool) -> Result<(), StreamError> {
+    fn consume_value(&mut self, bytes: Bytes) -> Result<(), StreamError> {
         match self.peek()? {
-            b'"' => self.consume_until(keep, end_of_string()),
-            b'{' => self.consume_until(keep, end_of_brackets(b'{', b'}')),
-            b'[' => self.consume_until(keep, end_of_brackets(b'[', b']')),
+            b'"' => self.consume_until(bytes, end_of_string()),
+            b'{' => self.consume_until(bytes, end_of_brackets(b'{', b'}')),
+            b'[' => self.consume_until(bytes, end_of_brackets(b'[', b']')),
             _ => self
-                .consume_until(keep, |chunk| chunk.iter().position(|byte| b",]}".contains(byte))),
+                .consume_until(bytes, |chunk| chunk.iter().position(|byte| b",]}".contains(byte))),
         }
     }
 
     /// Consumes chunks up to the offset that `end` finds in one.
     fn consume_until(
         &mut self,
-        keep: bool,
+        bytes: Bytes,
         mut end: impl FnMut(&[u8]) -> Option<usize>,
     ) -> Result<(), StreamError> {
         loop {
@@ -126,7 +136,7 @@ impl<R: BufRead> JsonStream<R> {
             }
             let found = end(chunk);
             let length = found.unwrap_or(chunk.len());
-            if keep {
+            if bytes == Bytes::Keep {
                 self.text.extend_from_slice(&chunk[..length]);
             }
             self.input.consume(length);
@@ -139,7 +149,7 @@ impl<R: BufRead> JsonStream<R> {
 }
 
 fn end_of_string() -> impl FnMut(&[u8]) -> Option<usize> {
-    // Past the opening quote, or past a byte that the last chunk escaped.
+    // The search starts past the opening quote, or past a byte that the last chunk escaped.
     let mut from = 1;
     move |chunk| {
         while let Some(offset) = chunk.get(from..).and_then(|rest| memchr2(b'"', b'\\', rest)) {
@@ -156,7 +166,9 @@ fn end_of_string() -> impl FnMut(&[u8]) -> Option<usize> {
 /// Stops only at one kind of bracket and at escapes. Whether a stop is inside a string follows from
 /// counting quotes.
 fn end_of_brackets(open: u8, close: u8) -> impl FnMut(&[u8]) -> Option<usize> {
-    let (mut from, mut depth, mut quotes) = (0, 0_usize, 0_usize);
+    let mut from = 0;
+    let mut depth = 0_usize;
+    let mut quotes = 0_usize;
     move |chunk| {
         while let Some(rest) = chunk.get(from..) {
             let stop = memchr3(open, close, b'\\', rest);
@@ -184,19 +196,20 @@ mod tests {
 
     use super::*;
 
+    fn random_text(random: &mut fastrand::Rng) -> String {
+        (0..random.usize(..5))
+            .filter_map(|_| random.choice(['"', '\\', '[', ']', '{', '}', ',', 'é']))
+            .collect()
+    }
+
     fn random_value(random: &mut fastrand::Rng, depth: u32) -> Value {
-        let text = |random: &mut fastrand::Rng| -> String {
-            (0..random.usize(..5))
-                .filter_map(|_| random.choice(['"', '\\', '[', ']', '{', '}', ',', 'é']))
-                .collect()
-        };
         match random.u32(..if depth == 0 { 3 } else { 5 }) {
             0 => Value::Null,
             1 => json!(random.i32(..)),
-            2 => json!(text(random)),
+            2 => json!(random_text(random)),
             3 => (0..random.usize(..4)).map(|_| random_value(random, depth - 1)).collect(),
             _ => (0..random.usize(..4))
-                .map(|_| (text(random), random_value(random, depth - 1)))
+                .map(|_| (random_text(random), random_value(random, depth - 1)))
                 .collect(),
         }
     }
@@ -214,11 +227,15 @@ mod tests {
             let mut stream =
                 JsonStream::new(BufReader::with_capacity(random.usize(1..20), text.as_bytes()));
             let mut expected = values.iter();
-            let outcome = stream.items(|stream| match expected.next().unwrap() {
-                _ if random.bool() => stream.skip(),
-                value => stream.parse::<Value>().map(|found| assert_eq!(&found, value, "{text}")),
+            let result = stream.items(|stream| {
+                let value = expected.next().unwrap();
+                if random.bool() {
+                    return stream.skip();
+                }
+                assert_eq!(&stream.parse::<Value>()?, value, "{text}");
+                Ok(())
             });
-            assert!(outcome.is_ok() && expected.next().is_none(), "{text}");
+            assert!(result.is_ok() && expected.next().is_none(), "{text}");
         }
     }
 }

@@ -1,21 +1,17 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::plan::summarise;
 
 fn document(resource_changes: Value) -> String {
     let plan: ShowOutput =
         serde_json::from_value(json!({ "resource_changes": resource_changes })).unwrap();
     let mut redactor = Redactor::default();
     plan.add_secrets_to(&mut redactor);
-    let summary = plan.summary(&[], &redactor);
-    render(
-        &plan,
-        &summary,
-        "12345",
-        &["Cluster: test".into()],
-        &["kubectl_manifest.plain".into()],
-        &redactor,
-    )
+    let summary = summarise(&plan, &[], &redactor);
+    let preface = ["Cluster: test".into()];
+    let plain_bodies = ["kubectl_manifest.plain".into()];
+    render(&plan, &summary, "12345", &preface, &plain_bodies, &redactor)
 }
 
 fn resource(address: &str, actions: &[&str], mut change: Value) -> Value {
@@ -27,14 +23,31 @@ fn deployment(replicas: u32, labels: Value, env: Value) -> Value {
     json!({
         "apiVersion": "apps/v1", "kind": "Deployment",
         "metadata": { "name": "web", "namespace": "shop", "labels": labels },
-        "spec": { "replicas": replicas, "containers": [{ "name": "app", "image": "web:1", "env": env }] },
+        "spec": {
+            "replicas": replicas,
+            "containers": [{ "name": "app", "image": "web:1", "env": env }],
+        },
     })
+}
+
+fn env(key: &str) -> Value {
+    json!([{ "name": "MODE", "value": "fast" }, { "name": "KEY", "value": key }])
+}
+
+fn named(name: &str) -> Value {
+    json!({ "metadata": [{ "name": name, "namespace": "", "labels": {} }] })
+}
+
+fn new_kubectl_body(kind: &str, yaml: &str) -> Value {
+    json!({ "after": { "kind": kind, "yaml_body_parsed": yaml } })
 }
 
 #[test]
 fn puts_what_is_lost_first() {
-    let named = |name| json!({ "metadata": [{ "name": name, "namespace": "", "labels": {} }] });
-    let renamed = json!({ "before": named("a"), "after": named("b"), "replace_paths": [["metadata", 0, "name"]] });
+    let renamed = json!({
+        "before": named("a"), "after": named("b"),
+        "replace_paths": [["metadata", 0, "name"]],
+    });
     let mut gone =
         resource("kubernetes_namespace_v1.old", &["delete"], json!({ "before": named("old") }));
     gone["action_reason"] = json!("delete_because_no_resource_config");
@@ -74,14 +87,13 @@ fn puts_what_is_lost_first() {
 
 #[test]
 fn an_update_shows_the_drift_that_it_undoes_and_hides_what_only_the_manifest_marks() {
-    let env =
-        |value| json!([{ "name": "MODE", "value": "fast" }, { "name": "KEY", "value": value }]);
+    let live_labels = json!({ "tier": "a", "theirs": "x" });
     let marks =
         json!({ "manifest": { "spec": { "containers": [{ "env": [{}, { "value": true }] }] } } });
     let change = json!({
         "before": {
             "manifest": deployment(2, json!({ "tier": "a" }), env("old-key")),
-            "object": deployment(5, json!({ "tier": "a", "theirs": "x" }), env("edited-in-the-cluster")),
+            "object": deployment(5, live_labels, env("edited-in-the-cluster")),
         },
         "after": {
             "manifest": deployment(2, json!({ "tier": "b" }), env("new-key")),
@@ -90,7 +102,8 @@ fn an_update_shows_the_drift_that_it_undoes_and_hides_what_only_the_manifest_mar
         "after_unknown": { "object": { "metadata": { "labels": true, "uid": true } } },
         "before_sensitive": marks, "after_sensitive": marks,
     });
-    insta::assert_snapshot!(document(json!([resource("kubernetes_manifest.web", &["update"], change)])), @r#"
+    let text = document(json!([resource("kubernetes_manifest.web", &["update"], change)]));
+    insta::assert_snapshot!(text, @r#"
     # Plan 12345: 1 to change
     #
     # Cluster: test
@@ -117,7 +130,6 @@ fn an_update_shows_the_drift_that_it_undoes_and_hides_what_only_the_manifest_mar
 fn a_secret_shows_its_keys_and_no_value_anywhere() {
     let secret =
         json!({ "apiVersion": "v1", "kind": "Secret", "data": { "password": "b3BlbiBzZXNhbWU=" } });
-    let body = |kind, parsed| json!({ "after": { "kind": kind, "yaml_body_parsed": parsed } });
     let text = document(json!([
         resource(
             "kubernetes_manifest.a",
@@ -134,11 +146,15 @@ fn a_secret_shows_its_keys_and_no_value_anywhere() {
             &["create"],
             json!({ "after": { "input": "say open sesame\n@@ twice" } })
         ),
-        resource("kubectl_manifest.plain", &["create"], body("ConfigMap", "data:\n  mode: fast\n")),
+        resource(
+            "kubectl_manifest.plain",
+            &["create"],
+            new_kubectl_body("ConfigMap", "data:\n  mode: fast\n")
+        ),
         resource(
             "kubectl_manifest.other",
             &["create"],
-            body("ConfigMap", "data:\n  token: derived\n")
+            new_kubectl_body("ConfigMap", "data:\n  token: derived\n")
         ),
     ]));
     for shown in [
@@ -165,10 +181,20 @@ fn a_secret_that_lost_its_mark_is_found_by_value() {
 
 #[test]
 fn an_attribute_that_repeats_part_of_a_sensitive_one_is_hidden() {
-    let before = json!({ "body": "pin: 42\nuser: bob\n", "parsed": { "pin": 42, "login": "as \"bob\"" }, "size": 1 });
-    let after = json!({ "body": "pin: 43\nuser: eve\n", "parsed": { "pin": 43, "login": "eve" }, "size": 2 });
-    let marks = json!({ "body": true });
-    let change = json!({ "before": before, "after": after, "before_sensitive": marks, "after_sensitive": marks });
+    let change = json!({
+        "before": {
+            "body": "pin: 42\nuser: bob\n",
+            "parsed": { "pin": 42, "login": "as \"bob\"" },
+            "size": 1,
+        },
+        "after": {
+            "body": "pin: 43\nuser: eve\n",
+            "parsed": { "pin": 43, "login": "eve" },
+            "size": 2,
+        },
+        "before_sensitive": { "body": true },
+        "after_sensitive": { "body": true },
+    });
     let text = document(json!([resource("acme_file.a", &["update"], change)]));
     assert!(text.contains("+ size: 2") && text.contains("+   pin: (sensitive)"), "{text}");
     assert!(!["42", "43", "bob", "eve"].iter().any(|hidden| text.contains(hidden)), "{text}");
@@ -178,7 +204,10 @@ fn an_attribute_that_repeats_part_of_a_sensitive_one_is_hidden() {
 fn a_helm_setting_that_becomes_sensitive_does_not_show_its_old_value() {
     let before =
         json!({ "set": [{ "name": "db.pin", "value": "old" }, { "name": "tag", "value": "one" }] });
-    let after = json!({ "set_sensitive": [{ "name": "db.pin", "value": "new" }], "resources": { "a": "rendered" } });
+    let after = json!({
+        "set_sensitive": [{ "name": "db.pin", "value": "new" }],
+        "resources": { "a": "rendered" },
+    });
     let text = document(json!([resource(
         "helm_release.a",
         &["update"],

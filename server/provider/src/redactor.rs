@@ -1,0 +1,94 @@
+//! Gathers a job's secrets from the configuration, the plan and the state, and takes them out of
+//! what is shown.
+//!
+//! Terraform marks a sensitive YAML or JSON document as a whole. Providers take it apart and repeat
+//! its values with no mark, so those values are looked for too.
+//!
+//! "Marks" here are what `terraform show -json` prints as `sensitive_values`: a value of the same
+//! shape as the one that it describes, with `true` at each sensitive part.
+
+mod copies;
+pub(crate) mod helm;
+pub(crate) mod parts;
+
+use kubetf_hcl::Value;
+use kubetf_kubernetes::Json;
+use serde::{Deserialize, Serialize};
+
+pub use self::copies::with_copied_secrets;
+use crate::convert::to_json;
+use crate::secrets::Secrets;
+
+/// An instance key with this in it, as an address spells a line break, is a whole document.
+const ESCAPED_NEWLINE: &str = "\\n";
+
+/// It has no `Debug`, so that no log can hold it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Redactor {
+    /// These are hidden wherever they occur.
+    pub secrets: Secrets,
+    /// Every scalar in sensitive Helm values. Many are common words, so they are hidden only in the
+    /// Helm provider's messages.
+    helm_values: Secrets,
+}
+
+impl Redactor {
+    /// Adds a resource as kubetf evaluates it. When a first plan fails, nothing else is known.
+    pub fn add_configured(&mut self, resource_type: &str, body: &Value) {
+        self.secrets.add_configured(body);
+        if helm::is_helm_type(resource_type) {
+            self.add_resource(resource_type, &to_json(body), &parts::marks_of(body));
+        }
+    }
+
+    /// Adds a resource as `show -json` prints it.
+    pub fn add_resource(&mut self, resource_type: &str, attributes: &Json, marks: &Json) {
+        self.secrets.add_resource(resource_type, attributes, marks);
+        // The kubectl provider marks every body, whatever it holds.
+        if resource_type != "kubectl_manifest" {
+            self.add_embedded_scalars(attributes, marks);
+        }
+        if helm::is_helm_type(resource_type) {
+            helm::add_secrets(self, attributes, marks);
+        }
+    }
+
+    /// Adds a value that is no resource, such as a variable.
+    pub fn add_marked(&mut self, value: &Json, marks: &Json) {
+        self.secrets.add_marked(value, marks);
+        self.add_embedded_scalars(value, marks);
+    }
+
+    /// Redacts the text of a Terraform diagnostic, which may be about the instance at `address`.
+    pub fn redact_message(&self, address: Option<&str>, text: &str) -> String {
+        if !address.is_some_and(helm::is_helm_address) {
+            return self.secrets.redact(text);
+        }
+        let text = self.secrets.redact(&helm::without_quoted_values(text));
+        self.helm_values.redact(&text)
+    }
+
+    /// A `for_each` over rendered YAML puts whole documents in the address. Other keys are left
+    /// readable.
+    pub fn redact_address(&self, address: &str) -> String {
+        match address.split_once('[') {
+            Some((block, keys)) if keys.contains(ESCAPED_NEWLINE) => {
+                let lines: Vec<_> =
+                    keys.split(ESCAPED_NEWLINE).map(|line| self.secrets.redact(line)).collect();
+                format!("{block}[{}", lines.join(ESCAPED_NEWLINE))
+            }
+            _ => address.to_owned(),
+        }
+    }
+
+    /// Adds the scalars of the YAML and JSON documents that sensitive strings hold.
+    fn add_embedded_scalars(&mut self, value: &Json, marks: &Json) {
+        for sensitive in parts::marked(value, marks) {
+            for scalar in parts::scalars(sensitive) {
+                if scalar.is_embedded && scalar.may_be_secret() {
+                    self.secrets.add(&scalar.text);
+                }
+            }
+        }
+    }
+}
