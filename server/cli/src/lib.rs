@@ -3,63 +3,81 @@
 mod arguments;
 mod baseline;
 mod check;
-mod commands;
+mod convert;
+mod explain;
+mod finding_key;
 mod fix;
+mod invocation;
 mod log;
 mod objects;
 mod output;
+mod paths;
 mod report;
-mod roots;
+mod run;
 mod schemas;
 mod setup;
+mod snippet;
+mod status;
+mod trust;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
+use kubetf_hcl::parallel;
 
-use self::arguments::{Command, Invocation};
-use kubetf_repository::threads;
-
-/// What the exit status says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum ExitStatus {
-    Clean = 0,
-    Found = 1,
-    Failed = 2,
-}
+use self::arguments::Command;
+use self::invocation::Invocation;
+use self::output::ExitStatus;
 
 pub fn main() -> ExitCode {
-    threads::quieten_panics();
-    let task = || {
-        run().unwrap_or_else(|error| {
-            output::complain(&format!("{error:#}"));
-            ExitStatus::Failed
-        })
+    hide_panic_messages();
+
+    // The main thread's stack is too small for a deeply nested configuration.
+    let status = match parallel::thread_builder("main").spawn(run_and_report) {
+        Ok(thread) => thread.join().unwrap_or(ExitStatus::Failed),
+        Err(_) => ExitStatus::Failed,
     };
-    let outcome = threads::builder("main").spawn(task).ok().and_then(|thread| thread.join().ok());
     kubetf_cluster::finish_token_refreshes();
-    ExitCode::from(outcome.unwrap_or(ExitStatus::Failed) as u8)
+    ExitCode::from(status as u8)
 }
 
-fn run() -> Result<ExitStatus> {
-    let Some(Invocation { command, settings }) = arguments::parse()? else {
-        return Ok(ExitStatus::Clean);
+/// Prints where a panic happened but not its message, which may quote a secret.
+fn hide_panic_messages() {
+    std::panic::set_hook(Box::new(|panic| {
+        let location = panic.location().map(ToString::to_string).unwrap_or_default();
+        anstream::eprintln!("kubetf: internal error at {location}");
+    }));
+}
+
+fn run_and_report() -> ExitStatus {
+    run_command().unwrap_or_else(|error| {
+        output::error(&format!("{error:#}"));
+        ExitStatus::Failed
+    })
+}
+
+fn run_command() -> Result<ExitStatus> {
+    let Some(Invocation { command, settings }) = invocation::parse()? else {
+        return Ok(ExitStatus::Success);
     };
     match command {
+        Command::Check(arguments) => return check::run(&arguments, settings),
+        Command::Render(arguments) => return objects::render(&arguments, settings),
+        Command::Diff(arguments) => return objects::diff(&arguments, settings),
+        Command::Status(arguments) => return status::run(&arguments, settings),
+        Command::Schemas(arguments) => return schemas::run(&arguments, settings),
         Command::Lsp { .. } => {
-            Ok(if kubetf_lsp::serve(settings)? { ExitStatus::Clean } else { ExitStatus::Found })
+            // LSP asks for the status 1 if the client leaves without a shutdown.
+            let was_shut_down = kubetf_lsp::serve(settings)?;
+            return Ok(ExitStatus::found_if(!was_shut_down));
         }
-        Command::Job { .. } => Ok(kubetf_terraform::job::supervise().map(|()| ExitStatus::Clean)?),
-        Command::Check(arguments) => check::run(&arguments, settings),
-        Command::Render(arguments) => objects::render(&arguments, settings),
-        Command::Diff(arguments) => objects::diff(&arguments, settings),
-        Command::Convert { file } => commands::convert(file.as_deref()),
-        Command::Status(arguments) => commands::status(&arguments, settings),
-        Command::Explain { code } => commands::explain(code.as_deref()),
-        Command::Trust(arguments) => commands::trust(&arguments),
-        Command::Setup { editor } => setup::editor(editor),
-        Command::Completions { shell } => setup::completions(shell),
-        Command::Man => setup::man(),
-        Command::Schemas(arguments) => schemas::run(&arguments, settings),
+        Command::Job { .. } => kubetf_terraform::job::supervise()?,
+        Command::Convert { file } => convert::run(file.as_deref())?,
+        Command::Explain { code } => explain::run(code.as_deref())?,
+        Command::Trust(arguments) => trust::run(&arguments)?,
+        Command::Setup { editor } => setup::print_editor_configuration(editor)?,
+        Command::Completions { shell } => setup::print_completions(shell)?,
+        Command::Man => setup::print_man_page()?,
     }
+    Ok(ExitStatus::Success)
 }

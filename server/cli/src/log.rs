@@ -12,7 +12,7 @@ use tracing_subscriber::util::SubscriberInitExt;
 
 const VARIABLE: &str = "KUBETF_LOG";
 
-/// `verbose` asks for at least the `debug` level.
+/// Starts the log. `verbose` asks for at least the `debug` level.
 pub fn start(verbose: bool) -> Result<()> {
     let mut level = level_from_environment()?;
     if verbose {
@@ -21,6 +21,7 @@ pub fn start(verbose: bool) -> Result<()> {
     if level == LevelFilter::OFF {
         return Ok(());
     }
+
     // The libraries' events stay out, since those of an HTTP client can hold credentials.
     let own_events = Targets::new().with_target("kubetf", level);
     let lines =

@@ -1,108 +1,123 @@
 //! `kubetf render` and `kubetf diff`.
 
 use anyhow::Result;
+use clap::builder::styling::Style;
+use kubetf_analysis::Code;
+use kubetf_analysis::diff::{self, Diff};
 use kubetf_analysis::render::{self, RenderedObject};
-use kubetf_analysis::{Code, diff};
+use kubetf_repository::binding::why_no_cluster;
+use kubetf_repository::lines::LineIndex;
+use kubetf_repository::{LiveUnit, Settings};
 use serde::Serialize;
 
-use super::ExitStatus;
-use super::arguments::{Diff, ObjectFormat, Render};
-use super::output::{self, BOLD, GREEN, RED, printable};
-use super::report::root_title;
-use super::roots::Roots;
-use kubetf_repository::lines::LineIndex;
-use kubetf_repository::root::LiveUnit;
-use kubetf_repository::settings::Settings;
-use kubetf_repository::status::why_no_cluster;
+use crate::arguments::{DiffArguments, ObjectFormat, RenderArguments};
+use crate::output::{self, BOLD, ExitStatus, GREEN, RED, printable};
+use crate::run::{Run, unit_title};
 
 #[derive(Serialize)]
-struct InRoot {
+struct UnitObject {
     root: String,
     #[serde(flatten)]
     rendered: RenderedObject,
 }
 
-pub fn render(arguments: &Render, settings: Settings) -> Result<ExitStatus> {
-    let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
-    let visited = roots.visit(|root, failures| {
-        failures.extend(gaps(root, &roots));
-        let objects = root
-            .analysis()
+pub fn render(arguments: &RenderArguments, settings: Settings) -> Result<ExitStatus> {
+    let run = Run::for_inspection(&arguments.path, settings)?;
+    let visited = run.visit_units(|unit, failures| {
+        report_hidden_objects(unit, &run, failures);
+        let Some(analysis) = unit.analysis() else { return Vec::new() };
+        render::objects(analysis, arguments.show_secrets)
             .into_iter()
-            .flat_map(|analysis| render::objects(analysis, arguments.show_secrets));
-        objects
-            .map(|rendered| InRoot { root: roots.name(root.path()), rendered })
-            .collect::<Vec<_>>()
+            .map(|rendered| UnitObject { root: run.name(unit.folder()), rendered })
+            .collect()
     });
+
     let objects: Vec<_> = visited.results.iter().flatten().collect();
-    let document = |object: &&InRoot| match roots.count() {
-        1 => object.rendered.to_yaml(),
-        _ => format!("# {}\n{}", printable(&root_title(&object.root)), object.rendered.to_yaml()),
-    };
-    output::print_data(&match arguments.format {
-        ObjectFormat::Json => serde_json::to_string_pretty(&objects)? + "\n",
-        ObjectFormat::Yaml => objects.iter().map(document).collect::<Vec<_>>().join("---\n"),
-    })?;
-    Ok(visited.finish(ExitStatus::Clean))
+    match arguments.format {
+        ObjectFormat::Json => output::print_json(&objects)?,
+        ObjectFormat::Yaml => {
+            let documents: Vec<_> =
+                objects.iter().map(|object| yaml_document(object, &run)).collect();
+            output::print_data(&documents.join("---\n"))?;
+        }
+    }
+    Ok(visited.finish(ExitStatus::Success))
 }
 
-pub fn diff(arguments: &Diff, settings: Settings) -> Result<ExitStatus> {
-    let roots = Roots::find_some(&arguments.path, Settings { dry_run: false, ..settings })?;
-    let visited = roots.visit(|root, failures| {
-        let (name, analysis) = (roots.name(root.path()), root.analysis()?);
-        let unseen = analysis.input.bindings.values().filter_map(why_no_cluster);
-        failures.extend(
-            unseen.map(|why| format!("{}: {why}", root_title(&name))).chain(gaps(root, &roots)),
-        );
-        let diff = diff::against_live(analysis);
-        (diff.in_sync + diff.differing + diff.not_compared > 0 || roots.count() == 1)
-            .then_some((name, diff))
-    });
+pub fn diff(arguments: &DiffArguments, settings: Settings) -> Result<ExitStatus> {
+    let run = Run::for_inspection(&arguments.path, settings)?;
+    let visited = run.visit_units(|unit, failures| diff_unit(unit, &run, failures));
+
     let mut text = String::new();
+    let mut differs = false;
     for (name, diff) in visited.results.iter().flatten() {
-        if roots.count() > 1 {
-            text += &format!(
-                "{}{BOLD}== {} =={BOLD:#}\n\n",
-                if text.is_empty() { "" } else { "\n" },
-                printable(name)
-            );
+        if run.unit_count() > 1 {
+            if !text.is_empty() {
+                text.push('\n');
+            }
+            text += &format!("{BOLD}== {} =={BOLD:#}\n\n", printable(name));
         }
-        text.extend(diff.text.lines().map(coloured));
+        text.extend(diff.text.lines().map(coloured_line));
+        differs |= diff.differing > 0;
     }
     output::print(&text)?;
-    let differs = visited.results.iter().flatten().any(|(_, diff)| diff.differing > 0);
-    Ok(visited.finish(if differs && arguments.exit_code {
-        ExitStatus::Found
-    } else {
-        ExitStatus::Clean
-    }))
+    Ok(visited.finish(ExitStatus::found_if(differs && arguments.exit_code)))
 }
 
-fn coloured(line: &str) -> String {
+/// Returns the unit's name and its diff. Among several units, one with no objects is left out.
+fn diff_unit(unit: &LiveUnit, run: &Run, failures: &mut Vec<String>) -> Option<(String, Diff)> {
+    let analysis = unit.analysis()?;
+    for why in analysis.input.bindings.values().filter_map(why_no_cluster) {
+        failures.push(run.failure(unit, &why));
+    }
+    report_hidden_objects(unit, run, failures);
+
+    let diff = diff::against_live(analysis);
+    let is_empty = diff.in_sync + diff.differing + diff.not_compared == 0;
+    if is_empty && run.unit_count() > 1 {
+        return None;
+    }
+    Some((run.name(unit.folder()), diff))
+}
+
+fn yaml_document(object: &UnitObject, run: &Run) -> String {
+    let yaml = object.rendered.to_yaml();
+    if run.unit_count() == 1 {
+        return yaml;
+    }
+    format!("# {}\n{yaml}", printable(&unit_title(&object.root)))
+}
+
+fn coloured_line(line: &str) -> String {
     let style = match line.chars().next() {
         Some('+') => GREEN,
         Some('-') => RED,
         Some('@') => BOLD,
-        _ => Default::default(),
+        _ => Style::new(),
     };
     format!("{style}{}{style:#}\n", printable(line))
 }
 
-/// The errors that may hide objects. What only needs `terraform init`, or is past a limit, is
-/// remarked on instead.
-fn gaps(root: &LiveUnit, roots: &Roots) -> Vec<String> {
-    for call in root.analysis().iter().flat_map(|analysis| &analysis.input.evaluation.calls) {
+/// Reports what may hide objects. A syntax error is a failure. A module that needs `terraform init`
+/// or a limit that was reached gets only a note.
+fn report_hidden_objects(unit: &LiveUnit, run: &Run, failures: &mut Vec<String>) {
+    let Some(evaluation) = unit.evaluation() else { return };
+    for call in evaluation.calls.iter() {
         if let Err(why) = &call.folder {
-            output::remark(&format!("the module `{}` is left out: {why}", call.name));
+            output::note(&format!("the module `{}` is left out: {why}", call.name));
         }
     }
-    let mut errors = Vec::new();
-    for (finding, at) in
-        root.findings().filter(|(finding, _)| matches!(finding.code, Code::Syntax | Code::Limit))
-    {
-        let line = LineIndex::new(&at.file.text).position(at.range.start).line;
-        let text = format!("{}:{line}: {}", roots.name(&at.file.path), finding.message);
-        if finding.code == Code::Syntax { errors.push(text) } else { output::remark(&text) }
+
+    for (finding, location) in unit.findings() {
+        if !matches!(finding.code, Code::Syntax | Code::Limit) {
+            continue;
+        }
+        let line = LineIndex::new(&location.file.text).position(location.range.start).line;
+        let text = format!("{}:{line}: {}", run.name(&location.file.path), finding.message);
+        if finding.code == Code::Syntax {
+            failures.push(text);
+        } else {
+            output::note(&text);
+        }
     }
-    errors
 }

@@ -1,4 +1,5 @@
-//! The terminal: results on standard output, and errors and progress on standard error.
+//! What a command gives back: results on standard output, errors and progress on standard error,
+//! and an exit status.
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -6,24 +7,75 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
 use clap::builder::styling::{AnsiColor, Style};
+use serde::Serialize;
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
+
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-/// For people. Colour is dropped unless it goes to a terminal, as `NO_COLOR`, `CLICOLOR_FORCE` and
-/// `--color` direct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExitStatus {
+    Success = 0,
+    /// The command did its work, and found what it was told to fail on.
+    Found = 1,
+    Failed = 2,
+}
+
+impl ExitStatus {
+    pub fn found_if(is_found: bool) -> ExitStatus {
+        if is_found { ExitStatus::Found } else { ExitStatus::Success }
+    }
+}
+
+/// Prints text for people. Colour is dropped unless it goes to a terminal, or as `NO_COLOR`,
+/// `CLICOLOR_FORCE` and `--color` direct.
 pub fn print(text: &str) -> Result<()> {
     write(anstream::stdout().lock(), text)
 }
 
-/// For programs: byte for byte.
+/// Prints text for programs, byte for byte.
 pub fn print_data(text: &str) -> Result<()> {
     write(io::stdout().lock(), text)
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_data(&(serde_json::to_string_pretty(value)? + "\n"))
+}
+
+pub fn error(message: &str) {
+    let style = RED.bold();
+    _ = writeln!(anstream::stderr(), "{style}error:{style:#} {}", printable(message));
+}
+
+pub fn note(message: &str) {
+    _ = writeln!(io::stderr(), "{}", printable(message));
+}
+
+/// Escapes control characters, so that a file's name or a cluster's message stays on one line and
+/// cannot drive the terminal.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(needs_escape) {
+        return text.into();
+    }
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if needs_escape(character) {
+            escaped.extend(character.escape_debug());
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped.into()
+}
+
+/// XML does not allow the last two.
+fn needs_escape(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}')
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
 fn write(mut output: impl Write, text: &str) -> Result<()> {
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -31,28 +83,7 @@ fn write(mut output: impl Write, text: &str) -> Result<()> {
     }
 }
 
-pub fn complain(message: &str) {
-    let style = RED.bold();
-    _ = writeln!(anstream::stderr(), "{style}error:{style:#} {}", printable(message));
-}
-
-pub fn remark(message: &str) {
-    _ = writeln!(io::stderr(), "{}", printable(message));
-}
-
-/// One line with no control characters, so that a file's name or a cluster's words cannot drive the
-/// terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unfit = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-    if !text.contains(is_unfit) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| if is_unfit(c) { c.escape_debug().to_string() } else { c.to_string() })
-        .collect()
-}
-
-/// A line that counts root modules, shown on a terminal only and gone when dropped.
+/// A line that counts units. It is shown only on a terminal, and is erased when this is dropped.
 pub struct Progress {
     total: usize,
     started: AtomicUsize,
@@ -61,14 +92,16 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(total: usize) -> Progress {
+        // The log's lines would be written into the middle of this one.
         let is_shown = io::stderr().is_terminal()
-            && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+            && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+            && !tracing::enabled!(tracing::Level::INFO);
         Progress { total, started: AtomicUsize::new(0), is_shown }
     }
 
-    pub fn start(&self, root: &str) {
+    pub fn start(&self, name: &str) {
         let number = self.started.fetch_add(1, Ordering::Relaxed) + 1;
-        self.show(&format!("Checking {number} of {}: {:.50}", self.total, printable(root)));
+        self.show(&format!("Checking {number} of {}: {:.50}", self.total, printable(name)));
     }
 
     fn show(&self, line: &str) {

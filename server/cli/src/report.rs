@@ -1,10 +1,9 @@
-//! What `check` found, with every place resolved, and the formats that it is printed in.
+//! What `check` found, with every location resolved, and the formats that it is printed in.
 
 mod github;
 mod json;
 mod junit;
 mod sarif;
-pub mod snippet;
 mod text;
 
 use std::cmp::Reverse;
@@ -16,218 +15,165 @@ use anyhow::Result;
 use kubetf_analysis::fixes::TextEdit;
 use kubetf_analysis::{Analysis, ClusterBinding, Code, Finding, Severity, Skip};
 use kubetf_hcl::Location;
-
-use self::snippet::{Snippet, Snippets};
-use super::arguments::{Check, FailOn, ReportFormat};
-use super::baseline::FindingKey;
-use super::roots::Roots;
+use kubetf_repository::binding::why_no_cluster;
 use kubetf_repository::lines::{LineColumn, LineIndex};
-use kubetf_repository::repository::Repository;
-use kubetf_repository::root::LiveUnit;
-use kubetf_repository::status::why_no_cluster;
-use kubetf_repository::threads;
-use kubetf_repository::units::{Fixer, LazyUnit};
+use kubetf_repository::{Fixer, LazyUnit, LiveUnit, SafeFixer, threads};
 
-/// Each fix costs an analysis in every unit that reads the edited text.
-const FINDINGS_WITH_FIXES: usize = 40;
-/// Once this many such analyses are made, no further finding gets its fixes listed.
-const UNITS_JUDGED: usize = 100;
+use crate::arguments::{CheckArguments, FailOn, ReportFormat};
+use crate::finding_key::FindingKey;
+use crate::output;
+use crate::run::{Run, unit_title};
+use crate::snippet::{Snippet, Snippets};
+
+/// Each fix that is listed costs an analysis in every unit that reads the edited text.
+const MAX_FINDINGS_WITH_FIXES: usize = 40;
+
+/// Once this many such analyses have been made, no further finding gets its fixes listed.
+const MAX_UNITS_JUDGED: usize = 100;
 
 pub struct Report<'a> {
-    pub roots: &'a [RootReport],
+    pub units: &'a [UnitReport],
     /// Why the check is incomplete.
     pub failures: &'a BTreeSet<String>,
     pub in_baseline: usize,
     pub fixed: usize,
     /// How many findings may have fixes that were not worked out.
-    pub unlisted: usize,
+    pub with_unlisted_fixes: usize,
 }
 
 #[derive(Clone, Default)]
-pub struct RootReport {
+pub struct UnitReport {
     name: String,
     pub findings: Vec<ReportedFinding>,
     skipped: Vec<Skip>,
     checked: usize,
-    /// The clusters that answered.
+    /// The names of the clusters that answered.
     clusters: BTreeSet<String>,
-    /// Some of its objects were checked with no cluster.
+    /// Some of the unit's objects were checked with no cluster.
     is_offline: bool,
-    /// Kept where the report lists fixes, and some finding may have one.
+    /// The unit is kept only if the fixes of a finding may have to be listed.
     unit: Option<Arc<LazyUnit>>,
 }
 
 #[derive(Clone)]
 pub struct ReportedFinding {
-    place: Place,
+    range: FileRange,
     code: Code,
     pub severity: Severity,
     message: String,
     address: Option<String>,
-    related: Vec<(Place, String)>,
+    related: Vec<(FileRange, String)>,
     snippet: Option<Snippet>,
-    /// Kept where the report lists fixes, if it has a remedy that edits the configuration.
+    /// The finding itself is kept only if the report lists fixes, and one of them edits a file.
     fixable: Option<Finding>,
-    /// The titles of its fixes, and whether each is safe.
-    fixes: Vec<(String, bool)>,
-    pub identity: FindingKey,
-    /// Worked out for `--fix` only.
+    fixes: Vec<ListedFix>,
+    pub key: FindingKey,
+    /// This is worked out only for `--fix`.
     pub safe_fix: Option<Vec<TextEdit>>,
 }
 
 #[derive(Clone)]
-struct Place {
-    /// Relative to the working directory.
+struct FileRange {
+    /// This is relative to the current directory.
     file: String,
     start: LineColumn,
     end: LineColumn,
 }
 
+#[derive(Clone)]
+struct ListedFix {
+    title: String,
+    is_safe: bool,
+}
+
 impl Report<'_> {
-    pub fn format(&self, format: ReportFormat, fail_on: FailOn) -> Result<String> {
-        Ok(match format {
-            ReportFormat::Text => text::format(self),
-            ReportFormat::Json => serde_json::to_string_pretty(&json::format(self))? + "\n",
-            ReportFormat::Sarif => serde_json::to_string_pretty(&sarif::format(self))? + "\n",
-            ReportFormat::Github => github::format(self),
-            ReportFormat::Junit => junit::format(self, fail_on)?,
+    pub fn print(&self, format: ReportFormat, fail_on: FailOn) -> Result<()> {
+        match format {
+            ReportFormat::Text => output::print(&text::format(self)),
+            ReportFormat::Json => output::print_json(&json::format(self)),
+            ReportFormat::Sarif => output::print_json(&sarif::format(self)),
+            ReportFormat::Github => output::print_data(&github::format(self)),
+            ReportFormat::Junit => output::print_data(&junit::format(self, fail_on)?),
+        }
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&UnitReport, &ReportedFinding)> {
+        self.units.iter().flat_map(|unit| unit.findings.iter().map(move |finding| (unit, finding)))
+    }
+
+    fn skips(&self) -> impl Iterator<Item = (&UnitReport, &Skip)> {
+        self.units.iter().flat_map(|unit| unit.skipped.iter().map(move |skip| (unit, skip)))
+    }
+
+    /// Returns a sentence for each skip, which names its unit.
+    fn skip_sentences(&self) -> impl Iterator<Item = String> {
+        self.skips().map(|(unit, skip)| {
+            format!("Skipped in {}: {}", unit_title(&unit.name), describe_skip(skip))
         })
     }
 
-    pub fn findings(&self) -> impl Iterator<Item = (&RootReport, &ReportedFinding)> {
-        self.roots.iter().flat_map(|root| root.findings.iter().map(move |finding| (root, finding)))
-    }
-
-    fn skips(&self) -> impl Iterator<Item = (&RootReport, &Skip)> {
-        self.roots.iter().flat_map(|root| root.skipped.iter().map(move |skip| (root, skip)))
-    }
-
     fn checked(&self) -> usize {
-        self.roots.iter().map(|root| root.checked).sum()
+        self.units.iter().map(|unit| unit.checked).sum()
     }
 }
 
-impl RootReport {
+impl UnitReport {
     pub fn of(
-        root: &LiveUnit,
-        roots: &Roots,
-        arguments: &Check,
+        unit: &LiveUnit,
+        run: &Run,
+        arguments: &CheckArguments,
         failures: &mut Vec<String>,
-    ) -> RootReport {
-        let mut report = RootReport { name: roots.name(root.path()), ..RootReport::default() };
-        let Some(analysis) = root.analysis() else { return report };
-        (report.checked, report.skipped) =
-            (analysis.checked, root.skipped().iter().cloned().collect());
+    ) -> UnitReport {
+        let mut report = UnitReport { name: run.name(unit.folder()), ..UnitReport::default() };
+        let Some(analysis) = unit.analysis() else { return report };
+        report.checked = analysis.checked;
+        report.skipped = unit.skipped().iter().cloned().collect();
+
         for binding in analysis.input.bindings.values() {
-            let problem = why_no_cluster(binding);
-            report.is_offline |= problem.is_some();
-            match (problem, binding) {
-                (None, ClusterBinding::Bound { name, .. }) => {
-                    _ = report.clusters.insert(name.clone())
+            if let Some(why) = why_no_cluster(binding) {
+                report.is_offline = true;
+                if arguments.require_cluster || matches!(binding, ClusterBinding::Bound { .. }) {
+                    failures.push(run.failure(unit, &why));
                 }
-                (Some(why), _)
-                    if arguments.require_cluster
-                        || matches!(binding, ClusterBinding::Bound { .. }) =>
-                {
-                    failures.push(format!("{}: {why}", root_title(&report.name)));
-                }
-                _ => {}
+            } else if let ClusterBinding::Bound { name, .. } = binding {
+                report.clusters.insert(name.clone());
             }
         }
-        report.findings = ReportedFinding::all(root, analysis, roots, arguments);
+
+        report.findings = reported_findings(unit, analysis, run, arguments);
         if report.findings.iter().any(|finding| finding.fixable.is_some()) {
-            report.unit = root.unit();
+            report.unit = LazyUnit::of(unit);
         }
         report
     }
 }
 
-impl ReportedFinding {
-    fn all(
-        root: &LiveUnit,
-        analysis: &Analysis,
-        roots: &Roots,
-        arguments: &Check,
-    ) -> Vec<ReportedFinding> {
-        let snippets = (arguments.format == ReportFormat::Text).then(|| Snippets::new(analysis));
-        let located: Vec<_> = root
-            .findings()
-            .map(|(finding, at)| (finding, at, related(analysis, finding)))
-            .collect();
-        let mut lines = HashMap::<&Path, LineIndex<'_>>::new();
-        for location in
-            located.iter().flat_map(|(_, at, related)| related.iter().map(|(at, _)| at).chain([at]))
-        {
-            lines.entry(&location.file.path).or_insert_with(|| LineIndex::new(&location.file.text));
-        }
-        let place = |Location { file, range }: &Location| {
-            let lines = &lines[file.path.as_path()];
-            Place {
-                file: roots.name(&file.path),
-                start: lines.position(range.start),
-                end: lines.position(range.end),
-            }
-        };
-        let mut safe_fix = root.safe_fixer(&roots.workspace);
-        let reported = located.iter().map(|(finding, at, related)| ReportedFinding {
-            place: place(at),
-            code: finding.code,
-            severity: finding.severity,
-            message: finding.message.clone(),
-            address: finding.address.as_ref().map(ToString::to_string),
-            related: related.iter().map(|(at, message)| (place(at), message.to_string())).collect(),
-            snippet: snippets
-                .as_ref()
-                .and_then(|it| it.of(finding, at, &lines[at.file.path.as_path()])),
-            fixable: (arguments.format == ReportFormat::Text && has_edits(finding))
-                .then(|| (*finding).clone()),
-            fixes: Vec::new(),
-            identity: FindingKey::of(finding, at, root.path(), root.top()),
-            safe_fix: arguments.fix.then(|| safe_fix(finding)).flatten(),
-        });
-        reported.collect()
-    }
-}
-
-fn related<'a>(analysis: &Analysis, finding: &'a Finding) -> Vec<(Location, &'a str)> {
-    let sources = &analysis.input.evaluation.sources;
-    finding
-        .related
-        .iter()
-        .filter_map(|(span, message)| Some((sources.locate(*span)?, message.as_str())))
-        .collect()
-}
-
-fn has_edits(finding: &Finding) -> bool {
-    finding.fixes.iter().any(|remedy| !remedy.action.is_command())
-}
-
-/// Works out the fixes that an editor would offer, for the most severe findings. Gives how many
-/// findings are left.
-pub fn list_fixes(roots: &mut [RootReport], workspace: &Repository) -> usize {
+/// Works out the fixes that an editor would offer, for the most severe findings. Returns how many
+/// findings it left without theirs.
+pub fn list_fixes(reports: &mut [UnitReport], run: &Run) -> usize {
     let mut fixable = Vec::new();
-    for root in roots {
-        let Some(unit) = &root.unit else { continue };
-        fixable.extend(
-            root.findings
-                .iter_mut()
-                .filter(|it| it.fixable.is_some())
-                .map(|finding| (unit, finding)),
-        );
+    for report in reports {
+        let Some(unit) = &report.unit else { continue };
+        for reported in &mut report.findings {
+            if let Some(finding) = &reported.fixable {
+                fixable.push((unit, finding, &mut reported.fixes));
+            }
+        }
     }
-    fixable.sort_by_key(|(_, finding)| Reverse(finding.severity));
-    let (mut unlisted, mut units_judged) = (fixable.len(), 0);
-    for (unit, reported) in fixable.into_iter().take(FINDINGS_WITH_FIXES) {
-        let Some(finding) = &reported.fixable else { continue };
-        if units_judged >= UNITS_JUDGED {
+    fixable.sort_by_key(|(_, finding, _)| Reverse(finding.severity));
+
+    let mut unlisted = fixable.len();
+    let mut units_judged = 0;
+    for (unit, finding, listed) in fixable.into_iter().take(MAX_FINDINGS_WITH_FIXES) {
+        if units_judged >= MAX_UNITS_JUDGED {
             break;
         }
-        let fixer = Fixer::new(unit.clone(), workspace);
-        let fixes = threads::catch_panic(|| fixer.fixes(finding)).unwrap_or_default();
-        reported.fixes = fixes
+        let fixer = Fixer::new(unit.clone(), &run.repository, &run.unit_cache);
+        *listed = threads::catch_panic(|| fixer.fixes(finding))
+            .unwrap_or_default()
             .into_iter()
             .filter(|fix| fix.command.is_none())
-            .map(|it| (it.title, it.safe))
+            .map(|fix| ListedFix { title: fix.title, is_safe: fix.safe })
             .collect();
         units_judged += fixer.units_judged();
         unlisted -= 1;
@@ -235,12 +181,89 @@ pub fn list_fixes(roots: &mut [RootReport], workspace: &Repository) -> usize {
     unlisted
 }
 
-pub fn root_title(name: &str) -> String {
-    if name == "." { "the root module".into() } else { format!("root module {name}") }
+/// A finding with its own location, and those of its related notes.
+struct LocatedFinding<'a> {
+    finding: &'a Finding,
+    location: Location,
+    related: Vec<(Location, &'a str)>,
+}
+
+fn reported_findings(
+    unit: &LiveUnit,
+    analysis: &Analysis,
+    run: &Run,
+    arguments: &CheckArguments,
+) -> Vec<ReportedFinding> {
+    let located = locate_findings(unit, analysis);
+    let indexes = index_files(&located);
+    let is_for_people = arguments.format == ReportFormat::Text;
+    let snippets = if is_for_people { Some(Snippets::new(analysis)) } else { None };
+    let mut safe_fixer = SafeFixer::new(unit, &run.repository, &run.unit_cache);
+
+    let mut reported = Vec::new();
+    for LocatedFinding { finding, location, related } in &located {
+        let lines = &indexes[location.file.path.as_path()];
+        let has_edits = finding.fixes.iter().any(|fix| !fix.action.is_command());
+        reported.push(ReportedFinding {
+            range: FileRange::of(location, &indexes, run),
+            code: finding.code,
+            severity: finding.severity,
+            message: finding.message.clone(),
+            address: finding.address.as_ref().map(ToString::to_string),
+            related: related
+                .iter()
+                .map(|(location, note)| (FileRange::of(location, &indexes, run), note.to_string()))
+                .collect(),
+            snippet: snippets.as_ref().and_then(|snippets| snippets.of(finding, location, lines)),
+            fixable: if is_for_people && has_edits { Some(Finding::clone(finding)) } else { None },
+            fixes: Vec::new(),
+            key: FindingKey::of(finding, location, unit.spec()),
+            safe_fix: if arguments.fix { safe_fixer.fix(finding) } else { None },
+        });
+    }
+    reported
+}
+
+fn locate_findings<'a>(unit: &'a LiveUnit, analysis: &Analysis) -> Vec<LocatedFinding<'a>> {
+    let sources = &analysis.input.evaluation.sources;
+    unit.findings()
+        .map(|(finding, location)| {
+            let related = finding
+                .related
+                .iter()
+                .filter_map(|(span, note)| Some((sources.locate(*span)?, note.as_str())))
+                .collect();
+            LocatedFinding { finding, location, related }
+        })
+        .collect()
+}
+
+/// Indexes the lines of each file that the findings point into.
+fn index_files<'a>(findings: &'a [LocatedFinding<'_>]) -> HashMap<&'a Path, LineIndex<'a>> {
+    let mut indexes = HashMap::new();
+    for finding in findings {
+        let related = finding.related.iter().map(|(location, _)| location);
+        for Location { file, .. } in related.chain([&finding.location]) {
+            indexes.entry(file.path.as_path()).or_insert_with(|| LineIndex::new(&file.text));
+        }
+    }
+    indexes
+}
+
+impl FileRange {
+    fn of(location: &Location, indexes: &HashMap<&Path, LineIndex<'_>>, run: &Run) -> FileRange {
+        let lines = &indexes[location.file.path.as_path()];
+        FileRange {
+            file: run.name(&location.file.path),
+            start: lines.position(location.range.start),
+            end: lines.position(location.range.end),
+        }
+    }
 }
 
 fn describe_skip(skip: &Skip) -> String {
-    skip.address
-        .as_ref()
-        .map_or_else(|| skip.reason.clone(), |address| format!("{address}: {}", skip.reason))
+    match &skip.address {
+        Some(address) => format!("{address}: {}", skip.reason),
+        None => skip.reason.clone(),
+    }
 }

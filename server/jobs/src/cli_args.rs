@@ -6,51 +6,52 @@ use std::path::Path;
 use kubetf_hcl::files::join;
 use kubetf_hcl::host::VariableArgument;
 
-/// These may have their value in the next word.
-const NARROWING: [&str; 6] =
-    ["target", "target-file", "exclude", "exclude-file", "replace", "invoke"];
+/// These options may have their value in the next word.
+const OPTIONS_WITH_VALUE: [&str; 8] =
+    ["target", "target-file", "exclude", "exclude-file", "replace", "invoke", "var", "var-file"];
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct CliArgs {
+pub(crate) struct CliArgs {
     pub variables: Vec<VariableArgument>,
-    /// Those that decide what is planned, each as one word such as `-target=a.b`.
+    /// The options that decide what is planned, each as one word such as `-target=a.b`.
     pub options: Vec<String>,
 }
 
 impl CliArgs {
-    pub fn of_process(root: &Path) -> CliArgs {
+    pub fn of_process(working_folder: &Path) -> CliArgs {
         let lines =
             ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(|name| std::env::var(name).unwrap_or_default());
-        CliArgs::parse(&lines.join(" "), root)
+        CliArgs::parse(&lines.join(" "), working_folder)
     }
 
-    /// Terraform refuses a line that does not split, so that one can count as empty.
-    fn parse(line: &str, root: &Path) -> CliArgs {
+    /// A line that cannot be split into words counts as empty, since Terraform will refuse it.
+    fn parse(line: &str, working_folder: &Path) -> CliArgs {
         let mut parsed = CliArgs::default();
         let mut words = shlex::split(line).unwrap_or_default().into_iter();
         while let Some(word) = words.next() {
             let option = word.trim_start_matches('-');
-            let (name, attached) = match option.split_once('=') {
+            let (name, attached_value) = match option.split_once('=') {
                 Some((name, value)) => (name, Some(value.to_owned())),
                 None => (option, None),
             };
             if matches!(name, "destroy" | "refresh" | "refresh-only") {
                 parsed.options.push(format!("-{option}"));
-            } else if NARROWING.contains(&name) || matches!(name, "var" | "var-file") {
-                parsed.add(name, &attached.or_else(|| words.next()).unwrap_or_default(), root);
+            } else if OPTIONS_WITH_VALUE.contains(&name) {
+                let value = attached_value.or_else(|| words.next()).unwrap_or_default();
+                parsed.add(name, &value, working_folder);
             }
         }
         parsed
     }
 
-    fn add(&mut self, option: &str, value: &str, root: &Path) {
+    fn add(&mut self, option: &str, value: &str, working_folder: &Path) {
         match option {
             "var" => {
                 let (name, text) = value.split_once('=').unwrap_or_default();
                 self.variables
                     .push(VariableArgument::Value { name: name.into(), text: text.into() });
             }
-            "var-file" => self.variables.push(VariableArgument::File(join(root, Path::new(value)))),
+            "var-file" => self.variables.push(VariableArgument::File(join(working_folder, value))),
             _ => self.options.push(format!("-{option}={value}")),
         }
     }

@@ -1,17 +1,20 @@
-//! Terraform's diagnostics as findings: at their range, else on their resource.
+//! Turns Terraform's diagnostics into findings. Each goes at its own range, or else on its
+//! resource.
 
 use std::collections::BTreeMap;
 
 use kubetf_analysis::{Code, Finding, Severity};
 use kubetf_hcl::files::join;
 use kubetf_hcl::{Address, Evaluation, InstanceKey, Span};
-use kubetf_terraform::Diagnostic;
-
 use kubetf_repository::lines::{LineColumn, LineIndex};
+use kubetf_terraform::{Diagnostic, Position};
 
-/// One that has no place is left out: the job's own message and log have it.
-pub(super) fn place(diagnostics: &[Diagnostic], evaluation: &Evaluation) -> Vec<Finding> {
-    // A provider reports one refusal as several errors.
+/// A diagnostic with no location is left out, since the job's own message and log have it.
+pub(crate) fn from_diagnostics(
+    diagnostics: &[Diagnostic],
+    evaluation: &Evaluation,
+) -> Vec<Finding> {
+    // A provider reports one rejection as several errors.
     let mut groups = BTreeMap::<_, Vec<String>>::new();
     for diagnostic in diagnostics {
         let address = diagnostic.address().and_then(|address| address.parse::<Address>().ok());
@@ -20,19 +23,23 @@ pub(super) fn place(diagnostics: &[Diagnostic], evaluation: &Evaluation) -> Vec<
             groups.entry((span, address, severity)).or_default().push(diagnostic.message());
         }
     }
-    let findings = groups.into_iter().filter_map(|((span, address, severity), mut messages)| {
+
+    let mut findings = Vec::new();
+    for ((span, address, severity), mut messages) in groups {
         messages.sort_by_key(String::len);
-        let fullest = messages.pop()?;
+        let Some(longest) = messages.pop() else { continue };
         let message = match &address {
+            // The span alone does not tell which instance is meant.
             Some(address) if address.key != InstanceKey::None || !address.module.is_root() => {
-                format!("{address}: {fullest}")
+                format!("{address}: {longest}")
             }
-            _ => fullest,
+            _ => longest,
         };
         let related = messages.into_iter().map(|message| (span, message)).collect();
-        Some(Finding { severity, address, related, ..Finding::new(Code::Terraform, span, message) })
-    });
-    findings.collect()
+        let finding = Finding::new(Code::Terraform, span, message);
+        findings.push(Finding { severity, address, related, ..finding });
+    }
+    findings
 }
 
 fn span_of(
@@ -40,37 +47,40 @@ fn span_of(
     address: Option<&Address>,
     evaluation: &Evaluation,
 ) -> Option<Span> {
-    let given = given_span(diagnostic, evaluation);
-    let block = address.map(|address| address.without_key());
-    let Some(resource) =
-        evaluation.resources.iter().find(|resource| Some(&resource.address) == block.as_ref())
+    let reported = reported_span(diagnostic, evaluation);
+    let Some(address) = address.map(Address::without_key) else { return reported };
+    let Some(resource) = evaluation.resources.iter().find(|resource| resource.address == address)
     else {
-        return given;
+        return reported;
     };
+
     // Providers point at the opening brace. A range outside the block is from before an edit.
     let header = resource.block.header;
-    let inside =
-        given.filter(|span| resource.block.span.contains(*span) && span.start > header.end + 1);
-    Some(resource.remote_call.or(inside).unwrap_or(header))
+    let in_body =
+        reported.filter(|span| resource.block.span.contains(*span) && span.start > header.end + 1);
+    Some(resource.remote_call.or(in_body).unwrap_or(header))
 }
 
-fn given_span(diagnostic: &Diagnostic, evaluation: &Evaluation) -> Option<Span> {
+/// A range in a downloaded module is moved to the call of that module.
+fn reported_span(diagnostic: &Diagnostic, evaluation: &Evaluation) -> Option<Span> {
     let range = diagnostic.range()?;
     let path = join(&evaluation.root, &range.filename);
-    if let Some(module) =
-        evaluation.modules.iter().find(|it| it.is_remote && path.parent() == Some(&it.folder))
-    {
+    let mut remote_modules = evaluation.modules.iter().filter(|module| module.is_remote);
+    if let Some(module) = remote_modules.find(|module| path.parent() == Some(&module.folder)) {
         let call =
             evaluation.calls.iter().find(|call| call.folder.as_ref() == Ok(&module.folder))?;
         return Some(call.remote_call.unwrap_or(call.block.header));
     }
-    // Not Terraform's own byte offsets, which count a byte order mark and line endings that a
-    // buffer may lack.
+
+    // Terraform's own byte offsets are of no use. They count a byte order mark and line endings
+    // that a buffer may lack.
     let lines = LineIndex::new(&evaluation.sources.source(&path)?.text);
-    let offset = |at: kubetf_terraform::Position| {
-        lines.offset(LineColumn { line: at.line, column: at.column })
-    };
-    let (start, end) = (offset(range.start)?, offset(range.end)?);
-    let at = evaluation.sources.span_at(&path, start)?;
-    Some(Span { end: at.start + u32::try_from(end.saturating_sub(start)).ok()?, ..at })
+    let start = offset_of(range.start, &lines)?;
+    let length = offset_of(range.end, &lines)?.saturating_sub(start);
+    let span = evaluation.sources.span_at(&path, start)?;
+    Some(Span { end: span.start + u32::try_from(length).ok()?, ..span })
+}
+
+fn offset_of(position: Position, lines: &LineIndex<'_>) -> Option<usize> {
+    lines.offset(LineColumn { line: position.line, column: position.column })
 }

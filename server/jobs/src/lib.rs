@@ -1,394 +1,221 @@
-//! Init, plan, apply and state repair: when each may run, and what is remembered of it. Knows no
-//! editor protocol.
+//! Init, plan, apply and state repair: when each may run, and what is remembered of it. This crate
+//! knows no editor protocol.
 //!
 //! A plan is applied once, to the cluster and workspace and from the sources that it was made for,
-//! or not at all. Errors are sentences for the user. Calls that take a [`Situation`] read the disk,
-//! and may wait for a cluster.
+//! or not at all. Errors are sentences for the user. A call that takes a [`JobContext`] reads the
+//! disk, and may wait for a cluster.
 
 mod cli_args;
 mod clusters;
-mod configuration;
 mod confirmation;
+mod context;
+mod context_guard;
+mod evaluation;
 mod findings;
-mod guard;
+mod plan;
 mod preconditions;
 mod preface;
+mod redaction;
 mod repair;
+mod scope;
 mod sources;
-mod specs;
+mod unit_jobs;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, anyhow, bail};
-use kubetf_analysis::{Analysis, Finding};
-use kubetf_hcl::{Address, Evaluation, Inputs};
-use kubetf_provider::State;
-use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobStatus, JobTask};
-use kubetf_terraform::{Diagnostic, PlanAction, PlanSummary, Terraform};
-use tokio::runtime::Handle;
+use anyhow::Result;
+use kubetf_analysis::Finding;
+use kubetf_hcl::{Address, Evaluation};
+use kubetf_repository::UnitId;
+use kubetf_repository::threads::lock;
+use kubetf_terraform::PlanAction;
+use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobTask};
 
-use self::clusters::Depth;
-pub use self::confirmation::{Confirmation, tags};
+use self::clusters::CheckDepth;
+pub use self::confirmation::{Confirmation, warning_tags};
+pub use self::context::JobContext;
 use self::preconditions::Preconditions;
 use self::preface::Preface;
 pub use self::repair::Repair;
-pub use self::specs::PlanScope;
-use kubetf_repository::binding::DestinationFinder;
-use kubetf_repository::files::PathSet;
-use kubetf_repository::folders;
+pub use self::scope::PlanScope;
+pub use self::unit_jobs::NextAction;
+use self::unit_jobs::{PlanError, UnitJobs, private_folder};
 
-/// One editor's jobs. Another editor's meet them only at Terraform's state lock.
+/// The jobs of one editor. Only Terraform's state lock keeps them apart from another editor's.
 #[derive(Default)]
 pub struct Jobs {
-    roots: Mutex<BTreeMap<PathBuf, RootJobs>>,
+    units: Mutex<BTreeMap<UnitId, UnitJobs>>,
 }
 
-/// A root module as the analysis sees it now.
-pub struct JobContext {
-    pub analysis: Arc<Analysis>,
-    pub inputs: Inputs,
-    /// With the analysis's workspace, or why the program or the environment is not known.
-    pub terraform: Result<Terraform, String>,
-    pub trusted: bool,
-    /// Such as Terragrunt.
-    pub driver: Option<String>,
-    /// The buffers that differ from the disk.
-    pub unsaved: PathSet,
-    /// Its `kubetf.toml`.
-    pub config: Option<PathBuf>,
-    pub locator: DestinationFinder,
-    pub runtime: Handle,
-    /// False if the analysis was waited for, and its clusters did not answer in time.
-    pub is_settled: bool,
-}
-
-/// What the user can do next in a root.
-#[derive(Debug, PartialEq, Eq)]
-pub enum NextAction {
-    Cancel(JobKind),
-    Init,
-    Plan,
-    Apply { id: String, title: String },
-}
-
-#[derive(Default)]
-struct RootJobs {
-    running: Option<Arc<Job>>,
-    /// Those of the running plan or apply, until [`Jobs::finish`] takes them.
-    guarded: Option<Arc<Preconditions>>,
-    plan: Option<Plan>,
-    /// The id of the last plan that was voided, and why.
-    void: Option<(String, String)>,
-    needs_init: bool,
-    /// Of the last job, until there is an evaluation to place them in.
-    diagnostics: Vec<Diagnostic>,
-    findings: Vec<Finding>,
-}
-
-struct Plan {
+/// A job, with the unit that it runs for.
+#[derive(Clone)]
+pub struct StartedJob {
+    pub unit: UnitId,
     job: Arc<Job>,
-    terms: Arc<Preconditions>,
-    preface: Preface,
-    /// `None` until it has been made.
-    summary: Option<PlanSummary>,
-    document: Option<PathBuf>,
+}
+
+impl Deref for StartedJob {
+    type Target = Job;
+
+    fn deref(&self) -> &Job {
+        &self.job
+    }
 }
 
 impl Jobs {
-    pub fn init(&self, situation: &JobContext) -> Result<Arc<Job>> {
-        let redactor = specs::redactor(situation, situation.evaluation());
-        let order = JobSpec {
-            terraform: preconditions::program(situation)?,
+    pub fn init(&self, cx: &JobContext) -> Result<StartedJob> {
+        let spec = JobSpec {
+            terraform: cx.terraform()?,
             task: JobTask::Init,
-            redactor,
+            redactor: redaction::redactor(cx, cx.evaluation()),
             context: None,
         };
-        self.roots().entry(situation.root().into()).or_default().start(JobKind::Init, &order)
+        self.start(cx, |unit| unit.start(JobKind::Init, &spec))
     }
 
-    pub fn plan(&self, situation: &JobContext, scope: &PlanScope) -> Result<Arc<Job>> {
-        let terms = Arc::new(Preconditions::of(situation)?);
-        let preface = Preface::of(situation, &terms, scope);
-        let order = specs::of(&terms, specs::plan(situation, &preface, scope));
-        let mut roots = self.roots();
-        let root = roots.entry(situation.root().into()).or_default();
-        let job = root.start(JobKind::Plan, &order)?;
-        root.guarded = Some(terms.clone());
-        root.plan = Some(Plan { job: job.clone(), terms, preface, summary: None, document: None });
-        Ok(job)
+    pub fn plan(&self, cx: &JobContext, scope: &PlanScope) -> Result<StartedJob> {
+        let preconditions = Arc::new(Preconditions::of(cx)?);
+        let preface = Preface::of(cx, &preconditions, scope);
+        let spec = preconditions.job_spec(plan::task(cx, &preface, scope));
+        self.start(cx, |unit| unit.start_plan(&spec, preconditions, preface))
     }
 
-    pub fn root_of_plan(&self, id: &str) -> Result<PathBuf> {
-        let roots = self.roots();
-        let (path, root) =
-            roots.iter().find(|(_, root)| root.has_made(id)).ok_or_else(|| no_such_plan(id))?;
-        root.ready(id).map(|_| path.clone())
-    }
-
-    /// What to ask before applying the plan, if it still may be applied. It waits for no cluster.
-    pub fn review(&self, situation: &JobContext, id: &str) -> Result<Confirmation> {
-        self.check_terms(situation, id, Depth::Files)?;
-        let confirm = |root: &mut RootJobs| {
-            let (plan, summary) = root.ready(id)?;
-            Ok(Confirmation::of_plan(
-                &plan.title(summary),
-                summary,
-                &plan.preface,
-                plan.document.clone(),
-            ))
+    /// Finds the unit of a plan that may still be applied.
+    pub fn unit_of_plan(&self, plan_id: &str) -> Result<UnitId> {
+        let units = lock(&self.units);
+        let Some((id, unit)) = units.iter().find(|(_, unit)| unit.has_made(plan_id)) else {
+            return Err(PlanError::NotFound { id: plan_id.into() }.into());
         };
-        self.with_root(situation.root(), confirm).ok_or_else(|| no_such_plan(id))?
+        unit.saved_plan(plan_id)?;
+        Ok(id.clone())
     }
 
-    pub fn apply(&self, situation: &JobContext, id: &str) -> Result<Arc<Job>> {
-        let terms = self.check_terms(situation, id, Depth::Network)?;
+    /// Returns what to ask the user before a plan is applied, if it still may be. This waits for no
+    /// cluster.
+    pub fn review(&self, cx: &JobContext, plan_id: &str) -> Result<Confirmation> {
+        self.check_preconditions(cx, plan_id, CheckDepth::Files)?;
+        self.with_unit(cx.unit(), |unit| Ok(unit.saved_plan(plan_id)?.confirmation()))
+    }
+
+    pub fn apply(&self, cx: &JobContext, plan_id: &str) -> Result<StartedJob> {
+        self.check_preconditions(cx, plan_id, CheckDepth::Network)?;
         // The kubeconfig may have changed while the clusters were asked.
-        self.check_terms(situation, id, Depth::Files)?;
-        let mut roots = self.roots();
-        let root = roots.entry(situation.root().into()).or_default();
-        let (plan, summary) = root.ready(id)?;
-        let task = JobTask::Apply { changes: summary.totals().iter().sum() };
-        let job = create(JobKind::Apply, situation.root())?;
-        let taken = job.take_saved_plan(&plan.job).inspect_err(|_| job.mark_reported());
-        taken.with_context(|| format!("plan {id} is no longer on disk"))?;
-        let job = root.launch(job, &specs::of(&terms, task))?;
-        root.guarded = Some(terms);
-        Ok(job)
+        self.check_preconditions(cx, plan_id, CheckDepth::Files)?;
+        self.start(cx, |unit| unit.start_apply(plan_id))
     }
 
-    /// Deletes the plan if its terms no longer hold.
-    fn check_terms(
-        &self,
-        situation: &JobContext,
-        id: &str,
-        depth: Depth,
-    ) -> Result<Arc<Preconditions>> {
-        let look = |root: &mut RootJobs| root.ready(id).map(|(plan, _)| plan.terms.clone());
-        let terms = self.with_root(situation.root(), look).ok_or_else(|| no_such_plan(id))??;
-        if let Some(change) = terms.first_change(situation, depth)? {
-            self.with_root(situation.root(), |root| root.void_plan(&terms, &change));
-            return Err(void_plan(id, &change));
-        }
-        Ok(terms)
+    pub fn repair(&self, cx: &JobContext, repair: &Repair) -> Result<StartedJob> {
+        let spec = repair.job_spec(cx, &private_folder("backups")?)?;
+        self.start(cx, |unit| unit.start(JobKind::Repair, &spec))
     }
 
-    pub fn repair(&self, situation: &JobContext, repair: &Repair) -> Result<Arc<Job>> {
-        let order = repair.order(situation, &private_folder("backups")?)?;
-        self.roots().entry(situation.root().into()).or_default().start(JobKind::Repair, &order)
+    pub fn running(&self) -> Vec<StartedJob> {
+        lock(&self.units)
+            .iter()
+            .filter_map(|(id, unit)| {
+                Some(StartedJob { unit: id.clone(), job: unit.running()?.clone() })
+            })
+            .collect()
     }
 
-    pub fn running(&self) -> Vec<Arc<Job>> {
-        self.roots().values().filter_map(|root| root.running.clone()).collect()
-    }
-
-    /// Takes over the applies and repairs that an earlier server left in these roots.
-    pub fn adopt(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Arc<Job>> {
+    /// Takes over the applies and repairs that an earlier server left in the wanted folders.
+    pub fn adopt(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<StartedJob> {
         let Ok(folder) = private_folder("jobs") else { return Vec::new() };
-        let adopted: Vec<_> = Job::adopt(&folder, is_wanted).into_iter().map(Arc::new).collect();
-        for job in adopted.iter().filter(|job| job.is_running()) {
-            self.roots()
-                .entry(job.root().into())
-                .or_default()
-                .running
-                .get_or_insert_with(|| job.clone());
+        let mut adopted = Vec::new();
+        for job in Job::adopt(&folder, is_wanted) {
+            // A job's record on disk names only its folder.
+            let started = StartedJob { unit: UnitId::selected(job.root()), job: Arc::new(job) };
+            if started.is_running() {
+                self.with_unit(&started.unit, |unit| unit.adopt(&started.job));
+            }
+            adopted.push(started);
         }
         adopted
     }
 
-    /// Blocks until the job ends.
-    pub fn finish(&self, job: &Arc<Job>, progress: impl FnMut(&str)) -> JobOutcome {
-        let guarded = self.with_root(job.root(), |root| root.guarded.take()).flatten();
-        let mut outcome = match guarded {
-            Some(terms) => terms.clusters.guard.wait(job, progress),
+    /// Blocks until the job ends, and records its outcome.
+    pub fn finish(&self, started: &StartedJob, progress: impl FnMut(&str)) -> JobOutcome {
+        let StartedJob { unit: id, job } = started;
+        let mut outcome = match self.with_unit(id, UnitJobs::take_guarded) {
+            Some(preconditions) => preconditions.clusters.context_guard.wait(job, progress),
             None => job.wait(progress),
         };
-        if let Some(why) = self.void_if_edited(job.root()).filter(|_| outcome.plan.is_some()) {
-            outcome = JobOutcome {
-                message: format!("{why} meanwhile. Plan again"),
-                ..JobOutcome::default()
-            };
+
+        if let Some(change) = self.discard_plan_if_edited(id)
+            && outcome.plan.is_some()
+        {
+            let message = format!("{change} meanwhile. Plan again");
+            outcome = JobOutcome { message, ..JobOutcome::default() };
         }
-        let mut roots = self.roots();
-        let root = roots.entry(job.root().into()).or_default();
-        root.running.take_if(|running| Arc::ptr_eq(running, job));
-        if let Some(plan) = root.plan.take_if(|plan| Arc::ptr_eq(&plan.job, job)) {
-            let summary = outcome.plan.clone().filter(|summary| !summary.is_empty());
-            root.plan = summary.map(|summary| Plan {
-                summary: Some(summary),
-                document: outcome.document.clone(),
-                ..plan
-            });
-        }
-        root.needs_init = outcome.ending == JobStatus::NeedsInit
-            || (job.kind() == JobKind::Init && outcome.ending != JobStatus::Succeeded);
-        root.diagnostics = if root.needs_init { Vec::new() } else { outcome.diagnostics.clone() };
-        root.findings.clear();
+        self.with_unit(id, |unit| unit.record_outcome(job, &outcome));
         outcome
     }
 
-    /// Deletes the root's plan if one of its sources has changed on disk, and says which.
-    /// A plan that is still being made is left to [`Self::finish`].
-    pub fn void_if_edited(&self, root: &Path) -> Option<String> {
-        let terms = self.with_root(root, |root| {
-            root.plan.as_ref().filter(|plan| !plan.job.is_running()).map(|plan| plan.terms.clone())
-        })??;
-        let file = terms.edited_source()?;
-        let why = format!("{file} has changed");
-        self.with_root(root, |root| root.void_plan(&terms, &why));
-        Some(why)
+    /// Deletes the unit's plan if one of its sources has changed on disk, and says which. A plan
+    /// that is still being made is left to [`Self::finish`].
+    pub fn discard_plan_if_edited(&self, id: &UnitId) -> Option<String> {
+        let preconditions = self.with_unit(id, |unit| unit.finished_plan_preconditions())?;
+        let change = preconditions.source_change()?;
+        self.with_unit(id, |unit| unit.invalidate_plan(&preconditions, &change));
+        Some(change)
     }
 
-    pub fn roots_with_plans(&self) -> Vec<PathBuf> {
-        self.roots()
+    pub fn units_with_plans(&self) -> Vec<UnitId> {
+        lock(&self.units)
             .iter()
-            .filter(|(_, root)| root.ready_plan().is_some())
-            .map(|(path, _)| path.clone())
+            .filter(|(_, unit)| unit.current_plan().is_some())
+            .map(|(id, _)| id.clone())
             .collect()
     }
 
-    /// For when the editor quits: plans are of no use to anyone else. Applies and repairs go on.
-    pub fn abandon(&self) {
-        for plan in self.roots().values_mut().filter_map(|root| root.plan.take()) {
-            plan.job.cancel();
-            plan.job.discard_saved_plan();
+    /// Call this when the editor quits, since its plans are of no use to anyone else. Applies and
+    /// repairs go on.
+    pub fn abandon_plans(&self) {
+        for unit in lock(&self.units).values_mut() {
+            unit.abandon_plan();
         }
     }
 
-    /// Apply is never first, since some editors preselect the first action.
-    pub fn offers(&self, root: &Path) -> Vec<NextAction> {
-        let offers = self.with_root(root, |root| match &root.running {
-            Some(job) => vec![NextAction::Cancel(job.kind())],
-            None => {
-                let apply = root.ready_plan().map(|(plan, summary)| NextAction::Apply {
-                    id: plan.job.id(),
-                    title: plan.title(summary),
-                });
-                root.needs_init
-                    .then_some(NextAction::Init)
-                    .into_iter()
-                    .chain([NextAction::Plan])
-                    .chain(apply)
-                    .collect()
-            }
-        });
-        offers.unwrap_or_else(|| vec![NextAction::Plan])
+    pub fn next_actions(&self, id: &UnitId) -> Vec<NextAction> {
+        self.with_unit(id, |unit| unit.next_actions())
     }
 
-    /// What the root's current plan does to each instance that it touches.
-    pub fn planned(&self, root: &Path) -> BTreeMap<Address, PlanAction> {
-        let summary = self
-            .with_root(root, |root| root.ready_plan().map(|(_, summary)| summary.clone()))
-            .flatten();
-        let actions = summary.unwrap_or_default().actions.into_iter().rev();
-        actions.filter_map(|(address, action)| Some((address.parse().ok()?, action))).collect()
-    }
-
-    /// Terraform's diagnostics from the root's last job. Each lasts until its block is edited.
-    pub fn findings(&self, evaluation: &Evaluation) -> Vec<Finding> {
-        let current = self.with_root(&evaluation.root, |root| {
-            root.findings
-                .extend(findings::place(&std::mem::take(&mut root.diagnostics), evaluation));
-            root.findings.retain(|finding| evaluation.sources.locate(finding.span).is_some());
-            root.findings.clone()
-        });
-        current.unwrap_or_default()
-    }
-
-    fn with_root<T>(&self, root: &Path, act: impl FnOnce(&mut RootJobs) -> T) -> Option<T> {
-        self.roots().get_mut(root).map(act)
-    }
-
-    fn roots(&self) -> MutexGuard<'_, BTreeMap<PathBuf, RootJobs>> {
-        self.roots.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl JobContext {
-    pub fn root(&self) -> &Path {
-        &self.evaluation().root
-    }
-
-    fn evaluation(&self) -> &Evaluation {
-        &self.analysis.input.evaluation
-    }
-
-    fn state(&self) -> Option<&State> {
-        self.analysis.input.state.as_deref().ok()
-    }
-}
-
-impl RootJobs {
-    fn start(&mut self, kind: JobKind, order: &JobSpec) -> Result<Arc<Job>> {
-        if let Some(job) = &self.running {
-            bail!(
-                "a job is running in this root already ({}): wait for it, or cancel it",
-                job.kind().name()
-            );
-        }
-        self.launch(create(kind, &order.terraform.root)?, order)
-    }
-
-    /// Any job voids the plan before it, so a root with a plan to apply has none running.
-    fn launch(&mut self, job: Job, order: &JobSpec) -> Result<Arc<Job>> {
-        self.plan.take().inspect(|plan| plan.job.discard_saved_plan());
-        let mut supervisor = Command::new(std::env::current_exe()?);
-        supervisor.arg("job");
-        if let Err(error) = job.start(supervisor, order) {
-            job.mark_reported();
-            bail!("cannot start the job ({error}). If kubetf was upgraded, restart it");
-        }
-        Ok(self.running.insert(Arc::new(job)).clone())
-    }
-
-    fn void_plan(&mut self, terms: &Arc<Preconditions>, why: &str) {
-        if let Some(plan) = self.plan.take_if(|plan| Arc::ptr_eq(&plan.terms, terms)) {
-            plan.job.discard_saved_plan();
-            self.void = Some((plan.job.id(), why.into()));
-        }
-    }
-
-    fn ready_plan(&self) -> Option<(&Plan, &PlanSummary)> {
-        let plan = self.plan.as_ref()?;
-        Some((plan, plan.summary.as_ref()?))
-    }
-
-    fn has_made(&self, id: &str) -> bool {
-        self.ready(id).is_ok() || self.void.as_ref().is_some_and(|(void, _)| void == id)
-    }
-
-    fn ready(&self, id: &str) -> Result<(&Plan, &PlanSummary)> {
-        self.ready_plan().filter(|(plan, _)| plan.job.id() == id).ok_or_else(|| match &self.void {
-            Some((void, why)) if void == id => void_plan(id, why),
-            _ => no_such_plan(id),
+    /// Returns what the unit's current plan does to each instance that it touches.
+    pub fn planned_actions(&self, id: &UnitId) -> BTreeMap<Address, PlanAction> {
+        self.with_unit(id, |unit| {
+            unit.current_plan().map(|plan| plan.actions()).unwrap_or_default()
         })
     }
-}
 
-impl Plan {
-    fn title(&self, summary: &PlanSummary) -> String {
-        confirmation::title(&self.job.id(), summary, &self.terms, &self.preface)
+    /// Returns Terraform's diagnostics from the unit's last job. Each lasts until its block is
+    /// edited.
+    pub fn findings(&self, id: &UnitId, evaluation: &Evaluation) -> Vec<Finding> {
+        self.with_unit(id, |unit| unit.findings(evaluation))
     }
-}
 
-fn create(kind: JobKind, root: &Path) -> Result<Job> {
-    let folder = private_folder("jobs")?;
-    Job::create(&folder, kind, root)
-        .with_context(|| format!("cannot write in {}", folder.display()))
-}
+    /// Fails, and deletes the plan, if what it was made from has changed.
+    fn check_preconditions(&self, cx: &JobContext, plan_id: &str, depth: CheckDepth) -> Result<()> {
+        let preconditions = self.with_unit(cx.unit(), |unit| {
+            unit.saved_plan(plan_id).map(|plan| plan.preconditions.clone())
+        })?;
+        let Some(change) = preconditions.first_change(cx, depth)? else { return Ok(()) };
+        self.with_unit(cx.unit(), |unit| unit.invalidate_plan(&preconditions, &change));
+        Err(PlanError::Outdated { id: plan_id.into(), change }.into())
+    }
 
-fn private_folder(name: &str) -> Result<PathBuf> {
-    Ok(folders::state().context("there is no home folder to keep plans in")?.join(name))
-}
+    fn start(
+        &self,
+        cx: &JobContext,
+        start: impl FnOnce(&mut UnitJobs) -> Result<Arc<Job>>,
+    ) -> Result<StartedJob> {
+        let job = self.with_unit(cx.unit(), start)?;
+        Ok(StartedJob { unit: cx.unit().clone(), job })
+    }
 
-fn void_plan(id: &str, why: &str) -> anyhow::Error {
-    anyhow!("plan {id} is void, since {why}. Plan again")
-}
-
-fn no_such_plan(id: &str) -> anyhow::Error {
-    anyhow!(
-        "there is no plan {id} to apply. An id is good once, until the next job or change of sources. Plan again"
-    )
+    fn with_unit<T>(&self, id: &UnitId, act: impl FnOnce(&mut UnitJobs) -> T) -> T {
+        act(lock(&self.units).entry(id.clone()).or_default())
+    }
 }

@@ -1,96 +1,90 @@
-//! What a job may start from, and what must still hold when its plan is applied.
+//! What a job starts from, which must still hold when its plan is applied.
 //!
 //! Terraform checks only that the state is unchanged. It applies a saved plan whatever has become
 //! of the sources, and to wherever the kubeconfig points by then.
 
-use anyhow::{Error, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use kubetf_hcl::Inputs;
 use kubetf_hcl::files::relative;
-use kubetf_terraform::{DEFAULT_WORKSPACE, Redactor, Terraform};
-
-use super::clusters::{Depth, PlanClusters};
-use super::sources::PlanSources;
-use super::{JobContext, configuration, specs};
+use kubetf_provider::redactor::Redactor;
 use kubetf_repository::files::real_path;
+use kubetf_terraform::job::{JobSpec, JobTask};
+use kubetf_terraform::{DEFAULT_WORKSPACE, Terraform};
 
-pub(super) struct Preconditions {
+use crate::clusters::{CheckDepth, PlanClusters};
+use crate::context::JobContext;
+use crate::sources::PlanSources;
+use crate::{evaluation, redaction};
+
+pub(crate) struct Preconditions {
     pub terraform: Terraform,
     pub clusters: PlanClusters,
     pub sources: PlanSources,
-    /// With the secrets of the configuration.
-    pub redactor: Redactor,
+    /// This knows the secrets of the configuration.
+    redactor: Redactor,
     inputs: Inputs,
 }
 
-/// The program, if the root is one in which kubetf may run it.
-pub(super) fn program(situation: &JobContext) -> Result<Terraform> {
-    if let Some(driver) = &situation.driver {
-        bail!(
-            "{driver} drives this root, and supplies variables and a backend that kubetf cannot see: run {driver} itself"
-        );
-    }
-    if let Some(backend) = &situation.evaluation().backend
-        && matches!(backend.kind.as_str(), "cloud" | "remote")
-    {
-        let block =
-            if backend.kind == "cloud" { "a `cloud` block" } else { "the `remote` backend" };
-        bail!(
-            "with {block} Terraform runs elsewhere, with variables and a cluster that kubetf cannot see: run it there"
-        );
-    }
-    ensure!(
-        situation.trusted,
-        "this folder is not trusted, and Terraform would run its code: run kubetf.trust first"
-    );
-    situation.terraform.clone().map_err(Error::msg)
-}
-
 impl Preconditions {
-    /// Blocks while it asks the clusters which they are.
-    pub fn of(situation: &JobContext) -> Result<Preconditions> {
-        let terraform = program(situation)?;
-        let evaluation = configuration::evaluate(situation);
-        let sources = PlanSources::of(&evaluation);
-        ensure_saved(situation, &sources)?;
+    /// Blocks while it asks the clusters for their identities.
+    pub fn of(cx: &JobContext) -> Result<Preconditions> {
+        let terraform = cx.terraform()?;
+        let evaluation = evaluation::evaluate(cx);
+        let sources = PlanSources::of(&evaluation, cx.working_folder());
+        ensure_saved(cx, &sources)?;
         Ok(Preconditions {
             terraform,
-            clusters: PlanClusters::of(situation, &evaluation)?,
+            clusters: PlanClusters::of(cx, &evaluation)?,
             sources,
-            redactor: specs::redactor(situation, &evaluation),
-            inputs: situation.inputs.clone(),
+            redactor: redaction::redactor(cx, &evaluation),
+            inputs: cx.spec.inputs.clone(),
         })
     }
 
-    /// Why a plan made on these terms is void. An error is an obstacle that may pass.
-    pub fn first_change(&self, situation: &JobContext, depth: Depth) -> Result<Option<String>> {
-        let (then, now) = (&self.terraform, program(situation)?);
-        if then.workspace != now.workspace {
+    pub fn job_spec(&self, task: JobTask) -> JobSpec {
+        JobSpec {
+            terraform: self.terraform.clone(),
+            task,
+            redactor: self.redactor.clone(),
+            context: self.clusters.context_guard.pinned_context.clone(),
+        }
+    }
+
+    /// Describes a change that puts the plan out of date. An error only holds the plan up, and may
+    /// pass.
+    pub fn first_change(&self, cx: &JobContext, depth: CheckDepth) -> Result<Option<String>> {
+        let before = &self.terraform;
+        let now = cx.terraform()?;
+        if before.workspace != now.workspace {
             return Ok(Some(format!(
                 "it was made for the workspace `{}`, not `{}`",
-                then.workspace, now.workspace
+                before.workspace, now.workspace
             )));
         }
-        if self.inputs != situation.inputs {
+        if self.inputs != cx.spec.inputs {
             return Ok(Some("the variables have changed".into()));
         }
-        if let Some(file) = self.edited_source() {
-            return Ok(Some(format!("{file} has changed")));
+        if let Some(change) = self.source_change() {
+            return Ok(Some(change));
         }
-        if then.program != now.program {
-            return Ok(Some(format!("it was made by {}", then.program.display())));
+        if before.program != now.program {
+            return Ok(Some(format!("it was made by {}", before.program.display())));
         }
-        ensure_saved(situation, &self.sources)?;
-        self.clusters.first_change(situation, &configuration::evaluate(situation), depth)
+
+        ensure_saved(cx, &self.sources)?;
+        self.clusters.first_change(cx, &evaluation::evaluate(cx), depth)
     }
 
-    /// A source that is not on disk as it was.
-    pub fn edited_source(&self) -> Option<String> {
-        self.sources.first_change().map(|path| relative(&self.terraform.root, &path))
+    /// Says which source is not on disk as it was.
+    pub fn source_change(&self) -> Option<String> {
+        let file = self.sources.first_changed_file()?;
+        Some(format!("{} has changed", relative(&self.terraform.root, &file)))
     }
 
-    /// Where Terraform goes, in a few words.
+    /// Says in a few words where Terraform goes.
     pub fn destination(&self) -> String {
-        let (clusters, workspace) = (self.clusters.names(), &self.terraform.workspace);
+        let clusters = self.clusters.names();
+        let workspace = &self.terraform.workspace;
         if clusters.is_empty() {
             format!("workspace {workspace}")
         } else if workspace == DEFAULT_WORKSPACE {
@@ -101,17 +95,14 @@ impl Preconditions {
     }
 }
 
-/// The analysis also reads buffers that have no file yet.
-fn ensure_saved(situation: &JobContext, sources: &PlanSources) -> Result<()> {
-    for path in sources
-        .paths()
-        .chain(situation.evaluation().paths_read())
-        .chain(situation.config.as_deref())
-    {
+/// The analysis's paths are checked too, since it also reads buffers that have no file yet.
+fn ensure_saved(cx: &JobContext, sources: &PlanSources) -> Result<()> {
+    let config = cx.spec.config.as_ref().map(|config| config.source.path.as_path());
+    for path in sources.paths().chain(cx.evaluation().paths_read()).chain(config) {
         ensure!(
-            !situation.unsaved.contains(&*real_path(path)),
+            !cx.unsaved.contains(real_path(path).as_path()),
             "{} has unsaved changes, which Terraform would not see: save it first",
-            relative(situation.root(), path)
+            relative(cx.spec.folder(), path)
         );
     }
     Ok(())

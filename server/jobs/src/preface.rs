@@ -4,108 +4,134 @@
 use kubetf_analysis::{Code, Finding};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
+use kubetf_repository::wording::server_with_context;
 use kubetf_terraform::{PlanWarning, PlanWarningKind};
 
-use super::cli_args::CliArgs;
-use super::preconditions::Preconditions;
-use super::{JobContext, PlanScope};
+use crate::cli_args::CliArgs;
+use crate::clusters::PlanClusters;
+use crate::context::JobContext;
+use crate::preconditions::Preconditions;
+use crate::scope::PlanScope;
 
 const FROM_CLI_ARGS: &str = ", from TF_CLI_ARGS";
+const PROGRAM_LABEL: &str = "Program";
 
-pub(super) struct Preface {
+/// With one of these options, a plan covers only some resources.
+const NARROWING_OPTIONS: [&str; 3] = ["-target", "-exclude", "-invoke"];
+
+#[derive(Default)]
+pub(crate) struct Preface {
     /// Labels with their texts, for the top of the document and for the confirmation.
-    pub facts: Vec<(&'static str, String)>,
+    rows: Vec<(&'static str, String)>,
     /// The variable files that were asked for, as opposed to those that Terraform always loads.
     pub chosen_files: Vec<String>,
     pub warnings: Vec<PlanWarning>,
 }
 
 impl Preface {
-    pub fn of(situation: &JobContext, terms: &Preconditions, scope: &PlanScope) -> Preface {
-        let mut preface =
-            Preface { facts: Vec::new(), chosen_files: Vec::new(), warnings: Vec::new() };
-        let cli_args = CliArgs::of_process(situation.root());
-        preface.facts.push(("Root", situation.root().display().to_string()));
-        preface.facts.push(("Workspace", terms.terraform.workspace.clone()));
-        preface.add_clusters(terms);
-        preface.add_variables(situation, terms, &cli_args);
-        preface.facts.push(("Program", terms.terraform.program.display().to_string()));
+    pub fn of(cx: &JobContext, preconditions: &Preconditions, scope: &PlanScope) -> Preface {
+        let cli_args = CliArgs::of_process(cx.working_folder());
+        let terraform = &preconditions.terraform;
+
+        let mut preface = Preface::default();
+        preface.add("Root", cx.spec.folder().display().to_string());
+        preface.add("Workspace", terraform.workspace.clone());
+        preface.add_clusters(&preconditions.clusters);
+        preface.add_variables(cx, preconditions, &cli_args);
+        preface.add(PROGRAM_LABEL, terraform.program.display().to_string());
         preface.add_options(scope, &cli_args);
-        preface.add_findings(situation);
+        preface.add_findings(cx);
         preface
     }
 
-    /// With the texts in one column.
-    pub fn lines(&self) -> Vec<String> {
-        self.facts
+    /// Returns the rows with their texts in one column.
+    pub fn document_lines(&self) -> Vec<String> {
+        self.rows
             .iter()
             .map(|(label, text)| format!("{:<10} {text}", format!("{label}:")))
             .collect()
     }
 
-    fn add_clusters(&mut self, terms: &Preconditions) {
-        for destination in &terms.clusters.destinations {
+    pub fn confirmation_lines(&self) -> impl Iterator<Item = String> {
+        self.rows
+            .iter()
+            .filter(|(label, _)| *label != PROGRAM_LABEL)
+            .map(|(label, text)| format!("{label}: {text}"))
+    }
+
+    fn add(&mut self, label: &'static str, text: String) {
+        self.rows.push((label, text));
+    }
+
+    fn add_clusters(&mut self, clusters: &PlanClusters) {
+        for destination in &clusters.destinations {
             let cluster = match (&destination.server, destination.name()) {
-                (Ok(server), Some(name)) if name != server => format!("{server} (context {name})"),
+                (Ok(server), Some(name)) if name != server => server_with_context(server, name),
                 (Ok(server), _) => server.clone(),
                 (Err(why), _) => format!("NOT KNOWN, as {why}"),
             };
-            self.facts
-                .push(("Cluster", format!("{cluster}, for provider {}", destination.provider)));
+            self.add("Cluster", format!("{cluster}, for provider {}", destination.provider));
         }
-        for (cluster, readers) in terms.clusters.ambient.guesses() {
-            self.facts
-                .push(("Cluster", format!("{cluster}, which {} may use", readers.join(" and "))));
+        for (cluster, readers) in clusters.ambient.likely_clusters() {
+            self.add("Cluster", format!("{cluster}, which {} may use", readers.join(" and ")));
         }
-        for doubt in &terms.clusters.doubts {
-            self.warnings.push(PlanWarning::new(PlanWarningKind::Other, doubt));
+        for warning in &clusters.warnings {
+            self.warnings.push(PlanWarning::new(PlanWarningKind::Other, warning));
         }
     }
 
-    fn add_variables(&mut self, situation: &JobContext, terms: &Preconditions, cli_args: &CliArgs) {
-        let root = situation.root();
-        for path in terms.sources.automatic_variable_files(root) {
-            self.facts.push(("Variables", relative(root, path)));
+    fn add_variables(
+        &mut self,
+        cx: &JobContext,
+        preconditions: &Preconditions,
+        cli_args: &CliArgs,
+    ) {
+        let folder = cx.working_folder();
+        for path in preconditions.sources.automatic_variable_files(folder) {
+            self.add("Variables", relative(folder, path));
         }
-        let of_environment = cli_args.variables.iter().map(|argument| (argument, FROM_CLI_ARGS));
-        for (argument, note) in
-            of_environment.chain(situation.inputs.arguments.iter().map(|argument| (argument, "")))
-        {
-            match argument {
-                VariableArgument::Value { name, .. } => {
-                    self.facts.push(("Variable", format!("{name}{note}")))
-                }
-                VariableArgument::File(path) => {
-                    let name = relative(root, &root.join(path));
-                    self.facts.push(("Variables", format!("{name}{note}")));
-                    self.chosen_files.push(name);
-                }
+        for argument in &cli_args.variables {
+            self.add_variable_argument(cx, argument, FROM_CLI_ARGS);
+        }
+        for argument in &cx.spec.inputs.arguments {
+            self.add_variable_argument(cx, argument, "");
+        }
+
+        let unloaded = &cx.evaluation().unloaded_var_files;
+        let is_chosen = cx.spec.inputs.var_files_chosen || !self.chosen_files.is_empty();
+        if !is_chosen && !unloaded.is_empty() {
+            let names: Vec<_> = unloaded.iter().map(|path| relative(folder, path)).collect();
+            let names = names.join(" or ");
+            self.add("Variables", format!("NOT from {names}, as no environment is chosen"));
+        }
+    }
+
+    fn add_variable_argument(&mut self, cx: &JobContext, argument: &VariableArgument, note: &str) {
+        match argument {
+            VariableArgument::Value { name, .. } => self.add("Variable", format!("{name}{note}")),
+            VariableArgument::File(path) => {
+                let name = relative(cx.working_folder(), &cx.working_folder().join(path));
+                self.add("Variables", format!("{name}{note}"));
+                self.chosen_files.push(name);
             }
-        }
-        let unused = &situation.evaluation().unloaded_var_files;
-        if !situation.inputs.var_files_chosen && self.chosen_files.is_empty() && !unused.is_empty()
-        {
-            let names: Vec<_> = unused.iter().map(|path| relative(root, path)).collect();
-            self.facts.push((
-                "Variables",
-                format!("NOT from {}, as no environment is chosen", names.join(" or ")),
-            ));
         }
     }
 
     fn add_options(&mut self, scope: &PlanScope, cli_args: &CliArgs) {
-        let own = scope.options();
+        let own = scope.flags();
         if !own.is_empty() {
-            self.facts.push(("Options", own.join(" ")));
+            self.add("Options", own.join(" "));
         }
         if !cli_args.options.is_empty() {
-            self.facts.push(("Options", format!("{}{FROM_CLI_ARGS}", cli_args.options.join(" "))));
+            self.add("Options", format!("{}{FROM_CLI_ARGS}", cli_args.options.join(" ")));
         }
-        let is_narrowing = |option: &&String| {
-            ["-target", "-exclude", "-invoke"].iter().any(|it| option.starts_with(it))
-        };
-        let narrowing: Vec<_> =
-            own.iter().chain(&cli_args.options).filter(is_narrowing).map(String::as_str).collect();
+
+        let narrowing: Vec<_> = own
+            .iter()
+            .chain(&cli_args.options)
+            .filter(|option| NARROWING_OPTIONS.iter().any(|prefix| option.starts_with(prefix)))
+            .map(String::as_str)
+            .collect();
         if !narrowing.is_empty() {
             let message =
                 format!("with {}, the plan may leave out other changes", narrowing.join(" "));
@@ -113,24 +139,25 @@ impl Preface {
         }
     }
 
-    fn add_findings(&mut self, situation: &JobContext) {
-        for finding in situation.analysis.unfiltered_findings() {
-            match finding.code {
-                Code::WrongCluster => self
-                    .warnings
-                    .push(PlanWarning::new(PlanWarningKind::WrongCluster, finding.message)),
-                Code::DataLoss => self.warnings.push(data_loss(finding)),
-                _ => {}
-            }
+    fn add_findings(&mut self, cx: &JobContext) {
+        for finding in cx.analysis.unfiltered_findings() {
+            self.warnings.push(match finding.code {
+                Code::WrongCluster => {
+                    PlanWarning::new(PlanWarningKind::WrongCluster, finding.message)
+                }
+                Code::DataLoss => data_loss_warning(finding),
+                _ => continue,
+            });
         }
-        if !situation.is_settled {
-            let message = "the cluster was slow to answer, so kubetf may have missed a loss of data or a wrong cluster";
+        if !cx.is_settled {
+            let message = "the cluster was slow to answer, so kubetf may have missed a loss of \
+                           data or a wrong cluster";
             self.warnings.push(PlanWarning::new(PlanWarningKind::Other, message));
         }
     }
 }
 
-fn data_loss(finding: Finding) -> PlanWarning {
+fn data_loss_warning(finding: Finding) -> PlanWarning {
     let address = finding.address.map(|address| address.to_string());
     let message = match &address {
         Some(address) if !finding.message.contains(address) => {

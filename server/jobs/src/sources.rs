@@ -8,113 +8,105 @@ use kubetf_hcl::{Evaluation, Instance, Value, is_configuration_file};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-pub(super) struct PlanSources {
-    /// `None` for a file that is not there.
+pub(crate) struct PlanSources {
+    /// The hash is `None` for a file that does not exist.
     hashes: BTreeMap<PathBuf, Option<[u8; 32]>>,
     module_folders: BTreeSet<PathBuf>,
-    charts: BTreeSet<Chart>,
+    charts: BTreeSet<LocalChart>,
 }
 
-/// A chart on disk. The saved plan holds only its path, and the provider reads it again during the
-/// apply.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Chart {
-    /// A folder or an archive.
+/// The saved plan holds only the path of a chart on disk, and the provider reads the chart again
+/// during the apply.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct LocalChart {
+    /// This is a folder or an archive.
     path: PathBuf,
     /// The provider itself writes the chart's dependencies.
     updates_dependencies: bool,
 }
 
 impl PlanSources {
-    pub fn of(evaluation: &Evaluation) -> PlanSources {
-        let module_folders =
-            evaluation.modules.iter().map(|module| module.folder.clone()).collect();
-        let charts = evaluation
-            .instances
-            .iter()
-            .filter_map(|instance| Chart::of(instance, &evaluation.root))
-            .collect();
-        PlanSources::read(
-            evaluation.paths_read().map(Path::to_owned).collect(),
-            module_folders,
-            charts,
-        )
+    pub fn of(evaluation: &Evaluation, working_folder: &Path) -> PlanSources {
+        let instances = evaluation.instances.iter();
+        let mut sources = PlanSources {
+            hashes: BTreeMap::new(),
+            module_folders: evaluation.modules.iter().map(|module| module.folder.clone()).collect(),
+            charts: instances
+                .filter_map(|instance| LocalChart::of(instance, working_folder))
+                .collect(),
+        };
+        sources.hashes = sources.hash_files(evaluation.paths_read());
+        sources
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.hashes.keys().map(PathBuf::as_path)
     }
 
-    /// Those that exist and that Terraform loads unasked.
-    pub fn automatic_variable_files<'a>(
-        &'a self,
-        root: &'a Path,
-    ) -> impl Iterator<Item = &'a Path> {
-        let existing =
-            self.hashes.iter().filter(|(_, hash)| hash.is_some()).map(|(path, _)| path.as_path());
-        existing.filter(move |path| {
-            path.parent() == Some(root) && is_automatic_variable_file(&name_of(path))
-        })
-    }
-
-    /// A file that is not on disk as it was.
-    pub fn first_change(&self) -> Option<PathBuf> {
-        let now = PlanSources::read(
-            self.hashes.keys().cloned().collect(),
-            self.module_folders.clone(),
-            self.charts.clone(),
-        );
-        let changed = now
-            .hashes
-            .into_iter()
-            .find(|(path, hash)| self.hashes.get(path).copied().flatten() != *hash);
-        changed.map(|(path, _)| path)
-    }
-
-    /// The folders are listed afresh, so that a new file counts.
-    fn read(
-        mut paths: BTreeSet<PathBuf>,
-        module_folders: BTreeSet<PathBuf>,
-        charts: BTreeSet<Chart>,
-    ) -> PlanSources {
-        for entry in module_folders
+    /// Lists the variable files in a folder that Terraform loads unasked.
+    pub fn automatic_variable_files(&self, folder: &Path) -> impl Iterator<Item = &Path> {
+        self.hashes
             .iter()
-            .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten())
-        {
-            let name = name_of(&entry.path());
-            if is_configuration_file(&name) || is_automatic_variable_file(&name) {
-                paths.insert(entry.path());
+            .filter(|(_, hash)| hash.is_some())
+            .map(|(path, _)| path.as_path())
+            .filter(move |path| {
+                path.parent() == Some(folder) && is_automatic_variable_file(&name_of(path))
+            })
+    }
+
+    /// Finds a file that is not on disk as it was.
+    pub fn first_changed_file(&self) -> Option<PathBuf> {
+        let (path, _) = self
+            .hash_files(self.paths())
+            .into_iter()
+            .find(|(path, hash)| self.hashes.get(path).copied().flatten() != *hash)?;
+        Some(path)
+    }
+
+    /// Hashes the known files. The modules and charts are listed afresh, so that a new file counts.
+    fn hash_files<'a>(
+        &self,
+        known: impl Iterator<Item = &'a Path>,
+    ) -> BTreeMap<PathBuf, Option<[u8; 32]>> {
+        let mut paths: BTreeSet<_> = known.map(Path::to_owned).collect();
+        for folder in &self.module_folders {
+            let Ok(entries) = folder.read_dir() else { continue };
+            for path in entries.flatten().map(|entry| entry.path()) {
+                let name = name_of(&path);
+                if is_configuration_file(&name) || is_automatic_variable_file(&name) {
+                    paths.insert(path);
+                }
             }
         }
-        paths.extend(charts.iter().flat_map(Chart::files));
-        let hashes = paths.into_iter().map(|path| (path.clone(), hash(&path))).collect();
-        PlanSources { hashes, module_folders, charts }
+        paths.extend(self.charts.iter().flat_map(LocalChart::files));
+        paths.into_iter().map(|path| (path.clone(), hash(&path))).collect()
     }
 }
 
-impl Chart {
-    fn of(instance: &Instance, root: &Path) -> Option<Chart> {
+impl LocalChart {
+    fn of(instance: &Instance, working_folder: &Path) -> Option<LocalChart> {
         if !instance.address.resource_type.starts_with("helm_") {
             return None;
         }
         let chart = Path::new(instance.body.get("chart")?.as_str()?);
-        let repository =
-            Path::new(instance.body.get("repository").and_then(Value::as_str).unwrap_or_default());
-        let candidates = [join(root, chart), join(root, repository.join(chart))];
-        let path = candidates
+        let repository = instance.body.get("repository").and_then(Value::as_str);
+        let in_repository = Path::new(repository.unwrap_or_default()).join(chart);
+        let path = [join(working_folder, chart), join(working_folder, in_repository)]
             .into_iter()
             .find(|path| path.is_file() || path.join("Chart.yaml").is_file())?;
+
         let update = instance.body.get("dependency_update");
         let updates_dependencies =
             update.is_some_and(|update| !update.is_null() && update.as_bool() != Some(false));
-        Some(Chart { path, updates_dependencies })
+        Some(LocalChart { path, updates_dependencies })
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        let entries = WalkDir::new(&self.path).follow_links(true).into_iter();
-        let kept = entries
-            .filter_entry(|entry| entry.depth() == 0 || !self.is_written_by_tools(entry.path()));
-        kept.flatten()
+        WalkDir::new(&self.path)
+            .follow_links(true)
+            .into_iter()
+            .filter_entry(|entry| entry.depth() == 0 || !self.is_written_by_tools(entry.path()))
+            .flatten()
             .filter(|entry| entry.file_type().is_file())
             .map(walkdir::DirEntry::into_path)
             .collect()
@@ -145,6 +137,6 @@ fn name_of(path: &Path) -> String {
 }
 
 fn is_automatic_variable_file(name: &str) -> bool {
-    let native = name.strip_suffix(".json").unwrap_or(name);
-    native == "terraform.tfvars" || native.ends_with(".auto.tfvars")
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }

@@ -1,41 +1,49 @@
 //! Pushes findings and status to the client, where they differ from what it has.
-//! Pushing is the only way that repaints in every editor when the cluster changes and the text does
-//! not.
+//!
+//! Only a push makes every editor repaint when the cluster changes and the text does not.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Arc;
 
 use kubetf_analysis::{Code, Finding, Severity};
 use kubetf_hcl::{ByAddress, Location};
+use kubetf_repository::status::StatusSummary;
+use kubetf_repository::{LiveUnit, UnitId, config};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
 use tower_lsp::lsp_types::{
-    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, MessageType,
-    NumberOrString, PublishDiagnosticsParams, Url,
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, NumberOrString,
+    PublishDiagnosticsParams, Url,
 };
 
-use super::documents::Documents;
-use super::editor::Editor;
-use super::session::Session;
-use kubetf_repository::root::LiveUnit;
-use kubetf_repository::status::StatusSummary;
+use crate::client::Client;
+use crate::documents::Documents;
+use crate::uri::unit_uri;
 
 const SOURCE: &str = "kubetf";
 
-#[derive(Default)]
+/// Remembers what the client has been told.
 pub struct Publisher {
-    /// With the document's version, so that an edit is always answered.
-    diagnostics: BTreeMap<Url, (Option<i32>, Vec<Converted>)>,
-    /// Each file's findings in the client's terms, while its documents are as they were.
-    converted: FxHashMap<ByAddress<[Finding]>, (Url, Converted)>,
+    client: Client,
+    files: BTreeMap<Url, FileDiagnostics>,
+    /// Each batch of findings in the client's terms. It holds while the documents stay as they are.
+    converted: FxHashMap<ByAddress<[Finding]>, (Url, DiagnosticBatch)>,
     summaries: Vec<StatusSummary>,
-    complaints: BTreeSet<String>,
+    shown_errors: BTreeSet<String>,
+}
+
+#[derive(Default, PartialEq)]
+struct FileDiagnostics {
+    /// The version is compared too, so that an edit is always answered.
+    version: Option<i32>,
+    batches: Vec<DiagnosticBatch>,
 }
 
 /// `Diagnostic` is `Eq`, so two clones of one `Arc` are found equal without a look inside.
-type Converted = Arc<Vec<Diagnostic>>;
+type DiagnosticBatch = Arc<Vec<Diagnostic>>;
+
+type Units = BTreeMap<UnitId, LiveUnit>;
 
 enum StatusChanged {}
 
@@ -45,133 +53,152 @@ impl Notification for StatusChanged {
 }
 
 impl Publisher {
-    /// For when a file's URI, or the way to count its first line, may have changed.
-    pub fn forget_places(&mut self) {
+    pub fn new(client: Client) -> Publisher {
+        Publisher {
+            client,
+            files: BTreeMap::new(),
+            converted: FxHashMap::default(),
+            summaries: Vec::new(),
+            shown_errors: BTreeSet::new(),
+        }
+    }
+
+    pub fn publish(&mut self, units: &Units, documents: &Documents) {
+        self.publish_diagnostics(units, documents);
+        self.publish_status(units);
+
+        // While `kubetf.toml` is open, its errors show on their lines and may be half typed.
+        if !documents.all().any(|document| document.path.ends_with(config::FILE_NAME)) {
+            for spec in units.values().map(LiveUnit::spec) {
+                for error in &spec.errors {
+                    self.show_error_once(error.describe(spec.repository_folder()));
+                }
+            }
+        }
+    }
+
+    /// Call this when a file's URI, or the way to count its first line, may have changed.
+    pub fn forget_locations(&mut self) {
         self.converted.clear();
     }
 
-    /// Shows each problem that has no line to go on, once.
-    pub fn complain(&mut self, editor: &Editor, problems: impl IntoIterator<Item = String>) {
-        for problem in
-            problems.into_iter().filter(|problem| self.complaints.insert(problem.clone()))
-        {
-            editor.message(MessageType::ERROR, &problem);
+    /// Shows an error that has no line to go on.
+    pub fn show_error_once(&mut self, error: String) {
+        if !self.shown_errors.contains(&error) {
+            self.client.show_error(&error);
+            self.shown_errors.insert(error);
         }
     }
-}
 
-impl Session {
-    pub fn publish(&mut self) {
-        self.roots.values_mut().for_each(|root| root.set_job_findings(|it| self.jobs.findings(it)));
-        let mut current: BTreeMap<_, _> =
-            self.diagnostics().into_iter().map(|(uri, all)| (uri, (None, all))).collect();
-        for document in self.documents.all() {
-            current.entry(document.uri.clone()).or_default().0 = Some(document.version);
-        }
-        let before = std::mem::replace(&mut self.published.diagnostics, current);
-        let (current, cleared) = (&self.published.diagnostics, (None, Vec::new()));
-        let gone =
-            before.iter().filter(|(uri, (_, all))| !all.is_empty() && !current.contains_key(uri));
-        let changed = current.iter().filter(|(uri, now)| before.get(uri) != Some(now));
-        for (uri, (version, all)) in changed.chain(gone.map(|(uri, _)| (uri, &cleared))) {
-            let params = PublishDiagnosticsParams::new(uri.clone(), without_repeats(all), *version);
-            self.editor.notify::<PublishDiagnostics>(params);
+    fn publish_diagnostics(&mut self, units: &Units, documents: &Documents) {
+        let mut files = self.collect_diagnostics(units, documents);
+        for document in documents.all() {
+            files.entry(document.uri.clone()).or_default().version = Some(document.version);
         }
 
-        let summaries: Vec<_> = self
-            .roots
-            .values()
-            .map(|root| StatusSummary::of(root, folder_uri(root.path())))
-            .collect();
-        if summaries != self.published.summaries {
-            self.editor.notify::<StatusChanged>(json!({ "roots": summaries }));
-            self.published.summaries = summaries;
-        }
-        let mistakes = self
-            .roots
-            .values()
-            .flat_map(|root| root.setup.errors.iter().map(|it| it.describe(root.top())));
-        // Not while the user is in the middle of typing one, where its line shows it.
-        let is_editing = self
-            .documents
-            .all()
-            .any(|document| document.path.ends_with(kubetf_repository::config::FILE_NAME));
-        self.published.complain(&self.editor, mistakes.filter(|_| !is_editing));
-    }
-
-    fn diagnostics(&mut self) -> BTreeMap<Url, Vec<Converted>> {
-        let (documents, mut earlier) =
-            (&self.documents, std::mem::take(&mut self.published.converted));
-        let mut by_uri = BTreeMap::<Url, Vec<_>>::new();
-        for root in self.roots.values() {
-            for findings in root.findings_by_file() {
-                let Some((uri, all)) =
-                    earlier.remove(findings).or_else(|| convert(documents, root, findings))
-                else {
-                    continue;
-                };
-                by_uri.entry(uri.clone()).or_default().push(all.clone());
-                self.published.converted.insert(findings.clone(), (uri, all));
-            }
-            for mistake in &root.setup.errors {
-                let place = mistake
-                    .location
-                    .as_ref()
-                    .and_then(|at| Some((at, documents.uri(&at.file.path)?)));
-                let Some((at, uri)) = place else { continue };
-                by_uri.entry(uri).or_default().push(Arc::new(vec![bare(
-                    documents,
-                    at,
-                    Severity::Error,
-                    &mistake.message,
-                )]));
+        for (uri, file) in &files {
+            if self.files.get(uri) != Some(file) {
+                self.send(uri, file);
             }
         }
-        by_uri
+        for (uri, file) in &self.files {
+            if !file.batches.is_empty() && !files.contains_key(uri) {
+                self.send(uri, &FileDiagnostics::default());
+            }
+        }
+        self.files = files;
     }
-}
 
-fn convert(
-    documents: &Documents,
-    root: &LiveUnit,
-    findings: &[Finding],
-) -> Option<(Url, Converted)> {
-    let uri = documents.uri(&root.locate(findings.first()?).file.path)?;
-    Some((
-        uri,
-        Arc::new(
-            findings.iter().map(|it| diagnostic(documents, root, it, &root.locate(it))).collect(),
-        ),
-    ))
+    fn publish_status(&mut self, units: &Units) {
+        let summaries: Vec<_> =
+            units.iter().map(|(id, unit)| StatusSummary::of(unit, unit_uri(id))).collect();
+        if summaries != self.summaries {
+            self.client.notify::<StatusChanged>(json!({ "roots": summaries }));
+            self.summaries = summaries;
+        }
+    }
+
+    fn collect_diagnostics(
+        &mut self,
+        units: &Units,
+        documents: &Documents,
+    ) -> BTreeMap<Url, FileDiagnostics> {
+        let mut earlier = std::mem::take(&mut self.converted);
+        let mut files = BTreeMap::<Url, FileDiagnostics>::new();
+        for unit in units.values() {
+            for findings in unit.finding_batches() {
+                let converted =
+                    earlier.remove(findings).or_else(|| convert_batch(findings, unit, documents));
+                let Some((uri, batch)) = converted else { continue };
+                files.entry(uri.clone()).or_default().batches.push(batch.clone());
+                self.converted.insert(findings.clone(), (uri, batch));
+            }
+
+            for error in &unit.spec().errors {
+                let Some(location) = &error.location else { continue };
+                let Some(uri) = documents.uri(&location.file.path) else { continue };
+                let diagnostic =
+                    plain_diagnostic(&error.message, Severity::Error, location, documents);
+                files.entry(uri).or_default().batches.push(Arc::new(vec![diagnostic]));
+            }
+        }
+        files
+    }
+
+    fn send(&self, uri: &Url, file: &FileDiagnostics) {
+        let diagnostics = without_duplicates(&file.batches);
+        let params = PublishDiagnosticsParams::new(uri.clone(), diagnostics, file.version);
+        self.client.notify::<PublishDiagnostics>(params);
+    }
 }
 
 pub fn diagnostic(
-    documents: &Documents,
-    root: &LiveUnit,
     finding: &Finding,
-    at: &Location,
+    location: &Location,
+    unit: &LiveUnit,
+    documents: &Documents,
 ) -> Diagnostic {
-    let related = finding.related.iter().filter_map(|(span, message)| {
-        let location =
-            documents.location(&root.analysis()?.input.evaluation.sources.locate(*span)?)?;
-        Some(DiagnosticRelatedInformation { location, message: message.clone() })
-    });
-    Diagnostic {
-        code: Some(NumberOrString::String(finding.code.name().into())),
-        related_information: Some(related.collect::<Vec<_>>())
-            .filter(|related| !related.is_empty()),
-        tags: (finding.code == Code::Deprecated).then(|| vec![DiagnosticTag::DEPRECATED]),
-        ..bare(documents, at, finding.severity, &finding.message)
+    let mut diagnostic = plain_diagnostic(&finding.message, finding.severity, location, documents);
+    diagnostic.code = Some(NumberOrString::String(finding.code.name().into()));
+    if finding.code == Code::Deprecated {
+        diagnostic.tags = Some(vec![DiagnosticTag::DEPRECATED]);
     }
+
+    let related: Vec<_> = finding
+        .related
+        .iter()
+        .filter_map(|(span, message)| {
+            let location = documents.location(&unit.evaluation()?.sources.locate(*span)?)?;
+            Some(DiagnosticRelatedInformation { location, message: message.clone() })
+        })
+        .collect();
+    if !related.is_empty() {
+        diagnostic.related_information = Some(related);
+    }
+    diagnostic
 }
 
-pub fn folder_uri(folder: &Path) -> String {
-    Url::from_file_path(folder).map(String::from).unwrap_or_default()
+fn convert_batch(
+    findings: &[Finding],
+    unit: &LiveUnit,
+    documents: &Documents,
+) -> Option<(Url, DiagnosticBatch)> {
+    let uri = documents.uri(&unit.locate(findings.first()?).file.path)?;
+    let diagnostics = findings
+        .iter()
+        .map(|finding| diagnostic(finding, &unit.locate(finding), unit, documents))
+        .collect();
+    Some((uri, Arc::new(diagnostics)))
 }
 
-fn bare(documents: &Documents, at: &Location, severity: Severity, message: &str) -> Diagnostic {
+fn plain_diagnostic(
+    message: &str,
+    severity: Severity,
+    location: &Location,
+    documents: &Documents,
+) -> Diagnostic {
     Diagnostic {
-        range: documents.text_of(&at.file).range(&at.range),
+        range: documents.text_of(&location.file).range(&location.range),
         severity: Some(match severity {
             Severity::Error => DiagnosticSeverity::ERROR,
             Severity::Warning => DiagnosticSeverity::WARNING,
@@ -183,13 +210,17 @@ fn bare(documents: &Documents, at: &Location, severity: Severity, message: &str)
     }
 }
 
-/// Every root that calls a shared module finds the same faults in it.
-fn without_repeats(lists: &[Converted]) -> Vec<Diagnostic> {
-    let (all, mut seen) = (lists.iter().flat_map(|list| list.iter()), FxHashSet::default());
-    let mut all: Vec<_> = all
-        .filter(|it| seen.insert((it.range.start.line, it.range.start.character, &it.message)))
-        .cloned()
-        .collect();
-    all.sort_by_key(|it| it.range.start);
-    all
+/// Every unit that calls a shared module has the same findings in it.
+fn without_duplicates(batches: &[DiagnosticBatch]) -> Vec<Diagnostic> {
+    let mut seen = FxHashSet::default();
+    let mut diagnostics = Vec::new();
+    for diagnostic in batches.iter().flat_map(|batch| batch.iter()) {
+        let start = diagnostic.range.start;
+        let is_new = seen.insert((start.line, start.character, &diagnostic.message));
+        if is_new {
+            diagnostics.push(diagnostic.clone());
+        }
+    }
+    diagnostics.sort_by_key(|diagnostic| diagnostic.range.start);
+    diagnostics
 }

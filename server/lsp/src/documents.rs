@@ -1,28 +1,28 @@
-//! The client's open documents, and the conversion of places in any file to the client's terms.
+//! The client's open documents, and the conversion of locations in any file to the client's terms.
 //!
-//! A URI does not survive the trip through a path, so documents are keyed by real path and keep the
-//! client's spelling.
+//! A URI does not survive the trip through a path. So a document is matched to a file by its real
+//! path, and keeps the URI as the client spelled it.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubetf_hcl::files::join;
 use kubetf_hcl::{Location, SourceFile};
+use kubetf_repository::files::{FileCache, PathSet, real_path};
 use rustc_hash::FxHashMap;
 use tower_lsp::lsp_types::{self as lsp, DidChangeTextDocumentParams, TextDocumentItem, Url};
 
-use super::text::{Encoding, Text};
-use kubetf_repository::files::{FileCache, PathSet, real_path};
+use crate::text::{Encoding, Text};
+use crate::uri::path_of;
 
 pub struct Documents {
     encoding: Encoding,
-    /// One file may be open under two names.
+    /// One file may be open under two URIs.
     open: BTreeMap<Url, Document>,
     real_paths: RefCell<FxHashMap<PathBuf, Arc<Path>>>,
-    /// The files that are not open, as last converted.
-    closed: RefCell<FxHashMap<PathBuf, (Arc<str>, Text)>>,
+    /// The files that are not open, each with the text that it was last converted from.
+    converted: RefCell<FxHashMap<PathBuf, (Arc<str>, Text)>>,
 }
 
 pub struct Document {
@@ -31,8 +31,8 @@ pub struct Document {
     pub real: Arc<Path>,
     pub version: i32,
     pub text: Text,
-    /// The text as the analysis has it. `None` after an edit.
-    shared: Option<Arc<str>>,
+    /// The text as the analysis has it. This is `None` from an edit until the next flush.
+    flushed: Option<Arc<str>>,
 }
 
 impl Documents {
@@ -41,7 +41,7 @@ impl Documents {
             encoding,
             open: BTreeMap::new(),
             real_paths: RefCell::default(),
-            closed: RefCell::default(),
+            converted: RefCell::default(),
         }
     }
 
@@ -53,95 +53,101 @@ impl Documents {
         self.open.values()
     }
 
-    /// Only files are taken: nothing else can be part of a module.
+    /// A document that is not a file is ignored, since it cannot be part of a module.
     pub fn open(&mut self, TextDocumentItem { uri, version, text, .. }: TextDocumentItem) {
         let Some(path) = path_of(&uri) else { return };
-        let (real, text) = (real_path(&path).into(), Text::of_buffer(&text, self.encoding));
-        self.open.insert(uri.clone(), Document { uri, path, real, version, text, shared: None });
+        let document = Document {
+            uri: uri.clone(),
+            real: real_path(&path).into(),
+            path,
+            version,
+            text: Text::of_buffer(&text, self.encoding),
+            flushed: None,
+        };
+        self.open.insert(uri, document);
     }
 
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
         let Some(document) = self.open.get_mut(&params.text_document.uri) else { return };
-        params
-            .content_changes
-            .iter()
-            .for_each(|change| document.text.edit(change.range, &change.text));
-        (document.version, document.shared) = (params.text_document.version, None);
+        for change in &params.content_changes {
+            document.text.edit(change.range, &change.text);
+        }
+        document.version = params.text_document.version;
+        document.flushed = None;
     }
 
     pub fn close(&mut self, uri: &Url, files: &mut FileCache, changed: &mut PathSet) {
-        if let Some(document) = self.open.remove(uri) {
-            files.set_buffer(&document.real, None, changed);
-            self.open
-                .values_mut()
-                .filter(|twin| twin.real == document.real)
-                .for_each(|twin| twin.shared = None);
+        let Some(closed) = self.open.remove(uri) else { return };
+        files.remove_buffer(&closed.real, changed);
+        // If the file is still open under another URI, that document gives the buffer now.
+        for document in self.open.values_mut().filter(|document| document.real == closed.real) {
+            document.flushed = None;
         }
     }
 
     /// Hands the edited texts to the analysis.
-    pub fn share(&mut self, files: &mut FileCache, changed: &mut PathSet) {
-        for document in self.open.values_mut().filter(|document| document.shared.is_none()) {
-            document.shared = Some(document.text.contents().into());
-            files.set_buffer(&document.real, document.shared.clone(), changed);
+    pub fn flush(&mut self, files: &mut FileCache, changed: &mut PathSet) {
+        for document in self.open.values_mut().filter(|document| document.flushed.is_none()) {
+            let text: Arc<str> = document.text.contents().into();
+            files.set_buffer(&document.real, text.clone(), changed);
+            document.flushed = Some(text);
         }
     }
 
-    /// For when the disk has changed.
-    pub fn forget_closed(&mut self) {
+    /// Call this when the disk has changed.
+    pub fn clear_caches(&mut self) {
         self.real_paths.get_mut().clear();
-        self.closed.get_mut().clear();
+        self.converted.get_mut().clear();
     }
 
-    pub fn real(&self, path: &Path) -> Arc<Path> {
-        let mut known = self.real_paths.borrow_mut();
-        match known.get(path) {
-            Some(real) => real.clone(),
-            None => known.entry(path.into()).or_insert(real_path(path).into()).clone(),
+    pub fn real_path(&self, path: &Path) -> Arc<Path> {
+        let mut real_paths = self.real_paths.borrow_mut();
+        if let Some(real) = real_paths.get(path) {
+            return real.clone();
         }
+        let real: Arc<Path> = real_path(path).into();
+        real_paths.insert(path.into(), real.clone());
+        real
     }
 
-    /// The open document of a file, under that name or another.
+    /// Finds the open document of a file, preferably under the same path.
     pub fn of_path(&self, path: &Path) -> Option<&Document> {
-        let real = self.real(path);
+        let real = self.real_path(path);
         self.all()
             .filter(|document| document.real == real)
             .max_by_key(|document| document.path == path)
     }
 
     pub fn uri(&self, path: &Path) -> Option<Url> {
-        self.of_path(path)
-            .map(|document| document.uri.clone())
-            .or_else(|| Url::from_file_path(path).ok())
+        match self.of_path(path) {
+            Some(document) => Some(document.uri.clone()),
+            None => Url::from_file_path(path).ok(),
+        }
     }
 
-    /// For converting many places in one file.
+    /// Returns a file's text in the form that converts offsets to positions.
     pub fn text_of(&self, file: &SourceFile) -> Text {
-        let is_its_text = |document: &&Document| {
-            document.shared.as_ref().is_some_and(|it| Arc::ptr_eq(it, &file.text))
-        };
-        if let Some(document) = self.all().find(is_its_text) {
-            return document.text.clone();
+        for document in self.all() {
+            if document.flushed.as_ref().is_some_and(|text| Arc::ptr_eq(text, &file.text)) {
+                return document.text.clone();
+            }
         }
-        let mut closed = self.closed.borrow_mut();
-        if let Some((_, text)) =
-            closed.get(&file.path).filter(|(same, _)| Arc::ptr_eq(same, &file.text))
+
+        let mut converted = self.converted.borrow_mut();
+        if let Some((source, text)) = converted.get(&file.path)
+            && Arc::ptr_eq(source, &file.text)
         {
             return text.clone();
         }
-        let convert =
-            if self.of_path(&file.path).is_some() { Text::of_buffer } else { Text::of_file };
-        let text = convert(&file.text, self.encoding);
-        closed.insert(file.path.clone(), (file.text.clone(), text.clone()));
+        let text = match self.of_path(&file.path) {
+            Some(_) => Text::of_buffer(&file.text, self.encoding),
+            None => Text::of_file(&file.text, self.encoding),
+        };
+        converted.insert(file.path.clone(), (file.text.clone(), text.clone()));
         text
     }
 
     pub fn location(&self, Location { file, range }: &Location) -> Option<lsp::Location> {
         Some(lsp::Location::new(self.uri(&file.path)?, self.text_of(file).range(range)))
     }
-}
-
-pub fn path_of(uri: &Url) -> Option<PathBuf> {
-    let path = uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?;
-    Some(join(&path, Path::new("")))
 }

@@ -1,48 +1,74 @@
-//! The commands that run Terraform, and their code actions. The rules are in [`kubetf_jobs`].
+//! The commands that run Terraform. The rules that keep them safe are in [`kubetf_jobs`].
 
+mod confirm;
 mod context;
+mod follow;
 mod progress;
-mod prompt;
 
-use std::path::Path;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result, anyhow, bail};
 use futures::FutureExt;
 use kubetf_hcl::Address;
-use kubetf_terraform::PlanWarningKind;
-use kubetf_terraform::job::{Job, JobStatus};
+use kubetf_jobs::{Confirmation, JobContext, Jobs, PlanScope, Repair, StartedJob, warning_tags};
+use kubetf_repository::UnitId;
+use kubetf_terraform::job::JobStatus;
+use kubetf_terraform::{PlanSummary, PlanWarningKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tower_lsp::jsonrpc;
-use tower_lsp::lsp_types::{Command, ExecuteCommandParams, MessageType, Url};
+use tower_lsp::lsp_types::{MessageType, Url};
 
-use self::context::Wait;
-pub use self::progress::{adopt, cancel_progress, notice_edits};
-use self::prompt::confirm;
-use super::commands::{Outcome, run_as_job};
-use super::diagnostics::folder_uri;
-use super::server::ServerHandle;
-use kubetf_jobs::{Confirmation, JobContext, Jobs, NextAction, PlanScope, Repair, tags};
+use self::confirm::confirm;
+use self::context::WaitFor;
+pub use self::follow::{adopt_earlier_jobs, cancel_from_progress_bar};
+use crate::client::Client;
+use crate::command_names as names;
+use crate::handle::{ServerHandle, on_thread};
+use crate::session::UnitSelector;
 
-pub const NAMES: [&str; 5] =
-    ["kubetf.plan", "kubetf.apply", "kubetf.cancel", "kubetf.init", "kubetf.repairState"];
+/// Neovim's prompts take keys that were meant for the buffer. So no prompt comes later than this
+/// after the command, when the user may be typing again.
+const MAX_PROMPT_DELAY: Duration = Duration::from_secs(3);
 
-/// Neovim's prompts take keys meant for the buffer, so there is none once the user may be typing
-/// again.
-const PROMPT_WINDOW: Duration = Duration::from_secs(3);
-
-/// Held from a command's arrival until its job runs, so that a cancel sent just after finds that
-/// job.
+/// This is held from a command's arrival until its job runs, so that a cancel sent just after it
+/// finds that job.
 static STARTING: Mutex<()> = Mutex::const_new(());
 
+#[derive(Clone, Copy)]
+pub enum JobCommand {
+    Plan,
+    Apply,
+    Cancel,
+    Init,
+    RepairState,
+}
+
+impl JobCommand {
+    pub fn from_name(name: &str) -> Option<JobCommand> {
+        use JobCommand::{Apply, Cancel, Init, Plan, RepairState};
+        [Plan, Apply, Cancel, Init, RepairState].into_iter().find(|command| command.name() == name)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            JobCommand::Plan => names::PLAN,
+            JobCommand::Apply => names::APPLY,
+            JobCommand::Cancel => names::CANCEL,
+            JobCommand::Init => names::INIT,
+            JobCommand::RepairState => names::REPAIR_STATE,
+        }
+    }
+}
+
+/// An unknown key is an error, since a misspelt `target` would plan everything.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Argument {
+struct JobArgument {
     uri: Option<Url>,
     wait: bool,
-    /// Digits, as a number or a string.
+    /// A plan's id, as a number or a string.
     plan: Value,
     target: Option<Addresses>,
     replace: Option<Addresses>,
@@ -57,203 +83,206 @@ enum Addresses {
     Many(Vec<String>),
 }
 
-pub async fn execute(link: &ServerHandle, params: ExecuteCommandParams) -> jsonrpc::Result<Value> {
-    let argument = parse(&params.command, params.arguments.into_iter().next());
-    let argument = argument.map_err(|why| link.refuse(format!("{}: {why}", params.command)))?;
-    let (own, wait) = (link.clone(), argument.wait);
-    let task = match params.command.as_str() {
-        "kubetf.plan" => plan(own, argument).boxed(),
-        "kubetf.apply" => apply(own, argument.plan).boxed(),
-        "kubetf.cancel" => cancel(own, argument.uri).boxed(),
-        "kubetf.init" => init(own, argument.uri).boxed(),
-        _ => repair(own, argument).boxed(),
-    };
-    run_as_job(link, wait, task).await
-}
-
-/// A misspelt `target` would plan everything, so unknown keys are errors.
-fn parse(command: &str, given: Option<Value>) -> Outcome<Argument> {
-    match (command, given.unwrap_or_default()) {
-        (_, Value::Null) => Ok(Argument::default()),
-        ("kubetf.apply", plan @ (Value::Number(_) | Value::String(_))) => {
-            Ok(Argument { plan, ..Argument::default() })
+impl Addresses {
+    fn into_list(self) -> Vec<String> {
+        match self {
+            Addresses::One(address) => vec![address],
+            Addresses::Many(addresses) => addresses,
         }
-        ("kubetf.repairState", Value::String(text)) => {
-            Ok(Argument { address: Some(text), ..Argument::default() })
-        }
-        (_, object @ Value::Object(_)) => {
-            serde_json::from_value(object).map_err(|error| error.to_string())
-        }
-        _ => Err("its argument must be an object".into()),
     }
 }
 
-/// A plain plan is offered only where the root's other commands are. The steps after one are
-/// offered on every line.
-pub fn commands(jobs: &Jobs, root: &Path, is_on_header: bool) -> Vec<Command> {
-    let (offers, here) = (jobs.offers(root), json!({ "uri": folder_uri(root) }));
-    let is_shown = is_on_header || offers != [NextAction::Plan];
-    let commands = offers.into_iter().filter(|_| is_shown).map(|offer| match offer {
-        NextAction::Cancel(kind) => {
-            (format!("Cancel the running {}", kind.name()), "kubetf.cancel", here.clone())
+pub async fn execute(
+    server: &ServerHandle,
+    command: JobCommand,
+    argument: Value,
+) -> jsonrpc::Result<Value> {
+    let argument = parse(command, argument)
+        .map_err(|why| server.invalid_params(format!("{}: {why}", command.name())))?;
+    let JobArgument { uri, wait, plan: plan_id, target, replace, destroy, address } = argument;
+
+    let handle = server.clone();
+    let task = match command {
+        JobCommand::Plan => {
+            let scope = PlanScope {
+                targets: target.map(Addresses::into_list).unwrap_or_default(),
+                replacements: replace.map(Addresses::into_list).unwrap_or_default(),
+                destroy,
+            };
+            plan(handle, UnitSelector::Uri(uri), scope).boxed()
         }
-        NextAction::Init => ("Initialise this root (init)".into(), "kubetf.init", here.clone()),
-        NextAction::Plan => ("Plan".into(), "kubetf.plan", here.clone()),
-        NextAction::Apply { id, title } => (title, "kubetf.apply", json!({ "plan": id })),
-    });
-    commands
-        .map(|(title, name, argument)| Command::new(title, name.into(), Some(vec![argument])))
-        .collect()
+        JobCommand::Apply => apply(handle, plan_id).boxed(),
+        JobCommand::Cancel => cancel(handle, uri).boxed(),
+        JobCommand::Init => init(handle, UnitSelector::Uri(uri)).boxed(),
+        JobCommand::RepairState => repair(handle, UnitSelector::Uri(uri), address).boxed(),
+    };
+    server.run_command(wait, task).await
 }
 
-async fn plan(
-    link: ServerHandle,
-    Argument { uri, target, replace, destroy, .. }: Argument,
-) -> Outcome {
-    let asked = Instant::now();
-    let list = |addresses| match addresses {
-        Some(Addresses::One(address)) => vec![address],
-        Some(Addresses::Many(addresses)) => addresses,
-        None => Vec::new(),
-    };
-    let scope = PlanScope { targets: list(target), replacements: list(replace), destroy };
+fn parse(command: JobCommand, argument: Value) -> Result<JobArgument> {
+    match (command, argument) {
+        (_, Value::Null) => Ok(JobArgument::default()),
+        (JobCommand::Apply, plan @ (Value::Number(_) | Value::String(_))) => {
+            Ok(JobArgument { plan, ..JobArgument::default() })
+        }
+        (JobCommand::RepairState, Value::String(address)) => {
+            Ok(JobArgument { address: Some(address), ..JobArgument::default() })
+        }
+        (_, object @ Value::Object(_)) => Ok(serde_json::from_value(object)?),
+        _ => bail!("its argument must be an object"),
+    }
+}
+
+async fn plan(server: ServerHandle, unit: UnitSelector, scope: PlanScope) -> Result<Value> {
+    let asked_at = Instant::now();
     let job =
-        start(&link, uri, Wait::ForClusters, move |jobs, situation| jobs.plan(situation, &scope))
-            .await?;
-    let outcome = progress::follow(&link, &job).await?;
+        start(&server, unit, WaitFor::Clusters, move |jobs, cx| jobs.plan(cx, &scope)).await?;
+    let outcome = follow::until_finished(&server, &job).await?;
+
     if outcome.ending == JobStatus::NeedsInit
-        && link.editor.can_prompt()
-        && asked.elapsed() < PROMPT_WINDOW
+        && server.client.supports.prompts
+        && asked_at.elapsed() < MAX_PROMPT_DELAY
     {
-        tokio::spawn(offer_init(link.clone(), Url::from_file_path(job.root()).ok()));
+        tokio::spawn(offer_init(server.clone(), job.unit.clone()));
     }
     let (Some(summary), Some(document)) = (&outcome.plan, &outcome.document) else {
-        return progress::tell(&link, &job, &outcome, "");
+        return follow::report(&server.client, &job, job.kind().name(), &outcome);
     };
-    let (id, document) = (job.id(), link.editor.show_document(document));
-    let next = if summary.is_empty() {
-        String::new()
-    } else {
-        format!(". To apply it: kubetf.apply {id}, or the code action")
-    };
-    let is_grave = summary.destroys_anything()
-        || summary.warnings.iter().any(|it| it.kind <= PlanWarningKind::DataLoss);
-    let kind = if is_grave { MessageType::WARNING } else { MessageType::INFO };
-    link.editor.message(kind, &format!("plan {id}: {summary}{}{next}", tags(summary)));
+
+    let id = job.id();
+    let document = server.client.show_document(document);
+    show_plan_summary(&server.client, &id, summary);
     let [add, change, destroy] = summary.totals();
     Ok(json!({
-        "plan": id, "add": add, "change": change, "destroy": destroy, "invoke": summary.invocations.len(),
-        "warnings": summary.warnings, "document": document,
+        "plan": id,
+        "add": add,
+        "change": change,
+        "destroy": destroy,
+        "invoke": summary.invocations.len(),
+        "warnings": summary.warnings,
+        "document": document,
     }))
 }
 
-async fn apply(link: ServerHandle, plan: Value) -> Outcome {
-    let id = match plan {
+fn show_plan_summary(client: &Client, id: &str, summary: &PlanSummary) {
+    let mut message = format!("plan {id}: {summary}{}", warning_tags(summary));
+    if !summary.is_empty() {
+        message += &format!(". To apply it: kubetf.apply {id}, or the code action");
+    }
+    let is_serious = summary.destroys_anything()
+        || summary.warnings.iter().any(|warning| warning.kind <= PlanWarningKind::DataLoss);
+    let kind = if is_serious { MessageType::WARNING } else { MessageType::INFO };
+    client.show_message(kind, &message);
+}
+
+async fn apply(server: ServerHandle, plan_id: Value) -> Result<Value> {
+    let id = match plan_id {
         Value::Null => {
-            let advice = "nothing was applied. Run kubetf.plan and read the plan. Then take its code action, \
-                          or give its id to kubetf.apply";
-            link.editor.message(MessageType::INFO, advice);
+            server.client.show_info(
+                "nothing was applied. Run kubetf.plan and read the plan. Then take its code \
+                 action, or give its id to kubetf.apply",
+            );
             return Ok(Value::Null);
         }
         Value::String(id) => id,
         other => other.to_string(),
     };
-    let root = Url::from_file_path(link.jobs.root_of_plan(&id).map_err(sentence)?).ok();
-    if link.editor.can_prompt() {
+    let unit = UnitSelector::Id(server.jobs.unit_of_plan(&id)?);
+
+    if server.client.supports.prompts {
         let id = id.clone();
-        let review = move |jobs: &Jobs, situation: &JobContext| jobs.review(situation, &id);
-        if !confirm(&link.editor, act(&link, root.clone(), Wait::ForState, review).await?, "Apply")
-            .await
-        {
-            link.editor.message(MessageType::INFO, "nothing was applied");
+        let confirmation = with_context(&server, unit.clone(), WaitFor::State, move |jobs, cx| {
+            jobs.review(cx, &id)
+        })
+        .await?;
+        if !confirm(&server.client, confirmation, "Apply").await {
+            server.client.show_info("nothing was applied");
             return Ok(Value::Null);
         }
     }
-    // This looks at the terms afresh: they may have changed while the prompt was open.
-    let job = start(&link, root, Wait::ForState, move |jobs, situation| jobs.apply(situation, &id))
-        .await?;
-    progress::see_through(&link, &job, "").await
+
+    // This checks the preconditions again, since they may have changed while the prompt was open.
+    let job = start(&server, unit, WaitFor::State, move |jobs, cx| jobs.apply(cx, &id)).await?;
+    follow::and_report(&server, &job, job.kind().name()).await
 }
 
-async fn init(link: ServerHandle, uri: Option<Url>) -> Outcome {
-    let job = start(&link, uri, Wait::ForState, Jobs::init).await?;
-    progress::see_through(&link, &job, "").await
+async fn init(server: ServerHandle, unit: UnitSelector) -> Result<Value> {
+    let job = start(&server, unit, WaitFor::State, Jobs::init).await?;
+    follow::and_report(&server, &job, job.kind().name()).await
 }
 
-async fn offer_init(link: ServerHandle, root: Option<Url>) {
+async fn offer_init(server: ServerHandle, unit: UnitId) {
     let question = Confirmation::new("This root needs `init` before it can be planned.".into());
-    if confirm(&link.editor, question, "Run init").await {
-        _ = run_as_job(&link, true, init(link.clone(), root)).await;
+    if confirm(&server.client, question, "Run init").await {
+        _ = server.run_command(true, init(server.clone(), UnitSelector::Id(unit))).await;
     }
 }
 
-async fn repair(link: ServerHandle, Argument { uri, address, .. }: Argument) -> Outcome {
+async fn repair(
+    server: ServerHandle,
+    unit: UnitSelector,
+    address: Option<String>,
+) -> Result<Value> {
     let address = address
-        .ok_or("kubetf.repairState needs an `address`: take the fix of a `state-id` finding")?;
-    let address = address.parse::<Address>().map_err(|error| error.to_string())?;
-    // The user may move to another root while the prompt is open.
-    let root =
-        Url::from_file_path(link.in_session(move |session| session.root_for(uri.as_ref())).await?)
-            .ok();
-    let propose = move |_: &Jobs, situation: &JobContext| Repair::propose(situation, &address);
-    let repair = act(&link, root.clone(), Wait::ForClusters, propose).await?;
-    if link.editor.can_prompt() && !confirm(&link.editor, repair.confirmation(), "Repair").await {
-        link.editor.message(MessageType::INFO, "the state was left as it is");
+        .context("kubetf.repairState needs an `address`: take the fix of a `state-id` finding")?;
+    let address = address.parse::<Address>().map_err(|error| anyhow!("{error}"))?;
+    // The unit is fixed now, since the user may move to another while the prompt is open.
+    let unit = UnitSelector::Id(server.select_unit(unit).await?);
+
+    let repair = with_context(&server, unit.clone(), WaitFor::Clusters, move |_, cx| {
+        Repair::propose(cx, &address)
+    })
+    .await?;
+    if server.client.supports.prompts
+        && !confirm(&server.client, repair.confirmation(), "Repair").await
+    {
+        server.client.show_info("the state was left as it is");
         return Ok(Value::Null);
     }
+
     let job =
-        start(&link, root, Wait::ForState, move |jobs, situation| jobs.repair(situation, &repair))
-            .await?;
-    progress::see_through(&link, &job, "").await
+        start(&server, unit, WaitFor::State, move |jobs, cx| jobs.repair(cx, &repair)).await?;
+    follow::and_report(&server, &job, job.kind().name()).await
 }
 
-async fn cancel(link: ServerHandle, uri: Option<Url>) -> Outcome {
+async fn cancel(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
     drop(STARTING.lock().await);
-    let mut running = link.jobs.running();
-    if uri.is_some() || running.len() > 1 {
-        let roots = link.in_session(move |session| session.roots_for(uri.as_ref())).await?;
-        running = roots
-            .iter()
-            .filter_map(|root| running.iter().find(|job| job.root() == root).cloned())
-            .collect();
-    }
-    let Some(job) = running.into_iter().next() else {
-        link.editor.message(MessageType::INFO, "no job is running here");
+
+    let running = server.jobs.running();
+    let job = if uri.is_none() && running.len() <= 1 {
+        running.first()
+    } else {
+        let units = server.in_session(move |session| session.candidate_units(uri.as_ref())).await?;
+        units.iter().find_map(|unit| running.iter().find(|job| job.unit == *unit))
+    };
+    let Some(job) = job.cloned() else {
+        server.client.show_info("no job is running here");
         return Ok(Value::Null);
     };
-    progress::cancel(&link, &job);
-    off_thread(move || job.wait(|_| ())).await.map(|_| Value::Null)
+
+    follow::cancel(&server.client, &job);
+    on_thread(move || job.wait(|_| ())).await?;
+    Ok(Value::Null)
 }
 
 async fn start(
-    link: &ServerHandle,
-    uri: Option<Url>,
-    wait: Wait,
-    begin: impl FnOnce(&Jobs, &JobContext) -> anyhow::Result<Arc<Job>> + Send + 'static,
-) -> Outcome<Arc<Job>> {
-    let _turn = STARTING.lock().await;
-    act(link, uri, wait, begin).await
+    server: &ServerHandle,
+    unit: UnitSelector,
+    wait_for: WaitFor,
+    start: impl FnOnce(&Jobs, &JobContext) -> Result<StartedJob> + Send + 'static,
+) -> Result<StartedJob> {
+    let _starting = STARTING.lock().await;
+    with_context(server, unit, wait_for, start).await
 }
 
-/// Runs `task` on the root as it is on disk at this moment.
-async fn act<T: Send + 'static>(
-    link: &ServerHandle,
-    uri: Option<Url>,
-    wait: Wait,
-    task: impl FnOnce(&Jobs, &JobContext) -> anyhow::Result<T> + Send + 'static,
-) -> Outcome<T> {
-    let situation = context::of(link, uri, wait).await?;
-    let jobs = link.jobs.clone();
-    off_thread(move || task(&jobs, &situation)).await?.map_err(sentence)
-}
-
-async fn off_thread<T: Send + 'static>(task: impl FnOnce() -> T + Send + 'static) -> Outcome<T> {
-    let (reply, answer) = tokio::sync::oneshot::channel();
-    let spawned = kubetf_repository::threads::builder("job").spawn(move || _ = reply.send(task()));
-    spawned.map_err(|error| format!("cannot start a thread: {error}"))?;
-    answer.await.map_err(|_| "an internal error stopped the command".into())
-}
-
-fn sentence(error: anyhow::Error) -> String {
-    format!("{error:#}")
+/// Runs `task` on the unit as it is on disk at this moment.
+async fn with_context<T: Send + 'static>(
+    server: &ServerHandle,
+    unit: UnitSelector,
+    wait_for: WaitFor,
+    task: impl FnOnce(&Jobs, &JobContext) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let cx = context::current(server, unit, wait_for).await?;
+    let jobs = server.jobs.clone();
+    on_thread(move || task(&jobs, &cx)).await?
 }

@@ -1,34 +1,38 @@
 //! The language server.
 //!
-//! [`transport`] reads messages, [`server`] hands each to the [`worker`] thread, and there a
-//! [`session::Session`] holds the documents and roots. [`editor`] is the way back to the client.
+//! `transport` reads messages, and `server` hands each to the `worker` thread. There a `Session`
+//! holds the documents and the units. `client` is the way back to the editor.
 
-mod actions;
+mod client;
+mod code_actions;
+mod command_names;
 mod commands;
+mod completion;
 mod diagnostics;
 mod documents;
-mod editing;
-mod editor;
+mod handle;
+mod ide;
 mod jobs;
-mod objects;
 mod server;
 mod session;
 mod settings;
 mod text;
 mod transport;
+mod uri;
+mod views;
 mod worker;
+mod workspace_edit;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use kubetf_jobs::Jobs;
+use kubetf_repository::{Settings, threads};
 use tower_lsp::LspService;
 
 use self::server::Server;
-use kubetf_jobs::Jobs;
-use kubetf_repository::repository;
-use kubetf_repository::settings::Settings;
 
-/// Serves until the client leaves. Gives whether it asked for a shutdown first.
+/// Serves until the client leaves. Returns whether it asked for a shutdown first.
 pub fn serve(flags: Settings) -> Result<bool> {
     let (input, output) =
         kubetf_platform::take_stdio().context("cannot use standard input and output")?;
@@ -39,8 +43,9 @@ pub fn serve(flags: Settings) -> Result<bool> {
         .custom_method("kubetf/objects", Server::objects)
         .custom_method("kubetf/objectYaml", Server::object_yaml)
         .finish();
+
     let was_shut_down =
-        repository::runtime()?.block_on(transport::serve(input, output, service, socket));
-    jobs.abandon();
+        threads::runtime()?.block_on(transport::serve(input, output, service, socket));
+    jobs.abandon_plans();
     Ok(was_shut_down)
 }

@@ -1,127 +1,150 @@
 //! The protocol's methods. Each hands its work to the worker before it first waits, which keeps
 //! them in order.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use anyhow::anyhow;
+use kubetf_jobs::Jobs;
+use kubetf_repository::files::{FileCache, FileWatcher};
+use kubetf_repository::{Repository, Settings};
+use serde_json::{Value, json};
 use tokio::runtime::Handle;
+use tower_lsp::LanguageServer;
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::request::WorkspaceConfiguration;
 use tower_lsp::lsp_types::*;
-use tower_lsp::{Client, LanguageServer};
 
-use super::documents::path_of;
-use super::editor::Editor;
-use super::session::Session;
-use super::settings::{self, SettingsLayers};
-use super::text::Encoding;
-use super::worker::Worker;
-use super::{actions, commands, editing, jobs};
-use kubetf_jobs::Jobs;
-use kubetf_repository::settings::Settings;
+use crate::client::{Client, Support};
+use crate::handle::{ServerHandle, request_failed};
+use crate::session::Session;
+use crate::settings::{self, Section, SettingsLayers};
+use crate::uri::path_of;
+use crate::views::{self, ObjectParams, UnitParams};
+use crate::worker::Worker;
+use crate::{code_actions, command_names, commands, completion, ide, jobs};
 
-/// After this a client that does not answer is taken to have no more settings.
-const SETTINGS_DEADLINE: Duration = Duration::from_secs(2);
+/// A client that has not sent its settings within this time is taken to have none.
+const SETTINGS_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Server {
-    client: Client,
+    client: tower_lsp::Client,
     flags: Settings,
     jobs: Arc<Jobs>,
-    link: OnceLock<ServerHandle>,
-    first_section: OnceLock<mpsc::Sender<Map<String, Value>>>,
-}
-
-/// What a handler or a job works with: the session on one side, and the client on the other.
-#[derive(Clone)]
-pub struct ServerHandle {
-    pub worker: Worker,
-    pub editor: Editor,
-    pub jobs: Arc<Jobs>,
+    handle: OnceLock<ServerHandle>,
+    /// The worker waits on this for the client's settings before it starts.
+    first_section: OnceLock<mpsc::Sender<Section>>,
 }
 
 impl Server {
-    pub fn new(client: Client, flags: Settings, jobs: Arc<Jobs>) -> Server {
-        Server { client, flags, jobs, link: OnceLock::new(), first_section: OnceLock::new() }
-    }
-
-    pub fn link(&self) -> &ServerHandle {
-        self.link.get().expect("tower-lsp passes nothing on before `initialize` has succeeded")
+    pub fn new(client: tower_lsp::Client, flags: Settings, jobs: Arc<Jobs>) -> Server {
+        Server { client, flags, jobs, handle: OnceLock::new(), first_section: OnceLock::new() }
     }
 
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        jobs::cancel_progress(self.link(), &params);
+        jobs::cancel_from_progress_bar(self.handle(), &params.token);
     }
 
-    fn tell(&self, change: impl FnOnce(&mut Session) + Send + 'static) {
-        self.link().worker.tell(change);
+    /// The reply is `null` if there is no unit.
+    pub async fn status(&self, params: UnitParams) -> Result<Value> {
+        self.query(move |session| json!(views::status(session, params.uri.as_ref()).ok())).await
+    }
+
+    /// The reply is `null` if there is no unit.
+    pub async fn objects(&self, params: UnitParams) -> Result<Value> {
+        self.query(move |session| views::objects(session, params.uri.as_ref()).unwrap_or_default())
+            .await
+    }
+
+    pub async fn object_yaml(&self, params: ObjectParams) -> Result<Value> {
+        let yaml = self.handle().in_session(move |session| views::object_yaml(session, &params));
+        yaml.await.map_err(request_failed)
+    }
+
+    fn handle(&self) -> &ServerHandle {
+        self.handle.get().expect("tower-lsp passes nothing on before `initialize` has succeeded")
+    }
+
+    fn send(&self, change: impl FnOnce(&mut Session) + Send + 'static) {
+        self.handle().worker.send(change);
+    }
+
+    async fn query<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut Session) -> T + Send + 'static,
+    ) -> Result<T> {
+        self.handle().worker.query(query).await
+    }
+
+    fn start_worker(&self, client: Client, params: &InitializeParams) -> std::io::Result<Worker> {
+        let mut folders = paths_of(params.workspace_folders.as_deref().unwrap_or_default());
+        folders.extend(params.root_uri.as_ref().and_then(path_of));
+        let options = params.initialization_options.as_ref().and_then(settings::section_in);
+        let flags = self.flags.clone();
+        let jobs = self.jobs.clone();
+        let runtime = Handle::current();
+
+        let (sender, sections) = mpsc::channel();
+        _ = self.first_section.set(sender);
+        let timeout = if client.supports.configuration { SETTINGS_TIMEOUT } else { Duration::ZERO };
+
+        Worker::start(move |worker| {
+            // Nothing is analysed until the client has been asked, since its settings may say
+            // `offline` or name a cluster.
+            let section = sections.recv_timeout(timeout).unwrap_or_default();
+
+            let files = FileCache::watched(watch_files(worker.clone(), &client));
+            let repository = Repository::for_editor(flags.clone(), files, runtime, move || {
+                worker.send(Session::schedule_update);
+            });
+            let initialization_options = options.unwrap_or_default();
+            let settings = SettingsLayers { flags, initialization_options, section };
+            Session::new(client, repository, jobs, folders, settings)
+        })
     }
 
     async fn ask_for_settings(&self) {
-        let editor = &self.link().editor;
-        if !can_be_asked_for_settings(&editor.capabilities) {
+        let client = &self.handle().client;
+        if !client.supports.configuration {
             return;
         }
-        let items =
-            vec![ConfigurationItem { scope_uri: None, section: Some(settings::SECTION.into()) }];
-        let sections =
-            editor.request::<WorkspaceConfiguration>(ConfigurationParams { items }).await;
-        let section = sections.iter().flatten().find_map(settings::ours).unwrap_or_default();
-        self.first_section.get().inspect(|waiting| _ = waiting.send(section.clone()));
-        self.tell(move |session| session.configure(section));
+        let item =
+            ConfigurationItem { scope_uri: None, section: Some(settings::SECTION_NAME.into()) };
+        let params = ConfigurationParams { items: vec![item] };
+        let answers = client.request::<WorkspaceConfiguration>(params).await.unwrap_or_default();
+        let section = answers.iter().find_map(settings::section_in).unwrap_or_default();
+
+        if let Some(first_section) = self.first_section.get() {
+            _ = first_section.send(section.clone());
+        }
+        self.send(move |session| session.configure(section));
     }
 }
 
 #[tower_lsp::async_trait]
 impl LanguageServer for Server {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let listed = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
-        let folders = listed.chain(&params.root_uri).filter_map(path_of).collect();
-        let layers = SettingsLayers {
-            flags: self.flags.clone(),
-            initial: params
-                .initialization_options
-                .as_ref()
-                .and_then(settings::ours)
-                .unwrap_or_default(),
-            section: Default::default(),
-        };
-        let capabilities = capabilities(&params.capabilities);
-        let patience = if can_be_asked_for_settings(&params.capabilities) {
-            SETTINGS_DEADLINE
-        } else {
-            Duration::ZERO
-        };
-        let (first_section, sections) = mpsc::channel();
-        _ = self.first_section.set(first_section);
-        let editor = Editor::new(self.client.clone(), params.capabilities);
-        let (its_editor, jobs, runtime) = (editor.clone(), self.jobs.clone(), Handle::current());
-        let worker = Worker::start(move |worker| {
-            // Nothing is analysed until the client has been asked: its section may say `offline`,
-            // or name a cluster.
-            let section = sections.recv_timeout(patience).unwrap_or_default();
-            Session::new(
-                its_editor,
-                worker,
-                jobs,
-                folders,
-                SettingsLayers { section, ..layers },
-                runtime,
-            )
-        });
-        let worker =
-            worker.map_err(|error| commands::failure(format!("cannot start a thread: {error}")))?;
-        worker.tell(Session::apply_settings);
-        self.link
-            .set(ServerHandle { worker, editor, jobs: self.jobs.clone() })
-            .map_err(|_| Error::invalid_request())?;
+        let supports = Support::of(&params.capabilities);
+        let client = Client::new(self.client.clone(), supports);
+        let worker = self
+            .start_worker(client.clone(), &params)
+            .map_err(|error| request_failed(anyhow!("cannot start a thread: {error}")))?;
+        worker.send(Session::apply_settings);
+
+        let handle = ServerHandle { worker, client, jobs: self.jobs.clone() };
+        self.handle.set(handle).map_err(|_| Error::invalid_request())?;
+
         let server_info =
             ServerInfo { name: "kubetf".into(), version: Some(env!("CARGO_PKG_VERSION").into()) };
-        Ok(InitializeResult { capabilities, server_info: Some(server_info) })
+        Ok(InitializeResult {
+            capabilities: capabilities(supports),
+            server_info: Some(server_info),
+        })
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        jobs::adopt(self.link());
+        jobs::adopt_earlier_jobs(self.handle());
         self.ask_for_settings().await;
     }
 
@@ -130,127 +153,136 @@ impl LanguageServer for Server {
     }
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
-        self.tell(move |session| session.open(params.text_document));
-        jobs::adopt(self.link());
+        self.send(move |session| session.open(params.text_document));
+        jobs::adopt_earlier_jobs(self.handle());
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        self.tell(move |session| session.change(params));
+        self.send(move |session| session.change(params));
     }
 
     async fn did_save(&self, _: DidSaveTextDocumentParams) {
-        self.tell(Session::note_disk_change);
+        self.send(Session::schedule_disk_read);
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        self.tell(move |session| session.close(&params.text_document.uri));
+        self.send(move |session| session.close(&params.text_document.uri));
     }
 
     async fn did_change_watched_files(&self, _: DidChangeWatchedFilesParams) {
-        self.tell(Session::note_disk_change);
+        self.send(Session::schedule_disk_read);
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
-        let paths = |folders: &[WorkspaceFolder]| {
-            folders.iter().filter_map(|it| path_of(&it.uri)).collect::<Vec<_>>()
-        };
-        let (added, removed) = (paths(&params.event.added), paths(&params.event.removed));
-        self.tell(move |session| session.change_folders(added, &removed));
+        let added = paths_of(&params.event.added);
+        let removed = paths_of(&params.event.removed);
+        self.send(move |session| session.change_folders(added, &removed));
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
-        match settings::ours(&params.settings) {
-            Some(section) => self.tell(move |session| session.configure(section)),
+        match settings::section_in(&params.settings) {
+            Some(section) => self.send(move |session| session.configure(section)),
             None => self.ask_for_settings().await,
         }
     }
 
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
-        self.link().worker.ask(move |session| editing::completion(session, &params)).await
+        self.query(move |session| completion::complete(session, &params)).await
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        self.link()
-            .worker
-            .ask(move |session| editing::hover(session, &params.text_document_position_params))
-            .await
+        self.query(move |session| ide::hover(session, &params.text_document_position_params)).await
     }
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
-        self.link().worker.ask(move |session| editing::hints(session, &params)).await
+        self.query(move |session| ide::inlay_hints(session, &params)).await
     }
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        self.link()
-            .worker
-            .ask(move |session| editing::lenses(session, &params.text_document.uri))
-            .await
+        self.query(move |session| ide::code_lenses(session, &params.text_document.uri)).await
     }
 
     async fn goto_definition(
         &self,
         params: GotoDefinitionParams,
     ) -> Result<Option<GotoDefinitionResponse>> {
-        self.link()
-            .worker
-            .ask(move |session| {
-                editing::definitions(session, &params.text_document_position_params)
-            })
-            .await
+        let position = params.text_document_position_params;
+        self.query(move |session| ide::definitions(session, &position)).await
     }
 
     async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
-        self.link()
-            .worker
-            .ask(move |session| editing::references(session, &params.text_document_position))
-            .await
+        self.query(move |session| ide::references(session, &params.text_document_position)).await
     }
 
     async fn symbol(
         &self,
         params: WorkspaceSymbolParams,
     ) -> Result<Option<Vec<SymbolInformation>>> {
-        self.link().worker.ask(move |session| editing::symbols(session, &params.query)).await
+        self.query(move |session| ide::workspace_symbols(session, &params.query)).await
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        self.link().worker.ask(move |session| Some(actions::at(session, &params))).await
+        self.query(move |session| Some(code_actions::available(session, &params))).await
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        commands::execute(self.link(), params).await.map(Some)
+        commands::execute(self.handle(), params).await.map(Some)
     }
 }
 
-fn capabilities(client: &ClientCapabilities) -> ServerCapabilities {
+fn capabilities(client: Support) -> ServerCapabilities {
     let sync = TextDocumentSyncOptions {
         open_close: Some(true),
         change: Some(TextDocumentSyncKind::INCREMENTAL),
         save: Some(TextDocumentSyncSaveOptions::Supported(true)),
         ..Default::default()
     };
-    let actions =
-        CodeActionOptions { code_action_kinds: Some(actions::KINDS.into()), ..Default::default() };
+    let code_actions = CodeActionOptions {
+        code_action_kinds: Some(code_actions::KINDS.into()),
+        ..Default::default()
+    };
     let folders = WorkspaceFoldersServerCapabilities {
         supported: Some(true),
         change_notifications: Some(OneOf::Left(true)),
     };
+
     ServerCapabilities {
-        position_encoding: Some(Encoding::negotiate(client).kind()),
+        position_encoding: Some(client.encoding.kind()),
         text_document_sync: Some(sync.into()),
-        code_action_provider: Some(actions.into()),
+        completion_provider: Some(CompletionOptions {
+            trigger_characters: Some(completion::TRIGGER_CHARACTERS.map(String::from).into()),
+            ..Default::default()
+        }),
+        hover_provider: Some(true.into()),
+        inlay_hint_provider: Some(OneOf::Left(true)),
+        code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
+        definition_provider: Some(OneOf::Left(true)),
+        references_provider: Some(OneOf::Left(true)),
+        workspace_symbol_provider: Some(OneOf::Left(true)),
+        code_action_provider: Some(code_actions.into()),
         execute_command_provider: Some(ExecuteCommandOptions {
-            commands: commands::names(),
+            commands: command_names::ALL.map(String::from).into(),
             ..Default::default()
         }),
         workspace: Some(WorkspaceServerCapabilities {
             workspace_folders: Some(folders),
             file_operations: None,
         }),
-        ..editing::capabilities()
+        ..Default::default()
     }
 }
 
-fn can_be_asked_for_settings(client: &ClientCapabilities) -> bool {
-    client.workspace.as_ref().is_some_and(|workspace| workspace.configuration == Some(true))
+fn watch_files(worker: Worker, client: &Client) -> Option<FileWatcher> {
+    match FileWatcher::new(move || worker.send(Session::schedule_disk_read)) {
+        Ok(watcher) => Some(watcher),
+        Err(error) => {
+            let warning = format!("changes outside the editor will be missed: {error}");
+            client.show_message(MessageType::WARNING, &warning);
+            None
+        }
+    }
+}
+
+fn paths_of(folders: &[WorkspaceFolder]) -> Vec<PathBuf> {
+    folders.iter().filter_map(|folder| path_of(&folder.uri)).collect()
 }

@@ -1,262 +1,319 @@
-//! The server's whole state: documents, settings and the roots that the open documents belong to.
+//! The server's whole state: the documents, the settings, and the units that the open documents
+//! belong to.
+//!
+//! Events only record what is pending. [`Session::catch_up`] then does the work, once.
 
 mod loading;
+mod lookup;
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kubetf_cluster::FetchMode;
-use serde_json::{Map, Value};
-use tokio::runtime::Handle;
-use tower_lsp::lsp_types::{DidChangeTextDocumentParams, MessageType, TextDocumentItem, Url};
-
-use super::diagnostics::Publisher;
-use super::documents::{Documents, path_of};
-use super::editor::Editor;
-use super::jobs;
-use super::settings::SettingsLayers;
-use super::text::Encoding;
-use super::worker::Worker;
+use kubetf_hcl::parallel::thread_builder;
 use kubetf_jobs::Jobs;
 use kubetf_repository::discovery::RootDiscovery;
-use kubetf_repository::files::{FileCache, FileWatcher, PathSet};
-use kubetf_repository::repository::Repository;
-use kubetf_repository::root::LiveUnit;
-use kubetf_repository::{config, threads};
+use kubetf_repository::files::PathSet;
+use kubetf_repository::{LiveUnit, Repository, UnitCache, UnitId, config, threads};
+use tower_lsp::lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
+
+pub use self::lookup::UnitSelector;
+use crate::client::Client;
+use crate::diagnostics::Publisher;
+use crate::documents::Documents;
+use crate::settings::{Section, SettingsLayers};
+use crate::uri::path_of;
 
 /// Saving, checking out and applying touch many files at once.
-const DISK_DELAY: Duration = Duration::from_millis(30);
+const DISK_DEBOUNCE: Duration = Duration::from_millis(30);
+
+/// The hints of other files are refreshed once the user has stopped typing for this long.
 const TYPING_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Session {
-    pub editor: Editor,
-    pub workspace: Repository,
+    pub client: Client,
+    pub repository: Repository,
     pub documents: Documents,
-    pub roots: BTreeMap<PathBuf, LiveUnit>,
-    pub published: Publisher,
+    pub units: BTreeMap<UnitId, LiveUnit>,
+    /// The units that were loaded only to judge fixes.
+    pub unit_cache: UnitCache,
     pub jobs: Arc<Jobs>,
     /// The client's workspace folders.
     pub folders: Vec<PathBuf>,
-    layers: SettingsLayers,
-    /// By the folder that each was scanned from.
-    layouts: BTreeMap<PathBuf, RootDiscovery>,
-    focus: loading::Focus,
-    due: PendingWork,
+    publisher: Publisher,
+    settings: SettingsLayers,
+    /// The key is the top folder of the repository that was scanned.
+    discoveries: BTreeMap<PathBuf, RootDiscovery>,
+    /// The documents that the user has worked in, the latest last.
+    recent_documents: Vec<Url>,
+    /// The path that a command last named while it was in no loaded unit. It keeps its unit loaded
+    /// until a document is closed.
+    pinned_path: Option<PathBuf>,
+    pending: PendingWork,
 }
 
 /// What the next [`Session::catch_up`] has to do.
 #[derive(Default)]
 struct PendingWork {
-    changed: PathSet,
-    roots: bool,
-    scan: bool,
-    update: bool,
-    hints: bool,
-    disk: Option<Instant>,
-    pause: Option<Instant>,
+    changed_files: PathSet,
+    /// The set of units to keep loaded may have changed.
+    load_units: bool,
+    /// The set of root modules may have changed.
+    rescan: bool,
+    update_units: bool,
+    refresh_hints: bool,
+    read_disk_at: Option<Instant>,
+    typing_pause_at: Option<Instant>,
 }
 
 impl Session {
     pub fn new(
-        editor: Editor,
-        worker: Worker,
+        client: Client,
+        repository: Repository,
         jobs: Arc<Jobs>,
         folders: Vec<PathBuf>,
-        layers: SettingsLayers,
-        runtime: Handle,
+        settings: SettingsLayers,
     ) -> Session {
-        let watching = worker.clone();
-        let watcher = FileWatcher::new(move || watching.tell(Session::note_disk_change))
-            .inspect_err(|error| {
-                editor.message(
-                    MessageType::WARNING,
-                    &format!("changes outside the editor will be missed: {error}"),
-                );
-            });
-        let wake = move || worker.tell(Session::note_news);
-        let workspace = Repository::new(
-            layers.flags.clone(),
-            FetchMode::Watch,
-            FileCache::watched(watcher.ok()),
-            runtime,
-            wake,
-        );
-        let documents = Documents::new(Encoding::negotiate(&editor.capabilities));
-        let (roots, published, layouts, focus, due) = Default::default();
         Session {
-            editor,
-            workspace,
-            documents,
-            roots,
-            published,
+            repository,
+            documents: Documents::new(client.supports.encoding),
+            units: BTreeMap::new(),
+            unit_cache: UnitCache::default(),
             jobs,
             folders,
-            layers,
-            layouts,
-            focus,
-            due,
+            publisher: Publisher::new(client.clone()),
+            client,
+            settings,
+            discoveries: BTreeMap::new(),
+            recent_documents: Vec::new(),
+            pinned_path: None,
+            pending: PendingWork::default(),
         }
     }
 
     pub fn open(&mut self, document: TextDocumentItem) {
         // An editor may restore a buffer with unsaved module calls.
         if let Some(folder) = path_of(&document.uri).as_deref().and_then(Path::parent) {
-            self.layouts.values_mut().for_each(|layout| layout.forget(folder));
+            for discovery in self.discoveries.values_mut() {
+                discovery.invalidate(folder);
+            }
         }
-        self.focus.work_in(&document.uri);
+        self.mark_recent(&document.uri);
         self.documents.open(document);
-        self.published.forget_places();
-        (self.due.roots, self.due.hints) = (true, true);
+        self.publisher.forget_locations();
+        self.pending.load_units = true;
+        self.pending.refresh_hints = true;
     }
 
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
-        self.focus.work_in(&params.text_document.uri);
+        self.mark_recent(&params.text_document.uri);
         self.documents.change(params);
-        self.due.pause = Some(Instant::now() + TYPING_PAUSE);
+        self.pending.typing_pause_at = Some(Instant::now() + TYPING_PAUSE);
     }
 
     pub fn close(&mut self, uri: &Url) {
-        self.documents.close(uri, &mut self.workspace.files, &mut self.due.changed);
-        self.published.forget_places();
-        (self.focus.named, self.due.roots) = (None, true);
+        self.documents.close(uri, &mut self.repository.files, &mut self.pending.changed_files);
+        self.publisher.forget_locations();
+        self.pinned_path = None;
+        self.pending.load_units = true;
     }
 
     pub fn change_folders(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) {
         self.folders.retain(|folder| !removed.contains(folder));
         self.folders.extend(added);
-        self.due.roots = true;
+        self.pending.load_units = true;
         self.apply_settings();
     }
 
-    pub fn configure(&mut self, section: Map<String, Value>) {
-        self.layers.section = section;
+    pub fn configure(&mut self, section: Section) {
+        self.settings.section = section;
         self.apply_settings();
     }
 
     pub fn apply_settings(&mut self) {
-        let base = self
-            .folders
-            .first()
-            .cloned()
-            .or_else(|| std::env::current_dir().ok())
-            .unwrap_or_default();
-        let (settings, problems) = self.layers.resolve(&base);
-        self.published.complain(&self.editor, problems);
-        if settings != self.workspace.settings {
-            self.workspace.settings = settings;
-            self.workspace.units.clear();
-            self.roots.values_mut().for_each(|root| root.configure(&self.workspace));
-            self.note_news();
+        let base = match self.folders.first() {
+            Some(folder) => folder.clone(),
+            None => std::env::current_dir().unwrap_or_default(),
+        };
+        let (settings, errors) = self.settings.resolve(&base);
+        for error in errors {
+            self.publisher.show_error_once(error);
         }
+        if settings == self.repository.settings {
+            return;
+        }
+
+        self.repository.settings = settings;
+        self.unit_cache.clear();
+        for unit in self.units.values_mut() {
+            unit.rebuild_spec(&self.repository);
+        }
+        self.schedule_update();
     }
 
-    /// Something other than typing may have changed the findings.
-    pub fn note_news(&mut self) {
-        (self.due.update, self.due.hints) = (true, true);
+    /// Call this when something other than typing may have changed the findings.
+    pub fn schedule_update(&mut self) {
+        self.pending.update_units = true;
+        self.pending.refresh_hints = true;
     }
 
-    pub fn note_disk_change(&mut self) {
-        self.due.disk.get_or_insert(Instant::now() + DISK_DELAY);
+    pub fn schedule_disk_read(&mut self) {
+        self.pending.read_disk_at.get_or_insert(Instant::now() + DISK_DEBOUNCE);
     }
 
     /// Takes in at once what has changed on disk, without waiting to be told of it.
-    pub fn reread_disk(&mut self) {
-        self.due.disk = Some(Instant::now());
+    pub fn read_disk_now(&mut self) {
+        self.pending.read_disk_at = Some(Instant::now());
         self.catch_up();
     }
 
     /// Looks again at everything: the folders, the states and the clusters.
     pub fn refresh(&mut self) {
-        self.workspace.connections.refresh();
-        self.roots.values_mut().for_each(|root| root.state.reload());
-        (self.due.scan, self.due.update) = (true, true);
-        self.reread_disk();
+        self.repository.connections.refresh();
+        for unit in self.units.values_mut() {
+            unit.state.reload();
+        }
+        self.pending.rescan = true;
+        self.pending.update_units = true;
+        self.read_disk_now();
     }
 
+    /// Returns when [`Self::catch_up`] next has work, if no event comes first.
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.due.disk.into_iter().chain(self.due.pause).min()
+        self.pending.read_disk_at.into_iter().chain(self.pending.typing_pause_at).min()
     }
 
-    /// Analyses what has changed, and tells the client. Free if nothing has.
+    /// Analyses what has changed, and tells the client. This costs nothing if nothing has.
     pub fn catch_up(&mut self) {
         let now = Instant::now();
-        let has_paused = self.due.pause.take_if(|deadline| *deadline <= now).is_some();
-        if self.due.disk.take_if(|deadline| *deadline <= now).is_some() {
-            self.revalidate();
+        let has_paused = take_if_due(&mut self.pending.typing_pause_at, now);
+        if take_if_due(&mut self.pending.read_disk_at, now) {
+            self.read_disk();
         }
-        self.documents.share(&mut self.workspace.files, &mut self.due.changed);
-        let changed = std::mem::take(&mut self.due.changed);
-        self.due.scan |= changed.iter().any(|path| path.ends_with(config::FILE_NAME));
-        self.workspace.units.note_changes(&changed);
-        self.roots.values_mut().for_each(|root| root.note_changes(&changed, &self.workspace));
+        self.apply_file_changes();
 
-        let mut is_new = false;
-        if std::mem::take(&mut self.due.update)
-            || !changed.is_empty()
-            || self.due.roots
-            || self.due.scan
-        {
-            is_new = self.update_roots();
-            if self.due.roots || self.due.scan {
-                is_new |= self.load_roots() | self.update_roots();
+        let mut has_new_analysis = false;
+        if take(&mut self.pending.update_units) || self.must_load_units() {
+            has_new_analysis = self.update_units();
+            if self.must_load_units() {
+                has_new_analysis |= self.load_units();
+                has_new_analysis |= self.update_units();
             }
             self.publish();
         }
+
         // An edit can change the hints of other files, which the client does not know.
-        if std::mem::take(&mut self.due.hints) && is_new || has_paused {
-            self.editor.refresh_hints();
+        let wants_refresh = take(&mut self.pending.refresh_hints);
+        if has_paused || (wants_refresh && has_new_analysis) {
+            self.client.refresh_hints();
         }
     }
 
-    fn revalidate(&mut self) {
-        let mut changed = PathSet::default();
-        self.workspace.files.revalidate(&mut changed);
-        if !changed.is_empty() {
-            self.documents.forget_closed();
-            self.published.forget_places();
-            self.due.scan |=
-                self.roots.keys().any(|root| !root.is_dir()) || self.has_document_without_root();
-            self.due.changed.extend(changed);
-            jobs::notice_edits(self);
-            self.due.hints = true;
-        }
-    }
-
-    /// Gives whether any root has a new analysis.
-    fn update_roots(&mut self) -> bool {
-        let mut is_new = false;
-        for root in self.roots.values_mut() {
-            let before = root.analysis().cloned();
-            match threads::catch_panic(|| root.update(&self.workspace)) {
-                Ok(false) => continue,
-                Ok(true) => is_new = true,
-                Err(why) => {
-                    root.start_afresh();
-                    self.published.complain(
-                        &self.editor,
-                        [format!("{} was not checked: {why}", root.path().display())],
-                    );
-                }
-            }
-            if before
-                .zip(root.analysis())
-                .is_some_and(|(before, after)| loading::calls_differ(&before, after))
-            {
-                for module in
-                    root.analysis().iter().flat_map(|analysis| &analysis.input.evaluation.modules)
-                {
-                    self.layouts.values_mut().for_each(|layout| layout.forget(&module.folder));
-                }
-                self.due.scan = true;
-            }
-        }
-        is_new
-    }
-
-    /// The folder that the user opened around a path, if they opened one.
-    pub fn opened_around(&self, path: &Path) -> Option<&Path> {
+    /// Returns the outermost workspace folder around a path.
+    pub fn opened_folder_around(&self, path: &Path) -> Option<&Path> {
         self.folders.iter().map(PathBuf::as_path).filter(|folder| path.starts_with(folder)).min()
     }
+
+    fn must_load_units(&self) -> bool {
+        self.pending.load_units || self.pending.rescan
+    }
+
+    fn mark_recent(&mut self, uri: &Url) {
+        if self.recent_documents.last() != Some(uri) {
+            self.recent_documents.retain(|earlier| earlier != uri);
+            self.recent_documents.push(uri.clone());
+        }
+    }
+
+    fn read_disk(&mut self) {
+        let mut changed = PathSet::default();
+        self.repository.files.revalidate(&mut changed);
+        if changed.is_empty() {
+            return;
+        }
+
+        self.documents.clear_caches();
+        self.publisher.forget_locations();
+        self.pending.rescan |=
+            self.units.keys().any(|id| !id.folder.is_dir()) || self.has_document_without_unit();
+        self.pending.changed_files.extend(changed);
+        self.pending.refresh_hints = true;
+        self.discard_edited_plans();
+    }
+
+    /// Deletes the plans whose sources have changed on disk. Hashing those takes a while, so it is
+    /// done on other threads.
+    fn discard_edited_plans(&self) {
+        for id in self.jobs.units_with_plans() {
+            let jobs = self.jobs.clone();
+            let client = self.client.clone();
+            _ = thread_builder("job").spawn(move || {
+                if jobs.discard_plan_if_edited(&id).is_some() {
+                    client.refresh_hints();
+                }
+            });
+        }
+    }
+
+    /// Tells the units which buffers and files have changed.
+    fn apply_file_changes(&mut self) {
+        self.documents.flush(&mut self.repository.files, &mut self.pending.changed_files);
+        let changed = take(&mut self.pending.changed_files);
+        if changed.is_empty() {
+            return;
+        }
+
+        self.pending.update_units = true;
+        self.pending.rescan |= changed.iter().any(|path| path.ends_with(config::FILE_NAME));
+        self.unit_cache.on_files_changed(&changed);
+        for unit in self.units.values_mut() {
+            unit.on_files_changed(&changed, &self.repository);
+        }
+    }
+
+    /// Returns whether any unit has a new analysis.
+    fn update_units(&mut self) -> bool {
+        let mut has_new_analysis = false;
+        for unit in self.units.values_mut() {
+            let before = unit.evaluation().cloned();
+            match threads::catch_panic(|| unit.update(&self.repository)) {
+                Ok(false) => continue,
+                Ok(true) => has_new_analysis = true,
+                Err(panicked) => {
+                    unit.reset();
+                    let folder = unit.folder().display();
+                    self.publisher.show_error_once(format!("{folder} was not checked: {panicked}"));
+                }
+            }
+
+            // With other module calls, a folder may have become a root module or ceased to be one.
+            if let (Some(before), Some(after)) = (before, unit.evaluation())
+                && loading::calls_differ(&before, after)
+            {
+                for module in after.modules.iter() {
+                    for discovery in self.discoveries.values_mut() {
+                        discovery.invalidate(&module.folder);
+                    }
+                }
+                self.pending.rescan = true;
+            }
+        }
+        has_new_analysis
+    }
+
+    fn publish(&mut self) {
+        for (id, unit) in &mut self.units {
+            if let Some(evaluation) = unit.evaluation() {
+                unit.set_job_findings(self.jobs.findings(id, evaluation));
+            }
+        }
+        self.publisher.publish(&self.units, &self.documents);
+    }
+}
+
+/// Clears a deadline that has passed, and returns whether it had.
+fn take_if_due(deadline: &mut Option<Instant>, now: Instant) -> bool {
+    deadline.take_if(|deadline| *deadline <= now).is_some()
 }

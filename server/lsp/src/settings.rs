@@ -1,15 +1,17 @@
-//! The editor's settings. Those of the section `kubetf` override `initializationOptions`, which
-//! override the flags.
+//! The editor's settings. The section `kubetf` overrides `initializationOptions`, which override
+//! the flags.
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 use kubetf_hcl::files::join;
-use serde::de::DeserializeOwned;
+use kubetf_kubernetes::deprecation::parse_minor_version;
+use kubetf_repository::Settings;
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use kubetf_repository::settings::Settings;
+pub const SECTION_NAME: &str = "kubetf";
 
-pub const SECTION: &str = "kubetf";
 const KEYS: [&str; 9] = [
     "context",
     "kubeconfig",
@@ -22,70 +24,85 @@ const KEYS: [&str; 9] = [
     "kubernetesVersion",
 ];
 
+/// kubetf's settings, as the client sent them.
+pub type Section = Map<String, Value>;
+
 pub struct SettingsLayers {
     pub flags: Settings,
-    pub initial: Map<String, Value>,
-    pub section: Map<String, Value>,
+    pub initialization_options: Section,
+    pub section: Section,
 }
 
 impl SettingsLayers {
-    /// The settings, and what was wrong with those passed over. Relative paths are taken from
-    /// `base`.
+    /// Returns the settings, and an error for each one that had to be ignored. Relative paths are
+    /// taken from `base`.
     pub fn resolve(&self, base: &Path) -> (Settings, Vec<String>) {
-        let (mut settings, mut problems) = (self.flags.clone(), Vec::new());
-        for (key, value) in self.initial.iter().chain(&self.section).filter(|(_, it)| !it.is_null())
-        {
+        let mut settings = self.flags.clone();
+        let mut errors = Vec::new();
+        for (key, value) in self.initialization_options.iter().chain(&self.section) {
+            if value.is_null() {
+                continue;
+            }
             if let Err(why) = set(&mut settings, key, value, base) {
-                problems.push(format!("the setting `{key}` was passed over: {why}"));
+                errors.push(format!("the setting `{key}` was passed over: {why}"));
             }
         }
-        (settings, problems)
+        (settings, errors)
     }
 }
 
-/// kubetf's settings in what a client sent: Helix sends them bare, others under the section's name.
-pub fn ours(sent: &Value) -> Option<Map<String, Value>> {
-    let bare = || sent.as_object().filter(|all| KEYS.iter().any(|key| all.contains_key(*key)));
-    sent.get(SECTION).and_then(Value::as_object).or_else(bare).cloned()
+/// Finds kubetf's settings in what a client sent. Helix sends them bare, and others under the
+/// section's name.
+pub fn section_in(sent: &Value) -> Option<Section> {
+    if let Some(Value::Object(section)) = sent.get(SECTION_NAME) {
+        return Some(section.clone());
+    }
+    sent.as_object().filter(|bare| KEYS.iter().any(|key| bare.contains_key(*key))).cloned()
 }
 
-/// Other keys are the editor extension's own.
-fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result<(), String> {
-    let text = || read::<String>(value).map(|text| Some(text).filter(|text| !text.is_empty()));
+/// An unknown key is no error, since the editor's extension has settings of its own.
+fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result<()> {
     match key {
-        "context" => settings.context = text()?,
-        "kubeconfig" => settings.kubeconfig = text()?.map(|file| join(base, with_home(&file))),
-        "offline" => settings.offline = read(value)?,
-        "dryRun" => settings.dry_run = read(value)?,
-        "environment" => settings.environment = text()?,
+        "context" => settings.context = text(value)?,
+        "kubeconfig" => {
+            settings.kubeconfig = text(value)?.map(|file| join(base, expand_home(&file)));
+        }
+        "offline" => settings.offline = bool::deserialize(value)?,
+        "dryRun" => settings.dry_run = bool::deserialize(value)?,
+        "environment" => settings.environment = text(value)?,
         "terraform" => {
-            settings.terraform = text()?.map(|program| with_home(&program).display().to_string())
+            let program = text(value)?;
+            settings.terraform = program.map(|program| expand_home(&program).display().to_string());
         }
-        "trusted" => settings.trusted = read(value)?,
+        "trusted" => settings.trusted = bool::deserialize(value)?,
         "varFiles" => {
-            let files = read::<Vec<String>>(value)?;
-            settings.variables =
-                files.iter().map(|file| Settings::variable_file(base, &with_home(file))).collect();
+            let files = Vec::<String>::deserialize(value)?;
+            settings.variables = files
+                .iter()
+                .map(|file| Settings::variable_file(base, &expand_home(file)))
+                .collect();
         }
-        "kubernetesVersion" => {
-            let minor = |text: String| {
-                kubetf_kubernetes::deprecation::parse_minor_version(&text)
-                    .ok_or("expected one like \"1.35\"")
-            };
-            settings.kubernetes_minor = text()?.map(minor).transpose()?;
-        }
+        "kubernetesVersion" => settings.kubernetes_minor = minor_version(value)?,
         _ => {}
     }
     Ok(())
 }
 
-fn read<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
-    T::deserialize(value).map_err(|error| error.to_string())
+/// An empty text means that the setting is not set.
+fn text(value: &Value) -> Result<Option<String>> {
+    let text = String::deserialize(value)?;
+    Ok(if text.is_empty() { None } else { Some(text) })
+}
+
+fn minor_version(value: &Value) -> Result<Option<u32>> {
+    let Some(version) = text(value)? else { return Ok(None) };
+    parse_minor_version(&version).map(Some).context("expected one like \"1.35\"")
 }
 
 /// No shell has expanded a `~` in a setting.
-fn with_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/")
-        .zip(std::env::home_dir())
-        .map_or(path.into(), |(below, home)| home.join(below))
+fn expand_home(path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => path.into(),
+    }
 }

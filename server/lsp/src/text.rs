@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use kubetf_hcl::files::bom_length;
 use ropey::{Rope, RopeSlice};
 use tower_lsp::lsp_types::{self as lsp, ClientCapabilities, Position, PositionEncodingKind};
 
@@ -11,7 +12,7 @@ pub struct Text {
     rope: Rope,
     encoding: Encoding,
     /// The length of a byte order mark that the client does not count.
-    hidden: usize,
+    bom_length: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,12 +23,13 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// The client's first choice, or the protocol's default.
+    /// Takes the client's first choice, or else the protocol's default.
     pub fn negotiate(client: &ClientCapabilities) -> Encoding {
-        let mut offered =
-            client.general.iter().flat_map(|general| general.position_encodings.iter().flatten());
+        let offered = client.general.as_ref().and_then(|all| all.position_encodings.as_deref());
         let known = [Encoding::Utf8, Encoding::Utf16, Encoding::Utf32];
         offered
+            .unwrap_or_default()
+            .iter()
             .find_map(|kind| known.into_iter().find(|encoding| encoding.kind() == *kind))
             .unwrap_or(Encoding::Utf16)
     }
@@ -43,56 +45,59 @@ impl Encoding {
 
 impl Text {
     pub fn of_buffer(text: &str, encoding: Encoding) -> Text {
-        Text { rope: Rope::from_str(text), encoding, hidden: 0 }
+        Text { rope: Rope::from_str(text), encoding, bom_length: 0 }
     }
 
     /// An editor that opens the file will drop its byte order mark.
     pub fn of_file(text: &str, encoding: Encoding) -> Text {
-        let shown = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Text { hidden: text.len() - shown.len(), ..Text::of_buffer(shown, encoding) }
+        let bom_length = bom_length(text);
+        Text { bom_length, ..Text::of_buffer(&text[bom_length..], encoding) }
     }
 
     pub fn contents(&self) -> String {
         String::from(&self.rope)
     }
 
-    /// With no range, replaces everything.
+    /// With no range, this replaces everything.
     pub fn edit(&mut self, range: Option<lsp::Range>, text: &str) {
-        let Some(range) = range else { return self.rope = Rope::from_str(text) };
-        let (start, end) = (self.char_at(range.start), self.char_at(range.end));
+        let Some(range) = range else {
+            self.rope = Rope::from_str(text);
+            return;
+        };
+        let start = self.char_at(range.start);
+        let end = self.char_at(range.end);
         self.rope.remove(start.min(end)..start.max(end));
         self.rope.insert(start.min(end), text);
     }
 
     pub fn offset(&self, position: Position) -> usize {
-        self.hidden + self.rope.char_to_byte(self.char_at(position))
+        self.bom_length + self.rope.char_to_byte(self.char_at(position))
     }
 
     pub fn position(&self, offset: usize) -> Position {
-        let index =
-            self.rope.byte_to_char(offset.saturating_sub(self.hidden).min(self.rope.len_bytes()));
+        let byte = offset.saturating_sub(self.bom_length).min(self.rope.len_bytes());
+        let index = self.rope.byte_to_char(byte);
         let line = self.rope.char_to_line(index);
-        Position::new(
-            line as u32,
-            self.width(self.rope.slice(self.rope.line_to_char(line)..index)) as u32,
-        )
+        let before = self.rope.slice(self.rope.line_to_char(line)..index);
+        Position::new(line as u32, self.width(before) as u32)
     }
 
     pub fn range(&self, bytes: &Range<usize>) -> lsp::Range {
         lsp::Range::new(self.position(bytes.start), self.position(bytes.end))
     }
 
-    /// A position past the end of its line, or of the text, stands for that end.
+    /// A position past the end of its line, or of the text, means that end.
     fn char_at(&self, position: Position) -> usize {
         let Some(line) = self.rope.get_line(position.line as usize) else {
             return self.rope.len_chars();
         };
-        let ending = line
+        let ending_length = line
             .chars_at(line.len_chars())
             .reversed()
             .take_while(|c| matches!(c, '\n' | '\r'))
             .count();
-        let line = line.slice(..line.len_chars() - ending);
+        let line = line.slice(..line.len_chars() - ending_length);
+
         let units = self.width(line).min(position.character as usize);
         let column = match self.encoding {
             Encoding::Utf8 => line.byte_to_char(units),
@@ -141,12 +146,10 @@ mod tests {
     #[test]
     fn positions_out_of_bounds_are_clamped() {
         let mut text = Text::of_buffer("a😀\r\nb", Encoding::Utf16);
-        let at = |line, character| {
-            Some(lsp::Range::new(Position::new(line, character), Position::new(line, character)))
-        };
-        text.edit(at(0, 99), "!");
-        text.edit(at(99, 0), "?");
-        text.edit(at(0, 2), "-");
+        for (line, character, inserted) in [(0, 99, "!"), (99, 0, "?"), (0, 2, "-")] {
+            let position = Position::new(line, character);
+            text.edit(Some(lsp::Range::new(position, position)), inserted);
+        }
         assert_eq!(text.contents(), "a-😀!\r\nb?");
     }
 

@@ -1,8 +1,8 @@
 //! Carries messages between a byte stream and a tower-lsp service.
 //!
-//! This stands in for `tower_lsp::Server`, which stops at the first message that it cannot decode,
-//! dies with any handler that panics, deadlocks when its queues fill, and outlives both `exit` and
-//! the end of its input.
+//! This takes the place of `tower_lsp::Server`, which stops at the first message that it cannot
+//! decode, dies with any handler that panics, deadlocks when its queues fill, and outlives both
+//! `exit` and the end of its input.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -15,12 +15,14 @@ use futures::{FutureExt, SinkExt, StreamExt};
 use regex::{Captures, Regex};
 use serde::Serialize;
 use serde_json::Value;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::oneshot;
 use tower::Service;
 use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp::{ClientSocket, LanguageServer, LspService};
 
 /// How long a client that has stopped reading may delay the exit.
-const FLUSH_DEADLINE: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 enum Incoming {
@@ -41,38 +43,51 @@ pub async fn serve<S: LanguageServer>(
     let (outbox, flushed) = write_in_background(output);
     let (mut to_client, mut replies) = socket.split();
     let mut was_shut_down = false;
+
     loop {
-        tokio::select! {
-            Some(request) = to_client.next() => outbox.send(&without_null_params(request)),
-            message = incoming.recv() => match message {
-                None => break,
-                Some(Incoming::Request(request)) if request.method() == "exit" => break,
-                Some(Incoming::Request(request)) => {
-                    was_shut_down |= request.method() == "shutdown";
-                    handle(&mut service, request, &outbox);
-                }
-                Some(Incoming::Response(response)) => _ = AssertUnwindSafe(replies.send(response)).catch_unwind().await,
-                Some(Incoming::Invalid(error)) => outbox.send(&Response::from_error(Id::Null, error)),
-            },
+        let message = tokio::select! {
+            Some(request) = to_client.next() => {
+                outbox.send(&without_null_params(request));
+                continue;
+            }
+            message = incoming.recv() => message,
+        };
+        match message {
+            None => break,
+            Some(Incoming::Request(request)) if request.method() == "exit" => break,
+            Some(Incoming::Request(request)) => {
+                was_shut_down |= request.method() == "shutdown";
+                handle(&mut service, request, outbox.clone());
+            }
+            Some(Incoming::Response(response)) => {
+                // tower-lsp panics on a response that nothing waits for.
+                _ = AssertUnwindSafe(replies.send(response)).catch_unwind().await;
+            }
+            Some(Incoming::Invalid(error)) => outbox.send(&Response::from_error(Id::Null, error)),
         }
     }
-    _ = outbox.0.send(None);
-    _ = tokio::time::timeout(FLUSH_DEADLINE, flushed).await;
+
+    outbox.close();
+    _ = tokio::time::timeout(FLUSH_TIMEOUT, flushed).await;
     was_shut_down
 }
 
 /// Runs a handler up to its first wait before the next message is looked at, which keeps edits in
 /// order.
-fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outbox: &Outbox) {
-    let (id, outbox) = (request.id().cloned(), outbox.clone());
-    let (method, start) = (request.method().to_owned(), Instant::now());
+fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outbox: Outbox) {
+    let id = request.id().cloned();
+    let method = request.method().to_owned();
+    let start = Instant::now();
     let call = AssertUnwindSafe(service.call(request)).catch_unwind();
+
     let mut task = Box::pin(async move {
-        let failure = || id.map(|id| Response::from_error(id, Error::internal_error()));
-        if let Some(response) =
-            call.await.map_or_else(|_| failure(), |response| response.ok().flatten())
-        {
-            tracing::debug!(method, took = ?start.elapsed(), is_ok = response.is_ok(), "answered the editor");
+        let response = match call.await {
+            Ok(result) => result.ok().flatten(),
+            Err(_panic) => id.map(|id| Response::from_error(id, Error::internal_error())),
+        };
+        if let Some(response) = response {
+            let is_ok = response.is_ok();
+            tracing::debug!(method, took = ?start.elapsed(), is_ok, "answered the editor");
             outbox.send(&response);
         }
     });
@@ -81,10 +96,8 @@ fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outb
     }
 }
 
-fn read_in_background(
-    input: impl Read + Send + 'static,
-) -> tokio::sync::mpsc::UnboundedReceiver<Incoming> {
-    let (sender, receiver) = tokio::sync::mpsc::unbounded_channel();
+fn read_in_background(input: impl Read + Send + 'static) -> UnboundedReceiver<Incoming> {
+    let (sender, receiver) = unbounded_channel();
     thread::spawn(move || {
         let mut input = BufReader::with_capacity(1 << 16, input);
         while let Ok(Some(body)) = read_frame(&mut input) {
@@ -97,7 +110,8 @@ fn read_in_background(
 }
 
 fn read_frame(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
-    let (mut length, mut line) = (None, Vec::new());
+    let mut length = None;
+    let mut line = Vec::new();
     loop {
         line.clear();
         if input.read_until(b'\n', &mut line)? == 0 {
@@ -106,7 +120,9 @@ fn read_frame(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
         let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
         if let Some((_, value)) = header.split_once("content-length:") {
             length = value.trim().parse::<u64>().ok();
-        } else if let (true, Some(length)) = (header.trim().is_empty(), length) {
+        } else if header.trim().is_empty()
+            && let Some(length) = length
+        {
             let mut body = Vec::new();
             input.take(length).read_to_end(&mut body)?;
             return Ok(Some(body));
@@ -118,17 +134,16 @@ fn decode(body: &str) -> Incoming {
     let parsed = serde_json::from_str(body)
         .or_else(|_| serde_json::from_str(&without_lone_surrogates(body)));
     let Ok(Value::Object(message)) = parsed else { return Incoming::Invalid(Error::parse_error()) };
-    let decoded = match message.contains_key("method") {
-        true => {
-            serde_json::from_value(message.into()).map(without_null_params).map(Incoming::Request)
-        }
-        false => serde_json::from_value(message.into()).map(Incoming::Response),
+    let decoded = if message.contains_key("method") {
+        serde_json::from_value(message.into()).map(without_null_params).map(Incoming::Request)
+    } else {
+        serde_json::from_value(message.into()).map(Incoming::Response)
     };
     decoded.unwrap_or_else(|_| Incoming::Invalid(Error::invalid_request()))
 }
 
-/// For a method that takes none, tower-lsp refuses `"params": null` from the client, and sends it
-/// against JSON-RPC's rules.
+/// For a method with no parameters, tower-lsp rejects `"params": null` from the client. It also
+/// sends that itself, which JSON-RPC forbids.
 fn without_null_params(request: Request) -> Request {
     if !request.params().is_some_and(Value::is_null) {
         return request;
@@ -149,7 +164,7 @@ fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     })
 }
 
-/// Never blocks, however slowly the client reads. `None` ends the writer.
+/// The queue of frames to write. It never blocks, however slowly the client reads.
 #[derive(Clone)]
 struct Outbox(mpsc::Sender<Option<String>>);
 
@@ -159,17 +174,23 @@ impl Outbox {
             _ = self.0.send(Some(format!("Content-Length: {}\r\n\r\n{body}", body.len())));
         }
     }
+
+    /// Ends the writer once it has written what is queued.
+    fn close(&self) {
+        _ = self.0.send(None);
+    }
 }
 
-fn write_in_background(
-    mut output: impl Write + Send + 'static,
-) -> (Outbox, tokio::sync::oneshot::Receiver<()>) {
+/// The receiver is told when the writer has ended.
+fn write_in_background(mut output: impl Write + Send + 'static) -> (Outbox, oneshot::Receiver<()>) {
     let (sender, frames) = mpsc::channel::<Option<String>>();
-    let (done, flushed) = tokio::sync::oneshot::channel();
+    let (done, flushed) = oneshot::channel();
     thread::spawn(move || {
-        let mut frames = frames.into_iter().map_while(|frame| frame);
-        _ = frames
-            .try_for_each(|frame| output.write_all(frame.as_bytes()).and_then(|()| output.flush()));
+        while let Ok(Some(frame)) = frames.recv() {
+            if output.write_all(frame.as_bytes()).and_then(|()| output.flush()).is_err() {
+                break;
+            }
+        }
         _ = done.send(());
     });
     (Outbox(sender), flushed)
@@ -182,10 +203,10 @@ mod tests {
 
     use super::*;
 
-    struct Brittle;
+    struct PanickingServer;
 
     #[tower_lsp::async_trait]
-    impl LanguageServer for Brittle {
+    impl LanguageServer for PanickingServer {
         async fn initialize(&self, _: InitializeParams) -> Result<InitializeResult> {
             Ok(InitializeResult::default())
         }
@@ -195,7 +216,7 @@ mod tests {
         }
     }
 
-    impl Brittle {
+    impl PanickingServer {
         async fn fail(&self) -> Result<()> {
             panic!("a handler's bug")
         }
@@ -211,8 +232,9 @@ mod tests {
         let input =
             requests.map(|body| format!("Content-Length: {}\r\n\r\n{body}", body.len())).concat();
         let (replies, output) = io::pipe().unwrap();
-        let (service, socket) =
-            LspService::build(|_| Brittle).custom_method("fail", Brittle::fail).finish();
+        let (service, socket) = LspService::build(|_| PanickingServer)
+            .custom_method("fail", PanickingServer::fail)
+            .finish();
         assert!(serve(io::Cursor::new(input), output, service, socket).await);
         let mut replies = BufReader::new(replies);
         let replies = std::iter::from_fn(|| read_frame(&mut replies).unwrap());
@@ -223,9 +245,9 @@ mod tests {
 
     #[test]
     fn only_lone_surrogates_are_replaced() {
-        let mended = without_lone_surrogates(r#""\ud83d \uD83D\uDE00 \\ud83d \ude00""#);
+        let repaired = without_lone_surrogates(r#""\ud83d \uD83D\uDE00 \\ud83d \ude00""#);
         assert_eq!(
-            serde_json::from_str::<String>(&mended).unwrap(),
+            serde_json::from_str::<String>(&repaired).unwrap(),
             "\u{fffd} 😀 \\ud83d \u{fffd}"
         );
     }

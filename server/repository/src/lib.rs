@@ -1,17 +1,36 @@
 //! The repository that kubetf was given: its files, its units, and their states and clusters.
+//!
+//! This crate does the reading and waiting that the analysis leaves to its caller. Both front ends
+//! are built on it, so they agree. It knows nothing of LSP or of the command line.
+//!
+//! [`discovery`] finds the root modules, and [`UnitSpec`] says what one unit is made of. A
+//! [`LiveUnit`] keeps its findings current, and a [`Fixer`] works out their fixes.
 
 pub mod binding;
 pub mod config;
 pub mod discovery;
 pub mod edits;
 pub mod files;
+mod fixer;
 pub mod folders;
 pub mod lines;
-pub mod repository;
-pub mod root;
+mod live_unit;
+mod repository;
 pub mod saved;
-pub mod settings;
+mod settings;
+mod spec;
+pub mod state;
 pub mod status;
 pub mod store;
 pub mod threads;
-pub mod units;
+mod unit;
+mod unit_id;
+pub mod wording;
+
+pub use self::fixer::{Fixer, LazyUnit, SafeFixer, UnitCache};
+pub use self::live_unit::{LiveUnit, MAX_SETTLE_ROUNDS};
+pub use self::repository::Repository;
+pub use self::settings::Settings;
+pub use self::spec::UnitSpec;
+pub use self::unit::Unit;
+pub use self::unit_id::{UnitId, UnitLocation};

@@ -1,102 +1,72 @@
-//! What all root modules of one process share: settings, files and cluster connections.
-
-mod memo;
-mod schemas;
+//! What all units of one process share: settings, files and cluster connections.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
 use kubetf_cluster::FetchMode;
-use kubetf_hcl::Host;
-use kubetf_hcl::host::FileError;
-use kubetf_kubernetes::ApiResource;
-use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::runtime::Handle;
 
-use self::memo::ParseCache;
 use crate::binding::Connections;
-use crate::config::{self, Config, ConfigError};
-use crate::files::{Access, FileCache, FileView};
+use crate::config::{Config, ConfigCache};
+use crate::files::{FileCache, FileView};
 use crate::folders;
 use crate::settings::Settings;
-use crate::units::UnitCache;
 
 pub struct Repository {
     pub settings: Settings,
     pub files: FileCache,
     pub connections: Connections,
-    pub units: UnitCache,
-    pub mode: FetchMode,
-    /// Called, on any thread, when a cluster or a state has news.
-    pub wake: Arc<dyn Fn() + Send + Sync>,
-    configs: ParseCache<Result<Arc<Config>, ConfigError>>,
-    schemas: ParseCache<Result<Vec<Arc<ApiResource>>, String>>,
+    pub(crate) configs: ConfigCache,
+    /// This is called, on any thread, when a cluster has changed or a state has been read.
+    pub(crate) on_change: Arc<dyn Fn() + Send + Sync>,
+    mode: FetchMode,
 }
 
 impl Repository {
-    pub fn new(
+    /// Makes a repository for one run of a command, which reads everything once.
+    pub fn for_command(settings: Settings, runtime: Handle) -> Repository {
+        Repository::new(settings, FetchMode::Once, FileCache::default(), runtime, Arc::new(|| ()))
+    }
+
+    /// Makes a repository that watches its clusters.
+    pub fn for_editor(
+        settings: Settings,
+        files: FileCache,
+        runtime: Handle,
+        on_change: impl Fn() + Send + Sync + 'static,
+    ) -> Repository {
+        Repository::new(settings, FetchMode::Watch, files, runtime, Arc::new(on_change))
+    }
+
+    fn new(
         settings: Settings,
         mode: FetchMode,
         files: FileCache,
         runtime: Handle,
-        wake: impl Fn() + Clone + Send + Sync + 'static,
+        on_change: Arc<dyn Fn() + Send + Sync>,
     ) -> Repository {
-        let connections = Connections::new(runtime, mode, folders::cache(), wake.clone());
-        let (units, configs, schemas) = Default::default();
-        Repository {
-            settings,
-            files,
-            connections,
-            units,
-            mode,
-            wake: Arc::new(wake),
-            configs,
-            schemas,
-        }
+        let connections = Connections::new(runtime, mode, folders::cache(), on_change.clone());
+        let configs = ConfigCache::default();
+        Repository { settings, files, connections, configs, on_change, mode }
     }
 
-    /// The nearest `kubetf.toml` at or above a folder.
-    pub fn config(
-        &self,
-        folder: &Path,
-        view: &FileView<'_>,
-    ) -> Result<Option<Arc<Config>>, ConfigError> {
-        for path in folder.ancestors().map(|above| above.join(config::FILE_NAME)) {
-            if view.exists(&path) {
-                return match view.read_configuration(&path) {
-                    Ok(text) => self
-                        .configs
-                        .get(&path, text, |text| Config::parse(&path, text).map(Arc::new))
-                        .map(Some),
-                    Err(FileError::Missing) => continue,
-                    Err(why) => {
-                        Err(ConfigError::new(format!("cannot read {}: {why}", path.display())))
-                    }
-                };
-            }
-        }
-        Ok(None)
+    pub(crate) fn is_editor(&self) -> bool {
+        self.mode == FetchMode::Watch
     }
 
-    /// A broken `kubetf.toml` excludes nothing, so that its roots are found and report it.
+    /// Whether the nearest `kubetf.toml`, as read through `files`, excludes a file.
     pub fn excludes(&self, file: &Path, files: &FileCache) -> bool {
-        let config =
-            self.config(file.parent().unwrap_or(file), &FileView::new(files, &Access::Anywhere));
-        config.is_ok_and(|config| config.is_some_and(|config| config.excludes(file)))
+        let config = self.valid_config(file.parent().unwrap_or(file), files);
+        config.is_some_and(|config| config.excludes(file))
     }
 
-    pub fn excludes_folder(&self, folder: &Path) -> bool {
-        let config = self.config(folder, &FileView::new(&self.files, &Access::Anywhere));
-        config.is_ok_and(|config| config.is_some_and(|config| config.excludes_folder(folder)))
+    /// Whether the nearest `kubetf.toml`, as read through `files`, excludes all of a folder.
+    pub fn excludes_folder(&self, folder: &Path, files: &FileCache) -> bool {
+        self.valid_config(folder, files).is_some_and(|config| config.excludes_folder(folder))
     }
-}
 
-/// It is never dropped, since that would wait for a hanging exec plugin or name lookup.
-pub fn runtime() -> Result<&'static Runtime> {
-    let runtime = Builder::new_multi_thread()
-        .worker_threads(2)
-        .enable_all()
-        .build()
-        .context("cannot start threads")?;
-    Ok(Box::leak(Box::new(runtime)))
+    /// A broken `kubetf.toml` counts as none here, so that its units are found and report it.
+    pub(crate) fn valid_config(&self, folder: &Path, files: &FileCache) -> Option<Arc<Config>> {
+        self.configs.nearest(folder, &FileView::unrestricted(files)).ok().flatten()
+    }
 }

@@ -1,5 +1,7 @@
-//! What the user has decided: trusted folders, and each root's environment and context.
-//! It is kept outside the repository, so that no repository can decide it for them.
+//! What the user has decided: which folders are trusted, and each root module's environment and
+//! context.
+//!
+//! These files are kept outside the repository, so that no repository can decide for the user.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -20,28 +22,32 @@ impl store::Format for TrustedFolders {
 }
 
 impl TrustedFolders {
-    pub fn file() -> Result<PathBuf> {
+    pub(crate) fn file() -> Result<PathBuf> {
         in_state_folder("trust.json")
     }
 
-    /// The trusted folder that holds `folder`. A symlink in a trusted folder lends its target no
-    /// trust.
+    pub fn read() -> Result<TrustedFolders> {
+        store::read_or_default(&TrustedFolders::file()?)
+    }
+
+    /// Finds the trusted folder that holds `folder`. A symlink in a trusted folder does not make
+    /// its target trusted.
     pub fn covering(&self, folder: &Path) -> Option<&Path> {
         let folder = real_path(folder);
         self.folders.iter().map(PathBuf::as_path).find(|trusted| folder.starts_with(trusted))
     }
 
     pub fn grant(folder: &Path) -> Result<()> {
-        store::update(&TrustedFolders::file()?, |trust: &mut TrustedFolders| {
-            _ = trust.folders.insert(real_path(folder))
+        store::update(&TrustedFolders::file()?, |trusted: &mut TrustedFolders| {
+            trusted.folders.insert(real_path(folder));
         })
     }
 
-    /// Also withdraws the trust in every folder below.
+    /// Withdraws the trust in a folder, and in every folder below it.
     pub fn revoke(folder: &Path) -> Result<()> {
-        let folder = real_path(folder);
-        store::update(&TrustedFolders::file()?, |trust: &mut TrustedFolders| {
-            trust.folders.retain(|it| !it.starts_with(&folder))
+        let revoked = real_path(folder);
+        store::update(&TrustedFolders::file()?, |trusted: &mut TrustedFolders| {
+            trusted.folders.retain(|folder| !folder.starts_with(&revoked));
         })
     }
 }
@@ -56,7 +62,7 @@ pub struct SavedChoices {
 pub struct RootChoices {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub environment: Option<String>,
-    /// By Terraform workspace.
+    /// The kubeconfig context of each Terraform workspace.
     pub contexts: BTreeMap<String, String>,
 }
 
@@ -65,21 +71,22 @@ impl store::Format for SavedChoices {
 }
 
 impl SavedChoices {
-    pub fn file() -> Result<PathBuf> {
+    pub(crate) fn file() -> Result<PathBuf> {
         in_state_folder("choices.json")
     }
 
-    pub fn of(&self, root: &Path) -> RootChoices {
+    pub(crate) fn of(&self, root: &Path) -> RootChoices {
         self.roots.get(&real_path(root)).cloned().unwrap_or_default()
     }
 
     pub fn change(root: &Path, change: impl FnOnce(&mut RootChoices)) -> Result<()> {
-        store::update(&SavedChoices::file()?, |all: &mut SavedChoices| {
-            change(all.roots.entry(real_path(root)).or_default())
+        store::update(&SavedChoices::file()?, |choices: &mut SavedChoices| {
+            change(choices.roots.entry(real_path(root)).or_default());
         })
     }
 }
 
 fn in_state_folder(name: &str) -> Result<PathBuf> {
-    Ok(folders::state().context("there is no home folder to keep it in: set HOME")?.join(name))
+    let folder = folders::state().context("there is no home folder to keep it in: set HOME")?;
+    Ok(folder.join(name))
 }

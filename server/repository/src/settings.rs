@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use kubetf_hcl::files::join;
 use kubetf_hcl::host::VariableArgument;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Settings {
     pub context: Option<String>,
-    /// Absolute.
+    /// This path is absolute.
     pub kubeconfig: Option<PathBuf>,
     pub offline: bool,
     pub dry_run: bool,
-    /// An environment of `kubetf.toml`, or a variable file of the root.
+    /// The name of an environment in `kubetf.toml`, or of a variable file of the root module.
     pub environment: Option<String>,
-    /// A relative file is looked for in each root.
+    /// A file with a relative path is looked for in each root module.
     pub variables: Vec<VariableArgument>,
     pub kubernetes_minor: Option<u32>,
     /// Every folder is trusted, whatever has been saved.
@@ -24,10 +24,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The file in `base` if there is one, and otherwise each root's own file of that name.
+    /// Takes `file` from `base` if it exists there. Otherwise it stays relative, and so means each
+    /// root module's own file of that name.
     pub fn variable_file(base: &Path, file: &Path) -> VariableArgument {
-        VariableArgument::File(
-            Some(join(base, file)).filter(|it| it.exists()).unwrap_or(file.into()),
-        )
+        let in_base = join(base, file);
+        VariableArgument::File(if in_base.exists() { in_base } else { file.into() })
     }
 }

@@ -1,25 +1,43 @@
-//! What a root is checked against, and why: for `kubetf status` and for editors.
+//! What a unit is checked against, and why: for `kubetf status` and for editors.
+//!
+//! The fields of these types are JSON keys in `--format json` and in the protocol.
 
-use kubetf_analysis::{ClusterBinding, Connection, Severity};
+use kubetf_analysis::{ClusterBinding, Severity};
+use kubetf_hcl::ProviderAddress;
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_kubernetes::snapshot::ConnectionStatus;
 use serde::Serialize;
 
-use crate::binding;
+use crate::binding::{self, why_no_cluster};
+use crate::live_unit::LiveUnit;
 use crate::repository::Repository;
-use crate::root::LiveUnit;
+use crate::spec::UnitSpec;
+use crate::wording::counted;
 
 /// The provider releases that kubetf's tests run against.
 const TESTED_PROVIDERS: [(&str, &str); 2] =
     [("hashicorp/kubernetes", "3.1."), ("alekc/kubectl", "2.1.")];
 
-/// The part that is known without reading anything.
+/// A label and its text, for people to read.
+type Row = (&'static str, String);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    #[serde(flatten)]
+    pub summary: StatusSummary,
+    contexts: Vec<String>,
+    environments: Vec<String>,
+    details: Vec<Row>,
+}
+
+/// The part of the status that is known without reading anything.
 #[derive(Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StatusSummary {
-    /// A path on the command line, and a URI in the protocol.
-    pub root: String,
+    /// This is a path on the command line, and a URI in the protocol.
+    root: String,
     trusted: bool,
     workspace: String,
     environment: Option<String>,
@@ -33,14 +51,23 @@ struct ClusterStatus {
     provider: String,
     name: Option<String>,
     server: Option<String>,
-    /// `connected`, `connecting`, `unreachable`, `unbound` or `offline`.
-    connection: &'static str,
+    connection: ConnectionState,
     version: Option<String>,
     /// Why there are no live findings.
     problem: Option<String>,
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum ConnectionState {
+    Connected,
+    Connecting,
+    Unreachable,
+    Unbound,
+    Offline,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize)]
 struct Counts {
     errors: usize,
     warnings: usize,
@@ -49,40 +76,69 @@ struct Counts {
     skipped: usize,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Status {
-    #[serde(flatten)]
-    pub summary: StatusSummary,
-    contexts: Vec<String>,
-    environments: Vec<String>,
-    /// Labelled lines for people.
-    details: Vec<(&'static str, String)>,
+impl Status {
+    /// `root` is the name that the front end gives the unit.
+    pub fn of(unit: &LiveUnit, repository: &Repository, root: String) -> Status {
+        let summary = StatusSummary::of(unit, root);
+        let spec = unit.spec();
+
+        let mut details = vec![("Trust", describe_trust(spec))];
+        details.extend(spec_rows(unit));
+        details.extend(cluster_rows(&summary.clusters, unit, repository));
+        details.push(("State", describe_state(unit)));
+        details.push(("Terraform", describe_program(spec)));
+        details.extend(provider_rows(unit));
+        for error in &spec.errors {
+            details.push(("Mistake", error.describe(unit.folder())));
+        }
+        for skip in unit.skipped().iter().filter(|skip| skip.address.is_none()) {
+            details.push(("Skipped", skip.reason.clone()));
+        }
+        if let Some(why) = repository.files.watcher().and_then(|watcher| watcher.error()) {
+            details.push(("Files", format!("some folders are not watched: {why}")));
+        }
+
+        let kubeconfig = repository.settings.kubeconfig.as_deref();
+        let contexts = binding::context_names(kubeconfig).unwrap_or_default();
+        Status { summary, contexts, environments: unit.environments(), details }
+    }
+
+    pub fn rows(&self) -> Vec<Row> {
+        let mut rows = vec![("Root", self.summary.root.clone())];
+        rows.extend_from_slice(&self.details);
+        rows
+    }
 }
 
 impl StatusSummary {
-    pub fn of(root: &LiveUnit, name: String) -> StatusSummary {
-        let analysis = root.analysis();
-        let severities: Vec<_> =
-            root.findings_by_file().flatten().map(|finding| finding.severity).collect();
-        let count = |severity| severities.iter().filter(|it| **it == severity).count();
-        let bindings = analysis.iter().flat_map(|analysis| &analysis.input.bindings);
+    /// `root` is the name that the front end gives the unit.
+    pub fn of(unit: &LiveUnit, root: String) -> StatusSummary {
+        let mut counts = Counts { skipped: unit.skipped().len(), ..Counts::default() };
+        for finding in unit.finding_batches().flatten() {
+            match finding.severity {
+                Severity::Error => counts.errors += 1,
+                Severity::Warning => counts.warnings += 1,
+                Severity::Info => counts.infos += 1,
+            }
+        }
+
+        let mut clusters = Vec::new();
+        if let Some(analysis) = unit.analysis() {
+            counts.checked = analysis.checked;
+            for (provider, binding) in &analysis.input.bindings {
+                clusters.push(ClusterStatus::of(provider, binding));
+            }
+        }
+
+        let spec = unit.spec();
         StatusSummary {
-            root: name,
-            trusted: root.setup.is_trusted(),
-            workspace: root.setup.workspace.clone(),
-            environment: root.setup.environment.clone(),
-            clusters: bindings
-                .map(|(provider, binding)| ClusterStatus::of(provider_name(provider), binding))
-                .collect(),
-            state_known: root.state.known().is_some(),
-            counts: Counts {
-                errors: count(Severity::Error),
-                warnings: count(Severity::Warning),
-                infos: count(Severity::Info),
-                checked: analysis.map_or(0, |analysis| analysis.checked),
-                skipped: root.skipped().len(),
-            },
+            root,
+            trusted: spec.is_trusted(),
+            workspace: spec.workspace.clone(),
+            environment: spec.environment.clone(),
+            clusters,
+            state_known: unit.state.known().is_some(),
+            counts,
         }
     }
 
@@ -90,211 +146,161 @@ impl StatusSummary {
         let mut parts: Vec<_> = self.clusters.iter().map(ClusterStatus::describe).collect();
         parts.dedup();
         parts.push(format!("workspace {}", self.workspace));
-        parts.extend(self.environment.iter().map(|name| format!("environment {name}")));
+        if let Some(name) = &self.environment {
+            parts.push(format!("environment {name}"));
+        }
         parts.push(if self.state_known { "state read" } else { "state unknown" }.into());
         parts.push(if self.trusted { "trusted" } else { "not trusted" }.into());
-        parts.push(format!(
-            "{} checked, {} skipped",
-            counted(self.counts.checked, "object"),
-            self.counts.skipped
-        ));
+
+        let objects = counted(self.counts.checked, "object");
+        parts.push(format!("{objects} checked, {} skipped", self.counts.skipped));
         parts.join("; ")
     }
 }
 
 impl ClusterStatus {
-    fn of(provider: String, binding: &ClusterBinding) -> ClusterStatus {
-        let problem = why_no_cluster(binding);
-        let ClusterBinding::Bound { name, connection: Connection { server, .. }, snapshot, .. } =
-            binding
-        else {
-            let connection =
-                if matches!(binding, ClusterBinding::Offline) { "offline" } else { "unbound" };
-            return ClusterStatus {
-                provider,
-                name: None,
-                server: None,
-                connection,
-                version: None,
-                problem,
-            };
+    fn of(provider: &ProviderAddress, binding: &ClusterBinding) -> ClusterStatus {
+        let mut status = ClusterStatus {
+            provider: provider_name(provider),
+            name: None,
+            server: None,
+            connection: ConnectionState::of(binding),
+            version: None,
+            problem: why_no_cluster(binding),
         };
-        let connection = match snapshot.connection {
-            ConnectionStatus::Connected => "connected",
-            ConnectionStatus::Connecting => "connecting",
-            ConnectionStatus::Failed(_) => "unreachable",
-        };
-        let version = snapshot
-            .catalog
-            .as_ref()
-            .and_then(|catalog| Some(catalog.version.as_ref()?.to_string()));
-        ClusterStatus {
-            provider,
-            name: Some(name.clone()),
-            server: Some(server.clone()),
-            connection,
-            version,
-            problem,
+        if let ClusterBinding::Bound { name, connection, snapshot, .. } = binding {
+            status.name = Some(name.clone());
+            status.server = Some(connection.server.clone());
+            let version = snapshot.catalog.as_ref().and_then(|catalog| catalog.version.as_ref());
+            status.version = version.map(ToString::to_string);
         }
+        status
     }
 
     fn describe(&self) -> String {
-        match (&self.problem, &self.name, &self.server) {
-            (None, Some(name), Some(server)) => {
-                let version = self
-                    .version
-                    .as_ref()
-                    .map_or(String::new(), |version| format!(", Kubernetes {version}"));
-                if name == server {
-                    format!("{server}{version}")
-                } else {
-                    format!("{name} at {server}{version}")
-                }
-            }
-            (problem, ..) => problem.clone().unwrap_or_default(),
+        let (None, Some(name), Some(server)) = (&self.problem, &self.name, &self.server) else {
+            return self.problem.clone().unwrap_or_default();
+        };
+        let mut text = if name == server { server.clone() } else { format!("{name} at {server}") };
+        if let Some(version) = &self.version {
+            text += &format!(", Kubernetes {version}");
+        }
+        text
+    }
+}
+
+impl ConnectionState {
+    fn of(binding: &ClusterBinding) -> ConnectionState {
+        match binding {
+            ClusterBinding::Offline => ConnectionState::Offline,
+            ClusterBinding::Unbound { .. } => ConnectionState::Unbound,
+            ClusterBinding::Bound { snapshot, .. } => match snapshot.connection {
+                ConnectionStatus::Connected => ConnectionState::Connected,
+                ConnectionStatus::Connecting => ConnectionState::Connecting,
+                ConnectionStatus::Failed(_) => ConnectionState::Unreachable,
+            },
         }
     }
 }
 
-impl Status {
-    pub fn of(root: &LiveUnit, workspace: &Repository, name: String) -> Status {
-        let summary = StatusSummary::of(root, name);
-        let mut details = vec![("Trust", trust(root))];
-        details.extend(configuration(root));
-        let choices = root
-            .binding_request(workspace)
-            .map(|request| binding::choose(&request))
-            .unwrap_or_default();
-        for cluster in &summary.clusters {
-            details.push(("Cluster", format!("{}: {}", cluster.provider, cluster.describe())));
-            let choice =
-                choices.iter().find(|choice| provider_name(&choice.provider) == cluster.provider);
-            details.extend(
-                choice
-                    .filter(|_| cluster.name.is_some())
-                    .map(|choice| ("  because", choice.why.clone())),
-            );
-        }
-        details.push(("State", state(root)));
-        let terraform = root.setup.terraform(root.path(), &workspace.settings);
-        details.push((
-            "Terraform",
-            terraform.map_or_else(|why| why, |it| it.program.display().to_string()),
-        ));
-        details.extend(providers(root).into_iter().map(|line| ("Provider", line)));
-        details.extend(
-            root.setup.errors.iter().map(|mistake| ("Mistake", mistake.describe(root.path()))),
-        );
-        let skipped = root.skipped();
-        let unchecked = skipped.iter().filter(|skip| skip.address.is_none());
-        details.extend(unchecked.map(|skip| ("Skipped", skip.reason.clone())));
-        let unwatched = workspace.files.watcher().and_then(|watcher| watcher.failure());
-        details
-            .extend(unwatched.map(|why| ("Files", format!("some folders are not watched: {why}"))));
-        let contexts =
-            binding::contexts(workspace.settings.kubeconfig.as_deref()).unwrap_or_default();
-        Status { summary, contexts, environments: root.environments(), details }
+/// Returns a name such as `module.app.kubernetes.west`.
+fn provider_name(provider: &ProviderAddress) -> String {
+    let mut parts = Vec::new();
+    if !provider.module.is_root() {
+        parts.push(provider.module.to_string());
     }
+    parts.push(provider.name.to_string());
+    parts.extend(provider.alias.as_deref().map(String::from));
+    parts.join(".")
+}
 
-    pub fn rows(&self) -> Vec<(&'static str, String)> {
-        [("Root", self.summary.root.clone())]
-            .into_iter()
-            .chain(self.details.iter().cloned())
-            .collect()
+fn describe_trust(spec: &UnitSpec) -> String {
+    if let Some(folder) = &spec.trusted_by {
+        format!("trusted, as you trusted {}", folder.display())
+    } else if spec.is_trusted() {
+        "trusted for now, by a flag or a setting".into()
+    } else {
+        "not trusted: no Terraform is run, and only your own kubeconfig is used (`kubetf trust`)"
+            .into()
     }
 }
 
-/// Why a binding gives no live findings, if it gives none.
-pub fn why_no_cluster(binding: &ClusterBinding) -> Option<String> {
-    match binding {
-        ClusterBinding::Offline => Some("offline, so no cluster is asked".into()),
-        ClusterBinding::Unbound { reason, .. } => Some(format!("no cluster is bound: {reason}")),
-        ClusterBinding::Bound { name, snapshot, .. } => match &snapshot.connection {
-            ConnectionStatus::Connected => None,
-            ConnectionStatus::Connecting => {
-                Some(format!("the cluster {name} has not answered yet"))
-            }
-            ConnectionStatus::Failed(why) => {
-                Some(format!("the cluster {name} cannot be used: {why}"))
-            }
-        },
+fn spec_rows(unit: &LiveUnit) -> Vec<Row> {
+    let spec = unit.spec();
+    let mut rows = Vec::new();
+    if let Some(config) = &spec.config {
+        rows.push(("Settings", relative(unit.folder(), &config.source.path)));
     }
-}
-
-/// Such as `1 object` or `2 groups of checks`.
-pub fn counted(count: usize, noun: &str) -> String {
-    let (head, tail) = noun.split_at(noun.find(" of ").unwrap_or(noun.len()));
-    format!("{count} {head}{}{tail}", if count == 1 { "" } else { "s" })
-}
-
-fn provider_name(provider: &kubetf_hcl::ProviderAddress) -> String {
-    let module = (!provider.module.0.is_empty()).then(|| provider.module.to_string());
-    let parts = module
-        .into_iter()
-        .chain([provider.name.to_string()])
-        .chain(provider.alias.as_deref().map(Into::into));
-    parts.collect::<Vec<_>>().join(".")
-}
-
-fn trust(root: &LiveUnit) -> String {
-    match (&root.setup.trusted_by, root.setup.is_trusted()) {
-        (Some(folder), _) => format!("trusted, as you trusted {}", folder.display()),
-        (None, true) => "trusted for now, by a flag or a setting".into(),
-        (None, false) => {
-            "not trusted: no Terraform is run, and only your own kubeconfig is used (`kubetf trust`)".into()
-        }
+    if let Some(wrapper) = spec.runner.wrapper {
+        rows.push(("Driven by", wrapper.name().into()));
     }
-}
 
-fn configuration(root: &LiveUnit) -> Vec<(&'static str, String)> {
-    let (setup, near) = (&root.setup, |path| relative(root.path(), path));
-    let mut rows: Vec<_> =
-        setup.config.iter().map(|config| ("Settings", near(&config.source.path))).collect();
-    rows.extend(setup.driver.map(|driver| ("Driven by", driver.name().into())));
-    match (&setup.environment, root.environments()) {
-        (Some(name), _) => rows.push(("Environment", name.clone())),
-        (None, offered) if offered.is_empty() => {}
-        (None, offered) => {
-            rows.push(("Environment", format!("none chosen of {}", offered.join(", "))))
-        }
+    let selectable = unit.environments();
+    if let Some(name) = &spec.environment {
+        rows.push(("Environment", name.clone()));
+    } else if !selectable.is_empty() {
+        rows.push(("Environment", format!("none chosen of {}", selectable.join(", "))));
     }
-    rows.push(("Workspace", setup.workspace.clone()));
-    rows.extend(setup.inputs.arguments.iter().map(|argument| match argument {
-        VariableArgument::File(file) => ("Variables", near(file)),
-        VariableArgument::Value { name, .. } => ("Variables", format!("--var {name}")),
-    }));
+
+    rows.push(("Workspace", spec.workspace.clone()));
+    for argument in &spec.inputs.arguments {
+        let text = match argument {
+            VariableArgument::File(file) => relative(unit.folder(), file),
+            VariableArgument::Value { name, .. } => format!("--var {name}"),
+        };
+        rows.push(("Variables", text));
+    }
     rows
 }
 
-fn state(root: &LiveUnit) -> String {
-    match root.state.current() {
-        Err(why) => format!("unknown: {why}"),
-        Ok(state) => {
-            let origin = root.state.describe(root.path()).unwrap_or_default();
-            format!(
-                "{origin}: serial {}, {}",
-                state.serial,
-                counted(state.instances.len(), "instance")
-            )
+fn cluster_rows(clusters: &[ClusterStatus], unit: &LiveUnit, repository: &Repository) -> Vec<Row> {
+    let Some(request) = unit.binding_request(repository) else { return Vec::new() };
+    let reasons = binding::explain(&request);
+
+    let mut rows = Vec::new();
+    for cluster in clusters {
+        rows.push(("Cluster", format!("{}: {}", cluster.provider, cluster.describe())));
+        let is_bound = cluster.name.is_some();
+        if is_bound
+            && let Some((_, why)) =
+                reasons.iter().find(|(provider, _)| provider_name(provider) == cluster.provider)
+        {
+            rows.push(("  because", why.clone()));
         }
+    }
+    rows
+}
+
+fn describe_state(unit: &LiveUnit) -> String {
+    match unit.state.current() {
+        Ok(state) => {
+            let source = unit.state.describe_source(unit.folder()).unwrap_or_default();
+            let instances = counted(state.instances.len(), "instance");
+            format!("{source}: serial {}, {instances}", state.serial)
+        }
+        Err(why) => format!("unknown: {why}"),
     }
 }
 
-fn providers(root: &LiveUnit) -> Vec<String> {
-    let locked = root
-        .analysis()
-        .into_iter()
-        .flat_map(|analysis| &analysis.input.evaluation.provider_versions);
-    let ours = locked
-        .filter(|(source, _)| source.ends_with("/kubernetes") || source.ends_with("/kubectl"));
-    let described = ours.map(|(source, version)| {
+fn describe_program(spec: &UnitSpec) -> String {
+    match spec.terraform() {
+        Ok(terraform) => terraform.program.display().to_string(),
+        Err(why) => why.to_string(),
+    }
+}
+
+fn provider_rows(unit: &LiveUnit) -> Vec<Row> {
+    let Some(evaluation) = unit.evaluation() else { return Vec::new() };
+    let mut rows = Vec::new();
+    for (source, version) in &evaluation.provider_versions {
+        if !source.ends_with("/kubernetes") && !source.ends_with("/kubectl") {
+            continue;
+        }
         let is_tested = TESTED_PROVIDERS
             .iter()
-            .any(|(known, release)| known == source && version.starts_with(release));
-        format!(
-            "{source} {version}{}",
-            if is_tested { "" } else { ", a version that is untested with kubetf" }
-        )
-    });
-    described.collect()
+            .any(|(tested, release)| tested == source && version.starts_with(release));
+        let caveat = if is_tested { "" } else { ", a version that is untested with kubetf" };
+        rows.push(("Provider", format!("{source} {version}{caveat}")));
+    }
+    rows
 }

@@ -1,14 +1,17 @@
 //! JSON files that carry a format version, and that no reader ever sees half written.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use kubetf_hcl::files::strip_bom;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// A kind of file. Its `version` key is added and checked here.
+use crate::lines::first_line_with;
+
+/// A kind of file. This module adds its `version` key, and checks it.
 pub trait Format: Serialize + DeserializeOwned {
     const VERSION: u32;
 }
@@ -25,23 +28,20 @@ struct Header {
     version: u32,
 }
 
-/// `None` if there is no such file.
-pub fn read<T: Format>(path: &Path) -> Result<Option<T>> {
+/// Reads a file. One that does not exist gives the default.
+pub(crate) fn read_or_default<T: Format + Default>(path: &Path) -> Result<T> {
     match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        text => {
-            parse(path, &text.with_context(|| format!("cannot read {}", path.display()))?).map(Some)
-        }
+        Ok(text) => parse(path, &text),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }
 }
 
 pub fn parse<T: Format>(path: &Path, text: &str) -> Result<T> {
-    let text = text.trim_start_matches('\u{feff}');
-    let invalid =
-        |error: serde_json::Error| anyhow::anyhow!("{}:{}: {error}", path.display(), error.line());
-    let Header { version } = serde_json::from_str(text).map_err(invalid)?;
+    let text = strip_bom(text);
+    let Header { version } = parse_json(path, text)?;
     if version != T::VERSION {
-        let line = 1 + text.lines().position(|line| line.contains("\"version\"")).unwrap_or(0);
+        let line = first_line_with(text, "\"version\"");
         let advice = if version > T::VERSION { ": upgrade kubetf" } else { "" };
         bail!(
             "{}:{line}: its version is {version}, and this kubetf reads version {}{advice}",
@@ -49,7 +49,7 @@ pub fn parse<T: Format>(path: &Path, text: &str) -> Result<T> {
             T::VERSION
         );
     }
-    serde_json::from_str(text).map_err(invalid)
+    parse_json(path, text)
 }
 
 pub fn write<T: Format>(path: &Path, content: &T) -> Result<()> {
@@ -59,36 +59,46 @@ pub fn write<T: Format>(path: &Path, content: &T) -> Result<()> {
 
 /// Reads, changes and writes under a lock, so that two editors lose none of each other's changes.
 /// A file that cannot be read is left as it is.
-pub fn update<T: Format + Default>(path: &Path, change: impl FnOnce(&mut T)) -> Result<()> {
-    let lock = || {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let lock = File::create(path.with_extension("lock"))?;
-        lock.lock().map(|()| lock)
-    };
-    let _held = lock().with_context(|| format!("cannot write {}", path.display()))?;
-    let mut content = read(path)?.unwrap_or_default();
+pub(crate) fn update<T: Format + Default>(path: &Path, change: impl FnOnce(&mut T)) -> Result<()> {
+    let _lock = lock_file(path).with_context(|| format!("cannot write {}", path.display()))?;
+    let mut content = read_or_default(path)?;
     change(&mut content);
     write(path, &content)
 }
 
 /// Replaces a file's text in one step. A symlink stays one, and the file keeps its permissions.
 pub fn replace(path: &Path, text: &str) -> Result<()> {
-    let attempt = || -> std::io::Result<()> {
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let existing = fs::metadata(&target).ok();
-        if existing.as_ref().is_some_and(|file| !file.is_file() || file.permissions().readonly()) {
-            return Err(std::io::Error::other("it is read-only, or not a regular file"));
-        }
-        let folder = target.parent().unwrap_or(&target);
-        let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        if let Some(existing) = existing {
-            draft.as_file().set_permissions(existing.permissions())?;
-        }
-        draft.write_all(text.as_bytes())?;
-        draft.as_file().sync_all()?;
-        draft.persist(&target).map(drop).map_err(|error| error.error)
-    };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
+    write_atomically(path, text).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn parse_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    serde_json::from_str(text)
+        .map_err(|error| anyhow!("{}:{}: {error}", path.display(), error.line()))
+}
+
+fn lock_file(path: &Path) -> io::Result<File> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let lock = File::create(path.with_extension("lock"))?;
+    lock.lock()?;
+    Ok(lock)
+}
+
+fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let existing = fs::metadata(&target).ok();
+    if existing.as_ref().is_some_and(|file| !file.is_file() || file.permissions().readonly()) {
+        return Err(io::Error::other("it is read-only, or not a regular file"));
+    }
+
+    let folder = target.parent().unwrap_or(&target);
+    let mut draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(&target)?;
+    Ok(())
 }
 
 #[cfg(test)]
@@ -115,7 +125,7 @@ mod tests {
                 });
             }
         });
-        assert_eq!(read::<Numbers>(path).unwrap().unwrap().numbers.len(), 8);
+        assert_eq!(read_or_default::<Numbers>(path).unwrap().numbers.len(), 8);
     }
 
     #[test]

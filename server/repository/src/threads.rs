@@ -1,54 +1,32 @@
-//! Threads for parsing and analysis: their stacks fit the deepest nesting allowed, and a panic ends
-//! one task only.
+//! The runtime for network requests, and the means by which a panic ends only one task.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub fn builder(name: &str) -> thread::Builder {
-    thread::Builder::new().name(name.into()).stack_size(kubetf_hcl::STACK_SIZE)
+use anyhow::{Context, Result};
+use tokio::runtime::{Builder, Runtime};
+
+/// A task has panicked. The panic's message is left out, since it may quote a secret.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("kubetf met an internal error; please report it")]
+pub struct Panicked;
+
+pub fn catch_panic<T>(task: impl FnOnce() -> T) -> Result<T, Panicked> {
+    catch_unwind(AssertUnwindSafe(task)).map_err(|_| Panicked)
 }
 
-/// A panic's own message is left out of the error, since it may quote a secret.
-pub fn catch_panic<T>(task: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(task))
-        .map_err(|_| "kubetf met an internal error; please report it".into())
+/// Locks a mutex, even one that a task held when it panicked.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Prints where a panic happened but not its message, which may quote a secret.
-pub fn quieten_panics() {
-    std::panic::set_hook(Box::new(|panic| {
-        let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        anstream::eprintln!("kubetf: internal error at {place}");
-    }));
-}
-
-/// Runs `task` on each item, on as many threads as there are cores, and keeps the order.
-pub fn map<T: Sync, R: Send>(items: &[T], task: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    map_on(thread::available_parallelism().map_or(1, usize::from), items, task)
-}
-
-/// The calling thread is one of the `threads`.
-pub fn map_on<T: Sync, R: Send>(
-    threads: usize,
-    items: &[T],
-    task: impl Fn(&T) -> R + Sync,
-) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        claimed.map_while(|index| Some((index, task(items.get(index)?)))).collect::<Vec<_>>()
-    };
-    let mut results = thread::scope(|scope| {
-        let helpers: Vec<_> = (1..threads.min(items.len()))
-            .filter_map(|_| builder("analysis").spawn_scoped(scope, work).ok())
-            .collect();
-        let mut results = work();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+/// Starts the runtime for network requests. It is never dropped, since that would wait for a
+/// hanging exec plugin or name lookup.
+pub fn runtime() -> Result<&'static Runtime> {
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .context("cannot start threads")?;
+    Ok(Box::leak(Box::new(runtime)))
 }

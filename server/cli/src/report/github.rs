@@ -2,37 +2,38 @@
 
 use kubetf_analysis::Severity;
 
-use super::{Place, Report, ReportedFinding, describe_skip, root_title, text};
+use super::{FileRange, Report, ReportedFinding, text};
 use crate::output::printable;
 
-pub fn format(report: &Report<'_>) -> String {
-    let findings = report.findings().map(|(_, finding)| annotation(finding));
-    let failures =
-        report.failures.iter().map(|failure| format!("::error title=kubetf::{}", escape(failure)));
-    let skips = report.skips().map(|(root, skip)| {
-        format!("Skipped in {}: {}", root_title(&root.name), describe_skip(skip))
-    });
-    // The runner takes `##[` anywhere in a plain line for the start of a command.
-    let plain =
-        skips.chain([text::last_line(report)]).map(|line| printable(&line).replace("##[", "## ["));
-    findings.chain(failures).chain(plain).map(|line| line + "\n").collect()
+pub(super) fn format(report: &Report<'_>) -> String {
+    let mut lines: Vec<_> = report.findings().map(|(_, finding)| annotation(finding)).collect();
+    for failure in report.failures {
+        lines.push(format!("::error title=kubetf::{}", escape(failure)));
+    }
+    for line in report.skip_sentences().chain([text::summary_line(report)]) {
+        // The runner takes `##[` anywhere in a plain line for the start of a command.
+        lines.push(printable(&line).replace("##[", "## ["));
+    }
+    lines.join("\n") + "\n"
 }
 
 fn annotation(finding: &ReportedFinding) -> String {
-    let Place { file, start, end } = &finding.place;
+    let FileRange { file, start, end } = &finding.range;
     let command = match finding.severity {
         Severity::Error => "error",
         Severity::Warning => "warning",
         Severity::Info => "notice",
     };
-    let extent = match start.line == end.line {
-        true => format!("col={},endColumn={}", start.column, end.column),
-        false => format!("endLine={}", end.line),
-    };
     let file = escape(file).replace(':', "%3A").replace(',', "%2C");
-    let (line, code) = (start.line, finding.code.name());
+    let extent = if start.line == end.line {
+        format!("col={},endColumn={}", start.column, end.column)
+    } else {
+        format!("endLine={}", end.line)
+    };
     format!(
-        "::{command} file={file},line={line},{extent},title={code}::{}",
+        "::{command} file={file},line={},{extent},title={}::{}",
+        start.line,
+        finding.code.name(),
         escape(&finding.message)
     )
 }

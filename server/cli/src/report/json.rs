@@ -1,34 +1,43 @@
 //! `--format json`.
 
+use kubetf_analysis::Skip;
 use serde_json::{Value, json};
 
-use super::{Place, Report};
+use super::{FileRange, Report, ReportedFinding, UnitReport};
 
-pub fn format(report: &Report<'_>) -> Value {
-    let findings = report.findings().map(|(root, finding)| {
-        let mut entry = placed(&finding.place, &finding.message);
-        entry["code"] = finding.code.name().into();
-        entry["severity"] = finding.severity.name().into();
-        entry["root"] = json!(root.name);
-        entry["address"] = json!(finding.address);
-        entry["related"] =
-            finding.related.iter().map(|(place, message)| placed(place, message)).collect();
-        entry
-    });
-    let skipped = report.skips().map(|(root, skip)| {
-        json!({ "root": root.name, "address": skip.address.as_ref().map(ToString::to_string), "reason": skip.reason })
-    });
+pub(super) fn format(report: &Report<'_>) -> Value {
+    let findings: Value = report.findings().map(finding_entry).collect();
+    let skipped: Value = report.skips().map(skip_entry).collect();
     json!({
-        "findings": findings.collect::<Value>(),
+        "findings": findings,
         "checked": report.checked(),
-        "skipped": skipped.collect::<Value>(),
+        "skipped": skipped,
         "failures": report.failures,
         "inBaseline": report.in_baseline,
         "fixed": report.fixed,
     })
 }
 
-fn placed(Place { file, start, end }: &Place, message: &str) -> Value {
+fn finding_entry((unit, finding): (&UnitReport, &ReportedFinding)) -> Value {
+    let mut entry = located_message(&finding.range, &finding.message);
+    entry["code"] = finding.code.name().into();
+    entry["severity"] = finding.severity.name().into();
+    entry["root"] = json!(unit.name);
+    entry["address"] = json!(finding.address);
+    entry["related"] =
+        finding.related.iter().map(|(range, message)| located_message(range, message)).collect();
+    entry
+}
+
+fn skip_entry((unit, skip): (&UnitReport, &Skip)) -> Value {
+    json!({
+        "root": unit.name,
+        "address": skip.address.as_ref().map(ToString::to_string),
+        "reason": skip.reason,
+    })
+}
+
+fn located_message(FileRange { file, start, end }: &FileRange, message: &str) -> Value {
     json!({
         "file": file,
         "line": start.line,

@@ -1,118 +1,137 @@
-//! `--format junit`: a suite for each root module, and a test case for each finding and skip.
+//! `--format junit`: a suite for each unit, and a test case for each finding and skip.
 
 use std::io;
 
-use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_xml::{ElementWriter, Writer};
 
-use super::{Report, RootReport, describe_skip};
+use super::{FileRange, Report, ReportedFinding, UnitReport, describe_skip};
 use crate::arguments::FailOn;
 use crate::output::printable;
 
-#[derive(Default)]
-struct Case {
+struct Suite<'a> {
+    name: &'a str,
+    cases: Vec<Case<'a>>,
+}
+
+struct Case<'a> {
     name: String,
-    /// The file and the line.
-    place: Option<(String, String)>,
-    /// The element that says how it ended.
-    outcome: &'static str,
+    range: Option<&'a FileRange>,
+    outcome: Outcome,
     message: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Passed,
+    /// The case passes, and shows a finding that is not severe enough to fail it.
+    Noted,
+    Failure,
+    Error,
+    Skipped,
 }
 
 type Xml = Writer<Vec<u8>>;
 
-pub fn format(report: &Report<'_>, fail_on: FailOn) -> anyhow::Result<String> {
-    let mut suites: Vec<_> =
-        report.roots.iter().map(|root| (root.name.as_str(), cases(root, fail_on))).collect();
+pub(super) fn format(report: &Report<'_>, fail_on: FailOn) -> anyhow::Result<String> {
+    let mut suites: Vec<_> = report.units.iter().map(|unit| unit_suite(unit, fail_on)).collect();
     if !report.failures.is_empty() {
-        let error = |it: &String| Case {
-            name: it.clone(),
-            place: None,
-            outcome: "error",
-            message: it.clone(),
-        };
-        suites.push(("kubetf", report.failures.iter().map(error).collect()));
+        let cases = report.failures.iter().map(|failure| Case::plain(failure, Outcome::Error));
+        suites.push(Suite { name: "kubetf", cases: cases.collect() });
     }
+
     let mut xml = Writer::new_with_indent(Vec::new(), b' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    let all: Vec<_> = suites.iter().flat_map(|(_, cases)| cases).collect();
-    counted(&mut xml, "testsuites", "kubetf", &all, |xml| {
-        suites.iter().try_for_each(|(name, cases)| {
-            let write =
-                |xml: &mut Xml| cases.iter().try_for_each(|case| write_case(xml, name, case));
-            counted(xml, "testsuite", name, &cases.iter().collect::<Vec<_>>(), write)
-        })
-    })?;
+    let all_cases = suites.iter().flat_map(|suite| &suite.cases);
+    element_with_counts(&mut xml, "testsuites", "kubetf", all_cases)
+        .write_inner_content(|xml| suites.iter().try_for_each(|suite| write_suite(xml, suite)))?;
     Ok(String::from_utf8(xml.into_inner())? + "\n")
 }
 
-fn cases(root: &RootReport, fail_on: FailOn) -> Vec<Case> {
-    let findings = root.findings.iter().map(|finding| {
-        let (file, line) = (&finding.place.file, finding.place.start.line);
-        let address =
-            finding.address.as_ref().map_or(String::new(), |address| format!(" in {address}"));
-        Case {
-            name: format!(
-                "{}{address} at {file}:{line}:{}",
-                finding.code.name(),
-                finding.place.start.column
-            ),
-            place: Some((file.clone(), line.to_string())),
-            outcome: if fail_on.includes(finding.severity) { "failure" } else { "system-out" },
-            message: format!("{}: {}", finding.severity.name(), finding.message),
+fn unit_suite(unit: &UnitReport, fail_on: FailOn) -> Suite<'_> {
+    let mut cases: Vec<_> =
+        unit.findings.iter().map(|finding| Case::of_finding(finding, fail_on)).collect();
+    if cases.is_empty() {
+        cases.push(Case::plain("no findings", Outcome::Passed));
+    }
+    for skip in &unit.skipped {
+        cases.push(Case::plain(&describe_skip(skip), Outcome::Skipped));
+    }
+    Suite { name: &unit.name, cases }
+}
+
+impl<'a> Case<'a> {
+    fn plain(text: &str, outcome: Outcome) -> Case<'a> {
+        Case { name: text.into(), range: None, outcome, message: text.into() }
+    }
+
+    fn of_finding(finding: &'a ReportedFinding, fail_on: FailOn) -> Case<'a> {
+        let FileRange { file, start, .. } = &finding.range;
+        let mut name = finding.code.name().to_owned();
+        if let Some(address) = &finding.address {
+            name += &format!(" in {address}");
         }
-    });
-    let skips = root.skipped.iter().map(describe_skip);
-    let skips = skips.map(|reason| Case {
-        name: reason.clone(),
-        place: None,
-        outcome: "skipped",
-        message: reason,
-    });
-    let clean =
-        root.findings.is_empty().then(|| Case { name: "no findings".into(), ..Case::default() });
-    findings.chain(clean).chain(skips).collect()
+        name += &format!(" at {file}:{}:{}", start.line, start.column);
+
+        let outcome =
+            if fail_on.includes(finding.severity) { Outcome::Failure } else { Outcome::Noted };
+        let message = format!("{}: {}", finding.severity.name(), finding.message);
+        Case { name, range: Some(&finding.range), outcome, message }
+    }
 }
 
-fn counted(
-    xml: &mut Xml,
-    element: &str,
+fn element_with_counts<'a, 'b>(
+    xml: &'a mut Xml,
+    tag: &'a str,
     name: &str,
-    cases: &[&Case],
-    content: impl FnOnce(&mut Xml) -> io::Result<()>,
-) -> io::Result<()> {
-    let count = |outcome| cases.iter().filter(|case| case.outcome == outcome).count();
-    let counts = [
-        ("tests", cases.len()),
-        ("failures", count("failure")),
-        ("errors", count("error")),
-        ("skipped", count("skipped")),
-    ];
-    let counts = counts.map(|(attribute, count)| (attribute, count.to_string()));
-    let element = xml.create_element(element).with_attribute(("name", &*printable(name)));
+    cases: impl Iterator<Item = &'b Case<'b>>,
+) -> ElementWriter<'a, Vec<u8>> {
+    let outcomes: Vec<_> = cases.map(|case| case.outcome).collect();
+    let mut element = xml
+        .create_element(tag)
+        .with_attribute(("name", &*printable(name)))
+        .with_attribute(("tests", outcomes.len().to_string().as_str()));
+    for (attribute, counted) in
+        [("failures", Outcome::Failure), ("errors", Outcome::Error), ("skipped", Outcome::Skipped)]
+    {
+        let count = outcomes.iter().filter(|outcome| **outcome == counted).count();
+        element = element.with_attribute((attribute, count.to_string().as_str()));
+    }
     element
-        .with_attributes(counts.iter().map(|(key, count)| (*key, count.as_str())))
-        .write_inner_content(content)
-        .map(drop)
 }
 
-fn write_case(xml: &mut Xml, suite: &str, case: &Case) -> io::Result<()> {
+fn write_suite(xml: &mut Xml, suite: &Suite<'_>) -> io::Result<()> {
+    element_with_counts(xml, "testsuite", suite.name, suite.cases.iter()).write_inner_content(
+        |xml| suite.cases.iter().try_for_each(|case| write_case(xml, suite.name, case)),
+    )?;
+    Ok(())
+}
+
+fn write_case(xml: &mut Xml, suite: &str, case: &Case<'_>) -> io::Result<()> {
     let mut element = xml
         .create_element("testcase")
-        .with_attributes([("classname", &*printable(suite)), ("name", &printable(&case.name))]);
-    if let Some((file, line)) = &case.place {
-        element = element.with_attributes([("file", &*printable(file)), ("line", line)]);
+        .with_attribute(("classname", &*printable(suite)))
+        .with_attribute(("name", &*printable(&case.name)));
+    if let Some(range) = case.range {
+        element = element
+            .with_attribute(("file", &*printable(&range.file)))
+            .with_attribute(("line", range.start.line.to_string().as_str()));
     }
-    if case.outcome.is_empty() {
-        return element.write_empty().map(drop);
-    }
-    let message = printable(&case.message);
-    let outcome = |xml: &mut Xml| {
-        let attribute = (case.outcome != "system-out").then_some(("message", &*message));
-        xml.create_element(case.outcome)
-            .with_attributes(attribute)
-            .write_text_content(BytesText::new(&message))
-            .map(drop)
+
+    let tag = match case.outcome {
+        Outcome::Passed => return element.write_empty().map(drop),
+        Outcome::Noted => "system-out",
+        Outcome::Failure => "failure",
+        Outcome::Error => "error",
+        Outcome::Skipped => "skipped",
     };
-    element.write_inner_content(outcome).map(drop)
+    let message = printable(&case.message);
+    element.write_inner_content(|xml| {
+        let mut child = xml.create_element(tag);
+        if case.outcome != Outcome::Noted {
+            child = child.with_attribute(("message", &*message));
+        }
+        child.write_text_content(BytesText::new(&message)).map(drop)
+    })?;
+    Ok(())
 }

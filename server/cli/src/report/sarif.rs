@@ -6,44 +6,64 @@ use kubetf_analysis::{Code, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Place, Report, describe_skip, root_title};
-use crate::commands::summary;
+use super::{FileRange, Report, ReportedFinding};
+use crate::explain::summary;
 
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-pub fn format(report: &Report<'_>) -> Value {
+pub(super) fn format(report: &Report<'_>) -> Value {
     let codes: BTreeSet<_> = report.findings().map(|(_, finding)| finding.code).collect();
-    let mut occurrences = BTreeMap::<_, usize>::new();
-    let results = report.findings().map(|(_, finding)| {
-        let occurrence = *occurrences.entry(&finding.identity).and_modify(|count| *count += 1).or_insert(1);
-        let mut at = location(&finding.place);
-        if let Some(address) = &finding.address {
-            at["logicalLocations"] = json!([{ "fullyQualifiedName": address, "kind": "resource" }]);
-        }
-        let related = finding.related.iter().enumerate().map(|(id, (place, message))| {
-            json!({ "id": id, "message": { "text": message }, "physicalLocation": location(place)["physicalLocation"] })
-        });
-        json!({
-            "ruleId": finding.code.name(),
-            "ruleIndex": codes.range(..finding.code).count(),
-            "level": level(finding.severity),
-            "message": { "text": finding.message },
-            "locations": [at],
-            "relatedLocations": related.collect::<Value>(),
-            "partialFingerprints": { "kubetf/v1": format!("{}:{occurrence}", finding.identity.fingerprint()) },
-        })
-    });
     let rules: Value = codes.iter().copied().map(rule).collect();
+
+    // Findings with the same key are numbered, to keep their fingerprints apart.
+    let mut occurrences = BTreeMap::<_, usize>::new();
+    let mut results = Vec::new();
+    for (_, finding) in report.findings() {
+        let occurrence = occurrences.entry(&finding.key).or_default();
+        *occurrence += 1;
+        let rule_index = codes.range(..finding.code).count();
+        results.push(result(finding, rule_index, *occurrence));
+    }
+
+    let driver = json!({ "name": "kubetf", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": { "driver": { "name": "kubetf", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
+            "tool": { "driver": driver },
             "columnKind": "unicodeCodePoints",
             "invocations": [invocation(report)],
-            "results": results.collect::<Value>(),
+            "results": results,
         }],
+    })
+}
+
+fn result(finding: &ReportedFinding, rule_index: usize, occurrence: usize) -> Value {
+    let mut location = json!({ "physicalLocation": physical_location(&finding.range) });
+    if let Some(address) = &finding.address {
+        location["logicalLocations"] =
+            json!([{ "fullyQualifiedName": address, "kind": "resource" }]);
+    }
+
+    let mut related = Vec::new();
+    for (id, (range, message)) in finding.related.iter().enumerate() {
+        related.push(json!({
+            "id": id,
+            "message": { "text": message },
+            "physicalLocation": physical_location(range),
+        }));
+    }
+
+    let fingerprint = format!("{}:{occurrence}", finding.key.fingerprint());
+    json!({
+        "ruleId": finding.code.name(),
+        "ruleIndex": rule_index,
+        "level": level(finding.severity),
+        "message": { "text": finding.message },
+        "locations": [location],
+        "relatedLocations": related,
+        "partialFingerprints": { "kubetf/v1": fingerprint },
     })
 }
 
@@ -58,25 +78,28 @@ fn rule(code: Code) -> Value {
 }
 
 fn invocation(report: &Report<'_>) -> Value {
-    let notification = |level, text: String| json!({ "level": level, "message": { "text": text } });
-    let failures = report.failures.iter().map(|failure| notification("error", failure.clone()));
-    let skips = report.skips().map(|(root, skip)| {
-        notification(
-            "note",
-            format!("Skipped in {}: {}", root_title(&root.name), describe_skip(skip)),
-        )
-    });
+    let failures = report.failures.iter().map(|failure| notification("error", failure));
+    let skips = report.skip_sentences().map(|sentence| notification("note", &sentence));
     json!({
         "executionSuccessful": report.failures.is_empty(),
         "toolExecutionNotifications": failures.chain(skips).collect::<Value>(),
     })
 }
 
-fn location(Place { file, start, end }: &Place) -> Value {
-    json!({ "physicalLocation": {
+fn notification(level: &str, text: &str) -> Value {
+    json!({ "level": level, "message": { "text": text } })
+}
+
+fn physical_location(FileRange { file, start, end }: &FileRange) -> Value {
+    json!({
         "artifactLocation": { "uri": utf8_percent_encode(file, ESCAPED_IN_PATHS).to_string() },
-        "region": { "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column },
-    } })
+        "region": {
+            "startLine": start.line,
+            "startColumn": start.column,
+            "endLine": end.line,
+            "endColumn": end.column,
+        },
+    })
 }
 
 fn level(severity: Severity) -> &'static str {

@@ -3,33 +3,67 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use kubetf_analysis::Severity;
+use kubetf_analysis::{Severity, Skip};
+use kubetf_repository::wording::counted;
 
-use super::{Report, ReportedFinding, RootReport};
+use super::{Report, ReportedFinding};
 use crate::output::{BOLD, printable};
-use kubetf_repository::status::counted;
 
 /// More names than this are given as a number.
-const NAMES_SHOWN: usize = 3;
+const MAX_NAMES: usize = 3;
 
-pub fn format(report: &Report<'_>) -> String {
+pub(super) fn format(report: &Report<'_>) -> String {
     let mut text = String::new();
-    for root in
-        report.roots.iter().filter(|root| !root.findings.is_empty() || !root.skipped.is_empty())
-    {
-        if report.roots.len() > 1 {
-            text += &format!("{BOLD}== {} =={BOLD:#}\n\n", printable(&root.name));
+    for unit in report.units {
+        if unit.findings.is_empty() && unit.skipped.is_empty() {
+            continue;
         }
-        text.extend(root.findings.iter().map(|finding| format_finding(finding) + "\n\n"));
-        text += &format_skips(root);
+        if report.units.len() > 1 {
+            text += &format!("{BOLD}== {} =={BOLD:#}\n\n", printable(&unit.name));
+        }
+        for finding in &unit.findings {
+            text += &format_finding(finding);
+            text += "\n\n";
+        }
+        if !unit.skipped.is_empty() {
+            text += &format_skips(&unit.skipped);
+            text += "\n";
+        }
     }
-    if report.unlisted > 0 {
-        let findings = counted(report.unlisted, "more finding");
+
+    if report.with_unlisted_fixes > 0 {
+        let findings = counted(report.with_unlisted_fixes, "more finding");
         text += &format!(
-            "Fixes are not listed for {findings}. An editor offers them, and --fix takes the safe ones.\n"
+            "Fixes are not listed for {findings}. An editor offers them, and --fix takes the safe \
+             ones.\n"
         );
     }
-    text + &format!("{BOLD}{}{BOLD:#}\n", printable(&last_line(report)))
+    text + &format!("{BOLD}{}{BOLD:#}\n", printable(&summary_line(report)))
+}
+
+/// Says how much was checked and against what, what was found, and how much was skipped.
+pub(super) fn summary_line(report: &Report<'_>) -> String {
+    if report.units.is_empty() {
+        let cause =
+            if report.failures.is_empty() { ": no Terraform root module was found" } else { "" };
+        return format!("Nothing was checked{cause}.");
+    }
+
+    let mut parts = vec![finding_counts(report)];
+    parts.extend(skip_counts(report));
+    if report.fixed > 0 {
+        parts.push(format!("{} fixed", report.fixed));
+    }
+    if report.in_baseline > 0 {
+        parts.push(format!("{} in the baseline", report.in_baseline));
+    }
+    if !report.failures.is_empty() {
+        parts.push("the check is incomplete".into());
+    }
+
+    let objects = counted(report.checked(), "object");
+    let roots = counted(report.units.len(), "root module");
+    format!("Checked {objects} in {roots}{}: {}.", checked_against(report), parts.join("; "))
 }
 
 fn format_finding(finding: &ReportedFinding) -> String {
@@ -39,7 +73,9 @@ fn format_finding(finding: &ReportedFinding) -> String {
         Severity::Info => Level::INFO,
     };
     let title = level.primary_title(printable(&finding.message)).id(finding.code.name());
-    let (file, start) = (printable(&finding.place.file), finding.place.start);
+    let file = printable(&finding.range.file);
+    let start = finding.range.start;
+
     let mut group = match &finding.snippet {
         None => Group::with_title(title)
             .element(Origin::path(file).line(start.line).char_column(start.column)),
@@ -50,94 +86,90 @@ fn format_finding(finding: &ReportedFinding) -> String {
             )
         }
     };
-    for (place, message) in &finding.related {
-        let note = format!("{}:{}: {message}", place.file, place.start.line);
+    for (range, message) in &finding.related {
+        let note = format!("{}:{}: {message}", range.file, range.start.line);
         group = group.element(Level::NOTE.message(printable(&note).into_owned()));
     }
-    for (title, is_safe) in &finding.fixes {
-        let how = if *is_safe { " (--fix)" } else { "" };
-        group = group
-            .element(Level::HELP.with_name("fix").message(format!("{}{how}", printable(title))));
+    for fix in &finding.fixes {
+        let flag = if fix.is_safe { " (--fix)" } else { "" };
+        let help = format!("{}{flag}", printable(&fix.title));
+        group = group.element(Level::HELP.with_name("fix").message(help));
     }
     Renderer::styled().render(&[group])
 }
 
-/// One line for each reason.
-fn format_skips(root: &RootReport) -> String {
-    let mut by_reason = BTreeMap::<(&str, bool), Vec<String>>::new();
-    for skip in &root.skipped {
-        by_reason
-            .entry((&skip.reason, skip.risks_data))
-            .or_default()
-            .extend(skip.address.as_ref().map(ToString::to_string));
+/// Writes one line for each reason.
+fn format_skips(skips: &[Skip]) -> String {
+    let mut addresses_by_reason = BTreeMap::<(&str, bool), Vec<String>>::new();
+    for skip in skips {
+        let addresses = addresses_by_reason.entry((&skip.reason, skip.risks_data)).or_default();
+        addresses.extend(skip.address.as_ref().map(ToString::to_string));
     }
-    let lines = by_reason.into_iter().map(|((reason, risks_data), addresses)| {
+
+    let mut text = String::new();
+    for ((reason, risks_data), addresses) in addresses_by_reason {
         let subject = match addresses.len() {
             0 => String::new(),
-            count if count <= NAMES_SHOWN || risks_data => format!(" {}", addresses.join(", ")),
+            count if count <= MAX_NAMES || risks_data => format!(" {}", addresses.join(", ")),
             count => format!(" {} and {} more", addresses[0], count - 1),
         };
-        format!("{BOLD}skipped{BOLD:#}{}: {}\n", printable(&subject), printable(reason))
-    });
-    lines.chain((!root.skipped.is_empty()).then(|| "\n".into())).collect()
+        text += &format!("{BOLD}skipped{BOLD:#}{}: {}\n", printable(&subject), printable(reason));
+    }
+    text
 }
 
-/// How much was checked, against what, what was found and how much was skipped.
-pub fn last_line(report: &Report<'_>) -> String {
-    if report.roots.is_empty() {
-        let cause =
-            if report.failures.is_empty() { ": no Terraform root module was found" } else { "" };
-        return format!("Nothing was checked{cause}.");
-    }
-    let (objects, roots) =
-        (counted(report.checked(), "object"), counted(report.roots.len(), "root module"));
+fn finding_counts(report: &Report<'_>) -> String {
+    let counts =
+        [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")].map(
+            |(severity, noun)| {
+                (
+                    report.findings().filter(|(_, finding)| finding.severity == severity).count(),
+                    noun,
+                )
+            },
+        );
+    join_counts(&counts, ", ").unwrap_or("no findings".into())
+}
+
+fn skip_counts(report: &Report<'_>) -> Vec<String> {
     let partly_checked = report.skips().filter(|(_, skip)| skip.is_partial).count();
-    let skipped_objects =
+    let objects =
         report.skips().filter(|(_, skip)| skip.address.is_some() && !skip.is_partial).count();
-    let skipped_groups = report.skips().filter(|(_, skip)| skip.address.is_none()).count();
-    let mut parts = vec![listed(severities(report), ", ").unwrap_or("no findings".into())];
+    let groups = report.skips().filter(|(_, skip)| skip.address.is_none()).count();
+
+    let mut parts = Vec::new();
     if partly_checked > 0 {
         parts.push(format!("{} checked only in part", counted(partly_checked, "object")));
     }
-    match listed([(skipped_objects, "object"), (skipped_groups, "group of checks")], " and ") {
-        Some(skipped) => parts.push(skipped + " skipped"),
-        None if partly_checked == 0 => parts.push("nothing skipped".into()),
-        None => {}
+    if let Some(skipped) = join_counts(&[(objects, "object"), (groups, "group of checks")], " and ")
+    {
+        parts.push(skipped + " skipped");
     }
-    let others = [(report.fixed, "fixed"), (report.in_baseline, "in the baseline")];
-    parts.extend(
-        others
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!("{count} {what}")),
-    );
-    parts.extend((!report.failures.is_empty()).then(|| "the check is incomplete".into()));
-    format!("Checked {objects} in {roots}{}: {}.", against(report), parts.join("; "))
+    if parts.is_empty() {
+        parts.push("nothing skipped".into());
+    }
+    parts
 }
 
-fn severities(report: &Report<'_>) -> [(usize, &'static str); 3] {
-    [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")].map(
-        |(severity, noun)| {
-            (report.findings().filter(|(_, it)| it.severity == severity).count(), noun)
-        },
-    )
-}
-
-fn listed<const N: usize>(counts: [(usize, &str); N], separator: &str) -> Option<String> {
+/// Joins the counts that are not zero, each with its noun. Returns `None` if all are zero.
+fn join_counts(counts: &[(usize, &str)], separator: &str) -> Option<String> {
     let parts: Vec<_> = counts
-        .into_iter()
+        .iter()
         .filter(|(count, _)| *count > 0)
-        .map(|(n, noun)| counted(n, noun))
+        .map(|(count, noun)| counted(*count, noun))
         .collect();
-    (!parts.is_empty()).then(|| parts.join(separator))
+    if parts.is_empty() { None } else { Some(parts.join(separator)) }
 }
 
-fn against(report: &Report<'_>) -> String {
-    let clusters: BTreeSet<_> = report.roots.iter().flat_map(|root| &root.clusters).collect();
-    let mut names = match clusters.len() {
-        0..=NAMES_SHOWN => clusters.into_iter().map(|name| format!("cluster {name}")).collect(),
-        count => vec![counted(count, "cluster")],
+fn checked_against(report: &Report<'_>) -> String {
+    let clusters: BTreeSet<_> = report.units.iter().flat_map(|unit| &unit.clusters).collect();
+    let mut names = if clusters.len() <= MAX_NAMES {
+        clusters.iter().map(|name| format!("cluster {name}")).collect()
+    } else {
+        vec![counted(clusters.len(), "cluster")]
     };
-    names.extend(report.roots.iter().any(|root| root.is_offline).then(|| "offline schemas".into()));
+    if report.units.iter().any(|unit| unit.is_offline) {
+        names.push("offline schemas".into());
+    }
     if names.is_empty() { String::new() } else { format!(" against {}", names.join(" and ")) }
 }

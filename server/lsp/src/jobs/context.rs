@@ -1,94 +1,85 @@
-//! Brings a root up to date with the disk, its state and its clusters, and describes it for a job.
+//! Brings a unit up to date with the disk, its state and its clusters, and describes it for a job.
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use futures::FutureExt;
-use tower_lsp::lsp_types::Url;
-
-use crate::commands::Outcome;
-use crate::server::ServerHandle;
-use crate::session::Session;
 use kubetf_jobs::JobContext;
-use kubetf_repository::binding::{Connections, DestinationFinder};
-use kubetf_repository::root::MAX_SETTLE_ROUNDS;
+use kubetf_repository::binding::Connections;
+use kubetf_repository::{MAX_SETTLE_ROUNDS, UnitId};
+use tokio::time::timeout;
 
-/// The state may hold the provider's host, but a silent backend is for Terraform to report.
-const STATE_DEADLINE: Duration = Duration::from_secs(30);
+use crate::handle::ServerHandle;
+use crate::session::{Session, UnitSelector};
+
+/// The state may hold the provider's host, so it is waited for. A backend that stays silent is left
+/// for Terraform to report.
+const STATE_TIMEOUT: Duration = Duration::from_secs(30);
+
 /// After this a plan goes ahead, and says that kubetf's findings may be incomplete.
-const CLUSTER_DEADLINE: Duration = Duration::from_secs(20);
+const CLUSTER_TIMEOUT: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wait {
-    ForState,
-    /// And for the findings that depend on them.
-    ForClusters,
+#[derive(Clone, Copy)]
+pub(super) enum WaitFor {
+    State,
+    /// This waits for the state, the clusters, and the findings that depend on them.
+    Clusters,
 }
 
-pub(super) async fn of(link: &ServerHandle, uri: Option<Url>, wait: Wait) -> Outcome<JobContext> {
-    let find = move |session: &mut Session| {
-        session.workspace.connections.reread_kubeconfigs();
-        session.note_news();
-        session.reread_disk();
-        let root = session.root_for(uri.as_ref())?;
-        Ok((session.roots.get_mut(&root).and_then(|root| root.state.when_loaded()), root))
-    };
-    let (loading, root) = link.in_session(find).await?;
+pub(super) async fn current(
+    server: &ServerHandle,
+    selector: UnitSelector,
+    wait_for: WaitFor,
+) -> Result<JobContext> {
+    let (id, loading) = server
+        .in_session(move |session| {
+            session.repository.connections.reread_kubeconfigs();
+            session.schedule_update();
+            session.read_disk_now();
+
+            let id = session.select_unit(&selector)?;
+            let loading = session.units.get_mut(&id).and_then(|unit| unit.state.when_loaded());
+            Ok((id, loading))
+        })
+        .await?;
+
     if let Some(loading) = loading {
-        _ = tokio::time::timeout(STATE_DEADLINE, loading).await;
+        _ = timeout(STATE_TIMEOUT, loading).await;
     }
-    let mut is_settled = true;
-    if wait == Wait::ForClusters {
-        is_settled =
-            matches!(tokio::time::timeout(CLUSTER_DEADLINE, settle(link, &root)).await, Ok(Ok(())));
-    }
-    link.in_session(move |session| describe(session, root, is_settled)).await
+    let is_settled = match wait_for {
+        WaitFor::State => true,
+        WaitFor::Clusters => {
+            matches!(timeout(CLUSTER_TIMEOUT, wait_for_clusters(server, &id)).await, Ok(Ok(())))
+        }
+    };
+
+    server
+        .in_session(move |session| {
+            let unit = session.units.get(&id);
+            unit.and_then(|unit| JobContext::new(unit, &session.repository, is_settled))
+                .with_context(|| format!("{} is no longer open", id.folder.display()))
+        })
+        .await
 }
 
 /// Each answer of a cluster may lead the analysis to ask for more.
-async fn settle(link: &ServerHandle, root: &Path) -> Outcome<()> {
+async fn wait_for_clusters(server: &ServerHandle, unit: &UnitId) -> Result<()> {
     for _ in 0..MAX_SETTLE_ROUNDS {
-        let connections = link.in_session(analyse).await?;
-        connections.settled(root).await;
-        // The session may have taken in the answer already, and asked for more.
-        link.in_session(analyse).await?;
-        if connections.settled(root).now_or_never() == Some(false) {
+        let connections = server.in_session(analyse).await?;
+        connections.wait_until_synced(unit).await;
+
+        // The session may have analysed the answer already, and asked for more.
+        server.in_session(analyse).await?;
+        let is_quiet = connections.wait_until_synced(unit).now_or_never() == Some(false);
+        if is_quiet {
             break;
         }
     }
     Ok(())
 }
 
-fn analyse(session: &mut Session) -> Outcome<Connections> {
-    session.note_news();
+fn analyse(session: &mut Session) -> Result<Connections> {
+    session.schedule_update();
     session.catch_up();
-    Ok(session.workspace.connections.clone())
-}
-
-fn describe(session: &Session, path: PathBuf, is_settled: bool) -> Outcome<JobContext> {
-    let closed = || format!("{} is no longer open", path.display());
-    let root = session.roots.get(&path).ok_or_else(closed)?;
-    let (setup, workspace) = (&root.setup, &session.workspace);
-    let (analysis, request) =
-        root.analysis().zip(root.binding_request(workspace)).ok_or_else(closed)?;
-    let terraform = match (setup.errors.first(), setup.missing_variables.first()) {
-        (Some(mistake), _) => Err(mistake.describe(root.top())),
-        (_, Some(file)) => Err(format!("the variable file {} does not exist", file.display())),
-        _ => match &setup.ignored_environment {
-            Some(name) => Err(format!("the environment `{name}` does not apply to this root")),
-            None => setup.terraform(&path, &workspace.settings),
-        },
-    };
-    Ok(JobContext {
-        analysis: analysis.clone(),
-        inputs: setup.inputs.clone(),
-        terraform,
-        trusted: setup.is_trusted(),
-        driver: request.driver.map(String::from),
-        unsaved: workspace.files.unsaved().map(Into::into).collect(),
-        config: setup.config.as_ref().map(|config| config.source.path.clone()),
-        locator: DestinationFinder::new(&request),
-        runtime: workspace.connections.runtime().clone(),
-        is_settled,
-    })
+    Ok(session.repository.connections.clone())
 }

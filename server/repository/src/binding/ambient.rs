@@ -1,116 +1,65 @@
 //! The kubeconfigs that an apply may read in ways that kubetf cannot follow, and what they select.
 //!
 //! A provisioner may run kubectl, and any provider may load a kubeconfig. kubetf cannot tell which
-//! context they use, so it notes them all.
+//! context they use, so it records them all.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use kubetf_cluster::Kubeconfig;
+use kubetf_hcl::address::provider_type;
 use kubetf_hcl::{Evaluation, Value};
 
-use super::kubeconfigs::{KubeContext, UserEnvironment, VARIABLES};
-use super::{Destination, identity, providers};
+use super::destinations::Destination;
+use super::kubeconfigs::{KUBECONFIG_VARIABLES, KubeContext, UserEnvironment};
+use super::{identity, providers};
+use crate::wording::server_with_context;
 
-/// The kustomization provider's variable.
-const OTHER_VARIABLE: &str = "KUBECONFIG_PATH";
+const KUSTOMIZATION_PROVIDER_VARIABLE: &str = "KUBECONFIG_PATH";
 
 #[derive(Default)]
 pub struct AmbientKubeconfigs {
-    /// Such as `provisioners` or `provider flux`. With none, nothing is noted.
+    /// If there is no reader, no kubeconfig is recorded.
     readers: Vec<Reader>,
-    /// By the files that are merged. `None` where they cannot be read.
-    kubeconfigs: BTreeMap<Vec<PathBuf>, Option<Contexts>>,
+    /// Each key lists files that are merged. The value is `None` if they hold no context.
+    recorded: BTreeMap<Vec<PathBuf>, Option<Contexts>>,
 }
 
+/// Something in the configuration that may read a kubeconfig.
 struct Reader {
+    /// Such as `provisioners` or `provider flux`.
     name: String,
     /// It runs a command, which does not read `KUBE_CTX`.
     is_command: bool,
     /// The server and the context that it most likely uses.
-    guess: Option<String>,
+    likely_cluster: Option<String>,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 struct Contexts {
     current: Option<String>,
-    /// The fingerprint and the namespace of each.
-    all: BTreeMap<String, ([u8; 32], Option<String>)>,
+    by_name: BTreeMap<String, ContextFingerprint>,
 }
 
-/// What a `provider` block says under names such as `kubeconfig_path` and `config_context`.
-#[derive(Default)]
-struct Hints {
-    files: Vec<PathBuf>,
-    context: Option<String>,
-    is_sensitive: bool,
+#[derive(Clone, PartialEq, Eq)]
+struct ContextFingerprint {
+    connection: [u8; 32],
+    namespace: Option<String>,
 }
 
 impl AmbientKubeconfigs {
-    /// `evaluation` has every provider.
-    pub fn of(evaluation: &Evaluation, destinations: &[Destination]) -> AmbientKubeconfigs {
-        let surroundings = UserEnvironment::of_process();
-        let mut of_kubectl = surroundings.named_by("KUBECONFIG");
-        if of_kubectl.is_empty() {
-            of_kubectl.extend(surroundings.default_kubeconfig());
-        }
-        let mut sources = BTreeSet::from([Vec::from_iter(surroundings.default_kubeconfig())]);
-        sources.extend(
-            VARIABLES
-                .iter()
-                .chain([&OTHER_VARIABLE])
-                .map(|variable| surroundings.named_by(variable)),
-        );
-
-        let mut readers = Vec::new();
-        for name in commands(evaluation) {
-            readers.push(Reader {
-                name: name.into(),
-                is_command: true,
-                guess: guess(&of_kubectl, None),
-            });
-        }
-        for source in providers::unmodelled(evaluation) {
-            for (name, hints) in hints_of(source, evaluation, &surroundings) {
-                let files = if hints.files.is_empty() { &of_kubectl } else { &hints.files };
-                let guess =
-                    if hints.is_sensitive { None } else { guess(files, hints.context.as_deref()) };
-                readers.push(Reader { name: format!("provider {name}"), is_command: false, guess });
-                sources.insert(hints.files);
-            }
-        }
-        for destination in destinations {
-            if destination.endpoint.is_none() && destination.target.may_read_kubeconfig() {
-                let name = format!("provider {}", destination.provider);
-                readers.push(Reader { name, is_command: false, guess: None });
-            }
-            sources.insert(destination.target.kubeconfigs.clone());
-        }
-        if let Some(backend) =
-            evaluation.backend.as_ref().filter(|backend| backend.kind == "kubernetes")
-        {
-            // It finds its cluster by the provider's rules, and part of its settings may come from
-            // `init`.
-            let mut hints = Hints::default();
-            hints.add("", &backend.body, evaluation, &surroundings);
-            sources.insert(hints.files);
-            readers.push(Reader {
-                name: "the `kubernetes` backend".into(),
-                is_command: false,
-                guess: None,
-            });
-        }
-
-        if readers.is_empty() {
-            return AmbientKubeconfigs::default();
-        }
-        AmbientKubeconfigs {
-            readers,
-            kubeconfigs: sources
-                .into_iter()
-                .map(|paths| (paths.clone(), contexts(&paths)))
-                .collect(),
-        }
+    /// `evaluation` must have every provider.
+    pub fn of(
+        evaluation: &Evaluation,
+        working_folder: &Path,
+        destinations: &[Destination],
+    ) -> AmbientKubeconfigs {
+        let mut search = ReaderSearch::new(working_folder);
+        search.add_commands(evaluation);
+        search.add_unmodelled_providers(evaluation);
+        search.add_destinations(destinations);
+        search.add_backend(evaluation);
+        search.finish()
     }
 
     pub fn is_read(&self) -> bool {
@@ -121,61 +70,208 @@ impl AmbientKubeconfigs {
         self.readers.iter().all(|reader| reader.is_command)
     }
 
-    /// Each likely cluster, with those that would use it.
-    pub fn guesses(&self) -> BTreeMap<&str, Vec<&str>> {
-        let mut guesses = BTreeMap::<_, Vec<_>>::new();
+    /// Lists each likely cluster, with the readers that would use it.
+    pub fn likely_clusters(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut clusters = BTreeMap::<_, Vec<_>>::new();
         for reader in &self.readers {
-            if let Some(guess) = &reader.guess {
-                guesses.entry(guess.as_str()).or_default().push(reader.name.as_str());
+            if let Some(cluster) = &reader.likely_cluster {
+                clusters.entry(cluster.as_str()).or_default().push(reader.name.as_str());
             }
         }
-        guesses
+        clusters
     }
 
-    /// Reads the kubeconfigs again. A context that has been added, and is not current, is no
-    /// change.
+    /// Reads the kubeconfigs again, and describes a change. A context that has been added, and is
+    /// not the current one, is no change.
     pub fn first_change(&self) -> Option<String> {
-        let change = self
-            .kubeconfigs
-            .iter()
-            .find_map(|(paths, then)| change(then.as_ref(), contexts(paths).as_ref()))?;
+        let change = self.recorded.iter().find_map(|(paths, before)| {
+            let now = Kubeconfig::load(paths).ok().and_then(|read| Contexts::of(&read));
+            describe_change(before.as_ref(), now.as_ref())
+        })?;
         let readers: Vec<_> = self.readers.iter().map(|reader| reader.name.as_str()).collect();
         Some(format!("{change}, and {} may read the kubeconfig", readers.join(" and ")))
     }
 }
 
-impl Hints {
-    fn add(
-        &mut self,
-        key: &str,
-        value: &Value,
-        evaluation: &Evaluation,
-        surroundings: &UserEnvironment,
-    ) {
-        let had = (self.files.len(), self.context.is_some());
-        for entry in value.as_object().map_or(&[][..], |object| object.entries()) {
-            self.add(&entry.key, &entry.value, evaluation, surroundings);
+struct ReaderSearch<'a> {
+    environment: UserEnvironment,
+    working_folder: &'a Path,
+    readers: Vec<Reader>,
+    /// Each list of files that some reader may merge.
+    sources: BTreeSet<Vec<PathBuf>>,
+    /// Each list of files is parsed only once.
+    parsed: BTreeMap<Vec<PathBuf>, Option<(Kubeconfig, Contexts)>>,
+}
+
+/// What a block says under names such as `kubeconfig_path` and `config_context`.
+#[derive(Default)]
+struct Hints {
+    files: Vec<PathBuf>,
+    context: Option<String>,
+    is_sensitive: bool,
+}
+
+impl<'a> ReaderSearch<'a> {
+    fn new(working_folder: &'a Path) -> ReaderSearch<'a> {
+        let environment = UserEnvironment::of_process();
+        let mut sources = BTreeSet::from([Vec::from_iter(environment.default_kubeconfig())]);
+        for variable in KUBECONFIG_VARIABLES.into_iter().chain([KUSTOMIZATION_PROVIDER_VARIABLE]) {
+            sources.insert(environment.paths_in(variable));
+        }
+        ReaderSearch {
+            environment,
+            working_folder,
+            readers: Vec::new(),
+            sources,
+            parsed: BTreeMap::new(),
+        }
+    }
+
+    fn add_commands(&mut self, evaluation: &Evaluation) {
+        for name in command_blocks(evaluation) {
+            let likely_cluster = self.likely_cluster(&Hints::default());
+            self.readers.push(Reader { name: name.into(), is_command: true, likely_cluster });
+        }
+    }
+
+    fn add_unmodelled_providers(&mut self, evaluation: &Evaluation) {
+        for source in providers::unmodelled(evaluation) {
+            let mut has_block = false;
+            for block in evaluation.providers.iter().filter(|block| block.address.source == source)
+            {
+                has_block = true;
+                let hints = self.hints_in(&block.body);
+                self.add_provider(&block.address.to_string(), hints);
+            }
+            if !has_block {
+                self.add_provider(provider_type(source), Hints::default());
+            }
+        }
+    }
+
+    fn add_provider(&mut self, name: &str, hints: Hints) {
+        let likely_cluster = if hints.is_sensitive { None } else { self.likely_cluster(&hints) };
+        let name = format!("provider {name}");
+        self.readers.push(Reader { name, is_command: false, likely_cluster });
+        self.sources.insert(hints.files);
+    }
+
+    fn add_destinations(&mut self, destinations: &[Destination]) {
+        for destination in destinations {
+            if destination.rest_config.is_none() && destination.config.may_read_kubeconfig() {
+                let name = format!("provider {}", destination.provider);
+                self.readers.push(Reader { name, is_command: false, likely_cluster: None });
+            }
+            self.sources.insert(destination.config.kubeconfigs.clone());
+        }
+    }
+
+    /// The `kubernetes` backend finds its cluster by the provider's rules, and part of its settings
+    /// may come from `init`.
+    fn add_backend(&mut self, evaluation: &Evaluation) {
+        let Some(backend) = &evaluation.backend else { return };
+        if backend.kind != "kubernetes" {
+            return;
+        }
+        let hints = self.hints_in(&backend.body);
+        self.sources.insert(hints.files);
+        let name = "the `kubernetes` backend".into();
+        self.readers.push(Reader { name, is_command: false, likely_cluster: None });
+    }
+
+    fn finish(mut self) -> AmbientKubeconfigs {
+        if self.readers.is_empty() {
+            return AmbientKubeconfigs::default();
+        }
+        let mut recorded = BTreeMap::new();
+        for paths in std::mem::take(&mut self.sources) {
+            let contexts = self.parse(&paths).map(|(_, contexts)| contexts.clone());
+            recorded.insert(paths, contexts);
+        }
+        AmbientKubeconfigs { readers: self.readers, recorded }
+    }
+
+    fn hints_in(&mut self, body: &Value) -> Hints {
+        let mut hints = Hints::default();
+        self.collect_hints("", body, &mut hints);
+        hints
+    }
+
+    fn collect_hints(&mut self, key: &str, value: &Value, hints: &mut Hints) {
+        let found_before = (hints.files.len(), hints.context.is_some());
+
+        if let Some(object) = value.as_object() {
+            for entry in object.entries() {
+                self.collect_hints(&entry.key, &entry.value, hints);
+            }
         }
         for item in value.as_items().unwrap_or_default() {
-            self.add(key, item, evaluation, surroundings);
+            self.collect_hints(key, item, hints);
         }
-        match value.as_str().filter(|text| !text.is_empty()) {
-            Some(text) if key.ends_with("context") => self.context = Some(text.into()),
-            Some(text) if key.contains("config") => {
-                let path =
-                    if text.starts_with('~') { text.into() } else { evaluation.root.join(text) };
-                let path = surroundings.absolute(&path);
-                let is_kubeconfig = |path: &PathBuf| contexts(std::slice::from_ref(path)).is_some();
-                self.files.extend(path.filter(is_kubeconfig));
+        if let Some(text) = value.as_str().filter(|text| !text.is_empty()) {
+            if key.ends_with("context") {
+                hints.context = Some(text.into());
+            } else if key.contains("config") {
+                hints.files.extend(self.kubeconfig_at(text));
             }
-            _ => {}
         }
-        self.is_sensitive |= value.sensitive && had != (self.files.len(), self.context.is_some());
+
+        let found_more = found_before != (hints.files.len(), hints.context.is_some());
+        hints.is_sensitive |= value.sensitive && found_more;
+    }
+
+    /// Returns the path that `text` names, if that file is a kubeconfig.
+    fn kubeconfig_at(&mut self, text: &str) -> Option<PathBuf> {
+        let path = if text.starts_with('~') { text.into() } else { self.working_folder.join(text) };
+        let path = self.environment.absolute(&path)?;
+        self.parse(std::slice::from_ref(&path))?;
+        Some(path)
+    }
+
+    /// With no hints, a reader is taken to behave like kubectl.
+    fn likely_cluster(&mut self, hints: &Hints) -> Option<String> {
+        let files = if hints.files.is_empty() {
+            self.environment.kubectl_kubeconfigs()
+        } else {
+            hints.files.clone()
+        };
+        let (kubeconfig, _) = self.parse(&files)?;
+        let name = hints.context.as_deref().or(kubeconfig.current_context())?;
+        let context = KubeContext::of(kubeconfig, name)?;
+        Some(server_with_context(&context.server, &context.name))
+    }
+
+    /// Returns `None` unless the files hold a context.
+    fn parse(&mut self, paths: &[PathBuf]) -> Option<&(Kubeconfig, Contexts)> {
+        let parsed = self.parsed.entry(paths.to_vec()).or_insert_with(|| {
+            let kubeconfig = Kubeconfig::load(paths).ok()?;
+            let contexts = Contexts::of(&kubeconfig)?;
+            Some((kubeconfig, contexts))
+        });
+        parsed.as_ref()
     }
 }
 
-/// What in the configuration runs a command during an apply.
-fn commands(evaluation: &Evaluation) -> BTreeSet<&'static str> {
+impl Contexts {
+    /// Returns `None` if the kubeconfig has no usable context.
+    fn of(kubeconfig: &Kubeconfig) -> Option<Contexts> {
+        let mut by_name = BTreeMap::new();
+        for context in kubeconfig.contexts().filter_map(|name| KubeContext::of(kubeconfig, name)) {
+            let fingerprint = ContextFingerprint {
+                connection: identity::fingerprint(&context.rest_config),
+                namespace: kubeconfig.namespace(&context.name).map(String::from),
+            };
+            by_name.insert(context.name, fingerprint);
+        }
+        if by_name.is_empty() {
+            return None;
+        }
+        Some(Contexts { current: kubeconfig.current_context().map(String::from), by_name })
+    }
+}
+
+/// Names the kinds of block in the configuration that run a command during an apply.
+fn command_blocks(evaluation: &Evaluation) -> BTreeSet<&'static str> {
     let mut found = BTreeSet::new();
     for file in evaluation.modules.iter().flat_map(|module| &module.files) {
         for block in &file.body.blocks {
@@ -192,55 +288,21 @@ fn commands(evaluation: &Evaluation) -> BTreeSet<&'static str> {
     found
 }
 
-/// For each configuration of a provider, its name and its hints.
-fn hints_of(
-    source: &str,
-    evaluation: &Evaluation,
-    surroundings: &UserEnvironment,
-) -> Vec<(String, Hints)> {
-    let mut all = Vec::new();
-    for provider in evaluation.providers.iter().filter(|provider| provider.address.source == source)
-    {
-        let mut hints = Hints::default();
-        hints.add("", &provider.body, evaluation, surroundings);
-        all.push((provider.address.to_string(), hints));
+fn describe_change(before: Option<&Contexts>, now: Option<&Contexts>) -> Option<String> {
+    let current_before = before.and_then(|contexts| contexts.current.as_deref());
+    let current_now = now.and_then(|contexts| contexts.current.as_deref());
+    if current_before != current_now {
+        return Some(format!(
+            "the current context has changed from {} to {}",
+            current_before.unwrap_or("none"),
+            current_now.unwrap_or("none")
+        ));
     }
-    if all.is_empty() {
-        all.push((providers::type_of(source).to_owned(), Hints::default()));
-    }
-    all
-}
 
-fn guess(paths: &[PathBuf], context: Option<&str>) -> Option<String> {
-    let kubeconfig = Kubeconfig::read(paths).ok()?;
-    let KubeContext { name, server, .. } =
-        KubeContext::of(&kubeconfig, context.or(kubeconfig.current_context())?)?;
-    Some(format!("{server} (context {name})"))
-}
-
-/// `None` unless the files hold a context.
-fn contexts(paths: &[PathBuf]) -> Option<Contexts> {
-    let kubeconfig = Kubeconfig::read(paths).ok()?;
-    let mut all = BTreeMap::new();
-    for context in kubeconfig.contexts().filter_map(|name| KubeContext::of(&kubeconfig, name)) {
-        let namespace = kubeconfig.namespace(&context.name).map(String::from);
-        all.insert(context.name, (identity::fingerprint(&context.endpoint), namespace));
-    }
-    if all.is_empty() {
-        return None;
-    }
-    Some(Contexts { current: kubeconfig.current_context().map(String::from), all })
-}
-
-fn change(then: Option<&Contexts>, now: Option<&Contexts>) -> Option<String> {
-    let [before, after] =
-        [then, now].map(|contexts| contexts.and_then(|contexts| contexts.current.as_deref()));
-    if before != after {
-        let [before, after] = [before, after].map(|name| name.unwrap_or("none"));
-        return Some(format!("the current context has changed from {before} to {after}"));
-    }
     let now = now?;
-    let (name, _) =
-        then?.all.iter().find(|(name, then)| now.all.get(*name).is_some_and(|now| now != *then))?;
+    let (name, _) = before?
+        .by_name
+        .iter()
+        .find(|(name, old)| now.by_name.get(*name).is_some_and(|new| new != *old))?;
     Some(format!("context {name} has another server, user or namespace"))
 }

@@ -1,303 +1,328 @@
-//! The open clusters, and which root module uses which. Roots with one endpoint share one
-//! connection.
+//! The open clusters, and which unit uses which. Units with the same server and credentials share
+//! one connection.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use kubetf_analysis::{Action, ClusterBinding, Connection, ProposedFix, RequestsByConnection};
-use kubetf_cluster::{Cluster, ClusterOptions, FetchMode, RestConfig};
+use kubetf_cluster::{Cluster, ClusterOptions, FetchMode, RequesterId, RestConfig};
 use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_kubernetes::Snapshot;
 use rustc_hash::FxHashMap;
 use tokio::runtime::Handle;
 
-use super::decision::{self, Decision, Selected};
+use super::decision::{self, Decision, Selection};
+use super::input::{BindingRequest, SelectionInput};
 use super::kubeconfigs::{Kubeconfigs, UserEnvironment};
 use super::watcher::KubeconfigWatcher;
-use super::{BindingRequest, SelectedCluster, SelectionInput};
+use crate::threads::lock;
+use crate::unit_id::UnitId;
 
-/// A half-typed `host` must not be sent a token, nor a half-typed `command` be run.
-const TYPING_PAUSE: Duration = Duration::from_secs(2);
+/// A connection waits this long after an edit to a provider's settings. A half-typed `host` must
+/// not be sent a token, and a half-typed `command` must not be run.
+const EDIT_DEBOUNCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Connections(Arc<Shared>);
 
 struct Shared {
     options: ClusterOptions,
-    surroundings: UserEnvironment,
+    environment: UserEnvironment,
     watcher: Option<KubeconfigWatcher>,
-    /// Goes up whenever the kubeconfigs must be read again.
-    revision: Arc<AtomicU64>,
-    open: Mutex<Open>,
+    /// This goes up whenever the kubeconfigs must be read again.
+    kubeconfig_revision: Arc<AtomicU64>,
+    pool: Mutex<Pool>,
 }
 
 #[derive(Default)]
-struct Open {
-    roots: FxHashMap<PathBuf, Root>,
+struct Pool {
+    units: FxHashMap<UnitId, BoundUnit>,
     clusters: Vec<(RestConfig, Arc<Cluster>)>,
 }
 
-struct Root {
-    question: SelectionInput,
-    revision: u64,
+struct BoundUnit {
+    /// The clusters keep this unit's requests apart from those of others by this.
+    requester: RequesterId,
+    input: SelectionInput,
+    kubeconfig_revision: u64,
     decisions: Vec<Decision>,
     /// The user's contexts, if one of them may have to be offered.
-    contexts: Vec<SelectedCluster>,
-    /// Each with the snapshot that the root was last given.
-    clusters: BTreeMap<Connection, (Arc<Cluster>, Arc<Snapshot>)>,
+    context_names: Vec<String>,
+    clusters: BTreeMap<Connection, BoundCluster>,
+}
+
+#[derive(Clone)]
+struct BoundCluster {
+    cluster: Arc<Cluster>,
+    /// The snapshot that the unit was last given.
+    snapshot: Arc<Snapshot>,
 }
 
 impl Connections {
     /// `on_change` is called when a snapshot or a kubeconfig has changed.
-    pub fn new(
+    pub(crate) fn new(
         runtime: Handle,
         mode: FetchMode,
         cache_dir: Option<PathBuf>,
-        on_change: impl Fn() + Send + Sync + 'static,
+        on_change: Arc<dyn Fn() + Send + Sync>,
     ) -> Connections {
-        let options = ClusterOptions {
-            runtime,
-            mode,
-            cache_dir,
-            start_delay: Duration::ZERO,
-            on_change: Arc::new(on_change),
+        let options =
+            ClusterOptions { runtime, mode, cache_dir, start_delay: Duration::ZERO, on_change };
+        let kubeconfig_revision = Arc::new(AtomicU64::new(0));
+        let watcher = match mode {
+            FetchMode::Watch => watch_kubeconfigs(&options, kubeconfig_revision.clone()),
+            FetchMode::Once => None,
         };
-        let revision = Arc::new(AtomicU64::new(0));
-        let (counter, on_change) = (revision.clone(), options.on_change.clone());
-        let on_kubeconfig_change = move || {
-            counter.fetch_add(1, Ordering::Relaxed);
-            on_change();
-        };
-        let watcher = (mode == FetchMode::Watch)
-            .then(|| KubeconfigWatcher::new(options.runtime.clone(), on_kubeconfig_change))
-            .flatten();
         Connections(Arc::new(Shared {
             options,
-            surroundings: UserEnvironment::of_process(),
+            environment: UserEnvironment::of_process(),
             watcher,
-            revision,
-            open: Mutex::default(),
+            kubeconfig_revision,
+            pool: Mutex::default(),
         }))
     }
 
-    /// The bindings with their latest snapshots. Files are read only if the request or a kubeconfig
-    /// has changed.
-    pub fn bind(&self, request: &BindingRequest<'_>) -> BTreeMap<ProviderAddress, ClusterBinding> {
-        let path = &request.evaluation.root;
-        let mut question = SelectionInput::new(request, &self.0.surroundings);
-        let revision = self.0.revision.load(Ordering::Relaxed);
-        let mut open = self.open();
-        let previous = open.roots.remove(path);
+    /// Returns the unit's bindings with their latest snapshots. Files are read only if the request
+    /// or a kubeconfig has changed.
+    pub fn bind(
+        &self,
+        id: &UnitId,
+        request: &BindingRequest<'_>,
+    ) -> BTreeMap<ProviderAddress, ClusterBinding> {
+        let mut input = SelectionInput::new(request, &self.0.environment);
+        let revision = self.0.kubeconfig_revision.load(Ordering::Relaxed);
+        let mut pool = lock(&self.0.pool);
+
+        let previous = pool.units.remove(id);
         if let Some(previous) = &previous {
-            keep_hidden_blocks(&mut question, &previous.question, request.evaluation);
+            keep_hidden_providers(&mut input, &previous.input, request.evaluation);
         }
-        let mut root = match previous {
-            Some(root) if root.question == question && root.revision == revision => root,
-            previous => self.rebind(&mut open, question, revision, previous),
+        let mut unit = match previous {
+            Some(unit) if unit.input == input && unit.kubeconfig_revision == revision => unit,
+            previous => self.rebind(&mut pool, input, revision, previous),
         };
-        root.clusters.values_mut().for_each(|(cluster, snapshot)| *snapshot = cluster.snapshot());
-        let bindings = root
+
+        for bound in unit.clusters.values_mut() {
+            bound.snapshot = bound.cluster.snapshot();
+        }
+        let bindings = unit
             .decisions
             .iter()
-            .map(|decision| (decision.provider.clone(), root.binding(decision)))
+            .map(|decision| (decision.provider.clone(), unit.binding(decision)))
             .collect();
-        open.roots.insert(path.clone(), root);
-        self.close_unused(&mut open);
+
+        pool.units.insert(id.clone(), unit);
+        self.close_unused(&mut pool);
         bindings
     }
 
-    /// Replaces what the root wants of each of its clusters.
-    pub fn want(&self, root: &Path, wants: &RequestsByConnection) {
-        for (connection, (cluster, _)) in
-            self.open().roots.get(root).into_iter().flat_map(|root| &root.clusters)
-        {
-            cluster.set_requests(root, wants.get(connection).map_or(&[], Vec::as_slice));
+    /// Replaces what the unit asks of each of its clusters.
+    pub fn set_requests(&self, id: &UnitId, requests: &RequestsByConnection) {
+        let pool = lock(&self.0.pool);
+        let Some(unit) = pool.units.get(id) else { return };
+        for (connection, bound) in &unit.clusters {
+            let requests = requests.get(connection).map_or(&[][..], Vec::as_slice);
+            bound.cluster.set_requests(unit.requester, requests);
         }
     }
 
-    pub fn release(&self, root: &Path) {
-        let mut open = self.open();
-        for (cluster, _) in
-            open.roots.remove(root).into_iter().flat_map(|root| root.clusters.into_values())
-        {
-            cluster.remove_requests(root);
+    pub(crate) fn release(&self, id: &UnitId) {
+        let mut pool = lock(&self.0.pool);
+        if let Some(unit) = pool.units.remove(id) {
+            for bound in unit.clusters.into_values() {
+                bound.cluster.remove_requests(unit.requester);
+            }
         }
-        self.close_unused(&mut open);
+        self.close_unused(&mut pool);
     }
 
-    /// Waits until all that the root wants has been answered or has failed. True if there is news
-    /// since it was bound.
-    pub async fn settled(&self, root: &Path) -> bool {
-        let clusters: Vec<_> = self
-            .open()
-            .roots
-            .get(root)
-            .into_iter()
-            .flat_map(|root| root.clusters.values().cloned())
-            .collect();
-        for (cluster, _) in &clusters {
-            cluster.wait_until_synced().await;
+    /// Waits until each request of the unit has been answered or has failed. Returns whether a
+    /// snapshot has changed since the unit was last bound.
+    pub async fn wait_until_synced(&self, id: &UnitId) -> bool {
+        let clusters = self.clusters_of(id);
+        for bound in &clusters {
+            bound.cluster.wait_until_synced().await;
         }
-        clusters.iter().any(|(cluster, given)| !Arc::ptr_eq(&cluster.snapshot(), given))
+        clusters.iter().any(|bound| !Arc::ptr_eq(&bound.cluster.snapshot(), &bound.snapshot))
     }
 
     pub fn runtime(&self) -> &Handle {
         &self.0.options.runtime
     }
 
-    /// Has the next `bind` read the kubeconfigs, without waiting for word that they have changed.
+    /// Makes the next `bind` read the kubeconfigs, even if no change to them has been reported.
     pub fn reread_kubeconfigs(&self) {
-        self.0.revision.fetch_add(1, Ordering::Relaxed);
+        self.0.kubeconfig_revision.fetch_add(1, Ordering::Relaxed);
     }
 
     /// Reads the kubeconfigs and the clusters again.
     pub fn refresh(&self) {
         self.reread_kubeconfigs();
-        self.open().clusters.iter().for_each(|(_, cluster)| cluster.refresh());
+        for (_, cluster) in &lock(&self.0.pool).clusters {
+            cluster.refresh();
+        }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn bound_units(&self) -> Vec<UnitId> {
+        let mut ids: Vec<_> = lock(&self.0.pool).units.keys().cloned().collect();
+        ids.sort();
+        ids
+    }
+
+    fn clusters_of(&self, id: &UnitId) -> Vec<BoundCluster> {
+        match lock(&self.0.pool).units.get(id) {
+            Some(unit) => unit.clusters.values().cloned().collect(),
+            None => Vec::new(),
+        }
     }
 
     fn rebind(
         &self,
-        open: &mut Open,
-        question: SelectionInput,
-        revision: u64,
-        previous: Option<Root>,
-    ) -> Root {
-        let watch = |file: &Path| self.0.watcher.iter().for_each(|watcher| watcher.watch(file));
-        let mut kubeconfigs =
-            Kubeconfigs::new(&self.0.surroundings, question.kubeconfig.as_deref(), &watch);
-        let decisions = decision::decide(&question, &mut kubeconfigs);
-        let contexts = if question.offline || decisions.is_empty() {
+        pool: &mut Pool,
+        input: SelectionInput,
+        kubeconfig_revision: u64,
+        previous: Option<BoundUnit>,
+    ) -> BoundUnit {
+        let mut kubeconfigs = Kubeconfigs::new(&self.0.environment, input.kubeconfig.as_deref())
+            .watched_by(self.0.watcher.as_ref());
+        let decisions = decision::decide(&input, &mut kubeconfigs);
+        for decision in &decisions {
+            tracing::debug!(provider = %decision.provider, why = decision.why, "chose a cluster");
+        }
+        let context_names = if input.offline || decisions.is_empty() {
             Vec::new()
         } else {
-            kubeconfigs.contexts()
+            kubeconfigs.contexts().into_iter().map(|context| context.name).collect()
         };
-        let contexts = contexts
-            .into_iter()
-            .map(|context| SelectedCluster { name: context.name, server: context.server })
-            .collect();
 
-        let is_edited =
-            previous.as_ref().is_some_and(|previous| previous.question.targets != question.targets);
-        let may_be_half_typed = is_edited
-            && question.trusted
-            && question.targets.iter().any(|(_, it)| it.explicit_connection_argument().is_some());
-        let delay = if may_be_half_typed && self.0.options.mode == FetchMode::Watch {
-            TYPING_PAUSE
-        } else {
-            Duration::ZERO
-        };
+        let start_delay = self.start_delay(&input, previous.as_ref());
+        let options = ClusterOptions { start_delay, ..self.0.options.clone() };
         let mut clusters = BTreeMap::new();
         for decision in &decisions {
-            if let Selected::Bound(SelectedCluster { server, .. }, endpoint) = &decision.outcome {
-                let connect = || {
-                    (
-                        open.cluster(
-                            endpoint,
-                            ClusterOptions { start_delay: delay, ..self.0.options.clone() },
-                        ),
-                        Arc::default(),
-                    )
-                };
-                clusters.entry(connection(&decisions, server, endpoint)).or_insert_with(connect);
+            let Selection::Bound(selected, config) = &decision.selection else { continue };
+            clusters.entry(connection(&decisions, &selected.server, config)).or_insert_with(|| {
+                BoundCluster { cluster: pool.open(config, &options), snapshot: Arc::default() }
+            });
+        }
+
+        let requester = previous.as_ref().map_or_else(RequesterId::unique, |unit| unit.requester);
+        if let Some(previous) = previous {
+            for old in previous.clusters.into_values() {
+                if !clusters.values().any(|new| Arc::ptr_eq(&new.cluster, &old.cluster)) {
+                    old.cluster.remove_requests(requester);
+                }
             }
         }
-        for (old, _) in previous.into_iter().flat_map(|previous| previous.clusters.into_values()) {
-            if !clusters.values().any(|(new, _)| Arc::ptr_eq(new, &old)) {
-                old.remove_requests(&question.root);
-            }
-        }
-        Root { question, revision, decisions, contexts, clusters }
+        BoundUnit { requester, input, kubeconfig_revision, decisions, context_names, clusters }
     }
 
-    /// `check` keeps them, since the next root is likely to use the same.
-    fn close_unused(&self, open: &mut Open) {
+    fn start_delay(&self, input: &SelectionInput, previous: Option<&BoundUnit>) -> Duration {
+        let is_edited =
+            previous.is_some_and(|previous| previous.input.providers != input.providers);
+        let has_own_settings = input
+            .providers
+            .iter()
+            .any(|(_, config)| config.explicit_connection_argument().is_some());
+        let may_be_half_typed = is_edited && input.trusted && has_own_settings;
+        if may_be_half_typed && self.0.options.mode == FetchMode::Watch {
+            EDIT_DEBOUNCE
+        } else {
+            Duration::ZERO
+        }
+    }
+
+    /// A command keeps its clusters open, since its next unit is likely to use the same ones.
+    fn close_unused(&self, pool: &mut Pool) {
         if self.0.options.mode == FetchMode::Watch {
-            open.clusters.retain(|(_, cluster)| Arc::strong_count(cluster) > 1);
+            pool.clusters.retain(|(_, cluster)| Arc::strong_count(cluster) > 1);
         }
-    }
-
-    fn open(&self) -> MutexGuard<'_, Open> {
-        self.0.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Open {
-    fn cluster(&mut self, endpoint: &RestConfig, options: ClusterOptions) -> Arc<Cluster> {
-        if let Some((_, cluster)) = self.clusters.iter().find(|(known, _)| known == endpoint) {
+impl Pool {
+    fn open(&mut self, config: &RestConfig, options: &ClusterOptions) -> Arc<Cluster> {
+        if let Some((_, cluster)) = self.clusters.iter().find(|(known, _)| known == config) {
             return cluster.clone();
         }
-        let cluster = Arc::new(Cluster::open(endpoint.clone(), options));
-        self.clusters.push((endpoint.clone(), cluster.clone()));
+        let cluster = Arc::new(Cluster::open(config.clone(), options.clone()));
+        self.clusters.push((config.clone(), cluster.clone()));
         cluster
     }
 }
 
-impl Root {
+impl BoundUnit {
     fn binding(&self, decision: &Decision) -> ClusterBinding {
-        let select = |context: &SelectedCluster| {
-            ProposedFix::new(
-                format!("Check against context `{}`", context.name),
-                Action::SelectContext(context.name.clone()),
-            )
-        };
-        match &decision.outcome {
-            Selected::Offline => ClusterBinding::Offline,
-            Selected::Bound(SelectedCluster { name, server }, endpoint) => {
-                let connection = connection(&self.decisions, server, endpoint);
+        match &decision.selection {
+            Selection::Offline => ClusterBinding::Offline,
+            Selection::Bound(selected, config) => {
+                let connection = connection(&self.decisions, &selected.server, config);
+                let others = self.context_names.iter().filter(|name| **name != selected.name);
                 ClusterBinding::Bound {
-                    name: name.clone(),
-                    snapshot: self.clusters[&connection].1.clone(),
+                    name: selected.name.clone(),
+                    snapshot: self.clusters[&connection].snapshot.clone(),
                     connection,
-                    alternatives: self
-                        .contexts
-                        .iter()
-                        .filter(|context| context.name != *name)
-                        .map(select)
-                        .collect(),
+                    alternatives: others.map(|name| select_context(name)).collect(),
                 }
             }
-            Selected::Unbound { needs_trust } => {
-                let trust =
-                    needs_trust.then(|| ProposedFix::new("Trust this folder", Action::Trust));
-                let remedies = trust.into_iter().chain(self.contexts.iter().map(select)).collect();
-                ClusterBinding::Unbound { reason: decision.why.clone(), fixes: remedies }
+            Selection::Unbound { needs_trust } => {
+                let mut fixes = Vec::new();
+                if *needs_trust {
+                    fixes.push(ProposedFix::new("Trust this folder", Action::Trust));
+                }
+                fixes.extend(self.context_names.iter().map(|name| select_context(name)));
+                ClusterBinding::Unbound { reason: decision.why.clone(), fixes }
             }
         }
     }
 }
 
-fn connection(decisions: &[Decision], server: &str, endpoint: &RestConfig) -> Connection {
-    let at_server = decisions.iter().filter_map(|decision| match &decision.outcome {
-        Selected::Bound(chosen, endpoint) if chosen.server == server => Some(endpoint),
-        _ => None,
-    });
-    Connection {
-        server: server.to_owned(),
-        index: at_server.take_while(|other| *other != endpoint).count(),
-    }
+fn select_context(name: &str) -> ProposedFix {
+    ProposedFix::new(format!("Check against context `{name}`"), Action::SelectContext(name.into()))
 }
 
-/// A syntax error may hide a `provider` block for a moment. Without it, `KUBE_*` variables could
-/// lead to another cluster.
-fn keep_hidden_blocks(
-    question: &mut SelectionInput,
+fn watch_kubeconfigs(
+    options: &ClusterOptions,
+    revision: Arc<AtomicU64>,
+) -> Option<KubeconfigWatcher> {
+    let on_change = options.on_change.clone();
+    KubeconfigWatcher::new(options.runtime.clone(), move || {
+        revision.fetch_add(1, Ordering::Relaxed);
+        on_change();
+    })
+}
+
+/// Names a connection by its server. The index tells apart different credentials for that server.
+fn connection(decisions: &[Decision], server: &str, config: &RestConfig) -> Connection {
+    let at_server = decisions.iter().filter_map(|decision| match &decision.selection {
+        Selection::Bound(selected, config) if selected.server == server => Some(config),
+        _ => None,
+    });
+    let index = at_server.take_while(|other| *other != config).count();
+    Connection { server: server.to_owned(), index }
+}
+
+/// Keeps the settings of a `provider` block that a syntax error hides for a moment. Without the
+/// block, `KUBE_*` variables could lead to another cluster.
+fn keep_hidden_providers(
+    input: &mut SelectionInput,
     previous: &SelectionInput,
     evaluation: &Evaluation,
 ) {
-    for (provider, target) in &mut question.targets {
-        let is_hidden = !evaluation.providers.iter().any(|block| block.address == *provider)
+    for (provider, config) in &mut input.providers {
+        let has_block = evaluation.providers.iter().any(|block| block.address == *provider);
+        let is_hidden = !has_block
             && evaluation
                 .modules
                 .iter()
                 .any(|module| module.path == provider.module && module.has_syntax_errors);
-        if let Some((_, known)) =
-            previous.targets.iter().find(|(known, _)| is_hidden && known == provider)
+        if is_hidden
+            && let Some((_, known)) = previous.providers.iter().find(|(known, _)| known == provider)
         {
-            target.clone_from(known);
+            config.clone_from(known);
         }
     }
 }

@@ -1,68 +1,80 @@
-//! Which cluster an endpoint leads to. A URL does not tell: a gateway routes by credentials, and a
-//! tunnel can move.
+//! Finds out which cluster a connection leads to. A URL does not tell: a gateway routes by
+//! credentials, and a tunnel can move.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kubetf_cluster::{Cluster, ClusterOptions, FetchMode, RestConfig};
+use kubetf_cluster::{Cluster, ClusterOptions, FetchMode, RequesterId, RestConfig};
 use kubetf_kubernetes::{ClusterRequests, Json, Live, ObjectRef};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::runtime::Handle;
 
 /// A credential plugin may take several seconds.
-const DEADLINE: Duration = Duration::from_secs(20);
-/// The fields of a kubeconfig that name a file.
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+/// These fields of a kubeconfig name a file.
 const FILE_FIELDS: [&str; 3] = ["certificate-authority", "client-certificate", "tokenFile"];
-/// The fields of an `auth-provider` that change whenever its token is refreshed.
+
+/// These fields of an `auth-provider` change whenever its token is refreshed.
 const REFRESHED_FIELDS: [&str; 5] =
     ["access-token", "expires-on", "expiry", "id-token", "refresh-token"];
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct ClusterIdentity {
-    /// That of the namespace `kube-system`, which lasts as long as its cluster. `None` if it could
-    /// not be read.
+    /// The UID of the namespace `kube-system`, which lasts as long as its cluster. This is `None`
+    /// if it could not be read.
     pub uid: Option<String>,
-    /// Of the address and the credentials. It is all there is to compare where the UID is not
+    /// A hash of the address and the credentials. It is all there is to compare if the UID is not
     /// known.
     pub fingerprint: [u8; 32],
 }
 
 /// Blocks while it asks the clusters, all at once and over new connections. With no runtime it asks
 /// none.
-pub fn identify(endpoints: &[&RestConfig], runtime: Option<&Handle>) -> Vec<ClusterIdentity> {
-    let mut distinct = Vec::new();
-    for endpoint in endpoints {
-        if !distinct.contains(endpoint) {
-            distinct.push(*endpoint);
-        }
-    }
-    let uids = runtime.map_or_else(Vec::new, |runtime| read_uids(&distinct, runtime));
-
-    let mut identities = Vec::new();
-    for endpoint in endpoints {
-        let answer = distinct.iter().zip(&uids).find(|(asked, _)| *asked == endpoint);
-        identities.push(ClusterIdentity {
-            uid: answer.and_then(|(_, uid)| uid.clone()),
-            fingerprint: fingerprint(endpoint),
-        });
-    }
-    identities
+pub fn identify(configs: &[&RestConfig], runtime: Option<&Handle>) -> Vec<ClusterIdentity> {
+    let uids = match runtime {
+        Some(runtime) => read_uids(configs, runtime),
+        None => Vec::new(),
+    };
+    configs
+        .iter()
+        .map(|config| ClusterIdentity {
+            uid: uids.iter().find(|(asked, _)| asked == config).map(|(_, uid)| uid.clone()),
+            fingerprint: fingerprint(config),
+        })
+        .collect()
 }
 
-pub(super) fn fingerprint(endpoint: &RestConfig) -> [u8; 32] {
-    let mut user = endpoint.user.clone();
-    if let Some(Value::Object(config)) =
-        user.get_mut("auth-provider").and_then(|provider| provider.get_mut("config"))
+/// Opens a connection of its own, and asks it for one object.
+pub(crate) fn request_object(config: RestConfig, object: &ObjectRef, runtime: &Handle) -> Cluster {
+    let options = ClusterOptions {
+        runtime: runtime.clone(),
+        mode: FetchMode::Once,
+        cache_dir: None,
+        start_delay: Duration::ZERO,
+        on_change: Arc::new(|| ()),
+    };
+    let cluster = Cluster::open(config, options);
+    let requests = ClusterRequests { objects: [object.clone()].into(), ..Default::default() };
+    cluster.set_requests(RequesterId::unique(), &[requests.into()]);
+    cluster
+}
+
+pub(super) fn fingerprint(config: &RestConfig) -> [u8; 32] {
+    let mut user = config.user.clone();
+    if let Some(provider) = user.get_mut("auth-provider")
+        && let Some(Value::Object(settings)) = provider.get_mut("config")
     {
-        config.retain(|name, _| !REFRESHED_FIELDS.contains(&name.as_str()));
+        settings.retain(|name, _| !REFRESHED_FIELDS.contains(&name.as_str()));
     }
+
     let mut hasher = Sha256::new();
-    if let Some(entry) = &endpoint.oidc_user {
+    if let Some(entry) = &config.oidc_user {
         hasher.update(&entry.name);
     }
-    for fields in [endpoint.cluster.clone(), user] {
+    for fields in [config.cluster.clone(), user] {
         for path in FILE_FIELDS.iter().filter_map(|name| fields.get(*name)?.as_str()) {
             // A pipe or a device might never end.
             if Path::new(path).is_file() {
@@ -74,39 +86,27 @@ pub(super) fn fingerprint(endpoint: &RestConfig) -> [u8; 32] {
     hasher.finalize().into()
 }
 
-fn read_uids(endpoints: &[&RestConfig], runtime: &Handle) -> Vec<Option<String>> {
-    let namespace = ObjectRef::namespace("kube-system");
-    let options = ClusterOptions {
-        runtime: runtime.clone(),
-        mode: FetchMode::Once,
-        cache_dir: None,
-        start_delay: Duration::ZERO,
-        on_change: Arc::new(|| ()),
-    };
+/// Asks over each distinct connection once, and leaves out those that give no UID.
+fn read_uids<'a>(configs: &[&'a RestConfig], runtime: &Handle) -> Vec<(&'a RestConfig, String)> {
+    let kube_system = ObjectRef::namespace("kube-system");
     let mut clusters = Vec::new();
-    for endpoint in endpoints {
-        let cluster = Cluster::open((*endpoint).clone(), options.clone());
-        cluster.set_requests(
-            Path::new(""),
-            &[ClusterRequests {
-                objects: [namespace.clone()].into(),
-                ..ClusterRequests::default()
-            }
-            .into()],
-        );
-        clusters.push(cluster);
+    for &config in configs {
+        if !clusters.iter().any(|(asked, _)| *asked == config) {
+            clusters.push((config, request_object(config.clone(), &kube_system, runtime)));
+        }
     }
-    let all_settled = futures::future::join_all(clusters.iter().map(Cluster::wait_until_synced));
-    _ = runtime.block_on(async { tokio::time::timeout(DEADLINE, all_settled).await });
+
+    let answers = clusters.iter().map(|(_, cluster)| cluster.wait_until_synced());
+    let all_answers = futures::future::join_all(answers);
+    _ = runtime.block_on(async { tokio::time::timeout(TIMEOUT, all_answers).await });
 
     let mut uids = Vec::new();
-    for cluster in clusters {
-        uids.push(match cluster.snapshot().objects.get(&namespace) {
-            Some(Live::Present(live)) => {
-                live.body.at_dotted("metadata.uid").and_then(Json::as_str).map(String::from)
-            }
-            _ => None,
-        });
+    for (config, cluster) in clusters {
+        if let Some(Live::Present(live)) = cluster.snapshot().objects.get(&kube_system)
+            && let Some(uid) = live.body.at_dotted("metadata.uid").and_then(Json::as_str)
+        {
+            uids.push((config, uid.to_owned()));
+        }
     }
     uids
 }

@@ -1,15 +1,16 @@
-//! Which of a root's providers reach a cluster. It takes an evaluation that has every `provider`
+//! Tells which of a unit's providers reach a cluster, from an evaluation that has every `provider`
 //! block.
 
 use std::collections::BTreeSet;
 
+use kubetf_hcl::address::provider_type;
 use kubetf_hcl::{Address, Evaluation, ModulePath, ProviderAddress, ResourceMode};
 use kubetf_provider::{InstanceState, State};
 
-/// The providers whose rules for finding a cluster kubetf knows.
+/// kubetf knows how these providers find their cluster.
 const MODELLED: [&str; 3] = ["kubernetes", "kubectl", "helm"];
 
-/// Common providers that are known to read no kubeconfig. Any other may.
+/// These common providers are known to read no kubeconfig. Any other may.
 const WITHOUT_KUBECONFIG: [&str; 22] = [
     "cloudflare/cloudflare",
     "digitalocean/digitalocean",
@@ -36,25 +37,26 @@ const WITHOUT_KUBECONFIG: [&str; 22] = [
 ];
 
 pub(super) fn is_helm(provider: &ProviderAddress) -> bool {
-    type_of(&provider.source) == "helm"
+    provider_type(&provider.source) == "helm"
 }
 
-/// The modelled configurations that a plan may use, for a resource in the configuration or only in
-/// the state.
+/// Lists the configurations of modelled providers that a plan may use, for a resource in the
+/// configuration or only in the state.
 pub(super) fn modelled(
     evaluation: &Evaluation,
     state: Option<&State>,
 ) -> BTreeSet<ProviderAddress> {
-    let mut used = BTreeSet::new();
-    for instance in evaluation.instances.iter() {
-        if reaches_cluster(&instance.address) {
-            used.insert(instance.provider.clone());
-        }
-    }
+    let mut used: BTreeSet<_> = evaluation
+        .instances
+        .iter()
+        .filter(|instance| reaches_cluster(&instance.address))
+        .map(|instance| instance.provider.clone())
+        .collect();
+
     if let Some(state) = state {
-        for (address, recorded) in state.sample() {
+        for (address, instance) in state.sample() {
             if address.mode == ResourceMode::Managed && reaches_cluster(address) {
-                add_maker(&mut used, evaluation, address, recorded);
+                used.insert(provider_of(address, instance, evaluation, &used));
             }
         }
         return used;
@@ -62,41 +64,48 @@ pub(super) fn modelled(
 
     // A state that kubetf has not read may hold resources of any provider that is configured or
     // installed.
-    let configured = evaluation.providers.iter().map(|provider| &provider.address);
-    used.extend(
-        configured.filter(|provider| MODELLED.contains(&type_of(&provider.source))).cloned(),
-    );
+    for block in &evaluation.providers {
+        if is_modelled(&block.address.source) {
+            used.insert(block.address.clone());
+        }
+    }
     for source in evaluation.provider_versions.keys() {
-        if MODELLED.contains(&type_of(source))
-            && !used.iter().any(|provider| provider.source == *source)
-        {
-            used.insert(without_block(source, None));
+        if is_modelled(source) && !used.iter().any(|provider| provider.source == *source) {
+            used.insert(default_configuration(source, None));
         }
     }
     used
 }
 
-/// The sources of the providers that may read a kubeconfig by rules of their own.
+/// Lists the sources of the providers that may read a kubeconfig by rules of their own.
 pub(super) fn unmodelled(evaluation: &Evaluation) -> BTreeSet<&str> {
-    let configured = evaluation.providers.iter().map(|provider| &provider.address.source);
-    let mut sources: BTreeSet<_> =
-        configured.chain(evaluation.provider_versions.keys()).map(|it| it.as_str()).collect();
-    sources.retain(|source| {
-        !MODELLED.contains(&type_of(source)) && !WITHOUT_KUBECONFIG.contains(source)
-    });
-    sources
+    let configured = evaluation.providers.iter().map(|block| &block.address.source);
+    configured
+        .chain(evaluation.provider_versions.keys())
+        .map(|source| source.as_str())
+        .filter(|source| !is_modelled(source) && !WITHOUT_KUBECONFIG.contains(source))
+        .collect()
 }
 
-/// `helm` for `hashicorp/helm`.
-pub(super) fn type_of(source: &str) -> &str {
-    source.rsplit('/').next().unwrap_or_default()
+/// Addresses a provider configuration in the root module that has no `provider` block.
+pub(super) fn default_configuration(source: &str, alias: Option<&str>) -> ProviderAddress {
+    ProviderAddress {
+        module: ModulePath::default(),
+        name: provider_type(source).into(),
+        alias: alias.map(Into::into),
+        source: source.into(),
+    }
+}
+
+fn is_modelled(source: &str) -> bool {
+    MODELLED.contains(&provider_type(source))
 }
 
 fn provider_type_of(address: &Address) -> &str {
     address.resource_type.split('_').next().unwrap_or_default()
 }
 
-/// The data sources of the other two only work on text.
+/// The data sources of the kubectl and Helm providers only work on text.
 fn reaches_cluster(address: &Address) -> bool {
     match address.mode {
         ResourceMode::Managed => MODELLED.contains(&provider_type_of(address)),
@@ -104,36 +113,34 @@ fn reaches_cluster(address: &Address) -> bool {
     }
 }
 
-/// The state's entry belongs to the innermost block with its alias in the modules around it.
-fn add_maker(
-    used: &mut BTreeSet<ProviderAddress>,
-    evaluation: &Evaluation,
+/// Finds the configuration that manages a state instance: the innermost one with its alias, in the
+/// modules around it.
+fn provider_of(
     address: &Address,
-    recorded: &InstanceState,
-) {
-    let provider_type = provider_type_of(address);
-    let may_have_made = |provider: &&ProviderAddress| {
-        let calls = address.module.0.iter().map(|step| &step.name).take(provider.module.0.len());
-        type_of(&provider.source) == provider_type
-            && provider.alias == recorded.provider_alias
-            && calls.eq(provider.module.0.iter().map(|step| &step.name))
-    };
-    let known = evaluation.providers.iter().map(|provider| &provider.address).chain(used.iter());
-    let maker = known.filter(may_have_made).max_by_key(|provider| provider.module.0.len()).cloned();
-    used.insert(maker.unwrap_or_else(|| {
-        let installed =
-            evaluation.provider_versions.keys().find(|source| type_of(source) == provider_type);
-        let source =
-            installed.map_or_else(|| format!("hashicorp/{provider_type}"), ToString::to_string);
-        without_block(&source, recorded.provider_alias.as_deref())
-    }));
+    instance: &InstanceState,
+    evaluation: &Evaluation,
+    used: &BTreeSet<ProviderAddress>,
+) -> ProviderAddress {
+    let wanted_type = provider_type_of(address);
+    let configured = evaluation.providers.iter().map(|block| &block.address);
+    let innermost = configured
+        .chain(used)
+        .filter(|provider| provider_type(&provider.source) == wanted_type)
+        .filter(|provider| provider.alias == instance.provider_alias)
+        .filter(|provider| encloses(&provider.module, &address.module))
+        .max_by_key(|provider| provider.module.0.len());
+    if let Some(provider) = innermost {
+        return provider.clone();
+    }
+
+    let installed =
+        evaluation.provider_versions.keys().find(|source| provider_type(source) == wanted_type);
+    let source = installed.map_or_else(|| format!("hashicorp/{wanted_type}"), ToString::to_string);
+    default_configuration(&source, instance.provider_alias.as_deref())
 }
 
-fn without_block(source: &str, alias: Option<&str>) -> ProviderAddress {
-    ProviderAddress {
-        module: ModulePath::default(),
-        name: type_of(source).into(),
-        alias: alias.map(Into::into),
-        source: source.into(),
-    }
+/// Compares the names of the module calls, and ignores their instance keys.
+fn encloses(outer: &ModulePath, inner: &ModulePath) -> bool {
+    outer.0.len() <= inner.0.len()
+        && outer.0.iter().zip(inner.0.iter()).all(|(outer, inner)| outer.name == inner.name)
 }

@@ -1,5 +1,5 @@
-//! Reads `kubetf.toml` strictly: a misspelt key that was passed over would switch a check off
-//! unseen.
+//! Parses `kubetf.toml`. It is strict, since ignoring a misspelt key could switch a check off
+//! without anyone noticing.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,10 +13,12 @@ use kubetf_hcl::files::join;
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::{Config, ConfigError, Environment, unknown_name};
+use super::{Config, ConfigError, Environment, SchemaPath};
+use crate::wording::unknown_name;
 
-pub const KEYS: [&str; 5] = ["environments", "exclude", "schemas", "severity", "version"];
-pub const ENVIRONMENT_KEYS: [&str; 3] = ["context", "var-files", "workspace"];
+pub(super) const KEYS: [&str; 5] = ["environments", "exclude", "schemas", "severity", "version"];
+pub(super) const ENVIRONMENT_KEYS: [&str; 3] = ["context", "var-files", "workspace"];
+
 const SEVERITIES: [(&str, Option<Severity>); 4] = [
     ("warning", Some(Severity::Warning)),
     ("error", Some(Severity::Error)),
@@ -24,136 +26,151 @@ const SEVERITIES: [(&str, Option<Severity>); 4] = [
     ("off", None),
 ];
 
-type Item<'a> = (&'a Spanned<DeString<'a>>, &'a Spanned<DeValue<'a>>);
-type Read<T> = Result<T, (Range<usize>, String)>;
+type ParseResult<T> = Result<T, (Range<usize>, String)>;
 
-pub fn read(source: Arc<SourceFile>) -> Result<Config, ConfigError> {
-    let (severities, schemas, environments) = Default::default();
+pub(super) fn read(path: &Path, text: Arc<str>) -> Result<Arc<Config>, ConfigError> {
+    let source = Arc::new(SourceFile { path: path.into(), text });
     let mut config = Config {
         source: source.clone(),
         exclude: GlobSet::empty(),
-        severities,
-        schemas,
-        environments,
+        severities: BTreeMap::new(),
+        schemas: Vec::new(),
+        environments: BTreeMap::new(),
     };
     match fill(&mut config, &source) {
-        Ok(()) => Ok(config),
-        Err((range, message)) => Err(config.mistake(range, message)),
+        Ok(()) => Ok(Arc::new(config)),
+        Err((range, message)) => Err(config.error_at(range, message)),
     }
 }
 
-fn fill(config: &mut Config, source: &SourceFile) -> Read<()> {
-    let top = DeTable::parse(&source.text)
+fn fill(config: &mut Config, source: &SourceFile) -> ParseResult<()> {
+    let document = DeTable::parse(&source.text)
         .map_err(|error| (error.span().unwrap_or(0..0), error.message().into()))?;
-    // First, since a newer version explains unknown keys.
-    if let Some(value) = top.get_ref().get("version") {
-        version(value)?;
+    // The version is checked first, since a newer one would explain unknown keys.
+    if let Some(version) = document.get_ref().get("version") {
+        check_version(version)?;
     }
+
     let folder = source.path.parent().unwrap_or(Path::new(""));
-    for item in top.get_ref() {
-        match item.0.get_ref().as_ref() {
+    for entry in entries(document.get_ref()) {
+        match entry.name() {
             "version" => {}
-            "exclude" => config.exclude = globs(item)?,
+            "exclude" => config.exclude = globs(entry)?,
             "severity" => {
-                config.severities = table(item)?.iter().map(severity).collect::<Read<_>>()?
+                config.severities = entry.table()?.map(severity).collect::<ParseResult<_>>()?;
             }
-            "environments" => config.environments = environments(item)?,
+            "environments" => {
+                for named in entry.table()? {
+                    config.environments.insert(named.name().into(), environment(named)?);
+                }
+            }
             "schemas" => {
-                let resolved =
-                    strings(item)?.into_iter().map(|(path, at)| (join(folder, path), at));
-                config.schemas = resolved.collect();
+                for (path, range) in entry.strings()? {
+                    config.schemas.push(SchemaPath { path: join(folder, path), range });
+                }
             }
-            other => return Err((item.0.span(), unknown_name("key", other, KEYS))),
+            _ => return Err(entry.unknown("key", KEYS)),
         }
     }
     Ok(())
 }
 
-fn version(value: &Spanned<DeValue<'_>>) -> Read<()> {
-    match value.get_ref().as_integer().map(|number| number.as_str()) {
-        Some("1") => Ok(()),
-        Some(other) => {
-            Err((value.span(), format!("its version is {other}, and this kubetf reads version 1")))
-        }
-        None => Err((value.span(), "`version` must be the number 1".into())),
-    }
+fn check_version(version: &Spanned<DeValue<'_>>) -> ParseResult<()> {
+    let message = match version.get_ref().as_integer().map(|number| number.as_str()) {
+        Some("1") => return Ok(()),
+        Some(other) => format!("its version is {other}, and this kubetf reads version 1"),
+        None => "`version` must be the number 1".into(),
+    };
+    Err((version.span(), message))
 }
 
-fn globs(item: Item<'_>) -> Read<GlobSet> {
+fn globs(entry: KeyValue<'_>) -> ParseResult<GlobSet> {
     let mut set = GlobSet::builder();
-    for (pattern, at) in strings(item)? {
+    for (pattern, range) in entry.strings()? {
         let pattern = pattern.trim_start_matches("./").trim_matches('/');
-        set.add(
-            GlobBuilder::new(pattern)
-                .literal_separator(true)
-                .build()
-                .map_err(|error| (at, error.to_string()))?,
-        );
+        let glob = GlobBuilder::new(pattern).literal_separator(true).build();
+        set.add(glob.map_err(|error| (range, error.to_string()))?);
     }
-    set.build().map_err(|error| (item.1.span(), error.to_string()))
+    set.build().map_err(|error| (entry.value.span(), error.to_string()))
 }
 
-fn severity(item @ (key, value): Item<'_>) -> Read<(Code, Option<Severity>)> {
-    let codes = Code::ALL.iter().map(|code| code.name());
-    let code = Code::from_name(key.get_ref())
-        .ok_or_else(|| (key.span(), unknown_name("code", key.get_ref(), codes)))?;
-    let name = string(item)?;
-    match SEVERITIES.iter().find(|(known, _)| *known == name) {
-        Some((_, severity)) => Ok((code, *severity)),
-        None => {
-            Err((value.span(), unknown_name("severity", name, SEVERITIES.map(|(known, _)| known))))
-        }
-    }
+fn severity(entry: KeyValue<'_>) -> ParseResult<(Code, Option<Severity>)> {
+    let Some(code) = Code::from_name(entry.name()) else {
+        return Err(entry.unknown("code", Code::ALL.iter().map(|code| code.name())));
+    };
+    let name = entry.string()?;
+    let Some((_, severity)) = SEVERITIES.iter().find(|(known, _)| *known == name) else {
+        let message = unknown_name("severity", name, SEVERITIES.map(|(known, _)| known));
+        return Err((entry.value.span(), message));
+    };
+    Ok((code, *severity))
 }
 
-fn environments(item: Item<'_>) -> Read<BTreeMap<String, Environment>> {
-    table(item)?
-        .iter()
-        .map(|named| Ok((named.0.get_ref().to_string(), environment(named)?)))
-        .collect()
-}
-
-fn environment(named: Item<'_>) -> Read<Environment> {
+fn environment(named: KeyValue<'_>) -> ParseResult<Environment> {
     let mut environment = Environment::default();
-    for item in table(named)? {
-        match item.0.get_ref().as_ref() {
+    for entry in named.table()? {
+        match entry.name() {
             "var-files" => {
-                environment.var_files =
-                    strings(item)?.into_iter().map(|(path, _)| path.into()).collect()
+                let paths = entry.strings()?;
+                environment.var_files = paths.into_iter().map(|(path, _)| path.into()).collect();
             }
-            "workspace" => environment.workspace = Some(workspace(item)?.into()),
-            "context" => environment.context = Some(string(item)?.into()),
-            other => return Err((item.0.span(), unknown_name("key", other, ENVIRONMENT_KEYS))),
+            "workspace" => environment.workspace = Some(workspace(entry)?.into()),
+            "context" => environment.context = Some(entry.string()?.into()),
+            _ => return Err(entry.unknown("key", ENVIRONMENT_KEYS)),
         }
     }
     Ok(environment)
 }
 
-/// The name becomes part of the state's path.
-fn workspace(item: Item<'_>) -> Read<&str> {
-    match string(item)? {
-        name if name.trim_matches('.').is_empty() || name.contains(['/', '\\', ' ']) => {
-            Err((item.1.span(), format!("`{}` is not a valid workspace name", name.escape_debug())))
-        }
-        name => Ok(name),
+/// The name is checked because it becomes part of the state's path.
+fn workspace(entry: KeyValue<'_>) -> ParseResult<&str> {
+    let name = entry.string()?;
+    if name.trim_matches('.').is_empty() || name.contains(['/', '\\', ' ']) {
+        let message = format!("`{}` is not a valid workspace name", name.escape_debug());
+        return Err((entry.value.span(), message));
     }
+    Ok(name)
 }
 
-fn table(item: Item<'_>) -> Read<&DeTable<'_>> {
-    item.1.get_ref().as_table().ok_or_else(|| must_be(item, "a table"))
+#[derive(Clone, Copy)]
+struct KeyValue<'a> {
+    key: &'a Spanned<DeString<'a>>,
+    value: &'a Spanned<DeValue<'a>>,
 }
 
-fn string(item: Item<'_>) -> Read<&str> {
-    item.1.get_ref().as_str().ok_or_else(|| must_be(item, "a string"))
+fn entries<'a>(table: &'a DeTable<'a>) -> impl Iterator<Item = KeyValue<'a>> {
+    table.iter().map(|(key, value)| KeyValue { key, value })
 }
 
-fn strings(item: Item<'_>) -> Read<Vec<(&str, Range<usize>)>> {
-    let list = item.1.get_ref().as_array();
-    let read = list
-        .and_then(|list| list.iter().map(|it| Some((it.get_ref().as_str()?, it.span()))).collect());
-    read.ok_or_else(|| must_be(item, "a list of strings"))
-}
+impl<'a> KeyValue<'a> {
+    fn name(self) -> &'a str {
+        self.key.get_ref()
+    }
 
-fn must_be((key, value): Item<'_>, what: &str) -> (Range<usize>, String) {
-    (value.span(), format!("`{}` must be {what}", key.get_ref().escape_debug()))
+    fn table(self) -> ParseResult<impl Iterator<Item = KeyValue<'a>>> {
+        self.value.get_ref().as_table().map(entries).ok_or_else(|| self.must_be("a table"))
+    }
+
+    fn string(self) -> ParseResult<&'a str> {
+        self.value.get_ref().as_str().ok_or_else(|| self.must_be("a string"))
+    }
+
+    fn strings(self) -> ParseResult<Vec<(&'a str, Range<usize>)>> {
+        let strings = self.value.get_ref().as_array().and_then(|items| {
+            items.iter().map(|item| Some((item.get_ref().as_str()?, item.span()))).collect()
+        });
+        strings.ok_or_else(|| self.must_be("a list of strings"))
+    }
+
+    fn must_be(self, expected: &str) -> (Range<usize>, String) {
+        (self.value.span(), format!("`{}` must be {expected}", self.name().escape_debug()))
+    }
+
+    fn unknown(
+        self,
+        noun: &str,
+        valid: impl IntoIterator<Item = &'static str>,
+    ) -> (Range<usize>, String) {
+        (self.key.span(), unknown_name(noun, self.name(), valid))
+    }
 }

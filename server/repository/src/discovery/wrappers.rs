@@ -1,4 +1,5 @@
-//! Tools that run Terraform with variables, providers and a backend that are not in the folder.
+//! Recognises wrappers: tools that run Terraform with variables, providers and a backend that are
+//! not in the root module.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -6,17 +7,31 @@ use kubetf_hcl::ast::{Expr, ExprKind, TemplatePart};
 use kubetf_hcl::files::join;
 use kubetf_hcl::{Host, Sources};
 
-use super::RootModule;
+use crate::unit_id::UnitLocation;
 
-const TERRAGRUNT_UNIT: &str = "terragrunt.hcl";
+const TERRAGRUNT_FILE: &str = "terragrunt.hcl";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wrapper {
+pub(crate) enum Wrapper {
     Terragrunt,
     Terramate,
 }
 
 impl Wrapper {
+    pub fn of(location: &UnitLocation, host: &dyn Host) -> Option<Wrapper> {
+        let entries = host.list(&location.id.folder).unwrap_or_default();
+        let mut names = entries.iter().filter(|entry| !entry.is_folder).map(|entry| &entry.name);
+        if location.is_terragrunt_source
+            || names.clone().any(|name| name.trim_end_matches(".json") == TERRAGRUNT_FILE)
+        {
+            Some(Wrapper::Terragrunt)
+        } else if names.any(|name| name.ends_with(".tm") || name.ends_with(".tm.hcl")) {
+            Some(Wrapper::Terramate)
+        } else {
+            None
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Wrapper::Terragrunt => "Terragrunt",
@@ -25,58 +40,52 @@ impl Wrapper {
     }
 }
 
-pub fn wrapper_of(root: &RootModule, host: &dyn Host) -> Option<Wrapper> {
-    let entries = host.list(&root.path).unwrap_or_default();
-    let has = |matches: fn(&str) -> bool| {
-        entries.iter().any(|entry| !entry.is_folder && matches(&entry.name))
-    };
-    if root.is_terragrunt_source || has(|name| name.trim_end_matches(".json") == TERRAGRUNT_UNIT) {
-        Some(Wrapper::Terragrunt)
-    } else {
-        has(|name| name.ends_with(".tm") || name.ends_with(".tm.hcl")).then_some(Wrapper::Terramate)
-    }
-}
-
-/// The folders that Terragrunt units name as their source. A relative one is the known end of a
-/// computed path.
+/// The folders that Terragrunt units name as their source. A relative path here is the known end of
+/// a computed one.
 #[derive(Default)]
-pub struct TerragruntSources(Vec<PathBuf>);
+pub(super) struct TerragruntSources(Vec<PathBuf>);
 
 impl TerragruntSources {
-    /// `files` are all `.hcl` files, since a unit may take its source from a file that it includes.
-    pub fn read(files: &[PathBuf], host: &dyn Host) -> TerragruntSources {
+    /// This needs all `.hcl` files, since a unit may take its source from a file that it includes.
+    pub fn read(hcl_files: &[PathBuf], host: &dyn Host) -> TerragruntSources {
+        if !hcl_files.iter().any(|path| path.ends_with(TERRAGRUNT_FILE)) {
+            return TerragruntSources::default();
+        }
+
         let mut folders = Vec::new();
-        if files.iter().any(|file| file.ends_with(TERRAGRUNT_UNIT)) {
-            for path in files {
-                let Ok(text) = host.read_configuration(path) else { continue };
-                let file = Sources::default().parse(path, text);
-                let sources = file
-                    .body
-                    .blocks_of("terraform")
-                    .filter_map(|block| block.body.attribute("source"));
-                folders.extend(sources.filter_map(|source| named_folder(path, &source.value)));
+        for path in hcl_files {
+            let Ok(text) = host.read_configuration(path) else { continue };
+            let file = Sources::default().parse(path, text);
+            for block in file.body.blocks_of("terraform") {
+                if let Some(source) = block.body.attribute("source") {
+                    folders.extend(source_folder(path, &source.value));
+                }
             }
         }
         TerragruntSources(folders)
     }
 
-    pub fn includes(&self, folder: &Path) -> bool {
+    pub fn contains(&self, folder: &Path) -> bool {
         self.0.iter().any(|source| folder.ends_with(source))
     }
 }
 
-fn named_folder(file: &Path, source: &Expr) -> Option<PathBuf> {
-    let path = |text: &str| text.split('?').next().map(PathBuf::from);
+fn source_folder(file: &Path, source: &Expr) -> Option<PathBuf> {
     match &source.kind {
-        ExprKind::String(text) => Some(join(file.parent()?, &path(text)?)),
+        ExprKind::String(text) => Some(join(file.parent()?, without_query(text))),
         ExprKind::Template(parts) => {
             let TemplatePart::Literal(text, _) = parts.last()? else { return None };
-            let end: PathBuf = path(text)?
+            let known_end: PathBuf = without_query(text)
                 .components()
-                .filter(|step| matches!(step, Component::Normal(_)))
+                .filter(|component| matches!(component, Component::Normal(_)))
                 .collect();
-            end.file_name().is_some().then_some(end)
+            known_end.file_name()?;
+            Some(known_end)
         }
         _ => None,
     }
+}
+
+fn without_query(source: &str) -> &Path {
+    Path::new(source.split_once('?').map_or(source, |(path, _)| path))
 }

@@ -1,4 +1,4 @@
-//! One path on disk, as it was when first looked at.
+//! Reads one path from the disk, and remembers what was there.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Read};
@@ -11,10 +11,12 @@ use kubetf_hcl::host::{FileError, FolderEntry};
 /// File times are coarse: a second write within this time may leave the same stamp.
 const STAMP_RESOLUTION: Duration = Duration::from_secs(2);
 
-pub struct Entry {
+/// A file or a folder, as it was when it was first read.
+pub(super) struct CachedPath {
     pub real: Arc<Path>,
-    /// The path with only its folders resolved: the symlink itself, where it is one.
+    /// The path with only its folders resolved. If the path is a symlink, this is the link itself.
     pub link: PathBuf,
+    /// This is `None` if nothing exists at the path.
     pub stamp: Option<FileStamp>,
     was_just_written: bool,
     content: OnceLock<Result<Content, FileError>>,
@@ -27,12 +29,12 @@ struct Listing {
 }
 
 #[derive(Clone, PartialEq)]
-pub enum Content {
+pub(super) enum Content {
     Text(Arc<str>),
     Bytes(Arc<[u8]>),
 }
 
-/// What changes when a file is written or replaced.
+/// The metadata that changes when a file is written or replaced.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileStamp {
     length: u64,
@@ -43,51 +45,47 @@ pub struct FileStamp {
 
 impl FileStamp {
     pub fn of(path: &Path) -> Option<FileStamp> {
-        let file = fs::metadata(path).ok()?;
-        let (modified, created) = (file.modified().ok(), file.created().ok());
-        Some(FileStamp { length: file.len(), modified, created, permissions: file.permissions() })
+        let metadata = fs::metadata(path).ok()?;
+        Some(FileStamp {
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+            created: metadata.created().ok(),
+            permissions: metadata.permissions(),
+        })
     }
 }
 
-impl Entry {
+impl CachedPath {
     /// `watch` is called before the stamp is taken, so that no change falls between the two.
-    pub fn new(path: &Path, watch: impl FnOnce(&Entry)) -> Entry {
+    pub fn new(path: &Path, watch: impl FnOnce(&CachedPath)) -> CachedPath {
         let link = with_real_folder(path);
         let real = if link.is_symlink() { real_path(&link).into() } else { link.as_path().into() };
-        let (content, listing) = Default::default();
-        let entry = Entry { real, link, stamp: None, was_just_written: false, content, listing };
+        let mut entry = CachedPath {
+            real,
+            link,
+            stamp: None,
+            was_just_written: false,
+            content: OnceLock::new(),
+            listing: OnceLock::new(),
+        };
         watch(&entry);
-        let stamp = FileStamp::of(path);
-        let age = stamp.as_ref().and_then(|stamp| stamp.modified?.elapsed().ok());
-        Entry { was_just_written: age.is_none_or(|age| age < STAMP_RESOLUTION), stamp, ..entry }
+
+        entry.stamp = FileStamp::of(path);
+        let age = entry.stamp.as_ref().and_then(|stamp| stamp.modified?.elapsed().ok());
+        entry.was_just_written = age.is_none_or(|age| age < STAMP_RESOLUTION);
+        entry
     }
 
     pub fn content(&self, limit: u64) -> Result<Content, FileError> {
         self.content.get_or_init(|| read(&self.real, limit)).clone()
     }
 
+    /// Lists the folder, with the names that `new_buffers` gives added to those on disk.
     pub fn listing(
         &self,
         new_buffers: impl FnOnce() -> Vec<String>,
     ) -> Result<Arc<[FolderEntry]>, FileError> {
-        let listing = self.listing.get_or_init(|| {
-            let new_buffers = new_buffers();
-            let on_disk = list(&self.real);
-            let found = if new_buffers.is_empty() {
-                on_disk.clone()
-            } else {
-                Ok(on_disk.clone().unwrap_or_default())
-            };
-            let with_buffers = found.map(|mut entries| {
-                entries.extend(
-                    new_buffers.into_iter().map(|name| FolderEntry { name, is_folder: false }),
-                );
-                entries.sort_by(|a, b| a.name.cmp(&b.name));
-                entries.dedup();
-                entries.into()
-            });
-            Listing { on_disk, with_buffers }
-        });
+        let listing = self.listing.get_or_init(|| Listing::read(&self.real, new_buffers()));
         listing.with_buffers.clone()
     }
 
@@ -95,21 +93,45 @@ impl Entry {
         self.listing.get().is_some()
     }
 
+    /// Whether the disk still has what was read from `path`.
     pub fn is_current(&self, path: &Path) -> bool {
         if let Some(listing) = self.listing.get() {
             return listing.on_disk == list(path);
         }
-        match (FileStamp::of(path), self.content.get()) {
-            (stamp, _) if stamp != self.stamp => false,
-            (Some(stamp), Some(Ok(content))) if self.was_just_written => {
-                read(path, stamp.length).as_ref() == Ok(content)
-            }
-            _ => true,
+        if FileStamp::of(path) != self.stamp {
+            return false;
         }
+        if self.was_just_written
+            && let Some(stamp) = &self.stamp
+            && let Some(Ok(content)) = self.content.get()
+        {
+            return read(path, stamp.length).as_ref() == Ok(content);
+        }
+        true
     }
 }
 
-/// With every symlink resolved, as far as the path exists.
+impl Listing {
+    fn read(folder: &Path, new_buffers: Vec<String>) -> Listing {
+        let on_disk = list(folder);
+        let with_buffers = if new_buffers.is_empty() {
+            on_disk.clone().map(Arc::from)
+        } else {
+            Ok(with_files(on_disk.clone().unwrap_or_default(), new_buffers))
+        };
+        Listing { on_disk, with_buffers }
+    }
+}
+
+/// Adds files to a listing, and keeps it sorted.
+pub(super) fn with_files(mut entries: Vec<FolderEntry>, names: Vec<String>) -> Arc<[FolderEntry]> {
+    entries.extend(names.into_iter().map(|name| FolderEntry { name, is_folder: false }));
+    entries.sort_by(|a, b| a.name.cmp(&b.name));
+    entries.dedup();
+    entries.into()
+}
+
+/// Resolves every symlink, as far as the path exists.
 pub fn real_path(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| with_real_folder(path))
 }
@@ -121,23 +143,27 @@ fn with_real_folder(path: &Path) -> PathBuf {
     }
 }
 
-pub fn read(path: &Path, limit: u64) -> Result<Content, FileError> {
-    // Asked before opening, as opening a pipe blocks.
-    let file = fs::metadata(path).map_err(unreadable)?;
-    if file.is_dir() {
+pub(super) fn read(path: &Path, limit: u64) -> Result<Content, FileError> {
+    // The type is checked first, since opening a pipe blocks.
+    let metadata = fs::metadata(path).map_err(file_error)?;
+    if metadata.is_dir() {
         return Err(FileError::Other("it is a folder".into()));
-    } else if !file.is_file() {
+    }
+    if !metadata.is_file() {
         return Err(FileError::ExceedsLimit("it is not a regular file".into()));
-    } else if file.len() > limit {
+    }
+    if metadata.len() > limit {
         return Err(too_large(limit));
     }
-    let mut bytes = Vec::with_capacity(file.len() as usize);
-    File::open(path)
-        .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
-        .map_err(unreadable)?;
+
+    // The file may have grown since.
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    let file = File::open(path).map_err(file_error)?;
+    file.take(limit.saturating_add(1)).read_to_end(&mut bytes).map_err(file_error)?;
     if bytes.len() as u64 > limit {
         return Err(too_large(limit));
     }
+
     Ok(match String::from_utf8(bytes) {
         Ok(text) => Content::Text(text.into()),
         Err(error) => Content::Bytes(error.into_bytes().into()),
@@ -145,21 +171,23 @@ pub fn read(path: &Path, limit: u64) -> Result<Content, FileError> {
 }
 
 fn list(folder: &Path) -> Result<Vec<FolderEntry>, FileError> {
-    let described = fs::read_dir(folder).map_err(unreadable)?.flatten().filter_map(|entry| {
-        let kind = entry.file_type().ok()?;
-        let is_folder = if kind.is_symlink() { entry.path().is_dir() } else { kind.is_dir() };
-        Some(FolderEntry { name: entry.file_name().into_string().ok()?, is_folder })
-    });
-    let mut entries: Vec<_> = described.collect();
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder).map_err(file_error)?.flatten() {
+        let Ok(file_type) = entry.file_type() else { continue };
+        let Ok(name) = entry.file_name().into_string() else { continue };
+        let is_folder =
+            if file_type.is_symlink() { entry.path().is_dir() } else { file_type.is_dir() };
+        entries.push(FolderEntry { name, is_folder });
+    }
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(entries)
 }
 
-pub fn too_large(limit: u64) -> FileError {
+pub(super) fn too_large(limit: u64) -> FileError {
     FileError::ExceedsLimit(format!("it is larger than {} MiB", limit >> 20))
 }
 
-fn unreadable(error: io::Error) -> FileError {
+fn file_error(error: io::Error) -> FileError {
     match error.kind() {
         ErrorKind::NotFound | ErrorKind::NotADirectory => FileError::Missing,
         _ => FileError::Other(error.to_string()),

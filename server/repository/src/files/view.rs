@@ -1,4 +1,4 @@
-//! The files as one root may see them, and a record of those that it looked at.
+//! The files as one unit may see them, with a record of the paths that it asked for.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -8,28 +8,28 @@ use std::sync::Arc;
 use kubetf_hcl::Host;
 use kubetf_hcl::host::{FileError, FolderEntry};
 
-use super::disk::{Content, Entry};
-use super::{FileCache, FileStamp, PathSet, real_path};
-use crate::discovery::{is_module_file, is_variable_file};
+use super::disk::{self, CachedPath, Content};
+use super::{FileCache, FileStamp, PathSet, is_module_file, is_variable_file, real_path};
 
-/// Four times the largest file seen in public configurations.
-const SIZE_LIMIT: u64 = 8 << 20;
+/// This is four times the largest file seen in public configurations.
+const MAX_FILE_SIZE: u64 = 8 << 20;
 
 pub struct FileView<'a> {
     files: &'a FileCache,
     access: &'a Access,
     edited: Option<&'a BTreeMap<PathBuf, Arc<str>>>,
-    seen: RefCell<PathSet>,
+    dependencies: RefCell<PathSet>,
 }
 
+/// Which files a configuration may read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Access {
     Anywhere,
-    /// For a folder that is not trusted. Both are real paths; `named` are files that the user's own
-    /// settings name.
+    /// A folder that is not trusted reads only its own repository, and the files that the user's
+    /// settings name. All paths here are real paths.
     Within {
-        workspace: PathBuf,
-        named: Vec<PathBuf>,
+        repository: PathBuf,
+        named_files: Vec<PathBuf>,
     },
 }
 
@@ -37,8 +37,8 @@ impl Access {
     pub fn allows(&self, real: &Path) -> bool {
         match self {
             Access::Anywhere => true,
-            Access::Within { workspace, named } => {
-                real.starts_with(workspace) || named.iter().any(|file| file == real)
+            Access::Within { repository, named_files } => {
+                real.starts_with(repository) || named_files.iter().any(|file| file == real)
             }
         }
     }
@@ -46,57 +46,74 @@ impl Access {
 
 impl<'a> FileView<'a> {
     pub fn new(files: &'a FileCache, access: &'a Access) -> FileView<'a> {
-        FileView { files, access, edited: None, seen: RefCell::default() }
+        FileView { files, access, edited: None, dependencies: RefCell::default() }
     }
 
-    /// As the files would be with these texts, which are keyed by real path.
+    /// Makes a view for kubetf's own reads, which no configuration directs.
+    pub fn unrestricted(files: &'a FileCache) -> FileView<'a> {
+        FileView::new(files, &Access::Anywhere)
+    }
+
+    /// Lays these texts, which are keyed by real path, over the files.
     pub fn with_edits(self, edited: &'a BTreeMap<PathBuf, Arc<str>>) -> FileView<'a> {
         FileView { edited: Some(edited), ..self }
     }
 
-    /// Everything that was asked for, whether or not it exists.
-    pub fn into_seen(self) -> PathSet {
-        self.seen.into_inner()
+    /// Returns every path that was asked for, whether or not it exists.
+    pub fn into_dependencies(self) -> PathSet {
+        self.dependencies.into_inner()
     }
 
-    /// Watches a file that something else reads. `None` if it does not exist.
+    /// Depends on a file that something else reads.
+    pub fn watch(&self, path: &Path) {
+        self.entry(path);
+    }
+
+    /// Returns `None` if nothing exists at the path.
     pub fn stamp(&self, path: &Path) -> Option<FileStamp> {
         self.entry(path).stamp.clone()
     }
 
-    /// Watches for a missing file only inside a workspace: the folders above one are busy, and
-    /// rarely matter.
     pub fn exists(&self, path: &Path) -> bool {
+        self.entry(path).stamp.is_some()
+    }
+
+    /// Like [`Self::exists`], but it watches for a missing file only inside a repository. The
+    /// folders above one are busy, and rarely matter.
+    pub fn exists_in_or_above_repository(&self, path: &Path) -> bool {
         let is_worth_watching =
-            self.files.watcher().is_none_or(|watcher| watcher.is_in_workspace(&real_path(path)));
-        (is_worth_watching || path.exists()) && self.stamp(path).is_some()
+            self.files.watcher().is_none_or(|watcher| watcher.is_in_repository(&real_path(path)));
+        (is_worth_watching || path.exists()) && self.exists(path)
     }
 
     pub fn read_text(&self, path: &Path, limit: u64) -> Result<Arc<str>, FileError> {
         let entry = self.entry(path);
-        self.permit(&entry)?;
+        self.check_access(&entry)?;
         self.text(&entry, limit)
     }
 
-    fn entry(&self, path: &Path) -> Arc<Entry> {
+    fn entry(&self, path: &Path) -> Arc<CachedPath> {
         let entry = self.files.entry(path);
-        self.seen.borrow_mut().insert(entry.real.clone());
+        self.dependencies.borrow_mut().insert(entry.real.clone());
         entry
     }
 
-    fn permit(&self, entry: &Entry) -> Result<(), FileError> {
+    fn check_access(&self, entry: &CachedPath) -> Result<(), FileError> {
+        if self.access.allows(&entry.real) {
+            return Ok(());
+        }
         let why = "it is outside the workspace, which is not trusted: run `kubetf trust`";
-        if self.access.allows(&entry.real) { Ok(()) } else { Err(FileError::Other(why.into())) }
+        Err(FileError::Other(why.into()))
     }
 
-    fn content(&self, entry: &Entry, limit: u64) -> Result<Content, FileError> {
+    fn content(&self, entry: &CachedPath, limit: u64) -> Result<Content, FileError> {
         match self.edited.and_then(|edited| edited.get(&*entry.real)) {
             Some(text) => Ok(Content::Text(text.clone())),
             None => self.files.content(entry, limit),
         }
     }
 
-    fn text(&self, entry: &Entry, limit: u64) -> Result<Arc<str>, FileError> {
+    fn text(&self, entry: &CachedPath, limit: u64) -> Result<Arc<str>, FileError> {
         match self.content(entry, limit)? {
             Content::Text(text) => Ok(text),
             Content::Bytes(_) => Err(FileError::Other("it is not UTF-8 text".into())),
@@ -108,49 +125,45 @@ impl Host for FileView<'_> {
     /// A module may lie anywhere, but a symlink may not pass off some other file as Terraform's.
     fn read_configuration(&self, path: &Path) -> Result<Arc<str>, FileError> {
         let entry = self.entry(path);
-        if entry.stamp.is_some() && !is_named_as_terraforms(&entry.real) {
-            self.permit(&entry)?;
+        if entry.stamp.is_some() && !has_terraform_name(&entry.real) {
+            self.check_access(&entry)?;
         }
-        self.text(&entry, SIZE_LIMIT)
+        self.text(&entry, MAX_FILE_SIZE)
     }
 
     fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, FileError> {
         let entry = self.entry(path);
-        self.permit(&entry)?;
-        Ok(match self.content(&entry, SIZE_LIMIT)? {
+        self.check_access(&entry)?;
+        Ok(match self.content(&entry, MAX_FILE_SIZE)? {
             Content::Text(text) => text.into(),
             Content::Bytes(bytes) => bytes,
         })
     }
 
     fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
-        let entry = self.entry(folder);
-        let listing = self.files.list(&entry)?;
-        let edited_here = self
-            .edited
-            .into_iter()
-            .flat_map(BTreeMap::keys)
-            .filter(|it| it.parent() == Some(&entry.real));
-        let names = edited_here.filter_map(|path| path.file_name()?.to_str());
-        let created: Vec<_> =
-            names.filter(|name| !listing.iter().any(|entry| entry.name == *name)).collect();
+        let folder = self.entry(folder);
+        let listing = self.files.list(&folder)?;
+        let Some(edited) = self.edited else { return Ok(listing) };
+
+        let created: Vec<_> = edited
+            .keys()
+            .filter(|path| path.parent() == Some(&folder.real))
+            .filter_map(|path| path.file_name()?.to_str())
+            .filter(|name| !listing.iter().any(|entry| entry.name == *name))
+            .map(String::from)
+            .collect();
         if created.is_empty() {
             return Ok(listing);
         }
-        let mut entries = listing.to_vec();
-        entries.extend(
-            created.into_iter().map(|name| FolderEntry { name: name.into(), is_folder: false }),
-        );
-        entries.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(entries.into())
+        Ok(disk::with_files(listing.to_vec(), created))
     }
 
     fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
-        self.permit(&self.entry(folder))?;
+        self.check_access(&self.entry(folder))?;
         self.list(folder)
     }
 }
 
-fn is_named_as_terraforms(path: &Path) -> bool {
+fn has_terraform_name(path: &Path) -> bool {
     is_module_file(path) || is_variable_file(path) || path.ends_with("modules.json")
 }

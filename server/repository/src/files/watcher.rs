@@ -1,11 +1,11 @@
-//! Says when a path that was read may have changed. Most editors report no change made outside
-//! them.
+//! Reports when a path that was read may have changed. Most editors report no change that is made
+//! outside them.
 //!
-//! Folders are watched, not files: a file may not exist yet, and programs save by replacing it.
+//! It watches folders, not files: a file may not exist yet, and programs save by replacing it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use notify::event::ModifyKind;
 use notify::{
@@ -13,93 +13,102 @@ use notify::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::threads::lock;
+
 pub struct FileWatcher {
     system: Mutex<RecommendedWatcher>,
-    interests: Arc<Mutex<Interests>>,
+    watches: Arc<Mutex<Watches>>,
 }
 
 #[derive(Default)]
-struct Interests {
-    folders: FxHashMap<PathBuf, Interest>,
-    workspaces: FxHashSet<PathBuf>,
-    failure: Option<String>,
+struct Watches {
+    folders: FxHashMap<PathBuf, FolderWatch>,
+    repositories: FxHashSet<PathBuf>,
+    error: Option<String>,
 }
 
 #[derive(Default)]
-struct Interest {
+struct FolderWatch {
     names: FxHashSet<OsString>,
-    /// Any name that comes or goes matters.
+    /// The folder has been listed, so any name that comes or goes matters.
     is_listed: bool,
 }
 
 impl FileWatcher {
     pub fn new(on_change: impl Fn() + Send + 'static) -> notify::Result<FileWatcher> {
-        let interests = Arc::<Mutex<Interests>>::default();
-        let shared = interests.clone();
-        let handler = move |event: notify::Result<Event>| {
-            if event.is_ok_and(|event| lock(&shared).note(&event)) {
-                on_change();
-            }
-        };
+        let watches = Arc::<Mutex<Watches>>::default();
+        let shared = watches.clone();
         // By default a read is an event too, and each would lead to another read.
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let system = RecommendedWatcher::new(
-            handler,
-            Config::default().with_event_kinds(EventKindMask::CORE),
+            move |event: notify::Result<Event>| {
+                let Ok(event) = event else { return };
+                let matters = lock(&shared).handle(&event);
+                if matters {
+                    on_change();
+                }
+            },
+            config,
         )?;
-        Ok(FileWatcher { system: Mutex::new(system), interests })
+        Ok(FileWatcher { system: Mutex::new(system), watches })
     }
 
-    /// Below this real path, a folder that is renamed above a watched file is noticed too.
-    pub fn add_workspace(&self, workspace: &Path) {
-        lock(&self.interests).workspaces.insert(workspace.into());
+    /// Below this real path, the watcher also notices when a folder above a watched file is
+    /// renamed.
+    pub fn add_repository(&self, real: &Path) {
+        lock(&self.watches).repositories.insert(real.into());
     }
 
-    pub fn is_in_workspace(&self, real: &Path) -> bool {
-        lock(&self.interests).workspaces.iter().any(|top| real.starts_with(top))
+    pub fn is_in_repository(&self, real: &Path) -> bool {
+        lock(&self.watches).repositories.iter().any(|repository| real.starts_with(repository))
     }
 
-    /// Why some folder is not watched, such as the system's limit on watches.
-    pub fn failure(&self) -> Option<String> {
-        lock(&self.interests).failure.clone()
+    /// Says why some folder is not watched, such as the system's limit on watches.
+    pub fn error(&self) -> Option<String> {
+        lock(&self.watches).error.clone()
     }
 
     pub fn watch(&self, real: &Path) {
         for path in real.ancestors() {
             let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return };
-            let exists = self.add(folder, |interest| _ = interest.names.insert(name.into()));
-            if exists && !folder.parent().is_some_and(|above| self.is_in_workspace(above)) {
+            let exists = self.watch_folder(folder, |watch| {
+                watch.names.insert(name.into());
+            });
+            if exists && !folder.parent().is_some_and(|above| self.is_in_repository(above)) {
                 return;
             }
         }
     }
 
     pub fn watch_names_in(&self, real_folder: &Path) {
-        self.add(real_folder, |interest| interest.is_listed = true);
+        self.watch_folder(real_folder, |watch| watch.is_listed = true);
     }
 
-    fn add(&self, folder: &Path, extend: impl FnOnce(&mut Interest)) -> bool {
-        // The lock is not held over `watch`, which waits for the thread that takes it for each
-        // event.
-        let is_watched = lock(&self.interests).folders.contains_key(folder);
+    /// Returns whether the folder exists.
+    fn watch_folder(&self, folder: &Path, extend: impl FnOnce(&mut FolderWatch)) -> bool {
+        // `watches` must be unlocked during the system's `watch`. That call waits for the event
+        // thread, which takes the lock for each event.
+        let is_watched = lock(&self.watches).folders.contains_key(folder);
         if !is_watched {
             if !folder.is_dir() {
                 return false;
             }
-            if let Err(error) = lock(&self.system).watch(folder, RecursiveMode::NonRecursive)
+            let result = lock(&self.system).watch(folder, RecursiveMode::NonRecursive);
+            if let Err(error) = result
                 && folder.is_dir()
             {
-                lock(&self.interests).failure = Some(error.to_string());
+                lock(&self.watches).error = Some(error.to_string());
             }
         }
-        extend(lock(&self.interests).folders.entry(folder.into()).or_default());
+        extend(lock(&self.watches).folders.entry(folder.into()).or_default());
         true
     }
 }
 
-impl Interests {
-    /// Whether the event matters. A folder that went away is forgotten, to be watched anew should
-    /// it return.
-    fn note(&mut self, event: &Event) -> bool {
+impl Watches {
+    /// Returns whether the event matters. A folder that went away is forgotten, so that it is
+    /// watched anew if it returns.
+    fn handle(&mut self, event: &Event) -> bool {
         let removes =
             matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
         let mut matters = event.need_rescan();
@@ -107,16 +116,11 @@ impl Interests {
             if removes && self.folders.contains_key(path) {
                 self.folders.retain(|folder, _| !folder.starts_with(path));
                 matters = true;
-            } else if let Some(interest) = path.parent().and_then(|folder| self.folders.get(folder))
-            {
-                matters |= interest.is_listed && (removes || event.kind.is_create());
-                matters |= path.file_name().is_some_and(|name| interest.names.contains(name));
+            } else if let Some(watch) = path.parent().and_then(|folder| self.folders.get(folder)) {
+                matters |= watch.is_listed && (removes || event.kind.is_create());
+                matters |= path.file_name().is_some_and(|name| watch.names.contains(name));
             }
         }
         matters
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,0 +1,195 @@
+//! One run of a command over the units on its command line.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use kubetf_hcl::files::relative;
+use kubetf_hcl::host::VariableArgument;
+use kubetf_hcl::parallel;
+use kubetf_repository::wording::unknown_name;
+use kubetf_repository::{
+    LiveUnit, Repository, Settings, UnitCache, UnitLocation, binding, threads,
+};
+
+use crate::invocation::current_dir;
+use crate::output::{self, ExitStatus, Progress};
+use crate::paths::{self, FoundUnits};
+
+/// A unit with a cluster spends most of its time waiting, so more are under way than there are
+/// cores.
+const MAX_CONCURRENT_LIVE_UNITS: usize = 8;
+
+pub struct Run {
+    pub repository: Repository,
+    /// The units that were loaded only to judge fixes.
+    pub unit_cache: UnitCache,
+    current_dir: PathBuf,
+    found: FoundUnits,
+}
+
+/// What a command made of each unit.
+pub struct RunResults<T> {
+    pub results: Vec<T>,
+    /// Each of these makes the run incomplete, and stops no other unit.
+    pub failures: BTreeSet<String>,
+    notes: Vec<String>,
+}
+
+struct UnitResult<T> {
+    result: Option<T>,
+    failures: Vec<String>,
+    /// A variable file that was asked for, and that the unit lacks.
+    missing_variable_file: Option<PathBuf>,
+    /// The variables that the unit declares, if that is known and `--var` may name some.
+    declared_variables: Option<Vec<String>>,
+}
+
+impl Run {
+    pub fn new(paths: &[PathBuf], settings: Settings) -> Result<Run> {
+        if !settings.offline {
+            binding::check_settings(settings.context.as_deref(), settings.kubeconfig.as_deref())?;
+        }
+        let repository = Repository::for_command(settings, threads::runtime()?.handle().clone());
+        let current_dir = current_dir()?;
+        let found = paths::find_units(paths, &current_dir, &repository)?;
+        Ok(Run { repository, unit_cache: UnitCache::default(), current_dir, found })
+    }
+
+    /// Starts a command that only shows things. It sends no dry run, and fails if it finds no unit.
+    pub fn for_inspection(path: &Path, settings: Settings) -> Result<Run> {
+        let run = Run::new(&[path.into()], Settings { dry_run: false, ..settings })?;
+        ensure!(
+            run.unit_count() > 0,
+            "there is no Terraform root module at or under {}",
+            path.display()
+        );
+        Ok(run)
+    }
+
+    pub fn unit_count(&self) -> usize {
+        self.found.locations.len()
+    }
+
+    /// Names a path as reports do: relative to the current directory.
+    pub fn name(&self, path: &Path) -> String {
+        relative(&self.current_dir, path)
+    }
+
+    /// Says that something kept the command from doing all that was asked for a unit.
+    pub fn failure(&self, unit: &LiveUnit, why: &str) -> String {
+        format!("{}: {why}", unit_title(&self.name(unit.folder())))
+    }
+
+    /// Analyses each unit with all that its clusters and state can tell, and keeps only what
+    /// `visit` makes of it. `visit` adds its failures to its second argument.
+    pub fn visit_units<T: Send>(
+        &self,
+        visit: impl Fn(&LiveUnit, &mut Vec<String>) -> T + Sync,
+    ) -> RunResults<T> {
+        let progress = Progress::new(self.unit_count());
+        let thread_count = if self.repository.settings.offline {
+            parallel::cores()
+        } else {
+            MAX_CONCURRENT_LIVE_UNITS
+        };
+        let units = parallel::map(thread_count, &self.found.locations, |location| {
+            let name = self.name(&location.id.folder);
+            progress.start(&name);
+            threads::catch_panic(|| self.visit_unit(location, &visit))
+                .unwrap_or_else(|panicked| UnitResult::failed(vec![format!("{name}: {panicked}")]))
+        });
+
+        let mut failures = BTreeSet::from_iter(self.found.errors.iter().cloned());
+        failures.extend(units.iter().flat_map(|unit| &unit.failures).cloned());
+        failures.extend(self.variable_file_failure(&units));
+        let notes = self.undeclared_variable_notes(&units);
+        let results = units.into_iter().filter_map(|unit| unit.result).collect();
+        RunResults { results, failures, notes }
+    }
+
+    fn visit_unit<T>(
+        &self,
+        location: &UnitLocation,
+        visit: impl Fn(&LiveUnit, &mut Vec<String>) -> T,
+    ) -> UnitResult<T> {
+        let mut unit = LiveUnit::new(location, &self.repository);
+        let errors = &unit.spec().errors;
+        if !errors.is_empty() {
+            let failures = errors.iter().map(|error| error.describe(&self.current_dir));
+            return UnitResult::failed(failures.collect());
+        }
+
+        unit.settle(&self.repository);
+        let mut failures = Vec::new();
+        let result = Some(visit(&unit, &mut failures));
+        UnitResult {
+            result,
+            failures,
+            missing_variable_file: unit.spec().missing_variable_files.first().cloned(),
+            declared_variables: self.declared_variables(&unit),
+        }
+    }
+
+    fn declared_variables(&self, unit: &LiveUnit) -> Option<Vec<String>> {
+        if self.repository.settings.variables.is_empty() {
+            return None;
+        }
+        Some(unit.evaluation()?.variable_names()?.map(String::from).collect())
+    }
+
+    /// An environment of the whole repository may leave some units without a variable file. If it
+    /// leaves all of them without one, its name is wrong.
+    fn variable_file_failure<T>(&self, units: &[UnitResult<T>]) -> Option<String> {
+        if units.iter().any(|unit| unit.missing_variable_file.is_none()) {
+            return None;
+        }
+        let file = units.last()?.missing_variable_file.as_ref()?;
+        Some(format!("the variable file {} does not exist", self.name(file)))
+    }
+
+    /// Terraform rejects a `-var` that nothing declares. Here that is no failure, since one command
+    /// line may serve any choice of units.
+    fn undeclared_variable_notes<T>(&self, units: &[UnitResult<T>]) -> Vec<String> {
+        let mut declared = BTreeSet::new();
+        for unit in units {
+            let Some(names) = &unit.declared_variables else { return Vec::new() };
+            declared.extend(names.iter().map(String::as_str));
+        }
+
+        let mut notes = Vec::new();
+        for argument in &self.repository.settings.variables {
+            if let VariableArgument::Value { name, .. } = argument
+                && !declared.contains(name.as_str())
+            {
+                let why = unknown_name("variable", name, declared.iter().copied());
+                notes.push(format!("--var was passed over: {why}"));
+            }
+        }
+        notes
+    }
+}
+
+impl<T> UnitResult<T> {
+    fn failed(failures: Vec<String>) -> UnitResult<T> {
+        UnitResult { result: None, failures, missing_variable_file: None, declared_variables: None }
+    }
+}
+
+impl<T> RunResults<T> {
+    /// Prints the notes and the failures. Returns `status`, unless there was a failure.
+    pub fn finish(&self, status: ExitStatus) -> ExitStatus {
+        for note in &self.notes {
+            output::note(note);
+        }
+        for failure in &self.failures {
+            output::error(failure);
+        }
+        if self.failures.is_empty() { status } else { ExitStatus::Failed }
+    }
+}
+
+/// Turns the name of a unit's folder into the subject of a sentence.
+pub fn unit_title(name: &str) -> String {
+    if name == "." { "the root module".into() } else { format!("root module {name}") }
+}

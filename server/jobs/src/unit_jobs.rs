@@ -1,0 +1,241 @@
+//! The jobs of one unit: the one that is running, and what the last one left.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use kubetf_analysis::Finding;
+use kubetf_hcl::Evaluation;
+use kubetf_repository::folders;
+use kubetf_terraform::Diagnostic;
+use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobStatus, JobTask};
+
+use crate::findings;
+use crate::plan::SavedPlan;
+use crate::preconditions::Preconditions;
+use crate::preface::Preface;
+
+/// What the user can do next in a unit.
+#[derive(Debug, PartialEq, Eq)]
+pub enum NextAction {
+    Cancel(JobKind),
+    Init,
+    Plan,
+    Apply { plan_id: String, title: String },
+}
+
+/// Why a plan cannot be applied.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum PlanError {
+    #[error("plan {id} is void, since {change}. Plan again")]
+    Outdated { id: String, change: String },
+    #[error(
+        "there is no plan {id} to apply. An id is good once, until the next job or change of \
+         sources. Plan again"
+    )]
+    NotFound { id: String },
+}
+
+#[derive(Default)]
+pub(crate) struct UnitJobs {
+    running: Option<Arc<Job>>,
+    /// The preconditions of the running plan or apply, until something starts to guard them.
+    to_guard: Option<Arc<Preconditions>>,
+    plan: Option<Plan>,
+    /// The id of the last plan that went out of date, and the change that caused it.
+    outdated_plan: Option<(String, String)>,
+    needs_init: bool,
+    /// The last job's diagnostics, until there is an evaluation to locate them in.
+    diagnostics: Vec<Diagnostic>,
+    findings: Vec<Finding>,
+}
+
+enum Plan {
+    Pending { job: Arc<Job>, preconditions: Arc<Preconditions>, preface: Preface },
+    Saved(Box<SavedPlan>),
+}
+
+impl Plan {
+    fn job(&self) -> &Arc<Job> {
+        match self {
+            Plan::Pending { job, .. } => job,
+            Plan::Saved(plan) => &plan.job,
+        }
+    }
+
+    fn preconditions(&self) -> &Arc<Preconditions> {
+        match self {
+            Plan::Pending { preconditions, .. } => preconditions,
+            Plan::Saved(plan) => &plan.preconditions,
+        }
+    }
+}
+
+impl UnitJobs {
+    pub fn running(&self) -> Option<&Arc<Job>> {
+        self.running.as_ref()
+    }
+
+    pub fn start(&mut self, kind: JobKind, spec: &JobSpec) -> Result<Arc<Job>> {
+        if let Some(job) = &self.running {
+            bail!(
+                "a job is running in this root already ({}): wait for it, or cancel it",
+                job.kind().name()
+            );
+        }
+        self.launch(create_job(kind, &spec.terraform.root)?, spec)
+    }
+
+    pub fn start_plan(
+        &mut self,
+        spec: &JobSpec,
+        preconditions: Arc<Preconditions>,
+        preface: Preface,
+    ) -> Result<Arc<Job>> {
+        let job = self.start(JobKind::Plan, spec)?;
+        self.to_guard = Some(preconditions.clone());
+        self.plan = Some(Plan::Pending { job: job.clone(), preconditions, preface });
+        Ok(job)
+    }
+
+    /// Any job deletes the plan before it, so a unit with a plan to apply has no job running.
+    pub fn start_apply(&mut self, plan_id: &str) -> Result<Arc<Job>> {
+        let plan = self.saved_plan(plan_id)?;
+        let preconditions = plan.preconditions.clone();
+        let task = JobTask::Apply { changes: plan.summary.totals().iter().sum() };
+
+        let job = create_job(JobKind::Apply, &preconditions.terraform.root)?;
+        if let Err(error) = job.take_saved_plan(&plan.job) {
+            job.mark_reported();
+            return Err(error).with_context(|| format!("plan {plan_id} is no longer on disk"));
+        }
+        let job = self.launch(job, &preconditions.job_spec(task))?;
+        self.to_guard = Some(preconditions);
+        Ok(job)
+    }
+
+    /// Takes a job of an earlier server as the running one, unless there is one already.
+    pub fn adopt(&mut self, job: &Arc<Job>) {
+        self.running.get_or_insert_with(|| job.clone());
+    }
+
+    pub fn take_guarded(&mut self) -> Option<Arc<Preconditions>> {
+        self.to_guard.take()
+    }
+
+    pub fn record_outcome(&mut self, job: &Arc<Job>, outcome: &JobOutcome) {
+        self.running.take_if(|running| Arc::ptr_eq(running, job));
+
+        // A plan that has failed, or that changes nothing, leaves nothing to apply.
+        let own_plan = self.plan.take_if(|plan| Arc::ptr_eq(plan.job(), job));
+        if let Some(Plan::Pending { job, preconditions, preface }) = own_plan
+            && let Some(summary) = outcome.plan.clone().filter(|summary| !summary.is_empty())
+        {
+            let document = outcome.document.clone();
+            let saved = SavedPlan { job, preconditions, preface, summary, document };
+            self.plan = Some(Plan::Saved(Box::new(saved)));
+        }
+
+        let has_init_failed = job.kind() == JobKind::Init && outcome.ending != JobStatus::Succeeded;
+        self.needs_init = outcome.ending == JobStatus::NeedsInit || has_init_failed;
+        self.diagnostics = if self.needs_init { Vec::new() } else { outcome.diagnostics.clone() };
+        self.findings.clear();
+    }
+
+    /// Returns the plan that may be applied, if there is one.
+    pub fn current_plan(&self) -> Option<&SavedPlan> {
+        match self.plan.as_ref()? {
+            Plan::Saved(plan) => Some(plan),
+            Plan::Pending { .. } => None,
+        }
+    }
+
+    pub fn saved_plan(&self, id: &str) -> Result<&SavedPlan, PlanError> {
+        if let Some(plan) = self.current_plan().filter(|plan| plan.job.id() == id) {
+            return Ok(plan);
+        }
+        match &self.outdated_plan {
+            Some((outdated, change)) if outdated == id => {
+                Err(PlanError::Outdated { id: id.into(), change: change.clone() })
+            }
+            _ => Err(PlanError::NotFound { id: id.into() }),
+        }
+    }
+
+    /// Whether this is the id of the current plan, or of the last that went out of date.
+    pub fn has_made(&self, plan_id: &str) -> bool {
+        !matches!(self.saved_plan(plan_id), Err(PlanError::NotFound { .. }))
+    }
+
+    /// Returns the preconditions of the plan, unless Terraform is still making it.
+    pub fn finished_plan_preconditions(&self) -> Option<Arc<Preconditions>> {
+        let plan = self.plan.as_ref().filter(|plan| !plan.job().is_running())?;
+        Some(plan.preconditions().clone())
+    }
+
+    /// Deletes the plan, if it is still the one with these preconditions.
+    pub fn invalidate_plan(&mut self, preconditions: &Arc<Preconditions>, change: &str) {
+        if let Some(plan) =
+            self.plan.take_if(|plan| Arc::ptr_eq(plan.preconditions(), preconditions))
+        {
+            plan.job().discard_saved_plan();
+            self.outdated_plan = Some((plan.job().id(), change.into()));
+        }
+    }
+
+    pub fn abandon_plan(&mut self) {
+        if let Some(plan) = self.plan.take() {
+            plan.job().cancel();
+            plan.job().discard_saved_plan();
+        }
+    }
+
+    /// Apply is never first, since some editors preselect the first action.
+    pub fn next_actions(&self) -> Vec<NextAction> {
+        if let Some(job) = &self.running {
+            return vec![NextAction::Cancel(job.kind())];
+        }
+        let mut actions = Vec::new();
+        if self.needs_init {
+            actions.push(NextAction::Init);
+        }
+        actions.push(NextAction::Plan);
+        if let Some(plan) = self.current_plan() {
+            actions.push(NextAction::Apply { plan_id: plan.job.id(), title: plan.title() });
+        }
+        actions
+    }
+
+    pub fn findings(&mut self, evaluation: &Evaluation) -> Vec<Finding> {
+        let diagnostics = std::mem::take(&mut self.diagnostics);
+        self.findings.extend(findings::from_diagnostics(&diagnostics, evaluation));
+        self.findings.retain(|finding| evaluation.sources.locate(finding.span).is_some());
+        self.findings.clone()
+    }
+
+    fn launch(&mut self, job: Job, spec: &JobSpec) -> Result<Arc<Job>> {
+        if let Some(plan) = self.plan.take() {
+            plan.job().discard_saved_plan();
+        }
+
+        let mut supervisor = Command::new(std::env::current_exe()?);
+        supervisor.arg("job");
+        if let Err(error) = job.start(supervisor, spec) {
+            job.mark_reported();
+            bail!("cannot start the job ({error}). If kubetf was upgraded, restart it");
+        }
+        Ok(self.running.insert(Arc::new(job)).clone())
+    }
+}
+
+/// Returns a folder below the one that kubetf keeps the user's own data in.
+pub(crate) fn private_folder(name: &str) -> Result<PathBuf> {
+    Ok(folders::state().context("there is no home folder to keep plans in")?.join(name))
+}
+
+fn create_job(kind: JobKind, working_folder: &Path) -> Result<Job> {
+    let folder = private_folder("jobs")?;
+    Job::create(&folder, kind, working_folder)
+        .with_context(|| format!("cannot write in {}", folder.display()))
+}

@@ -1,0 +1,123 @@
+//! What a command works with: the session on one side, and the client on the other.
+//!
+//! A command's error is one line for the user.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use futures::FutureExt;
+use kubetf_hcl::parallel::thread_builder;
+use kubetf_jobs::Jobs;
+use kubetf_repository::{MAX_SETTLE_ROUNDS, UnitId};
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tower_lsp::jsonrpc::{self, ErrorCode};
+
+use crate::client::Client;
+use crate::session::{Session, UnitSelector};
+use crate::worker::Worker;
+
+/// This is `RequestFailed` in LSP.
+const REQUEST_FAILED: i64 = -32803;
+
+const INTERNAL_ERROR: &str = "an internal error stopped the command";
+
+#[derive(Clone)]
+pub struct ServerHandle {
+    pub worker: Worker,
+    pub client: Client,
+    pub jobs: Arc<Jobs>,
+}
+
+impl ServerHandle {
+    /// Runs a command, and shows its error. Unless `wait` is set, the reply comes at once and is
+    /// empty. Cancelling the request does not stop the command.
+    pub async fn run_command(
+        &self,
+        wait: bool,
+        command: impl Future<Output = Result<Value>> + Send + 'static,
+    ) -> jsonrpc::Result<Value> {
+        let client = self.client.clone();
+        let mut task = Box::pin(async move {
+            let result = command.await;
+            if let Err(error) = &result {
+                client.show_error(&format!("{error:#}"));
+            }
+            result
+        });
+
+        // The first poll is made here, so that the command reaches the session before any later
+        // message does.
+        let result = match (&mut task).now_or_never() {
+            Some(result) => result,
+            None if wait => {
+                tokio::spawn(task).await.map_err(|_| jsonrpc::Error::internal_error())?
+            }
+            None => {
+                tokio::spawn(task);
+                Ok(Value::Null)
+            }
+        };
+        result.map_err(request_failed)
+    }
+
+    /// Shows what is wrong with a command's name or argument, and returns the reply.
+    pub fn invalid_params(&self, why: String) -> jsonrpc::Error {
+        self.client.show_error(&why);
+        jsonrpc::Error::invalid_params(why)
+    }
+
+    /// Runs `task` on the worker, once the session has caught up.
+    pub async fn in_session<T: Send + 'static>(
+        &self,
+        task: impl FnOnce(&mut Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.worker.query(task).await.map_err(|_| anyhow!(INTERNAL_ERROR))?
+    }
+
+    pub async fn select_unit(&self, selector: UnitSelector) -> Result<UnitId> {
+        self.in_session(move |session| session.select_unit(&selector)).await
+    }
+
+    /// Waits until the unit's state has been read, and its clusters have answered or failed.
+    pub async fn settle(&self, unit: &UnitId) -> Result<()> {
+        for _ in 0..MAX_SETTLE_ROUNDS {
+            let id = unit.clone();
+            let (connections, loading) = self
+                .in_session(move |session| {
+                    let unit = session.units.get_mut(&id);
+                    let loading = unit.and_then(|unit| unit.state.when_loaded());
+                    Ok((session.repository.connections.clone(), loading))
+                })
+                .await?;
+
+            let was_loading = loading.is_some();
+            if let Some(loading) = loading {
+                _ = loading.await;
+            }
+            let has_new_snapshot = connections.wait_until_synced(unit).await;
+            self.worker.send(Session::schedule_update);
+            if !was_loading && !has_new_snapshot {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn request_failed(error: anyhow::Error) -> jsonrpc::Error {
+    jsonrpc::Error {
+        code: ErrorCode::ServerError(REQUEST_FAILED),
+        message: format!("{error:#}").into(),
+        data: None,
+    }
+}
+
+/// Runs a blocking task on a thread of its own, whose stack is large enough for an evaluation.
+pub async fn on_thread<T: Send + 'static>(task: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let (sender, receiver) = oneshot::channel();
+    thread_builder("job")
+        .spawn(move || _ = sender.send(task()))
+        .map_err(|error| anyhow!("cannot start a thread: {error}"))?;
+    receiver.await.map_err(|_| anyhow!(INTERNAL_ERROR))
+}

@@ -1,0 +1,153 @@
+//! Hover, hints, lenses and navigation. They read the analysis of the current text, and never wait
+//! for a cluster.
+
+use std::path::Path;
+
+use kubetf_analysis::Analysis;
+use kubetf_hcl::Address;
+use kubetf_ide::{IdeContext, Lens, LensAction};
+use kubetf_repository::{LiveUnit, UnitId};
+use serde_json::json;
+use tower_lsp::lsp_types::{
+    CodeLens, Command, GotoDefinitionResponse, Hover, HoverContents, InlayHint, InlayHintParams,
+    Location, MarkupContent, MarkupKind, SymbolInformation, SymbolKind, TextDocumentPositionParams,
+    Url,
+};
+
+use crate::command_names::{self as names, command};
+use crate::session::Session;
+use crate::text::Text;
+use crate::uri::unit_uri;
+
+/// A document as one unit sees it.
+pub struct UnitDocument<'a> {
+    pub unit: &'a LiveUnit,
+    pub path: &'a Path,
+    pub text: &'a Text,
+    pub ide: IdeContext<'a>,
+}
+
+/// Asks each unit that reads the document, starting with the one last worked in, until one answers.
+pub fn first_answer<T>(
+    session: &Session,
+    uri: &Url,
+    answer: impl Fn(&UnitDocument<'_>) -> Option<T>,
+) -> Option<T> {
+    let document = session.documents.get(uri)?;
+    session.units_reading(document).into_iter().find_map(|(unit, path)| {
+        let actions = session.jobs.planned_actions(unit.id());
+        let ide = IdeContext {
+            analysis: unit.analysis()?,
+            builtin_description: kubetf_kubernetes::descriptions::describe,
+            workspace: unit.spec().inputs.workspace.as_deref(),
+            planned_action: &|address: &Address| actions.get(address).map(|action| action.verb()),
+        };
+        answer(&UnitDocument { unit, path, text: &document.text, ide })
+    })
+}
+
+pub fn markdown(value: String) -> MarkupContent {
+    MarkupContent { kind: MarkupKind::Markdown, value }
+}
+
+pub fn hover(session: &Session, params: &TextDocumentPositionParams) -> Option<Hover> {
+    first_answer(session, &params.text_document.uri, |UnitDocument { path, text, ide, .. }| {
+        let hover = kubetf_ide::hover(*ide, path, text.offset(params.position))?;
+        Some(Hover {
+            contents: HoverContents::Markup(markdown(hover.markdown)),
+            range: Some(text.range(&hover.range)),
+        })
+    })
+}
+
+pub fn inlay_hints(session: &Session, params: &InlayHintParams) -> Option<Vec<InlayHint>> {
+    first_answer(session, &params.text_document.uri, |UnitDocument { path, text, ide, .. }| {
+        let range = text.offset(params.range.start)..text.offset(params.range.end);
+        let hints = kubetf_ide::hints(*ide, path, range, session.client.supports.hint_refresh);
+        let hints = hints.into_iter().map(|hint| InlayHint {
+            position: text.position(hint.offset),
+            label: hint.label.into(),
+            padding_left: Some(true),
+            padding_right: None,
+            kind: None,
+            text_edits: None,
+            tooltip: None,
+            data: None,
+        });
+        Some(hints.collect())
+    })
+}
+
+pub fn code_lenses(session: &Session, uri: &Url) -> Option<Vec<CodeLens>> {
+    first_answer(session, uri, |UnitDocument { unit, path, text, ide }| {
+        let lenses = kubetf_ide::lenses(*ide, path).into_iter().map(|lens| CodeLens {
+            range: text.range(&lens.range),
+            command: Some(lens_command(lens, unit.id())),
+            data: None,
+        });
+        Some(lenses.collect())
+    })
+}
+
+pub fn definitions(
+    session: &Session,
+    params: &TextDocumentPositionParams,
+) -> Option<GotoDefinitionResponse> {
+    locations(session, params, kubetf_ide::definitions).map(GotoDefinitionResponse::Array)
+}
+
+pub fn references(session: &Session, params: &TextDocumentPositionParams) -> Option<Vec<Location>> {
+    locations(session, params, kubetf_ide::references)
+}
+
+/// Searches the loaded units. If no document is open, it loads the unit in the workspace folder.
+pub fn workspace_symbols(session: &mut Session, query: &str) -> Option<Vec<SymbolInformation>> {
+    if session.units.is_empty() {
+        session.candidate_units(None).ok()?;
+    }
+
+    let mut symbols = Vec::new();
+    for analysis in session.units.values().filter_map(LiveUnit::analysis) {
+        for symbol in kubetf_ide::symbols(analysis, query) {
+            let Some(location) = session.documents.location(&symbol.location) else { continue };
+            #[expect(deprecated, reason = "a literal has to name the field `deprecated`")]
+            symbols.push(SymbolInformation {
+                name: symbol.name,
+                kind: SymbolKind::OBJECT,
+                tags: None,
+                deprecated: None,
+                location,
+                container_name: Some(symbol.address),
+            });
+        }
+    }
+    Some(symbols)
+}
+
+fn lens_command(lens: Lens, unit: &UnitId) -> Command {
+    let mut argument = json!({ "uri": unit_uri(unit) });
+    if let LensAction::Plan(Some(target)) = &lens.action {
+        argument["target"] = json!(target.to_string());
+    }
+    let name = match lens.action {
+        LensAction::ShowStatus => names::STATUS,
+        LensAction::SelectContext => names::SELECT_CONTEXT,
+        LensAction::Diff => names::DIFF,
+        LensAction::Plan(_) => names::PLAN,
+    };
+    command(lens.title, name, argument)
+}
+
+fn locations(
+    session: &Session,
+    params: &TextDocumentPositionParams,
+    find: fn(&Analysis, &Path, usize) -> Vec<kubetf_hcl::Location>,
+) -> Option<Vec<Location>> {
+    first_answer(session, &params.text_document.uri, |UnitDocument { path, text, ide, .. }| {
+        let found = find(ide.analysis, path, text.offset(params.position));
+        if found.is_empty() {
+            return None;
+        }
+        Some(found.iter().filter_map(|location| session.documents.location(location)).collect())
+    })
+}

@@ -1,0 +1,95 @@
+//! The custom requests behind an editor's own views: a unit's status, its objects, and one object's
+//! YAML.
+
+use anyhow::{Context, Result};
+use kubetf_analysis::{Analysis, Finding, Object, PlanAction, Severity, diff};
+use kubetf_kubernetes::Live;
+use kubetf_repository::status::Status;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::Url;
+
+use crate::documents::Documents;
+use crate::session::Session;
+use crate::uri::unit_uri;
+
+#[derive(Deserialize)]
+pub struct UnitParams {
+    pub uri: Option<Url>,
+}
+
+#[derive(Deserialize)]
+pub struct ObjectParams {
+    uri: Option<Url>,
+    address: String,
+}
+
+pub fn status(session: &mut Session, uri: Option<&Url>) -> Result<Status> {
+    let id = session.likeliest_unit(uri)?;
+    Ok(Status::of(&session.units[&id], &session.repository, unit_uri(&id)))
+}
+
+pub fn objects(session: &mut Session, uri: Option<&Url>) -> Result<Value> {
+    let id = session.likeliest_unit(uri)?;
+    let objects = match session.units[&id].analysis() {
+        Some(analysis) => describe_objects(analysis, &session.documents),
+        None => Vec::new(),
+    };
+    Ok(json!({ "root": unit_uri(&id), "objects": objects }))
+}
+
+pub fn object_yaml(session: &mut Session, params: &ObjectParams) -> Result<Value> {
+    let id = session.likeliest_unit(params.uri.as_ref())?;
+    let address = &params.address;
+    let object = session.units[&id]
+        .analysis()
+        .and_then(|analysis| {
+            analysis.objects.iter().find(|object| object.address().to_string() == *address)
+        })
+        .with_context(|| format!("there is no object at {address}"))?;
+    let (live, desired) = diff::live_and_desired_yaml(object);
+    Ok(json!({ "live": live, "desired": desired }))
+}
+
+fn describe_objects(analysis: &Analysis, documents: &Documents) -> Vec<Value> {
+    let mut findings_by_address = FxHashMap::<_, Vec<&Finding>>::default();
+    for finding in analysis.findings.iter() {
+        findings_by_address.entry(finding.address.as_ref()).or_default().push(finding);
+    }
+
+    let sources = &analysis.input.evaluation.sources;
+    let mut described = Vec::new();
+    for object in &analysis.objects {
+        let header = object.instance().remote_call.unwrap_or(object.header());
+        let location = sources.locate(header).and_then(|location| documents.location(&location));
+        let findings =
+            findings_by_address.get(&Some(object.address())).map_or(&[][..], Vec::as_slice);
+        described.push(json!({
+            "address": object.address().to_string(),
+            "kind": object.gvk().map(|gvk| &gvk.kind),
+            "label": object.label(),
+            "state": sync_state(object),
+            "severity": findings.iter().map(|finding| finding.severity).max().map(Severity::name),
+            "codes": findings.iter().map(|finding| finding.code.name()).collect::<Value>(),
+            "location": location,
+        }));
+    }
+    described
+}
+
+fn sync_state(object: &Object) -> &'static str {
+    let is_replaced_unnamed = object.change == PlanAction::Replace && object.object_ref.is_none();
+    match &object.live {
+        Live::Unobserved(_) if is_replaced_unnamed => "differs",
+        Live::Unobserved(_) => "unknown",
+        Live::Absent if object.state.is_some() => "missing",
+        Live::Absent => "new",
+        Live::Present(_) if object.planned_change.is_none() => "live",
+        Live::Present(_) => match object.change {
+            PlanAction::NoOp => "in-sync",
+            PlanAction::Unknown => "live",
+            _ => "differs",
+        },
+    }
+}

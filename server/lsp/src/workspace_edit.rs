@@ -1,0 +1,66 @@
+//! Converts kubetf's text edits to a `WorkspaceEdit`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use kubetf_analysis::fixes::TextEdit;
+use kubetf_hcl::{Host, SourceFile, Sources};
+use kubetf_repository::files::FileView;
+use tower_lsp::lsp_types::{
+    self as lsp, DocumentChangeOperation, DocumentChanges, OneOf,
+    OptionalVersionedTextDocumentIdentifier, TextDocumentEdit, WorkspaceEdit,
+};
+
+use crate::session::Session;
+use crate::text::Text;
+
+/// `sources` has the texts that the edits were worked out from. Returns `None` if a file cannot be
+/// read.
+pub fn from_edits(
+    edits: &[TextEdit],
+    sources: &Sources,
+    session: &Session,
+) -> Option<WorkspaceEdit> {
+    let mut by_file = BTreeMap::<&Path, Vec<&TextEdit>>::new();
+    for edit in edits {
+        by_file.entry(&edit.path).or_default().push(edit);
+    }
+
+    let mut changes = Vec::new();
+    for (path, edits) in by_file {
+        let document = OptionalVersionedTextDocumentIdentifier {
+            uri: session.documents.uri(path)?,
+            version: session.documents.of_path(path).map(|document| document.version),
+        };
+        let text = text_of(path, sources, session)?;
+        let edits: Vec<_> = edits
+            .iter()
+            .map(|edit| lsp::TextEdit::new(text.range(&edit.range), edit.text.clone()))
+            .collect();
+        changes.push((document, edits));
+    }
+
+    if !session.client.supports.versioned_edits {
+        let by_uri = changes.into_iter().map(|(document, edits)| (document.uri, edits));
+        return Some(WorkspaceEdit::new(by_uri.collect()));
+    }
+
+    // Versions keep the client from applying a fix to text that has changed since.
+    let operations = changes.into_iter().map(|(text_document, edits)| {
+        let edits = edits.into_iter().map(OneOf::Left).collect();
+        DocumentChangeOperation::Edit(TextDocumentEdit { text_document, edits })
+    });
+    Some(WorkspaceEdit {
+        document_changes: Some(DocumentChanges::Operations(operations.collect())),
+        ..WorkspaceEdit::default()
+    })
+}
+
+fn text_of(path: &Path, sources: &Sources, session: &Session) -> Option<Text> {
+    if let Some(source) = sources.source(path) {
+        return Some(session.documents.text_of(source));
+    }
+    // An import may go into another root module, which these sources do not cover.
+    let text = FileView::unrestricted(&session.repository.files).read_configuration(path).ok()?;
+    Some(session.documents.text_of(&SourceFile { path: path.into(), text }))
+}

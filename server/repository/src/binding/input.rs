@@ -1,0 +1,141 @@
+//! What the choice of a cluster depends on, besides the kubeconfigs.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use kubetf_hcl::{Evaluation, ProviderAddress};
+use kubetf_provider::State;
+use kubetf_provider::connection_config::ProviderConnectionConfig;
+
+use super::kubeconfigs::UserEnvironment;
+use super::providers;
+
+/// These data sources have tokens that last an hour at most, so the copy in a state is of no use.
+const SHORT_LIVED_TOKENS: [(&str, &str); 3] = [
+    ("aws_eks_cluster_auth", "token"),
+    ("google_client_config", "access_token"),
+    ("google_service_account_access_token", "access_token"),
+];
+
+/// Describes a unit whose provider configurations are to be bound.
+#[derive(Clone, Copy)]
+pub struct BindingRequest<'a> {
+    pub(crate) evaluation: &'a Evaluation,
+    pub(crate) state: Option<&'a State>,
+    pub(crate) working_folder: &'a Path,
+    /// The context that the setting or the flag names.
+    pub(crate) context: Option<&'a str>,
+    /// The context that the environment in `kubetf.toml` names.
+    pub(crate) environment_context: Option<&'a str>,
+    pub(crate) saved_context: Option<&'a str>,
+    pub(crate) kubeconfig: Option<&'a Path>,
+    pub(crate) offline: bool,
+    pub(crate) trusted: bool,
+    /// Why the `provider` blocks do not tell where Terraform goes, if they do not.
+    pub(crate) unknown_providers: Option<&'a str>,
+}
+
+/// The part of a request that matters. While it stays equal, the decisions hold.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct SelectionInput {
+    pub working_folder: PathBuf,
+    pub providers: Vec<(ProviderAddress, ProviderConnectionConfig)>,
+    pub choice: Option<ContextChoice>,
+    pub kubeconfig: Option<PathBuf>,
+    pub offline: bool,
+    pub trusted: bool,
+    pub unknown_providers: Option<String>,
+}
+
+/// A context that the user chose.
+#[derive(Clone, PartialEq)]
+pub(super) struct ContextChoice {
+    pub name: String,
+    /// Where they chose it, in words.
+    pub source: &'static str,
+}
+
+impl SelectionInput {
+    pub fn new(request: &BindingRequest<'_>, environment: &UserEnvironment) -> SelectionInput {
+        let mut input = SelectionInput {
+            working_folder: request.working_folder.into(),
+            providers: Vec::new(),
+            choice: context_choice(request),
+            kubeconfig: request.kubeconfig.map(Path::to_owned),
+            offline: request.offline,
+            trusted: request.trusted,
+            unknown_providers: request.unknown_providers.map(String::from),
+        };
+        let in_use = kubetf_provider::in_use(request.evaluation, request.state);
+        input.set_providers(in_use, request.evaluation, request.state, environment);
+        input
+    }
+
+    /// Reads the connection settings of these provider configurations, in place of any others.
+    pub fn set_providers(
+        &mut self,
+        providers: BTreeSet<ProviderAddress>,
+        evaluation: &Evaluation,
+        state: Option<&State>,
+        environment: &UserEnvironment,
+    ) {
+        self.providers.clear();
+        for provider in providers {
+            let mut config =
+                connection_config(&provider, evaluation, &self.working_folder, environment);
+            if state.is_some_and(|state| has_short_lived_token(&config, state)) {
+                config.user.remove("token");
+                config.unknown.push(("token", "the one in the state is short-lived".into()));
+            }
+            self.providers.push((provider, config));
+        }
+    }
+}
+
+fn context_choice(request: &BindingRequest<'_>) -> Option<ContextChoice> {
+    let by_precedence = [
+        (request.context, "the `context` setting or flag"),
+        (request.environment_context, "the environment in kubetf.toml"),
+        (request.saved_context, "your saved choice for this root and workspace"),
+    ];
+    by_precedence.into_iter().find_map(|(name, source)| {
+        let name = name.filter(|name| !name.is_empty())?;
+        Some(ContextChoice { name: name.into(), source })
+    })
+}
+
+fn connection_config(
+    provider: &ProviderAddress,
+    evaluation: &Evaluation,
+    working_folder: &Path,
+    environment: &UserEnvironment,
+) -> ProviderConnectionConfig {
+    let block = evaluation.providers.iter().find(|block| block.address == *provider);
+    let body = block.map(|block| &block.body);
+    if !providers::is_helm(provider) {
+        return ProviderConnectionConfig::of(provider, body, working_folder, &environment.process);
+    }
+
+    let version = evaluation.provider_versions.get(&provider.source);
+    let is_before_version_3 =
+        version.is_some_and(|version| version.starts_with("1.") || version.starts_with("2."));
+    ProviderConnectionConfig::of_helm(
+        body,
+        is_before_version_3,
+        working_folder,
+        &environment.process,
+    )
+}
+
+fn has_short_lived_token(config: &ProviderConnectionConfig, state: &State) -> bool {
+    let Some(token) = config.user.get("token").and_then(|token| token.as_str()) else {
+        return false;
+    };
+    state.sample().iter().any(|(address, instance)| {
+        SHORT_LIVED_TOKENS.iter().any(|(data_source, attribute)| {
+            address.resource_type == *data_source
+                && instance.attributes.get(attribute).and_then(|value| value.as_str())
+                    == Some(token)
+        })
+    })
+}

@@ -1,0 +1,184 @@
+//! Works out the fixes and refactorings of one unit, and judges them in all other units that read
+//! the edited text.
+//!
+//! The other units are loaded only for this, and from files alone: no cluster is asked and no
+//! program is run.
+
+mod cache;
+mod environments;
+mod lazy_unit;
+mod load;
+mod mentions;
+mod variable_files;
+
+use std::cell::{Cell, OnceCell};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use kubetf_analysis::fixes::{self, Fix, TextEdit};
+use kubetf_analysis::unit::{AnalysedUnit, Existence, UnitLookup};
+use kubetf_analysis::{Action, Analysis, Finding, refactor};
+
+pub use self::cache::UnitCache;
+pub use self::lazy_unit::LazyUnit;
+use crate::files::real_path;
+use crate::live_unit::LiveUnit;
+use crate::repository::Repository;
+
+pub struct Fixer<'a> {
+    current: NamedUnit<'a>,
+    units_judged: Cell<usize>,
+}
+
+impl<'a> Fixer<'a> {
+    pub fn new(unit: Arc<LazyUnit>, repository: &'a Repository, cache: &'a UnitCache) -> Fixer<'a> {
+        let current = NamedUnit { name: String::new(), unit, repository, cache };
+        Fixer { current, units_judged: Cell::new(0) }
+    }
+
+    /// Whether two findings have the same fixes, as those in the instances of one block often do.
+    /// Working a fix out costs an analysis, so this is worth asking first.
+    pub fn have_same_fixes(a: &Finding, b: &Finding) -> bool {
+        let is_about_a_field =
+            a.path.is_some() && a.fixes.iter().all(|fix| fix.action != Action::PlanReplacement);
+        is_about_a_field && a.span == b.span && a.related == b.related && a.fixes == b.fixes
+    }
+
+    /// Counts the times that a fix was judged in another unit. In a large repository, that is most
+    /// of what fixes cost.
+    pub fn units_judged(&self) -> usize {
+        self.units_judged.get()
+    }
+
+    pub fn fixes(&self, finding: &Finding) -> Vec<Fix> {
+        let start = Instant::now();
+        let judged_before = self.units_judged();
+        let fixes = fixes::resolve(self, finding);
+        tracing::debug!(
+            took = ?start.elapsed(),
+            code = finding.code.name(),
+            fixes = fixes.len(),
+            other_units = self.units_judged() - judged_before,
+            "worked out fixes"
+        );
+        fixes
+    }
+
+    pub fn refactorings(&self, path: &Path, selection: Range<usize>) -> Vec<Fix> {
+        refactor::available_at(self, path, selection)
+    }
+
+    /// Returns the edits of the finding's best safe fix.
+    fn safe_fix(&self, finding: &Finding) -> Option<Vec<TextEdit>> {
+        let proposed = finding.fixes.iter().find(|fix| fix.safe)?.clone();
+        let fixes = self.fixes(&Finding { fixes: vec![proposed], ..finding.clone() });
+        let fix = fixes.into_iter().find(|fix| fix.safe && !fix.edits.is_empty())?;
+        Some(fix.edits)
+    }
+
+    /// Names another root module by its folder, and another environment by its own name.
+    fn name_of(&self, other: &LazyUnit) -> String {
+        let current = self.current.unit.spec();
+        let other = other.spec();
+        let folder = other.folder_title(current.repository_folder());
+        match &other.environment {
+            Some(name) if other.folder() == current.folder() => name.clone(),
+            Some(name) => format!("{name} in {folder}"),
+            None => folder,
+        }
+    }
+}
+
+impl UnitLookup for Fixer<'_> {
+    fn current(&self) -> &dyn AnalysedUnit {
+        &self.current
+    }
+
+    fn others_reading(&self, files: &[&Path]) -> Option<Vec<Box<dyn AnalysedUnit + '_>>> {
+        let NamedUnit { repository, cache, .. } = self.current;
+        let mut others: Vec<Box<dyn AnalysedUnit>> = Vec::new();
+        for unit in cache.others_reading(files, &self.current.unit, repository)? {
+            others.push(Box::new(NamedUnit { name: self.name_of(&unit), unit, repository, cache }));
+        }
+        self.units_judged.set(self.units_judged.get() + others.len());
+        Some(others)
+    }
+}
+
+/// Works out the fixes that may be written without asking. It does nothing until it is first used.
+pub struct SafeFixer<'a> {
+    unit: &'a LiveUnit,
+    repository: &'a Repository,
+    cache: &'a UnitCache,
+    fixer: OnceCell<Option<Fixer<'a>>>,
+    last: Option<(&'a Finding, Option<Vec<TextEdit>>)>,
+}
+
+impl<'a> SafeFixer<'a> {
+    pub fn new(
+        unit: &'a LiveUnit,
+        repository: &'a Repository,
+        cache: &'a UnitCache,
+    ) -> SafeFixer<'a> {
+        SafeFixer { unit, repository, cache, fixer: OnceCell::new(), last: None }
+    }
+
+    /// Returns the edits of the finding's best safe fix, if all of its files may be written.
+    pub fn fix(&mut self, finding: &'a Finding) -> Option<Vec<TextEdit>> {
+        if let Some((last, edits)) = &self.last
+            && Fixer::have_same_fixes(last, finding)
+        {
+            return edits.clone();
+        }
+
+        let fixer = self.fixer.get_or_init(|| {
+            Some(Fixer::new(LazyUnit::of(self.unit)?, self.repository, self.cache))
+        });
+        let edits = fixer.as_ref()?.safe_fix(finding);
+        let edits = edits.filter(|edits| edits.iter().all(|edit| self.may_write(&edit.path)));
+        self.last = Some((finding, edits.clone()));
+        edits
+    }
+
+    fn may_write(&self, path: &Path) -> bool {
+        let spec = self.unit.spec();
+        spec.access.allows(&real_path(path)) && !spec.excludes(path)
+    }
+}
+
+/// A unit as the analysis's fixes see it.
+struct NamedUnit<'a> {
+    name: String,
+    unit: Arc<LazyUnit>,
+    repository: &'a Repository,
+    cache: &'a UnitCache,
+}
+
+impl AnalysedUnit for NamedUnit<'_> {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn existence(&self) -> Existence {
+        self.unit.existence
+    }
+
+    fn analysis(&self) -> &Analysis {
+        self.unit.analysis(&self.repository.files)
+    }
+
+    fn analyse_with(&self, edits: &[TextEdit]) -> Option<Analysis> {
+        self.unit.analyse_with(edits, &self.repository.files)
+    }
+
+    fn analysis_without_inputs(&self) -> Arc<Analysis> {
+        let files = &self.repository.files;
+        self.cache.without_inputs(&self.unit, files).analysis(files).clone()
+    }
+
+    fn path_of(&self, file: &Path) -> Option<PathBuf> {
+        self.unit.path_of(file)
+    }
+}

@@ -1,0 +1,385 @@
+//! Keeps one unit's findings current as its files, its state and its clusters change.
+
+mod completion_requests;
+mod log;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use kubetf_analysis::input::Options;
+use kubetf_analysis::{Analysis, AnalysisInput, ClusterBinding, Connection, Finding, Skip};
+use kubetf_hcl::files::relative;
+use kubetf_hcl::{Batches, ByAddress, Evaluation, Location, ProviderAddress, SourceFile};
+use kubetf_kubernetes::ClusterRequests;
+use kubetf_kubernetes::snapshot::ConnectionStatus;
+use kubetf_provider::ResourceValues;
+
+use self::completion_requests::CompletionRequests;
+use crate::binding::{BindingRequest, Connections};
+use crate::edits::FileTexts;
+use crate::files::{PathSet, real_path};
+use crate::repository::Repository;
+use crate::spec::UnitSpec;
+use crate::state::StateLoader;
+use crate::unit::Unit;
+use crate::unit_id::{UnitId, UnitLocation};
+
+/// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry
+/// runs.
+pub const MAX_SETTLE_ROUNDS: usize = 8;
+
+pub struct LiveUnit {
+    unit: Unit,
+    needs_evaluation: bool,
+    pub state: StateLoader,
+    connections: Connections,
+    completion_requests: CompletionRequests,
+    /// Terraform's own diagnostics, from the last job.
+    job_findings: Vec<ByAddress<[Finding]>>,
+}
+
+impl LiveUnit {
+    /// Builds the unit's spec, and evaluates nothing yet.
+    pub fn new(location: &UnitLocation, repository: &Repository) -> LiveUnit {
+        LiveUnit {
+            unit: Unit::new(Arc::new(UnitSpec::resolve(location, repository))),
+            needs_evaluation: true,
+            state: StateLoader::default(),
+            connections: repository.connections.clone(),
+            completion_requests: CompletionRequests::default(),
+            job_findings: Vec::new(),
+        }
+    }
+
+    pub fn id(&self) -> &UnitId {
+        self.unit.spec.id()
+    }
+
+    /// Returns the folder that the user knows the unit by.
+    pub fn folder(&self) -> &Path {
+        self.unit.spec.folder()
+    }
+
+    pub fn spec(&self) -> &Arc<UnitSpec> {
+        &self.unit.spec
+    }
+
+    pub fn analysis(&self) -> Option<&Arc<Analysis>> {
+        self.unit.analysis()
+    }
+
+    /// Returns the evaluation that was last analysed.
+    pub fn evaluation(&self) -> Option<&Arc<Evaluation>> {
+        Some(&self.analysis()?.input.evaluation)
+    }
+
+    pub(crate) fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    /// Whether the configuration reads a real path.
+    pub fn reads(&self, real: &Path) -> bool {
+        self.unit.dependencies().contains(real)
+    }
+
+    /// Whether the configuration, the spec or the state depends on a real path.
+    pub fn depends_on(&self, real: &Path) -> bool {
+        self.unit.depends_on(real) || self.state.depends_on(real)
+    }
+
+    pub fn on_files_changed(&mut self, changed: &PathSet, repository: &Repository) {
+        if !changed.is_disjoint(&self.unit.spec.dependencies) {
+            self.rebuild_spec(repository);
+        } else if !changed.is_disjoint(self.unit.dependencies()) {
+            self.needs_evaluation = true;
+        }
+        self.state.on_files_changed(changed);
+    }
+
+    /// Call this when the settings have changed.
+    pub fn rebuild_spec(&mut self, repository: &Repository) {
+        self.unit.spec = Arc::new(UnitSpec::resolve(&self.unit.spec.location, repository));
+        self.needs_evaluation = true;
+        self.state.relocate();
+    }
+
+    /// Drops what a panic may have left half made.
+    pub fn reset(&mut self) {
+        self.unit.reset();
+        self.needs_evaluation = true;
+    }
+
+    /// Analyses with what is known now, and waits for nothing. Returns whether there is a new
+    /// analysis.
+    pub fn update(&mut self, repository: &Repository) -> bool {
+        let _span = tracing::info_span!("root", path = %self.folder().display()).entered();
+        let start = Instant::now();
+
+        if self.needs_evaluation {
+            self.evaluate(repository);
+        }
+        let is_state_new = self.state.update(self.unit.evaluation(), &self.unit.spec, repository);
+        if is_state_new {
+            self.unit.values = ResourceValues::new(self.state.current().ok());
+            self.evaluate(repository);
+        }
+
+        let input = self.analysis_input(repository);
+        if self.analysis().is_some_and(|last| is_same_input(&last.input, &input)) {
+            return false;
+        }
+        let analysis = self.unit.analyse(input, &repository.files);
+        log::analysed(self, &analysis, start.elapsed());
+        self.send_requests();
+        true
+    }
+
+    /// Analyses until the state and the clusters have nothing to add. They are read at the same
+    /// time.
+    pub fn settle(&mut self, repository: &Repository) {
+        self.update(repository);
+        for _ in 0..MAX_SETTLE_ROUNDS {
+            let start = Instant::now();
+            self.connections.runtime().block_on(self.connections.wait_until_synced(self.id()));
+            let for_clusters = start.elapsed();
+            self.state.wait();
+            log::waited(self, for_clusters, start.elapsed() - for_clusters);
+
+            let Some(before) = self.analysis().cloned() else { return };
+            self.update(repository);
+            if !self.state.is_loading()
+                && let Some(after) = self.analysis()
+                && after.requests == before.requests
+                && !after.input.bindings.values().any(is_connecting)
+            {
+                return;
+            }
+        }
+    }
+
+    /// Also asks a cluster for what a completion would like to know.
+    pub fn request_for_completion(&mut self, connection: Connection, requests: ClusterRequests) {
+        let is_new = self.completion_requests.insert(connection, requests);
+        if is_new {
+            self.send_requests();
+        }
+    }
+
+    /// Shows Terraform's diagnostics beside kubetf's own findings, at the user's severities.
+    pub fn set_job_findings(&mut self, findings: Vec<Finding>) {
+        let Some(analysis) = self.unit.analysis() else { return };
+        self.job_findings = findings
+            .into_iter()
+            .filter_map(|finding| analysis.input.options.graded(finding))
+            .map(|finding| ByAddress::from_iter([finding]))
+            .collect();
+    }
+
+    /// Lists the findings to show, each with its location.
+    pub fn findings(&self) -> impl Iterator<Item = (&Finding, Location)> {
+        self.finding_batches().flatten().map(|finding| (finding, self.locate(finding)))
+    }
+
+    /// Lists the findings to show. Each batch is of one file, and keeps its address for as long as
+    /// its findings and their locations stay the same.
+    pub fn finding_batches(&self) -> impl Iterator<Item = &ByAddress<[Finding]>> {
+        let own = self.analysis().into_iter().flat_map(|analysis| analysis.findings.batches());
+        own.chain(&self.job_findings)
+            .filter(|batch| !self.unit.spec.excludes(&self.locate(&batch[0]).file.path))
+    }
+
+    /// A finding with no location of its own goes at the start of the root module's first file.
+    pub fn locate(&self, finding: &Finding) -> Location {
+        let evaluation = self.evaluation();
+        if let Some(location) =
+            evaluation.and_then(|evaluation| evaluation.sources.locate(finding.span))
+        {
+            return location;
+        }
+        let file = match evaluation.and_then(|evaluation| evaluation.modules.first()?.files.first())
+        {
+            Some(first) => first.source.clone(),
+            None => Arc::new(SourceFile { path: self.folder().into(), text: "".into() }),
+        };
+        Location { file, range: 0..0 }
+    }
+
+    /// Lists the analysis's skips, after those that come from the spec.
+    pub fn skipped(&self) -> Batches<Skip> {
+        let Some(analysis) = self.analysis() else { return Batches::default() };
+        let spec = self.spec();
+
+        let mut reasons = spec.warnings.clone();
+        let files = self.selectable_variable_files();
+        if !files.is_empty() && !spec.inputs.var_files_chosen && !analysis.objects.is_empty() {
+            let has_environments = !spec.configured_environments().is_empty();
+            let flag = if has_environments { "--env" } else { "--var-file" };
+            reasons.push(format!(
+                "the variables set in {} are unknown until one is chosen, with {flag} or in the \
+                 editor",
+                files.join(", ")
+            ));
+        }
+
+        let own = reasons.into_iter().map(Skip::of_checks).collect();
+        [&own].into_iter().chain(analysis.skipped.batches()).collect()
+    }
+
+    /// Lists the environments of `kubetf.toml`, or else the variable files that could serve as one.
+    pub fn environments(&self) -> Vec<String> {
+        let configured = self.spec().configured_environments();
+        if !configured.is_empty() {
+            return configured;
+        }
+        let mut files = self.selectable_variable_files();
+        files.extend(self.spec().environment.clone());
+        files.sort();
+        files
+    }
+
+    /// Returns what the evaluation would be with other text in one file.
+    pub fn evaluate_with(
+        &self,
+        path: &Path,
+        text: &str,
+        repository: &Repository,
+    ) -> Arc<Evaluation> {
+        let edited = FileTexts::from([(real_path(path), text.into())]);
+        self.unit.evaluate_with(&edited, &repository.files)
+    }
+
+    /// Returns what decides the unit's clusters, once it has been analysed.
+    pub fn binding_request<'a>(&'a self, repository: &'a Repository) -> Option<BindingRequest<'a>> {
+        Some(self.binding_request_for(self.evaluation()?, repository))
+    }
+
+    fn evaluate(&mut self, repository: &Repository) {
+        let start = Instant::now();
+        self.unit.evaluate(&repository.files);
+        self.needs_evaluation = false;
+        let paths = self.unit.dependencies().len();
+        tracing::debug!(took = ?start.elapsed(), paths, "evaluated");
+    }
+
+    fn analysis_input(&self, repository: &Repository) -> AnalysisInput {
+        let evaluation = self.unit.evaluation();
+        let request = self.binding_request_for(evaluation, repository);
+        AnalysisInput {
+            evaluation: evaluation.clone(),
+            state: self.state.current().map_err(|why| why.to_string()),
+            bindings: self.connections.bind(self.id(), &request),
+            saved_api_resources: self.spec().saved_api_resources.clone(),
+            options: Arc::new(self.options(repository)),
+        }
+    }
+
+    fn binding_request_for<'a>(
+        &'a self,
+        evaluation: &'a Evaluation,
+        repository: &'a Repository,
+    ) -> BindingRequest<'a> {
+        let settings = &repository.settings;
+        let spec = self.spec();
+        BindingRequest {
+            evaluation,
+            state: self.state.known(),
+            working_folder: &spec.working_folder,
+            context: settings.context.as_deref(),
+            environment_context: spec.environment_context.as_deref(),
+            saved_context: spec.saved_context.as_deref(),
+            kubeconfig: settings.kubeconfig.as_deref(),
+            // With an error in what selects the cluster, any cluster would be a guess.
+            offline: settings.offline || !spec.errors.is_empty(),
+            trusted: spec.is_trusted(),
+            unknown_providers: spec.unknowns.providers.as_deref(),
+        }
+    }
+
+    fn options(&self, repository: &Repository) -> Options {
+        let spec = self.spec();
+        let is_editor = repository.is_editor();
+        Options {
+            dry_run: repository.settings.dry_run && (spec.is_trusted() || !is_editor),
+            is_editor,
+            kubernetes_minor: repository.settings.kubernetes_minor,
+            severities: match &spec.config {
+                Some(config) => config.severities.clone(),
+                None => BTreeMap::new(),
+            },
+            provider_version: self.unit.provider_version(),
+        }
+    }
+
+    fn send_requests(&self) {
+        let Some(analysis) = self.analysis() else { return };
+        let mut requests = analysis.requests.clone();
+        self.completion_requests.add_to(&mut requests);
+        self.connections.set_requests(self.id(), &requests);
+    }
+
+    fn selectable_variable_files(&self) -> Vec<String> {
+        let Some(evaluation) = self.evaluation() else { return Vec::new() };
+        if self.spec().unknowns.environments.is_some() {
+            return Vec::new();
+        }
+        evaluation.unloaded_var_files.iter().map(|file| relative(self.folder(), file)).collect()
+    }
+}
+
+impl Drop for LiveUnit {
+    fn drop(&mut self) {
+        self.connections.release(self.id());
+    }
+}
+
+/// A connection can begin late, since the state may give the same server other credentials.
+fn is_connecting(binding: &ClusterBinding) -> bool {
+    let ClusterBinding::Bound { snapshot, .. } = binding else { return false };
+    snapshot.connection == ConnectionStatus::Connecting
+}
+
+/// Whether analysing `new` would give what analysing `old` gave.
+fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
+    // The two ignored fields follow from the spec, and a new spec brings a new evaluation.
+    let AnalysisInput { evaluation, state, bindings, saved_api_resources: _, options: _ } = old;
+    Arc::ptr_eq(evaluation, &new.evaluation)
+        && state.as_ref().map(Arc::as_ptr) == new.state.as_ref().map(Arc::as_ptr)
+        && are_same_bindings(bindings, &new.bindings)
+}
+
+fn are_same_bindings(
+    old: &BTreeMap<ProviderAddress, ClusterBinding>,
+    new: &BTreeMap<ProviderAddress, ClusterBinding>,
+) -> bool {
+    old.keys().eq(new.keys())
+        && old.values().zip(new.values()).all(|(old, new)| is_same_binding(old, new))
+}
+
+fn is_same_binding(old: &ClusterBinding, new: &ClusterBinding) -> bool {
+    use ClusterBinding::{Bound, Offline, Unbound};
+    match (old, new) {
+        (
+            Bound { name, connection, snapshot, alternatives },
+            Bound {
+                name: new_name,
+                connection: new_connection,
+                snapshot: new_snapshot,
+                alternatives: new_alternatives,
+            },
+        ) => {
+            name == new_name
+                && connection == new_connection
+                && Arc::ptr_eq(snapshot, new_snapshot)
+                && alternatives == new_alternatives
+        }
+        (Unbound { reason, fixes }, Unbound { reason: new_reason, fixes: new_fixes }) => {
+            reason == new_reason && fixes == new_fixes
+        }
+        (Offline, Offline) => true,
+        (Bound { .. } | Unbound { .. } | Offline, _) => false,
+    }
+}

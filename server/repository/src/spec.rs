@@ -1,0 +1,338 @@
+//! What one unit is made of, given the settings, `kubetf.toml`, the saved choices and trust.
+//!
+//! Everything else takes a unit's folders, variables, workspace, backend and program from its
+//! [`UnitSpec`]. A new kind of unit therefore changes this module, and not its users.
+
+mod environment;
+mod runner;
+mod variables;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use kubetf_hcl::files::{join, relative};
+use kubetf_hcl::host::{FileError, VariableArgument};
+use kubetf_hcl::{Evaluation, Inputs};
+use kubetf_kubernetes::ApiResource;
+use kubetf_terraform::{Backend, ProgramNotFound, StateLocation, Terraform, WorkingDir};
+
+use self::environment::SelectedEnvironment;
+pub(crate) use self::environment::refers_to_workspace;
+use self::runner::Runner;
+pub use self::runner::Unknowns;
+use self::variables::VariableSources;
+use crate::config::{Config, ConfigError};
+use crate::discovery::Wrapper;
+use crate::files::{Access, FileView, PathSet, real_path};
+use crate::repository::Repository;
+use crate::saved::{SavedChoices, TrustedFolders};
+use crate::settings::Settings;
+use crate::store;
+use crate::unit_id::{UnitId, UnitLocation};
+
+const UNKNOWN_WORKSPACE: &str = "(unknown)";
+
+#[derive(Clone)]
+pub struct UnitSpec {
+    pub location: UnitLocation,
+    /// The folder that holds the root module's files.
+    pub module_folder: PathBuf,
+    /// The folder in which Terraform runs. Its data folder and a local state are found from here.
+    pub working_folder: PathBuf,
+    pub(crate) runner: Runner,
+    pub unknowns: Unknowns,
+
+    pub(crate) access: Access,
+    /// The saved folder that makes the unit trusted. A setting can also do that.
+    pub(crate) trusted_by: Option<PathBuf>,
+
+    pub config: Option<Arc<Config>>,
+    /// The kinds that `schemas` in `kubetf.toml` adds.
+    pub(crate) saved_api_resources: Vec<Arc<ApiResource>>,
+    /// `exclude` covers the whole folder, so the user must have asked for it by name.
+    is_exempt_from_exclude: bool,
+
+    pub environment: Option<String>,
+    /// The environment that was asked for, if it does not apply to this root module.
+    pub ignored_environment: Option<String>,
+    /// The name of the Terraform workspace, as it is shown.
+    pub workspace: String,
+    /// The variables by their origin: `TF_VAR_`, files and `-var`. Plan and apply get the same.
+    pub inputs: Inputs,
+    /// Every variable file that was asked for, in order.
+    pub(crate) variable_files: Vec<PathBuf>,
+    /// The variable files that were asked for and do not exist.
+    pub missing_variable_files: Vec<PathBuf>,
+
+    /// The kubeconfig context that the environment names.
+    pub environment_context: Option<String>,
+    /// The kubeconfig context that the user saved for this folder and workspace.
+    pub(crate) saved_context: Option<String>,
+
+    /// With any error, the unit's variables, cluster and state are not known.
+    pub errors: Vec<ConfigError>,
+    /// Each of these says what was asked for and had to be ignored.
+    pub(crate) warnings: Vec<String>,
+    /// The real paths that the spec was built from.
+    pub(crate) dependencies: PathSet,
+}
+
+impl UnitSpec {
+    /// Builds the spec of a unit. It reads files, and runs nothing.
+    pub fn resolve(location: &UnitLocation, repository: &Repository) -> UnitSpec {
+        let settings = &repository.settings;
+        let folder = &location.id.folder;
+        let view = FileView::unrestricted(&repository.files);
+        let mut errors = Vec::new();
+        let mut warnings = Vec::new();
+
+        let trusted: TrustedFolders = read_saved(TrustedFolders::file(), &view, &mut warnings);
+        let choices: SavedChoices = read_saved(SavedChoices::file(), &view, &mut warnings);
+        let choices = choices.of(folder);
+        let trusted_by = trusted.covering(folder).map(Path::to_owned);
+        let access = access(&location.repository_folder, settings, trusted_by.is_some());
+
+        let confined_view = FileView::new(&repository.files, &access);
+        let (config, saved_api_resources) =
+            read_config(folder, repository, &view, &confined_view, &mut errors);
+
+        // A name that the user gave for this run must be valid. A saved one may have gone stale.
+        let requested = location.id.environment.as_ref().or(settings.environment.as_ref());
+        let mut environment = SelectedEnvironment::default();
+        if let Some(name) = requested.or(choices.environment.as_ref())
+            && errors.is_empty()
+        {
+            match environment::select(name, folder, config.as_deref(), repository, &view) {
+                Ok(selected) => environment = selected,
+                Err(error) if requested.is_some() => errors.push(error),
+                Err(error) => {
+                    warnings.push(format!("the saved choice was passed over: {}", error.message));
+                }
+            }
+        }
+        warnings.extend(environment.warning());
+
+        let working_dir = WorkingDir::new(folder);
+        let selected_workspace = selected_workspace(&working_dir, location, &access, &view);
+        let workspace = environment.workspace.or(selected_workspace);
+
+        let variables = VariableSources::find(&environment.var_files, settings, folder, &view);
+        if !environment.lacks_all_files || variables.is_incomplete() {
+            for file in &variables.missing_files {
+                let name = relative(folder, file);
+                warnings.push(format!("the variable file {name} does not exist"));
+            }
+        }
+
+        let runner =
+            Runner { program: settings.terraform.clone(), wrapper: Wrapper::of(location, &view) };
+        let unknowns = runner.unknowns();
+        let is_environment_known = unknowns.environments.is_none() && errors.is_empty();
+        let inputs = Inputs {
+            workspace: if is_environment_known { workspace.clone() } else { None },
+            environment: variables::from_process(),
+            var_files_chosen: variables.missing_files.is_empty()
+                && (variables.has_file() || environment.name.is_some()),
+            external_variables: unknowns.environments.is_some() || variables.is_incomplete(),
+            arguments: variables.arguments,
+            home: std::env::home_dir(),
+            data_dir: Some(working_dir.data_dir().into()),
+        };
+
+        let workspace = workspace.unwrap_or_else(|| UNKNOWN_WORKSPACE.into());
+        let mut dependencies = view.into_dependencies();
+        dependencies.extend(confined_view.into_dependencies());
+        UnitSpec {
+            location: location.clone(),
+            module_folder: folder.clone(),
+            working_folder: folder.clone(),
+            runner,
+            unknowns,
+            access,
+            trusted_by,
+            is_exempt_from_exclude: config
+                .as_ref()
+                .is_some_and(|config| config.excludes_folder(folder)),
+            config,
+            saved_api_resources,
+            environment: environment.name,
+            ignored_environment: environment.ignored_name,
+            inputs,
+            variable_files: variables.requested_files,
+            missing_variable_files: variables.missing_files,
+            environment_context: environment.context,
+            saved_context: choices.contexts.get(&workspace).cloned(),
+            workspace,
+            errors,
+            warnings,
+            dependencies,
+        }
+    }
+
+    /// Derives the spec of another environment of the same root module, which has only `inputs`.
+    /// The variables and contexts that the user selected are not meant for it.
+    pub(crate) fn with_environment(&self, name: Option<String>, inputs: Inputs) -> UnitSpec {
+        let mut location = self.location.clone();
+        location.id.environment.clone_from(&name);
+        UnitSpec {
+            location,
+            environment: name,
+            ignored_environment: None,
+            workspace: inputs.workspace.clone().unwrap_or_else(|| UNKNOWN_WORKSPACE.into()),
+            inputs: Inputs {
+                home: self.inputs.home.clone(),
+                data_dir: self.inputs.data_dir.clone(),
+                ..inputs
+            },
+            variable_files: Vec::new(),
+            missing_variable_files: Vec::new(),
+            environment_context: None,
+            saved_context: None,
+            errors: Vec::new(),
+            warnings: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    pub fn id(&self) -> &UnitId {
+        &self.location.id
+    }
+
+    /// Returns the folder that the user knows the unit by.
+    pub fn folder(&self) -> &Path {
+        &self.location.id.folder
+    }
+
+    pub fn repository_folder(&self) -> &Path {
+        &self.location.repository_folder
+    }
+
+    /// Names the unit's folder as the title of a fix does.
+    pub fn folder_title(&self, repository_folder: &Path) -> String {
+        if self.folder() == repository_folder {
+            "the top folder".into()
+        } else {
+            relative(repository_folder, self.folder())
+        }
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.access == Access::Anywhere
+    }
+
+    pub(crate) fn excludes(&self, file: &Path) -> bool {
+        !self.is_exempt_from_exclude
+            && self.config.as_ref().is_some_and(|config| config.excludes(file))
+    }
+
+    /// Lists the environments of `kubetf.toml`.
+    pub(crate) fn configured_environments(&self) -> Vec<String> {
+        let Some(config) = &self.config else { return Vec::new() };
+        config.environments.keys().cloned().collect()
+    }
+
+    pub(crate) fn working_dir(&self) -> WorkingDir {
+        WorkingDir::new(&self.working_folder)
+    }
+
+    /// Returns the unit's backend. It is written in the root module, so this takes an evaluation.
+    pub fn backend(&self, evaluation: &Evaluation) -> Option<Backend> {
+        let block = evaluation.backend.as_ref()?;
+        let [path, workspace_dir] = ["path", "workspace_dir"]
+            .map(|argument| block.body.get(argument)?.as_str().map(PathBuf::from));
+        Some(Backend { kind: block.kind.to_string(), path, workspace_dir })
+    }
+
+    /// Returns the file in which the unit's backend keeps a workspace's state, if it is local.
+    pub(crate) fn state_file(&self, evaluation: &Evaluation, workspace: &str) -> Option<PathBuf> {
+        match self.working_dir().locate_state(self.backend(evaluation).as_ref(), workspace) {
+            StateLocation::File(file) => Some(file),
+            StateLocation::Remote(_) | StateLocation::Unknown(_) => None,
+        }
+    }
+
+    /// Finds the Terraform or OpenTofu program, and runs nothing.
+    pub fn terraform(&self) -> Result<Terraform, ProgramNotFound> {
+        Terraform::locate(self.runner.program.as_deref(), &self.working_folder, &self.workspace)
+    }
+}
+
+/// Reads one of the user's saved files. One that cannot be read grants and selects nothing.
+fn read_saved<T: store::Format + Default>(
+    file: anyhow::Result<PathBuf>,
+    view: &FileView<'_>,
+    warnings: &mut Vec<String>,
+) -> T {
+    let Ok(file) = file else { return T::default() };
+    let parsed = match view.read_text(&file, u64::MAX) {
+        Ok(text) => store::parse(&file, &text),
+        Err(FileError::Missing) => return T::default(),
+        Err(why) => Err(anyhow!("{}: {why}", file.display())),
+    };
+    match parsed {
+        Ok(saved) => saved,
+        Err(error) => {
+            warnings.push(format!("what you saved was passed over: {error}"));
+            T::default()
+        }
+    }
+}
+
+fn access(repository_folder: &Path, settings: &Settings, is_saved_as_trusted: bool) -> Access {
+    if settings.trusted || is_saved_as_trusted {
+        return Access::Anywhere;
+    }
+    let mut named_files = Vec::new();
+    for argument in &settings.variables {
+        if let VariableArgument::File(file) = argument
+            && file.is_absolute()
+        {
+            named_files.push(real_path(file));
+        }
+    }
+    Access::Within { repository: real_path(repository_folder), named_files }
+}
+
+/// Reads `kubetf.toml`, and the schemas that it names. Those are confined like any data file.
+fn read_config(
+    folder: &Path,
+    repository: &Repository,
+    view: &FileView<'_>,
+    confined_view: &FileView<'_>,
+    errors: &mut Vec<ConfigError>,
+) -> (Option<Arc<Config>>, Vec<Arc<ApiResource>>) {
+    let config = match repository.configs.nearest(folder, view) {
+        Ok(Some(config)) => config,
+        Ok(None) => return (None, Vec::new()),
+        Err(error) => {
+            errors.push(error);
+            return (None, Vec::new());
+        }
+    };
+    match repository.configs.api_resources(&config, confined_view) {
+        Ok(resources) => (Some(config), resources),
+        Err(error) => {
+            errors.push(error);
+            (Some(config), Vec::new())
+        }
+    }
+}
+
+/// Returns the workspace that `terraform workspace select` chose, if kubetf may read that.
+fn selected_workspace(
+    working_dir: &WorkingDir,
+    location: &UnitLocation,
+    access: &Access,
+    view: &FileView<'_>,
+) -> Option<String> {
+    for file in working_dir.input_files() {
+        view.watch(&file);
+    }
+    // A symlink in the repository could pass off any file as the name. A path outside it comes
+    // from `TF_DATA_DIR`, which is the user's own choice.
+    working_dir.selected_workspace(|file: &Path| {
+        !join(&location.id.folder, file).starts_with(&location.repository_folder)
+            || access.allows(&real_path(file))
+    })
+}

@@ -1,0 +1,44 @@
+//! The program that runs a unit, and what kubetf gives up on when that is a wrapper.
+//!
+//! No other module decides anything by the wrapper. Each asks [`Unknowns`] about its own subject.
+
+use crate::discovery::Wrapper;
+
+#[derive(Clone)]
+pub(crate) struct Runner {
+    /// The Terraform or OpenTofu program that the settings name.
+    pub program: Option<String>,
+    pub wrapper: Option<Wrapper>,
+}
+
+/// What the unit's files do not tell, because the program that runs it supplies that.
+#[derive(Clone, Default)]
+pub struct Unknowns {
+    /// The variables and the workspace are unknown, and the environments cannot be listed. When a
+    /// fix is judged, one unit of this name takes the place of them all.
+    pub(crate) environments: Option<String>,
+    /// Why the `provider` blocks do not say which cluster Terraform uses.
+    pub(crate) providers: Option<String>,
+    /// Why the state cannot be found.
+    pub(crate) state: Option<String>,
+    /// Why kubetf cannot run an init, a plan or an apply.
+    pub command: Option<String>,
+}
+
+impl Runner {
+    pub fn unknowns(&self) -> Unknowns {
+        let Some(wrapper) = self.wrapper.map(Wrapper::name) else { return Unknowns::default() };
+        Unknowns {
+            environments: Some(format!("every {wrapper} unit")),
+            providers: Some(format!(
+                "{wrapper} drives this root, so its provider's settings are not known: choose a \
+                 context"
+            )),
+            state: Some(format!("{wrapper} keeps this root's state")),
+            command: Some(format!(
+                "{wrapper} drives this root, and supplies variables and a backend that kubetf \
+                 cannot see: run {wrapper} itself"
+            )),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Collects a unit's variables from its environment, the settings and the process.
+
+use std::path::{Path, PathBuf};
+
+use kubetf_hcl::files::join;
+use kubetf_hcl::host::VariableArgument;
+
+use crate::files::FileView;
+use crate::settings::Settings;
+
+/// The `-var` and `-var-file` arguments of a unit. All paths are absolute.
+#[derive(Default)]
+pub(super) struct VariableSources {
+    /// The arguments in order, without the missing files.
+    pub arguments: Vec<VariableArgument>,
+    pub requested_files: Vec<PathBuf>,
+    pub missing_files: Vec<PathBuf>,
+}
+
+impl VariableSources {
+    /// The settings come after the environment's files, and so override them.
+    pub fn find(
+        environment_files: &[PathBuf],
+        settings: &Settings,
+        root: &Path,
+        view: &FileView<'_>,
+    ) -> VariableSources {
+        let mut sources = VariableSources::default();
+        for file in environment_files {
+            sources.add_file(join(root, file), view);
+        }
+        for argument in &settings.variables {
+            match argument {
+                VariableArgument::File(file) => sources.add_file(join(root, file), view),
+                VariableArgument::Value { .. } => sources.arguments.push(argument.clone()),
+            }
+        }
+        sources
+    }
+
+    pub fn has_file(&self) -> bool {
+        self.arguments.iter().any(|argument| matches!(argument, VariableArgument::File(_)))
+    }
+
+    /// Whether the root module has some of the files and lacks the rest. One that has none of them
+    /// needs none, or has its own.
+    pub fn is_incomplete(&self) -> bool {
+        self.has_file() && !self.missing_files.is_empty()
+    }
+
+    fn add_file(&mut self, file: PathBuf, view: &FileView<'_>) {
+        self.requested_files.push(file.clone());
+        if view.exists(&file) {
+            self.arguments.push(VariableArgument::File(file));
+        } else {
+            self.missing_files.push(file);
+        }
+    }
+}
+
+/// Returns the name and value of each `TF_VAR_` variable, without that prefix.
+pub(super) fn from_process() -> Vec<(String, String)> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| {
+            Some((name.to_str()?.strip_prefix("TF_VAR_")?.into(), value.into_string().ok()?))
+        })
+        .collect()
+}

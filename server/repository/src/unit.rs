@@ -1,0 +1,141 @@
+//! One unit's way from files to findings.
+//!
+//! A [`Unit`] evaluates and analyses when it is told to, and remembers enough to make the next time
+//! cheap. `LiveUnit` drives one as files and clusters change. `LazyUnit` drives one to judge a fix.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubetf_analysis::{Analyser, Analysis, AnalysisInput};
+use kubetf_hcl::{Evaluation, Evaluator};
+use kubetf_provider::ResourceValues;
+
+use crate::edits::FileTexts;
+use crate::files::{FileCache, FileView, PathSet};
+use crate::spec::UnitSpec;
+
+/// A clone is cheap, and shares what has been worked out so far.
+#[derive(Clone)]
+pub struct Unit {
+    pub(crate) spec: Arc<UnitSpec>,
+    /// What references to resources evaluate to. It comes from the state.
+    pub(crate) values: ResourceValues,
+    pub(crate) evaluator: Evaluator,
+    pub(crate) analyser: Analyser,
+    /// These texts take the place of their files, in a unit that tries out a fix.
+    edited: FileTexts,
+    evaluation: Arc<Evaluation>,
+    /// The real paths that the evaluation depends on.
+    dependencies: Arc<PathSet>,
+    /// The analysis of `evaluation`, once there is one.
+    analysis: Option<Arc<Analysis>>,
+}
+
+impl Unit {
+    /// Makes a unit with no state, and evaluates nothing yet.
+    pub fn new(spec: Arc<UnitSpec>) -> Unit {
+        Unit {
+            spec,
+            values: ResourceValues::new(None),
+            evaluator: Evaluator::default(),
+            analyser: Analyser::default(),
+            edited: FileTexts::new(),
+            evaluation: Arc::default(),
+            dependencies: Arc::default(),
+            analysis: None,
+        }
+    }
+
+    /// Evaluates the root module, at the cost of what differs from the last evaluation.
+    pub fn evaluate(&mut self, files: &FileCache) {
+        let (evaluation, dependencies) =
+            evaluate(&mut self.evaluator, &self.spec, &self.values, files, &self.edited);
+        self.evaluation = evaluation;
+        self.dependencies = Arc::new(dependencies);
+        self.analysis = None;
+    }
+
+    /// Returns what the evaluation would be with other texts, and changes nothing.
+    pub(crate) fn evaluate_with(&self, edited: &FileTexts, files: &FileCache) -> Arc<Evaluation> {
+        let (evaluation, _) =
+            evaluate(&mut self.evaluator.clone(), &self.spec, &self.values, files, edited);
+        evaluation
+    }
+
+    /// Analyses `input`, which must hold the unit's evaluation, and keeps the result.
+    pub(crate) fn analyse(&mut self, input: AnalysisInput, files: &FileCache) -> Arc<Analysis> {
+        let analysis = Arc::new(self.analyse_and_refresh(input, files));
+        self.analysis = Some(analysis.clone());
+        analysis
+    }
+
+    /// Analyses a copy of the unit that has other texts, with the state and clusters of `input`.
+    pub(crate) fn analyse_with(
+        &self,
+        edited: FileTexts,
+        input: &AnalysisInput,
+        files: &FileCache,
+    ) -> Analysis {
+        let mut copy = Unit { edited, ..self.clone() };
+        copy.evaluate(files);
+        let input = AnalysisInput { evaluation: copy.evaluation.clone(), ..input.clone() };
+        copy.analyse_and_refresh(input, files)
+    }
+
+    /// This evaluates again if the analysis shows that a plan's refresh would change a value.
+    fn analyse_and_refresh(&mut self, input: AnalysisInput, files: &FileCache) -> Analysis {
+        self.analyser.analyse_and_refresh(input, &mut self.values, |values| {
+            let (evaluation, dependencies) =
+                evaluate(&mut self.evaluator, &self.spec, values, files, &self.edited);
+            self.evaluation = evaluation.clone();
+            self.dependencies = Arc::new(dependencies);
+            evaluation
+        })
+    }
+
+    /// Drops what a panic may have left half made. The dependencies stay, so that a change to one
+    /// of them is still noticed.
+    pub(crate) fn reset(&mut self) {
+        self.evaluator = Evaluator::default();
+        self.analyser = Analyser::default();
+        self.analysis = None;
+    }
+
+    pub(crate) fn evaluation(&self) -> &Arc<Evaluation> {
+        &self.evaluation
+    }
+
+    pub(crate) fn analysis(&self) -> Option<&Arc<Analysis>> {
+        self.analysis.as_ref()
+    }
+
+    pub(crate) fn dependencies(&self) -> &PathSet {
+        &self.dependencies
+    }
+
+    /// Whether the evaluation or the spec depends on a real path.
+    pub fn depends_on(&self, real: &Path) -> bool {
+        self.dependencies.contains(real) || self.spec.dependencies.contains(real)
+    }
+
+    /// Returns the major and minor number of the Kubernetes provider's version in the lock file.
+    pub(crate) fn provider_version(&self) -> Option<(u32, u32)> {
+        let version = self.evaluation.provider_versions.get("hashicorp/kubernetes")?;
+        let mut numbers = version.split('.');
+        let major = numbers.next()?.parse().ok()?;
+        let minor = numbers.next()?.parse().ok()?;
+        Some((major, minor))
+    }
+}
+
+fn evaluate(
+    evaluator: &mut Evaluator,
+    spec: &UnitSpec,
+    values: &ResourceValues,
+    files: &FileCache,
+    edited: &FileTexts,
+) -> (Arc<Evaluation>, PathSet) {
+    let view = FileView::new(files, &spec.access).with_edits(edited);
+    let evaluation = evaluator.evaluate(&spec.module_folder, &spec.inputs, &view, values);
+    (Arc::new(evaluation), view.into_dependencies())
+}
