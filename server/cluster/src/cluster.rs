@@ -33,16 +33,12 @@ impl Cluster {
     ///
     /// Each call also shows that the user is at work. If the server has been silent for a while,
     /// it is then asked whether it is still there.
-    pub fn set_requests(
-        &self,
-        requester: impl Into<RequesterId>,
-        batches: &[Arc<ClusterRequests>],
-    ) {
-        self.requests.send_modify(|requests| requests.set(requester.into(), batches));
+    pub fn set_requests(&self, requester: RequesterId, batches: &[Arc<ClusterRequests>]) {
+        self.requests.send_modify(|requests| requests.set(requester, batches));
     }
 
-    pub fn remove_requests(&self, requester: impl Into<RequesterId>) {
-        self.requests.send_modify(|requests| requests.remove(requester.into()));
+    pub fn remove_requests(&self, requester: RequesterId) {
+        self.requests.send_modify(|requests| requests.remove(requester));
     }
 
     /// Gets new credentials and reads everything again.

@@ -68,11 +68,6 @@ impl Kubeconfig {
         Ok(merged)
     }
 
-    /// Like [`Kubeconfig::load`], with the error as text.
-    pub fn read(paths: &[PathBuf]) -> Result<Kubeconfig, String> {
-        Kubeconfig::load(paths).map_err(|error| error.to_string())
-    }
-
     /// Allows refreshed tokens to be stored. For each file that was read, `writable_path` gives the
     /// path under which the user knows it, or `None` if it is not one of their own kubeconfigs.
     pub fn with_writable_paths(

@@ -15,7 +15,6 @@ mod api_client;
 mod backoff;
 mod cluster;
 mod credentials;
-mod descriptions;
 mod discovery;
 mod disk_cache;
 mod dry_run;
@@ -41,7 +40,6 @@ mod task;
 mod transport;
 
 pub use cluster::Cluster;
-pub use descriptions::describe;
 pub use http_client::{HttpError, fetch_http_status};
 pub use kubeconfig::{Kubeconfig, KubeconfigError, KubeconfigOptions};
 pub use oidc::finish_token_refreshes;

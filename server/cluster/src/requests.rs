@@ -1,8 +1,6 @@
 //! Merges what all the users of one cluster request from it.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -16,13 +14,6 @@ impl RequesterId {
     pub fn unique() -> RequesterId {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         RequesterId(NEXT.fetch_add(1, Ordering::Relaxed))
-    }
-}
-
-impl<P: AsRef<Path> + ?Sized> From<&P> for RequesterId {
-    fn from(path: &P) -> RequesterId {
-        let hasher = std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default();
-        RequesterId(hasher.hash_one(path.as_ref()))
     }
 }
 

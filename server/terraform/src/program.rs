@@ -69,11 +69,6 @@ impl Terraform {
         Ok(Terraform { program, root: root.to_owned(), workspace: workspace.to_owned() })
     }
 
-    /// Like [`Terraform::locate`], with the error as text.
-    pub fn find(setting: Option<&str>, root: &Path, workspace: &str) -> Result<Terraform, String> {
-        Terraform::locate(setting, root, workspace).map_err(|error| error.to_string())
-    }
-
     /// The program's name, such as `tofu`.
     pub fn name(&self) -> String {
         self.program.file_stem().unwrap_or_default().to_string_lossy().into_owned()
