@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use smol_str::SmolStr;
 
+/// The address of a resource instance, such as `module.app["a"].kubernetes_service.web[0]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Address {
     pub module: ModulePath,
@@ -14,7 +15,7 @@ pub struct Address {
     pub key: InstanceKey,
 }
 
-/// Empty for the root module.
+/// The calls that lead to a module instance. The path of the root module is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ModulePath(pub Vec<ModuleStep>);
 
@@ -35,23 +36,23 @@ pub enum InstanceKey {
     None,
     Index(u64),
     Name(SmolStr),
-    /// Stands for all instances of a block whose `count` or `for_each` is unknown. Prints as
+    /// Stands for all instances of a block whose `count` or `for_each` is unknown. It prints as
     /// nothing.
     Unknown,
 }
 
-/// A provider configuration, after inheritance and `providers` maps.
+/// A provider configuration, after inheritance and `providers` maps are resolved.
 ///
-/// Prints as users write it (`kubernetes.east`), and is read as a state spells it
+/// It prints as users write it (`kubernetes.east`), and parses as a state writes it
 /// (`provider["HOST/hashicorp/kubernetes"].east`).
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ProviderAddress {
-    /// The module that holds the `provider` block; the root if there is none.
+    /// The module that holds the `provider` block, or the root if there is no block.
     pub module: ModulePath,
     /// The local name, such as `kubernetes-alpha`.
     pub name: SmolStr,
     pub alias: Option<SmolStr>,
-    /// In lower case and without the host, such as `hashicorp/kubernetes`.
+    /// The source in lower case and without the host, such as `hashicorp/kubernetes`.
     pub source: SmolStr,
 }
 
@@ -67,7 +68,7 @@ impl Address {
         Address { key, ..self.clone() }
     }
 
-    /// Without its own key.
+    /// Returns the address of the block. The keys of the modules around it stay.
     pub fn without_key(&self) -> Address {
         self.with_key(InstanceKey::None)
     }
@@ -80,6 +81,10 @@ impl ModulePath {
 
     pub fn child(&self, name: SmolStr, key: InstanceKey) -> ModulePath {
         ModulePath(self.0.iter().cloned().chain([ModuleStep { name, key }]).collect())
+    }
+
+    pub(crate) fn join(&self, relative: ModulePath) -> ModulePath {
+        ModulePath(self.0.iter().cloned().chain(relative.0).collect())
     }
 
     /// Returns the calling module and the call, or `None` for the root module.
@@ -122,7 +127,8 @@ impl Display for Address {
 impl Display for ModulePath {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (index, step) in self.0.iter().enumerate() {
-            write!(f, "{}module.{}{}", if index == 0 { "" } else { "." }, step.name, step.key)?;
+            let separator = if index == 0 { "" } else { "." };
+            write!(f, "{separator}module.{}{}", step.name, step.key)?;
         }
         Ok(())
     }
@@ -132,7 +138,10 @@ impl Display for ProviderAddress {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.module.write_as_prefix(f)?;
         f.write_str(&self.name)?;
-        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+        match &self.alias {
+            Some(alias) => write!(f, ".{alias}"),
+            None => Ok(()),
+        }
     }
 }
 
@@ -169,22 +178,21 @@ impl FromStr for ProviderAddress {
     type Err = InvalidAddress;
 
     fn from_str(text: &str) -> Result<ProviderAddress, InvalidAddress> {
-        parse(text, "provider", |steps| {
-            let (module, [(word, InstanceKey::Name(source)), alias @ ..]) =
-                ModulePath::split_prefix(steps)
-            else {
-                return None;
-            };
-            let source = normalize_provider_source(source);
-            let name = provider_type(&source).into();
-            let address = ProviderAddress {
-                module,
-                name,
-                alias: alias.first().map(|(alias, _)| alias.clone()),
-                source,
-            };
-            (word == "provider" && alias.len() <= 1).then_some(address)
-        })
+        parse(text, "provider", ProviderAddress::from_steps)
+    }
+}
+
+impl ProviderAddress {
+    fn from_steps(steps: &[AddressStep]) -> Option<ProviderAddress> {
+        let (module, rest) = ModulePath::split_prefix(steps);
+        let (source, alias) = match rest {
+            [(word, _), ..] if word != "provider" => return None,
+            [(_, InstanceKey::Name(source))] => (source, None),
+            [(_, InstanceKey::Name(source)), (alias, _)] => (source, Some(alias.clone())),
+            _ => return None,
+        };
+        let source = normalize_provider_source(source);
+        Some(ProviderAddress { module, name: provider_type(&source).into(), alias, source })
     }
 }
 
@@ -210,7 +218,7 @@ impl Address {
 }
 
 impl ModulePath {
-    /// The leading `module.NAME` pairs, and what follows them.
+    /// Splits the leading `module.NAME` pairs from the steps that follow them.
     pub(crate) fn split_prefix(mut steps: &[AddressStep]) -> (ModulePath, &[AddressStep]) {
         let mut path = Vec::new();
         while let [(word, InstanceKey::None), (name, key), rest @ ..] = steps
@@ -245,15 +253,17 @@ fn split_steps(mut text: &str) -> Option<Vec<AddressStep>> {
         {
             return None;
         }
-        let (key, rest) =
-            rest.strip_prefix('[').map_or(Some((InstanceKey::None, rest)), split_key)?;
+        let (key, rest) = match rest.strip_prefix('[') {
+            Some(inside) => split_key(inside)?,
+            None => (InstanceKey::None, rest),
+        };
         steps.push((name.into(), key));
         text = rest;
     }
     Some(steps)
 }
 
-/// Reads up to and including the closing bracket.
+/// Reads a key and its closing bracket, and returns the text after them too.
 fn split_key(text: &str) -> Option<(InstanceKey, &str)> {
     if !text.starts_with('"') {
         let (digits, rest) = text.split_once(']')?;
@@ -286,7 +296,7 @@ mod tests {
     }
 
     #[test]
-    fn refuses_what_is_no_address() {
+    fn refuses_invalid_addresses() {
         for text in
             ["", "a", "a.b.c", "a.b[", "a.b[x]", "a[0].b", "module.m", "a.b c", "a..b", "a.b."]
         {

@@ -1,5 +1,4 @@
-//! The syntax tree of native and JSON Terraform files, with operators grouped as Terraform groups
-//! them.
+//! The syntax tree of native and JSON Terraform files. Operators are grouped as in Terraform.
 
 use std::sync::Arc;
 
@@ -21,11 +20,11 @@ pub struct File {
 pub struct SyntaxError {
     pub span: Span,
     pub message: String,
-    /// The text may be valid, but is past one of the limits in [`crate::syntax`].
+    /// The text may be valid, but it exceeds one of the limits in [`crate::syntax`].
     pub exceeds_limit: bool,
 }
 
-/// A template file. One with errors is a single damaged interpolation.
+/// A template file. If it has errors, its only part is an invalid interpolation.
 #[derive(Debug)]
 pub struct Template {
     pub parts: Vec<TemplatePart>,
@@ -49,6 +48,11 @@ impl Body {
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Arc<Block>> {
         self.blocks.iter().filter(move |block| block.kind.text == kind)
     }
+
+    /// Returns the first nested block of a type.
+    pub fn block(&self, kind: &str) -> Option<&Arc<Block>> {
+        self.blocks.iter().find(|block| block.kind.text == kind)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -56,10 +60,22 @@ pub struct Block {
     pub kind: Name,
     pub labels: Vec<Name>,
     pub body: Body,
-    /// From the kind to the last label.
+    /// The span from the block's type to its last label.
     pub header: Span,
-    /// From the kind to the closing brace.
+    /// The span from the block's type to its closing brace.
     pub span: Span,
+}
+
+impl Block {
+    /// Returns the `port` of `dynamic "port"`, or `None` for any other kind of block.
+    pub fn dynamic_label(&self) -> Option<&Name> {
+        if self.kind.text == "dynamic" { self.labels.first() } else { None }
+    }
+
+    /// Returns the type of the blocks that a `dynamic` block generates, or else the block's own.
+    pub fn generated_type(&self) -> &SmolStr {
+        &self.dynamic_label().unwrap_or(&self.kind).text
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -82,7 +98,7 @@ pub struct Expr {
 
 #[derive(Clone, Debug)]
 pub enum ExprKind {
-    /// Did not parse; evaluates to unknown.
+    /// The expression has a syntax error, and evaluates to unknown.
     Invalid,
     Null,
     Bool(bool),
@@ -91,12 +107,12 @@ pub enum ExprKind {
     String(SmolStr),
     Template(Vec<TemplatePart>),
     Tuple(Vec<Expr>),
-    /// An item that did not parse has a damaged key.
+    /// An item with a syntax error has an invalid key.
     Object(Vec<ObjectItem>),
     Variable(SmolStr),
     Attribute(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),
-    /// The source, and what is done to each of its elements, which stands as
+    /// The list, and the traversal that is applied to each element. That traversal starts at
     /// [`ExprKind::SplatItem`].
     Splat(Box<Expr>, Box<Expr>),
     SplatItem,
@@ -116,7 +132,7 @@ pub struct ObjectItem {
 
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// With its namespace, as in `provider::kubernetes::manifest_decode`.
+    /// The name includes the namespace, as in `provider::kubernetes::manifest_decode`.
     pub name: Name,
     pub arguments: Vec<Expr>,
     pub expands_last_argument: bool,
@@ -127,10 +143,11 @@ pub struct For {
     pub key_name: Option<Name>,
     pub value_name: Name,
     pub collection: Expr,
-    /// Set where the result is an object.
+    /// Only a `for` that builds an object has a key.
     pub key: Option<Expr>,
     pub value: Expr,
     pub condition: Option<Expr>,
+    /// The value is followed by `...`, which groups the values of equal keys.
     pub is_grouped: bool,
 }
 

@@ -23,12 +23,13 @@ mod planned_changes;
 mod providers;
 mod query;
 mod references;
-mod resolve;
 mod resource_batch;
 mod result;
 mod run;
+mod statements;
 mod template;
 mod triggers;
+mod validation;
 mod variables;
 mod walk;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress};
-use crate::ast::{Block, SyntaxError};
+use crate::ast::{Block, File, SyntaxError};
 use crate::span::Span;
 use crate::value::Value;
 
@@ -18,31 +18,34 @@ pub struct Backend {
     pub body: Value,
 }
 
+/// One instance of a resource or a data source.
 #[derive(Clone, Debug)]
 pub struct Instance {
     pub address: Address,
     pub block: Arc<Block>,
-    /// Arguments and nested blocks, with `dynamic` expanded and meta-arguments left out.
+    /// The arguments and nested blocks, with `dynamic` expanded and meta-arguments left out.
     pub body: Value,
     pub provider: ProviderAddress,
     pub lifecycle: Lifecycle,
-    /// What the values in its body rest on.
+    /// The assumptions behind the values in the body.
     pub assumptions: Vec<Assumption>,
-    /// False where its own or an enclosing module's `count` or `for_each` is unknown.
+    /// This is false if the `count` or `for_each` of the block, or of a module around it, is
+    /// unknown.
     pub existence_known: bool,
-    /// Inside a downloaded module: the header of the user's own `module` block that leads to it.
+    /// In a downloaded module, this is the header of the user's own `module` block that leads to
+    /// it.
     pub remote_call: Option<Span>,
 }
 
 /// A value that is taken from the state, though the next plan may find it to be different.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Assumption {
-    /// The reference that leads to it. [`Span::NOWHERE`] for one in `count` or `for_each`.
+    /// The reference that leads to the value. It is [`Span::NOWHERE`] in `count` or `for_each`.
     pub span: Span,
     pub reason: SmolStr,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lifecycle {
     /// An empty path stands for `all`.
     pub ignore_changes: Vec<Vec<TraversalStep>>,
@@ -51,13 +54,14 @@ pub struct Lifecycle {
     pub replace_trigger: Option<ReplaceTrigger>,
 }
 
-/// A `replace_triggered_by` that fires in the next plan, or may.
+/// A `replace_triggered_by` that fires in the next plan, or that may fire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ReplaceTrigger {
     pub span: Span,
     pub is_certain: bool,
 }
 
+/// One step of a path whose keys are all known, as in `ignore_changes`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TraversalStep {
     /// `.name`
@@ -70,36 +74,39 @@ pub enum TraversalStep {
 
 #[derive(Clone, Debug)]
 pub struct ResourceBlock {
-    /// With no instance key.
+    /// The address has no instance key.
     pub address: Address,
     pub block: Arc<Block>,
     pub expansion: Expansion,
     pub remote_call: Option<Span>,
 }
 
+/// A managed resource block that the resolver did not select for evaluation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct OtherResource {
     pub address: Address,
     pub has_provisioner: bool,
-    /// Only for a type that [`crate::Resources::is_counted`].
+    /// This is set only if [`crate::ResourceResolver::should_expand`] asks for it.
     pub expansion: Option<Expansion>,
 }
 
+/// Whether a block has `count` or `for_each`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expansion {
     Single,
-    /// The name of `count` or `for_each`, and the keys that it gives if they are known.
+    /// `span` is the argument's name, and `keys` are the instance keys if they are all known.
     Repeated {
         span: Span,
         keys: Option<Arc<[InstanceKey]>>,
     },
 }
 
+/// One instance of a module.
 #[derive(Clone, Debug)]
 pub struct Module {
     pub path: ModulePath,
     pub folder: PathBuf,
-    pub files: Vec<Arc<crate::ast::File>>,
+    pub files: Vec<Arc<File>>,
     pub is_remote: bool,
     /// A syntax error or an unreadable file may hide blocks.
     pub has_syntax_errors: bool,
@@ -123,6 +130,7 @@ pub struct Provider {
     pub body: Value,
 }
 
+/// A `moved` block.
 #[derive(Clone, Debug)]
 pub struct Move {
     pub header: Span,
@@ -130,9 +138,10 @@ pub struct Move {
     pub to: MoveEndpoint,
 }
 
+/// A `removed` block.
 #[derive(Clone, Debug)]
 pub struct Removal {
-    /// With no instance keys.
+    /// The address has no instance keys.
     pub from: MoveEndpoint,
     pub destroy: bool,
 }
@@ -144,9 +153,10 @@ pub enum MoveEndpoint {
     Resource(Address),
 }
 
+/// One instance of an `import` block.
 #[derive(Clone, Debug)]
 pub struct Import {
-    /// A key that cannot be worked out is [`InstanceKey::Unknown`].
+    /// A key that cannot be evaluated is [`InstanceKey::Unknown`].
     pub to: Address,
     pub id: Value,
 }
@@ -169,6 +179,7 @@ impl From<&SyntaxError> for EvalError {
 pub enum EvalErrorKind {
     /// HCL, a template or YAML does not parse.
     Syntax,
+    /// The configuration exceeds one of kubetf's limits, so a part of it is not checked.
     Limit,
     /// A file of the configuration cannot be read.
     Unreadable,

@@ -1,4 +1,4 @@
-//! Paths, and the record of what one evaluation asked of its host.
+//! Helpers for paths and file text, and the record of what one evaluation read from its host.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -7,13 +7,13 @@ use rustc_hash::FxHashMap;
 
 use crate::host::{FileError, FolderEntry, Host};
 
-/// Asks the host once for each path, so that one evaluation sees one version of it.
+/// Asks the host once for each path, so that one evaluation sees one version of each file.
 pub(crate) struct FileReader<'a> {
     host: &'a dyn Host,
     pub reads: FileReads,
 }
 
-/// The host's answers. As a host it gives them again, with no I/O.
+/// The host's answers. It is a [`Host`] itself, which repeats them without any I/O.
 #[derive(Debug, Default)]
 pub(crate) struct FileReads {
     configuration: Answers<str>,
@@ -93,11 +93,12 @@ fn replay<T: ?Sized>(answers: &Answers<T>, path: &Path) -> Result<Arc<T>, FileEr
         .unwrap_or_else(|| Err(FileError::Other("no Kubernetes resource needs it".into())))
 }
 
+/// Joins two paths, and resolves `.` and `..` without looking at the disk.
 pub fn join(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
     clean(&folder.join(path))
 }
 
-/// Takes out `.` and `..` without looking at the disk, as Terraform does.
+/// Resolves `.` and `..` without looking at the disk, as Terraform does.
 pub(crate) fn clean(path: &Path) -> PathBuf {
     let mut cleaned = PathBuf::new();
     for part in path.components() {
@@ -114,13 +115,14 @@ pub fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "json")
 }
 
+/// Whether this is an override file, such as `override.tf` or `dev_override.tf.json`.
 pub fn is_override(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.trim_end_matches(".json").rsplit_once('.').map_or("", |(stem, _)| stem);
     stem == "override" || stem.ends_with("_override")
 }
 
-/// The way from `root` to `path`, with forward slashes.
+/// Returns the relative path from `root` to `path`, with forward slashes.
 pub fn relative(root: &Path, path: &Path) -> String {
     let shared = root.components().zip(path.components()).take_while(|(a, b)| a == b).count();
     let up = root.components().skip(shared).map(|_| "..".into());
@@ -137,7 +139,8 @@ pub fn strip_bom(text: &str) -> &str {
     text.strip_prefix(BOM).unwrap_or(text)
 }
 
-/// Returns the offset at which the text starts after its byte order mark, which is 0 if it has none.
+/// Returns the offset at which the text starts after its byte order mark, which is 0 if it has
+/// none.
 pub fn bom_length(text: &str) -> usize {
     text.len() - strip_bom(text).len()
 }

@@ -1,20 +1,20 @@
-//! All that evaluation needs from outside.
+//! What the caller gives the evaluator: access to files, and Terraform's inputs.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// Files as the user sees them, unsaved buffers included. Asked on every evaluation, so it answers
-/// from memory where it can, with the same `Arc` while a file is unchanged. An error is a reason to
-/// show to the user.
+/// The files as the user sees them, unsaved buffers included. The host is asked in every
+/// evaluation, so it should answer from memory where it can, with the same `Arc` while a file is
+/// unchanged. Its errors are shown to the user.
 pub trait Host {
-    /// A Terraform, variable or module-manifest file.
+    /// Reads a Terraform file, a variable file or the module manifest.
     fn read_configuration(&self, path: &Path) -> Result<Arc<str>, FileError>;
-    /// A file that an expression names.
+    /// Reads a file that an expression names.
     fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, FileError>;
-    /// Sorted by name, with symlinks followed.
+    /// Lists a folder, sorted by name and with symlinks followed.
     fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError>;
-    /// A folder that an expression names.
+    /// Lists a folder that an expression names.
     fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
         self.list(folder)
     }
@@ -30,7 +30,7 @@ pub struct FolderEntry {
 pub enum FileError {
     #[error("it does not exist")]
     Missing,
-    /// Too large, or not a regular file.
+    /// The file is too large, or is not a regular file.
     #[error("{0}")]
     ExceedsLimit(String),
     #[error("{0}")]
@@ -57,14 +57,14 @@ impl Host for MemoryHost {
     }
 
     fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
-        let entry = |path: &PathBuf| {
-            let mut below = path.strip_prefix(folder).ok()?.iter();
-            Some(FolderEntry {
-                name: below.next()?.to_string_lossy().into(),
-                is_folder: below.next().is_some(),
-            })
-        };
-        let mut entries: Vec<_> = self.0.keys().filter_map(entry).collect();
+        let mut entries = Vec::new();
+        for path in self.0.keys() {
+            let Ok(inside) = path.strip_prefix(folder) else { continue };
+            let mut parts = inside.iter();
+            let Some(name) = parts.next() else { continue };
+            let is_folder = parts.next().is_some();
+            entries.push(FolderEntry { name: name.to_string_lossy().into(), is_folder });
+        }
         entries.dedup();
         if entries.is_empty() { Err(FileError::Missing) } else { Ok(entries.into()) }
     }
@@ -73,24 +73,27 @@ impl Host for MemoryHost {
 /// What Terraform would be told on its command line and in its environment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inputs {
-    /// `None` where it is not known.
+    /// The Terraform workspace, or `None` if it is not known.
     pub workspace: Option<String>,
-    /// `TF_VAR_NAME`, keyed by `NAME`.
+    /// The name and the value of each `TF_VAR_NAME`.
     pub environment: Vec<(String, String)>,
-    /// `-var` and `-var-file`, in order.
+    /// The `-var` and `-var-file` arguments, in order.
     pub arguments: Vec<VariableArgument>,
-    /// Until they are, a variable is unknown if a `.tfvars` file that Terraform would not load sets
-    /// it.
+    /// Whether the user has chosen the variable files. Until then, a variable is unknown if it is
+    /// set in a `.tfvars` file that Terraform would not load by itself.
     pub var_files_chosen: bool,
-    /// Terragrunt or Terramate supplies the variables, so all are unknown.
+    /// A wrapper such as Terragrunt supplies the variables, so they are unknown unless `-var` sets
+    /// them.
     pub external_variables: bool,
     pub home: Option<PathBuf>,
-    /// `TF_DATA_DIR`, where it is not `.terraform`.
+    /// The value of `TF_DATA_DIR`, if it replaces `.terraform`.
     pub data_dir: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum VariableArgument {
+    /// A `-var`. Its value is in no file, so its origin is [`crate::Span::NOWHERE`].
     Value { name: String, text: String },
+    /// A `-var-file`. Each value in it keeps its span as its origin, so a finding can point there.
     File(PathBuf),
 }

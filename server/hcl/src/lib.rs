@@ -1,5 +1,11 @@
-//! Terraform text to values that remember their origin. Knows Terraform, not Kubernetes, and does
-//! no I/O.
+//! Evaluates Terraform text to values that remember their origin.
+//!
+//! [`syntax`] parses text to the [`ast`]. The [`Evaluator`] turns a root module into an
+//! [`Evaluation`], whose [`Value`]s may be partly unknown. [`references`] finds where names are
+//! used, and [`write`](mod@write) turns values back into text.
+//!
+//! This crate knows no Kubernetes and no resource family: the caller's [`ResourceResolver`] decides
+//! about those. It does no I/O either, and reads files through the caller's [`Host`].
 
 pub mod address;
 pub mod ast;

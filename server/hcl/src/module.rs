@@ -1,14 +1,14 @@
-//! What the files of one folder declare, before anything is evaluated.
+//! Loads what the files of one folder declare, before anything is evaluated.
 
 pub(crate) mod calls;
-mod contents;
+mod file_declarations;
+mod file_names;
 mod json;
 mod overrides;
 pub(crate) mod statements;
 pub(crate) mod variable_files;
 
 use std::collections::BTreeMap;
-
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,48 +17,49 @@ use rpds::HashTrieMapSync;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::SmolStr;
 
-pub(crate) use self::contents::BlockBatch;
-use self::contents::FileDeclarations;
+pub(crate) use self::file_declarations::BlockBatch;
+pub(crate) use self::file_declarations::FileDeclarations;
+use self::file_names::configuration_files;
+pub use self::file_names::is_configuration_file;
 use self::json::IsBlock;
-use self::overrides::MergedBlock;
+use self::overrides::{FileBlock, MergedBlock};
 use self::statements::string_literal;
 use crate::address::{normalize_provider_source, provider_type};
-use crate::ast::{Block, ExprKind, File};
+use crate::ast::{Block, Expr, ExprKind, File};
 use crate::evaluation::{EvalError, EvalErrorKind};
 use crate::files::{FileReader, is_override};
-use crate::host::{FileError, FolderEntry};
+use crate::host::FileError;
 use crate::sharing::{ByAddress, same_arcs};
 use crate::sources::Sources;
 use crate::symbol::Symbol;
 
+/// The blocks of one module. Lists are in the order of files and lines.
 #[derive(Default)]
 pub(crate) struct Declarations {
     pub folder: PathBuf,
     pub folder_hash: u64,
     pub files: Vec<Arc<File>>,
     pub errors: Vec<EvalError>,
-    /// In the order of files and lines, as are the next three.
     pub resources: Vec<ByAddress<BlockBatch>>,
     pub calls: Vec<ByAddress<BlockBatch>>,
-    /// Its providers and outputs.
     pub providers_and_outputs: Vec<Symbol>,
-    /// `moved`, `removed` and `import` blocks.
+    /// The `moved`, `removed` and `import` blocks.
     pub statements: Vec<Arc<Block>>,
-    /// A `backend` or `cloud` block.
+    /// The `backend` or `cloud` block.
     pub backend: Option<Arc<Block>>,
-    /// Those that the version before declared otherwise, or not at all, or alone.
+    /// The symbols that were added, changed or removed since the previous version.
     pub edited: Vec<Symbol>,
-    /// From local name to source.
+    /// The source of each provider, by its local name.
     pub required_providers: BTreeMap<SmolStr, SmolStr>,
-    /// For each of `files`.
-    contents: Vec<Arc<FileDeclarations>>,
-    blocks: HashTrieMapSync<Symbol, MergedBlock, FxBuildHasher>,
-    unreadable: Vec<(PathBuf, FileError)>,
+    /// What each of `files` declares.
+    pub by_file: Vec<Arc<FileDeclarations>>,
+    pub blocks: HashTrieMapSync<Symbol, MergedBlock, FxBuildHasher>,
+    pub unreadable: Vec<(PathBuf, FileError)>,
 }
 
 impl Declarations {
-    /// Gives `previous` back if no file has changed, and otherwise looks only into the files that
-    /// have.
+    /// Loads a folder. It returns `previous` itself if no file has changed, and otherwise looks
+    /// only into the files that have.
     pub fn load(
         folder: &Path,
         files: &mut FileReader<'_>,
@@ -73,42 +74,40 @@ impl Declarations {
             let path = folder.join(name);
             match files.configuration(&path) {
                 Ok(text) => module.files.push(sources.parse(&path, text)),
-                Err(why) => module.unreadable.push((path, why)),
+                Err(error) => module.unreadable.push((path, error)),
             }
         }
+
         match previous {
-            Some(same)
-                if same_arcs(&same.files, &module.files)
-                    && same.unreadable == module.unreadable =>
-            {
-                return Ok(same.clone());
-            }
-            Some(previous) => module.read_files(previous, is_block),
-            None => module.read_files(&Declarations::default(), is_block),
+            Some(previous) if previous.has_same_files(&module) => return Ok(previous.clone()),
+            Some(previous) => module.update_blocks(previous, is_block),
+            None => module.update_blocks(&Declarations::default(), is_block),
         }
-        module.merge_contents();
+        module.collect_lists();
+
         module.errors = module.files.iter().flat_map(|file| syntax_errors(file)).collect();
-        module.errors.extend(
-            module.unreadable.iter().map(|(path, why)| unreadable_file_error(path, why, sources)),
-        );
+        for (path, error) in &module.unreadable {
+            module.errors.push(unreadable_file_error(path, error, sources));
+        }
         Ok(Arc::new(module))
     }
 
+    /// Returns the symbol's block, with any overrides applied.
     pub fn block(&self, symbol: &Symbol) -> Option<&Arc<Block>> {
-        self.blocks.get(symbol).map(|declared| &declared.block)
+        self.blocks.get(symbol).map(|merged| &merged.block)
     }
 
-    /// `None` unless this is the first file to declare it.
+    /// Returns the symbol's block only if `file` is the first to declare it, so that a symbol that
+    /// several files declare is listed once.
     pub fn block_from(&self, file: &Path, symbol: &Symbol) -> Option<&Arc<Block>> {
-        self.blocks
-            .get(symbol)
-            .filter(|declared| *declared.parts[0].0 == *file)
-            .map(|declared| &declared.block)
+        let merged = self.blocks.get(symbol)?;
+        if *merged.parts[0].file == *file { Some(&merged.block) } else { None }
     }
 
     pub fn variable_names(&self) -> impl Iterator<Item = &str> {
-        self.blocks.keys().filter_map(|symbol| {
-            if let Symbol::Variable(name) = symbol { Some(name.as_str()) } else { None }
+        self.blocks.keys().filter_map(|symbol| match symbol {
+            Symbol::Variable(name) => Some(name.as_str()),
+            _ => None,
         })
     }
 
@@ -128,130 +127,141 @@ impl Declarations {
             .unwrap_or_else(|| normalize_provider_source(local_name))
     }
 
-    /// This module's name for a provider that a module below it calls `preferred`.
+    /// Returns this module's name for a provider, which a module below it calls `preferred`.
     pub fn local_name(&self, source: &str, preferred: &str) -> Option<SmolStr> {
         let required = self.required_providers.keys().map(SmolStr::as_str);
         let mut names = [preferred].into_iter().chain(required).chain([provider_type(source)]);
         names.find(|name| self.source_of(name) == source).map(SmolStr::new)
     }
 
-    fn read_files(&mut self, previous: &Declarations, is_block: IsBlock<'_>) {
+    fn has_same_files(&self, other: &Declarations) -> bool {
+        same_arcs(&self.files, &other.files) && self.unreadable == other.unreadable
+    }
+
+    /// Starts from the blocks of `previous`, and applies the files that have changed since.
+    fn update_blocks(&mut self, previous: &Declarations, is_block: IsBlock<'_>) {
         self.blocks = previous.blocks.clone();
-        let earlier = previous.files.iter().zip(&previous.contents);
-        let mut earlier: FxHashMap<_, _> =
-            earlier.map(|pair| (pair.0.source.path.as_os_str(), pair)).collect();
-        let nothing = FileDeclarations::default();
+        let mut old_files: FxHashMap<_, _> = std::iter::zip(&previous.files, &previous.by_file)
+            .map(|(file, declarations)| (file.source.path.as_os_str(), (file, declarations)))
+            .collect();
+
+        let empty = FileDeclarations::default();
         for file in self.files.clone() {
-            let contents = match earlier.remove(file.source.path.as_os_str()) {
-                Some((same, contents)) if Arc::ptr_eq(same, &file) => contents.clone(),
-                other => {
-                    let before = other.map_or(&nothing, |(_, contents)| contents);
-                    let after = FileDeclarations::of(&file, before);
-                    self.replace_blocks(&file.source.path, before, &after, is_block);
-                    Arc::new(after)
+            let old = match old_files.remove(file.source.path.as_os_str()) {
+                Some((old_file, old)) if Arc::ptr_eq(old_file, &file) => {
+                    self.by_file.push(old.clone());
+                    continue;
                 }
+                Some((_, old)) => old,
+                None => &empty,
             };
-            self.contents.push(contents);
+            let new = FileDeclarations::of(&file, old);
+            self.update_file(&file.source.path, old, &new, is_block);
+            self.by_file.push(Arc::new(new));
         }
-        for (gone, contents) in earlier.into_values() {
-            self.replace_blocks(&gone.source.path, contents, &nothing, is_block);
+        for (removed_file, old) in old_files.into_values() {
+            self.update_file(&removed_file.source.path, old, &empty, is_block);
         }
     }
 
-    fn replace_blocks(
+    fn update_file(
         &mut self,
         file: &Path,
-        before: &FileDeclarations,
-        after: &FileDeclarations,
+        old: &FileDeclarations,
+        new: &FileDeclarations,
         is_block: IsBlock<'_>,
     ) {
         let file = Arc::<Path>::from(file);
-        let removed = before.blocks.keys().filter(|symbol| !after.blocks.contains_key(symbol));
-        let written = after.blocks.iter().map(|(symbol, blocks)| (symbol, blocks.as_slice()));
-        let written = written.filter(|(symbol, now)| {
-            !before.blocks.get(symbol).is_some_and(|old| same_arcs(old, now))
-        });
-        for (symbol, blocks) in written.chain(removed.map(|symbol| (symbol, &[][..]))) {
-            let mut parts =
-                self.blocks.get(symbol).map(|declared| declared.parts.clone()).unwrap_or_default();
-            parts.retain(|(other, _)| *other != file);
-            parts.extend(blocks.iter().map(|block| (file.clone(), block.clone())));
-            match MergedBlock::of(symbol, parts, is_block) {
-                Some(declared) => self.blocks.insert_mut(symbol.clone(), declared),
-                None => _ = self.blocks.remove_mut(symbol),
+        for (symbol, blocks) in &new.blocks {
+            let is_unchanged = old.blocks.get(symbol).is_some_and(|old| same_arcs(old, blocks));
+            if !is_unchanged {
+                self.update_symbol(symbol, &file, blocks, is_block);
             }
-            self.edited.push(symbol.clone());
+        }
+        for symbol in old.blocks.keys() {
+            if !new.blocks.contains_key(symbol) {
+                self.update_symbol(symbol, &file, &[], is_block);
+            }
         }
     }
 
-    fn merge_contents(&mut self) {
-        let mut files: Vec<_> =
-            self.files.iter().cloned().zip(self.contents.iter().cloned()).collect();
+    /// Makes `blocks` the only declarations of the symbol in `file`.
+    fn update_symbol(
+        &mut self,
+        symbol: &Symbol,
+        file: &Arc<Path>,
+        blocks: &[Arc<Block>],
+        is_block: IsBlock<'_>,
+    ) {
+        let mut parts =
+            self.blocks.get(symbol).map(|merged| merged.parts.clone()).unwrap_or_default();
+        parts.retain(|part| part.file != *file);
+        for block in blocks {
+            parts.push(FileBlock { file: file.clone(), block: block.clone() });
+        }
+
+        match MergedBlock::of(symbol, parts, is_block) {
+            Some(merged) => self.blocks.insert_mut(symbol.clone(), merged),
+            None => _ = self.blocks.remove_mut(symbol),
+        }
+        self.edited.push(symbol.clone());
+    }
+
+    /// Joins the lists of all files, with the override files last.
+    fn collect_lists(&mut self) {
+        let mut files: Vec<_> = self.files.iter().cloned().zip(self.by_file.clone()).collect();
         files.sort_by_cached_key(|(file, _)| is_override(&file.source.path));
-        for (file, contents) in files {
-            let own = contents
-                .providers_and_outputs
-                .iter()
-                .filter(|symbol| self.block_from(&file.source.path, symbol).is_some());
-            self.providers_and_outputs.extend(own.cloned().collect::<Vec<_>>());
-            self.resources.extend_from_slice(&contents.resources);
-            self.calls.extend_from_slice(&contents.calls);
-            self.statements.extend_from_slice(&contents.statements);
-            contents.settings.iter().for_each(|settings| self.add_settings(settings));
+
+        for (file, declarations) in files {
+            for symbol in &declarations.providers_and_outputs {
+                if self.block_from(&file.source.path, symbol).is_some() {
+                    self.providers_and_outputs.push(symbol.clone());
+                }
+            }
+            self.resources.extend_from_slice(&declarations.resources);
+            self.calls.extend_from_slice(&declarations.calls);
+            self.statements.extend_from_slice(&declarations.statements);
+            for settings in &declarations.settings {
+                self.add_settings(settings);
+            }
         }
     }
 
     fn add_settings(&mut self, settings: &Block) {
         for block in &settings.body.blocks {
-            if matches!(block.kind.text.as_str(), "backend" | "cloud") {
-                self.backend = Some(block.clone());
-            }
-        }
-        for requirement in
-            settings.body.blocks_of("required_providers").flat_map(|block| &block.body.attributes)
-        {
-            let ExprKind::Object(items) = &requirement.value.kind else { continue };
-            let source = items
-                .iter()
-                .find(|item| string_literal(&item.key).is_some_and(|key| key == "source"));
-            if let Some(source) = source.and_then(|item| string_literal(&item.value)) {
-                self.required_providers
-                    .insert(requirement.name.text.clone(), normalize_provider_source(&source));
+            match block.kind.text.as_str() {
+                "backend" | "cloud" => self.backend = Some(block.clone()),
+                "required_providers" => {
+                    for requirement in &block.body.attributes {
+                        if let Some(source) = required_source(&requirement.value) {
+                            self.required_providers.insert(requirement.name.text.clone(), source);
+                        }
+                    }
+                }
+                _ => {}
             }
         }
     }
 }
 
-/// Whether Terraform or OpenTofu reads a file of this name as part of a module.
-pub fn is_configuration_file(name: &str) -> bool {
-    let native = name.strip_suffix(".json").unwrap_or(name);
-    !name.starts_with('.') && (native.ends_with(".tf") || native.ends_with(".tofu"))
-}
-
-/// `x.tofu` stands in for `x.tf`, and `x.tofu.json` for `x.tf.json`.
-fn configuration_files(entries: &[FolderEntry]) -> impl Iterator<Item = &str> {
-    let names = entries.iter().filter(|entry| !entry.is_folder).map(|entry| entry.name.as_str());
-    let tofu_twins: Vec<_> = names
-        .clone()
-        .filter_map(|name| name.rsplit_once(".tofu").map(|(stem, json)| format!("{stem}.tf{json}")))
-        .collect();
-    names.filter(move |name| {
-        is_configuration_file(name) && !tofu_twins.iter().any(|twin| twin == name)
-    })
+/// Reads the source in `{ source = "hashicorp/kubernetes", version = "..." }`.
+fn required_source(requirement: &Expr) -> Option<SmolStr> {
+    let ExprKind::Object(items) = &requirement.kind else { return None };
+    let item = items.iter().find(|item| string_literal(&item.key).as_deref() == Some("source"))?;
+    Some(normalize_provider_source(&string_literal(&item.value)?))
 }
 
 fn syntax_errors(file: &File) -> impl Iterator<Item = EvalError> {
     file.errors.iter().map(EvalError::from)
 }
 
-/// An empty text stands in for the file, so that the problem has a place in it.
-fn unreadable_file_error(path: &Path, why: &FileError, sources: &mut Sources) -> EvalError {
+/// Registers an empty text for the file, so that the error has a place to point to.
+fn unreadable_file_error(path: &Path, error: &FileError, sources: &mut Sources) -> EvalError {
     let span = sources.add_text(path, Arc::from(""));
-    let kind = if matches!(why, FileError::ExceedsLimit(_)) {
-        EvalErrorKind::Limit
-    } else {
-        EvalErrorKind::Unreadable
+    let kind = match error {
+        FileError::ExceedsLimit(_) => EvalErrorKind::Limit,
+        FileError::Missing | FileError::Other(_) => EvalErrorKind::Unreadable,
     };
     let name = path.file_name().unwrap_or_default().display();
-    EvalError { kind, span, message: format!("`{name}` cannot be read: {why}") }
+    EvalError { kind, span, message: format!("`{name}` cannot be read: {error}") }
 }

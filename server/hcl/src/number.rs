@@ -1,5 +1,6 @@
-//! Terraform's numbers. It computes in binary with 512 bits and prints the shortest decimal that
-//! reads back the same; a number here is that decimal, and arithmetic rounds as Terraform's does.
+//! Terraform's numbers. Terraform computes in binary with 512 bits, and prints the shortest decimal
+//! that reads back as the same number. A number here is that decimal, and arithmetic rounds as
+//! Terraform's does.
 
 use std::num::NonZeroU64;
 
@@ -7,12 +8,12 @@ use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive, Zero};
 
 const PRECISION: i64 = 512;
-/// Any decimal of this many digits survives the trip through binary.
+/// Any decimal with this many digits is unchanged by a conversion to binary and back.
 const SAFE_DIGITS: u64 = 153;
 /// Beyond this power of ten, writing a number out would cost too much.
 const MAX_EXPONENT: u64 = 5000;
 
-/// As `tostring` gives it.
+/// Writes a number as `tostring` does.
 pub fn format(number: &BigDecimal) -> String {
     if is_within_limits(number) {
         number.normalized().to_plain_string()
@@ -21,7 +22,7 @@ pub fn format(number: &BigDecimal) -> String {
     }
 }
 
-/// A decimal with an optional sign, fraction and exponent.
+/// Parses a decimal with an optional sign, fraction and exponent.
 pub fn parse(text: &str) -> Option<BigDecimal> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
     let mantissa = unsigned.split(['e', 'E']).next()?;
@@ -33,9 +34,9 @@ pub fn parse(text: &str) -> Option<BigDecimal> {
     text.parse().ok().filter(is_within_limits)
 }
 
-/// `None` unless it is whole and fits.
+/// Returns `None` unless the number is whole and fits.
 pub fn to_i64(number: &BigDecimal) -> Option<i64> {
-    (is_within_limits(number) && number.is_integer()).then(|| number.to_i64())?
+    if is_within_limits(number) && number.is_integer() { number.to_i64() } else { None }
 }
 
 pub(crate) fn add(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
@@ -50,7 +51,7 @@ pub(crate) fn multiply(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, Str
     compute(a, b, |a, b| a * b, BinaryFloat::multiply)
 }
 
-/// Fails on zero, where Terraform has an infinity that no Kubernetes object can hold.
+/// Fails on zero. Terraform gives an infinity there, which no Kubernetes object can hold.
 pub(crate) fn divide(a: &BigDecimal, b: &BigDecimal) -> Result<BigDecimal, String> {
     if b.is_zero() {
         return Err("division by zero".into());
@@ -73,6 +74,7 @@ pub(crate) fn is_within_limits(number: &BigDecimal) -> bool {
         && number.digits() <= MAX_EXPONENT
 }
 
+/// Uses exact integer arithmetic where both numbers allow it, since that is much faster.
 fn compute(
     a: &BigDecimal,
     b: &BigDecimal,
@@ -106,14 +108,17 @@ impl BinaryFloat {
         })
     }
 
-    /// The nearest to `numerator / denominator * 2^exponent`, ties to even.
+    /// Returns the number nearest to `numerator / denominator * 2^exponent`, with ties to even.
     fn ratio(numerator: &BigInt, denominator: &BigInt, exponent: i64) -> BinaryFloat {
         if numerator.is_zero() {
             return BinaryFloat { mantissa: BigInt::zero(), exponent: 0 };
         }
+
         let headroom = (PRECISION + 2 + denominator.bits() as i64 - numerator.bits() as i64).max(0);
-        let (scaled, divisor) = (numerator.abs() << headroom, denominator.abs());
+        let scaled = numerator.abs() << headroom;
+        let divisor = denominator.abs();
         let quotient = &scaled / &divisor;
+
         let mut excess = quotient.bits() - PRECISION as u64;
         let is_tie = (scaled % divisor).is_zero() && quotient.trailing_zeros() == Some(excess - 1);
         let mut mantissa = &quotient >> excess;
@@ -124,14 +129,16 @@ impl BinaryFloat {
             mantissa >>= 1;
             excess += 1;
         }
+
         let mantissa = mantissa * numerator.signum() * denominator.signum();
         BinaryFloat { mantissa, exponent: exponent - headroom + excess as i64 }
     }
 
     fn add(&self, other: &BinaryFloat) -> BinaryFloat {
         let exponent = self.exponent.min(other.exponent);
-        let aligned = |number: &BinaryFloat| &number.mantissa << (number.exponent - exponent);
-        BinaryFloat::ratio(&(aligned(self) + aligned(other)), &1.into(), exponent)
+        let left = &self.mantissa << (self.exponent - exponent);
+        let right = &other.mantissa << (other.exponent - exponent);
+        BinaryFloat::ratio(&(left + right), &1.into(), exponent)
     }
 
     fn multiply(&self, other: &BinaryFloat) -> BinaryFloat {
@@ -146,6 +153,7 @@ impl BinaryFloat {
         BinaryFloat::ratio(&self.mantissa, &other.mantissa, self.exponent - other.exponent)
     }
 
+    /// Returns the shortest decimal that converts back to this number.
     fn to_decimal(&self) -> BigDecimal {
         let exact = match u32::try_from(-self.exponent) {
             Ok(places) => {

@@ -1,5 +1,5 @@
-//! Values that one evaluation shares with the next, so that what is unchanged can be told without
-//! looking inside it.
+//! Values that one evaluation shares with the next, so that comparing addresses tells what is
+//! unchanged.
 
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Index};
@@ -7,21 +7,23 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-/// A list in parts. A part that an edit does not touch is the [`Same`] as before, and so is all
-/// that is made of it.
+/// A list that is stored in batches. A batch that an edit does not touch keeps its address, so
+/// whatever was computed from it can be kept too.
 #[derive(Debug)]
 pub struct Batches<T>(Vec<ByAddress<[T]>>);
 
-/// An `Arc` that equals only itself.
+/// An `Arc` that is compared and hashed by its address.
 #[derive(Debug)]
 pub struct ByAddress<T: ?Sized>(pub Arc<T>);
 
 impl<T> Batches<T> {
     pub fn push(&mut self, batch: &ByAddress<[T]>) {
-        self.0.extend((!batch.is_empty()).then(|| batch.clone()));
+        if !batch.is_empty() {
+            self.0.push(batch.clone());
+        }
     }
 
-    /// None is empty.
+    /// Returns the batches, none of which is empty.
     pub fn batches(&self) -> &[ByAddress<[T]>] {
         &self.0
     }
@@ -57,21 +59,26 @@ impl<'a, T> IntoIterator for &'a Batches<T> {
 impl<'a, T> FromIterator<&'a ByAddress<[T]>> for Batches<T> {
     fn from_iter<I: IntoIterator<Item = &'a ByAddress<[T]>>>(batches: I) -> Batches<T> {
         let mut all = Batches::default();
-        batches.into_iter().for_each(|batch| all.push(batch));
+        for batch in batches {
+            all.push(batch);
+        }
         all
     }
 }
 
 impl<T> Batches<Arc<T>> {
-    /// The items that only `before` holds, and those that only this does. It looks into no batch
-    /// that both hold.
+    /// Returns the items that were removed since `before`, and those that were added. It does not
+    /// look into the batches that both lists share.
     pub fn diff_since<'a>(&'a self, before: &'a Self) -> [Vec<&'a Arc<T>>; 2] {
-        let [gone, new] =
-            diff_by_address(before.0.iter().map(|it| &it.0), self.0.iter().map(|it| &it.0));
+        let [removed, added] = diff_by_address(before.arcs(), self.arcs());
         diff_by_address(
-            gone.into_iter().flat_map(|it| it.iter()),
-            new.into_iter().flat_map(|it| it.iter()),
+            removed.into_iter().flat_map(|batch| batch.iter()),
+            added.into_iter().flat_map(|batch| batch.iter()),
         )
+    }
+
+    fn arcs(&self) -> impl Iterator<Item = &Arc<[Arc<T>]>> {
+        self.0.iter().map(|batch| &batch.0)
     }
 }
 
@@ -90,7 +97,7 @@ impl<T> Default for Batches<T> {
 }
 
 impl<T: ?Sized> ByAddress<T> {
-    /// No other has this number for as long as it lives.
+    /// Returns a number that no other value has for as long as this one lives.
     pub fn id(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
@@ -101,16 +108,20 @@ pub fn same_arcs<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {
     a.iter().map(Arc::as_ptr).eq(b.iter().map(Arc::as_ptr))
 }
 
-/// The items that only the first list holds, and those that only the second does.
+/// Returns the items that only `before` holds, and those that only `after` holds.
 pub fn diff_by_address<'a, T: ?Sized>(
     before: impl IntoIterator<Item = &'a Arc<T>>,
     after: impl IntoIterator<Item = &'a Arc<T>>,
 ) -> [Vec<&'a Arc<T>>; 2] {
-    let mut gone: FxHashMap<_, _> =
+    let mut removed: FxHashMap<_, _> =
         before.into_iter().map(|item| (Arc::as_ptr(item).addr(), item)).collect();
-    let new =
-        after.into_iter().filter(|item| gone.remove(&Arc::as_ptr(item).addr()).is_none()).collect();
-    [gone.into_values().collect(), new]
+    let mut added = Vec::new();
+    for item in after {
+        if removed.remove(&Arc::as_ptr(item).addr()).is_none() {
+            added.push(item);
+        }
+    }
+    [removed.into_values().collect(), added]
 }
 
 impl<T: ?Sized> Deref for ByAddress<T> {

@@ -1,5 +1,5 @@
-//! The files that an evaluation has read, parsed once per version, and the way from a span back to
-//! its file.
+//! Holds the files that an evaluation has read. It parses each version once, and resolves spans to
+//! places in files.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +10,8 @@ use crate::ast::{File, Template};
 use crate::span::{Anchor, Location, SourceFile, Span};
 use crate::syntax::{self, ParsedFile};
 
-/// Cheap to clone. A clone keeps resolving its spans after the original has moved on.
+/// The current version of each file. A clone is cheap, and keeps resolving its spans after the
+/// original has moved on.
 #[derive(Clone, Debug, Default)]
 pub struct Sources(Arc<Tables>);
 
@@ -18,11 +19,11 @@ pub struct Sources(Arc<Tables>);
 struct Tables {
     ids: FxHashMap<Arc<Path>, FileId>,
     versions: FxHashMap<FileId, Version>,
-    /// Each anchor's file, and its offset there.
+    /// The file of each anchor, and its offset there.
     anchors: FxHashMap<Anchor, (FileId, u32)>,
 }
 
-/// The anchor of a version's whole text.
+/// A version of a file is identified by the anchor of its whole text.
 type FileId = Anchor;
 
 #[derive(Clone, Debug)]
@@ -41,11 +42,12 @@ impl Sources {
         if let Some(parsed) = &version.parsed {
             return parsed.file.clone();
         }
+
         let parsed = Arc::new(syntax::parse_file(&version.source, id, previous.as_deref()));
         let tables = Arc::make_mut(&mut self.0);
-        tables
-            .anchors
-            .extend(parsed.items.iter().map(|item| (item.anchor, (id, item.range.start as u32))));
+        for item in &parsed.items {
+            tables.anchors.insert(item.anchor, (id, item.range.start as u32));
+        }
         tables.versions.entry(id).and_modify(|version| version.parsed = Some(parsed.clone()));
         parsed.file.clone()
     }
@@ -63,16 +65,17 @@ impl Sources {
         template
     }
 
-    /// The span of a whole file. Its anchor lasts as long as the text is the same.
+    /// Registers a file's text, and returns its span. The anchor lasts as long as the text is the
+    /// same.
     pub fn add_text(&mut self, path: &Path, text: Arc<str>) -> Span {
         let end = text.len() as u32;
-        let is_current = |id: &FileId| {
-            let known = &self.0.versions[id].source.text;
-            Arc::ptr_eq(known, &text) || *known == text
-        };
-        if let Some(anchor) = self.0.ids.get(path).copied().filter(is_current) {
-            return Span { anchor, start: 0, end };
+        if let Some(&anchor) = self.0.ids.get(path) {
+            let known = &self.0.versions[&anchor].source.text;
+            if Arc::ptr_eq(known, &text) || *known == text {
+                return Span { anchor, start: 0, end };
+            }
         }
+
         let anchor = Anchor::unique();
         let source = Arc::new(SourceFile { path: path.to_owned(), text });
         let tables = Arc::make_mut(&mut self.0);
@@ -83,16 +86,18 @@ impl Sources {
         Span { anchor, start: 0, end }
     }
 
-    /// `None` for a span of no file, or of text that has changed since.
+    /// Returns `None` for a span that is in no file, or whose text has changed since.
     pub fn locate(&self, span: Span) -> Option<Location> {
         let (id, offset) = self.0.anchors.get(&span.anchor)?;
         let file = self.0.versions.get(id)?.source.clone();
-        let place = |at: u32| file.text.floor_char_boundary(*offset as usize + at as usize);
-        let range = place(span.start)..place(span.end.max(span.start));
+        let start = *offset as usize + span.start as usize;
+        let end = *offset as usize + span.end.max(span.start) as usize;
+        let range = file.text.floor_char_boundary(start)..file.text.floor_char_boundary(end);
         Some(Location { file, range })
     }
 
-    /// The empty span at a byte offset, comparable with the spans of the top-level block around it.
+    /// Returns the empty span at a byte offset. It can be compared with the spans of the top-level
+    /// block around it.
     pub fn span_at(&self, path: &Path, offset: usize) -> Option<Span> {
         let id = *self.0.ids.get(path)?;
         let version =
@@ -107,12 +112,12 @@ impl Sources {
         Some(Span { anchor, start: at, end: at })
     }
 
-    /// The tree of a file that was given to [`Sources::parse`].
+    /// Returns the tree of a file that was given to [`Sources::parse`].
     pub fn file(&self, path: &Path) -> Option<&Arc<File>> {
         Some(&self.version(path)?.parsed.as_ref()?.file)
     }
 
-    /// The text of any file, HCL or not.
+    /// Returns the text of any file, HCL or not.
     pub fn source(&self, path: &Path) -> Option<&Arc<SourceFile>> {
         Some(&self.version(path)?.source)
     }
@@ -122,7 +127,7 @@ impl Sources {
         self.version(path).is_some_and(|version| version.template.is_some())
     }
 
-    /// In no particular order.
+    /// Returns the paths of all files, in no particular order.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.0.ids.keys().map(|path| &**path)
     }

@@ -14,7 +14,8 @@ pub struct Span {
 }
 
 impl Span {
-    /// The origin of what no file holds: a flag, the environment, the state.
+    /// The origin of a value that is in no file, such as one from a flag, the environment or the
+    /// state.
     pub const NOWHERE: Span = Span { anchor: Anchor(0), start: 0, end: 0 };
 
     pub fn is_nowhere(self) -> bool {
@@ -30,8 +31,8 @@ impl Span {
     }
 }
 
-/// One version of a top-level block, or of a whole file that is not HCL. Other text means another
-/// anchor.
+/// Identifies one version of a top-level block, or of a whole file that is not HCL. When the text
+/// changes, it gets a new anchor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Anchor(u32);
 
@@ -44,7 +45,7 @@ impl Anchor {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct SourceFile {
-    /// Absolute, with no `.` or `..`.
+    /// The path is absolute, and has no `.` or `..`.
     pub path: PathBuf,
     pub text: Arc<str>,
 }

@@ -1,16 +1,16 @@
-//! Type constraints, and Terraform's conversions between types. Errors name types and keys, never a
-//! value.
+//! Type constraints, and Terraform's conversions between types. An error names types and keys, but
+//! never a value.
 
 mod constraint;
 mod unify;
 
 use smol_str::SmolStr;
 
+pub(crate) use self::unify::unify;
 use crate::span::Span;
 pub(crate) use crate::value::primitives::{mismatch, to_number};
 pub use crate::value::primitives::{to_bool, to_text};
 use crate::value::{Data, Entry, List, ListKind, Object, Value};
-pub(crate) use unify::unify;
 
 #[derive(Clone, Debug)]
 pub enum Type {
@@ -30,11 +30,12 @@ pub struct AttributeType {
     pub name: SmolStr,
     pub span: Span,
     pub value_type: Type,
-    /// What an optional attribute is when it is absent or null.
+    /// An optional attribute takes this value when it is absent or null.
     pub default: Option<Value>,
 }
 
-/// Null and unknown values pass as they are, and every value keeps its origin.
+/// Converts a value to a type. Null and unknown values pass unchanged, and every value keeps its
+/// origin.
 pub fn convert(value: &Value, to: &Type) -> Result<Value, String> {
     let data = match (&value.data, to) {
         (Data::Null | Data::Unknown(_), _) | (_, Type::Any) | (Data::String(_), Type::String) => {
@@ -94,28 +95,31 @@ fn convert_to_object(
     attributes: &[AttributeType],
     origin: Span,
 ) -> Result<Data, String> {
-    let convert_attribute = |attribute: &AttributeType| {
-        let name = &attribute.name;
-        let filled = |value| Entry::at(name.clone(), value, attribute.span);
-        match (object.entry(name), &attribute.default) {
-            (Some(entry), Some(default)) if entry.value.is_null() => {
-                Ok(entry.with_value(default.clone()))
-            }
-            (Some(entry), _) => match convert(&entry.value, &attribute.value_type) {
-                Ok(value) => Ok(entry.with_value(value)),
-                Err(why) => Err(format!("attribute `{name}`: {why}")),
-            },
-            (None, _) if object.is_open => {
-                Ok(filled(Value::unknown("the object is only partly known", origin)))
-            }
-            (None, Some(default)) => Ok(filled(default.clone())),
-            (None, None) => Err(format!("attribute `{name}` is required")),
-        }
+    let entries = attributes.iter().map(|attribute| convert_attribute(object, attribute, origin));
+    Ok(Data::Object(Object::new(entries.collect::<Result<_, _>>()?, false)))
+}
+
+fn convert_attribute(
+    object: &Object,
+    attribute: &AttributeType,
+    origin: Span,
+) -> Result<Entry, String> {
+    let name = &attribute.name;
+    let Some(entry) = object.entry(name) else {
+        let value = if object.is_open {
+            Value::unknown("the object is only partly known", origin)
+        } else {
+            attribute.default.clone().ok_or_else(|| format!("attribute `{name}` is required"))?
+        };
+        return Ok(Entry::at(name.clone(), value, attribute.span));
     };
-    Ok(Data::Object(Object::new(
-        attributes.iter().map(convert_attribute).collect::<Result<_, _>>()?,
-        false,
-    )))
+
+    let value = match &attribute.default {
+        Some(default) if entry.value.is_null() => default.clone(),
+        _ => convert(&entry.value, &attribute.value_type)
+            .map_err(|reason| format!("attribute `{name}`: {reason}"))?,
+    };
+    Ok(entry.with_value(value))
 }
 
 impl Type {

@@ -1,4 +1,4 @@
-//! Evaluated values: cheap to clone, possibly unknown, and aware of where they were written.
+//! Evaluated values. They are cheap to clone, may be unknown, and know where they were written.
 
 mod compare;
 pub(crate) mod json;
@@ -15,20 +15,20 @@ use std::sync::Arc;
 use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
+pub(crate) use self::limits::MAX_DEPTH;
+pub use self::limits::ValueError;
+pub use self::reason::UnknownReason;
+pub(crate) use self::summary::Summary;
+pub use self::text::TextBuilder;
+pub(crate) use self::text::{MappedText, to_nfc};
 use crate::span::Span;
-pub(crate) use limits::MAX_DEPTH;
-pub use limits::ValueError;
-pub use reason::UnknownReason;
-use summary::Summary;
-pub use text::TextBuilder;
-pub(crate) use text::{MappedText, to_nfc};
 
 #[derive(Clone, Debug)]
 pub struct Value {
     pub data: Data,
     /// The literal or the expression that made the value. A reference passes it on unchanged.
     pub origin: Span,
-    /// Covers everything below, too.
+    /// If a collection is sensitive, so is everything inside it.
     pub sensitive: bool,
 }
 
@@ -46,7 +46,7 @@ pub enum Data {
 #[derive(Clone, Debug)]
 pub struct Unknown {
     pub reason: UnknownReason,
-    /// What is known of a string that is not known whole.
+    /// The known parts of a string that is only partly known.
     pub partial: Option<Text>,
 }
 
@@ -59,8 +59,8 @@ pub struct Text {
 
 #[derive(Debug)]
 pub enum TextSource {
-    /// A template or a file, in order. Bytes between pieces, such as those that `indent` adds, were
-    /// written nowhere.
+    /// The pieces of a template or a file, in order. Bytes between pieces, such as those that
+    /// `indent` adds, are not written in any file.
     Pieces(Vec<Piece>),
     /// The argument of `yamlencode` or `jsonencode`.
     Encoded(Value, Encoding),
@@ -72,9 +72,20 @@ pub enum Encoding {
     Json,
 }
 
+impl Encoding {
+    /// Writes a value as `yamlencode` or `jsonencode` does. An unknown part becomes a hole.
+    pub(crate) fn emit(self, value: &Value, out: &mut TextBuilder) {
+        match self {
+            Encoding::Yaml => yaml::emit(value, out),
+            Encoding::Json => json::emit(value, out),
+        }
+    }
+}
+
+/// A part of a string, with the place that it came from. An unknown piece is called a hole.
 #[derive(Clone, Debug)]
 pub struct Piece {
-    /// Bytes of the string. Empty for an unknown piece.
+    /// The piece's bytes in the string. The range of a hole is empty.
     pub range: Range<u32>,
     pub span: Span,
     pub kind: PieceKind,
@@ -82,21 +93,22 @@ pub struct Piece {
 
 #[derive(Clone, Debug)]
 pub enum PieceKind {
-    /// Stands in the source at `span`, byte for byte unless it holds an escape.
+    /// The text is written at `span`, byte for byte unless it contains an escape.
     Literal,
-    /// Came from the expression at `span`. The value may be unknown.
+    /// The text came from the expression at `span`. The value may be unknown.
     Interpolated(Value),
-    /// A directive at `span` that may write whole lines, and the unknown value that decides which.
+    /// The directive at `span` may write whole lines, depending on this unknown value.
     UnknownLines(Value),
 }
 
 #[derive(Clone, Debug)]
 pub struct List {
     pub kind: ListKind,
-    /// It comes from a `concat` of lists that may differ in type, of which Terraform makes a tuple.
+    /// The list may be a tuple to Terraform, because it is a `concat` of lists that may differ in
+    /// type.
     pub is_kind_unsure: bool,
     pub items: Arc<[Value]>,
-    summary: Summary,
+    pub(crate) summary: Summary,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,36 +118,37 @@ pub enum ListKind {
     Set,
     /// Nested blocks of one type. Each item's origin is its block's header.
     Blocks,
-    /// Nested blocks of which there may be more or fewer, as a `dynamic` block's `for_each` is
-    /// unknown. That block's content is there once.
+    /// Nested blocks whose number is not known, because a `dynamic` block's `for_each` is unknown.
+    /// The content of that block appears once. A partly known YAML sequence has this kind too.
     OpenBlocks,
 }
 
 #[derive(Clone, Debug)]
 pub struct Object {
-    entries: Arc<[Entry]>,
-    /// There may be more keys: it was merged with something unknown, or a key is unknown.
+    pub(crate) entries: Arc<[Entry]>,
+    /// The object may have more keys, because it was merged with an unknown or has an unknown key.
     pub is_open: bool,
-    /// A map to Terraform's type system, not an object.
+    /// Terraform's type system calls this a map, and not an object.
     pub is_map: bool,
-    /// It comes from a `merge` of maps that may differ in type, of which Terraform makes an object.
+    /// The map may be an object to Terraform, because it is a `merge` of maps that may differ in
+    /// type.
     pub is_kind_unsure: bool,
-    summary: Summary,
+    pub(crate) summary: Summary,
 }
 
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: SmolStr,
-    /// Where the key is written: for a computed key its expression, for nested blocks the first
-    /// one's header.
+    /// Where the key is written. That is the expression of a computed key, or the header of the
+    /// first of several nested blocks.
     pub key_span: Span,
-    /// The expression written at the key.
+    /// The expression that is written after the key.
     pub value_span: Span,
     pub value: Value,
 }
 
 impl Entry {
-    /// An entry whose key is written nowhere but at `at`.
+    /// Creates an entry whose key and value are both attributed to `at`.
     pub fn at(key: impl Into<SmolStr>, value: Value, at: Span) -> Entry {
         Entry { key: key.into(), key_span: at, value_span: at, value }
     }
@@ -146,7 +159,7 @@ impl Entry {
 }
 
 impl List {
-    /// False where there may be more or fewer items: unknown items of a set may turn out equal.
+    /// Whether the number of items is certain. Unknown items of a set may turn out to be equal.
     pub fn has_known_length(&self) -> bool {
         match self.kind {
             ListKind::OpenBlocks => false,
@@ -157,22 +170,16 @@ impl List {
 }
 
 impl Object {
-    /// Of entries with one key the last counts, as in Terraform.
-    pub fn new(mut entries: Vec<Entry>, open: bool) -> Object {
+    /// If several entries have the same key, the last one wins, as in Terraform.
+    pub fn new(mut entries: Vec<Entry>, is_open: bool) -> Object {
         entries.reverse();
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         entries.dedup_by(|a, b| a.key == b.key);
         let summary = Summary::of(entries.iter().map(|entry| (entry.key.len(), &entry.value)));
-        Object {
-            entries: entries.into(),
-            is_open: open,
-            is_map: false,
-            is_kind_unsure: false,
-            summary,
-        }
+        Object { entries: entries.into(), is_open, is_map: false, is_kind_unsure: false, summary }
     }
 
-    /// Sorted by key.
+    /// Returns the entries, sorted by key.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }
@@ -193,10 +200,8 @@ impl Value {
     }
 
     pub fn unknown(reason: impl Into<UnknownReason>, origin: Span) -> Value {
-        Value::new(
-            Data::Unknown(Arc::new(Unknown { reason: reason.into(), partial: None })),
-            origin,
-        )
+        let unknown = Unknown { reason: reason.into(), partial: None };
+        Value::new(Data::Unknown(Arc::new(unknown)), origin)
     }
 
     pub fn string(text: impl Into<SmolStr>, origin: Span) -> Value {
@@ -213,8 +218,8 @@ impl Value {
         Value::new(Data::List(List { kind, is_kind_unsure: false, items, summary }), origin)
     }
 
-    pub fn map(entries: Vec<Entry>, open: bool, origin: Span) -> Value {
-        Value::new(Data::Object(Object { is_map: true, ..Object::new(entries, open) }), origin)
+    pub fn map(entries: Vec<Entry>, is_open: bool, origin: Span) -> Value {
+        Value::new(Data::Object(Object { is_map: true, ..Object::new(entries, is_open) }), origin)
     }
 
     pub fn is_kind_unsure(&self) -> bool {
@@ -225,7 +230,7 @@ impl Value {
         )
     }
 
-    /// Has no effect but on a list or a map.
+    /// Sets `is_kind_unsure` if the value is a list or a map.
     pub(crate) fn of_unsure_kind(mut self, is_unsure: bool) -> Value {
         match &mut self.data {
             Data::List(list) => list.is_kind_unsure |= is_unsure && list.kind == ListKind::List,
@@ -235,22 +240,22 @@ impl Value {
         self
     }
 
-    pub fn bool(truth: bool, origin: Span) -> Value {
-        Value::new(Data::Bool(truth), origin)
+    pub fn bool(flag: bool, origin: Span) -> Value {
+        Value::new(Data::Bool(flag), origin)
     }
 
     pub fn null(origin: Span) -> Value {
         Value::new(Data::Null, origin)
     }
 
-    pub fn object(entries: Vec<Entry>, open: bool, origin: Span) -> Value {
-        Value::new(Data::Object(Object::new(entries, open)), origin)
+    pub fn object(entries: Vec<Entry>, is_open: bool, origin: Span) -> Value {
+        Value::new(Data::Object(Object::new(entries, is_open)), origin)
     }
 
-    /// Makes the whole value sensitive if `sensitive` is set.
+    /// Makes the whole value sensitive if `sensitive` is true.
     pub fn sensitive_if(mut self, sensitive: bool) -> Value {
-        // A source with a sensitive part says that the other parts may be shown, which is no longer
-        // so.
+        // A string that has a sensitive piece implies that its other pieces may be shown. That is
+        // no longer so, and the pieces must go.
         if sensitive && self.as_text().is_some_and(Text::has_sensitive_part) {
             self = match &self.data {
                 Data::Unknown(unknown) => Value::unknown(unknown.reason.clone(), self.origin),
@@ -276,7 +281,7 @@ impl Value {
         }
     }
 
-    /// A string, or what is known of one.
+    /// Returns a string, or the known parts of an unknown one.
     pub fn as_text(&self) -> Option<&Text> {
         match &self.data {
             Data::String(text) => Some(text),
@@ -285,9 +290,18 @@ impl Value {
         }
     }
 
+    /// Returns the number of known bytes of a string, and 0 for any other value.
+    pub(crate) fn text_length(&self) -> usize {
+        self.as_text().map_or(0, |text| text.text.len())
+    }
+
+    pub(crate) fn text_source(&self) -> Option<&TextSource> {
+        self.as_text()?.source.as_deref()
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         match self.data {
-            Data::Bool(truth) => Some(truth),
+            Data::Bool(flag) => Some(flag),
             _ => None,
         }
     }
@@ -299,7 +313,7 @@ impl Value {
         }
     }
 
-    /// As in "a string", for messages.
+    /// Names the type for a message, as in "a string".
     pub fn type_name(&self) -> &'static str {
         match &self.data {
             Data::Unknown(_) => "an unknown value",
@@ -313,16 +327,29 @@ impl Value {
         }
     }
 
-    pub fn as_items(&self) -> Option<&[Value]> {
+    pub(crate) fn as_list(&self) -> Option<&List> {
         match &self.data {
-            Data::List(list) => Some(&list.items),
+            Data::List(list) => Some(list),
             _ => None,
         }
+    }
+
+    pub fn as_items(&self) -> Option<&[Value]> {
+        Some(&self.as_list()?.items)
     }
 
     pub fn as_object(&self) -> Option<&Object> {
         match &self.data {
             Data::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    /// Returns the number of known items or entries, or `None` if the value is not a collection.
+    pub(crate) fn child_count(&self) -> Option<usize> {
+        match &self.data {
+            Data::List(list) => Some(list.items.len()),
+            Data::Object(object) => Some(object.entries.len()),
             _ => None,
         }
     }

@@ -1,40 +1,39 @@
-//! Writes HCL as `terraform fmt` lays it out: values as text, and edits to text that is already
-//! there.
+//! Writes HCL as `terraform fmt` lays it out. It turns values into text, and edits existing text.
 
-mod change;
 mod edit;
 mod layout;
+mod replacement;
 
 #[cfg(test)]
 mod tests;
 
 use std::fmt::Write;
 
-pub use change::Replacement;
-pub use edit::{Container, SourceEditor, is_block};
-pub(crate) use layout::align;
-use layout::indent;
-pub use layout::{outdent, tokens};
-
+pub use self::edit::{Container, SourceEditor, is_block};
+pub(crate) use self::layout::align;
+use self::layout::indent;
+pub use self::layout::{outdent, tokens};
+pub use self::replacement::Replacement;
+use crate::files::BOM;
 use crate::syntax::token;
 use crate::value::{Data, Entry, Value};
 
-/// A list of scalars that is longer than this gets a line for each.
+/// A list whose text would be longer than this gets a line for each item.
 const MAX_INLINE_LIST: usize = 80;
 
-/// `None` if any part of the value is unknown or sensitive. Keys come in the order in which they
-/// were written.
+/// Writes a value, or returns `None` if any part of it is unknown or sensitive. Keys come in the
+/// order in which they were written.
 pub fn value(value: &Value) -> Option<String> {
     expression(value, false).map(|text| align(&text))
 }
 
-/// Like [`value`], with heredocs for strings of several lines. Only for a file with LF line
-/// endings: in a heredoc the file's line endings are part of the value.
+/// Like [`value`], but uses heredocs for strings of several lines. Use it only for a file with LF
+/// line endings, since in a heredoc the file's line endings are part of the value.
 pub fn value_with_heredocs(value: &Value) -> Option<String> {
     expression(value, true).map(|text| align(&text))
 }
 
-/// A quoted string whose value is `text`.
+/// Writes a quoted string whose value is `text`.
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for character in escape_sequences(text).chars() {
@@ -50,7 +49,7 @@ pub fn quote(text: &str) -> String {
     quoted + "\""
 }
 
-/// An object's key, quoted only if it has to be.
+/// Writes an object's key, with quotes only if it needs them.
 pub fn key(text: &str) -> String {
     let is_bare = text.is_ascii()
         && token::is_name(text)
@@ -58,12 +57,12 @@ pub fn key(text: &str) -> String {
     if is_bare { text.to_owned() } else { quote(text) }
 }
 
-/// Keeps a template from reading `${` and `%{` in `text`.
+/// Escapes `${` and `%{`, so that a template reads them as text.
 pub fn escape_sequences(text: &str) -> String {
     text.replace("${", "$${").replace("%{", "%%{")
 }
 
-/// `opener`, each item on its own indented line, and `closer`.
+/// Writes `opener`, then each item on its own indented line, then `closer`.
 pub fn bracketed(opener: &str, items: impl IntoIterator<Item = String>, closer: &str) -> String {
     let lines =
         indent(&items.into_iter().map(|item| format!("\n{item}")).collect::<String>(), "  ");
@@ -108,32 +107,45 @@ fn expression(value: &Value, heredocs: bool) -> Option<String> {
 }
 
 fn item(entry: &Entry, heredocs: bool) -> Option<String> {
-    let quoted = expression(&entry.value, heredocs)?;
-    let heredoc = entry.value.as_str().filter(|_| heredocs).and_then(heredoc);
-    Some(format!("{} = {}", key(&entry.key), heredoc.unwrap_or(quoted)))
+    let mut value = expression(&entry.value, heredocs)?;
+    if heredocs && let Some(heredoc) = entry.value.as_str().and_then(heredoc) {
+        value = heredoc;
+    }
+    Some(format!("{} = {value}", key(&entry.key)))
 }
 
-/// `None` where a heredoc cannot hold the text exactly, or an editor that trims lines would change
-/// it.
+/// Writes a `<<-` heredoc. Returns `None` if a heredoc cannot hold the text exactly, or if an
+/// editor that trims lines would change it.
 pub fn heredoc(text: &str) -> Option<String> {
     let lines: Vec<&str> = text.strip_suffix('\n')?.split('\n').collect();
-    let is_plain =
-        |line: &&str| *line == line.trim_end() && !line.contains(|c| c != '\t' && is_invisible(c));
-    let is_flush = |line: &&str| line.starts_with(|first: char| !first.is_whitespace());
-    if lines.len() < 2 || !lines.iter().all(is_plain) || !lines.iter().any(is_flush) {
+    // `<<-` would remove any indentation that all lines share.
+    let has_unindented_line =
+        lines.iter().any(|line| line.starts_with(|c: char| !c.is_whitespace()));
+    if lines.len() < 2 || !has_unindented_line || !lines.iter().all(|line| is_plain_line(line)) {
         return None;
     }
+
     let mut marker = String::from("EOT");
     while lines.iter().any(|line| line.trim() == marker) {
         marker.push('_');
     }
-    let indented = |line: &&str| {
-        if line.is_empty() { "\n".into() } else { format!("  {}\n", escape_sequences(line)) }
-    };
-    Some(format!("<<-{marker}\n{}{marker}", lines.iter().map(indented).collect::<String>()))
+
+    let mut heredoc = format!("<<-{marker}\n");
+    for line in lines {
+        if !line.is_empty() {
+            heredoc.push_str("  ");
+            heredoc.push_str(&escape_sequences(line));
+        }
+        heredoc.push('\n');
+    }
+    Some(heredoc + &marker)
+}
+
+fn is_plain_line(line: &str) -> bool {
+    line == line.trim_end() && !line.contains(|c| c != '\t' && is_invisible(c))
 }
 
 fn is_invisible(character: char) -> bool {
     character.is_control()
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | BOM)
 }

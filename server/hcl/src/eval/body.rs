@@ -1,12 +1,11 @@
-//! A block's body as an object: arguments by name, and nested blocks, `dynamic` ones expanded, as a
-//! list for each type.
+//! Evaluates a block's body to an object. Arguments keep their names, and the nested blocks of each
+//! type become one list, with `dynamic` blocks expanded.
 
 use smol_str::SmolStr;
 
 use super::collections::{elements, has_known_elements};
-use super::expansion::iterator;
-use super::frame::{Frame, RaisedError, unknown_from};
-use crate::ast::Block;
+use super::frame::{Frame, unknown_from};
+use crate::ast::{Attribute, Block};
 use crate::limits::STEP;
 use crate::module::statements::provider_name;
 use crate::span::Span;
@@ -17,24 +16,30 @@ struct BlockGroup {
     name: SmolStr,
     header: Span,
     items: Vec<Value>,
+    /// A `dynamic` block may add an unknown number of items.
     is_open: bool,
 }
 
+impl BlockGroup {
+    fn into_entry(self) -> Entry {
+        let kind = if self.is_open { ListKind::OpenBlocks } else { ListKind::Blocks };
+        Entry::at(self.name, Value::list(kind, self.items, self.header), self.header)
+    }
+}
+
 impl Frame<'_, '_> {
-    /// Leaves out the arguments and blocks that `meta` names.
-    pub fn body(&mut self, block: &Block, meta: &[&str]) -> Value {
-        self.nested(block.header, |frame| frame.body_object(block, block.header, meta))
+    /// Evaluates the body without the arguments and blocks that are named in `skipped`.
+    pub fn body(&mut self, block: &Block, skipped: &[&str]) -> Value {
+        self.nested(block.header, |frame| frame.body_object(block, block.header, skipped))
     }
 
-    fn body_object(&mut self, block: &Block, origin: Span, meta: &[&str]) -> Value {
-        let mut entries = Vec::with_capacity(block.body.attributes.len() + block.body.blocks.len());
-        for attribute in block
-            .body
-            .attributes
-            .iter()
-            .filter(|attribute| !meta.contains(&attribute.name.text.as_str()))
-        {
-            let (name, expr) = (&attribute.name, &attribute.value);
+    fn body_object(&mut self, block: &Block, origin: Span, skipped: &[&str]) -> Value {
+        let body = &block.body;
+        let mut entries = Vec::with_capacity(body.attributes.len() + body.blocks.len());
+        for Attribute { name, value: expr } in &body.attributes {
+            if skipped.contains(&name.text.as_str()) {
+                continue;
+            }
             entries.push(Entry {
                 key: name.text.clone(),
                 key_span: name.span,
@@ -42,72 +47,57 @@ impl Frame<'_, '_> {
                 value: self.eval(expr),
             });
         }
+
         let mut groups = Vec::new();
-        for nested in
-            block.body.blocks.iter().filter(|nested| !meta.contains(&nested.kind.text.as_str()))
-        {
-            match nested.labels.first() {
-                Some(label) if nested.kind.text == "dynamic" => {
-                    self.expand_dynamic(
-                        nested,
-                        find_or_add_group(&mut groups, &label.text, nested.header),
-                    );
-                }
-                _ => find_or_add_group(&mut groups, &nested.kind.text, nested.header)
-                    .items
-                    .push(self.body(nested, &[])),
+        for nested in &body.blocks {
+            if skipped.contains(&nested.kind.text.as_str()) {
+                continue;
+            }
+            let group = find_or_add_group(&mut groups, nested.generated_type(), nested.header);
+            if nested.dynamic_label().is_some() {
+                self.expand_dynamic(nested, group);
+            } else {
+                group.items.push(self.body(nested, &[]));
             }
         }
-        entries.extend(
-            groups.into_iter().filter(|group| group.is_open || !group.items.is_empty()).map(
-                |group| {
-                    let kind = if group.is_open { ListKind::OpenBlocks } else { ListKind::Blocks };
-                    let value = Value::list(kind, group.items, group.header);
-                    Entry {
-                        key: group.name,
-                        key_span: group.header,
-                        value_span: group.header,
-                        value,
-                    }
-                },
-            ),
-        );
-        self.bounded(Value::object(entries, block.body.has_syntax_errors, origin))
+        groups.retain(|group| group.is_open || !group.items.is_empty());
+        entries.extend(groups.into_iter().map(BlockGroup::into_entry));
+
+        self.bounded(Value::object(entries, body.has_syntax_errors, origin))
     }
 
     fn expand_dynamic(&mut self, dynamic: &Block, group: &mut BlockGroup) {
-        let (Some(for_each), Some(content)) =
-            (dynamic.body.attribute("for_each"), dynamic.body.blocks_of("content").next())
+        let body = &dynamic.body;
+        let (Some(for_each), Some(content)) = (body.attribute("for_each"), body.block("content"))
         else {
             group.is_open = true;
             return;
         };
-        let renamed =
-            dynamic.body.attribute("iterator").and_then(|iterator| provider_name(&iterator.value));
-        let name = renamed.map_or_else(|| group.name.clone(), |renamed| renamed.name);
-        let faults = self.raised.len();
+        let iterator = body.attribute("iterator").and_then(|name| provider_name(&name.value));
+        let iterator_name = iterator.map_or_else(|| group.name.clone(), |iterator| iterator.name);
+
+        let raised_before = self.raised.len();
         let collection = self.collection(&for_each.value);
-        let unknown = (!has_known_elements(&collection))
-            .then(|| unknown_from(&collection, for_each.value.span));
-        group.is_open |= unknown.is_some();
-        // Terraform never reaches the content, whose values are then often stand-ins for what is
-        // switched off.
-        let unknown =
-            unknown.filter(|_| !self.raised[faults..].iter().any(RaisedError::fails_in_terraform));
-        for value in elements(&collection)
-            .map(|element| iterator(element, for_each.name.span))
-            .chain(unknown)
-        {
+        let mut unknown_element = None;
+        if !has_known_elements(&collection) {
+            group.is_open = true;
+            // If `for_each` fails, Terraform never evaluates the content. Its values are then often
+            // placeholders for a feature that is switched off, so they must not be checked.
+            if !self.has_failed_since(raised_before) {
+                unknown_element = Some(unknown_from(&collection, for_each.value.span));
+            }
+        }
+
+        let known = elements(&collection).map(|element| element.into_iterator(for_each.name.span));
+        for iterator in known.chain(unknown_element) {
             if self.charge_or_unknown(STEP, for_each.value.span).is_err() {
                 group.is_open = true;
                 return;
             }
-            self.bindings.push((name.clone(), value));
-            group.items.push(
-                self.nested(dynamic.header, |frame| {
-                    frame.body_object(content, dynamic.header, &[])
-                }),
-            );
+            self.bindings.push((iterator_name.clone(), iterator));
+            let item = self
+                .nested(dynamic.header, |frame| frame.body_object(content, dynamic.header, &[]));
+            group.items.push(item);
             self.bindings.pop();
         }
     }

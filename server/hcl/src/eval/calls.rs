@@ -1,5 +1,5 @@
-//! Function calls: those that see their arguments unevaluated, and what the others need from the
-//! evaluator.
+//! Evaluates function calls. `try`, `can` and `convert` live here because they need their arguments
+//! unevaluated; the other functions get their context from here.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,10 +16,11 @@ use crate::syntax::parse_template;
 use crate::types::{Type, convert};
 use crate::value::{Data, Object, Text, Value, ValueError};
 
+/// The outcome of an expression inside `try` or `can`.
 enum Attempt {
     Succeeds(Value),
     Fails(Value),
-    /// It may go either way, by something unknown.
+    /// Whether it fails depends on an unknown value.
     Unknown(Value),
 }
 
@@ -27,43 +28,51 @@ impl Frame<'_, '_> {
     pub fn call(&mut self, call: &Call, at: Span) -> Value {
         let name = call.name.text.strip_prefix("core::").unwrap_or(&call.name.text);
         match (name, call.arguments.as_slice()) {
-            ("try", alternatives) if !call.expands_last_argument => {
-                return self.eval_try(alternatives, at);
-            }
-            ("can", [expr]) => {
-                return match self.attempt(expr, at) {
-                    Attempt::Succeeds(_) => Value::bool(true, at),
-                    Attempt::Fails(_) => Value::bool(false, at),
-                    Attempt::Unknown(unknown) => unknown,
-                };
-            }
+            ("try", alternatives) if !call.expands_last_argument => self.eval_try(alternatives, at),
+            ("can", [expr]) => match self.attempt(expr, at) {
+                Attempt::Succeeds(_) => Value::bool(true, at),
+                Attempt::Fails(_) => Value::bool(false, at),
+                Attempt::Unknown(unknown) => unknown,
+            },
             ("convert", [value, constraint]) => {
                 let value = self.eval(value);
-                return self.convert_to_type(value, constraint, at);
+                self.convert_to_type(value, constraint, at)
             }
-            _ => {}
+            _ => match self.arguments(call, at) {
+                Ok(arguments) => self.call_function(name, arguments, at),
+                Err(unknown) => unknown,
+            },
         }
-        let mut arguments: Vec<_> =
-            call.arguments.iter().map(|argument| self.eval(argument)).collect();
-        if let Some(last) = arguments.pop_if(|_| call.expands_last_argument) {
-            match last.as_items() {
-                Some(items) if has_known_elements(&last) => {
-                    arguments
-                        .extend(items.iter().map(|item| item.clone().sensitive_if(last.sensitive)));
-                }
+    }
+
+    /// Evaluates the arguments. Fails with an unknown if `...` cannot expand the last one.
+    fn arguments(&mut self, call: &Call, at: Span) -> Result<Vec<Value>, Value> {
+        let mut arguments: Vec<_> = call.arguments.iter().map(|expr| self.eval(expr)).collect();
+        if call.expands_last_argument
+            && let Some(last) = arguments.pop()
+        {
+            let items = match last.as_items() {
+                Some(items) if has_known_elements(&last) => items,
                 None if !last.is_unknown() => {
-                    return self.error("only a list can be expanded with `...`", at);
+                    return Err(self.error("only a list can be expanded with `...`", at));
                 }
-                _ => return unknown_from(&last, at),
-            }
+                _ => return Err(unknown_from(&last, at)),
+            };
+            arguments.extend(items.iter().map(|item| item.clone().sensitive_if(last.sensitive)));
         }
-        let shares_parts = arguments
-            .iter()
-            .any(|argument| argument.as_items().is_some() || argument.as_object().is_some());
-        let result = functions::call(name, arguments, at, self);
-        result
-            .and_then(|value| self.charge(cost_of_result(&value, shares_parts)).map(|()| value))
-            .unwrap_or_else(|failure| self.fail(failure, at))
+        Ok(arguments)
+    }
+
+    fn call_function(&mut self, name: &str, arguments: Vec<Value>, at: Span) -> Value {
+        let may_share_parts = arguments.iter().any(|argument| argument.child_count().is_some());
+        let value = match functions::call(name, arguments, at, self) {
+            Ok(value) => value,
+            Err(error) => return self.fail(error, at),
+        };
+        match self.charge_or_unknown(cost_of_result(&value, may_share_parts), at) {
+            Ok(()) => value,
+            Err(unknown) => unknown,
+        }
     }
 
     fn eval_try(&mut self, alternatives: &[Expr], at: Span) -> Value {
@@ -79,30 +88,33 @@ impl Frame<'_, '_> {
     }
 
     fn attempt(&mut self, expr: &Expr, at: Span) -> Attempt {
-        let before = self.raised.len();
+        let raised_before = self.raised.len();
         let value = self.eval(expr);
-        if self.raised[before..].iter().any(RaisedError::fails_in_terraform) {
-            self.raised.truncate(before);
-            Attempt::Fails(unknown_from(&value, at))
-        } else if value.is_wholly_known()
-            || (is_traversal(expr) && !(value.is_unknown() && value.as_text().is_none()))
-        {
-            // A traversal that arrives at something has not failed, whatever is unknown inside
-            // that.
+        if self.has_failed_since(raised_before) {
+            self.raised.truncate(raised_before);
+            return Attempt::Fails(unknown_from(&value, at));
+        }
+
+        // A traversal that arrives at a collection or a string has not failed, whatever is unknown
+        // inside that value.
+        let has_known_type = !value.is_unknown() || value.as_text().is_some();
+        if value.is_wholly_known() || (has_known_type && is_traversal(expr)) {
             Attempt::Succeeds(value)
         } else {
             Attempt::Unknown(unknown_from(&value, at))
         }
     }
 
-    /// Converts `value` to the type that `constraint` spells.
+    /// Converts `value` to the type that the expression `constraint` describes.
     pub fn convert_to_type(&mut self, value: Value, constraint: &Expr, at: Span) -> Value {
-        if let Err(failure) = self.charge_for_reading(&value) {
-            return self.fail(failure, at);
+        if let Err(unknown) = self.charge_for_reading(&value, at) {
+            return unknown;
         }
-        let converted = Type::from_expr(constraint, &mut |default| self.eval(default))
-            .and_then(|to| convert(&value, &to));
-        converted.map(|value| self.bounded(value)).unwrap_or_else(|why| self.error(why, at))
+        let target = Type::from_expr(constraint, &mut |default| self.eval(default));
+        match target.and_then(|target| convert(&value, &target)) {
+            Ok(converted) => self.bounded(converted),
+            Err(reason) => self.error(reason, at),
+        }
     }
 
     fn render_parsed(&mut self, template: &Template, variables: &Object, at: Span) -> Value {
@@ -111,17 +123,13 @@ impl Frame<'_, '_> {
     }
 }
 
-/// Results may all be kept, so the budget must bound their memory too. A collection decoded from
-/// text is new throughout.
-fn cost_of_result(value: &Value, shares_parts: bool) -> usize {
-    match value
-        .as_items()
-        .map(<[_]>::len)
-        .or(value.as_object().map(|object| object.entries().len()))
-    {
-        Some(children) if shares_parts => children * STEP,
+/// Every result may be kept, so the budget must limit their memory too. A collection that is made
+/// from other collections shares their parts, whereas one that is decoded from text is all new.
+fn cost_of_result(value: &Value, may_share_parts: bool) -> usize {
+    match value.child_count() {
+        Some(children) if may_share_parts => children * STEP,
         Some(_) => value.weight() * 2,
-        None => value.as_text().map_or(0, |text| text.text.len()),
+        None => value.text_length(),
     }
 }
 

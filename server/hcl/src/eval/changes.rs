@@ -11,28 +11,28 @@ use crate::module::calls::source_of;
 use crate::symbol::Symbol;
 
 impl Run<'_> {
-    /// Reads the last evaluation's inputs again, and gives the queries that what has changed may
-    /// affect. `None` where that cannot be told, since a module instance may have another folder or
-    /// other providers.
+    /// Reads the last evaluation's inputs again, and returns the queries that the changes may
+    /// affect. Returns `None` if any query may be affected, because a module instance may now have
+    /// another folder or other providers.
     pub fn find_affected(&mut self) -> Option<FxHashSet<QueryId>> {
         let mut changed = Vec::new();
-        for before in self.memos.recurring.clone() {
-            let now = if matches!(before.query.kind, QueryKind::Input(_)) {
-                self.query(&before.query)
-            } else {
-                None
+        for old in self.memos.recurring.clone() {
+            let new = match old.query.kind {
+                QueryKind::Input(_) => self.query(&old.query),
+                _ => None,
             };
-            if now.as_ref().is_some_and(|now| now.version == before.version) {
+            if new.as_ref().is_some_and(|new| new.version == old.version) {
                 continue;
             }
-            changed.push(Upstream::Answer(before.query.id()));
-            match (&before.answer, now.as_ref().map(|now| &now.answer)) {
-                (Answer::Module(Ok(before)), Some(Answer::Module(Ok(now))))
-                    if has_same_calls_and_providers(before, now) =>
+
+            changed.push(Upstream::Answer(old.query.id()));
+            match (&old.answer, new.as_ref().map(|new| &new.answer)) {
+                (Answer::Module(Ok(old)), Some(Answer::Module(Ok(new))))
+                    if has_same_calls_and_providers(old, new) =>
                 {
-                    changed.extend(
-                        now.edited.iter().map(|symbol| Upstream::block(now.folder_hash, symbol)),
-                    );
+                    for symbol in &new.edited {
+                        changed.push(Upstream::block(new.folder_hash, symbol));
+                    }
                 }
                 (Answer::Module(_) | Answer::InstalledModules(_), _) => return None,
                 _ => {}
@@ -42,17 +42,46 @@ impl Run<'_> {
     }
 }
 
-/// Whether each call that both versions make has the same source, and each provider's name the same
-/// meaning.
-fn has_same_calls_and_providers(before: &Declarations, now: &Declarations) -> bool {
-    let is_alike = |symbol: &Symbol| match (symbol, before.block(symbol), now.block(symbol)) {
-        (Symbol::ModuleCall(_), Some(a), Some(b)) => {
-            source_of(a) == source_of(b) && passed_providers(a).eq(passed_providers(b))
+/// Whether two versions of a module lead to the same folders and provider configurations. The
+/// evaluator looks those up without recording a dependency, so it cannot tell who read them.
+fn has_same_calls_and_providers(old: &Declarations, new: &Declarations) -> bool {
+    // Every field is listed, so that whoever adds one has to decide whether it matters here.
+    let Declarations {
+        required_providers,
+        edited,
+        // These are the same in every version.
+        folder: _,
+        folder_hash: _,
+        // `edited` names whatever differs in this one.
+        blocks: _,
+        // Whoever reads these depends on the whole module or on a symbol.
+        files: _,
+        errors: _,
+        resources: _,
+        calls: _,
+        providers_and_outputs: _,
+        statements: _,
+        backend: _,
+        // These only serve to load the next version.
+        by_file: _,
+        unreadable: _,
+    } = new;
+    old.required_providers == *required_providers
+        && edited.iter().all(|symbol| leads_to_the_same(symbol, old, new))
+}
+
+fn leads_to_the_same(symbol: &Symbol, old: &Declarations, new: &Declarations) -> bool {
+    match (symbol, old.block(symbol), new.block(symbol)) {
+        (Symbol::ModuleCall(_), Some(old), Some(new)) => {
+            source_of(old) == source_of(new) && passed_providers(old).eq(passed_providers(new))
         }
-        (Symbol::Provider(_), a, b) => {
-            a.is_some_and(|it| has_settings(it)) == b.is_some_and(|it| has_settings(it))
+        (Symbol::Provider(_), old, new) => {
+            old.is_some_and(|block| has_settings(block))
+                == new.is_some_and(|block| has_settings(block))
         }
-        _ => true,
-    };
-    before.required_providers == now.required_providers && now.edited.iter().all(is_alike)
+        (Symbol::ModuleCall(_), ..) => true,
+        (Symbol::Variable(_) | Symbol::Local(_) | Symbol::Output(_) | Symbol::Resource(..), ..) => {
+            true
+        }
+    }
 }

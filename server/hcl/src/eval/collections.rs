@@ -1,5 +1,5 @@
-//! Tuples, objects and `for` expressions, and the iteration that templates and `dynamic` blocks
-//! share with them.
+//! Evaluates tuples, objects and `for` expressions. Templates and `dynamic` blocks share the
+//! iteration.
 
 use std::collections::BTreeMap;
 
@@ -10,17 +10,26 @@ use crate::ast::{Expr, ExprKind, For, Name, ObjectItem};
 use crate::limits::STEP;
 use crate::span::Span;
 use crate::types::to_text;
-use crate::value::{Data, Entry, ListKind, Value};
+use crate::value::{Data, Entry, ListKind, Object, Value};
 
-/// One turn of a loop.
+/// One element of a collection that a loop goes through.
 pub(super) struct Element<'v> {
     pub key: Value,
     pub value: Value,
-    /// Where the collection is an object.
+    /// The element's entry, if the collection is an object.
     pub entry: Option<&'v Entry>,
 }
 
-/// Whether a collection surely has the elements that it shows, and no others.
+impl Element<'_> {
+    /// Builds the value of `each`, or of the iterator of a `dynamic` block.
+    pub fn into_iterator(self, at: Span) -> Value {
+        let fields =
+            [(SmolStr::new_static("key"), self.key), (SmolStr::new_static("value"), self.value)];
+        synthetic_object(fields, false, at)
+    }
+}
+
+/// Whether a collection certainly has the elements that it shows, and no others.
 pub(super) fn has_known_elements(collection: &Value) -> bool {
     match &collection.data {
         Data::Object(object) => !object.is_open,
@@ -29,33 +38,41 @@ pub(super) fn has_known_elements(collection: &Value) -> bool {
     }
 }
 
-/// The elements that a collection surely has, in Terraform's order.
+/// Returns the elements that a collection certainly has, in Terraform's order.
 pub(super) fn elements(collection: &Value) -> impl Iterator<Item = Element<'_>> {
-    let (entries, items, is_set) = match &collection.data {
-        Data::Object(object) => (object.entries(), &[][..], false),
+    let entries = collection.as_object().map_or(&[][..], Object::entries);
+    let (items, is_set) = match &collection.data {
         Data::List(list) if list.kind != ListKind::OpenBlocks => {
-            (&[][..], &list.items[..], list.kind == ListKind::Set)
+            (&list.items[..], list.kind == ListKind::Set)
         }
-        _ => (&[][..], &[][..], false),
+        _ => (&[][..], false),
     };
-    let named = entries
-        .iter()
-        .map(|entry| (Value::string(entry.key.clone(), entry.key_span), &entry.value, Some(entry)));
-    let is_whole = has_known_elements(collection);
-    let listed = (0u64..).zip(items).filter(move |(_, item)| is_whole || item.is_wholly_known());
-    let listed = listed.map(move |(index, item)| {
-        (if is_set { item.clone() } else { Value::number(index, Span::NOWHERE) }, item, None)
+    let is_complete = has_known_elements(collection);
+
+    let of_object = entries.iter().map(|entry| Element {
+        key: Value::string(entry.key.clone(), entry.key_span),
+        value: entry.value.clone(),
+        entry: Some(entry),
     });
-    named.chain(listed).map(|(key, value, entry)| Element {
+    let of_list = (0u64..)
+        .zip(items)
+        .filter(move |(_, item)| is_complete || item.is_wholly_known())
+        .map(move |(index, item)| Element {
+            key: if is_set { item.clone() } else { Value::number(index, Span::NOWHERE) },
+            value: item.clone(),
+            entry: None,
+        });
+    of_object.chain(of_list).map(|Element { key, value, entry }| Element {
         key: key.sensitive_if(collection.sensitive),
-        value: value.clone().sensitive_if(collection.sensitive),
+        value: value.sensitive_if(collection.sensitive),
         entry,
     })
 }
 
-/// What is amiss with the keys and conditions seen so far.
+/// What the keys and conditions seen so far mean for the collection that is being built.
 #[derive(Default)]
 struct KeyStatus {
+    /// The last key or condition that was unknown.
     unknown: Option<Value>,
     is_sensitive: bool,
 }
@@ -70,17 +87,15 @@ impl Frame<'_, '_> {
         let mut keys = KeyStatus::default();
         let mut entries = Vec::with_capacity(items.len());
         for item in items {
-            let (key, value) = (self.key(&item.key, &mut keys), self.eval(&item.value));
-            entries.extend(key.map(|key| Entry {
-                key,
-                key_span: item.key.span,
-                value_span: item.value.span,
-                value,
-            }));
+            let key = self.key(&item.key, &mut keys);
+            let value = self.eval(&item.value);
+            if let Some(key) = key {
+                let key_span = item.key.span;
+                entries.push(Entry { key, key_span, value_span: item.value.span, value });
+            }
         }
-        self.bounded(
-            Value::object(entries, keys.unknown.is_some(), at).sensitive_if(keys.is_sensitive),
-        )
+        let object = Value::object(entries, keys.unknown.is_some(), at);
+        self.bounded(object.sensitive_if(keys.is_sensitive))
     }
 
     fn key(&mut self, expr: &Expr, keys: &mut KeyStatus) -> Option<SmolStr> {
@@ -89,15 +104,15 @@ impl Frame<'_, '_> {
         }
         let key = self.eval(expr);
         keys.is_sensitive |= key.sensitive;
-        keys.unknown = Some(match to_text(&key) {
+        match to_text(&key) {
             Ok(Some(key)) => return Some(key),
-            Ok(None) => unknown_from(&key, expr.span),
-            Err(why) => self.error(why, expr.span),
-        });
+            Ok(None) => keys.unknown = Some(unknown_from(&key, expr.span)),
+            Err(reason) => keys.unknown = Some(self.error(reason, expr.span)),
+        }
         None
     }
 
-    /// The collection of a loop, or an unknown.
+    /// Evaluates the collection of a loop. Anything that is not a collection gives an unknown.
     pub fn collection(&mut self, expr: &Expr) -> Value {
         let collection = self.eval(expr);
         match collection.data {
@@ -106,19 +121,22 @@ impl Frame<'_, '_> {
         }
     }
 
-    /// Calls `turn` for each element with the loop's variables set. Fails with an unknown if a
-    /// limit cuts it short.
+    /// Calls `body` for each element, with the loop's variables bound. Fails with an unknown if a
+    /// limit ends the loop early.
     pub fn iterate(
         &mut self,
         collection: &Value,
-        (key_name, value_name): (Option<&Name>, &Name),
-        mut turn: impl FnMut(&mut Self, Option<&Entry>),
+        key_name: Option<&Name>,
+        value_name: &Name,
+        mut body: impl FnMut(&mut Self, Option<&Entry>),
     ) -> Result<(), Value> {
         let outer = self.bindings.len();
         for Element { key, value, entry } in elements(collection) {
-            self.bindings.extend(key_name.map(|name| (name.text.clone(), key)));
+            if let Some(key_name) = key_name {
+                self.bindings.push((key_name.text.clone(), key));
+            }
             self.bindings.push((value_name.text.clone(), value));
-            turn(self, entry);
+            body(self, entry);
             self.bindings.truncate(outer);
             self.charge_or_unknown(STEP, value_name.span)?;
         }
@@ -127,114 +145,129 @@ impl Frame<'_, '_> {
 
     pub fn for_expression(&mut self, for_expr: &For, at: Span) -> Value {
         let collection = self.collection(&for_expr.collection);
-        let tolerates_gaps = for_expr.key.is_some() && !for_expr.is_grouped;
+        // An object can be open. In a tuple or a group, a missing element would move the others.
+        let may_be_open = for_expr.key.is_some() && !for_expr.is_grouped;
         let mut keys = KeyStatus::default();
         if !has_known_elements(&collection) {
-            if collection.is_unknown() || !tolerates_gaps {
+            if collection.is_unknown() || !may_be_open {
                 return unknown_from(&collection, at);
             }
             keys.unknown = Some(unknown_from(&collection, at));
         }
-        let mut entries = Vec::new();
-        let names = (for_expr.key_name.as_ref(), &for_expr.value_name);
-        // Terraform tries the condition on an unknown element first, so it can fail even if there
-        // is no element.
-        if let (Some(condition), None) = (&for_expr.condition, elements(&collection).next()) {
-            let (outer, element) = (self.bindings.len(), Value::unknown("there is no element", at));
-            self.bindings.extend(
-                names
-                    .0
-                    .into_iter()
-                    .chain([names.1])
-                    .map(|name| (name.text.clone(), element.clone())),
-            );
-            self.eval(condition);
-            self.bindings.truncate(outer);
+        if elements(&collection).next().is_none() {
+            self.try_condition_without_element(for_expr, at);
         }
-        let add = |frame: &mut Self, from: Option<&Entry>| {
-            entries.extend(frame.for_item(for_expr, from, &mut keys))
-        };
-        if let Err(unknown) = self.iterate(&collection, names, add) {
+
+        let mut entries = Vec::new();
+        let key_name = for_expr.key_name.as_ref();
+        let outcome = self.iterate(&collection, key_name, &for_expr.value_name, |frame, source| {
+            entries.extend(frame.for_item(for_expr, source, &mut keys));
+        });
+        if let Err(unknown) = outcome {
             return unknown;
         }
-        let result = match (keys.unknown, &for_expr.key) {
-            (Some(unknown), _) if !tolerates_gaps => Value { origin: at, ..unknown },
-            (_, None) => {
+
+        let result = match keys.unknown {
+            Some(unknown) if !may_be_open => Value { origin: at, ..unknown },
+            _ if for_expr.key.is_none() => {
                 Value::list(ListKind::Tuple, entries.into_iter().map(|entry| entry.value), at)
             }
             _ if for_expr.is_grouped => grouped(entries, at),
-            (gap, _) => {
-                let count = entries.len();
-                let object = Value::object(entries, gap.is_some(), at);
-                let has_twins =
-                    object.as_object().is_some_and(|object| object.entries().len() < count);
-                if has_twins {
-                    self.error("two items of a `for` expression have the same key", at)
-                } else {
-                    object
-                }
-            }
+            unknown => self.object_with_distinct_keys(entries, unknown.is_some(), at),
         };
         self.bounded(result.sensitive_if(collection.sensitive || keys.is_sensitive))
     }
 
-    /// A key or value that is passed on as it is keeps the place where it was written.
+    /// Terraform first tries the condition on an unknown element, so it can fail even if the
+    /// collection is empty.
+    fn try_condition_without_element(&mut self, for_expr: &For, at: Span) {
+        let Some(condition) = &for_expr.condition else { return };
+        let outer = self.bindings.len();
+        let element = Value::unknown("there is no element", at);
+        if let Some(key_name) = &for_expr.key_name {
+            self.bindings.push((key_name.text.clone(), element.clone()));
+        }
+        self.bindings.push((for_expr.value_name.text.clone(), element));
+        self.eval(condition);
+        self.bindings.truncate(outer);
+    }
+
+    fn object_with_distinct_keys(&mut self, entries: Vec<Entry>, is_open: bool, at: Span) -> Value {
+        let count = entries.len();
+        let object = Value::object(entries, is_open, at);
+        if object.child_count() != Some(count) {
+            return self.error("two items of a `for` expression have the same key", at);
+        }
+        object
+    }
+
+    /// Evaluates one iteration. `source` is the element's entry if the loop is over an object. A
+    /// key or a value that is passed on unchanged keeps the span that it has there.
     fn for_item(
         &mut self,
         for_expr: &For,
-        from: Option<&Entry>,
+        source: Option<&Entry>,
         keys: &mut KeyStatus,
     ) -> Option<Entry> {
         if let Some(condition) = &for_expr.condition {
             let value = self.eval(condition);
             keys.is_sensitive |= value.sensitive;
-            self.condition_value(&value, condition.span)
-                .map_err(|unknown| keys.unknown = Some(unknown))
-                .ok()?
-                .then_some(())?;
-        }
-        let (key, key_span) = match &for_expr.key {
-            Some(expr) => {
-                let passed_on = from.filter(|_| is_variable(expr, for_expr.key_name.as_ref()));
-                (self.key(expr, keys)?, passed_on.map_or(expr.span, |entry| entry.key_span))
+            match self.condition_value(&value, condition.span) {
+                Ok(true) => {}
+                Ok(false) => return None,
+                Err(unknown) => {
+                    keys.unknown = Some(unknown);
+                    return None;
+                }
             }
-            None => (SmolStr::default(), Span::NOWHERE),
+        }
+
+        let mut key = SmolStr::default();
+        let mut key_span = Span::NOWHERE;
+        if let Some(expr) = &for_expr.key {
+            key = self.key(expr, keys)?;
+            key_span = match (source, &for_expr.key_name) {
+                (Some(source), Some(name)) if is_variable(expr, name) => source.key_span,
+                _ => expr.span,
+            };
+        }
+        let value_span = match source {
+            Some(source) if is_variable(&for_expr.value, &for_expr.value_name) => source.value_span,
+            _ => for_expr.value.span,
         };
-        let passed_on = from.filter(|_| is_variable(&for_expr.value, Some(&for_expr.value_name)));
-        let value_span = passed_on.map_or(for_expr.value.span, |entry| entry.value_span);
         Some(Entry { key, key_span, value_span, value: self.eval(&for_expr.value) })
     }
 }
 
-fn is_variable(expr: &Expr, name: Option<&Name>) -> bool {
-    matches!((&expr.kind, name), (ExprKind::Variable(variable), Some(name)) if *variable == name.text)
+fn is_variable(expr: &Expr, name: &Name) -> bool {
+    matches!(&expr.kind, ExprKind::Variable(variable) if *variable == name.text)
 }
 
+/// Builds the result of `{ for ... : key => value... }`.
 fn grouped(entries: Vec<Entry>, at: Span) -> Value {
     let mut groups: BTreeMap<SmolStr, (Span, Vec<Value>)> = BTreeMap::new();
     for entry in entries {
-        groups.entry(entry.key).or_insert((entry.key_span, Vec::new())).1.push(entry.value);
+        let (_, items) = groups.entry(entry.key).or_insert((entry.key_span, Vec::new()));
+        items.push(entry.value);
     }
-    let entry = |(key, (key_span, items))| Entry {
-        key,
-        key_span,
-        value_span: at,
-        value: Value::list(ListKind::Tuple, items, at),
-    };
-    Value::object(groups.into_iter().map(entry).collect(), false, at)
+    let entries = groups.into_iter().map(|(key, (key_span, items))| {
+        let value = Value::list(ListKind::Tuple, items, at);
+        Entry { key, key_span, value_span: at, value }
+    });
+    Value::object(entries.collect(), false, at)
 }
 
-/// An object that no file spells out, such as `each`.
+/// Builds an object that is not written in any file, such as `each`.
 pub(super) fn synthetic_object(
     fields: impl IntoIterator<Item = (SmolStr, Value)>,
-    open: bool,
+    is_open: bool,
     at: Span,
 ) -> Value {
-    let entry = |(key, value): (SmolStr, Value)| Entry {
+    let entries = fields.into_iter().map(|(key, value)| Entry {
         key,
         key_span: at,
         value_span: value.origin,
         value,
-    };
-    Value::object(fields.into_iter().map(entry).collect(), open, at)
+    });
+    Value::object(entries.collect(), is_open, at)
 }

@@ -1,4 +1,4 @@
-//! Works out the answer to each kind of query.
+//! Computes the answer to each kind of query.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use super::collections::synthetic_object;
 use super::frame::Frame;
 use super::providers::{self, ResourceContext, provider_of};
 use super::query::{Answer, Aspect, Input, QueryKind};
+use super::variables::type_sample;
 use super::walk;
 use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Block, ExprKind};
@@ -19,37 +20,33 @@ use crate::span::Span;
 use crate::symbol::Symbol;
 use crate::value::Value;
 
-/// What remembering an answer costs.
+/// The work that storing one answer counts as.
 const MEMO_WORK: usize = 6 * STEP;
 const RESOURCE_META_ARGUMENTS: &[&str] =
     &["count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection"];
 const PROVIDER_META_ARGUMENTS: &[&str] = &["alias", "version", "for_each"];
 
 impl Frame<'_, '_> {
-    pub fn answer(&mut self, subject: &QueryKind, block: Option<&Arc<Block>>) -> Answer {
-        match subject {
-            QueryKind::Declared(symbol, part) => {
-                block.and_then(|block| self.declared(symbol, part, block))
-            }
-            QueryKind::Outputs(only) => Some(Answer::Value(self.outputs(only.as_ref()))),
+    /// `block` declares the symbol of a [`QueryKind::Declared`].
+    pub fn answer(&mut self, kind: &QueryKind, block: Option<&Arc<Block>>) -> Option<Answer> {
+        Some(match kind {
+            QueryKind::Declared(symbol, aspect) => self.declared(symbol, aspect, block?)?,
+            QueryKind::Outputs(only) => Answer::Value(self.outputs(only.as_ref())),
             QueryKind::ResourceBatch(batch) => {
-                self.resource_batch(batch).map(|listing| Answer::ResourceBatch(Arc::new(listing)))
+                Answer::ResourceBatch(Arc::new(self.resource_batch(batch)?))
             }
-            QueryKind::ModuleTree(batch) => {
-                walk::calls(self, batch).map(|survey| Answer::ModuleTree(Arc::new(survey)))
-            }
-            QueryKind::Interface => Some(Answer::Interface(self.interface().map(Arc::new))),
+            QueryKind::ModuleTree(batch) => Answer::ModuleTree(Arc::new(walk::calls(self, batch)?)),
+            QueryKind::Interface => Answer::Interface(self.interface().map(Arc::new)),
             QueryKind::ResourceContext(name) => {
-                self.run.module_instance(&self.module).ok().map(|scope| {
-                    let (provider, remote_call) =
-                        (providers::resolve(&scope, name), self.remote_call(&scope));
-                    Answer::ResourceContext(Arc::new(ResourceContext { provider, remote_call }))
-                })
+                let module = self.run.module_instance(&self.module).ok()?;
+                Answer::ResourceContext(Arc::new(ResourceContext {
+                    provider: providers::resolve(&module, name),
+                    remote_call: self.remote_call(&module),
+                }))
             }
-            QueryKind::PendingInModule => Some(Answer::Pending(self.pending_in_module())),
-            QueryKind::Input(input) => Some(self.input(input)),
-        }
-        .unwrap_or(Answer::Absent)
+            QueryKind::PendingInModule => Answer::Pending(self.pending_in_module()),
+            QueryKind::Input(input) => self.input(input),
+        })
     }
 
     fn input(&mut self, input: &Input) -> Answer {
@@ -77,38 +74,43 @@ impl Frame<'_, '_> {
         resource: &Block,
     ) -> Option<Arc<ResourceContext>> {
         match self.query_here(QueryKind::ResourceContext(provider_of(resource_type, resource)))? {
-            Answer::ResourceContext(placement) => Some(placement),
+            Answer::ResourceContext(context) => Some(context),
             _ => None,
         }
     }
 
-    fn declared(&mut self, symbol: &Symbol, part: &Aspect, block: &Arc<Block>) -> Option<Answer> {
-        // A spent budget shows at the first expression.
+    fn declared(&mut self, symbol: &Symbol, aspect: &Aspect, block: &Arc<Block>) -> Option<Answer> {
+        // If this exhausts the budget, the first expression will report it.
         _ = self.charge(MEMO_WORK + block.body.attributes.len() / 8);
-        let value = match (symbol, part) {
-            (_, Aspect::Header) => return Some(Answer::Header(block.header)),
-            (_, Aspect::InstanceSet) => {
-                return Some(Answer::InstanceSet(Arc::new(self.expand(block))));
+
+        Some(match aspect {
+            Aspect::Value => Answer::Value(self.symbol_value(symbol, None, block)?),
+            Aspect::Output(only) => Answer::Value(self.symbol_value(symbol, Some(only), block)?),
+            Aspect::TypeSample => Answer::Value(type_sample(block)?),
+            Aspect::Header => Answer::Header(block.header),
+            Aspect::InstanceSet => Answer::InstanceSet(Arc::new(self.expand(block))),
+            Aspect::Instance(key) => Answer::Instance(Arc::new(self.instance(symbol, key, block)?)),
+            Aspect::Argument(key, name) => {
+                Answer::Value(self.call_argument(symbol, key, name, block)?)
             }
-            (_, Aspect::Instance(key)) => {
-                return Some(Answer::Instance(Arc::new(self.instance(symbol, key, block)?)));
-            }
-            (_, Aspect::Argument(key, name)) => self.call_argument(symbol, key, name, block)?,
-            (_, Aspect::Pending(among)) => {
-                return Some(Answer::Pending(self.pending(symbol, among, block)));
-            }
-            (_, Aspect::TypeSample) => self.type_sample(block)?,
-            (Symbol::Local(name), _) => self.eval(&block.body.attribute(name)?.value),
-            (Symbol::Variable(name), _) => self.variable(name, block),
-            (Symbol::Output(_), _) => self.output(block),
-            (Symbol::Provider(_), _) => self.body(block, PROVIDER_META_ARGUMENTS),
-            (Symbol::Resource(..), _) => self.resource(symbol, block),
-            (Symbol::ModuleCall(name), Aspect::Output(only)) => {
-                self.module_call(name, Some(only), block)
-            }
-            (Symbol::ModuleCall(name), Aspect::Value) => self.module_call(name, None, block),
-        };
-        Some(Answer::Value(value))
+            Aspect::Pending(scope) => Answer::Pending(self.pending(symbol, scope, block)),
+        })
+    }
+
+    fn symbol_value(
+        &mut self,
+        symbol: &Symbol,
+        only_output: Option<&SmolStr>,
+        block: &Block,
+    ) -> Option<Value> {
+        Some(match symbol {
+            Symbol::Local(name) => self.eval(&block.body.attribute(name)?.value),
+            Symbol::Variable(name) => self.variable(name, block),
+            Symbol::Output(_) => self.output(block),
+            Symbol::Provider(_) => self.body(block, PROVIDER_META_ARGUMENTS),
+            Symbol::Resource(..) => self.resource(symbol, block),
+            Symbol::ModuleCall(name) => self.module_call(name, only_output, block),
+        })
     }
 
     fn instance(
@@ -118,35 +120,31 @@ impl Frame<'_, '_> {
         block: &Arc<Block>,
     ) -> Option<Instance> {
         let address = self.address(symbol, key.clone())?;
-        let placement = self.resource_context(&address.resource_type, block)?;
+        let context = self.resource_context(&address.resource_type, block)?;
         self.enter_instance(symbol, key);
-        // OpenTofu can pick one of several provider instances by a key, and each may be another
-        // cluster.
-        let picks_provider = block
-            .body
-            .attribute("provider")
-            .is_some_and(|provider| matches!(provider.value.kind, ExprKind::Index(..)));
-        let is_expanded = address
-            .module
-            .0
-            .iter()
-            .map(|step| &step.key)
-            .chain([key])
-            .all(|key| *key != InstanceKey::Unknown);
-        let body = self.body(block, RESOURCE_META_ARGUMENTS);
-        // Shared parts cost nothing here, but each instance's object spells them out.
-        let is_whole =
-            !body.is_unknown() && self.charge_or_unknown(body.weight(), block.header).is_ok();
+
+        // OpenTofu can pick a provider instance by a key, and each may lead to another cluster.
+        let provider = block.body.attribute("provider").map(|argument| &argument.value.kind);
+        let picks_provider = matches!(provider, Some(ExprKind::Index(..)));
+        let has_unknown_key = *key == InstanceKey::Unknown
+            || address.module.0.iter().any(|step| step.key == InstanceKey::Unknown);
+
+        // Shared parts cost nothing here, but the caller makes a full copy for each instance.
+        let mut body = self.body(block, RESOURCE_META_ARGUMENTS);
+        if body.is_unknown() || self.charge_or_unknown(body.weight(), block.header).is_err() {
+            body = Value::object(Vec::new(), true, block.header);
+        }
         let assumptions = std::mem::take(&mut self.assumptions);
+
         Some(Instance {
             address,
             block: block.clone(),
-            body: if is_whole { body } else { Value::object(Vec::new(), true, block.header) },
-            provider: placement.provider.clone(),
-            lifecycle: lifecycle(block, self.trigger(block)),
+            body,
+            provider: context.provider.clone(),
+            lifecycle: lifecycle(block, self.replace_trigger(block)),
             assumptions,
-            existence_known: is_expanded && !picks_provider,
-            remote_call: placement.remote_call,
+            existence_known: !has_unknown_key && !picks_provider,
+            remote_call: context.remote_call,
         })
     }
 
@@ -156,9 +154,7 @@ impl Frame<'_, '_> {
             if let Err(unknown) = self.charge_or_unknown(STEP, block.header) {
                 return unknown;
             }
-            let Some(Answer::Instance(instance)) =
-                self.query_symbol(symbol.clone(), Aspect::Instance(key.clone()))
-            else {
+            let Some(instance) = self.query_instance(symbol, key.clone()) else {
                 return Value::unknown(format!("`{symbol}` depends on itself"), block.header);
             };
             self.instance_value(symbol, &instance)
@@ -166,7 +162,8 @@ impl Frame<'_, '_> {
     }
 
     fn instance_value(&mut self, symbol: &Symbol, instance: &Instance) -> Value {
-        let (resources, address) = (self.run.resources, &instance.address);
+        let resources = self.run.resources;
+        let address = &instance.address;
         if address.mode == ResourceMode::Data || !resources.should_evaluate(&address.resource_type)
         {
             self.query_input(Input::InstanceRevision(address.clone()));
@@ -174,18 +171,19 @@ impl Frame<'_, '_> {
         if let Some(reason) = resources.assumption(instance) {
             self.assume(reason);
         }
+
         if let Some(deferred) = resources.deferred_value(instance) {
             match self.is_deferred(symbol) {
                 Some(true) => return deferred,
                 Some(false) => {}
-                None => self.assume(
-                    format!("`{}` may be read only during apply", address.without_key()).into(),
-                ),
+                None => {
+                    let block = address.without_key();
+                    self.assume(format!("`{block}` may be read only during apply").into());
+                }
             }
         }
-        resources
-            .value(instance, self)
-            .unwrap_or_else(|failure| self.fail(failure, instance.block.header))
+        let value = resources.value(instance, self);
+        value.unwrap_or_else(|error| self.fail(error, instance.block.header))
     }
 
     fn call_argument(
@@ -196,59 +194,64 @@ impl Frame<'_, '_> {
         call: &Block,
     ) -> Option<Value> {
         let Some(argument) = call.body.attribute(name) else {
-            return call
-                .body
-                .has_syntax_errors
-                .then(|| Value::unknown(format!("`{symbol}` has a syntax error"), call.header));
+            if call.body.has_syntax_errors {
+                return Some(Value::unknown(format!("`{symbol}` has a syntax error"), call.header));
+            }
+            return None;
         };
         self.enter_instance(symbol, key);
         Some(self.eval(&argument.value))
     }
 
     fn module_call(&mut self, name: &SmolStr, only: Option<&SmolStr>, call: &Block) -> Value {
-        let value = self.instance_set(&Symbol::ModuleCall(name.clone())).reference_value(
-            call.header,
-            |key| {
-                if let Err(unknown) = self.charge_or_unknown(STEP, call.header) {
-                    return unknown;
-                }
-                let callee = Arc::new(self.module.child(name.clone(), key.clone()));
-                match self.query_in(callee, QueryKind::Outputs(only.cloned())) {
-                    Some(Answer::Value(outputs)) => Value { origin: call.header, ..outputs },
-                    _ => Value::unknown(format!("`module.{name}` depends on itself"), call.header),
-                }
-            },
-        );
+        let instances = self.instance_set(&Symbol::ModuleCall(name.clone()));
+        let value = instances.reference_value(call.header, |key| {
+            if let Err(unknown) = self.charge_or_unknown(STEP, call.header) {
+                return unknown;
+            }
+            let callee = Arc::new(self.module.child(name.clone(), key.clone()));
+            match self.query_in(callee, QueryKind::Outputs(only.cloned())) {
+                Some(Answer::Value(outputs)) => Value { origin: call.header, ..outputs },
+                _ => Value::unknown(format!("`module.{name}` depends on itself"), call.header),
+            }
+        });
         self.bounded(value)
     }
 
     fn outputs(&mut self, only: Option<&SmolStr>) -> Value {
-        let module = match self.query_here(QueryKind::Interface) {
-            Some(Answer::Interface(Ok(module))) => module,
-            Some(Answer::Interface(Err(why))) => {
-                return Value::unknown(
-                    format!("`{}` is not read: {why}", self.module),
-                    Span::NOWHERE,
-                );
+        let interface = match self.query_here(QueryKind::Interface) {
+            Some(Answer::Interface(Ok(interface))) => interface,
+            Some(Answer::Interface(Err(reason))) => {
+                let reason = format!("`{}` is not read: {reason}", self.module);
+                return Value::unknown(reason, Span::NOWHERE);
             }
             _ => return Value::unknown(format!("`{}` is not read", self.module), Span::NOWHERE),
         };
-        let names = module.outputs.iter().filter(|name| only.is_none_or(|only| only == *name));
-        let field = |name: &SmolStr| {
+
+        let mut fields = Vec::new();
+        for name in &interface.outputs {
+            if only.is_some_and(|only| only != name) {
+                continue;
+            }
             let symbol = Symbol::Output(name.clone());
-            let header = self.run.block(&self.module, &symbol)?.header;
-            Some((name.clone(), self.value_of(symbol, Aspect::Value, header)))
-        };
-        synthetic_object(names.filter_map(field), module.has_syntax_errors, Span::NOWHERE)
+            if let Some(block) = self.run.block(&self.module, &symbol) {
+                fields.push((name.clone(), self.value_of(symbol, Aspect::Value, block.header)));
+            }
+        }
+        synthetic_object(fields, interface.has_syntax_errors, Span::NOWHERE)
     }
 
     fn output(&mut self, block: &Block) -> Value {
-        let Some(value) = block.body.attribute("value") else {
+        let Some(argument) = block.body.attribute("value") else {
             return Value::unknown("the output has no value", block.header);
         };
-        let value = self
-            .eval(&value.value)
-            .sensitive_if(bool_argument(&block.body, "sensitive") == Some(true));
+        let is_sensitive = bool_argument(&block.body, "sensitive") == Some(true);
+        let value = self.eval(&argument.value).sensitive_if(is_sensitive);
+        self.convert_to_declared_type(value, block)
+    }
+
+    /// Applies the `type` of a variable or an output, if its block has one.
+    pub fn convert_to_declared_type(&mut self, value: Value, block: &Block) -> Value {
         match block.body.attribute("type") {
             Some(constraint) => self.convert_to_type(value, &constraint.value, block.header),
             None => value,

@@ -1,30 +1,31 @@
-//! `count` and `for_each`: which instances a block has, and what `count` and `each` are in them.
+//! Expands `count` and `for_each`: decides which instances a block has, and what `count` and `each`
+//! are in them.
 
 use std::sync::Arc;
 
 use bigdecimal::{Signed, ToPrimitive};
 use smol_str::SmolStr;
 
-use super::collections::{Element, elements, synthetic_object};
+use super::collections::{elements, synthetic_object};
 use super::frame::{Frame, unknown_from};
 use super::query::{Answer, Aspect};
 use crate::address::InstanceKey;
 use crate::ast::{Attribute, Block, ExprKind};
 use crate::evaluation::Expansion;
-use crate::limits::{MAX_BLOCK_INSTANCES, STEP};
+use crate::limits::{MAX_BLOCK_INSTANCES, MAX_INSTANCES, MAX_MODULE_INSTANCES, STEP};
 use crate::span::Span;
 use crate::symbol::Symbol;
 use crate::types::{to_bool, to_number};
 use crate::value::{Data, ListKind, Value, ValueError};
 
 pub(super) struct InstanceSet {
-    /// With the span of the argument's name.
+    /// The mode comes with the span of the argument's name.
     pub mode: Option<(ExpansionMode, Span)>,
-    /// The instances that surely exist, sorted.
+    /// The keys of the instances that certainly exist, sorted.
     pub keys: Arc<[InstanceKey]>,
-    /// `count` or `each` for each key.
+    /// The value of `count` or `each` for each key.
     pub iterators: Vec<Value>,
-    /// Set if there may be other instances, to an unknown that says why.
+    /// If there may be other instances, this unknown value says why.
     pub unknown: Option<Value>,
 }
 
@@ -32,24 +33,22 @@ pub(super) struct InstanceSet {
 pub(super) enum ExpansionMode {
     Count,
     ForEach,
-    /// OpenTofu's `enabled` in `lifecycle`: the one instance, or none.
+    /// OpenTofu's `enabled` in `lifecycle` gives one instance or none.
     Enabled,
 }
 
-/// What keeping an instance costs, besides its body.
+/// The work that keeping an instance counts as, besides its body.
 const INSTANCE_WORK: usize = 20 * STEP;
 
-fn repeater(block: &Block) -> Option<(ExpansionMode, &Attribute)> {
-    let own = |repeater, name| Some((repeater, block.body.attribute(name)?));
-    let enabled = || {
-        Some((
-            ExpansionMode::Enabled,
-            block.body.blocks_of("lifecycle").next()?.body.attribute("enabled")?,
-        ))
-    };
-    own(ExpansionMode::Count, "count")
-        .or_else(|| own(ExpansionMode::ForEach, "for_each"))
-        .or_else(enabled)
+fn expansion_argument(block: &Block) -> Option<(ExpansionMode, &Attribute)> {
+    if let Some(count) = block.body.attribute("count") {
+        return Some((ExpansionMode::Count, count));
+    }
+    if let Some(for_each) = block.body.attribute("for_each") {
+        return Some((ExpansionMode::ForEach, for_each));
+    }
+    let enabled = block.body.block("lifecycle")?.body.attribute("enabled")?;
+    Some((ExpansionMode::Enabled, enabled))
 }
 
 impl InstanceSet {
@@ -62,49 +61,45 @@ impl InstanceSet {
         }
     }
 
-    fn unknown(repeater: Option<(ExpansionMode, Span)>, why: Value) -> InstanceSet {
-        InstanceSet {
-            mode: repeater,
-            keys: Arc::new([]),
-            iterators: Vec::new(),
-            unknown: Some(why),
-        }
+    fn unknown(mode: Option<(ExpansionMode, Span)>, unknown: Value) -> InstanceSet {
+        InstanceSet { mode, keys: Arc::new([]), iterators: Vec::new(), unknown: Some(unknown) }
     }
 
-    /// One more stands for those that are unknown, so that the body is still checked.
+    /// Returns the known keys, and one [`InstanceKey::Unknown`] if there may be more, so that the
+    /// body is still checked.
     pub fn keys_to_check(&self) -> impl Iterator<Item = InstanceKey> {
         self.keys.iter().cloned().chain(self.unknown.as_ref().map(|_| InstanceKey::Unknown))
     }
 
     pub fn to_expansion(&self) -> Expansion {
-        match self.mode {
-            Some((_, span)) => Expansion::Repeated {
-                span,
-                keys: self.unknown.is_none().then(|| self.keys.clone()),
-            },
-            None => Expansion::Single,
-        }
+        let Some((_, span)) = self.mode else { return Expansion::Single };
+        let keys = if self.unknown.is_none() { Some(self.keys.clone()) } else { None };
+        Expansion::Repeated { span, keys }
     }
 
-    /// What a reference to the block gives, from the values of its instances.
+    /// Combines the values of the instances into the value of a reference to the whole block.
     pub fn reference_value(
         &self,
         at: Span,
         mut value_of: impl FnMut(&InstanceKey) -> Value,
     ) -> Value {
-        match (self.mode, &self.unknown) {
-            (_, Some(why)) if self.keys.is_empty() => why.clone(),
-            (Some((ExpansionMode::Enabled, _)), _) if self.keys.is_empty() => Value::null(at),
-            (None | Some((ExpansionMode::Enabled, _)), _) => value_of(&InstanceKey::None),
-            (Some((ExpansionMode::Count, _)), _) => {
+        if let Some(unknown) = &self.unknown
+            && self.keys.is_empty()
+        {
+            return unknown.clone();
+        }
+        match self.mode.map(|(mode, _)| mode) {
+            Some(ExpansionMode::Enabled) if self.keys.is_empty() => Value::null(at),
+            None | Some(ExpansionMode::Enabled) => value_of(&InstanceKey::None),
+            Some(ExpansionMode::Count) => {
                 Value::list(ListKind::Tuple, self.keys.iter().map(value_of), at)
             }
-            (Some((ExpansionMode::ForEach, _)), unknown) => {
-                let field = |key: &InstanceKey| match key {
+            Some(ExpansionMode::ForEach) => {
+                let fields = self.keys.iter().filter_map(|key| match key {
                     InstanceKey::Name(name) => Some((name.clone(), value_of(key))),
                     _ => None,
-                };
-                synthetic_object(self.keys.iter().filter_map(field), unknown.is_some(), at)
+                });
+                synthetic_object(fields, self.unknown.is_some(), at)
             }
         }
     }
@@ -112,123 +107,141 @@ impl InstanceSet {
 
 impl Frame<'_, '_> {
     pub fn instance_set(&mut self, symbol: &Symbol) -> Arc<InstanceSet> {
-        match self.query_symbol(symbol.clone(), Aspect::InstanceSet) {
-            Some(Answer::InstanceSet(expansion)) => expansion,
-            _ => Arc::new(InstanceSet::unknown(
-                None,
-                Value::unknown(format!("`{symbol}` depends on itself"), Span::NOWHERE),
-            )),
+        let answer = self.query_symbol(symbol.clone(), Aspect::InstanceSet);
+        if let Some(Answer::InstanceSet(instances)) = answer {
+            return instances;
         }
+        let unknown = Value::unknown(format!("`{symbol}` depends on itself"), Span::NOWHERE);
+        Arc::new(InstanceSet::unknown(None, unknown))
     }
 
-    /// Counts as unknown if it has more instances than there is `room` for within the root's
-    /// `limit`.
+    /// Returns the instances of a block, or an unknown set if there are more than `remaining`,
+    /// which is what is left of the root module's limit for blocks of this kind.
     pub fn instance_set_within(
         &mut self,
         symbol: &Symbol,
         block: &Block,
-        room: usize,
-        limit: (usize, &str),
+        remaining: usize,
     ) -> Arc<InstanceSet> {
-        let Some((_, argument)) = repeater(block) else { return Arc::new(InstanceSet::single()) };
-        let (expansion, (most, of)) = (self.instance_set(symbol), limit);
-        if expansion.keys.len() <= room {
-            return expansion;
+        let Some((_, argument)) = expansion_argument(block) else {
+            return Arc::new(InstanceSet::single());
+        };
+        let instances = self.instance_set(symbol);
+        if instances.keys.len() <= remaining {
+            return instances;
         }
+
+        let (limit, noun) = match symbol {
+            Symbol::ModuleCall(_) => (MAX_MODULE_INSTANCES, "module"),
+            _ => (MAX_INSTANCES, "resource"),
+        };
         let message = format!(
-            "the root module has more than {most} {of} instances, so this body is checked only once"
+            "the root module has more than {limit} {noun} instances, \
+             so this body is checked only once"
         );
-        Arc::new(InstanceSet::unknown(
-            expansion.mode,
-            self.exceed_root_limit(message, argument.value.span),
-        ))
+        let unknown = self.exceed_root_limit(message, argument.value.span);
+        Arc::new(InstanceSet::unknown(instances.mode, unknown))
     }
 
-    /// Gives `count` or `each` its value in one instance of a block.
+    /// Binds `count` or `each` to its value in one instance of a block.
     pub fn enter_instance(&mut self, symbol: &Symbol, key: &InstanceKey) {
         if *key == InstanceKey::None {
             return;
         }
-        let expansion = self.instance_set(symbol);
-        let Some((repeater, _)) = expansion.mode else { return };
-        let known =
-            expansion.keys.binary_search(key).ok().and_then(|index| expansion.iterators.get(index));
-        let name = if repeater == ExpansionMode::Count { "count" } else { "each" };
-        self.bindings.extend(
-            known.or(expansion.unknown.as_ref()).map(|iterator| (name.into(), iterator.clone())),
-        );
-    }
+        let instances = self.instance_set(symbol);
+        let Some((mode, _)) = instances.mode else { return };
+        let name = if mode == ExpansionMode::Count { "count" } else { "each" };
 
-    pub fn expand(&mut self, block: &Block) -> InstanceSet {
-        let Some((kind, Attribute { name, value: expr })) = repeater(block) else {
-            return InstanceSet::single();
-        };
-        let value = self.eval(expr);
-        // `flag ? [] : unknown` is a set to Terraform, which knows the type of the unknown.
-        let value = match &value.data {
-            Data::List(list)
-                if list.kind == ListKind::Tuple && !matches!(expr.kind, ExprKind::Tuple(_)) =>
-            {
-                Value::set(list.items.iter().cloned(), value.origin).sensitive_if(value.sensitive)
-            }
-            _ => value,
-        };
-        let instances = match kind {
-            _ if value.is_unknown() => Ok(Vec::new()),
-            ExpansionMode::Count => count_instances(&value, name.span),
-            ExpansionMode::ForEach => for_each_instances(&value, name.span),
-            ExpansionMode::Enabled => enabled(&value),
-        };
-        let instances = instances
-            .and_then(|instances| self.charge(instances.len() * INSTANCE_WORK).map(|()| instances));
-        let repeater = Some((kind, name.span));
-        match instances {
-            Ok(mut instances) => {
-                instances.sort_by(|a, b| a.0.cmp(&b.0));
-                let (keys, iterators): (Vec<_>, _) = instances.into_iter().unzip();
-                let is_known =
-                    value.as_object().map_or(value.is_wholly_known(), |object| !object.is_open);
-                let unknown = (!is_known).then(|| unknown_from(&value, expr.span));
-                InstanceSet { mode: repeater, keys: keys.into(), iterators, unknown }
-            }
-            Err(failure) => InstanceSet::unknown(repeater, self.fail(failure, expr.span)),
+        let index = instances.keys.binary_search(key).ok();
+        let known = index.and_then(|index| instances.iterators.get(index));
+        if let Some(iterator) = known.or(instances.unknown.as_ref()) {
+            self.bindings.push((name.into(), iterator.clone()));
         }
     }
+
+    /// Answers [`Aspect::InstanceSet`].
+    pub fn expand(&mut self, block: &Block) -> InstanceSet {
+        let Some((mode, Attribute { name, value: expr })) = expansion_argument(block) else {
+            return InstanceSet::single();
+        };
+        let mut value = self.eval(expr);
+        // `flag ? [] : unknown` is a tuple here. It is a set to Terraform, which knows the type of
+        // the unknown.
+        if let Data::List(list) = &value.data
+            && list.kind == ListKind::Tuple
+            && !matches!(expr.kind, ExprKind::Tuple(_))
+        {
+            let set = Value::set(list.items.iter().cloned(), value.origin);
+            value = set.sensitive_if(value.sensitive);
+        }
+
+        let known = self.known_instances(mode, &value, name.span);
+        let mode = Some((mode, name.span));
+        let (keys, iterators): (Vec<_>, _) = match known {
+            Ok(instances) => instances.into_iter().unzip(),
+            Err(error) => return InstanceSet::unknown(mode, self.fail(error, expr.span)),
+        };
+        let is_complete = match value.as_object() {
+            Some(object) => !object.is_open,
+            None => value.is_wholly_known(),
+        };
+        let unknown = if is_complete { None } else { Some(unknown_from(&value, expr.span)) };
+        InstanceSet { mode, keys: keys.into(), iterators, unknown }
+    }
+
+    fn known_instances(
+        &mut self,
+        mode: ExpansionMode,
+        value: &Value,
+        at: Span,
+    ) -> Result<KeyedIterators, ValueError> {
+        let mut instances = match mode {
+            _ if value.is_unknown() => Vec::new(),
+            ExpansionMode::Count => count_instances(value, at)?,
+            ExpansionMode::ForEach => for_each_instances(value, at)?,
+            ExpansionMode::Enabled => enabled_instances(value)?,
+        };
+        self.charge(instances.len() * INSTANCE_WORK)?;
+        instances.sort_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(instances)
+    }
 }
 
-fn count_instances(count: &Value, at: Span) -> Result<Vec<(InstanceKey, Value)>, ValueError> {
-    let count = to_number(count)
-        .map_err(ValueError::Invalid)?
-        .filter(|count| count.is_integer() && !count.is_negative());
-    let count = count.ok_or_else(|| {
-        ValueError::Invalid("`count` is not a whole number of zero or more".into())
-    })?;
-    let count = count
-        .to_u64()
-        .filter(|count| *count <= MAX_BLOCK_INSTANCES as u64)
-        .ok_or_else(too_many_instances)?;
-    let iterator = |index| {
-        synthetic_object([(SmolStr::new_static("index"), Value::number(index, at))], false, at)
+/// The key of each instance, with its value of `count` or `each`.
+type KeyedIterators = Vec<(InstanceKey, Value)>;
+
+fn count_instances(count: &Value, at: Span) -> Result<KeyedIterators, ValueError> {
+    let count = to_number(count).map_err(ValueError::Invalid)?;
+    let Some(count) = count.filter(|count| count.is_integer() && !count.is_negative()) else {
+        return Err(ValueError::Invalid("`count` is not a whole number of zero or more".into()));
     };
-    Ok((0..count).map(|index| (InstanceKey::Index(index), iterator(index))).collect())
+    let Some(count) = count.to_u64().filter(|count| *count <= MAX_BLOCK_INSTANCES as u64) else {
+        return Err(too_many_instances());
+    };
+
+    let instances = (0..count).map(|index| {
+        let field = (SmolStr::new_static("index"), Value::number(index, at));
+        (InstanceKey::Index(index), synthetic_object([field], false, at))
+    });
+    Ok(instances.collect())
 }
 
-fn enabled(flag: &Value) -> Result<Vec<(InstanceKey, Value)>, ValueError> {
-    let is_enabled = to_bool(flag).map_err(ValueError::Invalid)? == Some(true);
-    Ok(is_enabled.then(|| (InstanceKey::None, flag.clone())).into_iter().collect())
+fn enabled_instances(enabled: &Value) -> Result<KeyedIterators, ValueError> {
+    if to_bool(enabled).map_err(ValueError::Invalid)? == Some(true) {
+        Ok(vec![(InstanceKey::None, enabled.clone())])
+    } else {
+        Ok(Vec::new())
+    }
 }
 
-fn for_each_instances(
-    collection: &Value,
-    at: Span,
-) -> Result<Vec<(InstanceKey, Value)>, ValueError> {
-    let unfit = || ValueError::Invalid("`for_each` is not a map or a set of strings".into());
+fn for_each_instances(collection: &Value, at: Span) -> Result<KeyedIterators, ValueError> {
+    const WRONG_TYPE: &str = "`for_each` is not a map or a set of strings";
     let (length, has_sensitive_keys) = match &collection.data {
         Data::Object(object) => (object.entries().len(), collection.sensitive),
         Data::List(list) if list.kind == ListKind::Set => {
             (list.items.len(), collection.contains_sensitive())
         }
-        _ => return Err(unfit()),
+        _ => return Err(ValueError::Invalid(WRONG_TYPE.into())),
     };
     if has_sensitive_keys {
         return Err(ValueError::Invalid("the keys of `for_each` are sensitive".into()));
@@ -236,20 +249,25 @@ fn for_each_instances(
     if length > MAX_BLOCK_INSTANCES {
         return Err(too_many_instances());
     }
-    let instance = |element: Element<'_>| {
-        let key = InstanceKey::Name(element.key.as_str().ok_or_else(unfit)?.into());
-        Ok((key, iterator(element, at)))
-    };
-    elements(collection).filter(|element| !element.key.is_unknown()).map(instance).collect()
+
+    let mut instances = Vec::with_capacity(length);
+    for element in elements(collection).filter(|element| !element.key.is_unknown()) {
+        let Some(key) = element.key.as_str() else {
+            return Err(ValueError::Invalid(WRONG_TYPE.into()));
+        };
+        instances.push((InstanceKey::Name(key.into()), element.into_iterator(at)));
+    }
+    Ok(instances)
 }
 
-/// `each`, or the iterator of a `dynamic` block.
-pub(super) fn iterator(element: Element<'_>, at: Span) -> Value {
-    synthetic_object(
-        [(SmolStr::new_static("key"), element.key), (SmolStr::new_static("value"), element.value)],
-        false,
-        at,
-    )
+/// Converts the value between the brackets of an address.
+pub(super) fn instance_key(key: &Value) -> InstanceKey {
+    match &key.data {
+        _ if key.sensitive => InstanceKey::Unknown,
+        Data::String(text) => InstanceKey::Name(text.text.clone()),
+        Data::Number(number) => number.to_u64().map_or(InstanceKey::Unknown, InstanceKey::Index),
+        _ => InstanceKey::Unknown,
+    }
 }
 
 fn too_many_instances() -> ValueError {

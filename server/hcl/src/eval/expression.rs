@@ -1,4 +1,4 @@
-//! Evaluates an expression by its kind, and picks parts out of values.
+//! Evaluates an expression according to its kind, and reads attributes and elements of values.
 
 use bigdecimal::ToPrimitive;
 use smol_str::SmolStr;
@@ -7,9 +7,9 @@ use super::frame::{Frame, unknown_from};
 use crate::ast::{Expr, ExprKind, Name};
 use crate::span::Span;
 use crate::types::{to_number, to_text};
-use crate::value::{Data, ListKind, Value};
+use crate::value::{Data, ListKind, Object, Value};
 
-/// The name that a splat's element goes by. No identifier spells it.
+/// The name that a splat binds its element to. No identifier can clash with it.
 const SPLAT_ITEM: &str = "*";
 
 impl Frame<'_, '_> {
@@ -31,7 +31,8 @@ impl Frame<'_, '_> {
             ExprKind::Variable(name) => self.name(name, at),
             ExprKind::Attribute(base, name) => self.traverse(base, name, at),
             ExprKind::Index(base, key) => {
-                let (base, key) = (self.eval(base), self.eval(key));
+                let base = self.eval(base);
+                let key = self.eval(key);
                 self.index(&base, &key, at)
             }
             ExprKind::Splat(source, each) => self.splat(source, each, at),
@@ -56,8 +57,8 @@ impl Frame<'_, '_> {
         self.attribute(&base, &name.text, at)
     }
 
-    pub fn attribute(&mut self, base: &Value, name: &str, at: Span) -> Value {
-        match &base.data {
+    fn attribute(&mut self, base: &Value, name: &str, at: Span) -> Value {
+        let value = match &base.data {
             Data::Unknown(_) => unknown_from(base, at),
             Data::Object(object) => match object.entry(name) {
                 Some(entry) => entry.value.clone(),
@@ -66,43 +67,52 @@ impl Frame<'_, '_> {
                 }
                 None => self.error(format!("the object has no attribute `{name}`"), at),
             },
-            // Only the provider's schema tells whether a lone nested block is an object or a list
-            // of one.
+            // Only the provider's schema says whether a single nested block is an object or a list
+            // of one, so both readings are accepted.
             Data::List(list) if list.kind == ListKind::Blocks && list.items.len() == 1 => {
                 self.attribute(&list.items[0], name, at)
             }
             Data::List(list) if list.kind == ListKind::OpenBlocks => unknown_from(base, at),
             _ => self.error(format!("`{name}` is read from something that is not an object"), at),
-        }
-        .sensitive_if(base.sensitive)
+        };
+        value.sensitive_if(base.sensitive)
     }
 
     pub fn index(&mut self, base: &Value, key: &Value, at: Span) -> Value {
-        match &base.data {
+        let value = match &base.data {
             Data::Null => self.error("null has no elements", at),
             Data::Unknown(_) => unknown_from(base, at),
-            Data::Object(object) => match to_text(key) {
-                Ok(Some(name)) => match object.entry(&name) {
-                    Some(entry) => entry.value.clone(),
-                    None if object.is_open => Value::unknown("the map is only partly known", at),
-                    None => self.error("the map has no such key", at),
-                },
-                Ok(None) => unknown_from(key, at),
-                Err(why) => self.error(why, at),
-            },
+            Data::Object(object) => self.index_object(object, key, at),
             Data::List(list) if list.kind == ListKind::OpenBlocks => unknown_from(base, at),
-            Data::List(list) if list.kind != ListKind::Set => match to_number(key) {
-                Ok(Some(number)) => {
-                    let index = number.to_usize().filter(|_| number.is_integer());
-                    let item = index.and_then(|index| list.items.get(index)).cloned();
-                    item.unwrap_or_else(|| self.error("the list has no such index", at))
-                }
-                Ok(None) => unknown_from(key, at),
-                Err(why) => self.error(why, at),
-            },
+            Data::List(list) if list.kind != ListKind::Set => self.index_list(&list.items, key, at),
             _ => self.error("only lists and maps have elements to index", at),
+        };
+        value.sensitive_if(base.sensitive || key.sensitive)
+    }
+
+    fn index_object(&mut self, object: &Object, key: &Value, at: Span) -> Value {
+        let name = match to_text(key) {
+            Ok(Some(name)) => name,
+            Ok(None) => return unknown_from(key, at),
+            Err(reason) => return self.error(reason, at),
+        };
+        match object.entry(&name) {
+            Some(entry) => entry.value.clone(),
+            None if object.is_open => Value::unknown("the map is only partly known", at),
+            None => self.error("the map has no such key", at),
         }
-        .sensitive_if(base.sensitive || key.sensitive)
+    }
+
+    fn index_list(&mut self, items: &[Value], key: &Value, at: Span) -> Value {
+        let number = match to_number(key) {
+            Ok(Some(number)) => number,
+            Ok(None) => return unknown_from(key, at),
+            Err(reason) => return self.error(reason, at),
+        };
+        match number.to_usize().and_then(|index| items.get(index)) {
+            Some(item) if number.is_integer() => item.clone(),
+            _ => self.error("the list has no such index", at),
+        }
     }
 
     fn splat(&mut self, source: &Expr, each: &Expr, at: Span) -> Value {
@@ -113,28 +123,26 @@ impl Frame<'_, '_> {
         let (kind, items) = match &source.data {
             Data::Unknown(_) => return unknown_from(&source, at),
             Data::Null => (ListKind::Tuple, &[][..]),
-            Data::List(_) if !super::collections::has_known_elements(&source) => {
+            Data::List(list) if !list.has_known_length() => {
                 return unknown_from(&source, at);
             }
             Data::List(list) if list.kind == ListKind::Tuple => (ListKind::Tuple, &list.items[..]),
             Data::List(list) => (ListKind::List, &list.items[..]),
             _ => (ListKind::Tuple, std::slice::from_ref(&source)),
         };
+
         let mut results = Vec::with_capacity(items.len());
         for item in items {
             self.bindings.push((SPLAT_ITEM.into(), item.clone()));
             results.push(self.eval(each));
             self.bindings.pop();
         }
-        self.bounded(
-            Value::list(kind, results, at)
-                .sensitive_if(source.sensitive)
-                .of_unsure_kind(source.is_kind_unsure()),
-        )
+        let list = Value::list(kind, results, at).sensitive_if(source.sensitive);
+        self.bounded(list.of_unsure_kind(source.is_kind_unsure()))
     }
 }
 
-/// The `a` of `[*].a.b[0]`.
+/// Returns the `a` of `[*].a.b[0]`.
 fn first_attribute(each: &Expr) -> Option<&SmolStr> {
     match &each.kind {
         ExprKind::Attribute(base, name) if matches!(base.kind, ExprKind::SplatItem) => {

@@ -1,5 +1,5 @@
-//! The context in which one query is answered: the names in scope, what it has read and what has
-//! failed.
+//! The context in which one query is answered: the names in scope, the dependencies read so far,
+//! the errors raised and the work done.
 
 use std::sync::Arc;
 
@@ -19,31 +19,33 @@ use crate::value::{Value, ValueError};
 pub(super) struct Frame<'r, 'a> {
     pub run: &'r mut Run<'a>,
     pub module: Arc<ModulePath>,
-    /// `each`, `count` and the variables of loops, innermost last.
+    /// The values of `each`, `count` and the variables of loops, the innermost last.
     pub bindings: Vec<(SmolStr, Value)>,
-    /// Inside a template file, its variables. They hide all of the module.
+    /// The variables of the template file that is being rendered. They hide the whole module.
     pub template_variables: Option<Value>,
-    /// What fails is unknown, so that the rest can still be checked, and is noted here, so that
-    /// `try` can tell.
+    /// A failed expression evaluates to unknown, so that the rest can still be checked. Its error
+    /// is recorded here, where `try` can catch it.
     pub raised: Vec<RaisedError>,
-    /// What the values that were read so far rest on.
+    /// The assumptions behind the values that have been read so far.
     pub assumptions: Vec<Assumption>,
-    /// The reference that is being resolved, if any.
+    /// The reference that is being resolved, or [`Span::NOWHERE`].
     pub reference: Span,
     trace: QueryTrace,
     dependency_versions: FxHashSet<u64>,
+    /// The run's nesting when this frame was created.
     base_nesting: usize,
 }
 
 pub(super) enum RaisedError {
-    /// Terraform would fail here, and says why itself.
+    /// Terraform fails here too and explains why, so kubetf reports nothing.
     Silent,
     Reported(EvalError),
 }
 
 impl RaisedError {
-    pub fn fails_in_terraform(&self) -> bool {
-        !matches!(self, RaisedError::Reported(EvalError { kind: EvalErrorKind::Limit, .. }))
+    /// A limit is kubetf's own, so it is the only error that Terraform would not raise.
+    fn is_limit(&self) -> bool {
+        matches!(self, RaisedError::Reported(EvalError { kind: EvalErrorKind::Limit, .. }))
     }
 }
 
@@ -64,52 +66,54 @@ impl<'r, 'a> Frame<'r, 'a> {
     }
 
     pub fn finish(mut self) -> QueryTrace {
-        let mut has_limit = false;
-        for fault in self.raised {
-            // Past a limit all that follows fails too.
-            if let RaisedError::Reported(problem) = fault
-                && !(problem.kind == EvalErrorKind::Limit
-                    && std::mem::replace(&mut has_limit, true))
-            {
-                self.trace.errors.push(problem);
+        // After a limit is exceeded everything else fails too, so only the first such error counts.
+        let mut has_limit_error = false;
+        for raised in self.raised {
+            let RaisedError::Reported(error) = raised else { continue };
+            if error.kind == EvalErrorKind::Limit {
+                if has_limit_error {
+                    continue;
+                }
+                has_limit_error = true;
             }
+            self.trace.errors.push(error);
         }
-        self.trace.assumption =
-            self.assumptions.into_iter().next().map(|assumption| assumption.reason);
+
+        self.trace.assumption = self.assumptions.into_iter().next().map(|first| first.reason);
         self.trace.dependencies.shrink_to_fit();
         self.trace
     }
 
-    /// `None` if the query depends on itself.
-    pub fn query_in(&mut self, module: Arc<ModulePath>, subject: QueryKind) -> Option<Answer> {
-        let Some(record) = self.run.query(&Query { module, kind: subject }) else {
+    /// Asks a query and records it as a dependency. Returns `None` if the query depends on itself.
+    pub fn query_in(&mut self, module: Arc<ModulePath>, kind: QueryKind) -> Option<Answer> {
+        let Some(memo) = self.run.query(&Query { module, kind }) else {
             self.trace.is_volatile = true;
             return None;
         };
-        if self.dependency_versions.insert(record.version) {
+        if self.dependency_versions.insert(memo.version) {
             let nesting = self.run.nesting - self.base_nesting;
-            let need = Dependency { query: record.query.clone(), version: record.version, nesting };
-            self.trace.height = self.trace.height.max(need.height_with(&record));
-            self.trace.dependencies.push(need);
+            let dependency =
+                Dependency { query: memo.query.clone(), version: memo.version, nesting };
+            self.trace.height = self.trace.height.max(dependency.height_with(&memo));
+            self.trace.dependencies.push(dependency);
         }
         if let (Some(reason), Answer::Value(_) | Answer::InstanceSet(_)) =
-            (&record.trace.assumption, &record.answer)
+            (&memo.trace.assumption, &memo.answer)
         {
             self.assume(reason.clone());
         }
-        Some(record.answer.clone())
+        Some(memo.answer.clone())
     }
 
-    /// Notes that what is being worked out rests on a value that the next plan may find to be
-    /// different.
+    /// Records that the answer depends on a value that the next plan may find to be different.
     pub fn assume(&mut self, reason: SmolStr) {
         if self.assumptions.iter().all(|assumption| assumption.span != self.reference) {
             self.assumptions.push(Assumption { span: self.reference, reason });
         }
     }
 
-    pub fn query_symbol(&mut self, symbol: Symbol, part: Aspect) -> Option<Answer> {
-        self.query_here(QueryKind::Declared(symbol, part))
+    pub fn query_symbol(&mut self, symbol: Symbol, aspect: Aspect) -> Option<Answer> {
+        self.query_here(QueryKind::Declared(symbol, aspect))
     }
 
     pub fn query_instance(&mut self, symbol: &Symbol, key: InstanceKey) -> Option<Arc<Instance>> {
@@ -119,8 +123,8 @@ impl<'r, 'a> Frame<'r, 'a> {
         }
     }
 
-    pub fn query_here(&mut self, subject: QueryKind) -> Option<Answer> {
-        self.query_in(self.module.clone(), subject)
+    pub fn query_here(&mut self, kind: QueryKind) -> Option<Answer> {
+        self.query_in(self.module.clone(), kind)
     }
 
     pub fn query_input(&mut self, input: Input) -> Option<Answer> {
@@ -128,7 +132,8 @@ impl<'r, 'a> Frame<'r, 'a> {
         self.query_in(root, QueryKind::Input(input))
     }
 
-    /// Works with a budget and faults of its own, and counts what that reads as read here.
+    /// Runs `evaluate` in a frame with its own budget and errors. What it reads counts as read
+    /// here.
     pub fn in_subframe<T>(
         &mut self,
         module: Arc<ModulePath>,
@@ -136,23 +141,21 @@ impl<'r, 'a> Frame<'r, 'a> {
     ) -> T {
         let mut inner = Frame::new(self.run, module);
         let result = evaluate(&mut inner);
-        let QueryTrace {
-            dependencies: needs,
-            errors: problems,
-            work,
-            height,
-            is_volatile: volatile,
-            ..
-        } = inner.finish();
-        self.trace
-            .dependencies
-            .extend(needs.into_iter().filter(|need| self.dependency_versions.insert(need.version)));
-        // At once too, since only the first place to find the root's budget spent is reported.
-        self.run.errors.extend(problems.iter().cloned());
-        self.trace.errors.extend(problems);
+        let QueryTrace { dependencies, errors, work, height, is_volatile, assumption: _ } =
+            inner.finish();
+
+        for dependency in dependencies {
+            if self.dependency_versions.insert(dependency.version) {
+                self.trace.dependencies.push(dependency);
+            }
+        }
+        // The run gets the errors now as well, to keep their order: only the first place that finds
+        // the root module's budget exhausted is reported.
+        self.run.errors.extend(errors.iter().cloned());
+        self.trace.errors.extend(errors);
         self.trace.work += work;
         self.trace.height = self.trace.height.max(height);
-        self.trace.is_volatile |= volatile;
+        self.trace.is_volatile |= is_volatile;
         result
     }
 
@@ -160,13 +163,16 @@ impl<'r, 'a> Frame<'r, 'a> {
         self.trace.is_volatile = true;
     }
 
+    /// Raises an error that Terraform reports itself, and returns the unknown that replaces the
+    /// result.
     pub fn error(&mut self, reason: impl Into<SmolStr>, at: Span) -> Value {
         self.raised.push(RaisedError::Silent);
         Value::unknown(reason.into(), at)
     }
 
-    pub fn fail(&mut self, failure: ValueError, at: Span) -> Value {
-        let problem = match failure {
+    /// Raises an error of any kind, and returns the unknown that replaces the result.
+    pub fn fail(&mut self, error: ValueError, at: Span) -> Value {
+        let error = match error {
             ValueError::Invalid(reason) => return self.error(reason, at),
             ValueError::Syntax { span, message } => {
                 EvalError { kind: EvalErrorKind::Syntax, span: span.or(at), message }
@@ -175,16 +181,22 @@ impl<'r, 'a> Frame<'r, 'a> {
                 EvalError { kind: EvalErrorKind::Limit, span: at, message }
             }
         };
-        let value = Value::unknown(problem.message.as_str(), at);
-        let repeats_limit =
-            |last: &RaisedError| problem.kind == EvalErrorKind::Limit && !last.fails_in_terraform();
-        if !self.raised.last().is_some_and(repeats_limit) {
-            self.raised.push(RaisedError::Reported(problem));
+        let unknown = Value::unknown(error.message.as_str(), at);
+
+        let is_repeated_limit = error.kind == EvalErrorKind::Limit
+            && self.raised.last().is_some_and(RaisedError::is_limit);
+        if !is_repeated_limit {
+            self.raised.push(RaisedError::Reported(error));
         }
-        value
+        unknown
     }
 
-    /// For a limit that depends on how much came before.
+    /// Whether Terraform would fail on any error after the first `raised_before`.
+    pub fn has_failed_since(&self, raised_before: usize) -> bool {
+        self.raised[raised_before..].iter().any(|raised| !raised.is_limit())
+    }
+
+    /// Reports a limit of the whole root module. The answer then depends on the work before it.
     pub fn exceed_root_limit(&mut self, message: String, at: Span) -> Value {
         let value = Value::unknown(message.as_str(), at);
         self.trace.is_volatile = true;
@@ -194,8 +206,8 @@ impl<'r, 'a> Frame<'r, 'a> {
 
     /// Runs `evaluate` one level deeper, if the limits allow.
     pub fn nested(&mut self, at: Span, evaluate: impl FnOnce(&mut Self) -> Value) -> Value {
-        if let Err(failure) = self.descend() {
-            return self.fail(failure, at);
+        if let Err(error) = self.descend() {
+            return self.fail(error, at);
         }
         self.run.nesting += 1;
         let value = evaluate(self);
@@ -214,6 +226,7 @@ impl<'r, 'a> Frame<'r, 'a> {
         self.charge(STEP)
     }
 
+    /// Counts work against the budgets of this query and of the root module.
     pub fn charge(&mut self, work: usize) -> Result<(), ValueError> {
         if self.trace.work <= MAX_STEPS * STEP {
             let work = work.min(MAX_STEPS * STEP + 1);
@@ -230,21 +243,22 @@ impl<'r, 'a> Frame<'r, 'a> {
         }
     }
 
-    /// Counts a pass over all of a value, which is quicker than evaluating as much.
-    pub fn charge_for_reading(&mut self, value: &Value) -> Result<(), ValueError> {
-        self.charge(value.weight() / 4)
+    /// Counts a pass over a whole value, which is cheaper than evaluating as much.
+    pub fn charge_for_reading(&mut self, value: &Value, at: Span) -> Result<(), Value> {
+        self.charge_or_unknown(value.weight() / 4, at)
     }
 
-    /// Counts work, and past a limit gives the unknown that stands for its result.
+    /// Counts work. Past a limit it raises the error, and fails with the unknown that replaces the
+    /// result.
     pub fn charge_or_unknown(&mut self, work: usize, at: Span) -> Result<(), Value> {
-        self.charge(work).map_err(|failure| self.fail(failure, at))
+        self.charge(work).map_err(|error| self.fail(error, at))
     }
 
-    /// The value, unless it is too large or too deep.
+    /// Returns the value, or an unknown if it is too large or too deep.
     pub fn bounded(&mut self, value: Value) -> Value {
         match value.check_limits() {
             Ok(()) => value,
-            Err(failure) => self.fail(failure, value.origin),
+            Err(error) => self.fail(error, value.origin),
         }
     }
 }
@@ -253,7 +267,7 @@ pub(super) fn root_work_message() -> String {
     format!("evaluating this root module takes more than {MAX_ROOT_STEPS} steps")
 }
 
-/// An unknown that has the reason of `cause`, and none of its text.
+/// Returns an unknown with the reason and sensitivity of `cause`, but none of its known text.
 pub(super) fn unknown_from(cause: &Value, at: Span) -> Value {
     let reason = cause
         .unknown_reason()

@@ -1,5 +1,5 @@
-//! The answers of the last evaluation and what each one read, so that a change leads straight to
-//! those it may affect.
+//! Stores the answers of the last evaluation and what each one read, so that a change leads
+//! straight to the answers that it may affect.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -14,61 +14,62 @@ use crate::evaluation::EvalError;
 use crate::sharing::ByAddress;
 use crate::symbol::Symbol;
 
-/// Cheap to clone.
+/// All memos of one root module. A clone is cheap.
 #[derive(Clone, Default)]
 pub(super) struct MemoTable {
     by_query: HashTrieMapSync<Arc<Query>, Arc<Memo>, FxBuildHasher>,
+    /// Pairs of something that was read and a query that read it.
     readers: RedBlackTreeSetSync<(Upstream, QueryId)>,
-    /// What the walk itself asked. A record is kept while one of these leads to it.
+    /// The queries that the walk itself asked. A memo is kept while one of them leads to it.
     roots: Vec<ByAddress<Query>>,
-    /// The records that [`Record::is_asked_every_time`].
+    /// The memos that every evaluation must look at again. See [`Memo::is_recurring`].
     pub recurring: Vec<Arc<Memo>>,
-    /// Of all records together.
+    /// The sum of the work of all memos.
     pub work: usize,
-    /// How many called module instances the records have looked into.
+    /// The number of called module instances that have a memo.
     pub module_instances: usize,
     pub last_version: u64,
 }
 
-/// [`Same::id`] of a record's query, which lasts through all versions of the record.
+/// The [`ByAddress::id`] of a memo's query. It stays the same when the memo is replaced.
 pub(super) type QueryId = usize;
 
-/// Something that is read.
+/// Something that a query reads.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Upstream {
     Answer(QueryId),
-    /// A hash, since to mistake one for another costs only a second look.
+    /// The hash of a folder and a symbol. A collision only costs a needless validation.
     Block(u64),
 }
 
+/// The stored answer to one query.
 pub(super) struct Memo {
     pub query: ByAddress<Query>,
     pub answer: Answer,
-    /// Changes when the answer does.
+    /// The version changes whenever the answer does, and is unique among all memos.
     pub version: u64,
     pub definition: DefinitionKey,
     pub trace: QueryTrace,
 }
 
-/// Where the symbols of a query were looked up.
+/// Identifies the definitions that a query was answered from.
 #[derive(Default, PartialEq)]
 pub(super) struct DefinitionKey {
     pub folder_hash: u64,
-    /// Of [`Subject::Declared`].
+    /// The block of a [`QueryKind::Declared`].
     pub block: Option<ByAddress<Block>>,
 }
 
-/// What working out an answer took.
+/// What a query read and did while it was answered.
 #[derive(Default)]
 pub(super) struct QueryTrace {
-    /// In the order in which they were asked, since an earlier answer decides whether a later one
-    /// is needed.
+    /// They are kept in the order of asking, since one answer decides whether the next is needed.
     pub dependencies: Vec<Dependency>,
     pub errors: Vec<EvalError>,
     pub work: usize,
-    /// The deepest nesting below it, were none of its needs answered yet.
+    /// The deepest nesting that the query would reach if none of its dependencies had a memo.
     pub height: usize,
-    /// The answer depends on what else was under way.
+    /// The answer depends on a cycle or a limit, and so on which other queries were under way.
     pub is_volatile: bool,
     /// Why the next plan may find another answer.
     pub assumption: Option<SmolStr>,
@@ -77,7 +78,7 @@ pub(super) struct QueryTrace {
 pub(super) struct Dependency {
     pub query: ByAddress<Query>,
     pub version: u64,
-    /// How deep in the asker's expressions.
+    /// How deep in the dependent query's expressions it was asked.
     pub nesting: usize,
 }
 
@@ -86,69 +87,96 @@ impl MemoTable {
         self.by_query.get(query)
     }
 
-    /// The queries that read any of these, directly or not, and those that are among them.
+    /// Returns the queries among `changed`, and those that read any of it, directly or not.
     pub fn affected_by(&self, mut changed: Vec<Upstream>) -> FxHashSet<QueryId> {
         let mut affected = FxHashSet::default();
-        while let Some(source) = changed.pop() {
-            if !matches!(source, Upstream::Answer(id) if !affected.insert(id)) {
-                changed.extend(self.readers_of(source).map(Upstream::Answer));
+        while let Some(upstream) = changed.pop() {
+            let is_new = match upstream {
+                Upstream::Answer(id) => affected.insert(id),
+                Upstream::Block(_) => true,
+            };
+            if is_new {
+                changed.extend(self.readers_of(upstream).map(Upstream::Answer));
             }
         }
         affected
     }
 
-    /// Takes in an evaluation's answers, and drops the records that nothing leads to any more.
+    /// Stores an evaluation's answers, and drops the memos that `roots` no longer lead to.
     pub fn update(
         &mut self,
         answered: impl Iterator<Item = Arc<Memo>>,
-        tops: FxHashSet<ByAddress<Query>>,
+        roots: FxHashSet<ByAddress<Query>>,
     ) {
-        let mut unread = std::mem::replace(&mut self.roots, tops.iter().cloned().collect());
+        let mut maybe_unused = std::mem::replace(&mut self.roots, roots.iter().cloned().collect());
         self.recurring.clear();
-        for record in answered {
-            self.recurring.extend(record.is_recurring().then(|| record.clone()));
-            if !self.get(&record.query).is_some_and(|known| Arc::ptr_eq(known, &record)) {
-                self.replace(record, &mut unread);
+        for memo in answered {
+            if memo.is_recurring() {
+                self.recurring.push(memo.clone());
+            }
+            let is_stored = self.get(&memo.query).is_some_and(|old| Arc::ptr_eq(old, &memo));
+            if !is_stored {
+                self.insert(memo, &mut maybe_unused);
             }
         }
-        while let Some(query) = unread.pop() {
-            let is_read = tops.contains(&query)
+
+        while let Some(query) = maybe_unused.pop() {
+            let is_used = roots.contains(&query)
                 || self.readers_of(Upstream::Answer(query.id())).next().is_some();
-            if let Some(record) = self.get(&query).filter(|_| !is_read).cloned() {
-                self.unlink(&record, &mut unread);
-                self.by_query.remove_mut(&query.0);
-                self.work -= record.trace.work;
-                self.module_instances -= usize::from(query.kind == QueryKind::Interface);
+            if !is_used {
+                self.remove(&query, &mut maybe_unused);
             }
         }
-        self.recurring.retain(|record| self.by_query.contains_key(&record.query.0));
+        self.recurring.retain(|memo| self.by_query.contains_key(&memo.query.0));
     }
 
-    fn replace(&mut self, record: Arc<Memo>, unread: &mut Vec<ByAddress<Query>>) {
-        let before = self.get(&record.query).cloned();
-        self.work =
-            self.work + record.trace.work - before.as_ref().map_or(0, |before| before.trace.work);
-        self.module_instances +=
-            usize::from(before.is_none() && record.query.kind == QueryKind::Interface);
-        if !before.as_ref().is_some_and(|before| before.reads_the_same_as(&record)) {
-            before.inspect(|before| self.unlink(before, unread));
-            record
-                .upstreams()
-                .for_each(|source| self.readers.insert_mut((source, record.query.id())));
+    fn insert(&mut self, memo: Arc<Memo>, maybe_unused: &mut Vec<ByAddress<Query>>) {
+        self.work += memo.trace.work;
+        match self.get(&memo.query).cloned() {
+            Some(old) => {
+                self.work -= old.trace.work;
+                if !old.has_same_upstreams(&memo) {
+                    self.unlink(&old, maybe_unused);
+                    self.link(&memo);
+                }
+            }
+            None => {
+                if memo.query.kind == QueryKind::Interface {
+                    self.module_instances += 1;
+                }
+                self.link(&memo);
+            }
         }
-        self.by_query.insert_mut(record.query.0.clone(), record);
+        self.by_query.insert_mut(memo.query.0.clone(), memo);
     }
 
-    fn unlink(&mut self, record: &Memo, unread: &mut Vec<ByAddress<Query>>) {
-        record
-            .upstreams()
-            .for_each(|source| _ = self.readers.remove_mut(&(source, record.query.id())));
-        unread.extend(record.dependency_queries().cloned());
+    fn remove(&mut self, query: &Query, maybe_unused: &mut Vec<ByAddress<Query>>) {
+        let Some(memo) = self.get(query).cloned() else { return };
+        self.unlink(&memo, maybe_unused);
+        self.by_query.remove_mut(query);
+        self.work -= memo.trace.work;
+        if query.kind == QueryKind::Interface {
+            self.module_instances -= 1;
+        }
     }
 
-    fn readers_of(&self, source: Upstream) -> impl Iterator<Item = QueryId> {
+    fn link(&mut self, memo: &Memo) {
+        for upstream in memo.upstreams() {
+            self.readers.insert_mut((upstream, memo.query.id()));
+        }
+    }
+
+    /// Removes the memo from the readers. Its dependencies may then have no reader left.
+    fn unlink(&mut self, memo: &Memo, maybe_unused: &mut Vec<ByAddress<Query>>) {
+        for upstream in memo.upstreams() {
+            self.readers.remove_mut(&(upstream, memo.query.id()));
+        }
+        maybe_unused.extend(memo.dependency_queries().cloned());
+    }
+
+    fn readers_of(&self, upstream: Upstream) -> impl Iterator<Item = QueryId> {
         self.readers
-            .range((source, QueryId::MIN)..=(source, QueryId::MAX))
+            .range((upstream, QueryId::MIN)..=(upstream, QueryId::MAX))
             .map(|(_, reader)| *reader)
     }
 }
@@ -160,30 +188,26 @@ impl Upstream {
 }
 
 impl Memo {
-    /// Its answer may change though nothing that it read has, or it has problems to report.
+    /// Whether the answer may change although no dependency has, or has errors to report again.
     fn is_recurring(&self) -> bool {
         matches!(self.query.kind, QueryKind::Input(_))
             || self.trace.is_volatile
             || !self.trace.errors.is_empty()
     }
 
-    /// `other` answers the same query.
-    fn reads_the_same_as(&self, other: &Memo) -> bool {
+    /// `other` must answer the same query.
+    fn has_same_upstreams(&self, other: &Memo) -> bool {
         self.definition.folder_hash == other.definition.folder_hash
             && self.dependency_queries().eq(other.dependency_queries())
     }
 
     fn dependency_queries(&self) -> impl Iterator<Item = &ByAddress<Query>> {
-        self.trace.dependencies.iter().map(|need| &need.query)
+        self.trace.dependencies.iter().map(|dependency| &dependency.query)
     }
 
     fn upstreams(&self) -> impl Iterator<Item = Upstream> {
-        let blocks = self
-            .query
-            .kind
-            .symbols()
-            .iter()
-            .map(|symbol| Upstream::block(self.definition.folder_hash, symbol));
+        let symbols = self.query.kind.symbols().iter();
+        let blocks = symbols.map(|symbol| Upstream::block(self.definition.folder_hash, symbol));
         blocks.chain(self.dependency_queries().map(|query| Upstream::Answer(query.id())))
     }
 }

@@ -1,4 +1,4 @@
-//! Module instances, and the way from a `module` block to the folder that it calls.
+//! Module instances, and how a `module` block leads to the folder that it calls.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -25,9 +25,9 @@ pub(super) struct ModuleInstance {
     pub declarations: Arc<Declarations>,
     /// The calling instance and its `module` block.
     pub caller: Option<(Arc<ModuleInstance>, Arc<Block>)>,
-    /// Its call does not name it by a relative path.
+    /// The call's `source` is not a relative path.
     is_downloaded: bool,
-    /// What was read to find its folder.
+    /// The inputs that were read to find the module's folder.
     inputs_read: Vec<Input>,
 }
 
@@ -39,27 +39,39 @@ pub(super) struct ModuleInterface {
 }
 
 impl ModuleInstance {
-    /// This instance, then its callers.
+    /// Returns this instance, then its callers up to the root.
     fn ancestry(&self) -> impl Iterator<Item = &ModuleInstance> {
-        std::iter::successors(Some(self), |scope| {
-            scope.caller.as_ref().map(|(caller, _)| &**caller)
+        std::iter::successors(Some(self), |instance| {
+            instance.caller.as_ref().map(|(caller, _)| &**caller)
         })
     }
 
     pub fn is_remote(&self) -> bool {
-        self.ancestry().any(|scope| scope.is_downloaded)
+        self.ancestry().any(|instance| instance.is_downloaded)
     }
 }
 
 impl Frame<'_, '_> {
+    /// Answers [`QueryKind::Interface`].
     pub fn interface(&mut self) -> Result<ModuleInterface, String> {
-        let scope = self.run.module_instance(&self.module).inspect_err(|_| self.mark_volatile())?;
-        scope.inputs_read.iter().for_each(|input| _ = self.query_input(input.clone()));
-        let output = |symbol: &Symbol| {
-            if let Symbol::Output(name) = symbol { Some(name.clone()) } else { None }
+        let module = match self.run.module_instance(&self.module) {
+            Ok(module) => module,
+            Err(reason) => {
+                self.mark_volatile();
+                return Err(reason);
+            }
         };
-        let outputs = scope.declarations.providers_and_outputs.iter().filter_map(output).collect();
-        Ok(ModuleInterface { outputs, has_syntax_errors: scope.declarations.has_syntax_errors() })
+        for input in &module.inputs_read {
+            self.query_input(input.clone());
+        }
+
+        let mut outputs = Vec::new();
+        for symbol in &module.declarations.providers_and_outputs {
+            if let Symbol::Output(name) = symbol {
+                outputs.push(name.clone());
+            }
+        }
+        Ok(ModuleInterface { outputs, has_syntax_errors: module.declarations.has_syntax_errors() })
     }
 
     pub fn called_module(
@@ -68,20 +80,21 @@ impl Frame<'_, '_> {
         name: &str,
         call: &Block,
     ) -> Result<Arc<Declarations>, String> {
-        let mut consulted = Vec::new();
-        let module = self.run.follow_call(caller, name, call, &mut consulted);
-        consulted.into_iter().for_each(|input| _ = self.query_input(input));
+        let mut inputs_read = Vec::new();
+        let module = self.run.follow_call(caller, name, call, &mut inputs_read);
+        for input in inputs_read {
+            self.query_input(input);
+        }
         module
     }
 
-    /// Inside a downloaded module: the header of the user's own `module` block that leads to it.
-    pub fn remote_call(&mut self, scope: &ModuleInstance) -> Option<Span> {
-        let outermost = scope.ancestry().filter(|scope| scope.is_downloaded).last()?;
-        let call = QueryKind::Declared(
-            Symbol::ModuleCall(outermost.path.0.last()?.name.clone()),
-            Aspect::Header,
-        );
-        match self.query_in(outermost.caller.as_ref()?.0.path.clone(), call)? {
+    /// For a downloaded module, returns the header of the user's own `module` block that leads to
+    /// it.
+    pub fn remote_call(&mut self, module: &ModuleInstance) -> Option<Span> {
+        let outermost = module.ancestry().filter(|ancestor| ancestor.is_downloaded).last()?;
+        let (caller, _) = outermost.caller.as_ref()?;
+        let call = Symbol::ModuleCall(outermost.path.0.last()?.name.clone());
+        match self.query_in(caller.path.clone(), QueryKind::Declared(call, Aspect::Header))? {
             Answer::Header(header) => Some(header),
             _ => None,
         }
@@ -93,98 +106,101 @@ impl Run<'_> {
         self.module_instance(module).ok()?.declarations.block(symbol).cloned()
     }
 
-    /// The module instance at `path`, or why it cannot be read.
+    /// Returns the module instance at `path`, or the reason why it cannot be read.
     pub fn module_instance(
         &mut self,
         path: &Arc<ModulePath>,
     ) -> Result<Arc<ModuleInstance>, String> {
-        if let Some(scope) = self.module_instances.get(path) {
-            return scope.clone();
+        if let Some(instance) = self.module_instances.get(path) {
+            return instance.clone();
         }
-        let scope = self.enter(path).map(Arc::new);
-        self.module_instances.insert(path.clone(), scope.clone());
-        scope
+        let instance = self.enter(path).map(Arc::new);
+        self.module_instances.insert(path.clone(), instance.clone());
+        instance
     }
 
     fn enter(&mut self, path: &Arc<ModulePath>) -> Result<ModuleInstance, String> {
-        let Some((last, above)) = path.0.split_last() else {
-            let module =
-                self.load(self.root).map_err(|why| format!("the folder cannot be read: {why}"))?;
-            return Ok(ModuleInstance {
-                path: path.clone(),
-                declarations: module,
-                caller: None,
-                is_downloaded: false,
-                inputs_read: Vec::new(),
-            });
-        };
-        let caller = self.module_instance(&Arc::new(ModulePath(above.to_vec())))?;
-        let call = caller
-            .declarations
-            .block(&Symbol::ModuleCall(last.name.clone()))
-            .ok_or("it is not declared")?
-            .clone();
+        let Some((caller_path, step)) = path.split_last() else { return self.enter_root(path) };
+        let caller = self.module_instance(&Arc::new(caller_path))?;
+        let symbol = Symbol::ModuleCall(step.name.clone());
+        let call = caller.declarations.block(&symbol).ok_or("it is not declared")?.clone();
         if self.module_instances.len() > MAX_MODULE_INSTANCES {
-            return Err(self.skip_module(
-                &call,
-                format!("there are more than {MAX_MODULE_INSTANCES} module instances"),
-            ));
+            let reason = format!("there are more than {MAX_MODULE_INSTANCES} module instances");
+            return Err(self.skip_module(&call, reason));
         }
-        let mut consulted = Vec::new();
-        let module = self.follow_call(&caller, &last.name, &call, &mut consulted)?;
-        let is_downloaded = local_folder(&caller.declarations.folder, &call).is_none();
+
+        let mut inputs_read = Vec::new();
+        let declarations = self.follow_call(&caller, &step.name, &call, &mut inputs_read)?;
         Ok(ModuleInstance {
             path: path.clone(),
-            declarations: module,
+            declarations,
+            is_downloaded: local_folder(&caller.declarations.folder, &call).is_none(),
             caller: Some((caller, call)),
-            is_downloaded,
-            inputs_read: consulted,
+            inputs_read,
         })
     }
 
+    fn enter_root(&mut self, path: &Arc<ModulePath>) -> Result<ModuleInstance, String> {
+        let declarations =
+            self.load(self.root).map_err(|error| format!("the folder cannot be read: {error}"))?;
+        Ok(ModuleInstance {
+            path: path.clone(),
+            declarations,
+            caller: None,
+            is_downloaded: false,
+            inputs_read: Vec::new(),
+        })
+    }
+
+    /// Loads the module that `call` names, and adds what it read for that to `inputs_read`.
     fn follow_call(
         &mut self,
         caller: &ModuleInstance,
         name: &str,
         call: &Block,
-        consulted: &mut Vec<Input>,
+        inputs_read: &mut Vec<Input>,
     ) -> Result<Arc<Declarations>, String> {
         if caller.path.0.len() >= MAX_MODULE_DEPTH {
-            return Err(self.skip_module(
-                call,
-                format!("modules are nested more than {MAX_MODULE_DEPTH} deep"),
-            ));
+            let reason = format!("modules are nested more than {MAX_MODULE_DEPTH} deep");
+            return Err(self.skip_module(call, reason));
         }
-        let local = local_folder(&caller.declarations.folder, call);
-        if caller.ancestry().any(|scope| Some(&scope.declarations.folder) == local.as_ref()) {
-            return Err(self.skip_module(call, "the module calls itself".into()));
-        }
-        consulted.extend(local.clone().map(Input::Module));
-        let why = match local.map(|folder| (self.load(&folder), folder)) {
-            Some((Ok(module), _)) => return Ok(module),
-            Some((Err(why), folder)) => {
-                format!("`{}` cannot be read: {why}", relative(self.root, &folder))
-            }
+
+        let reason = match local_folder(&caller.declarations.folder, call) {
             None => "it is not downloaded; run `terraform init`".into(),
+            Some(folder) => {
+                if caller.ancestry().any(|ancestor| ancestor.declarations.folder == folder) {
+                    return Err(self.skip_module(call, "the module calls itself".into()));
+                }
+                inputs_read.push(Input::Module(folder.clone()));
+                match self.load(&folder) {
+                    Ok(declarations) => return Ok(declarations),
+                    Err(error) => {
+                        format!("`{}` cannot be read: {error}", relative(self.root, &folder))
+                    }
+                }
+            }
         };
-        // `init` follows symlinks, so it may also know a local folder that the path alone does not
-        // lead to.
-        let folder = self.installed().folder(&caller.path.child(name.into(), InstanceKey::None));
-        consulted.push(Input::InstalledModules);
-        consulted.extend(folder.clone().map(Input::Module));
-        folder.and_then(|folder| self.load(&folder).ok()).ok_or(why)
+
+        // `terraform init` follows symlinks, so it may also know a local folder that the path alone
+        // does not lead to.
+        inputs_read.push(Input::InstalledModules);
+        let path = caller.path.child(name.into(), InstanceKey::None);
+        let Some(folder) = self.installed().folder(&path) else { return Err(reason) };
+        inputs_read.push(Input::Module(folder.clone()));
+        self.load(&folder).map_err(|_| reason)
     }
 
-    pub fn skip_module(&mut self, call: &Block, why: String) -> String {
-        let message = format!("this module is not checked: {why}");
+    /// Reports that a limit keeps a module from being checked, and returns the reason.
+    pub fn skip_module(&mut self, call: &Block, reason: String) -> String {
+        let message = format!("this module is not checked: {reason}");
         self.errors.push(EvalError { kind: EvalErrorKind::Limit, span: call.header, message });
-        why
+        reason
     }
 
     pub fn installed(&mut self) -> &Arc<InstalledModules> {
-        let (root, data_dir) = (self.root, self.inputs.data_dir.as_deref());
         self.installed.get_or_insert_with(|| {
-            Arc::new(InstalledModules::read(root, data_dir, &mut self.files))
+            let data_dir = self.inputs.data_dir.as_deref();
+            Arc::new(InstalledModules::read(self.root, data_dir, &mut self.files))
         })
     }
 
@@ -192,13 +208,12 @@ impl Run<'_> {
         if let Some(module) = self.modules.get(folder) {
             return Ok(module.clone());
         }
-        let is_block =
-            |resource_type: &str, path: &[&str]| self.resources.is_block(resource_type, path);
+
         let module = Declarations::load(
             folder,
             &mut self.files,
             self.sources,
-            &is_block,
+            &|resource_type, path| self.resources.is_block(resource_type, path),
             self.previous_modules.get(folder),
         )?;
         self.errors.extend(module.errors.iter().cloned());

@@ -1,4 +1,4 @@
-//! What a walk through some module instances has gathered.
+//! Collects the results of a walk through module instances.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,11 +12,12 @@ use crate::evaluation::{
 use crate::limits::{MAX_INSTANCES, MAX_MODULE_INSTANCES};
 use crate::sharing::{Batches, ByAddress};
 
-/// Every edit looks at each batch, so modules with no more resources and calls than this merge
-/// their small ones.
+/// Every edit looks at each batch, so many tiny batches would be slow. A module with no more
+/// resources and calls than this has its batches merged with those of its neighbours.
 pub(super) const MAX_MERGEABLE_BATCH: usize = 8;
 const MERGED_BATCH_SIZE: usize = 64;
 
+/// Everything that was found in some module instances and in the modules that they call.
 #[derive(Default)]
 pub(super) struct ModuleTree {
     instances: BatchesBuilder<Arc<Instance>>,
@@ -31,14 +32,14 @@ pub(super) struct ModuleTree {
     pub imports: Vec<Import>,
 }
 
-/// [`Batches`] in the making.
+/// Builds [`Batches`] from single items and from existing batches, which it shares where it can.
 pub(super) struct BatchesBuilder<T> {
     batches: Batches<T>,
     unbatched: Vec<T>,
     count: usize,
 }
 
-/// How many more instances the root's limits allow.
+/// How many more resource and module instances the root module's limits allow.
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
     pub instances: usize,
@@ -48,24 +49,24 @@ pub(super) struct Budget {
 impl Budget {
     pub const FULL: Budget = Budget { instances: MAX_INSTANCES, modules: MAX_MODULE_INSTANCES };
 
-    pub fn covers(self, survey: &ModuleTree) -> bool {
-        survey.instances.count < self.instances && survey.modules.count <= self.modules
+    pub fn covers(self, tree: &ModuleTree) -> bool {
+        tree.instances.count < self.instances && tree.modules.count <= self.modules
     }
 
-    pub fn minus(self, survey: &ModuleTree) -> Budget {
+    pub fn minus(self, tree: &ModuleTree) -> Budget {
         Budget {
-            instances: self.instances.saturating_sub(survey.instances.count),
-            modules: self.modules.saturating_sub(survey.modules.count),
+            instances: self.instances.saturating_sub(tree.instances.count),
+            modules: self.modules.saturating_sub(tree.modules.count),
         }
     }
 }
 
 impl ModuleTree {
-    pub fn add_resources(&mut self, listing: &ResourceBatch, may_merge: bool) {
-        self.instances.add(&listing.instances, may_merge);
-        self.resources.add(&listing.resources, may_merge);
-        self.other_resources.add(&listing.other_resources, may_merge);
-        self.use_providers(&listing.used_providers);
+    pub fn add_resources(&mut self, batch: &ResourceBatch, may_merge: bool) {
+        self.instances.add(&batch.instances, may_merge);
+        self.resources.add(&batch.resources, may_merge);
+        self.other_resources.add(&batch.other_resources, may_merge);
+        self.use_providers(&batch.used_providers);
     }
 
     pub fn add(&mut self, other: &ModuleTree, may_merge: bool) {
@@ -98,19 +99,19 @@ impl ModuleTree {
 }
 
 impl From<ModuleTree> for Evaluation {
-    fn from(survey: ModuleTree) -> Evaluation {
-        let survey = survey.finish();
+    fn from(tree: ModuleTree) -> Evaluation {
+        let tree = tree.finish();
         Evaluation {
-            instances: survey.instances.batches,
-            resources: survey.resources.batches,
-            other_resources: survey.other_resources.batches,
-            modules: survey.modules.batches,
-            calls: survey.calls.batches,
-            providers: survey.providers,
-            used_providers: survey.used_providers,
-            moves: survey.moves,
-            removals: survey.removals,
-            imports: survey.imports,
+            instances: tree.instances.batches,
+            resources: tree.resources.batches,
+            other_resources: tree.other_resources.batches,
+            modules: tree.modules.batches,
+            calls: tree.calls.batches,
+            providers: tree.providers,
+            used_providers: tree.used_providers,
+            moves: tree.moves,
+            removals: tree.removals,
+            imports: tree.imports,
             ..Evaluation::default()
         }
     }
@@ -136,8 +137,12 @@ impl<T: Clone> BatchesBuilder<T> {
     }
 
     pub fn add_all(&mut self, other: &BatchesBuilder<T>, may_merge: bool) {
-        other.batches.batches().iter().for_each(|batch| self.add(batch, may_merge));
-        other.unbatched.iter().for_each(|item| self.push(item.clone()));
+        for batch in other.batches.batches() {
+            self.add(batch, may_merge);
+        }
+        for item in &other.unbatched {
+            self.push(item.clone());
+        }
     }
 
     fn close_batch(&mut self) {

@@ -1,4 +1,4 @@
-//! Operators and the conditional.
+//! Evaluates operators and the conditional.
 
 use std::sync::Arc;
 
@@ -24,54 +24,60 @@ impl Frame<'_, '_> {
         if matches!(operator, BinaryOp::And | BinaryOp::Or) {
             return self.logical(operator == BinaryOp::Or, left, right, at);
         }
-        let (left, right) = (self.eval(left), self.eval(right));
-        if let Err(failure) =
-            self.charge_for_reading(if left.weight() < right.weight() { &left } else { &right })
-        {
-            return self.fail(failure, at);
+        let left = self.eval(left);
+        let right = self.eval(right);
+        let smaller = if left.weight() < right.weight() { &left } else { &right };
+        if let Err(unknown) = self.charge_for_reading(smaller, at) {
+            return unknown;
         }
+
         let result = match operator {
             BinaryOp::Equal => Ok(left.equals(&right).map(Data::Bool)),
             BinaryOp::NotEqual => Ok(left.equals(&right).map(|equal| Data::Bool(!equal))),
             _ => numeric_operation(operator, &left, &right),
         };
         let cause = if left.is_wholly_known() { &right } else { &left };
-        self.outcome(result, cause, at)
-            .sensitive_if(left.contains_sensitive() || right.contains_sensitive())
+        let is_sensitive = left.contains_sensitive() || right.contains_sensitive();
+        self.outcome(result, cause, at).sensitive_if(is_sensitive)
     }
 
+    /// Turns an operator's result into a value. An unknown result gets the reason of `cause`.
     fn outcome(&mut self, result: Result<Option<Data>, String>, cause: &Value, at: Span) -> Value {
         match result {
             Ok(Some(data)) => Value::new(data, at),
             Ok(None) => unknown_from(cause, at),
-            Err(why) => self.error(why, at),
+            Err(reason) => self.error(reason, at),
         }
     }
 
-    /// Either operand settles the result by being `decisive`, even if the other fails. Null counts
-    /// as false.
+    /// Evaluates `||` if `decisive` is true, and `&&` otherwise. An operand that equals `decisive`
+    /// settles the result, even if the other one fails.
     fn logical(&mut self, decisive: bool, left: &Expr, right: &Expr, at: Span) -> Value {
-        let start = self.raised.len();
+        let before_left = self.raised.len();
         let left = self.eval(left);
-        let middle = self.raised.len();
+        let before_right = self.raised.len();
         let right = self.eval(right);
-        let truth = |value: &Value| if value.is_null() { Ok(Some(false)) } else { to_bool(value) };
-        let (a, b) = match (truth(&left), truth(&right)) {
-            (Ok(a), Ok(b)) => (a, b),
-            (Err(why), _) | (_, Err(why)) => return self.error(why, at),
+        let (left_flag, right_flag) = match (logical_operand(&left), logical_operand(&right)) {
+            (Ok(left_flag), Ok(right_flag)) => (left_flag, right_flag),
+            (Err(reason), _) | (_, Err(reason)) => return self.error(reason, at),
         };
-        let may_settle =
-            |flag: Option<bool>, has_failed: bool| flag != Some(!decisive) && !has_failed;
-        if may_settle(a, middle > start) || may_settle(b, self.raised.len() > middle) {
-            self.raised.truncate(start);
+
+        let left_may_settle = left_flag != Some(!decisive) && before_right == before_left;
+        let right_may_settle = right_flag != Some(!decisive) && self.raised.len() == before_right;
+        if left_may_settle || right_may_settle {
+            self.raised.truncate(before_left);
         }
-        match (a, b) {
-            _ if a == Some(decisive) || b == Some(decisive) => Value::bool(decisive, at),
-            (None, _) => unknown_from(&left, at),
-            (_, None) => unknown_from(&right, at),
-            _ => Value::bool(!decisive, at),
-        }
-        .sensitive_if(left.sensitive || right.sensitive)
+
+        let result = if left_flag == Some(decisive) || right_flag == Some(decisive) {
+            Value::bool(decisive, at)
+        } else if left_flag.is_none() {
+            unknown_from(&left, at)
+        } else if right_flag.is_none() {
+            unknown_from(&right, at)
+        } else {
+            Value::bool(!decisive, at)
+        };
+        result.sensitive_if(left.sensitive || right.sensitive)
     }
 
     pub fn conditional(
@@ -88,10 +94,12 @@ impl Frame<'_, '_> {
             Err(unknown) => return unknown,
         };
         let taken = self.eval(taken);
+
         // The other branch may fail freely, but its type counts: `true ? 1 : "a"` is a string.
-        let kept = self.raised.len();
+        let raised_before = self.raised.len();
         let mut other = self.eval(other_branch);
-        self.raised.truncate(kept);
+        self.raised.truncate(raised_before);
+
         let sensitive = condition.sensitive || (other.sensitive && !taken.sensitive);
         if (other.is_null() || other.is_unknown())
             && matches!(taken.data, Data::Number(_) | Data::Bool(_))
@@ -101,34 +109,33 @@ impl Frame<'_, '_> {
         self.in_common_type(taken, other, at).sensitive_if(sensitive)
     }
 
+    /// Converts the branch that is taken to the type that both branches have in common.
     fn in_common_type(&mut self, taken: Value, other: Value, at: Span) -> Value {
-        if taken.is_null()
-            || other.is_null()
-            || taken.is_unknown()
-            || taken.as_str().is_some() && other.as_str().is_some()
-        {
+        let are_strings = taken.as_str().is_some() && other.as_str().is_some();
+        if taken.is_null() || other.is_null() || taken.is_unknown() || are_strings {
             return taken;
         }
-        if let Err(failure) =
-            self.charge_for_reading(&taken).and_then(|()| self.charge_for_reading(&other))
-        {
-            return self.fail(failure, at);
+        let branches = [taken, other];
+        for branch in &branches {
+            if let Err(unknown) = self.charge_for_reading(branch, at) {
+                return unknown;
+            }
         }
-        let both = [taken, other];
-        match unify(&both) {
-            Ok(unified) => unified.into_iter().next(),
-            Err(why) if both.iter().all(Value::is_wholly_known) => Some(self.error(why, at)),
-            Err(_) => None,
+
+        match unify(&branches) {
+            Ok(mut unified) => unified.swap_remove(0),
+            Err(reason) if branches.iter().all(Value::is_wholly_known) => self.error(reason, at),
+            Err(_) => branches[0].clone(),
         }
-        .unwrap_or_else(|| both[0].clone())
     }
 
-    /// What a condition says, or else the unknown that whatever depends on it becomes.
+    /// Converts a condition to a bool, or fails with the unknown that replaces whatever depends on
+    /// it.
     pub fn condition_value(&mut self, condition: &Value, at: Span) -> Result<bool, Value> {
         match to_bool(condition) {
             Ok(Some(flag)) => Ok(flag),
             Ok(None) => Err(unknown_from(condition, at)),
-            Err(why) => Err(self.error(why, at)),
+            Err(reason) => Err(self.error(reason, at)),
         }
     }
 }
@@ -151,4 +158,9 @@ fn numeric_operation(
         _ => number::add,
     };
     Ok(Some(Data::Number(Arc::new(compute(&a, &b)?))))
+}
+
+/// Null counts as false in `&&` and `||`.
+fn logical_operand(value: &Value) -> Result<Option<bool>, String> {
+    if value.is_null() { Ok(Some(false)) } else { to_bool(value) }
 }

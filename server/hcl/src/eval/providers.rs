@@ -1,70 +1,67 @@
-//! Which provider configuration a module means by a name.
+//! Resolves a provider's name in a module to the configuration that it stands for.
 
 use super::module_instances::ModuleInstance;
-use crate::address::{ModulePath, ProviderAddress};
+use crate::address::ProviderAddress;
 use crate::ast::{Block, ExprKind};
 use crate::module::statements::provider_name;
 use crate::span::Span;
 use crate::symbol::{ProviderName, Symbol};
 
-/// What an instance takes from the modules around it.
+/// What a resource instance inherits from the modules around it.
 #[derive(PartialEq, Eq)]
 pub(super) struct ResourceContext {
     pub provider: ProviderAddress,
     pub remote_call: Option<Span>,
 }
 
+/// Returns the resource's `provider` argument, or else the first word of its type.
 pub(super) fn provider_of(resource_type: &str, resource: &Block) -> ProviderName {
-    let named =
-        resource.body.attribute("provider").and_then(|provider| provider_name(&provider.value));
-    named.unwrap_or_else(|| ProviderName {
-        name: resource_type.split('_').next().unwrap_or_default().into(),
-        alias: None,
-    })
+    let argument = resource.body.attribute("provider");
+    if let Some(name) = argument.and_then(|argument| provider_name(&argument.value)) {
+        return name;
+    }
+    ProviderName { name: resource_type.split('_').next().unwrap_or_default().into(), alias: None }
 }
 
-/// Looks in the module, then through its call's `providers`, then for the same provider in the
-/// caller.
-pub(super) fn resolve(mut scope: &ModuleInstance, name: &ProviderName) -> ProviderAddress {
-    let source = scope.declarations.source_of(&name.name);
+/// Finds a provider's configuration. In each module it follows the call's `providers` argument if
+/// that passes the provider, else takes the module's own block, else looks for the same provider
+/// in the caller.
+pub(super) fn resolve(mut module: &ModuleInstance, name: &ProviderName) -> ProviderAddress {
+    let source = module.declarations.source_of(&name.name);
     let mut wanted = name.clone();
-    let module = loop {
-        let Some((caller, call)) = &scope.caller else { break ModulePath::default() };
-        let local = scope
-            .declarations
-            .local_name(&source, &wanted.name)
-            .map(|name| ProviderName { name, ..wanted.clone() });
-        if let Some(local) = local {
-            wanted = local;
-            let passed = passed_providers(call)
-                .find(|(inside, _)| *inside == wanted)
-                .and_then(|(_, outside)| outside);
-            if passed.is_none()
-                && scope
-                    .declarations
-                    .block(&Symbol::Provider(wanted.clone()))
-                    .is_some_and(|block| has_settings(block))
-            {
-                break (*scope.path).clone();
+    while let Some((caller, call)) = &module.caller {
+        if let Some(local_name) = module.declarations.local_name(&source, &wanted.name) {
+            wanted.name = local_name;
+            let passed = passed_providers(call).find(|(inside, _)| *inside == wanted);
+            if let Some((_, Some(outside))) = passed {
+                wanted = outside;
+            } else if configures(module, &wanted) {
+                break;
             }
-            wanted = passed.unwrap_or(wanted);
         }
-        scope = caller;
-    };
-    let name = scope.declarations.local_name(&source, &wanted.name).unwrap_or(wanted.name);
-    ProviderAddress { module, name, alias: wanted.alias, source }
+        module = caller;
+    }
+
+    let name = module.declarations.local_name(&source, &wanted.name).unwrap_or(wanted.name);
+    ProviderAddress { module: (*module.path).clone(), name, alias: wanted.alias, source }
 }
 
-/// An empty `provider` block in a called module only says that the module expects one.
+fn configures(module: &ModuleInstance, name: &ProviderName) -> bool {
+    let block = module.declarations.block(&Symbol::Provider(name.clone()));
+    block.is_some_and(|block| has_settings(block))
+}
+
+/// Whether a `provider` block configures anything. In a called module, an empty block only says
+/// that the module expects the provider from its caller.
 pub(super) fn has_settings(provider: &Block) -> bool {
     let body = &provider.body;
-    let is_setting = |name: &str| !matches!(name, "alias" | "version");
+    let mut names = body.attributes.iter().map(|attribute| attribute.name.text.as_str());
     body.has_syntax_errors
         || !body.blocks.is_empty()
-        || body.attributes.iter().any(|attribute| is_setting(&attribute.name.text))
+        || names.any(|name| !matches!(name, "alias" | "version"))
 }
 
-/// Each provider's name in the called module, and in the caller.
+/// Returns the items of a call's `providers`: each name in the called module, and in the caller.
 pub(super) fn passed_providers(
     call: &Block,
 ) -> impl Iterator<Item = (ProviderName, Option<ProviderName>)> {

@@ -1,4 +1,4 @@
-//! What can be asked of an evaluation, and what comes back.
+//! The queries that the evaluator can answer, and their answers.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,6 +21,7 @@ use crate::span::Span;
 use crate::symbol::{ProviderName, Symbol};
 use crate::value::Value;
 
+/// A question about one module instance.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Query {
     pub module: Arc<ModulePath>,
@@ -30,11 +31,13 @@ pub(super) struct Query {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum QueryKind {
     Declared(Symbol, Aspect),
-    /// Of a batch of resources.
+    /// The blocks and instances of a batch of resources.
     ResourceBatch(ByAddress<BlockBatch>),
-    /// Of all that a batch of module calls leads to.
+    /// Everything that a batch of module calls leads to.
     ModuleTree(ByAddress<BlockBatch>),
+    /// The module as its caller sees it.
     Interface,
+    /// What the resources that use this provider inherit.
     ResourceContext(ProviderName),
     /// All of the module's outputs, or one, as an object.
     Outputs(Option<SmolStr>),
@@ -43,18 +46,19 @@ pub(super) enum QueryKind {
     Input(Input),
 }
 
+/// What is asked about a declared symbol.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Aspect {
-    /// What a reference gives. Of a provider, its body.
+    /// The value of a reference to the symbol. For a provider, this is its body.
     Value,
-    /// What a reference to a module call gives, with all outputs but one left out.
+    /// The value of a reference to a module call, with only this one output.
     Output(SmolStr),
-    /// Of a variable: a value in the shape of its type, with a string wherever the type has one.
+    /// A value in the shape of a variable's type, with a string wherever the type has one.
     TypeSample,
     Header,
     InstanceSet,
     Instance(InstanceKey),
-    /// What an instance of a module call passes for a variable.
+    /// The value that an instance of a module call passes for a variable.
     Argument(InstanceKey, SmolStr),
     /// Whether the next plan changes any of these resources.
     Pending(ChangeScope),
@@ -73,8 +77,8 @@ pub(super) enum ChangeScope {
     AncestorsOfArgument(SmolStr),
 }
 
-/// These look outside the memo and ask nothing. They are cheap, and are answered anew in every
-/// evaluation.
+/// A query that reads from outside the evaluator and has no dependencies. Inputs are cheap, and are
+/// answered again in every evaluation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Input {
     Module(PathBuf),
@@ -83,7 +87,7 @@ pub(super) enum Input {
     File(PathBuf),
     Folder(PathBuf),
     ResourcesRevision,
-    /// What is known of one instance besides its configuration and the state at its address.
+    /// The revision of what is known about an instance besides its configuration and its state.
     InstanceRevision(Address),
 }
 
@@ -96,7 +100,7 @@ pub(super) enum Answer {
     Instance(Arc<Instance>),
     ResourceBatch(Arc<ResourceBatch>),
     ModuleTree(Arc<ModuleTree>),
-    /// Or why the module cannot be read.
+    /// The error says why the module cannot be read.
     Interface(Result<Arc<ModuleInterface>, String>),
     ResourceContext(Arc<ResourceContext>),
     Module(Result<Arc<Declarations>, FileError>),
@@ -105,12 +109,12 @@ pub(super) enum Answer {
     File(Result<Arc<[u8]>, FileError>),
     Folder(Result<Arc<[FolderEntry]>, FileError>),
     Revision(u64),
-    /// `None` where it cannot be told.
+    /// `None` means that it cannot be known.
     Pending(Option<bool>),
 }
 
 impl QueryKind {
-    /// Those whose blocks the answer depends on.
+    /// Returns the symbols whose blocks the answer depends on.
     pub fn symbols(&self) -> &[Symbol] {
         match self {
             QueryKind::Declared(symbol, _) => std::slice::from_ref(symbol),

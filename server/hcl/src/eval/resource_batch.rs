@@ -1,14 +1,12 @@
-//! The blocks and instances of one batch of resources.
+//! Lists the blocks and instances of one batch of resources.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::frame::Frame;
-use super::query::{Answer, Aspect};
 use crate::address::{Address, InstanceKey, ProviderAddress, ResourceMode};
 use crate::ast::Block;
 use crate::evaluation::{Instance, OtherResource, ResourceBlock};
-use crate::limits::MAX_INSTANCES;
 use crate::module::BlockBatch;
 use crate::sharing::ByAddress;
 use crate::symbol::Symbol;
@@ -21,47 +19,40 @@ pub(super) struct ResourceBatch {
 }
 
 impl Frame<'_, '_> {
+    /// Answers [`QueryKind::ResourceBatch`](super::query::QueryKind::ResourceBatch).
     pub fn resource_batch(&mut self, batch: &BlockBatch) -> Option<ResourceBatch> {
-        let scope = self.run.module_instance(&self.module).ok()?;
-        let (mut instances, mut resources, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        let module = self.run.module_instance(&self.module).ok()?;
+        let resolver = self.run.resources;
+        let mut instances = Vec::new();
+        let mut resources = Vec::new();
+        let mut others = Vec::new();
+
         for symbol in &batch.symbols {
-            let (Some(address), Some(block)) = (
-                self.address(symbol, InstanceKey::None),
-                scope.declarations.block_from(&batch.file, symbol),
-            ) else {
-                continue;
-            };
-            if !self.run.resources.should_evaluate(&address.resource_type)
-                && !self.run.resources.evaluates_everything()
+            let Some(address) = self.address(symbol, InstanceKey::None) else { continue };
+            let Some(block) = module.declarations.block_from(&batch.file, symbol) else { continue };
+            if !resolver.should_evaluate(&address.resource_type) && !resolver.evaluates_everything()
             {
                 if address.mode == ResourceMode::Managed {
                     others.push(self.other_resource(symbol, address, block));
                 }
                 continue;
             }
-            let room = self.run.budget.instances.saturating_sub(instances.len());
-            let expansion =
-                self.instance_set_within(symbol, block, room, (MAX_INSTANCES, "resource"));
-            for key in expansion.keys_to_check() {
-                if let Some(Answer::Instance(instance)) =
-                    self.query_symbol(symbol.clone(), Aspect::Instance(key))
-                {
-                    instances.push(instance);
-                }
+
+            let remaining = self.run.budget.instances.saturating_sub(instances.len());
+            let instance_set = self.instance_set_within(symbol, block, remaining);
+            for key in instance_set.keys_to_check() {
+                instances.extend(self.query_instance(symbol, key));
             }
-            let remote_call = self.resource_context(&address.resource_type, block)?.remote_call;
             resources.push(ResourceBlock {
+                remote_call: self.resource_context(&address.resource_type, block)?.remote_call,
                 address,
                 block: block.clone(),
-                expansion: expansion.to_expansion(),
-                remote_call,
+                expansion: instance_set.to_expansion(),
             });
         }
-        let managed =
-            instances.iter().filter(|instance| instance.address.mode == ResourceMode::Managed);
-        let used: BTreeSet<_> = managed.map(|instance| &instance.provider).collect();
+
         Some(ResourceBatch {
-            used_providers: used.into_iter().cloned().collect(),
+            used_providers: used_providers(&instances),
             instances: ByAddress(instances.into()),
             resources: ByAddress(resources.into()),
             other_resources: ByAddress(others.into()),
@@ -74,17 +65,29 @@ impl Frame<'_, '_> {
         address: Address,
         block: &Block,
     ) -> OtherResource {
-        let has_provisioner = block.body.blocks_of("provisioner").next().is_some();
-        let mut repetition = None;
+        let has_provisioner = block.body.block("provisioner").is_some();
+        let mut expansion = None;
         if self.run.resources.should_expand(&address.resource_type) {
-            repetition = Some(self.instance_set(symbol).to_expansion());
+            expansion = Some(self.instance_set(symbol).to_expansion());
         }
-        OtherResource { address, has_provisioner, expansion: repetition }
+        OtherResource { address, has_provisioner, expansion }
     }
 
-    /// `None` unless the symbol is a resource.
+    /// Returns the address of an instance in this module, or `None` if the symbol is not a
+    /// resource.
     pub fn address(&self, symbol: &Symbol, key: InstanceKey) -> Option<Address> {
         let Symbol::Resource(mode, resource_type, name) = symbol.clone() else { return None };
         Some(Address { module: (*self.module).clone(), mode, resource_type, name, key })
     }
+}
+
+fn used_providers(instances: &[Arc<Instance>]) -> BTreeSet<ProviderAddress> {
+    let mut providers = BTreeSet::new();
+    for instance in instances {
+        if instance.address.mode == ResourceMode::Managed && !providers.contains(&instance.provider)
+        {
+            providers.insert(instance.provider.clone());
+        }
+    }
+    providers
 }

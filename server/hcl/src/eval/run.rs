@@ -1,5 +1,4 @@
-//! The state of one evaluation: its inputs, its budget and the module instances that it has
-//! entered.
+//! The state that all queries of one evaluation share.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -27,11 +26,11 @@ pub(super) struct Run<'a> {
     pub resources: &'a dyn ResourceResolver,
     pub files: FileReader<'a>,
     pub sources: &'a mut Sources,
-    /// The last evaluation's, until this one is finished.
+    /// These are the last evaluation's memos until this one finishes.
     pub memos: MemoTable,
-    /// `None` for a query that is being answered.
+    /// The memo is `None` while its query is being answered, which is how a cycle shows.
     pub answered: FxHashMap<Arc<Query>, Option<Arc<Memo>>>,
-    /// Where this is known, the other answers of the memo stand as they are.
+    /// The queries that changes may affect. If this is set, all other memos are used unvalidated.
     pub affected: Option<FxHashSet<QueryId>>,
     pub previous_providers: &'a [Arc<Provider>],
     pub errors: Vec<EvalError>,
@@ -53,17 +52,14 @@ impl<'a> Run<'a> {
         sources: &'a mut Sources,
         cache: &'a EvalCache,
     ) -> Run<'a> {
+        let has_same_inputs = cache.root == root && cache.inputs == *inputs;
         Run {
             root,
             inputs,
             resources,
             files: FileReader::new(host),
             sources,
-            memos: if cache.root == root && cache.inputs == *inputs {
-                cache.memos.clone()
-            } else {
-                MemoTable::default()
-            },
+            memos: if has_same_inputs { cache.memos.clone() } else { MemoTable::default() },
             answered: FxHashMap::default(),
             affected: None,
             previous_providers: &cache.providers,
@@ -78,7 +74,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// `walk` is what was read from outside any query.
+    /// Builds the cache for the next evaluation. `walk` is the trace of what was read outside any
+    /// query.
     pub fn finish(self, providers: &[Arc<Provider>], walk: QueryTrace) -> EvalCache {
         let Run { root, inputs, mut memos, answered, modules, files, .. } = self;
         memos.update(

@@ -1,4 +1,4 @@
-//! Templates. The result remembers its pieces, and has a hole wherever one is unknown.
+//! Evaluates templates. The result remembers its pieces, and has a hole wherever one is unknown.
 
 use super::collections::has_known_elements;
 use super::frame::{Frame, unknown_from};
@@ -12,13 +12,13 @@ struct TemplateOutput {
     text: TextBuilder,
     /// A sensitive value decided which parts there are.
     sensitive: bool,
-    /// A limit was reached, so the text breaks off.
+    /// If a limit was reached, this unknown replaces the whole text.
     cut_short: Option<Value>,
 }
 
 impl Frame<'_, '_> {
     pub fn template(&mut self, parts: &[TemplatePart], at: Span) -> Value {
-        // A lone interpolation is its value, whatever the type.
+        // A single interpolation gives its value unconverted, whatever its type.
         if let [TemplatePart::Interpolation(only)] = parts {
             return self.eval(only);
         }
@@ -30,54 +30,59 @@ impl Frame<'_, '_> {
 
     /// Evaluates a template that sees `variables` and nothing of the module.
     pub fn render(&mut self, parts: &[TemplatePart], variables: Value, at: Span) -> Value {
-        let names = std::mem::take(&mut self.bindings);
-        let outer = self.template_variables.replace(variables);
+        let outer_bindings = std::mem::take(&mut self.bindings);
+        let outer_variables = self.template_variables.replace(variables);
         let value = self.nested(at, |frame| frame.template(parts, at));
-        (self.bindings, self.template_variables) = (names, outer);
+        self.bindings = outer_bindings;
+        self.template_variables = outer_variables;
         value
     }
 
     fn write_parts(&mut self, parts: &[TemplatePart], output: &mut TemplateOutput, at: Span) {
         for part in parts {
-            match part {
-                _ if output.cut_short.is_some() => return,
-                TemplatePart::Literal(text, span) => {
-                    if self.reserve(text.len(), output, at) {
-                        output.text.literal(text, *span);
+            if output.cut_short.is_some() {
+                return;
+            }
+            self.write_part(part, output, at);
+        }
+    }
+
+    fn write_part(&mut self, part: &TemplatePart, output: &mut TemplateOutput, at: Span) {
+        match part {
+            TemplatePart::Literal(text, span) => {
+                if self.reserve(text.len(), output, at) {
+                    output.text.literal(text, *span);
+                }
+            }
+            TemplatePart::Interpolation(expr) => {
+                let value = self.eval(expr);
+                self.write_value(&value, expr.span, output);
+            }
+            TemplatePart::If { condition, then, otherwise } => {
+                let value = self.eval(condition);
+                output.sensitive |= value.sensitive;
+                match self.condition_value(&value, condition.span) {
+                    Ok(true) => self.write_nested(then, output, at),
+                    Ok(false) => self.write_nested(otherwise, output, at),
+                    Err(unknown) => {
+                        self.write_unknown_directive(part, &unknown, condition.span, output);
                     }
                 }
-                TemplatePart::Interpolation(expr) => {
-                    let value = self.eval(expr);
-                    self.write_value(&value, expr.span, output);
+            }
+            TemplatePart::For { key_name, value_name, collection: expr, body } => {
+                let collection = self.collection(expr);
+                output.sensitive |= collection.sensitive;
+                if !has_known_elements(&collection) {
+                    let unknown = unknown_from(&collection, expr.span);
+                    self.write_unknown_directive(part, &unknown, expr.span, output);
+                    return;
                 }
-                TemplatePart::If { condition, then, otherwise } => {
-                    let value = self.eval(condition);
-                    output.sensitive |= value.sensitive;
-                    match self.condition_value(&value, condition.span) {
-                        Ok(flag) => {
-                            self.write_nested(if flag { then } else { otherwise }, output, at)
-                        }
-                        Err(unknown) => {
-                            self.write_unknown_directive(part, &unknown, condition.span, output)
-                        }
-                    }
-                }
-                TemplatePart::For { key_name, value_name, collection: over, body } => {
-                    let (collection, names) =
-                        (self.collection(over), (key_name.as_ref(), value_name));
-                    output.sensitive |= collection.sensitive;
-                    if !has_known_elements(&collection) {
-                        self.write_unknown_directive(
-                            part,
-                            &unknown_from(&collection, over.span),
-                            over.span,
-                            output,
-                        );
-                    } else if let Err(unknown) = self.iterate(&collection, names, |frame, _| {
-                        frame.write_nested(body, output, at)
-                    }) {
-                        output.cut_short = Some(unknown);
-                    }
+                let outcome =
+                    self.iterate(&collection, key_name.as_ref(), value_name, |frame, _| {
+                        frame.write_nested(body, output, at);
+                    });
+                if let Err(unknown) = outcome {
+                    output.cut_short = Some(unknown);
                 }
             }
         }
@@ -89,7 +94,7 @@ impl Frame<'_, '_> {
         self.run.nesting -= 1;
     }
 
-    /// Stands in for a directive whose condition or collection is unknown.
+    /// Leaves a hole for a directive whose condition or collection is unknown.
     fn write_unknown_directive(
         &mut self,
         directive: &TemplatePart,
@@ -105,20 +110,21 @@ impl Frame<'_, '_> {
     }
 
     fn write_value(&mut self, value: &Value, at: Span, output: &mut TemplateOutput) {
-        if self.reserve(value.as_text().map_or(0, |text| text.text.len()), output, at)
-            && let Err(why) = output.text.interpolate(value, at)
-        {
-            let hole = self.error(why, at);
-            self.write_value(&hole, at, output);
+        if !self.reserve(value.text_length(), output, at) {
+            return;
+        }
+        if let Err(reason) = output.text.interpolate(value, at) {
+            let unknown = self.error(reason, at);
+            self.write_value(&unknown, at, output);
         }
     }
 
+    /// Counts the work of writing `bytes` more, and returns whether the limits allow it.
     fn reserve(&mut self, bytes: usize, output: &mut TemplateOutput, at: Span) -> bool {
-        if let Err(failure) = self
-            .charge(bytes + STEP)
-            .and_then(|()| ValueError::check_size(output.text.weight() + bytes))
+        let weight = output.text.weight() + bytes;
+        if let Err(error) = self.charge(bytes + STEP).and_then(|()| ValueError::check_size(weight))
         {
-            output.cut_short = Some(self.fail(failure, at));
+            output.cut_short = Some(self.fail(error, at));
         }
         output.cut_short.is_none()
     }

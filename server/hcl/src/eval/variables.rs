@@ -1,7 +1,7 @@
-//! The value of a variable: what the caller or Terraform's inputs supply, else its default, in its
-//! type.
+//! Evaluates a variable: the value that the caller or Terraform's inputs supply, or else its
+//! default, converted to its type.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
@@ -9,7 +9,6 @@ use smol_str::SmolStr;
 use super::collections::synthetic_object;
 use super::frame::Frame;
 use super::query::{Answer, Aspect, Input, QueryKind};
-use crate::address::ModulePath;
 use crate::ast::{Block, Expr, ExprKind};
 use crate::files::{join, relative};
 use crate::host::VariableArgument;
@@ -24,32 +23,25 @@ use crate::value::Value;
 
 impl Frame<'_, '_> {
     pub fn variable(&mut self, name: &SmolStr, block: &Block) -> Value {
-        let sensitive = ["sensitive", "ephemeral"].iter().any(|mark| {
-            block.body.attribute(mark).is_some() && bool_argument(&block.body, mark) != Some(false)
-        });
         if block.body.has_syntax_errors {
-            return Value::unknown(
-                format!("the block of `var.{name}` has a syntax error"),
-                block.header,
-            );
+            let reason = format!("the block of `var.{name}` has a syntax error");
+            return Value::unknown(reason, block.header);
         }
+
         let supplied = if self.module.is_root() {
             self.root_input(name, block)
         } else {
             self.argument(name, block)
         };
-        let supplied = supplied.filter(|value| {
-            !value.is_null() || bool_argument(&block.body, "nullable") != Some(false)
-        });
-        let value = supplied.or_else(|| Some(self.eval(&block.body.attribute("default")?.value)));
-        let value = value
-            .unwrap_or_else(|| Value::unknown(format!("`var.{name}` has no value"), block.header));
-        match block.body.attribute("type") {
-            Some(constraint) => {
-                self.convert_to_type(value.sensitive_if(sensitive), &constraint.value, block.header)
-            }
-            None => value.sensitive_if(sensitive),
-        }
+        let is_nullable = bool_argument(&block.body, "nullable") != Some(false);
+        let value = match (supplied, block.body.attribute("default")) {
+            (Some(value), _) if is_nullable || !value.is_null() => value,
+            (_, Some(default)) => self.eval(&default.value),
+            (_, None) => Value::unknown(format!("`var.{name}` has no value"), block.header),
+        };
+
+        let is_sensitive = may_be_true(block, "sensitive") || may_be_true(block, "ephemeral");
+        self.convert_to_declared_type(value.sensitive_if(is_sensitive), block)
     }
 
     /// Returns a string if `expr` reads a variable, or a part of one, whose type is `string`. Null
@@ -62,77 +54,71 @@ impl Frame<'_, '_> {
         self.sample_of_type(base)?.get(&name.text).cloned()
     }
 
-    pub fn type_sample(&mut self, variable: &Block) -> Option<Value> {
-        let constraint = &variable.body.attribute("type")?.value;
-        strings(&Type::from_expr(constraint, &mut |_| Value::null(Span::NOWHERE)).ok()?)
-    }
-
+    /// Returns the value that the calling module passes for the variable.
     fn argument(&mut self, name: &SmolStr, block: &Block) -> Option<Value> {
-        let (step, above) = self.module.0.split_last()?;
-        let subject = QueryKind::Declared(
-            Symbol::ModuleCall(step.name.clone()),
-            Aspect::Argument(step.key.clone(), name.clone()),
-        );
-        match self.query_in(Arc::new(ModulePath(above.to_vec())), subject) {
+        let (caller, step) = self.module.split_last()?;
+        let call = Symbol::ModuleCall(step.name.clone());
+        let argument = Aspect::Argument(step.key.clone(), name.clone());
+        match self.query_in(Arc::new(caller), QueryKind::Declared(call, argument)) {
             Some(Answer::Value(value)) => Some(value),
             Some(_) => None,
             None => Some(Value::unknown(format!("`var.{name}` depends on itself"), block.header)),
         }
     }
 
-    /// Looks from the strongest source to the weakest.
+    /// Looks for a root variable's value in Terraform's order of precedence, the highest first.
     fn root_input(&mut self, name: &str, block: &Block) -> Option<Value> {
-        let (root, inputs) = (self.run.root, self.run.inputs);
+        let inputs = self.run.inputs;
         if inputs.external_variables {
-            // `-var` wins over all that a wrapper or a variable file before it sets.
-            for argument in inputs.arguments.iter().rev() {
-                match argument {
-                    VariableArgument::Value { name: given, text } if given == name => {
-                        return Some(self.input_text(text, block));
-                    }
-                    VariableArgument::Value { .. } => {}
-                    VariableArgument::File(_) => break,
-                }
-            }
-            return Some(Value::unknown(
-                format!("Terragrunt or Terramate may set `var.{name}`"),
-                block.header,
-            ));
+            return Some(self.input_under_wrapper(name, block));
         }
         let files = self.variable_files();
-        let from_arguments = inputs.arguments.iter().rev().find_map(|argument| match argument {
-            VariableArgument::Value { name: given, text } => {
-                (given == name).then(|| self.input_text(text, block))
+
+        for argument in inputs.arguments.iter().rev() {
+            match argument {
+                VariableArgument::Value { name: given, text } if given == name => {
+                    return Some(self.input_text(text, block));
+                }
+                VariableArgument::Value { .. } => {}
+                VariableArgument::File(path) => {
+                    let path = join(self.run.root, path);
+                    if let Some(value) = self.input_in_file(&files, &path, name, block) {
+                        return Some(value);
+                    }
+                }
             }
-            VariableArgument::File(path) => {
-                self.input_in_file(&files, &join(root, path), name, block)
+        }
+
+        // The user may well pass this file to Terraform, and it would override what follows.
+        if let Some(path) = files.unloaded_file_that_sets(name) {
+            let path = relative(self.run.root, path);
+            let reason =
+                format!("`var.{name}` is set in `{path}`; choose the variable files to use");
+            return Some(Value::unknown(reason, block.header));
+        }
+
+        for path in files.automatic.iter().rev() {
+            if let Some(value) = self.input_in_file(&files, path, name, block) {
+                return Some(value);
             }
-        });
-        let unchosen = || {
-            let sets_it = |path: &&PathBuf| {
-                files.file(path).is_some_and(|file| file.body.attribute(name).is_some())
-            };
-            let path = relative(root, files.unloaded.iter().find(sets_it)?);
-            Some(Value::unknown(
-                format!("`var.{name}` is set in `{path}`; choose the variable files to use"),
-                block.header,
-            ))
-        };
-        from_arguments
-            .or_else(unchosen)
-            .or_else(|| {
-                files
-                    .automatic
-                    .iter()
-                    .rev()
-                    .find_map(|path| self.input_in_file(&files, path, name, block))
-            })
-            .or_else(|| {
-                Some(self.input_text(
-                    &inputs.environment.iter().rfind(|(given, _)| given == name)?.1,
-                    block,
-                ))
-            })
+        }
+
+        let (_, text) = inputs.environment.iter().rfind(|(given, _)| given == name)?;
+        Some(self.input_text(text, block))
+    }
+
+    /// A wrapper may set any variable. Only a `-var` after the last `-var-file` is sure to win.
+    fn input_under_wrapper(&mut self, name: &str, block: &Block) -> Value {
+        for argument in self.run.inputs.arguments.iter().rev() {
+            match argument {
+                VariableArgument::Value { name: given, text } if given == name => {
+                    return self.input_text(text, block);
+                }
+                VariableArgument::Value { .. } => {}
+                VariableArgument::File(_) => break,
+            }
+        }
+        Value::unknown(format!("Terragrunt or Terramate may set `var.{name}`"), block.header)
     }
 
     pub fn variable_files(&mut self) -> Arc<VariableFiles> {
@@ -142,6 +128,7 @@ impl Frame<'_, '_> {
         }
     }
 
+    /// Looks in one variable file. The value's origin is its expression in that file.
     fn input_in_file(
         &mut self,
         files: &VariableFiles,
@@ -149,25 +136,27 @@ impl Frame<'_, '_> {
         name: &str,
         block: &Block,
     ) -> Option<Value> {
-        let file = files.file(path);
-        if let Some(attribute) = file.and_then(|file| file.body.attribute(name)) {
-            return Some(self.eval(&attribute.value));
+        if let Some(file) = files.file(path) {
+            if let Some(attribute) = file.body.attribute(name) {
+                return Some(self.eval(&attribute.value));
+            }
+            if !file.body.has_syntax_errors {
+                return None;
+            }
         }
-        file.is_none_or(|file| file.body.has_syntax_errors).then(|| {
-            let path = relative(self.run.root, path);
-            Value::unknown(
-                format!("`{path}` may set `var.{name}`, but cannot be read whole"),
-                block.header,
-            )
-        })
+        let path = relative(self.run.root, path);
+        let reason = format!("`{path}` may set `var.{name}`, but cannot be read whole");
+        Some(Value::unknown(reason, block.header))
     }
 
-    /// `-var` and `TF_VAR_` give a string as it stands, unless the variable's type asks for more
-    /// than a primitive.
+    /// Reads the text of a `-var` or `TF_VAR_`. It is a string as it stands, unless the variable
+    /// declares a type that is not primitive.
     fn input_text(&mut self, text: &str, block: &Block) -> Value {
-        let is_literal = block.body.attribute("type").is_none_or(|constraint| {
-            matches!(&constraint.value.kind, ExprKind::Variable(name) if matches!(name.as_str(), "string" | "number" | "bool"))
-        });
+        let is_literal = match block.body.attribute("type").map(|argument| &argument.value.kind) {
+            None => true,
+            Some(ExprKind::Variable(name)) => matches!(name.as_str(), "string" | "number" | "bool"),
+            Some(_) => false,
+        };
         if is_literal {
             return Value::string(text, Span::NOWHERE);
         }
@@ -178,12 +167,23 @@ impl Frame<'_, '_> {
     }
 }
 
-fn strings(of: &Type) -> Option<Value> {
-    match of {
+/// Whether the argument is present, and is anything other than a plain `false`.
+fn may_be_true(block: &Block, name: &str) -> bool {
+    block.body.attribute(name).is_some() && bool_argument(&block.body, name) != Some(false)
+}
+
+/// Answers [`Aspect::TypeSample`].
+pub(super) fn type_sample(variable: &Block) -> Option<Value> {
+    let constraint = &variable.body.attribute("type")?.value;
+    sample_of(&Type::from_expr(constraint, &mut |_| Value::null(Span::NOWHERE)).ok()?)
+}
+
+fn sample_of(value_type: &Type) -> Option<Value> {
+    match value_type {
         Type::String => Some(Value::string("", Span::NOWHERE)),
         Type::Object(attributes) => {
             let fields = attributes.iter().filter_map(|attribute| {
-                Some((attribute.name.clone(), strings(&attribute.value_type)?))
+                Some((attribute.name.clone(), sample_of(&attribute.value_type)?))
             });
             Some(synthetic_object(fields, true, Span::NOWHERE))
         }

@@ -1,12 +1,12 @@
-//! A call in progress: its arguments, converted as Terraform converts them, and ways to build its
-//! result.
+//! A call in progress: its arguments, converted as Terraform converts them, and helpers to build
+//! its result.
 
 use std::sync::Arc;
 
 use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
-use super::FunctionContext;
+use super::{BYTES_PER_STEP, FunctionContext};
 use crate::number;
 use crate::span::Span;
 use crate::types::{self, Type, mismatch};
@@ -19,7 +19,7 @@ pub(super) struct Invocation<'a> {
     pub cx: &'a mut dyn FunctionContext,
 }
 
-/// Why a function ends early.
+/// Why a function ends early. An unknown argument is an `Err` here, so that `?` passes it on.
 pub(super) enum EarlyReturn {
     Unknown(UnknownReason),
     Failed(ValueError),
@@ -28,20 +28,20 @@ pub(super) enum EarlyReturn {
 pub(super) type CallResult<T = Value> = Result<T, EarlyReturn>;
 
 impl From<ValueError> for EarlyReturn {
-    fn from(failure: ValueError) -> EarlyReturn {
-        EarlyReturn::Failed(failure)
+    fn from(error: ValueError) -> EarlyReturn {
+        EarlyReturn::Failed(error)
     }
 }
 
 impl From<String> for EarlyReturn {
-    fn from(why: String) -> EarlyReturn {
-        EarlyReturn::Failed(ValueError::Invalid(why))
+    fn from(reason: String) -> EarlyReturn {
+        EarlyReturn::Failed(ValueError::Invalid(reason))
     }
 }
 
 impl From<&str> for EarlyReturn {
-    fn from(why: &str) -> EarlyReturn {
-        why.to_owned().into()
+    fn from(reason: &str) -> EarlyReturn {
+        reason.to_owned().into()
     }
 }
 
@@ -58,7 +58,7 @@ impl<'a> Invocation<'a> {
         integer(&self.args[index])
     }
 
-    /// A string that may be known only in part.
+    /// Returns an argument as a string that may be known only in part.
     pub fn partial_text(&self, index: usize) -> CallResult {
         let value = &self.args[index];
         if value.as_text().is_none() {
@@ -67,24 +67,32 @@ impl<'a> Invocation<'a> {
         Ok(types::convert(value, &Type::String)?)
     }
 
-    /// The elements, converted to one type.
+    /// Returns the elements of an argument, converted to one type.
     pub fn list_of(&mut self, index: usize, element: Type) -> CallResult<Arc<[Value]>> {
         self.charge_for_reading(&self.args[index])?;
-        Ok(list(&types::convert(&self.args[index], &Type::List(Box::new(element)))?)?.items.clone())
+        let converted = types::convert(&self.args[index], &Type::List(Box::new(element)))?;
+        Ok(list(&converted)?.items.clone())
     }
 
-    /// Pays for visiting all of a value.
+    pub fn charge_for_reading_all(&mut self, values: &[Value]) -> CallResult<()> {
+        for value in values {
+            self.charge_for_reading(value)?;
+        }
+        Ok(())
+    }
+
+    /// Counts the work of a pass over a whole value.
     pub fn charge_for_reading(&mut self, value: &Value) -> CallResult<()> {
         value.check_limits()?;
-        Ok(self.cx.spend(value.weight() / 256)?)
+        Ok(self.cx.spend(value.weight() / BYTES_PER_STEP)?)
     }
 
     pub fn string(&self, text: impl AsRef<str>) -> Value {
         Value::string(to_nfc(text.as_ref()), self.at)
     }
 
-    pub fn bool(&self, truth: bool) -> CallResult {
-        Ok(Value::bool(truth, self.at))
+    pub fn bool(&self, flag: bool) -> CallResult {
+        Ok(Value::bool(flag, self.at))
     }
 
     pub fn numeric(&self, number: impl Into<BigDecimal>) -> CallResult {
@@ -99,7 +107,7 @@ impl<'a> Invocation<'a> {
         Value::list(ListKind::Tuple, items, self.at)
     }
 
-    /// For what Terraform can work out and kubetf does not.
+    /// Gives up on something that Terraform can compute and kubetf does not.
     pub fn unsupported(&self, what: &str) -> EarlyReturn {
         EarlyReturn::Unknown(format!("kubetf does not evaluate `{}` {what}", self.name).into())
     }
@@ -130,7 +138,7 @@ pub(super) fn integer(value: &Value) -> CallResult<i64> {
     Ok(number::to_i64(&*decimal(value)?).ok_or("a whole number is required")?)
 }
 
-/// A list, tuple or set of known length.
+/// Accepts a list, tuple or set of known length.
 pub(super) fn list(value: &Value) -> CallResult<&List> {
     match &value.data {
         Data::List(list) if list.has_known_length() => Ok(list),
@@ -139,13 +147,13 @@ pub(super) fn list(value: &Value) -> CallResult<&List> {
     }
 }
 
-/// A list or tuple of known length.
+/// Accepts a list or tuple of known length.
 pub(super) fn sequence(value: &Value) -> CallResult<&List> {
     let list = list(value)?;
     if list.kind == ListKind::Set { Err(mismatch("a list", value).into()) } else { Ok(list) }
 }
 
-/// An object or map, which may be open.
+/// Accepts an object or a map, which may be open.
 pub(super) fn object(value: &Value) -> CallResult<&Object> {
     match &value.data {
         Data::Object(object) => Ok(object),
@@ -155,5 +163,6 @@ pub(super) fn object(value: &Value) -> CallResult<&Object> {
 }
 
 pub(super) fn closed_object(value: &Value) -> CallResult<&Object> {
-    object(value).and_then(|object| if object.is_open { Err(unknown(value)) } else { Ok(object) })
+    let object = object(value)?;
+    if object.is_open { Err(unknown(value)) } else { Ok(object) }
 }

@@ -1,4 +1,4 @@
-//! Functions of lists and sets.
+//! Functions on lists and sets.
 
 use rustc_hash::FxHashSet;
 use unicode_segmentation::UnicodeSegmentation;
@@ -33,21 +33,22 @@ pub(super) fn concat(call: &mut Invocation) -> CallResult {
 }
 
 pub(super) fn flatten(call: &mut Invocation) -> CallResult {
-    fn gather(value: &Value, sensitive: bool, out: &mut Vec<Value>) -> CallResult<()> {
-        for item in list(value)?.items.iter() {
-            match &item.data {
-                Data::List(_) => gather(item, sensitive || item.sensitive, out)?,
-                // Unless it is a string, it may be a list of any length.
-                Data::Unknown(inner) if inner.partial.is_none() => return Err(unknown(item)),
-                _ => out.push(item.clone().sensitive_if(sensitive)),
-            }
-        }
-        Ok(())
-    }
     call.charge_for_reading(&call.args[0])?;
     let mut items = Vec::new();
-    gather(&call.args[0], false, &mut items)?;
+    flatten_into(&call.args[0], false, &mut items)?;
     Ok(call.tuple(items))
+}
+
+fn flatten_into(value: &Value, is_sensitive: bool, out: &mut Vec<Value>) -> CallResult<()> {
+    for item in list(value)?.items.iter() {
+        match &item.data {
+            Data::List(_) => flatten_into(item, is_sensitive || item.sensitive, out)?,
+            // An unknown that is not a string may be a list of any length.
+            Data::Unknown(inner) if inner.partial.is_none() => return Err(unknown(item)),
+            _ => out.push(item.clone().sensitive_if(is_sensitive)),
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn element(call: &mut Invocation) -> CallResult {
@@ -60,38 +61,46 @@ pub(super) fn element(call: &mut Invocation) -> CallResult {
 pub(super) fn index(call: &mut Invocation) -> CallResult {
     call.charge_for_reading(&call.args[0])?;
     for (index, item) in sequence(&call.args[0])?.items.iter().enumerate() {
-        if item
-            .equals(&call.args[1])
-            .ok_or_else(|| call.unsupported("of values that it cannot compare"))?
-        {
-            return call.numeric(index as u64);
+        match item.equals(&call.args[1]) {
+            Some(true) => return call.numeric(index as u64),
+            Some(false) => {}
+            None => return Err(call.unsupported("of values that it cannot compare")),
         }
     }
     Err("the list has no such element".into())
 }
 
 pub(super) fn contains(call: &mut Invocation) -> CallResult {
-    let (items, wanted) = (&list(&call.args[0])?.items, &call.args[1]);
+    let items = &list(&call.args[0])?.items;
+    let wanted = &call.args[1];
     call.charge_for_reading(&call.args[0])?;
     if wanted.is_null() {
         // Terraform refuses a bare null, and compares one that has a type.
         return Err(call.unsupported("of null"));
     }
-    let verdicts: Vec<_> = items.iter().map(|item| item.equals(wanted)).collect();
-    if !verdicts.contains(&Some(true)) && verdicts.contains(&None) {
-        wholly_known(wanted).and(wholly_known(&call.args[0]))?;
+
+    let comparisons: Vec<_> = items.iter().map(|item| item.equals(wanted)).collect();
+    if comparisons.contains(&Some(true)) {
+        return call.bool(true);
+    }
+    if comparisons.contains(&None) {
+        wholly_known(wanted)?;
+        wholly_known(&call.args[0])?;
         return Err(call.unsupported("of empty collections"));
     }
-    call.bool(verdicts.contains(&Some(true)))
+    call.bool(false)
 }
 
 pub(super) fn slice(call: &mut Invocation) -> CallResult {
     let list = sequence(&call.args[0])?;
-    let bounds = usize::try_from(call.integer(1)?).ok().zip(usize::try_from(call.integer(2)?).ok());
-    let items = bounds
-        .and_then(|(start, end)| list.items.get(start..end))
-        .ok_or("the range is not in the list")?;
-    Ok(Value::list(ordered_kind(list), items.iter().cloned(), call.at))
+    let start = usize::try_from(call.integer(1)?);
+    let end = usize::try_from(call.integer(2)?);
+    if let (Ok(start), Ok(end)) = (start, end)
+        && let Some(items) = list.items.get(start..end)
+    {
+        return Ok(Value::list(ordered_kind(list), items.iter().cloned(), call.at));
+    }
+    Err("the range is not in the list".into())
 }
 
 pub(super) fn reverse(call: &mut Invocation) -> CallResult {
@@ -112,12 +121,12 @@ pub(super) fn one(call: &mut Invocation) -> CallResult {
 }
 
 pub(super) fn coalesce(call: &mut Invocation) -> CallResult {
-    call.args.iter().try_for_each(|argument| call.charge_for_reading(argument))?;
+    call.charge_for_reading_all(call.args)?;
     for value in unify(call.args)? {
-        if value.is_unknown() && value.as_text().is_none_or(|known| known.text.is_empty()) {
+        if may_be_empty(&value) {
             return Err(unknown(&value));
         }
-        if !value.is_null() && value.as_str() != Some("") {
+        if !is_null_or_empty(&value) {
             return Ok(value);
         }
     }
@@ -126,10 +135,10 @@ pub(super) fn coalesce(call: &mut Invocation) -> CallResult {
 
 pub(super) fn coalescelist(call: &mut Invocation) -> CallResult {
     let given = call.args.iter().filter(|argument| !argument.is_null());
-    given
-        .clone()
-        .filter(|value| value.is_wholly_known())
-        .try_for_each(|value| sequence(value).map(drop))?;
+    // Terraform checks the type of every known argument, even after the one that it returns.
+    for argument in given.clone().filter(|argument| argument.is_wholly_known()) {
+        sequence(argument)?;
+    }
     for argument in given {
         if !sequence(argument)?.items.is_empty() {
             return Ok(argument.clone());
@@ -140,18 +149,25 @@ pub(super) fn coalescelist(call: &mut Invocation) -> CallResult {
 
 pub(super) fn compact(call: &mut Invocation) -> CallResult {
     let items = call.list_of(0, Type::String)?;
-    if let Some(item) = items
-        .iter()
-        .find(|item| item.is_unknown() && item.as_text().is_none_or(|t| t.text.is_empty()))
-    {
+    if let Some(item) = items.iter().find(|item| may_be_empty(item)) {
         return Err(unknown(item));
     }
-    Ok(call.list(items.iter().filter(|item| !item.is_null() && item.as_str() != Some("")).cloned()))
+    Ok(call.list(items.iter().filter(|item| !is_null_or_empty(item)).cloned()))
+}
+
+/// Whether the value is unknown, and has no known text that would rule out an empty string.
+fn may_be_empty(value: &Value) -> bool {
+    value.is_unknown() && value.text_length() == 0
+}
+
+fn is_null_or_empty(value: &Value) -> bool {
+    value.is_null() || value.as_str() == Some("")
 }
 
 pub(super) fn distinct(call: &mut Invocation) -> CallResult {
     wholly_known(&call.args[0])?;
-    let (items, mut seen) = (call.list_of(0, Type::Any)?, FxHashSet::default());
+    let items = call.list_of(0, Type::Any)?;
+    let mut seen = FxHashSet::default();
     Ok(call.list(items.iter().filter(|item| seen.insert(item.fingerprint())).cloned()))
 }
 
@@ -159,7 +175,7 @@ pub(super) fn sort(call: &mut Invocation) -> CallResult {
     let items = call.list_of(0, Type::String)?;
     let mut keyed =
         items.iter().map(|item| Ok((text(item)?, item.clone()))).collect::<CallResult<Vec<_>>>()?;
-    keyed.sort_by(|a, b| a.0.cmp(&b.0));
+    keyed.sort_by(|(a, _), (b, _)| a.cmp(b));
     Ok(call.list(keyed.into_iter().map(|(_, item)| item)))
 }
 
@@ -171,12 +187,15 @@ pub(super) fn chunklist(call: &mut Invocation) -> CallResult {
 }
 
 pub(super) fn matchkeys(call: &mut Invocation) -> CallResult {
-    wholly_known(&call.args[1]).and(wholly_known(&call.args[2]))?;
-    let (values, keys, wanted) =
-        (call.list_of(0, Type::Any)?, call.list_of(1, Type::Any)?, call.list_of(2, Type::Any)?);
+    wholly_known(&call.args[1])?;
+    wholly_known(&call.args[2])?;
+    let values = call.list_of(0, Type::Any)?;
+    let keys = call.list_of(1, Type::Any)?;
+    let wanted = call.list_of(2, Type::Any)?;
     if values.len() != keys.len() {
         return Err("there are not as many keys as values".into());
     }
+
     let unified = unify(&[&keys[..], &wanted[..]].concat())?;
     let wanted: FxHashSet<_> = unified[keys.len()..].iter().map(Value::fingerprint).collect();
     let matching =
@@ -184,7 +203,8 @@ pub(super) fn matchkeys(call: &mut Invocation) -> CallResult {
     Ok(call.list(matching.map(|(value, _)| value.clone())))
 }
 
-/// `alltrue` and `anytrue`: one element that is `decisive` settles the result.
+/// Implements `anytrue` if `decisive` is true, and `alltrue` otherwise. One element that equals
+/// `decisive` settles the result.
 pub(super) fn all_or_any(call: &mut Invocation, decisive: bool) -> CallResult {
     let items = call.list_of(0, Type::Bool)?;
     if items.iter().any(|item| !item.is_unknown() && item.as_bool().unwrap_or(false) == decisive) {
@@ -194,9 +214,12 @@ pub(super) fn all_or_any(call: &mut Invocation, decisive: bool) -> CallResult {
     call.bool(!decisive)
 }
 
-/// `keeps` is told whether an element of the first set is in another.
+/// Implements `setintersection` and `setsubtract`. `keeps` is told whether an element of the first
+/// set is in another set.
 pub(super) fn filter_set(call: &mut Invocation, keeps: fn(bool) -> bool) -> CallResult {
-    call.args.iter().try_for_each(|argument| wholly_known(argument).map(drop))?;
+    for argument in call.args {
+        wholly_known(argument)?;
+    }
     let mut sets = unified_sets(call)?.into_iter();
     let mut kept = sets.next().unwrap_or_default();
     for other in sets {
@@ -210,37 +233,45 @@ pub(super) fn setunion(call: &mut Invocation) -> CallResult {
     Ok(Value::set(unified_sets(call)?.concat(), call.at))
 }
 
+/// Returns the elements of each argument, all converted to one type.
 fn unified_sets(call: &mut Invocation) -> CallResult<Vec<Vec<Value>>> {
-    let lists = (0..call.args.len())
-        .map(|index| call.list_of(index, Type::Any).map(|items| call.list(items.to_vec())));
-    let unified = unify(&lists.collect::<CallResult<Vec<_>>>()?)?;
-    Ok(unified.iter().map(|list| list.as_items().unwrap_or_default().to_vec()).collect())
+    let mut lists = Vec::with_capacity(call.args.len());
+    for index in 0..call.args.len() {
+        let items = call.list_of(index, Type::Any)?;
+        lists.push(call.list(items.iter().cloned()));
+    }
+    Ok(unify(&lists)?.iter().map(|list| list.as_items().unwrap_or_default().to_vec()).collect())
 }
 
 pub(super) fn setproduct(call: &mut Invocation) -> CallResult {
-    let factors = (0..call.args.len())
-        .map(|index| call.list_of(index, Type::Any))
-        .collect::<CallResult<Vec<_>>>()?;
-    let count = factors.iter().fold(1, |count: usize, factor| count.saturating_mul(factor.len()));
-    let row_weight = call
-        .args
-        .iter()
-        .zip(&factors)
-        .map(|(list, items)| list.weight() / items.len().max(1))
-        .sum();
-    ValueError::check_size(count.saturating_mul(row_weight))?;
-    call.cx.spend(count)?;
-    let rows = (0..count).map(|row| {
-        let mut stride = count;
-        call.tuple(factors.iter().map(|factor| {
+    let mut factors = Vec::with_capacity(call.args.len());
+    let mut row_count: usize = 1;
+    let mut row_weight = 0;
+    for (index, argument) in call.args.iter().enumerate() {
+        let factor = call.list_of(index, Type::Any)?;
+        row_count = row_count.saturating_mul(factor.len());
+        row_weight += argument.weight() / factor.len().max(1);
+        factors.push(factor);
+    }
+    ValueError::check_size(row_count.saturating_mul(row_weight))?;
+    call.cx.spend(row_count)?;
+
+    let mut rows = Vec::with_capacity(row_count);
+    for row in 0..row_count {
+        // The last factor changes fastest.
+        let mut stride = row_count;
+        let mut items = Vec::with_capacity(factors.len());
+        for factor in &factors {
             stride /= factor.len();
-            factor[row / stride % factor.len()].clone()
-        }))
-    });
+            items.push(factor[row / stride % factor.len()].clone());
+        }
+        rows.push(call.tuple(items));
+    }
+
     let rows = call.list(rows);
-    let has_set = call
-        .args
-        .iter()
-        .any(|argument| list(argument).is_ok_and(|list| list.kind == ListKind::Set));
-    Ok(if has_set { types::convert(&rows, &Type::Set(Box::new(Type::Any)))? } else { rows })
+    let mut lists = call.args.iter().filter_map(|argument| list(argument).ok());
+    if lists.any(|list| list.kind == ListKind::Set) {
+        return Ok(types::convert(&rows, &Type::Set(Box::new(Type::Any)))?);
+    }
+    Ok(rows)
 }

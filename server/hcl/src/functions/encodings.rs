@@ -11,6 +11,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
 );
+/// The characters that Go escapes in a URL's query.
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub(super) fn digest_text(call: &mut Invocation, digest: fn(&[u8]) -> String) -> CallResult {
@@ -42,9 +43,8 @@ pub(super) fn base64decode(call: &mut Invocation) -> CallResult {
 }
 
 fn decoded(call: &Invocation) -> CallResult<Vec<u8>> {
-    Ok(BASE64
-        .decode(call.text(0)?.replace(['\r', '\n'], ""))
-        .map_err(|_| "the text is not base64")?)
+    let text = call.text(0)?.replace(['\r', '\n'], "");
+    BASE64.decode(text).map_err(|_| "the text is not base64".into())
 }
 
 enum Charset {
@@ -53,8 +53,8 @@ enum Charset {
     Legacy(&'static encoding_rs::Encoding),
 }
 
-/// The web's labels differ from the IANA names that Terraform takes, so only a character set's own
-/// name counts.
+/// Terraform takes IANA names, and `encoding_rs` the labels of the web, which differ. So only a
+/// character set's own name is accepted.
 fn charset(call: &Invocation) -> CallResult<Charset> {
     let name = call.text(1)?.to_ascii_uppercase();
     let named = encoding_rs::Encoding::for_label(name.as_bytes());
@@ -102,16 +102,19 @@ pub(super) fn uuidv5(call: &mut Invocation) -> CallResult {
         "oid" => DNS + (2 << 96),
         "x500" => DNS + (4 << 96),
         other => {
-            let digits = Some(other.replace('-', "")).filter(|digits| digits.len() == 32);
-            digits
-                .and_then(|digits| u128::from_str_radix(&digits, 16).ok())
-                .ok_or_else(|| call.unsupported("in this namespace"))?
+            let digits = other.replace('-', "");
+            match u128::from_str_radix(&digits, 16) {
+                Ok(uuid) if digits.len() == 32 => uuid,
+                _ => return Err(call.unsupported("in this namespace")),
+            }
         }
     };
+
     let mut hash = sha1::Sha1::new()
         .chain_update(namespace.to_be_bytes())
         .chain_update(call.text(1)?.as_bytes())
         .finalize();
+    // These bits hold the UUID's version and variant.
     hash[6] = hash[6] & 0x0f | 0x50;
     hash[8] = hash[8] & 0x3f | 0x80;
     Ok(call.string([0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex(&hash[group])).join("-")))

@@ -1,17 +1,18 @@
-//! Functions of paths, files and templates. Relative paths start at the root module, where
+//! Functions on paths, files and templates. A relative path starts at the root module, where
 //! Terraform runs.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 
+use super::BYTES_PER_STEP;
 use super::arguments::{CallResult, EarlyReturn, Invocation, object, unknown};
 use crate::files::{clean, join};
 use crate::host::FileError;
-use crate::value::{TextBuilder, Value, ValueError};
+use crate::value::{Data, TextBuilder, Value, ValueError};
 
-/// Symlinks can make a folder hold itself.
+/// Symlinks can make a folder contain itself.
 const MAX_FOLDER_DEPTH: usize = 32;
 
 pub(super) fn file(call: &mut Invocation) -> CallResult {
@@ -33,12 +34,9 @@ pub(super) fn templatefile(call: &mut Invocation) -> CallResult {
 
 pub(super) fn templatestring(call: &mut Invocation) -> CallResult {
     let template = call.partial_text(0)?;
-    let text =
-        template.as_text().filter(|_| !template.is_unknown()).ok_or_else(|| unknown(&template))?;
-    Ok(call
-        .cx
-        .render_string(text, object(&call.args[1])?, call.at)?
-        .sensitive_if(template.sensitive))
+    let Data::String(text) = &template.data else { return Err(unknown(&template)) };
+    let rendered = call.cx.render_string(text, object(&call.args[1])?, call.at)?;
+    Ok(rendered.sensitive_if(template.sensitive))
 }
 
 pub(super) fn fileexists(call: &mut Invocation) -> CallResult {
@@ -46,48 +44,69 @@ pub(super) fn fileexists(call: &mut Invocation) -> CallResult {
     match call.cx.read(&path) {
         Ok(_) => call.bool(true),
         Err(FileError::Missing) => call.bool(false),
-        Err(why) => Err(EarlyReturn::Unknown(cannot_read(call, &why).into())),
+        Err(error) => Err(EarlyReturn::Unknown(cannot_read(call, &error).into())),
     }
 }
 
 pub(super) fn fileset(call: &mut Invocation) -> CallResult {
-    let (base, pattern) =
-        (resolve(call, &call.text(0)?)?, clean(Path::new(call.text(1)?.trim_start_matches('/'))));
-    let parts: Vec<_> = pattern.iter().map(|part| part.to_string_lossy()).collect();
-    let glob =
-        GlobBuilder::new(&parts.join("/")).literal_separator(true).empty_alternates(true).build();
-    let matcher = glob.map_err(|_| call.unsupported("with this pattern"))?.compile_matcher();
-    let fixed = parts
-        .iter()
-        .take(parts.len().saturating_sub(1))
-        .take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
-    let start: String = fixed.map(|part| format!("{part}/")).collect();
-    let levels =
-        if parts.iter().any(|part| part.contains("**")) { usize::MAX } else { parts.len() };
-    let (mut folders, mut found) = (vec![start], Vec::new());
+    let base = resolve(call, &call.text(0)?)?;
+    let pattern =
+        FilePattern::new(&call.text(1)?).ok_or_else(|| call.unsupported("with this pattern"))?;
+
+    let mut found = Vec::new();
+    let mut folders = vec![pattern.start];
     while let Some(folder) = folders.pop() {
-        let level = folder.matches('/').count() + 1;
-        if level > MAX_FOLDER_DEPTH {
-            return Err(ValueError::Limit(format!(
-                "`fileset` goes more than {MAX_FOLDER_DEPTH} folders deep"
-            ))
-            .into());
+        let depth = folder.matches('/').count() + 1;
+        if depth > MAX_FOLDER_DEPTH {
+            let message = format!("`fileset` goes more than {MAX_FOLDER_DEPTH} folders deep");
+            return Err(ValueError::Limit(message).into());
         }
         let entries = match call.cx.list(&join(&base, &folder)) {
+            Ok(entries) => entries,
             Err(FileError::Missing) => continue,
-            listed => listed.map_err(|why| EarlyReturn::Unknown(cannot_read(call, &why).into()))?,
+            Err(error) => return Err(EarlyReturn::Unknown(cannot_read(call, &error).into())),
         };
         call.cx.spend(entries.len() + 50)?;
+
         for entry in entries.iter() {
             let name = format!("{folder}{}", entry.name);
-            if entry.is_folder && level < levels {
+            if entry.is_folder && depth < pattern.max_depth {
                 folders.push(name + "/");
-            } else if !entry.is_folder && matcher.is_match(&name) {
+            } else if !entry.is_folder && pattern.matcher.is_match(&name) {
                 found.push(call.string(name));
             }
         }
     }
     Ok(Value::set(found, call.at))
+}
+
+/// The pattern of a `fileset`, with what limits the search for it.
+struct FilePattern {
+    matcher: GlobMatcher,
+    /// The leading folders that have no wildcard, each followed by a slash.
+    start: String,
+    max_depth: usize,
+}
+
+impl FilePattern {
+    fn new(pattern: &str) -> Option<FilePattern> {
+        let pattern = clean(Path::new(pattern.trim_start_matches('/')));
+        let parts: Vec<_> = pattern.iter().map(|part| part.to_string_lossy()).collect();
+        let glob = GlobBuilder::new(&parts.join("/"))
+            .literal_separator(true)
+            .empty_alternates(true)
+            .build()
+            .ok()?;
+
+        let folders = &parts[..parts.len().saturating_sub(1)];
+        let fixed = folders.iter().take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
+        let is_recursive = parts.iter().any(|part| part.contains("**"));
+        Some(FilePattern {
+            matcher: glob.compile_matcher(),
+            start: fixed.map(|part| format!("{part}/")).collect(),
+            max_depth: if is_recursive { usize::MAX } else { parts.len() },
+        })
+    }
 }
 
 pub(super) fn abspath(call: &mut Invocation) -> CallResult {
@@ -101,7 +120,8 @@ pub(super) fn pathexpand(call: &mut Invocation) -> CallResult {
 
 pub(super) fn basename(path: &str) -> String {
     match path.trim_end_matches('/').rsplit('/').next() {
-        Some("") | None => if path.is_empty() { "." } else { "/" }.into(),
+        _ if path.is_empty() => ".".into(),
+        Some("") | None => "/".into(),
         Some(name) => name.into(),
     }
 }
@@ -113,12 +133,12 @@ pub(super) fn dirname(path: &str) -> String {
 
 fn read(call: &mut Invocation) -> CallResult<(PathBuf, Arc<[u8]>)> {
     let path = resolve(call, &call.text(0)?)?;
-    let bytes = call.cx.read(&path).map_err(|why| match why {
-        FileError::Missing => cannot_read(call, &why).into(),
-        FileError::ExceedsLimit(_) => ValueError::Limit(cannot_read(call, &why)).into(),
-        FileError::Other(_) => EarlyReturn::Unknown(cannot_read(call, &why).into()),
+    let bytes = call.cx.read(&path).map_err(|error| match error {
+        FileError::Missing => cannot_read(call, &error).into(),
+        FileError::ExceedsLimit(_) => ValueError::Limit(cannot_read(call, &error)).into(),
+        FileError::Other(_) => EarlyReturn::Unknown(cannot_read(call, &error).into()),
     })?;
-    call.cx.spend(bytes.len() / 256)?;
+    call.cx.spend(bytes.len() / BYTES_PER_STEP)?;
     Ok((path, bytes))
 }
 
@@ -127,10 +147,11 @@ fn read_text(call: &mut Invocation) -> CallResult<(PathBuf, Arc<str>)> {
     Ok((path, str::from_utf8(&bytes).map_err(|_| "the file is not UTF-8")?.into()))
 }
 
-fn cannot_read(call: &Invocation, why: &FileError) -> String {
-    match call.args[0].as_str().filter(|_| !call.args[0].sensitive) {
-        Some(path) => format!("cannot read `{path}`: {why}"),
-        None => "cannot read a file whose name is sensitive".into(),
+fn cannot_read(call: &Invocation, error: &FileError) -> String {
+    let argument = &call.args[0];
+    match argument.as_str() {
+        Some(path) if !argument.sensitive => format!("cannot read `{path}`: {error}"),
+        _ => "cannot read a file whose name is sensitive".into(),
     }
 }
 
@@ -142,10 +163,9 @@ fn expand_home(call: &Invocation, path: &str) -> CallResult<PathBuf> {
     match path.strip_prefix('~') {
         None => Ok(path.into()),
         Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
-            let home = call
-                .cx
-                .home()
-                .ok_or(EarlyReturn::Unknown("the home folder is not known".into()))?;
+            let Some(home) = call.cx.home() else {
+                return Err(EarlyReturn::Unknown("the home folder is not known".into()));
+            };
             Ok(join(home, rest.trim_start_matches(['/', '\\'])))
         }
         Some(_) => Err("another user's home folder cannot be named".into()),

@@ -10,28 +10,22 @@ use crate::value::{TextBuilder, Value, ValueError, json};
 use crate::{number, types};
 
 const DEFAULT_PRECISION: usize = 6;
-/// Much further on, the binary digits of Terraform's numbers show.
+/// With many more digits, Terraform's output would show that its numbers are binary.
 const MAX_PRECISION: usize = 100;
 
 pub(super) fn format(call: &mut Invocation) -> CallResult {
-    call.args.iter().try_for_each(|argument| call.charge_for_reading(argument))?;
+    call.charge_for_reading_all(call.args)?;
     render(call, &call.text(0)?, &call.args[1..])
 }
 
 pub(super) fn formatlist(call: &mut Invocation) -> CallResult {
-    call.args.iter().try_for_each(|argument| call.charge_for_reading(argument))?;
-    let (layout, arguments) = (call.text(0)?, &call.args[1..]);
-    let mut length = None;
-    for argument in arguments.iter().filter(|value| {
-        value.as_items().is_some() || value.is_unknown() && value.as_text().is_none()
-    }) {
-        let own = list(argument)?.items.len();
-        if *length.get_or_insert(own) != own {
-            return Err("the lists differ in length".into());
-        }
-    }
+    call.charge_for_reading_all(call.args)?;
+    let layout = call.text(0)?;
+    let arguments = &call.args[1..];
+
+    let mut rows = Vec::new();
     let mut weight = 0;
-    let rows = (0..length.unwrap_or(1)).map(|row| {
+    for row in 0..common_length(arguments)? {
         let values: Vec<_> = arguments
             .iter()
             .map(|value| value.as_items().map_or(value, |items| &items[row]).clone())
@@ -39,15 +33,34 @@ pub(super) fn formatlist(call: &mut Invocation) -> CallResult {
         let text = render(call, &layout, &values)?;
         weight += text.weight();
         ValueError::check_size(weight)?;
-        Ok(text)
-    });
-    Ok(call.list(rows.collect::<CallResult<Vec<_>>>()?))
+        rows.push(text);
+    }
+    Ok(call.list(rows))
 }
 
-/// An unknown argument leaves a hole.
+/// Returns the length of the arguments that are lists, or 1 if there are none.
+fn common_length(arguments: &[Value]) -> CallResult<usize> {
+    let mut common = None;
+    for argument in arguments {
+        let may_be_list = argument.is_unknown() && argument.as_text().is_none();
+        if argument.as_items().is_none() && !may_be_list {
+            continue;
+        }
+        let length = list(argument)?.items.len();
+        if common.is_some_and(|common| common != length) {
+            return Err("the lists differ in length".into());
+        }
+        common = Some(length);
+    }
+    Ok(common.unwrap_or(1))
+}
+
+/// Formats one string. An unknown argument leaves a hole in it.
 fn render(call: &Invocation, layout: &str, arguments: &[Value]) -> CallResult {
     let mut out = TextBuilder::default();
-    let (mut rest, mut next, mut used) = (layout, 0, 0);
+    let mut rest = layout;
+    let mut next_index = 0;
+    let mut arguments_used = 0;
     while let Some((before, after)) = rest.split_once('%') {
         out.push_unmapped(before);
         if let Some(after) = after.strip_prefix('%') {
@@ -55,12 +68,13 @@ fn render(call: &Invocation, layout: &str, arguments: &[Value]) -> CallResult {
             rest = after;
             continue;
         }
+
         let (verb, after) = Verb::parse(after).ok_or("the format has a malformed verb")?;
-        let index = verb.argument.unwrap_or(next);
+        let index = verb.argument.unwrap_or(next_index);
         let value = arguments.get(index).ok_or("there are too few arguments")?;
-        ValueError::check_size(
-            out.weight().saturating_add(verb.width.max(verb.precision).unwrap_or(0)),
-        )?;
+        let padding = verb.width.max(verb.precision).unwrap_or(0);
+        ValueError::check_size(out.weight().saturating_add(padding))?;
+
         match verb.apply(call, value) {
             Ok(text) => out.push_rendered(&text, value, value.origin),
             // A plain `%s` copies its argument, so the hole can keep that argument's origin.
@@ -70,18 +84,21 @@ fn render(call: &Invocation, layout: &str, arguments: &[Value]) -> CallResult {
             Err(EarlyReturn::Unknown(reason)) => {
                 out.push_hole(&Value::unknown(reason, call.at), call.at)
             }
-            Err(failure) => return Err(failure),
+            Err(error) => return Err(error),
         }
-        (rest, next, used) = (after, index + 1, used.max(index + 1));
+        rest = after;
+        next_index = index + 1;
+        arguments_used = arguments_used.max(next_index);
     }
     out.push_unmapped(rest);
-    if used < arguments.len() {
-        Err("there are too many arguments".into())
-    } else {
-        Ok(out.finish(call.at))
+
+    if arguments_used < arguments.len() {
+        return Err("there are too many arguments".into());
     }
+    Ok(out.finish(call.at))
 }
 
+/// One formatting directive, such as `%-8.2[1]f`. "Verb" is Go's word for it.
 struct Verb<'a> {
     flags: &'a str,
     width: Option<usize>,
@@ -95,23 +112,24 @@ impl<'a> Verb<'a> {
         self.letter == 's' && self.width.is_none() && self.precision.is_none()
     }
 
-    /// From after the `%`. Gives the rest of the text too.
+    /// Parses the text after a `%`, and returns what follows the verb too.
     fn parse(text: &'a str) -> Option<(Verb<'a>, &'a str)> {
-        fn digits(text: &str) -> (Option<usize>, &str) {
-            let (digits, rest) =
-                text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-            ((!digits.is_empty()).then(|| digits.parse().unwrap_or(usize::MAX)), rest)
+        let (flags, mut rest) = text.split_at(text.find(|c| !"0#-+ ".contains(c))?);
+        let width = take_number(&mut rest);
+
+        let mut precision = None;
+        if let Some(after_dot) = rest.strip_prefix('.') {
+            rest = after_dot;
+            precision = Some(take_number(&mut rest).unwrap_or(0));
         }
-        let (flags, rest) = text.split_at(text.find(|c| !"0#-+ ".contains(c))?);
-        let (width, rest) = digits(rest);
-        let (precision, rest) = rest
-            .strip_prefix('.')
-            .map(digits)
-            .map_or((None, rest), |(size, rest)| (size.or(Some(0)), rest));
-        let (argument, rest) = match rest.strip_prefix('[').map(digits) {
-            Some((number, rest)) => (Some(number?.checked_sub(1)?), rest.strip_prefix(']')?),
-            None => (None, rest),
-        };
+
+        let mut argument = None;
+        if let Some(inside) = rest.strip_prefix('[') {
+            rest = inside;
+            argument = Some(take_number(&mut rest)?.checked_sub(1)?);
+            rest = rest.strip_prefix(']')?;
+        }
+
         let letter = rest.chars().next().filter(char::is_ascii_alphabetic)?;
         Some((Verb { flags, width, precision, argument, letter }, &rest[1..]))
     }
@@ -137,6 +155,7 @@ impl<'a> Verb<'a> {
         }
     }
 
+    /// Formats a value for `%v`.
     fn natural(&self, value: &Value) -> String {
         match (value.as_str(), value.as_number()) {
             (Some(text), _) if !self.has('#') => text.into(),
@@ -153,38 +172,36 @@ impl<'a> Verb<'a> {
         if !number.is_integer() {
             return Err("a whole number is required".into());
         }
-        let size = number.with_scale(0).into_bigint_and_exponent().0.abs();
+        let (magnitude, _) = number.abs().with_scale(0).into_bigint_and_exponent();
         let (prefix, digits) = match self.letter {
-            'b' => ("0b", size.to_str_radix(2)),
-            'o' => ("0", size.to_str_radix(8)),
-            'x' => ("0x", size.to_str_radix(16)),
-            'X' => ("0X", size.to_str_radix(16).to_uppercase()),
-            _ => ("", size.to_string()),
+            'b' => ("0b", magnitude.to_str_radix(2)),
+            'o' => ("0", magnitude.to_str_radix(8)),
+            'x' => ("0x", magnitude.to_str_radix(16)),
+            'X' => ("0X", magnitude.to_str_radix(16).to_uppercase()),
+            _ => ("", magnitude.to_string()),
         };
         if self.precision == Some(0) && digits == "0" {
             return Ok(String::new());
         }
         let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
-        Ok(self.signed(
-            number,
-            if self.has('#') { prefix } else { "" },
-            &digits,
-            self.precision.is_none(),
-        ))
+        let prefix = if self.has('#') { prefix } else { "" };
+        Ok(self.signed(number, prefix, &digits, self.precision.is_none()))
     }
 
-    fn fractional(&self, size: &BigDecimal) -> Option<String> {
-        let precision =
-            Some(self.precision.unwrap_or(DEFAULT_PRECISION)).filter(|it| *it <= MAX_PRECISION)?;
-        let significant =
-            |digits: usize| rounded(size, digits as i64 - 1 - size.order_of_magnitude());
-        let text = match (self.letter.to_ascii_lowercase(), self.precision) {
-            ('f', _) => rounded(size, precision as i64)?.to_plain_string(),
-            ('e', _) => {
-                scientific(&significant(precision + 1)?, |it| it.with_scale(precision as i64))
+    /// Returns `None` if the result might differ from Terraform's.
+    fn fractional(&self, magnitude: &BigDecimal) -> Option<String> {
+        let precision = self.precision.unwrap_or(DEFAULT_PRECISION);
+        if precision > MAX_PRECISION {
+            return None;
+        }
+        let text = match self.letter.to_ascii_lowercase() {
+            'f' => rounded(magnitude, precision as i64)?.to_plain_string(),
+            'e' => {
+                let magnitude = with_significant_digits(magnitude, precision + 1)?;
+                scientific(&magnitude, |mantissa| mantissa.with_scale(precision as i64))
             }
-            (_, None) => shortest(size, DEFAULT_PRECISION),
-            (_, Some(_)) => shortest(&significant(precision.max(1))?, precision.max(1)),
+            _ if self.precision.is_none() => shortest(magnitude, DEFAULT_PRECISION),
+            _ => shortest(&with_significant_digits(magnitude, precision.max(1))?, precision.max(1)),
         };
         Some(if self.letter.is_ascii_uppercase() { text.to_uppercase() } else { text })
     }
@@ -203,10 +220,12 @@ impl<'a> Verb<'a> {
         };
         let lead: String = sign.into_iter().chain(prefix.chars()).collect();
         let missing = self.width.unwrap_or(0).saturating_sub(lead.len() + digits.len());
-        match (self.has('-'), self.has('0') && may_pad_with_zeros) {
-            (true, _) => format!("{lead}{digits}{}", " ".repeat(missing)),
-            (_, true) => format!("{lead}{}{digits}", "0".repeat(missing)),
-            _ => format!("{}{lead}{digits}", " ".repeat(missing)),
+        if self.has('-') {
+            format!("{lead}{digits}{}", " ".repeat(missing))
+        } else if self.has('0') && may_pad_with_zeros {
+            format!("{lead}{}{digits}", "0".repeat(missing))
+        } else {
+            format!("{}{lead}{digits}", " ".repeat(missing))
         }
     }
 
@@ -222,15 +241,26 @@ impl<'a> Verb<'a> {
     }
 }
 
-/// `None` for a tie: which way it goes depends on binary digits that are not kept here.
-fn rounded(number: &BigDecimal, places: i64) -> Option<BigDecimal> {
-    let [up, down] = [RoundingMode::HalfUp, RoundingMode::HalfDown]
-        .map(|mode| number.with_scale_round(places, mode));
-    (up == down).then_some(up)
+/// Removes the digits that `text` starts with, and returns their value.
+fn take_number(text: &mut &str) -> Option<usize> {
+    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    *text = rest;
+    if digits.is_empty() { None } else { Some(digits.parse().unwrap_or(usize::MAX)) }
 }
 
-/// With no needless zeros, and with an exponent if it is tiny or has more than `whole_digits`
-/// before the point.
+/// Returns `None` for a tie, which Terraform breaks by binary digits that are not kept here.
+fn rounded(number: &BigDecimal, places: i64) -> Option<BigDecimal> {
+    let up = number.with_scale_round(places, RoundingMode::HalfUp);
+    let down = number.with_scale_round(places, RoundingMode::HalfDown);
+    if up == down { Some(up) } else { None }
+}
+
+fn with_significant_digits(number: &BigDecimal, digits: usize) -> Option<BigDecimal> {
+    rounded(number, digits as i64 - 1 - number.order_of_magnitude())
+}
+
+/// Writes a number with no needless zeros. It gets an exponent if it is tiny, or if it has more
+/// than `whole_digits` digits before the point.
 fn shortest(number: &BigDecimal, whole_digits: usize) -> String {
     if (-4..whole_digits as i64).contains(&number.order_of_magnitude()) {
         number::format(number)
@@ -239,8 +269,9 @@ fn shortest(number: &BigDecimal, whole_digits: usize) -> String {
     }
 }
 
-/// `fit` gives the part before the exponent its number of places.
+/// Writes a number with an exponent. `fit` gives the mantissa its number of decimal places.
 fn scientific(number: &BigDecimal, fit: impl Fn(&BigDecimal) -> BigDecimal) -> String {
     let power = number.order_of_magnitude();
-    format!("{}e{power:+03}", fit(&(number * BigDecimal::new(1.into(), power))).to_plain_string())
+    let mantissa = fit(&(number * BigDecimal::new(1.into(), power)));
+    format!("{}e{power:+03}", mantissa.to_plain_string())
 }

@@ -7,18 +7,25 @@ use ipnet::IpNet;
 
 use super::arguments::{CallResult, Invocation, integer};
 
-/// A network, with addresses of either family as numbers.
+/// An IPv4 or IPv6 network, with its addresses as numbers.
 #[derive(Clone, Copy)]
 struct Network {
     first: u128,
     prefix: u32,
+    /// The number of bits in an address: 32 or 128.
     width: u32,
 }
 
 pub(super) fn cidrhost(call: &mut Invocation) -> CallResult {
-    let (network, number) = (Network::parse(call)?, call.number(1)?);
-    let host =
-        number.to_i128().filter(|_| number.is_integer()).ok_or("a whole number is required")?;
+    let network = Network::parse(call)?;
+    let number = call.number(1)?;
+    let host = match number.to_i128() {
+        Some(host) if number.is_integer() => host,
+        _ => return Err("a whole number is required".into()),
+    };
+
+    // A negative number counts back from the end of the network.
+
     let last = network.last_offset();
     let offset = if host < 0 {
         last.checked_sub((host + 1).unsigned_abs())
@@ -30,39 +37,44 @@ pub(super) fn cidrhost(call: &mut Invocation) -> CallResult {
 }
 
 pub(super) fn cidrnetmask(call: &mut Invocation) -> CallResult {
-    let network = Some(Network::parse(call)?)
-        .filter(|network| network.width == 32)
-        .ok_or("IPv6 has no netmask")?;
+    let network = Network::parse(call)?;
+    if network.width != 32 {
+        return Err("IPv6 has no netmask".into());
+    }
     Ok(call.string(network.address(!network.last_offset()).to_string()))
 }
 
 pub(super) fn cidrsubnet(call: &mut Invocation) -> CallResult {
     let network = Network::parse(call)?;
-    let (subnet, number) = (network.narrowed(call.integer(1)?)?, call.integer(2)?);
+    let subnet = network.narrowed(call.integer(1)?)?;
+    let number = call.integer(2)?;
     let number = u128::try_from(number).map_err(|_| call.unsupported("with a negative number"))?;
     let offset = number
         .checked_mul(subnet.last_offset().saturating_add(1))
-        .filter(|at| *at <= network.last_offset());
-    Ok(call.string(subnet.text_at(network.first + offset.ok_or("the network has no such subnet")?)))
+        .filter(|offset| *offset <= network.last_offset())
+        .ok_or("the network has no such subnet")?;
+    Ok(call.string(subnet.text_at(network.first + offset)))
 }
 
 pub(super) fn cidrsubnets(call: &mut Invocation) -> CallResult {
     let network = Network::parse(call)?;
-    let mut free = Some(0_u128);
-    let subnets = call.args[1..].iter().map(|bits| {
-        let bits = Some(integer(bits)?)
-            .filter(|bits| (1..=32).contains(bits))
-            .ok_or("a subnet takes 1 to 32 bits")?;
+    let mut subnets = Vec::new();
+    let mut first_free = Some(0_u128);
+    for argument in &call.args[1..] {
+        let bits = integer(argument)?;
+        if !(1..=32).contains(&bits) {
+            return Err("a subnet takes 1 to 32 bits".into());
+        }
         let subnet = network.narrowed(bits)?;
         let size = subnet.last_offset() + 1;
-        let offset = free
+        let offset = first_free
             .and_then(|free| free.checked_next_multiple_of(size))
-            .filter(|at| *at <= network.last_offset());
-        let offset = offset.ok_or("the network has no room left")?;
-        free = offset.checked_add(size);
-        Ok(call.string(subnet.text_at(network.first + offset)))
-    });
-    Ok(call.list(subnets.collect::<CallResult<Vec<_>>>()?))
+            .filter(|offset| *offset <= network.last_offset())
+            .ok_or("the network has no room left")?;
+        first_free = offset.checked_add(size);
+        subnets.push(call.string(subnet.text_at(network.first + offset)));
+    }
+    Ok(call.list(subnets))
 }
 
 impl Network {
@@ -84,12 +96,10 @@ impl Network {
 
     fn narrowed(self, bits: i64) -> CallResult<Network> {
         let prefix = u32::try_from(bits).ok().and_then(|bits| self.prefix.checked_add(bits));
-        Ok(Network {
-            prefix: prefix
-                .filter(|prefix| *prefix <= self.width)
-                .ok_or("the prefix cannot be that long")?,
-            ..self
-        })
+        match prefix {
+            Some(prefix) if prefix <= self.width => Ok(Network { prefix, ..self }),
+            _ => Err("the prefix cannot be that long".into()),
+        }
     }
 
     fn last_offset(self) -> u128 {

@@ -1,4 +1,6 @@
-//! Functions of numbers.
+//! Functions on numbers.
+
+use std::cmp::Ordering;
 
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive};
@@ -8,7 +10,7 @@ use crate::number;
 use crate::types::mismatch;
 use crate::value::Value;
 
-/// Terraform's own limit.
+/// Terraform itself refuses a longer `range`.
 const MAX_RANGE: usize = 1024;
 
 pub(super) fn abs(call: &mut Invocation) -> CallResult {
@@ -38,24 +40,24 @@ pub(super) fn sum(call: &mut Invocation) -> CallResult {
 }
 
 /// Go's floating-point routines differ from Rust's in the last digit, so only exact results are
-/// given.
+/// computed.
 pub(super) fn pow(call: &mut Invocation) -> CallResult {
-    let (base, exponent) = (number::to_i64(&*call.number(0)?), number::to_i64(&*call.number(1)?));
-    let power =
-        base.zip(exponent).and_then(|(base, exponent)| base.checked_pow(exponent.try_into().ok()?));
-    call.numeric(
-        power
-            .filter(|power| power.unsigned_abs() <= 1 << 53)
-            .ok_or_else(|| call.unsupported("inexactly"))?,
-    )
+    let base = number::to_i64(&*call.number(0)?);
+    let exponent = number::to_i64(&*call.number(1)?);
+    if let Some(base) = base
+        && let Some(Ok(exponent)) = exponent.map(u32::try_from)
+        && let Some(power) = base.checked_pow(exponent)
+        && power.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS
+    {
+        return call.numeric(power);
+    }
+    Err(call.unsupported("inexactly"))
 }
 
-/// As `pow`: only small powers of two are exact on both sides.
+/// As with [`pow`], only exact results are computed: the logarithms of small powers of two.
 pub(super) fn log(call: &mut Invocation) -> CallResult {
-    let (number, base) = (
-        call.number(0)?.to_f64().unwrap_or(f64::NAN),
-        call.number(1)?.to_f64().unwrap_or(f64::NAN),
-    );
+    let number = call.number(0)?.to_f64().unwrap_or(f64::NAN);
+    let base = call.number(1)?.to_f64().unwrap_or(f64::NAN);
     let exponent = (0..=20).find(|exponent| base == 2.0 && number == f64::from(1 << exponent));
     call.numeric(exponent.ok_or_else(|| call.unsupported("inexactly"))?)
 }
@@ -65,14 +67,13 @@ pub(super) fn parseint(call: &mut Invocation) -> CallResult {
     if value.is_unknown() {
         return Err(unknown(value));
     }
-    let (text, radix) =
-        (value.as_str().ok_or_else(|| mismatch("a string", value))?, call.integer(1)?);
+    let text = value.as_str().ok_or_else(|| mismatch("a string", value))?;
+    let radix = call.integer(1)?;
     match radix {
-        2..=36 if text.len() <= 1000 => {
-            let parsed =
-                BigInt::parse_bytes(text.as_bytes(), radix as u32).filter(|_| !text.contains('_'));
-            call.numeric(parsed.ok_or("the text is not a number in that base")?)
-        }
+        2..=36 if text.len() <= 1000 => match BigInt::parse_bytes(text.as_bytes(), radix as u32) {
+            Some(number) if !text.contains('_') => call.numeric(number),
+            _ => Err("the text is not a number in that base".into()),
+        },
         2..=62 => Err(call.unsupported("of such a number")),
         _ => Err("the base must be from 2 to 62".into()),
     }
@@ -83,14 +84,20 @@ pub(super) fn range(call: &mut Invocation) -> CallResult {
     if bounds.len() == 1 {
         bounds.insert(0, 0.into());
     }
-    let (mut next, end) = (bounds[0].clone(), &bounds[1]);
-    let step = bounds.get(2).cloned().unwrap_or_else(|| if *end < next { -1 } else { 1 }.into());
-    let is_before = |a: &BigDecimal, b: &BigDecimal| if step.is_negative() { a > b } else { a < b };
-    if is_before(end, &next) {
+    let mut next = bounds[0].clone();
+    let end = &bounds[1];
+    let step = match bounds.get(2) {
+        Some(step) => step.clone(),
+        None if *end < next => BigDecimal::from(-1),
+        None => BigDecimal::from(1),
+    };
+    let before_end = if step.is_negative() { Ordering::Greater } else { Ordering::Less };
+    if next.cmp(end) == before_end.reverse() {
         return Err("the step leads away from the end".into());
     }
+
     let mut items = Vec::new();
-    while is_before(&next, end) {
+    while next.cmp(end) == before_end {
         if items.len() == MAX_RANGE {
             return Err(format!("there would be more than {MAX_RANGE} numbers").into());
         }

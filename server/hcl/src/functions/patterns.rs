@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use regex::{Captures, Regex, RegexBuilder};
+use regex::{Captures, Match, Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
 use super::arguments::{CallResult, Invocation};
 use crate::value::{Entry, Value, ValueError};
 
-const CACHED_PATTERNS: usize = 64;
+const MAX_CACHED_PATTERNS: usize = 64;
 
 thread_local! {
     /// A pattern in a `for` is used many times, and compiling costs far more than matching.
@@ -17,21 +17,26 @@ thread_local! {
 }
 
 pub(super) fn regex(call: &mut Invocation) -> CallResult {
-    let (pattern, text) = (call.text(0)?, call.text(1)?);
+    let pattern = call.text(0)?;
+    let text = call.text(1)?;
     let regex = compile_with_groups(call, &pattern)?;
     Ok(groups(call, &regex, &regex.captures(&text).ok_or("the pattern does not match")?))
 }
 
 pub(super) fn regexall(call: &mut Invocation) -> CallResult {
-    let (pattern, text) = (call.text(0)?, call.text(1)?);
+    let pattern = call.text(0)?;
+    let text = call.text(1)?;
     let regex = compile_with_groups(call, &pattern)?;
+
+    let mut matches = Vec::new();
     let mut weight = 0;
-    let matches = regex.captures_iter(&text).map(|found| {
-        let value = groups(call, &regex, &found);
+    for captures in regex.captures_iter(&text) {
+        let value = groups(call, &regex, &captures);
         weight += value.weight();
-        ValueError::check_size(weight).map(|()| value)
-    });
-    Ok(call.list(matches.collect::<Result<Vec<_>, _>>()?))
+        ValueError::check_size(weight)?;
+        matches.push(value);
+    }
+    Ok(call.list(matches))
 }
 
 fn compile_with_groups(call: &mut Invocation, pattern: &str) -> CallResult<Rc<Regex>> {
@@ -43,24 +48,28 @@ fn compile_with_groups(call: &mut Invocation, pattern: &str) -> CallResult<Rc<Re
     Ok(regex)
 }
 
-fn groups(call: &Invocation, regex: &Regex, found: &Captures) -> Value {
-    let value = |group: Option<regex::Match>| {
-        group.map_or(Value::null(call.at), |group| call.string(group.as_str()))
-    };
-    let named: Vec<_> = regex
-        .capture_names()
-        .flatten()
-        .map(|name| Entry::at(name, value(found.name(name)), call.at))
-        .collect();
-    match found.len() {
-        1 => value(found.get(0)),
-        _ if named.is_empty() => call.tuple(found.iter().skip(1).map(value)),
-        _ => Value::object(named, false, call.at),
+/// Converts a match: to a string if the pattern has no groups, to a tuple if they are unnamed, and
+/// to an object if they are named.
+fn groups(call: &Invocation, regex: &Regex, captures: &Captures) -> Value {
+    if captures.len() == 1 {
+        return group_value(call, captures.get(0));
     }
+    let names = regex.capture_names().flatten();
+    let named: Vec<_> = names
+        .map(|name| Entry::at(name, group_value(call, captures.name(name)), call.at))
+        .collect();
+    if named.is_empty() {
+        return call.tuple(captures.iter().skip(1).map(|group| group_value(call, group)));
+    }
+    Value::object(named, false, call.at)
 }
 
-/// A pattern that does not compile here may still do so in Go, so it gives an unknown value rather
-/// than an error.
+fn group_value(call: &Invocation, group: Option<Match>) -> Value {
+    group.map_or(Value::null(call.at), |group| call.string(group.as_str()))
+}
+
+/// A pattern that does not compile here may still compile in Go, so it gives an unknown value and
+/// not an error.
 pub(super) fn compile(call: &mut Invocation, pattern: &str) -> CallResult<Rc<Regex>> {
     if let Some(regex) = COMPILED.with_borrow(|compiled| compiled.get(pattern).cloned()) {
         return Ok(regex);
@@ -70,7 +79,7 @@ pub(super) fn compile(call: &mut Invocation, pattern: &str) -> CallResult<Rc<Reg
         .and_then(|pattern| RegexBuilder::new(&pattern).size_limit(1 << 20).build().ok());
     let regex = Rc::new(built.ok_or_else(|| call.unsupported("with this pattern"))?);
     COMPILED.with_borrow_mut(|compiled| {
-        if compiled.len() == CACHED_PATTERNS {
+        if compiled.len() == MAX_CACHED_PATTERNS {
             compiled.clear();
         }
         compiled.insert(pattern.to_owned(), regex.clone());
@@ -78,8 +87,8 @@ pub(super) fn compile(call: &mut Invocation, pattern: &str) -> CallResult<Rc<Reg
     Ok(regex)
 }
 
-/// In Go, `\d`, `\w`, `\s` and `\b` are ASCII, classes do not nest, and a brace that counts nothing
-/// is a brace.
+/// Rewrites a pattern of Go for the `regex` crate. In Go, `\d`, `\w`, `\s` and `\b` are ASCII,
+/// classes do not nest, and a brace that starts no count is a literal brace.
 fn translate(pattern: &str) -> Option<String> {
     let mut out = String::new();
     let mut class_start = None;
@@ -111,7 +120,7 @@ fn translate(pattern: &str) -> Option<String> {
     Some(out)
 }
 
-/// Gives the length of the escape.
+/// Translates the escape that `rest` starts with, and returns its length.
 fn translate_escape(rest: &str, out: &mut String) -> Option<usize> {
     let escaped = rest[1..].chars().next()?;
     let mut length = 1 + escaped.len_utf8();

@@ -1,4 +1,5 @@
-//! Every function by name, with the number of its arguments and how it treats sensitive ones.
+//! The table of all functions, with the number of their arguments and how they treat sensitive
+//! ones.
 
 use std::ops::RangeInclusive;
 
@@ -12,24 +13,25 @@ use super::encodings::{base64, base64_hash, digest_text, hex_hash};
 use super::files::digest_file;
 use super::strings::trim;
 use super::{
-    collections, documents, encodings, files, format, network, numbers, objects, patterns, strings,
-    time,
+    collections, documents, encodings, files, format, manifests, network, numbers, objects,
+    patterns, strings, time,
 };
-use crate::UnknownReason;
 use crate::types::Type;
-use crate::value::Encoding;
+use crate::value::{Encoding, UnknownReason};
 use Sensitivity::{Own, Parts, Whole};
 
+/// How the sensitivity of the arguments carries over to the result.
 pub(super) enum Sensitivity {
     /// Anything sensitive in an argument makes the whole result sensitive.
     Whole,
-    /// Sensitive parts stay so in the result; only an argument that is sensitive as a whole marks
-    /// all of it.
+    /// Sensitive parts stay sensitive in the result. Only an argument that is sensitive as a whole
+    /// makes all of it sensitive.
     Parts,
     /// The function marks its result itself.
     Own,
 }
 
+/// A function's allowed argument counts, its sensitivity and its implementation.
 type Function = (RangeInclusive<usize>, Sensitivity, fn(&mut Invocation) -> CallResult);
 
 const MANY: usize = usize::MAX;
@@ -102,11 +104,11 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "pathexpand" => (1..=1, Whole, files::pathexpand),
         "plantimestamp" => (0..=0, Whole, time_of_plan),
         "pow" => (2..=2, Whole, numbers::pow),
-        "provider::kubernetes::manifest_decode" => (1..=1, Own, documents::manifest_decode),
+        "provider::kubernetes::manifest_decode" => (1..=1, Own, manifests::manifest_decode),
         "provider::kubernetes::manifest_decode_multi" => {
-            (1..=1, Own, documents::manifest_decode_multi)
+            (1..=1, Own, manifests::manifest_decode_multi)
         }
-        "provider::kubernetes::manifest_encode" => (1..=1, Own, documents::manifest_encode),
+        "provider::kubernetes::manifest_encode" => (1..=1, Own, manifests::manifest_encode),
         "range" => (1..=3, Whole, numbers::range),
         "regex" => (2..=2, Whole, patterns::regex),
         "regexall" => (2..=2, Whole, patterns::regexall),
@@ -177,18 +179,18 @@ pub(super) fn find(name: &str) -> Option<Function> {
 }
 
 fn impure(call: &mut Invocation) -> CallResult {
-    Err(EarlyReturn::Unknown(UnknownReason::after_apply(format!(
-        "`{}` gives another value on each run",
-        call.name
-    ))))
+    let reason = format!("`{}` gives another value on each run", call.name);
+    Err(EarlyReturn::Unknown(UnknownReason::after_apply(reason)))
 }
 
-/// The plan knows it, so what is made from it, such as the year, may well stay the same.
+/// Unlike an [`impure`] result, this one is known during plan. A value made from it, such as the
+/// year, may well stay the same.
 fn time_of_plan(call: &mut Invocation) -> CallResult {
     Err(EarlyReturn::Unknown(format!("`{}` gives another value on each run", call.name).into()))
 }
 
-/// Go's compressor cannot be matched byte for byte, and a private key is better left alone.
+/// Used for `base64gzip`, since Go's compressor cannot be matched byte for byte, and for
+/// `rsadecrypt`, since a private key is better left alone.
 fn unsupported(call: &mut Invocation) -> CallResult {
     Err(call.unsupported("at all"))
 }

@@ -1,4 +1,4 @@
-//! Functions of RFC 3339 timestamps.
+//! Functions on RFC 3339 timestamps.
 
 use bigdecimal::{BigDecimal, ToPrimitive};
 use jiff::SignedDuration;
@@ -7,36 +7,40 @@ use jiff::civil::DateTime;
 use super::arguments::{CallResult, Invocation};
 use crate::number;
 
+const NOT_A_TIMESTAMP: &str = "the text is not an RFC 3339 timestamp";
+
 struct Timestamp {
     local: DateTime,
-    /// East of UTC.
+    /// The offset is positive east of UTC.
     offset_minutes: i64,
 }
 
 pub(super) fn timeadd(call: &mut Invocation) -> CallResult {
-    let stamp = Timestamp::parse(&call.text(0)?).ok_or(NOT_A_TIMESTAMP)?;
+    let timestamp = Timestamp::parse(&call.text(0)?).ok_or(NOT_A_TIMESTAMP)?;
     let duration = duration(&call.text(1)?).ok_or("the text is not a duration")?;
     let later =
-        stamp.local.checked_add(duration).map_err(|_| call.unsupported("so far from now"))?;
-    Ok(call.string(format!(
-        "{}{}",
-        later.strftime("%Y-%m-%dT%H:%M:%S"),
-        stamp.zone(Some("Z"), ":")
-    )))
+        timestamp.local.checked_add(duration).map_err(|_| call.unsupported("so far from now"))?;
+    let zone = timestamp.zone(Some("Z"), ":");
+    Ok(call.string(format!("{}{zone}", later.strftime("%Y-%m-%dT%H:%M:%S"))))
 }
 
 pub(super) fn timecmp(call: &mut Invocation) -> CallResult {
-    let (a, b) = Timestamp::parse(&call.text(0)?)
-        .zip(Timestamp::parse(&call.text(1)?))
-        .ok_or(NOT_A_TIMESTAMP)?;
+    let first = call.text(0)?;
+    let second = call.text(1)?;
+    let a = Timestamp::parse(&first).ok_or(NOT_A_TIMESTAMP)?;
+    let b = Timestamp::parse(&second).ok_or(NOT_A_TIMESTAMP)?;
     let difference = a.local.duration_since(b.local)
         - SignedDuration::from_mins(a.offset_minutes - b.offset_minutes);
     call.numeric(difference.signum())
 }
 
 pub(super) fn formatdate(call: &mut Invocation) -> CallResult {
-    let (layout, stamp) = (call.text(0)?, Timestamp::parse(&call.text(1)?).ok_or(NOT_A_TIMESTAMP)?);
-    let (mut out, mut rest, mut is_quoted) = (String::new(), layout.as_str(), false);
+    let layout = call.text(0)?;
+    let timestamp = Timestamp::parse(&call.text(1)?).ok_or(NOT_A_TIMESTAMP)?;
+
+    let mut out = String::new();
+    let mut rest = layout.as_str();
+    let mut is_quoted = false;
     while let Some(next) = rest.chars().next() {
         let mut length = next.len_utf8();
         if rest.starts_with("''") {
@@ -46,7 +50,7 @@ pub(super) fn formatdate(call: &mut Invocation) -> CallResult {
             is_quoted = !is_quoted;
         } else if next.is_ascii_alphabetic() && !is_quoted {
             length = rest.len() - rest.trim_start_matches(next).len();
-            out += &stamp
+            out += &timestamp
                 .field(&rest[..length])
                 .ok_or("the layout has a run of letters that means nothing")?;
         } else {
@@ -54,14 +58,12 @@ pub(super) fn formatdate(call: &mut Invocation) -> CallResult {
         }
         rest = &rest[length..];
     }
-    if is_quoted {
-        Err("the layout has a quote that is not closed".into())
-    } else {
-        Ok(call.string(out))
-    }
-}
 
-const NOT_A_TIMESTAMP: &str = "the text is not an RFC 3339 timestamp";
+    if is_quoted {
+        return Err("the layout has a quote that is not closed".into());
+    }
+    Ok(call.string(out))
+}
 
 impl Timestamp {
     fn parse(text: &str) -> Option<Timestamp> {
@@ -75,9 +77,14 @@ impl Timestamp {
                 (local, if zone.starts_with('-') { -size } else { size })
             }
         };
-        let is_whole =
+
+        // jiff accepts more forms than RFC 3339 does.
+        let is_rfc_3339 =
             local.len() >= 19 && local.as_bytes()[10] == b'T' && !local.contains(['Z', '+', '[']);
-        Some(Timestamp { local: local.parse().ok().filter(|_| is_whole)?, offset_minutes })
+        if !is_rfc_3339 {
+            return None;
+        }
+        Some(Timestamp { local: local.parse().ok()?, offset_minutes })
     }
 
     fn field(&self, letters: &str) -> Option<String> {
@@ -111,19 +118,21 @@ impl Timestamp {
         Some(self.local.strftime(layout).to_string())
     }
 
+    /// Writes the offset. `utc`, if given, is written in place of an offset of zero.
     fn zone(&self, utc: Option<&str>, separator: &str) -> String {
-        let (sign, size) =
-            (if self.offset_minutes < 0 { '-' } else { '+' }, self.offset_minutes.abs());
-        utc.filter(|_| size == 0).map_or_else(
-            || format!("{sign}{:02}{separator}{:02}", size / 60, size % 60),
-            String::from,
-        )
+        if let Some(utc) = utc
+            && self.offset_minutes == 0
+        {
+            return utc.into();
+        }
+        let sign = if self.offset_minutes < 0 { '-' } else { '+' };
+        let minutes = self.offset_minutes.abs();
+        format!("{sign}{:02}{separator}{:02}", minutes / 60, minutes % 60)
     }
 }
 
-/// In Go's form, such as `-1h30.5m`.
+/// Parses a duration in Go's form, such as `-1h30.5m`.
 fn duration(text: &str) -> Option<SignedDuration> {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     let mut total = BigDecimal::from(0);
     while rest != "0" {
@@ -145,5 +154,10 @@ fn duration(text: &str) -> Option<SignedDuration> {
             _ => rest = after,
         }
     }
-    Some(SignedDuration::from_nanos(total.to_i64()? * if text.starts_with('-') { -1 } else { 1 }))
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    Some(SignedDuration::from_nanos(sign * total.to_i64()?))
+}
+
+fn is_numeric(character: char) -> bool {
+    character.is_ascii_digit() || character == '.'
 }

@@ -1,4 +1,4 @@
-//! Where the module that a `module` block calls is found.
+//! Finds the folder that a `module` block calls.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::configuration_files;
+use super::file_names::configuration_files;
 use super::statements::string_literal;
 use crate::address::ModulePath;
 use crate::ast::Block;
@@ -16,24 +16,24 @@ use crate::host::Host;
 use crate::sources::Sources;
 use crate::syntax;
 
-/// The folders that the `module` blocks of `folder` name by a relative path, whatever their
-/// `count`.
+/// Returns the folders that the `module` blocks of `folder` name by a relative path, whatever their
+/// `count`. It evaluates nothing.
 pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
     let Ok(entries) = host.list(folder) else { return Vec::new() };
     let mut calls = BTreeMap::new();
-    for path in configuration_files(&entries).map(|name| folder.join(name)) {
-        let Some(text) = host.read_configuration(&path).ok().filter(|text| may_call_modules(text))
-        else {
-            continue;
-        };
+    for name in configuration_files(&entries) {
+        let path = folder.join(name);
+        let Ok(text) = host.read_configuration(&path) else { continue };
         for call in &module_blocks(&path, text) {
-            if let (Some(name), Some(_)) = (call.labels.first(), call.body.attribute("source"))
+            if let Some(name) = call.labels.first()
+                && call.body.attribute("source").is_some()
                 && (is_override(&path) || !calls.contains_key(&name.text))
             {
                 calls.insert(name.text.clone(), local_folder(folder, call));
             }
         }
     }
+
     let mut folders: Vec<_> = calls.into_values().flatten().collect();
     folders.sort();
     folders.dedup();
@@ -41,14 +41,17 @@ pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
 }
 
 fn module_blocks(path: &Path, text: Arc<str>) -> Vec<Arc<Block>> {
-    match is_json(path) {
-        true => Sources::default().parse(path, text).body.blocks_of("module").cloned().collect(),
-        false => syntax::blocks_of(&text, "module"),
+    if !may_call_modules(&text) {
+        Vec::new()
+    } else if is_json(path) {
+        Sources::default().parse(path, text).body.blocks_of("module").cloned().collect()
+    } else {
+        syntax::blocks_of(&text, "module")
     }
 }
 
-/// Spares parsing most files. `path.module` and `module.name` are the common mentions that are no
-/// call.
+/// A quick test that saves parsing most files. It ignores `path.module` and `module.name`, which
+/// are the usual mentions of the word outside a call.
 fn may_call_modules(text: &str) -> bool {
     memchr::memmem::find_iter(text.as_bytes(), "module").any(|at| {
         !text[..at].ends_with('.') && text[at + "module".len()..].starts_with([' ', '\t', '"', '/'])
@@ -59,13 +62,15 @@ pub(crate) fn source_of(call: &Block) -> Option<SmolStr> {
     string_literal(&call.body.attribute("source")?.value)
 }
 
-/// `None` unless the source is a relative path.
+/// Returns the called folder if the call's source is a relative path.
 pub(crate) fn local_folder(caller: &Path, call: &Block) -> Option<PathBuf> {
     let source = source_of(call)?.replace('\\', "/");
-    (source.starts_with("./") || source.starts_with("../")).then(|| join(caller, source))
+    let is_relative = source.starts_with("./") || source.starts_with("../");
+    if is_relative { Some(join(caller, source)) } else { None }
 }
 
-/// What `terraform init` has recorded of the modules of one root.
+/// The folders that `terraform init` has recorded in `modules.json`, by the dotted names of the
+/// calls.
 #[derive(PartialEq)]
 pub(crate) struct InstalledModules(FxHashMap<String, PathBuf>);
 
@@ -75,17 +80,22 @@ impl InstalledModules {
         data_dir: Option<&Path>,
         files: &mut FileReader<'_>,
     ) -> InstalledModules {
-        let path = join(root, data_dir.unwrap_or(Path::new(".terraform")))
-            .join("modules")
-            .join("modules.json");
-        let manifest: Option<serde_json::Value> =
-            files.configuration(&path).ok().and_then(|text| serde_json::from_str(&text).ok());
-        let modules =
-            manifest.iter().filter_map(|manifest| manifest["Modules"].as_array()).flatten();
-        let folder = |module: &serde_json::Value| {
-            Some((module["Key"].as_str()?.to_owned(), join(root, module["Dir"].as_str()?)))
-        };
-        InstalledModules(modules.filter_map(folder).collect())
+        let data_dir = join(root, data_dir.unwrap_or(Path::new(".terraform")));
+        let text = files.configuration(&data_dir.join("modules").join("modules.json"));
+        let manifest: serde_json::Value =
+            serde_json::from_str(&text.unwrap_or_default()).unwrap_or_default();
+
+        let mut folders = FxHashMap::default();
+        if let Some(modules) = manifest["Modules"].as_array() {
+            for module in modules {
+                if let Some(key) = module["Key"].as_str()
+                    && let Some(folder) = module["Dir"].as_str()
+                {
+                    folders.insert(key.to_owned(), join(root, folder));
+                }
+            }
+        }
+        InstalledModules(folders)
     }
 
     pub fn folder(&self, module: &ModulePath) -> Option<PathBuf> {

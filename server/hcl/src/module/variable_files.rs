@@ -1,5 +1,4 @@
-//! The `.tfvars` files of a root module: those that Terraform would load, and those that it would
-//! not.
+//! Finds and parses the `.tfvars` files of a root module, whether or not Terraform would load them.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -18,8 +17,9 @@ const MAX_SEARCHED_FOLDERS: usize = 100;
 
 #[derive(Debug, Default)]
 pub(crate) struct VariableFiles {
-    /// Those that Terraform loads by itself, weakest first.
+    /// The files that Terraform loads by itself, the lowest precedence first.
     pub automatic: Vec<PathBuf>,
+    /// The files that Terraform would load only with a `-var-file` that was not given.
     pub unloaded: Vec<PathBuf>,
     pub errors: Vec<EvalError>,
     parsed: Vec<Arc<File>>,
@@ -34,43 +34,58 @@ impl VariableFiles {
     ) -> VariableFiles {
         let (mut automatic, mut unloaded): (Vec<_>, Vec<_>) =
             candidates(root, files).into_iter().partition(|path| is_automatic(root, path));
+        // `*.auto.tfvars` overrides `terraform.tfvars`.
         automatic.sort_by_key(|path| {
             path.file_name().is_some_and(|name| name.to_string_lossy().contains(".auto."))
         });
-        let named = inputs.arguments.iter().filter_map(|argument| match argument {
-            VariableArgument::File(path) => Some(join(root, path)),
-            VariableArgument::Value { .. } => None,
-        });
-        let loaded: Vec<_> = automatic.iter().cloned().chain(named).collect();
+
+        let mut loaded = automatic.clone();
+        for argument in &inputs.arguments {
+            if let VariableArgument::File(path) = argument {
+                loaded.push(join(root, path));
+            }
+        }
         unloaded.retain(|path| !loaded.contains(path));
 
-        let (mut parsed, mut problems) = (Vec::new(), Vec::new());
+        let mut parsed = Vec::new();
+        let mut errors = Vec::new();
         for path in &loaded {
             match files.configuration(path) {
                 Ok(text) => parsed.push(sources.parse(path, text)),
-                Err(why) => problems.push(unreadable_file_error(path, &why, sources)),
+                Err(error) => errors.push(unreadable_file_error(path, &error, sources)),
             }
         }
-        problems.extend(parsed.iter().flat_map(|file| syntax_errors(file)));
+        errors.extend(parsed.iter().flat_map(|file| syntax_errors(file)));
+
+        // These are read only to learn which variables they set, so their errors do not count.
         if !inputs.var_files_chosen {
-            parsed.extend(
-                unloaded
-                    .iter()
-                    .filter_map(|path| Some(sources.parse(path, files.configuration(path).ok()?))),
-            );
+            for path in &unloaded {
+                if let Ok(text) = files.configuration(path) {
+                    parsed.push(sources.parse(path, text));
+                }
+            }
         }
-        VariableFiles { automatic, unloaded, errors: problems, parsed }
+        VariableFiles { automatic, unloaded, errors, parsed }
     }
 
-    /// `None` if it cannot be read.
+    /// Returns `None` if the file was not read, or could not be.
     pub fn file(&self, path: &Path) -> Option<&Arc<File>> {
         self.parsed.iter().find(|file| file.source.path == path)
     }
 
-    pub fn is_same(&self, other: &VariableFiles) -> bool {
-        self.automatic == other.automatic
-            && self.unloaded == other.unloaded
-            && same_arcs(&self.parsed, &other.parsed)
+    /// Always returns `None` once the user has chosen the variable files.
+    pub fn unloaded_file_that_sets(&self, variable: &str) -> Option<&PathBuf> {
+        self.unloaded.iter().find(|path| {
+            self.file(path).is_some_and(|file| file.body.attribute(variable).is_some())
+        })
+    }
+
+    pub fn is_identical(&self, other: &VariableFiles) -> bool {
+        // The errors are reported again in every evaluation, whatever this returns.
+        let VariableFiles { automatic, unloaded, parsed, errors: _ } = self;
+        *automatic == other.automatic
+            && *unloaded == other.unloaded
+            && same_arcs(parsed, &other.parsed)
     }
 }
 
@@ -80,7 +95,8 @@ fn is_automatic(root: &Path, path: &Path) -> bool {
     path.parent() == Some(root) && (name == "terraform.tfvars" || name.ends_with(".auto.tfvars"))
 }
 
-/// A folder with Terraform files of its own is another module, and its variable files are its own.
+/// Finds the variable files in and below the root. It skips a folder that has Terraform files,
+/// since that is another module with variable files of its own.
 fn candidates(root: &Path, files: &mut FileReader<'_>) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut folders = VecDeque::from([root.to_owned()]);

@@ -32,9 +32,9 @@ impl<'a, F: FnMut(Reference<'a>)> Visitor<'a, F> {
             }
         }
         for block in &body.blocks {
-            match block.labels.first() {
-                Some(label) if block.kind.text == "dynamic" => self.dynamic(label, &block.body),
-                _ => self.body(&block.body, &[]),
+            match block.dynamic_label() {
+                Some(label) => self.dynamic(label, &block.body),
+                None => self.body(&block.body, &[]),
             }
         }
     }

@@ -1,204 +1,135 @@
-//! Terraform's JSON syntax, as the same tree that the native syntax gives.
+//! Parses Terraform's JSON syntax to the same tree that the native syntax gives.
 //!
-//! JSON does not say which objects are blocks, so only the top-level ones become blocks here. All
-//! inside them is left as attributes, for those who know the schema.
+//! JSON does not say which objects are blocks, so only the top-level ones become blocks here.
+//! Everything inside them stays an attribute until `module::json`, which knows the schema.
 
-use std::ops::Range;
+mod tree;
+
 use std::sync::Arc;
 
-use serde_json::value::RawValue;
-
+pub(crate) use self::tree::error_offset;
+use self::tree::{JsonKind, JsonNode};
 use super::lower::SpanMap;
-use super::parser::ParseError;
-use super::{MAX_NESTING, block_types, literal, remove_duplicates};
+use super::parse_error::ParseError;
+use super::{block_types, literal, remove_duplicates};
 use crate::ast::{Attribute, Block, Body, Expr, ExprKind, File, Name, ObjectItem, SyntaxError};
-use crate::files::bom_length;
 use crate::span::{Anchor, SourceFile, Span};
 use crate::value::to_nfc;
 
 pub(super) fn parse(source: &Arc<SourceFile>, anchor: Anchor) -> File {
     let text = &*source.text;
-    let mut lowering = JsonLowering {
-        text,
-        file: SpanMap::at(Span { anchor, start: 0, end: 0 }),
-        errors: Vec::new(),
-    };
-    let is_configuration = source
-        .path
-        .to_string_lossy()
-        .rsplit('.')
-        .nth(1)
-        .is_some_and(|it| matches!(it, "tf" | "tofu"));
-    let body = match read(text) {
-        Ok(root) => lowering.body(&root, if is_configuration { FILE } else { VARIABLES }),
-        Err(fault) => lowering.invalid_body(fault),
+    let spans = SpanMap::at(Span { anchor, start: 0, end: 0 });
+    let mut lowering = JsonLowering { text, spans, errors: Vec::new() };
+
+    let path = source.path.to_string_lossy();
+    let is_configuration = matches!(path.rsplit('.').nth(1), Some("tf" | "tofu"));
+    let body = match tree::read(text) {
+        Ok(root) if is_configuration => lowering.top_level_blocks(&root),
+        Ok(root) => lowering.attributes(&root, StringMode::Literals),
+        Err(error) => lowering.invalid_body(error),
     };
     File { source: source.clone(), body, errors: lowering.errors }
 }
 
-/// Stand for the kind of block around the top level.
-const FILE: &str = "";
-const VARIABLES: &str = "tfvars";
+/// A property of this name is a comment.
+const COMMENT: &str = "//";
 
-/// What the strings in an attribute's value stand for.
+/// How the strings in an attribute's value are read.
 #[derive(Clone, Copy, PartialEq)]
 enum StringMode {
     Literals,
     Templates,
 }
 
-struct JsonNode {
-    range: Range<usize>,
-    kind: JsonKind,
-}
-
-enum JsonKind {
-    Scalar,
-    Array(Vec<JsonNode>),
-    Object(Vec<(JsonNode, JsonNode)>),
-}
-
-fn read(text: &str) -> Result<JsonNode, ParseError> {
-    let start = bom_length(text);
-    if let Err(error) = serde_json::from_str::<&RawValue>(&text[start..]) {
-        let at = start + error_offset(&text[start..], &error);
-        let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        return Err(ParseError::new(
-            at..text.ceil_char_boundary(at + 1),
-            format!("this is not valid JSON: {cause}"),
-        ));
-    }
-    value_at(text.as_bytes(), skip_separators(text.as_bytes(), start), 0)
-}
-
-/// The start of the character that serde_json stopped at, or of the last one where the text ends
-/// too soon.
-pub(crate) fn error_offset(text: &str, error: &serde_json::Error) -> usize {
-    let line: usize =
-        text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    text.floor_char_boundary((line + error.column()).min(text.trim_end().len()).saturating_sub(1))
-}
-
-/// Finds the extent of a value and of its parts, which serde_json does not tell, in text that it
-/// has accepted.
-fn value_at(bytes: &[u8], start: usize, depth: usize) -> Result<JsonNode, ParseError> {
-    let mut at = start + 1;
-    let shape = match bytes[start] {
-        b'[' | b'{' if depth >= MAX_NESTING => return Err(ParseError::too_deep(start..at)),
-        opener @ (b'[' | b'{') => {
-            let mut items = Vec::new();
-            at = skip_separators(bytes, at);
-            while !matches!(bytes[at], b']' | b'}') {
-                let item = value_at(bytes, at, depth + 1)?;
-                at = skip_separators(bytes, item.range.end);
-                items.push(item);
-            }
-            at += 1;
-            let mut items = items.into_iter();
-            match opener {
-                b'[' => JsonKind::Array(items.collect()),
-                _ => JsonKind::Object(
-                    std::iter::from_fn(|| items.next().zip(items.next())).collect(),
-                ),
-            }
-        }
-        b'"' => {
-            while bytes[at] != b'"' {
-                at += if bytes[at] == b'\\' { 2 } else { 1 };
-            }
-            at += 1;
-            JsonKind::Scalar
-        }
-        _ => {
-            at += bytes[at..]
-                .iter()
-                .take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte))
-                .count();
-            JsonKind::Scalar
-        }
-    };
-    Ok(JsonNode { range: start..at, kind: shape })
-}
-
-fn skip_separators(bytes: &[u8], at: usize) -> usize {
-    at + bytes[at..]
-        .iter()
-        .take_while(|byte| byte.is_ascii_whitespace() || b",:".contains(byte))
-        .count()
-}
-
 struct JsonLowering<'a> {
     text: &'a str,
-    file: SpanMap<'a>,
+    spans: SpanMap<'a>,
     errors: Vec<SyntaxError>,
 }
 
 impl JsonLowering<'_> {
-    fn body(&mut self, json: &JsonNode, parent: &str) -> Body {
-        let JsonKind::Object(properties) = &json.kind else {
-            return self.invalid_body(ParseError::new(
-                json.range.start..json.range.start + 1,
-                "expected a JSON object",
-            ));
-        };
+    fn top_level_blocks(&mut self, json: &JsonNode) -> Body {
+        let JsonKind::Object(properties) = &json.kind else { return self.not_an_object(json) };
+        let mut body = Body::default();
+        for (key, value) in properties {
+            let kind = self.name(key);
+            if kind.text != COMMENT {
+                self.blocks(value, &mut vec![kind], &mut body.blocks);
+            }
+        }
+        body
+    }
+
+    fn attributes(&mut self, json: &JsonNode, strings: StringMode) -> Body {
+        let JsonKind::Object(properties) = &json.kind else { return self.not_an_object(json) };
         let mut body = Body::default();
         for (key, value) in properties {
             let name = self.name(key);
-            let strings = match parent {
-                _ if name.text == "//" => continue,
-                FILE => {
-                    self.blocks(value, &mut vec![name], &mut body.blocks);
-                    continue;
-                }
-                VARIABLES | "variable" | "terraform" => StringMode::Literals,
-                _ => StringMode::Templates,
-            };
-            body.attributes.push(Attribute { name, value: self.expression(value, strings) });
+            if name.text != COMMENT {
+                body.attributes.push(Attribute { name, value: self.expression(value, strings) });
+            }
         }
         remove_duplicates(&mut body.attributes, &mut self.errors);
         body
     }
 
-    fn invalid_body(&mut self, fault: ParseError) -> Body {
-        self.errors.push(self.file.error(fault));
+    fn not_an_object(&mut self, json: &JsonNode) -> Body {
+        let start = json.range.start;
+        self.invalid_body(ParseError::new(start..start + 1, "expected a JSON object"))
+    }
+
+    fn invalid_body(&mut self, error: ParseError) -> Body {
+        self.errors.push(self.spans.error(error));
         Body { has_syntax_errors: true, ..Body::default() }
     }
 
-    /// `header` holds the kind and the labels read so far.
+    /// Collects the blocks below `json`. `header` holds the type and the labels read so far.
     fn blocks(&mut self, json: &JsonNode, header: &mut Vec<Name>, out: &mut Vec<Arc<Block>>) {
+        let label_count = block_types::label_count(&header[0].text).unwrap_or(0);
         match &json.kind {
-            JsonKind::Array(items) => items.iter().for_each(|item| self.blocks(item, header, out)),
-            JsonKind::Object(properties)
-                if header.len() <= block_types::label_count(&header[0].text).unwrap_or(0) =>
-            {
+            JsonKind::Array(items) => {
+                for item in items {
+                    self.blocks(item, header, out);
+                }
+            }
+            JsonKind::Object(properties) if header.len() <= label_count => {
                 for (key, value) in properties {
                     header.push(self.name(key));
                     self.blocks(value, header, out);
                     header.pop();
                 }
             }
-            JsonKind::Object(_) => {
-                // Blocks share their kind and first labels, so only the last name is this block's
-                // own.
-                let own = header[header.len() - 1].span;
-                let (kind, labels) = (header[0].clone(), header[1..].to_vec());
-                let body = self.body(json, &kind.text);
-                let span = Span { end: json.range.end as u32, ..own };
-                out.push(Arc::new(Block { kind, labels, body, header: own, span }));
+            JsonKind::Object(_) => out.push(Arc::new(self.block(json, header))),
+            JsonKind::Scalar => {
+                let is_comment = header[header.len() - 1].text == COMMENT;
+                if !is_comment && &self.text[json.range.clone()] != "null" {
+                    let error = ParseError::new(json.range.clone(), "expected a JSON object");
+                    self.errors.push(self.spans.error(error));
+                }
             }
-            JsonKind::Scalar
-                if &self.text[json.range.clone()] == "null"
-                    || header[header.len() - 1].text == "//" => {}
-            JsonKind::Scalar => self.errors.push(
-                self.file.error(ParseError::new(json.range.clone(), "expected a JSON object")),
-            ),
+        }
+    }
+
+    fn block(&mut self, json: &JsonNode, header: &[Name]) -> Block {
+        let kind = header[0].clone();
+        let strings = match kind.text.as_str() {
+            "variable" | "terraform" => StringMode::Literals,
+            _ => StringMode::Templates,
+        };
+        // Blocks share their type and first labels, so only the last name is this block's own.
+        let own_name = header[header.len() - 1].span;
+        Block {
+            kind,
+            labels: header[1..].to_vec(),
+            body: self.attributes(json, strings),
+            header: own_name,
+            span: Span { end: json.range.end as u32, ..own_name },
         }
     }
 
     fn name(&self, key: &JsonNode) -> Name {
         let text = self.decode(key).unwrap_or_default();
-        Name { text: to_nfc(&text), span: self.file.span(key.range.clone()) }
+        Name { text: to_nfc(&text), span: self.spans.span(key.range.clone()) }
     }
 
     fn decode(&self, string: &JsonNode) -> Option<String> {
@@ -208,14 +139,14 @@ impl JsonLowering<'_> {
     fn expression(&mut self, json: &JsonNode, strings: StringMode) -> Expr {
         let kind = match (&json.kind, &self.text[json.range.clone()]) {
             (JsonKind::Array(items), _) => {
-                ExprKind::Tuple(items.iter().map(|it| self.expression(it, strings)).collect())
+                ExprKind::Tuple(items.iter().map(|item| self.expression(item, strings)).collect())
             }
             (JsonKind::Object(properties), _) => {
-                let item = |(key, value): &(JsonNode, JsonNode)| ObjectItem {
+                let items = properties.iter().map(|(key, value)| ObjectItem {
                     key: self.expression(key, strings),
                     value: self.expression(value, strings),
-                };
-                ExprKind::Object(properties.iter().map(item).collect())
+                });
+                ExprKind::Object(items.collect())
             }
             (_, "null") => ExprKind::Null,
             (_, "true") => ExprKind::Bool(true),
@@ -225,13 +156,13 @@ impl JsonLowering<'_> {
             }
             (_, source) => match literal::number(source, json.range.clone()) {
                 Ok(number) => ExprKind::Number(Arc::new(number)),
-                Err(fault) => {
-                    self.errors.push(self.file.error(fault));
+                Err(error) => {
+                    self.errors.push(self.spans.error(error));
                     ExprKind::Invalid
                 }
             },
         };
-        Expr { kind, span: self.file.span(json.range.clone()) }
+        Expr { kind, span: self.spans.span(json.range.clone()) }
     }
 
     fn string(&mut self, json: &JsonNode, strings: StringMode) -> Option<ExprKind> {
@@ -241,14 +172,14 @@ impl JsonLowering<'_> {
             return Some(ExprKind::String(to_nfc(&text)));
         }
         let offsets = source_offsets(&self.text[json.range.clone()], &text);
-        let placement = SpanMap::decoded(self.file.span(json.range.clone()), &offsets);
-        let mut template = super::template(&text, &placement);
+        let spans = SpanMap::decoded(self.spans.span(json.range.clone()), &offsets);
+        let mut template = super::template(&text, &spans);
         self.errors.append(&mut template.errors);
         Some(ExprKind::Template(template.parts))
     }
 }
 
-/// Where in a quoted JSON string each byte of its value, and the end, is written.
+/// Maps each byte of a JSON string's value, and its end, to an offset in the quoted source.
 fn source_offsets(quoted: &str, value: &str) -> Vec<u32> {
     let mut offsets = Vec::with_capacity(value.len() + 1);
     let mut at = 1;

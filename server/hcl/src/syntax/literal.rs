@@ -1,4 +1,4 @@
-//! The meaning of single tokens: numbers, operators and the text of strings.
+//! Gives single tokens their meaning: numbers, operators and the text of strings.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
 use super::MAX_DIGITS;
-use super::parser::ParseError;
+use super::parse_error::ParseError;
 use crate::ast::BinaryOp;
 use crate::value::to_nfc;
 
@@ -26,7 +26,7 @@ pub(super) fn number(text: &str, range: Range<usize>) -> Result<BigDecimal, Pars
     })
 }
 
-/// The operator and its precedence.
+/// Returns an operator and its precedence.
 pub(super) fn binary_operator(text: &str) -> Option<(BinaryOp, u8)> {
     Some(match text {
         "||" => (BinaryOp::Or, 1),
@@ -46,27 +46,29 @@ pub(super) fn binary_operator(text: &str) -> Option<(BinaryOp, u8)> {
     })
 }
 
-/// The character and the length of the backslash escape that `text` starts with.
+/// Returns the character and the length of the backslash escape that `text` starts with.
 pub(super) fn escape(text: &str) -> Option<(char, usize)> {
-    let code = |length: usize| {
-        let digits = text
-            .get(2..length)
-            .filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-        Some((char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, length))
-    };
     match text.as_bytes().get(1)? {
         b'n' => Some(('\n', 2)),
         b'r' => Some(('\r', 2)),
         b't' => Some(('\t', 2)),
         b'"' => Some(('"', 2)),
         b'\\' => Some(('\\', 2)),
-        b'u' => code(6),
-        b'U' => code(10),
+        b'u' => unicode_escape(text, 6),
+        b'U' => unicode_escape(text, 10),
         _ => None,
     }
 }
 
-/// The value of a template's literal text. Backslashes escape only in quotes.
+fn unicode_escape(text: &str, length: usize) -> Option<(char, usize)> {
+    let digits = text.get(2..length)?;
+    if !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return None;
+    }
+    Some((char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, length))
+}
+
+/// Returns the value of a template's literal text. A backslash escapes only inside quotes.
 pub(super) fn text(mut source: &str, is_quoted: bool) -> SmolStr {
     if memchr::memchr3(b'\\', b'$', b'%', source.as_bytes()).is_none() {
         return to_nfc(source);

@@ -1,4 +1,5 @@
-//! tree-sitter's tree of an outline to the `ast`, with names and literals cut from the source.
+//! Converts tree-sitter's tree of the normalized text to the `ast`. Names and literals are cut from
+//! the original source.
 
 mod operation;
 mod template;
@@ -6,8 +7,10 @@ mod template;
 use std::ops::Range;
 use std::sync::Arc;
 
+use smol_str::SmolStr;
+
 use super::normalized::{Node, NormalizedSource};
-use super::parser::ParseError;
+use super::parse_error::ParseError;
 use super::token::{self, TokenKind};
 use super::{literal, remove_duplicates};
 use crate::ast::{
@@ -16,10 +19,11 @@ use crate::ast::{
 use crate::span::Span;
 use crate::value::to_nfc;
 
-/// Where parsed text stands in its file.
+/// Maps offsets in the parsed text to spans in its file.
 pub(super) struct SpanMap<'a> {
     start: Span,
-    /// The source offset of each byte and of the end, for text that was decoded from a JSON string.
+    /// If the text was decoded from a JSON string, this is the source offset of each byte and of
+    /// the end.
     offsets: Option<&'a [u32]>,
 }
 
@@ -36,41 +40,43 @@ impl<'a> SpanMap<'a> {
         if self.start.is_nowhere() {
             return Span::NOWHERE;
         }
-        let place =
-            |at: usize| self.start.start + self.offsets.map_or(at as u32, |offsets| offsets[at]);
-        Span {
-            anchor: self.start.anchor,
-            start: place(range.start),
-            end: place(range.end.max(range.start)),
-        }
+        let end = self.offset(range.end.max(range.start));
+        Span { anchor: self.start.anchor, start: self.offset(range.start), end }
     }
 
-    pub fn error(&self, fault: ParseError) -> SyntaxError {
+    fn offset(&self, at: usize) -> u32 {
+        self.start.start + self.offsets.map_or(at as u32, |offsets| offsets[at])
+    }
+
+    pub fn error(&self, error: ParseError) -> SyntaxError {
         SyntaxError {
-            span: self.span(fault.range),
-            message: fault.message,
-            exceeds_limit: fault.exceeds_limit,
+            span: self.span(error.range),
+            message: error.message,
+            exceeds_limit: error.exceeds_limit,
         }
     }
 }
 
-/// An outline has passed the screen, so if the grammar rejects it the fault is not the author's:
-/// nothing is reported.
+/// Lowers a top-level item. The parser has already accepted it, so if the grammar rejects it, that
+/// is not the author's error and nothing is reported.
 pub(super) fn body(
     text: &str,
-    outline: &NormalizedSource,
-    placement: &SpanMap<'_>,
+    normalized: &NormalizedSource,
+    spans: &SpanMap<'_>,
 ) -> (Body, Vec<SyntaxError>) {
-    let nodes = outline.nodes().unwrap_or_default();
-    let mut lowering = Lowering { text, nodes: &nodes, spans: placement, errors: Vec::new() };
+    let nodes = normalized.nodes().unwrap_or_default();
+    let mut lowering = Lowering { text, nodes: &nodes, spans, errors: Vec::new() };
     let body = if nodes.is_empty() { None } else { lowering.body(0) };
     (body.unwrap_or(Body { has_syntax_errors: true, ..Body::default() }), lowering.errors)
 }
 
-/// The value of an outline's one attribute.
-pub(super) fn value(text: &str, outline: &NormalizedSource, placement: &SpanMap<'_>) -> Expr {
-    let damaged = Expr { kind: ExprKind::Invalid, span: placement.span(0..text.len()) };
-    body(text, outline, placement).0.attributes.pop().map_or(damaged, |attribute| attribute.value)
+/// Lowers the value of the only attribute in `normalized`.
+pub(super) fn value(text: &str, normalized: &NormalizedSource, spans: &SpanMap<'_>) -> Expr {
+    let (mut body, _) = body(text, normalized, spans);
+    match body.attributes.pop() {
+        Some(attribute) => attribute.value,
+        None => Expr { kind: ExprKind::Invalid, span: spans.span(0..text.len()) },
+    }
 }
 
 /// An index into the list of nodes.
@@ -108,11 +114,14 @@ impl<'a> Lowering<'a> {
         let kind = names.next()?;
         let labels: Vec<Name> = names.collect();
         let header = join(kind.span, labels.last().unwrap_or(&kind).span);
-        let body = self.child(id, "body").map_or(Some(Body::default()), |body| self.body(body))?;
+        let body = match self.child(id, "body") {
+            Some(body) => self.body(body)?,
+            None => Body::default(),
+        };
         Some(Block { kind, labels, body, header, span: self.span(id) })
     }
 
-    /// An identifier or a quoted label.
+    /// Lowers an identifier or a quoted label.
     fn name(&self, id: NodeId) -> Name {
         let source = self.source(id);
         let text = match source.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
@@ -159,34 +168,28 @@ impl<'a> Lowering<'a> {
     fn call(&self, id: NodeId) -> Option<ExprKind> {
         let mut name = self.name(id + 1);
         if !token::is_name(&name.text) {
-            let source = self.source(id + 1);
-            let tokens = std::iter::successors(Some(token::next(source, 0)), |it| {
-                Some(token::next(source, it.end()))
-            });
-            let parts = tokens
-                .take_while(|token| token.kind != TokenKind::End)
-                .filter(|token| token.kind != TokenKind::Newline);
-            name.text = parts.map(|token| token.text).collect();
+            name.text = without_spaces(self.source(id + 1));
         }
+
         let list = self.child(id, "function_arguments");
-        let arguments = list.map_or(Some(Vec::new()), |list| self.expressions(list))?;
-        let expands_last = list.is_some_and(|list| self.child(list, "ellipsis").is_some());
-        Some(ExprKind::Call(Box::new(Call {
-            name,
-            arguments,
-            expands_last_argument: expands_last,
-        })))
+        let arguments = match list {
+            Some(list) => self.expressions(list)?,
+            None => Vec::new(),
+        };
+        let expands_last_argument = list.is_some_and(|list| self.child(list, "ellipsis").is_some());
+        Some(ExprKind::Call(Box::new(Call { name, arguments, expands_last_argument })))
     }
 
     fn for_expression(&self, id: NodeId) -> Option<ExprKind> {
         let (key_name, value_name, collection) = self.for_clause(self.child(id, "for_intro")?)?;
         let mut results = self.expressions(id)?;
-        let (value, key) = (results.pop()?, results.pop());
+        let value = results.pop()?;
+        let key = results.pop();
         let condition = match self.child(id, "for_cond") {
             Some(condition) => self.expressions(condition)?.pop(),
             None => None,
         };
-        let groups = self.child(id, "ellipsis").is_some();
+        let is_grouped = self.child(id, "ellipsis").is_some();
         Some(ExprKind::For(Box::new(For {
             key_name,
             value_name,
@@ -194,7 +197,7 @@ impl<'a> Lowering<'a> {
             key,
             value,
             condition,
-            is_grouped: groups,
+            is_grouped,
         })))
     }
 
@@ -215,8 +218,15 @@ impl<'a> Lowering<'a> {
 
     fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> + use<'a> {
         let nodes = self.nodes;
-        let below = move |child: NodeId| (child < nodes[id].after).then_some(child);
-        std::iter::successors(below(id + 1), move |child| below(nodes[*child].after))
+        let mut next = id + 1;
+        std::iter::from_fn(move || {
+            let child = next;
+            if child >= nodes[id].after {
+                return None;
+            }
+            next = nodes[child].after;
+            Some(child)
+        })
     }
 
     fn children_of(
@@ -247,4 +257,15 @@ fn number(text: &str) -> Option<ExprKind> {
 
 fn join(first: Span, last: Span) -> Span {
     Span { end: last.end, ..first }
+}
+
+/// Joins the tokens of a name such as `provider :: kubernetes :: manifest_decode`.
+fn without_spaces(source: &str) -> SmolStr {
+    let mut name = String::new();
+    let mut token = token::next_in_code(source, 0);
+    while token.kind != TokenKind::End {
+        name.push_str(token.text);
+        token = token::next_in_code(source, token.end());
+    }
+    name.into()
 }

@@ -1,12 +1,12 @@
 //! The text that tree-sitter is given in place of the source, and the tree that it makes of it.
 //!
-//! An outline has the source's tokens in their plainest spelling: every name is `a`, every number
-//! `1`, every heredoc a quoted string, and every item ends in a comma. It has no comments, and no
-//! text inside strings, which the grammar reads slowly, a character at a time.
+//! The normalized text has the source's tokens in their plainest spelling: every name is `a`, every
+//! number is `1`, every heredoc is a quoted string, and every item ends in a comma. It has no
+//! comments and no text inside strings, which the grammar reads slowly, a character at a time.
 
 use std::ops::Range;
 
-use super::tree_cache;
+use super::tree_cache::{self, CachedNode};
 
 pub(super) const NAME: &str = "a ";
 /// Stands for a value, a key or an attribute that did not parse.
@@ -15,7 +15,7 @@ pub(super) const INVALID: &str = "_ ";
 #[derive(Debug, Default)]
 pub(super) struct NormalizedSource {
     text: String,
-    /// For each byte of `text`, the source of its token.
+    /// For each byte of `text`, this is the range of its token in the source.
     sources: Vec<Range<u32>>,
 }
 
@@ -44,17 +44,19 @@ impl NormalizedSource {
         self.sources.truncate(length);
     }
 
-    /// The nodes below the root, or `None` if the grammar rejects the outline.
+    /// Returns the nodes below the root, or `None` if the grammar rejects the text.
     pub fn nodes(&self) -> Option<Vec<Node>> {
-        let place = |node: &tree_cache::CachedNode| {
-            let (first, last) = (node.first as usize, node.last as usize);
-            Node {
-                kind: node.kind(),
-                source: self.sources[first].start as usize..self.sources[last].end as usize,
-                after: node.after as usize,
-                starts_invalid: self.text[first..].starts_with(INVALID),
-            }
-        };
-        Some(tree_cache::of(&self.text)?.iter().map(place).collect())
+        Some(tree_cache::nodes_of(&self.text)?.iter().map(|node| self.locate(node)).collect())
+    }
+
+    fn locate(&self, node: &CachedNode) -> Node {
+        let first = node.first as usize;
+        let last = node.last as usize;
+        Node {
+            kind: node.kind(),
+            source: self.sources[first].start as usize..self.sources[last].end as usize,
+            after: node.after as usize,
+            starts_invalid: self.text[first..].starts_with(INVALID),
+        }
     }
 }

@@ -1,8 +1,9 @@
-//! Holds source text to HCL's rules and to our limits, and writes its outline.
+//! A recursive-descent parser that checks text against HCL's rules and kubetf's limits. It builds
+//! no tree, but writes the [`NormalizedSource`] from which tree-sitter builds one.
 //!
-//! A first reading stops at the first fault, which is the one that Terraform names. Only then comes
-//! a second, forgiving one, which takes indentation as the author's intent and leaves out the lines
-//! that do not parse.
+//! A first pass stops at the first error, which is the one that Terraform reports. Only after an
+//! error comes a second, recovering pass. That one takes indentation as the author's intent, and
+//! leaves out the lines that do not parse.
 
 mod expression;
 mod items;
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 use super::MAX_NESTING;
 use super::normalized::{NAME, NormalizedSource};
+use super::parse_error::ParseError;
 use super::token::{self, Token, TokenKind};
 
 pub(super) struct ParsedItem {
@@ -20,54 +22,50 @@ pub(super) struct ParsedItem {
     pub error: Option<ParseError>,
 }
 
-#[derive(Debug)]
-pub(super) struct ParseError {
-    pub range: Range<usize>,
-    pub message: String,
-    pub exceeds_limit: bool,
-}
-
 type ParseResult<T = ()> = Result<T, ParseError>;
 
-/// Screens the top-level block or attribute that `text` starts with, on a line indented by
-/// `indent`.
+/// Parses the top-level block or attribute that `text` starts with, on a line indented by `indent`.
 pub(super) fn item(text: &str, indent: usize) -> ParsedItem {
     let mut strict = Parser::new(text);
-    let Err(mut fault) = strict.body_item() else {
+    let Err(mut error) = strict.body_item() else {
         return ParsedItem { normalized: strict.normalized, end: strict.at, error: None };
     };
-    let mut forgiving = Parser { is_recovering: true, first_indent: indent, ..Parser::new(text) };
-    let end = forgiving.recover_top_level_item();
-    if strict.at >= end || fault.range.end > end {
-        // The first reading ran on into other items, whose faults are their own.
-        fault = Parser::new(&text[..end]).body_item().err().unwrap_or(fault);
-        fault.range = fault.range.start.min(end)..fault.range.end.min(end);
+
+    let mut recovering = Parser { is_recovering: true, first_indent: indent, ..Parser::new(text) };
+    let end = recovering.recover_top_level_item();
+    if strict.at >= end || error.range.end > end {
+        // The first pass ran on into other items, which report their own errors.
+        error = Parser::new(&text[..end]).body_item().err().unwrap_or(error);
+        error.range = error.range.start.min(end)..error.range.end.min(end);
     }
-    ParsedItem { normalized: forgiving.normalized, end, error: Some(fault) }
+    ParsedItem { normalized: recovering.normalized, end, error: Some(error) }
 }
 
-/// The outline of an attribute that has all of `text` as its value.
+/// Parses all of `text` as an expression, and normalizes it as the value of an attribute.
 pub(super) fn expression(text: &str) -> ParseResult<NormalizedSource> {
-    Parser::attribute_of(text, |screen| {
-        screen.skips_newlines = true;
-        screen.expression()?;
-        match screen.peek() {
+    Parser::attribute_of(text, |parser| {
+        parser.skips_newlines = true;
+        parser.expression()?;
+        match parser.peek() {
             Token { kind: TokenKind::End, .. } => Ok(()),
-            _ => Err(screen.expected("the end of the expression")),
+            _ => Err(parser.expected("the end of the expression")),
         }
     })
 }
 
-/// The outline of an attribute that has all of `text` as its template.
+/// Parses all of `text` as a template, and normalizes it as the value of an attribute.
 pub(super) fn template(text: &str) -> ParseResult<NormalizedSource> {
     Parser::attribute_of(text, Parser::bare_template)
 }
 
-/// Where the string or heredoc that starts with `opener` ends; if it has a fault, where its first
-/// line does.
+/// Returns the end of the string or heredoc that starts with `opener`. If it has an error, returns
+/// the end of its first line.
 pub(crate) fn string_end(text: &str, opener: Token<'_>) -> usize {
-    let mut screen = Parser::new(text);
-    screen.string(opener).map_or_else(|_| token::line_end(text, opener.start), |()| screen.at)
+    let mut parser = Parser::new(text);
+    match parser.string(opener) {
+        Ok(()) => parser.at,
+        Err(_) => token::line_end(text, opener.start),
+    }
 }
 
 struct Parser<'a> {
@@ -78,29 +76,11 @@ struct Parser<'a> {
     /// Line breaks end an item in blocks and objects, and mean nothing in other brackets.
     skips_newlines: bool,
     nesting: usize,
-    /// The most operations above any operand read so far in the current expression.
+    /// The largest number of operations that apply to any operand read so far in this expression.
     operations: usize,
     is_recovering: bool,
-    /// `text` starts after the indentation of its first line.
+    /// The indentation of the first line, which `text` does not include.
     first_indent: usize,
-}
-
-impl ParseError {
-    pub fn new(range: Range<usize>, message: impl Into<String>) -> ParseError {
-        ParseError { range, message: message.into(), exceeds_limit: false }
-    }
-
-    pub fn limit(range: Range<usize>, what: &str, limit: usize) -> ParseError {
-        ParseError {
-            range,
-            message: format!("not checked: {what} (the limit is {limit})"),
-            exceeds_limit: true,
-        }
-    }
-
-    pub fn too_deep(range: Range<usize>) -> ParseError {
-        ParseError::limit(range, "this is nested too deeply", MAX_NESTING)
-    }
 }
 
 impl<'a> Parser<'a> {
@@ -121,11 +101,11 @@ impl<'a> Parser<'a> {
         text: &'a str,
         value: impl FnOnce(&mut Self) -> ParseResult,
     ) -> ParseResult<NormalizedSource> {
-        let mut screen = Parser::new(text);
-        screen.insert_token(NAME);
-        screen.insert_token("=");
-        value(&mut screen)?;
-        Ok(screen.normalized)
+        let mut parser = Parser::new(text);
+        parser.insert_token(NAME);
+        parser.insert_token("=");
+        value(&mut parser)?;
+        Ok(parser.normalized)
     }
 
     fn peek(&self) -> Token<'a> {
@@ -145,7 +125,7 @@ impl<'a> Parser<'a> {
         self.at = token.end();
     }
 
-    /// The space keeps a token from joining the next.
+    /// Copies a token, with a space that keeps it from joining the next one.
     fn take(&mut self, token: Token<'_>) {
         self.take_as(token, token.text);
         self.normalized.push(" ", token.range());
@@ -177,7 +157,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Reads what stands inside a bracket or the like, one level down.
+    /// Parses the inside of a bracket or a similar construct, one level deeper.
     fn nested<T>(
         &mut self,
         skips_newlines: bool,
@@ -194,23 +174,27 @@ impl<'a> Parser<'a> {
         result
     }
 
-    /// A fault at the next token. It quotes no name, number or string, which might be part of a
-    /// secret.
+    /// Reports that the next token is not `what`.
     fn expected(&self, what: &str) -> ParseError {
         let token = self.peek();
-        let found = match (token.kind, token.text) {
-            (TokenKind::End, _) => {
-                return ParseError::new(
-                    self.last_character(),
-                    format!("expected {what}, but nothing follows"),
-                );
+        let (range, message) = match token.kind {
+            TokenKind::End => {
+                (self.last_character(), format!("expected {what}, but nothing follows"))
             }
-            (TokenKind::Newline, _) => {
-                return ParseError::new(
-                    self.last_character(),
-                    format!("expected {what} before the end of the line"),
-                );
+            TokenKind::Newline => {
+                (self.last_character(), format!("expected {what} before the end of the line"))
             }
+            _ => {
+                let end = token.start + token.text.trim_end().len();
+                (token.start..end, format!("expected {what}, found {}", self.describe(token)))
+            }
+        };
+        ParseError::new(range, message)
+    }
+
+    /// Describes a token without quoting a name, number or string, which might be part of a secret.
+    fn describe(&self, token: Token<'_>) -> String {
+        match (token.kind, token.text) {
             (TokenKind::Name, _) => "a name".into(),
             (TokenKind::Number, _) => "a number".into(),
             (TokenKind::Heredoc, _) | (_, "\"") => "a string".into(),
@@ -228,23 +212,11 @@ impl<'a> Parser<'a> {
                 format!("the character U+{:04X}", text.chars().next().map_or(0, u32::from))
             }
             (_, text) => format!("`{text}`"),
-        };
-        ParseError::new(
-            token.start..token.start + token.text.trim_end().len(),
-            format!("expected {what}, found {found}"),
-        )
+        }
     }
 
     fn last_character(&self) -> Range<usize> {
         let end = self.text[..self.at].trim_end().len();
         self.text.floor_char_boundary(end.saturating_sub(1))..end
     }
-}
-
-fn unclosed(opener: Token<'_>, closer: &str) -> ParseError {
-    let text = opener.text.trim_end();
-    ParseError::new(
-        opener.start..opener.start + text.len(),
-        format!("this `{text}` is never closed with `{closer}`"),
-    )
 }

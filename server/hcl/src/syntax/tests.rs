@@ -1,6 +1,6 @@
-//! Tests of parsing. This file holds what they share, and those of valid text.
+//! Tests of parsing. This file holds the shared helpers, and the tests of valid text.
 
-mod faults;
+mod errors;
 mod files;
 mod generated;
 
@@ -16,10 +16,9 @@ fn parse(name: &str, text: &str) -> (Sources, Arc<File>) {
     (sources, file)
 }
 
-/// Spells out the grouping.
+/// Writes an expression so that its grouping shows.
 fn show(expression: &Expr) -> String {
-    let list = |items: Vec<&Expr>| items.into_iter().map(show).collect::<Vec<_>>().join(" ");
-    let parts = list(expression.children());
+    let parts = expression.children().into_iter().map(show).collect::<Vec<_>>().join(" ");
     match &expression.kind {
         ExprKind::Invalid => "?".into(),
         ExprKind::Null => "Null".into(),
@@ -44,19 +43,20 @@ fn show(expression: &Expr) -> String {
         ExprKind::Unary(operator, _) => format!("{operator:?}({parts})"),
         ExprKind::Binary(operator, ..) => format!("{operator:?}({parts})"),
         ExprKind::Conditional(..) => format!("If({parts})"),
-        ExprKind::For(it) => {
-            format!(
-                "For({} {parts}{})",
-                it.value_name.text,
-                if it.is_grouped { " ..." } else { "" }
-            )
+        ExprKind::For(for_expr) => {
+            let dots = if for_expr.is_grouped { " ..." } else { "" };
+            format!("For({} {parts}{dots})", for_expr.value_name.text)
         }
         ExprKind::Parens(_) => format!("({parts})"),
     }
 }
 
 fn show_parts(parts: &[TemplatePart]) -> String {
-    let show_part = |part: &TemplatePart| match part {
+    parts.iter().map(show_part).collect::<Vec<_>>().join(" ")
+}
+
+fn show_part(part: &TemplatePart) -> String {
+    match part {
         TemplatePart::Literal(text, _) => format!("{text:?}"),
         TemplatePart::Interpolation(value) => show(value),
         TemplatePart::If { condition, then, otherwise } => {
@@ -65,22 +65,22 @@ fn show_parts(parts: &[TemplatePart]) -> String {
         TemplatePart::For { collection, body, .. } => {
             format!("For({} <{}>)", show(collection), show_parts(body))
         }
-    };
-    parts.iter().map(show_part).collect::<Vec<_>>().join(" ")
+    }
 }
 
 fn show_body(body: &Body) -> String {
-    let attributes =
-        body.attributes.iter().map(|it| format!("{}={}", it.name.text, show(&it.value)));
-    let blocks = body.blocks.iter().map(|block| {
+    let mut items = Vec::new();
+    for attribute in &body.attributes {
+        items.push(format!("{}={}", attribute.name.text, show(&attribute.value)));
+    }
+    for block in &body.blocks {
         let labels: String = block.labels.iter().map(|label| format!(":{}", label.text)).collect();
-        format!("{}{labels}{{{}}}", block.kind.text, show_body(&block.body))
-    });
-    attributes
-        .chain(blocks)
-        .chain(body.has_syntax_errors.then(|| "?".into()))
-        .collect::<Vec<_>>()
-        .join(" ")
+        items.push(format!("{}{labels}{{{}}}", block.kind.text, show_body(&block.body)));
+    }
+    if body.has_syntax_errors {
+        items.push("?".into());
+    }
+    items.join(" ")
 }
 
 #[track_caller]
@@ -175,7 +175,7 @@ fn keywords_are_names_where_they_can_be() {
 
 #[test]
 fn a_lone_expression_may_span_lines() {
-    assert_eq!(super::parse_expression("1 +\n a\n").map(|it| show(&it)).as_deref(), Ok("Add(1 a)"));
+    assert_eq!(show(&super::parse_expression("1 +\n a\n").unwrap()), "Add(1 a)");
     assert!(super::parse_expression("a b").is_err());
     assert!(super::parse_expression("").is_err());
 }

@@ -1,4 +1,4 @@
-//! The words and lines of HCL outside strings. Knows no grammar.
+//! Splits HCL outside strings into tokens and lines. It knows no grammar.
 
 use crate::files::bom_length;
 use std::ops::Range;
@@ -37,7 +37,7 @@ impl Token<'_> {
     }
 }
 
-/// The first token at or after `from`, past spaces and `/* */` comments.
+/// Returns the first token at or after `from`, skipping spaces and `/* */` comments.
 pub fn next(text: &str, from: usize) -> Token<'_> {
     let start = skip_spaces(text, from);
     let rest = &text[start..];
@@ -89,14 +89,17 @@ pub(super) fn name_length(text: &str) -> usize {
     if !text.starts_with(|first: char| first.is_alphabetic() || first == '_') {
         return 0;
     }
-    let continues =
-        |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '·') || is_combining_mark(c);
-    text.find(|c| !continues(c)).unwrap_or(text.len())
+    text.find(|c| !continues_name(c)).unwrap_or(text.len())
 }
 
-/// Takes `1.2.3` whole, as Terraform does before it refuses it.
+fn continues_name(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '-' | '·') || is_combining_mark(c)
+}
+
+/// Takes `1.2.3` as one token, as Terraform does before it refuses it.
 fn number_length(bytes: &[u8]) -> usize {
-    let (mut at, mut length) = (0, 0);
+    let mut at = 0;
+    let mut length = 0;
     loop {
         at += match &bytes[at..] {
             [b'0'..=b'9' | b'.', ..] => 1,
@@ -110,11 +113,12 @@ fn number_length(bytes: &[u8]) -> usize {
     }
 }
 
-/// The `EOT` of text that starts with `<<EOT` or `<<-EOT` and a line break.
+/// Returns the `EOT` of text that starts with `<<EOT` or `<<-EOT` and a line break.
 pub(crate) fn heredoc_marker(text: &str) -> Option<&str> {
     let rest = text.strip_prefix("<<-").or_else(|| text.strip_prefix("<<"))?;
     let (marker, rest) = rest.split_at(name_length(rest));
-    (!marker.is_empty() && (rest.starts_with('\n') || rest.starts_with("\r\n"))).then_some(marker)
+    let ends_line = rest.starts_with('\n') || rest.starts_with("\r\n");
+    if ends_line && !marker.is_empty() { Some(marker) } else { None }
 }
 
 /// Returns the start of the first line at or after `from` that holds only a heredoc's `marker`.
@@ -129,7 +133,7 @@ pub(super) fn find_heredoc_end(text: &str, from: usize, marker: &str) -> Option<
     None
 }
 
-/// The next token that is not a line break or a comment.
+/// Returns the next token that is not a line break or a comment.
 pub(crate) fn next_in_code(text: &str, from: usize) -> Token<'_> {
     let mut token = next(text, from);
     while token.kind == TokenKind::Newline {
@@ -138,23 +142,24 @@ pub(crate) fn next_in_code(text: &str, from: usize) -> Token<'_> {
     token
 }
 
+/// Returns the start of the line around `at`. The first line starts after any byte order mark.
 pub fn line_start(text: &str, at: usize) -> usize {
     memchr::memrchr(b'\n', &text.as_bytes()[..at])
         .map_or_else(|| bom_length(text).min(at), |index| index + 1)
 }
 
-/// Where the line around `at` ends, before its LF or CRLF.
+/// Returns the end of the line around `at`, before its LF or CRLF.
 pub fn line_end(text: &str, at: usize) -> usize {
     let line = &text[at..next_line(text, at)];
     at + line.strip_suffix("\r\n").or_else(|| line.strip_suffix('\n')).unwrap_or(line).len()
 }
 
-/// The start of the line after the one around `at`, or the end of the text.
+/// Returns the start of the line after the one around `at`, or the end of the text.
 pub fn next_line(text: &str, at: usize) -> usize {
     memchr::memchr(b'\n', &text.as_bytes()[at..]).map_or(text.len(), |index| at + index + 1)
 }
 
-/// The number of spaces and tabs that open the line around `at`.
+/// Counts the spaces and tabs at the start of the line around `at`.
 pub fn indent_at(text: &str, at: usize) -> usize {
     text[line_start(text, at)..].bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
 }

@@ -1,22 +1,22 @@
-//! tree-sitter's tree of an outline's text, remembered.
+//! Runs tree-sitter on normalized text, and caches the trees.
 //!
-//! Blocks that differ only in names, numbers and strings have one outline, as do most versions of a
-//! block that is being typed in. So they share one run of the grammar, which is most of what
-//! parsing costs.
+//! Blocks that differ only in names, numbers and strings have the same normalized text, as do most
+//! versions of a block that is being typed in. So they share one run of the grammar, which is most
+//! of the cost of parsing.
 
 use std::cell::RefCell;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rustc_hash::FxHashMap;
 use tree_sitter::{Language, Parser, Tree};
 
-/// 2 MB of them.
+/// This many nodes take 2 MB.
 const MAX_CACHED_NODES: usize = 1 << 17;
 
-/// In a list where its descendants follow it.
+/// A node of the tree, in a list where its descendants follow it.
 pub(super) struct CachedNode {
     kind_id: u16,
-    /// Its first and last byte in the outline.
+    /// The offsets of the node's first and last byte in the normalized text.
     pub first: u32,
     pub last: u32,
     /// The index of the first node that is not below this one.
@@ -43,15 +43,18 @@ thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
 }
 
-/// The nodes below the root, or `None` if the grammar rejects the outline.
-pub(super) fn of(outline: &str) -> Option<Arc<[CachedNode]>> {
-    let remembered = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(nodes) = remembered().by_text.get(outline) {
+/// Returns the nodes below the root, or `None` if the grammar rejects the text.
+pub(super) fn nodes_of(text: &str) -> Option<Arc<[CachedNode]>> {
+    if let Some(nodes) = lock_cache().by_text.get(text) {
         return Some(nodes.clone());
     }
-    let nodes: Arc<[CachedNode]> = flatten(&parse(outline)?).into();
-    remembered().add(outline, &nodes);
+    let nodes: Arc<[CachedNode]> = flatten(&parse(text)?).into();
+    lock_cache().add(text, &nodes);
     Some(nodes)
+}
+
+fn lock_cache() -> MutexGuard<'static, TreeCache> {
+    CACHE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl CachedNode {
@@ -61,24 +64,24 @@ impl CachedNode {
 }
 
 impl TreeCache {
-    /// Starts again when it is full.
-    fn add(&mut self, outline: &str, nodes: &Arc<[CachedNode]>) {
+    /// Adds a tree. A cache that is full is emptied first.
+    fn add(&mut self, text: &str, nodes: &Arc<[CachedNode]>) {
         if self.nodes + nodes.len() > MAX_CACHED_NODES {
             *self = TreeCache::default();
         }
         if nodes.len() <= MAX_CACHED_NODES {
             self.nodes += nodes.len();
-            self.by_text.insert(outline.into(), nodes.clone());
+            self.by_text.insert(text.into(), nodes.clone());
         }
     }
 }
 
-fn parse(outline: &str) -> Option<Tree> {
+fn parse(text: &str) -> Option<Tree> {
     let tree = PARSER.with_borrow_mut(|parser| {
         if parser.language().is_none() {
             parser.set_language(&LANGUAGE).ok()?;
         }
-        parser.parse(outline, None)
+        parser.parse(text, None)
     });
     tree.filter(|tree| !tree.root_node().has_error())
 }
@@ -89,7 +92,10 @@ fn flatten(tree: &Tree) -> Vec<CachedNode> {
     let mut cursor = tree.walk();
     loop {
         if cursor.goto_first_child() {
-            open.extend(nodes.len().checked_sub(1));
+            // The last node is the parent, unless that is the root, which is not listed.
+            if !nodes.is_empty() {
+                open.push(nodes.len() - 1);
+            }
         } else {
             while !cursor.goto_next_sibling() {
                 let Some(parent) = open.pop() else { return nodes };
@@ -97,8 +103,13 @@ fn flatten(tree: &Tree) -> Vec<CachedNode> {
                 cursor.goto_parent();
             }
         }
-        let (node, after) = (cursor.node(), nodes.len() as u32 + 1);
-        let (first, last) = (node.start_byte() as u32, node.end_byte() as u32 - 1);
-        nodes.push(CachedNode { kind_id: node.kind_id(), first, last, after });
+
+        let node = cursor.node();
+        nodes.push(CachedNode {
+            kind_id: node.kind_id(),
+            first: node.start_byte() as u32,
+            last: node.end_byte() as u32 - 1,
+            after: nodes.len() as u32 + 1,
+        });
     }
 }

@@ -3,7 +3,7 @@
 use crate::ast::{Body, Expr, ExprKind, TemplatePart};
 
 impl Expr {
-    /// This expression and all below it, each before its parts.
+    /// Returns this expression and all those inside it, each before its parts.
     pub fn descendants(&self) -> impl Iterator<Item = &Expr> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
@@ -13,7 +13,7 @@ impl Expr {
         })
     }
 
-    /// The expressions directly below, in source order.
+    /// Returns the expressions directly inside this one, in source order.
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             ExprKind::Invalid
@@ -38,18 +38,19 @@ impl Expr {
                 vec![left, right]
             }
             ExprKind::Conditional(condition, then, otherwise) => vec![condition, then, otherwise],
-            ExprKind::For(it) => [&it.collection]
-                .into_iter()
-                .chain(&it.key)
-                .chain([&it.value])
-                .chain(&it.condition)
-                .collect(),
+            ExprKind::For(for_expr) => {
+                let mut children = vec![&for_expr.collection];
+                children.extend(&for_expr.key);
+                children.push(&for_expr.value);
+                children.extend(&for_expr.condition);
+                children
+            }
         }
     }
 }
 
 impl TemplatePart {
-    /// The outermost expressions in this part.
+    /// Returns the outermost expressions in this part.
     pub fn expressions(&self) -> Vec<&Expr> {
         let (first, parts, more): (&Expr, &[TemplatePart], &[TemplatePart]) = match self {
             TemplatePart::Literal(..) => return Vec::new(),
@@ -65,7 +66,7 @@ impl TemplatePart {
 }
 
 impl Body {
-    /// The values of its attributes, and of those in its blocks at any depth.
+    /// Returns the values of the body's attributes, and of those in its blocks at any depth.
     pub fn values(&self) -> Vec<&Expr> {
         let own = self.attributes.iter().map(|attribute| &attribute.value);
         own.chain(self.blocks.iter().flat_map(|block| block.body.values())).collect()

@@ -5,7 +5,7 @@ use crate::ast::{Expr, ExprKind, ObjectItem};
 use crate::value::Value;
 
 impl Type {
-    /// `evaluate` gives the value of an optional attribute's default.
+    /// Reads a constraint. `evaluate` is called for the default of each optional attribute.
     pub(crate) fn from_expr(
         expr: &Expr,
         evaluate: &mut dyn FnMut(&Expr) -> Value,
@@ -60,18 +60,18 @@ fn attribute(
     let (ExprKind::String(name) | ExprKind::Variable(name)) = &item.key.kind else {
         return Err("an attribute of an object type needs a name".into());
     };
-    let (of, default) = match &item.value.kind {
+    let (value_type, default) = match &item.value.kind {
         ExprKind::Call(call) if call.name.text == "optional" => {
-            let of = Type::from_expr(
+            let value_type = Type::from_expr(
                 call.arguments.first().ok_or("`optional` needs a type")?,
                 evaluate,
             )?;
             let default =
                 call.arguments.get(1).map_or(Value::null(item.value.span), &mut *evaluate);
-            let default = convert(&default, &of)?;
-            (of, Some(default))
+            let default = convert(&default, &value_type)?;
+            (value_type, Some(default))
         }
         _ => (Type::from_expr(&item.value, evaluate)?, None),
     };
-    Ok(AttributeType { name: name.clone(), span: item.key.span, value_type: of, default })
+    Ok(AttributeType { name: name.clone(), span: item.key.span, value_type, default })
 }

@@ -1,10 +1,10 @@
-//! The one type that the branches of a conditional, or the elements of a collection, are converted
-//! to.
+//! Finds the one type that the branches of a conditional, or the elements of a collection, are
+//! converted to.
 
 use super::{AttributeType, Type, convert};
 use crate::value::{Data, List, ListKind, Object, Value};
 
-/// The values, converted to their common type. Null, unknown and open values carry no type here, so
+/// Converts the values to their common type. Null, unknown and open values have no type here, so
 /// they fit any.
 pub(crate) fn unify(values: &[Value]) -> Result<Vec<Value>, String> {
     let common =
@@ -25,17 +25,14 @@ fn has_type(value: &Value) -> bool {
     }
 }
 
-/// [`Type::Any`] where nothing needs converting.
+/// Returns [`Type::Any`] if nothing needs converting, and `None` if there is no common type.
 fn common_type(mut values: Vec<&Value>) -> Option<Type> {
-    let count = values.iter().filter(|value| !value.is_null() && !value.is_unknown()).count();
+    let known_count = values.iter().filter(|value| !value.is_null() && !value.is_unknown()).count();
     values.retain(|value| has_type(value));
     let objects: Vec<_> = values.iter().filter_map(|value| value.as_object()).collect();
-    let lists: Vec<_> = values
-        .iter()
-        .filter_map(|value| if let Data::List(list) = &value.data { Some(list) } else { None })
-        .collect();
+    let lists: Vec<_> = values.iter().filter_map(|value| value.as_list()).collect();
     // Converting an open object to the type of its closed peers would drop its other keys.
-    if values.len() < 2 || count > values.len() {
+    if values.len() < 2 || known_count > values.len() {
         Some(Type::Any)
     } else if objects.len() == values.len() {
         common_object_type(&objects)
@@ -45,25 +42,29 @@ fn common_type(mut values: Vec<&Value>) -> Option<Type> {
         None
     } else if values.iter().any(|value| value.as_text().is_some()) {
         Some(Type::String)
+    } else if values.iter().all(|value| value.type_name() == values[0].type_name()) {
+        Some(Type::Any)
     } else {
-        values.iter().all(|value| value.type_name() == values[0].type_name()).then_some(Type::Any)
+        None
     }
 }
 
 fn common_object_type(objects: &[&Object]) -> Option<Type> {
     let first = objects[0].entries();
-    let is_alike = |object: &&Object| !object.is_map && object.has_keys_of(objects[0]);
-    if !objects.iter().all(is_alike) {
+    let have_same_keys =
+        objects.iter().all(|object| !object.is_map && object.has_keys_of(objects[0]));
+    if !have_same_keys {
         let values = objects.iter().flat_map(|object| object.entries()).map(|entry| &entry.value);
         return Some(Type::Map(Box::new(common_type(values.collect())?)));
     }
+
     let attributes = first.iter().enumerate().map(|(index, entry)| {
-        let of =
+        let value_type =
             common_type(objects.iter().map(|object| &object.entries()[index].value).collect())?;
         Some(AttributeType {
             name: entry.key.clone(),
             span: entry.key_span,
-            value_type: of,
+            value_type,
             default: None,
         })
     });
@@ -77,11 +78,9 @@ fn common_list_type(lists: &[&List]) -> Option<Type> {
             .map(|index| common_type(lists.iter().map(|list| &list.items[index]).collect()));
         return elements.collect::<Option<_>>().map(Type::Tuple);
     }
+
     let element = Box::new(common_type(lists.iter().flat_map(|list| list.items.iter()).collect())?);
-    let has = |kind| lists.iter().any(|list| list.kind == kind);
-    Some(if has(ListKind::Set) && !has(ListKind::List) {
-        Type::Set(element)
-    } else {
-        Type::List(element)
-    })
+    let has_set = lists.iter().any(|list| list.kind == ListKind::Set);
+    let has_list = lists.iter().any(|list| list.kind == ListKind::List);
+    Some(if has_set && !has_list { Type::Set(element) } else { Type::List(element) })
 }

@@ -1,4 +1,4 @@
-//! Equality, and the order of a set.
+//! Compares values, and puts the items of a set in order.
 
 use std::cmp::Ordering;
 use std::fmt::Write;
@@ -8,13 +8,14 @@ use crate::number;
 use crate::span::Span;
 
 impl Value {
-    /// Terraform's `==`, which converts nothing: a list never equals a tuple. `None` where it
-    /// cannot be told.
+    /// Implements Terraform's `==`, which converts nothing, so a list never equals a tuple. Returns
+    /// `None` if the result cannot be known.
     pub fn equals(&self, other: &Value) -> Option<bool> {
         match (&self.data, &other.data) {
             (Data::Unknown(unknown), known) | (known, Data::Unknown(unknown)) => {
+                // A partly known string is at least known to be a string.
                 let is_other_type = !matches!(known, Data::String(_) | Data::Unknown(_));
-                (unknown.partial.is_some() && is_other_type).then_some(false)
+                if unknown.partial.is_some() && is_other_type { Some(false) } else { None }
             }
             (Data::Null, Data::Null) => Some(true),
             (Data::Bool(a), Data::Bool(b)) => Some(a == b),
@@ -26,7 +27,7 @@ impl Value {
         }
     }
 
-    /// `None` where it cannot be told: null, unknown and empty values keep no type here.
+    /// Returns `None` if that cannot be known: null, unknown and empty values keep no type here.
     fn has_type_of(&self, other: &Value) -> Option<bool> {
         let pairs: Vec<_> = match (&self.data, &other.data) {
             (Data::Null | Data::Unknown(_), _) | (_, Data::Null | Data::Unknown(_)) => return None,
@@ -49,24 +50,27 @@ impl Value {
         all_hold(pairs.into_iter().map(|(a, b)| a.has_type_of(b)))
     }
 
-    /// As far as each can be told from its neighbour.
+    /// Compares the type of each value with that of the next. Returns `None` if that is
+    /// inconclusive.
     pub fn are_of_one_type<'a>(values: impl Iterator<Item = &'a Value> + Clone) -> Option<bool> {
         all_hold(values.clone().zip(values.skip(1)).map(|(a, b)| a.has_type_of(b)))
     }
 
-    /// A set of items of one type, in Terraform's order. One sensitive item makes all of it
-    /// sensitive.
+    /// Builds a set from items of one type, in Terraform's order. One sensitive item makes the
+    /// whole set sensitive.
     pub fn set(items: impl IntoIterator<Item = Value>, origin: Span) -> Value {
         let mut keyed: Vec<_> = items.into_iter().map(|item| (item.fingerprint(), item)).collect();
         let sensitive = keyed.iter().any(|(_, item)| item.contains_sensitive());
-        keyed.sort_by(|a, b| order(&a.1, &b.1).then_with(|| a.0.cmp(&b.0)));
-        keyed.dedup_by(|a, b| a.0 == b.0 && a.1.is_wholly_known() && b.1.is_wholly_known());
+        keyed.sort_by(|(a_key, a), (b_key, b)| order(a, b).then_with(|| a_key.cmp(b_key)));
+        keyed.dedup_by(|(a_key, a), (b_key, b)| {
+            a_key == b_key && a.is_wholly_known() && b.is_wholly_known()
+        });
         Value::list(ListKind::Set, keyed.into_iter().map(|(_, item)| item), origin)
             .sensitive_if(sensitive)
     }
 
-    /// The same for equal values of one type. Terraform orders a set of collections by a text of
-    /// this form.
+    /// Returns a text that is the same for equal values of one type. Terraform orders a set of
+    /// collections by a text of this form.
     pub(crate) fn fingerprint(&self) -> String {
         let mut text = String::new();
         write_fingerprint(self, &mut text);
@@ -81,7 +85,7 @@ fn lists_equal(a: &List, b: &List) -> Option<bool> {
     if a.items.len() != b.items.len() {
         return Some(false);
     }
-    // Blocks are a list or a set, as the provider's schema says.
+    // Blocks are a list or a set, and only the provider's schema says which.
     if a.kind == ListKind::Blocks || b.kind == ListKind::Blocks {
         return None;
     }
@@ -112,28 +116,20 @@ fn all_equal<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Value)>) -> Option<
     all_hold(pairs.map(|(a, b)| a.equals(b)))
 }
 
-/// `None` where it depends on an answer that is unknown.
+/// Returns `None` if the result depends on an answer that is unknown.
 fn all_hold(answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    let mut verdict = Some(true);
+    let mut result = Some(true);
     for answer in answers {
         match answer {
             Some(false) => return Some(false),
-            None => verdict = None,
+            None => result = None,
             Some(true) => {}
         }
     }
-    verdict
+    result
 }
 
 fn order(a: &Value, b: &Value) -> Ordering {
-    let rank = |value: &Value| match value.data {
-        Data::Bool(_) => 0,
-        Data::Number(_) => 1,
-        Data::String(_) => 2,
-        Data::List(_) | Data::Object(_) => 3,
-        Data::Unknown(_) => 4,
-        Data::Null => 5,
-    };
     match (&a.data, &b.data) {
         (Data::Number(a), Data::Number(b)) => a.cmp(b),
         (Data::String(a), Data::String(b)) => a.text.cmp(&b.text),
@@ -141,11 +137,22 @@ fn order(a: &Value, b: &Value) -> Ordering {
     }
 }
 
+fn rank(value: &Value) -> u8 {
+    match value.data {
+        Data::Bool(_) => 0,
+        Data::Number(_) => 1,
+        Data::String(_) => 2,
+        Data::List(_) | Data::Object(_) => 3,
+        Data::Unknown(_) => 4,
+        Data::Null => 5,
+    }
+}
+
 fn write_fingerprint(value: &Value, out: &mut String) {
     match &value.data {
         Data::Unknown(_) => out.push('?'),
         Data::Null => out.push('~'),
-        Data::Bool(truth) => out.push(if *truth { 'T' } else { 'F' }),
+        Data::Bool(flag) => out.push(if *flag { 'T' } else { 'F' }),
         Data::Number(value) => out.push_str(&number::format(value)),
         Data::String(text) => _ = write!(out, "{:?}", text.text.as_str()),
         Data::List(list) => {

@@ -6,7 +6,7 @@ use crate::number;
 use crate::span::Span;
 use crate::value::{Data, TextBuilder, Value};
 
-/// What is unknown becomes a hole.
+/// Writes a value. An unknown part becomes a hole.
 pub(crate) fn emit(value: &Value, out: &mut TextBuilder) {
     emit_at(value, value.origin, false, out);
 }
@@ -36,13 +36,13 @@ fn emit_at(value: &Value, span: Span, within_sensitive: bool, out: &mut TextBuil
         Data::Object(_) => "{}".into(),
         Data::String(text) => quoted(&text.text),
         Data::Number(value) => number::format(value),
-        Data::Bool(truth) => truth.to_string(),
+        Data::Bool(flag) => flag.to_string(),
         Data::Null | Data::Unknown(_) => "null".into(),
     };
     out.push_rendered(&text, &Value { sensitive, ..value.clone() }, span);
 }
 
-/// Go also escapes what would be unsafe in HTML.
+/// Quotes a string as Go does, which also escapes what would be unsafe in HTML.
 pub(crate) fn quoted(text: &str) -> String {
     let mut out = String::from('"');
     for character in text.chars() {

@@ -5,10 +5,11 @@ use std::ops::Deref;
 
 use smol_str::SmolStr;
 
-/// A value that is made from an unknown one takes over its reason.
+/// Why a value is unknown. A value that is computed from an unknown one inherits its reason.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct UnknownReason {
-    /// For the user, as in "`var.region` has no value". Never holds a sensitive value.
+    /// A sentence for the user, such as "`var.region` has no value". It never contains a sensitive
+    /// value.
     pub text: SmolStr,
     /// Terraform's plan does not know the value either, so it counts as a change wherever it is
     /// used.

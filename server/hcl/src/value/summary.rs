@@ -1,5 +1,5 @@
-//! Facts about everything below a value. They are worked out as a collection is built, because
-//! shared parts make a walk cost exponentially more than the value's memory.
+//! Facts about everything inside a value. They are computed as a collection is built, because a
+//! walk over shared parts could take exponentially more time than the value takes memory.
 
 use super::{Data, ListKind, Text, TextSource, UnknownReason, Value};
 
@@ -7,7 +7,7 @@ use super::{Data, ListKind, Text, TextSource, UnknownReason, Value};
 const NODE_WEIGHT: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Summary {
+pub(crate) struct Summary {
     weight: u32,
     depth: u16,
     pub(super) has_unknown: bool,
@@ -15,16 +15,17 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    /// Of children, each with the length of its key.
+    /// Sums up the children of a collection, each of which comes with the length of its key.
     pub(super) fn of<'a>(children: impl Iterator<Item = (usize, &'a Value)>) -> Summary {
-        children.fold(Summary::default(), |sum, (key_length, child)| Summary {
-            weight: sum
-                .weight
-                .saturating_add(u32::try_from(key_length + child.weight()).unwrap_or(u32::MAX)),
-            depth: sum.depth.max(u16::try_from(child.depth()).unwrap_or(u16::MAX)),
-            has_unknown: sum.has_unknown || !child.is_wholly_known(),
-            has_sensitive: sum.has_sensitive || child.contains_sensitive(),
-        })
+        let mut summary = Summary::default();
+        for (key_length, child) in children {
+            let weight = u32::try_from(key_length + child.weight()).unwrap_or(u32::MAX);
+            summary.weight = summary.weight.saturating_add(weight);
+            summary.depth = summary.depth.max(u16::try_from(child.depth()).unwrap_or(u16::MAX));
+            summary.has_unknown |= !child.is_wholly_known();
+            summary.has_sensitive |= child.contains_sensitive();
+        }
+        summary
     }
 }
 
@@ -42,12 +43,12 @@ impl Value {
         self.sensitive || self.summary().is_some_and(|summary| summary.has_sensitive)
     }
 
-    /// Why the value is not wholly known.
+    /// Says why the value is not wholly known, or returns `None` if it is.
     pub fn unknown_reason(&self) -> Option<UnknownReason> {
         if self.is_wholly_known() {
             return None;
         }
-        let below = match &self.data {
+        let inside = match &self.data {
             Data::Unknown(unknown) => Some(unknown.reason.clone()),
             Data::List(list) => list.items.iter().find_map(Value::unknown_reason),
             Data::Object(object) => {
@@ -55,23 +56,23 @@ impl Value {
             }
             _ => None,
         };
-        below.or(Some("a collection is only partly known".into()))
+        inside.or(Some("a collection is only partly known".into()))
     }
 
-    /// About the bytes that a copy with nothing shared would take.
+    /// Estimates the bytes that a copy of the value would take if it shared nothing.
     pub fn weight(&self) -> usize {
-        let below = match (&self.data, self.as_text()) {
+        let inside = match (&self.data, self.as_text()) {
             (_, Some(text)) => text.weight(),
             (Data::Number(number), _) => {
                 number.fractional_digit_count().unsigned_abs().min(1 << 30) as usize
             }
             _ => self.summary().map_or(0, |summary| summary.weight as usize),
         };
-        below + NODE_WEIGHT
+        inside + NODE_WEIGHT
     }
 
     pub fn depth(&self) -> usize {
-        match self.as_text().and_then(|text| text.source.as_deref()) {
+        match self.text_source() {
             Some(TextSource::Encoded(value, _)) => value.depth() + 1,
             _ => self.summary().map_or(0, |summary| usize::from(summary.depth) + 1),
         }

@@ -1,4 +1,4 @@
-//! Building and cutting strings so that each byte keeps the place where it was written.
+//! Builds and cuts strings so that each byte keeps the place where it was written.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,8 +7,7 @@ use smol_str::SmolStr;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::primitives::to_text;
-use super::{Data, Encoding, Piece, PieceKind, Text, TextSource, Unknown, Value};
-use super::{json, yaml};
+use super::{Data, Piece, PieceKind, Text, TextSource, Unknown, UnknownReason, Value};
 use crate::span::Span;
 
 /// Joins literals and values into a string. An unknown value leaves a hole.
@@ -19,36 +18,38 @@ pub struct TextBuilder {
 }
 
 impl TextBuilder {
+    /// Adds text that is written at `span`.
     pub fn literal(&mut self, text: &str, span: Span) {
-        if !is_nfc(text) {
-            // Normalising moves bytes. Line by line, that blurs only the places within the lines
-            // that change.
-            let whole = Piece { range: 0..text.len() as u32, span, kind: PieceKind::Literal };
-            let mut start = 0;
-            for line in text.split_inclusive('\n') {
-                self.push(
-                    &to_nfc(line),
-                    whole.span_of(start..start + line.len()),
-                    PieceKind::Literal,
-                );
-                start += line.len();
+        if is_nfc(text) {
+            if !text.is_empty() {
+                self.push(text, span, PieceKind::Literal);
             }
-        } else if !text.is_empty() {
-            self.push(text, span, PieceKind::Literal);
+            return;
+        }
+
+        // Normalization moves bytes. With a piece for each line, only the lines that it changes
+        // lose their exact positions.
+        let whole = Piece { range: 0..text.len() as u32, span, kind: PieceKind::Literal };
+        let mut start = 0;
+        for line in text.split_inclusive('\n') {
+            let end = start + line.len();
+            self.push(&to_nfc(line), whole.span_of(start..end), PieceKind::Literal);
+            start = end;
         }
     }
 
-    /// Adds the value of the expression at `span`. Fails on what a template cannot hold.
+    /// Adds the value of the expression at `span`. Fails if it cannot be converted to a string.
     pub fn interpolate(&mut self, value: &Value, span: Span) -> Result<(), String> {
         let text = to_text(value)?;
-        let has_structure = value.as_text().is_some_and(|inner| match inner.source.as_deref() {
+        // A string that may hold YAML of its own keeps its pieces. Any other becomes one piece.
+        let has_structure = match value.text_source() {
             Some(TextSource::Encoded(..)) => true,
-            Some(TextSource::Pieces(_)) => value.is_unknown() || inner.text.contains('\n'),
+            Some(TextSource::Pieces(_)) => text.as_ref().is_none_or(|text| text.contains('\n')),
             None => false,
-        });
+        };
         if has_structure && !value.is_wholly_sensitive() {
-            let traced = MappedText::of(value);
-            self.copy(&traced, 0..traced.text.len());
+            let mapped = MappedText::of(value);
+            self.copy(&mapped, 0..mapped.text.len());
         } else {
             self.push_rendered(&text.unwrap_or_default(), value, span);
         }
@@ -61,7 +62,7 @@ impl TextBuilder {
         self.push("", span, PieceKind::UnknownLines(unknown.to_unknown()));
     }
 
-    /// What the string weighs so far.
+    /// Estimates the [`Value::weight`] of the string so far.
     pub fn weight(&self) -> usize {
         self.text.len() + self.pieces.len() * size_of::<Span>() * 2
     }
@@ -79,14 +80,15 @@ impl TextBuilder {
         Value { sensitive, ..Value::from_text(text, reason, origin) }
     }
 
-    /// Adds text that was written nowhere.
+    /// Adds text that is not written in any file.
     pub(crate) fn push_unmapped(&mut self, text: &str) {
         self.text.push_str(text);
     }
 
-    /// Adds text that stands for a value as a whole.
+    /// Adds `text` as one piece that represents `value`.
     pub(crate) fn push_rendered(&mut self, text: &str, value: &Value, span: Span) {
-        // Without its own pieces, so that a chain of templates does not keep every link alive.
+        // The value's own pieces are dropped, so that a chain of templates does not keep every link
+        // alive.
         let bare = match &value.data {
             Data::String(inner) => Data::String(Text { text: inner.text.clone(), source: None }),
             Data::Unknown(unknown) if unknown.partial.is_some() => {
@@ -97,7 +99,7 @@ impl TextBuilder {
         self.push(text, span, PieceKind::Interpolated(Value { data: bare, ..*value }));
     }
 
-    /// Leaves a hole for all of a value that is not wholly known.
+    /// Leaves one hole for the whole of a value that is not wholly known.
     pub(crate) fn push_hole(&mut self, value: &Value, span: Span) {
         self.push("", span, PieceKind::Interpolated(value.to_unknown()));
     }
@@ -107,7 +109,7 @@ impl TextBuilder {
         self.copy_with_holes(from, range, |_| true);
     }
 
-    /// `keeps` is asked about the offset of each hole.
+    /// Adds some bytes of another string, and those holes whose offset `keeps` accepts.
     pub(crate) fn copy_with_holes(
         &mut self,
         from: &MappedText,
@@ -118,11 +120,10 @@ impl TextBuilder {
         self.text.push_str(&from.text[range.clone()]);
         for piece in from.pieces_touching(&range) {
             let cut = piece.bytes().start.max(range.start)..piece.bytes().end.min(range.end);
-            if !cut.is_empty() || piece.range.is_empty() && keeps(cut.start) {
-                let moved = |offset: usize| (base + offset - range.start) as u32;
-                let range = moved(cut.start)..moved(cut.end);
+            if !cut.is_empty() || (piece.range.is_empty() && keeps(cut.start)) {
+                let start = base + cut.start - range.start;
                 self.pieces.push(Piece {
-                    range,
+                    range: start as u32..(start + cut.len()) as u32,
                     span: piece.span_of(cut),
                     kind: piece.kind.clone(),
                 });
@@ -156,19 +157,17 @@ impl MappedText {
                 TextSource::Pieces(_) => {
                     return MappedText { text: text.clone(), source: source.clone() };
                 }
-                TextSource::Encoded(inner, Encoding::Yaml) => yaml::emit(inner, &mut builder),
-                TextSource::Encoded(inner, Encoding::Json) => json::emit(inner, &mut builder),
+                TextSource::Encoded(inner, encoding) => encoding.emit(inner, &mut builder),
             },
-            _ => builder.push_rendered(
-                &to_text(value).ok().flatten().unwrap_or_default(),
-                value,
-                value.origin,
-            ),
+            _ => {
+                let text = to_text(value).ok().flatten().unwrap_or_default();
+                builder.push_rendered(&text, value, value.origin);
+            }
         }
-        MappedText::built(builder)
+        MappedText::from_builder(builder)
     }
 
-    pub(crate) fn built(builder: TextBuilder) -> MappedText {
+    pub(crate) fn from_builder(builder: TextBuilder) -> MappedText {
         MappedText {
             text: builder.text.into(),
             source: Arc::new(TextSource::Pieces(builder.pieces)),
@@ -182,7 +181,7 @@ impl MappedText {
         }
     }
 
-    /// Those that overlap the range or border on it.
+    /// Returns the pieces that overlap the range or border on it.
     pub(crate) fn pieces_touching(&self, range: &Range<usize>) -> &[Piece] {
         let pieces = self.pieces();
         let first = pieces.partition_point(|piece| piece.bytes().end < range.start);
@@ -190,25 +189,21 @@ impl MappedText {
         &pieces[first..end.max(first)]
     }
 
-    /// Where a slice of the text lies in it.
+    /// Returns the position of `part`, which must be a slice of this text.
     pub(crate) fn range_of(&self, part: &str) -> Range<usize> {
         let start = part.as_ptr().addr() - self.text.as_ptr().addr();
         start..start + part.len()
     }
 
-    /// A slice of the text, widened to hold every hole: a hole may be where trimming stops.
+    /// Cuts the text down to its slice `part`, but keeps every hole, since the trimming might have
+    /// stopped inside one.
     pub(crate) fn trimmed_to(&self, part: &str, origin: Span) -> Value {
-        let holes = self
-            .pieces()
-            .iter()
-            .filter(|piece| piece.hole().is_some())
-            .map(|piece| piece.bytes().start);
-        self.slice(
-            holes.fold(self.range_of(part), |range, hole| {
-                range.start.min(hole)..range.end.max(hole)
-            }),
-            origin,
-        )
+        let mut range = self.range_of(part);
+        for hole in self.pieces().iter().filter(|piece| piece.hole().is_some()) {
+            let at = hole.bytes().start;
+            range = range.start.min(at)..range.end.max(at);
+        }
+        self.slice(range, origin)
     }
 
     pub(crate) fn slice(&self, range: Range<usize>, origin: Span) -> Value {
@@ -238,15 +233,16 @@ impl Piece {
         self.value().is_some_and(|value| value.sensitive)
     }
 
-    /// Where some of the piece's bytes were written: exactly, unless it is an expression or holds
-    /// an escape.
+    /// Returns where some of the piece's bytes were written. For an expression, or a literal with
+    /// an escape, that is the span of the whole piece.
     pub(crate) fn span_of(&self, bytes: Range<usize>) -> Span {
         let is_verbatim = (self.span.end - self.span.start) as usize == self.bytes().len();
         if self.value().is_some() || !is_verbatim {
             return self.span;
         }
-        let moved = |offset: usize| self.span.start + (offset - self.bytes().start) as u32;
-        Span { start: moved(bytes.start), end: moved(bytes.end), ..self.span }
+        let start = self.span.start + (bytes.start - self.bytes().start) as u32;
+        let end = self.span.start + (bytes.end - self.bytes().start) as u32;
+        Span { start, end, ..self.span }
     }
 }
 
@@ -261,10 +257,10 @@ impl Text {
 }
 
 impl Value {
-    /// A known string, or one that is partly known for the given reason.
+    /// Builds a string, which is only partly known if a reason is given.
     pub(crate) fn from_text(
         text: Text,
-        unknown_because: Option<super::UnknownReason>,
+        unknown_because: Option<UnknownReason>,
         origin: Span,
     ) -> Value {
         match unknown_because {
@@ -275,20 +271,20 @@ impl Value {
         }
     }
 
-    /// An unknown value in place of one that is not wholly known.
+    /// Replaces a value that is not wholly known with an unknown that keeps nothing but the reason.
     pub(crate) fn to_unknown(&self) -> Value {
         Value::unknown(self.unknown_reason().unwrap_or_default(), self.origin)
             .sensitive_if(self.contains_sensitive())
     }
 
-    /// False for a string that is sensitive only through some of its parts: decoded, the others may
-    /// be shown.
+    /// This is false for a string that is sensitive only through some of its pieces. Once it is
+    /// decoded, the other pieces may be shown.
     pub(crate) fn is_wholly_sensitive(&self) -> bool {
         self.sensitive && !self.as_text().is_some_and(Text::has_sensitive_part)
     }
 }
 
-/// Terraform holds every string in Unicode's composed form.
+/// Normalizes a string as Terraform does, to Unicode's composed form.
 pub(crate) fn to_nfc(text: &str) -> SmolStr {
     if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect() }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::files::BOM;
 use crate::number;
 use crate::span::Span;
 use crate::value::{Data, Entry, TextBuilder, Value};
@@ -10,7 +11,7 @@ const WIDTH: usize = 80;
 /// A longer key is written after `?`, on a line of its own.
 const MAX_SIMPLE_KEY: usize = 128;
 
-/// What is unknown becomes a hole.
+/// Writes a value. An unknown part becomes a hole.
 pub(crate) fn emit(value: &Value, out: &mut TextBuilder) {
     let mut emitter = Emitter { out, sensitive: false };
     emitter.node(value, value.origin, 0, Position::Root);
@@ -20,57 +21,58 @@ pub(crate) fn emit(value: &Value, out: &mut TextBuilder) {
     }
 }
 
+/// What comes before a node on its line.
 #[derive(Clone, Copy, PartialEq)]
 enum Position {
     Root,
-    /// After `-`, or the `:` of a long key: a collection starts on the same line.
+    /// The node follows `-`, or the `:` of a long key. A collection starts on the same line.
     Item,
-    /// After `key:`.
+    /// The node follows `key:`.
     Field,
 }
 
 struct Emitter<'a> {
     out: &'a mut TextBuilder,
-    /// Within a sensitive collection.
+    /// The emitter is inside a sensitive collection.
     sensitive: bool,
 }
 
 impl Emitter<'_> {
     /// `outer` is the indentation of the collection that holds the value.
-    fn node(&mut self, value: &Value, span: Span, outer: usize, place: Position) {
+    fn node(&mut self, value: &Value, span: Span, outer: usize, position: Position) {
         let was_sensitive = self.sensitive;
         self.sensitive |= value.sensitive;
-        let inner = if place == Position::Root { 0 } else { outer + 2 };
+        let inner = if position == Position::Root { 0 } else { outer + 2 };
         match &value.data {
             Data::List(list) if list.has_known_length() && !list.items.is_empty() => {
-                let indent = if place == Position::Field { outer } else { inner };
+                let indent = if position == Position::Field { outer } else { inner };
                 for (index, item) in list.items.iter().enumerate() {
-                    self.start_member(indent, index == 0, place);
+                    self.start_member(indent, index == 0, position);
                     self.out.push_unmapped("-");
                     self.node(item, item.origin, indent, Position::Item);
                 }
             }
             Data::Object(object) if !object.entries().is_empty() => {
                 for (index, entry) in object.entries().iter().enumerate() {
-                    self.start_member(inner, index == 0, place);
+                    self.start_member(inner, index == 0, position);
                     self.entry(entry, inner);
                 }
                 if object.is_open {
-                    self.start_member(inner, false, place);
+                    self.start_member(inner, false, position);
                     self.out.push_hole(value, span);
                     self.out.push_unmapped("\n");
                 }
             }
             _ => {
-                self.out.push_unmapped(if place == Position::Root { "" } else { " " });
+                self.out.push_unmapped(if position == Position::Root { "" } else { " " });
                 self.scalar(value, span, outer + 2);
             }
         }
         self.sensitive = was_sensitive;
     }
 
-    fn start_member(&mut self, indent: usize, is_first: bool, place: Position) {
-        match place {
+    fn start_member(&mut self, indent: usize, is_first: bool, position: Position) {
+        match position {
             Position::Root if is_first => {}
             Position::Item if is_first => self.out.push_unmapped(" "),
             _ => {
@@ -104,7 +106,7 @@ impl Emitter<'_> {
                 quoted(&text.text, Some((column, indent)))
             }
             Data::Number(value) => number::format(value),
-            Data::Bool(truth) => truth.to_string(),
+            Data::Bool(flag) => flag.to_string(),
             Data::List(_) => "[]".into(),
             Data::Object(_) => "{}".into(),
             Data::Null | Data::Unknown(_) => "null".into(),
@@ -124,7 +126,7 @@ fn is_break(character: char) -> bool {
 }
 
 fn is_printable(character: char) -> bool {
-    matches!(character, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && character != '\u{feff}'
+    matches!(character, '\n' | ' '..='~' | '\u{a0}'..='\u{fffd}') && character != BOM
 }
 
 fn fits_a_block(text: &str) -> bool {
@@ -147,7 +149,8 @@ fn block(text: &str, indent: usize) -> String {
     out
 }
 
-/// Given the column and the indentation, it folds long lines at spaces.
+/// Writes a string in double quotes. Given its column and indentation, it folds long lines at
+/// spaces.
 fn quoted(text: &str, folding: Option<(usize, usize)>) -> String {
     let mut out = String::from('"');
     let mut column = folding.map_or(0, |(column, _)| column + 1);
@@ -165,7 +168,7 @@ fn quoted(text: &str, folding: Option<(usize, usize)>) -> String {
                 column = indent + guard.len();
             }
             _ => {
-                escape(character, text.starts_with('\u{feff}'), &mut out);
+                escape(character, text.starts_with(BOM), &mut out);
                 column += out[before..].chars().count();
             }
         }

@@ -7,13 +7,8 @@ use crate::Span;
 use crate::value::ListKind;
 
 fn object(entries: &[(&str, Value)]) -> Value {
-    let entry = |(key, value): &(&str, Value)| Entry {
-        key: (*key).into(),
-        key_span: Span::NOWHERE,
-        value_span: Span::NOWHERE,
-        value: value.clone(),
-    };
-    Value::object(entries.iter().map(entry).collect(), false, Span::NOWHERE)
+    let entries = entries.iter().map(|(key, value)| Entry::at(*key, value.clone(), Span::NOWHERE));
+    Value::object(entries.collect(), false, Span::NOWHERE)
 }
 
 fn text(text: &str) -> Value {
@@ -59,7 +54,8 @@ fn writes_nothing_unknown_or_sensitive() {
 #[test]
 fn indentation_leaves_the_text_of_strings_alone() {
     let code = "{\na = <<X\n x\nX\n\nb = <<-X\n  y\nX\nc = <<-X\n  %{ if a ~}\n  z%{ endif }\nX\n}";
-    let shifted = "{\n  a = <<X\n x\nX\n\n  b = <<-X\n    y\n  X\n  c = <<-X\n  %{ if a ~}\n  z%{ endif }\nX\n  }";
+    let shifted = "{\n  a = <<X\n x\nX\n\n  b = <<-X\n    y\n  X\n  c = <<-X\n  \
+        %{ if a ~}\n  z%{ endif }\nX\n  }";
     assert_eq!(indent(code, "  "), shifted);
     assert_eq!(outdent(shifted, "  "), code);
 }
@@ -121,7 +117,7 @@ fn removes_items_and_keeps_comments() {
 }
 
 #[test]
-fn appends_items_in_the_container_s_own_layout() {
+fn appends_items_in_the_layout_of_the_container() {
     use Container::{Block, Object, Tuple};
     for (marked, kind, item, expected) in [
         ("«x {\n  a = 1 # c\n}»\n", Block, "bb = 2", "x {\n  a  = 1 # c\n  bb = 2\n}\n"),
@@ -151,7 +147,7 @@ fn appends_items_in_the_container_s_own_layout() {
 }
 
 #[test]
-fn changes_repeat_nothing_that_stays() {
+fn replacements_repeat_no_unchanged_text() {
     let mut editor = SourceEditor::new("a = \"secret\"\nb = \"secret\"\n".into());
     editor.replace(0..1, "long");
     editor.surround(4..12, "f(", ")");
@@ -165,7 +161,7 @@ fn changes_repeat_nothing_that_stays() {
 }
 
 #[test]
-fn refuses_changes_that_overlap() {
+fn refuses_replacements_that_overlap() {
     let mut editor = SourceEditor::new("a = 123\n".into());
     editor.replace(4..7, "1");
     editor.replace(5..6, "2");

@@ -1,8 +1,10 @@
-//! A string made fit for the parser: a hole within a line becomes a placeholder, a hole that stands
-//! for whole lines is noted and left out, and every byte leads back to where it was written.
+//! Prepares a string with holes for the YAML parser. A hole within a line becomes a placeholder,
+//! and a hole that stands for whole lines is recorded and left out. Every byte still leads back to
+//! where it was written.
 
 use std::ops::Range;
 
+use super::documents::has_content;
 use crate::span::Span;
 use crate::syntax::token;
 use crate::value::{MappedText, Piece, PieceKind, TextBuilder, Value};
@@ -10,15 +12,15 @@ use crate::value::{MappedText, Piece, PieceKind, TextBuilder, Value};
 const PLACEHOLDER: &str = "x";
 
 pub(super) struct ParserInput {
-    traced: MappedText,
-    /// In order.
+    mapped: MappedText,
+    /// The holes are sorted by offset.
     holes: Vec<Hole>,
     origin: Span,
 }
 
 pub(super) struct Hole {
     pub at: usize,
-    /// For whole lines, the least indentation that the first of them can have.
+    /// If the hole stands for whole lines, this is the least indentation that the first can have.
     pub lines_from: Option<usize>,
     pub value: Value,
 }
@@ -35,48 +37,44 @@ impl ParserInput {
                 builder.copy_with_holes(source, done..at, |_| false);
             }
             done = at;
+
             let before = builder.text().rsplit('\n').next().unwrap_or_default();
-            let (has_placeholder, lines_from) = classify(piece, before, &source.text[at..]);
-            if has_placeholder {
-                holes.push(Hole {
-                    at: builder.text().len(),
-                    lines_from: None,
-                    value: value.clone(),
-                });
+            let HoleRole { is_in_scalar, lines_from } = classify(piece, before, &source.text[at..]);
+            if is_in_scalar {
+                let at = builder.text().len();
+                holes.push(Hole { at, lines_from: None, value: value.clone() });
                 builder.push_rendered(PLACEHOLDER, value, piece.span);
             }
             if lines_from.is_some() {
                 holes.push(Hole { at: builder.text().len(), lines_from, value: value.clone() });
             }
         }
+
         if holes.is_empty() {
-            return ParserInput { traced: source.clone(), holes, origin };
+            return ParserInput { mapped: source.clone(), holes, origin };
         }
         builder.copy_with_holes(source, done..source.text.len(), |_| false);
-        ParserInput { traced: MappedText::built(builder), holes, origin }
+        ParserInput { mapped: MappedText::from_builder(builder), holes, origin }
     }
 
     pub fn text(&self) -> &str {
-        &self.traced.text
+        &self.mapped.text
     }
 
-    /// With those at both ends.
+    /// Returns the holes in a range, those at both of its ends included.
     pub fn holes(&self, range: Range<usize>) -> &[Hole] {
         let first = self.holes.partition_point(|hole| hole.at < range.start);
         &self.holes[first..self.holes.partition_point(|hole| hole.at <= range.end).max(first)]
     }
 
+    /// Returns where a range of the text was written.
     pub fn span(&self, range: Range<usize>) -> Span {
-        let part = |piece: &Piece| {
-            let Range { start, end } = piece.bytes();
-            piece.span_of(range.start.clamp(start, end)..range.end.clamp(start, end))
-        };
         let mut pieces = self.overlapping(&range);
-        let Some(first) = pieces.next().or(self.traced.pieces_touching(&range).last()).map(part)
-        else {
+        let Some(first) = pieces.next().or(self.mapped.pieces_touching(&range).last()) else {
             return self.origin;
         };
-        match pieces.next_back().map(part) {
+        let first = span_within(first, &range);
+        match pieces.next_back().map(|last| span_within(last, &range)) {
             Some(last) if last.anchor == first.anchor && last.end >= first.end => {
                 Span { end: last.end, ..first }
             }
@@ -84,14 +82,14 @@ impl ParserInput {
         }
     }
 
-    /// The interpolation that gave exactly these bytes.
+    /// Returns the interpolation that produced exactly these bytes.
     pub fn interpolation(&self, range: Range<usize>) -> Option<(&Value, Span)> {
         let piece = self.overlapping(&range).next().filter(|piece| piece.bytes() == range)?;
         Some((piece.value()?, piece.span))
     }
 
-    /// The string in these bytes with its pieces, if an interpolation is a part of it and not the
-    /// whole.
+    /// Returns the string in these bytes with its pieces, if an interpolation produced a part of it
+    /// but not the whole.
     pub fn template(&self, range: Range<usize>) -> Option<Value> {
         let has_interpolation = self.overlapping(&range).any(|piece| piece.value().is_some());
         if !has_interpolation
@@ -100,15 +98,17 @@ impl ParserInput {
         {
             return None;
         }
-        let (mut builder, mut done) = (TextBuilder::default(), range.start);
+
+        let mut builder = TextBuilder::default();
+        let mut done = range.start;
         for piece in self.overlapping(&range) {
             if let Some(unknown) = piece.hole() {
-                builder.copy(&self.traced, done..piece.bytes().start.max(done));
+                builder.copy(&self.mapped, done..piece.bytes().start.max(done));
                 builder.push_hole(unknown, piece.span);
                 done = piece.bytes().end.min(range.end);
             }
         }
-        builder.copy(&self.traced, done..range.end);
+        builder.copy(&self.mapped, done..range.end);
         Some(builder.finish(Span::NOWHERE))
     }
 
@@ -120,16 +120,18 @@ impl ParserInput {
         offset - self.line_start(offset)
     }
 
-    /// Whether what a hole holds could make the text parse where, with a placeholder, it does not.
-    pub fn may_cause_error(&self, document: &Range<usize>, fault: usize) -> bool {
-        let line_end =
-            self.text()[fault..].find('\n').map_or(document.end, |length| fault + length);
+    /// Whether a hole may be why the text does not parse at `error`: with its real content in place
+    /// of the placeholder, the text might be valid.
+    pub fn may_cause_error(&self, document: &Range<usize>, error: usize) -> bool {
+        let text = self.text();
+        let line_end = text[error..].find('\n').map_or(document.end, |length| error + length);
         self.holes(document.start..line_end).iter().any(|hole| {
-            let between = self.text().get(hole.at..self.line_start(fault)).unwrap_or_default();
-            let is_in_value = self.text()[self.line_start(hole.at)..hole.at].contains(": ");
+            // A hole after `key: ` can affect only its own line and the next.
+            let is_in_value = text[self.line_start(hole.at)..hole.at].contains(": ");
+            let between = text.get(hole.at..self.line_start(error)).unwrap_or_default();
             hole.lines_from.is_some()
                 || !is_in_value
-                || between.lines().filter(|line| super::has_content(line)).nth(1).is_none()
+                || between.lines().filter(|line| has_content(line)).nth(1).is_none()
         })
     }
 
@@ -142,33 +144,47 @@ impl ParserInput {
         range: &Range<usize>,
     ) -> impl DoubleEndedIterator<Item = &Piece> + use<'_> {
         let Range { start, end } = *range;
-        self.traced
+        self.mapped
             .pieces_touching(range)
             .iter()
             .filter(move |piece| piece.bytes().start < end && start < piece.bytes().end)
     }
 }
 
-/// Whether a hole is part of a scalar, and the indentation from which it may add lines.
-fn classify(piece: &Piece, before: &str, after: &str) -> (bool, Option<usize>) {
-    let is_directive = matches!(piece.kind, PieceKind::UnknownLines(_));
-    let rest = after.split('\n').next().unwrap_or_default();
-    let ends_line = !super::has_content(rest);
-    if before.trim().is_empty() {
-        // What follows with an indentation or a dash of its own is the next line, not the rest of a
-        // key.
-        let precedes_line = before.is_empty() && (rest.starts_with(' ') || rest.starts_with("- "));
-        match is_directive {
-            true => (false, Some(0)),
-            false if ends_line || precedes_line => (false, Some(before.len())),
-            false => (true, None),
-        }
-    } else if before.ends_with(':') && ends_line && !before.contains(": ") && !before.contains("- ")
-    {
-        (false, Some(0))
-    } else if is_directive {
-        (!before.trim_end().ends_with([':', '"', '\'', ']', '}']), Some(0))
-    } else {
-        (true, None)
+/// Returns where the part of `piece` that lies within `range` was written.
+fn span_within(piece: &Piece, range: &Range<usize>) -> Span {
+    let Range { start, end } = piece.bytes();
+    piece.span_of(range.start.clamp(start, end)..range.end.clamp(start, end))
+}
+
+/// What a hole may stand for.
+struct HoleRole {
+    is_in_scalar: bool,
+    /// The hole may add lines, from this indentation on.
+    lines_from: Option<usize>,
+}
+
+/// Guesses the role of a hole from the text `before` it on its line, and the text `after` it.
+fn classify(piece: &Piece, before: &str, after: &str) -> HoleRole {
+    let starts_line = before.trim().is_empty();
+    let rest_of_line = after.split('\n').next().unwrap_or_default();
+    let ends_line = !has_content(rest_of_line);
+
+    if matches!(piece.kind, PieceKind::UnknownLines(_)) {
+        let is_in_scalar = !starts_line && !before.trim_end().ends_with([':', '"', '\'', ']', '}']);
+        return HoleRole { is_in_scalar, lines_from: Some(0) };
     }
+
+    // Text that follows with its own indentation or dash is the next line, not the rest of a key.
+    let precedes_line =
+        before.is_empty() && (rest_of_line.starts_with(' ') || rest_of_line.starts_with("- "));
+    if starts_line && (ends_line || precedes_line) {
+        return HoleRole { is_in_scalar: false, lines_from: Some(before.len()) };
+    }
+
+    let follows_key = before.ends_with(':') && !before.contains(": ") && !before.contains("- ");
+    if follows_key && ends_line {
+        return HoleRole { is_in_scalar: false, lines_from: Some(0) };
+    }
+    HoleRole { is_in_scalar: true, lines_from: None }
 }

@@ -1,4 +1,4 @@
-//! Builds values from the parser's events.
+//! Builds values from the YAML parser's events.
 
 use std::ops::Range;
 
@@ -14,71 +14,48 @@ use crate::value::{Data, Entry, ListKind, MAX_DEPTH, Value, ValueError};
 
 const MAX_MERGED_KEYS: usize = 1_000_000;
 
-/// The documents in a range of the draft: one, unless it is empty or uses `...`.
+/// Reads the documents in a range of the input. There is one, unless the range is empty or uses
+/// `...`.
 pub(super) fn read(
-    draft: &ParserInput,
+    input: &ParserInput,
     range: Range<usize>,
     dialect: Dialect,
 ) -> Result<Vec<Value>, DecodeError> {
-    // The options make the parser agree with libyaml, from which the Go parsers descend.
-    let options = granit_parser::options! {
-        emit_comments: false,
-        bom_inside_document_as_content: true,
-        block_scalar_eof_without_line_feed: true,
-        block_scalar_indent_at_least_one: true,
-        flow_nesting_limit: MAX_DEPTH,
-        block_nesting_limit: MAX_DEPTH,
-    };
-    let parser = Parser::new_from_str_with_options(&draft.text()[range.clone()], options);
-    let (base, anchors) = (range.start, FxHashMap::default());
-    let mut reader = Reader {
-        input: draft,
-        dialect,
-        parser,
-        base,
-        read_to: base,
-        anchors,
-        merged_keys: 0,
-        weight: 0,
-    };
-    let unknown = || match draft.holes(range.clone()).first() {
-        Some(hole) => Value { origin: draft.span(range.clone()), ..hole.value.clone() },
-        None => Value::unknown(
-            "kubetf cannot tell how Terraform reads this YAML",
-            draft.span(range.clone()),
-        ),
-    };
-    let error = |at: usize, message, past_limit| DecodeError {
-        span: draft.span(at..at + 1),
-        message,
-        exceeds_limit: past_limit,
-    };
-    match reader.documents() {
-        Ok(documents)
-            if documents.iter().all(Value::is_null) && !draft.holes(range.clone()).is_empty() =>
-        {
-            Ok(vec![unknown()])
+    let has_holes = !input.holes(range.clone()).is_empty();
+    match Reader::new(input, range.clone(), dialect).documents() {
+        Ok(documents) if has_holes && documents.iter().all(Value::is_null) => {
+            Ok(vec![unknown_document(input, range)])
         }
         Ok(documents) => Ok(documents),
-        Err(ReadError::Invalid(at, why)) if !draft.may_cause_error(&range, at) => {
-            // A fault at the very end belongs to the last line that holds anything.
-            let last = draft.text()[..range.end]
-                .trim_end()
-                .char_indices()
-                .next_back()
-                .map_or(0, |(at, _)| at);
-            Err(error(at.min(last), format!("invalid YAML: {why}"), false))
+        Err(ReadError::Invalid(at, reason)) if !input.may_cause_error(&range, at) => {
+            // An error at the very end belongs to the last line that has any text.
+            let text = input.text()[..range.end].trim_end();
+            let at = at.min(text.floor_char_boundary(text.len().saturating_sub(1)));
+            let message = format!("invalid YAML: {reason}");
+            Err(DecodeError { span: input.span(at..at + 1), message, exceeds_limit: false })
         }
-        Err(ReadError::Invalid(..) | ReadError::Ambiguous) => Ok(vec![unknown()]),
+        Err(ReadError::Invalid(..) | ReadError::Ambiguous) => {
+            Ok(vec![unknown_document(input, range)])
+        }
         Err(ReadError::ExceedsLimit(at)) => {
-            Err(error(at, "the YAML is too large or too deeply nested".into(), true))
+            let message = "the YAML is too large or too deeply nested".into();
+            Err(DecodeError { span: input.span(at..at + 1), message, exceeds_limit: true })
         }
     }
 }
 
+fn unknown_document(input: &ParserInput, range: Range<usize>) -> Value {
+    let origin = input.span(range.clone());
+    match input.holes(range).first() {
+        Some(hole) => Value { origin, ..hole.value.clone() },
+        None => Value::unknown("kubetf cannot tell how Terraform reads this YAML", origin),
+    }
+}
+
+/// Why a document could not be read. The numbers are offsets in the input.
 enum ReadError {
     Invalid(usize, String),
-    /// The specification forbids it, but the Go parsers may not.
+    /// The specification forbids the text, but the Go parsers may accept it.
     Ambiguous,
     ExceedsLimit(usize),
 }
@@ -87,9 +64,9 @@ struct Reader<'a> {
     input: &'a ParserInput,
     dialect: Dialect,
     parser: Parser<'a, StrInput<'a>>,
-    /// Where in the draft the parser's input starts.
+    /// The offset in `input` at which the parser starts.
     base: usize,
-    /// The end of the last thing read that takes up text.
+    /// The end of the last node that has any text.
     read_to: usize,
     anchors: FxHashMap<usize, Value>,
     merged_keys: usize,
@@ -99,18 +76,41 @@ struct Reader<'a> {
 type SpannedEvent<'a> = (Event<'a>, Range<usize>);
 
 impl<'a> Reader<'a> {
+    fn new(input: &'a ParserInput, range: Range<usize>, dialect: Dialect) -> Reader<'a> {
+        // The options make the parser agree with libyaml, from which the Go parsers descend.
+        let options = granit_parser::options! {
+            emit_comments: false,
+            bom_inside_document_as_content: true,
+            block_scalar_eof_without_line_feed: true,
+            block_scalar_indent_at_least_one: true,
+            flow_nesting_limit: MAX_DEPTH,
+            block_nesting_limit: MAX_DEPTH,
+        };
+        Reader {
+            input,
+            dialect,
+            base: range.start,
+            read_to: range.start,
+            parser: Parser::new_from_str_with_options(&input.text()[range], options),
+            anchors: FxHashMap::default(),
+            merged_keys: 0,
+            weight: 0,
+        }
+    }
+
     fn documents(&mut self) -> Result<Vec<Value>, ReadError> {
         let mut documents = Vec::new();
         loop {
-            match self.next()? {
-                (Event::StreamEnd { .. }, _) => return Ok(documents),
-                (
-                    Event::StreamStart { .. }
-                    | Event::DocumentStart { .. }
-                    | Event::DocumentEnd { .. },
-                    _,
-                ) => {}
-                event => documents.push(self.node(event, 0)?.0),
+            let (event, range) = self.next()?;
+            match event {
+                Event::StreamEnd { .. } => return Ok(documents),
+                Event::StreamStart { .. }
+                | Event::DocumentStart { .. }
+                | Event::DocumentEnd { .. } => {}
+                _ => {
+                    let (document, _) = self.node((event, range), 0)?;
+                    documents.push(document);
+                }
             }
         }
     }
@@ -147,7 +147,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The value, and the place where it is written.
+    /// Reads the node that starts with an event. Returns its value, and where it is written.
     fn node(
         &mut self,
         (event, range): SpannedEvent<'a>,
@@ -159,11 +159,10 @@ impl<'a> Reader<'a> {
         }
         let (value, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let (value, span) = self.scalar(
-                    Scalar { text: &value, style: style.kind(), tag: tag.as_deref() },
-                    range,
-                )?;
-                self.keep(anchor_id, &value, start)?;
+                let scalar = Scalar { text: &value, style: style.kind(), tag: tag.as_deref() };
+                let (value, span) = self.scalar(scalar, range)?;
+                self.define_anchor(anchor_id, &value);
+                self.add_weight(&value, start)?;
                 return Ok((value, span));
             }
             Event::Alias { anchor_id, .. } => {
@@ -172,7 +171,7 @@ impl<'a> Reader<'a> {
                     ReadError::Invalid(start, "an alias is inside its own anchor".into())
                 })?;
                 self.read_to = range.end;
-                self.keep(0, &value, start)?;
+                self.add_weight(&value, start)?;
                 return Ok((value, self.input.span(range)));
             }
             Event::SequenceStart { style, anchor_id, .. } => {
@@ -183,19 +182,22 @@ impl<'a> Reader<'a> {
             }
             _ => return Err(ReadError::Ambiguous),
         };
-        if anchor != 0 {
-            self.anchors.insert(anchor, value.clone());
-        }
+
+        self.define_anchor(anchor, &value);
         value.check_limits().map_err(|_| ReadError::ExceedsLimit(start))?;
         let span = value.origin;
         Ok((value, span))
     }
 
-    /// Counts a leaf or an alias towards the size of the document.
-    fn keep(&mut self, anchor: usize, value: &Value, at: usize) -> Result<(), ReadError> {
+    fn define_anchor(&mut self, anchor: usize, value: &Value) {
+        // The parser gives 0 for a node without an anchor.
         if anchor != 0 {
             self.anchors.insert(anchor, value.clone());
         }
+    }
+
+    /// Counts a scalar or an alias towards the size of the document.
+    fn add_weight(&mut self, value: &Value, at: usize) -> Result<(), ReadError> {
         self.weight += value.weight();
         ValueError::check_size(self.weight).map_err(|_| ReadError::ExceedsLimit(at))
     }
@@ -216,6 +218,7 @@ impl<'a> Reader<'a> {
         {
             return Err(ReadError::Ambiguous);
         }
+
         let content = if scalar.is_quoted() {
             written.start + 1..written.end.saturating_sub(1)
         } else {
@@ -229,16 +232,17 @@ impl<'a> Reader<'a> {
                 let scalar = if is_absent { Scalar { text: "", ..scalar } } else { scalar };
                 scalar
                     .resolve(self.dialect)
-                    .map_err(|why| ReadError::Invalid(range.start, why.into()))?
+                    .map_err(|reason| ReadError::Invalid(range.start, reason.into()))?
             }
         };
-        // A fix follows the pieces of `web:${var.tag}` to the variable.
+        // The pieces are kept so that a fix can follow `web:${var.tag}` to the variable.
         if is_verbatim
             && matches!(data, Data::String(_) | Data::Unknown(_))
             && let Some(template) = self.input.template(content.clone())
         {
             data = template.data;
         }
+
         self.read_to = written.end;
         let interpolation =
             self.input.interpolation(written.clone()).or_else(|| self.input.interpolation(content));
@@ -247,31 +251,30 @@ impl<'a> Reader<'a> {
         Ok((Value { data, origin, sensitive: self.input.is_sensitive(written) }, span))
     }
 
-    /// Lines that follow may be more of a block scalar, or the value of a key that has none: then
-    /// `may_go_on` is set.
-    fn hole_in(&mut self, written: &Range<usize>, may_go_on: bool) -> Option<&'a Hole> {
-        let draft = self.input;
-        if may_go_on {
+    /// Finds a hole that makes a scalar unknown. With `may_continue`, a hole in the lines after it
+    /// counts too, since they may be more of a block scalar, or the value of a key that has none.
+    fn hole_in(&mut self, written: &Range<usize>, may_continue: bool) -> Option<&'a Hole> {
+        let input = self.input;
+        if may_continue {
             let next =
                 self.parser.peek().and_then(Result::ok).and_then(|(_, span)| span.byte_range());
             let holes =
-                draft.holes(self.read_to..next.map_or(written.end, |next| self.base + next.start));
+                input.holes(self.read_to..next.map_or(written.end, |next| self.base + next.start));
             return holes
                 .iter()
                 .find(|hole| hole.lines_from.is_some() || written.contains(&hole.at));
         }
-        let is_inside = |hole: &&Hole| {
+        input.holes(written.clone()).iter().find(|hole| {
             hole.at < written.end && (hole.lines_from.is_none() || hole.at > written.start)
-        };
-        draft.holes(written.clone()).iter().find(is_inside)
+        })
     }
 
-    /// A hole between the last thing read and `until` that may add members to the collection at
-    /// `start`.
-    fn gap(&self, start: usize, style: StructureStyle, until: usize) -> Option<&'a Hole> {
-        let draft = self.input;
-        let reaches = |from| style == StructureStyle::Flow || from <= draft.column(start);
-        draft.holes(self.read_to..until).iter().find(|hole| hole.lines_from.is_some_and(reaches))
+    /// Whether a hole between the last node and `until` may add members to the collection that
+    /// begins at `start`.
+    fn may_have_more(&self, start: usize, style: StructureStyle, until: usize) -> bool {
+        let holes = self.input.holes(self.read_to..until).iter();
+        let mut indents = holes.filter_map(|hole| hole.lines_from);
+        indents.any(|indent| style == StructureStyle::Flow || indent <= self.input.column(start))
     }
 
     fn sequence(
@@ -280,16 +283,18 @@ impl<'a> Reader<'a> {
         style: StructureStyle,
         depth: usize,
     ) -> Result<Value, ReadError> {
-        let (mut items, mut kind) = (Vec::new(), ListKind::Tuple);
+        let mut items = Vec::new();
+        let mut kind = ListKind::Tuple;
         loop {
             let (event, range) = self.next()?;
-            if self.gap(start, style, range.start).is_some() {
+            if self.may_have_more(start, style, range.start) {
                 kind = ListKind::OpenBlocks;
             }
             if matches!(event, Event::SequenceEnd { .. }) {
                 return Ok(Value::list(kind, items, self.close(start, style, range)));
             }
-            items.push(self.node((event, range), depth + 1)?.0);
+            let (item, _) = self.node((event, range), depth + 1)?;
+            items.push(item);
         }
     }
 
@@ -299,32 +304,36 @@ impl<'a> Reader<'a> {
         style: StructureStyle,
         depth: usize,
     ) -> Result<Value, ReadError> {
-        let (mut entries, mut open, mut sensitive) = (Vec::new(), false, false);
+        let mut entries = Vec::new();
+        let mut is_open = false;
+        let mut sensitive = false;
         loop {
             let (event, range) = self.next()?;
-            open |= self.gap(start, style, range.start).is_some();
+            is_open |= self.may_have_more(start, style, range.start);
             if matches!(event, Event::MappingEnd { .. }) {
-                return Ok(Value::object(entries, open, self.close(start, style, range))
-                    .sensitive_if(sensitive));
+                let span = self.close(start, style, range);
+                return Ok(Value::object(entries, is_open, span).sensitive_if(sensitive));
             }
-            let (at, is_merge) = (range.start, self.is_merge_key(&event));
+
+            let at = range.start;
+            let is_merge = self.is_merge_key(&event);
             let (key, key_span) = self.node((event, range), depth + 1)?;
             let event = self.next()?;
             let (value, value_span) = self.node(event, depth + 1)?;
             sensitive |= key.sensitive;
             if is_merge {
-                open |= self.merge(&value, at, &mut entries)?;
+                is_open |= self.merge(&value, at, &mut entries)?;
                 continue;
             }
-            match types::to_text(&key)
-                .map_err(|_| ReadError::Invalid(at, "a key must be a string".into()))?
-            {
-                Some(key) => entries.push(Entry { key, key_span, value_span, value }),
-                None => open = true,
+            match types::to_text(&key) {
+                Ok(Some(key)) => entries.push(Entry { key, key_span, value_span, value }),
+                Ok(None) => is_open = true,
+                Err(_) => return Err(ReadError::Invalid(at, "a key must be a string".into())),
             }
         }
     }
 
+    /// Ends the collection that began at `start`, and returns its span.
     fn close(&mut self, start: usize, style: StructureStyle, end: Range<usize>) -> Span {
         if style == StructureStyle::Flow {
             self.read_to = self.read_to.max(end.end);
@@ -339,8 +348,8 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// In both dialects merged keys override those written before them. Tells whether there may be
-    /// more.
+    /// Applies `<<: value`, and returns whether it may add keys that are not known. In both
+    /// dialects, merged keys override those written before them.
     fn merge(
         &mut self,
         value: &Value,
@@ -351,21 +360,25 @@ impl<'a> Reader<'a> {
         if self.dialect == Dialect::Terraform && value.as_items().is_some() {
             return Err(ReadError::Ambiguous);
         }
-        let mut open = false;
+        let mut is_open = false;
         for source in value.as_items().unwrap_or(std::slice::from_ref(value)).iter().rev() {
             match source.as_object() {
                 Some(object) => {
-                    let marked = |entry: &Entry| {
-                        entry.with_value(entry.value.clone().sensitive_if(source.sensitive))
-                    };
-                    entries.extend(object.entries().iter().map(marked));
+                    for entry in object.entries() {
+                        let value = entry.value.clone().sensitive_if(source.sensitive);
+                        entries.push(entry.with_value(value));
+                    }
                     self.merged_keys += object.entries().len();
-                    open |= object.is_open;
+                    is_open |= object.is_open;
                 }
-                None if source.is_unknown() => open = true,
+                None if source.is_unknown() => is_open = true,
                 None => return Err(ReadError::Invalid(at, "only mappings can be merged".into())),
             }
         }
-        if self.merged_keys > MAX_MERGED_KEYS { Err(ReadError::ExceedsLimit(at)) } else { Ok(open) }
+        if self.merged_keys > MAX_MERGED_KEYS {
+            Err(ReadError::ExceedsLimit(at))
+        } else {
+            Ok(is_open)
+        }
     }
 }

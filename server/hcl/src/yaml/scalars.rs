@@ -1,10 +1,11 @@
-//! What a scalar means: `0644` is 644 to Terraform and 420 to Kubernetes, and only Terraform
-//! rewrites dates.
+//! Decides what a scalar means. For example, `0644` is 644 to Terraform and 420 to Kubernetes, and
+//! only Terraform rewrites dates.
 
 use std::sync::{Arc, LazyLock};
 
 use bigdecimal::BigDecimal;
 use granit_parser::{ScalarKind, Tag};
+use jiff::civil::DateTime;
 use regex::Regex;
 
 use super::Dialect;
@@ -21,46 +22,55 @@ pub(super) struct Scalar<'a> {
 
 impl Scalar<'_> {
     pub fn resolve(self, dialect: Dialect) -> Result<Data, &'static str> {
-        let text = self.text;
         let tag =
             self.tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default());
         match tag.as_deref() {
-            Some("str") => Ok(string(text)),
-            Some("binary") if dialect == Dialect::Terraform => Ok(string(text)),
+            None => self.resolve_untagged(dialect),
+            Some("str") => Ok(string(self.text)),
+            Some("binary") if dialect == Dialect::Terraform => Ok(string(self.text)),
             Some(tag) => {
-                let data = Scalar { tag: None, ..self }.resolve(dialect)?;
-                let holds = self.reads_as_untagged(tag, &data, dialect);
-                Ok(if holds { data } else { unknown("kubetf does not evaluate this YAML tag") })
+                let untagged = self.resolve_untagged(dialect)?;
+                if self.reads_as_untagged(tag, &untagged, dialect) {
+                    Ok(untagged)
+                } else {
+                    Ok(unknown("kubetf does not evaluate this YAML tag"))
+                }
             }
-            None if self.is_block() && text.is_empty() && dialect == Dialect::Terraform => {
-                Ok(Data::Null)
-            }
-            None if self.style != ScalarKind::Plain => Ok(string(text)),
-            None => match (word(text), dialect) {
-                (Some(data), _) => Ok(data),
-                _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
-                    Ok(string(text))
-                }
-                _ if matches!(text, ".nan" | ".NaN" | ".NAN") => {
-                    Err("`.nan` is not a number that can be stored")
-                }
-                _ if matches!(text.trim_start_matches(['+', '-']), ".inf" | ".Inf" | ".INF") => {
-                    Ok(unknown("it is infinite"))
-                }
-                (_, Dialect::Terraform) => Ok(timestamp(text)
-                    .or_else(|| terraform_number(text))
-                    .unwrap_or_else(|| string(text))),
-                (_, Dialect::Kubernetes) => {
-                    Ok(kubernetes_number(text).map_or_else(|| string(text), numeric))
-                }
-                (_, Dialect::Json) => {
-                    Ok(number::parse(text).map_or_else(|| unknown("a number is too long"), numeric))
-                }
-            },
         }
     }
 
-    /// The Go parsers differ on a tag that says more than the text does.
+    fn resolve_untagged(self, dialect: Dialect) -> Result<Data, &'static str> {
+        let text = self.text;
+        if self.is_block() && text.is_empty() && dialect == Dialect::Terraform {
+            return Ok(Data::Null);
+        }
+        if self.style != ScalarKind::Plain {
+            return Ok(string(text));
+        }
+        if let Some(data) = keyword(text) {
+            return Ok(data);
+        }
+        if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) {
+            return Ok(string(text));
+        }
+
+        if matches!(text, ".nan" | ".NaN" | ".NAN") {
+            return Err("`.nan` is not a number that can be stored");
+        }
+        if matches!(text.trim_start_matches(['+', '-']), ".inf" | ".Inf" | ".INF") {
+            return Ok(unknown("it is infinite"));
+        }
+        let data = match dialect {
+            Dialect::Terraform => timestamp(text).or_else(|| terraform_number(text)),
+            Dialect::Kubernetes => kubernetes_number(text).map(numeric),
+            Dialect::Json => {
+                Some(number::parse(text).map_or_else(|| unknown("a number is too long"), numeric))
+            }
+        };
+        Ok(data.unwrap_or_else(|| string(text)))
+    }
+
+    /// Whether the tag changes nothing. The Go parsers disagree about a tag that does.
     fn reads_as_untagged(self, tag: &str, untagged: &Data, dialect: Dialect) -> bool {
         match (tag, untagged) {
             ("int", Data::Number(number)) => number.is_integer(),
@@ -81,7 +91,7 @@ impl Scalar<'_> {
     }
 }
 
-fn word(text: &str) -> Option<Data> {
+fn keyword(text: &str) -> Option<Data> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Data::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
@@ -121,45 +131,46 @@ fn kubernetes_number(text: &str) -> Option<BigDecimal> {
     };
     match integer.map(BigDecimal::from) {
         Some(integer) => Some(if plain.starts_with('-') { -integer } else { integer }),
-        None => number::parse(&plain)
-            .and(plain.parse::<f64>().ok())
-            .and_then(|float| number::parse(&float.to_string())),
+        None => {
+            // Rust also parses words such as `inf`, so the text must be a decimal too.
+            number::parse(&plain)?;
+            number::parse(&plain.parse::<f64>().ok()?.to_string())
+        }
     }
 }
 
 fn whole(digits: &str, radix: u32) -> Option<u64> {
-    u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))
+    if digits.starts_with('+') { None } else { u64::from_str_radix(digits, radix).ok() }
 }
 
-/// As RFC 3339, to the second.
+/// Rewrites a YAML timestamp as Terraform does: in RFC 3339, to the second.
 fn timestamp(text: &str) -> Option<Data> {
     static FORM: LazyLock<Regex> = LazyLock::new(|| {
-        let time = r"(?:([Tt]| +)([0-9]{1,2}):([0-9]{1,2}):([0-9]{1,2})(?:[.,][0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?)?";
-        Regex::new(&format!("^([0-9]{{4}})-([0-9]{{1,2}})-([0-9]{{1,2}}){time}$"))
-            .expect("the pattern is valid")
+        let pattern = concat!(
+            "^(?<year>[0-9]{4})-(?<month>[0-9]{1,2})-(?<day>[0-9]{1,2})",
+            "(?:(?:(?<t>[Tt])| +)",
+            "(?<hour>[0-9]{1,2}):(?<minute>[0-9]{1,2}):(?<second>[0-9]{1,2})(?:[.,][0-9]+)?",
+            "(?<zone>Z|[+-][0-9]{2}:[0-9]{2})?)?$",
+        );
+        Regex::new(pattern).expect("the pattern is valid")
     });
-    let parts = (text.as_bytes().get(4) == Some(&b'-')).then(|| FORM.captures(text))??;
-    let has_t = parts.get(4).is_some_and(|separator| !separator.as_str().starts_with(' '));
-    if has_t != parts.get(8).is_some() {
+    // This test saves compiling the pattern for an ordinary number.
+    if text.as_bytes().get(4) != Some(&b'-') {
         return None;
     }
-    let field =
-        |index| parts.get(index).map_or(Some(0), |digits| digits.as_str().parse::<i8>().ok());
-    let time = jiff::civil::DateTime::new(
-        parts[1].parse().ok()?,
-        field(2)?,
-        field(3)?,
-        field(5)?,
-        field(6)?,
-        field(7)?,
-        0,
-    );
-    let zone = parts
-        .get(8)
-        .map(|zone| zone.as_str())
-        .filter(|zone| !zone.ends_with("00:00"))
-        .unwrap_or("Z");
-    Some(string(&format!("{}{zone}", time.ok()?)))
+    let parts = FORM.captures(text)?;
+    let zone = parts.name("zone").map(|zone| zone.as_str());
+    // A time after `T` must have a zone, and a time after a space must not.
+    if parts.name("t").is_some() != zone.is_some() {
+        return None;
+    }
+
+    let [month, day, hour, minute, second] = ["month", "day", "hour", "minute", "second"]
+        .map(|name| parts.name(name).map_or(Some(0), |digits| digits.as_str().parse().ok()));
+    let year = parts["year"].parse().ok()?;
+    let time = DateTime::new(year, month?, day?, hour?, minute?, second?, 0).ok()?;
+    let zone = zone.filter(|zone| !zone.ends_with("00:00")).unwrap_or("Z");
+    Some(string(&format!("{time}{zone}")))
 }
 
 fn string(text: &str) -> Data {

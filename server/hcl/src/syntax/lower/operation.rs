@@ -26,7 +26,8 @@ impl Iterator for FlatTerms<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         while self.next < self.end {
-            let (id, node) = (self.next, &self.nodes[self.next]);
+            let id = self.next;
+            let node = &self.nodes[self.next];
             self.next = match node.kind {
                 "expression" | "conditional" | "operation" | "unary_operation"
                 | "binary_operation" | "literal_value" | "template_expr" | "collection_value"
@@ -64,7 +65,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// Takes operators that bind more tightly than `floor`.
+    /// Reads operands as long as their operators bind more tightly than `floor`.
     fn binary(&self, terms: &mut Terms<'_>, floor: u8) -> Option<Expr> {
         let mut left = self.unary(terms)?;
         while let Some((operator, precedence)) =
@@ -85,31 +86,26 @@ impl Lowering<'_> {
         let operand = match terms.next()? {
             (opener, "(") => {
                 let inner = self.conditional(terms)?;
-                Expr {
-                    kind: ExprKind::Parens(inner.into()),
-                    span: join(self.span(opener), self.span(terms.next()?.0)),
-                }
+                let (closer, _) = terms.next()?;
+                let span = join(self.span(opener), self.span(closer));
+                Expr { kind: ExprKind::Parens(inner.into()), span }
             }
             (id, _) => self.operand(id)?,
         };
-        let operand = self.traversal(operand, terms, false)?;
-        Some(signs.into_iter().rfold(operand, |operand, (id, sign)| {
+
+        let mut expr = self.traversal(operand, terms, false)?;
+        for (id, sign) in signs.into_iter().rev() {
             let operator = if sign == "-" { UnaryOp::Negate } else { UnaryOp::Not };
-            Expr {
-                span: join(self.span(id), operand.span),
-                kind: ExprKind::Unary(operator, operand.into()),
-            }
-        }))
+            let span = join(self.span(id), expr.span);
+            expr = Expr { kind: ExprKind::Unary(operator, expr.into()), span };
+        }
+        Some(expr)
     }
 
-    /// `[*]` applies all later steps to each element; `.*` only those written with a dot.
+    /// Applies the steps that follow `source`. `[*]` applies all later steps to each element, and
+    /// `.*` only those that are written with a dot.
     fn traversal(&self, mut source: Expr, terms: &mut Terms<'_>, dots_only: bool) -> Option<Expr> {
-        let is_step = |(_, kind): &(NodeId, &str)| match *kind {
-            "get_attr" | "legacy_index" => true,
-            "new_index" | ".*" | "[*]" => !dots_only,
-            _ => false,
-        };
-        while let Some((id, step)) = terms.next_if(is_step) {
+        while let Some((id, step)) = terms.next_if(|(_, kind)| is_step(kind, dots_only)) {
             let mut span = join(source.span, self.span(id));
             let kind = match step {
                 "get_attr" => {
@@ -132,9 +128,17 @@ impl Lowering<'_> {
         Some(source)
     }
 
-    /// The `0` of `.0`, which has no node.
+    /// Reads the `0` of `.0` from the source, since the tree has no node for it.
     fn legacy_index(&self, id: NodeId) -> Option<Expr> {
         let digits = token::next_in_code(self.text, self.nodes[id].source.start + 1);
         Some(Expr { kind: number(digits.text)?, span: self.spans.span(digits.range()) })
+    }
+}
+
+fn is_step(node_kind: &str, dots_only: bool) -> bool {
+    match node_kind {
+        "get_attr" | "legacy_index" => true,
+        "new_index" | ".*" | "[*]" => !dots_only,
+        _ => false,
     }
 }

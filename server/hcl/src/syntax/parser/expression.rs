@@ -1,33 +1,33 @@
-//! Screens expressions: operands and operators must alternate. How they group is left to `lower`.
+//! Parses expressions. It checks only that operands and operators alternate, and leaves their
+//! grouping to `lower`.
 
 use super::items::ItemList;
 use super::{ParseError, ParseResult, Parser};
 use crate::syntax::normalized::NAME;
 use crate::syntax::token::{self, Token, TokenKind};
-use crate::syntax::{MAX_OPERATIONS, literal};
+use crate::syntax::{MAX_NESTING, MAX_OPERATIONS, literal};
 
 impl<'a> Parser<'a> {
     pub(super) fn expression(&mut self) -> ParseResult {
         let start = self.peek();
-        let beside = std::mem::take(&mut self.operations);
-        let operations = self.operands().map(|own| own + self.operations);
-        self.operations = beside;
-        match operations? {
-            operations if operations > MAX_OPERATIONS => Err(ParseError::limit(
-                start.range(),
-                "this expression has too many operations",
-                MAX_OPERATIONS,
-            )),
-            operations => {
-                self.operations = beside.max(operations);
-                Ok(())
-            }
+        let sibling_operations = std::mem::take(&mut self.operations);
+        let result = self.operands();
+        let nested_operations = std::mem::replace(&mut self.operations, sibling_operations);
+
+        let operations = result? + nested_operations;
+        if operations > MAX_OPERATIONS {
+            let what = "this expression has too many operations";
+            return Err(ParseError::limit(start.range(), what, MAX_OPERATIONS));
         }
+        self.operations = sibling_operations.max(operations);
+        Ok(())
     }
 
-    /// Returns how many operations it may take to reach the deepest operand.
+    /// Parses operands with the operators between them. Returns how many operations it may take to
+    /// reach the deepest operand.
     fn operands(&mut self) -> ParseResult<usize> {
-        let (mut operators, mut steps) = (0, 0);
+        let mut operators = 0;
+        let mut steps = 0;
         loop {
             let mut signs = 0;
             while let sign @ Token { text: "-" | "!", .. } = self.peek() {
@@ -36,6 +36,7 @@ impl<'a> Parser<'a> {
             }
             self.operand()?;
             steps = steps.max(signs + self.traversal()?);
+
             let next = self.peek();
             if next.kind == TokenKind::Symbol && literal::binary_operator(next.text).is_some() {
                 self.take(next);
@@ -44,10 +45,10 @@ impl<'a> Parser<'a> {
             }
             if next.text == "?" {
                 self.take(next);
-                self.nested(self.skips_newlines, |screen| {
-                    screen.expression()?;
-                    screen.require(":", "and the value for a false condition")?;
-                    screen.expression()
+                self.nested(self.skips_newlines, |parser| {
+                    parser.expression()?;
+                    parser.require(":", "and the value for a false condition")?;
+                    parser.expression()
                 })?;
             }
             return Ok(operators + steps);
@@ -61,19 +62,18 @@ impl<'a> Parser<'a> {
             (TokenKind::Number, _) => self.number(token, "1 "),
             (TokenKind::Heredoc, _) | (_, "\"") => self.string(token),
             (_, "(") => self.enclosed(token, ")", Parser::expression),
-            (_, "[" | "{") => {
-                let is_object = token.text == "{";
-                let first = token::next_in_code(self.text, token.end());
-                if first.text == "for" {
-                    self.enclosed(token, if is_object { "}" } else { "]" }, |screen| {
-                        screen.for_expression(is_object)
-                    })
-                } else {
-                    self.items(token, if is_object { ItemList::Object } else { ItemList::Tuple })
-                }
-            }
+            (_, "[") => self.collection(token, ItemList::Tuple),
+            (_, "{") => self.collection(token, ItemList::Object),
             _ => Err(self.expected("a value")),
         }
+    }
+
+    fn collection(&mut self, opener: Token<'a>, list: ItemList) -> ParseResult {
+        if token::next_in_code(self.text, opener.end()).text != "for" {
+            return self.items(opener, list);
+        }
+        let is_object = list == ItemList::Object;
+        self.enclosed(opener, list.closer(), |parser| parser.for_expression(is_object))
     }
 
     fn enclosed(
@@ -83,9 +83,9 @@ impl<'a> Parser<'a> {
         read: impl FnOnce(&mut Self) -> ParseResult,
     ) -> ParseResult {
         self.take(opener);
-        self.nested(true, |screen| {
-            read(screen)?;
-            screen.require(closer, &format!("to close the `{}`", opener.text))
+        self.nested(true, |parser| {
+            read(parser)?;
+            parser.require(closer, &format!("to close the `{}`", opener.text))
         })
     }
 
@@ -117,9 +117,11 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Returns the number of steps.
+    /// Parses the attributes, indexes and splats after an operand, and returns their number.
     fn traversal(&mut self) -> ParseResult<usize> {
-        let (mut steps, mut splats, mut in_attribute_splat) = (0, 0, false);
+        let mut steps = 0;
+        let mut splats = 0;
+        let mut in_attribute_splat = false;
         loop {
             let opener = self.peek();
             if !matches!(opener.text, "." | "[") {
@@ -130,6 +132,7 @@ impl<'a> Parser<'a> {
                 in_attribute_splat |= self.step_after_dot(opener, in_attribute_splat)?;
                 continue;
             }
+
             in_attribute_splat = false;
             let star = token::next(self.text, opener.end());
             let closer = token::next(self.text, star.end());
@@ -137,9 +140,9 @@ impl<'a> Parser<'a> {
                 self.enclosed(opener, "]", Parser::expression)?;
                 continue;
             }
-            // Each `[*]` holds all the steps after it.
+            // Each `[*]` contains all the steps after it, so it counts as a level of nesting.
             splats += 1;
-            if self.nesting + splats > crate::syntax::MAX_NESTING {
+            if self.nesting + splats > MAX_NESTING {
                 return Err(ParseError::too_deep(opener.range()));
             }
             self.normalized.push("[*]", opener.start..closer.end());
@@ -183,7 +186,7 @@ impl<'a> Parser<'a> {
         if self.accept("if") { self.expression() } else { Ok(()) }
     }
 
-    /// `for key, value in collection`
+    /// Parses `for key, value in collection`.
     pub(super) fn for_clause(&mut self) -> ParseResult {
         self.accept("for");
         self.name("a variable's name after `for`")?;

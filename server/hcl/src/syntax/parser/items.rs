@@ -1,7 +1,7 @@
-//! Screens the items of blocks, objects, tuples and calls, which is where reading resumes after a
-//! fault.
+//! Parses the items of blocks, objects, tuples and calls. After an error, the recovering pass
+//! resumes at the next item.
 
-use super::{ParseError, ParseResult, Parser, unclosed};
+use super::{ParseError, ParseResult, Parser};
 use crate::syntax::block_types;
 use crate::syntax::normalized::{INVALID, NAME};
 use crate::syntax::token::{self, Token, TokenKind};
@@ -15,7 +15,7 @@ pub(super) enum ItemList {
 }
 
 impl ItemList {
-    fn closer(self) -> &'static str {
+    pub(super) fn closer(self) -> &'static str {
         match self {
             ItemList::Body | ItemList::Object => "}",
             ItemList::Tuple => "]",
@@ -29,30 +29,30 @@ impl ItemList {
 }
 
 impl<'a> Parser<'a> {
-    /// Reads from `opener` to its closer.
-    pub(super) fn items(&mut self, opener: Token<'a>, container: ItemList) -> ParseResult {
+    /// Parses everything from `opener` to its closer.
+    pub(super) fn items(&mut self, opener: Token<'a>, list: ItemList) -> ParseResult {
         self.take(opener);
-        self.nested(!container.has_keys(), |screen| {
-            if screen.is_recovering {
-                screen.items_by_indentation(opener, container);
+        self.nested(!list.has_keys(), |parser| {
+            if parser.is_recovering {
+                parser.items_by_indentation(opener, list);
                 return Ok(());
             }
             loop {
-                let next = screen.peek_past_newlines();
+                let next = parser.peek_past_newlines();
                 if next.kind == TokenKind::End {
-                    return Err(unclosed(opener, container.closer()));
-                } else if next.text == container.closer() {
-                    screen.take(next);
+                    return Err(ParseError::unclosed(opener, list.closer()));
+                } else if next.text == list.closer() {
+                    parser.take(next);
                     return Ok(());
                 }
-                screen.at = next.start;
-                screen.item(container)?;
+                parser.at = next.start;
+                parser.item(list)?;
             }
         })
     }
 
-    fn item(&mut self, container: ItemList) -> ParseResult {
-        match container {
+    fn item(&mut self, list: ItemList) -> ParseResult {
+        match list {
             ItemList::Body => return self.body_item(),
             ItemList::Object => {
                 self.expression()?;
@@ -63,29 +63,29 @@ impl<'a> Parser<'a> {
             ItemList::Tuple | ItemList::Arguments => {}
         }
         self.expression()?;
-        if container == ItemList::Arguments && self.accept("...") {
+        if list == ItemList::Arguments && self.accept("...") {
             return if self.peek().text == ")" {
                 Ok(())
             } else {
                 Err(self.expected("`)` after `...`"))
             };
         }
-        self.separator(container)
+        self.separator(list)
     }
 
-    fn separator(&mut self, container: ItemList) -> ParseResult {
+    fn separator(&mut self, list: ItemList) -> ParseResult {
         let next = self.peek();
         if next.text == "," {
             self.take(next);
-        } else if next.text == container.closer()
+        } else if next.text == list.closer()
             || matches!(next.kind, TokenKind::Newline | TokenKind::End)
             || (self.is_recovering && self.starts_line(next))
         {
             self.insert_token(",");
-        } else if container == ItemList::Object {
+        } else if list == ItemList::Object {
             return Err(self.expected("a new line, `,` or `}` after the value"));
         } else {
-            return Err(self.expected(&format!("`,` or `{}`", container.closer())));
+            return Err(self.expected(&format!("`,` or `{}`", list.closer())));
         }
         Ok(())
     }
@@ -123,6 +123,7 @@ impl<'a> Parser<'a> {
                 _ => return Err(self.expected("`{` to open the block")),
             }
         };
+
         let first = token::next(self.text, opener.end());
         if self.is_recovering
             || first.text == "}"
@@ -130,6 +131,7 @@ impl<'a> Parser<'a> {
         {
             return self.items(opener, ItemList::Body);
         }
+
         self.take(opener);
         self.name("an argument or `}`")?;
         self.require("=", "and a value (a block on one line holds one argument and no blocks)")?;
@@ -147,7 +149,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Keeps what it can of an item with a fault, and returns where the next one starts.
+    /// Keeps what it can of an item that has an error, and returns where the next item starts.
     pub(super) fn recover_top_level_item(&mut self) -> usize {
         let first = self.peek();
         let is_attribute = token::next(self.text, first.end()).text == "=";
@@ -155,6 +157,7 @@ impl<'a> Parser<'a> {
             self.normalized.truncate(0);
             self.skip_item(first, ItemList::Body);
         }
+
         let mut line = self.at;
         if !self.text[..line].ends_with('\n') {
             line = token::next_line(self.text, line);
@@ -184,67 +187,71 @@ impl<'a> Parser<'a> {
         first.kind == TokenKind::Name && fits && self.indent(line) <= self.first_indent
     }
 
-    fn items_by_indentation(&mut self, opener: Token<'a>, container: ItemList) {
+    /// Parses items until the closer, or until a line that is indented no further than the
+    /// opener's.
+    fn items_by_indentation(&mut self, opener: Token<'a>, list: ItemList) {
         let outer = self.indent(opener.start);
         loop {
             let next = self.peek_past_newlines();
-            let indent = self.starts_line(next).then(|| self.indent(next.start));
-            if next.text == container.closer() && indent.is_none_or(|indent| indent >= outer) {
+            let indent = if self.starts_line(next) { Some(self.indent(next.start)) } else { None };
+            if next.text == list.closer() && indent.is_none_or(|indent| indent >= outer) {
                 return self.take(next);
             }
             if next.kind == TokenKind::End || indent.is_some_and(|indent| indent <= outer) {
-                self.insert_invalid_item(container);
-                return self.insert_token(container.closer());
+                self.insert_invalid_item(list);
+                return self.insert_token(list.closer());
             }
+
             let length = self.normalized.len();
             self.at = next.start;
-            if self.item(container).is_err() {
+            if self.item(list).is_err() {
                 self.normalized.truncate(length);
-                self.skip_item(next, container);
+                self.skip_item(next, list);
             }
         }
     }
 
     /// Skips the item that starts with `first`, keeping its key if it has one.
-    fn skip_item(&mut self, first: Token<'a>, container: ItemList) {
+    fn skip_item(&mut self, first: Token<'a>, list: ItemList) {
         let sign = token::next(self.text, first.end());
         let end = self.end_by_indentation(first);
         let mut start = first.start;
-        let keeps_key = container.has_keys()
+        let keeps_key = list.has_keys()
             && first.kind == TokenKind::Name
             && sign.text == "="
             && sign.end() <= end;
+
         if keeps_key {
             self.take_as(first, NAME);
             self.take(sign);
             start = token::next(self.text, self.at).start.min(end);
-        } else if container.has_keys() {
+        } else if list.has_keys() {
             self.normalized.push(INVALID, start..end);
             self.normalized.push("=", end..end);
         }
         self.normalized.push(INVALID, start..end);
         self.at = end;
-        if container != ItemList::Body {
+        if list != ItemList::Body {
             self.insert_token(",");
         }
         if keeps_key {
-            self.insert_invalid_item(container);
+            self.insert_invalid_item(list);
         }
     }
 
-    fn insert_invalid_item(&mut self, container: ItemList) {
-        if container.has_keys() {
+    fn insert_invalid_item(&mut self, list: ItemList) {
+        if list.has_keys() {
             self.insert_token(INVALID);
             self.insert_token("=");
         }
         self.insert_token(INVALID);
-        if container != ItemList::Body {
+        if list != ItemList::Body {
             self.insert_token(",");
         }
     }
 
-    /// An item takes the rest of its line, the lines indented further, and the closers that line up
-    /// with it.
+    /// Returns the end of a broken item. It takes the rest of its line, the lines that are indented
+    /// further, and the closers that line up with it.
     fn end_by_indentation(&self, first: Token<'_>) -> usize {
         let own = self.indent(first.start);
         let mut line = first.start;

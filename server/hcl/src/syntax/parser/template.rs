@@ -1,11 +1,11 @@
-//! Screens quoted strings, heredocs and template files.
+//! Parses quoted strings, heredocs and template files. A "sequence" is `${...}` or `%{...}`.
 
-use super::{ParseError, ParseResult, Parser, unclosed};
+use super::{ParseError, ParseResult, Parser};
 use crate::syntax::literal;
 use crate::syntax::token::{self, Token, TokenKind};
 
-/// The grammar's scanner has room for some sixty strings inside each other, so each counts as
-/// several levels.
+/// The grammar's scanner has room for only about sixty nested strings, so each counts as several
+/// levels.
 const NESTING_PER_SEQUENCE: usize = 4;
 
 /// What ends a template.
@@ -43,37 +43,40 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn template(&mut self, until: Terminator<'a>) -> ParseResult {
-        let outer = self.nesting;
+    fn template(&mut self, terminator: Terminator<'a>) -> ParseResult {
+        let outer_nesting = self.nesting;
+        let result = self.template_parts(terminator);
+        self.nesting = outer_nesting;
+        result
+    }
+
+    fn template_parts(&mut self, terminator: Terminator<'a>) -> ParseResult {
+        let outer_nesting = self.nesting;
         let mut open = Vec::new();
-        let mut read = || {
-            while let Some(opener) = self.literal(until)? {
-                self.nesting = outer + open.len() + NESTING_PER_SEQUENCE - 1;
-                self.nested(true, |screen| screen.sequence(opener, &mut open))?;
-            }
-            Ok(())
-        };
-        let result = read();
-        self.nesting = outer;
-        result?;
+        while let Some(opener) = self.literal(terminator)? {
+            self.nesting = outer_nesting + open.len() + NESTING_PER_SEQUENCE - 1;
+            self.nested(true, |parser| parser.sequence(opener, &mut open))?;
+        }
         match open.pop() {
-            Some(directive) => Err(unclosed(directive, end_of(directive))),
+            Some(directive) => Err(ParseError::unclosed(directive, end_of(directive))),
             None => Ok(()),
         }
     }
 
-    /// Skips text up to the next `${` or `%{`, which it returns, or else takes the template's end.
-    fn literal(&mut self, until: Terminator<'a>) -> ParseResult<Option<Token<'a>>> {
-        let (text, mut at) = (self.text, self.at);
+    /// Skips text up to the next `${` or `%{`, and returns that. If the template ends first, it
+    /// consumes the end and returns `None`.
+    fn literal(&mut self, terminator: Terminator<'a>) -> ParseResult<Option<Token<'a>>> {
+        let text = self.text;
+        let mut at = self.at;
         let bytes = text.as_bytes();
         loop {
-            if let Terminator::Marker(_, marker) = until
+            if let Terminator::Marker(_, marker) = terminator
                 && bytes[at - 1] == b'\n'
                 && text[at..token::line_end(text, at)].trim() == marker
             {
                 return Ok(self.close_template(at, token::line_end(text, at)));
             }
-            at += match (&bytes[at..], until) {
+            at += match (&bytes[at..], terminator) {
                 ([b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..], _) => 3,
                 ([b'$' | b'%', b'{', rest @ ..], _) => {
                     let length = if rest.first() == Some(&b'~') { 3 } else { 2 };
@@ -85,7 +88,9 @@ impl<'a> Parser<'a> {
                 }
                 ([b'"', ..], Terminator::Quote(_)) => return Ok(self.close_template(at, at + 1)),
                 ([b'\\', ..], Terminator::Quote(_)) => {
-                    literal::escape(&text[at..]).ok_or_else(|| bad_escape(text, at))?.1
+                    let (_, length) =
+                        literal::escape(&text[at..]).ok_or_else(|| bad_escape(text, at))?;
+                    length
                 }
                 ([] | [b'\n' | b'\r', ..], Terminator::Quote(quote)) => {
                     let start = quote.start.max(token::line_start(text, at));
@@ -94,7 +99,9 @@ impl<'a> Parser<'a> {
                         "this string is not closed with `\"` before the end of the line",
                     ));
                 }
-                ([], Terminator::Marker(opener, marker)) => return Err(unclosed(opener, marker)),
+                ([], Terminator::Marker(opener, marker)) => {
+                    return Err(ParseError::unclosed(opener, marker));
+                }
                 ([], Terminator::End) => return Ok(self.close_template(at, at)),
                 _ => 1,
             };
@@ -107,7 +114,7 @@ impl<'a> Parser<'a> {
         None
     }
 
-    /// An interpolation or a directive, from its opener to its `}`.
+    /// Parses an interpolation or a directive, from its opener to its `}`.
     fn sequence(&mut self, opener: Token<'a>, open: &mut Vec<Directive<'a>>) -> ParseResult {
         self.take_as(opener, &opener.text[..2]);
         if opener.text.starts_with('$') {
@@ -118,9 +125,10 @@ impl<'a> Parser<'a> {
         let closer = self.peek();
         match (closer.kind, closer.text) {
             (_, "}" | "~}") => self.take_as(closer, "}"),
-            (TokenKind::End, _) | (_, "\"") => return Err(unclosed(opener, "}")),
+            (TokenKind::End, _) | (_, "\"") => return Err(ParseError::unclosed(opener, "}")),
             _ => {
-                let (sign, opener) = (&opener.text[..1], &opener.text[..2]);
+                let sign = &opener.text[..1];
+                let opener = &opener.text[..2];
                 return Err(self.expected(&format!(
                     "`}}` to close `{opener}` (a literal one is written `{sign}{opener}`)"
                 )));
@@ -138,19 +146,7 @@ impl<'a> Parser<'a> {
                 self.expression()?;
             }
             "else" | "endif" | "endfor" => {
-                let fits = |opener: &Directive<'_>| match keyword.text {
-                    "else" => opener.text == "if",
-                    end => end_of(*opener) == end,
-                };
-                if open.pop_if(|opener| fits(opener)).is_none() {
-                    let wanted = open
-                        .last()
-                        .map_or("nothing is open".into(), |it| format!("`{}` is due", end_of(*it)));
-                    return Err(ParseError::new(
-                        keyword.range(),
-                        format!("unexpected `{}`: {wanted}", keyword.text),
-                    ));
-                }
+                close_directive(keyword, open.pop())?;
                 self.take(keyword);
             }
             _ => {
@@ -168,6 +164,17 @@ impl<'a> Parser<'a> {
 
 fn end_of(directive: Directive<'_>) -> &'static str {
     if directive.text == "for" { "endfor" } else { "endif" }
+}
+
+/// Checks that `else`, `endif` or `endfor` fits the innermost open directive.
+fn close_directive(keyword: Token<'_>, innermost: Option<Directive<'_>>) -> ParseResult {
+    let hint = match innermost {
+        Some(open) if keyword.text == end_of(open) => return Ok(()),
+        Some(open) if keyword.text == "else" && open.text == "if" => return Ok(()),
+        Some(open) => format!("`{}` is due", end_of(open)),
+        None => "nothing is open".into(),
+    };
+    Err(ParseError::new(keyword.range(), format!("unexpected `{}`: {hint}", keyword.text)))
 }
 
 fn bad_escape(text: &str, at: usize) -> ParseError {

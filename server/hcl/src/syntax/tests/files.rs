@@ -26,7 +26,8 @@ fn blocks_keep_their_identity_while_their_text_is_the_same() {
     );
     assert_eq!(new.errors, old.errors);
 
-    let (changed, moved) = (old.body.blocks[0].span, old.body.blocks[1].span);
+    let changed = old.body.blocks[0].span;
+    let moved = old.body.blocks[1].span;
     assert_eq!(sources.locate(changed), None);
     assert_eq!(
         (before.locate(moved).unwrap().range, sources.locate(moved).unwrap().range),
@@ -41,7 +42,8 @@ fn blocks_keep_their_identity_while_their_text_is_the_same() {
 
 #[test]
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
-    let clean = "# größe\nresource \"a\" \"é\" {\n  größe = { a = \"日本\" } // c\n\n  b {\n    c = [\n      1,\n    ]\n  }\n}";
+    let clean = "# größe\nresource \"a\" \"é\" {\n  größe = { a = \"日本\" } // c\n\n  \
+        b {\n    c = [\n      1,\n    ]\n  }\n}";
     let (sources, saved) =
         parse("a b.tf", &format!("\u{feff}{}", clean.replace('\n', "\r\n").replace("  ", "\t")));
     assert_eq!(saved.errors, []);
@@ -70,18 +72,22 @@ fn a_template_file_has_no_escapes_and_no_end_marker() {
 
 #[test]
 fn json_gives_blocks_with_true_spans() {
-    let text = r#"{"//": "note", "resource": {"a": {"b": {"c": {"d": ["\u00e9\n${var.e}", -1.5, null]}}, "f": [{}]}},
+    let text = r#"{"//": "note",
+        "resource": {"a": {"b": {"c": {"d": ["\u00e9\n${var.e}", -1.5, null]}}, "f": [{}]}},
         "variable": {"v": {"default": "${literal}"}}, "locals": [{"g": true}]}"#;
     let (sources, file) = parse("main.tf.json", &format!("\u{feff}{text}"));
     assert_eq!(file.errors, []);
     assert_eq!(
         show_body(&file.body),
-        r#"resource:a:b{c={"d" [<"é\n" var.e> -1.5 Null]}} resource:a:f{} variable:v{default="${literal}"} locals{g=Bool:true}"#
+        concat!(
+            r#"resource:a:b{c={"d" [<"é\n" var.e> -1.5 Null]}} resource:a:f{} "#,
+            r#"variable:v{default="${literal}"} locals{g=Bool:true}"#
+        )
     );
     let block = &file.body.blocks[0];
     let reference = block.body.values()[0]
         .descendants()
-        .find(|it| matches!(it.kind, ExprKind::Attribute(..)))
+        .find(|expr| matches!(expr.kind, ExprKind::Attribute(..)))
         .unwrap();
     assert_eq!(sources.locate(reference.span).unwrap().text(), "var.e");
     assert_eq!(sources.locate(block.header).unwrap().text(), "\"b\"");
@@ -92,7 +98,7 @@ fn json_gives_blocks_with_true_spans() {
 }
 
 #[test]
-fn a_fault_in_json_is_on_its_line() {
+fn an_error_in_json_is_on_its_line() {
     for (text, line) in [
         ("{\n  \"é\": 1,\n}\n", 3),
         ("{\n\"locals\": {\n\"a\": \"${\"}}", 3),

@@ -116,12 +116,15 @@ fn groups_expressions_as_hcl_edit_does() {
 }
 
 fn render(parts: &[TemplatePart]) -> String {
-    let render_part = |part: &TemplatePart| match part {
+    parts.iter().map(render_part).collect()
+}
+
+fn render_part(part: &TemplatePart) -> String {
+    match part {
         TemplatePart::Literal(text, _) => text.to_string(),
         TemplatePart::Interpolation(value) => show(value),
         TemplatePart::If { then: body, .. } | TemplatePart::For { body, .. } => render(body),
-    };
-    parts.iter().map(render_part).collect()
+    }
 }
 
 #[test]
@@ -161,13 +164,16 @@ fn heredocs_have_the_text_that_terraform_gives_them() {
     project.write("main.tf", &text).terraform(&["apply", "-auto-approve"]).ok();
     let expected = project.terraform(&["output", "-json", "all"]).json();
     let (_, file) = parse("main.tf", &text);
-    let disagreements =
-        file.body.values()[0].children().into_iter().enumerate().filter_map(|(index, value)| {
-            let ExprKind::Template(parts) = &value.kind else { panic!("{}", heredocs[index]) };
-            (render(parts) != expected[index])
-                .then(|| format!("{:?}: {:?} {}", heredocs[index], render(parts), expected[index]))
-        });
-    assert_eq!(disagreements.collect::<Vec<_>>(), [""; 0]);
+
+    let mut disagreements = Vec::new();
+    for (index, value) in file.body.values()[0].children().into_iter().enumerate() {
+        let ExprKind::Template(parts) = &value.kind else { panic!("{}", heredocs[index]) };
+        let ours = render(parts);
+        if ours != expected[index] {
+            disagreements.push(format!("{:?}: {ours:?} {}", heredocs[index], expected[index]));
+        }
+    }
+    assert_eq!(disagreements, [""; 0]);
 }
 
 fn mutate(rng: &mut Rng, text: &mut String) {
@@ -211,13 +217,15 @@ fn mutate(rng: &mut Rng, text: &mut String) {
 }
 
 #[test]
-fn mutated_text_parses_as_it_would_afresh_and_is_never_damaged_in_silence() {
+fn mutated_text_parses_as_a_fresh_file_does_and_reports_what_it_drops() {
     let mut rng = Rng::with_seed(3);
     for name in ["main.tf", "main.tf", "main.tf", "a.tfvars", "main.tf.json"].repeat(120) {
-        let (first, second) = (expression(&mut rng, 2), expression(&mut rng, 2));
+        let first = expression(&mut rng, 2);
+        let second = expression(&mut rng, 2);
         let mut text = match name {
             "main.tf" => format!(
-                "locals {{\n  a = {first}\n  b = <<-X\n    ${{c}}\n  X\n}}\nmodule \"m\" {{\n  d {{ e = {second} }}\n}}\n"
+                "locals {{\n  a = {first}\n  b = <<-X\n    ${{c}}\n  X\n}}\n\
+                 module \"m\" {{\n  d {{ e = {second} }}\n}}\n"
             ),
             "a.tfvars" => format!("a = {first}\nb = {{\n  c = {second}\n}}\n"),
             _ => r#"{"resource": {"a": {"b": {"c": ["é\u00e9${d}", 1e3, {"e": null}]}}}}"#.into(),
@@ -226,7 +234,8 @@ fn mutated_text_parses_as_it_would_afresh_and_is_never_damaged_in_silence() {
         for _ in 0..8 {
             mutate(&mut rng, &mut text);
             let file = sources.parse(&Path::new("/project").join(name), text.as_str().into());
-            let (shown, fresh) = (show_body(&file.body), parse(name, &text).1);
+            let shown = show_body(&file.body);
+            let fresh = parse(name, &text).1;
             assert_eq!(
                 (&shown, file.errors.len()),
                 (&show_body(&fresh.body), fresh.errors.len()),

@@ -1,13 +1,13 @@
-//! Tests of text that does not parse, or is past a limit.
+//! Tests of text that does not parse, or that exceeds a limit.
 
 use kubetf_testkit::{Project, tools};
 
 use super::{parse, show_body};
 use crate::syntax::{MAX_NESTING, MAX_OPERATIONS};
 
-/// The inside of a `locals` block, and words from its one error. `#!` marks the error's line, if
-/// not the first.
-const FAULTS: &[(&str, &str)] = &[
+/// The inside of a `locals` block, and some words from its one error. `#!` marks the error's line
+/// if that is not the first.
+const INVALID: &[(&str, &str)] = &[
     ("x = 1 y = 2", "new line after the argument"),
     ("x = {a = 1 b = 2}", "after the value"),
     ("x = 1 +\n  2", "a value before the end of the line"),
@@ -57,7 +57,7 @@ fn in_locals(inside: &str) -> (String, usize) {
     (format!("locals {{\n  {inside}\n}}\n"), line)
 }
 
-/// Each error's line and message.
+/// Returns the line and the message of each error.
 fn errors(text: &str) -> Vec<(usize, String)> {
     let (sources, file) = parse("main.tf", text);
     let line = |span| text[..sources.locate(span).unwrap().range.start].matches('\n').count() + 1;
@@ -65,8 +65,8 @@ fn errors(text: &str) -> Vec<(usize, String)> {
 }
 
 #[test]
-fn one_fault_gives_one_error_and_hides_no_other_block() {
-    for (inside, words) in FAULTS {
+fn one_typo_gives_one_error_and_hides_no_other_block() {
+    for (inside, words) in INVALID {
         let (text, line) = in_locals(inside);
         let text = format!("{text}\noutput \"after\" {{\n  value = 1\n}}\n");
         for text in
@@ -74,7 +74,7 @@ fn one_fault_gives_one_error_and_hides_no_other_block() {
         {
             let errors = errors(&text);
             assert!(
-                matches!(&errors[..], [(at, it)] if *at == line && it.contains(words)),
+                matches!(&errors[..], [(at, message)] if *at == line && message.contains(words)),
                 "{text}\n{errors:?}"
             );
             assert!(
@@ -97,22 +97,28 @@ fn terraform_names_the_same_lines() {
         "locals {\n  x = [\n}\n",
         "locals {\n  x = (1\n}\n",
     ];
-    let texts: Vec<String> =
-        FAULTS.iter().map(|(it, _)| in_locals(it).0).chain(unclosed.map(String::from)).collect();
+    let texts: Vec<String> = INVALID
+        .iter()
+        .map(|(inside, _)| in_locals(inside).0)
+        .chain(unclosed.map(String::from))
+        .collect();
     for (index, text) in texts.iter().enumerate() {
         project.write(format!("{index}.tf"), text);
     }
     let report = project.terraform(&["validate", "-json"]).json();
-    let disagreements = texts.iter().enumerate().filter_map(|(index, text)| {
+
+    let mut disagreements = String::new();
+    for (index, text) in texts.iter().enumerate() {
         let ranges =
             report["diagnostics"].as_array().unwrap().iter().map(|diagnostic| &diagnostic["range"]);
         let own = ranges.filter(|range| range["filename"] == format!("{index}.tf"));
         let lines: Vec<_> =
             own.map(|range| range["start"]["line"].as_u64().unwrap() as usize).collect();
-        (!lines.contains(&errors(text)[0].0))
-            .then(|| format!("{text}{lines:?} {:?}\n", errors(text)))
-    });
-    assert_eq!(disagreements.collect::<String>(), "");
+        if !lines.contains(&errors(text)[0].0) {
+            disagreements += &format!("{text}{lines:?} {:?}\n", errors(text));
+        }
+    }
+    assert_eq!(disagreements, "");
 }
 
 #[test]
@@ -130,7 +136,8 @@ fn a_half_typed_line_costs_only_itself() {
         ("more = merge(", r#""more" merge(?)"#),
     ] {
         let text = format!(
-            "resource \"a\" \"b\" {{\n  m = {{\n    spec = {{\n      a = 1\n      {line}\n      z = \"2\"\n    }}\n  }}\n  \
+            "resource \"a\" \"b\" {{\n  m = {{\n    spec = {{\n      a = 1\n      \
+             {line}\n      z = \"2\"\n    }}\n  }}\n  \
              wait {{\n  }}\n}}\n\nlocals {{\n  c = 3\n}}\n"
         );
         let (_, file) = parse("main.tf", &text);
@@ -167,7 +174,7 @@ fn a_half_typed_top_level_item_hides_no_other() {
 }
 
 #[test]
-fn a_block_left_open_does_not_repeat_the_next_one_s_fault() {
+fn an_unclosed_block_does_not_repeat_the_error_of_the_next() {
     let lines: Vec<_> = errors("locals {\n  a = 1\n\nlocals {\n  b =\n}\n")
         .into_iter()
         .map(|(line, _)| line)
@@ -186,7 +193,7 @@ fn messages_quote_no_part_of_a_value() {
 }
 
 #[test]
-fn text_past_a_limit_is_a_limit_and_no_crash() {
+fn text_past_a_limit_is_reported_and_does_not_crash() {
     let many = 100_000;
     let nested =
         |opener: &str, closer: &str| format!("{}1{}", opener.repeat(many), closer.repeat(many));
