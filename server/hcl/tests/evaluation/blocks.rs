@@ -2,7 +2,7 @@
 
 use kubetf_hcl::evaluation::{EvalErrorKind, Expansion, MoveEndpoint, TraversalStep};
 
-use crate::fixture::{Fixture, evaluate, hover, instances, problems, show};
+use crate::fixture::{Fixture, errors, evaluate, hover, instances, show};
 
 #[test]
 fn count_and_for_each() {
@@ -131,20 +131,22 @@ resource "other" "loop" { n = other.loop.n }"#,
     )
     .check(
         r#"
-        [resource.kube_ns.one.metadata[0].name, kube_ns.one.id, try(kube_ns.one.id, 1)] ==> ["a", ?, ?]
-        [other.counted[*].n, data.other.keyed["k"].n, try(other.counted[2].n, "none")] ==> [[0, 1], "k", "none"]
+        [resource.kube_ns.one.metadata[0].name, kube_ns.one.id, try(kube_ns.one.id, 1)]
+            ==> ["a", ?, ?]
+        [other.counted[*].n, data.other.keyed["k"].n, try(other.counted[2].n, "none")]
+            ==> [[0, 1], "k", "none"]
         [other.maybe[0].n, length(other.maybe), other.loop.n] ==> [?, ?, ?]
     "#,
     );
 }
 
 #[test]
-fn a_damaged_body_is_open_and_its_neighbours_are_whole() {
+fn a_body_with_a_syntax_error_is_open_and_its_neighbours_are_not() {
     let evaluation = evaluate(
         "resource \"kube_x\" \"a\" {\n  n = 1\n  repl\n}\nresource \"kube_x\" \"b\" {\n  n = 2\n}",
     );
     assert_eq!(instances(&evaluation), ["kube_x.a {n = 1, ...}", "kube_x.b {n = 2}"]);
-    assert_eq!(problems(&evaluation), [(EvalErrorKind::Syntax, "main.tf:3".into())]);
+    assert_eq!(errors(&evaluation), [(EvalErrorKind::Syntax, "main.tf:3".into())]);
     assert!(evaluation.modules[0].has_syntax_errors);
 }
 
@@ -162,7 +164,8 @@ resource "kube_x" "b" {
   lifecycle { ignore_changes = all }
 }"#,
     );
-    let (a, b) = (&evaluation.instances[0].lifecycle, &evaluation.instances[1].lifecycle);
+    let a = &evaluation.instances[0].lifecycle;
+    let b = &evaluation.instances[1].lifecycle;
     let name = |name: &str| TraversalStep::Attribute(name.into());
     let labels = vec![
         name("metadata"),
@@ -248,11 +251,14 @@ resource "kube_x" "hidden" {}"#,
 }
 
 #[test]
-fn json_reads_like_its_native_twin() {
+fn json_reads_like_the_native_syntax() {
     let evaluation = evaluate(
         r#"#- main.tf.json
 {
-  "terraform": { "required_providers": { "kube": { "source": "Acme/kube" } }, "backend": { "local": { "path": "s" } } },
+  "terraform": {
+    "required_providers": { "kube": { "source": "Acme/kube" } },
+    "backend": { "local": { "path": "s" } }
+  },
   "provider": { "kube": [{ "alias": "east", "exec": { "command": "c" } }] },
   "variable": { "ports": { "type": "set(number)", "default": ["2"] } },
   "resource": { "kube_x": { "a": {

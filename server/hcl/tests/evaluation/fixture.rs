@@ -1,4 +1,4 @@
-//! A root module written as one string, and values written as one line.
+//! A root module that is written as one string, and helpers that write results as one line.
 
 use std::cell::Cell;
 use std::path::Path;
@@ -22,8 +22,8 @@ pub struct Fixture {
     pub evaluator: Evaluator,
 }
 
-/// Wants the types that start with `kube`. A reference gives what is configured, and the revision
-/// as `generation`.
+/// Evaluates the types that start with `kube`. A reference gives the configured arguments, and the
+/// revision as `generation`.
 #[derive(Default)]
 pub struct Configured {
     pub revision: u64,
@@ -34,6 +34,10 @@ impl ResourceResolver for Configured {
     fn should_evaluate(&self, resource_type: &str) -> bool {
         self.blocks_listed.update(|count| count + 1);
         resource_type.starts_with("kube")
+    }
+
+    fn should_evaluate_provider(&self, provider_type: &str) -> bool {
+        provider_type.starts_with("kube")
     }
 
     fn is_block(&self, _: &str, path: &[&str]) -> bool {
@@ -56,7 +60,7 @@ impl ResourceResolver for Configured {
 }
 
 impl Fixture {
-    /// A line `#- PATH` starts a file; what comes before any is `main.tf`.
+    /// Splits `files` at each line `#- PATH`. The text before the first such line is `main.tf`.
     pub fn new(files: &str) -> Fixture {
         let mut fixture = Fixture::default();
         for section in format!("main.tf\n{files}").split("\n#- ") {
@@ -83,7 +87,7 @@ impl Fixture {
         std::thread::scope(|scope| thread.spawn_scoped(scope, evaluate).unwrap().join().unwrap())
     }
 
-    /// The value of an expression in the root module.
+    /// Evaluates an expression in the root module.
     pub fn value(&mut self, expression: &str) -> Value {
         self.write(
             "probe.tf",
@@ -97,11 +101,15 @@ impl Fixture {
         probe.unwrap().body.get("it").unwrap().clone()
     }
 
-    /// Checks lines of the form `EXPRESSION ==> VALUE`.
+    /// Checks lines of the form `EXPRESSION ==> VALUE`. A long one may break before the arrow.
     #[track_caller]
     pub fn check(&mut self, table: &str) {
-        for (expression, expected) in table.lines().filter_map(|line| line.split_once("==>")) {
+        let mut rest = table;
+        while let Some((expression, after)) = rest.split_once("==>") {
+            let (expected, after) = after.split_once('\n').unwrap_or((after, ""));
+            let expression = expression.trim();
             assert_eq!(show(&self.value(expression)), expected.trim(), "{expression}");
+            rest = after;
         }
     }
 }
@@ -110,26 +118,18 @@ pub fn evaluate(files: &str) -> Evaluation {
     Fixture::new(files).evaluate()
 }
 
-/// Each instance as `ADDRESS BODY`.
+/// Writes each instance as `ADDRESS BODY`, with a `?` after an address that may not exist.
 pub fn instances(evaluation: &Evaluation) -> Vec<String> {
-    let line = |instance: &Instance| {
-        format!(
-            "{}{} {}",
-            instance.address,
-            if instance.existence_known { "" } else { "?" },
-            show(&instance.body)
-        )
-    };
-    evaluation.instances.iter().map(|instance| line(instance)).collect()
+    let lines = evaluation.instances.iter().map(|instance| {
+        let mark = if instance.existence_known { "" } else { "?" };
+        format!("{}{mark} {}", instance.address, show(&instance.body))
+    });
+    lines.collect()
 }
 
-/// Each problem with its `FILE:LINE`.
-pub fn problems(evaluation: &Evaluation) -> Vec<(EvalErrorKind, String)> {
-    evaluation
-        .errors
-        .iter()
-        .map(|problem| (problem.kind, place(evaluation, problem.span)))
-        .collect()
+/// Returns the kind and the `FILE:LINE` of each error.
+pub fn errors(evaluation: &Evaluation) -> Vec<(EvalErrorKind, String)> {
+    evaluation.errors.iter().map(|error| (error.kind, place(evaluation, error.span))).collect()
 }
 
 pub fn place(evaluation: &Evaluation, span: Span) -> String {
@@ -144,23 +144,20 @@ pub fn hover(
     instance: Option<&str>,
     expression: &str,
 ) -> String {
-    let (module, instance): (ModulePath, _) =
-        (module.parse().unwrap(), instance.map(|text| text.parse().unwrap()));
+    let module: ModulePath = module.parse().unwrap();
+    let instance = instance.map(|text| text.parse().unwrap());
     let expr = syntax::parse_expression(expression).unwrap();
     show(&evaluation.value_of(&module, instance.as_ref(), &expr, &Configured::default()))
 }
 
-/// Unknown is `?`, open is `...` and sensitive is `!`.
+/// Writes a value, with `?` for unknown, `...` for open and `!` for sensitive.
 pub fn show(value: &Value) -> String {
-    let join = |parts: Vec<String>, open: bool| {
-        parts.into_iter().chain(open.then(|| "...".into())).collect::<Vec<_>>().join(", ")
-    };
     let shown = match &value.data {
         Data::Unknown(unknown) => {
             unknown.partial.as_ref().map_or("?".into(), |text| format!("?{:?}", text.text.as_str()))
         }
         Data::Null => "null".into(),
-        Data::Bool(truth) => truth.to_string(),
+        Data::Bool(flag) => flag.to_string(),
         Data::Number(number) => kubetf_hcl::number::format(number).to_string(),
         Data::String(text) => format!("{:?}", text.text.as_str()),
         Data::List(list) => {
@@ -188,4 +185,11 @@ pub fn show(value: &Value) -> String {
         }
     };
     if value.sensitive { format!("!{shown}") } else { shown }
+}
+
+fn join(mut members: Vec<String>, is_open: bool) -> String {
+    if is_open {
+        members.push("...".into());
+    }
+    members.join(", ")
 }

@@ -2,12 +2,15 @@
 
 use kubetf_hcl::evaluation::EvalErrorKind;
 
-use crate::fixture::{Fixture, evaluate, place, problems};
+use crate::fixture::{Fixture, errors, evaluate, place};
 
 #[track_caller]
 fn check(table: &str) {
-    Fixture::new("variable \"u\" {}\nlocals {\n  part = { a = 1, b = var.u }\n  open = merge(var.u, { a = 1 })\n}")
-        .check(table);
+    Fixture::new(
+        "variable \"u\" {}\nlocals {\n  part = { a = 1, b = var.u }\n  \
+        open = merge(var.u, { a = 1 })\n}",
+    )
+    .check(table);
 }
 
 #[test]
@@ -44,7 +47,8 @@ fn indexes_and_splats() {
     check(
         r#"
         [[1, 2]["1"], { "1" = 2 }[1], [3].0] ==> [2, 2, 3]
-        [can([1][1]), can([1][0.5]), can(toset([1])[0]), can([1].a), can(null.a)] ==> [false, false, false, false, false]
+        [can([1][1]), can([1][0.5]), can(toset([1])[0]), can([1].a), can(null.a)]
+            ==> [false, false, false, false, false]
         [null[*], { a = 1 }[*].a, toset(["a"])[*], var.u[*]] ==> [[], [1], list["a"], ?]
         [{ a = [1, 2] }, { a = [3] }][*].a[0] ==> [1, 3]
         [{ a = [1, 2] }, { a = [3] }].*.a[0] ==> [1, 2]
@@ -64,7 +68,8 @@ fn for_expressions() {
         [for var in [{ u = 1 }] : var.u] ==> [1]
         { for k, v in local.part : k => v if v != null } ==> {a = 1, ...}
         { for k, v in local.open : k => v } ==> {a = 1, ...}
-        [[for v in local.open : v], [for v in local.part : v], [for v in local.part : v if v > 0]] ==> [?, [1, ?], ?]
+        [[for v in local.open : v], [for v in local.part : v], [for v in local.part : v if v > 0]]
+            ==> [?, [1, ?], ?]
     "#,
     );
 }
@@ -73,9 +78,11 @@ fn for_expressions() {
 fn templates() {
     check(
         r#"
-        ["${1}", "${null}", "a${1.50}${true}", "%{if true}${1}%{endif}"] ==> [1, null, "a1.5true", "1"]
+        ["${1}", "${null}", "a${1.50}${true}", "%{if true}${1}%{endif}"]
+            ==> [1, null, "a1.5true", "1"]
         "%{for i, v in ["a", "b"]~} ${i}${v}%{if i == 0},%{else}.%{endif}%{endfor}" ==> "0a,1b."
-        ["a${var.u}b", "a%{if var.u}x%{endif}b", "a%{for v in var.u}x%{endfor}b"] ==> [?"ab", ?"ab", ?"ab"]
+        ["a${var.u}b", "a%{if var.u}x%{endif}b", "a%{for v in var.u}x%{endfor}b"]
+            ==> [?"ab", ?"ab", ?"ab"]
         [can("a${null}"), can("a${[]}")] ==> [false, false]
     "#,
     );
@@ -95,8 +102,10 @@ fn a_failure_spoils_only_its_own_part() {
 fn try_and_can_do_not_guess() {
     check(
         r#"
-        [try({}.a, [][0], 3), try(local.part.c, 4), try([{}.a, var.u], 5), try(file("missing"), 6)] ==> [3, 4, 5, 6]
-        [try(var.u.a, 1), try(local.open.b, 1), try(local.part.b, 1), try([tonumber(var.u)], 1)] ==> [?, ?, ?, ?]
+        [try({}.a, [][0], 3), try(local.part.c, 4), try([{}.a, var.u], 5), try(file("missing"), 6)]
+            ==> [3, 4, 5, 6]
+        [try(var.u.a, 1), try(local.open.b, 1), try(local.part.b, 1), try([tonumber(var.u)], 1)]
+            ==> [?, ?, ?, ?]
         [can(var.u.a), can(local.open.b), can(var.u ? {}.a : 1), can(local.nope)] ==> [?, ?, ?, ?]
         [try(local.part, 1), can(local.part)] ==> [{a = 1, b = ?}, true]
     "#,
@@ -107,10 +116,13 @@ fn try_and_can_do_not_guess() {
 fn sensitivity_spreads() {
     check(
         r#"
-        [sensitive({ a = 1 }).a, [1][sensitive(0)], sensitive(1) + 1, [sensitive(1)] == [1]] ==> [!1, !1, !2, !true]
-        [sensitive(true) ? 1 : 2, true ? 1 : sensitive(2), true ? [1] : [sensitive(2)]] ==> [!1, !1, [1]]
+        [sensitive({ a = 1 }).a, [1][sensitive(0)], sensitive(1) + 1, [sensitive(1)] == [1]]
+            ==> [!1, !1, !2, !true]
+        [sensitive(true) ? 1 : 2, true ? 1 : sensitive(2), true ? [1] : [sensitive(2)]]
+            ==> [!1, !1, [1]]
         [{ (sensitive("a")) = 1 }, [for v in [1] : v if sensitive(true)]] ==> [!{a = 1}, ![1]]
-        ["a${sensitive("b")}", "%{if sensitive(true)}a%{endif}", can(sensitive(1))] ==> [!"ab", !"a", true]
+        ["a${sensitive("b")}", "%{if sensitive(true)}a%{endif}", can(sensitive(1))]
+            ==> [!"ab", !"a", true]
     "#,
     );
 }
@@ -177,25 +189,25 @@ fn a_template_sees_only_its_variables() {
 }
 
 #[test]
-fn a_syntax_error_in_a_document_is_one_problem_unless_terraform_discards_it() {
-    let with = |expression: &str| {
+fn a_syntax_error_in_a_document_is_reported_once_unless_terraform_discards_it() {
+    let errors_of = |expression: &str| {
         let files = "#- bad.yaml\na: 1\nb: [\n#- bad.tpl\nfine\n${ 1 + }";
-        problems(&evaluate(&format!(
+        errors(&evaluate(&format!(
             "resource \"kube_x\" \"a\" {{\n  count = 2\n  it = {expression}\n}}\n{files}"
         )))
     };
     assert_eq!(
-        with(r#"templatefile("bad.tpl", {})"#),
+        errors_of(r#"templatefile("bad.tpl", {})"#),
         [(EvalErrorKind::Syntax, "bad.tpl:2".into())]
     );
-    let found = with(r#"yamldecode(file("bad.yaml"))"#);
+    let found = errors_of(r#"yamldecode(file("bad.yaml"))"#);
     assert!(
         matches!(&found[..], [(EvalErrorKind::Syntax, place)] if place.starts_with("bad.yaml:")),
         "{found:?}"
     );
     for discarded in ["try(@, 1)", "can(@)", "true ? 1 : @", "var.u ? 1 : @", "[for v in [] : @]"] {
         assert_eq!(
-            with(&discarded.replace('@', r#"yamldecode(file("bad.yaml"))"#)),
+            errors_of(&discarded.replace('@', r#"yamldecode(file("bad.yaml"))"#)),
             [],
             "{discarded}"
         );

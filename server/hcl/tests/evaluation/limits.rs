@@ -1,5 +1,5 @@
-//! Configurations that would never finish, or never fit, give a `limit` problem and leave the rest
-//! checked.
+//! A configuration that would never finish, or never fit in memory, gives a `limit` error, and the
+//! rest of it is still checked.
 
 use kubetf_hcl::Evaluation;
 use kubetf_hcl::evaluation::EvalErrorKind;
@@ -8,7 +8,8 @@ use crate::fixture::{Fixture, evaluate, instances, place};
 
 fn with_value(expression: &str, rest: &str) -> String {
     format!(
-        "resource \"kube_x\" \"fine\" {{ n = 1 }}\nresource \"kube_x\" \"it\" {{\n  n = {expression}\n}}\n{rest}"
+        "resource \"kube_x\" \"fine\" {{ n = 1 }}\nresource \"kube_x\" \"it\" {{\n  \
+         n = {expression}\n}}\n{rest}"
     )
 }
 
@@ -25,11 +26,11 @@ fn check_limit(files: &str, message: &str) -> Evaluation {
     let mut fixture = Fixture::new(files);
     let evaluation = fixture.evaluate();
     assert!(
-        evaluation.errors.iter().any(|problem| problem.message.contains(message)),
+        evaluation.errors.iter().any(|error| error.message.contains(message)),
         "{:?}",
         evaluation.errors
     );
-    assert!(evaluation.errors.iter().all(|problem| problem.kind == EvalErrorKind::Limit));
+    assert!(evaluation.errors.iter().all(|error| error.kind == EvalErrorKind::Limit));
     assert_eq!(evaluation.instances[0].address.name, "fine");
     assert!(evaluation.instances[0].body.is_wholly_known());
     assert_eq!(fixture.evaluate().errors, evaluation.errors);
@@ -142,7 +143,7 @@ fn the_call_that_spends_the_budget_is_the_one_reported() {
     let evaluation =
         evaluate(&format!("{}{}#- m/main.tf\n{variables}", call("a", 4000), call("b", 2)));
     let places: Vec<_> =
-        evaluation.errors.iter().map(|problem| place(&evaluation, problem.span)).collect();
+        evaluation.errors.iter().map(|error| place(&evaluation, error.span)).collect();
     assert_eq!(places, ["main.tf:1"]);
 }
 

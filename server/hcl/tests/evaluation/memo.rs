@@ -7,7 +7,7 @@ use kubetf_hcl::{Evaluation, Span, Value};
 
 use crate::fixture::{Fixture, instances};
 
-/// The instances that an edit gives a new `Arc`.
+/// Returns the names of the instances that an edit gives a new `Arc`.
 fn touched(fixture: &mut Fixture, edit: impl FnOnce(&mut Fixture)) -> Vec<String> {
     let before = fixture.evaluate();
     edit(fixture);
@@ -39,21 +39,24 @@ v = 1
 other = 1"#,
     );
     assert_eq!(
-        touched(fixture, |it| it.replace("main.tf", "locals", "# moves all\nlocals")),
+        touched(fixture, |fixture| fixture.replace("main.tf", "locals", "# moves all\nlocals")),
         [""; 0]
     );
-    assert_eq!(touched(fixture, |it| it.replace("main.tf", "a = 1", "a = 2")), ["local"]);
-    assert_eq!(touched(fixture, |it| it.replace("main.tf", "100", "200")), ["plain", "configured"]);
-    assert_eq!(touched(fixture, |it| it.replace("f", "one", "two")), ["file"]);
+    assert_eq!(touched(fixture, |fixture| fixture.replace("main.tf", "a = 1", "a = 2")), ["local"]);
     assert_eq!(
-        touched(fixture, |it| it.replace("terraform.tfvars", "v = 1", "v = 2")),
+        touched(fixture, |fixture| fixture.replace("main.tf", "100", "200")),
+        ["plain", "configured"]
+    );
+    assert_eq!(touched(fixture, |fixture| fixture.replace("f", "one", "two")), ["file"]);
+    assert_eq!(
+        touched(fixture, |fixture| fixture.replace("terraform.tfvars", "v = 1", "v = 2")),
         ["variable"]
     );
     assert_eq!(
-        touched(fixture, |it| it.replace("terraform.tfvars", "other = 1", "other = 2")),
+        touched(fixture, |fixture| fixture.replace("terraform.tfvars", "other = 1", "other = 2")),
         [""; 0]
     );
-    assert_eq!(touched(fixture, |it| it.resources.revision += 1), ["recorded"]);
+    assert_eq!(touched(fixture, |fixture| fixture.resources.revision += 1), ["recorded"]);
 }
 
 #[test]
@@ -65,7 +68,8 @@ fn an_edit_looks_at_as_many_blocks_in_a_large_root_as_in_a_small_one() {
             let pair = |n| {
                 format!(
                     "resource \"kube_x\" \"a{file}_{n}\" {{ n = 100 }}\n\
-                     resource \"kube_x\" \"b{file}_{n}\" {{ n = [kube_x.a{file}_{n}.n, var.all] }}\n"
+                     resource \"kube_x\" \"b{file}_{n}\" \
+                     {{ n = [kube_x.a{file}_{n}.n, var.all] }}\n"
                 )
             };
             fixture.write(&format!("{file}.tf"), &(0..20).map(pair).collect::<String>());
@@ -92,7 +96,8 @@ fn an_edit_looks_at_as_many_blocks_in_a_large_root_as_in_a_small_one() {
 fn an_edit_looks_at_as_many_module_calls_in_a_large_root_as_in_a_small_one() {
     let batches_made_in_root_of = |files: usize| {
         let mut fixture = Fixture::new(
-            "module \"all\" { source = \"./all\" }\n#- app/main.tf\nvariable \"n\" {}\nresource \"kube_x\" \"it\" { n = var.n }",
+            "module \"all\" { source = \"./all\" }\n#- app/main.tf\nvariable \"n\" {}\n\
+             resource \"kube_x\" \"it\" { n = var.n }",
         );
         for file in 0..files {
             let call =
@@ -109,7 +114,7 @@ fn an_edit_looks_at_as_many_module_calls_in_a_large_root_as_in_a_small_one() {
                 .instances
                 .batches()
                 .iter()
-                .filter(|it| !before.instances.batches().contains(it));
+                .filter(|batch| !before.instances.batches().contains(batch));
             let instances = made.map(|batch| batch.len()).sum::<usize>();
             before = after;
             instances
@@ -137,9 +142,9 @@ fn the_limit_on_instances_is_met_in_a_remembered_module() {
         "module \"first\" {\n  source = \"./m\"\n  count = 1\n}\n#- z.tf\n\
          module \"last\" {\n  source = \"./m\"\n  count = 5000\n}\n#- m/main.tf\n",
     );
-    for (before, now, problems) in [(1, 2, 0), (2, 5001, 1), (5001, 1, 0)] {
+    for (before, now, errors) in [(1, 2, 0), (2, 5001, 1), (5001, 1, 0)] {
         fixture.replace("main.tf", &format!("= {before}"), &format!("= {now}"));
-        assert_eq!(fixture.evaluate().errors.len(), problems);
+        assert_eq!(fixture.evaluate().errors.len(), errors);
     }
 }
 
@@ -150,9 +155,9 @@ fn a_limit_is_met_whether_or_not_the_way_to_it_is_remembered() {
     let mut fixture = Fixture::new(&format!(
         "resource \"kube_x\" \"it\" {{ n = local.l0 }}\n#- chain.tf\nlocals {{ l0 = 0 }}\n{links}"
     ));
-    for (before, now, problems) in [(0, 750, 0), (750, 1500, 1), (1500, 750, 0)] {
+    for (before, now, errors) in [(0, 750, 0), (750, 1500, 1), (1500, 750, 0)] {
         fixture.replace("main.tf", &format!("l{before}"), &format!("l{now}"));
-        assert_eq!(fixture.evaluate().errors.len(), problems);
+        assert_eq!(fixture.evaluate().errors.len(), errors);
     }
 }
 
@@ -213,7 +218,8 @@ const PARTS: &[(&str, &[&str])] = &[
         "b.tf",
         &[
             "module \"m\" {\n source = \"./m\"\n w = @\n}",
-            "module \"m\" {\n source = \"./m\"\n count = 2\n w = @\n providers = { kube = kube.b }\n}",
+            "module \"m\" {\n source = \"./m\"\n count = 2\n w = @\n \
+             providers = { kube = kube.b }\n}",
             "module \"m\" {\n source = \"./other\"\n}",
             "module \"m\" {\n source = \"acme/m/kube\"\n w = @\n}",
         ],
@@ -290,19 +296,24 @@ const PARTS: &[(&str, &[&str])] = &[
     ("f", &["k: 1", "k: ${n}", "k: ["]),
 ];
 
+/// Replaces each `@` in `form` with a random expression.
 fn fill(form: &str, depth: usize, random: &mut fastrand::Rng) -> String {
     let choices: Vec<_> =
         EXPRESSIONS.iter().filter(|choice| depth > 0 || !choice.contains('@')).collect();
     let mut pieces = form.split('@');
-    let first = pieces.next().unwrap().to_owned();
-    pieces.fold(first, |text, piece| {
-        text + &fill(choices[random.usize(..choices.len())], depth.saturating_sub(1), random)
-            + piece
-    })
+    let mut text = pieces.next().unwrap().to_owned();
+    for piece in pieces {
+        text += &fill(choices[random.usize(..choices.len())], depth.saturating_sub(1), random);
+        text += piece;
+    }
+    text
 }
 
 fn random_part(forms: &[&str], random: &mut fastrand::Rng) -> Option<String> {
-    (random.usize(..6) > 0).then(|| fill(forms[random.usize(..forms.len())], 2, random))
+    if random.usize(..6) == 0 {
+        return None;
+    }
+    Some(fill(forms[random.usize(..forms.len())], 2, random))
 }
 
 #[test]
@@ -338,8 +349,8 @@ fn memoised_equals_fresh_over_random_edits() {
     }
 }
 
-/// Everything observable, with spans as places in files, since anchors differ from one evaluator to
-/// the next.
+/// Writes out everything observable. Spans become places in files, since anchors differ from one
+/// evaluator to the next.
 fn describe(evaluation: &Evaluation) -> String {
     let mut text = instances(evaluation).join("\n");
     for instance in &evaluation.instances {
@@ -348,10 +359,8 @@ fn describe(evaluation: &Evaluation) -> String {
         describe_origins(evaluation, &instance.body, &mut text);
     }
     for resource in &evaluation.resources {
-        let (header, call) = (
-            locate(evaluation, resource.block.header),
-            resource.remote_call.map(|it| locate(evaluation, it)),
-        );
+        let header = locate(evaluation, resource.block.header);
+        let call = resource.remote_call.map(|span| locate(evaluation, span));
         write!(text, "\n{} {header} {call:?}", resource.address).unwrap();
     }
     for module in &evaluation.modules {
@@ -364,10 +373,8 @@ fn describe(evaluation: &Evaluation) -> String {
         .unwrap();
     }
     for call in &evaluation.calls {
-        let (header, remote) = (
-            locate(evaluation, call.block.header),
-            call.remote_call.map(|it| locate(evaluation, it)),
-        );
+        let header = locate(evaluation, call.block.header);
+        let remote = call.remote_call.map(|span| locate(evaluation, span));
         write!(text, "\n{} {header} {:?} {remote:?}", call.caller, call.folder).unwrap();
     }
     for moved in &evaluation.moves {
@@ -376,16 +383,14 @@ fn describe(evaluation: &Evaluation) -> String {
     }
     let others: Vec<_> = evaluation.other_resources.iter().collect();
     write!(text, "\n{others:?} {:?}", evaluation.used_providers).unwrap();
-    evaluation
-        .imports
-        .iter()
-        .for_each(|import| describe_origins(evaluation, &import.id, &mut text));
-    evaluation
-        .providers
-        .iter()
-        .for_each(|provider| describe_origins(evaluation, &provider.body, &mut text));
-    for problem in &evaluation.errors {
-        write!(text, "\n{} {}", locate(evaluation, problem.span), problem.message).unwrap();
+    for import in &evaluation.imports {
+        describe_origins(evaluation, &import.id, &mut text);
+    }
+    for provider in &evaluation.providers {
+        describe_origins(evaluation, &provider.body, &mut text);
+    }
+    for error in &evaluation.errors {
+        write!(text, "\n{} {}", locate(evaluation, error.span), error.message).unwrap();
     }
     let mut paths: Vec<_> = evaluation.paths_read().collect();
     paths.sort();
@@ -404,11 +409,9 @@ fn describe_origins(evaluation: &Evaluation, value: &Value, text: &mut String) {
         .unwrap();
         describe_origins(evaluation, &entry.value, text);
     }
-    value
-        .as_items()
-        .unwrap_or_default()
-        .iter()
-        .for_each(|item| describe_origins(evaluation, item, text));
+    for item in value.as_items().unwrap_or_default() {
+        describe_origins(evaluation, item, text);
+    }
 }
 
 fn locate(evaluation: &Evaluation, span: Span) -> String {

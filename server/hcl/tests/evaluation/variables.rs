@@ -2,7 +2,7 @@
 
 use kubetf_hcl::host::VariableArgument;
 
-use crate::fixture::{Fixture, show};
+use crate::fixture::{Fixture, evaluate, place, show};
 
 fn declare(names: &str) -> String {
     names
@@ -33,7 +33,18 @@ g = "file""#),
     let value = |name: &str| VariableArgument::Value { name: name.into(), text: "flag".into() };
     fixture.inputs.arguments =
         vec![value("f"), VariableArgument::File("env/prod.tfvars".into()), value("g")];
-    fixture.check(r#"[var.a, var.b, var.c, var.d, var.e, var.f, var.g] ==> ["default", "environment", "tfvars", "json", "auto", "file", "flag"]"#);
+    fixture.check(
+        r#"[var.a, var.b, var.c, var.d, var.e, var.f, var.g]
+            ==> ["default", "environment", "tfvars", "json", "auto", "file", "flag"]"#,
+    );
+}
+
+#[test]
+fn a_value_from_a_variable_file_has_its_origin_there() {
+    let rest = "resource \"kube_x\" \"a\" { n = var.a }\n#- terraform.tfvars\n\na = 1";
+    let evaluation = evaluate(&(declare("a") + rest));
+    let origin = evaluation.instances[0].body.get("n").unwrap().origin;
+    assert_eq!(place(&evaluation, origin), "terraform.tfvars:2");
 }
 
 #[test]
@@ -53,7 +64,7 @@ fn a_variable_that_an_unchosen_file_sets_is_unknown() {
 }
 
 #[test]
-fn a_damaged_source_makes_no_default_apply() {
+fn a_syntax_error_keeps_the_default_from_applying() {
     Fixture::new(&(declare("a b") + "#- terraform.tfvars\na = 1\n= 2"))
         .check("[var.a, var.b] ==> [1, ?]");
     Fixture::new("variable \"a\" {\n  default = 1\n  ty pe\n}").check("var.a ==> ?");
@@ -97,7 +108,8 @@ strict = null
 loose  = null"#,
     )
     .check(
-        r#"[var.app, var.strict, var.loose, var.token.a] ==> [{name = "1", port = 80, tags = null}, 1, null, !"b"]"#,
+        r#"[var.app, var.strict, var.loose, var.token.a]
+            ==> [{name = "1", port = 80, tags = null}, 1, null, !"b"]"#,
     );
 }
 
@@ -112,7 +124,8 @@ variable "app" {
     Fixture::new(variables).check(
         r#"
         true ? 1 : var.text ==> "1"
-        [var.app.tag != null ? var.app.tag : 2, var.app.port != null ? var.app.port : 3] ==> ["2", 3]
+        [var.app.tag != null ? var.app.tag : 2, var.app.port != null ? var.app.port : 3]
+            ==> ["2", 3]
     "#,
     );
 }
@@ -120,7 +133,10 @@ variable "app" {
 #[test]
 fn the_workspace_is_unknown_until_it_is_given() {
     let mut fixture = Fixture::new("");
-    fixture.check(r#"[terraform.workspace, path.root, path.module, path.cwd] ==> [?, ".", ".", "/repo/root"]"#);
+    fixture.check(
+        r#"[terraform.workspace, path.root, path.module, path.cwd]
+            ==> [?, ".", ".", "/repo/root"]"#,
+    );
     fixture.inputs.workspace = Some("prod".into());
     fixture.check(r#"terraform.workspace ==> "prod""#);
 }

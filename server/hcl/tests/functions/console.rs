@@ -1,4 +1,4 @@
-//! Puts the same expressions to kubetf and, in one run, to `terraform console`.
+//! Evaluates the same expressions with kubetf and, in one run, with `terraform console`.
 
 use kubetf_testkit::{Project, run_with_input, tools};
 
@@ -13,12 +13,13 @@ const FILES: &[(&str, &str)] = &[
     ("data/list.tftpl", "%{ for i, item in items ~}\n${i}: ${upper(item)}\n%{ endfor ~}\n"),
     ("data/lone.tftpl", "${items}"),
 ];
-const PROVIDER: &str = "terraform {\n  required_providers {\n    kubernetes = { source = \"hashicorp/kubernetes\" }\n  }\n}\n";
+const PROVIDER: &str = "terraform {\n  required_providers {\n    \
+    kubernetes = { source = \"hashicorp/kubernetes\" }\n  }\n}\n";
 pub const FAILS: &str = "fails";
 
 /// Each answer is a value as JSON with whether it is a list, a set or a map, or [`FAILS`].
 pub struct Answers {
-    /// `None` where it is unknown.
+    /// This is `None` if kubetf's result is unknown.
     pub ours: Option<String>,
     pub terraform: String,
 }

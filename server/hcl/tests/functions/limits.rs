@@ -20,7 +20,7 @@ fn enormous_results_are_past_a_limit() {
         "setproduct(range(1000), range(1000), range(1000))",
     ] {
         let module = evaluate(&expression.replace('K', kilobyte));
-        assert_eq!(module.problems(EvalErrorKind::Limit).len(), 1, "{expression}");
+        assert_eq!(module.errors(EvalErrorKind::Limit).len(), 1, "{expression}");
         assert!(module.values[0].is_unknown());
     }
 }
@@ -38,7 +38,7 @@ fn enormous_documents_are_past_a_limit() {
         dashes,
     ] {
         let module = evaluate_with(r#"yamldecode(file("a.yaml"))"#, &[("a.yaml", &text)]);
-        assert_eq!(module.problems(EvalErrorKind::Limit).len(), 1, "{}", &text[..40]);
+        assert_eq!(module.errors(EvalErrorKind::Limit).len(), 1, "{}", &text[..40]);
     }
 }
 

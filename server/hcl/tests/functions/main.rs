@@ -1,5 +1,5 @@
-//! Functions, conversions and YAML: against the real Terraform, and for what it cannot show,
-//! origins and unknowns.
+//! Tests functions, conversions and YAML against the real Terraform. Origins and unknown values,
+//! which Terraform cannot show, have tests of their own.
 
 mod console;
 mod generated;

@@ -28,7 +28,8 @@ pub fn evaluate_with(expression: &str, files: &[(&str, &str)]) -> Module {
 
 pub fn evaluate_all(expressions: &[String], files: &[(&str, &str)], root: &Path) -> Module {
     let mut main = format!(
-        "variable \"unknown\" {{}}\nvariable \"secret\" {{\n  default   = \"{SECRET}\"\n  sensitive = true\n}}\n"
+        "variable \"unknown\" {{}}\nvariable \"secret\" {{\n  default   = \"{SECRET}\"\n  \
+         sensitive = true\n}}\n"
     );
     for (index, expression) in expressions.iter().enumerate() {
         main += &format!("resource \"probe\" \"p{index:05}\" {{\n  value = {expression}\n}}\n");
@@ -53,13 +54,13 @@ pub fn evaluate_all(expressions: &[String], files: &[(&str, &str)], root: &Path)
 }
 
 impl Module {
-    /// Like JSON without quotes on keys. `?` is unknown, `..` is more of a collection, and `!`
-    /// marks what is sensitive.
+    /// Writes the first value like JSON without quotes on keys. `?` is unknown, `..` is more of a
+    /// collection, and `!` marks what is sensitive.
     pub fn shown(&self) -> String {
         show(&self.values[0])
     }
 
-    /// Where the key at a dotted path is written.
+    /// Returns where the key at a dotted path is written.
     pub fn key(&self, path: &str) -> String {
         let (parent, key) = path.rsplit_once('.').unwrap_or(("", path));
         self.place(
@@ -74,9 +75,9 @@ impl Module {
         self.place(self.at(path).origin)
     }
 
-    pub fn problems(&self, kind: EvalErrorKind) -> Vec<(String, &str)> {
-        let problems = self.evaluation.errors.iter().filter(|problem| problem.kind == kind);
-        problems.map(|problem| (self.place(problem.span), problem.message.as_str())).collect()
+    pub fn errors(&self, kind: EvalErrorKind) -> Vec<(String, &str)> {
+        let errors = self.evaluation.errors.iter().filter(|error| error.kind == kind);
+        errors.map(|error| (self.place(error.span), error.message.as_str())).collect()
     }
 
     fn at(&self, path: &str) -> &Value {
@@ -88,7 +89,7 @@ impl Module {
         })
     }
 
-    /// `FILE:LINE TEXT`, or only the text in the module's own file.
+    /// Writes a span as `FILE:LINE TEXT`, or as only the text if it is in the module's own file.
     fn place(&self, span: Span) -> String {
         let location = self.evaluation.sources.locate(span).expect("the span is in a file");
         let line = location.file.text[..location.range.start].matches('\n').count() + 1;
@@ -100,13 +101,10 @@ impl Module {
 }
 
 pub fn show(value: &Value) -> String {
-    let members = |members: Vec<String>, open: bool| {
-        members.into_iter().chain(open.then(|| "..".into())).collect::<Vec<_>>().join(", ")
-    };
     let text = match &value.data {
         Data::Unknown(_) => "?".into(),
         Data::Null => "null".into(),
-        Data::Bool(truth) => truth.to_string(),
+        Data::Bool(flag) => flag.to_string(),
         Data::Number(value) => number::format(value),
         Data::String(text) => format!("{:?}", text.text),
         Data::List(list) => {
@@ -126,11 +124,22 @@ pub fn show(value: &Value) -> String {
     if value.sensitive { format!("!{text}") } else { text }
 }
 
+fn members(mut members: Vec<String>, is_open: bool) -> String {
+    if is_open {
+        members.push("..".into());
+    }
+    members.join(", ")
+}
+
 struct Probes;
 
 impl ResourceResolver for Probes {
     fn should_evaluate(&self, resource_type: &str) -> bool {
         resource_type == "probe"
+    }
+
+    fn should_evaluate_provider(&self, _provider_type: &str) -> bool {
+        false
     }
 
     fn value(&self, instance: &Instance, _: &mut dyn FunctionContext) -> Result<Value, ValueError> {

@@ -93,10 +93,9 @@ fn no_failure_quotes_a_secret() {
         let module = evaluate(&call.replace('S', "var.secret"));
         let reason =
             module.values[0].unknown_reason().unwrap_or_else(|| panic!("{call} does not fail"));
-        let problems = module.problems(EvalErrorKind::Syntax);
+        let errors = module.errors(EvalErrorKind::Syntax);
         assert!(
-            !reason.contains(SECRET)
-                && problems.iter().all(|(_, message)| !message.contains(SECRET)),
+            !reason.contains(SECRET) && errors.iter().all(|(_, message)| !message.contains(SECRET)),
             "{call}"
         );
     }
@@ -131,7 +130,8 @@ fn a_key_in_a_file_is_found_on_its_line() {
     let text = "\u{feff}# é\r\nkind: NAME\r\n---\r\nspec:\r\n  replcas: 2\r\n";
     for expression in [
         r#"yamldecode(split("---", file("a.yaml"))[1])"#,
-        r#"yamldecode(trimspace(split("---", replace(file("a.yaml"), "NAME", "a longer name"))[1]))"#,
+        r#"yamldecode(trimspace(
+            split("---", replace(file("a.yaml"), "NAME", "a longer name"))[1]))"#,
         r#"yamldecode(split("---", templatefile("a.yaml", {}))[1])"#,
         r#"yamldecode(join("\n", ["k:", indent(2, split("---", file("a.yaml"))[1])])).k"#,
     ] {

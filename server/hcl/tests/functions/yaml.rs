@@ -1,4 +1,4 @@
-//! YAML with holes, YAML with faults, and seeded mutations of YAML.
+//! Tests of YAML with holes, YAML with errors, and seeded mutations of YAML.
 
 use fastrand::Rng;
 use kubetf_hcl::evaluation::EvalErrorKind;
@@ -9,7 +9,10 @@ use kubetf_hcl::{Span, Value};
 use crate::console::{FAILS, ask};
 use crate::module::{evaluate_with, show};
 
-const SAMPLE: &str = "# A workload\nkind: Pod\nmetadata:\n  labels: &labels {app: web, 'tier': \"front\"}\n  notes:\n    <<: *labels\n    text: |\n      one\n      two\nspec:\n  ports:\n  - port: 80 # http\n    args: [a, 1]\n  -\n    - é\n  folded: >-\n    a\n    b\n";
+const SAMPLE: &str = "# A workload\nkind: Pod\nmetadata:\n  \
+    labels: &labels {app: web, 'tier': \"front\"}\n  notes:\n    <<: *labels\n    \
+    text: |\n      one\n      two\nspec:\n  ports:\n  - port: 80 # http\n    \
+    args: [a, 1]\n  -\n    - é\n  folded: >-\n    a\n    b\n";
 const INSERTIONS: &[&str] = &[
     " ", "  ", "\n", "\t", ":", ": ", "- ", "#", "\"", "'", "[", "]", "{", "}", ",", "&a ", "*a",
     "|", "? ", "\\", "é", "@", "\r\n",
@@ -17,8 +20,8 @@ const INSERTIONS: &[&str] = &[
 
 /// `?` stands for an unknown interpolation, and `%` for an unknown directive.
 fn with_holes(text: &str) -> Value {
-    let (mut builder, unknown) =
-        (TextBuilder::default(), Value::unknown("no value", Span::NOWHERE));
+    let mut builder = TextBuilder::default();
+    let unknown = Value::unknown("no value", Span::NOWHERE);
     for part in text.split_inclusive(['?', '%']) {
         builder.literal(part.trim_end_matches(['?', '%']), Span::NOWHERE);
         match part.chars().next_back() {
@@ -87,7 +90,7 @@ fn splits_at_markers_and_drops_empty_documents() {
 }
 
 #[test]
-fn a_fault_is_reported_on_its_line() {
+fn an_error_is_reported_on_its_line() {
     for (function, text, line) in [
         ("yamldecode", "a: 1\nb:\n  c: 1\n d: 2\ne: 1\n", 4),
         ("yamldecode", "a: 1\r\nb: c: d\r\n", 2),
@@ -97,10 +100,10 @@ fn a_fault_is_reported_on_its_line() {
         ("jsondecode", "{\n  \"a\": 1,\n}\n", 3),
     ] {
         let module = evaluate_with(&format!("{function}(file(\"a.txt\"))"), &[("a.txt", text)]);
-        let problems = module.problems(EvalErrorKind::Syntax);
+        let errors = module.errors(EvalErrorKind::Syntax);
         assert!(
-            problems.len() == 1 && problems[0].0.starts_with(&format!("a.txt:{line} ")),
-            "{text:?}: {problems:?}"
+            errors.len() == 1 && errors[0].0.starts_with(&format!("a.txt:{line} ")),
+            "{text:?}: {errors:?}"
         );
     }
 }
@@ -152,12 +155,12 @@ fn no_mutation_panics() {
 }
 
 #[test]
-fn a_hole_in_place_of_any_text_is_no_fault() {
+fn a_hole_in_place_of_any_text_is_not_an_error() {
     let boundaries: Vec<_> = SAMPLE.char_indices().map(|(at, _)| at).collect();
     for (index, start) in boundaries.iter().enumerate() {
         for end in boundaries[index..].iter().take(12) {
-            // An interpolation that holds half of a pair of brackets or quotes, or a line break, is
-            // not met with.
+            // Real templates do not interpolate a line break, or half of a pair of brackets or
+            // quotes.
             if !SAMPLE[*start..*end].contains(['\n', '"', '\'', '[', ']', '{', '}']) {
                 let text = format!("{}?{}", &SAMPLE[..*start], &SAMPLE[*end..]);
                 assert_ne!(shown(&text), FAILS, "{text}");
