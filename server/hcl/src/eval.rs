@@ -15,6 +15,7 @@ mod expansion;
 mod expression;
 mod frame;
 mod identical;
+mod instance_set;
 mod memo;
 mod module_instances;
 mod module_tree;

@@ -252,6 +252,21 @@ impl Value {
         Value::new(Data::Object(Object::new(entries, is_open)), origin)
     }
 
+    /// Builds an object that is not written in any file, such as `each`.
+    pub(crate) fn synthetic_object(
+        fields: impl IntoIterator<Item = (SmolStr, Value)>,
+        is_open: bool,
+        at: Span,
+    ) -> Value {
+        let entries = fields.into_iter().map(|(key, value)| Entry {
+            key,
+            key_span: at,
+            value_span: value.origin,
+            value,
+        });
+        Value::object(entries.collect(), is_open, at)
+    }
+
     /// Makes the whole value sensitive if `sensitive` is true.
     pub fn sensitive_if(mut self, sensitive: bool) -> Value {
         // A string that has a sensitive piece implies that its other pieces may be shown. That is

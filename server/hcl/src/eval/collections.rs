@@ -25,7 +25,7 @@ impl Element<'_> {
     pub fn into_iterator(self, at: Span) -> Value {
         let fields =
             [(SmolStr::new_static("key"), self.key), (SmolStr::new_static("value"), self.value)];
-        synthetic_object(fields, false, at)
+        Value::synthetic_object(fields, false, at)
     }
 }
 
@@ -255,19 +255,4 @@ fn grouped(entries: Vec<Entry>, at: Span) -> Value {
         Entry { key, key_span, value_span: at, value }
     });
     Value::object(entries.collect(), false, at)
-}
-
-/// Builds an object that is not written in any file, such as `each`.
-pub(super) fn synthetic_object(
-    fields: impl IntoIterator<Item = (SmolStr, Value)>,
-    is_open: bool,
-    at: Span,
-) -> Value {
-    let entries = fields.into_iter().map(|(key, value)| Entry {
-        key,
-        key_span: at,
-        value_span: value.origin,
-        value,
-    });
-    Value::object(entries.collect(), is_open, at)
 }

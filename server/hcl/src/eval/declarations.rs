@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::collections::synthetic_object;
 use super::frame::Frame;
-use super::providers::{self, ResourceContext, provider_of};
-use super::query::{Answer, Aspect, Input, QueryKind};
+use super::providers::{self, provider_of};
+use super::query::{Answer, Aspect, Input, QueryKind, ResourceContext};
 use super::variables::type_sample;
 use super::walk;
 use crate::address::{InstanceKey, ResourceMode};
@@ -238,7 +237,7 @@ impl Frame<'_, '_> {
                 fields.push((name.clone(), self.value_of(symbol, Aspect::Value, block.header)));
             }
         }
-        synthetic_object(fields, interface.has_syntax_errors, Span::NOWHERE)
+        Value::synthetic_object(fields, interface.has_syntax_errors, Span::NOWHERE)
     }
 
     fn output(&mut self, block: &Block) -> Value {

@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use super::expansion::InstanceSet;
+use super::instance_set::InstanceSet;
+use super::module_tree::ResourceBatch;
 use super::query::Answer;
-use super::resource_batch::ResourceBatch;
 use crate::evaluation::{Instance, Provider, ResourceBlock};
 use crate::sharing::same_arcs;
 use crate::value::{Data, Entry, List, Object, Piece, PieceKind, Text, TextSource, Unknown, Value};

@@ -1,13 +1,11 @@
-//! Module instances, and how a `module` block leads to the folder that it calls.
+//! Finds module instances, by following `module` blocks to the folders that they call.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use smol_str::SmolStr;
-
 use super::frame::Frame;
-use super::query::{Answer, Aspect, Input, QueryKind};
-use super::run::Run;
+use super::query::{Answer, Aspect, Input, ModuleInterface, QueryKind};
+use super::run::{ModuleInstance, Run};
 use crate::address::{InstanceKey, ModulePath};
 use crate::ast::Block;
 use crate::evaluation::{EvalError, EvalErrorKind};
@@ -18,38 +16,6 @@ use crate::module::Declarations;
 use crate::module::calls::{InstalledModules, local_folder};
 use crate::span::Span;
 use crate::symbol::Symbol;
-
-/// One instance of a module.
-pub(super) struct ModuleInstance {
-    pub path: Arc<ModulePath>,
-    pub declarations: Arc<Declarations>,
-    /// The calling instance and its `module` block.
-    pub caller: Option<(Arc<ModuleInstance>, Arc<Block>)>,
-    /// The call's `source` is not a relative path.
-    is_downloaded: bool,
-    /// The inputs that were read to find the module's folder.
-    inputs_read: Vec<Input>,
-}
-
-/// A module instance as its caller sees it.
-#[derive(PartialEq, Eq)]
-pub(super) struct ModuleInterface {
-    pub outputs: Vec<SmolStr>,
-    pub has_syntax_errors: bool,
-}
-
-impl ModuleInstance {
-    /// Returns this instance, then its callers up to the root.
-    fn ancestry(&self) -> impl Iterator<Item = &ModuleInstance> {
-        std::iter::successors(Some(self), |instance| {
-            instance.caller.as_ref().map(|(caller, _)| &**caller)
-        })
-    }
-
-    pub fn is_remote(&self) -> bool {
-        self.ancestry().any(|instance| instance.is_downloaded)
-    }
-}
 
 impl Frame<'_, '_> {
     /// Answers [`QueryKind::Interface`].

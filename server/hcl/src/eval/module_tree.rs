@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::resource_batch::ResourceBatch;
-use super::result::Evaluation;
 use crate::address::ProviderAddress;
 use crate::evaluation::{
     Import, Instance, Module, ModuleCall, Move, OtherResource, Provider, Removal, ResourceBlock,
@@ -20,21 +18,29 @@ const MERGED_BATCH_SIZE: usize = 64;
 /// Everything that was found in some module instances and in the modules that they call.
 #[derive(Default)]
 pub(super) struct ModuleTree {
-    instances: BatchesBuilder<Arc<Instance>>,
-    resources: BatchesBuilder<ResourceBlock>,
-    other_resources: BatchesBuilder<OtherResource>,
+    pub instances: BatchesBuilder<Arc<Instance>>,
+    pub resources: BatchesBuilder<ResourceBlock>,
+    pub other_resources: BatchesBuilder<OtherResource>,
     pub modules: BatchesBuilder<Module>,
     pub calls: BatchesBuilder<ModuleCall>,
     pub providers: Vec<Arc<Provider>>,
-    used_providers: BTreeSet<ProviderAddress>,
+    pub used_providers: BTreeSet<ProviderAddress>,
     pub moves: Vec<Move>,
     pub removals: Vec<Removal>,
     pub imports: Vec<Import>,
 }
 
+/// The blocks and instances of one batch of resources.
+pub(super) struct ResourceBatch {
+    pub instances: ByAddress<[Arc<Instance>]>,
+    pub resources: ByAddress<[ResourceBlock]>,
+    pub other_resources: ByAddress<[OtherResource]>,
+    pub used_providers: BTreeSet<ProviderAddress>,
+}
+
 /// Builds [`Batches`] from single items and from existing batches, which it shares where it can.
 pub(super) struct BatchesBuilder<T> {
-    batches: Batches<T>,
+    pub batches: Batches<T>,
     unbatched: Vec<T>,
     count: usize,
 }
@@ -94,25 +100,6 @@ impl ModuleTree {
     fn use_providers(&mut self, used: &BTreeSet<ProviderAddress>) {
         if !used.is_subset(&self.used_providers) {
             self.used_providers.extend(used.iter().cloned());
-        }
-    }
-}
-
-impl From<ModuleTree> for Evaluation {
-    fn from(tree: ModuleTree) -> Evaluation {
-        let tree = tree.finish();
-        Evaluation {
-            instances: tree.instances.batches,
-            resources: tree.resources.batches,
-            other_resources: tree.other_resources.batches,
-            modules: tree.modules.batches,
-            calls: tree.calls.batches,
-            providers: tree.providers,
-            used_providers: tree.used_providers,
-            moves: tree.moves,
-            removals: tree.removals,
-            imports: tree.imports,
-            ..Evaluation::default()
         }
     }
 }

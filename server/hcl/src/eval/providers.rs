@@ -1,18 +1,10 @@
 //! Resolves a provider's name in a module to the configuration that it stands for.
 
-use super::module_instances::ModuleInstance;
+use super::run::ModuleInstance;
 use crate::address::ProviderAddress;
 use crate::ast::{Block, ExprKind};
 use crate::module::statements::provider_name;
-use crate::span::Span;
 use crate::symbol::{ProviderName, Symbol};
-
-/// What a resource instance inherits from the modules around it.
-#[derive(PartialEq, Eq)]
-pub(super) struct ResourceContext {
-    pub provider: ProviderAddress,
-    pub remote_call: Option<Span>,
-}
 
 /// Returns the resource's `provider` argument, or else the first word of its type.
 pub(super) fn provider_of(resource_type: &str, resource: &Block) -> ProviderName {

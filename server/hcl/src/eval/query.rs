@@ -5,12 +5,9 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::expansion::InstanceSet;
-use super::module_instances::ModuleInterface;
-use super::module_tree::ModuleTree;
-use super::providers::ResourceContext;
-use super::resource_batch::ResourceBatch;
-use crate::address::{Address, InstanceKey, ModulePath};
+use super::instance_set::InstanceSet;
+use super::module_tree::{ModuleTree, ResourceBatch};
+use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress};
 use crate::evaluation::Instance;
 use crate::host::{FileError, FolderEntry};
 use crate::module::calls::InstalledModules;
@@ -126,4 +123,18 @@ impl QueryKind {
             | QueryKind::Input(_) => &[],
         }
     }
+}
+
+/// A module instance as its caller sees it.
+#[derive(PartialEq, Eq)]
+pub(super) struct ModuleInterface {
+    pub outputs: Vec<SmolStr>,
+    pub has_syntax_errors: bool,
+}
+
+/// What a resource instance inherits from the modules around it.
+#[derive(PartialEq, Eq)]
+pub(super) struct ResourceContext {
+    pub provider: ProviderAddress,
+    pub remote_call: Option<Span>,
 }

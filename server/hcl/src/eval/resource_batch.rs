@@ -4,19 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::frame::Frame;
+use super::module_tree::ResourceBatch;
 use crate::address::{Address, InstanceKey, ProviderAddress, ResourceMode};
 use crate::ast::Block;
 use crate::evaluation::{Instance, OtherResource, ResourceBlock};
 use crate::module::BlockBatch;
 use crate::sharing::ByAddress;
 use crate::symbol::Symbol;
-
-pub(super) struct ResourceBatch {
-    pub instances: ByAddress<[Arc<Instance>]>,
-    pub resources: ByAddress<[ResourceBlock]>,
-    pub other_resources: ByAddress<[OtherResource]>,
-    pub used_providers: BTreeSet<ProviderAddress>,
-}
 
 impl Frame<'_, '_> {
     /// Answers [`QueryKind::ResourceBatch`](super::query::QueryKind::ResourceBatch).

@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 
 use super::cache::EvalCache;
 use super::frame::Frame;
+use super::module_tree::ModuleTree;
 use super::query::{Answer, Aspect, Input, Query, QueryKind};
 use super::run::Run;
 use crate::address::{Address, ModulePath, ProviderAddress};
@@ -122,4 +123,23 @@ impl Evaluation {
 
 fn symbol_of(address: &Address) -> Symbol {
     Symbol::Resource(address.mode, address.resource_type.clone(), address.name.clone())
+}
+
+impl From<ModuleTree> for Evaluation {
+    fn from(tree: ModuleTree) -> Evaluation {
+        let tree = tree.finish();
+        Evaluation {
+            instances: tree.instances.batches,
+            resources: tree.resources.batches,
+            other_resources: tree.other_resources.batches,
+            modules: tree.modules.batches,
+            calls: tree.calls.batches,
+            providers: tree.providers,
+            used_providers: tree.used_providers,
+            moves: tree.moves,
+            removals: tree.removals,
+            imports: tree.imports,
+            ..Evaluation::default()
+        }
+    }
 }

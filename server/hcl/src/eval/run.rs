@@ -7,10 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cache::EvalCache;
 use super::memo::{Memo, MemoTable, QueryId, QueryTrace};
-use super::module_instances::ModuleInstance;
 use super::module_tree::Budget;
-use super::query::{Query, QueryKind};
+use super::query::{Input, Query, QueryKind};
 use crate::address::ModulePath;
+use crate::ast::Block;
 use crate::evaluation::{EvalError, Provider};
 use crate::files::FileReader;
 use crate::host::{Host, Inputs};
@@ -105,5 +105,30 @@ impl<'a> Run<'a> {
 
     pub fn is_too_deep(&self) -> bool {
         self.nesting >= MAX_NESTING
+    }
+}
+
+/// One instance of a module.
+pub(super) struct ModuleInstance {
+    pub path: Arc<ModulePath>,
+    pub declarations: Arc<Declarations>,
+    /// The calling instance and its `module` block.
+    pub caller: Option<(Arc<ModuleInstance>, Arc<Block>)>,
+    /// The call's `source` is not a relative path.
+    pub is_downloaded: bool,
+    /// The inputs that were read to find the module's folder.
+    pub inputs_read: Vec<Input>,
+}
+
+impl ModuleInstance {
+    /// Returns this instance, then its callers up to the root.
+    pub fn ancestry(&self) -> impl Iterator<Item = &ModuleInstance> {
+        std::iter::successors(Some(self), |instance| {
+            instance.caller.as_ref().map(|(caller, _)| &**caller)
+        })
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.ancestry().any(|instance| instance.is_downloaded)
     }
 }

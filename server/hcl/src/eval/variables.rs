@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::collections::synthetic_object;
 use super::frame::Frame;
 use super::query::{Answer, Aspect, Input, QueryKind};
 use crate::ast::{Block, Expr, ExprKind};
@@ -185,7 +184,7 @@ fn sample_of(value_type: &Type) -> Option<Value> {
             let fields = attributes.iter().filter_map(|attribute| {
                 Some((attribute.name.clone(), sample_of(&attribute.value_type)?))
             });
-            Some(synthetic_object(fields, true, Span::NOWHERE))
+            Some(Value::synthetic_object(fields, true, Span::NOWHERE))
         }
         _ => None,
     }

@@ -7,16 +7,15 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use super::expansion::InstanceSet;
 use super::frame::{Frame, root_work_message};
 use super::identical::identical_providers;
+use super::instance_set::InstanceSet;
 use super::memo::QueryTrace;
-use super::module_instances::ModuleInstance;
 use super::module_tree::{MAX_MERGEABLE_BATCH, ModuleTree};
 use super::providers::has_settings;
 use super::query::{Answer, Aspect, Input, QueryKind};
 use super::result::Evaluation;
-use super::run::Run;
+use super::run::{ModuleInstance, Run};
 use super::statements;
 use crate::address::{ModulePath, ProviderAddress, normalize_provider_source, provider_type};
 use crate::ast::Block;

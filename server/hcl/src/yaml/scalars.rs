@@ -108,7 +108,7 @@ fn terraform_number(text: &str) -> Option<Data> {
     let (digits, radix) = match text.split_at_checked(2) {
         Some(("0x", digits)) => (digits, 16),
         Some(("0o", digits)) => (digits, 8),
-        // It looks like a number, but has too many digits.
+        // The text looks like a number, but has too many digits.
         _ if number::parse(text).is_none()
             && text.parse::<f64>().is_ok()
             && text.ends_with(|c: char| c.is_ascii_digit()) =>
