@@ -1,7 +1,11 @@
-// Plan and apply: remembers the last plan, shows Terraform's output, and asks for consent in a modal.
+// Plan and apply: remembers the plans, shows Terraform's output, and asks for consent in a modal.
 
 import * as vscode from "vscode";
-import type { ExecuteCommandSignature, MessageActionItem, ShowMessageRequestParams } from "vscode-languageclient/node";
+import type {
+  ExecuteCommandSignature,
+  MessageActionItem,
+  ShowMessageRequestParams,
+} from "vscode-languageclient/node";
 
 import type { Confirmation, Plan } from "./protocol";
 
@@ -12,42 +16,59 @@ export class Jobs {
 
   constructor(private readonly output: vscode.OutputChannel) {}
 
-  /** The plan in view, or else the last one. */
+  /** Returns the plan in view, or else the last one. */
   get planToApply(): Plan | undefined {
     const path = vscode.window.activeTextEditor?.document.uri.fsPath;
     return this.plans.find((plan) => pathOf(plan) === path) ?? this.plans.at(-1);
   }
 
-  /** Every command of the server passes through here, from the palette, a lens or a quick fix. */
+  /** Every command of the server passes through here: from the palette, a lens or a quick fix. */
   async run(command: string, args: unknown[], next: ExecuteCommandSignature): Promise<unknown> {
     if (command === "kubetf.trust" && !vscode.workspace.isTrusted) {
       return vscode.commands.executeCommand("workbench.trust.manage");
     }
-    if (!RUNS_TERRAFORM.includes(command) || (args[0] !== undefined && typeof args[0] !== "object")) {
+    const [argument] = args;
+    const hasBareArgument = argument !== undefined && typeof argument !== "object";
+    if (!RUNS_TERRAFORM.includes(command) || hasBareArgument) {
       return next(command, args);
     }
+
     this.output.show(true);
     // The server has already shown why it failed.
-    const result = await Promise.resolve(next(command, [{ ...args[0], wait: true }])).catch(() => null);
+    const result = await Promise.resolve(next(command, [{ ...argument, wait: true }])).catch(
+      () => null,
+    );
     if (command === "kubetf.plan" && result) {
       this.plans.push(result);
-      await vscode.commands.executeCommand("setContext", "kubetf.planDocuments", this.plans.map(pathOf));
+      await vscode.commands.executeCommand(
+        "setContext",
+        "kubetf.planDocuments",
+        this.plans.map(pathOf),
+      );
     }
     return result;
   }
 
   async confirm({ question, details, action, document }: Confirmation): Promise<boolean> {
     // Enter takes a modal's first button, so that one must be harmless.
-    const look = document ? "Read the Plan" : "Not Now";
-    const choice = await vscode.window.showWarningMessage(question, { modal: true, detail: details.join("\n") }, look, action);
-    if (choice === look && document) {
+    const harmless = document ? "Read the Plan" : "Not Now";
+    const choice = await vscode.window.showWarningMessage(
+      question,
+      { modal: true, detail: details.join("\n") },
+      harmless,
+      action,
+    );
+    if (choice === harmless && document) {
       await vscode.window.showTextDocument(vscode.Uri.parse(document));
     }
     return choice === action;
   }
 
-  /** A toast would hide itself unanswered. */
-  async choose({ message, actions = [] }: ShowMessageRequestParams): Promise<MessageActionItem | null> {
+  /** Shows the server's question as a quick pick, since a toast would hide itself unanswered. */
+  async choose({
+    message,
+    actions = [],
+  }: ShowMessageRequestParams): Promise<MessageActionItem | null> {
     const titles = actions.map((action) => action.title);
     const title = await vscode.window.showQuickPick(titles, { title: message });
     return actions.find((action) => action.title === title) ?? null;

@@ -7,7 +7,7 @@ import type { Server } from "./server";
 
 export const SCHEME = "kubetf";
 
-const STATES: Record<KubernetesObject["state"], [icon: string, words: string]> = {
+const STATES: Record<KubernetesObject["state"], [icon: string, description: string]> = {
   "in-sync": ["pass", "in sync"],
   differs: ["diff-modified", "differs"],
   live: ["cloud", "live"],
@@ -16,7 +16,15 @@ const STATES: Record<KubernetesObject["state"], [icon: string, words: string]> =
   unknown: ["question", "not seen"],
 };
 
-export class ObjectView implements vscode.TreeDataProvider<KubernetesObject>, vscode.TextDocumentContentProvider {
+const SEVERITY_COLOURS = {
+  error: "list.errorForeground",
+  warning: "list.warningForeground",
+  info: null,
+};
+
+export class ObjectView
+  implements vscode.TreeDataProvider<KubernetesObject>, vscode.TextDocumentContentProvider
+{
   private shown: Objects | null = null;
   private readonly treeChanged = new vscode.EventEmitter<void>();
   private readonly textChanged = new vscode.EventEmitter<vscode.Uri>();
@@ -28,40 +36,69 @@ export class ObjectView implements vscode.TreeDataProvider<KubernetesObject>, vs
   show(objects: Objects | null): void {
     this.shown = objects;
     this.treeChanged.fire();
-    const sides = vscode.workspace.textDocuments.filter((document) => document.uri.scheme === SCHEME);
-    sides.forEach((document) => this.textChanged.fire(document.uri));
+    const sides = vscode.workspace.textDocuments.filter(
+      (document) => document.uri.scheme === SCHEME,
+    );
+    for (const document of sides) {
+      this.textChanged.fire(document.uri);
+    }
   }
 
   getChildren(parent?: KubernetesObject): KubernetesObject[] {
     return parent ? [] : (this.shown?.objects ?? []);
   }
 
-  getTreeItem({ address, label, state, severity, codes, location }: KubernetesObject): vscode.TreeItem {
-    const [icon, words] = STATES[state];
-    const colour = severity && { error: "list.errorForeground", warning: "list.warningForeground", info: null }[severity];
-    const selection = location && this.server.running?.protocol2CodeConverter.asRange(location.range);
+  getTreeItem({
+    address,
+    label,
+    state,
+    severity,
+    codes,
+    location,
+  }: KubernetesObject): vscode.TreeItem {
+    const [icon, description] = STATES[state];
+    const colour = severity && SEVERITY_COLOURS[severity];
+    const selection =
+      location && this.server.running?.protocol2CodeConverter.asRange(location.range);
     return {
       label,
-      description: [words, ...codes].join(", "),
+      description: [description, ...codes].join(", "),
       tooltip: address,
       iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
-      command: location ? { title: "Go to Source", command: "vscode.open", arguments: [vscode.Uri.parse(location.uri), { selection }] } : undefined,
+      command: location
+        ? {
+            title: "Go to Source",
+            command: "vscode.open",
+            arguments: [vscode.Uri.parse(location.uri), { selection }],
+          }
+        : undefined,
     };
   }
 
   async compare(given?: KubernetesObject): Promise<void> {
-    const choices = this.getChildren().map((object) => ({ label: object.label, description: object.address, object }));
-    const object = given ?? (await vscode.window.showQuickPick(choices, { title: "Compare with the cluster" }))?.object;
+    const object = given ?? (await this.pickObject());
     if (!object) {
       return;
     }
     const query = JSON.stringify({ uri: this.shown?.root, address: object.address });
-    const side = (name: string) => vscode.Uri.from({ scheme: SCHEME, path: `/${name}.yaml`, query });
-    await vscode.commands.executeCommand("vscode.diff", side("live"), side("desired"), `${object.label}: live ↔ desired`);
+    const live = vscode.Uri.from({ scheme: SCHEME, path: "/live.yaml", query });
+    const desired = live.with({ path: "/desired.yaml" });
+    const title = `${object.label}: live ↔ desired`;
+    await vscode.commands.executeCommand("vscode.diff", live, desired, title);
   }
 
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string | undefined> {
     const sides = await this.server.running?.sendRequest(objectYamlRequest, JSON.parse(uri.query));
     return uri.path === "/live.yaml" ? sides?.live : sides?.desired;
+  }
+
+  private async pickObject(): Promise<KubernetesObject | undefined> {
+    const items = this.getChildren().map((object) => ({
+      label: object.label,
+      description: object.address,
+      object,
+    }));
+    const choice = await vscode.window.showQuickPick(items, { title: "Compare with the cluster" });
+    return choice?.object;
   }
 }

@@ -2,7 +2,7 @@
 
 import { NotificationType, RequestType, type Location } from "vscode-languageclient/node";
 
-export interface Cluster {
+export interface ClusterStatus {
   provider: string;
   name: string | null;
   server: string | null;
@@ -10,16 +10,16 @@ export interface Cluster {
   problem: string | null;
 }
 
-export interface Summary {
+export interface StatusSummary {
   root: string;
   trusted: boolean;
   workspace: string | null;
   environment: string | null;
-  clusters: Cluster[];
+  clusters: ClusterStatus[];
   counts: { errors: number; warnings: number; infos: number; checked: number; skipped: number };
 }
 
-export interface Status extends Summary {
+export interface Status extends StatusSummary {
   contexts: string[];
   environments: string[];
   details: [string, string][];
@@ -51,14 +51,19 @@ export interface Confirmation {
   document: string | null;
 }
 
-export interface Place {
+/** Names a unit by its folder or one of its files. With no URI, the server takes the latest. */
+export interface UnitParams {
   uri?: string;
 }
 
-export const statusChanged = new NotificationType<{ roots: Summary[] }>("kubetf/statusChanged");
-export const confirmRequest = new RequestType<Confirmation, boolean, void>("kubetf/confirm");
-export const statusRequest = new RequestType<Place, Status | null, void>("kubetf/status");
-export const objectsRequest = new RequestType<Place, Objects | null, void>("kubetf/objects");
-export const objectYamlRequest = new RequestType<Place & { address: string }, { live: string; desired: string }, void>(
-  "kubetf/objectYaml",
+export const statusChanged = new NotificationType<{ roots: StatusSummary[] }>(
+  "kubetf/statusChanged",
 );
+export const confirmRequest = new RequestType<Confirmation, boolean, void>("kubetf/confirm");
+export const statusRequest = new RequestType<UnitParams, Status | null, void>("kubetf/status");
+export const objectsRequest = new RequestType<UnitParams, Objects | null, void>("kubetf/objects");
+export const objectYamlRequest = new RequestType<
+  UnitParams & { address: string },
+  { live: string; desired: string },
+  void
+>("kubetf/objectYaml");

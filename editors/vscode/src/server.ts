@@ -15,11 +15,24 @@ import {
 
 import { findBinary } from "./binary";
 import type { Jobs } from "./jobs";
-import { confirmRequest, statusChanged, type Place } from "./protocol";
+import { confirmRequest, statusChanged, type UnitParams } from "./protocol";
 
-const SETTINGS = ["context", "kubeconfig", "offline", "dryRun", "environment", "varFiles", "kubernetesVersion", "terraform"];
-const CONFIGURATION = "**/*.{tf,tofu,tfvars,tf.json,tofu.json,tfvars.json}";
-const DATA = "**/{*.yaml,*.yml,*.tftpl,*.tpl,kubetf.toml}";
+const SETTINGS = [
+  "context",
+  "kubeconfig",
+  "offline",
+  "dryRun",
+  "environment",
+  "varFiles",
+  "kubernetesVersion",
+  "terraform",
+];
+const TERRAFORM_FILES = "**/*.{tf,tofu,tfvars,tf.json,tofu.json,tfvars.json}";
+const DATA_FILES = "**/{*.yaml,*.yml,*.tftpl,*.tpl,kubetf.toml}";
+
+/** The server is not restarted once it has crashed this often within `CRASH_WINDOW_MS`. */
+const MAX_CRASHES = 3;
+const CRASH_WINDOW_MS = 180_000;
 
 /** Tells the server to send `kubetf/confirm` in place of a plain prompt. */
 const offersConfirm: StaticFeature = {
@@ -48,17 +61,20 @@ export class Server {
     return this.client?.isRunning() ? this.client : undefined;
   }
 
-  /** The Terraform file in view. With none, the server takes the one last worked in. */
-  get place(): Place {
+  /** Names the Terraform file in view. With none, the server takes the one last worked in. */
+  get unitInView(): UnitParams {
     const document = vscode.window.activeTextEditor?.document;
-    const isOurs = document && vscode.languages.match({ scheme: "file", pattern: CONFIGURATION }, document) > 0;
-    return isOurs ? { uri: document.uri.toString() } : {};
+    const isTerraform =
+      document &&
+      vscode.languages.match({ scheme: "file", pattern: TERRAFORM_FILES }, document) > 0;
+    return isTerraform ? { uri: document.uri.toString() } : {};
   }
 
   async restart(): Promise<void> {
     await this.stop();
     try {
-      const client = new LanguageClient("kubetf", { command: await findBinary(this.context), args: ["lsp"] }, this.options());
+      const command = await findBinary(this.context);
+      const client = new LanguageClient("kubetf", { command, args: ["lsp"] }, this.options());
       client.onNotification(statusChanged, () => this.changed.fire());
       client.onRequest(ShowMessageRequest.type, (question) => this.jobs.choose(question));
       client.onRequest(confirmRequest, (confirmation) => this.jobs.confirm(confirmation));
@@ -67,7 +83,9 @@ export class Server {
       this.client = client;
       await client.start();
     } catch (error) {
-      void this.report(`kubetf did not start: ${error instanceof Error ? error.message : error}`);
+      void this.showError(
+        `kubetf did not start: ${error instanceof Error ? error.message : error}`,
+      );
     }
   }
 
@@ -79,13 +97,18 @@ export class Server {
 
   /** The server answers by asking for the settings again. */
   async configure(): Promise<void> {
-    await this.running?.sendNotification(DidChangeConfigurationNotification.type, { settings: null });
+    await this.running?.sendNotification(DidChangeConfigurationNotification.type, {
+      settings: null,
+    });
   }
 
   private options(): LanguageClientOptions {
     return {
-      // By path, since a `.tf` file is plain text where no Terraform extension is installed.
-      documentSelector: [CONFIGURATION, DATA].map((pattern) => ({ scheme: "file", pattern })),
+      // Files are matched by path, since `.tf` is plain text without a Terraform extension.
+      documentSelector: [TERRAFORM_FILES, DATA_FILES].map((pattern) => ({
+        scheme: "file",
+        pattern,
+      })),
       initializationOptions: settings,
       outputChannel: this.output,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
@@ -93,32 +116,48 @@ export class Server {
         workspace: { configuration: ({ items }) => items.map(settings) },
         executeCommand: (command, args, next) => this.jobs.run(command, args, next),
       },
-      errorHandler: { error: () => ({ action: ErrorAction.Continue }), closed: () => this.crashed() },
+      errorHandler: {
+        error: () => ({ action: ErrorAction.Continue }),
+        closed: () => this.crashed(),
+      },
     };
   }
 
   private crashed(): CloseHandlerResult {
-    this.crashes = [...this.crashes.filter((time) => Date.now() - time < 180_000), Date.now()];
-    const givesUp = this.crashes.length >= 3;
-    const next = givesUp ? "again, and is not restarted. Please report it with its output" : "and was restarted";
-    void this.report(`kubetf stopped unexpectedly ${next}. A running apply goes on.`);
+    this.crashes = [
+      ...this.crashes.filter((time) => Date.now() - time < CRASH_WINDOW_MS),
+      Date.now(),
+    ];
+    const givesUp = this.crashes.length >= MAX_CRASHES;
+    const next = givesUp
+      ? "again, and is not restarted. Please report it with its output"
+      : "and was restarted";
+    void this.showError(`kubetf stopped unexpectedly ${next}. A running apply goes on.`);
     return { action: givesUp ? CloseAction.DoNotRestart : CloseAction.Restart, handled: true };
   }
 
-  private async report(message: string): Promise<void> {
+  private async showError(message: string): Promise<void> {
     const actions = {
       "Show Output": () => this.output.show(),
-      Settings: () => vscode.commands.executeCommand("workbench.action.openSettings", "kubetf.serverPath"),
+      Settings: () =>
+        vscode.commands.executeCommand("workbench.action.openSettings", "kubetf.serverPath"),
       Restart: () => this.restart(),
     };
-    const choice = await vscode.window.showErrorMessage(message, ...(Object.keys(actions) as (keyof typeof actions)[]));
-    await (choice && actions[choice]());
+    const choice = await vscode.window.showErrorMessage(
+      message,
+      ...(Object.keys(actions) as (keyof typeof actions)[]),
+    );
+    if (choice) {
+      await actions[choice]();
+    }
   }
 }
 
-/** Trust is VS Code's to give: no settings file can. */
+/** Trust comes from VS Code itself, so that no settings file can grant it. */
 function settings(): Record<string, unknown> {
   const section = vscode.workspace.getConfiguration("kubetf");
-  const set = SETTINGS.map((name) => [name, section.get(name)]).filter(([, value]) => value !== "");
-  return { ...Object.fromEntries(set), trusted: vscode.workspace.isTrusted };
+  const entries = SETTINGS.map((name) => [name, section.get(name)]).filter(
+    ([, value]) => value !== "",
+  );
+  return { ...Object.fromEntries(entries), trusted: vscode.workspace.isTrusted };
 }

@@ -2,9 +2,9 @@
 
 import * as vscode from "vscode";
 
-import type { Cluster, Status } from "./protocol";
+import type { ClusterStatus, Status } from "./protocol";
 
-const ICONS: Record<Cluster["connection"], string> = {
+const ICONS: Record<ClusterStatus["connection"], string> = {
   connected: "$(cloud)",
   connecting: "$(loading~spin)",
   unreachable: "$(debug-disconnect)",
@@ -13,7 +13,10 @@ const ICONS: Record<Cluster["connection"], string> = {
 };
 
 export class StatusBar implements vscode.Disposable {
-  private readonly item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left);
+  private readonly item = vscode.window.createStatusBarItem(
+    "status",
+    vscode.StatusBarAlignment.Left,
+  );
 
   constructor() {
     this.item.name = "kubetf";
@@ -22,16 +25,21 @@ export class StatusBar implements vscode.Disposable {
 
   show(status: Status | null): void {
     if (!status?.clusters.length) {
-      return this.item.hide();
+      this.item.hide();
+      return;
     }
     const clusters = new Set(status.clusters.map(describe));
     const { errors, warnings } = status.counts;
-    const workspace = plain(status.environment ?? status.workspace ?? "");
+    const workspace = escapeIcons(status.environment ?? status.workspace ?? "");
     const trust = status.trusted ? "" : " $(shield)";
-    this.item.text = `${[...clusters].join(" ")} · ${workspace} · $(error) ${errors} $(warning) ${warnings}${trust}`;
+    const counts = `$(error) ${errors} $(warning) ${warnings}`;
+    this.item.text = `${[...clusters].join(" ")} · ${workspace} · ${counts}${trust}`;
     this.item.tooltip = status.details.map(([label, text]) => `${label}: ${text}`).join("\n");
+
     const isDown = status.clusters.some((cluster) => cluster.connection === "unreachable");
-    this.item.backgroundColor = isDown ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    this.item.backgroundColor = isDown
+      ? new vscode.ThemeColor("statusBarItem.warningBackground")
+      : undefined;
     this.item.show();
   }
 
@@ -40,16 +48,17 @@ export class StatusBar implements vscode.Disposable {
   }
 }
 
-function describe({ connection, name }: Cluster): string {
-  return `${ICONS[connection]} ${plain(name ?? (connection === "offline" ? "offline" : "no cluster"))}`;
+function describe({ connection, name }: ClusterStatus): string {
+  const fallback = connection === "offline" ? "offline" : "no cluster";
+  return `${ICONS[connection]} ${escapeIcons(name ?? fallback)}`;
 }
 
 /** Keeps a name from being read as an icon. */
-function plain(text: string): string {
+function escapeIcons(text: string): string {
   return text.replaceAll("$(", "\\$(");
 }
 
-/** What the status bar item opens: the commands, then why this cluster and state are in use. */
+/** Opens the status bar item's menu: the commands, then what is in use and why. */
 export async function pickFromStatus(status: Status): Promise<void> {
   const action = (label: string, name: string) => ({ label, command: `kubetf.editor.${name}` });
   const items: (vscode.QuickPickItem & { command?: string })[] = [
@@ -57,12 +66,16 @@ export async function pickFromStatus(status: Status): Promise<void> {
     action("$(diff) Compare with the cluster", "diff"),
     action("$(cloud) Select context", "context"),
     ...(status.environments.length ? [action("$(layers) Select environment", "environment")] : []),
-    ...(status.trusted ? [] : [{ label: "$(shield) Trust this folder", command: "workbench.trust.manage" }]),
+    ...(status.trusted
+      ? []
+      : [{ label: "$(shield) Trust this folder", command: "workbench.trust.manage" }]),
     action("$(refresh) Refresh", "refresh"),
     action("$(output) Show output", "output"),
     { label: "In use", kind: vscode.QuickPickItemKind.Separator },
-    ...status.details.map(([label, text]) => ({ label, description: plain(text) })),
+    ...status.details.map(([label, text]) => ({ label, description: escapeIcons(text) })),
   ];
   const choice = await vscode.window.showQuickPick(items, { title: "kubetf" });
-  await (choice?.command && vscode.commands.executeCommand(choice.command));
+  if (choice?.command) {
+    await vscode.commands.executeCommand(choice.command);
+  }
 }

@@ -1,4 +1,5 @@
-// Drives the packaged extension in code-server through the whole loop. tests/editors/vscode.rs runs it in an applied root.
+// Drives the packaged extension in code-server through the whole loop.
+// tests/editors/vscode.rs runs this in a root module that has been applied.
 //
 //   node loop.mjs VSIX BROWSER NAMESPACE
 //
@@ -14,9 +15,14 @@ import process from "node:process";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
-const PATIENCE = 90_000;
+const TIMEOUT = 90_000;
 const [vsix, executablePath, namespace] = process.argv.slice(2);
-const folders = ["--user-data-dir", join(homedir(), "user"), "--extensions-dir", join(homedir(), "extensions")];
+const folders = [
+  "--user-data-dir",
+  join(homedir(), "user"),
+  "--extensions-dir",
+  join(homedir(), "extensions"),
+];
 const env = { ...process.env, EXTENSIONS_GALLERY: "{}" };
 
 function writeSettings(more) {
@@ -35,12 +41,17 @@ function writeSettings(more) {
   // In the browser, settings of a machine's scope are read from a file of their own.
   for (const scope of ["User", "Machine"]) {
     mkdirSync(join(homedir(), "user", scope), { recursive: true });
-    writeFileSync(join(homedir(), "user", scope, "settings.json"), JSON.stringify({ ...quiet, ...more }));
+    writeFileSync(
+      join(homedir(), "user", scope, "settings.json"),
+      JSON.stringify({ ...quiet, ...more }),
+    );
   }
 }
 
 async function addressOf(server) {
-  for await (const [line] of on(createInterface({ input: server.stdout }), "line", { close: ["close"] })) {
+  for await (const [line] of on(createInterface({ input: server.stdout }), "line", {
+    close: ["close"],
+  })) {
     const address = /listening on (http:\S+)/.exec(line)?.[1];
     if (address) return address;
   }
@@ -50,11 +61,14 @@ async function addressOf(server) {
 async function story(page) {
   const sees = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
   const click = (selector, hasText) => page.locator(selector, { hasText }).first().click();
-  const picture = (name) => process.env.SCREENSHOTS && page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+  const picture = (name) =>
+    process.env.SCREENSHOTS &&
+    page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
   const status = (text) => sees('[id="kubetf.kubetf.status"]', text);
-  // A menu closes when an editor or a panel takes the focus late, so it is opened again, as a user would.
+  // A menu closes when an editor or a panel takes the focus late, so it is opened again,
+  // as a user would.
   const inMenu = async (choose) => {
-    page.setDefaultTimeout(PATIENCE / 10);
+    page.setDefaultTimeout(TIMEOUT / 10);
     for (let attempt = 1; ; attempt++) {
       try {
         await choose();
@@ -64,7 +78,7 @@ async function story(page) {
         await page.keyboard.press("Escape");
       }
     }
-    page.setDefaultTimeout(PATIENCE);
+    page.setDefaultTimeout(TIMEOUT);
   };
   const palette = (title, choice) =>
     inMenu(async () => {
@@ -74,7 +88,10 @@ async function story(page) {
       if (choice) await click(".quick-input-list .monaco-list-row", choice);
     });
   const toReplicas = async () => {
-    await page.locator(".view-line", { hasText: /repl.?cas/ }).first().click({ position: { x: 70, y: 5 } });
+    await page
+      .locator(".view-line", { hasText: /repl.?cas/ })
+      .first()
+      .click({ position: { x: 70, y: 5 } });
     await page.keyboard.press("Home");
   };
 
@@ -122,7 +139,11 @@ async function story(page) {
     await picture("status");
     await click(".quick-input-list .monaco-list-row", "Trust this folder");
   });
-  await page.locator(".workspace-trust-editor").getByRole("button", { name: /^Trust/ }).first().click();
+  await page
+    .locator(".workspace-trust-editor")
+    .getByRole("button", { name: /^Trust/ })
+    .first()
+    .click();
   await page.locator('[id="kubetf.kubetf.status"] .codicon-shield').waitFor({ state: "detached" });
   await page.keyboard.press("Escape");
 
@@ -145,19 +166,37 @@ async function story(page) {
 
 writeSettings({});
 execFileSync("code-server", [...folders, "--install-extension", vsix], { env });
-const serving = ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-telemetry", "--disable-update-check"];
+const serving = [
+  "--bind-addr",
+  "127.0.0.1:0",
+  "--auth",
+  "none",
+  "--disable-telemetry",
+  "--disable-update-check",
+];
 // The launcher does not exec, so its whole process group is ended.
-const server = spawn("code-server", [...folders, ...serving], { env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
+const server = spawn("code-server", [...folders, ...serving], {
+  env,
+  detached: true,
+  stdio: ["ignore", "pipe", "inherit"],
+});
 process.on("exit", () => process.kill(-server.pid, "SIGKILL"));
-const offline = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+const offline = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
 const browser = await chromium.launch({ executablePath, args: offline });
 const page = await browser.newPage({ viewport: { width: 1360, height: 720 } });
 try {
-  page.setDefaultTimeout(PATIENCE);
+  page.setDefaultTimeout(TIMEOUT);
   await page.goto(`${await addressOf(server)}?folder=${encodeURIComponent(process.cwd())}`);
   await story(page);
 } catch (error) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, "failure.png") });
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, "failure.png") });
   throw error;
 } finally {
   await browser.close();

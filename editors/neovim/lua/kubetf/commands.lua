@@ -4,16 +4,18 @@ local M = {}
 ---@type string? the id of the last plan that :Kubetf made
 local last_plan
 
---- A plan or a diff has no server attached, so there any will do.
+--- Finds the server, and the parameters that name the current buffer's unit. A plan or a diff has
+--- no server attached, so in such a buffer any server will do.
 ---@return vim.lsp.Client?, { uri: string? }
 local function server()
   local attached = vim.lsp.get_clients({ name = 'kubetf', bufnr = 0 })[1]
   if attached then
     return attached, { uri = vim.uri_from_bufnr(0) }
   end
-  return vim.lsp.get_clients({ name = 'kubetf', bufnr = math.max(vim.fn.bufnr('#'), 0) })[1]
-    or vim.lsp.get_clients({ name = 'kubetf' })[1],
-    vim.empty_dict()
+  local alternate = math.max(vim.fn.bufnr('#'), 0)
+  local other = vim.lsp.get_clients({ name = 'kubetf', bufnr = alternate })[1]
+    or vim.lsp.get_clients({ name = 'kubetf' })[1]
+  return other, vim.empty_dict()
 end
 
 --- The server shows every outcome itself, failures included.
@@ -21,8 +23,9 @@ end
 ---@param argument table?
 ---@param on_result fun(result: table)?
 local function send(command, argument, on_result)
-  local client, place = server()
-  local params = { command = 'kubetf.' .. command, arguments = { vim.tbl_extend('force', place, argument or {}, { wait = true }) } }
+  local client, unit = server()
+  local merged = vim.tbl_extend('force', unit, argument or {}, { wait = true })
+  local params = { command = 'kubetf.' .. command, arguments = { merged } }
   assert(client):request('workspace/executeCommand', params, function(_, result)
     if on_result and type(result) == 'table' then
       on_result(result)
@@ -33,8 +36,8 @@ end
 ---@param method string
 ---@return table
 local function ask(method)
-  local client, place = server()
-  local reply = client and client:request_sync(method, place, 5000)
+  local client, unit = server()
+  local reply = client and client:request_sync(method, unit, 5000)
   return reply and type(reply.result) == 'table' and reply.result or {}
 end
 
@@ -65,7 +68,11 @@ end
 ---@param command string
 ---@return kubetf.Subcommand
 local function plain(command)
-  return { run = function() send(command) end }
+  return {
+    run = function()
+      send(command)
+    end,
+  }
 end
 
 ---@class kubetf.Subcommand
@@ -76,27 +83,44 @@ end
 local subcommands = {
   plan = {
     run = function(targets)
-      send('plan', { target = targets[1] and targets }, function(result) last_plan = result.plan end)
+      send('plan', { target = targets[1] and targets }, function(result)
+        last_plan = result.plan
+      end)
     end,
     complete = function()
-      return vim.tbl_map(function(object) return object.address end, ask('kubetf/objects').objects or {})
+      return vim.tbl_map(function(object)
+        return object.address
+      end, ask('kubetf/objects').objects or {})
     end,
   },
   apply = {
     run = function(words)
-      send('apply', { plan = words[1] or vim.fn.expand('%:t'):match('^plan%-(%d+)%.diff$') or last_plan })
+      local plan_in_view = vim.fn.expand('%:t'):match('^plan%-(%d+)%.diff$')
+      send('apply', { plan = words[1] or plan_in_view or last_plan })
     end,
-    complete = function() return { last_plan } end,
+    complete = function()
+      return { last_plan }
+    end,
   },
   status = {
     run = function()
-      local rows = vim.tbl_map(function(row) return ('%-12s %s'):format(row[1], row[2]) end, ask('kubetf/status').details or {})
-      vim.lsp.util.open_floating_preview(rows[1] and rows or { 'No root module is open.' }, 'text', { border = 'rounded' })
+      local rows = vim.tbl_map(function(row)
+        return ('%-12s %s'):format(row[1], row[2])
+      end, ask('kubetf/status').details or {})
+      vim.lsp.util.open_floating_preview(
+        rows[1] and rows or { 'No root module is open.' },
+        'text',
+        { border = 'rounded' }
+      )
     end,
   },
   context = selector('selectContext', 'context'),
   environment = selector('selectEnvironment', 'environment'),
-  log = { run = function() require('kubetf.messages').open_log() end },
+  log = {
+    run = function()
+      require('kubetf.messages').open_log()
+    end,
+  },
   cancel = plain('cancel'),
   diff = plain('diff'),
   init = plain('init'),
@@ -113,9 +137,15 @@ end
 function M.run(call)
   local subcommand = subcommands[call.fargs[1] or 'status']
   if not subcommand then
-    vim.notify(('kubetf: no command %s; there are %s'):format(call.fargs[1], table.concat(names(), ', ')), vim.log.levels.ERROR)
+    vim.notify(
+      ('kubetf: no command %s; there are %s'):format(call.fargs[1], table.concat(names(), ', ')),
+      vim.log.levels.ERROR
+    )
   elseif not server() then
-    vim.notify('kubetf is not running: open a Terraform file, or see :checkhealth kubetf', vim.log.levels.ERROR)
+    vim.notify(
+      'kubetf is not running: open a Terraform file, or see :checkhealth kubetf',
+      vim.log.levels.ERROR
+    )
   else
     subcommand.run(vim.list_slice(call.fargs, 2))
   end
@@ -126,9 +156,14 @@ end
 ---@return string[]
 function M.complete(lead, line)
   local name = line:match('^%s*%S+%s+(%S+)%s')
-  local complete = name and (subcommands[name] or {}).complete
-  local candidates = name and (complete and complete() or {}) or names()
-  return vim.tbl_filter(function(candidate) return vim.startswith(candidate, lead) end, candidates)
+  local candidates = names()
+  if name then
+    local complete = (subcommands[name] or {}).complete
+    candidates = complete and complete() or {}
+  end
+  return vim.tbl_filter(function(candidate)
+    return vim.startswith(candidate, lead)
+  end, candidates)
 end
 
 return M

@@ -2,7 +2,8 @@
 local M = {}
 
 local OLDEST_SERVER = '0.1.0'
-local INSTALL = 'Install it with `cargo install --locked --path .` in a clone of kubetf, or put a release on PATH.'
+local INSTALL = 'Install it with `cargo install --locked --path .` in a clone of kubetf, '
+  .. 'or put a release on PATH.'
 
 ---@return string
 local function program()
@@ -11,11 +12,14 @@ local function program()
 end
 
 ---@param version string?
----@return string? the complaint
+---@return string? what is wrong with the version, if anything
 local function outdated(version)
   local parsed = version and vim.version.parse(version)
   if not parsed or vim.version.lt(parsed, OLDEST_SERVER) then
-    return ('kubetf %s is too old for this plugin, which needs %s.'):format(version or '(no version)', OLDEST_SERVER)
+    return ('kubetf %s is too old for this plugin, which needs %s.'):format(
+      version or '(no version)',
+      OLDEST_SERVER
+    )
   end
 end
 
@@ -27,9 +31,9 @@ end
 
 ---@param client vim.lsp.Client
 function M.warn_if_outdated(client)
-  local complaint = outdated((client.server_info or {}).version)
-  if complaint then
-    vim.notify_once(complaint .. ' ' .. INSTALL, vim.log.levels.WARN)
+  local warning = outdated((client.server_info or {}).version)
+  if warning then
+    vim.notify_once(warning .. ' ' .. INSTALL, vim.log.levels.WARN)
   end
 end
 
@@ -41,7 +45,10 @@ function M.on_exit(status, signal)
     vim.schedule(function()
       require('kubetf.status').job = nil
       local advice = 'A running apply goes on. Restart it with :edit; the cause may be in %s'
-      vim.notify('kubetf stopped unexpectedly. ' .. advice:format(vim.lsp.log.get_filename()), vim.log.levels.ERROR)
+      vim.notify(
+        'kubetf stopped unexpectedly. ' .. advice:format(vim.lsp.log.get_filename()),
+        vim.log.levels.ERROR
+      )
     end)
   end
 end
@@ -51,9 +58,9 @@ local function check_program()
     return vim.health.error(program() .. ' was not found', INSTALL)
   end
   local version = vim.system({ program(), '--version' }):wait().stdout:match('^kubetf (%S+)')
-  local complaint = outdated(version)
-  if complaint then
-    return vim.health.error(complaint, INSTALL)
+  local warning = outdated(version)
+  if warning then
+    return vim.health.error(warning, INSTALL)
   end
   vim.health.ok(('kubetf %s at %s'):format(version, vim.fn.exepath(program())))
 end
@@ -67,7 +74,10 @@ function M.check()
   if vim.lsp.is_enabled('kubetf') then
     vim.health.ok('the server is enabled')
   else
-    vim.health.error('the server is not enabled', "Add vim.lsp.enable('kubetf') to your configuration.")
+    vim.health.error(
+      'the server is not enabled',
+      "Add vim.lsp.enable('kubetf') to your configuration."
+    )
   end
   if not (vim.treesitter.language.add('hcl') or vim.treesitter.language.add('terraform')) then
     vim.health.info('with no tree-sitter parser for hcl or terraform, the queries are not used')

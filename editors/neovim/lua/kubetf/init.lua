@@ -49,7 +49,11 @@ function M.setup()
   vim.filetype.add({ extension = { tofu = 'terraform' } })
   require('kubetf.queries').setup()
   local commands = require('kubetf.commands')
-  vim.api.nvim_create_user_command('Kubetf', commands.run, { nargs = '*', complete = commands.complete, desc = 'kubetf' })
+  vim.api.nvim_create_user_command(
+    'Kubetf',
+    commands.run,
+    { nargs = '*', complete = commands.complete, desc = 'kubetf' }
+  )
 
   local group = vim.api.nvim_create_augroup('kubetf', {})
   ---@param event string|string[]
@@ -66,11 +70,16 @@ function M.setup()
   end)
   on('LspProgress', '*', require('kubetf.messages').on_progress)
   on('FileType', M.filetypes, require('kubetf.health').warn_if_missing)
-  on('BufEnter', { '*.yaml', '*.yml', '*.tftpl', '*.tpl', '*.tf.json', 'kubetf.toml' }, attach_data_file)
+  on(
+    'BufEnter',
+    { '*.yaml', '*.yml', '*.tftpl', '*.tpl', '*.tf.json', 'kubetf.toml' },
+    attach_data_file
+  )
 end
 
---- After a buffer's first edit Neovim 0.12.2 takes a spent timer for a pending request and ignores every refresh,
---- so a lens would go on saying "in sync". This clears the timer where that private interface exists.
+--- After a buffer's first edit, Neovim 0.12.2 takes a spent timer for a pending request and ignores
+--- every refresh, so a lens would go on saying "in sync". This clears the timer where that private
+--- interface exists.
 ---@type lsp.Handler
 function M.refresh_lenses(err, result, context)
   pcall(function()
@@ -83,7 +92,8 @@ function M.refresh_lenses(err, result, context)
   return vim.lsp.handlers['workspace/codeLens/refresh'](err, result, context)
 end
 
---- For 'statusline': the cluster, workspace and finding counts of the current buffer's root, or its running job.
+--- Returns a text for 'statusline': the cluster and workspace of the current buffer's root module,
+--- and its finding counts or its running job.
 ---@return string
 function M.statusline()
   return require('kubetf.status').line()

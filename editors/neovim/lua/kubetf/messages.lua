@@ -1,4 +1,5 @@
--- The server's messages and progress, shown without a "Press ENTER" prompt, and Terraform's output.
+-- Shows the server's messages and progress without a "Press ENTER" prompt, and keeps Terraform's
+-- output.
 local M = {}
 
 ---@type integer?
@@ -26,8 +27,10 @@ end
 ---@param highlight string?
 local function echo(text, highlight)
   local line = text:gsub('%s+', ' ')
-  local fitting = vim.fn.strdisplaywidth(line) < vim.v.echospace and line or vim.fn.strcharpart(line, 0, vim.v.echospace - 2) .. '…'
-  vim.api.nvim_echo({ { fitting, highlight } }, false, {})
+  if vim.fn.strdisplaywidth(line) >= vim.v.echospace then
+    line = vim.fn.strcharpart(line, 0, vim.v.echospace - 2) .. '…'
+  end
+  vim.api.nvim_echo({ { line, highlight } }, false, {})
 end
 
 ---@param params lsp.LogMessageParams
@@ -41,7 +44,10 @@ function M.on_message(_, params)
   if params.type == vim.lsp.protocol.MessageType.Error then
     vim.notify(params.message, vim.log.levels.ERROR)
   else
-    echo(params.message, params.type == vim.lsp.protocol.MessageType.Warning and 'WarningMsg' or nil)
+    echo(
+      params.message,
+      params.type == vim.lsp.protocol.MessageType.Warning and 'WarningMsg' or nil
+    )
   end
 end
 
@@ -54,7 +60,10 @@ function M.on_progress(event)
   local progress = event.data.params.value
   require('kubetf.status').job = progress.kind ~= 'end' and progress.title or nil
   if progress.kind ~= 'end' then
-    echo(progress.message and ('%s: %s'):format(progress.title, progress.message) or progress.title .. '…')
+    echo(
+      progress.message and ('%s: %s'):format(progress.title, progress.message)
+        or progress.title .. '…'
+    )
   end
   vim.cmd.redrawstatus({ bang = true })
 end

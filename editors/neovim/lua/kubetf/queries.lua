@@ -1,8 +1,8 @@
 -- Loads the repository's queries/, and the directive that they need.
 local M = {}
 
---- Narrows a heredoc to the whole lines between its markers. Its own text node starts after the first line's
---- indentation, which makes an indented document parse wrongly.
+--- Narrows a heredoc to the whole lines between its markers. Its own text node starts after the
+--- first line's indentation, which makes an indented document parse wrongly.
 ---@param match table<integer, TSNode[]>
 ---@param predicate any[]
 ---@param metadata vim.treesitter.query.TSMetadata

@@ -21,14 +21,18 @@ function M.on_change(_, result, context)
   vim.cmd.redrawstatus({ bang = true })
 end
 
---- The innermost root around the current buffer; for a module outside all of them, the first.
+--- Finds the innermost root module around the current buffer. If there is none, takes the first.
 ---@return kubetf.Summary?
 local function current()
   local client = vim.lsp.get_clients({ name = 'kubetf', bufnr = 0 })[1]
   local loaded = client and roots[client.id] or {}
-  local path, found = vim.api.nvim_buf_get_name(0), nil
+  local path = vim.api.nvim_buf_get_name(0)
+  local found
   for _, summary in ipairs(loaded) do
-    if vim.fs.relpath(vim.uri_to_fname(summary.root), path) and (not found or #summary.root > #found.root) then
+    if
+      vim.fs.relpath(vim.uri_to_fname(summary.root), path)
+      and (not found or #summary.root > #found.root)
+    then
       found = summary
     end
   end
@@ -41,6 +45,18 @@ local function text(value)
   return type(value) == 'string' and value or nil
 end
 
+---@param cluster { name: string?, connection: string }
+---@return string
+local function describe(cluster)
+  local name = text(cluster.name)
+  if not name then
+    return cluster.connection
+  elseif cluster.connection == 'connected' then
+    return name
+  end
+  return ('%s (%s)'):format(name, cluster.connection)
+end
+
 ---@return string
 function M.line()
   local summary = current()
@@ -49,10 +65,9 @@ function M.line()
   end
   local parts = {}
   for _, cluster in ipairs(summary.clusters) do
-    local name = text(cluster.name)
-    local shown = name and (cluster.connection == 'connected' and name or ('%s (%s)'):format(name, cluster.connection))
-    if not vim.list_contains(parts, shown or cluster.connection) then
-      table.insert(parts, shown or cluster.connection)
+    local description = describe(cluster)
+    if not vim.list_contains(parts, description) then
+      table.insert(parts, description)
     end
   end
   table.insert(parts, text(summary.environment) or text(summary.workspace) or '?')
