@@ -282,7 +282,13 @@ async fn with_context<T: Send + 'static>(
     wait_for: WaitFor,
     task: impl FnOnce(&Jobs, &JobContext) -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    let start = Instant::now();
     let cx = context::current(server, unit, wait_for).await?;
+    let for_analysis = start.elapsed();
+
     let jobs = server.jobs.clone();
-    on_thread(move || task(&jobs, &cx)).await?
+    let result = on_thread(move || task(&jobs, &cx)).await?;
+    let is_ok = result.is_ok();
+    tracing::info!(took = ?start.elapsed(), ?for_analysis, is_ok, "prepared a job");
+    result
 }

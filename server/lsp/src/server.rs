@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use kubetf_jobs::Jobs;
@@ -92,7 +92,9 @@ impl Server {
         Worker::start(move |worker| {
             // Nothing is analysed until the client has been asked, since its settings may say
             // `offline` or name a cluster.
+            let start = Instant::now();
             let section = sections.recv_timeout(timeout).unwrap_or_default();
+            tracing::info!(took = ?start.elapsed(), "waited for the editor's settings");
 
             let files = FileCache::watched(watch_files(worker.clone(), &client));
             let repository = Repository::for_editor(flags.clone(), files, runtime, move || {

@@ -279,7 +279,11 @@ fn is_in_scope(entry: &DirEntry, scope: &ScanScope<'_>) -> bool {
     if name.starts_with('.') || name == "node_modules" {
         return false;
     }
-    !entry.file_type().is_dir() || !(scope.is_excluded)(&entry.path().join(ANY_FILE))
+    if entry.file_type().is_dir() && (scope.is_excluded)(&entry.path().join(ANY_FILE)) {
+        tracing::debug!(folder = ?entry.path(), "excluded in kubetf.toml");
+        return false;
+    }
+    true
 }
 
 /// This judges by the text, since parsing every file of a repository would make a scan slow.

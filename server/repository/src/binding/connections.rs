@@ -191,7 +191,7 @@ impl Connections {
             .watched_by(self.0.watcher.as_ref());
         let decisions = decision::decide(&input, &mut kubeconfigs);
         for decision in &decisions {
-            tracing::debug!(provider = %decision.provider, why = decision.why, "chose a cluster");
+            tracing::debug!(provider = %decision.provider, why = decision.why, "cluster binding");
         }
         let context_names = if input.offline || decisions.is_empty() {
             Vec::new()

@@ -12,6 +12,8 @@ use crate::binding::why_no_cluster;
 /// A shorter wait is not worth a line.
 const MIN_LOGGED_WAIT: Duration = Duration::from_millis(5);
 
+const IGNORE_COMMENT: &str = "kubetf:ignore";
+
 pub(super) fn analysed(unit: &LiveUnit, analysis: &Analysis, took: Duration) {
     if !tracing::enabled!(Level::INFO) {
         return;
@@ -24,6 +26,7 @@ pub(super) fn analysed(unit: &LiveUnit, analysis: &Analysis, took: Duration) {
         workspace = spec.workspace,
         trusted = spec.is_trusted(),
         modules = analysis.input.evaluation.modules.len(),
+        resources = analysis.input.evaluation.resources.len(),
         objects = analysis.objects.len(),
         checked = analysis.checked,
         findings = shown,
@@ -34,6 +37,7 @@ pub(super) fn analysed(unit: &LiveUnit, analysis: &Analysis, took: Duration) {
     if tracing::enabled!(Level::DEBUG) {
         clusters(analysis);
         skips(unit);
+        silenced(analysis);
     }
 }
 
@@ -63,5 +67,23 @@ fn skips(unit: &LiveUnit) {
     }
     for (why, count) in counts {
         debug!(count, why, "skipped");
+    }
+}
+
+/// Names what may hide findings. Listing the hidden ones would take a second analysis, which would
+/// distort the timings.
+fn silenced(analysis: &Analysis) {
+    for (code, severity) in &analysis.input.options.severities {
+        if severity.is_none() {
+            debug!(code = code.name(), "switched off in kubetf.toml");
+        }
+    }
+
+    let sources = &analysis.input.evaluation.sources;
+    for file in sources.paths().filter_map(|path| sources.source(path)) {
+        let count = file.text.matches(IGNORE_COMMENT).count();
+        if count > 0 {
+            debug!(file = ?file.path, count, "has ignore comments");
+        }
     }
 }
