@@ -1,176 +1,218 @@
-//! Runs the checks over a root module, and again over those batches of objects that a change bears
-//! on.
+//! The engine that runs the checks. It keeps its results from one analysis to the next, and
+//! computes again only those that depend on something that has changed.
 
 mod batch;
+mod batch_files;
 mod entry;
+mod output;
+mod results;
+#[cfg(test)]
+mod tests;
 mod unfiltered;
-mod whereabouts;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Batches, ByAddress, Evaluation};
+use kubetf_finding::{Finding, Skip};
+use kubetf_hcl::{Address, Batches, Evaluation, Instance};
 use kubetf_kubernetes::ClusterRequests;
-use kubetf_provider::ResourceValues;
-use kubetf_provider::refresh::RefreshResults;
+use kubetf_provider::refresh::{RefreshResult, RefreshResults};
+use kubetf_provider::{DesiredObject, ProviderVersion, ResourceValues};
 
 use self::batch::Batch;
-use self::whereabouts::Whereabouts;
-use crate::census::Census;
-use crate::checks::unawaited::Reads;
-use crate::checks::wrong_cluster::Strangers;
-use crate::checks::{self, Others, Share, Tally};
-use crate::finding::{Finding, Skip};
-use crate::input::{AnalysisInput, Connection, Options};
-use crate::object::Object;
+use self::batch_files::BatchFiles;
+use self::output::{Output, OutputBuilder};
+use crate::check::{Check, CheckFn, CheckInputs};
+use crate::checked_object::CheckedObject;
+use crate::checks::CHECKS;
+use crate::context::RootContext;
+use crate::dependency::Dependencies;
+use crate::input::{AnalysisInput, Connection};
+use crate::object_index::ObjectIndex;
+use crate::object_reads::ObjectReadIndex;
 use crate::refresh;
 use crate::report::Report;
-use crate::root::{Outline, Root, Surroundings};
-use crate::state_index::StateIndex;
+use crate::root_facts::RootFacts;
 
 /// Each pass follows a change one step further along a chain of triggers and data sources.
-const MOST_PASSES: usize = 64;
+const MAX_REFRESH_PASSES: usize = 64;
 
 #[derive(Debug)]
 pub struct Analysis {
     pub input: AnalysisInput,
-    pub objects: Batches<Arc<Object>>,
-    /// By file and position. A batch is all of one file's, and is the same for as long as none of
-    /// its places moves.
+    pub objects: Batches<Arc<CheckedObject>>,
+    /// The findings are in the order of files and positions. Each file has one batch, which stays
+    /// the same for as long as none of its findings changes or moves.
     pub findings: Batches<Finding>,
     pub skipped: Batches<Skip>,
-    /// The instances that a schema was held against.
+    /// The number of objects that were checked against a schema.
     pub checked: usize,
+    /// What the analysis wants to know of the clusters. The caller fetches it and analyses again.
     pub requests: RequestsByConnection,
     /// The addresses in the state whose objects apply deletes.
     pub(crate) deleted: Vec<Address>,
     refresh: RefreshResults,
-    whereabouts: Vec<Arc<Whereabouts>>,
+    batch_files: Vec<Arc<BatchFiles>>,
 }
 
+/// A connection's requests come in parts, and each part keeps its `Arc` through edits elsewhere.
+pub type RequestsByConnection = BTreeMap<Connection, Vec<Arc<ClusterRequests>>>;
+
 impl Analysis {
-    /// The objects that are written in a file, wholly or in part, and some of their neighbours.
-    pub fn objects_near<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Object> {
-        let near = self
-            .whereabouts
-            .iter()
-            .filter(move |it| it.include(path, &self.input.evaluation.sources));
-        near.flat_map(|it| &it.objects).map(Arc::as_ref)
+    /// The objects that are written in a file, wholly or in part, and the others of their batches.
+    pub fn objects_near<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a CheckedObject> {
+        let sources = &self.input.evaluation.sources;
+        let near = self.batch_files.iter().filter(move |batch| batch.includes(path, sources));
+        near.flat_map(|batch| &batch.objects).map(Arc::as_ref)
     }
 }
 
-/// In parts, each of which keeps its `Arc` through edits elsewhere.
-pub type RequestsByConnection = BTreeMap<Connection, Vec<Arc<ClusterRequests>>>;
-
-/// One for each root module. Cheap to clone.
+/// Each unit has an analyser of its own. A clone is cheap, and starts with all the results so far.
 #[derive(Clone, Debug, Default)]
 pub struct Analyser {
-    options: Arc<Options>,
-    surroundings: Surroundings,
-    outline: Arc<Outline>,
-    strangers: Arc<Strangers>,
+    setup: Setup,
+    /// The facts of the last analysis, to tell what has changed since.
+    facts: Option<Arc<RootFacts>>,
+    /// The resource instances, a few dozen to a batch, with their objects and results.
     batches: Vec<Arc<Batch>>,
-    census: Census,
-    reads: Reads,
+    object_index: ObjectIndex,
+    object_reads: ObjectReadIndex,
     report: Report,
 }
 
+/// What the engine runs. Its own tests replace these.
+#[derive(Clone, Copy, Debug)]
+struct Setup {
+    checks: &'static [Check],
+    desired_objects: fn(&Arc<Instance>, ProviderVersion) -> Vec<DesiredObject>,
+}
+
+impl Default for Setup {
+    fn default() -> Setup {
+        Setup { checks: CHECKS, desired_objects: kubetf_provider::desired_objects }
+    }
+}
+
 impl Analyser {
-    /// Analyses, and evaluates again for as long as that shows `references` something new about a
-    /// trigger or a data source. `world` holds the evaluation that `references` gives now.
+    /// Runs every check on one unit. The result is the same as that of a new analyser, but what the
+    /// changes since the last call cannot have affected is taken from that call.
+    pub fn analyse(&mut self, input: AnalysisInput) -> Analysis {
+        // Any result may depend on the options, so other options leave nothing to reuse.
+        if self.facts.as_ref().is_some_and(|facts| facts.options != input.options) {
+            *self = Analyser { setup: self.setup, ..Analyser::default() };
+        }
+
+        // Keep the batches whose instances are unchanged, and find the desired objects of the rest.
+        self.batches = batch::reuse_batches(std::mem::take(&mut self.batches), &input, self.setup);
+
+        // Gather the facts about the root module. `changed` lists those that differ from last time.
+        let (facts, mut changed) = self.update_facts(&input);
+
+        // Join each desired object with its schema, its state and its live object. This passes over
+        // the batches that are new, or that have read one of the changed facts.
+        batch::update_objects(stale_batches(&mut self.batches, &changed), &facts, &changed);
+
+        // A check can look up other objects, and the expressions that read its own. Both indexes
+        // add their changed entries to `changed`, which can make more batches stale.
+        let objects = self.batches.iter().map(|batch| &batch.objects).collect();
+        self.object_index.update(objects, &facts, &mut changed);
+        self.object_reads.update(&input.evaluation, &mut changed);
+
+        // Run the checks of new objects, and again each check that has read something in `changed`.
+        let inputs = CheckInputs::new(&facts, &self.object_index, &self.object_reads);
+        let stale = stale_batches(&mut self.batches, &changed);
+        batch::update_checks(stale, &inputs, self.setup.checks, &changed);
+
+        // What concerns the root module as a whole is computed afresh every time.
+        let objects = self.batches.iter().map(|batch| &batch.files.objects).collect();
+        let root = analyse_root(&inputs, self.setup.checks, &objects);
+
+        // Put all outputs together. The report applies ignore comments and precedence.
+        let mut outputs: Vec<&Output> = self.batches.iter().map(|batch| &*batch.output).collect();
+        outputs.push(&root.output);
+        let candidates = outputs.iter().flat_map(|output| &output.candidates);
+        let findings = self.report.update(candidates, &input.evaluation.sources);
+        Analysis {
+            input,
+            objects,
+            findings,
+            skipped: output::all_skips(&outputs),
+            checked: outputs.iter().map(|output| output.checked).sum(),
+            requests: output::all_requests(&outputs),
+            deleted: root.deleted,
+            refresh: with_outdated_state(root.refresh, &outputs),
+            batch_files: self.batches.iter().map(|batch| batch.files.clone()).collect(),
+        }
+    }
+
+    /// Analyses, and then evaluates and analyses again for as long as the analysis tells `values`
+    /// something new about a trigger or a data source. `input` must hold the evaluation that
+    /// `values` gives now.
     pub fn analyse_and_refresh(
         &mut self,
-        world: AnalysisInput,
-        references: &mut ResourceValues,
+        input: AnalysisInput,
+        values: &mut ResourceValues,
         mut evaluate: impl FnMut(&ResourceValues) -> Arc<Evaluation>,
     ) -> Analysis {
-        let mut analysis = self.analyse(world);
-        for _ in 0..MOST_PASSES {
-            if !references.refresh(&analysis.refresh) {
+        let mut analysis = self.analyse(input);
+        for _ in 0..MAX_REFRESH_PASSES {
+            if !values.refresh(&analysis.refresh) {
                 break;
             }
             analysis =
-                self.analyse(AnalysisInput { evaluation: evaluate(references), ..analysis.input });
+                self.analyse(AnalysisInput { evaluation: evaluate(values), ..analysis.input });
         }
         analysis
     }
 
-    pub fn analyse(&mut self, world: AnalysisInput) -> Analysis {
-        if self.options != world.options {
-            *self = Analyser { options: world.options.clone(), ..Analyser::default() };
-        }
-        let earlier_objects = self.objects();
-        self.batches = batch::recall(std::mem::take(&mut self.batches), &world);
-        let state = world.state.as_ref().ok();
-        self.census.use_ledger(
-            state.map(|state| StateIndex::new(self.census.ledger(), state, &world.evaluation)),
-        );
-
+    fn update_facts(&mut self, input: &AnalysisInput) -> (Arc<RootFacts>, Dependencies) {
+        let previous = self.facts.take();
         let definitions = self.batches.iter().flat_map(|batch| &batch.definitions);
         let unreadable = self.batches.iter().find_map(|batch| batch.unreadable.as_ref());
-        let outline = Arc::new(Outline::of(&world, definitions, unreadable));
-        let mut changed = outline.changes_since(&self.outline);
-        self.outline = outline.clone();
-        let mut root = Root::new(&world, self.census.ledger().cloned(), &outline);
-        if std::mem::replace(&mut self.surroundings, root.surroundings()) != self.surroundings {
-            self.strangers = Arc::new(Strangers::count(&root));
-            self.batches.iter_mut().for_each(|batch| Arc::make_mut(batch).share = None);
-        }
-        root.wrong_clusters =
-            self.strangers.providers().map(|provider| world.cluster_id(provider)).collect();
+        let facts = Arc::new(RootFacts::new(input, definitions, unreadable, previous.as_deref()));
+        self.facts = Some(facts.clone());
 
-        batch::examine(
-            self.batches.iter_mut().filter(|batch| batch.is_due(&changed)).map(Arc::make_mut),
-            &root,
-        );
-        let objects = self.objects();
-        self.census.update(&earlier_objects, &objects, &mut changed);
-        self.reads.update(&world.evaluation, &mut changed);
-        let others = Others::new(&root, &self.census);
-        for batch in self.batches.iter_mut().filter(|batch| batch.is_due(&changed)) {
-            Arc::make_mut(batch).tally(&others, &self.reads);
-        }
-
-        let mut shares: Vec<_> =
-            self.batches.iter().filter_map(|batch| batch.share.as_deref()).collect();
-        let of_root = checks::of_root(&root, &self.census, &objects, &shares, &self.strangers);
-        let mut reads = Tally::default();
-        let refresh = refresh::of(&root, &objects, &shares, &mut reads);
-        let of_data_sources = Share::of(reads, &[], &root);
-        shares.extend([&self.strangers.share, &of_root, &of_data_sources]);
-        let findings = self.report.finish(&world.evaluation.sources, &shares);
-        let checked = shares.iter().map(|share| share.checked).sum();
-        let whereabouts = self.batches.iter().map(|batch| batch.whereabouts.clone()).collect();
-        Analysis {
-            findings,
-            skipped: skipped(&shares),
-            checked,
-            requests: wants(&shares),
-            deleted: of_root.deleted.clone(),
-            refresh,
-            objects,
-            whereabouts,
-            input: world,
-        }
-    }
-
-    fn objects(&self) -> Batches<Arc<Object>> {
-        self.batches.iter().map(|batch| batch.objects()).collect()
+        // In the first analysis every batch is new, so no change needs to be listed.
+        let changed = previous.map(|previous| facts.changes_since(&previous)).unwrap_or_default();
+        (facts, changed)
     }
 }
 
-fn skipped(shares: &[&Share]) -> Batches<Skip> {
-    let mut said = BTreeSet::new();
-    let gaps = shares.iter().flat_map(|share| &share.gaps).filter(|reason| said.insert(*reason));
-    let gaps: ByAddress<[Skip]> = gaps.map(Skip::of_checks).collect();
-    shares.iter().map(|share| &share.skipped).chain([&gaps]).collect()
+/// A batch that a clone of the analyser shares is copied before it is changed.
+fn stale_batches<'a>(batches: &'a mut [Arc<Batch>], changed: &Dependencies) -> Vec<&'a mut Batch> {
+    batches.iter_mut().filter(|batch| batch.is_stale(changed)).map(Arc::make_mut).collect()
 }
 
-fn wants(shares: &[&Share]) -> RequestsByConnection {
-    let mut all = BTreeMap::<&Connection, Vec<_>>::new();
-    for (connection, wants) in shares.iter().flat_map(|share| &share.wants) {
-        all.entry(connection).or_default().push(wants.clone());
+struct RootResults {
+    output: Output,
+    deleted: Vec<Address>,
+    refresh: RefreshResults,
+}
+
+fn analyse_root(
+    inputs: &CheckInputs<'_>,
+    checks: &[Check],
+    objects: &Batches<Arc<CheckedObject>>,
+) -> RootResults {
+    let cx = inputs.context();
+    for check in checks {
+        if let CheckFn::Root(run) = check.run {
+            run(&cx);
+        }
     }
-    all.into_iter().map(|(connection, parts)| (connection.clone(), parts)).collect()
+    let deleted = cx.deletions().iter().map(|deletion| deletion.object.address.clone()).collect();
+    let refresh = refresh::predict(&cx, objects);
+
+    let mut output = OutputBuilder::new(RootContext::new(inputs.facts()));
+    output.add_requested(&cx.clusters().requested);
+    output.add_unranked(&cx.finish(), None);
+    RootResults { output: output.finish(), deleted, refresh }
+}
+
+fn with_outdated_state(mut refresh: RefreshResults, outputs: &[&Output]) -> RefreshResults {
+    for (address, action) in outputs.iter().flat_map(|output| &output.outdated) {
+        refresh.insert(address.clone(), RefreshResult::Outdated(*action));
+    }
+    refresh
 }

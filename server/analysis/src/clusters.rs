@@ -1,90 +1,109 @@
-//! Which provider configurations go to one cluster. Behind a gateway, many clusters have one
-//! server.
+//! The clusters that a unit is checked against. A bound cluster that has none of the state's
+//! objects is taken for the wrong one, and is not used: every finding from it would mislead.
 
-use std::sync::Arc;
-
-use kubetf_hcl::{ModulePath, ProviderAddress};
+use kubetf_hcl::ProviderAddress;
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{Json, Live, ObjectRef, Snapshot};
+use kubetf_kubernetes::{Json, Live, LiveObject, ObjectRef, Snapshot};
 
-use crate::input::{AnalysisInput, ClusterBinding, Connection};
+use crate::cluster_id::{ClusterId, kube_system, shares_server};
+use crate::input::{ClusterBinding, ClusterBindings, Connection};
+use crate::state_index::{StateIndex, StateObject};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum ClusterId<'a> {
-    /// With the UID of its [`landmark`], where several connections have this server and all can
-    /// read that.
-    Server(&'a str, Option<&'a str>),
-    /// One of several connections to a server, until all have answered.
-    Awaited(&'a Connection),
-    /// The module and alias of a provider that is not bound.
-    Provider(&'a ModulePath, Option<&'a str>),
+/// With fewer objects than this, it is as likely that someone deleted them all by hand.
+const MIN_MISSING_OBJECTS: usize = 3;
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Clusters {
+    pub bindings: ClusterBindings,
+    pub wrong: Vec<WrongCluster>,
+    /// These objects tell the clusters apart, and show whether each is the right one.
+    pub requested: Vec<(Connection, ObjectRef)>,
 }
 
-/// Kubernetes has no ID for a cluster, but this object lasts as long as its cluster does.
-pub(crate) fn kube_system() -> ObjectRef {
-    ObjectRef::namespace("kube-system")
+#[derive(Debug, PartialEq)]
+pub(crate) struct WrongCluster {
+    /// The first provider configuration that is bound to the cluster.
+    pub provider: ProviderAddress,
+    pub missing_objects: usize,
 }
 
-impl ClusterId<'_> {
-    pub fn is_known(self) -> bool {
-        matches!(self, ClusterId::Server(..))
-    }
-
-    pub fn may_prove_to_be(self, other: ClusterId<'_>) -> bool {
-        self == other
-            || matches!((self, other), (ClusterId::Awaited(a), ClusterId::Awaited(b)) if a.server == b.server)
-    }
-}
-
-impl AnalysisInput {
-    /// `None` unless the provider is bound.
-    pub(crate) fn connection(&self, provider: &ProviderAddress) -> Option<&Connection> {
-        Some(self.bindings.get(provider)?.bound()?.0)
-    }
-
-    pub(crate) fn cluster_id<'a>(&'a self, provider: &'a ProviderAddress) -> ClusterId<'a> {
-        let Some((own, snapshot)) = self.bindings.get(provider).and_then(ClusterBinding::bound)
-        else {
-            return ClusterId::Provider(&provider.module, provider.alias.as_deref());
-        };
-        if !self.shares_server(own) {
-            return ClusterId::Server(&own.server, None);
+impl Clusters {
+    pub fn new(bindings: &ClusterBindings, state: Option<&StateIndex>) -> Clusters {
+        let mut wrong = Vec::new();
+        let mut requested = Vec::new();
+        let mut visited = Vec::new();
+        for (provider, binding) in bindings {
+            let Some((connection, _)) = binding.bound() else { continue };
+            if shares_server(connection, bindings) {
+                requested.push((connection.clone(), kube_system()));
+            }
+            let cluster = ClusterId::of(provider, bindings);
+            if visited.contains(&cluster) {
+                continue;
+            }
+            visited.push(cluster);
+            if let Some(state) = state
+                && let Some(count) = count_missing(state, cluster, bindings, &mut requested)
+                && count >= MIN_MISSING_OBJECTS
+            {
+                wrong.push(WrongCluster { provider: provider.clone(), missing_objects: count });
+            }
         }
-        let snapshots = || self.at(&own.server).map(|(_, snapshot)| snapshot.as_ref());
-        if snapshots().any(is_awaited) {
-            return ClusterId::Awaited(own);
+        Clusters { bindings: bindings.clone(), wrong, requested }
+    }
+
+    pub fn id<'a>(&'a self, provider: &'a ProviderAddress) -> ClusterId<'a> {
+        ClusterId::of(provider, &self.bindings)
+    }
+
+    pub fn connection(&self, provider: &ProviderAddress) -> Option<&Connection> {
+        let (connection, _) = self.bindings.get(provider)?.bound()?;
+        Some(connection)
+    }
+
+    /// Gives `None` unless the provider is bound, and to the right cluster.
+    pub fn snapshot(&self, provider: &ProviderAddress) -> Option<&Snapshot> {
+        let (_, snapshot) = self.bindings.get(provider)?.bound()?;
+        if self.wrong.iter().any(|wrong| self.id(&wrong.provider) == self.id(provider)) {
+            return None;
         }
-        ClusterId::Server(
-            &own.server,
-            uid(snapshot).filter(|_| snapshots().all(|it| uid(it).is_some())),
-        )
-    }
-
-    pub fn may_share_cluster(&self, a: &ProviderAddress, b: &ProviderAddress) -> bool {
-        let (a, b) = (self.cluster_id(a), self.cluster_id(b));
-        a == b || !a.is_known() || !b.is_known()
-    }
-
-    /// Whether another connection has its server, so that only their [`landmark`] can tell them
-    /// apart.
-    pub(crate) fn shares_server(&self, connection: &Connection) -> bool {
-        self.at(&connection.server).any(|(other, _)| other != connection)
-    }
-
-    fn at(&self, server: &str) -> impl Iterator<Item = (&Connection, &Arc<Snapshot>)> {
-        self.bindings
-            .values()
-            .filter_map(ClusterBinding::bound)
-            .filter(move |(connection, _)| connection.server == server)
+        Some(snapshot)
     }
 }
 
-fn is_awaited(snapshot: &Snapshot) -> bool {
-    let seen = snapshot.objects.get(&kube_system());
-    matches!(seen, None | Some(Live::Unobserved(Unobserved::Pending | Unobserved::Offline)))
+pub(crate) fn observed(snapshot: &Snapshot, object: &ObjectRef) -> Live {
+    snapshot.objects.get(object).cloned().unwrap_or(Live::Unobserved(Unobserved::Pending))
 }
 
-fn uid(snapshot: &Snapshot) -> Option<&str> {
-    let Live::Present(live) = snapshot.objects.get(&kube_system())? else { return None };
-    live.body.at_dotted("metadata.uid").and_then(Json::as_str)
+/// Counts the state's objects that belong in the cluster. Gives `None` unless every one of them is
+/// known not to be there.
+fn count_missing(
+    state: &StateIndex,
+    cluster: ClusterId<'_>,
+    bindings: &ClusterBindings,
+    requested: &mut Vec<(Connection, ObjectRef)>,
+) -> Option<usize> {
+    let mut count = 0;
+    let mut is_settled = true;
+    for object in state.objects.iter().filter(|object| object.is_whole()) {
+        let Some(provider) = object.provider(bindings) else { continue };
+        if ClusterId::of(provider, bindings) != cluster {
+            continue;
+        }
+        let (connection, snapshot) = bindings.get(provider).and_then(ClusterBinding::bound)?;
+        let Some(object_ref) = object.in_cluster(snapshot.catalog.as_ref()?) else { continue };
+        let live = observed(snapshot, &object_ref);
+        requested.push((connection.clone(), object_ref));
+        match live {
+            Live::Present(live) if !has_another_uid(object, &live) => return None,
+            Live::Present(_) | Live::Absent => count += 1,
+            Live::Unobserved(_) => is_settled = false,
+        }
+    }
+    is_settled.then_some(count)
+}
+
+fn has_another_uid(object: &StateObject, live: &LiveObject) -> bool {
+    let live_uid = live.body.at_dotted("metadata.uid").and_then(Json::as_str);
+    object.uid.as_deref().is_some_and(|uid| live_uid != Some(uid))
 }

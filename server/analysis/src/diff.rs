@@ -144,8 +144,8 @@ pub fn live_and_desired_yaml(object: &Object) -> (String, String) {
 }
 
 fn why_not_compared(object: &Object, live: &Live) -> String {
-    match (live, &object.schema_skip) {
-        (_, Some(skip)) => skip.clone(),
+    match (live, object.schema_skip()) {
+        (_, Some(skip)) => skip.to_owned(),
         (Live::Unobserved(Unobserved::Refused(why)), _) => why.to_string(),
         _ if object.object_ref.is_none() || !object.instance().existence_known => {
             "its name, namespace or count is unknown".to_owned()

@@ -23,7 +23,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use crate::unit::UnitLookup;
-use crate::{Action, Analysis, Code, Finding, Object, ProposedFix, refactor};
+use crate::{Action, Analysis, CheckedObject, Code, Finding, ProposedFix, refactor};
 use dependents::Coverage;
 use edit_builder::EditBuilder;
 use imports::Imports;
@@ -140,7 +140,7 @@ struct FixContext<'a> {
     analysis: &'a Analysis,
     finding: &'a Finding,
     remedy: &'a ProposedFix,
-    object: Option<&'a Object>,
+    object: Option<&'a CheckedObject>,
 }
 
 impl<'a> FixContext<'a> {
@@ -154,7 +154,7 @@ impl<'a> FixContext<'a> {
         self.candidate_for_block().into_iter().collect()
     }
 
-    fn candidates_for_field(&self, object: &Object, operation: Operation) -> Vec<Candidate> {
+    fn candidates_for_field(&self, object: &CheckedObject, operation: Operation) -> Vec<Candidate> {
         let evaluation = &self.analysis.input.evaluation;
         let mut candidates = Vec::new();
         for (draft, operation) in

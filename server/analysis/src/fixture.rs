@@ -1,68 +1,84 @@
 //! Root modules, states and clusters for tests, written as text.
 //!
-//! A fixture is `main.tf`, then more files after `#- NAME` lines. `#- live` holds objects and
-//! `#- state` a map from address to attributes, both as YAML. A line that should have a finding
-//! ends in `# expect: CODE`.
+//! A fixture starts with the text of `main.tf`. A line `#- NAME` starts another file, or one of
+//! these sections, which hold YAML:
+//!
+//! - `#- state` maps each address to its attributes. Without it, the state is unknown.
+//! - `#- live` has the cluster's objects, as documents. Without it, kubetf is offline.
+//! - `#- dry-run` switches dry runs on, and has the answers: see [`FakeCluster::answer`].
+//!
+//! A line that should have a finding ends in `# expect: CODE`.
+
+mod cluster;
+#[cfg(test)]
+pub(crate) mod samples;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use kubetf_finding::{Finding, Severity};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Evaluator, Inputs, MemoryHost, Span, Value};
-use kubetf_kubernetes::snapshot::ConnectionStatus;
-use kubetf_kubernetes::{Catalog, Gvk, Json, Live, LiveObject, ObjectRef, Snapshot};
+use kubetf_kubernetes::Json;
 use kubetf_provider::convert::to_json;
 use kubetf_provider::{InstanceState, ResourceValues, State};
 
-use crate::input::Options;
-use crate::{Analyser, Analysis, AnalysisInput, ClusterBinding, Connection, Finding, Severity};
+use self::cluster::FakeCluster;
+use crate::analyser::{Analyser, Analysis};
+use crate::input::{AnalysisInput, ClusterBinding, Options};
 
 pub const ROOT: &str = "/project";
-/// The checks of a resource with this name panic.
-pub const PANICS: &str = "panics";
 
 #[derive(Clone)]
 pub struct Fixture {
-    /// By name within [`ROOT`].
+    /// The text of each file, by its path within [`ROOT`].
     pub files: BTreeMap<String, String>,
     pub options: Options,
     pub inputs: Inputs,
-    live: Option<Vec<Arc<LiveObject>>>,
-    snapshot: Arc<Snapshot>,
+    pub analyser: Analyser,
+    cluster: Option<FakeCluster>,
     state: Option<Arc<State>>,
-    references: ResourceValues,
+    values: ResourceValues,
     evaluator: Evaluator,
-    analyser: Analyser,
 }
 
 impl Fixture {
     pub fn new(text: &str) -> Fixture {
-        let text = format!("main.tf\n{}", text.strip_prefix('\n').unwrap_or(text));
-        let sections =
-            text.split("\n#- ").map(|section| section.split_once('\n').unwrap_or((section, "")));
-        let mut files: BTreeMap<_, _> = sections
-            .map(|(name, text)| (name.to_owned(), format!("{}\n", text.trim_end())))
-            .collect();
-        let live = files.remove("live").map(|text| {
-            documents(&text).into_iter().map(|body| Arc::new(LiveObject { body })).collect()
-        });
-        let state = files.remove("state").map(|text| Arc::new(state(&text)));
-        let (references, evaluator) = (ResourceValues::new(state.clone()), Evaluator::default());
-        Fixture {
-            files,
+        let mut fixture = Fixture {
+            files: BTreeMap::new(),
             options: Options::default(),
             inputs: Inputs { workspace: Some("default".into()), ..Inputs::default() },
-            live,
-            snapshot: Arc::new(Snapshot {
-                connection: ConnectionStatus::Connected,
-                catalog: Some(Catalog::builtin().clone()),
-                ..Snapshot::default()
-            }),
-            state,
-            references,
-            evaluator,
             analyser: Analyser::default(),
+            cluster: None,
+            state: None,
+            values: ResourceValues::new(None),
+            evaluator: Evaluator::default(),
+        };
+        let text = format!("main.tf\n{}", text.strip_prefix('\n').unwrap_or(text));
+        for section in text.split("\n#- ") {
+            let (name, text) = section.split_once('\n').unwrap_or((section, ""));
+            fixture.set(name, &format!("{}\n", text.trim_end()));
+        }
+        fixture
+    }
+
+    /// Replaces a file or a section.
+    pub fn set(&mut self, name: &str, text: &str) {
+        match name {
+            "state" => {
+                self.state = Some(Arc::new(parse_state(text)));
+                self.values = ResourceValues::new(self.state.clone());
+            }
+            "live" => self.cluster.get_or_insert_default().set_objects(parse_documents(text)),
+            "dry-run" => {
+                self.options.dry_run = true;
+                let answers = parse_documents(text).pop().unwrap_or_default();
+                self.cluster.get_or_insert_default().set_dry_run_answers(answers);
+            }
+            _ => {
+                self.files.insert(name.to_owned(), text.to_owned());
+            }
         }
     }
 
@@ -76,30 +92,23 @@ impl Fixture {
         }
     }
 
-    /// Memoised from the last call, as in the editor. The cluster answers until nothing more is
-    /// wanted.
+    /// Analyses incrementally, as an editor does, until the cluster has answered every request.
     pub fn analyse(&mut self) -> Analysis {
         let mut host = MemoryHost::default();
         for (name, text) in &self.files {
             host.write(Path::new(ROOT).join(name), text);
         }
-        let mut evaluate = |references: &ResourceValues| {
-            Arc::new(self.evaluator.evaluate(Path::new(ROOT), &self.inputs, &host, references))
+        let mut evaluate = |values: &ResourceValues| {
+            Arc::new(self.evaluator.evaluate(Path::new(ROOT), &self.inputs, &host, values))
         };
-        let mut evaluation = evaluate(&self.references);
+
+        let mut evaluation = evaluate(&self.values);
         loop {
-            let binding = match self.live {
-                Some(_) => ClusterBinding::Bound {
-                    name: "test".into(),
-                    connection: Connection { server: "server".into(), index: 0 },
-                    snapshot: self.snapshot.clone(),
-                    alternatives: Vec::new(),
-                },
-                None => ClusterBinding::Offline,
-            };
+            let binding =
+                self.cluster.as_ref().map_or(ClusterBinding::Offline, FakeCluster::binding);
             let providers = kubetf_provider::in_use(&evaluation, self.state.as_deref());
-            let world = AnalysisInput {
-                evaluation: evaluation.clone(),
+            let input = AnalysisInput {
+                evaluation,
                 state: self.state.clone().ok_or_else(|| "there is none".to_owned()),
                 bindings: providers
                     .into_iter()
@@ -109,94 +118,76 @@ impl Fixture {
                 options: Arc::new(self.options.clone()),
             };
             let analysis =
-                self.analyser.analyse_and_refresh(world, &mut self.references, &mut evaluate);
-            evaluation = analysis.input.evaluation.clone();
-            let wanted = analysis.requests.values().flatten().flat_map(|wants| &wants.objects);
-            let unseen = wanted.filter(|object| !self.snapshot.objects.contains_key(object));
-            let observed: Vec<_> = unseen
-                .map(|object| (object.clone(), observe(self.live.iter().flatten(), object)))
-                .collect();
-            if observed.is_empty() {
+                self.analyser.analyse_and_refresh(input, &mut self.values, &mut evaluate);
+            if !self.cluster.as_mut().is_some_and(|cluster| cluster.serve(&analysis.requests)) {
                 return analysis;
             }
-            Arc::make_mut(&mut self.snapshot).objects.extend(observed);
+            evaluation = analysis.input.evaluation;
         }
     }
 }
 
-fn observe<'a>(mut live: impl Iterator<Item = &'a Arc<LiveObject>>, object: &ObjectRef) -> Live {
-    let found = live.find(|live| {
-        let text = |path| live.body.at_dotted(path).and_then(Json::as_str);
-        Gvk::new(text("apiVersion").unwrap(), text("kind").unwrap()) == object.gvk
-            && (text("metadata.namespace"), text("metadata.name"))
-                == (object.namespace.as_deref(), Some(&object.name))
-    });
-    found.cloned().map_or(Live::Absent, Live::Present)
-}
-
-/// Errors, warnings, and infos of a code that is expected somewhere must be on exactly the marked
-/// lines.
+/// Asserts that the findings are on exactly the lines marked `# expect: CODE`. An info counts only
+/// if its code is expected somewhere in the fixture.
 #[track_caller]
 pub fn check(text: &str) -> Analysis {
     let mut fixture = Fixture::new(text);
     let analysis = fixture.analyse();
+
     let mut expected = BTreeSet::new();
     for (name, text) in &fixture.files {
-        for (index, line) in text.lines().enumerate() {
-            let codes =
-                line.split_once("# expect: ").into_iter().flat_map(|(_, codes)| codes.split(", "));
-            expected.extend(codes.map(|code| (format!("{name}:{}", index + 1), code)));
+        for (number, line) in (1..).zip(text.lines()) {
+            if let Some((_, codes)) = line.split_once("# expect: ") {
+                expected.extend(codes.split(", ").map(|code| (format!("{name}:{number}"), code)));
+            }
         }
     }
-    let counts = |finding: &&Finding| {
-        finding.severity > Severity::Info
-            || expected.iter().any(|(_, code)| *code == finding.code.name())
-    };
-    let found: BTreeSet<_> = analysis
-        .findings
-        .iter()
-        .filter(counts)
-        .map(|finding| (line_of(&analysis, finding), finding.code.name()))
-        .collect();
+    let mut found = BTreeSet::new();
+    for finding in &analysis.findings {
+        let code = finding.code.name();
+        if finding.severity > Severity::Info || expected.iter().any(|(_, other)| *other == code) {
+            found.insert((line_of(&analysis, finding), code));
+        }
+    }
     assert_eq!(found, expected, "\n{}", listing(&analysis).join("\n"));
     analysis
 }
 
 /// Each finding as `FILE:LINE CODE MESSAGE`.
 pub fn listing(analysis: &Analysis) -> Vec<String> {
-    let line = |finding| {
-        format!("{} {} {}", line_of(analysis, finding), finding.code.name(), finding.message)
-    };
-    analysis.findings.iter().map(line).collect()
-}
-
-fn line_of(analysis: &Analysis, finding: &Finding) -> String {
-    let at = analysis.input.evaluation.sources.locate(finding.span).unwrap();
-    let line = at.file.text[..at.range.start].matches('\n').count() + 1;
-    format!("{}:{line}", at.file.path.strip_prefix(ROOT).unwrap().display())
-}
-
-fn documents(text: &str) -> Vec<Json> {
-    yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes)
-        .unwrap()
-        .iter()
-        .map(to_json)
+    let findings = analysis.findings.iter();
+    findings
+        .map(|finding| {
+            format!("{} {} {}", line_of(analysis, finding), finding.code.name(), finding.message)
+        })
         .collect()
 }
 
-fn state(text: &str) -> State {
-    let instances = documents(text).into_iter().flat_map(|map| map.entries().to_vec()).map(
-        |(address, attributes)| {
-            let recorded = InstanceState {
+fn line_of(analysis: &Analysis, finding: &Finding) -> String {
+    let location = analysis.input.evaluation.sources.locate(finding.span).unwrap();
+    let line = location.file.text[..location.range.start].matches('\n').count() + 1;
+    format!("{}:{line}", location.file.path.strip_prefix(ROOT).unwrap().display())
+}
+
+fn parse_documents(text: &str) -> Vec<Json> {
+    let documents = yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes).unwrap();
+    documents.iter().map(to_json).collect()
+}
+
+fn parse_state(text: &str) -> State {
+    let mut instances = Vec::new();
+    for document in parse_documents(text) {
+        for (address, attributes) in document.entries() {
+            let instance = InstanceState {
                 provider_alias: None,
                 tainted: false,
-                attributes,
+                attributes: attributes.clone(),
                 sensitive: Vec::new(),
                 sensitive_paths: Vec::new(),
                 identity: Json::Null,
             };
-            (address.parse().unwrap(), Arc::new(recorded))
-        },
-    );
-    instances.collect()
+            instances.push((address.parse().unwrap(), Arc::new(instance)));
+        }
+    }
+    instances.into_iter().collect()
 }

@@ -1,37 +1,43 @@
-//! Findings, fixes and editor features, as pure functions of an evaluated root module and a cluster
-//! snapshot.
+//! Findings and fixes, as pure functions of an evaluated root module, a state and snapshots of
+//! clusters. This crate does no I/O, and knows neither LSP nor the editor features.
+//!
+//! Start at [`Analyser::analyse`] for the engine, and at `checks.rs` for the checks.
 
 mod analyser;
-mod census;
+mod check;
+mod checked_object;
 mod checks;
+mod cluster_id;
 mod clusters;
+mod context;
 pub mod convert;
+mod dependency;
 pub mod diff;
-pub mod finding;
 pub mod fixes;
 #[cfg(any(test, feature = "fixture"))]
 pub mod fixture;
 pub mod input;
-mod kinds;
 mod object;
+mod object_index;
+mod object_inputs;
+mod object_reads;
+mod precedence;
 mod prefetch;
-pub mod proposed_fix;
 pub mod refactor;
 mod refresh;
 pub mod render;
 mod report;
-mod root;
-mod secrets;
+mod root_facts;
+mod schema_lookup;
 mod state_index;
+mod state_match;
 #[cfg(test)]
 mod tests;
-mod topics;
 pub mod unit;
 
 pub use analyser::{Analyser, Analysis, RequestsByConnection};
-pub use finding::{Code, Finding, Severity, Skip};
+pub use checked_object::{CheckedObject, CheckedObject as Object};
 pub use input::{AnalysisInput, ClusterBinding, Connection};
+pub use kubetf_finding::{Action, Code, Finding, ObjectId, ProposedFix, Severity, Skip};
 pub use kubetf_provider::refresh::PlanAction;
-pub use object::Object;
-pub use proposed_fix::{Action, ProposedFix};
 pub use state_index::StateMatch;

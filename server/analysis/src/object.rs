@@ -1,56 +1,149 @@
-//! One resource instance, with all that is known of its object.
+//! One desired object, with what the state and the cluster have for it. This is the input of a
+//! check, and holds no check's result.
+
+mod comparison;
+mod dry_run;
+mod findings;
+mod replacement;
+mod secrets;
+mod stored_data;
 
 use std::sync::{Arc, OnceLock};
 
+use kubetf_finding::ObjectId;
+use kubetf_hcl::evaluation::Provider;
 use kubetf_hcl::{Address, Anchor, Instance, Span};
-use kubetf_kubernetes::references::Reference;
-use kubetf_kubernetes::snapshot::DryRunRequest;
-use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Live, LiveObject, ObjectRef, Step};
+use kubetf_kubernetes::references::{self, Reference};
+use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Live, LiveObject, ObjectRef};
 use kubetf_provider::desired::PreparedObject;
 use kubetf_provider::planned_change::{FieldDiff, PlannedChange};
-use kubetf_provider::refresh::PlanAction;
-use kubetf_provider::{
-    DesiredObject, EditedSetting, Family, InstanceState, PlanInput, UncomparedField,
-};
+use kubetf_provider::{DesiredObject, EditedSetting, InstanceState, PlanInput, UncomparedField};
 use rustc_hash::FxHashSet;
 
-use crate::finding::{Code, Finding, Skip};
-use crate::secrets::KnownStrings;
-use crate::state_index::StateMatch;
+pub(crate) use self::comparison::Comparison;
+pub(crate) use self::replacement::NAME_IS_TAKEN;
+use self::secrets::KnownStrings;
+pub(crate) use self::stored_data::{lost_on_deletion, scales_claims_away};
+use crate::object_inputs::{FormerObject, ImportStatus, ObjectInputs};
+use crate::schema_lookup::{SchemaError, SchemaLookup};
+use crate::state_index::{StateMatch, StateObject};
 
 #[derive(Debug)]
 pub struct Object {
+    /// The object as it is written, with the span of each field.
     pub desired: Arc<DesiredObject>,
+    /// The object as the provider would send it.
     pub prepared: Arc<PreparedObject>,
+    /// The kind and its schema, if they were found.
     pub api_resource: Option<Arc<ApiResource>>,
-    /// `None` while its kind, name or namespace is unknown.
+    /// This is `None` while the kind, the name or the namespace is unknown.
     pub object_ref: Option<ObjectRef>,
     pub live: Live,
-    pub state: Option<Arc<InstanceState>>,
-    /// Set where apply would meet the live object.
-    pub planned_change: Option<PlannedChange>,
-    /// What the next plan does to it. It is in sync only if this is [`Change::None`].
-    pub change: PlanAction,
-    /// The other object that the state holds at its address or an `import` brings there.
-    pub(crate) former: Option<Live>,
-    pub(crate) uncompared: Vec<UncomparedField>,
-    pub(crate) edited_setting: Option<EditedSetting>,
     pub state_match: StateMatch,
-    /// The address that holds its object in the state, and has left the configuration.
-    pub(crate) renamed_from: Option<Address>,
+    /// What the state has at the instance's address.
+    pub state: Option<Arc<InstanceState>>,
+    /// This is set where apply would meet the live object.
+    pub planned_change: Option<PlannedChange>,
+    /// The fields that name other objects.
     pub references: Vec<Reference>,
-    /// Those that need nothing of the other objects.
-    pub findings: Vec<Finding>,
-    /// Why no schema was held against it.
-    pub schema_skip: Option<String>,
-    /// Why it was not compared in full.
-    pub(crate) partial_skip: Option<Skip>,
-    pub(crate) dry_run: Option<Arc<DryRunRequest>>,
-    pub(crate) anchors: OnceLock<Vec<Anchor>>,
-    pub(crate) known_values: OnceLock<KnownStrings>,
+    /// How the configuration differs from what was last applied, whatever the cluster holds.
+    pub(crate) edits: Vec<FieldDiff>,
+    pub(crate) edited_setting: Option<EditedSetting>,
+    pub(crate) uncompared: Vec<UncomparedField>,
+    /// Where the state has this object, if the instance's own address holds another one.
+    pub(crate) identity_match: Option<StateMatch>,
+    pub(crate) former: Option<FormerObject>,
+    pub(crate) import: ImportStatus,
+    pub(crate) schema: SchemaLookup,
+    /// The `provider` block, if one is written.
+    pub(crate) provider: Option<Arc<Provider>>,
+    anchors: OnceLock<Vec<Anchor>>,
+    known_values: OnceLock<KnownStrings>,
 }
 
 impl Object {
+    pub(crate) fn new(
+        desired: Arc<DesiredObject>,
+        prepared: Arc<PreparedObject>,
+        inputs: ObjectInputs,
+    ) -> Object {
+        let api_resource = inputs.schema.api_resource.clone().map(|found| found.0);
+        let state = match &inputs.state_match {
+            StateMatch::InState(in_state) => Some(in_state.state.clone()),
+            _ => None,
+        };
+        let references = match &desired.gvk {
+            Ok(gvk) => references::find(gvk, &prepared.object),
+            Err(_) => Vec::new(),
+        };
+        let mut object = Object {
+            uncompared: kubetf_provider::uncompared(
+                &desired,
+                api_resource.as_deref(),
+                state.as_deref(),
+            ),
+            edited_setting: state
+                .as_ref()
+                .and_then(|state| kubetf_provider::edited_setting(&desired, state)),
+            desired,
+            prepared,
+            api_resource,
+            object_ref: inputs.object_ref,
+            live: inputs.live,
+            state_match: inputs.state_match,
+            state,
+            planned_change: None,
+            references,
+            edits: Vec::new(),
+            identity_match: inputs.identity_match,
+            former: inputs.former,
+            import: inputs.import,
+            schema: inputs.schema,
+            provider: inputs.provider.map(|provider| provider.0),
+            anchors: OnceLock::new(),
+            known_values: OnceLock::new(),
+        };
+
+        object.planned_change = object.plan();
+        if object.outlasts_apply()
+            && let Some(state) = &object.state
+        {
+            let kind = object.api_resource.as_deref();
+            object.edits = object.desired.edits(&object.prepared, kind, state);
+        }
+        object
+    }
+
+    /// Compares the object with the live one, if that is this resource's or becomes so.
+    fn plan(&self) -> Option<PlannedChange> {
+        let live = self.live_object()?;
+        let kind = self.api_resource.as_deref()?;
+        let takes_over = self.desired.adopts_existing_object();
+        let adopts = match &self.state_match {
+            StateMatch::InState(_) if self.is_replaced() => return None,
+            StateMatch::InState(_) => false,
+            StateMatch::Imported if self.former.is_none() => true,
+            StateMatch::NotInState if takes_over => true,
+            // Either the state holds the object already, or this apply imports it.
+            StateMatch::Unknown if self.import.has_block && self.former.is_none() => false,
+            // With no state, only the field managers show that the object is this resource's.
+            StateMatch::Unknown if takes_over || self.seems_applied(&live.body) => false,
+            _ => return None,
+        };
+        let input = PlanInput {
+            kind: Some(kind),
+            live,
+            state: self.state.as_deref(),
+            adopts,
+            provider: self.provider.as_deref(),
+        };
+        Some(self.desired.plan(&self.prepared, &input))
+    }
+
+    pub fn id(&self) -> ObjectId {
+        ObjectId { address: self.address().clone(), index: self.desired.index }
+    }
+
     pub fn instance(&self) -> &Instance {
         &self.desired.instance
     }
@@ -59,129 +152,133 @@ impl Object {
         &self.desired.instance.address
     }
 
+    /// The `resource` line.
     pub fn header(&self) -> Span {
         self.desired.instance.block.header
-    }
-
-    /// The blocks and files in which any part of it is written.
-    pub fn anchors(&self) -> &[Anchor] {
-        self.anchors.get_or_init(|| {
-            let (mut anchors, mut values) =
-                (FxHashSet::from_iter([self.header().anchor]), vec![&self.desired.written]);
-            while let Some(value) = values.pop() {
-                anchors.insert(value.origin.anchor);
-                values.extend(value.as_items().into_iter().flatten());
-                for entry in value.as_object().into_iter().flat_map(|object| object.entries()) {
-                    anchors.extend([entry.key_span.anchor, entry.value_span.anchor]);
-                    values.push(&entry.value);
-                }
-            }
-            anchors.into_iter().collect()
-        })
     }
 
     pub fn gvk(&self) -> Option<&Gvk> {
         self.desired.gvk.as_ref().ok()
     }
 
+    /// Whether the resource creates a whole object, and does not just manage some fields of one.
+    pub fn is_whole(&self) -> bool {
+        self.desired.is_whole()
+    }
+
+    /// Gives `None` also where an unknown `count` or `for_each` may switch the instance off.
+    pub(crate) fn certain_ref(&self) -> Option<&ObjectRef> {
+        if self.instance().existence_known { self.object_ref.as_ref() } else { None }
+    }
+
     pub fn live_object(&self) -> Option<&LiveObject> {
         match &self.live {
             Live::Present(live) => Some(live),
+            Live::Absent | Live::Unobserved(_) => None,
+        }
+    }
+
+    pub(crate) fn in_state(&self) -> Option<&StateObject> {
+        match &self.state_match {
+            StateMatch::InState(in_state) => Some(in_state),
             _ => None,
         }
     }
 
-    /// From the live object. One that this resource does not manage yet is compared as if it were
-    /// imported.
-    pub fn diffs(&self) -> Option<Vec<FieldDiff>> {
-        if let Some(forecast) = &self.planned_change {
-            return Some(forecast.diffs.clone());
+    /// The live object that the resource manages before apply, which may be the former one.
+    pub(crate) fn live_before_apply(&self) -> &Live {
+        self.former.as_ref().map_or(&self.live, |former| &former.live)
+    }
+
+    /// Whether apply creates the object, for the first time or to replace it.
+    pub(crate) fn is_created(&self) -> bool {
+        self.state_match == StateMatch::NotInState
+            || self.is_replaced()
+            || self.live == Live::Absent
+    }
+
+    /// Whether the state has this very object, and a plan's refresh finds it gone.
+    pub(crate) fn is_deleted_outside_terraform(&self) -> bool {
+        self.in_state().is_some()
+            && self.live == Live::Absent
+            && self.is_whole()
+            && !self.desired.is_never_refreshed()
+            && self.changed_identity().is_none()
+    }
+
+    /// The address at which the state has this object, if that has left the configuration.
+    pub(crate) fn renamed_from(&self) -> Option<&Address> {
+        match self.identity_match.as_ref().unwrap_or(&self.state_match) {
+            StateMatch::Renamed { from, .. } if self.is_whole() => Some(from),
+            _ => None,
         }
-        let (kind, live) = (Some(self.api_resource.as_deref()?), self.live_object()?);
-        let update = PlanInput { kind, live, state: None, adopts: true, provider: None };
-        Some(kubetf_provider::forecast(&self.desired, &self.prepared, &update).diffs)
     }
 
-    /// Whether it creates a whole object.
-    pub fn is_whole(&self) -> bool {
-        self.desired.family != Family::Partial
+    /// The namespace that apply would create the object in. Gives `None` for a live object.
+    pub(crate) fn required_namespace(&self) -> Option<ObjectRef> {
+        if self.live_object().is_some() {
+            return None;
+        }
+        Some(ObjectRef::namespace(self.object_ref.as_ref()?.namespace.clone()?))
     }
 
-    /// Whether it takes over the account that every namespace is given.
-    pub(crate) fn is_default_account(&self) -> bool {
-        self.address().resource_type.starts_with("kubernetes_default_service_account")
-    }
-
-    /// As a message names it: `Deployment shop/web`.
-    pub fn label(&self) -> String {
-        let is_hidden = |path| self.desired.is_sensitive(&FieldPath::from_dotted(path));
-        match (&self.object_ref, self.gvk()) {
-            (Some(target), _)
-                if !is_hidden("metadata.name") && !is_hidden("metadata.namespace") =>
-            {
-                target.to_string()
+    /// Why the object was not checked against a schema.
+    pub fn schema_skip(&self) -> Option<&str> {
+        match &self.schema.error {
+            Some(SchemaError::Unavailable(why)) => Some(why),
+            _ if self.api_resource.is_none() => {
+                Some("its kind is not served, so there is no schema")
             }
+            _ => None,
+        }
+    }
+
+    /// The differences from the live object. An object that this resource does not manage yet is
+    /// compared as if it were imported.
+    pub fn diffs(&self) -> Option<Vec<FieldDiff>> {
+        if let Some(planned) = &self.planned_change {
+            return Some(planned.diffs.clone());
+        }
+        let input = PlanInput {
+            kind: Some(self.api_resource.as_deref()?),
+            live: self.live_object()?,
+            state: None,
+            adopts: true,
+            provider: None,
+        };
+        Some(self.desired.plan(&self.prepared, &input).diffs)
+    }
+
+    /// The object as a message names it, such as `Deployment shop/web`.
+    pub fn label(&self) -> String {
+        match (&self.object_ref, self.gvk()) {
+            (Some(object_ref), _) if !self.has_sensitive_name() => object_ref.to_string(),
             (_, Some(gvk)) => format!("the {}", gvk.kind),
             (_, None) => "the object".to_owned(),
         }
     }
 
-    /// A finding on the `resource` line.
-    pub(crate) fn finding(&self, code: Code, message: impl Into<String>) -> Finding {
-        self.finding_on(code, self.header(), message)
+    pub(crate) fn has_sensitive_name(&self) -> bool {
+        ["metadata.name", "metadata.namespace"]
+            .into_iter()
+            .any(|path| self.desired.is_sensitive(&FieldPath::from_dotted(path)))
     }
 
-    pub(crate) fn finding_on(&self, code: Code, span: Span, message: impl Into<String>) -> Finding {
-        Finding {
-            address: Some(self.address().clone()),
-            ..Finding::new(code, span.or(self.header()), message)
-        }
-    }
-
-    /// A finding on the field's key, which also points to where its value came from.
-    pub(crate) fn finding_at(
-        &self,
-        code: Code,
-        path: &FieldPath,
-        message: impl Into<String>,
-    ) -> Finding {
-        let place = self.desired.locate(path);
-        let mut finding =
-            Finding { path: Some(path.clone()), ..self.finding_on(code, place.key, message) };
-        if let Some(null) = self.null_behind(code, path) {
-            let name = null.0.last().and_then(Step::as_key).unwrap_or_default();
-            finding.message += &format!(
-                "; the provider sends `{name} = null` as `{{}}`, so leave the key out instead"
-            );
-        }
-        if place.is_exact && !place.origin.is_nowhere() && !place.expression.contains(place.origin)
-        {
-            finding.related.push((place.origin, "the value comes from here".to_owned()));
-        }
-        finding
-    }
-
-    /// The null that is sent as an object around this field, or as a rival to this object or to one
-    /// of its members.
-    fn null_behind(&self, code: Code, path: &FieldPath) -> Option<&FieldPath> {
-        let nulls = || self.prepared.null_objects.iter();
-        let around = || nulls().find(|null| path.starts_with(null));
-        let is_object =
-            || self.prepared.object.at(path).is_some_and(|node| node.as_map().is_some());
-        let is_near = |null: &&FieldPath| {
-            null.parent().is_some_and(|it| it == *path || Some(it) == path.parent())
-        };
-        match code {
-            Code::MissingField => around(),
-            Code::InvalidValue => {
-                around().or_else(|| nulls().find(is_near).filter(|_| is_object()))
+    /// The blocks and files in which any part of the object is written.
+    pub fn anchors(&self) -> &[Anchor] {
+        self.anchors.get_or_init(|| {
+            let mut anchors = FxHashSet::from_iter([self.header().anchor]);
+            let mut pending = vec![&self.desired.written];
+            while let Some(value) = pending.pop() {
+                anchors.insert(value.origin.anchor);
+                pending.extend(value.as_items().unwrap_or_default());
+                let Some(object) = value.as_object() else { continue };
+                for entry in object.entries() {
+                    anchors.extend([entry.key_span.anchor, entry.value_span.anchor]);
+                    pending.push(&entry.value);
+                }
             }
-            _ => None,
-        }
-    }
-
-    /// Whether a finding already covers the field, or something around or inside it.
-    pub(crate) fn is_reported(findings: &[Finding], path: &FieldPath) -> bool {
-        findings.iter().any(|finding| finding.path.as_ref().is_some_and(|at| at.overlaps(path)))
+            anchors.into_iter().collect()
+        })
     }
 }

@@ -15,11 +15,12 @@ use std::path::Path;
 use kubetf_hcl::ast::Block;
 use kubetf_hcl::evaluation::Module;
 
+use crate::Analysis;
 use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::imports::Imports;
 use crate::fixes::{self, Fix, syntax};
+use crate::object::Object;
 use crate::unit::UnitLookup;
-use crate::{Analysis, Object};
 use migration::Migration;
 use uses::Uses;
 

@@ -1,156 +1,164 @@
-//! From what the checks found to what the user sees: placed in their own files, named, merged,
-//! silenced and sorted.
+//! Turns what the checks found into what the user sees: without the findings that are ignored or
+//! hidden, sorted, and merged across instances. An edit redoes this only for the files it affects.
 
+mod ignore_comments;
+mod merge;
 mod placing;
 
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, Batches, ByAddress, InstanceKey, Location, SourceFile, Sources};
+use kubetf_finding::{Code, Finding};
+use kubetf_hcl::{Batches, ByAddress, SourceFile, Sources};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::placing::{by_file, start_of_root};
-use crate::checks::Share;
-use crate::finding::{Code, Finding};
+pub(crate) use self::placing::{Placer, start_of_root};
 
-/// Each file's findings, by the lists that they were made from.
+/// A finding in its final place and with the user's severity. It is shown unless a comment ignores
+/// it or another finding hides it.
+#[derive(Debug)]
+pub(crate) struct Candidate {
+    finding: Finding,
+    hidden_by: Vec<Arc<Candidate>>,
+}
+
+/// The candidates of one batch that are in one file.
+pub(crate) type CandidateList = ByAddress<[Arc<Candidate>]>;
+
+/// Remembers the findings of each file by the lists that they were made from.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Report(FxHashMap<Vec<ByAddress<[Finding]>>, Arc<Finished>>);
+pub(crate) struct Report(FxHashMap<Vec<CandidateList>, Arc<FileReport>>);
 
 #[derive(Debug)]
-struct Finished {
+struct FileReport {
     findings: ByAddress<[Finding]>,
-    /// The file, and those that its findings point to.
-    files: FxHashSet<ByAddress<SourceFile>>,
+    /// The report is out of date once one of these files is edited.
+    files_read: FxHashSet<ByAddress<SourceFile>>,
+}
+
+impl Candidate {
+    fn is_shown(&self, is_ignored: &mut impl FnMut(&Finding) -> bool) -> bool {
+        !is_ignored(&self.finding) && !self.hidden_by.iter().any(|other| other.is_shown(is_ignored))
+    }
 }
 
 impl Report {
-    pub fn finish(&mut self, sources: &Sources, shares: &[&Share]) -> Batches<Finding> {
-        let mut by_file = BTreeMap::<&Path, Vec<_>>::new();
-        for (path, findings) in shares.iter().flat_map(|share| &share.findings) {
-            by_file.entry(path).or_default().push(findings.clone());
+    /// Gives one batch of findings for each file, in the order of the paths.
+    pub fn update<'a>(
+        &mut self,
+        lists: impl Iterator<Item = &'a (PathBuf, CandidateList)>,
+        sources: &Sources,
+    ) -> Batches<Finding> {
+        let mut by_file = BTreeMap::<&Path, Vec<CandidateList>>::new();
+        for (path, list) in lists {
+            by_file.entry(path).or_default().push(list.clone());
         }
-        let (mut earlier, mut all) = (std::mem::take(&mut self.0), Batches::default());
-        let is_current = |file: &ByAddress<SourceFile>| {
-            sources.source(&file.path).is_some_and(|it| Arc::ptr_eq(it, &file.0))
-        };
+
+        let mut previous = std::mem::take(&mut self.0);
+        let mut findings = Batches::default();
         for lists in by_file.into_values() {
-            let kept =
-                earlier.remove(&lists).filter(|finished| finished.files.iter().all(is_current));
-            let finished = kept.unwrap_or_else(|| Arc::new(Finished::of(&lists, sources)));
-            all.push(&finished.findings);
-            self.0.insert(lists, finished);
+            let report = match previous.remove(&lists) {
+                Some(report) if report.is_current(sources) => report,
+                _ => Arc::new(FileReport::new(&lists, sources)),
+            };
+            findings.push(&report.findings);
+            self.0.insert(lists, report);
         }
-        all
+        findings
     }
 
-    /// What the last report was made from, before any of it was silenced or merged.
-    pub fn unfiltered(&self) -> impl Iterator<Item = &Finding> {
-        self.0.keys().flatten().flatten()
+    /// The findings of the last report as they would be with no ignore comments, and unmerged.
+    pub fn without_ignore_comments(&self) -> impl Iterator<Item = &Finding> {
+        let candidates = self.0.keys().flatten().flatten();
+        candidates
+            .filter(|candidate| candidate.is_shown(&mut |_| false))
+            .map(|candidate| &candidate.finding)
     }
 }
 
-impl Finished {
-    fn of(lists: &[ByAddress<[Finding]>], sources: &Sources) -> Finished {
-        let findings = lists.iter().flatten();
-        let mut placed: Vec<_> =
-            findings.filter_map(|finding| Some((sources.locate(finding.span)?, finding))).collect();
-        let related = placed
-            .iter()
-            .flat_map(|(_, finding)| &finding.related)
-            .filter_map(|(span, _)| sources.locate(*span));
-        let files = placed
-            .first()
-            .map(|(at, _)| at.clone())
-            .into_iter()
-            .chain(related)
-            .map(|at| ByAddress(at.file))
-            .collect();
+impl FileReport {
+    fn new(lists: &[CandidateList], sources: &Sources) -> FileReport {
+        let mut files_read = FxHashSet::default();
+        let mut shown = Vec::new();
+        for candidate in lists.iter().flatten() {
+            let finding = &candidate.finding;
+            let Some(location) = sources.locate(finding.span) else { continue };
+            // The finding that hides this one may be in another file.
+            let is_shown = candidate.is_shown(&mut |finding| {
+                let Some(location) = sources.locate(finding.span) else { return true };
+                let is_ignored = ignore_comments::is_ignored(&location, finding.code);
+                files_read.insert(ByAddress(location.file));
+                is_ignored
+            });
+            if is_shown {
+                let related = finding.related.iter().filter_map(|(span, _)| sources.locate(*span));
+                files_read.extend(related.map(|location| ByAddress(location.file)));
+                shown.push((location.range.start, finding));
+            }
+        }
 
-        placed.retain(|(at, finding)| !is_silenced(at, finding.code));
-        placed.sort_by_key(|(at, finding)| (at.range.start, finding.code, &finding.address));
+        shown.sort_by_key(|(start, finding)| {
+            (*start, finding.code, &finding.address, finding.object_index)
+        });
+        // A deprecation is said once in a file.
         let mut deprecations = FxHashSet::default();
-        placed.retain(|(_, finding)| {
+        shown.retain(|(_, finding)| {
             finding.code != Code::Deprecated || deprecations.insert(&finding.message)
         });
-        Finished { findings: merge(placed.into_iter().map(|(_, finding)| finding)), files }
+        let findings = merge::merge(shown.into_iter().map(|(_, finding)| finding));
+        FileReport { findings, files_read }
+    }
+
+    fn is_current(&self, sources: &Sources) -> bool {
+        self.files_read.iter().all(|file| {
+            sources.source(&file.path).is_some_and(|current| Arc::ptr_eq(current, &file.0))
+        })
     }
 }
 
-/// `# kubetf:ignore CODE, CODE` on the line, or in the comment lines right above it.
-fn is_silenced(at: &Location, code: Code) -> bool {
-    let text: &str = &at.file.text;
-    let end =
-        text[at.range.start..].find('\n').map_or(text.len(), |length| at.range.start + length);
-    let mut lines = text[..end].rsplit('\n');
-    let own = lines.next();
-    let comments = lines.take_while(|line| {
-        ["#", "//", "/*"]
-            .iter()
-            .any(|mark| line.trim_start_matches(['\u{feff}', ' ', '\t']).starts_with(mark))
-    });
-    let mut lists = own
-        .into_iter()
-        .chain(comments)
-        .filter_map(|line| Some(line.split_once("kubetf:ignore")?.1));
-    lists.any(|list| {
-        let words = list.split([',', ' ', '\t', '\r', ':', '*']).filter(|word| !word.is_empty());
-        words.map_while(Code::from_name).any(|named| named == code)
-    })
-}
+#[cfg(test)]
+mod tests {
+    use kubetf_finding::{Code, Severity};
 
-/// One finding for each place, code and instance, and one for all instances that share a message.
-fn merge<'a>(findings: impl Iterator<Item = &'a Finding>) -> ByAddress<[Finding]> {
-    let mut merged: Vec<(&Finding, usize, usize)> = Vec::new();
-    let (mut by_instance, mut by_message) =
-        (FxHashMap::<_, usize>::default(), FxHashMap::<_, usize>::default());
-    for finding in findings {
-        let (place, index) = ((finding.span, finding.code), merged.len());
-        match (
-            by_instance.entry((place, &finding.address)),
-            by_message.entry((place, &finding.message)),
-        ) {
-            (Entry::Occupied(_), Entry::Occupied(_)) => {}
-            (Entry::Occupied(same), Entry::Vacant(message)) => {
-                merged[*message.insert(*same.get())].1 += 1
-            }
-            (Entry::Vacant(instance), Entry::Occupied(same)) => {
-                merged[*instance.insert(*same.get())].2 += 1
-            }
-            (Entry::Vacant(instance), Entry::Vacant(message)) => {
-                instance.insert(index);
-                message.insert(index);
-                merged.push((finding, 0, 0));
-            }
-        }
-    }
-    merged
-        .into_iter()
-        .map(|(finding, fields, instances)| worded(finding.clone(), fields, instances))
-        .collect()
-}
+    use crate::fixture::{Fixture, check, listing};
 
-fn worded(mut finding: Finding, more_here: usize, more_instances: usize) -> Finding {
-    let needs_naming = |address: &&Address| {
-        let is_one_of_several =
-            address.key != InstanceKey::None || !address.module.0.is_empty() || more_instances > 0;
-        is_one_of_several
-            && finding.code != Code::Deprecated
-            && !finding.message.starts_with(&format!("`{address}`"))
-    };
-    if let Some(address) = finding.address.as_ref().filter(needs_naming) {
-        let others =
-            if more_instances > 0 { format!(" and {more_instances} more") } else { String::new() };
-        finding.message = format!("{address}{others}: {}", finding.message);
+    const NO_NAMESPACE: &str = r#"manifest = { apiVersion = "v1", kind = "ConfigMap", metadata = { name = "a${count.index}" } }"#;
+
+    #[test]
+    fn one_cause_in_many_instances_is_one_finding() {
+        let analysis = check(&format!(
+            "resource \"kubernetes_manifest\" \"a\" {{\n count = 3\n {NO_NAMESPACE} # expect: namespace\n}}"
+        ));
+        assert_eq!(analysis.findings.len(), 1);
+        assert!(listing(&analysis)[0].contains("kubernetes_manifest.a[0] and 2 more: "));
+        assert_eq!(analysis.checked, 3);
     }
-    if more_here > 0 {
-        finding.message += &format!(" (and {more_here} more here)");
+
+    #[test]
+    fn a_comment_silences_only_the_codes_that_it_names() {
+        let block = |above: &str, beside: &str| {
+            format!(
+                "resource \"kubernetes_manifest\" \"a\" {{\n count = 1\n {above}\n {NO_NAMESPACE} {beside}\n}}"
+            )
+        };
+        check(&block("", "# kubetf:ignore namespace"));
+        check(&block(
+            "// kubetf:ignore drift, namespace because of the webhook\r\n # more words",
+            "",
+        ));
+        check(&block("# kubetf:ignore drift", "# expect: namespace"));
+        check(&block("provider = kubernetes # kubetf:ignore namespace", "# expect: namespace"));
     }
-    // A key or a server's answer may hold a line break or a terminal's escape.
-    if finding.message.contains(char::is_control) {
-        finding.message = finding.message.replace(char::is_control, " ");
+
+    #[test]
+    fn severities_can_be_changed_or_switched_off() {
+        let mut fixture = Fixture::new(&format!(
+            "resource \"kubernetes_manifest\" \"a\" {{\n count = 1\n {NO_NAMESPACE}\n}}"
+        ));
+        fixture.options.severities.insert(Code::Namespace, Some(Severity::Info));
+        assert_eq!(fixture.analyse().findings[0].severity, Severity::Info);
+        fixture.options.severities.insert(Code::Namespace, None);
+        assert!(fixture.analyse().findings.is_empty());
     }
-    finding
 }

@@ -1,10 +1,4 @@
-//! The checks, on fixtures. What they assume of the real programs is held to those in the
-//! end-to-end tests.
+//! The tests that are about no single check. Each check has its own at the end of its file.
 
-mod changes;
-mod identity;
-mod manifests;
-mod memo;
-mod reporting;
-mod typed;
-mod validation;
+mod pages;
+mod provider;

@@ -6,10 +6,10 @@ use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::{FieldPath, Json, ListType, Schema, Step};
 
 use kubetf_analysis::Analysis;
-use kubetf_analysis::Object;
+use kubetf_analysis::CheckedObject;
 
 pub(super) struct Field<'a> {
-    pub object: &'a Object,
+    pub object: &'a CheckedObject,
     pub path: FieldPath,
     /// The key or the value that is at the place.
     pub span: Span,
@@ -20,7 +20,7 @@ pub(super) fn declared_at<'a>(
     analysis: &'a Analysis,
     path: &Path,
     offset: usize,
-) -> Vec<&'a Object> {
+) -> Vec<&'a CheckedObject> {
     let Some(at) = analysis.input.evaluation.sources.span_at(path, offset) else {
         return Vec::new();
     };
@@ -88,7 +88,7 @@ fn is_header(item: &Value) -> bool {
 }
 
 /// The same field in the live object, whose keyed lists may be in another order.
-pub(super) fn live_path(object: &Object, path: &FieldPath) -> Option<FieldPath> {
+pub(super) fn live_path(object: &CheckedObject, path: &FieldPath) -> Option<FieldPath> {
     let (mut live, mut written) = (&object.live_object()?.body, Some(&object.prepared.object));
     let mut schema = object.api_resource.as_ref().map(|kind| &kind.schema);
     let steps = path.0.iter().map(|step| {
@@ -108,7 +108,7 @@ pub(super) fn live_path(object: &Object, path: &FieldPath) -> Option<FieldPath> 
 
 /// Whether a live value must stay hidden. One that differs from the configuration may be a secret
 /// that was configured until this edit, or one that has moved within its list.
-pub(super) fn hides_live(object: &Object, path: &FieldPath, live: &Json) -> bool {
+pub(super) fn hides_live(object: &CheckedObject, path: &FieldPath, live: &Json) -> bool {
     let is_as_written = object.prepared.object.at(path).is_some_and(|written| written.equals(live));
     let was_marked = object.state.as_ref().is_some_and(|recorded| !recorded.sensitive.is_empty());
     let is_drift = || {

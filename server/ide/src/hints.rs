@@ -9,7 +9,7 @@ use kubetf_hcl::syntax::token::line_end;
 use kubetf_kubernetes::{FieldPath, Json};
 
 use super::{IdeContext, fields};
-use kubetf_analysis::Object;
+use kubetf_analysis::CheckedObject;
 
 /// VS Code cuts the hints of a line off after this many characters.
 const MAX_LENGTH: usize = 42;
@@ -52,7 +52,11 @@ pub fn hints(view: IdeContext, path: &Path, range: Range<usize>, with_live: bool
         .collect()
 }
 
-fn computed(view: IdeContext, object: &Object, field: &FieldPath) -> Option<(Location, String)> {
+fn computed(
+    view: IdeContext,
+    object: &CheckedObject,
+    field: &FieldPath,
+) -> Option<(Location, String)> {
     let name = object
         .prepared
         .object
@@ -67,7 +71,7 @@ fn computed(view: IdeContext, object: &Object, field: &FieldPath) -> Option<(Loc
 
 fn differing(
     view: IdeContext,
-    object: &Object,
+    object: &CheckedObject,
     field: &FieldPath,
     live: Option<&Json>,
 ) -> Option<(Location, String)> {

@@ -11,7 +11,7 @@ use kubetf_provider::convert::{child, to_json};
 use super::fields::{self, Field};
 use super::markdown::{self, code};
 use super::{BoundCluster, IdeContext, status};
-use kubetf_analysis::Object;
+use kubetf_analysis::CheckedObject;
 
 const MAX_INSTANCES: usize = 5;
 const MAX_EVENTS: usize = 3;
@@ -54,7 +54,7 @@ fn bullets(lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n")
 }
 
-fn resource(view: IdeContext, object: &Object, has_peers: bool) -> String {
+fn resource(view: IdeContext, object: &CheckedObject, has_peers: bool) -> String {
     let cluster = BoundCluster::of(view.analysis, &object.instance().provider);
     let mut title = format!("**{}**", markdown::line(&object.label()));
     title.extend(object.gvk().map(|gvk| format!(" ({})", markdown::line(&gvk.api_version()))));
@@ -73,10 +73,7 @@ fn resource(view: IdeContext, object: &Object, has_peers: bool) -> String {
         Some(format!("State: {}", status::sync_status(view, object))),
         status::readiness(object).map(|summary| format!("Readiness: {}", markdown::line(&summary))),
         (view.planned_action)(object.address()).map(|action| format!("Plan: {action}")),
-        object
-            .schema_skip
-            .as_ref()
-            .map(|reason| format!("Not checked: {}", markdown::line(reason))),
+        object.schema_skip().map(|reason| format!("Not checked: {}", markdown::line(reason))),
     ];
     format!("{title}\n\n{}", bullets(facts.into_iter().flatten().chain(events)))
 }
@@ -118,7 +115,7 @@ fn schema(view: IdeContext, Field { object, path, .. }: &Field) -> Vec<String> {
 }
 
 /// The keys of a sensitive map are sensitive too.
-fn is_path_sensitive(object: &Object, path: &FieldPath) -> bool {
+fn is_path_sensitive(object: &CheckedObject, path: &FieldPath) -> bool {
     let is_declared = |length: usize| {
         let parent = object
             .api_resource
@@ -134,7 +131,10 @@ fn is_path_sensitive(object: &Object, path: &FieldPath) -> bool {
 }
 
 /// From the whole object down to the field.
-fn written_along<'a>(object: &'a Object, path: &'a FieldPath) -> impl Iterator<Item = &'a Value> {
+fn written_along<'a>(
+    object: &'a CheckedObject,
+    path: &'a FieldPath,
+) -> impl Iterator<Item = &'a Value> {
     let mut steps = path.0.iter();
     std::iter::successors(Some(&object.desired.written), move |value| child(value, steps.next()?))
 }

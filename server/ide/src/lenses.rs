@@ -8,8 +8,8 @@ use std::path::Path;
 use kubetf_hcl::Address;
 
 use super::{BoundCluster, IdeContext, status};
+use kubetf_analysis::CheckedObject;
 use kubetf_analysis::ClusterBinding;
-use kubetf_analysis::Object;
 
 #[derive(Debug)]
 pub struct Lens {
@@ -28,7 +28,7 @@ pub enum LensAction {
 }
 
 pub fn lenses(view: IdeContext, path: &Path) -> Vec<Lens> {
-    let mut blocks = BTreeMap::<(usize, usize), Vec<&Object>>::new();
+    let mut blocks = BTreeMap::<(usize, usize), Vec<&CheckedObject>>::new();
     for object in view.analysis.objects_near(path) {
         if let Some(at) = view.sources().locate(object.header()).filter(|at| at.file.path == path) {
             blocks.entry((at.range.start, at.range.end)).or_default().push(object);
@@ -59,11 +59,11 @@ pub fn lenses(view: IdeContext, path: &Path) -> Vec<Lens> {
     lenses
 }
 
-fn is_bound(view: IdeContext, object: &Object) -> bool {
+fn is_bound(view: IdeContext, object: &CheckedObject) -> bool {
     BoundCluster::of(view.analysis, &object.instance().provider).is_some()
 }
 
-fn surroundings<'a>(view: IdeContext, objects: impl Iterator<Item = &'a Object>) -> String {
+fn surroundings<'a>(view: IdeContext, objects: impl Iterator<Item = &'a CheckedObject>) -> String {
     let providers: BTreeSet<_> = objects.map(|object| &object.instance().provider).collect();
     let clusters =
         providers.into_iter().map(|provider| match view.analysis.input.bindings.get(provider) {
@@ -76,7 +76,7 @@ fn surroundings<'a>(view: IdeContext, objects: impl Iterator<Item = &'a Object>)
     clusters.join(", ") + &workspace
 }
 
-fn state(view: IdeContext, objects: &[&Object]) -> Option<String> {
+fn state(view: IdeContext, objects: &[&CheckedObject]) -> Option<String> {
     let bound = objects.iter().filter(|object| is_bound(view, object));
     let sync = counted(bound.map(|object| status::sync_status(view, object)), objects.len());
     let readiness = if let [only] = objects { status::readiness(only) } else { None };

@@ -9,7 +9,7 @@ use kubetf_kubernetes::{FieldPath, Json};
 use super::fields;
 use super::object_references::{self, defined_kinds};
 use kubetf_analysis::Analysis;
-use kubetf_analysis::Object;
+use kubetf_analysis::CheckedObject;
 
 #[derive(Debug)]
 pub struct Symbol {
@@ -104,7 +104,7 @@ enum Link {
     Definition,
 }
 
-fn links(object: &Object) -> Vec<Link> {
+fn links(object: &CheckedObject) -> Vec<Link> {
     let Some(gvk) = object.gvk() else { return Vec::new() };
     let selector = match (gvk.group.as_str(), gvk.kind.as_str()) {
         ("", "Service") => Some("spec.selector"),
@@ -144,7 +144,7 @@ impl Link {
         }
     }
 
-    fn leads_to(&self, analysis: &Analysis, from: &Object, to: &Object) -> bool {
+    fn leads_to(&self, analysis: &Analysis, from: &CheckedObject, to: &CheckedObject) -> bool {
         let (Some(own), Some(gvk)) = (from.gvk(), to.gvk().filter(|_| to.is_whole())) else {
             return false;
         };
@@ -176,7 +176,7 @@ impl Link {
     }
 
     /// From a field that names a key, that key; else the resource.
-    fn place_in(&self, target: &Object, from: &FieldPath) -> Span {
+    fn place_in(&self, target: &CheckedObject, from: &FieldPath) -> Span {
         let key = match self {
             Link::Name(Reference { part: Some((path, ReferencedPart::Key(key))), .. })
                 if path == from =>
@@ -191,7 +191,7 @@ impl Link {
     }
 }
 
-fn text<'a>(object: &'a Object, dotted: &str) -> Option<&'a str> {
+fn text<'a>(object: &'a CheckedObject, dotted: &str) -> Option<&'a str> {
     object.prepared.object.at_dotted(dotted)?.as_str()
 }
 

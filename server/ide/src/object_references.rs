@@ -4,7 +4,7 @@ use kubetf_kubernetes::references::{self, Reference, ReferencedPart, pod_spec_pa
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, Step};
 use smol_str::SmolStr;
 
-use kubetf_analysis::Object;
+use kubetf_analysis::CheckedObject;
 
 /// Those that are checked, and those that only a field's name suggests: a guess does no harm in an
 /// offer or a link.
@@ -127,7 +127,7 @@ pub(super) fn volume_names<'a>(
 }
 
 /// The kinds that an object defines, if it is a CRD.
-pub(super) fn defined_kinds(object: &Object) -> impl Iterator<Item = Gvk> {
+pub(super) fn defined_kinds(object: &CheckedObject) -> impl Iterator<Item = Gvk> {
     let is_crd =
         object.gvk().is_some_and(|gvk| gvk.is("apiextensions.k8s.io", "CustomResourceDefinition"));
     let spec = is_crd.then(|| object.prepared.object.get("spec")).flatten();

@@ -50,7 +50,9 @@ pub(super) fn run(
 fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
     let [_, touched] = evaluation.instances.diff_since(&analysis.input.evaluation.instances);
     touched.into_iter().find_map(|instance| {
-        let desired = kubetf_provider::desire(instance, analysis.input.options.provider_version)?;
+        let desired =
+            kubetf_provider::desired_objects(instance, analysis.input.options.provider_version)
+                .pop()?;
         let (in_object, in_body) =
             (search(evaluation, &desired.written), search(evaluation, &instance.body));
         let (path, is_key) = in_object.clone().or_else(|| in_body.clone())?;

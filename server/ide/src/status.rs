@@ -8,11 +8,11 @@ use kubetf_provider::planned_change::DiffCause;
 use kubetf_provider::refresh::PlanAction;
 
 use super::{BoundCluster, IdeContext};
-use kubetf_analysis::Object;
+use kubetf_analysis::CheckedObject;
 use kubetf_analysis::StateMatch;
 
 /// Never "in sync" or "missing" for what was not seen.
-pub(super) fn sync_status(view: IdeContext, object: &Object) -> &'static str {
+pub(super) fn sync_status(view: IdeContext, object: &CheckedObject) -> &'static str {
     let Some(cluster) = BoundCluster::of(view.analysis, &object.instance().provider) else {
         return "not compared: no cluster";
     };
@@ -47,7 +47,7 @@ pub(super) fn sync_status(view: IdeContext, object: &Object) -> &'static str {
     }
 }
 
-fn comparison(object: &Object) -> &'static str {
+fn comparison(object: &CheckedObject) -> &'static str {
     let Some(forecast) = &object.planned_change else { return "live" };
     let has = |cause| forecast.diffs.iter().any(|difference| difference.cause == cause);
     match forecast.diffs.len() {
@@ -63,7 +63,7 @@ fn comparison(object: &Object) -> &'static str {
 }
 
 /// As in `1/3 ready`.
-pub(super) fn readiness(object: &Object) -> Option<String> {
+pub(super) fn readiness(object: &CheckedObject) -> Option<String> {
     Some(without_secrets(
         object,
         &health::assess(object.gvk()?, &object.live_object()?.body)?.summary,
@@ -71,8 +71,8 @@ pub(super) fn readiness(object: &Object) -> Option<String> {
 }
 
 /// For text that a controller wrote, which may quote the object.
-pub(super) fn without_secrets(object: &Object, text: &str) -> String {
-    fn hide(object: &Object, value: &Value, path: &FieldPath, text: &mut String) {
+pub(super) fn without_secrets(object: &CheckedObject, text: &str) -> String {
+    fn hide(object: &CheckedObject, value: &Value, path: &FieldPath, text: &mut String) {
         if !object.desired.is_sensitive(path) {
             return;
         }

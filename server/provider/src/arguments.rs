@@ -1,10 +1,9 @@
 //! Reading a resource's own arguments, which Terraform converts to the types that the provider
 //! declares.
 
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::{Data, Instance, Value};
 use kubetf_kubernetes::nearest;
-
-use crate::desired::{Fault, FaultKind, Mend};
 
 /// `None` where it is unknown.
 pub(crate) fn flag(body: &Value, name: &str) -> Option<bool> {
@@ -40,30 +39,30 @@ pub(crate) fn undeclared<'a>(
     owner: &'a str,
     body: &'a Value,
     known: &'a [&str],
-) -> impl Iterator<Item = Fault> + 'a {
+) -> impl Iterator<Item = Finding> + 'a {
     let entries = body.as_object().map(|object| object.entries()).unwrap_or_default();
     entries.iter().filter(|entry| !known.contains(&entry.key.as_str())).map(move |entry| {
         let near = nearest(&entry.key, known.iter().copied());
         let advice = near.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
         let message = format!("`{}` is not an argument of {owner}{advice}", entry.key);
-        Fault::new(FaultKind::UnknownField, entry.key_span, message)
-            .mended(near.map(|name| Mend::Rename(name.into())))
+        Finding::new(Code::UnknownField, entry.key_span, message)
+            .with_fixes(near.map(|name| ProposedFix::rename_at(entry.key_span, name)))
     })
 }
 
 /// The argument that holds the whole object, or the fault that it is missing.
-pub(crate) fn required(instance: &Instance, name: &str, faults: &mut Vec<Fault>) -> Value {
+pub(crate) fn required(instance: &Instance, name: &str, findings: &mut Vec<Finding>) -> Value {
     if let Some(value) = instance.body.get(name) {
         return value.clone();
     }
-    let misspelt = faults
+    let misspelt = findings
         .iter()
-        .flat_map(|fault| &fault.mend)
-        .any(|mend| matches!(mend, Mend::Rename(to) if to == name));
+        .flat_map(|fault| &fault.fixes)
+        .any(|fix| matches!(&fix.action, Action::RenameAt(_, to) if to == name));
     let is_whole = instance.body.as_object().is_some_and(|body| !body.is_open);
     if !misspelt && is_whole {
         let message = format!("{} needs the argument `{name}`", instance.address.resource_type);
-        faults.push(Fault::new(FaultKind::MissingField, instance.block.header, message));
+        findings.push(Finding::new(Code::MissingField, instance.block.header, message));
     }
     let lack = if is_whole { "is not set" } else { "could not be read" };
     Value::unknown(format!("`{name}` {lack}"), instance.block.header)

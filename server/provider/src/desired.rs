@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use kubetf_finding::{Code, Finding};
 use kubetf_hcl::{Instance, Span, Value};
 use kubetf_kubernetes::{FieldPath, Gvk, Json, Step, is_secret};
 use smol_str::SmolStr;
@@ -12,6 +13,8 @@ use crate::kubectl;
 #[derive(Debug)]
 pub struct DesiredObject {
     pub instance: Arc<Instance>,
+    /// Its position among the objects that the instance yields.
+    pub index: usize,
     pub family: Family,
     /// The major and minor version of hashicorp/kubernetes, for a typed resource whose root has a
     /// lock file.
@@ -24,7 +27,7 @@ pub struct DesiredObject {
     pub written: Value,
     /// Faults that the provider finds with no schema of the kind: its own arguments, and YAML that
     /// does not parse.
-    pub faults: Vec<Fault>,
+    pub findings: Vec<Finding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,8 +88,17 @@ impl DesiredObject {
     /// The YAML, if it is all known and does not parse. Once mended, it can only be of a kind that
     /// it names.
     pub fn unparsable_yaml(&self) -> Option<&str> {
-        let is_broken = self.faults.iter().any(|fault| fault.kind == FaultKind::Syntax);
+        let is_broken = self.findings.iter().any(|fault| fault.code == Code::Syntax);
         self.instance.body.get("yaml_body").filter(|_| is_broken)?.as_str()
+    }
+
+    pub(crate) fn finding_at(
+        &self,
+        code: Code,
+        path: &FieldPath,
+        message: impl Into<String>,
+    ) -> Finding {
+        Finding { path: Some(path.clone()), ..Finding::new(code, self.locate(path).key, message) }
     }
 
     /// Whether the field, configured or live, is or holds something that must not be shown.
@@ -125,72 +137,15 @@ pub struct PreparedObject {
     /// Keys that the schema lacks are still there. Indexes are those of [`Desired::written`].
     pub object: Json,
     /// Faults that come from the provider's habits, not from the kind's schema.
-    pub faults: Vec<Fault>,
+    pub findings: Vec<Finding>,
     /// The fields that are written as null, and that the provider sends as `{}`.
     pub null_objects: Vec<FieldPath>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Fault {
-    pub kind: FaultKind,
-    pub span: Span,
-    /// The field in the API, where the fault is about one: nothing else is reported at or below it.
-    pub path: Option<FieldPath>,
-    /// One line that stands alone. Never holds a sensitive value.
-    pub message: String,
-    pub mend: Vec<Mend>,
-}
-
-impl Fault {
-    pub(crate) fn new(kind: FaultKind, span: Span, message: impl Into<String>) -> Fault {
-        Fault { kind, span, path: None, message: message.into(), mend: Vec::new() }
+impl PreparedObject {
+    /// Whether the field is a null that the provider takes out, so that the server never sees it.
+    pub fn drops_null_at(&self, path: &FieldPath) -> bool {
+        let mut quirks = self.findings.iter().filter_map(|finding| finding.path.as_ref());
+        self.object.at(path) == Some(&Json::Null) && quirks.any(|quirk| path.starts_with(quirk))
     }
-
-    pub(crate) fn at(
-        desired: &DesiredObject,
-        path: &FieldPath,
-        kind: FaultKind,
-        message: impl Into<String>,
-    ) -> Fault {
-        Fault { path: Some(path.clone()), ..Fault::new(kind, desired.locate(path).key, message) }
-    }
-
-    pub(crate) fn mended(mut self, mends: impl IntoIterator<Item = Mend>) -> Fault {
-        self.mend.extend(mends);
-        self
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FaultKind {
-    Syntax,
-    Limit,
-    UnknownField,
-    MissingField,
-    WrongType,
-    InvalidValue,
-    Namespace,
-    WaitField,
-    PerpetualDiff,
-}
-
-/// A way to mend a fault, applied at its span.
-#[derive(Clone, Debug)]
-pub enum Mend {
-    /// Give the argument, block or key this name.
-    Rename(SmolStr),
-    /// Remove the argument, block or key.
-    Remove,
-    /// Give the argument or key this value.
-    Set(Json),
-    /// Add this argument or key to the block or object.
-    Insert(SmolStr, Json),
-    /// Add an empty nested block.
-    InsertBlock(SmolStr),
-    /// List this path, in the provider's syntax, in `computed_fields`.
-    Compute(String),
-    /// Make a Secret's `stringData` into `data`.
-    EncodeStringData,
-    /// Make objects and tuples of all the collections in this expression.
-    Untype(Span),
 }

@@ -6,6 +6,7 @@ mod wait;
 
 use std::sync::Arc;
 
+use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Entry, Instance, Value};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, ObjectRef, Step};
@@ -15,7 +16,7 @@ pub(crate) use documents::{DATA_SOURCES, documents};
 pub(crate) use update::{applied, field_manager, forecast, ignores, is_server_side};
 
 use crate::convert::{from_json, synthetic_entry, to_json};
-use crate::desired::{DesiredObject, Family, Fault, FaultKind, Mend, PreparedObject};
+use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::state::InstanceState;
 use crate::{arguments, untyped};
 
@@ -41,36 +42,37 @@ const ARGUMENTS: [&str; 16] = [
 pub(crate) fn desire(instance: &Arc<Instance>) -> DesiredObject {
     // The forks keep adding arguments, so only a near miss is surely wrong.
     let undeclared = arguments::undeclared("kubectl_manifest", &instance.body, &ARGUMENTS);
-    let mut faults: Vec<_> = undeclared.filter(|fault| !fault.mend.is_empty()).collect();
-    let written = written(instance, &mut faults);
+    let mut findings: Vec<_> = undeclared.filter(|fault| !fault.fixes.is_empty()).collect();
+    let written = written(instance, &mut findings);
     let gvk = untyped::gvk(&written);
     let mut desired = DesiredObject {
         instance: instance.clone(),
+        index: 0,
         family: Family::Kubectl,
         provider_version: None,
         gvk,
         written,
-        faults,
+        findings,
     };
-    desired.faults.extend(untyped::identity_faults(&desired));
+    desired.findings.extend(untyped::identity_faults(&desired));
     desired
 }
 
-fn written(instance: &Instance, faults: &mut Vec<Fault>) -> Value {
-    let text = arguments::required(instance, "yaml_body", faults);
+fn written(instance: &Instance, findings: &mut Vec<Finding>) -> Value {
+    let text = arguments::required(instance, "yaml_body", findings);
     with_namespace(
-        first_document(instance, &text, faults),
+        first_document(instance, &text, findings),
         instance.body.entry("override_namespace"),
     )
 }
 
-fn first_document(instance: &Instance, text: &Value, faults: &mut Vec<Fault>) -> Value {
+fn first_document(instance: &Instance, text: &Value, findings: &mut Vec<Finding>) -> Value {
     let argument =
         instance.body.entry("yaml_body").map_or(instance.block.header, |entry| entry.key_span);
     let unreadable = Value::unknown("`yaml_body` is not a YAML document", argument);
     if matches!(text.data, Data::Object(_) | Data::List(_)) {
         let message = "`yaml_body` must be a string: pass an object through `yamlencode`";
-        faults.push(Fault::new(FaultKind::WrongType, argument, message));
+        findings.push(Finding::new(Code::WrongType, argument, message));
         return unreadable;
     }
     match yaml::decode(text, Dialect::Kubernetes) {
@@ -80,8 +82,8 @@ fn first_document(instance: &Instance, text: &Value, faults: &mut Vec<Fault>) ->
             if let Some(kind) = documents.next().as_ref().and_then(|second| second.entry("kind")) {
                 let message = "kubectl_manifest applies only the first document of `yaml_body`, and drops this one \
                                without a word: split them with kubectl_file_documents";
-                faults.push(Fault::new(
-                    FaultKind::InvalidValue,
+                findings.push(Finding::new(
+                    Code::InvalidValue,
                     kind.key_span.or(argument),
                     message,
                 ));
@@ -89,8 +91,8 @@ fn first_document(instance: &Instance, text: &Value, faults: &mut Vec<Fault>) ->
             first
         }
         Err(error) => {
-            let kind = if error.exceeds_limit { FaultKind::Limit } else { FaultKind::Syntax };
-            faults.push(Fault::new(kind, error.span.or(argument), error.message));
+            let kind = if error.exceeds_limit { Code::Limit } else { Code::Syntax };
+            findings.push(Finding::new(kind, error.span.or(argument), error.message));
             unreadable
         }
     }
@@ -114,21 +116,22 @@ fn with_entry(value: &Value, entry: Entry) -> Value {
 
 pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> PreparedObject {
     let object = normalize_for_apply(to_json(&desired.written), kind);
-    let mut faults = wait::faults(&desired.instance, kind);
-    faults.extend(oversize(&desired.instance, &object));
-    PreparedObject { object, faults, null_objects: Vec::new() }
+    let mut findings = wait::faults(&desired.instance, kind);
+    findings.extend(oversize(&desired.instance, &object));
+    PreparedObject { object, findings, null_objects: Vec::new() }
 }
 
 /// A client-side apply keeps a copy of the object in an annotation. A dry run of the bare object
 /// does not show that.
-fn oversize(instance: &Instance, object: &Json) -> Option<Fault> {
+fn oversize(instance: &Instance, object: &Json) -> Option<Finding> {
     const MOST_BYTES: usize = 256 * 1024;
     let is_client_side = arguments::flag(&instance.body, "server_side_apply") == Some(false);
     let message = "a client-side apply copies the object into an annotation, and this one is over the 256 KiB that \
                    those may hold: set `server_side_apply = true`";
     (is_client_side && object.to_string().len() > MOST_BYTES).then(|| {
-        let mend = Mend::Insert("server_side_apply".into(), Json::Bool(true));
-        Fault::new(FaultKind::InvalidValue, instance.block.header, message).mended([mend])
+        let mend =
+            ProposedFix::insert_at(instance.block.header, "server_side_apply", Json::Bool(true));
+        Finding::new(Code::InvalidValue, instance.block.header, message).with_fixes([mend])
     })
 }
 

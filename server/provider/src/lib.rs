@@ -14,6 +14,7 @@ pub mod manifest;
 pub mod planned_change;
 pub mod redactor;
 pub mod refresh;
+mod resource_type;
 mod resource_values;
 pub mod secrets;
 mod sensitivity;
@@ -27,15 +28,16 @@ mod untyped;
 mod waits;
 
 pub use desired::{DesiredObject, Family, FieldLocation};
-pub use family::{
-    PlanInput, adopts, applied_configuration, applies_server_side, deletes, desire, edits,
-    field_manager, forecast, handles, ignores_changes, import_id, imported, in_use,
-    leaves_secret_data, may_have_made, may_replace_on_any_edit, named_by_import, pins_version,
-    prepare, recorded_body, recorded_object, refuses_move, why_unread,
-};
+pub use family::{AcceptedDryRun, PlanInput, desired_objects};
 pub use kubectl::flat_path;
+pub use resource_type::{
+    DEFAULT_FIELD_MANAGERS, adopts, applied_configuration, deletes, handles, import_id, in_use,
+    is_opaque_installer, may_have_made, object_attribute, recorded_body, recorded_object,
+    recorded_objects, refuses_move, why_unread,
+};
 pub use resource_values::ResourceValues;
 pub use sensitivity::may_give_unmarked_secrets;
 pub use settings::{EditedSetting, edited_setting};
 pub use state::{InstanceState, State};
+pub use typed::{ProviderVersion, is_partial};
 pub use uncompared::{UncomparedField, uncompared};

@@ -11,6 +11,7 @@ mod wait;
 
 use std::sync::{Arc, LazyLock};
 
+use kubetf_finding::{Code, Finding};
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, ObjectRef, Schema};
@@ -27,7 +28,7 @@ pub use wait::{awaited_fields, awaits_rollout, unmet_wait};
 use self::collections::Conversion;
 use self::computed::ComputedFields;
 use crate::convert::{from_json, synthetic_entry, to_json};
-use crate::desired::{DesiredObject, Family, Fault, FaultKind, PreparedObject};
+use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::state::InstanceState;
 use crate::{arguments, untyped};
 
@@ -36,7 +37,7 @@ const ARGUMENTS: [&str; 7] =
 
 pub(crate) fn desire(instance: &Arc<Instance>) -> DesiredObject {
     let body = &instance.body;
-    let mut faults: Vec<_> =
+    let mut findings: Vec<_> =
         arguments::undeclared("kubernetes_manifest", body, &ARGUMENTS).collect();
     let nested: [(_, &[_]); 3] = [
         ("field_manager", &["name", "force_conflicts"]),
@@ -44,28 +45,29 @@ pub(crate) fn desire(instance: &Arc<Instance>) -> DesiredObject {
         ("wait", &["fields", "rollout", "condition"]),
     ];
     for (name, known) in nested {
-        faults.extend(
+        findings.extend(
             arguments::blocks(body, name)
                 .iter()
                 .flat_map(|block| arguments::undeclared(name, block, known)),
         );
     }
-    faults.extend(timeout_faults(body));
-    let written = arguments::required(instance, "manifest", &mut faults);
+    findings.extend(timeout_faults(body));
+    let written = arguments::required(instance, "manifest", &mut findings);
     let gvk = untyped::gvk(&written);
     let mut desired = DesiredObject {
         instance: instance.clone(),
+        index: 0,
         family: Family::Manifest,
         provider_version: None,
         gvk,
         written,
-        faults,
+        findings,
     };
-    desired.faults.extend(untyped::identity_faults(&desired));
+    desired.findings.extend(untyped::identity_faults(&desired));
     desired
 }
 
-fn timeout_faults(body: &Value) -> impl Iterator<Item = Fault> {
+fn timeout_faults(body: &Value) -> impl Iterator<Item = Finding> {
     let blocks = arguments::blocks(body, "timeouts").iter().filter_map(Value::as_object);
     let bad = blocks
         .flat_map(|block| block.entries())
@@ -75,7 +77,7 @@ fn timeout_faults(body: &Value) -> impl Iterator<Item = Fault> {
             "the `{}` timeout must be a duration such as \"90s\", \"10m\" or \"1h30m\"",
             entry.key
         );
-        Fault::new(FaultKind::InvalidValue, entry.key_span, message)
+        Finding::new(Code::InvalidValue, entry.key_span, message)
     })
 }
 
@@ -89,15 +91,15 @@ fn is_duration(text: &str) -> bool {
 
 pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> PreparedObject {
     let computed = ComputedFields::of(&desired.instance, schema(kind));
-    let Conversion { faults, null_objects } = Conversion::of(desired, schema(kind), &computed);
+    let Conversion { findings, null_objects } = Conversion::of(desired, schema(kind), &computed);
     let object = collections::fill_null_objects(
         shape::coerce(&to_json(&desired.written), schema(kind)),
         &null_objects,
     );
-    let mut faults = quirks::faults(desired, &object, kind, &computed, faults);
-    faults.extend(computed::faults(&desired.instance));
-    faults.extend(wait::faults(desired, kind));
-    PreparedObject { object, faults, null_objects }
+    let mut findings = quirks::faults(desired, &object, kind, &computed, findings);
+    findings.extend(computed::faults(&desired.instance));
+    findings.extend(wait::faults(desired, kind));
+    PreparedObject { object, findings, null_objects }
 }
 
 fn schema(kind: Option<&ApiResource>) -> Option<&Schema> {
@@ -108,9 +110,7 @@ fn schema(kind: Option<&ApiResource>) -> Option<&Schema> {
 /// contradicts.
 pub fn ignores_its_object(desired: &DesiredObject) -> bool {
     let mut ignored = desired.instance.lifecycle.ignore_changes.iter();
-    desired.family == Family::Manifest
-        && ignored
-            .any(|steps| steps.is_empty() || *steps == [TraversalStep::Attribute("object".into())])
+    ignored.any(|steps| steps.is_empty() || *steps == [TraversalStep::Attribute("object".into())])
 }
 
 /// Whether the kind has no schema to the provider, which then replaces the object on every change.

@@ -11,7 +11,7 @@ use kubetf_hcl::Address;
 use kubetf_kubernetes::Json;
 use smol_str::SmolStr;
 
-use crate::family;
+use crate::resource_type;
 use crate::state::InstanceState;
 
 /// An instance without an entry is as the state has it at its address. A Kubernetes resource then
@@ -45,7 +45,9 @@ pub enum PlanAction {
 
 /// Whether a refresh would change one of the server-made values that other resources read.
 pub fn is_state_outdated(address: &Address, recorded: &InstanceState, live: &Json) -> bool {
-    let Some((object, uid)) = family::recorded_object(address, recorded) else { return false };
+    let Some((object, uid)) = resource_type::recorded_object(address, recorded) else {
+        return false;
+    };
     let differs = |held: Option<&str>, field| {
         held.zip(text(live.at_dotted(field))).is_some_and(|(held, now)| held != now)
     };

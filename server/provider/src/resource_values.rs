@@ -18,7 +18,9 @@ use crate::convert::{from_json, synthetic_entry, to_json};
 use crate::logical::{self, LogicalInstance};
 use crate::refresh::{PlanAction, RefreshResult, RefreshResults};
 use crate::state::{InstanceState, State};
-use crate::{data_source, family, kubectl, manifest, sensitivity, triggers, typed, uncompared};
+use crate::{
+    data_source, family, kubectl, manifest, resource_type, sensitivity, triggers, typed, uncompared,
+};
 
 /// Keep one for as long as the state is the same: a new one makes the evaluator resolve every
 /// reference again.
@@ -98,7 +100,7 @@ impl ResourceValues {
         {
             return *change;
         }
-        if self.state.is_some() && family::handles(&instance.address.resource_type) {
+        if self.state.is_some() && resource_type::handles(&instance.address.resource_type) {
             return PlanAction::NoOp;
         }
         if let Some(change) = self.as_logical(instance, |applied| applied.change()) {
@@ -187,7 +189,7 @@ fn next_revision() -> u64 {
 
 impl ResourceResolver for ResourceValues {
     fn should_evaluate(&self, resource_type: &str) -> bool {
-        family::handles(resource_type)
+        resource_type::handles(resource_type)
     }
 
     fn evaluates_everything(&self) -> bool {
@@ -195,7 +197,7 @@ impl ResourceResolver for ResourceValues {
     }
 
     fn should_expand(&self, resource_type: &str) -> bool {
-        family::why_unread(resource_type).is_some()
+        resource_type::why_unread(resource_type).is_some()
     }
 
     fn is_block(&self, resource_type: &str, path: &[&str]) -> bool {
@@ -262,11 +264,11 @@ impl ResourceResolver for ResourceValues {
         if instance.address.mode == ResourceMode::Data {
             return self.data_assumption(instance);
         }
-        if family::handles(&instance.address.resource_type) {
+        if resource_type::handles(&instance.address.resource_type) {
             // Others mostly read its name. To pass on every assumption would put all of a namespace
             // in doubt.
             instance.assumptions.first()?;
-            let desired = family::desire(&Arc::new(instance.clone()), None)?;
+            let desired = family::desired_objects(&Arc::new(instance.clone()), None).pop()?;
             return uncompared::assumed_identity(&desired).map(|reason| reason.text);
         }
         let is_logical =
@@ -308,7 +310,7 @@ impl ResourceResolver for ResourceValues {
         attribute: &[TraversalStep],
     ) -> Option<bool> {
         let attribute = manifest::field_path(attribute);
-        let is_ours = family::handles(&instance.address.resource_type);
+        let is_ours = resource_type::handles(&instance.address.resource_type);
         let is_logical = logical::find(&instance.address.resource_type).is_some();
         match self.change(instance) {
             // A resource that is only being created replaces nothing.

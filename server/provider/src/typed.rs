@@ -106,23 +106,24 @@ pub(crate) fn field_manager(desired: &DesiredObject) -> SmolStr {
 }
 
 pub(crate) fn desire(instance: &Arc<Instance>, provider_version: ProviderVersion) -> DesiredObject {
-    let desired = |family, gvk, written, faults| DesiredObject {
+    let desired = |family, gvk, written, findings| DesiredObject {
         instance: instance.clone(),
+        index: 0,
         family,
         provider_version,
         gvk,
         written,
-        faults,
+        findings,
     };
     let Some(resource) = resource_of(instance) else {
         let reason = SmolStr::new_static("kubetf does not know this resource type");
         let written = Value::unknown(reason.clone(), instance.block.header);
         return desired(Family::Typed, Err(reason), written, Vec::new());
     };
-    let (body, mut faults) = arguments::read(resource, instance, provider_version);
+    let (body, mut findings) = arguments::read(resource, instance, provider_version);
     let (mut written, habits) = expand::expand(resource, instance, &body);
     if has_known_quirks(provider_version) {
-        faults.extend(habits);
+        findings.extend(habits);
     }
     if resource.role == Role::Part {
         written = partial::arrange(resource, &body, &written);
@@ -131,7 +132,7 @@ pub(crate) fn desire(instance: &Arc<Instance>, provider_version: ProviderVersion
     let family =
         if is_partial(&instance.address.resource_type) { Family::Partial } else { Family::Typed };
     let written = with_kind(&written, &gvk, &body);
-    desired(family, gvk, written, faults)
+    desired(family, gvk, written, findings)
 }
 
 pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> PreparedObject {
@@ -141,7 +142,7 @@ pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> Pr
         _ => object,
     };
     PreparedObject {
-        faults: quirks::filled_limits(desired, &object),
+        findings: quirks::filled_limits(desired, &object),
         object,
         null_objects: Vec::new(),
     }

@@ -1,11 +1,12 @@
 //! What `kubernetes_manifest` and `kubectl_manifest` share: the user writes the object itself.
 
+use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::{Data, Instance, Value};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, nearest, stored_form};
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::arguments;
-use crate::desired::{DesiredObject, Fault, FaultKind, Mend};
+use crate::desired::DesiredObject;
 
 /// Metadata that the server sets, and that neither provider compares.
 const SERVER_METADATA: [&str; 6] =
@@ -23,16 +24,15 @@ pub(crate) fn gvk(written: &Value) -> Result<Gvk, SmolStr> {
 }
 
 /// Faults of an object that lacks what both providers need before they ask the cluster anything.
-pub(crate) fn identity_faults(desired: &DesiredObject) -> Vec<Fault> {
+pub(crate) fn identity_faults(desired: &DesiredObject) -> Vec<Finding> {
     let root = FieldPath::default();
     let object = match &desired.written.data {
         Data::Object(object) if !object.is_open => object,
         Data::Object(_) | Data::Unknown(_) => return Vec::new(),
         other => {
-            return vec![Fault::at(
-                desired,
+            return vec![desired.finding_at(
+                Code::WrongType,
                 &root,
-                FaultKind::WrongType,
                 not_an_object(&desired.instance, other),
             )];
         }
@@ -45,10 +45,9 @@ pub(crate) fn identity_faults(desired: &DesiredObject) -> Vec<Fault> {
             None | Some(Data::Null) => Some(absent(desired, name)),
             Some(Data::String(_) | Data::Unknown(_)) => None,
             Some(_) if name == "metadata" => None,
-            Some(_) => Some(Fault::at(
-                desired,
+            Some(_) => Some(desired.finding_at(
+                Code::WrongType,
                 &path,
-                FaultKind::WrongType,
                 format!("`{name}` must be a string"),
             )),
         }
@@ -61,7 +60,7 @@ pub(crate) fn identity_faults(desired: &DesiredObject) -> Vec<Fault> {
 }
 
 /// The API would make a name up, but an apply must say which object it is about.
-fn unnamed(desired: &DesiredObject) -> Option<Fault> {
+fn unnamed(desired: &DesiredObject) -> Option<Finding> {
     let metadata = desired.written.get("metadata")?;
     let is_set = |name| arguments::non_null(metadata, name).is_some();
     (!metadata.as_object()?.is_open && is_set("generateName") && !is_set("name")).then(|| {
@@ -69,12 +68,7 @@ fn unnamed(desired: &DesiredObject) -> Option<Fault> {
         let message = format!(
             "{resource_type} needs `metadata.name`: it cannot apply with `generateName` alone"
         );
-        Fault::at(
-            desired,
-            &FieldPath::from_dotted("metadata.name"),
-            FaultKind::MissingField,
-            message,
-        )
+        desired.finding_at(Code::MissingField, &FieldPath::from_dotted("metadata.name"), message)
     })
 }
 
@@ -91,7 +85,7 @@ fn not_an_object(instance: &Instance, data: &Data) -> String {
     .to_owned()
 }
 
-fn absent(desired: &DesiredObject, name: &str) -> Fault {
+fn absent(desired: &DesiredObject, name: &str) -> Finding {
     let root = FieldPath::default();
     let keys = desired.written.as_object().map(|object| object.entries()).unwrap_or_default();
     let others =
@@ -100,13 +94,13 @@ fn absent(desired: &DesiredObject, name: &str) -> Fault {
         Some(key) => {
             let message =
                 format!("`{key}` is not a field of a Kubernetes object; did you mean `{name}`?");
-            Fault::at(desired, &root.key(key), FaultKind::UnknownField, message)
-                .mended([Mend::Rename(name.into())])
+            let finding = desired.finding_at(Code::UnknownField, &root.key(key), message);
+            let rename = ProposedFix::rename_at(finding.span, name);
+            finding.with_fix(rename)
         }
-        None => Fault::at(
-            desired,
+        None => desired.finding_at(
+            Code::MissingField,
             &root.key(name),
-            FaultKind::MissingField,
             format!("the object has no `{name}`"),
         ),
     }

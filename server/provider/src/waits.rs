@@ -1,9 +1,8 @@
 //! What the waits of `kubernetes_manifest` and `kubectl_manifest` share.
 
+use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::{ApiResource, nearest};
-
-use crate::desired::{Fault, FaultKind, Mend};
 
 pub(crate) const TIMES_OUT: &str = "so apply waits until it times out";
 
@@ -26,16 +25,16 @@ const KNOWN_CONDITIONS: [(&str, &str, &[&str]); 4] = [
     ),
 ];
 
-pub(crate) fn fault(span: Span, message: String) -> Fault {
-    Fault::new(FaultKind::WaitField, span, message)
+pub(crate) fn fault(span: Span, message: String) -> Finding {
+    Finding::new(Code::WaitField, span, message)
 }
 
-pub(crate) fn condition_fault(condition: &Value, kind: Option<&ApiResource>) -> Option<Fault> {
+pub(crate) fn condition_fault(condition: &Value, kind: Option<&ApiResource>) -> Option<Finding> {
     kind.and_then(|kind| no_conditions(condition, kind).or_else(|| type_fault(condition, kind)))
         .or_else(|| status_fault(condition))
 }
 
-fn no_conditions(condition: &Value, kind: &ApiResource) -> Option<Fault> {
+fn no_conditions(condition: &Value, kind: &ApiResource) -> Option<Finding> {
     let may_have = match kind.schema.property("status") {
         Some(status) => status.preserve_unknown_fields || status.member("conditions").is_some(),
         None => kind.schema.preserve_unknown_fields,
@@ -48,7 +47,7 @@ fn no_conditions(condition: &Value, kind: &ApiResource) -> Option<Fault> {
     })
 }
 
-fn type_fault(condition: &Value, kind: &ApiResource) -> Option<Fault> {
+fn type_fault(condition: &Value, kind: &ApiResource) -> Option<Finding> {
     let (_, name, types) =
         KNOWN_CONDITIONS.iter().find(|(group, name, _)| kind.gvk.is(group, name))?;
     let entry = condition.entry("type")?;
@@ -60,10 +59,10 @@ fn type_fault(condition: &Value, kind: &ApiResource) -> Option<Fault> {
     let message =
         format!("a {name} has no condition {written}, only {}, {TIMES_OUT}", types.join(", "));
     let meant = nearest(written, types.iter().copied()).unwrap_or(types[0]);
-    Some(fault(entry.key_span, message).mended([Mend::Set(meant.into())]))
+    Some(fault(entry.key_span, message).with_fixes([ProposedFix::set_at(entry.key_span, meant)]))
 }
 
-fn status_fault(condition: &Value) -> Option<Fault> {
+fn status_fault(condition: &Value) -> Option<Finding> {
     let status = condition.entry("status")?;
     let written = status
         .value
@@ -74,5 +73,5 @@ fn status_fault(condition: &Value) -> Option<Fault> {
         .into_iter()
         .find(|meant| meant.eq_ignore_ascii_case(&written) && *meant != written)?;
     let message = format!("a condition's status is \"{meant}\", and case counts, {TIMES_OUT}");
-    Some(fault(status.key_span, message).mended([Mend::Set(meant.into())]))
+    Some(fault(status.key_span, message).with_fixes([ProposedFix::set_at(status.key_span, meant)]))
 }

@@ -1,142 +1,223 @@
-//! The instances of a few neighbouring blocks, with their objects and all that was found in them.
+//! The instances of a few neighbouring blocks, with their objects and results. An edit elsewhere
+//! costs a batch one look at its dependencies.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use kubetf_hcl::{Address, ByAddress, Instance, parallel, same_arcs};
-use kubetf_kubernetes::ApiResource;
 use rustc_hash::FxHashMap;
 
+use super::Setup;
+use super::batch_files::BatchFiles;
 use super::entry::Entry;
-use super::whereabouts::Whereabouts;
-use crate::checks::unawaited::Reads;
-use crate::checks::{self, Others, Share, Tally};
+use super::output::{Output, OutputBuilder};
+use crate::check::{Check, CheckFn, CheckInputs};
+use crate::context::RootContext;
+use crate::dependency::Dependencies;
 use crate::input::AnalysisInput;
 use crate::object::Object;
-use crate::root::Root;
-use crate::topics::Topics;
+use crate::root_facts::{Definition, RootFacts};
 
-/// A few milliseconds of work.
-const OBJECTS_WORTH_A_THREAD: usize = 100;
+/// This many instances are a few milliseconds of work.
+const MIN_INSTANCES_FOR_THREADS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(super) struct Batch {
     instances: ByAddress<[Arc<Instance>]>,
     slots: Vec<Slot>,
-    /// The kinds that its CRDs define, each with its resource.
-    pub definitions: Vec<(ByAddress<ApiResource>, Address)>,
-    /// A resource of unknown kind, or a CRD that cannot be read.
+    /// The kinds that the batch's CRDs define.
+    pub definitions: Vec<Definition>,
+    /// The first resource of unknown kind, or with a CRD that cannot be read.
     pub unreadable: Option<Address>,
-    pub whereabouts: Arc<Whereabouts>,
-    /// `None` until it has been checked as things stand.
-    pub share: Option<Arc<Share>>,
+    pub objects: ByAddress<[Arc<Object>]>,
+    pub files: Arc<BatchFiles>,
+    pub output: Arc<Output>,
+    /// The output is out of date, whatever has changed.
+    needs_checks: bool,
 }
 
+/// One instance, with an entry for each of its objects.
 #[derive(Clone, Debug)]
 struct Slot {
     instance: Arc<Instance>,
-    /// `None` if the instance describes no object.
-    entry: Option<Entry>,
-    has_crashed: bool,
+    /// This is `None` until the desired objects have been worked out.
+    entries: Option<Vec<Entry>>,
+    has_panicked: bool,
 }
 
-/// The batches of this evaluation. An instance that has only moved to another batch keeps its
-/// entry.
-pub(super) fn recall(earlier: Vec<Arc<Batch>>, world: &AnalysisInput) -> Vec<Arc<Batch>> {
-    let mut earlier: FxHashMap<_, _> =
-        earlier.into_iter().map(|batch| (batch.instances.id(), batch)).collect();
-    let current = world.evaluation.instances.batches();
-    let kept: Vec<_> = current.iter().map(|instances| earlier.remove(&instances.id())).collect();
-    let spare = earlier.into_values().flat_map(|batch| Arc::unwrap_or_clone(batch).slots);
-    let mut spare: FxHashMap<_, _> =
-        spare.map(|slot| (Arc::as_ptr(&slot.instance), slot.entry)).collect();
+/// Gives the batches of this evaluation. An instance that has only moved to another batch keeps its
+/// entries.
+pub(super) fn reuse_batches(
+    previous: Vec<Arc<Batch>>,
+    input: &AnalysisInput,
+    setup: Setup,
+) -> Vec<Arc<Batch>> {
+    let current = input.evaluation.instances.batches();
+    let mut previous: FxHashMap<_, _> =
+        previous.into_iter().map(|batch| (batch.instances.id(), batch)).collect();
+    let kept: Vec<_> = current.iter().map(|instances| previous.remove(&instances.id())).collect();
 
-    let new = current
-        .iter()
-        .zip(&kept)
-        .filter(|(_, kept)| kept.is_none())
-        .flat_map(|(instances, _)| instances);
-    let slot = |instance: &Arc<Instance>| {
-        let entry = spare.remove(&Arc::as_ptr(instance)).flatten();
-        Slot { instance: instance.clone(), entry, has_crashed: false }
-    };
-    let mut slots: Vec<_> = new.map(slot).collect();
-    let fresh = slots.iter_mut().filter(|slot| slot.entry.is_none());
-    work_on(fresh, |slot| slot.entry = Entry::new(&slot.instance, &world.options));
+    let mut spare_slots = FxHashMap::default();
+    for batch in previous.into_values() {
+        for slot in Arc::unwrap_or_clone(batch).slots {
+            spare_slots.insert(Arc::as_ptr(&slot.instance), slot);
+        }
+    }
+    let mut slots = Vec::new();
+    for (instances, _) in current.iter().zip(&kept).filter(|(_, kept)| kept.is_none()) {
+        for instance in instances {
+            let spare = spare_slots.remove(&Arc::as_ptr(instance));
+            slots.push(spare.unwrap_or_else(|| Slot::new(instance)));
+        }
+    }
+
+    let new_slots = slots.iter_mut().filter(|slot| slot.entries.is_none());
+    for_each_slot(new_slots, |slot| {
+        let desired = (setup.desired_objects)(&slot.instance, input.options.provider_version);
+        slot.entries = Some(Entry::for_instance(desired));
+    });
 
     let mut slots = slots.into_iter();
-    let batch = |(instances, kept): (&ByAddress<[_]>, Option<_>)| {
-        kept.unwrap_or_else(|| {
-            Arc::new(Batch::new(instances.clone(), slots.by_ref().take(instances.len()).collect()))
-        })
-    };
-    current.iter().zip(kept).map(batch).collect()
+    let mut batches = Vec::new();
+    for (instances, kept) in current.iter().zip(kept) {
+        batches.push(kept.unwrap_or_else(|| {
+            Arc::new(Batch::new(instances, slots.by_ref().take(instances.len()).collect()))
+        }));
+    }
+    batches
 }
 
-/// Runs the checks of single objects, on those whose situation has changed.
-pub(super) fn examine<'a>(batches: impl Iterator<Item = &'a mut Batch>, root: &Root<'_>) {
-    let mut batches: Vec<_> = batches.collect();
-    let slots =
-        batches.iter_mut().flat_map(|batch| &mut batch.slots).filter(|slot| slot.entry.is_some());
-    work_on(slots, |slot| slot.entry.iter_mut().for_each(|entry| entry.examine(root)));
+pub(super) fn update_objects(
+    mut batches: Vec<&mut Batch>,
+    facts: &RootFacts,
+    changed: &Dependencies,
+) {
+    for batch in &mut batches {
+        batch.retry_after_panic();
+    }
+    for_each_entry(&mut batches, |entry| entry.update_object(facts, changed));
     for batch in batches {
         let objects: Vec<_> = batch.entries().filter_map(Entry::object).cloned().collect();
-        if !same_arcs(&objects, batch.objects()) {
-            batch.whereabouts = Arc::new(Whereabouts::of(objects));
+        if !same_arcs(&objects, &batch.objects) {
+            batch.objects = ByAddress(objects.into());
         }
-        batch.share = None;
+        batch.needs_checks = true;
     }
 }
 
-/// A panic costs one object, visibly, and not the findings of all others.
-fn work_on<'a>(slots: impl Iterator<Item = &'a mut Slot>, work: impl Fn(&mut Slot) + Sync) {
-    let slots: Vec<_> = slots.collect();
-    let is_much = slots.len() > OBJECTS_WORTH_A_THREAD;
-    parallel::for_each(slots, is_much, |slot| {
-        slot.has_crashed = catch_unwind(AssertUnwindSafe(|| work(slot))).is_err()
+pub(super) fn update_checks(
+    mut batches: Vec<&mut Batch>,
+    inputs: &CheckInputs<'_>,
+    checks: &'static [Check],
+    changed: &Dependencies,
+) {
+    for_each_entry(&mut batches, |entry| entry.update_checks(inputs, checks, changed));
+    for batch in batches {
+        let checked: Vec<_> = batch.entries().filter_map(Entry::checked_object).cloned().collect();
+        if !same_arcs(&checked, &batch.files.objects) {
+            batch.files = Arc::new(BatchFiles::new(checked));
+        }
+        batch.output = Arc::new(batch.collect_output(inputs, checks));
+        // The cause of a panic may have gone by the next analysis.
+        batch.needs_checks = batch.slots.iter().any(|slot| slot.has_panicked);
+    }
+}
+
+fn for_each_entry(batches: &mut [&mut Batch], work: impl Fn(&mut Entry) + Sync) {
+    let slots = batches.iter_mut().flat_map(|batch| &mut batch.slots);
+    for_each_slot(slots.filter(|slot| !slot.has_panicked), |slot| {
+        for entry in slot.entries.iter_mut().flatten() {
+            work(entry);
+        }
     });
 }
 
+/// A panic costs the findings of one instance, and the user is told of it.
+fn for_each_slot<'a>(slots: impl Iterator<Item = &'a mut Slot>, work: impl Fn(&mut Slot) + Sync) {
+    let slots: Vec<_> = slots.collect();
+    let is_worth_threads = slots.len() > MIN_INSTANCES_FOR_THREADS;
+    parallel::for_each(slots, is_worth_threads, |slot| {
+        slot.has_panicked = catch_unwind(AssertUnwindSafe(|| work(slot))).is_err();
+    });
+}
+
+impl Slot {
+    fn new(instance: &Arc<Instance>) -> Slot {
+        Slot { instance: instance.clone(), entries: None, has_panicked: false }
+    }
+
+    fn entries(&self) -> &[Entry] {
+        match &self.entries {
+            Some(entries) if !self.has_panicked => entries,
+            _ => &[],
+        }
+    }
+}
+
 impl Batch {
-    fn new(instances: ByAddress<[Arc<Instance>]>, slots: Vec<Slot>) -> Batch {
-        let entries =
-            || slots.iter().filter_map(|slot| Some((slot.entry.as_ref()?, &slot.instance.address)));
-        let defined = entries().flat_map(|(entry, by)| {
-            entry.defines.iter().map(|it| (ByAddress(it.clone()), by.clone()))
-        });
+    fn new(instances: &ByAddress<[Arc<Instance>]>, slots: Vec<Slot>) -> Batch {
+        let mut definitions = Vec::new();
+        let mut unreadable = None;
+        for slot in &slots {
+            for entry in slot.entries() {
+                definitions.extend_from_slice(&entry.definitions);
+                if entry.is_unreadable && unreadable.is_none() {
+                    unreadable = Some(slot.instance.address.clone());
+                }
+            }
+        }
         Batch {
-            definitions: defined.collect(),
-            unreadable: entries()
-                .find(|(entry, _)| entry.is_unreadable)
-                .map(|(_, address)| address.clone()),
-            instances,
+            instances: instances.clone(),
             slots,
-            whereabouts: Arc::default(),
-            share: None,
+            definitions,
+            unreadable,
+            objects: ByAddress::default(),
+            files: Arc::default(),
+            output: Arc::default(),
+            needs_checks: true,
         }
     }
 
-    pub fn objects(&self) -> &ByAddress<[Arc<Object>]> {
-        &self.whereabouts.objects
+    pub fn is_stale(&self, changed: &Dependencies) -> bool {
+        self.needs_checks || self.output.dependencies.intersects(changed)
     }
 
-    pub fn is_due(&self, changed: &Topics) -> bool {
-        self.share.as_ref().is_none_or(|share| share.topics.meet(changed))
-    }
-
-    /// Adds up the results of its objects, and runs the checks that hold them against all others.
-    pub fn tally(&mut self, others: &Others<'_>, reads: &Reads) {
-        let mut tally = Tally::default();
-        self.slots
-            .iter()
-            .filter(|slot| slot.has_crashed)
-            .for_each(|slot| tally.crashed(&slot.instance));
-        self.entries().for_each(|entry| entry.add_to(&mut tally, others.root));
-        checks::across(self.objects(), others, reads, &mut tally);
-        self.share = Some(Arc::new(Share::of(tally, self.objects(), others.root)));
+    fn retry_after_panic(&mut self) {
+        for slot in self.slots.iter_mut().filter(|slot| slot.has_panicked) {
+            let Some(entries) = &mut slot.entries else { continue };
+            for entry in entries {
+                entry.forget_results();
+            }
+            slot.has_panicked = false;
+        }
     }
 
     fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.slots.iter().filter(|slot| !slot.has_crashed).filter_map(|slot| slot.entry.as_ref())
+        self.slots.iter().flat_map(Slot::entries)
     }
+
+    fn collect_output(&self, inputs: &CheckInputs<'_>, checks: &[Check]) -> Output {
+        let mut output = OutputBuilder::new(RootContext::new(inputs.facts()));
+        for slot in self.slots.iter().filter(|slot| slot.has_panicked) {
+            output.add_panic(&slot.instance);
+        }
+        for entry in self.entries() {
+            entry.add_to(&mut output, checks);
+        }
+
+        for block in self.objects.chunk_by(|a, b| is_same_block(a, b)) {
+            let cx = inputs.context();
+            for check in checks {
+                if let CheckFn::Block(run) = check.run {
+                    run(&cx, block);
+                }
+            }
+            output.add_unranked(&cx.finish(), block[0].instance().remote_call);
+        }
+        output.finish()
+    }
+}
+
+fn is_same_block(first: &Object, second: &Object) -> bool {
+    first.header() == second.header() && first.address().module == second.address().module
 }

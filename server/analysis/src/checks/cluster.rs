@@ -1,144 +1,141 @@
-//! `cluster`, and the skips for all that could not be seen: the cluster, the state, a module.
+//! Reports `cluster` where a cluster cannot be chosen or read. It also gives the skips for all that
+//! could not be seen: a cluster, the state or a module.
 
-use std::sync::Arc;
-
-use kubetf_hcl::{ProviderAddress, Span};
+use kubetf_finding::{Code, Finding, ProposedFix, Skip};
+use kubetf_hcl::{Evaluation, ProviderAddress, Span};
 use kubetf_kubernetes::snapshot::{ConnectionStatus, Unobserved};
-use kubetf_kubernetes::{FieldPath, KindLookup, Live, Snapshot};
-use smol_str::SmolStr;
+use kubetf_kubernetes::{KindLookup, Live, Snapshot};
 
-use super::{Share, Tally};
-use crate::finding::{Code, Finding};
+use crate::check::CheckContext;
 use crate::input::ClusterBinding;
 use crate::object::Object;
 use crate::report::start_of_root;
-use crate::root::Root;
 
-/// Why some of a provider's objects cannot be seen in its cluster.
-#[derive(Debug)]
-pub(crate) struct BlindSpot {
-    provider: ProviderAddress,
-    is_refusal: bool,
-    why: SmolStr,
-}
-
-pub(super) fn check(root: &Root<'_>, has_objects: bool, shares: &[&Share], tally: &mut Tally) {
-    let mut gaps: Vec<String> = Vec::new();
-    for (provider, binding) in &root.world.bindings {
-        let (reason, remedies) = match binding {
-            ClusterBinding::Offline => ("the cluster: kubetf is offline".to_owned(), None),
-            ClusterBinding::Unbound { reason, fixes: remedies } => {
-                (format!("a cluster: {reason}"), Some(remedies.as_slice()))
-            }
-            ClusterBinding::Bound { name, snapshot, alternatives, .. } => {
-                let blind_spots = shares
-                    .iter()
-                    .flat_map(|share| &share.blind_spots)
-                    .filter(|it| it.provider == *provider);
-                match (&snapshot.connection, blind_spots.min_by_key(|it| !it.is_refusal)) {
-                    (ConnectionStatus::Failed(why), _) => {
-                        (format!("{name}: {why}"), Some(alternatives.as_slice()))
-                    }
-                    (_, Some(BlindSpot { why, .. })) => {
-                        (format!("all of {name}: {why}"), Some(&[][..]))
-                    }
-                    _ => continue,
-                }
-            }
-        };
-        let message = format!("not checked against {reason}");
-        if !gaps.contains(&message) {
-            let finding = remedies.map(|remedies| {
-                Finding::new(Code::Cluster, home_of(root, provider), &message)
-                    .with_fixes(remedies.to_vec())
-            });
-            tally.findings.extend(finding);
-            gaps.push(message);
+pub(super) fn check(cx: &CheckContext<'_>) {
+    let unread: Vec<_> =
+        cx.objects().iter().map(AsRef::as_ref).filter(|object| may_be_unread(object)).collect();
+    let mut reasons = Vec::new();
+    for (provider, binding) in &cx.clusters().bindings {
+        let Some((cause, fixes)) = why_unseen(provider, binding, &unread) else { continue };
+        let message = format!("not checked against {cause}");
+        if reasons.contains(&message) {
+            continue;
         }
+        // Whoever asked for no cluster needs no finding about it.
+        if !matches!(binding, ClusterBinding::Offline) {
+            let finding = Finding::new(Code::Cluster, provider_span(cx, provider), &message);
+            cx.report(finding.with_fixes(fixes.to_vec()));
+        }
+        reasons.push(message);
     }
-    if let Some(why) = root.world.state.as_ref().err().filter(|_| has_objects) {
-        gaps.push(format!("not checked against the state: {why}"));
+
+    if let Err(why) = cx.state()
+        && !cx.objects().is_empty()
+    {
+        reasons.push(format!("not checked against the state: {why}"));
     }
-    if !gaps.is_empty() {
-        tally.skip(gaps.join("; "));
+    if !reasons.is_empty() {
+        cx.skip(Skip::of_checks(reasons.join("; ")));
     }
-    for call in &root.world.evaluation.calls {
+    for call in &cx.evaluation().calls {
         if let Err(why) = &call.folder {
-            tally.skip(format!("the module `{}` is not checked: {why}", call.name));
+            cx.skip(Skip::of_checks(format!("the module `{}` is not checked: {why}", call.name)));
         }
     }
 }
 
-pub(super) fn blind_spots(root: &Root<'_>, objects: &[Arc<Object>]) -> Vec<BlindSpot> {
-    let blind_spot = |(provider, binding): (&ProviderAddress, &ClusterBinding)| {
-        let ClusterBinding::Bound { snapshot, .. } = binding else { return None };
-        let refusal = refusal(objects, provider);
-        let (is_refusal, why) =
-            (refusal.is_some(), refusal.or_else(|| dead_api(objects, provider, snapshot))?);
-        Some(BlindSpot { provider: provider.clone(), is_refusal, why })
-    };
-    root.world.bindings.iter().filter_map(blind_spot).collect()
+fn may_be_unread(object: &Object) -> bool {
+    object.schema_skip().is_some()
+        || matches!(object.live, Live::Unobserved(Unobserved::Refused(_)))
 }
 
-fn refusal(objects: &[Arc<Object>], provider: &ProviderAddress) -> Option<SmolStr> {
-    objects.iter().find_map(|object| match &object.live {
-        Live::Unobserved(Unobserved::Refused(why)) if object.instance().provider == *provider => {
-            // The server's message names the object.
-            let is_hidden = ["metadata.name", "metadata.namespace"]
-                .map(|path| object.desired.is_sensitive(&FieldPath::from_dotted(path)));
-            Some(if is_hidden.contains(&true) {
-                format!("`{}` cannot be read", object.address()).into()
-            } else {
-                why.clone()
-            })
-        }
-        _ => None,
-    })
-}
-
-/// The objects of a group that does not answer are never asked for, since it is not known where
-/// they live.
-fn dead_api(
-    objects: &[Arc<Object>],
+/// Gives the end of the sentence "not checked against ...", and the fixes.
+fn why_unseen<'a>(
     provider: &ProviderAddress,
-    snapshot: &Snapshot,
-) -> Option<SmolStr> {
-    let catalog = snapshot.catalog.as_ref()?;
-    let skipped = objects
-        .iter()
-        .filter(|object| object.schema_skip.is_some() && object.instance().provider == *provider);
-    let mut unlisted = skipped
-        .filter_map(|object| object.gvk())
-        .filter(|gvk| catalog.discovered_resource(gvk).is_none());
-    unlisted.find_map(|gvk| {
-        if let KindLookup::Unavailable(why) = catalog.lookup(gvk) { Some(why) } else { None }
-    })
+    binding: &'a ClusterBinding,
+    unread: &[&Object],
+) -> Option<(String, &'a [ProposedFix])> {
+    match binding {
+        ClusterBinding::Offline => Some(("the cluster: kubetf is offline".to_owned(), &[])),
+        ClusterBinding::Unbound { reason, fixes } => Some((format!("a cluster: {reason}"), fixes)),
+        ClusterBinding::Bound { name, snapshot, alternatives, .. } => {
+            if let ConnectionStatus::Failed(why) = &snapshot.connection {
+                return Some((format!("{name}: {why}"), alternatives));
+            }
+            let mut own = unread.iter().filter(|object| object.instance().provider == *provider);
+            let why = match own.clone().find_map(|object| why_refused(object)) {
+                Some(why) => why,
+                None => own.find_map(|object| why_api_is_down(object, snapshot))?,
+            };
+            Some((format!("all of {name}: {why}"), &[]))
+        }
+    }
 }
 
-/// The `provider` block, else the first resource that uses it.
-pub(super) fn home_of(root: &Root<'_>, provider: &ProviderAddress) -> Span {
-    let evaluation = &root.world.evaluation;
-    let first_resource = || {
-        let batches = evaluation.instances.batches().iter();
-        // A batch of the root module is in the order of its file, but several called modules may
-        // share one.
-        let users = batches.flat_map(|batch| {
-            let users = batch.iter().filter(|instance| instance.provider == *provider);
-            users.take(if batch[0].address.module.is_root() { 1 } else { usize::MAX })
-        });
-        let headers = users.map(|instance| {
-            (instance.address.module.0.len(), instance.remote_call.unwrap_or(instance.block.header))
-        });
-        let located = headers.filter_map(|(depth, header)| {
-            Some((depth, evaluation.sources.locate(header)?, header))
-        });
-        let first = located.min_by(|a, b| {
-            (a.0, &a.1.file.path, a.1.range.start).cmp(&(b.0, &b.1.file.path, b.1.range.start))
-        });
-        first.map(|(_, _, header)| header)
-    };
-    root.provider(provider)
-        .map(|block| block.header)
-        .or_else(first_resource)
-        .unwrap_or_else(|| start_of_root(evaluation))
+fn why_refused(object: &Object) -> Option<String> {
+    let Live::Unobserved(Unobserved::Refused(why)) = &object.live else { return None };
+    // The server's message names the object.
+    if object.has_sensitive_name() {
+        return Some(format!("`{}` cannot be read", object.address()));
+    }
+    Some(why.to_string())
+}
+
+/// The objects of a group that does not answer are never requested, since their URLs are unknown.
+fn why_api_is_down(object: &Object, snapshot: &Snapshot) -> Option<String> {
+    let catalog = snapshot.catalog.as_ref()?;
+    let gvk = object.gvk()?;
+    if catalog.discovered_resource(gvk).is_some() {
+        return None;
+    }
+    match catalog.lookup(gvk) {
+        KindLookup::Unavailable(why) => Some(why.to_string()),
+        _ => None,
+    }
+}
+
+/// The `provider` block, or else the first resource that uses the provider.
+pub(super) fn provider_span(cx: &CheckContext<'_>, provider: &ProviderAddress) -> Span {
+    if let Some(block) = cx.provider(provider) {
+        return block.header;
+    }
+    let evaluation = cx.evaluation();
+    first_resource(evaluation, provider).unwrap_or_else(|| start_of_root(evaluation))
+}
+
+/// The outermost module comes first, and then the order of files and lines.
+fn first_resource(evaluation: &Evaluation, provider: &ProviderAddress) -> Option<Span> {
+    let mut candidates = Vec::new();
+    for batch in evaluation.instances.batches() {
+        for instance in batch.iter().filter(|instance| instance.provider == *provider) {
+            let header = instance.remote_call.unwrap_or(instance.block.header);
+            if let Some(location) = evaluation.sources.locate(header) {
+                candidates.push((instance.address.module.0.len(), location, header));
+            }
+            // A batch of the root module is in the order of its file, but several called modules
+            // may share a batch.
+            if instance.address.module.is_root() {
+                break;
+            }
+        }
+    }
+    let (_, _, header) = candidates
+        .iter()
+        .min_by_key(|(depth, location, _)| (*depth, &location.file.path, location.range.start))?;
+    Some(*header)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixes::tests::describe;
+    use crate::fixture::samples::namespace_block;
+
+    #[test]
+    fn what_could_not_be_seen_gives_skips_and_no_finding_offline() {
+        let text = namespace_block("a", "shop", "", "") + r#"module "m" { source = "./absent" }"#;
+        insta::assert_snapshot!(describe(&text), @r"
+        skipped: not checked against the cluster: kubetf is offline; not checked against the state: there is none
+        skipped: the module `m` is not checked: `absent` cannot be read: it does not exist
+        ");
+    }
 }

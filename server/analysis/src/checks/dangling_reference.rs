@@ -1,176 +1,291 @@
-//! `dangling-reference`: a field names an object, key, port or container that is neither live nor
-//! created here.
+//! Reports `dangling-reference` where a field names an object, a key, a port or a container that is
+//! neither live nor created by the configuration.
 
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_kubernetes::references::{Reference, ReferencedPart};
 use kubetf_kubernetes::{FieldPath, Json, Live, ObjectRef, nearest};
-use kubetf_provider::typed;
 
-use super::{Others, Tally};
-use crate::finding::{Code, Finding};
+use crate::check::CheckContext;
 use crate::object::Object;
-use crate::proposed_fix::{Action, ProposedFix};
-use crate::topics::Topics;
 
-pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
-    tally.findings.extend(missing_host(object, others, &mut tally.topics));
-    tally.findings.extend(missing_container(object, others, &mut tally.topics));
+pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    if !object.instance().existence_known {
+        return;
+    }
+    let mut findings = Vec::new();
+    if !object.is_whole()
+        && let Some(whole) = &object.object_ref
+    {
+        findings.extend(missing_whole(cx, object, whole));
+        findings.extend(missing_container(cx, object, whole));
+    }
     for reference in object.references.iter().filter(|reference| !reference.optional) {
-        let finding = named(object, reference)
-            .and_then(|named| missing(object, reference, &named, others, tally));
-        tally.findings.extend(finding);
+        findings.extend(missing_target(cx, object, reference));
+    }
+    for finding in findings {
+        cx.report(finding);
     }
 }
 
-fn missing(
+fn missing_target(
+    cx: &CheckContext<'_>,
     object: &Object,
     reference: &Reference,
-    named: &ObjectRef,
-    others: &Others<'_>,
-    tally: &mut Tally,
 ) -> Option<Finding> {
-    let part_of = |body: &Json| missing_part(object, reference, named, body);
-    if let Some(creator) = others.creator(named, object, &mut tally.topics) {
-        // Others may have added to it, or a partial resource may.
-        let is_there = creator.live_object().is_some_and(|live| part_of(&live.body).is_none());
-        return part_of(&creator.prepared.object).filter(|_| !is_there);
+    let target = target_of(object, reference)?;
+    if let Some(creator) = cx.creator_of(&target, object) {
+        // Someone else, or a partial resource, may have added the key or the port.
+        if let Some(live) = creator.live_object() {
+            missing_part(object, reference, &target, &live.body)?;
+        }
+        return missing_part(object, reference, &target, &creator.prepared.object);
     }
-    if others.may_create(named, &mut tally.topics) {
+    if cx.may_be_created(&target) {
         return None;
     }
-    match tally.observe(others.root, &object.instance().provider, named) {
-        Live::Present(live) => part_of(&live.body),
-        Live::Absent if others.hidden_supplier(&mut tally.topics).is_none() => {
-            let message = format!("{named} is neither in the cluster nor created here");
-            Some(dangling(
-                object,
-                &reference.path,
-                message,
-                others.nearest(named, &mut tally.topics),
-            ))
+    match cx.live(&object.instance().provider, &target) {
+        Live::Present(live) => missing_part(object, reference, &target, &live.body),
+        Live::Absent if cx.opaque_installer().is_none() => {
+            let message = format!("{target} is neither in the cluster nor created here");
+            Some(finding(object, &reference.path, message, cx.nearest_name(&target).as_deref()))
         }
-        _ => None,
+        Live::Absent | Live::Unobserved(_) => None,
     }
 }
 
-/// A resource that manages part of an object fails unless the object is there.
-fn missing_host(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Option<Finding> {
-    let is_missing =
-        !part.is_whole() && !part.is_default_account() && matches!(part.live, Live::Absent);
-    let host = part.object_ref.as_ref().filter(|_| is_missing)?;
-    let may_come = others.creator(host, part, asked).is_some()
-        || others.may_create(host, asked)
-        || others.hidden_supplier(asked).is_some();
-    let message = || {
-        format!("{} is neither in the cluster nor created here, and must exist first", part.label())
-    };
-    (!may_come).then(|| dangling(part, &FieldPath::from_dotted("metadata.name"), message(), None))
-}
-
-/// A `kubernetes_env` cannot add a container, since it gives no image.
-fn missing_container(part: &Object, others: &Others<'_>, asked: &mut Topics) -> Option<Finding> {
-    let host = part.object_ref.as_ref().filter(|_| !part.is_whole())?;
-    let path =
-        typed::container_name(&part.desired).filter(|path| !part.desired.is_sensitive(path))?;
-    let (name, list) = (part.prepared.object.at(&path)?.as_str()?, path.parent()?.parent()?);
-    let created = others.creator(host, part, asked).map(|creator| &creator.prepared.object);
-    let mut names = Vec::new();
-    for body in created.into_iter().chain(part.live_object().map(|live| &live.body)) {
-        let pod = body.at(&list.parent()?)?.as_map().filter(|pod| !pod.open)?;
-        let containers = pod.get(list.0.last()?.as_key()?);
-        if containers == Some(&Json::Unknown) {
-            return None;
-        }
-        for container in containers.map_or(&[][..], Json::items) {
-            names.push(container.get("name")?.as_str()?);
-        }
-    }
-    let is_seen = created.is_some() || part.live_object().is_some();
-    let may_come = names.contains(&name)
-        || others.may_create(host, asked)
-        || others.hidden_supplier(asked).is_some();
-    let message = || format!("{} has no \"{name}\" in `{list}`, so apply would fail", part.label());
-    (is_seen && !may_come)
-        .then(|| dangling(part, &path, message(), nearest(name, names.iter().copied())))
-}
-
-fn named(object: &Object, reference: &Reference) -> Option<ObjectRef> {
-    let own = || object.object_ref.as_ref()?.namespace.clone();
-    let namespace =
-        if reference.namespaced { Some(reference.namespace.clone().or_else(own)?) } else { None };
-    // Every namespace gets these from a controller.
-    let is_given = matches!(
+/// Gives `None` where the reference is not to be checked.
+fn target_of(object: &Object, reference: &Reference) -> Option<ObjectRef> {
+    // A controller puts these into every namespace.
+    let always_exists = matches!(
         (reference.gvk.kind.as_str(), reference.name.as_str()),
         ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt")
     );
-    let is_hidden = || object.desired.is_sensitive(&reference.path);
-    (!reference.name.is_empty() && !is_given && !is_hidden()).then(|| ObjectRef {
-        gvk: reference.gvk.clone(),
-        namespace,
-        name: reference.name.clone(),
-    })
+    if reference.name.is_empty() || always_exists || object.desired.is_sensitive(&reference.path) {
+        return None;
+    }
+    let namespace = match &reference.namespace {
+        _ if !reference.namespaced => None,
+        Some(namespace) => Some(namespace.clone()),
+        None => Some(object.object_ref.as_ref()?.namespace.clone()?),
+    };
+    Some(ObjectRef { gvk: reference.gvk.clone(), namespace, name: reference.name.clone() })
 }
 
+/// Looks in the target's `body` for the key or the port that the reference names.
 fn missing_part(
     object: &Object,
     reference: &Reference,
-    named: &ObjectRef,
+    target: &ObjectRef,
     body: &Json,
 ) -> Option<Finding> {
-    let (path, part) =
-        reference.part.as_ref().filter(|(path, _)| !object.desired.is_sensitive(path))?;
-    let is_closed = |node: &Json| node.as_map().is_some_and(|map| !map.open) || *node == Json::Null;
+    let (path, part) = reference.part.as_ref()?;
+    if object.desired.is_sensitive(path) {
+        return None;
+    }
     match part {
         ReferencedPart::Key(key) => {
-            let maps: Vec<_> = ["data", "binaryData", "stringData"]
-                .into_iter()
-                .filter_map(|name| body.get(name))
-                .collect();
-            let keys = || maps.iter().flat_map(|map| map.entries()).map(|(key, _)| key.as_str());
-            // A Secret with no keys at all is filled in by a controller.
-            let is_missing = is_closed(body)
-                && maps.iter().all(|map| is_closed(map))
-                && keys().next().is_some()
-                && !keys().any(|other| other == key);
-            is_missing.then(|| {
-                dangling(
-                    object,
-                    path,
-                    format!("{named} has no key \"{key}\""),
-                    nearest(key, keys()),
-                )
-            })
+            let keys = all_keys(body)?;
+            // A controller fills in a Secret that has no keys at all.
+            if keys.is_empty() || keys.contains(&key.as_str()) {
+                return None;
+            }
+            Some(finding(
+                object,
+                path,
+                format!("{target} has no key \"{key}\""),
+                nearest(key, keys),
+            ))
         }
         ReferencedPart::Port(port) => {
             let ports = body.at_dotted("spec.ports").filter(|ports| ports.is_known())?.items();
-            let is_missing = !ports
+            if ports
                 .iter()
-                .any(|other| other.get("port") == Some(port) || other.get("name") == Some(port));
-            let near = port.as_str().and_then(|name| {
-                nearest(name, ports.iter().filter_map(|other| other.get("name")?.as_str()))
-            });
-            is_missing.then(|| dangling(object, path, format!("{named} has no port {port}"), near))
+                .any(|other| other.get("port") == Some(port) || other.get("name") == Some(port))
+            {
+                return None;
+            }
+            let names = ports.iter().filter_map(|other| other.get("name")?.as_str());
+            let nearest = port.as_str().and_then(|name| nearest(name, names));
+            Some(finding(object, path, format!("{target} has no port {port}"), nearest))
         }
     }
 }
 
-fn dangling(object: &Object, path: &FieldPath, message: String, near: Option<&str>) -> Finding {
-    with_suggestion(object, Code::DanglingReference, path, message, near)
+/// The keys of a ConfigMap or a Secret. Gives `None` where it may have more.
+fn all_keys(body: &Json) -> Option<Vec<&str>> {
+    if !has_known_keys(body) {
+        return None;
+    }
+    let mut keys = Vec::new();
+    for map in ["data", "binaryData", "stringData"].into_iter().filter_map(|name| body.get(name)) {
+        if !has_known_keys(map) {
+            return None;
+        }
+        keys.extend(map.entries().iter().map(|(key, _)| key.as_str()));
+    }
+    Some(keys)
 }
 
-/// A finding on a name, with the one that may have been meant.
+fn has_known_keys(value: &Json) -> bool {
+    *value == Json::Null || value.as_map().is_some_and(|map| !map.open)
+}
+
+/// A partial resource fails unless its object exists.
+fn missing_whole(cx: &CheckContext<'_>, part: &Object, whole: &ObjectRef) -> Option<Finding> {
+    if part.live != Live::Absent
+        || part.desired.is_default_service_account()
+        || cx.creator_of(whole, part).is_some()
+        || cx.may_be_created(whole)
+        || cx.opaque_installer().is_some()
+    {
+        return None;
+    }
+    let message = format!(
+        "{} is neither in the cluster nor created here, and must exist first",
+        part.label()
+    );
+    Some(finding(part, &FieldPath::from_dotted("metadata.name"), message, None))
+}
+
+/// A resource that sets a container's variables cannot add the container, since it gives no image.
+fn missing_container(cx: &CheckContext<'_>, part: &Object, whole: &ObjectRef) -> Option<Finding> {
+    let path = part.desired.container_name_path()?;
+    if part.desired.is_sensitive(&path) {
+        return None;
+    }
+    let name = part.prepared.object.at(&path)?.as_str()?;
+    let list = path.parent()?.parent()?;
+
+    let mut bodies = Vec::new();
+    bodies.extend(cx.creator_of(whole, part).map(|creator| &creator.prepared.object));
+    bodies.extend(part.live_object().map(|live| &live.body));
+    let mut names = Vec::new();
+    for body in &bodies {
+        names.extend(container_names(body, &list)?);
+    }
+    if bodies.is_empty()
+        || names.contains(&name)
+        || cx.may_be_created(whole)
+        || cx.opaque_installer().is_some()
+    {
+        return None;
+    }
+    let message = format!("{} has no \"{name}\" in `{list}`, so apply would fail", part.label());
+    Some(finding(part, &path, message, nearest(name, names)))
+}
+
+/// Gives `None` where some of the names are unknown.
+fn container_names<'a>(body: &'a Json, list: &FieldPath) -> Option<Vec<&'a str>> {
+    let pod = body.at(&list.parent()?)?.as_map().filter(|pod| !pod.open)?;
+    match pod.get(list.0.last()?.as_key()?) {
+        None => Some(Vec::new()),
+        Some(Json::Unknown) => None,
+        Some(containers) => {
+            containers.items().iter().map(|container| container.get("name")?.as_str()).collect()
+        }
+    }
+}
+
+fn finding(object: &Object, path: &FieldPath, message: String, nearest: Option<&str>) -> Finding {
+    with_suggestion(object, Code::DanglingReference, path, message, nearest)
+}
+
+/// A finding on a name, with a fix that takes the nearest name if there is one.
 pub(super) fn with_suggestion(
     object: &Object,
     code: Code,
     path: &FieldPath,
     message: String,
-    near: Option<&str>,
+    nearest: Option<&str>,
 ) -> Finding {
-    let advice = near.map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
-    let remedy = near.map(|name| {
-        ProposedFix::new(
-            format!("Change to \"{name}\""),
-            Action::SetField(path.clone(), name.into()),
-        )
-    });
-    object.finding_at(code, path, message + &advice).with_fixes(remedy)
+    let Some(name) = nearest else { return object.finding_at(code, path, message) };
+    let action = Action::set_field(path.clone(), name);
+    let fix = ProposedFix::new(format!("Change to \"{name}\""), action);
+    object.finding_at(code, path, format!("{message}; did you mean \"{name}\"?")).with_fix(fix)
+}
+
+#[cfg(test)]
+mod tests {
+    use kubetf_finding::Code;
+
+    use crate::fixture::{Fixture, check, listing};
+
+    #[test]
+    fn a_reference_to_nothing_offers_the_nearest_name() {
+        let analysis = check(
+            r#"
+resource "kubectl_manifest" "settings" {
+  yaml_body = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "settings" }, data = { colour = "red" } })
+}
+resource "kubectl_manifest" "pod" {
+  yaml_body = <<-YAML
+    apiVersion: v1
+    kind: Pod
+    metadata: {name: web}
+    spec:
+      containers:
+        - name: web
+          image: web
+          envFrom:
+            - configMapRef: {name: setings} # expect: dangling-reference
+            - configMapRef: {name: extra, optional: true}
+          env:
+            - {name: A, valueFrom: {configMapKeyRef: {name: settings, key: color}}} # expect: dangling-reference
+            - {name: B, valueFrom: {configMapKeyRef: {name: settings, key: colour}}}
+  YAML
+}
+#- live
+{apiVersion: v1, kind: Namespace, metadata: {name: default}}"#,
+        );
+        let titles: Vec<_> =
+            analysis.findings.iter().map(|finding| finding.fixes[0].title.as_str()).collect();
+        assert_eq!(titles, [r#"Change to "settings""#, r#"Change to "colour""#]);
+    }
+
+    #[test]
+    fn a_part_needs_its_object() {
+        for (name, mark) in [("shop", ""), ("absent", "# expect: dangling-reference")] {
+            let analysis = check(&format!(
+                "resource \"kubernetes_labels\" \"team\" {{\n api_version = \"v1\"\n kind = \"Namespace\"\n \
+             metadata {{ name = \"{name}\" }} {mark}\n labels = {{ team = 1 }}\n}}\n\
+             #- live\n{{apiVersion: v1, kind: Namespace, metadata: {{name: shop}}}}"
+            ));
+            assert_eq!(analysis.findings.is_empty(), mark.is_empty());
+        }
+    }
+
+    #[test]
+    fn an_environment_needs_its_container() {
+        let env = |argument: &str| {
+            format!(
+                "resource \"kubernetes_env\" \"mode\" {{\n api_version = \"apps/v1\"\n kind = \"Deployment\"\n {argument}\n \
+             metadata {{ name = \"web\" }}\n env {{\n name = \"MODE\"\n value = \"calm\"\n}}\n}}\n"
+            )
+        };
+        let live = "#- live\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: default}, \
+                spec: {template: {spec: {containers: [{name: server, image: web}]}}}}";
+        assert!(
+            check(&(env("container = \"server\"") + live))
+                .findings
+                .iter()
+                .all(|finding| finding.code != Code::DanglingReference)
+        );
+        check(&(env("init_container = \"server\" # expect: dangling-reference") + live));
+        let misspelt = check(&(env("container = \"sever\" # expect: dangling-reference") + live));
+        assert!(listing(&misspelt).concat().contains("did you mean \"server\""));
+
+        for containers in ["[{ name = \"proxy\" }]", "[{ name = var.unset }]", "var.unset"] {
+            let creator = format!(
+                "variable \"unset\" {{}}\nresource \"kubernetes_manifest\" \"web\" {{\n manifest = {{\n \
+             apiVersion = \"apps/v1\"\n kind = \"Deployment\"\n metadata = {{ name = \"web\", namespace = \"default\" }}\n \
+             spec = {{ template = {{ spec = {{ containers = {containers} }} }} }}\n}}\n}}\n"
+            );
+            let analysis =
+                Fixture::new(&(env("container = \"proxy\"") + &creator + live)).analyse();
+            assert!(
+                analysis.findings.iter().all(|finding| finding.code != Code::DanglingReference),
+                "{containers}"
+            );
+        }
+    }
 }

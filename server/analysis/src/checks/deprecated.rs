@@ -1,92 +1,94 @@
-//! `deprecated`: an API, a resource type or an argument on its way out.
+//! Reports `deprecated` for a resource type, an API or an argument that will be removed.
 
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_kubernetes::{FieldPath, deprecation};
-use kubetf_provider::{Family, typed};
 
-use crate::finding::{Code, Finding};
-use crate::input::Options;
-use crate::kinds::{Resolution, Trouble};
+use crate::check::CheckContext;
 use crate::object::Object;
-use crate::proposed_fix::{Action, ProposedFix};
+use crate::schema_lookup::SchemaError;
 use crate::state_index::StateMatch;
 
-pub(super) fn check(
-    object: &Object,
-    resolution: &Resolution,
-    options: &Options,
-) -> Option<Finding> {
-    if matches!(resolution.trouble, Some(Trouble::Unserved { .. })) {
+pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    // An API that is gone is past being deprecated.
+    if matches!(object.schema.error, Some(SchemaError::UnservedVersion { .. })) {
+        return;
+    }
+    if let Some(finding) = deprecated_type(cx, object).or_else(|| deprecated_api(object)) {
+        cx.report(finding);
+    } else if let Some((span, message)) = object.desired.deprecated_argument() {
+        cx.report(object.finding_on(Code::Deprecated, span, message));
+    }
+}
+
+fn deprecated_type(cx: &CheckContext<'_>, object: &Object) -> Option<Finding> {
+    // The provider deprecates its types from version 3 on.
+    if cx.options().provider_version.is_some_and(|(major, _)| major < 3) {
         return None;
     }
-    resource_type(object, options)
-        .or_else(|| api(object, resolution.minor))
-        .or_else(|| wait_for(object))
-}
-
-fn resource_type(object: &Object, options: &Options) -> Option<Finding> {
-    let name = &object.address().resource_type;
-    let successor = typed::successor(name)
-        .filter(|_| options.provider_version.is_none_or(|(major, _)| major >= 3))?;
+    let successor = object.desired.successor_type()?;
     let message = format!(
-        "{name} is deprecated in favour of {successor}; renaming the type by hand would delete the object"
+        "{} is deprecated in favour of {successor}; renaming the type by hand would delete the \
+         object",
+        object.address().resource_type
     );
-    Some(object.finding(Code::Deprecated, message).with_fixes([migration(successor)]))
+    Some(object.finding(Code::Deprecated, message).with_fix(migrate_fix(successor)))
 }
 
-fn api(object: &Object, minor: u32) -> Option<Finding> {
+fn deprecated_api(object: &Object) -> Option<Finding> {
     let gvk = object.gvk()?;
-    let api = deprecation::lookup(gvk).filter(|api| api.is_deprecated_in(minor))?;
-    let end = api
-        .removed_in
-        .map(|minor| format!(" and is not served from 1.{minor} on"))
-        .unwrap_or_default();
-    let advice =
-        api.replacement.map(|version| format!("use {version}")).or(api.note.map(str::to_owned));
-    let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
-    let message = format!(
-        "{} {} is deprecated since Kubernetes 1.{}{end}{advice}",
+    let deprecation = deprecation::lookup(gvk)?;
+    if !deprecation.is_deprecated_in(object.schema.minor_version) {
+        return None;
+    }
+
+    let mut message = format!(
+        "{} {} is deprecated since Kubernetes 1.{}",
         gvk.api_version(),
         gvk.kind,
-        api.deprecated_in
+        deprecation.deprecated_in
     );
-    let remedy = api
-        .replacement
-        .filter(|_| object.desired.family != Family::Typed)
-        .map(|version| version_change(object, version));
-    Some(
-        object
-            .finding_at(Code::Deprecated, &FieldPath::from_dotted("apiVersion"), message)
-            .with_fixes(remedy),
-    )
+    if let Some(minor) = deprecation.removed_in {
+        message += &format!(" and is not served from 1.{minor} on");
+    }
+    let mut fix = None;
+    if let Some(version) = deprecation.replacement {
+        message += &format!("; use {version}");
+        if !object.desired.has_fixed_api_version() {
+            fix = Some(change_version_fix(object, version));
+        }
+    } else if let Some(note) = deprecation.note {
+        message += &format!("; {note}");
+    }
+    let path = FieldPath::from_dotted("apiVersion");
+    Some(object.finding_at(Code::Deprecated, &path, message).with_fixes(fix))
 }
 
-fn wait_for(object: &Object) -> Option<Finding> {
-    let argument = object
-        .instance()
-        .body
-        .entry("wait_for")
-        .filter(|_| object.desired.family == Family::Manifest)?;
-    Some(object.finding_on(
-        Code::Deprecated,
-        argument.key_span,
-        "`wait_for` is deprecated; use a `wait` block",
-    ))
+pub(super) fn migrate_fix(successor: &str) -> ProposedFix {
+    let title = format!("Migrate to {successor}, keeping the live object");
+    ProposedFix::new(title, Action::Migrate(successor.into()))
 }
 
-pub(super) fn migration(successor: &str) -> ProposedFix {
-    ProposedFix::new(
-        format!("Migrate to {successor}, keeping the live object"),
-        Action::Migrate(successor.into()),
-    )
-}
-
-/// Both providers replace an object whose `apiVersion` changes.
-pub(super) fn version_change(object: &Object, version: &str) -> ProposedFix {
-    let harm = match object.state_match {
+/// The title warns that both providers replace an object whose `apiVersion` changes.
+pub(super) fn change_version_fix(object: &Object, version: &str) -> ProposedFix {
+    let risk = match object.state_match {
         StateMatch::InState(_) => " (replaces the object)",
         StateMatch::Unknown => " (replaces the object if it is applied)",
         _ => "",
     };
-    let action = Action::SetField(FieldPath::from_dotted("apiVersion"), version.into());
-    ProposedFix::new(format!("Change `apiVersion` to \"{version}\"{harm}"), action)
+    let action = Action::set_field(FieldPath::from_dotted("apiVersion"), version);
+    ProposedFix::new(format!("Change `apiVersion` to \"{version}\"{risk}"), action)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixes::tests::describe;
+    use crate::fixture::samples::service;
+
+    #[test]
+    fn an_old_wait_argument_is_deprecated() {
+        insta::assert_snapshot!(describe(&service(r#"wait_for = { fields = { "spec.clusterIP" = "*" } }"#)), @r"
+        main.tf:8 deprecated `wait_for` is deprecated; use a `wait` block
+        skipped: not checked against the cluster: kubetf is offline; not checked against the state: there is none
+        ");
+    }
 }

@@ -1,47 +1,85 @@
-//! `namespace`: an object is to be created in a namespace that is neither live nor created here.
+//! Reports `namespace` where apply would create an object in a namespace that is neither live nor
+//! created by the configuration.
 
+use kubetf_finding::{Code, Skip};
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{FieldPath, Live, ObjectRef};
+use kubetf_kubernetes::{FieldPath, Live};
 
 use super::dangling_reference::with_suggestion;
-use super::{Others, Tally};
-use crate::finding::Code;
+use crate::check::CheckContext;
 use crate::object::Object;
 
-/// The one that apply would create the object in.
-pub(super) fn needed_by(object: &Object) -> Option<ObjectRef> {
-    object
-        .object_ref
-        .as_ref()
-        .filter(|_| object.live_object().is_none())?
-        .namespace
-        .clone()
-        .map(ObjectRef::namespace)
-}
-
-pub(super) fn check(object: &Object, others: &Others<'_>, tally: &mut Tally) {
-    let is_seen = !matches!(object.live, Live::Unobserved(Unobserved::Pending));
-    let Some(namespace) = needed_by(object).filter(|_| object.is_whole() && is_seen) else {
+pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    let is_pending = object.live == Live::Unobserved(Unobserved::Pending);
+    if !object.instance().existence_known || !object.is_whole() || is_pending {
         return;
-    };
-    let path = FieldPath::from_dotted("metadata.namespace");
-    if !matches!(tally.observe(others.root, &object.instance().provider, &namespace), Live::Absent)
-        || others.creator(&namespace, object, &mut tally.topics).is_some()
-        || others.may_create(&namespace, &mut tally.topics)
-        || Object::is_reported(&object.findings, &path)
+    }
+    let Some(namespace) = object.required_namespace() else { return };
+    if cx.live(&object.instance().provider, &namespace) != Live::Absent
+        || cx.creator_of(&namespace, object).is_some()
+        || cx.may_be_created(&namespace)
     {
         return;
     }
+
+    let path = FieldPath::from_dotted("metadata.namespace");
     let name = object.show(&path, &namespace.name.as_str().into());
-    if let Some(supplier) = others.hidden_supplier(&mut tally.topics) {
-        return tally
-            .skip(format!("the namespace {name} is not live, and may come with {supplier}"));
+    if let Some(installer) = cx.opaque_installer() {
+        let reason = format!("the namespace {name} is not live, and may come with {installer}");
+        cx.skip(Skip::of_checks(reason));
+        return;
     }
-    let near = others
-        .nearest(&namespace, &mut tally.topics)
-        .filter(|_| !object.desired.is_sensitive(&path));
     let message = format!(
         "the namespace {name} is neither in the cluster nor created here, so apply would fail"
     );
-    tally.findings.push(with_suggestion(object, Code::Namespace, &path, message, near));
+    let nearest =
+        if object.desired.is_sensitive(&path) { None } else { cx.nearest_name(&namespace) };
+    cx.report(with_suggestion(object, Code::Namespace, &path, message, nearest.as_deref()));
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixes::tests::describe;
+    use crate::fixture::check;
+    use crate::fixture::samples::namespace_block;
+
+    #[test]
+    fn a_misspelt_namespace_gets_the_nearest_name() {
+        insta::assert_snapshot!(describe(&(namespace_block("shop", "shops", "", "") + r#"
+resource "kubernetes_manifest" "a" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "a", namespace = "shop" }
+    data       = { a = "b" }
+  }
+}
+#- live"#)), @r#"
+        main.tf:10 namespace the namespace "shop" is neither in the cluster nor created here, so apply would fail; did you mean "shops"?
+          unsafe fix: Change to "shops"
+            -|    metadata   = { name = "a", namespace = "shop" }
+            +|    metadata   = { name = "a", namespace = "shops" }
+        skipped: not checked against the state: there is none
+        "#);
+    }
+
+    #[test]
+    fn moving_an_applied_object_to_an_absent_namespace_is_an_error() {
+        check(
+            r#"
+resource "kubernetes_manifest" "a" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "a", namespace = "lab" } # expect: namespace, pending-change
+    data       = { a = "b" }
+  }
+}
+#- live
+{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {a: b}}
+#- state
+kubernetes_manifest.a:
+  manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {a: b}}"#,
+        );
+    }
 }

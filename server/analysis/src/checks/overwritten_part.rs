@@ -1,13 +1,14 @@
-//! `perpetual-diff`: a partial resource sets keys that the typed resource of the same object takes
-//! out again.
+//! Reports `perpetual-diff` where a partial resource sets keys that the resource of the whole
+//! object removes again.
 
+use kubetf_finding::Code;
 use kubetf_kubernetes::{FieldPath, Json, LiveObject};
-use kubetf_provider::{Family, PlanInput};
+use kubetf_provider::PlanInput;
 
-use super::{Others, Tally};
-use crate::finding::Code;
+use crate::check::CheckContext;
 use crate::object::Object;
 
+/// Partial resources write to these maps.
 const MAPS: [&str; 5] = [
     "metadata.labels",
     "metadata.annotations",
@@ -16,67 +17,82 @@ const MAPS: [&str; 5] = [
     "spec.jobTemplate.spec.template.metadata.annotations",
 ];
 
-pub(super) fn check(part: &Object, others: &Others<'_>, tally: &mut Tally) {
-    let Some(target) =
-        part.object_ref.as_ref().filter(|_| !part.is_whole() && !part.is_default_account())
-    else {
-        return;
-    };
-    let whole = others
-        .creator(target, part, &mut tally.topics)
-        .filter(|it| it.desired.family == Family::Typed);
-    let Some(whole) = whole else { return };
-    let Some(map) = MAPS
-        .map(FieldPath::from_dotted)
-        .into_iter()
-        .find(|map| is_undone(part, whole, map, others))
-    else {
-        return;
-    };
-    // While the keys are live, the other resource has the finding.
-    if whole
-        .findings
-        .iter()
-        .any(|it| it.code == Code::Drift && it.path.as_ref().is_some_and(|it| it.overlaps(&map)))
-    {
+pub(super) fn check(cx: &CheckContext<'_>, part: &Object) {
+    let Some(object_ref) = part.certain_ref() else { return };
+    if part.is_whole() || part.desired.is_default_service_account() {
         return;
     }
+    let Some(whole) = cx.creator_of(object_ref, part) else { return };
+    if !whole.desired.removes_foreign_keys() {
+        return;
+    }
+    let mut maps = MAPS.into_iter().map(FieldPath::from_dotted);
+    let Some(map) = maps.find(|map| is_undone(part, whole, map)) else { return };
+    // While the keys are live, they are drift of the whole resource, and are reported there.
+    if has_drifted(whole, &map) {
+        return;
+    }
+
     let message = format!(
-        "`{}` manages all of `{map}`, so the two undo each other on every apply: set the keys there, or list them in \
-         its `ignore_changes`",
+        "`{}` manages all of `{map}`, so the two undo each other on every apply: set the keys there, \
+         or list them in its `ignore_changes`",
         whole.address()
     );
-    let finding = part.finding_at(Code::PerpetualDiff, &map, message);
-    tally.findings.retain(|it| {
-        it.code != Code::Drift || it.address != finding.address || !it.overlaps(&finding)
-    });
-    tally.findings.push(finding);
+    cx.report(part.finding_at(Code::PerpetualDiff, &map, message));
 }
 
 /// Whether the whole resource would plan a change to the map once the part has written to it.
-fn is_undone(part: &Object, whole: &Object, map: &FieldPath, others: &Others<'_>) -> bool {
-    let members = part.prepared.object.at(map).map_or(&[][..], Json::entries).iter();
-    let members: Vec<_> = members
-        .filter(|(_, it)| it.as_str().is_some())
-        .map(|(key, it)| (map.key(key.clone()), it))
-        .collect();
-    if members.is_empty() {
+fn is_undone(part: &Object, whole: &Object, map: &FieldPath) -> bool {
+    let mut body = whole.prepared.object.clone();
+    let mut written = Vec::new();
+    for (key, value) in part.prepared.object.at(map).map_or(&[][..], Json::entries) {
+        if value.as_str().is_some() {
+            let path = map.key(key.clone());
+            body = body.with_field(&path.0, Some(value.clone()));
+            written.push(path);
+        }
+    }
+    if written.is_empty() {
         return false;
     }
-    let written = |body: Json, (path, value): &(FieldPath, &Json)| {
-        body.with_field(&path.0, Some((*value).clone()))
-    };
-    let live = LiveObject { body: members.iter().fold(whole.prepared.object.clone(), written) };
-    let provider = others.root.provider(&whole.instance().provider).map(AsRef::as_ref);
-    let update = PlanInput {
+
+    let input = PlanInput {
         kind: whole.api_resource.as_deref(),
-        live: &live,
+        live: &LiveObject { body },
         state: None,
         adopts: false,
-        provider,
+        provider: whole.provider.as_deref(),
     };
-    let differences = kubetf_provider::forecast(&whole.desired, &whole.prepared, &update).diffs;
-    differences
-        .iter()
-        .any(|difference| members.iter().any(|(path, _)| *path == difference.live_path))
+    let planned = whole.desired.plan(&whole.prepared, &input);
+    planned.diffs.iter().any(|diff| written.contains(&diff.live_path))
+}
+
+fn has_drifted(whole: &Object, map: &FieldPath) -> bool {
+    let Some(comparison) = whole.comparison() else { return false };
+    comparison.planned.diffs.iter().any(|diff| {
+        diff.path.overlaps(map) && comparison.converges(diff) && comparison.is_drift(diff)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixes::tests::describe;
+
+    #[test]
+    fn a_typed_resource_removes_the_labels_of_a_part() {
+        insta::assert_snapshot!(describe(r#"
+resource "kubernetes_namespace_v1" "shop" {
+  metadata { name = "shop" }
+}
+
+resource "kubernetes_labels" "team" {
+  api_version = "v1"
+  kind        = "Namespace"
+  metadata { name = "shop" }
+  labels = { team = "web" }
+}"#), @r"
+        main.tf:9 perpetual-diff `kubernetes_namespace_v1.shop` manages all of `metadata.labels`, so the two undo each other on every apply: set the keys there, or list them in its `ignore_changes`
+        skipped: not checked against the cluster: kubetf is offline; not checked against the state: there is none
+        ");
+    }
 }

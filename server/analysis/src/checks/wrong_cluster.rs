@@ -1,99 +1,57 @@
-//! `wrong-cluster`: the bound cluster holds none of the state's objects, so every other live
-//! finding would mislead.
+//! Reports `wrong-cluster` where a bound cluster has none of the state's objects.
 
-use kubetf_hcl::ProviderAddress;
-use kubetf_kubernetes::{Json, Live};
+use kubetf_finding::{Code, Finding, Skip};
 
-use super::cluster::home_of;
-use super::{Share, Tally};
-use crate::clusters::{ClusterId, kube_system};
-use crate::finding::{Code, Finding};
+use super::cluster::provider_span;
+use crate::check::CheckContext;
+use crate::clusters::WrongCluster;
 use crate::input::ClusterBinding;
-use crate::root::Root;
 
-/// With fewer, deleting them all by hand is as likely.
-const EVIDENCE: usize = 3;
-
-/// It depends only on the state and the clusters, so edits do not count it again.
-#[derive(Debug, Default)]
-pub(crate) struct Strangers {
-    /// For each wrong cluster, a provider that is bound to it and the number of objects that it
-    /// lacks.
-    wrong: Vec<(ProviderAddress, usize)>,
-    /// What counting, and telling the clusters apart, wants to see.
-    pub share: Share,
-}
-
-impl Strangers {
-    pub fn count(root: &Root<'_>) -> Strangers {
-        let (world, mut wrong, mut counted, mut tally) =
-            (root.world, Vec::new(), Vec::new(), Tally::default());
-        for provider in world.bindings.keys() {
-            let Some(connection) = world.connection(provider) else { continue };
-            if world.shares_server(connection) {
-                tally.observe(root, provider, &kube_system());
-            }
-            let cluster = world.cluster_id(provider);
-            if !counted.contains(&cluster) {
-                counted.push(cluster);
-                let count = strangers(root, cluster, &mut tally).filter(|count| *count >= EVIDENCE);
-                wrong.extend(count.map(|count| (provider.clone(), count)));
-            }
-        }
-        Strangers { wrong, share: Share::of(tally, &[], root) }
-    }
-
-    /// One that is bound to each wrong cluster.
-    pub fn providers(&self) -> impl Iterator<Item = &ProviderAddress> {
-        self.wrong.iter().map(|(provider, _)| provider)
-    }
-
-    pub(super) fn check(&self, root: &Root<'_>, tally: &mut Tally) {
-        for (provider, count) in &self.wrong {
-            let Some(ClusterBinding::Bound { name, alternatives, .. }) =
-                root.world.bindings.get(provider)
-            else {
-                continue;
-            };
-            let message = format!(
-                "{name} holds none of the {count} objects in the state: it is probably not the cluster that this was \
-                 applied to, so nothing is checked against it"
-            );
-            tally.findings.push(
-                Finding::new(Code::WrongCluster, home_of(root, provider), message)
-                    .with_fixes(alternatives.clone()),
-            );
-            tally.skip(format!(
-                "not checked against {name}, which holds none of the state's objects"
-            ));
-        }
-    }
-}
-
-/// How many of the state's objects belong in the cluster; `None` unless every one is known not to
-/// be there.
-fn strangers(root: &Root<'_>, cluster: ClusterId<'_>, tally: &mut Tally) -> Option<usize> {
-    let is_here = |provider: &&ProviderAddress| root.world.cluster_id(provider) == cluster;
-    let whole = root
-        .ledger
-        .as_ref()?
-        .entries
-        .iter()
-        .filter(|held| !kubetf_provider::typed::is_partial(&held.address.resource_type));
-    let (mut count, mut is_settled) = (0, true);
-    for (held, provider) in whole.filter_map(|held| Some((held, root.maker(held).filter(is_here)?)))
-    {
-        let Some(object) = held.in_cluster(root.site(provider).catalog()?) else { continue };
-        let is_another = |live: &Json| {
-            held.uid.as_deref().is_some_and(|uid| {
-                live.at_dotted("metadata.uid").and_then(Json::as_str) != Some(uid)
-            })
+pub(super) fn check(cx: &CheckContext<'_>) {
+    let clusters = cx.clusters();
+    for WrongCluster { provider, missing_objects } in &clusters.wrong {
+        let Some(ClusterBinding::Bound { name, alternatives, .. }) =
+            clusters.bindings.get(provider)
+        else {
+            continue;
         };
-        match tally.observe(root, provider, &object) {
-            Live::Present(live) if !is_another(&live.body) => return None,
-            Live::Unobserved(_) => is_settled = false,
-            _ => count += 1,
-        }
+        let message = format!(
+            "{name} holds none of the {missing_objects} objects in the state: it is probably not \
+             the cluster that this was applied to, so nothing is checked against it"
+        );
+        let finding = Finding::new(Code::WrongCluster, provider_span(cx, provider), message);
+        cx.report(finding.with_fixes(alternatives.clone()));
+        cx.skip(Skip::of_checks(format!(
+            "not checked against {name}, which holds none of the state's objects"
+        )));
     }
-    is_settled.then_some(count)
+}
+
+#[cfg(test)]
+mod tests {
+    use kubetf_finding::Code;
+
+    use crate::fixture::check;
+    use crate::fixture::samples::{namespace_block, namespaces};
+
+    #[test]
+    fn a_cluster_with_none_of_the_objects_is_one_finding() {
+        let applied = [
+            ("kubernetes_manifest.a", "a"),
+            ("kubernetes_manifest.b", "b"),
+            ("kubernetes_manifest.c", "c"),
+        ];
+        let blocks = |marks: [&str; 3]| {
+            namespace_block("a", "a", marks[0], "")
+                + &namespace_block("b", "b", marks[1], "")
+                + &namespace_block("c", "c", marks[2], "")
+        };
+        let analysis =
+            check(&(blocks(["# expect: wrong-cluster", "", ""]) + &namespaces(&[], &applied)));
+        assert!(analysis.findings.iter().all(|finding| finding.code == Code::WrongCluster));
+        check(
+            &(blocks(["", "# expect: missing-object", "# expect: missing-object"])
+                + &namespaces(&["a"], &applied)),
+        );
+    }
 }

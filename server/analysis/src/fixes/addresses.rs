@@ -17,14 +17,14 @@ use super::edit_builder::EditBuilder;
 use super::imports::{ImportReason, Imports};
 use super::{arguments, syntax};
 use crate::state_index::StateMatch;
-use crate::{Action, Analysis, Object};
+use crate::{Action, Analysis, CheckedObject};
 
 /// Carries over every instance of the object's block that needs it, and gives what is left to
 /// import.
 pub(super) fn adopt(
     draft: &mut EditBuilder<'_>,
     analysis: &Analysis,
-    own: &Object,
+    own: &CheckedObject,
 ) -> Option<Imports> {
     let mut imports = Imports::default();
     if let StateMatch::Renamed { module: Some(module), is_forgotten: false, .. } = &own.state_match
@@ -84,14 +84,14 @@ pub(super) fn replace_move(
 pub(crate) fn objects_of_block<'a>(
     analysis: &'a Analysis,
     block: &'a Block,
-) -> impl Iterator<Item = &'a Object> + Clone {
+) -> impl Iterator<Item = &'a CheckedObject> + Clone {
     analysis.objects.iter().map(|object| &**object).filter(|object| object.header() == block.header)
 }
 
 fn write_moves(
     draft: &mut EditBuilder<'_>,
     analysis: &Analysis,
-    moves: &[(&Address, &Object)],
+    moves: &[(&Address, &CheckedObject)],
 ) -> Option<()> {
     let evaluation = draft.evaluation;
     // With no key on either side, `moved` speaks of the whole block, and Terraform refuses it while
@@ -146,7 +146,7 @@ fn write_moves(
 
 /// Whether one `moved` block without keys does just these moves. Terraform skips it if the new
 /// address holds anything.
-fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
+fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &CheckedObject)]) -> bool {
     let Ok(state) = &analysis.input.state else { return false };
     let held = |block: &Address| {
         state.instances.keys().filter(|it| it.with_key(block.key.clone()) == *block).count()
@@ -168,7 +168,7 @@ fn is_whole_block(analysis: &Analysis, moves: &[(&Address, &Object)]) -> bool {
 pub(super) fn forget(
     draft: &mut EditBuilder<'_>,
     address: &Address,
-    heir: Option<&Object>,
+    heir: Option<&CheckedObject>,
 ) -> Option<()> {
     let evaluation = draft.evaluation;
     let in_root = heir.and_then(|heir| anchor_in_root(evaluation, heir.address()));

@@ -8,7 +8,7 @@ use kubetf_provider::{Family, flat_path};
 
 use super::edit_builder::EditBuilder;
 use super::{operation, syntax};
-use crate::Object;
+use crate::object::Object;
 
 pub(super) fn force_conflicts(draft: &mut EditBuilder<'_>, object: &Object) -> Option<()> {
     let block = &object.instance().block;

@@ -16,7 +16,7 @@ use super::edit_builder::EditBuilder;
 use super::operation::{Operation, Verb, tree, value_at};
 use super::syntax::{self, Language};
 use super::yaml_editor::YamlEditor;
-use crate::Object;
+use crate::object::Object;
 
 /// How far from the field an edit is made.
 #[derive(Clone, Copy, PartialEq)]

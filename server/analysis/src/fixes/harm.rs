@@ -5,14 +5,14 @@ use kubetf_kubernetes::{FieldPath, Json, LiveObject, immutable, stored_form};
 use kubetf_provider::PlanInput;
 use kubetf_provider::planned_change::{DiffEffect, FieldDiff};
 
-use crate::Object;
-use crate::checks::scales_claims_away;
+use crate::object::Object;
+use crate::object::scales_claims_away;
 use crate::state_index::StateMatch;
 
 /// Where the state is unknown, the object is taken to be applied as `old` has it, unless apply
 /// `refuses_old`.
 pub(super) fn may_destroy(old: &Object, new: &Object, refuses_old: bool) -> bool {
-    if kubetf_provider::may_replace_on_any_edit(&new.desired) {
+    if new.desired.may_replace_on_any_edit() {
         return true;
     }
     let is_renamed = identity(old) != identity(new);
@@ -21,7 +21,7 @@ pub(super) fn may_destroy(old: &Object, new: &Object, refuses_old: bool) -> bool
             let is_applied_object = new.object_ref.is_some() && new.object_ref == held.0.object_ref;
             let edits = |object: &Object| {
                 let kind = object.api_resource.as_deref();
-                kubetf_provider::edits(&object.desired, &object.prepared, kind, &held.0.state)
+                object.desired.edits(&object.prepared, kind, &held.0.state)
             };
             (is_renamed && !is_applied_object) || has_new_harm(old, new, edits)
         }
@@ -42,9 +42,7 @@ pub(super) fn replaces_if_applied(old: &Object, new: &Object) -> bool {
     let live = LiveObject { body: stored_form::normalize(&old.prepared.object, kind) };
     let update =
         PlanInput { kind: Some(kind), live: &live, state: None, adopts: false, provider: None };
-    has_new_harm(old, new, |object| {
-        kubetf_provider::forecast(&object.desired, &object.prepared, &update).diffs
-    })
+    has_new_harm(old, new, |object| object.desired.plan(&object.prepared, &update).diffs)
 }
 
 /// Whether the state holds another object at its address, which apply would replace.

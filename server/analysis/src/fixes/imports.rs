@@ -23,7 +23,7 @@ use super::edit_builder::EditBuilder;
 use super::{TextEdit, addresses, harm};
 use crate::state_index::{StateMatch, may_match};
 use crate::unit::{AnalysedUnit, UnitLookup};
-use crate::{Analysis, Code, Object};
+use crate::{Analysis, CheckedObject, Code};
 use statement::ImportStatement;
 
 /// The resource blocks whose objects a fix imports. It has none where the fix only moves or
@@ -66,7 +66,7 @@ impl Imports {
     pub fn add(
         &mut self,
         analysis: &Analysis,
-        object: &Object,
+        object: &CheckedObject,
         successor: Arc<DesiredObject>,
         cause: ImportReason,
     ) -> Option<()> {
@@ -116,7 +116,7 @@ impl Imports {
         has_current: bool,
     ) -> Option<()> {
         let mut by_block =
-            FxHashMap::<(Address, Vec<&str>), Vec<(usize, &Object, ImportNeed)>>::default();
+            FxHashMap::<(Address, Vec<&str>), Vec<(usize, &CheckedObject, ImportNeed)>>::default();
         for (index, unit) in units.iter().enumerate() {
             for (object, block) in self.objects_in(*unit) {
                 let need = need(unit.analysis(), object, block.cause, has_current && index == 0)?;
@@ -162,7 +162,7 @@ impl Imports {
         unit: &dyn AnalysedUnit,
         is_current: bool,
         after: &Analysis,
-        pairs: &[(&Object, &Object)],
+        pairs: &[(&CheckedObject, &CheckedObject)],
     ) -> bool {
         let before = unit.analysis();
         let blocks: FxHashMap<_, _> =
@@ -203,7 +203,7 @@ impl Imports {
     fn objects_in<'a>(
         &'a self,
         unit: &'a dyn AnalysedUnit,
-    ) -> Vec<(&'a Object, &'a ImportedBlock)> {
+    ) -> Vec<(&'a CheckedObject, &'a ImportedBlock)> {
         self.objects_of(unit, unit.analysis())
     }
 
@@ -212,7 +212,7 @@ impl Imports {
         &'a self,
         unit: &dyn AnalysedUnit,
         analysis: &'a Analysis,
-    ) -> Vec<(&'a Object, &'a ImportedBlock)> {
+    ) -> Vec<(&'a CheckedObject, &'a ImportedBlock)> {
         let files: FxHashMap<_, _> = self
             .blocks
             .iter()
@@ -236,7 +236,7 @@ impl Imports {
 /// `None` where the object could not be kept.
 fn need(
     analysis: &Analysis,
-    object: &Object,
+    object: &CheckedObject,
     cause: ImportReason,
     is_current: bool,
 ) -> Option<ImportNeed> {
@@ -297,7 +297,7 @@ fn need(
     })
 }
 
-fn is_moved_from_another_type(analysis: &Analysis, object: &Object) -> bool {
+fn is_moved_from_another_type(analysis: &Analysis, object: &CheckedObject) -> bool {
     let address = object.address();
     let is_from_another_type = |moved: &Move| match (&moved.from, &moved.to) {
         (MoveEndpoint::Resource(from), MoveEndpoint::Resource(to)) => {
@@ -311,25 +311,23 @@ fn is_moved_from_another_type(analysis: &Analysis, object: &Object) -> bool {
 
 /// An import reads back only what the cluster has, so an argument that is never sent may then force
 /// a replacement.
-pub(crate) fn may_be_replaced_on_import(object: &Object) -> bool {
+pub(crate) fn may_be_replaced_on_import(object: &CheckedObject) -> bool {
     object
         .findings
         .iter()
         .any(|finding| matches!(finding.code, Code::PerpetualDiff | Code::DataLoss))
 }
 
-fn is_unmanaged(object: &Object) -> bool {
+fn is_unmanaged(object: &CheckedObject) -> bool {
     object.findings.iter().any(|finding| finding.code == Code::UnmanagedObject)
 }
 
 /// Whether the import names the resource's own object, and the object comes through it unharmed.
-fn imports_itself(object: &Object, import: &Import) -> bool {
+fn imports_itself(object: &CheckedObject, import: &Import) -> bool {
     let is_destroyed =
         matches!(object.state_match, StateMatch::Renamed { .. } | StateMatch::ManagedElsewhere);
     let is_own = match &object.object_ref {
-        Some(target) => {
-            kubetf_provider::import_id(&object.desired, target).as_deref() == import.id.as_str()
-        }
+        Some(target) => object.desired.import_id(target).as_deref() == import.id.as_str(),
         None => true,
     };
     is_own && !is_destroyed && survives_import(&object.desired)

@@ -1,11 +1,12 @@
 //! An action on a field, restated in terms of what the resource's block says.
 
 use kubetf_hcl::{Data, Span, Value};
-use kubetf_kubernetes::{FieldPath, Json, JsonMap, Step};
+use kubetf_kubernetes::{FieldEdit, FieldPath, Json, JsonMap, Step};
 use kubetf_provider::convert::child;
 use kubetf_provider::{Family, typed};
 
-use crate::{Action, Finding, Object};
+use crate::object::Object;
+use crate::{Action, Finding};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Operation {
@@ -51,18 +52,20 @@ impl Operation {
         let at = |span: &Span| path_of(&tree(object), *span, object.header());
         let is_sensitive = |path: &FieldPath| object.desired.is_sensitive(path);
         let (path, verb) = match action {
-            Action::SetField(path, value) if !is_sensitive(path) => {
+            Action::EditField(path, FieldEdit::Set(value)) if !is_sensitive(path) => {
                 let (path, value) = spell(object, path, Some(value))?;
                 (path, Verb::Set(value?))
             }
-            Action::RemoveField(path) => (field(path)?, Verb::Remove),
-            Action::RenameField(path, name) => {
+            Action::EditField(path, FieldEdit::Remove) => (field(path)?, Verb::Remove),
+            Action::EditField(path, FieldEdit::Rename(name)) => {
                 (field(path)?, Verb::Move(field(&path.parent()?.key(name.clone()))?))
             }
-            Action::MoveField { from, to } if !is_sensitive(from) && !is_sensitive(to) => {
+            Action::EditField(from, FieldEdit::Move(to))
+                if !is_sensitive(from) && !is_sensitive(to) =>
+            {
                 (field(from)?, Verb::Move(field(to)?))
             }
-            Action::WrapInList(path) => (field(path)?, Verb::Wrap),
+            Action::EditField(path, FieldEdit::WrapInList) => (field(path)?, Verb::Wrap),
             Action::EncodeStringData => (
                 field(&FieldPath::from_dotted("stringData"))?,
                 Verb::Encode(field(&FieldPath::from_dotted("data"))?),

@@ -17,10 +17,9 @@ use super::verify::{
     all_findings, changed_paths, field_names, finding_key, pair_objects, proposed_operations,
 };
 use super::{Candidate, harm, moves, syntax};
-use crate::checks::is_dropped;
 use crate::state_index::StateMatch;
 use crate::unit::{AnalysedUnit, Existence, UnitLookup};
-use crate::{Analysis, Code, Object, Severity};
+use crate::{Analysis, CheckedObject, Code, Severity};
 
 /// A title gives the number of any further units.
 const MAX_NAMED_UNITS: usize = 5;
@@ -130,7 +129,7 @@ impl UnitComparison<'_> {
     fn effect_on_addresses(
         &self,
         imports: &Imports,
-        pairs: &[(&Object, &Object)],
+        pairs: &[(&CheckedObject, &CheckedObject)],
     ) -> Option<UnitEffect> {
         let (before, after) = (&self.before.input.evaluation, &self.after.input.evaluation);
         // A future workspace's variables are unknown, and a move that it refuses has nothing there
@@ -140,7 +139,7 @@ impl UnitComparison<'_> {
         if !are_moves_accepted || !imports.are_right_in(self.unit, false, self.after, pairs) {
             return None;
         }
-        let is_replaced = |(old, new): &(&Object, &Object)| {
+        let is_replaced = |(old, new): &(&CheckedObject, &CheckedObject)| {
             harm::state_holds_another_object(new) && !harm::state_holds_another_object(old)
         };
         if pairs.iter().any(is_replaced) {
@@ -167,7 +166,7 @@ impl UnitComparison<'_> {
         Some(if is_affected || is_retyped { UnitEffect::Changes } else { UnitEffect::Nothing })
     }
 
-    fn effect_on_values(&self, pairs: &[(&Object, &Object)]) -> Option<UnitEffect> {
+    fn effect_on_values(&self, pairs: &[(&CheckedObject, &CheckedObject)]) -> Option<UnitEffect> {
         let changed = self.changed_instances()?;
         if self.is_unseen_use_possible() || fires_a_trigger(&self.after.input.evaluation, &changed)
         {
@@ -243,7 +242,7 @@ impl UnitComparison<'_> {
             && dependents::coverage(evaluation, &touched, &operation.verb) == Coverage::Unanalysed
     }
 
-    fn effect_on_object(&self, old: &Object, new: &Object) -> Option<UnitEffect> {
+    fn effect_on_object(&self, old: &CheckedObject, new: &CheckedObject) -> Option<UnitEffect> {
         let (before, after) = (tree(old), tree(new));
         let paths = changed_paths(&before, &after);
         let shared_fault = self.candidate.operation.as_ref().and_then(|operation| {
@@ -276,9 +275,11 @@ impl UnitComparison<'_> {
 
 /// Apply succeeds without a misspelt field that it drops, so the right spelling changes a working
 /// object.
-fn revives_a_field(object: &Object, operation: &Operation) -> bool {
+fn revives_a_field(object: &CheckedObject, operation: &Operation) -> bool {
     let is_typed = matches!(object.desired.family, Family::Typed | Family::Partial);
-    matches!(operation.verb, Verb::Move(_)) && !is_typed && is_dropped(object, &operation.path)
+    matches!(operation.verb, Verb::Move(_))
+        && !is_typed
+        && object.desired.drops_unknown_field(&operation.path)
 }
 
 /// Whether a `replace_triggered_by` names one of the changed resources.

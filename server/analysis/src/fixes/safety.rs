@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 use super::operation::{Operation, Verb, tree, value_at};
 use super::{Candidate, syntax};
-use crate::Object;
+use crate::object::Object;
 
 /// Whether the fix removes or overwrites an expression that gives another value in another
 /// environment.

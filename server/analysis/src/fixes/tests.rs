@@ -67,8 +67,19 @@ impl AnalysedUnit for OnlyUnit {
     }
 }
 
+/// What a user would see of a fixture, for a snapshot: its findings, their fixes, and its skips.
+pub(crate) fn describe(text: &str) -> String {
+    let mut description = describe_fixes(text);
+    for skip in &Fixture::new(text).analyse().skipped {
+        let subject = skip.address.as_ref().map(|address| format!(" {address}"));
+        description += &format!("skipped{}: {}\n", subject.unwrap_or_default(), skip.reason);
+    }
+    description
+}
+
 /// Each finding, with the title of each of its fixes and the lines that the fix removes and adds.
-pub(crate) fn describe(fixture: &Fixture) -> String {
+pub(crate) fn describe_fixes(text: &str) -> String {
+    let fixture = &Fixture::new(text);
     let unit = OnlyUnit::of(fixture);
     let mut text = String::new();
     for (line, finding) in listing(&unit.analysis).iter().zip(&unit.analysis.findings) {

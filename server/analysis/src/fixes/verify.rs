@@ -14,7 +14,7 @@ use super::operation::{Operation, Verb, path_of, tree, value_at};
 use super::{Candidate, Fix, FixContext, harm, moves, safety};
 use crate::state_index::StateMatch;
 use crate::unit::AnalysedUnit;
-use crate::{Action, Analysis, Code, Finding, Object, Severity};
+use crate::{Action, Analysis, CheckedObject, Code, Finding, Severity};
 
 impl FixContext<'_> {
     /// Whether the finding is gone, no error or warning has come, and no field has changed that did
@@ -56,7 +56,12 @@ impl FixContext<'_> {
         }
     }
 
-    fn is_wanted(&self, operation: Option<&Operation>, old: &Object, new: &Object) -> bool {
+    fn is_wanted(
+        &self,
+        operation: Option<&Operation>,
+        old: &CheckedObject,
+        new: &CheckedObject,
+    ) -> bool {
         let is_own = self.object.is_some_and(|own| own.address() == old.address());
         if Arc::ptr_eq(&old.desired, &new.desired) {
             return !is_own || operation.is_none();
@@ -155,14 +160,15 @@ pub(super) fn keeps_every_object(
 pub(super) fn pair_objects<'a>(
     before: &'a Analysis,
     after: &'a Analysis,
-) -> Option<Vec<(&'a Object, &'a Object)>> {
+) -> Option<Vec<(&'a CheckedObject, &'a CheckedObject)>> {
     let mut unmatched: FxHashMap<_, _> =
         after.objects.iter().map(|object| (object.address(), &**object)).collect();
     let same: Vec<_> = before.objects.iter().map(|old| unmatched.remove(old.address())).collect();
     // Resources of several types may share a name.
-    let key =
-        |object: &'a Object| (without_type(object.address()), object.gvk().map(|gvk| &gvk.kind));
-    let mut retyped = FxHashMap::<_, Vec<&Object>>::default();
+    let key = |object: &'a CheckedObject| {
+        (without_type(object.address()), object.gvk().map(|gvk| &gvk.kind))
+    };
+    let mut retyped = FxHashMap::<_, Vec<&CheckedObject>>::default();
     for new in after.objects.iter().rev().filter(|new| unmatched.contains_key(new.address())) {
         retyped.entry(key(new)).or_default().push(new);
     }
@@ -177,7 +183,7 @@ pub(super) fn pair_objects<'a>(
 /// What the object's own findings of this code propose, where that is the same as `operation`.
 pub(super) fn proposed_operations(
     analysis: &Analysis,
-    object: &Object,
+    object: &CheckedObject,
     code: Code,
     operation: &Operation,
 ) -> Vec<Operation> {
@@ -219,16 +225,17 @@ fn uncovers(operation: &Operation, after: &Analysis, finding: &Finding) -> bool 
 
 /// An expression that fails is unknown here, as is `concat` around a list that turns out to be
 /// null.
-fn breaks_an_argument(old: &Object, new: &Object) -> bool {
+fn breaks_an_argument(old: &CheckedObject, new: &CheckedObject) -> bool {
     children(&old.instance().body).any(|(name, before)| {
         before.is_wholly_known()
             && child(&new.instance().body, &name).is_some_and(|after| !after.is_wholly_known())
     })
 }
 
-fn replacement(old: &Object, new: &Object) -> Option<&'static str> {
-    let replaces =
-        |object: &Object| object.planned_change.as_ref().is_some_and(PlannedChange::replaces);
+fn replacement(old: &CheckedObject, new: &CheckedObject) -> Option<&'static str> {
+    let replaces = |object: &CheckedObject| {
+        object.planned_change.as_ref().is_some_and(PlannedChange::replaces)
+    };
     let is_other = old.address() == new.address()
         && old.object_ref.is_some()
         && old.object_ref != new.object_ref;

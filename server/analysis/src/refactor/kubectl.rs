@@ -12,7 +12,7 @@ use super::uses::Use;
 use crate::convert::{in_written_order, normalize};
 use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::{arguments, syntax};
-use crate::{Analysis, Object};
+use crate::{Analysis, CheckedObject};
 
 pub(super) const SUCCESSOR: &str = "kubernetes_manifest";
 
@@ -44,7 +44,7 @@ impl<'a> KubectlRewrite<'a> {
         analysis: &Analysis,
         block: &'a Block,
         uses: &'a [Use<'a>],
-        objects: &[&Object],
+        objects: &[&CheckedObject],
     ) -> Option<KubectlRewrite<'a>> {
         let (body, first) = (&block.body, objects.first()?);
         let is_known = |it: &Attribute| {
@@ -79,7 +79,7 @@ impl<'a> KubectlRewrite<'a> {
             Some(false) => &[],
             None => &["Deployment"],
         };
-        let is_awaited = |it: &&Object| {
+        let is_awaited = |it: &&CheckedObject| {
             it.gvk().is_some_and(|gvk| awaited.iter().any(|kind| gvk.is("apps", kind)))
         };
         let yaml_body = body.attribute("yaml_body")?;
@@ -95,7 +95,7 @@ impl<'a> KubectlRewrite<'a> {
 
     /// What the new block evaluates to. `None` where `yamldecode` would read the YAML otherwise
     /// than kubectl did.
-    pub fn body(&self, object: &Object) -> Option<Value> {
+    pub fn body(&self, object: &CheckedObject) -> Option<Value> {
         let manifest = match &self.form {
             YamlBodyForm::Literal(value) => value.clone(),
             YamlBodyForm::Encoded(_) => object.desired.written.clone(),
@@ -153,7 +153,7 @@ impl<'a> KubectlRewrite<'a> {
     }
 }
 
-fn form<'a>(analysis: &Analysis, yaml_body: &'a Expr, object: &Object) -> YamlBodyForm<'a> {
+fn form<'a>(analysis: &Analysis, yaml_body: &'a Expr, object: &CheckedObject) -> YamlBodyForm<'a> {
     let written = &object.desired.written;
     let source = analysis.input.evaluation.sources.locate(yaml_body.span);
     let text = source.as_ref().map_or("", |at| at.text());
@@ -199,7 +199,7 @@ fn reading(attribute: &str) -> Option<&'static str> {
 
 /// `kubernetes_manifest` prints Secrets in its plans, and replaces on every change an object whose
 /// kind has no schema.
-fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
+fn is_convertible(analysis: &Analysis, object: &CheckedObject) -> bool {
     let (provider, world) = (&object.instance().provider, &analysis.input);
     let mut heirs =
         world.bindings.keys().filter(|other| other.name == "kubernetes" && other.alias.is_none());
@@ -216,15 +216,15 @@ fn is_convertible(analysis: &Analysis, object: &Object) -> bool {
 }
 
 /// Whether the stricter provider takes the object as it is.
-pub(super) fn converges(object: &Object, desired: &DesiredObject) -> bool {
-    let prepared = kubetf_provider::prepare(desired, object.api_resource.as_deref());
+pub(super) fn converges(object: &CheckedObject, desired: &DesiredObject) -> bool {
+    let prepared = desired.prepare(object.api_resource.as_deref());
     let is_valid = object
         .api_resource
         .as_ref()
         .is_some_and(|kind| validate(&prepared.object, kind, None).is_empty());
     is_valid
-        && object.desired.faults.is_empty()
-        && desired.faults.is_empty()
-        && prepared.faults.is_empty()
+        && object.desired.findings.is_empty()
+        && desired.findings.is_empty()
+        && prepared.findings.is_empty()
         && prepared.null_objects.is_empty()
 }

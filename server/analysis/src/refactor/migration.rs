@@ -16,7 +16,7 @@ use crate::fixes::addresses::{self, call_names};
 use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::imports::{self, ImportReason, Imports};
 use crate::state_index::StateMatch;
-use crate::{Analysis, Code, Object};
+use crate::{Analysis, CheckedObject, Code};
 
 pub(super) struct Migration<'a> {
     analysis: &'a Analysis,
@@ -25,7 +25,7 @@ pub(super) struct Migration<'a> {
     uses: &'a [Use<'a>],
     /// The type's name in each `import` block that is there already.
     imports: Vec<Span>,
-    instances: Vec<(&'a Object, Arc<DesiredObject>)>,
+    instances: Vec<(&'a CheckedObject, Arc<DesiredObject>)>,
     rewrite: BodyRewrite<'a>,
 }
 
@@ -48,7 +48,7 @@ impl<'a> Migration<'a> {
         let evaluation = &analysis.input.evaluation;
         let [old, name] = &block.labels[..] else { return None };
         let uses = uses.of(&old.text, &name.text);
-        let objects: Vec<&Object> = addresses::objects_of_block(analysis, block).collect();
+        let objects: Vec<&CheckedObject> = addresses::objects_of_block(analysis, block).collect();
         // An import is followed by an update, which would set off such a replacement.
         let triggers = uses.iter().any(|it| it.argument == "replace_triggered_by");
         if triggers
@@ -69,7 +69,7 @@ impl<'a> Migration<'a> {
             }
             _ => BodyRewrite::Nothing,
         };
-        let instance = |object: &'a Object| {
+        let instance = |object: &'a CheckedObject| {
             let body = match &rewrite {
                 BodyRewrite::Kubectl(rewrite) => rewrite.body(object)?,
                 _ => object.instance().body.clone(),
@@ -139,27 +139,27 @@ fn is_plainly_written(
 
 /// A rename that is not carried over yet must be mended first, or its old address would still be
 /// destroyed.
-fn is_settled(object: &Object) -> bool {
+fn is_settled(object: &CheckedObject) -> bool {
     let is_troubled =
         object.findings.iter().any(|finding| matches!(finding.code, Code::Renamed | Code::StateId));
     object.instance().existence_known && !is_troubled
 }
 
-fn adds_no_fault(object: &Object, desired: &DesiredObject) -> bool {
-    let prepared = kubetf_provider::prepare(desired, object.api_resource.as_deref());
-    desired.faults.len() + prepared.faults.len()
-        <= object.desired.faults.len() + object.prepared.faults.len()
+fn adds_no_fault(object: &CheckedObject, desired: &DesiredObject) -> bool {
+    let prepared = desired.prepare(object.api_resource.as_deref());
+    desired.findings.len() + prepared.findings.len()
+        <= object.desired.findings.len() + object.prepared.findings.len()
 }
 
 /// Only then can the ID of its import be checked.
-fn has_known_identity(object: &Object) -> bool {
+fn has_known_identity(object: &CheckedObject) -> bool {
     let is_known = |path| object.prepared.object.at_dotted(path).is_none_or(Json::is_known);
     is_known("metadata.name") && is_known("metadata.namespace")
 }
 
 fn succeed(
     analysis: &Analysis,
-    object: &Object,
+    object: &CheckedObject,
     successor: &str,
     body: Value,
 ) -> Option<DesiredObject> {
@@ -173,7 +173,8 @@ fn succeed(
         assumptions: old.assumptions.clone(),
         ..*old
     };
-    kubetf_provider::desire(&Arc::new(instance), analysis.input.options.provider_version)
+    kubetf_provider::desired_objects(&Arc::new(instance), analysis.input.options.provider_version)
+        .pop()
 }
 
 fn existing_imports(evaluation: &Evaluation, block: &Block) -> Vec<Span> {

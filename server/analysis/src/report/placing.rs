@@ -1,81 +1,97 @@
-//! Which of the user's own files each finding is shown in.
+//! Gives each finding the user's severity, and a place in one of the user's own files.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, ByAddress, Evaluation, Location, Span};
-use rustc_hash::FxHashMap;
+use kubetf_finding::{Code, Finding};
+use kubetf_hcl::{Evaluation, Span};
 
-use crate::finding::{Code, Finding};
-use crate::object::Object;
-use crate::root::Root;
-use crate::topics::{Topic, Topics};
+use super::{Candidate, CandidateList};
+use crate::context::RootContext;
+use crate::precedence::{Ranked, is_severe_enough};
 
-/// Grades the findings too, and leaves out those that are switched off.
-pub(crate) fn by_file(
-    findings: Vec<Finding>,
-    objects: &[Arc<Object>],
-    root: &Root<'_>,
-    asked: &mut Topics,
-) -> Vec<(PathBuf, ByAddress<[Finding]>)> {
-    let calls = objects
-        .iter()
-        .filter_map(|object| Some((object.address(), object.instance().remote_call?)))
-        .collect();
-    let mut files = BTreeMap::<PathBuf, Vec<Finding>>::new();
-    for (at, finding) in
-        findings.into_iter().filter_map(|finding| place(root, &calls, finding, asked))
-    {
-        files.entry(at.file.path.clone()).or_default().push(finding);
+/// Collects the findings of one batch by file.
+#[derive(Default)]
+pub(crate) struct Placer(BTreeMap<PathBuf, Vec<Arc<Candidate>>>);
+
+impl Placer {
+    /// Adds the findings of one object. `remote_call` is the user's `module` block that leads to
+    /// the object, if that is in a downloaded module.
+    pub fn add(
+        &mut self,
+        cx: &RootContext<'_>,
+        findings: &[Ranked<'_>],
+        remote_call: Option<Span>,
+    ) {
+        let mut candidates: Vec<Option<Arc<Candidate>>> = Vec::new();
+        for Ranked { finding, hidden_by } in findings {
+            let Some((path, finding)) = place(cx, finding, remote_call) else {
+                candidates.push(None);
+                continue;
+            };
+            let hidden_by = hidden_by
+                .iter()
+                .filter_map(|position| candidates[*position].clone())
+                .filter(|winner| is_severe_enough(&winner.finding, &finding))
+                .collect();
+            let candidate = Arc::new(Candidate { finding, hidden_by });
+            self.0.entry(path).or_default().push(candidate.clone());
+            candidates.push(Some(candidate));
+        }
     }
-    files.into_iter().map(|(path, findings)| (path, ByAddress(findings.into()))).collect()
+
+    pub fn finish(self) -> Vec<(PathBuf, CandidateList)> {
+        self.0.into_iter().map(|(path, list)| (path, list.into_iter().collect())).collect()
+    }
 }
 
-pub(crate) fn start_of_root(evaluation: &Evaluation) -> Span {
-    let first = evaluation.modules.first().and_then(|root| root.files.first());
-    first.and_then(|file| evaluation.sources.span_at(&file.source.path, 0)).unwrap_or(Span::NOWHERE)
-}
-
+/// Gives `None` for a finding that the user is not to see.
 fn place(
-    root: &Root<'_>,
-    calls: &FxHashMap<&Address, Span>,
-    finding: Finding,
-    asked: &mut Topics,
-) -> Option<(Location, Finding)> {
-    let (evaluation, mut finding) = (&root.world.evaluation, root.world.options.graded(finding)?);
-    let location = evaluation.sources.locate(finding.span);
-    if let Some(at) = location.clone().filter(|at| !root.is_downloaded(&at.file.path)) {
-        return Some((at, finding));
-    }
-    // Its author decides when to migrate it.
+    cx: &RootContext<'_>,
+    finding: &Finding,
+    remote_call: Option<Span>,
+) -> Option<(PathBuf, Finding)> {
+    let mut finding = cx.options().graded(finding.clone())?;
+    let path = match cx.path_of(finding.span) {
+        Some(path) if !cx.is_downloaded(&path) => return Some((path, finding)),
+        elsewhere => elsewhere,
+    };
+
+    // The author of a downloaded module decides when to migrate it.
     if finding.code == Code::Deprecated {
         return None;
     }
-    finding
-        .related
-        .extend(location.as_ref().map(|_| (finding.span, "in the downloaded module".to_owned())));
-    finding.span =
-        finding.address.as_ref().and_then(|address| calls.get(address).copied()).unwrap_or_else(
-            || {
-                asked.note(Topic::Anything);
-                let instance = evaluation
-                    .instances
-                    .iter()
-                    .find(|instance| Some(&instance.address) == finding.address.as_ref());
-                let call = instance
-                    .and_then(|instance| instance.remote_call)
-                    .or_else(|| call_of(evaluation, &location?));
-                call.unwrap_or_else(|| start_of_root(evaluation))
-            },
-        );
-    Some((evaluation.sources.locate(finding.span)?, finding))
+    if path.is_some() {
+        finding.related.push((finding.span, "in the downloaded module".to_owned()));
+    }
+    finding.span = match remote_call {
+        Some(call) => call,
+        None => nearest_own_span(cx.evaluation(), &finding, path.as_deref()),
+    };
+    Some((cx.path_of(finding.span)?, finding))
 }
 
-/// The user's own `module` block that leads to a downloaded file.
-fn call_of(evaluation: &Evaluation, at: &Location) -> Option<Span> {
-    let mut calls = evaluation.calls.iter().rev();
-    let call = calls
-        .find(|call| call.folder.as_ref().is_ok_and(|folder| at.file.path.starts_with(folder)))?;
-    Some(call.remote_call.unwrap_or(call.block.header))
+/// The user's own `module` block that leads to the finding's instance or file.
+fn nearest_own_span(evaluation: &Evaluation, finding: &Finding, file: Option<&Path>) -> Span {
+    let mut instances = evaluation.instances.iter();
+    if let Some(instance) = instances.find(|other| Some(&other.address) == finding.address.as_ref())
+        && let Some(call) = instance.remote_call
+    {
+        return call;
+    }
+    let mut innermost_first = evaluation.calls.iter().rev();
+    if let Some(file) = file
+        && let Some(call) = innermost_first
+            .find(|call| call.folder.as_ref().is_ok_and(|folder| file.starts_with(folder)))
+    {
+        return call.remote_call.unwrap_or(call.block.header);
+    }
+    start_of_root(evaluation)
+}
+
+/// The place for a finding that has no text of its own, such as a deleted block.
+pub(crate) fn start_of_root(evaluation: &Evaluation) -> Span {
+    let first = evaluation.modules.first().and_then(|root| root.files.first());
+    first.and_then(|file| evaluation.sources.span_at(&file.source.path, 0)).unwrap_or(Span::NOWHERE)
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::{ClusterNeeds, Completion, CompletionContext, CompletionKind};
 use crate::object_references::{self, volume_names};
-use kubetf_analysis::Object;
+use kubetf_analysis::CheckedObject;
 
 /// What the object is likely to name next, so that the names are there by the time they are asked
 /// for. Secrets are listed only when a field asks for one.
@@ -123,7 +123,7 @@ fn parts(
 
 const KEYED: [&str; 3] = ["data", "binaryData", "stringData"];
 
-fn has_sensitive_keys(object: &Object) -> bool {
+fn has_sensitive_keys(object: &CheckedObject) -> bool {
     // A typed Secret's data is always marked, which says nothing of its keys.
     let written = if object.desired.family == Family::Typed {
         &object.instance().body
@@ -138,7 +138,7 @@ fn configured<'a>(
     site: &'a CompletionContext,
     gvk: &'a Gvk,
     namespace: Option<&'a str>,
-) -> impl Iterator<Item = (&'a Object, &'a str)> {
+) -> impl Iterator<Item = (&'a CheckedObject, &'a str)> {
     let (analysis, provider) = (site.view.analysis, &site.probe.desired.instance.provider);
     let is_own_unknown = site.object.at_dotted("metadata.namespace") == Some(&Json::Unknown);
     analysis.objects.iter().filter_map(move |object| {

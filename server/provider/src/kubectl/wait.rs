@@ -1,13 +1,13 @@
 //! `wait_for`, whose keys are dotted paths in which an index is a step of its own.
 
+use kubetf_finding::{Finding, ProposedFix};
 use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::{ApiResource, Schema, nearest};
 
 use crate::arguments::blocks;
-use crate::desired::{Fault, Mend};
 use crate::waits::{self, TIMES_OUT};
 
-pub(super) fn faults(instance: &Instance, kind: Option<&ApiResource>) -> Vec<Fault> {
+pub(super) fn faults(instance: &Instance, kind: Option<&ApiResource>) -> Vec<Finding> {
     let each =
         |name| blocks(&instance.body, "wait_for").iter().flat_map(move |wait| blocks(wait, name));
     let conditions =
@@ -15,7 +15,7 @@ pub(super) fn faults(instance: &Instance, kind: Option<&ApiResource>) -> Vec<Fau
     each("field").filter_map(|field| field_fault(field, kind)).chain(conditions).collect()
 }
 
-fn field_fault(field: &Value, kind: Option<&ApiResource>) -> Option<Fault> {
+fn field_fault(field: &Value, kind: Option<&ApiResource>) -> Option<Finding> {
     let key = field.entry("key")?;
     let written = key.value.as_str().filter(|written| !written.contains('"'))?;
     let mended = nearest_valid_path(written, kind.map_or(Schema::any(), |kind| &kind.schema));
@@ -23,8 +23,9 @@ fn field_fault(field: &Value, kind: Option<&ApiResource>) -> Option<Fault> {
         mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
     let fault =
         waits::fault(key.key_span, format!("`{written}` never matches, {TIMES_OUT}{advice}"));
-    (mended.as_deref() != Some(written))
-        .then(|| fault.mended(mended.map(|path| Mend::Set(path.as_str().into()))))
+    (mended.as_deref() != Some(written)).then(|| {
+        fault.with_fixes(mended.map(|path| ProposedFix::set_at(key.key_span, path.as_str())))
+    })
 }
 
 /// The nearest path that can match, which is the same one if it can.

@@ -1,6 +1,7 @@
 //! What depends on the Terraform type of a value. The provider is written for objects and tuples,
 //! and a typed variable, a conditional or a function may give it a map, a list or a set.
 
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::value::{List, ListKind, Object};
 use kubetf_hcl::{Data, Value};
 use kubetf_kubernetes::{FieldPath, Json, Schema, Step};
@@ -8,7 +9,7 @@ use kubetf_kubernetes::{FieldPath, Json, Schema, Step};
 use super::computed::ComputedFields;
 use super::shape::Shape;
 use crate::convert::{child, children};
-use crate::desired::{DesiredObject, Fault, FaultKind, Mend};
+use crate::desired::DesiredObject;
 
 /// The server takes these out before it validates: a claim's source, and fields whose feature is
 /// off by default.
@@ -17,7 +18,7 @@ const DROPPED_IF_EMPTY: [&str; 5] =
 
 #[derive(Default)]
 pub(super) struct Conversion {
-    pub faults: Vec<Fault>,
+    pub findings: Vec<Finding>,
     /// The objects that are written as null, and sent as `{}`.
     pub null_objects: Vec<FieldPath>,
 }
@@ -93,7 +94,7 @@ impl CollectionChecker<'_> {
                         && !self.is_computed() =>
                 {
                     let harm = "is empty, and the provider leaves an empty object out of a map";
-                    self.report(FaultKind::PerpetualDiff, harm, None);
+                    self.report(Code::PerpetualDiff, harm, None);
                 }
                 _ => self.value(member, inner, is_found && is_sure),
             }
@@ -108,7 +109,7 @@ impl CollectionChecker<'_> {
             Data::Object(object) if has_mixed_types(object, shape) => {
                 let harm =
                     "has values of different types, which the provider does not take in a map";
-                return self.report(FaultKind::WrongType, harm, None);
+                return self.report(Code::WrongType, harm, None);
             }
             Data::Object(object) => map_fault(object, shape),
             _ => return,
@@ -128,7 +129,7 @@ impl CollectionChecker<'_> {
     }
 
     /// On the nearest key, since the items of a list have one type.
-    fn report(&mut self, kind: FaultKind, harm: &str, mend: Option<Mend>) {
+    fn report(&mut self, kind: Code, harm: &str, mend: Option<ProposedFix>) {
         let key = self.path.prefix(
             self.path
                 .0
@@ -136,20 +137,20 @@ impl CollectionChecker<'_> {
                 .rposition(|step| matches!(step, Step::Key(_)))
                 .map_or(0, |at| at + 1),
         );
-        let outcome = if kind == FaultKind::WrongType {
+        let outcome = if kind == Code::WrongType {
             "so Terraform fails"
         } else {
             super::quirks::INCONSISTENT
         };
-        if self.found.faults.iter().all(|fault| fault.path.as_ref() != Some(&key)) {
+        if self.found.findings.iter().all(|fault| fault.path.as_ref() != Some(&key)) {
             let message = format!("`{}` {harm}, {outcome}", self.path);
-            self.found.faults.push(Fault::at(self.desired, &key, kind, message).mended(mend));
+            self.found.findings.push(self.desired.finding_at(kind, &key, message).with_fixes(mend));
         }
     }
 
     /// At the innermost expression in the resource's own block, since others may need a shared one
     /// as it is.
-    fn mend(&self) -> Option<Mend> {
+    fn mend(&self) -> Option<ProposedFix> {
         let instance = &self.desired.instance;
         let (mut value, mut innermost) = (&self.desired.written, instance.body.entry("manifest")?);
         for step in &self.path.0 {
@@ -160,18 +161,22 @@ impl CollectionChecker<'_> {
             value = child(value, step)?;
         }
         // One unknown part would make all of the JSON unknown.
-        innermost.value.is_wholly_known().then_some(Mend::Untype(innermost.value_span))
+        if !innermost.value.is_wholly_known() {
+            return None;
+        }
+        let action = Action::WrapInJsonRoundTrip(innermost.value_span);
+        Some(ProposedFix::new("Pass it through `jsondecode(jsonencode(…))`", action))
     }
 }
 
-fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
+fn list_fault(list: &List, shape: Shape<'_>) -> Option<(Code, &'static str)> {
     match (list.kind, shape) {
         (ListKind::List, Shape::FreeForm) => Some((
-            FaultKind::PerpetualDiff,
+            Code::PerpetualDiff,
             "is a Terraform list in a free-form value, which comes back as a tuple",
         )),
         (ListKind::Set, Shape::FreeForm) => Some((
-            FaultKind::WrongType,
+            Code::WrongType,
             "is a Terraform set, which the provider cannot send in a free-form value",
         )),
         (ListKind::List | ListKind::Set, Shape::List(items))
@@ -180,7 +185,7 @@ fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)
                 && holds_free_form(items, &mut Vec::new()) =>
         {
             Some((
-                FaultKind::WrongType,
+                Code::WrongType,
                 "is a Terraform list or set, where the provider takes only a tuple",
             ))
         }
@@ -188,21 +193,18 @@ fn list_fault(list: &List, shape: Shape<'_>) -> Option<(FaultKind, &'static str)
     }
 }
 
-fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(FaultKind, &'static str)> {
+fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(Code, &'static str)> {
     match shape {
         _ if !object.is_map => None,
         Shape::FreeForm => Some((
-            FaultKind::PerpetualDiff,
+            Code::PerpetualDiff,
             "is a Terraform map in a free-form value, which comes back as an object",
         )),
         Shape::Struct(schema)
             if !object.is_open
                 && schema.property_names().any(|name| object.entry(name).is_none()) =>
         {
-            Some((
-                FaultKind::WrongType,
-                "is a Terraform map, where the provider takes only an object",
-            ))
+            Some((Code::WrongType, "is a Terraform map, where the provider takes only an object"))
         }
         _ => None,
     }

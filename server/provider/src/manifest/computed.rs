@@ -1,12 +1,13 @@
 //! `computed_fields`: the fields whose value the provider leaves to the cluster.
 
+use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::Instance;
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step};
 
 use super::shape::Shape;
 use super::{format_path, is_schemaless, traversal};
 use crate::arguments;
-use crate::desired::{DesiredObject, Fault, FaultKind, Mend, PreparedObject};
+use crate::desired::{DesiredObject, PreparedObject};
 
 const DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
@@ -120,7 +121,7 @@ pub fn cannot_be_computed(
     shape_mismatch(&super::computed_field(path, Some(kind)), object, live, Some(kind)).is_some()
 }
 
-pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {
+pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Finding> {
     let entries =
         instance.body.get("computed_fields").and_then(|list| list.as_items()).unwrap_or_default();
     let bad = entries
@@ -129,7 +130,7 @@ pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Fault> {
     bad.map(|entry| {
         let message = "plan fails on this path: write `.name` for a field, `[0]` for an item and `[\"key\"]` for a map key; \
                        there are no wildcards";
-        Fault::new(FaultKind::InvalidValue, entry.origin.or(instance.block.header), message)
+        Finding::new(Code::InvalidValue, entry.origin.or(instance.block.header), message)
     })
 }
 
@@ -139,7 +140,7 @@ pub fn lost_on_create(
     desired: &DesiredObject,
     prepared: &PreparedObject,
     kind: &ApiResource,
-) -> Vec<Fault> {
+) -> Vec<Finding> {
     let computed = ComputedFields::of(&desired.instance, Some(&kind.schema));
     let fault = |path: &FieldPath| {
         let mut above = (0..path.0.len()).map(|depth| path.prefix(depth));
@@ -154,7 +155,7 @@ pub fn lost_on_create(
                 "`computed_fields` names `{path}` by a map's key, so the provider creates the object without it: \
                  name `{whole}` instead"
             );
-            Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended([Mend::Compute(whole)])
+            desired.finding_at(Code::PerpetualDiff, path, message).with_fixes([ProposedFix::add_computed_field(whole)])
         })
     };
     computed.0.iter().filter_map(fault).collect()

@@ -1,5 +1,6 @@
 //! What the provider refuses or never converges on, though the API would accept it.
 
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_kubernetes::additions::Addition;
 use kubetf_kubernetes::stored_form::{self, NormalizationReason};
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step, additions};
@@ -7,27 +8,29 @@ use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step, additions};
 use super::computed::{ComputedFields, cannot_be_computed};
 use super::computed_fields_entry;
 use super::shape::Shape;
-use crate::desired::{DesiredObject, Fault, FaultKind, Mend, PreparedObject};
+use crate::desired::{DesiredObject, PreparedObject};
 use crate::diff::{self, DiffOptions, LastApplied};
 use crate::untyped;
 
 pub(super) const INCONSISTENT: &str =
     "so apply fails with \"inconsistent result after apply\" and never converges";
 
-/// Adds to `faults`, at the fields that have none yet.
+/// Adds to `findings`, at the fields that have none yet.
 pub(super) fn faults(
     desired: &DesiredObject,
     object: &Json,
     kind: Option<&ApiResource>,
     computed: &ComputedFields,
-    faults: Vec<Fault>,
-) -> Vec<Fault> {
-    let mut habits = QuirkChecker { desired, computed, faults };
+    findings: Vec<Finding>,
+) -> Vec<Finding> {
+    let mut habits = QuirkChecker { desired, computed, findings };
     let status = FieldPath::from_dotted("status");
     if object.get("status").is_some() {
         let message = "kubernetes_manifest refuses `status`: the cluster sets it";
-        habits.faults.push(
-            Fault::at(desired, &status, FaultKind::UnknownField, message).mended([Mend::Remove]),
+        habits.findings.push(
+            desired
+                .finding_at(Code::UnknownField, &status, message)
+                .with_fix(ProposedFix::remove_field(&status).safe()),
         );
     }
 
@@ -37,29 +40,29 @@ pub(super) fn faults(
         habits.rewrites(object, kind);
         habits.additions(object, kind);
     }
-    habits.faults
+    habits.findings
 }
 
 struct QuirkChecker<'a> {
     desired: &'a DesiredObject,
     computed: &'a ComputedFields,
-    faults: Vec<Fault>,
+    findings: Vec<Finding>,
 }
 
 impl QuirkChecker<'_> {
     fn push(
         &mut self,
         path: &FieldPath,
-        kind: FaultKind,
+        kind: Code,
         message: String,
-        mends: impl IntoIterator<Item = Mend>,
+        mends: impl IntoIterator<Item = ProposedFix>,
     ) {
         let is_reported = self
-            .faults
+            .findings
             .iter()
             .any(|fault| fault.path.as_ref().is_some_and(|at| path.starts_with(at)));
         if !is_reported {
-            self.faults.push(Fault::at(self.desired, path, kind, message).mended(mends));
+            self.findings.push(self.desired.finding_at(kind, path, message).with_fixes(mends));
         }
     }
 
@@ -82,21 +85,31 @@ impl QuirkChecker<'_> {
             (None, true) if !metadata.open && !is_misspelt() => {
                 self.push(
                     &path,
-                    FaultKind::Namespace,
+                    Code::Namespace,
                     needed(),
-                    [Mend::Insert("namespace".into(), "default".into())],
+                    [ProposedFix::set_field(&path, "default")],
                 );
             }
             (Some(namespace), true)
                 if *namespace == Json::Null || namespace.as_str() == Some("") =>
             {
-                self.push(&path, FaultKind::Namespace, needed(), [Mend::Set("default".into())]);
+                self.push(
+                    &path,
+                    Code::Namespace,
+                    needed(),
+                    [ProposedFix::set_field(&path, "default")],
+                );
             }
             (Some(Json::String(_)), false) => {
                 let message = format!(
                     "a {name} is cluster-scoped, so kubernetes_manifest refuses a namespace on it"
                 );
-                self.push(&path, FaultKind::Namespace, message, [Mend::Remove]);
+                self.push(
+                    &path,
+                    Code::Namespace,
+                    message,
+                    [ProposedFix::remove_field(&path).safe()],
+                );
             }
             _ => {}
         }
@@ -117,7 +130,12 @@ impl QuirkChecker<'_> {
                 // The root of a CRD with no schema is free-form too, and has rules of its own.
                 (Shape::FreeForm, None) if path.0.len() == 1 || self.computed.covers(path) => {}
                 (Shape::FreeForm, None) if *value == Json::Null => {
-                    self.push(path, FaultKind::PerpetualDiff, null_member(path), [Mend::Remove]);
+                    self.push(
+                        path,
+                        Code::PerpetualDiff,
+                        null_member(path),
+                        [ProposedFix::remove_field(path).safe()],
+                    );
                 }
                 (Shape::FreeForm, None) => self.walk(value, Shape::FreeForm, path),
                 (_, None) => {}
@@ -135,7 +153,7 @@ impl QuirkChecker<'_> {
             let message = format!(
                 "the schema does not declare `{path}`: the API would keep it, but kubernetes_manifest refuses or drops it"
             );
-            self.push(path, FaultKind::UnknownField, message, []);
+            self.push(path, Code::UnknownField, message, []);
         }
     }
 
@@ -146,7 +164,7 @@ impl QuirkChecker<'_> {
             let message = format!(
                 "`{path}` is written as null, so every plan shows an update: leave it out instead"
             );
-            self.push(path, FaultKind::PerpetualDiff, message, [Mend::Remove]);
+            self.push(path, Code::PerpetualDiff, message, [ProposedFix::remove_field(path).safe()]);
         }
     }
 
@@ -157,12 +175,19 @@ impl QuirkChecker<'_> {
             let (message, mend) = match rewrite.reason {
                 NormalizationReason::WriteOnly => (
                     format!("the server moves `stringData` into `data`, {INCONSISTENT}"),
-                    Mend::EncodeStringData,
+                    Some(encode_string_data()),
                 ),
-                NormalizationReason::NullMember => (null_member(&rewrite.path), Mend::Remove),
-                _ => rewritten(self.desired, &rewrite.path, rewrite.stored.as_ref()),
+                NormalizationReason::NullMember => (
+                    null_member(&rewrite.path),
+                    Some(ProposedFix::remove_field(&rewrite.path).safe()),
+                ),
+                _ => {
+                    let (message, fix) =
+                        rewritten(self.desired, &rewrite.path, rewrite.stored.as_ref());
+                    (message, fix.map(ProposedFix::safe))
+                }
             };
-            self.push(&rewrite.path, FaultKind::PerpetualDiff, message, [mend]);
+            self.push(&rewrite.path, Code::PerpetualDiff, message, mend);
         }
     }
 
@@ -175,32 +200,39 @@ impl QuirkChecker<'_> {
                 let message = format!("the server adds {added} to `{path}`, {INCONSISTENT}");
                 self.push(
                     &path,
-                    FaultKind::PerpetualDiff,
+                    Code::PerpetualDiff,
                     message,
-                    [Mend::Compute(computed_fields_entry(&path, Some(kind)))],
+                    [ProposedFix::add_computed_field(computed_fields_entry(&path, Some(kind)))],
                 );
             }
         }
     }
 }
 
+fn encode_string_data() -> ProposedFix {
+    ProposedFix::new("Write it as `data`, with base64encode", Action::EncodeStringData)
+}
+
 fn null_member(path: &FieldPath) -> String {
     format!("`{path}` is null, which the provider leaves out, {INCONSISTENT}")
 }
 
-fn rewritten(desired: &DesiredObject, path: &FieldPath, stored: Option<&Json>) -> (String, Mend) {
+fn rewritten(
+    desired: &DesiredObject,
+    path: &FieldPath,
+    stored: Option<&Json>,
+) -> (String, Option<ProposedFix>) {
     match stored {
-        Some(stored) if desired.is_sensitive(path) => (
-            format!("the server stores another value at `{path}`, {INCONSISTENT}"),
-            Mend::Set(stored.clone()),
-        ),
+        Some(_) if desired.is_sensitive(path) => {
+            (format!("the server stores another value at `{path}`, {INCONSISTENT}"), None)
+        }
         Some(stored) => (
             format!("the server stores `{path}` as {}, {INCONSISTENT}", stored.to_short_string()),
-            Mend::Set(stored.clone()),
+            Some(ProposedFix::set_field(path, stored.clone())),
         ),
         None => (
             format!("the server does not store `{path}` with this value, {INCONSISTENT}"),
-            Mend::Remove,
+            Some(ProposedFix::remove_field(path)),
         ),
     }
 }
@@ -213,10 +245,10 @@ pub fn inconsistencies(
     kind: &ApiResource,
     sent: &Json,
     stored: &Json,
-) -> Vec<Fault> {
+) -> Vec<Finding> {
     let computed = ComputedFields::of(&desired.instance, Some(&kind.schema));
     let is_reported =
-        |path: &FieldPath| prepared.faults.iter().any(|fault| fault.path.as_ref() == Some(path));
+        |path: &FieldPath| prepared.findings.iter().any(|fault| fault.path.as_ref() == Some(path));
     let skips = |path: &FieldPath, _: Option<&Json>, _: LastApplied<'_>| {
         computed.names(path) || untyped::is_server_set(path) || is_reported(path)
     };
@@ -228,23 +260,26 @@ pub fn inconsistencies(
         LastApplied::Unknown,
         stored,
     );
-    let faults = differences.into_iter().map(|difference| {
+    let findings = differences.into_iter().map(|difference| {
         let path = &difference.path;
         let is_computable = !cannot_be_computed(path, &prepared.object, stored, kind);
-        let compute = is_computable.then(|| Mend::Compute(computed_fields_entry(path, Some(kind))));
+        let compute = is_computable
+            .then(|| ProposedFix::add_computed_field(computed_fields_entry(path, Some(kind))));
         if difference.desired.is_none() {
             let message = format!(
                 "the server adds `{}` to what is configured, {INCONSISTENT}",
                 difference.live_path
             );
-            return Fault::at(desired, path, FaultKind::PerpetualDiff, message).mended(compute);
+            return desired.finding_at(Code::PerpetualDiff, path, message).with_fixes(compute);
         }
         let (message, mend) = rewritten(desired, path, difference.live.as_ref());
-        // On its own the other mend would pass for a safe one, which what admission rewrites never
-        // is.
-        let mends = compute.map(|compute| [compute, mend]);
-        Fault::at(desired, path, FaultKind::PerpetualDiff, message)
-            .mended(mends.into_iter().flatten())
+        // Admission may rewrite a value to anything, so taking that value is never safe.
+        let mut fixes = Vec::new();
+        if let Some(compute) = compute {
+            fixes.push(compute);
+            fixes.extend(mend);
+        }
+        desired.finding_at(Code::PerpetualDiff, path, message).with_fixes(fixes)
     });
     // An update plans the live `data`, which the new `stringData` then changes.
     let plain = FieldPath::from_dotted("stringData");
@@ -255,8 +290,9 @@ pub fn inconsistencies(
     );
     let moved =
         (is_overwritten && kind.gvk.is("", "Secret") && computed.names(&plain)).then(|| {
-            Fault::at(desired, &plain, FaultKind::PerpetualDiff, message)
-                .mended([Mend::EncodeStringData])
+            desired
+                .finding_at(Code::PerpetualDiff, &plain, message)
+                .with_fixes([encode_string_data()])
         });
-    faults.chain(moved).collect()
+    findings.chain(moved).collect()
 }

@@ -2,11 +2,12 @@
 //! it is live, null included, so a new default fails the apply, although the same manifest could be
 //! created.
 
+use kubetf_finding::{Code, Finding};
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step};
 
 use super::applied;
 use super::computed::ComputedFields;
-use crate::desired::{DesiredObject, Fault, FaultKind, PreparedObject};
+use crate::desired::{DesiredObject, PreparedObject};
 use crate::planned_change::PlannedChange;
 use crate::state::InstanceState;
 use crate::untyped::is_server_set;
@@ -25,7 +26,7 @@ pub fn side_effects(
     prepared: &PreparedObject,
     kind: &ApiResource,
     update: &DryRunUpdate<'_>,
-) -> Vec<Fault> {
+) -> Vec<Finding> {
     let applied = applied(prepared, update.state, Some(kind));
     let versions =
         [Some(&prepared.object), applied.as_ref(), Some(update.live), Some(update.stored)];
@@ -38,19 +39,18 @@ pub fn side_effects(
         &mut changed,
     );
 
-    let mut faults: Vec<Fault> = Vec::new();
+    let mut findings: Vec<Finding> = Vec::new();
     for field in &changed {
         let edit = update.planned.nearest_diff_path(field);
-        if faults.iter().all(|fault| fault.path.as_ref() != Some(edit)) {
-            faults.push(Fault::at(
-                desired,
+        if findings.iter().all(|fault| fault.path.as_ref() != Some(edit)) {
+            findings.push(desired.finding_at(
+                Code::PerpetualDiff,
                 edit,
-                FaultKind::PerpetualDiff,
                 message(desired, field, update.stored.at(field)),
             ));
         }
     }
-    faults
+    findings
 }
 
 fn message(desired: &DesiredObject, field: &FieldPath, stored: Option<&Json>) -> String {

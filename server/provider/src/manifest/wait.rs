@@ -1,6 +1,7 @@
 //! `wait` and `wait_for`: the waits that can never be met, and those that a live object does not
 //! meet.
 
+use kubetf_finding::{Finding, ProposedFix};
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::{Entry, Instance, Span, Value};
 use kubetf_kubernetes::{
@@ -11,7 +12,7 @@ use regex::Regex;
 use super::shape::Shape;
 use super::traversal;
 use crate::arguments;
-use crate::desired::{DesiredObject, Fault, Mend};
+use crate::desired::DesiredObject;
 use crate::waits::{self, TIMES_OUT, fault};
 
 /// `wait_for` wins over `wait`.
@@ -37,7 +38,7 @@ pub fn awaits_rollout(instance: &Instance) -> bool {
     wait_of(instance).is_some_and(|wait| arguments::flag(wait, "rollout") == Some(true))
 }
 
-pub(super) fn faults(desired: &DesiredObject, kind: Option<&ApiResource>) -> Vec<Fault> {
+pub(super) fn faults(desired: &DesiredObject, kind: Option<&ApiResource>) -> Vec<Finding> {
     let Some(wait) = wait_of(&desired.instance) else { return Vec::new() };
     let is_set = |entry: &&Entry| !entry.value.is_null() && !entry.value.is_unknown();
     let conditions = arguments::blocks(wait, "condition");
@@ -52,17 +53,19 @@ pub(super) fn faults(desired: &DesiredObject, kind: Option<&ApiResource>) -> Vec
             "a `wait` takes one of `fields`, `rollout` and `condition`, and this one has `{}` too",
             first.key
         );
-        return vec![fault(second.key_span, message).mended([Mend::Remove])];
+        return vec![
+            fault(second.key_span, message).with_fix(ProposedFix::remove_at(second.key_span)),
+        ];
     }
-    let mut faults: Vec<_> =
+    let mut findings: Vec<_> =
         fields(wait).iter().filter_map(|field| field_fault(field, kind)).collect();
-    faults.extend(rollout_fault(desired, wait));
-    faults
+    findings.extend(rollout_fault(desired, wait));
+    findings
         .extend(conditions.iter().filter_map(|condition| waits::condition_fault(condition, kind)));
-    faults
+    findings
 }
 
-fn rollout_fault(desired: &DesiredObject, wait: &Value) -> Option<Fault> {
+fn rollout_fault(desired: &DesiredObject, wait: &Value) -> Option<Finding> {
     let gvk = desired.gvk.as_ref().ok()?;
     let rolls_out =
         ["Deployment", "DaemonSet", "StatefulSet"].iter().any(|kind| gvk.is("apps", kind));
@@ -72,18 +75,21 @@ fn rollout_fault(desired: &DesiredObject, wait: &Value) -> Option<Fault> {
         "only a Deployment, DaemonSet or StatefulSet rolls out: apply creates the {}, then fails and leaves it out of the state",
         gvk.kind
     );
-    Some(fault(rollout.key_span, message).mended([Mend::Remove]))
+    Some(fault(rollout.key_span, message).with_fix(ProposedFix::remove_at(rollout.key_span)))
 }
 
-fn field_fault(field: &Entry, kind: Option<&ApiResource>) -> Option<Fault> {
+fn field_fault(field: &Entry, kind: Option<&ApiResource>) -> Option<Finding> {
     let (text, span) = (&field.key, field.key_span);
     let Some(steps) = traversal::parse(text) else {
         let message = format!(
             "`{text}` is not a path (write `.name`, `[0]` and `[\"key\"]`): apply writes the object, then fails and leaves it out of the state"
         );
-        return Some(fault(span, message).mended(
-            kind.and_then(|kind| nearest_valid_path(text, kind)).map(|to| Mend::Rename(to.into())),
-        ));
+        return Some(
+            fault(span, message).with_fixes(
+                kind.and_then(|kind| nearest_valid_path(text, kind))
+                    .map(|to| ProposedFix::rename_at(span, to)),
+            ),
+        );
     };
     if field.value.as_str().is_some_and(is_bad_pattern) {
         let message = format!(
@@ -110,12 +116,12 @@ fn field_fault(field: &Entry, kind: Option<&ApiResource>) -> Option<Fault> {
         mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
     Some(
         fault(span, format!("{problem}, {TIMES_OUT}{advice}"))
-            .mended(mended.map(|to| Mend::Rename(to.into()))),
+            .with_fixes(mended.map(|to| ProposedFix::rename_at(span, to))),
     )
 }
 
 /// The field has few possible values, and the pattern matches none of them.
-fn value_fault(field: &Entry, schema: &Schema) -> Option<Fault> {
+fn value_fault(field: &Entry, schema: &Schema) -> Option<Finding> {
     let written = field.value.as_str().filter(|pattern| *pattern != "*")?;
     let values = match schema.ty {
         SchemaType::Boolean => vec!["true", "false"],
@@ -127,10 +133,9 @@ fn value_fault(field: &Entry, schema: &Schema) -> Option<Fault> {
     }
     let message =
         format!("`{}` is only ever {}, and case counts, {TIMES_OUT}", field.key, values.join(", "));
-    Some(
-        fault(field.key_span, message)
-            .mended(nearest(written, values).map(|value| Mend::Set(value.into()))),
-    )
+    Some(fault(field.key_span, message).with_fixes(
+        nearest(written, values).map(|value| ProposedFix::set_at(field.key_span, value)),
+    ))
 }
 
 /// Only what Go's RE2 refuses as well: it takes a stray brace, for one, which Rust's engine does

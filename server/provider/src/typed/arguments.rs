@@ -1,5 +1,6 @@
 //! Holds a resource's body against the provider's schema, as `terraform validate` does.
 
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::types::{self, Type};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Instance, Span, Value};
@@ -8,7 +9,6 @@ use kubetf_kubernetes::{Json, nearest};
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema, ResourceSchema, Scalar};
 use super::{ProviderVersion, SCHEMA_VERSION, validators};
 use crate::convert::{synthetic_entry, to_json};
-use crate::desired::{Fault, FaultKind, Mend};
 
 /// The body as the provider gets it: converted, without nulls, and with every nested object in a
 /// list of blocks. What is at fault becomes unknown, so that nothing else is reported about it.
@@ -16,15 +16,15 @@ pub(super) fn read(
     resource: &ResourceSchema,
     instance: &Instance,
     version: ProviderVersion,
-) -> (Value, Vec<Fault>) {
-    let mut reader = BodyReader { version, faults: Vec::new() };
+) -> (Value, Vec<Finding>) {
+    let mut reader = BodyReader { version, findings: Vec::new() };
     let body = Value { origin: instance.block.header, ..instance.body.clone() };
-    (reader.body(resource.block(), &instance.address.resource_type, &body), reader.faults)
+    (reader.body(resource.block(), &instance.address.resource_type, &body), reader.findings)
 }
 
 struct BodyReader {
     version: ProviderVersion,
-    faults: Vec<Fault>,
+    findings: Vec<Finding>,
 }
 
 impl BodyReader {
@@ -92,13 +92,13 @@ impl BodyReader {
         };
         let rename = meant
             .filter(|field| field.is_block() == is_block)
-            .map(|field| Mend::Rename(field.name.into()));
+            .map(|field| ProposedFix::rename_at(entry.key_span, field.name));
         let message = format!("`{}` is not {noun} of `{owner}`{advice}", entry.key);
         self.report(
-            FaultKind::UnknownField,
+            Code::UnknownField,
             entry.key_span,
             message,
-            rename.into_iter().chain([Mend::Remove]),
+            rename.into_iter().chain([ProposedFix::remove_at(entry.key_span)]),
         );
         meant.map(|field| synthetic_entry(field.name, faulty(entry.key_span)))
     }
@@ -109,13 +109,19 @@ impl BodyReader {
         }
         let name = field.name;
         let (message, mend) = match field.is_block() {
-            true => (format!("`{owner}` needs a `{name}` block"), Mend::InsertBlock(name.into())),
+            true => (
+                format!("`{owner}` needs a `{name}` block"),
+                ProposedFix::new(
+                    format!("Add a `{name}` block"),
+                    Action::InsertBlockAt(header, name.into()),
+                ),
+            ),
             false => (
                 format!("`{owner}` needs the argument `{name}`"),
-                Mend::Insert(name.into(), placeholder(field)),
+                ProposedFix::insert_at(header, name, placeholder(field)),
             ),
         };
-        self.report(FaultKind::MissingField, header, message, [mend]);
+        self.report(Code::MissingField, header, message, [mend]);
     }
 
     fn conflicts(&mut self, block: &BlockSchema, entries: &mut [Entry]) {
@@ -127,7 +133,12 @@ impl BodyReader {
             };
             if let (Some(at), Some(_)) = (known(field.name), known(other)) {
                 let message = format!("`{}` cannot be set together with `{other}`", field.name);
-                self.report(FaultKind::InvalidValue, entries[at].key_span, message, [Mend::Remove]);
+                self.report(
+                    Code::InvalidValue,
+                    entries[at].key_span,
+                    message,
+                    [ProposedFix::remove_at(entries[at].key_span)],
+                );
                 entries[at].value = faulty(entries[at].key_span);
             }
         }
@@ -149,8 +160,13 @@ impl BodyReader {
         };
         match field.is(FieldFlag::ReadOnly) {
             _ if self.may_be_as_old_as(field.reshaped_until) => {}
-            true => self.report(FaultKind::UnknownField, entry.key_span, message, [Mend::Remove]),
-            false => self.report(FaultKind::WrongType, entry.key_span, message, []),
+            true => self.report(
+                Code::UnknownField,
+                entry.key_span,
+                message,
+                [ProposedFix::remove_at(entry.key_span)],
+            ),
+            false => self.report(Code::WrongType, entry.key_span, message, []),
         }
         faulty(entry.key_span)
     }
@@ -166,7 +182,7 @@ impl BodyReader {
                     items.len(),
                     field.name
                 );
-                self.report(FaultKind::InvalidValue, items[most].origin, message, []);
+                self.report(Code::InvalidValue, items[most].origin, message, []);
             }
             items = &items[..most];
         }
@@ -237,7 +253,9 @@ impl BodyReader {
             }
             (Some(_), _) => {
                 let can_wrap = value.as_object().is_none() && !value.sensitive;
-                let wrapped = can_wrap.then(|| Mend::Set(Json::List([to_json(&value)].into())));
+                let wrapped = can_wrap.then(|| {
+                    ProposedFix::set_at(entry.key_span, Json::List([to_json(&value)].into()))
+                });
                 self.wrong_type(
                     entry.key_span,
                     format!("`{name}` must be a list, not {}", value.type_name()),
@@ -274,7 +292,7 @@ impl BodyReader {
                 let mend = refusal
                     .meant
                     .filter(|_| !value.sensitive && field.container.is_none())
-                    .map(Mend::Set);
+                    .map(|meant| ProposedFix::set_at(at, meant));
                 self.report(
                     refusal.kind,
                     at,
@@ -287,19 +305,19 @@ impl BodyReader {
         }
     }
 
-    fn wrong_type(&mut self, at: Span, message: String, mend: Option<Mend>) -> Value {
-        self.report(FaultKind::WrongType, at, message, mend);
+    fn wrong_type(&mut self, at: Span, message: String, mend: Option<ProposedFix>) -> Value {
+        self.report(Code::WrongType, at, message, mend);
         faulty(at)
     }
 
     fn report(
         &mut self,
-        kind: FaultKind,
+        kind: Code,
         span: Span,
         message: String,
-        mend: impl IntoIterator<Item = Mend>,
+        mend: impl IntoIterator<Item = ProposedFix>,
     ) {
-        self.faults.push(Fault::new(kind, span, message).mended(mend));
+        self.findings.push(Finding::new(kind, span, message).with_fixes(mend));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Gives a checked body the API's shape and names, keeping the place where each field is written.
 
+use kubetf_finding::Finding;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Instance, Span, Value};
 use kubetf_kubernetes::{Json, JsonMap, Step};
@@ -9,16 +10,15 @@ use super::quirks::BodyQuirks;
 use super::schema::{BlockSchema, FieldFlag, FieldSchema, ResourceSchema, Scalar};
 use super::wire;
 use crate::convert::{from_json, synthetic_entry, to_json};
-use crate::desired::Fault;
 
-/// The object, and the faults that the provider's way of sending and reading it will cause.
+/// The object, and the findings that the provider's way of sending and reading it will cause.
 pub(super) fn expand(
     resource: &ResourceSchema,
     instance: &Instance,
     body: &Value,
-) -> (Value, Vec<Fault>) {
+) -> (Value, Vec<Finding>) {
     let mut habits = BodyQuirks::new(&instance.lifecycle);
-    (object(&mut habits, resource.block(), body), habits.faults)
+    (object(&mut habits, resource.block(), body), habits.findings)
 }
 
 /// As [`to_node`], but blocks of an unknown number are kept, and an unknown item stands for the

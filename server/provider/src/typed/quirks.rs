@@ -1,6 +1,7 @@
 //! What the provider never reads back as it was written, so that every plan shows the same change,
 //! and what it crashes on.
 
+use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::evaluation::{Lifecycle, TraversalStep as Ignored};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Entry, Span, Value};
@@ -11,7 +12,7 @@ use super::arguments::blocks_in;
 use super::schema::{FieldFlag, FieldSchema};
 use super::{has_known_quirks, hidden, to_argument, wire};
 use crate::convert::to_json;
-use crate::desired::{DesiredObject, Fault, FaultKind, Mend};
+use crate::desired::DesiredObject;
 
 const AGAIN: &str = "so every plan will show this change again";
 
@@ -20,7 +21,7 @@ pub(super) struct BodyQuirks<'a> {
     lifecycle: &'a Lifecycle,
     argument: Vec<Step>,
     path: FieldPath,
-    pub faults: Vec<Fault>,
+    pub findings: Vec<Finding>,
 }
 
 impl<'a> BodyQuirks<'a> {
@@ -29,7 +30,7 @@ impl<'a> BodyQuirks<'a> {
             lifecycle,
             argument: Vec::new(),
             path: FieldPath::default(),
-            faults: Vec::new(),
+            findings: Vec::new(),
         }
     }
 
@@ -66,7 +67,7 @@ impl<'a> BodyQuirks<'a> {
                                 "the provider never reads the label `{}` of a Job",
                                 member.key
                             );
-                            habits.report(at, &cause, Some(Mend::Remove));
+                            habits.report(at, &cause, Some(ProposedFix::remove_at(at).safe()));
                         }
                     });
                 }
@@ -79,7 +80,7 @@ impl<'a> BodyQuirks<'a> {
     pub(super) fn unset(&mut self, field: &FieldSchema, span: Span) {
         let (Some(value), Some(api)) = (field.filled_in, field.api) else { return };
         let cause = format!("the server sets `{}` to \"{value}\" where it is left out", field.name);
-        let mend = Mend::Insert(field.name.into(), value.into());
+        let mend = ProposedFix::insert_at(span, field.name, value);
         self.within(Step::Key(field.name.into()), Some(Step::Key(api.into())), |habits| {
             habits.report(span, &cause, Some(mend))
         });
@@ -104,7 +105,11 @@ impl<'a> BodyQuirks<'a> {
             }
             _ => format!("accepts `{}` here but never sends it", field.name),
         };
-        self.report(entry.key_span, &format!("the provider {cause}"), Some(Mend::Remove));
+        self.report(
+            entry.key_span,
+            &format!("the provider {cause}"),
+            Some(ProposedFix::remove_at(entry.key_span).safe()),
+        );
     }
 
     fn blocks(&mut self, field: &FieldSchema, items: &[Value]) {
@@ -119,7 +124,7 @@ impl<'a> BodyQuirks<'a> {
                 let message = format!(
                     "the provider crashes at apply on a `{name}` block whose values are all empty"
                 );
-                self.faults.push(Fault::new(FaultKind::InvalidValue, item.origin, message));
+                self.findings.push(Finding::new(Code::InvalidValue, item.origin, message));
             }
             let members = item.as_object().filter(|item| !item.is_open).map(|item| item.entries());
             let inner =
@@ -131,7 +136,7 @@ impl<'a> BodyQuirks<'a> {
             let (cause, mend) = match members {
                 Some([]) if field.is(FieldFlag::EmptyIsAbsent) => (
                     format!("the provider reads an empty `{name}` back as none"),
-                    Some(Mend::Remove),
+                    Some(ProposedFix::remove_at(item.origin).safe()),
                 ),
                 _ if field.is(FieldFlag::Spread) && certain > 1 => (
                     format!(
@@ -169,25 +174,23 @@ impl<'a> BodyQuirks<'a> {
             ),
             false => {
                 let cause = format!("{} in `{name}` is read back as \"{stored}\"", to_json(value));
-                self.report(at, &cause, Some(Mend::Set(stored.as_str().into())));
+                self.report(at, &cause, Some(ProposedFix::set_at(at, stored.as_str()).safe()));
             }
         }
     }
 
-    fn report(&mut self, span: Span, cause: &str, mend: Option<Mend>) {
+    fn report(&mut self, span: Span, cause: &str, mend: Option<ProposedFix>) {
         if is_ignored(self.lifecycle, &self.argument) {
             return;
         }
         // A field that is never sent has no path of its own, and must not silence the rest of its
         // parent.
         let has_own_path = !self.argument.is_empty() && self.path.0.last() == self.argument.last();
-        self.faults.push(Fault {
-            kind: FaultKind::PerpetualDiff,
-            span,
-            path: has_own_path.then(|| self.path.clone()),
-            message: format!("{cause}, {AGAIN}"),
-            mend: mend.into_iter().collect(),
-        });
+        let mut finding = Finding::new(Code::PerpetualDiff, span, format!("{cause}, {AGAIN}"));
+        if has_own_path {
+            finding.path = Some(self.path.clone());
+        }
+        self.findings.push(finding.with_fixes(mend));
     }
 }
 
@@ -202,7 +205,7 @@ fn is_blank(field: &FieldSchema, item: &Value) -> bool {
 
 /// The defaults that the server takes from a LimitRange's other limits. What it adds to other kinds
 /// is hidden or computed.
-pub(super) fn filled_limits(desired: &DesiredObject, object: &Json) -> Vec<Fault> {
+pub(super) fn filled_limits(desired: &DesiredObject, object: &Json) -> Vec<Finding> {
     let gvk = desired
         .gvk
         .as_ref()
@@ -213,10 +216,9 @@ pub(super) fn filled_limits(desired: &DesiredObject, object: &Json) -> Vec<Fault
         let is_computed =
             path.0.last()?.as_key() == Some("defaultRequest") && object.at(&path).is_none();
         (!is_computed && !is_partly_ignored(&desired.instance.lifecycle, &argument.0)).then(|| {
-            Fault::at(
-                desired,
+            desired.finding_at(
+                Code::PerpetualDiff,
                 &path,
-                FaultKind::PerpetualDiff,
                 format!("the server adds {added} to `{path}`, {AGAIN}"),
             )
         })

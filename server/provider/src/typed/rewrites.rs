@@ -1,11 +1,12 @@
 //! What a dry run shows of changes that will never settle: the server's defaults, and what webhooks
 //! add.
 
+use kubetf_finding::{Code, Finding};
 use kubetf_hcl::evaluation::Provider;
 use kubetf_kubernetes::{Json, LiveObject};
 
 use super::update::forecast;
-use crate::desired::{DesiredObject, Fault, FaultKind, PreparedObject};
+use crate::desired::{DesiredObject, PreparedObject};
 use crate::planned_change::{DiffEffect, FieldDiff, PlannedChange};
 
 /// What the first plan after creating the object would show. `stored` is the dry run's answer.
@@ -14,7 +15,7 @@ pub fn rewritten_on_create(
     prepared: &PreparedObject,
     stored: &Json,
     provider: Option<&Provider>,
-) -> Vec<Fault> {
+) -> Vec<Finding> {
     let next = forecast(desired, prepared, None, &LiveObject { body: stored.clone() }, provider);
     next.diffs.iter().map(|difference| lasting(desired, difference)).collect()
 }
@@ -25,7 +26,7 @@ pub fn undone_on_update(
     planned: &PlannedChange,
     live: &Json,
     stored: &Json,
-) -> Vec<Fault> {
+) -> Vec<Finding> {
     let is_undone = |difference: &&FieldDiff| {
         let path = &difference.live_path;
         // Where a list has another length, the same index is not the same item.
@@ -41,7 +42,7 @@ pub fn undone_on_update(
     planned.diffs.iter().filter(is_undone).map(|difference| lasting(desired, difference)).collect()
 }
 
-fn lasting(desired: &DesiredObject, difference: &FieldDiff) -> Fault {
+fn lasting(desired: &DesiredObject, difference: &FieldDiff) -> Finding {
     let field = &difference.live_path;
     let deed = match &difference.live {
         Some(_) if desired.is_sensitive(&difference.path) => format!("sets `{field}` by itself"),
@@ -54,5 +55,5 @@ fn lasting(desired: &DesiredObject, difference: &FieldDiff) -> Fault {
         "show a change"
     };
     let message = format!("the cluster {deed}, so every plan will {outcome}");
-    Fault::at(desired, &difference.path, FaultKind::PerpetualDiff, message)
+    desired.finding_at(Code::PerpetualDiff, &difference.path, message)
 }

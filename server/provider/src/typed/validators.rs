@@ -2,15 +2,15 @@
 
 use std::net::IpAddr;
 
+use kubetf_finding::Code;
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{Json, decode_base64, is_dns_label, nearest};
 
 use super::schema::{FieldFlag, FieldSchema, StringFormat, WireFormat};
 use crate::convert::to_json;
-use crate::desired::FaultKind;
 
 pub(super) struct Rejection {
-    pub kind: FaultKind,
+    pub kind: Code,
     /// Follows the argument's name.
     pub reason: String,
     pub meant: Option<Json>,
@@ -19,16 +19,16 @@ pub(super) struct Rejection {
 /// `value` has the argument's type already.
 pub(super) fn refusal(field: &FieldSchema, value: &Value) -> Option<Rejection> {
     let (kind, wanted, meant) = match to_json(value) {
-        Json::Int(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
+        Json::Int(number) => (Code::InvalidValue, out_of_range(field, number)?, None),
         Json::String(text) if field.wire == Some(WireFormat::Integer) && !text.is_empty() => {
             match text.parse() {
-                Ok(number) => (FaultKind::InvalidValue, out_of_range(field, number)?, None),
-                Err(_) => (FaultKind::WrongType, "a whole number".to_owned(), None),
+                Ok(number) => (Code::InvalidValue, out_of_range(field, number)?, None),
+                Err(_) => (Code::WrongType, "a whole number".to_owned(), None),
             }
         }
         Json::String(text) => {
             let (wanted, meant) = unacceptable(field, &text)?;
-            (FaultKind::InvalidValue, wanted, meant)
+            (Code::InvalidValue, wanted, meant)
         }
         _ => return None,
     };

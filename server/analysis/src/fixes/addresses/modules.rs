@@ -8,7 +8,7 @@ use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, ResourceMode};
 use super::{add_block, anchor_in_root, is_same_block, moved_block, write_moves};
 use crate::fixes::edit_builder::EditBuilder;
 use crate::state_index::{self, ModuleMove, StateMatch};
-use crate::{Analysis, Object};
+use crate::{Analysis, CheckedObject};
 
 /// Carries over all that the state holds for the instances of a module call that has been renamed
 /// or rekeyed.
@@ -18,7 +18,7 @@ pub(super) fn carry_over(
     own: &ModuleMove,
 ) -> Option<()> {
     let mut destinations = BTreeMap::<&ModulePath, BTreeSet<&ModulePath>>::new();
-    let mut objects: Vec<(&Address, &Object)> = Vec::new();
+    let mut objects: Vec<(&Address, &CheckedObject)> = Vec::new();
     let mut instances = BTreeSet::new();
     for object in analysis.objects.iter() {
         let StateMatch::Renamed { from, module: Some(module), .. } = &object.state_match else {

@@ -16,11 +16,11 @@ use kubetf_provider::convert::{children, to_json};
 
 use super::add::nested;
 use super::to_hcl;
-use crate::Object;
 use crate::fixes::arguments::add_to_block;
 use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::operation::{Operation, Verb, value_at};
 use crate::fixes::syntax::{self, Language};
+use crate::object::Object;
 
 /// Each costs an analysis.
 const MAX_ASSIGNMENTS: usize = 8;

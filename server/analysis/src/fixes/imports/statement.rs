@@ -7,17 +7,17 @@ use kubetf_provider::Family;
 use super::expression::{Part, RootScope, template};
 use super::{ImportNeed, ImportReason, ImportedBlock, condition, keys};
 use crate::unit::AnalysedUnit;
-use crate::{Analysis, Object};
+use crate::{Analysis, CheckedObject};
 
 pub(super) struct ImportStatement<'a> {
     /// The root module's analysis with no inputs.
     pub general: &'a Analysis,
     /// The instance there. One of its keys may be unknown, and then it stands for many.
-    pub pattern: &'a Object,
+    pub pattern: &'a CheckedObject,
     pub block: &'a ImportedBlock,
     pub units: &'a [&'a dyn AnalysedUnit],
     /// The instances that the pattern stands for, each with the index of its unit.
-    pub instances: Vec<(usize, &'a Object, ImportNeed)>,
+    pub instances: Vec<(usize, &'a CheckedObject, ImportNeed)>,
 }
 
 impl ImportStatement<'_> {
@@ -165,10 +165,8 @@ impl ImportStatement<'_> {
             .cloned()
             .or_else(|| Catalog::builtin().api_resource(gvk))?;
         let namespace = kind.namespaced.then(|| NAMESPACE.into());
-        let form = kubetf_provider::import_id(
-            successor,
-            &ObjectRef { gvk: gvk.clone(), namespace, name: NAME.into() },
-        )?;
+        let form =
+            successor.import_id(&ObjectRef { gvk: gvk.clone(), namespace, name: NAME.into() })?;
 
         let mut parts = Vec::new();
         for piece in form.split_inclusive('>') {

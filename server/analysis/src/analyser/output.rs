@@ -1,0 +1,167 @@
+//! What a batch, or the root module as a whole, adds to an analysis. It is kept in a form that the
+//! next analysis can take over without looking at each object.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use kubetf_finding::{Code, Finding, Skip};
+use kubetf_hcl::{Address, Batches, ByAddress, Instance, Span};
+use kubetf_kubernetes::snapshot::DryRunRequest;
+use kubetf_kubernetes::{ClusterRequests, ObjectRef};
+use kubetf_provider::refresh::PlanAction;
+
+use crate::check::CheckOutput;
+use crate::checked_object::CheckedObject;
+use crate::context::{Reads, RootContext};
+use crate::dependency::Dependencies;
+use crate::input::Connection;
+use crate::object::Object;
+use crate::precedence::{self, Group, Ranked};
+use crate::prefetch;
+use crate::report::{CandidateList, Placer};
+
+#[derive(Debug, Default)]
+pub(super) struct Output {
+    pub candidates: Vec<(PathBuf, CandidateList)>,
+    /// Each of these skips is about one resource.
+    object_skips: ByAddress<[Skip]>,
+    /// The reasons for the other skips. Several batches may give the same one.
+    other_skips: Vec<String>,
+    pub checked: usize,
+    requests: Vec<(Connection, Arc<ClusterRequests>)>,
+    /// The resources whose server-made values in the state are out of date, or will be after apply.
+    pub outdated: Vec<(Address, PlanAction)>,
+    /// Everything that was read for any part of this output.
+    pub dependencies: Dependencies,
+}
+
+pub(super) struct OutputBuilder<'a> {
+    cx: RootContext<'a>,
+    placer: Placer,
+    object_skips: Vec<Skip>,
+    requests: BTreeMap<Connection, ClusterRequests>,
+    output: Output,
+}
+
+impl<'a> OutputBuilder<'a> {
+    pub fn new(cx: RootContext<'a>) -> OutputBuilder<'a> {
+        OutputBuilder {
+            cx,
+            placer: Placer::default(),
+            object_skips: Vec::new(),
+            requests: BTreeMap::new(),
+            output: Output::default(),
+        }
+    }
+
+    /// Counts the object as checked or skipped, and requests what its checks need.
+    pub fn add_object(&mut self, object: &CheckedObject) {
+        match object.schema_skip() {
+            Some(reason) => {
+                self.object_skips.push(Skip::of_object(object.address().clone(), reason))
+            }
+            None => self.output.checked += 1,
+        }
+        self.object_skips.extend(object.partial_skip.clone());
+        if object.has_outdated_state() {
+            self.output.outdated.push((object.address().clone(), object.change));
+        }
+
+        let Some(connection) = self.cx.clusters().connection(&object.instance().provider) else {
+            return;
+        };
+        let is_editor = self.cx.options().is_editor;
+        let requests = self.requests_to(connection);
+        requests.kinds.extend(object.gvk().cloned());
+        if is_editor {
+            prefetch::add_requests(object, requests);
+        }
+    }
+
+    pub fn add_dry_run(&mut self, object: &Object, request: &Arc<DryRunRequest>) {
+        if let Some(connection) = self.cx.clusters().connection(&object.instance().provider) {
+            self.requests_to(connection).dry_runs.push(request.clone());
+        }
+    }
+
+    pub fn add_findings(&mut self, object: &Object, groups: &[Group<'_>]) {
+        let ranked = precedence::rank(object, groups);
+        self.placer.add(&self.cx, &ranked, object.instance().remote_call);
+    }
+
+    /// Adds the output of checks that are not about one object, so that precedence does not apply.
+    pub fn add_unranked(&mut self, output: &CheckOutput, remote_call: Option<Span>) {
+        let findings: Vec<_> = output.findings.iter().map(Ranked::never_hidden).collect();
+        self.placer.add(&self.cx, &findings, remote_call);
+        self.add_skips(&output.skips);
+        self.add_reads(&output.reads);
+    }
+
+    pub fn add_panic(&mut self, instance: &Instance) {
+        let reason = "kubetf failed while checking this object: please report it";
+        let mut finding = Finding::new(Code::Limit, instance.block.header, reason);
+        finding.address = Some(instance.address.clone());
+        self.placer.add(&self.cx, &[Ranked::never_hidden(&finding)], instance.remote_call);
+        self.object_skips.push(Skip::of_object(instance.address.clone(), reason));
+    }
+
+    pub fn add_skips(&mut self, skips: &[Skip]) {
+        for skip in skips {
+            if skip.address.is_some() {
+                self.object_skips.push(skip.clone());
+            } else if self.output.other_skips.last() != Some(&skip.reason) {
+                self.output.other_skips.push(skip.reason.clone());
+            }
+        }
+    }
+
+    pub fn add_reads(&mut self, reads: &Reads) {
+        self.output.dependencies.extend(&reads.dependencies);
+        self.add_requested(&reads.requested);
+    }
+
+    pub fn add_requested(&mut self, objects: &[(Connection, ObjectRef)]) {
+        for (connection, object) in objects {
+            self.requests_to(connection).objects.insert(object.clone());
+        }
+    }
+
+    fn requests_to(&mut self, connection: &Connection) -> &mut ClusterRequests {
+        self.requests.entry(connection.clone()).or_default()
+    }
+
+    pub fn finish(self) -> Output {
+        let OutputBuilder { cx, placer, object_skips, mut requests, mut output } = self;
+        let own_reads = cx.finish();
+        output.dependencies.extend(&own_reads.dependencies);
+        for (connection, object) in own_reads.requested {
+            requests.entry(connection).or_default().objects.insert(object);
+        }
+
+        output.candidates = placer.finish();
+        output.object_skips = ByAddress(object_skips.into());
+        output.requests = requests
+            .into_iter()
+            .map(|(connection, requests)| (connection, Arc::new(requests)))
+            .collect();
+        output
+    }
+}
+
+/// The skips of single resources come first, and then each other reason once.
+pub(super) fn all_skips(outputs: &[&Output]) -> Batches<Skip> {
+    let mut skips: Batches<Skip> = outputs.iter().map(|output| &output.object_skips).collect();
+    let mut seen = BTreeSet::new();
+    let reasons = outputs.iter().flat_map(|output| &output.other_skips);
+    skips.push(&reasons.filter(|reason| seen.insert(*reason)).map(Skip::of_checks).collect());
+    skips
+}
+
+pub(super) fn all_requests(outputs: &[&Output]) -> BTreeMap<Connection, Vec<Arc<ClusterRequests>>> {
+    let mut all = BTreeMap::<&Connection, Vec<_>>::new();
+    for (connection, requests) in outputs.iter().flat_map(|output| &output.requests) {
+        all.entry(connection).or_default().push(requests.clone());
+    }
+    all.into_iter().map(|(connection, parts)| (connection.clone(), parts)).collect()
+}

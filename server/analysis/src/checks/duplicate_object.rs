@@ -1,0 +1,44 @@
+//! Reports `duplicate-object` where two resources create one object.
+
+use kubetf_finding::Code;
+
+use crate::check::CheckContext;
+use crate::object::Object;
+
+pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    if !creates_its_object(object) {
+        return;
+    }
+    let writers = cx.competing_writers(object);
+    let Some(first) = writers.iter().find(|writer| creates_its_object(writer)) else { return };
+    if first.id() == object.id() {
+        return;
+    }
+
+    let message = format!(
+        "`{}` also creates {}: one of the two would fail, or removing either would delete it",
+        first.address(),
+        object.label()
+    );
+    let mut finding = object.finding(Code::DuplicateObject, message);
+    finding.related.push((first.header(), "the other resource".to_owned()));
+    cx.report(finding);
+}
+
+fn creates_its_object(object: &Object) -> bool {
+    object.is_whole() && !object.desired.is_default_service_account()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixes::tests::describe;
+    use crate::fixture::samples::namespace_block;
+
+    #[test]
+    fn the_later_of_two_resources_is_reported() {
+        insta::assert_snapshot!(describe(&(namespace_block("b", "shop", "", "") + &namespace_block("a", "shop", "", ""))), @r"
+        main.tf:5 duplicate-object `kubernetes_manifest.b` also creates Namespace shop: one of the two would fail, or removing either would delete it
+        skipped: not checked against the cluster: kubetf is offline; not checked against the state: there is none
+        ");
+    }
+}

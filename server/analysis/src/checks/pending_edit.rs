@@ -1,0 +1,59 @@
+//! Reports a field that differs from the state, as `pending-change`, or as `data-loss` where it
+//! replaces the object. An edit is pending even if the cluster cannot be seen, or has the new value
+//! already.
+
+use kubetf_finding::{Code, Finding, ProposedFix};
+use kubetf_provider::planned_change::FieldDiff;
+
+use crate::check::CheckContext;
+use crate::object::Object;
+
+pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    for edit in object.replacing_edits() {
+        cx.report(replacing(object, edit).with_fix(ProposedFix::plan()));
+    }
+    if object.stays_in_place() {
+        for edit in &object.edits {
+            cx.report(pending(object, edit).with_fix(ProposedFix::plan()));
+        }
+    }
+}
+
+fn pending(object: &Object, edit: &FieldDiff) -> Finding {
+    object.finding_at(Code::PendingChange, &edit.path, object.describe_change(edit))
+}
+
+fn replacing(object: &Object, edit: &FieldDiff) -> Finding {
+    if object.lost_on_replacement().is_some() {
+        let cause = format!("`{}` differs from the state and cannot change in place", edit.path);
+        return object.replacement_finding(Some(&edit.path), &cause);
+    }
+    let mut finding = pending(object, edit);
+    finding.message += ", by replacing the object";
+    finding
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixes::tests::describe;
+
+    #[test]
+    fn the_state_shows_an_edit_with_no_cluster() {
+        insta::assert_snapshot!(describe(r#"
+resource "kubernetes_manifest" "a" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "ConfigMap"
+    metadata   = { name = "a", namespace = "shop" }
+    data       = { level = "debug" }
+  }
+}
+#- state
+kubernetes_manifest.a:
+  manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {level: info}}"#), @r#"
+        main.tf:6 pending-change apply would change `data.level` from "info" to "debug"
+          unsafe fix: Plan
+        skipped: not checked against the cluster: kubetf is offline
+        "#);
+    }
+}

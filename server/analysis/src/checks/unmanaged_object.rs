@@ -1,0 +1,69 @@
+//! Reports `unmanaged-object` where apply would create an object that exists already.
+
+use kubetf_finding::{Code, ProposedFix};
+
+use crate::check::CheckContext;
+use crate::object::Object;
+use crate::state_index::StateMatch;
+
+pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    if object.live_object().is_none() || object.desired.adopts_existing_object() {
+        return;
+    }
+    let fix = match (&object.state_match, &object.identity_match) {
+        (StateMatch::NotInState, _) => Some(ProposedFix::add_import()),
+        // The address holds another object, so Terraform would ignore an `import` block.
+        (_, Some(StateMatch::NotInState | StateMatch::Imported))
+            if object.changed_identity().is_some() =>
+        {
+            None
+        }
+        _ => return,
+    };
+    let message = format!(
+        "{} exists but is not in the state, so apply would fail to create it; import it",
+        object.label()
+    );
+    cx.report(object.finding(Code::UnmanagedObject, message).with_fixes(fix));
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixes::tests::describe;
+    use crate::fixture::check;
+    use crate::fixture::samples::{namespace_block, namespace_object, namespaces};
+
+    #[test]
+    fn an_object_on_one_side_only() {
+        check(
+            &(namespace_block("a", "shop", "# expect: missing-object", "")
+                + &namespaces(&[], &[("kubernetes_manifest.a", "shop")])),
+        );
+        check(
+            &(namespace_block("a", "shop", "# expect: unmanaged-object", "")
+                + &namespaces(&["shop"], &[])),
+        );
+        check(&(namespace_block("a", "shop", "", "") + "\n#- live\n" + &namespace_object("shop")));
+        check(
+            &(namespace_block("a", "shop", "", "")
+                + &namespace_block("b", "shop", "# expect: duplicate-object", "")),
+        );
+        check(
+            &(namespace_block("a", "shop", "", "")
+                + &namespace_block("b", "shop", "", "provider = kubernetes.other")),
+        );
+    }
+
+    #[test]
+    fn an_object_that_exists_can_be_imported() {
+        insta::assert_snapshot!(describe(&(namespace_block("a", "shop", "", "") + &namespaces(&["shop"], &[]))), @r#"
+        main.tf:1 unmanaged-object Namespace shop exists but is not in the state, so apply would fail to create it; import it
+          unsafe fix: Add an `import` block
+            +|
+            +|import {
+            +|  to = kubernetes_manifest.a
+            +|  id = "apiVersion=v1,kind=Namespace,name=shop"
+            +|}
+        "#);
+    }
+}

@@ -1,0 +1,58 @@
+//! Gives a skip for each resource that puts objects into a cluster and that kubetf does not read,
+//! such as a Helm release.
+
+use std::collections::BTreeSet;
+
+use kubetf_finding::Skip;
+use kubetf_hcl::InstanceKey;
+use kubetf_hcl::evaluation::Expansion;
+
+use crate::check::CheckContext;
+
+pub(super) fn check(cx: &CheckContext<'_>) {
+    let mut instances = BTreeSet::new();
+    let mut blocks_with_unknown_keys = BTreeSet::new();
+    for resource in &cx.evaluation().other_resources {
+        let block = &resource.address;
+        match &resource.expansion {
+            None => {}
+            Some(Expansion::Single) => {
+                instances.insert(block.clone());
+            }
+            Some(Expansion::Repeated { keys: Some(keys), .. }) => {
+                instances.extend(keys.iter().map(|key| block.with_key(key.clone())));
+            }
+            Some(Expansion::Repeated { keys: None, .. }) => {
+                blocks_with_unknown_keys.insert(block.clone());
+            }
+        }
+    }
+
+    // A release that has left the configuration is uninstalled, with whatever it holds.
+    if let Ok(state) = cx.state() {
+        for address in &state.unread {
+            if !blocks_with_unknown_keys.contains(&address.with_key(InstanceKey::None)) {
+                instances.insert(address.clone());
+            }
+        }
+    }
+
+    for address in instances.into_iter().chain(blocks_with_unknown_keys) {
+        if let Some(reason) = kubetf_provider::why_unread(&address.resource_type) {
+            cx.skip(Skip { risks_data: true, ..Skip::of_object(address, reason) });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixes::tests::describe;
+
+    #[test]
+    fn each_release_is_skipped() {
+        insta::assert_snapshot!(describe("resource \"helm_release\" \"a\" { count = 2 }"), @r"
+        skipped helm_release.a[0]: Helm charts are not read, so the release's objects are not checked
+        skipped helm_release.a[1]: Helm charts are not read, so the release's objects are not checked
+        ");
+    }
+}

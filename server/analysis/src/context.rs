@@ -1,0 +1,148 @@
+//! The only way to read the root module, the state and the clusters. Each getter records what it
+//! has read, so a result that was computed through a context is computed again when that changes.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kubetf_hcl::evaluation::Provider;
+use kubetf_hcl::{Evaluation, ProviderAddress, Span};
+use kubetf_kubernetes::snapshot::{DryRunResponse, Unobserved};
+use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Live, ObjectRef};
+
+use crate::cluster_id::ClusterId;
+use crate::clusters::{self, Clusters};
+use crate::dependency::{Dependencies, Recorder};
+use crate::input::{Connection, Options};
+use crate::root_facts::{Definition, Import, RootFacts};
+use crate::state_index::{StateIndex, StateObject};
+
+pub(crate) struct RootContext<'a> {
+    facts: &'a RootFacts,
+    recorder: Recorder,
+    requested: RefCell<Vec<(Connection, ObjectRef)>>,
+}
+
+/// What was read through a context.
+#[derive(Debug, Default)]
+pub(crate) struct Reads {
+    pub dependencies: Dependencies,
+    /// The live objects that were read, which the clusters must be asked for.
+    pub requested: Vec<(Connection, ObjectRef)>,
+}
+
+impl<'a> RootContext<'a> {
+    pub fn new(facts: &'a RootFacts) -> RootContext<'a> {
+        RootContext { facts, recorder: Recorder::default(), requested: RefCell::default() }
+    }
+
+    pub fn finish(self) -> Reads {
+        Reads { dependencies: self.recorder.finish(), requested: self.requested.into_inner() }
+    }
+
+    /// An index that tracks its own reads takes this.
+    pub fn recorder(&self) -> &Recorder {
+        &self.recorder
+    }
+
+    pub fn options(&self) -> &'a Options {
+        &self.facts.options
+    }
+
+    /// A result that reads the whole evaluation is computed again after every edit. In a check of
+    /// one object, read it only on a rare path.
+    pub fn evaluation(&self) -> &'a Evaluation {
+        self.facts.evaluation.read(&self.recorder)
+    }
+
+    pub fn path_of(&self, span: Span) -> Option<PathBuf> {
+        self.facts.files.path_of(span)
+    }
+
+    /// Whether the file belongs to a downloaded module, which the user cannot edit.
+    pub fn is_downloaded(&self, file: &Path) -> bool {
+        let folders = self.facts.downloaded_folders.read(&self.recorder);
+        folders.iter().any(|folder| file.starts_with(folder))
+    }
+
+    /// Whether a syntax error or an unreadable file may hide blocks.
+    pub fn has_syntax_errors(&self) -> bool {
+        *self.facts.has_syntax_errors.read(&self.recorder)
+    }
+
+    /// Names something that this apply may run and that kubetf cannot read, such as a Helm release.
+    /// It may bring any CRD, namespace or object.
+    pub fn opaque_installer(&self) -> Option<&'a str> {
+        self.facts.opaque_installer.read(&self.recorder).as_deref()
+    }
+
+    pub fn imports(&self) -> &'a [Import] {
+        self.facts.imports.read(&self.recorder)
+    }
+
+    /// The `provider` block, if one is written.
+    pub fn provider(&self, address: &ProviderAddress) -> Option<&'a Arc<Provider>> {
+        let providers = self.facts.providers.read(&self.recorder);
+        providers.iter().find(|provider| provider.address == *address).map(|provider| &provider.0)
+    }
+
+    /// The configuration's own CRD for a kind.
+    pub fn definition(&self, gvk: &Gvk) -> Option<&'a Definition> {
+        self.facts.definitions.read(gvk, &self.recorder)
+    }
+
+    pub fn saved_api_resource(&self, gvk: &Gvk) -> Option<Arc<ApiResource>> {
+        let saved = self.facts.saved_api_resources.read(&self.recorder);
+        saved.iter().find(|saved| saved.gvk == *gvk).map(|saved| saved.0.clone())
+    }
+
+    /// The state, or why it is unknown.
+    pub fn state(&self) -> Result<&'a Arc<StateIndex>, &'a str> {
+        match self.facts.state.read(&self.recorder) {
+            Ok(index) => Ok(&index.0),
+            Err(why) => Err(why),
+        }
+    }
+
+    pub fn clusters(&self) -> &'a Clusters {
+        self.facts.clusters.read(&self.recorder)
+    }
+
+    pub fn cluster_id<'p>(&self, provider: &'p ProviderAddress) -> ClusterId<'p>
+    where
+        'a: 'p,
+    {
+        self.clusters().id(provider)
+    }
+
+    /// The provider configuration that made an object in the state.
+    pub fn provider_of(&self, object: &StateObject) -> Option<&'a ProviderAddress> {
+        object.provider(&self.clusters().bindings)
+    }
+
+    /// The kinds that the provider's cluster serves, once it has answered.
+    pub fn catalog(&self, provider: &ProviderAddress) -> Option<&'a Catalog> {
+        self.clusters().snapshot(provider)?.catalog.as_deref()
+    }
+
+    /// Gives what has been seen of an object, and has the provider's cluster asked for it. The
+    /// analysis runs again when the answer comes.
+    pub fn live(&self, provider: &ProviderAddress, object: &ObjectRef) -> Live {
+        let clusters = self.clusters();
+        if let Some(connection) = clusters.connection(provider) {
+            self.requested.borrow_mut().push((connection.clone(), object.clone()));
+        }
+        match clusters.snapshot(provider) {
+            Some(snapshot) => clusters::observed(snapshot, object),
+            None => Live::Unobserved(Unobserved::Offline),
+        }
+    }
+
+    pub fn dry_run_response(
+        &self,
+        provider: &ProviderAddress,
+        request_id: u64,
+    ) -> Option<&'a Arc<DryRunResponse>> {
+        self.clusters().snapshot(provider)?.dry_runs.get(&request_id)
+    }
+}

@@ -1,0 +1,185 @@
+//! The objects of a root module by their identity. The index lasts from one analysis to the next,
+//! and an edit updates only the entries of the objects that it touched.
+
+use std::sync::Arc;
+
+use kubetf_hcl::{Batches, ByAddress};
+use kubetf_kubernetes::ObjectRef;
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
+use smol_str::SmolStr;
+
+use crate::context::RootContext;
+use crate::dependency::{Dependencies, Recorder};
+use crate::object::Object;
+use crate::root_facts::RootFacts;
+use crate::state_index::{StateIndex, StateMatch, StateObject};
+
+/// It is cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ObjectIndex {
+    all: Arc<Batches<Arc<Object>>>,
+    named: RedBlackTreeMapSync<(Identity, MemoryAddress), Arc<Object>>,
+    /// The whole objects that may not exist, or whose name or namespace is unknown.
+    unnamed: RedBlackTreeMapSync<MemoryAddress, Arc<Object>>,
+    state: Option<ByAddress<StateIndex>>,
+    /// The positions of the state's objects that no desired object matches by address.
+    unmatched: RedBlackTreeSetSync<usize>,
+}
+
+/// Tells apart two objects with the same identity.
+type MemoryAddress = usize;
+
+/// Names an object in whatever version of the API, and in whatever cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Identity {
+    kind: SmolStr,
+    namespace: Option<SmolStr>,
+    name: SmolStr,
+    group: SmolStr,
+}
+
+/// The parts of the index that can be read by themselves.
+#[derive(Hash)]
+enum Part<'a> {
+    All,
+    Writers(&'a Identity),
+    NamesOfKind(&'a str),
+    Unnamed,
+}
+
+impl Identity {
+    pub fn of(object: &ObjectRef) -> Identity {
+        let ObjectRef { gvk, namespace, name } = object.clone();
+        Identity { kind: gvk.kind, namespace, name, group: gvk.group }
+    }
+}
+
+impl ObjectIndex {
+    pub fn update(
+        &mut self,
+        objects: Batches<Arc<Object>>,
+        facts: &RootFacts,
+        changed: &mut Dependencies,
+    ) {
+        // A new state index replaces every object that matched the old one, so none is missed.
+        let state = RootContext::new(facts).state().ok().cloned().map(ByAddress);
+        if self.state != state {
+            self.unmatched = (0..state.as_ref().map_or(0, |state| state.objects.len())).collect();
+            self.state = state;
+            changed.insert(Part::All);
+        }
+        if objects.batches() == self.all.batches() {
+            return;
+        }
+
+        changed.insert(Part::All);
+        let before = self.all.clone();
+        let [removed, added] = objects.diff_since(&before);
+        for object in removed {
+            self.remove(object, changed);
+        }
+        for object in added {
+            self.insert(object, changed);
+        }
+        self.all = Arc::new(objects);
+    }
+
+    fn insert(&mut self, object: &Arc<Object>, changed: &mut Dependencies) {
+        let identity = object.certain_ref().map(Identity::of);
+        mark_changed(identity.as_ref(), changed);
+        let address = Arc::as_ptr(object).addr();
+        if let Some(identity) = identity {
+            self.named.insert_mut((identity, address), object.clone());
+        } else if object.is_whole() {
+            self.unnamed.insert_mut(address, object.clone());
+        }
+        if let Some(position) = self.position_in_state(object) {
+            self.unmatched.remove_mut(&position);
+        }
+    }
+
+    fn remove(&mut self, object: &Arc<Object>, changed: &mut Dependencies) {
+        let identity = object.certain_ref().map(Identity::of);
+        mark_changed(identity.as_ref(), changed);
+        let address = Arc::as_ptr(object).addr();
+        match identity {
+            Some(identity) => self.named.remove_mut(&(identity, address)),
+            None => self.unnamed.remove_mut(&address),
+        };
+        if let Some(position) = self.position_in_state(object) {
+            self.unmatched.insert_mut(position);
+        }
+    }
+
+    /// Gives `None` also for an object that matched an earlier state.
+    fn position_in_state(&self, object: &Object) -> Option<usize> {
+        let StateMatch::InState(ByAddress(matched)) = &object.state_match else { return None };
+        let current = self.state.as_ref()?.objects.get(matched.position)?;
+        Arc::ptr_eq(current, matched).then_some(matched.position)
+    }
+
+    pub fn all(&self, recorder: &Recorder) -> &Batches<Arc<Object>> {
+        recorder.record(Part::All);
+        &self.all
+    }
+
+    /// The resources that write this object, in whole or in part, in no particular order.
+    pub fn writers<'a>(
+        &'a self,
+        identity: &Identity,
+        recorder: &Recorder,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        recorder.record(Part::Writers(identity));
+        let range = (identity.clone(), usize::MIN)..=(identity.clone(), usize::MAX);
+        self.named.range(range).map(|(_, object)| object)
+    }
+
+    /// The names of the whole objects of the same kind in the same namespace.
+    pub fn sibling_names<'a>(
+        &'a self,
+        identity: &Identity,
+        recorder: &Recorder,
+    ) -> impl Iterator<Item = &'a str> + use<'a> {
+        recorder.record(Part::NamesOfKind(&identity.kind));
+        let first = Identity {
+            kind: identity.kind.clone(),
+            namespace: identity.namespace.clone(),
+            ..Identity::default()
+        };
+        self.named
+            .range((first.clone(), usize::MIN)..)
+            .take_while(move |((other, _), _)| {
+                other.kind == first.kind && other.namespace == first.namespace
+            })
+            .filter(|(_, object)| object.is_whole())
+            .map(|((other, _), _)| other.name.as_str())
+    }
+
+    pub fn unnamed<'a>(
+        &'a self,
+        recorder: &Recorder,
+    ) -> impl Iterator<Item = &'a Object> + use<'a> {
+        recorder.record(Part::Unnamed);
+        self.unnamed.values().map(Arc::as_ref)
+    }
+
+    /// The state's objects at addresses where there is no desired object for them.
+    pub fn unmatched<'a>(
+        &'a self,
+        recorder: &Recorder,
+    ) -> impl Iterator<Item = &'a Arc<StateObject>> + use<'a> {
+        recorder.record(Part::All);
+        let objects = self.state.as_ref().map_or(&[][..], |state| &state.objects);
+        self.unmatched.iter().map(|position| &objects[*position])
+    }
+}
+
+fn mark_changed(identity: Option<&Identity>, changed: &mut Dependencies) {
+    match identity {
+        Some(identity) => {
+            changed.insert(Part::Writers(identity));
+            changed.insert(Part::NamesOfKind(&identity.kind));
+        }
+        None => changed.insert(Part::Unnamed),
+    }
+}

@@ -1,0 +1,200 @@
+//! What is known of the root module as a whole. Each fact is tracked by itself, so that an edit
+//! makes only the results stale that have read a fact which it changed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use kubetf_hcl::evaluation::Provider;
+use kubetf_hcl::{Address, ByAddress, Evaluation, Span, Value};
+use kubetf_kubernetes::{ApiResource, Gvk};
+use kubetf_provider::State;
+use kubetf_provider::convert::to_json;
+
+use crate::clusters::Clusters;
+use crate::dependency::{Dependencies, Recorder, Tracked, TrackedMap};
+use crate::input::{AnalysisInput, Options};
+use crate::state_index::StateIndex;
+
+#[derive(Debug)]
+pub(crate) struct RootFacts {
+    /// This needs no tracking, since the analyser starts afresh when the options change.
+    pub options: Arc<Options>,
+    pub files: SpanFiles,
+    /// This changes with every edit.
+    pub evaluation: Tracked<ByAddress<Evaluation>>,
+    /// The state, or why it is unknown.
+    pub state: Tracked<Result<ByAddress<StateIndex>, String>>,
+    pub clusters: Tracked<ByAddress<Clusters>>,
+    pub providers: Tracked<Vec<ByAddress<Provider>>>,
+    pub saved_api_resources: Tracked<Vec<ByAddress<ApiResource>>>,
+    pub definitions: TrackedMap<Gvk, Definition>,
+    pub imports: Tracked<Vec<Import>>,
+    pub has_syntax_errors: Tracked<bool>,
+    pub opaque_installer: Tracked<Option<String>>,
+    pub downloaded_folders: Tracked<Vec<PathBuf>>,
+}
+
+/// A kind that a CRD in the configuration defines.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Definition {
+    pub api_resource: ByAddress<ApiResource>,
+    /// The resource that holds the CRD.
+    pub address: Address,
+}
+
+#[derive(Debug)]
+pub(crate) struct Import {
+    pub to: Address,
+    pub id: Value,
+}
+
+/// It does not matter where the ID is written.
+impl PartialEq for Import {
+    fn eq(&self, other: &Import) -> bool {
+        self.to == other.to
+            && self.id.contains_sensitive() == other.id.contains_sensitive()
+            && to_json(&self.id) == to_json(&other.id)
+    }
+}
+
+/// Gives the file of a span. This needs no tracking, since a span never moves to another file.
+#[derive(Debug)]
+pub(crate) struct SpanFiles(Arc<Evaluation>);
+
+impl SpanFiles {
+    pub fn path_of(&self, span: Span) -> Option<PathBuf> {
+        Some(self.0.sources.locate(span)?.file.path.clone())
+    }
+}
+
+impl RootFacts {
+    /// `unreadable` is a resource of unknown kind, or a CRD that cannot be read. The state index
+    /// and the clusters are taken from `previous` if their inputs are the same.
+    pub fn new<'a>(
+        input: &AnalysisInput,
+        definitions: impl Iterator<Item = &'a Definition>,
+        unreadable: Option<&Address>,
+        previous: Option<&RootFacts>,
+    ) -> RootFacts {
+        let evaluation = &input.evaluation;
+        let (state, clusters) = state_and_clusters(input, previous);
+        let providers = evaluation.providers.iter().cloned().map(ByAddress).collect();
+        let saved = input.saved_api_resources.iter().cloned().map(ByAddress).collect();
+        let definitions = definitions
+            .map(|definition| (definition.api_resource.gvk.clone(), definition.clone()))
+            .collect();
+        let imports = evaluation
+            .imports
+            .iter()
+            .map(|import| Import { to: import.to.clone(), id: import.id.clone() })
+            .collect();
+        let has_syntax_errors = evaluation.modules.iter().any(|module| module.has_syntax_errors);
+        let installer = opaque_installer(input, unreadable, has_syntax_errors);
+
+        RootFacts {
+            options: input.options.clone(),
+            files: SpanFiles(evaluation.clone()),
+            evaluation: Tracked::new("evaluation", ByAddress(evaluation.clone())),
+            state: Tracked::new("state", state),
+            clusters: Tracked::new("clusters", clusters),
+            providers: Tracked::new("providers", providers),
+            saved_api_resources: Tracked::new("saved API resources", saved),
+            definitions: TrackedMap::new("definitions", definitions),
+            imports: Tracked::new("imports", imports),
+            has_syntax_errors: Tracked::new("syntax errors", has_syntax_errors),
+            opaque_installer: Tracked::new("opaque installer", installer),
+            downloaded_folders: Tracked::new("downloaded folders", downloaded_folders(evaluation)),
+        }
+    }
+
+    pub fn changes_since(&self, before: &RootFacts) -> Dependencies {
+        // The pattern names every field, so a new fact does not compile until it is compared.
+        let RootFacts {
+            options: _,
+            files: _,
+            evaluation,
+            state,
+            clusters,
+            providers,
+            saved_api_resources,
+            definitions,
+            imports,
+            has_syntax_errors,
+            opaque_installer,
+            downloaded_folders,
+        } = self;
+        let mut changed = Dependencies::default();
+        evaluation.compare(&before.evaluation, &mut changed);
+        state.compare(&before.state, &mut changed);
+        clusters.compare(&before.clusters, &mut changed);
+        providers.compare(&before.providers, &mut changed);
+        saved_api_resources.compare(&before.saved_api_resources, &mut changed);
+        definitions.compare(&before.definitions, &mut changed);
+        imports.compare(&before.imports, &mut changed);
+        has_syntax_errors.compare(&before.has_syntax_errors, &mut changed);
+        opaque_installer.compare(&before.opaque_installer, &mut changed);
+        downloaded_folders.compare(&before.downloaded_folders, &mut changed);
+        changed
+    }
+}
+
+/// Both take a pass over the whole state to build, which an edit must not repeat.
+fn state_and_clusters(
+    input: &AnalysisInput,
+    previous: Option<&RootFacts>,
+) -> (Result<ByAddress<StateIndex>, String>, ByAddress<Clusters>) {
+    let unused = Recorder::default();
+    let previous_state = previous.and_then(|facts| facts.state.read(&unused).as_ref().ok());
+    let state = input.state.clone().map(|state| {
+        let previous = previous_state.map(|index| &index.0);
+        ByAddress(StateIndex::reuse_or_build(previous, &state, &input.evaluation))
+    });
+
+    if let Some(clusters) = previous.map(|facts| facts.clusters.read(&unused))
+        && clusters.bindings == input.bindings
+        && previous_state == state.as_ref().ok()
+    {
+        return (state, clusters.clone());
+    }
+    let clusters = Clusters::new(&input.bindings, state.as_deref().ok());
+    (state, ByAddress(Arc::new(clusters)))
+}
+
+fn downloaded_folders(evaluation: &Evaluation) -> Vec<PathBuf> {
+    let remote = evaluation.modules.iter().filter(|module| module.is_remote);
+    let mut folders: Vec<_> = remote.map(|module| &module.folder).collect();
+    folders.dedup();
+    folders.into_iter().cloned().collect()
+}
+
+fn opaque_installer(
+    input: &AnalysisInput,
+    unreadable: Option<&Address>,
+    has_syntax_errors: bool,
+) -> Option<String> {
+    if let Some(address) = unapplied_installer(input).or(unreadable) {
+        return Some(format!("`{address}`"));
+    }
+    if let Some(call) = input.evaluation.calls.iter().find(|call| call.folder.is_err()) {
+        return Some(format!("the module `{}`, which cannot be read", call.name));
+    }
+    has_syntax_errors.then(|| "a block that does not parse".to_owned())
+}
+
+/// What an installer has created already can be seen in the cluster.
+fn unapplied_installer(input: &AnalysisInput) -> Option<&Address> {
+    for resource in &input.evaluation.other_resources {
+        let block = &resource.address;
+        let may_install =
+            resource.has_provisioner || kubetf_provider::is_opaque_installer(&block.resource_type);
+        if may_install && !input.state.as_ref().is_ok_and(|state| has_instance_of(state, block)) {
+            return Some(block);
+        }
+    }
+    None
+}
+
+fn has_instance_of(state: &State, block: &Address) -> bool {
+    let first = state.instances.range(block..).next();
+    first.is_some_and(|(address, _)| address.without_key() == *block)
+}

@@ -1,0 +1,208 @@
+//! Finds the schema for an object: the cluster's, else that of a CRD in the configuration, else a
+//! saved or built-in one.
+
+use std::sync::Arc;
+
+use kubetf_hcl::{Address, ByAddress};
+use kubetf_kubernetes::{ApiResource, Catalog, Gvk, KindLookup, deprecation};
+use kubetf_provider::DesiredObject;
+use smol_str::{SmolStr, format_smolstr};
+
+use crate::context::RootContext;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SchemaLookup {
+    pub api_resource: Option<ByAddress<ApiResource>>,
+    /// Discovery tells the kind's scope before its schema has come.
+    pub is_namespaced: Option<bool>,
+    /// The bound cluster serves the kind.
+    pub is_served: bool,
+    /// The release of Kubernetes that deprecations are judged by.
+    pub minor_version: u32,
+    pub error: Option<SchemaError>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum SchemaError {
+    /// Nothing can be said about the kind, for this reason.
+    Unavailable(SmolStr),
+    UnknownKind {
+        nearest_kind: Option<SmolStr>,
+        /// Another `apiVersion` has a kind of this name.
+        other_api_version: Option<SmolStr>,
+    },
+    UnservedVersion {
+        served: Vec<SmolStr>,
+    },
+    /// Plan needs the kind's CRD to be live, and only this resource brings it.
+    CrdNotApplied(Address),
+}
+
+type Found = (Option<Arc<ApiResource>>, Option<SchemaError>);
+
+pub(crate) fn look_up(cx: &RootContext<'_>, desired: &DesiredObject) -> SchemaLookup {
+    let cluster = cx.catalog(&desired.instance.provider);
+    let catalog = cluster.unwrap_or_else(|| Catalog::builtin());
+    let chosen_minor = cx.options().kubernetes_minor;
+    let minor_version = chosen_minor.or(catalog.minor_version()).unwrap_or_default();
+    let gvk = match &desired.gvk {
+        Ok(gvk) => gvk,
+        Err(why) => {
+            return SchemaLookup {
+                api_resource: None,
+                is_namespaced: None,
+                is_served: false,
+                minor_version,
+                error: Some(SchemaError::Unavailable(why.clone())),
+            };
+        }
+    };
+
+    let discovered = catalog.discovered_resource(gvk);
+    let is_served = discovered.is_some() && cluster.is_some();
+    let search = Search { cx, desired, gvk, catalog, is_bound: cluster.is_some(), is_served };
+    let (api_resource, mut error) = search.find();
+    if api_resource.is_some()
+        && let Some(minor) = chosen_minor
+        && let Some(deprecation) = deprecation::lookup(gvk)
+        && deprecation.is_removed_in(minor)
+    {
+        let served = Vec::from_iter(deprecation.replacement.map(SmolStr::from));
+        error = Some(SchemaError::UnservedVersion { served });
+    }
+
+    let is_namespaced = match &api_resource {
+        Some(api_resource) => Some(api_resource.namespaced),
+        None => discovered.map(|discovered| discovered.namespaced),
+    };
+    let api_resource = api_resource.map(ByAddress);
+    SchemaLookup { api_resource, is_namespaced, is_served, minor_version, error }
+}
+
+struct Search<'a> {
+    cx: &'a RootContext<'a>,
+    desired: &'a DesiredObject,
+    gvk: &'a Gvk,
+    /// The cluster's catalog if it `is_bound`, and else the built-in one.
+    catalog: &'a Catalog,
+    is_bound: bool,
+    is_served: bool,
+}
+
+impl Search<'_> {
+    fn find(&self) -> Found {
+        let plans_with_live_schema = self.desired.plans_with_live_schema();
+        match (self.catalog.lookup(self.gvk), self.cx.definition(self.gvk)) {
+            (KindLookup::Found(found), None) => (Some(found), None),
+            (KindLookup::Found(found), Some(_)) if plans_with_live_schema => (Some(found), None),
+            (KindLookup::SchemaPending | KindLookup::Unavailable(_), _) if self.is_served => {
+                self.until_the_schema_comes()
+            }
+            (_, Some(definition)) => {
+                let fails_plan = plans_with_live_schema
+                    && self.is_bound
+                    && !self.is_served
+                    && self.desired.instance.existence_known;
+                let error = SchemaError::CrdNotApplied(definition.address.clone());
+                (Some(definition.api_resource.0.clone()), fails_plan.then_some(error))
+            }
+            (missing, None) => match self.cx.saved_api_resource(self.gvk) {
+                Some(saved) if !self.is_bound => (Some(saved), None),
+                _ => (None, Some(self.explain(missing))),
+            },
+        }
+    }
+
+    fn until_the_schema_comes(&self) -> Found {
+        let builtin = Catalog::builtin();
+        // A newer cluster has fields that the built-in schemas lack.
+        if self.catalog.minor_version() <= builtin.minor_version()
+            && let Some(api_resource) = builtin.api_resource(self.gvk)
+        {
+            return (Some(api_resource), None);
+        }
+        if let Some(definition) = self.cx.definition(self.gvk) {
+            return (Some(definition.api_resource.0.clone()), None);
+        }
+        let why = match self.catalog.lookup(self.gvk) {
+            KindLookup::Unavailable(why) => why,
+            _ => "its schema has not come from the cluster yet".into(),
+        };
+        (None, Some(SchemaError::Unavailable(why)))
+    }
+
+    /// A missing kind is an error only where nothing that kubetf cannot see could bring it.
+    fn explain(&self, missing: KindLookup) -> SchemaError {
+        let error = match missing {
+            KindLookup::Unavailable(why) => return self.unavailable(&why),
+            KindLookup::UnservedVersion { served } => SchemaError::UnservedVersion { served },
+            _ if deprecation::lookup(self.gvk).is_some() => {
+                SchemaError::UnservedVersion { served: Vec::new() }
+            }
+            KindLookup::UnknownKind { nearest } => self.unknown_kind(nearest),
+            _ => self.unknown_kind(None),
+        };
+
+        if !self.desired.instance.existence_known && !self.is_misspelt_builtin(&error) {
+            return self
+                .unavailable("it may be switched off, as its `count` or `for_each` is unknown");
+        }
+        if !self.is_bound && !self.is_certain_offline(&error) {
+            return self
+                .unavailable("bind a cluster, or name its CRD or saved schemas in kubetf.toml");
+        }
+        if self.is_bound
+            && !self.is_builtin_group()
+            && let Some(installer) = self.cx.opaque_installer()
+        {
+            return self.unavailable(&format!(
+                "its CRD may come with {installer}; check again once the cluster has it, or \
+                 offline with the CRD under `schemas` in kubetf.toml"
+            ));
+        }
+        error
+    }
+
+    fn is_certain_offline(&self, error: &SchemaError) -> bool {
+        if let Some(deprecation) = deprecation::lookup(self.gvk) {
+            let minor = self.cx.options().kubernetes_minor.or(Catalog::builtin().minor_version());
+            return deprecation.is_removed_in(minor.unwrap_or_default());
+        }
+        // The built-in schemas come from a default server, which has no alpha or beta APIs.
+        if self.gvk.version.contains("alpha") || self.gvk.version.contains("beta") {
+            return false;
+        }
+        // Any other unknown kind may come from a later release.
+        matches!(error, SchemaError::UnservedVersion { .. })
+            || self.is_misspelt_builtin(error)
+            || self.is_builtin_group() && self.gvk.kind == "List"
+    }
+
+    fn is_misspelt_builtin(&self, error: &SchemaError) -> bool {
+        let SchemaError::UnknownKind { nearest_kind, other_api_version } = error else {
+            return false;
+        };
+        (nearest_kind.is_some() || other_api_version.is_some()) && self.is_builtin_group()
+    }
+
+    fn is_builtin_group(&self) -> bool {
+        let mut builtin = Catalog::builtin().discovered_resources();
+        deprecation::lookup(self.gvk).is_some()
+            || builtin.any(|resource| resource.gvk.group == self.gvk.group)
+    }
+
+    fn unknown_kind(&self, nearest_kind: Option<SmolStr>) -> SchemaError {
+        let mut resources = self.catalog.discovered_resources();
+        let same_name = resources.find(|other| other.gvk.kind == self.gvk.kind);
+        let other_api_version = same_name.map(|other| other.gvk.api_version());
+        SchemaError::UnknownKind { nearest_kind, other_api_version }
+    }
+
+    fn unavailable(&self, why: &str) -> SchemaError {
+        let Gvk { kind, .. } = self.gvk;
+        let api_version = self.gvk.api_version();
+        SchemaError::Unavailable(format_smolstr!(
+            "there is no schema for {api_version} {kind}: {why}"
+        ))
+    }
+}

@@ -1,0 +1,24 @@
+//! What was not checked. Every report lists it, so that silence never passes for an all-clear.
+
+use kubetf_hcl::Address;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skip {
+    /// The resource instance that was skipped, or `None` where a group of checks was skipped.
+    pub address: Option<Address>,
+    pub reason: String,
+    /// The resource's object was checked, but not compared in full.
+    pub is_partial: bool,
+    /// Apply may delete data unnoticed, so no report leaves the address out.
+    pub risks_data: bool,
+}
+
+impl Skip {
+    pub fn of_checks(reason: impl Into<String>) -> Skip {
+        Skip { address: None, reason: reason.into(), is_partial: false, risks_data: false }
+    }
+
+    pub fn of_object(address: Address, reason: impl Into<String>) -> Skip {
+        Skip { address: Some(address), ..Skip::of_checks(reason) }
+    }
+}
