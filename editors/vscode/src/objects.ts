@@ -80,7 +80,8 @@ export class ObjectView
     if (!object) {
       return;
     }
-    const query = JSON.stringify({ uri: this.shown?.root, address: object.address });
+    const { address, index } = object;
+    const query = JSON.stringify({ uri: this.shown?.root, address, index });
     const live = vscode.Uri.from({ scheme: SCHEME, path: "/live.yaml", query });
     const desired = live.with({ path: "/desired.yaml" });
     const title = `${object.label}: live ↔ desired`;

@@ -27,6 +27,8 @@ export interface Status extends StatusSummary {
 
 export interface KubernetesObject {
   address: string;
+  /** Tells apart the objects of one resource instance. */
+  index: number;
   label: string;
   state: "in-sync" | "differs" | "live" | "new" | "missing" | "unknown";
   severity: "error" | "warning" | "info" | null;
@@ -63,7 +65,7 @@ export const confirmRequest = new RequestType<Confirmation, boolean, void>("kube
 export const statusRequest = new RequestType<UnitParams, Status | null, void>("kubetf/status");
 export const objectsRequest = new RequestType<UnitParams, Objects | null, void>("kubetf/objects");
 export const objectYamlRequest = new RequestType<
-  UnitParams & { address: string },
+  UnitParams & { address: string; index: number },
   { live: string; desired: string },
   void
 >("kubetf/objectYaml");

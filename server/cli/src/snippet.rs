@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use kubetf_analysis::{Analysis, Code, Finding, Object};
-use kubetf_hcl::{Address, Location, Sources};
+use kubetf_analysis::{Analysis, CheckedObject, Code, Finding, ObjectId};
+use kubetf_hcl::{Location, Sources};
 use kubetf_repository::lines::LineIndex;
 use regex::RegexBuilder;
 
@@ -23,7 +23,7 @@ pub struct Snippet {
 
 pub struct Snippets<'a> {
     may_have_secrets: bool,
-    objects: HashMap<&'a Address, &'a Object>,
+    objects: HashMap<ObjectId, &'a CheckedObject>,
 }
 
 impl<'a> Snippets<'a> {
@@ -33,7 +33,7 @@ impl<'a> Snippets<'a> {
         }
         Snippets {
             may_have_secrets: mentions_secrets(&analysis.input.evaluation.sources),
-            objects: analysis.objects.iter().map(|object| (object.address(), &**object)).collect(),
+            objects: analysis.objects.iter().map(|object| (object.id(), &**object)).collect(),
         }
     }
 
@@ -68,8 +68,7 @@ impl<'a> Snippets<'a> {
 
     /// Whether all of the line goes into an object that holds no secret.
     fn is_safe(&self, finding: &Finding, line: &str) -> bool {
-        let Some(object) = finding.address.as_ref().and_then(|address| self.objects.get(address))
-        else {
+        let Some(object) = finding.object_id().and_then(|id| self.objects.get(&id)) else {
             return false;
         };
         let instance = object.instance();

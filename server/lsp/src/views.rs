@@ -2,7 +2,7 @@
 //! YAML.
 
 use anyhow::{Context, Result};
-use kubetf_analysis::{Analysis, Finding, Object, PlanAction, Severity, diff};
+use kubetf_analysis::{Analysis, CheckedObject, Finding, PlanAction, Severity, diff};
 use kubetf_kubernetes::Live;
 use kubetf_repository::status::Status;
 use rustc_hash::FxHashMap;
@@ -23,6 +23,9 @@ pub struct UnitParams {
 pub struct ObjectParams {
     uri: Option<Url>,
     address: String,
+    /// Tells apart the objects of one resource instance.
+    #[serde(default)]
+    index: usize,
 }
 
 pub fn status(session: &mut Session, uri: Option<&Url>) -> Result<Status> {
@@ -41,11 +44,13 @@ pub fn objects(session: &mut Session, uri: Option<&Url>) -> Result<Value> {
 
 pub fn object_yaml(session: &mut Session, params: &ObjectParams) -> Result<Value> {
     let id = session.likeliest_unit(params.uri.as_ref())?;
-    let address = &params.address;
+    let ObjectParams { address, index, .. } = params;
     let object = session.units[&id]
         .analysis()
         .and_then(|analysis| {
-            analysis.objects.iter().find(|object| object.address().to_string() == *address)
+            analysis.objects.iter().find(|object| {
+                object.desired.index == *index && object.address().to_string() == *address
+            })
         })
         .with_context(|| format!("there is no object at {address}"))?;
     let (live, desired) = diff::live_and_desired_yaml(object);
@@ -53,9 +58,9 @@ pub fn object_yaml(session: &mut Session, params: &ObjectParams) -> Result<Value
 }
 
 fn describe_objects(analysis: &Analysis, documents: &Documents) -> Vec<Value> {
-    let mut findings_by_address = FxHashMap::<_, Vec<&Finding>>::default();
+    let mut findings_by_object = FxHashMap::<_, Vec<&Finding>>::default();
     for finding in analysis.findings.iter() {
-        findings_by_address.entry(finding.address.as_ref()).or_default().push(finding);
+        findings_by_object.entry(finding.object_id()).or_default().push(finding);
     }
 
     let sources = &analysis.input.evaluation.sources;
@@ -63,10 +68,10 @@ fn describe_objects(analysis: &Analysis, documents: &Documents) -> Vec<Value> {
     for object in &analysis.objects {
         let header = object.instance().remote_call.unwrap_or(object.header());
         let location = sources.locate(header).and_then(|location| documents.location(&location));
-        let findings =
-            findings_by_address.get(&Some(object.address())).map_or(&[][..], Vec::as_slice);
+        let findings = findings_by_object.get(&Some(object.id())).map_or(&[][..], Vec::as_slice);
         described.push(json!({
             "address": object.address().to_string(),
+            "index": object.desired.index,
             "kind": object.gvk().map(|gvk| &gvk.kind),
             "label": object.label(),
             "state": sync_state(object),
@@ -78,7 +83,7 @@ fn describe_objects(analysis: &Analysis, documents: &Documents) -> Vec<Value> {
     described
 }
 
-fn sync_state(object: &Object) -> &'static str {
+fn sync_state(object: &CheckedObject) -> &'static str {
     let is_replaced_unnamed = object.change == PlanAction::Replace && object.object_ref.is_none();
     match &object.live {
         Live::Unobserved(_) if is_replaced_unnamed => "differs",
