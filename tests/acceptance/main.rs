@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use kubetf_testkit::{ControlPlane, Project, run, tools};
 use libtest_mimic::{Arguments, Failed, Trial};
+use regex::Regex;
 use serde_json::Value;
 
 /// The file, line and code of a finding, or of an `# expect:` comment.
@@ -84,9 +85,13 @@ fn mismatches(plane: &ControlPlane, case: &Path) -> Vec<String> {
     mismatches
 }
 
-/// The text report without its source lines.
+/// The text report without its source lines, and without the values that differ from run to run.
 fn messages_and_fixes(plane: &ControlPlane, project: &Project) -> String {
     let report = project.kubetf(&["check", "."]).stdout.replace(&plane.server(), "SERVER");
+    let time = Regex::new(r"\d{4}-\d\d-\d\dT[\d:]+Z").unwrap();
+    let node_port = Regex::new(r"TCP 3\d{4}").unwrap();
+    let report = time.replace_all(&report, "TIME");
+    let report = node_port.replace_all(&report, "TCP PORT");
     let lines: Vec<_> =
         report.lines().filter(|line| !is_source_line(line)).map(str::trim).collect();
     lines.join("\n")
