@@ -1,6 +1,9 @@
 //! The behaviour of each resource family, as methods of [`DesiredObject`]. No other crate asks
 //! which family an object has, so a new family is complete once every `match` here compiles.
 
+mod editing;
+mod sensitivity;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -313,6 +316,24 @@ impl DesiredObject {
     /// Gives `None` where the type cannot be imported.
     pub fn import_id(&self, object: &ObjectRef) -> Option<String> {
         resource_type::import_id(self, object)
+    }
+
+    /// Whether the object can be imported with no harm.
+    ///
+    /// An import reads all of a typed Secret into `data`. If the Secret is immutable, `binary_data`
+    /// then forces a replacement. Write-only data would stay in the state from then on and be
+    /// written anew, which rotates a generated password.
+    pub fn survives_import(&self) -> bool {
+        if !self.gvk.as_ref().is_ok_and(|gvk| gvk.is("", "Secret")) {
+            return true;
+        }
+        let is_set = |name| {
+            arguments::non_null(&self.instance.body, name)
+                .is_some_and(|value| value.as_bool() != Some(false))
+        };
+        let is_write_only = is_set("data_wo_revision") || is_set("binary_data_wo_revision");
+        let is_replaced = is_set("immutable") && is_set("binary_data");
+        !is_write_only && !is_replaced
     }
 }
 

@@ -30,10 +30,12 @@ mod waits;
 pub use desired::{DesiredObject, Family, FieldLocation};
 pub use family::{AcceptedDryRun, PlanInput, desired_objects};
 pub use kubectl::flat_path;
+pub use manifest::DEFAULT_COMPUTED_FIELDS;
 pub use resource_type::{
     DEFAULT_FIELD_MANAGERS, adopts, applied_configuration, deletes, handles, import_id, in_use,
-    is_opaque_installer, may_have_made, object_attribute, recorded_body, recorded_object,
-    recorded_objects, refuses_move, why_unread,
+    is_kubernetes_provider, is_manifest_data_source, is_opaque_installer, may_have_made,
+    needs_state_repair, object_attribute, recorded_body, recorded_object, recorded_objects,
+    refuses_move, why_unread,
 };
 pub use resource_values::ResourceValues;
 pub use sensitivity::may_give_unmarked_secrets;

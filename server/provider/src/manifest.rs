@@ -18,7 +18,7 @@ use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, ObjectRef, Schema};
 use regex::Regex;
 use smol_str::SmolStr;
 
-pub use computed::{cannot_be_computed, lost_on_create};
+pub use computed::{DEFAULT_COMPUTED_FIELDS, cannot_be_computed, lost_on_create};
 pub use quirks::inconsistencies;
 pub use side_effects::{DryRunUpdate, side_effects};
 pub(crate) use traversal::field_path;

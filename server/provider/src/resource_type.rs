@@ -60,6 +60,21 @@ pub fn refuses_move(from: &str, to: &str, provider_version: typed::ProviderVersi
     from != to && handles(to) && (to == KUBECTL || typed::has_known_quirks(provider_version))
 }
 
+/// Whether a data source of this type may give the text of manifests.
+pub fn is_manifest_data_source(resource_type: &str) -> bool {
+    resource_type.starts_with("kubectl_")
+}
+
+/// Whether the state's entry makes every plan fail, when the provider's version is not known.
+pub fn needs_state_repair(resource_type: &str, state: &InstanceState) -> bool {
+    typed::state_error(resource_type, state, None).is_some()
+}
+
+/// Whether the provider is hashicorp/kubernetes, one of the kubectl providers, or a fork of these.
+pub fn is_kubernetes_provider(provider: &ProviderAddress) -> bool {
+    provider.source.contains("/kube")
+}
+
 /// Whether creating the resource succeeds though the object exists.
 pub fn adopts(resource_type: &str) -> bool {
     resource_type == KUBECTL || typed::adopts(resource_type)

@@ -192,6 +192,10 @@ impl ResourceResolver for ResourceValues {
         resource_type::handles(resource_type)
     }
 
+    fn should_evaluate_provider(&self, provider_type: &str) -> bool {
+        matches!(provider_type, "kubernetes" | "kubectl")
+    }
+
     fn evaluates_everything(&self) -> bool {
         self.evaluates_everything
     }

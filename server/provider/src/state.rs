@@ -72,7 +72,7 @@ impl FromIterator<(Address, Arc<InstanceState>)> for State {
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct InstanceState {
     /// The provider configuration's alias.
     pub provider_alias: Option<SmolStr>,

@@ -96,6 +96,19 @@ pub fn is_block(resource_type: &str, path: &[&str]) -> bool {
     top.and_then(|top| path.iter().try_fold(top, nested)).is_some()
 }
 
+pub(crate) fn allowed_values(
+    resource_type: &str,
+    argument: &FieldPath,
+) -> Option<Vec<&'static str>> {
+    let mut names = argument.0.iter().filter_map(Step::as_key);
+    let top = schema::resource(resource_type)?.block().field(names.next()?)?;
+    let field = names.try_fold(top, |field, name| field.nested()?.field(name))?;
+    if field.one_of.is_empty() {
+        return None;
+    }
+    Some(field.one_of.iter().map(String::as_str).filter(|value| !value.is_empty()).collect())
+}
+
 pub(crate) fn field_manager(desired: &DesiredObject) -> SmolStr {
     match resource_of(&desired.instance) {
         Some(resource) if resource.role == Role::Part => {

@@ -9,7 +9,7 @@ use super::{format_path, is_schemaless, traversal};
 use crate::arguments;
 use crate::desired::{DesiredObject, PreparedObject};
 
-const DEFAULT: [&str; 2] = ["metadata.annotations", "metadata.labels"];
+pub const DEFAULT_COMPUTED_FIELDS: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
 pub(super) struct ComputedFields(Vec<FieldPath>);
 
@@ -17,7 +17,7 @@ impl ComputedFields {
     /// Where the list is unknown, so is every field's value.
     pub(super) fn of(instance: &Instance, schema: Option<&Schema>) -> ComputedFields {
         let Some(list) = arguments::non_null(&instance.body, "computed_fields") else {
-            return ComputedFields(DEFAULT.map(FieldPath::from_dotted).into());
+            return ComputedFields(DEFAULT_COMPUTED_FIELDS.map(FieldPath::from_dotted).into());
         };
         let Some(entries) = arguments::strings(list) else {
             return ComputedFields(vec![FieldPath::default()]);

@@ -1,0 +1,50 @@
+//! What Terraform and the providers mark as sensitive in each family.
+
+use kubetf_hcl::Value;
+use kubetf_kubernetes::Json;
+
+use crate::desired::{DesiredObject, Family};
+use crate::secrets;
+use crate::state::InstanceState;
+
+impl DesiredObject {
+    /// Whether Terraform marks the whole object as sensitive, whatever it holds.
+    pub fn is_marked_whole_in_state(&self) -> bool {
+        match self.family {
+            Family::Kubectl => true,
+            Family::Manifest | Family::Typed | Family::Partial => false,
+        }
+    }
+
+    /// Whether Terraform marks the whole object as sensitive, although all of it is known and none
+    /// of it comes from a sensitive value.
+    pub fn is_marked_needlessly(&self) -> bool {
+        let body = &self.instance.body;
+        match self.family {
+            Family::Kubectl => {
+                let Some(text) = body.get("yaml_body") else { return false };
+                !body.sensitive && text.is_wholly_known() && !text.contains_sensitive()
+            }
+            Family::Manifest | Family::Typed | Family::Partial => false,
+        }
+    }
+
+    /// Whether the resource has a `sensitive_fields` argument.
+    pub fn lists_sensitive_fields(&self) -> bool {
+        self.instance.body.get("sensitive_fields").is_some()
+    }
+
+    /// Returns the parts of the state in which something was sensitive when it was applied.
+    pub fn marked_parts(&self, state: &InstanceState) -> Vec<Json> {
+        secrets::marked_parts(self.family, state)
+    }
+
+    /// Returns the configuration with only the marks that the user's own values carry. In
+    /// [`Self::written`], a typed Secret's `data` is always marked.
+    pub fn with_user_marks(&self) -> &Value {
+        match self.family {
+            Family::Typed => &self.instance.body,
+            Family::Manifest | Family::Kubectl | Family::Partial => &self.written,
+        }
+    }
+}
