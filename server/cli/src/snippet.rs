@@ -75,7 +75,7 @@ impl<'a> Snippets<'a> {
         let has_no_secret =
             object.api_resource.as_ref().is_some_and(|kind| !kind.gvk.is("", "Secret"))
                 && !instance.body.contains_sensitive()
-                && instance.body.get("sensitive_fields").is_none();
+                && !object.desired.lists_sensitive_fields();
         let has_one_value =
             line.matches('=').count() <= 1 && !line.contains([',', '#']) && !line.contains("//");
 

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use kubetf_hcl::Address;
-use kubetf_provider::Family;
 use kubetf_terraform::job::{Job, JobTask, PlanTask};
 use kubetf_terraform::{PlanAction, PlanSummary};
 
@@ -73,17 +72,11 @@ pub(crate) fn task(cx: &JobContext, preface: &Preface, scope: &PlanScope) -> Job
     })
 }
 
-/// Lists the instances whose `yaml_body` holds nothing sensitive, though Terraform marks it so.
+/// Lists the instances whose body holds nothing sensitive, though Terraform marks it so.
 fn plain_bodies(cx: &JobContext) -> impl Iterator<Item = String> {
     cx.analysis
         .objects
         .iter()
-        .filter(|object| object.desired.family == Family::Kubectl)
-        .map(|object| &object.desired.instance)
-        .filter(|instance| {
-            let body = instance.body.get("yaml_body");
-            body.is_some_and(|body| body.is_wholly_known() && !body.contains_sensitive())
-                && !instance.body.sensitive
-        })
-        .map(|instance| instance.address.to_string())
+        .filter(|object| object.desired.is_marked_needlessly())
+        .map(|object| object.address().to_string())
 }

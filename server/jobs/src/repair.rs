@@ -6,7 +6,6 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use kubetf_analysis::Code;
 use kubetf_hcl::Address;
-use kubetf_provider::typed;
 use kubetf_terraform::job::{JobSpec, JobTask};
 
 use crate::clusters::CheckDepth;
@@ -74,7 +73,7 @@ fn import_id(cx: &JobContext, address: &Address) -> Result<String> {
     let instance =
         state.instances.get(address).with_context(|| format!("{address} is not in the state"))?;
     ensure!(
-        typed::state_error(&address.resource_type, instance, None).is_some(),
+        kubetf_provider::needs_state_repair(&address.resource_type, instance),
         "the state of {address} needs no repair"
     );
 

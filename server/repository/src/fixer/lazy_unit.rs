@@ -156,7 +156,7 @@ impl LazyUnit {
         let evaluation = self.unit.evaluation();
         let bindings = kubetf_provider::in_use(evaluation, self.state.as_deref().ok())
             .into_iter()
-            .filter(|provider| provider.source.contains("/kube"))
+            .filter(kubetf_provider::is_kubernetes_provider)
             .map(|provider| (provider, ClusterBinding::Offline))
             .collect();
         let provider_version = self.unit.provider_version();
