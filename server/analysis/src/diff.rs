@@ -1,6 +1,5 @@
-//! Desired against live, field by field, for `kubetf diff` and the editors' diff views.
-
-use std::fmt::Write;
+//! Compares the desired objects with the live ones field by field, for `kubetf diff` and the
+//! editors' diff views.
 
 use kubetf_hcl::Address;
 use kubetf_kubernetes::snapshot::Unobserved;
@@ -10,184 +9,212 @@ use kubetf_provider::refresh::PlanAction;
 use kubetf_provider::secrets::{LAST_APPLIED, MASK};
 use rustc_hash::FxHashSet;
 
+use crate::CheckedObject;
 use crate::analyser::Analysis;
-use crate::object::Object;
-use crate::render::{masked, to_yaml};
+use crate::render::to_yaml;
 
 #[derive(Debug, Default)]
 pub struct Diff {
-    /// In the syntax of a unified diff: `-` is live and `+` is desired.
+    /// The text has the syntax of a unified diff: `-` is live and `+` is desired.
     pub text: String,
     pub in_sync: usize,
-    /// Those that the next plan creates, changes or deletes.
+    /// The number of objects that the next plan creates, changes or deletes.
     pub differing: usize,
     pub not_compared: usize,
+}
+
+/// How one object compares with the cluster. A `summary` continues a sentence about the object.
+enum Comparison {
+    InSync,
+    Differs {
+        summary: &'static str,
+        lines: String,
+    },
+    NotCompared {
+        summary: String,
+    },
+    /// The object matches the cluster, but without the state the next plan may still change it.
+    StateUnknown,
 }
 
 pub fn against_live(analysis: &Analysis) -> Diff {
     let mut diff = Diff::default();
     let mut without_state = 0;
     for object in &analysis.objects {
-        let heading =
-            |what: &str| format!("@@ {}: {} {what} @@\n", object.address(), object.label());
-        let (count, text) = match (&object.live, object.diffs()) {
-            (Live::Absent, _) => {
-                let body = to_yaml(
-                    &masked(object, &FieldPath::default(), &object.prepared.object).without_nulls(),
-                );
-                (&mut diff.differing, heading("is not in the cluster") + &prefix_lines('+', &body))
+        match compare(analysis, object) {
+            Comparison::InSync => diff.in_sync += 1,
+            Comparison::Differs { summary, lines } => {
+                diff.differing += 1;
+                diff.add_hunk(&heading(object, summary), &lines);
             }
-            (_, Some(differences)) if !differences.is_empty() => {
-                let fields: String =
-                    differences.iter().map(|difference| field(object, difference)).collect();
-                (&mut diff.differing, heading("differs") + &fields)
+            Comparison::NotCompared { summary } => {
+                diff.not_compared += 1;
+                diff.add_hunk(&heading(object, &summary), "");
             }
-            _ if object.change == PlanAction::Replace => {
-                (&mut diff.differing, heading("is to be replaced"))
-            }
-            (_, Some(_)) => match (object.change, &object.partial_skip) {
-                (PlanAction::NoOp, _) => (&mut diff.in_sync, String::new()),
-                (PlanAction::Create, _) => {
-                    (&mut diff.differing, heading("is not in the state at this address"))
-                }
-                (PlanAction::Update | PlanAction::Replace, _) => {
-                    (&mut diff.differing, heading("is to be updated"))
-                }
-                (PlanAction::Unknown, Some(skip)) => (
-                    &mut diff.not_compared,
-                    heading(&format!("shows no difference; {}", skip.reason)),
-                ),
-                (PlanAction::Unknown, None) if analysis.input.state.is_err() => {
-                    without_state += 1;
-                    (&mut diff.not_compared, String::new())
-                }
-                (PlanAction::Unknown, None) => (
-                    &mut diff.not_compared,
-                    heading("shows no difference, but the next plan may change it"),
-                ),
-            },
-            (live, None) => (
-                &mut diff.not_compared,
-                heading(&format!("is not compared: {}", why_not_compared(object, live))),
-            ),
-        };
-        *count += 1;
-        diff.text += &if text.is_empty() { text } else { text + "\n" };
+            Comparison::StateUnknown => without_state += 1,
+        }
     }
-    if let Err(why) = &analysis.input.state
+
+    if let Err(reason) = &analysis.input.state
         && without_state > 0
     {
-        diff.text += &format!(
-            "@@ {without_state} with no difference, but not compared with the state: {why} @@\n\n"
-        );
+        diff.not_compared += without_state;
+        let summary = "with no difference, but not compared with the state";
+        diff.add_hunk(&format!("{without_state} {summary}: {reason}"), "");
     }
     for address in &analysis.deleted {
         diff.differing += 1;
-        diff.text += &format!("@@ {address}: is to be deleted @@\n\n");
+        diff.add_hunk(&format!("{address}: is to be deleted"), "");
     }
     for (address, reason) in skipped_resources(analysis) {
         diff.not_compared += 1;
-        diff.text += &format!("@@ {address}: is not compared: {reason} @@\n\n");
+        diff.add_hunk(&format!("{address}: is not compared: {reason}"), "");
     }
-    let _infallible = writeln!(
-        diff.text,
-        "{} in sync, {} differing, {} not compared",
-        diff.in_sync, diff.differing, diff.not_compared
-    );
+
+    let Diff { in_sync, differing, not_compared, .. } = diff;
+    diff.text +=
+        &format!("{in_sync} in sync, {differing} differing, {not_compared} not compared\n");
     diff
 }
 
-/// The skipped resources for which there is no object, such as Helm releases.
+impl Diff {
+    fn add_hunk(&mut self, heading: &str, lines: &str) {
+        self.text += &format!("@@ {heading} @@\n{lines}\n");
+    }
+}
+
+fn heading(object: &CheckedObject, summary: &str) -> String {
+    format!("{}: {} {summary}", object.address(), object.label())
+}
+
+fn compare(analysis: &Analysis, object: &CheckedObject) -> Comparison {
+    if object.live == Live::Absent {
+        let lines = prefix_lines('+', &to_yaml(&object.masked_desired()));
+        return Comparison::Differs { summary: "is not in the cluster", lines };
+    }
+    let diffs = object.diffs();
+    if let Some(diffs) = &diffs
+        && !diffs.is_empty()
+    {
+        let lines = diffs.iter().map(|diff| field_lines(object, diff)).collect();
+        return Comparison::Differs { summary: "differs", lines };
+    }
+
+    let summary = match object.change {
+        PlanAction::Replace => "is to be replaced",
+        _ if diffs.is_none() => {
+            let summary = format!("is not compared: {}", why_not_compared(object));
+            return Comparison::NotCompared { summary };
+        }
+        PlanAction::NoOp => return Comparison::InSync,
+        PlanAction::Create => "is not in the state at this address",
+        PlanAction::Update => "is to be updated",
+        PlanAction::Unknown => return compare_with_unknown_plan(analysis, object),
+    };
+    Comparison::Differs { summary, lines: String::new() }
+}
+
+/// No field of the object differs, but kubetf cannot tell what the next plan does to it.
+fn compare_with_unknown_plan(analysis: &Analysis, object: &CheckedObject) -> Comparison {
+    let summary = match &object.partial_skip {
+        Some(skip) => format!("shows no difference; {}", skip.reason),
+        None if analysis.input.state.is_err() => return Comparison::StateUnknown,
+        None => "shows no difference, but the next plan may change it".to_owned(),
+    };
+    Comparison::NotCompared { summary }
+}
+
+fn why_not_compared(object: &CheckedObject) -> String {
+    if let Some(reason) = object.schema_skip() {
+        reason.to_owned()
+    } else if let Live::Unobserved(Unobserved::Refused(reason)) = &object.live {
+        reason.to_string()
+    } else if object.object_ref.is_none() || !object.instance().existence_known {
+        "its name, namespace or count is unknown".to_owned()
+    } else {
+        "the cluster is not seen".to_owned()
+    }
+}
+
+/// The skipped resources that have no object, such as Helm releases, each with the reason.
 fn skipped_resources(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)> {
-    let listed: FxHashSet<_> = analysis.objects.iter().map(|object| object.address()).collect();
-    let skipped = analysis
+    let with_objects: FxHashSet<_> =
+        analysis.objects.iter().map(|object| object.address()).collect();
+    analysis
         .skipped
         .iter()
-        .filter_map(|skip| Some((skip.address.as_ref()?, skip.reason.as_str())));
-    skipped.filter(move |(address, _)| !listed.contains(address))
+        .filter_map(|skip| Some((skip.address.as_ref()?, skip.reason.as_str())))
+        .filter(move |(address, _)| !with_objects.contains(address))
 }
 
-/// The live object and what apply would make of it, as YAML that differs only where they do.
-pub fn live_and_desired_yaml(object: &Object) -> (String, String) {
-    let root = FieldPath::default();
-    let Some((live, differences)) = object.live_object().zip(object.diffs()) else {
-        return (
-            String::new(),
-            to_yaml(&masked(object, &root, &object.prepared.object).without_nulls()),
-        );
-    };
-    let noise = [
-        FieldPath::from_dotted("metadata.managedFields"),
-        FieldPath::from_dotted("status"),
-        FieldPath::from_dotted("metadata.annotations").key(LAST_APPLIED),
-    ];
-    let tidy = |body: &Json| {
-        to_yaml(
-            &noise
-                .iter()
-                .fold(masked(object, &root, body), |body, path| body.with_field(&path.0, None)),
-        )
-    };
-    let mut before = object.redacted(&live.body);
-    let mut shown = Vec::new();
-    for mut difference in differences {
-        if difference.live.is_some() && object.hides_live(&difference) {
-            before = before.with_field(&difference.live_path.0, Some(MASK.into()));
-        }
-        if object.hides_desired(&difference) && !object.desired.is_sensitive(&difference.path) {
-            difference.desired = Some(MASK.into());
-        }
-        shown.push(difference);
+/// The field's path with some notes, and then its live and desired values.
+fn field_lines(object: &CheckedObject, diff: &FieldDiff) -> String {
+    let mut text = format!("  {}", diff.live_path);
+    if diff.cause != DiffCause::Edited
+        && diff.live.is_some()
+        && let Some(live) = object.live_object()
+        && let Some(manager) = ownership::managers(&live.body, &diff.live_path).first()
+    {
+        text += &format!("; set by {manager}");
     }
-    let after = PlannedChange { diffs: shown, request: None }.applied_to(&before);
-    (tidy(&before), tidy(&after))
-}
-
-fn why_not_compared(object: &Object, live: &Live) -> String {
-    match (live, object.schema_skip()) {
-        (_, Some(skip)) => skip.to_owned(),
-        (Live::Unobserved(Unobserved::Refused(why)), _) => why.to_string(),
-        _ if object.object_ref.is_none() || !object.instance().existence_known => {
-            "its name, namespace or count is unknown".to_owned()
-        }
-        _ => "the cluster is not seen".to_owned(),
-    }
-}
-
-fn field(object: &Object, difference: &FieldDiff) -> String {
-    let live = object
-        .live_object()
-        .filter(|_| difference.cause != DiffCause::Edited && difference.live.is_some());
-    let manager = live
-        .and_then(|live| ownership::managers(&live.body, &difference.live_path).into_iter().next());
-    let notes = [
-        manager.map(|manager| format!("set by {manager}")),
-        (difference.effect == DiffEffect::Replace).then(|| "replaces the object".to_owned()),
-        matches!(
-            difference.effect,
-            DiffEffect::NeverSent
-                | DiffEffect::NotRemovable
-                | DiffEffect::PatchFails
-                | DiffEffect::PlanFails
-                | DiffEffect::MergeKeyCollision
-        )
-        .then(|| "apply does not change it".to_owned()),
-    ];
-    let notes: String = notes.into_iter().flatten().map(|note| format!("; {note}")).collect();
-    let side = |sign, node: &Option<Json>, is_hidden: bool| match node {
-        Some(_) if is_hidden => prefix_lines(sign, "(sensitive)"),
-        Some(node) => prefix_lines(sign, &to_yaml(node)),
-        None => String::new(),
+    text += match diff.effect {
+        DiffEffect::Replace => "; replaces the object",
+        DiffEffect::NeverSent
+        | DiffEffect::NotRemovable
+        | DiffEffect::PatchFails
+        | DiffEffect::PlanFails
+        | DiffEffect::MergeKeyCollision => "; apply does not change it",
+        _ => "",
     };
-    let (live, desired) = (object.hides_live(difference), object.hides_desired(difference));
-    format!(
-        "  {}{notes}\n{}{}",
-        difference.live_path,
-        side('-', &difference.live, live),
-        side('+', &difference.desired, desired)
-    )
+    text.push('\n');
+
+    if let Some(live) = &diff.live {
+        text += &value_lines('-', live, object.hides_live(diff));
+    }
+    if let Some(desired) = &diff.desired {
+        text += &value_lines('+', desired, object.hides_desired(diff));
+    }
+    text
+}
+
+fn value_lines(sign: char, value: &Json, is_hidden: bool) -> String {
+    if is_hidden { prefix_lines(sign, MASK) } else { prefix_lines(sign, &to_yaml(value)) }
 }
 
 fn prefix_lines(sign: char, text: &str) -> String {
     text.lines().map(|line| format!("{sign}   {line}\n")).collect()
+}
+
+/// The live object and what apply would make of it, as two YAML texts that differ only where the
+/// objects do.
+pub fn live_and_desired_yaml(object: &CheckedObject) -> (String, String) {
+    let (Some(live), Some(mut diffs)) = (object.live_object(), object.diffs()) else {
+        return (String::new(), to_yaml(&object.masked_desired()));
+    };
+
+    let mut before = object.redacted(&live.body);
+    for diff in &mut diffs {
+        if diff.live.is_some() && object.hides_live(diff) {
+            before = before.with_field(&diff.live_path.0, Some(MASK.into()));
+        }
+        // A field that is sensitive now is masked below, key by key.
+        if object.hides_desired(diff) && !object.desired.is_sensitive(&diff.path) {
+            diff.desired = Some(MASK.into());
+        }
+    }
+    let after = PlannedChange { diffs, request: None }.applied_to(&before);
+    (side_yaml(object, &before), side_yaml(object, &after))
+}
+
+/// One side of a diff view, without secrets and without the fields that would only distract.
+fn side_yaml(object: &CheckedObject, body: &Json) -> String {
+    let mut body = object.masked(body);
+    for path in [
+        FieldPath::from_dotted("metadata.managedFields"),
+        FieldPath::from_dotted("status"),
+        FieldPath::from_dotted("metadata.annotations").key(LAST_APPLIED),
+    ] {
+        body = body.with_field(&path.0, None);
+    }
+    to_yaml(&body)
 }

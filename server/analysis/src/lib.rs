@@ -33,6 +33,7 @@ mod state_index;
 mod state_match;
 #[cfg(test)]
 mod tests;
+mod text_edit;
 pub mod unit;
 
 pub use analyser::{Analyser, Analysis, RequestsByConnection};

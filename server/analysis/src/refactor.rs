@@ -1,10 +1,6 @@
-//! Rewrites that no finding asks for: to another resource type, and from pasted YAML.
+//! Offers the rewrites that no finding asks for: to another resource type, and from pasted YAML.
 
-mod ingress;
-mod kubectl;
-mod migration;
 mod pasted;
-mod uses;
 
 #[cfg(test)]
 mod tests;
@@ -15,102 +11,59 @@ use std::path::Path;
 use kubetf_hcl::ast::Block;
 use kubetf_hcl::evaluation::Module;
 
-use crate::Analysis;
-use crate::fixes::edit_builder::EditBuilder;
-use crate::fixes::imports::Imports;
-use crate::fixes::{self, Fix, syntax};
-use crate::object::Object;
+use crate::fixes::migration::{self, Planner};
+use crate::fixes::{self, Fix, configuration};
 use crate::unit::UnitLookup;
-use migration::Migration;
-use uses::Uses;
 
-/// The refactorings for a cursor or a selection, given as bytes of a file of the current unit.
-pub fn available_at(repository: &dyn UnitLookup, path: &Path, range: Range<usize>) -> Vec<Fix> {
-    let evaluation = &repository.current().analysis().input.evaluation;
-    let Some(module) = syntax::module(evaluation, path) else { return Vec::new() };
-    let cursor = evaluation.sources.span_at(path, range.start);
-    match blocks(module).find(|block| cursor.is_some_and(|cursor| block.span.contains(cursor))) {
-        Some(block) => {
-            let is_on_header = cursor.is_some_and(|cursor| cursor.start <= block.header.end + 2);
-            migrations(repository, module, block, is_on_header)
-        }
-        None => pasted::convert(evaluation, module, path, range).into_iter().collect(),
+/// The refactorings for a cursor or a selection, which is given as bytes of a file of the current
+/// unit.
+pub fn available_at(units: &dyn UnitLookup, file: &Path, range: Range<usize>) -> Vec<Fix> {
+    let evaluation = &units.current().analysis().input.evaluation;
+    let Some(module) = configuration::module_of_file(evaluation, file) else { return Vec::new() };
+
+    if let Some(cursor) = evaluation.sources.span_at(file, range.start)
+        && let Some(block) = configuration::blocks(module).find(|block| block.span.contains(cursor))
+    {
+        let is_on_header = cursor.start <= block.header.end + " {".len() as u32;
+        return migrations(units, module, block, is_on_header);
     }
+    Vec::from_iter(pasted::convert(evaluation, module, file, range))
 }
 
-/// Gives what is left to import.
-pub(crate) fn migrate_one(
-    draft: &mut EditBuilder<'_>,
-    analysis: &Analysis,
-    object: &Object,
-    successor: &str,
-) -> Option<Imports> {
-    let module = analysis
-        .input
-        .evaluation
-        .modules
-        .iter()
-        .find(|module| module.path == object.address().module)?;
-    let uses = Uses::in_module(module);
-    let mut imports = Imports::default();
-    Migration::plan(analysis, module, &uses, &object.instance().block, successor)?
-        .write(draft, &mut imports)?;
-    Some(imports)
-}
-
-/// For the block, and from its header for all of its provider in the module, which takes longer to
-/// work out.
+/// Offers to migrate the block. On its header it also offers to migrate all of the module's blocks
+/// of the same provider, which takes longer to work out.
 fn migrations(
-    repository: &dyn UnitLookup,
+    units: &dyn UnitLookup,
     module: &Module,
-    own: &Block,
+    block: &Block,
     is_on_header: bool,
 ) -> Vec<Fix> {
-    let Some(target) = successor(own) else { return Vec::new() };
-    let (analysis, uses) = (repository.current().analysis(), Uses::in_module(module));
-    let plan = |block| Migration::plan(analysis, module, &uses, block, successor(block)?);
-    let fix = |title: String, migrations: &[Migration<'_>]| {
-        let (mut draft, mut imports) =
-            (EditBuilder::new(&analysis.input.evaluation), Imports::default());
-        for migration in migrations {
-            migration.write(&mut draft, &mut imports)?;
-        }
-        fixes::with_imports(repository, title, draft, imports)
-    };
-    let single = plan(own)
-        .and_then(|it| fix(format!("Migrate to {target}, keeping the live object"), &[it]));
-    let is_kubectl = |block: &Block| successor(block) == Some(kubectl::SUCCESSOR);
-    let alike = blocks(module).filter(|block| is_on_header && is_kubectl(block) == is_kubectl(own));
-    let all: Vec<_> = alike.filter_map(plan).collect();
-    let what = if is_kubectl(own) {
-        "kubectl_manifest resources to kubernetes_manifest"
-    } else {
-        "deprecated resources to their successors"
-    };
-    let title = format!("Migrate {} {what} in this module, keeping the live objects", all.len());
-    single.into_iter().chain((all.len() > 1).then(|| fix(title, &all)).flatten()).collect()
-}
+    let Some(successor) = migration::successor(block) else { return Vec::new() };
+    let planner = Planner::new(units.current().analysis(), module);
 
-fn successor(block: &Block) -> Option<&'static str> {
-    match (block.kind.text.as_str(), block.labels.first()?.text.as_str()) {
-        ("resource", "kubectl_manifest") => Some(kubectl::SUCCESSOR),
-        // The second version of the API has no `target_cpu_utilization_percentage`, and the
-        // provider would drop it.
-        ("resource", "kubernetes_horizontal_pod_autoscaler") if !uses_metrics(block) => {
-            Some("kubernetes_horizontal_pod_autoscaler_v1")
-        }
-        ("resource", resource_type) => kubetf_provider::typed::successor(resource_type),
-        _ => None,
+    let mut offered = Vec::new();
+    if let Some(single) = planner.plan(block, successor) {
+        let title = format!("Migrate to {successor}, keeping the live object");
+        offered.extend(fixes::resolve_migrations(units, title, &[single]));
     }
-}
+    if !is_on_header {
+        return offered;
+    }
 
-fn uses_metrics(autoscaler: &Block) -> bool {
-    let mut inside = autoscaler.body.blocks_of("spec").flat_map(|spec| &spec.body.blocks);
-    inside.any(|block| {
-        matches!(block.labels.first().unwrap_or(&block.kind).text.as_str(), "metric" | "behavior")
-    })
-}
-
-fn blocks(module: &Module) -> impl Iterator<Item = &Block> {
-    module.files.iter().flat_map(|file| &file.body.blocks).map(|block| &**block)
+    let changes_provider = migration::changes_provider(block);
+    let all: Vec<_> = configuration::blocks(module)
+        .filter(|other| migration::changes_provider(other) == changes_provider)
+        .filter_map(|other| planner.plan(other, migration::successor(other)?))
+        .collect();
+    if all.len() > 1 {
+        let what = if changes_provider {
+            "kubectl_manifest resources to kubernetes_manifest"
+        } else {
+            "deprecated resources to their successors"
+        };
+        let title =
+            format!("Migrate {} {what} in this module, keeping the live objects", all.len());
+        offered.extend(fixes::resolve_migrations(units, title, &all));
+    }
+    offered
 }

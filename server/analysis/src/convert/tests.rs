@@ -4,8 +4,10 @@ use super::yaml_to_hcl;
 
 #[test]
 fn writes_a_block_for_each_document_in_its_own_key_order() {
-    let yaml = "kind: Namespace\napiVersion: v1\nmetadata: {name: shop, namespace: ignored}\n---\n# nothing\n---\n\
-        apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: start.sh\n  namespace: shop\n  labels: {}\n\
+    let yaml = "kind: Namespace\napiVersion: v1\nmetadata: {name: shop, namespace: ignored}\n---\n\
+        # nothing\n---\n\
+        apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: start.sh\n  namespace: shop\n  \
+        labels: {}\n\
         data:\n  run: |\n    echo ${HOME}\n\n      %{x}\n  a.b/c: \"größe\"\n";
     let expected = r#"resource "kubernetes_manifest" "namespace_shop" {
   manifest = {
@@ -46,7 +48,8 @@ resource "kubernetes_manifest" "config_map_start_sh" {
 fn strips_what_the_server_sets() {
     let service = |namespace: &str, extra: &str| {
         format!(
-            "- apiVersion: v1\n  kind: Service\n  metadata:\n    name: web\n    namespace: {namespace}\n{extra}  \
+            "- apiVersion: v1\n  kind: Service\n  metadata:\n    name: web\n    \
+             namespace: {namespace}\n{extra}  \
              spec: {{clusterIP: 10.0.0.{}}}\n  status: {{}}\n",
             namespace.len()
         )
@@ -70,7 +73,8 @@ fn strips_what_the_server_sets() {
 #[test]
 fn spells_values_as_the_server_stores_them() {
     let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec:\n  hostNetwork: false\n  \
-        volumes: [{name: v, secret: {defaultMode: 0644}}]\n  containers: [{name: c, resources: {limits: {cpu: 0.5}}}]\n";
+        volumes: [{name: v, secret: {defaultMode: 0644}}]\n  \
+        containers: [{name: c, resources: {limits: {cpu: 0.5}}}]\n";
     let hcl = yaml_to_hcl(pod).unwrap();
     assert!(hcl.contains("cpu = \"500m\"") && hcl.contains("defaultMode = 420"), "{hcl}");
     assert!(hcl.contains("namespace = \"default\"") && !hcl.contains("hostNetwork"), "{hcl}");

@@ -1,72 +1,72 @@
-//! Fixes that change how the provider treats an object: its own arguments and `lifecycle`. They
-//! stay in its block.
+//! Edits the arguments that say how the provider treats an object, and its `lifecycle`. These edits
+//! stay in the resource's own block.
 
 use kubetf_hcl::ast::{Block, ExprKind};
 use kubetf_hcl::write::{self, Container};
 use kubetf_kubernetes::{FieldPath, Step};
-use kubetf_provider::{Family, flat_path};
+use kubetf_provider::DEFAULT_COMPUTED_FIELDS;
 
+use super::configuration::has_first_label;
 use super::edit_builder::EditBuilder;
-use super::{operation, syntax};
+use super::operation::argument_path;
 use crate::object::Object;
 
-pub(super) fn force_conflicts(draft: &mut EditBuilder<'_>, object: &Object) -> Option<()> {
+pub(super) fn force_conflicts(builder: &mut EditBuilder, object: &Object) -> Option<()> {
     let block = &object.instance().block;
-    match object.desired.family {
-        Family::Manifest => set(draft, block, Some("field_manager"), "force_conflicts", "true"),
-        Family::Kubectl => set(draft, block, None, "force_conflicts", "true"),
-        Family::Typed | Family::Partial => set(draft, block, None, "force", "true"),
+    match object.desired.force_conflicts_argument() {
+        (Some(nested), name) => set_in_nested_block(builder, block, nested, name, "true"),
+        (None, name) => set(builder, block, name, "true"),
     }
 }
 
 pub(super) fn add_computed_field(
-    draft: &mut EditBuilder<'_>,
+    builder: &mut EditBuilder,
     object: &Object,
     path: &str,
 ) -> Option<()> {
-    // Setting the argument replaces its default, so a new one repeats that.
-    let mut paths = vec!["metadata.annotations", "metadata.labels"];
-    if !paths.contains(&path) {
-        paths.push(path);
+    // Setting the argument replaces its default, so a new argument repeats that.
+    let mut initial = DEFAULT_COMPUTED_FIELDS.map(write::quote).to_vec();
+    let entry = write::quote(path);
+    if !initial.contains(&entry) {
+        initial.push(entry.clone());
     }
-    let paths: Vec<_> = paths.into_iter().map(write::quote).collect();
-    extend_list(
-        draft,
-        &object.instance().block,
-        "computed_fields",
-        &write::quote(path),
-        &paths.join(", "),
-    )
+    extend_list(builder, &object.instance().block, "computed_fields", &entry, &initial.join(", "))
 }
 
 pub(super) fn ignore_changes(
-    draft: &mut EditBuilder<'_>,
+    builder: &mut EditBuilder,
     object: &Object,
     path: &FieldPath,
 ) -> Option<()> {
     let block = &object.instance().block;
-    if object.desired.family == Family::Kubectl {
-        let entry = write::quote(&flat_path(path));
-        return extend_list(draft, block, "ignore_fields", &entry, &entry);
+    if let Some(entry) = object.desired.ignore_fields_entry(path) {
+        let entry = write::quote(&entry);
+        return extend_list(builder, block, "ignore_fields", &entry, &entry);
     }
-    let entry = traversal(object, &operation::spell(object, path, None)?.0);
-    match only_block(block, "lifecycle")? {
-        Some(lifecycle) => extend_list(draft, lifecycle, "ignore_changes", &entry, &entry),
-        None => set(draft, block, Some("lifecycle"), "ignore_changes", &format!("[{entry}]")),
+
+    if has_dynamic_block(block, "lifecycle") {
+        return None;
+    }
+    let entry = traversal(object, &argument_path(object, path)?);
+    match block.body.blocks_of("lifecycle").next() {
+        Some(lifecycle) => extend_list(builder, lifecycle, "ignore_changes", &entry, &entry),
+        None => {
+            let list = format!("[{entry}]");
+            set_in_nested_block(builder, block, "lifecycle", "ignore_changes", &list)
+        }
     }
 }
 
-/// As `ignore_changes` spells a path: blocks and their arguments after a dot, and a map's keys in
-/// brackets.
+/// Spells a path for `ignore_changes`: blocks and their arguments after a dot, and the keys of a
+/// map in brackets.
 fn traversal(object: &Object, path: &FieldPath) -> String {
-    let (mut text, mut names) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut names = Vec::new();
     for step in &path.0 {
-        let is_in_block = names.is_empty()
-            || kubetf_provider::typed::is_block(&object.address().resource_type, &names);
         text += &match step {
             Step::Index(index) => format!("[{index}]"),
             Step::Key(key) if names.is_empty() => key.to_string(),
-            Step::Key(key) if is_in_block => format!(".{key}"),
+            Step::Key(key) if object.desired.is_nested_block(&names) => format!(".{key}"),
             Step::Key(key) => format!("[{}]", write::quote(key)),
         };
         names.extend(step.as_key());
@@ -74,96 +74,81 @@ fn traversal(object: &Object, path: &FieldPath) -> String {
     text
 }
 
-pub(super) fn wait_for_field(
-    draft: &mut EditBuilder<'_>,
-    object: &Object,
-    path: &str,
-) -> Option<()> {
+pub(super) fn wait_for_field(builder: &mut EditBuilder, object: &Object, path: &str) -> Option<()> {
     let block = &object.instance().block;
-    // `*` also matches a field that is not set yet.
-    let entry = format!("{} = \".+\"", write::quote(path));
-    let wait = only_block(block, "wait")?;
-    let Some(fields) = wait.and_then(|wait| wait.body.attribute("fields")) else {
-        // The provider takes one form of waiting at a time.
-        let waits_otherwise = wait
-            .is_some_and(|wait| !wait.body.attributes.is_empty() || !wait.body.blocks.is_empty());
-        let is_free = !waits_otherwise && block.body.attribute("wait_for").is_none();
-        return is_free.then(|| {
-            set(draft, block, Some("wait"), "fields", &write::bracketed("{", [entry], "}"))
-        })?;
-    };
-    if !matches!(fields.value.kind, ExprKind::Object(_)) {
-        return draft.surround(fields.value.span, "merge(", &format!(", {{ {entry} }})"));
+    if has_dynamic_block(block, "wait") {
+        return None;
     }
-    draft
-        .hcl_editor_at(fields.value.span)
-        .map(|(editor, range)| editor.append_item(range, Container::Object, &entry))
+    // The pattern `*` would also match a field that is not set yet.
+    let entry = format!("{} = \".+\"", write::quote(path));
+    let wait = block.body.blocks_of("wait").next();
+
+    if let Some(fields) = wait.and_then(|wait| wait.body.attribute("fields")) {
+        let map = &fields.value;
+        return match map.kind {
+            ExprKind::Object(_) => builder.append_item(map.span, Container::Object, &entry),
+            _ => builder.surround(map.span, "merge(", &format!(", {{ {entry} }})")),
+        };
+    }
+
+    // The provider takes only one form of waiting at a time.
+    let waits_otherwise = block.body.attribute("wait_for").is_some()
+        || wait
+            .is_some_and(|wait| !wait.body.attributes.is_empty() || !wait.body.blocks.is_empty());
+    if waits_otherwise {
+        return None;
+    }
+    set_in_nested_block(builder, block, "wait", "fields", &write::bracketed("{", [entry], "}"))
 }
 
-/// Sets an argument of `block`, or of the block `inside` it, which is added if need be.
-pub(crate) fn set(
-    draft: &mut EditBuilder<'_>,
+fn set(builder: &mut EditBuilder, block: &Block, name: &str, code: &str) -> Option<()> {
+    match block.body.attribute(name) {
+        Some(argument) => builder.replace(argument.value.span, code),
+        None => builder.add_to_block(block, &format!("{name} = {code}")),
+    }
+}
+
+/// Sets an argument in the nested block of type `kind`, and adds that block if need be.
+pub(super) fn set_in_nested_block(
+    builder: &mut EditBuilder,
     block: &Block,
-    inside: Option<&str>,
+    kind: &str,
     name: &str,
     code: &str,
 ) -> Option<()> {
-    let argument = format!("{name} = {code}");
-    let Some(kind) = inside else {
-        return match block.body.attribute(name) {
-            Some(attribute) => draft.replace(attribute.value.span, code),
-            None => add_to_block(draft, block, &argument),
-        };
-    };
-    match only_block(block, kind)? {
-        Some(inner) => set(draft, inner, None, name, code),
+    if has_dynamic_block(block, kind) {
+        return None;
+    }
+    match block.body.blocks_of(kind).next() {
+        Some(nested) => set(builder, nested, name, code),
         None => {
-            add_to_block(draft, block, &write::bracketed(&format!("{kind} {{"), [argument], "}"))
+            let nested = write::bracketed(&format!("{kind} {{"), [format!("{name} = {code}")], "}");
+            builder.add_to_block(block, &nested)
         }
     }
 }
 
-/// An argument goes with the other arguments, and a block at the end.
-pub(crate) fn add_to_block(draft: &mut EditBuilder<'_>, block: &Block, member: &str) -> Option<()> {
-    let first_block = block.body.blocks.first().filter(|_| !write::is_block(member));
-    let before_blocks = first_block
-        .and_then(|first| block.body.attributes.iter().rfind(|it| it.name.span < first.span));
-    match before_blocks {
-        Some(last) => draft
-            .hcl_editor_at(syntax::attribute_span(last))
-            .map(|(editor, range)| editor.insert_after(range, member)),
-        None => draft
-            .hcl_editor_at(block.span)
-            .map(|(editor, range)| editor.append_item(range, Container::Block, member)),
-    }
-}
-
-/// Adds `entry` to a list argument, or adds the argument with `initial` as its entries.
+/// Adds `entry` to a list argument. If the argument is not set, it gets `initial` as its entries.
 fn extend_list(
-    draft: &mut EditBuilder<'_>,
+    builder: &mut EditBuilder,
     block: &Block,
     name: &str,
     entry: &str,
     initial: &str,
 ) -> Option<()> {
-    let Some(list) = block.body.attribute(name).map(|attribute| &attribute.value) else {
-        return add_to_block(draft, block, &format!("{name} = [{initial}]"));
+    let Some(list) = block.body.attribute(name).map(|argument| &argument.value) else {
+        return builder.add_to_block(block, &format!("{name} = [{initial}]"));
     };
     match list.kind {
-        ExprKind::Tuple(_) => draft
-            .hcl_editor_at(list.span)
-            .map(|(editor, at)| editor.append_item(at, Container::Tuple, entry)),
-        ExprKind::Null => draft.replace(list.span, &format!("[{initial}]")),
+        ExprKind::Tuple(_) => builder.append_item(list.span, Container::Tuple, entry),
+        ExprKind::Null => builder.replace(list.span, &format!("[{initial}]")),
+        // Terraform takes only a literal list there.
         _ if name == "ignore_changes" => None,
-        _ => draft.surround(list.span, "concat(", &format!(", [{entry}])")),
+        _ => builder.surround(list.span, "concat(", &format!(", [{entry}])")),
     }
 }
 
-/// `None` where `dynamic` may make such a block, since a second one would be refused.
-fn only_block<'b>(block: &'b Block, kind: &'b str) -> Option<Option<&'b Block>> {
-    let is_dynamic = block
-        .body
-        .blocks_of("dynamic")
-        .any(|it| it.labels.first().is_some_and(|label| label.text == kind));
-    (!is_dynamic).then(|| block.body.blocks_of(kind).next().map(|inner| &**inner))
+/// Whether `dynamic` may make a block of this type. A second one would then be rejected.
+fn has_dynamic_block(block: &Block, kind: &str) -> bool {
+    block.body.blocks_of("dynamic").any(|dynamic| has_first_label(dynamic, kind))
 }

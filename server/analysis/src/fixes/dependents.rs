@@ -1,272 +1,312 @@
-//! Whether an edit to a local, a variable or a file would change something that kubetf does not
-//! analyse.
+//! Tells whether an edit to a local, a variable or a file would change something that kubetf does
+//! not analyse.
 //!
-//! A second analysis shows every Kubernetes field that changes, but not a database's size, a
-//! provider's host or a field that is unknown. So references are followed by name, and any that may
-//! lead to one of those counts.
+//! A second analysis shows every Kubernetes field that changes. It does not show a database's size,
+//! a provider's host or a field that is unknown. So this module follows references by name, and
+//! counts any that may lead to one of those.
 
 use std::path::Path;
 
 use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind, TemplatePart};
 use kubetf_hcl::evaluation::{Expansion, Module};
-use kubetf_hcl::{Evaluation, Span, Value};
+use kubetf_hcl::{Evaluation, Sources, Span, Value, references};
+use rustc_hash::FxHashSet;
 
-use super::operation::Verb;
-use super::syntax;
+use super::operation::ArgumentEdit;
+use super::{configuration, syntax};
 
-/// How far an edit reaches.
+/// How much of an edit's effect a second analysis shows.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Coverage {
-    /// Only objects that the analysis has.
+    /// The edit reaches only objects that the analysis has.
     Analysed,
-    /// Also a resource or a module with no instances, which other variables may switch on.
+    /// It also reaches a resource or a module with no instances, which other variables may switch
+    /// on.
     UnusedBlock,
+    /// It may reach something that kubetf does not analyse.
     Unanalysed,
 }
 
-pub(super) fn coverage(evaluation: &Evaluation, touched: &[Span], verb: &Verb) -> Coverage {
-    let mut reach = Propagation { evaluation, changed: Vec::new(), has_met_unused_block: false };
-    if touched.iter().any(|span| reach.start_at(*span).is_none()) {
+pub(super) fn coverage(evaluation: &Evaluation, touched: &[Span], edit: &ArgumentEdit) -> Coverage {
+    let mut propagation =
+        Propagation { evaluation, changed: Vec::new(), reaches_unused_block: false };
+    if propagation.run(touched).is_none() {
         return Coverage::Unanalysed;
     }
-    let mut done = 0;
-    while let Some((folder, names)) = reach.changed.get(done).cloned() {
-        let is_affected = |value: &Expr| reads(value, &names);
-        if reach
-            .modules()
-            .filter(|it| it.folder == folder)
-            .any(|module| reach.follow(module, &is_affected).is_none())
-        {
-            return Coverage::Unanalysed;
-        }
-        done += 1;
-    }
+
     // A key or a shape that is wrong for one field is hardly right for another, but a value may be.
-    let is_shared_value = matches!(verb, Verb::Set(_)) && !reach.changed.is_empty();
-    if is_shared_value
-        && evaluation.instances.iter().any(|it| reach.feeds_unknown(&it.body, Span::NOWHERE))
-    {
-        return Coverage::Unanalysed;
+    let is_shared_value = matches!(edit, ArgumentEdit::Set(_)) && !propagation.changed.is_empty();
+    let mut bodies = evaluation.instances.iter().map(|instance| &instance.body);
+    if is_shared_value && bodies.any(|body| propagation.feeds_unknown(body, Span::NOWHERE)) {
+        Coverage::Unanalysed
+    } else if propagation.reaches_unused_block {
+        Coverage::UnusedBlock
+    } else {
+        Coverage::Analysed
     }
-    if reach.has_met_unused_block { Coverage::UnusedBlock } else { Coverage::Analysed }
 }
 
-/// Its methods give `None` where the change gets out.
+/// Follows a change through the configuration. A method that returns an `Option` gives `None` once
+/// the change reaches something that is not analysed.
 struct Propagation<'a> {
     evaluation: &'a Evaluation,
-    /// What changes, as a reference in that folder starts.
-    changed: Vec<(&'a Path, Vec<&'a str>)>,
-    has_met_unused_block: bool,
+    changed: Vec<ChangedName<'a>>,
+    reaches_unused_block: bool,
+}
+
+/// Something whose value changes, as a reference in one module folder spells it.
+#[derive(Clone, PartialEq)]
+struct ChangedName<'a> {
+    folder: &'a Path,
+    /// For `local.db.size`, these are `local`, `db` and `size`.
+    names: Vec<&'a str>,
 }
 
 impl<'a> Propagation<'a> {
+    fn run(&mut self, touched: &[Span]) -> Option<()> {
+        for span in touched {
+            self.start_at(*span)?;
+        }
+
+        // Following one name can add more to the list.
+        let mut next = 0;
+        while let Some(ChangedName { folder, names }) = self.changed.get(next).cloned() {
+            let mut modules = self.evaluation.modules.iter();
+            if let Some(module) = modules.find(|module| module.folder == folder) {
+                self.follow(module, &|value| reads(value, &names))?;
+            }
+            next += 1;
+        }
+        Some(())
+    }
+
     fn start_at(&mut self, span: Span) -> Option<()> {
         let sources = &self.evaluation.sources;
         let file = sources.locate(span)?.file;
         if sources.file(&file.path).is_none() {
-            let name = file.path.file_name()?.to_str()?;
-            let names_it = |value: &Expr| {
-                sources.locate(value.span).is_some_and(|at| at.text().contains(name))
-            };
-            let reads_it = |value: &Expr| names_it(value) || may_open(value, &file.path);
-            return self.modules().try_for_each(|module| self.follow(module, &reads_it));
+            return self.start_at_data_file(&file.path);
         }
-        let (attribute, keys) =
-            (syntax::attribute_around(sources, span), keys_around(self.evaluation, span));
-        let Some(block) = syntax::blocks_around(sources, span).first().copied() else {
-            self.add(&self.evaluation.root, [&["var", &*attribute?.name.text], &keys[..]].concat());
-            return Some(());
-        };
-        self.pass_on(syntax::module(self.evaluation, &file.path)?, block, attribute, &keys)
+
+        let attribute = syntax::attribute_around(sources, span);
+        let keys = keys_around(sources, span);
+        match syntax::top_level_block(sources, span) {
+            Some(block) => {
+                let module = configuration::module_of_file(self.evaluation, &file.path)?;
+                self.propagate(module, block, attribute, &keys)
+            }
+            // An attribute outside any block is in a variable file.
+            None => {
+                self.add(&self.evaluation.root, &["var", &attribute?.name.text], &keys);
+                Some(())
+            }
+        }
     }
 
-    fn follow(&mut self, module: &'a Module, is_affected: &dyn Fn(&Expr) -> bool) -> Option<()> {
-        for block in module
-            .files
-            .iter()
-            .flat_map(|file| &file.body.blocks)
-            .filter(|it| it.kind.text != "variable")
-        {
-            let arguments = block
-                .body
-                .attributes
-                .iter()
-                .filter(|attribute| attribute.name.text != "depends_on");
-            for attribute in arguments.filter(|attribute| is_affected(&attribute.value)) {
-                self.pass_on(module, block, Some(attribute), &[])?;
-            }
-            if block
-                .body
-                .blocks
-                .iter()
-                .any(|inner| inner.body.values().into_iter().any(is_affected))
-            {
-                self.pass_on(module, block, None, &[])?;
+    /// Starts at every expression that may read a file such as a template.
+    fn start_at_data_file(&mut self, path: &Path) -> Option<()> {
+        let evaluation = self.evaluation;
+        let file_name = path.file_name()?.to_str()?;
+        let mut seen_folders = FxHashSet::default();
+        for module in evaluation.modules.iter() {
+            if seen_folders.insert(&module.folder) {
+                self.follow(module, &|value| {
+                    let location = evaluation.sources.locate(value.span);
+                    location.is_some_and(|location| location.text().contains(file_name))
+                        || may_open(value, path)
+                })?;
             }
         }
         Some(())
     }
 
-    /// Notes that an argument of a top-level block changes, at `keys` inside its value.
-    fn pass_on(
+    /// Propagates the change from each expression of a module that `is_affected`.
+    fn follow(&mut self, module: &'a Module, is_affected: &dyn Fn(&Expr) -> bool) -> Option<()> {
+        for block in configuration::blocks(module) {
+            if block.kind.text == "variable" {
+                continue;
+            }
+            for argument in &block.body.attributes {
+                if argument.name.text != "depends_on" && is_affected(&argument.value) {
+                    self.propagate(module, block, Some(argument), &[])?;
+                }
+            }
+            let mut nested_values = block.body.blocks.iter().flat_map(|inner| inner.body.values());
+            if nested_values.any(is_affected) {
+                self.propagate(module, block, None, &[])?;
+            }
+        }
+        Some(())
+    }
+
+    /// Records that an argument of a top-level block changes, at `keys` inside its value. With no
+    /// argument, the change is in a nested block.
+    fn propagate(
         &mut self,
         module: &'a Module,
         block: &'a Block,
-        at: Option<&'a Attribute>,
+        argument: Option<&'a Attribute>,
         keys: &[&'a str],
     ) -> Option<()> {
         let label = block.labels.first().map_or("", |label| &label.text);
-        let calls = self.evaluation.calls.iter();
-        match (block.kind.text.as_str(), at.map(|attribute| attribute.name.text.as_str())) {
-            ("locals", Some(name)) => self.add(&module.folder, [&["local", name], keys].concat()),
-            ("variable", Some("default")) => {
-                self.add(&module.folder, [&["var", label], keys].concat())
-            }
-            ("variable", _) => self.add(&module.folder, vec!["var", label]),
+        let argument_name = argument.map(|argument| argument.name.text.as_str());
+        match (block.kind.text.as_str(), argument_name) {
+            ("locals", Some(name)) => self.add(&module.folder, &["local", name], keys),
+            ("variable", Some("default")) => self.add(&module.folder, &["var", label], keys),
+            ("variable", _) => self.add(&module.folder, &["var", label], &[]),
             // A change to the keys shows in the addresses of the module's objects.
-            ("module", Some("for_each")) if self.has_objects(module, label) => {
-                let arguments =
-                    block.body.attributes.iter().filter(|it| it.name.text != "for_each");
-                for argument in arguments.filter(|it| reads(&it.value, &["each"])) {
-                    self.pass_on(module, block, Some(argument), &[])?;
+            ("module", Some("for_each")) if self.has_instances(module, label) => {
+                for other in &block.body.attributes {
+                    if other.name.text != "for_each" && reads(&other.value, &["each"]) {
+                        self.propagate(module, block, Some(other), &[])?;
+                    }
                 }
             }
             ("module", Some("count" | "for_each")) => return None,
             ("module", Some(name)) => {
-                let call = calls.clone().find(|call| call.block.span == block.span)?;
-                self.has_met_unused_block |= has_no_instances(&call.expansion);
-                self.add(call.folder.as_ref().ok()?, [&["var", name], keys].concat());
+                let call =
+                    self.evaluation.calls.iter().find(|call| call.block.span == block.span)?;
+                self.reaches_unused_block |= is_empty(&call.expansion);
+                self.add(call.folder.as_ref().ok()?, &["var", name], keys);
             }
-            ("output", _) => {
-                for call in calls.filter(|call| call.folder.as_ref() == Ok(&module.folder)) {
-                    let caller =
-                        self.evaluation.modules.iter().find(|caller| caller.path == call.caller)?;
-                    self.add(&caller.folder, vec!["module", &call.name, label]);
-                }
-            }
+            ("output", _) => self.propagate_to_callers(module, label)?,
             ("check" | "import", _) => {}
             ("resource", _) if kubetf_provider::handles(label) => {
-                let mut repetitions =
-                    self.evaluation.resources.iter().filter(|it| it.block.header == block.header);
-                self.has_met_unused_block |=
-                    is_repeated(block) && repetitions.all(|it| has_no_instances(&it.expansion));
+                self.reaches_unused_block |= self.is_unused_resource(block);
             }
-            ("data", _) if label.starts_with("kubectl_") => {
-                self.add(&module.folder, vec!["data", label, &block.labels.get(1)?.text]);
+            ("data", _) if kubetf_provider::is_manifest_data_source(label) => {
+                self.add(&module.folder, &["data", label, &block.labels.get(1)?.text], &[]);
             }
             _ => return None,
         }
         Some(())
     }
 
-    fn has_objects(&self, caller: &Module, call: &str) -> bool {
-        self.evaluation.instances.iter().filter(|instance| instance.existence_known).any(
-            |instance| {
-                let below = instance.address.module.0.strip_prefix(&caller.path.0[..]);
-                below.and_then(<[_]>::first).is_some_and(|step| step.name == call)
-            },
-        )
-    }
-
-    /// `written` is the expression that gave the value.
-    fn feeds_unknown(&self, value: &Value, written: Span) -> bool {
-        let sources = &self.evaluation.sources;
-        match (value.as_object(), value.as_items()) {
-            // What is known of a string shows the change.
-            _ if value.is_wholly_known() || value.as_text().is_some() => false,
-            (Some(object), _) => object
-                .entries()
-                .iter()
-                .any(|entry| self.feeds_unknown(&entry.value, entry.value_span)),
-            (_, Some(items)) => items.iter().any(|item| self.feeds_unknown(item, item.origin)),
-            _ => syntax::expression(sources, written).zip(sources.locate(written)).is_some_and(
-                |(expression, at)| {
-                    let mut here = self
-                        .changed
-                        .iter()
-                        .filter(|(folder, _)| at.file.path.parent() == Some(folder));
-                    here.any(|(_, names)| reads(expression, names))
-                },
-            ),
-        }
-    }
-
-    fn add(&mut self, folder: &'a Path, names: Vec<&'a str>) {
-        let change = (folder, names);
-        if !self.changed.contains(&change) {
-            self.changed.push(change);
-        }
-    }
-
-    /// One instance for each folder.
-    fn modules(&self) -> impl Iterator<Item = &'a Module> + use<'a> {
-        let mut seen = rustc_hash::FxHashSet::default();
-        self.evaluation.modules.iter().filter(move |module| seen.insert(&module.folder))
-    }
-}
-
-fn is_repeated(block: &Block) -> bool {
-    block.body.attribute("count").or(block.body.attribute("for_each")).is_some()
-}
-
-fn has_no_instances(repetition: &Expansion) -> bool {
-    matches!(repetition, Expansion::Repeated { keys: Some(keys), .. } if keys.is_empty())
-}
-
-/// Whether it refers to what `names` lead to, to a part of that, or to something that holds it.
-fn reads(expression: &Expr, names: &[&str]) -> bool {
-    syntax::references(expression)
-        .iter()
-        .any(|reference| reference.iter().zip(names).all(|(a, b)| a == b))
-}
-
-/// Whether it reads a file by a computed name that may be `path`, as
-/// `file("config/${var.stage}.yaml")` does. A name of which nothing is written out counts only
-/// where the text is decoded: otherwise it is a key or a script.
-fn may_open(expression: &Expr, path: &Path) -> bool {
-    let calls = |names: [&'static str; 2]| {
-        expression.descendants().filter_map(move |part| match &part.kind {
-            ExprKind::Call(call) if names.contains(&call.name.text.as_str()) => {
-                call.arguments.first()
+    fn propagate_to_callers(&mut self, module: &Module, output: &'a str) -> Option<()> {
+        let evaluation = self.evaluation;
+        for call in evaluation.calls.iter() {
+            if call.folder.as_ref() == Ok(&module.folder) {
+                let caller = configuration::module_at(evaluation, &call.caller)?;
+                self.add(&caller.folder, &["module", &call.name, output], &[]);
             }
-            _ => None,
+        }
+        Some(())
+    }
+
+    fn add(&mut self, folder: &'a Path, target: &[&'a str], keys: &[&'a str]) {
+        let changed = ChangedName { folder, names: [target, keys].concat() };
+        if !self.changed.contains(&changed) {
+            self.changed.push(changed);
+        }
+    }
+
+    /// Whether a resource instance is known to exist below this module call.
+    fn has_instances(&self, caller: &Module, call: &str) -> bool {
+        self.evaluation.instances.iter().any(|instance| {
+            let below = instance.address.module.0.strip_prefix(&caller.path.0[..]);
+            instance.existence_known && matches!(below, Some([step, ..]) if step.name == call)
         })
-    };
-    let (path, is_decoded) =
-        (path.to_string_lossy(), calls(["yamldecode", "jsondecode"]).next().is_some());
-    calls(["file", "templatefile"]).any(|name| {
-        let parts = match &name.kind {
-            ExprKind::String(_) => return false,
-            ExprKind::Template(parts) => &parts[..],
-            _ => &[],
-        };
-        let texts = parts.iter().filter_map(|part| {
-            if let TemplatePart::Literal(text, _) = part { Some(text) } else { None }
-        });
-        let steps: Vec<_> = texts
-            .flat_map(|text| text.split('/'))
-            .filter(|step| !matches!(*step, "" | "." | ".."))
-            .collect();
-        if steps.is_empty() { is_decoded } else { steps.iter().all(|step| path.contains(step)) }
+    }
+
+    fn is_unused_resource(&self, block: &Block) -> bool {
+        let is_repeated =
+            block.body.attribute("count").is_some() || block.body.attribute("for_each").is_some();
+        let resources = self.evaluation.resources.iter();
+        is_repeated
+            && resources
+                .filter(|resource| resource.block.header == block.header)
+                .all(|resource| is_empty(&resource.expansion))
+    }
+
+    /// Whether an unknown part of `value` reads something that changes. `expression` is where the
+    /// value is written.
+    fn feeds_unknown(&self, value: &Value, expression: Span) -> bool {
+        // The known part of a string would show the change.
+        if value.is_wholly_known() || value.as_text().is_some() {
+            return false;
+        }
+        if let Some(object) = value.as_object() {
+            let mut entries = object.entries().iter();
+            return entries.any(|entry| self.feeds_unknown(&entry.value, entry.value_span));
+        }
+        if let Some(items) = value.as_items() {
+            return items.iter().any(|item| self.feeds_unknown(item, item.origin));
+        }
+
+        let sources = &self.evaluation.sources;
+        let Some(location) = sources.locate(expression) else { return false };
+        let Some(expression) = syntax::expression(sources, expression) else { return false };
+        self.changed.iter().any(|changed| {
+            location.file.path.parent() == Some(changed.folder) && reads(expression, &changed.names)
+        })
+    }
+}
+
+fn is_empty(expansion: &Expansion) -> bool {
+    matches!(expansion, Expansion::Repeated { keys: Some(keys), .. } if keys.is_empty())
+}
+
+/// Whether an expression refers to what `names` lead to, to a part of that, or to something that
+/// holds it.
+fn reads(expression: &Expr, names: &[&str]) -> bool {
+    references::in_expr(expression)
+        .iter()
+        .any(|reference| reference.names().zip(names).all(|(a, b)| a == *b))
+}
+
+/// Whether an expression reads a file by a computed name that may be `path`, as
+/// `file("config/${var.stage}.yaml")` does.
+fn may_open(expression: &Expr, path: &Path) -> bool {
+    let path = path.to_string_lossy();
+    let is_decoded = first_arguments(expression, ["yamldecode", "jsondecode"]).next().is_some();
+    first_arguments(expression, ["file", "templatefile"]).any(|file_name| {
+        if matches!(file_name.kind, ExprKind::String(_)) {
+            return false;
+        }
+        let fragments = literal_path_fragments(file_name);
+        if fragments.is_empty() {
+            // A wholly computed name that is not decoded is that of a key or a script.
+            return is_decoded;
+        }
+        fragments.iter().all(|fragment| path.contains(fragment))
     })
 }
 
-/// The keys that lead to the span through the object literals that open an attribute's value.
-fn keys_around(evaluation: &Evaluation, span: Span) -> Vec<&str> {
-    let key_towards = |outer| -> Option<&str> {
-        let &Expr { kind: ExprKind::Object(ref items), .. } = outer else { return None };
-        match &items
-            .iter()
-            .find(|item| item.key.span.start <= span.start && span.end <= item.value.span.end)?
-            .key
-            .kind
-        {
-            ExprKind::String(key) => Some(key),
-            _ => None,
+/// The first argument of each call to one of these functions.
+fn first_arguments<'e>(
+    expression: &'e Expr,
+    functions: [&'static str; 2],
+) -> impl Iterator<Item = &'e Expr> {
+    expression.descendants().filter_map(move |part| match &part.kind {
+        ExprKind::Call(call) if functions.contains(&call.name.text.as_str()) => {
+            call.arguments.first()
         }
-    };
-    syntax::expressions_around(&evaluation.sources, span)
-        .into_iter()
-        .map_while(key_towards)
-        .collect()
+        _ => None,
+    })
+}
+
+/// The pieces of folder and file names that a template writes out.
+fn literal_path_fragments(file_name: &Expr) -> Vec<&str> {
+    let ExprKind::Template(parts) = &file_name.kind else { return Vec::new() };
+    let mut fragments = Vec::new();
+    for part in parts.iter() {
+        if let TemplatePart::Literal(text, _) = part {
+            fragments.extend(text.split('/').filter(|piece| !matches!(*piece, "" | "." | "..")));
+        }
+    }
+    fragments
+}
+
+/// The keys that lead from an attribute's value to the span, as far as they are those of object
+/// literals.
+fn keys_around(sources: &Sources, span: Span) -> Vec<&str> {
+    let mut keys = Vec::new();
+    for outer in syntax::expressions_around(sources, span) {
+        let ExprKind::Object(items) = &outer.kind else { break };
+        let item = items
+            .iter()
+            .find(|item| item.key.span.start <= span.start && span.end <= item.value.span.end);
+        let Some(ExprKind::String(key)) = item.map(|item| &item.key.kind) else { break };
+        keys.push(key.as_str());
+    }
+    keys
 }

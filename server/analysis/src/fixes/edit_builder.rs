@@ -1,15 +1,18 @@
-//! The edits of one fix while it is being written, over any number of files.
+//! Collects the edits of one fix, over any number of files.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use kubetf_hcl::ast::Block;
 use kubetf_hcl::files::is_json;
-use kubetf_hcl::write::SourceEditor;
+use kubetf_hcl::write::{self, Container, SourceEditor};
 use kubetf_hcl::{Evaluation, Sources, Span};
 
-use super::TextEdit;
+use super::syntax;
+use crate::text_edit::TextEdit;
 
+/// A method that returns an `Option` gives `None` if the edit cannot be made there.
 pub(crate) struct EditBuilder<'a> {
     pub evaluation: &'a Evaluation,
     editors: BTreeMap<PathBuf, SourceEditor>,
@@ -25,47 +28,81 @@ impl<'a> EditBuilder<'a> {
         &self.evaluation.sources
     }
 
-    /// The editor of the span's file, and the span's bytes there. `None` in a file that is not the
-    /// user's own.
+    /// The editor of the span's file, and the span's bytes there. Only the user's own files can be
+    /// edited.
     pub fn editor_at(&mut self, span: Span) -> Option<(&mut SourceEditor, Range<usize>)> {
-        let location = self.sources().locate(span).filter(|at| self.may_edit(&at.file.path))?;
+        let location = self.sources().locate(span)?;
+        if self.is_downloaded(&location.file.path) {
+            return None;
+        }
         self.touched.push(span);
-        let editor = self.editors.entry(location.file.path.clone());
-        Some((
-            editor.or_insert_with(|| SourceEditor::new(location.file.text.clone())),
-            location.range,
-        ))
+        let entry = self.editors.entry(location.file.path.clone());
+        let editor = entry.or_insert_with(|| SourceEditor::new(location.file.text.clone()));
+        Some((editor, location.range))
     }
 
-    /// Like [`Draft::at`], for edits in HCL's native syntax.
+    /// Like [`EditBuilder::editor_at`], but only in a file with HCL's native syntax.
     pub fn hcl_editor_at(&mut self, span: Span) -> Option<(&mut SourceEditor, Range<usize>)> {
-        self.sources().locate(span).filter(|at| self.is_hcl(&at.file.path))?;
+        if !self.is_hcl(&self.sources().locate(span)?.file.path) {
+            return None;
+        }
         self.editor_at(span)
     }
 
     pub fn replace(&mut self, span: Span, code: &str) -> Option<()> {
-        self.hcl_editor_at(span).map(|(editor, range)| editor.replace(range, code))
+        let (editor, range) = self.hcl_editor_at(span)?;
+        editor.replace(range, code);
+        Some(())
     }
 
     pub fn surround(&mut self, span: Span, before: &str, after: &str) -> Option<()> {
-        self.hcl_editor_at(span).map(|(editor, range)| editor.surround(range, before, after))
+        let (editor, range) = self.hcl_editor_at(span)?;
+        editor.surround(range, before, after);
+        Some(())
     }
 
     pub fn remove(&mut self, item: Span) -> Option<()> {
-        self.hcl_editor_at(item).map(|(editor, range)| editor.remove_item(range))
+        let (editor, range) = self.hcl_editor_at(item)?;
+        editor.remove_item(range);
+        Some(())
     }
 
-    fn may_edit(&self, path: &Path) -> bool {
-        let mut downloaded = self.evaluation.modules.iter().filter(|module| module.is_remote);
-        path.iter().all(|part| part != ".terraform")
-            && !downloaded.any(|module| path.starts_with(&module.folder))
+    pub fn insert_after(&mut self, neighbour: Span, item: &str) -> Option<()> {
+        let (editor, range) = self.hcl_editor_at(neighbour)?;
+        editor.insert_after(range, item);
+        Some(())
+    }
+
+    pub fn append_item(&mut self, container: Span, kind: Container, item: &str) -> Option<()> {
+        let (editor, range) = self.hcl_editor_at(container)?;
+        editor.append_item(range, kind, item);
+        Some(())
+    }
+
+    /// Adds an argument after the block's leading arguments, or a nested block at its end.
+    pub fn add_to_block(&mut self, block: &Block, member: &str) -> Option<()> {
+        let body = &block.body;
+        if !write::is_block(member)
+            && let Some(first_block) = body.blocks.first()
+            && let Some(last_argument) =
+                body.attributes.iter().rfind(|argument| argument.name.span < first_block.span)
+        {
+            return self.insert_after(syntax::attribute_span(last_argument), member);
+        }
+        self.append_item(block.span, Container::Block, member)
     }
 
     pub fn is_hcl(&self, path: &Path) -> bool {
         self.sources().file(path).is_some() && !is_json(path)
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
+    fn is_downloaded(&self, path: &Path) -> bool {
+        let mut modules = self.evaluation.modules.iter();
+        path.iter().any(|component| component == ".terraform")
+            || modules.any(|module| module.is_remote && path.starts_with(&module.folder))
+    }
+
+    pub fn edited_files(&self) -> impl Iterator<Item = &Path> {
         self.editors.keys().map(PathBuf::as_path)
     }
 
@@ -74,21 +111,21 @@ impl<'a> EditBuilder<'a> {
         self.touched = vec![span];
     }
 
+    /// The expressions and blocks whose values the edits may change.
     pub fn touched(&self) -> &[Span] {
         &self.touched
     }
 
-    /// `None` if two edits overlap.
+    /// Returns `None` if two edits overlap.
     pub fn edits(&self) -> Option<Vec<TextEdit>> {
         let mut edits = Vec::new();
         for (path, editor) in &self.editors {
-            let changes =
-                if self.is_hcl(path) { editor.finish() } else { editor.finish_verbatim() }?;
-            edits.extend(changes.into_iter().map(|it| TextEdit {
-                path: path.clone(),
-                range: it.range,
-                text: it.text,
-            }));
+            let replacements =
+                if self.is_hcl(path) { editor.finish()? } else { editor.finish_verbatim()? };
+            for replacement in replacements {
+                let path = path.clone();
+                edits.push(TextEdit { path, range: replacement.range, text: replacement.text });
+            }
         }
         Some(edits)
     }

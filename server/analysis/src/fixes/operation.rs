@@ -1,156 +1,250 @@
-//! An action on a field, restated in terms of what the resource's block says.
+//! Restates an action on a field in terms of the resource's arguments, and tells whether an edit
+//! has carried it out.
 
 use kubetf_hcl::{Data, Span, Value};
 use kubetf_kubernetes::{FieldEdit, FieldPath, Json, JsonMap, Step};
-use kubetf_provider::convert::child;
-use kubetf_provider::{Family, typed};
 
+use super::compare::is_about;
+use super::values::{is_loosely_equal, is_unchanged, value_at};
 use crate::object::Object;
-use crate::{Action, Finding};
+use crate::{Action, Analysis, CheckedObject, Code, Finding};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Operation {
-    /// In the object's [`tree`].
+    /// A path in the object's argument tree.
     pub path: FieldPath,
-    pub verb: Verb,
+    pub edit: ArgumentEdit,
 }
 
+/// What happens to an argument. A [`FieldEdit`] has the API's names and values, and this has those
+/// that the resource's block uses.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Verb {
+pub(super) enum ArgumentEdit {
     Set(Json),
     Remove,
-    /// To a path with the same parent, it is a rename.
+    /// A move to a path with the same parent is a rename.
     Move(FieldPath),
-    Wrap,
-    /// Moves a Secret's `stringData` to this path.
+    WrapInList,
+    /// Moves a Secret's `stringData` to this path, and encodes its values.
     Encode(FieldPath),
 }
 
-/// The resource's arguments and blocks, with `yaml_body` read as the object that it spells.
-pub(super) fn tree(object: &Object) -> Value {
-    let body = &object.instance().body;
-    let Some(arguments) = body.as_object().filter(|_| object.desired.family == Family::Kubectl)
-    else {
-        return body.clone();
-    };
-    let entries = arguments.entries().iter().map(|entry| match entry.key.as_str() {
-        "yaml_body" => entry.with_value(object.desired.written.clone()),
-        _ => entry.clone(),
-    });
-    Value::object(entries.collect(), arguments.is_open, body.origin)
-}
-
-pub(super) fn value_at<'a>(tree: &'a Value, path: &[Step]) -> Option<&'a Value> {
-    path.iter().try_fold(tree, child)
-}
-
 impl Operation {
-    /// `None` for an action of another sort, and for one that would write or copy a sensitive
-    /// value.
+    /// Returns `None` for an action that edits no field, and for one that would write or copy a
+    /// sensitive value.
     pub fn of(object: &Object, finding: &Finding, action: &Action) -> Option<Operation> {
-        let field = |path: &FieldPath| spell(object, path, None).map(|(path, _)| path);
-        let at = |span: &Span| path_of(&tree(object), *span, object.header());
-        let is_sensitive = |path: &FieldPath| object.desired.is_sensitive(path);
-        let (path, verb) = match action {
-            Action::EditField(path, FieldEdit::Set(value)) if !is_sensitive(path) => {
-                let (path, value) = spell(object, path, Some(value))?;
-                (path, Verb::Set(value?))
+        let (path, edit) = match action {
+            Action::EditField(path, edit) => restate_field_edit(object, path, edit)?,
+            Action::EncodeStringData => {
+                let from = argument_path(object, &FieldPath::from_dotted("stringData"))?;
+                let to = argument_path(object, &FieldPath::from_dotted("data"))?;
+                (from, ArgumentEdit::Encode(to))
             }
-            Action::EditField(path, FieldEdit::Remove) => (field(path)?, Verb::Remove),
-            Action::EditField(path, FieldEdit::Rename(name)) => {
-                (field(path)?, Verb::Move(field(&path.parent()?.key(name.clone()))?))
-            }
-            Action::EditField(from, FieldEdit::Move(to))
-                if !is_sensitive(from) && !is_sensitive(to) =>
-            {
-                (field(from)?, Verb::Move(field(to)?))
-            }
-            Action::EditField(path, FieldEdit::WrapInList) => (field(path)?, Verb::Wrap),
-            Action::EncodeStringData => (
-                field(&FieldPath::from_dotted("stringData"))?,
-                Verb::Encode(field(&FieldPath::from_dotted("data"))?),
-            ),
             Action::RenameAt(span, name) => {
-                let path = named(at(span)?);
-                (path.clone(), Verb::Move(path.parent()?.key(name.clone())))
+                let mut from = path_at(object, *span)?;
+                // A block's header is one item of a list, but its name is that of the whole list.
+                from.0.pop_if(|step| matches!(step, Step::Index(_)));
+                let to = from.parent()?.key(name.clone());
+                (from, ArgumentEdit::Move(to))
             }
-            Action::RemoveAt(span) => (at(span)?, Verb::Remove),
-            Action::SetAt(span, value) if !finding.path.as_ref().is_some_and(is_sensitive) => {
-                (at(span)?, Verb::Set(value.clone()))
+            Action::RemoveAt(span) => (path_at(object, *span)?, ArgumentEdit::Remove),
+            Action::SetAt(span, value) => {
+                if finding.path.as_ref().is_some_and(|path| object.desired.is_sensitive(path)) {
+                    return None;
+                }
+                (path_at(object, *span)?, ArgumentEdit::Set(value.clone()))
             }
             Action::InsertAt(span, name, value) => {
-                (at(span)?.key(name.clone()), Verb::Set(value.clone()))
+                (path_at(object, *span)?.key(name.clone()), ArgumentEdit::Set(value.clone()))
             }
-            Action::InsertBlockAt(span, name) => (
-                at(span)?.key(name.clone()),
-                Verb::Set(Json::List([Json::Map(JsonMap::default())].into())),
-            ),
-            _ => return None,
+            Action::InsertBlockAt(span, name) => {
+                let one_empty_block = Json::List([Json::Map(JsonMap::default())].into());
+                (path_at(object, *span)?.key(name.clone()), ArgumentEdit::Set(one_empty_block))
+            }
+
+            Action::WrapInJsonRoundTrip(_)
+            | Action::ForceConflicts
+            | Action::AddComputedField(_)
+            | Action::IgnoreChanges(_)
+            | Action::AddWaitField(_)
+            | Action::AddMovedOrImport { .. }
+            | Action::ReplaceMove { .. }
+            | Action::AddImport
+            | Action::AddRemoved(_)
+            | Action::Migrate(_)
+            | Action::Plan
+            | Action::PlanReplacement
+            | Action::RepairState
+            | Action::SelectContext(_)
+            | Action::SelectEnvironment(_)
+            | Action::Trust => return None,
         };
-        let hides = matches!(verb, Verb::Set(_))
-            && value_at(&tree(object), &path.0).is_some_and(Value::contains_sensitive);
-        (!hides).then_some(Operation { path, verb })
+
+        if matches!(edit, ArgumentEdit::Set(_))
+            && value_at(&object.desired.argument_tree(), &path.0)
+                .is_some_and(Value::contains_sensitive)
+        {
+            return None;
+        }
+        Some(Operation { path, edit })
     }
 
-    /// Whether making it may change what stands at `path`.
+    /// Whether the operation may change what stands at `path`.
     pub fn covers(&self, path: &FieldPath) -> bool {
-        self.path.overlaps(path)
-            || matches!(&self.verb, Verb::Move(to) | Verb::Encode(to) if to.overlaps(path))
+        let destination = match &self.edit {
+            ArgumentEdit::Move(to) | ArgumentEdit::Encode(to) => Some(to),
+            ArgumentEdit::Set(_) | ArgumentEdit::Remove | ArgumentEdit::WrapInList => None,
+        };
+        self.path.overlaps(path) || destination.is_some_and(|to| to.overlaps(path))
     }
 
-    /// Whether the two want the same, each for its own field.
-    pub fn agrees_with(&self, other: &Operation) -> bool {
-        match (&self.verb, &other.verb) {
-            (Verb::Move(ours), Verb::Move(theirs)) => ours.0.last() == theirs.0.last(),
-            (Verb::Encode(_), Verb::Encode(_)) => true,
+    /// The operations that the object's own findings of this code propose, and that do the same as
+    /// this one to their own fields.
+    pub fn also_proposed_for(
+        &self,
+        analysis: &Analysis,
+        object: &CheckedObject,
+        code: Code,
+    ) -> Vec<Operation> {
+        let mut operations = Vec::new();
+        for finding in object.findings.iter().chain(&analysis.findings) {
+            if finding.code != code || !is_about(finding, object) {
+                continue;
+            }
+            for proposed in &finding.fixes {
+                if let Some(other) = Operation::of(object, finding, &proposed.action)
+                    && other.agrees_with(self)
+                {
+                    operations.push(other);
+                }
+            }
+        }
+        operations
+    }
+
+    fn agrees_with(&self, other: &Operation) -> bool {
+        match (&self.edit, &other.edit) {
+            (ArgumentEdit::Move(ours), ArgumentEdit::Move(theirs)) => {
+                ours.0.last() == theirs.0.last()
+            }
+            (ArgumentEdit::Encode(_), ArgumentEdit::Encode(_)) => true,
             (ours, theirs) => ours == theirs,
         }
     }
-}
 
-/// A path and a value of the API, as the resource's family writes them.
-pub(super) fn spell(
-    object: &Object,
-    path: &FieldPath,
-    value: Option<&Json>,
-) -> Option<(FieldPath, Option<Json>)> {
-    let argument = match object.desired.family {
-        Family::Manifest => "manifest",
-        Family::Kubectl => "yaml_body",
-        Family::Typed | Family::Partial => return typed::to_argument(&object.desired, path, value),
-    };
-    let steps = [Step::Key(argument.into())].into_iter().chain(path.0.iter().cloned());
-    Some((FieldPath(steps.collect()), value.map(Json::without_nulls)))
-}
+    /// Whether the argument tree `after` is what the operation makes of `before`. An edit that
+    /// only makes the field unknown does not count.
+    pub fn is_done(&self, before: &Value, after: &Value) -> bool {
+        let path = &self.path.0;
+        let is_below_unknown = (0..path.len())
+            .any(|depth| value_at(after, &path[..depth]).is_some_and(Value::is_unknown));
+        if is_below_unknown {
+            return false;
+        }
 
-/// The path of the key, block or item that is written at `span`.
-pub(super) fn path_of(tree: &Value, span: Span, header: Span) -> Option<FieldPath> {
-    fn search(value: &Value, span: Span, path: &FieldPath) -> Option<FieldPath> {
-        match &value.data {
-            Data::Object(object) => object.entries().iter().find_map(|entry| {
-                let path = path.key(entry.key.clone());
-                let is_here = entry.key_span == span || entry.value_span == span;
-                search(&entry.value, span, &path).or(is_here.then_some(path))
-            }),
-            Data::List(list) => list.items.iter().enumerate().find_map(|(index, item)| {
-                if item.origin == span {
-                    Some(path.index(index))
-                } else {
-                    search(item, span, &path.index(index))
-                }
-            }),
-            _ => None,
+        let old = value_at(before, path);
+        let new = value_at(after, path);
+        match &self.edit {
+            ArgumentEdit::Set(value) => new.is_some_and(|new| is_loosely_equal(new, value)),
+            ArgumentEdit::Remove => is_removed(before, after, path),
+            ArgumentEdit::Move(to) => {
+                // Renamed blocks may have joined others of the new name.
+                let has_joined_others = value_at(before, &to.0).is_some();
+                new.is_none() && (has_joined_others || is_kept(old, value_at(after, &to.0)))
+            }
+            ArgumentEdit::WrapInList => is_kept(old, new.and_then(|list| list.as_items()?.first())),
+            ArgumentEdit::Encode(to) => new.is_none() && value_at(after, &to.0).is_some(),
         }
     }
-    if span == header {
-        Some(FieldPath::default())
-    } else {
-        search(tree, span, &FieldPath::default())
-    }
 }
 
-/// A block's header stands for one item of a list, but its name is the list's.
-fn named(mut path: FieldPath) -> FieldPath {
-    path.0.pop_if(|step| matches!(step, Step::Index(_)));
-    path
+fn is_kept(old: Option<&Value>, new: Option<&Value>) -> bool {
+    old.zip(new).is_some_and(|(old, new)| is_unchanged(old, new))
+}
+
+fn is_removed(before: &Value, after: &Value, path: &[Step]) -> bool {
+    let Some((Step::Index(index), list)) = path.split_last() else {
+        return value_at(after, path)
+            .is_none_or(|value| value.is_null() || value.as_items().is_some_and(<[_]>::is_empty));
+    };
+
+    // Removing an item shifts the later ones, and nothing else may happen to the list.
+    let old_items = value_at(before, list).and_then(Value::as_items).unwrap_or_default();
+    let new_items = value_at(after, list).and_then(Value::as_items).unwrap_or_default();
+    let kept = old_items.iter().enumerate().filter(|(position, _)| position != index);
+    old_items.len() == new_items.len() + 1
+        && kept.zip(new_items).all(|((_, old), new)| is_unchanged(old, new))
+}
+
+fn restate_field_edit(
+    object: &Object,
+    path: &FieldPath,
+    field_edit: &FieldEdit,
+) -> Option<(FieldPath, ArgumentEdit)> {
+    let desired = &object.desired;
+    let edit = match field_edit {
+        FieldEdit::Set(value) => {
+            if desired.is_sensitive(path) {
+                return None;
+            }
+            let (path, value) = desired.to_argument(path, Some(value))?;
+            return Some((path, ArgumentEdit::Set(value?)));
+        }
+        FieldEdit::Remove => ArgumentEdit::Remove,
+        FieldEdit::Rename(name) => {
+            ArgumentEdit::Move(argument_path(object, &path.parent()?.key(name.clone()))?)
+        }
+        FieldEdit::Move(to) => {
+            if desired.is_sensitive(path) || desired.is_sensitive(to) {
+                return None;
+            }
+            ArgumentEdit::Move(argument_path(object, to)?)
+        }
+        FieldEdit::WrapInList => ArgumentEdit::WrapInList,
+    };
+    Some((argument_path(object, path)?, edit))
+}
+
+/// Where the resource's arguments have a field of the API.
+pub(super) fn argument_path(object: &Object, path: &FieldPath) -> Option<FieldPath> {
+    let (path, _) = object.desired.to_argument(path, None)?;
+    Some(path)
+}
+
+/// The path, in the argument tree, of the key, block or item that is written at `span`.
+pub(super) fn path_at(object: &Object, span: Span) -> Option<FieldPath> {
+    let root = FieldPath::default();
+    if span == object.header() {
+        return Some(root);
+    }
+    find_span(&object.desired.argument_tree(), span, &root)
+}
+
+fn find_span(value: &Value, span: Span, path: &FieldPath) -> Option<FieldPath> {
+    match &value.data {
+        Data::Object(object) => {
+            for entry in object.entries() {
+                let path = path.key(entry.key.clone());
+                if let Some(inner) = find_span(&entry.value, span, &path) {
+                    return Some(inner);
+                }
+                if entry.key_span == span || entry.value_span == span {
+                    return Some(path);
+                }
+            }
+        }
+        Data::List(list) => {
+            for (index, item) in list.items.iter().enumerate() {
+                let path = path.index(index);
+                if item.origin == span {
+                    return Some(path);
+                }
+                if let Some(inner) = find_span(item, span, &path) {
+                    return Some(inner);
+                }
+            }
+        }
+        _ => {}
+    }
+    None
 }

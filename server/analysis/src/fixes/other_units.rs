@@ -4,37 +4,35 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_hcl::evaluation::{Move, MoveEndpoint};
-use kubetf_hcl::{Address, Evaluation, Instance, ResourceMode, Span};
+use kubetf_hcl::evaluation::MoveEndpoint;
+use kubetf_hcl::{Address, Evaluation, Instance, ResourceMode, Value, references};
 use kubetf_kubernetes::FieldPath;
-use kubetf_provider::Family;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::candidate::Candidate;
+use super::compare::{self, FindingKey, ObjectPair, all_findings, field_names};
 use super::dependents::{self, Coverage};
 use super::imports::Imports;
-use super::operation::{Operation, Verb, tree, value_at};
-use super::verify::{
-    all_findings, changed_paths, field_names, finding_key, pair_objects, proposed_operations,
-};
-use super::{Candidate, harm, moves, syntax};
+use super::operation::{ArgumentEdit, Operation};
+use super::values::{changed_paths, is_unchanged, value_at};
+use super::{harm, moves, syntax};
 use crate::state_index::StateMatch;
 use crate::unit::{AnalysedUnit, Existence, UnitLookup};
 use crate::{Analysis, CheckedObject, Code, Severity};
 
-/// A title gives the number of any further units.
+/// A title names this many units, and gives only the number of any further ones.
 const MAX_NAMED_UNITS: usize = 5;
 
-/// What a fix does to the other units, where that is no harm.
+/// What a harmless fix does to the other units.
 #[derive(Default)]
 pub(super) struct Impact {
-    /// Those whose plan it changes.
+    /// The names of the units whose plan it changes.
     changed: Vec<String>,
-    /// In one of them it does more than mend the same fault.
+    /// Whether it does more in one of them than resolve the same finding.
     pub has_side_effects: bool,
 }
 
 impl Impact {
-    /// What to add to the fix's title.
     pub fn title_suffix(&self) -> String {
         let mut names = self.changed.clone();
         if names.len() > MAX_NAMED_UNITS + 1 {
@@ -49,236 +47,279 @@ impl Impact {
     }
 }
 
-/// `None` if in some unit the fix would replace or delete something or break the plan, or if kubetf
-/// cannot tell. `result` is the current unit's analysis after the fix.
+/// Returns `None` if in some unit the fix would replace or delete something or break the plan, or
+/// if kubetf cannot tell. `current_after` is the current unit's analysis after the fix.
 pub(super) fn impact(
-    repository: &dyn UnitLookup,
+    units: &dyn UnitLookup,
     candidate: &Candidate,
-    result: &Analysis,
+    current_after: &Analysis,
 ) -> Option<Impact> {
     let mut files: Vec<&Path> = candidate.edits.iter().map(|edit| edit.path.as_path()).collect();
     files.dedup();
+
     let mut impact = Impact::default();
-    for unit in repository.others_reading(&files)? {
-        if unit.existence() == Existence::Future && candidate.imports.is_none() {
+    for unit in units.others_reading(&files)? {
+        // A future workspace has no objects, so only an import can go wrong there.
+        let is_future = unit.existence() == Existence::Future;
+        if is_future && candidate.imports().is_none() {
             continue;
         }
-        let after = unit.analyse_with(&candidate.edits)?;
         let comparison = UnitComparison {
             unit: &*unit,
             before: unit.analysis(),
-            after: &after,
+            after: &unit.analyse_with(&candidate.edits)?,
             candidate,
-            result,
+            current_after,
         };
-        let effect = comparison.effect()?;
-        if effect != UnitEffect::Nothing && unit.existence() != Existence::Future {
-            impact.changed.push(unit.name());
-            impact.has_side_effects |= effect == UnitEffect::Changes;
+        match comparison.effect() {
+            UnitEffect::Harm => return None,
+            UnitEffect::Nothing => {}
+            _ if is_future => {}
+            UnitEffect::FixesSameFinding => impact.changed.push(unit.name()),
+            UnitEffect::Changes => {
+                impact.changed.push(unit.name());
+                impact.has_side_effects = true;
+            }
         }
     }
     Some(impact)
 }
 
+/// The variants go from the mildest to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum UnitEffect {
     Nothing,
-    /// The unit has the same fault, and mending it changes nothing that works today.
+    /// The unit has the same finding, and resolving it changes nothing that works today.
     FixesSameFinding,
     Changes,
+    /// The fix does harm, or kubetf cannot tell that it does none.
+    Harm,
 }
 
-/// One unit before and after a fix. Its methods give `None` for harm.
+/// One other unit before and after a fix.
 struct UnitComparison<'a> {
     unit: &'a dyn AnalysedUnit,
     before: &'a Analysis,
     after: &'a Analysis,
     candidate: &'a Candidate,
-    result: &'a Analysis,
+    current_after: &'a Analysis,
 }
 
 impl UnitComparison<'_> {
-    fn effect(&self) -> Option<UnitEffect> {
-        let pairs = pair_objects(self.before, self.after)?;
-        if self.has_new_fault() {
-            return None;
+    fn effect(&self) -> UnitEffect {
+        let Some(pairs) = compare::pair_objects(self.before, self.after) else {
+            return UnitEffect::Harm;
+        };
+        if compare::adds_evaluation_errors(self.before, self.after) || self.adds_a_finding() {
+            return UnitEffect::Harm;
         }
-        match &self.candidate.imports {
+        match self.candidate.imports() {
             Some(imports) => self.effect_on_addresses(imports, &pairs),
             None => self.effect_on_values(&pairs),
         }
     }
 
-    /// A fault that the fix uncovers in the current unit too was there before.
-    fn has_new_fault(&self) -> bool {
-        let known: FxHashSet<_> = all_findings(self.before).map(finding_key).collect();
-        let mut uncovered = FxHashSet::default();
-        for finding in
-            all_findings(self.result).filter(|it| it.path.is_some() && it.code != Code::DataLoss)
-        {
-            uncovered.insert((finding.code, field_names(finding)));
-        }
-        let mut alarms =
-            self.after.findings.iter().filter(|finding| finding.severity >= Severity::Warning);
-        alarms.any(|it| {
-            !known.contains(&finding_key(it)) && !uncovered.contains(&(it.code, field_names(it)))
-        }) || self.after.input.evaluation.errors.len() > self.before.input.evaluation.errors.len()
+    /// A finding that the current unit has too after the fix was only uncovered by it.
+    fn adds_a_finding(&self) -> bool {
+        let known: FxHashSet<_> = all_findings(self.before).map(FindingKey::of).collect();
+        let uncovered: FxHashSet<_> = all_findings(self.current_after)
+            .filter(|finding| finding.path.is_some() && finding.code != Code::DataLoss)
+            .map(|finding| (finding.code, field_names(finding)))
+            .collect();
+        compare::errors_and_warnings(self.after).any(|finding| {
+            !known.contains(&FindingKey::of(finding))
+                && !uncovered.contains(&(finding.code, field_names(finding)))
+        })
     }
 
-    /// For `moved`, `removed` and `import` blocks.
-    fn effect_on_addresses(
-        &self,
-        imports: &Imports,
-        pairs: &[(&CheckedObject, &CheckedObject)],
-    ) -> Option<UnitEffect> {
-        let (before, after) = (&self.before.input.evaluation, &self.after.input.evaluation);
-        // A future workspace's variables are unknown, and a move that it refuses has nothing there
+    /// The effect of new `moved`, `removed` and `import` blocks.
+    fn effect_on_addresses(&self, imports: &Imports, pairs: &[ObjectPair]) -> UnitEffect {
+        // A future workspace's variables are unknown, and a move that it rejects has nothing there
         // to harm.
-        let are_moves_accepted =
-            self.unit.existence() == Existence::Future || moves::are_accepted(before, after);
+        let are_moves_accepted = self.unit.existence() == Existence::Future
+            || moves::are_accepted(&self.before.input.evaluation, &self.after.input.evaluation);
         if !are_moves_accepted || !imports.are_right_in(self.unit, false, self.after, pairs) {
-            return None;
+            return UnitEffect::Harm;
         }
-        let is_replaced = |(old, new): &(&CheckedObject, &CheckedObject)| {
+        let replaces_an_object = pairs.iter().any(|(old, new)| {
             harm::state_holds_another_object(new) && !harm::state_holds_another_object(old)
-        };
-        if pairs.iter().any(is_replaced) {
-            return None;
+        });
+        if replaces_an_object {
+            return UnitEffect::Harm;
         }
+
         let is_retyped = pairs.iter().any(|(old, new)| old.address() != new.address());
-        let mut added_imports = moves::added(&before.imports, &after.imports, |import| &import.to);
-        let added_moves = moves::added(&before.moves, &after.moves, |moved: &Move| &moved.from);
-        let kept_before: Vec<_> =
-            before.removals.iter().filter(|it| !it.destroy).map(|it| &it.from).collect();
-        let added_removals =
-            after.removals.iter().filter(|it| !it.destroy && !kept_before.contains(&&it.from));
-        let mut sources =
-            added_moves.map(|moved| &moved.from).chain(added_removals.map(|removal| &removal.from));
-        let is_affected = match &self.before.input.state {
-            Ok(state) => {
-                added_imports.any(|import| !state.instances.contains_key(&import.to))
-                    || sources.any(|from: &MoveEndpoint| {
-                        state.instances.keys().any(|held| moves::covers(from, held))
-                    })
-            }
-            Err(_) => added_imports.next().is_some() || sources.next().is_some(),
+        if is_retyped || self.new_blocks_may_change_state() {
+            UnitEffect::Changes
+        } else {
+            UnitEffect::Nothing
+        }
+    }
+
+    fn new_blocks_may_change_state(&self) -> bool {
+        let before = &self.before.input.evaluation;
+        let after = &self.after.input.evaluation;
+        let imported = added_import_targets(before, after);
+        let sources = added_move_and_removal_sources(before, after);
+
+        let Ok(state) = &self.before.input.state else {
+            return !imported.is_empty() || !sources.is_empty();
         };
-        Some(if is_affected || is_retyped { UnitEffect::Changes } else { UnitEffect::Nothing })
+        imported.into_iter().any(|to| !state.instances.contains_key(to))
+            || sources
+                .into_iter()
+                .any(|from| state.instances.keys().any(|address| moves::covers(from, address)))
     }
 
-    fn effect_on_values(&self, pairs: &[(&CheckedObject, &CheckedObject)]) -> Option<UnitEffect> {
-        let changed = self.changed_instances()?;
-        if self.is_unseen_use_possible() || fires_a_trigger(&self.after.input.evaluation, &changed)
+    fn effect_on_values(&self, pairs: &[ObjectPair]) -> UnitEffect {
+        let Some(changed) = self.changed_instances() else { return UnitEffect::Harm };
+        if self.may_have_unseen_effect() || fires_a_trigger(&self.after.input.evaluation, &changed)
         {
-            return None;
+            return UnitEffect::Harm;
         }
-        let mut effect = UnitEffect::Nothing;
+
+        let mut worst = UnitEffect::Nothing;
         for (old, new) in pairs.iter().filter(|(old, _)| changed.contains(old.address())) {
-            effect = effect.max(self.effect_on_object(old, new)?);
+            worst = worst.max(self.effect_on_object(old, new));
+            if worst == UnitEffect::Harm {
+                break;
+            }
         }
-        Some(effect)
+        worst
     }
 
-    /// kubetf cannot tell what a change does to another provider's resource, or to the choice of a
-    /// cluster.
+    /// Returns `None` if anything but Kubernetes resources changes. kubetf cannot tell what a
+    /// change does to another provider's resource, or to the choice of a cluster.
     fn changed_instances(&self) -> Option<FxHashSet<&Address>> {
-        let (before, after) = (&self.before.input.evaluation, &self.after.input.evaluation);
-        let same_providers = before.providers.len() == after.providers.len()
-            && before
-                .providers
-                .iter()
-                .zip(&after.providers)
-                .all(|(old, new)| changed_paths(&old.body, &new.body).is_empty());
-        if !same_providers || before.instances.len() != after.instances.len() {
+        let before = &self.before.input.evaluation;
+        let after = &self.after.input.evaluation;
+        if !has_same_providers(before, after) || before.instances.len() != after.instances.len() {
             return None;
         }
-        let by_address: FxHashMap<_, _> =
-            after.instances.iter().map(|it| (&it.address, it)).collect();
+
+        let new_instances: FxHashMap<_, _> =
+            after.instances.iter().map(|instance| (&instance.address, instance)).collect();
         let mut changed = FxHashSet::default();
         for old in before.instances.iter() {
-            let (address, new) = (&old.address, by_address.get(&old.address)?);
+            let new = new_instances.get(&old.address)?;
             if Arc::ptr_eq(old, new) || !self.differs(old, new) {
                 continue;
             }
-            let is_kubernetes = match address.mode {
-                ResourceMode::Managed => kubetf_provider::handles(&address.resource_type),
-                ResourceMode::Data => address.resource_type.starts_with("kubectl_"),
-            };
-            if !is_kubernetes {
+            if !is_analysed(&old.address) {
                 return None;
             }
-            changed.insert(address);
+            changed.insert(&old.address);
         }
         Some(changed)
     }
 
-    /// A fix with no operation edits the resource's own arguments or its `lifecycle`, which is not
-    /// in its body.
     fn differs(&self, old: &Instance, new: &Instance) -> bool {
+        // A fix that changes no field may edit `lifecycle`, which is not in the instance's body.
         let is_block_edited =
-            self.candidate.operation.is_none() && !Arc::ptr_eq(&old.block, &new.block);
-        is_block_edited || !changed_paths(&old.body, &new.body).is_empty()
+            self.candidate.field_change().is_none() && !Arc::ptr_eq(&old.block, &new.block);
+        is_block_edited || !is_unchanged(&old.body, &new.body)
     }
 
-    /// Comparing values misses a change to one that is unknown, and to a module that is not
+    /// Comparing values misses a change to a value that is unknown, and to a module that is not
     /// downloaded.
-    fn is_unseen_use_possible(&self) -> bool {
-        let Some(operation) = &self.candidate.operation else { return false };
+    fn may_have_unseen_effect(&self) -> bool {
+        let Some(change) = self.candidate.field_change() else { return false };
+        // An unlisted unit has a made-up name, so whatever is looked up by that name is unknown.
+        if self.unit.existence() != Existence::Known {
+            return false;
+        }
+
         let evaluation = &self.before.input.evaluation;
         let mut touched = Vec::new();
-        for (file, range) in &self.candidate.touched {
-            let Some(path) =
-                self.unit.path_of(file).filter(|path| evaluation.sources.file(path).is_some())
-            else {
-                continue;
-            };
-            if let Some(start) = evaluation.sources.span_at(&path, range.start) {
-                touched.push(Span { end: start.start + range.len() as u32, ..start });
+        for (file, range) in &change.touched {
+            if let Some(file) = self.unit.path_of(file)
+                && evaluation.sources.file(&file).is_some()
+            {
+                touched.extend(syntax::span_of(&evaluation.sources, &file, range.clone()));
             }
         }
-        // An unlisted unit has a made-up name, which leaves unknown whatever is looked up by that
-        // name.
-        self.unit.existence() == Existence::Known
-            && dependents::coverage(evaluation, &touched, &operation.verb) == Coverage::Unanalysed
+        dependents::coverage(evaluation, &touched, &change.operation.edit) == Coverage::Unanalysed
     }
 
-    fn effect_on_object(&self, old: &CheckedObject, new: &CheckedObject) -> Option<UnitEffect> {
-        let (before, after) = (tree(old), tree(new));
+    fn effect_on_object(&self, old: &CheckedObject, new: &CheckedObject) -> UnitEffect {
+        let before = old.desired.argument_tree();
+        let after = new.desired.argument_tree();
         let paths = changed_paths(&before, &after);
-        let shared_fault = self.candidate.operation.as_ref().and_then(|operation| {
-            let proposed = proposed_operations(self.before, old, self.candidate.code?, operation);
-            let is_all_proposed =
-                paths.iter().all(|path| proposed.iter().any(|it| it.covers(path)));
-            (is_all_proposed && !proposed.iter().any(|it| revives_a_field(old, it)))
-                .then_some(self.candidate.code?)
-        });
+        let resolved_code = self.resolved_code(old, &paths);
+
         if old.state_match != StateMatch::NotInState {
-            let is_known = |path: &FieldPath| {
-                [&before, &after]
+            let changes_unknown_value = resolved_code.is_none()
+                && paths
                     .iter()
-                    .all(|tree| value_at(tree, &path.0).is_none_or(|it| it.is_wholly_known()))
-            };
-            let is_refused =
-                shared_fault.is_some_and(|code| code.default_severity() == Severity::Error);
-            let is_uncertain = shared_fault.is_none() && !paths.iter().all(is_known);
-            if is_uncertain || harm::may_destroy(old, new, is_refused) {
-                return None;
+                    .any(|path| is_unknown_at(&before, path) || is_unknown_at(&after, path));
+            let old_is_rejected =
+                resolved_code.is_some_and(|code| code.default_severity() == Severity::Error);
+            if changes_unknown_value || harm::may_destroy(old, new, old_is_rejected) {
+                return UnitEffect::Harm;
             }
         }
-        Some(if shared_fault.is_some() {
-            UnitEffect::FixesSameFinding
-        } else {
-            UnitEffect::Changes
-        })
+        if resolved_code.is_some() { UnitEffect::FixesSameFinding } else { UnitEffect::Changes }
     }
+
+    /// The code of the fixed finding, if the object's own findings of that code propose every one
+    /// of these changes.
+    fn resolved_code(&self, object: &CheckedObject, changed: &[FieldPath]) -> Option<Code> {
+        let change = self.candidate.field_change()?;
+        let proposed = change.operation.also_proposed_for(self.before, object, change.code);
+        let is_all_proposed =
+            changed.iter().all(|path| proposed.iter().any(|operation| operation.covers(path)));
+        if !is_all_proposed || proposed.iter().any(|operation| revives_a_field(object, operation)) {
+            return None;
+        }
+        Some(change.code)
+    }
+}
+
+fn added_import_targets<'a>(before: &Evaluation, after: &'a Evaluation) -> Vec<&'a Address> {
+    let known: FxHashSet<_> = before.imports.iter().map(|import| &import.to).collect();
+    after.imports.iter().map(|import| &import.to).filter(|to| !known.contains(to)).collect()
+}
+
+/// The `from` of each new `moved` block, and of each `removed` block that now keeps its objects.
+fn added_move_and_removal_sources<'a>(
+    before: &Evaluation,
+    after: &'a Evaluation,
+) -> Vec<&'a MoveEndpoint> {
+    let moved_before: FxHashSet<_> = before.moves.iter().map(|moved| &moved.from).collect();
+    let forgotten_before: FxHashSet<_> = forgotten_endpoints(before).collect();
+    let moved = after.moves.iter().map(|moved| &moved.from);
+    moved
+        .filter(|from| !moved_before.contains(from))
+        .chain(forgotten_endpoints(after).filter(|from| !forgotten_before.contains(from)))
+        .collect()
+}
+
+fn forgotten_endpoints(evaluation: &Evaluation) -> impl Iterator<Item = &MoveEndpoint> {
+    evaluation.removals.iter().filter(|removal| !removal.destroy).map(|removal| &removal.from)
+}
+
+fn has_same_providers(before: &Evaluation, after: &Evaluation) -> bool {
+    let mut pairs = before.providers.iter().zip(&after.providers);
+    before.providers.len() == after.providers.len()
+        && pairs.all(|(old, new)| is_unchanged(&old.body, &new.body))
+}
+
+fn is_analysed(address: &Address) -> bool {
+    match address.mode {
+        ResourceMode::Managed => kubetf_provider::handles(&address.resource_type),
+        ResourceMode::Data => kubetf_provider::is_manifest_data_source(&address.resource_type),
+    }
+}
+
+fn is_unknown_at(tree: &Value, path: &FieldPath) -> bool {
+    value_at(tree, &path.0).is_some_and(|value| !value.is_wholly_known())
 }
 
 /// Apply succeeds without a misspelt field that it drops, so the right spelling changes a working
 /// object.
 fn revives_a_field(object: &CheckedObject, operation: &Operation) -> bool {
-    let is_typed = matches!(object.desired.family, Family::Typed | Family::Partial);
-    matches!(operation.verb, Verb::Move(_))
-        && !is_typed
+    matches!(operation.edit, ArgumentEdit::Move(_))
+        && !object.desired.has_provider_schema()
         && object.desired.drops_unknown_field(&operation.path)
 }
 
@@ -286,16 +327,15 @@ fn revives_a_field(object: &CheckedObject, operation: &Operation) -> bool {
 fn fires_a_trigger(evaluation: &Evaluation, changed: &FxHashSet<&Address>) -> bool {
     for instance in evaluation.instances.iter() {
         let lifecycles = instance.block.body.blocks_of("lifecycle");
-        for triggers in lifecycles.filter_map(|block| block.body.attribute("replace_triggered_by"))
-        {
-            let named = syntax::references(&triggers.value);
-            let is_named = |address: &&Address| {
+        let triggers = lifecycles.filter_map(|block| block.body.attribute("replace_triggered_by"));
+        for reference in triggers.flat_map(|argument| references::in_expr(&argument.value)) {
+            let name = reference.names().nth(1);
+            let names_a_changed_resource = changed.iter().any(|address| {
                 address.module == instance.address.module
-                    && named
-                        .iter()
-                        .any(|names| names.starts_with(&[&address.resource_type, &address.name]))
-            };
-            if changed.iter().any(is_named) {
+                    && address.resource_type == *reference.root
+                    && Some(address.name.as_str()) == name
+            });
+            if names_a_changed_resource {
                 return true;
             }
         }

@@ -1,171 +1,149 @@
-//! From a span back to the syntax that stands there.
+//! Goes from a span back to the syntax that is written there.
 
+use std::ops::Range;
 use std::path::Path;
 
 use kubetf_hcl::ast::{Attribute, Block, Body, Expr, ExprKind, TemplatePart};
-use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::files::is_json;
-use kubetf_hcl::syntax::parse_expression;
-use kubetf_hcl::{Evaluation, ModulePath, Sources, Span, Value, write};
-use kubetf_provider::ResourceValues;
+use kubetf_hcl::{Sources, Span, write};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Language {
+pub(super) enum Language {
     Hcl,
     /// YAML or JSON, in a file or a heredoc.
-    Markup {
+    Yaml {
         is_json: bool,
         is_template: bool,
     },
 }
 
-/// `None` inside a quoted string, whose escapes an edit would have to follow.
-pub(crate) fn language(sources: &Sources, span: Span) -> Option<Language> {
+/// Returns `None` inside a quoted string, whose escapes an edit would have to follow.
+pub(super) fn language(sources: &Sources, span: Span) -> Option<Language> {
     let path = &sources.locate(span)?.file.path;
     if sources.file(path).is_none() || is_json(path) {
         let is_template = sources.is_template(path) || path.to_string_lossy().ends_with(".tf.json");
-        return Some(Language::Markup { is_json: is_json(path), is_template });
+        return Some(Language::Yaml { is_json: is_json(path), is_template });
     }
-    match expressions_around(sources, span).last() {
-        Some(text @ Expr { kind: ExprKind::String(_) | ExprKind::Template(_), .. })
-            if text.span != span =>
-        {
-            let is_heredoc = sources.locate(text.span)?.text().starts_with("<<");
-            is_heredoc.then_some(Language::Markup { is_json: false, is_template: true })
-        }
-        _ => Some(Language::Hcl),
+
+    if let Some(innermost) = expressions_around(sources, span).last()
+        && matches!(innermost.kind, ExprKind::String(_) | ExprKind::Template(_))
+        && innermost.span != span
+    {
+        let is_heredoc = sources.locate(innermost.span)?.text().starts_with("<<");
+        return is_heredoc.then_some(Language::Yaml { is_json: false, is_template: true });
     }
+    Some(Language::Hcl)
 }
 
-/// The first instance of the module that the file is part of.
-pub(crate) fn module<'a>(evaluation: &'a Evaluation, path: &Path) -> Option<&'a Module> {
-    evaluation
-        .modules
-        .iter()
-        .find(|module| module.files.iter().any(|file| file.source.path == path))
+pub(super) fn span_of(sources: &Sources, file: &Path, range: Range<usize>) -> Option<Span> {
+    let start = sources.span_at(file, range.start)?;
+    Some(Span { end: start.start + range.len() as u32, ..start })
 }
 
-/// The blocks that hold the span, the outermost first.
-pub(crate) fn blocks_around(sources: &Sources, span: Span) -> Vec<&Block> {
-    let inner = |body| -> Option<&Block> {
-        let body: &Body = body;
-        body.blocks.iter().find(|block| block.span.contains(span)).map(|block| &**block)
-    };
-    std::iter::successors(file_body(sources, span).and_then(inner), |block| inner(&block.body))
-        .collect()
+pub(super) fn top_level_block(sources: &Sources, span: Span) -> Option<&Block> {
+    child_block(file_body(sources, span)?, span)
 }
 
-pub(crate) fn attribute_around(sources: &Sources, span: Span) -> Option<&Attribute> {
-    let body =
-        blocks_around(sources, span).pop().map(|block| &block.body).or(file_body(sources, span))?;
-    body.attributes.iter().find(|attribute| attribute_span(attribute).contains(span))
+fn innermost_block(sources: &Sources, span: Span) -> Option<&Block> {
+    let mut block = top_level_block(sources, span)?;
+    while let Some(inner) = child_block(&block.body, span) {
+        block = inner;
+    }
+    Some(block)
 }
 
-/// The expressions that hold the span, the outermost first.
-pub(crate) fn expressions_around(sources: &Sources, span: Span) -> Vec<&Expr> {
-    let outermost = attribute_around(sources, span)
-        .map(|it| &it.value)
-        .filter(|value| value.span.contains(span));
-    std::iter::successors(outermost, |outer| {
-        outer.children().into_iter().find(|it| it.span.contains(span))
-    })
-    .collect()
+fn child_block(body: &Body, span: Span) -> Option<&Block> {
+    body.blocks.iter().find(|block| block.span.contains(span)).map(|block| &**block)
 }
 
-pub(crate) fn expression(sources: &Sources, span: Span) -> Option<&Expr> {
-    expressions_around(sources, span).into_iter().find(|expression| expression.span == span)
+fn file_body(sources: &Sources, span: Span) -> Option<&Body> {
+    Some(&sources.file(&sources.locate(span)?.file.path)?.body)
 }
 
-/// The block with this header; for a `dynamic` block, its content.
-pub(crate) fn block(sources: &Sources, header: Span) -> Option<&Block> {
-    let block =
-        blocks_around(sources, header).pop().filter(|block| block.header.contains(header))?;
+/// The block with this header. For a `dynamic` block, that is its `content`.
+pub(super) fn block_with_header(sources: &Sources, header: Span) -> Option<&Block> {
+    let block = innermost_block(sources, header).filter(|block| block.header.contains(header))?;
     if block.kind.text == "dynamic" {
-        block.body.blocks_of("content").next().map(|it| &**it)
+        block.body.blocks_of("content").next().map(|content| &**content)
     } else {
         Some(block)
     }
 }
 
-/// An argument or an object's item, by the span of its literal key: all of it, and its value.
-pub(crate) fn member(sources: &Sources, key: Span) -> Option<(Span, &Expr)> {
-    let attribute = attribute_around(sources, key)?;
-    if attribute.name.span == key {
-        return Some((attribute_span(attribute), &attribute.value));
-    }
-    let ExprKind::Object(items) =
-        &expressions_around(sources, key).into_iter().rfind(|it| it.span != key)?.kind
-    else {
-        return None;
+pub(super) fn attribute_around(sources: &Sources, span: Span) -> Option<&Attribute> {
+    let body = match innermost_block(sources, span) {
+        Some(block) => &block.body,
+        None => file_body(sources, span)?,
     };
-    let item = items
-        .iter()
-        .find(|item| item.key.span == key && matches!(item.key.kind, ExprKind::String(_)))?;
-    Some((Span { end: item.value.span.end, ..key }, &item.value))
+    body.attributes.iter().find(|attribute| attribute_span(attribute).contains(span))
 }
 
-pub(crate) fn attribute_span(attribute: &Attribute) -> Span {
+/// The span from an attribute's name to the end of its value.
+pub(super) fn attribute_span(attribute: &Attribute) -> Span {
     Span { end: attribute.value.span.end, ..attribute.name.span }
 }
 
-/// Whether it is a value written out, with nothing to evaluate.
-pub(crate) fn is_literal(expression: &Expr) -> bool {
+/// The expressions that hold the span, the outermost first.
+pub(super) fn expressions_around(sources: &Sources, span: Span) -> Vec<&Expr> {
+    let value = attribute_around(sources, span).map(|attribute| &attribute.value);
+    let outermost = value.filter(|value| value.span.contains(span));
+    std::iter::successors(outermost, |outer| {
+        outer.children().into_iter().find(|child| child.span.contains(span))
+    })
+    .collect()
+}
+
+/// The expression with exactly this span.
+pub(super) fn expression(sources: &Sources, span: Span) -> Option<&Expr> {
+    expressions_around(sources, span).into_iter().find(|expression| expression.span == span)
+}
+
+pub(super) fn is_call(sources: &Sources, span: Span) -> bool {
+    expression(sources, span).is_some_and(|expression| matches!(expression.kind, ExprKind::Call(_)))
+}
+
+/// The span of the whole argument or object item that has this key. Returns `None` if the key is
+/// computed.
+pub(super) fn member_span(sources: &Sources, key: Span) -> Option<Span> {
+    let attribute = attribute_around(sources, key)?;
+    if attribute.name.span == key {
+        return Some(attribute_span(attribute));
+    }
+
+    let parent = expressions_around(sources, key).into_iter().rfind(|outer| outer.span != key)?;
+    let ExprKind::Object(items) = &parent.kind else { return None };
+    let item = items
+        .iter()
+        .find(|item| item.key.span == key && matches!(item.key.kind, ExprKind::String(_)))?;
+    Some(Span { end: item.value.span.end, ..key })
+}
+
+/// Whether the expression is a value that is written out, with nothing to evaluate.
+pub(super) fn is_literal(expression: &Expr) -> bool {
     expression.descendants().all(|part| match &part.kind {
         ExprKind::Template(parts) => {
             parts.iter().all(|part| matches!(part, TemplatePart::Literal(..)))
         }
-        ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => true,
-        other => matches!(other, ExprKind::Tuple(_) | ExprKind::Object(_) | ExprKind::Unary(..)),
+        ExprKind::Null
+        | ExprKind::Bool(_)
+        | ExprKind::Number(_)
+        | ExprKind::String(_)
+        | ExprKind::Tuple(_)
+        | ExprKind::Object(_)
+        | ExprKind::Unary(..) => true,
+        _ => false,
     })
 }
 
-/// Whether writing over the expression at `span` would lose a comment.
-pub(crate) fn holds_comment(sources: &Sources, span: Span) -> Option<bool> {
-    let location = sources.locate(span)?;
-    let tokens = write::tokens(location.text()).map(|token| token.text);
-    let code: String =
-        tokens.filter(|token| !token.starts_with('#') && !token.starts_with("//")).collect();
-    let visible = |text: &str| text.split_whitespace().map(str::len).sum::<usize>();
-    Some(visible(&code) < visible(location.text()))
+/// Whether writing over this code would lose a comment.
+pub(super) fn contains_comment(code: &str) -> bool {
+    // The tokens leave out block comments, and line comments are filtered out here.
+    let tokens = write::tokens(code).map(|token| token.text);
+    let without_comments =
+        tokens.filter(|token| !token.starts_with('#') && !token.starts_with("//"));
+    without_comments.map(visible_length).sum::<usize>() < visible_length(code)
 }
 
-/// The value of an expression in a module instance, as far as the configuration alone tells it.
-pub(crate) fn value_of(evaluation: &Evaluation, module: &ModulePath, expression: &Expr) -> Value {
-    evaluation.value_of(module, None, expression, &ResourceValues::new(None))
-}
-
-pub(crate) fn value_of_code(
-    evaluation: &Evaluation,
-    module: &ModulePath,
-    code: &str,
-) -> Option<Value> {
-    Some(value_of(evaluation, module, &parse_expression(code).ok()?))
-}
-
-/// The names of each reference, as far as they are written out: `local.a.b[count.index]` gives
-/// `local a b`.
-pub(crate) fn references(expression: &Expr) -> Vec<Vec<&str>> {
-    match names(expression) {
-        Some(names) => vec![names],
-        None => expression.children().into_iter().flat_map(references).collect(),
-    }
-}
-
-fn names(expression: &Expr) -> Option<Vec<&str>> {
-    let (base, last) = match &expression.kind {
-        ExprKind::Variable(name) => return Some(vec![name]),
-        ExprKind::Attribute(base, name) => (base, &name.text),
-        ExprKind::Index(base, key) => match &key.kind {
-            ExprKind::String(key) => (base, key),
-            _ => return None,
-        },
-        _ => return None,
-    };
-    let mut names = names(base)?;
-    names.push(last);
-    Some(names)
-}
-
-fn file_body(sources: &Sources, span: Span) -> Option<&Body> {
-    Some(&sources.file(&sources.locate(span)?.file.path)?.body)
+fn visible_length(text: &str) -> usize {
+    text.split_whitespace().map(str::len).sum()
 }

@@ -1,15 +1,14 @@
-//! Tests of fixes, written as a fixture in which a line that starts with `-|` goes and one with
-//! `+|` comes.
+//! Helpers for the tests of fixes. A test is a fixture written as a diff: the fix removes each line
+//! that starts with `-|`, and adds each line that starts with `+|`.
 
 mod addresses;
 mod hcl;
 mod imports;
-mod markup;
 mod safety;
-mod shared;
+mod shared_values;
 mod variables;
+mod yaml;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -86,8 +85,8 @@ pub(crate) fn describe_fixes(text: &str) -> String {
         text += &format!("{line}\n");
         for fix in resolve(&unit, finding) {
             text += &format!("  {} fix: {}\n", if fix.safe { "safe" } else { "unsafe" }, fix.title);
-            let before: String = fixture.files.values().cloned().collect();
-            let after: String = edited(fixture, &fix.edits).files.into_values().collect();
+            let before = all_text(fixture);
+            let after = all_text(&edited(fixture, &fix.edits));
             for change in similar::TextDiff::from_lines(&before, &after).iter_all_changes() {
                 if change.tag() != similar::ChangeTag::Equal {
                     text += &format!("    {}|{change}", change.tag());
@@ -98,18 +97,18 @@ pub(crate) fn describe_fixes(text: &str) -> String {
     text
 }
 
-/// The fixture before and after.
+/// The fixtures before and after the fix that a diff shows.
 pub(crate) fn sides(diff: &str) -> (Fixture, Fixture) {
-    let side = |own: &str, other: &str| {
-        let lines = diff.lines().filter(|line| !line.starts_with(other));
-        Fixture::new(
-            &lines
-                .map(|line| line.strip_prefix(own).unwrap_or(line))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
-    };
-    (side("-|", "+|"), side("+|", "-|"))
+    (side(diff, "-|", "+|"), side(diff, "+|", "-|"))
+}
+
+fn side(diff: &str, own_mark: &str, other_mark: &str) -> Fixture {
+    let lines: Vec<_> = diff
+        .lines()
+        .filter(|line| !line.starts_with(other_mark))
+        .map(|line| line.strip_prefix(own_mark).unwrap_or(line))
+        .collect();
+    Fixture::new(&lines.join("\n"))
 }
 
 pub(crate) fn edited(fixture: &Fixture, edits: &[TextEdit]) -> Fixture {
@@ -123,53 +122,62 @@ pub(crate) fn edited(fixture: &Fixture, edits: &[TextEdit]) -> Fixture {
 
 #[track_caller]
 pub(crate) fn assert_same_files(actual: &Fixture, expected: &Fixture) {
-    let show = |files: &BTreeMap<String, String>| files.values().cloned().collect::<String>();
     assert!(
         actual.files == expected.files,
         "got:\n{}\nexpected:\n{}",
-        show(&actual.files),
-        show(&expected.files)
+        all_text(actual),
+        all_text(expected)
     );
 }
 
-/// The fix for the first remedy with this in its title. There must be such a remedy.
+fn all_text(fixture: &Fixture) -> String {
+    fixture.files.values().cloned().collect()
+}
+
+/// Resolves the first proposed fix with this in its title. Some check must propose one.
 #[track_caller]
 fn offered(fixture: &Fixture, title: &str) -> Option<Fix> {
     let unit = OnlyUnit::of(fixture);
-    let analysis = &unit.analysis;
+    let findings = &unit.analysis.findings;
     let Some(finding) =
-        analysis.findings.iter().find(|it| it.fixes.iter().any(|it| it.title.contains(title)))
+        findings.iter().find(|finding| finding.fixes.iter().any(|fix| fix.title.contains(title)))
     else {
-        let titles: Vec<_> =
-            analysis.findings.iter().flat_map(|it| &it.fixes).map(|it| &it.title).collect();
-        panic!("no remedy {title:?} among {titles:#?} of {:#?}", listing(analysis));
+        let proposed = findings.iter().flat_map(|finding| &finding.fixes);
+        let titles: Vec<_> = proposed.map(|fix| &fix.title).collect();
+        panic!("no fix {title:?} among {titles:#?} of {:#?}", listing(&unit.analysis));
     };
-    let fixes = resolve(&unit, finding);
-    fixes.into_iter().find(|fix| fix.title.contains(title))
+    resolve(&unit, finding).into_iter().find(|fix| fix.title.contains(title))
 }
 
-/// Takes the fix, in the files as written and again with CRLF.
+/// Checks that the fix with this in its title makes the changes of the diff, both in the files as
+/// they are written and with CRLF line endings.
 #[track_caller]
-fn check(title: &str, diff: &str) -> Fix {
+pub(crate) fn check_fix(title: &str, diff: &str) -> Fix {
     let (before, after) = sides(diff);
-    let with_crlf = |mut fixture: Fixture| {
-        fixture.files.values_mut().for_each(|text| *text = text.replace('\n', "\r\n"));
-        fixture
-    };
-    let mut fixes = Vec::new();
-    for (before, after) in [(before.clone(), after.clone()), (with_crlf(before), with_crlf(after))]
-    {
-        let Some(fix) = offered(&before, title) else {
-            panic!("{title:?} is not offered for{diff}")
-        };
-        assert_same_files(&edited(&before, &fix.edits), &after);
-        fixes.push(fix);
-    }
-    fixes.remove(0)
+    let fix = check_fix_between(title, &before, &after);
+    check_fix_between(title, &with_crlf(before), &with_crlf(after));
+    fix
 }
 
 #[track_caller]
-fn refuses(title: &str, text: &str) {
+fn check_fix_between(title: &str, before: &Fixture, after: &Fixture) -> Fix {
+    let Some(fix) = offered(before, title) else {
+        panic!("{title:?} is not offered for:\n{}", all_text(before))
+    };
+    assert_same_files(&edited(before, &fix.edits), after);
+    fix
+}
+
+fn with_crlf(mut fixture: Fixture) -> Fixture {
+    for text in fixture.files.values_mut() {
+        *text = text.replace('\n', "\r\n");
+    }
+    fixture
+}
+
+/// Checks that a fix with this in its title is proposed, but is not offered.
+#[track_caller]
+pub(crate) fn check_no_fix(title: &str, text: &str) {
     assert_eq!(offered(&Fixture::new(text), title), None);
 }
 
@@ -192,16 +200,19 @@ fn pod(name: &str, spec: &str) -> String {
 /// The live ConfigMap `shop/NAME`, whose data someone has changed to `data`.
 fn changed_config_map(name: &str, data: &str) -> String {
     format!(
-        "---\n{{apiVersion: v1, kind: ConfigMap, data: {data}, metadata: {{name: {name}, namespace: shop, managedFields: [
+        "---\n{{apiVersion: v1, kind: ConfigMap, data: {data}, metadata: {{name: {name}, \
+         namespace: shop, managedFields: [
   {{manager: HashiCorp, operation: Update, fieldsV1: {{}}}},
-  {{manager: someone, operation: Update, fieldsV1: {{'f:data': {{'f:size': {{}}, 'f:extra': {{}}}}}}}}]}}}}\n"
+  {{manager: someone, operation: Update, fieldsV1: {{'f:data': {{'f:size': {{}}, \
+         'f:extra': {{}}}}}}}}]}}}}\n"
     )
 }
 
 /// A typed ConfigMap with this as its `data`.
 fn config_map(name: &str, data: &str) -> String {
     format!(
-        "resource \"kubernetes_config_map_v1\" \"{name}\" {{\n  metadata {{\n    name      = \"{name}\"\n    \
+        "resource \"kubernetes_config_map_v1\" \"{name}\" {{\n  metadata {{\n    \
+         name      = \"{name}\"\n    \
          namespace = \"shop\"\n  }}\n{data}\n}}\n"
     )
 }

@@ -1,319 +1,323 @@
 //! Edits YAML and JSON as text, in files, templates and heredocs. All that an edit does not name
 //! stays as it is.
 //!
-//! Block YAML is cut by indentation, which holds around interpolations too. Flow YAML and JSON are
-//! cut by spans.
+//! The extent of block YAML is told by its indentation, which holds around interpolations too. That
+//! of flow YAML and JSON is told by spans.
 
 mod format;
+mod layout;
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use kubetf_hcl::syntax::token::{line_end, line_start, next_line};
+use kubetf_hcl::syntax::token::{line_start, next_line};
 use kubetf_hcl::write::{self, SourceEditor};
 use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::Json;
 
 use super::edit_builder::EditBuilder;
 use super::syntax::{self, Language};
+use format::indented;
+use layout::Layout;
 
-/// A key, a scalar or a collection, in the file that holds it.
+/// Makes one edit at a key, a scalar or a collection. Each method says which of these it expects,
+/// and returns `None` if the edit cannot be made.
 pub(super) struct YamlEditor<'e> {
     editor: &'e mut SourceEditor,
-    text: Arc<str>,
+    layout: Layout,
     span: Span,
+    /// The span's bytes in the file.
     range: Range<usize>,
-    is_json: bool,
-    is_template: bool,
 }
 
 impl<'e> YamlEditor<'e> {
-    pub fn at(draft: &'e mut EditBuilder<'_>, span: Span) -> Option<YamlEditor<'e>> {
-        let Language::Markup { is_json, is_template } = syntax::language(draft.sources(), span)?
+    pub fn at(builder: &'e mut EditBuilder<'_>, span: Span) -> Option<YamlEditor<'e>> {
+        let Language::Yaml { is_json, is_template } = syntax::language(builder.sources(), span)?
         else {
             return None;
         };
-        let (editor, range) = draft.editor_at(span)?;
-        Some(YamlEditor { text: editor.text().clone(), editor, span, range, is_json, is_template })
+        let (editor, range) = builder.editor_at(span)?;
+        let layout = Layout { text: editor.text().clone(), is_json, is_template };
+        Some(YamlEditor { editor, layout, span, range })
     }
 
-    pub fn rename(mut self, name: &str) -> Option<()> {
-        let name = format::inline(&name.into(), self.is_quoted());
-        self.overwrite(self.range.clone(), &name)
+    /// At a key, gives it another name.
+    pub fn rename(self, name: &str) -> Option<()> {
+        let range = self.range.clone();
+        let name = format::inline(&name.into(), self.layout.is_quoted(&range));
+        self.overwrite(range, &name)
     }
 
-    pub fn set_scalar(mut self, new: &Json) -> Option<()> {
-        let is_plain = !self.text[self.range.clone()].contains(['\n', '$', '%']);
-        let new = format::inline(new, self.is_quoted());
-        is_plain.then(|| self.overwrite(self.range.clone(), &new))?
-    }
-
-    /// At a key: replaces its value, which ends with `value`.
-    pub fn set_member(mut self, value: Span, new: &Json) -> Option<()> {
-        let (colon, old) = (self.after_colon()?, self.value_range(value)?);
-        let was_quoted = self.is_json || self.text[old.clone()].starts_with('"');
-        if self.is_flow(self.range.start) || !format::takes_lines(new) {
-            let is_own_line = self.text[colon..old.start].trim().is_empty()
-                && self.text[colon..old.start].contains('\n');
-            let (start, space) = if is_own_line || colon == old.start && !self.is_json {
-                (colon, " ")
-            } else {
-                (old.start, "")
-            };
-            return self
-                .overwrite(start..old.end, &format!("{space}{}", format::inline(new, was_quoted)));
+    /// At a scalar, replaces it, unless it spans lines or may hold an interpolation.
+    pub fn set_scalar(self, new: &Json) -> Option<()> {
+        if self.own_text().contains(['\n', '$', '%']) {
+            return None;
         }
-        let margin = self.column(self.range.start) + 2;
-        self.overwrite(colon..old.end, &indented(&format!("\n{}", format::block(new)), margin))
+        let range = self.range.clone();
+        let new = format::inline(new, self.layout.is_quoted(&range));
+        self.overwrite(range, &new)
     }
 
-    /// At a key, or else at a list's item: removes it up to the end of `value`.
-    pub fn remove(self, value: Span, has_key: bool, is_only: bool) -> Option<()> {
-        if self.is_flow(self.range.start) {
-            let end = self.range_of(value)?.end;
-            let rest = self.text[end..].trim_start();
-            let before = self.text[..self.range.start].trim_end();
-            let range = match rest.strip_prefix(',') {
-                Some(rest) => self.range.start..self.text.len() - rest.trim_start().len(),
-                None => before.strip_suffix(',').unwrap_or(before).len()..end,
-            };
-            self.editor.splice(range, "");
-            return Some(());
+    /// At a key, replaces its value.
+    pub fn set_member(self, value: Span, new: &Json) -> Option<()> {
+        let colon = self.after_colon()?;
+        let old = self.value_range(value)?;
+        if !self.is_in_flow() && format::takes_lines(new) {
+            let margin = self.layout.column(self.range.start) + 2;
+            let lines = indented(&format!("\n{}", format::block(new)), margin);
+            return self.overwrite(colon..old.end, &lines);
         }
-        let start = if has_key { self.range.start } else { self.dash_before(self.range.start)? };
-        let end = self.block_end(start);
-        let before = self.text[..start].trim_end();
-        // A directive below may write more members with other variables.
-        let is_last =
-            is_only && !(self.is_template && self.text[end..].trim_start().starts_with("%{"));
-        let (range, text) = if is_last && before.ends_with([':', '-']) {
-            (before.len()..end, if has_key { " {}" } else { " []" })
-        } else if self.text[line_start(&self.text, start)..start].trim().is_empty() {
-            (line_start(&self.text, start)..next_line(&self.text, end), "")
+
+        let new = format::inline(new, self.layout.is_quoted(&old));
+        let gap = &self.layout.text[colon..old.start];
+        let was_on_own_line = gap.trim().is_empty() && gap.contains('\n');
+        let lacks_space = gap.is_empty() && !self.layout.is_json;
+        if was_on_own_line || lacks_space {
+            self.overwrite(colon..old.end, &format!(" {new}"))
         } else {
-            (start..self.text.len() - self.text[end..].trim_start().len(), "")
-        };
-        self.editor.splice(range, text);
+            self.overwrite(old, &new)
+        }
+    }
+
+    /// At a key, removes it with its value. `is_only` says that the mapping has no other key.
+    pub fn remove_member(self, value: Span, is_only: bool) -> Option<()> {
+        let start = self.range.start;
+        if self.is_in_flow() {
+            let end = self.range_of(value)?.end;
+            self.remove_from_flow(start..end);
+        } else {
+            self.remove_from_block(start, is_only, " {}");
+        }
         Some(())
     }
 
-    /// At a key: removes the member, and returns what followed its colon, as if the key stood at
-    /// the margin.
+    /// At an item of a list, removes it. `is_only` says that the list has no other item.
+    pub fn remove_item(self, is_only: bool) -> Option<()> {
+        if self.is_in_flow() {
+            let range = self.range_of(self.span)?;
+            self.remove_from_flow(range);
+        } else {
+            let dash = self.layout.dash_before(self.range.start)?;
+            self.remove_from_block(dash, is_only, " []");
+        }
+        Some(())
+    }
+
+    /// Takes the comma after the member along, or else the one before it.
+    fn remove_from_flow(self, member: Range<usize>) {
+        let text = &self.layout.text;
+        let next = self.layout.skip_whitespace(member.end);
+        let range = if text[next..].starts_with(',') {
+            member.start..self.layout.skip_whitespace(next + 1)
+        } else {
+            let before = text[..member.start].trim_end();
+            before.strip_suffix(',').unwrap_or(before).len()..member.end
+        };
+        self.editor.splice(range, "");
+    }
+
+    /// A collection that loses its only member is written as `empty`, since it would become null.
+    fn remove_from_block(self, start: usize, is_only: bool, empty: &str) {
+        let text = &self.layout.text;
+        let end = self.layout.block_end(start);
+        let next = self.layout.skip_whitespace(end);
+        let before = text[..start].trim_end();
+        // With other variables, a directive below may write more members.
+        let may_have_more = self.layout.is_template && text[next..].starts_with("%{");
+
+        if is_only && !may_have_more && before.ends_with([':', '-']) {
+            self.editor.splice(before.len()..end, empty);
+        } else if self.layout.starts_its_line(start) {
+            self.editor.splice(line_start(text, start)..next_line(text, end), "");
+        } else {
+            // The member follows a dash, which the next member now takes over.
+            self.editor.splice(start..next, "");
+        }
+    }
+
+    /// At a key, removes the member. Returns what followed its colon, indented as if the key stood
+    /// at the margin.
     pub fn cut(self, value: Span, is_only: bool) -> Option<String> {
-        if self.is_flow(self.range.start) {
+        if self.is_in_flow() {
             return None;
         }
-        let margin = format!("\n{}", " ".repeat(self.column(self.range.start)));
-        let member =
-            self.text[self.after_colon()?..self.block_end(self.range.start)].replace(&margin, "\n");
-        self.remove(value, true, is_only).map(|()| member)
+        let margin = format!("\n{}", " ".repeat(self.layout.column(self.range.start)));
+        let after_colon = self.after_colon()?..self.layout.block_end(self.range.start);
+        let text = self.layout.text[after_colon].replace(&margin, "\n");
+        self.remove_member(value, is_only)?;
+        Some(text)
     }
 
-    /// At a mapping: adds what [`Markup::cut`] gave, below `keys`.
-    pub fn paste(self, mapping: &Value, keys: &[&str], member: &str) -> Option<()> {
-        let key = |key: &str| format::inline(&key.into(), false);
-        let (own, outer) = keys.split_last()?;
-        let nest = |inner: String, name: &&str| {
-            format!("{}:{}", key(name), indented(&format!("\n{inner}"), 2))
-        };
-        let lines = outer.iter().rfold(format!("{}:{member}", key(own)), nest);
-        let sibling = self.last_member(mapping).filter(|start| !self.is_flow(*start))?;
+    /// At a mapping, adds the text that [`YamlEditor::cut`] gave below `keys`.
+    pub fn paste(self, mapping: &Value, keys: &[&str], value: &str) -> Option<()> {
+        let (own_key, outer_keys) = keys.split_last()?;
+        let mut lines = format!("{}:{value}", format::key(own_key));
+        for key in outer_keys.iter().rev() {
+            lines = format!("{}:{}", format::key(key), indented(&format!("\n{lines}"), 2));
+        }
+
+        let sibling = self.last_unconditional_key(mapping)?;
+        if self.layout.is_in_flow(sibling) {
+            return None;
+        }
         self.add_lines(sibling, &lines)
     }
 
+    /// At a mapping, adds a key with its value.
     pub fn add_member(self, mapping: &Value, key: &str, new: &Json) -> Option<()> {
-        let member = Json::Map([(key.into(), new.clone())].into_iter().collect());
-        if self.text[self.range.clone()].starts_with('{') {
-            let spelt = format!(
-                "{}: {}",
-                format::inline(&key.into(), self.is_json),
-                format::inline(new, self.is_json)
-            );
-            return self.add_to_flow(&spelt);
+        if self.own_text().starts_with('{') {
+            let key = format::inline(&key.into(), self.layout.is_json);
+            let value = format::inline(new, self.layout.is_json);
+            return self.add_to_flow(&format!("{key}: {value}"));
         }
-        let (sibling, lines) = (self.last_member(mapping)?, self.escaped(&format::block(&member)));
+        let sibling = self.last_unconditional_key(mapping)?;
+        let member = Json::Map([(key.into(), new.clone())].into_iter().collect());
+        let lines = self.escaped(&format::block(&member));
         self.add_lines(sibling, &lines)
     }
 
+    /// At a list, adds an item to its end.
     pub fn add_item(self, list: &Value, new: &Json) -> Option<()> {
-        if self.text[self.range.clone()].starts_with('[') {
-            let spelt = format::inline(new, self.is_json);
-            return self.add_to_flow(&spelt);
+        if self.own_text().starts_with('[') {
+            let item = format::inline(new, self.layout.is_json);
+            return self.add_to_flow(&item);
         }
-        let last = self.dash_before(self.range_of(list.as_items()?.last()?.origin)?.start)?;
+        let last_item = self.range_of(list.as_items()?.last()?.origin)?;
+        let sibling = self.layout.dash_before(last_item.start)?;
         let lines = self.escaped(&format::block(&Json::List([new.clone()].into())));
-        self.add_lines(last, &lines)
+        self.add_lines(sibling, &lines)
     }
 
-    /// At a key: makes its value the one item of a list.
-    pub fn wrap(self, value: Span) -> Option<()> {
+    /// At a key, makes its value the only item of a list.
+    pub fn wrap_in_list(self, value: Span) -> Option<()> {
         let old = self.value_range(value)?;
-        let written = &self.text[old.clone()];
-        let is_on_key_line = !self.text[self.range.end..old.start].contains('\n');
+        let written = &self.layout.text[old.clone()];
+        let is_on_key_line = !self.layout.text[self.range.end..old.start].contains('\n');
         let fits_brackets = written.starts_with(['"', '\'', '{'])
             || !written.contains([',', '[', ']', '{', '}', '\n']);
-        if self.is_flow(self.range.start) || (is_on_key_line && fits_brackets) {
+        if self.is_in_flow() || (is_on_key_line && fits_brackets) {
             self.editor.splice(old.start..old.start, "[");
             self.editor.splice(old.end..old.end, "]");
             return Some(());
         }
-        let dash = if is_on_key_line {
-            indented("\n- ", self.column(self.range.start) + 2)
+
+        if is_on_key_line {
+            let colon = self.after_colon()?;
+            let dash = indented("\n- ", self.layout.column(self.range.start) + 2);
+            self.editor.splice(colon..old.start, &dash);
         } else {
-            "- ".into()
-        };
-        let start = if is_on_key_line { self.after_colon()? } else { old.start };
-        self.editor.splice(start..old.start, &dash);
-        for (index, _) in written
-            .match_indices('\n')
-            .filter(|(index, _)| !written[index + 1..].starts_with(['\r', '\n']))
-        {
-            self.editor.splice(old.start + index + 1..old.start + index + 1, "  ");
+            self.editor.splice(old.start..old.start, "- ");
+        }
+        for (index, _) in written.match_indices('\n') {
+            if !written[index + 1..].starts_with(['\r', '\n']) {
+                let line = old.start + index + 1;
+                self.editor.splice(line..line, "  ");
+            }
         }
         Some(())
     }
 
+    /// Adds a member before the closing bracket, with the spacing that the first member has.
     fn add_to_flow(self, member: &str) -> Option<()> {
-        let inside = self.text[..self.range.end].strip_suffix(['}', ']'])?.trim_end();
-        let first = self.text.len() - self.text[self.range.start + 1..].trim_start().len();
-        let gap = &self.text[self.range.start + 1..first];
-        let separator = match inside.chars().last()? {
-            '{' | '[' if inside.len() == self.range.start + 1 => String::new(),
+        let text = &self.layout.text;
+        let up_to_last_member = text[..self.range.end].strip_suffix(['}', ']'])?.trim_end();
+        let end = up_to_last_member.len();
+        let inside = self.range.start + 1;
+        let gap = &text[inside..self.layout.skip_whitespace(inside)];
+
+        let separator = match up_to_last_member.chars().last()? {
+            '{' | '[' if end == inside => String::new(),
             ',' => gap.into(),
-            _ => format!(",{}", if gap.contains('\n') { gap } else { " " }),
+            _ if gap.contains('\n') => format!(",{gap}"),
+            _ => ", ".into(),
         };
-        let added = format!("{separator}{}", self.escaped(member));
-        self.editor.splice(inside.len()..inside.len(), &added);
+        let added = separator + &self.escaped(member);
+        self.editor.splice(end..end, &added);
         Some(())
     }
 
     /// Adds lines after the member or item that starts at `sibling`, in its column.
     fn add_lines(self, sibling: usize, lines: &str) -> Option<()> {
-        let end = self.block_end(sibling);
-        let (at, lines) =
-            (next_line(&self.text, end), indented(&format!("\n{lines}"), self.column(sibling)));
-        self.editor
-            .splice(at..at, &if at == end { lines } else { format!("{}\n", lines.get(1..)?) });
+        let end = self.layout.block_end(sibling);
+        let next = next_line(&self.layout.text, end);
+        let after_break = indented(&format!("\n{lines}"), self.layout.column(sibling));
+        if next == end {
+            // The file does not end with a line break.
+            self.editor.splice(end..end, &after_break);
+        } else {
+            self.editor.splice(next..next, &format!("{}\n", after_break.get(1..)?));
+        }
         Some(())
     }
 
-    /// The last key of the mapping that no directive makes conditional.
-    fn last_member(&self, mapping: &Value) -> Option<usize> {
-        let keys =
-            mapping.as_object()?.entries().iter().filter_map(|entry| self.range_of(entry.key_span));
-        let is_unconditional = |start: &usize| {
-            let before = self.text.get(self.range.start..*start).unwrap_or_default();
-            let count = |word: &str| {
-                before
-                    .split("%{")
-                    .skip(1)
-                    .filter(|it| it.trim_start_matches(['~', ' ']).starts_with(word))
-                    .count()
-            };
-            *start >= self.range.start && count("if") + count("for") == count("end")
-        };
-        keys.map(|key| key.start).filter(is_unconditional).max()
+    /// The offset of the mapping's last key that is not inside a template directive.
+    fn last_unconditional_key(&self, mapping: &Value) -> Option<usize> {
+        let entries = mapping.as_object()?.entries().iter();
+        entries
+            .filter_map(|entry| Some(self.range_of(entry.key_span)?.start))
+            .filter(|key| *key >= self.range.start)
+            .filter(|key| self.layout.has_balanced_directives(self.range.start..*key))
+            .max()
     }
 
-    fn overwrite(&mut self, range: Range<usize>, new: &str) -> Option<()> {
-        let old = self.text.get(range.clone())?;
+    /// Replaces text, unless that would lose a comment or a directive.
+    fn overwrite(self, range: Range<usize>, new: &str) -> Option<()> {
+        let old = self.layout.text.get(range.clone())?;
         let has_comment = old.contains('\n')
             && old.lines().any(|line| line.trim_start().starts_with('#') || line.contains(" #"));
+        if has_comment || old.contains("%{") {
+            return None;
+        }
         let new = self.escaped(new);
-        (!has_comment && !old.contains("%{")).then(|| self.editor.splice(range, &new))
+        self.editor.splice(range, &new);
+        Some(())
     }
 
-    /// At a key: all that is written as its value, with the `${ }` and the quotes that `value` may
-    /// lack.
+    /// At a key, gives all that is written as its value. That includes the `${ }` and the quotes,
+    /// which the span `value` may lack.
     fn value_range(&self, value: Span) -> Option<Range<usize>> {
-        if self.is_flow(self.range.start) {
-            return self.range_of(value).filter(|range| !self.text[..range.start].ends_with("${"));
+        let text = &self.layout.text;
+        if self.is_in_flow() {
+            return self.range_of(value).filter(|range| !text[..range.start].ends_with("${"));
         }
-        let (colon, end) = (self.after_colon()?, self.block_end(self.range.start));
-        let start = end - self.text.get(colon..end)?.trim_start().len();
+
+        let end = self.layout.block_end(self.range.start);
+        let start = end - text.get(self.after_colon()?..end)?.trim_start().len();
         let known_end = self.range_of(value).map_or(start, |range| range.end.clamp(start, end));
-        let rest = &self.text[known_end..end];
-        let rest = if rest.contains('\n') { rest } else { rest.split(" #").next()? };
+        let mut rest = &text[known_end..end];
+        if !rest.contains('\n')
+            && let Some((before_comment, _)) = rest.split_once(" #")
+        {
+            rest = before_comment;
+        }
         Some(start..known_end + rest.trim_end().len())
     }
 
-    /// The end of the last line of the member or item that starts at `start`.
-    fn block_end(&self, start: usize) -> usize {
-        let (column, is_item) = (self.column(start), self.text[start..].starts_with('-'));
-        let (mut end, mut line) = (line_end(&self.text, start), next_line(&self.text, start));
-        let mut open_directives = 0_usize;
-        while line < self.text.len() {
-            let whole = &self.text[line..line_end(&self.text, line)];
-            let (content, indent) = (whole.trim_start(), whole.len() - whole.trim_start().len());
-            let directive = content
-                .strip_prefix("%{")
-                .map(|it| it.trim_start_matches(['~', ' ']))
-                .filter(|_| self.is_template);
-            let is_below = indent > column
-                || (indent == column && !is_item && (content == "-" || content.starts_with("- ")));
-            match directive {
-                Some(word) if word.starts_with("if") || word.starts_with("for") => {
-                    open_directives += 1
-                }
-                Some(_) if open_directives == 0 => break,
-                Some(word) => {
-                    open_directives -= usize::from(word.starts_with("end"));
-                    end = line + whole.len();
-                }
-                None if content.is_empty() || (content.starts_with('#') && !is_below) => {}
-                None if is_below => end = line + whole.len(),
-                None => break,
-            }
-            line = next_line(&self.text, line);
-        }
-        end
+    fn own_text(&self) -> &str {
+        &self.layout.text[self.range.clone()]
     }
 
-    fn dash_before(&self, item: usize) -> Option<usize> {
-        self.text[..item].trim_end().strip_suffix('-').map(str::len)
+    fn is_in_flow(&self) -> bool {
+        self.layout.is_in_flow(self.range.start)
     }
 
+    /// At a key, gives the offset after its colon.
     fn after_colon(&self) -> Option<usize> {
-        let rest = self.text[self.range.end..].trim_start_matches([' ', '\t']).strip_prefix(':')?;
-        Some(self.text.len() - rest.len())
+        let text = &self.layout.text;
+        let rest = text[self.range.end..].trim_start_matches([' ', '\t']).strip_prefix(':')?;
+        Some(text.len() - rest.len())
     }
 
-    /// Whether what starts at `start` is inside brackets.
-    fn is_flow(&self, start: usize) -> bool {
-        let own_line = self.text[line_start(&self.text, start)..start].trim();
-        let previous = self.text[..start].trim_end();
-        let is_first_on_line = own_line.is_empty()
-            && previous.rsplit('\n').next().is_some_and(|line| !line.contains('#'));
-        self.is_json
-            || ((is_first_on_line || !own_line.is_empty()) && previous.ends_with(['{', '[', ',']))
-    }
-
-    fn is_quoted(&self) -> bool {
-        self.is_json || self.text[self.range.clone()].starts_with('"')
-    }
-
-    fn column(&self, at: usize) -> usize {
-        at - line_start(&self.text, at)
-    }
-
+    /// The bytes of another span, if it is in the same block or file as this editor's.
     fn range_of(&self, span: Span) -> Option<Range<usize>> {
+        if span.anchor != self.span.anchor {
+            return None;
+        }
         let base = self.range.start.checked_sub(self.span.start as usize)?;
         let range = base + span.start as usize..base + span.end as usize;
-        (span.anchor == self.span.anchor && self.text.get(range.clone()).is_some()).then_some(range)
+        self.layout.text.get(range.clone()).is_some().then_some(range)
     }
 
     fn escaped(&self, text: &str) -> String {
-        if self.is_template { write::escape_sequences(text) } else { text.into() }
+        if self.layout.is_template { write::escape_sequences(text) } else { text.into() }
     }
-}
-
-/// Indents every line but the first.
-fn indented(text: &str, columns: usize) -> String {
-    let lines = text.split('\n').enumerate().map(|(index, line)| {
-        match index == 0 || line.trim().is_empty() {
-            true => line.to_owned(),
-            false => " ".repeat(columns) + line,
-        }
-    });
-    lines.collect::<Vec<_>>().join("\n")
 }

@@ -6,7 +6,7 @@ use crate::fixes::Fix;
 use crate::fixes::tests::{OnlyUnit, assert_same_files, edited, sides};
 use crate::fixture::{Fixture, ROOT};
 
-/// Those offered with the cursor at the first `needle` in `main.tf`.
+/// The refactorings that are offered with the cursor at the first `needle` in `main.tf`.
 fn offered(fixture: &Fixture, needle: &str) -> Vec<Fix> {
     let cursor = fixture.files["main.tf"].find(needle).unwrap();
     super::available_at(&OnlyUnit::of(fixture), &Path::new(ROOT).join("main.tf"), cursor..cursor)
@@ -24,7 +24,8 @@ fn check(needle: &str, title: &str, diff: &str) {
 
 fn removed(from: &str) -> String {
     format!(
-        "+|\n+|removed {{\n+|  from = {from}\n+|\n+|  lifecycle {{\n+|    destroy = false\n+|  }}\n+|}}"
+        "+|\n+|removed {{\n+|  from = {from}\n+|\n+|  lifecycle {{\n+|    destroy = false\n+|  }}\n\
+         +|}}"
     )
 }
 
@@ -77,14 +78,16 @@ moved {{
     check("resource", "Migrate 2 deprecated", &diff);
 }
 
-const NAMESPACE: &str = "-|resource \"kubernetes_namespace\" \"a\" {\n+|resource \"kubernetes_namespace_v1\" \"a\" {\n  \
+const NAMESPACE: &str = "-|resource \"kubernetes_namespace\" \"a\" {\n\
+    +|resource \"kubernetes_namespace_v1\" \"a\" {\n  \
     metadata {\n    name = \"shop\"\n  }\n}";
 
 #[test]
 fn imports_nothing_that_is_not_applied_or_is_imported_already() {
     let removal = removed("kubernetes_namespace.a");
     check("name =", "Migrate to", &format!("{NAMESPACE}\n{removal}{EMPTY_STATE}"));
-    let existing = "import {\n-|  to = kubernetes_namespace.a\n+|  to = kubernetes_namespace_v1.a\n  id = \"shop\"\n}";
+    let existing = "import {\n-|  to = kubernetes_namespace.a\n\
+        +|  to = kubernetes_namespace_v1.a\n  id = \"shop\"\n}";
     check("name =", "Migrate to", &format!("{NAMESPACE}\n{removal}\n{existing}"));
 }
 
@@ -115,12 +118,14 @@ fn does_not_migrate_what_it_cannot_keep_whole() {
         block.replace("  metadata", "  count = length(timestamp())\n  metadata"),
         format!("{block}resource \"kubernetes_namespace_v1\" \"a\" {{}}"),
         format!(
-            "{block}resource \"x\" \"b\" {{\n  lifecycle {{\n    replace_triggered_by = [kubernetes_namespace.a]\n  }}\n}}"
+            "{block}resource \"x\" \"b\" {{\n  lifecycle {{\n    \
+             replace_triggered_by = [kubernetes_namespace.a]\n  }}\n}}"
         ),
         format!("{block}locals {{\n  half =\n}}"),
         format!("{block}\n#- override.tf\n{block}"),
         format!(
-            "{block}\n#- b.tf.json\n{{\"output\": {{\"b\": {{\"value\": 1, \"depends_on\": [\"kubernetes_namespace.a\"]}}}}}}"
+            "{block}\n#- b.tf.json\n{{\"output\": {{\"b\": {{\"value\": 1, \
+             \"depends_on\": [\"kubernetes_namespace.a\"]}}}}}}"
         ),
         format!(
             "{block}\n#- state\nkubernetes_namespace.old: {{id: shop, metadata: [{{name: shop}}]}}"
@@ -136,7 +141,8 @@ fn an_autoscaler_goes_to_the_version_that_has_its_arguments() {
         [("target_cpu_utilization_percentage = 50", "_v1,"), ("behavior {}", "_v2,")]
     {
         let text = format!(
-            "resource \"kubernetes_horizontal_pod_autoscaler\" \"a\" {{\n  metadata {{ name = \"a\" }}\n  \
+            "resource \"kubernetes_horizontal_pod_autoscaler\" \"a\" {{\n  \
+             metadata {{ name = \"a\" }}\n  \
              spec {{\n    {target}\n  }}\n}}"
         );
         let titles: Vec<_> =
@@ -176,7 +182,8 @@ fn rewrites_the_backends_of_an_ingress() {
 
 fn kubectl(inside: &str, after: &str) -> String {
     format!(
-        "-|resource \"kubectl_manifest\" \"a\" {{\n+|resource \"kubernetes_manifest\" \"a\" {{\n{inside}\n\
+        "-|resource \"kubectl_manifest\" \"a\" {{\n+|resource \"kubernetes_manifest\" \"a\" {{\n\
+         {inside}\n\
          +|\n+|  field_manager {{\n+|    force_conflicts = true\n+|  }}\n}}\n{}\n{}{after}",
         removed("kubectl_manifest.a"),
         import("kubernetes_manifest.a", "apiVersion=v1,kind=ConfigMap,namespace=default,name=a")
@@ -203,7 +210,8 @@ fn makes_a_manifest_of_each_form_of_yaml_body() {
 +|      namespace = "default"
 +|    }
 +|  }"#;
-    let reader = "\noutput \"a\" {\n-|  value = kubectl_manifest.a.name\n+|  value = kubernetes_manifest.a.manifest.metadata.name\n}";
+    let reader = "\noutput \"a\" {\n-|  value = kubectl_manifest.a.name\n\
+        +|  value = kubernetes_manifest.a.manifest.metadata.name\n}";
     check("resource", title, &kubectl(literal, reader));
     check(
         "resource",
@@ -224,13 +232,16 @@ fn makes_a_manifest_of_each_form_of_yaml_body() {
 
 #[test]
 fn a_deployment_is_still_waited_for() {
-    let deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: a}, spec: {selector: \
-        {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}";
+    let deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: a}, \
+        spec: {selector: \
+        {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, \
+        spec: {containers: [{name: a, image: a}]}}}}";
     for (setting, waits) in
         [("", true), ("wait_for_rollout = \"true\"", true), ("wait_for_rollout = false", false)]
     {
         let block = format!(
-            "resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = file(\"a.yaml\")\n  {setting}\n}}"
+            "resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = file(\"a.yaml\")\n  {setting}\n\
+             }}"
         );
         let fixture = Fixture::new(&format!("{block}\n#- a.yaml\n{deployment}"));
         let after = edited(&fixture, &offered(&fixture, "resource")[0].edits);
@@ -249,7 +260,8 @@ fn leaves_a_kubectl_manifest_that_would_behave_otherwise() {
     };
     let encoded = format!("yamlencode({OBJECT})");
     let octal = "#- a.yaml\n{apiVersion: v1, kind: Pod, metadata: {name: a, namespace: a}, \
-        spec: {containers: [{name: a, image: a}], volumes: [{name: a, secret: {secretName: a, defaultMode: 0400}}]}}";
+        spec: {containers: [{name: a, image: a}], volumes: [{name: a, secret: {secretName: a, \
+        defaultMode: 0400}}]}}";
     assert_eq!(offered(&Fixture::new(&block(&encoded)), "resource").len(), 1);
     for text in [
         block(&format!("{encoded}\n  apply_only = true")),

@@ -1,8 +1,8 @@
-//! A condition on a root module's inputs that tells some of its units from another.
+//! Finds a condition on a root module's inputs that tells some of its units from another.
 
 use kubetf_hcl::{ModulePath, write};
 
-use crate::fixes::syntax;
+use crate::fixes::configuration;
 use crate::unit::{AnalysedUnit, Existence};
 
 /// A variable with one of these words in its name is the likeliest to stay as it is until the
@@ -14,32 +14,32 @@ pub(super) fn separating(
     included: &[&dyn AnalysedUnit],
     excluded: &dyn AnalysedUnit,
 ) -> Option<String> {
+    // The inputs of an unlisted unit represent those of any number of units.
+    if included.iter().any(|unit| unit.existence() == Existence::Unlisted) {
+        return None;
+    }
     let mut variables: Vec<&str> = excluded.analysis().input.evaluation.variable_names()?.collect();
-    variables
-        .sort_by_key(|name| (!ENVIRONMENT_WORDS.iter().any(|word| name.contains(word)), *name));
-    let variables = variables.into_iter().map(|name| format!("var.{name}"));
-    ["terraform.workspace".to_owned()]
-        .into_iter()
-        .chain(variables)
-        .find_map(|input| test(&input, included, excluded))
+    variables.sort_by_key(|name| (!names_an_environment(name), *name));
+
+    let mut inputs = vec!["terraform.workspace".to_owned()];
+    inputs.extend(variables.iter().map(|name| format!("var.{name}")));
+    inputs.iter().find_map(|input| condition_on(input, included, excluded))
 }
 
-fn test(
+fn names_an_environment(variable: &str) -> bool {
+    ENVIRONMENT_WORDS.iter().any(|word| variable.contains(word))
+}
+
+fn condition_on(
     input: &str,
     included: &[&dyn AnalysedUnit],
     excluded: &dyn AnalysedUnit,
 ) -> Option<String> {
-    let mut values = Vec::new();
-    for unit in included {
-        // Its inputs stand for those of any number of units.
-        if unit.existence() == Existence::Unlisted {
-            return None;
-        }
-        values.push(literal(*unit, input)?);
-    }
+    let mut values: Vec<String> =
+        included.iter().map(|unit| string_literal(*unit, input)).collect::<Option<_>>()?;
     values.sort();
     values.dedup();
-    if values.contains(&literal(excluded, input)?) {
+    if values.contains(&string_literal(excluded, input)?) {
         return None;
     }
     Some(match &values[..] {
@@ -48,11 +48,10 @@ fn test(
     })
 }
 
-/// `None` unless the input is a known string that may be shown. Only a string keeps its type on
-/// every way in.
-fn literal(unit: &dyn AnalysedUnit, input: &str) -> Option<String> {
-    let value =
-        syntax::value_of_code(&unit.analysis().input.evaluation, &ModulePath::default(), input)?;
-    value.as_str()?;
-    write::value(&value)
+/// Returns `None` unless the input is a known string that may be shown. Only a string keeps its
+/// type however the variable is supplied.
+fn string_literal(unit: &dyn AnalysedUnit, input: &str) -> Option<String> {
+    let evaluation = &unit.analysis().input.evaluation;
+    let value = configuration::value_of_code(evaluation, &ModulePath::default(), input)?;
+    if value.as_str().is_some() { write::value(&value) } else { None }
 }

@@ -1,19 +1,24 @@
 //! Writes a value from anywhere in a configuration as an expression of the root module, where
-//! `import` blocks stand.
+//! `import` blocks go.
 //!
 //! It works on an evaluation with no inputs. What is known there is written out. What is unknown
 //! leads by its origin to the expression that made it, whose references are then replaced in the
 //! same way.
 
+use std::path::Path;
+
 use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::files::is_json;
+use kubetf_hcl::references::{Accessor, Reference};
+use kubetf_hcl::syntax::parse_expression;
 use kubetf_hcl::value::{ListKind, PieceKind, TextSource};
 use kubetf_hcl::{Address, Data, Evaluation, InstanceKey, ModulePath, Span, Value, types, write};
 
+use crate::fixes::configuration::{self, instance_keys, module_prefix};
 use crate::fixes::syntax;
 
-/// How many references are followed from one value. A longer chain would give code that nobody can
-/// read.
+/// At most this many references are followed from one value. A longer chain would give code that
+/// nobody can read.
 const MAX_DEPTH: usize = 12;
 const MAX_LENGTH: usize = 2_000;
 
@@ -23,17 +28,17 @@ pub(super) enum Part {
     Code(String),
 }
 
-pub(super) fn template(parts: &[Part]) -> String {
-    let is_empty = |part: &&Part| matches!(part, Part::Text(text) if text.is_empty());
-    let parts: Vec<&Part> = parts.iter().filter(|part| !is_empty(part)).collect();
-    if let [Part::Code(only)] = parts[..] {
+pub(super) fn template(mut parts: Vec<Part>) -> String {
+    parts.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
+    if let [Part::Code(only)] = &parts[..] {
         return only.clone();
     }
+
     let mut code = String::from('"');
     for part in parts {
         match part {
             Part::Text(text) => {
-                let quoted = write::quote(text);
+                let quoted = write::quote(&text);
                 code += &quoted[1..quoted.len() - 1];
             }
             Part::Code(expression) => code += &format!("${{{expression}}}"),
@@ -42,73 +47,96 @@ pub(super) fn template(parts: &[Part]) -> String {
     code + "\""
 }
 
-/// Its methods give `None` for what is sensitive, or has no name in the root module.
+/// The `count` or the `for_each` of a block.
+pub(super) struct Repetition {
+    pub is_count: bool,
+    pub value: Value,
+}
+
+/// Translates the values of one instance. Its methods return `None` for what is sensitive, or has
+/// no name in the root module.
 #[derive(Clone, Copy)]
 pub(super) struct RootScope<'a> {
     evaluation: &'a Evaluation,
-    /// The instance that the values belong to. Its unknown key, if it has one, is the import's own
-    /// `each`.
+    /// The instance that the values belong to. Its unknown key, if it has one, becomes the import's
+    /// own `each`.
     address: &'a Address,
-    depth: usize,
+    references_followed: usize,
+}
+
+/// The place of an expression that is being translated.
+struct ExpressionSite<'a> {
+    module: &'a ModulePath,
+    /// The top-level block that holds the expression.
+    block: &'a Block,
+    /// The variables of the `for` expressions inside it.
+    loop_variables: Vec<&'a str>,
+}
+
+/// What becomes of one part of an expression in an `import` block.
+enum Translation {
+    Keep,
+    Replace(String),
+    /// Each of its children is translated by itself.
+    Descend,
 }
 
 impl<'a> RootScope<'a> {
     pub fn new(evaluation: &'a Evaluation, address: &'a Address) -> RootScope<'a> {
-        RootScope { evaluation, address, depth: 0 }
+        RootScope { evaluation, address, references_followed: 0 }
     }
 
-    /// A string as the parts of a template.
-    pub fn parts(&self, value: &Value) -> Option<Vec<Part>> {
+    /// Writes a string as the parts of a template.
+    pub fn template_parts(&self, value: &Value) -> Option<Vec<Part>> {
         if value.sensitive {
             return None;
         }
         if !value.is_unknown() {
             return Some(vec![Part::Text(types::to_text(value).ok()??.to_string())]);
         }
-        // The call says more than the pieces of its result, and reads as the user wrote it.
-        let origin = syntax::expression(&self.evaluation.sources, value.origin);
-        if origin.is_some_and(|it| matches!(it.kind, ExprKind::Call(_))) {
-            return Some(vec![Part::Code(self.at(value.origin)?)]);
-        }
-        let pieces = value.as_text().and_then(|text| match text.source.as_deref()? {
-            TextSource::Pieces(pieces) => Some((&text.text, pieces)),
-            TextSource::Encoded(..) => None,
-        });
-        let Some((text, pieces)) = pieces else {
-            return Some(vec![Part::Code(self.at(value.origin)?)]);
-        };
-        let (mut parts, mut done) = (Vec::new(), 0);
-        for piece in pieces {
-            match &piece.kind {
-                PieceKind::UnknownLines(_) => return None,
-                PieceKind::Interpolated(hole) if hole.is_unknown() => {
-                    parts.push(Part::Text(text.get(done..piece.range.start as usize)?.into()));
-                    parts.push(Part::Code(self.code(hole)?));
-                    done = piece.range.end as usize;
+
+        // A call says more than the pieces of its result, and reads as the user wrote it.
+        if !syntax::is_call(&self.evaluation.sources, value.origin)
+            && let Some(text) = value.as_text()
+            && let Some(TextSource::Pieces(pieces)) = text.source.as_deref()
+        {
+            let mut parts = Vec::new();
+            let mut done = 0;
+            for piece in pieces {
+                match &piece.kind {
+                    PieceKind::UnknownLines(_) => return None,
+                    PieceKind::Interpolated(hole) if hole.is_unknown() => {
+                        let known = text.text.get(done..piece.range.start as usize)?;
+                        parts.push(Part::Text(known.into()));
+                        parts.push(Part::Code(self.code(hole)?));
+                        done = piece.range.end as usize;
+                    }
+                    _ => {}
                 }
-                _ => {}
             }
+            parts.push(Part::Text(text.text.get(done..)?.into()));
+            return Some(parts);
         }
-        parts.push(Part::Text(text.get(done..)?.into()));
-        Some(parts)
+        Some(vec![Part::Code(self.code_at(value.origin)?)])
     }
 
-    /// Whether the block at this level of the address has `count`, and the value of its `count` or
-    /// `for_each`.
-    pub fn repetition(&self, level: usize) -> Option<(bool, Value)> {
-        let (module, block) = self.block_at(level)?;
+    /// The repetition of the block at this depth of the address.
+    pub fn repetition(&self, depth: usize) -> Option<Repetition> {
+        let block = configuration::block_at_depth(self.evaluation, self.address, depth)?;
         let count = block.body.attribute("count");
         let argument = count.or(block.body.attribute("for_each"))?;
-        Some((count.is_some(), syntax::value_of(self.evaluation, &module, &argument.value)))
+        let module = module_prefix(&self.address.module, depth);
+        let value = configuration::value_of(self.evaluation, &module, &argument.value);
+        Some(Repetition { is_count: count.is_some(), value })
     }
 
     pub fn code(&self, value: &Value) -> Option<String> {
-        if value.contains_sensitive() || self.depth > MAX_DEPTH {
+        if value.contains_sensitive() || self.references_followed > MAX_DEPTH {
             return None;
         }
-        let inner = RootScope { depth: self.depth + 1, ..*self };
+        let inner = RootScope { references_followed: self.references_followed + 1, ..*self };
         let code = match &value.data {
-            Data::Unknown(_) => template(&inner.parts(value)?),
+            Data::Unknown(_) => template(inner.template_parts(value)?),
             Data::List(list) if list.has_known_length() => {
                 let items: Vec<_> =
                     list.items.iter().map(|item| inner.code(item)).collect::<Option<_>>()?;
@@ -118,125 +146,127 @@ impl<'a> RootScope<'a> {
             Data::Object(object) if !object.is_open => {
                 let mut items = Vec::new();
                 for entry in object.entries() {
-                    items.push(format!(
-                        "{} = {}",
-                        write::key(&entry.key),
-                        inner.code(&entry.value)?
-                    ));
+                    let value = inner.code(&entry.value)?;
+                    items.push(format!("{} = {value}", write::key(&entry.key)));
                 }
-                if items.is_empty() {
-                    "{}".to_owned()
-                } else {
-                    format!("{{ {} }}", items.join(", "))
-                }
+                if items.is_empty() { "{}".into() } else { format!("{{ {} }}", items.join(", ")) }
             }
-            Data::List(_) | Data::Object(_) => inner.at(value.origin)?,
+            Data::List(_) | Data::Object(_) => inner.code_at(value.origin)?,
             _ => write::value(value)?,
         };
         (code.len() <= MAX_LENGTH).then_some(code)
     }
 
-    /// What is written at a value's origin: an expression, or the block of a root variable.
-    fn at(&self, origin: Span) -> Option<String> {
+    /// Translates what is written at a value's origin: an expression, or a root variable's block.
+    fn code_at(&self, origin: Span) -> Option<String> {
         let sources = &self.evaluation.sources;
-        let location = sources.locate(origin).filter(|at| !is_json(&at.file.path))?;
-        let module = self.module_of(&location.file.path)?;
-        let block = *syntax::blocks_around(sources, origin).first()?;
-        if block.header == origin {
-            let name = &block.labels.first()?.text;
-            return (block.kind.text == "variable" && module.is_root())
-                .then(|| format!("var.{name}"));
+        let location = sources.locate(origin)?;
+        if is_json(&location.file.path) {
+            return None;
         }
-        let expression = syntax::expression(sources, origin)?;
+        let module = self.module_of(&location.file.path)?;
+        let block = syntax::top_level_block(sources, origin)?;
+        if block.header == origin {
+            if block.kind.text != "variable" || !module.is_root() {
+                return None;
+            }
+            return Some(format!("var.{}", block.labels.first()?.text));
+        }
         if location.text().contains("<<") {
             return None;
         }
+
+        let expression = syntax::expression(sources, origin)?;
+        let site = ExpressionSite { module, block, loop_variables: loop_variables(expression) };
         let mut replacements = Vec::new();
-        self.replace_references(
-            &module,
-            block,
-            expression,
-            &bound_names(expression),
-            &mut replacements,
-        )?;
+        self.collect_replacements(&site, expression, &mut replacements)?;
+
         let mut code = location.text().to_owned();
-        for (span, text) in replacements.iter().rev() {
-            code.replace_range(
-                (span.start - origin.start) as usize..(span.end - origin.start) as usize,
-                text,
-            );
+        for (span, replacement) in replacements.iter().rev() {
+            let range = (span.start - origin.start) as usize..(span.end - origin.start) as usize;
+            code.replace_range(range, replacement);
         }
         Some(code.replace('\r', ""))
     }
 
-    /// Adds, in order, the code that takes the place of each reference that means nothing in an
-    /// `import` block.
-    fn replace_references(
+    /// Adds, in source order, the code for each reference that means nothing in an `import` block.
+    fn collect_replacements(
         &self,
-        module: &ModulePath,
-        block: &Block,
+        site: &ExpressionSite,
         expression: &Expr,
-        bound: &[&str],
         replacements: &mut Vec<(Span, String)>,
     ) -> Option<()> {
-        let code = match traversal(expression).as_deref() {
-            None => None,
-            Some([first, ..]) if bound.contains(first) => return Some(()),
-            Some(["terraform" | "tofu", ..]) => return Some(()),
-            Some(["var" | "local", ..]) if module.is_root() => return Some(()),
-            Some([iterator @ ("each" | "count"), member]) => {
-                Some(self.iterator(module, block, iterator, member)?)
-            }
-            Some(["each", ..]) => None,
-            Some([] | [_]) => return None,
-            Some(names) => {
-                let value = syntax::value_of(self.evaluation, module, expression);
-                let is_made_here =
-                    !value.is_wholly_known() && expression.span.contains(value.origin);
-                match names[0] {
-                    _ if !is_made_here => Some(self.code(&value)?),
-                    "var" | "local" => None,
-                    // It is known only from the state, as a data source or a `random_id` is.
-                    _ => return module.is_root().then_some(()),
-                }
-            }
-        };
-        match code {
-            Some(code) => replacements.push((expression.span, parenthesised(code))),
-            None => {
+        match self.translate(site, expression)? {
+            Translation::Keep => {}
+            Translation::Replace(code) => replacements.push((expression.span, parenthesised(code))),
+            Translation::Descend => {
                 for child in expression.children() {
-                    self.replace_references(module, block, child, bound, replacements)?;
+                    self.collect_replacements(site, child, replacements)?;
                 }
             }
         }
         Some(())
     }
 
-    /// `each.key`, `each.value` or `count.index` in a block on the way to the instance.
-    fn iterator(
+    fn translate(&self, site: &ExpressionSite, expression: &Expr) -> Option<Translation> {
+        let Some(reference) = Reference::of(expression).filter(has_only_literal_keys) else {
+            return Some(Translation::Descend);
+        };
+        let root = reference.root.as_str();
+        match (root, &reference.steps[..]) {
+            _ if site.loop_variables.contains(&root) => Some(Translation::Keep),
+            ("terraform" | "tofu", _) => Some(Translation::Keep),
+            ("var" | "local", _) if site.module.is_root() => Some(Translation::Keep),
+            ("each" | "count", [step]) => {
+                let attribute = step.attribute().map_or("", |name| &name.text);
+                Some(Translation::Replace(self.iterator_code(site, root, attribute)?))
+            }
+            ("each", _) => Some(Translation::Descend),
+            (_, []) => None,
+            _ => self.translate_by_value(site, root, expression),
+        }
+    }
+
+    fn translate_by_value(
         &self,
-        module: &ModulePath,
-        block: &Block,
-        iterator: &str,
-        member: &str,
-    ) -> Option<String> {
-        let level = module.0.len();
-        let (owner, own_block) = self.block_at(level)?;
-        if owner != *module || own_block.header != block.header {
+        site: &ExpressionSite,
+        root: &str,
+        reference: &Expr,
+    ) -> Option<Translation> {
+        let value = configuration::value_of(self.evaluation, site.module, reference);
+        let becomes_unknown_here =
+            !value.is_wholly_known() && reference.span.contains(value.origin);
+        if !becomes_unknown_here {
+            Some(Translation::Replace(self.code(&value)?))
+        } else if matches!(root, "var" | "local") {
+            Some(Translation::Descend)
+        } else if site.module.is_root() {
+            // Only the state knows the value, as for a data source or a `random_id`.
+            Some(Translation::Keep)
+        } else {
+            None
+        }
+    }
+
+    /// Translates `each.key`, `each.value` or `count.index` in a block on the way to the instance.
+    fn iterator_code(&self, site: &ExpressionSite, root: &str, attribute: &str) -> Option<String> {
+        if !self.address.module.0.starts_with(&site.module.0) {
             return None;
         }
-        match super::keys(self.address).nth(level)? {
-            InstanceKey::Unknown if iterator == "count" => Some("each.value".into()),
-            InstanceKey::Unknown => Some(format!("each.{member}")),
+        let depth = site.module.0.len();
+        let block = configuration::block_at_depth(self.evaluation, self.address, depth)?;
+        if block.header != site.block.header {
+            return None;
+        }
+
+        match instance_keys(self.address).nth(depth)? {
+            InstanceKey::Unknown if root == "count" => Some("each.value".into()),
+            InstanceKey::Unknown => Some(format!("each.{attribute}")),
             InstanceKey::Index(index) => Some(index.to_string()),
             InstanceKey::Name(key) => {
-                let collection = syntax::value_of(
-                    self.evaluation,
-                    module,
-                    &block.body.attribute("for_each")?.value,
-                );
-                match collection.get(key) {
-                    Some(element) if member == "value" => self.code(element),
+                let for_each = &site.block.body.attribute("for_each")?.value;
+                match configuration::value_of(self.evaluation, site.module, for_each).get(key) {
+                    Some(element) if attribute == "value" => self.code(element),
                     _ => Some(write::quote(key)),
                 }
             }
@@ -244,74 +274,44 @@ impl<'a> RootScope<'a> {
         }
     }
 
-    /// The module call at a level of the address, or past them the resource, with the module that
-    /// it is written in.
-    fn block_at(&self, level: usize) -> Option<(ModulePath, &'a Block)> {
-        let steps = &self.address.module.0;
-        let module = ModulePath(steps.get(..level)?.to_vec());
-        let block = match steps.get(level) {
-            Some(step) => {
-                &self
-                    .evaluation
-                    .calls
-                    .iter()
-                    .find(|it| it.caller == module && it.name == step.name)?
-                    .block
-            }
-            None => {
-                &self
-                    .evaluation
-                    .resources
-                    .iter()
-                    .find(|it| it.address == self.address.without_key())?
-                    .block
-            }
-        };
-        Some((module, block))
-    }
-
-    /// The module instance in which a file's expressions were evaluated: one around the instance,
-    /// or the only one.
-    fn module_of(&self, file: &std::path::Path) -> Option<ModulePath> {
+    /// The module instance in which a file's expressions were evaluated: the one around the
+    /// instance, or else the module's only instance.
+    fn module_of(&self, file: &Path) -> Option<&'a ModulePath> {
+        if let Some(module) =
+            configuration::enclosing_module_of_file(self.evaluation, self.address, file)
+        {
+            return Some(&module.path);
+        }
         let modules = self.evaluation.modules.iter();
-        let holders: Vec<_> =
-            modules.filter(|it| it.files.iter().any(|own| own.source.path == file)).collect();
-        let around = holders.iter().find(|it| self.address.module.0.starts_with(&it.path.0));
-        match (around, &holders[..]) {
-            (Some(module), _) | (None, [module]) => Some(module.path.clone()),
+        let mut instances = modules.filter(|module| configuration::has_file(module, file));
+        match (instances.next(), instances.next()) {
+            (Some(only), None) => Some(&only.path),
             _ => None,
         }
     }
 }
 
-/// The names of a reference with constant keys, such as `a.b[0].c`. An index has an empty name.
-fn traversal(expression: &Expr) -> Option<Vec<&str>> {
-    let (base, last) = match &expression.kind {
-        ExprKind::Variable(name) => return Some(vec![name]),
-        ExprKind::Attribute(base, name) => (base, name.text.as_str()),
-        ExprKind::Index(base, key) if syntax::is_literal(key) => (base, ""),
-        _ => return None,
-    };
-    let mut names = traversal(base)?;
-    names.push(last);
-    Some(names)
+fn has_only_literal_keys(reference: &Reference) -> bool {
+    reference.steps.iter().all(|step| match step.accessor {
+        Accessor::Attribute(_) => true,
+        Accessor::Index(key) => syntax::is_literal(key),
+    })
 }
 
-/// The names that the `for` expressions inside it give a meaning.
-fn bound_names(expression: &Expr) -> Vec<&str> {
+fn loop_variables(expression: &Expr) -> Vec<&str> {
     let mut names = Vec::new();
     for part in expression.descendants() {
-        if let ExprKind::For(it) = &part.kind {
-            names.extend(it.key_name.iter().chain([&it.value_name]).map(|name| name.text.as_str()));
+        if let ExprKind::For(for_expr) = &part.kind {
+            names.extend(for_expr.key_name.as_ref().map(|name| name.text.as_str()));
+            names.push(for_expr.value_name.text.as_str());
         }
     }
     names
 }
 
-/// So that it can stand in place of a reference, whatever operator is next to it.
+/// Makes code fit in the place of a reference, whatever operator is next to it.
 fn parenthesised(code: String) -> String {
-    let parsed = kubetf_hcl::syntax::parse_expression(&code).map(|expression| expression.kind);
-    match parsed {
+    match parse_expression(&code).map(|expression| expression.kind) {
         Ok(ExprKind::Binary(..) | ExprKind::Unary(..) | ExprKind::Conditional(..)) | Err(_) => {
             format!("({code})")
         }

@@ -1,6 +1,6 @@
 //! Fixes that carry objects between addresses.
 
-use super::{changed_config_map, check, config_map, refuses, sides};
+use super::{changed_config_map, check_fix, check_no_fix, config_map, sides};
 use crate::Code;
 
 const KEEP: &str = "Keep the object";
@@ -9,23 +9,24 @@ const KEEP: &str = "Keep the object";
 fn namespace(label: &str, name: &str, repetition: &str) -> String {
     format!(
         "resource \"kubernetes_manifest\" \"{label}\" {{{repetition}\n  \
-         manifest = {{ apiVersion = \"v1\", kind = \"Namespace\", metadata = {{ name = {name} }} }}\n}}"
+         manifest = {{ apiVersion = \"v1\", kind = \"Namespace\", metadata = {{ name = {name} }} \
+         }}\n}}"
     )
 }
 
 /// Live Namespaces, and the addresses at which the state holds them, if it does.
-fn world(namespaces: &[(&str, &str)]) -> String {
+fn live_and_state(namespaces: &[(&str, &str)]) -> String {
     let object = |name| format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}");
     let live: String =
         namespaces.iter().map(|(name, _)| format!("\n---\n{}", object(name))).collect();
-    let held =
+    let applied =
         namespaces.iter().filter(|(_, address)| !address.is_empty()).map(|(name, address)| {
             format!(
                 "\n'{address}': {{id: {name}, metadata: [{{name: {name}}}], manifest: {}}}",
                 object(name)
             )
         });
-    format!("\n#- live{live}\n#- state{}", held.collect::<String>())
+    format!("\n#- live{live}\n#- state{}", applied.collect::<String>())
 }
 
 /// Top-level blocks that the fix adds.
@@ -53,10 +54,12 @@ const EACH: &str = "\n  for_each = toset([\"a\", \"b\"])";
 
 #[test]
 fn one_moved_block_carries_a_renamed_block_s_instances() {
-    let held =
-        world(&[("a", "kubernetes_manifest.old[\"a\"]"), ("b", "kubernetes_manifest.old[\"b\"]")]);
+    let applied = live_and_state(&[
+        ("a", "kubernetes_manifest.old[\"a\"]"),
+        ("b", "kubernetes_manifest.old[\"b\"]"),
+    ]);
     let blocks = added(&[&moved("kubernetes_manifest.old", "kubernetes_manifest.new")]);
-    check(KEEP, &format!("{}{blocks}{held}", namespace("new", "each.key", EACH)));
+    check_fix(KEEP, &format!("{}{blocks}{applied}", namespace("new", "each.key", EACH)));
 }
 
 #[test]
@@ -65,31 +68,37 @@ fn instances_move_one_by_one_where_their_keys_change_or_the_new_block_holds_some
     let (first, second) = ("kubernetes_manifest.new[0]", "kubernetes_manifest.new[1]");
     let block = namespace("new", "each.key", EACH);
     let blocks = added(&[&moved(first, a), &moved(second, b)]);
-    check(KEEP, &format!("{block}{blocks}{}", world(&[("a", first), ("b", second)])));
+    check_fix(KEEP, &format!("{block}{blocks}{}", live_and_state(&[("a", first), ("b", second)])));
     let old = "kubernetes_manifest.old[\"b\"]";
-    check(KEEP, &format!("{block}{}{}", added(&[&moved(old, b)]), world(&[("a", a), ("b", old)])));
+    check_fix(
+        KEEP,
+        &format!("{block}{}{}", added(&[&moved(old, b)]), live_and_state(&[("a", a), ("b", old)])),
+    );
 }
 
 #[test]
 fn drift_that_comes_to_light_does_not_hold_up_a_move() {
     let blocks = added(&[&moved("kubernetes_config_map_v1.old", "kubernetes_config_map_v1.a")]);
-    let state = "kubernetes_config_map_v1.old: {id: shop/a, metadata: [{name: a, namespace: shop}], data: {size: small}}";
+    let state = "kubernetes_config_map_v1.old: {id: shop/a, metadata: [{name: a, \
+        namespace: shop}], data: {size: small}}";
     let (block, live) = (
         config_map("a", "  data = { size = \"small\" }"),
         changed_config_map("a", "{size: large}"),
     );
-    check(KEEP, &format!("{}{blocks}\n#- live\n{live}#- state\n{state}", block.trim_end()));
+    check_fix(KEEP, &format!("{}{blocks}\n#- live\n{live}#- state\n{state}", block.trim_end()));
 }
 
 #[test]
 fn another_type_takes_removed_and_import_together() {
-    let (block, held) = (namespace("a", "\"a\"", ""), world(&[("a", "kubernetes_namespace_v1.a")]));
+    let (block, applied) =
+        (namespace("a", "\"a\"", ""), live_and_state(&[("a", "kubernetes_namespace_v1.a")]));
     let (removal, import) =
         (removed("kubernetes_namespace_v1.a"), import("kubernetes_manifest.a", "a"));
-    check(KEEP, &format!("{block}{}{held}", added(&[&removal, &import])));
-    check(KEEP, &format!("{block}{}\n\n{import}{held}", added(&[&removal])));
-    let destroying = "removed {\n  from = kubernetes_namespace_v1.a\n+|\n+|  lifecycle {\n+|    destroy = false\n+|  }\n}";
-    check(KEEP, &format!("{block}{}\n\n{destroying}{held}", added(&[&import])));
+    check_fix(KEEP, &format!("{block}{}{applied}", added(&[&removal, &import])));
+    check_fix(KEEP, &format!("{block}{}\n\n{import}{applied}", added(&[&removal])));
+    let destroying = "removed {\n  from = kubernetes_namespace_v1.a\n+|\n+|  lifecycle {\n\
+        +|    destroy = false\n+|  }\n}";
+    check_fix(KEEP, &format!("{block}{}\n\n{destroying}{applied}", added(&[&import])));
 }
 
 #[test]
@@ -99,9 +108,13 @@ fn an_instance_of_a_block_that_stays_is_moved_out_before_it_is_forgotten() {
         ("kubernetes_namespace_v1.old[0]", "kubernetes_namespace_v1.old_0_released");
     let blocks =
         added(&[&moved(from, spare), &removed(spare), &import("kubernetes_manifest.a", "a")]);
-    check(
+    check_fix(
         KEEP,
-        &format!("{old}\n{}{blocks}{}", namespace("a", "\"a\"", ""), world(&[("a", from)])),
+        &format!(
+            "{old}\n{}{blocks}{}",
+            namespace("a", "\"a\"", ""),
+            live_and_state(&[("a", from)])
+        ),
     );
 }
 
@@ -111,14 +124,14 @@ fn import_goes_in_the_root_and_the_rest_in_the_module() {
     let (block, to) = (namespace("a", "\"a\"", ""), "module.m.kubernetes_manifest.a");
     let (imported, removal) =
         (added(&[&import(to, "a")]), added(&[&removed("kubernetes_namespace_v1.a")]));
-    let held = world(&[("a", "module.m.kubernetes_namespace_v1.a")]);
-    check(KEEP, &format!("{call}{imported}\n#- m/main.tf\n{block}{removal}{held}"));
+    let applied = live_and_state(&[("a", "module.m.kubernetes_namespace_v1.a")]);
+    check_fix(KEEP, &format!("{call}{imported}\n#- m/main.tf\n{block}{removal}{applied}"));
     let from_root = added(&[&moved("kubernetes_manifest.a", to)]);
-    check(
+    check_fix(
         KEEP,
         &format!(
             "{call}{from_root}\n#- m/main.tf\n{block}{}",
-            world(&[("a", "kubernetes_manifest.a")])
+            live_and_state(&[("a", "kubernetes_manifest.a")])
         ),
     );
 }
@@ -130,7 +143,7 @@ fn imports_every_instance_that_exists() {
         &import("kubernetes_manifest.a[\"a\"]", "a"),
         &import("kubernetes_manifest.a[\"c\"]", "c"),
     ]);
-    check("`import`", &format!("{block}{blocks}{}", world(&[("a", ""), ("c", "")])));
+    check_fix("`import`", &format!("{block}{blocks}{}", live_and_state(&[("a", ""), ("c", "")])));
 }
 
 #[test]
@@ -140,17 +153,17 @@ fn an_import_s_id_follows_the_variables_that_the_name_does() {
         namespace("a", "\"shop-${var.stage}\"", "")
     );
     let blocks = added(&[&import("kubernetes_manifest.a", "shop-${var.stage}")]);
-    check("`import`", &format!("{block}{blocks}{}", world(&[("shop-a", "")])));
+    check_fix("`import`", &format!("{block}{blocks}{}", live_and_state(&[("shop-a", "")])));
     let secret = block.replace("default", "sensitive = true\n  default");
-    refuses("`import`", &format!("{secret}{}", world(&[("shop-a", "")])));
+    check_no_fix("`import`", &format!("{secret}{}", live_and_state(&[("shop-a", "")])));
 }
 
 #[test]
 fn forgets_an_object_whose_block_is_gone() {
-    let held = world(&[("a", "module.m[\"x\"].kubernetes_manifest.a[0]")]);
-    check(
+    let applied = live_and_state(&[("a", "module.m[\"x\"].kubernetes_manifest.a[0]")]);
+    check_fix(
         KEEP,
-        &format!("locals {{}}{}{held}", added(&[&removed("module.m.kubernetes_manifest.a")])),
+        &format!("locals {{}}{}{applied}", added(&[&removed("module.m.kubernetes_manifest.a")])),
     );
 }
 
@@ -158,31 +171,36 @@ fn forgets_an_object_whose_block_is_gone() {
 fn forgets_an_instance_whose_key_is_gone() {
     let (from, spare) = ("kubernetes_manifest.a[\"c\"]", "kubernetes_manifest.a_c_released");
     let blocks = added(&[&moved(from, spare), &removed(spare)]);
-    check(KEEP, &format!("{}{blocks}{}", namespace("a", "each.key", EACH), world(&[("c", from)])));
+    check_fix(
+        KEEP,
+        &format!("{}{blocks}{}", namespace("a", "each.key", EACH), live_and_state(&[("c", from)])),
+    );
 }
 
 #[test]
 fn an_object_with_no_key_is_not_taken_for_its_block_that_has_gained_keys() {
     let (from, spare) = ("kubernetes_manifest.a", "kubernetes_manifest.a_released");
-    let (block, held) = (namespace("a", "each.key", EACH), world(&[("c", from)]));
-    check(
+    let (block, applied) = (namespace("a", "each.key", EACH), live_and_state(&[("c", from)]));
+    check_fix(
         KEEP,
         &format!(
-            "{block}{}{held}",
+            "{block}{}{applied}",
             added(&[&moved(from, &format!("{spare}[0]")), &removed(spare)])
         ),
     );
-    refuses(KEEP, &format!("{block}\n{}{held}", namespace("b", "\"c\"", "")));
+    check_no_fix(KEEP, &format!("{block}\n{}{applied}", namespace("b", "\"c\"", "")));
 }
 
 #[test]
 fn each_instance_of_a_module_imports_its_own_object() {
-    let call = "module \"m\" {\n  source   = \"./m\"\n  for_each = toset([\"a\", \"b\"])\n  name     = each.key\n}";
+    let call = "module \"m\" {\n  source   = \"./m\"\n  for_each = toset([\"a\", \"b\"])\n  \
+        name     = each.key\n}";
     let imports =
         ["a", "b"].map(|key| import(&format!("module.m[\"{key}\"].kubernetes_manifest.a"), key));
     let module = format!("variable \"name\" {{}}\n{}", namespace("a", "var.name", ""));
-    let (blocks, live) = (added(&[&imports[0], &imports[1]]), world(&[("a", ""), ("b", "")]));
-    check("`import`", &format!("{call}{blocks}\n#- m/main.tf\n{module}{live}"));
+    let (blocks, live) =
+        (added(&[&imports[0], &imports[1]]), live_and_state(&[("a", ""), ("b", "")]));
+    check_fix("`import`", &format!("{call}{blocks}\n#- m/main.tf\n{module}{live}"));
 }
 
 fn call(name: &str, repetition: &str) -> String {
@@ -193,8 +211,8 @@ fn call(name: &str, repetition: &str) -> String {
 fn a_renamed_module_has_one_finding_and_moves_whole() {
     let module =
         format!("\n#- m/main.tf\n{}\n{}", namespace("a", "\"a\"", ""), namespace("b", "\"b\"", ""));
-    let held = |old: &str| {
-        world(&[
+    let applied = |old: &str| {
+        live_and_state(&[
             ("a", &format!("{old}.kubernetes_manifest.a")),
             ("b", &format!("{old}.kubernetes_manifest.b")),
         ])
@@ -208,18 +226,24 @@ fn a_renamed_module_has_one_finding_and_moves_whole() {
             "{}{}{module}{}",
             call("new", repetition),
             added(&[&moved(from, to)]),
-            held(from)
+            applied(from)
         );
         assert_eq!(
-            sides(&diff).0.analyse().findings.iter().filter(|it| it.code == Code::Renamed).count(),
+            sides(&diff)
+                .0
+                .analyse()
+                .findings
+                .iter()
+                .filter(|finding| finding.code == Code::Renamed)
+                .count(),
             1
         );
-        check("Keep the module", &diff);
+        check_fix("Keep the module", &diff);
     }
     let whole = added(&[&moved("module.old", "module.new")]);
-    check(
+    check_fix(
         "Keep the module",
-        &format!("{}{whole}{module}{}", call("new", "\n  count  = 1"), held("module.old[0]")),
+        &format!("{}{whole}{module}{}", call("new", "\n  count  = 1"), applied("module.old[0]")),
     );
 }
 
@@ -227,30 +251,33 @@ fn a_renamed_module_has_one_finding_and_moves_whole() {
 fn a_renamed_module_moves_though_its_object_s_name_is_generated() {
     let object = namespace("a", "\"db-${random_id.a.hex}\"", "");
     let module = format!("\n#- m/main.tf\n{object}\nresource \"random_id\" \"a\" {{}}");
-    let held = |name| {
-        world(&[(name, "module.old.kubernetes_manifest.a")])
+    let applied = |name| {
+        live_and_state(&[(name, "module.old.kubernetes_manifest.a")])
             + "\n'module.old.random_id.a': {hex: 4f}"
     };
     let blocks = added(&[&moved("module.old", "module.new")]);
-    check("Keep the module", &format!("{}{blocks}{module}{}", call("new", ""), held("db-4f")));
+    check_fix(
+        "Keep the module",
+        &format!("{}{blocks}{module}{}", call("new", ""), applied("db-4f")),
+    );
 
     // The finding goes, with no fresh analysis, when the old call comes back.
-    let mut both = sides(&format!("{}{module}{}", call("new", ""), held("db-4f"))).0;
-    assert!(both.analyse().findings.iter().any(|it| it.code == Code::Renamed));
+    let mut both = sides(&format!("{}{module}{}", call("new", ""), applied("db-4f"))).0;
+    assert!(both.analyse().findings.iter().any(|finding| finding.code == Code::Renamed));
     both.files.insert("old.tf".into(), call("old", ""));
-    assert!(both.analyse().findings.iter().all(|it| it.code != Code::Renamed));
+    assert!(both.analyse().findings.iter().all(|finding| finding.code != Code::Renamed));
 
-    let mut of_another = sides(&format!("{}{module}{}", call("new", ""), held("cache-4f"))).0;
-    assert!(of_another.analyse().findings.iter().all(|it| it.code != Code::Renamed));
+    let mut of_another = sides(&format!("{}{module}{}", call("new", ""), applied("cache-4f"))).0;
+    assert!(of_another.analyse().findings.iter().all(|finding| finding.code != Code::Renamed));
 }
 
 #[test]
 fn a_module_that_is_renamed_inside_another_moves_there() {
     let inner =
         call("new", "").replace("./m", "./n") + &added(&[&moved("module.old", "module.new")]);
-    let held = world(&[("a", "module.m.module.old.kubernetes_manifest.a")]);
+    let applied = live_and_state(&[("a", "module.m.module.old.kubernetes_manifest.a")]);
     let files = format!("\n#- m/main.tf\n{inner}\n#- m/n/main.tf\n{}", namespace("a", "\"a\"", ""));
-    check("Keep the module", &format!("{}{files}{held}", call("m", "")));
+    check_fix("Keep the module", &format!("{}{files}{applied}", call("m", "")));
 }
 
 #[test]
@@ -263,8 +290,10 @@ fn a_password_follows_its_object_into_a_module() {
         &moved("kubernetes_manifest.a", "module.m.kubernetes_manifest.a"),
         &moved("random_password.a", "module.m.random_password.a"),
     ]);
-    let held = world(&[("a", "kubernetes_manifest.a")]) + "\nrandom_password.a: {id: none}";
-    check(KEEP, &format!("{}{blocks}{module}{held}", call("m", "")));
+    let applied = live_and_state(&[("a", "kubernetes_manifest.a")])
+        + "\nrandom_password.a: {id: \
+        none}";
+    check_fix(KEEP, &format!("{}{blocks}{module}{applied}", call("m", "")));
 }
 
 #[test]
@@ -273,7 +302,7 @@ fn a_moved_block_across_types_gives_way_to_removed_and_import() {
     let block = "resource \"kubernetes_namespace_v1\" \"new\" {\n  metadata { name = \"a\" }\n}";
     let refused = added(&[&moved(old, new)]).replace("+|", "-|");
     let blocks = added(&[&removed(old), &format!("import {{\n  to = {new}\n  id = \"a\"\n}}")]);
-    check(KEEP, &format!("{block}{refused}{blocks}{}", world(&[("a", old)])));
+    check_fix(KEEP, &format!("{block}{refused}{blocks}{}", live_and_state(&[("a", old)])));
 }
 
 #[test]
@@ -285,9 +314,9 @@ fn a_fix_that_prevents_a_replacement_is_offered_though_another_resource_reads_th
 }
 "#;
     let reader = config_map("b", "  data = { class = kubernetes_storage_class_v1.a.id }");
-    let world = "#- live
+    let live_and_state = "#- live
 {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: a}, provisioner: old}
 #- state
 kubernetes_storage_class_v1.a: {id: a, metadata: [{name: a}], storage_provisioner: new}";
-    check("Take the live value", &format!("{class}{reader}{world}"));
+    check_fix("Take the live value", &format!("{class}{reader}{live_and_state}"));
 }

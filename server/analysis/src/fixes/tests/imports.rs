@@ -29,13 +29,15 @@ fn imports(file: &str, text: &str) -> Option<Vec<String>> {
 
 fn namespace(repetition: &str, name: &str) -> String {
     format!(
-        "resource \"kubernetes_namespace\" \"a\" {{\n  {repetition}\n  metadata {{ name = {name} }}\n}}\n"
+        "resource \"kubernetes_namespace\" \"a\" {{\n  {repetition}\n  \
+         metadata {{ name = {name} }}\n}}\n"
     )
 }
 
 fn module(arguments: &str, inside: &str) -> String {
     format!(
-        "module \"m\" {{\n  source = \"./m\"\n  {arguments}\n}}\n#- m/main.tf\nvariable \"name\" {{}}\n{inside}"
+        "module \"m\" {{\n  source = \"./m\"\n  {arguments}\n}}\n#- m/main.tf\n\
+         variable \"name\" {{}}\n{inside}"
     )
 }
 
@@ -80,7 +82,8 @@ fn a_module_s_variables_and_locals_are_replaced_by_what_the_root_gives_them() {
 
 #[test]
 fn a_reference_to_another_resource_leads_to_that_resource_s_name() {
-    let text = "resource \"kubernetes_config_map\" \"a\" {\n  metadata {\n    name      = \"a\"\n    \
+    let text = "resource \"kubernetes_config_map\" \"a\" {\n  metadata {\n    \
+        name      = \"a\"\n    \
         namespace = kubernetes_namespace_v1.b.id\n  }\n}\n\
         resource \"kubernetes_namespace_v1\" \"b\" {\n  metadata { name = \"shop-${var.env}\" }\n}";
     let expected = "to = kubernetes_config_map_v1.a id = \"shop-${var.env}/a\"";
@@ -89,10 +92,12 @@ fn a_reference_to_another_resource_leads_to_that_resource_s_name() {
 
 #[test]
 fn a_name_in_yaml_is_followed_too() {
-    let yaml = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = <<-YAML\n    apiVersion: v1\n    kind: ConfigMap\n    \
+    let yaml = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = <<-YAML\n    \
+        apiVersion: v1\n    kind: ConfigMap\n    \
         metadata:\n      name: ${var.name}-settings\n      namespace: \"${var.name}\"\n  YAML\n}";
     let expected = "to = module.m.kubernetes_manifest.a \
-        id = \"apiVersion=v1,kind=ConfigMap,namespace=shop-${var.env},name=shop-${var.env}-settings\"";
+        id = \"apiVersion=v1,kind=ConfigMap,namespace=shop-${var.env},\
+        name=shop-${var.env}-settings\"";
     assert_eq!(
         imports("m/main.tf", &module("name = \"shop-${var.env}\"", yaml)).unwrap(),
         [expected]

@@ -11,13 +11,19 @@ fn is_safe(title: &str, text: &str) -> bool {
 
 #[test]
 fn an_argument_that_a_neighbour_switches_off_was_meant() {
-    let service = "resource \"kubernetes_service_v1\" \"a\" {\n  metadata { name = \"a\" }\n  spec {\n    \
-        type = \"ClusterIP\"\n    load_balancer_class = \"example.com/a\"\n    port { port = 80 }\n  }\n}";
+    let service = "resource \"kubernetes_service_v1\" \"a\" {\n  metadata { name = \"a\" }\n  \
+        spec {\n    \
+        type = \"ClusterIP\"\n    load_balancer_class = \"example.com/a\"\n    \
+        port { port = 80 }\n  }\n}";
     assert!(!is_safe("Remove it", service));
-    let autoscaler = "resource \"kubernetes_horizontal_pod_autoscaler_v2\" \"a\" {\n  metadata { name = \"a\" }\n  spec {\n    \
-        max_replicas = 2\n    scale_target_ref {\n      api_version = \"apps/v1\"\n      kind = \"Deployment\"\n      name = \"a\"\n    }\n    \
-        metric {\n      type = \"Resource\"\n      resource {\n        name = \"cpu\"\n        target {\n          \
-        type = \"AverageValue\"\n          average_value = \"1\"\n          average_utilization = 80\n        }\n      }\n    }\n  }\n}";
+    let autoscaler = "resource \"kubernetes_horizontal_pod_autoscaler_v2\" \"a\" {\n  \
+        metadata { name = \"a\" }\n  spec {\n    \
+        max_replicas = 2\n    scale_target_ref {\n      api_version = \"apps/v1\"\n      \
+        kind = \"Deployment\"\n      name = \"a\"\n    }\n    \
+        metric {\n      type = \"Resource\"\n      resource {\n        name = \"cpu\"\n        \
+        target {\n          \
+        type = \"AverageValue\"\n          average_value = \"1\"\n          \
+        average_utilization = 80\n        }\n      }\n    }\n  }\n}";
     assert!(!is_safe("Remove it", autoscaler));
 }
 
@@ -46,8 +52,10 @@ fn a_block_that_is_switched_off_may_need_a_shared_value() {
 fn a_namespace_is_dead_only_on_a_fixed_kind_that_has_no_namespaced_twin() {
     let with = |version: &str, kind: &str| {
         format!(
-            "variable \"kind\" {{\n  default = \"Namespace\"\n}}\nresource \"kubernetes_manifest\" \"a\" {{\n  manifest = {{\n    \
-             apiVersion = \"{version}\"\n    kind = {kind}\n    metadata = {{ name = \"a\", namespace = \"shop\" }}\n  }}\n}}"
+            "variable \"kind\" {{\n  default = \"Namespace\"\n}}\n\
+             resource \"kubernetes_manifest\" \"a\" {{\n  manifest = {{\n    \
+             apiVersion = \"{version}\"\n    kind = {kind}\n    \
+             metadata = {{ name = \"a\", namespace = \"shop\" }}\n  }}\n}}"
         )
     };
     assert!(is_safe("Remove `metadata", &with("v1", "\"Namespace\"")));

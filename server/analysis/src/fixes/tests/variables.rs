@@ -2,14 +2,15 @@
 
 use kubetf_hcl::host::VariableArgument;
 
-use super::{assert_same_files, changed_config_map, check, config_map, edited, offered, sides};
+use super::{assert_same_files, changed_config_map, check_fix, config_map, edited, offered, sides};
 
 const TAKE: &str = "Take the live value";
 
 /// A module whose ConfigMap has `large` for `size` in the cluster.
 fn calling(arguments: &str, rest: &str, variable: &str, data: &str) -> String {
     format!(
-        "module \"m\" {{\n  source = \"./m\"\n{arguments}}}\n{rest}\n#- m/main.tf\nvariable \"size\" {{\n  {variable}\n}}\n{}#- live\n{}",
+        "module \"m\" {{\n  source = \"./m\"\n{arguments}}}\n{rest}\n#- m/main.tf\n\
+         variable \"size\" {{\n  {variable}\n}}\n{}#- live\n{}",
         config_map("a", &format!("  data = {data}")),
         changed_config_map("a", "{size: large}")
     )
@@ -27,9 +28,18 @@ fn check_with(file: &str, diff: &str) {
 #[test]
 fn a_module_s_default_stays_and_its_call_gains_the_argument() {
     let added = "+|  size   = \"large\"\n";
-    check(TAKE, &calling(added, "", "default = \"small\"", "{ size = var.size }"));
-    check(TAKE, &calling(added, "", "default = null", "{ size = coalesce(var.size, \"small\") }"));
-    check(
+    check_fix(TAKE, &calling(added, "", "default = \"small\"", "{ size = var.size }"));
+    check_fix(
+        TAKE,
+        &calling(
+            added,
+            "",
+            "default = null",
+            "{ size = coalesce(var.size, \
+        \"small\") }",
+        ),
+    );
+    check_fix(
         TAKE,
         &calling(
             "+|  size   = \"arg\"\n",
@@ -43,7 +53,7 @@ fn a_module_s_default_stays_and_its_call_gains_the_argument() {
 #[test]
 fn an_argument_repeats_the_parts_of_the_default_that_stay() {
     let added = "+|  size = {\n+|    name = \"large\"\n+|    zone = \"a\"\n+|  }\n";
-    check(
+    check_fix(
         TAKE,
         &calling(
             added,
@@ -53,7 +63,7 @@ fn an_argument_repeats_the_parts_of_the_default_that_stay() {
         ),
     );
     let added = "+|  size = {\n+|    size = \"large\"\n+|  }\n";
-    check(TAKE, &calling(added, "", "default = {}", "var.size"));
+    check_fix(TAKE, &calling(added, "", "default = {}", "var.size"));
 }
 
 #[test]
@@ -61,24 +71,24 @@ fn an_optional_attribute_is_added_to_the_argument() {
     let argument =
         "-|  size   = { zone = \"a\" }\n+|  size   = { zone = \"a\", name = \"large\" }\n";
     let variable = "type = object({ zone = string, name = optional(string, \"small\") })";
-    check(TAKE, &calling(argument, "", variable, "{ size = var.size.name }"));
+    check_fix(TAKE, &calling(argument, "", variable, "{ size = var.size.name }"));
 }
 
 #[test]
 fn a_variable_is_found_through_locals_templates_and_fallbacks() {
     let with_local = |code: &str| format!("{{ size = local.it }}\n}}\nlocals {{\n  it = {code}");
     let added = "+|  size   = \"large\"\n";
-    check(
+    check_fix(
         TAKE,
         &calling(added, "", "default = null", &with_local("coalesce(var.size, \"small\")")),
     );
     let in_template = with_local("\"l${var.size != \"\" ? var.size : \"ittl\"}e\"");
-    check(TAKE, &calling("+|  size   = \"arg\"\n", "", "default = \"\"", &in_template));
+    check_fix(TAKE, &calling("+|  size   = \"arg\"\n", "", "default = \"\"", &in_template));
     let added = "+|  size = {\n+|    name = \"large\"\n+|  }\n";
     for code in
         ["lookup(var.size, \"name\", \"small\")", "merge({ name = \"small\" }, var.size).name"]
     {
-        check(TAKE, &calling(added, "", "default = {}", &with_local(code)));
+        check_fix(TAKE, &calling(added, "", "default = {}", &with_local(code)));
     }
 }
 
@@ -86,7 +96,7 @@ fn a_variable_is_found_through_locals_templates_and_fallbacks() {
 fn an_attribute_is_added_to_the_item_that_the_instance_comes_from() {
     let argument =
         "-|  size   = { a = { zone = 1 } }\n+|  size   = { a = { zone = 1, name = \"large\" } }\n";
-    check(
+    check_fix(
         TAKE,
         &calling(
             argument,
@@ -96,14 +106,15 @@ fn an_attribute_is_added_to_the_item_that_the_instance_comes_from() {
         ),
     );
     let argument = "-|  size   = [{ zone = 1 }]\n+|  size   = [{ zone = 1, name = \"large\" }]\n";
-    check(TAKE, &calling(argument, "", "", "{ size = try(var.size[0].name, \"small\") }"));
+    check_fix(TAKE, &calling(argument, "", "", "{ size = try(var.size[0].name, \"small\") }"));
 }
 
 #[test]
 fn a_variable_is_added_to_an_automatic_file_that_is_not_for_secrets() {
-    let rest = "variable \"v\" {\n  default = \"small\"\n}\n#- a.auto.tfvars\n# Ours.\n+|v = \"large\"\n\
+    let rest = "variable \"v\" {\n  default = \"small\"\n}\n#- a.auto.tfvars\n# Ours.\n\
+        +|v = \"large\"\n\
                 #- secrets.auto.tfvars\n# Not committed.";
-    check(TAKE, &calling("  size   = var.v\n", rest, "", "{ size = var.size }"));
+    check_fix(TAKE, &calling("  size   = var.v\n", rest, "", "{ size = var.size }"));
 }
 
 #[test]
@@ -133,12 +144,15 @@ fn a_root_s_variable_is_set_in_the_chosen_file() {
 
 #[test]
 fn an_interpolation_in_yaml_leads_to_its_variable() {
-    let live = "{apiVersion: v1, kind: ConfigMap, data: {image: 'web:2'}, metadata: {name: a, namespace: shop, managedFields: [
+    let live = "{apiVersion: v1, kind: ConfigMap, data: {image: 'web:2'}, metadata: {name: a, \
+        namespace: shop, managedFields: [
       {manager: HashiCorp, operation: Update, fieldsV1: {}},
       {manager: someone, operation: Update, fieldsV1: {'f:data': {'f:image': {}}}}]}}";
     let diff = format!(
-        "variable \"tag\" {{}}\nresource \"kubectl_manifest\" \"a\" {{\n  yaml_body = <<-YAML\n    apiVersion: v1\n    \
-         kind: ConfigMap\n    metadata: {{name: a, namespace: shop}}\n    data:\n      image: web:${{var.tag}}\n  YAML\n}}\n\
+        "variable \"tag\" {{}}\nresource \"kubectl_manifest\" \"a\" {{\n  yaml_body = <<-YAML\n    \
+         apiVersion: v1\n    \
+         kind: ConfigMap\n    metadata: {{name: a, namespace: shop}}\n    data:\n      \
+         image: web:${{var.tag}}\n  YAML\n}}\n\
          #- a.tfvars\n-|tag = 1\n+|tag = 2\n#- live\n{live}"
     );
     check_with("a.tfvars", &diff);

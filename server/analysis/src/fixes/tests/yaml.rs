@@ -1,6 +1,6 @@
 //! Fixes in YAML heredocs, YAML files, templates and JSON.
 
-use super::{check, refuses};
+use super::{check_fix, check_no_fix};
 
 const HEAD: &str = "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: shop}\nspec:";
 
@@ -10,13 +10,13 @@ fn check_yaml(title: &str, spec: &str) {
     let resource =
         |value: &str| format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = {value}\n}}");
     for read in ["file(\"a.yaml\")", "templatefile(\"a.yaml\", {})"] {
-        check(title, &format!("{}\n#- a.yaml\n{HEAD}{spec}", resource(read)));
+        check_fix(title, &format!("{}\n#- a.yaml\n{HEAD}{spec}", resource(read)));
     }
     let indent = |line: &str| {
         let (mark, rest) = line.split_at(if line.get(1..2) == Some("|") { 2 } else { 0 });
         format!("{mark}    {rest}\n")
     };
-    check(
+    check_fix(
         title,
         &resource(&format!(
             "<<-YAML\n{}  YAML",
@@ -29,7 +29,8 @@ fn check_yaml(title: &str, spec: &str) {
 fn renames_keys_and_sets_values() {
     check_yaml(
         "Change to `command`",
-        "\n  containers:\n-|  - comand: [a] # kept\n+|  - command: [a] # kept\n    name: a\n    image: a",
+        "\n  containers:\n-|  - comand: [a] # kept\n+|  - command: [a] # kept\n    name: a\n    \
+         image: a",
     );
     let rest = "\n  containers: [{name: a, image: a}]";
     check_yaml(
@@ -57,12 +58,14 @@ fn removes_keys_with_all_below_them() {
     );
     check_yaml(
         "Remove",
-        "\n-|  containers: [{name: a, image: a, nonsense: 1}]\n+|  containers: [{name: a, image: a}]",
+        "\n-|  containers: [{name: a, image: a, nonsense: 1}]\n\
+         +|  containers: [{name: a, image: a}]",
     );
     check_yaml(
         "Remove",
         &format!(
-            "{container}\n  volumes:\n  - name: a\n-|    emptyDir:\n-|      nonsense: 1\n+|    emptyDir: {{}}"
+            "{container}\n  volumes:\n  - name: a\n-|    emptyDir:\n-|      nonsense: 1\n\
+             +|    emptyDir: {{}}"
         ),
     );
 }
@@ -75,7 +78,8 @@ fn adds_moves_and_wraps() {
     );
     check_yaml(
         "Move to",
-        "\n-|  args:\n-|    - x\n  containers:\n  - name: a\n    image: a\n+|    args:\n+|      - x",
+        "\n-|  args:\n-|    - x\n  containers:\n  - name: a\n    image: a\n+|    args:\n\
+         +|      - x",
     );
     check_yaml(
         "Wrap",
@@ -102,29 +106,32 @@ fn follows_an_interpolation_to_its_literal_or_replaces_it() {
         "  restartPolicy: ${policy}",
         "-|  restartPolicy: \"${policy}\" # kept\n+|  restartPolicy: \"Never\" # kept",
     );
-    check("\"Never\"", &text(&format!("-|{}\n+|{}", call("never"), call("Never")), "a", kept));
-    check("\"Never\"", &text(&call("never"), "\"${policy}\"", replaced));
+    check_fix("\"Never\"", &text(&format!("-|{}\n+|{}", call("never"), call("Never")), "a", kept));
+    check_fix("\"Never\"", &text(&call("never"), "\"${policy}\"", replaced));
 }
 
 #[test]
 fn adds_no_key_inside_a_directive() {
-    let resource = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = templatefile(\"a.yaml\", { on = true })\n}";
-    let spec = "\n  containers:\n  - image: a\n+|    name: change-me\n%{ if on ~}\n    tty: true\n%{ endif ~}";
-    check("Add `spec.containers[0].name`", &format!("{resource}\n#- a.yaml\n{HEAD}{spec}"));
+    let resource = "resource \"kubectl_manifest\" \"a\" {\n  \
+        yaml_body = templatefile(\"a.yaml\", { on = true })\n}";
+    let spec = "\n  containers:\n  - image: a\n+|    name: change-me\n%{ if on ~}\n    tty: true\n\
+        %{ endif ~}";
+    check_fix("Add `spec.containers[0].name`", &format!("{resource}\n#- a.yaml\n{HEAD}{spec}"));
 }
 
 #[test]
 fn a_map_that_a_directive_adds_to_is_not_closed() {
-    let resource = "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = templatefile(\"a.yaml\", { on = false })\n}";
+    let resource = "resource \"kubectl_manifest\" \"a\" {\n  \
+        yaml_body = templatefile(\"a.yaml\", { on = false })\n}";
     let spec = "\n  containers: [{name: a, image: a}]\n  securityContext:\n-|    nonsense: 1\n\
         %{ if on ~}\n    runAsUser: 1\n%{ endif ~}";
-    check("Remove", &format!("{resource}\n#- a.yaml\n{HEAD}{spec}"));
+    check_fix("Remove", &format!("{resource}\n#- a.yaml\n{HEAD}{spec}"));
 }
 
 #[test]
 fn leaves_yaml_in_a_quoted_string_alone() {
     let yaml = "apiVersion: v1\\nkind: ConfigMap\\nmetadata: {name: a}\\ndatta: {}";
-    refuses(
+    check_no_fix(
         "Change to `data`",
         &format!("resource \"kubectl_manifest\" \"a\" {{\n  yaml_body = \"{yaml}\"\n}}"),
     );
@@ -134,17 +141,18 @@ fn leaves_yaml_in_a_quoted_string_alone() {
 fn edits_json_as_json() {
     let json = |lines: &str| {
         format!(
-            "\n\n#- a.tf.json\n{{\"resource\": {{\"kubernetes_manifest\": {{\"a\": {{\"manifest\": {{\n  \"apiVersion\": \"v1\",\n  \
+            "\n\n#- a.tf.json\n{{\"resource\": {{\"kubernetes_manifest\": {{\"a\": {{\"manifest\": \
+             {{\n  \"apiVersion\": \"v1\",\n  \
              \"kind\": \"ConfigMap\",\n  \"metadata\": {{\n{lines}\n  }}\n}}}}}}}}}}"
         )
     };
     let (name, namespace) = ("    \"name\": \"a\"", "    \"namespace\": \"default\"");
-    check("metadata.namespace", &json(&format!("-|{name}\n+|{name},\n+|{namespace}")));
-    check(
+    check_fix("metadata.namespace", &json(&format!("-|{name}\n+|{name},\n+|{namespace}")));
+    check_fix(
         "Remove",
         &json(&format!("{name},\n-|{namespace},\n-|    \"nonsense\": 1\n+|{namespace}")),
     );
-    check(
+    check_fix(
         "`labels`",
         &json(&format!("{name},\n-|    \"lables\": {{}},\n+|    \"labels\": {{}},\n{namespace}")),
     );

@@ -1,0 +1,109 @@
+//! Matches the objects and the findings of an analysis before a fix with those after it.
+
+use kubetf_hcl::Address;
+use kubetf_kubernetes::Step;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use crate::{Analysis, CheckedObject, Code, Finding, Severity};
+
+/// One object before and after a fix.
+pub(super) type ObjectPair<'a> = (&'a CheckedObject, &'a CheckedObject);
+
+/// Pairs each object with itself after a fix, which may have changed its resource type. Returns
+/// `None` if an object comes or goes.
+pub(super) fn pair_objects<'a>(
+    before: &'a Analysis,
+    after: &'a Analysis,
+) -> Option<Vec<ObjectPair<'a>>> {
+    if before.objects.len() != after.objects.len() {
+        return None;
+    }
+    let mut unmatched: FxHashMap<_, &CheckedObject> =
+        after.objects.iter().map(|object| (borrowed_id(object), &**object)).collect();
+    let with_same_id: Vec<_> =
+        before.objects.iter().map(|old| unmatched.remove(&borrowed_id(old))).collect();
+
+    // Each list is in reverse order, so that `pop` gives its first object.
+    let mut retyped = FxHashMap::<_, Vec<&CheckedObject>>::default();
+    for new in after.objects.iter().rev() {
+        if unmatched.contains_key(&borrowed_id(new)) {
+            retyped.entry(id_across_types(new)).or_default().push(new);
+        }
+    }
+
+    let mut pairs = Vec::new();
+    for (old, same) in before.objects.iter().zip(with_same_id) {
+        let new = match same {
+            Some(new) => new,
+            None => retyped.get_mut(&id_across_types(old))?.pop()?,
+        };
+        pairs.push((&**old, new));
+    }
+    Some(pairs)
+}
+
+/// The parts of the object's `ObjectId`, without a copy of the address.
+pub(super) fn borrowed_id(object: &CheckedObject) -> (&Address, usize) {
+    (object.address(), object.desired.index)
+}
+
+/// Resources of several types may share a name, so the kind takes the place of the type.
+fn id_across_types(object: &CheckedObject) -> (Address, usize, Option<&SmolStr>) {
+    (without_type(object.address()), object.desired.index, object.gvk().map(|gvk| &gvk.kind))
+}
+
+fn without_type(address: &Address) -> Address {
+    Address { resource_type: SmolStr::default(), ..address.clone() }
+}
+
+pub(super) fn is_about(finding: &Finding, object: &CheckedObject) -> bool {
+    finding.address.as_ref() == Some(object.address())
+        && finding.object_index == object.desired.index
+}
+
+pub(super) fn object_of<'a>(
+    analysis: &'a Analysis,
+    finding: &Finding,
+) -> Option<&'a CheckedObject> {
+    analysis.objects.iter().map(AsRef::as_ref).find(|object| is_about(finding, object))
+}
+
+/// The reported findings, and those that were merged into them or silenced.
+pub(super) fn all_findings(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
+    analysis.findings.iter().chain(analysis.objects.iter().flat_map(|object| &object.findings))
+}
+
+pub(super) fn errors_and_warnings(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
+    analysis.findings.iter().filter(|finding| finding.severity >= Severity::Warning)
+}
+
+pub(super) fn adds_evaluation_errors(before: &Analysis, after: &Analysis) -> bool {
+    after.input.evaluation.errors.len() > before.input.evaluation.errors.len()
+}
+
+/// Identifies a finding across a change of the resource's type, and across list items that shift.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct FindingKey<'a> {
+    code: Code,
+    address: Option<Address>,
+    object_index: usize,
+    field_names: Vec<&'a str>,
+}
+
+impl FindingKey<'_> {
+    pub fn of(finding: &Finding) -> FindingKey<'_> {
+        FindingKey {
+            code: finding.code,
+            address: finding.address.as_ref().map(without_type),
+            object_index: finding.object_index,
+            field_names: field_names(finding),
+        }
+    }
+}
+
+/// The path of the finding's field, without the indexes.
+pub(super) fn field_names(finding: &Finding) -> Vec<&str> {
+    let Some(path) = &finding.path else { return Vec::new() };
+    path.0.iter().filter_map(Step::as_key).collect()
+}

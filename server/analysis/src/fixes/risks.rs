@@ -1,0 +1,128 @@
+//! Finds the risks of a candidate that the check could not know. They go into the title, and make
+//! the fix unsafe.
+
+use std::sync::Arc;
+
+use kubetf_hcl::Value;
+use kubetf_provider::planned_change::PlannedChange;
+use rustc_hash::FxHashSet;
+
+use super::candidate::{Candidate, Change};
+use super::compare::{ObjectPair, borrowed_id};
+use super::context::FixContext;
+use super::operation::{ArgumentEdit, Operation};
+use super::values::value_at;
+use super::{harm, safety};
+use crate::CheckedObject;
+use crate::state_index::StateMatch;
+
+/// How a fix is presented to the user.
+pub(super) struct Label {
+    pub title: String,
+    pub safe: bool,
+}
+
+/// Returns `None` if the candidate may replace an object in an environment that kubetf cannot see.
+pub(super) fn assess(
+    cx: &FixContext,
+    candidate: &Candidate,
+    pairs: &[ObjectPair],
+) -> Option<Label> {
+    let mut label = Label { title: cx.proposed.title.clone(), safe: cx.proposed.safe };
+    match &candidate.change {
+        Change::Arguments { applies_to_all_instances: true } => {
+            let instances = count_instances_of_block(cx);
+            if instances > 1 {
+                label.title += &format!(" (for all {instances} instances)");
+            }
+        }
+        Change::Field(change) => {
+            let operation = &change.operation;
+            if safety::drops_an_input(cx.evaluation(), operation, &candidate.edits) {
+                if may_replace_for_other_inputs(cx, operation, pairs) {
+                    return None;
+                }
+                label.safe = false;
+                label.title += " (whatever the variables)";
+            }
+            if label.safe && operation.edit == ArgumentEdit::Remove {
+                label.safe = safety::is_always_dead(cx.evaluation(), cx.object?, &operation.path);
+            }
+            if change.reaches_unused_block {
+                label.safe = false;
+            }
+        }
+        Change::Arguments { applies_to_all_instances: false } | Change::Addresses(_) => {}
+    }
+
+    if let Some(risk) = pairs.iter().filter_map(|(old, new)| replacement(old, new)).min() {
+        label.safe = false;
+        if !label.title.contains("(replaces") {
+            label.title += match risk {
+                Replacement::Certain => " (replaces the object)",
+                Replacement::IfApplied => " (replaces the object if it is applied)",
+            };
+        }
+    }
+    Some(label)
+}
+
+fn count_instances_of_block(cx: &FixContext) -> usize {
+    let Some(own) = cx.object else { return 0 };
+    let objects = cx.analysis.objects.iter().filter(|object| object.header() == own.header());
+    objects.map(|object| object.address()).collect::<FxHashSet<_>>().len()
+}
+
+/// Whether a change to the field replaces an object, and the field has another value for other
+/// inputs of the root module.
+fn may_replace_for_other_inputs(
+    cx: &FixContext,
+    operation: &Operation,
+    pairs: &[ObjectPair],
+) -> bool {
+    let replaces = pairs.iter().any(|(old, new)| {
+        !Arc::ptr_eq(&old.desired, &new.desired) && harm::replaces_if_applied(old, new)
+    });
+    replaces && depends_on_inputs(cx, operation)
+}
+
+fn depends_on_inputs(cx: &FixContext, operation: &Operation) -> bool {
+    let Some(own) = cx.object else { return true };
+    let without_inputs = cx.units.current().analysis_without_inputs();
+    let mut objects = without_inputs.objects.iter();
+    let Some(object) = objects.find(|object| borrowed_id(object) == borrowed_id(own)) else {
+        return true;
+    };
+    !value_at(&object.desired.argument_tree(), &operation.path.0)
+        .is_some_and(Value::is_wholly_known)
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Replacement {
+    /// The state is unknown, so the old object may never have been applied.
+    IfApplied,
+    Certain,
+}
+
+fn replacement(old: &CheckedObject, new: &CheckedObject) -> Option<Replacement> {
+    if plans_replacement(new) && !plans_replacement(old) {
+        return Some(Replacement::Certain);
+    }
+
+    let names_another_object = old.address() == new.address()
+        && old.object_ref.is_some()
+        && old.object_ref != new.object_ref;
+    if !names_another_object {
+        None
+    } else if harm::state_holds_another_object(new) {
+        Some(Replacement::Certain)
+    } else if new.state_match == StateMatch::Unknown && old.live_object().is_some() {
+        Some(Replacement::IfApplied)
+    } else {
+        None
+    }
+}
+
+fn plans_replacement(object: &CheckedObject) -> bool {
+    object.planned_change.as_ref().is_some_and(PlannedChange::replaces)
+}

@@ -1,0 +1,92 @@
+//! Collects the strings that an object is known to hold, by how secret they are.
+
+use std::fmt;
+
+use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_provider::planned_change::FieldDiff;
+use kubetf_provider::secrets::{self, Secrets};
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+use crate::object::Object;
+
+#[derive(Default)]
+pub(in crate::object) struct KnownStrings {
+    /// These are configured, and are not sensitive.
+    pub(super) public: FxHashSet<SmolStr>,
+    /// These are in a part of the state that held something sensitive when it was applied.
+    pub(super) recorded: FxHashSet<SmolStr>,
+    /// These are sensitive in the configuration, or are a Secret's data.
+    pub(super) secrets: Secrets,
+    /// How the configuration differs from the state. It is empty if `recorded` is.
+    pub(super) edits: Vec<FieldDiff>,
+}
+
+impl KnownStrings {
+    pub(super) fn of(object: &Object) -> KnownStrings {
+        let mut known = KnownStrings::default();
+        known.add_configured(object);
+        if let Some(live) = object.live_object() {
+            known.secrets.add_secret_data(&live.body);
+        }
+
+        if let Some(state) = &object.state {
+            for part in object.desired.marked_parts(state) {
+                for_each_string(&part, &FieldPath::default(), &mut |_, text| {
+                    known.recorded.insert(text.into());
+                });
+            }
+            if !known.recorded.is_empty() {
+                let resource = object.api_resource.as_deref();
+                known.edits = object.desired.edits(&object.prepared, resource, state);
+            }
+        }
+        known
+    }
+
+    fn add_configured(&mut self, object: &Object) {
+        let desired = &object.desired;
+        let root = FieldPath::default();
+        let has_sensitive_field = desired.is_sensitive(&root);
+        for_each_string(&object.prepared.object, &root, &mut |path, text| {
+            if !has_sensitive_field || !desired.is_sensitive(path) {
+                self.public.insert(text.into());
+            } else if secrets::is_listed_as_sensitive(desired, path) {
+                self.secrets.add(text);
+            }
+        });
+        if has_sensitive_field {
+            self.secrets.add_configured(&desired.written);
+            self.secrets.add_secret_data(&object.prepared.object);
+        }
+    }
+
+    /// Whether the text is in a marked part of the state, and the configuration does not show it.
+    pub(super) fn is_only_recorded(&self, text: &str) -> bool {
+        self.recorded.contains(text) && !self.public.contains(text)
+    }
+}
+
+/// The values are left out, so that no log can show them.
+impl fmt::Debug for KnownStrings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KnownStrings").finish_non_exhaustive()
+    }
+}
+
+/// Visits each string in a value, which itself is at `path`.
+pub(super) fn for_each_string(
+    value: &Json,
+    path: &FieldPath,
+    visit: &mut impl FnMut(&FieldPath, &str),
+) {
+    if let Some(text) = value.as_str() {
+        visit(path, text);
+    }
+    for (key, member) in value.entries() {
+        for_each_string(member, &path.key(key.clone()), visit);
+    }
+    for (index, item) in value.items().iter().enumerate() {
+        for_each_string(item, &path.index(index), visit);
+    }
+}
